@@ -1,0 +1,12 @@
+/* fiber.h: fibers. Each has a stack of open zones, which the thread that runs it borrows. Entries
+ * are numbered per slot, so the daemon can put a fiber's pieces from several lanes in order. */
+#pragma once
+
+#include "client/lane.h"
+
+enum fiber_outcome { FIBER_ENTERED, FIBER_RUNS_ELSEWHERE, FIBER_TABLE_FULL };
+
+/* Leaves the lane's present fiber first. The entry is written by thread_catch_up(). */
+enum fiber_outcome fiber_enter(struct lane *lane, uint64_t id, uint32_t site, uint64_t ticks);
+void fiber_leave(struct lane *lane, uint64_t ticks);
+bool fiber_write_enter(struct lane *lane);

@@ -1,0 +1,116 @@
+/* lane.h: one thread's ring, and the zones open on it. Only the thread that holds a lane writes it;
+ * when that thread ends, the next new thread carries on in it.
+ *
+ * The ring is a chain of blocks. It reuses its oldest block once the daemon has committed it, and
+ * otherwise grows, within the process's budget. Room is always kept for the end of every zone
+ * whose begin was written. */
+#pragma once
+
+#include "client/process.h"
+#include "proto/record.h"
+
+enum {
+    LANE_KEPT_WORDS = 96, /* at the end of each block; deeper stacks keep whole blocks too */
+    STACK_SLACK = 32,     /* zones that may open before the room is counted again */
+    STACK_FIRST_CAPACITY = 60,
+};
+
+/* An open zone's key is its handle, its function's address, or KEY_PUSHED. */
+#define KEY_PUSHED UINT64_C(1)
+#define KEY_HANDLE (UINT64_C(1) << 62)
+/* No begin is in the ring. The bit keeps the key from matching on the fast path. */
+#define KEY_UNWRITTEN (UINT64_C(1) << 63)
+
+enum open_zone_flags {
+    ZONE_DROPPED = 1, /* for want of room; its begin is written late if room comes in time */
+    ZONE_START_IN_NS = 2,
+    ZONE_MOVED = 4, /* another thread has ended it */
+};
+
+struct open_zone {
+    _Atomic uint64_t key;
+    uint64_t start;
+    uintptr_t stack_pointer; /* of a function; UINTPTR_MAX for other zones */
+    uint32_t site;
+    _Atomic uint32_t flags;
+};
+
+/* A thread's or a fiber's. Other threads reach into it, under the lock, only to end a zone. */
+struct zone_stack {
+    struct pooled pooled;
+    struct open_zone *_Atomic top; /* zones[0] stands for none */
+    struct open_zone *fast_end;
+    uint64_t last_handle;
+    struct open_zone *zones;
+    uint32_t capacity;
+    uint32_t track;
+    uint32_t n_unwritten, n_dropped;
+    _Atomic uint32_t n_moved;
+    atomic_bool locked;
+    struct lane *_Atomic lane;
+    struct open_zone first_zones[STACK_FIRST_CAPACITY];
+};
+
+struct lane {
+    alignas(64) struct pooled pooled;
+    /* The stack pointer of the call that is writing, or 0: a signal handler must keep out. */
+    volatile uintptr_t busy;
+    uint64_t *next;
+    uint64_t *_Atomic fast_limit; /* NULL sends every event down the slow path */
+    _Atomic uint64_t *head;
+    uintptr_t head_bias; /* from a pointer into the block to a position */
+    const _Atomic uint64_t *stamp;
+    struct zone_stack *stack;
+    uint64_t base_ticks, base_span;
+
+    struct process *process;
+    struct arena_lane *shared;
+    uint64_t *block;
+    uint32_t block_number;
+    _Atomic uint64_t oldest; /* place in the chain : 44 | block : 20 */
+    uint32_t first_spare, n_spares;
+    uint32_t starved_at_commit; /* + 1 */
+    atomic_bool reserved;
+    bool switching;
+
+    struct zone_stack *thread_stack;
+    struct fiber *fiber;
+    uint64_t thread_ticks, fiber_ticks;
+    _Atomic pid_t tid; /* 0 between threads */
+    _Atomic uint32_t track;
+    bool thread_written, fiber_written, name_written, depth_in_doubt;
+    atomic_bool has_losses;
+    uint64_t losses_written[ARENA_LOSS_KINDS];
+    char kernel_name[16];
+};
+
+struct lane_event {
+    enum record_type type;
+    uint32_t flags, site;
+    uint64_t ticks, a, b;
+    const void *text;
+    size_t text_bytes;
+};
+
+static inline void lane_publish(struct lane *lane, uint64_t *next) {
+    lane->next = next;
+    /* Release pairs with the daemon's acquire of head: who sees the position sees the records. */
+    atomic_store_explicit(lane->head, (uintptr_t)next + lane->head_bias, memory_order_release);
+}
+
+static inline uint32_t stack_depth(const struct zone_stack *stack) {
+    return (uint32_t)(LOAD(&stack->top) - stack->zones);
+}
+
+/* Makes room for @words, beside that kept for ends. It waits if the program asked for that. */
+bool lane_make_room(struct lane *lane, size_t words);
+/* Writes an end, into the room kept for it. */
+void lane_write_end(struct lane *lane, enum record_kind kind, uint64_t time);
+bool lane_write_begin(struct lane *lane, uint32_t site, uint64_t ticks);
+bool lane_write_event(struct lane *lane, const struct lane_event *event);
+/* Safe in a signal handler that interrupted the lane's thread. */
+void lane_count_loss(struct lane *lane, enum arena_loss kind);
+bool lane_write_losses(struct lane *lane);
+/* Opens the fast path if nothing is owed to the ring, and closes it otherwise. */
+void lane_settle(struct lane *lane);
+int lane_reserve(struct lane *lane, size_t bytes);

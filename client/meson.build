@@ -1,0 +1,47 @@
+client_sources = files(
+  'call_stack.c', 'contact.c', 'copies.c', 'events.c', 'fiber.c', 'lane.c', 'modules.c', 'names.c',
+  'operations.c', 'parked.c', 'pool.c', 'process.c', 'request.c', 'settings.c', 'system.c',
+  'thread.c', 'zone_stack.c', 'zones.c',
+)
+# A parent project's -finstrument-functions must not reach the hooks themselves.
+client_args = cc.get_supported_arguments('-fno-instrument-functions')
+client_map = meson.current_source_dir() / 'libprofclient.map'
+
+libprofclient = shared_library('profclient', client_sources,
+  c_args: client_args,
+  include_directories: [public_inc, root_inc],
+  gnu_symbol_visibility: 'hidden',
+  link_args: [
+    '-Wl,--version-script=' + client_map,
+    # Thread-exit destructors must outlive a dlclose().
+    '-Wl,-z,nodelete',
+    # Lazy binding could otherwise run first in a signal handler or a real-time thread.
+    '-Wl,-z,now',
+    # The unwinder comes along, so that the library needs libc alone.
+    '-static-libgcc',
+  ],
+  link_depends: client_map,
+  version: meson.project_version(),
+  install: true,
+)
+libprofclient_static = static_library('profclient', client_sources,
+  c_args: client_args + '-DPROFD_STATIC_CLIENT',
+  include_directories: [public_inc, root_inc],
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+  install: true,
+)
+profclient_dep = declare_dependency(link_with: libprofclient, include_directories: public_inc)
+profclient_static_dep = declare_dependency(
+  link_with: libprofclient_static,
+  include_directories: public_inc,
+)
+
+# Outside the loader's own folders, a program built with these flags would not start without this.
+pc_libs = get_option('prefix') == '/usr' ? [] : ['-Wl,-rpath,${libdir}']
+import('pkgconfig').generate(libprofclient,
+  description: 'Instrument a program for the profd profiler',
+  libraries: pc_libs,
+)
+
+subdir('preload')

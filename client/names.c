@@ -1,0 +1,176 @@
+#include "client/names.h"
+
+#include "proto/rules.h"
+
+#include <sys/mman.h>
+
+enum { NAME_SLOTS = 2 * NAMES_MAX_INTERNED };
+
+void site_draft_set(struct site_draft *draft, enum arena_site_text which, const char *text,
+                    size_t length) {
+    static const uint16_t limits[SITE_TEXTS] = {
+        ARENA_NAME_BYTES, ARENA_PATH_BYTES, ARENA_PATH_BYTES, ARENA_LABEL_BYTES, ARENA_LABEL_BYTES};
+    if (!text)
+        length = 0;
+    else if (length == PROFD_TO_NUL)
+        length = strnlen(text, limits[which] + 1U);
+    draft->cut |= length > limits[which];
+    draft->head.lengths[which] = length > limits[which] ? limits[which] : (uint16_t)length;
+    draft->texts[which] = text ? text : "";
+}
+
+void site_draft_from(struct site_draft *draft, const profd_site *site, const char *name,
+                     size_t length) {
+    static const profd_site nowhere;
+    site = site ? site : &nowhere;
+    *draft = (struct site_draft){
+        .head = {.kind = ARENA_SITE_SOURCE, .line = site->line, .color = site->color}};
+    if (!name) {
+        name = site->name ? site->name : site->function;
+        length = PROFD_TO_NUL;
+    }
+    site_draft_set(draft, SITE_NAME, name, length);
+    site_draft_set(draft, SITE_FUNCTION, site->function, PROFD_TO_NUL);
+    site_draft_set(draft, SITE_FILE, site->file, PROFD_TO_NUL);
+    site_draft_set(draft, SITE_CATEGORY, site->category, PROFD_TO_NUL);
+    site_draft_set(draft, SITE_UNIT, site->unit, PROFD_TO_NUL);
+}
+
+size_t site_draft_write(const struct site_draft *draft, void *out) {
+    char *end = mempcpy(out, &draft->head, sizeof(draft->head));
+    for (int which = 0; which < SITE_TEXTS; which++)
+        if (draft->head.lengths[which])
+            end = mempcpy(end, draft->texts[which], draft->head.lengths[which]);
+    return (size_t)(end - (char *)out);
+}
+
+static _Atomic uint64_t *name_table(struct process *process) {
+    return system_map_once(&process->name_table, NAME_SLOTS * sizeof(uint64_t));
+}
+
+bool names_prepare(struct process *process) {
+    uint64_t piece = LOAD(&process->names_used) / REGION_PIECE_BYTES;
+    for (uint64_t ahead = piece; ahead < piece + 2; ahead++) {
+        void *memory = region_at(process, &process->names, ahead * REGION_PIECE_BYTES);
+        if (memory && process->names.size >= (ahead + 1) * REGION_PIECE_BYTES)
+            madvise(memory, REGION_PIECE_BYTES, MADV_POPULATE_WRITE);
+    }
+    void *table = name_table(process);
+    if (table)
+        madvise(table, NAME_SLOTS * sizeof(uint64_t), MADV_POPULATE_WRITE);
+    return table;
+}
+
+uint32_t names_append(struct process *process, const struct site_draft *draft) {
+    uint64_t bytes = (arena_site_bytes(&draft->head) + ARENA_SITE_ALIGN - 1) & -ARENA_SITE_ALIGN;
+    uint64_t used = LOAD(&process->names_used), offset;
+    void *entry;
+    do {
+        uint64_t room = REGION_PIECE_BYTES - used % REGION_PIECE_BYTES;
+        offset = bytes <= room ? used : used + room;
+        if (offset + bytes > process->names.size ||
+            !(entry = region_at(process, &process->names, offset)))
+            return 0;
+    } while (!atomic_compare_exchange_weak(&process->names_used, &used, offset + bytes));
+    site_draft_write(draft, entry);
+    return (uint32_t)(offset / ARENA_SITE_ALIGN);
+}
+
+const struct arena_site *names_at(const struct process *process, uint32_t id) {
+    return region_at(process, &process->names, (uint64_t)id * ARENA_SITE_ALIGN);
+}
+
+static const char *current_rules(const struct process *process, uint64_t *stamp) {
+    /* Acquire pairs with the daemon's release of the stamp, which follows its writing the rules. */
+    *stamp = atomic_load_explicit(&process->header->stamp, memory_order_acquire);
+    return process->header->rules[*stamp >> STAMP_RULES_SHIFT & 1];
+}
+
+bool names_draft_is_off(const struct process *process, const struct site_draft *draft) {
+    uint64_t stamp;
+    return rules_switch_off(current_rules(process, &stamp), draft->texts[SITE_NAME],
+                            draft->head.lengths[SITE_NAME], draft->texts[SITE_CATEGORY],
+                            draft->head.lengths[SITE_CATEGORY]);
+}
+
+uint64_t names_state_of(const struct process *process, uint32_t id) {
+    uint64_t stamp;
+    const char *rules = current_rules(process, &stamp);
+    const struct arena_site *site = names_at(process, id);
+    const char *name = (const char *)(site + 1);
+    const char *category =
+        name + site->lengths[SITE_NAME] + site->lengths[SITE_FUNCTION] + site->lengths[SITE_FILE];
+    bool off = site->kind == ARENA_SITE_SOURCE
+                   ? rules_switch_off(rules, name, site->lengths[SITE_NAME], category,
+                                      site->lengths[SITE_CATEGORY])
+                   : site->switched_off;
+    return stamp | (off ? STAMP_OFF : 0) | id;
+}
+
+uint64_t names_find_site(struct process *process, profd_site *site) {
+    uint64_t state = atomic_load_explicit(site_state(site), memory_order_acquire);
+    if (LIKELY(state_is_current(process, state)))
+        return state;
+    uint32_t id = state & STAMP_ID_MASK;
+    if ((state ^ process->epoch) >> STAMP_EPOCH_SHIFT) {
+        struct site_draft draft;
+        site_draft_from(&draft, site, NULL, 0);
+        if (!(id = names_append(process, &draft)))
+            return 0;
+    }
+    state = names_state_of(process, id);
+    /* Release pairs with the fast path's acquire: who uses the id has seen the entry. */
+    atomic_store_explicit(site_state(site), state, memory_order_release);
+    return state;
+}
+
+uint64_t names_hash(const char *text, size_t length, uint64_t seed) {
+    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = (seed + length) * odd, word = 0;
+    for (; length >= 8; text += 8, length -= 8) {
+        memcpy(&word, text, 8);
+        hash = (hash ^ hash >> 29 ^ word) * odd;
+    }
+    for (word = 0; length > 0; length--)
+        word = word << 8 | (uint8_t)*text++;
+    hash = (hash ^ hash >> 29 ^ word) * odd;
+    return (hash ^ hash >> 32) * odd;
+}
+
+static bool entry_equals(const struct arena_site *site, const struct site_draft *draft) {
+    if (site->line != draft->head.line || site->color != draft->head.color ||
+        memcmp(site->lengths, draft->head.lengths, sizeof(site->lengths)) != 0)
+        return false;
+    const char *text = (const char *)(site + 1);
+    for (int which = 0; which < SITE_TEXTS; text += site->lengths[which++])
+        if (site->lengths[which] && memcmp(text, draft->texts[which], site->lengths[which]) != 0)
+            return false;
+    return true;
+}
+
+/* A slot is the hash's upper bits over an id. Two threads may both add one name; the daemon merges
+ * equal entries. */
+uint64_t names_find_content(struct process *process, const struct site_draft *draft) {
+    _Atomic uint64_t *table = name_table(process);
+    uint64_t hash =
+        names_hash(draft->texts[SITE_NAME], draft->head.lengths[SITE_NAME], draft->head.line);
+    uint32_t added = 0;
+    for (uint64_t at = hash >> 40; table; at++) {
+        uint64_t slot = atomic_load_explicit(&table[at % NAME_SLOTS], memory_order_acquire);
+        uint32_t id = slot & STAMP_ID_MASK;
+        if (slot && (slot ^ hash) >> STAMP_ID_BITS == 0 &&
+            entry_equals(names_at(process, id), draft))
+            return names_state_of(process, id);
+        if (slot)
+            continue;
+        if (!added && (LOAD(&process->names_interned) >= NAMES_MAX_INTERNED ||
+                       !(added = names_append(process, draft))))
+            return 0;
+        if (atomic_compare_exchange_strong(&table[at % NAME_SLOTS], &slot,
+                                           (hash & ~STAMP_ID_MASK) | added)) {
+            atomic_fetch_add(&process->names_interned, 1);
+            return names_state_of(process, added);
+        }
+    }
+    return 0;
+}

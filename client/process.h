@@ -1,0 +1,85 @@
+/* process.h: one process image's arena and the private state beside it. Any thread may use it and
+ * none takes a lock. It lies in memory that fork() wipes, so a child starts afresh. */
+#pragma once
+
+#include "client/system.h"
+#include "proto/arena.h"
+#include "proto/ticks.h"
+
+#include <sys/types.h>
+#include <sys/un.h>
+
+enum { REGION_PIECE_BYTES = 256 << 10, POOL_PIECE_BYTES = 64 << 10, POOL_MAX_PIECES = 1024 };
+
+/* A part of the arena, mapped piece by piece: mlockall() would pin one large mapping whole. */
+struct region {
+    uint64_t offset, size;
+    void *_Atomic *pieces;
+};
+
+/* Numbered private objects that are reused and never unmapped. */
+struct pool {
+    size_t object_bytes;
+    uint32_t capacity;
+    _Atomic uint32_t used;
+    _Atomic uint64_t free; /* turn : 32 | number + 1 : 32 */
+    void *_Atomic pieces[POOL_MAX_PIECES];
+};
+
+/* Every pooled object begins with this. */
+struct pooled {
+    uint32_t number;
+    _Atomic uint32_t next_free;
+};
+
+/* What the process last knew of its daemon. */
+struct contact {
+    struct sockaddr_un address;
+    _Atomic uint64_t next_check_ms;
+    _Atomic uint64_t beat_seen_ms;
+    _Atomic uint64_t patience_ms;
+    _Atomic uint64_t socket_identity;
+    _Atomic uint64_t daemon_id;
+    _Atomic uint32_t heartbeat;
+};
+
+struct process {
+    struct arena_header *header;
+    uint64_t epoch; /* in the stamp's place */
+    bool uses_counter;
+    uint32_t block_capacity;
+    int memfd;
+    dev_t memfd_device;
+    ino_t memfd_inode;
+    struct contact contact;
+    struct region shared_lanes, names, blocks;
+    _Atomic uint32_t *block_successors;
+
+    _Atomic uint32_t blocks_used, tracks_used, names_interned, functions_seen, modules_used;
+    _Atomic uint32_t next_victim;
+    _Atomic uint64_t names_used, spans_begun;
+    _Atomic uint32_t stalled_at_commit; /* + 1; nobody waits again until the daemon commits */
+    void *_Atomic name_table, *_Atomic function_table, *_Atomic module_table;
+    void *_Atomic parked_table, *_Atomic fiber_table;
+    struct pool lanes, stacks;
+    size_t mapped_bytes;
+};
+
+/* Makes an arena that no daemon knows yet. Returns NULL if there is no memory to be had. */
+struct process *process_new(size_t lane_bytes, size_t stack_bytes);
+/* For a process that no thread has used. */
+void process_free(struct process *process);
+/* False once the program has closed the descriptor, whatever has its number now. */
+bool process_holds_memfd(const struct process *process);
+
+/* The byte at @offset of the region, or NULL if its piece cannot be mapped. */
+void *region_at(const struct process *process, const struct region *region, uint64_t offset);
+
+void *pool_take(struct pool *pool);
+void pool_give(struct pool *pool, struct pooled *object);
+/* NULL if that object was never made. */
+void *pool_at(struct pool *pool, uint32_t number);
+
+static inline uint64_t process_ticks(const struct process *process) {
+    return process->uses_counter ? ticks_counter() : clock_ns(CLOCK_MONOTONIC);
+}

@@ -1,0 +1,41 @@
+/* request.h: an event on the slow path. Every public call can be put as one, which is also how a
+ * second copy of the client in a process hands its events to the first. Copies of different
+ * releases may meet, so the struct and the operations only grow, at the end. */
+#pragma once
+
+#include "profd/profd.h"
+
+#include <stdint.h>
+
+enum request_operation {
+    REQUEST_BEGIN,
+    REQUEST_BEGIN_AT, /* a: time */
+    REQUEST_END,      /* a: zone */
+    REQUEST_END_AT,   /* a: zone; b: time */
+    REQUEST_PUSH,
+    REQUEST_POP,
+    REQUEST_FUNCTION_ENTER, /* a: address; b: stack pointer */
+    REQUEST_FUNCTION_EXIT,  /* the same; flags: 1 if the function's frame is already gone */
+    REQUEST_NOTE,           /* type: a RECORD_ZONE_*; b: zone */
+    REQUEST_SPAN_BEGIN,
+    REQUEST_SPAN_END,    /* a: span */
+    REQUEST_EVENT,       /* type, flags, a, b and text as in the record */
+    REQUEST_FIBER_ENTER, /* a: id */
+    REQUEST_FIBER_LEAVE,
+    REQUEST_THREAD_NAME,
+    REQUEST_RESERVE, /* a: bytes */
+    REQUEST_IS_RECORDING,
+    REQUEST_OPERATIONS,
+};
+
+struct request {
+    uint8_t operation, type, flags;
+    profd_site *site;
+    const char *name;
+    size_t name_length;
+    uint64_t a, b;
+    const void *text;
+    size_t text_length;
+};
+
+uint64_t request_submit(const struct request *request);

@@ -1,0 +1,263 @@
+#include "client/thread.h"
+
+#include "client/contact.h"
+#include "client/fiber.h"
+#include "client/names.h"
+#include "client/parked.h"
+#include "client/settings.h"
+#include "client/zone_stack.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/prctl.h>
+
+enum {
+    MAX_STRIDE_BITS = 6,
+    /* Later rounds of thread-exit destructors leave time for the program's own to write zones. */
+    EXIT_ROUNDS = 3,
+    RESERVED_STACK_DEPTH = 1024,
+    THREADS_NAMED_AT_EXIT = 64,
+};
+
+static struct lane no_lane = {.busy = 1};
+_Thread_local struct thread thread = {.lane = &no_lane};
+static pthread_key_t exit_key;
+
+void thread_forget_lane(void) {
+    thread.lane = &no_lane;
+    thread.countdown = 0;
+}
+
+static bool write_name(struct lane *lane, uint32_t track, const char *name, bool given) {
+    return lane_write_event(lane, &(struct lane_event){.type = RECORD_THREAD_NAME,
+                                                       .flags = given,
+                                                       .a = track,
+                                                       .text = name,
+                                                       .text_bytes = strlen(name)});
+}
+
+static void read_kernel_name(struct lane *lane) {
+    char name[sizeof(lane->kernel_name)] = "";
+    if (thread.name[0] || prctl(PR_GET_NAME, name) != 0 || strcmp(name, lane->kernel_name) == 0)
+        return;
+    memcpy(lane->kernel_name, name, sizeof(name));
+    lane->name_written = false;
+}
+
+static bool write_start(struct lane *lane) {
+    return lane_write_event(lane, &(struct lane_event){.type = RECORD_THREAD_START,
+                                                       .flags = thread.ended,
+                                                       .ticks = lane->thread_ticks,
+                                                       .a = LOAD(&lane->track),
+                                                       .b = (uint64_t)LOAD(&lane->tid)});
+}
+
+bool thread_catch_up(struct lane *lane) {
+    if (!lane->thread_written && !(lane->thread_written = write_start(lane)))
+        return false;
+    if (lane->depth_in_doubt && !zone_stack_write_depth(lane))
+        return false;
+    if (lane->fiber && !lane->fiber_written &&
+        !(zone_stack_write_dropped(lane, lane->thread_stack) && fiber_write_enter(lane)))
+        return false;
+    if (lane->stack->n_dropped && !zone_stack_write_dropped(lane, lane->stack))
+        return false;
+    if (LOAD(&lane->has_losses) && !lane_write_losses(lane))
+        return false;
+    if (!lane->name_written)
+        lane->name_written =
+            write_name(lane, LOAD(&lane->track), thread.name[0] ? thread.name : lane->kernel_name,
+                       thread.name[0]);
+    return lane->name_written;
+}
+
+int thread_reserve(struct lane *lane) {
+    /* Whatever a later event would have to map is mapped now. */
+    if (!zone_stack_grow(lane->thread_stack, RESERVED_STACK_DEPTH) ||
+        !names_prepare(lane->process) || !parked_prepare(lane->process))
+        return -ENOMEM;
+    return lane_reserve(lane, (size_t)thread.reserve_kib << 10);
+}
+
+static void reserve_if_asked(struct lane *lane) {
+    if (!thread.reserve_kib && settings.reserve_bytes &&
+        (settings.reserves_for_all || system_thread_is_real_time()))
+        thread.reserve_kib = settings.reserve_bytes >> 10;
+    if (thread.reserve_kib && !thread.ended)
+        thread_reserve(lane);
+}
+
+static bool lane_prepare(struct lane *lane, struct process *process) {
+    uint32_t number = lane->pooled.number;
+    lane->shared = region_at(process, &process->shared_lanes, number * sizeof(struct arena_lane));
+    lane->thread_stack = lane->shared ? zone_stack_new(process) : NULL;
+    if (!lane->thread_stack)
+        return false;
+    lane->process = process;
+    lane->head = &lane->shared->head;
+    lane->stamp = &process->header->stamp;
+    lane->base_span = process->uses_counter ? ticks_about_a_second() : 500000000;
+    lane->stack = lane->thread_stack;
+    STORE(&lane->stack->lane, lane);
+    uint32_t used = LOAD(&process->header->lanes_used);
+    while (used <= number &&
+           !atomic_compare_exchange_weak(&process->header->lanes_used, &used, number + 1))
+        continue;
+    return true;
+}
+
+static struct lane *claim_lane(struct process *process, uintptr_t stack_pointer) {
+    struct lane *lane = pool_take(&process->lanes);
+    if (lane && !lane->process && !lane_prepare(lane, process)) {
+        pool_give(&process->lanes, &lane->pooled);
+        return NULL;
+    }
+    if (!lane)
+        return NULL;
+    lane->busy = stack_pointer;
+    lane->thread_ticks = process_ticks(process);
+    lane->stack->track = atomic_fetch_add(&process->tracks_used, 1) + 1;
+    STORE(&lane->track, lane->stack->track);
+    STORE(&lane->shared->track, lane->stack->track);
+    STORE(&lane->tid, gettid());
+    lane->thread_written = lane->name_written = false;
+    lane->kernel_name[0] = '\0';
+    read_kernel_name(lane);
+    thread.lane = lane;
+    if (!thread.ended)
+        pthread_setspecific(exit_key, lane);
+    reserve_if_asked(lane);
+    return lane;
+}
+
+static void release_lane(struct lane *lane) {
+    uint64_t ticks = process_ticks(lane->process);
+    if (lane->fiber)
+        fiber_leave(lane, ticks);
+    read_kernel_name(lane);
+    thread_catch_up(lane);
+    zone_stack_abandon_to(lane, 0, ticks);
+    if (lane->thread_written)
+        lane_write_end(lane, RECORD_THREAD_END, ticks);
+    STORE(&lane->fast_limit, NULL);
+    STORE(&lane->tid, 0);
+    atomic_store(&lane->reserved, false);
+    thread_forget_lane();
+    pool_give(&lane->process->lanes, &lane->pooled);
+}
+
+static void on_thread_exit(void *value) {
+    int saved_errno = errno;
+    struct lane *lane = thread.lane;
+    if (++thread.exit_rounds < EXIT_ROUNDS) {
+        pthread_setspecific(exit_key, value);
+    } else {
+        thread.ended = true;
+        if (lane->process && lane->process == contact_current() && !lane->switching) {
+            lane->busy = STACK_POINTER();
+            release_lane(lane);
+        }
+    }
+    errno = saved_errno;
+}
+
+bool thread_prepare(void) {
+    return pthread_key_create(&exit_key, on_thread_exit) == 0;
+}
+
+/* A fast thread reads the clock every 64 events, a slow one at each. */
+static void count_down(void) {
+    uint32_t now_ms = (uint32_t)system_coarse_ms();
+    if (now_ms - thread.looked_ms > 20)
+        thread.stride_bits = 0;
+    else if (thread.stride_bits < MAX_STRIDE_BITS)
+        thread.stride_bits++;
+    thread.looked_ms = now_ms;
+    thread.countdown = (1 << thread.stride_bits) - 1;
+}
+
+static struct lane *start(uintptr_t stack_pointer, int loss) {
+    bool interrupted = thread.starting;
+    thread.starting = true;
+    struct process *process = interrupted ? contact_current() : contact_join(false);
+    struct lane *lane = process && !interrupted ? claim_lane(process, stack_pointer) : NULL;
+    thread.starting = interrupted;
+    if (!process && !interrupted)
+        count_down();
+    else if (process && !lane && loss >= 0)
+        atomic_fetch_add(&process->header->lost[loss], 1);
+    return lane;
+}
+
+/* A handler that leaves by longjmp() never lets the event that it interrupted finish. That event
+ * is gone if this call is no deeper on the same stack. */
+static bool writer_is_gone(const struct lane *lane, uintptr_t stack_pointer) {
+    enum { NEARBY_BYTES = 64 << 10 };
+    stack_t alternate;
+    return stack_pointer - lane->busy < NEARBY_BYTES && sigaltstack(NULL, &alternate) == 0 &&
+           !(alternate.ss_flags & SS_ONSTACK);
+}
+
+static void keep_house(struct lane *lane) {
+    if (!LOAD(&lane->reserved)) {
+        read_kernel_name(lane);
+        if (!thread.reserve_kib)
+            reserve_if_asked(lane);
+        contact_check(lane->process);
+    }
+}
+
+struct lane *thread_enter(uintptr_t stack_pointer, int loss) {
+    struct lane *lane = thread.lane;
+    if (lane->process && lane->busy) {
+        if (!writer_is_gone(lane, stack_pointer)) {
+            if (loss >= 0)
+                lane_count_loss(lane, loss);
+            return NULL;
+        }
+        lane->depth_in_doubt = true;
+    }
+    /* After fork() the lane reads as zeroes. */
+    if (!lane->process || lane->process != contact_current() || lane->switching) {
+        thread_forget_lane();
+        return start(stack_pointer, loss);
+    }
+    lane->busy = stack_pointer;
+    atomic_signal_fence(memory_order_seq_cst);
+    return lane;
+}
+
+void thread_leave(struct lane *lane) {
+    if (thread.ended && stack_depth(lane->stack) == 0) {
+        release_lane(lane);
+        return;
+    }
+    uint32_t now_ms = (uint32_t)system_coarse_ms();
+    if (now_ms - thread.looked_ms >= 100) {
+        thread.looked_ms = now_ms;
+        keep_house(lane);
+    }
+    zone_stack_wrap_handles(lane->stack);
+    lane_settle(lane);
+    thread_leave_fast(lane);
+}
+
+void thread_name_all(struct lane *lane) {
+    struct pool *lanes = &lane->process->lanes;
+    for (uint32_t i = 0; i < LOAD(&lanes->used) && i < THREADS_NAMED_AT_EXIT; i++) {
+        struct lane *other = pool_at(lanes, i);
+        pid_t tid = LOAD(&other->tid);
+        if (other == lane || !tid)
+            continue;
+        char path[64], name[32];
+        stpcpy(folder_append_number(stpcpy(path, "/proc/self/task/"), (unsigned)tid), "/comm");
+        size_t length = system_read_file(path, name, sizeof(name));
+        if (length > 1) {
+            name[length - 1] = '\0';
+            write_name(lane, LOAD(&other->track), name, false);
+        }
+    }
+    read_kernel_name(lane);
+    thread_catch_up(lane);
+}

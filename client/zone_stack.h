@@ -1,0 +1,63 @@
+/* zone_stack.h: pairing on the slow path. Whatever order a program ends its zones in, the ring gets
+ * well-nested begins and ends. */
+#pragma once
+
+#include "client/lane.h"
+
+/* A handle is KEY_HANDLE | epoch : 5 | stack : 17 | serial : 40. The epoch marks a handle that was
+ * inherited through fork(). */
+enum { HANDLE_SERIAL_BITS = 40, HANDLE_STACK_BITS = 17, HANDLE_SPAN_STACK = (1 << 17) - 1 };
+
+static inline uint64_t handle_prefix(const struct process *process, uint32_t stack) {
+    uint64_t epoch = process->epoch >> STAMP_EPOCH_SHIFT & 31;
+    return KEY_HANDLE | (epoch << HANDLE_STACK_BITS | stack) << HANDLE_SERIAL_BITS;
+}
+
+static inline uint32_t handle_stack(uint64_t handle) {
+    return handle >> HANDLE_SERIAL_BITS & HANDLE_SPAN_STACK;
+}
+
+static inline bool handle_is_ours(const struct process *process, uint64_t handle) {
+    return (handle ^ handle_prefix(process, handle_stack(handle))) >> HANDLE_SERIAL_BITS == 0;
+}
+
+/* The fast path counts serials up unchecked; this keeps them out of the handle's other bits. */
+static inline void zone_stack_wrap_handles(struct zone_stack *stack) {
+    stack->last_handle &= ~(UINT64_C(1) << (HANDLE_SERIAL_BITS - 1));
+}
+
+static inline void zone_stack_push(struct zone_stack *stack, struct open_zone *zone, uint64_t key,
+                                   uint32_t site, uint64_t start, uintptr_t stack_pointer) {
+    STORE(&zone->key, key);
+    zone->start = start;
+    zone->stack_pointer = stack_pointer;
+    zone->site = site;
+    STORE(&zone->flags, 0);
+    atomic_store_explicit(&stack->top, zone, memory_order_release);
+}
+
+struct zone_opening {
+    uint64_t key;
+    uint32_t site, lasting_site; /* they differ if the site travels in the ring */
+    uint64_t start;
+    uintptr_t stack_pointer;
+    bool start_in_ns, switched_off, lacks_room;
+};
+
+struct zone_stack *zone_stack_new(struct process *process);
+bool zone_stack_grow(struct zone_stack *stack, uint32_t capacity);
+void zone_stack_open(struct lane *lane, const struct zone_opening *opening);
+/* The innermost open zone with @key, or NULL. */
+struct open_zone *zone_stack_find(struct zone_stack *stack, uint64_t key);
+/* How many written zones enclose @zone. */
+uint32_t zone_stack_written_below(const struct zone_stack *stack, const struct open_zone *zone);
+/* Abandons what is open inside @zone, then ends it. */
+void zone_stack_close(struct lane *lane, struct open_zone *zone, enum record_kind kind,
+                      uint64_t time);
+void zone_stack_abandon_to(struct lane *lane, uint32_t depth, uint64_t ticks);
+/* Closes innermost zones that other threads have ended. */
+void zone_stack_close_moved(struct lane *lane, uint64_t ticks);
+/* Ends a zone that is not open on this lane. Returns false if there is no such zone anywhere. */
+bool zone_stack_end_elsewhere(struct lane *lane, uint64_t handle, uint64_t ticks);
+bool zone_stack_write_dropped(struct lane *lane, struct zone_stack *stack);
+bool zone_stack_write_depth(struct lane *lane);

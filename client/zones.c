@@ -1,0 +1,174 @@
+/* The public zone calls, and the fast path that most of them end in: a few loads, one clock read,
+ * and one word published. Anything unusual becomes a request. */
+#include "client/modules.h"
+#include "client/names.h"
+#include "client/request.h"
+#include "client/thread.h"
+#include "client/zone_stack.h"
+
+#define FAST static inline __attribute__((always_inline))
+#define SLOW static __attribute__((noinline, cold))
+
+/* Returns false, having changed nothing, if the slow path is needed. */
+FAST bool begin_fast(struct lane *lane, uint64_t state, uint64_t key, uintptr_t stack_pointer) {
+    struct zone_stack *stack = lane->stack;
+    struct open_zone *zone = LOAD(&stack->top) + 1;
+    uint64_t site = state ^ LOAD(lane->stamp);
+    if (UNLIKELY(site > STAMP_ID_MASK) || UNLIKELY(zone >= stack->fast_end))
+        return false;
+    uint64_t ticks = ticks_counter(), since_base = ticks - lane->base_ticks;
+    if (UNLIKELY(since_base >= lane->base_span))
+        return false;
+    uint64_t *next = lane->next;
+    *next = record_begin(site, since_base);
+    lane_publish(lane, next + 1);
+    zone_stack_push(stack, zone, key, (uint32_t)site, ticks, stack_pointer);
+    return true;
+}
+
+FAST void end_fast(struct lane *lane, struct open_zone *zone) {
+    uint64_t *next = lane->next;
+    STORE(&lane->stack->top, zone - 1);
+    *next = record_word(RECORD_END, ticks_counter());
+    lane_publish(lane, next + 1);
+}
+
+SLOW profd_zone begin_slowly(profd_site *site) {
+    return request_submit(&(struct request){.operation = REQUEST_BEGIN, .site = site});
+}
+
+SLOW void submit_slowly(enum request_operation operation, uint64_t a, uint64_t b, uint8_t flags) {
+    request_submit(&(struct request){.operation = operation, .flags = flags, .a = a, .b = b});
+}
+
+profd_zone profd_zone_begin(profd_site *site) {
+    struct lane *lane = thread_enter_fast();
+    if (UNLIKELY(!lane))
+        return thread_is_idle() ? 0 : begin_slowly(site);
+    profd_zone handle = lane->stack->last_handle + 1;
+    if (UNLIKELY(!site) ||
+        !begin_fast(lane, atomic_load_explicit(site_state(site), memory_order_acquire), handle,
+                    UINTPTR_MAX)) {
+        thread_leave_fast(lane);
+        return begin_slowly(site);
+    }
+    lane->stack->last_handle = handle;
+    thread_leave_fast(lane);
+    return handle;
+}
+
+void profd_zone_end(profd_zone zone) {
+    if (UNLIKELY(!zone))
+        return;
+    struct lane *lane = thread_enter_fast();
+    if (LIKELY(lane)) {
+        struct open_zone *top = LOAD(&lane->stack->top);
+        if (LIKELY(LOAD(&top->key) == zone)) {
+            end_fast(lane, top);
+            thread_leave_fast(lane);
+            return;
+        }
+        thread_leave_fast(lane);
+    }
+    submit_slowly(REQUEST_END, zone, 0, 0);
+}
+
+profd_zone profd_zone_begin_named(profd_site *site, const char *name, size_t length) {
+    if (thread_is_idle())
+        return 0;
+    return request_submit(&(struct request){
+        .operation = REQUEST_BEGIN, .site = site, .name = name, .name_length = length});
+}
+
+profd_zone profd_zone_begin_at(profd_site *site, const char *name, size_t length,
+                               uint64_t time_ns) {
+    if (thread_is_idle())
+        return 0;
+    return request_submit(&(struct request){.operation = REQUEST_BEGIN_AT,
+                                            .site = site,
+                                            .name = name,
+                                            .name_length = length,
+                                            .a = time_ns});
+}
+
+void profd_zone_end_at(profd_zone zone, uint64_t time_ns) {
+    if (zone)
+        request_submit(&(struct request){.operation = REQUEST_END_AT, .a = zone, .b = time_ns});
+}
+
+int profd_zone_push(profd_site *site, const char *name, size_t length) {
+    return (int)request_submit(&(struct request){
+        .operation = REQUEST_PUSH, .site = site, .name = name, .name_length = length});
+}
+
+int profd_zone_pop(void) {
+    return (int)request_submit(&(struct request){.operation = REQUEST_POP});
+}
+
+static void note(profd_zone zone, enum record_type type, uint64_t value, const char *text,
+                 size_t length) {
+    if (zone)
+        request_submit(&(struct request){.operation = REQUEST_NOTE,
+                                         .type = type,
+                                         .a = value,
+                                         .b = zone,
+                                         .text = text,
+                                         .text_length = length});
+}
+
+void profd_zone_text(profd_zone zone, const char *text, size_t length) {
+    note(zone, RECORD_ZONE_TEXT, 0, text, length);
+}
+
+void profd_zone_value(profd_zone zone, int64_t value) {
+    note(zone, RECORD_ZONE_VALUE, (uint64_t)value, NULL, 0);
+}
+
+void profd_zone_color(profd_zone zone, uint32_t color) {
+    note(zone, RECORD_ZONE_COLOR, color, NULL, 0);
+}
+
+/* What -finstrument-functions calls. */
+// NOLINTBEGIN(bugprone-reserved-identifier)
+__attribute__((visibility("default"))) void __cyg_profile_func_enter(void *function, void *caller);
+__attribute__((visibility("default"))) void __cyg_profile_func_exit(void *function, void *caller);
+
+void __cyg_profile_func_enter(void *function, void *caller) {
+    (void)caller;
+    uintptr_t address = (uintptr_t)function;
+    struct lane *lane = thread_enter_fast();
+    if (LIKELY(lane)) {
+        struct address_slot *slot =
+            atomic_load_explicit(&lane->process->function_table, memory_order_acquire);
+        if (LIKELY(slot) && LIKELY(LOAD(&(slot += address_home(address))->key) == address) &&
+            begin_fast(lane, atomic_load_explicit(&slot->state, memory_order_acquire), address,
+                       STACK_POINTER())) {
+            thread_leave_fast(lane);
+            return;
+        }
+        thread_leave_fast(lane);
+    } else if (thread_is_idle()) {
+        return;
+    }
+    submit_slowly(REQUEST_FUNCTION_ENTER, address, STACK_POINTER(), 0);
+}
+
+void __cyg_profile_func_exit(void *function, void *caller) {
+    /* The compiler may jump here in place of returning, with the function's frame already gone. */
+    bool frame_is_gone = __builtin_return_address(0) == caller;
+    struct lane *lane = thread_enter_fast();
+    if (LIKELY(lane)) {
+        struct open_zone *top = LOAD(&lane->stack->top);
+        if (LIKELY(LOAD(&top->key) == (uintptr_t)function) &&
+            LIKELY((top - frame_is_gone)->stack_pointer >= STACK_POINTER())) {
+            end_fast(lane, top);
+            thread_leave_fast(lane);
+            return;
+        }
+        thread_leave_fast(lane);
+    } else if (thread_is_idle()) {
+        return;
+    }
+    submit_slowly(REQUEST_FUNCTION_EXIT, (uintptr_t)function, STACK_POINTER(), frame_is_gone);
+}
+// NOLINTEND(bugprone-reserved-identifier)

@@ -1,0 +1,11 @@
+/* packed_table.h: a table as the viewer socket's replies, and back. docs/protocol.md has the
+ * format. */
+#pragma once
+
+#include "query/table.h"
+
+#include <msgpack.h>
+
+void packed_table_write(msgpack_packer *packer, const struct table *table, bool last);
+/* Adds a reply to @table. Returns 1 if it was the last, 0 if more follow, -1 if it is malformed. */
+int packed_table_read(struct table *table, const msgpack_object *reply);

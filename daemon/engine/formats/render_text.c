@@ -1,0 +1,183 @@
+/* A table for people. The first batch of rows settles the layout. */
+#include "formats/render.h"
+
+#include "base/map.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { GAP = 2, BAR_WIDTH = 10, ROOMY_TEXT = 28, NARROWEST_TEXT = 8 };
+
+#define BOLD "\033[1m"
+#define FAINT "\033[2m"
+#define CYAN "\033[36m"
+#define YELLOW "\033[33m"
+#define PLAIN "\033[0m"
+
+struct layout {
+    int width;
+    bool shown, is_text, has_bar;
+    double largest;
+};
+
+static char *format_date(int64_t unix_ns) {
+    g_autoptr(GDateTime) date = g_date_time_new_from_unix_local(unix_ns / 1000000000);
+    return date ? g_date_time_format(date, "%F %T") : g_strdup("-");
+}
+
+static char *format_cell(const struct cell *cell, enum unit unit) {
+    if (cell->type == CELL_NULL)
+        return g_strdup("-");
+    if (cell->type == CELL_TEXT)
+        return text_for_terminal(cell->text);
+    if (cell->type == CELL_BOOLEAN)
+        return g_strdup(cell->integer ? "yes" : "no");
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    if (cell->type == CELL_REAL)
+        return unit == UNIT_NONE ? g_strdup(render_real(digits, cell->real))
+                                 : g_strdup_printf("%.6g", cell->real);
+    switch (unit) {
+    case UNIT_COUNT:
+        return g_strdup(text_count(cell->integer).text);
+    case UNIT_DURATION:
+        return g_strdup(text_duration(cell->integer).text);
+    case UNIT_TIME:
+        return g_strdup_printf("%.6f s", (double)cell->integer / 1e9);
+    case UNIT_BYTES:
+        return g_strdup(text_bytes(cell->integer).text);
+    case UNIT_DATE:
+        return format_date(cell->integer);
+    default:
+        return g_strdup_printf("%" PRId64, cell->integer);
+    }
+}
+
+static double number_in(const struct cell *cell) {
+    return cell->type == CELL_REAL   ? cell->real
+           : cell->type == CELL_TEXT ? 0
+                                     : (double)cell->integer;
+}
+
+static struct layout measure(const struct table *table, size_t index) {
+    const struct column *column = table_column(table, index);
+    if (!column->title)
+        return (struct layout){0};
+    g_autofree char *title = text_for_terminal(column->title);
+    struct layout layout = {.width = text_width(title),
+                            .shown = !(column->style & STYLE_IF_ANY),
+                            .has_bar = column->style & STYLE_BAR};
+    for (size_t row = 0; row < table_rows(table); row++) {
+        const struct cell *cell = table_cell(table, row, index);
+        g_autofree char *text = format_cell(cell, column->unit);
+        layout.width = MAX(layout.width, text_width(text));
+        layout.is_text |= cell->type == CELL_TEXT;
+        layout.shown |= cell->type == CELL_TEXT ? cell->text[0] != '\0' : number_in(cell) != 0;
+        layout.largest = MAX(layout.largest, number_in(cell));
+    }
+    return layout;
+}
+
+/* The line's width if no text were wider than @text_limit. */
+static int line_width(const struct layout *layouts, size_t count, int text_limit) {
+    int width = -GAP;
+    for (const struct layout *layout = layouts; layout < layouts + count; layout++)
+        if (layout->shown)
+            width += GAP + (layout->is_text ? MIN(layout->width, text_limit) : layout->width) +
+                     (layout->has_bar ? BAR_WIDTH + 1 : 0);
+    return width;
+}
+
+/* Optional columns go first, then the bars, and only then is text cut short. */
+static void fit(const struct table *table, struct layout *layouts, int width) {
+    size_t count = table->columns->len;
+    for (size_t i = count; i-- > 0 && line_width(layouts, count, ROOMY_TEXT) > width;)
+        layouts[i].shown &= !(table_column(table, i)->style & STYLE_OPTIONAL);
+    for (size_t i = 0; i < count && line_width(layouts, count, ROOMY_TEXT * 2 / 3) > width; i++)
+        layouts[i].has_bar = false;
+    int limit = width;
+    while (limit > NARROWEST_TEXT && line_width(layouts, count, limit) > width)
+        limit--;
+    for (size_t i = 0; i < count; i++)
+        if (layouts[i].is_text)
+            layouts[i].width = MIN(layouts[i].width, limit);
+}
+
+static void append_bar(GString *line, double share, bool color) {
+    static const char *const eighths[] = {" ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
+    int rest = share > 0 ? (int)(MIN(share, 1) * BAR_WIDTH * 8 + 0.5) : 0;
+    g_string_append(line, color ? " " CYAN : " ");
+    for (int cell = 0; cell < BAR_WIDTH; cell++, rest -= 8)
+        g_string_append(line, eighths[CLAMP(rest, 0, 8)]);
+    g_string_append(line, color ? PLAIN : "");
+}
+
+static void write_styled(const struct renderer *renderer, const char *style, const char *text) {
+    fprintf(renderer->out, "%s%s%s\n", renderer->color ? style : "", text,
+            renderer->color && style[0] ? PLAIN : "");
+}
+
+/* A @row of -1 is the header. */
+static void write_line(const struct renderer *renderer, const struct table *table, ssize_t row) {
+    const struct layout *layouts = renderer->state;
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (size_t i = 0; i < table->columns->len; i++) {
+        const struct column *column = table_column(table, i);
+        const struct layout *layout = &layouts[i];
+        if (!layout->shown)
+            continue;
+        const struct cell *cell =
+            row < 0 ? &CELL_STRING(column->title) : table_cell(table, (size_t)row, i);
+        g_autofree char *whole = format_cell(cell, column->unit);
+        g_autofree char *text =
+            renderer->width && layout->is_text
+                ? text_clip(whole, layout->width, column->style & STYLE_KEEP_END)
+                : g_strdup(whole);
+        int padding = MAX(layout->width - text_width(text), 0);
+        g_string_append_printf(line, "%*s%s%*s",
+                               (line->len ? GAP : 0) + (layout->is_text ? 0 : padding), "", text,
+                               layout->is_text ? padding : 0, "");
+        if (layout->has_bar)
+            append_bar(line, number_in(cell) / layout->largest, renderer->color && row >= 0);
+    }
+    write_styled(renderer, row < 0 ? BOLD : "", g_strchomp(line->str));
+}
+
+/* Breaks at spaces to fit the terminal. */
+static void write_paragraph(const struct renderer *renderer, const char *style, const char *text) {
+    g_autofree char *safe = text_for_terminal(text);
+    g_auto(GStrv) words = g_strsplit(safe, " ", -1);
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (char **word = words; *word; word++) {
+        if (renderer->width && line->len &&
+            text_width(line->str) + 1 + text_width(*word) > renderer->width) {
+            write_styled(renderer, style, line->str);
+            g_string_truncate(line, 0);
+        }
+        g_string_append_printf(line, "%s%s", line->len ? " " : "", *word);
+    }
+    write_styled(renderer, style, line->str);
+}
+
+void render_text(struct renderer *renderer, const struct table *table, bool last) {
+    if (!renderer->started) {
+        struct layout *layouts = renderer->state = g_new0(struct layout, table->columns->len + 1);
+        for (size_t i = 0; i < table->columns->len; i++)
+            layouts[i] = measure(table, i);
+        if (renderer->width)
+            fit(table, layouts, renderer->width);
+        if (table->title)
+            write_paragraph(renderer, BOLD, table->title);
+        if (table_rows(table) > 0)
+            write_line(renderer, table, -1);
+    }
+    for (size_t row = 0; row < table_rows(table); row++)
+        write_line(renderer, table, (ssize_t)row);
+    for (guint i = 0; last && i < table->notes->len; i++) {
+        const char *note = table->notes->pdata[i];
+        const char *style = g_str_has_prefix(note, "Inexact") ? YELLOW
+                            : table->rows_added               ? FAINT
+                                                              : "";
+        write_paragraph(renderer, style, note);
+    }
+}

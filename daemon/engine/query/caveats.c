@@ -1,0 +1,143 @@
+#include "query/caveats.h"
+
+#include "base/map.h"
+#include "base/text.h"
+#include "store/schema.h"
+
+#include <inttypes.h>
+
+enum { COMMAND_WIDTH = 40, PROCESSES_NAMED = 3 };
+
+static int64_t count_losses(struct selection *selection, int64_t lost[LOSS_KINDS]) {
+    selection_count_losses(selection, lost);
+    int64_t total = 0;
+    for (int kind = 0; kind < LOSS_KINDS; kind++)
+        total += lost[kind];
+    return total;
+}
+
+static bool is_in_state(const struct process *process, const char *state) {
+    return strcmp(process->state, state) == 0;
+}
+
+void caveats_title(struct selection *selection, struct table *table) {
+    if (selection->runs->len == 0)
+        return;
+    int64_t zones = 0, lost[LOSS_KINDS];
+    bool running = false;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+        zones += process->zones;
+        running |= is_in_state(process, PROCESS_RUNNING);
+    }
+    g_autoptr(GString) title = g_string_new(NULL);
+    const struct run *run = selection->runs->pdata[0];
+    if (selection->runs->len == 1) {
+        g_autofree char *safe = text_for_terminal(run->command);
+        g_autofree char *command = text_clip(safe, COMMAND_WIDTH, FALSE);
+        g_string_printf(title, "run %" PRId64 ": %s; %s%s", run->id, command,
+                        text_duration(run->end - run->start).text, running ? " so far" : "");
+        table_set_field(table, "run", CELL_INT(run->id));
+    } else {
+        g_string_printf(title, "%u runs", selection->runs->len);
+    }
+    if (selection->processes->len > 1)
+        g_string_append_printf(title, "; %u processes", selection->processes->len);
+    table_set_title(table, "%s; %s %s; %s lost", title->str, text_count(zones).text,
+                    text_plural(zones, "zone", "zones"),
+                    text_count(count_losses(selection, lost)).text);
+}
+
+/* Returns whether any of the losses spoils this kind of answer. */
+static bool note_losses(struct selection *selection, const struct question_kind *kind,
+                        struct table *table) {
+    int64_t lost[LOSS_KINDS], total = count_losses(selection, lost);
+    table_set_field(table, "lost", CELL_INT(total));
+    g_autoptr(GString) list = g_string_new(NULL);
+    bool spoils = false;
+    for (unsigned each = 0; each < LOSS_KINDS; each++) {
+        if (lost[each])
+            g_string_append_printf(list, "%s%s: %s", list->len ? ", " : "", loss_kind_name(each),
+                                   text_count(lost[each]).text);
+        spoils |= lost[each] && kind->inexact_after >> each & 1;
+    }
+    if (total)
+        table_note(table, "%s (%s). Raise PROFD_MEMORY or set PROFD_ON_FULL=wait to keep them.",
+                   spoils ? "Inexact: events were lost" : "Events were lost", list->str);
+    return spoils;
+}
+
+static bool note_unfinished(struct selection *selection, struct table *table) {
+    int64_t count = 0;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+        bool unfinished =
+            is_in_state(process, PROCESS_INCOMPLETE) || is_in_state(process, PROCESS_CUT_OFF);
+        if (unfinished && process->until > process->end && ++count <= PROCESSES_NAMED)
+            table_note(table, "Inexact: the recording of %s (pid %" PRId64 ") is %s: %s.",
+                       process->name, process->pid, process->state, process->cause);
+    }
+    if (count > PROCESSES_NAMED)
+        table_note(table, "So are those of %s more; `profctl processes` lists them.",
+                   text_count(count - PROCESSES_NAMED).text);
+    return count > 0;
+}
+
+static void note_clocks(struct selection *selection, struct table *table) {
+    int64_t steps = 0;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        steps += process->clock_steps;
+    if (steps)
+        table_note(table, "The clock stepped backwards %s %s; zones that it touched are shortened.",
+                   text_count(steps).text, text_plural(steps, "time", "times"));
+}
+
+void caveats_add(struct selection *selection, const struct question_kind *kind,
+                 struct table *table) {
+    bool inexact = note_losses(selection, kind, table);
+    inexact |= note_unfinished(selection, table);
+    unsigned damaged = g_hash_table_size(selection->damage);
+    if (damaged)
+        table_note(table, "Inexact: %u damaged %s of the store %s skipped.", damaged,
+                   text_plural(damaged, "chunk", "chunks"), text_plural(damaged, "was", "were"));
+    note_clocks(selection, table);
+    ARRAY_FOR_EACH(const struct field, field, table->fields)
+        inexact |= strcmp(field->key, "exact") == 0 && !field->value.integer;
+    table_set_field(table, "exact", CELL_BOOL(!inexact && !damaged));
+}
+
+void caveats_explain_nothing(struct selection *selection, struct table *table, const char *things,
+                             const char *how) {
+    const struct filter *filter = &selection->filter;
+    if (selection->runs->len == 0)
+        table_note(table, "Nothing has been recorded yet. Try `profctl record -- ./program`.");
+    else if (selection->processes->len == 0 && filter->process)
+        table_note(table, "No process matches '%s'; `profctl processes` lists them.",
+                   filter->process);
+    else if (selection->processes->len == 0)
+        table_note(
+            table,
+            "No process of this run sent an event: it has no instrumentation, was built with "
+            "PROFD_DISABLE, ran with PROFD_ENABLE=0, or had its environment cleared. %s",
+            how);
+    else if (filter->process || filter->thread || filter->name || filter->category ||
+             filter->since.set || filter->until.set)
+        table_note(table, "No %s match the filters. Try fewer of them, or a glob such as '*name*'.",
+                   things);
+    else
+        table_note(table, "No %s were recorded. %s", things, how);
+}
+
+void caveats_of_totals(const struct process *process, const struct totals *totals,
+                       struct table *table) {
+    if (totals->counts_from_reset)
+        table_note(table, "%s (pid %" PRId64 ") counts from its reset at %s; --since 0 shows all.",
+                   process->name, process->pid,
+                   text_duration(process->reset - process->run->start).text);
+    if (totals->misses_short_zones) {
+        table_set_field(table, "exact", CELL_BOOL(false));
+        table_note(table,
+                   "Inexact: near the ends of this range, %s (pid %" PRId64
+                   ") counts only zones of "
+                   "%s or more.",
+                   process->name, process->pid, text_duration(process->min_duration).text);
+    }
+}

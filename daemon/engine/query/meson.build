@@ -1,0 +1,16 @@
+query_sources = files(
+  'caveats.c',
+  'places.c',
+  'question.c',
+  'ranking.c',
+  'runs.c',
+  'table.c',
+  'tree.c',
+)
+query_uses = [store_dep]
+query_dep = declare_dependency(
+  link_with: static_library('query', query_sources,
+    dependencies: query_uses,
+  ),
+  dependencies: query_uses,
+)

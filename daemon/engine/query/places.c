@@ -1,0 +1,49 @@
+#include "query/places.h"
+
+struct places {
+    GHashTable *numbers;
+    GPtrArray *sites;
+};
+
+static guint site_hash(gconstpointer data) {
+    const struct site *site = data;
+    return g_str_hash(site->name) * 31 + site->line;
+}
+
+static gboolean site_equal(gconstpointer left, gconstpointer right) {
+    const struct site *a = left, *b = right;
+    return a->line == b->line && strcmp(a->name, b->name) == 0 && strcmp(a->file, b->file) == 0;
+}
+
+struct places *places_new(void) {
+    struct places *places = g_new(struct places, 1);
+    *places = (struct places){g_hash_table_new(site_hash, site_equal), g_ptr_array_new()};
+    return places;
+}
+
+void places_free(struct places *places) {
+    if (!places)
+        return;
+    g_hash_table_unref(places->numbers);
+    g_ptr_array_unref(places->sites);
+    g_free(places);
+}
+
+uint32_t places_number(struct places *places, const struct site *site) {
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(places->numbers, site));
+    if (!number) {
+        g_ptr_array_add(places->sites, (void *)site);
+        number = places->sites->len;
+        g_hash_table_insert(places->numbers, (void *)site, GUINT_TO_POINTER(number));
+    }
+    return number;
+}
+
+const struct site *places_site(const struct places *places, uint32_t number) {
+    return places->sites->pdata[number - 1];
+}
+
+char *place_label(const struct site *site) {
+    const char *slash = strrchr(site->file, '/'), *file = slash ? slash + 1 : site->file;
+    return site->line ? g_strdup_printf("%s:%u", file, site->line) : g_strdup(file);
+}

@@ -1,0 +1,65 @@
+/* question.h: what can be asked of a store. The daemon and `profctl --db` both parse options and
+ * answer through here, so they cannot disagree. A new question is a file and a row in question.c.
+ */
+#pragma once
+
+#include "query/table.h"
+#include "store/selection.h"
+
+struct question;
+
+struct question_kind {
+    const char *name, *summary;
+    const char *options;  /* names from question_options, with spaces between */
+    const char *argument; /* the option that a bare word on the command line sets, if any */
+    const char *examples;
+    /* The table has a title already, and is given the losses and warnings afterwards. */
+    int (*answer)(struct selection *selection, const struct question *question, struct table *table,
+                  struct error *err);
+    unsigned inexact_after; /* 1 << loss_kind for each kind of loss that spoils the answer */
+    bool spans_all_runs;    /* unless --run is given */
+    int rows_on_a_terminal; /* --top for the table format if it is not given; JSON and CSV get all
+                             */
+};
+
+struct question {
+    const struct question_kind *kind;
+    struct filter filter;
+    int64_t top;   /* 0 for no limit */
+    int64_t depth; /* 0 for no limit */
+    const char *sort, *by, *grep, *severity, *sql;
+    int64_t timeout_ns;
+    GStringChunk *texts;
+};
+
+struct question_option {
+    const char *name;
+    const char *value; /* what --help calls its value; NULL if it takes none */
+    const char *help;
+    int (*parse)(void *field, const char *text, struct error *err);
+    size_t offset;
+};
+
+#define OPTIONS_OF_RUNS "run all process "
+#define OPTIONS_OF_EVENTS OPTIONS_OF_RUNS "thread zone category since until "
+
+/* Both end with a NULL name. */
+extern const struct question_kind *const question_kinds[];
+extern const struct question_option question_options[];
+
+const struct question_kind *question_kind_named(const char *name);
+bool question_kind_takes(const struct question_kind *kind, const char *option);
+
+struct question *question_new(const struct question_kind *kind);
+void question_free(struct question *question);
+DEFINE_CLEANUP(struct question *, question_free)
+int question_set(struct question *question, const char *option, const char *text,
+                 struct error *err);
+
+/* Fills @table, but does not finish it. @interrupted may be NULL. */
+int question_answer(const struct question *question, struct database *database, struct table *table,
+                    bool (*interrupted)(void *data), void *data, struct error *err);
+
+/* For answers: how many rows to give, and which of @choices (spaces between) @text is. */
+int64_t question_limit(const struct question *question);
+int question_choice(const char *option, const char *text, const char *choices, struct error *err);

@@ -1,0 +1,240 @@
+/* query: zones ranked by what they cost. */
+#include "query/answers.h"
+
+#include "base/map.h"
+#include "base/text.h"
+#include "query/caveats.h"
+#include "query/places.h"
+
+#define SORT_KEYS "self total count p99 max p50 p90"
+enum sort_key { BY_SELF, BY_TOTAL, BY_COUNT, BY_P99, BY_MAX, BY_P50, BY_P90 };
+#define GROUPINGS "zone thread process"
+enum grouping { PER_ZONE, PER_THREAD, PER_PROCESS };
+
+/* A zone this many times its own measuring or shorter is mostly that. */
+enum { NEAR_OVERHEAD_FACTOR = 3, USUAL_ROWS = 20 };
+
+struct ranked {
+    const struct site *site;
+    struct process *process;
+    uint32_t track;
+    struct tally tally;
+    int64_t zone_cost, key;
+};
+
+struct ranking {
+    enum grouping grouping;
+    struct places *places;
+    GHashTable *rows;   /* by group and place */
+    GHashTable *groups; /* numbers, by process and track */
+};
+
+static void ranked_free(void *data) {
+    struct ranked *row = data;
+    histogram_clear(&row->tally.finished);
+    histogram_clear(&row->tally.unfinished);
+    g_free(row);
+}
+
+static uint32_t group_of(struct ranking *ranking, const struct process *process, uint32_t track) {
+    uint64_t key = ranking->grouping == PER_ZONE ? 0 : map_pair((uint32_t)process->id, track);
+    if (!map_get(ranking->groups, key))
+        map_set(ranking->groups, key, GUINT_TO_POINTER(g_hash_table_size(ranking->groups) + 1));
+    return GPOINTER_TO_UINT(map_get(ranking->groups, key));
+}
+
+static void add_tally(struct ranking *ranking, struct process *process, const struct tally *tally) {
+    const struct site *site = process_site(process, tally->site);
+    uint64_t key =
+        map_pair(group_of(ranking, process, tally->track), places_number(ranking->places, site));
+    struct ranked *row = map_ensure(ranking->rows, key, sizeof(*row));
+    row->site = site;
+    row->process = process;
+    row->track = tally->track;
+    row->zone_cost = MAX(row->zone_cost, process->zone_cost);
+    for (int sum = 0; sum < TALLY_SUMS; sum++)
+        row->tally.sums[sum] += tally->sums[sum];
+    histogram_merge(&row->tally.finished, &tally->finished);
+    histogram_merge(&row->tally.unfinished, &tally->unfinished);
+}
+
+static int64_t open_spans(const struct tally *tally) {
+    return MAX(tally->sums[TALLY_SPANS_BEGUN] - tally->sums[TALLY_SPANS_ENDED], 0);
+}
+
+static int64_t count_of(const struct tally *tally) {
+    return tally->sums[TALLY_COUNT] + open_spans(tally);
+}
+
+/* Zones that end out of order only look nested, so none of them counts as recursion. */
+static int64_t total_of(const struct tally *tally) {
+    return tally->sums[tally->sums[TALLY_LATE] ? TALLY_TOTAL : TALLY_OUTERMOST_TOTAL];
+}
+
+static int64_t suspended_of(const struct tally *tally) {
+    return tally->sums[tally->sums[TALLY_LATE] ? TALLY_SUSPENDED : TALLY_OUTERMOST_SUSPENDED];
+}
+
+/* Unfinished calls would skew the percentiles, so they stand in only when there are no others. */
+static int64_t percentile_of(const struct tally *tally, unsigned percent) {
+    bool none_finished = histogram_is_empty(&tally->finished);
+    return histogram_percentile(none_finished ? &tally->unfinished : &tally->finished, percent);
+}
+
+static int64_t sort_value(const struct tally *tally, enum sort_key key) {
+    static const unsigned percents[] = {
+        [BY_P99] = 99, [BY_MAX] = 100, [BY_P50] = 50, [BY_P90] = 90};
+    return key == BY_SELF    ? tally->sums[TALLY_SELF]
+           : key == BY_TOTAL ? total_of(tally)
+           : key == BY_COUNT ? count_of(tally)
+                             : percentile_of(tally, percents[key]);
+}
+
+static int compare_rows(gconstpointer left, gconstpointer right) {
+    const struct ranked *a = *(struct ranked *const *)left, *b = *(struct ranked *const *)right;
+    int by_name = strcmp(a->site->name, b->site->name);
+    return a->key != b->key ? (a->key < b->key ? 1 : -1)
+           : by_name        ? by_name
+                            : (int)a->site->line - (int)b->site->line;
+}
+
+static void add_columns(struct table *table, enum grouping grouping, enum sort_key key) {
+#define STYLE(sorted, otherwise) (key == (sorted) ? STYLE_BAR : (otherwise))
+    TABLE_COLUMNS(table, {"label", "ZONE", .style = STYLE_FOR_PEOPLE}, {"name"}, {"file"}, {"line"},
+                  {"count", "CALLS", UNIT_COUNT, STYLE(BY_COUNT, 0)},
+                  {"total_ns", "TOTAL", UNIT_DURATION, STYLE(BY_TOTAL, 0)},
+                  {"self_ns", "SELF", UNIT_DURATION, STYLE(BY_SELF, 0)},
+                  {"min_ns", NULL, UNIT_DURATION},
+                  {"p50_ns", "P50", UNIT_DURATION, STYLE(BY_P50, STYLE_OPTIONAL)},
+                  {"p90_ns", key == BY_P90 ? "P90" : NULL, UNIT_DURATION, STYLE_BAR},
+                  {"p99_ns", "P99", UNIT_DURATION, STYLE(BY_P99, STYLE_OPTIONAL)},
+                  {"max_ns", "MAX", UNIT_DURATION, STYLE(BY_MAX, STYLE_OPTIONAL)},
+                  {"running_ns", NULL, UNIT_DURATION},
+                  {"running", "RUNNING", UNIT_DURATION, STYLE_FOR_PEOPLE | STYLE_IF_ANY},
+                  {"open", "OPEN", UNIT_COUNT, STYLE_IF_ANY},
+                  {"abandoned", "ABANDONED", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},
+                  {"category"}, {"near_overhead"},
+                  {"place", "WHERE",
+                   .style = STYLE_FOR_PEOPLE | STYLE_OPTIONAL | STYLE_KEEP_END | STYLE_IF_ANY});
+#undef STYLE
+    if (grouping != PER_ZONE)
+        TABLE_COLUMNS(table, {"pid", grouping == PER_PROCESS ? "PID" : NULL},
+                      {"process", grouping == PER_PROCESS ? "PROCESS" : NULL});
+    if (grouping == PER_THREAD)
+        TABLE_COLUMNS(table, {"tid", "TID"}, {"thread", "THREAD"});
+}
+
+/* Returns whether the zone is near the cost of measuring it. */
+static bool add_row(struct table *table, const struct ranked *row, enum grouping grouping) {
+    const struct tally *tally = &row->tally;
+    const struct site *site = row->site;
+    bool near = !histogram_is_empty(&tally->finished) &&
+                percentile_of(tally, 50) < NEAR_OVERHEAD_FACTOR * row->zone_cost;
+    g_autofree char *label = g_strconcat(site->name, near ? " ~" : "", NULL);
+    g_autofree char *place = place_label(site);
+    const struct track_info *track =
+        grouping == PER_THREAD ? process_track(row->process, row->track) : NULL;
+    int64_t running = total_of(tally) - suspended_of(tally);
+    struct cell cells[] = {
+        CELL_STRING(label),
+        CELL_STRING(site->name),
+        CELL_STRING(site->file),
+        CELL_INT(site->line),
+        CELL_INT(count_of(tally)),
+        CELL_INT(total_of(tally)),
+        CELL_INT(tally->sums[TALLY_SELF]),
+        CELL_INT(percentile_of(tally, 0)),
+        CELL_INT(percentile_of(tally, 50)),
+        CELL_INT(percentile_of(tally, 90)),
+        CELL_INT(percentile_of(tally, 99)),
+        CELL_INT(percentile_of(tally, 100)),
+        CELL_INT(running),
+        suspended_of(tally) ? CELL_INT(running) : CELL_NONE,
+        CELL_INT(tally->sums[TALLY_OPEN] + open_spans(tally)),
+        CELL_INT(MAX(tally->sums[TALLY_ABANDONED], 0)),
+        CELL_STRING(site->category),
+        CELL_BOOL(near),
+        CELL_STRING(place),
+        CELL_INT(row->process->pid),
+        CELL_STRING(row->process->name),
+        CELL_INT(track ? track->tid : 0),
+        CELL_STRING(track ? track->name : ""),
+    };
+    table_add_row(table, cells, table->columns->len);
+    return near;
+}
+
+static void note_late_ends(struct table *table, GPtrArray *rows) {
+    int noted = 0;
+    POINTERS_FOR_EACH(const struct ranked, row, rows) {
+        int64_t late = row->tally.sums[TALLY_LATE];
+        if (late && noted++ < 3)
+            table_note(
+                table,
+                "'%s' ended out of order or on another thread %s %s. Its durations are true, "
+                "but not its nesting; a span or a fiber would say what is meant.",
+                row->site->name, text_count(late).text, text_plural(late, "time", "times"));
+    }
+}
+
+static void add_rows(struct table *table, GPtrArray *rows, enum grouping grouping, int64_t limit) {
+    int64_t near_cost = 0;
+    for (guint i = 0; i < rows->len && i < limit; i++) {
+        const struct ranked *row = rows->pdata[i];
+        if (add_row(table, row, grouping))
+            near_cost = row->zone_cost;
+    }
+    table_set_field(table, "rows_available", CELL_INT(rows->len));
+    if (near_cost)
+        table_note(table, "~ marks zones whose time is near the cost of measuring them (%s).",
+                   text_duration(near_cost).text);
+    if (rows->len > limit)
+        table_note(table, "%s more; --top 0 shows all.", text_count(rows->len - limit).text);
+    note_late_ends(table, rows);
+}
+
+static int answer_query(struct selection *selection, const struct question *question,
+                        struct table *table, struct error *err) {
+    int key, grouping;
+    TRY(key = question_choice("sort", question->sort, SORT_KEYS, err));
+    TRY(grouping = question_choice("by", question->by, GROUPINGS, err));
+    CLEANUP(places_free) struct places *places = places_new();
+    g_autoptr(GHashTable) by_place = map_new(ranked_free);
+    g_autoptr(GHashTable) groups = map_new(NULL);
+    struct ranking ranking = {grouping, places, by_place, groups};
+    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+        TRY(selection_check(selection, err));
+        struct totals totals = totals_read(process, grouping == PER_THREAD ? TOTALS_BY_TRACK : 0);
+        MAP_FOR_EACH(const struct tally, tally, totals.summary->tallies)
+            if (process_picks_site(process, tally->site))
+                add_tally(&ranking, process, tally);
+        caveats_of_totals(process, &totals, table);
+        summary_free(totals.summary);
+    }
+
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    MAP_FOR_EACH(struct ranked, row, by_place) {
+        row->key = sort_value(&row->tally, key);
+        if (count_of(&row->tally) > 0 || total_of(&row->tally) > 0)
+            g_ptr_array_add(rows, row);
+    }
+    g_ptr_array_sort(rows, compare_rows);
+    add_columns(table, grouping, key);
+    add_rows(table, rows, grouping, question_limit(question));
+    if (rows->len == 0)
+        caveats_explain_nothing(selection, table, "zones", HOW_TO_RECORD_ZONES);
+    return 0;
+}
+
+const struct question_kind question_query = {
+    .name = "query",
+    .summary =
+        "rank zones; --sort self, total, count, p50, p90, p99 or max; --by zone, thread or process",
+    .options = OPTIONS_OF_EVENTS "top sort by",
+    .examples = "profctl query --top 20\n"
+                "profctl query --sort p99 --thread 'worker*' --since -10s\n"
+                "profctl query --db game.profd --zone 'physics*' --format json",
+    .answer = answer_query,
+    .inexact_after = 1 << LOSS_ZONES | 1 << LOSS_OTHER,
+    .rows_on_a_terminal = USUAL_ROWS,
+};

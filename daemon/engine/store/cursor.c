@@ -1,0 +1,303 @@
+#include "store/cursor.h"
+
+#include "base/map.h"
+#include "store/chunks.h"
+
+struct open_chunk {
+    struct chunk_reader *reader;
+    int64_t id;
+    int pieces_left;
+};
+
+/* A piece being read, with its next event waiting. */
+struct stream {
+    struct item item;
+    struct pairing pairing;
+    struct piece *piece;
+    struct open_chunk *chunk;
+};
+
+struct chunk_row {
+    int64_t id, start;
+    struct process *process;
+};
+
+struct cursor {
+    struct selection *selection;
+    uint32_t types;
+    unsigned flags;
+    int64_t earliest_start, latest_end;
+    GArray *rows; /* the next few chunks to open */
+    guint next_row;
+    struct chunk_row last_row;
+    bool no_more_rows;
+    GPtrArray *heap; /* of streams, the earliest first */
+    struct stream *current;
+    int64_t current_until; /* up to here, the current stream's events come before all others */
+
+    guint open_process;
+    GHashTable *snapshot;
+    GHashTableIter open_tracks;
+    struct pairing *open_pairing;
+    struct item open_item;
+};
+
+static void stream_free(struct stream *stream) {
+    if (!stream)
+        return;
+    if (--stream->chunk->pieces_left == 0) {
+        chunk_reader_free(stream->chunk->reader);
+        g_free(stream->chunk);
+    }
+    pairing_clear(&stream->pairing);
+    g_free(stream);
+}
+
+struct cursor *cursor_new(struct selection *selection, uint32_t types, unsigned flags) {
+    struct cursor *cursor = g_new(struct cursor, 1);
+    *cursor = (struct cursor){
+        .selection = selection,
+        .types = types,
+        .flags = flags,
+        .earliest_start = TRACE_MAX_TIME,
+        .rows = g_array_new(FALSE, FALSE, sizeof(struct chunk_row)),
+        .heap = g_ptr_array_new(),
+    };
+    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+        /* Not the process's start: a caller's own times may be earlier. */
+        QUERY(first, selection->database,
+              "SELECT min(start_ns) FROM chunk INDEXED BY chunk_by_process WHERE process = ?",
+              INTEGER(process->id));
+        if (rows_next(&first) && !rows_is_null(&first, 0))
+            cursor->earliest_start = MIN(cursor->earliest_start, rows_integer(&first, 0));
+        cursor->latest_end =
+            MAX(cursor->latest_end,
+                flags & CURSOR_LATER_ENDS ? process->end : MIN(process->end, process->until));
+    }
+    cursor->last_row.start = cursor->earliest_start;
+    return cursor;
+}
+
+void cursor_free(struct cursor *cursor) {
+    if (!cursor)
+        return;
+    stream_free(cursor->current);
+    POINTERS_FOR_EACH(struct stream, stream, cursor->heap)
+        stream_free(stream);
+    g_ptr_array_unref(cursor->heap);
+    g_array_unref(cursor->rows);
+    if (cursor->snapshot)
+        g_hash_table_unref(cursor->snapshot);
+    g_free(cursor);
+}
+
+static int64_t cursor_since(const struct cursor *cursor, const struct process *process) {
+    return cursor->flags & CURSOR_FROM_THE_START ? 0 : process->since;
+}
+
+static void fetch_rows(struct cursor *cursor) {
+    enum { PAGE = 512 };
+    g_array_set_size(cursor->rows, cursor->next_row = 0);
+    QUERY(rows, cursor->selection->database,
+          "SELECT id, start_ns, process, end_ns, reach_ns FROM chunk INDEXED BY chunk_by_time"
+          " WHERE (start_ns, id) > (?, ?) AND start_ns <= ? AND types & ? ORDER BY start_ns, id",
+          INTEGER(cursor->last_row.start), INTEGER(cursor->last_row.id),
+          INTEGER(cursor->latest_end), INTEGER(cursor->types));
+    while (cursor->rows->len < PAGE) {
+        if (!rows_next(&rows)) {
+            cursor->no_more_rows = true;
+            return;
+        }
+        struct chunk_row row = {
+            rows_integer(&rows, 0), rows_integer(&rows, 1),
+            map_get(cursor->selection->processes_by_id, (uint64_t)rows_integer(&rows, 2))};
+        cursor->last_row = row;
+        if (row.process && row.id <= row.process->last_chunk &&
+            rows_integer(&rows, 3) >= cursor_since(cursor, row.process) &&
+            rows_integer(&rows, cursor->flags & CURSOR_LATER_ENDS ? 4 : 1) <= row.process->until)
+            g_array_append_val(cursor->rows, row);
+    }
+}
+
+static const struct chunk_row *peek_row(struct cursor *cursor) {
+    if (cursor->next_row == cursor->rows->len && !cursor->no_more_rows)
+        fetch_rows(cursor);
+    return cursor->next_row < cursor->rows->len
+               ? &g_array_index(cursor->rows, struct chunk_row, cursor->next_row)
+               : NULL;
+}
+
+/* Of two pieces of one track, the earlier chunk's comes first even at equal times. */
+static bool comes_before(const struct stream *a, const struct stream *b) {
+    return a->item.event.time != b->item.event.time ? a->item.event.time < b->item.event.time
+                                                    : a->chunk->id < b->chunk->id;
+}
+
+static void heap_push(GPtrArray *heap, struct stream *stream) {
+    guint at = heap->len;
+    g_ptr_array_add(heap, stream);
+    for (; at > 0 && comes_before(stream, heap->pdata[(at - 1) / 2]); at = (at - 1) / 2)
+        heap->pdata[at] = heap->pdata[(at - 1) / 2];
+    heap->pdata[at] = stream;
+}
+
+static struct stream *heap_pop(GPtrArray *heap) {
+    struct stream *first = heap->pdata[0], *last = g_ptr_array_steal_index(heap, heap->len - 1);
+    guint at = 0;
+    for (guint child; (child = 2 * at + 1) < heap->len; at = child) {
+        child += child + 1 < heap->len && comes_before(heap->pdata[child + 1], heap->pdata[child]);
+        if (!comes_before(heap->pdata[child], last))
+            break;
+        heap->pdata[at] = heap->pdata[child];
+    }
+    if (heap->len > 0)
+        heap->pdata[at] = last;
+    return first;
+}
+
+static bool is_wanted(const struct cursor *cursor, const struct item *item) {
+    const struct event *event = &item->event;
+    if (!(cursor->types & EVENT_BIT(event->type)) ||
+        event->time < cursor_since(cursor, item->process))
+        return false;
+    int64_t start = event->type == EVENT_END || event->type == EVENT_ABANDON ? item->zone.start
+                    : event->type == EVENT_SPAN_END ? event->time - (int64_t)event->b
+                    : event->type == EVENT_LATE_END ? event->time - (int64_t)event->a
+                                                    : event->time;
+    return start <= item->process->until;
+}
+
+/* Moves to the stream's next wanted event. */
+static bool stream_advance(struct cursor *cursor, struct stream *stream) {
+    struct item *item = &stream->item;
+    int64_t until = cursor->flags & CURSOR_LATER_ENDS ? TRACE_MAX_TIME : item->process->until;
+    int result;
+    while ((result = piece_read_event(stream->piece, &item->event)) > 0 &&
+           item->event.time <= until &&
+           (result = pairing_apply(&stream->pairing, &item->event, &item->zone)) >= 0)
+        if (is_wanted(cursor, item))
+            return true;
+    if (result < 0)
+        selection_note_damage(cursor->selection, stream->chunk->id, false);
+    return false;
+}
+
+static bool picks_track(const struct cursor *cursor, struct process *process, uint32_t track) {
+    return cursor->flags & CURSOR_ALL_THREADS || process_picks_track(process, track);
+}
+
+static bool chunk_has_picked_track(struct cursor *cursor, const struct chunk_row *row) {
+    if (!cursor->selection->filter.thread)
+        return true;
+    CLEANUP(chunk_reader_free)
+    struct chunk_reader *directory = chunks_open(cursor->selection, row->id, true);
+    for (uint32_t i = 0; directory && i < directory->n_pieces; i++)
+        if (picks_track(cursor, row->process, directory->pieces[i].track))
+            return true;
+    return false;
+}
+
+static void open_chunk(struct cursor *cursor, const struct chunk_row *row) {
+    struct chunk_reader *reader =
+        chunk_has_picked_track(cursor, row) ? chunks_open(cursor->selection, row->id, false) : NULL;
+    if (!reader || reader->n_pieces == 0) {
+        chunk_reader_free(reader);
+        return;
+    }
+    struct open_chunk *chunk = g_new(struct open_chunk, 1);
+    *chunk = (struct open_chunk){reader, row->id, (int)reader->n_pieces};
+    for (struct piece *piece = reader->pieces, *end = piece + reader->n_pieces; piece < end;
+         piece++) {
+        struct stream *stream = g_new0(struct stream, 1);
+        stream->piece = piece;
+        stream->chunk = chunk;
+        stream->item = (struct item){
+            .process = row->process, .track = piece->track, .pairing = &stream->pairing};
+        pairing_init(&stream->pairing);
+        bool intact = piece_start(piece, &stream->pairing);
+        if (!intact)
+            selection_note_damage(cursor->selection, row->id, false);
+        if (intact && picks_track(cursor, row->process, piece->track) &&
+            stream_advance(cursor, stream))
+            heap_push(cursor->heap, stream);
+        else
+            stream_free(stream);
+    }
+}
+
+static bool is_stopped(struct cursor *cursor) {
+    struct selection *selection = cursor->selection;
+    return selection->database->failure ||
+           (selection->interrupted && selection->interrupted(selection->interrupted_data));
+}
+
+static struct stream *take_earliest(struct cursor *cursor) {
+    bool any_order = cursor->flags & CURSOR_ANY_ORDER;
+    GPtrArray *heap = cursor->heap;
+    const struct chunk_row *row;
+    while ((row = peek_row(cursor)) &&
+           (heap->len == 0 || row->start <= ((struct stream *)heap->pdata[0])->item.event.time)) {
+        if (is_stopped(cursor))
+            return NULL;
+        cursor->next_row++;
+        open_chunk(cursor, row);
+    }
+    if (heap->len == 0)
+        return NULL;
+    struct stream *stream = heap_pop(heap);
+    cursor->current_until = row && !any_order ? row->start - 1 : TRACE_MAX_TIME;
+    if (heap->len > 0 && !any_order)
+        cursor->current_until =
+            MIN(cursor->current_until, ((struct stream *)heap->pdata[0])->item.event.time - 1);
+    return stream;
+}
+
+static bool next_open_track(struct cursor *cursor) {
+    GPtrArray *processes = cursor->selection->processes;
+    struct item *item = &cursor->open_item;
+    void *track, *pairing;
+    while (!cursor->snapshot || !g_hash_table_iter_next(&cursor->open_tracks, &track, &pairing)) {
+        g_clear_pointer(&cursor->snapshot, g_hash_table_unref);
+        if (cursor->open_process == processes->len)
+            return false;
+        struct process *process = item->process = processes->pdata[cursor->open_process++];
+        item->event = (struct event){.type = EVENT_END,
+                                     .time = cursor->flags & CURSOR_LATER_ENDS
+                                                 ? process->end
+                                                 : MIN(process->end, process->until)};
+        cursor->snapshot = chunks_snapshot_at(process, item->event.time);
+        g_hash_table_iter_init(&cursor->open_tracks, cursor->snapshot);
+    }
+    item->track = GPOINTER_TO_UINT(track);
+    item->pairing = cursor->open_pairing = pairing;
+    item->zone.depth =
+        picks_track(cursor, item->process, item->track) ? cursor->open_pairing->depth : 0;
+    return true;
+}
+
+/* Innermost first, as if each had ended. */
+static const struct item *next_open_zone(struct cursor *cursor) {
+    struct item *item = &cursor->open_item;
+    while (item->zone.depth > 0 || next_open_track(cursor)) {
+        if (item->zone.depth == 0)
+            continue;
+        pairing_measure(cursor->open_pairing, item->zone.depth - 1, item->event.time, &item->zone);
+        if (item->zone.state == ZONE_OPEN && item->zone.start <= item->process->until &&
+            item->event.time >= cursor_since(cursor, item->process))
+            return item;
+    }
+    return NULL;
+}
+
+const struct item *cursor_next(struct cursor *cursor) {
+    struct stream *stream = cursor->current;
+    if (stream && !stream_advance(cursor, stream))
+        stream_free(stream);
+    else if (stream && stream->item.event.time <= cursor->current_until)
+        return &stream->item;
+    else if (stream)
+        heap_push(cursor->heap, stream);
+    if ((cursor->current = take_earliest(cursor)))
+        return &cursor->current->item;
+    return cursor->flags & CURSOR_OPEN_ZONES && !is_stopped(cursor) ? next_open_zone(cursor) : NULL;
+}

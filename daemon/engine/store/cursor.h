@@ -1,0 +1,40 @@
+/* cursor.h: the one way out. It gives a selection's events in time order, holding only the chunks
+ * that overlap the present moment, and no transaction between them. Damaged chunks are skipped, and
+ * noted in the selection. The filter's name and category are left to the caller, since what they
+ * apply to depends on the question. */
+#pragma once
+
+#include "store/selection.h"
+#include "trace/pairing.h"
+
+enum cursor_flags {
+    /* In order within each track only, which is faster. Tracks may then come more than once. */
+    CURSOR_ANY_ORDER = 1,
+    /* Also what came before the filter's start, to learn what was live or held at that time. */
+    CURSOR_FROM_THE_START = 2,
+    /* Every thread's events, whatever the filter says: a free or an unlock may be on any. */
+    CURSOR_ALL_THREADS = 4,
+    /* Also later ends of zones and spans that began by the filter's end. */
+    CURSOR_LATER_ENDS = 8,
+    /* After the events, each zone that is still open, as an EVENT_END whose state is ZONE_OPEN. */
+    CURSOR_OPEN_ZONES = 16,
+};
+
+struct item {
+    struct event event;
+    struct process *process;
+    uint32_t track;
+    /* The track's open zones, after the event. frames[depth] is the innermost. */
+    const struct pairing *pairing;
+    struct zone zone; /* the one that the event ended, if it is of a kind that does */
+};
+
+struct cursor;
+
+/* @types is a set of EVENT_BIT(); chunks without any of them are not read. */
+struct cursor *cursor_new(struct selection *selection, uint32_t types, unsigned flags);
+void cursor_free(struct cursor *cursor);
+DEFINE_CLEANUP(struct cursor *, cursor_free)
+/* Returns an item that is good until the next call, or NULL at the end; then selection_check()
+ * says whether the end was an error. */
+const struct item *cursor_next(struct cursor *cursor);

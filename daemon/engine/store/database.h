@@ -1,0 +1,86 @@
+/* database.h: an open store and short ways to run SQL on it. One thread at a time uses a database.
+ * Errors are sticky: after one, statements do nothing until database_check() reports it, so a run
+ * of them needs one check. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/cleanup.h"
+#include "base/error.h"
+
+#ifdef PROFD_EXTENSION
+#include <sqlite3ext.h>
+SQLITE_EXTENSION_INIT3
+#else
+#include <sqlite3.h>
+#endif
+
+enum { STORE_VERSION = 1, STORE_APPLICATION_ID = 0x70726664 };
+
+struct database {
+    sqlite3 *handle;
+    char *path;
+    bool borrowed;
+    bool has_no_writer; /* so what it lists as running was left by a killed daemon */
+    GHashTable *statements;
+    int failure;
+    struct error error;
+};
+
+/* Never changes the file. Refuses one that is no store, or is newer than this program. */
+int database_open_for_reading(struct database **out, const char *path, struct error *err);
+/* Creates the store if the file is missing or empty. */
+int database_open_for_writing(struct database **out, const char *path, struct error *err);
+/* Uses a connection that someone else opened and will close. */
+int database_borrow(struct database **out, sqlite3 *handle, struct error *err);
+void database_free(struct database *database);
+DEFINE_CLEANUP(struct database *, database_free)
+
+/* Returns and forgets the first error since the last check. */
+int database_check(struct database *database, struct error *err);
+void database_fail(struct database *database);
+
+struct value {
+    enum { VALUE_NULL, VALUE_INTEGER, VALUE_TEXT, VALUE_BLOB } type;
+    int64_t integer; /* or a blob's length */
+    const void *data;
+};
+
+#define INTEGER(number) ((struct value){.type = VALUE_INTEGER, .integer = (int64_t)(number)})
+#define TEXT(string) ((struct value){.type = VALUE_TEXT, .data = (string)})
+#define BLOB(bytes)                                                                                \
+    ((struct value){.type = VALUE_BLOB, .integer = (int64_t)(bytes).length, .data = (bytes).data})
+
+/* A statement being stepped. @sql must be a literal, since its address finds it prepared. */
+struct rows {
+    struct database *database;
+    sqlite3_stmt *statement;
+};
+
+struct rows rows_start(struct database *database, const char *sql, const struct value *values,
+                       size_t n_values);
+bool rows_next(struct rows *rows);
+void rows_finish(struct rows *rows);
+
+#define VALUES_(...)                                                                               \
+    (const struct value[]){{0}, __VA_ARGS__} + 1,                                                  \
+        sizeof((const struct value[]){{0}, __VA_ARGS__}) / sizeof(struct value) - 1
+/* Declares @name, a query that is reset when it goes out of scope. */
+#define QUERY(name, database, sql, ...)                                                            \
+    __attribute__((cleanup(rows_finish))) struct rows name =                                       \
+        rows_start(database, sql, VALUES_(__VA_ARGS__))
+/* Runs a statement to its end, and yields the first column of its first row, or 0. */
+#define EXECUTE(database, sql, ...) rows_execute(rows_start(database, sql, VALUES_(__VA_ARGS__)))
+int64_t rows_execute(struct rows rows);
+
+int64_t rows_integer(const struct rows *rows, int column);
+bool rows_is_null(const struct rows *rows, int column);
+/* These two are good until the next step. A NULL reads as empty. */
+const char *rows_text(const struct rows *rows, int column);
+struct reader rows_blob(const struct rows *rows, int column);
+
+/* Reads between these two see one state of the store. They nest. */
+void database_begin_reading(struct database *database);
+void database_end_reading(struct database *database);
+void database_begin_writing(struct database *database);
+/* Commits, or rolls back and returns the first error. */
+int database_commit(struct database *database, struct error *err);

@@ -1,0 +1,15 @@
+/* lock.h: one daemon to a store, and to a folder. The lock lies far past anything that SQLite
+ * locks, and its length is the holder's pid, which open-file locks otherwise do not tell.
+ *
+ * Closing any descriptor of a file drops the process's SQLite locks on it. So take or test this
+ * lock before opening the store, and close it after. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+/* Returns the descriptor that holds the lock, creating @path if need be. @what names it in errors.
+ */
+int lock_take(const char *path, const char *what, unsigned mode, struct error *err);
+bool lock_is_held(const char *path);

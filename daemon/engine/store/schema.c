@@ -1,0 +1,103 @@
+#include "store/schema.h"
+
+/* Times in the tables are ns of CLOCK_MONOTONIC; the views count from the run's start. */
+static const char tables[] =
+    /* AUTOINCREMENT, so that a number is never used again after a deletion. */
+    "CREATE TABLE run (id INTEGER PRIMARY KEY AUTOINCREMENT, token INTEGER NOT NULL UNIQUE,"
+    "  command TEXT NOT NULL, start_ns INTEGER NOT NULL, start_unix_ns INTEGER NOT NULL,"
+    "  recorded INTEGER NOT NULL, pid INTEGER, end_ns INTEGER, exit_status INTEGER, signal "
+    "INTEGER);"
+
+    "CREATE TABLE process (id INTEGER PRIMARY KEY AUTOINCREMENT, run INTEGER NOT NULL,"
+    "  arena INTEGER UNIQUE, uid INTEGER, pid INTEGER NOT NULL, inner_pid INTEGER NOT NULL,"
+    "  name TEXT NOT NULL, command TEXT NOT NULL, clock TEXT NOT NULL,"
+    "  zone_cost_ns INTEGER NOT NULL, min_duration_ns INTEGER NOT NULL,"
+    "  start_ns INTEGER NOT NULL, end_ns INTEGER NOT NULL, reset_ns INTEGER NOT NULL DEFAULT 0,"
+    "  state TEXT NOT NULL, cause TEXT NOT NULL DEFAULT '', zones INTEGER NOT NULL DEFAULT 0,"
+    "  clock_steps INTEGER NOT NULL DEFAULT 0,"
+    "  summarised_chunk INTEGER NOT NULL DEFAULT 0, windows INTEGER NOT NULL DEFAULT 0);"
+    "CREATE INDEX process_by_run ON process (run);"
+    "CREATE INDEX process_running ON process (id) WHERE state = '" PROCESS_RUNNING "';"
+
+    /* The open zones, and the reader's place in the rings, as of the last commit. */
+    "CREATE TABLE progress (process INTEGER PRIMARY KEY, snapshot BLOB, reader BLOB);"
+
+    "CREATE TABLE track (process INTEGER, id INTEGER, kind TEXT NOT NULL DEFAULT 'thread',"
+    "  tid INTEGER NOT NULL DEFAULT 0, name TEXT NOT NULL DEFAULT '',"
+    "  named INTEGER NOT NULL DEFAULT 0, start_ns INTEGER, end_ns INTEGER,"
+    "  PRIMARY KEY (process, id)) WITHOUT ROWID;"
+
+    "CREATE TABLE site (process INTEGER, id INTEGER, key INTEGER NOT NULL, name TEXT NOT NULL,"
+    "  function TEXT NOT NULL, file TEXT NOT NULL, line INTEGER NOT NULL, color INTEGER NOT NULL,"
+    "  category TEXT NOT NULL, unit TEXT NOT NULL, PRIMARY KEY (process, id)) WITHOUT ROWID;"
+
+    "CREATE TABLE chunk (id INTEGER PRIMARY KEY AUTOINCREMENT, process INTEGER NOT NULL,"
+    "  start_ns INTEGER NOT NULL, end_ns INTEGER NOT NULL, reach_ns INTEGER NOT NULL,"
+    "  types INTEGER NOT NULL, data BLOB NOT NULL);"
+    "CREATE INDEX chunk_by_process ON chunk (process, id, start_ns, end_ns);"
+    "CREATE INDEX chunk_by_time ON chunk (start_ns, id, process, end_ns, reach_ns, types);"
+
+    /* A window summarises a process's chunks after one and up to another. Each level above 0 merges
+     * eight windows of the level below. */
+    "CREATE TABLE window (id INTEGER PRIMARY KEY, process INTEGER NOT NULL, level INTEGER NOT NULL,"
+    "  after_chunk INTEGER NOT NULL, last_chunk INTEGER NOT NULL, start_ns INTEGER NOT NULL,"
+    "  end_ns INTEGER NOT NULL, thinned INTEGER NOT NULL, tallies BLOB NOT NULL, snapshot BLOB,"
+    "  tree BLOB NOT NULL);"
+    "CREATE INDEX window_by_process ON window"
+    "  (process, after_chunk, level DESC, last_chunk, start_ns, end_ns, thinned);"
+
+    "CREATE TABLE total (process INTEGER, site INTEGER, count INTEGER NOT NULL,"
+    "  total_ns INTEGER NOT NULL, outermost_ns INTEGER NOT NULL, late INTEGER NOT NULL,"
+    "  self_ns INTEGER NOT NULL, min_ns INTEGER, max_ns INTEGER,"
+    "  PRIMARY KEY (process, site)) WITHOUT ROWID;"
+
+    /* A pending loss has been counted by a thread that has had no room to say so yet. */
+    "CREATE TABLE loss (process INTEGER NOT NULL, pending INTEGER NOT NULL, track INTEGER NOT NULL,"
+    "  kind TEXT NOT NULL, start_ns INTEGER NOT NULL, end_ns INTEGER NOT NULL,"
+    "  count INTEGER NOT NULL);"
+    "CREATE INDEX loss_by_process ON loss (process, pending);"
+
+    "CREATE TABLE mistake (process INTEGER, site INTEGER, kind INTEGER, count INTEGER NOT NULL,"
+    "  PRIMARY KEY (process, site, kind)) WITHOUT ROWID;";
+
+static const char views[] =
+    "CREATE VIEW runs AS SELECT r.id AS run, r.command, r.start_unix_ns,"
+    "  max(ifnull(r.end_ns, r.start_ns), ifnull(max(p.end_ns), 0)) - r.start_ns AS duration_ns,"
+    "  r.exit_status, r.signal, count(p.id) AS processes, ifnull(sum(p.zones), 0) AS zones,"
+    "  ifnull(sum((SELECT sum(count) FROM loss WHERE process = p.id)), 0) AS lost"
+    "  FROM run r LEFT JOIN process p ON p.run = r.id GROUP BY r.id;"
+
+    "CREATE VIEW processes AS SELECT p.run, p.id AS process, p.pid, p.inner_pid, p.uid, p.name,"
+    "  p.command, p.start_ns - r.start_ns AS start_ns, p.end_ns - r.start_ns AS end_ns, p.state,"
+    "  p.cause, p.clock, p.clock_steps, p.zones,"
+    "  ifnull((SELECT sum(count) FROM loss WHERE process = p.id), 0) AS lost"
+    "  FROM process p JOIN run r ON r.id = p.run;"
+
+    "CREATE VIEW threads AS SELECT p.run, p.id AS process, p.pid, t.id AS thread, t.tid, t.name,"
+    "  t.kind, t.start_ns - r.start_ns AS start_ns, t.end_ns - r.start_ns AS end_ns"
+    "  FROM track t JOIN process p ON p.id = t.process JOIN run r ON r.id = p.run"
+    "  WHERE t.kind IN ('thread', 'fiber');"
+
+    "CREATE VIEW sites AS SELECT p.run, p.id AS process, p.pid, s.id AS site, s.name, s.function,"
+    "  s.file, s.line, s.category, s.color, s.unit FROM site s JOIN process p ON p.id = s.process;"
+
+    "CREATE VIEW zone_totals AS SELECT p.run, p.id AS process, p.pid, s.name, s.file, s.line,"
+    "  s.category, t.count, iif(t.late, t.total_ns, t.outermost_ns) AS total_ns, t.self_ns,"
+    "  t.min_ns, t.max_ns FROM total t JOIN process p ON p.id = t.process"
+    "  JOIN site s ON s.process = t.process AND s.id = t.site WHERE t.count > 0;"
+
+    "CREATE VIEW losses AS SELECT p.run, p.id AS process, p.pid, l.track AS thread, t.tid, l.kind,"
+    "  l.start_ns - r.start_ns AS start_ns, l.end_ns - r.start_ns AS end_ns, l.count"
+    "  FROM loss l JOIN process p ON p.id = l.process JOIN run r ON r.id = p.run"
+    "  LEFT JOIN track t ON t.process = l.process AND t.id = l.track;";
+
+void schema_create(struct database *database) {
+    g_autofree char *script = g_strdup_printf(
+        /* auto_vacuum can be chosen only before the first table, and before WAL mode. */
+        "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY;"
+        "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s COMMIT;"
+        "PRAGMA synchronous = NORMAL",
+        STORE_APPLICATION_ID, STORE_VERSION, tables, views);
+    if (sqlite3_exec(database->handle, script, NULL, NULL, NULL) != SQLITE_OK)
+        database_fail(database);
+}

@@ -1,0 +1,17 @@
+/* schema.h: the store's tables. The views, whose names are plural, are the promise to users; the
+ * tables under them may change with STORE_VERSION. */
+#pragma once
+
+#include "store/database.h"
+
+/* How a process ended, as stored in process.state. */
+#define PROCESS_RUNNING "running"
+#define PROCESS_EXITED "exited"
+#define PROCESS_KILLED "killed"
+#define PROCESS_REPLACED "replaced"      /* by exec */
+#define PROCESS_VANISHED "no clean exit" /* and nobody saw why */
+#define PROCESS_INCOMPLETE "incomplete"  /* the daemon stopped first, and it has not rejoined */
+#define PROCESS_CUT_OFF "cut off"
+#define CAUSE_DAEMON_KILLED "the daemon was killed"
+
+void schema_create(struct database *database);

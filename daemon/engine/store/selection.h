@@ -1,0 +1,89 @@
+/* selection.h: the runs, processes, threads and stretch of time that a filter picks, with their
+ * names, as the store stood at one moment. Everything that reads events starts from one. */
+#pragma once
+
+#include "store/database.h"
+#include "trace/event.h"
+
+/* A time is in ns from a run's start, or back from its end. */
+struct time_bound {
+    bool set, from_end;
+    int64_t ns;
+};
+
+/* A zeroed filter picks the newest run. A pattern is a number, an exact name or else a glob. */
+struct filter {
+    bool all_runs;
+    int64_t run;
+    const char *process, *thread;
+    const char *name; /* of a zone, or of the plots, frames, pools or locks asked about */
+    const char *category;
+    struct time_bound since, until;
+};
+
+struct run {
+    int64_t id;
+    const char *command;
+    int64_t start, end, unix_start;
+    bool recorded, finished; /* `profctl record` started it, and saw it end */
+    int exit_status, signal;
+};
+
+struct track_info {
+    uint32_t id;
+    enum track_kind kind;
+    int64_t tid, start, end; /* an end of 0: it lasted as long as the process */
+    const char *name;
+};
+
+struct process {
+    struct selection *selection;
+    const struct run *run;
+    int64_t id, pid, inner_pid;
+    const char *name, *command, *clock, *state, *cause;
+    int64_t start, end, reset;
+    int64_t zones, clock_steps, zone_cost, min_duration;
+    int64_t since, until; /* the filter's, as absolute times */
+    int64_t summarised_chunk, last_chunk;
+    struct bytes snapshot; /* of the zones open after last_chunk */
+
+    GArray *sites;
+    GHashTable *tracks;
+    uint8_t *site_choices;
+};
+
+struct selection {
+    struct database *database;
+    struct filter filter;
+    GPtrArray *runs;
+    GPtrArray *processes; /* in the order in which they joined */
+    GHashTable *processes_by_id;
+    GHashTable *damage; /* the chunks and windows found damaged so far */
+    GStringChunk *texts;
+    int exact_thread, exact_name; /* -1 until known */
+    /* Long reads ask this now and then, and stop if it returns true. */
+    bool (*interrupted)(void *data);
+    void *interrupted_data;
+};
+
+/* The filter's strings must outlive the selection. Fails if it names a run that is not there. */
+int selection_new(struct selection **out, struct database *database, const struct filter *filter,
+                  struct error *err);
+void selection_free(struct selection *selection);
+DEFINE_CLEANUP(struct selection *, selection_free)
+
+/* Neither returns NULL: what is unknown has a stand-in. Results last as long as the selection. */
+const struct site *process_site(struct process *process, uint32_t id);
+const struct track_info *process_track(struct process *process, uint32_t id);
+/* Of struct track_info, by id. */
+GHashTable *process_tracks(struct process *process);
+bool process_picks_track(struct process *process, uint32_t id);
+/* By the filter's name and category. */
+bool process_picks_site(struct process *process, uint32_t id);
+bool selection_picks_name(struct selection *selection, const char *name);
+
+/* Events lost on the picked threads in the picked time, by loss_kind. */
+void selection_count_losses(struct selection *selection, int64_t lost[LOSS_KINDS]);
+void selection_note_damage(struct selection *selection, int64_t id, bool is_window);
+/* Returns an error from the store, or -EINTR if the read was interrupted. */
+int selection_check(struct selection *selection, struct error *err);

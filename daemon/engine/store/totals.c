@@ -1,0 +1,119 @@
+#include "store/totals.h"
+
+#include "base/map.h"
+#include "store/chunks.h"
+#include "trace/replay.h"
+
+struct reading {
+    struct process *process;
+    unsigned options;
+    int64_t since, until;
+    struct totals totals;
+    struct summary *edges;
+};
+
+static bool choose_track(void *data, uint32_t *track) {
+    const struct reading *reading = data;
+    bool picked = process_picks_track(reading->process, *track);
+    if (!(reading->options & TOTALS_BY_TRACK))
+        *track = 0;
+    return picked;
+}
+
+static bool add_blob(struct reading *reading, struct reader blob) {
+    struct track_chooser chooser = {choose_track, reading};
+    return reading->options & TOTALS_TREE
+               ? summary_load_tree(reading->totals.summary, blob, &chooser)
+               : summary_load_tallies(reading->totals.summary, blob, &chooser);
+}
+
+static bool add_window(struct reading *reading, int64_t id) {
+    QUERY(window, reading->process->selection->database,
+          reading->options & TOTALS_TREE ? "SELECT tree FROM window WHERE id = ?"
+                                         : "SELECT tallies FROM window WHERE id = ?",
+          INTEGER(id));
+    return rows_next(&window) && add_blob(reading, rows_blob(&window, 0));
+}
+
+static void add_chunks(struct reading *reading, int64_t after, int64_t last) {
+    struct selection *selection = reading->process->selection;
+    QUERY(chunks, selection->database,
+          "SELECT id FROM chunk INDEXED BY chunk_by_process"
+          " WHERE process = ? AND id > ? AND id <= ? AND end_ns >= ? AND start_ns <= ?",
+          INTEGER(reading->process->id), INTEGER(after), INTEGER(last), INTEGER(reading->since),
+          INTEGER(reading->until));
+    while (rows_next(&chunks)) {
+        int64_t id = rows_integer(&chunks, 0);
+        CLEANUP(chunk_reader_free) struct chunk_reader *reader = chunks_open(selection, id, false);
+        if (reader && !replay_chunk(reader, reading->edges, reading->since, reading->until))
+            selection_note_damage(selection, id, false);
+    }
+}
+
+/* Windows come largest first among those that start together, and each chunk is counted once. A
+ * damaged window gives way to the smaller ones, and at last the chunks, that it was made from. */
+static void add_windows(struct reading *reading) {
+    const struct process *process = reading->process;
+    QUERY(windows, process->selection->database,
+          "SELECT id, level, after_chunk, last_chunk, start_ns, end_ns, thinned FROM window"
+          " WHERE process = ? AND last_chunk <= ? AND end_ns >= ? AND start_ns <= ?"
+          " ORDER BY after_chunk, level DESC",
+          INTEGER(process->id), INTEGER(process->summarised_chunk), INTEGER(reading->since),
+          INTEGER(reading->until));
+    for (int64_t counted = 0; rows_next(&windows);) {
+        int64_t after = rows_integer(&windows, 2), last = rows_integer(&windows, 3);
+        bool inside = rows_integer(&windows, 4) >= reading->since &&
+                      rows_integer(&windows, 5) <= reading->until;
+        if (after < counted)
+            continue;
+        if (inside && add_window(reading, rows_integer(&windows, 0))) {
+            counted = last;
+        } else if (rows_integer(&windows, 1) == 0) {
+            add_chunks(reading, after, last);
+            reading->totals.misses_short_zones |= rows_integer(&windows, 6) != 0;
+            counted = last;
+        }
+    }
+    add_chunks(reading, process->summarised_chunk, process->last_chunk);
+}
+
+static void add_open_zones(struct reading *reading, int64_t events_until, int64_t time, int sign) {
+    g_autoptr(GHashTable) snapshot = chunks_snapshot_at(reading->process, events_until);
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, snapshot);
+    for (void *track, *pairing; g_hash_table_iter_next(&iter, &track, &pairing);) {
+        summary_attach(reading->edges, pairing, GPOINTER_TO_UINT(track));
+        summary_add_open(reading->edges, pairing, time, sign);
+    }
+}
+
+struct totals totals_read(struct process *process, unsigned options) {
+    struct selection *selection = process->selection;
+    bool from_reset =
+        process->reset && !selection->filter.since.set && process->reset <= process->until;
+    CLEANUP(summary_free) struct summary *edges = summary_new();
+    struct reading reading = {
+        .process = process,
+        .options = options,
+        .since = from_reset ? process->reset : process->since,
+        .until = MIN(process->until, process->end),
+        .totals = {.summary = summary_new(), .counts_from_reset = from_reset},
+        .edges = edges,
+    };
+    if (reading.since > reading.until)
+        return reading.totals;
+    database_begin_reading(selection->database);
+    add_windows(&reading);
+    if (reading.since > 0)
+        add_open_zones(&reading, reading.since - 1, reading.since, -1);
+    add_open_zones(&reading, reading.until, reading.until, 1);
+    database_end_reading(selection->database);
+
+    CLEANUP(bytes_clear) struct bytes tallies = {0};
+    CLEANUP(bytes_clear) struct bytes tree = {0};
+    summary_seal(edges);
+    summary_save(edges, &tallies, &tree);
+    const struct bytes *blob = options & TOTALS_TREE ? &tree : &tallies;
+    add_blob(&reading, reader_of(blob->data, blob->length));
+    return reading.totals;
+}

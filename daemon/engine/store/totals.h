@@ -1,0 +1,20 @@
+/* totals.h: a process's summary over the selected threads and time. It adds up whole windows and
+ * decodes only the edges, so its cost does not grow with the number of events. */
+#pragma once
+
+#include "store/selection.h"
+#include "trace/summary.h"
+
+enum totals_options {
+    TOTALS_TREE = 1,     /* the call tree, in place of tallies */
+    TOTALS_BY_TRACK = 2, /* else all picked tracks count as track 0 */
+};
+
+struct totals {
+    struct summary *summary;
+    bool counts_from_reset;
+    bool misses_short_zones; /* an edge fell where only long zones are kept singly */
+};
+
+/* The caller frees the summary. Errors are left for selection_check(). */
+struct totals totals_read(struct process *process, unsigned options);

@@ -1,0 +1,128 @@
+#include "store/windows.h"
+
+#include "base/map.h"
+#include "trace/replay.h"
+
+enum { FAN_OUT = 8, MAX_MERGED_BYTES = 4 << 20 };
+
+static void add_totals(struct database *database, int64_t process, const struct summary *summary) {
+    MAP_FOR_EACH(const struct tally, tally, summary->tallies) {
+        const struct histogram *finished = &tally->finished;
+        struct value none = {0};
+        EXECUTE(database,
+                "INSERT INTO total VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
+                " count = count + ?3, total_ns = total_ns + ?4, outermost_ns = outermost_ns + ?5,"
+                " late = late + ?6, self_ns = self_ns + ?7,"
+                " min_ns = coalesce(min(min_ns, ?8), min_ns, ?8),"
+                " max_ns = coalesce(max(max_ns, ?9), max_ns, ?9)",
+                INTEGER(process), INTEGER(tally->site), INTEGER(tally->sums[TALLY_COUNT]),
+                INTEGER(tally->sums[TALLY_TOTAL]), INTEGER(tally->sums[TALLY_OUTERMOST_TOTAL]),
+                INTEGER(tally->sums[TALLY_LATE]), INTEGER(tally->sums[TALLY_SELF]),
+                histogram_is_empty(finished) ? none : INTEGER(finished->min),
+                histogram_is_empty(finished) ? none : INTEGER(finished->max));
+    }
+}
+
+/* Short zones stay in the chunks until their window is stored, so that a crash cannot lose them. */
+static void thin_chunks(struct database *database, int64_t process, int64_t after,
+                        int64_t min_duration) {
+    for (int64_t id = after;;) {
+        CLEANUP(chunk_free) struct chunk *thin = NULL;
+        {
+            QUERY(chunk, database,
+                  "SELECT id, data FROM chunk WHERE process = ? AND id > ? ORDER BY id LIMIT 1",
+                  INTEGER(process), INTEGER(id));
+            if (!rows_next(&chunk))
+                return;
+            id = rows_integer(&chunk, 0);
+            thin = chunk_thin(rows_blob(&chunk, 1), min_duration);
+        }
+        if (thin)
+            EXECUTE(database, "UPDATE chunk SET types = ?, data = ? WHERE id = ?",
+                    INTEGER(thin->extent.types), BLOB(thin->blob), INTEGER(id));
+    }
+}
+
+/* Returns false if the windows below are missing, damaged, or too varied to be worth merging. */
+static bool merge_level(struct database *database, int64_t process, int level) {
+    CLEANUP(summary_free) struct summary *merged = summary_new();
+    int64_t after = 0, count = 0;
+    size_t bytes = 0;
+    QUERY(parts, database,
+          "SELECT after_chunk, tallies, tree FROM window WHERE process = ? AND level = ?"
+          " ORDER BY after_chunk DESC LIMIT ?",
+          INTEGER(process), INTEGER(level - 1), INTEGER(FAN_OUT));
+    for (; rows_next(&parts); count++) {
+        struct reader tallies = rows_blob(&parts, 1), tree = rows_blob(&parts, 2);
+        after = rows_integer(&parts, 0);
+        bytes += reader_left(&tallies) + reader_left(&tree);
+        if (bytes > MAX_MERGED_BYTES || !summary_load_tallies(merged, tallies, NULL) ||
+            !summary_load_tree(merged, tree, NULL))
+            return false;
+    }
+    int64_t covered =
+        EXECUTE(database,
+                "SELECT count(*) FROM window WHERE process = ? AND after_chunk >= ? AND level = 0",
+                INTEGER(process), INTEGER(after));
+    int64_t expected = 1;
+    for (int below = 0; below < level; below++)
+        expected *= FAN_OUT;
+    if (count != FAN_OUT || covered != expected)
+        return false;
+    CLEANUP(bytes_clear) struct bytes tallies = {0};
+    CLEANUP(bytes_clear) struct bytes tree = {0};
+    summary_save(merged, &tallies, &tree);
+    EXECUTE(
+        database,
+        "INSERT INTO window SELECT NULL, ?1, ?2, ?3, max(last_chunk), min(start_ns), max(end_ns),"
+        " max(thinned), ?4, NULL, ?5 FROM window"
+        " WHERE process = ?1 AND after_chunk >= ?3 AND level = ?2 - 1",
+        INTEGER(process), INTEGER(level), INTEGER(after), BLOB(tallies), BLOB(tree));
+    return true;
+}
+
+static int64_t summarised_chunk(struct database *database, int64_t process) {
+    return EXECUTE(database, "SELECT summarised_chunk FROM process WHERE id = ?", INTEGER(process));
+}
+
+void windows_add(struct database *database, int64_t process, const struct summary *summary) {
+    int64_t after = summarised_chunk(database, process);
+    int64_t min_duration =
+        EXECUTE(database, "SELECT min_duration_ns FROM process WHERE id = ?", INTEGER(process));
+    CLEANUP(bytes_clear) struct bytes tallies = {0};
+    CLEANUP(bytes_clear) struct bytes tree = {0};
+    summary_save(summary, &tallies, &tree);
+    int64_t last = EXECUTE(
+        database,
+        "INSERT INTO window SELECT NULL, ?1, 0, ?2, max(id), min(start_ns),"
+        " max(end_ns), ?3, ?4, (SELECT snapshot FROM progress WHERE process = ?1),"
+        " ?5 FROM chunk WHERE process = ?1 AND id > ?2 RETURNING last_chunk",
+        INTEGER(process), INTEGER(after), INTEGER(min_duration > 0), BLOB(tallies), BLOB(tree));
+    int64_t windows = EXECUTE(database,
+                              "UPDATE process SET summarised_chunk = ?, windows = windows + 1"
+                              " WHERE id = ? RETURNING windows",
+                              INTEGER(last), INTEGER(process));
+    add_totals(database, process, summary);
+    if (min_duration > 0)
+        thin_chunks(database, process, after, min_duration);
+    for (int level = 1; windows > 0 && windows % FAN_OUT == 0; level++, windows /= FAN_OUT)
+        if (!merge_level(database, process, level))
+            break;
+}
+
+void windows_rebuild_last(struct database *database, int64_t process) {
+    CLEANUP(summary_free) struct summary *summary = summary_new();
+    bool any = false;
+    QUERY(chunks, database, "SELECT id, data FROM chunk WHERE process = ? AND id > ? ORDER BY id",
+          INTEGER(process), INTEGER(summarised_chunk(database, process)));
+    for (; rows_next(&chunks); any = true) {
+        CLEANUP(chunk_reader_free)
+        struct chunk_reader *reader = chunk_reader_new(rows_blob(&chunks, 1), false);
+        if (!reader || !replay_chunk(reader, summary, 0, TRACE_MAX_TIME))
+            log_line("%s: chunk %lld is damaged, and is left out", database->path,
+                     (long long)rows_integer(&chunks, 0));
+    }
+    summary_seal(summary);
+    if (any)
+        windows_add(database, process, summary);
+}

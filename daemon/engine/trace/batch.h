@@ -1,0 +1,52 @@
+/* batch.h: all that a trace builder has made since the last commit. The store takes it whole or not
+ * at all. */
+#pragma once
+
+#include "trace/chunk.h"
+#include "trace/summary.h"
+
+struct site_record {
+    struct site site;
+    uint64_t key; /* of what the site was made from, which outlasts its being named later */
+};
+
+struct track_record {
+    uint32_t track;
+    enum {
+        TRACK_STARTED,
+        TRACK_NAMED,
+        TRACK_NAME_GUESSED,
+        TRACK_NAMED_AS_SITE,
+        TRACK_ENDED
+    } change;
+    enum track_kind kind;
+    int64_t tid, time;
+    const char *name;
+    uint32_t site;
+};
+
+struct loss_record {
+    uint32_t track;
+    enum loss_kind kind;
+    int64_t start, end, count;
+};
+
+struct mistake_record {
+    uint32_t site;
+    enum mistake mistake;
+    int64_t count;
+};
+
+struct batch {
+    GArray *sites, *tracks;
+    GHashTable *losses, *mistakes;
+    GStringChunk *texts;
+    GPtrArray *chunks;
+    struct summary *window; /* of every chunk since the last window, if one closes here */
+    struct bytes snapshot;
+    int64_t last_time, reset_time;
+};
+
+struct batch *batch_new(void);
+void batch_free(struct batch *batch);
+DEFINE_CLEANUP(struct batch *, batch_free)

@@ -1,0 +1,293 @@
+#include "trace/builder.h"
+
+#include "base/compress.h"
+#include "base/map.h"
+#include "trace/snapshot.h"
+
+#include <math.h>
+
+/* A query over a range of time decodes the two windows at its edges, which bounds their size. */
+enum { WINDOW_EVENTS = 3 << 20, WINDOW_NODES = 1 << 18, WINDOW_TALLIES = 1 << 15 };
+#define WINDOW_NS INT64_C(30000000000)
+
+struct track {
+    uint32_t id;
+    struct pairing pairing;
+    struct piece_writer *piece;
+    uint64_t piece_of_chunk, attached_to_window; /* numbers, from 1 */
+};
+
+struct builder {
+    GHashTable *tracks, *site_ids;
+    uint32_t n_sites;
+    struct chunk_writer *writer;
+    struct summary *summary;
+    struct batch *batch;
+    uint64_t chunk_number, window_number;
+    size_t window_events;
+    int64_t window_start;
+};
+
+static void track_free(void *data) {
+    struct track *track = data;
+    pairing_clear(&track->pairing);
+    g_free(track);
+}
+
+struct builder *builder_new(void) {
+    struct builder *builder = g_new0(struct builder, 1);
+    builder->tracks = map_new(track_free);
+    builder->site_ids = map_new(NULL);
+    builder->writer = chunk_writer_new();
+    builder->summary = summary_new();
+    builder->batch = batch_new();
+    builder->chunk_number = builder->window_number = 1;
+    return builder;
+}
+
+void builder_free(struct builder *builder) {
+    if (!builder)
+        return;
+    g_hash_table_unref(builder->tracks);
+    g_hash_table_unref(builder->site_ids);
+    chunk_writer_free(builder->writer);
+    summary_free(builder->summary);
+    batch_free(builder->batch);
+    g_free(builder);
+}
+
+void builder_restore_site(struct builder *builder, uint32_t id, uint64_t key) {
+    map_set(builder->site_ids, key, GUINT_TO_POINTER(id));
+    builder->n_sites = MAX(builder->n_sites, id);
+}
+
+static struct track *track_new(struct builder *builder, uint32_t id) {
+    struct track *track = g_new0(struct track, 1);
+    track->id = id;
+    map_set(builder->tracks, id, track);
+    return track;
+}
+
+bool builder_restore_tracks(struct builder *builder, struct reader snapshot) {
+    g_autoptr(GHashTable) pairings = snapshot_new();
+    if (!snapshot_load(pairings, snapshot))
+        return false;
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, pairings);
+    for (void *id, *value; g_hash_table_iter_next(&iter, &id, &value);) {
+        struct pairing *pairing = value;
+        track_new(builder, GPOINTER_TO_UINT(id))->pairing = *pairing;
+        *pairing = (struct pairing){0};
+    }
+    return true;
+}
+
+void builder_count_mistake(struct builder *builder, uint32_t site, enum mistake mistake) {
+    struct mistake_record *record =
+        map_ensure(builder->batch->mistakes, map_pair(site, mistake), sizeof(*record));
+    *record = (struct mistake_record){site, mistake, record->count + 1};
+}
+
+/* Clears *@valid if a byte had to be replaced. */
+static const char *keep_text(struct builder *builder, struct text text, bool *valid) {
+    if (text.length == 0)
+        return "";
+    g_autofree char *mended = g_utf8_make_valid(text.bytes, (gssize)text.length);
+    *valid &= strlen(mended) == text.length;
+    return g_string_chunk_insert(builder->batch->texts, mended);
+}
+
+uint32_t builder_site(struct builder *builder, const struct site_source *source) {
+    uint32_t id = GPOINTER_TO_UINT(map_get(builder->site_ids, source->key));
+    if (id || builder->n_sites == TRACE_MAX_SITES)
+        return id;
+    builder_restore_site(builder, id = builder->n_sites + 1, source->key);
+    bool valid = true;
+    struct site_record record = {{.id = id, .line = source->line, .color = source->color},
+                                 source->key};
+    record.site.name = keep_text(builder, source->name, &valid);
+    record.site.function = keep_text(builder, source->function, &valid);
+    record.site.file = keep_text(builder, source->file, &valid);
+    record.site.category = keep_text(builder, source->category, &valid);
+    record.site.unit = keep_text(builder, source->unit, &valid);
+    g_array_append_val(builder->batch->sites, record);
+    if (!valid)
+        builder_count_mistake(builder, id, MISTAKE_INVALID_UTF8);
+    return id;
+}
+
+uint32_t builder_site_count(const struct builder *builder) {
+    return builder->n_sites;
+}
+
+struct track *builder_track(const struct builder *builder, uint32_t id) {
+    return map_get(builder->tracks, id);
+}
+
+uint32_t track_id(const struct track *track) {
+    return track->id;
+}
+
+const struct pairing *track_pairing(const struct track *track) {
+    return &track->pairing;
+}
+
+struct track *builder_start_track(struct builder *builder, uint32_t id, enum track_kind kind,
+                                  int64_t tid, int64_t time) {
+    if (builder_track(builder, id))
+        return NULL;
+    struct track *track = track_new(builder, id);
+    pairing_init(&track->pairing);
+    struct track_record record = {id, TRACK_STARTED, kind, tid, time, NULL};
+    g_array_append_val(builder->batch->tracks, record);
+    return track;
+}
+
+void builder_name_track(struct builder *builder, uint32_t id, struct text name, bool given) {
+    bool valid = true;
+    struct track_record record = {.track = id,
+                                  .change = given ? TRACK_NAMED : TRACK_NAME_GUESSED,
+                                  .name = keep_text(builder, name, &valid)};
+    g_array_append_val(builder->batch->tracks, record);
+}
+
+void builder_name_track_as_site(struct builder *builder, uint32_t id, uint32_t site) {
+    struct track_record record = {.track = id, .change = TRACK_NAMED_AS_SITE, .site = site};
+    g_array_append_val(builder->batch->tracks, record);
+}
+
+void builder_end_track(struct builder *builder, struct track *track, int64_t time) {
+    while (track->pairing.depth > 0)
+        builder_add(builder, track, &(struct event){.time = time, .type = EVENT_ABANDON});
+    struct track_record record = {
+        .track = track->id, .change = TRACK_ENDED, .time = MAX(time, track->pairing.time)};
+    g_array_append_val(builder->batch->tracks, record);
+    map_remove(builder->tracks, track->id);
+}
+
+static void finish_chunk(struct builder *builder) {
+    builder->window_events += chunk_writer_events(builder->writer);
+    struct chunk *chunk = chunk_writer_finish(builder->writer);
+    builder->chunk_number++;
+    if (!chunk)
+        return;
+    g_ptr_array_add(builder->batch->chunks, chunk);
+    builder->batch->last_time = MAX(builder->batch->last_time, chunk->extent.end);
+    if (!builder->window_start)
+        builder->window_start = chunk->extent.start;
+}
+
+static void prepare_track(struct builder *builder, struct track *track) {
+    if (chunk_writer_is_full(builder->writer))
+        finish_chunk(builder);
+    if (track->piece_of_chunk != builder->chunk_number) {
+        track->piece = chunk_writer_add_piece(builder->writer, track->id, &track->pairing);
+        track->piece_of_chunk = builder->chunk_number;
+    }
+    if (track->attached_to_window != builder->window_number) {
+        summary_attach(builder->summary, &track->pairing, track->id);
+        track->attached_to_window = builder->window_number;
+    }
+}
+
+bool builder_add_steps(struct builder *builder, struct track *track, const struct steps *steps) {
+    if (steps->count == 0)
+        return true;
+    prepare_track(builder, track);
+    int64_t time = track->pairing.time, *times = steps->times;
+    for (uint32_t at = 0, count = steps->count; at < count; at++) {
+        if (G_UNLIKELY(times[at] < time || times[at] > TRACE_MAX_TIME))
+            times[at] = CLAMP(times[at], time, TRACE_MAX_TIME);
+        time = times[at];
+    }
+    struct steps applied = *steps;
+    applied.count = summary_add_steps(builder->summary, &track->pairing, steps);
+    piece_write_steps(track->piece, &applied);
+    return applied.count == steps->count;
+}
+
+static void count_loss(struct builder *builder, const struct track *track,
+                       const struct event *event) {
+    struct loss_record *loss =
+        map_ensure(builder->batch->losses, map_pair(track->id, event->flags), sizeof(*loss));
+    int64_t start = event->time - (int64_t)event->b;
+    *loss =
+        (struct loss_record){track->id, event->flags, loss->count ? MIN(loss->start, start) : start,
+                             event->time, loss->count + (int64_t)event->a};
+}
+
+/* What the store keeps beside the chunks, so that answers need not scan for it. */
+static void index_event(struct builder *builder, const struct track *track,
+                        const struct event *event) {
+    const struct pairing *pairing = &track->pairing;
+    if (event->type == EVENT_LOSS)
+        count_loss(builder, track, event);
+    else if (event->type == EVENT_RESET)
+        builder->batch->reset_time = MAX(builder->batch->reset_time, event->time);
+    else if (event->type == EVENT_MISTAKE)
+        builder_count_mistake(builder, event->site, event->flags);
+    else if (event->type == EVENT_ABANDON && pairing->depth > 0)
+        builder_count_mistake(builder, pairing->frames[pairing->depth].site, MISTAKE_ABANDONED);
+    else if (event->type == EVENT_LATE_END)
+        builder_count_mistake(builder, event->site, MISTAKE_ENDED_ELSEWHERE);
+    else if (event->type == EVENT_PLOT && !isfinite(event_plot_value(event)))
+        builder_count_mistake(builder, event->site, MISTAKE_PLOT_NOT_FINITE);
+    else if (event->type == (pairing->paused ? EVENT_PAUSE : EVENT_RESUME))
+        builder_count_mistake(builder, event->site, MISTAKE_UNBALANCED_PAUSE);
+}
+
+bool builder_add(struct builder *builder, struct track *track, const struct event *given) {
+    prepare_track(builder, track);
+    struct event event = *given;
+    int64_t time_before = track->pairing.time;
+    event.time = CLAMP(event.time, time_before, TRACE_MAX_TIME);
+    g_autofree char *mended = NULL;
+    if (event.text_length && event.type != EVENT_ZONE_STACK &&
+        !g_utf8_validate_len(event.text, event.text_length, NULL)) {
+        event.text = mended = g_utf8_make_valid(event.text, event.text_length);
+        event.text_length = (uint32_t)strlen(mended);
+        builder_count_mistake(builder, event.site, MISTAKE_INVALID_UTF8);
+    }
+    index_event(builder, track, &event);
+    struct zone ended;
+    if (summary_add_event(builder->summary, &track->pairing, &event, &ended) < 0) {
+        track->pairing.time = time_before;
+        return false;
+    }
+    piece_write_event(track->piece, &event);
+    return true;
+}
+
+bool builder_mark_moved(struct builder *builder, uint32_t id, uint32_t depth, uint32_t site,
+                        int64_t time) {
+    struct track *track = builder_track(builder, id);
+    if (!track || depth >= track->pairing.depth || track->pairing.frames[depth + 1].site != site ||
+        track->pairing.frames[depth + 1].start > time)
+        return false;
+    pairing_mark_moved(&track->pairing, depth);
+    return true;
+}
+
+static bool window_is_due(const struct builder *builder) {
+    return builder->window_events >= WINDOW_EVENTS || builder->summary->n_nodes >= WINDOW_NODES ||
+           g_hash_table_size(builder->summary->tallies) >= WINDOW_TALLIES ||
+           builder->batch->last_time - builder->window_start >= WINDOW_NS;
+}
+
+struct batch *builder_take_batch(struct builder *builder, bool last) {
+    finish_chunk(builder);
+    struct batch *batch = builder->batch;
+    if (builder->window_events > 0 && (last || window_is_due(builder))) {
+        summary_seal(batch->window = builder->summary);
+        builder->summary = summary_new();
+        builder->window_number++;
+        builder->window_events = 0;
+        builder->window_start = 0;
+    }
+    CLEANUP(bytes_clear) struct bytes plain = {0};
+    MAP_FOR_EACH(const struct track, track, builder->tracks)
+        snapshot_save_track(&plain, track->id, &track->pairing);
+    compress_append(&batch->snapshot, plain.data, plain.length, COMPRESS_REPEATS);
+    builder->batch = batch_new();
+    return batch;
+}

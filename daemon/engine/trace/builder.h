@@ -1,0 +1,58 @@
+/* builder.h: the one way in. It takes a process's events, track by track, and makes batches of
+ * chunks and summaries. One thread owns a builder. It does no I/O, and trusts its caller only for
+ * the numbers of sites. */
+#pragma once
+
+#include "trace/batch.h"
+
+struct builder;
+struct track;
+
+struct text {
+    const char *bytes;
+    size_t length;
+};
+
+/* Texts are as the program gave them; the builder makes them valid UTF-8. */
+struct site_source {
+    uint64_t key;
+    struct text name, function, file, category, unit;
+    uint32_t line, color;
+};
+
+struct builder *builder_new(void);
+void builder_free(struct builder *builder);
+DEFINE_CLEANUP(struct builder *, builder_free)
+/* These two let a builder carry on from what a store holds. */
+void builder_restore_site(struct builder *builder, uint32_t id, uint64_t key);
+bool builder_restore_tracks(struct builder *builder, struct reader snapshot);
+
+/* Returns the site's number, the same for the same key, or 0 past TRACE_MAX_SITES. */
+uint32_t builder_site(struct builder *builder, const struct site_source *source);
+uint32_t builder_site_count(const struct builder *builder);
+
+/* NULL if the track is not live. */
+struct track *builder_track(const struct builder *builder, uint32_t id);
+/* NULL if it is live already. */
+struct track *builder_start_track(struct builder *builder, uint32_t id, enum track_kind kind,
+                                  int64_t tid, int64_t time);
+/* A name that was @given is not replaced by one that was not. */
+void builder_name_track(struct builder *builder, uint32_t id, struct text name, bool given);
+void builder_name_track_as_site(struct builder *builder, uint32_t id, uint32_t site);
+/* Abandons its open zones, and frees it. */
+void builder_end_track(struct builder *builder, struct track *track, int64_t time);
+uint32_t track_id(const struct track *track);
+const struct pairing *track_pairing(const struct track *track);
+
+/* A time before the track's last is raised to it, in place. Both return false for an end with no
+ * zone open, a note for no zone, or nesting past TRACK_MAX_DEPTH; what came before is kept. */
+bool builder_add_steps(struct builder *builder, struct track *track, const struct steps *steps);
+bool builder_add(struct builder *builder, struct track *track, const struct event *event);
+/* The zone at @depth of @track, if it began by @time, has ended on another thread. Returns false if
+ * it is not there, perhaps because its begin has not been added yet. */
+bool builder_mark_moved(struct builder *builder, uint32_t track, uint32_t depth, uint32_t site,
+                        int64_t time);
+void builder_count_mistake(struct builder *builder, uint32_t site, enum mistake mistake);
+
+/* Takes what has been added. The window closes if it is large or old enough, or if @last. */
+struct batch *builder_take_batch(struct builder *builder, bool last);

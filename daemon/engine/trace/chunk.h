@@ -1,0 +1,82 @@
+/* chunk.h: a stretch of one process's events, as compressed columns that decode alone. It has a
+ * piece for each track that was active, so quiet threads share a row.
+ *
+ * The blob is five zstd frames. The directory has the tags' sites, then for each piece its track,
+ * end time, column lengths and the zones open at its start. The others are the pieces' columns:
+ *
+ *     tags     a byte an event: 0 ends a zone, 1 to 223 begin one, 224 + type is any event
+ *     deltas   a byte an event: ns since the last, or 255 for the next of
+ *     gaps     longer ones, as varints
+ *     details  the rest of events whose tag is 224 or more */
+#pragma once
+
+#include "base/cleanup.h"
+#include "trace/pairing.h"
+
+enum chunk_column { COLUMN_TAGS, COLUMN_DELTAS, COLUMN_GAPS, COLUMN_DETAILS, COLUMNS };
+enum { TAG_END = 0, TAG_FIRST_EVENT = 224, DELTA_IN_GAPS = 255 };
+
+/* What the store indexes a chunk by. */
+struct chunk_extent {
+    int64_t start, end;
+    int64_t reach; /* the earliest start of a zone or span that ends in it */
+    uint32_t types;
+    int64_t zones; /* begun in it */
+};
+
+struct chunk {
+    struct chunk_extent extent;
+    struct bytes blob;
+};
+
+void chunk_free(struct chunk *chunk);
+DEFINE_CLEANUP(struct chunk *, chunk_free)
+
+struct chunk_writer;
+struct piece_writer;
+
+struct chunk_writer *chunk_writer_new(void);
+void chunk_writer_free(struct chunk_writer *writer);
+DEFINE_CLEANUP(struct chunk_writer *, chunk_writer_free)
+/* The piece lasts until chunk_writer_finish(). */
+struct piece_writer *chunk_writer_add_piece(struct chunk_writer *writer, uint32_t track,
+                                            const struct pairing *before);
+void piece_write_steps(struct piece_writer *piece, const struct steps *steps);
+void piece_write_event(struct piece_writer *piece, const struct event *event);
+size_t chunk_writer_events(const struct chunk_writer *writer);
+bool chunk_writer_is_full(const struct chunk_writer *writer);
+/* Returns what was written since the last call, or NULL if nothing was. */
+struct chunk *chunk_writer_finish(struct chunk_writer *writer);
+
+struct piece {
+    uint32_t track;
+    int64_t end;
+    struct reader before; /* for pairing_load() */
+    struct reader columns[COLUMNS];
+    uint64_t lengths[COLUMNS];
+    const uint32_t *sites;
+    int64_t time;
+    uint32_t last_site;
+    uint64_t last_a[EVENT_TYPES];
+};
+
+struct chunk_reader {
+    struct piece *pieces;
+    uint32_t n_pieces;
+    uint32_t sites[TAG_FIRST_EVENT];
+    struct bytes directory, columns[COLUMNS];
+};
+
+/* Returns NULL if the blob is damaged. With @directory_only, the pieces have no events to read. */
+struct chunk_reader *chunk_reader_new(struct reader blob, bool directory_only);
+void chunk_reader_free(struct chunk_reader *reader);
+DEFINE_CLEANUP(struct chunk_reader *, chunk_reader_free)
+/* Loads the zones open at the piece's start into a newly initialised @pairing. */
+bool piece_start(struct piece *piece, struct pairing *pairing);
+/* Returns 1, 0 at the end, or -1 if the piece is damaged. */
+int piece_read_event(struct piece *piece, struct event *event);
+/* Reads up to @limit plain begins and ends, none later than @until. */
+void piece_read_steps(struct piece *piece, struct steps *steps, uint32_t limit, int64_t until);
+
+/* The same chunk without the zones shorter than @min_duration, or NULL if @blob is damaged. */
+struct chunk *chunk_thin(struct reader blob, int64_t min_duration);

@@ -1,0 +1,117 @@
+#include "trace/chunk.h"
+
+#include "base/compress.h"
+
+enum { MIN_PIECE_BYTES = 8, MAX_PIECES = 1 << 18 };
+
+void chunk_reader_free(struct chunk_reader *reader) {
+    if (!reader)
+        return;
+    bytes_clear(&reader->directory);
+    for (int column = 0; column < COLUMNS; column++)
+        bytes_clear(&reader->columns[column]);
+    g_free(reader->pieces);
+    g_free(reader);
+}
+
+static bool read_directory(struct chunk_reader *reader) {
+    struct reader in = reader_of(reader->directory.data, reader->directory.length);
+    uint64_t n_tags = reader_at_most(&in, TAG_FIRST_EVENT - 1);
+    for (uint64_t tag = 1; tag <= n_tags; tag++)
+        reader->sites[tag] = (uint32_t)reader_at_most(&in, TRACE_MAX_SITES);
+    reader->n_pieces =
+        (uint32_t)reader_at_most(&in, MIN(reader_left(&in) / MIN_PIECE_BYTES, (size_t)MAX_PIECES));
+    reader->pieces = g_new0(struct piece, reader->n_pieces);
+    int64_t end = (int64_t)reader_at_most(&in, TRACE_MAX_TIME);
+    for (uint32_t i = 0; i < reader->n_pieces; i++) {
+        struct piece *piece = &reader->pieces[i];
+        piece->track = (uint32_t)reader_unsigned(&in);
+        piece->end = end - reader_signed(&in);
+        piece->sites = reader->sites;
+        for (int column = COLUMN_DELTAS; column < COLUMNS; column++)
+            piece->lengths[column] = reader_unsigned(&in);
+        piece->lengths[COLUMN_TAGS] = piece->lengths[COLUMN_DELTAS];
+        piece->before = reader_sized(&in);
+    }
+    return !in.broken;
+}
+
+struct chunk_reader *chunk_reader_new(struct reader blob, bool directory_only) {
+    CLEANUP(chunk_reader_free) struct chunk_reader *reader = g_new0(struct chunk_reader, 1);
+    if (!compress_read(&blob, &reader->directory) || !read_directory(reader))
+        return NULL;
+    for (int column = 0; column < COLUMNS && !directory_only; column++) {
+        if (!compress_read(&blob, &reader->columns[column]))
+            return NULL;
+        struct reader in = reader_of(reader->columns[column].data, reader->columns[column].length);
+        for (uint32_t i = 0; i < reader->n_pieces; i++)
+            reader->pieces[i].columns[column] = reader_take(&in, reader->pieces[i].lengths[column]);
+        if (in.broken)
+            return NULL;
+    }
+    return STEAL(reader);
+}
+
+bool piece_start(struct piece *piece, struct pairing *pairing) {
+    struct reader before = piece->before;
+    bool loaded = pairing_load(pairing, &before);
+    piece->time = pairing->time;
+    return loaded;
+}
+
+static void read_details(struct piece *piece, struct event *event) {
+    struct reader *in = &piece->columns[COLUMN_DETAILS];
+    if (event->type == EVENT_BEGIN) {
+        event->site = piece->last_site += (uint32_t)reader_signed(in);
+        in->broken |= event->site > TRACE_MAX_SITES;
+        return;
+    }
+    uint64_t head = reader_at_most(in, 1023);
+    event->flags = (uint8_t)(head >> 2);
+    event->site = (uint32_t)reader_at_most(in, TRACE_MAX_SITES);
+    event->a = piece->last_a[event->type] += (uint64_t)reader_signed(in);
+    event->b = head & 1 ? reader_unsigned(in) : 0;
+    struct reader text = head & 2 ? reader_sized(in) : reader_of(NULL, 0);
+    event->text = (const char *)text.at;
+    event->text_length = (uint32_t)reader_left(&text);
+}
+
+int piece_read_event(struct piece *piece, struct event *event) {
+    struct reader *columns = piece->columns;
+    if (columns[COLUMN_TAGS].at == columns[COLUMN_TAGS].end)
+        return 0;
+    uint8_t tag = *columns[COLUMN_TAGS].at++;
+    uint64_t delta = *columns[COLUMN_DELTAS].at++;
+    if (delta == DELTA_IN_GAPS)
+        delta += reader_at_most(&columns[COLUMN_GAPS], TRACE_MAX_TIME);
+    piece->time += (int64_t)delta;
+    *event = (struct event){.time = piece->time};
+    if (G_LIKELY(tag < TAG_FIRST_EVENT)) {
+        event->type = tag == TAG_END ? EVENT_END : EVENT_BEGIN;
+        event->site = piece->sites[tag];
+    } else if ((event->type = tag - TAG_FIRST_EVENT) < EVENT_TYPES) {
+        read_details(piece, event);
+    } else {
+        return -1;
+    }
+    bool broken = columns[COLUMN_GAPS].broken || columns[COLUMN_DETAILS].broken;
+    return broken || piece->time > TRACE_MAX_TIME ? -1 : 1;
+}
+
+void piece_read_steps(struct piece *piece, struct steps *steps, uint32_t limit, int64_t until) {
+    const uint8_t *tags = piece->columns[COLUMN_TAGS].at,
+                  *deltas = piece->columns[COLUMN_DELTAS].at;
+    limit = (uint32_t)MIN(limit, reader_left(&piece->columns[COLUMN_TAGS]));
+    int64_t time = piece->time;
+    uint32_t count = 0;
+    for (; count < limit && tags[count] < TAG_FIRST_EVENT && deltas[count] != DELTA_IN_GAPS &&
+           time + deltas[count] <= until;
+         count++) {
+        steps->times[count] = time += deltas[count];
+        steps->sites[count] = piece->sites[tags[count]];
+    }
+    piece->columns[COLUMN_TAGS].at += count;
+    piece->columns[COLUMN_DELTAS].at += count;
+    piece->time = time;
+    steps->count = count;
+}

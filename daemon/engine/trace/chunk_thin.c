@@ -1,0 +1,57 @@
+#include "trace/chunk.h"
+
+#include "base/map.h"
+
+/* Takes back the zone that has just ended, unless it began in an earlier chunk or holds an event
+ * that is kept, which would lose its place in the call path. */
+static bool take_back(GArray *kept, const struct zone *zone) {
+    guint begin = kept->len;
+    for (; begin > 0; begin--) {
+        const struct event *event = &g_array_index(kept, struct event, begin - 1);
+        bool is_note = event->type >= EVENT_ZONE_TEXT && event->type <= EVENT_ZONE_STACK;
+        if (event->type == EVENT_BEGIN)
+            break;
+        if (event->type != EVENT_HIDDEN && !(is_note && event->b == zone->depth))
+            return false;
+    }
+    if (begin == 0)
+        return false;
+    struct event hidden = {.time = zone->end, .type = EVENT_HIDDEN, .a = (uint64_t)zone->running};
+    g_array_set_size(kept, --begin);
+    if (begin > 0 && g_array_index(kept, struct event, begin - 1).type == EVENT_HIDDEN) {
+        hidden.a += g_array_index(kept, struct event, begin - 1).a;
+        g_array_set_size(kept, begin - 1);
+    }
+    g_array_append_val(kept, hidden);
+    return true;
+}
+
+static bool thin_piece(struct chunk_writer *writer, struct piece *piece, int64_t min_duration) {
+    struct pairing pairing;
+    pairing_init(&pairing);
+    int result = piece_start(piece, &pairing) ? 1 : -1;
+    struct piece_writer *out = chunk_writer_add_piece(writer, piece->track, &pairing);
+    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(struct event));
+    for (struct event event; result >= 0 && (result = piece_read_event(piece, &event)) > 0;) {
+        struct zone zone;
+        result = pairing_apply(&pairing, &event, &zone);
+        if (result <= 0 || event.type != EVENT_END || zone.end - zone.start >= min_duration ||
+            !take_back(kept, &zone))
+            g_array_append_val(kept, event);
+    }
+    pairing_clear(&pairing);
+    if (result < 0)
+        return false;
+    ARRAY_FOR_EACH(const struct event, event, kept)
+        piece_write_event(out, event);
+    return true;
+}
+
+struct chunk *chunk_thin(struct reader blob, int64_t min_duration) {
+    CLEANUP(chunk_reader_free) struct chunk_reader *reader = chunk_reader_new(blob, false);
+    CLEANUP(chunk_writer_free) struct chunk_writer *writer = chunk_writer_new();
+    for (uint32_t i = 0; reader && i < reader->n_pieces; i++)
+        if (!thin_piece(writer, &reader->pieces[i], min_duration))
+            return NULL;
+    return chunk_writer_finish(writer);
+}

@@ -1,0 +1,125 @@
+/* event.h: the one event model. A track is a thread or a fiber; its events are in time order and
+ * its zones nest. Times are ns of CLOCK_MONOTONIC. Sites are numbered from 1 within a process.
+ * These numbers are stored, so each enum only grows, at the end. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum event_type {
+    EVENT_BEGIN,
+    EVENT_END,
+    EVENT_ABANDON,    /* ends the innermost zone, whose own end did not come in time */
+    EVENT_MOVED,      /* removes it: an EVENT_LATE_END elsewhere has its duration */
+    EVENT_LATE_END,   /* a: whole duration; b: the part counted at EVENT_ABANDON; flags: late_end */
+    EVENT_SPAN_BEGIN, /* a: id */
+    EVENT_SPAN_END,   /* a: id; b: duration */
+    EVENT_ZONE_TEXT,  /* these four: b: the zone's depth */
+    EVENT_ZONE_VALUE, /* a */
+    EVENT_ZONE_COLOR, /* a */
+    EVENT_ZONE_STACK, /* text: 32-bit sites, innermost first */
+    EVENT_FRAME,      /* flags: frame_step */
+    EVENT_PLOT,       /* a: the value's bits; flags: PLOT_IS_DOUBLE */
+    EVENT_MESSAGE,    /* a: colour; flags: severity; text */
+    EVENT_ALLOC,      /* the site's name is the pool; a: address; b: size */
+    EVENT_FREE,       /* a: address */
+    EVENT_LOCK,       /* a: address; flags: lock_step */
+    EVENT_FLOW,       /* a: id; flags: flow_step */
+    EVENT_FIBER_ENTER, /* on the fiber's track; a: the thread's track */
+    EVENT_FIBER_LEAVE,
+    EVENT_PAUSE,
+    EVENT_RESUME,
+    EVENT_RESET,
+    EVENT_HIDDEN,  /* a: time in the innermost zone that is not its own: a fiber's, or short zones'
+                    */
+    EVENT_LOSS,    /* a: count; b: ns since the first was lost; flags: loss_kind */
+    EVENT_MISTAKE, /* flags: mistake */
+    EVENT_TYPES,
+};
+
+#define EVENT_BIT(type) (UINT32_C(1) << (type))
+#define EVENT_BITS_ZONE_ENDS (EVENT_BIT(EVENT_END) | EVENT_BIT(EVENT_ABANDON))
+
+enum late_end { LATE_AFTER_ABANDON, LATE_WHILE_OPEN };
+enum frame_step { FRAME_MARK, FRAME_START, FRAME_FINISH };
+enum flow_step { FLOW_START, FLOW_PASS, FLOW_FINISH };
+enum lock_step { LOCK_WAITING, LOCK_ACQUIRED, LOCK_FAILED, LOCK_RELEASED, LOCK_SHARED = 4 };
+enum { PLOT_IS_DOUBLE = 1 };
+
+enum loss_kind {
+    LOSS_ZONES,
+    LOSS_FRAMES,
+    LOSS_PLOTS,
+    LOSS_MESSAGES,
+    LOSS_MEMORY,
+    LOSS_LOCKS,
+    LOSS_FLOWS,
+    LOSS_OTHER,
+    LOSS_KINDS,
+};
+
+enum mistake {
+    MISTAKE_SURPLUS_END,
+    MISTAKE_TOO_DEEP,
+    MISTAKE_NULL_TEXT,
+    MISTAKE_TEXT_CUT,
+    MISTAKE_FIBER_BUSY,
+    MISTAKE_SURPLUS_FIBER_LEAVE,
+    MISTAKE_TOO_MANY_FIBERS,
+    MISTAKE_NOTE_WITHOUT_ZONE,
+    MISTAKE_ABANDONED,
+    MISTAKE_ENDED_ELSEWHERE,
+    MISTAKE_INVALID_UTF8,
+    MISTAKE_PLOT_NOT_FINITE,
+    MISTAKE_UNBALANCED_PAUSE,
+    MISTAKE_UNMATCHED_FREE,
+    MISTAKE_DOUBLE_ALLOC,
+    MISTAKE_UNMATCHED_UNLOCK,
+    MISTAKE_UNBALANCED_FRAME,
+    MISTAKE_TIME_BACKWARDS,
+    MISTAKES,
+};
+
+enum track_kind {
+    TRACK_THREAD,
+    TRACK_FIBER,
+    TRACK_EPILOGUE, /* a thread's events from after its exit handlers */
+    TRACK_PROCESS,  /* track 0: the daemon's measurements, and losses of no known thread */
+};
+
+enum { TRACK_MAX_DEPTH = 1 << 16, TRACE_MAX_SITES = 1 << 22 };
+
+/* Times are clamped to this, so that sums and differences of them cannot overflow. */
+#define TRACE_MAX_TIME (INT64_C(1) << 60)
+
+struct event {
+    int64_t time;
+    uint8_t type, flags;
+    uint32_t site; /* 0 for none */
+    uint64_t a, b;
+    const char *text; /* not NUL-terminated */
+    uint32_t text_length;
+};
+
+/* Begins and ends in bulk, which is how most events arrive. A site of 0 is an end. */
+struct steps {
+    int64_t *times;
+    uint32_t *sites;
+    uint32_t count;
+};
+
+struct site {
+    uint32_t id;
+    uint32_t line, color;
+    const char *name, *function, *file, *category, *unit; /* valid UTF-8, never NULL */
+};
+
+const char *mistake_name(unsigned mistake);
+const char *mistake_advice(unsigned mistake);
+const char *loss_kind_name(unsigned kind);
+const char *severity_name(unsigned severity);
+const char *track_kind_name(unsigned kind);
+const char *frame_step_name(unsigned step);
+const char *flow_step_name(unsigned step);
+const char *lock_step_name(unsigned step);
+double event_plot_value(const struct event *event);

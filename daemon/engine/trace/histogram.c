@@ -1,0 +1,89 @@
+#include "trace/histogram.h"
+
+void histogram_widen(struct histogram *histogram, int64_t value) {
+    bool empty = histogram_is_empty(histogram);
+    histogram->min = empty ? value : MIN(histogram->min, value);
+    histogram->max = empty ? value : MAX(histogram->max, value);
+    uint32_t bucket = histogram_bucket(value);
+    if (bucket - histogram->first < histogram->length)
+        return;
+    uint32_t slack = empty ? 0 : 16;
+    uint32_t first =
+        empty || bucket < histogram->first ? bucket - MIN(bucket, slack) : histogram->first;
+    uint32_t end = MAX(bucket + slack + 1, histogram->first + histogram->length);
+    uint64_t *counts = g_new0(uint64_t, end - first);
+    if (!empty)
+        memcpy(counts + (histogram->first - first), histogram->counts,
+               histogram->length * sizeof(*counts));
+    g_free(histogram->counts);
+    histogram->counts = counts;
+    histogram->first = first;
+    histogram->length = end - first;
+}
+
+void histogram_clear(struct histogram *histogram) {
+    g_free(histogram->counts);
+    *histogram = (struct histogram){0};
+}
+
+void histogram_merge(struct histogram *histogram, const struct histogram *other) {
+    if (histogram_is_empty(other))
+        return;
+    histogram_widen(histogram, other->min);
+    histogram_widen(histogram, other->max);
+    for (uint32_t bucket = histogram_bucket(other->min); bucket <= histogram_bucket(other->max);
+         bucket++)
+        histogram->counts[bucket - histogram->first] += other->counts[bucket - other->first];
+}
+
+static int64_t bucket_middle(uint32_t bucket) {
+    int shift = bucket < 128 ? 0 : (int)(bucket / 64) - 1;
+    return ((int64_t)(bucket - 64U * shift) << shift) + ((INT64_C(1) << shift) >> 1);
+}
+
+int64_t histogram_percentile(const struct histogram *histogram, unsigned percent) {
+    unsigned __int128 count = 0, seen = 0;
+    for (uint32_t i = 0; i < histogram->length; i++)
+        count += histogram->counts[i];
+    unsigned __int128 rank = (count * percent + 99) / 100;
+    if (rank <= 1 || rank >= count)
+        return rank <= 1 ? histogram->min : histogram->max;
+    uint32_t i = 0;
+    while ((seen += histogram->counts[i]) < rank)
+        i++;
+    return CLAMP(bucket_middle(histogram->first + i), histogram->min, histogram->max);
+}
+
+/* min + 1 (0 if empty), max - min, then pairs of a step between buckets and a count. */
+void histogram_save(const struct histogram *histogram, struct bytes *out) {
+    bytes_add_unsigned(out, histogram_is_empty(histogram) ? 0 : (uint64_t)histogram->min + 1);
+    if (histogram_is_empty(histogram))
+        return;
+    bytes_add_unsigned(out, (uint64_t)(histogram->max - histogram->min));
+    uint32_t previous = histogram_bucket(histogram->min);
+    for (uint32_t bucket = previous; bucket <= histogram_bucket(histogram->max); bucket++) {
+        if (!histogram->counts[bucket - histogram->first])
+            continue;
+        bytes_add_unsigned(out, bucket - previous);
+        bytes_add_unsigned(out, histogram->counts[bucket - histogram->first]);
+        previous = bucket;
+    }
+}
+
+void histogram_load(struct histogram *histogram, struct reader *in) {
+    int64_t min = (int64_t)reader_at_most(in, INT64_MAX) - 1;
+    if (min < 0)
+        return;
+    int64_t max = min + (int64_t)reader_at_most(in, (uint64_t)(INT64_MAX - min));
+    if (histogram) {
+        histogram_widen(histogram, min);
+        histogram_widen(histogram, max);
+    }
+    uint32_t bucket = histogram_bucket(min), last = histogram_bucket(max);
+    do {
+        bucket += (uint32_t)reader_at_most(in, last - bucket);
+        uint64_t count = reader_unsigned(in);
+        if (histogram)
+            histogram->counts[bucket - histogram->first] += count;
+    } while (bucket < last && !in->broken);
+}

@@ -1,0 +1,63 @@
+/* pairing.h: the zones open on one track, and what each has measured when it ends. Ingest and every
+ * reader run events through this same code, which is why summaries equal a recount. */
+#pragma once
+
+#include "base/bytes.h"
+#include "trace/event.h"
+
+enum { ZONE_MAX_TEXT = 16 << 10 };
+
+/* What few zones have. */
+struct zone_extras {
+    int64_t paused, suspended;
+    int64_t value;
+    uint32_t color;
+    bool has_value, moved;
+    struct bytes text;       /* each text on a line of its own */
+    struct bytes call_stack; /* 32-bit sites */
+};
+
+struct frame {
+    int64_t start;
+    int64_t children; /* the running time of the zones that ended inside */
+    uint32_t site;
+    uint32_t node; /* a summary's own */
+    struct zone_extras *extras;
+};
+
+struct pairing {
+    struct frame *frames; /* frames[0] stands for the track itself; frames[depth] is innermost */
+    uint32_t depth, capacity;
+    int64_t time; /* of the last event */
+    bool paused, suspended;
+    uint32_t paused_depth;
+    int64_t paused_children; /* what the innermost paused zone had when the pause began */
+    int64_t settled;         /* pause and suspension are accounted up to here */
+    struct zone_extras *last_extras;
+};
+
+enum zone_state { ZONE_CLOSED, ZONE_ABANDONED, ZONE_OPEN, ZONE_ENDED_ELSEWHERE };
+
+struct zone {
+    uint32_t site, node, depth;
+    enum zone_state state;
+    int64_t start, end;
+    int64_t duration; /* without paused time */
+    int64_t running;  /* nor the time that its fiber was suspended */
+    int64_t self;
+    const struct zone_extras *extras; /* NULL, or good until the next event */
+};
+
+void pairing_init(struct pairing *pairing);
+void pairing_clear(struct pairing *pairing);
+void pairing_reserve(struct pairing *pairing, uint32_t more);
+/* Returns 1 and fills @ended if the event ended a zone, 0 if not, and -1 if it cannot be. */
+int pairing_apply(struct pairing *pairing, const struct event *event, struct zone *ended);
+/* Measures the zone open at @depth, from 0, as if it ended at @time. */
+void pairing_measure(struct pairing *pairing, uint32_t depth, int64_t time, struct zone *out);
+void pairing_mark_moved(struct pairing *pairing, uint32_t depth);
+void pairing_save(const struct pairing *pairing, struct bytes *out);
+/* @pairing must be newly initialised. */
+bool pairing_load(struct pairing *pairing, struct reader *in);
+
+const char *zone_state_name(enum zone_state state);

@@ -1,0 +1,257 @@
+#include "trace/summary.h"
+
+#include "base/map.h"
+
+/* The tree's own hash table, since a lookup in it is the daemon's innermost loop. */
+struct node_slot {
+    uint32_t parent, site, node;
+};
+
+static void tally_free(void *data) {
+    struct tally *tally = data;
+    histogram_clear(&tally->finished);
+    histogram_clear(&tally->unfinished);
+    g_free(tally);
+}
+
+struct summary *summary_new(void) {
+    struct summary *summary = g_new0(struct summary, 1);
+    summary->nodes = g_new0(struct node, summary->node_capacity = 16);
+    summary->n_nodes = 1;
+    summary->slots = g_new0(struct node_slot, (summary->slot_mask = 31) + 1);
+    summary->tallies = map_new(tally_free);
+    return summary;
+}
+
+void summary_free(struct summary *summary) {
+    if (!summary)
+        return;
+    g_hash_table_unref(summary->tallies);
+    g_free(summary->nodes);
+    g_free(summary->slots);
+    g_free(summary);
+}
+
+struct tally *summary_tally(struct summary *summary, uint32_t track, uint32_t site) {
+    struct tally *tally = map_ensure(summary->tallies, map_pair(track, site), sizeof(*tally));
+    tally->track = track;
+    tally->site = site;
+    return tally;
+}
+
+static struct node_slot *find_slot(const struct summary *summary, uint32_t parent, uint32_t site) {
+    for (uint32_t at = map_hash(GSIZE_TO_POINTER(map_pair(site, parent)));; at++) {
+        struct node_slot *slot = &summary->slots[at & summary->slot_mask];
+        if ((slot->parent == parent && slot->site == site) || !slot->node)
+            return slot;
+    }
+}
+
+static void grow_tree(struct summary *summary) {
+    summary->nodes = g_renew(struct node, summary->nodes, summary->node_capacity *= 2);
+    g_free(summary->slots);
+    summary->slots = g_new0(struct node_slot, 2 * (size_t)summary->node_capacity);
+    summary->slot_mask = 2 * summary->node_capacity - 1;
+    for (uint32_t index = 1; index < summary->n_nodes; index++) {
+        const struct node *node = &summary->nodes[index];
+        *find_slot(summary, node->parent, node->site) =
+            (struct node_slot){node->parent, node->site, index};
+    }
+}
+
+uint32_t summary_node(struct summary *summary, uint32_t parent, uint32_t site) {
+    struct node_slot *slot = find_slot(summary, parent, site);
+    if (G_LIKELY(slot->node))
+        return slot->node;
+    uint32_t index = summary->n_nodes++;
+    *slot = (struct node_slot){parent, site, index};
+    summary->nodes[index] = (struct node){.parent = parent, .site = site};
+    if (summary->n_nodes == summary->node_capacity)
+        grow_tree(summary);
+    return index;
+}
+
+static uint32_t track_of(const struct summary *summary, const struct pairing *pairing) {
+    return summary->nodes[pairing->frames[0].node].site;
+}
+
+static uint32_t node_with_tally(struct summary *summary, const struct pairing *pairing,
+                                uint32_t parent, uint32_t site) {
+    uint32_t index = summary_node(summary, parent, site);
+    if (G_UNLIKELY(!summary->nodes[index].tally))
+        summary->nodes[index].tally = summary_tally(summary, track_of(summary, pairing), site);
+    return index;
+}
+
+void summary_attach(struct summary *summary, struct pairing *pairing, uint32_t track) {
+    struct frame *frames = pairing->frames;
+    frames[0].node = summary_node(summary, 0, track);
+    for (uint32_t depth = 1; depth <= pairing->depth; depth++)
+        frames[depth].node =
+            node_with_tally(summary, pairing, frames[depth - 1].node, frames[depth].site);
+}
+
+static struct node *add_measures(struct summary *summary, const struct zone *zone, int sign) {
+    struct node *node = &summary->nodes[zone->node];
+    node->total += sign * zone->duration;
+    node->self += sign * zone->self;
+    node->suspended += sign * (zone->duration - zone->running);
+    return node;
+}
+
+static void add_zone(struct summary *summary, const struct zone *zone) {
+    if (zone->state == ZONE_ENDED_ELSEWHERE)
+        return;
+    struct node *node = add_measures(summary, zone, 1);
+    node->count++;
+    struct tally *tally = node->tally;
+    histogram_add(zone->state == ZONE_CLOSED ? &tally->finished : &tally->unfinished,
+                  MAX(zone->duration, 0));
+    tally->sums[TALLY_ABANDONED] += zone->state == ZONE_ABANDONED;
+    tally->sums[TALLY_OPEN] += zone->state == ZONE_OPEN;
+}
+
+/* A span has no children, so all of its time is its own. */
+static struct tally *add_span(struct summary *summary, const struct pairing *pairing, uint32_t site,
+                              int64_t duration) {
+    uint32_t node = node_with_tally(summary, pairing, pairing->frames[0].node, site);
+    add_zone(
+        summary,
+        &(struct zone){.node = node, .duration = duration, .running = duration, .self = duration});
+    return summary->nodes[node].tally;
+}
+
+/* The zone was counted when it was abandoned. This completes it, and takes nothing back. */
+static void complete_abandoned(struct tally *tally, const struct event *event) {
+    int64_t rest = (int64_t)(event->a - event->b);
+    tally->sums[TALLY_TOTAL] += rest;
+    tally->sums[TALLY_SELF] += rest;
+    tally->sums[TALLY_ABANDONED]--;
+    tally->sums[TALLY_LATE]++;
+    histogram_add(&tally->finished, MAX((int64_t)event->a, 0));
+}
+
+int summary_add_event(struct summary *summary, struct pairing *pairing, const struct event *event,
+                      struct zone *ended) {
+    int result = pairing_apply(pairing, event, ended);
+    struct frame *top = &pairing->frames[pairing->depth];
+    if (result > 0)
+        add_zone(summary, ended);
+    else if (result == 0 && event->type == EVENT_BEGIN)
+        top->node = node_with_tally(summary, pairing, top[-1].node, event->site);
+    else if (event->type == EVENT_SPAN_BEGIN)
+        summary_tally(summary, track_of(summary, pairing), event->site)->sums[TALLY_SPANS_BEGUN]++;
+    else if (event->type == EVENT_SPAN_END)
+        add_span(summary, pairing, event->site, (int64_t)event->b)->sums[TALLY_SPANS_ENDED]++;
+    else if (event->type == EVENT_LATE_END && event->flags == LATE_WHILE_OPEN)
+        add_span(summary, pairing, event->site, (int64_t)event->a)->sums[TALLY_LATE]++;
+    else if (event->type == EVENT_LATE_END)
+        complete_abandoned(summary_tally(summary, track_of(summary, pairing), event->site), event);
+    return result;
+}
+
+/* Runs until a step needs summary_add_event(), and returns that step's index. */
+static uint32_t add_plain_steps(struct summary *summary, struct pairing *pairing,
+                                const struct steps *steps, uint32_t at) {
+    const int64_t *times = steps->times;
+    const uint32_t *sites = steps->sites, count = steps->count;
+    struct frame *bottom = pairing->frames, *top = bottom + pairing->depth;
+    struct frame *last = bottom + MIN(pairing->capacity - 1, (uint32_t)TRACK_MAX_DEPTH);
+    struct node *nodes = summary->nodes;
+    struct guess unused = {0}, *guess = &unused;
+    for (; at < count; at++) {
+        uint32_t site = sites[at];
+        if (site) {
+            if (G_UNLIKELY(top == last))
+                break;
+            if (G_UNLIKELY(guess->site != site)) {
+                uint32_t found = find_slot(summary, top->node, site)->node;
+                if (G_UNLIKELY(!found))
+                    break;
+                *guess = (struct guess){site, found};
+            }
+            *++top = (struct frame){.start = times[at], .site = site, .node = guess->node};
+            guess = &nodes[guess->node].guesses[0];
+        } else {
+            if (G_UNLIKELY(top == bottom || top->extras))
+                break;
+            int64_t duration = times[at] - top->start;
+            struct node *node = &nodes[top->node];
+            node->count++;
+            node->total += duration;
+            node->self += duration - top->children;
+            histogram_add(&node->tally->finished, duration);
+            (--top)->children += duration;
+            guess = &node->guesses[1];
+        }
+    }
+    pairing->depth = (uint32_t)(top - bottom);
+    return at;
+}
+
+uint32_t summary_add_steps(struct summary *summary, struct pairing *pairing,
+                           const struct steps *steps) {
+    uint32_t at = 0;
+    for (; at < steps->count; at++) {
+        if (!pairing->suspended &&
+            (at = add_plain_steps(summary, pairing, steps, at)) == steps->count)
+            break;
+        struct event event = {.time = steps->times[at],
+                              .type = steps->sites[at] ? EVENT_BEGIN : EVENT_END,
+                              .site = steps->sites[at]};
+        struct zone ended;
+        if (summary_add_event(summary, pairing, &event, &ended) < 0)
+            break;
+    }
+    if (at > 0)
+        pairing->time = steps->times[at - 1];
+    return at;
+}
+
+void summary_add_open(struct summary *summary, struct pairing *pairing, int64_t time, int sign) {
+    for (uint32_t depth = 0; depth < pairing->depth; depth++) {
+        struct zone zone;
+        pairing_measure(pairing, depth, time, &zone);
+        if (sign > 0)
+            add_zone(summary, &zone);
+        else if (zone.state == ZONE_OPEN)
+            add_measures(summary, &zone, sign);
+    }
+}
+
+static void fold_node(const struct node *node, bool outermost) {
+    int64_t *sums = node->tally->sums;
+    sums[TALLY_COUNT] += node->count;
+    sums[TALLY_TOTAL] += node->total;
+    sums[TALLY_SELF] += node->self;
+    sums[TALLY_SUSPENDED] += node->suspended;
+    sums[TALLY_OUTERMOST_TOTAL] += outermost ? node->total : 0;
+    sums[TALLY_OUTERMOST_SUSPENDED] += outermost ? node->suspended : 0;
+}
+
+/* A walk in depth, holding the set of tallies on the path, finds recursion in linear time. */
+void summary_seal(struct summary *summary) {
+    g_autofree struct links {
+        uint32_t child, sibling;
+        bool outermost;
+    } *links = g_new0(struct links, summary->n_nodes);
+    const struct node *nodes = summary->nodes;
+    for (uint32_t index = summary->n_nodes - 1; index > 0; index--) {
+        links[index].sibling = links[nodes[index].parent].child;
+        links[nodes[index].parent].child = index;
+    }
+    g_autoptr(GHashTable) on_path = map_new(NULL);
+    for (uint32_t index = links[0].child; index;) {
+        if (nodes[index].tally) {
+            links[index].outermost = g_hash_table_add(on_path, nodes[index].tally);
+            fold_node(&nodes[index], links[index].outermost);
+        }
+        uint32_t next = links[index].child;
+        for (; !next && index; index = nodes[index].parent) {
+            if (links[index].outermost)
+                g_hash_table_remove(on_path, nodes[index].tally);
+            next = links[index].sibling;
+        }
+        index = next;
+    }
+}

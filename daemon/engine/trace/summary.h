@@ -1,0 +1,84 @@
+/* summary.h: what the zones that ended in some stretch of a process add up to: a tally for each
+ * track and site, and a call tree. Every figure is a sum, so summaries of neighbouring stretches
+ * merge exactly, and a zone is clipped at an edge by adding or taking away its part so far. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "trace/histogram.h"
+#include "trace/pairing.h"
+
+enum tally_sum {
+    TALLY_COUNT,
+    TALLY_TOTAL,           /* of every call */
+    TALLY_OUTERMOST_TOTAL, /* of calls that are not inside another of the same site */
+    TALLY_SELF,
+    TALLY_SUSPENDED,
+    TALLY_OUTERMOST_SUSPENDED,
+    TALLY_ABANDONED,
+    TALLY_OPEN,
+    TALLY_LATE,
+    TALLY_SPANS_BEGUN,
+    TALLY_SPANS_ENDED,
+    TALLY_SUMS,
+};
+
+struct tally {
+    struct histogram finished;
+    struct histogram unfinished; /* abandoned or open: their true duration is unknown */
+    uint32_t track, site;
+    int64_t sums[TALLY_SUMS];
+};
+
+/* nodes[0] is the root. Its children stand for tracks, and have the track in place of a site. */
+struct node {
+    int64_t count, total, self, suspended;
+    struct tally *tally;
+    uint32_t parent, site;
+    /* The child that followed this node's begin, and the sibling that followed its end. */
+    struct guess {
+        uint32_t site, node;
+    } guesses[2];
+};
+
+struct summary {
+    struct node *nodes;
+    uint32_t n_nodes, node_capacity;
+    struct node_slot *slots;
+    uint32_t slot_mask;
+    GHashTable *tallies; /* by track and site */
+};
+
+struct summary *summary_new(void);
+void summary_free(struct summary *summary);
+DEFINE_CLEANUP(struct summary *, summary_free)
+
+uint32_t summary_node(struct summary *summary, uint32_t parent, uint32_t site);
+struct tally *summary_tally(struct summary *summary, uint32_t track, uint32_t site);
+
+/* Must be called before a pairing's events are added to this summary. */
+void summary_attach(struct summary *summary, struct pairing *pairing, uint32_t track);
+/* Applies the event to @pairing as pairing_apply() does, and adds what it ends. */
+int summary_add_event(struct summary *summary, struct pairing *pairing, const struct event *event,
+                      struct zone *ended);
+/* The same in bulk; times must not decrease. Returns how many steps could be applied. */
+uint32_t summary_add_steps(struct summary *summary, struct pairing *pairing,
+                           const struct steps *steps);
+/* Adds the zones open at @time as far as they have run; with a @sign of -1, takes that away. */
+void summary_add_open(struct summary *summary, struct pairing *pairing, int64_t time, int sign);
+/* Folds the tree's sums into the tallies. Call it once, after the last event. */
+void summary_seal(struct summary *summary);
+
+/* Stored, they are two blobs, so that a ranking need not read the tree. */
+void summary_save(const struct summary *summary, struct bytes *tallies, struct bytes *tree);
+
+/* Says which track a stored one counts towards, or false to leave it out. NULL keeps all apart. */
+struct track_chooser {
+    bool (*choose)(void *data, uint32_t *track);
+    void *data;
+};
+
+/* Both add a stored blob, and return false if it is damaged. */
+bool summary_load_tallies(struct summary *summary, struct reader blob,
+                          const struct track_chooser *chooser);
+bool summary_load_tree(struct summary *summary, struct reader blob,
+                       const struct track_chooser *chooser);

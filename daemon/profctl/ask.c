@@ -1,0 +1,74 @@
+#include "ask.h"
+
+#include "link.h"
+#include "store/location.h"
+#include "store/lock.h"
+
+#include <errno.h>
+
+int ask_open_store(struct database **out, const char *path, struct error *err) {
+    g_autofree char *own = path ? NULL : store_default_path();
+    if (own && !g_file_test(own, G_FILE_TEST_EXISTS))
+        return error_set(
+            err, -ENOENT,
+            "no daemon is running, and nothing has been recorded in %s; try `profctl record -- "
+            "./program`, or name a file with --db",
+            own);
+    bool has_writer = lock_is_held(path ? path : own);
+    TRY(database_open_for_reading(out, path ? path : own, err));
+    (*out)->has_no_writer = !has_writer;
+    return 0;
+}
+
+static int answer(const struct question *question, GHashTable *options, const char *path,
+                  struct table *table, struct error *err) {
+    CLEANUP(link_free) struct link *link = NULL;
+    int connected = path ? -ENOENT : link_new(&link, NULL, err);
+    if (connected != -ENOENT)
+        return connected < 0 ? connected
+                             : link_ask(link, question->kind->name, options, table, err);
+    CLEANUP(database_free) struct database *database = NULL;
+    TRY(ask_open_store(&database, path, err));
+    return question_answer(question, database, table, NULL, NULL, err);
+}
+
+static int run_question(const struct command *command, struct command_line *line,
+                        struct error *err) {
+    const struct question_kind *kind = question_kind_named(command->name);
+    const char *path = command_line_take(line, "db");
+    CLEANUP(renderer_free) struct renderer *renderer = NULL;
+    TRY(command_line_renderer(line, &renderer, err));
+    if (line->n_words > 0)
+        g_hash_table_insert(line->values, (void *)kind->argument, line->words[0]);
+    g_autofree char *usual_top = g_strdup_printf("%d", kind->rows_on_a_terminal);
+    if (kind->rows_on_a_terminal && renderer->format->write == render_text &&
+        !g_hash_table_contains(line->values, "top"))
+        g_hash_table_insert(line->values, "top", usual_top);
+
+    CLEANUP(question_free) struct question *question = question_new(kind);
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, line->values);
+    for (void *name, *value; g_hash_table_iter_next(&iter, &name, &value);)
+        TRY(question_set(question, name, value, err));
+    CLEANUP(table_free) struct table *table = table_new(&renderer->sink);
+    int result = answer(question, line->values, path, table, err);
+    return result < 0 && !table->failure ? result : command_print(table, err);
+}
+
+int ask_run(const struct question_kind *kind, int argc, char **argv, struct error *err) {
+    g_autoptr(GArray) flags = g_array_new(TRUE, TRUE, sizeof(struct flag));
+    struct command command = {.name = kind->name,
+                              .summary = kind->summary,
+                              .examples = kind->examples,
+                              .run = run_question};
+    for (const struct question_option *option = question_options; option->name; option++) {
+        if (g_strcmp0(option->name, kind->argument) == 0)
+            command.words = option->value;
+        else if (question_kind_takes(kind, option->name))
+            g_array_append_vals(flags, &(struct flag){option->name, 0, option->value, option->help},
+                                1);
+    }
+    g_array_append_vals(flags, (const struct flag[]){FLAG_DB, FLAG_FORMAT}, 2);
+    command.flags = (const struct flag *)flags->data;
+    return command_run(&command, argc, argv, err);
+}

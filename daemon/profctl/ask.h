@@ -1,0 +1,9 @@
+/* ask.h: the commands that ask a question, of the daemon or of a file. */
+#pragma once
+
+#include "command.h"
+#include "query/question.h"
+
+int ask_run(const struct question_kind *kind, int argc, char **argv, struct error *err);
+/* Opens @path, or the user's store if that is NULL; then it fails with -ENOENT if there is none. */
+int ask_open_store(struct database **out, const char *path, struct error *err);

@@ -1,0 +1,104 @@
+#include "command.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+enum { FIRST_LONG_FLAG = 256 };
+
+static void print_help(const struct command *command) {
+    printf("Usage: profctl %s [OPTIONS]%s%s\n\n%c%s.\n\nOptions:\n", command->name,
+           command->words ? " " : "", command->words ? command->words : "",
+           g_ascii_toupper(command->summary[0]), command->summary + 1);
+    for (const struct flag *flag = command->flags; flag->name; flag++) {
+        g_autofree char *letter =
+            flag->letter ? g_strdup_printf("-%c, ", flag->letter) : g_strdup("");
+        g_autofree char *left =
+            g_strdup_printf("%s--%s %s", letter, flag->name, flag->value ? flag->value : "");
+        printf("  %-21s %s\n", left, flag->help);
+    }
+    g_auto(GStrv) examples = g_strsplit(command->examples, "\n", -1);
+    printf("\nExamples:\n");
+    for (char **example = examples; *example; example++)
+        printf("  %s\n", *example);
+}
+
+/* Returns 1 if help was asked for. */
+static int parse(const struct command *command, int argc, char **argv, struct command_line *line,
+                 struct error *err) {
+    g_autoptr(GArray) known = g_array_new(TRUE, TRUE, sizeof(struct option));
+    g_autoptr(GString) letters = g_string_new(command->words_end_flags ? "+:h" : ":h");
+    for (const struct flag *flag = command->flags; flag->name; flag++) {
+        struct option option = {flag->name, flag->value ? required_argument : no_argument, NULL,
+                                flag->letter ? flag->letter : FIRST_LONG_FLAG + (int)known->len};
+        g_array_append_val(known, option);
+        if (flag->letter)
+            g_string_append_printf(letters, "%c%s", flag->letter, flag->value ? ":" : "");
+    }
+    g_array_append_vals(known, &(struct option){"help", no_argument, NULL, 'h'}, 1);
+    for (int found;
+         (found = getopt_long(argc, argv, letters->str, (void *)known->data, NULL)) != -1;) {
+        if (found == 'h')
+            return 1;
+        if (found == ':')
+            return error_set(err, -EINVAL, "%s needs a value", argv[optind - 1]);
+        if (found == '?') {
+            const char letter[] = {'-', (char)optopt, '\0'};
+            return error_set(
+                err, -EINVAL, "%s has no option %s; see `profctl %s --help`", command->name,
+                optopt && optopt < FIRST_LONG_FLAG ? letter : argv[optind - 1], command->name);
+        }
+        const struct option *option = (void *)known->data;
+        while (option->val != found)
+            option++;
+        g_hash_table_insert(line->values, (void *)option->name, optarg ? optarg : "true");
+    }
+    line->words = argv + optind;
+    line->n_words = argc - optind;
+    if (line->n_words > (command->words ? 1 : 0) && !command->words_end_flags)
+        return error_set(err, -EINVAL, "unexpected argument '%s'; see `profctl %s --help`",
+                         argv[argc - 1], command->name);
+    return 0;
+}
+
+int command_run(const struct command *command, int argc, char **argv, struct error *err) {
+    g_autoptr(GHashTable) values = g_hash_table_new(g_str_hash, g_str_equal);
+    struct command_line line = {.values = values};
+    int wants_help;
+    TRY(wants_help = parse(command, argc, argv, &line, err));
+    if (wants_help)
+        print_help(command);
+    return wants_help ? 0 : command->run(command, &line, err);
+}
+
+const char *command_line_take(struct command_line *line, const char *flag) {
+    const char *value = g_hash_table_lookup(line->values, flag);
+    g_hash_table_remove(line->values, flag);
+    return value;
+}
+
+static int terminal_width(void) {
+    const char *columns = getenv("COLUMNS");
+    gint64 width;
+    if (columns && g_ascii_string_to_signed(columns, 10, 1, 10000, &width, NULL))
+        return (int)width;
+    struct winsize size;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+int command_line_renderer(struct command_line *line, struct renderer **out, struct error *err) {
+    const char *format = command_line_take(line, "format"), *no_color = getenv("NO_COLOR");
+    TRY(renderer_new(out, format ? format : "table", stdout, err));
+    (*out)->width = terminal_width();
+    (*out)->color = isatty(STDOUT_FILENO) && !(no_color && no_color[0]) &&
+                    g_strcmp0(getenv("TERM"), "dumb") != 0;
+    return 0;
+}
+
+int command_print(struct table *table, struct error *err) {
+    int result = table_finish(table);
+    if (result < 0 && result != -EPIPE)
+        return error_set(err, result, "cannot write the output: %s", g_strerror(-result));
+    return 0;
+}

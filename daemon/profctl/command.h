@@ -1,0 +1,50 @@
+/* command.h: profctl's commands and their command lines. A new command is a file and a row in
+ * main.c; questions come from the engine's own table. */
+#pragma once
+
+#include "formats/render.h"
+
+enum { EXIT_ERROR = 2, EXIT_RECORD_FAILED = 125 };
+
+struct flag {
+    const char *name;
+    char letter;
+    const char *value; /* what --help calls its value; NULL if it takes none */
+    const char *help;
+};
+
+struct command_line {
+    GHashTable *values; /* by flag name; "true" for one that takes none */
+    char **words;       /* the rest, NULL-terminated */
+    int n_words;
+};
+
+struct command {
+    const char *name, *summary;
+    const char *words; /* for --help; NULL if it takes none */
+    const char *examples;
+    const struct flag *flags; /* ended by a NULL name */
+    bool words_end_flags;     /* the words are another command, with flags of its own */
+    int failure_status;       /* 0 for EXIT_ERROR */
+    /* Returns the exit status, or -errno. */
+    int (*run)(const struct command *command, struct command_line *line, struct error *err);
+};
+
+#define FLAG_FORMAT                                                                                \
+    { "format", 0, "FORMAT", "table (the default), json or csv" }
+#define FLAG_DB                                                                                    \
+    { "db", 0, "FILE", "read this store, in place of asking the daemon" }
+
+extern const struct command command_record;
+extern const struct command command_status;
+extern const struct command command_enable;
+extern const struct command command_disable;
+
+/* @argv starts at the command's name. Returns the exit status, or -errno. */
+int command_run(const struct command *command, int argc, char **argv, struct error *err);
+/* Removes and returns a flag's value, or NULL. */
+const char *command_line_take(struct command_line *line, const char *flag);
+/* A renderer for standard output in the line's --format, which it takes. */
+int command_line_renderer(struct command_line *line, struct renderer **out, struct error *err);
+/* Finishes the table. A reader that has closed the pipe is no error. */
+int command_print(struct table *table, struct error *err);

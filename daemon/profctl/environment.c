@@ -1,0 +1,104 @@
+#include "environment.h"
+
+#include "link.h"
+#include "proto/arena.h"
+#include "proto/quantity.h"
+
+#include <errno.h>
+
+static bool is_one_of(const char *text, const char *first, const char *second) {
+    return strcasecmp(text, first) == 0 || strcasecmp(text, second) == 0;
+}
+
+static bool is_switch(const char *text) {
+    return is_one_of(text, "0", "1");
+}
+
+static bool is_policy(const char *text) {
+    return is_one_of(text, "drop", "wait");
+}
+
+static bool is_clock(const char *text) {
+    return is_one_of(text, "auto", "monotonic");
+}
+
+static bool is_budget(const char *text) {
+    uint64_t bytes;
+    return quantity_parse_size(text, strlen(text), &bytes) && bytes >= ARENA_ALIGN &&
+           bytes <= (uint64_t)ARENA_MAX_BLOCKS * ARENA_BLOCK_BYTES;
+}
+
+static bool is_reservation(const char *text) {
+    uint64_t bytes;
+    size_t length = strcspn(text, ",");
+    return quantity_parse_size(text, length, &bytes) && is_one_of(text + length, "", ",all");
+}
+
+static bool is_duration(const char *text) {
+    uint64_t ns;
+    return quantity_parse_time(text, strlen(text), &ns);
+}
+
+static int check_variables(char **environment, struct error *err) {
+    static const struct {
+        const char *name;
+        bool (*is_valid)(const char *text);
+        const char *expected;
+    } variables[] = {
+        {"PROFD_ENABLE", is_switch, "0 or 1"},
+        {"PROFD_ON_FULL", is_policy, "drop or wait"},
+        {"PROFD_CLOCK", is_clock, "auto or monotonic"},
+        {"PROFD_MEMORY", is_budget, "a size from 64K to 4G"},
+        {"PROFD_RESERVE", is_reservation, "a size such as 4M, or 4M,all"},
+        {"PROFD_MIN_DURATION", is_duration, "a time with a unit, such as 10us"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
+        const char *text = g_environ_getenv(environment, variables[i].name);
+        if (text && text[0] && !variables[i].is_valid(text))
+            return error_set(err, -EINVAL, "%s must be %s, not '%s'", variables[i].name,
+                             variables[i].expected, text);
+    }
+    return 0;
+}
+
+/* Ours come first, so that they see calls before a preloaded allocator serves them. */
+static int add_preload(char ***environment, const char *installed, const char *built,
+                       struct error *err) {
+    g_autofree char *relative = g_build_filename(PROFD_LIBDIR_FROM_BINDIR, installed, NULL);
+    g_autofree char *path = link_find_companion(relative, built);
+    if (access(path, R_OK) != 0)
+        return error_set(err, -errno, "cannot preload %s: %s", path, g_strerror(errno));
+    if (strpbrk(path, " :"))
+        return error_set(err, -EINVAL,
+                         "cannot preload %s: LD_PRELOAD cannot hold a space or a colon", path);
+    const char *others = g_environ_getenv(*environment, "LD_PRELOAD");
+    g_autofree char *list = g_strjoin(":", path, others && others[0] ? others : NULL, NULL);
+    *environment = g_environ_setenv(*environment, "LD_PRELOAD", list, TRUE);
+    return 0;
+}
+
+int environment_new(char ***out, struct command_line *line, struct error *err) {
+    static const struct {
+        const char *flag, *installed, *built;
+    } preloads[] = {
+        {"functions", "libprofclient.so.0", "../../client/libprofclient.so.0"},
+        {"memory", "profd/libprofd-memory.so", "../../client/preload/libprofd-memory.so"},
+        {"locks", "profd/libprofd-locks.so", "../../client/preload/libprofd-locks.so"},
+    };
+    g_auto(GStrv) environment = g_get_environ();
+    const char *policy = getenv("PROFD_ON_FULL"),
+               *min_duration = command_line_take(line, "min-duration");
+    environment = g_environ_setenv(environment, "PROFD_ON_FULL", "wait", !policy || !policy[0]);
+    if (min_duration && !is_duration(min_duration))
+        return error_set(err, -EINVAL,
+                         "--min-duration takes a time with a unit, such as 10us, not '%s'",
+                         min_duration);
+    if (min_duration)
+        environment = g_environ_setenv(environment, "PROFD_MIN_DURATION", min_duration, TRUE);
+    TRY(check_variables(environment, err));
+    for (size_t i = 0; i < G_N_ELEMENTS(preloads); i++)
+        if (command_line_take(line, preloads[i].flag))
+            TRY(add_preload(&environment, preloads[i].installed, preloads[i].built, err));
+    *out = STEAL(environment);
+    return 0;
+}

@@ -1,0 +1,164 @@
+#include "link.h"
+
+#include "formats/packed_table.h"
+#include "proto/folder.h"
+#include "proto/message.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+enum { MAX_REPLY_BYTES = 1 << 30, RIVAL_TRIES = 100, RIVAL_PAUSE_US = 30000 };
+
+void link_free(struct link *link) {
+    if (!link)
+        return;
+    channel_free(link->channel);
+    close_cleanup(&link->socket);
+    g_free(link->folder);
+    g_free(link);
+}
+
+static int connect_in(struct link **out, const char *folder, struct error *err) {
+    struct sockaddr_un address;
+    if (!folder_address(&address, folder, FOLDER_VIEWERS))
+        return error_set(err, -ENAMETOOLONG,
+                         "the socket folder's path is too long (%zu bytes; at most %d): %s",
+                         strlen(folder), FOLDER_MAX_LENGTH, folder);
+    CLEANUP(link_free) struct link *link = g_new0(struct link, 1);
+    link->folder = g_strdup(folder);
+    link->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (link->socket < 0 ||
+        connect(link->socket, (struct sockaddr *)&address, sizeof(address)) != 0) {
+        if (errno == ENOENT || errno == ECONNREFUSED)
+            return error_set(err, -ENOENT, "no daemon is running in %s", folder);
+        return error_set(err, -errno, "cannot reach the daemon at %s: %s", address.sun_path,
+                         g_strerror(errno));
+    }
+    if (!(link->channel = channel_new(link->socket, MAX_REPLY_BYTES)))
+        return error_set(err, -ENOMEM, "out of memory");
+    *out = STEAL(link);
+    return 0;
+}
+
+static const char *chosen_folder(void) {
+    const char *folder = getenv("PROFD_DIR");
+    return folder && folder[0] ? folder : NULL;
+}
+
+int link_new(struct link **out, const char *folder, struct error *err) {
+    if (folder || chosen_folder())
+        return connect_in(out, folder ? folder : chosen_folder(), err);
+    char own[FOLDER_BYTES];
+    folder_of_user(own);
+    int result = folder_is_private(own)
+                     ? connect_in(out, own, err)
+                     : error_set(err, -ENOENT, "no daemon is running in %s", own);
+    return result == -ENOENT && g_file_test(FOLDER_SYSTEM, G_FILE_TEST_IS_DIR)
+               ? connect_in(out, FOLDER_SYSTEM, err)
+               : result;
+}
+
+static void pack_request(msgpack_packer *packer, const char *ask, GHashTable *options) {
+    msgpack_pack_map(packer, options ? 3 : 2);
+    message_pack_text(packer, "version");
+    msgpack_pack_int(packer, VIEWER_PROTOCOL_VERSION);
+    message_pack_text(packer, "ask");
+    message_pack_text(packer, ask);
+    if (!options)
+        return;
+    message_pack_text(packer, "options");
+    msgpack_pack_map(packer, g_hash_table_size(options));
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, options);
+    for (void *name, *value; g_hash_table_iter_next(&iter, &name, &value);) {
+        message_pack_text(packer, name);
+        message_pack_text(packer, value);
+    }
+}
+
+int link_ask(struct link *link, const char *ask, GHashTable *options, struct table *table,
+             struct error *err) {
+    pack_request(channel_packer(link->channel), ask, options);
+    /* If this fails, the daemon's reason for leaving may still be there to read. */
+    channel_send(link->channel);
+    for (int last = 0; !last && !table->failure;) {
+        const msgpack_object *reply;
+        if (channel_receive(link->channel, &reply) <= 0)
+            return error_set(err, -ECONNRESET, "the daemon in %s stopped before it answered",
+                             link->folder);
+        const msgpack_object *error = message_get(reply, "error");
+        if (error->type == MSGPACK_OBJECT_STR)
+            return error_set(err, -EREMOTEIO, "%.*s", (int)error->via.str.size, error->via.str.ptr);
+        if ((last = packed_table_read(table, reply)) < 0)
+            return error_set(err, -EBADMSG, "the daemon in %s sent a malformed answer",
+                             link->folder);
+    }
+    return 0;
+}
+
+char *link_find_companion(const char *installed, const char *built) {
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(self ? self : ".");
+    g_autofree char *in_build = g_canonicalize_filename(built, folder);
+    return g_file_test(in_build, G_FILE_TEST_IS_REGULAR)
+               ? STEAL(in_build)
+               : g_canonicalize_filename(installed, folder);
+}
+
+/* In a session of its own, so that Ctrl-C reaches the recorded program and not its recorder. */
+static void leave_terminal(void *is_private) {
+    setsid();
+    if (is_private)
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+}
+
+/* Returns the daemon's pid once it is ready. The user's daemon outlives us, so it must not keep our
+ * output open; it logs to /dev/null. */
+static pid_t start_daemon(const char *const *arguments, bool is_private, struct error *err) {
+    g_autofree char *program = link_find_companion("profd", "../profd/profd");
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, program, "--ready-fd", "3", NULL);
+    g_strv_builder_addv(builder, (const char **)arguments);
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return error_set(err, -errno, "cannot start profd: %s", g_strerror(errno));
+    CLEANUP(close) int ready = ends[0];
+    GPid pid;
+    g_autoptr(GError) failure = NULL;
+    bool started = g_spawn_async_with_pipes_and_fds(
+        NULL, (const char *const *)argv, NULL,
+        G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL |
+            (is_private ? 0 : G_SPAWN_STDERR_TO_DEV_NULL),
+        leave_terminal, is_private ? ends : NULL, -1, -1, -1, &ends[1], (const int[]){3}, 1, &pid,
+        NULL, NULL, NULL, &failure);
+    close(ends[1]);
+    if (!started)
+        return error_set(err, -ENOEXEC, "cannot start profd: %s", failure->message);
+    char word[sizeof(err->text)] = "";
+    if (read(ready, word, sizeof(word) - 1) > 0 && strcmp(word, "ready") == 0)
+        return pid;
+    waitpid(pid, NULL, 0);
+    return error_set(err, strstr(word, "in use by another") ? -EBUSY : -EIO, "%s",
+                     word[0] ? word : "profd stopped as it started");
+}
+
+pid_t link_start_private_daemon(const char *folder, const char *store_path, struct error *err) {
+    return start_daemon((const char *[]){"--dir", folder, "--db", store_path, NULL}, true, err);
+}
+
+int link_start_users_daemon(struct link **out, struct error *err) {
+    /* Another profctl may be starting one too, or the last one may be just stopping. */
+    for (int tries = 0;; tries++) {
+        pid_t pid = start_daemon((const char *[]){"--exit-when-idle", NULL}, false, err);
+        struct error ignored;
+        if (link_new(out, NULL, pid < 0 ? &ignored : err) == 0)
+            return 0;
+        if (pid != -EBUSY || tries == RIVAL_TRIES)
+            return pid < 0 ? pid : -EIO;
+        g_usleep(RIVAL_PAUSE_US);
+    }
+}

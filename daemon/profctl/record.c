@@ -1,0 +1,187 @@
+#include "base/map.h"
+#include "base/text.h"
+#include "child.h"
+#include "command.h"
+#include "environment.h"
+#include "link.h"
+#include "proto/folder.h"
+#include "proto/ticks.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/random.h>
+#include <sys/wait.h>
+
+struct recording {
+    const char *output;
+    char *private_folder;
+    pid_t private_daemon;
+    struct link *link;
+    GHashTable *request; /* what start_run and end_run are told */
+    int64_t run;
+};
+
+/* Returns false if the daemon could not store everything. */
+static bool stop_private_daemon(struct recording *recording) {
+    int status = 0;
+    if (recording->private_daemon > 0) {
+        kill(recording->private_daemon, SIGTERM);
+        waitpid(recording->private_daemon, &status, 0);
+        recording->private_daemon = 0;
+    }
+    return status == 0;
+}
+
+static void recording_free(struct recording *recording) {
+    link_free(recording->link);
+    stop_private_daemon(recording);
+    const char *const leftovers[] = {"/lock", FOLDER_PRODUCERS, FOLDER_VIEWERS, ""};
+    for (size_t i = 0; recording->private_folder && i < G_N_ELEMENTS(leftovers); i++) {
+        g_autofree char *path = g_strconcat(recording->private_folder, leftovers[i], NULL);
+        remove(path);
+    }
+    g_free(recording->private_folder);
+    g_hash_table_unref(recording->request);
+    g_free(recording);
+}
+DEFINE_CLEANUP(struct recording *, recording_free)
+
+static int reach_daemon(struct recording *recording, struct error *err) {
+    if (!recording->output) {
+        int connected = link_new(&recording->link, NULL, err);
+        return connected == -ENOENT ? link_start_users_daemon(&recording->link, err) : connected;
+    }
+    const char *name = "profd-XXXXXX", *parent = g_get_tmp_dir();
+    g_autofree char *folder = g_build_filename(
+        parent[0] == '/' && strlen(parent) + strlen(name) < FOLDER_MAX_LENGTH ? parent : "/tmp",
+        name, NULL);
+    /* Open to other users, since the command may change to one. Only we can read what is recorded.
+     */
+    if (!g_mkdtemp_full(folder, 0711))
+        return error_set(err, -errno, "cannot create %s: %s", folder, g_strerror(errno));
+    recording->private_folder = STEAL(folder);
+    TRY(recording->private_daemon =
+            link_start_private_daemon(recording->private_folder, recording->output, err));
+    return link_new(&recording->link, recording->private_folder, err);
+}
+
+static void set_number(struct recording *recording, const char *name, int64_t number) {
+    g_hash_table_insert(recording->request, (void *)name, g_strdup_printf("%" PRId64, number));
+}
+
+static int64_t field_of(const struct table *table, const char *key) {
+    ARRAY_FOR_EACH(const struct field, field, table->fields)
+        if (strcmp(field->key, key) == 0)
+            return field->value.integer;
+    return 0;
+}
+
+static int ignore_rows(struct sink *sink, const struct table *table, bool last) {
+    (void)sink, (void)table, (void)last;
+    return 0;
+}
+
+static int start_run(struct recording *recording, char **argv, char ***environment,
+                     struct error *err) {
+    int64_t token = 0;
+    if (getrandom(&token, sizeof(token), 0) != sizeof(token))
+        return error_set(err, -errno, "cannot get random bytes: %s", g_strerror(errno));
+    set_number(recording, "token", token);
+    g_hash_table_insert(recording->request, "command", g_strjoinv(" ", argv));
+    CLEANUP(table_free) struct table *answer = table_new(&(struct sink){ignore_rows});
+    TRY(link_ask(recording->link, "start_run", recording->request, answer, err));
+    recording->run = field_of(answer, "run");
+    set_number(recording, "refused", field_of(answer, "refused"));
+    g_autofree char *hex = g_strdup_printf("%" PRIx64, (uint64_t)token);
+    g_autofree char *absolute = g_canonicalize_filename(recording->link->folder, NULL);
+    *environment = g_environ_setenv(*environment, "PROFD_RUN", hex, TRUE);
+    *environment = g_environ_setenv(
+        *environment, "PROFD_DIR",
+        strlen(absolute) > FOLDER_MAX_LENGTH ? recording->link->folder : absolute, TRUE);
+    return 0;
+}
+
+static int ask_and_log_notes(struct recording *recording, const char *ask, GHashTable *options,
+                             struct error *err) {
+    CLEANUP(table_free) struct table *answer = table_new(&(struct sink){ignore_rows});
+    TRY(link_ask(recording->link, ask, options, answer, err));
+    g_autofree char *quoted = recording->output ? g_shell_quote(recording->output) : NULL;
+    if (answer->title)
+        log_line("recorded %s", answer->title);
+    POINTERS_FOR_EACH(const char, note, answer->notes)
+        log_line("%s", note);
+    if (answer->rows_added > 0)
+        log_line("next: profctl query%s%s --top 20", quoted ? " --db " : "",
+                 !quoted                                          ? ""
+                 : strpbrk(recording->output, " '\"$&;()*?<>|\\") ? quoted
+                                                                  : recording->output);
+    return 0;
+}
+
+static int end_run(struct recording *recording, const struct child_end *end, struct error *err) {
+    set_number(recording, "time", (int64_t)clock_ns(CLOCK_MONOTONIC));
+    set_number(recording, "pid", end->pid);
+    set_number(recording, "exit_status", end->exit_status);
+    set_number(recording, "signal", end->signal);
+    int result = ask_and_log_notes(recording, "end_run", recording->request, err);
+    /* The daemon may have been restarted meanwhile. */
+    struct link *again = NULL;
+    if (result == -ECONNRESET &&
+        link_new(&again, recording->link->folder, &(struct error){0}) == 0) {
+        link_free(recording->link);
+        recording->link = again;
+        result = ask_and_log_notes(recording, "end_run", recording->request, err);
+    }
+    TRY(result);
+    g_hash_table_remove_all(recording->request);
+    set_number(recording, "run", recording->run);
+    TRY(ask_and_log_notes(recording, "processes", recording->request, err));
+    if (!stop_private_daemon(recording))
+        return error_set(err, -EIO, "%s may be incomplete: profd did not stop cleanly",
+                         recording->output);
+    return 0;
+}
+
+static int run_record(const struct command *command, struct command_line *line, struct error *err) {
+    (void)command;
+    if (line->n_words == 0)
+        return error_set(err, -EINVAL,
+                         "record needs a command to run, as in `profctl record -- ./program`");
+    TRY(child_check(line->words[0], err));
+    g_auto(GStrv) environment = NULL;
+    TRY(environment_new(&environment, line, err));
+    CLEANUP(recording_free) struct recording *recording = g_new0(struct recording, 1);
+    recording->output = command_line_take(line, "output");
+    recording->request = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    TRY(reach_daemon(recording, err));
+    TRY(start_run(recording, line->words, &environment, err));
+    struct child_end end;
+    TRY(child_run(line->words, environment, &end, err));
+    TRY(end_run(recording, &end, err));
+    return end.signal ? 128 + end.signal : end.exit_status;
+}
+
+const struct command command_record = {
+    .name = "record",
+    .summary = "run a command, and record it and its children",
+    .words = "-- COMMAND...",
+    .examples = "profctl record -- ./game --level 3\n"
+                "profctl record -o game.profd -- ./game\n"
+                "profctl record --functions -- ./built-with-finstrument-functions",
+    .flags =
+        (const struct flag[]){
+            {"output", 'o', "FILE",
+             "add the run to this portable file, in place of the daemon's store"},
+            {"functions", 0, NULL,
+             "record a -finstrument-functions build that does not link the client"},
+            {"memory", 0, NULL, "record malloc and free"},
+            {"locks", 0, NULL, "record pthread mutexes and rwlocks"},
+            {"min-duration", 0, "TIME",
+             "keep only zones this long singly; counts and totals cover all"},
+            {0},
+        },
+    .words_end_flags = true,
+    .failure_status = EXIT_RECORD_FAILED,
+    .run = run_record,
+};

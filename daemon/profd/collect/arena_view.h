@@ -1,0 +1,36 @@
+/* arena_view.h: the daemon's hold on a producer's arena. The header and the lanes' positions are
+ * mapped; all else is copied out with pread(), since reading a hole through a mapping would
+ * allocate it. Sizes are checked once and kept privately. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "proto/arena.h"
+
+#include <stdbool.h>
+
+struct arena_view {
+    int fd;
+    struct arena_identity identity;
+    struct arena_layout layout;
+    struct arena_header *header;
+    struct arena_lane *lanes;
+};
+
+/* Takes @fd, even on failure. */
+int arena_view_new(struct arena_view **out, int fd, struct error *err);
+void arena_view_free(struct arena_view *view);
+DEFINE_CLEANUP(struct arena_view *, arena_view_free)
+
+/* The caller has checked that the bytes lie within the block. */
+bool arena_view_read_block(const struct arena_view *view, uint32_t block, size_t offset, void *out,
+                           size_t bytes);
+/* Returns how many bytes of the names table, from that entry on, were copied; at most @bytes. */
+size_t arena_view_read_site(const struct arena_view *view, uint32_t id, void *out, size_t bytes);
+void arena_view_switch_site(const struct arena_view *view, uint32_t id, bool off);
+/* Adds a rule, and has the program look at its sites again. Returns false if there is no room. */
+bool arena_view_add_rule(struct arena_view *view, const char *pattern, bool off);
+void arena_view_copy_rules(const struct arena_view *view, char rules[ARENA_RULES_BYTES]);
+void arena_view_set_rules(struct arena_view *view, const char rules[ARENA_RULES_BYTES]);
+/* Gives the rings' memory back, when nothing more will be read from them. */
+void arena_view_discard(const struct arena_view *view);

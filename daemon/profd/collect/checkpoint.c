@@ -1,0 +1,89 @@
+#include "collect/checkpoint.h"
+
+/* In pages of 4 KiB. A WAL starts again only once all of it is moved, which a busy writer never
+ * lets another thread achieve; so past the second limit the writer finishes the job. */
+enum {
+    START_PAGES = 1024,
+    FINISH_PAGES = 8192,
+    READER_PATIENCE_MS = 20,
+    WRITER_PATIENCE_MS = 5000
+};
+
+struct checkpointer {
+    struct database *writer, *own;
+    GThread *thread;
+    GMutex mutex;
+    GCond changed;
+    bool wanted, stopping;
+    int next_start, next_finish;
+};
+
+static void *checkpointer_run(void *data) {
+    struct checkpointer *checkpointer = data;
+    g_mutex_lock(&checkpointer->mutex);
+    while (!checkpointer->stopping) {
+        if (!checkpointer->wanted) {
+            g_cond_wait(&checkpointer->changed, &checkpointer->mutex);
+            continue;
+        }
+        g_mutex_unlock(&checkpointer->mutex);
+        sqlite3_wal_checkpoint_v2(checkpointer->own->handle, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL,
+                                  NULL);
+        g_mutex_lock(&checkpointer->mutex);
+        checkpointer->wanted = false;
+    }
+    g_mutex_unlock(&checkpointer->mutex);
+    return NULL;
+}
+
+static int on_commit(void *data, sqlite3 *handle, const char *name, int pages) {
+    struct checkpointer *checkpointer = data;
+    if (pages < START_PAGES) {
+        checkpointer->next_start = START_PAGES;
+        checkpointer->next_finish = FINISH_PAGES;
+    }
+    g_mutex_lock(&checkpointer->mutex);
+    bool busy = checkpointer->wanted, finishes = !busy && pages >= checkpointer->next_finish;
+    if (!busy && !finishes && pages >= checkpointer->next_start) {
+        checkpointer->next_start = pages + START_PAGES;
+        checkpointer->wanted = true;
+        g_cond_signal(&checkpointer->changed);
+    }
+    g_mutex_unlock(&checkpointer->mutex);
+    if (finishes) {
+        sqlite3_busy_timeout(handle, READER_PATIENCE_MS);
+        sqlite3_wal_checkpoint_v2(handle, name, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
+        sqlite3_busy_timeout(handle, WRITER_PATIENCE_MS);
+        checkpointer->next_finish = pages + START_PAGES / 4;
+    }
+    return SQLITE_OK;
+}
+
+int checkpointer_new(struct checkpointer **out, struct database *writer, struct error *err) {
+    struct database *own;
+    TRY(database_open_for_writing(&own, writer->path, err));
+    struct checkpointer *checkpointer = *out = g_new0(struct checkpointer, 1);
+    checkpointer->writer = writer;
+    checkpointer->own = own;
+    g_mutex_init(&checkpointer->mutex);
+    g_cond_init(&checkpointer->changed);
+    checkpointer->thread = g_thread_new("checkpoint", checkpointer_run, checkpointer);
+    EXECUTE(writer, "PRAGMA journal_size_limit = 33554432");
+    sqlite3_wal_hook(writer->handle, on_commit, checkpointer);
+    return 0;
+}
+
+void checkpointer_free(struct checkpointer *checkpointer) {
+    if (!checkpointer)
+        return;
+    sqlite3_wal_hook(checkpointer->writer->handle, NULL, NULL);
+    g_mutex_lock(&checkpointer->mutex);
+    checkpointer->stopping = true;
+    g_cond_signal(&checkpointer->changed);
+    g_mutex_unlock(&checkpointer->mutex);
+    g_thread_join(checkpointer->thread);
+    database_free(checkpointer->own);
+    g_mutex_clear(&checkpointer->mutex);
+    g_cond_clear(&checkpointer->changed);
+    g_free(checkpointer);
+}

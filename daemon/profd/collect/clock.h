@@ -1,0 +1,33 @@
+/* clock.h: from the cycle counter to CLOCK_MONOTONIC. The map is continuous, and is only ever
+ * changed for ticks still to come, so a tick converts the same whichever process wrote it and
+ * whenever it is read. The collector's thread owns it. */
+#pragma once
+
+#include <stdint.h>
+
+struct clock_segment {
+    uint64_t first_ticks, length; /* the ticks that it covers */
+    uint64_t ticks;
+    int64_t ns;
+    int64_t scale; /* ns per tick, times 2^32 */
+};
+
+struct clock;
+
+/* Takes two milliseconds. */
+struct clock *clock_new(void);
+void clock_free(struct clock *clock);
+/* Call it every few seconds at least. */
+void clock_steer(struct clock *clock);
+/* What two reads of a clock cost, which is the least that a zone can. */
+int64_t clock_zone_cost(const struct clock *clock, int arena_clock);
+struct clock_segment clock_segment_at(const struct clock *clock, int arena_clock, uint64_t ticks);
+
+static inline int64_t clock_segment_convert(const struct clock_segment *segment, uint64_t ticks) {
+    return segment->ns +
+           (int64_t)((__int128)(int64_t)(ticks - segment->ticks) * segment->scale >> 32);
+}
+
+/* Between 0 and TRACE_MAX_TIME. */
+int64_t clock_convert(const struct clock *clock, int arena_clock, uint64_t ticks);
+int64_t clock_now(void);

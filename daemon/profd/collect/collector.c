@@ -1,0 +1,338 @@
+#include "collect/collector.h"
+
+#include "base/map.h"
+#include "collect/checkpoint.h"
+#include "store/schema.h"
+
+#include <errno.h>
+
+enum {
+    COMMIT_BYTES = 2 << 20,
+    PASS_BYTES = 16 << 20, /* of one producer, before the loop has a turn */
+    BUSY_POLL_MS = 1,
+    RESERVED_POLL_MS = 5,
+    QUIET_POLL_MS = 500,
+    EMPTY_POLL_MS = 8000,
+    RETRY_MS = 250,
+};
+#define COMMIT_AGE_NS INT64_C(1000000000)
+
+struct call {
+    bool syncs, done;
+    void (*run)(const struct collector_state *state, void *data);
+    void *data;
+};
+
+struct collector {
+    uv_loop_t loop;
+    uv_async_t bell;
+    uv_timer_t timer;
+    GThread *thread;
+    struct database *database;
+    struct checkpointer *checkpointer;
+    struct clock *clock;
+    struct symbols *symbols;
+    struct listener *listener;
+    struct roster roster;
+    GPtrArray *named; /* finished symbol jobs, not yet committed */
+    bool store_fails;
+    struct error store_error;
+
+    GMutex mutex;
+    GCond call_done;
+    GQueue calls;
+    bool stopping;
+    atomic_bool has_producers, was_used;
+};
+
+static void write_names(struct collector *collector) {
+    for (struct symbol_job *job; (job = symbols_take_done(collector->symbols));) {
+        g_ptr_array_add(collector->named, job);
+        POINTERS_FOR_EACH(struct producer, producer, collector->roster.producers)
+            if (producer->id == job->process)
+                producer_learn_names(producer, job);
+    }
+    POINTERS_FOR_EACH(const struct symbol_job, job, collector->named)
+        ARRAY_FOR_EACH(const struct symbol, symbol, job->symbols)
+            if (symbol->name)
+                writer_name_site(collector->database, job->process,
+                                 &(struct site){.id = symbol->place.site,
+                                                .name = symbol->name,
+                                                .function = symbol->name,
+                                                .file = symbol->file,
+                                                .line = symbol->line});
+}
+
+/* Stores every waiting batch in one transaction. */
+static void commit(struct collector *collector) {
+    GPtrArray *producers = collector->roster.producers;
+    database_begin_writing(collector->database);
+    POINTERS_FOR_EACH(struct producer, producer, producers)
+        if (producer->batch)
+            producer_write_batch(producer, collector->database, collector->clock);
+    write_names(collector);
+    bool failed_before = collector->store_fails;
+    collector->store_fails = database_commit(collector->database, &collector->store_error) < 0;
+    if (collector->store_fails && !failed_before)
+        log_line("cannot write the store: %s; events wait in their rings, and are dropped when "
+                 "those fill",
+                 collector->store_error.text);
+    if (collector->store_fails)
+        return;
+    if (failed_before)
+        log_line("the store can be written again");
+    g_ptr_array_set_size(collector->named, 0);
+    int64_t now = clock_now();
+    POINTERS_FOR_EACH(struct producer, producer, producers)
+        if (producer->batch)
+            producer_batch_committed(producer, collector->symbols, now);
+}
+
+static uint64_t commit_threshold(const struct producer *producer) {
+    uint64_t usual = arena_commit_bytes(producer->view->identity.block_capacity);
+    uint64_t reserved =
+        (uint64_t)atomic_load(&producer->view->header->reserved_blocks) * ARENA_BLOCK_BYTES;
+    return reserved ? MIN(usual, reserved / 8) : usual;
+}
+
+static bool is_due(struct producer *producer, int64_t now, bool syncing) {
+    if (syncing)
+        roster_check_death(producer);
+    uint64_t backlog = producer_look(producer, now);
+    if (!producer->ending)
+        producer->has_news |= vitals_sample(&producer->vitals, producer->pid, producer->drain, now);
+    if (syncing || producer->ending || backlog >= commit_threshold(producer))
+        return true;
+    if (!producer->wants_commit && now - producer->committed < COMMIT_AGE_NS)
+        return false;
+    return backlog > 0 || producer->has_news ||
+           producer_pending_losses(producer) != producer->losses_stored;
+}
+
+/* Reads the backlog that is_due() saw, committing as it goes. Returns the bytes left uncommitted.
+ */
+static uint64_t read_producer(struct collector *collector, struct producer *producer, int64_t now,
+                              bool syncing, uint64_t uncommitted) {
+    for (uint64_t read = 0;;) {
+        if (syncing && !producer->ending && producer->unread <= COMMIT_BYTES)
+            producer->threads_want_names = true;
+        uint64_t bytes = producer_make_batch(producer, COMMIT_BYTES, now);
+        uncommitted += bytes;
+        read += bytes;
+        bool more = producer->unread > 0 && (syncing || read < PASS_BYTES);
+        if (more || uncommitted >= COMMIT_BYTES / 2) {
+            commit(collector);
+            uncommitted = 0;
+        }
+        if (!more || collector->store_fails)
+            return uncommitted;
+    }
+}
+
+static void remove_finished(struct collector *collector) {
+    GPtrArray *producers = collector->roster.producers;
+    for (guint i = producers->len; i-- > 0;) {
+        struct producer *producer = producers->pdata[i];
+        if (!producer->is_finished || producer->batch)
+            continue;
+        /* A forked child may hold the descriptor for a long time yet. */
+        if (strcmp(producer->ending, PROCESS_INCOMPLETE) != 0)
+            arena_view_discard(producer->view);
+        roster_remove(&collector->roster, producer);
+    }
+    atomic_store(&collector->has_producers, producers->len > 0);
+}
+
+static void on_timer(uv_timer_t *timer);
+
+/* Busy rings are polled, which costs their threads nothing. Quiet ones are asked to wake us. */
+static void schedule(struct collector *collector, int64_t now) {
+    uint64_t wait_ms = EMPTY_POLL_MS;
+    POINTERS_FOR_EACH(struct producer, producer, collector->roster.producers) {
+        struct arena_header *header = producer->view->header;
+        bool busy = now < producer->growing_until;
+        bool behind = producer->ending || producer->unread >= commit_threshold(producer);
+        wait_ms = MIN(wait_ms, behind                                  ? 0
+                               : busy                                  ? BUSY_POLL_MS
+                               : atomic_load(&header->reserved_blocks) ? RESERVED_POLL_MS
+                                                                       : QUIET_POLL_MS);
+        atomic_fetch_add(&header->heartbeat, 1);
+        atomic_store(&header->wants_wake, !busy && !collector->store_fails);
+    }
+    uv_update_time(&collector->loop);
+    /* Before libuv 1.45 a timer of 0 that starts itself again keeps the loop from polling. */
+    uv_timer_start(&collector->timer, on_timer, collector->store_fails ? RETRY_MS : MAX(wait_ms, 1),
+                   0);
+    if (wait_ms == 0 && !collector->store_fails)
+        uv_async_send(&collector->bell);
+}
+
+static void make_pass(struct collector *collector, bool syncing) {
+    GPtrArray *producers = collector->roster.producers;
+    clock_steer(collector->clock);
+    /* What a process sent before it died is heard before it is finished. */
+    bool any_ending = false;
+    POINTERS_FOR_EACH(const struct producer, producer, producers)
+        any_ending |= producer->ending != NULL;
+    if (syncing || any_ending)
+        listener_sweep(collector->listener);
+    if (collector->store_fails)
+        commit(collector);
+    int64_t now = clock_now();
+    uint64_t uncommitted = 0;
+    bool waiting = symbols_have_done(collector->symbols);
+    POINTERS_FOR_EACH(struct producer, producer, producers)
+        if (!collector->store_fails && !producer->is_finished &&
+            is_due(producer, clock_now(), syncing))
+            uncommitted = read_producer(collector, producer, now, syncing, uncommitted);
+    POINTERS_FOR_EACH(const struct producer, producer, producers)
+        waiting |= producer->batch != NULL;
+    if (waiting && !collector->store_fails)
+        commit(collector);
+    roster_enforce_quotas(&collector->roster);
+    remove_finished(collector);
+    schedule(collector, clock_now());
+}
+
+static void on_timer(uv_timer_t *timer) {
+    make_pass(timer->data, false);
+}
+
+static void ring_bell(void *data) {
+    struct collector *collector = data;
+    uv_async_send(&collector->bell);
+}
+
+static void on_roster_change(struct roster *roster) {
+    ring_bell(roster->data);
+}
+
+static void stop(struct collector *collector) {
+    listener_sweep(collector->listener);
+    POINTERS_FOR_EACH(struct producer, producer, collector->roster.producers) {
+        roster_check_death(producer);
+        producer_end(producer, PROCESS_INCOMPLETE, "the recording stopped while it was running");
+    }
+    make_pass(collector, true);
+    if (symbols_wait(collector->symbols))
+        commit(collector);
+    g_clear_pointer(&collector->symbols, symbols_free);
+    listener_close(collector->listener);
+    roster_clear(&collector->roster);
+    uv_close((uv_handle_t *)&collector->timer, NULL);
+    uv_close((uv_handle_t *)&collector->bell, NULL);
+}
+
+static void on_bell(uv_async_t *bell) {
+    struct collector *collector = bell->data;
+    g_mutex_lock(&collector->mutex);
+    GQueue calls = collector->calls;
+    g_queue_init(&collector->calls);
+    bool stopping = collector->stopping, syncing = false;
+    g_mutex_unlock(&collector->mutex);
+    atomic_store(&collector->was_used, true);
+    if (stopping) {
+        stop(collector);
+        return;
+    }
+    for (GList *link = calls.head; link; link = link->next)
+        syncing |= ((struct call *)link->data)->syncs;
+    make_pass(collector, syncing);
+    for (struct call *call; (call = g_queue_pop_head(&calls));) {
+        if (call->run)
+            call->run(&(struct collector_state){&collector->roster, collector->database,
+                                                collector->store_fails ? collector->store_error.text
+                                                                       : NULL},
+                      call->data);
+        g_mutex_lock(&collector->mutex);
+        call->done = true;
+        g_cond_broadcast(&collector->call_done);
+        g_mutex_unlock(&collector->mutex);
+    }
+}
+
+static void wait_for_call(struct collector *collector, struct call *call) {
+    g_mutex_lock(&collector->mutex);
+    g_queue_push_tail(&collector->calls, call);
+    ring_bell(collector);
+    while (!call->done)
+        g_cond_wait(&collector->call_done, &collector->mutex);
+    g_mutex_unlock(&collector->mutex);
+}
+
+void collector_call(struct collector *collector,
+                    void (*call)(const struct collector_state *state, void *data), void *data) {
+    wait_for_call(collector, &(struct call){.syncs = true});
+    symbols_wait(collector->symbols);
+    wait_for_call(collector, &(struct call){.run = call, .data = data});
+}
+
+bool collector_was_used(struct collector *collector) {
+    return atomic_exchange(&collector->was_used, false) || atomic_load(&collector->has_producers);
+}
+
+static void *collector_run(void *data) {
+    struct collector *collector = data;
+    uv_run(&collector->loop, UV_RUN_DEFAULT);
+    return NULL;
+}
+
+int collector_new(struct collector **out, const char *store_path, int socket, struct error *err) {
+    CLEANUP(database_free) struct database *database = NULL;
+    TRY(database_open_for_writing(&database, store_path, err));
+    database_begin_writing(database);
+    writer_recover(database);
+    TRY(database_commit(database, err));
+    g_autofree struct collector *collector = g_new0(struct collector, 1);
+    TRY(checkpointer_new(&collector->checkpointer, database, err));
+    if (uv_loop_init(&collector->loop) != 0 ||
+        uv_async_init(&collector->loop, &collector->bell, on_bell) != 0) {
+        checkpointer_free(collector->checkpointer);
+        return error_set(err, -EMFILE, "cannot start an event loop: too many open files");
+    }
+    uv_timer_init(&collector->loop, &collector->timer);
+    collector->bell.data = collector->timer.data = collector;
+    g_mutex_init(&collector->mutex);
+    g_cond_init(&collector->call_done);
+    collector->database = STEAL(database);
+    collector->clock = clock_new();
+    collector->symbols = symbols_new(ring_bell, collector);
+    collector->named = g_ptr_array_new_with_free_func((GDestroyNotify)symbol_job_free);
+    collector->roster = (struct roster){.loop = &collector->loop,
+                                        .database = collector->database,
+                                        .clock = collector->clock,
+                                        .on_change = on_roster_change,
+                                        .data = collector};
+    roster_init(&collector->roster);
+    collector->listener =
+        listener_new(&collector->loop, socket, roster_handler(&collector->roster));
+    uv_timer_start(&collector->timer, on_timer, QUIET_POLL_MS, 0);
+    collector->thread = g_thread_new("collector", collector_run, collector);
+    *out = STEAL(collector);
+    return 0;
+}
+
+int collector_close(struct collector *collector, struct error *err) {
+    g_mutex_lock(&collector->mutex);
+    collector->stopping = true;
+    ring_bell(collector);
+    g_mutex_unlock(&collector->mutex);
+    g_thread_join(collector->thread);
+    if (uv_loop_close(&collector->loop) != 0)
+        g_error("the collector left a handle open");
+    checkpointer_free(collector->checkpointer);
+    /* Without a WAL it is one file, which opens in a read-only folder. */
+    sqlite3_busy_timeout(collector->database->handle, RETRY_MS);
+    EXECUTE(collector->database, "PRAGMA journal_mode = DELETE");
+    database_free(collector->database);
+    g_ptr_array_unref(collector->named);
+    clock_free(collector->clock);
+    g_mutex_clear(&collector->mutex);
+    g_cond_clear(&collector->call_done);
+    int result = collector->store_fails
+                     ? error_set(err, -EIO, "the last events were not stored: %s",
+                                 collector->store_error.text)
+                     : 0;
+    g_free(collector);
+    return result;
+}

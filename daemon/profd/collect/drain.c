@@ -1,0 +1,219 @@
+#include "collect/drain.h"
+
+#include "base/compress.h"
+#include "base/map.h"
+#include "collect/records.h"
+#include "proto/record.h"
+
+#include <errno.h>
+
+enum { LANE_TURN_BYTES = 512 << 10 };
+
+struct drain *drain_new(struct arena_view *view, struct builder *builder,
+                        const struct clock *clock) {
+    struct drain *drain = g_new(struct drain, 1);
+    *drain = (struct drain){
+        .view = view,
+        .builder = builder,
+        .clock = clock,
+        .lanes = g_array_new(FALSE, TRUE, sizeof(struct lane_reader)),
+        .fibers = map_new(g_free),
+        .moved = g_array_new(FALSE, FALSE, sizeof(struct moved_zone)),
+    };
+    site_map_init(&drain->sites, view, builder);
+    return drain;
+}
+
+void drain_free(struct drain *drain) {
+    if (!drain)
+        return;
+    site_map_clear(&drain->sites);
+    g_array_unref(drain->lanes);
+    g_hash_table_unref(drain->fibers);
+    g_array_unref(drain->moved);
+    g_free(drain);
+}
+
+static struct lane_reader *lane_at(const struct drain *drain, guint number) {
+    return &g_array_index(drain->lanes, struct lane_reader, number);
+}
+
+int drain_look(struct drain *drain, struct error *err) {
+    const struct arena_view *view = drain->view;
+    uint32_t used = atomic_load(&view->header->lanes_used);
+    if (used > view->identity.lane_capacity)
+        return error_set(err, -EINVAL, "it claims %u lanes of %u", used,
+                         view->identity.lane_capacity);
+    g_array_set_size(drain->lanes, MAX(used, drain->lanes->len));
+    uint64_t capacity = (uint64_t)view->identity.block_capacity * ARENA_BLOCK_BYTES, backlog = 0;
+    for (guint number = 0; number < drain->lanes->len; number++) {
+        struct lane_reader *lane = lane_at(drain, number);
+        /* Acquire pairs with the client's release of head: who sees it sees the records. */
+        uint64_t head = atomic_load_explicit(&view->lanes[number].head, memory_order_acquire);
+        if (head < lane->goal || head % 8 || head - lane->position > capacity - backlog)
+            return error_set(err, -EINVAL, "the head of lane %u is at an impossible position",
+                             number);
+        if (lane->position == 0)
+            lane->block = atomic_load(&view->lanes[number].first_block);
+        lane->goal = head;
+        backlog += head - lane->position;
+    }
+    return 0;
+}
+
+uint64_t drain_backlog(const struct drain *drain) {
+    uint64_t backlog = 0;
+    ARRAY_FOR_EACH(const struct lane_reader, lane, drain->lanes)
+        backlog += lane->goal - lane->position;
+    return backlog;
+}
+
+/* Returns the bytes read, which are fewer than were there if the lane must wait for a fiber. */
+static int64_t read_lane(struct drain *drain, struct lane_reader *lane, uint64_t budget,
+                         struct error *err) {
+    uint64_t start = lane->position, words[ARENA_BLOCK_WORDS];
+    while (lane->position < lane->goal && lane->position - start < budget) {
+        size_t offset = lane->position % ARENA_BLOCK_BYTES;
+        size_t bytes = MIN(ARENA_BLOCK_BYTES - offset, lane->goal - lane->position);
+        if (!arena_view_read_block(drain->view, lane->block, offset, words, bytes))
+            return error_set(err, -EINVAL, "a lane runs through block %u, which does not exist",
+                             lane->block);
+        int outcome;
+        TRY(outcome = records_read(drain, lane, words, bytes / 8, err));
+        if (outcome == RECORDS_WAIT_FOR_FIBER)
+            break;
+    }
+    return (int64_t)(lane->position - start);
+}
+
+static void mark_moved_zones(struct drain *drain) {
+    guint kept = 0;
+    ARRAY_FOR_EACH(struct moved_zone, zone, drain->moved) {
+        if (builder_mark_moved(drain->builder, zone->track, zone->depth, zone->site, zone->time) ||
+            zone->tried)
+            continue;
+        zone->tried = drain_backlog(drain) == 0;
+        g_array_index(drain->moved, struct moved_zone, kept++) = *zone;
+    }
+    g_array_set_size(drain->moved, kept);
+}
+
+int drain_read(struct drain *drain, uint64_t budget, struct error *err) {
+    bool looked_again = false;
+    for (uint64_t total = 0; total < budget && drain_backlog(drain) > 0;) {
+        uint64_t before = total;
+        for (guint i = 0; i < drain->lanes->len && total < budget; i++) {
+            drain->first_lane = (drain->first_lane + 1) % drain->lanes->len;
+            int64_t bytes =
+                read_lane(drain, lane_at(drain, drain->first_lane), LANE_TURN_BYTES, err);
+            if (bytes < 0)
+                return (int)bytes;
+            total += (uint64_t)bytes;
+        }
+        /* A fiber was left before it was entered again, so a second look must find that. */
+        if (total == before && looked_again)
+            return error_set(err, -EINVAL, "a fiber was entered out of turn");
+        if ((looked_again = total == before))
+            TRY(drain_look(drain, err));
+    }
+    mark_moved_zones(drain);
+    return 0;
+}
+
+void drain_release(const struct drain *drain) {
+    for (guint number = 0; number < drain->lanes->len; number++) {
+        _Atomic uint64_t *tail = &drain->view->lanes[number].tail;
+        /* Release pairs with the client's acquire of tail: a block is copied out before reuse. */
+        if (atomic_load_explicit(tail, memory_order_relaxed) != lane_at(drain, number)->position)
+            atomic_store_explicit(tail, lane_at(drain, number)->position, memory_order_release);
+    }
+    atomic_fetch_add(&drain->view->header->commits, 1);
+}
+
+static void add_pending(GArray *losses, struct loss_record loss, _Atomic uint64_t *counted,
+                        const uint64_t *told) {
+    for (loss.kind = 0; loss.kind < LOSS_KINDS; loss.kind++) {
+        loss.count =
+            MIN((int64_t)(atomic_load(&counted[loss.kind]) - told[loss.kind]), RECORDS_MAX_LOSS);
+        if (loss.count > 0)
+            g_array_append_val(losses, loss);
+    }
+}
+
+GArray *drain_pending_losses(const struct drain *drain, int64_t now) {
+    static const uint64_t none[ARENA_LOSS_KINDS];
+    GArray *losses = g_array_new(FALSE, FALSE, sizeof(struct loss_record));
+    for (guint number = 0; number < drain->lanes->len; number++) {
+        struct arena_lane *shared = &drain->view->lanes[number];
+        int64_t start = drain_time(drain, atomic_load(&shared->loss_ticks[0]));
+        int64_t end = drain_time(drain, atomic_load(&shared->loss_ticks[1]));
+        add_pending(losses,
+                    (struct loss_record){.track = atomic_load(&shared->track),
+                                         .start = MIN(start, end),
+                                         .end = MAX(start, end)},
+                    shared->lost, lane_at(drain, number)->lost);
+    }
+    int64_t started = drain_time(drain, drain->view->identity.started_ticks);
+    add_pending(losses, (struct loss_record){.start = MIN(started, now), .end = now},
+                drain->view->header->lost, none);
+    return losses;
+}
+
+void drain_save(const struct drain *drain, struct bytes *out) {
+    CLEANUP(bytes_clear) struct bytes plain = {0};
+    bytes_add_unsigned(&plain, drain->lanes->len);
+    ARRAY_FOR_EACH(const struct lane_reader, lane, drain->lanes) {
+        const uint64_t fields[] = {lane->position, lane->block,      lane->thread,
+                                   lane->fiber,    lane->fiber_slot, lane->inline_site,
+                                   lane->tid,      lane->base_ticks};
+        for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+            bytes_add_unsigned(&plain, fields[i]);
+        for (int kind = 0; kind < ARENA_LOSS_KINDS; kind++)
+            bytes_add_unsigned(&plain, lane->lost[kind]);
+    }
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, drain->fibers);
+    for (void *slot, *value; g_hash_table_iter_next(&iter, &slot, &value);) {
+        const struct fiber_slot *fiber = value;
+        bytes_add_unsigned(&plain, GPOINTER_TO_UINT(slot));
+        bytes_add_unsigned(&plain, fiber->next_turn);
+        bytes_add_unsigned(&plain, fiber->track);
+        bytes_add_signed(&plain, fiber->entered);
+    }
+    compress_append(out, plain.data, plain.length, COMPRESS_REPEATS);
+}
+
+bool drain_load(struct drain *drain, struct reader saved) {
+    CLEANUP(bytes_clear) struct bytes plain = {0};
+    if (!compress_read(&saved, &plain))
+        return false;
+    struct reader in = reader_of(plain.data, plain.length);
+    g_array_set_size(drain->lanes, (guint)reader_at_most(&in, drain->view->identity.lane_capacity));
+    ARRAY_FOR_EACH(struct lane_reader, lane, drain->lanes) {
+        lane->position = lane->goal = reader_unsigned(&in);
+        uint32_t *fields[] = {&lane->block,      &lane->thread,      &lane->fiber,
+                              &lane->fiber_slot, &lane->inline_site, &lane->tid};
+        for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+            *fields[i] = (uint32_t)reader_unsigned(&in);
+        lane->base_ticks = reader_unsigned(&in);
+        for (int kind = 0; kind < ARENA_LOSS_KINDS; kind++)
+            lane->lost[kind] = reader_unsigned(&in);
+    }
+    while (reader_left(&in) && !in.broken) {
+        struct fiber_slot *fiber = map_ensure(drain->fibers, reader_unsigned(&in), sizeof(*fiber));
+        fiber->next_turn = (uint32_t)reader_unsigned(&in);
+        fiber->track = (uint32_t)reader_unsigned(&in);
+        fiber->entered = reader_signed(&in);
+    }
+    return !in.broken;
+}
+
+bool drain_has_past(const struct drain *drain) {
+    const struct arena_view *view = drain->view;
+    uint32_t used = MIN(atomic_load(&view->header->lanes_used), view->identity.lane_capacity);
+    for (uint32_t number = 0; number < used; number++)
+        if (atomic_load(&view->lanes[number].tail) >
+            (number < drain->lanes->len ? lane_at(drain, number)->position : 0))
+            return true;
+    return false;
+}

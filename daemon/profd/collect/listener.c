@@ -1,0 +1,242 @@
+#include "collect/listener.h"
+
+#include "base/cleanup.h"
+#include "base/map.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#ifndef SO_PEERPIDFD
+#define SO_PEERPIDFD 77 /* Linux 6.5 */
+#endif
+
+/* A client makes its arena between connecting and speaking, and a thousand threads may race to. */
+enum { MAX_SILENT_PER_UID = 2048, SILENCE_MS = 10000, ACCEPTS_PER_TURN = 4096, PAUSE_MS = 100 };
+
+struct listener {
+    uv_poll_t poll;
+    uv_timer_t timer;
+    int fd, n_handles;
+    struct listener_handler handler;
+    GQueue silent;             /* of struct connection, oldest first */
+    GHashTable *silent_by_uid; /* counts */
+};
+
+struct connection {
+    uv_poll_t poll;
+    struct listener *listener;
+    struct greeting greeting;
+    uint64_t deadline_ms;
+    GList link;
+};
+
+static int take_descriptors(struct greeting *greeting, struct msghdr *message) {
+    int fds[2] = {-1, -1}, count = 0;
+    for (struct cmsghdr *part = CMSG_FIRSTHDR(message); part; part = CMSG_NXTHDR(message, part)) {
+        for (size_t i = 0;
+             part->cmsg_type == SCM_RIGHTS && CMSG_LEN((i + 1) * sizeof(int)) <= part->cmsg_len;
+             i++, count++) {
+            int fd;
+            memcpy(&fd, CMSG_DATA(part) + i * sizeof(fd), sizeof(fd));
+            if (count < 2)
+                fds[count] = fd;
+            else
+                close(fd);
+        }
+    }
+    bool has_arena = greeting->hello.flags & HELLO_HAS_ARENA;
+    greeting->arena_fd = fds[!has_arena];
+    greeting->module_fd = fds[has_arena];
+    return count;
+}
+
+int greeting_receive(struct greeting *greeting, struct error *err) {
+    union {
+        char bytes[CMSG_SPACE(2 * sizeof(int))];
+        struct cmsghdr header;
+    } control;
+    struct hello *hello = &greeting->hello;
+    *hello = (struct hello){0};
+    greeting->arena_fd = greeting->module_fd = -1;
+    struct iovec body = {hello, sizeof(*hello)};
+    struct msghdr message = {.msg_iov = &body,
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof(control)};
+    ssize_t length = recvmsg(greeting->socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    if (length < 0)
+        return errno == EAGAIN ? -EAGAIN : 0;
+    int n_fds = take_descriptors(greeting, &message);
+    if (length == 0)
+        return 0;
+    if (hello->magic != HELLO_MAGIC)
+        return error_set(err, -EINVAL, "it did not send a hello");
+    if (hello->version != HELLO_VERSION)
+        return error_set(
+            err, -EPROTONOSUPPORT,
+            "its client speaks version %u, and this profd speaks version %d; upgrade profd",
+            hello->version, HELLO_VERSION);
+    if (length != sizeof(*hello) || message.msg_flags & MSG_TRUNC)
+        return error_set(err, -EINVAL, "its hello has the wrong length");
+    if (message.msg_flags & MSG_CTRUNC ||
+        n_fds != !!(hello->flags & HELLO_HAS_ARENA) + !!(hello->flags & HELLO_HAS_MODULE))
+        return error_set(err, -EINVAL,
+                         "its hello has the wrong descriptors, or the daemon has too many open");
+    return 1;
+}
+
+int greeting_open_pidfd(const struct greeting *greeting) {
+    int fd = -1;
+    socklen_t length = sizeof(fd);
+    /* The socket's own cannot be of a later process with the same number; older kernels lack it. */
+    if (getsockopt(greeting->socket, SOL_SOCKET, SO_PEERPIDFD, &fd, &length) == 0)
+        return fd;
+    return errno == ENOPROTOOPT ? (int)syscall(SYS_pidfd_open, greeting->pid, 0) : -1;
+}
+
+/* Returns false if the hello has not come yet. */
+static bool hear(struct listener *listener, struct greeting *greeting) {
+    struct error err;
+    int result = greeting_receive(greeting, &err);
+    if (result > 0)
+        listener->handler.greet(listener->handler.data, greeting);
+    else if (result < 0 && result != -EAGAIN)
+        listener->handler.refuse(listener->handler.data, greeting->pid, greeting->uid, err.text);
+    close_cleanup(&greeting->arena_fd);
+    close_cleanup(&greeting->module_fd);
+    return result != -EAGAIN;
+}
+
+static int count_silent(struct listener *listener, uid_t uid, int change) {
+    int count = GPOINTER_TO_INT(map_get(listener->silent_by_uid, uid)) + change;
+    if (count)
+        map_set(listener->silent_by_uid, uid, GINT_TO_POINTER(count));
+    else
+        map_remove(listener->silent_by_uid, uid);
+    return count;
+}
+
+static void connection_on_closed(uv_handle_t *handle) {
+    g_free(handle->data);
+}
+
+static void connection_close(struct connection *connection) {
+    g_queue_unlink(&connection->listener->silent, &connection->link);
+    count_silent(connection->listener, connection->greeting.uid, -1);
+    uv_close((uv_handle_t *)&connection->poll, connection_on_closed);
+    close(connection->greeting.socket);
+}
+
+static void connection_on_readable(uv_poll_t *poll, int status, int events) {
+    (void)events;
+    struct connection *connection = poll->data;
+    if (hear(connection->listener, &connection->greeting) || status < 0)
+        connection_close(connection);
+}
+
+static void listener_on_readable(uv_poll_t *poll, int status, int events);
+
+static void listener_on_timer(uv_timer_t *timer) {
+    struct listener *listener = timer->data;
+    uv_poll_start(&listener->poll, UV_READABLE, listener_on_readable);
+    for (struct connection *oldest; (oldest = g_queue_peek_head(&listener->silent));) {
+        if (oldest->deadline_ms > uv_now(timer->loop)) {
+            uv_timer_start(timer, listener_on_timer, oldest->deadline_ms - uv_now(timer->loop), 0);
+            return;
+        }
+        if (!hear(listener, &oldest->greeting))
+            listener->handler.refuse(listener->handler.data, oldest->greeting.pid,
+                                     oldest->greeting.uid, "it connected and said nothing");
+        connection_close(oldest);
+    }
+}
+
+static void wait_for_hello(struct listener *listener, const struct greeting *greeting) {
+    struct connection *connection = g_new0(struct connection, 1);
+    if (count_silent(listener, greeting->uid, 0) >= MAX_SILENT_PER_UID ||
+        uv_poll_init(listener->poll.loop, &connection->poll, greeting->socket) != 0) {
+        listener->handler.refuse(listener->handler.data, greeting->pid, greeting->uid,
+                                 "its user has too many silent connections");
+        close(greeting->socket);
+        g_free(connection);
+        return;
+    }
+    connection->poll.data = connection->link.data = connection;
+    connection->listener = listener;
+    connection->greeting = *greeting;
+    connection->deadline_ms = uv_now(listener->poll.loop) + SILENCE_MS;
+    count_silent(listener, greeting->uid, 1);
+    g_queue_push_tail_link(&listener->silent, &connection->link);
+    uv_poll_start(&connection->poll, UV_READABLE, connection_on_readable);
+    if (!uv_is_active((uv_handle_t *)&listener->timer))
+        uv_timer_start(&listener->timer, listener_on_timer, SILENCE_MS, 0);
+}
+
+static void accept_some(struct listener *listener, int limit) {
+    for (int i = 0; i < limit; i++) {
+        struct greeting greeting = {
+            .socket = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)};
+        if (greeting.socket < 0 && errno != EAGAIN) {
+            /* Out of descriptors: the socket stays readable, so polling it would spin. */
+            uv_poll_stop(&listener->poll);
+            uv_timer_start(&listener->timer, listener_on_timer, PAUSE_MS, 0);
+        }
+        if (greeting.socket < 0)
+            return;
+        struct ucred peer = {.uid = (uid_t)-1};
+        getsockopt(greeting.socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
+        greeting.pid = peer.pid;
+        greeting.uid = peer.uid;
+        if (hear(listener, &greeting))
+            close(greeting.socket);
+        else
+            wait_for_hello(listener, &greeting);
+    }
+}
+
+/* A few at a time, so that a flood does not keep the rings from being read. */
+static void listener_on_readable(uv_poll_t *poll, int status, int events) {
+    (void)status, (void)events;
+    accept_some(poll->data, 64);
+}
+
+void listener_sweep(struct listener *listener) {
+    for (GList *link = listener->silent.head, *next; link; link = next) {
+        next = link->next;
+        struct connection *connection = link->data;
+        if (hear(listener, &connection->greeting))
+            connection_close(connection);
+    }
+    accept_some(listener, ACCEPTS_PER_TURN);
+}
+
+struct listener *listener_new(uv_loop_t *loop, int fd, struct listener_handler handler) {
+    struct listener *listener = g_new0(struct listener, 1);
+    listener->fd = fd;
+    listener->handler = handler;
+    listener->silent_by_uid = map_new(NULL);
+    listener->poll.data = listener->timer.data = listener;
+    if (uv_poll_init(loop, &listener->poll, fd) != 0 || uv_timer_init(loop, &listener->timer) != 0)
+        g_error("cannot watch the producers' socket");
+    listener->n_handles = 2;
+    uv_poll_start(&listener->poll, UV_READABLE, listener_on_readable);
+    return listener;
+}
+
+static void listener_on_closed(uv_handle_t *handle) {
+    struct listener *listener = handle->data;
+    if (--listener->n_handles > 0)
+        return;
+    g_hash_table_unref(listener->silent_by_uid);
+    g_free(listener);
+}
+
+void listener_close(struct listener *listener) {
+    while (listener->silent.head)
+        connection_close(listener->silent.head->data);
+    uv_close((uv_handle_t *)&listener->poll, listener_on_closed);
+    uv_close((uv_handle_t *)&listener->timer, listener_on_closed);
+    close(listener->fd);
+}

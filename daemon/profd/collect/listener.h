@@ -1,0 +1,39 @@
+/* listener.h: the producers' socket. Anyone may connect and say one hello, and gets nothing back.
+ * It lives on the collector's loop. */
+#pragma once
+
+#include "base/error.h"
+#include "proto/hello.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+#include <uv.h>
+
+/* The pid and uid are the kernel's word. A receiver that keeps a descriptor sets it to -1. */
+struct greeting {
+    struct hello hello;
+    pid_t pid;
+    uid_t uid;
+    int socket, arena_fd, module_fd;
+};
+
+struct listener_handler {
+    void (*greet)(void *data, struct greeting *greeting);
+    void (*refuse)(void *data, pid_t pid, uid_t uid, const char *reason);
+    void *data;
+};
+
+struct listener;
+
+/* Takes @fd, a listening socket. */
+struct listener *listener_new(uv_loop_t *loop, int fd, struct listener_handler handler);
+/* Its memory goes when the loop has closed its handles. */
+void listener_close(struct listener *listener);
+/* Handles every hello that has been sent so far. */
+void listener_sweep(struct listener *listener);
+
+/* Reads the hello from a connected socket. Returns 1, 0 if the peer left without one, or -errno:
+ * -EAGAIN if it has not come yet. The caller closes the descriptors in any case. */
+int greeting_receive(struct greeting *greeting, struct error *err);
+/* A pidfd for the sender, or -1 if it is gone or cannot be seen from here. */
+int greeting_open_pidfd(const struct greeting *greeting);

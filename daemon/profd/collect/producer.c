@@ -1,0 +1,279 @@
+#include "collect/producer.h"
+
+#include "base/map.h"
+#include "proto/rules.h"
+#include "proto/ticks.h"
+#include "store/schema.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+
+/* A ring that would be worth a commit within this long is polled, and need not wake us. */
+#define GROWING_NS INT64_C(200000000)
+
+static void close_module(void *fd_plus_one) {
+    close(GPOINTER_TO_INT(fd_plus_one) - 1);
+}
+
+static void forget_batch(struct producer *producer) {
+    g_clear_pointer(&producer->batch, batch_free);
+    g_clear_pointer(&producer->progress.pending_losses, g_array_unref);
+    bytes_clear(&producer->progress.reader);
+}
+
+void producer_free(struct producer *producer) {
+    if (!producer)
+        return;
+    forget_batch(producer);
+    drain_free(producer->drain);
+    builder_free(producer->builder);
+    arena_view_free(producer->view);
+    close_cleanup(&producer->pidfd);
+    g_hash_table_unref(producer->modules);
+    g_hash_table_unref(producer->function_names);
+    g_free(producer->cause);
+    g_free(producer);
+}
+
+/* Returns 1 if the arena can be read on from where the store says. */
+static int take_up(struct producer *producer, struct database *database, struct error *err) {
+    struct stored_process stored = {0};
+    bool known =
+        writer_find_process(database, producer->view->identity.id, &stored, producer->builder);
+    CLEANUP(bytes_clear) struct bytes saved = stored.reader;
+    TRY(database_check(database, err));
+    if (known && stored.uid != producer->uid)
+        return error_set(err, -EPERM, "its arena's id is another user's");
+    if (known && !stored.can_resume)
+        return 0;
+    if ((known && !drain_load(producer->drain, reader_of(saved.data, saved.length))) ||
+        drain_has_past(producer->drain)) {
+        atomic_store(&producer->view->header->verdict, ARENA_START_OVER);
+        return 0;
+    }
+    producer->id = stored.id;
+    producer->run = stored.run;
+    producer->drain->clock_steps = stored.clock_steps;
+    /* The last daemon may have died between its commit and this. */
+    drain_release(producer->drain);
+    return 1;
+}
+
+int producer_new(struct producer **out, struct greeting *greeting, struct database *database,
+                 const struct clock *clock, struct error *err) {
+    CLEANUP(producer_free) struct producer *producer = g_new(struct producer, 1);
+    *producer = (struct producer){
+        .pid = greeting->pid,
+        .uid = greeting->uid,
+        .pidfd = greeting_open_pidfd(greeting),
+        .builder = builder_new(),
+        .modules = map_new(close_module),
+        .function_names = map_new(g_free),
+        .wants_commit = true,
+        .has_news = true,
+    };
+    TRY(arena_view_new(&producer->view, steal_fd(&greeting->arena_fd), err));
+    if (producer->view->identity.id != greeting->hello.arena_id)
+        return error_set(err, -EINVAL, "its hello and its arena have different ids");
+    producer->drain = drain_new(producer->view, producer->builder, clock);
+    int readable;
+    TRY(readable = take_up(producer, database, err));
+    *out = readable ? STEAL(producer) : NULL;
+    return 0;
+}
+
+void producer_add_module(struct producer *producer, struct greeting *greeting) {
+    if (g_hash_table_size(producer->modules) >= ARENA_MAX_MODULES ||
+        map_get(producer->modules, greeting->hello.module))
+        return;
+    map_set(producer->modules, greeting->hello.module,
+            GINT_TO_POINTER(steal_fd(&greeting->module_fd) + 1));
+    producer->wants_commit = producer->has_news = true;
+}
+
+bool producer_is_dead(const struct producer *producer) {
+    return producer->pidfd < 0 || poll(&(struct pollfd){producer->pidfd, POLLIN, 0}, 1, 0) > 0;
+}
+
+void producer_end(struct producer *producer, const char *state, const char *cause) {
+    if (producer->ending)
+        return;
+    producer->ending = state;
+    producer->cause = g_strdup(cause);
+    producer->ended = clock_now();
+    producer_look(producer, producer->ended);
+}
+
+void producer_cut_off(struct producer *producer, const char *reason) {
+    if (producer->broken)
+        return;
+    log_line("cut off %s (pid %d, uid %u): %s", producer->view->identity.name, producer->pid,
+             producer->uid, reason);
+    producer->broken = true;
+    producer->ending = PROCESS_CUT_OFF;
+    g_free(producer->cause);
+    producer->cause = g_utf8_make_valid(reason, -1);
+    producer->ended = clock_now();
+    atomic_store(&producer->view->header->verdict, ARENA_REFUSED);
+}
+
+static uint64_t backlog_of(const struct producer *producer) {
+    return producer->broken ? 0 : drain_backlog(producer->drain);
+}
+
+uint64_t producer_look(struct producer *producer, int64_t now) {
+    struct error err;
+    if (!producer->broken && drain_look(producer->drain, &err) < 0)
+        producer_cut_off(producer, err.text);
+    uint64_t backlog = backlog_of(producer);
+    double growth = (double)(backlog - MIN(producer->unread, backlog));
+    if (growth * GROWING_NS > (double)arena_commit_bytes(producer->view->identity.block_capacity) *
+                                  (double)MAX(now - producer->looked, GROWING_NS / 100))
+        producer->growing_until = now + GROWING_NS / 4;
+    producer->looked = now;
+    return producer->unread = backlog;
+}
+
+static int64_t sum_losses(GArray *losses) {
+    int64_t sum = 0;
+    ARRAY_FOR_EACH(const struct loss_record, loss, losses)
+        sum += loss->count;
+    return sum;
+}
+
+int64_t producer_pending_losses(const struct producer *producer) {
+    g_autoptr(GArray) losses = drain_pending_losses(producer->drain, 0);
+    return sum_losses(losses);
+}
+
+uint64_t producer_make_batch(struct producer *producer, uint64_t budget, int64_t now) {
+    struct error err;
+    uint64_t before = backlog_of(producer);
+    if (!producer->broken && drain_read(producer->drain, budget, &err) < 0)
+        producer_cut_off(producer, err.text);
+    if (producer->threads_want_names)
+        vitals_name_threads(producer->pid, producer->drain);
+    producer->threads_want_names = false;
+    producer->unread = backlog_of(producer);
+    bool last = producer->ending && producer->unread == 0;
+    producer->batch = builder_take_batch(producer->builder, last);
+    /* With a backlog, the zones that look open may have ended long before now. */
+    producer->progress = (struct process_progress){
+        .time = last               ? producer->ended
+                : producer->unread ? 0
+                                   : producer->looked,
+        .state = last ? producer->ending : PROCESS_RUNNING,
+        .cause = last ? producer->cause : NULL,
+        .clock_steps = producer->drain->clock_steps,
+        .pending_losses = producer->broken ? NULL : drain_pending_losses(producer->drain, now),
+    };
+    producer->is_finished = last;
+    producer->has_news = producer->wants_commit = false;
+    drain_save(producer->drain, &producer->progress.reader);
+    return before - MIN(producer->unread, before);
+}
+
+static void write_start(struct producer *producer, struct database *database,
+                        const struct clock *clock) {
+    const struct arena_identity *identity = &producer->view->identity;
+    g_autofree char *name = g_utf8_make_valid(identity->name, -1);
+    g_autofree char *command =
+        g_utf8_make_valid(identity->command[0] ? identity->command : name, -1);
+    int64_t now = clock_now(),
+            started = MIN(drain_time(producer->drain, identity->started_ticks), now);
+    producer->written_run = writer_start_run(
+        database,
+        &(struct run_start){.token = identity->run_token,
+                            .command = command,
+                            .time = started,
+                            .unix_time = (int64_t)clock_ns(CLOCK_REALTIME) - (now - started)});
+    producer->written_id = writer_start_process(
+        database, producer->written_run,
+        &(struct process_start){
+            .arena = identity->id,
+            .uid = producer->uid,
+            .pid = producer->pid,
+            .inner_pid = identity->pid,
+            .name = name,
+            .command = command,
+            .clock = identity->clock == ARENA_CLOCK_COUNTER ? "cycle counter" : "clock_gettime",
+            .time = started,
+            .zone_cost = clock_zone_cost(clock, (int)identity->clock),
+            .min_duration = (int64_t)identity->min_duration_ns,
+        });
+}
+
+void producer_write_batch(struct producer *producer, struct database *database,
+                          const struct clock *clock) {
+    producer->written_id = producer->id;
+    producer->written_run = producer->run;
+    if (!producer->id)
+        write_start(producer, database, clock);
+    writer_add_batch(database, producer->written_id, producer->batch, &producer->progress);
+}
+
+/* An address whose module has not come yet stays listed. */
+static void submit_addresses(struct producer *producer, struct symbols *symbols) {
+    GArray *addresses = producer->drain->sites.addresses;
+    g_autoptr(GHashTable) jobs = map_new(NULL);
+    guint kept = 0;
+    ARRAY_FOR_EACH(const struct address_site, address, addresses) {
+        int fd = GPOINTER_TO_INT(map_get(producer->modules, address->module)) - 1;
+        struct symbol_job *job = map_get(jobs, address->module);
+        if (!job && fd >= 0 && (fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) >= 0) {
+            job = symbol_job_new(producer->id, fd,
+                                 site_map_build_id(&producer->drain->sites, address->module));
+            map_set(jobs, address->module, job);
+        }
+        if (job)
+            g_array_append_vals(job->symbols, &(struct symbol){.place = *address}, 1);
+        else
+            g_array_index(addresses, struct address_site, kept++) = *address;
+    }
+    g_array_set_size(addresses, kept);
+    MAP_FOR_EACH(struct symbol_job, job, jobs)
+        symbols_submit(symbols, job);
+}
+
+void producer_batch_committed(struct producer *producer, struct symbols *symbols, int64_t now) {
+    producer->id = producer->written_id;
+    producer->run = producer->written_run;
+    producer->committed = now;
+    producer->losses_stored =
+        producer->progress.pending_losses ? sum_losses(producer->progress.pending_losses) : 0;
+    forget_batch(producer);
+    drain_release(producer->drain);
+    if (producer->drain->sites.addresses->len > 0)
+        submit_addresses(producer, symbols);
+}
+
+static bool switches_off(const char *rules, const char *name) {
+    return rules_switch_off(rules, name, strlen(name), "", 0);
+}
+
+void producer_learn_names(struct producer *producer, const struct symbol_job *job) {
+    char rules[ARENA_RULES_BYTES];
+    arena_view_copy_rules(producer->view, rules);
+    bool any_off = false;
+    ARRAY_FOR_EACH(const struct symbol, symbol, job->symbols) {
+        if (!symbol->name || symbol->place.is_return)
+            continue;
+        map_set(producer->function_names, symbol->place.id, g_strdup(symbol->name));
+        if (switches_off(rules, symbol->name)) {
+            arena_view_switch_site(producer->view, symbol->place.id, true);
+            any_off = true;
+        }
+    }
+    if (any_off)
+        arena_view_set_rules(producer->view, rules);
+}
+
+bool producer_add_rule(struct producer *producer, const char *pattern, bool off) {
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, producer->function_names);
+    for (void *id, *name; g_hash_table_iter_next(&iter, &id, &name);)
+        if (rules_match(pattern, strlen(pattern), name, strlen(name)))
+            arena_view_switch_site(producer->view, GPOINTER_TO_UINT(id), off);
+    return arena_view_add_rule(producer->view, pattern, off);
+}

@@ -1,0 +1,63 @@
+/* producer.h: one recording process, from its hello to its last commit. The collector's thread
+ * owns it. Events go ring -> builder -> batch -> store, and the ring's space is given back only
+ * once the batch is committed; a batch whose commit fails is kept for the next try. */
+#pragma once
+
+#include "collect/listener.h"
+#include "collect/symbols.h"
+#include "collect/vitals.h"
+#include "store/writer.h"
+
+struct producer {
+    int64_t id; /* in the store; 0 before its first commit */
+    int64_t run;
+    pid_t pid;
+    uid_t uid;
+    int pidfd;
+    uv_poll_t *death_watch;
+    struct arena_view *view;
+    struct builder *builder;
+    struct drain *drain;
+    struct vitals vitals;
+    GHashTable *modules;        /* descriptors + 1, by id */
+    GHashTable *function_names; /* by the arena's id, for rules */
+
+    const char *ending; /* a PROCESS_* state once nothing more will be written, else NULL */
+    char *cause;
+    bool broken, has_news, wants_commit, is_finished, threads_want_names;
+    int64_t ended, committed;
+    int64_t losses_stored;
+
+    struct batch *batch; /* waiting to be committed, with: */
+    struct process_progress progress;
+    int64_t written_id, written_run;
+
+    int64_t looked, growing_until; /* the backlog is growing fast enough to be polled for */
+    uint64_t unread;
+};
+
+/* Takes the greeting's arena. Returns 0 and NULL for an arena that has nothing more to give. */
+int producer_new(struct producer **out, struct greeting *greeting, struct database *database,
+                 const struct clock *clock, struct error *err);
+void producer_free(struct producer *producer);
+DEFINE_CLEANUP(struct producer *, producer_free)
+
+/* Takes the greeting's module. */
+void producer_add_module(struct producer *producer, struct greeting *greeting);
+bool producer_is_dead(const struct producer *producer);
+/* What is in the rings is still read. */
+void producer_end(struct producer *producer, const char *state, const char *cause);
+/* Nothing more is read, and the program is told to stop recording. */
+void producer_cut_off(struct producer *producer, const char *reason);
+
+/* Notes where the rings' heads are. Returns the backlog. */
+uint64_t producer_look(struct producer *producer, int64_t now);
+/* Reads part of that backlog into a batch. Returns how many bytes. */
+uint64_t producer_make_batch(struct producer *producer, uint64_t budget, int64_t now);
+void producer_write_batch(struct producer *producer, struct database *database,
+                          const struct clock *clock);
+void producer_batch_committed(struct producer *producer, struct symbols *symbols, int64_t now);
+int64_t producer_pending_losses(const struct producer *producer);
+
+void producer_learn_names(struct producer *producer, const struct symbol_job *job);
+bool producer_add_rule(struct producer *producer, const char *pattern, bool off);

@@ -1,0 +1,174 @@
+#include "collect/roster.h"
+
+#include "base/map.h"
+#include "store/schema.h"
+
+#include <errno.h>
+
+enum { REFUSALS_LOGGED_PER_SECOND = 20 };
+
+void roster_init(struct roster *roster) {
+    roster->producers = g_ptr_array_new();
+    roster->by_arena = map_new(NULL);
+    roster->daemon_id = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
+}
+
+void roster_clear(struct roster *roster) {
+    while (roster->producers->len > 0)
+        roster_remove(roster, roster->producers->pdata[roster->producers->len - 1]);
+    g_ptr_array_unref(roster->producers);
+    g_hash_table_unref(roster->by_arena);
+    g_free(roster->last_refusal);
+}
+
+static void refuse(void *data, pid_t pid, uid_t uid, const char *reason) {
+    struct roster *roster = data;
+    int64_t second = clock_now() / 1000000000;
+    if (second != roster->refusals_logged_at)
+        roster->refusals_logged = 0;
+    roster->refusals_logged_at = second;
+    roster->refusals++;
+    g_free(roster->last_refusal);
+    roster->last_refusal = g_strdup_printf("pid %d (uid %u): %s", pid, uid, reason);
+    if (roster->refusals_logged++ < REFUSALS_LOGGED_PER_SECOND)
+        log_line("refused %s", roster->last_refusal);
+}
+
+void roster_check_death(struct producer *producer) {
+    if (!producer->ending && producer_is_dead(producer))
+        producer_end(
+            producer,
+            atomic_load(&producer->view->header->exited) ? PROCESS_EXITED : PROCESS_VANISHED, NULL);
+}
+
+struct death_watch {
+    uv_poll_t poll;
+    struct roster *roster;
+    struct producer *producer;
+};
+
+static void on_death(uv_poll_t *poll, int status, int events) {
+    (void)status, (void)events;
+    struct death_watch *watch = (struct death_watch *)poll;
+    uv_poll_stop(poll);
+    roster_check_death(watch->producer);
+    watch->roster->on_change(watch->roster);
+}
+
+static void watch_death(struct roster *roster, struct producer *producer) {
+    struct death_watch *watch = g_new(struct death_watch, 1);
+    *watch = (struct death_watch){.roster = roster, .producer = producer};
+    if (producer->pidfd < 0 || uv_poll_init(roster->loop, &watch->poll, producer->pidfd) != 0) {
+        g_free(watch);
+        roster_check_death(producer);
+        return;
+    }
+    producer->death_watch = &watch->poll;
+    uv_poll_start(&watch->poll, UV_READABLE, on_death);
+}
+
+static void on_watch_closed(uv_handle_t *handle) {
+    g_free(handle);
+}
+
+void roster_remove(struct roster *roster, struct producer *producer) {
+    if (producer->death_watch)
+        uv_close((uv_handle_t *)producer->death_watch, on_watch_closed);
+    map_remove(roster->by_arena, producer->view->identity.id);
+    g_ptr_array_remove(roster->producers, producer);
+    producer_free(producer);
+}
+
+static void end_replaced_image(struct roster *roster, const struct producer *newcomer) {
+    POINTERS_FOR_EACH(struct producer, other, roster->producers) {
+        if (other->pid != newcomer->pid || other->pid == 0 ||
+            other->view->identity.image == newcomer->view->identity.image)
+            continue;
+        /* Unless the number has merely been given to another process. */
+        if (producer_is_dead(other) && !producer_is_dead(newcomer))
+            roster_check_death(other);
+        if (other->ending && strcmp(other->ending, PROCESS_VANISHED) == 0 &&
+            producer_is_dead(newcomer))
+            other->ending = NULL;
+        producer_end(other, PROCESS_REPLACED, "exec");
+    }
+}
+
+static int admit(struct roster *roster, struct greeting *greeting, struct producer **out,
+                 struct error *err) {
+    int running = 0;
+    POINTERS_FOR_EACH(const struct producer, other, roster->producers)
+        running += other->uid == greeting->uid && !other->ending;
+    if (running >= QUOTA_PROCESSES)
+        return error_set(err, -EUSERS, "its user has %d processes recording already",
+                         QUOTA_PROCESSES);
+    TRY(producer_new(out, greeting, roster->database, roster->clock, err));
+    if (!*out)
+        return 0;
+    end_replaced_image(roster, *out);
+    g_ptr_array_add(roster->producers, *out);
+    map_set(roster->by_arena, greeting->hello.arena_id, *out);
+    atomic_store(&(*out)->view->header->daemon_id, roster->daemon_id);
+    watch_death(roster, *out);
+    return 0;
+}
+
+static void greet(void *data, struct greeting *greeting) {
+    struct roster *roster = data;
+    struct producer *producer = map_get(roster->by_arena, greeting->hello.arena_id);
+    struct error err;
+    if (producer && (producer->uid != greeting->uid || producer->pid != greeting->pid)) {
+        refuse(roster, greeting->pid, greeting->uid, "its arena's id is another process's");
+        return;
+    }
+    if (!producer && greeting->arena_fd >= 0 && admit(roster, greeting, &producer, &err) < 0)
+        refuse(roster, greeting->pid, greeting->uid, err.text);
+    if (!producer)
+        return;
+    if (greeting->module_fd >= 0)
+        producer_add_module(producer, greeting);
+    producer->wants_commit = true;
+    roster->on_change(roster);
+}
+
+struct listener_handler roster_handler(struct roster *roster) {
+    return (struct listener_handler){greet, refuse, roster};
+}
+
+enum resource { LANES, NAMES, MODULES, RESOURCES };
+
+struct usage {
+    uint64_t sums[RESOURCES], most[RESOURCES];
+    struct producer *greediest[RESOURCES];
+};
+
+void roster_enforce_quotas(struct roster *roster) {
+    static const struct {
+        uint64_t limit;
+        const char *what;
+    } quotas[RESOURCES] = {
+        {QUOTA_LANES, "threads"}, {QUOTA_NAMES, "distinct names"}, {QUOTA_MODULES, "modules"}};
+    g_autoptr(GHashTable) by_uid = map_new(g_free);
+    POINTERS_FOR_EACH(struct producer, producer, roster->producers) {
+        struct usage *usage = map_ensure(by_uid, producer->uid, sizeof(*usage));
+        uint64_t used[RESOURCES] = {producer->drain->lanes->len,
+                                    builder_site_count(producer->builder),
+                                    g_hash_table_size(producer->modules)};
+        for (int resource = 0; resource < RESOURCES && !producer->broken; resource++) {
+            usage->sums[resource] += used[resource];
+            if (used[resource] > usage->most[resource])
+                usage->greediest[resource] = producer;
+            usage->most[resource] = MAX(usage->most[resource], used[resource]);
+        }
+    }
+    MAP_FOR_EACH(const struct usage, usage, by_uid) {
+        for (int resource = 0; resource < RESOURCES; resource++) {
+            if (usage->sums[resource] <= quotas[resource].limit)
+                continue;
+            g_autofree char *reason =
+                g_strdup_printf("its user's processes have more than %llu %s",
+                                (unsigned long long)quotas[resource].limit, quotas[resource].what);
+            producer_cut_off(usage->greediest[resource], reason);
+        }
+    }
+}

@@ -1,0 +1,38 @@
+/* roster.h: the producers being recorded, who is let in, and what each user may use. It lives on
+ * the collector's loop. */
+#pragma once
+
+#include "collect/producer.h"
+
+/* For each uid. */
+enum {
+    QUOTA_PROCESSES = 4096,
+    QUOTA_LANES = 1 << 18,
+    QUOTA_NAMES = 2 * TRACE_MAX_SITES,
+    QUOTA_MODULES = 1 << 16,
+};
+
+struct roster {
+    uv_loop_t *loop;
+    struct database *database;
+    const struct clock *clock;
+    GPtrArray *producers;
+    GHashTable *by_arena;
+    uint64_t daemon_id;
+    void (*on_change)(struct roster *roster); /* a producer came, spoke or died */
+    void *data;
+
+    int64_t refusals, refusals_logged_at;
+    int refusals_logged;
+    char *last_refusal;
+};
+
+void roster_init(struct roster *roster);
+void roster_clear(struct roster *roster);
+struct listener_handler roster_handler(struct roster *roster);
+/* Frees the producer. */
+void roster_remove(struct roster *roster, struct producer *producer);
+/* Cuts off, for each user that is over a quota, the producer that uses most of it. */
+void roster_enforce_quotas(struct roster *roster);
+/* Ends the producer if its process has. */
+void roster_check_death(struct producer *producer);

@@ -1,0 +1,30 @@
+/* site_map.h: from an arena's ids for sites to the builder's, read from the names table when first
+ * used. A code address gets a stand-in name, and is listed for the symbol reader. */
+#pragma once
+
+#include "collect/arena_view.h"
+#include "trace/builder.h"
+
+struct address_site {
+    uint32_t id, site; /* the arena's, and the builder's */
+    uint32_t module;
+    bool is_return;
+    uint64_t address;
+};
+
+struct site_map {
+    const struct arena_view *view;
+    struct builder *builder;
+    uint32_t *sites; /* by id; 0 until first used */
+    uint32_t n_ids;
+    GArray *addresses; /* of struct address_site, for the owner to take */
+};
+
+void site_map_init(struct site_map *map, const struct arena_view *view, struct builder *builder);
+void site_map_clear(struct site_map *map);
+/* These return the builder's site, or -errno. */
+int site_map_find(struct site_map *map, uint32_t id, struct error *err);
+int site_map_add_entry(struct site_map *map, const void *entry, size_t bytes, struct error *err);
+int site_map_add_own(struct site_map *map, const char *name, const char *unit, struct error *err);
+/* The build id that the producer gave for a module; empty if it has none. The caller frees it. */
+GBytes *site_map_build_id(const struct site_map *map, uint32_t module);

@@ -1,0 +1,205 @@
+#include "collect/symbols.h"
+
+#include "base/map.h"
+
+#include <signal.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+enum { READER_TIMEOUT_S = 30, READER_IDLE_S = 30, MAX_REPLY_BYTES = 256 << 20 };
+
+struct symbols {
+    GThread *thread;
+    GAsyncQueue *waiting, *done;
+    GMutex mutex;
+    GCond progress;
+    uint64_t submitted, finished;
+    void (*on_done)(void *data);
+    void *data;
+    pid_t reader;
+    int socket;
+};
+
+static void symbol_clear(void *data) {
+    struct symbol *symbol = data;
+    g_free(symbol->name);
+    g_free(symbol->file);
+}
+
+struct symbol_job *symbol_job_new(int64_t process, int fd, GBytes *build_id) {
+    struct symbol_job *job = g_new(struct symbol_job, 1);
+    *job = (struct symbol_job){process, fd, build_id,
+                               g_array_new(FALSE, FALSE, sizeof(struct symbol))};
+    g_array_set_clear_func(job->symbols, symbol_clear);
+    return job;
+}
+
+void symbol_job_free(struct symbol_job *job) {
+    close_cleanup(&job->fd);
+    g_bytes_unref(job->build_id);
+    g_array_unref(job->symbols);
+    g_free(job);
+}
+
+static void stop_reader(struct symbols *symbols) {
+    if (!symbols->reader)
+        return;
+    close(symbols->socket);
+    kill(symbols->reader, SIGKILL);
+    waitpid(symbols->reader, NULL, 0);
+    symbols->reader = 0;
+}
+
+static bool start_reader(struct symbols *symbols) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+    /* An empty environment also keeps libdw from asking a debuginfod server. */
+    int failure = posix_spawn(&symbols->reader, "/proc/self/exe", &actions, NULL,
+                              (char *[]){"profd", SYMBOL_READER_FLAG, NULL}, (char *[]){NULL});
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    if (failure) {
+        symbols->reader = 0;
+        close(ends[0]);
+        return false;
+    }
+    symbols->socket = ends[0];
+    struct timeval timeout = {.tv_sec = READER_TIMEOUT_S};
+    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+    setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
+    return true;
+}
+
+static bool send_request(int socket, const struct symbol_job *job) {
+    CLEANUP(bytes_clear) struct bytes request = {0};
+    gsize id_bytes;
+    const void *id = g_bytes_get_data(job->build_id, &id_bytes);
+    bytes_add(&request, &(struct symbol_request){(uint32_t)id_bytes, job->symbols->len},
+              sizeof(struct symbol_request));
+    bytes_add(&request, id, id_bytes);
+    ARRAY_FOR_EACH(const struct symbol, symbol, job->symbols) {
+        /* A return address is that of the instruction after the call. */
+        uint64_t address = symbol->place.address - symbol->place.is_return;
+        bytes_add(&request, &address, sizeof(address));
+    }
+    union {
+        char bytes[CMSG_SPACE(sizeof(int))];
+        struct cmsghdr header;
+    } control = {0};
+    control.header = (struct cmsghdr){CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(control.bytes + CMSG_LEN(0), &job->fd, sizeof(int));
+    struct msghdr message = {.msg_iov = &(struct iovec){request.data, request.length},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof(control)};
+    return sendmsg(socket, &message, MSG_NOSIGNAL) == (ssize_t)request.length;
+}
+
+static char *read_text(struct reader *in) {
+    struct reader text = reader_sized(in);
+    return g_utf8_make_valid((const char *)text.at, (gssize)reader_left(&text));
+}
+
+static bool receive_reply(int socket, struct symbol_job *job) {
+    uint64_t length;
+    if (recv(socket, &length, sizeof(length), MSG_WAITALL) != sizeof(length) ||
+        length > MAX_REPLY_BYTES)
+        return false;
+    g_autofree void *reply = g_malloc(length);
+    if (recv(socket, reply, length, MSG_WAITALL) != (ssize_t)length)
+        return false;
+    struct reader in = reader_of(reply, length);
+    ARRAY_FOR_EACH(struct symbol, symbol, job->symbols) {
+        symbol->name = read_text(&in);
+        symbol->file = read_text(&in);
+        symbol->line = (uint32_t)reader_unsigned(&in);
+        if (!symbol->name[0])
+            g_clear_pointer(&symbol->name, g_free);
+    }
+    return !in.broken;
+}
+
+static void *symbols_run(void *data) {
+    struct symbols *symbols = data;
+    /* A handled signal would cut the reader's time-out short. */
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    for (;;) {
+        void *next = symbols->reader
+                         ? g_async_queue_timeout_pop(symbols->waiting,
+                                                     (guint64)READER_IDLE_S * G_USEC_PER_SEC)
+                         : g_async_queue_pop(symbols->waiting);
+        if (!next || next == symbols)
+            stop_reader(symbols);
+        if (next == symbols)
+            return NULL;
+        if (!next)
+            continue;
+        struct symbol_job *job = next;
+        if ((!symbols->reader && !start_reader(symbols)) || !send_request(symbols->socket, job) ||
+            !receive_reply(symbols->socket, job)) {
+            log_line("cannot read a module's symbols; its functions keep their addresses as names");
+            stop_reader(symbols);
+        }
+        close(steal_fd(&job->fd));
+        g_async_queue_push(symbols->done, job);
+        g_mutex_lock(&symbols->mutex);
+        symbols->finished++;
+        g_cond_broadcast(&symbols->progress);
+        g_mutex_unlock(&symbols->mutex);
+        symbols->on_done(symbols->data);
+    }
+}
+
+struct symbols *symbols_new(void (*on_done)(void *data), void *data) {
+    struct symbols *symbols = g_new0(struct symbols, 1);
+    symbols->waiting = g_async_queue_new();
+    symbols->done = g_async_queue_new_full((GDestroyNotify)symbol_job_free);
+    symbols->on_done = on_done;
+    symbols->data = data;
+    g_mutex_init(&symbols->mutex);
+    g_cond_init(&symbols->progress);
+    symbols->thread = g_thread_new("symbols", symbols_run, symbols);
+    return symbols;
+}
+
+void symbols_free(struct symbols *symbols) {
+    g_async_queue_push(symbols->waiting, symbols);
+    g_thread_join(symbols->thread);
+    g_async_queue_unref(symbols->waiting);
+    g_async_queue_unref(symbols->done);
+    g_mutex_clear(&symbols->mutex);
+    g_cond_clear(&symbols->progress);
+    g_free(symbols);
+}
+
+void symbols_submit(struct symbols *symbols, struct symbol_job *job) {
+    g_mutex_lock(&symbols->mutex);
+    symbols->submitted++;
+    g_mutex_unlock(&symbols->mutex);
+    g_async_queue_push(symbols->waiting, job);
+}
+
+struct symbol_job *symbols_take_done(struct symbols *symbols) {
+    return g_async_queue_try_pop(symbols->done);
+}
+
+bool symbols_have_done(struct symbols *symbols) {
+    return g_async_queue_length(symbols->done) > 0;
+}
+
+bool symbols_wait(struct symbols *symbols) {
+    g_mutex_lock(&symbols->mutex);
+    uint64_t goal = symbols->submitted;
+    bool any = symbols->finished < goal || symbols_have_done(symbols);
+    while (symbols->finished < goal)
+        g_cond_wait(&symbols->progress, &symbols->mutex);
+    g_mutex_unlock(&symbols->mutex);
+    return any;
+}

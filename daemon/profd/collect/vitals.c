@@ -1,0 +1,72 @@
+#include "collect/vitals.h"
+
+#include "base/map.h"
+
+#include <time.h>
+
+#define INTERVAL_NS INT64_C(250000000)
+#define QUIET_INTERVAL_NS INT64_C(4000000000)
+
+static int64_t read_rss(pid_t pid) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/statm", pid);
+    g_autofree char *text = NULL;
+    const char *space = g_file_get_contents(path, &text, NULL, NULL) ? strchr(text, ' ') : NULL;
+    return space ? g_ascii_strtoll(space, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
+}
+
+static int64_t read_cpu_ns(pid_t pid) {
+    clockid_t clock;
+    struct timespec used;
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        return -1;
+    return used.tv_sec * 1000000000 + used.tv_nsec;
+}
+
+static void add_plot(struct drain *drain, const char *name, const char *unit, struct event event) {
+    struct error err;
+    int site = site_map_add_own(&drain->sites, name, unit, &err);
+    struct track *track = builder_track(drain->builder, 0);
+    if (!track)
+        track = builder_start_track(drain->builder, 0, TRACK_PROCESS, 0, event.time);
+    event.type = EVENT_PLOT;
+    event.site = (uint32_t)site;
+    if (site > 0)
+        builder_add(drain->builder, track, &event);
+}
+
+bool vitals_sample(struct vitals *vitals, pid_t pid, struct drain *drain, int64_t now) {
+    if (now < vitals->due || pid <= 0)
+        return false;
+    int64_t cpu_ns = read_cpu_ns(pid);
+    bool busy = cpu_ns != vitals->cpu_ns;
+    int64_t rss_bytes = busy ? read_rss(pid) : vitals->rss_bytes;
+    bool changed = cpu_ns >= 0 && rss_bytes > 0 && (busy || vitals->was_busy);
+    if (changed)
+        add_plot(drain, "process.rss", "bytes",
+                 (struct event){.time = now, .a = (uint64_t)rss_bytes});
+    if (changed && vitals->sampled) {
+        struct event event = {.time = now, .flags = PLOT_IS_DOUBLE};
+        double percent = (double)((cpu_ns - vitals->cpu_ns) * 1000 / (now - vitals->sampled)) / 10;
+        memcpy(&event.a, &percent, sizeof(percent));
+        add_plot(drain, "process.cpu", "%", event);
+    }
+    int64_t interval = changed ? INTERVAL_NS : MIN(2 * (now - vitals->sampled), QUIET_INTERVAL_NS);
+    *vitals = (struct vitals){now, now + interval, rss_bytes, cpu_ns, busy};
+    return changed;
+}
+
+void vitals_name_threads(pid_t pid, struct drain *drain) {
+    /* In another pid namespace, the ids that its threads gave are not the ones that we see. */
+    if (pid != drain->view->identity.pid)
+        return;
+    ARRAY_FOR_EACH(const struct lane_reader, lane, drain->lanes) {
+        if (!lane->thread)
+            continue;
+        g_autofree char *path = g_strdup_printf("/proc/%d/task/%u/comm", pid, lane->tid);
+        g_autofree char *name = NULL;
+        gsize length;
+        if (!g_file_get_contents(path, &name, &length, NULL) || length < 2)
+            continue;
+        builder_name_track(drain->builder, lane->thread, (struct text){name, length - 1}, false);
+    }
+}

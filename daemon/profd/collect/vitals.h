@@ -1,0 +1,18 @@
+/* vitals.h: what the kernel knows of a producer, added to its trace: memory and CPU use as plots,
+ * and the names of its threads. */
+#pragma once
+
+#include "collect/drain.h"
+
+#include <sys/types.h>
+
+struct vitals {
+    int64_t sampled, due;
+    int64_t rss_bytes, cpu_ns;
+    bool was_busy;
+};
+
+/* Samples if it is time to, less often while nothing changes. Returns whether it added events. */
+bool vitals_sample(struct vitals *vitals, pid_t pid, struct drain *drain, int64_t now);
+/* For threads that were renamed after their last event. */
+void vitals_name_threads(pid_t pid, struct drain *drain);

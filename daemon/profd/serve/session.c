@@ -1,0 +1,133 @@
+#include "serve/session.h"
+
+#include "formats/packed_table.h"
+#include "proto/message.h"
+#include "query/question.h"
+#include "serve/controls.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+
+enum { MAX_REQUEST_BYTES = 1 << 20 };
+
+DEFINE_CLEANUP(struct channel *, channel_free)
+
+struct session {
+    struct sink sink;
+    const struct service *service;
+    int socket;
+    struct channel *channel;
+};
+
+static int send_error(struct channel *channel, const char *text) {
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    msgpack_packer *packer = channel_packer(channel);
+    msgpack_pack_map(packer, 2);
+    message_pack_text(packer, "done");
+    msgpack_pack_true(packer);
+    message_pack_text(packer, "error");
+    message_pack_text(packer, valid);
+    return channel_send(channel);
+}
+
+static int send_rows(struct sink *sink, const struct table *table, bool last) {
+    struct session *session = (struct session *)sink;
+    packed_table_write(channel_packer(session->channel), table, last);
+    return channel_send(session->channel);
+}
+
+static bool viewer_has_left(void *data) {
+    const struct session *session = data;
+    return poll(&(struct pollfd){.fd = session->socket}, 1, 0) > 0;
+}
+
+/* Options are parsed from text, as the command line's are. Returns NULL for any other type. */
+static char *text_of(const msgpack_object *object) {
+    switch (object->type) {
+    case MSGPACK_OBJECT_STR:
+        return object->via.str.size ? g_strndup(object->via.str.ptr, object->via.str.size)
+                                    : g_strdup("");
+    case MSGPACK_OBJECT_POSITIVE_INTEGER:
+    case MSGPACK_OBJECT_NEGATIVE_INTEGER:
+        return g_strdup_printf("%" PRId64, object->via.i64);
+    case MSGPACK_OBJECT_BOOLEAN:
+        return g_strdup(object->via.boolean ? "true" : "false");
+    default:
+        return NULL;
+    }
+}
+
+static int read_options(const msgpack_object *request, GHashTable *options, struct error *err) {
+    msgpack_object_map given = message_map(message_get(request, "options"));
+    for (uint32_t i = 0; i < given.size; i++) {
+        g_autofree char *name = text_of(&given.ptr[i].key);
+        g_autofree char *value = text_of(&given.ptr[i].val);
+        if (!name || !value)
+            return error_set(err, -EINVAL, "an option must be a string, an integer or a boolean");
+        g_hash_table_insert(options, STEAL(name), STEAL(value));
+    }
+    return 0;
+}
+
+static void note_store_trouble(const struct collector_state *state, void *table) {
+    if (!state->store_trouble)
+        return;
+    table_set_field(table, "exact", CELL_BOOL(false));
+    table_note(table, "Inexact: the daemon cannot store new events: %s.", state->store_trouble);
+}
+
+static int answer_question(struct session *session, const struct question_kind *kind,
+                           GHashTable *options, struct table *table, struct error *err) {
+    CLEANUP(question_free) struct question *question = question_new(kind);
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, options);
+    for (void *name, *value; g_hash_table_iter_next(&iter, &name, &value);)
+        TRY(question_set(question, name, value, err));
+    collector_call(session->service->collector, note_store_trouble, table);
+    CLEANUP(database_free) struct database *database = NULL;
+    TRY(database_open_for_reading(&database, session->service->store_path, err));
+    return question_answer(question, database, table, viewer_has_left, session, err);
+}
+
+static int answer(struct session *session, const msgpack_object *request, struct table *table,
+                  struct error *err) {
+    int64_t version = message_integer(message_get(request, "version"));
+    g_autofree char *ask = text_of(message_get(request, "ask"));
+    if (version < 1 || !ask)
+        return error_set(err, -EINVAL, "a request is a map with a \"version\" and an \"ask\"");
+    if (version > VIEWER_PROTOCOL_VERSION)
+        return error_set(err, -EPROTONOSUPPORT,
+                         "the viewer speaks protocol %" PRId64
+                         ", and this profd speaks up to %d; upgrade profd",
+                         version, VIEWER_PROTOCOL_VERSION);
+    g_autoptr(GHashTable) options = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    TRY(read_options(request, options, err));
+    const struct question_kind *kind = question_kind_named(ask);
+    return kind ? answer_question(session, kind, options, table, err)
+                : controls_run(session->service, ask, options, table, err);
+}
+
+void session_serve(const struct service *service, int socket) {
+    CLEANUP(channel_free) struct channel *channel = channel_new(socket, MAX_REQUEST_BYTES);
+    struct session session = {{send_rows}, service, socket, channel};
+    for (int result = channel ? 0 : -ENOMEM; result == 0;) {
+        const msgpack_object *request;
+        result = channel_receive(channel, &request);
+        if (result == -EMSGSIZE || result == -EBADMSG)
+            send_error(channel, result == -EMSGSIZE ? "a request may have 1 MiB at most"
+                                                    : "that is not msgpack");
+        if (result <= 0)
+            return;
+        CLEANUP(table_free) struct table *table = table_new(&session.sink);
+        struct error err;
+        result = answer(&session, request, table, &err) < 0 ? send_error(channel, err.text)
+                                                            : table_finish(table);
+    }
+}
+
+void session_refuse(int socket, const char *reason) {
+    CLEANUP(channel_free) struct channel *channel = channel_new(socket, 0);
+    if (channel)
+        send_error(channel, reason);
+}

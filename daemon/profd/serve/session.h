@@ -1,0 +1,14 @@
+/* session.h: one viewer's requests and replies, as docs/protocol.md describes them. */
+#pragma once
+
+#include "collect/collector.h"
+
+struct service {
+    struct collector *collector;
+    const char *store_path;
+    int64_t started;
+};
+
+/* Blocks until the viewer leaves or sends something that is not a request. */
+void session_serve(const struct service *service, int socket);
+void session_refuse(int socket, const char *reason);

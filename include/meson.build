@@ -1,0 +1,2 @@
+public_inc = include_directories('.')
+install_headers('profd/profd.h', subdir: 'profd')

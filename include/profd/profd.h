@@ -1,0 +1,343 @@
+/* profd.h: instrument a program for profd. There is no init, flush or shutdown call; every call is
+ * safe from any thread, keeps errno, and is signal-safe unless it takes a printf format.
+ * -DPROFD_DISABLE compiles the macros away, arguments unevaluated. docs/api.md is the manual. */
+#ifndef PROFD_PROFD_H
+#define PROFD_PROFD_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define PROFD_VERSION_MAJOR 0
+#define PROFD_VERSION_MINOR 1
+
+typedef uint64_t profd_zone; /* 0 is inert */
+typedef uint64_t profd_span; /* 0 is inert */
+
+/* A place in the source. It must be writable, and its strings must not change. */
+typedef struct profd_site {
+    uint64_t state; /* the library's own; start it at 0 */
+    uint32_t size;  /* sizeof(profd_site) */
+    uint32_t line;
+    const char *name; /* NULL names it for the function */
+    const char *function;
+    const char *file;
+    const char *category;
+    const char *unit; /* of a plot */
+    uint32_t color;   /* 0xRRGGBB; 0 for none */
+    uint32_t reserved;
+} profd_site;
+
+/* As a length: the text ends at its first NUL. */
+#define PROFD_TO_NUL SIZE_MAX
+
+enum profd_severity {
+    PROFD_TRACE,
+    PROFD_DEBUG,
+    PROFD_INFO,
+    PROFD_WARNING,
+    PROFD_ERROR,
+    PROFD_FATAL
+};
+enum profd_frame_step { PROFD_FRAME_MARK, PROFD_FRAME_START, PROFD_FRAME_FINISH };
+enum profd_flow_step { PROFD_FLOW_START, PROFD_FLOW_PASS, PROFD_FLOW_FINISH };
+enum profd_lock_step {
+    PROFD_LOCK_WAITING,
+    PROFD_LOCK_ACQUIRED,
+    PROFD_LOCK_FAILED, /* a try or a timed wait that did not get the lock */
+    PROFD_LOCK_RELEASED,
+    PROFD_LOCK_SHARED = 4 /* or it with a step */
+};
+
+#ifndef PROFD_DISABLE
+
+#if defined(__clang__)
+#define PROFD_API __attribute__((visibility("default"), nothrow))
+#else
+#define PROFD_API __attribute__((visibility("default"), nothrow, noplt))
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Where a call takes a site and a name, either may be NULL. The name is copied, and replaces the
+ * site's own. */
+PROFD_API profd_zone profd_zone_begin(profd_site *site);
+PROFD_API profd_zone profd_zone_begin_named(profd_site *site, const char *name, size_t length);
+PROFD_API void profd_zone_end(profd_zone zone);
+/* Times are nanoseconds of CLOCK_MONOTONIC. */
+PROFD_API profd_zone profd_zone_begin_at(profd_site *site, const char *name, size_t length,
+                                         uint64_t time_ns);
+PROFD_API void profd_zone_end_at(profd_zone zone, uint64_t time_ns);
+/* Both return the zone's level among pushed zones, from 0; a surplus pop returns -1. */
+PROFD_API int profd_zone_push(profd_site *site, const char *name, size_t length);
+PROFD_API int profd_zone_pop(void);
+PROFD_API void profd_zone_text(profd_zone zone, const char *text, size_t length);
+PROFD_API void profd_zone_value(profd_zone zone, int64_t value);
+PROFD_API void profd_zone_color(profd_zone zone, uint32_t color);
+PROFD_API void profd_zone_stack(profd_zone zone, int depth);
+
+PROFD_API profd_span profd_span_begin(profd_site *site, const char *name, size_t length);
+PROFD_API void profd_span_end(profd_span span);
+PROFD_API void profd_flow(profd_site *site, const char *name, size_t length, uint64_t id, int step);
+PROFD_API void profd_frame(profd_site *site, const char *name, size_t length, int step);
+PROFD_API void profd_plot(profd_site *site, const char *name, size_t length, double value);
+PROFD_API void profd_plot_int(profd_site *site, const char *name, size_t length, int64_t value);
+PROFD_API void profd_message(profd_site *site, int severity, uint32_t color, const char *text,
+                             size_t length);
+PROFD_API void profd_messagef(profd_site *site, int severity, uint32_t color, const char *format,
+                              ...) __attribute__((format(printf, 4, 5)));
+/* Addresses are integers, so that compilers do not take them for reads of freed or new memory. */
+PROFD_API void profd_alloc(profd_site *site, const char *pool, size_t length, uintptr_t address,
+                           size_t size);
+PROFD_API void profd_free(profd_site *site, const char *pool, size_t length, uintptr_t address);
+PROFD_API void profd_lock(profd_site *site, const char *name, size_t length, uintptr_t lock,
+                          int step);
+PROFD_API void profd_fiber_enter(profd_site *site, const char *name, size_t length, uint64_t id);
+PROFD_API void profd_fiber_leave(profd_site *site);
+PROFD_API void profd_pause(profd_site *site);
+PROFD_API void profd_resume(profd_site *site);
+PROFD_API void profd_reset(void);
+
+PROFD_API void profd_thread_name(const char *name);
+/* Sets aside and pre-faults @bytes of ring for this thread. Returns 0 or -errno. */
+PROFD_API int profd_thread_reserve(size_t bytes);
+/* Returns 1 if this thread's events are being recorded. */
+PROFD_API int profd_recording(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* Names that end in an underscore are the macros' own. */
+#define PROFD_INLINE_                                                                              \
+    static __inline__ __attribute__((always_inline, no_instrument_function, unused))
+#define PROFD_PASTE_(a, b) a##b
+#define PROFD_JOIN_(a, b) PROFD_PASTE_(a, b)
+
+#ifdef __cplusplus
+#define PROFD_NULL_ nullptr
+#define PROFD_CAST_(type, value) (static_cast<type>(value))
+#define PROFD_ADDRESS_(pointer) (reinterpret_cast<uintptr_t>(pointer))
+#define PROFD_PICK_(condition, yes, no) ((condition) ? (yes) : (no))
+#else
+#define PROFD_NULL_ NULL
+#define PROFD_CAST_(type, value) ((type)(value))
+#define PROFD_ADDRESS_(pointer) ((uintptr_t)(pointer))
+#define PROFD_PICK_(condition, yes, no) __builtin_choose_expr(condition, yes, no)
+#endif
+
+/* A literal name is kept in the site and read once; any other is passed at each call. The enum
+ * settles which before the optimiser can mistake one caller's argument for a literal. */
+#define PROFD_SITE_(site, name, category, unit, color)                                             \
+    enum { PROFD_JOIN_(site, literal) = __builtin_constant_p(name) };                              \
+    static profd_site site = {0,        sizeof(profd_site),                                        \
+                              __LINE__, PROFD_PICK_(PROFD_IS_LITERAL_(site), name, PROFD_NULL_),   \
+                              __func__, __FILE__,                                                  \
+                              category, unit,                                                      \
+                              color,    0}
+#define PROFD_IS_LITERAL_(site) (PROFD_JOIN_(site, literal) != 0)
+#define PROFD_NAME_(site, name)                                                                    \
+    &site, PROFD_PICK_(PROFD_IS_LITERAL_(site), PROFD_NULL_, name), PROFD_TO_NUL
+#define PROFD_NO_NAME_ PROFD_CAST_(const char *, PROFD_NULL_)
+#define PROFD_UNIQUE_(prefix) PROFD_JOIN_(prefix, __COUNTER__)
+
+#define PROFD_CALL_AS_(site, function, name, unit, ...)                                            \
+    __extension__({                                                                                \
+        PROFD_SITE_(site, name, PROFD_NULL_, unit, 0);                                             \
+        function(PROFD_NAME_(site, name), __VA_ARGS__);                                            \
+    })
+#define PROFD_CALL_(function, name, ...)                                                           \
+    PROFD_CALL_AS_(PROFD_UNIQUE_(profd_site_), function, name, PROFD_NULL_, __VA_ARGS__)
+#define PROFD_OPEN_AS_(site, function, name, category, color)                                      \
+    __extension__({                                                                                \
+        PROFD_SITE_(site, name, category, PROFD_NULL_, color);                                     \
+        function(PROFD_NAME_(site, name));                                                         \
+    })
+#define PROFD_OPEN_(function, name, category, color)                                               \
+    PROFD_OPEN_AS_(PROFD_UNIQUE_(profd_site_), function, name, category, color)
+#define PROFD_HERE_AS_(site)                                                                       \
+    __extension__({                                                                                \
+        static profd_site site = {                                                                 \
+            0,        sizeof(profd_site), __LINE__,    PROFD_NULL_, __func__,                      \
+            __FILE__, PROFD_NULL_,        PROFD_NULL_, 0,           0};                            \
+        &site;                                                                                     \
+    })
+/* A nameless site for this line. */
+#define PROFD_HERE() PROFD_HERE_AS_(PROFD_UNIQUE_(profd_site_))
+
+PROFD_INLINE_ profd_zone profd_begin_(profd_site *site, const char *name, size_t length) {
+    return name ? profd_zone_begin_named(site, name, length) : profd_zone_begin(site);
+}
+PROFD_INLINE_ void profd_end_(profd_zone zone) {
+    if (zone)
+        profd_zone_end(zone);
+}
+PROFD_INLINE_ void profd_scope_end_(const profd_zone *zone) {
+    profd_end_(*zone);
+}
+PROFD_INLINE_ void profd_plot_unsigned_(profd_site *site, const char *name, size_t length,
+                                        uint64_t value) {
+    if (value <= INT64_MAX)
+        profd_plot_int(site, name, length, PROFD_CAST_(int64_t, value));
+    else
+        profd_plot(site, name, length, PROFD_CAST_(double, value));
+}
+
+#ifdef __cplusplus
+extern "C++" {
+template <typename Number>
+PROFD_INLINE_ void profd_plot_number_(profd_site *site, const char *name, size_t length,
+                                      Number value) {
+    if (static_cast<decltype(+value)>(1) / 2 > 0)
+        profd_plot(site, name, length, static_cast<double>(value));
+    else if (value > Number())
+        profd_plot_unsigned_(site, name, length, static_cast<uint64_t>(value));
+    else
+        profd_plot_int(site, name, length, static_cast<int64_t>(value));
+}
+}
+#define PROFD_PLOTTER_(value) profd_plot_number_
+#else
+// clang-format off
+#define PROFD_PLOTTER_(value)                                                                      \
+    _Generic((value) + 0, float: profd_plot, double: profd_plot, long double: profd_plot,          \
+             unsigned long: profd_plot_unsigned_, unsigned long long: profd_plot_unsigned_,        \
+             default: profd_plot_int)
+// clang-format on
+#endif
+
+#define PROFD_SCOPED_(variable, begin)                                                             \
+    __attribute__((cleanup(profd_scope_end_), unused)) const profd_zone variable = begin
+
+#define PROFD_BEGIN(name) PROFD_OPEN_(profd_begin_, name, PROFD_NULL_, 0)
+#define PROFD_BEGIN_IN(category, name, color) PROFD_OPEN_(profd_begin_, name, category, color)
+#define PROFD_BEGIN_SIZED(name, length) profd_zone_begin_named(PROFD_HERE(), name, length)
+#define PROFD_END(zone) profd_end_(zone)
+#define PROFD_FUNCTION() PROFD_SCOPED_(PROFD_UNIQUE_(profd_zone_), profd_zone_begin(PROFD_HERE()))
+#define PROFD_ZONE(name) PROFD_SCOPED_(PROFD_UNIQUE_(profd_zone_), PROFD_BEGIN(name))
+#define PROFD_ZONE_IN(category, name, color)                                                       \
+    PROFD_SCOPED_(PROFD_UNIQUE_(profd_zone_), PROFD_BEGIN_IN(category, name, color))
+#define PROFD_ZONE_SIZED(name, length)                                                             \
+    PROFD_SCOPED_(PROFD_UNIQUE_(profd_zone_), PROFD_BEGIN_SIZED(name, length))
+#define PROFD_ZONE_AS(variable, name) PROFD_SCOPED_(variable, PROFD_BEGIN(name))
+#define PROFD_PUSH(name) PROFD_OPEN_(profd_zone_push, name, PROFD_NULL_, 0)
+#define PROFD_POP() profd_zone_pop()
+#define PROFD_TEXT(zone, text) profd_zone_text(zone, text, PROFD_TO_NUL)
+#define PROFD_VALUE(zone, value) profd_zone_value(zone, value)
+#define PROFD_COLOR(zone, color) profd_zone_color(zone, color)
+#define PROFD_STACK(zone, depth) profd_zone_stack(zone, depth)
+
+#define PROFD_SPAN_BEGIN(name) PROFD_OPEN_(profd_span_begin, name, PROFD_NULL_, 0)
+#define PROFD_SPAN_END(span) profd_span_end(span)
+#define PROFD_FLOW(name, id, step) PROFD_CALL_(profd_flow, name, id, step)
+#define PROFD_FRAME() PROFD_CALL_(profd_frame, "frame", PROFD_FRAME_MARK)
+#define PROFD_FRAME_NAMED(name) PROFD_CALL_(profd_frame, name, PROFD_FRAME_MARK)
+#define PROFD_FRAME_BEGIN(name) PROFD_CALL_(profd_frame, name, PROFD_FRAME_START)
+#define PROFD_FRAME_END(name) PROFD_CALL_(profd_frame, name, PROFD_FRAME_FINISH)
+#define PROFD_PLOT(name, value) PROFD_PLOT_UNIT(name, value, PROFD_NULL_)
+#define PROFD_PLOT_UNIT(name, value, unit)                                                         \
+    PROFD_CALL_AS_(PROFD_UNIQUE_(profd_site_), PROFD_PLOTTER_(value), name, unit, value)
+#define PROFD_MESSAGE(...) profd_messagef(PROFD_HERE(), PROFD_INFO, 0, __VA_ARGS__)
+#define PROFD_LOG(severity, color, ...) profd_messagef(PROFD_HERE(), severity, color, __VA_ARGS__)
+#define PROFD_ALLOC(pointer, size) PROFD_ALLOC_IN("heap", pointer, size)
+#define PROFD_FREE(pointer) PROFD_FREE_IN("heap", pointer)
+#define PROFD_ALLOC_IN(pool, pointer, size)                                                        \
+    PROFD_CALL_(profd_alloc, pool, PROFD_ADDRESS_(pointer), size)
+#define PROFD_FREE_IN(pool, pointer) PROFD_CALL_(profd_free, pool, PROFD_ADDRESS_(pointer))
+#define PROFD_LOCK(name, pointer, step) PROFD_CALL_(profd_lock, name, PROFD_ADDRESS_(pointer), step)
+#define PROFD_FIBER_ENTER(name, id) PROFD_CALL_(profd_fiber_enter, name, id)
+#define PROFD_FIBER_LEAVE() profd_fiber_leave(PROFD_HERE())
+#define PROFD_PAUSE() profd_pause(PROFD_HERE())
+#define PROFD_RESUME() profd_resume(PROFD_HERE())
+#define PROFD_RESET() profd_reset()
+
+#else /* PROFD_DISABLE */
+
+/* Arguments stand in a branch that is never taken: used, so no warning, and never evaluated. */
+static __inline__ __attribute__((always_inline, no_instrument_function, unused)) int
+profd_zero_(void) {
+    return 0;
+}
+int profd_unused_(int, ...);
+#define PROFD_SKIP_(...) ((void)(0 ? profd_unused_(0, __VA_ARGS__) : 0))
+#define PROFD_ZERO_(...) (PROFD_SKIP_(__VA_ARGS__), profd_zero_())
+#define PROFD_NONE_(...) (PROFD_SKIP_(__VA_ARGS__), profd_inert_())
+static __inline__ __attribute__((always_inline, no_instrument_function, unused)) uint64_t
+profd_inert_(void) {
+    return 0;
+}
+
+#define PROFD_HERE() ((profd_site *)0)
+#define PROFD_BEGIN(name) PROFD_NONE_(name)
+#define PROFD_BEGIN_IN(category, name, color) PROFD_NONE_(category, name, color)
+#define PROFD_BEGIN_SIZED(name, length) PROFD_NONE_(name, length)
+#define PROFD_END(zone) PROFD_SKIP_(zone)
+#define PROFD_FUNCTION() ((void)0)
+#define PROFD_ZONE(name) PROFD_SKIP_(name)
+#define PROFD_ZONE_IN(category, name, color) PROFD_SKIP_(category, name, color)
+#define PROFD_ZONE_SIZED(name, length) PROFD_SKIP_(name, length)
+#define PROFD_ZONE_AS(variable, name)                                                              \
+    __attribute__((unused)) const profd_zone variable = PROFD_NONE_(name)
+#define PROFD_PUSH(name) PROFD_ZERO_(name)
+#define PROFD_POP() profd_zero_()
+#define PROFD_TEXT(zone, text) PROFD_SKIP_(zone, text)
+#define PROFD_VALUE(zone, value) PROFD_SKIP_(zone, value)
+#define PROFD_COLOR(zone, color) PROFD_SKIP_(zone, color)
+#define PROFD_STACK(zone, depth) PROFD_SKIP_(zone, depth)
+#define PROFD_SPAN_BEGIN(name) PROFD_NONE_(name)
+#define PROFD_SPAN_END(span) PROFD_SKIP_(span)
+#define PROFD_FLOW(name, id, step) PROFD_SKIP_(name, id, step)
+#define PROFD_FRAME() ((void)0)
+#define PROFD_FRAME_NAMED(name) PROFD_SKIP_(name)
+#define PROFD_FRAME_BEGIN(name) PROFD_SKIP_(name)
+#define PROFD_FRAME_END(name) PROFD_SKIP_(name)
+#define PROFD_PLOT(name, value) PROFD_SKIP_(name, value)
+#define PROFD_PLOT_UNIT(name, value, unit) PROFD_SKIP_(name, value, unit)
+#define PROFD_MESSAGE(...) PROFD_SKIP_(__VA_ARGS__)
+#define PROFD_LOG(...) PROFD_SKIP_(__VA_ARGS__)
+#define PROFD_ALLOC(pointer, size) PROFD_SKIP_(pointer, size)
+#define PROFD_FREE(pointer) PROFD_SKIP_(pointer)
+#define PROFD_ALLOC_IN(pool, pointer, size) PROFD_SKIP_(pool, pointer, size)
+#define PROFD_FREE_IN(pool, pointer) PROFD_SKIP_(pool, pointer)
+#define PROFD_LOCK(name, pointer, step) PROFD_SKIP_(name, pointer, step)
+#define PROFD_FIBER_ENTER(name, id) PROFD_SKIP_(name, id)
+#define PROFD_FIBER_LEAVE() ((void)0)
+#define PROFD_PAUSE() ((void)0)
+#define PROFD_RESUME() ((void)0)
+#define PROFD_RESET() ((void)0)
+
+/* The functions too, so that nothing needs the library. */
+#define profd_zone_begin(...) PROFD_NONE_(__VA_ARGS__)
+#define profd_zone_begin_named(...) PROFD_NONE_(__VA_ARGS__)
+#define profd_zone_end(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_zone_begin_at(...) PROFD_NONE_(__VA_ARGS__)
+#define profd_zone_end_at(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_zone_push(...) PROFD_ZERO_(__VA_ARGS__)
+#define profd_zone_pop() profd_zero_()
+#define profd_zone_text(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_zone_value(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_zone_color(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_zone_stack(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_span_begin(...) PROFD_NONE_(__VA_ARGS__)
+#define profd_span_end(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_flow(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_frame(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_plot(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_plot_int(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_message(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_messagef(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_alloc(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_free(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_lock(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_fiber_enter(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_fiber_leave(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_pause(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_resume(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_reset() ((void)0)
+#define profd_thread_name(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_thread_reserve(...) PROFD_ZERO_(__VA_ARGS__)
+#define profd_recording() profd_zero_()
+
+#endif /* PROFD_DISABLE */
+#endif

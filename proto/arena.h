@@ -1,0 +1,175 @@
+/* arena.h: the sealed memfd that one process shares with the daemon.
+ *
+ *     header | lanes | names | blocks
+ *
+ * A lane is one thread's ring: a chain of blocks, with a head that the thread moves and a tail that
+ * the daemon moves once the events before it are committed. Names are appended and never change.
+ * Statically linked clients outlive releases, so any change here needs a new ARENA_VERSION. */
+#pragma once
+
+#include <assert.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define ARENA_MAGIC UINT64_C(0x616e657261647270)
+
+enum {
+    ARENA_VERSION = 1,
+    ARENA_ALIGN = 64 << 10, /* the largest page size in use */
+    ARENA_BLOCK_BYTES = 16 << 10,
+    ARENA_BLOCK_WORDS = ARENA_BLOCK_BYTES / 8,
+    ARENA_MAX_BLOCKS = 1 << 18,
+    ARENA_MAX_LANES = 1 << 14,
+    ARENA_MAX_NAMES_BYTES = 32 << 20,
+    ARENA_MAX_DEPTH = 1 << 16,
+    ARENA_MAX_FIBERS = 1 << 14,
+    ARENA_MAX_MODULES = 1024,
+    ARENA_RULES_BYTES = 2048,
+};
+
+enum arena_clock { ARENA_CLOCK_COUNTER = 1, ARENA_CLOCK_MONOTONIC };
+
+enum arena_verdict {
+    ARENA_ACCEPTED,
+    ARENA_START_OVER, /* this daemon lacks the arena's past; make a new one */
+    ARENA_REFUSED,    /* stop recording */
+};
+
+enum arena_loss {
+    ARENA_LOST_ZONES,
+    ARENA_LOST_FRAMES,
+    ARENA_LOST_PLOTS,
+    ARENA_LOST_MESSAGES,
+    ARENA_LOST_MEMORY,
+    ARENA_LOST_LOCKS,
+    ARENA_LOST_FLOWS,
+    ARENA_LOST_OTHER,
+    ARENA_LOSS_KINDS,
+};
+
+/* A site's cached state is stamp | id. Changing the stamp makes the client look at each site
+ * again, which is how new rules act at once. */
+enum { STAMP_ID_BITS = 24, STAMP_RULES_SHIFT = 25, STAMP_EPOCH_SHIFT = 44 };
+#define STAMP_ID_MASK ((UINT64_C(1) << STAMP_ID_BITS) - 1)
+#define STAMP_OFF (UINT64_C(1) << STAMP_ID_BITS)
+#define STAMP_RULES_MASK ((UINT64_C(1) << STAMP_EPOCH_SHIFT) - (UINT64_C(1) << STAMP_RULES_SHIFT))
+
+/* Written once, before the hello. */
+struct arena_identity {
+    uint64_t magic;
+    uint32_t version;
+    uint32_t clock;
+    uint64_t id;
+    uint64_t run_token; /* from `profctl record`, else random and shared with forks */
+    uint64_t started_ticks;
+    uint32_t image; /* differs after exec */
+    int32_t pid;    /* as the process sees it */
+    uint32_t lane_capacity;
+    uint32_t block_capacity;
+    uint32_t names_bytes;
+    uint32_t reserved;
+    uint64_t min_duration_ns;
+    char name[64];
+    char command[888];
+};
+
+struct arena_header {
+    struct arena_identity identity;
+
+    /* The client's. */
+    alignas(64) _Atomic uint32_t lanes_used;
+    _Atomic uint32_t exited;
+    _Atomic uint32_t reserved_blocks; /* the smallest reserved ring, whose thread never wakes us */
+    alignas(64) _Atomic uint64_t lost[ARENA_LOSS_KINDS]; /* by threads that found no lane */
+
+    /* The daemon's. Every event reads the stamp, so it has a line to itself. */
+    alignas(64) _Atomic uint64_t stamp;
+    alignas(64) _Atomic uint64_t daemon_id;
+    _Atomic uint32_t heartbeat;
+    _Atomic uint32_t commits;
+    _Atomic uint32_t wants_wake; /* cleared by the thread that sends the wake */
+    _Atomic uint32_t verdict;
+    /* Two sets, chosen by the stamp's lowest rules bit, so that one is rewritten while the other
+     * is read. Each is "+pattern\0" or "-pattern\0", repeated; the last match wins. */
+    alignas(64) char rules[2][ARENA_RULES_BYTES];
+};
+
+/* Positions are bytes since the lane began, ARENA_BLOCK_BYTES to each block of the chain. */
+struct arena_lane {
+    alignas(64) _Atomic uint64_t head;
+    _Atomic uint32_t first_block;
+    _Atomic uint32_t track;         /* whose losses these are */
+    _Atomic uint64_t loss_ticks[2]; /* first and last of those not yet in a record */
+    alignas(64) _Atomic uint64_t lost[ARENA_LOSS_KINDS]; /* ever; readable after a crash */
+    alignas(128) _Atomic uint64_t tail;
+};
+
+enum arena_site_kind {
+    ARENA_SITE_SOURCE = 1,
+    ARENA_SITE_FUNCTION, /* module and address name it */
+    ARENA_SITE_RETURN,   /* the same, for a frame of a call stack */
+    ARENA_SITE_MODULE,   /* name is the path, function the build id */
+};
+
+enum arena_site_text { SITE_NAME, SITE_FUNCTION, SITE_FILE, SITE_CATEGORY, SITE_UNIT, SITE_TEXTS };
+
+/* An entry of the names table; its id is its offset / ARENA_SITE_ALIGN. The texts follow it. */
+struct arena_site {
+    uint8_t kind;
+    uint8_t switched_off; /* the daemon's: it alone knows a function's name */
+    uint16_t lengths[SITE_TEXTS];
+    uint32_t line;
+    uint32_t color;
+    uint32_t module;
+    uint64_t address; /* as in the module's file */
+};
+
+enum {
+    ARENA_SITE_ALIGN = 32,
+    ARENA_SITE_NONE = 0,
+    ARENA_SITE_INLINE = 1, /* the lane's latest RECORD_SITE */
+    ARENA_SITE_FIRST = 2,
+    ARENA_NAME_BYTES = 4096,
+    ARENA_PATH_BYTES = 1024, /* a site's function or file */
+    ARENA_LABEL_BYTES = 128, /* its category or unit */
+    ARENA_SITE_MAX_BYTES = 32 + ARENA_NAME_BYTES + 2 * ARENA_PATH_BYTES + 2 * ARENA_LABEL_BYTES,
+};
+
+static_assert(sizeof(struct arena_identity) == 1024, "arena ABI changed");
+static_assert(offsetof(struct arena_header, stamp) == 1152, "arena ABI changed");
+static_assert(offsetof(struct arena_header, rules) == 1280, "arena ABI changed");
+static_assert(sizeof(struct arena_lane) == 256, "arena ABI changed");
+static_assert(offsetof(struct arena_lane, tail) == 128, "arena ABI changed");
+static_assert(sizeof(struct arena_site) == 32, "arena ABI changed");
+
+struct arena_layout {
+    uint64_t lanes, names, blocks, size;
+};
+
+static inline uint64_t arena_round(uint64_t bytes) {
+    return (bytes + ARENA_ALIGN - 1) / ARENA_ALIGN * ARENA_ALIGN;
+}
+
+static inline struct arena_layout arena_layout_of(const struct arena_identity *identity) {
+    struct arena_layout layout = {.lanes = ARENA_ALIGN};
+    layout.names = layout.lanes + arena_round(identity->lane_capacity * sizeof(struct arena_lane));
+    layout.blocks = layout.names + arena_round(identity->names_bytes);
+    layout.size =
+        layout.blocks + arena_round((uint64_t)identity->block_capacity * ARENA_BLOCK_BYTES);
+    return layout;
+}
+
+/* The backlog that is worth a commit, and so a wake. */
+static inline uint64_t arena_commit_bytes(uint32_t block_capacity) {
+    uint64_t share = (uint64_t)block_capacity * ARENA_BLOCK_BYTES / 16;
+    return share < (1 << 20) ? share : (1 << 20);
+}
+
+static inline size_t arena_site_bytes(const struct arena_site *site) {
+    size_t bytes = sizeof(*site);
+    for (int text = 0; text < SITE_TEXTS; text++)
+        bytes += site->lengths[text];
+    return bytes;
+}

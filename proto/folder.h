@@ -1,0 +1,51 @@
+/* folder.h: where the daemon's sockets are. The client includes this, so it allocates nothing. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define FOLDER_SYSTEM "/run/profd"
+#define FOLDER_PRODUCERS "/record.sock"
+#define FOLDER_VIEWERS "/view.sock"
+
+enum {
+    FOLDER_BYTES = sizeof(((struct sockaddr_un *)0)->sun_path),
+    FOLDER_MAX_LENGTH = FOLDER_BYTES - sizeof(FOLDER_PRODUCERS),
+};
+
+static inline bool folder_address(struct sockaddr_un *address, const char *folder,
+                                  const char *socket_name) {
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    if (strlen(folder) > FOLDER_MAX_LENGTH)
+        return false;
+    stpcpy(stpcpy(address->sun_path, folder), socket_name);
+    return true;
+}
+
+static inline char *folder_append_number(char *end, unsigned number) {
+    if (number >= 10)
+        end = folder_append_number(end, number / 10);
+    *end++ = (char)('0' + number % 10);
+    *end = '\0';
+    return end;
+}
+
+static inline void folder_of_user(char folder[FOLDER_BYTES]) {
+    const char *runtime = secure_getenv("XDG_RUNTIME_DIR");
+    if (runtime && runtime[0] == '/' && strlen(runtime) + strlen("/profd") <= FOLDER_MAX_LENGTH)
+        stpcpy(stpcpy(folder, runtime), "/profd");
+    else
+        folder_append_number(stpcpy(folder, "/tmp/profd-"), geteuid());
+}
+
+/* Anyone can make the user's folder in /tmp first, and would then be sent the user's events. */
+static inline bool folder_is_private(const char *folder) {
+    struct stat status;
+    return lstat(folder, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+           (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}

@@ -1,0 +1,26 @@
+/* hello.h: the one message that a client sends: connect, send, close. It carries the arena's
+ * descriptor, and is harmless to repeat, so it also serves to wake the daemon and to rejoin one. */
+#pragma once
+
+#include <assert.h>
+#include <stdint.h>
+
+#define HELLO_MAGIC UINT32_C(0x6f6c6870)
+
+enum { HELLO_VERSION = 1 };
+
+enum hello_flags {
+    HELLO_HAS_ARENA = 1,  /* the first descriptor; absent if the program has closed it */
+    HELLO_HAS_MODULE = 2, /* the last descriptor */
+};
+
+/* Later versions keep magic and version where they are. */
+struct hello {
+    uint32_t magic;
+    uint32_t version;
+    uint64_t arena_id;
+    uint32_t flags;
+    uint32_t module; /* its id in the names table */
+};
+
+static_assert(sizeof(struct hello) == 24, "hello ABI changed");

@@ -1,0 +1,1 @@
+executable('sleepers', 'sleepers.c', dependencies: program_deps)

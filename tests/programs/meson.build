@@ -1,0 +1,7 @@
+# What the system tests run. Each is on their PATH, under its own name.
+program_deps = [profclient_dep, threads_dep]
+program_folders = []
+foreach area : ['basics', 'client', 'daemon', 'events', 'api']
+  subdir(area)
+  program_folders += meson.current_build_dir() / area
+endforeach

@@ -1,0 +1,1 @@
+test('basics', executable('test-basics', 'ranking.c', dependencies: harness_dep), timeout: 600)
