@@ -4,6 +4,7 @@ query_sources = files(
   'question.c',
   'ranking.c',
   'runs.c',
+  'sql.c',
   'table.c',
   'tree.c',
 )
