@@ -1,36 +1,51 @@
 /* sql: any question that SQL can put, read-only and under a deadline. */
 #include "query/answers.h"
 
+#include "base/map.h"
 #include "base/text.h"
+#include "store/sql_views.h"
 
 #include <errno.h>
 
 #define USUAL_TIMEOUT_NS INT64_C(60000000000)
 enum { STEPS_BETWEEN_CHECKS = 20000, MAX_VALUE_BYTES = 64 << 20 };
 
+/* All but the first have a row for each process, or for something of one. */
+static const char *const stored_views[] = {"runs",        "processes", "threads", "sites",
+                                           "zone_totals", "losses",    NULL};
+
 struct guard {
-    struct selection *selection;
+    bool (*interrupted)(void *data);
+    void *interrupted_data;
     gint64 deadline_us;
-    bool timed_out, denied;
+    bool timed_out, denied, names_run;
 };
 
 DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize)
 
-static int must_stop(void *data) {
+static bool must_stop(void *data) {
     struct guard *guard = data;
     guard->timed_out = g_get_monotonic_time() > guard->deadline_us;
-    return guard->timed_out || guard->selection->interrupted(guard->selection->interrupted_data);
+    return guard->timed_out || guard->interrupted(guard->interrupted_data);
+}
+
+static int on_progress(void *guard) {
+    return must_stop(guard);
 }
 
 /* The connection is read-only, but ATTACH and VACUUM INTO would still write other files. */
 static int authorize(void *data, int action, const char *first, const char *second,
-                     const char *schema, const char *trigger) {
-    (void)schema, (void)trigger;
+                     const char *schema, const char *inside_view) {
+    (void)schema;
     static const char *const describing[] = {"table_info",      "table_xinfo", "table_list",
                                              "integrity_check", "quick_check", NULL};
+    static const char *const identifying[] = {"application_id", "user_version", NULL};
     struct guard *guard = data;
+    guard->names_run |= action == SQLITE_READ && strcmp(second, "run") == 0 &&
+                        !(inside_view && g_strv_contains(stored_views, inside_view));
     bool allowed = action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_RECURSIVE ||
                    (action == SQLITE_PRAGMA && g_strv_contains(describing, first)) ||
+                   (action == SQLITE_PRAGMA && g_strv_contains(identifying, first) && !second) ||
                    (action == SQLITE_FUNCTION && strcmp(second, "load_extension") != 0 &&
                     strcmp(second, "fts3_tokenizer") != 0) ||
                    /* SQLite asks this of itself when it first uses a virtual table. */
@@ -96,21 +111,55 @@ static int run_statement(sqlite3 *handle, const char *sql, struct table *table, 
     return result == SQLITE_DONE ? 0 : error_set(err, -EINVAL, "%s", sqlite3_errmsg(handle));
 }
 
+/* A query that names the column `run` is choosing among runs itself, so it sees them all. */
+__attribute__((unused)) static void adjust_sql(const struct question *question,
+                                               struct database *database, struct filter *filter) {
+    struct guard guard = {0};
+    CLEANUP(sqlite3_finalize) sqlite3_stmt *statement = NULL;
+    sql_views_register(database->handle, NULL);
+    sqlite3_set_authorizer(database->handle, authorize, &guard);
+    sqlite3_prepare_v2(database->handle, question->sql ? question->sql : "", -1, &statement, NULL);
+    sqlite3_set_authorizer(database->handle, NULL, NULL);
+    filter->all_runs |= guard.names_run;
+}
+
+/* Temporary views of the same names hide the stored ones. */
+static void narrow_stored_views(struct selection *selection) {
+    g_autoptr(GString) script =
+        g_string_new("CREATE TEMP TABLE picked (id INTEGER PRIMARY KEY); BEGIN;");
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        g_string_append_printf(script, "INSERT INTO picked VALUES (%lld);", (long long)process->id);
+    for (const char *const *view = stored_views + 1; *view; view++)
+        g_string_append_printf(
+            script, "CREATE TEMP VIEW %s AS SELECT * FROM main.%s WHERE process IN picked;", *view,
+            *view);
+    g_string_append(script, "COMMIT");
+    if (sqlite3_exec(selection->database->handle, script->str, NULL, NULL, NULL) != SQLITE_OK ||
+        sql_views_register(selection->database->handle, selection) != SQLITE_OK)
+        database_fail(selection->database);
+}
+
 static int answer_sql(struct selection *selection, const struct question *question,
                       struct table *table, struct error *err) {
     if (!question->sql)
         return error_set(err, -EINVAL,
                          "sql needs a query, as in `profctl sql 'SELECT * FROM runs'`");
+    narrow_stored_views(selection);
+    TRY(selection_check(selection, err));
     sqlite3 *handle = selection->database->handle;
     int64_t timeout_ns = question->timeout_ns ? question->timeout_ns : USUAL_TIMEOUT_NS;
-    struct guard guard = {.selection = selection,
-                          .deadline_us = g_get_monotonic_time() + timeout_ns / 1000};
+    struct guard guard = {selection->interrupted, selection->interrupted_data,
+                          g_get_monotonic_time() + timeout_ns / 1000};
+    selection->interrupted = must_stop;
+    selection->interrupted_data = &guard;
     sqlite3_limit(handle, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
-    sqlite3_progress_handler(handle, STEPS_BETWEEN_CHECKS, must_stop, &guard);
+    sqlite3_progress_handler(handle, STEPS_BETWEEN_CHECKS, on_progress, &guard);
     sqlite3_set_authorizer(handle, authorize, &guard);
     int result = run_statement(handle, question->sql, table, err);
     sqlite3_set_authorizer(handle, NULL, NULL);
     sqlite3_progress_handler(handle, 0, NULL, NULL);
+    selection->interrupted = guard.interrupted;
+    selection->interrupted_data = guard.interrupted_data;
     if (result < 0 && guard.timed_out)
         return error_set(err, -ETIMEDOUT,
                          "the query was stopped after %s; --timeout gives it longer",
@@ -124,10 +173,16 @@ static int answer_sql(struct selection *selection, const struct question *questi
 
 const struct question_kind question_sql = {
     .name = "sql",
-    .summary = "run a read-only SQL query; docs/sql.md describes the views",
+    .summary = "run a read-only SQL query; the views are zones, spans, frames, plots, messages, "
+               "allocations, locks, flows, fiber_switches, pauses, runs, processes, threads, "
+               "sites, zone_totals and losses",
     .options = OPTIONS_OF_EVENTS "sql timeout",
     .argument = "sql",
-    .examples = "profctl sql 'SELECT * FROM runs'",
+    .examples = "profctl sql 'SELECT name, start_ns, duration_ns FROM zones ORDER BY duration_ns "
+                "DESC LIMIT 5'\n"
+                "profctl sql \"SELECT run, avg(duration_ns) FROM zones WHERE name = 'update' GROUP "
+                "BY run\"\n"
+                "profctl sql 'PRAGMA table_info(zones)'",
     .answer = answer_sql,
     .inexact_after = (1 << LOSS_KINDS) - 1,
 };

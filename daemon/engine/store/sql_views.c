@@ -1,0 +1,258 @@
+#include "store/sql_views.h"
+
+#include "base/map.h"
+
+void sql_result_name(sqlite3_context *out, const char *text) {
+    /* SQLite may keep a value, as for max(), after the scan and its selection are gone. */
+    sqlite3_result_text(out, text, -1, SQLITE_TRANSIENT);
+}
+
+static void result_time(sqlite3_context *out, const struct item *item, int64_t time) {
+    sqlite3_result_int64(out, time - item->process->run->start);
+}
+
+static void result_bytes_as_text(sqlite3_context *out, const void *text, size_t length) {
+    sqlite3_result_text(out, length ? text : "", (int)length, SQLITE_TRANSIENT);
+}
+
+static void result_color(sqlite3_context *out, uint32_t color) {
+    if (color)
+        sqlite3_result_int64(out, color & 0xffffff);
+}
+
+static void result_open_zone(sqlite3_context *out, const struct item *item) {
+    const struct pairing *pairing = item->pairing;
+    if (pairing->depth > 0)
+        sql_result_name(out,
+                        process_site(item->process, pairing->frames[pairing->depth].site)->name);
+}
+
+static void result_call_stack(sqlite3_context *out, struct process *process,
+                              const struct bytes *stack) {
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (size_t at = 0; at < stack->length; at += sizeof(uint32_t)) {
+        uint32_t id;
+        memcpy(&id, stack->data + at, sizeof(id));
+        const struct site *site = process_site(process, id);
+        g_string_append_printf(lines, "%s%s", at ? "\n" : "", site->name);
+        if (site->line)
+            g_string_append_printf(lines, " (%s:%u)", site->file, site->line);
+    }
+    result_bytes_as_text(out, lines->str, lines->len);
+}
+
+static void zone_value(sqlite3_context *out, const struct item *item, int column) {
+    enum {
+        START,
+        DURATION,
+        SELF,
+        DEPTH,
+        STATE,
+        RUNNING,
+        PAUSED,
+        PARENT,
+        COLOR,
+        TEXT,
+        VALUE,
+        STACK
+    };
+    static const struct zone_extras none;
+    const struct zone *zone = &item->zone;
+    const struct zone_extras *extras = zone->extras ? zone->extras : &none;
+    switch (column) {
+    case START:
+        return result_time(out, item, zone->start);
+    case DURATION:
+        return sqlite3_result_int64(out, zone->duration);
+    case SELF:
+        return sqlite3_result_int64(out, zone->self);
+    case DEPTH:
+        return sqlite3_result_int64(out, zone->depth);
+    case STATE:
+        return sqlite3_result_text(out, zone_state_name(zone->state), -1, SQLITE_STATIC);
+    case RUNNING:
+        return sqlite3_result_int64(out, zone->running);
+    case PAUSED:
+        return sqlite3_result_int64(out, extras->paused);
+    case COLOR:
+        return result_color(out, extras->color ? extras->color
+                                               : process_site(item->process, zone->site)->color);
+    default:
+        break;
+    }
+    if (column == PARENT && zone->depth > 0)
+        sql_result_name(out,
+                        process_site(item->process, item->pairing->frames[zone->depth].site)->name);
+    else if (column == TEXT && extras->text.length)
+        result_bytes_as_text(out, extras->text.data, extras->text.length);
+    else if (column == VALUE && extras->has_value)
+        sqlite3_result_int64(out, extras->value);
+    else if (column == STACK && extras->call_stack.length)
+        result_call_stack(out, item->process, &extras->call_stack);
+}
+
+/* Short zones linger in the newest chunks until those are thinned. */
+static void next_zone(struct scan *scan) {
+    const struct item *item;
+    while ((item = cursor_next(scan->cursor)) && item->zone.state == ZONE_CLOSED &&
+           item->zone.end - item->zone.start < item->process->min_duration)
+        continue;
+    scan->item = item;
+}
+
+static int64_t span_duration(const struct item *item) {
+    const struct event *event = &item->event;
+    return event->type == EVENT_SPAN_END   ? (int64_t)event->b
+           : event->type == EVENT_LATE_END ? (int64_t)event->a
+                                           : item->process->end - event->time;
+}
+
+static void span_value(sqlite3_context *out, const struct item *item, int column) {
+    enum { START, DURATION, STATE, KIND };
+    const struct event *event = &item->event;
+    bool open = event->type == EVENT_SPAN_BEGIN;
+    if (column == START)
+        result_time(out, item, open ? event->time : event->time - span_duration(item));
+    else if (column == DURATION)
+        sqlite3_result_int64(out, span_duration(item));
+    else if (column == STATE)
+        sql_result_name(out, zone_state_name(open ? ZONE_OPEN : ZONE_CLOSED));
+    else
+        sql_result_name(out, event->type == EVENT_LATE_END ? "zone" : "span");
+}
+
+static bool take_open_span(struct scan *scan) {
+    GHashTableIter iter;
+    void *begin;
+    g_hash_table_iter_init(&iter, scan->open_spans);
+    if (!g_hash_table_iter_next(&iter, NULL, &begin))
+        return false;
+    scan->spare_item = *(struct item *)begin;
+    g_hash_table_iter_remove(&iter);
+    return true;
+}
+
+/* A span belongs to the thread that ended it, or if it is still open, to the one that began it. */
+static void next_span(struct scan *scan) {
+    enum { ID_BITS = 40 };
+    if (!scan->open_spans)
+        scan->open_spans = map_new(g_free);
+    for (const struct item *item; (item = cursor_next(scan->cursor));) {
+        uint64_t key = (uint64_t)item->process->id << ID_BITS ^ item->event.a;
+        if (item->event.type == EVENT_SPAN_BEGIN) {
+            map_set(scan->open_spans, key, g_memdup2(item, sizeof(*item)));
+            continue;
+        }
+        if (item->event.type == EVENT_SPAN_END)
+            map_remove(scan->open_spans, key);
+        scan->item = item;
+        if (item->event.time >= item->process->since &&
+            process_picks_track(item->process, item->track))
+            return;
+    }
+    scan->item = NULL;
+    while (!scan->item && take_open_span(scan))
+        if (process_picks_track(scan->spare_item.process, scan->spare_item.track))
+            scan->item = &scan->spare_item;
+}
+
+static void frame_value(sqlite3_context *out, const struct item *item, int column) {
+    if (column == 0)
+        result_time(out, item, item->event.time);
+    else
+        sql_result_name(out, frame_step_name(item->event.flags));
+}
+
+static void plot_value(sqlite3_context *out, const struct item *item, int column) {
+    enum { TIME, VALUE, UNIT };
+    if (column == TIME)
+        result_time(out, item, item->event.time);
+    else if (column == UNIT)
+        sql_result_name(out, process_site(item->process, item->event.site)->unit);
+    else if (item->event.flags & PLOT_IS_DOUBLE)
+        sqlite3_result_double(out, event_plot_value(&item->event));
+    else
+        sqlite3_result_int64(out, (int64_t)item->event.a);
+}
+
+static void message_value(sqlite3_context *out, const struct item *item, int column) {
+    enum { TIME, SEVERITY, COLOR, TEXT, ZONE };
+    const struct event *event = &item->event;
+    if (column == TIME)
+        result_time(out, item, event->time);
+    else if (column == SEVERITY)
+        sql_result_name(out, severity_name(event->flags));
+    else if (column == COLOR)
+        result_color(out, (uint32_t)event->a);
+    else if (column == TEXT)
+        result_bytes_as_text(out, event->text, event->text_length);
+    else
+        result_open_zone(out, item);
+}
+
+/* Allocations, locks and flows: a time, a step, what it was done to, one more, and the zone. */
+static void step_value(sqlite3_context *out, const struct item *item, int column) {
+    enum { TIME, STEP, SUBJECT, ZONE, EXTRA };
+    const struct event *event = &item->event;
+    if (column == TIME)
+        result_time(out, item, event->time);
+    else if (column == STEP)
+        sql_result_name(out, event->type == EVENT_LOCK    ? lock_step_name(event->flags)
+                             : event->type == EVENT_FLOW  ? flow_step_name(event->flags)
+                             : event->type == EVENT_ALLOC ? "alloc"
+                                                          : "free");
+    else if (column == SUBJECT)
+        sqlite3_result_int64(out, (int64_t)event->a);
+    else if (column == ZONE)
+        result_open_zone(out, item);
+    else if (event->type == EVENT_LOCK)
+        sqlite3_result_int(out, (event->flags & LOCK_SHARED) != 0);
+    else if (event->type == EVENT_ALLOC)
+        sqlite3_result_int64(out, (int64_t)event->b);
+}
+
+static void switch_value(sqlite3_context *out, const struct item *item, int column) {
+    enum { TIME, STEP, ON_TID };
+    if (column == TIME)
+        result_time(out, item, item->event.time);
+    else if (column == STEP)
+        sql_result_name(out, item->event.type == EVENT_FIBER_ENTER ? "enter" : "leave");
+    else
+        sqlite3_result_int64(out, process_track(item->process, (uint32_t)item->event.a)->tid);
+}
+
+static void pause_value(sqlite3_context *out, const struct item *item, int column) {
+    if (column == 0)
+        result_time(out, item, item->event.time);
+    else
+        sql_result_name(out, item->event.type == EVENT_PAUSE    ? "pause"
+                             : item->event.type == EVENT_RESUME ? "resume"
+                                                                : "reset");
+}
+
+const struct view sql_views[] = {
+    {"zones",
+     "start_ns INTEGER, duration_ns INTEGER, self_ns INTEGER, depth INTEGER, state TEXT,"
+     " running_ns INTEGER, paused_ns INTEGER, parent TEXT, color INTEGER, text TEXT, value INTEGER,"
+     " stack TEXT",
+     12, EVENT_BITS_ZONE_ENDS, CURSOR_ANY_ORDER | CURSOR_LATER_ENDS | CURSOR_OPEN_ZONES, zone_value,
+     next_zone},
+    {"spans", "start_ns INTEGER, duration_ns INTEGER, state TEXT, kind TEXT", 4,
+     EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BIT(EVENT_SPAN_END) | EVENT_BIT(EVENT_LATE_END),
+     CURSOR_FROM_THE_START | CURSOR_ALL_THREADS | CURSOR_LATER_ENDS, span_value, next_span},
+    {"frames", "time_ns INTEGER, step TEXT", 2, EVENT_BIT(EVENT_FRAME), 0, frame_value},
+    {"plots", "time_ns INTEGER, value, unit TEXT", 3, EVENT_BIT(EVENT_PLOT), 0, plot_value},
+    {"messages", "time_ns INTEGER, severity TEXT, color INTEGER, text TEXT, zone TEXT", 5,
+     EVENT_BIT(EVENT_MESSAGE), 0, message_value},
+    {"allocations", "time_ns INTEGER, step TEXT, address INTEGER, zone TEXT, size_bytes INTEGER", 5,
+     EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FREE), 0, step_value},
+    {"locks", "time_ns INTEGER, step TEXT, address INTEGER, zone TEXT, shared INTEGER", 5,
+     EVENT_BIT(EVENT_LOCK), 0, step_value},
+    {"flows", "time_ns INTEGER, step TEXT, id INTEGER, zone TEXT", 4, EVENT_BIT(EVENT_FLOW), 0,
+     step_value},
+    {"fiber_switches", "time_ns INTEGER, step TEXT, on_tid INTEGER", 3,
+     EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE), 0, switch_value},
+    {"pauses", "time_ns INTEGER, step TEXT", 2,
+     EVENT_BIT(EVENT_PAUSE) | EVENT_BIT(EVENT_RESUME) | EVENT_BIT(EVENT_RESET), 0, pause_value},
+    {0},
+};

@@ -1,0 +1,53 @@
+/* sql_views.h: events as SQL tables. They decode chunks through a cursor as rows are asked for, and
+ * conditions on run, process, thread and time skip chunks. docs/sql.md has their columns. */
+#pragma once
+
+#include "store/cursor.h"
+
+/* @scope narrows every view, and is told of damage and asked about interruption. It must outlive
+ * the statements that use the views. If it is NULL they cover the whole store. */
+int sql_views_register(sqlite3 *handle, struct selection *scope);
+
+/* The rest is between sql_views.c, which says what each view holds, and sql_module.c. */
+
+struct scan {
+    struct cursor *cursor;
+    const struct item *item; /* the present row */
+    GHashTable *open_spans;
+    struct item spare_item;
+};
+
+/* Every view begins with these; the time is the first of its own columns. */
+#define VIEW_COMMON_COLUMNS "run INTEGER, pid INTEGER, tid INTEGER, name TEXT"
+#define VIEW_TRAILING_COLUMNS                                                                      \
+    "process INTEGER, thread INTEGER, thread_name TEXT, file TEXT, line INTEGER, category TEXT"
+enum { VIEW_RUN, VIEW_PID, VIEW_TID, VIEW_NAME, VIEW_TIME };
+enum {
+    TRAILING_PROCESS,
+    TRAILING_THREAD,
+    TRAILING_THREAD_NAME,
+    TRAILING_FILE,
+    TRAILING_LINE,
+    TRAILING_CATEGORY
+};
+
+struct view {
+    const char *name;
+    const char *own_columns;
+    int n_own_columns;
+    uint32_t types;
+    unsigned cursor_flags;
+    /* @column counts from the time. */
+    void (*value)(sqlite3_context *out, const struct item *item, int column);
+    /* Sets the scan's item, or NULL at the end. NULL takes the cursor's items as they come. */
+    void (*next)(struct scan *scan);
+};
+
+/* Ended by a NULL name. */
+extern const struct view sql_views[];
+
+static inline uint32_t item_site(const struct item *item) {
+    return EVENT_BIT(item->event.type) & EVENT_BITS_ZONE_ENDS ? item->zone.site : item->event.site;
+}
+
+void sql_result_name(sqlite3_context *out, const char *text);
