@@ -20,16 +20,19 @@ static struct anchor {
 } * anchor;
 
 static void forget_parent(void) {
+    int saved_errno = errno;
     atomic_store(&anchor->process, NULL);
     atomic_store(&anchor->next_try_ms, 0);
     thread_forget_lane();
+    process_succeed(NULL);
+    errno = saved_errno;
 }
 
 bool contact_prepare(void) {
     anchor = system_map_private(sizeof(*anchor));
-    /* Emulators and sandboxes lack MADV_WIPEONFORK; there plain fork() at least is caught. */
-    return anchor && (madvise(anchor, sizeof(*anchor), MADV_WIPEONFORK) == 0 ||
-                      pthread_atfork(NULL, NULL, forget_parent) == 0);
+    /* Emulators ignore MADV_WIPEONFORK, and a sandbox may forbid it at any time; there plain fork()
+     * at least is caught. */
+    return anchor && pthread_atfork(NULL, NULL, forget_parent) == 0;
 }
 
 struct process *contact_current(void) {
@@ -130,24 +133,31 @@ struct process *contact_join(bool now) {
     STORE(&mine->contact.next_check_ms, now_ms + CHECK_MS);
     STORE(&mine->contact.beat_seen_ms, now_ms);
     STORE(&mine->contact.patience_ms, FIRST_PATIENCE_MS);
-    STORE(&mine->contact.socket_identity, socket_identity(mine));
     if (!atomic_compare_exchange_strong(&anchor->process, &joined, mine)) {
         system_close(socket);
         process_free(mine);
         return joined;
     }
-    if (!send_hello(mine, socket, 0, -1))
-        STORE(&mine->contact.socket_identity, 0);
+    /* Until this is set, a thread that exits the process sends the hello itself. */
+    uint64_t identity = socket_identity(mine);
+    if (send_hello(mine, socket, 0, -1))
+        STORE(&mine->contact.socket_identity, identity);
+    process_succeed(mine);
     return mine;
 }
 
 /* The old arena stays mapped, since other threads may be writing to it. */
 static void leave(struct process *process, uint64_t next_try_ms) {
+    if (contact_current() != process)
+        return;
     STORE(&anchor->next_try_ms, next_try_ms);
+    process_succeed(NULL);
     struct process *expected = process;
-    if (atomic_compare_exchange_strong(&anchor->process, &expected, NULL) &&
-        process_holds_memfd(process))
-        system_close(process->memfd);
+    atomic_compare_exchange_strong(&anchor->process, &expected, NULL);
+    for (uint32_t number = 0; number < atomic_load(&process->lanes.used); number++) {
+        struct lane *lane = pool_at(&process->lanes, number);
+        STORE(&lane->fast_limit, NULL);
+    }
 }
 
 static bool another_daemon_answers(const struct process *process) {
@@ -193,6 +203,7 @@ void contact_check(struct process *process) {
     uint32_t verdict = LOAD(&process->header->verdict);
     if (verdict != ARENA_ACCEPTED) {
         leave(process, verdict == ARENA_START_OVER ? 0 : UINT64_MAX);
+        process_discard_rings(process);
         return;
     }
     uint32_t heartbeat = LOAD(&process->header->heartbeat);
@@ -205,6 +216,20 @@ void contact_check(struct process *process) {
     /* A beat proves little to a process that last looked long ago. */
     if (!beating || now_ms > due_ms + RETRY_MS)
         rejoin(process, now_ms);
+}
+
+void contact_check_if_silent(struct process *process) {
+    struct contact *contact = &process->contact;
+    uint32_t heartbeat = LOAD(&process->header->heartbeat);
+    uint64_t now_ms = system_coarse_ms();
+    if (heartbeat != LOAD(&contact->heartbeat_when_full)) {
+        STORE(&contact->full_since_ms, now_ms);
+        STORE(&contact->heartbeat_when_full, heartbeat);
+    }
+    uint64_t since_ms = 0;
+    atomic_compare_exchange_strong(&contact->full_since_ms, &since_ms, now_ms);
+    if (since_ms && now_ms > since_ms + FIRST_PATIENCE_MS)
+        contact_check(process);
 }
 
 void contact_wake(struct process *process) {

@@ -12,6 +12,8 @@ struct process *contact_current(void);
 struct process *contact_join(bool now);
 /* Rejoins if the daemon has gone quiet, and obeys its verdict. Cheap to call often. */
 void contact_check(struct process *process);
+/* The same for a full reserved ring: no system call until the daemon has been silent for 2 s. */
+void contact_check_if_silent(struct process *process);
 /* Sends a hello if the daemon has asked to be woken. */
 void contact_wake(struct process *process);
 /* Sends a hello, with the module's file if @module_fd is not -1. */

@@ -62,11 +62,13 @@ enum fiber_outcome fiber_enter(struct lane *lane, uint64_t id, uint32_t site, ui
     }
     fiber->site = site;
     fiber->stack->track = fiber->track;
+    lane_begin_fragile(lane);
     atomic_store(&fiber->stack->lane, lane);
     lane->stack = fiber->stack;
     lane->fiber = fiber;
     lane->fiber_ticks = ticks;
     lane->fiber_written = false;
+    lane_end_fragile(lane);
     return FIBER_ENTERED;
 }
 
@@ -74,6 +76,9 @@ bool fiber_write_enter(struct lane *lane) {
     struct fiber *fiber = lane->fiber;
     uint64_t slot = (uint64_t)(fiber - (struct fiber *)LOAD(&lane->process->fiber_table));
     uint64_t depth = stack_depth(fiber->stack) - fiber->stack->n_unwritten;
+    if (!lane_make_room(lane, RECORD_EVENT_WORDS + 1))
+        return false;
+    lane_begin_fragile(lane);
     lane->fiber_written =
         lane_write_event(lane, &(struct lane_event){.type = RECORD_FIBER_ENTER,
                                                     .site = fiber->site,
@@ -81,6 +86,7 @@ bool fiber_write_enter(struct lane *lane) {
                                                     .a = (uint64_t)fiber->turn << 32 | fiber->track,
                                                     .b = depth << 32 | slot});
     fiber->turn += lane->fiber_written;
+    lane_end_fragile(lane);
     return lane->fiber_written;
 }
 
@@ -92,6 +98,7 @@ static void give_up_dropped(struct zone_stack *stack) {
 
 void fiber_leave(struct lane *lane, uint64_t ticks) {
     struct fiber *fiber = lane->fiber;
+    lane_begin_fragile(lane);
     if (lane->fiber_written)
         lane_write_end(lane, RECORD_FIBER_LEAVE, ticks);
     else
@@ -105,4 +112,5 @@ void fiber_leave(struct lane *lane, uint64_t ticks) {
     lane->stack = lane->thread_stack;
     lane->fiber = NULL;
     atomic_store(&fiber->running, false);
+    lane_end_fragile(lane);
 }

@@ -1,16 +1,12 @@
 #include "client/lane.h"
 
+#include "client/blocks.h"
 #include "client/contact.h"
 #include "client/settings.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 
-enum { BLOCK_BITS = 20, NO_BLOCK = -1, WAIT_LIMIT_MS = 10000, WAIT_STEP_US = 100 };
-
-static uint64_t *block_at(const struct process *process, uint32_t block) {
-    return region_at(process, &process->blocks, (uint64_t)block * ARENA_BLOCK_BYTES);
-}
+enum { WAIT_LIMIT_MS = 10000, WAIT_STEP_US = 100 };
 
 static uint64_t lane_place(const struct lane *lane) {
     return LOAD(lane->head) / ARENA_BLOCK_BYTES;
@@ -20,65 +16,40 @@ static uint64_t lane_blocks_held(const struct lane *lane) {
     return lane->block ? lane_place(lane) - (LOAD(&lane->oldest) >> BLOCK_BITS) + 1 : 0;
 }
 
-/* Any thread may take a committed block, so one that fell asleep after a burst hoards nothing. */
-static int take_committed_block(const struct process *process, struct lane *from, uint32_t number) {
-    struct arena_lane *shared =
-        region_at(process, &process->shared_lanes, number * sizeof(struct arena_lane));
-    uint64_t oldest = atomic_load(&from->oldest), place = oldest >> BLOCK_BITS;
-    /* Acquire pairs with the daemon's release of tail: the block was copied out before reuse. */
-    if (!shared ||
-        atomic_load_explicit(&shared->tail, memory_order_acquire) / ARENA_BLOCK_BYTES <= place ||
-        atomic_load_explicit(&shared->head, memory_order_acquire) / ARENA_BLOCK_BYTES <= place)
-        return NO_BLOCK;
-    uint32_t block = oldest & ((1 << BLOCK_BITS) - 1);
-    uint64_t next = (place + 1) << BLOCK_BITS | LOAD(&process->block_successors[block]);
-    return atomic_compare_exchange_strong(&from->oldest, &oldest, next) ? (int)block : NO_BLOCK;
-}
-
-static int take_neighbours_block(struct process *process, uint32_t tries) {
-    uint32_t n_lanes = atomic_load(&process->lanes.used), first = LOAD(&process->next_victim);
-    for (uint32_t i = 0; i < tries && i < n_lanes; i++) {
-        uint32_t number = (first + i) % n_lanes;
-        struct lane *victim = pool_at(&process->lanes, number);
-        int block =
-            LOAD(&victim->reserved) ? NO_BLOCK : take_committed_block(process, victim, number);
-        if (block != NO_BLOCK) {
-            STORE(&process->next_victim, number);
-            return block;
-        }
-    }
-    STORE(&process->next_victim, first + tries);
-    return NO_BLOCK;
-}
-
-/* A lane stops growing at three times what is left, so a busy thread cannot starve new ones. */
-static int take_new_block(struct process *process, uint64_t held) {
-    uint32_t block = atomic_load(&process->blocks_used);
-    do {
-        if (held >= 3 * (uint64_t)(process->block_capacity - block) || !block_at(process, block))
-            return NO_BLOCK;
-    } while (!atomic_compare_exchange_weak(&process->blocks_used, &block, block + 1));
-    /* One call is cheaper than four faults, and fails where a fault would raise SIGBUS. */
-    bool populated = madvise(block_at(process, block), ARENA_BLOCK_BYTES, MADV_POPULATE_WRITE) == 0;
-    return populated || (errno != ENOMEM && errno != EFAULT) ? (int)block : NO_BLOCK;
-}
-
 static void lane_add_spare(struct lane *lane, int block) {
     STORE(&lane->process->block_successors[block], lane->first_spare);
+    atomic_signal_fence(memory_order_seq_cst);
     lane->first_spare = (uint32_t)block;
+    atomic_signal_fence(memory_order_seq_cst);
     lane->n_spares++;
+}
+
+static uint32_t lane_take_spare(struct lane *lane) {
+    uint32_t block = lane->first_spare;
+    lane->n_spares--;
+    atomic_signal_fence(memory_order_seq_cst);
+    lane->first_spare = LOAD(&lane->process->block_successors[block]);
+    atomic_signal_fence(memory_order_seq_cst);
+    return block;
+}
+
+void lane_return_spares(struct lane *lane, uint32_t kept) {
+    while (lane->n_spares > kept)
+        block_return(lane->process, lane_take_spare(lane));
 }
 
 static bool lane_find_spare(struct lane *lane) {
     struct process *process = lane->process;
     uint32_t commit = atomic_load(&process->header->commits) + 1;
-    int block = take_committed_block(process, lane, lane->pooled.number);
+    int block = block_take_committed(process, lane, lane->pooled.number);
+    if (block == NO_BLOCK && !LOAD(&lane->reserved))
+        block = block_take_returned(process);
     if (block == NO_BLOCK && !LOAD(&lane->reserved) && lane->starved_at_commit != commit) {
-        block = take_neighbours_block(process, 4);
+        block = block_take_neighbours(process, 4);
         if (block == NO_BLOCK)
-            block = take_new_block(process, lane_blocks_held(lane));
+            block = block_take_new(process, lane_blocks_held(lane));
         if (block == NO_BLOCK)
-            block = take_neighbours_block(process, UINT32_MAX);
+            block = block_take_neighbours(process, UINT32_MAX);
         if (block == NO_BLOCK)
             lane->starved_at_commit = commit;
     }
@@ -90,11 +61,8 @@ static bool lane_find_spare(struct lane *lane) {
 
 static void lane_move_to_spare(struct lane *lane) {
     struct process *process = lane->process;
-    lane->switching = true;
-    atomic_signal_fence(memory_order_seq_cst);
-    uint32_t block = lane->first_spare;
-    lane->first_spare = LOAD(&process->block_successors[block]);
-    lane->n_spares--;
+    lane_begin_fragile(lane);
+    uint32_t block = lane_take_spare(lane);
     uint64_t position = 0;
     if (lane->block) {
         *lane->next = record_word(RECORD_LINK, block);
@@ -108,8 +76,8 @@ static void lane_move_to_spare(struct lane *lane) {
     lane->block = block_at(process, block);
     lane->head_bias = position - (uintptr_t)lane->block;
     lane_publish(lane, lane->block);
-    atomic_signal_fence(memory_order_seq_cst);
-    lane->switching = false;
+    lane_end_fragile(lane);
+    atomic_fetch_add_explicit(&process->blocks_begun, 1, memory_order_relaxed);
 }
 
 static size_t lane_words_left(const struct lane *lane) {
@@ -118,7 +86,8 @@ static size_t lane_words_left(const struct lane *lane) {
 
 static uint32_t lane_spares_needed(const struct lane *lane) {
     enum { LINK_AND_CLOSING_WORDS = 4 };
-    uint32_t ends = stack_depth(lane->stack) + STACK_SLACK + LINK_AND_CLOSING_WORDS;
+    uint32_t ends =
+        stack_depth(lane->stack) - lane->stack->n_unwritten + STACK_SLACK + LINK_AND_CLOSING_WORDS;
     if (lane->fiber)
         ends += stack_depth(lane->thread_stack);
     return ends <= LANE_KEPT_WORDS ? 0 : ends / (ARENA_BLOCK_WORDS - 1) + 1;
@@ -141,10 +110,14 @@ static bool lane_try_room(struct lane *lane, size_t words) {
     return true;
 }
 
+/* A commit is no progress, since it may free nothing. Another lane's new block is, unless this one
+ * is so deep that it needs several at once. */
 static bool lane_wait_for_room(struct lane *lane, size_t words) {
     struct process *process = lane->process;
-    uint32_t commit = LOAD(&process->header->commits) + 1;
-    if (LOAD(&process->stalled_at_commit) == commit || system_thread_is_real_time())
+    uint64_t begun = LOAD(&process->blocks_begun);
+    uint32_t needed = lane_spares_needed(lane), spares = lane->n_spares;
+    if (lane->gave_up || LOAD(&process->stalled_at_block) == begun + 1 ||
+        needed + 2 > process->block_capacity || system_thread_is_real_time())
         return false;
     for (uint64_t since_ms = system_coarse_ms(); contact_current() == process;) {
         system_sleep_us(WAIT_STEP_US);
@@ -152,12 +125,14 @@ static bool lane_wait_for_room(struct lane *lane, size_t words) {
             return true;
         contact_wake(process);
         contact_check(process);
-        uint32_t latest = LOAD(&process->header->commits) + 1;
-        if (latest != commit) {
-            commit = latest;
+        uint64_t latest = LOAD(&process->blocks_begun);
+        if (lane->n_spares != spares || (latest != begun && spares >= needed))
             since_ms = system_coarse_ms();
-        } else if (system_coarse_ms() - since_ms > WAIT_LIMIT_MS) {
-            STORE(&process->stalled_at_commit, commit);
+        begun = latest;
+        spares = lane->n_spares;
+        if (system_coarse_ms() - since_ms > WAIT_LIMIT_MS) {
+            STORE(&process->stalled_at_block, begun + 1);
+            lane->gave_up = true;
             break;
         }
     }
@@ -165,13 +140,18 @@ static bool lane_wait_for_room(struct lane *lane, size_t words) {
 }
 
 bool lane_make_room(struct lane *lane, size_t words) {
-    if (LIKELY(lane_try_room(lane, words)))
+    if (LIKELY(lane_try_room(lane, words))) {
+        lane->gave_up = false;
         return true;
-    bool reserved = LOAD(&lane->reserved);
-    if (!reserved)
-        contact_wake(lane->process);
+    }
+    if (LOAD(&lane->reserved)) {
+        if (!lane->real_time)
+            contact_check_if_silent(lane->process);
+        return false;
+    }
+    contact_wake(lane->process);
     contact_check(lane->process);
-    return settings.waits_when_full && !reserved && lane_wait_for_room(lane, words);
+    return settings.waits_when_full && lane_wait_for_room(lane, words);
 }
 
 void lane_write_end(struct lane *lane, enum record_kind kind, uint64_t time) {
@@ -249,7 +229,11 @@ void lane_settle(struct lane *lane) {
     bool owes = !lane->thread_written || !lane->name_written || lane->depth_in_doubt ||
                 (lane->fiber && !lane->fiber_written) || stack->n_dropped ||
                 LOAD(&lane->has_losses) || LOAD(&stack->n_moved);
-    if (owes || !lane->process->uses_counter || lane->n_spares < lane_spares_needed(lane)) {
+    uint32_t spares_needed = lane_spares_needed(lane);
+    /* Once ends have eaten into the block's kept words, the rest of them may need a spare. */
+    if (!LOAD(&lane->reserved) && lane_words_left(lane) >= LANE_KEPT_WORDS)
+        lane_return_spares(lane, spares_needed);
+    if (owes || !lane->process->uses_counter || lane->n_spares < spares_needed) {
         STORE(&lane->fast_limit, NULL);
         return;
     }
@@ -265,19 +249,26 @@ void lane_settle(struct lane *lane) {
 int lane_reserve(struct lane *lane, size_t bytes) {
     struct process *process = lane->process;
     uint64_t wanted = bytes / ARENA_BLOCK_BYTES + 3;
-    uint64_t held = lane_blocks_held(lane) + lane->n_spares;
     if (wanted > process->block_capacity)
         return -ENOMEM;
-    for (; held < wanted; held++) {
-        int block = take_new_block(process, 0);
+    /* First, so that neighbours take none of the blocks that are counted. */
+    bool was_reserved = atomic_exchange(&lane->reserved, true);
+    uint32_t spares_before = lane->n_spares;
+    while (lane_blocks_held(lane) + lane->n_spares < wanted) {
+        int block = block_take_returned(process);
         if (block == NO_BLOCK)
-            block = take_neighbours_block(process, UINT32_MAX);
+            block = block_take_neighbours(process, UINT32_MAX);
         if (block == NO_BLOCK)
+            block = block_take_new(process, 0);
+        if (block == NO_BLOCK) {
+            lane_return_spares(lane, spares_before);
+            atomic_store(&lane->reserved, was_reserved);
             return -ENOMEM;
+        }
         memset(block_at(process, (uint32_t)block), 0, ARENA_BLOCK_BYTES);
         lane_add_spare(lane, block);
     }
-    atomic_store(&lane->reserved, true);
+    lane->real_time = system_thread_is_real_time();
     uint32_t smallest = LOAD(&process->header->reserved_blocks);
     while ((smallest == 0 || wanted < smallest) &&
            !atomic_compare_exchange_weak(&process->header->reserved_blocks, &smallest, wanted))

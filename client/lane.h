@@ -46,7 +46,7 @@ struct zone_stack {
     uint32_t track;
     uint32_t n_unwritten, n_dropped;
     _Atomic uint32_t n_moved;
-    atomic_bool locked;
+    struct thread *_Atomic holder; /* of the lock */
     struct lane *_Atomic lane;
     struct open_zone first_zones[STACK_FIRST_CAPACITY];
 };
@@ -71,12 +71,15 @@ struct lane {
     uint32_t first_spare, n_spares;
     uint32_t starved_at_commit; /* + 1 */
     atomic_bool reserved;
-    bool switching;
+    bool real_time;           /* as of its reservation */
+    bool gave_up;             /* it waits no more until it has had room */
+    volatile uint8_t fragile; /* a change is under way that cannot be taken up halfway */
 
     struct zone_stack *thread_stack;
     struct fiber *fiber;
     uint64_t thread_ticks, fiber_ticks;
-    _Atomic pid_t tid; /* 0 between threads */
+    _Atomic pid_t tid;         /* 0 between threads */
+    _Atomic pid_t watched_tid; /* the same, if the kernel can be asked whether it lives */
     _Atomic uint32_t track;
     bool thread_written, fiber_written, name_written, depth_in_doubt;
     atomic_bool has_losses;
@@ -93,9 +96,22 @@ struct lane_event {
 };
 
 static inline void lane_publish(struct lane *lane, uint64_t *next) {
+    /* A signal handler may leave by longjmp() here, and later events carry on from next. */
+    atomic_signal_fence(memory_order_seq_cst);
     lane->next = next;
     /* Release pairs with the daemon's acquire of head: who sees the position sees the records. */
     atomic_store_explicit(lane->head, (uintptr_t)next + lane->head_bias, memory_order_release);
+}
+
+/* If a signal handler leaves by longjmp() between these two, the thread moves to another lane. */
+static inline void lane_begin_fragile(struct lane *lane) {
+    lane->fragile++;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+static inline void lane_end_fragile(struct lane *lane) {
+    atomic_signal_fence(memory_order_seq_cst);
+    lane->fragile--;
 }
 
 static inline uint32_t stack_depth(const struct zone_stack *stack) {
@@ -113,4 +129,6 @@ void lane_count_loss(struct lane *lane, enum arena_loss kind);
 bool lane_write_losses(struct lane *lane);
 /* Opens the fast path if nothing is owed to the ring, and closes it otherwise. */
 void lane_settle(struct lane *lane);
+/* Lets other lanes have all but @kept of its unused blocks. */
+void lane_return_spares(struct lane *lane, uint32_t kept);
 int lane_reserve(struct lane *lane, size_t bytes);

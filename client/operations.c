@@ -153,6 +153,13 @@ static void enter_function(struct lane *lane, const struct request *request) {
               (struct zone_opening){.key = request->a, .stack_pointer = request->b});
 }
 
+/* That of the innermost function at or around @zone. */
+static uintptr_t stack_pointer_at(const struct zone_stack *stack, const struct open_zone *zone) {
+    while (zone > stack->zones && zone->stack_pointer == UINTPTR_MAX)
+        zone--;
+    return zone->stack_pointer;
+}
+
 /* After longjmp() over a recursive function, only the stack pointer tells its calls apart. A
  * function that was entered before recording began matches nothing, which is no mistake. */
 static void exit_function(struct lane *lane, const struct request *request, uint64_t ticks) {
@@ -160,7 +167,7 @@ static void exit_function(struct lane *lane, const struct request *request, uint
     struct open_zone *innermost = zone_stack_find(stack, request->a);
     for (struct open_zone *zone = innermost; zone && zone > stack->zones; zone--) {
         if ((LOAD(&zone->key) & ~KEY_UNWRITTEN) == request->a &&
-            zone[-(int)request->flags].stack_pointer >= request->b) {
+            stack_pointer_at(stack, zone - request->flags) >= request->b) {
             innermost = zone;
             break;
         }

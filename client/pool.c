@@ -13,16 +13,11 @@ void *pool_at(struct pool *pool, uint32_t number) {
     return piece ? pool_object(pool, piece, number) : NULL;
 }
 
-/* Each change of the list takes a new turn, so a stale compare-and-swap fails. */
-static uint64_t next_turn(uint64_t list) {
-    return (list | UINT32_MAX) + 1;
-}
-
 void *pool_take(struct pool *pool) {
     for (uint64_t list = atomic_load(&pool->free); (uint32_t)list;) {
         struct pooled *object = pool_at(pool, (uint32_t)list - 1);
         if (atomic_compare_exchange_weak(&pool->free, &list,
-                                         next_turn(list) | LOAD(&object->next_free)))
+                                         list_with(list, LOAD(&object->next_free))))
             return object;
     }
     for (uint32_t number = atomic_load(&pool->used); number < pool->capacity;) {
@@ -42,6 +37,5 @@ void pool_give(struct pool *pool, struct pooled *object) {
     uint64_t list = atomic_load(&pool->free);
     do
         STORE(&object->next_free, (uint32_t)list);
-    while (
-        !atomic_compare_exchange_weak(&pool->free, &list, next_turn(list) | (object->number + 1)));
+    while (!atomic_compare_exchange_weak(&pool->free, &list, list_with(list, object->number + 1)));
 }

@@ -11,11 +11,10 @@
 /* These survive fork(): a child must differ from its parent's sites and close its descriptor. */
 static _Atomic uint32_t epochs_used;
 static struct {
-    _Atomic pid_t owner;
-    int fd;
-    dev_t device;
-    ino_t inode;
-} inherited;
+    _Atomic int fd;
+    _Atomic dev_t device;
+    _Atomic ino_t inode;
+} latest = {.fd = -1};
 
 static bool descriptor_is(int fd, dev_t device, ino_t inode) {
     struct stat status;
@@ -24,6 +23,17 @@ static bool descriptor_is(int fd, dev_t device, ino_t inode) {
 
 bool process_holds_memfd(const struct process *process) {
     return descriptor_is(process->memfd, process->memfd_device, process->memfd_inode);
+}
+
+void process_succeed(const struct process *process) {
+    int fd = atomic_exchange(&latest.fd, -1);
+    if (fd >= 0 && descriptor_is(fd, latest.device, latest.inode))
+        system_close(fd);
+    if (!process)
+        return;
+    latest.device = process->memfd_device;
+    latest.inode = process->memfd_inode;
+    latest.fd = process->memfd;
 }
 
 static size_t piece_bytes(const struct region *region, size_t piece) {
@@ -136,10 +146,13 @@ static void describe(struct arena_identity *identity, const struct process *proc
     identity->image = image_identity();
     identity->pid = getpid();
     identity->min_duration_ns = settings.min_duration_ns;
-    const char *name = program_invocation_short_name ? program_invocation_short_name : "";
-    memcpy(identity->name, name, strnlen(name, sizeof(identity->name) - 1));
     size_t length =
         system_read_file("/proc/self/cmdline", identity->command, sizeof(identity->command));
+    /* libc has not named the program yet when .preinit_array runs. */
+    const char *name = program_invocation_short_name;
+    if (!name || !name[0])
+        name = basename(identity->command);
+    memcpy(identity->name, name, strnlen(name, sizeof(identity->name) - 1));
     for (size_t at = 0; at + 1 < length; at++)
         if (!identity->command[at])
             identity->command[at] = ' ';
@@ -159,12 +172,6 @@ static void write_first_rules(char *rules) {
 }
 
 static bool open_memfd(struct process *process, uint64_t size) {
-    pid_t owner = atomic_load(&inherited.owner), self = getpid();
-    bool first_here =
-        owner != self && atomic_compare_exchange_strong(&inherited.owner, &owner, self);
-    if (first_here && owner && descriptor_is(inherited.fd, inherited.device, inherited.inode))
-        system_close(inherited.fd);
-
     int fd = memfd_create("profd", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     /* A program that runs with a standard stream closed must not print into the arena. */
     if (fd >= 0 && fd <= STDERR_FILENO) {
@@ -179,11 +186,6 @@ static bool open_memfd(struct process *process, uint64_t size) {
         return false;
     process->memfd_device = status.st_dev;
     process->memfd_inode = status.st_ino;
-    if (first_here) {
-        inherited.fd = fd;
-        inherited.device = status.st_dev;
-        inherited.inode = status.st_ino;
-    }
     return true;
 }
 
@@ -236,6 +238,14 @@ struct process *process_new(size_t lane_bytes, size_t stack_bytes) {
     write_first_rules(process->header->rules[0]);
     STORE(&process->header->stamp, process->epoch);
     return process;
+}
+
+void process_discard_rings(const struct process *process) {
+    for (size_t piece = 0; piece < pieces_in(process->blocks.size); piece++) {
+        void *memory = atomic_load(&process->blocks.pieces[piece]);
+        if (memory)
+            madvise(memory, piece_bytes(&process->blocks, piece), MADV_REMOVE);
+    }
 }
 
 void process_free(struct process *process) {

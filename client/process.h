@@ -26,6 +26,11 @@ struct pool {
     void *_Atomic pieces[POOL_MAX_PIECES];
 };
 
+/* Each change of a free list takes a new turn, so a stale compare-and-swap fails. */
+static inline uint64_t list_with(uint64_t list, uint32_t first) {
+    return ((list | UINT32_MAX) + 1) | first;
+}
+
 /* Every pooled object begins with this. */
 struct pooled {
     uint32_t number;
@@ -40,7 +45,8 @@ struct contact {
     _Atomic uint64_t patience_ms;
     _Atomic uint64_t socket_identity;
     _Atomic uint64_t daemon_id;
-    _Atomic uint32_t heartbeat;
+    _Atomic uint64_t full_since_ms;
+    _Atomic uint32_t heartbeat, heartbeat_when_full;
 };
 
 struct process {
@@ -56,9 +62,11 @@ struct process {
     _Atomic uint32_t *block_successors;
 
     _Atomic uint32_t blocks_used, tracks_used, names_interned, functions_seen, modules_used;
-    _Atomic uint32_t next_victim;
+    _Atomic uint32_t next_victim, next_suspect;
+    _Atomic uint64_t returned_blocks; /* as a pool's free list */
     _Atomic uint64_t names_used, spans_begun;
-    _Atomic uint32_t stalled_at_commit; /* + 1; nobody waits again until the daemon commits */
+    _Atomic uint64_t blocks_begun;
+    _Atomic uint64_t stalled_at_block; /* + 1; nobody waits again until another is begun */
     void *_Atomic name_table, *_Atomic function_table, *_Atomic module_table;
     void *_Atomic parked_table, *_Atomic fiber_table;
     struct pool lanes, stacks;
@@ -69,6 +77,10 @@ struct process {
 struct process *process_new(size_t lane_bytes, size_t stack_bytes);
 /* For a process that no thread has used. */
 void process_free(struct process *process);
+/* Closes the descriptor of the arena before @process: a parent's, or one that was left. */
+void process_succeed(const struct process *process);
+/* Gives back the memory of rings that nobody will read. Threads may still write to them. */
+void process_discard_rings(const struct process *process);
 /* False once the program has closed the descriptor, whatever has its number now. */
 bool process_holds_memfd(const struct process *process);
 

@@ -3,6 +3,9 @@
 #include "client/system.h"
 #include "proto/quantity.h"
 
+#include <errno.h>
+#include <sys/mman.h>
+
 struct settings settings;
 
 static const char *variable(const char *name) {
@@ -31,11 +34,13 @@ static bool read_folder(void) {
     return true;
 }
 
-void settings_read(void) {
+static void read_variables(void) {
     settings.enabled = read_folder() && !variable_is("PROFD_ENABLE", "0");
     settings.waits_when_full = variable_is("PROFD_ON_FULL", "wait");
     settings.wants_monotonic_clock = variable_is("PROFD_CLOCK", "monotonic");
-    settings.switched_off = variable("PROFD_OFF");
+    /* Copied, because programs that set their title write over the environment. */
+    const char *patterns = variable("PROFD_OFF");
+    memcpy(settings.switched_off, patterns, strnlen(patterns, sizeof(settings.switched_off) - 1));
 
     uint64_t value;
     const char *text = variable("PROFD_MEMORY");
@@ -50,4 +55,29 @@ void settings_read(void) {
     settings.run_token = strtoull(variable("PROFD_RUN"), NULL, 16);
     if (!settings.run_token)
         settings.run_token = system_random();
+}
+
+/* Without this, an event from .preinit_array would go to the wrong daemon, or despite
+ * PROFD_ENABLE=0. The process has one thread then, so environ can be lent. */
+static void read_variables_before_libc(void) {
+    enum { MAX_BYTES = 2 << 20, MAX_VARIABLES = 32 };
+    char *bytes = system_map_private(MAX_BYTES), *ours[MAX_VARIABLES + 1] = {0};
+    if (!bytes)
+        return;
+    size_t length = system_read_file("/proc/self/environ", bytes, MAX_BYTES), count = 0;
+    for (char *at = bytes; at < bytes + length && count < MAX_VARIABLES; at += strlen(at) + 1)
+        if (strstr(at, "PROFD_") == at || strstr(at, "XDG_RUNTIME_DIR=") == at)
+            ours[count++] = at;
+    environ = ours;
+    read_variables();
+    environ = NULL;
+    munmap(bytes, MAX_BYTES);
+}
+
+void settings_read(void) {
+    bool libc_has_started = environ || !program_invocation_name || program_invocation_name[0];
+    if (libc_has_started)
+        read_variables();
+    else
+        read_variables_before_libc();
 }

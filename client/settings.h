@@ -14,8 +14,8 @@ struct settings {
     uint64_t reserve_bytes;
     uint64_t min_duration_ns;
     uint64_t run_token;
-    const char *switched_off;  /* patterns, with commas between them */
-    char folder[FOLDER_BYTES]; /* empty unless PROFD_DIR names one */
+    char switched_off[ARENA_RULES_BYTES]; /* patterns, with commas between them */
+    char folder[FOLDER_BYTES];            /* empty unless PROFD_DIR names one */
     char user_folder[FOLDER_BYTES];
 };
 

@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 enum {
     MAX_STRIDE_BITS = 6,
@@ -18,6 +19,8 @@ enum {
     EXIT_ROUNDS = 3,
     RESERVED_STACK_DEPTH = 1024,
     THREADS_NAMED_AT_EXIT = 64,
+    /* In a busy mark: the writer may call libc, and so a hook of the program's that has zones. */
+    MARK_SLOW = 1,
 };
 
 static struct lane no_lane = {.busy = 1};
@@ -26,6 +29,7 @@ static pthread_key_t exit_key;
 
 void thread_forget_lane(void) {
     thread.lane = &no_lane;
+    thread.locking = NULL;
     thread.countdown = 0;
 }
 
@@ -46,15 +50,21 @@ static void read_kernel_name(struct lane *lane) {
 }
 
 static bool write_start(struct lane *lane) {
-    return lane_write_event(lane, &(struct lane_event){.type = RECORD_THREAD_START,
-                                                       .flags = thread.ended,
-                                                       .ticks = lane->thread_ticks,
-                                                       .a = LOAD(&lane->track),
-                                                       .b = (uint64_t)LOAD(&lane->tid)});
+    if (!lane_make_room(lane, RECORD_EVENT_WORDS + 1))
+        return false;
+    lane_begin_fragile(lane);
+    lane->thread_written =
+        lane_write_event(lane, &(struct lane_event){.type = RECORD_THREAD_START,
+                                                    .flags = thread.ended,
+                                                    .ticks = lane->thread_ticks,
+                                                    .a = LOAD(&lane->track),
+                                                    .b = (uint64_t)LOAD(&lane->tid)});
+    lane_end_fragile(lane);
+    return lane->thread_written;
 }
 
 bool thread_catch_up(struct lane *lane) {
-    if (!lane->thread_written && !(lane->thread_written = write_start(lane)))
+    if (!lane->thread_written && !write_start(lane))
         return false;
     if (lane->depth_in_doubt && !zone_stack_write_depth(lane))
         return false;
@@ -74,7 +84,7 @@ bool thread_catch_up(struct lane *lane) {
 
 int thread_reserve(struct lane *lane) {
     /* Whatever a later event would have to map is mapped now. */
-    if (!zone_stack_grow(lane->thread_stack, RESERVED_STACK_DEPTH) ||
+    if (!zone_stack_grow(lane, lane->thread_stack, RESERVED_STACK_DEPTH) ||
         !names_prepare(lane->process) || !parked_prepare(lane->process))
         return -ENOMEM;
     return lane_reserve(lane, (size_t)thread.reserve_kib << 10);
@@ -107,7 +117,44 @@ static bool lane_prepare(struct lane *lane, struct process *process) {
     return true;
 }
 
-static struct lane *claim_lane(struct process *process, uintptr_t stack_pointer) {
+static void give_back_lane(struct lane *lane) {
+    uint64_t ticks = process_ticks(lane->process);
+    if (lane->fiber)
+        fiber_leave(lane, ticks);
+    zone_stack_abandon_to(lane, 0, ticks);
+    lane_begin_fragile(lane);
+    if (lane->thread_written)
+        lane_write_end(lane, RECORD_THREAD_END, ticks);
+    lane_return_spares(lane, 0);
+    STORE(&lane->fast_limit, NULL);
+    STORE(&lane->tid, 0);
+    STORE(&lane->watched_tid, 0);
+    atomic_store(&lane->reserved, false);
+    thread_forget_lane();
+    lane_end_fragile(lane);
+    pool_give(&lane->process->lanes, &lane->pooled);
+}
+
+/* A thread whose first event comes late in its exit gets no destructor call. Before the pool grows,
+ * a few lanes are checked for such a thread's. */
+static void reap_lanes(struct process *process, pid_t pid) {
+    uint32_t n_lanes = atomic_load(&process->lanes.used);
+    for (int tries = 0; tries < 2 && n_lanes && !(uint32_t)LOAD(&process->lanes.free); tries++) {
+        struct lane *lane =
+            pool_at(&process->lanes, atomic_fetch_add(&process->next_suspect, 1) % n_lanes);
+        pid_t tid = atomic_load(&lane->watched_tid);
+        if (tid && syscall(SYS_tgkill, pid, tid, 0) != 0 && errno == ESRCH &&
+            atomic_compare_exchange_strong(&lane->watched_tid, &tid, 0) && !lane->busy)
+            give_back_lane(lane);
+    }
+}
+
+static struct lane *claim_lane(struct process *process, uintptr_t mark) {
+    /* A vfork() child has its parent's memory, but ids of its own. */
+    pid_t pid = getpid();
+    bool at_home = pid == process->header->identity.pid;
+    if (at_home)
+        reap_lanes(process, pid);
     struct lane *lane = pool_take(&process->lanes);
     if (lane && !lane->process && !lane_prepare(lane, process)) {
         pool_give(&process->lanes, &lane->pooled);
@@ -115,15 +162,17 @@ static struct lane *claim_lane(struct process *process, uintptr_t stack_pointer)
     }
     if (!lane)
         return NULL;
-    lane->busy = stack_pointer;
+    lane->busy = mark;
     lane->thread_ticks = process_ticks(process);
     lane->stack->track = atomic_fetch_add(&process->tracks_used, 1) + 1;
     STORE(&lane->track, lane->stack->track);
     STORE(&lane->shared->track, lane->stack->track);
     STORE(&lane->tid, gettid());
+    atomic_store(&lane->watched_tid, at_home ? LOAD(&lane->tid) : 0);
     lane->thread_written = lane->name_written = false;
     lane->kernel_name[0] = '\0';
     read_kernel_name(lane);
+    atomic_signal_fence(memory_order_seq_cst);
     thread.lane = lane;
     if (!thread.ended)
         pthread_setspecific(exit_key, lane);
@@ -132,19 +181,22 @@ static struct lane *claim_lane(struct process *process, uintptr_t stack_pointer)
 }
 
 static void release_lane(struct lane *lane) {
-    uint64_t ticks = process_ticks(lane->process);
     if (lane->fiber)
-        fiber_leave(lane, ticks);
+        fiber_leave(lane, process_ticks(lane->process));
     read_kernel_name(lane);
     thread_catch_up(lane);
-    zone_stack_abandon_to(lane, 0, ticks);
-    if (lane->thread_written)
-        lane_write_end(lane, RECORD_THREAD_END, ticks);
-    STORE(&lane->fast_limit, NULL);
-    STORE(&lane->tid, 0);
-    atomic_store(&lane->reserved, false);
-    thread_forget_lane();
-    pool_give(&lane->process->lanes, &lane->pooled);
+    give_back_lane(lane);
+}
+
+/* After fork() a lane reads as zeroes. */
+static bool lane_is_usable(const struct lane *lane) {
+    return lane->process && lane->process == contact_current() && !lane->fragile;
+}
+
+/* Takes up after an event that was interrupted and will never go on. */
+static void recover(struct lane *lane) {
+    lane->depth_in_doubt = true;
+    zone_stack_unlock();
 }
 
 static void on_thread_exit(void *value) {
@@ -154,8 +206,10 @@ static void on_thread_exit(void *value) {
         pthread_setspecific(exit_key, value);
     } else {
         thread.ended = true;
-        if (lane->process && lane->process == contact_current() && !lane->switching) {
-            lane->busy = STACK_POINTER();
+        if (lane_is_usable(lane)) {
+            if (lane->busy)
+                recover(lane);
+            lane->busy = STACK_POINTER() | MARK_SLOW;
             release_lane(lane);
         }
     }
@@ -177,26 +231,46 @@ static void count_down(void) {
     thread.countdown = (1 << thread.stride_bits) - 1;
 }
 
-static struct lane *start(uintptr_t stack_pointer, int loss) {
-    bool interrupted = thread.starting;
-    thread.starting = true;
-    struct process *process = interrupted ? contact_current() : contact_join(false);
-    struct lane *lane = process && !interrupted ? claim_lane(process, stack_pointer) : NULL;
-    thread.starting = interrupted;
-    if (!process && !interrupted)
-        count_down();
-    else if (process && !lane && loss >= 0)
-        atomic_fetch_add(&process->header->lost[loss], 1);
-    return lane;
+/* A handler that leaves by longjmp() never lets the event that it interrupted finish. That event
+ * is gone if this call is no deeper on the same stack, or has left the alternate stack. Only a
+ * handler can interrupt the fast path, and its frame is at least a kilobyte. */
+static bool writer_is_gone(uintptr_t mark, uintptr_t stack_pointer) {
+    enum { NEARBY_BYTES = 64 << 10, SIGNAL_FRAME_BYTES = 1024 };
+    uintptr_t deepest = mark & MARK_SLOW ? mark - MARK_SLOW : mark - SIGNAL_FRAME_BYTES;
+    bool no_deeper = stack_pointer - deepest < NEARBY_BYTES;
+    bool a_little_deeper = deepest - stack_pointer < NEARBY_BYTES;
+    stack_t alternate;
+    if (!no_deeper && (a_little_deeper || LOAD(&thread.lane->reserved)))
+        return false;
+    if (sigaltstack(NULL, &alternate) != 0 || alternate.ss_flags & SS_ONSTACK)
+        return false;
+    return no_deeper || mark - (uintptr_t)alternate.ss_sp < alternate.ss_size;
 }
 
-/* A handler that leaves by longjmp() never lets the event that it interrupted finish. That event
- * is gone if this call is no deeper on the same stack. */
-static bool writer_is_gone(const struct lane *lane, uintptr_t stack_pointer) {
-    enum { NEARBY_BYTES = 64 << 10 };
-    stack_t alternate;
-    return stack_pointer - lane->busy < NEARBY_BYTES && sigaltstack(NULL, &alternate) == 0 &&
-           !(alternate.ss_flags & SS_ONSTACK);
+static struct lane *start(uintptr_t stack_pointer, int loss) {
+    bool interrupted = thread.starting && !writer_is_gone(thread.starting, stack_pointer);
+    struct process *process = contact_current();
+    struct lane *lane = NULL;
+    if (!interrupted) {
+        thread.starting = stack_pointer | MARK_SLOW;
+        atomic_signal_fence(memory_order_seq_cst);
+        /* A signal handler may have got this thread a lane since it looked. */
+        if (lane_is_usable(thread.lane)) {
+            lane = thread.lane;
+            lane->busy = thread.starting;
+        } else {
+            thread_forget_lane();
+            process = contact_join(false);
+            lane = process ? claim_lane(process, thread.starting) : NULL;
+        }
+        if (!process && !lane)
+            count_down();
+        atomic_signal_fence(memory_order_seq_cst);
+        thread.starting = 0;
+    }
+    if (process && !lane && loss >= 0)
+        atomic_fetch_add(&process->header->lost[loss], 1);
+    return lane;
 }
 
 static void keep_house(struct lane *lane) {
@@ -211,19 +285,16 @@ static void keep_house(struct lane *lane) {
 struct lane *thread_enter(uintptr_t stack_pointer, int loss) {
     struct lane *lane = thread.lane;
     if (lane->process && lane->busy) {
-        if (!writer_is_gone(lane, stack_pointer)) {
+        if (!writer_is_gone(lane->busy, stack_pointer)) {
             if (loss >= 0)
                 lane_count_loss(lane, loss);
             return NULL;
         }
-        lane->depth_in_doubt = true;
+        recover(lane);
     }
-    /* After fork() the lane reads as zeroes. */
-    if (!lane->process || lane->process != contact_current() || lane->switching) {
-        thread_forget_lane();
+    if (!lane_is_usable(lane))
         return start(stack_pointer, loss);
-    }
-    lane->busy = stack_pointer;
+    lane->busy = stack_pointer | MARK_SLOW;
     atomic_signal_fence(memory_order_seq_cst);
     return lane;
 }
@@ -239,7 +310,9 @@ void thread_leave(struct lane *lane) {
         keep_house(lane);
     }
     zone_stack_wrap_handles(lane->stack);
-    lane_settle(lane);
+    /* An ended thread stays on the slow path, where its last end gives the lane back. */
+    if (!thread.ended)
+        lane_settle(lane);
     thread_leave_fast(lane);
 }
 

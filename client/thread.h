@@ -6,10 +6,11 @@
 
 struct thread {
     struct lane *lane; /* never NULL: a thread without one has a stand-in that is always busy */
-    int countdown;     /* events to ignore before looking for a daemon again */
+    volatile uintptr_t starting; /* as a lane's busy mark, while it is getting one */
+    struct zone_stack *locking;
+    int countdown; /* events to ignore before looking for a daemon again */
     uint8_t stride_bits;
     uint8_t exit_rounds;
-    volatile bool starting;
     bool ended;
     uint32_t looked_ms;
     uint32_t pushed; /* zones without a handle, recorded or not */

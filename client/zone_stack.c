@@ -6,22 +6,25 @@
 #include <sched.h>
 #include <string.h>
 
-/* It gives up in the end, since the holder may be a thread that this real-time one has preempted.
- */
+/* It gives up in the end, since the holder may be preempted or stopped. */
 static bool zone_stack_lock(struct zone_stack *stack) {
-    enum { SPINS = 2000, SLEEPS = 200 };
-    for (int tries = 0; atomic_exchange(&stack->locked, true); tries++) {
+    enum { SPINS = 2000, SLEEPS = 2000 };
+    thread.locking = stack;
+    for (int tries = 0;; tries++) {
+        struct thread *nobody = NULL;
+        if (atomic_compare_exchange_strong(&stack->holder, &nobody, &thread))
+            return true;
         if (tries == (LOAD(&thread.lane->reserved) ? SPINS : SPINS + SLEEPS))
             return false;
         if (tries >= SPINS)
             system_sleep_us(100);
     }
-    return true;
 }
 
-static void zone_stack_unlock(struct zone_stack *stack, bool held) {
-    if (held)
-        atomic_store_explicit(&stack->locked, false, memory_order_release);
+void zone_stack_unlock(void) {
+    struct zone_stack *stack = thread.locking;
+    if (stack && LOAD(&stack->holder) == &thread)
+        atomic_store_explicit(&stack->holder, NULL, memory_order_release);
 }
 
 struct zone_stack *zone_stack_new(struct process *process) {
@@ -38,20 +41,22 @@ struct zone_stack *zone_stack_new(struct process *process) {
 
 /* The old array stays mapped for a thread that may be reading it; growth doubles, so it is small.
  */
-bool zone_stack_grow(struct zone_stack *stack, uint32_t capacity) {
+bool zone_stack_grow(struct lane *lane, struct zone_stack *stack, uint32_t capacity) {
     if (capacity <= stack->capacity)
         return true;
     struct open_zone *zones = system_map_private(capacity * sizeof(*zones));
     if (!zones)
         return false;
-    bool held = zone_stack_lock(stack);
-    uint32_t depth = stack_depth(stack);
     memset(zones, 0, capacity * sizeof(*zones));
+    zone_stack_lock(stack);
+    uint32_t depth = stack_depth(stack);
     memcpy(zones, stack->zones, (depth + 1) * sizeof(*zones));
+    lane_begin_fragile(lane);
     stack->zones = stack->fast_end = zones;
     stack->capacity = capacity;
     STORE(&stack->top, zones + depth);
-    zone_stack_unlock(stack, held);
+    lane_end_fragile(lane);
+    zone_stack_unlock();
     return true;
 }
 
@@ -68,7 +73,7 @@ static void make_way(struct lane *lane, const struct zone_opening *opening) {
     uint32_t capacity =
         stack->capacity * 4 < ARENA_MAX_DEPTH ? stack->capacity * 4 : ARENA_MAX_DEPTH;
     if (stack_depth(stack) + 1 < stack->capacity ||
-        (capacity > stack->capacity && zone_stack_grow(stack, capacity)))
+        (capacity > stack->capacity && zone_stack_grow(lane, stack, capacity)))
         return;
     uint64_t ticks = opening->start_in_ns ? process_ticks(lane->process) : opening->start;
     zone_stack_abandon_to(lane, 0, ticks);
@@ -99,21 +104,24 @@ void zone_stack_open(struct lane *lane, const struct zone_opening *opening) {
 /* A zone that was dropped and is still open is not lost yet. Without this, dropping the begin of a
  * main loop would drop all that followed. */
 bool zone_stack_write_dropped(struct lane *lane, struct zone_stack *stack) {
-    if (stack->n_dropped && !lane_make_room(lane, RECORD_EVENT_WORDS))
+    if (stack->n_dropped && !lane_make_room(lane, RECORD_EVENT_WORDS + 1))
         return false;
     struct open_zone *top = LOAD(&stack->top), *zone = top + 1;
     for (uint32_t unseen = stack->n_dropped; unseen > 0;)
         unseen -= LOAD(&(--zone)->flags) & ZONE_DROPPED;
     for (; zone <= top; zone++) {
-        uint32_t flags = LOAD(&zone->flags);
-        if (!(flags & ZONE_DROPPED))
+        if (!(LOAD(&zone->flags) & ZONE_DROPPED))
             continue;
-        if (!write_begin(lane, zone->site, zone->start, flags & ZONE_START_IN_NS))
+        if (!lane_make_room(lane, RECORD_EVENT_WORDS + 1))
             return false;
-        atomic_fetch_and(&zone->flags, ~(uint32_t)ZONE_DROPPED);
+        uint32_t flags = atomic_fetch_and(&zone->flags, ~(uint32_t)ZONE_DROPPED);
+        stack->n_dropped--;
+        /* The thread that ended it saw it dropped, and wrote no duration. */
+        if (flags & ZONE_MOVED)
+            continue;
+        write_begin(lane, zone->site, zone->start, flags & ZONE_START_IN_NS);
         atomic_fetch_and(&zone->key, ~KEY_UNWRITTEN);
         atomic_fetch_sub(&lane->shared->lost[ARENA_LOST_ZONES], 1);
-        stack->n_dropped--;
         stack->n_unwritten--;
     }
     return true;
@@ -179,10 +187,10 @@ void zone_stack_abandon_to(struct lane *lane, uint32_t depth, uint64_t ticks) {
     struct zone_stack *stack = lane->stack;
     if (stack_depth(stack) <= depth)
         return;
-    bool held = zone_stack_lock(stack);
+    zone_stack_lock(stack);
     while (stack_depth(stack) > depth)
         close_top(lane, RECORD_ABANDON, ticks);
-    zone_stack_unlock(stack, held);
+    zone_stack_unlock();
 }
 
 void zone_stack_close(struct lane *lane, struct open_zone *zone, enum record_kind kind,
@@ -202,8 +210,7 @@ void zone_stack_close_moved(struct lane *lane, uint64_t ticks) {
 /* Marks the zone as ended in its owner's stack, and sends the owner down the slow path to see it.
  */
 static bool zone_stack_take(struct zone_stack *stack, uint64_t handle, struct lane_event *event) {
-    bool held = zone_stack_lock(stack);
-    struct open_zone *zone = held ? zone_stack_find(stack, handle) : NULL;
+    struct open_zone *zone = zone_stack_lock(stack) ? zone_stack_find(stack, handle) : NULL;
     uint32_t flags = zone ? atomic_fetch_or(&zone->flags, ZONE_MOVED) : ZONE_MOVED;
     if (!(flags & ZONE_MOVED)) {
         event->site = flags & ZONE_DROPPED ? PARKED_UNWRITTEN : zone->site;
@@ -216,7 +223,7 @@ static bool zone_stack_take(struct zone_stack *stack, uint64_t handle, struct la
         if (owner)
             atomic_store(&owner->fast_limit, NULL);
     }
-    zone_stack_unlock(stack, held);
+    zone_stack_unlock();
     return !(flags & ZONE_MOVED);
 }
 

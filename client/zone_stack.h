@@ -45,7 +45,9 @@ struct zone_opening {
 };
 
 struct zone_stack *zone_stack_new(struct process *process);
-bool zone_stack_grow(struct zone_stack *stack, uint32_t capacity);
+bool zone_stack_grow(struct lane *lane, struct zone_stack *stack, uint32_t capacity);
+/* Lets go of whichever stack this thread has locked, if any. */
+void zone_stack_unlock(void);
 void zone_stack_open(struct lane *lane, const struct zone_opening *opening);
 /* The innermost open zone with @key, or NULL. */
 struct open_zone *zone_stack_find(struct zone_stack *stack, uint64_t key);
