@@ -1,6 +1,7 @@
 #include "proto/message.h"
 
 #include <errno.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -10,23 +11,25 @@ enum { READ_BYTES = 64 << 10 };
 struct channel {
     int fd;
     size_t max_bytes;
-    msgpack_sbuffer outgoing;
+    msgpack_sbuffer outgoing, incoming;
+    size_t sent;
+    size_t taken; /* the incoming bytes of messages that have been returned */
     msgpack_packer packer;
-    msgpack_unpacker unpacker;
     msgpack_unpacked received;
+};
+
+/* How far a message is known to reach, and how many objects it still owes. */
+struct extent {
+    uint64_t bytes, owed;
 };
 
 struct channel *channel_new(int fd, size_t max_bytes) {
     struct channel *channel = calloc(1, sizeof(*channel));
-    if (!channel || !msgpack_unpacker_init(&channel->unpacker, READ_BYTES)) {
-        free(channel);
+    if (!channel)
         return NULL;
-    }
     channel->fd = fd;
     channel->max_bytes = max_bytes;
-    msgpack_sbuffer_init(&channel->outgoing);
     msgpack_packer_init(&channel->packer, &channel->outgoing, msgpack_sbuffer_write);
-    msgpack_unpacked_init(&channel->received);
     return channel;
 }
 
@@ -34,7 +37,7 @@ void channel_free(struct channel *channel) {
     if (!channel)
         return;
     msgpack_unpacked_destroy(&channel->received);
-    msgpack_unpacker_destroy(&channel->unpacker);
+    msgpack_sbuffer_destroy(&channel->incoming);
     msgpack_sbuffer_destroy(&channel->outgoing);
     free(channel);
 }
@@ -44,34 +47,87 @@ msgpack_packer *channel_packer(struct channel *channel) {
 }
 
 int channel_send(struct channel *channel) {
-    size_t size = channel->outgoing.size;
-    msgpack_sbuffer_clear(&channel->outgoing);
-    for (size_t sent = 0; sent < size;) {
-        ssize_t length =
-            send(channel->fd, channel->outgoing.data + sent, size - sent, MSG_NOSIGNAL);
+    msgpack_sbuffer *outgoing = &channel->outgoing;
+    while (channel->sent < outgoing->size) {
+        ssize_t length = send(channel->fd, outgoing->data + channel->sent,
+                              outgoing->size - channel->sent, MSG_NOSIGNAL);
         if (length < 0 && errno != EINTR)
             return -errno;
-        sent += length < 0 ? 0 : (size_t)length;
+        channel->sent += length < 0 ? 0 : (size_t)length;
     }
+    msgpack_sbuffer_clear(outgoing);
+    channel->sent = 0;
     return 0;
 }
 
-int channel_receive(struct channel *channel, const msgpack_object **message) {
-    msgpack_unpacker *unpacker = &channel->unpacker;
-    for (;;) {
-        msgpack_unpack_return result = msgpack_unpacker_next(unpacker, &channel->received);
-        *message = &channel->received.data;
-        if (result != MSGPACK_UNPACK_CONTINUE)
-            return result == MSGPACK_UNPACK_SUCCESS ? 1 : -EBADMSG;
-        if (msgpack_unpacker_message_size(unpacker) > channel->max_bytes)
-            return -EMSGSIZE;
-        if (!msgpack_unpacker_reserve_buffer(unpacker, READ_BYTES))
-            return -ENOMEM;
-        ssize_t length = recv(channel->fd, msgpack_unpacker_buffer(unpacker), READ_BYTES, 0);
-        if (length == 0 || (length < 0 && errno != EINTR))
-            return length == 0 ? 0 : -errno;
-        msgpack_unpacker_buffer_consumed(unpacker, length < 0 ? 0 : (size_t)length);
+/* Passes over one object's head and body, but not its members. False if the head is not whole. */
+static bool pass_object(struct extent *extent, const uint8_t *head, size_t available) {
+    /* From 0xc0: the bytes of the length, the fixed bytes after it, and members for each. */
+    static const struct format {
+        uint8_t length_bytes, fixed_bytes, members;
+    } formats[32] = {
+        /* clang-format off */
+        [0x04] = {1}, {2}, {4}, {1, 1}, {2, 1}, {4, 1}, {0, 4}, {0, 8}, /* bin, ext, float */
+        [0x0c] = {0, 1}, {0, 2}, {0, 4}, {0, 8}, {0, 1}, {0, 2}, {0, 4}, {0, 8}, /* integers */
+        [0x14] = {0, 2}, {0, 3}, {0, 5}, {0, 9}, {0, 17}, {1}, {2}, {4}, /* fixext, str */
+        [0x1c] = {2, 0, 1}, {4, 0, 1}, {2, 0, 2}, {4, 0, 2}, /* array, map */
+        /* clang-format on */
+    };
+    struct format format = {0};
+    uint64_t length = 0;
+    if (head[0] >= 0xc0 && head[0] < 0xe0) {
+        format = formats[head[0] - 0xc0];
+    } else if (head[0] >= 0x80 && head[0] < 0xc0) {
+        format.members = head[0] < 0x90 ? 2 : head[0] < 0xa0;
+        length = head[0] & (format.members ? 15 : 31);
     }
+    if (available <= format.length_bytes)
+        return false;
+    for (int i = 1; i <= format.length_bytes; i++)
+        length = length << 8 | head[i];
+    extent->bytes += 1U + format.length_bytes + format.fixed_bytes + (format.members ? 0 : length);
+    extent->owed += format.members * length - 1;
+    return true;
+}
+
+static int read_more(struct channel *channel) {
+    msgpack_sbuffer *incoming = &channel->incoming;
+    if (channel->taken)
+        memmove(incoming->data, incoming->data + channel->taken, incoming->size -= channel->taken);
+    channel->taken = 0;
+    char bytes[READ_BYTES];
+    ssize_t length;
+    while ((length = recv(channel->fd, bytes, sizeof(bytes), 0)) < 0 && errno == EINTR)
+        continue;
+    if (length <= 0)
+        return length == 0 ? 0 : -errno;
+    return msgpack_sbuffer_write(incoming, bytes, (size_t)length) == 0 ? 1 : -ENOMEM;
+}
+
+/* msgpack-c allocates for as many members as a head declares, 100 GB for five bytes. So it is shown
+ * a message only once all of that has come. */
+int channel_receive(struct channel *channel, const msgpack_object **message) {
+    const msgpack_sbuffer *incoming = &channel->incoming;
+    msgpack_unpacked_destroy(&channel->received);
+    struct extent extent = {.owed = 1};
+    for (;;) {
+        if (extent.bytes + extent.owed > channel->max_bytes)
+            return -EMSGSIZE;
+        size_t at = channel->taken + extent.bytes;
+        if (extent.owed == 0 && at <= incoming->size)
+            break;
+        if (at < incoming->size &&
+            pass_object(&extent, (const uint8_t *)incoming->data + at, incoming->size - at))
+            continue;
+        int result = read_more(channel);
+        if (result <= 0)
+            return result;
+    }
+    *message = &channel->received.data;
+    return msgpack_unpack_next(&channel->received, incoming->data, channel->taken + extent.bytes,
+                               &channel->taken) == MSGPACK_UNPACK_SUCCESS
+               ? 1
+               : -EBADMSG;
 }
 
 void message_pack_text(msgpack_packer *packer, const char *text) {

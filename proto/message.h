@@ -14,6 +14,7 @@ struct channel *channel_new(int fd, size_t max_bytes);
 void channel_free(struct channel *channel);
 /* Pack a message with this, then send it. */
 msgpack_packer *channel_packer(struct channel *channel);
+/* After -EAGAIN, from a socket with a time-out, the next call carries on where this one was. */
 int channel_send(struct channel *channel);
 /* Returns 1 and a message that is good until the next call, 0 at the end of the stream, or -errno:
  * -EMSGSIZE for a message that is too large, -EBADMSG for one that is not msgpack. */
