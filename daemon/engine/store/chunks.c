@@ -5,15 +5,8 @@
 #include "trace/snapshot.h"
 
 struct chunk_reader *chunks_open(struct selection *selection, int64_t id, bool directory_only) {
-    struct database *database = selection->database;
-    bool failed_before = database->failure;
-    QUERY(row, database, "SELECT data FROM chunk WHERE id = ?", INTEGER(id));
-    bool found = rows_next(&row);
-    /* A torn page of one blob need not hide the rest. */
-    bool torn =
-        !failed_before && database->failure && sqlite3_errcode(database->handle) == SQLITE_CORRUPT;
-    if (torn)
-        database->failure = 0;
+    QUERY(row, selection->database, "SELECT data FROM chunk WHERE id = ?", INTEGER(id));
+    bool torn, found = rows_next_unless_torn(&row, &torn);
     struct chunk_reader *reader =
         found ? chunk_reader_new(rows_blob(&row, 0), directory_only) : NULL;
     if (!reader && (found || torn))

@@ -160,6 +160,16 @@ bool rows_next(struct rows *rows) {
     return result == SQLITE_ROW;
 }
 
+bool rows_next_unless_torn(struct rows *rows, bool *torn) {
+    struct database *database = rows->database;
+    bool failed_before = database->failure, found = rows_next(rows);
+    *torn =
+        !failed_before && database->failure && sqlite3_errcode(database->handle) == SQLITE_CORRUPT;
+    if (*torn)
+        database->failure = 0;
+    return found;
+}
+
 void rows_finish(struct rows *rows) {
     if (rows->statement)
         sqlite3_reset(rows->statement);

@@ -59,6 +59,9 @@ struct rows {
 struct rows rows_start(struct database *database, const char *sql, const struct value *values,
                        size_t n_values);
 bool rows_next(struct rows *rows);
+/* Like rows_next(), but a torn page sets *@torn and is no error: one blob need not hide the rest.
+ */
+bool rows_next_unless_torn(struct rows *rows, bool *torn);
 void rows_finish(struct rows *rows);
 
 #define VALUES_(...)                                                                               \

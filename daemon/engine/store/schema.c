@@ -93,9 +93,10 @@ static const char views[] =
 
 void schema_create(struct database *database) {
     g_autofree char *script = g_strdup_printf(
-        /* auto_vacuum can be chosen only before the first table, and before WAL mode. */
-        "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY;"
-        "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s COMMIT;"
+        /* auto_vacuum can be chosen only before the first table, and before WAL mode. It is
+         * inside the transaction so that a kill leaves an empty file, not half a store. */
+        "PRAGMA synchronous = OFF; BEGIN; PRAGMA auto_vacuum = INCREMENTAL;"
+        "PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s COMMIT;"
         "PRAGMA synchronous = NORMAL",
         STORE_APPLICATION_ID, STORE_VERSION, tables, views);
     if (sqlite3_exec(database->handle, script, NULL, NULL, NULL) != SQLITE_OK)

@@ -32,7 +32,13 @@ static bool add_window(struct reading *reading, int64_t id) {
           reading->options & TOTALS_TREE ? "SELECT tree FROM window WHERE id = ?"
                                          : "SELECT tallies FROM window WHERE id = ?",
           INTEGER(id));
-    return rows_next(&window) && add_blob(reading, rows_blob(&window, 0));
+    bool torn, found = rows_next_unless_torn(&window, &torn);
+    if (found && add_blob(reading, rows_blob(&window, 0)))
+        return true;
+    if (found || torn)
+        log_line("%s: summary %lld is damaged, so its events are counted again",
+                 reading->process->selection->database->path, (long long)id);
+    return false;
 }
 
 static void add_chunks(struct reading *reading, int64_t after, int64_t last) {

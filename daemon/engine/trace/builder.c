@@ -8,6 +8,7 @@
 
 /* A query over a range of time decodes the two windows at its edges, which bounds their size. */
 enum { WINDOW_EVENTS = 3 << 20, WINDOW_NODES = 1 << 18, WINDOW_TALLIES = 1 << 15 };
+enum { WINDOW_BYTES = 64 << 20 };
 #define WINDOW_NS INT64_C(30000000000)
 
 struct track {
@@ -26,6 +27,7 @@ struct builder {
     uint64_t chunk_number, window_number;
     size_t window_events;
     int64_t window_start;
+    struct builder_memory memory;
 };
 
 static void track_free(void *data) {
@@ -271,23 +273,31 @@ bool builder_mark_moved(struct builder *builder, uint32_t id, uint32_t depth, ui
 static bool window_is_due(const struct builder *builder) {
     return builder->window_events >= WINDOW_EVENTS || builder->summary->n_nodes >= WINDOW_NODES ||
            g_hash_table_size(builder->summary->tallies) >= WINDOW_TALLIES ||
+           builder->memory.window >= WINDOW_BYTES ||
            builder->batch->last_time - builder->window_start >= WINDOW_NS;
 }
 
-struct batch *builder_take_batch(struct builder *builder, bool last) {
+struct batch *builder_take_batch(struct builder *builder, bool closes_window) {
     finish_chunk(builder);
     struct batch *batch = builder->batch;
-    if (builder->window_events > 0 && (last || window_is_due(builder))) {
+    builder->memory = (struct builder_memory){.window = summary_bytes(builder->summary)};
+    if (builder->window_events > 0 && (closes_window || window_is_due(builder))) {
         summary_seal(batch->window = builder->summary);
         builder->summary = summary_new();
         builder->window_number++;
-        builder->window_events = 0;
+        builder->window_events = builder->memory.window = 0;
         builder->window_start = 0;
     }
     CLEANUP(bytes_clear) struct bytes plain = {0};
-    MAP_FOR_EACH(const struct track, track, builder->tracks)
+    MAP_FOR_EACH(struct track, track, builder->tracks) {
+        builder->memory.open_zones += pairing_trim(&track->pairing);
         snapshot_save_track(&plain, track->id, &track->pairing);
+    }
     compress_append(&batch->snapshot, plain.data, plain.length, COMPRESS_REPEATS);
     builder->batch = batch_new();
     return batch;
+}
+
+struct builder_memory builder_memory(const struct builder *builder) {
+    return builder->memory;
 }

@@ -54,5 +54,13 @@ bool builder_mark_moved(struct builder *builder, uint32_t track, uint32_t depth,
                         int64_t time);
 void builder_count_mistake(struct builder *builder, uint32_t site, enum mistake mistake);
 
-/* Takes what has been added. The window closes if it is large or old enough, or if @last. */
-struct batch *builder_take_batch(struct builder *builder, bool last);
+/* Takes what has been added. The window closes if it is large or old enough, or if told to. */
+struct batch *builder_take_batch(struct builder *builder, bool closes_window);
+
+/* What a builder held after its last batch. */
+struct builder_memory {
+    size_t open_zones;
+    size_t window; /* which closing the window gives back */
+};
+
+struct builder_memory builder_memory(const struct builder *builder);

@@ -77,7 +77,6 @@ struct piece_writer *chunk_writer_add_piece(struct chunk_writer *writer, uint32_
         piece->starts[depth] = before->frames[depth + 1].start;
     piece->starts[before->depth] = INT64_MAX;
     pairing_save(before, &piece->before);
-    writer->detail_bytes += piece->before.length;
     g_ptr_array_add(writer->pieces, piece);
     return piece;
 }
@@ -191,6 +190,7 @@ size_t chunk_writer_events(const struct chunk_writer *writer) {
     return writer->events;
 }
 
+/* Open zones do not count, or a track with many would fill each new chunk by joining it. */
 bool chunk_writer_is_full(const struct chunk_writer *writer) {
     return writer->events >= FULL_EVENTS || writer->detail_bytes >= FULL_BYTES;
 }

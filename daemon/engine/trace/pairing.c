@@ -33,6 +33,23 @@ void pairing_reserve(struct pairing *pairing, uint32_t more) {
     pairing->frames = g_renew(struct frame, pairing->frames, pairing->capacity);
 }
 
+static size_t extras_bytes(const struct zone_extras *extras) {
+    return extras ? sizeof(*extras) + extras->text.capacity + extras->call_stack.capacity : 0;
+}
+
+size_t pairing_trim(struct pairing *pairing) {
+    enum { SPARE_FRAMES = 32 };
+    if (pairing->capacity > 4 * (pairing->depth + SPARE_FRAMES)) {
+        pairing->capacity = pairing->depth + SPARE_FRAMES;
+        pairing->frames = g_renew(struct frame, pairing->frames, pairing->capacity);
+    }
+    extras_free(g_steal_pointer(&pairing->last_extras));
+    size_t bytes = pairing->capacity * sizeof(struct frame);
+    for (uint32_t depth = 1; depth <= pairing->depth; depth++)
+        bytes += extras_bytes(pairing->frames[depth].extras);
+    return bytes;
+}
+
 static int64_t running_time(const struct frame *frame, int64_t time) {
     int64_t stopped = frame->extras ? frame->extras->paused + frame->extras->suspended : 0;
     return time - frame->start - stopped;

@@ -51,6 +51,8 @@ struct zone {
 void pairing_init(struct pairing *pairing);
 void pairing_clear(struct pairing *pairing);
 void pairing_reserve(struct pairing *pairing, uint32_t more);
+/* Gives back the room that a deep call once took, and returns the bytes still held. */
+size_t pairing_trim(struct pairing *pairing);
 /* Returns 1 and fills @ended if the event ended a zone, 0 if not, and -1 if it cannot be. */
 int pairing_apply(struct pairing *pairing, const struct event *event, struct zone *ended);
 /* Measures the zone open at @depth, from 0, as if it ended at @time. */

@@ -32,6 +32,14 @@ void summary_free(struct summary *summary) {
     g_free(summary);
 }
 
+size_t summary_bytes(const struct summary *summary) {
+    size_t bytes = summary->node_capacity * (sizeof(struct node) + 2 * sizeof(struct node_slot));
+    MAP_FOR_EACH(const struct tally, tally, summary->tallies)
+        bytes +=
+            sizeof(*tally) + (tally->finished.length + tally->unfinished.length) * sizeof(uint64_t);
+    return bytes;
+}
+
 struct tally *summary_tally(struct summary *summary, uint32_t track, uint32_t site) {
     struct tally *tally = map_ensure(summary->tallies, map_pair(track, site), sizeof(*tally));
     tally->track = track;

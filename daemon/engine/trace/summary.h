@@ -52,6 +52,7 @@ struct summary *summary_new(void);
 void summary_free(struct summary *summary);
 DEFINE_CLEANUP(struct summary *, summary_free)
 
+size_t summary_bytes(const struct summary *summary);
 uint32_t summary_node(struct summary *summary, uint32_t parent, uint32_t site);
 struct tally *summary_tally(struct summary *summary, uint32_t track, uint32_t site);
 

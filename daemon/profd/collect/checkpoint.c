@@ -1,8 +1,11 @@
 #include "collect/checkpoint.h"
 
-/* In pages of 4 KiB. A WAL starts again only once all of it is moved, which a busy writer never
+#include <stdatomic.h>
+
+/* A WAL starts again only once all of it is moved, which a busy writer never
  * lets another thread achieve; so past the second limit the writer finishes the job. */
 enum {
+    PAGE_BYTES = 4096,
     START_PAGES = 1024,
     FINISH_PAGES = 8192,
     READER_PATIENCE_MS = 20,
@@ -16,6 +19,7 @@ struct checkpointer {
     GCond changed;
     bool wanted, stopping;
     int next_start, next_finish;
+    atomic_int pages;
 };
 
 static void *checkpointer_run(void *data) {
@@ -38,7 +42,7 @@ static void *checkpointer_run(void *data) {
 
 static int on_commit(void *data, sqlite3 *handle, const char *name, int pages) {
     struct checkpointer *checkpointer = data;
-    if (pages < START_PAGES) {
+    if (pages < atomic_exchange(&checkpointer->pages, pages)) {
         checkpointer->next_start = START_PAGES;
         checkpointer->next_finish = FINISH_PAGES;
     }
@@ -54,7 +58,7 @@ static int on_commit(void *data, sqlite3 *handle, const char *name, int pages) {
         sqlite3_busy_timeout(handle, READER_PATIENCE_MS);
         sqlite3_wal_checkpoint_v2(handle, name, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
         sqlite3_busy_timeout(handle, WRITER_PATIENCE_MS);
-        checkpointer->next_finish = pages + START_PAGES / 4;
+        checkpointer->next_finish = pages + START_PAGES;
     }
     return SQLITE_OK;
 }
@@ -65,12 +69,18 @@ int checkpointer_new(struct checkpointer **out, struct database *writer, struct 
     struct checkpointer *checkpointer = *out = g_new0(struct checkpointer, 1);
     checkpointer->writer = writer;
     checkpointer->own = own;
+    checkpointer->next_start = START_PAGES;
+    checkpointer->next_finish = FINISH_PAGES;
     g_mutex_init(&checkpointer->mutex);
     g_cond_init(&checkpointer->changed);
     checkpointer->thread = g_thread_new("checkpoint", checkpointer_run, checkpointer);
     EXECUTE(writer, "PRAGMA journal_size_limit = 33554432");
     sqlite3_wal_hook(writer->handle, on_commit, checkpointer);
     return 0;
+}
+
+int64_t checkpointer_wal_bytes(struct checkpointer *checkpointer) {
+    return (int64_t)atomic_load(&checkpointer->pages) * PAGE_BYTES;
 }
 
 void checkpointer_free(struct checkpointer *checkpointer) {

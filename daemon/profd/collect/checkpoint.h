@@ -8,3 +8,6 @@ struct checkpointer;
 /* Watches @writer's commits. */
 int checkpointer_new(struct checkpointer **out, struct database *writer, struct error *err);
 void checkpointer_free(struct checkpointer *checkpointer);
+/* Any thread. The size of the WAL's content, which grows for as long as a reader needs its start.
+ */
+int64_t checkpointer_wal_bytes(struct checkpointer *checkpointer);

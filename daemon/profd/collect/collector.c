@@ -8,7 +8,6 @@
 
 enum {
     COMMIT_BYTES = 2 << 20,
-    PASS_BYTES = 16 << 20, /* of one producer, before the loop has a turn */
     BUSY_POLL_MS = 1,
     RESERVED_POLL_MS = 5,
     QUIET_POLL_MS = 500,
@@ -99,9 +98,12 @@ static bool is_due(struct producer *producer, int64_t now, bool syncing) {
     if (syncing)
         roster_check_death(producer);
     uint64_t backlog = producer_look(producer, now);
+    if (syncing)
+        drain_mark(producer->drain);
     if (!producer->ending)
         producer->has_news |= vitals_sample(&producer->vitals, producer->pid, producer->drain, now);
-    if (syncing || producer->ending || backlog >= commit_threshold(producer))
+    if (syncing || producer->owes_events || producer->ending ||
+        backlog >= commit_threshold(producer))
         return true;
     if (!producer->wants_commit && now - producer->committed < COMMIT_AGE_NS)
         return false;
@@ -109,19 +111,19 @@ static bool is_due(struct producer *producer, int64_t now, bool syncing) {
            producer_pending_losses(producer) != producer->losses_stored;
 }
 
-/* Reads the backlog that is_due() saw, committing as it goes. Returns the bytes left uncommitted.
- */
+/* Reads a turn's worth of the backlog that is_due() saw, committing as it goes. Returns the bytes
+ * left uncommitted. */
 static uint64_t read_producer(struct collector *collector, struct producer *producer, int64_t now,
                               bool syncing, uint64_t uncommitted) {
-    for (uint64_t read = 0;;) {
-        if (syncing && !producer->ending && producer->unread <= COMMIT_BYTES)
+    for (int64_t deadline = clock_now() + DRAIN_TURN_NS;;) {
+        if ((syncing || producer->owes_events) && !producer->ending &&
+            producer->unread <= COMMIT_BYTES)
             producer->threads_want_names = true;
-        uint64_t bytes = producer_make_batch(producer, COMMIT_BYTES, now);
-        uncommitted += bytes;
-        read += bytes;
-        bool more = producer->unread > 0 && (syncing || read < PASS_BYTES);
+        uncommitted += producer_make_batch(producer, COMMIT_BYTES, now);
+        bool more = producer->unread > 0 && clock_now() < deadline;
         if (more || uncommitted >= COMMIT_BYTES / 2) {
             commit(collector);
+            roster_enforce_quotas(&collector->roster);
             uncommitted = 0;
         }
         if (!more || collector->store_fails)
@@ -194,6 +196,20 @@ static void make_pass(struct collector *collector, bool syncing) {
     schedule(collector, clock_now());
 }
 
+static bool owes_events(const struct collector *collector) {
+    POINTERS_FOR_EACH(const struct producer, producer, collector->roster.producers)
+        if (producer->owes_events || (producer->ending && !producer->is_finished))
+            return !collector->store_fails;
+    return false;
+}
+
+/* In turns, so that a long backlog does not leave the others' rings to fill. */
+static void store_all_written(struct collector *collector) {
+    make_pass(collector, true);
+    while (owes_events(collector))
+        make_pass(collector, false);
+}
+
 static void on_timer(uv_timer_t *timer) {
     make_pass(timer->data, false);
 }
@@ -213,7 +229,7 @@ static void stop(struct collector *collector) {
         roster_check_death(producer);
         producer_end(producer, PROCESS_INCOMPLETE, "the recording stopped while it was running");
     }
-    make_pass(collector, true);
+    store_all_written(collector);
     if (symbols_wait(collector->symbols))
         commit(collector);
     g_clear_pointer(&collector->symbols, symbols_free);
@@ -237,7 +253,10 @@ static void on_bell(uv_async_t *bell) {
     }
     for (GList *link = calls.head; link; link = link->next)
         syncing |= ((struct call *)link->data)->syncs;
-    make_pass(collector, syncing);
+    if (syncing)
+        store_all_written(collector);
+    else
+        make_pass(collector, false);
     for (struct call *call; (call = g_queue_pop_head(&calls));) {
         if (call->run)
             call->run(&(struct collector_state){&collector->roster, collector->database,
@@ -265,6 +284,10 @@ void collector_call(struct collector *collector,
     wait_for_call(collector, &(struct call){.syncs = true});
     symbols_wait(collector->symbols);
     wait_for_call(collector, &(struct call){.run = call, .data = data});
+}
+
+int64_t collector_wal_bytes(struct collector *collector) {
+    return checkpointer_wal_bytes(collector->checkpointer);
 }
 
 bool collector_was_used(struct collector *collector) {

@@ -23,5 +23,6 @@ int collector_close(struct collector *collector, struct error *err);
 /* Commits all that programs have written before now, with its names; then runs @call, if any. */
 void collector_call(struct collector *collector,
                     void (*call)(const struct collector_state *state, void *data), void *data);
+int64_t collector_wal_bytes(struct collector *collector);
 /* Whether it has had a producer or a call since this was last asked. */
 bool collector_was_used(struct collector *collector);

@@ -68,11 +68,23 @@ uint64_t drain_backlog(const struct drain *drain) {
     return backlog;
 }
 
+void drain_mark(struct drain *drain) {
+    ARRAY_FOR_EACH(struct lane_reader, lane, drain->lanes)
+        lane->mark = lane->goal;
+}
+
+bool drain_is_past_mark(const struct drain *drain) {
+    ARRAY_FOR_EACH(const struct lane_reader, lane, drain->lanes)
+        if (lane->position < lane->mark)
+            return false;
+    return true;
+}
+
 /* Returns the bytes read, which are fewer than were there if the lane must wait for a fiber. */
-static int64_t read_lane(struct drain *drain, struct lane_reader *lane, uint64_t budget,
+static int64_t read_lane(struct drain *drain, struct lane_reader *lane, int64_t deadline,
                          struct error *err) {
     uint64_t start = lane->position, words[ARENA_BLOCK_WORDS];
-    while (lane->position < lane->goal && lane->position - start < budget) {
+    while (lane->position < lane->goal && lane->position - start < LANE_TURN_BYTES) {
         size_t offset = lane->position % ARENA_BLOCK_BYTES;
         size_t bytes = MIN(ARENA_BLOCK_BYTES - offset, lane->goal - lane->position);
         if (!arena_view_read_block(drain->view, lane->block, offset, words, bytes))
@@ -80,7 +92,7 @@ static int64_t read_lane(struct drain *drain, struct lane_reader *lane, uint64_t
                              lane->block);
         int outcome;
         TRY(outcome = records_read(drain, lane, words, bytes / 8, err));
-        if (outcome == RECORDS_WAIT_FOR_FIBER)
+        if (outcome == RECORDS_WAIT_FOR_FIBER || clock_now() > deadline)
             break;
     }
     return (int64_t)(lane->position - start);
@@ -100,15 +112,17 @@ static void mark_moved_zones(struct drain *drain) {
 
 int drain_read(struct drain *drain, uint64_t budget, struct error *err) {
     bool looked_again = false;
+    int64_t deadline = clock_now() + DRAIN_TURN_NS;
     for (uint64_t total = 0; total < budget && drain_backlog(drain) > 0;) {
         uint64_t before = total;
         for (guint i = 0; i < drain->lanes->len && total < budget; i++) {
             drain->first_lane = (drain->first_lane + 1) % drain->lanes->len;
-            int64_t bytes =
-                read_lane(drain, lane_at(drain, drain->first_lane), LANE_TURN_BYTES, err);
+            int64_t bytes = read_lane(drain, lane_at(drain, drain->first_lane), deadline, err);
             if (bytes < 0)
                 return (int)bytes;
             total += (uint64_t)bytes;
+            if (bytes > 0 && clock_now() > deadline)
+                budget = total;
         }
         /* A fiber was left before it was entered again, so a second look must find that. */
         if (total == before && looked_again)
@@ -131,10 +145,11 @@ void drain_release(const struct drain *drain) {
 }
 
 static void add_pending(GArray *losses, struct loss_record loss, _Atomic uint64_t *counted,
-                        const uint64_t *told) {
+                        const uint64_t *told, int64_t *room) {
     for (loss.kind = 0; loss.kind < LOSS_KINDS; loss.kind++) {
-        loss.count =
-            MIN((int64_t)(atomic_load(&counted[loss.kind]) - told[loss.kind]), RECORDS_MAX_LOSS);
+        int64_t untold = (int64_t)(atomic_load(&counted[loss.kind]) - told[loss.kind]);
+        loss.count = CLAMP(untold, 0, *room);
+        *room -= loss.count;
         if (loss.count > 0)
             g_array_append_val(losses, loss);
     }
@@ -143,6 +158,7 @@ static void add_pending(GArray *losses, struct loss_record loss, _Atomic uint64_
 GArray *drain_pending_losses(const struct drain *drain, int64_t now) {
     static const uint64_t none[ARENA_LOSS_KINDS];
     GArray *losses = g_array_new(FALSE, FALSE, sizeof(struct loss_record));
+    int64_t room = DRAIN_MAX_LOSSES;
     for (guint number = 0; number < drain->lanes->len; number++) {
         struct arena_lane *shared = &drain->view->lanes[number];
         int64_t start = drain_time(drain, atomic_load(&shared->loss_ticks[0]));
@@ -151,11 +167,11 @@ GArray *drain_pending_losses(const struct drain *drain, int64_t now) {
                     (struct loss_record){.track = atomic_load(&shared->track),
                                          .start = MIN(start, end),
                                          .end = MAX(start, end)},
-                    shared->lost, lane_at(drain, number)->lost);
+                    shared->lost, lane_at(drain, number)->lost, &room);
     }
     int64_t started = drain_time(drain, drain->view->identity.started_ticks);
     add_pending(losses, (struct loss_record){.start = MIN(started, now), .end = now},
-                drain->view->header->lost, none);
+                drain->view->header->lost, none, &room);
     return losses;
 }
 

@@ -6,8 +6,14 @@
 #include "collect/clock.h"
 #include "collect/site_map.h"
 
+/* A process's losses are counted up to this, since SQLite fails a sum that overflows. */
+#define DRAIN_MAX_LOSSES (INT64_C(1) << 46)
+
+/* A pause or a fiber's switch takes time for each open zone, so bytes alone do not bound a turn. */
+#define DRAIN_TURN_NS INT64_C(100000000)
+
 struct lane_reader {
-    uint64_t position, goal;
+    uint64_t position, goal, mark;
     uint32_t block;
     uint32_t thread, fiber, fiber_slot; /* tracks, or 0 */
     uint32_t inline_site, tid;
@@ -35,7 +41,7 @@ struct drain {
     GHashTable *fibers; /* of struct fiber_slot, by slot */
     GArray *moved;      /* of struct moved_zone, to be marked when their own lane has been read */
     uint32_t first_lane;
-    int64_t clock_steps;
+    int64_t clock_steps, losses;
 };
 
 /* The three arguments must outlive it. */
@@ -48,7 +54,11 @@ DEFINE_CLEANUP(struct drain *, drain_free)
 int drain_look(struct drain *drain, struct error *err);
 /* The bytes between the positions and the goals. */
 uint64_t drain_backlog(const struct drain *drain);
-/* Reads towards the goals, about @budget bytes at most. On failure, what came before is kept. */
+/* Notes the goals as they are now, and says whether reading has reached those. */
+void drain_mark(struct drain *drain);
+bool drain_is_past_mark(const struct drain *drain);
+/* Reads towards the goals, for about @budget bytes or DRAIN_TURN_NS at most. On failure, what came
+ * before is kept. */
 int drain_read(struct drain *drain, uint64_t budget, struct error *err);
 void drain_release(const struct drain *drain);
 

@@ -93,7 +93,9 @@ int greeting_open_pidfd(const struct greeting *greeting) {
     /* The socket's own cannot be of a later process with the same number; older kernels lack it. */
     if (getsockopt(greeting->socket, SOL_SOCKET, SO_PEERPIDFD, &fd, &length) == 0)
         return fd;
-    return errno == ENOPROTOOPT ? (int)syscall(SYS_pidfd_open, greeting->pid, 0) : -1;
+    if (errno == ENOPROTOOPT)
+        fd = (int)syscall(SYS_pidfd_open, greeting->pid, 0);
+    return fd < 0 ? -errno : fd;
 }
 
 /* Returns false if the hello has not come yet. */
@@ -155,7 +157,8 @@ static void listener_on_timer(uv_timer_t *timer) {
 
 static void wait_for_hello(struct listener *listener, const struct greeting *greeting) {
     struct connection *connection = g_new0(struct connection, 1);
-    if (count_silent(listener, greeting->uid, 0) >= MAX_SILENT_PER_UID ||
+    if (count_silent(listener, greeting->uid, 0) >=
+            MIN(MAX_SILENT_PER_UID, sysconf(_SC_OPEN_MAX) / 4) ||
         uv_poll_init(listener->poll.loop, &connection->poll, greeting->socket) != 0) {
         listener->handler.refuse(listener->handler.data, greeting->pid, greeting->uid,
                                  "its user has too many silent connections");

@@ -35,5 +35,5 @@ void listener_sweep(struct listener *listener);
 /* Reads the hello from a connected socket. Returns 1, 0 if the peer left without one, or -errno:
  * -EAGAIN if it has not come yet. The caller closes the descriptors in any case. */
 int greeting_receive(struct greeting *greeting, struct error *err);
-/* A pidfd for the sender, or -1 if it is gone or cannot be seen from here. */
+/* A pidfd for the sender, or -errno, as when it is gone or cannot be seen from here. */
 int greeting_open_pidfd(const struct greeting *greeting);

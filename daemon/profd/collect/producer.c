@@ -12,6 +12,8 @@
 /* A ring that would be worth a commit within this long is polled, and need not wake us. */
 #define GROWING_NS INT64_C(200000000)
 
+enum { NAME_OVERHEAD_BYTES = 48 };
+
 static void close_module(void *fd_plus_one) {
     close(GPOINTER_TO_INT(fd_plus_one) - 1);
 }
@@ -45,11 +47,12 @@ static int take_up(struct producer *producer, struct database *database, struct 
     TRY(database_check(database, err));
     if (known && stored.uid != producer->uid)
         return error_set(err, -EPERM, "its arena's id is another user's");
-    if (known && !stored.can_resume)
-        return 0;
-    if ((known && !drain_load(producer->drain, reader_of(saved.data, saved.length))) ||
+    if ((known && (!stored.can_resume ||
+                   !drain_load(producer->drain, reader_of(saved.data, saved.length)))) ||
         drain_has_past(producer->drain)) {
-        atomic_store(&producer->view->header->verdict, ARENA_START_OVER);
+        /* One that was cut off stays so. */
+        atomic_compare_exchange_strong(&producer->view->header->verdict,
+                                       &(uint32_t){ARENA_ACCEPTED}, ARENA_START_OVER);
         return 0;
     }
     producer->id = stored.id;
@@ -63,16 +66,20 @@ static int take_up(struct producer *producer, struct database *database, struct 
 int producer_new(struct producer **out, struct greeting *greeting, struct database *database,
                  const struct clock *clock, struct error *err) {
     CLEANUP(producer_free) struct producer *producer = g_new(struct producer, 1);
+    int pidfd = greeting_open_pidfd(greeting);
     *producer = (struct producer){
         .pid = greeting->pid,
         .uid = greeting->uid,
-        .pidfd = greeting_open_pidfd(greeting),
+        .pidfd = MAX(pidfd, -1),
         .builder = builder_new(),
         .modules = map_new(close_module),
         .function_names = map_new(g_free),
         .wants_commit = true,
         .has_news = true,
     };
+    /* Taking it for dead would discard the rings that it is writing. */
+    if (pidfd == -EMFILE || pidfd == -ENFILE || pidfd == -ENOMEM)
+        return error_set(err, pidfd, "the daemon cannot watch it: %s", g_strerror(-pidfd));
     TRY(arena_view_new(&producer->view, steal_fd(&greeting->arena_fd), err));
     if (producer->view->identity.id != greeting->hello.arena_id)
         return error_set(err, -EINVAL, "its hello and its arena have different ids");
@@ -99,14 +106,15 @@ bool producer_is_dead(const struct producer *producer) {
 void producer_end(struct producer *producer, const char *state, const char *cause) {
     if (producer->ending)
         return;
+    producer_look(producer, producer->ended = clock_now());
+    if (producer->broken)
+        return;
     producer->ending = state;
     producer->cause = g_strdup(cause);
-    producer->ended = clock_now();
-    producer_look(producer, producer->ended);
 }
 
 void producer_cut_off(struct producer *producer, const char *reason) {
-    if (producer->broken)
+    if (producer->broken || producer->is_finished)
         return;
     log_line("cut off %s (pid %d, uid %u): %s", producer->view->identity.name, producer->pid,
              producer->uid, reason);
@@ -124,7 +132,7 @@ static uint64_t backlog_of(const struct producer *producer) {
 
 uint64_t producer_look(struct producer *producer, int64_t now) {
     struct error err;
-    if (!producer->broken && drain_look(producer->drain, &err) < 0)
+    if (!producer->ending && drain_look(producer->drain, &err) < 0)
         producer_cut_off(producer, err.text);
     uint64_t backlog = backlog_of(producer);
     double growth = (double)(backlog - MIN(producer->unread, backlog));
@@ -147,8 +155,20 @@ int64_t producer_pending_losses(const struct producer *producer) {
     return sum_losses(losses);
 }
 
+size_t producer_bytes(const struct producer *producer) {
+    const struct site_map *sites = &producer->drain->sites;
+    return builder_memory(producer->builder).open_zones + producer->function_name_bytes +
+           sites->n_ids * sizeof(*sites->sites) +
+           sites->addresses->len * sizeof(struct address_site);
+}
+
 uint64_t producer_make_batch(struct producer *producer, uint64_t budget, int64_t now) {
     struct error err;
+    if (builder_memory(producer->builder).open_zones > PRODUCER_OPEN_ZONE_BYTES) {
+        error_format(&err, "its open zones and their texts take more than %d MiB",
+                     PRODUCER_OPEN_ZONE_BYTES >> 20);
+        producer_cut_off(producer, err.text);
+    }
     uint64_t before = backlog_of(producer);
     if (!producer->broken && drain_read(producer->drain, budget, &err) < 0)
         producer_cut_off(producer, err.text);
@@ -156,8 +176,9 @@ uint64_t producer_make_batch(struct producer *producer, uint64_t budget, int64_t
         vitals_name_threads(producer->pid, producer->drain);
     producer->threads_want_names = false;
     producer->unread = backlog_of(producer);
+    producer->owes_events = producer->unread && !drain_is_past_mark(producer->drain);
     bool last = producer->ending && producer->unread == 0;
-    producer->batch = builder_take_batch(producer->builder, last);
+    producer->batch = builder_take_batch(producer->builder, last || producer->closes_window);
     /* With a backlog, the zones that look open may have ended long before now. */
     producer->progress = (struct process_progress){
         .time = last               ? producer->ended
@@ -169,7 +190,7 @@ uint64_t producer_make_batch(struct producer *producer, uint64_t budget, int64_t
         .pending_losses = producer->broken ? NULL : drain_pending_losses(producer->drain, now),
     };
     producer->is_finished = last;
-    producer->has_news = producer->wants_commit = false;
+    producer->has_news = producer->wants_commit = producer->closes_window = false;
     drain_save(producer->drain, &producer->progress.reader);
     return before - MIN(producer->unread, before);
 }
@@ -213,15 +234,16 @@ void producer_write_batch(struct producer *producer, struct database *database,
     writer_add_batch(database, producer->written_id, producer->batch, &producer->progress);
 }
 
-/* An address whose module has not come yet stays listed. */
+/* An address stays listed if its module has not come yet, or the reader is far behind. */
 static void submit_addresses(struct producer *producer, struct symbols *symbols) {
     GArray *addresses = producer->drain->sites.addresses;
     g_autoptr(GHashTable) jobs = map_new(NULL);
+    bool has_room = symbols_have_room(symbols);
     guint kept = 0;
     ARRAY_FOR_EACH(const struct address_site, address, addresses) {
         int fd = GPOINTER_TO_INT(map_get(producer->modules, address->module)) - 1;
         struct symbol_job *job = map_get(jobs, address->module);
-        if (!job && fd >= 0 && (fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) >= 0) {
+        if (!job && fd >= 0 && has_room && (fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) >= 0) {
             job = symbol_job_new(producer->id, fd,
                                  site_map_build_id(&producer->drain->sites, address->module));
             map_set(jobs, address->module, job);
@@ -253,6 +275,8 @@ static bool switches_off(const char *rules, const char *name) {
 }
 
 void producer_learn_names(struct producer *producer, const struct symbol_job *job) {
+    if (job->is_no_elf)
+        producer_cut_off(producer, "a module that it sent is no ELF file");
     char rules[ARENA_RULES_BYTES];
     arena_view_copy_rules(producer->view, rules);
     bool any_off = false;
@@ -260,6 +284,7 @@ void producer_learn_names(struct producer *producer, const struct symbol_job *jo
         if (!symbol->name || symbol->place.is_return)
             continue;
         map_set(producer->function_names, symbol->place.id, g_strdup(symbol->name));
+        producer->function_name_bytes += strlen(symbol->name) + NAME_OVERHEAD_BYTES;
         if (switches_off(rules, symbol->name)) {
             arena_view_switch_site(producer->view, symbol->place.id, true);
             any_off = true;

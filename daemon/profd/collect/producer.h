@@ -8,6 +8,8 @@
 #include "collect/vitals.h"
 #include "store/writer.h"
 
+enum { PRODUCER_OPEN_ZONE_BYTES = 64 << 20 };
+
 struct producer {
     int64_t id; /* in the store; 0 before its first commit */
     int64_t run;
@@ -21,10 +23,11 @@ struct producer {
     struct vitals vitals;
     GHashTable *modules;        /* descriptors + 1, by id */
     GHashTable *function_names; /* by the arena's id, for rules */
+    size_t function_name_bytes;
 
     const char *ending; /* a PROCESS_* state once nothing more will be written, else NULL */
     char *cause;
-    bool broken, has_news, wants_commit, is_finished, threads_want_names;
+    bool broken, has_news, wants_commit, is_finished, threads_want_names, closes_window;
     int64_t ended, committed;
     int64_t losses_stored;
 
@@ -34,6 +37,7 @@ struct producer {
 
     int64_t looked, growing_until; /* the backlog is growing fast enough to be polled for */
     uint64_t unread;
+    bool owes_events; /* to a viewer that waits for what was written before it asked */
 };
 
 /* Takes the greeting's arena. Returns 0 and NULL for an arena that has nothing more to give. */
@@ -45,7 +49,7 @@ DEFINE_CLEANUP(struct producer *, producer_free)
 /* Takes the greeting's module. */
 void producer_add_module(struct producer *producer, struct greeting *greeting);
 bool producer_is_dead(const struct producer *producer);
-/* What is in the rings is still read. */
+/* What is in the rings now is still read. */
 void producer_end(struct producer *producer, const char *state, const char *cause);
 /* Nothing more is read, and the program is told to stop recording. */
 void producer_cut_off(struct producer *producer, const char *reason);
@@ -58,6 +62,8 @@ void producer_write_batch(struct producer *producer, struct database *database,
                           const struct clock *clock);
 void producer_batch_committed(struct producer *producer, struct symbols *symbols, int64_t now);
 int64_t producer_pending_losses(const struct producer *producer);
+/* The daemon's memory that it takes, apart from its window and what has a quota of its own. */
+size_t producer_bytes(const struct producer *producer);
 
 void producer_learn_names(struct producer *producer, const struct symbol_job *job);
 bool producer_add_rule(struct producer *producer, const char *pattern, bool off);

@@ -220,13 +220,15 @@ static int add_losses(const struct reading *reading, const struct record *record
     int64_t first = drain_time(drain, record->a), last = drain_time(drain, record->b);
     for (int kind = 0; kind < ARENA_LOSS_KINDS; kind++) {
         reading->lane->lost[kind] += counts[kind];
-        struct event event = {.time = last,
-                              .type = EVENT_LOSS,
-                              .flags = (uint8_t)kind,
-                              .a = MIN(counts[kind], (uint64_t)RECORDS_MAX_LOSS),
-                              .b = (uint64_t)MAX(last - first, 0)};
-        if ((int64_t)counts[kind] > 0)
-            TRY(add_event(&on_thread, &event));
+        int64_t count = MIN((int64_t)counts[kind], DRAIN_MAX_LOSSES - drain->losses);
+        if (count <= 0)
+            continue;
+        drain->losses += count;
+        TRY(add_event(&on_thread, &(struct event){.time = last,
+                                                  .type = EVENT_LOSS,
+                                                  .flags = (uint8_t)kind,
+                                                  .a = (uint64_t)count,
+                                                  .b = (uint64_t)MAX(last - first, 0)}));
     }
     return 0;
 }

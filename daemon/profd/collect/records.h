@@ -5,9 +5,6 @@
 
 enum records_outcome { RECORDS_READ, RECORDS_WAIT_FOR_FIBER };
 
-/* A count past this is a lie, and could overflow a sum. */
-#define RECORDS_MAX_LOSS (INT64_C(1) << 44)
-
 /* @words lie at the lane's position, within one block. Advances the position past what it reads,
  * and returns a records_outcome or -errno. */
 int records_read(struct drain *drain, struct lane_reader *lane, const uint64_t *words, size_t count,

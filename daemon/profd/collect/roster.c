@@ -11,6 +11,7 @@ void roster_init(struct roster *roster) {
     roster->producers = g_ptr_array_new();
     roster->by_arena = map_new(NULL);
     roster->daemon_id = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
+    roster->descriptor_quota = sysconf(_SC_OPEN_MAX) / 2;
 }
 
 void roster_clear(struct roster *roster) {
@@ -94,14 +95,35 @@ static void end_replaced_image(struct roster *roster, const struct producer *new
     }
 }
 
+struct holdings {
+    int64_t running, ended, descriptors;
+};
+
+static struct holdings holdings_of(const struct roster *roster, uid_t uid) {
+    struct holdings holdings = {0};
+    POINTERS_FOR_EACH(const struct producer, producer, roster->producers) {
+        if (producer->uid != uid)
+            continue;
+        ++*(producer->ending ? &holdings.ended : &holdings.running);
+        holdings.descriptors += 2 + g_hash_table_size(producer->modules);
+    }
+    return holdings;
+}
+
 static int admit(struct roster *roster, struct greeting *greeting, struct producer **out,
                  struct error *err) {
-    int running = 0;
-    POINTERS_FOR_EACH(const struct producer, other, roster->producers)
-        running += other->uid == greeting->uid && !other->ending;
-    if (running >= QUOTA_PROCESSES)
+    struct holdings holdings = holdings_of(roster, greeting->uid);
+    if (holdings.running >= QUOTA_PROCESSES)
         return error_set(err, -EUSERS, "its user has %d processes recording already",
                          QUOTA_PROCESSES);
+    if (holdings.ended >= 2 * QUOTA_PROCESSES)
+        return error_set(err, -EUSERS, "its user has %d ended processes waiting to be stored",
+                         2 * QUOTA_PROCESSES);
+    if (holdings.descriptors >= roster->descriptor_quota)
+        return error_set(err, -EMFILE,
+                         "its user's processes hold %lld descriptors, half of the daemon's limit "
+                         "(ulimit -n)",
+                         (long long)holdings.descriptors);
     TRY(producer_new(out, greeting, roster->database, roster->clock, err));
     if (!*out)
         return 0;
@@ -125,7 +147,11 @@ static void greet(void *data, struct greeting *greeting) {
         refuse(roster, greeting->pid, greeting->uid, err.text);
     if (!producer)
         return;
-    if (greeting->module_fd >= 0)
+    if (greeting->module_fd >= 0 &&
+        holdings_of(roster, greeting->uid).descriptors >= roster->descriptor_quota)
+        refuse(roster, greeting->pid, greeting->uid,
+               "its user holds half of the daemon's descriptors, so a module stays unnamed");
+    else if (greeting->module_fd >= 0)
         producer_add_module(producer, greeting);
     producer->wants_commit = true;
     roster->on_change(roster);
@@ -135,40 +161,59 @@ struct listener_handler roster_handler(struct roster *roster) {
     return (struct listener_handler){greet, refuse, roster};
 }
 
-enum resource { LANES, NAMES, MODULES, RESOURCES };
+enum resource { LANES, NAMES, MODULES, BYTES, WINDOW_BYTES, RESOURCES };
 
 struct usage {
     uint64_t sums[RESOURCES], most[RESOURCES];
     struct producer *greediest[RESOURCES];
 };
 
-void roster_enforce_quotas(struct roster *roster) {
+static void charge(struct usage *usage, struct producer *producer) {
+    const uint64_t used[RESOURCES] = {
+        producer->drain->lanes->len, builder_site_count(producer->builder),
+        g_hash_table_size(producer->modules), producer_bytes(producer),
+        producer->closes_window ? 0 : builder_memory(producer->builder).window};
+    for (int resource = 0; resource < RESOURCES; resource++) {
+        usage->sums[resource] += used[resource];
+        if (used[resource] > usage->most[resource])
+            usage->greediest[resource] = producer;
+        usage->most[resource] = MAX(usage->most[resource], used[resource]);
+    }
+}
+
+/* Returns whether it had to act. */
+static bool enforce(const struct usage *usage) {
     static const struct {
         uint64_t limit;
         const char *what;
-    } quotas[RESOURCES] = {
-        {QUOTA_LANES, "threads"}, {QUOTA_NAMES, "distinct names"}, {QUOTA_MODULES, "modules"}};
-    g_autoptr(GHashTable) by_uid = map_new(g_free);
-    POINTERS_FOR_EACH(struct producer, producer, roster->producers) {
-        struct usage *usage = map_ensure(by_uid, producer->uid, sizeof(*usage));
-        uint64_t used[RESOURCES] = {producer->drain->lanes->len,
-                                    builder_site_count(producer->builder),
-                                    g_hash_table_size(producer->modules)};
-        for (int resource = 0; resource < RESOURCES && !producer->broken; resource++) {
-            usage->sums[resource] += used[resource];
-            if (used[resource] > usage->most[resource])
-                usage->greediest[resource] = producer;
-            usage->most[resource] = MAX(usage->most[resource], used[resource]);
-        }
+    } quotas[] = {{QUOTA_LANES, "threads"},
+                  {QUOTA_NAMES, "distinct names"},
+                  {QUOTA_MODULES, "modules"},
+                  {QUOTA_BYTES, "bytes of open zones and names in the daemon"}};
+    for (size_t resource = 0; resource < G_N_ELEMENTS(quotas); resource++) {
+        if (usage->sums[resource] <= quotas[resource].limit)
+            continue;
+        g_autofree char *reason =
+            g_strdup_printf("its user's processes have more than %llu %s",
+                            (unsigned long long)quotas[resource].limit, quotas[resource].what);
+        producer_cut_off(usage->greediest[resource], reason);
+        return true;
     }
-    MAP_FOR_EACH(const struct usage, usage, by_uid) {
-        for (int resource = 0; resource < RESOURCES; resource++) {
-            if (usage->sums[resource] <= quotas[resource].limit)
-                continue;
-            g_autofree char *reason =
-                g_strdup_printf("its user's processes have more than %llu %s",
-                                (unsigned long long)quotas[resource].limit, quotas[resource].what);
-            producer_cut_off(usage->greediest[resource], reason);
-        }
+    if (usage->sums[WINDOW_BYTES] <= QUOTA_WINDOW_BYTES)
+        return false;
+    struct producer *largest = usage->greediest[WINDOW_BYTES];
+    largest->closes_window = largest->wants_commit = largest->has_news = true;
+    return true;
+}
+
+void roster_enforce_quotas(struct roster *roster) {
+    for (bool acted = true; acted;) {
+        g_autoptr(GHashTable) by_uid = map_new(g_free);
+        POINTERS_FOR_EACH(struct producer, producer, roster->producers)
+            if (!producer->broken && !producer->is_finished)
+                charge(map_ensure(by_uid, producer->uid, sizeof(struct usage)), producer);
+        acted = false;
+        MAP_FOR_EACH(const struct usage, usage, by_uid)
+            acted |= enforce(usage);
     }
 }

@@ -4,12 +4,14 @@
 
 #include "collect/producer.h"
 
-/* For each uid. */
+/* For each uid, whose producers may also hold half of the descriptors that the daemon can open. */
 enum {
     QUOTA_PROCESSES = 4096,
     QUOTA_LANES = 1 << 18,
     QUOTA_NAMES = 2 * TRACE_MAX_SITES,
     QUOTA_MODULES = 1 << 16,
+    QUOTA_BYTES = 512 << 20,
+    QUOTA_WINDOW_BYTES = 512 << 20, /* past which windows are stored early */
 };
 
 struct roster {
@@ -19,6 +21,7 @@ struct roster {
     GPtrArray *producers;
     GHashTable *by_arena;
     uint64_t daemon_id;
+    int64_t descriptor_quota;
     void (*on_change)(struct roster *roster); /* a producer came, spoke or died */
     void *data;
 
@@ -32,7 +35,7 @@ void roster_clear(struct roster *roster);
 struct listener_handler roster_handler(struct roster *roster);
 /* Frees the producer. */
 void roster_remove(struct roster *roster, struct producer *producer);
-/* Cuts off, for each user that is over a quota, the producer that uses most of it. */
+/* Cuts off, for each user that is over a quota, the producers that use most of it. */
 void roster_enforce_quotas(struct roster *roster);
 /* Ends the producer if its process has. */
 void roster_check_death(struct producer *producer);

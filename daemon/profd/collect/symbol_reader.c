@@ -156,6 +156,15 @@ static void describe(const struct module *module, uint64_t address, struct bytes
     bytes_add_unsigned(reply, (unsigned)number);
 }
 
+/* A file that cannot be read gets the benefit of the doubt. */
+static bool is_no_elf(int fd) {
+    struct stat status;
+    char magic[SELFMAG] = {0};
+    return fstat(fd, &status) == 0 &&
+           (!S_ISREG(status.st_mode) ||
+            (pread(fd, magic, SELFMAG, 0) >= 0 && memcmp(magic, ELFMAG, SELFMAG) != 0));
+}
+
 static bool serve_request(GQueue *kept) {
     struct symbol_request request;
     union {
@@ -178,6 +187,7 @@ static bool serve_request(GQueue *kept) {
     if (!is_the_loaded_file(module, body, request.build_id_bytes))
         module = NULL;
     CLEANUP(bytes_clear) struct bytes reply = {0};
+    bytes_add_unsigned(&reply, is_no_elf(fd));
     for (uint32_t i = 0; i < request.count; i++) {
         uint64_t address;
         memcpy(&address, body + request.build_id_bytes + i * sizeof(address), sizeof(address));

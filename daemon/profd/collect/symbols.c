@@ -8,13 +8,14 @@
 #include <sys/wait.h>
 
 enum { READER_TIMEOUT_S = 30, READER_IDLE_S = 30, MAX_REPLY_BYTES = 256 << 20 };
+enum { MAX_WAITING_JOBS = 2048, MAX_WAITING_SYMBOLS = 1 << 21 };
 
 struct symbols {
     GThread *thread;
     GAsyncQueue *waiting, *done;
     GMutex mutex;
     GCond progress;
-    uint64_t submitted, finished;
+    uint64_t submitted, finished, waiting_symbols;
     void (*on_done)(void *data);
     void *data;
     pid_t reader;
@@ -114,6 +115,7 @@ static bool receive_reply(int socket, struct symbol_job *job) {
     if (recv(socket, reply, length, MSG_WAITALL) != (ssize_t)length)
         return false;
     struct reader in = reader_of(reply, length);
+    job->is_no_elf = reader_unsigned(&in);
     ARRAY_FOR_EACH(struct symbol, symbol, job->symbols) {
         symbol->name = read_text(&in);
         symbol->file = read_text(&in);
@@ -148,8 +150,9 @@ static void *symbols_run(void *data) {
             stop_reader(symbols);
         }
         close(steal_fd(&job->fd));
-        g_async_queue_push(symbols->done, job);
         g_mutex_lock(&symbols->mutex);
+        symbols->waiting_symbols -= job->symbols->len;
+        g_async_queue_push(symbols->done, job);
         symbols->finished++;
         g_cond_broadcast(&symbols->progress);
         g_mutex_unlock(&symbols->mutex);
@@ -179,9 +182,18 @@ void symbols_free(struct symbols *symbols) {
     g_free(symbols);
 }
 
+bool symbols_have_room(struct symbols *symbols) {
+    g_mutex_lock(&symbols->mutex);
+    bool room = symbols->submitted - symbols->finished < MAX_WAITING_JOBS &&
+                symbols->waiting_symbols < MAX_WAITING_SYMBOLS;
+    g_mutex_unlock(&symbols->mutex);
+    return room;
+}
+
 void symbols_submit(struct symbols *symbols, struct symbol_job *job) {
     g_mutex_lock(&symbols->mutex);
     symbols->submitted++;
+    symbols->waiting_symbols += job->symbols->len;
     g_mutex_unlock(&symbols->mutex);
     g_async_queue_push(symbols->waiting, job);
 }

@@ -18,6 +18,7 @@ struct symbol_job {
     int fd;
     GBytes *build_id;
     GArray *symbols; /* of struct symbol */
+    bool is_no_elf;
 };
 
 struct symbol_job *symbol_job_new(int64_t process, int fd, GBytes *build_id);
@@ -28,6 +29,8 @@ struct symbols;
 /* @on_done is called on the symbols' thread after each job. */
 struct symbols *symbols_new(void (*on_done)(void *data), void *data);
 void symbols_free(struct symbols *symbols);
+/* Waiting jobs hold descriptors and memory that outlast their producers. */
+bool symbols_have_room(struct symbols *symbols);
 void symbols_submit(struct symbols *symbols, struct symbol_job *job);
 /* Returns a finished job for the caller to free, or NULL. */
 struct symbol_job *symbols_take_done(struct symbols *symbols);
@@ -39,7 +42,8 @@ bool symbols_wait(struct symbols *symbols);
 int symbol_reader_main(void);
 
 /* A request is this, with the file's descriptor, then the build id and the addresses. A reply is a
- * 64-bit length, then for each address a sized name, a sized file and a line. */
+ * 64-bit length, a 1 if the file is no ELF file or else a 0, then for each address a sized name, a
+ * sized file and a line. */
 struct symbol_request {
     uint32_t build_id_bytes, count;
 };

@@ -8,8 +8,11 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <sys/socket.h>
 
-enum { MAX_REQUEST_BYTES = 1 << 20 };
+enum { MAX_REQUEST_BYTES = 1 << 20, STALL_CHECK_US = 100000 };
+/* A query is stopped when the WAL is past the first, and has grown by the second under it. */
+enum { MAX_WAL_BYTES = 128 << 20, WAL_GRACE_BYTES = 16 << 20 };
 
 DEFINE_CLEANUP(struct channel *, channel_free)
 
@@ -18,7 +21,31 @@ struct session {
     const struct service *service;
     int socket;
     struct channel *channel;
+    struct database *database; /* of the question being answered */
+    int64_t wal_bytes_before;  /* its read transaction */
+    bool holds_up_wal;
 };
+
+/* A WAL cannot start again while a read transaction needs it, so it would fill the disk. */
+static bool holds_up_wal(struct session *session) {
+    if (!session->database)
+        return false;
+    int64_t bytes = collector_wal_bytes(session->service->collector);
+    if (sqlite3_txn_state(session->database->handle, NULL) == SQLITE_TXN_NONE ||
+        bytes < session->wal_bytes_before)
+        session->wal_bytes_before = bytes;
+    session->holds_up_wal |=
+        bytes > MAX_WAL_BYTES && bytes - session->wal_bytes_before > WAL_GRACE_BYTES;
+    return session->holds_up_wal;
+}
+
+/* Waits for as long as the viewer likes. */
+static int send_patiently(struct channel *channel) {
+    int result;
+    while ((result = channel_send(channel)) == -EAGAIN)
+        continue;
+    return result;
+}
 
 static int send_error(struct channel *channel, const char *text) {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
@@ -28,18 +55,22 @@ static int send_error(struct channel *channel, const char *text) {
     msgpack_pack_true(packer);
     message_pack_text(packer, "error");
     message_pack_text(packer, valid);
-    return channel_send(channel);
+    return send_patiently(channel);
 }
 
 static int send_rows(struct sink *sink, const struct table *table, bool last) {
     struct session *session = (struct session *)sink;
     packed_table_write(channel_packer(session->channel), table, last);
-    return channel_send(session->channel);
+    int result;
+    while ((result = channel_send(session->channel)) == -EAGAIN && !holds_up_wal(session))
+        continue;
+    return result;
 }
 
-static bool viewer_has_left(void *data) {
-    const struct session *session = data;
-    return poll(&(struct pollfd){.fd = session->socket}, 1, 0) > 0;
+static bool must_stop(void *data) {
+    struct session *session = data;
+    bool viewer_has_left = poll(&(struct pollfd){.fd = session->socket}, 1, 0) > 0;
+    return viewer_has_left || holds_up_wal(session);
 }
 
 /* Options are parsed from text, as the command line's are. Returns NULL for any other type. */
@@ -87,7 +118,17 @@ static int answer_question(struct session *session, const struct question_kind *
     collector_call(session->service->collector, note_store_trouble, table);
     CLEANUP(database_free) struct database *database = NULL;
     TRY(database_open_for_reading(&database, session->service->store_path, err));
-    return question_answer(question, database, table, viewer_has_left, session, err);
+    session->database = database;
+    session->wal_bytes_before = collector_wal_bytes(session->service->collector);
+    session->holds_up_wal = false;
+    int result = question_answer(question, database, table, must_stop, session, err);
+    session->database = NULL;
+    if (result < 0 && session->holds_up_wal)
+        return error_set(err, -EINTR,
+                         "the query was stopped because the store's log passed %d MiB while it "
+                         "ran; ask for less, read the answer faster, or query a copy",
+                         MAX_WAL_BYTES >> 20);
+    return result;
 }
 
 static int answer(struct session *session, const msgpack_object *request, struct table *table,
@@ -111,6 +152,8 @@ static int answer(struct session *session, const msgpack_object *request, struct
 void session_serve(const struct service *service, int socket) {
     CLEANUP(channel_free) struct channel *channel = channel_new(socket, MAX_REQUEST_BYTES);
     struct session session = {{send_rows}, service, socket, channel};
+    setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_usec = STALL_CHECK_US},
+               sizeof(struct timeval));
     for (int result = channel ? 0 : -ENOMEM; result == 0;) {
         const msgpack_object *request;
         result = channel_receive(channel, &request);
