@@ -1,0 +1,195 @@
+/* The ring decoder. An input is a script that writes an arena and says when the daemon reads it.
+ * Whatever is accepted must make chunks that decode, and that add up to the windows. */
+#include "fuzz.h"
+
+#include "base/map.h"
+#include "collect/drain.h"
+#include "forge.h"
+#include "trace/replay.h"
+
+enum { LANES = 4, BLOCKS = 8, NAMES_BYTES = 4096, MOST_PADDING = 2040 };
+enum step { WRITE, READ, RESTART, PAD, POKE_LANE, POKE_NAMES, STEPS };
+enum { ZONE = ARENA_SITE_FIRST, OTHER = ZONE + 2, MODULE = OTHER + 2, FUNCTION = MODULE + 2 };
+
+static struct clock *the_clock;
+
+struct trial {
+    struct forge *forge;
+    struct arena_view *view;
+    struct builder *builder;
+    struct drain *drain;
+    GArray *sites;
+    struct summary *windows, *recount;
+};
+
+static void check_batch(struct trial *trial, const struct batch *batch) {
+    g_array_append_vals(trial->sites, batch->sites->data, batch->sites->len);
+    POINTERS_FOR_EACH(const struct chunk, chunk, batch->chunks) {
+        struct reader blob = reader_of(chunk->blob.data, chunk->blob.length);
+        CLEANUP(chunk_reader_free) struct chunk_reader *reader = chunk_reader_new(blob, false);
+        g_assert(reader && replay_chunk(reader, trial->recount, 0, TRACE_MAX_TIME));
+        CLEANUP(chunk_free) struct chunk *thin = chunk_thin(blob, 100);
+        g_assert(thin);
+    }
+    if (!batch->window)
+        return;
+    CLEANUP(bytes_clear) struct bytes tallies = {0};
+    CLEANUP(bytes_clear) struct bytes tree = {0};
+    summary_save(batch->window, &tallies, &tree);
+    g_assert(summary_load_tallies(trial->windows, reader_of(tallies.data, tallies.length), NULL));
+}
+
+static void start_reading(struct trial *trial) {
+    trial->builder = builder_new();
+    trial->drain = drain_new(trial->view, trial->builder, the_clock);
+}
+
+static void restart(struct trial *trial, const struct batch *batch) {
+    CLEANUP(bytes_clear) struct bytes saved = {0};
+    drain_save(trial->drain, &saved);
+    drain_free(trial->drain);
+    builder_free(trial->builder);
+    start_reading(trial);
+    ARRAY_FOR_EACH(const struct site_record, site, trial->sites)
+        builder_restore_site(trial->builder, site->site.id, site->key);
+    g_assert(builder_restore_tracks(trial->builder,
+                                    reader_of(batch->snapshot.data, batch->snapshot.length)));
+    g_assert(drain_load(trial->drain, reader_of(saved.data, saved.length)));
+}
+
+/* Returns false if the producer would be cut off. */
+static bool read_rings(struct trial *trial, bool restarts) {
+    struct error err;
+    bool sound =
+        drain_look(trial->drain, &err) == 0 && drain_read(trial->drain, 1 << 20, &err) == 0;
+    g_array_unref(drain_pending_losses(trial->drain, 1));
+    CLEANUP(batch_free)
+    struct batch *batch = builder_take_batch(trial->builder, restarts || !sound);
+    check_batch(trial, batch);
+    drain_release(trial->drain);
+    if (restarts && sound)
+        restart(trial, batch);
+    return sound;
+}
+
+static void poke(void *target, size_t size, struct reader *in) {
+    size_t offset = reader_unsigned(in) % size;
+    struct reader part = fuzz_part(in);
+    memcpy((char *)target + offset, part.at, MIN(reader_left(&part), size - offset));
+}
+
+static bool take_step(struct trial *trial, struct reader *in) {
+    struct forge *forge = trial->forge;
+    unsigned head = fuzz_byte(in), lane = head % LANES, step = head / LANES % STEPS;
+    if (step == WRITE) {
+        struct reader part = fuzz_part(in);
+        forge_words(forge, lane, part.at, reader_left(&part) / 8);
+    } else if (step == PAD) {
+        for (uint64_t left = reader_unsigned(in) % MOST_PADDING; left > 0; left--)
+            forge_word(forge, lane, record_word(RECORD_BASE, 1000));
+    } else if (step == POKE_LANE) {
+        poke(&forge->lanes[lane], sizeof(*forge->lanes), in);
+    } else if (step == POKE_NAMES) {
+        poke(forge->memory + forge->layout.names, NAMES_BYTES, in);
+    } else {
+        return read_rings(trial, step == RESTART);
+    }
+    return true;
+}
+
+static void compare_with_recount(const struct trial *trial) {
+    summary_seal(trial->recount);
+    MAP_FOR_EACH(const struct tally, stored, trial->windows->tallies) {
+        const struct tally *counted = summary_tally(trial->recount, stored->track, stored->site);
+        g_assert(memcmp(stored->sums, counted->sums, sizeof(stored->sums)) == 0);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    struct reader in = reader_of(data, size);
+    struct forge *forge = forge_new(LANES, BLOCKS, NAMES_BYTES);
+    if (fuzz_byte(&in) & 1)
+        forge->header->identity.clock = ARENA_CLOCK_COUNTER;
+    forge_site(forge, (struct arena_site){.kind = ARENA_SITE_SOURCE}, "zone");
+    forge_site(forge, (struct arena_site){.kind = ARENA_SITE_SOURCE}, "other\xff");
+    forge_site(forge, (struct arena_site){.kind = ARENA_SITE_MODULE}, "/lib/module.so");
+    forge_site(forge, (struct arena_site){.kind = ARENA_SITE_FUNCTION, .module = MODULE}, "");
+    forge_seal(forge);
+    struct trial trial = {.forge = forge,
+                          .sites = g_array_new(FALSE, FALSE, sizeof(struct site_record)),
+                          .windows = summary_new(),
+                          .recount = summary_new()};
+    struct error err;
+    g_assert(arena_view_new(&trial.view, dup(forge->fd), &err) == 0);
+    start_reading(&trial);
+    bool sound = true;
+    while (sound && reader_left(&in))
+        sound = take_step(&trial, &in);
+    if (sound)
+        read_rings(&trial, true);
+    compare_with_recount(&trial);
+    summary_free(trial.windows);
+    summary_free(trial.recount);
+    g_array_unref(trial.sites);
+    drain_free(trial.drain);
+    builder_free(trial.builder);
+    arena_view_free(trial.view);
+    forge_free(forge);
+    return 0;
+}
+
+static void seed_word(struct bytes *seed, unsigned lane, uint64_t word) {
+    bytes_add_byte(seed, WRITE * LANES + lane);
+    bytes_add_sized(seed, &word, sizeof(word));
+}
+
+static void seed_event(struct bytes *seed, unsigned lane, struct forged_event event) {
+    uint64_t words[ARENA_BLOCK_WORDS];
+    bytes_add_byte(seed, WRITE * LANES + lane);
+    bytes_add_sized(seed, words, 8 * forge_encode(words, event));
+}
+
+static struct bytes seed_opening(void) {
+    struct bytes seed = {0};
+    bytes_add_byte(&seed, 0);
+    for (unsigned lane = 0; lane < 2; lane++) {
+        seed_event(&seed, lane, (struct forged_event){RECORD_THREAD_START, .ticks = 1, lane + 1});
+        seed_word(&seed, lane, record_begin(ZONE, 10));
+        seed_word(&seed, lane, record_begin(lane ? FUNCTION : OTHER, 20));
+    }
+    return seed;
+}
+
+static void seed_fiber(void) {
+    struct bytes seed = seed_opening();
+    for (uint64_t turn = 0; turn < 2; turn++) {
+        seed_event(&seed, turn,
+                   (struct forged_event){RECORD_FIBER_ENTER, 0, ZONE, 100 + 100 * turn,
+                                         turn << 32 | 7, turn << 32});
+        seed_word(&seed, turn, turn ? record_word(RECORD_END, 220) : record_begin(ZONE, 120));
+        seed_word(&seed, turn, record_word(RECORD_FIBER_LEAVE, 150 + 100 * turn));
+        bytes_add_byte(&seed, RESTART * LANES);
+    }
+    bytes_add_byte(&seed, PAD * LANES);
+    bytes_add_unsigned(&seed, MOST_PADDING - 1);
+    fuzz_add_seed(&seed);
+}
+
+void fuzz_start(void) {
+    the_clock = clock_new();
+    const uint64_t losses[ARENA_LOSS_KINDS] = {3, 1};
+    const struct arena_site inline_site[2] = {{.kind = ARENA_SITE_SOURCE, .lengths = {4}}};
+    const uint32_t stack[16] = {FUNCTION, ZONE};
+    for (unsigned type = RECORD_THREAD_NAME; type < RECORD_TYPES; type++) {
+        struct bytes seed = seed_opening();
+        const void *text = type == RECORD_LOSS   ? (const void *)losses
+                           : type == RECORD_SITE ? (const void *)inline_site
+                                                 : (const void *)stack;
+        seed_event(&seed, 0, (struct forged_event){type, 1, ZONE, 30, 1, 1, text, sizeof(losses)});
+        bytes_add_byte(&seed, (type % 2 ? READ : RESTART) * LANES);
+        seed_word(&seed, 0, record_word(RECORD_END + type % 4, 400));
+        seed_word(&seed, 0, record_word(RECORD_THREAD_END, 500));
+        fuzz_add_seed(&seed);
+    }
+    seed_fiber();
+}
