@@ -21,6 +21,9 @@ if get_option('daemon')
   subdir('proto')
   subdir('daemon')
 endif
+if get_option('tests') or get_option('demo')
+  subdir('tests/programs/duktape')
+endif
 if get_option('tests')
   subdir('tests')
 endif

@@ -1,5 +1,6 @@
 #include "ask.h"
 
+#include "base/map.h"
 #include "link.h"
 #include "store/location.h"
 #include "store/lock.h"
@@ -20,13 +21,31 @@ int ask_open_store(struct database **out, const char *path, struct error *err) {
     return 0;
 }
 
-static int answer(const struct question *question, GHashTable *options, const char *path,
-                  struct table *table, struct error *err) {
+static int ignore_rows(struct sink *sink, const struct table *table, bool last) {
+    (void)sink, (void)table, (void)last;
+    return 0;
+}
+
+struct sink ask_discard = {ignore_rows};
+
+int64_t ask_field(const struct table *table, const char *key) {
+    ARRAY_FOR_EACH(const struct field, field, table->fields)
+        if (strcmp(field->key, key) == 0)
+            return field->value.integer;
+    return 0;
+}
+
+int ask_answer(const struct question_kind *kind, GHashTable *options, const char *path,
+               struct table *table, struct error *err) {
+    CLEANUP(question_free) struct question *question = question_new(kind);
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, options);
+    for (void *name, *value; g_hash_table_iter_next(&iter, &name, &value);)
+        TRY(question_set(question, name, value, err));
     CLEANUP(link_free) struct link *link = NULL;
     int connected = path ? -ENOENT : link_new(&link, NULL, err);
     if (connected != -ENOENT)
-        return connected < 0 ? connected
-                             : link_ask(link, question->kind->name, options, table, err);
+        return connected < 0 ? connected : link_ask(link, kind->name, options, table, err);
     CLEANUP(database_free) struct database *database = NULL;
     TRY(ask_open_store(&database, path, err));
     return question_answer(question, database, table, NULL, NULL, err);
@@ -45,30 +64,20 @@ static int run_question(const struct command *command, struct command_line *line
         !g_hash_table_contains(line->values, "top"))
         g_hash_table_insert(line->values, "top", usual_top);
 
-    CLEANUP(question_free) struct question *question = question_new(kind);
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, line->values);
-    for (void *name, *value; g_hash_table_iter_next(&iter, &name, &value);)
-        TRY(question_set(question, name, value, err));
     CLEANUP(table_free) struct table *table = table_new(&renderer->sink);
-    int result = answer(question, line->values, path, table, err);
+    int result = ask_answer(kind, line->values, path, table, err);
     return result < 0 && !table->failure ? result : command_print(table, err);
 }
 
 int ask_run(const struct question_kind *kind, int argc, char **argv, struct error *err) {
-    g_autoptr(GArray) flags = g_array_new(TRUE, TRUE, sizeof(struct flag));
     struct command command = {.name = kind->name,
                               .summary = kind->summary,
                               .examples = kind->examples,
+                              .flags = (const struct flag[]){FLAG_DB, FLAG_FORMAT, {0}},
+                              .engine_options = kind->options,
                               .run = run_question};
-    for (const struct question_option *option = question_options; option->name; option++) {
+    for (const struct question_option *option = question_options; option->name; option++)
         if (g_strcmp0(option->name, kind->argument) == 0)
             command.words = option->value;
-        else if (question_kind_takes(kind, option->name))
-            g_array_append_vals(flags, &(struct flag){option->name, 0, option->value, option->help},
-                                1);
-    }
-    g_array_append_vals(flags, (const struct flag[]){FLAG_DB, FLAG_FORMAT}, 2);
-    command.flags = (const struct flag *)flags->data;
     return command_run(&command, argc, argv, err);
 }

@@ -1,5 +1,7 @@
 #include "command.h"
 
+#include "query/question.h"
+
 #include <errno.h>
 #include <getopt.h>
 #include <string.h>
@@ -7,10 +9,20 @@
 
 enum { FIRST_LONG_FLAG = 256 };
 
+static char *wrapped(const char *text) {
+    enum { WIDTH = 78 };
+    char *copy = g_strdup(text), *space;
+    for (char *line = copy; strlen(line) > WIDTH && (space = memrchr(line, ' ', WIDTH));
+         line = space + 1)
+        *space = '\n';
+    return copy;
+}
+
 static void print_help(const struct command *command) {
+    g_autofree char *summary = wrapped(command->summary);
     printf("Usage: profctl %s [OPTIONS]%s%s\n\n%c%s.\n\nOptions:\n", command->name,
            command->words ? " " : "", command->words ? command->words : "",
-           g_ascii_toupper(command->summary[0]), command->summary + 1);
+           g_ascii_toupper(summary[0]), summary + 1);
     for (const struct flag *flag = command->flags; flag->name; flag++) {
         g_autofree char *letter =
             flag->letter ? g_strdup_printf("-%c, ", flag->letter) : g_strdup("");
@@ -62,13 +74,29 @@ static int parse(const struct command *command, int argc, char **argv, struct co
     return 0;
 }
 
+static GArray *all_flags(const struct command *command) {
+    GArray *flags = g_array_new(TRUE, TRUE, sizeof(struct flag));
+    g_auto(GStrv) names =
+        g_strsplit(command->engine_options ? command->engine_options : "", " ", -1);
+    for (const struct question_option *option = question_options; option->name; option++)
+        if (g_strv_contains((const char *const *)names, option->name))
+            g_array_append_vals(flags, &(struct flag){option->name, 0, option->value, option->help},
+                                1);
+    for (const struct flag *flag = command->flags; flag->name; flag++)
+        g_array_append_vals(flags, flag, 1);
+    return flags;
+}
+
 int command_run(const struct command *command, int argc, char **argv, struct error *err) {
+    g_autoptr(GArray) flags = all_flags(command);
+    struct command whole = *command;
+    whole.flags = (const struct flag *)flags->data;
     g_autoptr(GHashTable) values = g_hash_table_new(g_str_hash, g_str_equal);
     struct command_line line = {.values = values};
     int wants_help;
-    TRY(wants_help = parse(command, argc, argv, &line, err));
+    TRY(wants_help = parse(&whole, argc, argv, &line, err));
     if (wants_help)
-        print_help(command);
+        print_help(&whole);
     return wants_help ? 0 : command->run(command, &line, err);
 }
 

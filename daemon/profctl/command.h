@@ -23,9 +23,10 @@ struct command {
     const char *name, *summary;
     const char *words; /* for --help; NULL if it takes none */
     const char *examples;
-    const struct flag *flags; /* ended by a NULL name */
-    bool words_end_flags;     /* the words are another command, with flags of its own */
-    int failure_status;       /* 0 for EXIT_ERROR */
+    const struct flag *flags;   /* ended by a NULL name */
+    const char *engine_options; /* more flags, by their names in question_options */
+    bool words_end_flags;       /* the words are another command, with flags of its own */
+    int failure_status;         /* 0 for EXIT_ERROR */
     /* Returns the exit status, or -errno. */
     int (*run)(const struct command *command, struct command_line *line, struct error *err);
 };
@@ -39,6 +40,7 @@ extern const struct command command_record;
 extern const struct command command_status;
 extern const struct command command_enable;
 extern const struct command command_disable;
+extern const struct command command_export;
 
 /* @argv starts at the command's name. Returns the exit status, or -errno. */
 int command_run(const struct command *command, int argc, char **argv, struct error *err);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &command_record, &command_status, &command_enable, &command_disable, NULL,
+    &command_record, &command_status, &command_enable, &command_disable, &command_export, NULL,
 };
 
 static void print_line(const char *name, const char *summary) {
@@ -14,7 +14,7 @@ static void print_line(const char *name, const char *summary) {
 static void print_help(void) {
     printf("Usage: profctl COMMAND [OPTIONS]\n\nRecords programs with profd, and answers questions "
            "about them.\n\n"
-           "Recording:\n");
+           "Commands:\n");
     for (const struct command *const *command = commands; *command; command++)
         print_line((*command)->name, (*command)->summary);
     printf("\nQuestions (of the newest run, unless told otherwise):\n");

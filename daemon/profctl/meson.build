@@ -3,6 +3,7 @@ profctl_sources = files(
   'child.c',
   'command.c',
   'environment.c',
+  'export.c',
   'link.c',
   'main.c',
   'record.c',

@@ -1,7 +1,7 @@
+#include "ask.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "child.h"
-#include "command.h"
 #include "environment.h"
 #include "link.h"
 #include "proto/folder.h"
@@ -70,18 +70,6 @@ static void set_number(struct recording *recording, const char *name, int64_t nu
     g_hash_table_insert(recording->request, (void *)name, g_strdup_printf("%" PRId64, number));
 }
 
-static int64_t field_of(const struct table *table, const char *key) {
-    ARRAY_FOR_EACH(const struct field, field, table->fields)
-        if (strcmp(field->key, key) == 0)
-            return field->value.integer;
-    return 0;
-}
-
-static int ignore_rows(struct sink *sink, const struct table *table, bool last) {
-    (void)sink, (void)table, (void)last;
-    return 0;
-}
-
 static int start_run(struct recording *recording, char **argv, char ***environment,
                      struct error *err) {
     int64_t token = 0;
@@ -89,10 +77,10 @@ static int start_run(struct recording *recording, char **argv, char ***environme
         return error_set(err, -errno, "cannot get random bytes: %s", g_strerror(errno));
     set_number(recording, "token", token);
     g_hash_table_insert(recording->request, "command", g_strjoinv(" ", argv));
-    CLEANUP(table_free) struct table *answer = table_new(&(struct sink){ignore_rows});
+    CLEANUP(table_free) struct table *answer = table_new(&ask_discard);
     TRY(link_ask(recording->link, "start_run", recording->request, answer, err));
-    recording->run = field_of(answer, "run");
-    set_number(recording, "refused", field_of(answer, "refused"));
+    recording->run = ask_field(answer, "run");
+    set_number(recording, "refused", ask_field(answer, "refused"));
     g_autofree char *hex = g_strdup_printf("%" PRIx64, (uint64_t)token);
     g_autofree char *absolute = g_canonicalize_filename(recording->link->folder, NULL);
     *environment = g_environ_setenv(*environment, "PROFD_RUN", hex, TRUE);
@@ -104,7 +92,7 @@ static int start_run(struct recording *recording, char **argv, char ***environme
 
 static int ask_and_log_notes(struct recording *recording, const char *ask, GHashTable *options,
                              struct error *err) {
-    CLEANUP(table_free) struct table *answer = table_new(&(struct sink){ignore_rows});
+    CLEANUP(table_free) struct table *answer = table_new(&ask_discard);
     TRY(link_ask(recording->link, ask, options, answer, err));
     g_autofree char *quoted = recording->output ? g_shell_quote(recording->output) : NULL;
     if (answer->title)

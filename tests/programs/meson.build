@@ -1,6 +1,6 @@
 # What the system tests run. Each is on their PATH, under its own name.
 program_deps = [profclient_dep, threads_dep]
-program_folders = []
+program_folders = [meson.current_build_dir() / 'duktape']
 foreach area : ['basics', 'client', 'daemon', 'events', 'api']
   subdir(area)
   program_folders += meson.current_build_dir() / area

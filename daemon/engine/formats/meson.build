@@ -1,4 +1,6 @@
 formats_sources = files(
+  'export.c',
+  'export_sqlite.c',
   'packed_table.c',
   'render.c',
   'render_csv.c',

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { GAP = 2, BAR_WIDTH = 10, ROOMY_TEXT = 28, NARROWEST_TEXT = 8 };
+enum { GAP = 2, BAR_WIDTH = 10, LONG_TEXT = 60, ROOMY_TEXT = 28, NARROWEST_TEXT = 8 };
 
 #define BOLD "\033[1m"
 #define FAINT "\033[2m"
@@ -88,9 +88,11 @@ static int line_width(const struct layout *layouts, size_t count, int text_limit
     return width;
 }
 
-/* Optional columns go first, then the bars, and only then is text cut short. */
+/* Optional text goes first, then other optional columns, then the bars. */
 static void fit(const struct table *table, struct layout *layouts, int width) {
     size_t count = table->columns->len;
+    for (size_t i = count; i-- > 0 && line_width(layouts, count, LONG_TEXT) > width;)
+        layouts[i].shown &= !(layouts[i].is_text && table_column(table, i)->style & STYLE_OPTIONAL);
     for (size_t i = count; i-- > 0 && line_width(layouts, count, ROOMY_TEXT) > width;)
         layouts[i].shown &= !(table_column(table, i)->style & STYLE_OPTIONAL);
     for (size_t i = 0; i < count && line_width(layouts, count, ROOMY_TEXT * 2 / 3) > width; i++)

@@ -10,10 +10,6 @@
 #define USUAL_TIMEOUT_NS INT64_C(60000000000)
 enum { STEPS_BETWEEN_CHECKS = 20000, MAX_VALUE_BYTES = 64 << 20 };
 
-/* All but the first have a row for each process, or for something of one. */
-static const char *const stored_views[] = {"runs",        "processes", "threads", "sites",
-                                           "zone_totals", "losses",    NULL};
-
 struct guard {
     bool (*interrupted)(void *data);
     void *interrupted_data;
@@ -42,7 +38,7 @@ static int authorize(void *data, int action, const char *first, const char *seco
     static const char *const identifying[] = {"application_id", "user_version", NULL};
     struct guard *guard = data;
     guard->names_run |= action == SQLITE_READ && strcmp(second, "run") == 0 &&
-                        !(inside_view && g_strv_contains(stored_views, inside_view));
+                        !(inside_view && g_strv_contains(sql_stored_views, inside_view));
     bool allowed = action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_RECURSIVE ||
                    (action == SQLITE_PRAGMA && g_strv_contains(describing, first)) ||
                    (action == SQLITE_PRAGMA && g_strv_contains(identifying, first) && !second) ||
@@ -129,7 +125,7 @@ static void narrow_stored_views(struct selection *selection) {
         g_string_new("CREATE TEMP TABLE picked (id INTEGER PRIMARY KEY); BEGIN;");
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
         g_string_append_printf(script, "INSERT INTO picked VALUES (%lld);", (long long)process->id);
-    for (const char *const *view = stored_views + 1; *view; view++)
+    for (const char *const *view = sql_stored_views + 1; *view; view++)
         g_string_append_printf(
             script, "CREATE TEMP VIEW %s AS SELECT * FROM main.%s WHERE process IN picked;", *view,
             *view);

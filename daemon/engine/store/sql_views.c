@@ -230,6 +230,9 @@ static void pause_value(sqlite3_context *out, const struct item *item, int colum
                                                                 : "reset");
 }
 
+const char *const sql_stored_views[] = {"runs",        "processes", "threads", "sites",
+                                        "zone_totals", "losses",    NULL};
+
 const struct view sql_views[] = {
     {"zones",
      "start_ns INTEGER, duration_ns INTEGER, self_ns INTEGER, depth INTEGER, state TEXT,"

@@ -43,7 +43,9 @@ struct view {
     void (*next)(struct scan *scan);
 };
 
-/* Ended by a NULL name. */
+/* The views that need no extension. All but the first, runs, have a column `process`. */
+extern const char *const sql_stored_views[];
+/* Both end with a NULL name. */
 extern const struct view sql_views[];
 
 static inline uint32_t item_site(const struct item *item) {

@@ -1,1 +1,3 @@
-executable('sleepers', 'sleepers.c', dependencies: program_deps)
+foreach name : ['sleepers', 'town', 'odd-names', 'every-kind']
+  executable(name, name.underscorify() + '.c', dependencies: program_deps)
+endforeach

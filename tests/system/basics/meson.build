@@ -1,1 +1,6 @@
-test('basics', executable('test-basics', 'ranking.c', dependencies: harness_dep), timeout: 600)
+test('basics',
+  executable('test-basics', 'bad_input.c', 'functions.c', 'installed.c', 'output.c', 'ranking.c', 'record.c', 'sql.c',
+    dependencies: harness_dep,
+  ),
+  timeout: 600,
+)

@@ -58,3 +58,89 @@ Test(ranking, four_threads_of_nested_sleeps_give_the_right_counts_totals_and_per
     assert_figures(row_named(answer, "inner"), output, "inner", "inner");
     assert_figures(row_named(answer, "outer"), output, "outer", "self");
 }
+
+static int64_t count_of(const char *name, const char *filters) {
+    yajl_val row = find_row(ask("query --db run.profd %s", filters), "name", name);
+    return row ? integer(row, "count") : 0;
+}
+
+Test(ranking, filters_pick_processes_threads_zones_and_categories) {
+    run_ok("profctl record -o run.profd -- town");
+    cr_assert_eq(count_of("round", ""), 30);
+    cr_assert_eq(count_of("round", "--thread worker-1"), 10);
+    cr_assert_eq(count_of("round", "--thread 'worker*'"), 20);
+    yajl_val child = find_row(ask("query --db run.profd --by thread"), "thread", "child");
+    cr_assert_eq(count_of("round", text("--process %ld", integer(child, "pid"))), 10);
+    cr_assert_eq(count_of("round", text("--thread %ld", integer(child, "tid"))), 10);
+    cr_assert_eq(count_of("round", "--process 'to*'"), 30);
+    cr_assert_eq(count_of("shop 1", ""), 2);
+    cr_assert_eq(row_count(ask("query --db run.profd --category work")), 1);
+    cr_assert_eq(row_count(ask("query --db run.profd --zone 'operator*'")), 2);
+    cr_assert_eq(row_count(ask("query --db run.profd --top 3")), 3);
+}
+
+Test(ranking, an_exact_name_wins_over_a_glob) {
+    run_ok("profctl record -o run.profd -- odd-names 'a*' ab 'operator[]'");
+    cr_assert_eq(row_count(ask("query --db run.profd --zone 'a*'")), 1);
+    cr_assert_eq(row_count(ask("query --db run.profd --zone 'a?'")), 2);
+    cr_assert_eq(count_of("operator[]", "--zone 'operator[]'"), 1);
+}
+
+Test(ranking, each_sort_key_orders_the_rows) {
+    run_ok("profctl record -o run.profd -- town");
+    const char *keys[][2] = {{"", "self_ns"},
+                             {"--sort total", "total_ns"},
+                             {"--sort count", "count"},
+                             {"--sort p99", "p99_ns"},
+                             {"--sort max", "max_ns"}};
+    for (size_t key = 0; key < G_N_ELEMENTS(keys); key++) {
+        yajl_val answer = ask("query --db run.profd %s", keys[key][0]);
+        cr_assert_eq(row_count(answer), 7);
+        for (size_t i = 1; i < row_count(answer); i++)
+            cr_assert_geq(integer(row_at(answer, i - 1), keys[key][1]),
+                          integer(row_at(answer, i), keys[key][1]));
+    }
+}
+
+static int64_t sql_number(const char *query) {
+    return integer(row_at(ask("sql --db run.profd \"SELECT (%s) AS n\"", query), 0), "n");
+}
+
+Test(ranking, recursion_adds_to_the_total_once) {
+    run_ok("profctl record -o run.profd -- town");
+    yajl_val row = row_named(ask("query --db run.profd"), "descend");
+    assert_integer(row, "count", 150);
+    assert_integer(
+        row, "total_ns",
+        sql_number("SELECT sum(duration_ns) FROM zones WHERE name = 'descend' AND depth = 1"));
+    assert_integer(row, "self_ns", integer(row, "total_ns"));
+}
+
+Test(ranking, zones_that_cross_the_edges_of_a_range_are_clipped) {
+    run_ok("profctl record -o run.profd -- town");
+    int64_t start = sql_number("SELECT min(start_ns) FROM zones WHERE name = 'shop 1'");
+    yajl_val answer =
+        ask("query --db run.profd --since %ldns --until %ldns", start + 1000000, start + 6000000);
+    cr_assert_eq(row_count(answer), 2);
+    assert_integer(row_named(answer, "shop 1"), "total_ns", 5000000);
+    assert_integer(row_named(answer, "day"), "total_ns", 5000000);
+    assert_integer(row_named(answer, "day"), "self_ns", 0);
+    cr_assert_eq(count_of("round", "--since -10ms --thread 'worker*'"), 0);
+}
+
+Test(ranking, the_tree_gives_each_call_path_with_its_depth) {
+    run_ok("profctl record -o run.profd -- town");
+    yajl_val tree = ask("tree --db run.profd --zone round");
+    cr_assert_eq(row_count(tree), 8);
+    cr_assert_str_eq(string(row_at(tree, 0), "name"), "round");
+    assert_integer(row_named(tree, "operator[]"), "count", 90);
+    assert_integer(row_named(tree, "operator[]"), "depth", 1);
+    int64_t self = 0, deepest = 0;
+    for (size_t i = 0; i < row_count(tree); i++) {
+        self += integer(row_at(tree, i), "self_ns");
+        deepest = MAX(deepest, integer(row_at(tree, i), "depth"));
+    }
+    cr_assert_eq(deepest, 5);
+    assert_integer(row_at(tree, 0), "total_ns", self);
+    cr_assert_eq(row_count(ask("tree --db run.profd --zone round --depth 2")), 4);
+}

@@ -1,0 +1,179 @@
+#include "harness.h"
+
+#include <signal.h>
+
+SYSTEM_SUITE(sql);
+
+#define ENDLESS                                                                                    \
+    "'WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n'"
+
+static const char *rows_of(const char *options, const char *query) {
+    return run_ok("profctl sql --format csv %s \"%s\" > rows && tail -n +2 rows", options, query);
+}
+
+Test(sql, each_kind_of_event_has_a_view) {
+    run_ok("profctl record -o run.profd -- every-kind");
+    const char *cases[][2] = {
+        {"name, depth, state, parent, category, text, value, color FROM zones ORDER BY start_ns",
+         "main,0,open,,,,,\nstep,1,closed,main,game,level 3,42,255\njob,0,closed,,,,,"},
+        {"name, state, kind FROM spans ORDER BY name", "download,closed,span\nupload,open,span"},
+        {"name, step FROM frames", "frame,mark\naudio,start\naudio,finish"},
+        {"name, value, unit FROM plots WHERE tid > 0", "count,9007199254740993,\nheat,0.5,K"},
+        {"severity, text, color, zone FROM messages", "warning,3 left,16711680,step"},
+        {"name, step, address, size_bytes FROM allocations",
+         "meshes,alloc,4096,100\nmeshes,free,4096,"},
+        {"name, step, address, shared, zone FROM locks",
+         "map,acquired,8192,1,step\nmap,released,8192,1,step"},
+        {"name, step, id FROM flows", "request,start,7\nrequest,finish,7"},
+        {"name, step, on_tid = pid FROM fiber_switches", "loader,enter,1\nloader,leave,1"},
+        {"step FROM pauses", "pause\nresume"},
+        {"name, kind FROM threads ORDER BY thread", "every-kind,thread\nloader,fiber"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        cr_expect_str_eq(rows_of("--db run.profd", text("SELECT %s", cases[i][0])), cases[i][1]);
+}
+
+Test(sql, stock_sqlite3_reads_runs_threads_sites_and_totals_with_no_extension) {
+    run_ok("profctl record -o run.profd -- town");
+    cr_assert_str_eq(
+        run_ok("sqlite3 run.profd 'SELECT command, processes, zones, lost FROM runs'"
+               " 'SELECT count(*) FROM processes' 'SELECT count(*) FROM threads'"
+               " \"SELECT DISTINCT category FROM sites WHERE name = 'round'\""
+               " \"SELECT sum(count), sum(total_ns) FROM zone_totals WHERE name = 'descend'\""),
+        text("town|2|305|0\n2\n4\nwork\n150|%ld",
+             integer(row_named(ask("query --db run.profd"), "descend"), "total_ns")));
+}
+
+Test(sql, the_extension_and_the_export_give_the_same_rows_as_profctl) {
+    if (harness_is_sanitized())
+        cr_skip_test("a sanitized extension cannot be loaded into a plain host");
+    run_ok("profctl record -o run.profd -- town && profctl export --db run.profd --format sqlite "
+           "-o plain.db");
+    const char *query = "SELECT pid, tid, name, start_ns, duration_ns, self_ns, depth FROM zones "
+                        "ORDER BY 4, 7, 2, 5, 3";
+    const char *expected = rows_of("--db run.profd", query);
+    cr_assert_str_eq(run_ok("wc -l < rows"), "306");
+    cr_assert_str_eq(
+        run_ok("sqlite3 -separator , run.profd \".load $BUILD/daemon/engine/store/profd\" '%s'",
+               query),
+        expected);
+    cr_assert_str_eq(run_ok("sqlite3 -separator , plain.db '%s'", query), expected);
+    cr_assert_str_eq(run_ok("/usr/bin/python3 - <<END\n"
+                            "import sqlite3\n"
+                            "store = sqlite3.connect('run.profd')\n"
+                            "store.enable_load_extension(True)\n"
+                            "store.load_extension('$BUILD/daemon/engine/store/profd')\n"
+                            "for row in store.execute('%s'):\n"
+                            "    print(*row, sep=',')\n"
+                            "store.close()\n"
+                            "END",
+                            query),
+                     expected);
+}
+
+Test(sql, conditions_that_skip_chunks_change_no_answer) {
+    start_daemon();
+    run_ok("profctl record -- town && profctl record -- town");
+    const char *middle = rows_of("", "SELECT min(start_ns) FROM zones WHERE name = 'shop 1'");
+    const char *tid = rows_of("", "SELECT tid FROM threads WHERE name = 'worker-2'");
+    const char *conditions[] = {text("@start_ns < %s", middle),
+                                text("@start_ns >= %s", middle),
+                                text("@start_ns = %s", middle),
+                                text("@start_ns BETWEEN 0.5 AND %s.5", middle),
+                                text("@tid = %s", tid),
+                                text("@tid = %s OR @start_ns > %s", tid, middle),
+                                "@run = 1",
+                                "@run IN (1, 2) AND @process = 2"};
+    for (size_t i = 0; i < G_N_ELEMENTS(conditions); i++) {
+        /* A leading + hides a column from the planner. */
+        const char *query =
+            text("SELECT count(*), sum(duration_ns) FROM zones WHERE %s", conditions[i]);
+        const char *hidden = rows_of("", g_strdelimit((char *)text("%s", query), "@", '+'));
+        cr_assert_str_neq(hidden, "0,");
+        cr_assert_str_eq(rows_of("", g_strdelimit((char *)text("%s", query), "@", ' ')), hidden,
+                         "%s", query);
+    }
+}
+
+Test(sql, a_condition_on_run_thread_or_time_does_not_read_other_chunks) {
+    run_ok("profctl record -o run.profd -- sh -c 'odd-names early; town' && profctl record -o "
+           "run.profd -- town &&"
+           " sqlite3 run.profd \"UPDATE chunk SET data = substr(data, 1, length(data) - 1) WHERE "
+           "process = 1\"");
+    const char *late = rows_of("--db run.profd --run 1 --process town",
+                               "SELECT min(start_ns) FROM zones WHERE name = 'shop 1'");
+    const char *tid =
+        rows_of("--db run.profd --run 1", "SELECT tid FROM threads WHERE name = 'worker-1'");
+    cr_assert_not(boolean(ask("sql --db run.profd --all 'SELECT count(*) FROM zones'"), "exact"));
+    const char *conditions[] = {"run = 2", text("tid = %s", tid), text("start_ns > %s", late)};
+    for (size_t i = 0; i < G_N_ELEMENTS(conditions); i++)
+        cr_assert(boolean(ask("sql --db run.profd --all 'SELECT count(*) FROM zones WHERE %s'",
+                              conditions[i]),
+                          "exact"),
+                  "%s", conditions[i]);
+}
+
+Test(sql, it_sees_the_newest_run_unless_it_is_told_or_names_the_run_column) {
+    run_ok("profctl record -o run.profd -- town && profctl record -o run.profd -- odd-names only");
+    cr_assert_str_eq(rows_of("--db run.profd", "SELECT count(*) FROM zones"), "1");
+    cr_assert_str_eq(rows_of("--db run.profd", "SELECT name FROM zone_totals"), "only");
+    cr_assert_str_eq(rows_of("--db run.profd --all", "SELECT count(*) FROM zones"), "306");
+    cr_assert_str_eq(
+        rows_of("--db run.profd --run 1 --thread child --zone round", "SELECT count(*) FROM zones"),
+        "10");
+    cr_assert_str_eq(rows_of("--db run.profd", "SELECT run, count(*) FROM zones GROUP BY run"),
+                     "1,305\n2,1");
+}
+
+Test(sql, it_cannot_write_and_bad_sql_gets_sqlites_message) {
+    start_daemon();
+    run_ok("profctl record -- town");
+    const char *cases[][2] = {
+        {"DELETE FROM run", "only read"},
+        {"DROP VIEW runs", "only read"},
+        {"CREATE TEMP TABLE t (x)", "only read"},
+        {"PRAGMA user_version = 9", "only read"},
+        {"ATTACH '$PWD/made' AS other", "only read"},
+        {"VACUUM INTO '$PWD/made'", "only read"},
+        {"SELECT load_extension('x')", "only read"},
+        {"SELECT 1; SELECT 2", "one statement"},
+        {"SELEC 1", "near \"SELEC\": syntax error"},
+        {"SELECT speed FROM zones", "no such column: speed"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct outcome outcome = run("profctl sql \"%s\"", cases[i][0]);
+        cr_assert_eq(outcome.status, 2, "%s", cases[i][0]);
+        assert_contains(outcome.err, cases[i][1]);
+    }
+    run_ok("! test -e made");
+    cr_assert_eq(row_count(ask("runs")), 1);
+}
+
+Test(sql, it_stops_at_its_deadline_and_when_its_asker_is_interrupted) {
+    pid_t daemon = start_daemon();
+    run_ok("profctl record -- town");
+    struct outcome outcome = run("profctl sql --timeout 100ms " ENDLESS);
+    cr_assert_eq(outcome.status, 2);
+    assert_contains(outcome.err, "stopped after 100 ms");
+    const char *viewers = text("grep -qx viewer /proc/%d/task/*/comm", daemon);
+    wait_until("! %s", viewers);
+    pid_t asker = start("--default-signal=INT profctl sql --timeout 1h " ENDLESS);
+    wait_until("%s", viewers);
+    cr_assert_eq(finish(asker, SIGINT), 128 + SIGINT);
+    wait_until("! %s", viewers);
+}
+
+Test(sql, an_export_replaces_only_an_earlier_export_and_leaves_no_half_file) {
+    run_ok("profctl record -o run.profd -- town && profctl export --db run.profd --format sqlite "
+           "-o plain.db &&"
+           " profctl export --db run.profd --format sqlite -o plain.db --thread child");
+    cr_assert_str_eq(run_ok("sqlite3 plain.db 'SELECT count(*) FROM zones'"), "100");
+    const char *before = run_ok("sha256sum *");
+    assert_contains(run("profctl export --db run.profd --format sqlite -o run.profd").err,
+                    "in the way");
+    struct outcome cut =
+        run("ulimit -f 16; profctl export --db run.profd --format sqlite -o plain.db");
+    cr_assert_eq(cut.status, 2);
+    assert_contains(cut.err, "cannot write");
+    cr_assert_str_eq(run_ok("sha256sum *"), before);
+}
