@@ -7,4 +7,6 @@ extern const struct question_kind question_runs;
 extern const struct question_kind question_processes;
 extern const struct question_kind question_query;
 extern const struct question_kind question_tree;
+extern const struct question_kind question_memory;
+extern const struct question_kind question_locks;
 extern const struct question_kind question_sql;

@@ -53,12 +53,13 @@ static bool note_losses(struct selection *selection, const struct question_kind 
     int64_t lost[LOSS_KINDS], total = count_losses(selection, lost);
     table_set_field(table, "lost", CELL_INT(total));
     g_autoptr(GString) list = g_string_new(NULL);
-    bool spoils = false;
+    bool spoils = false, by_zone = selection->filter.name || selection->filter.category;
+    unsigned spoiling = kind->inexact_after | by_zone << LOSS_ZONES;
     for (unsigned each = 0; each < LOSS_KINDS; each++) {
         if (lost[each])
             g_string_append_printf(list, "%s%s: %s", list->len ? ", " : "", loss_kind_name(each),
                                    text_count(lost[each]).text);
-        spoils |= lost[each] && kind->inexact_after >> each & 1;
+        spoils |= lost[each] && spoiling >> each & 1;
     }
     if (total)
         table_note(table, "%s (%s). Raise PROFD_MEMORY or set PROFD_ON_FULL=wait to keep them.",
@@ -90,8 +91,35 @@ static void note_clocks(struct selection *selection, struct table *table) {
                    text_count(steps).text, text_plural(steps, "time", "times"));
 }
 
+void caveats_of_found_mistakes(struct table *table, enum mistake mistake, int64_t count) {
+    if (count)
+        table_note(table, "%s %s (%s); see `profctl mistakes`.", text_count(count).text,
+                   mistake_name(mistake), mistake_advice(mistake));
+}
+
+static void note_mistakes(struct selection *selection, unsigned kinds, struct table *table) {
+    int64_t counts[MISTAKES] = {0};
+    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+        QUERY(rows, selection->database,
+              "SELECT kind, sum(count) FROM mistake WHERE process = ? GROUP BY kind",
+              INTEGER(process->id));
+        while (rows_next(&rows))
+            if ((uint64_t)rows_integer(&rows, 0) < MISTAKES)
+                counts[rows_integer(&rows, 0)] += rows_integer(&rows, 1);
+    }
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (unsigned kind = 0; kind < MISTAKES; kind++)
+        if (counts[kind] && kinds >> kind & 1)
+            g_string_append_printf(list, "%s%s %s", list->len ? ", " : "",
+                                   text_count(counts[kind]).text, mistake_name(kind));
+    if (list->len)
+        table_note(table, "The program made mistakes (%s); see `profctl mistakes`.", list->str);
+}
+
 void caveats_add(struct selection *selection, const struct question_kind *kind,
                  struct table *table) {
+    if (kind->notes_mistakes)
+        note_mistakes(selection, kind->notes_mistakes, table);
     bool inexact = note_losses(selection, kind, table);
     inexact |= note_unfinished(selection, table);
     unsigned damaged = g_hash_table_size(selection->damage);
@@ -140,4 +168,52 @@ void caveats_of_totals(const struct process *process, const struct totals *total
                    "%s or more.",
                    process->name, process->pid, text_duration(process->min_duration).text);
     }
+}
+
+static bool has_lost(struct selection *selection, enum loss_kind kind) {
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        if (EXECUTE(selection->database,
+                    "SELECT 1 FROM loss WHERE process = ? AND kind = ? AND start_ns <= ? LIMIT 1",
+                    INTEGER(process->id), TEXT(loss_kind_name(kind)), INTEGER(process->until)))
+            return true;
+    return false;
+}
+
+void caveats_of_lost_halves(struct selection *selection, struct table *table, enum loss_kind kind,
+                            const char *consequence) {
+    if (!has_lost(selection, kind))
+        return;
+    table_set_field(table, "exact", CELL_BOOL(false));
+    table_note(table, "Inexact: %s.", consequence);
+}
+
+void caveats_of_zone_paths(struct selection *selection, struct table *table) {
+    caveats_of_lost_halves(selection, table, LOSS_ZONES, "zones were lost, so paths may be short");
+    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+        if (!process->min_duration)
+            continue;
+        table_note(table, "Zones shorter than %s were not kept singly, and may be missing here.",
+                   text_duration(process->min_duration).text);
+        return;
+    }
+}
+
+/* The store does not say how a process joined. These cannot have a past: the first of a recorded
+ * run, the recorded command itself, and an image that replaced another. */
+bool caveats_may_have_past(const struct process *process) {
+    return !process->run->recorded ||
+           EXECUTE(process->selection->database,
+                   "SELECT count(*) > 0 AND NOT max(p.pid = ?3 OR r.pid IS ?3)"
+                   " FROM process p JOIN run r ON r.id = p.run WHERE p.run = ?1 AND p.id < ?2",
+                   INTEGER(process->run->id), INTEGER(process->id), INTEGER(process->pid));
+}
+
+void caveats_of_past(struct table *table, const struct process *process, bool shows,
+                     const char *what) {
+    if (shows)
+        table_set_field(table, "exact", CELL_BOOL(false));
+    table_note(table, "%s%s (pid %" PRId64 ") may %s. %s before then are not counted%s.",
+               shows ? "Inexact: " : "", process->name, process->pid,
+               process->run->recorded ? "be a fork" : "have joined late, or be a fork", what,
+               shows ? ", so what is unmatched may be no mistake" : "");
 }

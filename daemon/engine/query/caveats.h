@@ -15,6 +15,24 @@ void caveats_explain_nothing(struct selection *selection, struct table *table, c
                              const char *how);
 void caveats_of_totals(const struct process *process, const struct totals *totals,
                        struct table *table);
+/* For answers that pair events, which a loss spoils even outside the picked threads and times. */
+void caveats_of_lost_halves(struct selection *selection, struct table *table, enum loss_kind kind,
+                            const char *consequence);
+/* For answers that name the zones around events. */
+void caveats_of_zone_paths(struct selection *selection, struct table *table);
+/* For mistakes that the answer's own scan found. */
+void caveats_of_found_mistakes(struct table *table, enum mistake mistake, int64_t count);
+/* Whether it may be a fork or have joined late, and so have done things that were not recorded. */
+bool caveats_may_have_past(const struct process *process);
+/* Says that @what happened before then is unknown; inexact if an unmatched event @shows it. */
+void caveats_of_past(struct table *table, const struct process *process, bool shows,
+                     const char *what);
+
+#define MISTAKES_OF_ZONES                                                                          \
+    (1 << MISTAKE_SURPLUS_END | 1 << MISTAKE_TOO_DEEP | 1 << MISTAKE_ABANDONED |                   \
+     1 << MISTAKE_UNBALANCED_PAUSE | 1 << MISTAKE_TIME_BACKWARDS | MISTAKES_OF_FIBERS)
+#define MISTAKES_OF_FIBERS                                                                         \
+    (1 << MISTAKE_FIBER_BUSY | 1 << MISTAKE_SURPLUS_FIBER_LEAVE | 1 << MISTAKE_TOO_MANY_FIBERS)
 
 #define HOW_TO_RECORD_ZONES                                                                        \
     "Mark some with PROFD_ZONE and link libprofclient, or build with -finstrument-functions and "  \

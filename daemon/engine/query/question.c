@@ -8,7 +8,8 @@
 #include <errno.h>
 
 const struct question_kind *const question_kinds[] = {
-    &question_runs, &question_processes, &question_query, &question_tree, &question_sql, NULL,
+    &question_runs,   &question_processes, &question_query, &question_tree,
+    &question_memory, &question_locks,     &question_sql,   NULL,
 };
 
 static int parse_text(void *field, const char *text, struct error *err) {

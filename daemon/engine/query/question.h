@@ -16,10 +16,11 @@ struct question_kind {
     /* The table has a title already, and is given the losses and warnings afterwards. */
     int (*answer)(struct selection *selection, const struct question *question, struct table *table,
                   struct error *err);
-    unsigned inexact_after; /* 1 << loss_kind for each kind of loss that spoils the answer */
-    bool spans_all_runs;    /* unless --run is given */
-    int rows_on_a_terminal; /* --top for the table format if it is not given; JSON and CSV get all
-                             */
+    unsigned inexact_after;  /* 1 << loss_kind for each kind of loss that spoils the answer */
+    unsigned notes_mistakes; /* 1 << mistake for each stored kind that bears on it */
+    bool spans_all_runs;     /* unless --run is given */
+    int rows_on_a_terminal;  /* --top for the table format if it is not given; JSON and CSV get all
+                              */
 };
 
 struct question {

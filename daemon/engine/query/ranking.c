@@ -236,5 +236,6 @@ const struct question_kind question_query = {
                 "profctl query --db game.profd --zone 'physics*' --format json",
     .answer = answer_query,
     .inexact_after = 1 << LOSS_ZONES | 1 << LOSS_OTHER,
+    .notes_mistakes = MISTAKES_OF_ZONES,
     .rows_on_a_terminal = USUAL_ROWS,
 };

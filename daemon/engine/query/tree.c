@@ -152,5 +152,6 @@ const struct question_kind question_tree = {
                 "--top 100",
     .answer = answer_tree,
     .inexact_after = 1 << LOSS_ZONES | 1 << LOSS_OTHER,
+    .notes_mistakes = MISTAKES_OF_ZONES | 1 << MISTAKE_ENDED_ELSEWHERE,
     .rows_on_a_terminal = USUAL_ROWS,
 };

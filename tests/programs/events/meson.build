@@ -1,0 +1,1 @@
+executable('scenes', 'scenes.c', 'memory.c', 'locks.c', dependencies: program_deps)

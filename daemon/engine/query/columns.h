@@ -1,0 +1,46 @@
+/* columns.h: the columns that many answers have, so that their keys mean the same in all. Each
+ * _COLUMNS macro has a _CELLS macro to match, for use inside TABLE_ROW(). */
+#pragma once
+
+#include "query/table.h"
+#include "store/selection.h"
+#include "trace/histogram.h"
+
+struct label {
+    char text[96];
+};
+
+struct label label_of_place(const struct site *site);         /* file.c:12 */
+struct label label_of_address(uint64_t address);              /* 0x7f00 */
+struct label label_of_thread(const struct track_info *track); /* its name, or else its id */
+
+#define PLACE_COLUMNS                                                                              \
+    {"file"}, {"line"}, {                                                                          \
+        "place", "WHERE",                                                                          \
+            .style = STYLE_FOR_PEOPLE | STYLE_OPTIONAL | STYLE_KEEP_END | STYLE_IF_ANY             \
+    }
+#define PLACE_CELLS(site)                                                                          \
+    CELL_STRING((site)->file), CELL_INT((site)->line), CELL_STRING(label_of_place(site).text)
+
+/* A terminal shows the run and the pid only if there are several. */
+#define PROCESS_COLUMNS(selection)                                                                 \
+    {"run", (selection)->runs->len > 1 ? "RUN" : NULL},                                            \
+        {"pid", (selection)->processes->len > 1 ? "PID" : NULL}, {                                 \
+        "process"                                                                                  \
+    }
+#define PROCESS_CELLS(process)                                                                     \
+    CELL_INT((process)->run->id), CELL_INT((process)->pid), CELL_STRING((process)->name)
+
+#define THREAD_COLUMNS(title, how)                                                                 \
+    {"tid"}, {"thread"}, {                                                                         \
+        "thread_label", title, .style = STYLE_FOR_PEOPLE | (how)                                   \
+    }
+#define THREAD_CELLS(track)                                                                        \
+    CELL_INT((track)->tid), CELL_STRING((track)->name), CELL_STRING(label_of_thread(track).text)
+
+#define CELL_TIME(process, time) CELL_INT((time) - (process)->run->start)
+
+static inline struct cell cell_percentile(const struct histogram *histogram, unsigned percent) {
+    return histogram_is_empty(histogram) ? CELL_NONE
+                                         : CELL_INT(histogram_percentile(histogram, percent));
+}

@@ -1,0 +1,24 @@
+/* namesakes.h: a record for each name in each process. A pool, a plot or a frame is known by its
+ * name's content, whichever lines of source use it. */
+#pragma once
+
+#include "store/selection.h"
+
+/* Every record starts with one. */
+struct namesake {
+    struct process *process;
+    const struct site *site; /* the first that had the name */
+};
+
+struct namesakes {
+    GPtrArray *records; /* in order of first use */
+    GHashTable *by_site, *by_name;
+    size_t record_bytes;
+};
+
+/* @free_record frees the record itself too. */
+struct namesakes *namesakes_new(size_t record_bytes, GDestroyNotify free_record);
+void namesakes_free(struct namesakes *namesakes);
+DEFINE_CLEANUP(struct namesakes *, namesakes_free)
+/* The record for the site's name; a new one is zeroed after its struct namesake. */
+void *namesakes_get(struct namesakes *namesakes, struct process *process, uint32_t site);

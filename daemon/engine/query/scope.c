@@ -1,0 +1,90 @@
+#include "query/scope.h"
+
+#include "base/map.h"
+
+/* Past this, only the innermost zones are kept, so that deep recursion stays cheap. */
+enum { PATH_MAX_DEPTH = 256 };
+
+bool scope_picks_zone(const struct item *item) {
+    bool picked = process_picks_site(item->process, item->event.site);
+    for (uint32_t depth = item->pairing->depth; !picked && depth > 0; depth--)
+        picked = process_picks_site(item->process, item->pairing->frames[depth].site);
+    return picked;
+}
+
+bool scope_picks_place(const struct item *item) {
+    return process_picks_track(item->process, item->track) && scope_picks_zone(item);
+}
+
+bool scope_picks(const struct item *item) {
+    return item->event.time >= item->process->since && scope_picks_place(item);
+}
+
+int64_t scope_end(const struct process *process) {
+    return MIN(process->end, process->until);
+}
+
+const char *scope_zone_name(const struct item *item) {
+    const struct pairing *pairing = item->pairing;
+    return pairing->depth ? process_site(item->process, pairing->frames[pairing->depth].site)->name
+                          : NULL;
+}
+
+struct origins {
+    GHashTable *inner;     /* by the zone's number and the site */
+    GHashTable *outermost; /* by process and site */
+    /* The last answer's chain, most of which the next one shares. */
+    const struct origin *chain[PATH_MAX_DEPTH + 1];
+};
+
+struct origins *origins_new(void) {
+    struct origins *origins = g_new0(struct origins, 1);
+    origins->inner = map_new(g_free);
+    origins->outermost = map_new(g_free);
+    return origins;
+}
+
+void origins_free(struct origins *origins) {
+    if (!origins)
+        return;
+    g_hash_table_unref(origins->inner);
+    g_hash_table_unref(origins->outermost);
+    g_free(origins);
+}
+
+static const struct origin *descend(struct origins *origins, struct process *process,
+                                    uint32_t level, uint32_t site) {
+    const struct origin *zone = level ? origins->chain[level - 1] : NULL,
+                        *last = origins->chain[level];
+    if (last && last->zone == zone && last->process == process && last->site->id == site)
+        return last;
+    struct origin *origin =
+        map_ensure(zone ? origins->inner : origins->outermost,
+                   map_pair(zone ? zone->number : (uint32_t)process->id, site), sizeof(*origin));
+    if (!origin->process)
+        *origin = (struct origin){process, zone, process_site(process, site),
+                                  g_hash_table_size(origins->inner) +
+                                      g_hash_table_size(origins->outermost)};
+    return origins->chain[level] = origin;
+}
+
+const struct origin *origins_find(struct origins *origins, const struct item *item, uint32_t site) {
+    uint32_t depth = MIN(item->pairing->depth, (uint32_t)PATH_MAX_DEPTH);
+    const struct frame *frames = item->pairing->frames + item->pairing->depth - depth + 1;
+    for (uint32_t level = 0; level < depth; level++)
+        descend(origins, item->process, level, frames[level].site);
+    return descend(origins, item->process, depth, site);
+}
+
+char *origin_path(const struct origin *origin) {
+    GString *path = g_string_new(NULL);
+    for (const struct origin *zone = origin->zone; zone; zone = zone->zone) {
+        g_string_prepend(path, zone->site->name);
+        g_string_prepend(path, zone->zone ? " > " : "");
+    }
+    return g_string_free(path, FALSE);
+}
+
+const char *origin_zone_name(const struct origin *origin) {
+    return origin->zone ? origin->zone->site->name : NULL;
+}

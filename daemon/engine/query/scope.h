@@ -1,0 +1,39 @@
+/* scope.h: where an event happened, and the one meaning that the filters have for it. */
+#pragma once
+
+#include "store/cursor.h"
+
+/* For events that come in pairs, whose other half may be on any thread and at any earlier time. */
+enum { SCOPE_REPLAY = CURSOR_FROM_THE_START | CURSOR_ALL_THREADS };
+
+/* --zone and --category pick an event by its own site, or by any zone that it is inside. */
+bool scope_picks_zone(const struct item *item);
+/* That and --thread. */
+bool scope_picks_place(const struct item *item);
+/* Those and --since; a cursor itself stops at --until. */
+bool scope_picks(const struct item *item);
+/* The moment at which what is still live, held or running is measured. */
+int64_t scope_end(const struct process *process);
+/* The innermost zone's name, or NULL outside all zones. */
+const char *scope_zone_name(const struct item *item);
+
+/* A site within a chain of zones. Each exists once, so its address or number can be a key. */
+struct origin {
+    struct process *process;
+    const struct origin *zone; /* the zone around it; NULL outside all zones */
+    const struct site *site;
+    uint32_t number;
+};
+
+struct origins;
+
+struct origins *origins_new(void);
+void origins_free(struct origins *origins);
+DEFINE_CLEANUP(struct origins *, origins_free)
+/* @site within the zones that are open after the item's event. */
+const struct origin *origins_find(struct origins *origins, const struct item *item, uint32_t site);
+/* "outer > inner" for the zones around it, or "". The caller frees it. */
+char *origin_path(const struct origin *origin);
+const char *origin_zone_name(const struct origin *origin);
+/* For people: the path, or that there is none. */
+#define PATH_OR_NONE(path) ((path)[0] ? (path) : "(no zone)")
