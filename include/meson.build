@@ -1,2 +1,2 @@
 public_inc = include_directories('.')
-install_headers('profd/profd.h', subdir: 'profd')
+install_headers('profd/profd.h', 'profd/profd.hpp', subdir: 'profd')

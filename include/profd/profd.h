@@ -48,6 +48,25 @@ enum profd_lock_step {
     PROFD_LOCK_SHARED = 4 /* or it with a step */
 };
 
+/* The user's warning flags are not for what follows. It also lets a C `inline` function hold a
+ * site, which gcc warns of under no flag that could be switched off. */
+#if __INCLUDE_LEVEL__ && !defined(PROFD_CHECK_HEADERS_)
+#pragma GCC system_header
+#endif
+
+/* Names that end in an underscore are the headers' own. Their functions are never emitted, and are
+ * not static, so that inline functions may call them. */
+#ifdef __cplusplus
+#define PROFD_INLINE_ inline __attribute__((always_inline, no_instrument_function))
+#define PROFD_NULL_ nullptr
+#define PROFD_CAST_(type, value) (static_cast<type>(value))
+#else
+#define PROFD_INLINE_                                                                              \
+    extern __inline__ __attribute__((gnu_inline, always_inline, no_instrument_function))
+#define PROFD_NULL_ NULL
+#define PROFD_CAST_(type, value) ((type)(value))
+#endif
+
 #ifndef PROFD_DISABLE
 
 #if defined(__clang__)
@@ -109,62 +128,74 @@ PROFD_API int profd_recording(void);
 }
 #endif
 
-/* Names that end in an underscore are the macros' own. */
-#define PROFD_INLINE_                                                                              \
-    static __inline__ __attribute__((always_inline, no_instrument_function, unused))
 #define PROFD_PASTE_(a, b) a##b
 #define PROFD_JOIN_(a, b) PROFD_PASTE_(a, b)
-
-#ifdef __cplusplus
-#define PROFD_NULL_ nullptr
-#define PROFD_CAST_(type, value) (static_cast<type>(value))
-#define PROFD_ADDRESS_(pointer) (reinterpret_cast<uintptr_t>(pointer))
-#define PROFD_PICK_(condition, yes, no) ((condition) ? (yes) : (no))
-#else
-#define PROFD_NULL_ NULL
-#define PROFD_CAST_(type, value) ((type)(value))
-#define PROFD_ADDRESS_(pointer) ((uintptr_t)(pointer))
-#define PROFD_PICK_(condition, yes, no) __builtin_choose_expr(condition, yes, no)
-#endif
-
-/* A literal name is kept in the site and read once; any other is passed at each call. The enum
- * settles which before the optimiser can mistake one caller's argument for a literal. */
-#define PROFD_SITE_(site, name, category, unit, color)                                             \
-    enum { PROFD_JOIN_(site, literal) = __builtin_constant_p(name) };                              \
-    static profd_site site = {0,        sizeof(profd_site),                                        \
-                              __LINE__, PROFD_PICK_(PROFD_IS_LITERAL_(site), name, PROFD_NULL_),   \
-                              __func__, __FILE__,                                                  \
-                              category, unit,                                                      \
-                              color,    0}
-#define PROFD_IS_LITERAL_(site) (PROFD_JOIN_(site, literal) != 0)
-#define PROFD_NAME_(site, name)                                                                    \
-    &site, PROFD_PICK_(PROFD_IS_LITERAL_(site), PROFD_NULL_, name), PROFD_TO_NUL
-#define PROFD_NO_NAME_ PROFD_CAST_(const char *, PROFD_NULL_)
 #define PROFD_UNIQUE_(prefix) PROFD_JOIN_(prefix, __COUNTER__)
 
-#define PROFD_CALL_AS_(site, function, name, unit, ...)                                            \
+/* A literal name is kept in the site and read once; any other is passed at each call. A constant
+ * settles which, before the optimiser can mistake one caller's argument for a literal. */
+#ifdef __cplusplus
+#define PROFD_IS_LITERAL_(literal, name) constexpr bool literal = __builtin_constant_p(name)
+#define PROFD_KEPT_(literal, name) (literal ? profd_same_(name) : nullptr)
+#define PROFD_PASSED_(literal, name) (literal ? static_cast<const char *>(nullptr) : (name))
+#define PROFD_ADDRESS_(pointer) (reinterpret_cast<uintptr_t>(pointer))
+/* C refuses a variable in a static initialiser; C++ would keep its first value for good. */
+#define PROFD_REQUIRE_CONSTANT_(...)                                                               \
+    static_assert(profd_constant_(__VA_ARGS__), "a category, unit or colour must be a constant");
+extern "C++" constexpr bool profd_constant_(const char *, const char *, uint32_t) {
+    return true;
+}
+/* Without it, clang warns of keeping a temporary's c_str() in the branch that is not taken. */
+extern "C++" constexpr const char *profd_same_(const char *name) {
+    return name;
+}
+#else
+#define PROFD_IS_LITERAL_(literal, name) enum { literal = __builtin_constant_p(name) }
+#define PROFD_KEPT_(literal, name) __builtin_choose_expr(literal != 0, name, NULL)
+#define PROFD_PASSED_(literal, name) __builtin_choose_expr(literal != 0, NULL, name)
+#define PROFD_ADDRESS_(pointer) ((uintptr_t)(pointer))
+#define PROFD_REQUIRE_CONSTANT_(...)
+#endif
+
+// clang-format off
+#if defined(__clang__) && !defined(__cplusplus)
+#define PROFD_STATIC_(...)                                                                         \
+    _Pragma("clang diagnostic push")                                                               \
+    _Pragma("clang diagnostic ignored \"-Wstatic-local-in-inline\"")                               \
+    static __VA_ARGS__;                                                                            \
+    _Pragma("clang diagnostic pop")
+#else
+#define PROFD_STATIC_(...) static __VA_ARGS__;
+#endif
+
+/* The variable's name has no __COUNTER__ in it: the linker merges an inline function's statics by
+ * name, and would mix up sites from files where the counter differs. */
+#define PROFD_SITE_(name, category, unit, color)                                                   \
     __extension__({                                                                                \
-        PROFD_SITE_(site, name, PROFD_NULL_, unit, 0);                                             \
-        function(PROFD_NAME_(site, name), __VA_ARGS__);                                            \
+        PROFD_REQUIRE_CONSTANT_(category, unit, color)                                             \
+        PROFD_STATIC_(profd_site profd_site_ = {                                                   \
+            0, sizeof(profd_site), __LINE__, name, __func__, __FILE__, category, unit, color, 0})  \
+        &profd_site_;                                                                              \
+    })
+// clang-format on
+
+#define PROFD_NAMED_(literal, name, category, unit, color)                                         \
+    PROFD_SITE_(PROFD_KEPT_(literal, name), category, unit, color), PROFD_PASSED_(literal, name),  \
+        PROFD_TO_NUL
+#define PROFD_CALL_AS_(literal, function, name, unit, ...)                                         \
+    __extension__({                                                                                \
+        PROFD_IS_LITERAL_(literal, name);                                                          \
+        function(PROFD_NAMED_(literal, name, PROFD_NULL_, unit, 0), __VA_ARGS__);                  \
     })
 #define PROFD_CALL_(function, name, ...)                                                           \
-    PROFD_CALL_AS_(PROFD_UNIQUE_(profd_site_), function, name, PROFD_NULL_, __VA_ARGS__)
-#define PROFD_OPEN_AS_(site, function, name, category, color)                                      \
+    PROFD_CALL_AS_(PROFD_UNIQUE_(profd_literal_), function, name, PROFD_NULL_, __VA_ARGS__)
+#define PROFD_OPEN_AS_(literal, function, name, category, color)                                   \
     __extension__({                                                                                \
-        PROFD_SITE_(site, name, category, PROFD_NULL_, color);                                     \
-        function(PROFD_NAME_(site, name));                                                         \
+        PROFD_IS_LITERAL_(literal, name);                                                          \
+        function(PROFD_NAMED_(literal, name, category, PROFD_NULL_, color));                       \
     })
 #define PROFD_OPEN_(function, name, category, color)                                               \
-    PROFD_OPEN_AS_(PROFD_UNIQUE_(profd_site_), function, name, category, color)
-#define PROFD_HERE_AS_(site)                                                                       \
-    __extension__({                                                                                \
-        static profd_site site = {                                                                 \
-            0,        sizeof(profd_site), __LINE__,    PROFD_NULL_, __func__,                      \
-            __FILE__, PROFD_NULL_,        PROFD_NULL_, 0,           0};                            \
-        &site;                                                                                     \
-    })
-/* A nameless site for this line. */
-#define PROFD_HERE() PROFD_HERE_AS_(PROFD_UNIQUE_(profd_site_))
+    PROFD_OPEN_AS_(PROFD_UNIQUE_(profd_literal_), function, name, category, color)
 
 PROFD_INLINE_ profd_zone profd_begin_(profd_site *site, const char *name, size_t length) {
     return name ? profd_zone_begin_named(site, name, length) : profd_zone_begin(site);
@@ -183,33 +214,40 @@ PROFD_INLINE_ void profd_plot_unsigned_(profd_site *site, const char *name, size
     else
         profd_plot(site, name, length, PROFD_CAST_(double, value));
 }
+PROFD_INLINE_ void profd_plot_long_(profd_site *site, const char *name, size_t length,
+                                    long double value) {
+    profd_plot(site, name, length, PROFD_CAST_(double, value));
+}
 
+// clang-format off
 #ifdef __cplusplus
-extern "C++" {
-template <typename Number>
-PROFD_INLINE_ void profd_plot_number_(profd_site *site, const char *name, size_t length,
-                                      Number value) {
-    if (static_cast<decltype(+value)>(1) / 2 > 0)
-        profd_plot(site, name, length, static_cast<double>(value));
-    else if (value > Number())
-        profd_plot_unsigned_(site, name, length, static_cast<uint64_t>(value));
-    else
-        profd_plot_int(site, name, length, static_cast<int64_t>(value));
-}
-}
+/* Overloads, since a template would have to copy a std::atomic. */
+#define PROFD_PLOTS_(type, function)                                                               \
+    extern "C++" PROFD_INLINE_ void profd_plot_number_(profd_site *site, const char *name,         \
+                                                       size_t length, type value) {                \
+        function(site, name, length, value);                                                       \
+    }
+PROFD_PLOTS_(int, profd_plot_int)
+PROFD_PLOTS_(unsigned, profd_plot_int)
+PROFD_PLOTS_(long, profd_plot_int)
+PROFD_PLOTS_(unsigned long, profd_plot_unsigned_)
+PROFD_PLOTS_(long long, profd_plot_int)
+PROFD_PLOTS_(unsigned long long, profd_plot_unsigned_)
+PROFD_PLOTS_(double, profd_plot)
+PROFD_PLOTS_(long double, profd_plot_long_)
 #define PROFD_PLOTTER_(value) profd_plot_number_
 #else
-// clang-format off
 #define PROFD_PLOTTER_(value)                                                                      \
-    _Generic((value) + 0, float: profd_plot, double: profd_plot, long double: profd_plot,          \
+    _Generic((value) + 0, float: profd_plot, double: profd_plot, long double: profd_plot_long_,    \
              unsigned long: profd_plot_unsigned_, unsigned long long: profd_plot_unsigned_,        \
              default: profd_plot_int)
-// clang-format on
 #endif
+// clang-format on
 
 #define PROFD_SCOPED_(variable, begin)                                                             \
     __attribute__((cleanup(profd_scope_end_), unused)) const profd_zone variable = begin
 
+#define PROFD_HERE() PROFD_SITE_(PROFD_NULL_, PROFD_NULL_, PROFD_NULL_, 0)
 #define PROFD_BEGIN(name) PROFD_OPEN_(profd_begin_, name, PROFD_NULL_, 0)
 #define PROFD_BEGIN_IN(category, name, color) PROFD_OPEN_(profd_begin_, name, category, color)
 #define PROFD_BEGIN_SIZED(name, length) profd_zone_begin_named(PROFD_HERE(), name, length)
@@ -224,7 +262,7 @@ PROFD_INLINE_ void profd_plot_number_(profd_site *site, const char *name, size_t
 #define PROFD_PUSH(name) PROFD_OPEN_(profd_zone_push, name, PROFD_NULL_, 0)
 #define PROFD_POP() profd_zone_pop()
 #define PROFD_TEXT(zone, text) profd_zone_text(zone, text, PROFD_TO_NUL)
-#define PROFD_VALUE(zone, value) profd_zone_value(zone, value)
+#define PROFD_VALUE(zone, value) profd_zone_value(zone, PROFD_CAST_(int64_t, value))
 #define PROFD_COLOR(zone, color) profd_zone_color(zone, color)
 #define PROFD_STACK(zone, depth) profd_zone_stack(zone, depth)
 
@@ -237,7 +275,7 @@ PROFD_INLINE_ void profd_plot_number_(profd_site *site, const char *name, size_t
 #define PROFD_FRAME_END(name) PROFD_CALL_(profd_frame, name, PROFD_FRAME_FINISH)
 #define PROFD_PLOT(name, value) PROFD_PLOT_UNIT(name, value, PROFD_NULL_)
 #define PROFD_PLOT_UNIT(name, value, unit)                                                         \
-    PROFD_CALL_AS_(PROFD_UNIQUE_(profd_site_), PROFD_PLOTTER_(value), name, unit, value)
+    PROFD_CALL_AS_(PROFD_UNIQUE_(profd_literal_), PROFD_PLOTTER_(value), name, unit, value)
 #define PROFD_MESSAGE(...) profd_messagef(PROFD_HERE(), PROFD_INFO, 0, __VA_ARGS__)
 #define PROFD_LOG(severity, color, ...) profd_messagef(PROFD_HERE(), severity, color, __VA_ARGS__)
 #define PROFD_ALLOC(pointer, size) PROFD_ALLOC_IN("heap", pointer, size)
@@ -255,20 +293,32 @@ PROFD_INLINE_ void profd_plot_number_(profd_site *site, const char *name, size_t
 #else /* PROFD_DISABLE */
 
 /* Arguments stand in a branch that is never taken: used, so no warning, and never evaluated. */
-static __inline__ __attribute__((always_inline, no_instrument_function, unused)) int
-profd_zero_(void) {
+#ifdef __cplusplus
+/* Not a parameter pack, to which gcc will not pass NULL without a warning. */
+extern "C++" {
+struct profd_any_ {
+    template <typename Any> PROFD_INLINE_ profd_any_(const Any &) {}
+};
+template <size_t count> PROFD_INLINE_ int profd_unused_(const profd_any_ (&)[count]) {
     return 0;
 }
+}
+#define PROFD_SKIP_(...) ((void)(0 ? profd_unused_({__VA_ARGS__}) : 0))
+#else
 int profd_unused_(int, ...);
 #define PROFD_SKIP_(...) ((void)(0 ? profd_unused_(0, __VA_ARGS__) : 0))
-#define PROFD_ZERO_(...) (PROFD_SKIP_(__VA_ARGS__), profd_zero_())
-#define PROFD_NONE_(...) (PROFD_SKIP_(__VA_ARGS__), profd_inert_())
-static __inline__ __attribute__((always_inline, no_instrument_function, unused)) uint64_t
-profd_inert_(void) {
+#endif
+/* Calls, since a bare 0 would be warned of where the result is ignored. */
+PROFD_INLINE_ int profd_zero_(void) {
     return 0;
 }
+PROFD_INLINE_ uint64_t profd_inert_(void) {
+    return 0;
+}
+#define PROFD_ZERO_(...) (PROFD_SKIP_(__VA_ARGS__), profd_zero_())
+#define PROFD_NONE_(...) (PROFD_SKIP_(__VA_ARGS__), profd_inert_())
 
-#define PROFD_HERE() ((profd_site *)0)
+#define PROFD_HERE() PROFD_CAST_(profd_site *, PROFD_NULL_)
 #define PROFD_BEGIN(name) PROFD_NONE_(name)
 #define PROFD_BEGIN_IN(category, name, color) PROFD_NONE_(category, name, color)
 #define PROFD_BEGIN_SIZED(name, length) PROFD_NONE_(name, length)
