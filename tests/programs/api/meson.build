@@ -1,0 +1,18 @@
+executable('zone-details', 'zone_details.c', dependencies: program_deps)
+executable('class-user', 'class_user.cpp', dependencies: program_deps)
+
+examples = meson.project_source_root() / 'docs' / 'examples'
+executable('example-game-loop', examples / 'game_loop.c', dependencies: program_deps)
+executable('example-server', examples / 'server.cpp', dependencies: program_deps)
+
+# These stand for unedited programs. A sanitizer would replace the calls that they are there to make.
+unedited = {
+  'c_args': '-fno-builtin',
+  'dependencies': threads_dep,
+  'override_options': ['b_sanitize=none'],
+}
+executable('allocator-user', 'allocator_user.c', kwargs: unedited)
+executable('new-user', 'new_user.cpp', cpp_args: '-fno-builtin', kwargs: unedited)
+executable('lock-user', 'lock_user.c', kwargs: unedited)
+shared_library('other-allocator', 'other_allocator.c', kwargs: unedited)
+shared_library('allocating-dlsym', 'allocating_dlsym.c', kwargs: unedited)

@@ -1,0 +1,6 @@
+#include "shared_inline.hpp"
+
+int main() {
+    shared_inline();
+    from_other_file();
+}
