@@ -132,6 +132,12 @@ void caveats_add(struct selection *selection, const struct question_kind *kind,
     table_set_field(table, "exact", CELL_BOOL(!inexact && !damaged));
 }
 
+bool caveats_has_filters(const struct selection *selection) {
+    const struct filter *filter = &selection->filter;
+    return filter->process || filter->thread || filter->name || filter->category ||
+           filter->since.set || filter->until.set;
+}
+
 void caveats_explain_nothing(struct selection *selection, struct table *table, const char *things,
                              const char *how) {
     const struct filter *filter = &selection->filter;
@@ -146,8 +152,7 @@ void caveats_explain_nothing(struct selection *selection, struct table *table, c
             "No process of this run sent an event: it has no instrumentation, was built with "
             "PROFD_DISABLE, ran with PROFD_ENABLE=0, or had its environment cleared. %s",
             how);
-    else if (filter->process || filter->thread || filter->name || filter->category ||
-             filter->since.set || filter->until.set)
+    else if (caveats_has_filters(selection))
         table_note(table, "No %s match the filters. Try fewer of them, or a glob such as '*name*'.",
                    things);
     else
@@ -189,11 +194,17 @@ void caveats_of_lost_halves(struct selection *selection, struct table *table, en
 
 void caveats_of_zone_paths(struct selection *selection, struct table *table) {
     caveats_of_lost_halves(selection, table, LOSS_ZONES, "zones were lost, so paths may be short");
+    caveats_of_short_zones(selection, table, false);
+}
+
+void caveats_of_short_zones(struct selection *selection, struct table *table, bool spoils) {
     POINTERS_FOR_EACH(const struct process, process, selection->processes) {
         if (!process->min_duration)
             continue;
-        table_note(table, "Zones shorter than %s were not kept singly, and may be missing here.",
-                   text_duration(process->min_duration).text);
+        if (spoils)
+            table_set_field(table, "exact", CELL_BOOL(false));
+        table_note(table, "%s shorter than %s were not kept singly, and may be missing here.",
+                   spoils ? "Inexact: zones" : "Zones", text_duration(process->min_duration).text);
         return;
     }
 }

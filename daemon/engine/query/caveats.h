@@ -10,6 +10,7 @@ void caveats_title(struct selection *selection, struct table *table);
  * reason of its own sets "exact" to false first. */
 void caveats_add(struct selection *selection, const struct question_kind *kind,
                  struct table *table);
+bool caveats_has_filters(const struct selection *selection);
 /* Notes why there are no @things, and says @how a program records them. */
 void caveats_explain_nothing(struct selection *selection, struct table *table, const char *things,
                              const char *how);
@@ -20,6 +21,8 @@ void caveats_of_lost_halves(struct selection *selection, struct table *table, en
                             const char *consequence);
 /* For answers that name the zones around events. */
 void caveats_of_zone_paths(struct selection *selection, struct table *table);
+/* For answers that read zones singly; with @spoils, missing the short ones makes it inexact. */
+void caveats_of_short_zones(struct selection *selection, struct table *table, bool spoils);
 /* For mistakes that the answer's own scan found. */
 void caveats_of_found_mistakes(struct table *table, enum mistake mistake, int64_t count);
 /* Whether it may be a fork or have joined late, and so have done things that were not recorded. */

@@ -1,8 +1,10 @@
 #include "query/columns.h"
 
+#include "base/text.h"
 #include "query/places.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 struct label label_of_place(const struct site *site) {
@@ -26,4 +28,27 @@ struct label label_of_thread(const struct track_info *track) {
     else
         snprintf(label.text, sizeof(label.text), "%" PRId64, track->tid);
     return label;
+}
+
+struct label label_of_value(struct cell value, const char *unit) {
+    struct label label = {"-"};
+    if (value.type == CELL_NULL)
+        return label;
+    double number = value.type == CELL_REAL ? value.real : (double)value.integer;
+    bool is_bytes = strcmp(unit, "bytes") == 0;
+    if (fabs(number) < 1e18 && fabs(number) >= 1000 && (is_bytes || strcmp(unit, "ns") == 0)) {
+        g_strlcpy(label.text, (is_bytes ? text_bytes : text_duration)((int64_t)number).text,
+                  sizeof(label.text));
+        return label;
+    }
+    struct short_text digits = text_count(value.integer);
+    if (value.type == CELL_REAL)
+        g_ascii_formatd(digits.text, sizeof(digits.text), "%.5g", number);
+    snprintf(label.text, sizeof(label.text), "%s%s%.40s", digits.text, unit[0] ? " " : "",
+             is_bytes ? "B" : unit);
+    return label;
+}
+
+char *text_of_event(const struct event *event) {
+    return g_utf8_make_valid(event->text_length ? event->text : "", event->text_length);
 }

@@ -10,9 +10,12 @@ struct label {
     char text[96];
 };
 
-struct label label_of_place(const struct site *site);         /* file.c:12 */
-struct label label_of_address(uint64_t address);              /* 0x7f00 */
-struct label label_of_thread(const struct track_info *track); /* its name, or else its id */
+struct label label_of_place(const struct site *site);             /* file.c:12 */
+struct label label_of_address(uint64_t address);                  /* 0x7f00 */
+struct label label_of_thread(const struct track_info *track);     /* its name, or else its id */
+struct label label_of_value(struct cell value, const char *unit); /* 1.50 MiB */
+/* An event's text, with a NUL at its end. The caller frees it. */
+char *text_of_event(const struct event *event);
 
 #define PLACE_COLUMNS                                                                              \
     {"file"}, {"line"}, {                                                                          \
@@ -43,4 +46,9 @@ struct label label_of_thread(const struct track_info *track); /* its name, or el
 static inline struct cell cell_percentile(const struct histogram *histogram, unsigned percent) {
     return histogram_is_empty(histogram) ? CELL_NONE
                                          : CELL_INT(histogram_percentile(histogram, percent));
+}
+
+static inline struct cell cell_plotted(const struct event *event) {
+    return event->flags & PLOT_IS_DOUBLE ? CELL_DOUBLE(event_plot_value(event))
+                                         : CELL_INT(event->a);
 }

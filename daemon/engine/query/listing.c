@@ -64,6 +64,10 @@ void listing_add(struct listing *listing, const void *row, int64_t key, int64_t 
         prune(listing);
 }
 
+void listing_add_unwanted(struct listing *listing, int64_t count) {
+    listing->count += count;
+}
+
 int64_t listing_count(const struct listing *listing) {
     return listing->count;
 }

@@ -11,6 +11,8 @@ void listing_free(struct listing *listing);
 DEFINE_CLEANUP(struct listing *, listing_free)
 /* The greater @key comes first, then the greater @tie, then the row that was added first. */
 void listing_add(struct listing *listing, const void *row, int64_t key, int64_t tie);
+/* Counts rows that are known to rank too low. */
+void listing_add_unwanted(struct listing *listing, int64_t count);
 int64_t listing_count(const struct listing *listing);
 /* The rows in order, which the listing keeps. With a @table, tells it how many were left out. */
 GPtrArray *listing_rows(struct listing *listing, struct table *table);

@@ -8,8 +8,11 @@
 #include <errno.h>
 
 const struct question_kind *const question_kinds[] = {
-    &question_runs,   &question_processes, &question_query, &question_tree,
-    &question_memory, &question_locks,     &question_sql,   NULL,
+    &question_runs,       &question_processes, &question_query,
+    &question_tree,       &question_memory,    &question_locks,
+    &question_frames,     &question_plots,     &question_messages,
+    &question_fibers,     &question_flows,     &question_mistakes,
+    &question_postmortem, &question_sql,       NULL,
 };
 
 static int parse_text(void *field, const char *text, struct error *err) {
@@ -34,7 +37,7 @@ static int parse_count(void *field, const char *text, struct error *err) {
     return parse_number(field, text, 0, err);
 }
 
-static int parse_run(void *field, const char *text, struct error *err) {
+static int parse_positive(void *field, const char *text, struct error *err) {
     return parse_number(field, text, 1, err);
 }
 
@@ -57,15 +60,16 @@ const struct question_option question_options[] = {
     {"sort", "KEY", "what to rank by", parse_text, FIELD(sort)},
     {"by", "WHAT", "what each row stands for", parse_text, FIELD(by)},
     {"depth", "N", "the most levels to show", parse_count, FIELD(depth)},
+    {"last", "N", "how many last events and messages to show", parse_positive, FIELD(last)},
     {"grep", "REGEX", "only messages that match", parse_text, FIELD(grep)},
     {"severity", "LEVEL", "only messages of this severity or worse", parse_text, FIELD(severity)},
     {"sql", "QUERY", "the statement to run", parse_text, FIELD(sql)},
     {"timeout", "TIME", "stop after this long", parse_duration, FIELD(timeout_ns)},
-    {"run", "N", "this run, in place of the newest", parse_run, FIELD(filter.run)},
+    {"run", "N", "this run, in place of the newest", parse_positive, FIELD(filter.run)},
     {"all", NULL, "every run", parse_switch, FIELD(filter.all_runs)},
     {"process", "PID|GLOB", "only these processes", parse_text, FIELD(filter.process)},
     {"thread", "TID|GLOB", "only these threads or fibers", parse_text, FIELD(filter.thread)},
-    {"zone", "GLOB", "only these zones; an exact name wins over a glob", parse_text,
+    {"zone", "GLOB", "only these zones or names; an exact name wins over a glob", parse_text,
      FIELD(filter.name)},
     {"category", "GLOB", "only zones of these categories", parse_text, FIELD(filter.category)},
     {"since", "TIME", "from this far into the run; -10s counts back from its end", parse_bound,
@@ -151,7 +155,10 @@ int question_answer(const struct question *question, struct database *database, 
                                 : filter->since.ns > filter->until.ns))
         return error_set(err, -EINVAL, "--since is later than --until");
     CLEANUP(selection_free) struct selection *selection = NULL;
-    TRY(selection_new(&selection, database, filter, err));
+    struct filter adjusted = *filter;
+    if (question->kind->adjust)
+        question->kind->adjust(question, database, &adjusted);
+    TRY(selection_new(&selection, database, &adjusted, err));
     selection->interrupted = is_interrupted;
     selection->interrupted_data = &(struct interruption){table, interrupted, data};
     if (!question->kind->spans_all_runs)

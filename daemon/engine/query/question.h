@@ -16,6 +16,9 @@ struct question_kind {
     /* The table has a title already, and is given the losses and warnings afterwards. */
     int (*answer)(struct selection *selection, const struct question *question, struct table *table,
                   struct error *err);
+    /* May widen the filter before anything is selected. */
+    void (*adjust)(const struct question *question, struct database *database,
+                   struct filter *filter);
     unsigned inexact_after;  /* 1 << loss_kind for each kind of loss that spoils the answer */
     unsigned notes_mistakes; /* 1 << mistake for each stored kind that bears on it */
     bool spans_all_runs;     /* unless --run is given */
@@ -28,6 +31,7 @@ struct question {
     struct filter filter;
     int64_t top;   /* 0 for no limit */
     int64_t depth; /* 0 for no limit */
+    int64_t last;  /* 0 for the usual number */
     const char *sort, *by, *grep, *severity, *sql;
     int64_t timeout_ns;
     GStringChunk *texts;

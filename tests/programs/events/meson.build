@@ -1,1 +1,4 @@
-executable('scenes', 'scenes.c', 'memory.c', 'locks.c', dependencies: program_deps)
+executable('scenes',
+  'scenes.c', 'locks.c', 'memory.c', 'series.c', 'tasks.c', 'trouble.c',
+  dependencies: program_deps,
+)

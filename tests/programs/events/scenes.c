@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <time.h>
 
-enum { MAX_SCENES = 64, THREAD_STACK_BYTES = 256 << 10, LONGEST_SCENE_S = 120 };
+enum { MAX_SCENES = 64, THREAD_STACK_BYTES = 256 << 10 };
 
 static struct scene {
     const char *name;

@@ -18,6 +18,8 @@
     }                                                                                              \
     static void scene_##name(void)
 
+enum { LONGEST_SCENE_S = 120 };
+
 void scene_add(const char *name, void (*play)(void));
 /* The number after the scene's name, or 0. */
 extern long scene_size;

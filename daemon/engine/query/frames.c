@@ -1,0 +1,169 @@
+/* frames: their rate, their percentiles, and the worst of them by number. */
+#include "query/answers.h"
+
+#include "base/map.h"
+#include "base/text.h"
+#include "query/cadence.h"
+#include "query/caveats.h"
+#include "query/columns.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define VIEWS "name frame"
+enum view { PER_NAME, PER_FRAME };
+enum { USUAL_ROWS = 20, WORST_NOTED = 3, SERIES_NOTED = 3 };
+
+static const char *const kind_names[SERIES_KINDS] = {"marks", "pairs", "zones"};
+
+static GPtrArray *picked_series(const struct cadence *cadence) {
+    GPtrArray *picked = g_ptr_array_new();
+    for (int kind = 0; kind < SERIES_KINDS; kind++)
+        POINTERS_FOR_EACH(struct series, series, cadence->series[kind]->records)
+            if (series->events)
+                g_ptr_array_add(picked, series);
+    return picked;
+}
+
+/* Frames a second, or 0 if that cannot be known. Only marks leave no gaps between frames. */
+static double rate_of(const struct series *series) {
+    bool gapless = series->kind == SERIES_OF_MARKS;
+    int64_t time = gapless ? series->total : series->last_start - series->first_start;
+    return time > 0 ? (double)(series->count - !gapless) * 1e9 / (double)time : 0;
+}
+
+static void note_worst(const struct series *series, struct table *table) {
+    g_autoptr(GString) list = g_string_new(NULL);
+    GPtrArray *worst = listing_rows(series->worst, NULL);
+    POINTERS_FOR_EACH(const struct timed_frame, frame, worst)
+        g_string_append_printf(list, "%s#%" PRId64 " (%s)", list->len ? ", " : "", frame->number,
+                               text_duration(frame->duration).text);
+    if (series->count > WORST_NOTED)
+        table_note(table, "Worst of '%s': %s.", series->name.site->name, list->str);
+}
+
+static void add_series(struct table *table, const struct series *series) {
+    GPtrArray *frames = listing_rows(series->worst, NULL);
+    const struct timed_frame *worst = frames->len ? frames->pdata[0] : NULL;
+    const struct histogram *durations = &series->durations;
+    double rate = rate_of(series);
+    TABLE_ROW(table, PROCESS_CELLS(series->name.process), CELL_STRING(series->name.site->name),
+              CELL_STRING(kind_names[series->kind]), CELL_INT(series->count),
+              rate > 0 ? CELL_DOUBLE(rate) : CELL_NONE,
+              rate > 0 ? CELL_DOUBLE(round(rate * 10) / 10) : CELL_NONE, CELL_INT(series->total),
+              cell_percentile(durations, 0),
+              series->count ? CELL_INT(series->total / series->count) : CELL_NONE,
+              cell_percentile(durations, 50), cell_percentile(durations, 90),
+              cell_percentile(durations, 99), cell_percentile(durations, 100),
+              worst ? CELL_INT(worst->number) : CELL_NONE,
+              CELL_INT(series->kind == SERIES_OF_PAIRS ? series->open->len : 0),
+              CELL_INT(series->unbalanced), PLACE_CELLS(series->name.site));
+}
+
+static void add_names(struct selection *selection, GPtrArray *picked, int64_t limit,
+                      struct table *table) {
+    TABLE_COLUMNS(
+        table, PROCESS_COLUMNS(selection), {"name", "NAME"}, {"kind"},
+        {"count", "FRAMES", UNIT_COUNT}, {"per_second"},
+        {"rate", "PER S", .style = STYLE_FOR_PEOPLE}, {"total_ns"}, {"min_ns"},
+        {"mean_ns", "MEAN", UNIT_DURATION, STYLE_OPTIONAL}, {"p50_ns", "P50", UNIT_DURATION},
+        {"p90_ns", "P90", UNIT_DURATION, STYLE_OPTIONAL}, {"p99_ns", "P99", UNIT_DURATION},
+        {"max_ns", "MAX", UNIT_DURATION}, {"worst_number", "WORST #", .style = STYLE_OPTIONAL},
+        {"open", "OPEN", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL}, {"unbalanced"}, PLACE_COLUMNS);
+    CLEANUP(listing_free) struct listing *listing = listing_new(limit, 0);
+    POINTERS_FOR_EACH(const struct series, series, picked)
+        listing_add(listing, series, series->count, 0);
+    GPtrArray *rows = listing_rows(listing, table);
+    for (guint i = 0; i < rows->len; i++) {
+        add_series(table, rows->pdata[i]);
+        if (i < SERIES_NOTED)
+            note_worst(rows->pdata[i], table);
+    }
+}
+
+static void add_frames(struct selection *selection, GPtrArray *picked, int64_t limit,
+                       struct table *table) {
+    TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"name", "NAME"}, {"number", "#"},
+                  {"start_ns", "STARTED", UNIT_TIME},
+                  {"duration_ns", "LASTED", UNIT_DURATION, STYLE_BAR},
+                  THREAD_COLUMNS("THREAD", STYLE_OPTIONAL));
+    CLEANUP(listing_free) struct listing *listing = listing_new(limit, 0);
+    POINTERS_FOR_EACH(const struct series, series, picked) {
+        GPtrArray *worst = listing_rows(series->worst, NULL);
+        POINTERS_FOR_EACH(const struct timed_frame, frame, worst)
+            listing_add(listing, frame, frame->duration, 0);
+        listing_add_unwanted(listing, series->count - worst->len);
+    }
+    GPtrArray *rows = listing_rows(listing, table);
+    POINTERS_FOR_EACH(const struct timed_frame, frame, rows) {
+        const struct namesake *name = &frame->series->name;
+        const struct track_info *track = process_track(name->process, frame->track);
+        TABLE_ROW(table, PROCESS_CELLS(name->process), CELL_STRING(name->site->name),
+                  CELL_INT(frame->number), CELL_TIME(name->process, frame->start),
+                  CELL_INT(frame->duration), THREAD_CELLS(track));
+    }
+}
+
+static void note_doubts(struct selection *selection, GPtrArray *picked, struct table *table) {
+    int64_t unbalanced = 0, frames = 0;
+    bool of_zones = false;
+    POINTERS_FOR_EACH(const struct series, series, picked) {
+        unbalanced += series->unbalanced;
+        frames += series->count;
+        of_zones |= series->kind == SERIES_OF_ZONES;
+    }
+    if (picked->len == 0)
+        caveats_explain_nothing(selection, table, "frames",
+                                "Mark them with PROFD_FRAME, or let a zone stand for them with "
+                                "--zone NAME.");
+    else if (frames == 0)
+        table_note(table, "No frame is whole: one runs from a mark to the next, or from a start to "
+                          "its finish.");
+    caveats_of_found_mistakes(table, MISTAKE_UNBALANCED_FRAME, unbalanced);
+    if (of_zones)
+        caveats_of_short_zones(selection, table, true);
+    else
+        caveats_of_lost_halves(selection, table, LOSS_FRAMES,
+                               "a lost mark joins two frames, and shifts the later numbers");
+}
+
+static void scan(struct selection *selection, struct cadence *cadence, bool zones) {
+    CLEANUP(cursor_free)
+    struct cursor *cursor =
+        cursor_new(selection, zones ? CADENCE_ZONE_EVENTS : CADENCE_EVENTS, SCOPE_REPLAY);
+    for (const struct item *item; (item = cursor_next(cursor));) {
+        if (zones)
+            cadence_apply_zone(cadence, item);
+        else
+            cadence_apply(cadence, item);
+    }
+}
+
+static int answer_frames(struct selection *selection, const struct question *question,
+                         struct table *table, struct error *err) {
+    int view;
+    TRY(view = question_choice("by", question->by, VIEWS, err));
+    int64_t limit = question_limit(question);
+    CLEANUP(cadence_free)
+    struct cadence *cadence = cadence_new(view == PER_FRAME ? limit : WORST_NOTED);
+    scan(selection, cadence, false);
+    g_autoptr(GPtrArray) picked = picked_series(cadence);
+    if (picked->len == 0 && (question->filter.name || question->filter.category)) {
+        scan(selection, cadence, true);
+        g_ptr_array_extend_and_steal(picked, picked_series(cadence));
+    }
+    TRY(selection_check(selection, err));
+    (view == PER_NAME ? add_names : add_frames)(selection, picked, limit, table);
+    note_doubts(selection, picked, table);
+    return 0;
+}
+
+const struct question_kind question_frames = {
+    .name = "frames",
+    .summary = "show frame rates and percentiles; --by frame lists the worst",
+    .options = OPTIONS_OF_EVENTS "top by",
+    .examples = "profctl frames\nprofctl frames --by frame --top 5\nprofctl frames --zone tick",
+    .answer = answer_frames,
+    .inexact_after = 1 << LOSS_FRAMES,
+    .rows_on_a_terminal = USUAL_ROWS,
+};

@@ -1,0 +1,115 @@
+#include "query/last_events.h"
+
+#include "base/map.h"
+#include "query/columns.h"
+#include "query/scope.h"
+#include "store/chunks.h"
+
+/* Bookkeeping, and notes on zones, tell nothing of what a thread was doing. */
+#define UNTOLD_EVENTS                                                                              \
+    (EVENT_BIT(EVENT_HIDDEN) | EVENT_BIT(EVENT_MOVED) | EVENT_BIT(EVENT_ZONE_VALUE) |              \
+     EVENT_BIT(EVENT_ZONE_COLOR) | EVENT_BIT(EVENT_ZONE_STACK) | EVENT_BIT(EVENT_ZONE_TEXT))
+
+/* With --zone, a trail might go back through the whole store and find nothing. */
+enum { PIECES_SEARCHED = 64 };
+
+static struct last_event remember(const struct item *item) {
+    const struct event *event = &item->event;
+    struct last_event last = {*event, -1};
+    if (EVENT_BIT(event->type) & EVENT_BITS_ZONE_ENDS) {
+        last.event.site = item->zone.site;
+        last.duration = item->zone.duration;
+    } else if (event->type == EVENT_SPAN_END || event->type == EVENT_LATE_END) {
+        last.duration = (int64_t)(event->type == EVENT_SPAN_END ? event->b : event->a);
+    }
+    return last;
+}
+
+/* Returns false if the piece is damaged. */
+static bool read_piece(struct process *process, struct piece *piece, struct trail *trail,
+                       guint count) {
+    __attribute__((cleanup(pairing_clear))) struct pairing pairing;
+    pairing_init(&pairing);
+    if (!piece_start(piece, &pairing))
+        return false;
+    trail->before = MIN(trail->before, pairing.time);
+    size_t room = count - trail->events->len, seen = 0;
+    g_autofree struct last_event *ring = g_new(struct last_event, room);
+    struct item item = {.process = process, .track = trail->track, .pairing = &pairing};
+    int result;
+    while ((result = piece_read_event(piece, &item.event)) > 0 &&
+           item.event.time <= process->until &&
+           (result = pairing_apply(&pairing, &item.event, &item.zone)) >= 0) {
+        struct last_event last = remember(&item);
+        item.event.site = last.event.site;
+        if (!(EVENT_BIT(item.event.type) & UNTOLD_EVENTS) && scope_picks(&item))
+            ring[seen++ % room] = last;
+    }
+    for (size_t taken = 1; taken <= MIN(seen, room); taken++) {
+        struct last_event last = ring[(seen - taken) % room];
+        g_autofree char *text = text_of_event(&last.event);
+        last.event.text = g_string_chunk_insert(process->selection->texts, text);
+        g_array_append_val(trail->events, last);
+    }
+    return result >= 0;
+}
+
+struct search {
+    struct process *process;
+    guint count;
+    GPtrArray *unfinished; /* trails */
+    GHashTable *by_track, *pieces_read;
+};
+
+static bool is_finished(const struct search *search, const struct trail *trail) {
+    return trail->events->len == search->count || trail->before == 0 ||
+           trail->before < search->process->since ||
+           GPOINTER_TO_UINT(map_get(search->pieces_read, trail->track)) == PIECES_SEARCHED;
+}
+
+static bool is_wanted(const struct search *search, int64_t start, int64_t end) {
+    POINTERS_FOR_EACH(const struct trail, trail, search->unfinished)
+        if (start <= trail->before && trail->before <= end)
+            return true;
+    return false;
+}
+
+static void read_chunk(struct search *search, int64_t id) {
+    struct selection *selection = search->process->selection;
+    CLEANUP(chunk_reader_free) struct chunk_reader *reader = chunks_open(selection, id, false);
+    for (uint32_t i = 0; reader && i < reader->n_pieces; i++) {
+        uint32_t track = reader->pieces[i].track;
+        struct trail *trail = map_get(search->by_track, track);
+        if (!trail)
+            continue;
+        if (!read_piece(search->process, &reader->pieces[i], trail, search->count))
+            selection_note_damage(selection, id, false);
+        map_set(search->pieces_read, track,
+                GUINT_TO_POINTER(GPOINTER_TO_UINT(map_get(search->pieces_read, track)) + 1));
+        if (is_finished(search, trail)) {
+            map_remove(search->by_track, track);
+            g_ptr_array_remove_fast(search->unfinished, trail);
+        }
+    }
+}
+
+/* Each piece starts with the time of its track's event before, which leads to that one's chunk. */
+void last_events_read(struct process *process, GPtrArray *trails, guint count) {
+    g_autoptr(GPtrArray) unfinished = g_ptr_array_new();
+    g_autoptr(GHashTable) by_track = map_new(NULL);
+    g_autoptr(GHashTable) pieces_read = map_new(NULL);
+    struct search search = {process, count, unfinished, by_track, pieces_read};
+    POINTERS_FOR_EACH(struct trail, trail, trails) {
+        if (is_finished(&search, trail))
+            continue;
+        g_ptr_array_add(unfinished, trail);
+        map_set(by_track, trail->track, trail);
+    }
+    QUERY(chunks, process->selection->database,
+          "SELECT id, start_ns, end_ns FROM chunk INDEXED BY chunk_by_process"
+          " WHERE process = ? AND id <= ? ORDER BY id DESC",
+          INTEGER(process->id), INTEGER(process->last_chunk));
+    while (unfinished->len > 0 && rows_next(&chunks))
+        if (is_wanted(&search, rows_integer(&chunks, 1), rows_integer(&chunks, 2)))
+            read_chunk(&search, rows_integer(&chunks, 0));
+}

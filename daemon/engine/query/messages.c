@@ -1,0 +1,92 @@
+/* messages: the log, in time order and in constant memory. */
+#include "query/answers.h"
+
+#include "query/caveats.h"
+#include "query/columns.h"
+#include "query/scope.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#define SEVERITIES "trace debug info warning error fatal"
+
+static int compile(GRegex **out, const char *pattern, struct error *err) {
+    if (!g_utf8_validate(pattern, -1, NULL))
+        return error_set(err, -EINVAL, "--grep takes a regular expression in UTF-8");
+    g_autoptr(GError) why = NULL;
+    if (!(*out = g_regex_new(pattern, G_REGEX_MULTILINE, 0, &why)))
+        return error_set(err, -EINVAL, "--grep takes a regular expression: %s", why->message);
+    return 0;
+}
+
+/* Returns 1 for a match. A pattern can be too costly to try, which is not the same as no match. */
+static int matches(const GRegex *regex, const char *text, struct error *err) {
+    g_autoptr(GError) why = NULL;
+    if (!regex || g_regex_match_full(regex, text, -1, 0, 0, NULL, &why))
+        return 1;
+    return why ? error_set(err, -EINVAL, "--grep gave up: %s", why->message) : 0;
+}
+
+static void add_message(struct table *table, const struct item *item, const char *text) {
+    const struct site *site = process_site(item->process, item->event.site);
+    const struct track_info *track = process_track(item->process, item->track);
+    uint32_t color = (uint32_t)item->event.a;
+    char swatch[16] = "";
+    if (color)
+        snprintf(swatch, sizeof(swatch), "#%06x", color);
+    TABLE_ROW(table, CELL_TIME(item->process, item->event.time), PROCESS_CELLS(item->process),
+              THREAD_CELLS(track), CELL_STRING(severity_name(item->event.flags)), CELL_STRING(text),
+              PLACE_CELLS(site), CELL_STRING(scope_zone_name(item)), CELL_INT(color),
+              CELL_STRING(swatch));
+}
+
+static int answer_messages(struct selection *selection, const struct question *question,
+                           struct table *table, struct error *err) {
+    int least;
+    TRY(least = question_choice("severity", question->severity, SEVERITIES, err));
+    g_autoptr(GRegex) regex = NULL;
+    if (question->grep)
+        TRY(compile(&regex, question->grep, err));
+    TABLE_COLUMNS(table, {"time_ns", "TIME", UNIT_TIME}, PROCESS_COLUMNS(selection),
+                  THREAD_COLUMNS("THREAD", 0), {"severity", "LEVEL"}, {"text", "MESSAGE"},
+                  PLACE_COLUMNS, {"zone"}, {"color"},
+                  {"swatch", "COLOR", .style = STYLE_FOR_PEOPLE | STYLE_IF_ANY | STYLE_OPTIONAL});
+    int64_t picked = 0;
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, EVENT_BIT(EVENT_MESSAGE), 0);
+    for (const struct item *item; (item = cursor_next(cursor));) {
+        if (!scope_picks(item))
+            continue;
+        picked++;
+        if (item->event.flags < least)
+            continue;
+        g_autofree char *text = text_of_event(&item->event);
+        int wanted;
+        TRY(wanted = matches(regex, text, err));
+        if (wanted && table->rows_added == question_limit(question)) {
+            table_note(table, "More follow; --top 0 shows all, and --since -10s the end.");
+            break;
+        }
+        if (wanted)
+            add_message(table, item, text);
+    }
+    if (picked == 0)
+        caveats_explain_nothing(selection, table, "messages",
+                                "Write some with PROFD_MESSAGE or PROFD_LOG.");
+    else if (table->rows_added == 0)
+        table_note(table, "There are messages, but none passes %s.",
+                   regex && least ? "--grep and --severity"
+                   : regex        ? "--grep"
+                                  : "--severity");
+    return 0;
+}
+
+const struct question_kind question_messages = {
+    .name = "messages",
+    .summary = "list messages in time order",
+    .options = OPTIONS_OF_EVENTS "top grep severity",
+    .examples = "profctl messages --since -10s\nprofctl messages --severity warning\n"
+                "profctl messages --grep '(?i)time(d )?out' --thread 'worker*'",
+    .answer = answer_messages,
+    .inexact_after = 1 << LOSS_MESSAGES,
+    .notes_mistakes = 1 << MISTAKE_NULL_TEXT | 1 << MISTAKE_TEXT_CUT | 1 << MISTAKE_INVALID_UTF8,
+};

@@ -1,0 +1,155 @@
+#include "query/remains.h"
+
+#include "base/map.h"
+#include "query/columns.h"
+#include "query/listing.h"
+#include "store/chunks.h"
+
+/* Of the chunks that have a kind of event, this many of the last are read: 16 million events. */
+enum { CHUNKS_SEARCHED = 256 };
+
+static void witness_free(void *data) {
+    struct witness *witness = data;
+    g_array_unref(witness->trail.events);
+    g_ptr_array_unref(witness->parties);
+    g_free(witness);
+}
+
+static void sighting_free(void *data) {
+    struct sighting *sighting = data;
+    g_free((void *)sighting->event.text);
+    g_free(sighting);
+}
+
+void remains_free(struct remains *remains) {
+    if (!remains)
+        return;
+    g_ptr_array_unref(remains->witnesses);
+    g_hash_table_unref(remains->by_track);
+    g_hash_table_unref(remains->snapshot);
+    ledger_free(remains->ledger);
+    g_queue_clear_full(&remains->messages, sighting_free);
+    namesakes_free(remains->plots);
+    g_free(remains);
+}
+
+/* The time before which lie all but the last @chunks that have such events, or 0. */
+static int64_t find_horizon(struct process *process, enum event_type type, int64_t chunks) {
+    return EXECUTE(
+        process->selection->database,
+        "SELECT end_ns + 1 FROM chunk INDEXED BY chunk_by_time"
+        " WHERE start_ns BETWEEN (SELECT min(start_ns) FROM chunk WHERE process = ?1)"
+        " AND ?2 AND process = ?1 AND types & ?3 ORDER BY start_ns DESC LIMIT 1 OFFSET ?4",
+        INTEGER(process->id), INTEGER(scope_end(process)), INTEGER(EVENT_BIT(type)),
+        INTEGER(chunks));
+}
+
+static void see_message(struct remains *remains, const struct item *item, guint count) {
+    struct sighting sighting = {item->event, item->track};
+    sighting.event.text = text_of_event(&item->event);
+    g_queue_push_tail(&remains->messages, g_memdup2(&sighting, sizeof(sighting)));
+    if (remains->messages.length > count)
+        sighting_free(g_queue_pop_head(&remains->messages));
+}
+
+static void see(struct remains *remains, const struct item *item, guint count) {
+    if (item->event.type == EVENT_LOCK) {
+        ledger_apply(remains->ledger, item);
+    } else if (item->event.type == EVENT_MESSAGE && scope_picks(item)) {
+        see_message(remains, item, count);
+    } else if (scope_picks(item)) {
+        struct last_value *last = namesakes_get(remains->plots, item->process, item->event.site);
+        last->sighting = (struct sighting){item->event, item->track};
+    }
+}
+
+/* Reads the last @chunks that have such events, or all from --since if that is given. Returns the
+ * time that it started from if it left any out, or 0. */
+static int64_t scan_end(struct remains *remains, enum event_type type, int64_t chunks,
+                        guint count) {
+    struct process *process = remains->process;
+    struct selection *selection = process->selection;
+    int64_t since = process->since;
+    int64_t horizon = selection->filter.since.set ? 0 : find_horizon(process, type, chunks);
+    /* A cursor takes its processes and their times from the selection. */
+    GPtrArray *everyone = selection->processes;
+    GHashTable *everyone_by_id = selection->processes_by_id;
+    g_autoptr(GPtrArray) alone = selection->processes = g_ptr_array_new();
+    g_autoptr(GHashTable) alone_by_id = selection->processes_by_id = map_new(NULL);
+    g_ptr_array_add(alone, process);
+    map_set(alone_by_id, (uint64_t)process->id, process);
+    process->since = MAX(since, horizon);
+    struct cursor *cursor =
+        cursor_new(selection, EVENT_BIT(type), type == EVENT_LOCK ? CURSOR_ALL_THREADS : 0);
+    for (const struct item *item; (item = cursor_next(cursor));)
+        see(remains, item, count);
+    cursor_free(cursor);
+    process->since = since;
+    selection->processes = everyone;
+    selection->processes_by_id = everyone_by_id;
+    return horizon;
+}
+
+static struct witness *find_witness(struct remains *remains, uint32_t track) {
+    struct witness *witness = map_ensure(remains->by_track, track, sizeof(*witness));
+    if (!witness->parties) {
+        struct pairing *pairing = map_get(remains->snapshot, track);
+        *witness = (struct witness){{track, pairing ? pairing->time : 0,
+                                     g_array_new(FALSE, FALSE, sizeof(struct last_event))},
+                                    pairing,
+                                    g_ptr_array_new()};
+    }
+    return witness;
+}
+
+static bool is_alive(struct process *process, uint32_t track, const struct pairing *pairing) {
+    const struct track_info *info = process_track(process, track);
+    if (pairing->depth > 0)
+        return true;
+    if (info->kind == TRACK_FIBER)
+        return !pairing->suspended;
+    return info->kind == TRACK_THREAD && (!info->end || info->end > scope_end(process));
+}
+
+static void find_witnesses(struct remains *remains, int64_t limit) {
+    struct process *process = remains->process;
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, remains->snapshot);
+    for (void *key, *pairing; g_hash_table_iter_next(&iter, &key, &pairing);) {
+        uint32_t track = GPOINTER_TO_UINT(key);
+        if (is_alive(process, track, pairing) && process_picks_track(process, track))
+            find_witness(remains, track);
+    }
+    POINTERS_FOR_EACH(struct party, party, remains->ledger->parties)
+        if ((party->hold.use && party->hold.picked) || (party->wait.use && party->wait.picked))
+            g_ptr_array_add(find_witness(remains, party->track)->parties, party);
+
+    CLEANUP(listing_free) struct listing *listing = listing_new(limit, 0);
+    MAP_FOR_EACH(struct witness, witness, remains->by_track) {
+        int weight = 0;
+        POINTERS_FOR_EACH(const struct party, party, witness->parties)
+            weight = MAX(weight, party->hold.use ? 2 : 1);
+        listing_add(listing, witness, weight, witness->trail.before);
+    }
+    remains->n_witnesses = listing_count(listing);
+    remains->witnesses = g_ptr_array_ref(listing_rows(listing, NULL));
+}
+
+struct remains *remains_new(struct process *process, int64_t threads, guint count) {
+    struct remains *remains = g_new(struct remains, 1);
+    *remains = (struct remains){.process = process,
+                                .snapshot = chunks_snapshot_at(process, scope_end(process)),
+                                .by_track = map_new(witness_free),
+                                .ledger = ledger_new(),
+                                .plots = namesakes_new(sizeof(struct last_value), g_free)};
+    remains->locks_from = scan_end(remains, EVENT_LOCK, CHUNKS_SEARCHED, count);
+    remains->plots_from = scan_end(remains, EVENT_PLOT, CHUNKS_SEARCHED, count);
+    scan_end(remains, EVENT_MESSAGE, MAX(count, CHUNKS_SEARCHED), count);
+    ledger_finish(remains->ledger);
+    find_witnesses(remains, threads);
+    g_autoptr(GPtrArray) trails = g_ptr_array_new();
+    POINTERS_FOR_EACH(struct witness, witness, remains->witnesses)
+        g_ptr_array_add(trails, &witness->trail);
+    last_events_read(process, trails, count);
+    return remains;
+}

@@ -1,0 +1,40 @@
+/* remains.h: what a process left at its end, found without reading its whole past. */
+#pragma once
+
+#include "query/last_events.h"
+#include "query/ledger.h"
+#include "query/namesakes.h"
+
+/* A thread or fiber that was alive at the end, or that left a lock held. */
+struct witness {
+    struct trail trail;
+    struct pairing *pairing; /* its open zones; NULL if it had ended */
+    GPtrArray *parties;      /* of the locks that it held or waited for */
+};
+
+struct sighting {
+    struct event event; /* its text ends in NUL */
+    uint32_t track;
+};
+
+struct last_value {
+    struct namesake name;
+    struct sighting sighting;
+};
+
+struct remains {
+    struct process *process;
+    GHashTable *snapshot, *by_track;
+    GPtrArray *witnesses;  /* those to show: any that have a lock first, then the last active */
+    int64_t n_witnesses;   /* before the limit */
+    struct ledger *ledger; /* finished */
+    GQueue messages;       /* of sightings, oldest first */
+    struct namesakes *plots;
+    /* If not 0, locks taken and plots last written before these times were not looked for. */
+    int64_t locks_from, plots_from;
+};
+
+/* Keeps at most @threads witnesses, and @count messages and events of each witness. */
+struct remains *remains_new(struct process *process, int64_t threads, guint count);
+void remains_free(struct remains *remains);
+DEFINE_CLEANUP(struct remains *, remains_free)

@@ -1,0 +1,9 @@
+/* wording.h: one event, in words. */
+#pragma once
+
+#include "store/selection.h"
+
+/* A stable word for what happened: "begin", "alloc", "lock_acquired". */
+const char *wording_of_type(const struct event *event);
+/* A short phrase for people. The event's text must end in NUL. The caller frees it. */
+char *wording_of_event(struct process *process, const struct event *event, int64_t duration);
