@@ -109,6 +109,11 @@ static int end_zone(struct pairing *pairing, const struct event *event, struct z
         pairing->last_extras = frame->extras;
     }
     frame[-1].children += event->type == EVENT_MOVED ? frame->children : ended->running;
+    /* A moved zone's own time becomes its parent's, but not the part that was paused for that. */
+    if (event->type == EVENT_MOVED && frame->extras && pairing->depth > 0)
+        *(frame->extras->parent_was_paused ? &frame[-1].children
+                                           : &extras_of(frame - 1)->self_in_pause) +=
+            frame->extras->self_in_pause;
     if (pairing->paused && pairing->paused_depth > pairing->depth) {
         pairing->paused_depth = pairing->depth;
         pairing->paused_children = frame[-1].children;
@@ -136,14 +141,26 @@ static int note_zone(struct pairing *pairing, const struct event *event) {
     return 0;
 }
 
+static void resume(struct pairing *pairing, int64_t time) {
+    uint32_t paused_depth = pairing->paused_depth;
+    for (uint32_t depth = paused_depth; paused_depth > 0 && depth < pairing->depth; depth++) {
+        struct zone zone;
+        pairing_measure(pairing, depth, time, &zone);
+        struct zone_extras *extras = extras_of(&pairing->frames[depth + 1]);
+        extras->self_in_pause = zone.self;
+        extras->parent_was_paused = depth == paused_depth;
+    }
+    pairing->paused = false;
+    pairing->paused_depth = 0;
+}
+
 static void switch_clock(struct pairing *pairing, const struct event *event) {
     settle(pairing, event->time);
     pairing->settled = event->time;
     if (event->type == EVENT_FIBER_ENTER || event->type == EVENT_FIBER_LEAVE) {
         pairing->suspended = event->type == EVENT_FIBER_LEAVE;
     } else if (event->type == EVENT_RESUME) {
-        pairing->paused = false;
-        pairing->paused_depth = 0;
+        resume(pairing, event->time);
     } else if (!pairing->paused) {
         pairing->paused = true;
         pairing->paused_depth = pairing->depth;
@@ -194,7 +211,9 @@ void pairing_mark_moved(struct pairing *pairing, uint32_t depth) {
 }
 
 static void extras_save(const struct zone_extras *extras, struct bytes *out) {
-    bytes_add_unsigned(out, extras->has_value | extras->moved << 1);
+    bytes_add_unsigned(out,
+                       extras->has_value | extras->moved << 1 | extras->parent_was_paused << 2);
+    bytes_add_signed(out, extras->self_in_pause);
     bytes_add_signed(out, extras->paused);
     bytes_add_signed(out, extras->suspended);
     bytes_add_signed(out, extras->value);
@@ -207,6 +226,8 @@ static void extras_load(struct zone_extras *extras, struct reader *in) {
     uint64_t flags = reader_unsigned(in);
     extras->has_value = flags & 1;
     extras->moved = flags & 2;
+    extras->parent_was_paused = flags & 4;
+    extras->self_in_pause = reader_signed(in);
     extras->paused = reader_signed(in);
     extras->suspended = reader_signed(in);
     extras->value = reader_signed(in);

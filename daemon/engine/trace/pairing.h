@@ -10,9 +10,10 @@ enum { ZONE_MAX_TEXT = 16 << 10 };
 /* What few zones have. */
 struct zone_extras {
     int64_t paused, suspended;
+    int64_t self_in_pause; /* its own time in the pause that it was opened in */
     int64_t value;
     uint32_t color;
-    bool has_value, moved;
+    bool has_value, moved, parent_was_paused;
     struct bytes text;       /* each text on a line of its own */
     struct bytes call_stack; /* 32-bit sites */
 };
