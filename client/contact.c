@@ -140,9 +140,12 @@ struct process *contact_join(bool now) {
     }
     /* Until this is set, a thread that exits the process sends the hello itself. */
     uint64_t identity = socket_identity(mine);
-    if (send_hello(mine, socket, 0, -1))
+    bool sent = send_hello(mine, socket, 0, -1);
+    if (sent)
         STORE(&mine->contact.socket_identity, identity);
     process_succeed(mine);
+    if (sent && !system_can_spare_descriptor(mine->memfd))
+        process_succeed(NULL);
     return mine;
 }
 

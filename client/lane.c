@@ -248,7 +248,8 @@ void lane_settle(struct lane *lane) {
 
 int lane_reserve(struct lane *lane, size_t bytes) {
     struct process *process = lane->process;
-    uint64_t wanted = bytes / ARENA_BLOCK_BYTES + 3;
+    enum { USABLE_BYTES = (ARENA_BLOCK_WORDS - LANE_KEPT_WORDS - 2 * RECORD_EVENT_WORDS) * 8 };
+    uint64_t wanted = bytes / USABLE_BYTES + 3;
     if (wanted > process->block_capacity)
         return -ENOMEM;
     /* First, so that neighbours take none of the blocks that are counted. */

@@ -8,6 +8,8 @@
 #include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define ADDRESS_UNLOADABLE (UINT64_C(1) << 63)
 #define ADDRESS_RETURN (UINT64_C(1) << 62)
@@ -64,7 +66,10 @@ static void send_module(struct process *process, uint32_t id) {
     if (!site->line)
         *(char *)mempcpy(path, site + 1, site->lengths[SITE_NAME]) = '\0';
     int fd = system_open(path);
-    if (fd >= 0)
+    /* The path may lead to something else by now, and the daemon cuts off who sends it that. */
+    char magic[SELFMAG];
+    if (fd >= 0 && syscall(SYS_pread64, fd, magic, SELFMAG, 0L) == SELFMAG &&
+        memcmp(magic, ELFMAG, SELFMAG) == 0)
         contact_send(process, id, fd);
     system_close(fd);
 }

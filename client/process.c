@@ -73,6 +73,8 @@ static char *region_piece(const struct process *process, const struct region *re
     if (LIKELY(mapped))
         return mapped;
     size_t bytes = piece_bytes(region, piece);
+    if (!system_can_spare_addresses(bytes))
+        return NULL;
     void *mine = map_shared(process, region->offset + piece * REGION_PIECE_BYTES, bytes);
     if (!mine && piece > 0 && !process_holds_memfd(process)) {
         char *previous = region_piece(process, region, piece - 1);

@@ -77,7 +77,8 @@ struct process {
 struct process *process_new(size_t lane_bytes, size_t stack_bytes);
 /* For a process that no thread has used. */
 void process_free(struct process *process);
-/* Closes the descriptor of the arena before @process: a parent's, or one that was left. */
+/* Closes the descriptor of the arena before @process: a parent's, or one that was left. With NULL,
+ * that of the latest. */
 void process_succeed(const struct process *process);
 /* Gives back the memory of rings that nobody will read. Threads may still write to them. */
 void process_discard_rings(const struct process *process);

@@ -5,12 +5,35 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+bool system_can_spare_addresses(size_t bytes) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+        return true;
+    char text[32];
+    system_read_file("/proc/self/statm", text, sizeof(text));
+    uint64_t pages = 0;
+    for (const char *digit = text; *digit >= '0' && *digit <= '9'; digit++)
+        pages = pages * 10 + (uint64_t)(*digit - '0');
+    return pages * getauxval(AT_PAGESZ) + bytes <= limit.rlim_cur / 4 * 3;
+}
+
+bool system_can_spare_descriptor(int fd) {
+    enum { LEFT_TO_THE_PROGRAM = 64 };
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
+           (rlim_t)fd + LEFT_TO_THE_PROGRAM < limit.rlim_cur;
+}
+
 void *system_map_private(size_t bytes) {
+    if (!system_can_spare_addresses(bytes))
+        return NULL;
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return NULL;

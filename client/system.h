@@ -11,6 +11,9 @@
 #define LOAD(atomic) atomic_load_explicit(atomic, memory_order_relaxed)
 #define STORE(atomic, value) atomic_store_explicit(atomic, value, memory_order_relaxed)
 
+/* The last quarter of RLIMIT_AS, and the last 64 descriptors, are left to the program. */
+bool system_can_spare_addresses(size_t bytes);
+bool system_can_spare_descriptor(int fd);
 /* Zeroed memory that a forked child sees zeroed again. Returns NULL on failure. */
 void *system_map_private(size_t bytes);
 /* The table in *@slot, mapped by whoever asks first. */
