@@ -1,0 +1,63 @@
+zones_support = declare_dependency(
+  link_with: static_library('zones-support', 'support.c', include_directories: public_inc),
+  include_directories: public_inc,
+  dependencies: threads_dep,
+)
+zones_deps = [profclient_dep, zones_support]
+instrumented = ['-finstrument-functions']
+
+executable('zones-script', 'script.c', 'sandbox.c', dependencies: zones_deps)
+foreach name : ['backwards', 'edges', 'hooks', 'host', 'mistakes', 'once', 'signals', 'token']
+  executable('zones-' + name, name + '.c', dependencies: zones_deps)
+endforeach
+executable('zones-functions', 'functions.c', c_args: instrumented, dependencies: zones_deps)
+foreach name : ['edges', 'host']
+  executable('zones-@0@-static'.format(name), name + '.c',
+    dependencies: [profclient_static_dep, zones_support],
+  )
+endforeach
+executable('zones-host-plain', 'host.c', c_args: '-DPROFD_DISABLE', dependencies: zones_support)
+
+foreach name : ['apple', 'lemon']
+  shared_module(name, 'plugin.c', name_prefix: '',
+    c_args: ['-DNAME=' + name] + instrumented,
+    dependencies: profclient_dep,
+  )
+  shared_module(name + '-static', 'plugin.c', name_prefix: '',
+    c_args: '-DNAME=' + name,
+    dependencies: profclient_static_dep,
+  )
+endforeach
+
+ring_sources = files('ring.c', 'ring_reader.c', 'support.c') + client_sources
+executable('zones-ring', ring_sources,
+  include_directories: [public_inc, root_inc],
+  dependencies: threads_dep,
+)
+if cc.links('int main(void) { return 0; }', args: '-fsanitize=thread', name: 'ThreadSanitizer')
+  executable('zones-ring-tsan', ring_sources,
+    c_args: '-fsanitize=thread',
+    link_args: '-fsanitize=thread',
+    override_options: ['b_sanitize=none'],
+    include_directories: [public_inc, root_inc],
+    dependencies: threads_dep,
+  )
+endif
+arm64_cc = find_program('aarch64-linux-gnu-gcc', required: false)
+if arm64_cc.found()
+  arm64_objects = generator(arm64_cc,
+    output: '@BASENAME@.o',
+    depfile: '@BASENAME@.d',
+    arguments: [
+      '-std=gnu11', '-O2', '-Wall', '-Wextra', '-Wno-missing-field-initializers', '-D_GNU_SOURCE',
+      '-I' + meson.project_source_root(), '-I' + meson.project_source_root() / 'include',
+      '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+    ],
+  ).process(ring_sources)
+  custom_target('zones-ring-arm64',
+    input: arm64_objects,
+    output: 'zones-ring-arm64',
+    command: [arm64_cc, '-static', '-pthread', '@INPUT@', '-o', '@OUTPUT@'],
+    build_by_default: true,
+  )
+endif

@@ -1,0 +1,5 @@
+#include <profd/profd.h>
+
+int main(void) {
+    PROFD_FUNCTION();
+}

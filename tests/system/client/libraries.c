@@ -1,0 +1,116 @@
+#include "checks.h"
+
+#define PLUGINS "cd $BUILD/tests/programs/client && "
+
+SYSTEM_SUITE(libraries);
+
+Test(libraries, a_plugin_at_an_unloaded_ones_address_has_its_own_names) {
+    start_daemon();
+    const char *out =
+        run_ok(PLUGINS "zones-host ./apple.so ./lemon.so ./apple.so ./lemon.so ./apple.so");
+    assert_rows("SELECT name, count(*), parent FROM zones WHERE depth > 1 GROUP BY name, parent",
+                "apple,3000,zone of apple; lemon,2000,zone of lemon; "
+                "zone of apple,3000,plugin_run; zone of lemon,2000,plugin_run");
+    cr_assert_gt(reported(out, "same_address"), 0, "no plugin landed where the last one was");
+}
+
+static void assert_one_process(const char *host, const char *expected) {
+    start_daemon();
+    run_ok(PLUGINS "%s ./apple-static.so ./lemon-static.so ./apple-static.so", host);
+    ask_exact();
+    assert_rows("SELECT name, count(*), max(depth) FROM zones GROUP BY name", expected);
+    assert_rows("SELECT count(*), count(DISTINCT process) FROM threads", "1,1");
+}
+
+Test(libraries, a_program_and_two_plugins_with_static_clients_are_one_process) {
+    assert_one_process("zones-host-static", "host,1,0; zone of apple,2000,1; zone of lemon,1000,1");
+}
+
+Test(libraries, static_clients_follow_a_shared_one) {
+    assert_one_process("zones-host", "host,1,0; zone of apple,2000,1; zone of lemon,1000,1");
+}
+
+Test(libraries, a_plugin_that_leads_the_other_clients_outlives_its_dlclose) {
+    assert_one_process("zones-host-plain", "zone of apple,2000,0; zone of lemon,1000,0");
+}
+
+static void assert_edges_arrive(const char *program) {
+    start_daemon();
+    /* Room for 48 lanes: the threads that write late in their exit must give theirs back. */
+    const char *out = run_ok("PROFD_MEMORY=1M profctl record -- %s", program);
+    yajl_val answer = ask_exact();
+    static const char *const once[] = {"preinit", "constructor", "atexit", "destructor"};
+    for (size_t i = 0; i < G_N_ELEMENTS(once); i++)
+        assert_integer(row_named(answer, once[i]), "count", 1);
+    assert_equal(count_of(answer, "thread destructor"), reported(out, "thread destructor"));
+    assert_rows("SELECT run, name FROM processes", text("1,%s", program));
+}
+
+Test(libraries, zones_from_constructors_destructors_and_atexit_all_arrive) {
+    assert_edges_arrive("zones-edges");
+}
+
+Test(libraries, they_arrive_through_the_static_client_too) {
+    assert_edges_arrive("zones-edges-static");
+}
+
+Test(libraries, zones_from_malloc_arrive_and_the_client_never_calls_it) {
+    skip_if_sanitized("replaces malloc itself");
+    start_daemon();
+    const char *out = run_ok("zones-hooks");
+    cr_assert_geq(reported(out, "malloc"), 40000);
+    assert_equal(count_of(ask_exact(), "malloc"), reported(out, "malloc"));
+}
+
+Test(libraries, the_client_starts_no_thread_and_holds_one_descriptor) {
+    start_daemon();
+    const char *out = run_ok("zones-script usage before write work 100000 usage after");
+    assert_equal(count_of(ask_exact(), "work"), 100000);
+    assert_equal(reported(out, "after.threads"), 1);
+    assert_equal(GROWTH(out, "descriptors", "before", "after"), 1);
+}
+
+Test(libraries, the_shared_library_needs_libc_alone) {
+    skip_if_sanitized("adds its run-time library");
+    /* On arm64 the stack protector's guard is the loader's. */
+    cr_assert_str_eq(run_ok("readelf -d $BUILD/client/libprofclient.so | "
+                            "sed -n 's/.*(NEEDED).*\\[\\(.*\\)\\]/\\1/p' | grep -v ^ld-linux"),
+                     "libc.so.6");
+}
+
+Test(libraries, signal_dispositions_and_the_mask_are_untouched) {
+    start_daemon();
+    const char *out = run_ok("zones-signals dispositions");
+    assert_equal(count_of(ask_exact(), "loop"), 100000);
+    if (!harness_is_sanitized())
+        assert_equal(reported(out, "caught"), 0);
+}
+
+static void assert_handlers_are_stored_or_counted(const char *scenario) {
+    start_daemon();
+    const char *out = run_ok("profctl record -- zones-signals %s", scenario);
+    yajl_val answer = ask("query");
+    assert_equal(count_of(answer, "loop"), reported(out, "loop"));
+    assert_equal(count_of(answer, "handler") + integer(answer, "lost"), reported(out, "handler"));
+    cr_assert(count_of(answer, "handler") > 0 && integer(answer, "lost") > 0);
+    assert_equal(sql_number("SELECT count(*) FROM mistake"), 0);
+    assert_rows("SELECT state FROM processes", "exited");
+}
+
+Test(libraries, a_zone_in_a_signal_handler_is_stored_or_counted_and_harms_no_other) {
+    assert_handlers_are_stored_or_counted("zones");
+}
+
+Test(libraries, so_is_one_on_an_alternate_signal_stack) {
+    assert_handlers_are_stored_or_counted("zones-on-alternate-stack");
+}
+
+Test(libraries, recording_goes_on_after_a_handler_jumps_out_of_the_client) {
+    start_daemon();
+    int64_t rounds = reported(run_ok("profctl record -- zones-signals jumps"), "rounds");
+    assert_rows("SELECT state FROM processes", "exited");
+    yajl_val answer = ask("query");
+    assert_equal(count_of(answer, "caught"), 3 * rounds);
+    assert_rows("SELECT count(*), max(depth), state FROM zones WHERE name = 'later' GROUP BY state",
+                text("%lld,0,closed", (long long)rounds));
+}

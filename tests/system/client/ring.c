@@ -1,0 +1,43 @@
+/* The program checks each record and the counts itself; these check that it met every case. */
+#include "checks.h"
+
+SYSTEM_SUITE(ring);
+
+static void assert_ring_holds(const char *command) {
+    static const char *const clocks[] = {"counter", "monotonic"};
+    for (size_t i = 0; i < G_N_ELEMENTS(clocks); i++) {
+        const char *out = run_ok("%s %s", command, clocks[i]);
+        cr_assert_gt(reported(out, "lost_unread"), 0);
+        assert_equal(reported(out, "lost_waiting"), 0);
+        cr_assert_gt(reported(out, "zones"), 100000);
+        cr_assert_gt(reported(out, "late_ends"), 0);
+        assert_between(reported(out, "lanes"), 1, 4);
+        cr_assert_geq(reported(out, "threads"), 13);
+        assert_between(reported(out, "blocks_seen"), 24, 32);
+        cr_assert_gt(reported(out, "blocks_reused"), 0);
+        cr_assert_gt(reported(out, "blocks_stolen"), 0);
+    }
+}
+
+static void skip_without(const char *program, const char *package) {
+    if (run("command -v %s", program).status != 0)
+        cr_skip_test("%s was not found; it needs %s", program, package);
+}
+
+Test(ring, every_record_is_sound_through_growth_stealing_drops_and_thread_reuse) {
+    assert_ring_holds("zones-ring");
+}
+
+Test(ring, it_has_no_data_race) {
+    skip_without("zones-ring-tsan", "a compiler with -fsanitize=thread");
+    /* Older versions of ThreadSanitizer cannot start under a wide address randomisation. */
+    bool can_fix_addresses = run("setarch -R true").status == 0;
+    assert_ring_holds(text("TSAN_OPTIONS=halt_on_error=1 %s zones-ring-tsan",
+                           can_fix_addresses ? "setarch -R" : ""));
+}
+
+Test(ring, it_holds_on_arm64) {
+    skip_without("zones-ring-arm64", "gcc-aarch64-linux-gnu when the build is set up");
+    skip_without("qemu-aarch64", "qemu-user");
+    assert_ring_holds("qemu-aarch64 $BUILD/tests/programs/client/zones-ring-arm64");
+}
