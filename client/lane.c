@@ -258,9 +258,9 @@ int lane_reserve(struct lane *lane, size_t bytes) {
     while (lane_blocks_held(lane) + lane->n_spares < wanted) {
         int block = block_take_returned(process);
         if (block == NO_BLOCK)
-            block = block_take_neighbours(process, UINT32_MAX);
-        if (block == NO_BLOCK)
             block = block_take_new(process, 0);
+        if (block == NO_BLOCK)
+            block = block_take_neighbours(process, UINT32_MAX);
         if (block == NO_BLOCK) {
             lane_return_spares(lane, spares_before);
             atomic_store(&lane->reserved, was_reserved);

@@ -20,6 +20,7 @@ struct module {
     _Atomic uint32_t id; /* set last */
     uintptr_t start, end;
     uint64_t fingerprint;
+    bool permanent;
 };
 
 struct build_id {
@@ -51,6 +52,20 @@ static struct build_id find_build_id(const struct dl_find_object *object) {
 
 static bool is_program(const struct dl_find_object *object) {
     return !object->dlfo_link_map->l_name[0];
+}
+
+/* Libraries that come before the loader in its list were loaded with the program, and so are never
+ * unloaded. That part of the list does not change, and can be read without its lock. */
+static bool is_permanent(const struct dl_find_object *object) {
+    struct dl_find_object loader;
+    if (is_program(object))
+        return true;
+    if (_dl_find_object((void *)getauxval(AT_BASE), &loader) != 0)
+        return false;
+    const struct link_map *earlier = loader.dlfo_link_map;
+    while (earlier && earlier != object->dlfo_link_map)
+        earlier = earlier->l_prev;
+    return earlier;
 }
 
 static uint64_t fingerprint_of(const struct dl_find_object *object) {
@@ -107,6 +122,7 @@ static int find_module(struct process *process, struct module *table,
     table[place].start = start;
     table[place].end = end;
     table[place].fingerprint = fingerprint;
+    table[place].permanent = is_permanent(object);
     atomic_store(&table[place].id, id);
     send_module(process, id);
     return (int)place;
@@ -131,7 +147,7 @@ uint64_t modules_find_address(struct process *process, uintptr_t address,
                      ? find_module(process, modules, &object)
                      : -1;
     uint64_t key = address | (kind == ARENA_SITE_RETURN ? ADDRESS_RETURN : 0);
-    if (module < 0 || !is_program(&object))
+    if (module < 0 || !modules[module].permanent)
         key |= ADDRESS_UNLOADABLE | (uint64_t)(module + 1) << MODULE_KEY_SHIFT;
 
     struct address_slot *slot;

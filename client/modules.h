@@ -6,8 +6,8 @@
 
 enum { ADDRESS_SLOTS = 1 << 18 };
 
-/* The key is an address, with ADDRESS_UNLOADABLE unless it is in the program itself: the fast path
- * must miss those, because another library may be loaded in the same place. */
+/* The key is an address, with ADDRESS_UNLOADABLE unless it was loaded with the program: the fast
+ * path must miss those, because another library may be loaded in the same place. */
 struct address_slot {
     _Atomic uint64_t key;
     _Atomic uint64_t state;

@@ -205,6 +205,17 @@ void zone_stack_close(struct lane *lane, struct open_zone *zone, enum record_kin
 void zone_stack_close_moved(struct lane *lane, uint64_t ticks) {
     while (LOAD(&LOAD(&lane->stack->top)->flags) & ZONE_MOVED)
         close_top(lane, RECORD_MOVED, ticks);
+    /* A thread that keeps starting work for others buries the ended zones under newer ones. Those
+     * are parked, which keeps their durations, so that the pile can go. */
+    enum { MOST_BURIED = 256 };
+    struct zone_stack *stack = lane->stack;
+    if (LOAD(&stack->n_moved) < MOST_BURIED)
+        return;
+    uint32_t depth = stack_depth(stack);
+    for (struct open_zone *zone = LOAD(&stack->top); LOAD(&zone->key) & KEY_HANDLE; zone--)
+        if (LOAD(&zone->flags) & ZONE_MOVED)
+            depth = (uint32_t)(zone - stack->zones) - 1;
+    zone_stack_abandon_to(lane, depth, ticks);
 }
 
 /* Marks the zone as ended in its owner's stack, and sends the owner down the slow path to see it.

@@ -57,7 +57,7 @@ uint32_t zone_stack_written_below(const struct zone_stack *stack, const struct o
 void zone_stack_close(struct lane *lane, struct open_zone *zone, enum record_kind kind,
                       uint64_t time);
 void zone_stack_abandon_to(struct lane *lane, uint32_t depth, uint64_t ticks);
-/* Closes innermost zones that other threads have ended. */
+/* Closes zones that other threads have ended. */
 void zone_stack_close_moved(struct lane *lane, uint64_t ticks);
 /* Ends a zone that is not open on this lane. Returns false if there is no such zone anywhere. */
 bool zone_stack_end_elsewhere(struct lane *lane, uint64_t handle, uint64_t ticks);

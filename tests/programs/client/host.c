@@ -5,6 +5,8 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+static const char *replacement; /* a file that takes the plugin's name once it is loaded */
+
 static void *use_plugins(void *paths) {
     PROFD_ZONE("host");
     void (*previous)(void) = NULL;
@@ -12,6 +14,7 @@ static void *use_plugins(void *paths) {
     for (char **path = paths; *path; path++) {
         void *plugin = dlopen(*path, RTLD_NOW);
         CHECK(plugin);
+        CHECK(!replacement || rename(replacement, *path) == 0);
         void (*run)(void) = (void (*)(void))dlsym(plugin, "plugin_run");
         for (int i = 0; i < 1000; i++)
             run();
@@ -25,7 +28,10 @@ static void *use_plugins(void *paths) {
 
 /* On a thread, whose exit calls into the client after the plugins have gone. */
 int main(int argc, char **argv) {
-    (void)argc;
+    if (argc > 2 && strcmp(argv[1], "--replace-with") == 0) {
+        replacement = argv[2];
+        argv += 2;
+    }
     pthread_t thread;
     CHECK(pthread_create(&thread, NULL, use_plugins, argv + 1) == 0);
     pthread_join(thread, NULL);

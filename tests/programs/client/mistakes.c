@@ -92,6 +92,35 @@ static void coroutine_outliving_a_zone(void) {
     move_coroutine(true);
 }
 
+static int queue[2], receipts[2];
+
+static void *end_jobs(void *unused) {
+    for (profd_zone job; read(queue[0], &job, sizeof(job)) == sizeof(job);) {
+        PROFD_END(job);
+        CHECK(write(receipts[1], "", 1) == 1);
+    }
+    return unused;
+}
+
+/* Each job is ended by the other thread only once the next has begun. */
+static void pipeline(void) {
+    enum { JOBS = 3000 };
+    PROFD_ZONE("root");
+    pthread_t other;
+    CHECK(pipe(queue) == 0 && pipe(receipts) == 0);
+    CHECK(pthread_create(&other, NULL, end_jobs, NULL) == 0);
+    profd_zone previous = 0;
+    for (int i = 0; i <= JOBS; i++) {
+        profd_zone job = i < JOBS ? PROFD_BEGIN("job") : 0;
+        CHECK(write(queue[1], &previous, sizeof(previous)) == sizeof(previous));
+        CHECK(read(receipts[0], &(char){0}, 1) == 1);
+        previous = job;
+    }
+    close(queue[1]);
+    pthread_join(other, NULL);
+    report("jobs", JOBS);
+}
+
 static void overlap(void) {
     long long first_before = now_ns();
     profd_zone first = PROFD_BEGIN("first");
@@ -133,6 +162,7 @@ int main(int argc, char **argv) {
         {"early-return", early_return},
         {"coroutine-inside-a-zone", coroutine_inside_a_zone},
         {"coroutine-outliving-a-zone", coroutine_outliving_a_zone},
+        {"pipeline", pipeline},
         {"overlap", overlap},
         {"surplus-pop", surplus_pop},
         {"double-end", double_end},

@@ -18,15 +18,19 @@ static const struct {
     const char *name;
     unsigned number;
 } calls[] = {
-    CALL(close),        CALL(connect),     CALL(fcntl),
-    CALL(fstat),        CALL(ftruncate),   CALL(getpid),
-    CALL(getrandom),    CALL(gettid),      CALL(madvise),
-    CALL(memfd_create), CALL(mmap),        CALL(mremap),
-    CALL(munmap),       CALL(nanosleep),   CALL(newfstatat),
-    CALL(openat),       CALL(prctl),       CALL(pread64),
-    CALL(prlimit64),    CALL(read),        CALL(sched_getscheduler),
-    CALL(sendmsg),      CALL(sigaltstack), CALL(socket),
-    CALL(tgkill),
+    CALL(close),     CALL(connect),
+    CALL(fcntl),     CALL(fstat),
+    CALL(ftruncate), CALL(getpid),
+    CALL(getrandom), CALL(gettid),
+    CALL(madvise),   CALL(memfd_create),
+    CALL(mmap),      CALL(mremap),
+    CALL(munlock),   CALL(munmap),
+    CALL(nanosleep), CALL(newfstatat),
+    CALL(openat),    CALL(prctl),
+    CALL(pread64),   CALL(prlimit64),
+    CALL(read),      CALL(sched_getscheduler),
+    CALL(sendmsg),   CALL(sigaltstack),
+    CALL(socket),    CALL(tgkill),
 };
 
 static void install(struct sock_filter *filter, size_t length) {

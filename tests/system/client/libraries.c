@@ -14,6 +14,23 @@ Test(libraries, a_plugin_at_an_unloaded_ones_address_has_its_own_names) {
     cr_assert_gt(reported(out, "same_address"), 0, "no plugin landed where the last one was");
 }
 
+Test(libraries, a_library_loaded_with_the_program_keeps_its_names_beside_a_plugin) {
+    skip_if_sanitized("must be the first library loaded");
+    start_daemon();
+    run_ok(PLUGINS "LD_PRELOAD=./apple.so zones-host ./apple.so ./lemon.so ./apple.so");
+    assert_rows("SELECT name, count(*) FROM zones WHERE depth = 3 GROUP BY name",
+                "apple,2000; lemon,1000");
+}
+
+Test(libraries, a_plugin_whose_file_was_replaced_loses_its_names_but_no_zone) {
+    start_daemon();
+    run_ok("cp $BUILD/tests/programs/client/apple.so . && echo text >other");
+    run_ok("zones-host --replace-with other ./apple.so");
+    yajl_val answer = ask_exact();
+    assert_equal(count_of(answer, "zone of apple"), 1000);
+    assert_equal(sql_number("SELECT count(*) FROM zones WHERE name LIKE 'apple.so+0x%'"), 2000);
+}
+
 static void assert_one_process(const char *host, const char *expected) {
     start_daemon();
     run_ok(PLUGINS "%s ./apple-static.so ./lemon-static.so ./apple-static.so", host);

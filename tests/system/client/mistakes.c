@@ -62,6 +62,17 @@ Test(mistakes, so_does_one_that_outlives_the_zone_it_began_in) {
     assert_coroutine_is_timed("coroutine-outliving-a-zone");
 }
 
+Test(mistakes, zones_that_another_thread_always_ends_do_not_pile_up) {
+    start_daemon();
+    const char *out = run_ok("zones-mistakes pipeline");
+    yajl_val job = row_named(ask_exact(), "job");
+    assert_integer(job, "count", reported(out, "jobs"));
+    assert_integer(job, "abandoned", 0);
+    assert_integer(job, "open", 0);
+    cr_assert_lt(sql_number("SELECT max(depth) FROM zones"), 300);
+    assert_rows("SELECT state FROM zones WHERE name = 'root'", "closed");
+}
+
 Test(mistakes, overlapping_ranges_each_keep_their_duration) {
     start_daemon();
     const char *out = run_ok("zones-mistakes overlap");
