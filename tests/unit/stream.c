@@ -112,9 +112,8 @@ static void store_batch(struct stream *stream, bool closes_window) {
 static void restart(struct stream *stream) {
     builder_free(stream->builder);
     stream->builder = builder_new();
-    database_begin_writing(stream->database);
-    writer_recover(stream->database);
-    commit(stream);
+    struct error err;
+    cr_assert_eq(writer_recover(stream->database, &err), 0, "%s", err.text);
     struct stored_process stored;
     cr_assert(writer_find_process(stream->database, ARENA, &stored, stream->builder));
     cr_assert(stored.can_resume);

@@ -85,13 +85,20 @@ static int64_t summarised_chunk(struct database *database, int64_t process) {
     return EXECUTE(database, "SELECT summarised_chunk FROM process WHERE id = ?", INTEGER(process));
 }
 
-void windows_add(struct database *database, int64_t process, const struct summary *summary) {
+/* A summary that is not @whole is stored empty. Readers then count its chunks for themselves, and
+ * so come upon the damage and report it. */
+static void add_window(struct database *database, int64_t process, const struct summary *summary,
+                       bool whole) {
     int64_t after = summarised_chunk(database, process);
     int64_t min_duration =
-        EXECUTE(database, "SELECT min_duration_ns FROM process WHERE id = ?", INTEGER(process));
+        !whole ? 0
+               : EXECUTE(database, "SELECT min_duration_ns FROM process WHERE id = ?",
+                         INTEGER(process));
     CLEANUP(bytes_clear) struct bytes tallies = {0};
     CLEANUP(bytes_clear) struct bytes tree = {0};
     summary_save(summary, &tallies, &tree);
+    if (!whole)
+        tallies.length = tree.length = 0;
     int64_t last = EXECUTE(
         database,
         "INSERT INTO window SELECT NULL, ?1, 0, ?2, max(id), min(start_ns),"
@@ -110,19 +117,35 @@ void windows_add(struct database *database, int64_t process, const struct summar
             break;
 }
 
-void windows_rebuild_last(struct database *database, int64_t process) {
+void windows_add(struct database *database, int64_t process, const struct summary *summary) {
+    add_window(database, process, summary, true);
+}
+
+static bool recount_chunk(struct database *database, int64_t id, struct summary *summary) {
+    QUERY(row, database, "SELECT data FROM chunk WHERE id = ?", INTEGER(id));
+    bool torn, found = rows_next_unless_torn(&row, &torn);
+    CLEANUP(chunk_reader_free)
+    struct chunk_reader *reader = found ? chunk_reader_new(rows_blob(&row, 0), false) : NULL;
+    if (reader && replay_chunk(reader, summary, 0, TRACE_MAX_TIME))
+        return true;
+    if (found || torn)
+        log_line("%s: chunk %lld is damaged, and is left out", database->path, (long long)id);
+    return false;
+}
+
+/* The chunks are read first, since SQLite lets no transaction write once it has met a torn page. */
+int windows_rebuild_last(struct database *database, int64_t process, struct error *err) {
     CLEANUP(summary_free) struct summary *summary = summary_new();
-    bool any = false;
-    QUERY(chunks, database, "SELECT id, data FROM chunk WHERE process = ? AND id > ? ORDER BY id",
-          INTEGER(process), INTEGER(summarised_chunk(database, process)));
-    for (; rows_next(&chunks); any = true) {
-        CLEANUP(chunk_reader_free)
-        struct chunk_reader *reader = chunk_reader_new(rows_blob(&chunks, 1), false);
-        if (!reader || !replay_chunk(reader, summary, 0, TRACE_MAX_TIME))
-            log_line("%s: chunk %lld is damaged, and is left out", database->path,
-                     (long long)rows_integer(&chunks, 0));
-    }
+    bool any = false, whole = true;
+    QUERY(
+        chunks, database,
+        "SELECT id FROM chunk INDEXED BY chunk_by_process WHERE process = ? AND id > ? ORDER BY id",
+        INTEGER(process), INTEGER(summarised_chunk(database, process)));
+    for (; rows_next(&chunks); any = true)
+        whole &= recount_chunk(database, rows_integer(&chunks, 0), summary);
     summary_seal(summary);
+    database_begin_writing(database);
     if (any)
-        windows_add(database, process, summary);
+        add_window(database, process, summary, whole);
+    return database_commit(database, err);
 }

@@ -1,11 +1,12 @@
 /* windows.h: storing summaries, and merging them into ever larger ones, so that a query adds up a
- * few dozen however long the run was. Call these inside a write transaction. */
+ * few dozen however long the run was. */
 #pragma once
 
 #include "store/database.h"
 #include "trace/summary.h"
 
-/* @summary covers the process's chunks since its last window, and its progress row is current. */
+/* Call it inside a write transaction. @summary covers the process's chunks since its last window,
+ * and its progress row is current. */
 void windows_add(struct database *database, int64_t process, const struct summary *summary);
-/* Makes that summary from the chunks, after a crash lost the one in memory. */
-void windows_rebuild_last(struct database *database, int64_t process);
+/* Makes that summary from the chunks, after a crash lost the one in memory, and commits it. */
+int windows_rebuild_last(struct database *database, int64_t process, struct error *err);

@@ -143,16 +143,17 @@ void writer_add_batch(struct database *database, int64_t process, const struct b
         windows_add(database, process, batch->window);
 }
 
-void writer_recover(struct database *database) {
+int writer_recover(struct database *database, struct error *err) {
     for (int64_t process;
          (process = EXECUTE(database, "SELECT id FROM process"
                                       " WHERE state = '" PROCESS_RUNNING "' LIMIT 1"));) {
-        windows_rebuild_last(database, process);
+        TRY(windows_rebuild_last(database, process, err));
         EXECUTE(database,
                 "UPDATE process SET state = '" PROCESS_INCOMPLETE "',"
                 " cause = '" CAUSE_DAEMON_KILLED "' WHERE id = ?",
                 INTEGER(process));
     }
+    return database_check(database, err);
 }
 
 bool writer_find_process(struct database *database, uint64_t arena, struct stored_process *out,

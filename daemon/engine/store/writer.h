@@ -42,8 +42,9 @@ int64_t writer_start_process(struct database *database, int64_t run,
 void writer_add_batch(struct database *database, int64_t process, const struct batch *batch,
                       const struct process_progress *progress);
 void writer_name_site(struct database *database, int64_t process, const struct site *site);
-/* Marks what an earlier daemon left running as incomplete, and summarises its last chunks. */
-void writer_recover(struct database *database);
+/* Marks what an earlier daemon left running as incomplete, and summarises its last chunks. It
+ * alone makes its own transactions. */
+int writer_recover(struct database *database, struct error *err);
 
 struct stored_process {
     int64_t id, run, uid, clock_steps;

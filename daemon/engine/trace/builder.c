@@ -293,6 +293,7 @@ struct batch *builder_take_batch(struct builder *builder, bool closes_window) {
         builder->memory.open_zones += pairing_trim(&track->pairing);
         snapshot_save_track(&plain, track->id, &track->pairing);
     }
+    builder->memory.snapshot = plain.length;
     compress_append(&batch->snapshot, plain.data, plain.length, COMPRESS_REPEATS);
     builder->batch = batch_new();
     return batch;

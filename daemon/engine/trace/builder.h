@@ -60,7 +60,8 @@ struct batch *builder_take_batch(struct builder *builder, bool closes_window);
 /* What a builder held after its last batch. */
 struct builder_memory {
     size_t open_zones;
-    size_t window; /* which closing the window gives back */
+    size_t snapshot; /* the same as it is written again with each batch, before compression */
+    size_t window;   /* which closing the window gives back */
 };
 
 struct builder_memory builder_memory(const struct builder *builder);

@@ -303,9 +303,7 @@ static void *collector_run(void *data) {
 int collector_new(struct collector **out, const char *store_path, int socket, struct error *err) {
     CLEANUP(database_free) struct database *database = NULL;
     TRY(database_open_for_writing(&database, store_path, err));
-    database_begin_writing(database);
-    writer_recover(database);
-    TRY(database_commit(database, err));
+    TRY(writer_recover(database, err));
     g_autofree struct collector *collector = g_new0(struct collector, 1);
     TRY(checkpointer_new(&collector->checkpointer, database, err));
     if (uv_loop_init(&collector->loop) != 0 ||

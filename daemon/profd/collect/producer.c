@@ -162,15 +162,22 @@ size_t producer_bytes(const struct producer *producer) {
            sites->addresses->len * sizeof(struct address_site);
 }
 
+static int check_open_zones(const struct producer *producer, struct error *err) {
+    struct builder_memory memory = builder_memory(producer->builder);
+    if (memory.open_zones > PRODUCER_OPEN_ZONE_BYTES)
+        return error_set(err, -ENOMEM, "its open zones take more than %d MiB",
+                         PRODUCER_OPEN_ZONE_BYTES >> 20);
+    if (memory.snapshot > PRODUCER_SNAPSHOT_BYTES)
+        return error_set(err, -ENOMEM, "its open zones' texts and stacks take more than %d MiB",
+                         PRODUCER_SNAPSHOT_BYTES >> 20);
+    return 0;
+}
+
 uint64_t producer_make_batch(struct producer *producer, uint64_t budget, int64_t now) {
     struct error err;
-    if (builder_memory(producer->builder).open_zones > PRODUCER_OPEN_ZONE_BYTES) {
-        error_format(&err, "its open zones and their texts take more than %d MiB",
-                     PRODUCER_OPEN_ZONE_BYTES >> 20);
-        producer_cut_off(producer, err.text);
-    }
     uint64_t before = backlog_of(producer);
-    if (!producer->broken && drain_read(producer->drain, budget, &err) < 0)
+    if (!producer->broken &&
+        (check_open_zones(producer, &err) < 0 || drain_read(producer->drain, budget, &err) < 0))
         producer_cut_off(producer, err.text);
     if (producer->threads_want_names)
         vitals_name_threads(producer->pid, producer->drain);

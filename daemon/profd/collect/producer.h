@@ -8,7 +8,7 @@
 #include "collect/vitals.h"
 #include "store/writer.h"
 
-enum { PRODUCER_OPEN_ZONE_BYTES = 64 << 20 };
+enum { PRODUCER_OPEN_ZONE_BYTES = 64 << 20, PRODUCER_SNAPSHOT_BYTES = 16 << 20 };
 
 struct producer {
     int64_t id; /* in the store; 0 before its first commit */
