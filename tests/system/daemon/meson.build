@@ -1,0 +1,11 @@
+test('daemon',
+  executable('test-daemon',
+    'disk.c',
+    'lifetime.c',
+    'load.c',
+    'producers.c',
+    'viewers.c',
+    dependencies: harness_dep,
+  ),
+  timeout: 900,
+)
