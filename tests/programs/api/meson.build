@@ -16,3 +16,10 @@ executable('new-user', 'new_user.cpp', cpp_args: '-fno-builtin', kwargs: unedite
 executable('lock-user', 'lock_user.c', kwargs: unedited)
 shared_library('other-allocator', 'other_allocator.c', kwargs: unedited)
 shared_library('allocating-dlsym', 'allocating_dlsym.c', kwargs: unedited)
+
+# The tests compile these themselves, in many ways. The target gives clang-tidy their flags.
+static_library('header-users',
+  'every_class.cpp', 'every_macro.c', 'shared_inline_main.cpp', 'shared_inline_other.cpp',
+  dependencies: program_deps,
+  build_by_default: false,
+)

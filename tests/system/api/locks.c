@@ -28,6 +28,11 @@ Test(preloaded_locks, rwlock_calls_keep_their_results_and_are_released_as_they_w
 Test(preloaded_locks, a_waiter_acquires_after_the_holder_releases) {
     assert_steps("contended", "acquired failed waiting released acquired released");
     assert_rows("SELECT tid = pid FROM locks ORDER BY time_ns", "1 0 0 1 0 0");
+    yajl_val lock = row_named(ask("locks --db run.profd"), "pthread_mutex");
+    assert_integer(lock, "count", 2);
+    assert_integer(lock, "contended", 1);
+    assert_integer(lock, "failed", 1);
+    assert_integer(lock, "holder_tid", integer(lock, "pid"));
 }
 
 Test(preloaded_locks, a_dead_owners_mutex_is_acquired_and_an_unrecoverable_one_hangs_nobody) {
@@ -54,7 +59,7 @@ Test(preloaded_locks, a_program_bound_to_the_old_condition_variable_keeps_it) {
 
 Test(preloaded_locks, holds_never_overlap_while_threads_take_turns) {
     record("--locks -- lock-user turns");
-    assert_rows("SELECT count(*) >= 1990 FROM locks WHERE step = 'acquired'", "1");
+    assert_rows("SELECT count(*) >= 2000 FROM locks WHERE step = 'acquired'", "1");
     assert_rows(LOCK_OVERLAPS, "0");
     assert_clean();
 }

@@ -1,5 +1,6 @@
 #include "queries.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
 static void setup(void) {
@@ -106,5 +107,14 @@ Test(preloaded_memory, totals_for_sqlite3_equal_valgrinds) {
     assert_rows("SELECT coalesce(sum(size_bytes), 0), count(*) FROM " BLOCKS
                 " WHERE step = 'alloc' AND fate IS NULL",
                 valgrind_figures("in use at exit:"));
-    assert_rows("SELECT count(*) > 10000 FROM allocations", "1");
+    yajl_val pool = row_named(ask("memory --db run.profd"), "malloc");
+    cr_assert_str_eq(text("%" PRId64 ",%" PRId64 ",%" PRId64, integer(pool, "count"),
+                          integer(pool, "frees"), integer(pool, "total_bytes")),
+                     valgrind_figures("total heap usage:"));
+    cr_assert_str_eq(
+        text("%" PRId64 ",%" PRId64, integer(pool, "live_bytes"), integer(pool, "live_blocks")),
+        valgrind_figures("in use at exit:"));
+    cr_assert_gt(integer(pool, "count"), 5000);
+    assert_integer(pool, "unmatched_frees", 0);
+    assert_integer(pool, "double_allocations", 0);
 }
