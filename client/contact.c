@@ -17,14 +17,19 @@ enum { RETRY_MS = 1000, CHECK_MS = 50, FIRST_PATIENCE_MS = 2000, BUSY_DAEMON_TRI
 static struct anchor {
     struct process *_Atomic process;
     _Atomic uint64_t next_try_ms;
+    _Atomic pid_t pid;
 } * anchor;
 
 static void forget_parent(void) {
     int saved_errno = errno;
-    atomic_store(&anchor->process, NULL);
-    atomic_store(&anchor->next_try_ms, 0);
-    thread_forget_lane();
-    process_succeed(NULL);
+    /* The child has joined already if an earlier handler wrote an event. */
+    if (LOAD(&anchor->pid) != getpid()) {
+        atomic_store(&anchor->process, NULL);
+        atomic_store(&anchor->next_try_ms, 0);
+        atomic_store(&anchor->pid, 0);
+        thread_forget_lane();
+        process_succeed(NULL);
+    }
     errno = saved_errno;
 }
 
@@ -138,6 +143,7 @@ struct process *contact_join(bool now) {
         process_free(mine);
         return joined;
     }
+    STORE(&anchor->pid, mine->header->identity.pid > 0 ? mine->header->identity.pid : 0);
     /* Until this is set, a thread that exits the process sends the hello itself. */
     uint64_t identity = socket_identity(mine);
     bool sent = send_hello(mine, socket, 0, -1);

@@ -196,7 +196,13 @@ bool lane_write_event(struct lane *lane, const struct lane_event *event) {
 }
 
 void lane_count_loss(struct lane *lane, enum arena_loss kind) {
-    uint64_t ticks = process_ticks(lane->process);
+    /* The program's own clock_gettime() may have a zone, whose loss would lead here without end. */
+    uint64_t ticks = lane->base_ticks;
+    if (!lane->dating_loss) {
+        lane->dating_loss = true;
+        ticks = process_ticks(lane->process);
+        lane->dating_loss = false;
+    }
     if (!LOAD(&lane->has_losses))
         STORE(&lane->shared->loss_ticks[0], ticks);
     STORE(&lane->shared->loss_ticks[1], ticks);

@@ -83,6 +83,7 @@ struct lane {
     _Atomic uint32_t track;
     bool thread_written, fiber_written, name_written, depth_in_doubt;
     atomic_bool has_losses;
+    volatile bool dating_loss;
     uint64_t losses_written[ARENA_LOSS_KINDS];
     char kernel_name[16];
 };

@@ -196,6 +196,7 @@ static bool lane_is_usable(const struct lane *lane) {
 /* Takes up after an event that was interrupted and will never go on. */
 static void recover(struct lane *lane) {
     lane->depth_in_doubt = true;
+    lane->dating_loss = false;
     zone_stack_unlock();
 }
 

@@ -202,6 +202,24 @@ static void step_fork(char **at) {
     CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
+static char **atfork_steps;
+
+static void after_fork(void) {
+    if (atfork_steps)
+        run_steps(atfork_steps);
+}
+
+static void register_before_the_client(void) {
+    pthread_atfork(NULL, NULL, after_fork);
+}
+
+__attribute__((section(".preinit_array"),
+               used)) static void (*preinit)(void) = register_before_the_client;
+
+static void step_atfork(char **at) {
+    atfork_steps = at + 1;
+}
+
 static void step_daemon(char **at) {
     (void)at;
     CHECK(daemon(1, 1) == 0);
@@ -279,6 +297,7 @@ static const struct step {
     {"setname", 1, step_setname},
     {"fork", 1, step_fork},
     {"_Fork", 1, step_fork},
+    {"atfork", 1, step_atfork},
     {"daemon", 0, step_daemon},
     {"exec", 1, step_exec},
     {"reuse-descriptors", 0, step_reuse_descriptors},

@@ -79,6 +79,15 @@ Test(libraries, zones_from_malloc_arrive_and_the_client_never_calls_it) {
     assert_equal(count_of(ask_exact(), "malloc"), reported(out, "malloc"));
 }
 
+Test(libraries, a_zone_in_a_function_that_the_client_calls_is_counted_and_does_not_recurse) {
+    run_ok("zones-backwards with-zone");
+    start_daemon();
+    run_ok("PROFD_CLOCK=monotonic zones-backwards with-zone");
+    yajl_val answer = ask("query");
+    assert_equal(count_of(answer, "step"), 100);
+    cr_assert_gt(integer(answer, "lost"), 0);
+}
+
 Test(libraries, the_client_starts_no_thread_and_holds_one_descriptor) {
     start_daemon();
     const char *out = run_ok("zones-script usage before write work 100000 usage after");

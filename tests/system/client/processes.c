@@ -37,6 +37,12 @@ Test(processes, a_fork_that_skips_atfork_handlers_is_noticed_too) {
     assert_forks_are_apart("_Fork");
 }
 
+Test(processes, a_zone_in_an_early_atfork_handler_belongs_to_the_one_child) {
+    start_daemon();
+    run_ok("zones-script write parent 1 atfork [ write handler 2 ] fork [ write child 3 ]");
+    assert_rows("SELECT zones FROM processes ORDER BY zones", "1; 5");
+}
+
 Test(processes, a_site_that_the_parent_used_keeps_its_name_in_the_child) {
     start_daemon();
     run_ok("zones-script write first 1 repeat 2 [ write again 5 daemon ] touch done");
