@@ -28,20 +28,25 @@ static int ignore_rows(struct sink *sink, const struct table *table, bool last) 
 
 struct sink ask_discard = {ignore_rows};
 
-int64_t ask_field(const struct table *table, const char *key) {
+struct cell ask_field(const struct table *table, const char *key) {
     ARRAY_FOR_EACH(const struct field, field, table->fields)
         if (strcmp(field->key, key) == 0)
-            return field->value.integer;
-    return 0;
+            return field->value;
+    return CELL_NONE;
 }
 
-int ask_answer(const struct question_kind *kind, GHashTable *options, const char *path,
-               struct table *table, struct error *err) {
-    CLEANUP(question_free) struct question *question = question_new(kind);
+int ask_parse(struct question *question, GHashTable *options, struct error *err) {
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, options);
     for (void *name, *value; g_hash_table_iter_next(&iter, &name, &value);)
         TRY(question_set(question, name, value, err));
+    return 0;
+}
+
+static int answer(const struct question_kind *kind, GHashTable *options, const char *path,
+                  struct table *table, struct error *err) {
+    CLEANUP(question_free) struct question *question = question_new(kind);
+    TRY(ask_parse(question, options, err));
     CLEANUP(link_free) struct link *link = NULL;
     int connected = path ? -ENOENT : link_new(&link, NULL, err);
     if (connected != -ENOENT)
@@ -65,7 +70,7 @@ static int run_question(const struct command *command, struct command_line *line
         g_hash_table_insert(line->values, "top", usual_top);
 
     CLEANUP(table_free) struct table *table = table_new(&renderer->sink);
-    int result = ask_answer(kind, line->values, path, table, err);
+    int result = answer(kind, line->values, path, table, err);
     return result < 0 && !table->failure ? result : command_print(table, err);
 }
 

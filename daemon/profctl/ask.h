@@ -7,11 +7,8 @@
 int ask_run(const struct question_kind *kind, int argc, char **argv, struct error *err);
 /* Opens @path, or the user's store if that is NULL; then it fails with -ENOENT if there is none. */
 int ask_open_store(struct database **out, const char *path, struct error *err);
-/* Asks the store at @path, else the daemon, else the user's store. Does not finish the table. */
-int ask_answer(const struct question_kind *kind, GHashTable *options, const char *path,
-               struct table *table, struct error *err);
+int ask_parse(struct question *question, GHashTable *options, struct error *err);
 
 /* For answers that are wanted for their title, fields and notes alone. */
 extern struct sink ask_discard;
-/* A field's number, or 0. */
-int64_t ask_field(const struct table *table, const char *key);
+struct cell ask_field(const struct table *table, const char *key);

@@ -30,6 +30,8 @@ static void print_help(const struct command *command) {
             g_strdup_printf("%s--%s %s", letter, flag->name, flag->value ? flag->value : "");
         printf("  %-21s %s\n", left, flag->help);
     }
+    if (command->print_more_help)
+        command->print_more_help();
     g_auto(GStrv) examples = g_strsplit(command->examples, "\n", -1);
     printf("\nExamples:\n");
     for (char **example = examples; *example; example++)

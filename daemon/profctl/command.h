@@ -27,6 +27,7 @@ struct command {
     const char *engine_options; /* more flags, by their names in question_options */
     bool words_end_flags;       /* the words are another command, with flags of its own */
     int failure_status;         /* 0 for EXIT_ERROR */
+    void (*print_more_help)(void);
     /* Returns the exit status, or -errno. */
     int (*run)(const struct command *command, struct command_line *line, struct error *err);
 };

@@ -1,65 +1,71 @@
 #include "formats/export.h"
 #include "ask.h"
 #include "base/map.h"
-#include "base/text.h"
+#include "link.h"
 
 #include <errno.h>
-#include <inttypes.h>
 
-struct asked_source {
-    struct export_source source;
-    GHashTable *options;
-    const char *store_path;
-};
+/* An export is long work, so it is done here and not in the daemon, which is asked only to store
+ * what programs have written so far, and to say where. */
+static int open_store(struct database **out, const char *path, struct error *err) {
+    CLEANUP(link_free) struct link *link = NULL;
+    int connected = path ? -ENOENT : link_new(&link, NULL, err);
+    if (connected == -ENOENT)
+        return ask_open_store(out, path, err);
+    TRY(connected);
+    CLEANUP(table_free) struct table *status = table_new(&ask_discard);
+    TRY(link_ask(link, "status", NULL, status, err));
+    return ask_open_store(out, ask_field(status, "store").text, err);
+}
 
-static int ask_sql(const struct export_source *source, const char *sql, struct table *table,
-                   struct error *err) {
-    const struct asked_source *asked = (const struct asked_source *)source;
-    g_hash_table_insert(asked->options, "sql", (void *)sql);
-    return ask_answer(question_kind_named("sql"), asked->options, asked->store_path, table, err);
+static void show_progress(double share) {
+    fprintf(stderr, "exporting: %3.0f%%\r", 100 * CLAMP(share, 0, 1));
 }
 
 static int run_export(const struct command *command, struct command_line *line, struct error *err) {
-    (void)command;
     const struct exporter *exporter;
     TRY(export_find(&exporter, command_line_take(line, "format"), err));
-    const char *path = command_line_take(line, "output");
-    if (!path)
-        return error_set(err, -EINVAL, "export --format %s needs a file: -o FILE", exporter->name);
-    struct asked_source asked = {{ask_sql}, line->values, command_line_take(line, "db")};
-    g_hash_table_insert(line->values, "timeout", "365d");
+    const char *path = command_line_take(line, "output"),
+               *store_path = command_line_take(line, "db");
+    path = g_strcmp0(path, "-") == 0 ? NULL : path;
+    struct question_kind kind = {.name = command->name, .options = command->engine_options};
+    CLEANUP(question_free) struct question *question = question_new(&kind);
+    TRY(ask_parse(question, line->values, err));
+    CLEANUP(database_free) struct database *database = NULL;
+    TRY(open_store(&database, store_path, err));
 
-    /* The run is settled first, since a newer one may start between two of the export's queries. */
-    CLEANUP(table_free) struct table *first = table_new(&ask_discard);
-    TRY(ask_sql(&asked.source, "SELECT 1", first, err));
-    if (!first->title)
-        return error_set(err, -ENOENT, "there is nothing to export: no run has been recorded");
-    g_autofree char *run = g_strdup_printf("%" PRId64, ask_field(first, "run"));
-    if (ask_field(first, "run"))
-        g_hash_table_insert(line->values, "run", run);
-
-    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-    int64_t rows = export_to_file(exporter, &asked.source, path, notes, err);
-    if (rows < 0)
-        return (int)rows;
-    log_line("wrote %s rows to %s from %s", text_count(rows).text, path, first->title);
-    POINTERS_FOR_EACH(const char, note, notes)
+    CLEANUP(table_free) struct table *report = table_new(&ask_discard);
+    bool watched = isatty(STDERR_FILENO) && (path || !isatty(STDOUT_FILENO));
+    int result = export_run(exporter, database, &question->filter, path, report,
+                            watched ? show_progress : NULL, err);
+    if (result < 0)
+        return result == -EPIPE ? 0 : result;
+    log_line("exported %s", report->title);
+    POINTERS_FOR_EACH(const char, note, report->notes)
         log_line("%s", note);
     return 0;
+}
+
+static void print_formats(void) {
+    printf("\nFormats:\n");
+    for (const struct exporter *const *exporter = exporters; *exporter; exporter++)
+        printf("  %-11s %s\n", (*exporter)->name, (*exporter)->summary);
 }
 
 const struct command command_export = {
     .name = "export",
     .summary = "write a run as a file for another tool",
-    .examples = "profctl export --format sqlite -o plain.db\n"
-                "profctl export --format sqlite -o second.db --since 10s --until 11s",
+    .examples = "profctl export --format perfetto -o slow.pftrace.gz --since 10s --until 11s\n"
+                "profctl export --format folded | flamegraph.pl > flame.svg\n"
+                "profctl export --format sqlite -o plain.db",
     .flags =
         (const struct flag[]){
-            {"format", 0, "FORMAT", "sqlite: each SQL view as a plain table"},
-            {"output", 'o', "FILE", "where to write"},
+            {"format", 0, "FORMAT", "one of those below"},
+            {"output", 'o', "FILE", "in place of standard output; a name in .gz is compressed"},
             FLAG_DB,
             {0},
         },
     .engine_options = OPTIONS_OF_EVENTS,
+    .print_more_help = print_formats,
     .run = run_export,
 };

@@ -79,8 +79,8 @@ static int start_run(struct recording *recording, char **argv, char ***environme
     g_hash_table_insert(recording->request, "command", g_strjoinv(" ", argv));
     CLEANUP(table_free) struct table *answer = table_new(&ask_discard);
     TRY(link_ask(recording->link, "start_run", recording->request, answer, err));
-    recording->run = ask_field(answer, "run");
-    set_number(recording, "refused", ask_field(answer, "refused"));
+    recording->run = ask_field(answer, "run").integer;
+    set_number(recording, "refused", ask_field(answer, "refused").integer);
     g_autofree char *hex = g_strdup_printf("%" PRIx64, (uint64_t)token);
     g_autofree char *absolute = g_canonicalize_filename(recording->link->folder, NULL);
     *environment = g_environ_setenv(*environment, "PROFD_RUN", hex, TRUE);

@@ -1,19 +1,25 @@
 #include "formats/export.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <stdio.h>
-#include <sys/stat.h>
+#include "query/caveats.h"
 
-static const struct exporter *const exporters[] = {&exporter_sqlite};
+#include <errno.h>
+
+const struct exporter *const exporters[] = {
+    &exporter_perfetto,
+    &exporter_chrome,
+    &exporter_folded,
+    &exporter_speedscope,
+    &exporter_pprof,
+    &exporter_sqlite,
+    NULL,
+};
 
 int export_find(const struct exporter **out, const char *format, struct error *err) {
     g_autoptr(GString) names = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(exporters); i++) {
-        g_string_append_printf(names, " %s", exporters[i]->name);
-        *out = exporters[i];
-        if (g_strcmp0(exporters[i]->name, format) == 0)
+    for (const struct exporter *const *exporter = exporters; *exporter; exporter++) {
+        g_string_append_printf(names, " %s", (*exporter)->name);
+        *out = *exporter;
+        if (g_strcmp0((*exporter)->name, format) == 0)
             return 0;
     }
     if (!format)
@@ -21,38 +27,32 @@ int export_find(const struct exporter **out, const char *format, struct error *e
     return error_set(err, -EINVAL, "--format takes one of:%s; not '%s'", names->str, format);
 }
 
-static const char *volatile unfinished_path;
-
-static void remove_unfinished(int number) {
-    if (unfinished_path)
-        unlink(unfinished_path);
-    signal(number, SIG_DFL);
-    raise(number);
+static bool output_has_failed(void *output) {
+    return ((struct output *)output)->failure;
 }
 
-int64_t export_to_file(const struct exporter *exporter, const struct export_source *source,
-                       const char *path, GPtrArray *notes, struct error *err) {
-    struct stat status;
-    if (lstat(path, &status) == 0 &&
-        !(S_ISREG(status.st_mode) && (status.st_size == 0 || exporter->recognises(path))))
-        return error_set(
-            err, -EEXIST,
-            "%s is in the way, and is no earlier export; remove it or choose another name", path);
-    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-    g_autofree char *draft = g_strconcat(absolute, ".XXXXXX", NULL);
-    int fd = g_mkstemp_full(draft, O_RDWR | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return error_set(err, -errno, "cannot write %s: %s", path, g_strerror(errno));
-    close(fd);
-    unfinished_path = draft;
-    signal(SIGINT, remove_unfinished);
-    signal(SIGTERM, remove_unfinished);
-    signal(SIGXFSZ, SIG_IGN);
-    int64_t rows = exporter->write(source, draft, notes, err);
-    if (rows >= 0 && rename(draft, path) != 0)
-        rows = error_set(err, -errno, "cannot write %s: %s", path, g_strerror(errno));
-    if (rows < 0)
-        unlink(draft);
-    unfinished_path = NULL;
-    return rows;
+int export_run(const struct exporter *exporter, struct database *database,
+               const struct filter *filter, const char *path, struct table *report,
+               void (*show_progress)(double share), struct error *err) {
+    if (!path && (exporter->needs_a_file || (exporter->is_binary && isatty(STDOUT_FILENO))))
+        return error_set(err, -EINVAL, "export --format %s needs a file: -o FILE", exporter->name);
+    CLEANUP(selection_free) struct selection *selection = NULL;
+    TRY(selection_new(&selection, database, filter, err));
+    if (selection->runs->len == 0)
+        return error_set(err, -ENOENT, "there is nothing to export: no run has been recorded");
+    bool gzip = exporter->is_always_gzipped || (path && g_str_has_suffix(path, ".gz"));
+    CLEANUP(output_free) struct output *output = NULL;
+    TRY(output_new(&output, path, gzip, err));
+    if (exporter->needs_a_file && (gzip || !output->draft_path))
+        return error_set(err, -EINVAL, "export --format %s needs a plain file, not %s",
+                         exporter->name, path);
+    selection->interrupted = output_has_failed;
+    selection->interrupted_data = output;
+    caveats_title(selection, report);
+    int result =
+        exporter->write(&(struct export_job){selection, output, report, show_progress}, err);
+    caveats_add(selection, &(struct question_kind){.inexact_after = (1 << LOSS_KINDS) - 1}, report);
+    if (!output->failure)
+        TRY(result < 0 ? result : selection_check(selection, err));
+    return output_finish(output, err);
 }

@@ -1,28 +1,31 @@
-/* export.h: writing a selection as another tool's file. A new format is a file and a row in
- * export.c. */
+/* export.h: writing a selection as another tool's file, in constant memory. A new format is a file
+ * and a row in export.c. */
 #pragma once
 
-#include "base/error.h"
-#include "query/table.h"
+#include "formats/output.h"
+#include "query/question.h"
 
-/* Answers SQL about the selection, from a daemon or a file alike; it does not finish the table. */
-struct export_source {
-    int (*ask_sql)(const struct export_source *source, const char *sql, struct table *table,
-                   struct error *err);
+struct export_job {
+    struct selection *selection;
+    struct output *output;
+    struct table *report; /* for notes on what was folded, clipped or left out */
+    /* Called now and then with the share that is done, if not NULL. */
+    void (*show_progress)(double share);
 };
 
 struct exporter {
-    const char *name;
-    /* Whether a file that is in the way is one of its own, which may be replaced. */
-    bool (*recognises)(const char *path);
-    /* @path is a new, empty file. Returns the number of rows written. */
-    int64_t (*write)(const struct export_source *source, const char *path, GPtrArray *notes,
-                     struct error *err);
+    const char *name, *summary;
+    int (*write)(struct export_job *job, struct error *err);
+    bool is_binary, is_always_gzipped, needs_a_file;
 };
 
-extern const struct exporter exporter_sqlite;
+/* Ended by NULL. */
+extern const struct exporter *const exporters[];
+extern const struct exporter exporter_perfetto, exporter_chrome;
+extern const struct exporter exporter_speedscope, exporter_folded, exporter_pprof, exporter_sqlite;
 
 int export_find(const struct exporter **out, const char *format, struct error *err);
-/* Leaves either the whole file at @path, or what was there before. Adds caveats to @notes. */
-int64_t export_to_file(const struct exporter *exporter, const struct export_source *source,
-                       const char *path, GPtrArray *notes, struct error *err);
+/* Writes to @path, or to standard output if that is NULL. @report gets a title and notes. */
+int export_run(const struct exporter *exporter, struct database *database,
+               const struct filter *filter, const char *path, struct table *report,
+               void (*show_progress)(double share), struct error *err);

@@ -2,11 +2,10 @@
 #include "formats/export.h"
 
 #include "base/map.h"
+#include "query/answers.h"
 #include "store/sql_views.h"
 
 #include <errno.h>
-
-#define EXPORT_APPLICATION_ID 1886545528 /* "prfx" */
 
 DEFINE_CLEANUP(sqlite3 *, sqlite3_close_v2)
 
@@ -16,18 +15,6 @@ struct copy {
     sqlite3_stmt *insert;
     GString *columns, *places;
 };
-
-static bool recognises(const char *path) {
-    CLEANUP(sqlite3_close_v2) sqlite3 *handle = NULL;
-    sqlite3_stmt *statement = NULL;
-    bool ours =
-        sqlite3_open_v2(path, &handle, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK &&
-        sqlite3_prepare_v2(handle, "PRAGMA application_id", -1, &statement, NULL) == SQLITE_OK &&
-        sqlite3_step(statement) == SQLITE_ROW &&
-        sqlite3_column_int(statement, 0) == EXPORT_APPLICATION_ID;
-    sqlite3_finalize(statement);
-    return ours;
-}
 
 /* The rows are those of PRAGMA table_info. A column without a type is a computed number. */
 static int take_columns(struct sink *sink, const struct table *table, bool last) {
@@ -72,28 +59,32 @@ static int fail(sqlite3 *handle, struct error *err) {
     return error_set(err, -EIO, "cannot write the export: %s", sqlite3_errmsg(handle));
 }
 
-static int64_t ask(const struct export_source *source, struct copy *copy, const char *sql,
-                   GPtrArray *notes, struct error *err) {
+/* Each query gets a connection of its own, as it would from a viewer. */
+static int ask(const struct export_job *job, struct copy *copy, const char *sql,
+               struct error *err) {
+    const struct selection *selection = job->selection;
+    struct question question = {
+        .kind = &question_sql, .filter = selection->filter, .sql = sql, .timeout_ns = INT64_MAX};
+    if (selection->runs->len == 1)
+        question.filter.run = ((const struct run *)selection->runs->pdata[0])->id;
+    CLEANUP(database_free) struct database *database = NULL;
+    TRY(database_open_for_reading(&database, selection->database->path, err));
     CLEANUP(table_free) struct table *table = table_new(&copy->sink);
-    int result = source->ask_sql(source, sql, table, err);
-    if (table->failure || (result >= 0 && table_finish(table) < 0))
-        return fail(copy->handle, err);
+    int result = question_answer(&question, database, table, NULL, NULL, err);
     POINTERS_FOR_EACH(const char, note, table->notes)
-        if (g_str_has_prefix(note, "Inexact") &&
-            !g_ptr_array_find_with_equal_func(notes, note, g_str_equal, NULL))
-            g_ptr_array_add(notes, g_strdup(note));
-    return result < 0 ? result : table->rows_added;
+        if (strstr(note, "damaged"))
+            table_note(job->report, "%s", note);
+    return table->failure || (result >= 0 && table_finish(table) < 0) ? fail(copy->handle, err)
+                                                                      : result;
 }
 
-static int64_t copy_view(const struct export_source *source, sqlite3 *handle, const char *view,
-                         GPtrArray *notes, struct error *err) {
+static int copy_view(const struct export_job *job, sqlite3 *handle, const char *view,
+                     struct error *err) {
     g_autoptr(GString) columns = g_string_new(NULL);
     g_autoptr(GString) places = g_string_new(NULL);
     struct copy copy = {{take_columns}, handle, NULL, columns, places};
     g_autofree char *describe = g_strdup_printf("PRAGMA table_info(%s)", view);
-    int64_t rows = ask(source, &copy, describe, notes, err);
-    if (rows < 0)
-        return rows;
+    TRY(ask(job, &copy, describe, err));
     g_autofree char *create = g_strdup_printf("CREATE TABLE %s (%s)", view, columns->str);
     g_autofree char *insert = g_strdup_printf("INSERT INTO %s VALUES (%s)", view, places->str);
     if (sqlite3_exec(handle, create, NULL, NULL, NULL) != SQLITE_OK ||
@@ -101,35 +92,29 @@ static int64_t copy_view(const struct export_source *source, sqlite3 *handle, co
         return fail(handle, err);
     g_autofree char *select = g_strdup_printf("SELECT * FROM %s", view);
     copy.sink.take = take_rows;
-    rows = ask(source, &copy, select, notes, err);
+    int result = ask(job, &copy, select, err);
     sqlite3_finalize(copy.insert);
-    return rows;
+    return result;
 }
 
-static int64_t write_file(const struct export_source *source, const char *path, GPtrArray *notes,
-                          struct error *err) {
+static int write_file(struct export_job *job, struct error *err) {
     CLEANUP(sqlite3_close_v2) sqlite3 *handle = NULL;
     /* A file that fails is thrown away, so it needs no journal. */
-    if (sqlite3_open(path, &handle) != SQLITE_OK ||
-        sqlite3_exec(handle,
-                     "PRAGMA journal_mode = OFF; PRAGMA application_id = " G_STRINGIFY(
-                         EXPORT_APPLICATION_ID) "; BEGIN",
-                     NULL, NULL, NULL) != SQLITE_OK)
+    const char *start = "PRAGMA journal_mode = OFF;"
+                        "PRAGMA application_id = " G_STRINGIFY(EXPORT_APPLICATION_ID) "; BEGIN";
+    if (sqlite3_open(job->output->draft_path, &handle) != SQLITE_OK ||
+        sqlite3_exec(handle, start, NULL, NULL, NULL) != SQLITE_OK)
         return fail(handle, err);
-    g_autoptr(GPtrArray) views = g_ptr_array_new();
     for (const char *const *name = sql_stored_views; *name; name++)
-        g_ptr_array_add(views, (void *)*name);
+        TRY(copy_view(job, handle, *name, err));
     for (const struct view *view = sql_views; view->name; view++)
-        g_ptr_array_add(views, (void *)view->name);
-    int64_t total = 0;
-    POINTERS_FOR_EACH(const char, view, views) {
-        int64_t rows = copy_view(source, handle, view, notes, err);
-        if (rows < 0)
-            return rows;
-        total += rows;
-    }
-    return sqlite3_exec(handle, "COMMIT", NULL, NULL, NULL) == SQLITE_OK ? total
-                                                                         : fail(handle, err);
+        TRY(copy_view(job, handle, view->name, err));
+    return sqlite3_exec(handle, "COMMIT", NULL, NULL, NULL) == SQLITE_OK ? 0 : fail(handle, err);
 }
 
-const struct exporter exporter_sqlite = {"sqlite", recognises, write_file};
+const struct exporter exporter_sqlite = {
+    .name = "sqlite",
+    .summary = "each SQL view as a plain table",
+    .write = write_file,
+    .needs_a_file = true,
+};

@@ -1,4 +1,5 @@
 store_sources = files(
+  'call_stack.c',
   'chunks.c',
   'cursor.c',
   'database.c',

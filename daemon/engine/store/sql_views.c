@@ -1,6 +1,7 @@
 #include "store/sql_views.h"
 
 #include "base/map.h"
+#include "store/call_stack.h"
 
 void sql_result_name(sqlite3_context *out, const char *text) {
     /* SQLite may keep a value, as for max(), after the scan and its selection are gone. */
@@ -25,20 +26,6 @@ static void result_open_zone(sqlite3_context *out, const struct item *item) {
     if (pairing->depth > 0)
         sql_result_name(out,
                         process_site(item->process, pairing->frames[pairing->depth].site)->name);
-}
-
-static void result_call_stack(sqlite3_context *out, struct process *process,
-                              const struct bytes *stack) {
-    g_autoptr(GString) lines = g_string_new(NULL);
-    for (size_t at = 0; at < stack->length; at += sizeof(uint32_t)) {
-        uint32_t id;
-        memcpy(&id, stack->data + at, sizeof(id));
-        const struct site *site = process_site(process, id);
-        g_string_append_printf(lines, "%s%s", at ? "\n" : "", site->name);
-        if (site->line)
-            g_string_append_printf(lines, " (%s:%u)", site->file, site->line);
-    }
-    result_bytes_as_text(out, lines->str, lines->len);
 }
 
 static void zone_value(sqlite3_context *out, const struct item *item, int column) {
@@ -88,7 +75,7 @@ static void zone_value(sqlite3_context *out, const struct item *item, int column
     else if (column == VALUE && extras->has_value)
         sqlite3_result_int64(out, extras->value);
     else if (column == STACK && extras->call_stack.length)
-        result_call_stack(out, item->process, &extras->call_stack);
+        sqlite3_result_text(out, call_stack_text(item->process, &extras->call_stack), -1, g_free);
 }
 
 /* Short zones linger in the newest chunks until those are thinned. */

@@ -1,3 +1,3 @@
-foreach name : ['sleepers', 'town', 'odd-names', 'every-kind']
+foreach name : ['sleepers', 'town', 'odd-names', 'every-kind', 'equal-times']
   executable(name, name.underscorify() + '.c', dependencies: program_deps)
 endforeach

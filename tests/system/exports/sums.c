@@ -1,0 +1,59 @@
+/* Exports of self time by call path, judged by the tools that they are for. */
+#include "harness.h"
+
+SYSTEM_SUITE(sums);
+
+static yajl_val record_and_rank(void) {
+    run_ok("profctl record -o run.profd -- sh -c \"town; odd-names 'semi;colon'\"");
+    return ask("query --db run.profd");
+}
+
+Test(sums, flamegraph_pl_shows_each_zones_total) {
+    struct outcome script =
+        run("printf %%s $(dpkg -L libdevel-nytprof-perl | grep -m1 /flamegraph.pl)");
+    if (!script.out[0])
+        cr_skip_test("flamegraph.pl is missing; ./dev oracles installs it");
+    yajl_val ranking = record_and_rank();
+    const char *titles = run_ok(
+        "profctl export --db run.profd --format folded | perl %s --minwidth 0 --countname ns |"
+        " grep -o '<title>[^<]*' | sed -E ':again; s/([0-9]),([0-9])/\\1\\2/; t again'",
+        script.out);
+    const char *names[][2] = {
+        {"day", "day"}, {"round", "round"}, {"shop 1", "shop_1"}, {"semi;colon", "semi,colon"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        assert_contains(titles, text(">%s (%ld ns", names[i][1],
+                                     integer(row_named(ranking, names[i][0]), "total_ns")));
+}
+
+Test(sums, go_tool_pprof_shows_each_zones_self_time_total_and_count) {
+    if (run("command -v go").status != 0)
+        cr_skip_test("Go is missing; ./dev oracles installs it");
+    yajl_val ranking = record_and_rank();
+    run_ok("profctl export --db run.profd --format pprof -o profile");
+    const char *top = "GOCACHE=$PWD/cache go tool pprof -top -nodefraction=0";
+    const char *times = run_ok("%s -unit=ns profile | awk '{ print $1, $4, $6 }'", top);
+    const char *counts =
+        run_ok("%s -sample_index=calls profile | awk '{ print \"\", $1, $6 }'", top);
+    const char *names[] = {"day", "round", "descend", "operator[]"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        yajl_val row = row_named(ranking, names[i]);
+        assert_contains(times, text("\n%ldns %ldns %s", integer(row, "self_ns"),
+                                    integer(row, "total_ns"), names[i]));
+        assert_contains(counts, text(" %ld %s", integer(row, "count"), names[i]));
+    }
+}
+
+Test(sums, speedscope_has_a_profile_for_each_thread_whose_weights_add_up) {
+    yajl_val ranking = record_and_rank();
+    run_ok("profctl export --db run.profd --format speedscope -o profile.json");
+    cr_assert_str_eq(
+        run_ok("jq -r '[.profiles[].name | split(\" \")[0]] | sort | join(\" \")' profile.json"),
+        "child odd-names town worker-1 worker-2");
+    for (size_t i = 0; i < row_count(ranking); i++)
+        cr_assert_str_eq(run_ok("jq --arg name '%s' '.shared.frames as $frames | [.profiles[] | "
+                                "[.samples, .weights] |"
+                                " transpose[] | select($frames[.[0][-1]].name == $name) | .[1]] | "
+                                "add' profile.json",
+                                string(row_at(ranking, i), "name")),
+                         text("%ld", integer(row_at(ranking, i), "self_ns")));
+}
