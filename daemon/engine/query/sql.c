@@ -108,8 +108,8 @@ static int run_statement(sqlite3 *handle, const char *sql, struct table *table, 
 }
 
 /* A query that names the column `run` is choosing among runs itself, so it sees them all. */
-__attribute__((unused)) static void adjust_sql(const struct question *question,
-                                               struct database *database, struct filter *filter) {
+static void adjust_sql(const struct question *question, struct database *database,
+                       struct filter *filter) {
     struct guard guard = {0};
     CLEANUP(sqlite3_finalize) sqlite3_stmt *statement = NULL;
     sql_views_register(database->handle, NULL);
@@ -179,6 +179,7 @@ const struct question_kind question_sql = {
                 "profctl sql \"SELECT run, avg(duration_ns) FROM zones WHERE name = 'update' GROUP "
                 "BY run\"\n"
                 "profctl sql 'PRAGMA table_info(zones)'",
+    .adjust = adjust_sql,
     .answer = answer_sql,
     .inexact_after = (1 << LOSS_KINDS) - 1,
 };
