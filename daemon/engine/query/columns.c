@@ -30,19 +30,33 @@ struct label label_of_thread(const struct track_info *track) {
     return label;
 }
 
+struct label label_of_owner(const struct process *process) {
+    struct label label = {""};
+    if (process->selection->processes->len > 1)
+        snprintf(label.text, sizeof(label.text), " in pid %" PRId64, process->pid);
+    return label;
+}
+
+bool unit_is_scaled(const char *unit) {
+    return strcmp(unit, "bytes") == 0 || strcmp(unit, "ns") == 0;
+}
+
 struct label label_of_value(struct cell value, const char *unit) {
     struct label label = {"-"};
     if (value.type == CELL_NULL)
         return label;
     double number = value.type == CELL_REAL ? value.real : (double)value.integer;
     bool is_bytes = strcmp(unit, "bytes") == 0;
-    if (fabs(number) < 1e18 && fabs(number) >= 1000 && (is_bytes || strcmp(unit, "ns") == 0)) {
+    if (fabs(number) < 1e18 && fabs(number) >= 1000 && unit_is_scaled(unit)) {
         g_strlcpy(label.text, (is_bytes ? text_bytes : text_duration)((int64_t)number).text,
                   sizeof(label.text));
         return label;
     }
-    struct short_text digits = text_count(value.integer);
-    if (value.type == CELL_REAL)
+    bool is_whole = value.type == CELL_INTEGER || (fabs(number) >= 1e4 && fabs(number) < 1e15);
+    struct short_text digits = text_count(value.type == CELL_INTEGER ? value.integer
+                                          : is_whole                 ? llround(number)
+                                                                     : 0);
+    if (!is_whole)
         g_ascii_formatd(digits.text, sizeof(digits.text), "%.5g", number);
     snprintf(label.text, sizeof(label.text), "%s%s%.40s", digits.text, unit[0] ? " " : "",
              is_bytes ? "B" : unit);

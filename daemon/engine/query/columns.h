@@ -14,6 +14,10 @@ struct label label_of_place(const struct site *site);             /* file.c:12 *
 struct label label_of_address(uint64_t address);                  /* 0x7f00 */
 struct label label_of_thread(const struct track_info *track);     /* its name, or else its id */
 struct label label_of_value(struct cell value, const char *unit); /* 1.50 MiB */
+/* " in pid 12", or nothing if the selection has no other process. */
+struct label label_of_owner(const struct process *process);
+/* Whether label_of_value() shows large values in larger units. */
+bool unit_is_scaled(const char *unit);
 /* An event's text, with a NUL at its end. The caller frees it. */
 char *text_of_event(const struct event *event);
 

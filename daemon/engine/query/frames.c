@@ -39,7 +39,8 @@ static void note_worst(const struct series *series, struct table *table) {
         g_string_append_printf(list, "%s#%" PRId64 " (%s)", list->len ? ", " : "", frame->number,
                                text_duration(frame->duration).text);
     if (series->count > WORST_NOTED)
-        table_note(table, "Worst of '%s': %s.", series->name.site->name, list->str);
+        table_note(table, "Worst of '%s'%s: %s.", series->name.site->name,
+                   label_of_owner(series->name.process).text, list->str);
 }
 
 static void add_series(struct table *table, const struct series *series) {

@@ -54,9 +54,10 @@ static void note_live_paths(const struct heap *heap, struct table *table) {
         g_autofree char *whole = origin_path(allocator->origin);
         g_autofree char *path = text_clip(PATH_OR_NONE(whole), NOTED_PATH_WIDTH, TRUE);
         table_note(
-            table, "- %s in %s %s: %s (%s%s%s)", text_bytes(saturated(usage->live_bytes)).text,
+            table, "- %s in %s %s: %s (%s%s%s)%s", text_bytes(saturated(usage->live_bytes)).text,
             text_count(usage->live_blocks).text, text_plural(usage->live_blocks, "block", "blocks"),
-            path, site->name, site->file[0] ? ", " : "", label_of_place(site).text);
+            path, site->name, site->file[0] ? ", " : "", label_of_place(site).text,
+            label_of_owner(allocator->origin->process).text);
     }
 }
 

@@ -36,8 +36,8 @@ static void add_message(struct table *table, const struct item *item, const char
         snprintf(swatch, sizeof(swatch), "#%06x", color);
     TABLE_ROW(table, CELL_TIME(item->process, item->event.time), PROCESS_CELLS(item->process),
               THREAD_CELLS(track), CELL_STRING(severity_name(item->event.flags)), CELL_STRING(text),
-              PLACE_CELLS(site), CELL_STRING(scope_zone_name(item)), CELL_INT(color),
-              CELL_STRING(swatch));
+              PLACE_CELLS(site), CELL_STRING(scope_zone_name(item)),
+              color ? CELL_INT(color) : CELL_NONE, CELL_STRING(swatch));
 }
 
 static int answer_messages(struct selection *selection, const struct question *question,

@@ -20,6 +20,8 @@ static const uint32_t events_of_kind[MISTAKES] = {
     [MISTAKE_ABANDONED] = EVENT_BIT(EVENT_ABANDON),
     [MISTAKE_ENDED_ELSEWHERE] = EVENT_BIT(EVENT_LATE_END),
     [MISTAKE_PLOT_NOT_FINITE] = EVENT_BIT(EVENT_PLOT),
+    [MISTAKE_INVALID_UTF8] = EVENT_BIT(EVENT_MESSAGE) | EVENT_BIT(EVENT_ZONE_TEXT),
+    [MISTAKE_UNBALANCED_PAUSE] = EVENT_BIT(EVENT_PAUSE) | EVENT_BIT(EVENT_RESUME),
 };
 
 struct finding {
@@ -39,6 +41,7 @@ struct inquiry {
     GPtrArray *findings;
     GHashTable *by_origin; /* and kind */
     GHashTable *unplaced;  /* findings, by process, site and kind, less what the scan has met */
+    GHashTable *paused;    /* a set of processes and tracks */
     int64_t left_out;
 };
 
@@ -67,6 +70,22 @@ static uint32_t load_stored(struct inquiry *inquiry, struct process *process) {
     return events;
 }
 
+static bool is_unbalanced_pause(struct inquiry *inquiry, const struct item *item) {
+    void *track = GSIZE_TO_POINTER(map_pair((uint32_t)item->process->id, item->track));
+    return item->event.type == EVENT_PAUSE ? !g_hash_table_add(inquiry->paused, track)
+                                           : !g_hash_table_remove(inquiry->paused, track);
+}
+
+/* A program may write the replacement character itself, so the store's count is the limit. */
+static bool was_mended(struct inquiry *inquiry, const struct item *item) {
+    static const char replacement[] = "\uFFFD";
+    const struct event *event = &item->event;
+    const struct finding *stored =
+        map_get(inquiry->unplaced, key_of_site(item->process, event->site, MISTAKE_INVALID_UTF8));
+    return stored && stored->count > 0 && event->text_length &&
+           memmem(event->text, event->text_length, replacement, strlen(replacement));
+}
+
 /* Returns whether the event is a mistake. */
 static bool judge(struct inquiry *inquiry, const struct item *item, unsigned *kind) {
     switch (item->event.type) {
@@ -82,6 +101,14 @@ static bool judge(struct inquiry *inquiry, const struct item *item, unsigned *ki
     case EVENT_PLOT:
         *kind = isfinite(event_plot_value(&item->event)) ? MISTAKES : MISTAKE_PLOT_NOT_FINITE;
         break;
+    case EVENT_PAUSE:
+    case EVENT_RESUME:
+        *kind = MISTAKE_UNBALANCED_PAUSE;
+        return is_unbalanced_pause(inquiry, item);
+    case EVENT_MESSAGE:
+    case EVENT_ZONE_TEXT:
+        *kind = MISTAKE_INVALID_UTF8;
+        return was_mended(inquiry, item);
     case EVENT_LOCK:
         *kind = ledger_apply(inquiry->ledger, item);
         break;
@@ -121,9 +148,8 @@ static bool is_shown(struct inquiry *inquiry, const struct finding *finding) {
     if (!process_picks_site(finding->process, finding->site->id))
         return false;
     bool needs_event = filter->thread || filter->since.set || filter->until.set;
-    bool has_no_event = finding->kind == MISTAKE_INVALID_UTF8 ||
-                        finding->kind == MISTAKE_TIME_BACKWARDS ||
-                        finding->kind == MISTAKE_UNBALANCED_PAUSE;
+    bool has_no_event =
+        finding->kind == MISTAKE_INVALID_UTF8 || finding->kind == MISTAKE_TIME_BACKWARDS;
     inquiry->left_out += needs_event && has_no_event ? finding->count : 0;
     return !needs_event;
 }
@@ -184,7 +210,7 @@ static void add_findings(struct selection *selection, struct inquiry *inquiry, i
     else if (rows->len == 0)
         table_note(table, "No mistakes were found.");
     if (inquiry->left_out)
-        table_note(table, "%s more have no known thread or time, so these filters leave them out.",
+        table_note(table, "Up to %s more have no known thread or time, and are left out.",
                    text_count(inquiry->left_out).text);
     note_kinds(selection, rows, table);
 }
@@ -198,7 +224,9 @@ static int answer_mistakes(struct selection *selection, const struct question *q
     g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) by_origin = map_new(NULL);
     g_autoptr(GHashTable) unplaced = map_new(NULL);
-    struct inquiry inquiry = {heap, ledger, cadence, origins, findings, by_origin, unplaced};
+    g_autoptr(GHashTable) paused = map_new(NULL);
+    struct inquiry inquiry = {heap,     ledger,    cadence,  origins,
+                              findings, by_origin, unplaced, paused};
     uint32_t events = HEAP_EVENTS | LEDGER_EVENTS | CADENCE_EVENTS;
     POINTERS_FOR_EACH(struct process, process, selection->processes)
         events |= load_stored(&inquiry, process);

@@ -66,21 +66,17 @@ static void add_value(struct plot *plot, const struct item *item) {
     plot->last_time = item->event.time;
 }
 
-/* For people, a large mean is as whole as the values around it. */
-static struct cell rounded(struct cell mean) {
-    bool is_large = mean.type == CELL_REAL && fabs(mean.real) >= 1e4 && fabs(mean.real) < 1e15;
-    return is_large ? CELL_INT(llround(mean.real)) : mean;
-}
-
 static void add_plot(struct table *table, const struct plot *plot) {
     g_autofree char *shape = plot->sparkline ? sparkline_draw(plot->sparkline) : g_strdup("");
     struct cell mean = plot->count ? CELL_DOUBLE((double)(plot->sum / plot->count)) : CELL_NONE;
+    /* To save room, other units follow only the last value. */
+    const char *scale = unit_is_scaled(plot->unit) ? plot->unit : "";
     TABLE_ROW(table, PROCESS_CELLS(plot->name.process), CELL_STRING(plot->name.site->name),
               CELL_STRING(plot->has_doubles ? "double" : "integer"), CELL_INT(plot->count),
               plot->min, mean, plot->max, plot->last, CELL_STRING(plot->unit),
-              CELL_STRING(label_of_value(plot->min, plot->unit).text),
-              CELL_STRING(label_of_value(rounded(mean), plot->unit).text),
-              CELL_STRING(label_of_value(plot->max, plot->unit).text),
+              CELL_STRING(label_of_value(plot->min, scale).text),
+              CELL_STRING(label_of_value(mean, scale).text),
+              CELL_STRING(label_of_value(plot->max, scale).text),
               CELL_STRING(label_of_value(plot->last, plot->unit).text), CELL_STRING(shape),
               CELL_INT(plot->count), CELL_INT(plot->nan), CELL_INT(plot->infinite),
               plot->count ? CELL_TIME(plot->name.process, plot->last_time) : CELL_NONE,
@@ -102,7 +98,7 @@ static void add_plots(struct selection *selection, struct cursor *cursor, int64_
                   {"mean_label", "MEAN", .style = STYLE_FOR_PEOPLE},
                   {"max_label", "MAX", .style = STYLE_FOR_PEOPLE},
                   {"last_label", "LAST", .style = STYLE_FOR_PEOPLE},
-                  {"sparkline", "OVER TIME", .style = STYLE_IF_ANY},
+                  {"sparkline", "OVER TIME", .style = STYLE_IF_ANY | STYLE_OPTIONAL},
                   {"values", "VALUES", UNIT_COUNT, STYLE_FOR_PEOPLE | STYLE_OPTIONAL},
                   {"nan", "NAN", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},
                   {"infinite", "INFINITE", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "query/caveats.h"
 #include "query/columns.h"
+#include "query/listing.h"
 #include "query/remains.h"
 #include "query/wording.h"
 #include "store/schema.h"
@@ -26,6 +27,7 @@ struct line {
 struct report {
     struct table *table;
     struct process *process;
+    int64_t limit; /* of threads and of spans; if there is one, deep stacks are shortened too */
 };
 
 static void add_columns(struct selection *selection, struct table *table) {
@@ -62,14 +64,21 @@ add_line(const struct report *report, struct line line, const char *format, ...)
 
 static void add_open_zones(const struct report *report, const struct witness *witness,
                            const struct track_info *track) {
-    enum { MAX_INDENT = 12 };
+    enum { MAX_INDENT = 8, OUTER_SHOWN = 8, INNER_SHOWN = 16 };
     struct process *process = report->process;
     bool picked = false;
-    for (uint32_t depth = 0; witness->pairing && depth < witness->pairing->depth; depth++) {
+    uint32_t open = witness->pairing ? witness->pairing->depth : 0;
+    bool shortened = report->limit < INT64_MAX && open > OUTER_SHOWN + INNER_SHOWN;
+    if (shortened)
+        table_note(report->table, "%s had %s zones open; --top 0 shows those in the middle too.",
+                   label_of_thread(track).text, text_count(open).text);
+    for (uint32_t depth = 0; depth < open; depth++) {
         struct zone zone;
         pairing_measure(witness->pairing, depth, scope_end(process), &zone);
         const struct site *site = process_site(process, zone.site);
-        if (!(picked |= process_picks_site(process, zone.site)) || zone.state != ZONE_OPEN)
+        picked |= process_picks_site(process, zone.site);
+        if (!picked || zone.state != ZONE_OPEN ||
+            (shortened && depth >= OUTER_SHOWN && depth < open - INNER_SHOWN))
             continue;
         const struct zone_extras *extras = zone.extras;
         g_autofree char *text =
@@ -82,7 +91,7 @@ static void add_open_zones(const struct report *report, const struct witness *wi
                                .depth = CELL_INT(depth),
                                .value = extras && extras->has_value ? CELL_INT(extras->value)
                                                                     : CELL_NONE},
-                 "    in %*s%s%s%s", (int)MIN(depth, MAX_INDENT), "", site->name, text ? ": " : "",
+                 "    %*sin %s%s%s", (int)MIN(depth, MAX_INDENT), "", site->name, text ? ": " : "",
                  text ? text : "");
     }
 }
@@ -145,6 +154,26 @@ static void add_witness(const struct report *report, const struct witness *witne
         add_last_event(report, &g_array_index(witness->trail.events, struct last_event, i), track);
 }
 
+static void add_open_spans(const struct report *report, const struct remains *remains) {
+    struct process *process = report->process;
+    CLEANUP(listing_free) struct listing *listing = listing_new(report->limit, 0);
+    MAP_FOR_EACH(const struct sighting, begin, remains->spans)
+        listing_add(listing, begin, -begin->event.time, 0);
+    GPtrArray *begins = listing_rows(listing, NULL);
+    POINTERS_FOR_EACH(const struct sighting, begin, begins) {
+        const struct site *site = process_site(process, begin->event.site);
+        add_line(report,
+                 (struct line){"span", .state = "open", .site = site,
+                               .track = process_track(process, begin->track),
+                               .time = begin->event.time,
+                               .duration = CELL_INT(scope_end(process) - begin->event.time)},
+                 "  in span %s", site->name);
+    }
+    if (listing_count(listing) > begins->len)
+        table_note(report->table, "%s spans were open; --top 0 shows all.",
+                   text_count(listing_count(listing)).text);
+}
+
 static void add_messages_and_plots(const struct report *report, const struct remains *remains) {
     struct process *process = report->process;
     for (GList *link = remains->messages.head; link; link = link->next) {
@@ -182,9 +211,10 @@ static void note_limits(const struct report *report, const struct remains *remai
                    "Inexact: locks taken before %s were not looked for; --since 0 reads all.",
                    text_duration(remains->locks_from - process->run->start).text);
     }
-    if (remains->plots_from)
-        table_note(report->table, "Plots last written before %s are left out; --since 0 reads all.",
-                   text_duration(remains->plots_from - process->run->start).text);
+    if (remains->others_from)
+        table_note(report->table,
+                   "Plots, spans and messages before %s may be left out; --since 0 reads all.",
+                   text_duration(remains->others_from - process->run->start).text);
 }
 
 static bool ended_well(const struct process *process) {
@@ -195,7 +225,7 @@ static bool ended_well(const struct process *process) {
 
 static void add_process(struct process *process, const struct question *question, bool in_full,
                         struct table *table) {
-    struct report report = {table, process};
+    struct report report = {table, process, question_limit(question)};
     add_line(&report,
              (struct line){"process", process->name, process->state,
                            process->cause[0] ? process->cause : NULL, .time = process->end,
@@ -205,11 +235,11 @@ static void add_process(struct process *process, const struct question *question
     if (!in_full || process->until < process->start)
         return;
     CLEANUP(remains_free)
-    struct remains *remains =
-        remains_new(process, question_limit(question),
-                    question->last ? (guint)MIN(question->last, MOST_LAST) : USUAL_LAST);
+    struct remains *remains = remains_new(
+        process, report.limit, question->last ? (guint)MIN(question->last, MOST_LAST) : USUAL_LAST);
     POINTERS_FOR_EACH(const struct witness, witness, remains->witnesses)
         add_witness(&report, witness);
+    add_open_spans(&report, remains);
     add_messages_and_plots(&report, remains);
     note_limits(&report, remains);
 }

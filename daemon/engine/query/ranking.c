@@ -177,6 +177,15 @@ static void note_late_ends(struct table *table, GPtrArray *rows) {
     }
 }
 
+static void note_open_spans(struct table *table, GPtrArray *rows) {
+    int64_t open = 0;
+    POINTERS_FOR_EACH(const struct ranked, row, rows)
+        open += open_spans(&row->tally);
+    if (open)
+        table_note(table, "%s %s not ended; a span's time counts only once it has.",
+                   text_count(open).text, text_plural(open, "span has", "spans have"));
+}
+
 static void add_rows(struct table *table, GPtrArray *rows, enum grouping grouping, int64_t limit) {
     int64_t near_cost = 0;
     for (guint i = 0; i < rows->len && i < limit; i++) {
@@ -191,6 +200,7 @@ static void add_rows(struct table *table, GPtrArray *rows, enum grouping groupin
     if (rows->len > limit)
         table_note(table, "%s more; --top 0 shows all.", text_count(rows->len - limit).text);
     note_late_ends(table, rows);
+    note_open_spans(table, rows);
 }
 
 static int answer_query(struct selection *selection, const struct question *question,

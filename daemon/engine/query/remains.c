@@ -5,8 +5,8 @@
 #include "query/listing.h"
 #include "store/chunks.h"
 
-/* Of the chunks that have a kind of event, this many of the last are read: 16 million events. */
-enum { CHUNKS_SEARCHED = 256 };
+/* How much of the last chunks that have a kind of event is read: some ten million zones' worth. */
+enum { BYTES_SEARCHED = 8 << 20, LEAST_CHUNK_COST = 1024 };
 
 static void witness_free(void *data) {
     struct witness *witness = data;
@@ -30,18 +30,22 @@ void remains_free(struct remains *remains) {
     ledger_free(remains->ledger);
     g_queue_clear_full(&remains->messages, sighting_free);
     namesakes_free(remains->plots);
+    g_hash_table_unref(remains->spans);
     g_free(remains);
 }
 
-/* The time before which lie all but the last @chunks that have such events, or 0. */
-static int64_t find_horizon(struct process *process, enum event_type type, int64_t chunks) {
-    return EXECUTE(
-        process->selection->database,
-        "SELECT end_ns + 1 FROM chunk INDEXED BY chunk_by_time"
-        " WHERE start_ns BETWEEN (SELECT min(start_ns) FROM chunk WHERE process = ?1)"
-        " AND ?2 AND process = ?1 AND types & ?3 ORDER BY start_ns DESC LIMIT 1 OFFSET ?4",
-        INTEGER(process->id), INTEGER(scope_end(process)), INTEGER(EVENT_BIT(type)),
-        INTEGER(chunks));
+/* The time after the last chunk with such events that is not worth reading, or 0 if all are. */
+static int64_t find_horizon(struct process *process, uint32_t types) {
+    QUERY(chunks, process->selection->database,
+          "SELECT end_ns, length(data) FROM chunk INDEXED BY chunk_by_time"
+          " WHERE start_ns BETWEEN (SELECT min(start_ns) FROM chunk WHERE process = ?1) AND ?2"
+          " AND process = ?1 AND types & ?3 ORDER BY start_ns DESC",
+          INTEGER(process->id), INTEGER(scope_end(process)), INTEGER(types));
+    for (int64_t cost = 0; rows_next(&chunks);
+         cost += MAX(rows_integer(&chunks, 1), LEAST_CHUNK_COST))
+        if (cost > BYTES_SEARCHED)
+            return rows_integer(&chunks, 0) + 1;
+    return 0;
 }
 
 static void see_message(struct remains *remains, const struct item *item, guint count) {
@@ -53,24 +57,29 @@ static void see_message(struct remains *remains, const struct item *item, guint 
 }
 
 static void see(struct remains *remains, const struct item *item, guint count) {
-    if (item->event.type == EVENT_LOCK) {
+    const struct event *event = &item->event;
+    struct sighting sighting = {*event, item->track};
+    if (event->type == EVENT_LOCK) {
         ledger_apply(remains->ledger, item);
-    } else if (item->event.type == EVENT_MESSAGE && scope_picks(item)) {
+    } else if (event->type == EVENT_SPAN_END) {
+        map_remove(remains->spans, event->a);
+    } else if (event->type == EVENT_SPAN_BEGIN && scope_picks_place(item)) {
+        map_set(remains->spans, event->a, g_memdup2(&sighting, sizeof(sighting)));
+    } else if (event->type == EVENT_MESSAGE && scope_picks(item)) {
         see_message(remains, item, count);
-    } else if (scope_picks(item)) {
-        struct last_value *last = namesakes_get(remains->plots, item->process, item->event.site);
-        last->sighting = (struct sighting){item->event, item->track};
+    } else if (event->type == EVENT_PLOT && scope_picks(item)) {
+        struct last_value *last = namesakes_get(remains->plots, item->process, event->site);
+        last->sighting = sighting;
     }
 }
 
-/* Reads the last @chunks that have such events, or all from --since if that is given. Returns the
+/* Reads the last chunks that have such events, or all if --since is given. Returns the
  * time that it started from if it left any out, or 0. */
-static int64_t scan_end(struct remains *remains, enum event_type type, int64_t chunks,
-                        guint count) {
+static int64_t scan_end(struct remains *remains, uint32_t types, guint count) {
     struct process *process = remains->process;
     struct selection *selection = process->selection;
     int64_t since = process->since;
-    int64_t horizon = selection->filter.since.set ? 0 : find_horizon(process, type, chunks);
+    int64_t horizon = selection->filter.since.set ? 0 : find_horizon(process, types);
     /* A cursor takes its processes and their times from the selection. */
     GPtrArray *everyone = selection->processes;
     GHashTable *everyone_by_id = selection->processes_by_id;
@@ -80,7 +89,7 @@ static int64_t scan_end(struct remains *remains, enum event_type type, int64_t c
     map_set(alone_by_id, (uint64_t)process->id, process);
     process->since = MAX(since, horizon);
     struct cursor *cursor =
-        cursor_new(selection, EVENT_BIT(type), type == EVENT_LOCK ? CURSOR_ALL_THREADS : 0);
+        cursor_new(selection, types, horizon ? CURSOR_ALL_THREADS : SCOPE_REPLAY);
     for (const struct item *item; (item = cursor_next(cursor));)
         see(remains, item, count);
     cursor_free(cursor);
@@ -141,10 +150,16 @@ struct remains *remains_new(struct process *process, int64_t threads, guint coun
                                 .snapshot = chunks_snapshot_at(process, scope_end(process)),
                                 .by_track = map_new(witness_free),
                                 .ledger = ledger_new(),
-                                .plots = namesakes_new(sizeof(struct last_value), g_free)};
-    remains->locks_from = scan_end(remains, EVENT_LOCK, CHUNKS_SEARCHED, count);
-    remains->plots_from = scan_end(remains, EVENT_PLOT, CHUNKS_SEARCHED, count);
-    scan_end(remains, EVENT_MESSAGE, MAX(count, CHUNKS_SEARCHED), count);
+                                .plots = namesakes_new(sizeof(struct last_value), g_free),
+                                .spans = map_new(g_free)};
+    remains->locks_from = scan_end(remains, LEDGER_EVENTS, count);
+    int64_t plots_from = scan_end(remains, EVENT_BIT(EVENT_PLOT), count);
+    int64_t spans_from =
+        scan_end(remains, EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BIT(EVENT_SPAN_END), count);
+    int64_t messages_from = scan_end(remains, EVENT_BIT(EVENT_MESSAGE), count);
+    remains->others_from = MAX(plots_from, spans_from);
+    if (remains->messages.length < count)
+        remains->others_from = MAX(remains->others_from, messages_from);
     ledger_finish(remains->ledger);
     find_witnesses(remains, threads);
     g_autoptr(GPtrArray) trails = g_ptr_array_new();

@@ -13,7 +13,7 @@ struct witness {
 };
 
 struct sighting {
-    struct event event; /* its text ends in NUL */
+    struct event event; /* a message's text ends in NUL */
     uint32_t track;
 };
 
@@ -30,8 +30,9 @@ struct remains {
     struct ledger *ledger; /* finished */
     GQueue messages;       /* of sightings, oldest first */
     struct namesakes *plots;
-    /* If not 0, locks taken and plots last written before these times were not looked for. */
-    int64_t locks_from, plots_from;
+    GHashTable *spans; /* sightings of the open ones' begins, by id */
+    /* If not 0, such events before these times were not looked at. */
+    int64_t locks_from, others_from;
 };
 
 /* Keeps at most @threads witnesses, and @count messages and events of each witness. */

@@ -95,7 +95,8 @@ static int answer_processes(struct selection *selection, const struct question *
     (void)question, (void)err;
     TABLE_COLUMNS(table, {"run", selection->runs->len > 1 ? "RUN" : NULL}, {"pid", "PID"},
                   {"inner_pid"}, {"name", "NAME"}, {"start_ns", "STARTED", UNIT_TIME},
-                  {"duration_ns", "LASTED", UNIT_DURATION}, {"threads", "THREADS", UNIT_COUNT},
+                  {"duration_ns", "LASTED", UNIT_DURATION},
+                  {"threads", "THREADS", UNIT_COUNT, STYLE_OPTIONAL},
                   {"zones", "ZONES", UNIT_COUNT}, {"lost", "LOST", UNIT_COUNT}, {"state", "STATE"},
                   {"cause", "CAUSE", .style = STYLE_IF_ANY},
                   {"clock", "CLOCK", .style = STYLE_OPTIONAL}, {"clock_steps"}, {"command"});

@@ -160,3 +160,17 @@ SCENE(deadlock) {
     print_interval("compact", began, MOMENT());
     raise(SIGKILL);
 }
+
+/* One lock is taken at the start and never released, while another is busy throughout. */
+SCENE(old_hold) {
+    PROFD_LOCK("old", AT(1), PROFD_LOCK_ACQUIRED);
+    for (long i = 0; i < scene_size; i++) {
+        PROFD_LOCK("busy", AT(2), PROFD_LOCK_ACQUIRED);
+        PROFD_LOCK("busy", AT(2), PROFD_LOCK_RELEASED);
+        /* Text that does not compress fills the store quickly. */
+        char noise[4096];
+        for (size_t at = 0; at < sizeof(noise); at++)
+            noise[at] = (char)('0' + random() % 64);
+        profd_message(NULL, PROFD_TRACE, 0, noise, sizeof(noise));
+    }
+}

@@ -96,3 +96,10 @@ SCENE(chatter) {
     for (long i = 1; i <= scene_size; i++)
         PROFD_MESSAGE("line %ld of a long log, with enough in it to weigh something", i);
 }
+
+SCENE(spin) {
+    for (;;) {
+        PROFD_ZONE("nap");
+        sleep_ms(1);
+    }
+}

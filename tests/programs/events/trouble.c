@@ -97,3 +97,10 @@ SCENE(dying_child) {
 SCENE(one_zone) {
     PROFD_ZONE("only");
 }
+
+SCENE(bottomless) {
+    for (int depth = 0; depth < 1000; depth++)
+        PROFD_BEGIN("descend");
+    PROFD_BEGIN("bottom");
+    abort();
+}

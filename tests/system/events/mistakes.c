@@ -1,0 +1,41 @@
+#include "common.h"
+
+SYSTEM_SUITE(mistakes);
+
+Test(mistakes, each_kind_is_listed_with_its_line_zone_and_advice) {
+    g_auto(GStrv) lines = g_strsplit(play("mistakes"), "\n", -1);
+    yajl_val answer = ASK("mistakes");
+    assert_rows(answer, 11);
+    for (char **line = lines; **line; line++) {
+        g_auto(GStrv) words = g_strsplit(*line, " ", 2);
+        yajl_val row = find_row(answer, "kind", words[0]);
+        cr_assert_not_null(row, "no %s", words[0]);
+        assert_integer(row, "line", strtol(words[1], NULL, 10));
+        assert_integer(row, "count", strcmp(words[0], "unbalanced_frame") == 0 ? 2 : 1);
+        assert_contains(string(row, "file"), "trouble.c");
+        assert_contains(notes(answer), text("%s: %s.", words[0], string(row, "advice")));
+        if (strcmp(words[0], "ended_elsewhere") != 0)
+            assert_contains(string(row, "path"), "careless");
+    }
+    assert_string(find_row(answer, "kind", "abandoned"), "name", "left open");
+    assert_string(find_row(answer, "kind", "abandoned"), "zone", "early return");
+}
+
+Test(mistakes, follow_the_filters_and_are_mentioned_by_the_answers_that_they_touch) {
+    play("mistakes");
+    assert_rows(ASK("mistakes --zone 'early*'"), 1);
+    assert_string(row_at(ASK("mistakes --thread thief"), 0), "kind", "ended_elsewhere");
+    assert_rows(ASK("mistakes --until 0"), 0);
+    const char *const questions[] = {"query",  "tree",     "memory", "locks",
+                                     "frames", "messages", "plots",  "fibers"};
+    for (size_t i = 0; i < G_N_ELEMENTS(questions); i++)
+        assert_contains(notes(ASK("%s", questions[i])), "profctl mistakes");
+}
+
+Test(mistakes, a_careful_program_has_none) {
+    play("leaks");
+    yajl_val answer = ASK("mistakes");
+    assert_rows(answer, 0);
+    cr_assert(boolean(answer, "exact"));
+    assert_contains(notes(answer), "No mistakes");
+}
