@@ -24,18 +24,15 @@ static void lane_add_spare(struct lane *lane, int block) {
     lane->n_spares++;
 }
 
-static uint32_t lane_take_spare(struct lane *lane) {
-    uint32_t block = lane->first_spare;
-    lane->n_spares--;
-    atomic_signal_fence(memory_order_seq_cst);
-    lane->first_spare = LOAD(&lane->process->block_successors[block]);
-    atomic_signal_fence(memory_order_seq_cst);
-    return block;
-}
-
 void lane_return_spares(struct lane *lane, uint32_t kept) {
-    while (lane->n_spares > kept)
-        block_return(lane->process, lane_take_spare(lane));
+    while (lane->n_spares > kept) {
+        uint32_t block = lane->first_spare;
+        lane->n_spares--;
+        atomic_signal_fence(memory_order_seq_cst);
+        lane->first_spare = LOAD(&lane->process->block_successors[block]);
+        atomic_signal_fence(memory_order_seq_cst);
+        block_return(lane->process, block);
+    }
 }
 
 static bool lane_find_spare(struct lane *lane) {
@@ -59,25 +56,43 @@ static bool lane_find_spare(struct lane *lane) {
     return true;
 }
 
-static void lane_move_to_spare(struct lane *lane) {
+void lane_finish_move(struct lane *lane) {
     struct process *process = lane->process;
-    lane_begin_fragile(lane);
-    uint32_t block = lane_take_spare(lane);
-    uint64_t position = 0;
-    if (lane->block) {
-        *lane->next = record_word(RECORD_LINK, block);
-        STORE(&process->block_successors[lane->block_number], block);
-        position = (lane_place(lane) + 1) * ARENA_BLOCK_BYTES;
-    } else {
-        STORE(&lane->shared->first_block, block);
-        atomic_store(&lane->oldest, block);
+    const struct lane_move *move = &lane->move;
+    if (!lane->moving)
+        return;
+    lane->first_spare = move->next_spare;
+    lane->n_spares = move->n_spares;
+    if (move->position == 0) {
+        STORE(&lane->shared->first_block, move->to);
+        atomic_store(&lane->oldest, move->to);
+    } else if (LOAD(lane->head) < move->position) {
+        /* Once the head has passed it, the old block may be another lane's. */
+        *move->link = record_word(RECORD_LINK, move->to);
+        STORE(&process->block_successors[move->from], move->to);
     }
-    lane->block_number = block;
-    lane->block = block_at(process, block);
-    lane->head_bias = position - (uintptr_t)lane->block;
+    lane->block_number = move->to;
+    lane->block = block_at(process, move->to);
+    lane->head_bias = move->position - (uintptr_t)lane->block;
     lane_publish(lane, lane->block);
-    lane_end_fragile(lane);
+    atomic_signal_fence(memory_order_seq_cst);
+    lane->moving = false;
     atomic_fetch_add_explicit(&process->blocks_begun, 1, memory_order_relaxed);
+}
+
+static void lane_move_to_spare(struct lane *lane) {
+    lane->move = (struct lane_move){
+        .link = lane->next,
+        .position = lane->block ? (lane_place(lane) + 1) * ARENA_BLOCK_BYTES : 0,
+        .from = lane->block_number,
+        .to = lane->first_spare,
+        .next_spare = LOAD(&lane->process->block_successors[lane->first_spare]),
+        .n_spares = lane->n_spares - 1,
+    };
+    atomic_signal_fence(memory_order_seq_cst);
+    lane->moving = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    lane_finish_move(lane);
 }
 
 static size_t lane_words_left(const struct lane *lane) {

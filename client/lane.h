@@ -51,6 +51,14 @@ struct zone_stack {
     struct open_zone first_zones[STACK_FIRST_CAPACITY];
 };
 
+/* A move to the next block is written down first, so that it can be finished if a signal handler
+ * leaves by longjmp() in the middle of it. */
+struct lane_move {
+    uint64_t *link;
+    uint64_t position;
+    uint32_t from, to, next_spare, n_spares;
+};
+
 struct lane {
     alignas(64) struct pooled pooled;
     /* The stack pointer of the call that is writing, or 0: a signal handler must keep out. */
@@ -70,6 +78,8 @@ struct lane {
     _Atomic uint64_t oldest; /* place in the chain : 44 | block : 20 */
     uint32_t first_spare, n_spares;
     uint32_t starved_at_commit; /* + 1 */
+    struct lane_move move;
+    bool moving;
     atomic_bool reserved;
     bool real_time;           /* as of its reservation */
     bool gave_up;             /* it waits no more until it has had room */
@@ -119,6 +129,8 @@ static inline uint32_t stack_depth(const struct zone_stack *stack) {
     return (uint32_t)(LOAD(&stack->top) - stack->zones);
 }
 
+/* Does nothing unless a move is under way. */
+void lane_finish_move(struct lane *lane);
 /* Makes room for @words, beside that kept for ends. It waits if the program asked for that. */
 bool lane_make_room(struct lane *lane, size_t words);
 /* Writes an end, into the room kept for it. */

@@ -197,6 +197,7 @@ static bool lane_is_usable(const struct lane *lane) {
 static void recover(struct lane *lane) {
     lane->depth_in_doubt = true;
     lane->dating_loss = false;
+    lane_finish_move(lane);
     zone_stack_unlock();
 }
 
