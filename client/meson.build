@@ -45,3 +45,5 @@ import('pkgconfig').generate(libprofclient,
 )
 
 subdir('preload')
+subdir('tracy')
+subdir('dropins')

@@ -1,7 +1,7 @@
 # What the system tests run. Each is on their PATH, under its own name.
 program_deps = [profclient_dep, threads_dep]
 program_folders = [meson.current_build_dir() / 'duktape']
-foreach area : ['basics', 'client', 'daemon', 'events', 'api']
+foreach area : ['basics', 'client', 'daemon', 'events', 'api', 'tracy', 'dropins']
   subdir(area)
   program_folders += meson.current_build_dir() / area
 endforeach

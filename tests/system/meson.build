@@ -10,6 +10,6 @@ harness_dep = declare_dependency(
   include_directories: include_directories('.'),
   dependencies: [criterion_dep, glib_dep, dependency('yajl')],
 )
-foreach area : ['basics', 'client', 'daemon', 'events', 'api', 'exports']
+foreach area : ['basics', 'client', 'daemon', 'events', 'api', 'exports', 'tracy', 'dropins']
   subdir(area)
 endforeach
