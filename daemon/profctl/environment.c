@@ -61,11 +61,15 @@ static int check_variables(char **environment, struct error *err) {
     return 0;
 }
 
+static char *find_library(const char *installed, const char *built) {
+    g_autofree char *relative = g_build_filename(PROFD_LIBDIR_FROM_BINDIR, installed, NULL);
+    return link_find_companion(relative, built);
+}
+
 /* Ours come first, so that they see calls before a preloaded allocator serves them. */
 static int add_preload(char ***environment, const char *installed, const char *built,
                        struct error *err) {
-    g_autofree char *relative = g_build_filename(PROFD_LIBDIR_FROM_BINDIR, installed, NULL);
-    g_autofree char *path = link_find_companion(relative, built);
+    g_autofree char *path = find_library(installed, built);
     if (access(path, R_OK) != 0)
         return error_set(err, -errno, "cannot preload %s: %s", path, g_strerror(errno));
     if (strpbrk(path, " :"))
@@ -99,6 +103,12 @@ int environment_new(char ***out, struct command_line *line, struct error *err) {
     for (size_t i = 0; i < G_N_ELEMENTS(preloads); i++)
         if (command_line_take(line, preloads[i].flag))
             TRY(add_preload(&environment, preloads[i].installed, preloads[i].built, err));
+    /* NVTX loads one tool, so one that the user has named is left in place. */
+    const char *nvtx_tool = getenv("NVTX_INJECTION64_PATH");
+    g_autofree char *nvtx =
+        find_library("profd/libprofd-nvtx.so", "../../client/dropins/libprofd-nvtx.so");
+    environment =
+        g_environ_setenv(environment, "NVTX_INJECTION64_PATH", nvtx, !nvtx_tool || !nvtx_tool[0]);
     *out = STEAL(environment);
     return 0;
 }

@@ -5,13 +5,8 @@
 #include <errno.h>
 
 const struct exporter *const exporters[] = {
-    &exporter_perfetto,
-    &exporter_chrome,
-    &exporter_folded,
-    &exporter_speedscope,
-    &exporter_pprof,
-    &exporter_sqlite,
-    NULL,
+    &exporter_perfetto,   &exporter_chrome, &exporter_spall,  &exporter_folded,
+    &exporter_speedscope, &exporter_pprof,  &exporter_sqlite, NULL,
 };
 
 int export_find(const struct exporter **out, const char *format, struct error *err) {

@@ -21,7 +21,7 @@ struct exporter {
 
 /* Ended by NULL. */
 extern const struct exporter *const exporters[];
-extern const struct exporter exporter_perfetto, exporter_chrome;
+extern const struct exporter exporter_perfetto, exporter_chrome, exporter_spall;
 extern const struct exporter exporter_speedscope, exporter_folded, exporter_pprof, exporter_sqlite;
 
 int export_find(const struct exporter **out, const char *format, struct error *err);

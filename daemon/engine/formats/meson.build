@@ -5,6 +5,7 @@ formats_sources = files(
   'export_folded.c',
   'export_perfetto.c',
   'export_pprof.c',
+  'export_spall.c',
   'export_speedscope.c',
   'export_sqlite.c',
   'output.c',

@@ -129,6 +129,9 @@ static void add_instant(struct timeline *timeline, struct timeline_row *row,
     const struct site *site = process_site(item->process, event.site);
     if (event.type != EVENT_LOSS && !process_picks_site(item->process, event.site))
         return;
+    timeline->left_out += !timeline->writer->instant;
+    if (!timeline->writer->instant)
+        return;
     g_autofree char *name =
         event.type == EVENT_MESSAGE ? g_strdup_printf("%.*s", (int)event.text_length, event.text)
         : event.type == EVENT_LOSS
@@ -205,7 +208,7 @@ int64_t timeline_write(struct export_job *job, const struct timeline_writer *wri
                    "Zones folded into their parents, since the viewer nests only %u deep: %s.",
                    writer->max_depth, text_count(timeline.folded).text);
     if (timeline.left_out)
-        table_note(job->report, "Plot values left out, since they are NaN or infinite: %s.",
+        table_note(job->report, "Events left out, since this format cannot hold them: %s.",
                    text_count(timeline.left_out).text);
     if (rows->len == 0)
         table_note(job->report, "The export is empty: no event matches.");

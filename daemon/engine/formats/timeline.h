@@ -25,7 +25,7 @@ struct timeline_row {
     void *data; /* the writer's own; freed with g_free() */
 };
 
-/* The row's time is still that of the event before. */
+/* The row's time is still that of the event before. A writer may leave out instant and count. */
 struct timeline_writer {
     void (*add_process)(void *data, const struct timeline_process *process);
     void (*add_row)(void *data, struct timeline_row *row);

@@ -120,7 +120,7 @@ static void add_count(struct timeline *timeline, const struct item *item, const 
     struct process *process = item->process;
     if (plot.time < process->since || !process_picks_site(process, plot.site))
         return;
-    if (!isfinite(event_plot_value(&plot))) {
+    if (!timeline->writer->count || !isfinite(event_plot_value(&plot))) {
         timeline->left_out++;
         return;
     }
