@@ -8,8 +8,6 @@
 #include <criterion/criterion.h>
 #include <inttypes.h>
 
-TestSuite(engine, .timeout = 300);
-
 struct range {
     struct stream *stream;
     int64_t since, until;

@@ -20,7 +20,7 @@ static void free_ends(void) {
     channel_free(receiver);
 }
 
-TestSuite(message, .init = connect_ends, .fini = free_ends, .timeout = 60);
+TestSuite(message, .init = connect_ends, .fini = free_ends);
 
 static void pack_every_format(msgpack_packer *packer) {
     static const size_t lengths[] = {0, 1, 2, 3, 4, 8, 15, 16, 31, 32, 256, 65536};

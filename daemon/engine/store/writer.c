@@ -159,8 +159,8 @@ int writer_recover(struct database *database, struct error *err) {
 bool writer_find_process(struct database *database, uint64_t arena, struct stored_process *out,
                          struct builder *builder) {
     QUERY(process, database,
-          "SELECT id, uid, clock_steps, state = '" PROCESS_INCOMPLETE "', snapshot, reader, run"
-          " FROM process LEFT JOIN progress ON process = id WHERE arena = ?",
+          "SELECT id, uid, clock_steps, state = '" PROCESS_INCOMPLETE "', snapshot, reader, run,"
+          " pid FROM process LEFT JOIN progress ON process = id WHERE arena = ?",
           INTEGER(arena));
     if (!rows_next(&process))
         return false;
@@ -168,6 +168,7 @@ bool writer_find_process(struct database *database, uint64_t arena, struct store
         .id = rows_integer(&process, 0),
         .run = rows_integer(&process, 6),
         .uid = rows_integer(&process, 1),
+        .pid = rows_integer(&process, 7),
         .clock_steps = rows_integer(&process, 2),
         .can_resume =
             rows_integer(&process, 3) && builder_restore_tracks(builder, rows_blob(&process, 4)),

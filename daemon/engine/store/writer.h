@@ -47,7 +47,7 @@ void writer_name_site(struct database *database, int64_t process, const struct s
 int writer_recover(struct database *database, struct error *err);
 
 struct stored_process {
-    int64_t id, run, uid, clock_steps;
+    int64_t id, run, uid, pid, clock_steps;
     bool can_resume;
     struct bytes reader;
 };

@@ -3,11 +3,13 @@
 #include <stdatomic.h>
 
 /* A WAL starts again only once all of it is moved, which a busy writer never
- * lets another thread achieve; so past the second limit the writer finishes the job. */
+ * lets another thread achieve; so past the second limit the writer finishes the job, and
+ * past the third it first waits for the other thread, which a slow disk may be holding. */
 enum {
     PAGE_BYTES = 4096,
     START_PAGES = 1024,
     FINISH_PAGES = 8192,
+    WAIT_PAGES = 40960,
     READER_PATIENCE_MS = 20,
     WRITER_PATIENCE_MS = 5000
 };
@@ -35,6 +37,7 @@ static void *checkpointer_run(void *data) {
                                   NULL);
         g_mutex_lock(&checkpointer->mutex);
         checkpointer->wanted = false;
+        g_cond_signal(&checkpointer->changed);
     }
     g_mutex_unlock(&checkpointer->mutex);
     return NULL;
@@ -47,6 +50,8 @@ static int on_commit(void *data, sqlite3 *handle, const char *name, int pages) {
         checkpointer->next_finish = FINISH_PAGES;
     }
     g_mutex_lock(&checkpointer->mutex);
+    while (checkpointer->wanted && pages >= WAIT_PAGES)
+        g_cond_wait(&checkpointer->changed, &checkpointer->mutex);
     bool busy = checkpointer->wanted, finishes = !busy && pages >= checkpointer->next_finish;
     if (!busy && !finishes && pages >= checkpointer->next_start) {
         checkpointer->next_start = pages + START_PAGES;

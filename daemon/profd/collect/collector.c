@@ -99,11 +99,10 @@ static bool is_due(struct producer *producer, int64_t now, bool syncing) {
         roster_check_death(producer);
     uint64_t backlog = producer_look(producer, now);
     if (syncing)
-        drain_mark(producer->drain);
+        producer_note_owed(producer);
     if (!producer->ending)
         producer->has_news |= vitals_sample(&producer->vitals, producer->pid, producer->drain, now);
-    if (syncing || producer->owes_events || producer->ending ||
-        backlog >= commit_threshold(producer))
+    if (producer->owes_events || producer->ending || backlog >= commit_threshold(producer))
         return true;
     if (!producer->wants_commit && now - producer->committed < COMMIT_AGE_NS)
         return false;
@@ -114,10 +113,9 @@ static bool is_due(struct producer *producer, int64_t now, bool syncing) {
 /* Reads a turn's worth of the backlog that is_due() saw, committing as it goes. Returns the bytes
  * left uncommitted. */
 static uint64_t read_producer(struct collector *collector, struct producer *producer, int64_t now,
-                              bool syncing, uint64_t uncommitted) {
+                              uint64_t uncommitted) {
     for (int64_t deadline = clock_now() + DRAIN_TURN_NS;;) {
-        if ((syncing || producer->owes_events) && !producer->ending &&
-            producer->unread <= COMMIT_BYTES)
+        if (producer->owes_events && !producer->ending && producer->unread <= COMMIT_BYTES)
             producer->threads_want_names = true;
         uncommitted += producer_make_batch(producer, COMMIT_BYTES, now);
         bool more = producer->unread > 0 && clock_now() < deadline;
@@ -186,7 +184,7 @@ static void make_pass(struct collector *collector, bool syncing) {
     POINTERS_FOR_EACH(struct producer, producer, producers)
         if (!collector->store_fails && !producer->is_finished &&
             is_due(producer, clock_now(), syncing))
-            uncommitted = read_producer(collector, producer, now, syncing, uncommitted);
+            uncommitted = read_producer(collector, producer, now, uncommitted);
     POINTERS_FOR_EACH(const struct producer, producer, producers)
         waiting |= producer->batch != NULL;
     if (waiting && !collector->store_fails)
@@ -198,7 +196,8 @@ static void make_pass(struct collector *collector, bool syncing) {
 
 static bool owes_events(const struct collector *collector) {
     POINTERS_FOR_EACH(const struct producer, producer, collector->roster.producers)
-        if (producer->owes_events || (producer->ending && !producer->is_finished))
+        if (producer->owes_events ||
+            (producer->ending && !producer->is_finished && (producer->broken || !producer->unread)))
             return !collector->store_fails;
     return false;
 }
@@ -206,8 +205,10 @@ static bool owes_events(const struct collector *collector) {
 /* In turns, so that a long backlog does not leave the others' rings to fill. */
 static void store_all_written(struct collector *collector) {
     make_pass(collector, true);
-    while (owes_events(collector))
+    while (owes_events(collector)) {
+        listener_sweep(collector->listener);
         make_pass(collector, false);
+    }
 }
 
 static void on_timer(uv_timer_t *timer) {

@@ -131,6 +131,14 @@ static void connection_close(struct connection *connection) {
     close(connection->greeting.socket);
 }
 
+static void give_up_on(struct connection *connection, const char *reason) {
+    struct listener *listener = connection->listener;
+    if (!hear(listener, &connection->greeting))
+        listener->handler.refuse(listener->handler.data, connection->greeting.pid,
+                                 connection->greeting.uid, reason);
+    connection_close(connection);
+}
+
 static void connection_on_readable(uv_poll_t *poll, int status, int events) {
     (void)events;
     struct connection *connection = poll->data;
@@ -148,20 +156,29 @@ static void listener_on_timer(uv_timer_t *timer) {
             uv_timer_start(timer, listener_on_timer, oldest->deadline_ms - uv_now(timer->loop), 0);
             return;
         }
-        if (!hear(listener, &oldest->greeting))
-            listener->handler.refuse(listener->handler.data, oldest->greeting.pid,
-                                     oldest->greeting.uid, "it connected and said nothing");
-        connection_close(oldest);
+        give_up_on(oldest, "it connected and said nothing");
+    }
+}
+
+/* The newest is the likeliest to be a program that is still making its arena. */
+static void drop_oldest(struct listener *listener, uid_t uid) {
+    for (GList *link = listener->silent.head; link; link = link->next) {
+        struct connection *connection = link->data;
+        if (connection->greeting.uid != uid)
+            continue;
+        give_up_on(connection, "its user has too many silent connections");
+        return;
     }
 }
 
 static void wait_for_hello(struct listener *listener, const struct greeting *greeting) {
-    struct connection *connection = g_new0(struct connection, 1);
     if (count_silent(listener, greeting->uid, 0) >=
-            MIN(MAX_SILENT_PER_UID, sysconf(_SC_OPEN_MAX) / 4) ||
-        uv_poll_init(listener->poll.loop, &connection->poll, greeting->socket) != 0) {
+        MIN(MAX_SILENT_PER_UID, sysconf(_SC_OPEN_MAX) / 4))
+        drop_oldest(listener, greeting->uid);
+    struct connection *connection = g_new0(struct connection, 1);
+    if (uv_poll_init(listener->poll.loop, &connection->poll, greeting->socket) != 0) {
         listener->handler.refuse(listener->handler.data, greeting->pid, greeting->uid,
-                                 "its user has too many silent connections");
+                                 "its connection cannot be watched");
         close(greeting->socket);
         g_free(connection);
         return;

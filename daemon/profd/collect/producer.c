@@ -13,6 +13,8 @@
 #define GROWING_NS INT64_C(200000000)
 
 enum { NAME_OVERHEAD_BYTES = 48 };
+/* Several times what the largest arena takes when it is full of ordinary events. */
+enum { MAX_OWED_CPU_S = 30 };
 
 static void close_module(void *fd_plus_one) {
     close(GPOINTER_TO_INT(fd_plus_one) - 1);
@@ -45,7 +47,8 @@ static int take_up(struct producer *producer, struct database *database, struct 
         writer_find_process(database, producer->view->identity.id, &stored, producer->builder);
     CLEANUP(bytes_clear) struct bytes saved = stored.reader;
     TRY(database_check(database, err));
-    if (known && stored.uid != producer->uid)
+    bool gave_up_root = stored.uid == 0 && stored.pid == producer->pid;
+    if (known && stored.uid != producer->uid && !gave_up_root)
         return error_set(err, -EPERM, "its arena's id is another user's");
     if ((known && (!stored.can_resume ||
                    !drain_load(producer->drain, reader_of(saved.data, saved.length)))) ||
@@ -162,7 +165,16 @@ size_t producer_bytes(const struct producer *producer) {
            sites->addresses->len * sizeof(struct address_site);
 }
 
-static int check_open_zones(const struct producer *producer, struct error *err) {
+void producer_note_owed(struct producer *producer) {
+    drain_mark(producer->drain);
+    producer->owes_events = true;
+    producer->owed_cpu_ns = 0;
+}
+
+static int check_costs(const struct producer *producer, struct error *err) {
+    if (producer->owed_cpu_ns > MAX_OWED_CPU_S * INT64_C(1000000000))
+        return error_set(err, -ETIME, "its backlog kept a viewer waiting for %d s of work",
+                         MAX_OWED_CPU_S);
     struct builder_memory memory = builder_memory(producer->builder);
     if (memory.open_zones > PRODUCER_OPEN_ZONE_BYTES)
         return error_set(err, -ENOMEM, "its open zones take more than %d MiB",
@@ -176,14 +188,15 @@ static int check_open_zones(const struct producer *producer, struct error *err) 
 uint64_t producer_make_batch(struct producer *producer, uint64_t budget, int64_t now) {
     struct error err;
     uint64_t before = backlog_of(producer);
+    uint64_t cpu_before = producer->owes_events ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     if (!producer->broken &&
-        (check_open_zones(producer, &err) < 0 || drain_read(producer->drain, budget, &err) < 0))
+        (check_costs(producer, &err) < 0 || drain_read(producer->drain, budget, &err) < 0))
         producer_cut_off(producer, err.text);
     if (producer->threads_want_names)
         vitals_name_threads(producer->pid, producer->drain);
     producer->threads_want_names = false;
     producer->unread = backlog_of(producer);
-    producer->owes_events = producer->unread && !drain_is_past_mark(producer->drain);
+    producer->owes_events &= producer->unread && !drain_is_past_mark(producer->drain);
     bool last = producer->ending && producer->unread == 0;
     producer->batch = builder_take_batch(producer->builder, last || producer->closes_window);
     /* With a backlog, the zones that look open may have ended long before now. */
@@ -199,6 +212,8 @@ uint64_t producer_make_batch(struct producer *producer, uint64_t budget, int64_t
     producer->is_finished = last;
     producer->has_news = producer->wants_commit = producer->closes_window = false;
     drain_save(producer->drain, &producer->progress.reader);
+    if (cpu_before)
+        producer->owed_cpu_ns += (int64_t)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
     return before - MIN(producer->unread, before);
 }
 

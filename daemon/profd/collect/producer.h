@@ -37,7 +37,8 @@ struct producer {
 
     int64_t looked, growing_until; /* the backlog is growing fast enough to be polled for */
     uint64_t unread;
-    bool owes_events; /* to a viewer that waits for what was written before it asked */
+    bool owes_events;    /* to a viewer that waits for what was written before it asked */
+    int64_t owed_cpu_ns; /* spent on those so far */
 };
 
 /* Takes the greeting's arena. Returns 0 and NULL for an arena that has nothing more to give. */
@@ -56,7 +57,9 @@ void producer_cut_off(struct producer *producer, const char *reason);
 
 /* Notes where the rings' heads are. Returns the backlog. */
 uint64_t producer_look(struct producer *producer, int64_t now);
-/* Reads part of that backlog into a batch. Returns how many bytes. */
+/* A viewer now waits for that backlog. */
+void producer_note_owed(struct producer *producer);
+/* Reads part of the backlog into a batch. Returns how many bytes. */
 uint64_t producer_make_batch(struct producer *producer, uint64_t budget, int64_t now);
 void producer_write_batch(struct producer *producer, struct database *database,
                           const struct clock *clock);

@@ -135,11 +135,18 @@ static int admit(struct roster *roster, struct greeting *greeting, struct produc
     return 0;
 }
 
+/* A server may give up root after it has joined. While it lives, its pid is no other's. */
+static bool is_from(const struct greeting *greeting, const struct producer *producer) {
+    return producer->pid == greeting->pid &&
+           (producer->uid == greeting->uid || producer->uid == 0 ||
+            (producer->pid != 0 && !producer_is_dead(producer)));
+}
+
 static void greet(void *data, struct greeting *greeting) {
     struct roster *roster = data;
     struct producer *producer = map_get(roster->by_arena, greeting->hello.arena_id);
     struct error err;
-    if (producer && (producer->uid != greeting->uid || producer->pid != greeting->pid)) {
+    if (producer && !is_from(greeting, producer)) {
         refuse(roster, greeting->pid, greeting->uid, "its arena's id is another process's");
         return;
     }
@@ -148,7 +155,7 @@ static void greet(void *data, struct greeting *greeting) {
     if (!producer)
         return;
     if (greeting->module_fd >= 0 &&
-        holdings_of(roster, greeting->uid).descriptors >= roster->descriptor_quota)
+        holdings_of(roster, producer->uid).descriptors >= roster->descriptor_quota)
         refuse(roster, greeting->pid, greeting->uid,
                "its user holds half of the daemon's descriptors, so a module stays unnamed");
     else if (greeting->module_fd >= 0)

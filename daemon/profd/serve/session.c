@@ -123,12 +123,13 @@ static int answer_question(struct session *session, const struct question_kind *
     session->holds_up_wal = false;
     int result = question_answer(question, database, table, must_stop, session, err);
     session->database = NULL;
-    if (result < 0 && session->holds_up_wal)
-        return error_set(err, -EINTR,
-                         "the query was stopped because the store's log passed %d MiB while it "
-                         "ran; ask for less, read the answer faster, or query a copy",
-                         MAX_WAL_BYTES >> 20);
-    return result;
+    if (result >= 0 || !session->holds_up_wal)
+        return result;
+    log_line("stopped a query that kept the store's log from starting again");
+    return error_set(err, -EINTR,
+                     "the query was stopped because the store's log passed %d MiB while it "
+                     "ran; ask for less, read the answer faster, or query a copy",
+                     MAX_WAL_BYTES >> 20);
 }
 
 static int answer(struct session *session, const msgpack_object *request, struct table *table,

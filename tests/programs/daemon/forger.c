@@ -63,6 +63,13 @@ static void use_last_name(struct forge *forge) {
     add_zone(forge, forge_site(forge, (struct arena_site){ARENA_SITE_SOURCE}, "last"));
 }
 
+/* Each of these costs the daemon time for every open zone: many minutes in all. */
+static void pause_at_depth(struct forge *forge) {
+    nest(forge, 0, ARENA_MAX_DEPTH - 1);
+    for (int i = 0; i < 2000000; i++)
+        forge_event(forge, 0, (struct forged_event){i % 2 ? RECORD_RESUME : RECORD_PAUSE, 0, ZONE});
+}
+
 static void write_endless_threads(struct forge *forge) {
     for (uint64_t track = 2; track < 100002; track++) {
         forge_event(forge, 1, (struct forged_event){RECORD_THREAD_START, .ticks = now, track, 1});
@@ -149,6 +156,8 @@ static void spoil_rings(const char *fault, struct forge *forge) {
         nest(forge, 0, ARENA_MAX_DEPTH + 1);
     else if (FAULT("deep-threads"))
         nest_on_threads(forge, 48);
+    else if (FAULT("deep-pauses"))
+        pause_at_depth(forge);
     else if (FAULT("last-name"))
         use_last_name(forge);
     else if (FAULT("endless-texts"))

@@ -1,7 +1,8 @@
 /* steady THREADS ROUNDS [PAUSE_US [NOISE_BYTES]]: each thread makes rounds of nested zones, inside
  * one zone that lasts as long as it does. With 0 ROUNDS they go on until SIGTERM. It makes the file
  * started-PID after its first zone, and at the end prints how many rounds there were. A round is
- * one "round" and three "step" zones, and a message of NOISE_BYTES that do not compress. */
+ * one "round" and three "step" zones, and a message of NOISE_BYTES that do not compress. If
+ * STEADY_UID is set, it becomes that user once it has joined. */
 #include <profd/profd.h>
 
 #include <fcntl.h>
@@ -47,6 +48,9 @@ static void say_started(void) {
 
 static void *work(void *unused) {
     PROFD_ZONE("life");
+    const char *uid = getenv("STEADY_UID");
+    if (uid && setuid((uid_t)strtol(uid, NULL, 10)) != 0)
+        abort();
     say_started();
     long done = 0;
     for (uint64_t state = 1; rounds_each ? done < rounds_each : !stopping; done++) {

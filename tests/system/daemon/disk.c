@@ -19,8 +19,9 @@ static void check_outage(const char *fault, const char *reason) {
     run_ok("touch %s", fault);
     wait_until("grep -q 'cannot write the store.*%s' daemon.log", reason);
     int64_t lost_before = integer(ask("status"), "lost");
-    while (integer(ask("status"), "lost") == lost_before)
-        g_usleep(20000);
+    wait_until(
+        "test $(profctl status --format csv | awk -F, '$3 == \"steady\" {print $6}') -gt %lld",
+        (long long)lost_before);
     assert_contains(string(ask("status"), "store_error"), reason);
     yajl_val answer = ask("query --run 1");
     assert_integer(row_named(answer, "round"), "count", 1000);
@@ -43,11 +44,11 @@ static void check_outage(const char *fault, const char *reason) {
     assert_store_is_sound();
 }
 
-Test(disk, a_full_disk_is_reported_survived_and_every_drop_counted, .timeout = 120) {
+Test(disk, a_full_disk_is_reported_survived_and_every_drop_counted) {
     check_outage("disk-full", "disk is full");
 }
 
-Test(disk, so_is_an_io_error_that_tears_its_writes, .timeout = 120) {
+Test(disk, so_is_an_io_error_that_tears_its_writes) {
     check_outage("disk-broken", "I/O error");
 }
 
@@ -113,13 +114,11 @@ Test(disk, a_damaged_window_is_reported_and_its_events_are_counted_again) {
     assert_contains(run("profctl query --db store.db").err, "is damaged");
 }
 
+/* A killed daemon leaves a running process whose last chunks have no window. */
 static void check_recovery_after(void (*damage)(void)) {
-    pid_t daemon = start_daemon(), program = load_start("PROFD_ON_FULL=wait", "1 0 1000");
-    wait_until("test \"$(sqlite3 store.db 'SELECT count(*) FROM chunk WHERE length(data) > 20000"
-               " AND id > (SELECT summarised_chunk FROM process)')\" -gt 1");
-    finish(daemon, SIGKILL);
-    finish(program, SIGKILL);
-    run_ok("sqlite3 store.db 'PRAGMA wal_checkpoint(TRUNCATE)'");
+    record_some_chunks();
+    run_ok("sqlite3 store.db \"DELETE FROM window; DELETE FROM total;"
+           " UPDATE process SET state = 'running', summarised_chunk = 0, windows = 0\"");
     damage();
     start_daemon();
     assert_contains(read_file("daemon.log"), "is damaged");

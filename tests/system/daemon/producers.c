@@ -119,6 +119,15 @@ Test(producers, a_flood_of_names_is_cut_off) {
     neighbour_check(neighbour);
 }
 
+/* No question is asked, since an answer would have to wait for the whole backlog. */
+Test(producers, events_that_are_slow_to_read_do_not_starve_a_neighbour) {
+    pid_t daemon = start_daemon();
+    run_ok("forger deep-pauses && PROFD_ON_FULL=wait PROFD_MEMORY=1M steady 1 50000");
+    wait_until("sqlite3 store.db 'SELECT name, state FROM processes' | grep -x 'steady|exited'");
+    finish(daemon, SIGKILL);
+    assert_rounds_stored("--db store.db --all --process steady", 50000);
+}
+
 Test(producers, threads_that_have_ended_cost_the_daemon_no_memory) {
     pid_t daemon = start_daemon(), neighbour = neighbour_start();
     for (int i = 0; i < 3; i++)
@@ -178,4 +187,18 @@ Test(producers, one_users_flood_of_arenas_leaves_room_for_another_user) {
     assert_logged("(uid 65534)", "half of the daemon");
     cr_assert_eq(row_count(ask("status")), 100);
     neighbour_check(neighbour_start());
+}
+
+Test(producers, a_program_that_gives_up_root_is_still_heard_and_can_rejoin) {
+    if (geteuid() != 0)
+        cr_skip_test("only root can give up root");
+    run_ok("chmod 777 .");
+    pid_t daemon = start_daemon();
+    pid_t program = load_start("STEADY_UID=65534 PROFD_ON_FULL=wait PROFD_MEMORY=256K", "1 0 1000");
+    wait_until("test $(sqlite3 store.db 'SELECT count(*) FROM chunk') -gt 5");
+    finish(daemon, SIGKILL);
+    start_daemon();
+    wait_until("profctl status | grep -q steady");
+    neighbour_check(program);
+    cr_assert_str_eq(read_file("daemon.log"), "");
 }

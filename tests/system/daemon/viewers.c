@@ -67,11 +67,12 @@ static void check_wal_is_bounded(const char *check) {
     start_daemon();
     pid_t viewer = start_viewer(check);
     pid_t program = load_start("PROFD_ON_FULL=wait", "1 0 8000 8000");
-    int64_t peak = 0;
-    for (int64_t size; (size = size_of("store.db-wal")) >= peak || peak < 128 << 20;
-         g_usleep(10000)) {
-        peak = MAX(peak, size);
-        cr_assert_lt(peak, 384 << 20);
+    gint64 deadline = g_get_monotonic_time() + 120 * (gint64)G_USEC_PER_SEC;
+    while (!strstr(read_file("daemon.log"), "stopped a query") ||
+           size_of("store.db-wal") > 64 << 20) {
+        cr_assert_lt(size_of("store.db-wal"), 384 << 20);
+        cr_assert_lt(g_get_monotonic_time(), deadline, "the WAL never started again");
+        g_usleep(10000);
     }
     assert_rounds_stored("", load_stop(program));
     run_ok("touch read");
@@ -79,10 +80,10 @@ static void check_wal_is_bounded(const char *check) {
     assert_contains(read_file("viewer.out"), "the store's log passed 128 MiB");
 }
 
-Test(viewers, a_stalled_viewers_query_is_stopped_before_the_wal_grows_far, .timeout = 120) {
+Test(viewers, a_stalled_viewers_query_is_stopped_before_the_wal_grows_far) {
     check_wal_is_bounded("stall");
 }
 
-Test(viewers, so_is_a_long_query, .timeout = 120) {
+Test(viewers, so_is_a_long_query) {
     check_wal_is_bounded("think");
 }
