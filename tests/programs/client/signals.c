@@ -5,21 +5,22 @@
 #include <signal.h>
 #include <sys/time.h>
 
-enum { SIGNALS = 3000, INTERVAL_US = 50 };
+enum { SIGNALS = 3000, LONGEST_DELAY_US = 50 };
 
 static volatile sig_atomic_t handled;
 static sigjmp_buf catcher;
+static profd_site last_site = {.size = sizeof(profd_site), .name = "last"};
 
-static void set_timer(long first_us, long interval_us) {
-    struct itimerval timer = {.it_value.tv_usec = first_us, .it_interval.tv_usec = interval_us};
+/* One shot: where signals are slow, a repeating timer would interrupt one instruction each time. */
+static void set_timer(long round) {
+    struct itimerval timer = {.it_value.tv_usec = 1 + round % LONGEST_DELAY_US};
     CHECK(setitimer(ITIMER_REAL, &timer, NULL) == 0);
 }
 
 static void write_zone(int number) {
     (void)number;
     PROFD_ZONE("handler");
-    if (++handled == SIGNALS)
-        set_timer(0, 0);
+    handled++;
 }
 
 static void jump_out(int number) {
@@ -40,12 +41,12 @@ static void handle_with(void (*handler)(int), int flags) {
 static void interrupt_zones(int flags) {
     PROFD_ZONE("root");
     handle_with(write_zone, flags);
-    set_timer(INTERVAL_US, INTERVAL_US);
     long count = 0;
-    for (; handled < SIGNALS; count++) {
-        PROFD_ZONE("loop");
+    for (int round = 0; round < SIGNALS; round++) {
+        for (set_timer(round); handled == round; count++) {
+            PROFD_ZONE("loop");
+        }
     }
-    signal(SIGALRM, SIG_IGN);
     report("loop", count);
     report("handler", handled);
 }
@@ -60,7 +61,7 @@ static void zones_on_alternate_stack(void) {
 
 /* The slow path, with the stack's lock, is in the loop too. */
 static __attribute__((noinline)) void loop_until_signal(int round) {
-    set_timer(1 + round % INTERVAL_US, 0);
+    set_timer(round);
     for (;;) {
         PROFD_ZONE("loop");
         if (round % 2)
@@ -75,6 +76,16 @@ static __attribute__((noinline)) void catch_one(int round) {
     for (int i = 0; i < 3; i++) {
         PROFD_ZONE("caught");
     }
+}
+
+/* Each event after a jump is exactly as deep in the stack as the one that was interrupted. */
+static void jumps_within_one_frame(void) {
+    handle_with(jump_out, 0);
+    sigsetjmp(catcher, 1);
+    if (handled < SIGNALS)
+        set_timer(handled);
+    for (int left = 100; left > 0; left -= handled == SIGNALS)
+        PROFD_END(profd_zone_begin(handled < SIGNALS ? PROFD_HERE() : &last_site));
 }
 
 static void jumps_from_handlers(void) {
@@ -111,11 +122,9 @@ int main(int argc, char **argv) {
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     static const struct scenario scenarios[] = {
-        {"zones", zones_in_handlers},
-        {"zones-on-alternate-stack", zones_on_alternate_stack},
-        {"jumps", jumps_from_handlers},
-        {"dispositions", dispositions},
-        {0},
+        {"zones", zones_in_handlers},   {"zones-on-alternate-stack", zones_on_alternate_stack},
+        {"jumps", jumps_from_handlers}, {"jumps-within-one-frame", jumps_within_one_frame},
+        {"dispositions", dispositions}, {0},
     };
     return run_scenario(scenarios, argv);
 }

@@ -136,7 +136,14 @@ Test(libraries, recording_goes_on_after_a_handler_jumps_out_of_the_client) {
     int64_t rounds = reported(run_ok("profctl record -- zones-signals jumps"), "rounds");
     assert_rows("SELECT state FROM processes", "exited");
     yajl_val answer = ask("query");
+    assert_equal(sql_number("SELECT count(*) FROM threads"), 1);
     assert_equal(count_of(answer, "caught"), 3 * rounds);
     assert_rows("SELECT count(*), max(depth), state FROM zones WHERE name = 'later' GROUP BY state",
                 text("%lld,0,closed", (long long)rounds));
+}
+
+Test(libraries, it_goes_on_even_if_no_later_event_comes_from_an_outer_frame) {
+    start_daemon();
+    run_ok("profctl record -- zones-signals jumps-within-one-frame");
+    assert_equal(count_of(ask("query"), "last"), 100);
 }
