@@ -29,11 +29,11 @@ char *text_of_event(const struct event *event);
 #define PLACE_CELLS(site)                                                                          \
     CELL_STRING((site)->file), CELL_INT((site)->line), CELL_STRING(label_of_place(site).text)
 
-/* A terminal shows the run and the pid only if there are several. */
+/* A terminal shows the run and the process only if there are several. */
 #define PROCESS_COLUMNS(selection)                                                                 \
     {"run", (selection)->runs->len > 1 ? "RUN" : NULL},                                            \
         {"pid", (selection)->processes->len > 1 ? "PID" : NULL}, {                                 \
-        "process"                                                                                  \
+        "process", (selection)->processes->len > 1 ? "PROCESS" : NULL, .style = STYLE_OPTIONAL     \
     }
 #define PROCESS_CELLS(process)                                                                     \
     CELL_INT((process)->run->id), CELL_INT((process)->pid), CELL_STRING((process)->name)

@@ -71,14 +71,15 @@ static void add_plot(struct table *table, const struct plot *plot) {
     struct cell mean = plot->count ? CELL_DOUBLE((double)(plot->sum / plot->count)) : CELL_NONE;
     /* To save room, other units follow only the last value. */
     const char *scale = unit_is_scaled(plot->unit) ? plot->unit : "";
-    TABLE_ROW(table, PROCESS_CELLS(plot->name.process), CELL_STRING(plot->name.site->name),
+    TABLE_ROW(table, CELL_STRING(plot->name.site->name),
               CELL_STRING(plot->has_doubles ? "double" : "integer"), CELL_INT(plot->count),
               plot->min, mean, plot->max, plot->last, CELL_STRING(plot->unit),
               CELL_STRING(label_of_value(plot->min, scale).text),
               CELL_STRING(label_of_value(mean, scale).text),
               CELL_STRING(label_of_value(plot->max, scale).text),
               CELL_STRING(label_of_value(plot->last, plot->unit).text), CELL_STRING(shape),
-              CELL_INT(plot->count), CELL_INT(plot->nan), CELL_INT(plot->infinite),
+              PROCESS_CELLS(plot->name.process), CELL_INT(plot->count), CELL_INT(plot->nan),
+              CELL_INT(plot->infinite),
               plot->count ? CELL_TIME(plot->name.process, plot->last_time) : CELL_NONE,
               PLACE_CELLS(plot->name.site));
 }
@@ -92,13 +93,13 @@ static void add_plots(struct selection *selection, struct cursor *cursor, int64_
     CLEANUP(listing_free) struct listing *listing = listing_new(limit, 0);
     POINTERS_FOR_EACH(const struct plot, plot, plots->records)
         listing_add(listing, plot, !plot->is_the_daemons, -plot->name.process->id);
-    TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"name", "PLOT"}, {"type"}, {"count"}, {"min"},
-                  {"mean"}, {"max"}, {"last"}, {"unit"},
-                  {"min_label", "MIN", .style = STYLE_FOR_PEOPLE},
+    TABLE_COLUMNS(table, {"name", "PLOT"}, {"type"}, {"count"}, {"min"}, {"mean"}, {"max"},
+                  {"last"}, {"unit"}, {"min_label", "MIN", .style = STYLE_FOR_PEOPLE},
                   {"mean_label", "MEAN", .style = STYLE_FOR_PEOPLE},
                   {"max_label", "MAX", .style = STYLE_FOR_PEOPLE},
                   {"last_label", "LAST", .style = STYLE_FOR_PEOPLE},
                   {"sparkline", "OVER TIME", .style = STYLE_IF_ANY | STYLE_OPTIONAL},
+                  PROCESS_COLUMNS(selection),
                   {"values", "VALUES", UNIT_COUNT, STYLE_FOR_PEOPLE | STYLE_OPTIONAL},
                   {"nan", "NAN", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},
                   {"infinite", "INFINITE", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},

@@ -280,8 +280,10 @@ static int answer_postmortem(struct selection *selection, const struct question 
         if (!ended_well(process))
             continue;
         worst = worst && strcmp(worst->state, PROCESS_REPLACED) != 0 ? worst : process;
-        abridged |= !all_well;
-        add_process(process, question, all_well, table);
+        bool is_prelude = strcmp(process->state, PROCESS_REPLACED) == 0 &&
+                          selection->processes->len > 1 && !question->filter.process;
+        abridged |= !all_well || is_prelude;
+        add_process(process, question, all_well && !is_prelude, table);
     }
     tell_ending(selection, worst, table);
     if (abridged)

@@ -58,8 +58,7 @@ bool question_kind_takes(const struct question_kind *kind, const char *option);
 struct question *question_new(const struct question_kind *kind);
 void question_free(struct question *question);
 DEFINE_CLEANUP(struct question *, question_free)
-int question_set(struct question *question, const char *option, const char *text,
-                 struct error *err);
+int question_set(struct question *question, const char *name, const char *text, struct error *err);
 
 /* Fills @table, but does not finish it. @interrupted may be NULL. */
 int question_answer(const struct question *question, struct database *database, struct table *table,
