@@ -84,6 +84,14 @@ static void add_plot(struct table *table, const struct plot *plot) {
               PLACE_CELLS(plot->name.site));
 }
 
+/* A narrow terminal gives up the sparkline only so as not to cut such numbers short. */
+static bool has_long_numbers(GPtrArray *plots) {
+    POINTERS_FOR_EACH(const struct plot, plot, plots)
+        if (!unit_is_scaled(plot->unit) && MAX(number_in(plot->max), -number_in(plot->min)) >= 1e8)
+            return true;
+    return false;
+}
+
 static void add_plots(struct selection *selection, struct cursor *cursor, int64_t limit,
                       struct table *table) {
     CLEANUP(namesakes_free) struct namesakes *plots = namesakes_new(sizeof(struct plot), plot_free);
@@ -93,18 +101,19 @@ static void add_plots(struct selection *selection, struct cursor *cursor, int64_
     CLEANUP(listing_free) struct listing *listing = listing_new(limit, 0);
     POINTERS_FOR_EACH(const struct plot, plot, plots->records)
         listing_add(listing, plot, !plot->is_the_daemons, -plot->name.process->id);
+    GPtrArray *rows = listing_rows(listing, table);
+    unsigned shape_style = STYLE_IF_ANY | (has_long_numbers(rows) ? STYLE_OPTIONAL : 0);
     TABLE_COLUMNS(table, {"name", "PLOT"}, {"type"}, {"count"}, {"min"}, {"mean"}, {"max"},
                   {"last"}, {"unit"}, {"min_label", "MIN", .style = STYLE_FOR_PEOPLE},
                   {"mean_label", "MEAN", .style = STYLE_FOR_PEOPLE},
                   {"max_label", "MAX", .style = STYLE_FOR_PEOPLE},
                   {"last_label", "LAST", .style = STYLE_FOR_PEOPLE},
-                  {"sparkline", "OVER TIME", .style = STYLE_IF_ANY | STYLE_OPTIONAL},
-                  PROCESS_COLUMNS(selection),
+                  {"sparkline", "OVER TIME", .style = shape_style}, PROCESS_COLUMNS(selection),
                   {"values", "VALUES", UNIT_COUNT, STYLE_FOR_PEOPLE | STYLE_OPTIONAL},
                   {"nan", "NAN", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},
                   {"infinite", "INFINITE", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},
                   {"last_time_ns"}, PLACE_COLUMNS);
-    GPtrArray *rows = listing_rows(listing, table);
+
     POINTERS_FOR_EACH(const struct plot, plot, rows)
         add_plot(table, plot);
 }
