@@ -45,7 +45,7 @@ struct model_totals {
 
 void model_init(struct model *model);
 void model_clear(struct model *model);
-void model_add(struct model *model, uint32_t track, const struct event *event);
+void model_add(struct model *model, uint32_t id, const struct event *event);
 /* Runs the zones that are still open up to the last event of any track. */
 void model_finish(struct model *model);
 
