@@ -148,6 +148,19 @@ void profd_fiber_leave(profd_site *site) {
         request_submit(&(struct request){.operation = REQUEST_FIBER_LEAVE, .site = site});
 }
 
+void profd_timeline_enter(const char *name, size_t length, uint64_t id) {
+    if (!thread_is_idle())
+        request_submit(&(struct request){.operation = REQUEST_FIBER_ENTER,
+                                         .flags = 1,
+                                         .name = name,
+                                         .name_length = length,
+                                         .a = id});
+}
+
+void profd_timeline_leave(void) {
+    profd_fiber_leave(NULL);
+}
+
 void profd_thread_name(const char *name) {
     request_submit(&(struct request){.operation = REQUEST_THREAD_NAME, .name = name});
 }

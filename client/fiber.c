@@ -4,9 +4,13 @@
 
 enum { PROBES = 64 };
 
+/* Keeps timelines' ids apart from fibers', which are small numbers or addresses. */
+#define TIMELINE_IDS (UINT64_C(0xa5) << 56)
+
 struct fiber {
     _Atomic uint64_t id;
     atomic_bool used, running;
+    bool is_timeline;
     uint32_t track, turn, site;
     struct zone_stack *stack; /* kept only while zones are open */
 };
@@ -49,11 +53,12 @@ static enum fiber_outcome claim(struct process *process, uint64_t id, struct fib
     return *out ? FIBER_ENTERED : FIBER_TABLE_FULL;
 }
 
-enum fiber_outcome fiber_enter(struct lane *lane, uint64_t id, uint32_t site, uint64_t ticks) {
+enum fiber_outcome fiber_enter(struct lane *lane, uint64_t id, bool is_timeline, uint32_t site,
+                               uint64_t ticks) {
     if (lane->fiber)
         fiber_leave(lane, ticks);
     struct fiber *fiber;
-    enum fiber_outcome outcome = claim(lane->process, id, &fiber);
+    enum fiber_outcome outcome = claim(lane->process, is_timeline ? id ^ TIMELINE_IDS : id, &fiber);
     if (outcome != FIBER_ENTERED)
         return outcome;
     if (!fiber->stack && !(fiber->stack = zone_stack_new(lane->process))) {
@@ -61,6 +66,7 @@ enum fiber_outcome fiber_enter(struct lane *lane, uint64_t id, uint32_t site, ui
         return FIBER_TABLE_FULL;
     }
     fiber->site = site;
+    fiber->is_timeline = is_timeline;
     fiber->stack->track = fiber->track;
     lane_begin_fragile(lane);
     atomic_store(&fiber->stack->lane, lane);
@@ -75,16 +81,19 @@ enum fiber_outcome fiber_enter(struct lane *lane, uint64_t id, uint32_t site, ui
 bool fiber_write_enter(struct lane *lane) {
     struct fiber *fiber = lane->fiber;
     uint64_t slot = (uint64_t)(fiber - (struct fiber *)LOAD(&lane->process->fiber_table));
+    uint32_t tid = (uint32_t)LOAD(&fiber->id);
     uint64_t depth = stack_depth(fiber->stack) - fiber->stack->n_unwritten;
-    if (!lane_make_room(lane, RECORD_EVENT_WORDS + 1))
+    if (!lane_make_room(lane, RECORD_EVENT_WORDS + 2))
         return false;
     lane_begin_fragile(lane);
-    lane->fiber_written =
-        lane_write_event(lane, &(struct lane_event){.type = RECORD_FIBER_ENTER,
-                                                    .site = fiber->site,
-                                                    .ticks = lane->fiber_ticks,
-                                                    .a = (uint64_t)fiber->turn << 32 | fiber->track,
-                                                    .b = depth << 32 | slot});
+    lane->fiber_written = lane_write_event(
+        lane, &(struct lane_event){.type = RECORD_FIBER_ENTER,
+                                   .site = fiber->site,
+                                   .ticks = lane->fiber_ticks,
+                                   .a = (uint64_t)fiber->turn << 32 | fiber->track,
+                                   .b = depth << 32 | slot,
+                                   .text = &tid,
+                                   .text_bytes = fiber->is_timeline ? sizeof(tid) : 0});
     fiber->turn += lane->fiber_written;
     lane_end_fragile(lane);
     return lane->fiber_written;

@@ -1,5 +1,6 @@
 /* fiber.h: fibers. Each has a stack of open zones, which the thread that runs it borrows. Entries
- * are numbered per slot, so the daemon can put a fiber's pieces from several lanes in order. */
+ * are numbered per slot, so the daemon can put a fiber's pieces from several lanes in order.
+ * A timeline of the caller's own is a fiber whose switches the daemon does not record. */
 #pragma once
 
 #include "client/lane.h"
@@ -7,6 +8,7 @@
 enum fiber_outcome { FIBER_ENTERED, FIBER_RUNS_ELSEWHERE, FIBER_TABLE_FULL };
 
 /* Leaves the lane's present fiber first. The entry is written by thread_catch_up(). */
-enum fiber_outcome fiber_enter(struct lane *lane, uint64_t id, uint32_t site, uint64_t ticks);
+enum fiber_outcome fiber_enter(struct lane *lane, uint64_t id, bool is_timeline, uint32_t site,
+                               uint64_t ticks);
 void fiber_leave(struct lane *lane, uint64_t ticks);
 bool fiber_write_enter(struct lane *lane);

@@ -36,6 +36,17 @@ void site_draft_from(struct site_draft *draft, const profd_site *site, const cha
     site_draft_set(draft, SITE_UNIT, site->unit, PROFD_TO_NUL);
 }
 
+void site_draft_from_entry(struct site_draft *draft, const struct process *process, uint32_t id) {
+    site_draft_from(draft, NULL, NULL, 0);
+    if (id < ARENA_SITE_FIRST)
+        return;
+    const struct arena_site *entry = names_at(process, id);
+    const char *text = (const char *)(entry + 1);
+    draft->head = *entry;
+    for (int which = 0; which < SITE_TEXTS; text += entry->lengths[which++])
+        draft->texts[which] = text;
+}
+
 size_t site_draft_write(const struct site_draft *draft, void *out) {
     char *end = mempcpy(out, &draft->head, sizeof(draft->head));
     for (int which = 0; which < SITE_TEXTS; which++)

@@ -17,6 +17,7 @@ void site_draft_set(struct site_draft *draft, enum arena_site_text which, const 
                     size_t length);
 void site_draft_from(struct site_draft *draft, const profd_site *site, const char *name,
                      size_t length);
+void site_draft_from_entry(struct site_draft *draft, const struct process *process, uint32_t id);
 /* Returns the bytes written, at most ARENA_SITE_MAX_BYTES. */
 size_t site_draft_write(const struct site_draft *draft, void *out);
 

@@ -45,6 +45,7 @@ int operation_loss_kind(const struct request *request) {
         return ARENA_LOST_ZONES;
     case REQUEST_EVENT:
     case REQUEST_NOTE:
+    case REQUEST_RENAME:
     case REQUEST_FIBER_ENTER:
     case REQUEST_SPAN_END:
         return loss_kind_of_type(request->type);
@@ -75,6 +76,19 @@ static struct named_site site_from_state(struct lane *lane, uint64_t state) {
     return (struct named_site){id, id, state & STAMP_OFF, !thread_catch_up(lane)};
 }
 
+static struct named_site name_draft(struct lane *lane, const struct site_draft *draft,
+                                    uint64_t state) {
+    struct named_site named = site_from_state(lane, state);
+    if (!state) {
+        named.id = ARENA_SITE_INLINE;
+        named.switched_off = names_draft_is_off(lane->process, draft);
+        named.lacks_room = named.lacks_room || !write_inline_site(lane, draft);
+    }
+    if (draft->cut && !named.lacks_room)
+        report(lane, RECORD_TEXT_CUT, named.id);
+    return named;
+}
+
 static struct named_site name_site(struct lane *lane, const struct request *request) {
     struct process *process = lane->process;
     if (!request->site && !request->name)
@@ -85,17 +99,10 @@ static struct named_site name_site(struct lane *lane, const struct request *requ
 
     struct site_draft draft;
     site_draft_from(&draft, request->site, request->name, request->name_length);
-    state = request->name ? names_find_content(process, &draft) : 0;
-    struct named_site named = site_from_state(lane, state);
-    if (!state) {
-        named.id = ARENA_SITE_INLINE;
-        named.lasting_id =
-            request->site ? names_find_site(process, request->site) & STAMP_ID_MASK : 0;
-        named.switched_off = names_draft_is_off(process, &draft);
-        named.lacks_room = named.lacks_room || !write_inline_site(lane, &draft);
-    }
-    if (draft.cut && !named.lacks_room)
-        report(lane, RECORD_TEXT_CUT, named.id);
+    struct named_site named =
+        name_draft(lane, &draft, request->name ? names_find_content(process, &draft) : 0);
+    if (!named.lasting_id && request->site)
+        named.lasting_id = names_find_site(process, request->site) & STAMP_ID_MASK;
     return named;
 }
 
@@ -196,11 +203,33 @@ static void attach_text(struct lane *lane, struct lane_event *event,
     event->text_bytes = length > RECORD_TEXT_BYTES ? RECORD_TEXT_BYTES : length;
 }
 
+static struct open_zone *find_zone_to_note(struct lane *lane, profd_zone handle) {
+    struct open_zone *zone = zone_stack_find(lane->stack, handle);
+    if (!zone && handle_is_ours(lane->process, handle))
+        report(lane, RECORD_NOTE_WITHOUT_ZONE, LOAD(&lane->stack->top)->site);
+    return zone;
+}
+
+static void rename_zone(struct lane *lane, const struct request *request) {
+    struct open_zone *zone = find_zone_to_note(lane, request->b);
+    if (!zone)
+        return;
+    struct site_draft draft;
+    site_draft_from_entry(&draft, lane->process, zone->site);
+    site_draft_set(&draft, SITE_NAME, request->name, request->name_length);
+    struct named_site site = name_draft(lane, &draft, names_find_content(lane->process, &draft));
+    if (site.lasting_id)
+        zone->site = site.lasting_id;
+    struct lane_event event = {.type = RECORD_ZONE_NAME,
+                               .site = site.id,
+                               .b = zone_stack_written_below(lane->stack, zone)};
+    if (!(LOAD(&zone->key) & KEY_UNWRITTEN))
+        write_or_count(lane, &event, site.lacks_room);
+}
+
 static void note_zone(struct lane *lane, const struct request *request) {
     bool lacks_room = !thread_catch_up(lane);
-    struct open_zone *zone = zone_stack_find(lane->stack, request->b);
-    if (!zone && handle_is_ours(lane->process, request->b))
-        report(lane, RECORD_NOTE_WITHOUT_ZONE, LOAD(&lane->stack->top)->site);
+    struct open_zone *zone = find_zone_to_note(lane, request->b);
     if (!zone || LOAD(&zone->key) & KEY_UNWRITTEN)
         return;
     struct lane_event event = {.type = request->type,
@@ -281,8 +310,8 @@ static void write_event(struct lane *lane, const struct request *request) {
 
 static void enter_fiber(struct lane *lane, const struct request *request) {
     struct named_site site = name_site(lane, request);
-    enum fiber_outcome outcome =
-        fiber_enter(lane, request->a, site.lasting_id, process_ticks(lane->process));
+    enum fiber_outcome outcome = fiber_enter(lane, request->a, request->flags, site.lasting_id,
+                                             process_ticks(lane->process));
     if (outcome == FIBER_ENTERED)
         thread_catch_up(lane);
     else
@@ -319,6 +348,9 @@ uint64_t operation_run(struct lane *lane, const struct request *request, uint64_
         break;
     case REQUEST_NOTE:
         note_zone(lane, request);
+        break;
+    case REQUEST_RENAME:
+        rename_zone(lane, request);
         break;
     case REQUEST_SPAN_BEGIN:
         return begin_span(lane, request);

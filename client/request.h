@@ -20,11 +20,12 @@ enum request_operation {
     REQUEST_SPAN_BEGIN,
     REQUEST_SPAN_END,    /* a: span */
     REQUEST_EVENT,       /* type, flags, a, b and text as in the record */
-    REQUEST_FIBER_ENTER, /* a: id */
+    REQUEST_FIBER_ENTER, /* a: id; flags: 1 for a timeline of the caller's own */
     REQUEST_FIBER_LEAVE,
     REQUEST_THREAD_NAME,
     REQUEST_RESERVE, /* a: bytes */
     REQUEST_IS_RECORDING,
+    REQUEST_RENAME, /* b: zone */
     REQUEST_OPERATIONS,
 };
 

@@ -128,6 +128,12 @@ void profd_zone_color(profd_zone zone, uint32_t color) {
     note(zone, RECORD_ZONE_COLOR, color, NULL, 0);
 }
 
+void profd_zone_rename(profd_zone zone, const char *name, size_t length) {
+    if (zone && name)
+        request_submit(&(struct request){
+            .operation = REQUEST_RENAME, .name = name, .name_length = length, .b = zone});
+}
+
 /* What -finstrument-functions calls. */
 // NOLINTBEGIN(bugprone-reserved-identifier)
 __attribute__((visibility("default"))) void __cyg_profile_func_enter(void *function, void *caller);

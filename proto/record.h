@@ -45,10 +45,12 @@ enum record_type {
     RECORD_ALLOC,            /* a: address; b: size */
     RECORD_FREE,             /* a: address */
     RECORD_LOCK,             /* a: address; flags: profd_lock_step */
-    RECORD_FIBER_ENTER,      /* a: turn : 32 | track : 32; b: open zones : 32 | slot : 32 */
+    RECORD_FIBER_ENTER,      /* a: turn : 32 | track : 32; b: open zones : 32 | slot : 32;
+                              * text: for a timeline of the caller's own, its 32-bit tid */
     RECORD_PAUSE,
     RECORD_RESUME,
     RECORD_RESET,
+    RECORD_ZONE_NAME, /* the site is the zone's new one; b: its depth */
     RECORD_TYPES,
 };
 

@@ -94,6 +94,7 @@ PROFD_API int profd_zone_pop(void);
 PROFD_API void profd_zone_text(profd_zone zone, const char *text, size_t length);
 PROFD_API void profd_zone_value(profd_zone zone, int64_t value);
 PROFD_API void profd_zone_color(profd_zone zone, uint32_t color);
+PROFD_API void profd_zone_rename(profd_zone zone, const char *name, size_t length);
 PROFD_API void profd_zone_stack(profd_zone zone, int depth);
 
 PROFD_API profd_span profd_span_begin(profd_site *site, const char *name, size_t length);
@@ -114,6 +115,9 @@ PROFD_API void profd_lock(profd_site *site, const char *name, size_t length, uin
                           int step);
 PROFD_API void profd_fiber_enter(profd_site *site, const char *name, size_t length, uint64_t id);
 PROFD_API void profd_fiber_leave(profd_site *site);
+/* Between these, zones go to a timeline of the caller's own, which only given times advance. */
+PROFD_API void profd_timeline_enter(const char *name, size_t length, uint64_t id);
+PROFD_API void profd_timeline_leave(void);
 PROFD_API void profd_pause(profd_site *site);
 PROFD_API void profd_resume(profd_site *site);
 PROFD_API void profd_reset(void);
@@ -368,6 +372,7 @@ PROFD_INLINE_ uint64_t profd_inert_(void) {
 #define profd_zone_text(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_zone_value(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_zone_color(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_zone_rename(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_zone_stack(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_span_begin(...) PROFD_NONE_(__VA_ARGS__)
 #define profd_span_end(...) PROFD_SKIP_(__VA_ARGS__)
@@ -382,6 +387,8 @@ PROFD_INLINE_ uint64_t profd_inert_(void) {
 #define profd_lock(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_fiber_enter(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_fiber_leave(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_timeline_enter(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_timeline_leave() ((void)0)
 #define profd_pause(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_resume(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_reset() ((void)0)

@@ -63,46 +63,69 @@ struct timeline_row *timeline_add_row(struct timeline *timeline, struct process 
     return row;
 }
 
-static struct timeline_row *thread_row(struct timeline *timeline, struct process *process,
-                                       uint32_t id) {
-    uint64_t key = map_pair((uint32_t)process->id, id);
-    struct timeline_row *row = map_get(timeline->threads, key);
-    if (!row) {
+struct thread {
+    struct timeline_row *row;
+    GByteArray *shown; /* for each open zone, whether its begin was written */
+    /* The innermost begin is held back, since a rename may follow it. */
+    uint32_t held_site;
+    int64_t held_time;
+};
+
+static void thread_free(void *data) {
+    struct thread *thread = data;
+    g_byte_array_unref(thread->shown);
+    g_free(thread);
+}
+
+static struct thread *thread_of(struct timeline *timeline, struct process *process, uint32_t id) {
+    struct thread *thread =
+        map_ensure(timeline->threads, map_pair((uint32_t)process->id, id), sizeof(*thread));
+    if (!thread->row) {
         const struct track_info *track = process_track(process, id);
-        row = timeline_add_row(timeline, process, ROW_THREAD, track->tid, track->name, "");
-        map_set(timeline->threads, key, row);
+        thread->row = timeline_add_row(timeline, process, ROW_THREAD, track->tid, track->name, "");
+        thread->shown = g_byte_array_new();
     }
-    return row;
+    return thread;
 }
 
-static bool is_folded(const struct timeline *timeline, uint32_t depth) {
-    return timeline->writer->max_depth && depth >= timeline->writer->max_depth;
-}
-
-static void begin_zone(struct timeline *timeline, struct timeline_row *row, int64_t time,
-                       uint32_t site) {
+static void write_held_begin(struct timeline *timeline, struct thread *thread) {
+    if (!thread->held_site)
+        return;
+    struct timeline_row *row = thread->row;
     struct process *process = row->owner->process;
-    if (!process_picks_site(process, site))
+    uint32_t site = thread->held_site, max_depth = timeline->writer->max_depth;
+    bool picked = process_picks_site(process, site);
+    guint8 shown = picked && (!max_depth || row->depth < max_depth);
+    g_byte_array_append(thread->shown, &shown, 1);
+    thread->held_site = 0;
+    timeline->folded += picked && !shown;
+    if (!shown)
         return;
-    if (is_folded(timeline, row->depth++)) {
-        timeline->folded++;
-        return;
-    }
-    time = MAX(time, row->time);
+    int64_t time = MAX(thread->held_time, row->time);
     timeline->writer->begin(timeline->data, row, time, process_site(process, site));
     row->time = time;
+    row->depth++;
     timeline->slices++;
 }
 
+static void begin_zone(struct timeline *timeline, struct thread *thread, int64_t time,
+                       uint32_t site) {
+    write_held_begin(timeline, thread);
+    thread->held_site = site;
+    thread->held_time = time;
+}
+
 /* After a damaged chunk, ends may outnumber begins. */
-static void end_zone(struct timeline *timeline, struct timeline_row *row, int64_t time,
+static void end_zone(struct timeline *timeline, struct thread *thread, int64_t time,
                      const struct zone *zone) {
-    if (row->depth == 0 || (zone && !process_picks_site(row->owner->process, zone->site)) ||
-        is_folded(timeline, --row->depth))
+    write_held_begin(timeline, thread);
+    if (thread->shown->len == 0 || !thread->shown->data[--thread->shown->len])
         return;
+    struct timeline_row *row = thread->row;
     time = MAX(time, row->time);
     timeline->writer->end(timeline->data, row, time, zone);
     row->time = time;
+    row->depth--;
 }
 
 static void begin_open_zones(struct timeline *timeline, struct process *process) {
@@ -116,9 +139,11 @@ static void begin_open_zones(struct timeline *timeline, struct process *process)
         if (!process_picks_track(process, GPOINTER_TO_UINT(track)))
             continue;
         int64_t before = timeline->slices;
-        for (uint32_t depth = 1; depth <= pairing->depth; depth++)
-            begin_zone(timeline, thread_row(timeline, process, GPOINTER_TO_UINT(track)),
-                       process->since, pairing->frames[depth].site);
+        for (uint32_t depth = 1; depth <= pairing->depth; depth++) {
+            struct thread *thread = thread_of(timeline, process, GPOINTER_TO_UINT(track));
+            begin_zone(timeline, thread, process->since, pairing->frames[depth].site);
+            write_held_begin(timeline, thread);
+        }
         timeline->clipped += timeline->slices - before;
     }
 }
@@ -149,35 +174,46 @@ static void show_progress(const struct timeline *timeline, const struct item *it
     timeline->job->show_progress((double)(item->event.time - first) / (double)MAX(last - first, 1));
 }
 
+static void add_thread_event(struct timeline *timeline, struct thread *thread,
+                             const struct item *item) {
+    const struct event *event = &item->event;
+    if (event->type == EVENT_BEGIN) {
+        begin_zone(timeline, thread, event->time, event->site);
+    } else if (event->type == EVENT_ZONE_NAME) {
+        if (thread->held_site && event->b + 1 == item->pairing->depth)
+            thread->held_site = event->site;
+    } else if (EVENT_BIT(event->type) & INSTANTS) {
+        write_held_begin(timeline, thread);
+        add_instant(timeline, thread->row, item);
+    } else {
+        timeline->clipped += item->zone.state == ZONE_OPEN &&
+                             item->zone.start >= item->process->since &&
+                             process_picks_site(item->process, item->zone.site);
+        end_zone(timeline, thread, event->time, &item->zone);
+    }
+}
+
 static void write_threads(struct timeline *timeline) {
     struct selection *selection = timeline->job->selection;
     POINTERS_FOR_EACH(struct process, process, selection->processes)
         begin_open_zones(timeline, process);
     CLEANUP(cursor_free)
     struct cursor *cursor =
-        cursor_new(selection, ZONE_EDGES | INSTANTS, CURSOR_ANY_ORDER | CURSOR_OPEN_ZONES);
-    struct timeline_row *row = NULL;
+        cursor_new(selection, ZONE_EDGES | EVENT_BIT(EVENT_ZONE_NAME) | INSTANTS,
+                   CURSOR_ANY_ORDER | CURSOR_OPEN_ZONES);
+    struct thread *thread = NULL;
     uint32_t track = 0, count = 0;
     for (const struct item *item; (item = cursor_next(cursor));
          output_pace(timeline->job->output)) {
-        if (!row || item->track != track || item->process != row->owner->process)
-            row = thread_row(timeline, item->process, track = item->track);
-        if (item->event.type == EVENT_BEGIN) {
-            begin_zone(timeline, row, item->event.time, item->event.site);
-        } else if (EVENT_BIT(item->event.type) & INSTANTS) {
-            add_instant(timeline, row, item);
-        } else {
-            timeline->clipped += item->zone.state == ZONE_OPEN &&
-                                 item->zone.start >= item->process->since &&
-                                 process_picks_site(item->process, item->zone.site);
-            end_zone(timeline, row, item->event.time, &item->zone);
-        }
+        if (!thread || item->track != track || item->process != thread->row->owner->process)
+            thread = thread_of(timeline, item->process, track = item->track);
+        add_thread_event(timeline, thread, item);
         if (++count % PROGRESS_EVERY == 0 && timeline->job->show_progress)
             show_progress(timeline, item);
     }
-    POINTERS_FOR_EACH(struct timeline_row, open, timeline->rows)
-        while (open->depth > 0)
-            end_zone(timeline, open, process_last_time(open->owner->process), NULL);
+    MAP_FOR_EACH(struct thread, open, timeline->threads)
+        while (open->held_site || open->shown->len > 0)
+            end_zone(timeline, open, process_last_time(open->row->owner->process), NULL);
 }
 
 /* A second pass, since these need time order and the past, and most chunks have none of them. */
@@ -194,7 +230,7 @@ static void write_overlaps(struct timeline *timeline) {
 int64_t timeline_write(struct export_job *job, const struct timeline_writer *writer, void *data) {
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(row_free);
     g_autoptr(GHashTable) processes = map_new(g_free);
-    g_autoptr(GHashTable) threads = map_new(NULL);
+    g_autoptr(GHashTable) threads = map_new(thread_free);
     g_autoptr(GHashTable) used_ids = map_new(NULL);
     struct timeline timeline = {job, writer, data, rows, processes, threads, used_ids};
     write_threads(&timeline);

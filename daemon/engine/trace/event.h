@@ -34,6 +34,7 @@ enum event_type {
                     */
     EVENT_LOSS,    /* a: count; b: ns since the first was lost; flags: loss_kind */
     EVENT_MISTAKE, /* flags: mistake */
+    EVENT_ZONE_NAME, /* the site is the zone's from now on; b: its depth */
     EVENT_TYPES,
 };
 

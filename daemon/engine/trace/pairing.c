@@ -198,6 +198,11 @@ int pairing_apply(struct pairing *pairing, const struct event *event, struct zon
     case EVENT_RESUME:
         switch_clock(pairing, event);
         return 0;
+    case EVENT_ZONE_NAME:
+        if (event->b >= pairing->depth || event->site == 0)
+            return -1;
+        pairing->frames[event->b + 1].site = event->site;
+        return 0;
     case EVENT_HIDDEN:
         pairing->frames[pairing->depth].children += (int64_t)event->a;
         return 0;

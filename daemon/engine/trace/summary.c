@@ -91,12 +91,15 @@ static uint32_t node_with_tally(struct summary *summary, const struct pairing *p
     return index;
 }
 
-void summary_attach(struct summary *summary, struct pairing *pairing, uint32_t track) {
-    struct frame *frames = pairing->frames;
-    frames[0].node = summary_node(summary, 0, track);
-    for (uint32_t depth = 1; depth <= pairing->depth; depth++)
+static void attach_from(struct summary *summary, struct pairing *pairing, uint32_t depth) {
+    for (struct frame *frames = pairing->frames; depth <= pairing->depth; depth++)
         frames[depth].node =
             node_with_tally(summary, pairing, frames[depth - 1].node, frames[depth].site);
+}
+
+void summary_attach(struct summary *summary, struct pairing *pairing, uint32_t track) {
+    pairing->frames[0].node = summary_node(summary, 0, track);
+    attach_from(summary, pairing, 1);
 }
 
 static struct node *add_measures(struct summary *summary, const struct zone *zone, int sign) {
@@ -147,6 +150,8 @@ int summary_add_event(struct summary *summary, struct pairing *pairing, const st
         add_zone(summary, ended);
     else if (result == 0 && event->type == EVENT_BEGIN)
         top->node = node_with_tally(summary, pairing, top[-1].node, event->site);
+    else if (result == 0 && event->type == EVENT_ZONE_NAME)
+        attach_from(summary, pairing, (uint32_t)event->b + 1);
     else if (event->type == EVENT_SPAN_BEGIN)
         summary_tally(summary, track_of(summary, pairing), event->site)->sums[TALLY_SPANS_BEGUN]++;
     else if (event->type == EVENT_SPAN_END)

@@ -23,6 +23,7 @@ struct lane_reader {
 
 struct fiber_slot {
     uint32_t next_turn, track;
+    bool is_timeline;
     int64_t entered; /* 0 while no thread runs it */
 };
 

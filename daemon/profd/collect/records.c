@@ -150,14 +150,19 @@ static int end_thread(struct reading *reading, int64_t time) {
     return 0;
 }
 
-static int start_fiber(const struct reading *reading, struct fiber_slot *slot, uint32_t id,
-                       int site, int64_t time) {
+static int start_fiber(const struct reading *reading, struct fiber_slot *slot,
+                       const struct record *record, int site, int64_t time) {
+    uint32_t id = (uint32_t)record->a, own_tid = 0;
+    slot->is_timeline = record->text.length == sizeof(own_tid);
+    if (slot->is_timeline)
+        memcpy(&own_tid, record->text.bytes, sizeof(own_tid));
     struct builder *builder = reading->drain->builder;
     struct track *evicted = slot->track ? builder_track(builder, slot->track) : NULL;
     if (evicted)
         builder_end_track(builder, evicted, 0);
     if (id == 0 ||
-        !builder_start_track(builder, id, TRACK_FIBER, FIRST_FIBER_TID + (int64_t)id, time))
+        !builder_start_track(builder, id, slot->is_timeline ? TRACK_THREAD : TRACK_FIBER,
+                             slot->is_timeline ? own_tid : FIRST_FIBER_TID + (int64_t)id, time))
         return broken(reading, "a fiber started twice");
     builder_name_track_as_site(builder, id, (uint32_t)site);
     slot->track = id;
@@ -176,12 +181,14 @@ static int enter_fiber(struct reading *reading, const struct record *record) {
     TRY(site = find_site(reading, record->id));
     int64_t time = drain_time(reading->drain, record->ticks);
     if (slot->track != id)
-        TRY(start_fiber(reading, slot, id, site, time));
+        TRY(start_fiber(reading, slot, record, site, time));
     slot->next_turn++;
     slot->entered = MAX(time, 1);
     lane->fiber = id;
     lane->fiber_slot = number;
     find_track(reading);
+    if (slot->is_timeline)
+        return abandon_to(reading, record->b >> 32, 0);
     TRY(add_event(reading, &(struct event){.time = time,
                                            .type = EVENT_FIBER_ENTER,
                                            .site = (uint32_t)site,
@@ -196,14 +203,15 @@ static int leave_fiber(struct reading *reading, int64_t time) {
         lane->fiber ? map_get(reading->drain->fibers, lane->fiber_slot) : NULL;
     if (!slot)
         return broken(reading, "a fiber was left that was not entered");
-    TRY(add_event(reading,
-                  &(struct event){.time = time, .type = EVENT_FIBER_LEAVE, .a = lane->thread}));
+    if (!slot->is_timeline)
+        TRY(add_event(reading,
+                      &(struct event){.time = time, .type = EVENT_FIBER_LEAVE, .a = lane->thread}));
     struct event hidden = {
         .time = time, .type = EVENT_HIDDEN, .a = (uint64_t)MAX(time - slot->entered, 0)};
     slot->entered = 0;
     lane->fiber = 0;
     find_track(reading);
-    return reading->track && track_pairing(reading->track)->depth == 0
+    return slot->is_timeline || (reading->track && track_pairing(reading->track)->depth == 0)
                ? 0
                : add_event(reading, &hidden);
 }
@@ -282,25 +290,16 @@ static int add_sited_event(const struct reading *reading, const struct record *r
         uint8_t type;
     } types[RECORD_TYPES] = {
 #define SAME(name) [RECORD_##name] = {true, EVENT_##name}
-        SAME(MISTAKE),
-        SAME(ZONE_TEXT),
-        SAME(ZONE_VALUE),
-        SAME(ZONE_COLOR),
-        SAME(ZONE_STACK),
-        SAME(SPAN_BEGIN),
-        SAME(SPAN_END),
-        SAME(LATE_END),
-        SAME(FLOW),
-        SAME(FRAME),
-        SAME(PLOT),
-        SAME(MESSAGE),
-        SAME(ALLOC),
-        SAME(FREE),
-        SAME(LOCK),
-        SAME(PAUSE),
-        SAME(RESUME),
-        SAME(RESET),
-        [RECORD_BEGIN_AT] = {true, EVENT_BEGIN},
+        SAME(MISTAKE),    SAME(ZONE_TEXT),
+        SAME(ZONE_VALUE), SAME(ZONE_COLOR),
+        SAME(ZONE_STACK), SAME(SPAN_BEGIN),
+        SAME(SPAN_END),   SAME(LATE_END),
+        SAME(FLOW),       SAME(FRAME),
+        SAME(PLOT),       SAME(MESSAGE),
+        SAME(ALLOC),      SAME(FREE),
+        SAME(LOCK),       SAME(PAUSE),
+        SAME(RESUME),     SAME(RESET),
+        SAME(ZONE_NAME),  [RECORD_BEGIN_AT] = {true, EVENT_BEGIN},
 #undef SAME
     };
     if (record->type >= RECORD_TYPES || !types[record->type].known)

@@ -177,3 +177,31 @@ Test(sql, an_export_replaces_only_an_earlier_export_and_leaves_no_half_file) {
     assert_contains(cut.err, "cannot write");
     cr_assert_str_eq(run_ok("sha256sum *"), before);
 }
+
+Test(sql, a_renamed_zone_has_its_new_name_and_its_old_place_everywhere) {
+    run_ok("profctl record -o run.profd -- own-timelines");
+    cr_assert_str_eq(rows_of("--db run.profd",
+                             "SELECT name, value FROM zones WHERE name LIKE 'load%' ORDER BY 2"),
+                     "load,0\nload mesh,1\nload mesh,2");
+    yajl_val ranking = ask("query --db run.profd");
+    assert_integer(row_named(ranking, "load mesh"), "count", 2);
+    assert_integer(row_named(ranking, "load mesh"), "line",
+                   integer(row_named(ranking, "load"), "line"));
+    assert_integer(row_named(ask("tree --db run.profd --zone 'load mesh'"), "read"), "count", 2);
+    cr_assert_str_eq(run_ok("profctl export --db run.profd --format chrome --zone 'load mesh' |"
+                            " jq -j '.traceEvents[] | select(.ph != \"M\") | .ph'"),
+                     "BEBE");
+}
+
+Test(sql, a_programs_own_timelines_keep_their_ids_and_times) {
+    run_ok("profctl record -o run.profd -- own-timelines");
+    cr_assert_str_eq(rows_of("--db run.profd",
+                             "SELECT tid, thread_name, duration_ns, running_ns, depth FROM zones"
+                             " WHERE name = 'job' ORDER BY 1"),
+                     "7,dsp,400,400,0\n8,gpu,500,500,0");
+    cr_assert_str_eq(
+        rows_of("--db run.profd",
+                "SELECT sum(self_ns) - max(duration_ns) FROM zones WHERE name != 'job'"),
+        "0");
+    cr_assert_eq(row_count(ask("mistakes --db run.profd")), 0);
+}

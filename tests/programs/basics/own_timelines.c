@@ -1,0 +1,31 @@
+/* Renamed zones, and two timelines of the program's own, whose times are in the past. */
+#include <profd/profd.h>
+
+#include <time.h>
+#include <unistd.h>
+
+int main(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    uint64_t start = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    usleep(1000);
+    PROFD_FUNCTION();
+    for (int i = 0; i < 3; i++) {
+        PROFD_ZONE_AS(zone, "load");
+        PROFD_VALUE(zone, i);
+        if (i > 0)
+            profd_zone_rename(zone, "load mesh", PROFD_TO_NUL);
+        PROFD_ZONE("read");
+    }
+    profd_zone jobs[2];
+    for (uint64_t i = 0; i < 2; i++) {
+        profd_timeline_enter(i ? "gpu" : "dsp", PROFD_TO_NUL, i + 7);
+        jobs[i] = profd_zone_begin_at(NULL, "job", PROFD_TO_NUL, start + 100 - 100 * i);
+        profd_timeline_leave();
+    }
+    for (uint64_t i = 0; i < 2; i++) {
+        profd_timeline_enter(NULL, 0, i + 7);
+        profd_zone_end_at(jobs[i], start + 500);
+        profd_timeline_leave();
+    }
+}
