@@ -24,7 +24,7 @@ void site_map_init(struct site_map *map, const struct arena_view *view, struct b
 void site_map_clear(struct site_map *map);
 /* These return the builder's site, or -errno. */
 int site_map_find(struct site_map *map, uint32_t id, struct error *err);
-int site_map_add_entry(struct site_map *map, const void *entry, size_t bytes, struct error *err);
+int site_map_add_entry(struct site_map *map, const void *bytes, size_t length, struct error *err);
 int site_map_add_own(struct site_map *map, const char *name, const char *unit, struct error *err);
 /* The build id that the producer gave for a module; empty if it has none. The caller frees it. */
 GBytes *site_map_build_id(const struct site_map *map, uint32_t module);

@@ -46,7 +46,8 @@ bool vitals_sample(struct vitals *vitals, pid_t pid, struct drain *drain, int64_
                  (struct event){.time = now, .a = (uint64_t)rss_bytes});
     if (changed && vitals->sampled) {
         struct event event = {.time = now, .flags = PLOT_IS_DOUBLE};
-        double percent = (double)((cpu_ns - vitals->cpu_ns) * 1000 / (now - vitals->sampled)) / 10;
+        int64_t permille = (cpu_ns - vitals->cpu_ns) * 1000 / (now - vitals->sampled);
+        double percent = (double)permille / 10;
         memcpy(&event.a, &percent, sizeof(percent));
         add_plot(drain, "process.cpu", "%", event);
     }
