@@ -1,0 +1,19 @@
+stubs_inc = include_directories('stubs')
+
+executable('spall-user', 'spall_user.c', dependencies: [dropin_deps['spall'], threads_dep])
+executable('cusp-user', 'cusp_user.cpp', dependencies: [dropin_deps['cusp'], threads_dep])
+executable('roctx-user', 'roctx_user.c', dependencies: [dropin_deps['roctx64'], threads_dep])
+executable('roctx-sdk-user', 'roctx_user.c',
+  c_args: '-DWITH_SDK',
+  dependencies: [dropin_deps['rocprofiler-sdk-roctx'], threads_dep],
+)
+executable('celeritas-user', 'celeritas_user.cpp',
+  compat_root / 'celeritas' / 'ScopedProfiling.profd.cc',
+  include_directories: stubs_inc,
+  dependencies: dropin_deps['celeritas'],
+)
+
+# These need other projects' headers, so the tests compile them. The target gives clang-tidy flags.
+static_library('dropin-header-users', 'cusp_macros.cpp', 'nvtx_user.c', 'rpgpt_user.c',
+  build_by_default: false,
+)

@@ -1,0 +1,34 @@
+/* annotation.h: ranges and marks in NVTX's manner, with a domain, a numbered category, a colour and
+ * a payload, recorded as zones, spans and messages. Safe from any thread, and across fork(). */
+#pragma once
+
+#include <profd/profd.h>
+#include <stdbool.h>
+
+/* Lasts as long as the process. NULL is the default domain. */
+struct domain;
+
+struct annotation {
+    struct domain *domain;
+    const char *name;         /* may be NULL */
+    size_t length;            /* may be PROFD_TO_NUL */
+    bool is_interned;         /* the name is from intern_text(), so its address stands for it */
+    uint32_t category, color; /* 0 for none; a colour's top byte is ignored */
+    enum { PAYLOAD_NONE, PAYLOAD_SIGNED, PAYLOAD_UNSIGNED, PAYLOAD_DOUBLE, PAYLOAD_FLOAT } payload;
+    union {
+        int64_t as_signed;
+        uint64_t as_unsigned;
+        double as_real;
+    };
+};
+
+/* Equal names give the same domain. */
+struct domain *domain_named(const char *name);
+void domain_name_category(struct domain *domain, uint32_t category, const char *name);
+/* Both return the range's level in its thread and domain, from 0; a surplus pop returns -1. */
+int annotation_push(const struct annotation *annotation);
+int domain_pop(const struct domain *domain);
+profd_span annotation_start(const struct annotation *annotation);
+void annotation_mark(const struct annotation *annotation);
+/* A lasting site that has the annotation's name, or NULL. */
+profd_site *annotation_site(const struct annotation *annotation);

@@ -1,0 +1,91 @@
+/* A trie on the key's hash, two bits to a level: it grows without ever moving an entry. */
+#include "client/dropins/intern.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct intern_entry {
+    struct intern_entry *_Atomic children[4];
+    uint64_t hash;
+    struct intern_key key;
+    max_align_t value[]; /* followed by the key's text */
+};
+
+static uint64_t mix(uint64_t hash, uint64_t word) {
+    return (hash ^ hash >> 29 ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static uint64_t hash_key(const struct intern_key *key) {
+    uint64_t hash = key->length, word;
+    for (int i = 0; i < 3; i++)
+        hash = mix(hash, key->numbers[i]);
+    size_t at = 0;
+    for (; at + sizeof(word) <= key->length; at += sizeof(word)) {
+        memcpy(&word, key->text + at, sizeof(word));
+        hash = mix(hash, word);
+    }
+    for (word = 0; at < key->length; at++)
+        word = word << 8 | (uint8_t)key->text[at];
+    return mix(mix(hash, word), 0);
+}
+
+static bool keys_equal(const struct intern_key *a, const struct intern_key *b) {
+    return memcmp(a->numbers, b->numbers, sizeof(a->numbers)) == 0 && a->length == b->length &&
+           (!a->length || memcmp(a->text, b->text, a->length) == 0);
+}
+
+static struct intern_entry *entry_new(const struct intern_table *table,
+                                      const struct intern_key *key, uint64_t hash) {
+    int saved_errno = errno;
+    struct intern_entry *entry = calloc(1, sizeof(*entry) + table->value_bytes + key->length + 1);
+    errno = saved_errno;
+    if (!entry)
+        return NULL;
+    char *text = (char *)entry->value + table->value_bytes;
+    if (key->length)
+        memcpy(text, key->text, key->length);
+    entry->hash = hash;
+    entry->key = *key;
+    entry->key.text = text;
+    if (table->prepare)
+        table->prepare(entry->value, &entry->key);
+    return entry;
+}
+
+static void *look_up(struct intern_table *table, const struct intern_key *key, bool may_add) {
+    uint64_t hash = hash_key(key);
+    struct intern_entry *_Atomic *slot = &table->root, *fresh = NULL;
+    for (uint64_t path = hash;; path <<= 2) {
+        /* Acquire pairs with the exchange below: who sees an entry sees it prepared. */
+        struct intern_entry *entry = atomic_load_explicit(slot, memory_order_acquire);
+        if (!entry) {
+            if (!may_add || (!fresh && !(fresh = entry_new(table, key, hash))))
+                return NULL;
+            if (atomic_compare_exchange_strong(slot, &entry, fresh)) {
+                atomic_fetch_add(&table->count, 1);
+                return fresh->value;
+            }
+        }
+        if (entry->hash == hash && keys_equal(&entry->key, key)) {
+            if (fresh)
+                free(fresh);
+            return entry->value;
+        }
+        slot = &entry->children[path >> 62];
+    }
+}
+
+void *intern_find(struct intern_table *table, const struct intern_key *key) {
+    return look_up(table, key, false);
+}
+
+void *intern_add(struct intern_table *table, const struct intern_key *key) {
+    return look_up(table, key, true);
+}
+
+const char *intern_text(const char *text, size_t length) {
+    /* With no value, its address is that of the text. */
+    static struct intern_table texts;
+    return text ? intern_add(&texts, &(struct intern_key){.text = text, .length = length}) : NULL;
+}

@@ -1,0 +1,12 @@
+/* wide_text.h: wchar_t to UTF-8, whatever the program's locale. */
+#pragma once
+
+#include <stddef.h>
+
+/* One character more than the longest name, so that the client sees when it has to cut. */
+struct narrowed {
+    char text[4096 + 4 + 1];
+};
+
+/* Returns @out's text, or NULL for NULL. What is no character becomes U+FFFD. */
+const char *wide_text_narrow(struct narrowed *out, const wchar_t *wide);
