@@ -90,21 +90,22 @@ static int start_run(struct recording *recording, char **argv, char ***environme
     return 0;
 }
 
-static int ask_and_log_notes(struct recording *recording, const char *ask, GHashTable *options,
-                             struct error *err) {
+static int ask_and_log(struct recording *recording, const char *ask, struct error *err) {
     CLEANUP(table_free) struct table *answer = table_new(&ask_discard);
-    TRY(link_ask(recording->link, ask, options, answer, err));
-    g_autofree char *quoted = recording->output ? g_shell_quote(recording->output) : NULL;
+    TRY(link_ask(recording->link, ask, recording->request, answer, err));
     if (answer->title)
         log_line("recorded %s", answer->title);
     POINTERS_FOR_EACH(const char, note, answer->notes)
         log_line("%s", note);
-    if (answer->rows_added > 0)
-        log_line("next: profctl query%s%s --top 20", quoted ? " --db " : "",
-                 !quoted                                          ? ""
-                 : strpbrk(recording->output, " '\"$&;()*?<>|\\") ? quoted
-                                                                  : recording->output);
-    return 0;
+    return answer->rows_added > 0;
+}
+
+static void suggest(const char *command, const char *output) {
+    g_autofree char *quoted = output ? g_shell_quote(output) : NULL;
+    log_line("next: profctl %s%s%s", command, output ? " --db " : "",
+             !output                               ? ""
+             : strpbrk(output, " '\"$&;()*?<>|\\") ? quoted
+                                                   : output);
 }
 
 static int end_run(struct recording *recording, const struct child_end *end, struct error *err) {
@@ -112,19 +113,23 @@ static int end_run(struct recording *recording, const struct child_end *end, str
     set_number(recording, "pid", end->pid);
     set_number(recording, "exit_status", end->exit_status);
     set_number(recording, "signal", end->signal);
-    int result = ask_and_log_notes(recording, "end_run", recording->request, err);
+    int result = ask_and_log(recording, "end_run", err);
     /* The daemon may have been restarted meanwhile. */
     struct link *again = NULL;
     if (result == -ECONNRESET &&
         link_new(&again, recording->link->folder, &(struct error){0}) == 0) {
         link_free(recording->link);
         recording->link = again;
-        result = ask_and_log_notes(recording, "end_run", recording->request, err);
+        result = ask_and_log(recording, "end_run", err);
     }
     TRY(result);
     g_hash_table_remove_all(recording->request);
     set_number(recording, "run", recording->run);
-    TRY(ask_and_log_notes(recording, "processes", recording->request, err));
+    int has_processes;
+    TRY(has_processes = ask_and_log(recording, "processes", err));
+    if (has_processes)
+        suggest(end->signal && end->signal != SIGINT ? "postmortem" : "query --top 20",
+                recording->output);
     if (!stop_private_daemon(recording))
         return error_set(err, -EIO, "%s may be incomplete: profd did not stop cleanly",
                          recording->output);

@@ -32,7 +32,9 @@ void caveats_title(struct selection *selection, struct table *table) {
     g_autoptr(GString) title = g_string_new(NULL);
     const struct run *run = selection->runs->pdata[0];
     if (selection->runs->len == 1) {
-        g_autofree char *safe = text_for_terminal(run->command);
+        const char *slash = memrchr(run->command, '/', strcspn(run->command, " "));
+        bool too_long = slash && strlen(run->command) > COMMAND_WIDTH;
+        g_autofree char *safe = text_for_terminal(too_long ? slash + 1 : run->command);
         g_autofree char *command = text_clip(safe, COMMAND_WIDTH, FALSE);
         g_string_printf(title, "run %" PRId64 ": %s; %s%s", run->id, command,
                         text_duration(run->end - run->start).text, running ? " so far" : "");
@@ -62,7 +64,9 @@ static bool note_losses(struct selection *selection, const struct question_kind 
         spoils |= lost[each] && spoiling >> each & 1;
     }
     if (total)
-        table_note(table, "%s (%s). Raise PROFD_MEMORY or set PROFD_ON_FULL=wait to keep them.",
+        table_note(table,
+                   "%s (%s). Unless they came from signal handlers, a larger PROFD_MEMORY or "
+                   "PROFD_ON_FULL=wait keeps them.",
                    spoils ? "Inexact: events were lost" : "Events were lost", list->str);
     return spoils;
 }
