@@ -56,7 +56,7 @@ Test(output, tables_fit_the_terminal_with_units_and_bars) {
             const char *table =
                 on_terminal(columns, text("NO_COLOR=1 profctl %s --db run.profd", commands[i]));
             cr_assert(g_file_set_contents("table", table, -1, NULL));
-            assert_between(strtol(run_ok("LC_ALL=C.UTF-8 wc -L <table"), NULL, 10), columns / 2,
+            assert_between(strtol(run_ok("LC_ALL=C.UTF-8 wc -L <table"), NULL, 10), columns * 0.5,
                            columns);
             assert_contains(table, " ms");
             if (columns >= 80)
