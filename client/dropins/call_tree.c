@@ -88,12 +88,13 @@ void call_tree_set_running(struct call_tree *tree, bool running, int64_t now_ns)
 }
 
 void call_tree_reset(struct call_tree *tree, int64_t now_ns) {
-    for (struct call_node *node = &tree->root; node; node = call_node_next(node)) {
+    struct call_node *node = &tree->root;
+    do {
         node->calls = 0;
         node->total_ns = node->inner_ns = 0;
         node->since_ns = now_ns;
-    }
-    for (struct call_node *node = tree->innermost; node; node = node->parent)
+    } while ((node = call_node_next(node)));
+    for (node = tree->innermost; node; node = node->parent)
         node->calls = 1;
 }
 

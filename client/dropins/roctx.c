@@ -13,7 +13,7 @@ typedef _Atomic uint64_t order;
 
 static struct intern_table thread_orders = {sizeof(order)};
 static order order_for_all;
-static _Atomic uint64_t n_orders;
+static _Atomic uint64_t n_orders, n_stored;
 
 static profd_site range_site = {.size = sizeof(profd_site), .name = "(unnamed)"};
 static profd_site mark_site = {.size = sizeof(profd_site), .name = "mark"};
@@ -24,18 +24,22 @@ static int give_order(roctx_thread_id_t thread, bool pause) {
     if (!target)
         return -1;
     atomic_store(target, (atomic_fetch_add(&n_orders, 1) + 1) * 2 + pause);
+    atomic_fetch_add(&n_stored, 1);
     return 0;
 }
 
 static bool is_wanted(void) {
+    static _Thread_local uint64_t n_seen;
+    static _Thread_local bool is_paused;
     thread_names_collect();
-    uint64_t latest = atomic_load(&order_for_all);
-    if (latest / 2 != atomic_load(&n_orders)) {
+    uint64_t stored = atomic_load(&n_stored);
+    if (stored != n_seen) {
         order *own = intern_find(&thread_orders, &(struct intern_key){.numbers = {gettid()}});
-        if (own && atomic_load(own) > latest)
-            latest = atomic_load(own);
+        uint64_t for_all = atomic_load(&order_for_all), for_one = own ? atomic_load(own) : 0;
+        is_paused = (for_one > for_all ? for_one : for_all) % 2;
+        n_seen = stored;
     }
-    return latest % 2 == 0;
+    return !is_paused;
 }
 
 void roctxMarkA(const char *message) {

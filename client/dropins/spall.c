@@ -72,11 +72,7 @@ struct profd_spall *profd_spall_open(const char *file_name, double tick_ns) {
 }
 
 /* The profile's first time is taken to be now, unless it is one of CLOCK_MONOTONIC already. */
-static uint64_t to_monotonic(struct profd_spall *profile, long double ticks) {
-    long double exact_ns = ticks * profile->tick_ns;
-    int64_t ns = exact_ns >= MOST_NS   ? MOST_NS - 1
-                 : exact_ns > -MOST_NS ? (int64_t)(exact_ns + (exact_ns < 0 ? -0.5L : 0.5L))
-                                       : 1 - MOST_NS;
+static uint64_t to_monotonic(struct profd_spall *profile, int64_t ns) {
     int64_t offset_ns = atomic_load(&profile->offset_ns);
     if (offset_ns == OFFSET_UNKNOWN) {
         int64_t now_ns = monotonic_ns();
@@ -162,7 +158,13 @@ static void enter(struct timeline *timeline) {
 }
 
 static uint64_t advance(struct timeline *timeline, long double ticks) {
-    uint64_t ns = to_monotonic(timeline->profile, ticks);
+    long double exact_ns = ticks * timeline->profile->tick_ns;
+    uint64_t ns = timeline->latest_ns;
+    /* What no clock could have given, such as a NaN, must not become the profile's epoch. */
+    if (exact_ns > -MOST_NS && exact_ns < MOST_NS)
+        ns = to_monotonic(timeline->profile, (int64_t)(exact_ns + (exact_ns < 0 ? -0.5L : 0.5L)));
+    else if (!ns)
+        ns = (uint64_t)monotonic_ns();
     timeline->latest_ns = ns > timeline->latest_ns ? ns : timeline->latest_ns;
     return ns;
 }

@@ -1,6 +1,7 @@
 /* Its argument picks what it does. It is valid as C99 and as C++11. */
 #include "check.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <spall.h>
 #include <time.h>
@@ -50,6 +51,16 @@ static void current(void) {
     CHECK(spall_buffer_begin_args(&profile, &second, "inner", 5, "x=1", 3, epoch + 2));
     CHECK(spall_buffer_end(&profile, &second, epoch + 5));
     CHECK(spall_buffer_end(&profile, &first, epoch + 9));
+    spall_quit(&profile);
+}
+
+static void nonsense(void) {
+    profile = spall_init_file("nonsense.spall", 1);
+    SpallBuffer buffer = buffer_for(0, 0);
+    CHECK(spall_buffer_begin(&profile, &buffer, NULL, -1, NAN));
+    CHECK(spall_buffer_end(&profile, &buffer, INFINITY));
+    CHECK(spall_buffer_begin(&profile, &buffer, "sound", 5, -3.0));
+    CHECK(spall_buffer_end(&profile, &buffer, 4.0));
     spall_quit(&profile);
 }
 
@@ -104,6 +115,7 @@ int main(int argc, char **argv) {
     CHECK(argc == 2);
     RUN_IF_NAMED(argv[1], old);
     RUN_IF_NAMED(argv[1], current);
+    RUN_IF_NAMED(argv[1], nonsense);
     RUN_IF_NAMED(argv[1], threads);
     RUN_IF_NAMED(argv[1], helpers);
     return 2;

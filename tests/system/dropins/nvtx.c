@@ -61,6 +61,17 @@ Test(nvtx, a_forked_child_records_with_the_handles_of_its_parent) {
     assert_clean();
 }
 
+Test(nvtx, two_modules_that_name_one_domain_share_it) {
+    need_oracle("nvtx");
+    build("g++", NVTX_HEADERS "-shared -fPIC -DAS_LIBRARY " PROGRAMS "nvtx_modules.cpp");
+    run_ok("mv program module.so");
+    build("g++", NVTX_HEADERS PROGRAMS "nvtx_modules.cpp ./module.so");
+    record("./program");
+    assert_rows("SELECT name, depth, category, state FROM zones ORDER BY start_ns",
+                "main,0,shared,closed handed over,1,shared,closed");
+    assert_clean();
+}
+
 Test(nvtx, more_colours_than_there_are_sites_are_all_kept) {
     record_scene("colors");
     assert_rows("SELECT name, count(DISTINCT color) FROM zones GROUP BY 1", "tinted,70000");

@@ -26,6 +26,12 @@ Test(spall, the_current_api_keeps_exact_ticks_names_and_open_zones) {
     assert_clean();
 }
 
+Test(spall, a_time_that_is_no_number_spoils_no_other_zone) {
+    record("spall-user nonsense");
+    assert_rows("SELECT name, duration_ns FROM zones ORDER BY 1", "(unnamed),0 sound,7000");
+    assert_clean();
+}
+
 Test(spall, threads_lose_nothing_even_when_they_share_an_id) {
     record("spall-user threads");
     assert_rows("SELECT tid, state, count(*) FROM zones GROUP BY 1, 2 ORDER BY 1",
