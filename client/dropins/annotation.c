@@ -156,11 +156,14 @@ static void plot_payload(const struct annotation *annotation) {
 }
 
 static profd_zone begin_zone(const struct annotation *annotation) {
-    struct place place = place_of_range(annotation);
+    /* The client stores a passed name once for each site, so its colour goes with the zone. */
+    struct annotation for_site = *annotation;
+    for_site.color = annotation->is_interned ? annotation->color : 0;
+    struct place place = place_of_range(&for_site);
     profd_zone zone = place.name
                           ? profd_zone_begin_named(place.site, place.name, annotation->length)
                           : profd_zone_begin(place.site);
-    if (place.lacks_color)
+    if (place.lacks_color || (annotation->color & RGB_MASK) != (for_site.color & RGB_MASK))
         profd_zone_color(zone, annotation->color & RGB_MASK);
     if (zone && annotation->payload != PAYLOAD_NONE)
         attach_payload(zone, annotation);

@@ -121,8 +121,11 @@ static void forking(void) {
 }
 
 static void colors(void) {
-    for (uint32_t i = 1; i <= 70000; i++)
-        once(NULL, EVENT(NAMED("tinted"), .colorType = NVTX_COLOR_ARGB, .color = i));
+    nvtxStringHandle_t name = nvtxDomainRegisterStringA(NULL, "registered");
+    for (uint32_t i = 1; i <= 70000; i++) {
+        once(NULL, EVENT(NAMED("plain"), .colorType = NVTX_COLOR_ARGB, .color = i));
+        once(NULL, EVENT(REGISTERED(name), .colorType = NVTX_COLOR_ARGB, .color = i));
+    }
 }
 
 int main(int argc, char **argv) {

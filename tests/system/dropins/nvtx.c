@@ -74,7 +74,8 @@ Test(nvtx, two_modules_that_name_one_domain_share_it) {
 
 Test(nvtx, more_colours_than_there_are_sites_are_all_kept) {
     record_scene("colors");
-    assert_rows("SELECT name, count(DISTINCT color) FROM zones GROUP BY 1", "tinted,70000");
+    assert_rows("SELECT name, count(DISTINCT color) FROM zones GROUP BY 1 ORDER BY 1",
+                "plain,70000 registered,70000");
 }
 
 Test(nvtx, the_python_package_records_every_kind_of_annotation) {
