@@ -7,15 +7,28 @@ uint64_t *block_at(const struct process *process, uint32_t block) {
     return region_at(process, &process->blocks, (uint64_t)block * ARENA_BLOCK_BYTES);
 }
 
-/* Any thread may take a committed block, so one that fell asleep after a burst hoards nothing. */
-int block_take_committed(const struct process *process, struct lane *from, uint32_t number) {
+/* Reads the daemon's cache line only when what it said last time has been used up. */
+static bool is_committed(const struct process *process, struct lane *lane, uint32_t number,
+                         uint64_t place) {
+    if (place < atomic_load_explicit(&lane->committed_places, memory_order_acquire))
+        return true;
     struct arena_lane *shared =
         region_at(process, &process->shared_lanes, number * sizeof(struct arena_lane));
-    uint64_t oldest = atomic_load(&from->oldest), place = oldest >> BLOCK_BITS;
+    if (!shared)
+        return false;
     /* Acquire pairs with the daemon's release of tail: the block was copied out before reuse. */
-    if (!shared ||
-        atomic_load_explicit(&shared->tail, memory_order_acquire) / ARENA_BLOCK_BYTES <= place ||
-        atomic_load_explicit(&shared->head, memory_order_acquire) / ARENA_BLOCK_BYTES <= place)
+    uint64_t tail = atomic_load_explicit(&shared->tail, memory_order_acquire);
+    uint64_t head = atomic_load_explicit(&shared->head, memory_order_acquire);
+    uint64_t places = (tail < head ? tail : head) / ARENA_BLOCK_BYTES;
+    if (place < places)
+        atomic_store_explicit(&lane->committed_places, places, memory_order_release);
+    return place < places;
+}
+
+/* Any thread may take a committed block, so one that fell asleep after a burst hoards nothing. */
+int block_take_committed(const struct process *process, struct lane *from, uint32_t number) {
+    uint64_t oldest = atomic_load(&from->oldest), place = oldest >> BLOCK_BITS;
+    if (!is_committed(process, from, number, place))
         return NO_BLOCK;
     uint32_t block = oldest & ((1 << BLOCK_BITS) - 1);
     uint64_t next = (place + 1) << BLOCK_BITS | LOAD(&process->block_successors[block]);

@@ -1,5 +1,6 @@
 /* The public calls for everything but zones. */
 #include "client/names.h"
+#include "client/recent_names.h"
 #include "client/request.h"
 #include "client/thread.h"
 
@@ -25,10 +26,12 @@ static inline __attribute__((always_inline)) void emit(profd_site *site, const c
                                                        size_t length, enum record_type type,
                                                        unsigned flags, uint64_t a, uint64_t b,
                                                        bool ordered) {
-    struct lane *lane = LIKELY(site && !name) ? thread_enter_fast() : NULL;
+    struct lane *lane = LIKELY(site || name) ? thread_enter_fast() : NULL;
     if (LIKELY(lane)) {
-        uint64_t id =
-            atomic_load_explicit(site_state(site), memory_order_acquire) ^ LOAD(lane->stamp);
+        uint64_t state = UNLIKELY(name)
+                             ? recent_names_find(lane->process, site, name, length)
+                             : atomic_load_explicit(site_state(site), memory_order_acquire);
+        uint64_t id = state ^ LOAD(lane->stamp);
         uint64_t ticks = ordered ? ticks_counter_ordered() : ticks_counter();
         /* A stale base means that the slow path's periodic checks are due. */
         if (LIKELY(id <= STAMP_ID_MASK) && LIKELY(ticks - lane->base_ticks < lane->base_span)) {
@@ -163,6 +166,13 @@ void profd_timeline_leave(void) {
 
 void profd_thread_name(const char *name) {
     request_submit(&(struct request){.operation = REQUEST_THREAD_NAME, .name = name});
+}
+
+void profd_run_name(const char *name) {
+    request_submit(&(struct request){.operation = REQUEST_EVENT,
+                                     .type = RECORD_RUN_NAME,
+                                     .text = name,
+                                     .text_length = PROFD_TO_NUL});
 }
 
 int profd_thread_reserve(size_t bytes) {

@@ -35,21 +35,29 @@ void lane_return_spares(struct lane *lane, uint32_t kept) {
     }
 }
 
-static bool lane_find_spare(struct lane *lane) {
+static int find_others_block(struct lane *lane) {
     struct process *process = lane->process;
     uint32_t commit = atomic_load(&process->header->commits) + 1;
+    /* A commit may have come since the lane last looked at its own. */
     int block = block_take_committed(process, lane, lane->pooled.number);
-    if (block == NO_BLOCK && !LOAD(&lane->reserved))
+    if (block == NO_BLOCK)
         block = block_take_returned(process);
-    if (block == NO_BLOCK && !LOAD(&lane->reserved) && lane->starved_at_commit != commit) {
-        block = block_take_neighbours(process, 4);
-        if (block == NO_BLOCK)
-            block = block_take_new(process, lane_blocks_held(lane));
-        if (block == NO_BLOCK)
-            block = block_take_neighbours(process, UINT32_MAX);
-        if (block == NO_BLOCK)
-            lane->starved_at_commit = commit;
-    }
+    if (block != NO_BLOCK || lane->starved_at_commit == commit)
+        return block;
+    block = block_take_neighbours(process, 4);
+    if (block == NO_BLOCK)
+        block = block_take_new(process, lane_blocks_held(lane));
+    if (block == NO_BLOCK)
+        block = block_take_neighbours(process, UINT32_MAX);
+    if (block == NO_BLOCK)
+        lane->starved_at_commit = commit;
+    return block;
+}
+
+static bool lane_find_spare(struct lane *lane) {
+    int block = block_take_committed(lane->process, lane, lane->pooled.number);
+    if (block == NO_BLOCK && !LOAD(&lane->reserved))
+        block = find_others_block(lane);
     if (block == NO_BLOCK)
         return false;
     lane_add_spare(lane, block);
@@ -116,11 +124,12 @@ static bool lane_try_room(struct lane *lane, size_t words) {
     if (fits)
         return true;
     lane_move_to_spare(lane);
+    if (LOAD(&lane->reserved))
+        return true;
     struct process *process = lane->process;
     uint64_t backlog = LOAD(lane->head) - LOAD(&lane->shared->tail);
-    if (!LOAD(&lane->reserved) && backlog > 0 &&
-        (backlog >= arena_commit_bytes(process->block_capacity) / 4 ||
-         LOAD(&process->lanes.used) > process->block_capacity / 32))
+    if (backlog > 0 && (backlog >= arena_commit_bytes(process->block_capacity) / 4 ||
+                        LOAD(&process->lanes.used) > process->block_capacity / 32))
         contact_wake(process);
     return true;
 }
@@ -245,6 +254,10 @@ bool lane_write_losses(struct lane *lane) {
     return lane_write_event(lane, &event);
 }
 
+static uint64_t *fast_limit_of(const struct lane *lane) {
+    return lane->block + ARENA_BLOCK_WORDS - LANE_KEPT_WORDS - RECORD_EVENT_WORDS;
+}
+
 void lane_settle(struct lane *lane) {
     struct zone_stack *stack = lane->stack;
     bool owes = !lane->thread_written || !lane->name_written || lane->depth_in_doubt ||
@@ -261,10 +274,17 @@ void lane_settle(struct lane *lane) {
     uint32_t end = stack_depth(stack) + STACK_SLACK;
     stack->fast_end = stack->zones + (end < stack->capacity ? end : stack->capacity);
     /* Pairs with zone_stack_take(), which counts and then closes: one of the two sees the other. */
-    atomic_store(&lane->fast_limit,
-                 lane->block + ARENA_BLOCK_WORDS - LANE_KEPT_WORDS - RECORD_EVENT_WORDS);
+    atomic_store(&lane->fast_limit, fast_limit_of(lane));
     if (atomic_load(&stack->n_moved))
         STORE(&lane->fast_limit, NULL);
+}
+
+bool lane_turn_block(struct lane *lane) {
+    uint64_t *limit = LOAD(&lane->fast_limit);
+    if (!limit || lane->next < limit || !lane_try_room(lane, RECORD_EVENT_WORDS + 1))
+        return false;
+    /* It fails if another thread has closed the fast path meanwhile, which must stay so. */
+    return atomic_compare_exchange_strong(&lane->fast_limit, &limit, fast_limit_of(lane));
 }
 
 int lane_reserve(struct lane *lane, size_t bytes) {

@@ -75,7 +75,8 @@ struct lane {
     struct arena_lane *shared;
     uint64_t *block;
     uint32_t block_number;
-    _Atomic uint64_t oldest; /* place in the chain : 44 | block : 20 */
+    _Atomic uint64_t oldest;           /* place in the chain : 44 | block : 20 */
+    _Atomic uint64_t committed_places; /* at least this many */
     uint32_t first_spare, n_spares;
     uint32_t starved_at_commit; /* + 1 */
     struct lane_move move;
@@ -144,4 +145,7 @@ bool lane_write_losses(struct lane *lane);
 void lane_settle(struct lane *lane);
 /* Lets other lanes have all but @kept of its unused blocks. */
 void lane_return_spares(struct lane *lane, uint32_t kept);
+/* Moves a reserved lane to its next block, if the end of this one is all that stops its fast path.
+ */
+bool lane_turn_block(struct lane *lane);
 int lane_reserve(struct lane *lane, size_t bytes);

@@ -163,8 +163,10 @@ static bool entry_equals(const struct arena_site *site, const struct site_draft 
  * equal entries. */
 uint64_t names_find_content(struct process *process, const struct site_draft *draft) {
     _Atomic uint64_t *table = name_table(process);
-    uint64_t hash =
-        names_hash(draft->texts[SITE_NAME], draft->head.lengths[SITE_NAME], draft->head.line);
+    uint64_t hash = (uint64_t)draft->head.color << 32 | draft->head.line;
+    if (draft->head.lengths[SITE_CATEGORY])
+        hash = names_hash(draft->texts[SITE_CATEGORY], draft->head.lengths[SITE_CATEGORY], hash);
+    hash = names_hash(draft->texts[SITE_NAME], draft->head.lengths[SITE_NAME], hash);
     uint32_t added = 0;
     for (uint64_t at = hash >> 40; table; at++) {
         uint64_t slot = atomic_load_explicit(&table[at % NAME_SLOTS], memory_order_acquire);

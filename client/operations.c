@@ -4,6 +4,7 @@
 #include "client/modules.h"
 #include "client/names.h"
 #include "client/parked.h"
+#include "client/recent_names.h"
 #include "client/thread.h"
 #include "client/zone_stack.h"
 
@@ -99,8 +100,10 @@ static struct named_site name_site(struct lane *lane, const struct request *requ
 
     struct site_draft draft;
     site_draft_from(&draft, request->site, request->name, request->name_length);
-    struct named_site named =
-        name_draft(lane, &draft, request->name ? names_find_content(process, &draft) : 0);
+    state = request->name ? names_find_content(process, &draft) : 0;
+    if (state)
+        recent_names_remember(process, request->site, request->name, request->name_length, state);
+    struct named_site named = name_draft(lane, &draft, state);
     if (!named.lasting_id && request->site)
         named.lasting_id = names_find_site(process, request->site) & STAMP_ID_MASK;
     return named;
@@ -134,7 +137,8 @@ static profd_zone begin_zone(struct lane *lane, const struct request *request) {
 static void end_zone(struct lane *lane, const struct request *request, uint64_t ticks) {
     struct open_zone *zone = zone_stack_find(lane->stack, request->a);
     if (zone && request->operation == REQUEST_END_AT)
-        zone_stack_close(lane, zone, RECORD_END_AT, request->b);
+        zone_stack_close(lane, zone, RECORD_END_AT,
+                         request->b < RECORD_TIME_MASK ? request->b : RECORD_TIME_MASK);
     else if (zone)
         zone_stack_close(lane, zone, RECORD_END, ticks);
     else if (handle_is_ours(lane->process, request->a) &&
@@ -301,7 +305,7 @@ static void write_event(struct lane *lane, const struct request *request) {
                                .site = site.id,
                                .a = request->a,
                                .b = request->b};
-    if (request->type == RECORD_MESSAGE)
+    if (request->type == RECORD_MESSAGE || request->type == RECORD_RUN_NAME)
         attach_text(lane, &event, request);
     event.ticks =
         lane->process->uses_counter ? ticks_counter_ordered() : process_ticks(lane->process);

@@ -11,6 +11,8 @@
 
 enum { REGION_PIECE_BYTES = 256 << 10, POOL_PIECE_BYTES = 64 << 10, POOL_MAX_PIECES = 1024 };
 
+enum { RECENT_NAMES = 2048 };
+
 /* A part of the arena, mapped piece by piece: mlockall() would pin one large mapping whole. */
 struct region {
     uint64_t offset, size;
@@ -71,6 +73,7 @@ struct process {
     void *_Atomic parked_table, *_Atomic fiber_table;
     struct pool lanes, stacks;
     size_t mapped_bytes;
+    _Atomic uint64_t recent_names[RECENT_NAMES];
 };
 
 /* Makes an arena that no daemon knows yet. Returns NULL if there is no memory to be had. */

@@ -306,7 +306,7 @@ void thread_leave(struct lane *lane) {
         release_lane(lane);
         return;
     }
-    uint32_t now_ms = (uint32_t)system_coarse_ms();
+    uint32_t now_ms = LOAD(&lane->reserved) ? thread.looked_ms : (uint32_t)system_coarse_ms();
     if (now_ms - thread.looked_ms >= 100) {
         thread.looked_ms = now_ms;
         keep_house(lane);

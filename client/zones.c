@@ -2,6 +2,7 @@
  * and one word published. Anything unusual becomes a request. */
 #include "client/modules.h"
 #include "client/names.h"
+#include "client/recent_names.h"
 #include "client/request.h"
 #include "client/thread.h"
 #include "client/zone_stack.h"
@@ -33,8 +34,30 @@ FAST void end_fast(struct lane *lane, struct open_zone *zone) {
     lane_publish(lane, next + 1);
 }
 
+/* The usual slow path takes most of a microsecond when it is cold, which a real-time thread would
+ * pay at the end of each block. Returns whether the fast path is worth another try. */
+static bool turn_reserved_block(void) {
+    struct lane *lane = thread.lane;
+    if (lane->busy || !LOAD(&lane->reserved))
+        return false;
+    lane->busy = STACK_POINTER();
+    atomic_signal_fence(memory_order_seq_cst);
+    bool turned = lane_turn_block(lane);
+    thread_leave_fast(lane);
+    return turned;
+}
+
 SLOW profd_zone begin_slowly(profd_site *site) {
+    if (turn_reserved_block())
+        return profd_zone_begin(site);
     return request_submit(&(struct request){.operation = REQUEST_BEGIN, .site = site});
+}
+
+SLOW void end_slowly(profd_zone zone) {
+    if (turn_reserved_block())
+        profd_zone_end(zone);
+    else
+        request_submit(&(struct request){.operation = REQUEST_END, .a = zone});
 }
 
 SLOW void submit_slowly(enum request_operation operation, uint64_t a, uint64_t b, uint8_t flags) {
@@ -57,27 +80,46 @@ profd_zone profd_zone_begin(profd_site *site) {
     return handle;
 }
 
-void profd_zone_end(profd_zone zone) {
-    if (UNLIKELY(!zone))
-        return;
+FAST bool end_innermost_fast(uint64_t key) {
     struct lane *lane = thread_enter_fast();
-    if (LIKELY(lane)) {
-        struct open_zone *top = LOAD(&lane->stack->top);
-        if (LIKELY(LOAD(&top->key) == zone)) {
-            end_fast(lane, top);
-            thread_leave_fast(lane);
-            return;
-        }
-        thread_leave_fast(lane);
-    }
-    submit_slowly(REQUEST_END, zone, 0, 0);
+    if (UNLIKELY(!lane))
+        return false;
+    struct open_zone *top = LOAD(&lane->stack->top);
+    bool is_innermost = LOAD(&top->key) == key;
+    if (LIKELY(is_innermost))
+        end_fast(lane, top);
+    thread_leave_fast(lane);
+    return is_innermost;
+}
+
+void profd_zone_end(profd_zone zone) {
+    if (LIKELY(zone) && UNLIKELY(!end_innermost_fast(zone)))
+        end_slowly(zone);
+}
+
+/* Returns the zone's key, or 0 if the slow path is needed. */
+static uint64_t begin_named_fast(profd_site *site, const char *name, size_t length, bool pushed) {
+    struct lane *lane = thread_enter_fast();
+    if (UNLIKELY(!lane))
+        return 0;
+    uint64_t key = pushed ? KEY_PUSHED : ++lane->stack->last_handle;
+    uint64_t state = name   ? recent_names_find(lane->process, site, name, length)
+                     : site ? atomic_load_explicit(site_state(site), memory_order_acquire)
+                            : 0;
+    bool begun = begin_fast(lane, state, key, UINTPTR_MAX);
+    thread_leave_fast(lane);
+    return begun ? key : 0;
 }
 
 profd_zone profd_zone_begin_named(profd_site *site, const char *name, size_t length) {
     if (thread_is_idle())
         return 0;
-    return request_submit(&(struct request){
-        .operation = REQUEST_BEGIN, .site = site, .name = name, .name_length = length});
+    profd_zone zone = begin_named_fast(site, name, length, false);
+    return zone ? zone
+                : request_submit(&(struct request){.operation = REQUEST_BEGIN,
+                                                   .site = site,
+                                                   .name = name,
+                                                   .name_length = length});
 }
 
 profd_zone profd_zone_begin_at(profd_site *site, const char *name, size_t length,
@@ -97,11 +139,15 @@ void profd_zone_end_at(profd_zone zone, uint64_t time_ns) {
 }
 
 int profd_zone_push(profd_site *site, const char *name, size_t length) {
+    if (begin_named_fast(site, name, length, true))
+        return (int)thread.pushed++;
     return (int)request_submit(&(struct request){
         .operation = REQUEST_PUSH, .site = site, .name = name, .name_length = length});
 }
 
 int profd_zone_pop(void) {
+    if (thread.pushed && end_innermost_fast(KEY_PUSHED))
+        return (int)--thread.pushed;
     return (int)request_submit(&(struct request){.operation = REQUEST_POP});
 }
 

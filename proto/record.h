@@ -51,6 +51,7 @@ enum record_type {
     RECORD_RESUME,
     RECORD_RESET,
     RECORD_ZONE_NAME, /* the site is the zone's new one; b: its depth */
+    RECORD_RUN_NAME,  /* text */
     RECORD_TYPES,
 };
 

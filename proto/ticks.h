@@ -41,7 +41,7 @@ static inline uint64_t ticks_about_a_second(void) {
 }
 
 static inline uint64_t clock_ns(clockid_t clock) {
-    struct timespec now = {0};
+    struct timespec now = {0, 0};
     clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }

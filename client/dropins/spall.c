@@ -56,7 +56,6 @@ __attribute__((constructor)) static void watch_forks(void) {
 
 struct profd_spall *profd_spall_open(const char *file_name, double tick_ns) {
     static struct intern_table profiles = {sizeof(struct profd_spall)};
-    static profd_site site = {.size = sizeof(site), .name = "spall"};
     static _Atomic uint64_t n_profiles;
     if (!file_name || !(tick_ns > 0 && tick_ns < (double)MOST_NS))
         return NULL;
@@ -67,7 +66,7 @@ struct profd_spall *profd_spall_open(const char *file_name, double tick_ns) {
     if (!profile)
         return NULL;
     *profile = (struct profd_spall){label, tick_ns, monotonic_ns(), OFFSET_UNKNOWN};
-    profd_message(&site, PROFD_INFO, 0, file_name, PROFD_TO_NUL);
+    profd_run_name(file_name);
     return profile;
 }
 

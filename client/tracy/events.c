@@ -142,7 +142,7 @@ void ___tracy_emit_memory_free(const void *pointer, int32_t secure) {
 }
 
 void profd_tracy_discard(profd_site *site, const char *pool) {
-    profd_messagef(site, PROFD_INFO, 0, "memory pool discarded: %s", pool ? pool : heap.name);
+    profd_free(site, pool ? pool : heap.name, PROFD_TO_NUL, PROFD_WHOLE_POOL);
 }
 
 void ___tracy_emit_memory_discard_callstack(const char *pool, int32_t secure, int32_t depth) {

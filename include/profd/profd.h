@@ -29,6 +29,8 @@ typedef struct profd_site {
 
 /* As a length: the text ends at its first NUL. */
 #define PROFD_TO_NUL SIZE_MAX
+/* As the address of a free: every block of the pool. */
+#define PROFD_WHOLE_POOL UINTPTR_MAX
 
 enum profd_severity {
     PROFD_TRACE,
@@ -123,6 +125,7 @@ PROFD_API void profd_resume(profd_site *site);
 PROFD_API void profd_reset(void);
 
 PROFD_API void profd_thread_name(const char *name);
+PROFD_API void profd_run_name(const char *name);
 /* Sets aside and pre-faults @bytes of ring for this thread. Returns 0 or -errno. */
 PROFD_API int profd_thread_reserve(size_t bytes);
 /* Returns 1 if this thread's events are being recorded. */
@@ -176,6 +179,7 @@ extern "C++" constexpr const char *profd_same_(const char *name) {
  * name, and would mix up sites from files where the counter differs. */
 #define PROFD_SITE_(name, category, unit, color)                                                   \
     __extension__({                                                                                \
+        enum { profd_anchor_ }; /* gcc warns of a static that opens the block of an inline */      \
         PROFD_REQUIRE_CONSTANT_(category, unit, color)                                             \
         PROFD_STATIC_(profd_site profd_site_ = {                                                   \
             0, sizeof(profd_site), __LINE__, name, __func__, __FILE__, category, unit, color, 0})  \
@@ -393,6 +397,7 @@ PROFD_INLINE_ uint64_t profd_inert_(void) {
 #define profd_resume(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_reset() ((void)0)
 #define profd_thread_name(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_run_name(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_thread_reserve(...) PROFD_ZERO_(__VA_ARGS__)
 #define profd_recording() profd_zero_()
 

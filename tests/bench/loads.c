@@ -47,13 +47,19 @@ static int compare_times(const void *a, const void *b) {
            (*(const uint32_t *)a < *(const uint32_t *)b);
 }
 
-/* Times each of @count zones, two million a second, on a reserved ring. Prints p50, p99.99 and the
- * worst. The two calls of getppid() mark the stretch for strace. */
+static void print_tail(uint32_t *times, long count) {
+    qsort(times, (size_t)count, sizeof(*times), compare_times);
+    printf("%u %u %u\n", times[count / 2], times[count - count / 10000 - 1], times[count - 1]);
+}
+
+/* Times each of @count zones, two million a second, on a reserved ring; and between them the floor,
+ * which shows what interrupts alone do. Prints p50, p99.99 and the worst of each. The two calls of
+ * getppid() mark the stretch for strace. */
 static void reserved(long count) {
-    uint32_t *times = malloc((size_t)count * sizeof(*times));
+    uint32_t *times = malloc(2 * (size_t)count * sizeof(*times)), *floors = times + count;
     if (!times || profd_thread_reserve(16 << 20) != 0)
         exit(1);
-    memset(times, 1, (size_t)count * sizeof(*times));
+    memset(times, 1, 2 * (size_t)count * sizeof(*times));
     getppid();
     uint64_t start = now();
     for (long i = 0; i < count; i++) {
@@ -62,10 +68,14 @@ static void reserved(long count) {
             continue;
         write_zones(1);
         times[i] = (uint32_t)(now() - before);
+        before = now();
+        uint64_t first = ticks_counter(), second = ticks_counter();
+        __asm__ volatile("" : : "r"(first), "r"(second));
+        floors[i] = (uint32_t)(now() - before);
     }
     getppid();
-    qsort(times, (size_t)count, sizeof(*times), compare_times);
-    printf("%u %u %u\n", times[count / 2], times[count - count / 10000 - 1], times[count - 1]);
+    print_tail(times, count);
+    print_tail(floors, count);
     free(times);
 }
 

@@ -1,2 +1,3 @@
 executable('costs', 'costs.c', dependencies: profclient_dep, include_directories: root_inc)
 executable('loads', 'loads.c', dependencies: [profclient_dep, threads_dep], include_directories: root_inc)
+executable('tracy-costs', 'tracy_costs.cpp', dependencies: profclient_tracy_dep, include_directories: root_inc)

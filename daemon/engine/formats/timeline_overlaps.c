@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum slice_kind { SLICE_SPAN, SLICE_FRAME, SLICE_LOCK_WAIT, SLICE_LOCK_HOLD, SLICE_FIBER, BLOCK };
+enum slice_kind { SLICE_SPAN, SLICE_FRAME, SLICE_LOCK_WAIT, SLICE_LOCK_HOLD, SLICE_FIBER };
 
 struct subject {
     struct process *process;
@@ -20,7 +20,8 @@ struct begun {
 
 struct family {
     GPtrArray *rows;
-    int64_t live_bytes;
+    GHashTable *blocks; /* of a pool: live allocations' sizes, by address */
+    uint64_t live_bytes;
 };
 
 static guint subject_hash(gconstpointer data) {
@@ -36,13 +37,14 @@ static gboolean subject_equal(gconstpointer a, gconstpointer b) {
 static void family_free(void *data) {
     struct family *family = data;
     g_ptr_array_unref(family->rows);
+    if (family->blocks)
+        g_hash_table_unref(family->blocks);
     g_free(family);
 }
 
 void overlaps_init(struct timeline *timeline) {
     timeline->families = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, family_free);
     timeline->begun = g_hash_table_new_full(subject_hash, subject_equal, g_free, NULL);
-    timeline->blocks = g_hash_table_new_full(subject_hash, subject_equal, g_free, NULL);
 }
 
 static struct family *family_of(struct timeline *timeline, const struct process *process,
@@ -135,20 +137,22 @@ static void add_allocation(struct timeline *timeline, const struct item *item) {
     const struct event *event = &item->event;
     struct family *pool = family_of(timeline, item->process, ROW_COUNTER,
                                     "memory: ", process_site(item->process, event->site)->name);
-    struct begun block = {{item->process, BLOCK, event->a, (uintptr_t)pool},
-                          .nesting = (int64_t)event->b};
-    const struct begun *live = g_hash_table_lookup(timeline->blocks, &block);
-    pool->live_bytes +=
-        (event->type == EVENT_ALLOC ? block.nesting : 0) - (live ? live->nesting : 0);
-    if (event->type == EVENT_ALLOC)
-        g_hash_table_add(timeline->blocks, g_memdup2(&block, sizeof(block)));
-    else
-        g_hash_table_remove(timeline->blocks, &block);
-    add_count(timeline, item, "memory: ",
-              (struct event){.time = event->time,
-                             .type = EVENT_PLOT,
-                             .site = event->site,
-                             .a = (uint64_t)pool->live_bytes});
+    if (!pool->blocks)
+        pool->blocks = map_new(NULL);
+    pool->live_bytes -= GPOINTER_TO_SIZE(map_get(pool->blocks, event->a));
+    if (event->type == EVENT_ALLOC) {
+        map_set(pool->blocks, event->a, GSIZE_TO_POINTER(event->b));
+        pool->live_bytes += event->b;
+    } else if (event->a == FREE_WHOLE_POOL) {
+        g_hash_table_remove_all(pool->blocks);
+        pool->live_bytes = 0;
+    } else {
+        map_remove(pool->blocks, event->a);
+    }
+    add_count(
+        timeline, item, "memory: ",
+        (struct event){
+            .time = event->time, .type = EVENT_PLOT, .site = event->site, .a = pool->live_bytes});
 }
 
 static void add_lock_step(struct timeline *timeline, const struct item *item) {
@@ -216,5 +220,4 @@ void overlaps_finish(struct timeline *timeline) {
     }
     g_hash_table_unref(timeline->families);
     g_hash_table_unref(timeline->begun);
-    g_hash_table_unref(timeline->blocks);
 }

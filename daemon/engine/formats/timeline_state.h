@@ -14,7 +14,6 @@ struct timeline {
 
     GHashTable *families; /* of rows with one name, by process and name */
     GHashTable *begun;    /* what has begun and not ended, by process, kind and subject */
-    GHashTable *blocks;   /* live allocations' sizes */
 };
 
 struct timeline_row *timeline_add_row(struct timeline *timeline, struct process *process,

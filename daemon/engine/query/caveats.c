@@ -34,7 +34,9 @@ void caveats_title(struct selection *selection, struct table *table) {
     if (selection->runs->len == 1) {
         const char *slash = memrchr(run->command, '/', strcspn(run->command, " "));
         bool too_long = slash && strlen(run->command) > COMMAND_WIDTH;
-        g_autofree char *safe = text_for_terminal(too_long ? slash + 1 : run->command);
+        g_autofree char *safe = text_for_terminal(run->name[0] ? run->name
+                                                  : too_long   ? slash + 1
+                                                               : run->command);
         g_autofree char *command = text_clip(safe, COMMAND_WIDTH, FALSE);
         g_string_printf(title, "run %" PRId64 ": %s; %s%s", run->id, command,
                         text_duration(run->end - run->start).text, running ? " so far" : "");

@@ -58,18 +58,29 @@ static void allocate(struct heap *heap, struct pool *pool, struct block *block,
     }
 }
 
+static void release(struct pool *pool, const struct block *block, bool freed) {
+    if (!block->allocator)
+        return;
+    usage_remove(&block->allocator->usage, block->size, freed);
+    usage_remove(&pool->usage, block->size, freed);
+}
+
 enum mistake heap_apply(struct heap *heap, const struct item *item) {
     const struct event *event = &item->event;
     struct pool *pool = namesakes_get(heap->pools, item->process, event->site);
     if (!pool->blocks)
         pool->blocks = map_new(g_free);
     bool frees = event->type == EVENT_FREE;
+    if (frees && event->a == FREE_WHOLE_POOL) {
+        MAP_FOR_EACH(const struct block, each, pool->blocks)
+            release(pool, each, true);
+        g_hash_table_remove_all(pool->blocks);
+        return MISTAKES;
+    }
     struct block *block = map_get(pool->blocks, event->a);
     /* If its address is given out again, the block must have been freed unseen. */
-    if (block && block->allocator) {
-        usage_remove(&block->allocator->usage, block->size, frees);
-        usage_remove(&pool->usage, block->size, frees);
-    }
+    if (block)
+        release(pool, block, frees);
     if (frees && block) {
         map_remove(pool->blocks, event->a);
         return MISTAKES;

@@ -46,7 +46,8 @@ static void add_run(struct table *table, const struct run *run, const struct run
               CELL_INT(sums->processes), CELL_INT(sums->threads), CELL_INT(sums->zones),
               CELL_INT(sums->lost), CELL_STRING(state), CELL_STRING(ending),
               run->finished && !run->signal ? CELL_INT(run->exit_status) : CELL_NONE,
-              run->signal ? CELL_INT(run->signal) : CELL_NONE, CELL_STRING(run->command));
+              run->signal ? CELL_INT(run->signal) : CELL_NONE, CELL_STRING(run->name),
+              CELL_STRING(run->command));
 }
 
 static int answer_runs(struct selection *selection, const struct question *question,
@@ -58,7 +59,7 @@ static int answer_runs(struct selection *selection, const struct question *quest
                   {"threads", "THREADS", UNIT_COUNT, STYLE_OPTIONAL},
                   {"zones", "ZONES", UNIT_COUNT}, {"lost", "LOST", UNIT_COUNT}, {"state"},
                   {"ending", "STATE", .style = STYLE_FOR_PEOPLE}, {"exit_status"}, {"signal"},
-                  {"command", "COMMAND"});
+                  {"name", "NAME", .style = STYLE_IF_ANY}, {"command", "COMMAND"});
     g_autoptr(GHashTable) sums_by_run = map_new(g_free);
     POINTERS_FOR_EACH(const struct process, process, selection->processes) {
         struct run_sums *sums = map_ensure(sums_by_run, (uint64_t)process->run->id, sizeof(*sums));

@@ -4,6 +4,7 @@
 static const char tables[] =
     /* AUTOINCREMENT, so that a number is never used again after a deletion. */
     "CREATE TABLE run (id INTEGER PRIMARY KEY AUTOINCREMENT, token INTEGER NOT NULL UNIQUE,"
+    "  name TEXT NOT NULL DEFAULT '',"
     "  command TEXT NOT NULL, start_ns INTEGER NOT NULL, start_unix_ns INTEGER NOT NULL,"
     "  recorded INTEGER NOT NULL, pid INTEGER, end_ns INTEGER, exit_status INTEGER, signal "
     "INTEGER);"
@@ -61,7 +62,7 @@ static const char tables[] =
     "  PRIMARY KEY (process, site, kind)) WITHOUT ROWID;";
 
 static const char views[] =
-    "CREATE VIEW runs AS SELECT r.id AS run, r.command, r.start_unix_ns,"
+    "CREATE VIEW runs AS SELECT r.id AS run, r.name, r.command, r.start_unix_ns,"
     "  max(ifnull(r.end_ns, r.start_ns), ifnull(max(p.end_ns), 0)) - r.start_ns AS duration_ns,"
     "  r.exit_status, r.signal, count(p.id) AS processes, ifnull(sum(p.zones), 0) AS zones,"
     "  ifnull(sum((SELECT sum(count) FROM loss WHERE process = p.id)), 0) AS lost"

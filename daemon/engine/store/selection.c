@@ -112,15 +112,16 @@ static void load_runs(struct selection *selection) {
           "SELECT id, command, start_ns, max(ifnull(end_ns, start_ns),"
           " ifnull((SELECT max(end_ns) FROM process WHERE run = run.id), 0)), start_unix_ns, "
           "recorded,"
-          " end_ns IS NOT NULL, exit_status, signal FROM run"
+          " end_ns IS NOT NULL, exit_status, signal, name FROM run"
           " WHERE ?1 OR id = iif(?2, ?2, (SELECT max(id) FROM run)) ORDER BY id",
           INTEGER(filter->all_runs && !filter->run), INTEGER(filter->run));
     while (rows_next(&rows)) {
         struct run *run = g_new(struct run, 1);
-        *run = (struct run){
-            rows_integer(&rows, 0), keep_text(selection, &rows, 1), rows_integer(&rows, 2),
-            rows_integer(&rows, 3), rows_integer(&rows, 4),         rows_integer(&rows, 5),
-            rows_integer(&rows, 6), (int)rows_integer(&rows, 7),    (int)rows_integer(&rows, 8)};
+        *run = (struct run){rows_integer(&rows, 0),      keep_text(selection, &rows, 1),
+                            rows_integer(&rows, 2),      rows_integer(&rows, 3),
+                            rows_integer(&rows, 4),      rows_integer(&rows, 5),
+                            rows_integer(&rows, 6),      (int)rows_integer(&rows, 7),
+                            (int)rows_integer(&rows, 8), keep_text(selection, &rows, 9)};
         g_ptr_array_add(selection->runs, run);
         load_processes(selection, run);
     }

@@ -27,6 +27,7 @@ struct run {
     int64_t start, end, unix_start;
     bool recorded, finished; /* `profctl record` started it, and saw it end */
     int exit_status, signal;
+    const char *name; /* that the program gave it, or "" */
 };
 
 struct track_info {

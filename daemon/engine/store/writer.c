@@ -139,6 +139,10 @@ void writer_add_batch(struct database *database, int64_t process, const struct b
             INTEGER(batch->last_time), INTEGER(progress->time), INTEGER(batch->reset_time),
             TEXT(progress->state), TEXT(progress->cause ? progress->cause : ""), INTEGER(zones),
             INTEGER(progress->clock_steps), INTEGER(process));
+    if (batch->run_name)
+        EXECUTE(database,
+                "UPDATE run SET name = ? WHERE id = (SELECT run FROM process WHERE id = ?)",
+                TEXT(batch->run_name), INTEGER(process));
     if (batch->window)
         windows_add(database, process, batch->window);
 }

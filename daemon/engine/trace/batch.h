@@ -44,6 +44,7 @@ struct batch {
     GPtrArray *chunks;
     struct summary *window; /* of every chunk since the last window, if one closes here */
     struct bytes snapshot;
+    const char *run_name; /* NULL if it has not changed */
     int64_t last_time, reset_time;
 };
 

@@ -118,6 +118,11 @@ uint32_t builder_site(struct builder *builder, const struct site_source *source)
     return id;
 }
 
+void builder_name_run(struct builder *builder, struct text name) {
+    bool valid = true;
+    builder->batch->run_name = keep_text(builder, name, &valid);
+}
+
 uint32_t builder_site_count(const struct builder *builder) {
     return builder->n_sites;
 }

@@ -31,6 +31,8 @@ bool builder_restore_tracks(struct builder *builder, struct reader snapshot);
 uint32_t builder_site(struct builder *builder, const struct site_source *source);
 uint32_t builder_site_count(const struct builder *builder);
 
+void builder_name_run(struct builder *builder, struct text name);
+
 /* NULL if the track is not live. */
 struct track *builder_track(const struct builder *builder, uint32_t id);
 /* NULL if it is live already. */

@@ -46,6 +46,7 @@ enum frame_step { FRAME_MARK, FRAME_START, FRAME_FINISH };
 enum flow_step { FLOW_START, FLOW_PASS, FLOW_FINISH };
 enum lock_step { LOCK_WAITING, LOCK_ACQUIRED, LOCK_FAILED, LOCK_RELEASED, LOCK_SHARED = 4 };
 enum { PLOT_IS_DOUBLE = 1 };
+#define FREE_WHOLE_POOL UINT64_MAX /* as the address of an EVENT_FREE */
 
 enum loss_kind {
     LOSS_ZONES,

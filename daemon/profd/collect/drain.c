@@ -194,6 +194,7 @@ void drain_save(const struct drain *drain, struct bytes *out) {
         bytes_add_unsigned(&plain, GPOINTER_TO_UINT(slot));
         bytes_add_unsigned(&plain, fiber->next_turn);
         bytes_add_unsigned(&plain, fiber->track);
+        bytes_add_unsigned(&plain, fiber->name);
         bytes_add_unsigned(&plain, fiber->is_timeline);
         bytes_add_signed(&plain, fiber->entered);
     }
@@ -220,6 +221,7 @@ bool drain_load(struct drain *drain, struct reader saved) {
         struct fiber_slot *fiber = map_ensure(drain->fibers, reader_unsigned(&in), sizeof(*fiber));
         fiber->next_turn = (uint32_t)reader_unsigned(&in);
         fiber->track = (uint32_t)reader_unsigned(&in);
+        fiber->name = (uint32_t)reader_unsigned(&in);
         fiber->is_timeline = reader_unsigned(&in);
         fiber->entered = reader_signed(&in);
     }

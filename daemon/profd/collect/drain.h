@@ -22,7 +22,7 @@ struct lane_reader {
 };
 
 struct fiber_slot {
-    uint32_t next_turn, track;
+    uint32_t next_turn, track, name; /* the name is a site */
     bool is_timeline;
     int64_t entered; /* 0 while no thread runs it */
 };

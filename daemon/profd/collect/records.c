@@ -151,7 +151,7 @@ static int end_thread(struct reading *reading, int64_t time) {
 }
 
 static int start_fiber(const struct reading *reading, struct fiber_slot *slot,
-                       const struct record *record, int site, int64_t time) {
+                       const struct record *record, int64_t time) {
     uint32_t id = (uint32_t)record->a, own_tid = 0;
     slot->is_timeline = record->text.length == sizeof(own_tid);
     if (slot->is_timeline)
@@ -164,7 +164,7 @@ static int start_fiber(const struct reading *reading, struct fiber_slot *slot,
         !builder_start_track(builder, id, slot->is_timeline ? TRACK_THREAD : TRACK_FIBER,
                              slot->is_timeline ? own_tid : FIRST_FIBER_TID + (int64_t)id, time))
         return broken(reading, "a fiber started twice");
-    builder_name_track_as_site(builder, id, (uint32_t)site);
+    slot->name = 0;
     slot->track = id;
     return 0;
 }
@@ -181,7 +181,11 @@ static int enter_fiber(struct reading *reading, const struct record *record) {
     TRY(site = find_site(reading, record->id));
     int64_t time = drain_time(reading->drain, record->ticks);
     if (slot->track != id)
-        TRY(start_fiber(reading, slot, record, site, time));
+        TRY(start_fiber(reading, slot, record, time));
+    if (!slot->name || (record->id != ARENA_SITE_NONE && slot->name != (uint32_t)site)) {
+        slot->name = (uint32_t)site;
+        builder_name_track_as_site(reading->drain->builder, id, slot->name);
+    }
     slot->next_turn++;
     slot->entered = MAX(time, 1);
     lane->fiber = id;
@@ -334,6 +338,9 @@ static int read_event(struct reading *reading, const struct record *record) {
     case RECORD_THREAD_NAME:
         builder_name_track(reading->drain->builder, (uint32_t)record->a, record->text,
                            record->flags & 1);
+        return 0;
+    case RECORD_RUN_NAME:
+        builder_name_run(reading->drain->builder, record->text);
         return 0;
     case RECORD_SITE:
         TRY(site = site_map_add_entry(&reading->drain->sites, record->text.bytes,

@@ -1,4 +1,5 @@
-/* Renamed zones, and two timelines of the program's own, whose times are in the past. */
+/* What the drop-ins need: renamed zones, a named run, a pool freed whole, and two timelines of the
+ * program's own, whose times are in the past. */
 #include <profd/profd.h>
 
 #include <time.h>
@@ -23,8 +24,13 @@ int main(void) {
         jobs[i] = profd_zone_begin_at(NULL, "job", PROFD_TO_NUL, start + 100 - 100 * i);
         profd_timeline_leave();
     }
+    profd_run_name("night shift");
+    for (uintptr_t block = 1; block <= 3; block++)
+        PROFD_ALLOC_IN("scratch", (void *)block, 10);
+    profd_free(NULL, "scratch", PROFD_TO_NUL, PROFD_WHOLE_POOL);
+    PROFD_ALLOC_IN("scratch", (void *)1, 7);
     for (uint64_t i = 0; i < 2; i++) {
-        profd_timeline_enter(NULL, 0, i + 7);
+        profd_timeline_enter(i ? "gpu 0" : NULL, PROFD_TO_NUL, i + 7);
         profd_zone_end_at(jobs[i], start + 500);
         profd_timeline_leave();
     }

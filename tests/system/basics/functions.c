@@ -1,6 +1,12 @@
 #include "harness.h"
 
-SYSTEM_SUITE(functions);
+/* The programs are plain, so a sanitized client is preloaded ahead of its own run-time library. */
+static void setup(void) {
+    harness_setup();
+    setenv("ASAN_OPTIONS", "verify_asan_link_order=0", 1);
+}
+
+TestSuite(functions, .init = setup, .fini = harness_teardown);
 
 Test(functions, duktapes_counts_equal_gcovs_from_the_same_run) {
     run_ok("GCOV_PREFIX=$PWD GCOV_PREFIX_STRIP=99 profctl record -o run.profd --functions -- "

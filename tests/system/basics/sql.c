@@ -198,10 +198,23 @@ Test(sql, a_programs_own_timelines_keep_their_ids_and_times) {
     cr_assert_str_eq(rows_of("--db run.profd",
                              "SELECT tid, thread_name, duration_ns, running_ns, depth FROM zones"
                              " WHERE name = 'job' ORDER BY 1"),
-                     "7,dsp,400,400,0\n8,gpu,500,500,0");
+                     "7,dsp,400,400,0\n8,gpu 0,500,500,0");
     cr_assert_str_eq(
         rows_of("--db run.profd",
                 "SELECT sum(self_ns) - max(duration_ns) FROM zones WHERE name != 'job'"),
         "0");
     cr_assert_eq(row_count(ask("mistakes --db run.profd")), 0);
+}
+
+Test(sql, a_program_may_name_its_run_and_free_a_pool_whole) {
+    run_ok("profctl record -o run.profd -- own-timelines");
+    cr_assert_str_eq(rows_of("--db run.profd", "SELECT name FROM runs"), "night shift");
+    assert_contains(run_ok("profctl query --db run.profd"), "run 1: night shift;");
+    yajl_val pool = row_named(ask("memory --db run.profd"), "scratch");
+    assert_integer(pool, "peak_bytes", 30);
+    assert_integer(pool, "live_bytes", 7);
+    cr_assert_str_eq(
+        run_ok("profctl export --db run.profd --format chrome |"
+               " jq -c '[.traceEvents[] | select(.name == \"memory: scratch\") | .args.value]'"),
+        "[10,20,30,0,7]");
 }

@@ -11,7 +11,7 @@ Test(spall, the_old_api_keeps_the_callers_microseconds_and_ids) {
     record("spall-user old");
     assert_rows(ZONES, "outer,0,0,0,10000,null inner,0,1,250,1750,x=1 other,7,0,1000,30000,null");
     assert_rows(TIMELINES, "thread 0 (old.spall) thread 7 (process 2, old.spall)");
-    assert_rows("SELECT text FROM messages", "traces/old.spall");
+    assert_rows("SELECT name FROM runs", "traces/old.spall");
     assert_clean();
 }
 

@@ -6,13 +6,13 @@ SYSTEM_SUITE(macros);
     "SELECT name, depth, color, replace(text, char(10), '|'), value, stack NOT NULL FROM zones "
 #define IN_CXX "WHERE thread_name = 'c++ thread' ORDER BY start_ns, depth"
 #define IN_C "WHERE thread_name = 'c thread' ORDER BY "
-#define MESSAGES                                                                                   \
-    "info,null m,null L,null C,1 LC,2 S,null LS,null CS,3 LCS,4 memory pool discarded: a,null "    \
-    "memory pool discarded: b,null memory pool discarded: c,null memory pool discarded: d,null"
+#define MESSAGES "info,null m,null L,null C,1 LC,2 S,null LS,null CS,3 LCS,4"
 #define FRAMES "frame,mark tick,mark job,start job,finish"
 #define ALLOCATIONS                                                                                \
     "SELECT name, step, count(*), sum(iif(step = 'alloc', size_bytes, 0)) FROM allocations "
-#define POOLS "heap,alloc,4,15 heap,free,4,0 pool,alloc,4,240 pool,free,4,0"
+#define POOLS                                                                                      \
+    "a,free,1,0 b,free,1,0 c,free,1,0 d,free,1,0 heap,alloc,4,15 heap,free,4,0 pool,alloc,4,240 "  \
+    "pool,free,4,0"
 #define LOCKS "SELECT name, step || iif(shared, '*', '') FROM locks "
 
 static void assert_c_macros_are_recorded(void) {
