@@ -92,7 +92,9 @@ static int serve(struct options *options, struct error *err) {
     for (size_t i = 0; i < G_N_ELEMENTS(daemon.signals); i++) {
         uv_signal_init(loop, &daemon.signals[i]);
         daemon.signals[i].data = &daemon;
-        uv_signal_start(&daemon.signals[i], on_signal, stopping_signals[i]);
+        /* Under nohup, a hangup is to stay ignored. */
+        if (stopping_signals[i] != SIGHUP || signal(SIGHUP, SIG_IGN) != SIG_IGN)
+            uv_signal_start(&daemon.signals[i], on_signal, stopping_signals[i]);
     }
     CLEANUP(home_free) struct home *home = NULL;
     TRY(home_new(&home, options->folder, options->store_path, err));

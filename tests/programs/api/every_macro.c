@@ -113,6 +113,11 @@ static void functions(void) {
         profd_zone_end_at(profd_zone_begin_at(site, "at", 2, 0), 0);
         profd_alloc(site, "pool", 4, 16, 1);
         profd_free(site, "pool", 4, 16);
+        profd_free(site, "pool", 4, PROFD_WHOLE_POOL);
+        profd_zone_rename(zone, "renamed", 7);
+        profd_timeline_enter("timeline", 8, 1);
+        profd_timeline_leave();
+        profd_run_name("run");
         profd_thread_reserve(1);
         profd_reset();
         PROFD_RESET();

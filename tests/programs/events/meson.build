@@ -2,3 +2,4 @@ executable('scenes',
   'scenes.c', 'locks.c', 'memory.c', 'series.c', 'tasks.c', 'trouble.c',
   dependencies: program_deps,
 )
+executable('mixed-rounds', 'mixed_rounds.c', dependencies: program_deps)
