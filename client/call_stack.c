@@ -28,9 +28,6 @@ void profd_zone_stack(profd_zone zone, int depth) {
     int saved_errno = errno;
     _Unwind_Backtrace(visit_frame, &walk);
     errno = saved_errno;
-    request_submit(&(struct request){.operation = REQUEST_NOTE,
-                                     .type = RECORD_ZONE_STACK,
-                                     .b = zone,
-                                     .text = walk.addresses,
-                                     .text_length = walk.count});
+    SUBMIT(.operation = REQUEST_NOTE, .type = RECORD_ZONE_STACK, .b = zone, .text = walk.addresses,
+           .text_length = walk.count);
 }

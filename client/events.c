@@ -10,15 +10,11 @@
 #include <string.h>
 
 static __attribute__((noinline)) void emit_slowly(profd_site *site, const char *name, size_t length,
-                                                  unsigned type_and_flags, uint64_t a, uint64_t b) {
-    request_submit(&(struct request){.operation = REQUEST_EVENT,
-                                     .type = (uint8_t)type_and_flags,
-                                     .flags = (uint8_t)(type_and_flags >> 8),
-                                     .site = site,
-                                     .name = name,
-                                     .name_length = length,
-                                     .a = a,
-                                     .b = b});
+                                                  unsigned type_and_flags, uint64_t a, uint64_t b,
+                                                  uintptr_t caller) {
+    SUBMIT_FROM(caller, .operation = REQUEST_EVENT, .type = (uint8_t)type_and_flags,
+                .flags = (uint8_t)(type_and_flags >> 8), .site = site, .name = name,
+                .name_length = length, .a = a, .b = b);
 }
 
 /* An event that follows one on another thread (an acquire, a flow's next step) is @ordered. */
@@ -48,7 +44,7 @@ static inline __attribute__((always_inline)) void emit(profd_site *site, const c
     } else if (thread_is_idle()) {
         return;
     }
-    emit_slowly(site, name, length, (flags & 63) << 8 | type, a, b);
+    emit_slowly(site, name, length, (flags & 63) << 8 | type, a, b, STACK_POINTER());
 }
 
 void profd_flow(profd_site *site, const char *name, size_t length, uint64_t id, int step) {
@@ -100,13 +96,8 @@ void profd_reset(void) {
 void profd_message(profd_site *site, int severity, uint32_t color, const char *text,
                    size_t length) {
     if (!thread_is_idle())
-        request_submit(&(struct request){.operation = REQUEST_EVENT,
-                                         .type = RECORD_MESSAGE,
-                                         .flags = (uint8_t)severity,
-                                         .site = site,
-                                         .a = color,
-                                         .text = text,
-                                         .text_length = length});
+        SUBMIT(.operation = REQUEST_EVENT, .type = RECORD_MESSAGE, .flags = (uint8_t)severity,
+               .site = site, .a = color, .text = text, .text_length = length);
 }
 
 void profd_messagef(profd_site *site, int severity, uint32_t color, const char *format, ...) {
@@ -127,37 +118,31 @@ void profd_messagef(profd_site *site, int severity, uint32_t color, const char *
 profd_span profd_span_begin(profd_site *site, const char *name, size_t length) {
     if (thread_is_idle())
         return 0;
-    return request_submit(&(struct request){
-        .operation = REQUEST_SPAN_BEGIN, .site = site, .name = name, .name_length = length});
+    return SUBMIT(.operation = REQUEST_SPAN_BEGIN, .site = site, .name = name,
+                  .name_length = length);
 }
 
 void profd_span_end(profd_span span) {
     if (span)
-        request_submit(&(struct request){.operation = REQUEST_SPAN_END, .a = span});
+        SUBMIT(.operation = REQUEST_SPAN_END, .a = span);
 }
 
 void profd_fiber_enter(profd_site *site, const char *name, size_t length, uint64_t id) {
     if (!thread_is_idle())
-        request_submit(&(struct request){.operation = REQUEST_FIBER_ENTER,
-                                         .site = site,
-                                         .name = name,
-                                         .name_length = length,
-                                         .a = id});
+        SUBMIT(.operation = REQUEST_FIBER_ENTER, .site = site, .name = name, .name_length = length,
+               .a = id);
 }
 
 void profd_fiber_leave(profd_site *site) {
     /* A thread must not join between a fiber's entry and this, and be blamed for the difference. */
     if (!thread.countdown)
-        request_submit(&(struct request){.operation = REQUEST_FIBER_LEAVE, .site = site});
+        SUBMIT(.operation = REQUEST_FIBER_LEAVE, .site = site);
 }
 
 void profd_timeline_enter(const char *name, size_t length, uint64_t id) {
     if (!thread_is_idle())
-        request_submit(&(struct request){.operation = REQUEST_FIBER_ENTER,
-                                         .flags = 1,
-                                         .name = name,
-                                         .name_length = length,
-                                         .a = id});
+        SUBMIT(.operation = REQUEST_FIBER_ENTER, .flags = 1, .name = name, .name_length = length,
+               .a = id);
 }
 
 void profd_timeline_leave(void) {
@@ -165,23 +150,20 @@ void profd_timeline_leave(void) {
 }
 
 void profd_thread_name(const char *name) {
-    request_submit(&(struct request){.operation = REQUEST_THREAD_NAME, .name = name});
+    SUBMIT(.operation = REQUEST_THREAD_NAME, .name = name);
 }
 
 void profd_run_name(const char *name) {
-    request_submit(&(struct request){.operation = REQUEST_EVENT,
-                                     .type = RECORD_RUN_NAME,
-                                     .text = name,
-                                     .text_length = PROFD_TO_NUL});
+    SUBMIT(.operation = REQUEST_EVENT, .type = RECORD_RUN_NAME, .text = name,
+           .text_length = PROFD_TO_NUL);
 }
 
 int profd_thread_reserve(size_t bytes) {
-    return (int)request_submit(&(struct request){.operation = REQUEST_RESERVE, .a = bytes});
+    return (int)SUBMIT(.operation = REQUEST_RESERVE, .a = bytes);
 }
 
 int profd_recording(void) {
     if (thread.lane->process)
         return 1;
-    return !thread_is_idle() &&
-           request_submit(&(struct request){.operation = REQUEST_IS_RECORDING});
+    return !thread_is_idle() && SUBMIT(.operation = REQUEST_IS_RECORDING);
 }

@@ -84,7 +84,7 @@ uint64_t request_submit(const struct request *request) {
     if (now == ROLE_LEADER && request->operation < REQUEST_OPERATIONS) {
         if (request->operation == REQUEST_RESERVE)
             contact_join(true);
-        struct lane *lane = thread_enter(STACK_POINTER(), operation_loss_kind(request));
+        struct lane *lane = thread_enter(request->stack_pointer, operation_loss_kind(request));
         if (lane) {
             answer = operation_run(lane, request, answer);
             thread_leave(lane);

@@ -37,6 +37,14 @@ struct request {
     uint64_t a, b;
     const void *text;
     size_t text_length;
+    /* That of the program at its call, the same whichever path the event then takes. */
+    uintptr_t stack_pointer;
 };
 
 uint64_t request_submit(const struct request *request);
+
+#define STACK_POINTER() ((uintptr_t)__builtin_dwarf_cfa())
+#define SUBMIT_FROM(caller, ...)                                                                   \
+    request_submit(&(struct request){.stack_pointer = (caller), __VA_ARGS__})
+/* In a public function, or one that is always inlined into it. */
+#define SUBMIT(...) SUBMIT_FROM(STACK_POINTER(), __VA_ARGS__)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "client/lane.h"
+#include "client/request.h"
 
 struct thread {
     struct lane *lane; /* never NULL: a thread without one has a stand-in that is always busy */
@@ -20,8 +21,6 @@ struct thread {
 
 /* Initial-exec, because the other models may call malloc() on first use. */
 extern _Thread_local struct thread thread __attribute__((tls_model("initial-exec")));
-
-#define STACK_POINTER() ((uintptr_t)__builtin_dwarf_cfa())
 
 /* Returns the lane, marked busy, if the fast path is open. */
 static inline __attribute__((always_inline)) struct lane *thread_enter_fast(void) {

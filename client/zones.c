@@ -47,33 +47,34 @@ static bool turn_reserved_block(void) {
     return turned;
 }
 
-SLOW profd_zone begin_slowly(profd_site *site) {
+SLOW profd_zone begin_slowly(profd_site *site, uintptr_t caller) {
     if (turn_reserved_block())
         return profd_zone_begin(site);
-    return request_submit(&(struct request){.operation = REQUEST_BEGIN, .site = site});
+    return SUBMIT_FROM(caller, .operation = REQUEST_BEGIN, .site = site);
 }
 
-SLOW void end_slowly(profd_zone zone) {
+SLOW void end_slowly(profd_zone zone, uintptr_t caller) {
     if (turn_reserved_block())
         profd_zone_end(zone);
     else
-        request_submit(&(struct request){.operation = REQUEST_END, .a = zone});
+        SUBMIT_FROM(caller, .operation = REQUEST_END, .a = zone);
 }
 
-SLOW void submit_slowly(enum request_operation operation, uint64_t a, uint64_t b, uint8_t flags) {
-    request_submit(&(struct request){.operation = operation, .flags = flags, .a = a, .b = b});
+SLOW void hook_slowly(enum request_operation operation, uintptr_t function, uintptr_t caller,
+                      uint8_t flags) {
+    SUBMIT_FROM(caller, .operation = operation, .flags = flags, .a = function, .b = caller);
 }
 
 profd_zone profd_zone_begin(profd_site *site) {
     struct lane *lane = thread_enter_fast();
     if (UNLIKELY(!lane))
-        return thread_is_idle() ? 0 : begin_slowly(site);
+        return thread_is_idle() ? 0 : begin_slowly(site, STACK_POINTER());
     profd_zone handle = lane->stack->last_handle + 1;
     if (UNLIKELY(!site) ||
         !begin_fast(lane, atomic_load_explicit(site_state(site), memory_order_acquire), handle,
                     UINTPTR_MAX)) {
         thread_leave_fast(lane);
-        return begin_slowly(site);
+        return begin_slowly(site, STACK_POINTER());
     }
     lane->stack->last_handle = handle;
     thread_leave_fast(lane);
@@ -94,11 +95,11 @@ FAST bool end_innermost_fast(uint64_t key) {
 
 void profd_zone_end(profd_zone zone) {
     if (LIKELY(zone) && UNLIKELY(!end_innermost_fast(zone)))
-        end_slowly(zone);
+        end_slowly(zone, STACK_POINTER());
 }
 
 /* Returns the zone's key, or 0 if the slow path is needed. */
-static uint64_t begin_named_fast(profd_site *site, const char *name, size_t length, bool pushed) {
+FAST uint64_t begin_named_fast(profd_site *site, const char *name, size_t length, bool pushed) {
     struct lane *lane = thread_enter_fast();
     if (UNLIKELY(!lane))
         return 0;
@@ -116,50 +117,41 @@ profd_zone profd_zone_begin_named(profd_site *site, const char *name, size_t len
         return 0;
     profd_zone zone = begin_named_fast(site, name, length, false);
     return zone ? zone
-                : request_submit(&(struct request){.operation = REQUEST_BEGIN,
-                                                   .site = site,
-                                                   .name = name,
-                                                   .name_length = length});
+                : SUBMIT(.operation = REQUEST_BEGIN, .site = site, .name = name,
+                         .name_length = length);
 }
 
 profd_zone profd_zone_begin_at(profd_site *site, const char *name, size_t length,
                                uint64_t time_ns) {
     if (thread_is_idle())
         return 0;
-    return request_submit(&(struct request){.operation = REQUEST_BEGIN_AT,
-                                            .site = site,
-                                            .name = name,
-                                            .name_length = length,
-                                            .a = time_ns});
+    return SUBMIT(.operation = REQUEST_BEGIN_AT, .site = site, .name = name, .name_length = length,
+                  .a = time_ns);
 }
 
 void profd_zone_end_at(profd_zone zone, uint64_t time_ns) {
     if (zone)
-        request_submit(&(struct request){.operation = REQUEST_END_AT, .a = zone, .b = time_ns});
+        SUBMIT(.operation = REQUEST_END_AT, .a = zone, .b = time_ns);
 }
 
 int profd_zone_push(profd_site *site, const char *name, size_t length) {
     if (begin_named_fast(site, name, length, true))
         return (int)thread.pushed++;
-    return (int)request_submit(&(struct request){
-        .operation = REQUEST_PUSH, .site = site, .name = name, .name_length = length});
+    return (int)SUBMIT(.operation = REQUEST_PUSH, .site = site, .name = name,
+                       .name_length = length);
 }
 
 int profd_zone_pop(void) {
     if (thread.pushed && end_innermost_fast(KEY_PUSHED))
         return (int)--thread.pushed;
-    return (int)request_submit(&(struct request){.operation = REQUEST_POP});
+    return (int)SUBMIT(.operation = REQUEST_POP);
 }
 
-static void note(profd_zone zone, enum record_type type, uint64_t value, const char *text,
-                 size_t length) {
+FAST void note(profd_zone zone, enum record_type type, uint64_t value, const char *text,
+               size_t length) {
     if (zone)
-        request_submit(&(struct request){.operation = REQUEST_NOTE,
-                                         .type = type,
-                                         .a = value,
-                                         .b = zone,
-                                         .text = text,
-                                         .text_length = length});
+        SUBMIT(.operation = REQUEST_NOTE, .type = type, .a = value, .b = zone, .text = text,
+               .text_length = length);
 }
 
 void profd_zone_text(profd_zone zone, const char *text, size_t length) {
@@ -176,8 +168,7 @@ void profd_zone_color(profd_zone zone, uint32_t color) {
 
 void profd_zone_rename(profd_zone zone, const char *name, size_t length) {
     if (zone && name)
-        request_submit(&(struct request){
-            .operation = REQUEST_RENAME, .name = name, .name_length = length, .b = zone});
+        SUBMIT(.operation = REQUEST_RENAME, .name = name, .name_length = length, .b = zone);
 }
 
 /* What -finstrument-functions calls. */
@@ -202,7 +193,7 @@ void __cyg_profile_func_enter(void *function, void *caller) {
     } else if (thread_is_idle()) {
         return;
     }
-    submit_slowly(REQUEST_FUNCTION_ENTER, address, STACK_POINTER(), 0);
+    hook_slowly(REQUEST_FUNCTION_ENTER, address, STACK_POINTER(), 0);
 }
 
 void __cyg_profile_func_exit(void *function, void *caller) {
@@ -221,6 +212,6 @@ void __cyg_profile_func_exit(void *function, void *caller) {
     } else if (thread_is_idle()) {
         return;
     }
-    submit_slowly(REQUEST_FUNCTION_EXIT, (uintptr_t)function, STACK_POINTER(), frame_is_gone);
+    hook_slowly(REQUEST_FUNCTION_EXIT, (uintptr_t)function, STACK_POINTER(), frame_is_gone);
 }
 // NOLINTEND(bugprone-reserved-identifier)

@@ -66,6 +66,12 @@ int greeting_receive(struct greeting *greeting, struct error *err) {
                              .msg_control = &control,
                              .msg_controllen = sizeof(control)};
     ssize_t length = recvmsg(greeting->socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    /* The kernel looks at the queue and then at the peer, so it reports the end if the hello and
+     * the close both come between the two. By then the queue can no longer change. */
+    if (length == 0 && message.msg_controllen == 0) {
+        message.msg_controllen = sizeof(control);
+        length = recvmsg(greeting->socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    }
     if (length < 0)
         return errno == EAGAIN ? -EAGAIN : 0;
     int n_fds = take_descriptors(greeting, &message);
