@@ -42,6 +42,8 @@ extern const struct command command_status;
 extern const struct command command_enable;
 extern const struct command command_disable;
 extern const struct command command_export;
+#define ROW_COMMAND(name) extern const struct command command_##name;
+#include "rows/all.h"
 
 /* @argv starts at the command's name. Returns the exit status, or -errno. */
 int command_run(const struct command *command, int argc, char **argv, struct error *err);

@@ -4,7 +4,10 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &command_record, &command_status, &command_enable, &command_disable, &command_export, NULL,
+    &command_record, &command_status, &command_enable, &command_disable, &command_export,
+#define ROW_COMMAND(name) &command_##name,
+#include "rows/all.h"
+    NULL,
 };
 
 static void print_line(const char *name, const char *summary) {

@@ -1,13 +1,2 @@
-profctl_sources = files(
-  'ask.c',
-  'child.c',
-  'command.c',
-  'environment.c',
-  'export.c',
-  'link.c',
-  'main.c',
-  'record.c',
-  'status.c',
-  'switch.c',
-)
-profctl = executable('profctl', profctl_sources, dependencies: engine_dep, install: true)
+profctl_sources = files(run_command(list_sources, meson.current_source_dir(), '', check: true).stdout().split())
+profctl = executable('profctl', profctl_sources, dependencies: [engine_dep, dependency('ncursesw')], install: true)

@@ -1,27 +1,12 @@
 profd_inc = include_directories('.')
-profd_sources = files(
-  'collect/arena_view.c',
-  'collect/checkpoint.c',
-  'collect/clock.c',
-  'collect/collector.c',
-  'collect/drain.c',
-  'collect/listener.c',
-  'collect/producer.c',
-  'collect/records.c',
-  'collect/roster.c',
-  'collect/site_map.c',
-  'collect/symbol_reader.c',
-  'collect/symbols.c',
-  'collect/vitals.c',
-  'serve/controls.c',
-  'serve/server.c',
-  'serve/session.c',
-  'home.c',
-)
+profd_sources = files(run_command(list_sources, meson.current_source_dir(), 'main.c', check: true).stdout().split())
 profd_uses = [
   engine_dep,
   dependency('libuv', version: '>= 1.44'),
   dependency('libdw'),
+  dependency('libelf'),
+  dependency('libsystemd'),
+  dependency('inih'),
   dependency('libxxhash', version: '>= 0.8'),
   cc.find_library('iberty'),
 ]

@@ -5,3 +5,9 @@ foreach area : ['basics', 'client', 'daemon', 'events', 'api', 'tracy', 'dropins
   subdir(area)
   program_folders += meson.current_build_dir() / area
 endforeach
+foreach area : ['live', 'streams', 'import', 'fleet', 'compare', 'report', 'sampling', 'service', 'packages', 'retention']
+  if import('fs').exists(area / 'meson.build')
+    subdir(area)
+    program_folders += meson.current_build_dir() / area
+  endif
+endforeach

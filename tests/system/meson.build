@@ -13,3 +13,8 @@ harness_dep = declare_dependency(
 foreach area : ['basics', 'client', 'daemon', 'events', 'api', 'exports', 'tracy', 'dropins']
   subdir(area)
 endforeach
+foreach area : ['live', 'streams', 'import', 'fleet', 'compare', 'report', 'sampling', 'service', 'packages', 'retention']
+  if import('fs').exists(area / 'meson.build')
+    subdir(area)
+  endif
+endforeach

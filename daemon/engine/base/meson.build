@@ -1,8 +1,4 @@
-base_sources = files(
-  'compress.c',
-  'error.c',
-  'text.c',
-)
+base_sources = files(run_command(list_sources, meson.current_source_dir(), '', check: true).stdout().split())
 base_uses = [glib_dep, zstd_dep]
 base_dep = declare_dependency(
   link_with: static_library('base', base_sources,

@@ -6,7 +6,10 @@
 
 const struct exporter *const exporters[] = {
     &exporter_perfetto,   &exporter_chrome, &exporter_spall,  &exporter_folded,
-    &exporter_speedscope, &exporter_pprof,  &exporter_sqlite, NULL,
+    &exporter_speedscope, &exporter_pprof,  &exporter_sqlite,
+#define ROW_EXPORTER(name) &exporter_##name,
+#include "rows/all.h"
+    NULL,
 };
 
 int export_find(const struct exporter **out, const char *format, struct error *err) {

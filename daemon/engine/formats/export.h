@@ -23,6 +23,8 @@ struct exporter {
 extern const struct exporter *const exporters[];
 extern const struct exporter exporter_perfetto, exporter_chrome, exporter_spall;
 extern const struct exporter exporter_speedscope, exporter_folded, exporter_pprof, exporter_sqlite;
+#define ROW_EXPORTER(name) extern const struct exporter exporter_##name;
+#include "rows/all.h"
 
 int export_find(const struct exporter **out, const char *format, struct error *err);
 /* Writes to @path, or to standard output if that is NULL. @report gets a title and notes. */

@@ -12,7 +12,10 @@ const struct question_kind *const question_kinds[] = {
     &question_tree,       &question_memory,    &question_locks,
     &question_frames,     &question_plots,     &question_messages,
     &question_fibers,     &question_flows,     &question_mistakes,
-    &question_postmortem, &question_sql,       NULL,
+    &question_postmortem, &question_sql,
+#define ROW_QUESTION(name) &question_##name,
+#include "rows/all.h"
+    NULL,
 };
 
 static int parse_text(void *field, const char *text, struct error *err) {
@@ -75,6 +78,8 @@ const struct question_option question_options[] = {
     {"since", "TIME", "from this far into the run; -10s counts back from its end", parse_bound,
      FIELD(filter.since)},
     {"until", "TIME", "up to this far into the run", parse_bound, FIELD(filter.until)},
+#define ROW_OPTION(...) {__VA_ARGS__},
+#include "rows/all.h"
     {0},
 };
 

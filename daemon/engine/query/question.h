@@ -34,6 +34,8 @@ struct question {
     int64_t last;  /* 0 for the usual number */
     const char *sort, *by, *grep, *severity, *sql;
     int64_t timeout_ns;
+#define ROW_QUESTION_FIELD(declaration) declaration;
+#include "rows/all.h"
     GStringChunk *texts;
 };
 

@@ -1,17 +1,4 @@
-store_sources = files(
-  'call_stack.c',
-  'chunks.c',
-  'cursor.c',
-  'database.c',
-  'lock.c',
-  'schema.c',
-  'selection.c',
-  'totals.c',
-  'sql_module.c',
-  'sql_views.c',
-  'windows.c',
-  'writer.c',
-)
+store_sources = files(run_command(list_sources, meson.current_source_dir(), 'sql_extension.c', check: true).stdout().split())
 store_uses = [trace_dep, sqlite_dep]
 store_dep = declare_dependency(
   link_with: static_library('store', store_sources,

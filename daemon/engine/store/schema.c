@@ -90,7 +90,10 @@ static const char views[] =
     "CREATE VIEW losses AS SELECT p.run, p.id AS process, p.pid, l.track AS thread, t.tid, l.kind,"
     "  l.start_ns - r.start_ns AS start_ns, l.end_ns - r.start_ns AS end_ns, l.count"
     "  FROM loss l JOIN process p ON p.id = l.process JOIN run r ON r.id = p.run"
-    "  LEFT JOIN track t ON t.process = l.process AND t.id = l.track;";
+    "  LEFT JOIN track t ON t.process = l.process AND t.id = l.track;"
+#define ROW_SCHEMA(sql) sql
+#include "rows/all.h"
+    ;
 
 void schema_create(struct database *database) {
     g_autofree char *script = g_strdup_printf(

@@ -1,0 +1,1 @@
+/* The rows that compare adds to the shared tables; see all.h. */

@@ -1,0 +1,1 @@
+/* The rows that sampling adds to the shared tables; see all.h. */

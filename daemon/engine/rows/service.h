@@ -1,0 +1,1 @@
+/* The rows that service adds to the shared tables; see all.h. */

@@ -1,0 +1,37 @@
+#include "serve/control.h"
+
+#include "proto/ticks.h"
+
+#include <errno.h>
+
+void control_start_run(const struct collector_state *state, void *data) {
+    struct control *control = data;
+    g_autofree char *command = g_utf8_make_valid(control_text(control, "command"), -1);
+    database_begin_writing(state->database);
+    int64_t run = writer_start_run(
+        state->database, &(struct run_start){(uint64_t)control_number(control, "token"), command,
+                                             clock_now(), (int64_t)clock_ns(CLOCK_REALTIME), true});
+    control->result = database_commit(state->database, control->err);
+    table_set_field(control->table, "run", CELL_INT(run));
+    table_set_field(control->table, "refused", CELL_INT(state->roster->refusals));
+}
+
+void control_end_run(const struct collector_state *state, void *data) {
+    struct control *control = data;
+    if (state->store_trouble) {
+        control->result =
+            error_set(control->err, -EIO, "cannot write the store: %s", state->store_trouble);
+        return;
+    }
+    int64_t token = control_number(control, "token");
+    database_begin_writing(state->database);
+    writer_end_run(state->database,
+                   &(struct run_end){(uint64_t)token,
+                                     MIN(control_number(control, "time"), clock_now()),
+                                     (int)control_number(control, "pid"),
+                                     (int)control_number(control, "exit_status"),
+                                     (int)control_number(control, "signal")});
+    control->result = database_commit(state->database, control->err);
+    if (state->roster->refusals > control_number(control, "refused"))
+        table_note(control->table, "The daemon refused %s.", state->roster->last_refusal);
+}

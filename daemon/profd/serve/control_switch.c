@@ -1,0 +1,64 @@
+#include "serve/control.h"
+
+#include "base/map.h"
+#include "proto/rules.h"
+
+#include <errno.h>
+
+struct cell control_rules(struct control *control, const struct producer *producer) {
+    char rules[ARENA_RULES_BYTES];
+    arena_view_copy_rules(producer->view, rules);
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (const char *rule = rules; *rule; rule += strlen(rule) + 1)
+        if (list->len || rule[0] == '-')
+            g_string_append_printf(list, "%s%s%s", list->len ? ", " : "",
+                                   rule[0] == '+' ? "not " : "", rule + 1);
+    return control_cell(control, list->str);
+}
+
+static bool picks_producer(const struct control *control, const struct producer *producer) {
+    const char *pattern = control_text(control, "process"), *name = producer->view->identity.name;
+    int64_t run = control_number(control, "run");
+    return (!run || run == producer->run) &&
+           (!pattern[0] || control_number(control, "process") == producer->pid ||
+            rules_match(pattern, strlen(pattern), name, strlen(name)));
+}
+
+void control_switch(const struct collector_state *state, void *data) {
+    struct control *control = data;
+    const char *pattern = control_text(control, "pattern");
+    bool off = strcmp(control->name, "disable") == 0, known = false;
+    if (!pattern[0]) {
+        control->result =
+            error_set(control->err, -EINVAL, "%s needs a category or a zone's name", control->name);
+        return;
+    }
+    TABLE_COLUMNS(control->table, {"run", "RUN"}, {"pid", "PID"}, {"name", "NAME"},
+                  {"switched_off", "OFF"});
+    POINTERS_FOR_EACH(struct producer, producer, state->roster->producers) {
+        if (!picks_producer(control, producer))
+            continue;
+        if (!producer_add_rule(producer, pattern, off))
+            control->result =
+                error_set(control->err, -ENOSPC,
+                          "pid %d has %d bytes of rules already; `profctl enable '*'` clears them",
+                          producer->pid, ARENA_RULES_BYTES);
+        QUERY(sites, state->database, "SELECT name, category FROM site WHERE process = ?",
+              INTEGER(producer->id));
+        while (!known && rows_next(&sites))
+            for (int column = 0; column < 2; column++)
+                known |= rules_match(pattern, strlen(pattern), rows_text(&sites, column),
+                                     strlen(rows_text(&sites, column)));
+        struct cell cells[] = {CELL_INT(producer->run), CELL_INT(producer->pid),
+                               control_cell(control, producer->view->identity.name),
+                               control_rules(control, producer)};
+        g_array_append_vals(control->cells, cells, G_N_ELEMENTS(cells));
+    }
+    if (control->cells->len == 0)
+        control->result =
+            error_set(control->err, -ESRCH,
+                      "no running program matches; set PROFD_OFF to start one with zones off");
+    else if (!known)
+        table_note(control->table,
+                   "No zone or category recorded so far matches '%s'; later ones may.", pattern);
+}
