@@ -228,10 +228,3 @@ const char *notes(yajl_val answer) {
         g_string_append_printf(lines, "%s\n", list->u.array.values[i]->u.string);
     return keep(g_string_free(lines, FALSE));
 }
-
-void need_oracle(const char *what, const char *probe) {
-    if (run("%s", probe).status == 0)
-        return;
-    cr_assert_null(getenv("PROFD_TEST_ORACLES"), "%s is missing", what);
-    cr_skip_test("%s is missing; ./dev oracles installs it", what);
-}

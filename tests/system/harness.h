@@ -17,9 +17,6 @@ void harness_setup(void);
 void harness_teardown(void);
 /* Sanitizers bring threads, handlers and mappings of their own, which some promises exclude. */
 bool harness_is_sanitized(void);
-/* Skips the test unless the shell command @probe succeeds; fails it instead if PROFD_TEST_ORACLES is
- * set, as in CI. For what `./dev oracles` installs. */
-void need_oracle(const char *what, const char *probe);
 const char *text(const char *format, ...) PRINTF_LIKE(1);
 const char *read_file(const char *path);
 
