@@ -39,25 +39,43 @@ static pid_t start(char **argv, char **environment, const sigset_t *mask, struct
     return cause ? error_set(err, -cause, "cannot run %s: %s", argv[0], g_strerror(cause)) : pid;
 }
 
-int child_run(char **argv, char **environment, struct child_end *end, struct error *err) {
-    sigset_t awaited, before;
-    sigemptyset(&awaited);
-    const int signals[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP};
+static sigset_t stop_signals(void) {
+    sigset_t set;
+    sigemptyset(&set);
+    const int signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
-        sigaddset(&awaited, signals[i]);
+        sigaddset(&set, signals[i]);
+    return set;
+}
+
+bool child_stop_is_pending(void) {
+    sigset_t stops = stop_signals();
+    return sigtimedwait(&stops, NULL, &(struct timespec){0}) > 0;
+}
+
+int child_run(char **argv, char **environment, struct child_end *end, struct error *err) {
+    /* Every child gets the mask that we were started with. */
+    static sigset_t before;
+    static bool is_first = true;
+    sigset_t awaited = stop_signals();
+    sigaddset(&awaited, SIGCHLD);
     signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &awaited, &before);
+    sigprocmask(SIG_BLOCK, &awaited, is_first ? &before : NULL);
+    is_first = false;
     pid_t pid;
     TRY(pid = start(argv, environment, &before, err));
     int status = 0;
+    bool was_asked_to_stop = false;
     while (waitpid(pid, &status, WNOHANG) == 0) {
         siginfo_t info;
+        if (sigwaitinfo(&awaited, &info) <= 0 || info.si_signo == SIGCHLD)
+            continue;
+        was_asked_to_stop = true;
         /* What the terminal sends, it sends to the child as well. */
-        if (sigwaitinfo(&awaited, &info) > 0 && info.si_signo != SIGCHLD &&
-            info.si_code != SI_KERNEL)
+        if (info.si_code != SI_KERNEL)
             kill(pid, info.si_signo);
     }
     *end = (struct child_end){pid, WIFEXITED(status) ? WEXITSTATUS(status) : 0,
-                              WIFSIGNALED(status) ? WTERMSIG(status) : 0};
+                              WIFSIGNALED(status) ? WTERMSIG(status) : 0, was_asked_to_stop};
     return 0;
 }

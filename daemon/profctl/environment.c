@@ -61,6 +61,44 @@ static int check_variables(char **environment, struct error *err) {
     return 0;
 }
 
+static int add_labels(GPtrArray *labels, const char *list, const char *source, struct error *err) {
+    g_auto(GStrv) items = g_strsplit(list ? list : "", ",", -1);
+    for (char **item = items; *item; item++) {
+        const char *label = g_strstrip(*item);
+        size_t key = strspn(label, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.-");
+        bool valid = key > 0 && label[key] == '=' && g_utf8_validate(label, -1, NULL);
+        for (const char *at = label; valid && *at; at++)
+            valid = !g_ascii_iscntrl(*at);
+        if (!valid)
+            return error_set(err, -EINVAL,
+                             "%s takes KEY=VALUE, with a key of letters, digits and _.- and a "
+                             "value of UTF-8 text without commas, not '%s'",
+                             source, label);
+        for (guint i = labels->len; i-- > 0;)
+            if (strncmp(labels->pdata[i], label, key + 1) == 0)
+                g_ptr_array_remove_index(labels, i);
+        g_ptr_array_add(labels, g_strdup(label));
+    }
+    return 0;
+}
+
+/* Of two values for one key, the later is kept. */
+static int set_labels(char ***environment, const char *given, struct error *err) {
+    enum { MAX_BYTES = 255 };
+    g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
+    TRY(add_labels(labels, getenv("PROFD_LABELS"), "PROFD_LABELS", err));
+    TRY(add_labels(labels, given, "--label", err));
+    if (labels->len == 0)
+        return 0;
+    g_ptr_array_add(labels, NULL);
+    g_autofree char *list = g_strjoinv(",", (char **)labels->pdata);
+    if (strlen(list) > MAX_BYTES)
+        return error_set(err, -E2BIG, "the labels take %zu bytes, and the limit is %d",
+                         strlen(list), MAX_BYTES);
+    *environment = g_environ_setenv(*environment, "PROFD_LABELS", list, TRUE);
+    return 0;
+}
+
 static char *find_library(const char *installed, const char *built) {
     g_autofree char *relative = g_build_filename(PROFD_LIBDIR_FROM_BINDIR, installed, NULL);
     return link_find_companion(relative, built);
@@ -100,6 +138,7 @@ int environment_new(char ***out, struct command_line *line, struct error *err) {
     if (min_duration)
         environment = g_environ_setenv(environment, "PROFD_MIN_DURATION", min_duration, TRUE);
     TRY(check_variables(environment, err));
+    TRY(set_labels(&environment, command_line_take(line, "label"), err));
     for (size_t i = 0; i < G_N_ELEMENTS(preloads); i++)
         if (command_line_take(line, preloads[i].flag))
             TRY(add_preload(&environment, preloads[i].installed, preloads[i].built, err));

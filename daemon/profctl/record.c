@@ -13,13 +13,15 @@
 #include <sys/random.h>
 #include <sys/wait.h>
 
+enum { MAX_REPEATS = 10000 };
+
 struct recording {
     const char *output;
     char *private_folder;
     pid_t private_daemon;
     struct link *link;
     GHashTable *request; /* what start_run and end_run are told */
-    int64_t run;
+    int64_t run, first_run;
 };
 
 /* Returns false if the daemon could not store everything. */
@@ -75,11 +77,16 @@ static int start_run(struct recording *recording, char **argv, char ***environme
     int64_t token = 0;
     if (getrandom(&token, sizeof(token), 0) != sizeof(token))
         return error_set(err, -errno, "cannot get random bytes: %s", g_strerror(errno));
+    g_hash_table_remove_all(recording->request);
     set_number(recording, "token", token);
+    if (recording->first_run)
+        set_number(recording, "recording", recording->first_run);
     g_hash_table_insert(recording->request, "command", g_strjoinv(" ", argv));
     CLEANUP(table_free) struct table *answer = table_new(&ask_discard);
     TRY(link_ask(recording->link, "start_run", recording->request, answer, err));
     recording->run = ask_field(answer, "run").integer;
+    if (!recording->first_run)
+        recording->first_run = recording->run;
     set_number(recording, "refused", ask_field(answer, "refused").integer);
     g_autofree char *hex = g_strdup_printf("%" PRIx64, (uint64_t)token);
     g_autofree char *absolute = g_canonicalize_filename(recording->link->folder, NULL);
@@ -108,6 +115,7 @@ static void suggest(const char *command, const char *output) {
                                                    : output);
 }
 
+/* Returns whether the run has any process. */
 static int end_run(struct recording *recording, const struct child_end *end, struct error *err) {
     set_number(recording, "time", (int64_t)clock_ns(CLOCK_MONOTONIC));
     set_number(recording, "pid", end->pid);
@@ -125,15 +133,30 @@ static int end_run(struct recording *recording, const struct child_end *end, str
     TRY(result);
     g_hash_table_remove_all(recording->request);
     set_number(recording, "run", recording->run);
+    return ask_and_log(recording, "processes", err);
+}
+
+/* Returns the last command's status. */
+static int record_runs(struct recording *recording, char **argv, char ***environment,
+                       int64_t repeats, struct error *err) {
+    struct child_end end;
     int has_processes;
-    TRY(has_processes = ask_and_log(recording, "processes", err));
+    int64_t done = 0;
+    do {
+        TRY(start_run(recording, argv, environment, err));
+        TRY(child_run(argv, *environment, &end, err));
+        TRY(has_processes = end_run(recording, &end, err));
+    } while (++done < repeats && !end.signal && !end.exit_status && !end.was_asked_to_stop &&
+             !child_stop_is_pending());
+    if (done < repeats)
+        log_line("stopped after %" PRId64 " of %" PRId64 " runs", done, repeats);
     if (has_processes)
-        suggest(end->signal && end->signal != SIGINT ? "postmortem" : "query --top 20",
+        suggest(end.signal && end.signal != SIGINT ? "postmortem" : "query --top 20",
                 recording->output);
-    if (!stop_private_daemon(recording))
-        return error_set(err, -EIO, "%s may be incomplete: profd did not stop cleanly",
-                         recording->output);
-    return 0;
+    if (end.signal)
+        return 128 + end.signal;
+    /* Fewer runs than were asked for is no success, even if the last one was. */
+    return done < repeats && !end.exit_status ? 128 + SIGINT : end.exit_status;
 }
 
 static int run_record(const struct command *command, struct command_line *line, struct error *err) {
@@ -142,17 +165,23 @@ static int run_record(const struct command *command, struct command_line *line, 
         return error_set(err, -EINVAL,
                          "record needs a command to run, as in `profctl record -- ./program`");
     TRY(child_check(line->words[0], err));
+    const char *repeat = command_line_take(line, "repeat");
+    gint64 repeats = 1;
+    if (repeat && !g_ascii_string_to_signed(repeat, 10, 1, MAX_REPEATS, &repeats, NULL))
+        return error_set(err, -EINVAL, "--repeat takes a number from 1 to %d, not '%s'",
+                         MAX_REPEATS, repeat);
     g_auto(GStrv) environment = NULL;
     TRY(environment_new(&environment, line, err));
     CLEANUP(recording_free) struct recording *recording = g_new0(struct recording, 1);
     recording->output = command_line_take(line, "output");
     recording->request = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     TRY(reach_daemon(recording, err));
-    TRY(start_run(recording, line->words, &environment, err));
-    struct child_end end;
-    TRY(child_run(line->words, environment, &end, err));
-    TRY(end_run(recording, &end, err));
-    return end.signal ? 128 + end.signal : end.exit_status;
+    int status;
+    TRY(status = record_runs(recording, line->words, &environment, repeats, err));
+    if (!stop_private_daemon(recording))
+        return error_set(err, -EIO, "%s may be incomplete: profd did not stop cleanly",
+                         recording->output);
+    return status;
 }
 
 const struct command command_record = {
@@ -161,6 +190,7 @@ const struct command command_record = {
     .words = "-- COMMAND...",
     .examples = "profctl record -- ./game --level 3\n"
                 "profctl record -o game.profd -- ./game\n"
+                "profctl record --repeat 5 --label branch=main -o base.profd -- ./benchmark\n"
                 "profctl record --functions -- ./built-with-finstrument-functions",
     .flags =
         (const struct flag[]){
@@ -172,6 +202,8 @@ const struct command command_record = {
             {"locks", 0, NULL, "record pthread mutexes and rwlocks"},
             {"min-duration", 0, "TIME",
              "keep only zones this long singly; counts and totals cover all"},
+            {"repeat", 0, "N", "run it N times, as one recording; a failure ends the series"},
+            {"label", 0, "KEY=VALUE", "label its processes; give several with commas"},
             {0},
         },
     .words_end_flags = true,
