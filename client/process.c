@@ -148,6 +148,7 @@ static void describe(struct arena_identity *identity, const struct process *proc
     identity->image = image_identity();
     identity->pid = getpid();
     identity->min_duration_ns = settings.min_duration_ns;
+    memcpy(identity->labels, settings.labels, sizeof(identity->labels));
     size_t length =
         system_read_file("/proc/self/cmdline", identity->command, sizeof(identity->command));
     /* libc has not named the program yet when .preinit_array runs. */

@@ -34,6 +34,17 @@ static bool read_folder(void) {
     return true;
 }
 
+/* Past the limit, whole labels are left out: half a value would name something else. */
+static void read_labels(void) {
+    const char *labels = variable("PROFD_LABELS");
+    size_t length = strnlen(labels, sizeof(settings.labels));
+    if (length == sizeof(settings.labels)) {
+        const char *comma = memrchr(labels, ',', length);
+        length = comma ? (size_t)(comma - labels) : 0;
+    }
+    memcpy(settings.labels, labels, length);
+}
+
 static void read_variables(void) {
     settings.enabled = read_folder() && !variable_is("PROFD_ENABLE", "0");
     settings.waits_when_full = variable_is("PROFD_ON_FULL", "wait");
@@ -41,6 +52,7 @@ static void read_variables(void) {
     /* Copied, because programs that set their title write over the environment. */
     const char *patterns = variable("PROFD_OFF");
     memcpy(settings.switched_off, patterns, strnlen(patterns, sizeof(settings.switched_off) - 1));
+    read_labels();
 
     uint64_t value;
     const char *text = variable("PROFD_MEMORY");

@@ -15,6 +15,7 @@ struct settings {
     uint64_t min_duration_ns;
     uint64_t run_token;
     char switched_off[ARENA_RULES_BYTES]; /* patterns, with commas between them */
+    char labels[ARENA_LABELS_BYTES];
     char folder[FOLDER_BYTES];            /* empty unless PROFD_DIR names one */
     char user_folder[FOLDER_BYTES];
 };

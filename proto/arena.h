@@ -27,6 +27,7 @@ enum {
     ARENA_MAX_FIBERS = 1 << 14,
     ARENA_MAX_MODULES = 1024,
     ARENA_RULES_BYTES = 2048,
+    ARENA_LABELS_BYTES = 256,
 };
 
 enum arena_clock { ARENA_CLOCK_COUNTER = 1, ARENA_CLOCK_MONOTONIC };
@@ -73,6 +74,7 @@ struct arena_identity {
     uint64_t min_duration_ns;
     char name[64];
     char command[888];
+    char labels[ARENA_LABELS_BYTES]; /* "key=value,key=value" */
 };
 
 struct arena_header {
@@ -137,9 +139,9 @@ enum {
     ARENA_SITE_MAX_BYTES = 32 + ARENA_NAME_BYTES + 2 * ARENA_PATH_BYTES + 2 * ARENA_LABEL_BYTES,
 };
 
-static_assert(sizeof(struct arena_identity) == 1024, "arena ABI changed");
-static_assert(offsetof(struct arena_header, stamp) == 1152, "arena ABI changed");
-static_assert(offsetof(struct arena_header, rules) == 1280, "arena ABI changed");
+static_assert(sizeof(struct arena_identity) == 1280, "arena ABI changed");
+static_assert(offsetof(struct arena_header, stamp) == 1408, "arena ABI changed");
+static_assert(offsetof(struct arena_header, rules) == 1536, "arena ABI changed");
 static_assert(sizeof(struct arena_lane) == 256, "arena ABI changed");
 static_assert(offsetof(struct arena_lane, tail) == 128, "arena ABI changed");
 static_assert(sizeof(struct arena_site) == 32, "arena ABI changed");

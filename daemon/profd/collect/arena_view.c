@@ -1,5 +1,7 @@
 #include "collect/arena_view.h"
 
+#include "proto/labels.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -30,6 +32,9 @@ static int check_identity(struct arena_identity *identity, struct error *err) {
         return error_set(err, -EINVAL, "its arena's header is past the limits");
     identity->name[sizeof(identity->name) - 1] = '\0';
     identity->command[sizeof(identity->command) - 1] = '\0';
+    char labels[ARENA_LABELS_BYTES] = "";
+    labels_normalize(identity->labels, strnlen(identity->labels, sizeof(labels) - 1), labels);
+    memcpy(identity->labels, labels, sizeof(labels));
     return 0;
 }
 

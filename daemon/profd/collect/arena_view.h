@@ -11,7 +11,7 @@
 
 struct arena_view {
     int fd;
-    struct arena_identity identity;
+    struct arena_identity identity; /* its texts are terminated, and its labels well formed */
     struct arena_layout layout;
     struct arena_header *header;
     struct arena_lane *lanes;
