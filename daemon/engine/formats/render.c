@@ -4,9 +4,10 @@
 #include <string.h>
 
 static const struct render_format formats[] = {
-    {"table", render_text},
+    {"table", render_text, .for_people = true},
     {"json", render_json},
     {"csv", render_csv},
+    {"markdown", render_markdown, .for_people = true},
 };
 
 static int take_rows(struct sink *sink, const struct table *table, bool last) {

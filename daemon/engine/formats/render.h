@@ -20,6 +20,7 @@ struct renderer {
 struct render_format {
     const char *name;
     void (*write)(struct renderer *renderer, const struct table *table, bool last);
+    bool for_people; /* it shows titles and units, where programs get keys and plain numbers */
 };
 
 /* Fails if there is no such format. */
@@ -30,5 +31,19 @@ DEFINE_CLEANUP(struct renderer *, renderer_free)
 void render_text(struct renderer *renderer, const struct table *table, bool last);
 void render_json(struct renderer *renderer, const struct table *table, bool last);
 void render_csv(struct renderer *renderer, const struct table *table, bool last);
+void render_markdown(struct renderer *renderer, const struct table *table, bool last);
+
+struct layout {
+    int width; /* in terminal cells */
+    bool shown, is_text, has_bar;
+    double largest;
+};
+
+/* One for each column, judged by the table's present rows. */
+struct layout *render_layouts(const struct table *table);
+/* As people read it: with its unit, and with control characters spelled out. */
+char *render_cell(const struct cell *cell, enum unit unit);
+/* 0 for a text or a null. */
+double render_number(const struct cell *cell);
 /* The shortest digits that read back as @value. */
 const char *render_real(char buffer[G_ASCII_DTOSTR_BUF_SIZE], double value);

@@ -4,7 +4,6 @@
 #include "base/map.h"
 #include "base/text.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 enum { GAP = 2, BAR_WIDTH = 10, LONG_TEXT = 60, ROOMY_TEXT = 28, NARROWEST_TEXT = 8 };
@@ -14,69 +13,6 @@ enum { GAP = 2, BAR_WIDTH = 10, LONG_TEXT = 60, ROOMY_TEXT = 28, NARROWEST_TEXT 
 #define CYAN "\033[36m"
 #define YELLOW "\033[33m"
 #define PLAIN "\033[0m"
-
-struct layout {
-    int width;
-    bool shown, is_text, has_bar;
-    double largest;
-};
-
-static char *format_date(int64_t unix_ns) {
-    g_autoptr(GDateTime) date = g_date_time_new_from_unix_local(unix_ns / 1000000000);
-    return date ? g_date_time_format(date, "%F %T") : g_strdup("-");
-}
-
-static char *format_cell(const struct cell *cell, enum unit unit) {
-    if (cell->type == CELL_NULL)
-        return g_strdup("-");
-    if (cell->type == CELL_TEXT)
-        return text_for_terminal(cell->text);
-    if (cell->type == CELL_BOOLEAN)
-        return g_strdup(cell->integer ? "yes" : "no");
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
-    if (cell->type == CELL_REAL)
-        return unit == UNIT_NONE ? g_strdup(render_real(digits, cell->real))
-                                 : g_strdup_printf("%.6g", cell->real);
-    switch (unit) {
-    case UNIT_COUNT:
-        return g_strdup(text_count(cell->integer).text);
-    case UNIT_DURATION:
-        return g_strdup(text_duration(cell->integer).text);
-    case UNIT_TIME:
-        return g_strdup_printf("%.6f s", (double)cell->integer / 1e9);
-    case UNIT_BYTES:
-        return g_strdup(text_bytes(cell->integer).text);
-    case UNIT_DATE:
-        return format_date(cell->integer);
-    default:
-        return g_strdup_printf("%" PRId64, cell->integer);
-    }
-}
-
-static double number_in(const struct cell *cell) {
-    return cell->type == CELL_REAL   ? cell->real
-           : cell->type == CELL_TEXT ? 0
-                                     : (double)cell->integer;
-}
-
-static struct layout measure(const struct table *table, size_t index) {
-    const struct column *column = table_column(table, index);
-    if (!column->title)
-        return (struct layout){0};
-    g_autofree char *title = text_for_terminal(column->title);
-    struct layout layout = {.width = text_width(title),
-                            .shown = !(column->style & STYLE_IF_ANY),
-                            .has_bar = column->style & STYLE_BAR};
-    for (size_t row = 0; row < table_rows(table); row++) {
-        const struct cell *cell = table_cell(table, row, index);
-        g_autofree char *text = format_cell(cell, column->unit);
-        layout.width = MAX(layout.width, text_width(text));
-        layout.is_text |= cell->type == CELL_TEXT;
-        layout.shown |= cell->type == CELL_TEXT ? cell->text[0] != '\0' : number_in(cell) != 0;
-        layout.largest = MAX(layout.largest, number_in(cell));
-    }
-    return layout;
-}
 
 /* The line's width if no text were wider than @text_limit. */
 static int line_width(const struct layout *layouts, size_t count, int text_limit) {
@@ -130,7 +66,7 @@ static void write_line(const struct renderer *renderer, const struct table *tabl
             continue;
         const struct cell *cell =
             row < 0 ? &CELL_STRING(column->title) : table_cell(table, (size_t)row, i);
-        g_autofree char *whole = format_cell(cell, column->unit);
+        g_autofree char *whole = render_cell(cell, column->unit);
         g_autofree char *text =
             renderer->width && layout->is_text
                 ? text_clip(whole, layout->width, column->style & STYLE_KEEP_END)
@@ -140,7 +76,7 @@ static void write_line(const struct renderer *renderer, const struct table *tabl
                                (line->len ? GAP : 0) + (layout->is_text ? 0 : padding), "", text,
                                layout->is_text ? padding : 0, "");
         if (layout->has_bar)
-            append_bar(line, number_in(cell) / layout->largest, renderer->color && row >= 0);
+            append_bar(line, render_number(cell) / layout->largest, renderer->color && row >= 0);
     }
     write_styled(renderer, row < 0 ? BOLD : "", g_strchomp(line->str));
 }
@@ -163,9 +99,7 @@ static void write_paragraph(const struct renderer *renderer, const char *style, 
 
 void render_text(struct renderer *renderer, const struct table *table, bool last) {
     if (!renderer->started) {
-        struct layout *layouts = renderer->state = g_new0(struct layout, table->columns->len + 1);
-        for (size_t i = 0; i < table->columns->len; i++)
-            layouts[i] = measure(table, i);
+        struct layout *layouts = renderer->state = render_layouts(table);
         if (renderer->width)
             fit(table, layouts, renderer->width);
         if (table->title)
