@@ -22,11 +22,52 @@ static void show_progress(double share) {
     fprintf(stderr, "exporting: %3.0f%%\r", 100 * CLAMP(share, 0, 1));
 }
 
+/* Ended by a NULL name. Two formats may have a flag of the same name. */
+static struct flag flags[64] = {
+    {"format", 0, "FORMAT", "one of those below"},
+    {"output", 'o', "FILE", "in place of standard output; a name in .gz is compressed"},
+    {"follow", 0, NULL, "go on with new events, until the run ends or Ctrl-C"},
+    FLAG_DB,
+};
+
+__attribute__((constructor)) static void list_flags_of_formats(void) {
+    for (const struct exporter *const *exporter = exporters; *exporter; exporter++)
+        for (const struct export_flag *own = (*exporter)->flags; own && own->name; own++) {
+            struct flag *flag = flags;
+            while (flag->name && strcmp(flag->name, own->name) != 0)
+                flag++;
+            g_assert(flag + 1 < flags + G_N_ELEMENTS(flags));
+            *flag = (struct flag){own->name, 0, own->value, own->help};
+        }
+}
+
+/* Moves the flags that depend on the format from @line to @taken. */
+static int take_flags(const struct exporter *chosen, struct command_line *line, GHashTable *taken,
+                      struct error *err) {
+    for (const struct flag *flag = flags; flag->name; flag++) {
+        const char *value = command_line_take(line, flag->name);
+        if (!value)
+            continue;
+        g_hash_table_insert(taken, (void *)flag->name, (void *)value);
+        if (exporter_takes(chosen, flag->name))
+            continue;
+        g_autoptr(GString) takers = g_string_new(NULL);
+        for (const struct exporter *const *exporter = exporters; *exporter; exporter++)
+            if (exporter_takes(*exporter, flag->name))
+                g_string_append_printf(takers, " %s", (*exporter)->name);
+        return error_set(err, -EINVAL, "--format %s takes no --%s; these do:%s", chosen->name,
+                         flag->name, takers->str);
+    }
+    return 0;
+}
+
 static int run_export(const struct command *command, struct command_line *line, struct error *err) {
     const struct exporter *exporter;
     TRY(export_find(&exporter, command_line_take(line, "format"), err));
-    const char *path = command_line_take(line, "output"),
-               *store_path = command_line_take(line, "db");
+    const char *store_path = command_line_take(line, "db");
+    g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
+    TRY(take_flags(exporter, line, taken, err));
+    const char *path = g_hash_table_lookup(taken, "output");
     path = g_strcmp0(path, "-") == 0 ? NULL : path;
     struct question_kind kind = {.name = command->name, .options = command->engine_options};
     CLEANUP(question_free) struct question *question = question_new(&kind);
@@ -35,11 +76,15 @@ static int run_export(const struct command *command, struct command_line *line, 
     TRY(open_store(&database, store_path, err));
 
     CLEANUP(table_free) struct table *report = table_new(&ask_discard);
-    bool watched = isatty(STDERR_FILENO) && (path || !isatty(STDOUT_FILENO));
-    int result = export_run(exporter, database, &question->filter, path, report,
-                            watched ? show_progress : NULL, err);
+    bool watched =
+        isatty(STDERR_FILENO) && (path || exporter->delivers_itself || !isatty(STDOUT_FILENO));
+    struct export_job job = {.report = report,
+                             .show_progress = watched ? show_progress : NULL,
+                             .flags = taken,
+                             .follow = g_hash_table_contains(taken, "follow")};
+    int result = export_run(exporter, database, &question->filter, path, job, err);
     if (result < 0)
-        return result == -EPIPE ? 0 : result;
+        return result == -EPIPE && !exporter->delivers_itself ? 0 : result;
     log_line("exported %s", report->title);
     POINTERS_FOR_EACH(const char, note, report->notes)
         log_line("%s", note);
@@ -48,23 +93,23 @@ static int run_export(const struct command *command, struct command_line *line, 
 
 static void print_formats(void) {
     printf("\nFormats:\n");
-    for (const struct exporter *const *exporter = exporters; *exporter; exporter++)
+    for (const struct exporter *const *exporter = exporters; *exporter; exporter++) {
+        g_autoptr(GString) takes = g_string_new((*exporter)->can_follow ? " --follow" : "");
+        for (const struct export_flag *own = (*exporter)->flags; own && own->name; own++)
+            g_string_append_printf(takes, " --%s", own->name);
         printf("  %-11s %s\n", (*exporter)->name, (*exporter)->summary);
+        if (takes->len)
+            printf("  %-11s takes%s\n", "", takes->str);
+    }
 }
 
 const struct command command_export = {
     .name = "export",
-    .summary = "write a run as a file for another tool",
+    .summary = "hand a run to another tool",
     .examples = "profctl export --format perfetto -o slow.pftrace.gz --since 10s --until 11s\n"
                 "profctl export --format folded | flamegraph.pl > flame.svg\n"
                 "profctl export --format sqlite -o plain.db",
-    .flags =
-        (const struct flag[]){
-            {"format", 0, "FORMAT", "one of those below"},
-            {"output", 'o', "FILE", "in place of standard output; a name in .gz is compressed"},
-            FLAG_DB,
-            {0},
-        },
+    .flags = flags,
     .engine_options = OPTIONS_OF_EVENTS,
     .print_more_help = print_formats,
     .run = run_export,

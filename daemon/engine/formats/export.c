@@ -1,12 +1,22 @@
 #include "formats/export.h"
 
+#include "base/map.h"
 #include "query/caveats.h"
+#include "store/schema.h"
 
 #include <errno.h>
+#include <signal.h>
+
+enum { FOLLOW_PAUSE_US = 25000 };
 
 const struct exporter *const exporters[] = {
-    &exporter_perfetto,   &exporter_chrome, &exporter_spall,  &exporter_folded,
-    &exporter_speedscope, &exporter_pprof,  &exporter_sqlite,
+    &exporter_perfetto,
+    &exporter_chrome,
+    &exporter_spall,
+    &exporter_folded,
+    &exporter_speedscope,
+    &exporter_pprof,
+    &exporter_sqlite,
 #define ROW_EXPORTER(name) &exporter_##name,
 #include "rows/all.h"
     NULL,
@@ -25,32 +35,97 @@ int export_find(const struct exporter **out, const char *format, struct error *e
     return error_set(err, -EINVAL, "--format takes one of:%s; not '%s'", names->str, format);
 }
 
+bool exporter_takes(const struct exporter *exporter, const char *flag) {
+    if (strcmp(flag, "follow") == 0)
+        return exporter->can_follow;
+    if (strcmp(flag, "output") == 0)
+        return !exporter->delivers_itself;
+    for (const struct export_flag *own = exporter->flags; own && own->name; own++)
+        if (strcmp(own->name, flag) == 0)
+            return true;
+    return false;
+}
+
+const char *export_flag(const struct export_job *job, const char *name) {
+    return job->flags ? g_hash_table_lookup(job->flags, name) : NULL;
+}
+
+static volatile sig_atomic_t asked_to_stop;
+
+static void ask_to_stop(int number) {
+    (void)number;
+    asked_to_stop = true;
+}
+
+/* A second signal has its usual effect. */
+static void stop_gently_on_signals(void) {
+    struct sigaction action = {.sa_handler = ask_to_stop, .sa_flags = SA_RESETHAND | SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+/* More may always come to --all, and to a run that `profctl record` did not start. */
+static bool has_ended(const struct selection *selection) {
+    if (selection->database->has_no_writer)
+        return true;
+    if (selection->filter.all_runs)
+        return false;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        if (strcmp(process->state, PROCESS_RUNNING) == 0)
+            return false;
+    const struct run *run = selection->runs->pdata[0];
+    return run->finished;
+}
+
+int export_next_round(struct export_job *job, struct error *err) {
+    TRY(selection_check(job->selection, err));
+    if (!job->follow || job->is_last_round || has_ended(job->selection))
+        return 0;
+    if (job->output)
+        output_publish(job->output);
+    g_usleep(FOLLOW_PAUSE_US);
+    job->is_last_round = asked_to_stop;
+    return error_set(err, -ENOSYS, "this store cannot be followed");
+}
+
 static bool output_has_failed(void *output) {
     return ((struct output *)output)->failure;
 }
 
-int export_run(const struct exporter *exporter, struct database *database,
-               const struct filter *filter, const char *path, struct table *report,
-               void (*show_progress)(double share), struct error *err) {
+static int open_output(struct output **out, const struct exporter *exporter, const char *path,
+                       struct error *err) {
     if (!path && (exporter->needs_a_file || (exporter->is_binary && isatty(STDOUT_FILENO))))
         return error_set(err, -EINVAL, "export --format %s needs a file: -o FILE", exporter->name);
+    bool gzip = exporter->is_always_gzipped || (path && g_str_has_suffix(path, ".gz"));
+    TRY(output_new(out, path, gzip, err));
+    if (exporter->needs_a_file && (gzip || !(*out)->draft_path))
+        return error_set(err, -EINVAL, "export --format %s needs a plain file, not %s",
+                         exporter->name, path);
+    return 0;
+}
+
+int export_run(const struct exporter *exporter, struct database *database,
+               const struct filter *filter, const char *path, struct export_job job,
+               struct error *err) {
     CLEANUP(selection_free) struct selection *selection = NULL;
     TRY(selection_new(&selection, database, filter, err));
     if (selection->runs->len == 0)
         return error_set(err, -ENOENT, "there is nothing to export: no run has been recorded");
-    bool gzip = exporter->is_always_gzipped || (path && g_str_has_suffix(path, ".gz"));
     CLEANUP(output_free) struct output *output = NULL;
-    TRY(output_new(&output, path, gzip, err));
-    if (exporter->needs_a_file && (gzip || !output->draft_path))
-        return error_set(err, -EINVAL, "export --format %s needs a plain file, not %s",
-                         exporter->name, path);
-    selection->interrupted = output_has_failed;
-    selection->interrupted_data = output;
-    caveats_title(selection, report);
-    int result =
-        exporter->write(&(struct export_job){selection, output, report, show_progress}, err);
-    caveats_add(selection, &(struct question_kind){.inexact_after = (1 << LOSS_KINDS) - 1}, report);
-    if (!output->failure)
+    if (!exporter->delivers_itself) {
+        TRY(open_output(&output, exporter, path, err));
+        selection->interrupted = output_has_failed;
+        selection->interrupted_data = output;
+    }
+    if (job.follow)
+        stop_gently_on_signals();
+    job.selection = selection;
+    job.output = output;
+    caveats_title(selection, job.report);
+    int result = exporter->write(&job, err);
+    caveats_add(selection, &(struct question_kind){.inexact_after = (1 << LOSS_KINDS) - 1},
+                job.report);
+    if (!output || !output->failure)
         TRY(result < 0 ? result : selection_check(selection, err));
-    return output_finish(output, err);
+    return output ? output_finish(output, err) : 0;
 }

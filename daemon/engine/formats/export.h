@@ -1,5 +1,5 @@
-/* export.h: writing a selection as another tool's file, in constant memory. A new format is a file
- * and a row in export.c. */
+/* export.h: handing a selection to another tool, in constant memory: as a file, or by serving or
+ * shipping it. A new format is a file and a row in export.c. */
 #pragma once
 
 #include "formats/output.h"
@@ -7,16 +7,28 @@
 
 struct export_job {
     struct selection *selection;
-    struct output *output;
-    struct table *report; /* for notes on what was folded, clipped or left out */
+    struct output *output; /* NULL if the exporter delivers by itself */
+    struct table *report;  /* for notes on what was folded, clipped or left out */
     /* Called now and then with the share that is done, if not NULL. */
     void (*show_progress)(double share);
+    GHashTable *flags; /* see export_flag() */
+    bool follow;       /* go on with export_next_round() after what is stored */
+    bool is_last_round;
+};
+
+struct export_flag {
+    const char *name;
+    const char *value; /* what --help calls its value; NULL if it takes none */
+    const char *help;
 };
 
 struct exporter {
     const char *name, *summary;
     int (*write)(struct export_job *job, struct error *err);
     bool is_binary, is_always_gzipped, needs_a_file;
+    const struct export_flag *flags; /* its own, ended by a NULL name; or NULL */
+    bool can_follow;
+    bool delivers_itself; /* it serves or ships, so it takes no -o and gets no output */
 };
 
 /* Ended by NULL. */
@@ -27,7 +39,19 @@ extern const struct exporter exporter_speedscope, exporter_folded, exporter_ppro
 #include "rows/all.h"
 
 int export_find(const struct exporter **out, const char *format, struct error *err);
-/* Writes to @path, or to standard output if that is NULL. @report gets a title and notes. */
+bool exporter_takes(const struct exporter *exporter, const char *flag);
+
+/* Writes to @path, or to standard output if that is NULL. The caller fills in the job, all but its
+ * selection and output. The report gets a title and notes. */
 int export_run(const struct exporter *exporter, struct database *database,
-               const struct filter *filter, const char *path, struct table *report,
-               void (*show_progress)(double share), struct error *err);
+               const struct filter *filter, const char *path, struct export_job job,
+               struct error *err);
+
+/* The value of one of the exporter's own flags: NULL if not given, "true" if it takes none. */
+const char *export_flag(const struct export_job *job, const char *name);
+
+/* Call it after writing all that the selection holds. With --follow it flushes the output, pauses
+ * briefly and advances the selection, so that new cursors give only what was stored since (perhaps
+ * nothing), and returns 1. It returns 0 when there is to be no more: without --follow, once the run
+ * has ended, or after a first SIGINT or SIGTERM. */
+int export_next_round(struct export_job *job, struct error *err);

@@ -87,17 +87,32 @@ void output_flush(struct output *output) {
     pending->length = 0;
 }
 
+static void put_in_place(struct output *output) {
+    if (output->failure || !output->draft_path)
+        return;
+    if (rename(output->draft_path, output->path) != 0) {
+        output->failure = errno;
+        return;
+    }
+    unfinished_path = NULL;
+    g_clear_pointer(&output->draft_path, g_free);
+}
+
+void output_publish(struct output *output) {
+    output_flush(output);
+    if (!output->failure && gzflush(output->file, Z_SYNC_FLUSH) != Z_OK)
+        output->failure = errno ? errno : EIO;
+    put_in_place(output);
+}
+
 int output_finish(struct output *output, struct error *err) {
     output_flush(output);
     if (gzclose(STEAL(output->file)) != Z_OK && !output->failure)
         output->failure = errno ? errno : EIO;
-    if (!output->failure && output->draft_path && rename(output->draft_path, output->path) != 0)
-        output->failure = errno;
+    put_in_place(output);
     if (output->failure)
         return error_set(err, -output->failure, "cannot write %s: %s",
                          output->path ? output->path : "the output", g_strerror(output->failure));
-    unfinished_path = NULL;
-    g_clear_pointer(&output->draft_path, g_free);
     return 0;
 }
 

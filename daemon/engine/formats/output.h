@@ -20,6 +20,8 @@ int output_new(struct output **out, const char *path, bool gzip, struct error *e
 void output_free(struct output *output);
 DEFINE_CLEANUP(struct output *, output_free)
 void output_flush(struct output *output);
+/* For a reader that follows: hands over all so far, and puts the file in its place early. */
+void output_publish(struct output *output);
 /* Fails with -EPIPE if the reader has left. */
 int output_finish(struct output *output, struct error *err);
 
