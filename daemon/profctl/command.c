@@ -38,9 +38,28 @@ static void print_help(const struct command *command) {
         printf("  %s\n", *example);
 }
 
+/* As many as --help names, or any number if it has "...". */
+static int most_words(const struct command *command) {
+    if (command->words_end_flags || (command->words && strstr(command->words, "...")))
+        return INT_MAX;
+    g_auto(GStrv) names = g_strsplit(command->words ? command->words : "", " ", -1);
+    return (int)g_strv_length(names);
+}
+
+/* A flag whose value --help ends with "..." may be repeated, and commas then join its values. */
+static void set_flag(struct command_line *line, const struct flag *flag, const char *value,
+                     GStringChunk *texts) {
+    const char *earlier = g_hash_table_lookup(line->values, flag->name);
+    if (earlier && flag->value && g_str_has_suffix(flag->value, "...")) {
+        g_autofree char *both = g_strjoin(",", earlier, value, NULL);
+        value = g_string_chunk_insert(texts, both);
+    }
+    g_hash_table_insert(line->values, (void *)flag->name, (void *)value);
+}
+
 /* Returns 1 if help was asked for. */
 static int parse(const struct command *command, int argc, char **argv, struct command_line *line,
-                 struct error *err) {
+                 GStringChunk *texts, struct error *err) {
     g_autoptr(GArray) known = g_array_new(TRUE, TRUE, sizeof(struct option));
     g_autoptr(GString) letters = g_string_new(command->words_end_flags ? "+:h" : ":h");
     for (const struct flag *flag = command->flags; flag->name; flag++) {
@@ -63,14 +82,14 @@ static int parse(const struct command *command, int argc, char **argv, struct co
                 err, -EINVAL, "%s has no option %s; see `profctl %s --help`", command->name,
                 optopt && optopt < FIRST_LONG_FLAG ? letter : argv[optind - 1], command->name);
         }
-        const struct option *option = (void *)known->data;
-        while (option->val != found)
-            option++;
-        g_hash_table_insert(line->values, (void *)option->name, optarg ? optarg : "true");
+        guint place = 0;
+        while (g_array_index(known, struct option, place).val != found)
+            place++;
+        set_flag(line, &command->flags[place], optarg ? optarg : "true", texts);
     }
     line->words = argv + optind;
     line->n_words = argc - optind;
-    if (line->n_words > (command->words ? 1 : 0) && !command->words_end_flags)
+    if (line->n_words > most_words(command))
         return error_set(err, -EINVAL, "unexpected argument '%s'; see `profctl %s --help`",
                          argv[argc - 1], command->name);
     return 0;
@@ -95,8 +114,9 @@ int command_run(const struct command *command, int argc, char **argv, struct err
     whole.flags = (const struct flag *)flags->data;
     g_autoptr(GHashTable) values = g_hash_table_new(g_str_hash, g_str_equal);
     struct command_line line = {.values = values};
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(256);
     int wants_help;
-    TRY(wants_help = parse(&whole, argc, argv, &line, err));
+    TRY(wants_help = parse(&whole, argc, argv, &line, texts, err));
     if (wants_help)
         print_help(&whole);
     return wants_help ? 0 : command->run(command, &line, err);
