@@ -18,6 +18,10 @@ static char *wrapped(const char *text) {
     return copy;
 }
 
+static bool value_is_optional(const struct flag *flag) {
+    return flag->value && g_str_has_prefix(flag->value, "[=");
+}
+
 static void print_help(const struct command *command) {
     g_autofree char *summary = wrapped(command->summary);
     printf("Usage: profctl %s [OPTIONS]%s%s\n\n%c%s.\n\nOptions:\n", command->name,
@@ -27,7 +31,8 @@ static void print_help(const struct command *command) {
         g_autofree char *letter =
             flag->letter ? g_strdup_printf("-%c, ", flag->letter) : g_strdup("");
         g_autofree char *left =
-            g_strdup_printf("%s--%s %s", letter, flag->name, flag->value ? flag->value : "");
+            g_strdup_printf("%s--%s%s%s", letter, flag->name, value_is_optional(flag) ? "" : " ",
+                            flag->value ? flag->value : "");
         printf("  %-21s %s\n", left, flag->help);
     }
     if (command->print_more_help)
@@ -46,11 +51,10 @@ static int most_words(const struct command *command) {
     return (int)g_strv_length(names);
 }
 
-/* A flag whose value --help ends with "..." may be repeated, and commas then join its values. */
 static void set_flag(struct command_line *line, const struct flag *flag, const char *value,
                      GStringChunk *texts) {
     const char *earlier = g_hash_table_lookup(line->values, flag->name);
-    if (earlier && flag->value && g_str_has_suffix(flag->value, "...")) {
+    if (earlier && flag->repeats) {
         g_autofree char *both = g_strjoin(",", earlier, value, NULL);
         value = g_string_chunk_insert(texts, both);
     }
@@ -63,7 +67,9 @@ static int parse(const struct command *command, int argc, char **argv, struct co
     g_autoptr(GArray) known = g_array_new(TRUE, TRUE, sizeof(struct option));
     g_autoptr(GString) letters = g_string_new(command->words_end_flags ? "+:h" : ":h");
     for (const struct flag *flag = command->flags; flag->name; flag++) {
-        struct option option = {flag->name, flag->value ? required_argument : no_argument, NULL,
+        int takes = flag->value ? required_argument : no_argument;
+        struct option option = {flag->name, value_is_optional(flag) ? optional_argument : takes,
+                                NULL,
                                 flag->letter ? flag->letter : FIRST_LONG_FLAG + (int)known->len};
         g_array_append_val(known, option);
         if (flag->letter)

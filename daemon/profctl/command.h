@@ -9,8 +9,9 @@ enum { EXIT_ERROR = 2, EXIT_RECORD_FAILED = 125 };
 struct flag {
     const char *name;
     char letter;
-    const char *value; /* what --help calls its value; NULL if it takes none */
+    const char *value; /* what --help calls its value: "[=X]" if optional, NULL if it takes none */
     const char *help;
+    bool repeats; /* its values are joined with commas */
 };
 
 struct command_line {
@@ -33,7 +34,7 @@ struct command {
 };
 
 #define FLAG_FORMAT                                                                                \
-    { "format", 0, "FORMAT", "table (the default), json or csv" }
+    { "format", 0, "FORMAT", "table (the default), json, csv or markdown" }
 #define FLAG_DB                                                                                    \
     { "db", 0, "FILE", "read this store, in place of asking the daemon" }
 
