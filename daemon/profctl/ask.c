@@ -21,6 +21,27 @@ int ask_open_store(struct database **out, const char *path, struct error *err) {
     return 0;
 }
 
+/* Leaves @status empty, and returns -ENOENT, if there is no daemon. */
+static int ask_status(struct table *status, struct error *err) {
+    CLEANUP(link_free) struct link *link = NULL;
+    TRY(link_new(&link, NULL, err));
+    return link_ask(link, "status", NULL, status, err);
+}
+
+int ask_open_current_store(struct database **out, const char *path, struct error *err) {
+    CLEANUP(table_free) struct table *status = table_new(&ask_discard);
+    int asked = path ? -ENOENT : ask_status(status, err);
+    if (asked == -ENOENT)
+        return ask_open_store(out, path, err);
+    TRY(asked);
+    return ask_open_store(out, ask_field(status, "store").text, err);
+}
+
+int ask_to_settle(struct error *err) {
+    CLEANUP(table_free) struct table *status = table_new(&ask_discard);
+    return ask_status(status, err);
+}
+
 static int ignore_rows(struct sink *sink, const struct table *table, bool last) {
     (void)sink, (void)table, (void)last;
     return 0;
@@ -65,7 +86,7 @@ static int run_question(const struct command *command, struct command_line *line
     if (line->n_words > 0)
         g_hash_table_insert(line->values, (void *)kind->argument, line->words[0]);
     g_autofree char *usual_top = g_strdup_printf("%d", kind->rows_on_a_terminal);
-    if (kind->rows_on_a_terminal && renderer->format->write == render_text &&
+    if (kind->rows_on_a_terminal && renderer->format->for_people &&
         !g_hash_table_contains(line->values, "top"))
         g_hash_table_insert(line->values, "top", usual_top);
 
