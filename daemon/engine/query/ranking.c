@@ -58,19 +58,6 @@ static void add_tally(struct ranking *ranking, struct process *process, const st
     histogram_merge(&row->tally.unfinished, &tally->unfinished);
 }
 
-static int64_t open_spans(const struct tally *tally) {
-    return MAX(tally->sums[TALLY_SPANS_BEGUN] - tally->sums[TALLY_SPANS_ENDED], 0);
-}
-
-static int64_t count_of(const struct tally *tally) {
-    return tally->sums[TALLY_COUNT] + open_spans(tally);
-}
-
-/* Zones that end out of order only look nested, so none of them counts as recursion. */
-static int64_t total_of(const struct tally *tally) {
-    return tally->sums[tally->sums[TALLY_LATE] ? TALLY_TOTAL : TALLY_OUTERMOST_TOTAL];
-}
-
 static int64_t suspended_of(const struct tally *tally) {
     return tally->sums[tally->sums[TALLY_LATE] ? TALLY_SUSPENDED : TALLY_OUTERMOST_SUSPENDED];
 }
@@ -85,8 +72,8 @@ static int64_t sort_value(const struct tally *tally, enum sort_key key) {
     static const unsigned percents[] = {
         [BY_P99] = 99, [BY_MAX] = 100, [BY_P50] = 50, [BY_P90] = 90};
     return key == BY_SELF    ? tally->sums[TALLY_SELF]
-           : key == BY_TOTAL ? total_of(tally)
-           : key == BY_COUNT ? count_of(tally)
+           : key == BY_TOTAL ? tally_total(tally)
+           : key == BY_COUNT ? tally_count(tally)
                              : percentile_of(tally, percents[key]);
 }
 
@@ -134,14 +121,14 @@ static bool add_row(struct table *table, const struct ranked *row, enum grouping
     g_autofree char *place = place_label(site);
     const struct track_info *track =
         grouping == PER_THREAD ? process_track(row->process, row->track) : NULL;
-    int64_t running = total_of(tally) - suspended_of(tally);
+    int64_t running = tally_total(tally) - suspended_of(tally);
     struct cell cells[] = {
         CELL_STRING(label),
         CELL_STRING(site->name),
         CELL_STRING(site->file),
         CELL_INT(site->line),
-        CELL_INT(count_of(tally)),
-        CELL_INT(total_of(tally)),
+        CELL_INT(tally_count(tally)),
+        CELL_INT(tally_total(tally)),
         CELL_INT(tally->sums[TALLY_SELF]),
         CELL_INT(percentile_of(tally, 0)),
         CELL_INT(percentile_of(tally, 50)),
@@ -150,7 +137,7 @@ static bool add_row(struct table *table, const struct ranked *row, enum grouping
         CELL_INT(percentile_of(tally, 100)),
         CELL_INT(running),
         suspended_of(tally) ? CELL_INT(running) : CELL_NONE,
-        CELL_INT(tally->sums[TALLY_OPEN] + open_spans(tally)),
+        CELL_INT(tally->sums[TALLY_OPEN] + tally_open_spans(tally)),
         CELL_INT(MAX(tally->sums[TALLY_ABANDONED], 0)),
         CELL_STRING(site->category),
         CELL_BOOL(near),
@@ -180,7 +167,7 @@ static void note_late_ends(struct table *table, GPtrArray *rows) {
 static void note_open_spans(struct table *table, GPtrArray *rows) {
     int64_t open = 0;
     POINTERS_FOR_EACH(const struct ranked, row, rows)
-        open += open_spans(&row->tally);
+        open += tally_open_spans(&row->tally);
     if (open)
         table_note(table, "%s %s not ended; a span's time counts only once it has.",
                    text_count(open).text, text_plural(open, "span has", "spans have"));
@@ -225,7 +212,7 @@ static int answer_query(struct selection *selection, const struct question *ques
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
     MAP_FOR_EACH(struct ranked, row, by_place) {
         row->key = sort_value(&row->tally, key);
-        if (count_of(&row->tally) > 0 || total_of(&row->tally) > 0)
+        if (tally_count(&row->tally) > 0 || tally_total(&row->tally) > 0)
             g_ptr_array_add(rows, row);
     }
     g_ptr_array_sort(rows, compare_rows);

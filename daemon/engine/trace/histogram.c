@@ -41,11 +41,34 @@ static int64_t bucket_middle(uint32_t bucket) {
     return ((int64_t)(bucket - 64U * shift) << shift) + ((INT64_C(1) << shift) >> 1);
 }
 
-int64_t histogram_percentile(const struct histogram *histogram, unsigned percent) {
-    unsigned __int128 count = 0, seen = 0;
+uint64_t histogram_count(const struct histogram *histogram) {
+    uint64_t count = 0;
     for (uint32_t i = 0; i < histogram->length; i++)
         count += histogram->counts[i];
-    unsigned __int128 rank = (count * percent + 99) / 100;
+    return count;
+}
+
+double histogram_variance(const struct histogram *histogram) {
+    double count = 0, sum = 0, squares = 0;
+    for (uint32_t i = 0; i < histogram->length; i++) {
+        if (!histogram->counts[i])
+            continue;
+        double weight = (double)histogram->counts[i];
+        double value = (double)(bucket_middle(histogram->first + i) - histogram->min);
+        count += weight;
+        sum += weight * value;
+        squares += weight * value * value;
+    }
+    return count > 1 ? MAX(squares - sum * sum / count, 0) / (count - 1) : 0;
+}
+
+int64_t histogram_percentile(const struct histogram *histogram, unsigned percent) {
+    unsigned __int128 count = histogram_count(histogram);
+    return histogram_at_rank(histogram, (uint64_t)((count * percent + 99) / 100));
+}
+
+int64_t histogram_at_rank(const struct histogram *histogram, uint64_t rank) {
+    unsigned __int128 count = histogram_count(histogram), seen = 0;
     if (rank <= 1 || rank >= count)
         return rank <= 1 ? histogram->min : histogram->max;
     uint32_t i = 0;

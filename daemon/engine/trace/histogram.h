@@ -30,6 +30,10 @@ static inline bool histogram_is_empty(const struct histogram *histogram) {
 
 void histogram_clear(struct histogram *histogram);
 void histogram_merge(struct histogram *histogram, const struct histogram *other);
+uint64_t histogram_count(const struct histogram *histogram);
+double histogram_variance(const struct histogram *histogram);
+/* The value that is @rank from the least, which is 1. */
+int64_t histogram_at_rank(const struct histogram *histogram, uint64_t rank);
 /* The nearest-rank percentile, @percent from 0 to 100. */
 int64_t histogram_percentile(const struct histogram *histogram, unsigned percent);
 void histogram_save(const struct histogram *histogram, struct bytes *out);

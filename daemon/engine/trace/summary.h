@@ -83,3 +83,16 @@ bool summary_load_tallies(struct summary *summary, struct reader blob,
                           const struct track_chooser *chooser);
 bool summary_load_tree(struct summary *summary, struct reader blob,
                        const struct track_chooser *chooser);
+
+static inline int64_t tally_open_spans(const struct tally *tally) {
+    return MAX(tally->sums[TALLY_SPANS_BEGUN] - tally->sums[TALLY_SPANS_ENDED], 0);
+}
+
+static inline int64_t tally_count(const struct tally *tally) {
+    return tally->sums[TALLY_COUNT] + tally_open_spans(tally);
+}
+
+/* Zones that end out of order only look nested, so none of them counts as recursion. */
+static inline int64_t tally_total(const struct tally *tally) {
+    return tally->sums[tally->sums[TALLY_LATE] ? TALLY_TOTAL : TALLY_OUTERMOST_TOTAL];
+}
