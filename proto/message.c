@@ -1,15 +1,18 @@
 #include "proto/message.h"
 
+#include "proto/passing.h"
+
 #include <errno.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 enum { READ_BYTES = 64 << 10 };
 
 struct channel {
-    int fd;
+    int fd, to_attach, attached;
     size_t max_bytes;
     msgpack_sbuffer outgoing, incoming;
     size_t sent;
@@ -28,6 +31,7 @@ struct channel *channel_new(int fd, size_t max_bytes) {
     if (!channel)
         return NULL;
     channel->fd = fd;
+    channel->to_attach = channel->attached = -1;
     channel->max_bytes = max_bytes;
     msgpack_packer_init(&channel->packer, &channel->outgoing, msgpack_sbuffer_write);
     return channel;
@@ -39,6 +43,8 @@ void channel_free(struct channel *channel) {
     msgpack_unpacked_destroy(&channel->received);
     msgpack_sbuffer_destroy(&channel->incoming);
     msgpack_sbuffer_destroy(&channel->outgoing);
+    if (channel->attached >= 0)
+        close(channel->attached);
     free(channel);
 }
 
@@ -46,11 +52,23 @@ msgpack_packer *channel_packer(struct channel *channel) {
     return &channel->packer;
 }
 
+void channel_attach(struct channel *channel, int fd) {
+    channel->to_attach = fd;
+}
+
+int channel_take_attached(struct channel *channel) {
+    int fd = channel->attached;
+    channel->attached = -1;
+    return fd;
+}
+
 int channel_send(struct channel *channel) {
     msgpack_sbuffer *outgoing = &channel->outgoing;
     while (channel->sent < outgoing->size) {
-        ssize_t length = send(channel->fd, outgoing->data + channel->sent,
-                              outgoing->size - channel->sent, MSG_NOSIGNAL);
+        ssize_t length = passing_send(channel->fd, outgoing->data + channel->sent,
+                                      outgoing->size - channel->sent, channel->to_attach);
+        if (length > 0)
+            channel->to_attach = -1;
         if (length < 0 && errno != EINTR)
             return -errno;
         channel->sent += length < 0 ? 0 : (size_t)length;
@@ -97,7 +115,9 @@ static int read_more(struct channel *channel) {
     channel->taken = 0;
     char bytes[READ_BYTES];
     ssize_t length;
-    while ((length = recv(channel->fd, bytes, sizeof(bytes), 0)) < 0 && errno == EINTR)
+    while ((length = passing_receive(channel->fd, bytes, sizeof(bytes), 0, &channel->attached)) <
+               0 &&
+           errno == EINTR)
         continue;
     if (length <= 0)
         return length == 0 ? 0 : -errno;

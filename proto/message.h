@@ -20,6 +20,11 @@ int channel_send(struct channel *channel);
  * -EMSGSIZE for a message that is too large, -EBADMSG for one that is not msgpack. */
 int channel_receive(struct channel *channel, const msgpack_object **message);
 
+/* A copy of @fd, which must stay open until then, goes with the next message that is sent. */
+void channel_attach(struct channel *channel, int fd);
+/* The last descriptor that came with a message, for the caller to close, or -1. */
+int channel_take_attached(struct channel *channel);
+
 /* NULL is packed as nil. */
 void message_pack_text(msgpack_packer *packer, const char *text);
 /* These take any object, and give nil, 0 or an empty one for the wrong type or a missing key. */

@@ -146,8 +146,11 @@ static int answer(struct session *session, const msgpack_object *request, struct
     g_autoptr(GHashTable) options = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     TRY(read_options(request, options, err));
     const struct question_kind *kind = question_kind_named(ask);
+    CLEANUP(close) int attached = channel_take_attached(session->channel);
+    struct service service = *session->service;
+    service.attached = attached;
     return kind ? answer_question(session, kind, options, table, err)
-                : controls_run(session->service, ask, options, table, err);
+                : controls_run(&service, ask, options, table, err);
 }
 
 void session_serve(const struct service *service, int socket) {

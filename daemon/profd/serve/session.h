@@ -7,6 +7,7 @@ struct service {
     struct collector *collector;
     const char *store_path;
     int64_t started;
+    int attached; /* for a control: the descriptor that came with its request, or -1 */
 };
 
 /* Blocks until the viewer leaves or sends something that is not a request. */
