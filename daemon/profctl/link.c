@@ -3,9 +3,11 @@
 #include "formats/packed_table.h"
 #include "proto/folder.h"
 #include "proto/message.h"
+#include "store/identity.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -79,24 +81,67 @@ static void pack_request(msgpack_packer *packer, const char *ask, GHashTable *op
     }
 }
 
-int link_ask(struct link *link, const char *ask, GHashTable *options, struct table *table,
-             struct error *err) {
+void link_send(struct link *link, const char *ask, GHashTable *options) {
     pack_request(channel_packer(link->channel), ask, options);
     /* If this fails, the daemon's reason for leaving may still be there to read. */
     channel_send(link->channel);
+}
+
+int link_receive(struct link *link, const msgpack_object **reply, struct error *err) {
+    if (channel_receive(link->channel, reply) <= 0)
+        return error_set(err, -ECONNRESET, "the daemon in %s stopped before it answered",
+                         link->folder);
+    const msgpack_object *error = message_get(*reply, "error");
+    if (error->type == MSGPACK_OBJECT_STR)
+        return error_set(err, -EREMOTEIO, "%.*s", (int)error->via.str.size, error->via.str.ptr);
+    return 0;
+}
+
+int link_ask(struct link *link, const char *ask, GHashTable *options, struct table *table,
+             struct error *err) {
+    link_send(link, ask, options);
     for (int last = 0; !last && !table->failure;) {
         const msgpack_object *reply;
-        if (channel_receive(link->channel, &reply) <= 0)
-            return error_set(err, -ECONNRESET, "the daemon in %s stopped before it answered",
-                             link->folder);
-        const msgpack_object *error = message_get(reply, "error");
-        if (error->type == MSGPACK_OBJECT_STR)
-            return error_set(err, -EREMOTEIO, "%.*s", (int)error->via.str.size, error->via.str.ptr);
+        TRY(link_receive(link, &reply, err));
         if ((last = packed_table_read(table, reply)) < 0)
             return error_set(err, -EBADMSG, "the daemon in %s sent a malformed answer",
                              link->folder);
     }
     return 0;
+}
+
+int link_locate_store(struct link *link, char **path, struct error *err) {
+    link_send(link, "locate", NULL);
+    const msgpack_object *reply;
+    TRY(link_receive(link, &reply, err));
+    const msgpack_object *fields = message_get(reply, "fields");
+    g_autofree char *store = packed_text(message_get(fields, "store"));
+    g_autofree char *host = packed_text(message_get(fields, "host"));
+    g_autofree char *theirs = packed_text(message_get(fields, "identity"));
+    g_autofree char *ours = store_identity(store);
+    if (!ours && errno == EACCES)
+        return error_set(err, -EACCES, "cannot read the daemon's store, %s: %s", store,
+                         g_strerror(errno));
+    if (!theirs[0])
+        return error_set(err, -ESTALE, "the daemon's store, %s, has been moved or removed", store);
+    if (g_strcmp0(ours, theirs) != 0)
+        return error_set(err, -EREMOTE,
+                         "this command reads the store's file, which is on another machine or in a "
+                         "container (%s:%s); run it there, as in `ssh HOST profctl ... >FILE`",
+                         host, store);
+    *path = STEAL(store);
+    return 0;
+}
+
+int link_check_takes_programs(const struct link *link, struct error *err) {
+    g_autofree char *path = g_strconcat(link->folder, FOLDER_PRODUCERS, NULL);
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        return 0;
+    return error_set(
+        err, -EREMOTE,
+        "%s has only a viewers' socket, such as ssh forwards, and programs record only "
+        "to a daemon on their own machine; run this there, or unset PROFD_DIR",
+        link->folder);
 }
 
 char *link_find_companion(const char *installed, const char *built) {

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "query/table.h"
 
+#include <msgpack.h>
 #include <sys/types.h>
 
 struct link {
@@ -20,6 +21,15 @@ DEFINE_CLEANUP(struct link *, link_free)
 /* Adds the answer to @table, but does not finish it. @options maps names to texts, or is NULL. */
 int link_ask(struct link *link, const char *ask, GHashTable *options, struct table *table,
              struct error *err);
+/* The halves of a request whose replies are not a table. A reply is good until the next. */
+void link_send(struct link *link, const char *ask, GHashTable *options);
+int link_receive(struct link *link, const msgpack_object **reply, struct error *err);
+
+/* The socket may have been forwarded from elsewhere; then these two fail, and say so. The first
+ * returns once what programs have written is stored, with the file's @path for the caller to free.
+ */
+int link_locate_store(struct link *link, char **path, struct error *err);
+int link_check_takes_programs(const struct link *link, struct error *err);
 
 /* Starts the daemon that programs would find; it exits when idle. */
 int link_start_users_daemon(struct link **out, struct error *err);

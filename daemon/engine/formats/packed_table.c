@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "proto/message.h"
 
-static void write_cell(msgpack_packer *packer, const struct cell *cell) {
+void packed_cell_write(msgpack_packer *packer, const struct cell *cell) {
     if (cell->type == CELL_INTEGER)
         msgpack_pack_int64(packer, cell->integer);
     else if (cell->type == CELL_REAL)
@@ -14,9 +14,9 @@ static void write_cell(msgpack_packer *packer, const struct cell *cell) {
         message_pack_text(packer, cell->type == CELL_TEXT ? cell->text : NULL);
 }
 
-static void write_entry(msgpack_packer *packer, const char *key, struct cell cell) {
+void packed_entry_write(msgpack_packer *packer, const char *key, struct cell cell) {
     message_pack_text(packer, key);
-    write_cell(packer, &cell);
+    packed_cell_write(packer, &cell);
 }
 
 static void start_list(msgpack_packer *packer, const char *key, size_t count) {
@@ -26,28 +26,28 @@ static void start_list(msgpack_packer *packer, const char *key, size_t count) {
 
 void packed_table_write(msgpack_packer *packer, const struct table *table, bool last) {
     msgpack_pack_map(packer, last ? 6 : 4);
-    write_entry(packer, "done", CELL_BOOL(last));
-    write_entry(packer, "title", CELL_STRING(table->title));
+    packed_entry_write(packer, "done", CELL_BOOL(last));
+    packed_entry_write(packer, "title", CELL_STRING(table->title));
     start_list(packer, "columns", table->columns->len);
     ARRAY_FOR_EACH(const struct column, column, table->columns) {
         msgpack_pack_map(packer, 4);
-        write_entry(packer, "key", CELL_STRING(column->key));
-        write_entry(packer, "title", CELL_STRING(column->title));
-        write_entry(packer, "unit", CELL_STRING(unit_name(column->unit)));
-        write_entry(packer, "style", CELL_INT(column->style));
+        packed_entry_write(packer, "key", CELL_STRING(column->key));
+        packed_entry_write(packer, "title", CELL_STRING(column->title));
+        packed_entry_write(packer, "unit", CELL_STRING(unit_name(column->unit)));
+        packed_entry_write(packer, "style", CELL_INT(column->style));
     }
     start_list(packer, "rows", table_rows(table));
     for (size_t row = 0; row < table_rows(table); row++) {
         msgpack_pack_array(packer, table->columns->len);
         for (size_t column = 0; column < table->columns->len; column++)
-            write_cell(packer, table_cell(table, row, column));
+            packed_cell_write(packer, table_cell(table, row, column));
     }
     if (!last)
         return;
     message_pack_text(packer, "fields");
     msgpack_pack_map(packer, table->fields->len);
     ARRAY_FOR_EACH(const struct field, field, table->fields)
-        write_entry(packer, field->key, field->value);
+        packed_entry_write(packer, field->key, field->value);
     start_list(packer, "notes", table->notes->len);
     POINTERS_FOR_EACH(const char, note, table->notes)
         message_pack_text(packer, note);
@@ -60,7 +60,7 @@ static const char *read_text(GStringChunk *texts, const msgpack_object *object) 
                                      object->via.str.size);
 }
 
-static struct cell read_cell(GStringChunk *texts, const msgpack_object *object) {
+struct cell packed_cell_read(GStringChunk *texts, const msgpack_object *object) {
     switch (object->type) {
     case MSGPACK_OBJECT_POSITIVE_INTEGER:
     case MSGPACK_OBJECT_NEGATIVE_INTEGER:
@@ -107,18 +107,23 @@ int packed_table_read(struct table *table, const msgpack_object *reply) {
         if (row.size != table->columns->len)
             return -1;
         for (uint32_t column = 0; column < row.size; column++)
-            cells[column] = read_cell(texts, &row.ptr[column]);
+            cells[column] = packed_cell_read(texts, &row.ptr[column]);
         table_add_row(table, cells, row.size);
     }
     msgpack_object_map fields = message_map(message_get(reply, "fields"));
     for (uint32_t i = 0; i < fields.size; i++)
         if (fields.ptr[i].key.type == MSGPACK_OBJECT_STR)
             table_set_field(table, read_text(texts, &fields.ptr[i].key),
-                            read_cell(texts, &fields.ptr[i].val));
+                            packed_cell_read(texts, &fields.ptr[i].val));
     msgpack_object_array notes = message_list(message_get(reply, "notes"));
     for (uint32_t i = 0; i < notes.size; i++)
         if (notes.ptr[i].type == MSGPACK_OBJECT_STR)
             table_note(table, "%s", read_text(texts, &notes.ptr[i]));
     const msgpack_object *done = message_get(reply, "done");
     return done->type == MSGPACK_OBJECT_BOOLEAN ? done->via.boolean : -1;
+}
+
+char *packed_text(const msgpack_object *object) {
+    bool has_text = object->type == MSGPACK_OBJECT_STR && object->via.str.size > 0;
+    return has_text ? g_utf8_make_valid(object->via.str.ptr, object->via.str.size) : g_strdup("");
 }
