@@ -1,26 +1,18 @@
 /* query: zones ranked by what they cost. */
-#include "query/answers.h"
+#include "query/ranking.h"
 
 #include "base/map.h"
 #include "base/text.h"
+#include "query/answers.h"
 #include "query/caveats.h"
 #include "query/places.h"
 
 #define SORT_KEYS "self total count p99 max p50 p90"
-enum sort_key { BY_SELF, BY_TOTAL, BY_COUNT, BY_P99, BY_MAX, BY_P50, BY_P90 };
 #define GROUPINGS "zone thread process"
 enum grouping { PER_ZONE, PER_THREAD, PER_PROCESS };
 
 /* A zone this many times its own measuring or shorter is mostly that. */
 enum { NEAR_OVERHEAD_FACTOR = 3, USUAL_ROWS = 20 };
-
-struct ranked {
-    const struct site *site;
-    struct process *process;
-    uint32_t track;
-    struct tally tally;
-    int64_t zone_cost, key;
-};
 
 struct ranking {
     enum grouping grouping;
@@ -29,7 +21,7 @@ struct ranking {
     GHashTable *groups; /* numbers, by process and track */
 };
 
-static void ranked_free(void *data) {
+void ranked_free(void *data) {
     struct ranked *row = data;
     histogram_clear(&row->tally.finished);
     histogram_clear(&row->tally.unfinished);
@@ -49,8 +41,13 @@ static void add_tally(struct ranking *ranking, struct process *process, const st
         map_pair(group_of(ranking, process, tally->track), places_number(ranking->places, site));
     struct ranked *row = map_ensure(ranking->rows, key, sizeof(*row));
     row->site = site;
-    row->process = process;
-    row->track = tally->track;
+    row->group[0] = CELL_INT(process->pid);
+    row->group[1] = CELL_STRING(process->name);
+    if (ranking->grouping == PER_THREAD) {
+        const struct track_info *track = process_track(process, tally->track);
+        row->group[2] = CELL_INT(track->tid);
+        row->group[3] = CELL_STRING(track->name);
+    }
     row->zone_cost = MAX(row->zone_cost, process->zone_cost);
     for (int sum = 0; sum < TALLY_SUMS; sum++)
         row->tally.sums[sum] += tally->sums[sum];
@@ -85,7 +82,22 @@ static int compare_rows(gconstpointer left, gconstpointer right) {
                             : (int)a->site->line - (int)b->site->line;
 }
 
-static void add_columns(struct table *table, enum grouping grouping, enum sort_key key) {
+int ranking_sort_key(const struct question *question, struct error *err) {
+    return question_choice("sort", question->sort, SORT_KEYS, err);
+}
+
+GPtrArray *ranking_sort(GHashTable *rows, enum sort_key key) {
+    GPtrArray *sorted = g_ptr_array_new();
+    MAP_FOR_EACH(struct ranked, row, rows) {
+        row->key = sort_value(&row->tally, key);
+        if (tally_count(&row->tally) > 0 || tally_total(&row->tally) > 0)
+            g_ptr_array_add(sorted, row);
+    }
+    g_ptr_array_sort(sorted, compare_rows);
+    return sorted;
+}
+
+void ranking_add_columns(struct table *table, enum sort_key key) {
 #define STYLE(sorted, otherwise) (key == (sorted) ? STYLE_BAR : (otherwise))
     TABLE_COLUMNS(table, {"label", "ZONE", .style = STYLE_FOR_PEOPLE}, {"name"}, {"file"}, {"line"},
                   {"count", "CALLS", UNIT_COUNT, STYLE(BY_COUNT, 0)},
@@ -104,6 +116,9 @@ static void add_columns(struct table *table, enum grouping grouping, enum sort_k
                   {"place", "WHERE",
                    .style = STYLE_FOR_PEOPLE | STYLE_OPTIONAL | STYLE_KEEP_END | STYLE_IF_ANY});
 #undef STYLE
+}
+
+static void add_group_columns(struct table *table, enum grouping grouping) {
     if (grouping != PER_ZONE)
         TABLE_COLUMNS(table, {"pid", grouping == PER_PROCESS ? "PID" : NULL},
                       {"process", grouping == PER_PROCESS ? "PROCESS" : NULL});
@@ -112,15 +127,13 @@ static void add_columns(struct table *table, enum grouping grouping, enum sort_k
 }
 
 /* Returns whether the zone is near the cost of measuring it. */
-static bool add_row(struct table *table, const struct ranked *row, enum grouping grouping) {
+static bool add_row(struct table *table, const struct ranked *row) {
     const struct tally *tally = &row->tally;
     const struct site *site = row->site;
     bool near = !histogram_is_empty(&tally->finished) &&
                 percentile_of(tally, 50) < NEAR_OVERHEAD_FACTOR * row->zone_cost;
     g_autofree char *label = g_strconcat(site->name, near ? " ~" : "", NULL);
     g_autofree char *place = place_label(site);
-    const struct track_info *track =
-        grouping == PER_THREAD ? process_track(row->process, row->track) : NULL;
     int64_t running = tally_total(tally) - suspended_of(tally);
     struct cell cells[] = {
         CELL_STRING(label),
@@ -142,10 +155,10 @@ static bool add_row(struct table *table, const struct ranked *row, enum grouping
         CELL_STRING(site->category),
         CELL_BOOL(near),
         CELL_STRING(place),
-        CELL_INT(row->process->pid),
-        CELL_STRING(row->process->name),
-        CELL_INT(track ? track->tid : 0),
-        CELL_STRING(track ? track->name : ""),
+        row->group[0],
+        row->group[1],
+        row->group[2],
+        row->group[3],
     };
     table_add_row(table, cells, table->columns->len);
     return near;
@@ -173,11 +186,11 @@ static void note_open_spans(struct table *table, GPtrArray *rows) {
                    text_count(open).text, text_plural(open, "span has", "spans have"));
 }
 
-static void add_rows(struct table *table, GPtrArray *rows, enum grouping grouping, int64_t limit) {
+void ranking_add_rows(struct table *table, GPtrArray *rows, int64_t limit) {
     int64_t near_cost = 0;
     for (guint i = 0; i < rows->len && i < limit; i++) {
         const struct ranked *row = rows->pdata[i];
-        if (add_row(table, row, grouping))
+        if (add_row(table, row))
             near_cost = row->zone_cost;
     }
     table_set_field(table, "rows_available", CELL_INT(rows->len));
@@ -193,7 +206,7 @@ static void add_rows(struct table *table, GPtrArray *rows, enum grouping groupin
 static int answer_query(struct selection *selection, const struct question *question,
                         struct table *table, struct error *err) {
     int key, grouping;
-    TRY(key = question_choice("sort", question->sort, SORT_KEYS, err));
+    TRY(key = ranking_sort_key(question, err));
     TRY(grouping = question_choice("by", question->by, GROUPINGS, err));
     CLEANUP(places_free) struct places *places = places_new();
     g_autoptr(GHashTable) by_place = map_new(ranked_free);
@@ -209,15 +222,10 @@ static int answer_query(struct selection *selection, const struct question *ques
         summary_free(totals.summary);
     }
 
-    g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    MAP_FOR_EACH(struct ranked, row, by_place) {
-        row->key = sort_value(&row->tally, key);
-        if (tally_count(&row->tally) > 0 || tally_total(&row->tally) > 0)
-            g_ptr_array_add(rows, row);
-    }
-    g_ptr_array_sort(rows, compare_rows);
-    add_columns(table, grouping, key);
-    add_rows(table, rows, grouping, question_limit(question));
+    g_autoptr(GPtrArray) rows = ranking_sort(by_place, key);
+    ranking_add_columns(table, key);
+    add_group_columns(table, grouping);
+    ranking_add_rows(table, rows, question_limit(question));
     if (rows->len == 0)
         caveats_explain_nothing(selection, table, "zones", HOW_TO_RECORD_ZONES);
     return 0;
