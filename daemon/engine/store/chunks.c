@@ -54,14 +54,13 @@ GHashTable *chunks_snapshot_at(struct process *process, int64_t time) {
     int64_t after =
         EXECUTE(database,
                 "SELECT ifnull(min(after_chunk), ?3) FROM window"
-                " WHERE process = ?1 AND level = 0 AND end_ns > ?2 AND after_chunk < ?3",
+                " WHERE process = ?1 AND leaf AND end_ns > ?2 AND after_chunk < ?3",
                 INTEGER(process->id), INTEGER(time), INTEGER(process->summarised_chunk));
     {
-        QUERY(
-            window, database,
-            "SELECT id, snapshot FROM window WHERE process = ?1 AND after_chunk < ?2 AND level = 0"
-            " ORDER BY after_chunk DESC LIMIT 1",
-            INTEGER(process->id), INTEGER(after));
+        QUERY(window, database,
+              "SELECT id, snapshot FROM window WHERE process = ?1 AND after_chunk < ?2 AND leaf"
+              " ORDER BY after_chunk DESC LIMIT 1",
+              INTEGER(process->id), INTEGER(after));
         if (rows_next(&window) && !snapshot_load(snapshot, rows_blob(&window, 1)))
             selection_note_damage(selection, rows_integer(&window, 0), true);
     }

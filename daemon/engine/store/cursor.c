@@ -18,7 +18,7 @@ struct stream {
 };
 
 struct chunk_row {
-    int64_t id, start;
+    int64_t id, start, end;
     struct process *process;
 };
 
@@ -64,10 +64,13 @@ struct cursor *cursor_new(struct selection *selection, uint32_t types, unsigned 
         .heap = g_ptr_array_new(),
     };
     POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+        if (process->after_chunk >= process->last_chunk)
+            continue;
         /* Not the process's start: a caller's own times may be earlier. */
         QUERY(first, selection->database,
-              "SELECT min(start_ns) FROM chunk INDEXED BY chunk_by_process WHERE process = ?",
-              INTEGER(process->id));
+              "SELECT min(start_ns) FROM chunk INDEXED BY chunk_by_process"
+              " WHERE process = ? AND id > ?",
+              INTEGER(process->id), INTEGER(process->after_chunk));
         if (rows_next(&first) && !rows_is_null(&first, 0))
             cursor->earliest_start = MIN(cursor->earliest_start, rows_integer(&first, 0));
         cursor->latest_end =
@@ -95,7 +98,30 @@ static int64_t cursor_since(const struct cursor *cursor, const struct process *p
     return cursor->flags & CURSOR_FROM_THE_START ? 0 : process->since;
 }
 
-static void fetch_rows(struct cursor *cursor) {
+/* Retention may be at work meanwhile, so this is asked again of what is still to come. */
+static void note_trimmed(struct cursor *cursor) {
+    struct selection *selection = cursor->selection;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+        if (process->after_chunk >= process->last_chunk)
+            continue;
+        QUERY(gone, selection->database,
+              "SELECT min(start_ns), max(end_ns) FROM window INDEXED BY window_trimmed"
+              " WHERE leaf AND kept < 2 AND process = ?1 AND end_ns >= ?2 AND start_ns <= ?3"
+              " AND last_chunk > ?4 UNION ALL"
+              " SELECT ?5, ?6 WHERE NOT EXISTS (SELECT 1 FROM process WHERE id = ?1)",
+              INTEGER(process->id),
+              INTEGER(MAX(cursor_since(cursor, process),
+                          cursor->last_row.id ? cursor->last_row.start : 0)),
+              INTEGER(process->until), INTEGER(process->after_chunk), INTEGER(process->start),
+              INTEGER(process->end));
+        while (rows_next(&gone))
+            if (!rows_is_null(&gone, 0))
+                time_range_widen(&selection->trimmed, rows_integer(&gone, 0),
+                                 rows_integer(&gone, 1));
+    }
+}
+
+static void read_page(struct cursor *cursor) {
     enum { PAGE = 512 };
     g_array_set_size(cursor->rows, cursor->next_row = 0);
     QUERY(rows, cursor->selection->database,
@@ -109,14 +135,21 @@ static void fetch_rows(struct cursor *cursor) {
             return;
         }
         struct chunk_row row = {
-            rows_integer(&rows, 0), rows_integer(&rows, 1),
+            rows_integer(&rows, 0), rows_integer(&rows, 1), rows_integer(&rows, 3),
             map_get(cursor->selection->processes_by_id, (uint64_t)rows_integer(&rows, 2))};
         cursor->last_row = row;
-        if (row.process && row.id <= row.process->last_chunk &&
-            rows_integer(&rows, 3) >= cursor_since(cursor, row.process) &&
+        if (row.process && row.id > row.process->after_chunk && row.id <= row.process->last_chunk &&
+            row.end >= cursor_since(cursor, row.process) &&
             rows_integer(&rows, cursor->flags & CURSOR_LATER_ENDS ? 4 : 1) <= row.process->until)
             g_array_append_val(cursor->rows, row);
     }
+}
+
+static void fetch_rows(struct cursor *cursor) {
+    database_begin_reading(cursor->selection->database);
+    note_trimmed(cursor);
+    read_page(cursor);
+    database_end_reading(cursor->selection->database);
 }
 
 static const struct chunk_row *peek_row(struct cursor *cursor) {
@@ -200,6 +233,9 @@ static bool chunk_has_picked_track(struct cursor *cursor, const struct chunk_row
 static void open_chunk(struct cursor *cursor, const struct chunk_row *row) {
     struct chunk_reader *reader =
         chunk_has_picked_track(cursor, row) ? chunks_open(cursor->selection, row->id, false) : NULL;
+    if (!reader &&
+        !EXECUTE(cursor->selection->database, "SELECT 1 FROM chunk WHERE id = ?", INTEGER(row->id)))
+        time_range_widen(&cursor->selection->trimmed, row->start, row->end);
     if (!reader || reader->n_pieces == 0) {
         chunk_reader_free(reader);
         return;

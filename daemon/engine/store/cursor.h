@@ -1,7 +1,7 @@
 /* cursor.h: the one way out. It gives a selection's events in time order, holding only the chunks
  * that overlap the present moment, and no transaction between them. Damaged chunks are skipped, and
- * noted in the selection. The filter's name and category are left to the caller, since what they
- * apply to depends on the question. */
+ * noted in the selection, as is what retention has taken. The filter's name and category are left
+ * to the caller, since what they apply to depends on the question. */
 #pragma once
 
 #include "store/selection.h"

@@ -2,12 +2,18 @@
 
 /* Times in the tables are ns of CLOCK_MONOTONIC; the views count from the run's start. */
 static const char tables[] =
-    /* AUTOINCREMENT, so that a number is never used again after a deletion. */
+    /* One row. The id tells this store from every other. */
+    "CREATE TABLE store (id INTEGER NOT NULL, watched_chunk INTEGER NOT NULL DEFAULT 0);"
+    "INSERT INTO store (id) VALUES (random());"
+
+    /* AUTOINCREMENT, so that a number is never used again after a deletion. A recording is the
+     * first run of one `record --repeat`. Before forgotten_ns, whole processes may be missing. */
     "CREATE TABLE run (id INTEGER PRIMARY KEY AUTOINCREMENT, token INTEGER NOT NULL UNIQUE,"
-    "  name TEXT NOT NULL DEFAULT '',"
-    "  command TEXT NOT NULL, start_ns INTEGER NOT NULL, start_unix_ns INTEGER NOT NULL,"
-    "  recorded INTEGER NOT NULL, pid INTEGER, end_ns INTEGER, exit_status INTEGER, signal "
-    "INTEGER);"
+    "  name TEXT NOT NULL DEFAULT '', command TEXT NOT NULL, start_ns INTEGER NOT NULL,"
+    "  start_unix_ns INTEGER NOT NULL, recorded INTEGER NOT NULL, recording INTEGER, pid INTEGER,"
+    "  end_ns INTEGER, exit_status INTEGER, signal INTEGER, pinned INTEGER NOT NULL DEFAULT 0,"
+    "  forgotten_ns INTEGER NOT NULL DEFAULT 0);"
+    "CREATE INDEX run_by_age ON run (start_unix_ns);"
 
     "CREATE TABLE process (id INTEGER PRIMARY KEY AUTOINCREMENT, run INTEGER NOT NULL,"
     "  arena INTEGER UNIQUE, uid INTEGER, pid INTEGER NOT NULL, inner_pid INTEGER NOT NULL,"
@@ -16,9 +22,11 @@ static const char tables[] =
     "  start_ns INTEGER NOT NULL, end_ns INTEGER NOT NULL, reset_ns INTEGER NOT NULL DEFAULT 0,"
     "  state TEXT NOT NULL, cause TEXT NOT NULL DEFAULT '', zones INTEGER NOT NULL DEFAULT 0,"
     "  clock_steps INTEGER NOT NULL DEFAULT 0,"
-    "  summarised_chunk INTEGER NOT NULL DEFAULT 0, windows INTEGER NOT NULL DEFAULT 0);"
+    "  summarised_chunk INTEGER NOT NULL DEFAULT 0, windows INTEGER NOT NULL DEFAULT 0,"
+    "  unsummarised_bytes INTEGER NOT NULL DEFAULT 0, labels TEXT NOT NULL DEFAULT '');"
     "CREATE INDEX process_by_run ON process (run);"
     "CREATE INDEX process_running ON process (id) WHERE state = '" PROCESS_RUNNING "';"
+    "CREATE INDEX process_empty ON process (run) WHERE windows = 0;"
 
     /* The open zones, and the reader's place in the rings, as of the last commit. */
     "CREATE TABLE progress (process INTEGER PRIMARY KEY, snapshot BLOB, reader BLOB);"
@@ -39,13 +47,44 @@ static const char tables[] =
     "CREATE INDEX chunk_by_time ON chunk (start_ns, id, process, end_ns, reach_ns, types);"
 
     /* A window summarises a process's chunks after one and up to another. Each level above 0 merges
-     * eight windows of the level below. */
+     * eight windows of the level below. A leaf has none below it, and has the zones open at its
+     * end. Its bytes are about what its chunks and new names take. See schema.h for the rest. */
     "CREATE TABLE window (id INTEGER PRIMARY KEY, process INTEGER NOT NULL, level INTEGER NOT NULL,"
     "  after_chunk INTEGER NOT NULL, last_chunk INTEGER NOT NULL, start_ns INTEGER NOT NULL,"
-    "  end_ns INTEGER NOT NULL, thinned INTEGER NOT NULL, tallies BLOB NOT NULL, snapshot BLOB,"
-    "  tree BLOB NOT NULL);"
+    "  end_ns INTEGER NOT NULL, thinned INTEGER NOT NULL, leaf INTEGER NOT NULL,"
+    "  kept INTEGER NOT NULL, held INTEGER NOT NULL, stored_unix_ns INTEGER NOT NULL,"
+    "  bytes INTEGER NOT NULL, tallies BLOB NOT NULL, snapshot BLOB, tree BLOB NOT NULL);"
     "CREATE INDEX window_by_process ON window"
-    "  (process, after_chunk, level DESC, last_chunk, start_ns, end_ns, thinned);"
+    "  (process, after_chunk, level DESC, last_chunk, start_ns, end_ns, thinned, leaf, kept);"
+    "CREATE INDEX window_by_age ON window (held, kept, stored_unix_ns) WHERE leaf;"
+    "CREATE INDEX window_spent ON window (held, level, stored_unix_ns) WHERE NOT leaf AND kept = 1;"
+    "CREATE INDEX window_trimmed ON window (process, end_ns, start_ns, last_chunk)"
+    "  WHERE leaf AND kept < 2;"
+
+    /* The sum of the windows' bytes, for each value of held. */
+    "CREATE TABLE usage (held INTEGER PRIMARY KEY, bytes INTEGER NOT NULL);"
+    "INSERT INTO usage VALUES (0, 0), (1, 0), (2, 0), (3, 0);"
+    "CREATE TRIGGER window_added AFTER INSERT ON window BEGIN"
+    "  UPDATE usage SET bytes = bytes + new.bytes WHERE held = new.held; END;"
+    "CREATE TRIGGER window_removed AFTER DELETE ON window BEGIN"
+    "  UPDATE usage SET bytes = bytes - old.bytes WHERE held = old.held; END;"
+    "CREATE TRIGGER window_changed AFTER UPDATE OF bytes, held ON window BEGIN"
+    "  UPDATE usage SET bytes = bytes - old.bytes WHERE held = old.held;"
+    "  UPDATE usage SET bytes = bytes + new.bytes WHERE held = new.held; END;"
+
+    /* A watch counts zones or frames that ran over, and lists some as misses. A miss with a kept
+     * range holds every process's events in that range against retention. */
+    "CREATE TABLE watch (id INTEGER PRIMARY KEY AUTOINCREMENT, of_frames INTEGER NOT NULL,"
+    "  name TEXT NOT NULL, process TEXT NOT NULL, over_ns INTEGER NOT NULL,"
+    "  keep_ns INTEGER NOT NULL, every_ns INTEGER NOT NULL, configured INTEGER NOT NULL,"
+    "  active INTEGER NOT NULL DEFAULT 1, seen INTEGER NOT NULL DEFAULT 0,"
+    "  missed INTEGER NOT NULL DEFAULT 0, worst_ns INTEGER NOT NULL DEFAULT 0);"
+    "CREATE TABLE miss (id INTEGER PRIMARY KEY AUTOINCREMENT, watch INTEGER NOT NULL,"
+    "  process INTEGER NOT NULL, track INTEGER NOT NULL, site INTEGER NOT NULL,"
+    "  start_ns INTEGER NOT NULL, duration_ns INTEGER NOT NULL, start_unix_ns INTEGER NOT NULL,"
+    "  keep_start_ns INTEGER, keep_end_ns INTEGER);"
+    "CREATE INDEX miss_by_process ON miss (process, start_ns);"
+    "CREATE INDEX miss_kept ON miss (keep_end_ns) WHERE keep_end_ns IS NOT NULL;"
 
     "CREATE TABLE total (process INTEGER, site INTEGER, count INTEGER NOT NULL,"
     "  total_ns INTEGER NOT NULL, outermost_ns INTEGER NOT NULL, late INTEGER NOT NULL,"
@@ -65,13 +104,14 @@ static const char views[] =
     "CREATE VIEW runs AS SELECT r.id AS run, r.name, r.command, r.start_unix_ns,"
     "  max(ifnull(r.end_ns, r.start_ns), ifnull(max(p.end_ns), 0)) - r.start_ns AS duration_ns,"
     "  r.exit_status, r.signal, count(p.id) AS processes, ifnull(sum(p.zones), 0) AS zones,"
-    "  ifnull(sum((SELECT sum(count) FROM loss WHERE process = p.id)), 0) AS lost"
+    "  ifnull(sum((SELECT sum(count) FROM loss WHERE process = p.id)), 0) AS lost,"
+    "  ifnull(r.recording, r.id) AS recording, r.pinned"
     "  FROM run r LEFT JOIN process p ON p.run = r.id GROUP BY r.id;"
 
     "CREATE VIEW processes AS SELECT p.run, p.id AS process, p.pid, p.inner_pid, p.uid, p.name,"
     "  p.command, p.start_ns - r.start_ns AS start_ns, p.end_ns - r.start_ns AS end_ns, p.state,"
     "  p.cause, p.clock, p.clock_steps, p.zones,"
-    "  ifnull((SELECT sum(count) FROM loss WHERE process = p.id), 0) AS lost"
+    "  ifnull((SELECT sum(count) FROM loss WHERE process = p.id), 0) AS lost, p.labels"
     "  FROM process p JOIN run r ON r.id = p.run;"
 
     "CREATE VIEW threads AS SELECT p.run, p.id AS process, p.pid, t.id AS thread, t.tid, t.name,"

@@ -14,4 +14,10 @@
 #define PROCESS_CUT_OFF "cut off"
 #define CAUSE_DAEMON_KILLED "the daemon was killed"
 
+/* window.kept. SQL spells these as numbers, or its partial indexes would not be used. A window that
+ * is no leaf has KEPT_SUMMARY once none below it has more. */
+enum kept { KEPT_NOTHING = 0, KEPT_SUMMARY = 1, KEPT_EVENTS = 2 };
+/* window.held: why retention passed it over. */
+enum held { HELD_NOT, HELD_BY_CRASH, HELD_BY_MISS, HELD_BY_PIN, HELD_KINDS };
+
 void schema_create(struct database *database);

@@ -1,23 +1,25 @@
 #include "store/selection.h"
 
 #include "base/map.h"
+#include "store/catalogue.h"
 #include "store/schema.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <inttypes.h>
-
-enum { CHOICE_UNKNOWN, CHOICE_NO, CHOICE_YES };
 
 static void process_free(void *data) {
     struct process *process = data;
-    if (process->sites)
-        g_array_unref(process->sites);
-    if (process->tracks)
-        g_hash_table_unref(process->tracks);
+    catalogue_clear(process);
+    g_string_chunk_free(process->texts);
     bytes_clear(&process->snapshot);
-    g_free(process->site_choices);
     g_free(process);
+}
+
+static void run_free(void *data) {
+    struct run *run = data;
+    g_free((char *)run->command);
+    g_free((char *)run->name);
+    g_free(run);
 }
 
 void selection_free(struct selection *selection) {
@@ -31,20 +33,6 @@ void selection_free(struct selection *selection) {
     g_free(selection);
 }
 
-static const char *keep_text(struct selection *selection, const struct rows *rows, int column) {
-    return g_string_chunk_insert_const(selection->texts, rows_text(rows, column));
-}
-
-static bool is_number(const char *pattern, int64_t number) {
-    gint64 value;
-    return g_ascii_string_to_signed(pattern, 10, INT64_MIN, INT64_MAX, &value, NULL) &&
-           value == number;
-}
-
-static bool name_matches(const char *pattern, const char *name, bool exact) {
-    return strcmp(pattern, name) == 0 || (!exact && fnmatch(pattern, name, 0) == 0);
-}
-
 static int64_t bound_time(struct time_bound bound, const struct run *run, int64_t otherwise) {
     if (!bound.set)
         return otherwise;
@@ -52,79 +40,156 @@ static int64_t bound_time(struct time_bound bound, const struct run *run, int64_
     return CLAMP(bound.from_end ? run->end - ns : run->start + ns, 0, TRACE_MAX_TIME);
 }
 
-static void add_process(struct selection *selection, const struct run *run,
-                        const struct rows *row) {
-    struct process *process = g_new(struct process, 1);
-    *process = (struct process){
-        .selection = selection,
-        .run = run,
-        .id = rows_integer(row, 0),
-        .pid = rows_integer(row, 1),
-        .inner_pid = rows_integer(row, 2),
-        .name = keep_text(selection, row, 3),
-        .command = keep_text(selection, row, 4),
-        .clock = keep_text(selection, row, 5),
-        .state = keep_text(selection, row, 6),
-        .cause = keep_text(selection, row, 7),
-        .start = rows_integer(row, 8),
-        .end = rows_integer(row, 9),
-        .reset = rows_integer(row, 10),
-        .zones = rows_integer(row, 11),
-        .clock_steps = rows_integer(row, 12),
-        .zone_cost = rows_integer(row, 13),
-        .min_duration = rows_integer(row, 14),
-        .summarised_chunk = rows_integer(row, 15),
-        .last_chunk = rows_integer(row, 16),
-        .since = bound_time(selection->filter.since, run, 0),
-        .until = bound_time(selection->filter.until, run, TRACE_MAX_TIME),
-    };
-    if (selection->database->has_no_writer && strcmp(process->state, PROCESS_RUNNING) == 0) {
+#define SELECT_PROCESSES                                                                           \
+    "SELECT id, pid, inner_pid, name, command, clock, state, cause, start_ns, end_ns, reset_ns,"   \
+    " zones, clock_steps, zone_cost_ns, min_duration_ns, summarised_chunk,"                        \
+    " max(summarised_chunk, ifnull((SELECT max(id) FROM chunk WHERE process = p.id), 0)),"         \
+    " snapshot, labels, run FROM process p LEFT JOIN progress g ON g.process = p.id"
+#define SELECT_RUNS                                                                                \
+    "SELECT id, command, start_ns, max(ifnull(end_ns, start_ns), forgotten_ns,"                    \
+    " ifnull((SELECT max(end_ns) FROM process WHERE run = run.id), 0)), start_unix_ns, recorded,"  \
+    " end_ns IS NOT NULL, exit_status, signal, name, ifnull(recording, id), pinned, forgotten_ns"  \
+    " FROM run"
+
+static void read_process(struct process *process, const struct rows *row) {
+    process->id = rows_integer(row, 0);
+    process->pid = rows_integer(row, 1);
+    process->inner_pid = rows_integer(row, 2);
+    process->name = catalogue_text(process, row, 3);
+    process->command = catalogue_text(process, row, 4);
+    process->clock = catalogue_text(process, row, 5);
+    process->state = catalogue_text(process, row, 6);
+    process->cause = catalogue_text(process, row, 7);
+    process->start = rows_integer(row, 8);
+    process->end = rows_integer(row, 9);
+    process->reset = rows_integer(row, 10);
+    process->zones = rows_integer(row, 11);
+    process->clock_steps = rows_integer(row, 12);
+    process->zone_cost = rows_integer(row, 13);
+    process->min_duration = rows_integer(row, 14);
+    process->summarised_chunk = rows_integer(row, 15);
+    process->last_chunk = rows_integer(row, 16);
+    process->labels = catalogue_text(process, row, 18);
+    if (process->selection->database->has_no_writer &&
+        strcmp(process->state, PROCESS_RUNNING) == 0) {
         process->state = PROCESS_INCOMPLETE;
         process->cause = CAUSE_DAEMON_KILLED;
     }
     struct reader snapshot = rows_blob(row, 17);
+    process->snapshot.length = 0;
     bytes_add(&process->snapshot, snapshot.at, reader_left(&snapshot));
+}
+
+static bool has_process_named(struct selection *selection, int64_t run, const char *name) {
+    return name &&
+           EXECUTE(selection->database, "SELECT 1 FROM process WHERE run = ? AND name = ? LIMIT 1",
+                   INTEGER(run), TEXT(name));
+}
+
+static void add_process(struct selection *selection, const struct run *run, const struct rows *row,
+                        bool exact) {
+    const struct filter *filter = &selection->filter;
+    const struct time_range *miss = &selection->miss_range;
+    if ((filter->process && !pattern_is_number(filter->process, rows_integer(row, 1)) &&
+         !pattern_matches(filter->process, rows_text(row, 3), exact)) ||
+        (miss->set && (rows_integer(row, 8) > miss->end || rows_integer(row, 9) < miss->start)))
+        return;
+    struct process *process = g_new(struct process, 1);
+    *process = (struct process){
+        .selection = selection,
+        .run = run,
+        .since = bound_time(filter->since, run, miss->set ? MAX(miss->start, 0) : 0),
+        .until = bound_time(filter->until, run, miss->set ? miss->end : TRACE_MAX_TIME),
+        .texts = g_string_chunk_new(256),
+    };
+    read_process(process, row);
     g_ptr_array_add(selection->processes, process);
     map_set(selection->processes_by_id, (uint64_t)process->id, process);
 }
 
-static void load_processes(struct selection *selection, const struct run *run) {
-    const char *pattern = selection->filter.process;
-    bool exact = pattern && EXECUTE(selection->database,
-                                    "SELECT 1 FROM process WHERE run = ? AND name = ? LIMIT 1",
-                                    INTEGER(run->id), TEXT(pattern));
-    QUERY(
-        rows, selection->database,
-        "SELECT id, pid, inner_pid, name, command, clock, state, cause, start_ns, end_ns, reset_ns,"
-        " zones, clock_steps, zone_cost_ns, min_duration_ns, summarised_chunk,"
-        " (SELECT max(id) FROM chunk WHERE process = p.id), snapshot"
-        " FROM process p LEFT JOIN progress g ON g.process = p.id WHERE run = ? ORDER BY id",
-        INTEGER(run->id));
-    while (rows_next(&rows))
-        if (!pattern || is_number(pattern, rows_integer(&rows, 1)) ||
-            name_matches(pattern, rows_text(&rows, 3), exact))
-            add_process(selection, run, &rows);
+static void read_run(struct run *run, const struct rows *row) {
+    const char *command = run->command ? run->command : g_strdup(rows_text(row, 1));
+    const char *name = run->name;
+    if (g_strcmp0(name, rows_text(row, 9)) != 0) {
+        g_free((char *)name);
+        name = g_strdup(rows_text(row, 9));
+    }
+    *run = (struct run){.id = rows_integer(row, 0),
+                        .command = command,
+                        .start = rows_integer(row, 2),
+                        .end = rows_integer(row, 3),
+                        .unix_start = rows_integer(row, 4),
+                        .recorded = rows_integer(row, 5),
+                        .finished = rows_integer(row, 6),
+                        .exit_status = (int)rows_integer(row, 7),
+                        .signal = (int)rows_integer(row, 8),
+                        .name = name,
+                        .recording = rows_integer(row, 10),
+                        .pinned = rows_integer(row, 11),
+                        .forgotten = rows_integer(row, 12)};
+}
+
+static struct run *add_run(struct selection *selection, const struct rows *row) {
+    struct run *run = g_new0(struct run, 1);
+    read_run(run, row);
+    g_ptr_array_add(selection->runs, run);
+    return run;
+}
+
+/* With their processes. */
+static void add_runs(struct selection *selection, struct rows *runs) {
+    while (rows_next(runs)) {
+        const struct run *run = add_run(selection, runs);
+        bool exact = has_process_named(selection, run->id, selection->filter.process);
+        QUERY(processes, selection->database, SELECT_PROCESSES " WHERE run = ? ORDER BY id",
+              INTEGER(run->id));
+        while (rows_next(&processes))
+            add_process(selection, run, &processes, exact);
+    }
+}
+
+/* The clock starts again at each boot, so a run of another boot may seem to overlap. */
+static void load_runs_around_miss(struct selection *selection) {
+    QUERY(miss, selection->database,
+          "SELECT ifnull(keep_start_ns, start_ns - keep_ns / 2),"
+          " ifnull(keep_end_ns, start_ns + duration_ns + keep_ns / 2), start_unix_ns - start_ns"
+          " FROM miss JOIN watch ON watch.id = watch WHERE miss.id = ?",
+          INTEGER(selection->filter.miss));
+    if (!rows_next(&miss))
+        return;
+    time_range_widen(&selection->miss_range, rows_integer(&miss, 0), rows_integer(&miss, 1));
+    QUERY(runs, selection->database,
+          SELECT_RUNS " WHERE start_unix_ns <= ?2 + ?3 AND ?4 IN (0, id) AND EXISTS"
+                      " (SELECT 1 FROM process p JOIN window w ON w.process = p.id"
+                      "  WHERE run = run.id AND p.start_ns <= ?2 AND p.end_ns >= ?1"
+                      "  AND stored_unix_ns >= ?1 + ?3"
+                      "  UNION ALL SELECT 1 FROM process WHERE run = run.id AND start_ns <= ?2"
+                      "  AND state = '" PROCESS_RUNNING "') ORDER BY id",
+          INTEGER(selection->miss_range.start), INTEGER(selection->miss_range.end),
+          INTEGER(rows_integer(&miss, 2)), INTEGER(selection->filter.run));
+    add_runs(selection, &runs);
+}
+
+static void note_newest(struct selection *selection) {
+    selection->newest_run = EXECUTE(selection->database, "SELECT max(id) FROM run");
+    selection->newest_process = EXECUTE(selection->database, "SELECT max(id) FROM process");
 }
 
 static void load_runs(struct selection *selection) {
     const struct filter *filter = &selection->filter;
-    QUERY(rows, selection->database,
-          "SELECT id, command, start_ns, max(ifnull(end_ns, start_ns),"
-          " ifnull((SELECT max(end_ns) FROM process WHERE run = run.id), 0)), start_unix_ns, "
-          "recorded,"
-          " end_ns IS NOT NULL, exit_status, signal, name FROM run"
-          " WHERE ?1 OR id = iif(?2, ?2, (SELECT max(id) FROM run)) ORDER BY id",
-          INTEGER(filter->all_runs && !filter->run), INTEGER(filter->run));
-    while (rows_next(&rows)) {
-        struct run *run = g_new(struct run, 1);
-        *run = (struct run){rows_integer(&rows, 0),      keep_text(selection, &rows, 1),
-                            rows_integer(&rows, 2),      rows_integer(&rows, 3),
-                            rows_integer(&rows, 4),      rows_integer(&rows, 5),
-                            rows_integer(&rows, 6),      (int)rows_integer(&rows, 7),
-                            (int)rows_integer(&rows, 8), keep_text(selection, &rows, 9)};
-        g_ptr_array_add(selection->runs, run);
-        load_processes(selection, run);
+    note_newest(selection);
+    if (filter->miss) {
+        load_runs_around_miss(selection);
+        return;
     }
+    QUERY(runs, selection->database,
+          filter->all_runs && !filter->run ? SELECT_RUNS " WHERE id <= ?1 ORDER BY id"
+          : filter->live && !filter->run   ? SELECT_RUNS
+              " WHERE id IN (SELECT ?1 UNION SELECT run FROM process"
+              " WHERE state = '" PROCESS_RUNNING "') ORDER BY id"
+                                         : SELECT_RUNS " WHERE id = ?1",
+          INTEGER(filter->run ? filter->run : selection->newest_run));
+    add_runs(selection, &runs);
 }
 
 int selection_new(struct selection **out, struct database *database, const struct filter *filter,
@@ -133,7 +198,7 @@ int selection_new(struct selection **out, struct database *database, const struc
     *selection = (struct selection){
         .database = database,
         .filter = *filter,
-        .runs = g_ptr_array_new_with_free_func(g_free),
+        .runs = g_ptr_array_new_with_free_func(run_free),
         .processes = g_ptr_array_new_with_free_func(process_free),
         .processes_by_id = map_new(NULL),
         .damage = map_new(NULL),
@@ -145,6 +210,9 @@ int selection_new(struct selection **out, struct database *database, const struc
     load_runs(selection);
     database_end_reading(database);
     TRY(database_check(database, err));
+    if (filter->miss && !selection->miss_range.set)
+        return error_set(err, -ENOENT, "there is no miss %" PRId64 "; `profctl misses` lists them",
+                         filter->miss);
     if (filter->run && selection->runs->len == 0)
         return error_set(err, -ENOENT, "there is no run %" PRId64 "; `profctl runs` lists them",
                          filter->run);
@@ -152,103 +220,105 @@ int selection_new(struct selection **out, struct database *database, const struc
     return 0;
 }
 
-static void load_sites(struct process *process) {
-    struct selection *selection = process->selection;
-    process->sites = g_array_new(FALSE, FALSE, sizeof(struct site));
-    QUERY(rows, selection->database,
-          "SELECT id, line, color, name, function, file, category, unit FROM site"
-          " WHERE process = ? ORDER BY id",
+/* A process of a run that `record` has yet to end may still be told how it died. */
+static bool may_change(const struct process *process) {
+    return strcmp(process->state, PROCESS_RUNNING) == 0 ||
+           strcmp(process->state, PROCESS_INCOMPLETE) == 0 ||
+           (process->run->recorded && !process->run->finished && process->end == process->run->end);
+}
+
+static void refresh_process(struct process *process) {
+    process->after_chunk = process->last_chunk;
+    process->is_spent |= !may_change(process);
+    if (process->is_spent)
+        return;
+    int64_t end_before = process->end;
+    QUERY(row, process->selection->database, SELECT_PROCESSES " WHERE id = ?",
           INTEGER(process->id));
-    while (rows_next(&rows) && rows_integer(&rows, 0) == process->sites->len + 1) {
-        struct site site = {(uint32_t)rows_integer(&rows, 0),
-                            (uint32_t)rows_integer(&rows, 1),
-                            (uint32_t)rows_integer(&rows, 2),
-                            g_string_chunk_insert(selection->texts, rows_text(&rows, 3)),
-                            keep_text(selection, &rows, 4),
-                            keep_text(selection, &rows, 5),
-                            keep_text(selection, &rows, 6),
-                            keep_text(selection, &rows, 7)};
-        g_array_append_val(process->sites, site);
+    process->is_spent = !rows_next(&row);
+    if (process->is_spent)
+        return;
+    read_process(process, &row);
+    if (process->last_chunk > process->after_chunk)
+        catalogue_refresh(process, end_before);
+}
+
+static struct run *find_run(struct selection *selection, int64_t id) {
+    for (guint i = selection->runs->len; i-- > 0;)
+        if (((struct run *)selection->runs->pdata[i])->id == id)
+            return selection->runs->pdata[i];
+    return NULL;
+}
+
+static void add_newcomers(struct selection *selection) {
+    const struct filter *filter = &selection->filter;
+    bool takes_all = (filter->all_runs || filter->live) && !filter->run && !filter->miss;
+    if (takes_all || selection->runs->len == 0) {
+        QUERY(runs, selection->database, SELECT_RUNS " WHERE id > ? ORDER BY id LIMIT ?",
+              INTEGER(selection->newest_run), INTEGER(takes_all ? -1 : 1));
+        while (rows_next(&runs))
+            add_run(selection, &runs);
     }
-    process->site_choices = g_new0(uint8_t, process->sites->len + 1);
-}
-
-const struct site *process_site(struct process *process, uint32_t id) {
-    static const struct site unknown = {0, 0, 0, "", "", "", "", ""};
-    if (G_UNLIKELY(!process->sites))
-        load_sites(process);
-    return id - 1 < process->sites->len ? &g_array_index(process->sites, struct site, id - 1)
-                                        : &unknown;
-}
-
-GHashTable *process_tracks(struct process *process) {
-    if (G_LIKELY(process->tracks))
-        return process->tracks;
-    process->tracks = map_new(g_free);
-    QUERY(rows, process->selection->database,
-          "SELECT id, kind, tid, start_ns, end_ns, name FROM track WHERE process = ?",
-          INTEGER(process->id));
-    while (rows_next(&rows)) {
-        struct track_info *track =
-            map_ensure(process->tracks, (uint64_t)rows_integer(&rows, 0), sizeof(*track));
-        *track = (struct track_info){
-            (uint32_t)rows_integer(&rows, 0), TRACK_THREAD,
-            rows_integer(&rows, 2),           rows_integer(&rows, 3),
-            rows_integer(&rows, 4),           keep_text(process->selection, &rows, 5)};
-        while (track->kind < TRACK_PROCESS &&
-               strcmp(track_kind_name(track->kind), rows_text(&rows, 1)) != 0)
-            track->kind++;
+    QUERY(processes, selection->database, SELECT_PROCESSES " WHERE id > ? ORDER BY id",
+          INTEGER(selection->newest_process));
+    while (rows_next(&processes)) {
+        int64_t run_id = rows_integer(&processes, 19);
+        const struct run *run = find_run(selection, run_id);
+        if (!run && takes_all) {
+            QUERY(older, selection->database, SELECT_RUNS " WHERE id = ?", INTEGER(run_id));
+            run = rows_next(&older) ? add_run(selection, &older) : NULL;
+        }
+        if (run)
+            add_process(selection, run, &processes,
+                        has_process_named(selection, run_id, filter->process));
     }
-    return process->tracks;
+    note_newest(selection);
 }
 
-const struct track_info *process_track(struct process *process, uint32_t id) {
-    static const struct track_info unknown = {.kind = TRACK_PROCESS, .name = ""};
-    const struct track_info *track = map_get(process_tracks(process), id);
-    return track ? track : &unknown;
+int selection_advance(struct selection *selection, struct error *err) {
+    database_begin_reading(selection->database);
+    POINTERS_FOR_EACH(struct process, process, selection->processes)
+        refresh_process(process);
+    add_newcomers(selection);
+    g_autoptr(GHashTable) changing = map_new(NULL);
+    bool has_news = false;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+        has_news |= process->last_chunk > process->after_chunk;
+        if (!process->is_spent)
+            g_hash_table_add(changing, (void *)process->run);
+    }
+    POINTERS_FOR_EACH(struct run, run, selection->runs) {
+        if (!g_hash_table_contains(changing, run) && (run->finished || !run->recorded))
+            continue;
+        QUERY(row, selection->database, SELECT_RUNS " WHERE id = ?", INTEGER(run->id));
+        if (rows_next(&row))
+            read_run(run, &row);
+    }
+    database_end_reading(selection->database);
+    selection->trimmed.set = false;
+    TRY(database_check(selection->database, err));
+    return has_news;
 }
 
-static bool any_process_has(struct selection *selection, const char *sql, const char *name) {
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
-        if (EXECUTE(selection->database, sql, INTEGER(process->id), TEXT(name)))
-            return true;
-    return false;
+void selection_skip_stored(struct selection *selection) {
+    POINTERS_FOR_EACH(struct process, process, selection->processes)
+        process->after_chunk = process->last_chunk;
 }
 
-bool process_picks_track(struct process *process, uint32_t id) {
-    struct selection *selection = process->selection;
-    const char *pattern = selection->filter.thread;
-    if (!pattern)
-        return true;
-    if (selection->exact_thread < 0)
-        selection->exact_thread = any_process_has(
-            selection, "SELECT 1 FROM track WHERE process = ? AND name = ? LIMIT 1", pattern);
-    const struct track_info *track = process_track(process, id);
-    return is_number(pattern, track->tid) ||
-           name_matches(pattern, track->name, selection->exact_thread);
-}
-
-bool selection_picks_name(struct selection *selection, const char *name) {
-    const char *pattern = selection->filter.name;
-    if (pattern && selection->exact_name < 0)
-        selection->exact_name = any_process_has(
-            selection, "SELECT 1 FROM site WHERE process = ? AND name = ? LIMIT 1", pattern);
-    return !pattern || name_matches(pattern, name, selection->exact_name);
-}
-
-bool process_picks_site(struct process *process, uint32_t id) {
-    const struct filter *filter = &process->selection->filter;
-    if (!filter->name && !filter->category)
-        return true;
-    const struct site *site = process_site(process, id);
-    uint8_t *choice = &process->site_choices[site->id];
-    if (*choice == CHOICE_UNKNOWN)
-        *choice =
-            selection_picks_name(process->selection, site->name) &&
-                    (!filter->category || name_matches(filter->category, site->category, false))
-                ? CHOICE_YES
-                : CHOICE_NO;
-    return *choice == CHOICE_YES;
+void selection_drop_spent(struct selection *selection) {
+    g_autoptr(GHashTable) needed = map_new(NULL);
+    for (guint i = selection->processes->len; i-- > 0;) {
+        const struct process *process = selection->processes->pdata[i];
+        if (!process->is_spent) {
+            g_hash_table_add(needed, (void *)process->run);
+            continue;
+        }
+        map_remove(selection->processes_by_id, (uint64_t)process->id);
+        g_ptr_array_remove_index(selection->processes, i);
+    }
+    for (int i = (int)selection->runs->len - 2; i >= 0; i--)
+        if (!g_hash_table_contains(needed, selection->runs->pdata[i]))
+            g_ptr_array_remove_index(selection->runs, (guint)i);
 }
 
 void selection_count_losses(struct selection *selection, int64_t lost[LOSS_KINDS]) {

@@ -11,10 +11,22 @@ struct time_bound {
     int64_t ns;
 };
 
+struct time_range {
+    bool set;
+    int64_t start, end;
+};
+
+static inline void time_range_widen(struct time_range *range, int64_t start, int64_t end) {
+    *range = (struct time_range){true, range->set ? MIN(range->start, start) : start,
+                                 range->set ? MAX(range->end, end) : end};
+}
+
 /* A zeroed filter picks the newest run. A pattern is a number, an exact name or else a glob. */
 struct filter {
     bool all_runs;
+    bool live; /* the newest run, those with a running process, and all that come later */
     int64_t run;
+    int64_t miss; /* a watch's: every run, for the time kept around it */
     const char *process, *thread;
     const char *name; /* of a zone, or of the plots, frames, pools or locks asked about */
     const char *category;
@@ -27,7 +39,10 @@ struct run {
     int64_t start, end, unix_start;
     bool recorded, finished; /* `profctl record` started it, and saw it end */
     int exit_status, signal;
-    const char *name; /* that the program gave it, or "" */
+    const char *name;  /* that the program gave it, or "" */
+    int64_t recording; /* the first run of the same `record --repeat`, else this one */
+    bool pinned;
+    int64_t forgotten; /* before this time, retention may have taken whole processes; or 0 */
 };
 
 struct track_info {
@@ -41,16 +56,20 @@ struct process {
     struct selection *selection;
     const struct run *run;
     int64_t id, pid, inner_pid;
-    const char *name, *command, *clock, *state, *cause;
+    const char *name, *command, *clock, *state, *cause, *labels;
     int64_t start, end, reset;
     int64_t zones, clock_steps, zone_cost, min_duration;
     int64_t since, until; /* the filter's, as absolute times */
     int64_t summarised_chunk, last_chunk;
+    int64_t after_chunk;   /* cursors give only what is in later chunks */
     struct bytes snapshot; /* of the zones open after last_chunk */
 
     GArray *sites;
     GHashTable *tracks;
     uint8_t *site_choices;
+    GStringChunk *texts;
+    GArray *nameless_sites; /* addresses whose symbols had not been read */
+    bool is_spent;          /* it had ended, with all stored, before the last advance */
 };
 
 struct selection {
@@ -59,8 +78,11 @@ struct selection {
     GPtrArray *runs;
     GPtrArray *processes; /* in the order in which they joined */
     GHashTable *processes_by_id;
-    GHashTable *damage; /* the chunks and windows found damaged so far */
+    GHashTable *damage;        /* the chunks and windows found damaged so far */
+    struct time_range trimmed; /* where reads so far found single events gone, as absolute times */
     GStringChunk *texts;
+    int64_t newest_run, newest_process; /* in the store, picked or not */
+    struct time_range miss_range;
     int exact_thread, exact_name; /* -1 until known */
     /* Long reads ask this now and then, and stop if it returns true. */
     bool (*interrupted)(void *data);
@@ -73,7 +95,18 @@ int selection_new(struct selection **out, struct database *database, const struc
 void selection_free(struct selection *selection);
 DEFINE_CLEANUP(struct selection *, selection_free)
 
-/* Neither returns NULL: what is unknown has a stand-in. Results last as long as the selection. */
+/* To follow the store's end: takes in what has been stored since, at a cost that does not grow with
+ * the store, so that a new cursor gives just the new events. Later processes of the picked runs are
+ * added, and under all_runs or live later runs too. Times that count from a run's end keep the
+ * meaning they had. Returns whether there is a new chunk, or -errno. Free cursors first. */
+int selection_advance(struct selection *selection, struct error *err);
+/* Cursors then give nothing until the next advance. */
+void selection_skip_stored(struct selection *selection);
+/* Frees the processes that are spent, and runs left without any, but not the newest run. */
+void selection_drop_spent(struct selection *selection);
+
+/* Neither returns NULL: what is unknown has a stand-in. A site lasts until the next advance; its
+ * texts, and tracks, last as long as the process. */
 const struct site *process_site(struct process *process, uint32_t id);
 const struct track_info *process_track(struct process *process, uint32_t id);
 /* Of struct track_info, by id. */

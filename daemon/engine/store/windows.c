@@ -37,22 +37,32 @@ static void thin_chunks(struct database *database, int64_t process, int64_t afte
             id = rows_integer(&chunk, 0);
             thin = chunk_thin(rows_blob(&chunk, 1), min_duration);
         }
-        if (thin)
-            EXECUTE(database, "UPDATE chunk SET types = ?, data = ? WHERE id = ?",
-                    INTEGER(thin->extent.types), BLOB(thin->blob), INTEGER(id));
+        if (!thin)
+            continue;
+        EXECUTE(
+            database,
+            "UPDATE window SET bytes = bytes + ?4 - (SELECT length(data) FROM chunk WHERE id = ?3)"
+            " WHERE process = ?1 AND after_chunk = ?2",
+            INTEGER(process), INTEGER(after), INTEGER(id), INTEGER(thin->blob.length));
+        EXECUTE(database, "UPDATE chunk SET types = ?, data = ? WHERE id = ?",
+                INTEGER(thin->extent.types), BLOB(thin->blob), INTEGER(id));
     }
+}
+
+static int64_t summarised_chunk(struct database *database, int64_t process) {
+    return EXECUTE(database, "SELECT summarised_chunk FROM process WHERE id = ?", INTEGER(process));
 }
 
 /* Returns false if the windows below are missing, damaged, or too varied to be worth merging. */
 static bool merge_level(struct database *database, int64_t process, int level) {
     CLEANUP(summary_free) struct summary *merged = summary_new();
-    int64_t after = 0, count = 0;
+    int64_t after = summarised_chunk(database, process), count = 0;
     size_t bytes = 0;
     QUERY(parts, database,
-          "SELECT after_chunk, tallies, tree FROM window WHERE process = ? AND level = ?"
-          " ORDER BY after_chunk DESC LIMIT ?",
+          "SELECT after_chunk, tallies, tree, last_chunk FROM window"
+          " WHERE process = ? AND level = ? ORDER BY after_chunk DESC LIMIT ?",
           INTEGER(process), INTEGER(level - 1), INTEGER(FAN_OUT));
-    for (; rows_next(&parts); count++) {
+    for (; rows_next(&parts) && rows_integer(&parts, 3) == after; count++) {
         struct reader tallies = rows_blob(&parts, 1), tree = rows_blob(&parts, 2);
         after = rows_integer(&parts, 0);
         bytes += reader_left(&tallies) + reader_left(&tree);
@@ -60,14 +70,8 @@ static bool merge_level(struct database *database, int64_t process, int level) {
             !summary_load_tree(merged, tree, NULL))
             return false;
     }
-    int64_t covered =
-        EXECUTE(database,
-                "SELECT count(*) FROM window WHERE process = ? AND after_chunk >= ? AND level = 0",
-                INTEGER(process), INTEGER(after));
-    int64_t expected = 1;
-    for (int below = 0; below < level; below++)
-        expected *= FAN_OUT;
-    if (count != FAN_OUT || covered != expected)
+    rows_finish(&parts);
+    if (count != FAN_OUT)
         return false;
     CLEANUP(bytes_clear) struct bytes tallies = {0};
     CLEANUP(bytes_clear) struct bytes tree = {0};
@@ -75,14 +79,10 @@ static bool merge_level(struct database *database, int64_t process, int level) {
     EXECUTE(
         database,
         "INSERT INTO window SELECT NULL, ?1, ?2, ?3, max(last_chunk), min(start_ns), max(end_ns),"
-        " max(thinned), ?4, NULL, ?5 FROM window"
+        " max(thinned), 0, max(kept), 0, max(stored_unix_ns), 0, ?4, NULL, ?5 FROM window"
         " WHERE process = ?1 AND after_chunk >= ?3 AND level = ?2 - 1",
         INTEGER(process), INTEGER(level), INTEGER(after), BLOB(tallies), BLOB(tree));
     return true;
-}
-
-static int64_t summarised_chunk(struct database *database, int64_t process) {
-    return EXECUTE(database, "SELECT summarised_chunk FROM process WHERE id = ?", INTEGER(process));
 }
 
 /* A summary that is not @whole is stored empty. Readers then count its chunks for themselves, and
@@ -99,15 +99,17 @@ static void add_window(struct database *database, int64_t process, const struct 
     summary_save(summary, &tallies, &tree);
     if (!whole)
         tallies.length = tree.length = 0;
-    int64_t last = EXECUTE(
-        database,
-        "INSERT INTO window SELECT NULL, ?1, 0, ?2, max(id), min(start_ns),"
-        " max(end_ns), ?3, ?4, (SELECT snapshot FROM progress WHERE process = ?1),"
-        " ?5 FROM chunk WHERE process = ?1 AND id > ?2 RETURNING last_chunk",
-        INTEGER(process), INTEGER(after), INTEGER(min_duration > 0), BLOB(tallies), BLOB(tree));
+    int64_t last =
+        EXECUTE(database,
+                "INSERT INTO window SELECT NULL, ?1, 0, ?2, max(id), min(start_ns), max(end_ns),"
+                " ?3, 1, 2, 0, ?6, (SELECT unsummarised_bytes FROM process WHERE id = ?1), ?4,"
+                " (SELECT snapshot FROM progress WHERE process = ?1), ?5"
+                " FROM chunk WHERE process = ?1 AND id > ?2 RETURNING last_chunk",
+                INTEGER(process), INTEGER(after), INTEGER(min_duration > 0), BLOB(tallies),
+                BLOB(tree), INTEGER(g_get_real_time() * 1000));
     int64_t windows = EXECUTE(database,
-                              "UPDATE process SET summarised_chunk = ?, windows = windows + 1"
-                              " WHERE id = ? RETURNING windows",
+                              "UPDATE process SET summarised_chunk = ?, windows = windows + 1,"
+                              " unsummarised_bytes = 0 WHERE id = ? RETURNING windows",
                               INTEGER(last), INTEGER(process));
     add_totals(database, process, summary);
     if (min_duration > 0)

@@ -6,18 +6,21 @@
 
 #include <string.h>
 
+enum { USUAL_SITE_BYTES = 100, CHUNK_ROW_BYTES = 120 };
+
 int64_t writer_start_run(struct database *database, const struct run_start *run) {
     /* A fork may be seen before its parent, and times count from the earliest. */
     int64_t known = EXECUTE(database,
                             "UPDATE run SET start_unix_ns = start_unix_ns + min(?2 - start_ns, 0),"
                             " start_ns = min(start_ns, ?2) WHERE token = ?1 RETURNING id",
                             INTEGER(run->token), INTEGER(run->time));
-    return known ? known
-                 : EXECUTE(database,
-                           "INSERT INTO run (token, command, start_ns, start_unix_ns, recorded)"
-                           " VALUES (?, ?, ?, ?, ?) RETURNING id",
-                           INTEGER(run->token), TEXT(run->command), INTEGER(run->time),
-                           INTEGER(run->unix_time), INTEGER(run->recorded));
+    return known
+               ? known
+               : EXECUTE(database,
+                         "INSERT INTO run (token, command, start_ns, start_unix_ns, recorded,"
+                         " recording) VALUES (?, ?, ?, ?, ?, nullif(?, 0)) RETURNING id",
+                         INTEGER(run->token), TEXT(run->command), INTEGER(run->time),
+                         INTEGER(run->unix_time), INTEGER(run->recorded), INTEGER(run->recording));
 }
 
 void writer_end_run(struct database *database, const struct run_end *run) {
@@ -41,13 +44,14 @@ int64_t writer_start_process(struct database *database, int64_t run,
                              const struct process_start *process) {
     return EXECUTE(database,
                    "INSERT INTO process (run, arena, uid, pid, inner_pid, name, command, clock,"
-                   " zone_cost_ns, min_duration_ns, start_ns, end_ns, state)"
-                   " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?11, ?11, '" PROCESS_RUNNING "')"
+                   " zone_cost_ns, min_duration_ns, start_ns, end_ns, labels, state)"
+                   " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?11, ?11, ifnull(?, ''),"
+                   " '" PROCESS_RUNNING "')"
                    " RETURNING id",
                    INTEGER(run), INTEGER(process->arena), INTEGER(process->uid),
                    INTEGER(process->pid), INTEGER(process->inner_pid), TEXT(process->name),
                    TEXT(process->command), TEXT(process->clock), INTEGER(process->zone_cost),
-                   INTEGER(process->min_duration), INTEGER(process->time));
+                   INTEGER(process->min_duration), INTEGER(process->time), TEXT(process->labels));
 }
 
 static void add_site(struct database *database, int64_t process, const struct site_record *record) {
@@ -115,12 +119,14 @@ void writer_add_batch(struct database *database, int64_t process, const struct b
     ARRAY_FOR_EACH(const struct track_record, track, batch->tracks)
         change_track(database, process, track);
     int64_t zones = 0;
+    size_t bytes = (size_t)batch->sites->len * USUAL_SITE_BYTES;
     POINTERS_FOR_EACH(const struct chunk, chunk, batch->chunks) {
         const struct chunk_extent *extent = &chunk->extent;
         EXECUTE(database, "INSERT INTO chunk VALUES (NULL, ?, ?, ?, ?, ?, ?)", INTEGER(process),
                 INTEGER(extent->start), INTEGER(extent->end), INTEGER(extent->reach),
                 INTEGER(extent->types), BLOB(chunk->blob));
         zones += extent->zones;
+        bytes += chunk->blob.length + CHUNK_ROW_BYTES;
     }
     add_losses(database, process, batch, progress);
     MAP_FOR_EACH(const struct mistake_record, mistake, batch->mistakes)
@@ -135,10 +141,11 @@ void writer_add_batch(struct database *database, int64_t process, const struct b
             INTEGER(process), BLOB(batch->snapshot), BLOB(progress->reader));
     EXECUTE(database,
             "UPDATE process SET end_ns = max(end_ns, ?, ?), reset_ns = max(reset_ns, ?), state = ?,"
-            " cause = ?, zones = zones + ?, clock_steps = ? WHERE id = ?",
+            " cause = ?, zones = zones + ?, clock_steps = ?,"
+            " unsummarised_bytes = unsummarised_bytes + ? WHERE id = ?",
             INTEGER(batch->last_time), INTEGER(progress->time), INTEGER(batch->reset_time),
             TEXT(progress->state), TEXT(progress->cause ? progress->cause : ""), INTEGER(zones),
-            INTEGER(progress->clock_steps), INTEGER(process));
+            INTEGER(progress->clock_steps), INTEGER(bytes), INTEGER(process));
     if (batch->run_name)
         EXECUTE(database,
                 "UPDATE run SET name = ? WHERE id = (SELECT run FROM process WHERE id = ?)",

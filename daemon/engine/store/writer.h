@@ -10,7 +10,8 @@ struct run_start {
     uint64_t token;
     const char *command;
     int64_t time, unix_time;
-    bool recorded; /* by `profctl record`, which will say how it ended */
+    bool recorded;     /* by `profctl record`, which will say how it ended */
+    int64_t recording; /* the first run of the same `record --repeat`, or 0 */
 };
 
 struct run_end {
@@ -24,6 +25,7 @@ struct process_start {
     int64_t uid, pid, inner_pid;
     const char *name, *command, *clock;
     int64_t time, zone_cost, min_duration;
+    const char *labels; /* "key=value,key=value", or NULL */
 };
 
 struct process_progress {

@@ -10,11 +10,13 @@ enum {
     COMMIT_BYTES = 2 << 20,
     BUSY_POLL_MS = 1,
     RESERVED_POLL_MS = 5,
+    FOLLOWED_POLL_MS = 20,
     QUIET_POLL_MS = 500,
     EMPTY_POLL_MS = 8000,
     RETRY_MS = 250,
 };
 #define COMMIT_AGE_NS INT64_C(1000000000)
+#define FOLLOWED_COMMIT_AGE_NS INT64_C(15000000)
 
 struct call {
     bool syncs, done;
@@ -34,15 +36,33 @@ struct collector {
     struct listener *listener;
     struct roster roster;
     GPtrArray *named; /* finished symbol jobs, not yet committed */
+    GPtrArray *parts;
+    uint64_t parts_wait_ms;
+    struct upkeep *upkeep;
     bool store_fails;
     struct error store_error;
 
     GMutex mutex;
-    GCond call_done;
+    GCond call_done, committed;
+    uint64_t commits;
     GQueue calls;
     bool stopping;
     atomic_bool has_producers, was_used;
+    atomic_int followers;
 };
+
+static struct collector_state state_of(struct collector *collector) {
+    return (struct collector_state){&collector->roster, collector->database,
+                                    collector->store_fails ? collector->store_error.text : NULL,
+                                    collector->symbols, collector->upkeep};
+}
+
+static void announce_commit(struct collector *collector) {
+    g_mutex_lock(&collector->mutex);
+    collector->commits++;
+    g_cond_broadcast(&collector->committed);
+    g_mutex_unlock(&collector->mutex);
+}
 
 static void write_names(struct collector *collector) {
     for (struct symbol_job *job; (job = symbols_take_done(collector->symbols));) {
@@ -85,6 +105,7 @@ static void commit(struct collector *collector) {
     POINTERS_FOR_EACH(struct producer, producer, producers)
         if (producer->batch)
             producer_batch_committed(producer, collector->symbols, now);
+    announce_commit(collector);
 }
 
 static uint64_t commit_threshold(const struct producer *producer) {
@@ -94,7 +115,7 @@ static uint64_t commit_threshold(const struct producer *producer) {
     return reserved ? MIN(usual, reserved / 8) : usual;
 }
 
-static bool is_due(struct producer *producer, int64_t now, bool syncing) {
+static bool is_due(struct producer *producer, int64_t now, bool syncing, bool followed) {
     if (syncing)
         roster_check_death(producer);
     uint64_t backlog = producer_look(producer, now);
@@ -104,7 +125,8 @@ static bool is_due(struct producer *producer, int64_t now, bool syncing) {
         producer->has_news |= vitals_sample(&producer->vitals, producer->pid, producer->drain, now);
     if (producer->owes_events || producer->ending || backlog >= commit_threshold(producer))
         return true;
-    if (!producer->wants_commit && now - producer->committed < COMMIT_AGE_NS)
+    if (!producer->wants_commit &&
+        now - producer->committed < (followed ? FOLLOWED_COMMIT_AGE_NS : COMMIT_AGE_NS))
         return false;
     return backlog > 0 || producer->has_news ||
            producer_pending_losses(producer) != producer->losses_stored;
@@ -147,7 +169,8 @@ static void on_timer(uv_timer_t *timer);
 
 /* Busy rings are polled, which costs their threads nothing. Quiet ones are asked to wake us. */
 static void schedule(struct collector *collector, int64_t now) {
-    uint64_t wait_ms = EMPTY_POLL_MS;
+    uint64_t wait_ms = collector->parts_wait_ms;
+    uint64_t quiet_ms = atomic_load(&collector->followers) ? FOLLOWED_POLL_MS : QUIET_POLL_MS;
     POINTERS_FOR_EACH(struct producer, producer, collector->roster.producers) {
         struct arena_header *header = producer->view->header;
         bool busy = now < producer->growing_until;
@@ -155,7 +178,7 @@ static void schedule(struct collector *collector, int64_t now) {
         wait_ms = MIN(wait_ms, behind                                  ? 0
                                : busy                                  ? BUSY_POLL_MS
                                : atomic_load(&header->reserved_blocks) ? RESERVED_POLL_MS
-                                                                       : QUIET_POLL_MS);
+                                                                       : quiet_ms);
         atomic_fetch_add(&header->heartbeat, 1);
         atomic_store(&header->wants_wake, !busy && !collector->store_fails);
     }
@@ -165,6 +188,16 @@ static void schedule(struct collector *collector, int64_t now) {
                    0);
     if (wait_ms == 0 && !collector->store_fails)
         uv_async_send(&collector->bell);
+}
+
+static void run_parts(struct collector *collector, bool syncing) {
+    struct collector_state state = state_of(collector);
+    collector->parts_wait_ms = EMPTY_POLL_MS;
+    POINTERS_FOR_EACH(struct collector_part, part, collector->parts) {
+        uint64_t wait_ms = part->pass(part, &state, syncing);
+        if (wait_ms)
+            collector->parts_wait_ms = MIN(collector->parts_wait_ms, wait_ms);
+    }
 }
 
 static void make_pass(struct collector *collector, bool syncing) {
@@ -178,12 +211,13 @@ static void make_pass(struct collector *collector, bool syncing) {
         listener_sweep(collector->listener);
     if (collector->store_fails)
         commit(collector);
+    run_parts(collector, syncing);
     int64_t now = clock_now();
     uint64_t uncommitted = 0;
     bool waiting = symbols_have_done(collector->symbols);
     POINTERS_FOR_EACH(struct producer, producer, producers)
         if (!collector->store_fails && !producer->is_finished &&
-            is_due(producer, clock_now(), syncing))
+            is_due(producer, clock_now(), syncing, atomic_load(&collector->followers)))
             uncommitted = read_producer(collector, producer, now, uncommitted);
     POINTERS_FOR_EACH(const struct producer, producer, producers)
         waiting |= producer->batch != NULL;
@@ -233,6 +267,9 @@ static void stop(struct collector *collector) {
     store_all_written(collector);
     if (symbols_wait(collector->symbols))
         commit(collector);
+    struct collector_state state = state_of(collector);
+    POINTERS_FOR_EACH(struct collector_part, part, collector->parts)
+        part->stop(part, &state);
     g_clear_pointer(&collector->symbols, symbols_free);
     listener_close(collector->listener);
     roster_clear(&collector->roster);
@@ -259,11 +296,9 @@ static void on_bell(uv_async_t *bell) {
     else
         make_pass(collector, false);
     for (struct call *call; (call = g_queue_pop_head(&calls));) {
+        struct collector_state state = state_of(collector);
         if (call->run)
-            call->run(&(struct collector_state){&collector->roster, collector->database,
-                                                collector->store_fails ? collector->store_error.text
-                                                                       : NULL},
-                      call->data);
+            call->run(&state, call->data);
         g_mutex_lock(&collector->mutex);
         call->done = true;
         g_cond_broadcast(&collector->call_done);
@@ -284,7 +319,49 @@ void collector_call(struct collector *collector,
                     void (*call)(const struct collector_state *state, void *data), void *data) {
     wait_for_call(collector, &(struct call){.syncs = true});
     symbols_wait(collector->symbols);
+    collector_call_at_once(collector, call, data);
+}
+
+void collector_call_at_once(struct collector *collector,
+                            void (*call)(const struct collector_state *state, void *data),
+                            void *data) {
     wait_for_call(collector, &(struct call){.run = call, .data = data});
+}
+
+struct new_part {
+    struct collector *collector;
+    struct collector_part *part;
+};
+
+static void add_part(const struct collector_state *state, void *data) {
+    (void)state;
+    struct new_part *new_part = data;
+    g_ptr_array_add(new_part->collector->parts, new_part->part);
+    ring_bell(new_part->collector);
+}
+
+void collector_add_part(struct collector *collector, struct collector_part *part) {
+    collector_call_at_once(collector, add_part, &(struct new_part){collector, part});
+}
+
+void collector_follow(struct collector *collector, int change) {
+    atomic_fetch_add(&collector->followers, change);
+    ring_bell(collector);
+}
+
+bool collector_wait_for_commit(struct collector *collector, uint64_t *seen, int timeout_ms) {
+    gint64 deadline = g_get_monotonic_time() + (gint64)timeout_ms * G_TIME_SPAN_MILLISECOND;
+    g_mutex_lock(&collector->mutex);
+    while (collector->commits == *seen &&
+           g_cond_wait_until(&collector->committed, &collector->mutex, deadline))
+        continue;
+    bool has_news = collector->commits != *seen;
+    *seen = collector->commits;
+    g_mutex_unlock(&collector->mutex);
+    /* So that a function's first calls are shown with its name. */
+    if (has_news && symbols_wait(collector->symbols))
+        collector_call_at_once(collector, NULL, NULL);
+    return has_news;
 }
 
 int64_t collector_wal_bytes(struct collector *collector) {
@@ -316,6 +393,8 @@ int collector_new(struct collector **out, const char *store_path, int socket, st
     collector->bell.data = collector->timer.data = collector;
     g_mutex_init(&collector->mutex);
     g_cond_init(&collector->call_done);
+    g_cond_init(&collector->committed);
+    collector->parts = g_ptr_array_new();
     collector->database = STEAL(database);
     collector->clock = clock_new();
     collector->symbols = symbols_new(ring_bell, collector);
@@ -351,6 +430,8 @@ int collector_close(struct collector *collector, struct error *err) {
     clock_free(collector->clock);
     g_mutex_clear(&collector->mutex);
     g_cond_clear(&collector->call_done);
+    g_cond_clear(&collector->committed);
+    g_ptr_array_unref(collector->parts);
     int result = collector->store_fails
                      ? error_set(err, -EIO, "the last events were not stored: %s",
                                  collector->store_error.text)

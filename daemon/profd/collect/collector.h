@@ -4,6 +4,7 @@
 #pragma once
 
 #include "collect/roster.h"
+#include "store/policy.h"
 
 struct collector;
 
@@ -12,6 +13,19 @@ struct collector_state {
     struct roster *roster;
     struct database *database;
     const char *store_trouble; /* why the last commit failed, or NULL */
+    struct symbols *symbols;
+    struct upkeep *upkeep;
+};
+
+/* Something else that works on the collector's thread. It may put handles on the roster's loop, and
+ * make transactions of its own. */
+struct collector_part {
+    /* Before the rings are read. With @syncing a viewer waits: hand over all that has happened.
+     * Returns the most ms until the next pass, or 0 for any. */
+    uint64_t (*pass)(struct collector_part *part, const struct collector_state *state,
+                     bool syncing);
+    /* After its last pass and the last commit. It closes the part's handles and frees it. */
+    void (*stop)(struct collector_part *part, const struct collector_state *state);
 };
 
 /* Takes @socket, the producers' listening socket, on success. */
@@ -23,6 +37,19 @@ int collector_close(struct collector *collector, struct error *err);
 /* Commits all that programs have written before now, with its names; then runs @call, if any. */
 void collector_call(struct collector *collector,
                     void (*call)(const struct collector_state *state, void *data), void *data);
+/* Only runs @call. */
+void collector_call_at_once(struct collector *collector,
+                            void (*call)(const struct collector_state *state, void *data),
+                            void *data);
+void collector_add_part(struct collector *collector, struct collector_part *part);
+/* Copies it. Until this is called there is no cap. */
+void collector_set_policy(struct collector *collector, const struct policy *policy);
+
+/* Counts a follower in (1) or out (-1). While there is one, events are committed promptly. */
+void collector_follow(struct collector *collector, int change);
+/* Sleeps until there has been a commit since *@seen, which starts as 0, and updates that. Returns
+ * false if the time ran out first. */
+bool collector_wait_for_commit(struct collector *collector, uint64_t *seen, int timeout_ms);
 int64_t collector_wal_bytes(struct collector *collector);
 /* Whether it has had a producer or a call since this was last asked. */
 bool collector_was_used(struct collector *collector);

@@ -10,7 +10,8 @@ void control_start_run(const struct collector_state *state, void *data) {
     database_begin_writing(state->database);
     int64_t run = writer_start_run(
         state->database, &(struct run_start){(uint64_t)control_number(control, "token"), command,
-                                             clock_now(), (int64_t)clock_ns(CLOCK_REALTIME), true});
+                                             clock_now(), (int64_t)clock_ns(CLOCK_REALTIME), true,
+                                             control_number(control, "recording")});
     control->result = database_commit(state->database, control->err);
     table_set_field(control->table, "run", CELL_INT(run));
     table_set_field(control->table, "refused", CELL_INT(state->roster->refusals));

@@ -1,0 +1,15 @@
+/* catalogue.h: a process's sites and tracks, read when first needed, and which of them a filter
+ * picks. It implements that part of selection.h. */
+#pragma once
+
+#include "store/selection.h"
+
+bool pattern_is_number(const char *pattern, int64_t number);
+/* The same text, or unless @exact a glob that fits it. */
+bool pattern_matches(const char *pattern, const char *name, bool exact);
+
+/* A column's text, which lasts as long as the process. */
+const char *catalogue_text(struct process *process, const struct rows *row, int column);
+/* Takes in new names, and those of tracks that had not long ended at @time. */
+void catalogue_refresh(struct process *process, int64_t time);
+void catalogue_clear(struct process *process);
