@@ -21,6 +21,7 @@ subdir('client')
 if get_option('daemon')
   subdir('proto')
   subdir('daemon')
+  subdir('systemd')
 endif
 if get_option('tests') or get_option('demo')
   subdir('tests/programs/duktape')

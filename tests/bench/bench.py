@@ -23,11 +23,14 @@ MIB = 1 << 20
 class Daemon:
     """A daemon with a fresh store, and the programs that are run against it."""
 
-    def __init__(self) -> None:
+    def __init__(self, configuration: str = "") -> None:
         self.folder = tempfile.TemporaryDirectory(prefix="profd-bench-")
+        Path(self.folder.name, "profd").mkdir()
+        Path(self.folder.name, "profd/profd.conf").write_text(configuration)
         self.store = Path(self.folder.name, "store.db")
         self.environment = {name: value for name, value in os.environ.items()
-                            if not name.startswith("PROFD_")} | {"PROFD_DIR": self.folder.name}
+                            if not name.startswith("PROFD_")}
+        self.environment |= {"PROFD_DIR": self.folder.name, "XDG_CONFIG_HOME": self.folder.name}
         self.process = subprocess.Popen(
             [BUILD / "daemon/profd/profd", "--db", self.store, "--ready-fd", "1"],
             env=self.environment, stdout=subprocess.PIPE, text=True)

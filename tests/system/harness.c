@@ -55,6 +55,9 @@ void harness_setup(void) {
             unsetenv(*name);
     unsetenv("COLUMNS");
     unsetenv("NO_COLOR");
+    setenv("XDG_CONFIG_HOME", text("%s/config", folder), 1);
+    unsetenv("NOTIFY_SOCKET");
+    unsetenv("JOURNAL_STREAM");
     setenv("PROFD_DIR", text("%s/run", folder), 1);
     setenv("XDG_STATE_HOME", text("%s/state", folder), 1);
     setenv("XDG_RUNTIME_DIR", folder, 1);

@@ -15,6 +15,7 @@ static const char tables[] =
     "  forgotten_ns INTEGER NOT NULL DEFAULT 0);"
     "CREATE INDEX run_by_age ON run (start_unix_ns);"
 
+    /* Its run is 0 while it is being imported. */
     "CREATE TABLE process (id INTEGER PRIMARY KEY AUTOINCREMENT, run INTEGER NOT NULL,"
     "  arena INTEGER UNIQUE, uid INTEGER, pid INTEGER NOT NULL, inner_pid INTEGER NOT NULL,"
     "  name TEXT NOT NULL, command TEXT NOT NULL, clock TEXT NOT NULL,"
@@ -120,12 +121,13 @@ static const char views[] =
     "  WHERE t.kind IN ('thread', 'fiber');"
 
     "CREATE VIEW sites AS SELECT p.run, p.id AS process, p.pid, s.id AS site, s.name, s.function,"
-    "  s.file, s.line, s.category, s.color, s.unit FROM site s JOIN process p ON p.id = s.process;"
+    "  s.file, s.line, s.category, s.color, s.unit FROM site s JOIN process p ON p.id = s.process"
+    "  WHERE p.run > 0;"
 
     "CREATE VIEW zone_totals AS SELECT p.run, p.id AS process, p.pid, s.name, s.file, s.line,"
     "  s.category, t.count, iif(t.late, t.total_ns, t.outermost_ns) AS total_ns, t.self_ns,"
     "  t.min_ns, t.max_ns FROM total t JOIN process p ON p.id = t.process"
-    "  JOIN site s ON s.process = t.process AND s.id = t.site WHERE t.count > 0;"
+    "  JOIN site s ON s.process = t.process AND s.id = t.site WHERE t.count > 0 AND p.run > 0;"
 
     "CREATE VIEW losses AS SELECT p.run, p.id AS process, p.pid, l.track AS thread, t.tid, l.kind,"
     "  l.start_ns - r.start_ns AS start_ns, l.end_ns - r.start_ns AS end_ns, l.count"

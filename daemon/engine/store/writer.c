@@ -34,7 +34,7 @@ void writer_end_run(struct database *database, const struct run_end *run) {
                     : g_strdup_printf("status %d", run->exit_status);
     EXECUTE(database,
             "UPDATE process SET state = ?3, cause = ?4 WHERE id ="
-            " (SELECT max(id) FROM process WHERE run = ?1 AND pid = ?2)"
+            " (SELECT max(id) FROM process WHERE run = ?1 AND ?2 IN (pid, inner_pid))"
             " AND state IN ('" PROCESS_EXITED "', '" PROCESS_VANISHED "')",
             INTEGER(id), INTEGER(run->pid), TEXT(run->signal ? PROCESS_KILLED : PROCESS_EXITED),
             TEXT(cause));
