@@ -144,6 +144,20 @@ int link_check_takes_programs(const struct link *link, struct error *err) {
         link->folder);
 }
 
+int link_follow(struct link *link, struct error *err) {
+    link_send(link, "follow", NULL);
+    const msgpack_object *reply;
+    return link_receive(link, &reply, err);
+}
+
+/* The later replies say nothing but that they came, so they are not parsed. */
+int link_wait_for_commit(struct link *link, int timeout_ms) {
+    if (poll(&(struct pollfd){.fd = link->socket, .events = POLLIN}, 1, timeout_ms) <= 0)
+        return 0;
+    char replies[4096];
+    return recv(link->socket, replies, sizeof(replies), 0) > 0 ? 1 : -ECONNRESET;
+}
+
 char *link_find_companion(const char *installed, const char *built) {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(self ? self : ".");

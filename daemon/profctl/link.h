@@ -31,6 +31,14 @@ int link_receive(struct link *link, const msgpack_object **reply, struct error *
 int link_locate_store(struct link *link, char **path, struct error *err);
 int link_check_takes_programs(const struct link *link, struct error *err);
 
+/* For a reader of the store's file. Returns once what programs have written is stored; from then on
+ * the daemon commits promptly until the link is freed, and the link serves only for waiting. */
+int link_follow(struct link *link, struct error *err);
+/* Returns 1 if there has been a commit since the last call; 0 if the time ran out, or a signal
+ * came; -ECONNRESET if the daemon has left, perhaps to store a little more as it stops. The link's
+ * socket is readable when this would not wait. */
+int link_wait_for_commit(struct link *link, int timeout_ms);
+
 /* Starts the daemon that programs would find; it exits when idle. */
 int link_start_users_daemon(struct link **out, struct error *err);
 /* Starts a daemon that stops when this process does. Returns its pid. */

@@ -4,6 +4,7 @@
 #include "proto/message.h"
 #include "query/question.h"
 #include "serve/controls.h"
+#include "serve/following.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -39,8 +40,7 @@ static bool holds_up_wal(struct session *session) {
     return session->holds_up_wal;
 }
 
-/* Waits for as long as the viewer likes. */
-static int send_patiently(struct channel *channel) {
+int session_send(struct channel *channel) {
     int result;
     while ((result = channel_send(channel)) == -EAGAIN)
         continue;
@@ -55,7 +55,7 @@ static int send_error(struct channel *channel, const char *text) {
     msgpack_pack_true(packer);
     message_pack_text(packer, "error");
     message_pack_text(packer, valid);
-    return send_patiently(channel);
+    return session_send(channel);
 }
 
 static int send_rows(struct sink *sink, const struct table *table, bool last) {
@@ -67,10 +67,13 @@ static int send_rows(struct sink *sink, const struct table *table, bool last) {
     return result;
 }
 
+bool session_has_left(int socket) {
+    return poll(&(struct pollfd){.fd = socket}, 1, 0) > 0;
+}
+
 static bool must_stop(void *data) {
     struct session *session = data;
-    bool viewer_has_left = poll(&(struct pollfd){.fd = session->socket}, 1, 0) > 0;
-    return viewer_has_left || holds_up_wal(session);
+    return session_has_left(session->socket) || holds_up_wal(session);
 }
 
 /* Options are parsed from text, as the command line's are. Returns NULL for any other type. */
@@ -145,6 +148,8 @@ static int answer(struct session *session, const msgpack_object *request, struct
                          version, VIEWER_PROTOCOL_VERSION);
     g_autoptr(GHashTable) options = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     TRY(read_options(request, options, err));
+    if (strcmp(ask, "follow") == 0)
+        return following_announce_commits(session->service, session->socket, session->channel, err);
     const struct question_kind *kind = question_kind_named(ask);
     CLEANUP(close) int attached = channel_take_attached(session->channel);
     struct service service = *session->service;

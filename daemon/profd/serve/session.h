@@ -3,6 +3,8 @@
 
 #include "collect/collector.h"
 
+struct channel;
+
 struct service {
     struct collector *collector;
     const char *store_path;
@@ -13,3 +15,6 @@ struct service {
 /* Blocks until the viewer leaves or sends something that is not a request. */
 void session_serve(const struct service *service, int socket);
 void session_refuse(int socket, const char *reason);
+/* Waits for as long as the viewer likes. */
+int session_send(struct channel *channel);
+bool session_has_left(int socket);

@@ -1,0 +1,10 @@
+/* following.h: the requests that last until the viewer leaves. While one does, commits are prompt.
+ */
+#pragma once
+
+#include "proto/message.h"
+#include "serve/session.h"
+
+/* `follow`: an empty reply at once, and another after each commit. */
+int following_announce_commits(const struct service *service, int socket, struct channel *channel,
+                               struct error *err);
