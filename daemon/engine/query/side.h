@@ -20,6 +20,7 @@ struct side_zone {
 struct side {
     char *label;
     unsigned n_repeats;
+    bool per_call; /* its repeats did unequal work, so sums are compared as means, and counts not */
     GPtrArray *zones;
     int64_t lost;      /* events */
     int64_t zone_cost; /* the ns that measuring a zone takes; 0 if unknown */

@@ -1,0 +1,187 @@
+#include "query/noise.h"
+
+#include <math.h>
+
+/* Calls that follow each other share the machine's mood, so with no repeats to show how that
+ * varies, a run is worth only this many independent calls beyond a percentile, or twice as many for
+ * a sum.
+ */
+enum { INDEPENDENT_CALLS = 12 };
+/* Past this, Student's t is as good as the normal distribution. */
+enum { MOST_FREEDOM = 200 };
+/* How much equal runs are taken to differ at least: unseen, and seen through histograms. */
+static const double UNSEEN_DRIFT = 0.03, SEEN_DRIFT = 0.01;
+static const double REACH_RISK = 0.05;
+
+static const struct {
+    const char *name;
+    unsigned percent;
+    int64_t least_calls; /* in all of a side's repeats together */
+} metrics[METRICS] = {
+    {"self", 0, 10}, {"total", 0, 10}, {"count", 0, 1},
+    {"p50", 50, 10}, {"p90", 90, 20},  {"p99", 99, 100},
+};
+
+struct estimate {
+    double value;
+    unsigned repeats, kept;
+    double scatter; /* the squared deviations, with the repeats left out pulled in to the rest */
+    int64_t calls;
+};
+
+const char *metric_name(enum metric metric) {
+    return metrics[metric].name;
+}
+
+static double square(double value) {
+    return value * value;
+}
+
+/* The closed form for whole degrees of freedom, where t = sqrt(freedom) * tan(angle). */
+static double student_tail(double angle, unsigned freedom) {
+    bool odd = freedom % 2;
+    double cosine = cos(angle), term = odd ? cosine : 1, sum = 0;
+    for (unsigned power = odd; power + 2 <= freedom; power += 2) {
+        sum += term;
+        term *= square(cosine) * (power + 1) / (power + 2);
+    }
+    return (1 - (odd ? (angle + sin(angle) * sum) / M_PI_2 : sin(angle) * sum)) / 2;
+}
+
+double noise_student(double risk, unsigned freedom) {
+    freedom = MIN(freedom, (unsigned)MOST_FREEDOM);
+    double low = 0, high = M_PI_2;
+    while (high - low > 1e-4 * (M_PI_2 - low) * high && high - low > 1e-12)
+        *(student_tail((low + high) / 2, freedom) > risk ? &low : &high) = (low + high) / 2;
+    return sqrt(freedom) * tan(high);
+}
+
+/* Newton's method on the tail's logarithm, which is nearly straight. */
+static double normal_deviate(double risk) {
+    double z = sqrt(-2 * log(risk));
+    for (int step = 0; step < 5; step++) {
+        double tail = erfc(z / M_SQRT2) / 2;
+        z += log(tail / risk) * tail * sqrt(2 * M_PI) * exp(z * z / 2);
+    }
+    return z;
+}
+
+static double sum_scale(const struct side *side, const struct side_figures *figures) {
+    return !side->per_call ? 1 : figures->count ? 1 / (double)figures->count : NAN;
+}
+
+static double figure_of(const struct side *side, const struct side_figures *figures,
+                        enum metric metric) {
+    if (metrics[metric].percent)
+        return histogram_is_empty(&figures->durations)
+                   ? NAN
+                   : (double)histogram_percentile(&figures->durations, metrics[metric].percent);
+    if (metric == METRIC_COUNT)
+        return side->per_call && figures->count == 0 ? NAN : (double)figures->count;
+    return (double)(metric == METRIC_SELF ? figures->self : figures->total) *
+           sum_scale(side, figures);
+}
+
+static int compare_doubles(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* Yuen's trimmed mean, so that one cold or disturbed repeat neither makes nor hides a change. */
+static struct estimate estimate(const struct side *side, const struct side_zone *zone,
+                                enum metric metric) {
+    struct estimate out = {0};
+    g_autofree double *values = g_new(double, side->n_repeats + 1);
+    for (unsigned repeat = 0; repeat < side->n_repeats; repeat++) {
+        const struct side_figures *figures = side_figures(zone, repeat);
+        values[out.repeats] = figure_of(side, figures, metric);
+        out.repeats += !isnan(values[out.repeats]);
+        out.calls += metrics[metric].percent ? (int64_t)histogram_count(&figures->durations)
+                                             : figures->count;
+    }
+    if (out.repeats == 0)
+        return (struct estimate){.value = NAN};
+    qsort(values, out.repeats, sizeof(*values), compare_doubles);
+    unsigned first = out.repeats / 5, last = out.repeats - 1 - first;
+    out.kept = last - first + 1;
+    double sum = 0;
+    for (unsigned i = first; i <= last; i++)
+        sum += values[i];
+    out.value = sum / out.kept;
+    double middle = (sum + first * (values[first] + values[last])) / out.repeats;
+    for (unsigned i = 0; i < out.repeats; i++)
+        out.scatter += square(values[CLAMP(i, first, last)] - middle);
+    return out;
+}
+
+double noise_usual(const struct side *side, const struct side_zone *zone, enum metric metric) {
+    return estimate(side, zone, metric).value;
+}
+
+/* From how far the durations lie that are two standard errors away in rank. */
+static double percentile_variance(const struct histogram *durations, unsigned percent,
+                                  bool has_repeats) {
+    double count = (double)histogram_count(durations), share = percent / 100.0;
+    double independent = has_repeats ? count : MIN(count, INDEPENDENT_CALLS / (1 - share));
+    double step = 2 * sqrt(share * (1 - share) / independent);
+    int64_t middle = histogram_percentile(durations, percent);
+    int64_t low = histogram_at_rank(durations, (uint64_t)ceil(MAX(share - step, 0) * count));
+    int64_t high = histogram_at_rank(durations, (uint64_t)ceil(MIN(share + step, 1) * count));
+    return square((double)MAX(middle - low, high - middle) / 2);
+}
+
+static double sum_variance(const struct side_figures *figures, enum metric metric,
+                           bool has_repeats) {
+    double count = (double)figures->count;
+    double independent = has_repeats ? count : MIN(count, 2 * INDEPENDENT_CALLS);
+    /* Only whole durations are kept. Without repeats, all their spread may be the zone's own. */
+    double own = metric == METRIC_SELF && has_repeats && figures->total > figures->self
+                     ? (double)figures->self / (double)figures->total
+                     : 1;
+    return histogram_variance(&figures->durations) * square(count * own) / MAX(independent, 1);
+}
+
+/* The variance of a side's figure, as far as the calls within its repeats show it. */
+static double inner_variance(const struct side *side, const struct side_zone *zone,
+                             enum metric metric, bool has_repeats) {
+    g_autofree double *variances = g_new(double, side->n_repeats + 1);
+    unsigned count = 0, percent = metrics[metric].percent;
+    for (unsigned repeat = 0; metric != METRIC_COUNT && repeat < side->n_repeats; repeat++) {
+        const struct side_figures *figures = side_figures(zone, repeat);
+        double figure = figure_of(side, figures, metric), scale = sum_scale(side, figures);
+        if (isnan(figure))
+            continue;
+        variances[count++] =
+            (percent ? percentile_variance(&figures->durations, percent, has_repeats)
+                     : sum_variance(figures, metric, has_repeats) * square(scale)) +
+            square(figure * (has_repeats ? SEEN_DRIFT : UNSEEN_DRIFT)) +
+            square((double)side->zone_cost * (percent ? 1 : (double)figures->count * scale));
+    }
+    qsort(variances, count, sizeof(*variances), compare_doubles);
+    return count ? variances[count / 2] / count : 0;
+}
+
+struct change noise_measure(const struct zone_pair *pair, enum metric metric) {
+    struct estimate base = estimate(pair->sides[BASE], pair->zones[BASE], metric),
+                    new = estimate(pair->sides[NEW], pair->zones[NEW], metric);
+    struct change change = {base.value, new.value};
+    bool has_repeats = MIN(base.repeats, new.repeats) >= NOISE_ENOUGH_REPEATS;
+    /* A sum is one measurement a repeat, however few calls make it up. */
+    int64_t least_calls = has_repeats && !metrics[metric].percent ? 1 : metrics[metric].least_calls;
+    change.has_too_few = MIN(base.calls, new.calls) < least_calls ||
+                         (metric == METRIC_COUNT && pair->sides[BASE]->per_call);
+    if (change.has_too_few)
+        return change;
+    double inner = sqrt(inner_variance(pair->sides[BASE], pair->zones[BASE], metric, has_repeats) +
+                        inner_variance(pair->sides[NEW], pair->zones[NEW], metric, has_repeats));
+    change.noise = inner * normal_deviate(pair->risk);
+    change.reach = inner * normal_deviate(REACH_RISK);
+    unsigned freedom = base.kept + new.kept - 2;
+    if (freedom == 0)
+        return change;
+    double outer =
+        sqrt((base.scatter + new.scatter) / freedom * (1.0 / base.kept + 1.0 / new.kept));
+    change.noise = fmax(change.noise, outer * noise_student(pair->risk, freedom));
+    change.reach = fmax(change.reach, outer * noise_student(REACH_RISK, freedom));
+    return change;
+}

@@ -1,0 +1,104 @@
+#include "diff.h"
+
+#include "ask.h"
+#include "query/comparison.h"
+#include "query/recording.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+enum { USUAL_ROWS = 20, EXIT_GATE_FAILED = 1, EXIT_GATE_CANNOT_TELL = 3 };
+
+/* 0 if the word is not one. */
+static int64_t run_number(const char *word) {
+    guint64 number;
+    return g_ascii_string_to_unsigned(word, 10, 1, INT64_MAX, &number, NULL) ? (int64_t)number : 0;
+}
+
+int diff_read_side(struct side **out, const char *word, int64_t other, const char *store_path,
+                   const struct filter *filter, struct error *err) {
+    struct filter own = *filter;
+    own.run = run_number(word);
+    CLEANUP(database_free) struct database *database = NULL;
+    TRY(ask_open_current_store(&database, own.run ? store_path : word, err));
+    bool alone = own.run && other && other != own.run &&
+                 recording_of_run(database, own.run) == recording_of_run(database, other);
+    g_autofree char *label = own.run ? g_strdup_printf("run %" PRId64, own.run) : g_strdup(word);
+    CLEANUP(side_free) struct side *side = side_new(label);
+    TRY(recording_read(side, database, &own, alone, err));
+    *out = STEAL(side);
+    return 0;
+}
+
+static int parse_options(struct comparison_options *options, struct question *question,
+                         struct command_line *line, struct error *err) {
+    const char *rules = command_line_take(line, "fail-if");
+    TRY(gate_parse(&options->gate, rules, command_line_take(line, "min-change"), err));
+    TRY(ask_parse(question, line->values, err));
+    int metric;
+    TRY(metric = question_choice("sort", question->sort, METRIC_NAMES, err));
+    options->metric = metric;
+    options->is_sorted = question->sort != NULL;
+    options->top = question->top;
+    options->zone = question->filter.name;
+    return 0;
+}
+
+static int run_diff(const struct command *command, struct command_line *line, struct error *err) {
+    if (line->n_words != SIDES)
+        return error_set(err, -EINVAL,
+                         "diff takes BASE and NEW, each a file or a run's number; see `profctl "
+                         "diff --help`");
+    const char *store_path = command_line_take(line, "db");
+    CLEANUP(renderer_free) struct renderer *renderer = NULL;
+    TRY(command_line_renderer(line, &renderer, err));
+    struct question_kind kind = {.name = command->name, .options = command->engine_options};
+    CLEANUP(question_free) struct question *question = question_new(&kind);
+    question->top = renderer->format->for_people ? USUAL_ROWS : 0;
+    struct comparison_options options = {0};
+    TRY(parse_options(&options, question, line, err));
+
+    CLEANUP(side_free) struct side *base = NULL;
+    CLEANUP(side_free) struct side *new = NULL;
+    for (int side = BASE; side < SIDES; side++)
+        TRY(diff_read_side(side == BASE ? &base : &new, line->words[side],
+                           run_number(line->words[!side]), store_path, &question->filter, err));
+    CLEANUP(comparison_free) struct comparison *comparison = comparison_new(base, new, &options);
+    CLEANUP(table_free) struct table *table = table_new(&renderer->sink);
+    comparison_to_table(comparison, table);
+    TRY(command_print(table, err));
+    if (options.gate.n_rules == 0 || comparison->result == GATE_PASS)
+        return 0;
+    return comparison->result == GATE_FAIL ? EXIT_GATE_FAILED : EXIT_GATE_CANNOT_TELL;
+}
+
+static void print_more_help(void) {
+    printf(
+        "\nBASE and NEW are files or run numbers, and stand for all the repeats of a recording.\n"
+        "Rules and --sort take self, total, count, p50, p90 or p99.\n"
+        "Exit status: 0 passed or no gate, 1 failed, 2 an error, 3 cannot tell.\n");
+}
+
+const struct command command_diff = {
+    .name = "diff",
+    .summary = "compare two recordings by zone; --fail-if makes it a gate",
+    .words = "BASE NEW",
+    .examples = "profctl diff 12 13\n"
+                "profctl record --repeat 10 -o new.profd -- ./benchmark\n"
+                "profctl diff base.profd new.profd --fail-if 'p99>10%' --zone 'physics*'\n"
+                "profctl diff base.profd new.profd --fail-if 'self>5%' --min-change 2ms\n"
+                "profctl diff base.profd new.profd --format markdown >comment.md",
+    .flags =
+        (const struct flag[]){
+            {"fail-if", 0, "RULE", "fail if a zone rose by more, as in 'p99>10%'; may be repeated",
+             .repeats = true},
+            {"min-change", 0, "TIME|N", "a smaller rise, in time or calls, never fails",
+             .repeats = true},
+            {"db", 0, "FILE", "the store that has the numbered runs"},
+            FLAG_FORMAT,
+            {0},
+        },
+    .engine_options = "top sort process thread zone category since until",
+    .print_more_help = print_more_help,
+    .run = run_diff,
+};
