@@ -8,6 +8,7 @@ static const struct render_format formats[] = {
     {"json", render_json},
     {"csv", render_csv},
     {"markdown", render_markdown, .for_people = true},
+    {"html", render_html, .for_people = true},
 };
 
 static int take_rows(struct sink *sink, const struct table *table, bool last) {

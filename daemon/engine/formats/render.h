@@ -6,6 +6,7 @@
 #include "query/table.h"
 
 #include <stdio.h>
+#include <yajl/yajl_gen.h>
 
 struct renderer {
     struct sink sink;
@@ -30,8 +31,16 @@ DEFINE_CLEANUP(struct renderer *, renderer_free)
 
 void render_text(struct renderer *renderer, const struct table *table, bool last);
 void render_json(struct renderer *renderer, const struct table *table, bool last);
+void render_json_cell(yajl_gen json, const struct cell *cell);
 void render_csv(struct renderer *renderer, const struct table *table, bool last);
 void render_markdown(struct renderer *renderer, const struct table *table, bool last);
+void render_html(struct renderer *renderer, const struct table *table, bool last);
+
+/* Writes any bytes so that they stay text in HTML or XML, in an element or a quoted attribute. */
+void render_markup_text(FILE *out, const char *text);
+/* The same, between two pieces of markup. */
+void render_element(FILE *out, const char *before, const char *text, const char *after);
+void render_html_note(FILE *out, const char *note);
 
 struct layout {
     int width; /* in terminal cells */

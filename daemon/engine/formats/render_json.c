@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <yajl/yajl_gen.h>
 
 DEFINE_CLEANUP(yajl_gen, yajl_gen_free)
 
@@ -17,7 +16,7 @@ static void write_string(yajl_gen json, const char *text) {
     yajl_gen_string(json, (const unsigned char *)text, strlen(text));
 }
 
-static void write_cell(yajl_gen json, const struct cell *cell) {
+void render_json_cell(yajl_gen json, const struct cell *cell) {
     char digits[G_ASCII_DTOSTR_BUF_SIZE];
     if (cell->type == CELL_INTEGER)
         yajl_gen_integer(json, cell->integer);
@@ -34,7 +33,7 @@ static void write_cell(yajl_gen json, const struct cell *cell) {
 /* Each piece is a document of its own to yajl, so that rows can come in batches. */
 static void write_piece(yajl_gen json, FILE *out, const char *before, struct cell cell) {
     fputs(before, out);
-    write_cell(json, &cell);
+    render_json_cell(json, &cell);
     yajl_gen_reset(json, NULL);
 }
 
@@ -44,7 +43,7 @@ static void write_row(yajl_gen json, const struct table *table, size_t row) {
         if (table_column(table, i)->style & STYLE_FOR_PEOPLE)
             continue;
         write_string(json, table_column(table, i)->key);
-        write_cell(json, table_cell(table, row, i));
+        render_json_cell(json, table_cell(table, row, i));
     }
     yajl_gen_map_close(json);
     yajl_gen_reset(json, NULL);
