@@ -24,5 +24,6 @@ void batch_free(struct batch *batch) {
     g_ptr_array_unref(batch->chunks);
     summary_free(batch->window);
     bytes_clear(&batch->snapshot);
+    bytes_clear(&batch->stack_frames);
     g_free(batch);
 }

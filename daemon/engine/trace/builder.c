@@ -22,6 +22,7 @@ struct builder {
     GHashTable *tracks, *site_ids;
     uint32_t n_sites;
     struct chunk_writer *writer;
+    struct frame_writer *stack_frames; /* NULL until there are samples */
     struct summary *summary;
     struct batch *batch;
     uint64_t chunk_number, window_number;
@@ -53,6 +54,7 @@ void builder_free(struct builder *builder) {
     g_hash_table_unref(builder->tracks);
     g_hash_table_unref(builder->site_ids);
     chunk_writer_free(builder->writer);
+    frame_writer_free(builder->stack_frames);
     summary_free(builder->summary);
     batch_free(builder->batch);
     g_free(builder);
@@ -116,6 +118,12 @@ uint32_t builder_site(struct builder *builder, const struct site_source *source)
     if (!valid)
         builder_count_mistake(builder, id, MISTAKE_INVALID_UTF8);
     return id;
+}
+
+struct frame_writer *builder_stack_frames(struct builder *builder) {
+    if (!builder->stack_frames)
+        builder->stack_frames = frame_writer_new();
+    return builder->stack_frames;
 }
 
 void builder_name_run(struct builder *builder, struct text name) {
@@ -249,7 +257,7 @@ bool builder_add(struct builder *builder, struct track *track, const struct even
     int64_t time_before = track->pairing.time;
     event.time = CLAMP(event.time, time_before, TRACE_MAX_TIME);
     g_autofree char *mended = NULL;
-    if (event.text_length && event.type != EVENT_ZONE_STACK &&
+    if (event.text_length && event.type != EVENT_ZONE_STACK && event.type != EVENT_SAMPLE &&
         !g_utf8_validate_len(event.text, event.text_length, NULL)) {
         event.text = mended = g_utf8_make_valid(event.text, event.text_length);
         event.text_length = (uint32_t)strlen(mended);
@@ -300,6 +308,8 @@ struct batch *builder_take_batch(struct builder *builder, bool closes_window) {
     }
     builder->memory.snapshot = plain.length;
     compress_append(&batch->snapshot, plain.data, plain.length, COMPRESS_REPEATS);
+    if (builder->stack_frames)
+        batch->first_stack_frame = frame_writer_take(builder->stack_frames, &batch->stack_frames);
     builder->batch = batch_new();
     return batch;
 }

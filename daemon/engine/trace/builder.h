@@ -4,6 +4,7 @@
 #pragma once
 
 #include "trace/batch.h"
+#include "trace/stack_frames.h"
 
 struct builder;
 struct track;
@@ -30,6 +31,9 @@ bool builder_restore_tracks(struct builder *builder, struct reader snapshot);
 /* Returns the site's number, the same for the same key, or 0 past TRACE_MAX_SITES. */
 uint32_t builder_site(struct builder *builder, const struct site_source *source);
 uint32_t builder_site_count(const struct builder *builder);
+
+/* What names the frames of samples' stacks. New ones go into the next batch. */
+struct frame_writer *builder_stack_frames(struct builder *builder);
 
 void builder_name_run(struct builder *builder, struct text name);
 

@@ -41,7 +41,7 @@ const char *mistake_advice(unsigned mistake) {
 
 const char *loss_kind_name(unsigned kind) {
     static const char *const names[] = {"zones",  "frames", "plots", "messages",
-                                        "memory", "locks",  "flows", "other"};
+                                        "memory", "locks",  "flows", "other", "samples"};
     return NAME_IN(names, kind);
 }
 
@@ -51,7 +51,7 @@ const char *severity_name(unsigned severity) {
 }
 
 const char *track_kind_name(unsigned kind) {
-    static const char *const names[] = {"thread", "fiber", "epilogue", "process"};
+    static const char *const names[] = {"thread", "fiber", "epilogue", "sampled", "process"};
     return NAME_IN(names, kind);
 }
 
@@ -68,6 +68,11 @@ const char *flow_step_name(unsigned step) {
 const char *lock_step_name(unsigned step) {
     static const char *const names[] = {"waiting", "acquired", "failed", "released"};
     return NAME_IN(names, step & ~(unsigned)LOCK_SHARED);
+}
+
+const char *cpu_state_name(unsigned state) {
+    static const char *const names[] = {"unknown", "running", "blocked", "preempted"};
+    return NAME_IN(names, state);
 }
 
 double event_plot_value(const struct event *event) {

@@ -35,6 +35,8 @@ enum event_type {
     EVENT_LOSS,    /* a: count; b: ns since the first was lost; flags: loss_kind */
     EVENT_MISTAKE, /* flags: mistake */
     EVENT_ZONE_NAME, /* the site is the zone's from now on; b: its depth */
+    EVENT_SAMPLE,    /* a: the CPU time that it stands for; text: see stack_frames.h */
+    EVENT_SCHEDULE,  /* flags: the thread's cpu_state from now on; a: the CPU */
     EVENT_TYPES,
 };
 
@@ -45,6 +47,7 @@ enum late_end { LATE_AFTER_ABANDON, LATE_WHILE_OPEN };
 enum frame_step { FRAME_MARK, FRAME_START, FRAME_FINISH };
 enum flow_step { FLOW_START, FLOW_PASS, FLOW_FINISH };
 enum lock_step { LOCK_WAITING, LOCK_ACQUIRED, LOCK_FAILED, LOCK_RELEASED, LOCK_SHARED = 4 };
+enum cpu_state { CPU_UNKNOWN, CPU_RUNNING, CPU_BLOCKED, CPU_PREEMPTED, CPU_STATES };
 enum { PLOT_IS_DOUBLE = 1 };
 #define FREE_WHOLE_POOL UINT64_MAX /* as the address of an EVENT_FREE */
 
@@ -57,6 +60,7 @@ enum loss_kind {
     LOSS_LOCKS,
     LOSS_FLOWS,
     LOSS_OTHER,
+    LOSS_SAMPLES, /* and context switches */
     LOSS_KINDS,
 };
 
@@ -86,10 +90,14 @@ enum track_kind {
     TRACK_THREAD,
     TRACK_FIBER,
     TRACK_EPILOGUE, /* a thread's events from after its exit handlers */
+    TRACK_SAMPLED,  /* the kernel's events of a thread, whose own are on a track with the same tid */
     TRACK_PROCESS,  /* track 0: the daemon's measurements, and losses of no known thread */
 };
 
 enum { TRACK_MAX_DEPTH = 1 << 16, TRACE_MAX_SITES = 1 << 22 };
+
+/* Sampled tracks are numbered from here, clear of the client's. */
+#define TRACK_FIRST_SAMPLED (UINT32_C(1) << 30)
 
 /* Times are clamped to this, so that sums and differences of them cannot overflow. */
 #define TRACE_MAX_TIME (INT64_C(1) << 60)
@@ -124,4 +132,5 @@ const char *track_kind_name(unsigned kind);
 const char *frame_step_name(unsigned step);
 const char *flow_step_name(unsigned step);
 const char *lock_step_name(unsigned step);
+const char *cpu_state_name(unsigned state);
 double event_plot_value(const struct event *event);

@@ -146,7 +146,7 @@ void drain_release(const struct drain *drain) {
 
 static void add_pending(GArray *losses, struct loss_record loss, _Atomic uint64_t *counted,
                         const uint64_t *told, int64_t *room) {
-    for (loss.kind = 0; loss.kind < LOSS_KINDS; loss.kind++) {
+    for (loss.kind = 0; (int)loss.kind < ARENA_LOSS_KINDS; loss.kind++) {
         int64_t untold = (int64_t)(atomic_load(&counted[loss.kind]) - told[loss.kind]);
         loss.count = CLAMP(untold, 0, *room);
         *room -= loss.count;

@@ -1,0 +1,65 @@
+#include "store/sampled.h"
+
+#include "base/map.h"
+
+bool process_was_sampled(struct process *process, int64_t *from, int64_t *to) {
+    QUERY(row, process->selection->database,
+          "SELECT min(start_ns), max(end_ns) FROM track"
+          " WHERE process = ? AND id >= ? AND kind = 'sampled'",
+          INTEGER(process->id), INTEGER(TRACK_FIRST_SAMPLED));
+    if (!rows_next(&row) || rows_is_null(&row, 0))
+        return false;
+    if (from)
+        *from = rows_integer(&row, 0);
+    if (to)
+        *to = rows_is_null(&row, 1) ? process->end : rows_integer(&row, 1);
+    return true;
+}
+
+bool selection_was_sampled(struct selection *selection) {
+    POINTERS_FOR_EACH(struct process, process, selection->processes)
+        if (process_was_sampled(process, NULL, NULL))
+            return true;
+    return false;
+}
+
+uint32_t sampled_thread_track(struct process *process, uint32_t sampled_track) {
+    const struct track_info *sampled = process_track(process, sampled_track);
+    uint32_t found = sampled_track;
+    MAP_FOR_EACH(const struct track_info, track, process_tracks(process))
+        if (track->kind == TRACK_THREAD && track->tid == sampled->tid &&
+            (!sampled->end || track->start <= sampled->end) &&
+            (!track->end || track->end >= sampled->start))
+            found = MIN(found, track->id);
+    return found;
+}
+
+struct selection *sampled_twin_new(struct selection *selection) {
+    struct filter filter = selection->filter;
+    filter.thread = NULL;
+    /* Another run may have become the newest. */
+    if (selection->runs->len == 1)
+        filter.run = ((const struct run *)selection->runs->pdata[0])->id;
+    struct selection *twin;
+    int result = selection_new(&twin, selection->database, &filter, &selection->database->error);
+    if (result < 0) {
+        selection->database->failure = result;
+        return NULL;
+    }
+    twin->interrupted = selection->interrupted;
+    twin->interrupted_data = selection->interrupted_data;
+    POINTERS_FOR_EACH(struct process, process, twin->processes) {
+        const struct process *original = map_get(selection->processes_by_id, (uint64_t)process->id);
+        bool wanted = original && original->until >= 0 && process_was_sampled(process, NULL, NULL);
+        process->since = 0;
+        process->until = wanted ? TRACE_MAX_TIME : -1;
+    }
+    return twin;
+}
+
+void sampled_twin_free(struct selection *twin, struct selection *selection) {
+    if (twin)
+        MAP_FOR_EACH(void, damage, twin->damage)
+            g_hash_table_add(selection->damage, damage);
+    selection_free(twin);
+}

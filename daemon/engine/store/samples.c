@@ -1,0 +1,106 @@
+#include "store/samples.h"
+
+#include "base/map.h"
+#include "store/open_zones.h"
+#include "store/sampled.h"
+
+struct sampled_thread {
+    bool is_known, is_picked;
+    uint32_t track;
+};
+
+struct samples {
+    struct selection *selection;
+    struct cursor *cursor;
+    struct open_zones *zones;
+    GHashTable *threads; /* by process and sampled track */
+    GHashTable *frames;  /* tables, by process */
+    struct sample sample;
+};
+
+struct samples *samples_new(struct selection *selection) {
+    struct samples *samples = g_new0(struct samples, 1);
+    samples->selection = selection;
+    samples->cursor = cursor_new(selection, EVENT_BIT(EVENT_SAMPLE), CURSOR_ALL_THREADS);
+    samples->zones = open_zones_new(selection);
+    samples->threads = map_new(g_free);
+    samples->frames = map_new((GDestroyNotify)frame_table_free);
+    return samples;
+}
+
+void samples_free(struct samples *samples) {
+    if (!samples)
+        return;
+    cursor_free(samples->cursor);
+    open_zones_free(samples->zones);
+    g_hash_table_unref(samples->threads);
+    g_hash_table_unref(samples->frames);
+    g_free(samples);
+}
+
+static const struct sampled_thread *thread_of(struct samples *samples, const struct item *item) {
+    struct sampled_thread *thread = map_ensure(
+        samples->threads, map_pair((uint32_t)item->process->id, item->track), sizeof(*thread));
+    if (!thread->is_known) {
+        uint32_t track = sampled_thread_track(item->process, item->track);
+        *thread = (struct sampled_thread){true,
+                                          process_picks_track(item->process, track) ||
+                                              process_picks_track(item->process, item->track),
+                                          track};
+    }
+    return thread;
+}
+
+static bool is_in_picked_zone(struct process *process, const struct pairing *zones) {
+    bool picked = !process->selection->filter.name && !process->selection->filter.category;
+    for (uint32_t depth = zones->depth; !picked && depth > 0; depth--)
+        picked = process_picks_site(process, zones->frames[depth].site);
+    return picked;
+}
+
+const struct sample *samples_next(struct samples *samples) {
+    for (const struct item *item; (item = cursor_next(samples->cursor));) {
+        const struct sampled_thread *thread = thread_of(samples, item);
+        uint32_t running = thread->track;
+        const struct pairing *zones =
+            open_zones_at(samples->zones, item->process, &running, item->event.time);
+        if ((!thread->is_picked && !process_picks_track(item->process, running)) ||
+            !is_in_picked_zone(item->process, zones))
+            continue;
+        struct sample *sample = &samples->sample;
+        sample->item = (struct item){item->event, item->process, thread->track, zones};
+        sample->n_frames = sample_unpack_stack(&item->event, sample->frames);
+        return sample;
+    }
+    return NULL;
+}
+
+bool samples_load_frames(struct database *database, int64_t process, struct frame_table *table) {
+    QUERY(blobs, database,
+          "SELECT first, data FROM sample_frame WHERE process = ? AND first > ? ORDER BY first",
+          INTEGER(process), INTEGER(table->frames->len));
+    while (rows_next(&blobs))
+        if (rows_integer(&blobs, 0) != table->frames->len + 1 ||
+            !frame_table_load(table, rows_blob(&blobs, 1)))
+            return false;
+    return true;
+}
+
+const struct stack_frame *samples_frame(struct samples *samples, const struct process *process,
+                                        uint32_t number) {
+    struct frame_table *table = map_get(samples->frames, (uint64_t)process->id);
+    if (!table) {
+        map_set(samples->frames, (uint64_t)process->id, table = frame_table_new());
+        if (!samples_load_frames(samples->selection->database, process->id, table))
+            selection_note_damage(samples->selection, -process->id, false);
+    }
+    return frame_table_get(table, number);
+}
+
+const struct stack_frame *samples_function(struct samples *samples, const struct sample *sample) {
+    const struct process *process = sample->item.process;
+    for (uint32_t i = 0; i < sample->n_frames; i++)
+        if (!samples_frame(samples, process, sample->frames[i])->is_inlined)
+            return samples_frame(samples, process, sample->frames[i]);
+    return samples_frame(samples, process, 0);
+}

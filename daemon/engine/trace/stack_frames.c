@@ -1,0 +1,149 @@
+#include "trace/stack_frames.h"
+
+#include "base/compress.h"
+#include "base/map.h"
+
+enum { ENTRY_OVERHEAD_BYTES = 96 };
+
+struct frame_writer {
+    GHashTable *texts, *frames; /* numbers, by content */
+    uint32_t count, taken, texts_taken;
+    struct bytes fresh;
+    size_t bytes;
+};
+
+struct frame_writer *frame_writer_new(void) {
+    struct frame_writer *writer = g_new0(struct frame_writer, 1);
+    writer->texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    writer->frames =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    return writer;
+}
+
+void frame_writer_free(struct frame_writer *writer) {
+    if (!writer)
+        return;
+    g_hash_table_unref(writer->texts);
+    g_hash_table_unref(writer->frames);
+    bytes_clear(&writer->fresh);
+    g_free(writer);
+}
+
+void frame_writer_skip(struct frame_writer *writer, uint32_t count) {
+    writer->count = writer->taken = count;
+}
+
+static uint32_t write_text(struct frame_writer *writer, const char *text) {
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(writer->texts, text));
+    bytes_add_unsigned(&writer->fresh, number);
+    if (number)
+        return number;
+    bytes_add_sized(&writer->fresh, text, strlen(text));
+    writer->bytes += strlen(text) + ENTRY_OVERHEAD_BYTES;
+    number = g_hash_table_size(writer->texts) + 1;
+    g_hash_table_insert(writer->texts, g_strdup(text), GUINT_TO_POINTER(number));
+    return number;
+}
+
+uint32_t frame_writer_add(struct frame_writer *writer, const struct stack_frame *frame) {
+    if (writer->count >= TRACE_MAX_STACK_FRAMES)
+        return 0;
+    if (writer->fresh.length == 0)
+        bytes_add_unsigned(&writer->fresh, writer->texts_taken);
+    /* A frame that turns out to be known has no new text, so it can be taken back. */
+    size_t length_before = writer->fresh.length;
+    uint64_t fields[4];
+    fields[0] = write_text(writer, frame->name);
+    fields[1] = write_text(writer, frame->file);
+    fields[2] = write_text(writer, frame->module);
+    fields[3] = (uint64_t)frame->line << 1 | frame->is_inlined;
+    bytes_add_unsigned(&writer->fresh, fields[3]);
+    g_autoptr(GBytes) key = g_bytes_new(fields, sizeof(fields));
+    uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(writer->frames, key));
+    if (known) {
+        writer->fresh.length = length_before;
+        return known;
+    }
+    writer->bytes += ENTRY_OVERHEAD_BYTES;
+    g_hash_table_insert(writer->frames, STEAL(key), GUINT_TO_POINTER(++writer->count));
+    return writer->count;
+}
+
+uint32_t frame_writer_take(struct frame_writer *writer, struct bytes *blob) {
+    uint32_t first = writer->taken + 1;
+    if (writer->count > writer->taken)
+        compress_append(blob, writer->fresh.data, writer->fresh.length, COMPRESS_REPEATS);
+    bytes_clear(&writer->fresh);
+    writer->taken = writer->count;
+    writer->texts_taken = g_hash_table_size(writer->texts);
+    return first;
+}
+
+size_t frame_writer_bytes(const struct frame_writer *writer) {
+    return writer->bytes;
+}
+
+struct frame_table *frame_table_new(void) {
+    struct frame_table *table = g_new(struct frame_table, 1);
+    *table = (struct frame_table){g_ptr_array_new_with_free_func(g_free),
+                                  g_ptr_array_new_with_free_func(g_free)};
+    return table;
+}
+
+void frame_table_free(struct frame_table *table) {
+    if (!table)
+        return;
+    g_ptr_array_unref(table->frames);
+    g_ptr_array_unref(table->texts);
+    g_free(table);
+}
+
+static const char *read_text(GPtrArray *texts, guint first, struct reader *in) {
+    uint64_t number = reader_at_most(in, texts->len - first);
+    if (number)
+        return texts->pdata[first + number - 1];
+    struct reader text = reader_sized(in);
+    g_ptr_array_add(texts, g_utf8_make_valid((const char *)text.at, (gssize)reader_left(&text)));
+    return texts->pdata[texts->len - 1];
+}
+
+bool frame_table_load(struct frame_table *table, struct reader blob) {
+    CLEANUP(bytes_clear) struct bytes plain = {0};
+    if (!compress_read(&blob, &plain))
+        return false;
+    struct reader in = reader_of(plain.data, plain.length);
+    guint first = table->texts->len - (guint)reader_at_most(&in, table->texts->len);
+    while (reader_left(&in) && table->frames->len < TRACE_MAX_STACK_FRAMES) {
+        struct stack_frame frame;
+        frame.name = read_text(table->texts, first, &in);
+        frame.file = read_text(table->texts, first, &in);
+        frame.module = read_text(table->texts, first, &in);
+        uint64_t line = reader_unsigned(&in);
+        frame.line = (uint32_t)(line >> 1);
+        frame.is_inlined = line & 1;
+        if (in.broken)
+            return false;
+        g_ptr_array_add(table->frames, g_memdup2(&frame, sizeof(frame)));
+    }
+    return !in.broken;
+}
+
+const struct stack_frame *frame_table_get(const struct frame_table *table, uint32_t number) {
+    static const struct stack_frame unknown = {"(unknown)", "", ""};
+    return number - 1 < table->frames->len ? table->frames->pdata[number - 1] : &unknown;
+}
+
+void sample_pack_stack(struct bytes *text, const uint32_t *frames, uint32_t count) {
+    text->length = 0;
+    while (count > 0)
+        bytes_add_unsigned(text, frames[--count]);
+}
+
+uint32_t sample_unpack_stack(const struct event *event, uint32_t *frames) {
+    struct reader in = reader_of(event->text, event->text_length);
+    uint32_t room = SAMPLE_MAX_FRAMES;
+    while (reader_left(&in) && room > 0)
+        frames[--room] = (uint32_t)reader_at_most(&in, TRACE_MAX_STACK_FRAMES);
+    memmove(frames, frames + room, (SAMPLE_MAX_FRAMES - room) * sizeof(*frames));
+    return SAMPLE_MAX_FRAMES - room;
+}

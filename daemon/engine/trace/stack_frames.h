@@ -1,0 +1,47 @@
+/* stack_frames.h: the frames that samples' stacks are made of, numbered from 1 within a process. A
+ * large program has tens of thousands, so they are stored as compressed blobs, not as sites.
+ *
+ * A blob has the count of texts that its writer had given before, then for each frame its name,
+ * file and module, and its line * 2 + is_inlined. A text is its number, or 0 and a new one. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/cleanup.h"
+#include "trace/event.h"
+
+enum { SAMPLE_MAX_FRAMES = 1024, TRACE_MAX_STACK_FRAMES = 1 << 22 };
+
+struct stack_frame {
+    const char *name, *file, *module; /* valid UTF-8, never NULL */
+    uint32_t line;                    /* where it was running, or calling from */
+    bool is_inlined;                  /* into the next frame outwards */
+};
+
+struct frame_writer;
+
+struct frame_writer *frame_writer_new(void);
+void frame_writer_free(struct frame_writer *writer);
+/* Before the first frame: numbers go on after @count that the process has stored already. */
+void frame_writer_skip(struct frame_writer *writer, uint32_t count);
+/* Returns the frame's number, the same for an equal frame, or 0 past TRACE_MAX_STACK_FRAMES. */
+uint32_t frame_writer_add(struct frame_writer *writer, const struct stack_frame *frame);
+/* Appends a blob of the frames added since the last call, if any. Returns the first's number. */
+uint32_t frame_writer_take(struct frame_writer *writer, struct bytes *blob);
+size_t frame_writer_bytes(const struct frame_writer *writer);
+
+struct frame_table {
+    GPtrArray *frames, *texts;
+};
+
+struct frame_table *frame_table_new(void);
+void frame_table_free(struct frame_table *table);
+DEFINE_CLEANUP(struct frame_table *, frame_table_free)
+/* Adds the next blob's frames. Returns false if it is damaged. */
+bool frame_table_load(struct frame_table *table, struct reader blob);
+/* Never NULL: what is unknown has a stand-in. */
+const struct stack_frame *frame_table_get(const struct frame_table *table, uint32_t number);
+
+/* An EVENT_SAMPLE's text is its frames as varints, outermost first. Arrays have the innermost
+ * first, and room for SAMPLE_MAX_FRAMES. */
+void sample_pack_stack(struct bytes *text, const uint32_t *frames, uint32_t count);
+uint32_t sample_unpack_stack(const struct event *event, uint32_t *frames);
