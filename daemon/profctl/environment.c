@@ -2,6 +2,7 @@
 
 #include "link.h"
 #include "proto/arena.h"
+#include "proto/labels.h"
 #include "proto/quantity.h"
 
 #include <errno.h>
@@ -39,7 +40,7 @@ static bool is_duration(const char *text) {
     return quantity_parse_time(text, strlen(text), &ns);
 }
 
-static int check_variables(char **environment, struct error *err) {
+int environment_check(char **environment, struct error *err) {
     static const struct {
         const char *name;
         bool (*is_valid)(const char *text);
@@ -51,6 +52,7 @@ static int check_variables(char **environment, struct error *err) {
         {"PROFD_MEMORY", is_budget, "a size from 64K to 4G"},
         {"PROFD_RESERVE", is_reservation, "a size such as 4M, or 4M,all"},
         {"PROFD_MIN_DURATION", is_duration, "a time with a unit, such as 10us"},
+        {"PROFD_LABELS", labels_are_valid, LABELS_EXPECTED},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
         const char *text = g_environ_getenv(environment, variables[i].name);
@@ -61,41 +63,16 @@ static int check_variables(char **environment, struct error *err) {
     return 0;
 }
 
-static int add_labels(GPtrArray *labels, const char *list, const char *source, struct error *err) {
-    g_auto(GStrv) items = g_strsplit(list ? list : "", ",", -1);
-    for (char **item = items; *item; item++) {
-        const char *label = g_strstrip(*item);
-        size_t key = strspn(label, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.-");
-        bool valid = key > 0 && label[key] == '=' && g_utf8_validate(label, -1, NULL);
-        for (const char *at = label; valid && *at; at++)
-            valid = !g_ascii_iscntrl(*at);
-        if (!valid)
-            return error_set(err, -EINVAL,
-                             "%s takes KEY=VALUE, with a key of letters, digits and _.- and a "
-                             "value of UTF-8 text without commas, not '%s'",
-                             source, label);
-        for (guint i = labels->len; i-- > 0;)
-            if (strncmp(labels->pdata[i], label, key + 1) == 0)
-                g_ptr_array_remove_index(labels, i);
-        g_ptr_array_add(labels, g_strdup(label));
-    }
-    return 0;
-}
-
 /* Of two values for one key, the later is kept. */
 static int set_labels(char ***environment, const char *given, struct error *err) {
-    enum { MAX_BYTES = 255 };
-    g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
-    TRY(add_labels(labels, getenv("PROFD_LABELS"), "PROFD_LABELS", err));
-    TRY(add_labels(labels, given, "--label", err));
-    if (labels->len == 0)
+    if (!given)
         return 0;
-    g_ptr_array_add(labels, NULL);
-    g_autofree char *list = g_strjoinv(",", (char **)labels->pdata);
-    if (strlen(list) > MAX_BYTES)
-        return error_set(err, -E2BIG, "the labels take %zu bytes, and the limit is %d",
-                         strlen(list), MAX_BYTES);
-    *environment = g_environ_setenv(*environment, "PROFD_LABELS", list, TRUE);
+    const char *inherited = getenv("PROFD_LABELS");
+    g_autofree char *both = g_strjoin(",", inherited ? inherited : "", given, NULL);
+    g_autofree char *labels = g_malloc(strlen(both) + 1);
+    if (!labels_normalize(both, strlen(both), labels) || !labels_are_valid(labels))
+        return error_set(err, -EINVAL, "--label takes " LABELS_EXPECTED ", not '%s'", given);
+    *environment = g_environ_setenv(*environment, "PROFD_LABELS", labels, TRUE);
     return 0;
 }
 
@@ -137,7 +114,7 @@ int environment_new(char ***out, struct command_line *line, struct error *err) {
                          min_duration);
     if (min_duration)
         environment = g_environ_setenv(environment, "PROFD_MIN_DURATION", min_duration, TRUE);
-    TRY(check_variables(environment, err));
+    TRY(environment_check(environment, err));
     TRY(set_labels(&environment, command_line_take(line, "label"), err));
     for (size_t i = 0; i < G_N_ELEMENTS(preloads); i++)
         if (command_line_take(line, preloads[i].flag))

@@ -52,7 +52,10 @@ DEFINE_CLEANUP(struct recording *, recording_free)
 static int reach_daemon(struct recording *recording, struct error *err) {
     if (!recording->output) {
         int connected = link_new(&recording->link, NULL, err);
-        return connected == -ENOENT ? link_start_users_daemon(&recording->link, err) : connected;
+        /* A user who may not ask the system's daemon can still have one of their own. */
+        if (connected == -ENOENT || (connected == -EACCES && !getenv("PROFD_DIR")))
+            return link_start_users_daemon(&recording->link, err);
+        return connected < 0 ? connected : link_check_takes_programs(recording->link, err);
     }
     const char *name = "profd-XXXXXX", *parent = g_get_tmp_dir();
     g_autofree char *folder = g_build_filename(
@@ -203,7 +206,7 @@ const struct command command_record = {
             {"min-duration", 0, "TIME",
              "keep only zones this long singly; counts and totals cover all"},
             {"repeat", 0, "N", "run it N times, as one recording; a failure ends the series"},
-            {"label", 0, "KEY=VALUE", "label its processes; give several with commas"},
+            {"label", 0, "KEY=VALUE", "label its processes; may be repeated", true},
             {0},
         },
     .words_end_flags = true,

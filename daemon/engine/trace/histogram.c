@@ -36,7 +36,7 @@ void histogram_merge(struct histogram *histogram, const struct histogram *other)
         histogram->counts[bucket - histogram->first] += other->counts[bucket - other->first];
 }
 
-static int64_t bucket_middle(uint32_t bucket) {
+int64_t histogram_bucket_middle(uint32_t bucket) {
     int shift = bucket < 128 ? 0 : (int)(bucket / 64) - 1;
     return ((int64_t)(bucket - 64U * shift) << shift) + ((INT64_C(1) << shift) >> 1);
 }
@@ -54,7 +54,7 @@ double histogram_variance(const struct histogram *histogram) {
         if (!histogram->counts[i])
             continue;
         double weight = (double)histogram->counts[i];
-        double value = (double)(bucket_middle(histogram->first + i) - histogram->min);
+        double value = (double)(histogram_bucket_middle(histogram->first + i) - histogram->min);
         count += weight;
         sum += weight * value;
         squares += weight * value * value;
@@ -74,7 +74,7 @@ int64_t histogram_at_rank(const struct histogram *histogram, uint64_t rank) {
     uint32_t i = 0;
     while ((seen += histogram->counts[i]) < rank)
         i++;
-    return CLAMP(bucket_middle(histogram->first + i), histogram->min, histogram->max);
+    return CLAMP(histogram_bucket_middle(histogram->first + i), histogram->min, histogram->max);
 }
 
 /* min + 1 (0 if empty), max - min, then pairs of a step between buckets and a count. */

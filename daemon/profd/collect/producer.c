@@ -244,6 +244,7 @@ static void write_start(struct producer *producer, struct database *database,
             .time = started,
             .zone_cost = clock_zone_cost(clock, (int)identity->clock),
             .min_duration = (int64_t)identity->min_duration_ns,
+            .labels = identity->labels,
         });
 }
 
@@ -286,6 +287,7 @@ void producer_batch_committed(struct producer *producer, struct symbols *symbols
     producer->committed = now;
     producer->losses_stored =
         producer->progress.pending_losses ? sum_losses(producer->progress.pending_losses) : 0;
+    meter_count(&producer->meter, producer->batch, producer->drain, producer->losses_stored, now);
     forget_batch(producer);
     drain_release(producer->drain);
     if (producer->drain->sites.addresses->len > 0)

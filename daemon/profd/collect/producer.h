@@ -4,6 +4,7 @@
 #pragma once
 
 #include "collect/listener.h"
+#include "collect/meter.h"
 #include "collect/symbols.h"
 #include "collect/vitals.h"
 #include "store/writer.h"
@@ -21,6 +22,7 @@ struct producer {
     struct builder *builder;
     struct drain *drain;
     struct vitals vitals;
+    struct meter meter;
     GHashTable *modules;        /* descriptors + 1, by id */
     GHashTable *function_names; /* by the arena's id, for rules */
     size_t function_name_bytes;
