@@ -5,17 +5,8 @@
 
 #include <errno.h>
 
-/* An export is long work, so it is done here and not in the daemon, which is asked only to store
- * what programs have written so far, and to say where. */
-static int open_store(struct database **out, const char *path, struct error *err) {
-    CLEANUP(link_free) struct link *link = NULL;
-    int connected = path ? -ENOENT : link_new(&link, NULL, err);
-    if (connected == -ENOENT)
-        return ask_open_store(out, path, err);
-    TRY(connected);
-    CLEANUP(table_free) struct table *status = table_new(&ask_discard);
-    TRY(link_ask(link, "status", NULL, status, err));
-    return ask_open_store(out, ask_field(status, "store").text, err);
+static int wait_for_commit(void *link, int timeout_ms) {
+    return link_wait_for_commit(link, timeout_ms);
 }
 
 static void show_progress(double share) {
@@ -73,15 +64,23 @@ static int run_export(const struct command *command, struct command_line *line, 
     CLEANUP(question_free) struct question *question = question_new(&kind);
     TRY(ask_parse(question, line->values, err));
     CLEANUP(database_free) struct database *database = NULL;
-    TRY(open_store(&database, store_path, err));
+    TRY(ask_open_current_store(&database, store_path, err));
 
     CLEANUP(table_free) struct table *report = table_new(&ask_discard);
     bool watched =
         isatty(STDERR_FILENO) && (path || exporter->delivers_itself || !isatty(STDOUT_FILENO));
     struct export_job job = {.report = report,
                              .show_progress = watched ? show_progress : NULL,
+                             .settle = store_path ? NULL : ask_to_settle,
                              .flags = taken,
                              .follow = g_hash_table_contains(taken, "follow")};
+    CLEANUP(link_free) struct link *link = NULL;
+    if (job.follow && !store_path && !exporter->keeps_own_place &&
+        link_new(&link, NULL, err) == 0) {
+        TRY(link_follow(link, err));
+        job.wait_for_commit = wait_for_commit;
+        job.daemon = link;
+    }
     int result = export_run(exporter, database, &question->filter, path, job, err);
     if (result < 0)
         return result == -EPIPE && !exporter->delivers_itself ? 0 : result;

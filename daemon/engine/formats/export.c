@@ -2,12 +2,11 @@
 
 #include "base/map.h"
 #include "query/caveats.h"
-#include "store/schema.h"
 
 #include <errno.h>
 #include <signal.h>
 
-enum { FOLLOW_PAUSE_US = 25000 };
+enum { FOLLOW_PAUSE_MS = 50, LAST_WORDS_MS = 500 };
 
 const struct exporter *const exporters[] = {
     &exporter_perfetto,
@@ -51,30 +50,40 @@ const char *export_flag(const struct export_job *job, const char *name) {
 }
 
 static volatile sig_atomic_t asked_to_stop;
+static struct sigaction usual_interrupt, usual_termination;
 
+/* A second signal has its usual effect. */
 static void ask_to_stop(int number) {
     (void)number;
     asked_to_stop = true;
+    sigaction(SIGINT, &usual_interrupt, NULL);
+    sigaction(SIGTERM, &usual_termination, NULL);
 }
 
-/* A second signal has its usual effect. */
 static void stop_gently_on_signals(void) {
-    struct sigaction action = {.sa_handler = ask_to_stop, .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    struct sigaction action = {.sa_handler = ask_to_stop, .sa_flags = SA_RESTART};
+    sigaction(SIGINT, &action, &usual_interrupt);
+    sigaction(SIGTERM, &action, &usual_termination);
 }
 
-/* More may always come to --all, and to a run that `profctl record` did not start. */
+bool export_is_asked_to_stop(void) {
+    return asked_to_stop;
+}
+
+/* More may always come to --all. */
 static bool has_ended(const struct selection *selection) {
     if (selection->database->has_no_writer)
         return true;
-    if (selection->filter.all_runs)
+    if (selection->filter.all_runs || selection->filter.live)
         return false;
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
-        if (strcmp(process->state, PROCESS_RUNNING) == 0)
+    bool is_past_range = selection->processes->len > 0;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+        if (!process->is_spent && process->end <= process->until)
             return false;
+        is_past_range &= process->run->end > process->until;
+    }
     const struct run *run = selection->runs->pdata[0];
-    return run->finished;
+    return is_past_range || run->finished || !run->recorded;
 }
 
 int export_next_round(struct export_job *job, struct error *err) {
@@ -83,9 +92,18 @@ int export_next_round(struct export_job *job, struct error *err) {
         return 0;
     if (job->output)
         output_publish(job->output);
-    g_usleep(FOLLOW_PAUSE_US);
-    job->is_last_round = asked_to_stop;
-    return error_set(err, -ENOSYS, "this store cannot be followed");
+    int heard = job->wait_for_commit ? job->wait_for_commit(job->daemon, FOLLOW_PAUSE_MS) : 0;
+    if (!job->wait_for_commit || heard < 0)
+        g_usleep(1000UL * (heard < 0 ? LAST_WORDS_MS : FOLLOW_PAUSE_MS));
+    if (heard < 0)
+        table_note(job->report, "It stopped following, since the daemon has stopped.");
+    job->is_last_round = asked_to_stop || heard < 0;
+    if (asked_to_stop && heard >= 0 && job->settle)
+        job->settle(err); /* without it, only the last moments are missing */
+    int has_news;
+    TRY(has_news = selection_advance(job->selection, err));
+    job->is_idle = !has_news;
+    return 1;
 }
 
 static bool output_has_failed(void *output) {
@@ -108,8 +126,10 @@ int export_run(const struct exporter *exporter, struct database *database,
                const struct filter *filter, const char *path, struct export_job job,
                struct error *err) {
     CLEANUP(selection_free) struct selection *selection = NULL;
-    TRY(selection_new(&selection, database, filter, err));
-    if (selection->runs->len == 0)
+    struct filter whole = *filter;
+    whole.all_runs |= exporter->keeps_own_place;
+    TRY(selection_new(&selection, database, &whole, err));
+    if (selection->runs->len == 0 && !exporter->keeps_own_place)
         return error_set(err, -ENOENT, "there is nothing to export: no run has been recorded");
     CLEANUP(output_free) struct output *output = NULL;
     if (!exporter->delivers_itself) {
@@ -121,6 +141,8 @@ int export_run(const struct exporter *exporter, struct database *database,
         stop_gently_on_signals();
     job.selection = selection;
     job.output = output;
+    if (exporter->keeps_own_place)
+        return exporter->write(&job, err);
     caveats_title(selection, job.report);
     int result = exporter->write(&job, err);
     caveats_add(selection, &(struct question_kind){.inexact_after = (1 << LOSS_KINDS) - 1},

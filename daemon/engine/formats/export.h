@@ -11,9 +11,16 @@ struct export_job {
     struct table *report;  /* for notes on what was folded, clipped or left out */
     /* Called now and then with the share that is done, if not NULL. */
     void (*show_progress)(double share);
+    /* Has the daemon store what programs have written; NULL if a file is being read. */
+    int (*settle)(struct error *err);
     GHashTable *flags; /* see export_flag() */
     bool follow;       /* go on with export_next_round() after what is stored */
+    /* As link_wait_for_commit(); NULL if a file is being followed. */
+    int (*wait_for_commit)(void *daemon, int timeout_ms);
+    void *daemon;
+    bool is_idle; /* this round has no new events */
     bool is_last_round;
+    int64_t slices; /* that timeline_write() wrote */
 };
 
 struct export_flag {
@@ -29,6 +36,9 @@ struct exporter {
     const struct export_flag *flags; /* its own, ended by a NULL name; or NULL */
     bool can_follow;
     bool delivers_itself; /* it serves or ships, so it takes no -o and gets no output */
+    /* It remembers how far it got: it takes all runs unless one is named, even if there are none
+     * yet, follows at its own pace, and words its own report. */
+    bool keeps_own_place;
 };
 
 /* Ended by NULL. */
@@ -49,6 +59,9 @@ int export_run(const struct exporter *exporter, struct database *database,
 
 /* The value of one of the exporter's own flags: NULL if not given, "true" if it takes none. */
 const char *export_flag(const struct export_job *job, const char *name);
+
+/* Whether a follower has had its first SIGINT or SIGTERM. */
+bool export_is_asked_to_stop(void);
 
 /* Call it after writing all that the selection holds. With --follow it flushes the output, pauses
  * briefly and advances the selection, so that new cursors give only what was stored since (perhaps

@@ -109,11 +109,10 @@ static void count(void *data, struct timeline_row *row, const struct event *even
 }
 
 static int write_trace(struct export_job *job, struct error *err) {
-    (void)err;
     static const struct timeline_writer writer = {add_process, add_row, begin, end, instant, count};
     const struct run *run = job->selection->runs->pdata[0];
     output_text(job->output, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
-    timeline_write(job, &writer, &(struct chrome){job->output, run->start});
+    TRY(timeline_write(job, &writer, &(struct chrome){job->output, run->start}, err));
     output_text(job->output, "\n]}\n");
     return 0;
 }

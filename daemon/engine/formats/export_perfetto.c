@@ -245,7 +245,6 @@ static void count(void *data, struct timeline_row *row, const struct event *even
 }
 
 static int write_trace(struct export_job *job, struct error *err) {
-    (void)err;
     static const struct timeline_writer writer = {add_process, add_row, begin,  end,
                                                   instant,     count,   DEEPEST};
     struct bytes *out = &job->output->pending;
@@ -256,7 +255,8 @@ static int write_trace(struct export_job *job, struct error *err) {
     protobuf_number(out, CLOCKS_PRIMARY, MONOTONIC_CLOCK);
     protobuf_close(out, clocks);
     protobuf_close(out, packet);
-    int64_t slices = timeline_write(job, &writer, out);
+    TRY(timeline_write(job, &writer, out, err));
+    int64_t slices = job->slices;
     if (slices > BROWSER_SLICES)
         table_note(
             job->report,
@@ -273,4 +273,5 @@ const struct exporter exporter_perfetto = {
     .summary = "a timeline of every kind of event, for ui.perfetto.dev",
     .write = write_trace,
     .is_binary = true,
+    .can_follow = true,
 };

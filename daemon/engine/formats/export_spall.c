@@ -77,7 +77,6 @@ static void end(void *data, struct timeline_row *row, int64_t time, const struct
 }
 
 static int write_file(struct export_job *job, struct error *err) {
-    (void)err;
     static const struct timeline_writer writer = {add_process, add_row, begin, end};
     const struct run *run = job->selection->runs->pdata[0];
     struct spall spall = {.out = &job->output->pending, .origin = run->start};
@@ -85,8 +84,7 @@ static int write_file(struct export_job *job, struct error *err) {
     const uint64_t header[] = {MAGIC, VERSION, one_ns_as_a_double, 0};
     for (size_t i = 0; i < G_N_ELEMENTS(header); i++)
         add_little_endian(spall.out, header[i], 8);
-    timeline_write(job, &writer, &spall);
-    return 0;
+    return timeline_write(job, &writer, &spall, err);
 }
 
 const struct exporter exporter_spall = {

@@ -25,8 +25,9 @@ void output_publish(struct output *output);
 /* Fails with -EPIPE if the reader has left. */
 int output_finish(struct output *output, struct error *err);
 
+/* Accepts NULL. */
 static inline void output_pace(struct output *output) {
-    if (G_UNLIKELY(output->pending.length >= 256 << 10))
+    if (G_UNLIKELY(output && output->pending.length >= 256 << 10))
         output_flush(output);
 }
 

@@ -5,6 +5,11 @@
 
 #include <math.h>
 
+#define OVERLAPS                                                                                   \
+    (EVENT_BIT(EVENT_LATE_END) | EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BIT(EVENT_SPAN_END) |         \
+     EVENT_BIT(EVENT_FRAME) | EVENT_BIT(EVENT_PLOT) | EVENT_BIT(EVENT_ALLOC) |                     \
+     EVENT_BIT(EVENT_FREE) | EVENT_BIT(EVENT_LOCK))
+
 enum slice_kind { SLICE_SPAN, SLICE_FRAME, SLICE_LOCK_WAIT, SLICE_LOCK_HOLD, SLICE_FIBER };
 
 struct subject {
@@ -70,7 +75,9 @@ static struct timeline_row *free_row(struct timeline *timeline, struct process *
             return row;
     g_autofree char *name = g_strconcat(prefix, site->name, NULL);
     struct timeline_row *row =
-        timeline_add_row(timeline, process, kind, 0, name, prefix[0] ? "bytes" : site->unit);
+        timeline_add_row(timeline, process,
+                         (struct timeline_row){
+                             .kind = kind, .name = name, .unit = prefix[0] ? "bytes" : site->unit});
     g_ptr_array_add(family->rows, row);
     return row;
 }
@@ -180,7 +187,7 @@ static void add_frame_step(struct timeline *timeline, const struct item *item) {
         begin(timeline, frame);
 }
 
-void overlaps_add(struct timeline *timeline, const struct item *item) {
+static void add_event(struct timeline *timeline, const struct item *item) {
     const struct event *event = &item->event;
     struct begun span = begun_by(item, SLICE_SPAN, event->a, 0);
     switch (event->type) {
@@ -208,6 +215,16 @@ void overlaps_add(struct timeline *timeline, const struct item *item) {
     }
 }
 
+void overlaps_add_round(struct timeline *timeline) {
+    const struct timeline_writer *writer = timeline->writer;
+    uint32_t types = (OVERLAPS & ~writer->own_types) | (writer->turn ? 0 : FIBER_TURNS);
+    CLEANUP(cursor_free)
+    struct cursor *cursor =
+        cursor_new(timeline->job->selection, types, CURSOR_FROM_THE_START | CURSOR_ALL_THREADS);
+    for (const struct item *item; (item = cursor_next(cursor)); output_pace(timeline->job->output))
+        add_event(timeline, item);
+}
+
 void overlaps_finish(struct timeline *timeline) {
     MAP_FOR_EACH(const struct begun, begun, timeline->begun) {
         /* The last mark may begin no frame at all. */
@@ -218,6 +235,4 @@ void overlaps_finish(struct timeline *timeline) {
         timeline->clipped +=
             timeline->slices > before && begun->time >= begun->subject.process->since;
     }
-    g_hash_table_unref(timeline->families);
-    g_hash_table_unref(timeline->begun);
 }

@@ -1,0 +1,206 @@
+/* The ledger decides who waits and who holds; each change in that is told to the viewer. */
+#include "formats/tracy/state.h"
+
+#include "base/map.h"
+#include "query/ledger.h"
+
+enum { MOST_THREADS_ON_A_LOCK = 64, KIND_SHARED = 1 };
+
+/* One of the viewer's locks. A lock with many threads takes several. */
+struct part {
+    uint32_t id, threads;
+    int64_t time;
+    const struct shown_party *owner; /* who holds it exclusively */
+};
+
+struct shown_lock {
+    GPtrArray *parts, *holders;
+};
+
+struct shown_party {
+    const struct party *party;
+    struct part *part;
+    uint32_t thread;
+    bool is_waiting, is_holding;
+    enum lock_mode mode; /* of the wait or the hold */
+};
+
+struct tracy_locks {
+    struct ledger *ledger;
+    GHashTable *locks;   /* by number */
+    GHashTable *parties; /* by the ledger's */
+    uint32_t parts;
+};
+
+static void shown_lock_free(void *data) {
+    struct shown_lock *lock = data;
+    g_ptr_array_unref(lock->parts);
+    g_ptr_array_unref(lock->holders);
+    g_free(lock);
+}
+
+struct tracy_locks *tracy_locks_new(void) {
+    struct tracy_locks *locks = g_new(struct tracy_locks, 1);
+    *locks = (struct tracy_locks){ledger_new(), map_new(shown_lock_free), map_new(g_free)};
+    return locks;
+}
+
+void tracy_locks_free(struct tracy_locks *locks) {
+    g_hash_table_unref(locks->parties);
+    g_hash_table_unref(locks->locks);
+    ledger_free(locks->ledger);
+    g_free(locks);
+}
+
+static uint64_t location_of(struct tracy *tracy, const struct origin *origin) {
+    const struct timeline_process *owner = timeline_owner(tracy->timeline, origin->process);
+    return tracy_location_key(tracy->names, owner, origin->site) & ~TRACY_LOCATION_IS_SHARED;
+}
+
+/* Any lock may turn out to be shared, and the viewer must be told at the start. */
+static void add_part(struct tracy *tracy, const struct lock *lock, GPtrArray *parts, int64_t time) {
+    struct tracy_wire *wire = tracy->wire;
+    struct part *part = g_new(struct part, 1);
+    *part = (struct part){.id = ++tracy->locks->parts, .time = time};
+    g_ptr_array_add(parts, part);
+    tracy->repairs[REPAIR_SPLIT_LOCK] += parts->len == 2;
+    const char *plain = lock->origin->site->name;
+    g_autofree char *name =
+        parts->len == 1 ? g_strdup(plain) : g_strdup_printf("%s (part %u)", plain, parts->len);
+    uint32_t key =
+        tracy_name_key(tracy->names, timeline_owner(tracy->timeline, lock->process), name, false);
+    uint64_t location = location_of(tracy, lock->origin);
+    tracy_wire_pace(wire);
+    tracy_put_item(wire, TRACY_LOCK_ANNOUNCE);
+    tracy_put(wire, part->id, 4);
+    tracy_put_time(wire, time);
+    tracy_put(wire, location, 8);
+    tracy_put(wire, KIND_SHARED, 1);
+    tracy_put_text(wire, TRACY_FIRST_TEXT, tracy_text_of(tracy->names, key));
+    tracy_put_item(wire, TRACY_LOCK_NAME);
+    tracy_put(wire, part->id, 4);
+}
+
+static struct shown_lock *show_lock(struct tracy *tracy, const struct lock *lock) {
+    struct shown_lock *shown = map_ensure(tracy->locks->locks, lock->number, sizeof(*shown));
+    if (!shown->parts)
+        *shown = (struct shown_lock){g_ptr_array_new_with_free_func(g_free), g_ptr_array_new()};
+    return shown;
+}
+
+/* Returns NULL if its thread has no id of its own. */
+static struct shown_party *show_party(struct tracy *tracy, const struct party *party,
+                                      int64_t time) {
+    bool is_own;
+    uint32_t thread = tracy_thread_id(tracy, party->lock->process, party->track, &is_own);
+    tracy->repairs[REPAIR_NO_THREAD] += !is_own;
+    if (!is_own)
+        return NULL;
+    GPtrArray *parts = show_lock(tracy, party->lock)->parts;
+    if (parts->len == 0 ||
+        ((struct part *)parts->pdata[parts->len - 1])->threads == MOST_THREADS_ON_A_LOCK)
+        add_part(tracy, party->lock, parts, time);
+    struct shown_party *shown = map_ensure(tracy->locks->parties, (uintptr_t)party, sizeof(*shown));
+    *shown = (struct shown_party){party, parts->pdata[parts->len - 1], thread};
+    shown->part->threads++;
+    return shown;
+}
+
+/* @step is the item for an exclusive lock. */
+static void put_step(struct tracy *tracy, const struct shown_party *shown, enum tracy_item step,
+                     int64_t time) {
+    struct tracy_wire *wire = tracy->wire;
+    bool is_shared = shown->mode == MODE_SHARED, is_release = step == TRACY_LOCK_RELEASE;
+    tracy_wire_pace(wire);
+    tracy_put_item(wire, is_shared ? step + (TRACY_SHARED_WAIT - TRACY_LOCK_WAIT) : step);
+    tracy_put(wire, shown->thread, is_release ? 0 : 4);
+    tracy_put(wire, shown->part->id, 4);
+    tracy_put_delta(wire, &wire->serial_time, tracy_keep_order(tracy, &shown->part->time, time));
+    tracy_put(wire, shown->thread, is_release && is_shared ? 4 : 0);
+}
+
+static void start_waiting(struct tracy *tracy, struct shown_party *shown, const struct stint *stint,
+                          int64_t time) {
+    uint64_t location = location_of(tracy, stint->use->origin);
+    shown->is_waiting = true;
+    shown->mode = stint->mode;
+    put_step(tracy, shown, TRACY_LOCK_WAIT, time);
+    tracy_put_item(tracy->wire, TRACY_LOCK_MARK);
+    tracy_put(tracy->wire, shown->thread, 4);
+    tracy_put(tracy->wire, shown->part->id, 4);
+    tracy_put(tracy->wire, location, 8);
+}
+
+/* For the viewer only a hold ends a wait, and a release is always that of the last to obtain; so
+ * the true owner takes the lock once more. */
+static void give_up_waiting(struct tracy *tracy, struct shown_party *shown, int64_t time) {
+    shown->is_waiting = false;
+    tracy->repairs[REPAIR_FAILED_WAIT]++;
+    put_step(tracy, shown, TRACY_LOCK_OBTAIN, time);
+    put_step(tracy, shown, TRACY_LOCK_RELEASE, time);
+    if (shown->part->owner && shown->mode == MODE_EXCLUSIVE)
+        for (enum tracy_item step = TRACY_LOCK_WAIT; step <= TRACY_LOCK_RELEASE; step++)
+            put_step(tracy, shown->part->owner, step, time);
+}
+
+static bool is_picked(const struct stint *stint) {
+    return stint->use && stint->picked;
+}
+
+static void release_if_over(struct tracy *tracy, struct shown_lock *lock, struct shown_party *shown,
+                            int64_t time) {
+    const struct stint *hold = &shown->party->hold;
+    if (!shown->is_holding || (is_picked(hold) && hold->mode == shown->mode))
+        return;
+    put_step(tracy, shown, TRACY_LOCK_RELEASE, time);
+    shown->is_holding = false;
+    if (shown->part->owner == shown)
+        shown->part->owner = NULL;
+    g_ptr_array_remove_fast(lock->holders, shown);
+}
+
+/* A recursive hold is one hold, and a holder's own waits are not shown. */
+static void update(struct tracy *tracy, const struct party *party, int64_t time) {
+    struct shown_lock *lock = show_lock(tracy, party->lock);
+    struct shown_party *shown = map_get(tracy->locks->parties, (uintptr_t)party);
+    const struct stint *stint = party->hold.use ? &party->hold : &party->wait;
+    if (shown)
+        release_if_over(tracy, lock, shown, time);
+    /* Others lose the lock when one takes it from them, or releases it for them. */
+    if (party->lock->holders.length <= 1)
+        for (guint i = lock->holders->len; i-- > 0;)
+            release_if_over(tracy, lock, lock->holders->pdata[i], time);
+    if (shown && shown->is_waiting && (!is_picked(stint) || stint->mode != shown->mode))
+        give_up_waiting(tracy, shown, time);
+    if (!is_picked(stint) || (!shown && !(shown = show_party(tracy, party, time))) ||
+        shown->is_holding)
+        return;
+    if (!shown->is_waiting)
+        start_waiting(tracy, shown, stint, time);
+    if (stint != &party->hold)
+        return;
+    put_step(tracy, shown, TRACY_LOCK_OBTAIN, time);
+    shown->is_waiting = false;
+    shown->is_holding = true;
+    if (shown->mode == MODE_EXCLUSIVE)
+        shown->part->owner = shown;
+    g_ptr_array_add(lock->holders, shown);
+}
+
+void tracy_locks_add(struct tracy *tracy, const struct item *item) {
+    struct ledger *ledger = tracy->locks->ledger;
+    enum mistake mistake = ledger_apply(ledger, item);
+    if (item->event.time < item->process->since)
+        return;
+    tracy->repairs[REPAIR_UNMATCHED_UNLOCK] += mistake != MISTAKES && scope_picks(item);
+    const struct lock *lock =
+        map_get(map_get(ledger->addresses, (uint64_t)item->process->id), item->event.a);
+    update(tracy, map_get(ledger->parties_by_key, map_pair(lock->number, item->track)),
+           item->event.time);
+}
+
+void tracy_locks_catch_up(struct tracy *tracy, struct process *process) {
+    POINTERS_FOR_EACH(const struct party, party, tracy->locks->ledger->parties)
+        if (party->lock->process == process && (party->hold.use || party->wait.use))
+            update(tracy, party, process->since);
+}

@@ -1,0 +1,29 @@
+/* names.h: Tracy's items name things by keys, whose texts the viewer asks for later. This hands out
+ * the keys, and answers. */
+#pragma once
+
+#include "formats/timeline.h"
+#include "formats/tracy/wire.h"
+
+/* A location with this bit lacks the site's name, since Tracy has no room for more of them. */
+enum { TRACY_LOCATION_IS_SHARED = 1 << 15 };
+
+struct tracy_names;
+
+/* Answers @wire's queries from then on. */
+struct tracy_names *tracy_names_new(struct tracy_wire *wire);
+void tracy_names_free(struct tracy_names *names);
+
+/* Equal texts have one key. */
+uint32_t tracy_text_key(struct tracy_names *names, const char *text);
+/* A key of its own for a thread, fiber, plot, pool or set of frames, with the process in its name
+ * if there are several. With @distinct the name differs from every other such, or Tracy would
+ * merge the two. */
+uint32_t tracy_name_key(struct tracy_names *names, const struct timeline_process *owner,
+                        const char *name, bool distinct);
+const char *tracy_text_of(const struct tracy_names *names, uint64_t key);
+uint16_t tracy_location_key(struct tracy_names *names, const struct timeline_process *owner,
+                            const struct site *site);
+/* Writes a payload for the next item, from 32-bit sites with the innermost first. */
+void tracy_put_sites(struct tracy_names *names, const struct timeline_process *owner,
+                     struct reader sites);
