@@ -1,5 +1,6 @@
 #include "ask.h"
 
+#include "access.h"
 #include "base/map.h"
 #include "link.h"
 #include "store/location.h"
@@ -15,31 +16,31 @@ int ask_open_store(struct database **out, const char *path, struct error *err) {
             "no daemon is running, and nothing has been recorded in %s; try `profctl record -- "
             "./program`, or name a file with --db",
             own);
+    if (path && access(path, R_OK) != 0 && errno == EACCES)
+        return access_refusal(path, err);
     bool has_writer = lock_is_held(path ? path : own);
     TRY(database_open_for_reading(out, path ? path : own, err));
     (*out)->has_no_writer = !has_writer;
     return 0;
 }
 
-/* Leaves @status empty, and returns -ENOENT, if there is no daemon. */
-static int ask_status(struct table *status, struct error *err) {
+static int locate_store(char **path, struct error *err) {
     CLEANUP(link_free) struct link *link = NULL;
     TRY(link_new(&link, NULL, err));
-    return link_ask(link, "status", NULL, status, err);
+    return link_locate_store(link, path, err);
 }
 
 int ask_open_current_store(struct database **out, const char *path, struct error *err) {
-    CLEANUP(table_free) struct table *status = table_new(&ask_discard);
-    int asked = path ? -ENOENT : ask_status(status, err);
-    if (asked == -ENOENT)
-        return ask_open_store(out, path, err);
-    TRY(asked);
-    return ask_open_store(out, ask_field(status, "store").text, err);
+    g_autofree char *daemons = NULL;
+    int located = path ? -ENOENT : locate_store(&daemons, err);
+    if (located != -ENOENT)
+        TRY(located);
+    return ask_open_store(out, daemons ? daemons : path, err);
 }
 
 int ask_to_settle(struct error *err) {
-    CLEANUP(table_free) struct table *status = table_new(&ask_discard);
-    return ask_status(status, err);
+    g_autofree char *path = NULL;
+    return locate_store(&path, err);
 }
 
 static int ignore_rows(struct sink *sink, const struct table *table, bool last) {
