@@ -2,7 +2,9 @@
 
 #include "access.h"
 #include "base/map.h"
+#include "formats/clickhouse/fleet.h"
 #include "link.h"
+#include "query/answers.h"
 #include "store/location.h"
 #include "store/lock.h"
 
@@ -65,10 +67,38 @@ int ask_parse(struct question *question, GHashTable *options, struct error *err)
     return 0;
 }
 
-static int answer(const struct question_kind *kind, GHashTable *options, const char *path,
+static const struct flag usual_flags[] = {FLAG_DB, FLAG_FORMAT, {0}};
+static const struct flag flags_of_query[] = {
+    FLAG_DB,
+    FLAG_FORMAT,
+    {"clickhouse", 0, "URL", "rank a fleet; --by then takes host, process, label or a label's key"},
+    {"host", 0, "GLOB", "with --clickhouse, only these machines"},
+    {"label", 0, "KEY=VALUE", "with --clickhouse, only processes with this label", .repeats = true},
+    {0},
+};
+
+static int take_fleet(struct fleet_filter *fleet, struct command_line *line, const char *path,
+                      struct error *err) {
+    *fleet =
+        (struct fleet_filter){command_line_take(line, "clickhouse"),
+                              command_line_take(line, "host"), command_line_take(line, "label")};
+    if (fleet->url && path)
+        return error_set(err, -EINVAL, "--db and --clickhouse each say what to read; give one");
+    if (!fleet->url && (fleet->host || fleet->labels))
+        return error_set(err, -EINVAL, "--%s needs --clickhouse", fleet->host ? "host" : "label");
+    return 0;
+}
+
+static int answer(const struct question_kind *kind, struct command_line *line, const char *path,
                   struct table *table, struct error *err) {
+    struct fleet_filter fleet = {0};
+    if (kind == &question_query)
+        TRY(take_fleet(&fleet, line, path, err));
+    GHashTable *options = line->values;
     CLEANUP(question_free) struct question *question = question_new(kind);
     TRY(ask_parse(question, options, err));
+    if (fleet.url)
+        return fleet_rank(&fleet, question, table, err);
     CLEANUP(link_free) struct link *link = NULL;
     int connected = path ? -ENOENT : link_new(&link, NULL, err);
     if (connected != -ENOENT)
@@ -92,7 +122,7 @@ static int run_question(const struct command *command, struct command_line *line
         g_hash_table_insert(line->values, "top", usual_top);
 
     CLEANUP(table_free) struct table *table = table_new(&renderer->sink);
-    int result = answer(kind, line->values, path, table, err);
+    int result = answer(kind, line, path, table, err);
     return result < 0 && !table->failure ? result : command_print(table, err);
 }
 
@@ -100,7 +130,7 @@ int ask_run(const struct question_kind *kind, int argc, char **argv, struct erro
     struct command command = {.name = kind->name,
                               .summary = kind->summary,
                               .examples = kind->examples,
-                              .flags = (const struct flag[]){FLAG_DB, FLAG_FORMAT, {0}},
+                              .flags = kind == &question_query ? flags_of_query : usual_flags,
                               .engine_options = kind->options,
                               .run = run_question};
     for (const struct question_option *option = question_options; option->name; option++)

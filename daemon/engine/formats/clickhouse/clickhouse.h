@@ -1,0 +1,41 @@
+/* clickhouse.h: a ClickHouse server, or several that stand in for one another, over HTTP. One
+ * thread owns it. Users' text reaches it only as rows: of an insert, or of a query's sets.
+ *
+ * Statements fail with -ENOTCONN if no server answers, -ENOENT if a table is missing, and
+ * -EREMOTEIO for any other refusal, in the server's own words. */
+#pragma once
+
+#include "formats/clickhouse/http.h"
+
+struct clickhouse;
+
+/* @urls has commas between. Credentials come from the environment, and are refused in a URL. */
+int clickhouse_new(struct clickhouse **out, const char *urls, struct error *err);
+void clickhouse_free(struct clickhouse *server);
+DEFINE_CLEANUP(struct clickhouse *, clickhouse_free)
+
+unsigned clickhouse_url_count(const struct clickhouse *server);
+/* The scheme, host and port of the server that answered last. */
+const char *clickhouse_name(const struct clickhouse *server);
+
+int clickhouse_execute(struct clickhouse *server, const char *sql, struct error *err);
+int clickhouse_execute_on_each(struct clickhouse *server, const char *sql, struct error *err);
+/* Returns once every shard has its rows. After a failure, any of them may have been stored. */
+int clickhouse_insert(struct clickhouse *server, const char *into, struct bytes rows, bool compress,
+                      struct error *err);
+/* The same for @into_select, a table with a SELECT after it. */
+int clickhouse_insert_selected(struct clickhouse *server, const char *into_select,
+                               struct error *err);
+
+/* Sets of strings that a query can name, as in `WHERE host IN hosts`. @name must outlive them. */
+GArray *clickhouse_sets_new(void);
+void clickhouse_add_set(GArray *sets, const char *name, const GPtrArray *strings);
+/* @rows, in RowBinary, are good until the next statement. @sets may be NULL. */
+int clickhouse_select(struct clickhouse *server, const char *sql, const GArray *sets,
+                      struct reader *rows, struct error *err);
+/* Fails unless @rows were read to their end, and made sense. */
+int clickhouse_check_rows(const struct clickhouse *server, const struct reader *rows,
+                          struct error *err);
+/* For a query of one column of strings: adds them to @strings, kept in @texts. */
+int clickhouse_select_strings(struct clickhouse *server, const char *sql, const GArray *sets,
+                              GPtrArray *strings, GStringChunk *texts, struct error *err);

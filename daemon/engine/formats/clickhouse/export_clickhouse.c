@@ -1,0 +1,172 @@
+/* The shipper: rounds of shipping, with pauses between them, and longer ones after failures. */
+#include "formats/export.h"
+
+#include "base/text.h"
+#include "formats/clickhouse/shipment.h"
+#include "formats/clickhouse/tables.h"
+
+#include "proto/quantity.h"
+
+#include <errno.h>
+
+enum {
+    USUAL_INTERVAL_US = 10000000,
+    FIRST_RETRY_US = 250000,
+    LONGEST_RETRY_US = 60000000,
+    NAMING_US = 1000000,
+    NAP_US = 100000,
+    TRIES_WITHOUT_FOLLOW = 3,
+};
+
+struct shipper {
+    struct export_job *job;
+    struct destination to;
+    struct shipment *shipment; /* NULL until the server has said how far it is */
+    int64_t interval_us;
+};
+
+static void pause_for(int64_t us) {
+    for (; us > 0 && !export_is_asked_to_stop(); us -= NAP_US)
+        g_usleep((gulong)MIN(us, NAP_US));
+}
+
+/* A daemon that has stopped has nothing more to store or to name. */
+static int settle(const struct export_job *job, struct error *err) {
+    int result = job->settle ? job->settle(err) : 0;
+    return result == -ENOENT ? 0 : result;
+}
+
+/* A function is stored under its address, and named a moment later. Shipped names are for good. */
+static int wait_for_names(const struct export_job *job, struct database *database,
+                          struct error *err) {
+    if (!job->settle && !job->selection->database->has_no_writer &&
+        EXECUTE(database, "SELECT 1 FROM site WHERE name GLOB '*+0x*' LIMIT 1"))
+        g_usleep(NAMING_US);
+    return settle(job, err);
+}
+
+/* The store is opened anew, since the daemon may have been restarted with another. */
+static int ship_round(struct shipper *shipper, struct error *err) {
+    const struct export_job *job = shipper->job;
+    TRY(settle(job, err));
+    CLEANUP(database_free) struct database *database = NULL;
+    TRY(database_open_for_reading(&database, job->selection->database->path, err));
+    database->has_no_writer = !job->follow && job->selection->database->has_no_writer;
+    int64_t store = EXECUTE(database, "SELECT id FROM store");
+    int64_t last = EXECUTE(database, "SELECT seq FROM sqlite_sequence WHERE name = 'process'");
+    int64_t first = EXECUTE(database, "SELECT ifnull(min(id), ?) FROM process", INTEGER(last + 1));
+    TRY(database_check(database, err));
+    CLEANUP(shipment_free) struct shipment *shipment = STEAL(shipper->shipment);
+    if (shipment && shipment->store != store)
+        g_clear_pointer(&shipment, shipment_free);
+    if (!shipment)
+        TRY(shipment_new(&shipment, &shipper->to, store, first, err));
+    CLEANUP(selection_free) struct selection *selection = NULL;
+    TRY(selection_new(&selection, database, &job->selection->filter, err));
+    TRY(wait_for_names(job, database, err));
+    TRY(ship_store(shipment, selection, last, export_flag(job, "zones"), err));
+    shipper->shipment = STEAL(shipment);
+    return 0;
+}
+
+/* Hosts that started or failed together drift apart. */
+static int64_t about(int64_t us) {
+    return (int64_t)((double)us * g_random_double_range(0.75, 1.0));
+}
+
+static int ship_until_stopped(struct shipper *shipper, struct error *err) {
+    bool follow = shipper->job->follow;
+    struct error logged = {""};
+    int64_t retry_us = FIRST_RETRY_US;
+    for (int tries = 1;; tries++) {
+        bool is_last = export_is_asked_to_stop();
+        int result = ship_round(shipper, err);
+        if (is_last || result == -EINVAL ||
+            (!follow && (result == 0 || tries == TRIES_WITHOUT_FOLLOW)))
+            return result;
+        if (result == 0 && logged.text[0])
+            log_line("shipping again");
+        /* How long an attempt took is no news. */
+        if (result < 0 && follow && strncmp(err->text, logged.text, strcspn(err->text, ":") + 24))
+            log_line("%s; the store keeps what is not shipped, and shipping will be tried again",
+                     err->text);
+        logged = result < 0 ? *err : (struct error){""};
+        pause_for(about(result < 0 ? retry_us : shipper->interval_us));
+        retry_us = result < 0 ? MIN(2 * retry_us, LONGEST_RETRY_US) : FIRST_RETRY_US;
+    }
+}
+
+static int read_flags(struct shipper *shipper, struct error *err) {
+    const struct export_job *job = shipper->job;
+    const struct filter *filter = &job->selection->filter;
+    const char *url = export_flag(job, "url"), *interval = export_flag(job, "interval"),
+               *host = export_flag(job, "host");
+    if (!url)
+        return error_set(err, -EINVAL, "--format clickhouse needs --url, such as http://HOST:8123");
+    if (!export_flag(job, "zones") && (filter->thread || filter->name || filter->category ||
+                                       filter->since.set || filter->until.set))
+        return error_set(err, -EINVAL,
+                         "summaries are shipped whole; --thread, --zone, --category, --since and "
+                         "--until choose single zones, and need --zones");
+    uint64_t ns = USUAL_INTERVAL_US * UINT64_C(1000);
+    if (interval && (!quantity_parse_time(interval, strlen(interval), &ns) || ns < 1000000))
+        return error_set(err, -EINVAL, "--interval takes a time from 1ms up, such as 30s, not '%s'",
+                         interval);
+    if (interval && !job->follow)
+        return error_set(err, -EINVAL, "--interval needs --follow");
+    if (host && !host[0])
+        return error_set(err, -EINVAL, "--host takes a name, not ''");
+    shipper->interval_us = (int64_t)(ns / 1000);
+    shipper->to.host = host ? host : g_get_host_name();
+    if ((shipper->to.cluster = export_flag(job, "cluster")))
+        TRY(tables_check_cluster_name(shipper->to.cluster, err));
+    TRY(clickhouse_new(&shipper->to.server, url, err));
+    if (clickhouse_url_count(shipper->to.server) > 1 && !shipper->to.cluster)
+        return error_set(err, -EINVAL, "several URLs must be servers of one --cluster");
+    return 0;
+}
+
+static void report(const struct shipper *shipper) {
+    const struct shipped *shipped = &shipper->to.shipped;
+    struct table *table = shipper->job->report;
+    g_autofree char *zones = g_strdup_printf(" and %s single %s", text_count(shipped->zones).text,
+                                             text_plural(shipped->zones, "zone", "zones"));
+    table_set_title(table, "%s %s%s to %s, as host %s", text_count(shipped->summaries).text,
+                    text_plural(shipped->summaries, "summary", "summaries"),
+                    export_flag(shipper->job, "zones") ? zones : "",
+                    clickhouse_name(shipper->to.server), shipper->to.host);
+    if (!shipped->summaries && !shipped->zones)
+        table_note(table, g_hash_table_size(shipper->shipment->marks)
+                              ? "The server already had all that was to be shipped."
+                              : "The store has no process to ship.");
+}
+
+static int ship(struct export_job *job, struct error *err) {
+    struct shipper shipper = {.job = job};
+    int result = read_flags(&shipper, err);
+    if (result == 0)
+        result = ship_until_stopped(&shipper, err);
+    if (result == 0)
+        report(&shipper);
+    shipment_free(shipper.shipment);
+    clickhouse_free(shipper.to.server);
+    return result;
+}
+
+const struct exporter exporter_clickhouse = {
+    .name = "clickhouse",
+    .summary = "every run's summaries, shipped to a server for `query --clickhouse`",
+    .write = ship,
+    .flags =
+        (const struct export_flag[]){
+            {"url", "URL[,URL]", "the HTTP address of ClickHouse, or of a cluster's servers"},
+            {"cluster", "NAME", "create ClickHouse's tables across this cluster"},
+            {"host", "NAME", "what to call this machine, in place of its host name"},
+            {"zones", NULL, "ship single zones too; the filters choose which"},
+            {"interval", "TIME", "with --follow, ship this often; 10s by default"},
+            {0},
+        },
+    .can_follow = true,
+    .delivers_itself = true,
+    .keeps_own_place = true,
+};

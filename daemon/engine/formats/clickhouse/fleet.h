@@ -1,0 +1,19 @@
+/* fleet.h: questions for all the machines that ship to one ClickHouse. The server adds up their
+ * summaries and histograms; the tables are made by the code that makes them for one store. */
+#pragma once
+
+#include "query/question.h"
+#include "query/side.h"
+
+struct fleet_filter {
+    const char *url;
+    const char *host;   /* a name or a glob, or NULL */
+    const char *labels; /* "key=value,key=value", all of which a process must have; or NULL */
+};
+
+/* Answers `query`. Fills @table, but does not finish it. */
+int fleet_rank(const struct fleet_filter *fleet, const struct question *question,
+               struct table *table, struct error *err);
+/* The processes with @labels as a side of `diff`. Its repeats are hosts, or groups of them. */
+int fleet_read_side(struct side **out, const char *url, const char *labels,
+                    const struct filter *filter, struct error *err);

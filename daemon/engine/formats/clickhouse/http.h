@@ -1,0 +1,34 @@
+/* http.h: POST requests, by libcurl. It is loaded on first use: linked, it would bring some thirty
+ * libraries into the daemon and into every start of profctl. One thread owns a client. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/cleanup.h"
+#include "base/error.h"
+
+struct http;
+
+struct http_login {
+    const char *user, *password; /* NULL for none */
+    const char *authorities;     /* a PEM file to trust in place of the system's, or NULL */
+};
+
+struct http_file {
+    const char *name;
+    struct bytes content;
+};
+
+struct http_request {
+    const char *url;
+    struct bytes body;
+    bool compress;
+    const GArray *files; /* of struct http_file; if there are any, a form is sent for the body */
+};
+
+int http_new(struct http **out, const struct http_login *login, struct error *err);
+void http_free(struct http *http);
+DEFINE_CLEANUP(struct http *, http_free)
+
+/* Returns the reply's status, having replaced @reply with its body, or -ENOTCONN if none came. */
+int http_post(struct http *http, const struct http_request *request, struct bytes *reply,
+              struct error *err);

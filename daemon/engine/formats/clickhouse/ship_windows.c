@@ -1,0 +1,264 @@
+/* A row for each window and site, with the threads added up.
+ *
+ * A window is known by the chunk after which it starts. The one that is still open goes too, with
+ * the zones that have not ended, as `query` counts them; later versions of it, and at last the
+ * closed one, replace its rows. */
+#include "formats/clickhouse/shipment.h"
+
+#include "base/map.h"
+#include "formats/clickhouse/tables.h"
+#include "store/chunks.h"
+#include "store/schema.h"
+#include "trace/replay.h"
+#include "trace/snapshot.h"
+
+#include <inttypes.h>
+
+/* Above every open window's version. A closed window adds its level. */
+#define VERSION_CLOSED (INT64_C(1) << 62)
+
+struct window {
+    int64_t after, last, start, end, version;
+    enum kept kept;
+    bool is_merged, is_damaged;
+    struct summary *summary;
+};
+
+static bool onto_one_track(void *data, uint32_t *track) {
+    (void)data;
+    *track = 0;
+    return true;
+}
+
+static const struct track_chooser one_track = {onto_one_track};
+
+static void add_histogram(struct bytes *row, const struct histogram *histogram) {
+    row_add_integer(row, histogram->min, 8);
+    row_add_integer(row, histogram->max, 8);
+    uint32_t used = 0;
+    for (uint32_t i = 0; i < histogram->length; i++)
+        used += histogram->counts[i] != 0;
+    bytes_add_unsigned(row, used);
+    for (uint32_t i = 0; i < histogram->length; i++)
+        if (histogram->counts[i])
+            row_add_integer(row, histogram_bucket_middle(histogram->first + i), 8);
+    bytes_add_unsigned(row, used);
+    for (uint32_t i = 0; i < histogram->length; i++)
+        if (histogram->counts[i])
+            row_add_integer(row, (int64_t)histogram->counts[i], 8);
+}
+
+static void add_rows(struct shipment *shipment, struct process *process,
+                     const struct window *window) {
+    struct bytes *row = &shipment->windows;
+    MAP_FOR_EACH(const struct tally, tally, window->summary->tallies) {
+        const struct site *site = process_site(process, tally->site);
+        row_add_integer(row, shipment->store, 8);
+        row_add_integer(row, process->id, 4);
+        row_add_integer(row, window->after, 8);
+        row_add_integer(row, tally->site, 4);
+        row_add_integer(row, window->version, 8);
+        row_add_integer(row, seconds_of(process, window->start), 4);
+        shipment_add_end_time(shipment, row, seconds_of(process, window->end));
+        row_add_string(row, shipment->to->host);
+        row_add_integer(row, process->pid, 4);
+        row_add_string(row, process->name);
+        row_add_string(row, process->labels);
+        row_add_string(row, site->name);
+        row_add_string(row, site->file);
+        row_add_integer(row, site->line, 4);
+        row_add_string(row, site->category);
+        row_add_integer(row, process->zone_cost, 8);
+#define ADD_SUM(sum, name) row_add_integer(row, tally->sums[sum], 8);
+        TALLY_COLUMNS(ADD_SUM)
+        add_histogram(row, &tally->finished);
+        add_histogram(row, &tally->unfinished);
+        shipment->waiting.summaries++;
+    }
+}
+
+/* Adds up the window's chunks, and any zones that are @open at its end. */
+static void recount(struct process *process, struct window *window, GHashTable *open) {
+    struct selection *selection = process->selection;
+    CLEANUP(summary_free) struct summary *unmerged = summary_new();
+    QUERY(chunks, selection->database,
+          "SELECT id, start_ns FROM chunk INDEXED BY chunk_by_process"
+          " WHERE process = ? AND id > ? AND id <= ?",
+          INTEGER(process->id), INTEGER(window->after), INTEGER(window->last));
+    while (rows_next(&chunks)) {
+        window->start = MIN(window->start, rows_integer(&chunks, 1));
+        CLEANUP(chunk_reader_free)
+        struct chunk_reader *reader = chunks_open(selection, rows_integer(&chunks, 0), false);
+        window->is_damaged |= !reader || !replay_chunk(reader, unmerged, 0, TRACE_MAX_TIME);
+    }
+    if (open)
+        MAP_FOR_EACH(struct pairing, pairing, open) {
+            summary_attach(unmerged, pairing, 0);
+            summary_add_open(unmerged, pairing, window->end, 1);
+        }
+    CLEANUP(bytes_clear) struct bytes tallies = {0};
+    CLEANUP(bytes_clear) struct bytes tree = {0};
+    summary_seal(unmerged);
+    summary_save(unmerged, &tallies, &tree);
+    summary_load_tallies(window->summary, reader_of(tallies.data, tallies.length), &one_track);
+}
+
+/* While the window was open, it had a row for each open zone, even on a thread that did nothing. */
+static void add_empty_tallies(struct summary *summary, struct reader saved_snapshot) {
+    g_autoptr(GHashTable) snapshot = snapshot_new();
+    snapshot_load(snapshot, saved_snapshot);
+    MAP_FOR_EACH(struct pairing, pairing, snapshot)
+        summary_attach(summary, pairing, 0);
+}
+
+static void load_summary(struct process *process, int64_t id, struct window *window) {
+    QUERY(row, process->selection->database,
+          "SELECT tallies, snapshot, thinned FROM window WHERE id = ?", INTEGER(id));
+    bool torn, found = rows_next_unless_torn(&row, &torn);
+    if (!found || !summary_load_tallies(window->summary, rows_blob(&row, 0), &one_track)) {
+        g_hash_table_remove_all(window->summary->tallies);
+        window->is_damaged = window->kept != KEPT_EVENTS || process->min_duration > 0;
+        recount(process, window, NULL);
+    }
+    if (found)
+        add_empty_tallies(window->summary, rows_blob(&row, 1));
+}
+
+/* Reads the closed window that holds what follows @chunk. Of windows that overlap, only the finest
+ * is a leaf. Where there is none, it gives one of which nothing is kept. */
+static void read_window(struct process *process, int64_t chunk, struct window *window) {
+    QUERY(row, process->selection->database,
+          "SELECT id, after_chunk, last_chunk, start_ns, end_ns, level, kept FROM window"
+          " WHERE process = ?1 AND leaf AND last_chunk > ?2 AND after_chunk >="
+          " ifnull((SELECT after_chunk FROM window WHERE process = ?1 AND leaf"
+          "  AND after_chunk <= ?2 ORDER BY after_chunk DESC LIMIT 1), 0)"
+          " ORDER BY after_chunk LIMIT 1",
+          INTEGER(process->id), INTEGER(chunk));
+    bool found = rows_next(&row);
+    if (!found || rows_integer(&row, 1) > chunk) {
+        window->last = found ? rows_integer(&row, 1) : process->summarised_chunk;
+        window->start = process->start;
+        window->end = found ? rows_integer(&row, 3) : process->end;
+        return;
+    }
+    *window = (struct window){.after = rows_integer(&row, 1),
+                              .last = rows_integer(&row, 2),
+                              .start = rows_integer(&row, 3),
+                              .end = rows_integer(&row, 4),
+                              .version = VERSION_CLOSED + 1 + rows_integer(&row, 5),
+                              .kept = (enum kept)rows_integer(&row, 6),
+                              .is_merged = rows_integer(&row, 5) > 0,
+                              .summary = window->summary};
+    if (window->kept != KEPT_NOTHING)
+        load_summary(process, rows_integer(&row, 0), window);
+}
+
+/* Replaces with empty rows those of the windows that start from @first up to @end, if their version
+ * is lower. Each keeps its time, so that no range of time has the old row without the new. */
+static int erase_windows(struct shipment *shipment, const struct process *process, int64_t first,
+                         int64_t end, int64_t version, struct error *err) {
+    TRY(shipment_send(shipment, err));
+    g_autofree char *rows = g_strdup_printf(
+        "profd_windows (store, process, after_chunk, site, version, end_time, host, program, name)"
+        " SELECT store, process, after_chunk, site, toUInt64(%" PRId64 "), end_time, host, program,"
+        " name FROM profd_windows WHERE store = %" PRIu64 " AND process = %" PRId64
+        " AND after_chunk >= %" PRId64 " AND after_chunk < %" PRId64 " AND version < %" PRId64,
+        version, (uint64_t)shipment->store, process->id, first, end, version);
+    return clickhouse_insert_selected(shipment->to->server, rows, err);
+}
+
+/* Returns whether the server has a window that starts at @chunk or later. Rows may have arrived
+ * although their mark did not, so only the table can say. *@known is -1 until it has. */
+static int has_window_from(struct shipment *shipment, const struct process *process, int64_t chunk,
+                           int64_t *known, struct error *err) {
+    if (*known < 0) {
+        g_autofree char *sql = g_strdup_printf("SELECT max(after_chunk + 1) FROM profd_windows"
+                                               " WHERE store = %" PRIu64 " AND process = %" PRId64,
+                                               (uint64_t)shipment->store, process->id);
+        struct reader rows;
+        TRY(clickhouse_select(shipment->to->server, sql, NULL, &rows, err));
+        *known = row_integer(&rows, 8);
+        TRY(clickhouse_check_rows(shipment->to->server, &rows, err));
+    }
+    return chunk < *known;
+}
+
+static int skip_taken(struct shipment *shipment, struct process *process,
+                      const struct window *window, int64_t *known, struct error *err) {
+    int64_t first = shipment_mark(shipment, process->id)->windows_chunk;
+    int has_rows;
+    TRY(has_rows = has_window_from(shipment, process, first, known, err));
+    /* An open window that never closes would keep zones that a later one counts again. */
+    if (has_rows)
+        TRY(erase_windows(shipment, process, first, window->last, VERSION_CLOSED, err));
+    shipment_note_stretch(shipment, process, "retention took the summaries of", window->start,
+                          window->end);
+    return 0;
+}
+
+/* Retention merges old windows, and some of those that it merged may have been shipped. */
+static int erase_parts(struct shipment *shipment, struct process *process,
+                       const struct window *window, int64_t *known, struct error *err) {
+    int has_parts = shipment_mark(shipment, process->id)->windows_chunk > window->after;
+    if (!has_parts)
+        TRY(has_parts = has_window_from(shipment, process, window->after + 1, known, err));
+    return has_parts ? erase_windows(shipment, process, window->after + 1, window->last,
+                                     window->version, err)
+                     : 0;
+}
+
+static void add_window(struct shipment *shipment, struct process *process,
+                       const struct window *window) {
+    if (window->is_damaged)
+        shipment_note_stretch(shipment, process, "damage to the store took zones of", window->start,
+                              window->end);
+    add_rows(shipment, process, window);
+}
+
+static int ship_closed(struct shipment *shipment, struct process *process, struct error *err) {
+    struct mark *mark = shipment_mark(shipment, process->id);
+    for (int64_t known = -1; mark->windows_chunk < process->summarised_chunk;) {
+        CLEANUP(summary_free) struct summary *summary = summary_new();
+        struct window window = {.summary = summary};
+        read_window(process, mark->windows_chunk, &window);
+        TRY(database_check(process->selection->database, err));
+        if (window.kept == KEPT_NOTHING)
+            TRY(skip_taken(shipment, process, &window, &known, err));
+        else if (window.is_merged)
+            TRY(erase_parts(shipment, process, &window, &known, err));
+        add_window(shipment, process, &window);
+        mark->windows_chunk = window.last;
+        TRY(shipment_move_mark(shipment, mark, err));
+    }
+    return 0;
+}
+
+/* It grows whenever the open window changes. */
+static int64_t open_version(const struct process *process) {
+    return process->end + MAX(process->last_chunk, process->summarised_chunk) +
+           process->summarised_chunk + 1;
+}
+
+bool ship_windows_is_due(const struct mark *mark, const struct process *process) {
+    return mark->open_window < open_version(process);
+}
+
+int ship_windows(struct shipment *shipment, struct process *process, struct error *err) {
+    struct mark *mark = shipment_mark(shipment, process->id);
+    TRY(ship_closed(shipment, process, err));
+    /* A window that retention merged meanwhile may reach past the selection. */
+    if (mark->windows_chunk > process->summarised_chunk || !ship_windows_is_due(mark, process))
+        return 0;
+    CLEANUP(summary_free) struct summary *summary = summary_new();
+    struct window window = {.after = process->summarised_chunk,
+                            .last = process->last_chunk,
+                            .start = process->end,
+                            .end = process->end,
+                            .version = open_version(process),
+                            .summary = summary};
+    g_autoptr(GHashTable) open = chunks_snapshot_at(process, process->end);
+    recount(process, &window, open);
+    add_window(shipment, process, &window);
+    mark->open_window = window.version;
+    return database_check(process->selection->database, err);
+}

@@ -1,0 +1,165 @@
+#include "formats/clickhouse/survey.h"
+
+#include "base/map.h"
+#include "formats/clickhouse/row_binary.h"
+
+#include "proto/labels.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+
+void survey_free(struct survey *survey) {
+    if (!survey)
+        return;
+    clickhouse_free(survey->server);
+    g_array_unref(survey->sets);
+    g_string_chunk_free(survey->texts);
+    g_string_free(survey->of_processes, TRUE);
+    g_string_free(survey->of_windows, TRUE);
+    g_free(survey->mismatch);
+    g_free(survey);
+}
+
+int survey_list(struct survey *survey, const char *expression, GPtrArray *values,
+                struct error *err) {
+    g_autofree char *sql = g_strdup_printf(
+        "SELECT DISTINCT %s AS listed FROM profd_processes WHERE %s ORDER BY listed", expression,
+        survey->of_processes->str);
+    return clickhouse_select_strings(survey->server, sql, survey->sets, values, survey->texts, err);
+}
+
+static int list_of_windows(struct survey *survey, const char *column, GPtrArray *values,
+                           struct error *err) {
+    g_autofree char *sql =
+        g_strdup_printf("SELECT DISTINCT %s FROM profd_windows WHERE %s AND %s", column,
+                        survey->of_processes->str, survey->of_windows->str);
+    return clickhouse_select_strings(survey->server, sql, survey->sets, values, survey->texts, err);
+}
+
+static void narrow(struct survey *survey, GString *conditions, const char *column, const char *set,
+                   const GPtrArray *values) {
+    if (values->len)
+        clickhouse_add_set(survey->sets, set, values);
+    if (values->len)
+        g_string_append_printf(conditions, " AND %s IN %s", column, set);
+    else
+        g_string_append(conditions, " AND store < 0");
+}
+
+struct pattern {
+    const char *text, *column, *set, *thing;
+    bool is_of_windows;
+};
+
+static int apply_pattern(struct survey *survey, const struct pattern *pattern, struct error *err) {
+    if (!pattern->text)
+        return 0;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    TRY((pattern->is_of_windows ? list_of_windows : survey_list)(survey, pattern->column, names,
+                                                                 err));
+    bool exact = g_ptr_array_find_with_equal_func(names, pattern->text, g_str_equal, NULL);
+    g_autoptr(GPtrArray) matches = g_ptr_array_new();
+    POINTERS_FOR_EACH(char, name, names)
+        if ((exact ? strcmp(pattern->text, name) : fnmatch(pattern->text, name, 0)) == 0)
+            g_ptr_array_add(matches, name);
+    if (names->len && !matches->len && !survey->mismatch)
+        survey->mismatch = g_strdup_printf("No %s matches '%s'.", pattern->thing, pattern->text);
+    narrow(survey, pattern->is_of_windows ? survey->of_windows : survey->of_processes,
+           pattern->column, pattern->set, matches);
+    return 0;
+}
+
+static bool has_labels(const char *labels, char **wanted) {
+    g_auto(GStrv) pairs = g_strsplit(labels, ",", -1);
+    while (*wanted && g_strv_contains((const char *const *)pairs, *wanted))
+        wanted++;
+    return !*wanted;
+}
+
+static int apply_labels(struct survey *survey, const char *labels, struct error *err) {
+    if (!labels)
+        return 0;
+    g_autofree char *normalized = g_malloc(strlen(labels) + 1);
+    if (!labels_are_valid(labels) || !labels_normalize(labels, strlen(labels), normalized) ||
+        !normalized[0])
+        return error_set(err, -EINVAL, "labels are " LABELS_EXPECTED "; not '%s'", labels);
+    g_auto(GStrv) wanted = g_strsplit(normalized, ",", -1);
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    TRY(survey_list(survey, "labels", all, err));
+    g_autoptr(GPtrArray) matches = g_ptr_array_new();
+    POINTERS_FOR_EACH(char, each, all)
+        if (has_labels(each, wanted))
+            g_ptr_array_add(matches, each);
+    if (all->len && !matches->len && !survey->mismatch)
+        survey->mismatch = g_strdup_printf(
+            "No process has the %s %s; `query --by label` lists those that there are.",
+            wanted[1] ? "labels" : "label", normalized);
+    narrow(survey, survey->of_processes, "labels", "picked_labels", matches);
+    return 0;
+}
+
+static int check_filter(const struct filter *filter, struct error *err) {
+    if (filter->run || filter->miss)
+        return error_set(err, -EINVAL,
+                         "each machine numbers its own %s, so --clickhouse takes no --%s; "
+                         "use --host, --label or --since",
+                         filter->run ? "runs" : "misses", filter->run ? "run" : "miss");
+    if (filter->thread)
+        return error_set(err, -EINVAL,
+                         "shipped summaries add up the threads, so --clickhouse takes no --thread");
+    if ((filter->since.set && !filter->since.from_end && filter->since.ns) ||
+        (filter->until.set && !filter->until.from_end))
+        return error_set(err, -EINVAL,
+                         "a fleet has no start, so with --clickhouse times count back from now, "
+                         "as in --since -10m");
+    if (filter->since.from_end && filter->until.set && filter->since.ns < filter->until.ns)
+        return error_set(err, -EINVAL, "--since is later than --until");
+    return 0;
+}
+
+static void apply_times(struct survey *survey, const struct filter *filter) {
+    int64_t now = g_get_real_time() * 1000;
+    survey->since = filter->since.from_end ? row_seconds(now - filter->since.ns) : 0;
+    survey->until = filter->until.set ? row_seconds(now - filter->until.ns) : UINT32_MAX;
+    if (filter->since.from_end)
+        g_string_append_printf(survey->of_windows, " AND end_time >= toDateTime(%" PRId64 ")",
+                               survey->since);
+    if (filter->until.set)
+        g_string_append_printf(survey->of_windows, " AND end_time <= toDateTime(%" PRId64 ")",
+                               survey->until);
+}
+
+static int apply_filters(struct survey *survey, const struct fleet_filter *fleet,
+                         const struct filter *filter, struct error *err) {
+    apply_times(survey, filter);
+    guint64 pid;
+    bool by_pid = filter->process &&
+                  g_ascii_string_to_unsigned(filter->process, 10, 0, UINT32_MAX, &pid, NULL);
+    if (by_pid)
+        g_string_append_printf(survey->of_processes, " AND pid = %" PRIu64, pid);
+    TRY(apply_labels(survey, fleet->labels, err));
+    const struct pattern patterns[] = {
+        {fleet->host, "host", "picked_hosts", "host"},
+        {by_pid ? NULL : filter->process, "program", "picked_programs", "process"},
+        {filter->category, "category", "picked_categories", "category", true},
+        {filter->name, "name", "picked_names", "zone", true},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
+        TRY(apply_pattern(survey, &patterns[i], err));
+    return 0;
+}
+
+int survey_new(struct survey **out, const struct fleet_filter *fleet, const struct filter *filter,
+               struct error *err) {
+    TRY(check_filter(filter, err));
+    CLEANUP(survey_free) struct survey *survey = g_new(struct survey, 1);
+    *survey = (struct survey){.sets = clickhouse_sets_new(),
+                              .texts = g_string_chunk_new(4096),
+                              .of_processes = g_string_new("process > 0"),
+                              .of_windows = g_string_new("version > 0")};
+    TRY(clickhouse_new(&survey->server, fleet->url, err));
+    TRY(apply_filters(survey, fleet, filter, err));
+    *out = STEAL(survey);
+    return 0;
+}

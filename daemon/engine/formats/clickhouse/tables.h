@@ -1,0 +1,37 @@
+/* tables.h: profd's tables in ClickHouse, as docs/fleet.md describes them.
+ *
+ * A row's key says where in which store it came from, and a table keeps one row for a key. So a row
+ * may be sent any number of times, if it is read with FINAL. On a cluster all rows of a store go to
+ * one shard, since FINAL looks no further. */
+#pragma once
+
+#include "formats/clickhouse/clickhouse.h"
+
+struct fleet_table {
+    const char *name;
+    const char *columns; /* "name Type", with a comma and a space between; rows have this order */
+    const char *engine;
+    bool compresses; /* whether its rows repeat enough, and are few enough, to be worth it */
+};
+
+extern const struct fleet_table table_of_processes, table_of_windows, table_of_zones;
+
+/* A tally's sums, in the order of their columns. */
+#define TALLY_COLUMNS(X)                                                                           \
+    X(TALLY_COUNT, "calls")                                                                        \
+    X(TALLY_OUTERMOST_TOTAL, "total_ns")                                                           \
+    X(TALLY_SELF, "self_ns")                                                                       \
+    X(TALLY_TOTAL, "gross_ns")                                                                     \
+    X(TALLY_OUTERMOST_SUSPENDED, "suspended_ns")                                                   \
+    X(TALLY_SUSPENDED, "gross_suspended_ns")                                                       \
+    X(TALLY_OPEN, "open")                                                                          \
+    X(TALLY_ABANDONED, "abandoned")                                                                \
+    X(TALLY_LATE, "late")                                                                          \
+    X(TALLY_SPANS_BEGUN, "spans_begun")                                                            \
+    X(TALLY_SPANS_ENDED, "spans_ended")
+
+/* The columns' names, with commas between. The caller frees them. */
+char *tables_column_names(const struct fleet_table *table);
+int tables_check_cluster_name(const char *cluster, struct error *err);
+/* Creates those that are missing. @cluster may be NULL. */
+int tables_ensure(struct clickhouse *server, const char *cluster, struct error *err);
