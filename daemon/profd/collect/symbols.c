@@ -206,6 +206,13 @@ bool symbols_have_done(struct symbols *symbols) {
     return g_async_queue_length(symbols->done) > 0;
 }
 
+bool symbols_are_idle(struct symbols *symbols) {
+    g_mutex_lock(&symbols->mutex);
+    bool idle = symbols->finished == symbols->submitted && !symbols_have_done(symbols);
+    g_mutex_unlock(&symbols->mutex);
+    return idle;
+}
+
 bool symbols_wait(struct symbols *symbols) {
     g_mutex_lock(&symbols->mutex);
     uint64_t goal = symbols->submitted;

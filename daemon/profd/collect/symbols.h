@@ -35,6 +35,8 @@ void symbols_submit(struct symbols *symbols, struct symbol_job *job);
 /* Returns a finished job for the caller to free, or NULL. */
 struct symbol_job *symbols_take_done(struct symbols *symbols);
 bool symbols_have_done(struct symbols *symbols);
+/* Whether every job submitted so far has been taken back. */
+bool symbols_are_idle(struct symbols *symbols);
 /* Any thread: waits for the jobs submitted so far. Returns whether there were any. */
 bool symbols_wait(struct symbols *symbols);
 
