@@ -1,6 +1,7 @@
 #include "diff.h"
 
 #include "ask.h"
+#include "formats/clickhouse/fleet.h"
 #include "query/comparison.h"
 #include "query/recording.h"
 
@@ -46,10 +47,14 @@ static int parse_options(struct comparison_options *options, struct question *qu
 
 static int run_diff(const struct command *command, struct command_line *line, struct error *err) {
     if (line->n_words != SIDES)
-        return error_set(err, -EINVAL,
-                         "diff takes BASE and NEW, each a file or a run's number; see `profctl "
-                         "diff --help`");
-    const char *store_path = command_line_take(line, "db");
+        return error_set(
+            err, -EINVAL,
+            "diff takes BASE and NEW, each a file, a run's number or with --clickhouse a "
+            "label; see `profctl diff --help`");
+    const char *store_path = command_line_take(line, "db"),
+               *url = command_line_take(line, "clickhouse");
+    if (url && store_path)
+        return error_set(err, -EINVAL, "--db and --clickhouse each say what to read; give one");
     CLEANUP(renderer_free) struct renderer *renderer = NULL;
     TRY(command_line_renderer(line, &renderer, err));
     struct question_kind kind = {.name = command->name, .options = command->engine_options};
@@ -60,9 +65,12 @@ static int run_diff(const struct command *command, struct command_line *line, st
 
     CLEANUP(side_free) struct side *base = NULL;
     CLEANUP(side_free) struct side *new = NULL;
-    for (int side = BASE; side < SIDES; side++)
-        TRY(diff_read_side(side == BASE ? &base : &new, line->words[side],
-                           run_number(line->words[!side]), store_path, &question->filter, err));
+    for (int side = BASE; side < SIDES; side++) {
+        struct side **out = side == BASE ? &base : &new;
+        TRY(url ? fleet_read_side(out, url, line->words[side], &question->filter, err)
+                : diff_read_side(out, line->words[side], run_number(line->words[!side]), store_path,
+                                 &question->filter, err));
+    }
     CLEANUP(comparison_free) struct comparison *comparison = comparison_new(base, new, &options);
     CLEANUP(table_free) struct table *table = table_new(&renderer->sink);
     comparison_to_table(comparison, table);
@@ -87,7 +95,8 @@ const struct command command_diff = {
                 "profctl record --repeat 10 -o new.profd -- ./benchmark\n"
                 "profctl diff base.profd new.profd --fail-if 'p99>10%' --zone 'physics*'\n"
                 "profctl diff base.profd new.profd --fail-if 'self>5%' --min-change 2ms\n"
-                "profctl diff base.profd new.profd --format markdown >comment.md",
+                "profctl diff base.profd new.profd --format markdown >comment.md\n"
+                "profctl diff --clickhouse http://HOST:8123 version=1.3 version=1.4 --since -1h",
     .flags =
         (const struct flag[]){
             {"fail-if", 0, "RULE", "fail if a zone rose by more, as in 'p99>10%'; may be repeated",
@@ -95,6 +104,7 @@ const struct command command_diff = {
             {"min-change", 0, "TIME|N", "a smaller rise, in time or calls, never fails",
              .repeats = true},
             {"db", 0, "FILE", "the store that has the numbered runs"},
+            {"clickhouse", 0, "URL", "compare two labels across a fleet, each KEY=VALUE"},
             FLAG_FORMAT,
             {0},
         },
