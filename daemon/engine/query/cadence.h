@@ -10,6 +10,8 @@
 #define CADENCE_ZONE_EVENTS                                                                        \
     (EVENT_BIT(EVENT_END) | EVENT_BIT(EVENT_LATE_END) | EVENT_BIT(EVENT_SPAN_END))
 
+#define CADENCE_LOSS_CONSEQUENCE "a lost mark joins two frames, and shifts the later numbers"
+
 enum series_kind { SERIES_OF_MARKS, SERIES_OF_PAIRS, SERIES_OF_ZONES, SERIES_KINDS };
 
 struct frame_start {
@@ -23,6 +25,7 @@ struct series {
     enum series_kind kind;
     int64_t numbered; /* from the process's start, whatever the filters */
     GArray *open;     /* of struct frame_start */
+    GArray *gaps;     /* times at which retention has taken the marks; NULL until needed */
     int64_t events, count, total, first_start, last_start, unbalanced;
     struct histogram durations;
     struct listing *worst; /* of struct timed_frame */
@@ -30,13 +33,15 @@ struct series {
 
 struct timed_frame {
     const struct series *series;
-    int64_t number, start, duration;
+    int64_t number, start, end, duration;
     uint32_t track;
+    uint32_t level; /* the depth, from 1, of the zone that stands for it; else 0 */
 };
 
 struct cadence {
     struct namesakes *series[SERIES_KINDS];
-    int64_t worst_kept; /* in each series */
+    int64_t worst_kept;        /* in each series */
+    struct timed_frame latest; /* the last picked one to have ended */
 };
 
 struct cadence *cadence_new(int64_t worst_kept);
@@ -47,3 +52,8 @@ DEFINE_CLEANUP(struct cadence *, cadence_free)
 enum mistake cadence_apply(struct cadence *cadence, const struct item *item);
 /* Takes the end of a zone or span for the end of a frame, if the filters pick its site. */
 void cadence_apply_zone(struct cadence *cadence, const struct item *item);
+/* Applies all of a selection's frames, or else its @zones. @see, unless NULL, sees the picked. */
+void cadence_scan(struct cadence *cadence, struct selection *selection, bool zones,
+                  void (*see)(void *data, const struct timed_frame *frame), void *data);
+/* The zone or span that one of CADENCE_ZONE_EVENTS ends, without a series or a number. */
+struct timed_frame cadence_time_zone(const struct item *item);

@@ -77,7 +77,9 @@ static void share_risk(struct comparison *comparison) {
     ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones)
         for (int side = 0; side < SIDES; side++)
             sums[side] += self_time(&zone->pair, side);
-    double risk = FALSE_ALARM_RISK / MAX(comparison->options->gate.n_rules, 1);
+    /* Each rule is a test. Without any, both directions are. */
+    unsigned n_rules = comparison->options->gate.n_rules;
+    double risk = FALSE_ALARM_RISK / (n_rules ? n_rules : 2);
     ARRAY_FOR_EACH(struct compared_zone, zone, comparison->zones) {
         double base = self_time(&zone->pair, BASE) / sums[BASE],
                new = self_time(&zone->pair, NEW) / sums[NEW];

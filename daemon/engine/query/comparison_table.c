@@ -16,8 +16,10 @@ static const char *const verdict_names[] = {
     "too few calls", "too noisy", "added",  "removed",
 };
 
-/* A change that noise could explain is called "same" only if it is this small, or passes a gate. */
-static const double SAME_WITHIN = 0.1;
+/* Without a gate, a zone is the "same" only if the noise could not hide a change of this much. */
+static const double SAME_WITHIN = 0.2;
+/* The other metrics are shown unasked, so they are held to a smaller risk. */
+static const double ASIDE_RISK = 0.01;
 
 static bool has_gate(const struct comparison *comparison) {
     return comparison->options->gate.n_rules > 0;
@@ -38,7 +40,8 @@ static enum verdict verdict_of(const struct comparison *comparison,
     if (is_gated && zone->gate == GATE_UNKNOWN)
         return TOO_NOISY;
     if (!change_is_real(change))
-        return is_gated || fabs(change->new - change->base) <= SAME_WITHIN * change->base
+        return is_gated || fabs(change->new - change->base) + change->reach <=
+                               SAME_WITHIN * change->base
                    ? SAME
                    : TOO_NOISY;
     if (zone->metric == METRIC_COUNT)
@@ -65,11 +68,20 @@ static struct short_text text_of_change(const struct change *change) {
                            100 * (change->new / change->base - 1));
 }
 
+static struct short_text text_of_noise(struct cell percent) {
+    if (percent.type == CELL_NULL)
+        return (struct short_text){""};
+    return percent.real > 999 ? (struct short_text){"over 999%"}
+                              : text_of_percent("±", percent.real);
+}
+
 static struct short_text text_of_other_change(const struct compared_zone *zone,
                                               enum metric metric) {
     if (metric == zone->metric || !zone->pair.zones[BASE] || !zone->pair.zones[NEW])
         return (struct short_text){""};
-    struct change change = noise_measure(&zone->pair, metric);
+    struct zone_pair pair = zone->pair;
+    pair.risk *= ASIDE_RISK;
+    struct change change = noise_measure(&pair, metric);
     return text_of_change(&change);
 }
 
@@ -117,12 +129,11 @@ static void add_row(const struct comparison *comparison, const struct compared_z
     const struct change *change = &zone->change;
     const struct site *site = compared_site(zone);
     struct cell noise = cell_percent(change, change->noise);
-    struct short_text noise_text = text_of_percent("±", noise.type == CELL_REAL ? noise.real : 0);
+
     TABLE_ROW(table, CELL_STRING(site->name), CELL_STRING(metric_name(zone->metric)),
               CELL_STRING(text_of_figure(change->base, zone->metric).text),
               CELL_STRING(text_of_figure(change->new, zone->metric).text),
-              CELL_STRING(text_of_change(change).text),
-              CELL_STRING(noise.type == CELL_REAL ? noise_text.text : ""),
+              CELL_STRING(text_of_change(change).text), CELL_STRING(text_of_noise(noise).text),
               cell_percent(change, change->new - change->base), noise,
               CELL_STRING(verdict_names[verdict_of(comparison, zone)]),
               CELL_STRING(has_gate(comparison) ? gate_result_name(zone->gate) : NULL),

@@ -124,20 +124,7 @@ static void note_doubts(struct selection *selection, GPtrArray *picked, struct t
     if (of_zones)
         caveats_of_short_zones(selection, table, true);
     else
-        caveats_of_lost_halves(selection, table, LOSS_FRAMES,
-                               "a lost mark joins two frames, and shifts the later numbers");
-}
-
-static void scan(struct selection *selection, struct cadence *cadence, bool zones) {
-    CLEANUP(cursor_free)
-    struct cursor *cursor =
-        cursor_new(selection, zones ? CADENCE_ZONE_EVENTS : CADENCE_EVENTS, SCOPE_REPLAY);
-    for (const struct item *item; (item = cursor_next(cursor));) {
-        if (zones)
-            cadence_apply_zone(cadence, item);
-        else
-            cadence_apply(cadence, item);
-    }
+        caveats_of_lost_halves(selection, table, LOSS_FRAMES, CADENCE_LOSS_CONSEQUENCE);
 }
 
 static int answer_frames(struct selection *selection, const struct question *question,
@@ -147,10 +134,10 @@ static int answer_frames(struct selection *selection, const struct question *que
     int64_t limit = question_limit(question);
     CLEANUP(cadence_free)
     struct cadence *cadence = cadence_new(view == PER_FRAME ? limit : WORST_NOTED);
-    scan(selection, cadence, false);
+    cadence_scan(cadence, selection, false, NULL, NULL);
     g_autoptr(GPtrArray) picked = picked_series(cadence);
     if (picked->len == 0 && (question->filter.name || question->filter.category)) {
-        scan(selection, cadence, true);
+        cadence_scan(cadence, selection, true, NULL, NULL);
         g_ptr_array_extend_and_steal(picked, picked_series(cadence));
     }
     TRY(selection_check(selection, err));

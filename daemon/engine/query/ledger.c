@@ -255,6 +255,12 @@ enum mistake ledger_apply(struct ledger *ledger, const struct item *item) {
     return MISTAKES;
 }
 
+const struct lock *ledger_lock_at(const struct ledger *ledger, const struct process *process,
+                                  uint64_t address) {
+    GHashTable *addresses = map_get(ledger->addresses, (uint64_t)process->id);
+    return addresses ? map_get(addresses, address) : NULL;
+}
+
 void ledger_finish(struct ledger *ledger) {
     POINTERS_FOR_EACH(struct party, party, ledger->parties) {
         struct lock *lock = party->lock;

@@ -76,5 +76,8 @@ DEFINE_CLEANUP(struct ledger *, ledger_free)
 /* Needs every thread's events, in order, from the start. Returns the mistake that the event is,
  * whether or not the filters pick it, or MISTAKES if it is none. */
 enum mistake ledger_apply(struct ledger *ledger, const struct item *item);
+/* The lock that was last used at @address, or NULL. */
+const struct lock *ledger_lock_at(const struct ledger *ledger, const struct process *process,
+                                  uint64_t address);
 /* Adds unfinished waits and holds as far as they ran, and leaves them in their parties. */
 void ledger_finish(struct ledger *ledger);

@@ -1,5 +1,7 @@
 #include "query/noise.h"
 
+#include "query/order.h"
+
 #include <math.h>
 
 /* Calls that follow each other share the machine's mood, so with no repeats to show how that
@@ -80,11 +82,6 @@ static double figure_of(const struct side *side, const struct side_figures *figu
         return side->per_call && figures->count == 0 ? NAN : (double)figures->count;
     return (double)(metric == METRIC_SELF ? figures->self : figures->total) *
            sum_scale(side, figures);
-}
-
-static int compare_doubles(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
 }
 
 /* Yuen's trimmed mean, so that one cold or disturbed repeat neither makes nor hides a change. */

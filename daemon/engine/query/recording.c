@@ -11,7 +11,7 @@
 
 int64_t recording_of_run(struct database *database, int64_t run) {
     return EXECUTE(database,
-                   "SELECT iif(recording, recording, id) FROM run"
+                   "SELECT ifnull(recording, id) FROM run"
                    " WHERE id = iif(?1, ?1, (SELECT max(id) FROM run))",
                    INTEGER(run));
 }

@@ -1,0 +1,109 @@
+#include "query/causes.h"
+
+#include "base/map.h"
+#include "query/order.h"
+
+/* No more peers are read once they have taken this many events. */
+enum { PEER_EFFORT = 4000000 };
+/* Calls whose costs differ by less than this factor cost the same. */
+static const double SAME_COST = 1.25;
+
+static const struct {
+    const char *name, *wording;
+} causes[] = {
+    [PART_WORK] = {"slower_calls"},
+    [PART_LOCK] = {"lock_wait", "waited for"},
+    [PART_BLOCKED] = {"blocked", "off the CPU: slept or blocked"},
+    [PART_PREEMPTED] = {"preempted", "off the CPU: preempted"},
+    [PART_SUSPENDED] = {"suspended", "its fiber was switched out"},
+    [PART_PAUSED] = {"paused", "paused"},
+    [PART_HIDDEN] = {"hidden", "in fibers, or zones too short to keep"},
+    [CAUSE_MORE_CALLS] = {"more_calls"},
+};
+
+const char *cause_name(enum cause cause) {
+    return causes[cause].name;
+}
+
+/* Of the figure at @offset in struct path_time. A peer that lacks the path has 0. */
+static int64_t median_of(const struct path_time *const *peers, unsigned count, size_t offset) {
+    double values[LINEUP_PEERS] = {0};
+    for (unsigned i = 0; i < count; i++)
+        values[i] = peers[i] ? (double)*(const int64_t *)((const char *)peers[i] + offset) : 0;
+    qsort(values, count, sizeof(*values), compare_doubles);
+    return (int64_t)values[count ? (count - 1) / 2 : 0];
+}
+
+static struct path_time usual_time(const GPtrArray *readings, uint32_t path) {
+    const struct path_time *peers[LINEUP_PEERS];
+    unsigned count = readings->len;
+    for (unsigned i = 0; i < count; i++)
+        peers[i] = map_get(readings->pdata[i], path);
+    struct path_time usual = {path, median_of(peers, count, offsetof(struct path_time, count)),
+                              median_of(peers, count, offsetof(struct path_time, self))};
+    for (size_t part = 0; usual.self && part < TIME_PARTS; part++)
+        usual.parts[part] =
+            median_of(peers, count, offsetof(struct path_time, parts) + part * sizeof(int64_t));
+    return usual;
+}
+
+/* The further calls are charged at the usual cost, and each part of the time for what is left. */
+static enum cause find_cause(const struct excess *excess) {
+    const struct path_time *own = &excess->own, *usual = &excess->usual;
+    double growth = usual->count ? (double)own->count / (double)usual->count : 0;
+    double most = (growth - 1) * (double)usual->self;
+    enum cause cause = CAUSE_MORE_CALLS;
+    for (int part = 0; part < TIME_PARTS; part++) {
+        double rest = (double)own->parts[part] - growth * (double)usual->parts[part];
+        if (rest > most) {
+            most = rest;
+            cause = part;
+        }
+    }
+    return cause == CAUSE_SLOWER_CALLS && !usual->count ? CAUSE_MORE_CALLS : cause;
+}
+
+static int compare_excesses(gconstpointer left, gconstpointer right) {
+    const struct excess *a = left, *b = right;
+    return a->extra != b->extra ? (a->extra < b->extra ? 1 : -1)
+                                : (a->own.path > b->own.path) - (a->own.path < b->own.path);
+}
+
+GArray *causes_find(struct breakdown *breakdown, const struct lineup *lineup, unsigned *n_peers) {
+    g_autoptr(GHashTable) own = breakdown_read(breakdown, &lineup->chosen);
+    g_autoptr(GPtrArray) readings =
+        g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
+    for (int64_t limit = breakdown_effort(breakdown) + PEER_EFFORT;
+         readings->len < lineup->n_peers && breakdown_effort(breakdown) < limit;)
+        g_ptr_array_add(readings, breakdown_read(breakdown, &lineup->peers[readings->len]));
+    *n_peers = readings->len;
+    GArray *excesses = g_array_new(FALSE, FALSE, sizeof(struct excess));
+    MAP_FOR_EACH(const struct path_time, time, own) {
+        struct excess excess = {*time, usual_time(readings, time->path)};
+        excess.extra = excess.own.self - excess.usual.self;
+        excess.cause = find_cause(&excess);
+        if (excess.extra > 0)
+            g_array_append_val(excesses, excess);
+    }
+    g_array_sort(excesses, compare_excesses);
+    return excesses;
+}
+
+char *cause_wording(const struct excess *excess) {
+    const struct path_time *own = &excess->own, *usual = &excess->usual;
+    if (causes[excess->cause].wording)
+        return g_strdup(causes[excess->cause].wording);
+    if (!usual->count)
+        return g_strdup("not usually called");
+    double cost = (double)own->self / (double)MAX(own->count, 1);
+    double usual_cost = (double)usual->self / (double)usual->count;
+    if (excess->cause == CAUSE_MORE_CALLS)
+        return g_strconcat("more calls, ",
+                           cost > usual_cost * SAME_COST   ? "and slower"
+                           : cost * SAME_COST < usual_cost ? "each cheaper"
+                                                           : "same cost each",
+                           NULL);
+    if (own->count == 1)
+        return g_strdup("slower");
+    return g_strconcat("slower calls", own->count > usual->count ? ", and more" : "", NULL);
+}

@@ -1,0 +1,67 @@
+#include "query/holder.h"
+
+#include "base/map.h"
+#include "query/ledger.h"
+#include "store/focus.h"
+
+enum { FIRST_LOOK_BACK_NS = 10000000, LOOK_BACK_GROWTH = 16 };
+
+struct blame {
+    struct holder holder;
+    int64_t time;
+};
+
+struct inquiry {
+    const struct instance *waiter;
+    const struct lock_wait *wait;
+    GHashTable *blames; /* by track and zone */
+    struct blame worst;
+    int64_t settled;
+};
+
+static void blame_holders(struct inquiry *inquiry, const struct lock *lock, int64_t until) {
+    int64_t gap = until - inquiry->settled;
+    for (const GList *link = lock && gap > 0 ? lock->holders.head : NULL; link; link = link->next) {
+        const struct party *party = link->data;
+        const struct origin *origin = party->hold.use->origin;
+        if (party->track == inquiry->waiter->track)
+            continue;
+        struct blame *blame =
+            map_ensure(inquiry->blames, map_pair(party->track, origin->number), sizeof(*blame));
+        blame->holder =
+            (struct holder){process_track(lock->process, party->track), origin_zone_name(origin)};
+        if ((blame->time += gap) > inquiry->worst.time)
+            inquiry->worst = *blame;
+    }
+    inquiry->settled = MAX(inquiry->settled, until);
+}
+
+/* Returns whether the lock may have been taken before @since, by a holder that is so far unseen. */
+static bool replay(struct inquiry *inquiry, int64_t since) {
+    const struct lock_wait *wait = inquiry->wait;
+    struct process *process = inquiry->waiter->process;
+    CLEANUP(ledger_free) struct ledger *ledger = ledger_new();
+    CLEANUP(focus_free)
+    struct focus *focus = focus_new(process, since, wait->end, LEDGER_EVENTS, CURSOR_ALL_THREADS);
+    bool has_stranger = false;
+    for (const struct item *item; (item = focus_next(focus));) {
+        if (item->event.a != wait->address)
+            continue;
+        blame_holders(inquiry, ledger_lock_at(ledger, process, wait->address), item->event.time);
+        has_stranger |= ledger_apply(ledger, item) != MISTAKES && item->event.time >= wait->start;
+    }
+    blame_holders(inquiry, ledger_lock_at(ledger, process, wait->address), wait->end);
+    /* Below that, a wait with no sign of a holder is just the cost of taking the lock. */
+    enum { REAL_WAIT_NS = 10000 };
+    return has_stranger || (!inquiry->worst.time && wait->end - wait->start > REAL_WAIT_NS);
+}
+
+struct holder holder_during(const struct instance *waiter, const struct lock_wait *wait) {
+    for (int64_t back = FIRST_LOOK_BACK_NS;; back *= LOOK_BACK_GROWTH) {
+        g_autoptr(GHashTable) blames = map_new(g_free);
+        struct inquiry inquiry = {waiter, wait, blames, .settled = wait->start};
+        int64_t since = wait->start - back;
+        if (!replay(&inquiry, since) || since <= waiter->process->start)
+            return inquiry.worst.holder;
+    }
+}
