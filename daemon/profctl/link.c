@@ -1,5 +1,6 @@
 #include "link.h"
 
+#include "access.h"
 #include "formats/packed_table.h"
 #include "proto/folder.h"
 #include "proto/message.h"
@@ -36,6 +37,8 @@ static int connect_in(struct link **out, const char *folder, struct error *err) 
         connect(link->socket, (struct sockaddr *)&address, sizeof(address)) != 0) {
         if (errno == ENOENT || errno == ECONNREFUSED)
             return error_set(err, -ENOENT, "no daemon is running in %s", folder);
+        if (errno == EACCES)
+            return access_refusal(address.sun_path, err);
         return error_set(err, -errno, "cannot reach the daemon at %s: %s", address.sun_path,
                          g_strerror(errno));
     }
@@ -58,9 +61,10 @@ int link_new(struct link **out, const char *folder, struct error *err) {
     int result = folder_is_private(own)
                      ? connect_in(out, own, err)
                      : error_set(err, -ENOENT, "no daemon is running in %s", own);
-    return result == -ENOENT && g_file_test(FOLDER_SYSTEM, G_FILE_TEST_IS_DIR)
-               ? connect_in(out, FOLDER_SYSTEM, err)
-               : result;
+    if (result != -ENOENT || !g_file_test(FOLDER_SYSTEM, G_FILE_TEST_IS_DIR))
+        return result;
+    result = connect_in(out, FOLDER_SYSTEM, err);
+    return result == -EACCES ? access_fall_back(err) : result;
 }
 
 static void pack_request(msgpack_packer *packer, const char *ask, GHashTable *options) {
@@ -120,8 +124,7 @@ int link_locate_store(struct link *link, char **path, struct error *err) {
     g_autofree char *theirs = packed_text(message_get(fields, "identity"));
     g_autofree char *ours = store_identity(store);
     if (!ours && errno == EACCES)
-        return error_set(err, -EACCES, "cannot read the daemon's store, %s: %s", store,
-                         g_strerror(errno));
+        return access_refusal(store, err);
     if (!theirs[0])
         return error_set(err, -ESTALE, "the daemon's store, %s, has been moved or removed", store);
     if (g_strcmp0(ours, theirs) != 0)

@@ -70,8 +70,10 @@ struct cell packed_cell_read(GStringChunk *texts, const msgpack_object *object) 
         return CELL_DOUBLE(object->via.f64);
     case MSGPACK_OBJECT_BOOLEAN:
         return CELL_BOOL(object->via.boolean);
-    default:
+    case MSGPACK_OBJECT_STR:
         return CELL_STRING(read_text(texts, object));
+    default:
+        return CELL_NONE;
     }
 }
 

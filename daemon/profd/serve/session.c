@@ -1,8 +1,9 @@
 #include "serve/session.h"
 
+#include "formats/feed.h"
 #include "formats/packed_table.h"
 #include "proto/message.h"
-#include "query/question.h"
+#include "query/activity.h"
 #include "serve/controls.h"
 #include "serve/following.h"
 
@@ -14,6 +15,9 @@
 enum { MAX_REQUEST_BYTES = 1 << 20, STALL_CHECK_US = 100000 };
 /* A query is stopped when the WAL is past the first, and has grown by the second under it. */
 enum { MAX_WAL_BYTES = 128 << 20, WAL_GRACE_BYTES = 16 << 20 };
+
+/* From an answer that has sent its own last reply, and left the table empty. */
+enum { REPLIED = INT_MAX };
 
 DEFINE_CLEANUP(struct channel *, channel_free)
 
@@ -111,13 +115,25 @@ static void note_store_trouble(const struct collector_state *state, void *table)
     table_note(table, "Inexact: the daemon cannot store new events: %s.", state->store_trouble);
 }
 
-static int answer_question(struct session *session, const struct question_kind *kind,
-                           GHashTable *options, struct table *table, struct error *err) {
-    CLEANUP(question_free) struct question *question = question_new(kind);
+static int set_options(struct question *question, GHashTable *options, struct error *err) {
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, options);
     for (void *name, *value; g_hash_table_iter_next(&iter, &name, &value);)
         TRY(question_set(question, name, value, err));
+    return 0;
+}
+
+static int subscribe(struct session *session, GHashTable *options, struct error *err) {
+    CLEANUP(question_free) struct question *question = question_new(&feed_question);
+    TRY(set_options(question, options, err));
+    TRY(following_send_events(session->service, session->socket, session->channel, question, err));
+    return REPLIED;
+}
+
+static int answer_question(struct session *session, const struct question_kind *kind,
+                           GHashTable *options, struct table *table, struct error *err) {
+    CLEANUP(question_free) struct question *question = question_new(kind);
+    TRY(set_options(question, options, err));
     collector_call(session->service->collector, note_store_trouble, table);
     CLEANUP(database_free) struct database *database = NULL;
     TRY(database_open_for_reading(&database, session->service->store_path, err));
@@ -150,7 +166,10 @@ static int answer(struct session *session, const msgpack_object *request, struct
     TRY(read_options(request, options, err));
     if (strcmp(ask, "follow") == 0)
         return following_announce_commits(session->service, session->socket, session->channel, err);
-    const struct question_kind *kind = question_kind_named(ask);
+    if (strcmp(ask, feed_question.name) == 0)
+        return subscribe(session, options, err);
+    const struct question_kind *kind =
+        strcmp(ask, question_activity.name) == 0 ? &question_activity : question_kind_named(ask);
     CLEANUP(close) int attached = channel_take_attached(session->channel);
     struct service service = *session->service;
     service.attached = attached;
@@ -173,8 +192,10 @@ void session_serve(const struct service *service, int socket) {
             return;
         CLEANUP(table_free) struct table *table = table_new(&session.sink);
         struct error err;
-        result = answer(&session, request, table, &err) < 0 ? send_error(channel, err.text)
-                                                            : table_finish(table);
+        result = answer(&session, request, table, &err);
+        result = result < 0          ? send_error(channel, err.text)
+                 : result == REPLIED ? 0
+                                     : table_finish(table);
     }
 }
 

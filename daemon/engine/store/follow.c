@@ -1,0 +1,63 @@
+#include "store/follow.h"
+
+#include "base/map.h"
+#include "store/schema.h"
+
+static bool is_running(const struct process *process) {
+    return strcmp(process->state, PROCESS_RUNNING) == 0;
+}
+
+static int64_t count_begun(struct database *database) {
+    return EXECUTE(database, "SELECT seq FROM sqlite_sequence WHERE name = 'process'");
+}
+
+struct follow follow_start(struct selection *selection, bool from_now) {
+    if (from_now)
+        selection_skip_stored(selection);
+    /* A time back from the end must not cut the start off a process that is first seen late. */
+    if (selection->filter.since.from_end)
+        selection->filter.since.set = false;
+    return (struct follow){selection, count_begun(selection->database)};
+}
+
+/* Processes are numbered without gaps, so those that came and went unseen can be counted. */
+static bool some_went_unseen(struct follow *follow) {
+    struct selection *selection = follow->selection;
+    int64_t before = follow->processes_begun;
+    follow->processes_begun = count_begun(selection->database);
+    bool any =
+        follow->processes_begun - before >
+        EXECUTE(selection->database, "SELECT count(*) FROM process WHERE id > ?", INTEGER(before));
+    const struct run *run = selection->filter.run ? selection->runs->pdata[0] : NULL;
+    return any && (!run || run->forgotten);
+}
+
+int follow_step(struct follow *follow, struct error *err) {
+    struct selection *selection = follow->selection;
+    database_begin_reading(selection->database);
+    int result = selection_advance(selection, err);
+    follow->missed_processes = some_went_unseen(follow);
+    database_end_reading(selection->database);
+    TRY(result);
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        follow->missed_processes |= process->is_spent && is_running(process);
+    selection_drop_spent(selection);
+    return database_check(selection->database, err);
+}
+
+bool follow_has_ended(const struct follow *follow) {
+    const struct selection *selection = follow->selection;
+    const struct filter *filter = &selection->filter;
+    if ((!filter->run && (filter->all_runs || filter->live)) || selection->runs->len == 0)
+        return false;
+    /* Not only the picked processes: one that is not may yet start one that is. */
+    const struct run *run = selection->runs->pdata[0];
+    bool is_going = run->recorded && !run->finished;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        is_going |= is_running(process);
+    return !is_going &&
+           !EXECUTE(selection->database,
+                    "SELECT 1 FROM process WHERE run = ? AND (state = '" PROCESS_RUNNING
+                    "' OR id > ?)",
+                    INTEGER(run->id), INTEGER(selection->newest_process));
+}

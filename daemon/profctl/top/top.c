@@ -1,0 +1,141 @@
+#include "../ask.h"
+#include "board.h"
+#include "proto/quantity.h"
+
+#include <curses.h>
+#include <errno.h>
+#include <locale.h>
+#include <poll.h>
+#include <signal.h>
+
+enum { KEY_WAIT_MS = 50 };
+#define USUAL_INTERVAL_NS INT64_C(1000000000)
+#define LEAST_INTERVAL_NS INT64_C(50000000)
+#define SORT_KEYS "self total count p50 p99 max"
+
+static volatile sig_atomic_t asked_to_stop;
+
+static void ask_to_stop(int number) {
+    (void)number;
+    asked_to_stop = true;
+}
+
+static bool terminal_has_gone(void) {
+    return poll(&(struct pollfd){.fd = STDIN_FILENO}, 1, 0) > 0;
+}
+
+static void interact(struct board *board) {
+    board_ask(board);
+    int64_t drawn = 0;
+    for (bool changed = true; !board->quits && !asked_to_stop && !terminal_has_gone();) {
+        int64_t now = g_get_monotonic_time();
+        if (board_refresh(board) || changed || now - drawn > G_USEC_PER_SEC) {
+            screen_draw(board);
+            drawn = now;
+        }
+        wint_t key;
+        int got = get_wch(&key);
+        if ((changed = got != ERR))
+            keys_apply(board, key, got == KEY_CODE_YES);
+    }
+}
+
+static int show_on_screen(struct board *board, struct error *err) {
+    signal(SIGINT, ask_to_stop);
+    signal(SIGTERM, ask_to_stop);
+    /* Like the other commands, it writes UTF-8 whatever the locale. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    SCREEN *screen = newterm(NULL, stdout, stdin);
+    bool can_draw = screen && tigetstr("cup");
+    if (can_draw) {
+        screen_start();
+        timeout(KEY_WAIT_MS);
+        interact(board);
+    }
+    if (screen) {
+        endwin();
+        delscreen(screen);
+    }
+    if (!can_draw)
+        return error_set(err, -ENOTTY,
+                         "cannot draw on a terminal with TERM=%s; --format table prints once",
+                         getenv("TERM") ? getenv("TERM") : "");
+    return 0;
+}
+
+static int print_once(struct board *board, const char *path, const char *sort,
+                      struct command_line *line, struct error *err) {
+    CLEANUP(renderer_free) struct renderer *renderer = NULL;
+    TRY(command_line_renderer(line, &renderer, err));
+    g_autoptr(GHashTable) options = board_options(board, board->place.focus);
+    if (sort)
+        g_hash_table_insert(options, "sort", (void *)sort);
+    CLEANUP(table_free) struct table *table = table_new(&renderer->sink);
+    int result = poller_ask_once(path, options, table, err);
+    return result < 0 && !table->failure ? result : command_print(table, err);
+}
+
+/* So that a wrong flag or file is an error before the screen is taken. */
+static int check_options(GHashTable *options, const char *path, struct error *err) {
+    CLEANUP(question_free) struct question *question = question_new(&question_activity);
+    TRY(ask_parse(question, options, err));
+    CLEANUP(database_free) struct database *database = NULL;
+    return path ? ask_open_store(&database, path, err) : 0;
+}
+
+static int run_top(const struct command *command, struct command_line *line, struct error *err) {
+    (void)command;
+    const char *path = command_line_take(line, "db"), *pane = command_line_take(line, "pane"),
+               *every = command_line_take(line, "interval"),
+               *sort = command_line_take(line, "sort");
+    int focus, key;
+    TRY(focus = question_choice("pane", pane ? pane : "zones", ACTIVITY_PANES, err));
+    TRY(key = question_choice("sort", sort, focus == PANE_TREE ? "self total count" : SORT_KEYS,
+                              err));
+    uint64_t interval = USUAL_INTERVAL_NS;
+    if (every &&
+        (!quantity_parse_time(every, strlen(every), &interval) || interval < LEAST_INTERVAL_NS))
+        return error_set(err, -EINVAL, "--interval takes a time from 50ms up, not '%s'", every);
+
+    CLEANUP(board_free)
+    struct board *board = board_new(NULL, line->values, (struct place){focus, pane != NULL});
+    if (g_hash_table_contains(line->values, "format") || !isatty(STDIN_FILENO) ||
+        !isatty(STDOUT_FILENO))
+        return print_once(board, path, sort, line, err);
+    TRY(check_options(line->values, path, err));
+    static const char *const columns[] = {"self_ns", "total_ns", "count",
+                                          "p50_ns",  "p99_ns",   "max_ns"};
+    if (sort)
+        board->panes[focus == PANE_TREE ? PANE_TREE : PANE_ZONES].sort = columns[key];
+    CLEANUP(poller_free)
+    struct poller *poller = board->poller =
+        poller_new(path, (int64_t)MIN(interval, TRACE_MAX_TIME));
+    return show_on_screen(board, err);
+}
+
+static void print_keys(void) {
+    printf("\nKeys:\n");
+    for (const char *const *help = keys_help; *help; help += 2)
+        printf("  %-11s %s\n", help[0], help[1]);
+}
+
+const struct command command_top = {
+    .name = "top",
+    .summary = "watch the running programs on a full screen; it covers the last 5 s, unless given "
+               "--since",
+    .examples = "profctl top\n"
+                "profctl top --process game --sort p99 --since -60s\n"
+                "profctl top --pane frames --format json",
+    .flags =
+        (const struct flag[]){
+            {"pane", 0, "NAME", "only processes, zones, tree, frames, plots or losses"},
+            {"sort", 0, "KEY", "rank zones by self, total, count, p50, p99 or max"},
+            {"interval", 0, "TIME", "how often to ask; 1s unless given"},
+            {"format", 0, "FORMAT", "print one pane once, as table, json or csv"},
+            FLAG_DB,
+            {0},
+        },
+    .engine_options = ACTIVITY_OPTIONS,
+    .print_more_help = print_keys,
+    .run = run_top,
+};

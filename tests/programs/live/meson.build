@@ -1,0 +1,1 @@
+executable('arcade', 'arcade.c', dependencies: program_deps)
