@@ -50,7 +50,7 @@ static void add_histogram(struct bytes *row, const struct histogram *histogram) 
 
 static void add_rows(struct shipment *shipment, struct process *process,
                      const struct window *window) {
-    struct bytes *row = &shipment->windows;
+    struct bytes *row = &shipment->next.windows;
     MAP_FOR_EACH(const struct tally, tally, window->summary->tallies) {
         const struct site *site = process_site(process, tally->site);
         row_add_integer(row, shipment->store, 8);
@@ -73,7 +73,7 @@ static void add_rows(struct shipment *shipment, struct process *process,
         TALLY_COLUMNS(ADD_SUM)
         add_histogram(row, &tally->finished);
         add_histogram(row, &tally->unfinished);
-        shipment->waiting.summaries++;
+        shipment->next.count.summaries++;
     }
 }
 
@@ -172,6 +172,7 @@ static int erase_windows(struct shipment *shipment, const struct process *proces
 static int has_window_from(struct shipment *shipment, const struct process *process, int64_t chunk,
                            int64_t *known, struct error *err) {
     if (*known < 0) {
+        TRY(shipment_wait(shipment, err));
         g_autofree char *sql = g_strdup_printf("SELECT max(after_chunk + 1) FROM profd_windows"
                                                " WHERE store = %" PRIu64 " AND process = %" PRId64,
                                                (uint64_t)shipment->store, process->id);

@@ -25,7 +25,7 @@ static void add_row(const struct source *source, const struct zone *zone, int st
     if (zone->end < process->since || zone->start > process->until ||
         !process_picks_site(process, zone->site))
         return;
-    struct bytes *row = &shipment->zones;
+    struct bytes *row = &shipment->next.zones;
     row_add_integer(row, shipment->store, 8);
     row_add_integer(row, process->id, 4);
     row_add_integer(row, source->chunk, 8);
@@ -41,7 +41,7 @@ static void add_row(const struct source *source, const struct zone *zone, int st
     row_add_integer(row, state, 1);
     struct bytes text = zone->extras ? zone->extras->text : (struct bytes){0};
     bytes_add_sized(row, text.data, text.length);
-    shipment->waiting.zones++;
+    shipment->next.count.zones++;
 }
 
 /* A zone that ended out of order is a span too. */

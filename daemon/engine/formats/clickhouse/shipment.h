@@ -3,13 +3,10 @@
  * so the shipment must be freed, and another started from those. */
 #pragma once
 
+#include "formats/clickhouse/delivery.h"
 #include "formats/clickhouse/marks.h"
 #include "formats/clickhouse/row_binary.h"
 #include "store/selection.h"
-
-struct shipped {
-    int64_t summaries, zones;
-};
 
 struct destination {
     struct clickhouse *server;
@@ -23,11 +20,9 @@ struct shipment {
     GHashTable *marks, *moved; /* both by process */
     int64_t newest_process;    /* that has a mark */
     GStringChunk *texts;
-    struct bytes windows, zones;
-    struct shipped waiting;
-    GHashTable *days; /* of the waiting rows */
+    struct delivery next, under_way;
+    GHashTable *days; /* of the next batch */
     int64_t last_day;
-    GPtrArray *news; /* logged once the marks that record it have arrived */
 };
 
 /* Creates the tables if need be, and fetches the store's marks. */
@@ -40,6 +35,9 @@ DEFINE_CLEANUP(struct shipment *, shipment_free)
 struct mark *shipment_mark(struct shipment *shipment, int64_t process);
 /* Has the mark sent with the next batch, and sends that if it is large enough. */
 int shipment_move_mark(struct shipment *shipment, struct mark *mark, struct error *err);
+/* Until the server is free for another statement. */
+int shipment_wait(struct shipment *shipment, struct error *err);
+/* Returns once all that was added has arrived. */
 int shipment_send(struct shipment *shipment, struct error *err);
 /* Records in the mark that something up to @time is gone, and has the sentence logged. */
 void shipment_note_taken(struct shipment *shipment, struct mark *mark, int64_t time,

@@ -1,0 +1,2 @@
+executable('orders', 'orders.c', dependencies: program_deps)
+executable('traced-orders', 'orders.c', c_args: '-finstrument-functions', dependencies: program_deps)

@@ -1,0 +1,57 @@
+#!/usr/bin/python3
+"""Stands between profctl and ClickHouse: gateway.py SERVER_URL [CERTIFICATE KEY].
+
+It writes its port to gateway.port, and each statement that it sees to gateway.log. While the file
+gateway.fault exists, it spoils inserts into the table that the file names, in the way that it says:
+`refuse` stores nothing, `half` stores half of the rows (which must be of one size), and `forget`
+stores all. Each then fails, and adds a line to gateway.faults.
+"""
+import http.client
+import ssl
+import sys
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
+
+
+class Gateway(BaseHTTPRequestHandler):
+    def forward(self, body: bytes) -> tuple[int, bytes]:
+        server = http.client.HTTPConnection(urlsplit(sys.argv[1]).netloc, timeout=100)
+        server.request("POST", self.path, body,
+                       dict(self.headers) | {"Content-Length": str(len(body))})
+        reply = server.getresponse()
+        return reply.status, reply.read()
+
+    def do_POST(self) -> None:
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        statement = parse_qs(urlsplit(self.path).query).get("query", [""])[0] or body.decode()
+        with open("gateway.log", "a") as log:
+            print(statement, file=log)
+        try:
+            how, table = Path("gateway.fault").read_text().split()
+        except (OSError, ValueError):
+            how, table = "", ""
+        if how and statement.startswith(f"INSERT INTO {table} "):
+            if how != "refuse":
+                self.forward(body[:len(body) // 2] if how == "half" else body)
+            with open("gateway.faults", "a") as log:
+                print(how, file=log)
+            status, reply = 502, b"the gateway lost its way"
+        else:
+            status, reply = self.forward(body)
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(reply)))
+        self.end_headers()
+        self.wfile.write(reply)
+
+    def log_message(self, format: str, *arguments: object) -> None:
+        pass
+
+
+listener = HTTPServer(("127.0.0.1", 0), Gateway)
+if len(sys.argv) > 2:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(sys.argv[2], sys.argv[3])
+    listener.socket = context.wrap_socket(listener.socket, server_side=True)
+Path("gateway.port").write_text(str(listener.server_port))
+listener.serve_forever()

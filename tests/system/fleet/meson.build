@@ -1,0 +1,6 @@
+test('fleet',
+  executable('test-fleet', 'cluster.c', 'answers.c', 'outages.c', 'access.c', 'retention.c',
+    dependencies: harness_dep,
+  ),
+  timeout: 600,
+)

@@ -1,0 +1,157 @@
+#include "cluster.h"
+
+#include <signal.h>
+
+SYSTEM_SUITE(outages);
+
+enum { HOSTS = 3 };
+
+static pid_t start_shipper(int host) {
+    return start("PROFD_DIR=$PWD/run%d " SHIP "--url $URL0,$URL1 --cluster fleet --host web%d"
+                 " --follow --interval 300ms --zones --zone 'life' 2>>shipper%d.log",
+                 host, host, host);
+}
+
+/* A store's id chooses its shard. */
+static void start_host(int host) {
+    run_ok("profctl record -o store%d.db -- true && sqlite3 store%d.db 'UPDATE store SET id = %d'",
+           host, host, host + 1);
+    start("profd --dir run%d --db store%d.db --ready-fd 3 3>ready%d 2>>daemon.log", host, host,
+          host);
+    wait_until("test -s ready%d", host);
+}
+
+static void record_on_each(const char *command) {
+    for (int host = 0; host < HOSTS; host++)
+        run_ok("PROFD_DIR=$PWD/run%d profctl record -- %s", host, command);
+}
+
+static yajl_val ask_host(int host) {
+    setenv("PROFD_DIR", text("run%d", host), 1);
+    return ask("query --all");
+}
+
+static void assert_fleet_is_the_sum_of_its_hosts(void) {
+    yajl_val fleet = ask("query --clickhouse $URL1"), hosts[HOSTS];
+    assert_integer(fleet, "hosts", HOSTS);
+    cr_assert(boolean(fleet, "exact"), "%s", notes(fleet));
+    for (int host = 0; host < HOSTS; host++)
+        assert_same_ranking(ask("query --clickhouse $URL0 --host web%d", host),
+                            hosts[host] = ask_host(host));
+    cr_assert_eq(row_count(fleet), row_count(hosts[0]));
+    for (size_t i = 0; i < row_count(fleet); i++)
+        for (const char *const *key = (const char *[]){"count", "total_ns", "self_ns", NULL}; *key;
+             key++) {
+            int64_t sum = 0;
+            for (int host = 0; host < HOSTS; host++)
+                sum += integer(row_named(hosts[host], string(row_at(fleet, i), "name")), *key);
+            assert_integer(row_at(fleet, i), *key, sum);
+        }
+}
+
+Test(outages, three_hosts_add_up_exactly_through_a_killed_shard_and_a_killed_shipper) {
+    pid_t shard = start_cluster(2), shippers[HOSTS], services[HOSTS];
+    for (int host = 0; host < HOSTS; host++) {
+        start_host(host);
+        services[host] = start("PROFD_DIR=$PWD/run%d steady 2 0 20000 >/dev/null", host);
+        shippers[host] = start_shipper(host);
+    }
+    record_on_each("orders 500 1000");
+    wait_until("profctl query --clickhouse $URL0 --zone order --format csv | grep -q ',1500,'");
+    cr_assert_str_eq(server_says("SELECT uniqExact(host) FROM profd_windows_local"), "1");
+
+    run_ok("truncate -s 0 shipper?.log");
+    finish(shard, SIGKILL);
+    record_on_each("orders 700 2000");
+    run_ok("PROFD_DIR=$PWD/run0 profctl record -- steady 1 900000");
+    wait_until("grep -q 'will be tried again' shipper0.log");
+    cr_assert_eq(run("profctl query --clickhouse $URL0").status, 2, "half an answer is none");
+    finish(shippers[2], SIGKILL);
+    start_shard(1);
+    wait_until("grep -q 'shipping again' shipper0.log");
+    finish(shippers[1], SIGKILL);
+    record_on_each("orders 300 3000");
+    shippers[1] = start_shipper(1);
+    shippers[2] = start_shipper(2);
+
+    /* One dies inside its zones. A shipper that is told to stop ships once more. */
+    for (int host = 0; host < HOSTS; host++) {
+        finish(services[host], host == 1 ? SIGKILL : SIGTERM);
+        wait_until("! PROFD_DIR=$PWD/run%d profctl processes --all | grep running", host);
+    }
+    wait_until("profctl query --clickhouse $URL0 --zone order --format csv | grep -q ',4500,'");
+    for (int host = 0; host < HOSTS; host++)
+        cr_assert_eq(finish(shippers[host], SIGTERM), 0);
+    assert_fleet_is_the_sum_of_its_hosts();
+    cr_assert_str_eq(server_says("SELECT toString(state) AS how, count() FROM profd_zones FINAL"
+                                 " GROUP BY how ORDER BY how"),
+                     "closed\t5\nopen\t2");
+}
+
+static void ship_through_fault(const char *fault) {
+    run_ok("echo %s >gateway.fault", fault);
+    struct outcome outcome = run(SHIP "--url $GATEWAY --zones");
+    cr_assert_eq(outcome.status, 2, "%s", fault);
+    assert_contains(outcome.err, "answered 502: the gateway lost its way");
+    run_ok("rm gateway.fault");
+}
+
+static void check_rows_stored_twice_or_in_part(void) {
+    run_ok("profctl record -- odd-names $(seq 1000 1999)");
+    ship_through_fault("forget profd_windows");
+    ship_through_fault("half profd_zones");
+    cr_assert_str_eq(server_says("SELECT count() FROM profd_zones FINAL"), "500");
+    ship_through_fault("refuse profd_processes");
+    assert_contains(run(SHIP "--url $GATEWAY --zones").err,
+                    "1,000 summaries and 1,000 single zones");
+    cr_assert_gt(g_ascii_strtoll(server_says("SELECT count() FROM profd_windows"), NULL, 10), 2000);
+    assert_same_ranking(ask("query --clickhouse $URL0"), ask("query"));
+    cr_assert_str_eq(
+        server_says("SELECT count(), sum(duration_ns) FROM profd_zones FINAL FORMAT CSV"),
+        run_ok("profctl sql 'SELECT count(*), sum(duration_ns) FROM zones' --format csv |"
+               " tail -n 1 | tr -d '\\r'"));
+    assert_contains(run(SHIP "--url $GATEWAY --zones").err, "already had all");
+}
+
+/* The sleeping thread's zone is open in one shipment, and in a window that never saw it. */
+static void check_a_running_process(void) {
+    pid_t pid = start("PROFD_ON_FULL=wait steady 2 0 1000 >/dev/null");
+    wait_until("test -e started-%d", pid);
+    for (int round = 0; round < 2; round++) {
+        run_ok(SHIP "--url $URL0");
+        yajl_val life = row_named(ask("query --clickhouse $URL0 --process steady"), "life");
+        assert_between(integer(life, "count"), 1, 2);
+        assert_integer(life, "open", integer(life, "count"));
+    }
+    finish(pid, SIGTERM);
+    wait_until("! profctl processes | grep running");
+    run_ok(SHIP "--url $URL0");
+    assert_same_ranking(ask("query --clickhouse $URL0"), ask("query --all"));
+}
+
+static void check_a_server_that_lost_its_tables(void) {
+    pid_t shipper = start(SHIP "--url $GATEWAY --follow --interval 50ms 2>shipper.log");
+    run_ok("echo refuse profd_windows >gateway.fault; rm gateway.faults; profctl record -- town");
+    wait_until("test -s gateway.faults");
+    int64_t first = g_get_monotonic_time();
+    run_ok("rm gateway.faults");
+    wait_until("sleep 0.1; test $(wc -l <gateway.faults) -ge 3");
+    cr_assert_gt(g_get_monotonic_time() - first, 700000, "it did not back off");
+    server_says("DROP TABLE profd_processes");
+    server_says("DROP TABLE profd_windows");
+    run_ok("rm gateway.fault");
+    cr_assert_eq(finish(shipper, SIGTERM), 0);
+    cr_assert_str_eq(run_ok("grep -c 'lost its way' shipper.log"), "1");
+    assert_same_ranking(ask("query --clickhouse $URL0"), ask("query --all"));
+}
+
+Test(outages, nothing_counts_twice_however_often_it_is_sent) {
+    start_cluster(1);
+    start_gateway("http", "");
+    start_daemon();
+    assert_contains(run(SHIP "--url $URL0").err, "no process to ship");
+    server_says("SYSTEM STOP MERGES");
+    check_rows_stored_twice_or_in_part();
+    check_a_running_process();
+    check_a_server_that_lost_its_tables();
+}
