@@ -62,9 +62,10 @@ static const struct origin *descend(struct origins *origins, struct process *pro
         map_ensure(zone ? origins->inner : origins->outermost,
                    map_pair(zone ? zone->number : (uint32_t)process->id, site), sizeof(*origin));
     if (!origin->process)
-        *origin = (struct origin){process, zone, process_site(process, site),
+        *origin = (struct origin){process, zone, &origin->own_site,
                                   g_hash_table_size(origins->inner) +
-                                      g_hash_table_size(origins->outermost)};
+                                      g_hash_table_size(origins->outermost),
+                                  *process_site(process, site)};
     return origins->chain[level] = origin;
 }
 

@@ -23,6 +23,7 @@ struct origin {
     const struct origin *zone; /* the zone around it; NULL outside all zones */
     const struct site *site;
     uint32_t number;
+    struct site own_site; /* a copy, which outlasts selection_advance() */
 };
 
 struct origins;
