@@ -106,6 +106,8 @@ const struct command command_export = {
     .name = "export",
     .summary = "hand a run to another tool",
     .examples = "profctl export --format perfetto -o slow.pftrace.gz --since 10s --until 11s\n"
+                "profctl export --format perfetto --open\n"
+                "profctl export --format tracy --follow\n"
                 "profctl export --format folded | flamegraph.pl > flame.svg\n"
                 "profctl export --format sqlite -o plain.db",
     .flags = flags,

@@ -2,6 +2,13 @@
 
 #include "base/map.h"
 #include "query/caveats.h"
+#include "store/sampled.h"
+#include "store/samples.h"
+
+const struct export_flag call_paths_flags[] = {
+    {"samples", NULL, "sum the sampled stacks, though the run has zones too"},
+    {0},
+};
 
 struct links {
     uint32_t child, sibling;
@@ -11,6 +18,7 @@ struct walk {
     struct places *places;
     void (*visit)(void *data, const struct call_path *path);
     void *data;
+    bool is_sampled; /* then the nodes have places for sites */
     int64_t visited;
 };
 
@@ -27,8 +35,10 @@ static void walk_tree(struct walk *walk, struct process *process, const struct s
         const struct node *node = &nodes[index];
         if (node->parent == 0) {
             path.track = process_track(process, node->site);
-        } else if (stack->len > 0 || process_picks_site(process, node->site)) {
-            uint32_t place = places_number(walk->places, process_site(process, node->site));
+        } else if (walk->is_sampled || stack->len > 0 || process_picks_site(process, node->site)) {
+            uint32_t place = walk->is_sampled
+                                 ? node->site
+                                 : places_number(walk->places, process_site(process, node->site));
             path.places = (const uint32_t *)g_array_append_val(stack, place)->data;
             path.depth = stack->len;
             path.count = node->count;
@@ -46,15 +56,75 @@ static void walk_tree(struct walk *walk, struct process *process, const struct s
     }
 }
 
-void call_paths_visit(struct export_job *job, struct places *places,
-                      void (*visit)(void *data, const struct call_path *path), void *data) {
-    struct walk walk = {places, visit, data, 0};
+bool call_paths_are_sampled(const struct export_job *job) {
+    int64_t zones = 0;
+    POINTERS_FOR_EACH(const struct process, process, job->selection->processes)
+        zones += process->zones;
+    return export_flag(job, "samples") || (zones == 0 && selection_was_sampled(job->selection));
+}
+
+/* Without its line, so that a function is one place. */
+static uint32_t place_of_frame(struct export_job *job, struct places *places, GHashTable *known,
+                               const struct stack_frame *frame) {
+    uint32_t place = GPOINTER_TO_UINT(g_hash_table_lookup(known, frame));
+    if (place)
+        return place;
+    GStringChunk *texts = job->selection->texts;
+    struct site *site = g_new(struct site, 1);
+    *site = (struct site){
+        .name = g_string_chunk_insert_const(texts, frame->name),
+        .file = g_string_chunk_insert_const(texts, frame->file[0] ? frame->file : frame->module)};
+    g_ptr_array_add(job->kept, site);
+    place = places_number(places, site);
+    g_hash_table_insert(known, (void *)frame, GUINT_TO_POINTER(place));
+    return place;
+}
+
+static void walk_samples(struct walk *walk, struct export_job *job) {
+    g_autoptr(GHashTable) trees = map_new((GDestroyNotify)summary_free);
+    g_autoptr(GHashTable) known = map_new(NULL);
+    CLEANUP(samples_free) struct samples *samples = samples_new(job->selection);
+    for (const struct sample *sample; (sample = samples_next(samples));) {
+        struct process *process = sample->item.process;
+        struct summary *tree = g_hash_table_lookup(trees, process);
+        if (!tree)
+            g_hash_table_insert(trees, process, tree = summary_new());
+        uint32_t node = summary_node(tree, 0, sample->item.track);
+        /* Frame 0 is the stand-in for what is unknown. */
+        for (uint32_t i = MAX(sample->n_frames, 1); i-- > 0;) {
+            const struct stack_frame *frame =
+                samples_frame(samples, process, sample->n_frames ? sample->frames[i] : 0);
+            node = summary_node(tree, node, place_of_frame(job, walk->places, known, frame));
+        }
+        tree->nodes[node].count++;
+        tree->nodes[node].self += (int64_t)sample->item.event.a;
+    }
+    POINTERS_FOR_EACH(struct process, process, job->selection->processes)
+        if (g_hash_table_contains(trees, process))
+            walk_tree(walk, process, g_hash_table_lookup(trees, process));
+    if (walk->visited == 0)
+        caveats_explain_nothing(job->selection, job->report, "samples",
+                                "Take some with `profctl record --sample`.");
+}
+
+static void walk_zones(struct walk *walk, struct export_job *job) {
     POINTERS_FOR_EACH(struct process, process, job->selection->processes) {
         struct totals totals = totals_read(process, TOTALS_TREE | TOTALS_BY_TRACK);
-        walk_tree(&walk, process, totals.summary);
+        walk_tree(walk, process, totals.summary);
         caveats_of_totals(process, &totals, job->report);
         summary_free(totals.summary);
     }
-    if (walk.visited == 0)
+    if (walk->visited == 0)
         caveats_explain_nothing(job->selection, job->report, "zones", HOW_TO_RECORD_ZONES);
+    if (selection_was_sampled(job->selection))
+        table_note(job->report, "These are the zones; --samples exports the sampled stacks.");
+}
+
+void call_paths_visit(struct export_job *job, struct places *places,
+                      void (*visit)(void *data, const struct call_path *path), void *data) {
+    struct walk walk = {places, visit, data, call_paths_are_sampled(job)};
+    if (walk.is_sampled)
+        walk_samples(&walk, job);
+    else
+        walk_zones(&walk, job);
 }

@@ -122,6 +122,42 @@ static int open_output(struct output **out, const struct exporter *exporter, con
     return 0;
 }
 
+void export_write_to(struct export_job *job, struct output *output) {
+    job->output = output;
+    job->selection->interrupted = output_has_failed;
+    job->selection->interrupted_data = output;
+}
+
+/* The flag that was given to have the exporter deliver by itself, or NULL. */
+static const char *delivering_flag(const struct exporter *exporter, const struct export_job *job) {
+    for (const struct export_flag *own = exporter->flags; own && own->name; own++)
+        if (own->delivers && export_flag(job, own->name))
+            return own->name;
+    return NULL;
+}
+
+static int run_job(const struct exporter *exporter, const char *path, struct export_job *job,
+                   struct error *err) {
+    const char *delivering = delivering_flag(exporter, job);
+    if (delivering && path)
+        return error_set(err, -EINVAL, "--%s writes no file, so it takes no --output", delivering);
+    if (!exporter->delivers_itself && !delivering) {
+        TRY(open_output(&job->output, exporter, path, err));
+        export_write_to(job, job->output);
+    }
+    if (job->follow)
+        stop_gently_on_signals();
+    if (exporter->keeps_own_place)
+        return exporter->write(job, err);
+    caveats_title(job->selection, job->report);
+    int result = exporter->write(job, err);
+    caveats_add(job->selection, &(struct question_kind){.inexact_after = (1 << LOSS_KINDS) - 1},
+                job->report);
+    if (!job->output || !job->output->failure)
+        TRY(result < 0 ? result : selection_check(job->selection, err));
+    return job->output ? output_finish(job->output, err) : 0;
+}
+
 int export_run(const struct exporter *exporter, struct database *database,
                const struct filter *filter, const char *path, struct export_job job,
                struct error *err) {
@@ -131,23 +167,10 @@ int export_run(const struct exporter *exporter, struct database *database,
     TRY(selection_new(&selection, database, &whole, err));
     if (selection->runs->len == 0 && !exporter->keeps_own_place)
         return error_set(err, -ENOENT, "there is nothing to export: no run has been recorded");
-    CLEANUP(output_free) struct output *output = NULL;
-    if (!exporter->delivers_itself) {
-        TRY(open_output(&output, exporter, path, err));
-        selection->interrupted = output_has_failed;
-        selection->interrupted_data = output;
-    }
-    if (job.follow)
-        stop_gently_on_signals();
+    g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func(g_free);
     job.selection = selection;
-    job.output = output;
-    if (exporter->keeps_own_place)
-        return exporter->write(&job, err);
-    caveats_title(selection, job.report);
-    int result = exporter->write(&job, err);
-    caveats_add(selection, &(struct question_kind){.inexact_after = (1 << LOSS_KINDS) - 1},
-                job.report);
-    if (!output || !output->failure)
-        TRY(result < 0 ? result : selection_check(selection, err));
-    return output ? output_finish(output, err) : 0;
+    job.kept = kept;
+    int result = run_job(exporter, path, &job, err);
+    output_free(job.output);
+    return result;
 }

@@ -20,13 +20,15 @@ struct export_job {
     void *daemon;
     bool is_idle; /* this round has no new events */
     bool is_last_round;
-    int64_t slices; /* that timeline_write() wrote */
+    GPtrArray *kept; /* of what is to be freed when the export is done */
+    int64_t slices;  /* that timeline_write() wrote */
 };
 
 struct export_flag {
     const char *name;
     const char *value; /* what --help calls its value; NULL if it takes none */
     const char *help;
+    bool delivers; /* with it, the exporter delivers by itself */
 };
 
 struct exporter {
@@ -59,6 +61,9 @@ int export_run(const struct exporter *exporter, struct database *database,
 
 /* The value of one of the exporter's own flags: NULL if not given, "true" if it takes none. */
 const char *export_flag(const struct export_job *job, const char *name);
+
+/* For an exporter that delivers by itself, once it knows where to. The job takes @output. */
+void export_write_to(struct export_job *job, struct output *output);
 
 /* Whether a follower has had its first SIGINT or SIGTERM. */
 bool export_is_asked_to_stop(void);

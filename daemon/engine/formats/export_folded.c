@@ -41,4 +41,5 @@ const struct exporter exporter_folded = {
     .name = "folded",
     .summary = "self time by call path, for flamegraph.pl",
     .write = write_paths,
+    .flags = call_paths_flags,
 };

@@ -1,19 +1,17 @@
 /* Perfetto's native trace. Each row is a sequence of its own, with an incremental clock, its track
  * as the default, and names interned on first use. */
-#include "formats/protobuf.h"
-#include "formats/timeline.h"
+#include "formats/perfetto_packet.h"
+#include "formats/perfetto_ui.h"
+#include "formats/tcp_port.h"
 
 #include "base/map.h"
 #include "base/text.h"
 
+#include <errno.h>
+
 // clang-format off
-enum { TRACE_PACKET = 1 };
-enum { PACKET_CLOCKS = 6, PACKET_TIME = 8, PACKET_SEQUENCE = 10, PACKET_EVENT = 11, PACKET_INTERNED = 12,
-       PACKET_FLAGS = 13, PACKET_DEFAULTS = 59, PACKET_TRACK = 60 };
-enum { STATE_CLEARED = 1, NEEDS_STATE = 2 };
 enum { DEFAULTS_EVENT = 11, DEFAULTS_CLOCK_ID = 58 };
 enum { CLOCKS_CLOCK = 1, CLOCKS_PRIMARY = 2, CLOCK_FIELD_ID = 1, CLOCK_TIME = 2, CLOCK_INCREMENTAL = 3 };
-enum { REALTIME_CLOCK = 1, MONOTONIC_CLOCK = 3, SEQUENCE_CLOCK = 64 };
 enum { TRACK_UUID = 1, TRACK_NAME = 2, TRACK_OF_PROCESS = 3, TRACK_OF_THREAD = 4, TRACK_PARENT = 5,
        TRACK_OF_COUNTER = 8 };
 enum { OWNER_PID = 1, THREAD_TID = 2, THREAD_NAME = 5, PROCESS_NAME = 6, COUNTER_UNIT_NAME = 6 };
@@ -24,7 +22,7 @@ enum { TYPE_BEGIN = 1, TYPE_END, TYPE_INSTANT, TYPE_COUNTER };
 enum { ANNOTATION_INTEGER = 4, ANNOTATION_TEXT = 6, ANNOTATION_NAME = 10 };
 enum { LOG_LOCATION_ID = 1, LOG_BODY_ID = 2, LOG_PRIORITY = 3, PRIORITY_VERBOSE = 2, PRIORITY_FATAL = 7 };
 enum { INTERNED_CATEGORY = 1, INTERNED_NAME = 2, INTERNED_LOCATION = 4, INTERNED_BODY = 20 };
-enum { ENTRY_ID = 1, ENTRY_TEXT = 2, LOCATION_FUNCTION = 3, LOCATION_LINE = 4 };
+enum { LOCATION_FUNCTION = 3, LOCATION_LINE = 4 };
 // clang-format on
 
 /* Older readers give wrong durations past this depth, and browsers run out near this many. */
@@ -36,21 +34,12 @@ struct sequence {
     uint8_t interned[]; /* a bit for each site */
 };
 
-/* Sequence 1 is Perfetto's own. */
 static uint64_t sequence_of(const struct timeline_row *row) {
-    return row->number + 2;
+    return FIRST_ROW_SEQUENCE + row->number - 1;
 }
 
 static uint64_t uuid_of(const struct timeline_process *process) {
     return (uint64_t)process->number << 32;
-}
-
-static size_t open_packet(struct bytes *out, uint64_t sequence, unsigned flags) {
-    size_t packet = protobuf_open(out, TRACE_PACKET);
-    protobuf_number(out, PACKET_SEQUENCE, sequence);
-    if (flags)
-        protobuf_number(out, PACKET_FLAGS, flags);
-    return packet;
 }
 
 static void write_clock(struct bytes *out, unsigned id, int64_t time) {
@@ -63,8 +52,9 @@ static void write_clock(struct bytes *out, unsigned id, int64_t time) {
 }
 
 static void add_process(void *data, const struct timeline_process *process) {
-    struct bytes *out = data;
-    size_t packet = open_packet(out, 2, 0), track = protobuf_open(out, PACKET_TRACK);
+    struct bytes *out = ((struct perfetto *)data)->out;
+    size_t packet = open_packet(out, SEQUENCE_OF_TRACKS, 0),
+           track = protobuf_open(out, PACKET_TRACK);
     protobuf_number(out, TRACK_UUID, uuid_of(process));
     size_t owner = protobuf_open(out, TRACK_OF_PROCESS);
     protobuf_number(out, OWNER_PID, (uint64_t)process->pid);
@@ -75,7 +65,8 @@ static void add_process(void *data, const struct timeline_process *process) {
 }
 
 static void describe_track(struct bytes *out, const struct timeline_row *row) {
-    size_t packet = open_packet(out, 2, 0), track = protobuf_open(out, PACKET_TRACK);
+    size_t packet = open_packet(out, SEQUENCE_OF_TRACKS, 0),
+           track = protobuf_open(out, PACKET_TRACK);
     protobuf_number(out, TRACK_UUID, row->number);
     if (row->kind == ROW_THREAD) {
         size_t thread = protobuf_open(out, TRACK_OF_THREAD);
@@ -99,7 +90,7 @@ static void describe_track(struct bytes *out, const struct timeline_row *row) {
 
 /* The sequence's clock starts at 0, as the row's time does. */
 static void add_row(void *data, struct timeline_row *row) {
-    struct bytes *out = data;
+    struct bytes *out = ((struct perfetto *)data)->out;
     describe_track(out, row);
     size_t packet = open_packet(out, sequence_of(row), STATE_CLEARED);
     size_t defaults = protobuf_open(out, PACKET_DEFAULTS);
@@ -114,13 +105,6 @@ static void add_row(void *data, struct timeline_row *row) {
     protobuf_close(out, clocks);
     protobuf_close(out, packet);
     row->data = g_new0(struct sequence, 1);
-}
-
-static void intern_text(struct bytes *out, unsigned table, uint64_t id, const char *text) {
-    size_t entry = protobuf_open(out, table);
-    protobuf_number(out, ENTRY_ID, id);
-    protobuf_text(out, ENTRY_TEXT, text);
-    protobuf_close(out, entry);
 }
 
 static bool mark_interned(struct timeline_row *row, uint32_t id) {
@@ -176,7 +160,7 @@ static inline void close_event(struct bytes *out, struct open_event open) {
 }
 
 static void begin(void *data, struct timeline_row *row, int64_t time, const struct site *site) {
-    struct bytes *out = data;
+    struct bytes *out = ((struct perfetto *)data)->out;
     uint64_t id = intern_site(out, row, site);
     struct open_event open = open_event(out, row, time, TYPE_BEGIN);
     protobuf_number(out, FIELD_NAME_ID, id);
@@ -187,7 +171,7 @@ static void begin(void *data, struct timeline_row *row, int64_t time, const stru
 }
 
 static void end(void *data, struct timeline_row *row, int64_t time, const struct zone *zone) {
-    struct bytes *out = data;
+    struct bytes *out = ((struct perfetto *)data)->out;
     struct open_event open = open_event(out, row, time, TYPE_END);
     g_autoptr(GArray) details = timeline_zone_details(row, zone);
     for (guint i = 0; details && i < details->len; i++) {
@@ -215,7 +199,7 @@ static uint64_t intern_body(struct bytes *out, struct timeline_row *row, const c
 
 static void instant(void *data, struct timeline_row *row, const struct event *event,
                     const char *name) {
-    struct bytes *out = data;
+    struct bytes *out = ((struct perfetto *)data)->out;
     uint64_t location = intern_site(out, row, process_site(row->owner->process, event->site));
     uint64_t body = event->type == EVENT_MESSAGE ? intern_body(out, row, name) : 0;
     struct open_event open = open_event(out, row, event->time, TYPE_INSTANT);
@@ -235,7 +219,7 @@ static void instant(void *data, struct timeline_row *row, const struct event *ev
 }
 
 static void count(void *data, struct timeline_row *row, const struct event *event) {
-    struct bytes *out = data;
+    struct bytes *out = ((struct perfetto *)data)->out;
     struct open_event open = open_event(out, row, event->time, TYPE_COUNTER);
     if (event->flags & PLOT_IS_DOUBLE)
         protobuf_fixed64(out, FIELD_DOUBLE, event->a);
@@ -244,34 +228,58 @@ static void count(void *data, struct timeline_row *row, const struct event *even
     close_event(out, open);
 }
 
+/* One that would hold half as many as fit, were the slices spread evenly. */
+static void suggest_a_window(const struct export_job *job) {
+    const struct process *process = job->selection->processes->pdata[0];
+    const struct run *run = process->run;
+    double since_ms = (double)(MAX(process->since, run->start) - run->start) / 1e6;
+    double until_ms = (double)(MIN(process->until, run->end) - run->start) / 1e6;
+    double length_ms = (until_ms - since_ms) * BROWSER_SLICES / 2 / (double)job->slices;
+    table_note(job->report,
+               "%s slices are more than a browser is likely to hold (about 15 million); choose a "
+               "window, such as --since %.0fms --until %.0fms.",
+               text_count(job->slices).text, since_ms, since_ms + MAX(length_ms, 1));
+}
+
 static int write_trace(struct export_job *job, struct error *err) {
-    static const struct timeline_writer writer = {add_process, add_row, begin,  end,
-                                                  instant,     count,   DEEPEST};
+    static const struct timeline_writer writer = {
+        add_process, add_row, begin, end, instant, count, DEEPEST, .sample = perfetto_add_sample};
     struct bytes *out = &job->output->pending;
     const struct run *run = job->selection->runs->pdata[0];
-    size_t packet = open_packet(out, 2, STATE_CLEARED), clocks = protobuf_open(out, PACKET_CLOCKS);
+    size_t packet = open_packet(out, SEQUENCE_OF_TRACKS, STATE_CLEARED),
+           clocks = protobuf_open(out, PACKET_CLOCKS);
     write_clock(out, MONOTONIC_CLOCK, 0);
     write_clock(out, REALTIME_CLOCK, run->unix_start - run->start);
     protobuf_number(out, CLOCKS_PRIMARY, MONOTONIC_CLOCK);
     protobuf_close(out, clocks);
     protobuf_close(out, packet);
-    TRY(timeline_write(job, &writer, out, err));
-    int64_t slices = job->slices;
-    if (slices > BROWSER_SLICES)
-        table_note(
-            job->report,
-            "%s slices are more than a browser is likely to hold (about 15 million); choose a "
-            "window, such "
-            "as --since 0 --until %lldms.",
-            text_count(slices).text,
-            (long long)((double)(run->end - run->start) / 2e6 * BROWSER_SLICES / (double)slices));
-    return 0;
+    struct perfetto perfetto = {out};
+    int result = timeline_write(job, &writer, &perfetto, err);
+    perfetto_forget_samples(&perfetto);
+    if (job->slices > BROWSER_SLICES)
+        suggest_a_window(job);
+    return result;
+}
+
+static int write_or_serve(struct export_job *job, struct error *err) {
+    if (export_flag(job, "open"))
+        return perfetto_ui_serve(job, write_trace, err);
+    if (export_flag(job, "port") || export_flag(job, "origin"))
+        return error_set(err, -EINVAL, "--port and --origin are for --open");
+    return write_trace(job, err);
 }
 
 const struct exporter exporter_perfetto = {
     .name = "perfetto",
     .summary = "a timeline of every kind of event, for ui.perfetto.dev",
-    .write = write_trace,
+    .write = write_or_serve,
     .is_binary = true,
+    .flags =
+        (const struct export_flag[]){
+            {"open", NULL, "show it in the Perfetto UI, served from loopback port 9001", true},
+            {"origin", "URL", "where that UI is, if not at https://ui.perfetto.dev"},
+            EXPORT_FLAG_PORT,
+            {0},
+        },
     .can_follow = true,
 };

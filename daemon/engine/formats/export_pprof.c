@@ -83,8 +83,9 @@ static int write_profile(struct export_job *job, struct error *err) {
     g_autoptr(GHashTable) strings = g_hash_table_new(g_str_hash, g_str_equal);
     struct pprof pprof = {job->output, strings, 0};
     string_index(&pprof, "");
-    write_sample_type(&pprof, "calls", "count");
-    write_sample_type(&pprof, "wall", "nanoseconds");
+    bool is_sampled = call_paths_are_sampled(job);
+    write_sample_type(&pprof, is_sampled ? "samples" : "calls", "count");
+    write_sample_type(&pprof, is_sampled ? "cpu" : "wall", "nanoseconds");
     /* Without a mapping that claims its functions, pprof looks for a binary to name them from. */
     size_t mapping = protobuf_open(out, PROFILE_MAPPING);
     protobuf_number(out, ENTRY_ID, 1);
@@ -103,6 +104,7 @@ const struct exporter exporter_pprof = {
     .name = "pprof",
     .summary = "the same with call counts, for go tool pprof",
     .write = write_profile,
+    .flags = call_paths_flags,
     .is_binary = true,
     .is_always_gzipped = true,
 };

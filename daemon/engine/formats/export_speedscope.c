@@ -86,4 +86,5 @@ const struct exporter exporter_speedscope = {
     .name = "speedscope",
     .summary = "the same for each thread, for speedscope's left-heavy and sandwich views",
     .write = write_file,
+    .flags = call_paths_flags,
 };

@@ -45,6 +45,8 @@ static int open_target(struct output *output, const char *path) {
     unfinished_path = output->draft_path = draft;
     signal(SIGINT, remove_unfinished);
     signal(SIGTERM, remove_unfinished);
+    if (signal(SIGHUP, remove_unfinished) == SIG_IGN) /* under nohup */
+        signal(SIGHUP, SIG_IGN);
     errno = cause;
     return fd;
 }
@@ -63,6 +65,13 @@ int output_new(struct output **out, const char *path, bool gzip, struct error *e
                          g_strerror(errno));
     *out = STEAL(output);
     return 0;
+}
+
+struct output *output_of_socket(int socket) {
+    signal(SIGPIPE, SIG_IGN);
+    struct output *output = g_new0(struct output, 1);
+    output->file = gzdopen(socket, "wbT");
+    return output;
 }
 
 void output_free(struct output *output) {

@@ -16,6 +16,8 @@ struct output {
 
 /* A @path of NULL is standard output. Refuses to replace a database that is no export. */
 int output_new(struct output **out, const char *path, bool gzip, struct error *err);
+/* Takes the socket. */
+struct output *output_of_socket(int socket);
 /* Removes the draft, unless output_finish() has succeeded. */
 void output_free(struct output *output);
 DEFINE_CLEANUP(struct output *, output_free)

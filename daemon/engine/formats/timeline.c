@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "store/call_stack.h"
+#include "store/sampled.h"
 
 /* Above any id that the kernel gives, and any fiber's. */
 enum { FIRST_MADE_UP_ID = 1 << 29 };
@@ -70,12 +71,27 @@ void timeline_free(struct timeline *timeline) {
     g_free(timeline);
 }
 
-/* Two passes, since the overlaps need time order and the past, and most chunks have none. */
+static void add_samples(struct timeline *timeline) {
+    CLEANUP(samples_free) struct samples *samples = samples_new(timeline->job->selection);
+    for (const struct sample *sample; (sample = samples_next(samples));
+         output_pace(timeline->job->output)) {
+        timeline->left_out += !timeline->writer->sample;
+        if (timeline->writer->sample)
+            timeline->writer->sample(
+                timeline->data, timeline_thread(timeline, sample->item.process, sample->item.track),
+                samples, sample);
+    }
+}
+
+/* Passes of their own, since the overlaps need time order and the past, and most chunks have none.
+ */
 void timeline_add_round(struct timeline *timeline) {
     if (timeline->job->is_idle)
         return;
     threads_add_round(timeline);
     overlaps_add_round(timeline);
+    if (selection_was_sampled(timeline->job->selection))
+        add_samples(timeline);
     timeline->rounds++;
 }
 

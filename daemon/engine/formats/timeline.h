@@ -4,7 +4,7 @@
 #pragma once
 
 #include "formats/export.h"
-#include "trace/pairing.h"
+#include "store/samples.h"
 
 enum row_kind { ROW_THREAD, ROW_SLICES, ROW_COUNTER };
 
@@ -46,6 +46,9 @@ struct timeline_writer {
     /* A fiber enters or leaves @thread. Without it, turns are slices on rows of their own. */
     void (*turn)(void *data, struct timeline_row *fiber, struct timeline_row *thread,
                  const struct event *event);
+    /* Samples are in time order, but come later than the row's other events. */
+    void (*sample)(void *data, struct timeline_row *row, struct samples *samples,
+                   const struct sample *sample);
     uint32_t own_types; /* frames, locks or memory, if the writer reads them by itself */
 };
 

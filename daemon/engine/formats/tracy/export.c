@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "query/scope.h"
+#include "store/sampled.h"
 #include "store/schema.h"
 
 #include <errno.h>
@@ -23,6 +24,7 @@ static const char *const repair_notes[REPAIRS] = {
     [REPAIR_DOUBLE_ALLOC] = "Frees made up, since a live address was allocated again",
     [REPAIR_UNBALANCED_FRAME] = "Frames closed by the next start, or left out for want of one",
     [REPAIR_OUT_OF_ORDER] = "Lock, memory and frame events moved later, to keep them in order",
+    [REPAIR_EMPTY_STACK] = "Samples left out, since they have no stack",
 };
 
 static int64_t first_event_time(struct process *process) {
@@ -62,6 +64,14 @@ static int choose_origin(struct selection *selection, int64_t *origin, struct er
     return 0;
 }
 
+static int64_t sampling_period(struct selection *selection) {
+    if (!selection_was_sampled(selection))
+        return 0;
+    CLEANUP(samples_free) struct samples *samples = samples_new(selection);
+    const struct sample *first = samples_next(samples);
+    return first ? (int64_t)first->item.event.a : 0;
+}
+
 static int wait_for_viewer(struct tracy_wire **out, struct export_job *job, struct error *err) {
     struct selection *selection = job->selection;
     const struct run *run = selection->runs->pdata[0];
@@ -70,7 +80,8 @@ static int wait_for_viewer(struct tracy_wire **out, struct export_job *job, stru
                                                : first      ? first->name
                                                             : run->command,
                                     .host_info = job->report->title,
-                                    .pid = first ? first->pid : 0};
+                                    .pid = first ? first->pid : 0,
+                                    .sampling_period = sampling_period(selection)};
     TRY(choose_origin(selection, &welcome.origin, err));
     welcome.unix_time = run->unix_start + MAX(welcome.origin - run->start, 0);
     const char *address = export_flag(job, "listen");

@@ -29,6 +29,7 @@ struct tracy_names {
     GHashTable *text_keys, *distinct_names;
     struct location locations[MOST_LOCATIONS + 1];
     GHashTable *location_keys;
+    GHashTable *frames;  /* of samples, by address, as sites whose category is the module */
     GArray *processes;   /* by their number */
     GHashTable *symbols; /* the first address in each function, by its name's and its file's keys */
 };
@@ -140,6 +141,29 @@ void tracy_put_sites(struct tracy_names *names, const struct timeline_process *o
     tracy_put_stack(names->wire, addresses, count);
 }
 
+static const char *keep(struct tracy_names *names, const char *text) {
+    return tracy_text_of(names, tracy_text_key(names, text));
+}
+
+/* Their addresses come after those of the sites. */
+void tracy_put_frames(struct tracy_names *names, const struct timeline_process *owner,
+                      struct samples *samples, const struct sample *sample) {
+    uint64_t addresses[TRACY_DEEPEST_STACK];
+    size_t count = MIN(sample->n_frames, (size_t)TRACY_DEEPEST_STACK);
+    for (size_t i = 0; i < count; i++) {
+        addresses[i] = map_pair(owner->number, TRACE_MAX_SITES + 1 + sample->frames[i]);
+        struct site *site = map_ensure(names->frames, addresses[i], sizeof(*site));
+        if (site->name)
+            continue;
+        const struct stack_frame *frame = samples_frame(samples, owner->process, sample->frames[i]);
+        *site = (struct site){.line = frame->line,
+                              .name = keep(names, frame->name),
+                              .file = keep(names, frame->file),
+                              .category = keep(names, frame->module)};
+    }
+    tracy_put_stack(names->wire, addresses, count);
+}
+
 static struct process *process_at(const struct tracy_names *names, uint64_t address) {
     return address >> 32 < names->processes->len
                ? g_array_index(names->processes, struct known_process, address >> 32).process
@@ -149,7 +173,8 @@ static struct process *process_at(const struct tracy_names *names, uint64_t addr
 static const struct site *site_at(const struct tracy_names *names, uint64_t address) {
     static const struct site unknown = {0, 0, 0, "", "", "", "", ""};
     struct process *process = process_at(names, address);
-    return process ? process_site(process, (uint32_t)address) : &unknown;
+    const struct site *frame = map_get(names->frames, address);
+    return frame ? frame : process ? process_site(process, (uint32_t)address) : &unknown;
 }
 
 /* The viewer adds up samples by symbol, so a function's lines must share one. */
@@ -166,7 +191,10 @@ static void answer_address(struct tracy_names *names, uint64_t address) {
     struct tracy_wire *wire = names->wire;
     const struct process *process = process_at(names, address);
     const struct site *site = site_at(names, address);
-    tracy_put_text(wire, TRACY_FIRST_TEXT, process ? process->name : "");
+    tracy_put_text(wire, TRACY_FIRST_TEXT,
+                   map_get(names->frames, address) ? site->category
+                   : process                       ? process->name
+                                                   : "");
     tracy_put_item(wire, TRACY_FRAMES_AT_ADDRESS);
     tracy_put(wire, address, 8);
     tracy_put(wire, 1, 1);
@@ -235,6 +263,7 @@ struct tracy_names *tracy_names_new(struct tracy_wire *wire) {
     names->location_keys = g_hash_table_new(location_hash, location_equal);
     names->processes = g_array_new(FALSE, TRUE, sizeof(struct known_process));
     names->symbols = map_new(NULL);
+    names->frames = map_new(g_free);
     add_text(names, ""); /* key 0 means none */
     wire->answer = answer;
     wire->data = names;
@@ -245,6 +274,7 @@ void tracy_names_free(struct tracy_names *names) {
     ARRAY_FOR_EACH(struct known_process, known, names->processes)
         bytes_clear(&known->locations);
     g_array_unref(names->processes);
+    g_hash_table_unref(names->frames);
     g_hash_table_unref(names->symbols);
     g_hash_table_unref(names->location_keys);
     g_hash_table_unref(names->distinct_names);

@@ -27,3 +27,5 @@ uint16_t tracy_location_key(struct tracy_names *names, const struct timeline_pro
 /* Writes a payload for the next item, from 32-bit sites with the innermost first. */
 void tracy_put_sites(struct tracy_names *names, const struct timeline_process *owner,
                      struct reader sites);
+void tracy_put_frames(struct tracy_names *names, const struct timeline_process *owner,
+                      struct samples *samples, const struct sample *sample);

@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "query/scope.h"
 
-#define LARGEST_BLOCK ((UINT64_C(1) << 48) - 1)
+#define LARGEST_BLOCK ((UINT64_C(1) << 47) - 1)
 
 struct block {
     uint64_t size;

@@ -341,6 +341,26 @@ static void count(void *data, struct timeline_row *row, const struct event *even
     tracy_put(wire, event->a, 8);
 }
 
+static void add_sample(void *data, struct timeline_row *row, struct samples *samples,
+                       const struct sample *sample) {
+    struct tracy *tracy = data;
+    struct tracy_wire *wire = tracy->wire;
+    uint32_t thread = ((const struct row *)row->data)->key;
+    if (!thread || sample->n_frames == 0) {
+        tracy->repairs[thread ? REPAIR_EMPTY_STACK : REPAIR_NO_THREAD]++;
+        return;
+    }
+    tracy_wire_pace(wire);
+    tracy_put_frames(tracy->names, row->owner, samples, sample);
+    uint8_t *type = wire->at;
+    tracy_put_item(wire, TRACY_SAMPLE);
+    tracy_put(wire, thread, wire->is_compact ? 4 : 0);
+    tracy_put_short_delta(wire, type,
+                          tracy_delta(wire, &wire->sample_time, sample->item.event.time));
+    tracy_put(wire, thread, wire->is_compact ? 0 : 4);
+    introduce(tracy, row);
+}
+
 /* It is not known which thread was at fault, so the report is on the process's own row. */
 void tracy_report_crash(struct tracy *tracy, struct process *process) {
     const struct timeline_row *row = timeline_thread(tracy->timeline, process, 0);
@@ -363,6 +383,7 @@ const struct timeline_writer tracy_row_writer = {
     count,
     .takes_stacks = true,
     .turn = turn,
+    .sample = add_sample,
     .own_types = EVENT_BIT(EVENT_FRAME) | EVENT_BIT(EVENT_LOCK) | EVENT_BIT(EVENT_ALLOC) |
                  EVENT_BIT(EVENT_FREE),
 };

@@ -1,0 +1,1 @@
+executable('past-tracy', 'past_tracy.c', dependencies: program_deps)
