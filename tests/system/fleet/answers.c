@@ -30,7 +30,7 @@ static void check_that_they_are_the_local_ones(void) {
 
 static void ship_host(const char *host, const char *version, int rounds, int charge_ns) {
     run_ok("profctl record -o %s.profd --label version=%s --label rack=7 -- orders %d %d && " SHIP
-           "--db %s.profd --url $URL0 --host %s",
+           "--db %s.profd --url $URL0 --host %s --zones",
            host, version, rounds, charge_ns, host, host);
 }
 
@@ -62,6 +62,21 @@ static void check_empty_answers(void) {
     assert_contains(notes(ask("query " FLEET "--until -1h")), "range of time");
     assert_same_ranking(ask("query " FLEET "--since -1h"), ask("query " FLEET));
     assert_contains(run("profctl query " FLEET "--by colour").err, "keys are: rack team version");
+}
+
+static const char *manuals_query(const char *start) {
+    return server_says(run_ok("sed -n '/^%s/,/;$/p' $SOURCE/docs/fleet.md", start));
+}
+
+static void check_the_manual(void) {
+    assert_contains(manuals_query("SELECT toStartOfMinute"), "\t1");
+    assert_contains(manuals_query("SELECT duration_ns"), "\tnew2\tversion=1.4,rack=7");
+    g_auto(GStrv) columns = g_strsplit(
+        server_says("SELECT name FROM system.columns WHERE database = 'default'"), "\n", -1);
+    cr_assert_gt(g_strv_length(columns), 50);
+    const char *manual = run_ok("cat $SOURCE/docs/fleet.md");
+    for (char **column = columns; *column; column++)
+        cr_expect(strstr(manual, text("`%s`", *column)), "%s is not in the manual", *column);
 }
 
 static int gate(const char *new, const char *rule) {
@@ -99,5 +114,6 @@ Test(answers, a_fleet_is_ranked_like_one_store_and_compared_by_label) {
     }
     check_groups();
     check_empty_answers();
+    check_the_manual();
     check_canaries();
 }

@@ -12,13 +12,19 @@ static pid_t start_shipper(int host) {
                  host, host, host);
 }
 
+static pid_t start_hosts_daemon(int host) {
+    run_ok("rm -f ready");
+    pid_t pid =
+        start("profd --dir run%d --db store%d.db --ready-fd 3 3>ready 2>>daemon.log", host, host);
+    wait_until("test -s ready");
+    return pid;
+}
+
 /* A store's id chooses its shard. */
-static void start_host(int host) {
+static pid_t start_host(int host) {
     run_ok("profctl record -o store%d.db -- true && sqlite3 store%d.db 'UPDATE store SET id = %d'",
            host, host, host + 1);
-    start("profd --dir run%d --db store%d.db --ready-fd 3 3>ready%d 2>>daemon.log", host, host,
-          host);
-    wait_until("test -s ready%d", host);
+    return start_hosts_daemon(host);
 }
 
 static void record_on_each(const char *command) {
@@ -50,9 +56,9 @@ static void assert_fleet_is_the_sum_of_its_hosts(void) {
 }
 
 Test(outages, three_hosts_add_up_exactly_through_a_killed_shard_and_a_killed_shipper) {
-    pid_t shard = start_cluster(2), shippers[HOSTS], services[HOSTS];
+    pid_t shard = start_cluster(2), daemons[HOSTS], shippers[HOSTS], services[HOSTS];
     for (int host = 0; host < HOSTS; host++) {
-        start_host(host);
+        daemons[host] = start_host(host);
         services[host] = start("PROFD_DIR=$PWD/run%d steady 2 0 20000 >/dev/null", host);
         shippers[host] = start_shipper(host);
     }
@@ -70,6 +76,9 @@ Test(outages, three_hosts_add_up_exactly_through_a_killed_shard_and_a_killed_shi
     start_shard(1);
     wait_until("grep -q 'shipping again' shipper0.log");
     finish(shippers[1], SIGKILL);
+    finish(daemons[0], SIGKILL);
+    start_hosts_daemon(0);
+    wait_until("PROFD_DIR=$PWD/run0 profctl processes --all | grep running");
     record_on_each("orders 300 3000");
     shippers[1] = start_shipper(1);
     shippers[2] = start_shipper(2);
@@ -113,7 +122,6 @@ static void check_rows_stored_twice_or_in_part(void) {
     assert_contains(run(SHIP "--url $GATEWAY --zones").err, "already had all");
 }
 
-/* The sleeping thread's zone is open in one shipment, and in a window that never saw it. */
 static void check_a_running_process(void) {
     pid_t pid = start("PROFD_ON_FULL=wait steady 2 0 1000 >/dev/null");
     wait_until("test -e started-%d", pid);
@@ -145,6 +153,15 @@ static void check_a_server_that_lost_its_tables(void) {
     assert_same_ranking(ask("query --clickhouse $URL0"), ask("query --all"));
 }
 
+static void check_a_store_that_lost_its_last_commits(void) {
+    run_ok("profctl record -o cut.profd -- town && " SHIP "--db cut.profd --url $URL0 --host cut");
+    run_ok("profctl record -o later.profd -- orders 5 100 && sqlite3 later.profd"
+           " \"UPDATE store SET id = $(sqlite3 cut.profd 'SELECT id FROM store')\"");
+    run_ok(SHIP "--db later.profd --url $URL0 --host cut");
+    assert_same_ranking(ask("query --clickhouse $URL0 --host cut --process orders"),
+                        ask("query --db later.profd"));
+}
+
 Test(outages, nothing_counts_twice_however_often_it_is_sent) {
     start_cluster(1);
     start_gateway("http", "");
@@ -154,4 +171,5 @@ Test(outages, nothing_counts_twice_however_often_it_is_sent) {
     check_rows_stored_twice_or_in_part();
     check_a_running_process();
     check_a_server_that_lost_its_tables();
+    check_a_store_that_lost_its_last_commits();
 }

@@ -32,6 +32,9 @@ static void describe(struct shipment *shipment, struct mark *mark, const struct 
 static int ship_process(struct shipment *shipment, struct process *process, bool with_zones,
                         struct error *err) {
     struct mark *mark = shipment_mark(shipment, process->id);
+    /* A power cut can take the store's last commits, and then a number is given out again. */
+    if (mark->pid != process->pid || mark->start_time != seconds_of(process, process->start))
+        *mark = (struct mark){mark->store, mark->process, mark->version, .state = ""};
     if (!is_unfinished(mark) && strcmp(mark->state, process->state) == 0 &&
         !ship_windows_is_due(mark, process) && !(with_zones && ship_zones_is_due(mark, process)))
         return 0;
