@@ -3,13 +3,10 @@
 #include "base/compress.h"
 #include "base/map.h"
 
-enum { ENTRY_OVERHEAD_BYTES = 96 };
-
 struct frame_writer {
     GHashTable *texts, *frames; /* numbers, by content */
     uint32_t count, taken, texts_taken;
     struct bytes fresh;
-    size_t bytes;
 };
 
 struct frame_writer *frame_writer_new(void) {
@@ -39,7 +36,6 @@ static uint32_t write_text(struct frame_writer *writer, const char *text) {
     if (number)
         return number;
     bytes_add_sized(&writer->fresh, text, strlen(text));
-    writer->bytes += strlen(text) + ENTRY_OVERHEAD_BYTES;
     number = g_hash_table_size(writer->texts) + 1;
     g_hash_table_insert(writer->texts, g_strdup(text), GUINT_TO_POINTER(number));
     return number;
@@ -64,7 +60,6 @@ uint32_t frame_writer_add(struct frame_writer *writer, const struct stack_frame 
         writer->fresh.length = length_before;
         return known;
     }
-    writer->bytes += ENTRY_OVERHEAD_BYTES;
     g_hash_table_insert(writer->frames, STEAL(key), GUINT_TO_POINTER(++writer->count));
     return writer->count;
 }
@@ -77,10 +72,6 @@ uint32_t frame_writer_take(struct frame_writer *writer, struct bytes *blob) {
     writer->taken = writer->count;
     writer->texts_taken = g_hash_table_size(writer->texts);
     return first;
-}
-
-size_t frame_writer_bytes(const struct frame_writer *writer) {
-    return writer->bytes;
 }
 
 struct frame_table *frame_table_new(void) {
@@ -111,6 +102,7 @@ bool frame_table_load(struct frame_table *table, struct reader blob) {
     CLEANUP(bytes_clear) struct bytes plain = {0};
     if (!compress_read(&blob, &plain))
         return false;
+    table->bytes += plain.length;
     struct reader in = reader_of(plain.data, plain.length);
     guint first = table->texts->len - (guint)reader_at_most(&in, table->texts->len);
     while (reader_left(&in) && table->frames->len < TRACE_MAX_STACK_FRAMES) {

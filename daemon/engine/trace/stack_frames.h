@@ -27,10 +27,10 @@ void frame_writer_skip(struct frame_writer *writer, uint32_t count);
 uint32_t frame_writer_add(struct frame_writer *writer, const struct stack_frame *frame);
 /* Appends a blob of the frames added since the last call, if any. Returns the first's number. */
 uint32_t frame_writer_take(struct frame_writer *writer, struct bytes *blob);
-size_t frame_writer_bytes(const struct frame_writer *writer);
 
 struct frame_table {
     GPtrArray *frames, *texts;
+    size_t bytes; /* of texts and numbers */
 };
 
 struct frame_table *frame_table_new(void);

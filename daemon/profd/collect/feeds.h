@@ -1,0 +1,29 @@
+/* feeds.h: the samplers that are feeding the daemon. A sampler is a process with the rights of
+ * whoever started it; it alone talks to the kernel, and opens and reads a program's files. All here
+ * runs on the collector's thread, but for feeds_wait(). */
+#pragma once
+
+#include "collect/feed.h"
+
+struct feeds;
+
+struct feeds *feeds_new(struct roster *roster);
+/* Stores what has come, and stops the samplers. */
+void feeds_close(struct feeds *feeds);
+/* Once the loop has stopped. */
+void feeds_free(struct feeds *feeds);
+
+/* Takes @feed and @socket. With @awaits_verdict, the sampler's first packet is still to come. */
+void feeds_add(struct feeds *feeds, struct feed *feed, int socket, bool awaits_verdict);
+/* The feed that began with @pid, or with @anywhere one that has it now; or NULL. */
+struct feed *feeds_find(struct feeds *feeds, int pid, bool anywhere);
+void feeds_stop(struct feeds *feeds, struct feed *feed);
+/* Why the last feed to fail did so, if it began with @pid; else NULL. */
+const char *feeds_failure(const struct feeds *feeds, int pid);
+bool feeds_are_idle(const struct feeds *feeds);
+
+/* Commits what is due, or with @syncing all that has come. Returns whether it did. */
+bool feeds_pass(struct feeds *feeds, bool syncing, bool followed);
+/* Any other thread: waits until the samplers have sent all that happened before now. Returns false
+ * if one does not answer. */
+bool feeds_wait(struct feeds *feeds);

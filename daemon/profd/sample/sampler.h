@@ -1,0 +1,15 @@
+/* sampler.h: `profd --sampler`, a process that samples one process, its threads and its children,
+ * and feeds the daemon; see proto/sampling.h. The kernel holds it to the rights of whoever started
+ * it.
+ *
+ *     kernel -> perf_rings -> witness -> (a queue) -> stacks -> feed
+ *                                                       |
+ *                                                  code_names <-> a child that reads ELF files
+ *
+ * The first thread never waits for symbols, so that the kernel's buffers do not fill. */
+#pragma once
+
+#include "proto/sampling.h"
+
+/* @argv has what follows SAMPLER_FLAG. */
+int sampler_main(int argc, char **argv);

@@ -1,0 +1,77 @@
+/* sampling.h: between the sampler, which is `profd --sampler`, and whoever starts it.
+ *
+ * Its standard input is a SOCK_SEQPACKET socket, the feed. Its first packet is a struct
+ * sampler_verdict. Each later one has whole records: five varints, as in struct feed_record, then
+ * sized data. The daemon sends a 64-bit serial number to ask for all that has happened, and closes
+ * the feed to stop the sampler. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/cleanup.h"
+#include "base/error.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+
+#define SAMPLER_FLAG "--sampler"
+
+enum { FEED_VERSION = 1, FEED_PACKET_BYTES = 128 << 10 };
+enum { SAMPLING_USUAL_HZ = 1000, SAMPLING_MAX_HZ = 50000 };
+enum { SAMPLING_USUAL_STACK_BYTES = 16 << 10, SAMPLING_MAX_STACK_BYTES = 63 << 10 };
+
+struct sampling_settings {
+    int pid, hz;
+    int stack_bytes; /* to copy for DWARF unwinding; 0 follows frame pointers */
+    bool switches, from_exec;
+};
+
+struct sampler_verdict {
+    int failure; /* 0, or -errno with: */
+    struct error why;
+};
+
+enum feed_type {
+    FEED_FRAMES,      /* data: a blob of stack frames, numbered within the feed */
+    FEED_PROCESS,     /* value: its inner pid << 32 | uid; data: its name, a NUL, its command */
+    FEED_PROCESS_END, /* value: 1 if by exec */
+    FEED_THREAD,      /* value: its tid in its own namespace */
+    FEED_THREAD_NAME, /* data */
+    FEED_THREAD_END,
+    FEED_SAMPLE, /* data: as an EVENT_SAMPLE's text */
+    FEED_STATE,  /* value: the CPU * CPU_STATES + a cpu_state */
+    FEED_LOSS,   /* value: how many records, since the last FEED_UNTIL */
+    FEED_UNTIL,  /* all up to this time has been sent; value: the last serial number heard */
+    FEED_TYPES,
+};
+
+struct feed_record {
+    uint32_t type, pid, tid;
+    int64_t time;
+    uint64_t value;
+    struct reader data;
+};
+
+/* Starts @program as a sampler that is no child of ours. Returns our end of its feed, or -errno. */
+static inline int sampling_start(const char *program, const struct sampling_settings *settings,
+                                 struct error *err) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return error_set(err, -errno, "cannot start a sampler: %s", g_strerror(errno));
+    CLEANUP(close) int ours = ends[0];
+    g_autofree char *words =
+        g_strdup_printf("profd " SAMPLER_FLAG " %d %d %d %d %d", settings->pid, settings->hz,
+                        settings->stack_bytes, settings->switches, settings->from_exec);
+    g_auto(GStrv) arguments = g_strsplit(words, " ", -1);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, program);
+    g_strv_builder_addv(builder, (const char **)arguments);
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    g_autoptr(GError) failure = NULL;
+    bool started = g_spawn_async_with_fds(
+        "/", argv, (char *[]){NULL},
+        G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL, NULL,
+        NULL, NULL, ends[1], -1, -1, &failure);
+    close(ends[1]);
+    return started ? steal_fd(&ours)
+                   : error_set(err, -ENOEXEC, "cannot start a sampler: %s", failure->message);
+}
