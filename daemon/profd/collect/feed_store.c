@@ -78,7 +78,7 @@ static int64_t start_process(struct feed *feed, const struct image *image) {
                                                                  .command = image->command,
                                                                  .time = image->start,
                                                                  .unix_time = unix_time});
-    int64_t process = writer_start_process(database, run,
+    return writer_start_process(database, run,
                                            &(struct process_start){.uid = image->uid,
                                                                    .pid = image->pid,
                                                                    .inner_pid = image->inner_pid,
@@ -87,8 +87,6 @@ static int64_t start_process(struct feed *feed, const struct image *image) {
                                                                    .clock = "kernel",
                                                                    .time = image->start,
                                                                    .labels = feed->labels});
-    EXECUTE(database, "UPDATE process SET arena = NULL WHERE id = ?", INTEGER(process));
-    return process;
 }
 
 static void move_process(struct database *database, int64_t from, int64_t to) {

@@ -155,6 +155,15 @@ const char *feeds_failure(const struct feeds *feeds, int pid) {
     return feeds->failed_pid == pid ? feeds->failure.text : NULL;
 }
 
+bool feeds_are_stalled(struct feeds *feeds) {
+    bool any = false;
+    g_mutex_lock(&feeds->mutex);
+    POINTERS_FOR_EACH(const struct connection, connection, feeds->connections)
+        any |= connection->is_stalled;
+    g_mutex_unlock(&feeds->mutex);
+    return any;
+}
+
 bool feeds_are_idle(const struct feeds *feeds) {
     return feeds->connections->len == 0;
 }
@@ -238,7 +247,7 @@ static bool any_is_awaited(const struct feeds *feeds, uint64_t serial) {
     return false;
 }
 
-bool feeds_wait(struct feeds *feeds) {
+void feeds_wait(struct feeds *feeds) {
     gint64 deadline = g_get_monotonic_time() + (gint64)ANSWER_S * G_TIME_SPAN_SECOND;
     g_mutex_lock(&feeds->mutex);
     uint64_t serial = ++feeds->serial;
@@ -248,10 +257,7 @@ bool feeds_wait(struct feeds *feeds) {
     while (any_is_awaited(feeds, serial) &&
            g_cond_wait_until(&feeds->answered, &feeds->mutex, deadline))
         continue;
-    bool all_answered = true;
     POINTERS_FOR_EACH(struct connection, connection, feeds->connections)
-        if (is_behind(connection, serial))
-            all_answered = false, connection->is_stalled = true;
+        connection->is_stalled |= is_behind(connection, serial);
     g_mutex_unlock(&feeds->mutex);
-    return all_answered;
 }

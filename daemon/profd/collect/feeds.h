@@ -20,10 +20,11 @@ struct feed *feeds_find(struct feeds *feeds, int pid, bool anywhere);
 void feeds_stop(struct feeds *feeds, struct feed *feed);
 /* Why the last feed to fail did so, if it began with @pid; else NULL. */
 const char *feeds_failure(const struct feeds *feeds, int pid);
+/* Whether feeds_wait() has given up on a sampler that has not answered since. */
+bool feeds_are_stalled(struct feeds *feeds);
 bool feeds_are_idle(const struct feeds *feeds);
 
 /* Commits what is due, or with @syncing all that has come. Returns whether it did. */
 bool feeds_pass(struct feeds *feeds, bool syncing, bool followed);
-/* Any other thread: waits until the samplers have sent all that happened before now. Returns false
- * if one does not answer. */
-bool feeds_wait(struct feeds *feeds);
+/* Any other thread: waits until the samplers have sent all that happened before now. */
+void feeds_wait(struct feeds *feeds);
