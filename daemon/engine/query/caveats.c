@@ -88,6 +88,35 @@ static bool note_unfinished(struct selection *selection, struct table *table) {
     return count > 0;
 }
 
+static char *describe_range(const struct selection *selection, const struct run *run,
+                            struct time_range range) {
+    if (!run && selection->runs->len != 1)
+        return g_strdup("in part of the range");
+    run = run ? run : selection->runs->pdata[0];
+    return g_strdup_printf("from %s to %s", text_duration(MAX(range.start - run->start, 0)).text,
+                           text_duration(range.end - run->start).text);
+}
+
+static bool note_retention(struct selection *selection, struct table *table) {
+    bool inexact = selection->trimmed.set;
+    if (inexact) {
+        g_autofree char *range = describe_range(selection, NULL, selection->trimmed);
+        table_note(table,
+                   "Inexact: retention has taken single events %s; this rests on those that are "
+                   "left. `profctl query` and `tree` can still use summaries.",
+                   range);
+    }
+    POINTERS_FOR_EACH(const struct run, run, selection->runs) {
+        if (!run->forgotten || selection_since(selection, run) > run->forgotten)
+            continue;
+        table_note(table,
+                   "Inexact: some of what run %" PRId64 " recorded before %s is no longer stored.",
+                   run->id, text_duration(run->forgotten - run->start).text);
+        return true;
+    }
+    return inexact;
+}
+
 static void note_clocks(struct selection *selection, struct table *table) {
     int64_t steps = 0;
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
@@ -128,6 +157,7 @@ void caveats_add(struct selection *selection, const struct question_kind *kind,
         note_mistakes(selection, kind->notes_mistakes, table);
     bool inexact = note_losses(selection, kind, table);
     inexact |= note_unfinished(selection, table);
+    inexact |= note_retention(selection, table);
     unsigned damaged = g_hash_table_size(selection->damage);
     if (damaged)
         table_note(table, "Inexact: %u damaged %s of the store %s skipped.", damaged,
@@ -141,7 +171,7 @@ void caveats_add(struct selection *selection, const struct question_kind *kind,
 bool caveats_has_filters(const struct selection *selection) {
     const struct filter *filter = &selection->filter;
     return filter->process || filter->thread || filter->name || filter->category ||
-           filter->since.set || filter->until.set;
+           filter->since.set || filter->until.set || filter->miss;
 }
 
 void caveats_explain_nothing(struct selection *selection, struct table *table, const char *things,
@@ -165,8 +195,39 @@ void caveats_explain_nothing(struct selection *selection, struct table *table, c
         table_note(table, "No %s were recorded. %s", things, how);
 }
 
+/* A long list of them would bury the answer. */
+static bool may_note_another_process(const struct table *table) {
+    int noted = 0;
+    POINTERS_FOR_EACH(const char, note, table->notes)
+        noted += strstr(note, "etention has taken") != NULL;
+    return noted < PROCESSES_NAMED;
+}
+
+static void note_what_is_left(const struct process *process, const struct totals *totals,
+                              struct table *table) {
+    if (totals->forgotten.set || totals->reaches_past_range)
+        table_set_field(table, "exact", CELL_BOOL(false));
+    if (totals->forgotten.set && may_note_another_process(table)) {
+        g_autofree char *range = describe_range(NULL, process->run, totals->forgotten);
+        table_note(table,
+                   "Inexact: retention has taken even summaries of %s (pid %" PRId64
+                   ") %s; this counts what is left.",
+                   process->name, process->pid, range);
+    }
+    if (totals->summarised.set && may_note_another_process(table)) {
+        g_autofree char *range = describe_range(NULL, process->run, totals->summarised);
+        table_note(table,
+                   "%setention has taken single events of %s (pid %" PRId64
+                   ") %s; this rests on their summaries%s.",
+                   totals->reaches_past_range ? "Inexact: r" : "R", process->name, process->pid,
+                   range,
+                   totals->reaches_past_range ? ", which reach past the range asked for" : "");
+    }
+}
+
 void caveats_of_totals(const struct process *process, const struct totals *totals,
                        struct table *table) {
+    note_what_is_left(process, totals, table);
     if (totals->counts_from_reset)
         table_note(table, "%s (pid %" PRId64 ") counts from its reset at %s; --since 0 shows all.",
                    process->name, process->pid,

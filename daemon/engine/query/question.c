@@ -78,6 +78,7 @@ const struct question_option question_options[] = {
     {"since", "TIME", "from this far into the run; -10s counts back from its end", parse_bound,
      FIELD(filter.since)},
     {"until", "TIME", "up to this far into the run", parse_bound, FIELD(filter.until)},
+    {"miss", "N", "every process, in the time kept around this deadline miss", parse_positive, FIELD(filter.miss)},
 #define ROW_OPTION(...) {__VA_ARGS__},
 #include "rows/all.h"
     {0},

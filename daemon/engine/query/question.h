@@ -48,7 +48,7 @@ struct question_option {
 };
 
 #define OPTIONS_OF_RUNS "run all process "
-#define OPTIONS_OF_EVENTS OPTIONS_OF_RUNS "thread zone category since until "
+#define OPTIONS_OF_EVENTS OPTIONS_OF_RUNS "thread zone category since until miss "
 
 /* Both end with a NULL name. */
 extern const struct question_kind *const question_kinds[];

@@ -27,7 +27,7 @@ const char *catalogue_text(struct process *process, const struct rows *row, int 
 }
 
 void catalogue_clear(struct process *process) {
-    g_clear_pointer(&process->sites, g_array_unref);
+    g_clear_pointer(&process->sites, g_ptr_array_unref);
     g_clear_pointer(&process->nameless_sites, g_array_unref);
     g_clear_pointer(&process->tracks, g_hash_table_unref);
     g_clear_pointer(&process->site_choices, g_free);
@@ -43,7 +43,7 @@ static struct site read_site(struct process *process, const struct rows *row) {
 
 static void load_new_sites(struct process *process) {
     if (!process->sites) {
-        process->sites = g_array_new(FALSE, FALSE, sizeof(struct site));
+        process->sites = g_ptr_array_new_with_free_func(g_free);
         process->nameless_sites = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     }
     guint known = process->site_choices ? process->sites->len + 1 : 0;
@@ -52,7 +52,7 @@ static void load_new_sites(struct process *process) {
           INTEGER(process->sites->len));
     while (rows_next(&rows) && rows_integer(&rows, 0) == process->sites->len + 1) {
         struct site site = read_site(process, &rows);
-        g_array_append_val(process->sites, site);
+        g_ptr_array_add(process->sites, g_memdup2(&site, sizeof(site)));
         if (!site.line && strstr(site.name, "0x"))
             g_array_append_val(process->nameless_sites, site.id);
     }
@@ -65,7 +65,7 @@ static void reload_nameless_sites(struct process *process) {
     guint kept = 0;
     for (guint i = ids->len - MIN(ids->len, MAX_NAMELESS_SITES); i < ids->len; i++) {
         uint32_t id = g_array_index(ids, uint32_t, i);
-        struct site *site = &g_array_index(process->sites, struct site, id - 1);
+        struct site *site = process->sites->pdata[id - 1];
         QUERY(row, process->selection->database,
               SELECT_SITES " WHERE process = ? AND id = ? AND name != ?", INTEGER(process->id),
               INTEGER(id), TEXT(site->name));
@@ -75,6 +75,7 @@ static void reload_nameless_sites(struct process *process) {
         }
         *site = read_site(process, &row);
         process->site_choices[id] = CHOICE_UNKNOWN;
+        process->renamings++;
     }
     g_array_set_size(ids, kept);
 }
@@ -83,7 +84,7 @@ const struct site *process_site(struct process *process, uint32_t id) {
     static const struct site unknown = {0, 0, 0, "", "", "", "", ""};
     if (G_UNLIKELY(!process->sites))
         load_new_sites(process);
-    return id - 1 < process->sites->len ? &g_array_index(process->sites, struct site, id - 1)
+    return id - 1 < process->sites->len ? process->sites->pdata[id - 1]
                                         : &unknown;
 }
 
@@ -168,7 +169,7 @@ static void look_for_exact_names(struct process *process, guint known_sites) {
     if (selection->exact_thread == 0)
         selection->exact_thread = -1;
     for (guint i = known_sites; selection->exact_name == 0 && i < process->sites->len; i++)
-        if (strcmp(g_array_index(process->sites, struct site, i).name, selection->filter.name) ==
+        if (strcmp(process_site(process, i + 1)->name, selection->filter.name) ==
             0) {
             selection->exact_name = 1;
             POINTERS_FOR_EACH(struct process, other, selection->processes)

@@ -41,11 +41,19 @@ static void settle_tracks(struct process *process, int64_t id, int64_t time, GHa
     }
 }
 
+GHashTable *chunks_snapshot_after(struct selection *selection, int64_t window) {
+    GHashTable *snapshot = snapshot_new();
+    QUERY(row, selection->database, "SELECT snapshot FROM window WHERE id = ?", INTEGER(window));
+    if (rows_next(&row) && !snapshot_load(snapshot, rows_blob(&row, 0)))
+        selection_note_damage(selection, window, true);
+    return snapshot;
+}
+
 GHashTable *chunks_snapshot_at(struct process *process, int64_t time) {
     struct selection *selection = process->selection;
     struct database *database = selection->database;
-    GHashTable *snapshot = snapshot_new();
     if (time >= process->end) {
+        GHashTable *snapshot = snapshot_new();
         if (!snapshot_load(snapshot, reader_of(process->snapshot.data, process->snapshot.length)))
             selection_note_damage(selection, -process->id, true);
         return snapshot;
@@ -56,14 +64,11 @@ GHashTable *chunks_snapshot_at(struct process *process, int64_t time) {
                 "SELECT ifnull(min(after_chunk), ?3) FROM window"
                 " WHERE process = ?1 AND leaf AND end_ns > ?2 AND after_chunk < ?3",
                 INTEGER(process->id), INTEGER(time), INTEGER(process->summarised_chunk));
-    {
-        QUERY(window, database,
-              "SELECT id, snapshot FROM window WHERE process = ?1 AND after_chunk < ?2 AND leaf"
-              " ORDER BY after_chunk DESC LIMIT 1",
-              INTEGER(process->id), INTEGER(after));
-        if (rows_next(&window) && !snapshot_load(snapshot, rows_blob(&window, 1)))
-            selection_note_damage(selection, rows_integer(&window, 0), true);
-    }
+    GHashTable *snapshot = chunks_snapshot_after(
+        selection, EXECUTE(database,
+                           "SELECT id FROM window WHERE process = ?1 AND after_chunk < ?2 AND leaf"
+                           " ORDER BY after_chunk DESC LIMIT 1",
+                           INTEGER(process->id), INTEGER(after)));
     g_autoptr(GHashTable) settled = map_new(NULL);
     QUERY(chunks, database,
           "SELECT id FROM chunk INDEXED BY chunk_by_process"

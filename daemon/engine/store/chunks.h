@@ -8,3 +8,5 @@
 struct chunk_reader *chunks_open(struct selection *selection, int64_t id, bool directory_only);
 /* A snapshot of the zones open on the process's tracks after all events up to @time. */
 GHashTable *chunks_snapshot_at(struct process *process, int64_t time);
+/* The same at the end of a leaf window; empty for 0. */
+GHashTable *chunks_snapshot_after(struct selection *selection, int64_t window);

@@ -99,6 +99,8 @@ int database_open_for_writing(struct database **out, const char *path, struct er
     EXECUTE(database, "PRAGMA journal_mode = WAL");
     /* A commit does not fsync: a power cut may lose the last ones, never the file. */
     EXECUTE(database, "PRAGMA synchronous = NORMAL");
+    /* Debian's default writes zeros over what is deleted, which would double retention's I/O. */
+    EXECUTE(database, "PRAGMA secure_delete = FAST");
     TRY(database_check(database, err));
     *out = STEAL(database);
     return 0;
@@ -113,6 +115,13 @@ int database_borrow(struct database **out, sqlite3 *handle, struct error *err) {
     TRY(check_version(database, err));
     *out = STEAL(database);
     return 0;
+}
+
+struct database_size database_size(struct database *database) {
+    int64_t page = EXECUTE(database, "PRAGMA page_size");
+    int64_t free_pages = EXECUTE(database, "PRAGMA freelist_count");
+    return (struct database_size){(EXECUTE(database, "PRAGMA page_count") - free_pages) * page,
+                                  free_pages * page};
 }
 
 static int bind_value(sqlite3_stmt *statement, int place, const struct value *value) {

@@ -39,6 +39,12 @@ DEFINE_CLEANUP(struct database *, database_free)
 int database_check(struct database *database, struct error *err);
 void database_fail(struct database *database);
 
+struct database_size {
+    int64_t used, free; /* bytes of the file, were its log moved into it */
+};
+
+struct database_size database_size(struct database *database);
+
 struct value {
     enum { VALUE_NULL, VALUE_INTEGER, VALUE_TEXT, VALUE_BLOB } type;
     int64_t integer; /* or a blob's length */

@@ -10,6 +10,8 @@
 #define WATCH_DEFAULT_KEEP_NS INT64_C(2000000000)
 #define WATCH_DEFAULT_EVERY_NS INT64_C(10000000000)
 
+enum { WATCH_MAX_RULES = 64 };
+
 struct watch_rule {
     bool of_frames;
     const char *name;    /* a glob of zones or frames; "" for the main frames */

@@ -15,7 +15,7 @@ static const char tables[] =
     "  forgotten_ns INTEGER NOT NULL DEFAULT 0);"
     "CREATE INDEX run_by_age ON run (start_unix_ns);"
 
-    /* Its run is 0 while it is being imported. */
+    /* Its run is 0 while it is being imported, and -1 while it is being removed. */
     "CREATE TABLE process (id INTEGER PRIMARY KEY AUTOINCREMENT, run INTEGER NOT NULL,"
     "  arena INTEGER UNIQUE, uid INTEGER, pid INTEGER NOT NULL, inner_pid INTEGER NOT NULL,"
     "  name TEXT NOT NULL, command TEXT NOT NULL, clock TEXT NOT NULL,"
@@ -27,6 +27,7 @@ static const char tables[] =
     "  unsummarised_bytes INTEGER NOT NULL DEFAULT 0, labels TEXT NOT NULL DEFAULT '');"
     "CREATE INDEX process_by_run ON process (run);"
     "CREATE INDEX process_running ON process (id) WHERE state = '" PROCESS_RUNNING "';"
+    "CREATE INDEX process_crashed ON process (run, end_ns) WHERE " PROCESS_HAS_CRASHED ";"
     "CREATE INDEX process_empty ON process (run) WHERE windows = 0;"
 
     /* The open zones, and the reader's place in the rings, as of the last commit. */
@@ -59,7 +60,7 @@ static const char tables[] =
     "  (process, after_chunk, level DESC, last_chunk, start_ns, end_ns, thinned, leaf, kept);"
     "CREATE INDEX window_by_age ON window (held, kept, stored_unix_ns) WHERE leaf;"
     "CREATE INDEX window_spent ON window (held, level, stored_unix_ns) WHERE NOT leaf AND kept = 1;"
-    "CREATE INDEX window_trimmed ON window (process, end_ns, start_ns, last_chunk)"
+    "CREATE INDEX window_trimmed ON window (process, end_ns, start_ns, last_chunk, kept)"
     "  WHERE leaf AND kept < 2;"
 
     /* The sum of the windows' bytes, for each value of held. */
@@ -76,7 +77,7 @@ static const char tables[] =
     /* A watch counts zones or frames that ran over, and lists some as misses. A miss with a kept
      * range holds every process's events in that range against retention. */
     "CREATE TABLE watch (id INTEGER PRIMARY KEY AUTOINCREMENT, of_frames INTEGER NOT NULL,"
-    "  name TEXT NOT NULL, process TEXT NOT NULL, over_ns INTEGER NOT NULL,"
+    "  name TEXT NOT NULL, of_process TEXT NOT NULL, over_ns INTEGER NOT NULL,"
     "  keep_ns INTEGER NOT NULL, every_ns INTEGER NOT NULL, configured INTEGER NOT NULL,"
     "  active INTEGER NOT NULL DEFAULT 1, seen INTEGER NOT NULL DEFAULT 0,"
     "  missed INTEGER NOT NULL DEFAULT 0, worst_ns INTEGER NOT NULL DEFAULT 0);"

@@ -14,6 +14,12 @@
 #define PROCESS_CUT_OFF "cut off"
 #define CAUSE_DAEMON_KILLED "the daemon was killed"
 
+#define PROCESS_HAS_CRASHED "state IN ('" PROCESS_KILLED "', '" PROCESS_VANISHED "')"
+
+/* The tables whose rows belong to a process, by a column of that name. */
+#define TABLES_OF_PROCESSES(X)                                                                     \
+    X(progress) X(track) X(site) X(chunk) X(window) X(total) X(loss) X(mistake) X(miss)
+
 /* window.kept. SQL spells these as numbers, or its partial indexes would not be used. A window that
  * is no leaf has KEPT_SUMMARY once none below it has more. */
 enum kept { KEPT_NOTHING = 0, KEPT_SUMMARY = 1, KEPT_EVENTS = 2 };

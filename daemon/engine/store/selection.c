@@ -40,6 +40,10 @@ static int64_t bound_time(struct time_bound bound, const struct run *run, int64_
     return CLAMP(bound.from_end ? run->end - ns : run->start + ns, 0, TRACE_MAX_TIME);
 }
 
+int64_t selection_since(const struct selection *selection, const struct run *run) {
+    return bound_time(selection->filter.since, run, MAX(selection->miss_range.start, 0));
+}
+
 #define SELECT_PROCESSES                                                                           \
     "SELECT id, pid, inner_pid, name, command, clock, state, cause, start_ns, end_ns, reset_ns,"   \
     " zones, clock_steps, zone_cost_ns, min_duration_ns, summarised_chunk,"                        \
@@ -98,7 +102,7 @@ static void add_process(struct selection *selection, const struct run *run, cons
     *process = (struct process){
         .selection = selection,
         .run = run,
-        .since = bound_time(filter->since, run, miss->set ? MAX(miss->start, 0) : 0),
+        .since = selection_since(selection, run),
         .until = bound_time(filter->until, run, miss->set ? miss->end : TRACE_MAX_TIME),
         .texts = g_string_chunk_new(256),
     };
@@ -173,6 +177,7 @@ static void load_runs_around_miss(struct selection *selection) {
 static void note_newest(struct selection *selection) {
     selection->newest_run = EXECUTE(selection->database, "SELECT max(id) FROM run");
     selection->newest_process = EXECUTE(selection->database, "SELECT max(id) FROM process");
+    selection->newest_chunk = EXECUTE(selection->database, "SELECT max(id) FROM chunk");
 }
 
 static void load_runs(struct selection *selection) {
@@ -259,9 +264,14 @@ static void add_newcomers(struct selection *selection) {
         while (rows_next(&runs))
             add_run(selection, &runs);
     }
-    QUERY(processes, selection->database, SELECT_PROCESSES " WHERE id > ? ORDER BY id",
-          INTEGER(selection->newest_process));
+    /* One that rejoins a restarted daemon is not new, but has new chunks. */
+    QUERY(processes, selection->database,
+          SELECT_PROCESSES " WHERE id IN (SELECT id FROM process WHERE id > ?"
+                           " UNION SELECT process FROM chunk NOT INDEXED WHERE id > ?) ORDER BY id",
+          INTEGER(selection->newest_process), INTEGER(selection->newest_chunk));
     while (rows_next(&processes)) {
+        if (map_get(selection->processes_by_id, (uint64_t)rows_integer(&processes, 0)))
+            continue;
         int64_t run_id = rows_integer(&processes, 19);
         const struct run *run = find_run(selection, run_id);
         if (!run && takes_all) {
@@ -271,6 +281,10 @@ static void add_newcomers(struct selection *selection) {
         if (run)
             add_process(selection, run, &processes,
                         has_process_named(selection, run_id, filter->process));
+        struct process *added =
+            map_get(selection->processes_by_id, (uint64_t)rows_integer(&processes, 0));
+        if (added)
+            added->after_chunk = MIN(selection->newest_chunk, added->last_chunk);
     }
     note_newest(selection);
 }
@@ -303,6 +317,12 @@ int selection_advance(struct selection *selection, struct error *err) {
 void selection_skip_stored(struct selection *selection) {
     POINTERS_FOR_EACH(struct process, process, selection->processes)
         process->after_chunk = process->last_chunk;
+}
+
+void selection_rewind(struct selection *selection, int64_t chunk) {
+    g_hash_table_remove_all(selection->processes_by_id);
+    g_ptr_array_set_size(selection->processes, 0);
+    selection->newest_chunk = chunk;
 }
 
 void selection_drop_spent(struct selection *selection) {

@@ -64,11 +64,12 @@ struct process {
     int64_t after_chunk;   /* cursors give only what is in later chunks */
     struct bytes snapshot; /* of the zones open after last_chunk */
 
-    GArray *sites;
+    GPtrArray *sites;
     GHashTable *tracks;
     uint8_t *site_choices;
     GStringChunk *texts;
     GArray *nameless_sites; /* addresses whose symbols had not been read */
+    unsigned renamings;     /* how many of those have been named since */
     bool is_spent;          /* it had ended, with all stored, before the last advance */
 };
 
@@ -81,7 +82,7 @@ struct selection {
     GHashTable *damage;        /* the chunks and windows found damaged so far */
     struct time_range trimmed; /* where reads so far found single events gone, as absolute times */
     GStringChunk *texts;
-    int64_t newest_run, newest_process; /* in the store, picked or not */
+    int64_t newest_run, newest_process, newest_chunk; /* in the store, picked or not */
     struct time_range miss_range;
     int exact_thread, exact_name; /* -1 until known */
     /* Long reads ask this now and then, and stop if it returns true. */
@@ -102,11 +103,12 @@ DEFINE_CLEANUP(struct selection *, selection_free)
 int selection_advance(struct selection *selection, struct error *err);
 /* Cursors then give nothing until the next advance. */
 void selection_skip_stored(struct selection *selection);
+/* The next advance then takes in all that was stored after that chunk. */
+void selection_rewind(struct selection *selection, int64_t chunk);
 /* Frees the processes that are spent, and runs left without any, but not the newest run. */
 void selection_drop_spent(struct selection *selection);
 
-/* Neither returns NULL: what is unknown has a stand-in. A site lasts until the next advance; its
- * texts, and tracks, last as long as the process. */
+/* Neither returns NULL: what is unknown has a stand-in. Results last as long as the process. */
 const struct site *process_site(struct process *process, uint32_t id);
 const struct track_info *process_track(struct process *process, uint32_t id);
 /* Of struct track_info, by id. */
@@ -116,6 +118,8 @@ bool process_picks_track(struct process *process, uint32_t id);
 bool process_picks_site(struct process *process, uint32_t id);
 bool selection_picks_name(struct selection *selection, const char *name);
 
+/* The absolute time from which the filter picks that run. */
+int64_t selection_since(const struct selection *selection, const struct run *run);
 /* Events lost on the picked threads in the picked time, by loss_kind. */
 void selection_count_losses(struct selection *selection, int64_t lost[LOSS_KINDS]);
 void selection_note_damage(struct selection *selection, int64_t id, bool is_window);

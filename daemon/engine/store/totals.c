@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "store/chunks.h"
+#include "store/schema.h"
 #include "trace/replay.h"
 
 struct reading {
@@ -10,6 +11,9 @@ struct reading {
     int64_t since, until;
     struct totals totals;
     struct summary *edges;
+    /* Windows without events that lie across the range's ends are counted whole. */
+    struct time_range straddling;
+    int64_t last_straddler;
 };
 
 static bool choose_track(void *data, uint32_t *track) {
@@ -61,7 +65,8 @@ static void add_chunks(struct reading *reading, int64_t after, int64_t last) {
 static void add_windows(struct reading *reading) {
     const struct process *process = reading->process;
     QUERY(windows, process->selection->database,
-          "SELECT id, level, after_chunk, last_chunk, start_ns, end_ns, thinned FROM window"
+          "SELECT id, level, after_chunk, last_chunk, start_ns, end_ns, thinned, leaf, kept"
+" FROM window"
           " WHERE process = ? AND last_chunk <= ? AND end_ns >= ? AND start_ns <= ?"
           " ORDER BY after_chunk, level DESC",
           INTEGER(process->id), INTEGER(process->summarised_chunk), INTEGER(reading->since),
@@ -70,11 +75,20 @@ static void add_windows(struct reading *reading) {
         int64_t after = rows_integer(&windows, 2), last = rows_integer(&windows, 3);
         bool inside = rows_integer(&windows, 4) >= reading->since &&
                       rows_integer(&windows, 5) <= reading->until;
-        if (after < counted)
+        int64_t id = rows_integer(&windows, 0), kept = rows_integer(&windows, 8);
+        bool is_leaf = rows_integer(&windows, 7);
+        if (after < counted || kept == KEPT_NOTHING)
             continue;
-        if (inside && add_window(reading, rows_integer(&windows, 0))) {
+        if ((inside || (is_leaf && kept == KEPT_SUMMARY)) && add_window(reading, id)) {
             counted = last;
-        } else if (rows_integer(&windows, 1) == 0) {
+            if (!inside)
+                time_range_widen(&reading->straddling, rows_integer(&windows, 4),
+                                 rows_integer(&windows, 5));
+            if (rows_integer(&windows, 5) > reading->until)
+                reading->last_straddler = id;
+        } else if (is_leaf && kept == KEPT_SUMMARY) {
+            selection_note_damage(process->selection, id, true);
+        } else if (is_leaf) {
             add_chunks(reading, after, last);
             reading->totals.misses_short_zones |= rows_integer(&windows, 6) != 0;
             counted = last;
@@ -83,14 +97,57 @@ static void add_windows(struct reading *reading) {
     add_chunks(reading, process->summarised_chunk, process->last_chunk);
 }
 
-static void add_open_zones(struct reading *reading, int64_t events_until, int64_t time, int sign) {
-    g_autoptr(GHashTable) snapshot = chunks_snapshot_at(reading->process, events_until);
+/* Frees @snapshot. */
+static void add_open_zones(struct reading *reading, GHashTable *snapshot, int64_t time, int sign) {
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, snapshot);
-    for (void *track, *pairing; g_hash_table_iter_next(&iter, &track, &pairing);) {
+    for (void *track, *value; g_hash_table_iter_next(&iter, &track, &value);) {
+        struct pairing *pairing = value;
         summary_attach(reading->edges, pairing, GPOINTER_TO_UINT(track));
-        summary_add_open(reading->edges, pairing, time, sign);
+        summary_add_open(reading->edges, pairing, MAX(time, pairing->time), sign);
     }
+    g_hash_table_unref(snapshot);
+}
+
+static void add_stretch(struct reading *reading, int64_t since, int64_t until) {
+    struct process *process = reading->process;
+    if (since > until)
+        return;
+    reading->since = since;
+    reading->until = until;
+    reading->straddling = (struct time_range){0};
+    reading->last_straddler = 0;
+    add_windows(reading);
+    struct time_range counted = reading->straddling;
+    time_range_widen(&counted, since, until);
+    if (since > 0)
+        add_open_zones(reading, chunks_snapshot_at(process, since - 1), counted.start, -1);
+    add_open_zones(reading,
+                   reading->last_straddler
+                       ? chunks_snapshot_after(process->selection, reading->last_straddler)
+                       : chunks_snapshot_at(process, until),
+                   counted.end, 1);
+    reading->totals.reaches_past_range |= reading->straddling.set;
+}
+
+/* Where not even a summary is left, the range is cut in two: zones may have ended in there. */
+static void add_stretches(struct reading *reading, int64_t since, int64_t until) {
+    struct totals *totals = &reading->totals;
+    QUERY(gone, reading->process->selection->database,
+          "SELECT start_ns, end_ns, kept FROM window INDEXED BY window_trimmed"
+          " WHERE leaf AND kept < 2 AND process = ? AND end_ns >= ? AND start_ns <= ?"
+          " ORDER BY end_ns",
+          INTEGER(reading->process->id), INTEGER(since), INTEGER(until));
+    while (rows_next(&gone)) {
+        int64_t start = rows_integer(&gone, 0), end = rows_integer(&gone, 1);
+        bool is_forgotten = rows_integer(&gone, 2) == KEPT_NOTHING;
+        time_range_widen(is_forgotten ? &totals->forgotten : &totals->summarised, start, end);
+        if (!is_forgotten)
+            continue;
+        add_stretch(reading, since, start - 1);
+        since = MAX(since, end + 1);
+    }
+    add_stretch(reading, since, until);
 }
 
 struct totals totals_read(struct process *process, unsigned options) {
@@ -109,10 +166,7 @@ struct totals totals_read(struct process *process, unsigned options) {
     if (reading.since > reading.until)
         return reading.totals;
     database_begin_reading(selection->database);
-    add_windows(&reading);
-    if (reading.since > 0)
-        add_open_zones(&reading, reading.since - 1, reading.since, -1);
-    add_open_zones(&reading, reading.until, reading.until, 1);
+    add_stretches(&reading, reading.since, reading.until);
     database_end_reading(selection->database);
 
     CLEANUP(bytes_clear) struct bytes tallies = {0};

@@ -14,6 +14,10 @@ struct totals {
     struct summary *summary;
     bool counts_from_reset;
     bool misses_short_zones; /* an edge fell where only long zones are kept singly */
+    /* What retention has left of the range, in absolute times: */
+    struct time_range summarised; /* counted from summaries alone, which may reach past the range */
+    bool reaches_past_range;
+    struct time_range forgotten; /* not counted at all */
 };
 
 /* The caller frees the summary. Errors are left for selection_check(). */

@@ -7,8 +7,8 @@
  * past the third it first waits for the other thread, which a slow disk may be holding. */
 enum {
     PAGE_BYTES = 4096,
-    START_PAGES = 1024,
     FINISH_PAGES = 8192,
+    LEAST_FINISH_PAGES = 32,
     WAIT_PAGES = 40960,
     READER_PATIENCE_MS = 20,
     WRITER_PATIENCE_MS = 5000
@@ -20,6 +20,7 @@ struct checkpointer {
     GMutex mutex;
     GCond changed;
     bool wanted, stopping;
+    int start_pages, finish_pages, wait_pages;
     int next_start, next_finish;
     atomic_int pages;
 };
@@ -46,15 +47,15 @@ static void *checkpointer_run(void *data) {
 static int on_commit(void *data, sqlite3 *handle, const char *name, int pages) {
     struct checkpointer *checkpointer = data;
     if (pages < atomic_exchange(&checkpointer->pages, pages)) {
-        checkpointer->next_start = START_PAGES;
-        checkpointer->next_finish = FINISH_PAGES;
+        checkpointer->next_start = checkpointer->start_pages;
+        checkpointer->next_finish = checkpointer->finish_pages;
     }
     g_mutex_lock(&checkpointer->mutex);
-    while (checkpointer->wanted && pages >= WAIT_PAGES)
+    while (checkpointer->wanted && pages >= checkpointer->wait_pages)
         g_cond_wait(&checkpointer->changed, &checkpointer->mutex);
     bool busy = checkpointer->wanted, finishes = !busy && pages >= checkpointer->next_finish;
     if (!busy && !finishes && pages >= checkpointer->next_start) {
-        checkpointer->next_start = pages + START_PAGES;
+        checkpointer->next_start = pages + checkpointer->start_pages;
         checkpointer->wanted = true;
         g_cond_signal(&checkpointer->changed);
     }
@@ -63,9 +64,21 @@ static int on_commit(void *data, sqlite3 *handle, const char *name, int pages) {
         sqlite3_busy_timeout(handle, READER_PATIENCE_MS);
         sqlite3_wal_checkpoint_v2(handle, name, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
         sqlite3_busy_timeout(handle, WRITER_PATIENCE_MS);
-        checkpointer->next_finish = pages + START_PAGES;
+        checkpointer->next_finish = pages + checkpointer->start_pages;
     }
     return SQLITE_OK;
+}
+
+void checkpointer_limit(struct checkpointer *checkpointer, int64_t bytes) {
+    int64_t pages = bytes ? MIN(bytes / PAGE_BYTES, WAIT_PAGES) : WAIT_PAGES;
+    checkpointer->finish_pages = (int)CLAMP(pages / 2, LEAST_FINISH_PAGES, FINISH_PAGES);
+    checkpointer->wait_pages = (int)MAX(pages, checkpointer->finish_pages);
+    checkpointer->start_pages = MIN(checkpointer->finish_pages / 2, FINISH_PAGES / 8);
+    checkpointer->next_start = checkpointer->start_pages;
+    checkpointer->next_finish = checkpointer->finish_pages;
+    g_autofree char *sql = g_strdup_printf("PRAGMA journal_size_limit = %d",
+                                           checkpointer->finish_pages * PAGE_BYTES);
+    sqlite3_exec(checkpointer->writer->handle, sql, NULL, NULL, NULL);
 }
 
 int checkpointer_new(struct checkpointer **out, struct database *writer, struct error *err) {
@@ -74,12 +87,10 @@ int checkpointer_new(struct checkpointer **out, struct database *writer, struct 
     struct checkpointer *checkpointer = *out = g_new0(struct checkpointer, 1);
     checkpointer->writer = writer;
     checkpointer->own = own;
-    checkpointer->next_start = START_PAGES;
-    checkpointer->next_finish = FINISH_PAGES;
     g_mutex_init(&checkpointer->mutex);
     g_cond_init(&checkpointer->changed);
     checkpointer->thread = g_thread_new("checkpoint", checkpointer_run, checkpointer);
-    EXECUTE(writer, "PRAGMA journal_size_limit = 33554432");
+    checkpointer_limit(checkpointer, 0);
     sqlite3_wal_hook(writer->handle, on_commit, checkpointer);
     return 0;
 }

@@ -108,6 +108,12 @@ static void commit(struct collector *collector) {
     announce_commit(collector);
 }
 
+/* Also while commits fail: on a full disk, retention may be what makes room. */
+static void keep_up(struct collector *collector) {
+    uint64_t wait_ms = upkeep_run(collector->upkeep);
+    collector->parts_wait_ms = MIN(collector->parts_wait_ms, wait_ms);
+}
+
 static uint64_t commit_threshold(const struct producer *producer) {
     uint64_t usual = arena_commit_bytes(producer->view->identity.block_capacity);
     uint64_t reserved =
@@ -144,6 +150,7 @@ static uint64_t read_producer(struct collector *collector, struct producer *prod
         if (more || uncommitted >= COMMIT_BYTES / 2) {
             commit(collector);
             roster_enforce_quotas(&collector->roster);
+            keep_up(collector);
             uncommitted = 0;
         }
         if (!more || collector->store_fails)
@@ -225,6 +232,7 @@ static void make_pass(struct collector *collector, bool syncing) {
         commit(collector);
     roster_enforce_quotas(&collector->roster);
     remove_finished(collector);
+    keep_up(collector);
     schedule(collector, clock_now());
 }
 
@@ -270,6 +278,8 @@ static void stop(struct collector *collector) {
     struct collector_state state = state_of(collector);
     POINTERS_FOR_EACH(struct collector_part, part, collector->parts)
         part->stop(part, &state);
+    keep_up(collector);
+    g_clear_pointer(&collector->upkeep, upkeep_free);
     g_clear_pointer(&collector->symbols, symbols_free);
     listener_close(collector->listener);
     roster_clear(&collector->roster);
@@ -344,6 +354,15 @@ void collector_add_part(struct collector *collector, struct collector_part *part
     collector_call_at_once(collector, add_part, &(struct new_part){collector, part});
 }
 
+static void set_policy(const struct collector_state *state, void *policy) {
+    upkeep_set_policy(state->upkeep, policy);
+}
+
+void collector_set_policy(struct collector *collector, const struct policy *policy) {
+    collector_call_at_once(collector, set_policy, (void *)policy);
+    ring_bell(collector);
+}
+
 void collector_follow(struct collector *collector, int change) {
     atomic_fetch_add(&collector->followers, change);
     ring_bell(collector);
@@ -405,6 +424,7 @@ int collector_new(struct collector **out, const char *store_path, int socket, st
                                         .on_change = on_roster_change,
                                         .data = collector};
     roster_init(&collector->roster);
+    collector->upkeep = upkeep_new(&collector->roster, collector->symbols, collector->checkpointer);
     collector->listener =
         listener_new(&collector->loop, socket, roster_handler(&collector->roster));
     uv_timer_start(&collector->timer, on_timer, QUIET_POLL_MS, 0);

@@ -3,8 +3,7 @@
  * the kernel and events in their rings. Other threads reach it only through collector_call(). */
 #pragma once
 
-#include "collect/roster.h"
-#include "store/policy.h"
+#include "collect/upkeep.h"
 
 struct collector;
 

@@ -1,0 +1,42 @@
+/* retention.h: choosing what leaves a store that is past its size or age. Single events go first,
+ * oldest first; then summaries grow coarser, and go. What a pin, a miss or a crash holds goes last,
+ * and never for age. */
+#pragma once
+
+#include "store/database.h"
+#include "store/policy.h"
+
+struct retention {
+    int64_t max_bytes, max_age_ns; /* 0 for no cap */
+    int64_t swept_unix_ns;
+    bool has_taken_pinned;
+};
+
+enum retention_result {
+    RETENTION_DONE,
+    RETENTION_MORE,
+    RETENTION_NEEDS_WINDOWS, /* what should go next has not been summarised yet */
+};
+
+/* Takes one thing out, if any has to go. Call it inside a write transaction. */
+enum retention_result retention_step(struct retention *retention, struct database *database,
+                                     int64_t now_unix_ns);
+/* Whether a step may find work. It needs no transaction. */
+bool retention_is_due(const struct retention *retention, struct database *database,
+                      int64_t now_unix_ns);
+/* Inside a write transaction. Returns false if there is no such run. */
+bool retention_pin(struct database *database, int64_t run, bool pinned);
+
+/* The cap is shared out: */
+static inline int64_t retention_file_bytes(int64_t max_bytes) {
+    return max_bytes / 10 * 9;
+}
+
+static inline int64_t retention_log_bytes(int64_t max_bytes) {
+    return max_bytes / 10;
+}
+
+/* A window is kept or taken whole, so none should be larger than this. */
+static inline int64_t retention_window_bytes(int64_t max_bytes) {
+    return MIN(max_bytes / 32, 4 << 20);
+}

@@ -1,0 +1,85 @@
+#include "store/watches.h"
+
+enum { MAX_MISSES_LISTED = 10000 };
+
+static void watch_clear(void *data) {
+    struct watch *watch = data;
+    g_free((char *)watch->rule.name);
+    g_free((char *)watch->rule.process);
+}
+
+GArray *watches_load(struct database *database) {
+    GArray *watches = g_array_new(FALSE, FALSE, sizeof(struct watch));
+    g_array_set_clear_func(watches, watch_clear);
+    QUERY(rows, database,
+          "SELECT id, of_frames, name, of_process, over_ns, keep_ns, every_ns, configured, seen,"
+          " missed, worst_ns, (SELECT max(start_unix_ns) FROM miss INDEXED BY miss_kept"
+          " WHERE keep_end_ns IS NOT NULL AND watch = w.id) FROM watch w WHERE active ORDER BY id");
+    while (rows_next(&rows)) {
+        struct watch watch = {
+            .id = rows_integer(&rows, 0),
+            .rule = {rows_integer(&rows, 1), g_strdup(rows_text(&rows, 2)),
+                     g_strdup(rows_text(&rows, 3)), rows_integer(&rows, 4), rows_integer(&rows, 5),
+                     rows_integer(&rows, 6)},
+            .configured = rows_integer(&rows, 7),
+            .seen = rows_integer(&rows, 8),
+            .missed = rows_integer(&rows, 9),
+            .worst = rows_integer(&rows, 10),
+            .last_kept_unix_ns = rows_integer(&rows, 11),
+        };
+        g_array_append_val(watches, watch);
+    }
+    return watches;
+}
+
+int64_t watches_add(struct database *database, const struct watch_rule *rule, bool configured) {
+#define RULE_COLUMNS "(of_frames, name, of_process, over_ns, keep_ns, every_ns, configured)"
+#define RULE_VALUES                                                                                \
+    INTEGER(rule->of_frames), TEXT(rule->name ? rule->name : ""),                                  \
+        TEXT(rule->process ? rule->process : ""), INTEGER(rule->over), INTEGER(rule->keep),        \
+        INTEGER(rule->every), INTEGER(configured)
+    int64_t id = EXECUTE(database,
+                         "UPDATE watch SET active = 1 WHERE " RULE_COLUMNS
+                         " = (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+                         RULE_VALUES);
+    return id ? id
+              : EXECUTE(database,
+                        "INSERT INTO watch " RULE_COLUMNS
+                        " VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+                        RULE_VALUES);
+}
+
+bool watches_remove(struct database *database, int64_t id) {
+    return EXECUTE(database,
+                   "UPDATE watch SET active = 0 WHERE id = ? AND active AND NOT configured"
+                   " RETURNING 1",
+                   INTEGER(id));
+}
+
+void watches_configure(struct database *database, const struct watch_rule *rules, size_t count) {
+    EXECUTE(database, "UPDATE watch SET active = 0 WHERE configured AND active");
+    for (size_t i = 0; i < count; i++)
+        watches_add(database, &rules[i], true);
+}
+
+void watches_store_counts(struct database *database, const struct watch *watch) {
+    EXECUTE(database, "UPDATE watch SET seen = ?, missed = ?, worst_ns = ? WHERE id = ?",
+            INTEGER(watch->seen), INTEGER(watch->missed), INTEGER(watch->worst),
+            INTEGER(watch->id));
+}
+
+void watches_add_miss(struct database *database, const struct watch *watch, const struct miss *miss,
+                      bool kept) {
+    int64_t id = EXECUTE(database,
+                         "INSERT INTO miss VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7,"
+                         " iif(?8, ?5 - ?9, NULL), iif(?8, ?5 + ?6 + ?9, NULL)) RETURNING id",
+                         INTEGER(watch->id), INTEGER(miss->process), INTEGER(miss->track),
+                         INTEGER(miss->site), INTEGER(miss->start), INTEGER(miss->duration),
+                         INTEGER(miss->start_unix_ns), INTEGER(kept), INTEGER(watch->rule.keep / 2));
+    /* An old one stays for as long as it holds its events. */
+    EXECUTE(database,
+            "DELETE FROM miss WHERE id IN (?1, ?1 / 2) AND (keep_end_ns IS NULL OR NOT EXISTS"
+            " (SELECT 1 FROM window WHERE process = miss.process AND leaf AND kept = 2"
+            "  AND start_ns <= keep_end_ns AND end_ns >= keep_start_ns))",
+            INTEGER(id - MAX_MISSES_LISTED));
+}

@@ -1,0 +1,203 @@
+#include "collect/watcher.h"
+
+#include "base/map.h"
+#include "collect/clock.h"
+#include "query/cadence.h"
+#include "store/catalogue.h"
+#include "store/watches.h"
+
+/* Of one watch, from one kept miss to the next; the rest are only counted. */
+enum { MISSES_LISTED_EACH_PERIOD = 100 };
+
+/* What is known of one process. */
+struct subject {
+    struct watcher *watcher;
+    struct process *process;
+    GArray *masks; /* by site: a bit for each watch that names it */
+    uint64_t any;
+    unsigned renamings;
+    struct cadence *cadence;
+};
+
+struct watcher {
+    struct database *database;
+    GArray *watches;
+    int listed[WATCH_MAX_RULES];
+    struct selection *selection;
+    GHashTable *subjects; /* by process id */
+    uint64_t of_frames;
+    int64_t unix_offset;
+};
+
+static void subject_free(void *data) {
+    struct subject *subject = data;
+    g_array_unref(subject->masks);
+    cadence_free(subject->cadence);
+    g_free(subject);
+}
+
+static struct watch *watch_at(const struct watcher *watcher, guint place) {
+    return &g_array_index(watcher->watches, struct watch, place);
+}
+
+struct watcher *watcher_new(struct database *database) {
+    g_autoptr(GArray) watches = watches_load(database);
+    struct selection *selection;
+    if (watches->len == 0 ||
+        selection_new(&selection, database, &(struct filter){.live = true}, &(struct error){0}) < 0)
+        return NULL;
+    selection_rewind(selection, EXECUTE(database, "SELECT watched_chunk FROM store"));
+    g_array_set_size(watches, MIN(watches->len, WATCH_MAX_RULES));
+    struct watcher *watcher = g_new(struct watcher, 1);
+    *watcher = (struct watcher){.database = database,
+                                .watches = STEAL(watches),
+                                .selection = selection,
+                                .subjects = map_new(subject_free)};
+    for (guint i = 0; i < watcher->watches->len; i++)
+        watcher->of_frames |= (uint64_t)watch_at(watcher, i)->rule.of_frames << i;
+    return watcher;
+}
+
+void watcher_free(struct watcher *watcher) {
+    if (!watcher)
+        return;
+    g_hash_table_unref(watcher->subjects);
+    selection_free(watcher->selection);
+    g_array_unref(watcher->watches);
+    g_free(watcher);
+}
+
+void watcher_skip_stored(struct database *database) {
+    EXECUTE(database, "UPDATE store SET watched_chunk = (SELECT ifnull(max(id), 0) FROM chunk)");
+}
+
+static uint64_t watches_naming(const struct subject *subject, uint32_t site) {
+    const struct process *process = subject->process;
+    const char *name = process_site(subject->process, site)->name;
+    uint64_t mask = 0;
+    for (guint i = 0; i < subject->watcher->watches->len; i++) {
+        const struct watch_rule *rule = &watch_at(subject->watcher, i)->rule;
+        if ((!rule->process[0] || pattern_is_number(rule->process, process->pid) ||
+             pattern_matches(rule->process, process->name, false)) &&
+            pattern_matches(rule->name, name, false))
+            mask |= UINT64_C(1) << i;
+    }
+    return mask;
+}
+
+static void match_sites(struct subject *subject) {
+    struct process *process = subject->process;
+    process_site(process, 0);
+    if (subject->renamings != process->renamings)
+        g_array_set_size(subject->masks, 0);
+    subject->renamings = process->renamings;
+    for (uint32_t site = subject->masks->len; site <= process->sites->len; site++) {
+        uint64_t mask = watches_naming(subject, site);
+        g_array_append_val(subject->masks, mask);
+        subject->any |= mask;
+    }
+}
+
+static void judge(struct subject *subject, uint64_t kinds, struct miss miss) {
+    struct watcher *watcher = subject->watcher;
+    uint64_t mask =
+        miss.site < subject->masks->len ? g_array_index(subject->masks, uint64_t, miss.site) : 0;
+    for (mask &= kinds; mask; mask &= mask - 1) {
+        guint place = (guint)__builtin_ctzll(mask);
+        struct watch *watch = watch_at(watcher, place);
+        watch->seen++;
+        watch->worst = MAX(watch->worst, miss.duration);
+        if (miss.duration <= watch->rule.over)
+            continue;
+        watch->missed++;
+        miss.process = subject->process->id;
+        miss.start_unix_ns = miss.start + watcher->unix_offset;
+        bool kept = ABS(miss.start_unix_ns - watch->last_kept_unix_ns) >= watch->rule.every;
+        if (kept) {
+            watch->last_kept_unix_ns = miss.start_unix_ns;
+            watcher->listed[place] = 0;
+        }
+        if (watcher->listed[place] < MISSES_LISTED_EACH_PERIOD) {
+            watcher->listed[place]++;
+            watches_add_miss(watcher->database, watch, &miss, kept);
+        }
+    }
+}
+
+static void judge_item(struct subject *subject, const struct item *item) {
+    const struct event *event = &item->event;
+    uint64_t of_frames = subject->watcher->of_frames;
+    struct miss miss = {.track = item->track, .site = event->site};
+    if (event->type == EVENT_LOSS) {
+        /* The next mark would end what looks like one long frame. */
+        if (event->flags == LOSS_FRAMES)
+            g_clear_pointer(&subject->cadence, cadence_free);
+    } else if (event->type == EVENT_FRAME) {
+        if (!subject->cadence)
+            subject->cadence = cadence_new(0);
+        subject->cadence->latest.series = NULL;
+        cadence_apply(subject->cadence, item);
+        miss.start = subject->cadence->latest.start;
+        miss.duration = subject->cadence->latest.duration;
+        if (subject->cadence->latest.series)
+            judge(subject, of_frames, miss);
+    } else if (event->type == EVENT_END) {
+        miss.site = item->zone.site;
+        miss.start = item->zone.start;
+        miss.duration = item->zone.duration;
+        judge(subject, ~of_frames, miss);
+    } else {
+        miss.duration = (int64_t)MIN(event->type == EVENT_SPAN_END ? event->b : event->a,
+                                     (uint64_t)event->time);
+        miss.start = event->time - miss.duration;
+        judge(subject, ~of_frames, miss);
+    }
+}
+
+/* Returns the watches that bear on it. */
+static uint64_t meet_process(struct watcher *watcher, struct process *process) {
+    if (process->after_chunk == process->last_chunk || strcmp(process->state, "imported") == 0)
+        return 0;
+    struct subject *subject = map_ensure(watcher->subjects, (uint64_t)process->id, sizeof(*subject));
+    if (!subject->watcher)
+        *subject = (struct subject){watcher, process, g_array_new(FALSE, FALSE, sizeof(uint64_t))};
+    match_sites(subject);
+    return subject->any;
+}
+
+void watcher_catch_up(struct watcher *watcher) {
+    struct selection *selection = watcher->selection;
+    struct database *database = watcher->database;
+    int has_news = selection_advance(selection, &database->error);
+    if (has_news < 0)
+        database->failure = has_news;
+    uint64_t any = 0;
+    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+        uint64_t bearing = meet_process(watcher, process);
+        if (!bearing)
+            process->after_chunk = process->last_chunk;
+        if (process->is_spent)
+            map_remove(watcher->subjects, (uint64_t)process->id);
+        any |= bearing;
+    }
+    selection_drop_spent(selection);
+    if (has_news <= 0)
+        return;
+    watcher->unix_offset = g_get_real_time() * 1000 - clock_now();
+    bool of_frames = any & watcher->of_frames;
+    CLEANUP(cursor_free)
+    struct cursor *cursor = cursor_new(selection,
+                                       (of_frames ? CADENCE_EVENTS | EVENT_BIT(EVENT_LOSS) : 0) |
+                                           (any & ~watcher->of_frames ? CADENCE_ZONE_EVENTS : 0),
+                                       of_frames ? 0 : CURSOR_ANY_ORDER);
+    struct subject *subject = NULL;
+    for (const struct item *item; (item = cursor_next(cursor));) {
+        if (!subject || subject->process != item->process)
+            subject = map_get(watcher->subjects, (uint64_t)item->process->id);
+        judge_item(subject, item);
+    }
+    for (guint i = 0; i < watcher->watches->len; i++)
+        if (any >> i & 1)
+            watches_store_counts(database, watch_at(watcher, i));
+    watcher_skip_stored(database);
+}
