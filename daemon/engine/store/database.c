@@ -1,12 +1,13 @@
 #include "store/database.h"
 
 #include "base/map.h"
+#include "store/migration.h"
 #include "store/schema.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 
-enum { BUSY_TIMEOUT_MS = 5000 };
+enum { BUSY_TIMEOUT_MS = 5000, PORTABLE_TIMEOUT_MS = 250 };
 
 static void statement_free(void *statement) {
     sqlite3_finalize(statement);
@@ -80,6 +81,7 @@ int database_open_for_reading(struct database **out, const char *path, struct er
     CLEANUP(database_free) struct database *database = database_new(path);
     TRY(open_handle(database, SQLITE_OPEN_READONLY, err));
     TRY(check_version(database, err));
+    TRY(migration_apply_to_copy(database, migrations, err));
     *out = STEAL(database);
     return 0;
 }
@@ -101,9 +103,15 @@ int database_open_for_writing(struct database **out, const char *path, struct er
     EXECUTE(database, "PRAGMA synchronous = NORMAL");
     /* Debian's default writes zeros over what is deleted, which would double retention's I/O. */
     EXECUTE(database, "PRAGMA secure_delete = FAST");
+    TRY(migration_apply(database, migrations, err));
     TRY(database_check(database, err));
     *out = STEAL(database);
     return 0;
+}
+
+void database_make_portable(struct database *database) {
+    sqlite3_busy_timeout(database->handle, PORTABLE_TIMEOUT_MS);
+    sqlite3_exec(database->handle, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
 }
 
 int database_borrow(struct database **out, sqlite3 *handle, struct error *err) {
@@ -113,6 +121,7 @@ int database_borrow(struct database **out, sqlite3 *handle, struct error *err) {
     database->handle = handle;
     database->borrowed = true;
     TRY(check_version(database, err));
+    TRY(migration_apply_to_copy(database, migrations, err));
     *out = STEAL(database);
     return 0;
 }

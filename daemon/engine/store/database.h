@@ -28,10 +28,12 @@ struct database {
 
 /* Never changes the file. Refuses one that is no store, or is newer than this program. */
 int database_open_for_reading(struct database **out, const char *path, struct error *err);
-/* Creates the store if the file is missing or empty. */
+/* Creates the store if the file is missing or empty, and upgrades one of an earlier format. */
 int database_open_for_writing(struct database **out, const char *path, struct error *err);
 /* Uses a connection that someone else opened and will close. */
 int database_borrow(struct database **out, sqlite3 *handle, struct error *err);
+/* Without its WAL it is one file, which opens in a read-only folder. Readers may prevent that. */
+void database_make_portable(struct database *database);
 void database_free(struct database *database);
 DEFINE_CLEANUP(struct database *, database_free)
 

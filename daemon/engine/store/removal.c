@@ -154,9 +154,9 @@ void removal_condemn_process(struct database *database, int64_t process) {
             INTEGER(run));
 }
 
-void removal_condemn_run(struct database *database, int64_t run) {
+bool removal_condemn_run(struct database *database, int64_t run) {
     EXECUTE(database, CONDEMN " WHERE run = ?", INTEGER(run));
-    EXECUTE(database, "DELETE FROM run WHERE id = ?", INTEGER(run));
+    return EXECUTE(database, "DELETE FROM run WHERE id = ? RETURNING 1", INTEGER(run));
 }
 
 /* Yields whether there were any. */

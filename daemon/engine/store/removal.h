@@ -14,7 +14,8 @@ void removal_forget(struct database *database, int64_t window);
 /* Both hide their object at once, and leave its rows to removal_step(). A run goes with its last
  * process. */
 void removal_condemn_process(struct database *database, int64_t process);
-void removal_condemn_run(struct database *database, int64_t run);
+/* Returns false if there is no such run. */
+bool removal_condemn_run(struct database *database, int64_t run);
 /* Deletes some of a process's rows. Returns true once it is gone. */
 bool removal_step(struct database *database, int64_t process);
 /* Does that for a condemned process, else gives some free pages back if there are more than

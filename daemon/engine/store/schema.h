@@ -12,13 +12,15 @@
 #define PROCESS_VANISHED "no clean exit" /* and nobody saw why */
 #define PROCESS_INCOMPLETE "incomplete"  /* the daemon stopped first, and it has not rejoined */
 #define PROCESS_CUT_OFF "cut off"
+#define PROCESS_CLIPPED "clipped" /* it ran on past the end of this excerpt */
 #define CAUSE_DAEMON_KILLED "the daemon was killed"
 
 #define PROCESS_HAS_CRASHED "state IN ('" PROCESS_KILLED "', '" PROCESS_VANISHED "')"
 
 /* The tables whose rows belong to a process, by a column of that name. */
-#define TABLES_OF_PROCESSES(X)                                                                     \
-    X(progress) X(track) X(site) X(chunk) X(window) X(total) X(loss) X(mistake) X(miss)
+#define TABLES_OF_NAMES(X) X(site)
+#define TABLES_OF_PROCESSES(X) \
+    TABLES_OF_NAMES(X) X(progress) X(track) X(chunk) X(window) X(total) X(loss) X(mistake) X(miss)
 
 /* window.kept. SQL spells these as numbers, or its partial indexes would not be used. A window that
  * is no leaf has KEPT_SUMMARY once none below it has more. */

@@ -442,9 +442,7 @@ int collector_close(struct collector *collector, struct error *err) {
     if (uv_loop_close(&collector->loop) != 0)
         g_error("the collector left a handle open");
     checkpointer_free(collector->checkpointer);
-    /* Without a WAL it is one file, which opens in a read-only folder. */
-    sqlite3_busy_timeout(collector->database->handle, RETRY_MS);
-    EXECUTE(collector->database, "PRAGMA journal_mode = DELETE");
+    database_make_portable(collector->database);
     database_free(collector->database);
     g_ptr_array_unref(collector->named);
     clock_free(collector->clock);

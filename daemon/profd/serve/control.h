@@ -25,6 +25,7 @@ struct cell control_rules(struct control *control, const struct producer *produc
 
 void control_status(const struct collector_state *state, void *data);
 void control_switch(const struct collector_state *state, void *data);
+void control_amend(const struct collector_state *state, void *data);
 void control_start_run(const struct collector_state *state, void *data);
 void control_end_run(const struct collector_state *state, void *data);
 #define ROW_CONTROL(name) void control_##name(const struct collector_state *state, void *data);
