@@ -22,7 +22,7 @@ struct run_sums {
 };
 
 static int state_weight(const char *state) {
-    static const char *const rising[] = {PROCESS_EXITED,  PROCESS_VANISHED,   PROCESS_KILLED,
+    static const char *const rising[] = {PROCESS_EXITED, PROCESS_CLIPPED, PROCESS_VANISHED,   PROCESS_KILLED,
                                          PROCESS_CUT_OFF, PROCESS_INCOMPLETE, PROCESS_RUNNING};
     for (size_t i = 0; state && i < G_N_ELEMENTS(rising); i++)
         if (strcmp(rising[i], state) == 0)

@@ -18,7 +18,7 @@
 #define PROCESS_HAS_CRASHED "state IN ('" PROCESS_KILLED "', '" PROCESS_VANISHED "')"
 
 /* The tables whose rows belong to a process, by a column of that name. */
-#define TABLES_OF_NAMES(X) X(site)
+#define TABLES_OF_NAMES(X) X(site) X(sample_frame)
 #define TABLES_OF_PROCESSES(X) \
     TABLES_OF_NAMES(X) X(progress) X(track) X(chunk) X(window) X(total) X(loss) X(mistake) X(miss)
 

@@ -1,0 +1,92 @@
+/* bulky STEP...: fills a store quickly. The steps, in order:
+ *
+ *     rounds=N   N frames, each a zone "round" with a zone "note" and 1 KB that does not compress
+ *     slow=MS    a round that also sleeps in a zone "stall"
+ *     late=N     N zones "slot" of exactly 100 us, on a timeline; every thousandth takes 1 ms
+ *     names=N    N zones with a name each
+ *     say=TEXT   a message
+ *     wait=FILE  until it exists
+ *     crash      inside a zone "doomed" */
+#include <profd/profd.h>
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+static void make_noise(char *text, size_t length) {
+    static uint64_t state = 1;
+    for (size_t i = 0; i < length; i++) {
+        state = state * UINT64_C(6364136223846793005) + 1;
+        text[i] = (char)('0' + (state >> 58));
+    }
+}
+
+static void play_round(long sleep_ms) {
+    {
+        PROFD_ZONE("round");
+        char noise[1366];
+        make_noise(noise, sizeof(noise));
+        {
+            PROFD_ZONE("note");
+            PROFD_MESSAGE_TEXT(noise, sizeof(noise));
+        }
+        if (sleep_ms) {
+            PROFD_ZONE("stall");
+            usleep((useconds_t)sleep_ms * 1000);
+        }
+    }
+    PROFD_FRAME();
+}
+
+static void run_slots(long count) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    static uint64_t time;
+    time = time ? time : (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    profd_timeline_enter("radio", 5, 1);
+    for (long i = 1; i <= count; i++) {
+        profd_zone zone = profd_zone_begin_at(NULL, "slot", 4, time);
+        profd_zone_end_at(zone, time += i % 1000 ? 100000 : 1000000);
+    }
+    profd_timeline_leave();
+}
+
+static void use_names(long count) {
+    for (long i = 0; i < count; i++) {
+        char name[200];
+        make_noise(name, sizeof(name));
+        profd_zone_end(profd_zone_begin_named(NULL, name, sizeof(name)));
+    }
+}
+
+int main(int argc, char **argv) {
+    for (int i = 1; i < argc; i++) {
+        const char *value = strchr(argv[i], '=') ? strchr(argv[i], '=') + 1 : "";
+        long number = strtol(value, NULL, 10);
+        if (strncmp(argv[i], "rounds=", 7) == 0) {
+            while (number-- > 0)
+                play_round(0);
+        } else if (strncmp(argv[i], "slow=", 5) == 0) {
+            play_round(number);
+        } else if (strncmp(argv[i], "late=", 5) == 0) {
+            run_slots(number);
+        } else if (strncmp(argv[i], "names=", 6) == 0) {
+            use_names(number);
+        } else if (strncmp(argv[i], "say=", 4) == 0) {
+            PROFD_MESSAGE("%s", value);
+        } else if (strncmp(argv[i], "wait=", 5) == 0) {
+            while (access(value, F_OK) != 0)
+                usleep(5000);
+        } else if (strcmp(argv[i], "crash") == 0) {
+            PROFD_ZONE("doomed");
+            raise(SIGKILL);
+        } else {
+            fprintf(stderr, "bulky: there is no step %s\n", argv[i]);
+            return 2;
+        }
+    }
+    return 0;
+}

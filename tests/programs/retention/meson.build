@@ -1,0 +1,2 @@
+executable('bulky', 'bulky.c', dependencies: program_deps)
+executable('arena-file', 'arena_file.c', dependencies: [forge_dep, glib_dep])

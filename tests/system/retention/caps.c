@@ -1,0 +1,139 @@
+/* A daemon whose store has a cap on its size or age. */
+#include "common.h"
+
+#include <signal.h>
+
+SYSTEM_SUITE(caps);
+
+static void assert_within_cap_and_sound(pid_t daemon) {
+    wait_until("profctl status >/dev/null && test $(sqlite3 store.db 'PRAGMA page_count') -le %d",
+               SMALL_CAP / 4096);
+    cr_assert_eq(finish(daemon, SIGTERM), 0);
+    cr_assert_leq(store_bytes(), SMALL_CAP);
+    cr_assert_str_eq(run_ok("sqlite3 store.db 'PRAGMA integrity_check'"), "ok");
+}
+
+Test(caps, ten_times_the_cap_flows_through_and_totals_still_cover_all) {
+    pid_t daemon = start_small_daemon();
+    run_ok("profctl record -- bulky say=first rounds=40000 say=last");
+    yajl_val ranking = ask("profctl query");
+    assert_integer(row_named(ranking, "round"), "count", 40000);
+    cr_assert(boolean(ranking, "exact"));
+    assert_contains(notes(ranking), "this rests on their summaries");
+    assert_integer(row_named(ask("profctl tree"), "note"), "count", 40000);
+
+    yajl_val messages = ask("profctl messages --grep '^(first|last)$'");
+    cr_assert_eq(row_count(messages), 1);
+    cr_assert_str_eq(string(row_at(messages, 0), "text"), "last");
+    cr_assert_not(boolean(messages, "exact"));
+    assert_contains(notes(messages), "retention has taken single events from");
+    assert_between(number_in_run(1, "SELECT count(*) FROM zones WHERE name = 'round'"), 1000, 4000);
+    assert_contains(notes(ask("profctl sql 'SELECT count(*) FROM zones'")), "retention has taken");
+    assert_contains(run("profctl export --format chrome -o all.json").err, "retention has taken");
+    assert_within_cap_and_sound(daemon);
+}
+
+Test(caps, a_range_is_exact_where_events_are_left_and_says_so_where_they_are_not) {
+    start_small_daemon();
+    run_ok("profctl record -- bulky slow=1 rounds=12000 say=mark rounds=100");
+    int64_t mark = integer(row_at(ask("profctl messages --grep '^mark$'"), 0), "time_ns");
+    yajl_val recent = ask("profctl query --since %lldns", (long long)mark);
+    assert_integer(row_named(recent, "round"), "count", 100);
+    cr_assert(boolean(recent, "exact"));
+    cr_assert_null(strstr(notes(recent), "etention"));
+    int64_t start = integer(row_at(ask("profctl processes"), 0), "start_ns");
+    yajl_val old = ask("profctl query --until %lldns", (long long)start + 900000);
+    cr_assert_not(boolean(old, "exact"));
+    assert_contains(notes(old), "reach past the range asked for");
+}
+
+Test(caps, a_pinned_run_and_the_end_of_a_crashed_one_outlast_later_runs) {
+    pid_t daemon = start_small_daemon();
+    run_ok("profctl record -- bulky rounds=300 && profctl pin 1");
+    run("PROFD_MEMORY=256K profctl record -- bulky rounds=1500 say=dying crash");
+    run_ok("profctl record -- bulky rounds=300");
+    turn_the_store_over();
+    cr_assert_eq(number_in_run(1, "SELECT count(*) FROM messages"), 300);
+    const char *postmortem = run_ok("profctl postmortem --run 2");
+    assert_contains(postmortem, "doomed");
+    assert_contains(postmortem, "dying");
+    cr_assert_lt(number_in_run(2, "SELECT count(*) FROM messages"), 1500);
+    cr_assert_eq(number_in_run(3, "SELECT count(*) FROM messages"), 0);
+    run_ok("profctl unpin 1");
+    turn_the_store_over();
+    cr_assert_eq(number_in_run(1, "SELECT count(*) FROM messages"), 0);
+    assert_contains(run("profctl pin 1").err, "Retention has taken part of run 1 already");
+    assert_within_cap_and_sound(daemon);
+}
+
+Test(caps, pins_do_not_lift_the_cap) {
+    pid_t daemon = start_small_daemon();
+    pid_t program = start("profctl record -- bulky rounds=1 wait=go rounds=8000");
+    wait_until("profctl pin 1");
+    run_ok("touch go");
+    cr_assert_eq(finish(program, 0), 0);
+    assert_integer(row_named(ask("profctl query"), "round"), "count", 8001);
+    assert_within_cap_and_sound(daemon);
+    assert_contains(read_file("daemon.log"), "pinned runs fill the store's cap");
+}
+
+Test(caps, when_names_and_summaries_fill_the_store_the_oldest_runs_go_whole) {
+    pid_t daemon = start_small_daemon();
+    run_ok("for run in $(seq 12); do profctl record -- bulky names=2000; done");
+    yajl_val runs = ask("profctl runs");
+    assert_between(row_count(runs), 2, 9);
+    assert_integer(row_at(runs, row_count(runs) - 1), "run", 12);
+    int64_t oldest = integer(row_at(runs, 1), "run");
+    cr_assert_eq(oldest, 14 - (int64_t)row_count(runs));
+    cr_assert_eq(row_count(ask("profctl query --run %d", (int)oldest)), 2000);
+    assert_within_cap_and_sound(daemon);
+}
+
+Test(caps, a_run_that_has_lost_a_whole_process_says_so) {
+    start_configured_daemon("[store]\nmax_age = 1s");
+    pid_t program = start("profctl record -- sh -c 'bulky rounds=5; bulky slow=1 wait=go'");
+    wait_until("profctl query --run 1 | grep -q 'is no longer stored'");
+    yajl_val ranking = ask("profctl query");
+    cr_assert_not(boolean(ranking, "exact"));
+    run_ok("touch go");
+    cr_assert_eq(finish(program, 0), 0);
+}
+
+Test(caps, age_takes_all_but_what_is_pinned_and_gives_the_space_back) {
+    run_ok("profctl record -o store.db -- bulky rounds=10 && profctl pin 1 --db store.db &&"
+           " profctl record -o store.db -- bulky rounds=3000 && profctl record -o store.db -- true");
+    cr_assert_gt(store_bytes(), 3000000);
+    pid_t daemon = start_configured_daemon("[store]\nmax_age = 1s");
+    wait_until("test $(sqlite3 store.db 'SELECT group_concat(run) FROM runs') = 1 &&"
+               " test $(sqlite3 store.db 'PRAGMA page_count') -lt 200");
+    cr_assert_eq(number_in_run(1, "SELECT count(*) FROM messages"), 10);
+    finish(daemon, SIGTERM);
+    cr_assert_lt(store_bytes(), 1000000);
+}
+
+Test(caps, a_file_has_no_cap_until_a_daemon_with_one_takes_it_over) {
+    finish(start_small_daemon(), SIGTERM);
+    run_ok("profctl record -o store.db -- bulky rounds=8000");
+    cr_assert_eq(row_count(ask("profctl messages --db store.db --grep . --top 0")), 8000);
+    assert_within_cap_and_sound(start_daemon());
+    assert_integer(row_named(ask("profctl query --db store.db"), "round"), "count", 8000);
+}
+
+Test(caps, a_daemon_killed_while_it_trims_keeps_exact_totals) {
+    pid_t daemon = start_small_daemon();
+    pid_t program =
+        start("env PROFD_ON_FULL=wait PROFD_MEMORY=1M bulky rounds=30000 say=end wait=go");
+    for (int kills = 1; kills <= 3; kills++) {
+        wait_until("test $(sqlite3 store.db 'SELECT ifnull(sum(zones), 0) FROM runs') -gt %d",
+                   kills * 12000);
+        finish(daemon, SIGKILL);
+        daemon = start_daemon();
+    }
+    wait_until("test $(profctl messages --grep '^end$' --format csv | wc -l) = 2");
+    yajl_val ranking = ask("profctl query");
+    assert_integer(row_named(ranking, "round"), "count", 30000);
+    assert_integer(ranking, "lost", 0);
+    run_ok("touch go");
+    finish(program, 0);
+    assert_within_cap_and_sound(daemon);
+}

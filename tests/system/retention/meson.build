@@ -1,0 +1,6 @@
+test('retention',
+  executable('test-retention', 'caps.c', 'commands.c', 'common.c', 'watches.c',
+    dependencies: harness_dep,
+  ),
+  timeout: 600,
+)

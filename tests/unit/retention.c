@@ -1,0 +1,211 @@
+/* What answers are worth after any part of a store has been taken out, or cut out. */
+#include "stream.h"
+
+#include "base/map.h"
+#include "store/cursor.h"
+#include "store/excerpt.h"
+#include "store/migration.h"
+#include "store/removal.h"
+#include "store/retention.h"
+#include "store/schema.h"
+#include "store/totals.h"
+
+#include <criterion/criterion.h>
+#include <glib/gstdio.h>
+
+enum { RANGES = 24 };
+
+struct answer {
+    int64_t sums[TALLY_SUMS], events;
+    bool totals_are_whole, events_are_whole;
+};
+
+static struct answer answer_of(struct selection *selection) {
+    struct answer answer = {0};
+    struct totals totals = totals_read(selection->processes->pdata[0], 0);
+    MAP_FOR_EACH(const struct tally, tally, totals.summary->tallies)
+        for (int sum = 0; sum < TALLY_SUMS; sum++)
+            answer.sums[sum] += tally->sums[sum] * (tally->site + 1);
+    summary_free(totals.summary);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, UINT32_MAX, 0);
+    while (cursor_next(cursor))
+        answer.events++;
+    answer.totals_are_whole = !totals.reaches_past_range && !totals.forgotten.set;
+    answer.events_are_whole = !selection->trimmed.set;
+    struct error err;
+    cr_assert_eq(selection_check(selection, &err), 0, "%s", err.text);
+    cr_assert_eq(g_hash_table_size(selection->damage), 0);
+    return answer;
+}
+
+static struct answer ask(struct stream *stream, const int64_t range[2]) {
+    CLEANUP(selection_free) struct selection *selection = stream_select(stream, range[0], range[1]);
+    return answer_of(selection);
+}
+
+static void commit(struct database *database) {
+    struct error err;
+    cr_assert_eq(database_commit(database, &err), 0, "%s", err.text);
+}
+
+/* The first is the whole run. */
+static void choose_ranges(struct stream *stream, int64_t ranges[RANGES][2]) {
+    for (int i = 0; i < RANGES; i++) {
+        int64_t a = stream_random_time(stream), b = stream_random_time(stream);
+        b = i % 2 ? b : a + (b - a) / 16;
+        ranges[i][0] = i ? MIN(a, b) : 0;
+        ranges[i][1] = i ? MAX(a, b) : TRACE_MAX_TIME;
+    }
+}
+
+/* Takes from one window of those that @kind selects, if there is any. */
+static void take_at_random(struct stream *stream, const char *kind,
+                           void (*take)(struct database *database, int64_t window)) {
+    database_begin_writing(stream->database);
+    int64_t window = EXECUTE(stream->database, kind, INTEGER(g_rand_int(stream->random)));
+    if (window)
+        take(stream->database, window);
+    commit(stream->database);
+}
+
+#define ANY_WINDOW(condition) "SELECT id FROM window WHERE " condition " ORDER BY id * ? % 1009"
+
+Test(retention, an_answer_is_what_it_was_or_says_that_it_is_not) {
+    int unchanged = 0, marked = 0;
+    for (uint32_t seed = 1; seed <= 3; seed++) {
+        CLEANUP(stream_free)
+        struct stream *stream = stream_new((struct stream_shape){seed, 3000, 3, 8});
+        int64_t ranges[RANGES][2];
+        struct answer before[RANGES];
+        choose_ranges(stream, ranges);
+        for (int i = 0; i < RANGES; i++)
+            before[i] = ask(stream, ranges[i]);
+        for (int round = 0; round < 12; round++) {
+            for (int i = 0; i < 1 + round * round / 2; i++) {
+                take_at_random(stream, ANY_WINDOW("leaf AND kept = 2"), removal_drop_events);
+                take_at_random(stream, ANY_WINDOW("NOT leaf AND kept = 1"), removal_coarsen);
+            }
+            bool forgets = seed > 1 && round > 2;
+            if (forgets)
+                take_at_random(stream, ANY_WINDOW("leaf AND kept > 0"), removal_forget);
+            for (int i = 0; i < RANGES; i++) {
+                struct answer after = ask(stream, ranges[i]);
+                cr_assert(after.totals_are_whole || i > 0 || forgets);
+                cr_assert(!after.totals_are_whole ||
+                              memcmp(after.sums, before[i].sums, sizeof(after.sums)) == 0,
+                          "seed %u, round %d, range %d", seed, round, i);
+                cr_assert(!after.events_are_whole || after.events == before[i].events);
+                cr_assert_geq(after.sums[TALLY_TOTAL], 0, "seed %u, range %d", seed, i);
+                unchanged += after.totals_are_whole;
+                marked += !after.totals_are_whole;
+            }
+        }
+        cr_assert(seed > 1 ||
+                  EXECUTE(stream->database, "SELECT count(*) FROM window WHERE leaf AND level > 0"));
+    }
+    cr_assert(unchanged > 100 && marked > 100, "%d and %d", unchanged, marked);
+}
+
+#define COUNT_ROWS(table) rows += EXECUTE(stream->database, "SELECT count(*) FROM " #table);
+#define NAME_TABLE(table) #table " "
+
+Test(retention, age_takes_a_process_to_its_last_row_unless_it_is_pinned) {
+    CLEANUP(stream_free) struct stream *stream = stream_new((struct stream_shape){7, 3000, 3, 8});
+    struct database *database = stream->database;
+    EXECUTE(database, "UPDATE process SET state = '" PROCESS_EXITED "'");
+    EXECUTE(database, "UPDATE run SET end_ns = 1");
+    int64_t chunks = EXECUTE(database, "SELECT count(*) FROM chunk"), rows = 0;
+    for (int pinned = 1; pinned >= 0; pinned--) {
+        cr_assert_eq(EXECUTE(database, "SELECT count(*) FROM chunk"), chunks);
+        struct retention retention = {.max_age_ns = 1};
+        database_begin_writing(database);
+        retention_pin(database, 1, pinned);
+        while (retention_step(&retention, database, g_get_real_time() * 1000 + 1000))
+            cr_assert_eq(database->failure, 0, "%s", database->error.text);
+        commit(database);
+    }
+    TABLES_OF_PROCESSES(COUNT_ROWS)
+    COUNT_ROWS(process)
+    COUNT_ROWS(run)
+    cr_assert_eq(rows, 0);
+    cr_assert_eq(EXECUTE(database, "SELECT max(abs(bytes)) FROM usage"), 0);
+    QUERY(tables, database,
+          "SELECT m.name || ' ' FROM sqlite_master m, pragma_table_info(m.name) c"
+          " WHERE m.type = 'table' AND c.name = 'process'");
+    while (rows_next(&tables))
+        cr_assert_not_null(strstr(TABLES_OF_PROCESSES(NAME_TABLE), rows_text(&tables, 0)),
+                           "TABLES_OF_PROCESSES lacks %s", rows_text(&tables, 0));
+}
+
+Test(retention, an_excerpt_adds_up_to_what_its_range_did) {
+    for (uint32_t seed = 11; seed <= 14; seed++) {
+        CLEANUP(stream_free)
+        struct stream *stream = stream_new((struct stream_shape){seed, 2000, 3, 40});
+        int64_t ranges[RANGES][2];
+        choose_ranges(stream, ranges);
+        g_autofree char *path = g_build_filename(stream->folder, "excerpt.db", NULL);
+        for (int i = 0; i < RANGES / 2; i++, g_unlink(path)) {
+            struct error err;
+            CLEANUP(selection_free)
+            struct selection *range = stream_select(stream, ranges[i][0], ranges[i][1]);
+            struct answer expected = answer_of(range);
+            CLEANUP(database_free) struct database *target = NULL;
+            cr_assert_eq(database_open_for_writing(&target, path, &err), 0, "%s", err.text);
+            EXECUTE(target, "PRAGMA journal_mode = OFF");
+            cr_assert_eq(excerpt_write(range, target, NULL, &err), 0, "%s", err.text);
+            CLEANUP(selection_free) struct selection *whole = NULL;
+            cr_assert_eq(selection_new(&whole, target, &(struct filter){.since = {.set = true}}, &err), 0);
+            struct answer got = answer_of(whole);
+            for (int sum = 0; sum < TALLY_SUMS; sum++)
+                cr_assert_eq(got.sums[sum], expected.sums[sum], "seed %u, range %d, sum %d: %ld %ld",
+                             seed, i, sum, (long)got.sums[sum], (long)expected.sums[sum]);
+        }
+    }
+}
+
+static const char *const good_scripts[] = {"ALTER TABLE run ADD COLUMN mood DEFAULT 'calm'",
+                                           "UPDATE run SET mood = mood || 'er'", NULL};
+
+static char *checksum_of(const char *path) {
+    g_autofree char *bytes = NULL;
+    gsize length;
+    cr_assert(g_file_get_contents(path, &bytes, &length, NULL));
+    return g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)bytes, length);
+}
+
+Test(migration, a_store_has_each_later_script_once_or_none_of_them) {
+    CLEANUP(stream_free) struct stream *stream = stream_new((struct stream_shape){21, 500, 3, 40});
+    struct database *database = stream->database;
+    const int64_t whole[] = {0, TRACE_MAX_TIME};
+    int64_t events = ask(stream, whole).events;
+    EXECUTE(database, "PRAGMA user_version = 1");
+    struct error err;
+    cr_assert_lt(migration_apply(database, (const char *[]){good_scripts[0], "nonsense", NULL}, &err), 0);
+    cr_assert_not_null(strstr(err.text, "from store format 2"), "%s", err.text);
+    cr_assert_eq(EXECUTE(database, "PRAGMA user_version"), 1);
+    for (int again = 0; again < 2; again++) {
+        cr_assert_eq(migration_apply(database, good_scripts, &err), 0, "%s", err.text);
+        cr_assert_eq(EXECUTE(database, "PRAGMA user_version"), 3);
+        cr_assert(EXECUTE(database, "SELECT mood = 'calmer' FROM run"));
+    }
+    cr_assert_eq(ask(stream, whole).events, events);
+}
+
+Test(migration, a_reader_upgrades_a_copy_and_leaves_the_file_as_it_was) {
+    CLEANUP(stream_free) struct stream *stream = stream_new((struct stream_shape){22, 500, 3, 40});
+    const char *path = stream->database->path;
+    struct error err;
+    int64_t events = ask(stream, (const int64_t[]){0, TRACE_MAX_TIME}).events;
+    database_make_portable(stream->database);
+    CLEANUP(database_free) struct database *reader = NULL;
+    cr_assert_eq(database_open_for_reading(&reader, path, &err), 0, "%s", err.text);
+    EXECUTE(stream->database, "PRAGMA user_version = 1");
+    g_autofree char *before = checksum_of(path);
+    cr_assert_eq(migration_apply_to_copy(reader, good_scripts, &err), 0, "%s", err.text);
+    cr_assert(EXECUTE(reader, "SELECT mood = 'calmer' FROM run"));
+    CLEANUP(selection_free) struct selection *selection = NULL;
+    cr_assert_eq(selection_new(&selection, reader, &(struct filter){0}, &err), 0, "%s", err.text);
+    cr_assert_eq(answer_of(selection).events, events);
+    g_autofree char *after = checksum_of(path);
+    cr_assert_str_eq(after, before);
+}
