@@ -31,7 +31,7 @@ static void play_round(long sleep_ms) {
         make_noise(noise, sizeof(noise));
         {
             PROFD_ZONE("note");
-            PROFD_MESSAGE_TEXT(noise, sizeof(noise));
+            profd_message(NULL, PROFD_INFO, 0, noise, sizeof(noise));
         }
         if (sleep_ms) {
             PROFD_ZONE("stall");
