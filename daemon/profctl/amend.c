@@ -16,7 +16,7 @@ static int amend_file(const char *path, const char *verb, const char *runs, stru
     TRY(ask_open_store(&existing, path, err));
     g_autofree char *found = g_strdup(existing->path);
     database_free(existing);
-    CLEANUP(close_cleanup) int lock = -1;
+    CLEANUP(close) int lock = -1;
     TRY(lock = lock_take(found, found, 0666, err));
     CLEANUP(database_free) struct database *database = NULL;
     TRY(database_open_for_writing(&database, found, err));
