@@ -18,10 +18,13 @@ root_inc = include_directories('.')
 
 subdir('include')
 subdir('client')
-if get_option('daemon')
+if get_option('daemon') and not meson.is_subproject()
   subdir('proto')
   subdir('daemon')
   subdir('systemd')
+  if import('fs').exists('docs/man/meson.build')
+    subdir('docs/man')
+  endif
 endif
 if get_option('tests') or get_option('demo')
   subdir('tests/programs/duktape')

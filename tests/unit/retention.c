@@ -100,8 +100,8 @@ Test(retention, an_answer_is_what_it_was_or_says_that_it_is_not) {
                 marked += !after.totals_are_whole;
             }
         }
-        cr_assert(seed > 1 ||
-                  EXECUTE(stream->database, "SELECT count(*) FROM window WHERE leaf AND level > 0"));
+        cr_assert(seed > 1 || EXECUTE(stream->database,
+                                      "SELECT count(*) FROM window WHERE leaf AND level > 0"));
     }
     cr_assert(unchanged > 100 && marked > 100, "%d and %d", unchanged, marked);
 }
@@ -154,11 +154,13 @@ Test(retention, an_excerpt_adds_up_to_what_its_range_did) {
             EXECUTE(target, "PRAGMA journal_mode = OFF");
             cr_assert_eq(excerpt_write(range, target, NULL, &err), 0, "%s", err.text);
             CLEANUP(selection_free) struct selection *whole = NULL;
-            cr_assert_eq(selection_new(&whole, target, &(struct filter){.since = {.set = true}}, &err), 0);
+            cr_assert_eq(
+                selection_new(&whole, target, &(struct filter){.since = {.set = true}}, &err), 0);
             struct answer got = answer_of(whole);
             for (int sum = 0; sum < TALLY_SUMS; sum++)
-                cr_assert_eq(got.sums[sum], expected.sums[sum], "seed %u, range %d, sum %d: %ld %ld",
-                             seed, i, sum, (long)got.sums[sum], (long)expected.sums[sum]);
+                cr_assert_eq(got.sums[sum], expected.sums[sum],
+                             "seed %u, range %d, sum %d: %ld %ld", seed, i, sum,
+                             (long)got.sums[sum], (long)expected.sums[sum]);
         }
     }
 }
@@ -180,7 +182,8 @@ Test(migration, a_store_has_each_later_script_once_or_none_of_them) {
     int64_t events = ask(stream, whole).events;
     EXECUTE(database, "PRAGMA user_version = 1");
     struct error err;
-    cr_assert_lt(migration_apply(database, (const char *[]){good_scripts[0], "nonsense", NULL}, &err), 0);
+    cr_assert_lt(
+        migration_apply(database, (const char *[]){good_scripts[0], "nonsense", NULL}, &err), 0);
     cr_assert_not_null(strstr(err.text, "from store format 2"), "%s", err.text);
     cr_assert_eq(EXECUTE(database, "PRAGMA user_version"), 1);
     for (int again = 0; again < 2; again++) {

@@ -24,7 +24,8 @@ static int list_runs(struct database *database, const char *text, GArray *runs, 
         if (!**word)
             continue;
         if (!g_ascii_string_to_signed(*word, 10, 1, INT64_MAX, &run, NULL))
-            return error_set(err, -EINVAL, "a run is a number from `profctl runs`, not '%s'", *word);
+            return error_set(err, -EINVAL, "a run is a number from `profctl runs`, not '%s'",
+                             *word);
         if (!EXECUTE(database, "SELECT 1 FROM run WHERE id = ?", INTEGER(run)))
             return error_set(err, -ENOENT, "there is no run %s; `profctl runs` lists them", *word);
         g_array_append_val(runs, run);
@@ -34,8 +35,8 @@ static int list_runs(struct database *database, const char *text, GArray *runs, 
 
 static int check_removable(struct database *database, int64_t run, struct error *err) {
     if (EXECUTE(database, "SELECT pinned FROM run WHERE id = ?", INTEGER(run)))
-        return error_set(err, -EPERM, "run %" PRId64 " is pinned; `profctl unpin %" PRId64 "` first",
-                         run, run);
+        return error_set(err, -EPERM,
+                         "run %" PRId64 " is pinned; `profctl unpin %" PRId64 "` first", run, run);
     if (EXECUTE(database, "SELECT ? IN " RUNNING_RUNS, INTEGER(run)))
         return error_set(err, -EBUSY, "run %" PRId64 " is still running", run);
     return 0;
@@ -61,7 +62,8 @@ int amendment_make(struct database *database, const char *verb, const char *text
     database_begin_writing(database);
     int64_t count = 0;
     ARRAY_FOR_EACH(const int64_t, run, runs)
-        count += removes ? removal_condemn_run(database, *run) : retention_pin(database, *run, pins);
+        count +=
+            removes ? removal_condemn_run(database, *run) : retention_pin(database, *run, pins);
     TRY(database_commit(database, err));
     const char *done = removes ? "removed" : pins ? "pinned" : "unpinned";
     if (count == 1)

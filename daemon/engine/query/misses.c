@@ -75,7 +75,8 @@ static void note_counts(struct selection *selection, struct table *table) {
                    watch->rule.name, text_duration(watch->rule.over).text, unlisted);
     }
     if (watches->len == 0 && table->rows_added == 0)
-        table_note(table, "Nothing is being watched. Try `profctl watch --zone NAME --over 500us`.");
+        table_note(table,
+                   "Nothing is being watched. Try `profctl watch --zone NAME --over 500us`.");
 }
 
 static int answer_misses(struct selection *selection, const struct question *question,

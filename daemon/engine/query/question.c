@@ -8,11 +8,20 @@
 #include <errno.h>
 
 const struct question_kind *const question_kinds[] = {
-    &question_runs,       &question_processes, &question_query,
-    &question_tree,       &question_memory,    &question_locks,
-    &question_frames,     &question_plots,     &question_messages,
-    &question_fibers,     &question_flows,     &question_mistakes,
-    &question_postmortem, &question_sql,
+    &question_runs,
+    &question_processes,
+    &question_query,
+    &question_tree,
+    &question_memory,
+    &question_locks,
+    &question_frames,
+    &question_plots,
+    &question_messages,
+    &question_fibers,
+    &question_flows,
+    &question_mistakes,
+    &question_postmortem,
+    &question_sql,
 #define ROW_QUESTION(name) &question_##name,
 #include "rows/all.h"
     NULL,
@@ -78,7 +87,8 @@ const struct question_option question_options[] = {
     {"since", "TIME", "from this far into the run; -10s counts back from its end", parse_bound,
      FIELD(filter.since)},
     {"until", "TIME", "up to this far into the run", parse_bound, FIELD(filter.until)},
-    {"miss", "N", "every process, in the time kept around this deadline miss", parse_positive, FIELD(filter.miss)},
+    {"miss", "N", "every process, in the time kept around this deadline miss", parse_positive,
+     FIELD(filter.miss)},
 #define ROW_OPTION(...) {__VA_ARGS__},
 #include "rows/all.h"
     {0},

@@ -22,8 +22,9 @@ struct run_sums {
 };
 
 static int state_weight(const char *state) {
-    static const char *const rising[] = {PROCESS_EXITED, PROCESS_CLIPPED, PROCESS_VANISHED,   PROCESS_KILLED,
-                                         PROCESS_CUT_OFF, PROCESS_INCOMPLETE, PROCESS_RUNNING};
+    static const char *const rising[] = {PROCESS_EXITED, PROCESS_CLIPPED, PROCESS_VANISHED,
+                                         PROCESS_KILLED, PROCESS_CUT_OFF, PROCESS_INCOMPLETE,
+                                         PROCESS_RUNNING};
     for (size_t i = 0; state && i < G_N_ELEMENTS(rising); i++)
         if (strcmp(rising[i], state) == 0)
             return (int)i + 1;
@@ -46,8 +47,8 @@ static void add_run(struct table *table, const struct run *run, const struct run
               CELL_INT(sums->processes), CELL_INT(sums->threads), CELL_INT(sums->zones),
               CELL_INT(sums->lost), CELL_STRING(state), CELL_STRING(ending),
               run->finished && !run->signal ? CELL_INT(run->exit_status) : CELL_NONE,
-              run->signal ? CELL_INT(run->signal) : CELL_NONE, CELL_INT(run->recording), CELL_BOOL(run->pinned), CELL_STRING(run->name),
-              CELL_STRING(run->command));
+              run->signal ? CELL_INT(run->signal) : CELL_NONE, CELL_INT(run->recording),
+              CELL_BOOL(run->pinned), CELL_STRING(run->name), CELL_STRING(run->command));
 }
 
 static int answer_runs(struct selection *selection, const struct question *question,
@@ -59,7 +60,8 @@ static int answer_runs(struct selection *selection, const struct question *quest
                   {"threads", "THREADS", UNIT_COUNT, STYLE_OPTIONAL},
                   {"zones", "ZONES", UNIT_COUNT}, {"lost", "LOST", UNIT_COUNT}, {"state"},
                   {"ending", "STATE", .style = STYLE_FOR_PEOPLE}, {"exit_status"}, {"signal"},
-                  {"recording"}, {"pinned", "PINNED", .style = STYLE_IF_ANY}, {"name", "NAME", .style = STYLE_IF_ANY}, {"command", "COMMAND"});
+                  {"recording"}, {"pinned", "PINNED", .style = STYLE_IF_ANY},
+                  {"name", "NAME", .style = STYLE_IF_ANY}, {"command", "COMMAND"});
     g_autoptr(GHashTable) sums_by_run = map_new(g_free);
     POINTERS_FOR_EACH(const struct process, process, selection->processes) {
         struct run_sums *sums = map_ensure(sums_by_run, (uint64_t)process->run->id, sizeof(*sums));
@@ -100,7 +102,8 @@ static int answer_processes(struct selection *selection, const struct question *
                   {"threads", "THREADS", UNIT_COUNT, STYLE_OPTIONAL},
                   {"zones", "ZONES", UNIT_COUNT}, {"lost", "LOST", UNIT_COUNT}, {"state", "STATE"},
                   {"cause", "CAUSE", .style = STYLE_IF_ANY},
-                  {"clock", "CLOCK", .style = STYLE_OPTIONAL}, {"clock_steps"}, {"labels", "LABELS", .style = STYLE_IF_ANY | STYLE_OPTIONAL}, {"command"});
+                  {"clock", "CLOCK", .style = STYLE_OPTIONAL}, {"clock_steps"},
+                  {"labels", "LABELS", .style = STYLE_IF_ANY | STYLE_OPTIONAL}, {"command"});
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
         TABLE_ROW(
             table, CELL_INT(process->run->id), CELL_INT(process->pid), CELL_INT(process->inner_pid),
@@ -108,7 +111,8 @@ static int answer_processes(struct selection *selection, const struct question *
             CELL_INT(process->end - process->start), CELL_INT(count_threads(selection, process)),
             CELL_INT(process->zones), CELL_INT(count_lost(selection, process)),
             CELL_STRING(process->state), CELL_STRING(process->cause), CELL_STRING(process->clock),
-            CELL_INT(process->clock_steps), CELL_STRING(process->labels), CELL_STRING(process->command));
+            CELL_INT(process->clock_steps), CELL_STRING(process->labels),
+            CELL_STRING(process->command));
     if (table->rows_added == 0)
         caveats_explain_nothing(selection, table, "processes", HOW_TO_RECORD_ZONES);
     return 0;

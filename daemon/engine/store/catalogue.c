@@ -84,8 +84,7 @@ const struct site *process_site(struct process *process, uint32_t id) {
     static const struct site unknown = {0, 0, 0, "", "", "", "", ""};
     if (G_UNLIKELY(!process->sites))
         load_new_sites(process);
-    return id - 1 < process->sites->len ? process->sites->pdata[id - 1]
-                                        : &unknown;
+    return id - 1 < process->sites->len ? process->sites->pdata[id - 1] : &unknown;
 }
 
 static void load_tracks(struct process *process, int64_t ended_since) {
@@ -169,8 +168,7 @@ static void look_for_exact_names(struct process *process, guint known_sites) {
     if (selection->exact_thread == 0)
         selection->exact_thread = -1;
     for (guint i = known_sites; selection->exact_name == 0 && i < process->sites->len; i++)
-        if (strcmp(process_site(process, i + 1)->name, selection->filter.name) ==
-            0) {
+        if (strcmp(process_site(process, i + 1)->name, selection->filter.name) == 0) {
             selection->exact_name = 1;
             POINTERS_FOR_EACH(struct process, other, selection->processes)
                 if (other->sites)

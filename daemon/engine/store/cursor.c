@@ -230,6 +230,18 @@ static bool chunk_has_picked_track(struct cursor *cursor, const struct chunk_row
     return false;
 }
 
+/* A rare event shares its chunk with other threads' zones, which need not be paired to find it. */
+static bool may_have_wanted(const struct cursor *cursor, const struct piece *piece) {
+    const struct reader *tags = &piece->columns[COLUMN_TAGS];
+    if (cursor->types & (EVENT_BIT(EVENT_BEGIN) | EVENT_BIT(EVENT_END)))
+        return true;
+    for (int type = 0; type < EVENT_TYPES && reader_left(tags); type++)
+        if (cursor->types & EVENT_BIT(type) &&
+            memchr(tags->at, TAG_FIRST_EVENT + type, reader_left(tags)))
+            return true;
+    return false;
+}
+
 static void open_chunk(struct cursor *cursor, const struct chunk_row *row) {
     struct chunk_reader *reader =
         chunk_has_picked_track(cursor, row) ? chunks_open(cursor->selection, row->id, false) : NULL;
@@ -254,7 +266,7 @@ static void open_chunk(struct cursor *cursor, const struct chunk_row *row) {
         if (!intact)
             selection_note_damage(cursor->selection, row->id, false);
         if (intact && picks_track(cursor, row->process, piece->track) &&
-            stream_advance(cursor, stream))
+            may_have_wanted(cursor, piece) && stream_advance(cursor, stream))
             heap_push(cursor->heap, stream);
         else
             stream_free(stream);

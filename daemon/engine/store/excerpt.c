@@ -145,7 +145,8 @@ static void add_events(struct part *part) {
     struct cursor *cursor = cursor_new(selection, UINT32_MAX, CURSOR_ANY_ORDER);
     struct track *track = NULL;
     int64_t count = 0;
-    for (const struct item *item; !part->excerpt->target->failure && (item = cursor_next(cursor));) {
+    for (const struct item *item;
+         !part->excerpt->target->failure && (item = cursor_next(cursor));) {
         if (!track || track_id(track) != item->track)
             track = find_track(part, item->track);
         builder_add(part->builder, track, &item->event);
@@ -192,7 +193,8 @@ static void copy_run(struct excerpt *excerpt, const struct run *run) {
 
 int excerpt_write(struct selection *selection, struct database *target,
                   void (*show_progress)(double share), struct error *err) {
-    struct excerpt *excerpt = &(struct excerpt){selection, selection->database, target, show_progress};
+    struct excerpt *excerpt =
+        &(struct excerpt){selection, selection->database, target, show_progress};
     database_begin_writing(target);
     POINTERS_FOR_EACH(const struct run, run, selection->runs)
         copy_run(excerpt, run);

@@ -5,6 +5,7 @@
 
 #include "store/selection.h"
 
-/* @target is a new store. @show_progress may be NULL. Errors in reading are left in the selection. */
+/* @target is a new store. @show_progress may be NULL. Errors in reading are left in the selection.
+ */
 int excerpt_write(struct selection *selection, struct database *target,
                   void (*show_progress)(double share), struct error *err);

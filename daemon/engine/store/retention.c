@@ -79,14 +79,14 @@ static bool take_anyway(struct database *database, struct candidate candidate,
 
 /* Processes and runs that have no window to be taken by, and ended before @unix_ns. */
 static bool sweep(struct database *database, int64_t unix_ns, int64_t now) {
-    int64_t process = EXECUTE(
-        database,
-        "SELECT p.id FROM process p INDEXED BY process_empty JOIN run r ON r.id = p.run"
-        " WHERE windows = 0 AND state != '" PROCESS_RUNNING "' AND NOT pinned"
-        " AND start_unix_ns + p.end_ns - r.start_ns < ?1 UNION ALL"
-        " SELECT id FROM process p WHERE run = 0"
-        " AND (SELECT max(stored_unix_ns) FROM window WHERE process = p.id) < ?2 LIMIT 1",
-        INTEGER(unix_ns), INTEGER(now - ABANDONED_IMPORT_NS));
+    int64_t process =
+        EXECUTE(database,
+                "SELECT p.id FROM process p INDEXED BY process_empty JOIN run r ON r.id = p.run"
+                " WHERE windows = 0 AND state != '" PROCESS_RUNNING "' AND NOT pinned"
+                " AND start_unix_ns + p.end_ns - r.start_ns < ?1 UNION ALL"
+                " SELECT id FROM process p WHERE run = 0"
+                " AND (SELECT max(stored_unix_ns) FROM window WHERE process = p.id) < ?2 LIMIT 1",
+                INTEGER(unix_ns), INTEGER(now - ABANDONED_IMPORT_NS));
     if (process)
         removal_condemn_process(database, process);
     return process ||
@@ -139,9 +139,8 @@ static bool take_pinned(struct database *database) {
 static enum retention_result take_for_size(struct retention *retention, struct database *database,
                                            int64_t used, int64_t now) {
     int64_t cap = retention->max_bytes;
-    int64_t unsummarised =
-        EXECUTE(database, "SELECT sum(unsummarised_bytes) FROM process"
-                          " WHERE state = '" PROCESS_RUNNING "'");
+    int64_t unsummarised = EXECUTE(database, "SELECT sum(unsummarised_bytes) FROM process"
+                                             " WHERE state = '" PROCESS_RUNNING "'");
     int64_t summaries = used - unsummarised - EXECUTE(database, "SELECT sum(bytes) FROM usage");
     for (enum held held = HELD_BY_CRASH; held <= HELD_BY_MISS; held++)
         if (EXECUTE(database, "SELECT bytes FROM usage WHERE held = ?", INTEGER(held)) >

@@ -19,7 +19,7 @@
 
 /* The tables whose rows belong to a process, by a column of that name. */
 #define TABLES_OF_NAMES(X) X(site) X(sample_frame)
-#define TABLES_OF_PROCESSES(X) \
+#define TABLES_OF_PROCESSES(X)                                                                     \
     TABLES_OF_NAMES(X) X(progress) X(track) X(chunk) X(window) X(total) X(loss) X(mistake) X(miss)
 
 /* window.kept. SQL spells these as numbers, or its partial indexes would not be used. A window that

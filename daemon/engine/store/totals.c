@@ -66,7 +66,7 @@ static void add_windows(struct reading *reading) {
     const struct process *process = reading->process;
     QUERY(windows, process->selection->database,
           "SELECT id, level, after_chunk, last_chunk, start_ns, end_ns, thinned, leaf, kept"
-" FROM window"
+          " FROM window"
           " WHERE process = ? AND last_chunk <= ? AND end_ns >= ? AND start_ns <= ?"
           " ORDER BY after_chunk, level DESC",
           INTEGER(process->id), INTEGER(process->summarised_chunk), INTEGER(reading->since),

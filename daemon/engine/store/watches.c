@@ -70,12 +70,13 @@ void watches_store_counts(struct database *database, const struct watch *watch) 
 
 void watches_add_miss(struct database *database, const struct watch *watch, const struct miss *miss,
                       bool kept) {
-    int64_t id = EXECUTE(database,
-                         "INSERT INTO miss VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7,"
-                         " iif(?8, ?5 - ?9, NULL), iif(?8, ?5 + ?6 + ?9, NULL)) RETURNING id",
-                         INTEGER(watch->id), INTEGER(miss->process), INTEGER(miss->track),
-                         INTEGER(miss->site), INTEGER(miss->start), INTEGER(miss->duration),
-                         INTEGER(miss->start_unix_ns), INTEGER(kept), INTEGER(watch->rule.keep / 2));
+    int64_t id =
+        EXECUTE(database,
+                "INSERT INTO miss VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7,"
+                " iif(?8, ?5 - ?9, NULL), iif(?8, ?5 + ?6 + ?9, NULL)) RETURNING id",
+                INTEGER(watch->id), INTEGER(miss->process), INTEGER(miss->track),
+                INTEGER(miss->site), INTEGER(miss->start), INTEGER(miss->duration),
+                INTEGER(miss->start_unix_ns), INTEGER(kept), INTEGER(watch->rule.keep / 2));
     /* An old one stays for as long as it holds its events. */
     EXECUTE(database,
             "DELETE FROM miss WHERE id IN (?1, ?1 / 2) AND (keep_end_ns IS NULL OR NOT EXISTS"

@@ -76,8 +76,8 @@ void checkpointer_limit(struct checkpointer *checkpointer, int64_t bytes) {
     checkpointer->start_pages = MIN(checkpointer->finish_pages / 2, FINISH_PAGES / 8);
     checkpointer->next_start = checkpointer->start_pages;
     checkpointer->next_finish = checkpointer->finish_pages;
-    g_autofree char *sql = g_strdup_printf("PRAGMA journal_size_limit = %d",
-                                           checkpointer->finish_pages * PAGE_BYTES);
+    g_autofree char *sql =
+        g_strdup_printf("PRAGMA journal_size_limit = %d", checkpointer->finish_pages * PAGE_BYTES);
     sqlite3_exec(checkpointer->writer->handle, sql, NULL, NULL, NULL);
 }
 

@@ -152,5 +152,7 @@ uint64_t upkeep_run(struct upkeep *upkeep) {
     /* A failed read must not be taken for the next commit's failure. */
     database_check(upkeep->database, &(struct error){0});
     upkeep->expects_removal &= result != RETENTION_DONE;
-    return result != RETENTION_DONE ? AT_ONCE_MS : retention->max_age_ns ? AGE_CHECK_MS : UINT64_MAX;
+    return result != RETENTION_DONE ? AT_ONCE_MS
+           : retention->max_age_ns  ? AGE_CHECK_MS
+                                    : UINT64_MAX;
 }

@@ -158,7 +158,8 @@ static void judge_item(struct subject *subject, const struct item *item) {
 static uint64_t meet_process(struct watcher *watcher, struct process *process) {
     if (process->after_chunk == process->last_chunk || strcmp(process->state, "imported") == 0)
         return 0;
-    struct subject *subject = map_ensure(watcher->subjects, (uint64_t)process->id, sizeof(*subject));
+    struct subject *subject =
+        map_ensure(watcher->subjects, (uint64_t)process->id, sizeof(*subject));
     if (!subject->watcher)
         *subject = (struct subject){watcher, process, g_array_new(FALSE, FALSE, sizeof(uint64_t))};
     match_sites(subject);

@@ -23,7 +23,8 @@ static int read_time(struct control *control, const char *name, int64_t *ns) {
     if (has_option(control, name) &&
         (!quantity_parse_time(text, strlen(text), (uint64_t *)ns) || *ns > TRACE_MAX_TIME))
         return error_set(control->err, -EINVAL,
-                         "--%s takes a time with a unit, such as 500us or 2s, not '%s'", name, text);
+                         "--%s takes a time with a unit, such as 500us or 2s, not '%s'", name,
+                         text);
     return 0;
 }
 
@@ -74,8 +75,8 @@ static int make_change(const struct collector_state *state, struct control *cont
         if (!change.id)
             return error_set(control->err, -ENOSPC, "there may be %d watches at most",
                              WATCH_MAX_RULES);
-        table_set_title(control->table, "watch %" PRId64 " is on; `profctl misses` lists its misses",
-                        change.id);
+        table_set_title(control->table,
+                        "watch %" PRId64 " is on; `profctl misses` lists its misses", change.id);
         table_set_field(control->table, "watch", CELL_INT(change.id));
     }
     return 0;

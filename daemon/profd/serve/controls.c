@@ -21,9 +21,10 @@ int controls_run(const struct service *service, const char *name, GHashTable *op
         const char *name;
         void (*run)(const struct collector_state *state, void *control);
     } controls[] = {
-        {"status", control_status},   {"enable", control_switch}, {"disable", control_switch},
-        {"rm", control_amend}, {"pin", control_amend}, {"unpin", control_amend},
-{"start_run", control_start_run}, {"end_run", control_end_run},
+        {"status", control_status},       {"enable", control_switch},
+        {"disable", control_switch},      {"rm", control_amend},
+        {"pin", control_amend},           {"unpin", control_amend},
+        {"start_run", control_start_run}, {"end_run", control_end_run},
 #define ROW_CONTROL(name) {#name, control_##name},
 #include "rows/all.h"
     };

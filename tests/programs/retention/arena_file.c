@@ -26,8 +26,8 @@ static void save(char **command) {
     require(listener >= 0 && bind(listener, (struct sockaddr *)&address, sizeof(address)) == 0 &&
                 listen(listener, 64) == 0,
             address.sun_path);
-    require(g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL, NULL,
-                         NULL, NULL, NULL, NULL, NULL),
+    require(g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL,
+                         NULL, NULL, NULL, NULL, NULL, NULL),
             command[0]);
     struct hello hello;
     alignas(struct cmsghdr) char control[CMSG_SPACE(4 * sizeof(int))];

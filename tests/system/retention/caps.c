@@ -100,8 +100,9 @@ Test(caps, a_run_that_has_lost_a_whole_process_says_so) {
 }
 
 Test(caps, age_takes_all_but_what_is_pinned_and_gives_the_space_back) {
-    run_ok("profctl record -o store.db -- bulky rounds=10 && profctl pin 1 --db store.db &&"
-           " profctl record -o store.db -- bulky rounds=3000 && profctl record -o store.db -- true");
+    run_ok(
+        "profctl record -o store.db -- bulky rounds=10 && profctl pin 1 --db store.db &&"
+        " profctl record -o store.db -- bulky rounds=3000 && profctl record -o store.db -- true");
     cr_assert_gt(store_bytes(), 3000000);
     pid_t daemon = start_configured_daemon("[store]\nmax_age = 1s");
     wait_until("test $(sqlite3 store.db 'SELECT group_concat(run) FROM runs') = 1 &&"

@@ -59,7 +59,8 @@ Test(commands, a_window_cut_from_a_store_is_small_and_answers_as_that_window_did
     run_ok("profctl record -o store.db -- bulky rounds=1000 slow=40 rounds=50 slow=40 rounds=1000");
     yajl_val stalls = ask("profctl sql --db store.db \"SELECT start_ns + duration_ns / 2 AS middle"
                           " FROM zones WHERE name = 'stall' ORDER BY 1\"");
-    long long since = integer(row_at(stalls, 0), "middle"), until = integer(row_at(stalls, 1), "middle");
+    long long since = integer(row_at(stalls, 0), "middle"),
+              until = integer(row_at(stalls, 1), "middle");
     const char *range = text("--since %lldns --until %lldns", since, until);
     run_ok("profctl export --db store.db --format profd -o cut.profd %s", range);
     cr_assert_str_eq(run_ok("ls | grep cut"), "cut.profd");

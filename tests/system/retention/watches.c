@@ -9,7 +9,8 @@ SYSTEM_SUITE(watches);
 #define DEADLINE "2s"
 #define SLOW "slow=2100"
 
-Test(watches, one_slow_frame_among_thousands_leaves_one_kept_window_after_retention_has_turned_over) {
+Test(watches,
+     one_slow_frame_among_thousands_leaves_one_kept_window_after_retention_has_turned_over) {
     start_small_daemon();
     run_ok("profctl watch --frames --over " DEADLINE " --keep 2ms");
     pid_t neighbour = start("bulky say=neighbour wait=go");
@@ -27,10 +28,11 @@ Test(watches, one_slow_frame_among_thousands_leaves_one_kept_window_after_retent
     /* What is left of the run is one stretch, with the slow frame in it. */
     cr_assert_eq(number_in_run(2, "SELECT count(*) FROM zones WHERE name = 'stall'"), 1);
     assert_between(number_in_run(2, "SELECT count(*) FROM zones WHERE name = 'round'"), 1, 2000);
-    cr_assert_str_eq(run_ok("sqlite3 store.db 'SELECT group_concat(kept) FROM (SELECT kept, lag(kept)"
-                            " OVER (ORDER BY after_chunk) AS last FROM window"
-                            " WHERE leaf AND process = 2) WHERE kept IS NOT last'"),
-                     "1,2,1");
+    cr_assert_str_eq(
+        run_ok("sqlite3 store.db 'SELECT group_concat(kept) FROM (SELECT kept, lag(kept)"
+               " OVER (ORDER BY after_chunk) AS last FROM window"
+               " WHERE leaf AND process = 2) WHERE kept IS NOT last'"),
+        "1,2,1");
     cr_assert_eq(number_in_run(1, "SELECT count(*) FROM messages"), 1);
 
     yajl_val moment = ask("profctl query --miss 1");
