@@ -65,7 +65,13 @@ static bool note_losses(struct selection *selection, const struct question_kind 
                                    text_count(lost[each]).text);
         spoils |= lost[each] && spoiling >> each & 1;
     }
-    if (total)
+    if (lost[LOSS_SAMPLES])
+        table_note(table,
+                   "%sThe kernel dropped %s samples or context switches, which came faster "
+                   "than they were read. A lower rate or --no-switches makes fewer.",
+                   spoiling >> LOSS_SAMPLES & 1 ? "Inexact: " : "",
+                   text_count(lost[LOSS_SAMPLES]).text);
+    if (total > lost[LOSS_SAMPLES])
         table_note(table,
                    "%s (%s). Unless they came from signal handlers, a larger PROFD_MEMORY or "
                    "PROFD_ON_FULL=wait keeps them.",

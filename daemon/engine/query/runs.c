@@ -12,7 +12,9 @@ static int64_t count_lost(struct selection *selection, const struct process *pro
 
 static int64_t count_threads(struct selection *selection, const struct process *process) {
     return EXECUTE(selection->database,
-                   "SELECT count(*) FROM track WHERE process = ? AND kind = 'thread'",
+                   "SELECT count(*) FROM track WHERE process = ?1 AND (kind = 'thread'"
+                   " OR kind = 'sampled' AND tid NOT IN"
+                   " (SELECT tid FROM track WHERE process = ?1 AND kind = 'thread'))",
                    INTEGER(process->id));
 }
 

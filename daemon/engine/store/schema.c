@@ -119,7 +119,8 @@ static const char views[] =
     "CREATE VIEW threads AS SELECT p.run, p.id AS process, p.pid, t.id AS thread, t.tid, t.name,"
     "  t.kind, t.start_ns - r.start_ns AS start_ns, t.end_ns - r.start_ns AS end_ns"
     "  FROM track t JOIN process p ON p.id = t.process JOIN run r ON r.id = p.run"
-    "  WHERE t.kind IN ('thread', 'fiber');"
+    "  WHERE t.kind IN ('thread', 'fiber') OR t.kind = 'sampled'"
+    "  AND (t.process, t.tid) NOT IN (SELECT process, tid FROM track WHERE kind = 'thread');"
 
     "CREATE VIEW sites AS SELECT p.run, p.id AS process, p.pid, s.id AS site, s.name, s.function,"
     "  s.file, s.line, s.category, s.color, s.unit FROM site s JOIN process p ON p.id = s.process"

@@ -34,7 +34,8 @@ void writer_end_run(struct database *database, const struct run_end *run) {
                     : g_strdup_printf("status %d", run->exit_status);
     EXECUTE(database,
             "UPDATE process SET state = ?3, cause = ?4 WHERE id ="
-            " (SELECT max(id) FROM process WHERE run = ?1 AND ?2 IN (pid, inner_pid))"
+            " (SELECT id FROM process WHERE run = ?1 AND ?2 IN (pid, inner_pid)"
+            " ORDER BY start_ns DESC, id DESC LIMIT 1)"
             " AND state IN ('" PROCESS_EXITED "', '" PROCESS_VANISHED "')",
             INTEGER(id), INTEGER(run->pid), TEXT(run->signal ? PROCESS_KILLED : PROCESS_EXITED),
             TEXT(cause));
@@ -45,7 +46,7 @@ int64_t writer_start_process(struct database *database, int64_t run,
     return EXECUTE(database,
                    "INSERT INTO process (run, arena, uid, pid, inner_pid, name, command, clock,"
                    " zone_cost_ns, min_duration_ns, start_ns, end_ns, labels, state)"
-                   " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?11, ?11, ifnull(?, ''),"
+                   " VALUES (?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?11, ?11, ifnull(?, ''),"
                    " '" PROCESS_RUNNING "')"
                    " RETURNING id",
                    INTEGER(run), INTEGER(process->arena), INTEGER(process->uid),
@@ -106,6 +107,8 @@ static void add_losses(struct database *database, int64_t process, const struct 
                        const struct process_progress *progress) {
     MAP_FOR_EACH(const struct loss_record, loss, batch->losses)
         add_loss(database, process, loss, false);
+    if (!progress)
+        return;
     EXECUTE(database, "DELETE FROM loss WHERE process = ? AND pending = 1", INTEGER(process));
     if (progress->pending_losses)
         ARRAY_FOR_EACH(const struct loss_record, loss, progress->pending_losses)
@@ -128,6 +131,10 @@ void writer_add_batch(struct database *database, int64_t process, const struct b
         zones += extent->zones;
         bytes += chunk->blob.length + CHUNK_ROW_BYTES;
     }
+    if (batch->stack_frames.length)
+        EXECUTE(database, "INSERT INTO sample_frame VALUES (?, ?, ?)", INTEGER(process),
+                INTEGER(batch->first_stack_frame), BLOB(batch->stack_frames));
+    bytes += batch->stack_frames.length;
     add_losses(database, process, batch, progress);
     MAP_FOR_EACH(const struct mistake_record, mistake, batch->mistakes)
         EXECUTE(
@@ -135,17 +142,23 @@ void writer_add_batch(struct database *database, int64_t process, const struct b
             "INSERT INTO mistake VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + ?4",
             INTEGER(process), INTEGER(mistake->site), INTEGER(mistake->mistake),
             INTEGER(mistake->count));
+    if (progress)
+        EXECUTE(database,
+                "INSERT INTO progress VALUES (?, ?, ?)"
+                " ON CONFLICT DO UPDATE SET snapshot = ?2, reader = ?3",
+                INTEGER(process), BLOB(batch->snapshot), BLOB(progress->reader));
+    if (progress)
+        EXECUTE(database,
+                "UPDATE process SET end_ns = max(end_ns, ?), state = ?, cause = ?, clock_steps = ?"
+                " WHERE id = ?",
+                INTEGER(progress->time), TEXT(progress->state),
+                TEXT(progress->cause ? progress->cause : ""), INTEGER(progress->clock_steps),
+                INTEGER(process));
     EXECUTE(database,
-            "INSERT INTO progress VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET snapshot = ?2, reader "
-            "= ?3",
-            INTEGER(process), BLOB(batch->snapshot), BLOB(progress->reader));
-    EXECUTE(database,
-            "UPDATE process SET end_ns = max(end_ns, ?, ?), reset_ns = max(reset_ns, ?), state = ?,"
-            " cause = ?, zones = zones + ?, clock_steps = ?,"
-            " unsummarised_bytes = unsummarised_bytes + ? WHERE id = ?",
-            INTEGER(batch->last_time), INTEGER(progress->time), INTEGER(batch->reset_time),
-            TEXT(progress->state), TEXT(progress->cause ? progress->cause : ""), INTEGER(zones),
-            INTEGER(progress->clock_steps), INTEGER(bytes), INTEGER(process));
+            "UPDATE process SET end_ns = max(end_ns, ?), reset_ns = max(reset_ns, ?),"
+            " zones = zones + ?, unsummarised_bytes = unsummarised_bytes + ? WHERE id = ?",
+            INTEGER(batch->last_time), INTEGER(batch->reset_time), INTEGER(zones), INTEGER(bytes),
+            INTEGER(process));
     if (batch->run_name)
         EXECUTE(database,
                 "UPDATE run SET name = ? WHERE id = (SELECT run FROM process WHERE id = ?)",

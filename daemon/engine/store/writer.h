@@ -21,7 +21,7 @@ struct run_end {
 };
 
 struct process_start {
-    uint64_t arena;
+    uint64_t arena; /* 0 for none */
     int64_t uid, pid, inner_pid;
     const char *name, *command, *clock;
     int64_t time, zone_cost, min_duration;
@@ -41,6 +41,7 @@ int64_t writer_start_run(struct database *database, const struct run_start *run)
 void writer_end_run(struct database *database, const struct run_end *run);
 int64_t writer_start_process(struct database *database, int64_t run,
                              const struct process_start *process);
+/* With no @progress, the events join those of a process whose state another builder keeps. */
 void writer_add_batch(struct database *database, int64_t process, const struct batch *batch,
                       const struct process_progress *progress);
 void writer_name_site(struct database *database, int64_t process, const struct site *site);

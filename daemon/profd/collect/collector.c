@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "collect/checkpoint.h"
+#include "collect/feeds.h"
 #include "store/schema.h"
 
 #include <errno.h>
@@ -39,6 +40,7 @@ struct collector {
     GPtrArray *parts;
     uint64_t parts_wait_ms;
     struct upkeep *upkeep;
+    struct feeds *feeds;
     bool store_fails;
     struct error store_error;
 
@@ -52,9 +54,12 @@ struct collector {
 };
 
 static struct collector_state state_of(struct collector *collector) {
-    return (struct collector_state){&collector->roster, collector->database,
+    return (struct collector_state){&collector->roster,
+                                    collector->database,
                                     collector->store_fails ? collector->store_error.text : NULL,
-                                    collector->symbols, collector->upkeep};
+                                    collector->symbols,
+                                    collector->upkeep,
+                                    collector->feeds};
 }
 
 static void announce_commit(struct collector *collector) {
@@ -169,7 +174,8 @@ static void remove_finished(struct collector *collector) {
             arena_view_discard(producer->view);
         roster_remove(&collector->roster, producer);
     }
-    atomic_store(&collector->has_producers, producers->len > 0);
+    atomic_store(&collector->has_producers,
+                 producers->len > 0 || !feeds_are_idle(collector->feeds));
 }
 
 static void on_timer(uv_timer_t *timer);
@@ -178,6 +184,8 @@ static void on_timer(uv_timer_t *timer);
 static void schedule(struct collector *collector, int64_t now) {
     uint64_t wait_ms = collector->parts_wait_ms;
     uint64_t quiet_ms = atomic_load(&collector->followers) ? FOLLOWED_POLL_MS : QUIET_POLL_MS;
+    if (!feeds_are_idle(collector->feeds))
+        wait_ms = MIN(wait_ms, quiet_ms);
     POINTERS_FOR_EACH(struct producer, producer, collector->roster.producers) {
         struct arena_header *header = producer->view->header;
         bool busy = now < producer->growing_until;
@@ -230,6 +238,8 @@ static void make_pass(struct collector *collector, bool syncing) {
         waiting |= producer->batch != NULL;
     if (waiting && !collector->store_fails)
         commit(collector);
+    if (feeds_pass(collector->feeds, syncing, atomic_load(&collector->followers)))
+        announce_commit(collector);
     roster_enforce_quotas(&collector->roster);
     remove_finished(collector);
     keep_up(collector);
@@ -275,6 +285,7 @@ static void stop(struct collector *collector) {
     store_all_written(collector);
     if (symbols_wait(collector->symbols))
         commit(collector);
+    feeds_close(collector->feeds);
     struct collector_state state = state_of(collector);
     POINTERS_FOR_EACH(struct collector_part, part, collector->parts)
         part->stop(part, &state);
@@ -327,6 +338,7 @@ static void wait_for_call(struct collector *collector, struct call *call) {
 
 void collector_call(struct collector *collector,
                     void (*call)(const struct collector_state *state, void *data), void *data) {
+    feeds_wait(collector->feeds);
     wait_for_call(collector, &(struct call){.syncs = true});
     symbols_wait(collector->symbols);
     collector_call_at_once(collector, call, data);
@@ -425,6 +437,7 @@ int collector_new(struct collector **out, const char *store_path, int socket, st
                                         .data = collector};
     roster_init(&collector->roster);
     collector->upkeep = upkeep_new(&collector->roster, collector->symbols, collector->checkpointer);
+    collector->feeds = feeds_new(&collector->roster);
     collector->listener =
         listener_new(&collector->loop, socket, roster_handler(&collector->roster));
     uv_timer_start(&collector->timer, on_timer, QUIET_POLL_MS, 0);
@@ -434,6 +447,7 @@ int collector_new(struct collector **out, const char *store_path, int socket, st
 }
 
 int collector_close(struct collector *collector, struct error *err) {
+    feeds_wait(collector->feeds);
     g_mutex_lock(&collector->mutex);
     collector->stopping = true;
     ring_bell(collector);
@@ -446,6 +460,7 @@ int collector_close(struct collector *collector, struct error *err) {
     database_free(collector->database);
     g_ptr_array_unref(collector->named);
     clock_free(collector->clock);
+    feeds_free(collector->feeds);
     g_mutex_clear(&collector->mutex);
     g_cond_clear(&collector->call_done);
     g_cond_clear(&collector->committed);

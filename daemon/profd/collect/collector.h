@@ -14,6 +14,7 @@ struct collector_state {
     const char *store_trouble; /* why the last commit failed, or NULL */
     struct symbols *symbols;
     struct upkeep *upkeep;
+    struct feeds *feeds;
 };
 
 /* Something else that works on the collector's thread. It may put handles on the roster's loop, and
