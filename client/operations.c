@@ -128,7 +128,7 @@ static profd_zone begin_zone(struct lane *lane, const struct request *request) {
     profd_zone handle = ++lane->stack->last_handle;
     open_zone(lane, site,
               (struct zone_opening){.key = handle,
-                                    .start = request->a,
+                                    .start = process_host_ns(lane->process, request->a),
                                     .start_in_ns = request->operation == REQUEST_BEGIN_AT,
                                     .stack_pointer = UINTPTR_MAX});
     return handle;
@@ -136,9 +136,10 @@ static profd_zone begin_zone(struct lane *lane, const struct request *request) {
 
 static void end_zone(struct lane *lane, const struct request *request, uint64_t ticks) {
     struct open_zone *zone = zone_stack_find(lane->stack, request->a);
+    uint64_t given = process_host_ns(lane->process, request->b);
     if (zone && request->operation == REQUEST_END_AT)
         zone_stack_close(lane, zone, RECORD_END_AT,
-                         request->b < RECORD_TIME_MASK ? request->b : RECORD_TIME_MASK);
+                         given < RECORD_TIME_MASK ? given : RECORD_TIME_MASK);
     else if (zone)
         zone_stack_close(lane, zone, RECORD_END, ticks);
     else if (handle_is_ours(lane->process, request->a) &&

@@ -1,6 +1,7 @@
 #include "client/process.h"
 
 #include "client/settings.h"
+#include "proto/time_namespace.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -121,11 +122,9 @@ static bool size_arena(struct arena_identity *identity) {
     }
 }
 
-/* The kernel takes a counter that it finds unstable off this list. */
 static bool counter_is_trusted(void) {
     char sources[256];
-    system_read_file("/sys/devices/system/clocksource/clocksource0/available_clocksource", sources,
-                     sizeof(sources));
+    system_read_file(TICKS_CLOCKSOURCES_PATH, sources, sizeof(sources));
     return strstr(sources, TICKS_CLOCKSOURCE);
 }
 
@@ -224,6 +223,7 @@ struct process *process_new(size_t lane_bytes, size_t stack_bytes) {
     process->stacks.object_bytes = stack_bytes;
     process->stacks.capacity = POOL_MAX_PIECES * (POOL_PIECE_BYTES / stack_bytes);
     process->uses_counter = !settings.wants_monotonic_clock && counter_is_trusted();
+    process->clock_offset_ns = time_namespace_offset_ns();
     STORE(&process->names_used, (uint64_t)ARENA_SITE_FIRST * ARENA_SITE_ALIGN);
 
     /* Each region's first piece is mapped now, for later ones to follow from. */

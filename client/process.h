@@ -55,6 +55,7 @@ struct process {
     struct arena_header *header;
     uint64_t epoch; /* in the stamp's place */
     bool uses_counter;
+    int64_t clock_offset_ns; /* of its time namespace */
     uint32_t block_capacity;
     int memfd;
     dev_t memfd_device;
@@ -96,6 +97,15 @@ void pool_give(struct pool *pool, struct pooled *object);
 /* NULL if that object was never made. */
 void *pool_at(struct pool *pool, uint32_t number);
 
+/* From this process's CLOCK_MONOTONIC to the host's. */
+static inline uint64_t process_host_ns(const struct process *process, uint64_t ns) {
+    uint64_t host_ns;
+    if (__builtin_sub_overflow(ns, process->clock_offset_ns, &host_ns))
+        return process->clock_offset_ns > 0 ? 0 : UINT64_MAX;
+    return host_ns;
+}
+
 static inline uint64_t process_ticks(const struct process *process) {
-    return process->uses_counter ? ticks_counter() : clock_ns(CLOCK_MONOTONIC);
+    return process->uses_counter ? ticks_counter()
+                                 : process_host_ns(process, clock_ns(CLOCK_MONOTONIC));
 }

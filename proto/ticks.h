@@ -4,6 +4,9 @@
 #include <stdint.h>
 #include <time.h>
 
+/* The kernel takes a counter that it finds unstable off this list. */
+#define TICKS_CLOCKSOURCES_PATH "/sys/devices/system/clocksource/clocksource0/available_clocksource"
+
 #if defined(__x86_64__)
 #define TICKS_CLOCKSOURCE "tsc "
 static inline uint64_t ticks_counter(void) {

@@ -3,6 +3,7 @@
 #include "proto/arena.h"
 #include "proto/record.h"
 #include "proto/ticks.h"
+#include "proto/time_namespace.h"
 #include "trace/event.h"
 
 #include <glib.h>
@@ -23,8 +24,14 @@ struct clock {
     int64_t counter_cost, monotonic_cost;
 };
 
+static int64_t namespace_offset_ns;
+
+__attribute__((constructor)) static void read_namespace_offset(void) {
+    namespace_offset_ns = time_namespace_offset_ns();
+}
+
 int64_t clock_now(void) {
-    return (int64_t)clock_ns(CLOCK_MONOTONIC);
+    return (int64_t)clock_ns(CLOCK_MONOTONIC) - namespace_offset_ns;
 }
 
 /* The tightest of a few brackets, since any one may be interrupted. */
@@ -109,6 +116,12 @@ void clock_steer(struct clock *clock) {
                     (int64_t)(ns_per_tick(clock->last, now) * catch_up * 0x1p32));
     }
     clock->last = now;
+}
+
+bool clock_counter_is_trusted(void) {
+    g_autofree char *sources = NULL;
+    return g_file_get_contents(TICKS_CLOCKSOURCES_PATH, &sources, NULL, NULL) &&
+           strstr(sources, TICKS_CLOCKSOURCE);
 }
 
 int64_t clock_zone_cost(const struct clock *clock, int arena_clock) {

@@ -3,6 +3,7 @@
  * whenever it is read. The collector's thread owns it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct clock_segment {
@@ -19,6 +20,8 @@ struct clock *clock_new(void);
 void clock_free(struct clock *clock);
 /* Call it every few seconds at least. */
 void clock_steer(struct clock *clock);
+/* Whether programs use the cycle counter, unless they are told not to. */
+bool clock_counter_is_trusted(void);
 /* What two reads of a clock cost, which is the least that a zone can. */
 int64_t clock_zone_cost(const struct clock *clock, int arena_clock);
 struct clock_segment clock_segment_at(const struct clock *clock, int arena_clock, uint64_t ticks);
@@ -30,4 +33,5 @@ static inline int64_t clock_segment_convert(const struct clock_segment *segment,
 
 /* Between 0 and TRACE_MAX_TIME. */
 int64_t clock_convert(const struct clock *clock, int arena_clock, uint64_t ticks);
+/* The host's CLOCK_MONOTONIC, even in a time namespace. */
 int64_t clock_now(void);
