@@ -23,5 +23,10 @@ void error_format(struct error *err, const char *format, ...) __attribute__((for
             return try_code_;                                                                      \
     } while (0)
 
-/* One line on standard error, after the program's name, with control characters made harmless. */
-void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Numbered as syslog does. */
+enum log_level { LOG_LEVEL_ERROR = 3, LOG_LEVEL_WARNING = 4, LOG_LEVEL_INFO = 6 };
+
+/* One line on standard error, after the program's name, with control characters made harmless. The
+ * journal knows the name, and is given the level instead. */
+void log_at(enum log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
+#define log_line(...) log_at(LOG_LEVEL_WARNING, __VA_ARGS__)
