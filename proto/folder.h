@@ -35,17 +35,24 @@ static inline char *folder_append_number(char *end, unsigned number) {
     return end;
 }
 
-static inline void folder_of_user(char folder[FOLDER_BYTES]) {
-    const char *runtime = secure_getenv("XDG_RUNTIME_DIR");
+static inline void folder_of(char folder[FOLDER_BYTES], const char *runtime, uid_t uid) {
     if (runtime && runtime[0] == '/' && strlen(runtime) + strlen("/profd") <= FOLDER_MAX_LENGTH)
         stpcpy(stpcpy(folder, runtime), "/profd");
     else
-        folder_append_number(stpcpy(folder, "/tmp/profd-"), geteuid());
+        folder_append_number(stpcpy(folder, "/tmp/profd-"), uid);
+}
+
+static inline void folder_of_user(char folder[FOLDER_BYTES]) {
+    folder_of(folder, secure_getenv("XDG_RUNTIME_DIR"), geteuid());
+}
+
+static inline bool folder_belongs_to(const struct stat *status, uid_t uid) {
+    return S_ISDIR(status->st_mode) && status->st_uid == uid &&
+           (status->st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
 /* Anyone can make the user's folder in /tmp first, and would then be sent the user's events. */
 static inline bool folder_is_private(const char *folder) {
     struct stat status;
-    return lstat(folder, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
-           (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+    return lstat(folder, &status) == 0 && folder_belongs_to(&status, geteuid());
 }

@@ -48,9 +48,22 @@ static inline bool quantity_parse(const char *text, size_t length,
 
 static inline bool quantity_parse_size(const char *text, size_t length, uint64_t *bytes) {
     static const struct quantity_unit units[] = {
-        {"", 1},          {"b", 1},        {"k", 1 << 10},   {"kb", 1 << 10},
-        {"kib", 1 << 10}, {"m", 1 << 20},  {"mb", 1 << 20},  {"mib", 1 << 20},
-        {"g", 1 << 30},   {"gb", 1 << 30}, {"gib", 1 << 30}, {NULL, 0},
+        {"", 1},
+        {"b", 1},
+        {"k", 1 << 10},
+        {"kb", 1 << 10},
+        {"kib", 1 << 10},
+        {"m", 1 << 20},
+        {"mb", 1 << 20},
+        {"mib", 1 << 20},
+        {"g", 1 << 30},
+        {"gb", 1 << 30},
+        {"gib", 1 << 30},
+        {"t", 1ULL << 40},
+        {"tb", 1ULL << 40},
+        {"tib", 1ULL << 40},
+        {"bytes", 1},
+        {NULL, 0},
     };
     return quantity_parse(text, length, units, bytes);
 }
@@ -68,6 +81,18 @@ static inline bool quantity_parse_time(const char *text, size_t length, uint64_t
         {"min", 60000000000},
         {"h", 3600000000000},
         {"d", 86400000000000},
+        {"w", 604800000000000},
+        {"sec", 1000000000},
+        {"second", 1000000000},
+        {"seconds", 1000000000},
+        {"minute", 60000000000},
+        {"minutes", 60000000000},
+        {"hour", 3600000000000},
+        {"hours", 3600000000000},
+        {"day", 86400000000000},
+        {"days", 86400000000000},
+        {"week", 604800000000000},
+        {"weeks", 604800000000000},
         {NULL, 0},
     };
     return quantity_parse(text, length, units, ns);

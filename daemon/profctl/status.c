@@ -1,8 +1,17 @@
+#include "status.h"
+
 #include "ask.h"
 #include "base/text.h"
 #include "link.h"
 
 #include <errno.h>
+
+struct cell status_cell(const struct table *table, size_t row, const char *key) {
+    for (size_t column = 0; column < table->columns->len; column++)
+        if (strcmp(table_column(table, column)->key, key) == 0)
+            return *table_cell(table, row, column);
+    return CELL_NONE;
+}
 
 static int describe_store(const char *path, struct table *table, struct error *err) {
     CLEANUP(database_free) struct database *database = NULL;
@@ -29,8 +38,12 @@ static int describe_store(const char *path, struct table *table, struct error *e
 static int run_status(const struct command *command, struct command_line *line, struct error *err) {
     const char *path = command_line_take(line, "db");
     CLEANUP(renderer_free) struct renderer *renderer = NULL;
-    TRY(command_line_renderer(line, &renderer, err));
-    CLEANUP(table_free) struct table *table = table_new(&renderer->sink);
+    CLEANUP(prometheus_sink_free) struct sink *prometheus = NULL;
+    if (g_strcmp0(g_hash_table_lookup(line->values, "format"), "prometheus") == 0)
+        prometheus = prometheus_sink_new();
+    else
+        TRY(command_line_renderer(line, &renderer, err));
+    CLEANUP(table_free) struct table *table = table_new(prometheus ? prometheus : &renderer->sink);
     CLEANUP(link_free) struct link *link = NULL;
     int connected = path ? -ENOENT : link_new(&link, NULL, err);
     if (connected == -ENOENT && !path) {
@@ -46,7 +59,11 @@ static int run_status(const struct command *command, struct command_line *line, 
 const struct command command_status = {
     .name = "status",
     .summary = "show the daemon, its store, and the programs that are recording",
-    .examples = "profctl status\nprofctl status --format json",
-    .flags = (const struct flag[]){FLAG_DB, FLAG_FORMAT, {0}},
+    .examples = "profctl status\nprofctl status --format json\n"
+                "profctl status --format prometheus > profd.prom",
+    .flags = (const struct flag[]){FLAG_DB,
+                                   {"format", 0, "FORMAT",
+                                    "table (the default), json, csv, markdown or prometheus"},
+                                   {0}},
     .run = run_status,
 };

@@ -5,6 +5,7 @@
 #include "store/lock.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
 enum { BACKLOG = 4096 };
 
@@ -13,13 +14,22 @@ static void remove_in(const char *folder, const char *name) {
     unlink(path);
 }
 
+/* Programs know that the daemon has changed by the socket's inode and its change time. */
+static void touch_producers_socket(const struct home *home) {
+    g_autofree char *path = g_strconcat(home->folder, FOLDER_PRODUCERS, NULL);
+    utimensat(AT_FDCWD, path, NULL, 0);
+}
+
 void home_free(struct home *home) {
     if (!home)
         return;
-    if (home->folder_lock >= 0) {
+    if (home->made_producers)
         remove_in(home->folder, FOLDER_PRODUCERS);
+    if (home->made_viewers)
         remove_in(home->folder, FOLDER_VIEWERS);
-    }
+    /* Their hellos then leave their arenas in the socket, for the next daemon. */
+    if (home->was_passed_producers)
+        touch_producers_socket(home);
     const int *fds[] = {&home->producers, &home->viewers, &home->store_lock, &home->folder_lock};
     for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
         close_cleanup(fds[i]);
@@ -28,11 +38,21 @@ void home_free(struct home *home) {
     g_free(home);
 }
 
-/* The folder's lock is held, so a socket that is there already is a dead daemon's. */
+static bool is_listening(const struct sockaddr_un *address, int type) {
+    CLEANUP(close) int fd = socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    return connect(fd, (const struct sockaddr *)address, sizeof(*address)) == 0 || errno == EAGAIN;
+}
+
+/* The folder's lock is held, so a socket that is there already is systemd's or a dead daemon's. */
 static int listen_in(const char *folder, const char *name, int type, mode_t mode,
                      struct error *err) {
     struct sockaddr_un address;
     folder_address(&address, folder, name);
+    if (is_listening(&address, type))
+        return error_set(err, -EBUSY,
+                         "the folder %s is in use by another profd, which systemd starts on "
+                         "demand; stop profd.socket, or choose a folder with --dir",
+                         folder);
     struct stat status;
     if (lstat(address.sun_path, &status) == 0 && S_ISSOCK(status.st_mode))
         unlink(address.sun_path);
@@ -68,18 +88,57 @@ static int claim_folder(struct home *home, const char *folder, struct error *err
     return home->folder_lock = lock_take(lock, what, 0600, err);
 }
 
-int home_new(struct home **out, const char *folder, const char *store_path, struct error *err) {
+/* Sets the home's folder from a passed socket, which must be where programs will look for it. */
+static int locate(struct home *home, int socket, const char *name, struct error *err) {
+    struct sockaddr_un address = {0};
+    getsockname(socket, (struct sockaddr *)&address, &(socklen_t){sizeof(address)});
+    g_autofree char *path = g_strndup(address.sun_path, sizeof(address.sun_path));
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    g_autofree char *folder = g_path_get_dirname(absolute);
+    if (!g_str_has_suffix(absolute, name) || (home->folder && strcmp(home->folder, folder) != 0))
+        return error_set(err, -EINVAL, "the socket that systemd passed, '%s', should be %s%s", path,
+                         home->folder ? home->folder : folder, name);
+    g_free(home->folder);
+    home->folder = STEAL(folder);
+    return 0;
+}
+
+static int make_sockets(struct home *home, const char *folder, struct error *err) {
+    if (home->producers >= 0)
+        TRY(locate(home, home->producers, FOLDER_PRODUCERS, err));
+    if (home->viewers >= 0)
+        TRY(locate(home, home->viewers, FOLDER_VIEWERS, err));
+    if (home->producers >= 0 && home->viewers >= 0)
+        return 0;
+    g_autofree char *passed = STEAL(home->folder);
+    TRY(claim_folder(home, passed ? passed : folder, err));
+    if (home->producers < 0) {
+        TRY(home->producers = listen_in(home->folder, FOLDER_PRODUCERS, SOCK_SEQPACKET, 0666, err));
+        home->made_producers = true;
+    }
+    if (home->viewers < 0) {
+        TRY(home->viewers = listen_in(home->folder, FOLDER_VIEWERS, SOCK_STREAM, 0600, err));
+        home->made_viewers = true;
+    }
+    return 0;
+}
+
+int home_new(struct home **out, struct home_request request, struct error *err) {
     CLEANUP(home_free) struct home *home = g_new(struct home, 1);
-    *home = (struct home){.folder_lock = -1, .store_lock = -1, .producers = -1, .viewers = -1};
-    TRY(claim_folder(home, folder, err));
-    home->store_path =
-        store_path ? g_canonicalize_filename(store_path, NULL) : store_default_path();
+    *home = (struct home){.folder_lock = -1,
+                          .store_lock = -1,
+                          .producers = request.producers,
+                          .viewers = request.viewers};
+    TRY(make_sockets(home, request.folder, err));
+    home->store_path = request.store_path ? g_canonicalize_filename(request.store_path, NULL)
+                                          : store_default_path();
     g_autofree char *store_folder = g_path_get_dirname(home->store_path);
-    if (!store_path)
+    if (!request.store_path)
         TRY(make_folder(store_folder, 0700, err));
-    TRY(home->producers = listen_in(home->folder, FOLDER_PRODUCERS, SOCK_SEQPACKET, 0666, err));
-    TRY(home->viewers = listen_in(home->folder, FOLDER_VIEWERS, SOCK_STREAM, 0600, err));
     TRY(home->store_lock = lock_take(home->store_path, home->store_path, 0666, err));
+    home->was_passed_producers = !home->made_producers;
+    if (home->was_passed_producers)
+        touch_producers_socket(home);
     *out = STEAL(home);
     return 0;
 }

@@ -1,5 +1,8 @@
+#include "collect/descriptor_store.h"
+#include "config.h"
 #include "home.h"
 #include "serve/server.h"
+#include "supervisor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,28 +11,34 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
+#pragma weak collector_set_policy
+
 enum { EXIT_ERROR = 2, IDLE_CHECK_MS = 5000, IDLE_CHECKS = 6 };
 
 static const char usage[] =
-    "Usage: profd [--dir DIR] [--db FILE]\n"
+    "Usage: profd [--dir DIR] [--db FILE] [--config FILE]\n"
     "\n"
     "Collects events from programs that use libprofclient, stores them, and answers profctl.\n"
-    "It runs in the foreground until SIGTERM or SIGINT.\n"
+    "It runs in the foreground until SIGTERM or SIGINT. SIGHUP reloads its settings.\n"
     "\n"
     "Options:\n"
     "  --dir DIR         the folder for its sockets (default: $PROFD_DIR, else the user's)\n"
     "  --db FILE         the store (default: $XDG_STATE_HOME/profd/profd.db)\n"
+    "  --config FILE     its settings (default: $XDG_CONFIG_HOME/profd/profd.conf, if any)\n"
+    "  --check-config    read the settings, say what they are, and exit\n"
+    "  --private         read no settings, and never trim the store (default cap: 2 GiB)\n"
     "  --exit-when-idle  stop after half a minute with no program and no viewer\n"
     "  --ready-fd N      write \"ready\", or why it could not start, to this descriptor\n"
     "  --version, --help\n"
     "\n"
     "Examples:\n"
     "  profd &\n"
-    "  profd --dir /tmp/lab --db lab.profd & PROFD_DIR=/tmp/lab ./server\n";
+    "  profd --dir /tmp/lab --db lab.profd & PROFD_DIR=/tmp/lab ./server\n"
+    "  profd --check-config --config /etc/profd/profd.conf\n";
 
 struct options {
-    const char *folder, *store_path;
-    bool exits_when_idle;
+    const char *folder, *store_path, *config_path;
+    bool exits_when_idle, is_private, checks_config;
     int ready_fd;
 };
 
@@ -39,6 +48,8 @@ struct daemon {
     int idle_checks;
     struct collector *collector;
     struct server *server;
+    struct supervisor supervisor;
+    struct config *config; /* NULL for a private daemon */
 };
 
 static void daemon_stop(struct daemon *daemon) {
@@ -47,13 +58,49 @@ static void daemon_stop(struct daemon *daemon) {
         uv_unref((uv_handle_t *)&daemon->signals[i]);
     if (!daemon->server)
         return;
+    supervisor_stop(&daemon->supervisor);
     uv_close((uv_handle_t *)&daemon->idle_timer, NULL);
     g_clear_pointer(&daemon->server, server_close);
 }
 
+/* Returns what the settings are, for the caller to free. */
+static char *apply_config(struct daemon *daemon) {
+    const struct config *config = daemon->config;
+    if (!config)
+        return g_strdup("no caps");
+    if (collector_set_policy)
+        collector_set_policy(daemon->collector, &config->policy);
+    config_publish(config, NULL);
+    return config_describe(&config->policy);
+}
+
+static void reload(struct daemon *daemon) {
+    supervisor_say("RELOADING=1", "reading its settings");
+    /* A file that has gone is an error: the default cap might delete much. */
+    const char *path = daemon->config->has_file ? daemon->config->path : NULL;
+    struct config *config;
+    struct error err;
+    g_autofree char *status = NULL;
+    if (config_new(&config, path, &err) < 0) {
+        config_publish(daemon->config, &err);
+        status = g_strdup_printf("kept the old settings: %s", err.text);
+        log_at(LOG_LEVEL_ERROR, "%s", status);
+    } else {
+        config_free(daemon->config);
+        daemon->config = config;
+        status = apply_config(daemon);
+        log_at(LOG_LEVEL_INFO, "%s %s: %s", config->has_file ? "reloaded" : "there is no",
+               config->path, status);
+    }
+    supervisor_say("READY=1", status);
+}
+
 static void on_signal(uv_signal_t *handle, int number) {
-    (void)number;
-    daemon_stop(handle->data);
+    struct daemon *daemon = handle->data;
+    if (number != SIGHUP || !daemon->config)
+        daemon_stop(daemon);
+    else if (daemon->server)
+        reload(daemon);
 }
 
 static void on_idle_check(uv_timer_t *timer) {
@@ -82,54 +129,85 @@ static void prepare_process(void) {
     mallopt(M_TRIM_THRESHOLD, 16 << 20);
 }
 
-static int serve(struct options *options, struct error *err) {
+static void watch_signals(struct daemon *daemon, uv_loop_t *loop) {
+    const int numbers[] = {SIGTERM, SIGINT, SIGHUP};
+    for (size_t i = 0; i < G_N_ELEMENTS(daemon->signals); i++) {
+        uv_signal_init(loop, &daemon->signals[i]);
+        daemon->signals[i].data = daemon;
+        /* Under nohup, a hangup is not to stop it. */
+        if (numbers[i] != SIGHUP || daemon->config || signal(SIGHUP, SIG_IGN) != SIG_IGN)
+            uv_signal_start(&daemon->signals[i], on_signal, numbers[i]);
+    }
+}
+
+static void announce(struct daemon *daemon, struct options *options, const struct home *home) {
+    g_autofree char *settings = apply_config(daemon);
+    supervisor_say("READY=1", settings);
+    if (options->ready_fd < 0)
+        log_at(LOG_LEVEL_INFO, "listening in %s, storing in %s (%s)", home->folder,
+               home->store_path, settings);
+    else
+        report(options, "ready");
+}
+
+static int serve(struct daemon *daemon, struct options *options, struct error *err) {
     prepare_process();
+    struct home_request request = {options->folder, options->store_path, -1, -1};
+    if (options->ready_fd >= 0)
+        supervisor_ignore();
+    TRY(supervisor_receive(&request.producers, &request.viewers, err));
     uv_loop_t *loop = uv_default_loop();
     if (!loop)
         return error_set(err, -EMFILE, "cannot start an event loop: too many open files");
-    static struct daemon daemon;
-    const int stopping_signals[] = {SIGTERM, SIGINT, SIGHUP};
-    for (size_t i = 0; i < G_N_ELEMENTS(daemon.signals); i++) {
-        uv_signal_init(loop, &daemon.signals[i]);
-        daemon.signals[i].data = &daemon;
-        /* Under nohup, a hangup is to stay ignored. */
-        if (stopping_signals[i] != SIGHUP || signal(SIGHUP, SIG_IGN) != SIG_IGN)
-            uv_signal_start(&daemon.signals[i], on_signal, stopping_signals[i]);
-    }
+    watch_signals(daemon, loop);
     CLEANUP(home_free) struct home *home = NULL;
-    TRY(home_new(&home, options->folder, options->store_path, err));
-    TRY(collector_new(&daemon.collector, home->store_path, home->producers, err));
+    TRY(home_new(&home, request, err));
+    TRY(collector_new(&daemon->collector, home->store_path, home->producers, err));
     steal_fd(&home->producers);
-    daemon.server = server_new(loop, steal_fd(&home->viewers), daemon.collector, home->store_path);
-    uv_timer_init(loop, &daemon.idle_timer);
-    daemon.idle_timer.data = &daemon;
+    supervisor_start(&daemon->supervisor, loop, daemon->collector);
+    daemon->server =
+        server_new(loop, steal_fd(&home->viewers), daemon->collector, home->store_path);
+    uv_timer_init(loop, &daemon->idle_timer);
+    daemon->idle_timer.data = daemon;
     if (options->exits_when_idle)
-        uv_timer_start(&daemon.idle_timer, on_idle_check, IDLE_CHECK_MS, IDLE_CHECK_MS);
-    if (options->ready_fd < 0)
-        log_line("listening in %s, storing in %s", home->folder, home->store_path);
-    else
-        report(options, "ready");
+        uv_timer_start(&daemon->idle_timer, on_idle_check, IDLE_CHECK_MS, IDLE_CHECK_MS);
+    announce(daemon, options, home);
 
     uv_run(loop, UV_RUN_DEFAULT);
-    int result = collector_close(daemon.collector, err);
-    for (size_t i = 0; i < G_N_ELEMENTS(daemon.signals); i++)
-        uv_close((uv_handle_t *)&daemon.signals[i], NULL);
+    int result = collector_close(daemon->collector, err);
+    for (size_t i = 0; i < G_N_ELEMENTS(daemon->signals); i++)
+        uv_close((uv_handle_t *)&daemon->signals[i], NULL);
     uv_run(loop, UV_RUN_DEFAULT);
     if (uv_loop_close(loop) != 0)
         g_error("a handle was left open");
     return result;
 }
 
+static int run(struct options *options, struct error *err) {
+    static struct daemon daemon;
+    if (!options->is_private)
+        TRY(config_new(&daemon.config, options->config_path, err));
+    int result = 0;
+    if (options->checks_config && daemon.config) {
+        g_autofree char *settings = config_describe(&daemon.config->policy);
+        printf("%s%s: %s\n", daemon.config->has_file ? "" : "there is no ", daemon.config->path,
+               settings);
+    } else {
+        result = serve(&daemon, options, err);
+    }
+    descriptor_store_close();
+    config_free(daemon.config);
+    return result;
+}
+
 /* Returns 1 if there is nothing more to do. */
 static int parse_options(int argc, char **argv, struct options *options, struct error *err) {
     static const struct option known[] = {
-        {"dir", required_argument, NULL, 'd'},
-        {"db", required_argument, NULL, 's'},
-        {"exit-when-idle", no_argument, NULL, 'i'},
-        {"ready-fd", required_argument, NULL, 'r'},
-        {"version", no_argument, NULL, 'V'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"dir", required_argument, NULL, 'd'},      {"db", required_argument, NULL, 's'},
+        {"config", required_argument, NULL, 'c'},   {"check-config", no_argument, NULL, 'k'},
+        {"private", no_argument, NULL, 'p'},        {"exit-when-idle", no_argument, NULL, 'i'},
+        {"ready-fd", required_argument, NULL, 'r'}, {"version", no_argument, NULL, 'V'},
+        {"help", no_argument, NULL, 'h'},           {0},
     };
     for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
         gint64 fd;
@@ -137,6 +215,12 @@ static int parse_options(int argc, char **argv, struct options *options, struct 
             options->folder = optarg;
         else if (option == 's')
             options->store_path = optarg;
+        else if (option == 'c')
+            options->config_path = optarg;
+        else if (option == 'k')
+            options->checks_config = true;
+        else if (option == 'p')
+            options->is_private = true;
         else if (option == 'i')
             options->exits_when_idle = true;
         else if (option == 'r' && g_ascii_string_to_signed(optarg, 10, 0, INT_MAX, &fd, NULL) &&
@@ -155,6 +239,10 @@ static int parse_options(int argc, char **argv, struct options *options, struct 
     if (optind < argc)
         return error_set(err, -EINVAL, "unexpected argument '%s'; see `profd --help`",
                          argv[optind]);
+    if (options->is_private && (options->config_path || options->checks_config))
+        return error_set(
+            err, -EINVAL,
+            "--private reads no settings, so it goes with neither --config nor --check-config");
     return 0;
 }
 
@@ -166,12 +254,12 @@ int main(int argc, char **argv) {
     struct error err;
     int result = parse_options(argc, argv, &options, &err);
     if (result == 0)
-        result = serve(&options, &err);
+        result = run(&options, &err);
     if (result >= 0)
         return EXIT_SUCCESS;
     if (options.ready_fd >= 0)
         report(&options, err.text);
     else
-        log_line("%s", err.text);
+        log_at(LOG_LEVEL_ERROR, "%s", err.text);
     return EXIT_ERROR;
 }

@@ -4,6 +4,7 @@
 #include "base/map.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -93,7 +94,18 @@ int greeting_receive(struct greeting *greeting, struct error *err) {
     return 1;
 }
 
+/* Without kcmp(), systemd takes the pidfds of an older kernel for one, and keeps only the first. */
+static int reopen_pidfd(const struct greeting *greeting) {
+    if (greeting->is_gone)
+        return -ESRCH;
+    int fd = greeting->pidfd >= 0 ? fcntl(greeting->pidfd, F_DUPFD_CLOEXEC, 0)
+                                  : (int)syscall(SYS_pidfd_open, greeting->pid, 0);
+    return fd < 0 ? -errno : fd;
+}
+
 int greeting_open_pidfd(const struct greeting *greeting) {
+    if (greeting->socket < 0)
+        return reopen_pidfd(greeting);
     int fd = -1;
     socklen_t length = sizeof(fd);
     /* The socket's own cannot be of a later process with the same number; older kernels lack it. */
@@ -102,6 +114,15 @@ int greeting_open_pidfd(const struct greeting *greeting) {
     if (errno == ENOPROTOOPT)
         fd = (int)syscall(SYS_pidfd_open, greeting->pid, 0);
     return fd < 0 ? -errno : fd;
+}
+
+bool greeting_can_be_watched(const struct greeting *greeting) {
+    if (greeting->pid != 0 || greeting->socket < 0)
+        return true;
+    CLEANUP(close) int fd = -1;
+    return getsockopt(greeting->socket, SOL_SOCKET, SO_PEERPIDFD, &fd, &(socklen_t){sizeof(fd)}) ==
+               0 ||
+           errno != ENOPROTOOPT;
 }
 
 /* Returns false if the hello has not come yet. */

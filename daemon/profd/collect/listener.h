@@ -15,6 +15,9 @@ struct greeting {
     pid_t pid;
     uid_t uid;
     int socket, arena_fd, module_fd;
+    /* For one that the descriptor store repeats, whose socket is -1. */
+    int pidfd;
+    bool is_gone;
 };
 
 struct listener_handler {
@@ -35,5 +38,7 @@ void listener_sweep(struct listener *listener);
 /* Reads the hello from a connected socket. Returns 1, 0 if the peer left without one, or -errno:
  * -EAGAIN if it has not come yet. The caller closes the descriptors in any case. */
 int greeting_receive(struct greeting *greeting, struct error *err);
+/* False for a sender outside our pid namespace, on a kernel that gives no pidfd for those. */
+bool greeting_can_be_watched(const struct greeting *greeting);
 /* A pidfd for the sender, or -errno, as when it is gone or cannot be seen from here. */
 int greeting_open_pidfd(const struct greeting *greeting);

@@ -1,17 +1,21 @@
 #include "collect/roster.h"
 
 #include "base/map.h"
+#include "collect/descriptor_store.h"
 #include "store/schema.h"
 
 #include <errno.h>
 
 enum { REFUSALS_LOGGED_PER_SECOND = 20 };
 
+static bool take_in(void *data, struct greeting *greeting);
+
 void roster_init(struct roster *roster) {
     roster->producers = g_ptr_array_new();
     roster->by_arena = map_new(NULL);
     roster->daemon_id = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
     roster->descriptor_quota = sysconf(_SC_OPEN_MAX) / 2;
+    descriptor_store_replay(take_in, roster);
 }
 
 void roster_clear(struct roster *roster) {
@@ -20,6 +24,16 @@ void roster_clear(struct roster *roster) {
     g_ptr_array_unref(roster->producers);
     g_hash_table_unref(roster->by_arena);
     g_free(roster->last_refusal);
+    for (size_t i = 0; i < G_N_ELEMENTS(roster->recent_refusals); i++)
+        g_free(roster->recent_refusals[i].reason);
+}
+
+const struct refusal *roster_find_refusal(const struct roster *roster, pid_t pid) {
+    const int64_t kept = G_N_ELEMENTS(roster->recent_refusals);
+    for (int64_t at = roster->refusals - 1; at >= MAX(roster->refusals - kept, 0); at--)
+        if (roster->recent_refusals[at % kept].pid == pid)
+            return &roster->recent_refusals[at % kept];
+    return NULL;
 }
 
 static void refuse(void *data, pid_t pid, uid_t uid, const char *reason) {
@@ -28,7 +42,10 @@ static void refuse(void *data, pid_t pid, uid_t uid, const char *reason) {
     if (second != roster->refusals_logged_at)
         roster->refusals_logged = 0;
     roster->refusals_logged_at = second;
-    roster->refusals++;
+    struct refusal *slot =
+        &roster->recent_refusals[roster->refusals++ % G_N_ELEMENTS(roster->recent_refusals)];
+    g_free(slot->reason);
+    *slot = (struct refusal){pid, g_strdup(reason)};
     g_free(roster->last_refusal);
     roster->last_refusal = g_strdup_printf("pid %d (uid %u): %s", pid, uid, reason);
     if (roster->refusals_logged++ < REFUSALS_LOGGED_PER_SECOND)
@@ -75,6 +92,11 @@ static void on_watch_closed(uv_handle_t *handle) {
 void roster_remove(struct roster *roster, struct producer *producer) {
     if (producer->death_watch)
         uv_close((uv_handle_t *)producer->death_watch, on_watch_closed);
+    if (producer->is_finished && !producer->batch &&
+        strcmp(producer->ending, PROCESS_INCOMPLETE) != 0)
+        descriptor_store_release(producer->view->identity.id);
+    roster->departed_zones += producer->meter.latest.zones;
+    roster->departed_lost += producer->meter.latest.lost;
     map_remove(roster->by_arena, producer->view->identity.id);
     g_ptr_array_remove(roster->producers, producer);
     producer_free(producer);
@@ -124,9 +146,15 @@ static int admit(struct roster *roster, struct greeting *greeting, struct produc
                          "its user's processes hold %lld descriptors, half of the daemon's limit "
                          "(ulimit -n)",
                          (long long)holdings.descriptors);
+    if (!greeting_can_be_watched(greeting))
+        return error_set(err, -ESRCH,
+                         "it is outside the daemon's pid namespace, which needs Linux 6.5; run the "
+                         "daemon in the host's");
     TRY(producer_new(out, greeting, roster->database, roster->clock, err));
     if (!*out)
         return 0;
+    descriptor_store_hold_arena(greeting, (*out)->view->fd, (*out)->pidfd);
+    meter_start(&(*out)->meter, producer_pending_losses(*out), clock_now());
     end_replaced_image(roster, *out);
     g_ptr_array_add(roster->producers, *out);
     map_set(roster->by_arena, greeting->hello.arena_id, *out);
@@ -142,26 +170,39 @@ static bool is_from(const struct greeting *greeting, const struct producer *prod
             (producer->pid != 0 && !producer_is_dead(producer)));
 }
 
-static void greet(void *data, struct greeting *greeting) {
+static void add_module(struct producer *producer, struct greeting *greeting) {
+    int fd = greeting->module_fd;
+    producer_add_module(producer, greeting);
+    if (greeting->module_fd < 0)
+        descriptor_store_hold_module(greeting->hello.arena_id, greeting->hello.module, fd);
+}
+
+/* Returns whether the sender is being recorded. */
+static bool take_in(void *data, struct greeting *greeting) {
     struct roster *roster = data;
     struct producer *producer = map_get(roster->by_arena, greeting->hello.arena_id);
     struct error err;
     if (producer && !is_from(greeting, producer)) {
         refuse(roster, greeting->pid, greeting->uid, "its arena's id is another process's");
-        return;
+        return false;
     }
     if (!producer && greeting->arena_fd >= 0 && admit(roster, greeting, &producer, &err) < 0)
         refuse(roster, greeting->pid, greeting->uid, err.text);
     if (!producer)
-        return;
+        return false;
     if (greeting->module_fd >= 0 &&
         holdings_of(roster, producer->uid).descriptors >= roster->descriptor_quota)
         refuse(roster, greeting->pid, greeting->uid,
                "its user holds half of the daemon's descriptors, so a module stays unnamed");
     else if (greeting->module_fd >= 0)
-        producer_add_module(producer, greeting);
+        add_module(producer, greeting);
     producer->wants_commit = true;
     roster->on_change(roster);
+    return true;
+}
+
+static void greet(void *data, struct greeting *greeting) {
+    take_in(data, greeting);
 }
 
 struct listener_handler roster_handler(struct roster *roster) {

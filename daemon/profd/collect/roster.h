@@ -14,6 +14,11 @@ enum {
     QUOTA_WINDOW_BYTES = 512 << 20, /* past which windows are stored early */
 };
 
+struct refusal {
+    pid_t pid;
+    char *reason;
+};
+
 struct roster {
     uv_loop_t *loop;
     struct database *database;
@@ -28,11 +33,16 @@ struct roster {
     int64_t refusals, refusals_logged_at;
     int refusals_logged;
     char *last_refusal;
+    struct refusal recent_refusals[256];   /* the latest is at (refusals - 1) modulo their number */
+    int64_t departed_zones, departed_lost; /* of the producers that have been removed */
 };
 
+/* Takes in the arenas that the descriptor store has held. */
 void roster_init(struct roster *roster);
 void roster_clear(struct roster *roster);
 struct listener_handler roster_handler(struct roster *roster);
+/* The latest refusal of @pid that is remembered, or NULL. */
+const struct refusal *roster_find_refusal(const struct roster *roster, pid_t pid);
 /* Frees the producer. */
 void roster_remove(struct roster *roster, struct producer *producer);
 /* Cuts off, for each user that is over a quota, the producers that use most of it. */

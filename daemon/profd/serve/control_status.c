@@ -1,9 +1,19 @@
 #include "serve/control.h"
 
 #include "base/map.h"
-#include "base/text.h"
+#include "base/text_span.h"
+#include "collect/descriptor_store.h"
+#include "config.h"
 
+#include <math.h>
 #include <sys/stat.h>
+
+struct sums {
+    int64_t lost;                    /* by the programs that are recording, ever */
+    int64_t zones_total, lost_total; /* by all, since the daemon started */
+    int64_t held;
+    struct meter_rates rates;
+};
 
 static int64_t file_bytes(const char *path, const char *suffix) {
     g_autofree char *name = g_strconcat(path, suffix, NULL);
@@ -11,65 +21,162 @@ static int64_t file_bytes(const char *path, const char *suffix) {
     return stat(name, &status) == 0 ? status.st_size : 0;
 }
 
-static void describe_daemon(const struct collector_state *state, struct control *control,
-                            int64_t lost) {
-    struct table *table = control->table;
+static struct cell rate_cell(double rate) {
+    /* Up, so that a rare loss does not show as none. */
+    return CELL_INT(ceil(MIN(rate, 0x1p62)));
+}
+
+static struct cell cap_cell(int64_t cap) {
+    return cap ? CELL_INT(cap) : CELL_NONE;
+}
+
+static void set_fields(struct table *table, const struct field *fields, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        table_set_field(table, fields[i].key, fields[i].value);
+}
+
+static void describe_store(const struct collector_state *state, struct control *control) {
     const char *path = control->service->store_path;
-    int64_t uptime = clock_now() - control->service->started;
+    const struct config_report config = config_published();
     int64_t bytes = file_bytes(path, "") + file_bytes(path, "-wal");
     int64_t runs = EXECUTE(state->database, "SELECT count(*) FROM run");
-    table_set_title(table, "profd %s is running (pid %d, up %s); store %s: %s, %s %s",
-                    PROFD_VERSION, getpid(), text_duration(uptime).text, path,
-                    text_bytes(bytes).text, text_count(runs).text,
-                    text_plural(runs, "run", "runs"));
+    const char *config_error = config.reload_error.text[0] ? config.reload_error.text : NULL;
     const struct field fields[] = {
-        {"running", CELL_BOOL(true)}, {"version", CELL_STRING(PROFD_VERSION)},
-        {"pid", CELL_INT(getpid())},  {"uptime_ns", CELL_INT(uptime)},
-        {"store", CELL_STRING(path)}, {"store_bytes", CELL_INT(bytes)},
-        {"runs", CELL_INT(runs)},     {"store_error", CELL_STRING(state->store_trouble)},
-        {"lost", CELL_INT(lost)},     {"refused", CELL_INT(state->roster->refusals)},
+        {"store", CELL_STRING(path)},
+        {"store_bytes", CELL_INT(bytes)},
+        {"max_size_bytes", cap_cell(config.max_bytes)},
+        {"max_age_ns", cap_cell(config.max_age_ns)},
+        {"watches", CELL_INT(config.n_watches)},
+        {"runs", CELL_INT(runs)},
+        {"store_error", CELL_STRING(state->store_trouble)},
+        {"config", CELL_STRING(config.path[0] ? config.path : NULL)},
+        {"config_error", CELL_STRING(config_error)},
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
-        table_set_field(table, fields[i].key, fields[i].value);
+    set_fields(control->table, fields, G_N_ELEMENTS(fields));
     if (state->store_trouble)
-        table_note(table, "The store cannot be written: %s.", state->store_trouble);
-    if (state->roster->refusals)
-        table_note(table, "Refused %s %s; the last was %s.",
-                   text_count(state->roster->refusals).text,
-                   text_plural(state->roster->refusals, "connection", "connections"),
-                   state->roster->last_refusal);
-    if (state->roster->producers->len == 0)
-        table_note(table, "No program is recording now.");
+        table_note(control->table, "The store cannot be written: %s.", state->store_trouble);
+    if (config_error)
+        table_note(control->table, "The last reload kept the old settings: %s.", config_error);
+    table_note(control->table, "Store %s: %s%s%s, %s %s%s%s.", path, text_bytes(bytes).text,
+               config.max_bytes ? " of " : " (no cap)",
+               config.max_bytes ? text_bytes(config.max_bytes).text : "", text_count(runs).text,
+               text_plural(runs, "run", "runs"), config.max_age_ns ? ", kept for " : "",
+               config.max_age_ns ? text_span(config.max_age_ns).text : "");
+}
+
+static void describe_clock(const struct clock *clock, struct table *table) {
+    int kind = clock_counter_is_trusted() ? ARENA_CLOCK_COUNTER : ARENA_CLOCK_MONOTONIC;
+    const char *name = kind == ARENA_CLOCK_COUNTER ? "cycle counter" : "clock_gettime";
+    table_set_field(table, "clock", CELL_STRING(name));
+    table_set_field(table, "clock_cost_ns", CELL_INT(clock_zone_cost(clock, kind)));
+    table_note(table, "Clock: %s; a zone's two readings take %s.", name,
+               text_duration(clock_zone_cost(clock, kind)).text);
+}
+
+static void describe_daemon(const struct collector_state *state, struct control *control,
+                            const struct sums *sums) {
+    struct table *table = control->table;
+    const struct roster *roster = state->roster;
+    int64_t uptime = clock_now() - control->service->started, count = roster->producers->len;
+    table_set_title(table, "profd %s is running (pid %d, up %s): %s %s, %s zones/s, %s lost/s",
+                    PROFD_VERSION, getpid(), text_span(uptime).text, text_count(count).text,
+                    text_plural(count, "program", "programs"),
+                    text_count(rate_cell(sums->rates.zones).integer).text,
+                    text_count(rate_cell(sums->rates.lost).integer).text);
+    const struct field fields[] = {
+        {"running", CELL_BOOL(true)},
+        {"version", CELL_STRING(PROFD_VERSION)},
+        {"pid", CELL_INT(getpid())},
+        {"uptime_ns", CELL_INT(uptime)},
+        {"processes", CELL_INT(count)},
+        {"held_by_systemd", CELL_INT(sums->held)},
+        {"zones_per_second", rate_cell(sums->rates.zones)},
+        {"lost_per_second", rate_cell(sums->rates.lost)},
+        {"zones_total", CELL_INT(sums->zones_total)},
+        {"lost_total", CELL_INT(sums->lost_total)},
+        {"lost", CELL_INT(sums->lost)},
+        {"refused", CELL_INT(roster->refusals)},
+        {"last_refusal", CELL_STRING(roster->last_refusal)},
+    };
+    set_fields(table, fields, G_N_ELEMENTS(fields));
+    if (count == 0)
+        table_note(table, "No program is recording now; `profctl doctor PID` finds out why not.");
+    describe_store(state, control);
+    table_note(table, "Since it started: %s %s stored, %s %s lost.",
+               text_count(sums->zones_total).text, text_plural(sums->zones_total, "zone", "zones"),
+               text_count(sums->lost_total).text, text_plural(sums->lost_total, "event", "events"));
+    if (roster->refusals)
+        table_note(table, "Refused %s %s; the last was %s.", text_count(roster->refusals).text,
+                   text_plural(roster->refusals, "connection", "connections"),
+                   roster->last_refusal);
+    describe_clock(roster->clock, table);
+}
+
+static void add_row(const struct collector_state *state, struct control *control,
+                    const struct producer *producer, struct sums *sums) {
+    const struct arena_identity *identity = &producer->view->identity;
+    QUERY(row, state->database, "SELECT zones, lost, clock FROM processes WHERE process = ?",
+          INTEGER(producer->id));
+    bool stored = rows_next(&row);
+    int64_t threads = 0;
+    ARRAY_FOR_EACH(const struct lane_reader, lane, producer->drain->lanes)
+        threads += lane->thread != 0;
+    /* While the store cannot be written, only the arena has the latest count. */
+    int64_t pending = producer_pending_losses(producer);
+    int64_t lost = (stored ? rows_integer(&row, 1) : 0) + MAX(pending - producer->losses_stored, 0);
+    struct meter_rates rates = meter_rates(&producer->meter, producer->drain, pending, clock_now());
+    int64_t capacity = (int64_t)identity->block_capacity * ARENA_BLOCK_BYTES;
+    char fill[16];
+    g_snprintf(fill, sizeof(fill), "%3d%%", (int)(rates.ring_bytes * 100 / MAX(capacity, 1)));
+    struct cell cells[] = {CELL_INT(producer->run),
+                           CELL_INT(producer->pid),
+                           control_cell(control, identity->name),
+                           CELL_INT(threads),
+                           CELL_INT(stored ? rows_integer(&row, 0) : 0),
+                           CELL_INT(lost),
+                           rate_cell(rates.zones),
+                           rate_cell(rates.lost),
+                           control_cell(control, fill),
+                           CELL_INT(rates.ring_bytes),
+                           CELL_INT(capacity),
+                           control_cell(control, stored ? rows_text(&row, 2) : ""),
+                           control_rules(control, producer),
+                           control_cell(control, identity->labels),
+                           CELL_INT(producer->id),
+                           CELL_INT(identity->pid),
+                           CELL_INT(producer->uid)};
+    g_array_append_vals(control->cells, cells, G_N_ELEMENTS(cells));
+    sums->lost += lost;
+    sums->zones_total += producer->meter.latest.zones;
+    sums->lost_total += meter_lost(&producer->meter, pending);
+    sums->held += descriptor_store_holds(identity->id);
+    sums->rates.zones += rates.zones;
+    sums->rates.lost += rates.lost;
 }
 
 void control_status(const struct collector_state *state, void *data) {
     struct control *control = data;
     TABLE_COLUMNS(control->table, {"run", "RUN"}, {"pid", "PID"}, {"name", "NAME"},
                   {"threads", "THREADS", UNIT_COUNT}, {"zones", "ZONES", UNIT_COUNT},
-                  {"lost", "LOST", UNIT_COUNT}, {"clock", "CLOCK", .style = STYLE_OPTIONAL},
-                  {"switched_off", "OFF", .style = STYLE_IF_ANY});
-    int64_t lost = 0;
-    POINTERS_FOR_EACH(const struct producer, producer, state->roster->producers) {
-        QUERY(row, state->database, "SELECT zones, lost, clock FROM processes WHERE process = ?",
-              INTEGER(producer->id));
-        bool stored = rows_next(&row);
-        int64_t threads = 0;
-        ARRAY_FOR_EACH(const struct lane_reader, lane, producer->drain->lanes)
-            threads += lane->thread != 0;
-        /* While the store cannot be written, only the arena has the latest count. */
-        int64_t its_lost = (stored ? rows_integer(&row, 1) : 0) +
-                           MAX(producer_pending_losses(producer) - producer->losses_stored, 0);
-        struct cell cells[] = {CELL_INT(producer->run),
-                               CELL_INT(producer->pid),
-                               control_cell(control, producer->view->identity.name),
-                               CELL_INT(threads),
-                               CELL_INT(stored ? rows_integer(&row, 0) : 0),
-                               CELL_INT(its_lost),
-                               control_cell(control, stored ? rows_text(&row, 2) : ""),
-                               control_rules(control, producer)};
-        g_array_append_vals(control->cells, cells, G_N_ELEMENTS(cells));
-        lost += its_lost;
-    }
-    describe_daemon(state, control, lost);
+                  {"lost", "LOST", UNIT_COUNT}, {"zones_per_second", "ZONES/S", UNIT_COUNT},
+                  {"lost_per_second", "LOST/S", UNIT_COUNT, STYLE_IF_ANY},
+                  {"ring", "RING", .style = STYLE_FOR_PEOPLE}, {"ring_bytes", NULL, UNIT_BYTES},
+                  {"ring_capacity_bytes", NULL, UNIT_BYTES},
+                  {"clock", "CLOCK", .style = STYLE_OPTIONAL},
+                  {"switched_off", "OFF", .style = STYLE_IF_ANY},
+                  {"labels", "LABELS", .style = STYLE_IF_ANY | STYLE_OPTIONAL}, {"process"},
+                  {"inner_pid"}, {"uid"});
+    struct sums sums = {.zones_total = state->roster->departed_zones,
+                        .lost_total = state->roster->departed_lost};
+    POINTERS_FOR_EACH(const struct producer, producer, state->roster->producers)
+        add_row(state, control, producer, &sums);
+    describe_daemon(state, control, &sums);
     control->result = database_check(state->database, control->err);
+}
+
+void control_refusal(const struct collector_state *state, void *data) {
+    struct control *control = data;
+    const struct refusal *refusal =
+        roster_find_refusal(state->roster, (pid_t)control_number(control, "pid"));
+    table_set_field(control->table, "reason", CELL_STRING(refusal ? refusal->reason : NULL));
 }
