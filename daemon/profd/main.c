@@ -11,8 +11,6 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-#pragma weak collector_set_policy
-
 enum { EXIT_ERROR = 2, IDLE_CHECK_MS = 5000, IDLE_CHECKS = 6 };
 
 static const char usage[] =
@@ -68,8 +66,7 @@ static char *apply_config(struct daemon *daemon) {
     const struct config *config = daemon->config;
     if (!config)
         return g_strdup("no caps");
-    if (collector_set_policy)
-        collector_set_policy(daemon->collector, &config->policy);
+    collector_set_policy(daemon->collector, &config->policy);
     config_publish(config, NULL);
     return config_describe(&config->policy);
 }
