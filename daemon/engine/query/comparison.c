@@ -1,8 +1,12 @@
 #include "query/comparison.h"
 
 #include "base/map.h"
+#include "query/order.h"
 
+#include <float.h>
 #include <math.h>
+
+enum { LEAST_WITNESSES = 3 };
 
 /* The chance that any zone of two equal sides seems slower. */
 static const double FALSE_ALARM_RISK = 0.01;
@@ -62,34 +66,65 @@ static double usual(const struct zone_pair *pair, int side, enum metric metric) 
 }
 
 /* What turns the side's sums into those of a whole repeat. */
-static double whole(const struct zone_pair *pair, int side) {
+static double repeat_scale(const struct zone_pair *pair, int side) {
     return pair->sides[side]->per_call ? usual(pair, side, METRIC_COUNT) : 1;
 }
 
 static double self_time(const struct zone_pair *pair, int side) {
-    return fmax(usual(pair, side, METRIC_SELF) * whole(pair, side), 0);
+    return fmax(usual(pair, side, METRIC_SELF) * repeat_scale(pair, side), 0);
+}
+
+static bool has_both(const struct zone_pair *pair) {
+    return pair->zones[BASE] && pair->zones[NEW];
+}
+
+/* The middle one of the witnesses' changes, whichever way they go. */
+static double common_drift(const struct comparison *comparison, enum metric metric) {
+    g_autoptr(GArray) ratios = g_array_new(FALSE, FALSE, sizeof(double));
+    ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones) {
+        double ratio = has_both(&zone->pair) ? noise_witness(&zone->pair, metric) : NAN;
+        if (ratio > 0)
+            g_array_append_vals(ratios, &(double){fabs(log(ratio))}, 1);
+    }
+    g_array_sort(ratios, compare_doubles);
+    return ratios->len < LEAST_WITNESSES ? NAN
+                                         : expm1(g_array_index(ratios, double, ratios->len / 2));
+}
+
+/* Witnesses count towards the shares and the drift, and are then left out. */
+static void survey_zones(struct comparison *comparison) {
+    struct drift drift = {common_drift(comparison, METRIC_P50),
+                          common_drift(comparison, METRIC_MIN)};
+    double sums[SIDES] = {1, 1};
+    ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones)
+        for (int side = 0; side < SIDES; side++)
+            sums[side] += self_time(&zone->pair, side);
+    guint kept = 0;
+    ARRAY_FOR_EACH(struct compared_zone, zone, comparison->zones) {
+        struct zone_pair *pair = &zone->pair;
+        pair->share = fmax(self_time(pair, BASE) / sums[BASE], self_time(pair, NEW) / sums[NEW]);
+        pair->drift = drift;
+        if (!pair->zones[pair->zones[NEW] ? NEW : BASE]->is_witness)
+            g_array_index(comparison->zones, struct compared_zone, kept++) = *zone;
+    }
+    g_array_set_size(comparison->zones, kept);
 }
 
 /* The zones share one risk, so that a thousand of them raise no more false alarms than one. Half of
  * it goes by self time, so that they do not blunt the test of the few that matter either. */
 static void share_risk(struct comparison *comparison) {
-    double sums[SIDES] = {1, 1};
+    double shares = DBL_MIN;
     ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones)
-        for (int side = 0; side < SIDES; side++)
-            sums[side] += self_time(&zone->pair, side);
+        shares += zone->pair.share;
     /* Each rule is a test. Without any, both directions are. */
     unsigned n_rules = comparison->options->gate.n_rules;
     double risk = FALSE_ALARM_RISK / (n_rules ? n_rules : 2);
-    ARRAY_FOR_EACH(struct compared_zone, zone, comparison->zones) {
-        double base = self_time(&zone->pair, BASE) / sums[BASE],
-               new = self_time(&zone->pair, NEW) / sums[NEW];
-        zone->share = fmax(base, new);
-        zone->pair.risk = risk * (0.5 / comparison->zones->len + (base + new) / 4);
-    }
+    ARRAY_FOR_EACH(struct compared_zone, zone, comparison->zones)
+        zone->pair.risk = risk * (1.0 / comparison->zones->len + zone->pair.share / shares) / 2;
 }
 
 static struct change measure(const struct zone_pair *pair, enum metric metric) {
-    if (pair->zones[BASE] && pair->zones[NEW])
+    if (has_both(pair))
         return noise_measure(pair, metric);
     return (struct change){usual(pair, BASE, metric), usual(pair, NEW, metric),
                            .has_too_few = true};
@@ -99,36 +134,51 @@ static struct change measure(const struct zone_pair *pair, enum metric metric) {
 static double credible_size(const struct zone_pair *pair, enum metric metric) {
     struct change change = measure(pair, metric);
     double size = fabs(fmax(change.new, 0) - fmax(change.base, 0));
-    if (size == 0 || !pair->zones[BASE] || !pair->zones[NEW])
+    if (size == 0 || !has_both(pair))
         return size;
     double noise = change.has_too_few ? fmax(change.base, change.new) : change.noise;
     return size / (1 + noise / size * noise / size);
 }
 
-/* The self time that the change costs or saves. Where stalls blur the sums, the median shows it. */
+/* The self time that the change costs or saves. Where stalls blur the sums, single calls show it.
+ */
 static double cost_of_change(const struct zone_pair *pair) {
     double median = usual(pair, BASE, METRIC_P50),
-           cost = credible_size(pair, METRIC_SELF) * whole(pair, pair->zones[NEW] ? NEW : BASE);
+           cost =
+               credible_size(pair, METRIC_SELF) * repeat_scale(pair, pair->zones[NEW] ? NEW : BASE);
     if (!(median > 0) || !pair->zones[NEW])
         return cost;
     double own = usual(pair, NEW, METRIC_SELF) / fmax(usual(pair, NEW, METRIC_TOTAL), 1);
-    return fmax(cost, credible_size(pair, METRIC_P50) * usual(pair, NEW, METRIC_COUNT) * own * own);
+    struct change fastest = noise_measure_fastest(pair, METRIC_P50);
+    double each = fmax(credible_size(pair, METRIC_P50),
+                       change_is_real(&fastest) ? fabs(fastest.new - fastest.base) : 0);
+    return fmax(cost, each * usual(pair, NEW, METRIC_COUNT) * own * own);
 }
 
 static void judge(struct compared_zone *zone, const struct comparison_options *options) {
     const struct gate *gate = &options->gate;
     for (const struct gate_rule *rule = gate->rules; rule < gate->rules + gate->n_rules; rule++) {
-        struct change change = measure(&zone->pair, rule->metric);
-        enum gate_result result = gate_judge(gate, rule, &change);
-        if (rule == gate->rules || result > zone->gate) {
-            zone->gate = result;
-            zone->metric = rule->metric;
-            zone->change = change;
+        struct judgement judgement = has_both(&zone->pair)
+                                         ? gate_judge(gate, rule, &zone->pair)
+                                         : (struct judgement){GATE_UNKNOWN, rule->metric,
+                                                              measure(&zone->pair, rule->metric)};
+        if (rule == gate->rules || judgement.result > zone->gate) {
+            zone->gate = judgement.result;
+            zone->metric = judgement.metric;
+            zone->change = judgement.change;
         }
     }
     if (gate->n_rules == 0 || (options->is_sorted && zone->gate == GATE_PASS)) {
         zone->metric = options->metric;
         zone->change = measure(&zone->pair, zone->metric);
+    }
+    if (gate->n_rules == 0 && !options->is_sorted && zone->change.is_unsteady &&
+        !change_is_real(&zone->change)) {
+        struct change fastest = noise_measure_fastest(&zone->pair, METRIC_P50);
+        if (change_is_real(&fastest)) {
+            zone->metric = METRIC_MIN;
+            zone->change = noise_measure_fastest(&zone->pair, METRIC_MIN);
+        }
     }
     zone->weight = options->is_sorted ? credible_size(&zone->pair, options->metric)
                                       : cost_of_change(&zone->pair);
@@ -141,7 +191,7 @@ static void decide(struct comparison *comparison) {
         if (!is_sound && comparison->options->gate.n_rules)
             zone->gate = GATE_UNKNOWN;
         comparison->counts[zone->gate]++;
-        unjudged_share += zone->gate == GATE_UNKNOWN ? zone->share : 0;
+        unjudged_share += zone->gate == GATE_UNKNOWN ? zone->pair.share : 0;
     }
     const unsigned *counts = comparison->counts;
     comparison->excuses_minor = !comparison->options->zone && counts[GATE_PASS] &&
@@ -158,8 +208,8 @@ static int compare_zones(gconstpointer left, gconstpointer right, void *result) 
         return a->gate == decisive ? -1 : 1;
     if (a->weight != b->weight)
         return a->weight > b->weight ? -1 : 1;
-    if (a->share != b->share)
-        return a->share > b->share ? -1 : 1;
+    if (a->pair.share != b->pair.share)
+        return a->pair.share > b->pair.share ? -1 : 1;
     int by_name = strcmp(compared_site(a)->name, compared_site(b)->name);
     return by_name ? by_name : strcmp(compared_site(a)->file, compared_site(b)->file);
 }
@@ -175,6 +225,7 @@ struct comparison *comparison_new(const struct side *base, const struct side *ne
         .ended_alike = g_strcmp0(base->failure, new->failure) == 0,
     };
     match_zones(comparison);
+    survey_zones(comparison);
     share_risk(comparison);
     ARRAY_FOR_EACH(struct compared_zone, zone, comparison->zones)
         judge(zone, options);

@@ -18,8 +18,8 @@ struct compared_zone {
     enum metric metric;    /* the one that decided, or else the one asked for */
     struct change change;  /* of that metric; has_too_few if a side lacks the zone */
     enum gate_result gate; /* by its worst rule */
-    double share;          /* of all self time, on the side where that is more */
-    double weight;         /* what it is ranked by */
+
+    double weight; /* what it is ranked by */
 };
 
 struct comparison {

@@ -239,10 +239,22 @@ static void add_notes(const struct comparison *comparison, struct table *table) 
         table_note(table, "No gate passes or fails on inexact figures.");
     else if (has_gate(comparison) && comparison->counts[GATE_UNKNOWN])
         note_unjudged(comparison, table);
+    bool went_by_fastest = false;
+    ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones)
+        went_by_fastest |= zone->metric == METRIC_MIN;
+    if (went_by_fastest)
+        table_note(
+            table,
+            "The machine's speed varied, so some zones are judged by their fastest call (min).");
     if (base->per_call)
         table_note(table,
                    "Total and self times are means for a call, and counts are not compared.");
-    if (comparison->zones->len && MIN(base->n_repeats, new->n_repeats) < NOISE_ENOUGH_REPEATS)
+    bool has_few =
+        comparison->zones->len && MIN(base->n_repeats, new->n_repeats) < NOISE_ENOUGH_REPEATS;
+    if (has_few && base->per_call)
+        table_note(table, "With fewer than %d hosts a side, the noise is a guess.",
+                   NOISE_ENOUGH_REPEATS);
+    else if (has_few)
         table_note(table,
                    "With fewer than %d repeats a side, the noise is a guess, and a machine that "
                    "slowed down looks like a program that did. Use `profctl record --repeat 10`.",

@@ -1,7 +1,9 @@
 #include "query/noise.h"
 
+#include "base/map.h"
 #include "query/order.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Calls that follow each other share the machine's mood, so with no repeats to show how that
@@ -14,18 +16,29 @@ enum { MOST_FREEDOM = 200 };
 /* How much equal runs are taken to differ at least: unseen, and seen through histograms. */
 static const double UNSEEN_DRIFT = 0.03, SEEN_DRIFT = 0.01;
 static const double REACH_RISK = 0.05;
+/* A shared machine changes speed for seconds at a time, which repeats in a row understate. So the
+ * noise gains multiples of how far their fast calls differ, and of how far most zones have moved.
+ */
+static const double WANDER_FACTOR = 3, DRIFT_FACTOR = 2, MOST_DRIFT = 1.2, STEADY_WITHIN = 0.02;
+/* On such a machine even the fastest call of equal builds differs by this much. That of a zone with
+ * a small share of the time differs by more, and the more so where other zones' do. */
+static const double FASTEST_DRIFT = 0.1, LEAST_UNREST = 0.005;
+/* A best repeat is no luck if the next is this close to it. */
+static const double CONFIRMED_WITHIN = 0.1;
+/* The fastest call stands for calls that take up to this many times as long. */
+static const double FASTEST_REACH = 2.5;
 
 static const struct {
     const char *name;
     unsigned percent;
     int64_t least_calls; /* in all of a side's repeats together */
-} metrics[METRICS] = {
-    {"self", 0, 10}, {"total", 0, 10}, {"count", 0, 1},
-    {"p50", 50, 10}, {"p90", 90, 20},  {"p99", 99, 100},
+} metrics[] = {
+    {"self", 0, 10}, {"total", 0, 10}, {"count", 0, 1}, {"p50", 50, 10},
+    {"p90", 90, 20}, {"p99", 99, 100}, {"min", 0, 10},
 };
 
 struct estimate {
-    double value;
+    double value, least, second_least;
     unsigned repeats, kept;
     double scatter; /* the squared deviations, with the repeats left out pulled in to the rest */
     int64_t calls;
@@ -78,6 +91,8 @@ static double figure_of(const struct side *side, const struct side_figures *figu
         return histogram_is_empty(&figures->durations)
                    ? NAN
                    : (double)histogram_percentile(&figures->durations, metrics[metric].percent);
+    if (metric == METRIC_MIN)
+        return histogram_is_empty(&figures->durations) ? NAN : (double)figures->durations.min;
     if (metric == METRIC_COUNT)
         return side->per_call && figures->count == 0 ? NAN : (double)figures->count;
     return (double)(metric == METRIC_SELF ? figures->self : figures->total) *
@@ -99,6 +114,8 @@ static struct estimate estimate(const struct side *side, const struct side_zone 
     if (out.repeats == 0)
         return (struct estimate){.value = NAN};
     qsort(values, out.repeats, sizeof(*values), compare_doubles);
+    out.least = values[0];
+    out.second_least = values[out.repeats > 1];
     unsigned first = out.repeats / 5, last = out.repeats - 1 - first;
     out.kept = last - first + 1;
     double sum = 0;
@@ -158,10 +175,88 @@ static double inner_variance(const struct side *side, const struct side_zone *zo
     return count ? variances[count / 2] / count : 0;
 }
 
+/* By what share the fast calls of most repeats are slower than those of the best. */
+static double wander(const struct side *side, const struct side_zone *zone) {
+    enum { FAST_PERCENT = 5 };
+    g_autofree double *fast = g_new(double, side->n_repeats + 1);
+    unsigned count = 0;
+    for (unsigned repeat = 0; repeat < side->n_repeats; repeat++) {
+        const struct histogram *durations = &side_figures(zone, repeat)->durations;
+        if (!histogram_is_empty(durations))
+            fast[count++] = (double)histogram_percentile(durations, FAST_PERCENT);
+    }
+    qsort(fast, count, sizeof(*fast), compare_doubles);
+    /* Of very many, the best would be a freak. */
+    return count ? fmax(fast[count * 3 / 4], 1) / fmax(fast[count / 20], 1) - 1 : 0;
+}
+
+/* Calls that all take the same time are ruled by a clock, and not by the machine's speed. */
+static bool has_jitter(const struct zone_pair *pair) {
+    for (int side = 0; side < SIDES; side++)
+        ARRAY_FOR_EACH(const struct side_figures, figures, pair->zones[side]->repeats)
+            if ((double)histogram_percentile(&figures->durations, 75) >
+                (1 + STEADY_WITHIN) * (double)figures->durations.min)
+                return true;
+    return false;
+}
+
+static bool is_mostly_own_work(const struct zone_pair *pair, double share) {
+    for (int side = 0; side < SIDES; side++)
+        if (noise_usual(pair->sides[side], pair->zones[side], METRIC_SELF) <
+            share * noise_usual(pair->sides[side], pair->zones[side], METRIC_TOTAL))
+            return false;
+    return true;
+}
+
+double noise_witness(const struct zone_pair *pair, enum metric metric) {
+    struct estimate base = estimate(pair->sides[BASE], pair->zones[BASE], metric),
+                    new = estimate(pair->sides[NEW], pair->zones[NEW], metric);
+    if (MIN(base.calls, new.calls) < metrics[metric].least_calls || base.least <= 0 ||
+        !has_jitter(pair) || !is_mostly_own_work(pair, 0.5))
+        return NAN;
+    return metric == METRIC_MIN ? new.least / base.least : new.value / base.value;
+}
+
+static void allow_for_machine(struct change *change, const struct zone_pair *pair,
+                              bool has_repeats) {
+    double wandered = fmax(wander(pair->sides[BASE], pair->zones[BASE]),
+                           wander(pair->sides[NEW], pair->zones[NEW]));
+    double drifted =
+        has_jitter(pair) ? fmin(DRIFT_FACTOR * fmax(pair->drift.usual, 0), MOST_DRIFT) : 0;
+    change->noise += fmin(change->base, change->new) * fmax(WANDER_FACTOR * wandered, drifted);
+    change->reach += change->base * wandered;
+    change->is_unsteady = has_repeats && fmax(wandered, drifted) > STEADY_WITHIN;
+}
+
+struct change noise_measure_fastest(const struct zone_pair *pair, enum metric metric) {
+    struct estimate base = estimate(pair->sides[BASE], pair->zones[BASE], METRIC_MIN),
+                    new = estimate(pair->sides[NEW], pair->zones[NEW], METRIC_MIN);
+    bool is_sum = metric == METRIC_SELF || metric == METRIC_TOTAL;
+    double scales[SIDES];
+    for (int side = 0; side < SIDES; side++)
+        scales[side] = is_sum ? noise_usual(pair->sides[side], pair->zones[side], METRIC_COUNT) : 1;
+    struct change change = {base.least * scales[BASE], new.least *scales[NEW]};
+    double best = estimate(pair->sides[BASE], pair->zones[BASE], metric).least;
+    change.has_too_few = MIN(base.repeats, new.repeats) < NOISE_ENOUGH_REPEATS ||
+                         MIN(base.calls, new.calls) < metrics[METRIC_MIN].least_calls ||
+                         pair->sides[BASE]->per_call || best > FASTEST_REACH * change.base ||
+                         (metric == METRIC_SELF && !is_mostly_own_work(pair, 0.9));
+    double unrest = isnan(pair->drift.fastest)
+                        ? UNSEEN_DRIFT
+                        : CLAMP(pair->drift.fastest / 2, LEAST_UNREST, FASTEST_DRIFT);
+    double drift = fmax(FASTEST_DRIFT, unrest / fmax(pair->share, DBL_EPSILON));
+    const struct estimate *slower = new.least > base.least ? &new : &base;
+    change.noise = scales[BASE] * (drift * fmin(base.least, new.least) + slower->second_least -
+                                   slower->least + 3 * (double)pair->sides[BASE]->zone_cost);
+    return change;
+}
+
 struct change noise_measure(const struct zone_pair *pair, enum metric metric) {
     struct estimate base = estimate(pair->sides[BASE], pair->zones[BASE], metric),
                     new = estimate(pair->sides[NEW], pair->zones[NEW], metric);
-    struct change change = {base.value, new.value};
+    struct change change = {base.value, new.value, .best = {base.least, new.least},
+                            .is_best_confirmed =
+                                base.second_least <= (1 + CONFIRMED_WITHIN) * base.least};
     bool has_repeats = MIN(base.repeats, new.repeats) >= NOISE_ENOUGH_REPEATS;
     /* A sum is one measurement a repeat, however few calls make it up. */
     int64_t least_calls = has_repeats && !metrics[metric].percent ? 1 : metrics[metric].least_calls;
@@ -174,11 +269,14 @@ struct change noise_measure(const struct zone_pair *pair, enum metric metric) {
     change.noise = inner * normal_deviate(pair->risk);
     change.reach = inner * normal_deviate(REACH_RISK);
     unsigned freedom = base.kept + new.kept - 2;
-    if (freedom == 0)
-        return change;
-    double outer =
-        sqrt((base.scatter + new.scatter) / freedom * (1.0 / base.kept + 1.0 / new.kept));
-    change.noise = fmax(change.noise, outer * noise_student(pair->risk, freedom));
-    change.reach = fmax(change.reach, outer * noise_student(REACH_RISK, freedom));
+    if (freedom > 0) {
+        double outer =
+            sqrt((base.scatter + new.scatter) / freedom * (1.0 / base.kept + 1.0 / new.kept));
+        change.noise = fmax(change.noise, outer * noise_student(pair->risk, freedom));
+        change.reach = fmax(change.reach, outer * noise_student(REACH_RISK, freedom));
+    }
+    /* A fleet's hosts differ for good, which their scatter has measured already. */
+    if (metric != METRIC_COUNT && !pair->sides[BASE]->per_call)
+        allow_for_machine(&change, pair, has_repeats);
     return change;
 }

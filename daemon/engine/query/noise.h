@@ -1,6 +1,6 @@
 /* noise.h: how much one figure of a zone differs between two sides, and how much it might by
- * chance. The noise is the larger of two: how the repeats scatter, and how the calls within them
- * do. */
+ * chance. The noise is the larger of how the repeats scatter and how the calls within them do, and
+ * on top of that what the machine's own changes of speed could explain. */
 #pragma once
 
 #include "query/side.h"
@@ -13,7 +13,8 @@ enum metric {
     METRIC_P50,
     METRIC_P90,
     METRIC_P99,
-    METRICS
+    METRICS,
+    METRIC_MIN = METRICS, /* the fastest call, which no rule names */
 };
 
 /* With this many repeats on each side, their scatter can be trusted by itself. */
@@ -21,18 +22,29 @@ enum { NOISE_ENOUGH_REPEATS = 3 };
 
 enum { BASE, NEW, SIDES };
 
+/* By what share most zones differ between the sides, in their medians and in their fastest calls.
+ * NAN where too few zones show it. */
+struct drift {
+    double usual, fastest;
+};
+
 /* A zone on both sides; it is NULL on one that lacks it. */
 struct zone_pair {
     const struct side *sides[SIDES];
     const struct side_zone *zones[SIDES];
-    double risk; /* the chance that it may have of seeming slower when it is not */
+    double risk;  /* the chance that it may have of seeming slower when it is not */
+    double share; /* of all self time, on the side where that is more */
+    struct drift drift;
 };
 
 struct change {
     double base, new;
-    double noise;     /* chance exceeds this as seldom as the pair's risk */
-    double reach;     /* and this once in twenty times */
-    bool has_too_few; /* calls; the two above then mean nothing */
+    double noise;       /* chance exceeds this as seldom as the pair's risk */
+    double reach;       /* and this once in twenty times */
+    bool has_too_few;   /* calls; the two above then mean nothing */
+    bool is_unsteady;   /* there are repeats, and the machine's speed varied in or between them */
+    double best[SIDES]; /* of any one repeat */
+    bool is_best_confirmed; /* by another of the base's repeats */
 };
 
 const char *metric_name(enum metric metric);
@@ -41,6 +53,11 @@ const char *metric_name(enum metric metric);
 double noise_usual(const struct side *side, const struct side_zone *zone, enum metric metric);
 /* The pair must have both zones. */
 struct change noise_measure(const struct zone_pair *pair, enum metric metric);
+/* The change in the fastest call of all repeats, which a busy machine disturbs least. It is scaled
+ * to stand for @metric, and has too few calls if it cannot. */
+struct change noise_measure_fastest(const struct zone_pair *pair, enum metric metric);
+/* How many times slower a zone's @metric is, if it can witness the machine's speed, or NAN. */
+double noise_witness(const struct zone_pair *pair, enum metric metric);
 /* What Student's t exceeds with the chance @risk. */
 double noise_student(double risk, unsigned freedom);
 

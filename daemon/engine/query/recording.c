@@ -22,8 +22,9 @@ static void add_process(struct side *side, unsigned repeat, struct process *proc
     MAP_FOR_EACH(const struct tally, tally, totals.summary->tallies) {
         struct side_figures figures = {tally_count(tally), tally_total(tally),
                                        tally->sums[TALLY_SELF], tally->finished};
-        if ((figures.count > 0 || figures.total > 0) && process_picks_site(process, tally->site))
-            side_add(side, repeat, process_site(process, tally->site), &figures);
+        if (figures.count > 0 || figures.total > 0)
+            side_add(side, repeat, process_site(process, tally->site), &figures)->is_witness =
+                !process_picks_site(process, tally->site);
     }
     caveats_of_totals(process, &totals, caveats);
     summary_free(totals.summary);
@@ -68,7 +69,7 @@ static int add_repeat(struct side *side, struct database *database, const struct
         add_process(side, repeat, process, caveats);
     POINTERS_FOR_EACH(const struct run, run, selection->runs)
         note_ending(side, run, caveats);
-    if (side->zones->len == 0 && !filter->name)
+    if (side->zones->len == 0)
         caveats_explain_nothing(selection, caveats, "zones", HOW_TO_RECORD_ZONES);
     caveats_add(selection, &question_query, caveats);
     take_caveats(side, caveats);

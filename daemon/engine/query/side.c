@@ -58,8 +58,8 @@ static struct side_zone *ensure_zone(struct side *side, const struct site *site)
     return zone;
 }
 
-void side_add(struct side *side, unsigned repeat, const struct site *site,
-              const struct side_figures *figures) {
+struct side_zone *side_add(struct side *side, unsigned repeat, const struct site *site,
+                           const struct side_figures *figures) {
     struct side_zone *zone = ensure_zone(side, site);
     zone->site.line = MIN(zone->site.line, site->line);
     side->n_repeats = MAX(side->n_repeats, repeat + 1);
@@ -69,6 +69,7 @@ void side_add(struct side *side, unsigned repeat, const struct site *site,
     sum->total += figures->total;
     sum->self += figures->self;
     histogram_merge(&sum->durations, &figures->durations);
+    return zone;
 }
 
 const struct side_figures *side_figures(const struct side_zone *zone, unsigned repeat) {

@@ -15,6 +15,7 @@ struct side_figures {
 struct side_zone {
     struct site site; /* only its name, file and least line */
     GArray *repeats;  /* of struct side_figures; it ends after the last repeat that has the zone */
+    bool is_witness;  /* not to be compared; it only shows whether the machine's speed changed */
 };
 
 struct side {
@@ -38,8 +39,8 @@ DEFINE_CLEANUP(struct side *, side_free)
 
 /* Adds to the figures that @site's name and file have in @repeat, from 0. All is copied. A repeat
  * without any zone counts only if n_repeats is raised to cover it. */
-void side_add(struct side *side, unsigned repeat, const struct site *site,
-              const struct side_figures *figures);
+struct side_zone *side_add(struct side *side, unsigned repeat, const struct site *site,
+                           const struct side_figures *figures);
 /* Zeroes if the zone was not called in that repeat, or if @zone is NULL. */
 const struct side_figures *side_figures(const struct side_zone *zone, unsigned repeat);
 /* The zone with @site's name and file, or NULL. */
