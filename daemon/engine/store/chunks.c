@@ -69,6 +69,12 @@ GHashTable *chunks_snapshot_at(struct process *process, int64_t time) {
                            "SELECT id FROM window WHERE process = ?1 AND after_chunk < ?2 AND leaf"
                            " ORDER BY after_chunk DESC LIMIT 1",
                            INTEGER(process->id), INTEGER(after)));
+    QUERY(gone, database,
+          "SELECT start_ns, end_ns FROM window"
+          " WHERE process = ? AND after_chunk >= ? AND leaf AND kept < 2 AND start_ns <= ?",
+          INTEGER(process->id), INTEGER(after), INTEGER(time));
+    while (rows_next(&gone))
+        time_range_widen(&selection->trimmed, rows_integer(&gone, 0), rows_integer(&gone, 1));
     g_autoptr(GHashTable) settled = map_new(NULL);
     QUERY(chunks, database,
           "SELECT id FROM chunk INDEXED BY chunk_by_process"

@@ -118,6 +118,8 @@ static void add_stretch(struct reading *reading, int64_t since, int64_t until) {
     reading->straddling = (struct time_range){0};
     reading->last_straddler = 0;
     add_windows(reading);
+    struct time_range *trimmed = &process->selection->trimmed, trimmed_before = *trimmed;
+    trimmed->set = false;
     struct time_range counted = reading->straddling;
     time_range_widen(&counted, since, until);
     if (since > 0)
@@ -127,7 +129,10 @@ static void add_stretch(struct reading *reading, int64_t since, int64_t until) {
                        ? chunks_snapshot_after(process->selection, reading->last_straddler)
                        : chunks_snapshot_at(process, until),
                    counted.end, 1);
-    reading->totals.reaches_past_range |= reading->straddling.set;
+    reading->totals.reaches_past_range |= reading->straddling.set || trimmed->set;
+    if (trimmed->set)
+        time_range_widen(&reading->totals.summarised, trimmed->start, trimmed->end);
+    *trimmed = trimmed_before;
 }
 
 /* Where not even a summary is left, the range is cut in two: zones may have ended in there. */
