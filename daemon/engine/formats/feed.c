@@ -222,6 +222,10 @@ int feed_run(const struct question *question, struct database *database, struct 
     TRY(choose_kinds(&feed, question, err));
     TRY(sieve_init(&feed.sieve, question, err));
     struct filter filter = question->filter;
+    if (filter.since.set && filter.until.set && filter.since.from_end == filter.until.from_end &&
+        (filter.since.from_end ? filter.since.ns < filter.until.ns
+                               : filter.since.ns > filter.until.ns))
+        return error_set(err, -EINVAL, "--since is later than --until");
     feed.follows = outlet->wait && !filter.until.set;
     feed.from_now = feed.follows && !filter.since.set;
     /* From now, the runs that have ended have nothing to give. */
