@@ -276,7 +276,7 @@ static void keep_to_the_present(struct selection *selection, struct table *table
     table_set_title(
         table, "%s %s running; %s%s; %s lost", running ? text_count(running).text : "no",
         text_plural(running, "process", "processes"), stretch,
-        running || selection->runs->len == 0 ? "" : " of what has ended", text_count(total).text);
+        running || selection->runs->len == 0 ? "" : " stored", text_count(total).text);
     table_set_field(table, "running", CELL_INT(running));
 }
 

@@ -1,5 +1,7 @@
 #include "board.h"
 
+#include "proto/quantity.h"
+
 #include <curses.h>
 #include <inttypes.h>
 
@@ -125,13 +127,24 @@ static void shift_sort(struct board *board, int step) {
     board_arrange(board);
 }
 
+/* The time that a --since covers. One that counts from the start is taken for the longest. */
+static uint64_t length_of(const char *since) {
+    uint64_t ns = UINT64_MAX;
+    if (since[0] == '-')
+        quantity_parse_time(since + 1, strlen(since + 1), &ns);
+    return ns;
+}
+
 static void shift_since(struct board *board, int step) {
     static const char *const stretches[] = {"-1s", "-5s", "-15s", "-60s", "-600s", "0s"};
-    int place = 1;
-    for (int i = 0; i < (int)G_N_ELEMENTS(stretches); i++)
-        place = g_strcmp0(board->since, stretches[i]) == 0 ? i : place;
-    board->since = stretches[CLAMP(place + step, 0, (int)G_N_ELEMENTS(stretches) - 1)];
-    board_ask(board);
+    int count = G_N_ELEMENTS(stretches);
+    uint64_t present = length_of(board->since ? board->since : stretches[1]);
+    for (int i = step > 0 ? 0 : count - 1; i >= 0 && i < count; i += step) {
+        if (step > 0 ? length_of(stretches[i]) <= present : length_of(stretches[i]) >= present)
+            continue;
+        board->since = stretches[i];
+        return board_ask(board);
+    }
 }
 
 static void type(struct board *board, wint_t key) {
