@@ -209,7 +209,8 @@ static pid_t start_daemon(const char *const *arguments, bool is_private, struct 
 }
 
 pid_t link_start_private_daemon(const char *folder, const char *store_path, struct error *err) {
-    return start_daemon((const char *[]){"--dir", folder, "--db", store_path, NULL}, true, err);
+    return start_daemon((const char *[]){"--private", "--dir", folder, "--db", store_path, NULL},
+                        true, err);
 }
 
 int link_start_users_daemon(struct link **out, struct error *err) {

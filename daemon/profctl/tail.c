@@ -2,8 +2,8 @@
 #include "ask.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "formats/feed.h"
 #include "formats/packed_table.h"
+#include "formats/subscription/subscription.h"
 #include "link.h"
 #include "proto/message.h"
 #include "tail_line.h"
@@ -11,7 +11,7 @@
 #include <errno.h>
 
 struct tail {
-    struct outlet outlet; /* for a file, whose feed runs here */
+    struct outlet outlet; /* for a file, whose subscription runs here */
     msgpack_sbuffer packed;
     bool as_json, has_gap;
     int64_t lines_left;
@@ -82,7 +82,7 @@ static int explain_output(int result, struct error *err) {
 
 static int follow_daemon(struct tail *tail, struct link *link, GHashTable *options,
                          struct error *err) {
-    link_send(link, feed_question.name, options);
+    link_send(link, subscription_question.name, options);
     for (;;) {
         const msgpack_object *reply;
         int result = link_receive(link, &reply, err);
@@ -115,7 +115,7 @@ static int read_file(struct tail *tail, const struct question *question, const c
     msgpack_packer packer;
     msgpack_packer_init(&packer, &tail->packed, msgpack_sbuffer_write);
     tail->outlet = (struct outlet){.packer = &packer, .send = print_packed};
-    int result = feed_run(question, database, &tail->outlet, err);
+    int result = subscription_run(question, database, &tail->outlet, err);
     msgpack_sbuffer_destroy(&tail->packed);
     return result == -EPIPE ? 0 : result;
 }
@@ -128,7 +128,7 @@ static int run_tail(const struct command *command, struct command_line *line, st
     tail.as_json = format == 1;
     if (count && !g_ascii_string_to_signed(count, 10, 1, INT64_MAX, &tail.lines_left, NULL))
         return error_set(err, -EINVAL, "--count takes a whole number from 1 up, not '%s'", count);
-    CLEANUP(question_free) struct question *question = question_new(&feed_question);
+    CLEANUP(question_free) struct question *question = question_new(&subscription_question);
     TRY(ask_parse(question, line->values, err));
 
     CLEANUP(link_free) struct link *link = NULL;
@@ -169,7 +169,7 @@ const struct command command_tail = {
             {"db", 0, "FILE", "print this store's events, and stop"},
             {0},
         },
-    .engine_options = FEED_OPTIONS,
+    .engine_options = SUBSCRIPTION_OPTIONS,
     .print_more_help = print_kinds,
     .run = run_tail,
 };

@@ -273,10 +273,10 @@ static void keep_to_the_present(struct selection *selection, struct table *table
                                    ? g_strdup("from the start")
                                    : g_strdup_printf(since.from_end ? "the last %s" : "from %s in",
                                                      text_duration(since.ns).text);
-    table_set_title(
-        table, "%s %s running; %s%s; %s lost", running ? text_count(running).text : "no",
-        text_plural(running, "process", "processes"), stretch,
-        running || selection->runs->len == 0 ? "" : " stored", text_count(total).text);
+    table_set_title(table, "%s %s running; %s%s; %s lost",
+                    running ? text_count(running).text : "no",
+                    text_plural(running, "process", "processes"), stretch,
+                    running || selection->runs->len == 0 ? "" : " stored", text_count(total).text);
     table_set_field(table, "running", CELL_INT(running));
 }
 

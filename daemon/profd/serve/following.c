@@ -1,7 +1,7 @@
 #include "serve/following.h"
 
-#include "formats/feed.h"
 #include "formats/packed_table.h"
+#include "formats/subscription/subscription.h"
 
 #include <errno.h>
 #include <sys/resource.h>
@@ -95,5 +95,5 @@ int following_send_events(const struct service *service, int socket, struct chan
         follower_start(service, socket, channel);
     CLEANUP(database_free) struct database *database = NULL;
     TRY(database_open_for_reading(&database, service->store_path, err));
-    return feed_run(question, database, &follower.outlet, err);
+    return subscription_run(question, database, &follower.outlet, err);
 }

@@ -1,7 +1,7 @@
 #include "serve/session.h"
 
-#include "formats/feed.h"
 #include "formats/packed_table.h"
+#include "formats/subscription/subscription.h"
 #include "proto/message.h"
 #include "query/activity.h"
 #include "serve/controls.h"
@@ -124,7 +124,7 @@ static int set_options(struct question *question, GHashTable *options, struct er
 }
 
 static int subscribe(struct session *session, GHashTable *options, struct error *err) {
-    CLEANUP(question_free) struct question *question = question_new(&feed_question);
+    CLEANUP(question_free) struct question *question = question_new(&subscription_question);
     TRY(set_options(question, options, err));
     TRY(following_send_events(session->service, session->socket, session->channel, question, err));
     return REPLIED;
@@ -166,7 +166,7 @@ static int answer(struct session *session, const msgpack_object *request, struct
     TRY(read_options(request, options, err));
     if (strcmp(ask, "follow") == 0)
         return following_announce_commits(session->service, session->socket, session->channel, err);
-    if (strcmp(ask, feed_question.name) == 0)
+    if (strcmp(ask, subscription_question.name) == 0)
         return subscribe(session, options, err);
     const struct question_kind *kind =
         strcmp(ask, question_activity.name) == 0 ? &question_activity : question_kind_named(ask);

@@ -64,6 +64,33 @@ Test(subscriptions, a_viewer_that_stops_reading_costs_no_memory_and_then_misses_
         run_ok("awk '/VmHWM/ {print; exit $2 > 64 * 1024}' /proc/%d/status", daemon);
 }
 
+static pid_t stall_under_a_cap(void) {
+    run_ok("mkdir -p config/profd && printf '[store]\\nmax_size = 4M\\n' >config/profd/profd.conf");
+    start_daemon();
+    pid_t viewer = start_stalled_viewer();
+    /* Enough to fill its socket, after which it reads no further in the store. */
+    run_ok("profctl record -- steady 1 100 0 8000");
+    return viewer;
+}
+
+Test(subscriptions, a_viewer_that_retention_overtook_is_told_what_it_missed) {
+    pid_t viewer = stall_under_a_cap();
+    run_ok("profctl record -- steady 1 2000 0 8000");
+    wait_until("profctl messages --since 0 --top 1 | grep -qi retention");
+    let_it_catch_up(viewer);
+    assert_contains(run_ok("jq -r '.gaps[]' counts.json"),
+                    "retention took events before they were read");
+    run_ok("jq -e '.message < 2100' counts.json");
+    assert_contains(run("profctl tail --run 2 --since 0 --kind plot").err, "Inexact: retention");
+}
+
+Test(subscriptions, so_is_one_that_never_saw_a_run_before_it_was_removed) {
+    pid_t viewer = stall_under_a_cap();
+    run_ok("profctl record -- odd-names unseen && profctl rm 2");
+    let_it_catch_up(viewer);
+    assert_contains(run_ok("jq -r '.gaps[]' counts.json"), "took whole processes");
+}
+
 Test(subscriptions, one_that_has_stalled_does_not_keep_the_daemon_from_stopping) {
     pid_t daemon = start_daemon();
     start_stalled_viewer();

@@ -132,6 +132,6 @@ Test(top, it_reads_a_file_and_refuses_what_it_cannot_do) {
     assert_contains(run("profctl top --pane nothing").err, "processes zones tree");
     assert_contains(run("profctl top --interval 1ms").err, "from 50ms up");
     open_top("--db run.profd");
-    wait_for_screen("reading .*run.profd(?s).*^heat .*^step ");
+    wait_for_screen("reading run.profd(?s).*^heat .*^step ");
     press("q", "^status 0");
 }

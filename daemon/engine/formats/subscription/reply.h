@@ -1,42 +1,42 @@
-/* feed_reply.h: one reply of a feed, being filled. What many events share (their kind, process,
+/* reply.h: one reply of a subscription, being filled. What many events share (their kind, process,
  * thread and site) is sent once in each reply, as a source, so that replies stand alone. */
 #pragma once
 
-#include "formats/feed.h"
+#include "formats/subscription/subscription.h"
 #include "store/cursor.h"
 
-enum feed_kind {
-    FEED_ZONE,
-    FEED_BEGIN,
-    FEED_SPAN,
-    FEED_FRAME,
-    FEED_PLOT,
-    FEED_VITAL,
-    FEED_MESSAGE,
-    FEED_ALLOCATION,
-    FEED_LOCK,
-    FEED_FLOW,
-    FEED_FIBER,
-    FEED_PAUSE,
-    FEED_MISTAKE,
-    FEED_SAMPLE,
-    FEED_SCHEDULE,
-    FEED_PROCESS,
-    FEED_LOSS,
-    FEED_KINDS,
+enum news_kind {
+    NEWS_ZONE,
+    NEWS_BEGIN,
+    NEWS_SPAN,
+    NEWS_FRAME,
+    NEWS_PLOT,
+    NEWS_VITAL,
+    NEWS_MESSAGE,
+    NEWS_ALLOCATION,
+    NEWS_LOCK,
+    NEWS_FLOW,
+    NEWS_FIBER,
+    NEWS_PAUSE,
+    NEWS_MISTAKE,
+    NEWS_SAMPLE,
+    NEWS_SCHEDULE,
+    NEWS_PROCESS,
+    NEWS_LOSS,
+    NEWS_KINDS,
 };
 
-struct feed_kind_info {
+struct news_kind_info {
     const char *name;
     uint32_t types;   /* the stored events that it is made of */
     const char *keys; /* of its values after time_ns, with spaces between */
 };
-extern const struct feed_kind_info feed_kinds[FEED_KINDS];
+extern const struct news_kind_info news_kinds[NEWS_KINDS];
 
 struct source {
     struct process *process;
     uint32_t track, site;
-    enum feed_kind kind;
+    enum news_kind kind;
 };
 
 struct reply;
@@ -52,7 +52,7 @@ void reply_add(struct reply *reply, struct source source, int64_t time, const st
     reply_add(reply, source, time, (const struct cell[]){__VA_ARGS__},                             \
               sizeof((const struct cell[]){__VA_ARGS__}) / sizeof(struct cell))
 /* For the stored events that need nothing but themselves. */
-void reply_add_item(struct reply *reply, enum feed_kind kind, const struct item *item);
+void reply_add_item(struct reply *reply, enum news_kind kind, const struct item *item);
 void reply_note(struct reply *reply, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Notes that some events will never be sent. */
 void reply_mark_gap(struct reply *reply);

@@ -1,8 +1,8 @@
-/* feed_company.h: what a feed remembers of each process that it follows, and the events that need
- * that memory. A process is forgotten once the selection has dropped it. */
+/* company.h: what a subscription remembers of each process that it follows, and the events that
+ * need that memory. A process is forgotten once the selection has dropped it. */
 #pragma once
 
-#include "formats/feed_reply.h"
+#include "formats/subscription/reply.h"
 
 struct company;
 

@@ -1,4 +1,4 @@
-#include "formats/feed_reply.h"
+#include "formats/subscription/reply.h"
 
 #include "base/map.h"
 #include "formats/packed_table.h"
@@ -9,30 +9,30 @@
 
 enum { FULL_BYTES = 64 << 10, KNOWN_BITS = 10 };
 
-const struct feed_kind_info feed_kinds[FEED_KINDS] = {
-    [FEED_ZONE] = {"zone", EVENT_BITS_ZONE_ENDS | EVENT_BIT(EVENT_LATE_END),
+const struct news_kind_info news_kinds[NEWS_KINDS] = {
+    [NEWS_ZONE] = {"zone", EVENT_BITS_ZONE_ENDS | EVENT_BIT(EVENT_LATE_END),
                    "start_ns duration_ns self_ns depth state text value color stack"},
-    [FEED_BEGIN] = {"begin", EVENT_BIT(EVENT_BEGIN), "depth"},
-    [FEED_SPAN] = {"span", EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BIT(EVENT_SPAN_END),
+    [NEWS_BEGIN] = {"begin", EVENT_BIT(EVENT_BEGIN), "depth"},
+    [NEWS_SPAN] = {"span", EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BIT(EVENT_SPAN_END),
                    "step id duration_ns"},
-    [FEED_FRAME] = {"frame", EVENT_BIT(EVENT_FRAME), "step duration_ns"},
-    [FEED_PLOT] = {"plot", EVENT_BIT(EVENT_PLOT), "value"},
-    [FEED_VITAL] = {"vital", EVENT_BIT(EVENT_PLOT), "value"},
-    [FEED_MESSAGE] = {"message", EVENT_BIT(EVENT_MESSAGE), "severity text zone color"},
-    [FEED_ALLOCATION] = {"allocation", EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FREE),
+    [NEWS_FRAME] = {"frame", EVENT_BIT(EVENT_FRAME), "step duration_ns"},
+    [NEWS_PLOT] = {"plot", EVENT_BIT(EVENT_PLOT), "value"},
+    [NEWS_VITAL] = {"vital", EVENT_BIT(EVENT_PLOT), "value"},
+    [NEWS_MESSAGE] = {"message", EVENT_BIT(EVENT_MESSAGE), "severity text zone color"},
+    [NEWS_ALLOCATION] = {"allocation", EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FREE),
                          "step address size_bytes zone"},
-    [FEED_LOCK] = {"lock", EVENT_BIT(EVENT_LOCK), "step address shared zone"},
-    [FEED_FLOW] = {"flow", EVENT_BIT(EVENT_FLOW), "step id zone"},
-    [FEED_FIBER] = {"fiber", EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE),
+    [NEWS_LOCK] = {"lock", EVENT_BIT(EVENT_LOCK), "step address shared zone"},
+    [NEWS_FLOW] = {"flow", EVENT_BIT(EVENT_FLOW), "step id zone"},
+    [NEWS_FIBER] = {"fiber", EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE),
                     "step on_tid"},
-    [FEED_PAUSE] = {"pause",
+    [NEWS_PAUSE] = {"pause",
                     EVENT_BIT(EVENT_PAUSE) | EVENT_BIT(EVENT_RESUME) | EVENT_BIT(EVENT_RESET),
                     "step"},
-    [FEED_MISTAKE] = {"mistake", EVENT_BIT(EVENT_MISTAKE), "mistake advice"},
-    [FEED_SAMPLE] = {"sample", EVENT_BIT(EVENT_SAMPLE), "cpu_ns function stack"},
-    [FEED_SCHEDULE] = {"schedule", EVENT_BIT(EVENT_SCHEDULE), "step cpu"},
-    [FEED_PROCESS] = {"process", 0, "step state command cause"},
-    [FEED_LOSS] = {"loss", EVENT_BIT(EVENT_LOSS), "lost count"},
+    [NEWS_MISTAKE] = {"mistake", EVENT_BIT(EVENT_MISTAKE), "mistake advice"},
+    [NEWS_SAMPLE] = {"sample", EVENT_BIT(EVENT_SAMPLE), "cpu_ns function stack"},
+    [NEWS_SCHEDULE] = {"schedule", EVENT_BIT(EVENT_SCHEDULE), "step cpu"},
+    [NEWS_PROCESS] = {"process", 0, "step state command cause"},
+    [NEWS_LOSS] = {"loss", EVENT_BIT(EVENT_LOSS), "lost count"},
 };
 
 struct list {
@@ -106,7 +106,7 @@ static void add_source(struct list *sources, struct source source) {
     const struct track_info *track = process_track(process, source.track);
     const struct site *site = process_site(process, source.site);
     const struct field fields[] = {
-        {"kind", CELL_STRING(feed_kinds[source.kind].name)},
+        {"kind", CELL_STRING(news_kinds[source.kind].name)},
         {"run", CELL_INT(process->run->id)},
         {"pid", CELL_INT(process->pid)},
         {"process", CELL_STRING(process->name)},
@@ -123,7 +123,7 @@ static void add_source(struct list *sources, struct source source) {
     msgpack_pack_map(packer, G_N_ELEMENTS(fields) + 1);
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         packed_entry_write(packer, fields[i].key, fields[i].value);
-    g_auto(GStrv) keys = g_strsplit(feed_kinds[source.kind].keys, " ", -1);
+    g_auto(GStrv) keys = g_strsplit(news_kinds[source.kind].keys, " ", -1);
     message_pack_text(packer, "keys");
     msgpack_pack_array(packer, 1 + g_strv_length(keys));
     message_pack_text(packer, "time_ns");
@@ -133,7 +133,7 @@ static void add_source(struct list *sources, struct source source) {
 }
 
 static uint32_t number_source(struct reply *reply, struct source source) {
-    uint64_t key = map_pair(source.track * FEED_KINDS + source.kind, source.site) +
+    uint64_t key = map_pair(source.track * NEWS_KINDS + source.kind, source.site) +
                    ((uint64_t)source.process->id << 20);
     struct known *known = &reply->known[map_hash(GSIZE_TO_POINTER(key)) >> (32 - KNOWN_BITS)];
     if (known->reply != reply->number || known->source.process != source.process ||
@@ -192,7 +192,7 @@ static void add_zone(struct reply *reply, struct source source, const struct ite
               CELL_STRING(stack));
 }
 
-void reply_add_item(struct reply *reply, enum feed_kind kind, const struct item *item) {
+void reply_add_item(struct reply *reply, enum news_kind kind, const struct item *item) {
     const struct event *event = &item->event;
     struct source source = {item->process, item->track, event->site, kind};
 #define ADD(...) REPLY_ADD(reply, source, event->time, __VA_ARGS__)

@@ -1,4 +1,4 @@
-#include "formats/feed_company.h"
+#include "formats/subscription/company.h"
 
 #include "base/map.h"
 #include "store/samples.h"
@@ -87,7 +87,7 @@ static void tell_pending_losses(struct company *company, struct process *process
     for (unsigned kind = 0; kind < LOSS_KINDS; kind++) {
         if (silently)
             known->lost_told[kind] = totals[kind];
-        tell_loss(company, (struct source){process, latest[kind].track, 0, FEED_LOSS},
+        tell_loss(company, (struct source){process, latest[kind].track, 0, NEWS_LOSS},
                   latest[kind].time, kind, totals[kind]);
     }
 }
@@ -96,7 +96,7 @@ void company_tell_loss(struct company *company, const struct item *item) {
     unsigned kind = item->event.flags < LOSS_KINDS ? item->event.flags : LOSS_OTHER;
     int64_t *total = &acquaintance_of(company, item->process)->lost_in_events[kind];
     *total += (int64_t)item->event.a;
-    tell_loss(company, (struct source){item->process, item->track, 0, FEED_LOSS}, item->event.time,
+    tell_loss(company, (struct source){item->process, item->track, 0, NEWS_LOSS}, item->event.time,
               kind, *total);
 }
 
@@ -116,7 +116,7 @@ void company_tell_frame(struct company *company, const struct item *item, int64_
         g_hash_table_insert(starts, STEAL(key), GSIZE_TO_POINTER(event->time));
     if ((is_timed ? event->time - start : 0) >= longer_ns)
         REPLY_ADD(company->reply,
-                  ((struct source){item->process, item->track, event->site, FEED_FRAME}),
+                  ((struct source){item->process, item->track, event->site, NEWS_FRAME}),
                   event->time, CELL_STRING(frame_step_name(event->flags)),
                   is_timed ? CELL_INT(event->time - start) : CELL_NONE);
 }
@@ -132,7 +132,7 @@ void company_tell_sample(struct company *company, const struct item *item) {
         g_string_append_printf(stack, "%s%s", i ? "\n" : "",
                                frame_table_get(table, numbers[i])->name);
     }
-    REPLY_ADD(company->reply, ((struct source){item->process, item->track, 0, FEED_SAMPLE}),
+    REPLY_ADD(company->reply, ((struct source){item->process, item->track, 0, NEWS_SAMPLE}),
               item->event.time, CELL_INT(item->event.a),
               CELL_STRING(frame_table_get(table, count ? numbers[0] : 0)->name),
               CELL_STRING(stack->str));
@@ -142,7 +142,7 @@ static void tell_process(struct company *company, struct process *process, bool 
     int64_t time = starts ? process->start : process->end;
     if (!company->tells_processes || time < process->since || time > process->until)
         return;
-    REPLY_ADD(company->reply, ((struct source){process, 0, 0, FEED_PROCESS}), time,
+    REPLY_ADD(company->reply, ((struct source){process, 0, 0, NEWS_PROCESS}), time,
               CELL_STRING(starts ? "start" : "end"),
               starts ? CELL_NONE : CELL_STRING(process->state),
               starts ? CELL_STRING(process->command) : CELL_NONE,

@@ -1,23 +1,24 @@
-/* feed.h: a subscription's events as the viewer socket's replies; docs/protocol.md has the format.
- * A feed keeps no queue. It reads the store only as fast as its replies are taken, with no
- * transaction open while it waits, so a stalled reader costs one reply and the chunks in hand. */
+/* subscription.h: a subscription's events as the viewer socket's replies; docs/protocol.md has the
+ * format. A subscription keeps no queue. It reads the store only as fast as its replies are taken,
+ * with no transaction open while it waits, so a stalled reader costs one reply and the chunks in
+ * hand. */
 #pragma once
 
 #include "query/question.h"
 
 #include <msgpack.h>
 
-#define FEED_OPTIONS OPTIONS_OF_EVENTS "kind severity grep longer "
+#define SUBSCRIPTION_OPTIONS OPTIONS_OF_EVENTS "kind severity grep longer "
 
 /* For parsing a subscription's options; it has no answer. */
-extern const struct question_kind feed_question;
+extern const struct question_kind subscription_question;
 
 struct outlet {
     msgpack_packer *packer;
     /* Sends the reply that has been packed, however long that takes. */
     int (*send)(struct outlet *outlet);
     /* Returns 1 after a commit, 0 after a while without one, or -errno if the reader has left. NULL
-     * for a store that is not followed: then the feed gives what is stored, and ends. */
+     * for a store that is not followed: then the subscription gives what is stored, and ends. */
     int (*wait)(struct outlet *outlet);
     /* Asked now and then during long reads; may be NULL. */
     bool (*has_left)(struct outlet *outlet);
@@ -26,5 +27,5 @@ struct outlet {
 };
 
 /* Returns 0 once the last reply is sent. */
-int feed_run(const struct question *question, struct database *database, struct outlet *outlet,
-             struct error *err);
+int subscription_run(const struct question *question, struct database *database,
+                     struct outlet *outlet, struct error *err);

@@ -1,0 +1,257 @@
+#include "formats/subscription/subscription.h"
+
+#include "base/map.h"
+#include "base/text.h"
+#include "formats/subscription/company.h"
+#include "query/scope.h"
+#include "query/sieve.h"
+#include "store/follow.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#define KIND(kind) (1U << (kind))
+#define ALL_KINDS (KIND(NEWS_KINDS) - 1)
+#define ONLY_IF_ASKED                                                                              \
+    (KIND(NEWS_BEGIN) | KIND(NEWS_VITAL) | KIND(NEWS_SAMPLE) | KIND(NEWS_SCHEDULE))
+#define TIMED_KINDS (KIND(NEWS_ZONE) | KIND(NEWS_SPAN) | KIND(NEWS_FRAME))
+
+const struct question_kind subscription_question = {.name = "subscribe",
+                                                    .options = SUBSCRIPTION_OPTIONS};
+
+struct subscription {
+    struct follow follow;
+    struct reply *reply;
+    unsigned kinds;
+    uint32_t types;
+    struct sieve sieve;
+    int64_t longer_ns;
+    struct company *company;
+    char *trouble;
+    bool follows, from_now;
+};
+
+static void subscription_clear(struct subscription *subscription) {
+    reply_free(subscription->reply);
+    sieve_clear(&subscription->sieve);
+    company_free(subscription->company);
+    g_free(subscription->trouble);
+}
+
+/* A filter that only some kinds have leaves out the others. */
+static unsigned usual_kinds(const struct question *question) {
+    const struct filter *filter = &question->filter;
+    unsigned implied = (question->longer_ns ? TIMED_KINDS : 0) |
+                       (question->grep || question->severity ? KIND(NEWS_MESSAGE) : 0);
+    bool is_narrow = filter->thread || filter->name || filter->category;
+    return implied ? implied : ALL_KINDS & ~(ONLY_IF_ASKED | (is_narrow ? KIND(NEWS_PROCESS) : 0));
+}
+
+static int choose_kinds(struct subscription *subscription, const struct question *question,
+                        struct error *err) {
+    g_autoptr(GString) choices = g_string_new(NULL);
+    for (int kind = 0; kind < NEWS_KINDS; kind++)
+        g_string_append_printf(choices, "%s ", news_kinds[kind].name);
+    g_string_append(choices, "all");
+    subscription->kinds = KIND(NEWS_LOSS) | (question->event_kinds ? 0 : usual_kinds(question));
+    if (question->event_kinds && !question->event_kinds[0])
+        return question_choice("kind", "", choices->str, err);
+    g_auto(GStrv) names = g_strsplit(question->event_kinds ? question->event_kinds : "", ",", -1);
+    for (char **name = names; *name; name++) {
+        int kind;
+        TRY(kind = question_choice("kind", g_strstrip(*name), choices->str, err));
+        subscription->kinds |= kind == NEWS_KINDS ? ALL_KINDS : KIND(kind);
+    }
+    for (int kind = 0; kind < NEWS_KINDS; kind++)
+        subscription->types |= subscription->kinds & KIND(kind) ? news_kinds[kind].types : 0;
+    /* A viewer that is told of begins must be told of every way in which a zone can leave. */
+    if (subscription->kinds & KIND(NEWS_BEGIN) && subscription->kinds & KIND(NEWS_ZONE))
+        subscription->types |= EVENT_BIT(EVENT_MOVED);
+    return 0;
+}
+
+static enum news_kind kind_of(const struct item *item) {
+    if (item->event.type == EVENT_PLOT)
+        return item->track == 0 &&
+                       g_str_has_prefix(process_site(item->process, item->event.site)->name,
+                                        "process.")
+                   ? NEWS_VITAL
+                   : NEWS_PLOT;
+    for (enum news_kind kind = 0; kind < NEWS_KINDS; kind++)
+        if (news_kinds[kind].types & EVENT_BIT(item->event.type))
+            return kind;
+    return NEWS_ZONE;
+}
+
+/* As in `query`, zones and spans are picked by their own names alone. */
+static int is_picked(const struct subscription *subscription, enum news_kind kind,
+                     const struct item *item, struct error *err) {
+    const struct event *event = &item->event;
+    struct process *process = item->process;
+    if (kind == NEWS_ZONE && event->type != EVENT_LATE_END) {
+        /* Short zones linger in the newest chunks until those are thinned. */
+        const struct zone *zone = &item->zone;
+        return zone->duration >= subscription->longer_ns &&
+               process_picks_site(process, zone->site) &&
+               (zone->state != ZONE_CLOSED || zone->end - zone->start >= process->min_duration);
+    }
+    if (kind == NEWS_ZONE || kind == NEWS_SPAN) {
+        uint64_t duration = kind == NEWS_ZONE               ? event->a
+                            : event->type == EVENT_SPAN_END ? event->b
+                                                            : 0;
+        return (int64_t)duration >= subscription->longer_ns &&
+               process_picks_site(process, event->site);
+    }
+    if (kind == NEWS_BEGIN || kind == NEWS_FRAME)
+        return process_picks_site(process, event->site);
+    if (!scope_picks_zone(item))
+        return false;
+    return kind == NEWS_MESSAGE ? sieve_passes(&subscription->sieve, event, err) : true;
+}
+
+/* Zones that are still open are told when nothing more will be heard of them. */
+static bool tells_open_zones(const struct subscription *subscription,
+                             const struct process *process) {
+    return !subscription->follows || company_sees_end(subscription->company, process);
+}
+
+static int tell_events(struct subscription *subscription, struct error *err) {
+    unsigned flags = 0;
+    POINTERS_FOR_EACH(const struct process, process, subscription->follow.selection->processes)
+        flags |= tells_open_zones(subscription, process) ? CURSOR_OPEN_ZONES : 0;
+    CLEANUP(cursor_free)
+    struct cursor *cursor = cursor_new(subscription->follow.selection, subscription->types, flags);
+    for (const struct item *item;
+         !reply_failure(subscription->reply) && (item = cursor_next(cursor));) {
+        enum news_kind kind = kind_of(item);
+        if (kind == NEWS_LOSS) {
+            company_tell_loss(subscription->company, item);
+            continue;
+        }
+        if (item->event.type == EVENT_END && item->zone.state == ZONE_OPEN &&
+            !tells_open_zones(subscription, item->process))
+            continue;
+        int picked;
+        TRY(picked =
+                subscription->kinds & KIND(kind) ? is_picked(subscription, kind, item, err) : 0);
+        if (picked && kind == NEWS_FRAME)
+            company_tell_frame(subscription->company, item, subscription->longer_ns);
+        else if (picked && kind == NEWS_SAMPLE)
+            company_tell_sample(subscription->company, item);
+        else if (picked)
+            reply_add_item(subscription->reply, kind, item);
+    }
+    return 0;
+}
+
+static void tell_gaps(struct subscription *subscription) {
+    struct selection *selection = subscription->follow.selection;
+    const struct time_range *trimmed = &selection->trimmed;
+    const struct run *run = NULL;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        if (!run ||
+            (process->after_chunk < process->last_chunk && process->run->start <= trimmed->start))
+            run = process->run;
+    if (trimmed->set && run)
+        reply_note(subscription->reply,
+                   "Inexact: retention took events before they were read, from %.3f s to %.3f s "
+                   "into run %" PRId64 ".",
+                   (double)(trimmed->start - run->start) / 1e9,
+                   (double)(trimmed->end - run->start) / 1e9, run->id);
+    if (subscription->follow.missed_processes)
+        reply_note(subscription->reply,
+                   "Inexact: retention or `profctl rm` took whole processes before they "
+                   "were read.");
+    unsigned damaged = g_hash_table_size(selection->damage);
+    if (damaged)
+        reply_note(subscription->reply, "Inexact: %u damaged %s of the store %s skipped.", damaged,
+                   text_plural(damaged, "chunk", "chunks"), text_plural(damaged, "was", "were"));
+    if (trimmed->set || subscription->follow.missed_processes || damaged)
+        reply_mark_gap(subscription->reply);
+    g_hash_table_remove_all(selection->damage);
+}
+
+static void tell_trouble(struct subscription *subscription, struct outlet *outlet) {
+    g_autofree char *trouble = outlet->trouble ? outlet->trouble(outlet) : NULL;
+    if (trouble && !subscription->trouble)
+        reply_note(subscription->reply, "The daemon cannot store new events: %s.", trouble);
+    g_free(subscription->trouble);
+    subscription->trouble = STEAL(trouble);
+}
+
+static void explain_nothing(struct subscription *subscription) {
+    struct selection *selection = subscription->follow.selection;
+    if (subscription->from_now)
+        reply_note(subscription->reply, "That run has ended; --since 0 gives its events.");
+    else if (selection->runs->len == 0)
+        reply_note(subscription->reply,
+                   "Nothing has been recorded yet. Try `profctl record -- ./program`.");
+    else
+        reply_note(subscription->reply,
+                   "No events match. Try fewer filters, or a glob such as '*name*'.");
+}
+
+static bool has_left(void *data) {
+    struct outlet *outlet = data;
+    return outlet->has_left && outlet->has_left(outlet);
+}
+
+static int keep_telling(struct subscription *subscription, struct outlet *outlet,
+                        struct error *err) {
+    company_meet(subscription->company, subscription->from_now);
+    for (bool is_first = true, was_quiet = true;; is_first = false) {
+        TRY(tell_events(subscription, err));
+        if (!reply_failure(subscription->reply))
+            TRY(selection_check(subscription->follow.selection, err));
+        company_tell_endings(subscription->company);
+        tell_gaps(subscription);
+        if (was_quiet)
+            tell_trouble(subscription, outlet);
+        bool done = !subscription->follows || follow_has_ended(&subscription->follow);
+        if (done && is_first && reply_is_blank(subscription->reply))
+            explain_nothing(subscription);
+        reply_catch_up(subscription->reply, done);
+        int result = reply_failure(subscription->reply);
+        if (result == 0 && done)
+            return 0;
+        if (result < 0 || (result = outlet->wait(outlet)) < 0)
+            return error_set(err, result, "cannot write the output: %s", g_strerror(-result));
+        was_quiet = result == 0;
+        TRY(follow_step(&subscription->follow, err));
+        company_meet(subscription->company, false);
+    }
+}
+
+int subscription_run(const struct question *question, struct database *database,
+                     struct outlet *outlet, struct error *err) {
+    __attribute__((cleanup(subscription_clear))) struct subscription subscription = {
+        .reply = reply_new(outlet),
+        .longer_ns = question->longer_ns,
+    };
+    TRY(choose_kinds(&subscription, question, err));
+    TRY(sieve_init(&subscription.sieve, question, err));
+    struct filter filter = question->filter;
+    if (filter.since.set && filter.until.set && filter.since.from_end == filter.until.from_end &&
+        (filter.since.from_end ? filter.since.ns < filter.until.ns
+                               : filter.since.ns > filter.until.ns))
+        return error_set(err, -EINVAL, "--since is later than --until");
+    subscription.follows = outlet->wait && !filter.until.set && !filter.miss;
+    subscription.from_now = subscription.follows && !filter.since.set;
+    /* From now, the runs that have ended have nothing to give. */
+    filter.all_runs &= !subscription.from_now;
+    filter.live = subscription.follows && !filter.all_runs;
+    CLEANUP(selection_free) struct selection *selection = NULL;
+    TRY(selection_new(&selection, database, &filter, err));
+    selection->interrupted = has_left;
+    selection->interrupted_data = outlet;
+    subscription.company =
+        company_new(selection, subscription.reply, subscription.kinds & KIND(NEWS_PROCESS));
+    subscription.follow = follow_start(selection, subscription.from_now);
+    POINTERS_FOR_EACH(const struct run, run, selection->runs)
+        subscription.follow.missed_processes |=
+            !subscription.from_now &&
+            run->forgotten > (!filter.since.set       ? 0
+                              : filter.since.from_end ? run->end - filter.since.ns
+                                                      : run->start + filter.since.ns);
+    return keep_telling(&subscription, outlet, err);
+}
