@@ -1,0 +1,175 @@
+/* Trace Event JSON: finds the events among its tokens. */
+#include "formats/import/chrome_event.h"
+#include "formats/import/json.h"
+#include "formats/import/parsers.h"
+
+#include <inttypes.h>
+
+G_STATIC_ASSERT((int)JSON_MAX_DEPTH <= (int)DETAILS_MAX_DEPTH);
+
+/* What the next value is for. The fields of an event come before these. */
+enum { FOR_NOTHING = CHROME_FIELDS, FOR_EVENTS, FOR_OTHER_DATA, FOR_ARGUMENTS, FOR_ID2 };
+
+struct chrome {
+    struct intake *intake;
+    unsigned depth;
+    unsigned event_depth; /* that of an event's members, while in the list of events; else 0 */
+    bool has_list;
+    unsigned purpose, inner_purpose; /* of the member of an event, and of a member of that */
+    struct chrome_event event;
+};
+
+static unsigned purpose_in_event(struct text key) {
+#define WHEN(name, purpose)                                                                        \
+    if (text_is(key, name))                                                                        \
+    return purpose
+    WHEN("ph", CHROME_PHASE);
+    WHEN("ts", CHROME_TIME);
+    WHEN("pid", CHROME_PID);
+    WHEN("tid", CHROME_TID);
+    WHEN("name", CHROME_NAME);
+    WHEN("dur", CHROME_DURATION);
+    WHEN("cat", CHROME_CATEGORY);
+    WHEN("args", FOR_ARGUMENTS);
+    WHEN("id", CHROME_ID);
+    WHEN("id2", FOR_ID2);
+    WHEN("scope", CHROME_SCOPE);
+    WHEN("bind_id", CHROME_BIND_ID);
+    WHEN("flow_in", CHROME_FLOW_IN);
+    WHEN("flow_out", CHROME_FLOW_OUT);
+#undef WHEN
+    return FOR_NOTHING;
+}
+
+static bool is_in_event(const struct chrome *chrome) {
+    return chrome->event_depth && chrome->depth >= chrome->event_depth;
+}
+
+static void take_key(struct chrome *chrome, struct text key) {
+    if (chrome->depth == chrome->event_depth)
+        chrome->purpose = purpose_in_event(key);
+    else if (is_in_event(chrome) && chrome->purpose == FOR_ARGUMENTS)
+        details_key(&chrome->event.arguments, key);
+    else if (is_in_event(chrome))
+        chrome->inner_purpose = text_is(key, "local")    ? CHROME_LOCAL_ID
+                                : text_is(key, "global") ? CHROME_ID
+                                                         : FOR_NOTHING;
+    else if (chrome->depth == 1)
+        chrome->purpose = text_is(key, "traceEvents") ? FOR_EVENTS
+                          : text_is(key, "samples") || text_is(key, "systemTraceEvents")
+                              ? FOR_OTHER_DATA
+                              : FOR_NOTHING;
+}
+
+static void set_field(struct chrome_event *event, unsigned field, struct text value) {
+    if (field >= CHROME_FIELDS)
+        return;
+    event->fields[field] = value;
+    event->present |= 1U << field;
+}
+
+static void take_value(struct chrome *chrome, enum json_kind kind, struct text value) {
+    struct details *arguments = &chrome->event.arguments;
+    if (G_UNLIKELY(!is_in_event(chrome))) {
+        chrome->intake->counts[SKIPPED_MALFORMED] += chrome->event_depth != 0;
+        chrome->intake->counts[SKIPPED_KINDS] += chrome->depth == 1 &&
+                                                 chrome->purpose == FOR_OTHER_DATA &&
+                                                 kind == JSON_STRING && value.length;
+    } else if (chrome->purpose == FOR_ARGUMENTS && chrome->depth > chrome->event_depth) {
+        details_value(arguments, value, kind == JSON_NUMBER);
+    } else if (kind == JSON_NULL) {
+        return;
+    } else if (chrome->purpose == FOR_ARGUMENTS && value.length) {
+        /* spall's JSON has a string here. */
+        details_key(arguments, text_of("text"));
+        details_value(arguments, value, false);
+    } else if (chrome->depth == chrome->event_depth) {
+        set_field(&chrome->event, chrome->purpose, value);
+    } else if (chrome->purpose == FOR_ID2) {
+        set_field(&chrome->event, chrome->inner_purpose, value);
+    }
+}
+
+static void take_opening(struct chrome *chrome, bool is_list) {
+    int64_t *counts = chrome->intake->counts;
+    if (chrome->depth + 1 == chrome->event_depth) {
+        chrome->purpose = FOR_NOTHING;
+        counts[SKIPPED_MALFORMED] += is_list;
+    } else if (is_in_event(chrome) && chrome->purpose == FOR_ARGUMENTS) {
+        /* The arguments' own braces are not part of their text. */
+        if (chrome->depth == chrome->event_depth && is_list)
+            details_key(&chrome->event.arguments, text_of("args"));
+        if (chrome->depth > chrome->event_depth || is_list)
+            details_open(&chrome->event.arguments, is_list);
+    } else if (is_list && !chrome->event_depth &&
+               (chrome->depth == 0 || (chrome->depth == 1 && chrome->purpose == FOR_EVENTS))) {
+        chrome->event_depth = chrome->depth + 2;
+        chrome->has_list = true;
+    } else {
+        counts[SKIPPED_KINDS] += chrome->depth == 2 && chrome->purpose == FOR_OTHER_DATA;
+    }
+    chrome->depth++;
+}
+
+static void take_closing(struct chrome *chrome) {
+    if (chrome->depth == chrome->event_depth)
+        chrome_event_take(&chrome->event, chrome->intake);
+    else if (chrome->event.arguments.depth > 0)
+        details_close(&chrome->event.arguments);
+    else if (chrome->depth + 1 == chrome->event_depth)
+        chrome->event_depth = 0;
+    chrome->depth--;
+}
+
+static bool take_tape(void *data, struct reader tape) {
+    struct chrome *chrome = data;
+    while (tape.at < tape.end) {
+        struct text text;
+        enum json_kind kind = json_next(&tape, &text);
+        if (kind == JSON_KEY)
+            take_key(chrome, text);
+        else if (kind == JSON_CLOSE)
+            take_closing(chrome);
+        else if (kind == JSON_OBJECT || kind == JSON_LIST)
+            take_opening(chrome, kind == JSON_LIST);
+        else
+            take_value(chrome, kind, text);
+    }
+    chrome_event_keep_fields(&chrome->event);
+    return !intake_has_failed(chrome->intake);
+}
+
+/* A Perfetto trace can start with a newline and a bracket too, but soon has a control character. */
+static bool recognises(struct reader head) {
+    enum { LOOKED_AT = 128 };
+    for (size_t i = 0; i < MIN(reader_left(&head), LOOKED_AT) && head.at[0] == '\n'; i++)
+        if (head.at[i] < ' ' && !g_ascii_isspace(head.at[i]))
+            return false;
+    return json_starts(head);
+}
+
+static void read_file(struct source *source, struct intake *intake) {
+    struct chrome chrome = {intake, .purpose = FOR_NOTHING, .inner_purpose = FOR_NOTHING};
+    struct json_outcome outcome = json_read(source, take_tape, &chrome);
+    chrome_event_finish(&chrome.event, intake);
+    intake->counts[REPAIRED_COMMAS] = outcome.trailing_commas;
+    /* The format lets a bare list go unclosed, so that a writer need never finish. */
+    bool may_end_here = chrome.has_list && chrome.depth == 1;
+    if (outcome.end == JSON_TOO_DEEP)
+        intake_refuse(intake, "has JSON nested more than %d deep", JSON_MAX_DEPTH);
+    else if (outcome.end == JSON_TOO_LONG)
+        intake_refuse(intake, "has a string, or a gap between values, of more than %d MiB",
+                      JSON_MAX_TOKEN_BYTES >> 20);
+    else if (outcome.end == JSON_BROKEN)
+        intake_stop(intake, "is broken at byte %" PRId64 ", line %" PRId64 " (%s)", source->offset,
+                    outcome.line, outcome.why);
+    else if (outcome.end == JSON_UNCLOSED && may_end_here)
+        intake->counts[REPAIRED_BRACKETS]++;
+    else if (outcome.end == JSON_UNCLOSED)
+        intake_stop(intake, "is cut short at byte %" PRId64 ", line %" PRId64, source->offset,
+                    outcome.line);
+    else if (!chrome.has_list)
+        intake_refuse(intake, "is JSON, but no trace: it has no list named traceEvents");
+}
+
+const struct parser parser_chrome = {"chrome", recognises, read_file};

@@ -1,0 +1,41 @@
+/* chrome_event.h: one object of a Trace Event file, and what it means. */
+#pragma once
+
+#include "formats/import/intake.h"
+
+enum chrome_field {
+    CHROME_PHASE,
+    CHROME_NAME,
+    CHROME_CATEGORY,
+    CHROME_PID,
+    CHROME_TID,
+    CHROME_TIME,
+    CHROME_DURATION,
+    CHROME_ID,
+    CHROME_LOCAL_ID,
+    CHROME_SCOPE,
+    CHROME_BIND_ID,
+    CHROME_FLOW_IN,
+    CHROME_FLOW_OUT,
+    CHROME_FIELDS,
+};
+
+/* A zeroed one is empty. */
+struct chrome_event {
+    struct text fields[CHROME_FIELDS]; /* as written, without their quotes */
+    unsigned present;                  /* a bit for each */
+    struct bytes kept[CHROME_FIELDS];
+    struct details arguments;
+    struct bytes scratch;
+    /* An empty slice in the category "flow", which may only be there for a flow to attach to. */
+    struct intake_track *anchor_track;
+    struct mark anchor;
+    struct bytes anchor_name;
+};
+
+/* Copies the fields so far, since what they point to is about to go. */
+void chrome_event_keep_fields(struct chrome_event *event);
+/* Adds the event to @intake, or counts it as skipped, and empties it. */
+void chrome_event_take(struct chrome_event *event, struct intake *intake);
+/* Adds what was held back, and frees its memory. */
+void chrome_event_finish(struct chrome_event *event, struct intake *intake);

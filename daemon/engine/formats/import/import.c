@@ -1,0 +1,191 @@
+#include "formats/import/import.h"
+
+#include "base/map.h"
+#include "base/text.h"
+#include "formats/import/deposit.h"
+#include "formats/import/parsers.h"
+#include "query/caveats.h"
+
+#include <errno.h>
+
+enum { SORTER_BYTES = 40 << 20, FILES_NAMED = 10 };
+#define RUN_START INT64_C(1000000000)
+/* Files that start further apart than this cannot be on one clock. */
+#define SAME_CLOCK_NS (INT64_C(1000000000) * 365 * 24 * 3600)
+
+struct import {
+    const struct import_watcher *watcher;
+    struct spill *spill;
+    GPtrArray *intakes;
+};
+
+static const struct {
+    const char *key, *words; /* a heading for what was imported; else what the count is of */
+} counts[IMPORT_COUNTS] = {
+    [IMPORTED_ZONES] = {"zones", "ZONES"},
+    [IMPORTED_SPANS] = {"spans", "SPANS"},
+    [IMPORTED_PLOTS] = {"plot_values", "PLOT VALUES"},
+    [IMPORTED_MESSAGES] = {"messages", "MESSAGES"},
+    [IMPORTED_FLOWS] = {"flow_steps", "FLOW STEPS"},
+    [SKIPPED_KINDS] = {"other_kinds", "events of kinds that profd does not keep, such as samples, "
+                                      "objects and layout hints"},
+    [SKIPPED_MALFORMED] = {"malformed",
+                           "events without a usable phase, time, duration, id or value"},
+    [SKIPPED_ENDS] = {"surplus_ends", "ends that match no open begin"},
+    [SKIPPED_TOTALS] = {"clang_totals",
+                        "clang's \"Total ...\" sums, which would count its work twice"},
+    [SKIPPED_TIMES] = {"stray_times", "events years away from the rest, or years long"},
+    [SKIPPED_PACKETS] = {"other_packets", "packets that hold no track event"},
+    [SKIPPED_GAPS] = {"gaps", "gaps where the recorder dropped packets"},
+    [SKIPPED_STATELESS] = {"stateless_packets",
+                           "packets that depend on earlier ones that are missing"},
+    [SKIPPED_CLOCKLESS] = {"unknown_clocks",
+                           "events on a clock that no snapshot ties to the trace's"},
+    [SKIPPED_SPAN_ARGUMENTS] = {"span_arguments",
+                                "arguments of async events, since a span holds none"},
+    [REPAIRED_BRACKETS] = {"unclosed", "files without their closing bracket"},
+    [REPAIRED_COMMAS] = {"trailing_commas", "commas before a closing bracket"},
+    [REPAIRED_UNENDED] = {"never_ended", "begins without an end, left open"},
+    [REPAIRED_ABANDONED] = {"abandoned",
+                            "begins without an end, abandoned as the zone around them ended"},
+    [REPAIRED_OVERLAPS] = {"overlaps", "slices that overlap without nesting, kept as spans"},
+    [REPAIRED_TEXTS] = {"texts_cut", "names over 4 KiB and arguments over 16 KiB, cut"},
+    [REPAIRED_NAMES] = {"names_over_limit",
+                        "events past the limit on names, called \"(too many names)\""},
+    [REPAIRED_NAMELESS] = {"nameless", "slices without a name, called \"(no name)\""},
+    [REPAIRED_CLOCKS] = {"moved",
+                         "files on another clock than the first, moved to the run's start"},
+};
+
+void import_free(struct import *import) {
+    if (!import)
+        return;
+    g_ptr_array_unref(import->intakes);
+    spill_free(import->spill);
+    g_free(import);
+}
+
+int import_read(struct import **out, char *const *paths, const struct import_watcher *watcher,
+                struct error *err) {
+    CLEANUP(import_free) struct import *import = g_new(struct import, 1);
+    *import = (struct import){watcher, spill_new(SORTER_BYTES),
+                              g_ptr_array_new_with_free_func((GDestroyNotify)intake_free)};
+    for (; *paths; paths++) {
+        CLEANUP(source_free) struct source *source = NULL;
+        TRY(source_new(&source, *paths, watcher, err));
+        struct intake *intake =
+            intake_new(strcmp(*paths, "-") ? *paths : "standard input", import->spill);
+        g_ptr_array_add(import->intakes, intake);
+        TRY(parsers_read(source, intake, err));
+        if (paths[1]) {
+            sorter_shelve(intake->wholes);
+            sorter_shelve(intake->others);
+        }
+    }
+    *out = STEAL(import);
+    return 0;
+}
+
+static __int128 first_time(const struct intake *intake) {
+    int64_t first = 0, last;
+    intake_range(intake, &first, &last);
+    return intake->epoch + first;
+}
+
+static bool is_on_first_clock(const struct import *import, const struct intake *intake) {
+    __int128 apart = first_time(intake) - first_time(import->intakes->pdata[0]);
+    return ABS(apart) < SAME_CLOCK_NS;
+}
+
+static int store_files(struct import *import, struct deposit *deposit, struct error *err) {
+    __int128 earliest = first_time(import->intakes->pdata[0]);
+    POINTERS_FOR_EACH(const struct intake, intake, import->intakes)
+        if (is_on_first_clock(import, intake))
+            earliest = MIN(earliest, first_time(intake));
+    struct receiver receiver = deposit_receiver(deposit);
+    POINTERS_FOR_EACH(struct intake, intake, import->intakes) {
+        bool keeps_its_place = is_on_first_clock(import, intake);
+        intake->counts[REPAIRED_CLOCKS] = !keeps_its_place;
+        TRY(nesting_run(
+            intake, RUN_START + (keeps_its_place ? (int64_t)(first_time(intake) - earliest) : 0),
+            &receiver, import->watcher, err));
+    }
+    return 0;
+}
+
+static char *command_of(const struct import *import) {
+    const struct intake *first = import->intakes->pdata[0];
+    return import->intakes->len == 1 ? g_strdup(first->name)
+                                     : g_strdup_printf("%s and %s more", first->name,
+                                                       text_count(import->intakes->len - 1).text);
+}
+
+static void add_columns(struct table *summary) {
+    TABLE_COLUMNS(summary, {"file", "FILE", .style = STYLE_KEEP_END}, {"format", "FORMAT"},
+                  {"bytes", "SIZE", UNIT_BYTES, STYLE_OPTIONAL}, {"trouble"});
+    for (int count = 0; count < IMPORT_COUNTS; count++)
+        TABLE_COLUMNS(summary,
+                      {counts[count].key, count < FIRST_SKIPPED ? counts[count].words : NULL,
+                       UNIT_COUNT, count == IMPORTED_ZONES ? 0 : STYLE_IF_ANY});
+    TABLE_COLUMNS(summary, {"skipped", "SKIPPED", UNIT_COUNT},
+                  {"repaired", "REPAIRED", UNIT_COUNT});
+}
+
+static void add_row(struct table *summary, const struct intake *intake) {
+    enum { FIRST_COUNT = 4, SKIPPED = FIRST_COUNT + IMPORT_COUNTS, REPAIRED, CELLS };
+    struct cell cells[CELLS] = {
+        CELL_STRING(intake->name), CELL_STRING(intake->format),
+        CELL_INT(intake->bytes),   intake->trouble ? CELL_STRING(intake->trouble) : CELL_NONE,
+        [SKIPPED] = CELL_INT(0),   CELL_INT(0)};
+    for (int count = 0; count < IMPORT_COUNTS; count++) {
+        cells[FIRST_COUNT + count] = CELL_INT(intake->counts[count]);
+        if (count >= FIRST_SKIPPED)
+            cells[count < FIRST_REPAIRED ? SKIPPED : REPAIRED].integer += intake->counts[count];
+    }
+    table_add_row(summary, cells, CELLS);
+}
+
+static void add_notes(const struct import *import, struct table *summary, int64_t lost) {
+    int64_t troubled = 0;
+    POINTERS_FOR_EACH(const struct intake, intake, import->intakes)
+        if (intake->trouble && ++troubled <= FILES_NAMED)
+            table_note(summary, "Inexact: %s %s. What could be read was imported.", intake->name,
+                       intake->trouble);
+    if (troubled > FILES_NAMED)
+        table_note(summary, "So are %s more; --format csv lists them.",
+                   text_count(troubled - FILES_NAMED).text);
+    for (int count = FIRST_SKIPPED; count < IMPORT_COUNTS; count++) {
+        int64_t sum = 0;
+        POINTERS_FOR_EACH(const struct intake, intake, import->intakes)
+            sum += intake->counts[count];
+        if (sum)
+            table_note(summary, "%s %s: %s.", text_count(sum).text,
+                       count < FIRST_REPAIRED ? "skipped" : "repaired", counts[count].words);
+    }
+    table_set_field(summary, "exact", CELL_BOOL(!troubled && !lost));
+}
+
+int import_store(struct import *import, const char *store_path, struct table *summary,
+                 struct error *err) {
+    CLEANUP(deposit_free) struct deposit *deposit = NULL;
+    TRY(deposit_new(&deposit, store_path, import->watcher, err));
+    TRY(store_files(import, deposit, err));
+    if (!import->watcher->hear(NULL, 1, 0))
+        return error_set(err, -EINTR, "interrupted");
+    g_autofree char *command = command_of(import);
+    TRY(deposit_finish(deposit, command, RUN_START, err));
+
+    CLEANUP(selection_free) struct selection *selection = NULL;
+    TRY(selection_new(&selection, deposit->database, &(struct filter){.run = deposit->run}, err));
+    caveats_title(selection, summary);
+    int64_t lost[LOSS_KINDS], all_lost = 0;
+    selection_count_losses(selection, lost);
+    for (int kind = 0; kind < LOSS_KINDS; kind++)
+        all_lost += lost[kind];
+    table_set_field(summary, "lost", CELL_INT(all_lost));
+    add_columns(summary);
+    POINTERS_FOR_EACH(const struct intake, intake, import->intakes)
+        add_row(summary, intake);
+    add_notes(import, summary, all_lost);
+    return 0;
+}

@@ -1,0 +1,221 @@
+#include "formats/import/json.h"
+
+#include <stdatomic.h>
+#include <yajl/yajl_parse.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+enum { TAPES = 16, FULL_TAPE_BYTES = 256 << 10 };
+
+struct json {
+    struct source *source;
+    yajl_handle parser;
+    struct json_outcome outcome;
+    bool is_muted, has_ended;
+    unsigned depth;
+    char closers[JSON_MAX_DEPTH];
+    char last_byte; /* of those parsed that are not white space */
+
+    struct bytes tape, tapes[TAPES];
+    bool (*take)(void *data, struct reader tape);
+    void *data;
+    GThread *taker; /* NULL until a tape has filled */
+    GAsyncQueue *full, *empty;
+    atomic_bool is_stopped;
+};
+
+static void take_tape(struct json *json, struct bytes *tape) {
+    if (!atomic_load(&json->is_stopped) &&
+        !json->take(json->data, reader_of(tape->data, tape->length)))
+        atomic_store(&json->is_stopped, true);
+    tape->length = 0;
+}
+
+/* The reader itself is the last item in the queue. */
+static void *take_tapes(void *data) {
+    struct json *json = data;
+    for (void *tape; (tape = g_async_queue_pop(json->full)) != json;
+         g_async_queue_push(json->empty, tape))
+        take_tape(json, tape);
+    return NULL;
+}
+
+static void hand_over(struct json *json) {
+    if (!json->taker) {
+        json->full = g_async_queue_new();
+        json->empty = g_async_queue_new();
+        for (size_t i = 0; i < TAPES; i++)
+            g_async_queue_push(json->empty, &json->tapes[i]);
+        json->taker = g_thread_new("events", take_tapes, json);
+    }
+    struct bytes *slot = g_async_queue_pop(json->empty), spent = *slot;
+    *slot = json->tape;
+    json->tape = spent;
+    g_async_queue_push(json->full, slot);
+}
+
+static void finish_tapes(struct json *json) {
+    if (json->taker) {
+        g_async_queue_push(json->full, json);
+        g_thread_join(json->taker);
+        g_async_queue_unref(json->full);
+        g_async_queue_unref(json->empty);
+    }
+    take_tape(json, &json->tape);
+    bytes_clear(&json->tape);
+    for (size_t i = 0; i < TAPES; i++)
+        bytes_clear(&json->tapes[i]);
+}
+
+static inline int add_token(struct json *json, enum json_kind kind, const void *bytes,
+                            size_t length) {
+    if (G_UNLIKELY(length > JSON_MAX_TOKEN_BYTES))
+        return json->outcome.end = JSON_TOO_LONG, false;
+    uint32_t head = (uint32_t)length << 3 | kind;
+    uint8_t *at = bytes_reserve(&json->tape, sizeof(head) + length);
+    json->tape.length += sizeof(head) + length;
+    memcpy(at, &head, sizeof(head));
+    memcpy(at + sizeof(head), bytes, length);
+    return true;
+}
+
+static int on_key(void *data, const unsigned char *bytes, size_t length) {
+    return ((struct json *)data)->is_muted || add_token(data, JSON_KEY, bytes, length);
+}
+
+static int on_null(void *data) {
+    return add_token(data, JSON_NULL, "null", strlen("null"));
+}
+
+static int on_boolean(void *data, int value) {
+    const char *word = value ? "true" : "false";
+    return add_token(data, JSON_STRING, word, strlen(word));
+}
+
+static int on_number(void *data, const char *digits, size_t length) {
+    return add_token(data, JSON_NUMBER, digits, length);
+}
+
+static int on_string(void *data, const unsigned char *bytes, size_t length) {
+    return add_token(data, JSON_STRING, bytes, length);
+}
+
+static int on_open(struct json *json, enum json_kind kind) {
+    if (G_UNLIKELY(json->is_muted))
+        return true;
+    if (G_UNLIKELY(json->depth == JSON_MAX_DEPTH))
+        return json->outcome.end = JSON_TOO_DEEP, false;
+    json->closers[json->depth++] = kind == JSON_LIST ? ']' : '}';
+    return add_token(json, kind, "", 0);
+}
+
+static int on_object(void *data) {
+    return on_open(data, JSON_OBJECT);
+}
+
+static int on_list(void *data) {
+    return on_open(data, JSON_LIST);
+}
+
+static int on_close(void *data) {
+    struct json *json = data;
+    json->has_ended = --json->depth == 0;
+    return add_token(json, JSON_CLOSE, "", 0);
+}
+
+/* yajl cannot go on after an error, so a new one is led to where the last one was. */
+static void start_parser(struct json *json) {
+    static const yajl_callbacks callbacks = {on_null,   on_boolean, NULL,      NULL,
+                                             on_number, on_string,  on_object, on_key,
+                                             on_close,  on_list,    on_close};
+    if (json->parser)
+        yajl_free(json->parser);
+    json->parser = yajl_alloc(&callbacks, NULL, json);
+    yajl_config(json->parser, yajl_dont_validate_strings, 1);
+    json->is_muted = true;
+    for (unsigned depth = 0; depth < json->depth; depth++) {
+        const char *opening = json->closers[depth] == ']' ? "["
+                              : depth + 1 < json->depth   ? "{\"\":"
+                                                          : "{";
+        yajl_parse(json->parser, (const unsigned char *)opening, strlen(opening));
+    }
+    json->is_muted = false;
+}
+
+static void pass_over(struct json *json, const uint8_t *bytes, size_t length) {
+    const uint8_t *end = bytes + length;
+    for (const uint8_t *at = bytes; (at = memchr(at, '\n', (size_t)(end - at))); at++)
+        json->outcome.line++;
+    while (end > bytes && g_ascii_isspace(end[-1]))
+        end--;
+    if (end > bytes)
+        json->last_byte = (char)end[-1];
+    source_skip(json->source, length);
+}
+
+/* Goes on if the error was a comma before a closing bracket. */
+static void take_error(struct json *json, struct reader in) {
+    size_t consumed = MIN(yajl_get_bytes_consumed(json->parser), reader_left(&in));
+    size_t culprit = consumed - (consumed > 0);
+    unsigned char *message = yajl_get_error(json->parser, 0, NULL, 0);
+    g_strlcpy(json->outcome.why, g_strchomp((char *)message), sizeof(json->outcome.why));
+    yajl_free_error(json->parser, message);
+    pass_over(json, in.at, culprit);
+    if (json->depth > 0 && json->last_byte == ',' && g_str_has_prefix(json->outcome.why, "parse") &&
+        (char)in.at[culprit] == json->closers[json->depth - 1]) {
+        json->outcome.trailing_commas++;
+        json->last_byte = 0;
+        start_parser(json);
+    } else {
+        json->outcome.end = JSON_BROKEN;
+    }
+}
+
+static void parse_all(struct json *json) {
+    int64_t quiet_since = 0;
+    while (json->outcome.end == JSON_WHOLE) {
+        struct reader in = source_peek(json->source, 1);
+        if (reader_left(&in) == 0) {
+            json->outcome.end = json->has_ended ? JSON_WHOLE : JSON_UNCLOSED;
+            return;
+        }
+        size_t length_before = json->tape.length;
+        yajl_status status = yajl_parse(json->parser, in.at, reader_left(&in));
+        if (status == yajl_status_error)
+            take_error(json, in);
+        else if (status == yajl_status_ok)
+            pass_over(json, in.at, reader_left(&in));
+        /* yajl keeps an unfinished string, and reads it again with each buffer. */
+        if (json->tape.length > length_before)
+            quiet_since = json->source->offset;
+        else if (json->source->offset - quiet_since > JSON_MAX_TOKEN_BYTES)
+            json->outcome.end = JSON_TOO_LONG;
+        if (json->tape.length >= FULL_TAPE_BYTES)
+            hand_over(json);
+        if (atomic_load(&json->is_stopped))
+            json->outcome.end = JSON_STOPPED;
+    }
+}
+
+static size_t byte_order_mark_length(struct reader head) {
+    size_t length = strlen(BYTE_ORDER_MARK);
+    return reader_left(&head) >= length && memcmp(head.at, BYTE_ORDER_MARK, length) == 0 ? length
+                                                                                         : 0;
+}
+
+bool json_starts(struct reader head) {
+    head.at += byte_order_mark_length(head);
+    while (head.at < head.end && g_ascii_isspace(*head.at))
+        head.at++;
+    return head.at < head.end && (*head.at == '[' || *head.at == '{');
+}
+
+struct json_outcome json_read(struct source *source, bool (*take)(void *data, struct reader tape),
+                              void *data) {
+    struct json json = {source, .outcome.line = 1, .take = take, .data = data};
+    source_skip(source, byte_order_mark_length(source_peek(source, strlen(BYTE_ORDER_MARK))));
+    start_parser(&json);
+    parse_all(&json);
+    finish_tapes(&json);
+    yajl_free(json.parser);
+    return json.outcome;
+}

@@ -1,0 +1,48 @@
+/* mark.h: an event of another tool's trace, as every parser hands it on. */
+#pragma once
+
+#include <stdint.h>
+
+enum mark_kind {
+    /* These are matched up once they are in time order. */
+    MARK_BEGIN,
+    MARK_END,
+    MARK_SPAN_BEGIN,
+    MARK_SPAN_END,
+    MARK_FLOW_LINK, /* starts the flow with its id, unless that is under way; flags: flow_step */
+    /* These are whole. */
+    MARK_ZONE,
+    MARK_SPAN,
+    MARK_PLOT,    /* flags: PLOT_IS_DOUBLE */
+    MARK_MESSAGE, /* flags: severity */
+    MARK_FLOW,    /* flags: flow_step */
+    MARK_LOSS,    /* flags: loss_kind */
+};
+
+/* The flags of a zone, and of its begin and end. */
+enum { MARK_HAS_VALUE = 1, MARK_WAS_OPEN = 2, MARK_WAS_ABANDONED = 4 };
+enum { SEVERITY_INFO = 2, SEVERITY_FATAL = 5 };
+
+#define MARK_ENDLESS INT64_MAX /* as a duration */
+
+/* Its text follows it in a sorter. */
+struct mark {
+    int64_t time, duration;
+    uint64_t order; /* its place in the file */
+    union {
+        uint64_t name_hash; /* of a begin or an end; 0 if it has no name */
+        uint64_t end_order; /* of a zone; 0 unless its end was an event of its own */
+    };
+    uint64_t value; /* a zone's or a plot's; a span's or a flow's id; a loss's count */
+    uint32_t track, site, color;
+    uint16_t text_length;
+    uint8_t kind, flags;
+};
+
+static inline const char *mark_text(const struct mark *mark) {
+    return (const char *)(mark + 1);
+}
+
+static inline int64_t mark_end(const struct mark *mark) {
+    return mark->duration == MARK_ENDLESS ? MARK_ENDLESS : mark->time + mark->duration;
+}

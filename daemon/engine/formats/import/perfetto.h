@@ -1,0 +1,81 @@
+/* perfetto.h: what the parts of the Perfetto parser share. A trace is a run of packets; those of a
+ * sequence share interned names, defaults and clocks, and events name their tracks by uuid. */
+#pragma once
+
+#include "formats/import/intake.h"
+#include "formats/import/wire.h"
+
+enum { PERFETTO_MONOTONIC = 3, PERFETTO_BOOTTIME = 6 };
+
+// clang-format off
+enum interned_table { INTERNED_CATEGORIES = 1, INTERNED_NAMES = 2, INTERNED_KEYS = 3, INTERNED_LOCATIONS = 4,
+                      INTERNED_BODIES = 20, INTERNED_STRINGS = 29 };
+// clang-format on
+
+struct sequence {
+    bool has_state, has_events;
+    /* What is forgotten when its state is cleared. */
+    GHashTable *interned;     /* the entries as they came, by table and id */
+    GHashTable *counter_sums; /* by uuid */
+    size_t state_bytes;
+    uint64_t clock_id, track_uuid;
+    struct bytes counter_uuids[2]; /* of extra counters: integers, then doubles */
+    /* From a thread descriptor, as writers had before tracks. */
+    struct intake_track *thread;
+    int64_t microseconds;
+    GHashTable *clocks; /* its own, by id */
+};
+
+struct described_track {
+    uint64_t parent;
+    struct intake_track *track;  /* NULL until it has an event */
+    struct intake_track *thread; /* if it stands for one */
+    struct intake_process *process;
+    char *name, *unit;
+    bool is_counter, is_incremental;
+    int64_t multiplier;
+    uint32_t site; /* a counter's, once it has a value */
+};
+
+struct perfetto {
+    struct intake *intake;
+    GHashTable *sequences, *tracks;
+    GHashTable *clocks; /* the machine's, by id */
+    uint64_t trace_clock;
+    bool clock_is_fixed;
+    size_t bytes;
+    struct details details;
+    struct bytes categories, lists[6];
+};
+
+/* Counts memory that is held, and refuses the file past a limit. */
+void perfetto_charge(struct perfetto *perfetto, size_t bytes);
+/* An entry of an interned table, or an empty message. */
+struct reader perfetto_interned(const struct sequence *sequence, enum interned_table table,
+                                uint64_t id);
+
+void perfetto_add_snapshot(struct perfetto *perfetto, struct sequence *sequence,
+                           struct reader snapshot);
+/* Converts to the trace's clock, and advances an incremental one. Returns false if it cannot. */
+bool perfetto_convert_time(struct perfetto *perfetto, struct sequence *sequence, uint64_t clock_id,
+                           uint64_t timestamp, int64_t *out);
+
+struct described_track *perfetto_track(struct perfetto *perfetto, uint64_t uuid);
+/* Where the track's marks go. */
+struct intake_track *perfetto_use_track(struct perfetto *perfetto, struct described_track *track);
+struct intake_process *perfetto_describe_process(struct perfetto *perfetto, struct reader message);
+struct intake_track *perfetto_describe_thread(struct perfetto *perfetto, struct reader message);
+void perfetto_describe_track(struct perfetto *perfetto, struct reader message);
+void perfetto_track_free(void *track);
+uint32_t perfetto_counter_site(struct perfetto *perfetto, struct described_track *track);
+/* Gives each track its process, now that no descriptor is still to come. */
+void perfetto_place_tracks(struct perfetto *perfetto);
+
+/* @time is the packet's, or NULL if it has none. */
+void perfetto_add_event(struct perfetto *perfetto, struct sequence *sequence, struct reader message,
+                        const int64_t *time);
+/* Adds a debug annotation to the details. */
+void perfetto_add_annotation(struct perfetto *perfetto, const struct sequence *sequence,
+                             struct reader message);
+struct text perfetto_interned_text(const struct sequence *sequence, enum interned_table table,
+                                   uint64_t id);

@@ -1,0 +1,327 @@
+#include "formats/import/sorter.h"
+
+#include "base/bytes.h"
+#include "base/map.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+enum { RADIX_BITS = 11, RADIX = 1 << RADIX_BITS, WRITE_BYTES = 256 << 10, READ_BYTES = 32 << 10 };
+enum { ENCODED_HEAD_BYTES = 96 };
+
+/* Where a mark lies in the sorter's memory. */
+struct entry {
+    int64_t time;
+    size_t offset;
+};
+
+struct sorted_run {
+    int64_t next, end; /* in the spill file */
+    struct bytes buffer;
+    size_t used;
+    struct bytes head; /* the run's next mark, and its text */
+};
+
+struct sorter {
+    struct spill *spill;
+    sorter_tie_breaker *break_tie;
+    void *data;
+    struct bytes marks, entries;
+    int64_t count;
+    GPtrArray *runs; /* while reading, a heap */
+    bool is_reading;
+    size_t next_entry;
+};
+
+struct spill *spill_new(size_t memory) {
+    return g_memdup2(&(struct spill){.memory = memory, .fd = -1}, sizeof(struct spill));
+}
+
+void spill_free(struct spill *spill) {
+    if (spill)
+        close_cleanup(&spill->fd);
+    g_free(spill);
+}
+
+/* Not /tmp, which is often memory. */
+static const char *spill_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && folder[0] ? folder : "/var/tmp";
+}
+
+int spill_check(const struct spill *spill, struct error *err) {
+    if (!spill->failure)
+        return 0;
+    return error_set(err, -spill->failure,
+                     "cannot use %s for sorting: %s; set TMPDIR to a folder with room",
+                     spill_folder(), g_strerror(spill->failure));
+}
+
+/* Empties @bytes. */
+static void spill_write(struct spill *spill, struct bytes *bytes) {
+    if (spill->fd < 0 && !spill->failure) {
+        g_autofree char *path = g_build_filename(spill_folder(), "profd-import-XXXXXX", NULL);
+        if ((spill->fd = mkostemp(path, O_CLOEXEC)) < 0 || unlink(path) != 0)
+            spill->failure = errno;
+    }
+    for (size_t done = 0; done < bytes->length && !spill->failure;) {
+        ssize_t written = write(spill->fd, bytes->data + done, bytes->length - done);
+        if (written < 0)
+            spill->failure = errno;
+        done += (size_t)written;
+    }
+    spill->length += (int64_t)bytes->length;
+    bytes->length = 0;
+}
+
+static void sorted_run_free(void *data) {
+    struct sorted_run *run = data;
+    bytes_clear(&run->buffer);
+    bytes_clear(&run->head);
+    g_free(run);
+}
+
+struct sorter *sorter_new(struct spill *spill, sorter_tie_breaker *break_tie, void *data) {
+    struct sorter *sorter = g_new(struct sorter, 1);
+    *sorter = (struct sorter){spill, break_tie, data,
+                              .runs = g_ptr_array_new_with_free_func(sorted_run_free)};
+    return sorter;
+}
+
+void sorter_free(struct sorter *sorter) {
+    if (!sorter)
+        return;
+    bytes_clear(&sorter->marks);
+    bytes_clear(&sorter->entries);
+    g_ptr_array_unref(sorter->runs);
+    g_free(sorter);
+}
+
+static size_t entry_count(const struct sorter *sorter) {
+    return sorter->entries.length / sizeof(struct entry);
+}
+
+static const struct mark *mark_at(const struct sorter *sorter, const struct entry *entry) {
+    return (const void *)(sorter->marks.data + entry->offset);
+}
+
+/* Sorted marks lie all over the memory, so each is asked for a little ahead of its turn. */
+static const struct mark *sorted_mark(const struct sorter *sorter, size_t index) {
+    enum { AHEAD = 12 };
+    const struct entry *entries = (const void *)sorter->entries.data;
+    if (index + AHEAD < entry_count(sorter)) {
+        __builtin_prefetch(mark_at(sorter, &entries[index + AHEAD]));
+        __builtin_prefetch(mark_at(sorter, &entries[index + AHEAD]) + 1);
+    }
+    return mark_at(sorter, &entries[index]);
+}
+
+static void sort_by_time(struct entry *entries, size_t count) {
+    int64_t first = entries[0].time, last = first;
+    bool in_order = true;
+    for (size_t i = 1; i < count; i++) {
+        in_order &= entries[i].time >= last;
+        first = MIN(first, entries[i].time);
+        last = MAX(last, entries[i].time);
+    }
+    if (in_order)
+        return;
+    g_autofree struct entry *spare = g_new(struct entry, count);
+    struct entry *from = entries, *to = spare;
+    for (int shift = 0; shift < 64 && (uint64_t)(last - first) >> shift; shift += RADIX_BITS) {
+        size_t places[RADIX + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            places[((uint64_t)(from[i].time - first) >> shift) % RADIX + 1]++;
+        for (size_t digit = 1; digit < RADIX; digit++)
+            places[digit] += places[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            to[places[((uint64_t)(from[i].time - first) >> shift) % RADIX]++] = from[i];
+        struct entry *filled = to;
+        to = from;
+        from = filled;
+    }
+    memmove(entries, from, count * sizeof(*entries));
+}
+
+static int compare_tied(const void *a, const void *b, void *data) {
+    const struct sorter *sorter = data;
+    return sorter->break_tie(mark_at(sorter, a), mark_at(sorter, b), sorter->data);
+}
+
+static void sort_memory(struct sorter *sorter) {
+    struct entry *entries = (void *)sorter->entries.data;
+    size_t count = entry_count(sorter);
+    if (count > 0)
+        sort_by_time(entries, count);
+    for (size_t start = 0, end; start < count; start = end) {
+        for (end = start + 1; end < count && entries[end].time == entries[start].time;)
+            end++;
+        if (end - start > 1)
+            qsort_r(entries + start, end - start, sizeof(*entries), compare_tied, sorter);
+    }
+}
+
+static void encode_mark(struct bytes *out, const struct mark *mark, int64_t time_before) {
+    const uint64_t fields[] = {(uint64_t)(mark->time - time_before),
+                               (uint64_t)mark->duration,
+                               mark->order,
+                               mark->end_order,
+                               mark->value,
+                               mark->track,
+                               mark->site,
+                               mark->color,
+                               mark->kind | mark->flags << 4,
+                               mark->text_length};
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+        bytes_add_unsigned(out, fields[i]);
+    bytes_add(out, mark_text(mark), mark->text_length);
+}
+
+static struct mark decode_head(struct reader *in, int64_t time_before) {
+    struct mark mark = {.time = time_before + (int64_t)reader_unsigned(in)};
+    mark.duration = (int64_t)reader_unsigned(in);
+    mark.order = reader_unsigned(in);
+    mark.end_order = reader_unsigned(in);
+    mark.value = reader_unsigned(in);
+    mark.track = (uint32_t)reader_unsigned(in);
+    mark.site = (uint32_t)reader_unsigned(in);
+    mark.color = (uint32_t)reader_unsigned(in);
+    uint64_t kind_and_flags = reader_unsigned(in);
+    mark.kind = kind_and_flags & 15;
+    mark.flags = (uint8_t)(kind_and_flags >> 4);
+    mark.text_length = (uint16_t)reader_unsigned(in);
+    return mark;
+}
+
+static void write_run(struct sorter *sorter) {
+    if (entry_count(sorter) == 0)
+        return;
+    sort_memory(sorter);
+    struct sorted_run *run = g_new0(struct sorted_run, 1);
+    run->next = sorter->spill->length;
+    CLEANUP(bytes_clear) struct bytes out = {0};
+    int64_t time = 0;
+    for (size_t i = 0; i < entry_count(sorter); i++) {
+        const struct mark *mark = sorted_mark(sorter, i);
+        encode_mark(&out, mark, time);
+        time = mark->time;
+        if (out.length >= WRITE_BYTES)
+            spill_write(sorter->spill, &out);
+    }
+    spill_write(sorter->spill, &out);
+    run->end = sorter->spill->length;
+    g_ptr_array_add(sorter->runs, run);
+    sorter->marks.length = sorter->entries.length = 0;
+}
+
+void sorter_add(struct sorter *sorter, const struct mark *mark, const char *text) {
+    size_t size = sizeof(*mark) + ((mark->text_length + 7) & ~(size_t)7);
+    /* Sorting takes a second copy of the entries. */
+    if (sorter->marks.length + size + 2 * sorter->entries.length > sorter->spill->memory)
+        write_run(sorter);
+    bytes_add(&sorter->entries, &(struct entry){mark->time, sorter->marks.length},
+              sizeof(struct entry));
+    struct mark *kept = (void *)bytes_reserve(&sorter->marks, size);
+    *kept = *mark;
+    if (mark->text_length)
+        memcpy(kept + 1, text, mark->text_length);
+    sorter->marks.length += size;
+    sorter->count++;
+}
+
+void sorter_shelve(struct sorter *sorter) {
+    write_run(sorter);
+    bytes_clear(&sorter->marks);
+    bytes_clear(&sorter->entries);
+}
+
+/* The run's unread bytes: @wanted or more, unless it ends first. */
+static struct reader run_bytes(struct spill *spill, struct sorted_run *run, size_t wanted) {
+    struct bytes *buffer = &run->buffer;
+    if (buffer->length - run->used < wanted && run->next < run->end) {
+        buffer->length -= run->used;
+        if (buffer->length)
+            memmove(buffer->data, buffer->data + run->used, buffer->length);
+        run->used = 0;
+        size_t more = MIN(MAX(wanted, READ_BYTES), (size_t)(run->end - run->next));
+        errno = EIO;
+        if (pread(spill->fd, bytes_reserve(buffer, more), more, run->next) != (ssize_t)more)
+            spill->failure = errno;
+        buffer->length += more;
+        run->next += (int64_t)more;
+    }
+    return reader_of(buffer->data + run->used, buffer->length - run->used);
+}
+
+static const struct mark *run_head(const struct sorted_run *run) {
+    return (const void *)run->head.data;
+}
+
+/* Returns false at the run's end. */
+static bool run_advance(struct spill *spill, struct sorted_run *run) {
+    if (spill->failure || (run->next == run->end && run->used == run->buffer.length))
+        return false;
+    struct reader in = run_bytes(spill, run, ENCODED_HEAD_BYTES);
+    struct mark mark = decode_head(&in, run->head.data ? run_head(run)->time : 0);
+    run->used = (size_t)(in.at - run->buffer.data);
+    in = run_bytes(spill, run, mark.text_length);
+    if (spill->failure)
+        return false;
+    run->head.length = 0;
+    bytes_add(&run->head, &mark, sizeof(mark));
+    bytes_add(&run->head, in.at, mark.text_length);
+    run->used += mark.text_length;
+    return true;
+}
+
+static bool run_is_before(const struct sorter *sorter, guint a, guint b) {
+    const struct mark *first = run_head(sorter->runs->pdata[a]),
+                      *second = run_head(sorter->runs->pdata[b]);
+    return first->time != second->time ? first->time < second->time
+                                       : sorter->break_tie(first, second, sorter->data) < 0;
+}
+
+static void sink_run(struct sorter *sorter, guint at) {
+    GPtrArray *heap = sorter->runs;
+    for (guint child; (child = 2 * at + 1) < heap->len; at = child) {
+        child += child + 1 < heap->len && run_is_before(sorter, child + 1, child);
+        if (!run_is_before(sorter, child, at))
+            return;
+        void *later = heap->pdata[at];
+        heap->pdata[at] = heap->pdata[child];
+        heap->pdata[child] = later;
+    }
+}
+
+static void start_reading(struct sorter *sorter) {
+    sorter->is_reading = true;
+    if (sorter->runs->len == 0) {
+        sort_memory(sorter);
+        return;
+    }
+    sorter_shelve(sorter);
+    for (guint i = sorter->runs->len; i-- > 0;)
+        if (!run_advance(sorter->spill, sorter->runs->pdata[i]))
+            g_ptr_array_remove_index_fast(sorter->runs, i);
+    for (guint i = sorter->runs->len / 2; i-- > 0;)
+        sink_run(sorter, i);
+}
+
+const struct mark *sorter_next(struct sorter *sorter) {
+    GPtrArray *heap = sorter->runs;
+    if (!sorter->is_reading) {
+        start_reading(sorter);
+    } else if (heap->len > 0) {
+        if (!run_advance(sorter->spill, heap->pdata[0]))
+            g_ptr_array_remove_index_fast(heap, 0);
+        sink_run(sorter, 0);
+    }
+    if (heap->len > 0)
+        return run_head(heap->pdata[0]);
+    return sorter->next_entry < entry_count(sorter) ? sorted_mark(sorter, sorter->next_entry++)
+                                                    : NULL;
+}
+
+int64_t sorter_count(const struct sorter *sorter) {
+    return sorter->count;
+}

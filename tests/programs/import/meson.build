@@ -1,0 +1,1 @@
+executable('unsorted-trace', 'unsorted_trace.c')
