@@ -4,12 +4,18 @@ endif
 
 fuzz_seeds = static_library('fuzz-seeds', 'seeds.c', dependencies: base_dep)
 # Each target, and how many inputs take it a few seconds.
-foreach name, runs : {'ring': 5000, 'hello': 20000, 'viewer': 2000, 'chunk': 10000}
+fuzz_targets = {
+  'ring': 5000, 'hello': 20000, 'viewer': 2000, 'chunk': 10000,
+  'chrome': 5000, 'spall': 5000, 'perfetto': 5000,
+}
+foreach name, runs : fuzz_targets
+  imports = name in ['chrome', 'spall', 'perfetto']
   test('fuzz-' + name,
-    executable('fuzz-' + name, name + '.c',
+    executable('fuzz-' + name, imports ? 'import.c' : name + '.c',
+      c_args: imports ? '-DFUZZED_FORMAT=parser_' + name : [],
       link_args: '-fsanitize=fuzzer',
       link_whole: fuzz_seeds,
-      dependencies: [profd_dep, forge_dep],
+      dependencies: imports ? [engine_dep, samples_dep] : [profd_dep, forge_dep],
     ),
     args: ['-seed=1', '-runs=@0@'.format(runs), '-timeout=60'],
     suite: 'fuzz',

@@ -41,7 +41,8 @@ Test(sorter, every_mark_comes_back_whole_and_in_order_however_little_memory_ther
             struct mark expected = numbered_mark(mark->order);
             cr_assert_arr_eq(mark, &expected, sizeof(expected));
             cr_assert_arr_eq(mark_text(mark), texts + mark->order, mark->text_length);
-            cr_assert(mark->time > last.time || (mark->time == last.time && mark->order > last.order));
+            cr_assert(mark->time > last.time ||
+                      (mark->time == last.time && mark->order > last.order));
         }
         cr_assert_eq(count, MARKS);
         cr_assert_eq(spill->length > 0, memories[i] < 1 << 24);

@@ -94,7 +94,8 @@ void sample_spall(struct bytes *out, int version) {
 #define NUMBER(field, value) protobuf_number(out, field, value)
 #define STRING(field, value) protobuf_text(out, field, value)
 #define PACKET(sequence, flags)                                                                    \
-    for (size_t packet = open_packet(out, sequence, flags); packet; protobuf_close(out, packet), packet = 0)
+    for (size_t packet = open_packet(out, sequence, flags); packet;                                \
+         protobuf_close(out, packet), packet = 0)
 #define EVENT(sequence, time, type)                                                                \
     PACKET(sequence, 2)                                                                            \
     for (size_t event = open_event(out, time, type); event; protobuf_close(out, event), event = 0)

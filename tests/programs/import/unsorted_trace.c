@@ -5,7 +5,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { THREADS = 16, NAMES = 400, DEPTH = 3, CHILDREN = 3, TASK_NS = 1000000, BYTES_OF_A_TASK = 4900 };
+enum {
+    THREADS = 16,
+    NAMES = 400,
+    DEPTH = 3,
+    CHILDREN = 3,
+    TASK_NS = 1000000,
+    BYTES_OF_A_TASK = 4900
+};
 #define EPOCH_NS INT64_C(1700000000000000000)
 
 static int64_t zones, total_ns;
@@ -36,7 +43,8 @@ int main(int argc, char **argv) {
     printf("{\"traceEvents\":[\n");
     for (int64_t i = 0; i < tasks; i++) {
         int64_t task = i * prime % tasks;
-        write_zone((int)(task % THREADS), 0, next_random() % 20, EPOCH_NS + task / THREADS * TASK_NS, TASK_NS);
+        write_zone((int)(task % THREADS), 0, next_random() % 20,
+                   EPOCH_NS + task / THREADS * TASK_NS, TASK_NS);
     }
     printf("\n]}\n");
     fprintf(stderr, "%" PRId64 " %" PRId64 "\n", zones, total_ns);

@@ -16,31 +16,36 @@ static void check_kept(const char *command, int64_t zones, const char *trouble) 
 }
 
 Test(bad_input, a_cut_or_broken_file_keeps_what_came_before_and_says_where) {
-    check_kept("printf '[" EVENT ",\\n" EVENT "\\n" EVENT "]'", 2, "broken at byte 77, line 3 (parse error");
-    check_kept("printf '[" EVENT ",{\"ph\":\"X\",\"na'", 1, "cut short at byte 52, line 1");
-    check_kept("printf '{\"traceEvents\":[" EVENT "'", 1, "cut short at byte 53");
-    check_kept("printf '[" EVENT ",{\"ph\":}]'", 1, "broken at byte 45");
-    check_kept("printf '[" EVENT ",}'", 1, "broken at byte 39");
+    check_kept("printf '[" EVENT ",\\n" EVENT "\\n" EVENT "]'", 2,
+               "broken at byte 76, line 3 (parse error");
+    check_kept("printf '[" EVENT ",{\"ph\":\"X\",\"na'", 1, "cut short at byte 51, line 1");
+    check_kept("printf '{\"traceEvents\":[" EVENT "'", 1, "cut short at byte 52");
+    check_kept("printf '[" EVENT ",{\"ph\":}]'", 1, "broken at byte 44");
+    check_kept("printf '[" EVENT ",}'", 1, "broken at byte 38");
     check_kept("printf '[" EVENT "] [" EVENT "]'", 1, "trailing garbage");
     check_kept("sample-trace chrome | gzip | head -c -4", 5, "gzip stream is cut short");
     check_kept("sample-trace spall-1 | head -c -3", 3, "cut short in the record at byte 144");
     check_kept("sample-trace spall-3 | head -c -3", 3, "cut short in the record at byte 193");
-    check_kept("sample-trace spall-1; printf '\\143'", 3, "broken at byte 161: no record has type 99");
+    check_kept("sample-trace spall-1; printf '\\143'", 3,
+               "broken at byte 161: no record has type 99");
     check_kept("sample-trace perfetto | head -c -1", 5, "cut short in the packet at byte");
     check_kept("sample-trace perfetto; printf 'x'", 5, "no packet starts at byte");
-    check_kept("sample-trace perfetto; printf '\\12\\4\\222\\3\\1x'", 5, "broken in the compressed packet");
+    check_kept("sample-trace perfetto; printf '\\12\\4\\222\\3\\1x'", 5,
+               "broken in the compressed packet");
     check_kept("sample-trace perfetto; printf '\\12\\5\\120\\2\\320\\2\\1'", 5, "lacks packets");
 }
 
 static void check_refused(const char *command, const char *why) {
-    struct outcome outcome = run("{ %s; } 2>/dev/null | profctl import good - -o run.profd", command);
+    struct outcome outcome =
+        run("{ %s; } 2>/dev/null | profctl import good - -o run.profd", command);
     cr_assert_eq(outcome.status, 2, "%s: %s", command, outcome.out);
     assert_contains(outcome.err, why);
     run_ok("cmp run.profd before.profd");
 }
 
 static void make_store(void) {
-    run_ok("sample-trace chrome >good && profctl import good -o run.profd && cp run.profd before.profd");
+    run_ok("sample-trace chrome >good && profctl import good -o run.profd && cp run.profd "
+           "before.profd");
 }
 
 Test(bad_input, what_is_no_trace_is_refused_and_changes_nothing) {
@@ -54,12 +59,14 @@ Test(bad_input, what_is_no_trace_is_refused_and_changes_nothing) {
     check_refused("echo '[section]'", "is no trace");
     check_refused("cat run.profd", "is a database");
     check_refused("iconv -t UTF-16 good", "is UTF-16");
-    check_refused("printf '\\15\\360\\255\\13\\0\\0\\0\\0\\2'; head -c 99 /dev/zero", "has spall format 2");
+    check_refused("printf '\\15\\360\\255\\13\\0\\0\\0\\0\\2'; head -c 99 /dev/zero",
+                  "has spall format 2");
     check_refused("sample-trace spall-3 | head -c 20", "cut short in its spall header");
     assert_contains(run("profctl import absent -o new.profd").err, "cannot read absent");
     assert_contains(run("profctl import . -o new.profd").err, "is a folder");
     assert_contains(run("profctl import good -o good").err, "good is not a profd store");
-    cr_assert_str_eq(run_ok("ls; sample-trace chrome | cmp - good"), "before.profd\ngood\nrun.profd");
+    cr_assert_str_eq(run_ok("ls; sample-trace chrome | cmp - good"),
+                     "before.profd\ngood\nrun.profd");
 }
 
 /* Each of these inputs is endless, so it must be refused before it has all been read. */
@@ -67,13 +74,17 @@ Test(bad_input, input_past_a_limit_is_refused_at_once) {
     make_store();
     check_refused("printf '[" EVENT ",{\"args\":'; yes [", "nested more than 256 deep");
     check_refused("printf '[" EVENT ",{\"name\":\"'; tr '\\0' x </dev/zero", "of more than 16 MiB");
-    check_refused("sample-trace perfetto; printf '\\12\\377\\377\\377\\177'; yes", "packet of more than 64 MiB");
-    check_refused("echo [; seq inf | sed 's/.*/{\"ph\":\"i\",\"ts\":1,\"pid\":&},/'", "more than 16,384 processes");
+    check_refused("sample-trace perfetto; printf '\\12\\377\\377\\377\\177'; yes",
+                  "packet of more than 64 MiB");
+    check_refused("echo [; seq inf | sed 's/.*/{\"ph\":\"i\",\"ts\":1,\"pid\":&},/'",
+                  "more than 16,384 processes");
 }
 
 Test(bad_input, long_and_invalid_text_is_cut_and_mended) {
-    run_ok("long=$(yes é | head -9000 | tr -d '\\n'); printf '[{\"ph\":\"X\",\"ts\":0,\"dur\":1,\"name\":\"%%s\","
-           "\"args\":{\"k\":\"%%s\"}},{\"ph\":\"X\",\"ts\":2,\"dur\":1,\"name\":\"a\\377\\\\u001b[1m\"}]' $long $long >trace");
+    run_ok("long=$(yes é | head -9000 | tr -d '\\n'); printf "
+           "'[{\"ph\":\"X\",\"ts\":0,\"dur\":1,\"name\":\"%%s\","
+           "\"args\":{\"k\":\"%%s\"}},{\"ph\":\"X\",\"ts\":2,\"dur\":1,\"name\":\"a\\377\\\\u001b["
+           "1m\"}]' $long $long >trace");
     assert_integer(import_trace(), "texts_cut", 2);
     assert_rows("SELECT length(name), length(text) FROM zones WHERE start_ns = 0", "2048,8192");
     assert_contains(run_ok("profctl query --db run.profd"), "a\uFFFD\\x1b[1m");

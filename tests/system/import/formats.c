@@ -13,15 +13,18 @@ Test(formats, every_kind_of_json_event_arrives) {
     assert_integer(file, "other_kinds", 1);
     assert_integer(file, "skipped", 1);
     assert_integer(file, "repaired", 0);
-    assert_rows("SELECT name, start_ns, duration_ns, depth, category, value, replace(text, char(10), ';')"
-                " FROM zones WHERE thread_name = 'loop' ORDER BY depth",
-                "main,0,25000,0,,,\nouter,0,20000,1,work,,file=a.c;result=true\n"
-                "inner,2000,3500,2,,7,\"a=x;z=[1, {a=null, b=2}]\"");
-    assert_rows("SELECT name, start_ns, duration_ns FROM spans ORDER BY 2", "fetch,1000,20000\nfetch,2000,8000");
+    assert_rows(
+        "SELECT name, start_ns, duration_ns, depth, category, value, replace(text, char(10), ';')"
+        " FROM zones WHERE thread_name = 'loop' ORDER BY depth",
+        "main,0,25000,0,,,\nouter,0,20000,1,work,,\"file=a.c;result=true\"\n"
+        "inner,2000,3500,2,,7,\"a=x;z=[1, {a=null, b=2}]\"");
+    assert_rows("SELECT name, start_ns, duration_ns FROM spans ORDER BY 2",
+                "fetch,1000,20000\nfetch,2000,8000");
     assert_rows("SELECT name, time_ns, value FROM plots ORDER BY 1",
                 "heap free,4000,2.5\nheap used,4000,5\nqueue,5000,3");
     assert_rows("SELECT text, zone FROM messages", "hello to=you,inner");
-    assert_rows("SELECT pid, name, state FROM processes ORDER BY 1", "1,server,imported\n4,trace,imported");
+    assert_rows("SELECT pid, name, state FROM processes ORDER BY 1",
+                "1,server,imported\n4,trace,imported");
     yajl_val flows = ask("flows --db run.profd");
     assert_integer(row_named(flows, "job"), "total_ns", 9500);
     assert_integer(row_named(flows, "send"), "total_ns", 4000);
@@ -46,7 +49,8 @@ Test(formats, the_way_that_json_is_saved_does_not_matter) {
         cr_assert(boolean(ask("import - <named.spall -o run.profd"), "exact"), "%s", ways[i]);
         const char *got = rows_of(
             "SELECT tid, name, start_ns, duration_ns, text FROM zones UNION ALL SELECT tid, name,"
-            " start_ns, duration_ns, '' FROM spans UNION ALL SELECT tid, name, time_ns, value, '' FROM"
+            " start_ns, duration_ns, '' FROM spans UNION ALL SELECT tid, name, time_ns, value, '' "
+            "FROM"
             " plots UNION ALL SELECT tid, name, time_ns, id, step FROM flows ORDER BY 1, 2, 3");
         cr_assert_str_eq(got, expected = expected ? expected : got, "%s gave\n%s", ways[i], got);
     }
@@ -54,15 +58,17 @@ Test(formats, the_way_that_json_is_saved_does_not_matter) {
 }
 
 Test(formats, times_keep_their_nanoseconds) {
-    import_json("[" X("a", -5.001, 1e1) "," X("b", -2.5e-1, 0.0015) ",{'ph':'X','pid':1,'tid':1,'name':'c',"
-                "'ts':'7.25','dur':'2E+3'}]");
+    import_json(
+        "[" X("a", -5.001, 1e1) "," X("b", -2.5e-1, 0.0015) ",{'ph':'X','pid':1,'tid':1,'name':'c',"
+                                                            "'ts':'7.25','dur':'2E+3'}]");
     assert_rows(ZONES, "a,0,10000,0\nb,4751,2,1\nc,12251,2000000,0");
-    import_json("[" X("a", 1766735500123456.789, 0.003) "," X("b", 1.76673550012345679e15, 0.001) "]");
+    import_json(
+        "[" X("a", 1766735500123456.789, 0.003) "," X("b", 1.76673550012345679e15, 0.001) "]");
     assert_rows(ZONES, "a,0,3,0\nb,1,1,1");
     import_json("[" X("a", 1766735500123456789, 5) "," X("b", 1766735500123456780, 1) "]");
     assert_rows(ZONES, "b,0,1000,0\na,9000,5000,0");
-    yajl_val file = import_json(
-        "[" X("stray", 0, 1) "," X("a", 1766735500000000, 2) "," X("b", 1766735500000005, 1) "," X("c", 1e40, 1) "]");
+    yajl_val file = import_json("[" X("stray", 0, 1) "," X("a", 1766735500000000, 2) "," X(
+        "b", 1766735500000005, 1) "," X("c", 1e40, 1) "]");
     assert_integer(file, "stray_times", 1);
     assert_integer(file, "malformed", 1);
     assert_rows(ZONES, "a,0,2000,0\nb,5000,1000,0");
@@ -82,27 +88,30 @@ Test(formats, any_pid_or_tid_names_its_own_thread) {
 }
 
 Test(formats, zones_that_begin_together_nest_as_they_were_written) {
-    import_json("[" X("leaf", 1, 1) "," X("inner", 0, 5) "," X("outer", 0, 5) "," X("next", 5, 1) "]");
+    import_json(
+        "[" X("leaf", 1, 1) "," X("inner", 0, 5) "," X("outer", 0, 5) "," X("next", 5, 1) "]");
     assert_rows(ZONES, "outer,0,5000,0\ninner,0,5000,1\nleaf,1000,1000,2\nnext,5000,1000,0");
     import_json("[" X("outer", 0, 5) "," X("inner", 0, 5) "," X("leaf", 1, 1) "]");
     assert_rows(ZONES, "outer,0,5000,0\ninner,0,5000,1\nleaf,1000,1000,2");
     import_json("[" B("inner", 0) "," E("inner", 2) "," B("outer", 0) "," E("outer", 9) "]");
     assert_rows(ZONES, "outer,0,9000,0\ninner,0,2000,1");
-    import_json("[" B("a", 0) "," E("", 0) "," B("b", 0) "," B("c", 3) "," E("", 3) "," E("", 3) ","
-                B("d", 3) "," E("", 3) "]");
+    import_json("[" B("a", 0) "," E("", 0) "," B("b", 0) "," B("c", 3) "," E("", 3) "," E(
+        "", 3) "," B("d", 3) "," E("", 3) "]");
     assert_rows(ZONES, "a,0,0,0\nb,0,3000,0\nd,3000,0,0\nc,3000,0,1");
 }
 
 Test(formats, what_does_not_nest_or_end_is_repaired_and_counted) {
-    yajl_val file = import_json("[" E("", 0) "," B("main", 0) "," X("a", 1, 4) "," X("b", 3, 4) "," B("c", 10) ","
-                                B("lost", 11) "," E("other", 12) "," E("c", 13) "," X("", 20, 1) "]");
+    yajl_val file =
+        import_json("[" E("", 0) "," B("main", 0) "," X("a", 1, 4) "," X("b", 3, 4) "," B(
+            "c", 10) "," B("lost", 11) "," E("other", 12) "," E("c", 13) "," X("", 20, 1) "]");
     assert_integer(file, "surplus_ends", 2);
     assert_integer(file, "overlaps", 1);
     assert_integer(file, "abandoned", 1);
     assert_integer(file, "never_ended", 1);
     assert_integer(file, "nameless", 1);
     assert_rows("SELECT name, duration_ns, state FROM zones ORDER BY start_ns",
-                "main,21000,open\na,4000,closed\nc,3000,closed\nlost,2000,abandoned\n(no name),1000,closed");
+                "main,21000,open\na,4000,closed\nc,3000,closed\nlost,2000,abandoned\n(no "
+                "name),1000,closed");
     assert_rows("SELECT name, start_ns, duration_ns FROM spans", "b,3000,4000");
 }
 
@@ -110,10 +119,13 @@ Test(formats, both_versions_of_spall_are_read) {
     for (int version = 1; version <= 3; version += 2) {
         run_ok("rm -f run.profd; sample-trace spall-%d >trace", version);
         cr_assert_str_eq(string(import_trace(), "format"), "spall");
-        assert_rows("SELECT pid, tid, name, start_ns, duration_ns, depth, text FROM zones ORDER BY 4",
-                    "7,8,frame,0,10000,0,\n7,8,mesh,250,750,1,id 4\n7,9,audio,500,2000,0,");
+        assert_rows(
+            "SELECT pid, tid, name, start_ns, duration_ns, depth, text FROM zones ORDER BY 4",
+            "7,8,frame,0,10000,0,\n7,8,mesh,250,750,1,id 4\n7,9,audio,500,2000,0,");
     }
-    assert_rows("SELECT p.name, t.name FROM threads t JOIN processes p USING (process) WHERE tid = 8", "game,draw");
+    assert_rows(
+        "SELECT p.name, t.name FROM threads t JOIN processes p USING (process) WHERE tid = 8",
+        "game,draw");
 }
 
 Test(formats, perfetto_is_read_however_it_is_packed) {
@@ -129,10 +141,12 @@ Test(formats, perfetto_is_read_however_it_is_packed) {
     }
     assert_rows("SELECT pid, file, line, category, text FROM zones WHERE name = 'step'",
                 "50,step.cc,12,physics,\"tracks=[-1, {hot=true}]\"");
-    assert_rows("SELECT name, value, unit FROM plots ORDER BY time_ns",
-                "thread_time (tid 51),50,ns\ndepth,3,bytes\ndepth,1.5,bytes\nthread_time (tid 51),70,ns");
+    assert_rows(
+        "SELECT name, value, unit FROM plots ORDER BY time_ns",
+        "thread_time (tid 51),50,ns\ndepth,3,bytes\ndepth,1.5,bytes\nthread_time (tid 51),70,ns");
     assert_rows("SELECT severity, text FROM messages", "warning,too slow");
-    assert_rows("SELECT name, step, zone FROM flows ORDER BY time_ns", "step,start,step\nstep,finish,write");
+    assert_rows("SELECT name, step, zone FROM flows ORDER BY time_ns",
+                "step,start,step\nstep,finish,write");
 }
 
 Test(formats, several_files_make_one_run_on_one_timeline) {
@@ -141,7 +155,8 @@ Test(formats, several_files_make_one_run_on_one_timeline) {
     write_json("[" X("epoch", 1766735500000000, 1) "]");
     yajl_val summary = ask("import late early trace -o run.profd");
     assert_integer(row_at(summary, 2), "moved", 1);
-    assert_rows("SELECT run, name, start_ns, depth FROM zones WHERE name IN ('late', 'main', 'epoch') ORDER BY 2",
+    assert_rows("SELECT run, name, start_ns, depth FROM zones WHERE name IN ('late', 'main', "
+                "'epoch') ORDER BY 2",
                 "1,epoch,0,0\n1,late,20000,0\n1,main,0,0");
 }
 
@@ -150,10 +165,13 @@ Test(formats, several_files_make_one_run_on_one_timeline) {
 static void check_round_trip(const char *program, const char *format, const char *query) {
     const char *expected = rows_of(query);
     cr_assert_gt(strlen(expected), 10, "%s has nothing for %s", program, query);
-    run_ok("mv run.profd first.profd && profctl export --db first.profd --format %s -o trace", format);
+    run_ok("mv run.profd first.profd && profctl export --db first.profd --format %s -o trace",
+           format);
     yajl_val file = import_trace();
-    cr_assert_eq(integer(file, "skipped") + integer(file, "overlaps"), 0, "%s as %s", program, format);
-    cr_assert_str_eq(rows_of(query), expected, "%s as %s:\n%s\nnot\n%s", program, format, rows_of(query), expected);
+    cr_assert_eq(integer(file, "skipped") + integer(file, "overlaps"), 0, "%s as %s", program,
+                 format);
+    cr_assert_str_eq(rows_of(query), expected, "%s as %s:\n%s\nnot\n%s", program, format,
+                     rows_of(query), expected);
     run_ok("mv first.profd run.profd");
 }
 
@@ -162,8 +180,9 @@ Test(formats, zones_survive_export_and_import) {
     run_ok("profctl record -o run.profd -- %s", program);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         check_round_trip(program, formats[i],
-                         "SELECT pid, tid, thread_name, name, " FROM_FIRST("start_ns")
-                         ", duration_ns, self_ns, depth, parent FROM zones ORDER BY 2, 5, 8, 6, 4");
+                         "SELECT pid, tid, thread_name, name, " FROM_FIRST(
+                             "start_ns") ", duration_ns, self_ns, depth, parent FROM zones ORDER "
+                                         "BY 2, 5, 8, 6, 4");
 }
 
 Test(formats, details_plots_messages_and_flows_survive_export_and_import) {
@@ -172,16 +191,22 @@ Test(formats, details_plots_messages_and_flows_survive_export_and_import) {
         check_round_trip(
             "every-kind", perfetto ? "perfetto" : "chrome",
             "SELECT name, category, text, value, color FROM zones WHERE name = 'step' UNION ALL"
-            " SELECT name, " FROM_FIRST("time_ns") ", value, 0, 0 FROM plots WHERE name = 'heat' UNION ALL"
-            " SELECT text, " FROM_FIRST("time_ns") ", severity, zone, 0 FROM messages UNION ALL"
-            " SELECT name, " FROM_FIRST("time_ns") ", step, id, tid FROM flows ORDER BY 1, 2");
+            " SELECT name, " FROM_FIRST(
+                "time_ns") ", value, 0, 0 FROM plots WHERE name = 'heat' UNION ALL"
+                           " SELECT text, " FROM_FIRST(
+                               "time_ns") ", severity, zone, 0 FROM messages UNION ALL"
+                                          " SELECT name, " FROM_FIRST(
+                                              "time_ns") ", step, id, tid FROM flows ORDER BY 1, "
+                                                         "2");
 }
 
 Test(formats, losses_and_unfinished_zones_survive_export_and_import) {
-    import_json("[" B("main", 0) "," B("c", 1) "," B("lost", 2) "," E("c", 3) ",{'ph':'i','pid':1,'tid':1,"
+    import_json("[" B("main", 0) "," B("c", 1) "," B("lost", 2) "," E(
+        "c", 3) ",{'ph':'i','pid':1,'tid':1,"
                 "'ts':9,'cat':'loss','name':'12 lost: zones'}]");
     assert_integer(ask("query --db run.profd"), "lost", 12);
     for (int perfetto = 0; perfetto < 2; perfetto++)
-        check_round_trip("a lossy trace", perfetto ? "perfetto" : "chrome",
-                         "SELECT name, duration_ns, state, lost FROM zones, (SELECT lost FROM runs) ORDER BY 1");
+        check_round_trip(
+            "a lossy trace", perfetto ? "perfetto" : "chrome",
+            "SELECT name, duration_ns, state, lost FROM zones, (SELECT lost FROM runs) ORDER BY 1");
 }

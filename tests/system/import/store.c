@@ -8,8 +8,10 @@ SYSTEM_SUITE(store);
 Test(store, without_a_file_it_goes_where_questions_look) {
     run_ok("sample-trace chrome | profctl import - && test -f state/profd/profd.db");
     assert_integer(row_named(ask("query"), "outer"), "total_ns", 20000);
-    run_ok("sample-trace spall-3 >trace && profctl import trace -o run.profd && profctl import trace -o run.profd");
-    cr_assert_str_eq(run_ok("ls run.profd*; sqlite3 run.profd 'PRAGMA journal_mode'"), "run.profd\ndelete");
+    run_ok("sample-trace spall-3 >trace && profctl import trace -o run.profd && profctl import "
+           "trace -o run.profd");
+    cr_assert_str_eq(run_ok("ls run.profd*; sqlite3 run.profd 'PRAGMA journal_mode'"),
+                     "run.profd\ndelete");
     run_ok("profctl diff --db run.profd 1 2 --fail-if 'count>0%%'");
 }
 
@@ -17,13 +19,18 @@ Test(store, a_daemon_goes_on_storing_beside_a_large_import) {
     start_daemon();
     run_ok("unsorted-trace 8 >trace 2>expected");
     pid_t import = start("sh -c 'profctl import trace >summary; touch finished'");
-    int rounds = atoi(run_ok("n=0; until town >/dev/null; n=$((n + 1)); test -f finished -o $n = 50; do :; done; echo $n"));
+    int rounds = atoi(run_ok("n=0; until town >/dev/null; n=$((n + 1)); test -f finished -o $n = "
+                             "50; do :; done; echo $n"));
     cr_assert_eq(finish(import, 0), 0);
-    cr_assert_str_eq(run_ok("profctl sql --all --format csv \"SELECT count(*), sum(duration_ns) FROM zones"
-                            " WHERE run = (SELECT run FROM runs WHERE command = 'trace')\" | tail -1 | tr , ' '"),
-                     run_ok("cat expected"));
-    yajl_val runs = row_at(ask("sql --all \"SELECT count(*) AS n, count(DISTINCT zones) AS sizes, sum(lost) AS lost"
-                               " FROM runs WHERE command != 'trace'\""), 0);
+    cr_assert_str_eq(
+        run_ok(
+            "profctl sql --all --format csv \"SELECT count(*), sum(duration_ns) FROM zones"
+            " WHERE run = (SELECT run FROM runs WHERE command = 'trace')\" | tail -1 | tr , ' '"),
+        run_ok("cat expected"));
+    yajl_val runs = row_at(
+        ask("sql --all \"SELECT count(*) AS n, count(DISTINCT zones) AS sizes, sum(lost) AS lost"
+            " FROM runs WHERE command != 'trace'\""),
+        0);
     assert_integer(runs, "n", rounds);
     assert_integer(runs, "sizes", 1);
     assert_integer(runs, "lost", 0);
@@ -31,13 +38,16 @@ Test(store, a_daemon_goes_on_storing_beside_a_large_import) {
 }
 
 #define CONTENT                                                                                    \
-    "sqlite3 run.profd 'SELECT count(*) FROM run; SELECT count(*) FROM process; SELECT count(*) FROM chunk;" \
+    "sqlite3 run.profd 'SELECT count(*) FROM run; SELECT count(*) FROM process; SELECT count(*) "  \
+    "FROM chunk;"                                                                                  \
     " SELECT count(*) FROM site; SELECT count(*) FROM track; SELECT count(*) FROM window'"
 
 /* strace delivers the signal at a write to the store, when some batches are in and more to come. */
 static struct outcome import_until(const char *signal, const char *store) {
-    return run("ASAN_OPTIONS=detect_leaks=0 strace -o /dev/null -e trace=pwrite64 -e inject=pwrite64:signal=%s:when=250"
-               " profctl import big -o %s", signal, store);
+    return run("ASAN_OPTIONS=detect_leaks=0 strace -o /dev/null -e trace=pwrite64 -e "
+               "inject=pwrite64:signal=%s:when=250"
+               " profctl import big -o %s",
+               signal, store);
 }
 
 Test(store, an_interrupted_or_killed_import_leaves_no_run) {
@@ -71,7 +81,8 @@ Test(store, a_lack_of_room_is_an_error_that_changes_nothing) {
     struct outcome outcome = run("TMPDIR=absent profctl import trace trace -o run.profd");
     cr_assert_eq(outcome.status, 2);
     assert_contains(outcome.err, "set TMPDIR");
-    cr_assert_eq(run("ulimit -f $(($(wc -c <run.profd) / 512)); profctl import big -o run.profd").status, 2);
+    cr_assert_eq(
+        run("ulimit -f $(($(wc -c <run.profd) / 512)); profctl import big -o run.profd").status, 2);
     cr_assert_str_eq(run_ok(CONTENT), before);
 }
 
@@ -80,7 +91,8 @@ Test(store, a_store_that_cannot_be_written_comes_with_advice) {
     struct outcome outcome = run("profctl import trace");
     cr_assert_eq(outcome.status, 2);
     assert_contains(outcome.err, "with -o FILE");
-    assert_contains(run("profctl import trace -o absent/run.profd").err, "cannot write absent/run.profd");
+    assert_contains(run("profctl import trace -o absent/run.profd").err,
+                    "cannot write absent/run.profd");
 }
 
 Test(store, progress_is_shown_on_a_terminal_only) {

@@ -1,0 +1,65 @@
+/* A trace in FUZZED_FORMAT, through its parser, a sorter that spills early, and the trace builder.
+ * What was counted as imported must be what the batches hold. */
+#include "fuzz.h"
+
+#include "base/map.h"
+#include "formats/import/nesting.h"
+#include "formats/import/parsers.h"
+#include "samples.h"
+
+#include <sys/mman.h>
+
+enum { SORTER_BYTES = 1024 };
+
+static int file;
+static char *path;
+
+void fuzz_start(void) {
+    g_assert((file = memfd_create("trace", 0)) >= 0);
+    path = g_strdup_printf("/proc/self/fd/%d", file);
+    g_assert(setenv("TMPDIR", fuzz_folder(), 1) == 0);
+    struct bytes seed = {0};
+    for (int variant = 0; variant <= PACKED_WITH_ZSTD; variant++) {
+        if (&FUZZED_FORMAT == &parser_perfetto)
+            sample_perfetto(&seed, variant);
+        else if (&FUZZED_FORMAT == &parser_spall)
+            sample_spall(&seed, variant ? 3 : 1);
+        else
+            sample_chrome(&seed);
+        fuzz_add_seed(&seed);
+    }
+}
+
+static bool go_on(const char *stage, double share, int64_t bytes_read) {
+    (void)stage, (void)share, (void)bytes_read;
+    return true;
+}
+
+static int check_delivery(void *zones, const struct delivery *delivery, struct error *err) {
+    (void)err;
+    g_assert(delivery->start > 0 && delivery->end < TRACE_MAX_TIME);
+    POINTERS_FOR_EACH(const struct chunk, chunk, delivery->batch->chunks) {
+        g_assert(chunk->extent.reach >= delivery->start && chunk->extent.end <= delivery->end);
+        *(int64_t *)zones += chunk->extent.zones;
+    }
+    return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static const struct import_watcher watcher = {go_on};
+    if (!FUZZED_FORMAT.recognises(reader_of(data, size)))
+        return 0;
+    g_assert(ftruncate(file, 0) == 0 && pwrite(file, data, size, 0) == (ssize_t)size);
+    struct error err;
+    CLEANUP(source_free) struct source *source = NULL;
+    g_assert(source_new(&source, path, &watcher, &err) == 0);
+    CLEANUP(spill_free) struct spill *spill = spill_new(SORTER_BYTES);
+    CLEANUP(intake_free) struct intake *intake = intake_new("trace", spill);
+    if (parsers_read(source, intake, &err) < 0)
+        return 0;
+    int64_t zones = 0;
+    g_assert(nesting_run(intake, 1, &(struct receiver){check_delivery, &zones}, &watcher, &err) ==
+             0);
+    g_assert(zones == intake->counts[IMPORTED_ZONES] + intake->counts[IMPORTED_SPANS]);
+    return 0;
+}
