@@ -39,7 +39,7 @@ enum feed_type {
     FEED_THREAD_END,
     FEED_SAMPLE, /* data: as an EVENT_SAMPLE's text */
     FEED_STATE,  /* value: the CPU * CPU_STATES + a cpu_state */
-    FEED_LOSS,   /* value: how many records, since the last FEED_UNTIL */
+    FEED_LOSS,   /* value: how many records of any thread, since the last FEED_UNTIL */
     FEED_UNTIL,  /* all up to this time has been sent; value: the last serial number heard */
     FEED_TYPES,
 };
@@ -50,6 +50,25 @@ struct feed_record {
     uint64_t value;
     struct reader data;
 };
+
+static inline void feed_record_write(struct bytes *out, const struct feed_record *record) {
+    const uint64_t fields[] = {record->type, record->pid, record->tid, (uint64_t)record->time,
+                               record->value};
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+        bytes_add_unsigned(out, fields[i]);
+    bytes_add_sized(out, record->data.at, reader_left(&record->data));
+}
+
+static inline struct feed_record feed_record_read(struct reader *in) {
+    struct feed_record record;
+    record.type = (uint32_t)reader_at_most(in, INT32_MAX);
+    record.pid = (uint32_t)reader_at_most(in, INT32_MAX);
+    record.tid = (uint32_t)reader_at_most(in, INT32_MAX);
+    record.time = (int64_t)reader_at_most(in, INT64_MAX);
+    record.value = reader_unsigned(in);
+    record.data = reader_sized(in);
+    return record;
+}
 
 /* Starts @program as a sampler that is no child of ours. Returns our end of its feed, or -errno. */
 static inline int sampling_start(const char *program, const struct sampling_settings *settings,

@@ -3,9 +3,9 @@
 #include "base/cleanup.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 int child_check(const char *name, struct error *err) {
@@ -20,12 +20,16 @@ int child_check(const char *name, struct error *err) {
 }
 
 /* fork(), since posix_spawn() does not hand a script without "#!" to the shell. */
-static pid_t start(char **argv, char **environment, const sigset_t *mask, struct error *err) {
+static pid_t start(char **argv, char **environment, const sigset_t *mask,
+                   void (*prepare)(pid_t pid, void *data), void *data, struct error *err) {
     int ends[2], cause = 0;
-    if (pipe2(ends, O_CLOEXEC) != 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_set(err, -errno, "cannot run %s: %s", argv[0], g_strerror(errno));
     pid_t pid = fork();
     if (pid == 0) {
+        close(ends[0]);
+        if (read(ends[1], &cause, 1) != 1)
+            _exit(1);
         sigprocmask(SIG_SETMASK, mask, NULL);
         execvpe(argv[0], argv, environment);
         cause = errno;
@@ -33,6 +37,9 @@ static pid_t start(char **argv, char **environment, const sigset_t *mask, struct
     }
     cause = pid < 0 ? errno : 0;
     close(ends[1]);
+    if (pid > 0 && prepare)
+        prepare(pid, data);
+    send(ends[0], "", 1, MSG_NOSIGNAL);
     if (pid > 0 && read(ends[0], &cause, sizeof(cause)) > 0)
         waitpid(pid, NULL, 0);
     close(ends[0]);
@@ -53,7 +60,13 @@ bool child_stop_is_pending(void) {
     return sigtimedwait(&stops, NULL, &(struct timespec){0}) > 0;
 }
 
-int child_run(char **argv, char **environment, struct child_end *end, struct error *err) {
+void child_hold_stops(void) {
+    sigset_t stops = stop_signals();
+    sigprocmask(SIG_BLOCK, &stops, NULL);
+}
+
+int child_run(char **argv, char **environment, void (*prepare)(pid_t pid, void *data), void *data,
+              struct child_end *end, struct error *err) {
     /* Every child gets the mask that we were started with. */
     static sigset_t before;
     static bool is_first = true;
@@ -63,7 +76,7 @@ int child_run(char **argv, char **environment, struct child_end *end, struct err
     sigprocmask(SIG_BLOCK, &awaited, is_first ? &before : NULL);
     is_first = false;
     pid_t pid;
-    TRY(pid = start(argv, environment, &before, err));
+    TRY(pid = start(argv, environment, &before, prepare, data, err));
     int status = 0;
     bool was_asked_to_stop = false;
     while (waitpid(pid, &status, WNOHANG) == 0) {

@@ -238,7 +238,8 @@ const struct question_kind question_query = {
     .options = OPTIONS_OF_EVENTS "top sort by",
     .examples = "profctl query --top 20\n"
                 "profctl query --sort p99 --thread 'worker*' --since -10s\n"
-                "profctl query --db game.profd --zone 'physics*' --format json",
+                "profctl query --db game.profd --zone 'physics*' --format json\n"
+                "profctl query --clickhouse http://HOST:8123 --by host --since -10m",
     .answer = answer_query,
     .inexact_after = 1 << LOSS_ZONES | 1 << LOSS_OTHER,
     .notes_mistakes = MISTAKES_OF_ZONES,

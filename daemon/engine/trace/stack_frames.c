@@ -7,6 +7,9 @@ struct frame_writer {
     GHashTable *texts, *frames; /* numbers, by content */
     uint32_t count, taken, texts_taken;
     struct bytes fresh;
+    size_t limit;
+    void (*take)(void *data);
+    void *data;
 };
 
 struct frame_writer *frame_writer_new(void) {
@@ -28,6 +31,13 @@ void frame_writer_free(struct frame_writer *writer) {
 
 void frame_writer_skip(struct frame_writer *writer, uint32_t count) {
     writer->count = writer->taken = count;
+}
+
+void frame_writer_limit(struct frame_writer *writer, size_t bytes, void (*take)(void *data),
+                        void *data) {
+    writer->limit = bytes;
+    writer->take = take;
+    writer->data = data;
 }
 
 static uint32_t write_text(struct frame_writer *writer, const char *text) {
@@ -61,6 +71,8 @@ uint32_t frame_writer_add(struct frame_writer *writer, const struct stack_frame 
         return known;
     }
     g_hash_table_insert(writer->frames, STEAL(key), GUINT_TO_POINTER(++writer->count));
+    if (writer->take && writer->fresh.length >= writer->limit)
+        writer->take(writer->data);
     return writer->count;
 }
 

@@ -23,6 +23,9 @@ struct frame_writer *frame_writer_new(void);
 void frame_writer_free(struct frame_writer *writer);
 /* Before the first frame: numbers go on after @count that the process has stored already. */
 void frame_writer_skip(struct frame_writer *writer, uint32_t count);
+/* Has @take called whenever the next blob would have @bytes before compression. */
+void frame_writer_limit(struct frame_writer *writer, size_t bytes, void (*take)(void *data),
+                        void *data);
 /* Returns the frame's number, the same for an equal frame, or 0 past TRACE_MAX_STACK_FRAMES. */
 uint32_t frame_writer_add(struct frame_writer *writer, const struct stack_frame *frame);
 /* Appends a blob of the frames added since the last call, if any. Returns the first's number. */

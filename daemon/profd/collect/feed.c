@@ -144,8 +144,18 @@ static void add_sample(struct feed *feed, struct image *image, struct track *tra
     feed->samples++;
 }
 
-static void add_loss(struct feed *feed, struct image *image, struct track *track,
-                     const struct feed_record *record) {
+/* The kernel does not say whose they were. They are laid to the oldest process that was running,
+ * on the track that every choice of threads includes. */
+static void add_loss(struct feed *feed, const struct feed_record *record) {
+    struct image *image = NULL;
+    POINTERS_FOR_EACH(struct image, each, feed->images)
+        if (!each->is_finished && (!image || image->ending))
+            image = each;
+    if (!image)
+        return;
+    struct track *track = builder_track(image->builder, 0);
+    if (!track)
+        track = builder_start_track(image->builder, 0, TRACK_PROCESS, 0, image->start);
     uint64_t count = MIN(record->value, UINT32_MAX);
     int64_t since = MAX(feed->until, image->start);
     builder_add(image->builder, track,
@@ -183,9 +193,6 @@ static bool take_thread_record(struct feed *feed, struct image *image,
     case FEED_SAMPLE:
         add_sample(feed, image, track, record);
         return true;
-    case FEED_LOSS:
-        add_loss(feed, image, track, record);
-        return true;
     default:
         return builder_add(image->builder, track,
                            &(struct event){.time = record->time,
@@ -199,6 +206,10 @@ static bool take_record(struct feed *feed, const struct feed_record *record) {
     struct image *image = map_get(feed->running, record->pid);
     if (record->type == FEED_FRAMES)
         return frame_table_load(feed->frames, record->data);
+    if (record->type == FEED_LOSS) {
+        add_loss(feed, record);
+        return true;
+    }
     if (record->type == FEED_UNTIL) {
         feed->until = MAX(feed->until, record->time);
         feed->serial = MAX(feed->serial, record->value);
@@ -227,16 +238,11 @@ static int check_limits(const struct feed *feed, struct error *err) {
 
 int feed_read_packet(struct feed *feed, struct reader packet, struct error *err) {
     /* With room for clocks that are read on different CPUs. */
-    uint64_t latest = (uint64_t)clock_now() + 1000000000;
+    int64_t latest = clock_now() + 1000000000;
     while (reader_left(&packet)) {
-        struct feed_record record;
-        record.type = (uint32_t)reader_at_most(&packet, FEED_TYPES - 1);
-        record.pid = (uint32_t)reader_at_most(&packet, INT32_MAX);
-        record.tid = (uint32_t)reader_at_most(&packet, INT32_MAX);
-        record.time = (int64_t)reader_at_most(&packet, latest);
-        record.value = reader_unsigned(&packet);
-        record.data = reader_sized(&packet);
-        if (packet.broken || !take_record(feed, &record))
+        struct feed_record record = feed_record_read(&packet);
+        if (packet.broken || record.type >= FEED_TYPES || record.time > latest ||
+            !take_record(feed, &record))
             return error_set(err, -EINVAL, "it sent a record that cannot be");
         TRY(check_limits(feed, err));
     }

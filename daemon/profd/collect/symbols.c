@@ -1,13 +1,12 @@
 #include "collect/symbols.h"
 
 #include "base/map.h"
+#include "collect/reader_child.h"
+#include "proto/passing.h"
 
 #include <signal.h>
-#include <spawn.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 
-enum { READER_TIMEOUT_S = 30, READER_IDLE_S = 30, MAX_REPLY_BYTES = 256 << 20 };
+enum { READER_IDLE_S = 30, MAX_REPLY_BYTES = 256 << 20 };
 enum { MAX_WAITING_JOBS = 2048, MAX_WAITING_SYMBOLS = 1 << 21 };
 
 struct symbols {
@@ -18,8 +17,7 @@ struct symbols {
     uint64_t submitted, finished, waiting_symbols;
     void (*on_done)(void *data);
     void *data;
-    pid_t reader;
-    int socket;
+    struct reader_child reader;
 };
 
 static void symbol_clear(void *data) {
@@ -43,37 +41,9 @@ void symbol_job_free(struct symbol_job *job) {
     g_free(job);
 }
 
-static void stop_reader(struct symbols *symbols) {
-    if (!symbols->reader)
-        return;
-    close(symbols->socket);
-    kill(symbols->reader, SIGKILL);
-    waitpid(symbols->reader, NULL, 0);
-    symbols->reader = 0;
-}
-
 static bool start_reader(struct symbols *symbols) {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return false;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
-    /* An empty environment also keeps libdw from asking a debuginfod server. */
-    int failure = posix_spawn(&symbols->reader, "/proc/self/exe", &actions, NULL,
-                              (char *[]){"profd", SYMBOL_READER_FLAG, NULL}, (char *[]){NULL});
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    if (failure) {
-        symbols->reader = 0;
-        close(ends[0]);
-        return false;
-    }
-    symbols->socket = ends[0];
-    struct timeval timeout = {.tv_sec = READER_TIMEOUT_S};
-    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
-    setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
-    return true;
+    return symbols->reader.pid || reader_child_start(&symbols->reader, SOCK_STREAM,
+                                                     (char *[]){"profd", SYMBOL_READER_FLAG, NULL});
 }
 
 static bool send_request(int socket, const struct symbol_job *job) {
@@ -88,17 +58,7 @@ static bool send_request(int socket, const struct symbol_job *job) {
         uint64_t address = symbol->place.address - symbol->place.is_return;
         bytes_add(&request, &address, sizeof(address));
     }
-    union {
-        char bytes[CMSG_SPACE(sizeof(int))];
-        struct cmsghdr header;
-    } control = {0};
-    control.header = (struct cmsghdr){CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
-    memcpy(control.bytes + CMSG_LEN(0), &job->fd, sizeof(int));
-    struct msghdr message = {.msg_iov = &(struct iovec){request.data, request.length},
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = sizeof(control)};
-    return sendmsg(socket, &message, MSG_NOSIGNAL) == (ssize_t)request.length;
+    return passing_send(socket, request.data, request.length, job->fd) == (ssize_t)request.length;
 }
 
 static char *read_text(struct reader *in) {
@@ -133,21 +93,21 @@ static void *symbols_run(void *data) {
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
     for (;;) {
-        void *next = symbols->reader
+        void *next = symbols->reader.pid
                          ? g_async_queue_timeout_pop(symbols->waiting,
                                                      (guint64)READER_IDLE_S * G_USEC_PER_SEC)
                          : g_async_queue_pop(symbols->waiting);
         if (!next || next == symbols)
-            stop_reader(symbols);
+            reader_child_stop(&symbols->reader);
         if (next == symbols)
             return NULL;
         if (!next)
             continue;
         struct symbol_job *job = next;
-        if ((!symbols->reader && !start_reader(symbols)) || !send_request(symbols->socket, job) ||
-            !receive_reply(symbols->socket, job)) {
+        if (!start_reader(symbols) || !send_request(symbols->reader.socket, job) ||
+            !receive_reply(symbols->reader.socket, job)) {
             log_line("cannot read a module's symbols; its functions keep their addresses as names");
-            stop_reader(symbols);
+            reader_child_stop(&symbols->reader);
         }
         close(steal_fd(&job->fd));
         g_mutex_lock(&symbols->mutex);

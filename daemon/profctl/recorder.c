@@ -1,0 +1,94 @@
+#include "recorder.h"
+
+#include "proto/folder.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/random.h>
+#include <sys/wait.h>
+
+/* Returns false if the daemon could not store everything. */
+static bool stop_private_daemon(struct recorder *recorder) {
+    int status = 0;
+    if (recorder->private_daemon > 0) {
+        kill(recorder->private_daemon, SIGTERM);
+        waitpid(recorder->private_daemon, &status, 0);
+        recorder->private_daemon = 0;
+    }
+    return status == 0;
+}
+
+void recorder_free(struct recorder *recorder) {
+    if (!recorder)
+        return;
+    link_free(recorder->link);
+    stop_private_daemon(recorder);
+    const char *const leftovers[] = {"/lock", FOLDER_PRODUCERS, FOLDER_VIEWERS, ""};
+    for (size_t i = 0; recorder->private_folder && i < G_N_ELEMENTS(leftovers); i++) {
+        g_autofree char *path = g_strconcat(recorder->private_folder, leftovers[i], NULL);
+        remove(path);
+    }
+    g_free(recorder->private_folder);
+    g_free(recorder);
+}
+
+static int reach_daemon(struct recorder *recorder, struct error *err) {
+    if (!recorder->output) {
+        int connected = link_new(&recorder->link, NULL, err);
+        /* A user who may not ask the system's daemon can still have one of their own. */
+        if (connected == -ENOENT || (connected == -EACCES && !getenv("PROFD_DIR")))
+            return link_start_users_daemon(&recorder->link, err);
+        return connected < 0 ? connected : link_check_takes_programs(recorder->link, err);
+    }
+    const char *name = "profd-XXXXXX", *parent = g_get_tmp_dir();
+    g_autofree char *folder = g_build_filename(
+        parent[0] == '/' && strlen(parent) + strlen(name) < FOLDER_MAX_LENGTH ? parent : "/tmp",
+        name, NULL);
+    /* Open to other users, since the command may change to one. Only we can read what is recorded.
+     */
+    if (!g_mkdtemp_full(folder, 0711))
+        return error_set(err, -errno, "cannot create %s: %s", folder, g_strerror(errno));
+    recorder->private_folder = STEAL(folder);
+    TRY(recorder->private_daemon =
+            link_start_private_daemon(recorder->private_folder, recorder->output, err));
+    return link_new(&recorder->link, recorder->private_folder, err);
+}
+
+int recorder_new(struct recorder **out, const char *output, struct error *err) {
+    CLEANUP(recorder_free) struct recorder *recorder = g_new0(struct recorder, 1);
+    recorder->output = output;
+    TRY(reach_daemon(recorder, err));
+    *out = STEAL(recorder);
+    return 0;
+}
+
+int recorder_finish(struct recorder *recorder, struct error *err) {
+    if (!stop_private_daemon(recorder))
+        return error_set(err, -EIO, "%s may be incomplete: profd did not stop cleanly",
+                         recorder->output);
+    return 0;
+}
+
+int recorder_new_token(int64_t *token, struct error *err) {
+    if (getrandom(token, sizeof(*token), 0) != sizeof(*token))
+        return error_set(err, -errno, "cannot get random bytes: %s", g_strerror(errno));
+    return 0;
+}
+
+void recorder_suggest(const struct recorder *recorder, const char *command) {
+    const char *output = recorder->output;
+    g_autofree char *quoted = output ? g_shell_quote(output) : NULL;
+    log_line("next: profctl %s%s%s", command, output ? " --db " : "",
+             !output                               ? ""
+             : strpbrk(output, " '\"$&;()*?<>|\\") ? quoted
+                                                   : output);
+}
+
+GHashTable *options_new(void) {
+    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+}
+
+void options_set_number(GHashTable *options, const char *name, int64_t number) {
+    g_hash_table_insert(options, (void *)name, g_strdup_printf("%" PRId64, number));
+}

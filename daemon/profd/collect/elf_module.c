@@ -1,0 +1,270 @@
+#include "collect/elf_module.h"
+
+#include "base/cleanup.h"
+#include "base/map.h"
+
+#include <dwarf.h>
+#include <libiberty/demangle.h>
+
+/* libdw's own look-ups scan every symbol each time, and miss lines in files without
+ * .debug_aranges, which is how clang writes them. So both are indexed here. */
+struct range {
+    uint64_t start, end;
+    const void *what; /* a symbol's name, or a Dwarf_Die */
+};
+
+struct elf_module {
+    Dwfl_Callbacks callbacks;
+    Dwfl *session;
+    Dwfl_Module *module;
+    Elf *elf;
+    Elf_Data *unwind_index; /* .eh_frame_hdr, if any, at: */
+    uint64_t unwind_index_address;
+    Dwarf_Addr dwarf_bias;
+    GArray *functions, *units; /* NULL until needed */
+    GHashTable *definitions;   /* the ranges of a unit's functions, by unit */
+    GPtrArray *dies;
+};
+
+static int compare_ranges(gconstpointer left, gconstpointer right) {
+    const struct range *a = left, *b = right;
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    return a->end < b->end ? -1 : a->end > b->end;
+}
+
+static const void *find_range(const GArray *ranges, uint64_t address) {
+    guint low = 0, high = ranges->len;
+    while (low < high) {
+        guint middle = (low + high) / 2;
+        if (g_array_index(ranges, struct range, middle).start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const struct range *range = low ? &g_array_index(ranges, struct range, low - 1) : NULL;
+    return range && address < range->end ? range->what : NULL;
+}
+
+static void add_ranges(GArray *ranges, Dwarf_Die *die) {
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        if (start)
+            g_array_append_vals(ranges, &(struct range){start, end, die}, 1);
+}
+
+static void index_module(struct elf_module *module) {
+    if (module->functions)
+        return;
+    module->functions = g_array_new(FALSE, FALSE, sizeof(struct range));
+    module->units = g_array_new(FALSE, FALSE, sizeof(struct range));
+    for (int i = 0, count = dwfl_module_getsymtab(module->module); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        const char *name =
+            dwfl_module_getsym_info(module->module, i, &symbol, &address, NULL, NULL, NULL);
+        if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && address)
+            g_array_append_vals(module->functions,
+                                &(struct range){address, address + MAX(symbol.st_size, 1), name},
+                                1);
+    }
+    for (Dwarf_Die *unit = NULL;
+         (unit = dwfl_module_nextcu(module->module, unit, &module->dwarf_bias));)
+        add_ranges(module->units, unit);
+    g_array_sort(module->functions, compare_ranges);
+    g_array_sort(module->units, compare_ranges);
+}
+
+void elf_module_free(struct elf_module *module) {
+    if (!module)
+        return;
+    dwfl_end(module->session);
+    g_clear_pointer(&module->functions, g_array_unref);
+    g_clear_pointer(&module->units, g_array_unref);
+    g_hash_table_unref(module->definitions);
+    g_ptr_array_unref(module->dies);
+    g_free(module);
+}
+
+struct elf_module *elf_module_new(int fd, debug_file_finder *find, void *data) {
+    struct elf_module *module = g_new(struct elf_module, 1);
+    *module = (struct elf_module){
+        .callbacks = {.find_elf = dwfl_build_id_find_elf, .find_debuginfo = find},
+        .definitions = map_new((GDestroyNotify)g_array_unref),
+        .dies = g_ptr_array_new_with_free_func(g_free),
+    };
+    module->session = dwfl_begin(&module->callbacks);
+    int own = dup(fd);
+    module->module = dwfl_report_elf(module->session, "module", "module", own, 0, true);
+    dwfl_report_end(module->session, NULL, NULL);
+    if (!module->module) {
+        close(own);
+        elf_module_free(module);
+        return NULL;
+    }
+    void **user_data;
+    dwfl_module_info(module->module, &user_data, NULL, NULL, NULL, NULL, NULL, NULL);
+    *user_data = data;
+    module->elf = dwfl_module_getelf(module->module, &(GElf_Addr){0});
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(module->elf, i, &segment); i++)
+        if (segment.p_type == PT_GNU_EH_FRAME) {
+            module->unwind_index = elf_getdata_rawchunk(module->elf, (int64_t)segment.p_offset,
+                                                        segment.p_filesz, ELF_T_SWORD);
+            module->unwind_index_address = segment.p_vaddr;
+        }
+    return module;
+}
+
+Dwfl_Module *elf_module_dwfl(const struct elf_module *module) {
+    return module->module;
+}
+
+struct reader elf_module_build_id(const struct elf_module *module) {
+    const unsigned char *bits = NULL;
+    int length = dwfl_module_build_id(module->module, &bits, &(GElf_Addr){0});
+    return reader_of(bits, (size_t)MAX(length, 0));
+}
+
+bool elf_module_address(const struct elf_module *module, uint64_t offset, uint64_t *address) {
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(module->elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+            offset - segment.p_offset < segment.p_filesz) {
+            *address = offset - segment.p_offset + segment.p_vaddr;
+            return true;
+        }
+    return false;
+}
+
+static char *demangle(const char *symbol) {
+    char *demangled = cplus_demangle_v3(symbol, DMGL_PARAMS | DMGL_ANSI);
+    return demangled ? demangled : g_strdup(symbol);
+}
+
+char *elf_module_function(struct elf_module *module, uint64_t address) {
+    index_module(module);
+    const char *symbol = find_range(module->functions, address);
+    return symbol && symbol[0] ? demangle(symbol) : NULL;
+}
+
+uint64_t elf_module_function_start(const struct elf_module *module, uint64_t address) {
+    /* .eh_frame_hdr as linkers write it: this, an offset, a count, then sorted pairs of offsets. */
+    static const uint8_t usual[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+                                    DW_EH_PE_datarel | DW_EH_PE_sdata4};
+    enum { HEAD_WORDS = 3 };
+    const Elf_Data *data = module->unwind_index;
+    if (!data || data->d_size < HEAD_WORDS * sizeof(int32_t) ||
+        memcmp(data->d_buf, usual, sizeof(usual)) != 0)
+        return address;
+    const int32_t *pairs = (const int32_t *)data->d_buf + HEAD_WORDS;
+    uint64_t start = address;
+    for (size_t low = 0, high = (data->d_size / sizeof(*pairs) - HEAD_WORDS) / 2; low < high;) {
+        size_t middle = (low + high) / 2;
+        uint64_t candidate = module->unwind_index_address + (uint64_t)pairs[2 * middle];
+        if (candidate <= address)
+            start = candidate, low = middle + 1;
+        else
+            high = middle;
+    }
+    return start;
+}
+
+/* Of several lines at a function's first address, the first is the function's own. */
+static Dwarf_Line *find_entry_line(Dwarf_Die *unit, Dwarf_Addr address) {
+    Dwarf_Lines *lines;
+    size_t low = 0, count;
+    if (!unit || dwarf_getsrclines(unit, &lines, &count) != 0)
+        return NULL;
+    Dwarf_Addr found = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (dwarf_lineaddr(dwarf_onesrcline(lines, middle), &found) == 0 && found < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (bool ends; low < count && dwarf_lineaddr(dwarf_onesrcline(lines, low), &found) == 0 &&
+                    found == address;
+         low++)
+        if (dwarf_lineendsequence(dwarf_onesrcline(lines, low), &ends) == 0 && !ends)
+            return dwarf_onesrcline(lines, low);
+    return dwarf_getsrc_die(unit, address);
+}
+
+struct source_place elf_module_place(struct elf_module *module, uint64_t address, bool is_entry) {
+    index_module(module);
+    address -= module->dwarf_bias;
+    Dwarf_Die *unit = (Dwarf_Die *)find_range(module->units, address);
+    Dwarf_Line *line = is_entry ? find_entry_line(unit, address) : dwarf_getsrc_die(unit, address);
+    struct source_place place = {0};
+    if (line && dwarf_lineno(line, &place.line) == 0)
+        place.file = dwarf_linesrc(line, NULL, NULL);
+    return place;
+}
+
+struct indexing {
+    struct elf_module *module;
+    GArray *ranges;
+};
+
+static int index_definition(Dwarf_Die *function, void *data) {
+    struct indexing *indexing = data;
+    Dwarf_Die *kept = g_memdup2(function, sizeof(*function));
+    g_ptr_array_add(indexing->module->dies, kept);
+    add_ranges(indexing->ranges, kept);
+    return DWARF_CB_OK;
+}
+
+/* dwarf_getscopes() would go through the whole unit for each address. */
+static const Dwarf_Die *find_definition(struct elf_module *module, Dwarf_Die *unit,
+                                        Dwarf_Addr address) {
+    GArray *ranges = g_hash_table_lookup(module->definitions, unit);
+    if (!ranges) {
+        ranges = g_array_new(FALSE, FALSE, sizeof(struct range));
+        dwarf_getfuncs(unit, index_definition, &(struct indexing){module, ranges}, 0);
+        g_array_sort(ranges, compare_ranges);
+        g_hash_table_insert(module->definitions, unit, ranges);
+    }
+    return find_range(ranges, address);
+}
+
+static struct inlined_call describe_call(Dwarf_Die *call, Dwarf_Die *unit) {
+    Dwarf_Attribute attribute;
+    const char *name = dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &attribute));
+    name = name ? name : dwarf_diename(call);
+    Dwarf_Word file = 0, line = 0;
+    Dwarf_Files *files;
+    dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line);
+    bool has_file = dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) == 0 &&
+                    dwarf_getsrcfiles(unit, &files, NULL) == 0;
+    return (struct inlined_call){
+        demangle(name ? name : "(unnamed)"),
+        {has_file ? dwarf_filesrc(files, file, NULL, NULL) : NULL, (int)line}};
+}
+
+/* Moves @scope to its child that has the address. */
+static bool enter_scope(Dwarf_Die *scope, Dwarf_Addr address) {
+    for (int more = dwarf_child(scope, scope); more == 0; more = dwarf_siblingof(scope, scope)) {
+        int tag = dwarf_tag(scope);
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+            dwarf_haspc(scope, address) > 0)
+            return true;
+    }
+    return false;
+}
+
+size_t elf_module_inlined(struct elf_module *module, uint64_t address, struct inlined_call *calls,
+                          size_t room) {
+    index_module(module);
+    address -= module->dwarf_bias;
+    Dwarf_Die *unit = (Dwarf_Die *)find_range(module->units, address);
+    const Dwarf_Die *function = unit ? find_definition(module, unit, address) : NULL;
+    if (!function)
+        return 0;
+    size_t count = 0;
+    for (Dwarf_Die scope = *function; count < room && enter_scope(&scope, address);)
+        if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
+            calls[count++] = describe_call(&scope, unit);
+    return count;
+}

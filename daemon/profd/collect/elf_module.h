@@ -1,0 +1,39 @@
+/* elf_module.h: names and source lines in one ELF file, by its own addresses. A bad file may crash
+ * this, so only child processes use it. */
+#pragma once
+
+#include "base/bytes.h"
+
+#include <elfutils/libdwfl.h>
+
+struct elf_module;
+
+struct source_place {
+    const char *file; /* NULL if it is unknown */
+    int line;
+};
+
+struct inlined_call {
+    char *name; /* for the caller to free */
+    struct source_place called_at;
+};
+
+typedef __typeof__(dwfl_build_id_find_debuginfo) debug_file_finder;
+
+/* Returns NULL if it is no ELF file. @find is given @data as the module's user data. */
+struct elf_module *elf_module_new(int fd, debug_file_finder *find, void *data);
+void elf_module_free(struct elf_module *module);
+Dwfl_Module *elf_module_dwfl(const struct elf_module *module);
+struct reader elf_module_build_id(const struct elf_module *module);
+/* Where a byte of the file is loaded. False if it is not code. */
+bool elf_module_address(const struct elf_module *module, uint64_t offset, uint64_t *address);
+
+/* Demangled, for the caller to free; NULL if there is no symbol. */
+char *elf_module_function(struct elf_module *module, uint64_t address);
+/* By the table for unwinding, which a stripped file keeps; else @address itself. */
+uint64_t elf_module_function_start(const struct elf_module *module, uint64_t address);
+/* @is_entry picks the function's own line from those at its first address. */
+struct source_place elf_module_place(struct elf_module *module, uint64_t address, bool is_entry);
+/* The calls that were inlined at @address, outermost first. Returns how many. */
+size_t elf_module_inlined(struct elf_module *module, uint64_t address, struct inlined_call *calls,
+                          size_t room);

@@ -1,0 +1,351 @@
+#include "sample/perf_rings.h"
+
+#include "base/map.h"
+#include "sample/procfs.h"
+
+#include <poll.h>
+#include <stdatomic.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+/* The first is what perf_event_mlock_kb gives every user for each CPU. */
+enum { USUAL_RING_BYTES = 512 << 10, LARGE_RING_BYTES = 8 << 20, LARGEST_RECORD = 1 << 16 };
+enum { LOOKS_FOR_THREADS = 8, FORMAT_LOST = 1 << 4 };
+
+/* DWARF's number for each of perf's registers, or -1 for one that is not wanted. */
+#if defined(__x86_64__)
+static const int dwarf_numbers[] = {0,  3,  2,  1,  4, 5, 6,  7,  16, -1, -1, -1,
+                                    -1, -1, -1, -1, 8, 9, 10, 11, 12, 13, 14, 15};
+/* Enough to find the caller of a leaf function, which sets up no frame pointer. */
+enum { LEAF_STACK_BYTES = 192 };
+#else
+static const int dwarf_numbers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
+                                    11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+                                    22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32};
+enum { LEAF_STACK_BYTES = 0 };
+#endif
+
+struct ring {
+    int fd; /* one of the events', or -1 */
+    struct perf_event_mmap_page *page;
+    uint64_t bytes, head, tail;
+    int64_t next_time;
+};
+
+struct perf_rings {
+    struct perf_event_attr attr;
+    GArray *rings; /* by CPU */
+    GArray *events, *polls;
+    GHashTable *origins; /* tids, by event id */
+    uint64_t lost_told, lost_given;
+    uint64_t record[LARGEST_RECORD / 8];
+};
+
+struct identity {
+    uint32_t pid, tid;
+    uint64_t time;
+};
+
+void perf_rings_free(struct perf_rings *rings) {
+    if (!rings)
+        return;
+    ARRAY_FOR_EACH(const struct ring, ring, rings->rings)
+        if (ring->page)
+            munmap(ring->page, ring->bytes + (size_t)getpagesize());
+    ARRAY_FOR_EACH(const int, fd, rings->events)
+        close(*fd);
+    g_array_unref(rings->rings);
+    g_array_unref(rings->events);
+    g_array_unref(rings->polls);
+    g_hash_table_unref(rings->origins);
+    g_free(rings);
+}
+
+static bool copies_register(const struct sampling_settings *settings, size_t index) {
+    return settings->stack_bytes ? dwarf_numbers[index] >= 0 : dwarf_numbers[index] == REGISTER_SP;
+}
+
+static struct perf_event_attr describe_event(const struct sampling_settings *settings) {
+    struct perf_event_attr attr = {
+        .size = sizeof(attr),
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = 1000000000 / (uint64_t)settings->hz,
+        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                       PERF_SAMPLE_TIME | (settings->stack_bytes ? 0 : PERF_SAMPLE_CALLCHAIN),
+        .read_format = FORMAT_LOST,
+        .disabled = 1,
+        .enable_on_exec = settings->from_exec,
+        .inherit = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        .exclude_callchain_kernel = 1,
+        .mmap = 1,
+        .mmap2 = 1,
+        .comm = 1,
+        .comm_exec = 1,
+        .task = 1,
+        .context_switch = settings->switches,
+        .sample_id_all = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+        .watermark = 1,
+        .wakeup_watermark = USUAL_RING_BYTES / 4,
+        .sample_stack_user =
+            (uint32_t)(settings->stack_bytes ? settings->stack_bytes & ~7 : LEAF_STACK_BYTES),
+    };
+    for (size_t i = 0; attr.sample_stack_user && i < G_N_ELEMENTS(dwarf_numbers); i++)
+        attr.sample_regs_user |= (uint64_t)copies_register(settings, i) << i;
+    if (attr.sample_stack_user)
+        attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    return attr;
+}
+
+static int open_event(struct perf_event_attr *attr, int tid, int cpu) {
+    int fd = (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    /* Before Linux 6.0, a loss is told only along with the next record. */
+    if (fd < 0 && errno == EINVAL && attr->read_format) {
+        attr->read_format = 0;
+        fd = (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    }
+    return fd < 0 ? -errno : fd;
+}
+
+static int explain_refusal(struct perf_rings *rings, int pid, int cause, struct error *err) {
+    if (cause == -ESRCH)
+        return error_set(err, cause, "there is no process %d", pid);
+    if (cause == -EMFILE)
+        return error_set(err, cause,
+                         "sampling takes a descriptor for each thread on each CPU, which is more "
+                         "than `ulimit -Hn` allows");
+    if (cause == -ENOSYS || cause == -ENOENT)
+        return error_set(err, cause,
+                         "perf_event_open is not available: the kernel lacks CONFIG_PERF_EVENTS, "
+                         "or a sandbox hides it");
+    if (cause != -EACCES && cause != -EPERM)
+        return error_set(err, cause, "perf_event_open failed: %s", g_strerror(-cause));
+    CLEANUP(close) int own = open_event(&rings->attr, 0, -1);
+    if (own >= 0)
+        return error_set(err, -EACCES,
+                         "process %d is another user's, or is not dumpable, so sampling it takes "
+                         "CAP_SYS_PTRACE",
+                         pid);
+    int64_t paranoid = procfs_setting("perf_event_paranoid");
+    if (paranoid > 2)
+        return error_set(err, -EACCES,
+                         "kernel.perf_event_paranoid is %d; sampling takes 2 or less (sudo sysctl "
+                         "kernel.perf_event_paranoid=2), or CAP_SYS_ADMIN",
+                         (int)paranoid);
+    return error_set(err, -EPERM,
+                     "a seccomp filter or a security module forbids perf_event_open; allow that "
+                     "call, give a container CAP_PERFMON, or sample it from the host");
+}
+
+static int open_thread(struct perf_rings *rings, int tid) {
+    for (guint cpu = 0; cpu < rings->rings->len; cpu++) {
+        int fd = open_event(&rings->attr, tid, (int)cpu);
+        if (fd == -ENODEV) /* the CPU is offline */
+            continue;
+        TRY(fd);
+        g_array_append_val(rings->events, fd);
+        uint64_t id = 0;
+        ioctl(fd, PERF_EVENT_IOC_ID, &id);
+        map_set(rings->origins, id, GINT_TO_POINTER(tid));
+        struct ring *ring = &g_array_index(rings->rings, struct ring, cpu);
+        if (!ring->page) {
+            ring->fd = fd;
+            void *page = mmap(NULL, ring->bytes + (size_t)getpagesize(), PROT_READ | PROT_WRITE,
+                              MAP_SHARED, fd, 0);
+            if (page == MAP_FAILED)
+                return -ENOBUFS;
+            ring->page = page;
+            g_array_append_vals(rings->polls, &(struct pollfd){fd, POLLIN, 0}, 1);
+        } else if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0) {
+            return -errno;
+        }
+        if (!rings->attr.enable_on_exec)
+            ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+    }
+    return 0;
+}
+
+/* A thread may start another before it has an event to pass on, so this looks until none is new. */
+static int open_threads(struct perf_rings *rings, int pid) {
+    g_autoptr(GHashTable) tried = map_new(NULL);
+    bool any_new = true;
+    for (int look = 0; any_new && look < LOOKS_FOR_THREADS; look++) {
+        g_autoptr(GArray) tids = procfs_threads(pid);
+        if (tids->len == 0) /* hidden, perhaps; the kernel knows */
+            g_array_append_val(tids, pid);
+        any_new = false;
+        ARRAY_FOR_EACH(const int, tid, tids) {
+            if (!g_hash_table_add(tried, GINT_TO_POINTER(*tid)))
+                continue;
+            any_new = true;
+            int result = open_thread(rings, *tid);
+            if (result < 0 && result != -ESRCH)
+                return result;
+        }
+    }
+    return rings->events->len > 0 ? 0 : -ESRCH;
+}
+
+static struct perf_rings *rings_of_size(const struct sampling_settings *settings, uint64_t bytes) {
+    struct perf_rings *rings = g_new0(struct perf_rings, 1);
+    rings->attr = describe_event(settings);
+    rings->attr.wakeup_watermark = (uint32_t)(bytes / 4);
+    rings->rings = g_array_new(FALSE, FALSE, sizeof(struct ring));
+    rings->events = g_array_new(FALSE, FALSE, sizeof(int));
+    rings->polls = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct pollfd)), 1);
+    rings->origins = map_new(NULL);
+    for (long cpu = sysconf(_SC_NPROCESSORS_CONF); cpu > 0; cpu--)
+        g_array_append_vals(rings->rings, &(struct ring){.fd = -1, .bytes = bytes}, 1);
+    return rings;
+}
+
+int perf_rings_new(struct perf_rings **out, const struct sampling_settings *settings,
+                   struct error *err) {
+    int64_t most_hz = procfs_setting("perf_event_max_sample_rate");
+    if (most_hz > 0 && settings->hz > most_hz)
+        return error_set(err, -ERANGE, "%d Hz is more than kernel.perf_event_max_sample_rate (%d)",
+                         settings->hz, (int)most_hz);
+    for (uint64_t bytes = settings->stack_bytes ? LARGE_RING_BYTES : USUAL_RING_BYTES;
+         bytes >= 2 * (uint64_t)LARGEST_RECORD; bytes /= 2) {
+        CLEANUP(perf_rings_free) struct perf_rings *rings = rings_of_size(settings, bytes);
+        int result = open_threads(rings, settings->pid);
+        if (result == -ENOBUFS)
+            continue;
+        if (result < 0)
+            return explain_refusal(rings, settings->pid, result, err);
+        *out = STEAL(rings);
+        return 0;
+    }
+    return error_set(err, -ENOBUFS,
+                     "the kernel's buffers for samples need more locked memory than "
+                     "kernel.perf_event_mlock_kb and `ulimit -l` leave");
+}
+
+void perf_rings_wait(struct perf_rings *rings, int fd, int timeout_ms) {
+    struct pollfd *polls = (struct pollfd *)rings->polls->data;
+    polls[0] = (struct pollfd){fd, POLLIN, 0};
+    poll(polls, rings->polls->len, timeout_ms);
+    /* Its own thread has ended, but others may still write to the ring. */
+    ARRAY_FOR_EACH(struct pollfd, each, rings->polls)
+        if (each->revents & POLLHUP)
+            each->fd = -1;
+}
+
+static void copy_out(const struct ring *ring, uint64_t position, void *out, size_t length) {
+    const char *data = (const char *)ring->page + getpagesize();
+    size_t offset = position & (ring->bytes - 1), first = MIN(length, ring->bytes - offset);
+    memcpy(out, data + offset, first);
+    memcpy((char *)out + first, data, length - first);
+}
+
+/* A sample begins with its event's id, an address and its identity. Others end with the identity
+ * and the id. */
+static size_t identity_offset(struct perf_event_header header) {
+    return header.type == PERF_RECORD_SAMPLE ? 3 * sizeof(uint64_t)
+                                             : header.size - 3 * sizeof(uint64_t);
+}
+
+static void peek(struct ring *ring) {
+    ring->next_time = INT64_MAX;
+    if (ring->tail >= ring->head)
+        return;
+    struct perf_event_header header;
+    struct identity identity;
+    copy_out(ring, ring->tail, &header, sizeof(header));
+    copy_out(ring, ring->tail + identity_offset(header), &identity, sizeof(identity));
+    ring->next_time = (int64_t)identity.time;
+}
+
+static struct perf_record take_record(struct perf_rings *rings, struct ring *ring) {
+    struct perf_record record = {.cpu = (uint32_t)(ring - (struct ring *)rings->rings->data),
+                                 .time = ring->next_time};
+    const uint64_t *words = rings->record;
+    copy_out(ring, ring->tail, &record.header, sizeof(record.header));
+    copy_out(ring, ring->tail, rings->record, record.header.size);
+    ring->tail += record.header.size;
+    peek(ring);
+    struct identity identity;
+    memcpy(&identity, (const char *)words + identity_offset(record.header), sizeof(identity));
+    record.pid = identity.pid;
+    record.tid = identity.tid;
+    bool is_sample = record.header.type == PERF_RECORD_SAMPLE;
+    record.origin = GPOINTER_TO_UINT(
+        map_get(rings->origins, words[is_sample ? 1 : record.header.size / sizeof(*words) - 1]));
+    record.body = is_sample ? reader_of(words + 2, record.header.size - 2 * sizeof(*words))
+                            : reader_of(words + 1, record.header.size - 4 * sizeof(*words));
+    return record;
+}
+
+static uint64_t count_lost(const struct perf_rings *rings) {
+    uint64_t sum = 0;
+    ARRAY_FOR_EACH(const int, fd, rings->events) {
+        uint64_t values[2];
+        if (read(*fd, values, sizeof(values)) == sizeof(values))
+            sum += values[1];
+    }
+    return sum;
+}
+
+uint64_t perf_rings_read(struct perf_rings *rings, int64_t until,
+                         void (*take)(void *data, const struct perf_record *record), void *data) {
+    ARRAY_FOR_EACH(struct ring, ring, rings->rings) {
+        /* Acquire pairs with the kernel's release of data_head. */
+        ring->head = ring->page ? __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) : 0;
+        peek(ring);
+    }
+    uint64_t throttled = 0;
+    for (;;) {
+        struct ring *first = (struct ring *)rings->rings->data;
+        ARRAY_FOR_EACH(struct ring, ring, rings->rings)
+            first = ring->next_time < first->next_time ? ring : first;
+        if (first->next_time > until)
+            break;
+        struct perf_record record = take_record(rings, first);
+        if (record.header.type == PERF_RECORD_LOST)
+            rings->lost_told += rings->record[2];
+        else if (record.header.type == PERF_RECORD_THROTTLE)
+            throttled++;
+        else
+            take(data, &record);
+    }
+    bool was_full = false;
+    ARRAY_FOR_EACH(const struct ring, ring, rings->rings) {
+        if (!ring->page)
+            continue;
+        uint64_t old_tail = ring->page->data_tail;
+        /* Release pairs with the kernel's read of data_tail: records are copied before reuse. */
+        __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_SEQ_CST);
+        was_full |= __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) - old_tail >=
+                    ring->bytes - LARGEST_RECORD;
+    }
+    uint64_t before = rings->lost_given, counted = was_full ? count_lost(rings) : 0;
+    rings->lost_given = MAX(before, MAX(rings->lost_told, counted));
+    return rings->lost_given - before + throttled;
+}
+
+static uint64_t read_word(struct reader *in) {
+    uint64_t word = 0;
+    struct reader bytes = reader_take(in, sizeof(word));
+    memcpy(&word, bytes.at, reader_left(&bytes));
+    return word;
+}
+
+void perf_parse_sample(struct reader body, const struct sampling_settings *settings,
+                       struct raw_sample *out) {
+    *out = (struct raw_sample){.address = read_word(&body)};
+    reader_take(&body, sizeof(struct identity));
+    out->chain = reader_take(&body, settings->stack_bytes ? 0 : read_word(&body) * sizeof(uint64_t));
+    /* A 32-bit program's registers have other numbers. */
+    if (read_word(&body) != PERF_SAMPLE_REGS_ABI_64)
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(dwarf_numbers); i++)
+        if (copies_register(settings, i))
+            out->stack.registers[dwarf_numbers[i]] = read_word(&body);
+    struct reader room = reader_take(&body, read_word(&body));
+    out->stack.bytes = reader_take(&room, read_word(&body));
+}

@@ -1,0 +1,50 @@
+/* perf_rings.h: the kernel's side of sampling: perf events on a process's threads, which their
+ * children inherit, and a ring for each CPU. */
+#pragma once
+
+#include "proto/sampling.h"
+
+#include <linux/perf_event.h>
+
+enum { CPU_REGISTERS = 33 };
+#if defined(__x86_64__)
+enum { REGISTER_SP = 7 };
+#else
+enum { REGISTER_SP = 31 };
+#endif
+
+/* The registers have DWARF's numbers. */
+struct stack_copy {
+    uint64_t registers[CPU_REGISTERS];
+    struct reader bytes; /* from the stack pointer up */
+};
+
+struct raw_sample {
+    uint64_t address;
+    struct reader chain; /* 64-bit addresses, innermost first, among the kernel's markers */
+    struct stack_copy stack;
+};
+
+struct perf_record {
+    struct perf_event_header header;
+    uint32_t pid, tid, cpu;
+    uint32_t origin; /* the thread on which its event was opened */
+    int64_t time;
+    struct reader body; /* what is particular to its type */
+};
+
+struct perf_rings;
+
+/* If the kernel refuses, the error names the setting or capability that would let it. */
+int perf_rings_new(struct perf_rings **out, const struct sampling_settings *settings,
+                   struct error *err);
+void perf_rings_free(struct perf_rings *rings);
+DEFINE_CLEANUP(struct perf_rings *, perf_rings_free)
+/* Until a ring is filling, @fd is readable, or the time is up. */
+void perf_rings_wait(struct perf_rings *rings, int fd, int timeout_ms);
+/* Hands over, in time order, the records up to @until, which must have passed. Returns how many
+ * more the kernel has dropped. */
+uint64_t perf_rings_read(struct perf_rings *rings, int64_t until,
+                         void (*take)(void *data, const struct perf_record *record), void *data);
+void perf_parse_sample(struct reader body, const struct sampling_settings *settings,
+                       struct raw_sample *out);

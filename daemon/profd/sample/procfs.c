@@ -1,0 +1,38 @@
+#include "sample/procfs.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static char *read_or_empty(const char *path, size_t *length) {
+    char *text;
+    return g_file_get_contents(path, &text, length, NULL) ? text : g_strdup("");
+}
+
+int64_t procfs_setting(const char *name) {
+    g_autofree char *path = g_strconcat("/proc/sys/kernel/", name, NULL);
+    g_autofree char *text = read_or_empty(path, NULL);
+    return g_ascii_strtoll(text, NULL, 10);
+}
+
+GArray *procfs_threads(int pid) {
+    GArray *tids = g_array_new(FALSE, FALSE, sizeof(int));
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        g_array_append_vals(tids, &(int){(int)g_ascii_strtoll(name, NULL, 10)}, 1);
+    return tids;
+}
+
+char *procfs_read(uint32_t tid, const char *file, size_t *length) {
+    g_autofree char *path = g_strdup_printf("/proc/%u/%s", tid, file);
+    if (length)
+        *length = 0;
+    return read_or_empty(path, length);
+}
+
+int64_t procfs_number(const char *text, const char *key, int64_t otherwise) {
+    g_autofree char *start = g_strconcat("\n", key, ":", NULL);
+    const char *line = strstr(text, start);
+    const char *tab = line ? memrchr(line, '\t', 1 + strcspn(line + 1, "\n")) : NULL;
+    return tab ? g_ascii_strtoll(tab, NULL, 10) : otherwise;
+}

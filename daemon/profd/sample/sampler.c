@@ -1,0 +1,193 @@
+#include "sample/sampler.h"
+
+#include "collect/clock.h"
+#include "sample/stacks.h"
+#include "sample/witness.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/resource.h>
+
+/* Soon enough to find most short-lived processes still there. */
+enum { BUSY_POLL_MS = 10, QUIET_POLL_MS = 100, QUIET_AFTER_POLLS = 100 };
+enum { REPORT_NS = 100000000, REPORT_BYTES = 1 << 20, MAX_BACKLOG_BYTES = 256 << 20 };
+enum { FULL_PACKET_BYTES = 32 << 10 };
+
+struct sampler {
+    struct sampling_settings settings;
+    GAsyncQueue *reports; /* of struct bytes with notices; the sampler itself ends them */
+    atomic_size_t backlog;
+    atomic_bool is_unwanted;
+
+    /* The second thread's: */
+    struct frame_writer *frames;
+    struct stacks *stacks;
+    struct bytes packet, stack;
+};
+
+static void send_packet(struct sampler *sampler) {
+    if (sampler->packet.length &&
+        send(STDIN_FILENO, sampler->packet.data, sampler->packet.length, MSG_NOSIGNAL) < 0)
+        atomic_store(&sampler->is_unwanted, true);
+    sampler->packet.length = 0;
+}
+
+static void pass_on(struct sampler *sampler, const struct feed_record *record) {
+    feed_record_write(&sampler->packet, record);
+    if (sampler->packet.length >= FULL_PACKET_BYTES || record->type == FEED_UNTIL)
+        send_packet(sampler);
+}
+
+static void pass_on_frames(void *data) {
+    struct sampler *sampler = data;
+    CLEANUP(bytes_clear) struct bytes blob = {0};
+    frame_writer_take(sampler->frames, &blob);
+    if (blob.length)
+        pass_on(sampler,
+                &(struct feed_record){FEED_FRAMES, .data = reader_of(blob.data, blob.length)});
+}
+
+static void name_sample(struct sampler *sampler, struct feed_record *record) {
+    struct raw_sample sample;
+    uint32_t frames[SAMPLE_MAX_FRAMES];
+    perf_parse_sample(record->data, &sampler->settings, &sample);
+    uint32_t count = stacks_walk(sampler->stacks, record->pid, &sample, frames);
+    pass_on_frames(sampler);
+    sample_pack_stack(&sampler->stack, frames, count);
+    record->data = reader_of(sampler->stack.data, sampler->stack.length);
+}
+
+static void take_notice(struct sampler *sampler, struct feed_record record) {
+    if (record.type == NOTICE_MAPPING) {
+        struct mapping mapping;
+        memcpy(&mapping, record.data.at, sizeof(mapping));
+        return stacks_map(sampler->stacks, record.pid, &mapping);
+    }
+    if (record.type == NOTICE_FORK)
+        return stacks_fork(sampler->stacks, record.pid, (uint32_t)record.value);
+    if (record.type == FEED_PROCESS_END)
+        stacks_forget(sampler->stacks, record.pid);
+    if (record.type == FEED_SAMPLE)
+        name_sample(sampler, &record);
+    pass_on(sampler, &record);
+}
+
+static void *run_namer(void *data) {
+    struct sampler *sampler = data;
+    sampler->frames = frame_writer_new();
+    frame_writer_limit(sampler->frames, FULL_PACKET_BYTES, pass_on_frames, sampler);
+    sampler->stacks = stacks_new(sampler->frames);
+    for (void *next; (next = g_async_queue_pop(sampler->reports)) != sampler;) {
+        struct bytes *report = next;
+        struct reader in = reader_of(report->data, report->length);
+        while (reader_left(&in) && !atomic_load(&sampler->is_unwanted))
+            take_notice(sampler, feed_record_read(&in));
+        atomic_fetch_sub(&sampler->backlog, report->length);
+        bytes_clear(report);
+        g_free(report);
+    }
+    stacks_free(sampler->stacks);
+    frame_writer_free(sampler->frames);
+    bytes_clear(&sampler->packet);
+    bytes_clear(&sampler->stack);
+    return NULL;
+}
+
+/* Returns whether the daemon has asked for all that has happened. */
+static bool hear_daemon(struct sampler *sampler, uint64_t *serial) {
+    bool has_asked = false;
+    ssize_t length;
+    while ((length = recv(STDIN_FILENO, serial, sizeof(*serial), MSG_DONTWAIT)) > 0)
+        has_asked = true;
+    if (length == 0 || errno != EAGAIN)
+        atomic_store(&sampler->is_unwanted, true);
+    return has_asked;
+}
+
+static void report(struct sampler *sampler, struct bytes *notices, int64_t until, uint64_t serial) {
+    feed_record_write(notices, &(struct feed_record){FEED_UNTIL, .time = until, .value = serial});
+    atomic_fetch_add(&sampler->backlog, notices->length);
+    g_async_queue_push(sampler->reports, g_memdup2(notices, sizeof(*notices)));
+    *notices = (struct bytes){0};
+}
+
+static void watch(struct sampler *sampler, struct perf_rings *rings, struct code_files *files,
+                  int64_t started) {
+    CLEANUP(bytes_clear) struct bytes notices = {0};
+    struct witness *witness = witness_new(&sampler->settings, files, &notices, started);
+    uint64_t serial = 0;
+    int64_t read_until = started, reported = started;
+    for (int quiet_polls = 0; !atomic_load(&sampler->is_unwanted);) {
+        /* Meanwhile the kernel drops what does not fit, and counts it. */
+        if (atomic_load(&sampler->backlog) > MAX_BACKLOG_BYTES) {
+            g_usleep(BUSY_POLL_MS * G_TIME_SPAN_MILLISECOND);
+            continue;
+        }
+        perf_rings_wait(rings, STDIN_FILENO,
+                        quiet_polls < QUIET_AFTER_POLLS ? BUSY_POLL_MS : QUIET_POLL_MS);
+        bool is_asked = hear_daemon(sampler, &serial);
+        int64_t now = clock_now();
+        size_t length_before = notices.length;
+        uint64_t lost = perf_rings_read(rings, now, witness_take, witness);
+        if (lost)
+            witness_lose(witness, lost, read_until, now);
+        read_until = now;
+        quiet_polls = notices.length > length_before ? 0 : MIN(quiet_polls + 1, QUIET_AFTER_POLLS);
+        bool is_done = witness_is_done(witness);
+        if (is_asked || is_done || notices.length >= REPORT_BYTES || now - reported >= REPORT_NS)
+            report(sampler, &notices, reported = now, serial);
+        if (is_done)
+            break;
+    }
+    witness_free(witness);
+}
+
+static bool parse_settings(int argc, char **argv, struct sampling_settings *settings) {
+    gint64 numbers[5];
+    if (argc != G_N_ELEMENTS(numbers))
+        return false;
+    for (int i = 0; i < argc; i++)
+        if (!g_ascii_string_to_signed(argv[i], 10, i < 2, INT32_MAX, &numbers[i], NULL))
+            return false;
+    *settings = (struct sampling_settings){(int)numbers[0], (int)numbers[1], (int)numbers[2],
+                                           numbers[3], numbers[4]};
+    return true;
+}
+
+static void prepare_process(void) {
+    /* Ctrl-C and Ctrl-Z are for the program. */
+    setsid();
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+int sampler_main(int argc, char **argv) {
+    if (argc == 1 && strcmp(argv[0], CODE_READER_WORD) == 0)
+        return code_reader_main();
+    struct sampler sampler = {0};
+    if (!parse_settings(argc, argv, &sampler.settings)) {
+        log_line(SAMPLER_FLAG " is for profctl to use; see `profctl sample --help`");
+        return 2;
+    }
+    prepare_process();
+    CLEANUP(perf_rings_free) struct perf_rings *rings = NULL;
+    struct sampler_verdict verdict = {0};
+    verdict.failure = perf_rings_new(&rings, &sampler.settings, &verdict.why);
+    int64_t started = clock_now();
+    if (send(STDIN_FILENO, &verdict, sizeof(verdict), MSG_NOSIGNAL) < 0 || verdict.failure)
+        return 2;
+    struct code_files *files = code_files_new();
+    sampler.reports = g_async_queue_new();
+    GThread *namer = g_thread_new("namer", run_namer, &sampler);
+    watch(&sampler, rings, files, started);
+    g_clear_pointer(&rings, perf_rings_free);
+    g_async_queue_push(sampler.reports, &sampler);
+    g_thread_join(namer);
+    g_async_queue_unref(sampler.reports);
+    code_files_free(files);
+    return 0;
+}

@@ -1,0 +1,319 @@
+#include "sample/witness.h"
+
+#include "base/map.h"
+#include "sample/procfs.h"
+#include "trace/event.h"
+
+#include <fcntl.h>
+#include <sys/sysmacros.h>
+
+enum { NAME_BYTES = 16, MAX_COMMAND_BYTES = 4096 };
+
+struct task_group {
+    uint32_t pid, threads, uid;
+    int root_fd;
+    char *command;
+};
+
+struct task {
+    uint32_t tid, origin;
+    struct task_group *group;
+    char name[NAME_BYTES];
+};
+
+struct witness {
+    const struct sampling_settings *settings;
+    struct code_files *files;
+    struct bytes *notices;
+    GHashTable *groups, *tasks;
+    int64_t time;
+    bool has_begun;
+};
+
+static void tell(struct witness *witness, struct feed_record record) {
+    record.time = record.time ? record.time : witness->time;
+    feed_record_write(witness->notices, &record);
+}
+
+static void tell_state(struct witness *witness, const struct task *task, enum cpu_state state,
+                       uint32_t cpu) {
+    if (witness->settings->switches)
+        tell(witness, (struct feed_record){FEED_STATE, task->group->pid, task->tid,
+                                           .value = (uint64_t)cpu * CPU_STATES + state});
+}
+
+static void group_free(void *data) {
+    struct task_group *group = data;
+    close_cleanup(&group->root_fd);
+    g_free(group->command);
+    g_free(group);
+}
+
+static char *read_name(uint32_t tid) {
+    char *name = procfs_read(tid, "comm", NULL);
+    name[strcspn(name, "\n")] = '\0';
+    return name;
+}
+
+/* NULL if it has ended, or become another program since. */
+static char *read_command(uint32_t pid, const char *name) {
+    size_t length;
+    g_autofree char *command = procfs_read(pid, "cmdline", &length);
+    g_autofree char *present_name = read_name(pid);
+    for (size_t i = 0; i < length; i++)
+        command[i] = command[i] ? command[i] : ' ';
+    return length && strcmp(name, present_name) == 0
+               ? g_strchomp(g_strndup(command, MAX_COMMAND_BYTES))
+               : NULL;
+}
+
+static void look_at_root(struct task_group *group, uint32_t tid) {
+    g_autofree char *path = g_strdup_printf("/proc/%u/root", tid);
+    int fd = open(path, O_PATH | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    close_cleanup(&group->root_fd);
+    group->root_fd = fd;
+}
+
+/* @before, if any, is its parent, or itself before an exec. */
+static struct task_group *start_group(struct witness *witness, uint32_t pid, const char *name,
+                                      const struct task_group *before, bool is_fork) {
+    g_autofree char *status = procfs_read(pid, "status", NULL);
+    char *command = is_fork && before ? g_strdup(before->command) : read_command(pid, name);
+    struct task_group *group = g_new(struct task_group, 1);
+    *group = (struct task_group){
+        .pid = pid,
+        .uid = (uint32_t)procfs_number(status, "Uid", before ? before->uid : getuid()),
+        .root_fd = before ? fcntl(before->root_fd, F_DUPFD_CLOEXEC, 0)
+                          : open("/", O_PATH | O_CLOEXEC),
+        .command = command ? command : g_strdup(name),
+    };
+    look_at_root(group, pid);
+    map_set(witness->groups, pid, group);
+    witness->has_begun = true;
+    g_autoptr(GString) texts = g_string_append_c(g_string_new(name), '\0');
+    g_string_append(texts, group->command);
+    uint32_t inner_pid = (uint32_t)procfs_number(status, "NStgid", pid);
+    tell(witness, (struct feed_record){FEED_PROCESS, pid, .value = map_pair(inner_pid, group->uid),
+                                       .data = reader_of(texts->str, texts->len)});
+    return group;
+}
+
+static void name_task(struct witness *witness, struct task *task, const char *name) {
+    g_strlcpy(task->name, name, sizeof(task->name));
+    tell(witness, (struct feed_record){FEED_THREAD_NAME, task->group->pid, task->tid,
+                                       .data = reader_of(task->name, strlen(task->name))});
+}
+
+static struct task *start_task(struct witness *witness, struct task_group *group, uint32_t tid,
+                               const char *name) {
+    struct task *task = map_ensure(witness->tasks, tid, sizeof(*task));
+    *task = (struct task){.tid = tid, .group = group};
+    group->threads++;
+    g_autofree char *status = procfs_read(tid, "status", NULL);
+    tell(witness, (struct feed_record){FEED_THREAD, group->pid, tid,
+                                       .value = (uint64_t)procfs_number(status, "NSpid", tid)});
+    name_task(witness, task, name);
+    return task;
+}
+
+static void end_task(struct witness *witness, uint32_t tid) {
+    struct task *task = map_get(witness->tasks, tid);
+    if (!task)
+        return;
+    struct task_group *group = task->group;
+    tell(witness, (struct feed_record){FEED_THREAD_END, group->pid, tid});
+    map_remove(witness->tasks, tid);
+    if (--group->threads > 0)
+        return;
+    tell(witness, (struct feed_record){FEED_PROCESS_END, group->pid});
+    map_remove(witness->groups, group->pid);
+}
+
+static void add_mapping(struct witness *witness, const struct task *task,
+                        const struct mapped_name *name, struct mapping mapping) {
+    if (name->inode)
+        look_at_root(task->group, task->tid);
+    code_files_find(witness->files, task->tid, task->group->root_fd, name, &mapping);
+    tell(witness, (struct feed_record){NOTICE_MAPPING, task->group->pid,
+                                       .data = reader_of(&mapping, sizeof(mapping))});
+}
+
+static void read_mappings(struct witness *witness, const struct task *task) {
+    g_autofree char *maps = procfs_read(task->tid, "maps", NULL);
+    g_auto(GStrv) lines = g_strsplit(maps, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        /* start-end rwxp offset major:minor inode path */
+        char *at = *line;
+        struct mapping mapping = {.start = g_ascii_strtoull(at, &at, 16)};
+        if (*at != '-')
+            continue;
+        mapping.end = g_ascii_strtoull(at + 1, &at, 16);
+        if (strlen(at) < sizeof(" rwxp ") || at[3] != 'x')
+            continue;
+        mapping.offset = g_ascii_strtoull(at + strlen(" rwxp"), &at, 16);
+        unsigned major = (unsigned)g_ascii_strtoull(at, &at, 16);
+        unsigned minor = (unsigned)g_ascii_strtoull(at + (*at == ':'), &at, 16);
+        uint64_t inode = g_ascii_strtoull(at, &at, 10);
+        add_mapping(witness, task,
+                    &(struct mapped_name){g_strchug(at), makedev(major, minor), inode}, mapping);
+    }
+}
+
+/* For a thread that was there before us, or whose start was lost. */
+static struct task *discover_task(struct witness *witness, uint32_t pid, uint32_t tid) {
+    struct task_group *known = map_get(witness->groups, pid);
+    g_autofree char *process_name = read_name(pid);
+    g_autofree char *name = read_name(tid);
+    struct task *task = start_task(
+        witness, known ? known : start_group(witness, pid, process_name, NULL, false), tid, name);
+    if (!known)
+        read_mappings(witness, task);
+    return task;
+}
+
+/* The letter of ps(1); 'X' if it is gone. */
+static char read_state(uint32_t tid) {
+    g_autofree char *status = procfs_read(tid, "status", NULL);
+    const char *line = strstr(status, "\nState:\t");
+    char state = *(line ? line + strlen("\nState:\t") : "X");
+    return state == 'Z' ? 'X' : state;
+}
+
+struct witness *witness_new(const struct sampling_settings *settings, struct code_files *files,
+                            struct bytes *notices, int64_t time) {
+    struct witness *witness = g_new(struct witness, 1);
+    *witness = (struct witness){settings,        files, notices, map_new(group_free),
+                                map_new(g_free), time,  !settings->from_exec};
+    g_autoptr(GArray) tids = procfs_threads(settings->pid);
+    ARRAY_FOR_EACH(const uint32_t, tid, tids) {
+        char state = read_state(*tid);
+        if (!settings->from_exec && state != 'X')
+            tell_state(witness, discover_task(witness, (uint32_t)settings->pid, *tid),
+                       state == 'R' ? CPU_RUNNING : CPU_BLOCKED, 0);
+    }
+    return witness;
+}
+
+void witness_free(struct witness *witness) {
+    g_hash_table_unref(witness->tasks);
+    g_hash_table_unref(witness->groups);
+    g_free(witness);
+}
+
+static gboolean is_in_group(void *tid, void *task, void *group) {
+    (void)tid;
+    return ((struct task *)task)->group == group;
+}
+
+static void take_exec(struct witness *witness, const struct perf_record *record, const char *name) {
+    struct task_group *before = NULL;
+    if (g_hash_table_steal_extended(witness->groups, GUINT_TO_POINTER(record->pid), NULL,
+                                    (void **)&before)) {
+        g_hash_table_foreach_remove(witness->tasks, is_in_group, before);
+        tell(witness, (struct feed_record){FEED_PROCESS_END, record->pid, .value = 1});
+    }
+    struct task *task = start_task(witness, start_group(witness, record->pid, name, before, false),
+                                   record->tid, name);
+    task->origin = record->origin;
+    tell_state(witness, task, CPU_RUNNING, record->cpu);
+    if (before)
+        group_free(before);
+}
+
+static void take_fork(struct witness *witness, const struct task *parent,
+                      const struct perf_record *record) {
+    struct {
+        uint32_t pid, parent_pid, tid;
+    } child;
+    memcpy(&child, record->body.at, sizeof(child));
+    if (map_get(witness->tasks, child.tid))
+        return;
+    struct task_group *group = map_get(witness->groups, child.pid);
+    if (!group) {
+        group = start_group(witness, child.pid, parent->name, parent->group, true);
+        tell(witness, (struct feed_record){NOTICE_FORK, child.pid, .value = parent->group->pid});
+    }
+    tell_state(witness, start_task(witness, group, child.tid, parent->name), CPU_PREEMPTED,
+               record->cpu);
+}
+
+static void take_mapping(struct witness *witness, const struct task *task,
+                         const struct perf_record *record) {
+    struct {
+        uint32_t pid, tid;
+        uint64_t start, length, offset;
+        uint32_t major, minor;
+        uint64_t inode, generation;
+        uint32_t protection, flags;
+    } map;
+    memcpy(&map, record->body.at, sizeof(map));
+    add_mapping(witness, task,
+                &(struct mapped_name){(const char *)record->body.at + sizeof(map),
+                                      makedev(map.major, map.minor), map.inode},
+                (struct mapping){map.start, map.start + map.length, map.offset});
+}
+
+static enum cpu_state state_after(uint16_t flags) {
+    return !(flags & PERF_RECORD_MISC_SWITCH_OUT)        ? CPU_RUNNING
+           : flags & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? CPU_PREEMPTED
+                                                         : CPU_BLOCKED;
+}
+
+void witness_take(void *data, const struct perf_record *record) {
+    struct witness *witness = data;
+    uint32_t type = record->header.type;
+    witness->time = MAX(witness->time, record->time);
+    struct task *task = map_get(witness->tasks, record->tid);
+    /* A thread that began while events were being opened may have two, and report all twice. */
+    if ((int32_t)record->tid <= 0 || (task && task->origin && task->origin != record->origin))
+        return;
+    if (type == PERF_RECORD_COMM && record->header.misc & PERF_RECORD_MISC_COMM_EXEC)
+        return take_exec(witness, record, (const char *)record->body.at + 2 * sizeof(uint32_t));
+    if (type == PERF_RECORD_EXIT)
+        return end_task(witness, record->tid);
+    if (!task && type == PERF_RECORD_SWITCH && (!witness->has_begun || read_state(record->tid) == 'X'))
+        return;
+    task = task ? task : discover_task(witness, record->pid, record->tid);
+    task->origin = record->origin;
+    if (type == PERF_RECORD_SAMPLE) {
+        tell(witness,
+             (struct feed_record){FEED_SAMPLE, task->group->pid, task->tid, .data = record->body});
+    } else if (type == PERF_RECORD_SWITCH) {
+        tell_state(witness, task, state_after(record->header.misc), record->cpu);
+    } else if (type == PERF_RECORD_FORK) {
+        take_fork(witness, task, record);
+    } else if (type == PERF_RECORD_MMAP2) {
+        take_mapping(witness, task, record);
+    } else if (type == PERF_RECORD_COMM) {
+        uint32_t ids[2];
+        memcpy(ids, record->body.at, sizeof(ids));
+        struct task *named = map_get(witness->tasks, ids[1]);
+        if (named)
+            name_task(witness, named, (const char *)record->body.at + sizeof(ids));
+    }
+}
+
+void witness_lose(struct witness *witness, uint64_t count, int64_t since, int64_t time) {
+    witness->time = MAX(witness->time, time);
+    g_autoptr(GHashTable) told = map_new(NULL);
+    g_autoptr(GArray) gone = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    MAP_FOR_EACH(const struct task, task, witness->tasks) {
+        /* Each thread's last state is unknown from its last record on. */
+        if (witness->settings->switches)
+            tell(witness,
+                 (struct feed_record){FEED_STATE, task->group->pid, task->tid, since, CPU_UNKNOWN});
+        if (read_state(task->tid) == 'X')
+            g_array_append_val(gone, task->tid);
+        else if (g_hash_table_add(told, task->group))
+            read_mappings(witness, task);
+    }
+    tell(witness, (struct feed_record){FEED_LOSS, .value = count});
+    ARRAY_FOR_EACH(const uint32_t, tid, gone)
+        end_task(witness, *tid);
+}
+
+bool witness_is_done(const struct witness *witness) {
+    return witness->has_begun && g_hash_table_size(witness->groups) == 0;
+}
