@@ -102,17 +102,6 @@ def bench_billion() -> None:
                "100", max(windows) <= 100 and run["zones"] >= 10**9)
 
 
-def bench_export() -> None:
-    with Daemon() as daemon:
-        record_duktape(daemon, 10)
-        zones = daemon.last_run()["zones"]
-        for name in ("perfetto", "chrome"):
-            seconds, peak = measure_command(daemon, PROFCTL, "export", "--format", name, "-o",
-                                            "/dev/null")
-            report(f"export --format {name}, Duktape",
-                   f"{zones / seconds / 1e6:.1f} M zones/s in {peak:.1f} MiB")
-
-
 def measure_first_zone(daemon: Daemon) -> tuple[float, float]:
     """Returns median ms: of the first zone, and from main's return to being reaped."""
     first, last = [], []
@@ -199,6 +188,6 @@ def bench_memory_question() -> None:
 BENCHMARKS: dict[str, Callable[[], None]] = {
     "events": bench_events, "duktape": bench_duktape, "billion": bench_billion,
     "startup": bench_startup, "real-time": bench_real_time, "load": bench_load,
-    "idle": bench_idle, "memory": bench_memory_question, "export": bench_export,
+    "idle": bench_idle, "memory": bench_memory_question,
     "tracy": bench_tracy,
 }

@@ -16,19 +16,19 @@ static void assert_within_cap_and_sound(pid_t daemon) {
 Test(caps, ten_times_the_cap_flows_through_and_totals_still_cover_all) {
     pid_t daemon = start_small_daemon();
     run_ok("profctl record -- bulky say=first rounds=40000 say=last");
-    yajl_val ranking = ask("profctl query");
+    yajl_val ranking = ask("query");
     assert_integer(row_named(ranking, "round"), "count", 40000);
     cr_assert(boolean(ranking, "exact"));
     assert_contains(notes(ranking), "this rests on their summaries");
-    assert_integer(row_named(ask("profctl tree"), "note"), "count", 40000);
+    assert_integer(row_named(ask("tree"), "note"), "count", 40000);
 
-    yajl_val messages = ask("profctl messages --grep '^(first|last)$'");
+    yajl_val messages = ask("messages --grep '^(first|last)$'");
     cr_assert_eq(row_count(messages), 1);
     cr_assert_str_eq(string(row_at(messages, 0), "text"), "last");
     cr_assert_not(boolean(messages, "exact"));
     assert_contains(notes(messages), "retention has taken single events from");
     assert_between(number_in_run(1, "SELECT count(*) FROM zones WHERE name = 'round'"), 1000, 4000);
-    assert_contains(notes(ask("profctl sql 'SELECT count(*) FROM zones'")), "retention has taken");
+    assert_contains(notes(ask("sql 'SELECT count(*) FROM zones'")), "retention has taken");
     assert_contains(run("profctl export --format chrome -o all.json").err, "retention has taken");
     assert_within_cap_and_sound(daemon);
 }
@@ -36,13 +36,13 @@ Test(caps, ten_times_the_cap_flows_through_and_totals_still_cover_all) {
 Test(caps, a_range_is_exact_where_events_are_left_and_says_so_where_they_are_not) {
     start_small_daemon();
     run_ok("profctl record -- bulky slow=1 rounds=12000 say=mark rounds=100");
-    int64_t mark = integer(row_at(ask("profctl messages --grep '^mark$'"), 0), "time_ns");
-    yajl_val recent = ask("profctl query --since %lldns", (long long)mark);
+    int64_t mark = integer(row_at(ask("messages --grep '^mark$'"), 0), "time_ns");
+    yajl_val recent = ask("query --since %lldns", (long long)mark);
     assert_integer(row_named(recent, "round"), "count", 100);
     cr_assert(boolean(recent, "exact"));
     cr_assert_null(strstr(notes(recent), "etention"));
-    int64_t start = integer(row_at(ask("profctl processes"), 0), "start_ns");
-    yajl_val old = ask("profctl query --until %lldns", (long long)start + 900000);
+    int64_t start = integer(row_at(ask("processes"), 0), "start_ns");
+    yajl_val old = ask("query --until %lldns", (long long)start + 900000);
     cr_assert_not(boolean(old, "exact"));
     assert_contains(notes(old), "reach past the range asked for");
 }
@@ -72,7 +72,7 @@ Test(caps, pins_do_not_lift_the_cap) {
     wait_until("profctl pin 1");
     run_ok("touch go");
     cr_assert_eq(finish(program, 0), 0);
-    assert_integer(row_named(ask("profctl query"), "round"), "count", 8001);
+    assert_integer(row_named(ask("query"), "round"), "count", 8001);
     assert_within_cap_and_sound(daemon);
     assert_contains(read_file("daemon.log"), "pinned runs fill the store's cap");
 }
@@ -80,12 +80,12 @@ Test(caps, pins_do_not_lift_the_cap) {
 Test(caps, when_names_and_summaries_fill_the_store_the_oldest_runs_go_whole) {
     pid_t daemon = start_small_daemon();
     run_ok("for run in $(seq 12); do profctl record -- bulky names=2000; done");
-    yajl_val runs = ask("profctl runs");
+    yajl_val runs = ask("runs");
     assert_between(row_count(runs), 2, 9);
     assert_integer(row_at(runs, row_count(runs) - 1), "run", 12);
     int64_t oldest = integer(row_at(runs, 1), "run");
     cr_assert_eq(oldest, 14 - (int64_t)row_count(runs));
-    cr_assert_eq(row_count(ask("profctl query --run %d", (int)oldest)), 2000);
+    cr_assert_eq(row_count(ask("query --run %d", (int)oldest)), 2000);
     assert_within_cap_and_sound(daemon);
 }
 
@@ -93,7 +93,7 @@ Test(caps, a_run_that_has_lost_a_whole_process_says_so) {
     start_configured_daemon("[store]\nmax_age = 1s");
     pid_t program = start("profctl record -- sh -c 'bulky rounds=5; bulky slow=1 wait=go'");
     wait_until("profctl query --run 1 | grep -q 'is no longer stored'");
-    yajl_val ranking = ask("profctl query");
+    yajl_val ranking = ask("query");
     cr_assert_not(boolean(ranking, "exact"));
     run_ok("touch go");
     cr_assert_eq(finish(program, 0), 0);
@@ -115,9 +115,9 @@ Test(caps, age_takes_all_but_what_is_pinned_and_gives_the_space_back) {
 Test(caps, a_file_has_no_cap_until_a_daemon_with_one_takes_it_over) {
     finish(start_small_daemon(), SIGTERM);
     run_ok("profctl record -o store.db -- bulky rounds=8000");
-    cr_assert_eq(row_count(ask("profctl messages --db store.db --grep . --top 0")), 8000);
+    cr_assert_eq(row_count(ask("messages --db store.db --grep . --top 0")), 8000);
     assert_within_cap_and_sound(start_daemon());
-    assert_integer(row_named(ask("profctl query --db store.db"), "round"), "count", 8000);
+    assert_integer(row_named(ask("query --db store.db"), "round"), "count", 8000);
 }
 
 Test(caps, a_daemon_killed_while_it_trims_keeps_exact_totals) {
@@ -131,7 +131,7 @@ Test(caps, a_daemon_killed_while_it_trims_keeps_exact_totals) {
         daemon = start_daemon();
     }
     wait_until("test $(profctl messages --grep '^end$' --format csv | wc -l) = 2");
-    yajl_val ranking = ask("profctl query");
+    yajl_val ranking = ask("query");
     assert_integer(row_named(ranking, "round"), "count", 30000);
     assert_integer(ranking, "lost", 0);
     run_ok("touch go");

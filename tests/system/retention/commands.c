@@ -26,7 +26,7 @@ Test(commands, rm_takes_runs_from_a_file_and_makes_it_smaller) {
     cr_assert_str_eq(runs_in("store.db"), "1,3");
     cr_assert_lt(store_bytes(), 500000);
     cr_assert_str_eq(run_ok("ls | grep db"), "store.db");
-    assert_integer(row_named(ask("profctl query --all --db store.db"), "round"), "count", 30);
+    assert_integer(row_named(ask("query --all --db store.db"), "round"), "count", 30);
     run_ok("profctl rm 3 --db store.db && profctl record -o store.db -- true");
     cr_assert_str_eq(runs_in("store.db"), "1,4");
 }
@@ -37,7 +37,7 @@ Test(commands, rm_through_the_daemon_spares_what_is_pinned_or_running) {
     start("bulky rounds=1 wait=never");
     wait_until("profctl processes --run 3 | grep -q running");
     run_ok("profctl pin 1");
-    cr_assert(boolean(row_at(ask("profctl runs"), 0), "pinned"));
+    cr_assert(boolean(row_at(ask("runs"), 0), "pinned"));
     assert_refused("profctl rm 1", "run 1 is pinned");
     assert_refused("profctl rm 2 3", "run 3 is still running");
     assert_refused("profctl rm 2 --db store.db", "store.db");
@@ -57,7 +57,7 @@ static void assert_same_answer(const char *question, const char *filters) {
 
 Test(commands, a_window_cut_from_a_store_is_small_and_answers_as_that_window_did) {
     run_ok("profctl record -o store.db -- bulky rounds=1000 slow=40 rounds=50 slow=40 rounds=1000");
-    yajl_val stalls = ask("profctl sql --db store.db \"SELECT start_ns + duration_ns / 2 AS middle"
+    yajl_val stalls = ask("sql --db store.db \"SELECT start_ns + duration_ns / 2 AS middle"
                           " FROM zones WHERE name = 'stall' ORDER BY 1\"");
     long long since = integer(row_at(stalls, 0), "middle"),
               until = integer(row_at(stalls, 1), "middle");
@@ -67,14 +67,14 @@ Test(commands, a_window_cut_from_a_store_is_small_and_answers_as_that_window_did
     cr_assert_lt(g_ascii_strtoll(run_ok("stat -c %%s cut.profd"), NULL, 10), store_bytes() / 5);
     assert_same_answer("query", range);
     assert_same_answer("tree", range);
-    yajl_val edges = row_at(ask("profctl sql --db cut.profd 'SELECT min(start_ns) AS first,"
+    yajl_val edges = row_at(ask("sql --db cut.profd 'SELECT min(start_ns) AS first,"
                                 " max(start_ns + duration_ns) AS last FROM zones'"),
                             0);
     assert_integer(edges, "first", since);
     assert_integer(edges, "last", until);
-    cr_assert(boolean(ask("profctl query --db cut.profd"), "exact"));
-    cr_assert_str_eq(string(row_at(ask("profctl runs --db cut.profd"), 0), "state"), "clipped");
-    cr_assert_eq(row_count(ask("profctl messages --db cut.profd")), 51);
+    cr_assert(boolean(ask("query --db cut.profd"), "exact"));
+    cr_assert_str_eq(string(row_at(ask("runs --db cut.profd"), 0), "state"), "clipped");
+    cr_assert_eq(row_count(ask("messages --db cut.profd")), 51);
     assert_refused("profctl export --db store.db --format profd -o store.db", "in the way");
     assert_refused("profctl export --db store.db --format profd -o x --zone note", "no --zone");
 }
@@ -84,9 +84,9 @@ Test(commands, a_whole_run_is_copied_with_the_summaries_of_what_retention_took) 
     turn_the_store_over();
     run_ok("profctl export --format profd -o cut.profd");
     assert_same_answer("query", "");
-    assert_contains(notes(ask("profctl messages --db cut.profd --top 1")), "retention has taken");
+    assert_contains(notes(ask("messages --db cut.profd --top 1")), "retention has taken");
     cr_assert_str_neq(run_ok("sqlite3 cut.profd 'SELECT id FROM store'"),
                       run_ok("sqlite3 store.db 'SELECT id FROM store'"));
     run_ok("profctl export --format profd -o part.profd --since 1ms");
-    cr_assert_not(boolean(ask("profctl query --db part.profd"), "exact"));
+    cr_assert_not(boolean(ask("query --db part.profd"), "exact"));
 }

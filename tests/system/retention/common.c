@@ -19,5 +19,5 @@ int64_t store_bytes(void) {
 }
 
 int64_t number_in_run(int run, const char *sql) {
-    return integer(row_at(ask("profctl sql --run %d \"SELECT (%s) AS n\"", run, sql), 0), "n");
+    return integer(row_at(ask("sql --run %d \"SELECT (%s) AS n\"", run, sql), 0), "n");
 }

@@ -19,7 +19,7 @@ Test(watches,
            " say=after rounds=3000; touch go");
     finish(neighbour, 0);
     turn_the_store_over();
-    yajl_val misses = ask("profctl misses");
+    yajl_val misses = ask("misses");
     cr_assert_eq(row_count(misses), 1);
     assert_integer(row_at(misses, 0), "run", 2);
     cr_assert_str_eq(string(row_at(misses, 0), "events"), "kept");
@@ -35,14 +35,14 @@ Test(watches,
         "1,2,1");
     cr_assert_eq(number_in_run(1, "SELECT count(*) FROM messages"), 1);
 
-    yajl_val moment = ask("profctl query --miss 1");
+    yajl_val moment = ask("query --miss 1");
     cr_assert(boolean(moment, "exact"), "%s", notes(moment));
     cr_assert_str_eq(string(row_at(moment, 0), "name"), "stall");
     run_ok("profctl export --miss 1 --format profd -o miss.profd");
-    cr_assert_eq(row_count(ask("profctl runs --db miss.profd")), 2);
-    cr_assert_eq(row_count(ask("profctl misses --db miss.profd")), 1);
-    cr_assert_str_eq(string(row_at(ask("profctl query --db miss.profd"), 0), "name"), "stall");
-    cr_assert_str_eq(string(row_at(ask("profctl explain --miss 1"), 0), "name"), "stall");
+    cr_assert_eq(row_count(ask("runs --db miss.profd")), 2);
+    cr_assert_eq(row_count(ask("misses --db miss.profd")), 1);
+    cr_assert_str_eq(string(row_at(ask("query --db miss.profd"), 0), "name"), "stall");
+    cr_assert_str_eq(string(row_at(ask("explain --miss 1"), 0), "name"), "stall");
 }
 
 Test(watches, every_miss_is_counted_and_few_are_listed_or_kept) {
@@ -52,7 +52,7 @@ Test(watches, every_miss_is_counted_and_few_are_listed_or_kept) {
     run_ok("profctl watch --zone slot --over 99us --every 1h");
     run_ok("profctl watch --zone slot --over 0 --process other");
     run_ok("profctl record -- bulky late=120000");
-    yajl_val watches = ask("profctl watch");
+    yajl_val watches = ask("watch");
     assert_integer(row_at(watches, 0), "count", 120000);
     assert_integer(row_at(watches, 0), "misses", 120);
     assert_integer(row_at(watches, 0), "max_ns", 1000000);
@@ -61,7 +61,7 @@ Test(watches, every_miss_is_counted_and_few_are_listed_or_kept) {
     cr_assert_str_eq(run_ok("profctl misses --format json | jq -c '.rows | group_by(.watch) |"
                             " map([length, (map(select(.events == \"kept\")) | length)])'"),
                      "[[120,3],[100,1]]");
-    assert_contains(notes(ask("profctl misses")), "100 of those are listed");
+    assert_contains(notes(ask("misses")), "100 of those are listed");
 }
 
 Test(watches, a_watch_and_its_counts_outlive_the_daemon) {
@@ -77,22 +77,22 @@ Test(watches, a_watch_and_its_counts_outlive_the_daemon) {
     run_ok("touch end");
     finish(program, 0);
     run_ok("profctl watch --remove 1 && profctl record -- bulky late=1000");
-    cr_assert_eq(row_count(ask("profctl watch")), 0);
-    cr_assert_eq(row_count(ask("profctl misses --run 2")), 0);
-    cr_assert_gt(row_count(ask("profctl misses --run 1")), 100);
+    cr_assert_eq(row_count(ask("watch")), 0);
+    cr_assert_eq(row_count(ask("misses --run 2")), 0);
+    cr_assert_gt(row_count(ask("misses --run 1")), 100);
 }
 
 Test(watches, the_configuration_sets_watches_and_a_reload_replaces_them) {
     pid_t daemon = start_configured_daemon("[watch radio]\nzone = slot\nover = 500 us");
     run_ok("profctl record -- bulky late=2000");
-    yajl_val watch = row_at(ask("profctl watch"), 0);
+    yajl_val watch = row_at(ask("watch"), 0);
     assert_integer(watch, "misses", 2);
     cr_assert_str_eq(string(watch, "source"), "configuration");
     assert_contains(run("profctl watch --remove 1").err, "configuration file");
     run_ok("sed -i 's/500 us/5ms/' $XDG_CONFIG_HOME/profd/profd.conf");
     kill(daemon, SIGHUP);
     wait_until("profctl watch | grep -q '5.00 ms'");
-    cr_assert_eq(row_count(ask("profctl watch")), 1);
+    cr_assert_eq(row_count(ask("watch")), 1);
 }
 
 Test(watches, a_function_is_watched_from_its_first_call) {
@@ -102,7 +102,7 @@ Test(watches, a_function_is_watched_from_its_first_call) {
     if (harness_is_sanitized())
         cr_skip_test("a sanitized client cannot be preloaded into an ordinary program");
     run_ok("profctl watch --zone rare --over 1h && profctl record --functions -- ./plain");
-    assert_integer(row_at(ask("profctl watch"), 0), "count", 2);
+    assert_integer(row_at(ask("watch"), 0), "count", 2);
 }
 
 Test(watches, bad_options_name_their_cause) {

@@ -1,0 +1,1 @@
+executable('quiet-threads', 'quiet_threads.c', dependencies: program_deps)
