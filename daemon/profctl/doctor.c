@@ -4,11 +4,13 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "proto/folder.h"
+#include "proto/quantity.h"
 #include "status.h"
 
 #include <errno.h>
 
-enum { EXIT_PROBLEM = 1, PATIENCE_S = 10 };
+enum { EXIT_PROBLEM = 1 };
+#define USUAL_PATIENCE_NS UINT64_C(10000000000)
 
 void examination_add(struct examination *examination, enum finding_level level, const char *code,
                      const char *format, ...) {
@@ -89,8 +91,9 @@ static void ask_for_status(struct examination *examination, bool in_general) {
     struct ucred peer = {0};
     getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
     examination->daemon_is_outside = peer.pid == 0;
-    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = PATIENCE_S},
-               sizeof(struct timeval));
+    int64_t patience_us = MAX((int64_t)examination->patience_ns / 1000, 1);
+    struct timeval patience = {patience_us / G_USEC_PER_SEC, patience_us % G_USEC_PER_SEC};
+    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
     struct status_sink sink = {{take_status}, examination->recorded};
     CLEANUP(table_free) struct table *status = table_new(&sink.sink);
     struct error err;
@@ -103,9 +106,9 @@ static void ask_for_status(struct examination *examination, bool in_general) {
     g_clear_pointer(&examination->link, link_free);
     if (result == -ECONNRESET)
         examination_add(examination, FINDING_PROBLEM, "daemon_silent",
-                        "The daemon in %s has not answered in %d s. It may be stopped, far behind, "
+                        "The daemon in %s has not answered in %s. It may be stopped, far behind, "
                         "or failing to start; see its log (`journalctl -u profd`).",
-                        examination->folder, PATIENCE_S);
+                        examination->folder, text_duration((int64_t)examination->patience_ns).text);
     else
         examination_add(examination, FINDING_PROBLEM, "daemon_error", "The daemon says: %s.",
                         err.text);
@@ -194,11 +197,17 @@ static int run_doctor(const struct command *command, struct command_line *line, 
             err, -EINVAL,
             "doctor takes a process id, not '%s'; try `profctl doctor $(pidof -s NAME)`",
             line->words[0]);
+    const char *timeout = command_line_take(line, "timeout");
+    uint64_t patience_ns = USUAL_PATIENCE_NS;
+    if (timeout && !quantity_parse_time(timeout, strlen(timeout), &patience_ns))
+        return error_set(err, -EINVAL, "--timeout takes a time with a unit, such as 30s, not '%s'",
+                         timeout);
     CLEANUP(renderer_free) struct renderer *renderer = NULL;
     TRY(command_line_renderer(line, &renderer, err));
     CLEANUP(examination_free) struct examination *examination = g_new0(struct examination, 1);
     examination->recorded = g_array_new(FALSE, FALSE, sizeof(struct recorded));
     examination->findings = g_array_new(FALSE, FALSE, sizeof(struct finding));
+    examination->patience_ns = patience_ns;
     examine_daemon(examination, !pid);
     if (pid)
         examine_process(examination, (pid_t)pid);
@@ -217,6 +226,9 @@ const struct command command_doctor = {
                "shell. The exit status is 1 if there is a problem",
     .words = "[PID]",
     .examples = "profctl doctor\nsudo profctl doctor $(pidof -s server)",
-    .flags = (const struct flag[]){FLAG_FORMAT, {0}},
+    .flags = (const struct flag[]){{"timeout", 0, "TIME",
+                                    "how long to wait for the daemon (default 10s)"},
+                                   FLAG_FORMAT,
+                                   {0}},
     .run = run_doctor,
 };

@@ -23,8 +23,9 @@ struct examination {
     char *folder;           /* of the daemon that this shell's profctl asks, or would */
     bool daemon_runs;       /* even if we may not ask it */
     bool daemon_is_outside; /* of our pid namespace, so that its pids are not ours */
-    GArray *recorded;       /* of struct recorded */
-    char *name;             /* of the process, if there is one */
+    uint64_t patience_ns;
+    GArray *recorded; /* of struct recorded */
+    char *name;       /* of the process, if there is one */
     GArray *findings;
 };
 

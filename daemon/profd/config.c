@@ -7,7 +7,7 @@
 #include <ini.h>
 #include <stdio.h>
 
-enum { MAX_FILE_BYTES = 1 << 20, MAX_WATCHES = 64 };
+enum { MAX_FILE_BYTES = 1 << 20 };
 
 enum section { SECTION_NONE, SECTION_STORE, SECTION_WATCH };
 enum key { MAX_SIZE, MAX_AGE, ZONE, FRAMES, PROCESS, OVER, KEEP, EVERY, KEYS };
@@ -154,8 +154,8 @@ static void end_section(struct parser *parser) {
         fail(parser, parser->section_line, "a watch needs either zone or frames");
     else if (!parser->set_at[OVER])
         fail(parser, parser->section_line, "a watch needs over, such as over = 20ms");
-    else if (parser->config->watches->len == MAX_WATCHES)
-        fail(parser, parser->section_line, "there may be %d watches at most", MAX_WATCHES);
+    else if (parser->config->watches->len == WATCH_MAX_RULES)
+        fail(parser, parser->section_line, "there may be %d watches at most", WATCH_MAX_RULES);
     parser->watch.of_frames = parser->set_at[FRAMES];
     g_array_append_val(parser->config->watches, parser->watch);
 }

@@ -19,6 +19,7 @@ Test(quantity, sizes_are_read_as_people_type_them) {
     cr_assert_eq(size_of(" 500 MB \r"), 500 << 20);
     cr_assert_eq(size_of("1.5kib"), 1536);
     cr_assert_eq(size_of(".5G"), 1 << 29);
+    cr_assert_eq(size_of("2 TB"), INT64_C(2) << 40);
 }
 
 Test(quantity, times_are_exact_and_need_a_unit_unless_they_are_zero) {
@@ -26,6 +27,7 @@ Test(quantity, times_are_exact_and_need_a_unit_unless_they_are_zero) {
     cr_assert_eq(time_of("0.000000001s"), 1);
     cr_assert_eq(time_of("7\u00b5s"), 7000);
     cr_assert_eq(time_of("2 min"), 120000000000);
+    cr_assert_eq(time_of("2 Weeks"), time_of("14d"));
     cr_assert_eq(time_of("0"), 0);
     cr_assert_eq(time_of("5"), -1);
 }

@@ -1,13 +1,35 @@
-/* idler ZONES [crowded]: makes that many zones, prints its pid and sleeps until it is killed. If
- * crowded, it first uses up its descriptors. */
+/* idler ZONES [crowded|filtered]: makes that many zones, prints its pid and sleeps until it is
+ * killed. If crowded, it first uses up its descriptors; if filtered, it forbids itself
+ * memfd_create(). */
 #include <profd/profd.h>
 
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+static void forbid_memfd(void) {
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_memfd_create, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, steps}) != 0)
+        abort();
+}
+
 int main(int argc, char **argv) {
-    while (argc > 2 && dup(STDOUT_FILENO) >= 0)
+    const char *trouble = argc > 2 ? argv[2] : "";
+    if (strcmp(trouble, "filtered") == 0)
+        forbid_memfd();
+    while (strcmp(trouble, "crowded") == 0 && dup(STDOUT_FILENO) >= 0)
         continue;
     for (long left = argc > 1 ? strtol(argv[1], NULL, 10) : 0; left > 0; left--) {
         PROFD_ZONE("work");

@@ -29,6 +29,23 @@ Test(doctor, without_a_pid_it_checks_the_daemon_and_the_shell) {
     assert_contains(run_ok("profctl doctor"), "A program started from here: no problems\n");
 }
 
+Test(doctor, it_does_not_hang_with_a_daemon_that_does) {
+    pid_t daemon = start_daemon();
+    kill(daemon, SIGSTOP);
+    wait_until("grep -q '^State:.T' /proc/%d/status", daemon);
+    expect_of("profctl doctor --timeout 100ms", "problem:daemon_silent ok:reachable");
+    kill(daemon, SIGCONT);
+    expect_of("profctl doctor", "ok:daemon ok:reachable");
+    /* More viewers than it serves. */
+    start("/usr/bin/python3 -S -c 'import signal, socket; held = [socket.socket(socket.AF_UNIX) "
+          "for _ in "
+          "range(512)]; [s.connect(\"run/view.sock\") for s in held]; open(\"held\", \"w\"); "
+          "signal.pause()'");
+    wait_until("test -e held");
+    assert_contains(expect_of("profctl doctor", "problem:daemon_error ok:reachable"),
+                    "too many viewers");
+}
+
 Test(doctor, a_program_that_records_may_still_be_out_of_sight) {
     start_daemon();
     pid_t first = start_idler("idler 3");
@@ -85,6 +102,7 @@ Test(doctor, it_finds_the_limit_that_keeps_a_program_from_joining) {
     expect(start_idler("prlimit --fsize=262143 idler 1"), "problem:file_size_limit");
     expect(start_idler("prlimit --fsize=262144 idler 1"), "ok:recording");
     expect(start_idler("prlimit --nofile=80 idler 1 crowded"), "problem:open_files_limit");
+    expect(start_idler("idler 1 filtered"), "problem:no_events warning:seccomp");
     if (!harness_is_sanitized())
         expect(start_idler("prlimit --as=4000000 idler 1"), "problem:address_limit");
 }

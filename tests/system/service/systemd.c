@@ -159,6 +159,17 @@ Test(systemd, a_program_that_dies_while_the_daemon_is_down_loses_nothing) {
     }
 }
 
+Test(systemd, stopping_empties_the_descriptor_store_and_programs_hand_over_again) {
+    boot();
+    int program = start_last_words(WRITER);
+    wait_for_property("NFileDescriptorStore", "3");
+    RUN_INSIDE("systemctl stop profd");
+    wait_for_property("NFileDescriptorStore", "0");
+    RUN_INSIDE("kill -USR2 %d", program);
+    WAIT_INSIDE("test ! -e /proc/%d", program);
+    cr_assert_str_eq(sql(READER, "SELECT zones, state FROM processes"), "1002,exited");
+}
+
 Test(systemd, a_hung_collector_is_replaced_and_a_bad_reload_fails_with_its_line) {
     boot();
     RUN_INSIDE("mkdir /etc/profd && printf '[store]\\nmax_size = 64M\\n' >/etc/profd/profd.conf");
