@@ -156,6 +156,8 @@ static void end_section(struct parser *parser) {
         fail(parser, parser->section_line, "a watch needs over, such as over = 20ms");
     else if (parser->config->watches->len == WATCH_MAX_RULES)
         fail(parser, parser->section_line, "there may be %d watches at most", WATCH_MAX_RULES);
+    if (!parser->set_at[EVERY])
+        parser->watch.every = MAX(WATCH_DEFAULT_EVERY_NS, parser->watch.keep);
     parser->watch.of_frames = parser->set_at[FRAMES];
     g_array_append_val(parser->config->watches, parser->watch);
 }
@@ -173,8 +175,7 @@ static void start_section(struct parser *parser, const char *line) {
     if (!strchr("#;", rest[strspn(rest, " ")]))
         fail(parser, parser->line, "a key needs a line of its own, after the section's");
     parser->section_line = parser->line;
-    parser->watch = (struct watch_rule){
-        .process = "", .keep = WATCH_DEFAULT_KEEP_NS, .every = WATCH_DEFAULT_EVERY_NS};
+    parser->watch = (struct watch_rule){.process = "", .keep = WATCH_DEFAULT_KEEP_NS};
     memset(parser->set_at + ZONE, 0, (KEYS - ZONE) * sizeof(*parser->set_at));
 }
 

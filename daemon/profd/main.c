@@ -1,6 +1,7 @@
 #include "collect/descriptor_store.h"
 #include "config.h"
 #include "home.h"
+#include "sample/sampler.h"
 #include "serve/server.h"
 #include "supervisor.h"
 
@@ -246,6 +247,8 @@ static int parse_options(int argc, char **argv, struct options *options, struct 
 int main(int argc, char **argv) {
     if (argc == 2 && strcmp(argv[1], SYMBOL_READER_FLAG) == 0)
         return symbol_reader_main();
+    if (argc >= 2 && strcmp(argv[1], SAMPLER_FLAG) == 0)
+        return sampler_main(argc - 2, argv + 2);
     const char *folder = getenv("PROFD_DIR");
     struct options options = {.folder = folder && folder[0] ? folder : NULL, .ready_fd = -1};
     struct error err;
