@@ -52,6 +52,10 @@ struct layout {
 struct layout *render_layouts(const struct table *table);
 /* As people read it: with its unit, and with control characters spelled out. */
 char *render_cell(const struct cell *cell, enum unit unit);
+/* A note that starts with two spaces is a command to copy: it is never wrapped. */
+static inline bool render_is_verbatim(const char *note) {
+    return note[0] == ' ' && note[1] == ' ';
+}
 /* 0 for a text or a null. */
 double render_number(const struct cell *cell);
 /* The shortest digits that read back as @value. */

@@ -26,6 +26,10 @@ void render_element(FILE *out, const char *before, const char *text, const char 
 }
 
 void render_html_note(FILE *out, const char *note) {
+    if (render_is_verbatim(note)) {
+        render_element(out, "<pre>", note + 2, "</pre>\n");
+        return;
+    }
     g_auto(GStrv) pieces = g_strsplit(note, "`", -1);
     fprintf(out, "<p class=\"note%s\">", g_str_has_prefix(note, "Inexact") ? " inexact" : "");
     for (char **piece = pieces; *piece; piece++) {

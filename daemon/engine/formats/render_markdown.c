@@ -83,6 +83,14 @@ static void write_header(const struct renderer *renderer, const struct table *ta
     fputs("|\n", renderer->out);
 }
 
+static void write_note(FILE *out, const char *note) {
+    g_autofree char *command = render_is_verbatim(note) ? text_for_terminal(note) : NULL;
+    if (command)
+        fprintf(out, "\n    %s\n", g_strchug(command));
+    else
+        write_prose(out, "\n", note, "\n");
+}
+
 void render_markdown(struct renderer *renderer, const struct table *table, bool last) {
     if (!renderer->started) {
         renderer->state = render_layouts(table);
@@ -95,5 +103,5 @@ void render_markdown(struct renderer *renderer, const struct table *table, bool 
         write_line(renderer, table, (ssize_t)row);
     if (last)
         POINTERS_FOR_EACH(const char, note, table->notes)
-            write_prose(renderer->out, "\n", note, "\n");
+            write_note(renderer->out, note);
 }

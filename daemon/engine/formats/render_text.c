@@ -84,7 +84,7 @@ static void write_line(const struct renderer *renderer, const struct table *tabl
 /* Breaks at spaces to fit the terminal. */
 static void write_paragraph(const struct renderer *renderer, const char *style, const char *text) {
     g_autofree char *safe = text_for_terminal(text);
-    g_auto(GStrv) words = g_strsplit(safe, " ", -1);
+    g_auto(GStrv) words = g_strsplit(safe, " ", render_is_verbatim(safe) ? 1 : -1);
     g_autoptr(GString) line = g_string_new(NULL);
     for (char **word = words; *word; word++) {
         if (renderer->width && line->len &&

@@ -22,7 +22,7 @@ Test(markdown, a_forge_shows_every_name_as_it_is_and_makes_no_markup_of_it) {
         "    tags = {node.tag for node in page.iter()}\n"
         "    assert tags <= set('body h3 p table thead tbody tr th td code'.split()), html\n"
         "    return page\n"
-        "page = shown()\n"
+        "page = shown('--top=0')\n"
         "column = [node.text for node in page.iter('th')].index('ZONE')\n"
         "cells = [''.join(row[column].itertext()).removesuffix(' ~')\n"
         "         for row in page.find('table/tbody')]\n"

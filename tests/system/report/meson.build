@@ -1,1 +1,1 @@
-test('report', executable('test-report', 'markdown.c', dependencies: harness_dep), timeout: 600)
+test('report', executable('test-report', 'markdown.c', 'report.c', dependencies: harness_dep), timeout: 600)

@@ -122,8 +122,8 @@ function roundValues(low, high, most, isBinary) {
  */
 function readSlots(data) {
     return data.split(',').map(words => {
-        const [place, count, least, mean = least, greatest = least, last = least] =
-            words.split(' ').map(Number);
+        const [place, count, least, ...rest] = words.split(' ').map(Number);
+        const [mean, greatest, last] = rest.length ? rest : [least, least, least];
         return {place, count, least, mean, greatest, last};
     });
 }
@@ -142,7 +142,8 @@ function drawSteps(area, slots, length, yOf) {
     ).join('') + 'H1';
     const ranges = slots.map(slot => `M${slot.place / length} ${yOf(slot.least)}` +
         `V${yOf(slot.greatest)}h${1 / length}V${yOf(slot.least)}z`).join('');
-    addShape(area.marks, 'path', {class: 'under', d: `${line}V${yOf(0)}H${slots[0].place / length}z`});
+    const under = `${line}V${yOf(0)}H${slots[0].place / length}z`;
+    addShape(area.marks, 'path', {class: 'under', d: under});
     addShape(area.marks, 'path', {class: 'range', d: ranges});
     addShape(area.marks, 'path', {class: 'line', d: line});
 }
@@ -153,11 +154,13 @@ function drawSteps(area, slots, length, yOf) {
  * @param {Slot[]} slots
  * @param {number} length
  * @param {(value: number) => number} yOf
+ * @param {number} step A slot's ns.
  */
-function drawFrameBars(area, slots, length, yOf) {
+function drawFrameBars(area, slots, length, yOf, step) {
     const usual = slots.map(slot => slot.mean).sort((a, b) => a - b)[slots.length >> 1];
     slots.forEach((slot, index) => {
-        const start = index ? slots[index - 1].place + 1 : slot.place;
+        const earliest = index ? slots[index - 1].place + 1 : 0;
+        const start = Math.max(earliest, slot.place - Math.round(slot.greatest / step));
         const y = yOf(slot.greatest);
         addShape(area.marks, 'rect', {
             class: slot.greatest > 2 * usual ? 'bar tail' : 'bar',
@@ -202,7 +205,8 @@ function addRangeChooser(figure, area, timeAt) {
 /** @param {HTMLElement} figure */
 function drawTrend(figure) {
     const {slots: data = '', unit = ''} = figure.dataset;
-    const [start, step, length] = ['start', 'step', 'length'].map(key => Number(figure.dataset[key]));
+    const [start, step, length] =
+        ['start', 'step', 'length'].map(key => Number(figure.dataset[key]));
     const slots = readSlots(data);
     const isFrames = figure.classList.contains('frames');
     const greatest = Math.max(...slots.map(slot => slot.greatest));
@@ -212,21 +216,24 @@ function drawTrend(figure) {
     const yOf = value => 1 - 0.94 * (value / 2 - low / 2) / (high / 2 - low / 2 || 1);
     /** @param {number} x */
     const timeAt = x => start + x * step * length;
-    addElement(figure.children[0], 'span', `${isFrames ? 'worst' : 'peak'} ${valueText(greatest, unit)}`);
+    addElement(figure.children[0], 'span',
+        `${isFrames ? 'worst' : 'peak'} ${valueText(greatest, unit)}`);
     const area = addArea(figure);
     for (const value of roundValues(low, high, 4, unit === 'bytes')) {
         addShape(area.marks, 'path', {class: 'grid', d: `M0 ${yOf(value)}H1`});
         addShape(area.labels, 'text', {x: -6, y: percent(yOf(value)), dy: 4, 'text-anchor': 'end'},
-            valueText(value, unit === 'ns' || unit === 'bytes' ? unit : ''));
+            valueText(value, !value ? '' : unit === 'ns' || unit === 'bytes' ? unit : ''));
     }
     for (const ns of roundValues(start, timeAt(1), 6))
-        addTick(area, (ns - start) / (step * length), ns ? `${Number((ns / 1e9).toFixed(9))} s` : '0');
-    (isFrames ? drawFrameBars : drawSteps)(area, slots, length, yOf);
+        addTick(area, (ns - start) / (step * length),
+            ns ? `${Number((ns / 1e9).toFixed(9))} s` : '0');
+    (isFrames ? drawFrameBars : drawSteps)(area, slots, length, yOf, step);
     addPointer(area, x => {
         /** @param {Slot} slot */
         const distance = slot => Math.abs(slot.place + 0.5 - x * length);
         const slot = slots.reduce((best, each) => distance(each) < distance(best) ? each : best);
-        const [least, mean, most] = [slot.least, slot.mean, slot.greatest].map(v => valueText(v, unit));
+        const [least, mean, most] =
+            [slot.least, slot.mean, slot.greatest].map(value => valueText(value, unit));
         const when = `at ${(timeAt(slot.place / length) / 1e9).toFixed(6)} s`;
         const count = countText(slot.count, isFrames ? 'frame' : 'value');
         const lines = least === most ? [most, when]

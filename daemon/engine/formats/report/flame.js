@@ -119,7 +119,8 @@ class Flame {
     describe(frame) {
         const [now, before] = frame.sides;
         /** @param {Sums} sums */
-        const sumsText = sums => `total ${durationText(sums.total)}, self ${durationText(sums.self)}` +
+        const sumsText = sums =>
+            `total ${durationText(sums.total)}, self ${durationText(sums.self)}` +
             (sums.count ? `, ${countText(sums.count, 'call')}` : '');
         const lines = [frame.name, `${this.shareText(this.totalOf(frame))} of all`, sumsText(now)];
         if (before)
@@ -135,7 +136,8 @@ class Flame {
      * @param {boolean} isCaller Whether it is above the frame that is zoomed into.
      */
     drawBox(frame, {row, left, share, pixels}, isCaller) {
-        const state = this.search ? (this.matches(frame) ? 'found' : 'faint') : isCaller ? 'faint' : '';
+        const state = this.search ? (this.matches(frame) ? 'found' : 'faint')
+            : isCaller ? 'faint' : '';
         const box = addShape(this.layer, 'svg', {
             x: `${100 * left}%`,
             y: row * ROW_HEIGHT,
@@ -156,7 +158,8 @@ class Flame {
         for (let frame = this.focus.parent; frame; frame = frame.parent)
             callers.unshift(frame);
         this.layer.replaceChildren();
-        callers.forEach((frame, row) => this.drawBox(frame, {row, left: 0, share: 1, pixels}, true));
+        callers.forEach((frame, row) =>
+            this.drawBox(frame, {row, left: 0, share: 1, pixels}, true));
         /** @type {(frame: Frame, row: number, left: number) => number} Returns the rows used. */
         const drawBranch = (frame, row, left) => {
             const share = this.totalOf(frame) / whole;

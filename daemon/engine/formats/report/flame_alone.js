@@ -16,7 +16,8 @@ function startFlameAlone() {
     }
     const search = addShape(controls, 'tspan', {dx: 16}, 'Search');
     search.addEventListener('click', () => {
-        search.textContent = flame.find(prompt('Mark the zones whose names have:') || '') || 'Search';
+        const text = prompt('Mark the zones whose names have:') || '';
+        search.textContent = flame.find(text) || 'Search';
     });
     picture.addEventListener('pointerover', event => {
         const frame = flame.frameAt(event);

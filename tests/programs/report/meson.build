@@ -1,0 +1,3 @@
+foreach name : ['arcade', 'named', 'staged']
+  executable(name, name + '.c', dependencies: program_deps)
+endforeach

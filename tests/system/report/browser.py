@@ -1,0 +1,132 @@
+"""Headless Chromium, driven through its DevTools pipe with real mouse and key events."""
+import base64
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+         "--disable-background-networking", "--disable-component-update", "--disable-extensions",
+         "--disable-dev-shm-usage", "--host-resolver-rules=MAP * ~NOTFOUND",
+         "--remote-debugging-pipe"]
+TROUBLES = {"Runtime.exceptionThrown", "Log.entryAdded", "Runtime.consoleAPICalled"}
+
+
+class Browser:
+    """Any script error, log entry, unexpected dialog or request for another file is an error."""
+
+    def __init__(self) -> None:
+        home = Path("browser").resolve()
+        self.process = subprocess.Popen(
+            ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 >browser.log 2>&1', "sh", *FLAGS,
+             f"--user-data-dir={home}", *(["--no-sandbox"] if os.geteuid() == 0 else [])],
+            env=os.environ | {"HOME": str(home)}, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.pending = b""
+        self.calls = 0
+        self.session: dict[str, str] = {}
+        self.address = ""
+        self.is_loaded = False
+        self.reply_to_prompt = ""
+        target = self.call("Target.createTarget", url="about:blank")
+        self.session = self.call("Target.attachToTarget", flatten=True, **target)
+        for domain in ("Page", "Runtime", "Log", "Network"):
+            self.call(f"{domain}.enable")
+        self.resize(1280, 800)
+
+    def __enter__(self) -> "Browser":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.session = {}
+        self.send("Browser.close")
+        self.process.communicate()
+
+    def send(self, method: str, **parameters: Any) -> int:
+        assert self.process.stdin
+        self.calls += 1
+        message = {"id": self.calls, "method": method, "params": parameters} | self.session
+        self.process.stdin.write(json.dumps(message).encode() + b"\0")
+        self.process.stdin.flush()
+        return self.calls
+
+    def receive(self) -> Any:
+        assert self.process.stdout
+        while b"\0" not in self.pending:
+            more = os.read(self.process.stdout.fileno(), 1 << 20)
+            assert more, Path("browser.log").read_text()
+            self.pending += more
+        text, self.pending = self.pending.split(b"\0", 1)
+        message = json.loads(text)
+        event = message.get("method")
+        assert event not in TROUBLES and "error" not in message, message
+        if event == "Network.requestWillBeSent":
+            assert message["params"]["request"]["url"] == self.address, message
+        if event == "Page.javascriptDialogOpening":
+            assert self.reply_to_prompt and message["params"]["type"] == "prompt", message
+            self.send("Page.handleJavaScriptDialog", accept=True, promptText=self.reply_to_prompt)
+        self.is_loaded |= event == "Page.loadEventFired"
+        return message
+
+    def call(self, method: str, **parameters: Any) -> Any:
+        number = self.send(method, **parameters)
+        while (message := self.receive()).get("id") != number:
+            pass
+        return message["result"]
+
+    def open(self, path: str) -> None:
+        self.address = Path(path).resolve().as_uri()
+        self.is_loaded = False
+        self.call("Page.navigate", url=self.address)
+        while not (self.is_loaded and self.value("document.readyState == 'complete' && document.URL")
+                   == self.address):
+            self.is_loaded = False
+            self.receive()
+
+    def resize(self, width: int, height: int) -> None:
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
+                  deviceScaleFactor=1, mobile=False)
+
+    def prefer(self, scheme: str) -> None:
+        self.call("Emulation.setEmulatedMedia",
+                  features=[{"name": "prefers-color-scheme", "value": scheme}])
+
+    def value(self, expression: str) -> Any:
+        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        assert "exceptionDetails" not in answer, (expression, answer)
+        return answer["result"].get("value")
+
+    def each(self, selector: str, expression: str = "it.textContent") -> list[Any]:
+        return self.value(f"[...document.querySelectorAll({json.dumps(selector)})]"
+                          f".map(it => {expression})")
+
+    def mouse(self, kind: str, selector: str, text: str = "", across: float = 0.5,
+              **details: Any) -> None:
+        """Acts on the first element that fits, and has that text if one is given."""
+        x, y = self.value(f"""{{
+            const it = [...document.querySelectorAll({json.dumps(selector)})]
+                .find(it => [it.textContent, ''].includes({json.dumps(text)}));
+            it.scrollIntoView({{block: 'center'}});
+            const box = it.getBoundingClientRect();
+            [box.left + box.width * {across}, box.top + box.height / 2]; }}""")
+        self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, **details)
+
+    def point(self, selector: str, text: str = "", across: float = 0.5) -> None:
+        self.mouse("mouseMoved", selector, text, across)
+
+    def drag(self, selector: str, start: float, end: float, text: str = "") -> None:
+        self.mouse("mousePressed", selector, text, start, button="left", clickCount=1)
+        self.mouse("mouseMoved", selector, text, end, button="left", buttons=1)
+        self.mouse("mouseReleased", selector, text, end, button="left", clickCount=1)
+
+    def click(self, selector: str, text: str = "") -> None:
+        self.drag(selector, 0.5, 0.5, text)
+
+    def type(self, text: str) -> None:
+        self.call("Input.insertText", text=text)
+
+    def press(self, key: str) -> None:
+        self.call("Input.dispatchKeyEvent", type="keyDown", key=key)
+
+    def screenshot(self, path: str) -> None:
+        Path(path).write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
