@@ -6,7 +6,7 @@ function startFlameAlone() {
     const top = Number(picture.getAttribute('y'));
     const flame = new Flame(picture, height => root.setAttribute('height', String(top + height)));
     root.setAttribute('width', '100%');
-    const controls = addShape(root, 'text', {class: 'controls', x: '99%', y: 22});
+    const controls = addShape(root, 'text', {class: 'controls', x: '98%', y: 22});
     if (flame.hasBase) {
         const swap = addShape(controls, 'tspan', {}, 'Show the base');
         swap.addEventListener('click', () => {
