@@ -5,6 +5,7 @@ client_sources = files(
 )
 # A parent project's -finstrument-functions must not reach the hooks themselves.
 client_args = cc.get_supported_arguments('-fno-instrument-functions')
+wants_static = get_option('default_library') == 'static'
 client_map = meson.current_source_dir() / 'libprofclient.map'
 
 libprofclient = shared_library('profclient', client_sources,
@@ -21,21 +22,37 @@ libprofclient = shared_library('profclient', client_sources,
     '-static-libgcc',
   ],
   link_depends: client_map,
+  build_by_default: not meson.is_subproject(),
   version: meson.project_version(),
-  install: true,
+  install: not (meson.is_subproject() and wants_static),
 )
 libprofclient_static = static_library('profclient', client_sources,
   c_args: client_args + '-DPROFD_STATIC_CLIENT',
   include_directories: [public_inc, root_inc],
   gnu_symbol_visibility: 'hidden',
   pic: true,
-  install: true,
+  build_by_default: not meson.is_subproject(),
+  install: not meson.is_subproject(),
 )
 profclient_dep = declare_dependency(link_with: libprofclient, include_directories: public_inc)
 profclient_static_dep = declare_dependency(
   link_with: libprofclient_static,
   include_directories: public_inc,
 )
+
+meson.override_dependency('profclient', wants_static ? profclient_static_dep : profclient_dep)
+# A parent project gets the library alone.
+if meson.is_subproject()
+  subdir_done()
+endif
+
+# Installed files find the headers from their own place, so that the tree can be moved.
+is_in_prefix = not (get_option('libdir').startswith('/') or get_option('includedir').startswith('/'))
+install_base = is_in_prefix ? '/' : get_option('prefix')
+include_from_lib = (install_base / get_option('includedir')).substring(1)
+foreach part : (install_base / get_option('libdir')).substring(1).split('/')
+  include_from_lib = '..' / include_from_lib
+endforeach
 
 # Outside the loader's own folders, a program built with these flags would not start without this.
 pc_libs = get_option('prefix') == '/usr' ? [] : ['-Wl,-rpath,${libdir}']
@@ -44,6 +61,7 @@ import('pkgconfig').generate(libprofclient,
   libraries: pc_libs,
 )
 
+subdir('cmake')
 subdir('preload')
 subdir('tracy')
 subdir('dropins')

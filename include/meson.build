@@ -1,2 +1,4 @@
 public_inc = include_directories('.')
-install_headers('profd/profd.h', 'profd/profd.hpp', subdir: 'profd')
+if not meson.is_subproject()
+  install_headers('profd/profd.h', 'profd/profd.hpp', subdir: 'profd')
+endif

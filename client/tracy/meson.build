@@ -27,21 +27,13 @@ profclient_tracy_dep = declare_dependency(
 )
 install_subdir('../../include/compat/tracy', install_dir: get_option('includedir') / 'profd/compat')
 
-# The installed files find the rest from their own place, so that the tree can be moved.
-tracy_libdir = get_option('libdir')
-tracy_in_prefix = not (tracy_libdir.startswith('/') or get_option('includedir').startswith('/'))
-tracy_base = tracy_in_prefix ? '/' : get_option('prefix')
-tracy_include_from_lib = (tracy_base / get_option('includedir')).substring(1)
-foreach part : (tracy_base / tracy_libdir).substring(1).split('/')
-  tracy_include_from_lib = '..' / tracy_include_from_lib
-endforeach
-tracy_paths = {'INCLUDE_FROM_LIB': tracy_include_from_lib, 'RPATH': ' '.join(pc_libs)}
+tracy_paths = {'INCLUDE_FROM_LIB': include_from_lib, 'RPATH': ' '.join(pc_libs)}
 
 # No build tool searches this folder, so what bears Tracy's own name cannot shadow the real thing.
-tracy_stand_in = tracy_libdir / 'profd/tracy'
+tracy_stand_in = get_option('libdir') / 'profd/tracy'
 configure_file(input: 'tracy.pc.in', output: 'profclient-tracy.pc',
   configuration: tracy_paths + {'LIB': '..', 'VERSION': meson.project_version()},
-  install_dir: tracy_libdir / 'pkgconfig',
+  install_dir: get_option('libdir') / 'pkgconfig',
 )
 configure_file(input: 'tracy.pc.in', output: 'tracy.pc',
   configuration: tracy_paths + {'LIB': '../..', 'VERSION': '0.13.1'},

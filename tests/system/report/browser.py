@@ -3,6 +3,7 @@ import base64
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,6 @@ class Browser:
         self.calls = 0
         self.session: dict[str, str] = {}
         self.address = ""
-        self.is_loaded = False
         self.reply_to_prompt = ""
         target = self.call("Target.createTarget", url="about:blank")
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
@@ -65,7 +65,6 @@ class Browser:
         if event == "Page.javascriptDialogOpening":
             assert self.reply_to_prompt and message["params"]["type"] == "prompt", message
             self.send("Page.handleJavaScriptDialog", accept=True, promptText=self.reply_to_prompt)
-        self.is_loaded |= event == "Page.loadEventFired"
         return message
 
     def call(self, method: str, **parameters: Any) -> Any:
@@ -76,12 +75,9 @@ class Browser:
 
     def open(self, path: str) -> None:
         self.address = Path(path).resolve().as_uri()
-        self.is_loaded = False
         self.call("Page.navigate", url=self.address)
-        while not (self.is_loaded and self.value("document.readyState == 'complete' && document.URL")
-                   == self.address):
-            self.is_loaded = False
-            self.receive()
+        while self.value("document.readyState == 'complete' && document.URL") != self.address:
+            time.sleep(0.02)
 
     def resize(self, width: int, height: int) -> None:
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,

@@ -141,7 +141,7 @@ def read_hostile_names(browser: Browser) -> None:
     same(len(browser.each("script")), 1)
     same(names - set(browser.value("readFrames(document.querySelector('metadata').textContent)"
                                    ".map(frame => frame.name)")), set())
-    profctl("report", "--db=<b>.profd", "--zone=extremes", "--process=<img src=x>*", "-o", "no.html")
+    profctl("report", "--db=<b>.profd", "--process=<img src=x>*", "-o", "no.html")
     browser.open("no.html")
     assert "--process '<img src=x>*'" in browser.each("body > header code")[0]
     profctl("report", "--db=<b>.profd", "--zone=[etuz][xine][tnir][ryto]*", "-o", "numbers.html")
