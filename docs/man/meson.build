@@ -7,7 +7,8 @@ if meson.can_run_host_binaries()
     command: [find_program('generate'), '@OUTDIR@', profd, profctl],
     depend_files: [
       'completion.bash', 'completion.zsh', 'completions.py', 'helps.py', 'pages.md', 'roff.py',
-      '../api.md', '../questions.md', '../../debian/changelog', '../../systemd/profd.conf',
+      '../api.md', '../questions.md', '../service.md',
+      '../../debian/changelog', '../../systemd/profd.conf',
     ],
     install: true,
     install_dir: [man / 'man1', man / 'man1', man / 'man3', man / 'man5', bash_completions,

@@ -106,6 +106,10 @@ def read_the_charts(browser: Browser) -> None:
         same(max(max(slot[2:]) for slot in slots), answer[key])
         same(sum(slot[1] for slot in slots), answer["count"] + answer.get("frees", 0))
 
+    browser.click("#plots th", "MAX")
+    by_max = sorted(rows_of("plots", "--db=arcade.profd"), key=lambda row: -row["max"])
+    same(browser.each("#plots td:first-child")[0], by_max[0]["name"])
+
     browser.drag("#frames .trend > div", 0.25, 0.75)
     profctl(*shlex.split(browser.each("#frames .trend code")[0])[1:], "--db=arcade.profd")
     browser.open("part.html")

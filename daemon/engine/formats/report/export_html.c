@@ -72,6 +72,8 @@ static void write_filters(const struct filter *filter, FILE *out) {
         if (bounds[i]->set)
             g_string_append_printf(flags, " --%s %s%.10gs", i ? "until" : "since",
                                    bounds[i]->from_end ? "-" : "", (double)bounds[i]->ns / 1e9);
+    if (filter->miss)
+        g_string_append_printf(flags, " --miss %lld", (long long)filter->miss);
     if (flags->len)
         render_element(out, "<p class=\"note\">Limited to <code>", flags->str + 1, "</code></p>\n");
 }

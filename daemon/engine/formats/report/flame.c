@@ -174,9 +174,9 @@ int flame_new(struct flame **out, struct export_job *job, struct error *err) {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct builder builder = {flame, grouping, .children = children, .names_by_text = names};
     const char *base = export_flag(job, "base");
-    if (base && job->selection->filter.all_runs)
+    if (base && (job->selection->filter.all_runs || job->selection->filter.miss))
         return error_set(err, -EINVAL,
-                         "--base is held against one run, so it cannot go with --all");
+                         "--base is held against one run, so it cannot go with --all or --miss");
     if (base)
         TRY(add_base(&builder, job->selection, base, err));
     add_side(&builder, FLAME_NEW, job);

@@ -47,16 +47,20 @@ function hideTip() {
  * @param {HTMLTableCellElement} heading
  */
 function sortRows(table, heading) {
-    const isText = heading.classList.contains('text');
+    const keyed = Array.from(table.tBodies[0].rows, row => {
+        const cell = row.cells[heading.cellIndex];
+        const text = cell.textContent || '';
+        const value = cell.dataset.value ? Number(cell.dataset.value) : numberIn(text);
+        return {row, text, value: Number.isNaN(value) ? -Infinity : value};
+    });
+    // Some answers word their numbers themselves, so a column of text may be one of numbers.
+    const filled = keyed.filter(each => each.text.length > 1 || each.value > -Infinity);
+    const isText = filled.filter(each => each.value > -Infinity).length * 2 <= filled.length;
     const isRising = heading.ariaSort ? heading.ariaSort === 'descending' : isText;
     for (const each of table.rows[0].cells)
         each.ariaSort = null;
     heading.ariaSort = isRising ? 'ascending' : 'descending';
     const collator = new Intl.Collator(undefined, {numeric: true});
-    const keyed = Array.from(table.tBodies[0].rows, row => {
-        const cell = row.cells[heading.cellIndex];
-        return {row, text: cell.textContent || '', value: Number(cell.dataset.value || -Infinity)};
-    });
     keyed.sort((a, b) => (isRising ? 1 : -1) *
         (isText ? collator.compare(a.text, b.text) : a.value - b.value || 0));
     table.tBodies[0].append(...keyed.map(each => each.row));

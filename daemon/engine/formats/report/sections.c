@@ -184,6 +184,7 @@ static const struct section {
     unsigned trends; /* 1 << trend_kind for each kind that it draws */
     struct part parts[2];
 } sections[] = {
+    {"Samples", 0, {{NULL, &question_samples, NULL, USUAL_ROWS}}},
     {"Frames",
      1 << TREND_FRAMES,
      {{NULL, &question_frames, NULL, USUAL_ROWS},

@@ -45,6 +45,17 @@ function valueText(value, unit) {
 }
 
 /**
+ * The number in such a text, in its least unit; NaN if it is other text.
+ * @param {string} text
+ */
+function numberIn(text) {
+    const [, digits, unit] = /^[+±]?(-?[\d,]*\.?\d+(?:e[-+]\d+)?)(?: ?(\S+))?$/.exec(text) || [];
+    const factor = 1000 ** (['us', 'ms', 's'].indexOf(unit) + 1) *
+        1024 ** (['KiB', 'MiB', 'GiB', 'TiB'].indexOf(unit) + 1);
+    return digits ? Number(digits.replace(/,/g, '')) * factor : NaN;
+}
+
+/**
  * Adds an SVG element to a parent.
  * @param {Element} parent
  * @param {string} tag
