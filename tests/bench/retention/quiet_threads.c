@@ -10,9 +10,10 @@ enum { THREADS = 200, PERIOD_NS = 10000000, SECOND_NS = 1000000000 };
 static long turns;
 
 static void work(long turn) {
-    static profd_site sites[] = {PROFD_SITE("poll"), PROFD_SITE("read"), PROFD_SITE("decode"),
-                                 PROFD_SITE("reply")};
-    profd_zone zone = profd_zone_begin(&sites[turn % 4]);
+    profd_zone zone = turn % 4 == 0   ? PROFD_BEGIN("poll")
+                      : turn % 4 == 1 ? PROFD_BEGIN("read")
+                      : turn % 4 == 2 ? PROFD_BEGIN("decode")
+                                      : PROFD_BEGIN("reply");
     for (volatile long spin = 100 + turn * 7919 % 2000; spin > 0; spin--)
         continue;
     profd_zone_end(zone);

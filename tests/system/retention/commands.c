@@ -87,6 +87,6 @@ Test(commands, a_whole_run_is_copied_with_the_summaries_of_what_retention_took) 
     assert_contains(notes(ask("messages --db cut.profd --top 1")), "retention has taken");
     cr_assert_str_neq(run_ok("sqlite3 cut.profd 'SELECT id FROM store'"),
                       run_ok("sqlite3 store.db 'SELECT id FROM store'"));
-    run_ok("profctl export --format profd -o part.profd --since 1ms");
+    run_ok("profctl export --format profd -o part.profd --thread '*'");
     cr_assert_not(boolean(ask("query --db part.profd"), "exact"));
 }
