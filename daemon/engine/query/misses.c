@@ -52,8 +52,8 @@ static void add_row(struct table *table, const struct listed_miss *miss) {
     TABLE_ROW(table, CELL_INT(miss->id), CELL_INT(miss->unix_start),
               CELL_INT(miss->process->run->id), CELL_INT(miss->start - miss->process->run->start),
               CELL_INT(miss->duration), CELL_INT(miss->over), CELL_STRING(name),
-              CELL_STRING(name[0] ? name : "(frame)"), CELL_INT(miss->process->pid),
-              CELL_STRING(miss->process->name), CELL_INT(track->tid), CELL_STRING(track->name),
+              CELL_INT(miss->process->pid), CELL_STRING(miss->process->name), CELL_INT(track->tid),
+              CELL_STRING(track->name),
               CELL_STRING(!miss->has_events ? "gone"
                           : miss->is_kept   ? "kept"
                                             : "stored"),
@@ -69,10 +69,10 @@ static void note_counts(struct selection *selection, struct table *table) {
             listed < watch->missed
                 ? g_strdup_printf("; %s of those are listed", text_count(listed).text)
                 : g_strdup("");
-        table_note(table, "Watch %" PRId64 ": %s of %s %s%s%s ran over %s%s.", watch->id,
+        table_note(table, "Watch %" PRId64 ": %s of %s %s named %s ran over %s%s.", watch->id,
                    text_count(watch->missed).text, text_count(watch->seen).text,
-                   watch->rule.of_frames ? "frames" : "zones", watch->rule.name[0] ? " named " : "",
-                   watch->rule.name, text_duration(watch->rule.over).text, unlisted);
+                   watch->rule.of_frames ? "frames" : "zones", watch->rule.name,
+                   text_duration(watch->rule.over).text, unlisted);
     }
     if (watches->len == 0 && table->rows_added == 0)
         table_note(table,
@@ -90,8 +90,7 @@ static int answer_misses(struct selection *selection, const struct question *que
     TABLE_COLUMNS(table, {"miss", "MISS"}, {"start_unix_ns", "WHEN", UNIT_DATE}, {"run", "RUN"},
                   {"start_ns", "AT", UNIT_TIME, STYLE_OPTIONAL},
                   {"duration_ns", "TOOK", UNIT_DURATION},
-                  {"over_ns", "DEADLINE", UNIT_DURATION, STYLE_OPTIONAL}, {"name"},
-                  {"label", "NAME", .style = STYLE_FOR_PEOPLE}, {"pid"},
+                  {"over_ns", "DEADLINE", UNIT_DURATION, STYLE_OPTIONAL}, {"name", "NAME"}, {"pid"},
                   {"process", "PROCESS", .style = STYLE_OPTIONAL}, {"tid"},
                   {"thread", "THREAD", .style = STYLE_OPTIONAL}, {"events", "EVENTS"}, {"watch"});
     int64_t to_look_at = 0;

@@ -14,7 +14,7 @@ enum { WATCH_MAX_RULES = 64 };
 
 struct watch_rule {
     bool of_frames;
-    const char *name;    /* a glob of zones or frames; "" for the main frames */
+    const char *name;    /* a glob of zones or frames */
     const char *process; /* a glob, or "" for all */
     int64_t over;        /* ns */
     int64_t keep;        /* half before a miss, and half after */

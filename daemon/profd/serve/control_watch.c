@@ -33,7 +33,9 @@ static int read_rule(struct control *control, struct watch_rule *rule) {
                                 .name = control_text(control, "zone"),
                                 .process = control_text(control, "process"),
                                 .keep = WATCH_DEFAULT_KEEP_NS};
-    if (!rule->of_frames && !rule->name[0])
+    if (rule->of_frames && !rule->name[0])
+        rule->name = "frame"; /* as PROFD_FRAME() names them */
+    if (!rule->name[0])
         return error_set(control->err, -EINVAL, "a watch needs --zone NAME or --frames");
     if (!has_option(control, "over"))
         return error_set(control->err, -EINVAL, "a watch needs a deadline, as in --over 500us");

@@ -23,7 +23,7 @@ Test(watches,
     cr_assert_eq(row_count(misses), 1);
     assert_integer(row_at(misses, 0), "run", 2);
     cr_assert_str_eq(string(row_at(misses, 0), "events"), "kept");
-    assert_contains(notes(misses), "1 of 13,999 frames ran over");
+    assert_contains(notes(misses), "1 of 13,999 frames named frame ran over");
 
     /* What is left of the run is one stretch, with the slow frame in it. */
     cr_assert_eq(number_in_run(2, "SELECT count(*) FROM zones WHERE name = 'stall'"), 1);
