@@ -67,8 +67,8 @@ int ask_parse(struct question *question, GHashTable *options, struct error *err)
     return 0;
 }
 
-static const struct flag usual_flags[] = {FLAG_DB, FLAG_FORMAT, {0}};
-static const struct flag flags_of_query[] = {
+static const struct flag *const usual_flags = (const struct flag[]){FLAG_DB, FLAG_FORMAT, {0}};
+static const struct flag *const flags_of_query = (const struct flag[]){
     FLAG_DB,
     FLAG_FORMAT,
     {"clickhouse", 0, "URL", "rank a fleet; --by then takes host, process, label or a label's key"},

@@ -58,7 +58,8 @@ class ClickHouse:
 
 
 def ship(daemon: Daemon, server: ClickHouse, *options: object) -> float:
-    return daemon.seconds(PROFCTL, "export", "--format", "clickhouse", "--url", server.url, *options)
+    return daemon.seconds(PROFCTL, "export", "--format", "clickhouse", "--url", server.url,
+                          *options)
 
 
 def measure_zones(daemon: Daemon, server: ClickHouse) -> None:

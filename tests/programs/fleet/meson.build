@@ -1,2 +1,3 @@
 executable('orders', 'orders.c', dependencies: program_deps)
 executable('traced-orders', 'orders.c', c_args: '-finstrument-functions', dependencies: program_deps)
+executable('bursts', 'bursts.c', dependencies: program_deps)

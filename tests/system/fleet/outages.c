@@ -122,14 +122,18 @@ static void check_rows_stored_twice_or_in_part(void) {
     assert_contains(run(SHIP "--url $GATEWAY --zones").err, "already had all");
 }
 
+/* "waiting" is shipped with an open window that, once closed, knows nothing of it. */
 static void check_a_running_process(void) {
-    pid_t pid = start("PROFD_ON_FULL=wait steady 2 0 1000 >/dev/null");
-    wait_until("test -e started-%d", pid);
-    for (int round = 0; round < 2; round++) {
+    pid_t pid = start("PROFD_ON_FULL=wait bursts >bursts.log");
+    for (int64_t bursts = 1; bursts <= 2; bursts++) {
+        if (bursts > 1)
+            kill(pid, SIGUSR1);
+        wait_until("sleep 0.05; test $(wc -l <bursts.log) = %d", (int)bursts);
         run_ok(SHIP "--url $URL0");
-        yajl_val life = row_named(ask("query --clickhouse $URL0 --process steady"), "life");
-        assert_between(integer(life, "count"), 1, 2);
-        assert_integer(life, "open", integer(life, "count"));
+        yajl_val fleet = ask("query --clickhouse $URL0 --process bursts");
+        assert_integer(row_named(fleet, "work"), "count", bursts * 1600000);
+        assert_integer(row_named(fleet, "waiting"), "count", 1);
+        assert_integer(row_named(fleet, "waiting"), "open", 1);
     }
     finish(pid, SIGTERM);
     wait_until("! profctl processes | grep running");

@@ -74,6 +74,16 @@ static int64_t about(int64_t us) {
     return (int64_t)((double)us * g_random_double_range(0.75, 1.0));
 }
 
+/* Failures that differ only in numbers, such as how long the attempt took, are logged once. */
+static bool says_the_same(const char *a, const char *b) {
+    for (;; a++, b++) {
+        a += strspn(a, G_CSET_DIGITS);
+        b += strspn(b, G_CSET_DIGITS);
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}
+
 static int ship_until_stopped(struct shipper *shipper, struct error *err) {
     bool follow = shipper->job->follow;
     struct error logged = {""};
@@ -86,8 +96,7 @@ static int ship_until_stopped(struct shipper *shipper, struct error *err) {
             return result;
         if (result == 0 && logged.text[0])
             log_line("shipping again");
-        /* How long an attempt took is no news. */
-        if (result < 0 && follow && strncmp(err->text, logged.text, strcspn(err->text, ":") + 24))
+        if (result < 0 && follow && !says_the_same(err->text, logged.text))
             log_line("%s; the store keeps what is not shipped, and shipping will be tried again",
                      err->text);
         logged = result < 0 ? *err : (struct error){""};
@@ -104,10 +113,10 @@ static int read_flags(struct shipper *shipper, struct error *err) {
     if (!url)
         return error_set(err, -EINVAL, "--format clickhouse needs --url, such as http://HOST:8123");
     if (!export_flag(job, "zones") && (filter->thread || filter->name || filter->category ||
-                                       filter->since.set || filter->until.set))
+                                       filter->since.set || filter->until.set || filter->miss))
         return error_set(err, -EINVAL,
-                         "summaries are shipped whole; --thread, --zone, --category, --since and "
-                         "--until choose single zones, and need --zones");
+                         "summaries are shipped whole; --thread, --zone, --category, --since, "
+                         "--until and --miss choose single zones, and need --zones");
     uint64_t ns = USUAL_INTERVAL_US * UINT64_C(1000);
     if (interval && (!quantity_parse_time(interval, strlen(interval), &ns) || ns < 1000000))
         return error_set(err, -EINVAL, "--interval takes a time from 1ms up, such as 30s, not '%s'",

@@ -109,7 +109,7 @@ static int compare_ids(gconstpointer left, gconstpointer right) {
 
 int ship_store(struct shipment *shipment, struct selection *selection, int64_t last_numbered,
                bool with_zones, struct error *err) {
-    bool has_all = !selection->filter.run && !selection->filter.process;
+    bool has_all = !selection->filter.run && !selection->filter.process && !selection->filter.miss;
     int64_t now = g_get_real_time() / G_USEC_PER_SEC;
     g_ptr_array_sort(selection->processes, compare_ids);
     POINTERS_FOR_EACH(struct process, process, selection->processes) {

@@ -192,7 +192,7 @@ static int skip_taken(struct shipment *shipment, struct process *process,
     /* An open window that never closes would keep zones that a later one counts again. */
     if (has_rows)
         TRY(erase_windows(shipment, process, first, window->last, VERSION_CLOSED, err));
-    shipment_note_stretch(shipment, process, "retention took the summaries of", window->start,
+    shipment_note_stretch(shipment, process, "retention took summaries of", window->start,
                           window->end);
     return 0;
 }

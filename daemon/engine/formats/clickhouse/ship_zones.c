@@ -122,7 +122,7 @@ static void note_trimmed(struct shipment *shipment, const struct process *proces
           INTEGER(process->id), INTEGER(after), INTEGER(last), INTEGER(process->since),
           INTEGER(process->until));
     if (rows_next(&trimmed) && !rows_is_null(&trimmed, 0))
-        shipment_note_stretch(shipment, process, "retention took the single zones of",
+        shipment_note_stretch(shipment, process, "retention took single zones of",
                               rows_integer(&trimmed, 0), rows_integer(&trimmed, 1));
 }
 

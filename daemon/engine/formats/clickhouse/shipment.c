@@ -103,7 +103,7 @@ void shipment_note_stretch(struct shipment *shipment, const struct process *proc
                            const char *what, int64_t start, int64_t end) {
     shipment_note_taken(
         shipment, shipment_mark(shipment, process->id), seconds_of(process, end),
-        "%s %s (pid %" PRId64 ") from %s to %s of run %" PRId64 " before they could be shipped",
+        "%s %s (pid %" PRId64 ") between %s and %s of run %" PRId64 " before they could be shipped",
         what, process->name, process->pid, text_duration(MAX(start - process->run->start, 0)).text,
         text_duration(end - process->run->start).text, process->run->id);
 }
