@@ -9,6 +9,12 @@
 /* No thread leaves the CPU and comes back in less. */
 enum { SHORTEST_ABSENCE_NS = 1000, PATH_MAX_DEPTH = 256 };
 
+/* A longer instance is read from the summaries, unless it has waits that they do not show. That
+ * takes about as long as SUMMARY_EFFORT events. */
+enum { MOST_CHUNKS_WALKED = 32, SUMMARY_EFFORT = 1500000 };
+#define UNSUMMARISED_EVENTS                                                                        \
+    (EVENT_BIT(EVENT_LOCK) | EVENT_BIT(EVENT_PAUSE) | EVENT_BIT(EVENT_FIBER_LEAVE))
+
 struct breakdown {
     struct summary *tree; /* only its nodes, which hold places in place of sites */
     struct places *places;
@@ -187,33 +193,70 @@ bool breakdown_is_sampled(struct breakdown *breakdown, const struct instance *in
                           instance->end, &(struct cpu_times){0});
 }
 
+static void read_events(struct walk *walk) {
+    const struct instance *instance = walk->instance;
+    walk->open = g_new0(struct path_time, walk->capacity = 16);
+    CLEANUP(focus_free)
+    struct focus *focus =
+        focus_new(instance->process, instance->start, instance->end, UINT32_MAX, CURSOR_ANY_ORDER);
+    bool started = false;
+    for (const struct item *item; (item = focus_next(focus)); walk->breakdown->effort++) {
+        if (item->track != instance->track)
+            continue;
+        if (!started)
+            start_walk(walk, item);
+        started = true;
+        see_event(walk, item);
+    }
+    pass_time(walk, instance->end);
+    stop_waiting(walk);
+    for (uint32_t place = 0; place <= walk->top; place++)
+        add_call(walk, &walk->open[place]);
+    g_free(walk->open);
+}
+
+/* The zones at the instance's level and above have no self time in it, but for its own. */
+static void read_summaries(struct walk *walk) {
+    const struct instance *instance = walk->instance;
+    CLEANUP(summary_free)
+    struct summary *tree = focus_totals(instance->process, instance->start, instance->end,
+                                        TOTALS_TREE | TOTALS_BY_TRACK)
+                               .summary;
+    g_autofree struct {
+        uint32_t path, depth;
+        bool is_ours;
+    } *ours = g_malloc0_n(tree->n_nodes, sizeof(*ours));
+    int64_t rest = instance->duration;
+    for (uint32_t index = 1; index < tree->n_nodes; index++) {
+        const struct node *node = &tree->nodes[index];
+        ours[index] = ours[node->parent];
+        if (node->parent == 0)
+            ours[index].is_ours = node->site == instance->track;
+        else if (ours[index].is_ours && ++ours[index].depth > instance->level) {
+            ours[index].path = path_inside(walk, ours[index].path, node->site);
+            add_call(walk, &(struct path_time){ours[index].path, node->count,
+                                               .parts[PART_WORK] = node->self});
+            rest -= node->self;
+        }
+    }
+    add_call(walk, &(struct path_time){.parts[PART_WORK] = rest});
+    walk->breakdown->effort += SUMMARY_EFFORT;
+}
+
 GHashTable *breakdown_read(struct breakdown *breakdown, const struct instance *instance) {
     g_autoptr(GArray) places = g_array_new(FALSE, TRUE, sizeof(uint32_t));
     struct walk walk = {.breakdown = breakdown,
                         .instance = instance,
                         .is_sampled = breakdown_is_sampled(breakdown, instance),
                         .places = places,
-                        .open = g_new0(struct path_time, 16),
-                        .capacity = 16,
                         .time = instance->start};
-    walk.open[0].count = 1;
-    CLEANUP(focus_free)
-    struct focus *focus =
-        focus_new(instance->process, instance->start, instance->end, UINT32_MAX, CURSOR_ANY_ORDER);
-    bool started = false;
-    for (const struct item *item; (item = focus_next(focus)); breakdown->effort++) {
-        if (item->track != instance->track)
-            continue;
-        if (!started)
-            start_walk(&walk, item);
-        started = true;
-        see_event(&walk, item);
-    }
-    pass_time(&walk, instance->end);
-    stop_waiting(&walk);
-    for (uint32_t place = 0; place <= walk.top; place++)
-        add_call(&walk, &walk.open[place]);
-    g_free(walk.open);
+    add_call(&walk, &(struct path_time){.count = 1});
+    struct focus_extent extent = focus_extent(instance->process, instance->start, instance->end);
+    if (extent.chunks > MOST_CHUNKS_WALKED && !(extent.types & UNSUMMARISED_EVENTS) &&
+        !walk.is_sampled)
+        read_summaries(&walk);
+    else
+        read_events(&walk);
     return take_sums(breakdown);
 }
 

@@ -47,12 +47,13 @@ static struct path_time usual_time(const GPtrArray *readings, uint32_t path) {
     return usual;
 }
 
-/* The further calls are charged at the usual cost, and each part of the time for what is left. */
+/* More calls, if their number grew by more than their cost; else the part of it that grew most. */
 static enum cause find_cause(const struct excess *excess) {
     const struct path_time *own = &excess->own, *usual = &excess->usual;
-    double growth = usual->count ? (double)own->count / (double)usual->count : 0;
-    double most = (growth - 1) * (double)usual->self;
+    double growth = usual->count ? (double)own->count / (double)usual->count : 0, most = 0;
     enum cause cause = CAUSE_MORE_CALLS;
+    if (growth > 1 && growth * growth * (double)usual->self >= (double)own->self)
+        return cause;
     for (int part = 0; part < TIME_PARTS; part++) {
         double rest = (double)own->parts[part] - growth * (double)usual->parts[part];
         if (rest > most) {

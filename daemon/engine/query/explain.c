@@ -16,7 +16,8 @@
 #include <inttypes.h>
 
 /* Each search for a holder reads events again, so only the first rows get one. */
-enum { USUAL_ROWS = 8, HOLDERS_SOUGHT = 8 };
+enum { HOLDERS_SOUGHT = 8 };
+enum { USUAL_ROWS = 5, PATH_WIDTH = 80 };
 
 static const char *const kind_names[] = {"frame", "zone", "span"};
 
@@ -131,15 +132,16 @@ static void add_row(const struct case_file *file, const struct excess *excess,
                                ? holder_during(chosen, &own->longest_wait)
                                : (struct holder){0};
     g_autofree char *path = breakdown_path(file->breakdown, chosen, own->path);
+    g_autofree char *path_label = text_clip(PATH_OR_NONE(path), PATH_WIDTH, TRUE);
     g_autofree char *why = explain_row(file, excess, lock, holder);
     g_autofree char *extra = g_strconcat("+", text_duration(excess->extra).text, NULL);
     bool with_counts = MAX(own->count, excess->usual.count) > 1;
     TABLE_ROW(table, CELL_STRING(extra), CELL_STRING(label_of_time(own, with_counts).text),
-              CELL_STRING(label_of_time(&excess->usual, with_counts).text),
-              CELL_STRING(PATH_OR_NONE(path)), CELL_STRING(site ? site->name : NULL),
-              CELL_STRING(path), CELL_STRING(site ? site->file : NULL),
-              site ? CELL_INT(site->line) : CELL_NONE, CELL_INT(excess->extra), CELL_INT(own->self),
-              CELL_INT(excess->usual.self), CELL_INT(own->count), CELL_INT(excess->usual.count),
+              CELL_STRING(label_of_time(&excess->usual, with_counts).text), CELL_STRING(path_label),
+              CELL_STRING(site ? site->name : NULL), CELL_STRING(path),
+              CELL_STRING(site ? site->file : NULL), site ? CELL_INT(site->line) : CELL_NONE,
+              CELL_INT(excess->extra), CELL_INT(own->self), CELL_INT(excess->usual.self),
+              CELL_INT(own->count), CELL_INT(excess->usual.count),
               CELL_STRING(why[0] ? cause_name(excess->cause) : NULL), CELL_STRING(why),
               CELL_INT(own->parts[PART_LOCK]), CELL_STRING(lock),
               holder.track ? CELL_INT(holder.track->tid) : CELL_NONE,
@@ -193,7 +195,7 @@ static void note_export(const struct instance *chosen, struct table *table) {
 static void find_instance(struct lineup *lineup, struct selection *selection,
                           const struct wanted *wanted) {
     bool is_named = selection->filter.name || selection->filter.category;
-    if (is_named && !wanted->number)
+    if (is_named && !wanted->is_frame)
         lineup_of_zones(lineup, selection, wanted);
     if (!lineup->chosen.process)
         lineup_of_frames(lineup, selection, wanted);
@@ -207,7 +209,9 @@ static int explain_nothing(struct selection *selection, const struct lineup *lin
         return error_set(err, -ENOENT,
                          "there is no frame %" PRId64 "%s; `profctl frames --by frame` lists them",
                          wanted->number, caveats_has_filters(selection) ? " in the filters" : "");
-    if (wanted->at.set && selection->processes->len)
+    if (wanted->process)
+        table_note(table, "The events of that miss are no longer stored.");
+    else if (wanted->at.set && selection->processes->len)
         table_note(table, "No frame or zone%s was running at that time.",
                    caveats_has_filters(selection) ? " that matches the filters" : "");
     else
@@ -217,11 +221,47 @@ static int explain_nothing(struct selection *selection, const struct lineup *lin
     return 0;
 }
 
+#define SELECT_MISS(columns)                                                                       \
+    "SELECT " columns " FROM miss m JOIN watch w ON w.id = m.watch"                                \
+    " JOIN process p ON p.id = m.process JOIN run r ON r.id = p.run"                               \
+    " JOIN site s ON s.process = m.process AND s.id = m.site WHERE m.id = ?"
+
+/* A miss is held against all that is left of its run, not just the time kept around it. */
+static void widen_miss(const struct question *question, struct database *database,
+                       struct filter *filter) {
+    if (!filter->miss)
+        return;
+    QUERY(miss, database, SELECT_MISS("r.id, s.name"), INTEGER(filter->miss));
+    if (!rows_next(&miss))
+        return;
+    filter->miss = 0;
+    filter->run = rows_integer(&miss, 0);
+    filter->name = g_string_chunk_insert(question->texts, rows_text(&miss, 1));
+}
+
+static int read_wanted(struct wanted *wanted, const struct question *question,
+                       struct database *database, struct error *err) {
+    *wanted = (struct wanted){question->frame, question->at, .is_frame = question->frame};
+    if (!!question->frame + question->at.set + !!question->filter.miss > 1)
+        return error_set(err, -EINVAL, "give only one of --frame, --at and --miss");
+    if (!question->filter.miss)
+        return 0;
+    QUERY(miss, database, SELECT_MISS("m.start_ns - r.start_ns, m.process, m.track, w.of_frames"),
+          INTEGER(question->filter.miss));
+    if (!rows_next(&miss))
+        return error_set(err, -ENOENT, "the process of miss %" PRId64 " is no longer stored",
+                         question->filter.miss);
+    *wanted = (struct wanted){.at = {.set = true, .ns = rows_integer(&miss, 0)},
+                              .process = rows_integer(&miss, 1),
+                              .track = rows_integer(&miss, 2),
+                              .is_frame = rows_integer(&miss, 3)};
+    return 0;
+}
+
 static int answer_explain(struct selection *selection, const struct question *question,
                           struct table *table, struct error *err) {
-    struct wanted wanted = {question->frame, question->at};
-    if (wanted.number && wanted.at.set)
-        return error_set(err, -EINVAL, "give --frame or --at, not both");
+    struct wanted wanted;
+    TRY(read_wanted(&wanted, question, selection->database, err));
     CLEANUP(breakdown_free) struct breakdown *breakdown = breakdown_new(selection);
     struct case_file file = {.breakdown = breakdown};
     CLEANUP(lineup_clear) struct lineup *lineup = &file.lineup;
@@ -251,10 +291,11 @@ const struct question_kind question_explain = {
     .name = "explain",
     .summary = "say why a frame or a call was slow; the worst frame, unless --frame, --zone or "
                "--at picks another",
-    .options = "run process thread zone category since until top frame at",
+    .options = "run process thread zone category since until top frame at miss",
     .examples = "profctl explain\nprofctl explain --frame 8812\nprofctl explain --zone request\n"
                 "profctl explain --at 12.5s --zone request --thread worker-3",
     .answer = answer_explain,
+    .adjust = widen_miss,
     .inexact_after = 1 << LOSS_ZONES | 1 << LOSS_LOCKS | 1 << LOSS_OTHER,
     .notes_mistakes = MISTAKES_OF_ZONES,
     .rows_on_a_terminal = USUAL_ROWS,

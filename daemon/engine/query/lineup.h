@@ -22,6 +22,8 @@ struct instance {
 struct wanted {
     int64_t number;
     struct time_bound at;
+    int64_t process, track; /* ids; a process of 0 stands for any, on any track */
+    bool is_frame;          /* even if a zone has that name */
 };
 
 enum { LINEUP_PEERS = 15 };

@@ -38,3 +38,27 @@ void focus_free(struct focus *focus) {
 const struct item *focus_next(struct focus *focus) {
     return cursor_next(focus->cursor);
 }
+
+struct focus_extent focus_extent(struct process *process, int64_t since, int64_t until) {
+    struct focus_extent extent = {0};
+    QUERY(chunks, process->selection->database,
+          "SELECT types FROM chunk INDEXED BY chunk_by_process"
+          " WHERE process = ? AND end_ns >= ? AND start_ns <= ?",
+          INTEGER(process->id), INTEGER(since), INTEGER(until));
+    for (; rows_next(&chunks); extent.chunks++)
+        extent.types |= (uint32_t)rows_integer(&chunks, 0);
+    return extent;
+}
+
+struct totals focus_totals(struct process *process, int64_t since, int64_t until,
+                           unsigned options) {
+    int64_t usual_since = process->since, usual_until = process->until, reset = process->reset;
+    process->since = since;
+    process->until = until;
+    process->reset = 0;
+    struct totals totals = totals_read(process, options);
+    process->since = usual_since;
+    process->until = usual_until;
+    process->reset = reset;
+    return totals;
+}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "store/cursor.h"
+#include "store/totals.h"
 
 struct focus;
 
@@ -12,3 +13,13 @@ struct focus *focus_new(struct process *process, int64_t since, int64_t until, u
 void focus_free(struct focus *focus);
 DEFINE_CLEANUP(struct focus *, focus_free)
 const struct item *focus_next(struct focus *focus);
+
+/* What a cursor would have to decode for the stretch. */
+struct focus_extent {
+    int64_t chunks;
+    uint32_t types;
+};
+
+struct focus_extent focus_extent(struct process *process, int64_t since, int64_t until);
+/* totals_read() of the stretch. */
+struct totals focus_totals(struct process *process, int64_t since, int64_t until, unsigned options);
