@@ -30,9 +30,10 @@ int supervisor_receive(int *producers, int *viewers, struct error *err) {
         return error_set(err, count, "cannot take what systemd passed: %s", g_strerror(-count));
     for (int i = 0; i < count; i++) {
         int fd = SD_LISTEN_FDS_START + i;
-        if (sd_is_socket(fd, AF_UNSPEC, 0, -1) > 0) {
+        bool was_held = descriptor_store_adopt(fd, names[i]);
+        if (!was_held && sd_is_socket(fd, AF_UNSPEC, 0, -1) > 0) {
             result = result < 0 ? result : take_socket(fd, producers, viewers, err);
-        } else if (!descriptor_store_adopt(fd, names[i])) {
+        } else if (!was_held) {
             /* A later version's, perhaps; failing would only have it passed again. */
             log_line("ignored the descriptor '%s' that systemd passed", names[i]);
             close(fd);

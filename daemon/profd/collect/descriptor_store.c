@@ -5,14 +5,18 @@
 #include "proto/arena.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
 #include <systemd/sd-daemon.h>
 
 /* Names are all that comes back with a descriptor. An arena and its pidfd are "aSERIAL-UID-PID",
  * and a module "mSERIAL-ID", in hexadecimal: systemd joins them all in one variable of 128 KiB at
- * most. The arena of a process that was gone already has a "d" for the "a". */
-enum { NAME_BYTES = 32 };
+ * most. The arena of a process that was gone already has a "d" for the "a". A connection is
+ * "cSERIAL". */
+enum { NAME_BYTES = 32, MAX_CONNECTIONS = 256 };
 
-struct held_module {
+struct numbered_fd {
     uint32_t id;
     int fd; /* only between adoption and replay, as are a greeting's */
 };
@@ -27,16 +31,17 @@ struct held {
 
 static struct {
     GHashTable *by_arena;
-    GTree *adopted; /* by serial */
+    GTree *adopted;      /* by serial */
+    GArray *connections; /* of struct numbered_fd, adopted */
     uint32_t next_serial;
-    int n_fds;
+    int n_fds, n_connections;
     bool said_full;
 } store;
 
 static struct held *held_new(uint32_t serial) {
     struct held *held = g_new(struct held, 1);
     *held = (struct held){.serial = serial,
-                          .modules = g_array_new(FALSE, FALSE, sizeof(struct held_module)),
+                          .modules = g_array_new(FALSE, FALSE, sizeof(struct numbered_fd)),
                           .greeting = {.socket = -1, .arena_fd = -1, .module_fd = -1, .pidfd = -1}};
     store.next_serial = MAX(store.next_serial, serial + 1);
     return held;
@@ -45,7 +50,7 @@ static struct held *held_new(uint32_t serial) {
 static void close_adopted(struct held *held) {
     close_cleanup(&(int){steal_fd(&held->greeting.arena_fd)});
     close_cleanup(&(int){steal_fd(&held->greeting.pidfd)});
-    ARRAY_FOR_EACH(struct held_module, module, held->modules)
+    ARRAY_FOR_EACH(struct numbered_fd, module, held->modules)
         close_cleanup(&(int){steal_fd(&module->fd)});
 }
 
@@ -63,31 +68,34 @@ static int compare_serials(gconstpointer a, gconstpointer b, void *unused) {
 
 void descriptor_store_open(void) {
     store.by_arena = map_new(held_free);
+    store.connections = g_array_new(FALSE, FALSE, sizeof(struct numbered_fd));
+    store.next_serial = 1;
     store.adopted = g_tree_new_full(compare_serials, NULL, NULL, held_free);
 }
 
 void descriptor_store_close(void) {
     g_clear_pointer(&store.by_arena, g_hash_table_unref);
     g_clear_pointer(&store.adopted, g_tree_unref);
+    g_clear_pointer(&store.connections, g_array_unref);
 }
 
 static char *module_name(const struct held *held, uint32_t module) {
     return g_strdup_printf("m%x-%x", held->serial, module);
 }
 
-static bool add(struct held *held, const char *name, const int *fds, int count) {
-    /* Polled, a pidfd would be dropped as soon as its process is reaped. */
+static bool add(const char *name, const int *fds, int count) {
+    /* Polled, a pidfd would be dropped when its process is reaped, and a connection when it ends.
+     */
     g_autofree char *message = g_strdup_printf("FDSTORE=1\nFDPOLL=0\nFDNAME=%s", name);
     if (sd_pid_notify_with_fds(0, 0, message, fds, (unsigned)count) <= 0)
         return false;
-    held->n_fds += count;
     store.n_fds += count;
     return true;
 }
 
 /* The arena goes last, so that a kill in between leaves no module without one. */
 static void remove_all(const struct held *held) {
-    ARRAY_FOR_EACH(const struct held_module, module, held->modules) {
+    ARRAY_FOR_EACH(const struct numbered_fd, module, held->modules) {
         g_autofree char *name = module_name(held, module->id);
         sd_notifyf(0, "FDSTOREREMOVE=1\nFDNAME=%s", name);
     }
@@ -104,8 +112,17 @@ bool descriptor_store_holds(uint64_t arena_id) {
     return find_held(arena_id);
 }
 
-void descriptor_store_hold_arena(const struct greeting *greeting, int arena_fd, int pidfd) {
-    if (!store.by_arena || greeting->socket < 0 || find_held(greeting->hello.arena_id))
+/* Anyone can send a descriptor, and systemd must not be given one that could block it. */
+static bool is_plain_file(int fd) {
+    struct statfs filesystem;
+    struct stat status;
+    return fstatfs(fd, &filesystem) == 0 && filesystem.f_type != FUSE_SUPER_MAGIC &&
+           fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+void descriptor_store_hold_arena(const struct greeting *greeting) {
+    if (!store.by_arena || greeting->socket < 0 || find_held(greeting->hello.arena_id) ||
+        fcntl(greeting->arena_fd, F_GET_SEALS) < 0)
         return;
     if (store.n_fds + 2 > DESCRIPTOR_STORE_CAPACITY) {
         if (!store.said_full)
@@ -114,10 +131,12 @@ void descriptor_store_hold_arena(const struct greeting *greeting, int arena_fd, 
         store.said_full = true;
         return;
     }
+    CLEANUP(close) int pidfd = greeting_open_pidfd(greeting);
     struct held *held = held_new(store.next_serial);
+    held->n_fds = pidfd < 0 ? 1 : 2;
     g_snprintf(held->name, sizeof(held->name), "%c%x-%x-%x", pidfd < 0 ? 'd' : 'a', held->serial,
                greeting->uid, (unsigned)greeting->pid);
-    if (add(held, held->name, (const int[]){arena_fd, pidfd}, pidfd < 0 ? 1 : 2))
+    if (add(held->name, (const int[]){greeting->arena_fd, pidfd}, held->n_fds))
         map_set(store.by_arena, greeting->hello.arena_id, held);
     else
         held_free(held);
@@ -126,14 +145,44 @@ void descriptor_store_hold_arena(const struct greeting *greeting, int arena_fd, 
 void descriptor_store_hold_module(uint64_t arena_id, uint32_t module, int fd) {
     struct held *held = find_held(arena_id);
     /* Half of the room is kept for arenas: without its module, a function only lacks its name. */
-    if (!held || store.n_fds >= DESCRIPTOR_STORE_CAPACITY / 2)
+    if (!held || store.n_fds >= DESCRIPTOR_STORE_CAPACITY / 2 || !is_plain_file(fd))
         return;
-    ARRAY_FOR_EACH(const struct held_module, known, held->modules)
+    ARRAY_FOR_EACH(const struct numbered_fd, known, held->modules)
         if (known->id == module)
             return;
     g_autofree char *name = module_name(held, module);
-    if (add(held, name, &fd, 1))
-        g_array_append_vals(held->modules, &(struct held_module){module, -1}, 1);
+    if (!add(name, &fd, 1))
+        return;
+    held->n_fds++;
+    g_array_append_vals(held->modules, &(struct numbered_fd){module, -1}, 1);
+}
+
+uint32_t descriptor_store_hold_connection(int socket) {
+    if (!store.by_arena || store.n_connections >= MAX_CONNECTIONS ||
+        store.n_fds + 3 > DESCRIPTOR_STORE_CAPACITY)
+        return 0;
+    g_autofree char *name = g_strdup_printf("c%x", store.next_serial);
+    if (!add(name, &socket, 1))
+        return 0;
+    store.n_connections++;
+    return store.next_serial++;
+}
+
+void descriptor_store_release_connection(uint32_t ticket) {
+    if (!ticket)
+        return;
+    sd_notifyf(0, "FDSTOREREMOVE=1\nFDNAME=c%x", ticket);
+    store.n_connections--;
+    store.n_fds--;
+}
+
+int descriptor_store_take_connection(uint32_t *ticket) {
+    if (!store.connections || store.connections->len == 0)
+        return -1;
+    struct numbered_fd first = g_array_index(store.connections, struct numbered_fd, 0);
+    g_array_remove_index(store.connections, 0);
+    *ticket = first.id;
+    return first.fd;
 }
 
 void descriptor_store_release(uint64_t arena_id) {
@@ -159,6 +208,13 @@ static guint read_numbers(const char *name, uint32_t numbers[3]) {
 bool descriptor_store_adopt(int fd, const char *name) {
     uint32_t numbers[3] = {0};
     guint count = read_numbers(name, numbers);
+    if (store.connections && name[0] == 'c' && count == 1) {
+        g_array_append_vals(store.connections, &(struct numbered_fd){numbers[0], fd}, 1);
+        store.next_serial = MAX(store.next_serial, numbers[0] + 1);
+        store.n_connections++;
+        store.n_fds++;
+        return true;
+    }
     bool is_module = name[0] == 'm' && count == 2;
     if (!store.adopted || (!is_module && !(count == 3 && strchr("ad", name[0]))))
         return false;
@@ -168,7 +224,7 @@ bool descriptor_store_adopt(int fd, const char *name) {
     held->n_fds++;
     store.n_fds++;
     if (is_module) {
-        g_array_append_vals(held->modules, &(struct held_module){numbers[1], fd}, 1);
+        g_array_append_vals(held->modules, &(struct numbered_fd){numbers[1], fd}, 1);
         return true;
     }
     g_strlcpy(held->name, name, sizeof(held->name));
@@ -189,7 +245,7 @@ static bool replay(struct held *held, bool (*greet)(void *data, struct greeting 
             sizeof(*id) ||
         find_held(*id) || !greet(data, greeting))
         return false;
-    ARRAY_FOR_EACH(struct held_module, module, held->modules) {
+    ARRAY_FOR_EACH(struct numbered_fd, module, held->modules) {
         greeting->hello.module = module->id;
         greeting->module_fd = module->fd;
         greet(data, greeting);

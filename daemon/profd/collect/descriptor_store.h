@@ -18,9 +18,16 @@ bool descriptor_store_adopt(int fd, const char *name);
 /* Repeats the hellos of what was adopted, in their first order. @greet returns whether the arena is
  * still needed. */
 void descriptor_store_replay(bool (*greet)(void *data, struct greeting *greeting), void *data);
+/* The same for the connections that were adopted, one at a time. Returns -1 after the last. */
+int descriptor_store_take_connection(uint32_t *ticket);
 
-/* These three do nothing the second time. @pidfd is -1 for a process that is gone. */
-void descriptor_store_hold_arena(const struct greeting *greeting, int arena_fd, int pidfd);
+/* These three do nothing the second time. */
+void descriptor_store_hold_arena(const struct greeting *greeting);
 void descriptor_store_hold_module(uint64_t arena_id, uint32_t module, int fd);
 void descriptor_store_release(uint64_t arena_id);
 bool descriptor_store_holds(uint64_t arena_id);
+
+/* For a connection whose hello has not come, and would be lost with the daemon. The ticket is 0 if
+ * it is not held. */
+uint32_t descriptor_store_hold_connection(int socket);
+void descriptor_store_release_connection(uint32_t ticket);

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/map.h"
+#include "collect/descriptor_store.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,6 +31,7 @@ struct connection {
     struct listener *listener;
     struct greeting greeting;
     uint64_t deadline_ms;
+    uint32_t ticket; /* in the descriptor store */
     GList link;
 };
 
@@ -156,6 +158,7 @@ static void connection_close(struct connection *connection) {
     count_silent(connection->listener, connection->greeting.uid, -1);
     uv_close((uv_handle_t *)&connection->poll, connection_on_closed);
     close(connection->greeting.socket);
+    descriptor_store_release_connection(connection->ticket);
 }
 
 static void give_up_on(struct connection *connection, const char *reason) {
@@ -198,7 +201,8 @@ static void drop_oldest(struct listener *listener, uid_t uid) {
     }
 }
 
-static void wait_for_hello(struct listener *listener, const struct greeting *greeting) {
+static void wait_for_hello(struct listener *listener, const struct greeting *greeting,
+                           uint32_t ticket) {
     if (count_silent(listener, greeting->uid, 0) >=
         MIN(MAX_SILENT_PER_UID, sysconf(_SC_OPEN_MAX) / 4))
         drop_oldest(listener, greeting->uid);
@@ -207,11 +211,13 @@ static void wait_for_hello(struct listener *listener, const struct greeting *gre
         listener->handler.refuse(listener->handler.data, greeting->pid, greeting->uid,
                                  "its connection cannot be watched");
         close(greeting->socket);
+        descriptor_store_release_connection(ticket);
         g_free(connection);
         return;
     }
     connection->poll.data = connection->link.data = connection;
     connection->listener = listener;
+    connection->ticket = ticket;
     connection->greeting = *greeting;
     connection->deadline_ms = uv_now(listener->poll.loop) + SILENCE_MS;
     count_silent(listener, greeting->uid, 1);
@@ -221,25 +227,30 @@ static void wait_for_hello(struct listener *listener, const struct greeting *gre
         uv_timer_start(&listener->timer, listener_on_timer, SILENCE_MS, 0);
 }
 
+static void take_connection(struct listener *listener, int socket, uint32_t ticket) {
+    struct ucred peer = {.uid = (uid_t)-1};
+    getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
+    struct greeting greeting = {.pid = peer.pid, .uid = peer.uid, .socket = socket};
+    if (!hear(listener, &greeting)) {
+        wait_for_hello(listener, &greeting,
+                       ticket ? ticket : descriptor_store_hold_connection(socket));
+        return;
+    }
+    close(socket);
+    descriptor_store_release_connection(ticket);
+}
+
 static void accept_some(struct listener *listener, int limit) {
     for (int i = 0; i < limit; i++) {
-        struct greeting greeting = {
-            .socket = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)};
-        if (greeting.socket < 0 && errno != EAGAIN) {
+        int socket = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (socket < 0 && errno != EAGAIN) {
             /* Out of descriptors: the socket stays readable, so polling it would spin. */
             uv_poll_stop(&listener->poll);
             uv_timer_start(&listener->timer, listener_on_timer, PAUSE_MS, 0);
         }
-        if (greeting.socket < 0)
+        if (socket < 0)
             return;
-        struct ucred peer = {.uid = (uid_t)-1};
-        getsockopt(greeting.socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
-        greeting.pid = peer.pid;
-        greeting.uid = peer.uid;
-        if (hear(listener, &greeting))
-            close(greeting.socket);
-        else
-            wait_for_hello(listener, &greeting);
+        take_connection(listener, socket, 0);
     }
 }
 
@@ -269,6 +280,9 @@ struct listener *listener_new(uv_loop_t *loop, int fd, struct listener_handler h
         g_error("cannot watch the producers' socket");
     listener->n_handles = 2;
     uv_poll_start(&listener->poll, UV_READABLE, listener_on_readable);
+    uint32_t ticket;
+    for (int socket; (socket = descriptor_store_take_connection(&ticket)) >= 0;)
+        take_connection(listener, socket, ticket);
     return listener;
 }
 
@@ -281,8 +295,10 @@ static void listener_on_closed(uv_handle_t *handle) {
 }
 
 void listener_close(struct listener *listener) {
-    while (listener->silent.head)
-        connection_close(listener->silent.head->data);
+    for (struct connection *connection; (connection = g_queue_peek_head(&listener->silent));) {
+        connection->ticket = 0; /* it stays held, for the next daemon */
+        connection_close(connection);
+    }
     uv_close((uv_handle_t *)&listener->poll, listener_on_closed);
     uv_close((uv_handle_t *)&listener->timer, listener_on_closed);
     close(listener->fd);

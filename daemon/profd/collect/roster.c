@@ -150,10 +150,13 @@ static int admit(struct roster *roster, struct greeting *greeting, struct produc
         return error_set(err, -ESRCH,
                          "it is outside the daemon's pid namespace, which needs Linux 6.5; run the "
                          "daemon in the host's");
-    TRY(producer_new(out, greeting, roster->database, roster->clock, err));
-    if (!*out)
-        return 0;
-    descriptor_store_hold_arena(greeting, (*out)->view->fd, (*out)->pidfd);
+    /* First of all, since until then a kill would lose a program that is dead already. */
+    descriptor_store_hold_arena(greeting);
+    int result = producer_new(out, greeting, roster->database, roster->clock, err);
+    if (!*out) {
+        descriptor_store_release(greeting->hello.arena_id);
+        return result;
+    }
     meter_start(&(*out)->meter, producer_pending_losses(*out), clock_now());
     end_replaced_image(roster, *out);
     g_ptr_array_add(roster->producers, *out);

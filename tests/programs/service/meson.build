@@ -8,3 +8,4 @@ executable('idler-functions', 'idler.c',
 )
 executable('two-clocks', 'two_clocks.c', dependencies: program_deps)
 shared_module('old-kernel', 'old_kernel.c', name_prefix: '')
+shared_module('slow-start', 'slow_start.c', name_prefix: '')

@@ -36,7 +36,7 @@ make_mounts() {
 
 install_profd() {
     cp "$BUILD"/{daemon/profd/profd,daemon/profctl/profctl,client/libprofclient.so.0} \
-        "$BUILD"/tests/programs/{daemon/steady,service/last-words,service/halt-thread} /mnt/bin
+        "$BUILD"/tests/programs/{daemon/steady,service/{last-words,halt-thread,slow-start.so}} /mnt/bin
     for kind in system user; do
         cp "$SOURCE/systemd/$kind"/*.socket "/mnt/$kind"
         sed -E 's,^(Exec[A-Za-z]*=)/.*/profd,\1/mnt/bin/profd,' "$BUILD/systemd/$kind/profd.service" \

@@ -159,6 +159,24 @@ Test(systemd, a_program_that_dies_while_the_daemon_is_down_loses_nothing) {
     }
 }
 
+Test(systemd, nor_does_one_whose_hello_was_on_its_way) {
+    boot();
+    change_unit("RestartSec=1h");
+    RUN_INSIDE("systemctl start profd");
+    /* A program connects, makes its arena, and then speaks. */
+    int program = (int)number_from(
+        inside(WRITER "LD_PRELOAD=/mnt/bin/slow-start.so last-words >/dev/null 2>&1 & echo $!"));
+    wait_for_property("NFileDescriptorStore", "1");
+    RUN_INSIDE("kill -STOP %s && touch go", property("MainPID"));
+    WAIT_INSIDE("test -e joined-%d", program);
+    hear_last_words(program);
+    RUN_INSIDE("kill -KILL %s", property("MainPID"));
+    wait_for_property("SubState", "auto-restart");
+    RUN_INSIDE("systemctl restart profd");
+    cr_assert_str_eq(sql(READER, "SELECT uid, zones FROM processes"), "1002,1002");
+    wait_for_property("NFileDescriptorStore", "0");
+}
+
 Test(systemd, stopping_empties_the_descriptor_store_and_programs_hand_over_again) {
     boot();
     int program = start_last_words(WRITER);
