@@ -22,9 +22,19 @@ static struct intake_process *process_of(const struct chrome_event *event, struc
 }
 
 /* Without a tid, it is the main thread. */
-static struct intake_track *thread_of(const struct chrome_event *event, struct intake *intake) {
-    return intake_thread(intake, process_of(event, intake),
-                         field_id(event, has(event, CHROME_TID) ? CHROME_TID : CHROME_PID));
+static struct intake_track *thread_of(struct chrome_event *event, struct intake *intake) {
+    struct foreign_id pid = field_id(event, CHROME_PID),
+                      tid = has(event, CHROME_TID) ? field_id(event, CHROME_TID) : pid;
+    bool are_numbers = !pid.name.bytes && !tid.name.bytes;
+    struct recent_thread *recent =
+        &event->recent[(uint64_t)(pid.number * 31 + tid.number) % G_N_ELEMENTS(event->recent)];
+    if (G_LIKELY(are_numbers && recent->track && recent->pid == pid.number &&
+                 recent->tid == tid.number))
+        return recent->track;
+    struct intake_track *track = intake_thread(intake, intake_process(intake, pid), tid);
+    if (are_numbers)
+        *recent = (struct recent_thread){pid.number, tid.number, track};
+    return track;
 }
 
 static struct site_source site_of(const struct chrome_event *event) {

@@ -27,6 +27,10 @@ struct chrome_event {
     struct bytes kept[CHROME_FIELDS];
     struct details arguments;
     struct bytes scratch;
+    struct recent_thread {
+        int64_t pid, tid;
+        struct intake_track *track;
+    } recent[64];
     /* An empty slice in the category "flow", which may only be there for a flow to attach to. */
     struct intake_track *anchor_track;
     struct mark anchor;

@@ -4,7 +4,7 @@
 #include <yajl/yajl_parse.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-enum { TAPES = 16, FULL_TAPE_BYTES = 256 << 10 };
+enum { TAPES = 16, FULL_TAPE_BYTES = 256 << 10, SHORT_TOKEN_BYTES = 32 };
 
 struct json {
     struct source *source;
@@ -13,7 +13,8 @@ struct json {
     bool is_muted, has_ended;
     unsigned depth;
     char closers[JSON_MAX_DEPTH];
-    char last_byte; /* of those parsed that are not white space */
+    uintptr_t input, input_length; /* the bytes being parsed, without the last SHORT_TOKEN_BYTES */
+    char last_byte;                /* of those parsed that are not white space */
 
     struct bytes tape, tapes[TAPES];
     bool (*take)(void *data, struct reader tape);
@@ -71,10 +72,15 @@ static inline int add_token(struct json *json, enum json_kind kind, const void *
     if (G_UNLIKELY(length > JSON_MAX_TOKEN_BYTES))
         return json->outcome.end = JSON_TOO_LONG, false;
     uint32_t head = (uint32_t)length << 3 | kind;
-    uint8_t *at = bytes_reserve(&json->tape, sizeof(head) + length);
+    uint8_t *at = bytes_reserve(&json->tape, sizeof(head) + SHORT_TOKEN_BYTES + length);
     json->tape.length += sizeof(head) + length;
     memcpy(at, &head, sizeof(head));
-    memcpy(at + sizeof(head), bytes, length);
+    /* A copy of a fixed size takes no call and no branch on the length. */
+    if (G_LIKELY(length <= SHORT_TOKEN_BYTES &&
+                 (uintptr_t)bytes - json->input < json->input_length))
+        memcpy(at + sizeof(head), bytes, SHORT_TOKEN_BYTES);
+    else
+        memcpy(at + sizeof(head), bytes, length);
     return true;
 }
 
@@ -178,6 +184,8 @@ static void parse_all(struct json *json) {
             json->outcome.end = json->has_ended ? JSON_WHOLE : JSON_UNCLOSED;
             return;
         }
+        json->input = (uintptr_t)in.at;
+        json->input_length = reader_left(&in) - MIN(reader_left(&in), SHORT_TOKEN_BYTES);
         size_t length_before = json->tape.length;
         yajl_status status = yajl_parse(json->parser, in.at, reader_left(&in));
         if (status == yajl_status_error)

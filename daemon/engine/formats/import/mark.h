@@ -1,7 +1,7 @@
 /* mark.h: an event of another tool's trace, as every parser hands it on. */
 #pragma once
 
-#include <stdint.h>
+#include "base/bytes.h"
 
 enum mark_kind {
     /* These are matched up once they are in time order. */
@@ -25,7 +25,7 @@ enum { SEVERITY_INFO = 2, SEVERITY_FATAL = 5 };
 
 #define MARK_ENDLESS INT64_MAX /* as a duration */
 
-/* Its text follows it in a sorter. */
+/* In a buffer, its text follows it. */
 struct mark {
     int64_t time, duration;
     uint64_t order; /* its place in the file */
@@ -41,6 +41,20 @@ struct mark {
 
 static inline const char *mark_text(const struct mark *mark) {
     return (const char *)(mark + 1);
+}
+
+static inline size_t mark_size(const struct mark *mark) {
+    return sizeof(*mark) + ((mark->text_length + 7) & ~(size_t)7);
+}
+
+static inline void mark_append(struct bytes *buffer, const struct mark *mark, const char *text) {
+    struct mark *kept = (void *)bytes_reserve(buffer, mark_size(mark));
+    *kept = *mark;
+    if (mark->text_length) {
+        ((uint64_t *)(kept + 1))[(mark->text_length - 1) / 8] = 0;
+        memcpy(kept + 1, text, mark->text_length);
+    }
+    buffer->length += mark_size(mark);
 }
 
 static inline int64_t mark_end(const struct mark *mark) {

@@ -5,7 +5,8 @@
 #include <errno.h>
 
 /* A batch is one short transaction, and bounds what a builder grows by before it is looked at. */
-enum { BATCH_MARKS = 32 << 10, SWEEP_MARKS = 256 << 10, WINDOW_BYTES = 32 << 20 };
+enum { BATCH_BYTES = 4 << 20, SWEEP_BYTES = 16 << 20, WINDOW_BYTES = 32 << 20 };
+enum { HEAR_EVERY = 1 << 14, MOST_STEPS = 256 };
 
 /* A zone or a span that has begun. */
 struct pending {
@@ -19,13 +20,17 @@ struct thread {
     const struct intake_track *source;
     struct track *track; /* NULL before its first mark and after its last */
     int64_t last_time;
+    /* Marks wait here for their batch, since a builder is quicker given one track at a time. */
+    struct bytes waiting;
     struct bytes zones; /* a stack of struct pending */
     GSequence *spans;   /* the same, by their ends; NULL until it has one */
 };
 
 struct program {
     struct delivery delivery;
-    int64_t stored_as, waiting;
+    int64_t stored_as;
+    size_t waiting_bytes;
+    struct steps *steps;     /* the nesting's */
     struct builder *builder; /* NULL before its first mark and after its last */
     GPtrArray *threads;      /* those that have a track */
 };
@@ -37,9 +42,18 @@ struct nesting {
     struct thread *threads;
     struct program *programs;
     uint64_t spans_begun;
+    size_t waiting_bytes;
+    struct known_site {
+        const struct program *program; /* the last to use it */
+        uint32_t number;
+    } * sites;
+    struct steps steps; /* of the thread that is being fed, not yet given to its builder */
+    int64_t step_times[MOST_STEPS];
+    uint32_t step_sites[MOST_STEPS];
 };
 
 static void thread_clear(struct thread *thread) {
+    bytes_clear(&thread->waiting);
     bytes_clear(&thread->zones);
     g_clear_pointer(&thread->spans, g_sequence_free);
     thread->track = NULL;
@@ -57,6 +71,7 @@ static void nesting_free(struct nesting *nesting) {
         program_clear(&nesting->programs[i]);
     g_free(nesting->threads);
     g_free(nesting->programs);
+    g_free(nesting->sites);
     g_free(nesting);
 }
 DEFINE_CLEANUP(struct nesting *, nesting_free)
@@ -71,6 +86,8 @@ static struct nesting *nesting_new(struct intake *intake, const struct receiver 
     *nesting = (struct nesting){intake, receiver, start - first,
                                 g_new0(struct thread, intake->tracks->len + 1),
                                 g_new0(struct program, intake->processes->len + 1)};
+    nesting->sites = g_new0(struct known_site, intake->sites->len);
+    nesting->steps = (struct steps){nesting->step_times, nesting->step_sites};
     POINTERS_FOR_EACH(const struct intake_track, track, intake->tracks) {
         nesting->threads[track->index].source = track;
         if (track->last_time < first)
@@ -79,6 +96,7 @@ static struct nesting *nesting_new(struct intake *intake, const struct receiver 
         host->last_time = MAX(host->last_time, MIN(track->last_time, last) + nesting->shift);
         const struct intake_process *process = track->host ? track->host->process : track->process;
         struct program *program = &nesting->programs[process->index];
+        program->steps = &nesting->steps;
         program->delivery =
             (struct delivery){intake, process, .end = MAX(program->delivery.end, host->last_time),
                               .stored_as = &program->stored_as};
@@ -86,7 +104,23 @@ static struct nesting *nesting_new(struct intake *intake, const struct receiver 
     return nesting;
 }
 
+static void flush_steps(struct program *program, struct thread *thread) {
+    bool fit = builder_add_steps(program->builder, thread->track, program->steps);
+    g_warn_if_fail(fit);
+    program->steps->count = 0;
+}
+
+/* A @site of 0 is an end. */
+static void add_step(struct program *program, struct thread *thread, int64_t time, uint32_t site) {
+    struct steps *steps = program->steps;
+    steps->times[steps->count] = time;
+    steps->sites[steps->count] = site;
+    if (++steps->count == MOST_STEPS)
+        flush_steps(program, thread);
+}
+
 static void add_event(struct program *program, struct thread *thread, const struct event *event) {
+    flush_steps(program, thread);
     bool fits = builder_add(program->builder, thread->track, event);
     g_warn_if_fail(fits);
 }
@@ -120,8 +154,10 @@ static void catch_up(struct program *program, struct thread *thread, int64_t tim
          (zone->end < time || (zone->end == time && zone->order <= order));
          thread->zones.length -= sizeof(*zone)) {
         end_spans_by(program, thread, zone->end);
-        add_event(program, thread,
-                  &(struct event){zone->end, zone->is_abandoned ? EVENT_ABANDON : EVENT_END});
+        if (zone->is_abandoned)
+            add_event(program, thread, &(struct event){zone->end, EVENT_ABANDON});
+        else
+            add_step(program, thread, zone->end, 0);
     }
     end_spans_by(program, thread, time);
 }
@@ -182,7 +218,7 @@ static bool begin_zone(struct nesting *nesting, struct program *program, struct 
     counts[IMPORTED_ZONES]++;
     counts[REPAIRED_UNENDED] += zone.end == MARK_ENDLESS;
     bytes_add(&thread->zones, &zone, sizeof(zone));
-    add_event(program, thread, &(struct event){zone.start, EVENT_BEGIN, .site = zone.site});
+    add_step(program, thread, zone.start, zone.site);
     return true;
 }
 
@@ -218,18 +254,19 @@ static void add_point(struct nesting *nesting, struct program *program, struct t
     add_event(program, thread, &event);
 }
 
-static struct program *add_mark(struct nesting *nesting, const struct mark *mark) {
-    const struct intake *intake = nesting->intake;
-    const struct intake_track *track = intake->tracks->pdata[mark->track];
-    struct thread *thread = host_of(nesting, track);
-    struct program *program = &nesting->programs[thread->source->process->index];
+static uint32_t site_in(struct nesting *nesting, struct program *program, uint32_t site) {
+    struct known_site *known = &nesting->sites[site];
+    if (G_UNLIKELY(known->program != program) && site)
+        *known = (struct known_site){
+            program, builder_site(program->builder, &g_array_index(nesting->intake->sites,
+                                                                   struct site_source, site))};
+    return known->number;
+}
+
+static void feed_mark(struct nesting *nesting, struct program *program, struct thread *thread,
+                      const struct mark *mark) {
     int64_t time = mark->time + nesting->shift;
-    if (G_UNLIKELY(!thread->track))
-        start_thread(program, thread, time);
-    uint32_t site = mark->site;
-    if (site)
-        site =
-            builder_site(program->builder, &g_array_index(intake->sites, struct site_source, site));
+    uint32_t site = site_in(nesting, program, mark->site);
     catch_up(program, thread, time,
              mark->kind == MARK_ZONE && mark->duration > 0 ? UINT64_MAX : mark->order);
     struct pending whole = {time,
@@ -241,8 +278,18 @@ static struct program *add_mark(struct nesting *nesting, const struct mark *mark
         add_point(nesting, program, thread, mark, (struct event){time, .site = site});
     else if (begin_zone(nesting, program, thread, whole, mark->flags))
         note_zone(program, thread, mark, time);
-    program->waiting++;
-    return program;
+}
+
+static void feed_thread(struct nesting *nesting, struct program *program, struct thread *thread,
+                        int64_t now) {
+    for (size_t at = 0; at < thread->waiting.length;) {
+        const struct mark *mark = (const void *)(thread->waiting.data + at);
+        feed_mark(nesting, program, thread, mark);
+        at += mark_size(mark);
+    }
+    bytes_clear(&thread->waiting);
+    catch_up(program, thread, now - 1, UINT64_MAX);
+    flush_steps(program, thread);
 }
 
 /* No mark before @now is still to come. */
@@ -250,7 +297,7 @@ static int deliver(struct nesting *nesting, struct program *program, int64_t now
                    bool closes_window, struct error *err) {
     for (guint i = program->threads->len; i-- > 0;) {
         struct thread *thread = program->threads->pdata[i];
-        catch_up(program, thread, now - 1, UINT64_MAX);
+        feed_thread(nesting, program, thread, now);
         if (thread->last_time >= now || depth_of(thread) > 0)
             continue;
         builder_end_track(program->builder, thread->track, thread->last_time);
@@ -261,7 +308,7 @@ static int deliver(struct nesting *nesting, struct program *program, int64_t now
     CLEANUP(batch_free)
     struct batch *batch = builder_take_batch(program->builder, closes_window || is_last);
     program->delivery.batch = batch;
-    program->waiting = 0;
+    program->waiting_bytes = 0;
     if (is_last)
         program_clear(program);
     return nesting->receiver->take(nesting->receiver->data, &program->delivery, err);
@@ -269,17 +316,30 @@ static int deliver(struct nesting *nesting, struct program *program, int64_t now
 
 /* Keeps many small processes within the memory that one large one may take. */
 static int sweep(struct nesting *nesting, int64_t now, struct error *err) {
-    size_t window_bytes = 0;
+    size_t window_bytes = nesting->waiting_bytes = 0;
     for (guint i = 0; i < nesting->intake->processes->len; i++) {
         struct program *program = &nesting->programs[i];
         if (!program->builder)
             continue;
         bool is_over_budget = window_bytes > WINDOW_BYTES;
-        if (program->waiting || is_over_budget || program->delivery.end < now)
+        if (program->waiting_bytes || is_over_budget || program->delivery.end < now)
             TRY(deliver(nesting, program, now, is_over_budget, err));
         window_bytes += program->builder ? builder_memory(program->builder).window : 0;
     }
     return 0;
+}
+
+static int take_mark(struct nesting *nesting, const struct mark *mark, struct error *err) {
+    struct thread *thread = host_of(nesting, nesting->intake->tracks->pdata[mark->track]);
+    struct program *program = &nesting->programs[thread->source->process->index];
+    int64_t now = mark->time + nesting->shift;
+    if (G_UNLIKELY(!thread->track))
+        start_thread(program, thread, now);
+    size_t size = mark_size(mark);
+    mark_append(&thread->waiting, mark, mark_text(mark));
+    if ((program->waiting_bytes += size) >= BATCH_BYTES)
+        TRY(deliver(nesting, program, now, false, err));
+    return (nesting->waiting_bytes += size) >= SWEEP_BYTES ? sweep(nesting, now, err) : 0;
 }
 
 /* Of two zones that begin together on a thread, one with a duration and one with an end of its
@@ -307,17 +367,12 @@ int nesting_run(struct intake *intake, int64_t start, const struct receiver *rec
          whole || other;) {
         bool takes_whole = comes_first(whole, other);
         const struct mark *mark = takes_whole ? whole : other;
-        if (mark->time < first || mark->time > last) {
+        if (mark->time < first || mark->time > last)
             intake->counts[SKIPPED_TIMES]++;
-        } else {
-            struct program *program = add_mark(nesting, mark);
-            if (program->waiting == BATCH_MARKS)
-                TRY(deliver(nesting, program, mark->time + nesting->shift, false, err));
-            if (++done % SWEEP_MARKS == 0)
-                TRY(sweep(nesting, mark->time + nesting->shift, err));
-            if (done % BATCH_MARKS == 1 && !watcher->hear("storing", (double)done / count, 0))
-                return error_set(err, -EINTR, "interrupted");
-        }
+        else
+            TRY(take_mark(nesting, mark, err));
+        if (++done % HEAR_EVERY == 0 && !watcher->hear("storing", (double)done / count, 0))
+            return error_set(err, -EINTR, "interrupted");
         if (takes_whole)
             whole = sorter_next(wholes);
         else

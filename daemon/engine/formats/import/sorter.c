@@ -7,7 +7,6 @@
 #include <fcntl.h>
 
 enum { RADIX_BITS = 11, RADIX = 1 << RADIX_BITS, WRITE_BYTES = 256 << 10, READ_BYTES = 32 << 10 };
-enum { ENCODED_HEAD_BYTES = 96 };
 
 /* Where a mark lies in the sorter's memory. */
 struct entry {
@@ -19,7 +18,7 @@ struct sorted_run {
     int64_t next, end; /* in the spill file */
     struct bytes buffer;
     size_t used;
-    struct bytes head; /* the run's next mark, and its text */
+    const struct mark *head; /* its next, in the buffer */
 };
 
 struct sorter {
@@ -77,7 +76,6 @@ static void spill_write(struct spill *spill, struct bytes *bytes) {
 static void sorted_run_free(void *data) {
     struct sorted_run *run = data;
     bytes_clear(&run->buffer);
-    bytes_clear(&run->head);
     g_free(run);
 }
 
@@ -161,38 +159,6 @@ static void sort_memory(struct sorter *sorter) {
     }
 }
 
-static void encode_mark(struct bytes *out, const struct mark *mark, int64_t time_before) {
-    const uint64_t fields[] = {(uint64_t)(mark->time - time_before),
-                               (uint64_t)mark->duration,
-                               mark->order,
-                               mark->end_order,
-                               mark->value,
-                               mark->track,
-                               mark->site,
-                               mark->color,
-                               mark->kind | mark->flags << 4,
-                               mark->text_length};
-    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
-        bytes_add_unsigned(out, fields[i]);
-    bytes_add(out, mark_text(mark), mark->text_length);
-}
-
-static struct mark decode_head(struct reader *in, int64_t time_before) {
-    struct mark mark = {.time = time_before + (int64_t)reader_unsigned(in)};
-    mark.duration = (int64_t)reader_unsigned(in);
-    mark.order = reader_unsigned(in);
-    mark.end_order = reader_unsigned(in);
-    mark.value = reader_unsigned(in);
-    mark.track = (uint32_t)reader_unsigned(in);
-    mark.site = (uint32_t)reader_unsigned(in);
-    mark.color = (uint32_t)reader_unsigned(in);
-    uint64_t kind_and_flags = reader_unsigned(in);
-    mark.kind = kind_and_flags & 15;
-    mark.flags = (uint8_t)(kind_and_flags >> 4);
-    mark.text_length = (uint16_t)reader_unsigned(in);
-    return mark;
-}
-
 static void write_run(struct sorter *sorter) {
     if (entry_count(sorter) == 0)
         return;
@@ -200,11 +166,9 @@ static void write_run(struct sorter *sorter) {
     struct sorted_run *run = g_new0(struct sorted_run, 1);
     run->next = sorter->spill->length;
     CLEANUP(bytes_clear) struct bytes out = {0};
-    int64_t time = 0;
     for (size_t i = 0; i < entry_count(sorter); i++) {
         const struct mark *mark = sorted_mark(sorter, i);
-        encode_mark(&out, mark, time);
-        time = mark->time;
+        mark_append(&out, mark, mark_text(mark));
         if (out.length >= WRITE_BYTES)
             spill_write(sorter->spill, &out);
     }
@@ -215,17 +179,12 @@ static void write_run(struct sorter *sorter) {
 }
 
 void sorter_add(struct sorter *sorter, const struct mark *mark, const char *text) {
-    size_t size = sizeof(*mark) + ((mark->text_length + 7) & ~(size_t)7);
     /* Sorting takes a second copy of the entries. */
-    if (sorter->marks.length + size + 2 * sorter->entries.length > sorter->spill->memory)
+    if (sorter->marks.length + mark_size(mark) + 2 * sorter->entries.length > sorter->spill->memory)
         write_run(sorter);
     bytes_add(&sorter->entries, &(struct entry){mark->time, sorter->marks.length},
               sizeof(struct entry));
-    struct mark *kept = (void *)bytes_reserve(&sorter->marks, size);
-    *kept = *mark;
-    if (mark->text_length)
-        memcpy(kept + 1, text, mark->text_length);
-    sorter->marks.length += size;
+    mark_append(&sorter->marks, mark, text);
     sorter->count++;
 }
 
@@ -235,8 +194,8 @@ void sorter_shelve(struct sorter *sorter) {
     bytes_clear(&sorter->entries);
 }
 
-/* The run's unread bytes: @wanted or more, unless it ends first. */
-static struct reader run_bytes(struct spill *spill, struct sorted_run *run, size_t wanted) {
+/* The run's next @wanted bytes. */
+static const void *run_bytes(struct spill *spill, struct sorted_run *run, size_t wanted) {
     struct bytes *buffer = &run->buffer;
     if (buffer->length - run->used < wanted && run->next < run->end) {
         buffer->length -= run->used;
@@ -250,28 +209,23 @@ static struct reader run_bytes(struct spill *spill, struct sorted_run *run, size
         buffer->length += more;
         run->next += (int64_t)more;
     }
-    return reader_of(buffer->data + run->used, buffer->length - run->used);
-}
-
-static const struct mark *run_head(const struct sorted_run *run) {
-    return (const void *)run->head.data;
+    return buffer->data + run->used;
 }
 
 /* Returns false at the run's end. */
 static bool run_advance(struct spill *spill, struct sorted_run *run) {
     if (spill->failure || (run->next == run->end && run->used == run->buffer.length))
         return false;
-    struct reader in = run_bytes(spill, run, ENCODED_HEAD_BYTES);
-    struct mark mark = decode_head(&in, run->head.data ? run_head(run)->time : 0);
-    run->used = (size_t)(in.at - run->buffer.data);
-    in = run_bytes(spill, run, mark.text_length);
+    const struct mark *head = run_bytes(spill, run, sizeof(*head));
     if (spill->failure)
         return false;
-    run->head.length = 0;
-    bytes_add(&run->head, &mark, sizeof(mark));
-    bytes_add(&run->head, in.at, mark.text_length);
-    run->used += mark.text_length;
-    return true;
+    run->head = run_bytes(spill, run, mark_size(head));
+    run->used += mark_size(run->head);
+    return !spill->failure;
+}
+
+static const struct mark *run_head(const struct sorted_run *run) {
+    return run->head;
 }
 
 static bool run_is_before(const struct sorter *sorter, guint a, guint b) {
