@@ -31,7 +31,9 @@ Test(bad_input, a_cut_or_broken_file_keeps_what_came_before_and_says_where) {
     check_kept("sample-trace perfetto | head -c -1", 5, "cut short in the packet at byte");
     check_kept("sample-trace perfetto; printf 'x'", 5, "no packet starts at byte");
     check_kept("sample-trace perfetto; printf '\\12\\4\\222\\3\\1x'", 5,
-               "broken in the compressed packet");
+               "in the compressed packet");
+    check_kept("sample-trace perfetto; printf '\\12\\377\\377\\377\\177'", 5,
+               "packet of more than 64 MiB");
     check_kept("sample-trace perfetto; printf '\\12\\5\\120\\2\\320\\2\\1'", 5, "lacks packets");
 }
 
@@ -74,8 +76,6 @@ Test(bad_input, input_past_a_limit_is_refused_at_once) {
     make_store();
     check_refused("printf '[" EVENT ",{\"args\":'; yes [", "nested more than 256 deep");
     check_refused("printf '[" EVENT ",{\"name\":\"'; tr '\\0' x </dev/zero", "of more than 16 MiB");
-    check_refused("sample-trace perfetto; printf '\\12\\377\\377\\377\\177'; yes",
-                  "packet of more than 64 MiB");
     check_refused("echo [; seq inf | sed 's/.*/{\"ph\":\"i\",\"ts\":1,\"pid\":&},/'",
                   "more than 16,384 processes");
 }

@@ -1,5 +1,7 @@
 #include "formats/import/json.h"
 
+#include "formats/import/details.h"
+
 #include <stdatomic.h>
 #include <yajl/yajl_parse.h>
 
@@ -67,20 +69,29 @@ static void finish_tapes(struct json *json) {
         bytes_clear(&json->tapes[i]);
 }
 
-static inline int add_token(struct json *json, enum json_kind kind, const void *bytes,
-                            size_t length) {
-    if (G_UNLIKELY(length > JSON_MAX_TOKEN_BYTES))
-        return json->outcome.end = JSON_TOO_LONG, false;
+/* Returns where its text goes. */
+static inline uint8_t *start_token(struct json *json, enum json_kind kind, size_t length) {
     uint32_t head = (uint32_t)length << 3 | kind;
     uint8_t *at = bytes_reserve(&json->tape, sizeof(head) + SHORT_TOKEN_BYTES + length);
     json->tape.length += sizeof(head) + length;
     memcpy(at, &head, sizeof(head));
+    return at + sizeof(head);
+}
+
+static int add_word(struct json *json, enum json_kind kind, struct text word) {
+    memcpy(start_token(json, kind, word.length), word.bytes, word.length);
+    return true;
+}
+
+static inline int add_token(struct json *json, enum json_kind kind, const void *bytes,
+                            size_t length) {
+    if (G_UNLIKELY(length > JSON_MAX_TOKEN_BYTES))
+        return json->outcome.end = JSON_TOO_LONG, false;
+    if (G_UNLIKELY(length > SHORT_TOKEN_BYTES ||
+                   (uintptr_t)bytes - json->input >= json->input_length))
+        return add_word(json, kind, (struct text){bytes, length});
     /* A copy of a fixed size takes no call and no branch on the length. */
-    if (G_LIKELY(length <= SHORT_TOKEN_BYTES &&
-                 (uintptr_t)bytes - json->input < json->input_length))
-        memcpy(at + sizeof(head), bytes, SHORT_TOKEN_BYTES);
-    else
-        memcpy(at + sizeof(head), bytes, length);
+    memcpy(start_token(json, kind, length), bytes, SHORT_TOKEN_BYTES);
     return true;
 }
 
@@ -89,12 +100,11 @@ static int on_key(void *data, const unsigned char *bytes, size_t length) {
 }
 
 static int on_null(void *data) {
-    return add_token(data, JSON_NULL, "null", strlen("null"));
+    return add_word(data, JSON_NULL, text_of("null"));
 }
 
 static int on_boolean(void *data, int value) {
-    const char *word = value ? "true" : "false";
-    return add_token(data, JSON_STRING, word, strlen(word));
+    return add_word(data, JSON_STRING, text_of(value ? "true" : "false"));
 }
 
 static int on_number(void *data, const char *digits, size_t length) {
@@ -111,7 +121,7 @@ static int on_open(struct json *json, enum json_kind kind) {
     if (G_UNLIKELY(json->depth == JSON_MAX_DEPTH))
         return json->outcome.end = JSON_TOO_DEEP, false;
     json->closers[json->depth++] = kind == JSON_LIST ? ']' : '}';
-    return add_token(json, kind, "", 0);
+    return add_word(json, kind, text_of(""));
 }
 
 static int on_object(void *data) {
@@ -125,7 +135,7 @@ static int on_list(void *data) {
 static int on_close(void *data) {
     struct json *json = data;
     json->has_ended = --json->depth == 0;
-    return add_token(json, JSON_CLOSE, "", 0);
+    return add_word(json, JSON_CLOSE, text_of(""));
 }
 
 /* yajl cannot go on after an error, so a new one is led to where the last one was. */

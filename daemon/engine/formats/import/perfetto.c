@@ -241,9 +241,7 @@ static bool take_compressed(struct perfetto *perfetto, struct wire_field payload
     CLEANUP(bytes_clear) struct bytes plain = {0};
     bool is_whole =
         (payload.number == PACKET_ZSTD ? inflate_zstd : inflate_zlib)(payload.bytes, &plain);
-    if (plain.length > MAX_PACKET_BYTES)
-        intake_refuse(perfetto->intake, "has a packet of more than %d MiB", MAX_PACKET_BYTES >> 20);
-    if (!is_whole)
+    if (!is_whole || plain.length > MAX_PACKET_BYTES)
         return false;
     struct reader packets = reader_of(plain.data, plain.length);
     for (struct wire_field field;
@@ -266,11 +264,8 @@ static const char *read_packet(struct perfetto *perfetto, struct source *source)
     size_t head_length = (size_t)(in.at - all.at);
     if (in.broken && head_length == MOST_HEAD_BYTES)
         return "is broken in the packet";
-    if (length > MAX_PACKET_BYTES) {
-        intake_refuse(perfetto->intake, "has a packet of more than %d MiB at byte %" PRId64,
-                      MAX_PACKET_BYTES >> 20, source->offset);
-        return NULL;
-    }
+    if (length > MAX_PACKET_BYTES)
+        return "has a packet of more than 64 MiB";
     all = source_peek(source, head_length + length);
     if (in.broken || reader_left(&all) < head_length + length)
         return "is cut short in the packet";
@@ -280,7 +275,7 @@ static const char *read_packet(struct perfetto *perfetto, struct source *source)
     if (packet.payload.number != PACKET_DEFLATED && packet.payload.number != PACKET_ZSTD)
         take_packet(perfetto, &packet);
     else if (!take_compressed(perfetto, packet.payload))
-        return "is broken in the compressed packet";
+        return "is broken, or over 64 MiB, in the compressed packet";
     source_skip(source, head_length + length);
     return NULL;
 }
