@@ -90,7 +90,7 @@ int sampling_begin(struct link *link, const struct sampling_settings *settings, 
     if (ask_to_start(link, options, process, &theirs) == 0 &&
         sampling_ask(link, "sampling", settings->pid, &(struct sampling_state){0}, &theirs) == 0)
         return 0;
-    return error_set(err, feed, "%s. Nor could the daemon do it: %s", ours.text, theirs.text);
+    return error_set(err, feed, "%s; and %s", ours.text, theirs.text);
 }
 
 int sampling_ask(struct link *link, const char *ask, int pid, struct sampling_state *out,

@@ -6,8 +6,11 @@
 #include "query/answers.h"
 #include "query/caveats.h"
 #include "query/places.h"
+#include "query/zone_cpu.h"
+#include "store/sampled.h"
 
 #define SORT_KEYS "self total count p99 max p50 p90"
+#define SAMPLED_SORT_KEYS " on_cpu blocked preempted"
 #define GROUPINGS "zone thread process"
 enum grouping { PER_ZONE, PER_THREAD, PER_PROCESS };
 
@@ -35,10 +38,27 @@ static uint32_t group_of(struct ranking *ranking, const struct process *process,
     return GPOINTER_TO_UINT(map_get(ranking->groups, key));
 }
 
+static uint64_t key_of(struct ranking *ranking, struct process *process, uint32_t track,
+                       uint32_t site) {
+    return map_pair(group_of(ranking, process, ranking->grouping == PER_THREAD ? track : 0),
+                    places_number(ranking->places, process_site(process, site)));
+}
+
+static void add_cpu_times(void *data, const struct zone_cpu *zone) {
+    struct ranking *ranking = data;
+    struct ranked *row =
+        map_get(ranking->rows, key_of(ranking, zone->process, zone->track, zone->site));
+    if (!row)
+        return;
+    row->was_sampled = true;
+    row->cpu.on_cpu += zone->times.on_cpu;
+    row->cpu.blocked += zone->times.blocked;
+    row->cpu.preempted += zone->times.preempted;
+}
+
 static void add_tally(struct ranking *ranking, struct process *process, const struct tally *tally) {
     const struct site *site = process_site(process, tally->site);
-    uint64_t key =
-        map_pair(group_of(ranking, process, tally->track), places_number(ranking->places, site));
+    uint64_t key = key_of(ranking, process, tally->track, tally->site);
     struct ranked *row = map_ensure(ranking->rows, key, sizeof(*row));
     row->site = site;
     row->group[0] = CELL_INT(process->pid);
@@ -65,12 +85,16 @@ static int64_t percentile_of(const struct tally *tally, unsigned percent) {
     return histogram_percentile(none_finished ? &tally->unfinished : &tally->finished, percent);
 }
 
-static int64_t sort_value(const struct tally *tally, enum sort_key key) {
+static int64_t sort_value(const struct ranked *row, enum sort_key key) {
+    const struct tally *tally = &row->tally;
     static const unsigned percents[] = {
         [BY_P99] = 99, [BY_MAX] = 100, [BY_P50] = 50, [BY_P90] = 90};
     return key == BY_SELF    ? tally->sums[TALLY_SELF]
            : key == BY_TOTAL ? tally_total(tally)
            : key == BY_COUNT ? tally_count(tally)
+           : key == BY_ON_CPU ? row->cpu.on_cpu
+           : key == BY_BLOCKED ? row->cpu.blocked
+           : key == BY_PREEMPTED ? row->cpu.preempted
                              : percentile_of(tally, percents[key]);
 }
 
@@ -89,7 +113,7 @@ int ranking_sort_key(const struct question *question, struct error *err) {
 GPtrArray *ranking_sort(GHashTable *rows, enum sort_key key) {
     GPtrArray *sorted = g_ptr_array_new();
     MAP_FOR_EACH(struct ranked, row, rows) {
-        row->key = sort_value(&row->tally, key);
+        row->key = sort_value(row, key);
         if (tally_count(&row->tally) > 0 || tally_total(&row->tally) > 0)
             g_ptr_array_add(sorted, row);
     }
@@ -103,6 +127,9 @@ void ranking_add_columns(struct table *table, enum sort_key key) {
                   {"count", "CALLS", UNIT_COUNT, STYLE(BY_COUNT, 0)},
                   {"total_ns", "TOTAL", UNIT_DURATION, STYLE(BY_TOTAL, 0)},
                   {"self_ns", "SELF", UNIT_DURATION, STYLE(BY_SELF, 0)},
+                  {"on_cpu_ns", "ON CPU", UNIT_DURATION, STYLE(BY_ON_CPU, STYLE_IF_ANY)},
+                  {"blocked_ns", "BLOCKED", UNIT_DURATION, STYLE(BY_BLOCKED, STYLE_IF_ANY)},
+                  {"preempted_ns", "PREEMPTED", UNIT_DURATION, STYLE(BY_PREEMPTED, STYLE_IF_ANY)},
                   {"min_ns", NULL, UNIT_DURATION},
                   {"p50_ns", "P50", UNIT_DURATION, STYLE(BY_P50, STYLE_OPTIONAL)},
                   {"p90_ns", key == BY_P90 ? "P90" : NULL, UNIT_DURATION, STYLE_BAR},
@@ -143,6 +170,9 @@ static bool add_row(struct table *table, const struct ranked *row) {
         CELL_INT(tally_count(tally)),
         CELL_INT(tally_total(tally)),
         CELL_INT(tally->sums[TALLY_SELF]),
+        row->was_sampled ? CELL_INT(row->cpu.on_cpu) : CELL_NONE,
+        row->was_sampled ? CELL_INT(row->cpu.blocked) : CELL_NONE,
+        row->was_sampled ? CELL_INT(row->cpu.preempted) : CELL_NONE,
         CELL_INT(percentile_of(tally, 0)),
         CELL_INT(percentile_of(tally, 50)),
         CELL_INT(percentile_of(tally, 90)),
@@ -206,7 +236,7 @@ void ranking_add_rows(struct table *table, GPtrArray *rows, int64_t limit) {
 static int answer_query(struct selection *selection, const struct question *question,
                         struct table *table, struct error *err) {
     int key, grouping;
-    TRY(key = ranking_sort_key(question, err));
+    TRY(key = question_choice("sort", question->sort, SORT_KEYS SAMPLED_SORT_KEYS, err));
     TRY(grouping = question_choice("by", question->by, GROUPINGS, err));
     CLEANUP(places_free) struct places *places = places_new();
     g_autoptr(GHashTable) by_place = map_new(ranked_free);
@@ -222,19 +252,26 @@ static int answer_query(struct selection *selection, const struct question *ques
         summary_free(totals.summary);
     }
 
+    zone_cpu_read(selection, table, add_cpu_times, &ranking);
+    if (key >= BY_ON_CPU && !selection_was_sampled(selection))
+        table_note(table, "--sort %s needs a run that was recorded with --sample.", question->sort);
+
     g_autoptr(GPtrArray) rows = ranking_sort(by_place, key);
     ranking_add_columns(table, key);
     add_group_columns(table, grouping);
     ranking_add_rows(table, rows, question_limit(question));
     if (rows->len == 0)
         caveats_explain_nothing(selection, table, "zones", HOW_TO_RECORD_ZONES);
+    if (rows->len == 0 && selection_was_sampled(selection))
+        table_note(table, "It was sampled: see `profctl samples`.");
     return 0;
 }
 
 const struct question_kind question_query = {
     .name = "query",
     .summary =
-        "rank zones; --sort self, total, count, p50, p90, p99 or max; --by zone, thread or process",
+        "rank zones; --sort self, total, count, p50, p90, p99, max, on_cpu, blocked or preempted; "
+        "--by zone, thread or process",
     .options = OPTIONS_OF_EVENTS "top sort by",
     .examples = "profctl query --top 20\n"
                 "profctl query --sort p99 --thread 'worker*' --since -10s\n"

@@ -2,15 +2,18 @@
 #pragma once
 
 #include "query/question.h"
+#include "store/schedule.h"
 #include "trace/summary.h"
 
-enum sort_key { BY_SELF, BY_TOTAL, BY_COUNT, BY_P99, BY_MAX, BY_P50, BY_P90 };
+enum sort_key { BY_SELF, BY_TOTAL, BY_COUNT, BY_P99, BY_MAX, BY_P50, BY_P90, BY_ON_CPU, BY_BLOCKED, BY_PREEMPTED };
 enum { RANKED_GROUP_CELLS = 4 };
 
 struct ranked {
     const struct site *site;
     struct tally tally;
     int64_t zone_cost, key;
+    bool was_sampled;
+    struct cpu_times cpu;
     struct cell group[RANKED_GROUP_CELLS]; /* for the columns that --by adds */
 };
 

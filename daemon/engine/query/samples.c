@@ -186,6 +186,10 @@ static void add_notes(struct selection *selection, struct table *table,
         caveats_explain_nothing(selection, table, "samples",
                                 "The program hardly ran, or ran in the kernel; a higher rate, as "
                                 "in --sample=10000, sees more.");
+    if (selection->filter.process && selection_lost_samples(selection)) {
+        table_set_field(table, "exact", CELL_BOOL(false));
+        table_note(table, "Inexact: samples of this run were lost, and any process may lack some.");
+    }
     if (hot->without_callers > hot->count / 2)
         table_note(table, "Most stacks end at once, so totals are too low. Build with "
                           "-fno-omit-frame-pointer, or sample with --stacks dwarf.");

@@ -34,6 +34,34 @@ uint32_t sampled_thread_track(struct process *process, uint32_t sampled_track) {
     return found;
 }
 
+const struct sampled_thread *sampled_thread_find(GHashTable *memo, struct process *process,
+                                                 uint32_t sampled_track) {
+    struct sampled_thread *thread =
+        map_ensure(memo, map_pair((uint32_t)process->id, sampled_track), sizeof(*thread));
+    if (!thread->is_known) {
+        uint32_t track = sampled_thread_track(process, sampled_track);
+        *thread = (struct sampled_thread){
+            true,
+            process_picks_track(process, track) || process_picks_track(process, sampled_track),
+            track};
+    }
+    return thread;
+}
+
+bool selection_lost_samples(struct selection *selection) {
+    const struct run *asked = NULL;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+        if (process->run != asked &&
+            EXECUTE(selection->database,
+                    "SELECT 1 FROM process p JOIN loss l ON l.process = p.id WHERE run = ?"
+                    " AND kind = 'samples' AND l.end_ns >= ? AND l.start_ns <= ? LIMIT 1",
+                    INTEGER(process->run->id), INTEGER(process->since), INTEGER(process->until)))
+            return true;
+        asked = process->run;
+    }
+    return false;
+}
+
 struct selection *sampled_twin_new(struct selection *selection) {
     struct filter filter = selection->filter;
     filter.thread = NULL;
@@ -57,9 +85,18 @@ struct selection *sampled_twin_new(struct selection *selection) {
     return twin;
 }
 
+void selection_pass_on_gaps(const struct selection *from, struct selection *to) {
+    MAP_FOR_EACH(void, damage, from->damage)
+        g_hash_table_add(to->damage, damage);
+    if (from->trimmed.set)
+        time_range_widen(&to->trimmed, from->trimmed.start, from->trimmed.end);
+}
+
 void sampled_twin_free(struct selection *twin, struct selection *selection) {
-    if (twin)
-        MAP_FOR_EACH(void, damage, twin->damage)
-            g_hash_table_add(selection->damage, damage);
+    if (!twin)
+        return;
+    /* It reads more than was asked for, and what retention took of the rest is no gap. */
+    twin->trimmed.set = false;
+    selection_pass_on_gaps(twin, selection);
     selection_free(twin);
 }

@@ -4,11 +4,6 @@
 #include "store/open_zones.h"
 #include "store/sampled.h"
 
-struct sampled_thread {
-    bool is_known, is_picked;
-    uint32_t track;
-};
-
 struct samples {
     struct selection *selection;
     struct cursor *cursor;
@@ -38,19 +33,6 @@ void samples_free(struct samples *samples) {
     g_free(samples);
 }
 
-static const struct sampled_thread *thread_of(struct samples *samples, const struct item *item) {
-    struct sampled_thread *thread = map_ensure(
-        samples->threads, map_pair((uint32_t)item->process->id, item->track), sizeof(*thread));
-    if (!thread->is_known) {
-        uint32_t track = sampled_thread_track(item->process, item->track);
-        *thread = (struct sampled_thread){true,
-                                          process_picks_track(item->process, track) ||
-                                              process_picks_track(item->process, item->track),
-                                          track};
-    }
-    return thread;
-}
-
 static bool is_in_picked_zone(struct process *process, const struct pairing *zones) {
     bool picked = !process->selection->filter.name && !process->selection->filter.category;
     for (uint32_t depth = zones->depth; !picked && depth > 0; depth--)
@@ -60,7 +42,7 @@ static bool is_in_picked_zone(struct process *process, const struct pairing *zon
 
 const struct sample *samples_next(struct samples *samples) {
     for (const struct item *item; (item = cursor_next(samples->cursor));) {
-        const struct sampled_thread *thread = thread_of(samples, item);
+        const struct sampled_thread *thread = sampled_thread_find(samples->threads, item->process, item->track);
         uint32_t running = thread->track;
         const struct pairing *zones =
             open_zones_at(samples->zones, item->process, &running, item->event.time);

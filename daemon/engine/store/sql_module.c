@@ -2,6 +2,9 @@
 #include "store/sql_views.h"
 
 #include "base/map.h"
+#include "store/sampled.h"
+#include "store/samples.h"
+#include "store/schedule.h"
 
 #include <inttypes.h>
 
@@ -116,12 +119,13 @@ static struct selection *scope_of(const struct virtual_cursor *cursor) {
 }
 
 static void end_scan(struct virtual_cursor *cursor) {
+    samples_free(cursor->scan.samples);
+    schedule_free(cursor->scan.schedule);
     if (cursor->selection && scope_of(cursor))
-        MAP_FOR_EACH(void, damage, cursor->selection->damage)
-            g_hash_table_add(scope_of(cursor)->damage, damage);
+        selection_pass_on_gaps(cursor->selection, scope_of(cursor));
     cursor_free(cursor->scan.cursor);
-    if (cursor->scan.open_spans)
-        g_hash_table_unref(cursor->scan.open_spans);
+    if (cursor->scan.memo)
+        g_hash_table_unref(cursor->scan.memo);
     cursor->scan = (struct scan){0};
     g_clear_pointer(&cursor->selection, selection_free);
     g_clear_pointer(&cursor->thread, g_free);
@@ -143,7 +147,7 @@ static int cursor_step(sqlite3_vtab_cursor *base) {
             cursor->view->next(scan);
         else
             scan->item = cursor_next(scan->cursor);
-    } while (scan->item && !process_picks_site(scan->item->process, item_site(scan->item)));
+    } while (scan->item && !scan->own_site.name && !process_picks_site(scan->item->process, item_site(scan->item)));
     cursor->row++;
     struct error err;
     if (!scan->item && selection_check(cursor->selection, &err) < 0)
@@ -196,6 +200,7 @@ static int cursor_start(sqlite3_vtab_cursor *base, int number, const char *plan,
     POINTERS_FOR_EACH(struct process, process, cursor->selection->processes)
         for (int i = 0; i < argc; i++)
             narrow(process, plan[i], argv[i]);
+    cursor->scan.selection = cursor->selection;
     cursor->scan.cursor =
         cursor_new(cursor->selection, cursor->view->types, cursor->view->cursor_flags);
     cursor->row = 0;
@@ -206,31 +211,37 @@ static int cursor_at_end(sqlite3_vtab_cursor *base) {
     return !((struct virtual_cursor *)base)->scan.item;
 }
 
-static void trailing_value(sqlite3_context *out, const struct item *item, int column) {
+static const struct site *site_of(const struct scan *scan) {
+    return scan->own_site.name ? &scan->own_site
+                               : process_site(scan->item->process, item_site(scan->item));
+}
+
+static void trailing_value(sqlite3_context *out, const struct scan *scan, int column) {
+    const struct item *item = scan->item;
     if (column == TRAILING_PROCESS || column == TRAILING_THREAD)
         sqlite3_result_int64(out, column == TRAILING_PROCESS ? item->process->id : item->track);
     else if (column == TRAILING_THREAD_NAME)
         sql_result_name(out, process_track(item->process, item->track)->name);
     else if (column == TRAILING_LINE)
-        sqlite3_result_int64(out, process_site(item->process, item_site(item))->line);
+        sqlite3_result_int64(out, site_of(scan)->line);
     else if (column == TRAILING_FILE)
-        sql_result_name(out, process_site(item->process, item_site(item))->file);
+        sql_result_name(out, site_of(scan)->file);
     else
-        sql_result_name(out, process_site(item->process, item_site(item))->category);
+        sql_result_name(out, site_of(scan)->category);
 }
 
 static int cursor_value(sqlite3_vtab_cursor *base, sqlite3_context *out, int column) {
-    const struct virtual_cursor *cursor = (struct virtual_cursor *)base;
+    struct virtual_cursor *cursor = (struct virtual_cursor *)base;
     const struct item *item = cursor->scan.item;
     int own = column - VIEW_TIME;
     if (own >= cursor->view->n_own_columns)
-        trailing_value(out, item, own - cursor->view->n_own_columns);
+        trailing_value(out, &cursor->scan, own - cursor->view->n_own_columns);
     else if (own >= 0)
-        cursor->view->value(out, item, own);
+        cursor->view->value(out, &cursor->scan, own);
     else if (column == VIEW_NAME)
         sql_result_name(out, item->event.type == EVENT_FIBER_LEAVE
                                  ? process_track(item->process, item->track)->name
-                                 : process_site(item->process, item_site(item))->name);
+                                 : site_of(&cursor->scan)->name);
     else if (column == VIEW_TID)
         sqlite3_result_int64(out, process_track(item->process, item->track)->tid);
     else

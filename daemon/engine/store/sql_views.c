@@ -8,7 +8,7 @@ void sql_result_name(sqlite3_context *out, const char *text) {
     sqlite3_result_text(out, text, -1, SQLITE_TRANSIENT);
 }
 
-static void result_time(sqlite3_context *out, const struct item *item, int64_t time) {
+void sql_result_time(sqlite3_context *out, const struct item *item, int64_t time) {
     sqlite3_result_int64(out, time - item->process->run->start);
 }
 
@@ -21,14 +21,15 @@ static void result_color(sqlite3_context *out, uint32_t color) {
         sqlite3_result_int64(out, color & 0xffffff);
 }
 
-static void result_open_zone(sqlite3_context *out, const struct item *item) {
+void sql_result_open_zone(sqlite3_context *out, const struct item *item) {
     const struct pairing *pairing = item->pairing;
     if (pairing->depth > 0)
         sql_result_name(out,
                         process_site(item->process, pairing->frames[pairing->depth].site)->name);
 }
 
-static void zone_value(sqlite3_context *out, const struct item *item, int column) {
+static void zone_value(sqlite3_context *out, struct scan *scan, int column) {
+    const struct item *item = scan->item;
     enum {
         START,
         DURATION,
@@ -41,14 +42,17 @@ static void zone_value(sqlite3_context *out, const struct item *item, int column
         COLOR,
         TEXT,
         VALUE,
-        STACK
+        STACK,
+        ON_CPU,
+        BLOCKED,
+        PREEMPTED
     };
     static const struct zone_extras none;
     const struct zone *zone = &item->zone;
     const struct zone_extras *extras = zone->extras ? zone->extras : &none;
     switch (column) {
     case START:
-        return result_time(out, item, zone->start);
+        return sql_result_time(out, item, zone->start);
     case DURATION:
         return sqlite3_result_int64(out, zone->duration);
     case SELF:
@@ -64,6 +68,10 @@ static void zone_value(sqlite3_context *out, const struct item *item, int column
     case COLOR:
         return result_color(out, extras->color ? extras->color
                                                : process_site(item->process, zone->site)->color);
+    case ON_CPU:
+    case BLOCKED:
+    case PREEMPTED:
+        return sql_result_cpu_time(out, scan, CPU_RUNNING + column - ON_CPU);
     default:
         break;
     }
@@ -94,12 +102,13 @@ static int64_t span_duration(const struct item *item) {
                                            : item->process->end - event->time;
 }
 
-static void span_value(sqlite3_context *out, const struct item *item, int column) {
+static void span_value(sqlite3_context *out, struct scan *scan, int column) {
+    const struct item *item = scan->item;
     enum { START, DURATION, STATE, KIND };
     const struct event *event = &item->event;
     bool open = event->type == EVENT_SPAN_BEGIN;
     if (column == START)
-        result_time(out, item, open ? event->time : event->time - span_duration(item));
+        sql_result_time(out, item, open ? event->time : event->time - span_duration(item));
     else if (column == DURATION)
         sqlite3_result_int64(out, span_duration(item));
     else if (column == STATE)
@@ -111,7 +120,7 @@ static void span_value(sqlite3_context *out, const struct item *item, int column
 static bool take_open_span(struct scan *scan) {
     GHashTableIter iter;
     void *begin;
-    g_hash_table_iter_init(&iter, scan->open_spans);
+    g_hash_table_iter_init(&iter, scan->memo);
     if (!g_hash_table_iter_next(&iter, NULL, &begin))
         return false;
     scan->spare_item = *(struct item *)begin;
@@ -122,16 +131,16 @@ static bool take_open_span(struct scan *scan) {
 /* A span belongs to the thread that ended it, or if it is still open, to the one that began it. */
 static void next_span(struct scan *scan) {
     enum { ID_BITS = 40 };
-    if (!scan->open_spans)
-        scan->open_spans = map_new(g_free);
+    if (!scan->memo)
+        scan->memo = map_new(g_free);
     for (const struct item *item; (item = cursor_next(scan->cursor));) {
         uint64_t key = (uint64_t)item->process->id << ID_BITS ^ item->event.a;
         if (item->event.type == EVENT_SPAN_BEGIN) {
-            map_set(scan->open_spans, key, g_memdup2(item, sizeof(*item)));
+            map_set(scan->memo, key, g_memdup2(item, sizeof(*item)));
             continue;
         }
         if (item->event.type == EVENT_SPAN_END)
-            map_remove(scan->open_spans, key);
+            map_remove(scan->memo, key);
         scan->item = item;
         if (item->event.time >= item->process->since &&
             process_picks_track(item->process, item->track))
@@ -143,17 +152,19 @@ static void next_span(struct scan *scan) {
             scan->item = &scan->spare_item;
 }
 
-static void frame_value(sqlite3_context *out, const struct item *item, int column) {
+static void frame_value(sqlite3_context *out, struct scan *scan, int column) {
+    const struct item *item = scan->item;
     if (column == 0)
-        result_time(out, item, item->event.time);
+        sql_result_time(out, item, item->event.time);
     else
         sql_result_name(out, frame_step_name(item->event.flags));
 }
 
-static void plot_value(sqlite3_context *out, const struct item *item, int column) {
+static void plot_value(sqlite3_context *out, struct scan *scan, int column) {
+    const struct item *item = scan->item;
     enum { TIME, VALUE, UNIT };
     if (column == TIME)
-        result_time(out, item, item->event.time);
+        sql_result_time(out, item, item->event.time);
     else if (column == UNIT)
         sql_result_name(out, process_site(item->process, item->event.site)->unit);
     else if (item->event.flags & PLOT_IS_DOUBLE)
@@ -162,11 +173,12 @@ static void plot_value(sqlite3_context *out, const struct item *item, int column
         sqlite3_result_int64(out, (int64_t)item->event.a);
 }
 
-static void message_value(sqlite3_context *out, const struct item *item, int column) {
+static void message_value(sqlite3_context *out, struct scan *scan, int column) {
+    const struct item *item = scan->item;
     enum { TIME, SEVERITY, COLOR, TEXT, ZONE };
     const struct event *event = &item->event;
     if (column == TIME)
-        result_time(out, item, event->time);
+        sql_result_time(out, item, event->time);
     else if (column == SEVERITY)
         sql_result_name(out, severity_name(event->flags));
     else if (column == COLOR)
@@ -174,15 +186,16 @@ static void message_value(sqlite3_context *out, const struct item *item, int col
     else if (column == TEXT)
         result_bytes_as_text(out, event->text, event->text_length);
     else
-        result_open_zone(out, item);
+        sql_result_open_zone(out, item);
 }
 
 /* Allocations, locks and flows: a time, a step, what it was done to, one more, and the zone. */
-static void step_value(sqlite3_context *out, const struct item *item, int column) {
+static void step_value(sqlite3_context *out, struct scan *scan, int column) {
+    const struct item *item = scan->item;
     enum { TIME, STEP, SUBJECT, ZONE, EXTRA };
     const struct event *event = &item->event;
     if (column == TIME)
-        result_time(out, item, event->time);
+        sql_result_time(out, item, event->time);
     else if (column == STEP)
         sql_result_name(out, event->type == EVENT_LOCK    ? lock_step_name(event->flags)
                              : event->type == EVENT_FLOW  ? flow_step_name(event->flags)
@@ -191,26 +204,28 @@ static void step_value(sqlite3_context *out, const struct item *item, int column
     else if (column == SUBJECT)
         sqlite3_result_int64(out, (int64_t)event->a);
     else if (column == ZONE)
-        result_open_zone(out, item);
+        sql_result_open_zone(out, item);
     else if (event->type == EVENT_LOCK)
         sqlite3_result_int(out, (event->flags & LOCK_SHARED) != 0);
     else if (event->type == EVENT_ALLOC)
         sqlite3_result_int64(out, (int64_t)event->b);
 }
 
-static void switch_value(sqlite3_context *out, const struct item *item, int column) {
+static void fiber_value(sqlite3_context *out, struct scan *scan, int column) {
+    const struct item *item = scan->item;
     enum { TIME, STEP, ON_TID };
     if (column == TIME)
-        result_time(out, item, item->event.time);
+        sql_result_time(out, item, item->event.time);
     else if (column == STEP)
         sql_result_name(out, item->event.type == EVENT_FIBER_ENTER ? "enter" : "leave");
     else
         sqlite3_result_int64(out, process_track(item->process, (uint32_t)item->event.a)->tid);
 }
 
-static void pause_value(sqlite3_context *out, const struct item *item, int column) {
+static void pause_value(sqlite3_context *out, struct scan *scan, int column) {
+    const struct item *item = scan->item;
     if (column == 0)
-        result_time(out, item, item->event.time);
+        sql_result_time(out, item, item->event.time);
     else
         sql_result_name(out, item->event.type == EVENT_PAUSE    ? "pause"
                              : item->event.type == EVENT_RESUME ? "resume"
@@ -224,8 +239,8 @@ const struct view sql_views[] = {
     {"zones",
      "start_ns INTEGER, duration_ns INTEGER, self_ns INTEGER, depth INTEGER, state TEXT,"
      " running_ns INTEGER, paused_ns INTEGER, parent TEXT, color INTEGER, text TEXT, value INTEGER,"
-     " stack TEXT",
-     12, EVENT_BITS_ZONE_ENDS, CURSOR_ANY_ORDER | CURSOR_LATER_ENDS | CURSOR_OPEN_ZONES, zone_value,
+     " stack TEXT, on_cpu_ns INTEGER, blocked_ns INTEGER, preempted_ns INTEGER",
+     15, EVENT_BITS_ZONE_ENDS, CURSOR_ANY_ORDER | CURSOR_LATER_ENDS | CURSOR_OPEN_ZONES, zone_value,
      next_zone},
     {"spans", "start_ns INTEGER, duration_ns INTEGER, state TEXT, kind TEXT", 4,
      EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BIT(EVENT_SPAN_END) | EVENT_BIT(EVENT_LATE_END),
@@ -241,8 +256,12 @@ const struct view sql_views[] = {
     {"flows", "time_ns INTEGER, step TEXT, id INTEGER, zone TEXT", 4, EVENT_BIT(EVENT_FLOW), 0,
      step_value},
     {"fiber_switches", "time_ns INTEGER, step TEXT, on_tid INTEGER", 3,
-     EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE), 0, switch_value},
+     EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE), 0, fiber_value},
     {"pauses", "time_ns INTEGER, step TEXT", 2,
      EVENT_BIT(EVENT_PAUSE) | EVENT_BIT(EVENT_RESUME) | EVENT_BIT(EVENT_RESET), 0, pause_value},
+    {"samples", "time_ns INTEGER, cpu_ns INTEGER, module TEXT, zone TEXT, stack TEXT", 5, 0, 0,
+     sql_sample_value, sql_next_sample},
+    {"context_switches", "time_ns INTEGER, state TEXT, cpu INTEGER", 3, EVENT_BIT(EVENT_SCHEDULE),
+     CURSOR_ALL_THREADS, sql_switch_value, sql_next_switch},
     {0},
 };

@@ -11,10 +11,15 @@ int sql_views_register(sqlite3 *handle, struct selection *scope);
 /* The rest is between sql_views.c, which says what each view holds, and sql_module.c. */
 
 struct scan {
+    struct selection *selection;
     struct cursor *cursor;
     const struct item *item; /* the present row */
-    GHashTable *open_spans;
+    struct site own_site;    /* if it has a name, the row's, which the view has picked itself */
+    GHashTable *memo;
     struct item spare_item;
+    struct schedule *schedule;
+    struct samples *samples;
+    const struct sample *sample;
 };
 
 /* Every view begins with these; the time is the first of its own columns. */
@@ -38,7 +43,7 @@ struct view {
     uint32_t types;
     unsigned cursor_flags;
     /* @column counts from the time. */
-    void (*value)(sqlite3_context *out, const struct item *item, int column);
+    void (*value)(sqlite3_context *out, struct scan *scan, int column);
     /* Sets the scan's item, or NULL at the end. NULL takes the cursor's items as they come. */
     void (*next)(struct scan *scan);
 };
@@ -53,3 +58,12 @@ static inline uint32_t item_site(const struct item *item) {
 }
 
 void sql_result_name(sqlite3_context *out, const char *text);
+void sql_result_time(sqlite3_context *out, const struct item *item, int64_t time);
+void sql_result_open_zone(sqlite3_context *out, const struct item *item);
+
+/* In sql_samples.c. */
+void sql_result_cpu_time(sqlite3_context *out, struct scan *scan, enum cpu_state state);
+void sql_next_sample(struct scan *scan);
+void sql_sample_value(sqlite3_context *out, struct scan *scan, int column);
+void sql_next_switch(struct scan *scan);
+void sql_switch_value(sqlite3_context *out, struct scan *scan, int column);

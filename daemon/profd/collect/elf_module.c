@@ -11,6 +11,7 @@
 struct range {
     uint64_t start, end;
     const void *what; /* a symbol's name, or a Dwarf_Die */
+    int merit;        /* of several names for one function */
 };
 
 struct elf_module {
@@ -30,7 +31,7 @@ static int compare_ranges(gconstpointer left, gconstpointer right) {
     const struct range *a = left, *b = right;
     if (a->start != b->start)
         return a->start < b->start ? -1 : 1;
-    return a->end < b->end ? -1 : a->end > b->end;
+    return a->end != b->end ? (a->end < b->end ? -1 : 1) : a->merit - b->merit;
 }
 
 static const void *find_range(const GArray *ranges, uint64_t address) {
@@ -53,6 +54,11 @@ static void add_ranges(GArray *ranges, Dwarf_Die *die) {
             g_array_append_vals(ranges, &(struct range){start, end, die}, 1);
 }
 
+/* libc's write() is also __write, __libc_write and __GI___libc_write. */
+static int merit_of(const char *name) {
+    return -(int)(MIN(strspn(name, "_"), 8) * 1024 + MIN(strcspn(name, "@"), 1023));
+}
+
 static void index_module(struct elf_module *module) {
     if (module->functions)
         return;
@@ -65,7 +71,7 @@ static void index_module(struct elf_module *module) {
             dwfl_module_getsym_info(module->module, i, &symbol, &address, NULL, NULL, NULL);
         if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && address)
             g_array_append_vals(module->functions,
-                                &(struct range){address, address + MAX(symbol.st_size, 1), name},
+                                &(struct range){address, address + MAX(symbol.st_size, 1), name, merit_of(name)},
                                 1);
     }
     for (Dwarf_Die *unit = NULL;
@@ -138,8 +144,9 @@ bool elf_module_address(const struct elf_module *module, uint64_t offset, uint64
 }
 
 static char *demangle(const char *symbol) {
-    char *demangled = cplus_demangle_v3(symbol, DMGL_PARAMS | DMGL_ANSI);
-    return demangled ? demangled : g_strdup(symbol);
+    g_autofree char *unversioned = g_strndup(symbol, strcspn(symbol, "@"));
+    char *demangled = cplus_demangle_v3(unversioned, DMGL_PARAMS | DMGL_ANSI);
+    return demangled ? demangled : STEAL(unversioned);
 }
 
 char *elf_module_function(struct elf_module *module, uint64_t address) {

@@ -105,6 +105,8 @@ static void describe(const struct opened_file *file, uint64_t offset, struct byt
     }
     g_autofree char *name = elf_module_function(file->module, address);
     g_autofree char *module = g_path_get_basename(file->origin.path);
+    if (!name && rule.is_signal)
+        name = g_strdup("(signal)");
     if (!name)
         name = g_strdup_printf("%s+0x%" PRIx64, module,
                                elf_module_function_start(file->module, address));

@@ -1,0 +1,69 @@
+/* An instrumented program to sample. Each argument is a scene to play. */
+#include "busy.h"
+
+#include <profd/profd.h>
+#include <string.h>
+#include <unistd.h>
+
+static KEPT void solve(void) {
+    burn(40);
+}
+
+static KEPT void paint(void) {
+    burn(40);
+}
+
+static KEPT void loose(void) {
+    burn(40);
+}
+
+static void play_frame(void) {
+    PROFD_ZONE("frame");
+    {
+        PROFD_ZONE("physics");
+        solve();
+    }
+    PROFD_ZONE("draw");
+    paint();
+}
+
+static void play_halves(void) {
+    for (int i = 0; i < 10; i++) {
+        PROFD_ZONE("halves");
+        {
+            PROFD_ZONE("sleep");
+            usleep(10000);
+        }
+        PROFD_ZONE("spin");
+        burn(10);
+    }
+}
+
+static void play_fiber(void) {
+    PROFD_FIBER_ENTER("task", 1);
+    profd_zone task = PROFD_BEGIN("on fiber");
+    solve();
+    PROFD_FIBER_LEAVE();
+    loose();
+    PROFD_FIBER_ENTER("task", 1);
+    PROFD_END(task);
+    PROFD_FIBER_LEAVE();
+}
+
+int main(int argc, char **argv) {
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "frame") == 0) {
+            profd_thread_name("game");
+            play_frame();
+        } else if (strcmp(argv[i], "halves") == 0) {
+            play_halves();
+        } else if (strcmp(argv[i], "fiber") == 0) {
+            play_fiber();
+        } else if (strcmp(argv[i], "loose") == 0) {
+            loose();
+        } else {
+            await_file(argv[i] + 1);
+        }
+    }
+    return 0;
+}

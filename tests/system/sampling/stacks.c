@@ -1,0 +1,96 @@
+#include "common.h"
+
+#include <math.h>
+
+SAMPLING_SUITE(stacks);
+
+Test(stacks, an_unedited_program_is_sampled_with_its_threads_and_children) {
+    run_ok(RECORD "--label role=test -- sh -c 'burner calls; exec burner family'");
+    yajl_val answer = ASK("samples");
+    cr_assert_str_eq(string(row_at(answer, 0), "name"), "heavy");
+    assert_burnt(answer, "heavy", 90);
+    assert_burnt(answer, "light", 30);
+    assert_burnt(answer, "in_thread", 40);
+    assert_burnt(answer, "in_child", 40);
+    cr_assert_geq(integer(row_named(answer, "middle"), "total_samples"),
+                  samples_of(answer, "heavy") + samples_of(answer, "light"));
+    cr_assert(boolean(answer, "exact"));
+    assert_contains(usual_stack("heavy"), "burn (inlined) < heavy < middle < main < ");
+    assert_burnt(ASK("samples --by inlined"), "burn", 200);
+    assert_contains(string(row_at(ASK("samples --by line"), 0), "file"), "busy.h");
+    assert_burnt(ASK("samples --by thread"), "helper", 40);
+    yajl_val helper = ASK("samples --thread helper");
+    cr_assert_eq(samples_of(helper, "in_thread"), samples_of(answer, "in_thread"));
+    cr_assert_eq(samples_of(helper, "heavy"), 0);
+    cr_assert_str_eq(sql_cell("--db run.profd", "SELECT count(*) FROM samples"),
+                     text("%d", (int)integer(answer, "samples")));
+    cr_assert_str_eq(sql_cell("--db run.profd", "SELECT count(*) FROM processes WHERE name = 'burner'"
+                                                " AND state = 'exited' AND labels = 'role=test'"),
+                     "3");
+    assert_contains(notes(ASK("query")), "profctl samples");
+}
+
+Test(stacks, dwarf_finds_the_callers_of_a_program_without_frame_pointers) {
+    run_ok(RECORD "--stacks dwarf -- burner-no-fp calls signal");
+    assert_contains(usual_stack("heavy"), "heavy < middle < main < ");
+    assert_contains(usual_stack("heavy"), "< _start <");
+    assert_contains(usual_stack("in_handler"), "raiser < main < ");
+}
+
+Test(stacks, the_rate_sets_what_a_sample_stands_for) {
+    run_ok("profctl record -o run.profd --sample=4000 --no-switches -- burner calls");
+    yajl_val answer = ASK("samples");
+    assert_burnt(answer, "heavy", 4 * 90);
+    assert_integer(row_named(answer, "heavy"), "self_ns", samples_of(answer, "heavy") * 250000);
+    cr_assert_str_eq(sql_cell("--db run.profd", "SELECT count(*) FROM context_switches"), "0");
+}
+
+/* Both sample the same execution, at rates that do not keep step. */
+Test(stacks, duktapes_top_functions_agree_with_perf_report) {
+    if (run("perf version").status != 0)
+        cr_skip_test("perf is missing; ./dev oracles installs it");
+    run_ok("profctl record -o run.profd --sample=3001 -- perf record -q -N -e cpu-clock:u -F 2503"
+           " --no-bpf-event -o perf.data duktape-plain $SOURCE/tests/programs/duktape/demo.js 8");
+    yajl_val ours = ASK("samples --process duktape-plain");
+    g_auto(GStrv) theirs = g_strsplit(
+        run_ok("perf report -i perf.data --stdio -q --comms duktape-plain --sort sym -F sample,sym"
+               " | awk 'NF { print $1, $3 }' | sort -rn"),
+        "\n", -1);
+    double our_total = (double)integer(ours, "samples"), their_total = 0;
+    for (char **line = theirs; *line; line++)
+        their_total += g_ascii_strtod(*line, NULL);
+    cr_assert_gt(MIN(our_total, their_total), 500);
+    for (int i = 0; i < 10; i++) {
+        const char *name = strchr(theirs[i], ' ') + 1;
+        if (!g_str_has_prefix(name, "duk")) /* libc has several names for one function */
+            continue;
+        double expected = g_ascii_strtod(theirs[i], NULL) / their_total;
+        double error = sqrt(expected * (1 - expected) * (1 / our_total + 1 / their_total));
+        double share = (double)samples_of(ours, name) / our_total;
+        cr_expect_leq(fabs(share - expected), 4.5 * error, "%s: %.3f against perf's %.3f", name,
+                      share, expected);
+        cr_expect_gt(share, 0, "%s", name);
+    }
+}
+
+Test(stacks, flags_that_make_no_sense_are_refused_before_anything_runs) {
+    const char *const cases[][2] = {
+        {"record --sample=0 -- touch ran", "from 1 to"},
+        {"record --sample=fast -- touch ran", "not 'fast'"},
+        {"record --sample --stacks lbr -- touch ran", "fp dwarf"},
+        {"record --stacks dwarf -- touch ran", "need --sample"},
+        {"record --sample --stacks dwarf --stack-copy 1M -- touch ran", "63K"},
+        {"sample", "needs a process"},
+        {"sample ./game", "record --sample"},
+        {"sample 2147483647", "no process"},
+        {"sample 1 --duration 5", "with a unit"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct outcome outcome = run("profctl %s", cases[i][0]);
+        cr_assert_eq(outcome.status, cases[i][0][0] == 'r' ? 125 : 2, "%s", cases[i][0]);
+        assert_contains(outcome.err, cases[i][1]);
+    }
+    run_ok("test ! -e ran && profctl record -o run.profd -- town");
+    assert_contains(notes(ASK("samples")), "was not sampled");
+    cr_assert(is_null(row_at(ASK("query"), 0), "on_cpu_ns"));
+}
