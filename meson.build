@@ -22,9 +22,7 @@ if get_option('daemon') and not meson.is_subproject()
   subdir('proto')
   subdir('daemon')
   subdir('systemd')
-  if import('fs').exists('docs/man/meson.build')
-    subdir('docs/man')
-  endif
+  subdir('docs/man')
 endif
 if get_option('tests') or get_option('demo')
   subdir('tests/programs/duktape')

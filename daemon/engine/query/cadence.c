@@ -149,7 +149,8 @@ void cadence_scan(struct cadence *cadence, struct selection *selection, bool zon
                   void (*see)(void *data, const struct timed_frame *frame), void *data) {
     CLEANUP(cursor_free)
     struct cursor *cursor =
-        cursor_new(selection, zones ? CADENCE_ZONE_EVENTS : CADENCE_EVENTS, SCOPE_REPLAY);
+        zones ? cursor_new(selection, CADENCE_ZONE_EVENTS, SCOPE_REPLAY)
+              : cursor_new(selection, CADENCE_EVENTS, SCOPE_REPLAY | CURSOR_WITHOUT_ZONES);
     for (const struct item *item; (item = cursor_next(cursor));) {
         cadence->latest.series = NULL;
         if (zones)

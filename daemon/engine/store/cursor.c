@@ -200,14 +200,24 @@ static bool is_wanted(const struct cursor *cursor, const struct item *item) {
     return start <= item->process->until;
 }
 
+static int read_past_zones(struct piece *piece, struct event *event, int64_t until) {
+    enum { STEPS = 512 };
+    int64_t times[STEPS];
+    uint32_t sites[STEPS];
+    piece_read_steps(piece, &(struct steps){times, sites}, STEPS, until);
+    return piece_read_event(piece, event);
+}
+
 /* Moves to the stream's next wanted event. */
 static bool stream_advance(struct cursor *cursor, struct stream *stream) {
     struct item *item = &stream->item;
     int64_t until = cursor->flags & CURSOR_LATER_ENDS ? TRACE_MAX_TIME : item->process->until;
+    bool pairs = !(cursor->flags & CURSOR_WITHOUT_ZONES);
     int result;
-    while ((result = piece_read_event(stream->piece, &item->event)) > 0 &&
+    while ((result = pairs ? piece_read_event(stream->piece, &item->event)
+                           : read_past_zones(stream->piece, &item->event, until)) > 0 &&
            item->event.time <= until &&
-           (result = pairing_apply(&stream->pairing, &item->event, &item->zone)) >= 0)
+           (!pairs || (result = pairing_apply(&stream->pairing, &item->event, &item->zone)) >= 0))
         if (is_wanted(cursor, item))
             return true;
     if (result < 0)

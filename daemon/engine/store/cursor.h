@@ -18,6 +18,9 @@ enum cursor_flags {
     CURSOR_LATER_ENDS = 8,
     /* After the events, each zone that is still open, as an EVENT_END whose state is ZONE_OPEN. */
     CURSOR_OPEN_ZONES = 16,
+    /* Zones are passed over unpaired, which is much faster; an item's pairing then means nothing.
+     */
+    CURSOR_WITHOUT_ZONES = 32,
 };
 
 struct item {

@@ -97,10 +97,6 @@ void upkeep_set_policy(struct upkeep *upkeep, const struct policy *policy) {
         log_line("cannot set the watches: %s", err.text);
 }
 
-struct policy upkeep_policy(const struct upkeep *upkeep) {
-    return (struct policy){upkeep->retention.max_bytes, upkeep->retention.max_age_ns};
-}
-
 void upkeep_expect_removal(struct upkeep *upkeep) {
     upkeep->expects_removal = true;
 }

@@ -13,8 +13,6 @@ struct upkeep *upkeep_new(struct roster *roster, struct symbols *symbols,
 void upkeep_free(struct upkeep *upkeep);
 
 void upkeep_set_policy(struct upkeep *upkeep, const struct policy *policy);
-/* Its caps; the watches are in the store. */
-struct policy upkeep_policy(const struct upkeep *upkeep);
 /* Runs @change in a transaction, once the present watches have seen all that is stored. */
 int upkeep_change_watches(struct upkeep *upkeep,
                           void (*change)(struct database *database, void *data), void *data,
