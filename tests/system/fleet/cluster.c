@@ -35,7 +35,7 @@ pid_t start_cluster(int shards) {
 
 void start_gateway(const char *scheme, const char *arguments) {
     start("$SOURCE/tests/system/fleet/gateway.py $URL0 %s 2>gateway.err", arguments);
-    wait_until("test -s gateway.port");
+    wait_until("sleep 0.1; test -s gateway.port");
     setenv("GATEWAY", text("%s://127.0.0.1:%s", scheme, read_file("gateway.port")), 1);
 }
 

@@ -8,7 +8,7 @@ enum { HOSTS = 3 };
 
 static pid_t start_shipper(int host) {
     return start("PROFD_DIR=$PWD/run%d " SHIP "--url $URL0,$URL1 --cluster fleet --host web%d"
-                 " --follow --interval 300ms --zones --zone 'life' 2>>shipper%d.log",
+                 " --follow --interval 500ms --zones --zone 'life' 2>>shipper%d.log",
                  host, host, host);
 }
 
@@ -30,6 +30,11 @@ static pid_t start_host(int host) {
 static void record_on_each(const char *command) {
     for (int host = 0; host < HOSTS; host++)
         run_ok("PROFD_DIR=$PWD/run%d profctl record -- %s", host, command);
+}
+
+static void wait_for_orders(int count) {
+    wait_until("sleep 0.3; profctl query --clickhouse $URL0 --format csv | grep -q '^order,,0,%d,'",
+               count);
 }
 
 static yajl_val ask_host(int host) {
@@ -63,22 +68,22 @@ Test(outages, three_hosts_add_up_exactly_through_a_killed_shard_and_a_killed_shi
         shippers[host] = start_shipper(host);
     }
     record_on_each("orders 500 1000");
-    wait_until("profctl query --clickhouse $URL0 --zone order --format csv | grep -q ',1500,'");
+    wait_for_orders(1500);
     cr_assert_str_eq(server_says("SELECT uniqExact(host) FROM profd_windows_local"), "1");
 
     run_ok("truncate -s 0 shipper?.log");
     finish(shard, SIGKILL);
     record_on_each("orders 700 2000");
     run_ok("PROFD_DIR=$PWD/run0 profctl record -- steady 1 900000");
-    wait_until("grep -q 'will be tried again' shipper0.log");
+    wait_until("sleep 0.1; grep -q 'will be tried again' shipper0.log");
     cr_assert_eq(run("profctl query --clickhouse $URL0").status, 2, "half an answer is none");
     finish(shippers[2], SIGKILL);
     start_shard(1);
-    wait_until("grep -q 'shipping again' shipper0.log");
+    wait_until("sleep 0.1; grep -q 'shipping again' shipper0.log");
     finish(shippers[1], SIGKILL);
     finish(daemons[0], SIGKILL);
     start_hosts_daemon(0);
-    wait_until("PROFD_DIR=$PWD/run0 profctl processes --all | grep running");
+    wait_until("sleep 0.1; PROFD_DIR=$PWD/run0 profctl processes --all | grep running");
     record_on_each("orders 300 3000");
     shippers[1] = start_shipper(1);
     shippers[2] = start_shipper(2);
@@ -86,9 +91,10 @@ Test(outages, three_hosts_add_up_exactly_through_a_killed_shard_and_a_killed_shi
     /* One dies inside its zones. A shipper that is told to stop ships once more. */
     for (int host = 0; host < HOSTS; host++) {
         finish(services[host], host == 1 ? SIGKILL : SIGTERM);
-        wait_until("! PROFD_DIR=$PWD/run%d profctl processes --all | grep running", host);
+        wait_until("sleep 0.05; ! PROFD_DIR=$PWD/run%d profctl processes --all | grep running",
+                   host);
     }
-    wait_until("profctl query --clickhouse $URL0 --zone order --format csv | grep -q ',4500,'");
+    wait_for_orders(4500);
     for (int host = 0; host < HOSTS; host++)
         cr_assert_eq(finish(shippers[host], SIGTERM), 0);
     assert_fleet_is_the_sum_of_its_hosts();
@@ -136,7 +142,7 @@ static void check_a_running_process(void) {
         assert_integer(row_named(fleet, "waiting"), "open", 1);
     }
     finish(pid, SIGTERM);
-    wait_until("! profctl processes | grep running");
+    wait_until("sleep 0.05; ! profctl processes | grep running");
     run_ok(SHIP "--url $URL0");
     assert_same_ranking(ask("query --clickhouse $URL0"), ask("query --all"));
 }
@@ -144,7 +150,7 @@ static void check_a_running_process(void) {
 static void check_a_server_that_lost_its_tables(void) {
     pid_t shipper = start(SHIP "--url $GATEWAY --follow --interval 50ms 2>shipper.log");
     run_ok("echo refuse profd_windows >gateway.fault; rm gateway.faults; profctl record -- town");
-    wait_until("test -s gateway.faults");
+    wait_until("sleep 0.1; test -s gateway.faults");
     int64_t first = g_get_monotonic_time();
     run_ok("rm gateway.faults");
     wait_until("sleep 0.1; test $(wc -l <gateway.faults) -ge 3");
