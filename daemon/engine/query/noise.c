@@ -13,6 +13,8 @@
 enum { INDEPENDENT_CALLS = 12 };
 /* Past this, Student's t is as good as the normal distribution. */
 enum { MOST_FREEDOM = 200 };
+/* A fastest call is luck by as much as it is ahead of the one of this rank. */
+enum { FOLLOWER_RANK = 5 };
 /* How much equal runs are taken to differ at least: unseen, and seen through histograms. */
 static const double UNSEEN_DRIFT = 0.03, SEEN_DRIFT = 0.01;
 static const double REACH_RISK = 0.05;
@@ -228,6 +230,16 @@ static void allow_for_machine(struct change *change, const struct zone_pair *pai
     change->is_unsteady = has_repeats && fmax(wandered, drifted) > STEADY_WITHIN;
 }
 
+/* Steady work has a floor that calls pile up against; work of random size has a thin tail. */
+static double lead_of_fastest(const struct zone_pair *pair, int side) {
+    struct histogram all = {0};
+    ARRAY_FOR_EACH(const struct side_figures, figures, pair->zones[side]->repeats)
+        histogram_merge(&all, &figures->durations);
+    int64_t lead = histogram_at_rank(&all, FOLLOWER_RANK) - all.min;
+    histogram_clear(&all);
+    return (double)lead;
+}
+
 struct change noise_measure_fastest(const struct zone_pair *pair, enum metric metric) {
     struct estimate base = estimate(pair->sides[BASE], pair->zones[BASE], METRIC_MIN),
                     new = estimate(pair->sides[NEW], pair->zones[NEW], METRIC_MIN);
@@ -245,9 +257,9 @@ struct change noise_measure_fastest(const struct zone_pair *pair, enum metric me
                         ? UNSEEN_DRIFT
                         : CLAMP(pair->drift.fastest / 2, LEAST_UNREST, FASTEST_DRIFT);
     double drift = fmax(FASTEST_DRIFT, unrest / fmax(pair->share, DBL_EPSILON));
-    const struct estimate *slower = new.least > base.least ? &new : &base;
-    change.noise = scales[BASE] * (drift * fmin(base.least, new.least) + slower->second_least -
-                                   slower->least + 3 * (double)pair->sides[BASE]->zone_cost);
+    double luck = fmax(lead_of_fastest(pair, BASE), lead_of_fastest(pair, NEW));
+    change.noise = scales[BASE] * (drift * fmin(base.least, new.least) + luck +
+                                   3 * (double)pair->sides[BASE]->zone_cost);
     return change;
 }
 

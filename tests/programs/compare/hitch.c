@@ -1,5 +1,6 @@
 /* hitch CAUSE: 40 frames on the real clock, of which the 25th is at least 400 ms slow for CAUSE:
- * calls, child, lock, sleep, bare (a sleep outside all zones) or hang (it never ends). */
+ * calls, child, lock, sleep, bare (a sleep outside all zones) or hang (it never ends).
+ * With "wait", the program stays after its frames. */
 #include <profd/profd.h>
 
 #include <pthread.h>
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 enum { FRAMES = 40, SLOW_FRAME = 25, HITCH_US = 400000, STEP_US = 50, USUAL_STEPS = 6 };
+enum { LONGEST_WAIT_S = 120 };
 
 static const char *cause = "";
 static int frame;
@@ -105,5 +107,7 @@ int main(int argc, char **argv) {
             pthread_join(loader, NULL);
         PROFD_FRAME();
     }
+    if (strcmp(cause, "wait") == 0)
+        sleep(LONGEST_WAIT_S);
     return 0;
 }

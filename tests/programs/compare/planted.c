@@ -13,7 +13,9 @@ struct call {
     int first_inside, next; /* places in calls; 0 for none */
 };
 
-static struct call *calls;
+enum { MAX_WORDS = 256 };
+
+static struct call calls[MAX_WORDS];
 static uint64_t now;
 
 static long take_number(char **text) {
@@ -58,7 +60,8 @@ int main(int argc, char **argv) {
     struct timespec start;
     clock_gettime(CLOCK_MONOTONIC, &start);
     now = (uint64_t)start.tv_sec * 1000000000 + (uint64_t)start.tv_nsec;
-    calls = calloc((size_t)argc, sizeof(*calls));
+    if (argc > MAX_WORDS)
+        return 2;
     profd_timeline_enter("planted", PROFD_TO_NUL, 1);
     play(parse(argv, &(int){1}));
     profd_timeline_leave();

@@ -1,0 +1,1 @@
+test('compare', executable('test-compare', 'diff.c', 'explain.c', dependencies: harness_dep), timeout: 600)
