@@ -57,6 +57,16 @@ Test(formats, the_way_that_json_is_saved_does_not_matter) {
     assert_contains(expected, "2,outer,0,20000");
 }
 
+Test(formats, numbers_are_read_as_python_writes_them) {
+    yajl_val file = import_json(
+        "[{'ph':'X','pid':1.0,'tid':1.0,'ts':0.0,'dur':9,'name':'a','args':{'loss': NaN,"
+        "'range':[-Infinity, Infinity]}}," X("b", 1, 1) "," X("c", NaN, 1) "]");
+    assert_integer(file, "non_numbers", 4);
+    assert_integer(file, "malformed", 1);
+    assert_rows("SELECT name, depth, text FROM zones ORDER BY 1",
+                "a,0,\"loss=NaN\nrange=[-Infinity, Infinity]\"\nb,1,");
+}
+
 Test(formats, times_keep_their_nanoseconds) {
     import_json(
         "[" X("a", -5.001, 1e1) "," X("b", -2.5e-1, 0.0015) ",{'ph':'X','pid':1,'tid':1,'name':'c',"

@@ -153,6 +153,7 @@ static void read_file(struct source *source, struct intake *intake) {
     struct json_outcome outcome = json_read(source, take_tape, &chrome);
     chrome_event_finish(&chrome.event, intake);
     intake->counts[REPAIRED_COMMAS] = outcome.trailing_commas;
+    intake->counts[REPAIRED_NON_NUMBERS] = outcome.non_numbers;
     /* The format lets a bare list go unclosed, so that a writer need never finish. */
     bool may_end_here = chrome.has_list && chrome.depth == 1;
     if (outcome.end == JSON_TOO_DEEP)

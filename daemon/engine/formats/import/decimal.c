@@ -15,7 +15,9 @@ bool decimal_integer(struct text text, int64_t *out) {
     bool is_negative = text.bytes[0] == '-';
     const char *start = text.bytes + is_negative, *end = text.bytes + text.length;
     uint64_t size = 0;
-    if (start == end || end - start > SAFE_DIGITS || add_digits(start, end, &size) < end ||
+    const char *point = add_digits(start, end, &size);
+    bool is_whole = point == end || (end - point == 2 && memcmp(point, ".0", 2) == 0);
+    if (start == point || point - start > SAFE_DIGITS || !is_whole ||
         size > (uint64_t)INT64_MAX + is_negative)
         return false;
     *out = (int64_t)(is_negative ? -size : size);

@@ -45,6 +45,7 @@ static const struct {
                                 "arguments of async events, since a span holds none"},
     [REPAIRED_BRACKETS] = {"unclosed", "files without their closing bracket"},
     [REPAIRED_COMMAS] = {"trailing_commas", "commas before a closing bracket"},
+    [REPAIRED_NON_NUMBERS] = {"non_numbers", "NaN and Infinity, which JSON lacks, read as numbers"},
     [REPAIRED_UNENDED] = {"never_ended", "begins without an end, left open"},
     [REPAIRED_ABANDONED] = {"abandoned",
                             "begins without an end, abandoned as the zone around them ended"},

@@ -12,7 +12,7 @@ struct json {
     struct source *source;
     yajl_handle parser;
     struct json_outcome outcome;
-    bool is_muted, has_ended;
+    bool has_ended;
     unsigned depth;
     char closers[JSON_MAX_DEPTH];
     uintptr_t input, input_length; /* the bytes being parsed, without the last SHORT_TOKEN_BYTES */
@@ -96,7 +96,7 @@ static inline int add_token(struct json *json, enum json_kind kind, const void *
 }
 
 static int on_key(void *data, const unsigned char *bytes, size_t length) {
-    return ((struct json *)data)->is_muted || add_token(data, JSON_KEY, bytes, length);
+    return add_token(data, JSON_KEY, bytes, length);
 }
 
 static int on_null(void *data) {
@@ -116,8 +116,6 @@ static int on_string(void *data, const unsigned char *bytes, size_t length) {
 }
 
 static int on_open(struct json *json, enum json_kind kind) {
-    if (G_UNLIKELY(json->is_muted))
-        return true;
     if (G_UNLIKELY(json->depth == JSON_MAX_DEPTH))
         return json->outcome.end = JSON_TOO_DEEP, false;
     json->closers[json->depth++] = kind == JSON_LIST ? ']' : '}';
@@ -138,8 +136,9 @@ static int on_close(void *data) {
     return add_word(json, JSON_CLOSE, text_of(""));
 }
 
-/* yajl cannot go on after an error, so a new one is led to where the last one was. */
-static void start_parser(struct json *json) {
+/* yajl cannot go on after an error, so a new one is led to where the last one was: to the start
+ * of the innermost list or object, or past a value in it. */
+static void start_parser(struct json *json, bool is_past_value) {
     static const yajl_callbacks callbacks = {on_null,   on_boolean, NULL,      NULL,
                                              on_number, on_string,  on_object, on_key,
                                              on_close,  on_list,    on_close};
@@ -147,14 +146,16 @@ static void start_parser(struct json *json) {
         yajl_free(json->parser);
     json->parser = yajl_alloc(&callbacks, NULL, json);
     yajl_config(json->parser, yajl_dont_validate_strings, 1);
-    json->is_muted = true;
-    for (unsigned depth = 0; depth < json->depth; depth++) {
-        const char *opening = json->closers[depth] == ']' ? "["
-                              : depth + 1 < json->depth   ? "{\"\":"
-                                                          : "{";
-        yajl_parse(json->parser, (const unsigned char *)opening, strlen(opening));
-    }
-    json->is_muted = false;
+    g_autoptr(GString) way = g_string_new(NULL);
+    for (unsigned depth = 0; depth < json->depth; depth++)
+        g_string_append(way, json->closers[depth] == ']'                ? "["
+                             : depth + 1 < json->depth || is_past_value ? "{\"\":"
+                                                                        : "{");
+    g_string_append(way, is_past_value ? "0 " : "");
+    size_t tape_length = json->tape.length;
+    json->depth = json->input_length = 0;
+    yajl_parse(json->parser, (const unsigned char *)way->str, way->len);
+    json->tape.length = tape_length;
 }
 
 static void pass_over(struct json *json, const uint8_t *bytes, size_t length) {
@@ -168,7 +169,22 @@ static void pass_over(struct json *json, const uint8_t *bytes, size_t length) {
     source_skip(json->source, length);
 }
 
-/* Goes on if the error was a comma before a closing bracket. */
+/* Python writes these, though JSON has no such numbers. */
+static bool take_non_number(struct json *json) {
+    const char *const words[] = {"NaN", "Infinity", "-Infinity"};
+    const char *may_follow = json->closers[json->depth - 1] == ']' ? "[," : ":";
+    for (size_t i = 0;
+         i < G_N_ELEMENTS(words) && json->last_byte && strchr(may_follow, json->last_byte); i++) {
+        struct text word = text_of(words[i]);
+        struct reader in = source_peek(json->source, word.length);
+        if (reader_left(&in) < word.length || memcmp(in.at, word.bytes, word.length) != 0)
+            continue;
+        pass_over(json, in.at, word.length);
+        return add_word(json, JSON_NUMBER, word);
+    }
+    return false;
+}
+
 static void take_error(struct json *json, struct reader in) {
     size_t consumed = MIN(yajl_get_bytes_consumed(json->parser), reader_left(&in));
     size_t culprit = consumed - (consumed > 0);
@@ -180,7 +196,10 @@ static void take_error(struct json *json, struct reader in) {
         (char)in.at[culprit] == json->closers[json->depth - 1]) {
         json->outcome.trailing_commas++;
         json->last_byte = 0;
-        start_parser(json);
+        start_parser(json, false);
+    } else if (json->depth > 0 && take_non_number(json)) {
+        json->outcome.non_numbers++;
+        start_parser(json, true);
     } else {
         json->outcome.end = JSON_BROKEN;
     }
@@ -231,7 +250,7 @@ struct json_outcome json_read(struct source *source, bool (*take)(void *data, st
                               void *data) {
     struct json json = {source, .outcome.line = 1, .take = take, .data = data};
     source_skip(source, byte_order_mark_length(source_peek(source, strlen(BYTE_ORDER_MARK))));
-    start_parser(&json);
+    start_parser(&json, false);
     parse_all(&json);
     finish_tapes(&json);
     yajl_free(json.parser);

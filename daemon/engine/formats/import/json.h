@@ -1,5 +1,6 @@
-/* json.h: streams JSON through yajl, past the trailing commas that writers of traces leave. yajl
- * takes half of an import's time, so in a large file another thread handles the tokens. */
+/* json.h: streams JSON through yajl, past the trailing commas and NaNs that writers of traces
+ * leave. yajl takes half of an import's time, so in a large file another thread handles the tokens.
+ */
 #pragma once
 
 #include "formats/import/source.h"
@@ -21,7 +22,7 @@ enum json_kind {
 struct json_outcome {
     enum { JSON_WHOLE, JSON_UNCLOSED, JSON_BROKEN, JSON_TOO_DEEP, JSON_TOO_LONG, JSON_STOPPED } end;
     char why[128]; /* it is broken */
-    int64_t line, trailing_commas;
+    int64_t line, trailing_commas, non_numbers;
 };
 
 /* Gives @take the tokens in order, a tape at a time, until it returns false. It leaves the source

@@ -33,7 +33,8 @@ static void refuse_as_empty(struct intake *intake) {
     for (int count = FIRST_SKIPPED; count < FIRST_REPAIRED; count++)
         skipped += intake->counts[count];
     if (intake->trouble)
-        intake_refuse(intake, "is no trace, or has no event before it %s", intake->trouble);
+        intake_refuse(intake, "is no trace, or is damaged before its first event: it %s",
+                      intake->trouble);
     else if (skipped)
         intake_refuse(intake, "has no event that can be imported: %s %s skipped",
                       text_count(skipped).text, text_plural(skipped, "was", "were"));
