@@ -6,6 +6,8 @@
 
 /* A batch is one short transaction, and bounds what a builder grows by before it is looked at. */
 enum { BATCH_BYTES = 4 << 20, SWEEP_BYTES = 16 << 20, WINDOW_BYTES = 32 << 20 };
+/* A new site is a row, so it fills a batch as much as this many bytes of marks. */
+enum { WEIGHT_OF_A_SITE = 1024 };
 enum { HEAR_EVERY = 1 << 14, MOST_STEPS = 256 };
 
 /* A zone or a span that has begun. */
@@ -266,7 +268,7 @@ static uint32_t site_in(struct nesting *nesting, struct program *program, uint32
 static void feed_mark(struct nesting *nesting, struct program *program, struct thread *thread,
                       const struct mark *mark) {
     int64_t time = mark->time + nesting->shift;
-    uint32_t site = site_in(nesting, program, mark->site);
+    uint32_t site = mark->site;
     catch_up(program, thread, time,
              mark->kind == MARK_ZONE && mark->duration > 0 ? UINT64_MAX : mark->order);
     struct pending whole = {time,
@@ -335,8 +337,11 @@ static int take_mark(struct nesting *nesting, const struct mark *mark, struct er
     int64_t now = mark->time + nesting->shift;
     if (G_UNLIKELY(!thread->track))
         start_thread(program, thread, now);
-    size_t size = mark_size(mark);
-    mark_append(&thread->waiting, mark, mark_text(mark));
+    uint32_t sites_before = builder_site_count(program->builder);
+    struct mark own = *mark;
+    own.site = site_in(nesting, program, mark->site);
+    mark_append(&thread->waiting, &own, mark_text(mark));
+    size_t size = mark_size(mark) + (own.site > sites_before ? WEIGHT_OF_A_SITE : 0);
     if ((program->waiting_bytes += size) >= BATCH_BYTES)
         TRY(deliver(nesting, program, now, false, err));
     return (nesting->waiting_bytes += size) >= SWEEP_BYTES ? sweep(nesting, now, err) : 0;
