@@ -108,6 +108,7 @@ const struct command command_export = {
     .examples = "profctl export --format perfetto -o slow.pftrace.gz --since 10s --until 11s\n"
                 "profctl export --format perfetto --open\n"
                 "profctl export --format tracy --follow\n"
+                "profctl export --format clickhouse --url http://HOST:8123 --follow\n"
                 "profctl export --format folded | flamegraph.pl > flame.svg\n"
                 "profctl export --format sqlite -o plain.db",
     .flags = flags,

@@ -72,7 +72,8 @@ static int ask(const struct export_job *job, struct copy *copy, const char *sql,
     CLEANUP(table_free) struct table *table = table_new(&copy->sink);
     int result = question_answer(&question, database, table, NULL, NULL, err);
     POINTERS_FOR_EACH(const char, note, table->notes)
-        if (strstr(note, "damaged"))
+        if ((strstr(note, "damaged") || strstr(note, "retention has taken")) &&
+            !g_ptr_array_find_with_equal_func(job->report->notes, note, g_str_equal, NULL))
             table_note(job->report, "%s", note);
     return table->failure || (result >= 0 && table_finish(table) < 0) ? fail(copy->handle, err)
                                                                       : result;

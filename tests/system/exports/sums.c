@@ -1,5 +1,5 @@
 /* Exports of self time by call path, judged by the tools that they are for. */
-#include "harness.h"
+#include "readers.h"
 
 SYSTEM_SUITE(sums);
 
@@ -9,15 +9,12 @@ static yajl_val record_and_rank(void) {
 }
 
 Test(sums, flamegraph_pl_shows_each_zones_total) {
-    struct outcome script =
-        run("printf %%s $(dpkg -L libdevel-nytprof-perl | grep -m1 /flamegraph.pl)");
-    if (!script.out[0])
-        cr_skip_test("flamegraph.pl is missing; ./dev oracles installs it");
+    const char *script = flamegraph_pl();
     yajl_val ranking = record_and_rank();
     const char *titles = run_ok(
         "profctl export --db run.profd --format folded | perl %s --minwidth 0 --countname ns |"
         " grep -o '<title>[^<]*' | sed -E ':again; s/([0-9]),([0-9])/\\1\\2/; t again'",
-        script.out);
+        script);
     const char *names[][2] = {
         {"day", "day"}, {"round", "round"}, {"shop 1", "shop_1"}, {"semi;colon", "semi,colon"}};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
@@ -26,11 +23,9 @@ Test(sums, flamegraph_pl_shows_each_zones_total) {
 }
 
 Test(sums, go_tool_pprof_shows_each_zones_self_time_total_and_count) {
-    if (run("command -v go").status != 0)
-        cr_skip_test("Go is missing; ./dev oracles installs it");
+    const char *top = pprof_top();
     yajl_val ranking = record_and_rank();
     run_ok("profctl export --db run.profd --format pprof -o profile");
-    const char *top = "GOCACHE=$PWD/cache go tool pprof -top -nodefraction=0";
     const char *times = run_ok("%s -unit=ns profile | awk '{ print $1, $4, $6 }'", top);
     const char *counts =
         run_ok("%s -sample_index=calls profile | awk '{ print \"\", $1, $6 }'", top);
@@ -56,4 +51,15 @@ Test(sums, speedscope_has_a_profile_for_each_thread_whose_weights_add_up) {
                                 "add' profile.json",
                                 string(row_at(ranking, i), "name")),
                          text("%ld", integer(row_at(ranking, i), "self_ns")));
+}
+
+Test(sums, speedscope_shows_each_zones_total_and_self_time) {
+    const char *read = speedscope();
+    run_ok("profctl record -o run.profd -- equal-times && profctl export --db run.profd --format "
+           "speedscope -o profile.json");
+    const char *rows = run_ok("%s profile.json | sed 's/ ([^)]*)//g'", read);
+    const char *wanted[] = {"|303.00ns|0.00ns|parent|", "|202.00ns|202.00ns|last|",
+                            "|101.00ns|101.00ns|first|", "|1.00ns|1.00ns|next|"};
+    for (size_t i = 0; i < G_N_ELEMENTS(wanted); i++)
+        assert_contains(rows, wanted[i]);
 }
