@@ -13,7 +13,7 @@ static void step(uint64_t number) {
 
 int main(void) {
     static char block[100], essay[1001];
-    TracyCSetThreadName("guide");
+    TracyCSetThreadName("Main thread");
     TracyCZoneNC(tour, "tour", 0x102030, 1);
     TracyCZoneText(tour, "first", 5);
     TracyCZoneText(tour, "second", 6);

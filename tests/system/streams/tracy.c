@@ -42,8 +42,9 @@ Test(tracy_export, a_program_looks_the_same_through_profd_as_with_tracys_own_cli
            " TRACY_NO_EXIT=1 TRACY_NO_SYS_TRACE=1 TRACY_NO_INVARIANT_CHECK=1"
            " TRACY_PORT=8086 timeout 100 ./theirs & " VIEWER " 127.0.0.1 8086 76 >seen; wait\"");
     const char *theirs = tour();
-    cr_assert_str_eq(run_ok("grep -c '^guide ' tour; grep '^guide tour' tour; mv tour theirs.tour"),
-                     "20001\nguide tour 0 first\\nsecond  aabbcc");
+    cr_assert_str_eq(
+        run_ok("grep -c '^Main thread ' tour; grep '^Main thread tour' tour; mv tour theirs.tour"),
+        "20001\nMain thread tour 0 first\\nsecond  aabbcc");
     run_ok("profctl record -o run.profd -- tracy-tour");
     for (size_t i = 0; i < G_N_ELEMENTS(protocols); i++) {
         view_in_tracy(protocols[i], "");
@@ -58,7 +59,9 @@ Test(tracy_export, every_zones_start_duration_and_depth_equal_the_stores_in_each
         assert_zones_equal_the_stores("--db run.profd");
     }
     cr_assert_str_eq(run_ok("grep -c '^thread\t.*\\[[0-9]*\\]/worker-[12]\t[1-9]$' seen"), "2");
-    cr_assert_str_eq(run_ok("grep -c '^turn\t' seen"), "50");
+    cr_assert_str_eq(
+        seen("turn", "5 | awk '{ sum += $1 } END { printf \"%.0f\", sum }'"),
+        text("%ld", integer(row_named(ask("fibers --db run.profd"), "fiber"), "running_ns")));
 }
 
 Test(tracy_export, times_are_exact_on_both_sides_of_each_short_form) {
@@ -92,7 +95,7 @@ Test(tracy_export, every_kind_of_event_arrives) {
 Test(tracy_export, a_window_starts_with_what_was_open_held_and_live) {
     run_ok("profctl record -o run.profd -- past-tracy straddle");
     view_in_tracy(82, "");
-    cr_assert_str_eq(seen("zone", "3,10 | grep -c '^renamed,.*main'"), "1");
+    cr_assert_str_eq(seen("zone", "3,10 | grep -c '^renamed\t.*main'"), "1");
     const char *said = view_in_tracy(82, text("--since %sns", seen("message", "4")));
     assert_contains(said, "never ended: 1.");
     cr_assert_str_eq(seen("zone", "3,4"), "renamed,0");
