@@ -13,7 +13,7 @@
 struct tail {
     struct outlet outlet; /* for a file, whose subscription runs here */
     msgpack_sbuffer packed;
-    bool as_json, has_gap;
+    bool as_json;
     int64_t lines_left;
 };
 

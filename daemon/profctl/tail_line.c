@@ -8,16 +8,23 @@
 #include <inttypes.h>
 #include <time.h>
 
+struct shown {
+    const struct wording *wording;
+    const struct cell *value;
+};
+
 struct tail_line *tail_line_new(void) {
     struct tail_line *line = g_new0(struct tail_line, 1);
     line->shared = g_array_new(FALSE, FALSE, sizeof(struct field));
     line->own = g_array_new(FALSE, FALSE, sizeof(struct field));
+    line->shown = g_array_new(FALSE, FALSE, sizeof(struct shown));
     return line;
 }
 
 void tail_line_free(struct tail_line *line) {
     g_array_unref(line->shared);
     g_array_unref(line->own);
+    g_array_unref(line->shown);
     if (line->prefix)
         g_string_free(line->prefix, TRUE);
     g_free(line);
@@ -106,15 +113,23 @@ static void print_clock(int64_t unix_ns, FILE *out) {
     fprintf(out, "%s.%06d ", text, (int)(MAX(unix_ns, 0) % 1000000000 / 1000));
 }
 
+static void lay_out(struct tail_line *line) {
+    line->prefix = word_source(line->shared);
+    for (size_t i = 0; i < G_N_ELEMENTS(wordings); i++)
+        ARRAY_FOR_EACH(const struct field, field, line->own)
+            if (strcmp(field->key, wordings[i].key) == 0)
+                g_array_append_vals(line->shown, &(struct shown){&wordings[i], &field->value}, 1);
+}
+
 void tail_line_print_text(struct tail_line *line, FILE *out) {
     if (!line->prefix)
-        line->prefix = word_source(line->shared);
+        lay_out(line);
     print_clock(find(line->shared, "start_unix_ns").integer + find(line->own, "time_ns").integer,
                 out);
     fputs(line->prefix->str, out);
-    for (const struct wording *wording = wordings; wording < wordings + G_N_ELEMENTS(wordings);
-         wording++) {
-        struct cell value = find(line->own, wording->key);
+    ARRAY_FOR_EACH(const struct shown, shown, line->shown) {
+        const struct wording *wording = shown->wording;
+        struct cell value = *shown->value;
         if (value.type == CELL_NULL || (value.type == CELL_BOOLEAN && !value.integer) ||
             (value.type == CELL_TEXT &&
              (!value.text[0] || g_strcmp0(value.text, wording->usual) == 0)))

@@ -9,6 +9,7 @@
 struct tail_line {
     GArray *shared, *own; /* of struct field: the source's, and the present event's */
     GString *prefix;      /* the source's part of the line, once it has been worded */
+    GArray *shown;        /* and which of @own follow it, and how */
 };
 
 struct tail_line *tail_line_new(void);

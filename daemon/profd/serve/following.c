@@ -2,11 +2,11 @@
 
 #include "formats/packed_table.h"
 #include "formats/subscription/subscription.h"
+#include "serve/turns.h"
 
 #include <errno.h>
-#include <sys/resource.h>
 
-enum { LEAVING_CHECK_MS = 250, SUBSCRIBERS_NICENESS = 10 };
+enum { LEAVING_CHECK_MS = 250, TURN_US = 1000 };
 
 struct follower {
     struct outlet outlet;
@@ -14,7 +14,8 @@ struct follower {
     int socket;
     struct channel *channel;
     uint64_t commits_seen;
-    bool is_counted;
+    bool is_counted, reads_events, has_turn;
+    int64_t turn_ends_us;
 };
 
 static void count_follower(struct follower *follower, bool is_counted) {
@@ -23,26 +24,51 @@ static void count_follower(struct follower *follower, bool is_counted) {
     follower->is_counted = is_counted;
 }
 
+/* Around anything that may wait. */
+static void step_aside(struct follower *follower) {
+    if (follower->has_turn)
+        turns_give_back();
+    follower->has_turn = false;
+}
+
+static void step_in(struct follower *follower) {
+    follower->has_turn = follower->reads_events && turns_take();
+    follower->turn_ends_us = g_get_monotonic_time() + TURN_US;
+}
+
+/* It is asked for each chunk, so a long search for rare events shares its turn too. */
 static bool has_left(struct outlet *outlet) {
-    return session_has_left(((struct follower *)outlet)->socket);
+    struct follower *follower = (struct follower *)outlet;
+    if (g_get_monotonic_time() > follower->turn_ends_us) {
+        step_aside(follower);
+        step_in(follower);
+    }
+    return session_has_left(follower->socket);
 }
 
 static int wait_for_commit(struct outlet *outlet) {
     struct follower *follower = (struct follower *)outlet;
+    step_aside(follower);
     count_follower(follower, true);
     bool committed =
         collector_wait_for_commit(follower->collector, &follower->commits_seen, LEAVING_CHECK_MS);
-    return has_left(outlet) ? -EPIPE : committed;
+    if (session_has_left(follower->socket))
+        return -EPIPE;
+    step_in(follower);
+    return committed;
 }
 
-/* Prompt commits make small chunks, which are not worth making for a viewer that has stalled. */
 static int send_reply(struct outlet *outlet) {
     struct follower *follower = (struct follower *)outlet;
+    step_aside(follower);
     int result = channel_send(follower->channel);
-    if (result != -EAGAIN)
-        return result;
-    count_follower(follower, false);
-    return session_send(follower->channel);
+    if (result == -EAGAIN) {
+        /* Prompt commits make small chunks, which are not worth making for a stalled viewer. */
+        count_follower(follower, false);
+        result = session_send(follower->channel);
+    }
+    step_in(follower);
+    return result;
 }
 
 static void copy_trouble(const struct collector_state *state, void *trouble) {
@@ -50,8 +76,11 @@ static void copy_trouble(const struct collector_state *state, void *trouble) {
 }
 
 static char *ask_trouble(struct outlet *outlet) {
+    struct follower *follower = (struct follower *)outlet;
     char *trouble = NULL;
-    collector_call_at_once(((struct follower *)outlet)->collector, copy_trouble, &trouble);
+    step_aside(follower);
+    collector_call_at_once(follower->collector, copy_trouble, &trouble);
+    step_in(follower);
     return trouble;
 }
 
@@ -68,6 +97,7 @@ static struct follower follower_start(const struct service *service, int socket,
 }
 
 static void follower_stop(struct follower *follower) {
+    step_aside(follower);
     count_follower(follower, false);
 }
 
@@ -88,11 +118,9 @@ int following_announce_commits(const struct service *service, int socket, struct
 
 int following_send_events(const struct service *service, int socket, struct channel *channel,
                           const struct question *question, struct error *err) {
-    /* A viewer that falls behind loses nothing, where a collector that does may. */
-    id_t thread = (id_t)gettid();
-    setpriority(PRIO_PROCESS, thread, MAX(getpriority(PRIO_PROCESS, thread), SUBSCRIBERS_NICENESS));
     __attribute__((cleanup(follower_stop))) struct follower follower =
         follower_start(service, socket, channel);
+    follower.reads_events = true;
     CLEANUP(database_free) struct database *database = NULL;
     TRY(database_open_for_reading(&database, service->store_path, err));
     return subscription_run(question, database, &follower.outlet, err);
