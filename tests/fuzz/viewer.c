@@ -6,7 +6,7 @@
 #include "home.h"
 #include "proto/message.h"
 #include "proto/ticks.h"
-#include "query/question.h"
+#include "query/activity.h"
 #include "serve/session.h"
 
 #include <errno.h>
@@ -105,6 +105,13 @@ void fuzz_start(void) {
     }
     seed_request("sql", "sql", "SELECT *, x'00', 1.5 FROM processes, sites");
     seed_request("sql", "sql", "SELECT * FROM zones WHERE start_ns > 5 AND name = 'zone'");
+    seed_request("subscribe", "until", "-0s");
+    seed_request("subscribe", "since", "0");
+    seed_request("follow", NULL, NULL);
+    seed_request("locate", NULL, NULL);
+    g_auto(GStrv) panes = g_strsplit(ACTIVITY_PANES, " ", -1);
+    for (char **pane = panes; *pane; pane++)
+        seed_request("activity", "by", *pane);
     seed_request("status", NULL, NULL);
     seed_request("enable", "pattern", "*");
     seed_request("disable", "pattern", "zo*");

@@ -43,8 +43,9 @@ struct excerpt {
 
 static size_t place_of(const struct table *table, const char *key) {
     size_t place = 0;
-    while (strcmp(table_column(table, place)->key, key) != 0)
-        g_assert(++place < table->columns->len);
+    while (place < table->columns->len && strcmp(table_column(table, place)->key, key) != 0)
+        place++;
+    g_assert(place < table->columns->len);
     return place;
 }
 

@@ -89,7 +89,7 @@ Test(tail, frames_are_timed_and_a_killed_programs_end_is_told) {
 
 Test(tail, losses_are_told_once_whatever_the_filters) {
     pid_t daemon = start_daemon();
-    start("profctl tail --since 0 --kind plot,process --format json >events");
+    start("profctl tail --since 0 --kind plot,process --format json >events 2>err");
     pid_t program = start("PROFD_MEMORY=256K steady 1 0 1000 >rounds");
     wait_until("grep -q start events");
     for (int i = 0; i < 2; i++) {

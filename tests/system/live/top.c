@@ -126,6 +126,22 @@ Test(top, it_covers_every_running_program_and_no_old_one) {
                " cut -d, -f1 | sort | tr -d '\\n') = nameonetwo");
 }
 
+Test(top, the_manual_lists_each_panes_keys_and_an_empty_pane_says_why) {
+    record_every_kind();
+    start_daemon();
+    for (const char *const *pane =
+             (const char *const[]){"processes", "zones", "tree", "frames", "plots", "losses", NULL};
+         *pane; pane++) {
+        cr_expect_str_eq(
+            run_ok("grep '^| `%s` |' $SOURCE/docs/live.md | cut -d'|' -f3 | sed 's/([^)]*)//' | tr "
+                   "-d '` '",
+                   *pane),
+            run_ok("profctl top --db run.profd --pane %s --format csv | head -n 1 | tr -d '\\r'",
+                   *pane));
+        assert_contains(notes(ask("top --pane %s", *pane)), "Nothing has been");
+    }
+}
+
 Test(top, it_reads_a_file_and_refuses_what_it_cannot_do) {
     record_every_kind();
     assert_contains(run_ok("profctl top --db run.profd --pane plots"), "heat");
