@@ -104,6 +104,7 @@ static struct reading *read_panes(struct poller *poller, GHashTable *options[PAN
 
 static void *keep_asking(void *data) {
     struct poller *poller = data;
+    int64_t took_before = 0;
     g_mutex_lock(&poller->mutex);
     while (!poller->stopping) {
         unsigned wishes = poller->wishes;
@@ -119,9 +120,9 @@ static void *keep_asking(void *data) {
             reading_free(poller->latest);
             poller->latest = STEAL(reading);
         }
-        /* A daemon that was stopped for an hour is owed no rest. */
-        int64_t now = g_get_monotonic_time(),
-                rest = MIN(REST_FACTOR * (now - start), 10 * (int64_t)G_USEC_PER_SEC);
+        /* One slow answer may be only a daemon that was stopped, which is owed no rest. */
+        int64_t now = g_get_monotonic_time(), rest = REST_FACTOR * MIN(now - start, took_before);
+        took_before = now - start;
         while (!poller->stopping && wishes == poller->wishes &&
                g_cond_wait_until(&poller->changed, &poller->mutex,
                                  MAX(start + poller->interval_us, now + rest)))

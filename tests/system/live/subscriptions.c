@@ -52,7 +52,7 @@ static void let_it_catch_up(pid_t viewer) {
 /* 80 MB of messages, which a queue would have to hold. */
 Test(subscriptions, a_viewer_that_stops_reading_costs_no_memory_and_then_misses_nothing) {
     pid_t daemon = start_daemon(), viewer = start_stalled_viewer();
-    pid_t other = start("profctl tail --since 0 --zone life --kind zone --count 4 >lives");
+    pid_t other = start("profctl tail --all --since 0 --zone life --kind zone --count 4 >lives");
     for (int i = 0; i < 2; i++)
         run_ok("PROFD_MEMORY=4M profctl record -- steady 2 2500 0 8000");
     cr_assert_eq(finish(other, 0), 0, "the other viewer was held up");

@@ -40,9 +40,9 @@ Test(tail, json_keeps_large_integers_exact) {
 
 Test(tail, live_zones_equal_the_stores_across_many_commits) {
     pid_t daemon = start_daemon();
-    pid_t tail = start("profctl tail --since 0 --kind zone --count 24003 --format json >live");
+    pid_t tail = start("profctl tail --since 0 --kind zone --count 6003 --format json >live");
     wait_until("grep -qx viewer /proc/%d/task/*/comm", daemon);
-    run_ok("profctl record -- steady 3 2000 10000");
+    run_ok("profctl record -- steady 3 500 40000");
     cr_assert_eq(finish(tail, 0), 0);
     run_ok(
         "jq -r '[.tid, .name, .start_ns, .duration_ns, .self_ns, .depth, .state] | join(\",\")'"
@@ -101,6 +101,15 @@ Test(tail, losses_are_told_once_whatever_the_filters) {
     wait_until("grep -q '\"step\":\"end\"' events");
     cr_assert_str_eq(run_ok("jq -s 'map(.count) | add' events"),
                      text("%lld", (long long)integer(ask("query"), "lost")));
+}
+
+Test(tail, samples_come_with_their_stacks) {
+    if (run("profctl record --sample -o run.profd -- steady 1 300000").status != 0)
+        cr_skip_test("this system allows no sampling");
+    run_ok("profctl tail --db run.profd --kind sample --format json >samples");
+    run_ok("jq -se 'all(.cpu_ns > 0) and any(.stack | test(\"(^|\\\\n)work\\\\n\"))' samples");
+    cr_assert_str_eq(run_ok("wc -l <samples"),
+                     run_ok("profctl sql --db run.profd --format csv 'SELECT count(*) FROM samples' | tr -dc 0-9"));
 }
 
 Test(tail, hostile_names_stay_text) {

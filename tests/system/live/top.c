@@ -83,7 +83,7 @@ Test(top, hostile_names_stay_text_and_in_their_columns) {
 
 Test(top, it_shows_losses_outlives_a_daemon_and_quits_while_one_is_stopped) {
     pid_t daemon = start_daemon();
-    start("PROFD_MEMORY=256K steady 1 0 1000");
+    start("PROFD_MEMORY=256K steady 1 0 5000");
     open_top("--since 0");
     wait_for_screen("steady");
     kill(daemon, SIGSTOP);
