@@ -108,8 +108,10 @@ Test(tail, samples_come_with_their_stacks) {
         cr_skip_test("this system allows no sampling");
     run_ok("profctl tail --db run.profd --kind sample --format json >samples");
     run_ok("jq -se 'all(.cpu_ns > 0) and any(.stack | test(\"(^|\\\\n)work\\\\n\"))' samples");
-    cr_assert_str_eq(run_ok("wc -l <samples"),
-                     run_ok("profctl sql --db run.profd --format csv 'SELECT count(*) FROM samples' | tr -dc 0-9"));
+    cr_assert_str_eq(
+        run_ok("wc -l <samples"),
+        run_ok(
+            "profctl sql --db run.profd --format csv 'SELECT count(*) FROM samples' | tr -dc 0-9"));
 }
 
 Test(tail, hostile_names_stay_text) {
