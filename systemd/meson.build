@@ -6,3 +6,4 @@ install_data('profd.sysusers', install_dir: 'lib/sysusers.d', rename: 'profd.con
 install_data('profd.tmpfiles', install_dir: 'lib/tmpfiles.d', rename: 'profd.conf')
 # Not into /etc, where installing again would overwrite the administrator's settings.
 install_data('profd.conf', install_dir: get_option('datadir') / 'profd')
+install_data('system/sampling.conf', install_dir: get_option('datadir') / 'profd')

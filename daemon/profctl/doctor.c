@@ -131,8 +131,14 @@ static void examine_daemon(struct examination *examination, bool in_general) {
     examination->folder = find_folder();
     struct error err;
     int result = link_new(&examination->link, examination->folder, &err);
-    examination->daemon_runs = result == 0 || result == -EACCES;
-    if (result == 0)
+    bool is_remote = result == 0 && link_check_takes_programs(examination->link, &err) < 0;
+    if (is_remote)
+        examination_add(examination, FINDING_PROBLEM, "viewers_only", "%s.", err.text);
+    examination->daemon_runs = (result == 0 && !is_remote) || result == -EACCES;
+    /* Its pids are another machine's. */
+    if (is_remote && !in_general)
+        g_clear_pointer(&examination->link, link_free);
+    else if (result == 0)
         ask_for_status(examination, in_general);
     else if (result == -ENOENT)
         examination_add(

@@ -21,7 +21,7 @@ struct recorded {
 struct examination {
     struct link *link;      /* NULL if no daemon may be asked */
     char *folder;           /* of the daemon that this shell's profctl asks, or would */
-    bool daemon_runs;       /* even if we may not ask it */
+    bool daemon_runs;       /* on this machine, even if we may not ask it */
     bool daemon_is_outside; /* of our pid namespace, so that its pids are not ours */
     uint64_t patience_ns;
     GArray *recorded; /* of struct recorded */

@@ -136,6 +136,9 @@ int suspect_open(const struct suspect *suspect, const char *path, int flags) {
     struct open_how how = {.flags = (unsigned)flags | O_PATH | O_CLOEXEC,
                            .resolve = RESOLVE_IN_ROOT};
     int fd = (int)syscall(SYS_openat2, suspect->root, whole, &how, sizeof(how));
+    /* Before Linux 5.6, only such links are misjudged. */
+    if (fd < 0 && errno == ENOSYS)
+        fd = openat(suspect->root, whole + 1, (int)how.flags);
     return fd < 0 ? -errno : fd;
 }
 

@@ -14,8 +14,7 @@ Test(config, a_file_means_the_same_however_it_was_typed_or_saved) {
         "[store]\nmax_size = 1536M\nmax_age = 7d\n",
         "\xef\xbb\xbf[store]\r\nmax_size=1.5 GB\r\nmax_age=168H",
         "# caf\xe9\r[store]\rmax_size: 1.5g\rmax_age: 1 week\r",
-        "  [ Store ] ; here\n\tMax-Size\t=\t\"1.5 GiB\" # big\n\n    MAX_AGE = 7\u00a0days ; "
-        "long\n",
+        "  [ Store ] ; here\n\tMax-Size\t=\t\"1.5 GiB\" # big\n\n    MAX_AGE = 7\u00a0days ;\n",
         text("#%0999d\n[store]\nmax_size = '1536 mb'\n[store]\nmax age = 7 D # a week\n", 0),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {

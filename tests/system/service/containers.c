@@ -77,7 +77,7 @@ static void check_timeline(const char *const *prefixes) {
                           0);
     cr_assert_str_eq(string(row, "names"), expected->str);
     assert_integer(row, "given", (int64_t)expected->len / 2);
-    assert_between(integer(row, "last") / 1000, 0, after - before);
+    assert_between(integer(row, "last"), 0, 1000 * (after - before));
     int64_t start_us = number_from("sqlite3 store.db 'SELECT start_ns / 1000 FROM run'");
     assert_between(start_us, before, after);
 }
@@ -85,7 +85,7 @@ static void check_timeline(const char *const *prefixes) {
 static const char *const shifted_programs[] = {
     "",
     TIME_AHEAD,
-    "PROFD_CLOCK=monotonic " TIME_AHEAD,
+    ("PROFD_CLOCK=monotonic " TIME_AHEAD),
     "unshare --time --monotonic=-5 --fork",
     "PROFD_CLOCK=monotonic unshare --time --monotonic=-5 --fork",
     "PROFD_CLOCK=monotonic",

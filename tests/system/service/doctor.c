@@ -25,6 +25,8 @@ Test(doctor, without_a_pid_it_checks_the_daemon_and_the_shell) {
     assert_contains(expect_of("PROFD_MEMORY=lots profctl doctor",
                               "warning:bad_variable ok:daemon ok:reachable"),
                     "PROFD_MEMORY must be");
+    expect_of("mkdir far && ln -s ../run/view.sock far && PROFD_DIR=far profctl doctor",
+              "problem:viewers_only ok:daemon");
     assert_contains(run("profctl doctor server").err, "takes a process id");
     assert_contains(run_ok("profctl doctor"), "A program started from here: no problems\n");
 }

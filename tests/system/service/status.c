@@ -69,7 +69,7 @@ Test(status, prometheus_reads_the_metrics_whatever_a_program_is_called) {
         "gauge profd_store_max_bytes null 2147483648.0\n",
         "gauge profd_store_max_age_seconds null 3600.0\n",
         "gauge profd_store_writable null 1.0\n",
-        "counter profd_process_zones_total \"a\\\"b\\\\n}\\nprofd_up 7\" 12.0\n"
+        "counter profd_process_zones_total \"a\\\"b\\\\n}\\nprofd_up 7\" 12.0\n",
         "counter profd_process_zones_total \"idler\" 30.0\n",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(samples); i++)
