@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Callable
 from urllib.parse import quote, urlsplit
 
-from bench import BUILD, PROFCTL, SOURCE, TIMEOUT_S, Daemon, median_ms, report
+from bench import BUILD, MIB, PROFCTL, SOURCE, TIMEOUT_S, Daemon, median_ms, report
 
 SERVER = Path("/usr/sbin/clickhouse-server")
 ORDERS = BUILD / "tests/programs/fleet/orders"
 KINDS = 198  # so 200 names with the two that it always has
-ROWS_IN_A_POST = 200000
+POST_BYTES = 16 * MIB  # as the shipper's
 
 
 class ClickHouse:
@@ -62,6 +62,16 @@ def ship(daemon: Daemon, server: ClickHouse, *options: object) -> float:
                           *options)
 
 
+def fetch_posts(server: ClickHouse) -> list[bytes]:
+    posts = [b""]
+    for chunk in server.ask("SELECT DISTINCT chunk FROM profd_zones ORDER BY chunk").split():
+        if len(posts[-1]) >= POST_BYTES:
+            posts.append(b"")
+        posts[-1] += server.ask(f"SELECT * FROM profd_zones WHERE chunk = {int(chunk)}"
+                                " ORDER BY number FORMAT RowBinary")
+    return posts
+
+
 def measure_zones(daemon: Daemon, server: ClickHouse) -> None:
     """The yardstick is the same rows, ready in memory and posted one batch after another."""
     zones = daemon.last_run()["zones"]
@@ -71,10 +81,7 @@ def measure_zones(daemon: Daemon, server: ClickHouse) -> None:
         ours.append(zones / ship(daemon, server, "--zones"))
         if int(server.ask("SELECT count() FROM profd_zones")) != zones:
             sys.exit("not every zone arrived")
-        posts = posts or [
-            server.ask("SELECT * FROM profd_zones ORDER BY chunk, number"
-                       f" LIMIT {first}, {ROWS_IN_A_POST} FORMAT RowBinary")
-            for first in range(0, zones, ROWS_IN_A_POST)]
+        posts = posts or fetch_posts(server)
         server.ask("TRUNCATE TABLE profd_zones")
         server.ask("TRUNCATE TABLE profd_processes")
         start = time.perf_counter()
@@ -108,7 +115,7 @@ def measure_summaries(daemon: Daemon, server: ClickHouse, hosts: int) -> None:
                f"{took:.0f} ms for {count * hosts:.0f} summaries")
 
 
-def bench_fleet(rounds: int = 22500, hosts: int = 50) -> None:
+def bench_fleet(rounds: int = 15000, hosts: int = 50) -> None:
     if not SERVER.exists():
         report("shipping to ClickHouse", "not run: ./dev oracles installs it")
         return
