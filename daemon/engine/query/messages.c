@@ -4,28 +4,9 @@
 #include "query/caveats.h"
 #include "query/columns.h"
 #include "query/scope.h"
+#include "query/sieve.h"
 
-#include <errno.h>
 #include <stdio.h>
-
-#define SEVERITIES "trace debug info warning error fatal"
-
-static int compile(GRegex **out, const char *pattern, struct error *err) {
-    if (!g_utf8_validate(pattern, -1, NULL))
-        return error_set(err, -EINVAL, "--grep takes a regular expression in UTF-8");
-    g_autoptr(GError) why = NULL;
-    if (!(*out = g_regex_new(pattern, G_REGEX_MULTILINE, 0, &why)))
-        return error_set(err, -EINVAL, "--grep takes a regular expression: %s", why->message);
-    return 0;
-}
-
-/* Returns 1 for a match. A pattern can be too costly to try, which is not the same as no match. */
-static int matches(const GRegex *regex, const char *text, struct error *err) {
-    g_autoptr(GError) why = NULL;
-    if (!regex || g_regex_match_full(regex, text, -1, 0, 0, NULL, &why))
-        return 1;
-    return why ? error_set(err, -EINVAL, "--grep gave up: %s", why->message) : 0;
-}
 
 static void add_message(struct table *table, const struct item *item, const char *text) {
     const struct site *site = process_site(item->process, item->event.site);
@@ -42,11 +23,8 @@ static void add_message(struct table *table, const struct item *item, const char
 
 static int answer_messages(struct selection *selection, const struct question *question,
                            struct table *table, struct error *err) {
-    int least;
-    TRY(least = question_choice("severity", question->severity, SEVERITIES, err));
-    g_autoptr(GRegex) regex = NULL;
-    if (question->grep)
-        TRY(compile(&regex, question->grep, err));
+    __attribute__((cleanup(sieve_clear))) struct sieve sieve;
+    TRY(sieve_init(&sieve, question, err));
     TABLE_COLUMNS(table, {"time_ns", "TIME", UNIT_TIME}, PROCESS_COLUMNS(selection),
                   THREAD_COLUMNS("THREAD", 0), {"severity", "LEVEL"}, {"text", "MESSAGE"},
                   PLACE_COLUMNS, {"zone"}, {"color"},
@@ -57,11 +35,9 @@ static int answer_messages(struct selection *selection, const struct question *q
         if (!scope_picks(item))
             continue;
         picked++;
-        if (item->event.flags < least)
-            continue;
-        g_autofree char *text = text_of_event(&item->event);
         int wanted;
-        TRY(wanted = matches(regex, text, err));
+        TRY(wanted = sieve_passes(&sieve, &item->event, err));
+        g_autofree char *text = wanted ? text_of_event(&item->event) : NULL;
         if (wanted && table->rows_added == question_limit(question)) {
             table_note(table, "More follow; --top 0 shows all, and --since -10s the end.");
             break;
@@ -74,9 +50,9 @@ static int answer_messages(struct selection *selection, const struct question *q
                                 "Write some with PROFD_MESSAGE or PROFD_LOG.");
     else if (table->rows_added == 0)
         table_note(table, "There are messages, but none passes %s.",
-                   regex && least ? "--grep and --severity"
-                   : regex        ? "--grep"
-                                  : "--severity");
+                   sieve.regex && sieve.least ? "--grep and --severity"
+                   : sieve.regex              ? "--grep"
+                                              : "--severity");
     return 0;
 }
 
