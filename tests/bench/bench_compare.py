@@ -60,8 +60,8 @@ def bench_explain() -> None:
         rows = daemon.ask("query")["rows"]
         for which, key in (("busiest", "self_ns"), ("longest", "max_ns")):
             name = max(rows, key=lambda row: row[key])["name"]
-            report(f"explain the {which} zone", f"{median_ms(daemon, 'explain', '--zone', name):.0f}"
-                   f" ms, of {zones:,} zones")
+            report(f"explain the {which} zone",
+                   f"{median_ms(daemon, 'explain', '--zone', name):.0f} ms, of {zones:,} zones")
         daemon.run(PROFCTL, "record", "--", FRAMES, 10_000)
         report("explain the worst frame", f"{median_ms(daemon, 'explain'):.0f} ms, of 10,000 "
                f"frames and {daemon.last_run()['zones']:,} zones")

@@ -78,23 +78,29 @@ static bool has_both(const struct zone_pair *pair) {
     return pair->zones[BASE] && pair->zones[NEW];
 }
 
-/* The middle one of the witnesses' changes, whichever way they go. */
-static double common_drift(const struct comparison *comparison, enum metric metric) {
-    g_autoptr(GArray) ratios = g_array_new(FALSE, FALSE, sizeof(double));
+/* By the middle one of the witnesses. */
+static struct drift common_drift(const struct comparison *comparison, enum metric metric) {
+    g_autofree double *logs = g_new(double, comparison->zones->len + 1);
+    size_t count = 0;
     ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones) {
         double ratio = has_both(&zone->pair) ? noise_witness(&zone->pair, metric) : NAN;
         if (ratio > 0)
-            g_array_append_vals(ratios, &(double){fabs(log(ratio))}, 1);
+            logs[count++] = log(ratio);
     }
-    g_array_sort(ratios, compare_doubles);
-    return ratios->len < LEAST_WITNESSES ? NAN
-                                         : expm1(g_array_index(ratios, double, ratios->len / 2));
+    if (count < LEAST_WITNESSES)
+        return (struct drift){NAN, NAN};
+    qsort(logs, count, sizeof(*logs), compare_doubles);
+    double speedup = fmax(expm1(-logs[(count - 1) / 2]), 0);
+    for (size_t i = 0; i < count; i++)
+        logs[i] = fabs(logs[i]);
+    qsort(logs, count, sizeof(*logs), compare_doubles);
+    return (struct drift){expm1(logs[count / 2]), speedup};
 }
 
 /* Witnesses count towards the shares and the drift, and are then left out. */
 static void survey_zones(struct comparison *comparison) {
-    struct drift drift = {common_drift(comparison, METRIC_P50),
-                          common_drift(comparison, METRIC_MIN)};
+    struct drift usual_drift = common_drift(comparison, METRIC_P50),
+                 fastest_drift = common_drift(comparison, METRIC_MIN);
     double sums[SIDES] = {1, 1};
     ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones)
         for (int side = 0; side < SIDES; side++)
@@ -103,7 +109,8 @@ static void survey_zones(struct comparison *comparison) {
     ARRAY_FOR_EACH(struct compared_zone, zone, comparison->zones) {
         struct zone_pair *pair = &zone->pair;
         pair->share = fmax(self_time(pair, BASE) / sums[BASE], self_time(pair, NEW) / sums[NEW]);
-        pair->drift = drift;
+        pair->usual_drift = usual_drift;
+        pair->fastest_drift = fastest_drift;
         if (!pair->zones[pair->zones[NEW] ? NEW : BASE]->is_witness)
             g_array_index(comparison->zones, struct compared_zone, kept++) = *zone;
     }

@@ -96,7 +96,7 @@ struct judgement gate_judge(const struct gate *gate, const struct gate_rule *rul
         return (struct judgement){GATE_FAIL, METRIC_MIN, fastest};
     bool has_kept_up =
         change.best[NEW] - change.best[BASE] <= limit_of(gate, rule, change.best[BASE]) &&
-        scaled.new - scaled.base <= limit_of(gate, rule, scaled.base);
+        scaled.new + scaled.reach - scaled.base <= limit_of(gate, rule, scaled.base);
     if (has_kept_up && (!scaled.has_too_few || change.is_best_confirmed))
         return (struct judgement){GATE_PASS, METRIC_MIN, fastest};
     return (struct judgement){GATE_UNKNOWN, rule->metric, change};

@@ -223,10 +223,13 @@ static void allow_for_machine(struct change *change, const struct zone_pair *pai
                               bool has_repeats) {
     double wandered = fmax(wander(pair->sides[BASE], pair->zones[BASE]),
                            wander(pair->sides[NEW], pair->zones[NEW]));
-    double drifted =
-        has_jitter(pair) ? fmin(DRIFT_FACTOR * fmax(pair->drift.usual, 0), MOST_DRIFT) : 0;
+    struct drift drift = has_jitter(pair) ? pair->usual_drift : (struct drift){0};
+    double drifted = fmin(DRIFT_FACTOR * fmax(drift.size, 0), MOST_DRIFT);
     change->noise += fmin(change->base, change->new) * fmax(WANDER_FACTOR * wandered, drifted);
-    change->reach += change->base * wandered;
+    change->reach += change->base * wandered + change->new *fmax(drift.speedup, 0);
+    /* Stalls spare the fast calls, but swell sums and tails, and least in the best repeat. */
+    change->noise += change->new > change->base ? change->new - change->best[NEW]
+                                                : change->base - change->best[BASE];
     change->is_unsteady = has_repeats && fmax(wandered, drifted) > STEADY_WITHIN;
 }
 
@@ -253,13 +256,14 @@ struct change noise_measure_fastest(const struct zone_pair *pair, enum metric me
                          MIN(base.calls, new.calls) < metrics[METRIC_MIN].least_calls ||
                          pair->sides[BASE]->per_call || best > FASTEST_REACH * change.base ||
                          (metric == METRIC_SELF && !is_mostly_own_work(pair, 0.9));
-    double unrest = isnan(pair->drift.fastest)
+    double unrest = isnan(pair->fastest_drift.size)
                         ? UNSEEN_DRIFT
-                        : CLAMP(pair->drift.fastest / 2, LEAST_UNREST, FASTEST_DRIFT);
+                        : CLAMP(pair->fastest_drift.size / 2, LEAST_UNREST, FASTEST_DRIFT);
     double drift = fmax(FASTEST_DRIFT, unrest / fmax(pair->share, DBL_EPSILON));
     double luck = fmax(lead_of_fastest(pair, BASE), lead_of_fastest(pair, NEW));
     change.noise = scales[BASE] * (drift * fmin(base.least, new.least) + luck +
                                    3 * (double)pair->sides[BASE]->zone_cost);
+    change.reach = change.new *fmax(pair->fastest_drift.speedup, 0);
     return change;
 }
 

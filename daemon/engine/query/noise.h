@@ -22,10 +22,10 @@ enum { NOISE_ENOUGH_REPEATS = 3 };
 
 enum { BASE, NEW, SIDES };
 
-/* By what share most zones differ between the sides, in their medians and in their fastest calls.
- * NAN where too few zones show it. */
+/* How most zones differ between the sides, as shares; NAN where too few zones show it. */
 struct drift {
-    double usual, fastest;
+    double size;    /* whichever way each goes */
+    double speedup; /* of the new side, or 0 */
 };
 
 /* A zone on both sides; it is NULL on one that lacks it. */
@@ -34,7 +34,7 @@ struct zone_pair {
     const struct side_zone *zones[SIDES];
     double risk;  /* the chance that it may have of seeming slower when it is not */
     double share; /* of all self time, on the side where that is more */
-    struct drift drift;
+    struct drift usual_drift, fastest_drift; /* of medians, and of fastest calls */
 };
 
 struct change {
