@@ -1,5 +1,5 @@
 /* The rows that sampling adds to the shared tables; see all.h. */
-/* The frames of samples' stacks, from number `first` on; see trace/stack_frames.h. */
+/* The frames and paths of samples' stacks, from entry `first` on; see trace/stack_frames.h. */
 ROW_SCHEMA("CREATE TABLE sample_frame (process INTEGER NOT NULL, first INTEGER NOT NULL,"
            "  data BLOB NOT NULL, PRIMARY KEY (process, first));")
 ROW_QUESTION(samples)

@@ -40,6 +40,16 @@ static bool is_in_picked_zone(struct process *process, const struct pairing *zon
     return picked;
 }
 
+static const struct frame_table *frames_of(struct samples *samples, const struct process *process) {
+    struct frame_table *table = map_get(samples->frames, (uint64_t)process->id);
+    if (!table) {
+        map_set(samples->frames, (uint64_t)process->id, table = frame_table_new());
+        if (!samples_load_frames(samples->selection->database, process->id, table))
+            selection_note_damage(samples->selection, -process->id, false);
+    }
+    return table;
+}
+
 const struct sample *samples_next(struct samples *samples) {
     for (const struct item *item; (item = cursor_next(samples->cursor));) {
         const struct sampled_thread *thread = sampled_thread_find(samples->threads, item->process, item->track);
@@ -51,7 +61,7 @@ const struct sample *samples_next(struct samples *samples) {
             continue;
         struct sample *sample = &samples->sample;
         sample->item = (struct item){item->event, item->process, thread->track, zones};
-        sample->n_frames = sample_unpack_stack(&item->event, sample->frames);
+        sample->n_frames = sample_unpack_stack(frames_of(samples, item->process), &item->event, sample->frames);
         return sample;
     }
     return NULL;
@@ -60,9 +70,9 @@ const struct sample *samples_next(struct samples *samples) {
 bool samples_load_frames(struct database *database, int64_t process, struct frame_table *table) {
     QUERY(blobs, database,
           "SELECT first, data FROM sample_frame WHERE process = ? AND first > ? ORDER BY first",
-          INTEGER(process), INTEGER(table->frames->len));
+          INTEGER(process), INTEGER(frame_table_entries(table)));
     while (rows_next(&blobs))
-        if (rows_integer(&blobs, 0) != table->frames->len + 1 ||
+        if (rows_integer(&blobs, 0) != frame_table_entries(table) + 1 ||
             !frame_table_load(table, rows_blob(&blobs, 1)))
             return false;
     return true;
@@ -70,13 +80,7 @@ bool samples_load_frames(struct database *database, int64_t process, struct fram
 
 const struct stack_frame *samples_frame(struct samples *samples, const struct process *process,
                                         uint32_t number) {
-    struct frame_table *table = map_get(samples->frames, (uint64_t)process->id);
-    if (!table) {
-        map_set(samples->frames, (uint64_t)process->id, table = frame_table_new());
-        if (!samples_load_frames(samples->selection->database, process->id, table))
-            selection_note_damage(samples->selection, -process->id, false);
-    }
-    return frame_table_get(table, number);
+    return frame_table_get(frames_of(samples, process), number);
 }
 
 const struct stack_frame *samples_function(struct samples *samples, const struct sample *sample) {

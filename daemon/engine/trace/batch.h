@@ -44,7 +44,7 @@ struct batch {
     GPtrArray *chunks;
     struct summary *window; /* of every chunk since the last window, if one closes here */
     struct bytes snapshot;
-    struct bytes stack_frames; /* those first used in it, if any, numbered from: */
+    struct bytes stack_frames; /* and paths first used in it, if any, from this entry on: */
     uint32_t first_stack_frame;
     const char *run_name; /* NULL if it has not changed */
     int64_t last_time, reset_time;

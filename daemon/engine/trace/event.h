@@ -35,7 +35,7 @@ enum event_type {
     EVENT_LOSS,    /* a: count; b: ns since the first was lost; flags: loss_kind */
     EVENT_MISTAKE, /* flags: mistake */
     EVENT_ZONE_NAME, /* the site is the zone's from now on; b: its depth */
-    EVENT_SAMPLE,    /* a: the CPU time that it stands for; text: see stack_frames.h */
+    EVENT_SAMPLE,    /* a: the CPU time that it stands for; b, text: see stack_frames.h */
     EVENT_SCHEDULE,  /* flags: the thread's cpu_state from now on; a: the CPU */
     EVENT_TYPES,
 };

@@ -3,10 +3,15 @@
 #include "base/compress.h"
 #include "base/map.h"
 
+struct stack_path {
+    uint32_t callers, frame;
+};
+
 struct frame_writer {
     GHashTable *texts, *frames; /* numbers, by content */
-    uint32_t count, taken, texts_taken;
-    struct bytes fresh;
+    GHashTable *paths;          /* numbers, by callers and frame */
+    uint32_t count, n_paths, taken, texts_taken;
+    struct bytes fresh, fresh_paths;
     size_t limit;
     void (*take)(void *data);
     void *data;
@@ -15,6 +20,7 @@ struct frame_writer {
 struct frame_writer *frame_writer_new(void) {
     struct frame_writer *writer = g_new0(struct frame_writer, 1);
     writer->texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    writer->paths = map_new(NULL);
     writer->frames =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     return writer;
@@ -25,12 +31,16 @@ void frame_writer_free(struct frame_writer *writer) {
         return;
     g_hash_table_unref(writer->texts);
     g_hash_table_unref(writer->frames);
+    g_hash_table_unref(writer->paths);
     bytes_clear(&writer->fresh);
+    bytes_clear(&writer->fresh_paths);
     g_free(writer);
 }
 
-void frame_writer_skip(struct frame_writer *writer, uint32_t count) {
-    writer->count = writer->taken = count;
+void frame_writer_skip(struct frame_writer *writer, const struct frame_table *stored) {
+    writer->count = stored->frames->len;
+    writer->n_paths = stored->paths->len;
+    writer->taken = frame_table_entries(stored);
 }
 
 void frame_writer_limit(struct frame_writer *writer, size_t bytes, void (*take)(void *data),
@@ -76,12 +86,36 @@ uint32_t frame_writer_add(struct frame_writer *writer, const struct stack_frame 
     return writer->count;
 }
 
+uint32_t frame_writer_add_path(struct frame_writer *writer, const uint32_t *frames, uint32_t *count) {
+    uint32_t path = 0;
+    for (; *count > 0; --*count) {
+        uint32_t frame = frames[*count - 1];
+        uint32_t inner = GPOINTER_TO_UINT(map_get(writer->paths, map_pair(path, frame)));
+        if (!inner && writer->n_paths >= TRACE_MAX_STACK_PATHS)
+            break;
+        if (!inner) {
+            bytes_add_unsigned(&writer->fresh_paths, frame << 1 | (path != writer->n_paths));
+            if (path != writer->n_paths)
+                bytes_add_unsigned(&writer->fresh_paths, path);
+            inner = ++writer->n_paths;
+            map_set(writer->paths, map_pair(path, frame), GUINT_TO_POINTER(inner));
+        }
+        path = inner;
+    }
+    return path;
+}
+
 uint32_t frame_writer_take(struct frame_writer *writer, struct bytes *blob) {
     uint32_t first = writer->taken + 1;
-    if (writer->count > writer->taken)
-        compress_append(blob, writer->fresh.data, writer->fresh.length, COMPRESS_REPEATS);
+    if (writer->count + writer->n_paths == writer->taken)
+        return first;
+    if (writer->fresh.length == 0)
+        bytes_add_unsigned(&writer->fresh, writer->texts_taken);
+    compress_append(blob, writer->fresh.data, writer->fresh.length, COMPRESS_REPEATS);
+    compress_append(blob, writer->fresh_paths.data, writer->fresh_paths.length, COMPRESS_REPEATS);
     bytes_clear(&writer->fresh);
-    writer->taken = writer->count;
+    bytes_clear(&writer->fresh_paths);
+    writer->taken = writer->count + writer->n_paths;
     writer->texts_taken = g_hash_table_size(writer->texts);
     return first;
 }
@@ -89,7 +123,8 @@ uint32_t frame_writer_take(struct frame_writer *writer, struct bytes *blob) {
 struct frame_table *frame_table_new(void) {
     struct frame_table *table = g_new(struct frame_table, 1);
     *table = (struct frame_table){g_ptr_array_new_with_free_func(g_free),
-                                  g_ptr_array_new_with_free_func(g_free)};
+                                  g_ptr_array_new_with_free_func(g_free),
+ g_array_new(FALSE, FALSE, sizeof(struct stack_path))};
     return table;
 }
 
@@ -98,6 +133,7 @@ void frame_table_free(struct frame_table *table) {
         return;
     g_ptr_array_unref(table->frames);
     g_ptr_array_unref(table->texts);
+    g_array_unref(table->paths);
     g_free(table);
 }
 
@@ -108,6 +144,22 @@ static const char *read_text(GPtrArray *texts, guint first, struct reader *in) {
     struct reader text = reader_sized(in);
     g_ptr_array_add(texts, g_utf8_make_valid((const char *)text.at, (gssize)reader_left(&text)));
     return texts->pdata[texts->len - 1];
+}
+
+static bool load_paths(GArray *paths, struct reader in) {
+    while (reader_left(&in) && paths->len < TRACE_MAX_STACK_PATHS) {
+        uint64_t head = reader_at_most(&in, (uint64_t)TRACE_MAX_STACK_FRAMES << 1 | 1);
+        struct stack_path path = {head & 1 ? (uint32_t)reader_at_most(&in, paths->len) : paths->len,
+                                  (uint32_t)(head >> 1)};
+        if (in.broken)
+            return false;
+        g_array_append_val(paths, path);
+    }
+    return true;
+}
+
+uint32_t frame_table_entries(const struct frame_table *table) {
+    return table->frames->len + table->paths->len;
 }
 
 bool frame_table_load(struct frame_table *table, struct reader blob) {
@@ -129,7 +181,8 @@ bool frame_table_load(struct frame_table *table, struct reader blob) {
             return false;
         g_ptr_array_add(table->frames, g_memdup2(&frame, sizeof(frame)));
     }
-    return !in.broken;
+    return !in.broken && compress_read(&blob, &plain) &&
+           load_paths(table->paths, reader_of(plain.data, plain.length));
 }
 
 const struct stack_frame *frame_table_get(const struct frame_table *table, uint32_t number) {
@@ -143,11 +196,17 @@ void sample_pack_stack(struct bytes *text, const uint32_t *frames, uint32_t coun
         bytes_add_unsigned(text, frames[--count]);
 }
 
-uint32_t sample_unpack_stack(const struct event *event, uint32_t *frames) {
+uint32_t sample_unpack_stack(const struct frame_table *table, const struct event *event, uint32_t *frames) {
     struct reader in = reader_of(event->text, event->text_length);
     uint32_t room = SAMPLE_MAX_FRAMES;
     while (reader_left(&in) && room > 0)
         frames[--room] = (uint32_t)reader_at_most(&in, TRACE_MAX_STACK_FRAMES);
     memmove(frames, frames + room, (SAMPLE_MAX_FRAMES - room) * sizeof(*frames));
-    return SAMPLE_MAX_FRAMES - room;
+    uint32_t count = SAMPLE_MAX_FRAMES - room;
+    for (uint64_t number = event->b; number - 1 < table->paths->len && count < SAMPLE_MAX_FRAMES;) {
+        const struct stack_path *path = &g_array_index(table->paths, struct stack_path, number - 1);
+        frames[count++] = path->frame;
+        number = path->callers;
+    }
+    return count;
 }

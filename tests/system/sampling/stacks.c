@@ -50,7 +50,7 @@ Test(stacks, duktapes_top_functions_agree_with_perf_report) {
     if (run("perf version").status != 0)
         cr_skip_test("perf is missing; ./dev oracles installs it");
     run_ok("profctl record -o run.profd --sample=3001 -- perf record -q -N -e cpu-clock:u -F 2503"
-           " --no-bpf-event -o perf.data duktape-plain $SOURCE/tests/programs/duktape/demo.js 8");
+           " --no-bpf-event -o perf.data duktape-plain $SOURCE/tests/programs/duktape/demo.js 25");
     yajl_val ours = ASK("samples --process duktape-plain");
     g_auto(GStrv) theirs = g_strsplit(
         run_ok("perf report -i perf.data --stdio -q --comms duktape-plain --sort sym -F sample,sym"
