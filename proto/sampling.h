@@ -86,10 +86,10 @@ static inline int sampling_start(const char *program, const struct sampling_sett
     g_strv_builder_addv(builder, (const char **)arguments);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     g_autoptr(GError) failure = NULL;
-    bool started = g_spawn_async_with_fds(
-        "/", argv, (char *[]){NULL},
-        G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL, NULL,
-        NULL, NULL, ends[1], -1, -1, &failure);
+    bool started = g_spawn_async_with_fds("/", argv, (char *[]){NULL},
+                                          G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_STDOUT_TO_DEV_NULL |
+                                              G_SPAWN_STDERR_TO_DEV_NULL,
+                                          NULL, NULL, NULL, ends[1], -1, -1, &failure);
     close(ends[1]);
     return started ? steal_fd(&ours)
                    : error_set(err, -ENOEXEC, "cannot start a sampler: %s", failure->message);

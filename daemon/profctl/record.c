@@ -101,7 +101,8 @@ static int end_run(struct recording *recording, const struct child_end *end, str
 }
 
 /* Returns the last command's status. */
-static int record_runs(struct recording *recording, char **argv, int64_t repeats, struct error *err) {
+static int record_runs(struct recording *recording, char **argv, int64_t repeats,
+                       struct error *err) {
     struct child_end end;
     int has_processes;
     int64_t done = 0;
@@ -119,7 +120,7 @@ static int record_runs(struct recording *recording, char **argv, int64_t repeats
         TRY(has_samples = sampling_sum_up(recording->recorder->link, recording->run, err));
     if (has_processes)
         recorder_suggest(recording->recorder, end.signal && end.signal != SIGINT ? "postmortem"
-                                              : has_samples ? "samples"
+                                              : has_samples                      ? "samples"
                                                             : "query --top 20");
     if (end.signal)
         return 128 + end.signal;

@@ -76,8 +76,9 @@ static int run_sample(const struct command *command, struct command_line *line, 
     int pid;
     TRY(parse_pid(line, &pid, err));
     if (command_line_take(line, "stop"))
-        return g_hash_table_size(line->values) ? error_set(err, -EINVAL, "--stop takes no other flag")
-                                               : stop_sampling(pid, err);
+        return g_hash_table_size(line->values)
+                   ? error_set(err, -EINVAL, "--stop takes no other flag")
+                   : stop_sampling(pid, err);
     struct sampling_settings settings;
     TRY(sampling_parse(&settings, line, "rate", false, err));
     settings.pid = pid;

@@ -17,7 +17,7 @@ static void check_round_trip(struct frame_writer *writer, struct frame_table *ta
     event.text = (const char *)text.data;
     event.text_length = (uint32_t)text.length;
     store(writer, table);
-    cr_assert_eq(sample_unpack_stack(table, &event, read), count);
+    cr_assert_eq(frame_table_stack(table, &event, read), count);
     cr_assert_arr_eq(read, stack, count * sizeof(*stack));
 }
 
@@ -31,7 +31,8 @@ Test(stack_frames, stacks_and_names_come_back_across_blobs_and_writers) {
             uint32_t stack[6], count = (uint32_t)g_rand_int_range(dice, 1, 7);
             g_autofree char *name = g_strdup_printf("f%d", g_rand_int_range(dice, 0, 30));
             for (uint32_t i = 0; i < count; i++)
-                stack[i] = frame_writer_add(writer, &(struct stack_frame){name, "a.c", "", i, i & 1});
+                stack[i] =
+                    frame_writer_add(writer, &(struct stack_frame){name, "a.c", "", i, i & 1});
             check_round_trip(writer, table, stack, count);
             const struct stack_frame *outermost = frame_table_get(table, stack[count - 1]);
             cr_assert_str_eq(outermost->name, name);

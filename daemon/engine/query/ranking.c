@@ -89,13 +89,13 @@ static int64_t sort_value(const struct ranked *row, enum sort_key key) {
     const struct tally *tally = &row->tally;
     static const unsigned percents[] = {
         [BY_P99] = 99, [BY_MAX] = 100, [BY_P50] = 50, [BY_P90] = 90};
-    return key == BY_SELF    ? tally->sums[TALLY_SELF]
-           : key == BY_TOTAL ? tally_total(tally)
-           : key == BY_COUNT ? tally_count(tally)
-           : key == BY_ON_CPU ? row->cpu.on_cpu
-           : key == BY_BLOCKED ? row->cpu.blocked
+    return key == BY_SELF        ? tally->sums[TALLY_SELF]
+           : key == BY_TOTAL     ? tally_total(tally)
+           : key == BY_COUNT     ? tally_count(tally)
+           : key == BY_ON_CPU    ? row->cpu.on_cpu
+           : key == BY_BLOCKED   ? row->cpu.blocked
            : key == BY_PREEMPTED ? row->cpu.preempted
-                             : percentile_of(tally, percents[key]);
+                                 : percentile_of(tally, percents[key]);
 }
 
 static int compare_rows(gconstpointer left, gconstpointer right) {

@@ -5,7 +5,18 @@
 #include "store/schedule.h"
 #include "trace/summary.h"
 
-enum sort_key { BY_SELF, BY_TOTAL, BY_COUNT, BY_P99, BY_MAX, BY_P50, BY_P90, BY_ON_CPU, BY_BLOCKED, BY_PREEMPTED };
+enum sort_key {
+    BY_SELF,
+    BY_TOTAL,
+    BY_COUNT,
+    BY_P99,
+    BY_MAX,
+    BY_P50,
+    BY_P90,
+    BY_ON_CPU,
+    BY_BLOCKED,
+    BY_PREEMPTED
+};
 enum { RANKED_GROUP_CELLS = 4 };
 
 struct ranked {

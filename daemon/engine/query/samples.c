@@ -1,14 +1,22 @@
 /* samples: code ranked by how often it was found running. */
+#include "store/samples.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "query/caveats.h"
 #include "query/columns.h"
 #include "store/sampled.h"
-#include "store/samples.h"
 
 #define SORT_KEYS "self total"
 #define GROUPINGS "function inlined line module zone thread process"
-enum grouping { PER_FUNCTION, PER_INLINED, PER_LINE, PER_MODULE, PER_ZONE, PER_THREAD, PER_PROCESS };
+enum grouping {
+    PER_FUNCTION,
+    PER_INLINED,
+    PER_LINE,
+    PER_MODULE,
+    PER_ZONE,
+    PER_THREAD,
+    PER_PROCESS
+};
 enum { USUAL_ROWS = 20 };
 
 struct hot_row {
@@ -153,16 +161,16 @@ static void add_columns(struct table *table, enum grouping grouping, bool by_tot
 
 static struct short_text share_of(int64_t part, int64_t whole) {
     struct short_text share;
-    g_snprintf(share.text, sizeof(share.text), "%5.1f%%", 100 * (double)part / (double)MAX(whole, 1));
+    g_snprintf(share.text, sizeof(share.text), "%5.1f%%",
+               100 * (double)part / (double)MAX(whole, 1));
     return share;
 }
 
 static void add_row(struct table *table, const struct hot_code *hot, const struct hot_row *row) {
     const char *slash = row->module ? strrchr(row->module, '/') : NULL;
     const char *module = slash ? slash + 1 : row->module ? row->module : "";
-    g_autofree char *label =
-        g_strconcat(hot->grouping == PER_MODULE && slash ? module : row->name,
-                    row->is_inlined ? " (inlined)" : "", NULL);
+    g_autofree char *label = g_strconcat(hot->grouping == PER_MODULE && slash ? module : row->name,
+                                         row->is_inlined ? " (inlined)" : "", NULL);
     TABLE_ROW(table, CELL_STRING(label), CELL_STRING(row->name), CELL_INT(row->self),
               CELL_STRING(share_of(row->self_ns, hot->cpu_ns).text), CELL_INT(row->total),
               CELL_STRING(share_of(row->total_ns, hot->cpu_ns).text), CELL_INT(row->self_ns),

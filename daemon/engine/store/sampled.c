@@ -40,10 +40,10 @@ const struct sampled_thread *sampled_thread_find(GHashTable *memo, struct proces
         map_ensure(memo, map_pair((uint32_t)process->id, sampled_track), sizeof(*thread));
     if (!thread->is_known) {
         uint32_t track = sampled_thread_track(process, sampled_track);
-        *thread = (struct sampled_thread){
-            true,
-            process_picks_track(process, track) || process_picks_track(process, sampled_track),
-            track};
+        *thread = (struct sampled_thread){true,
+                                          process_picks_track(process, track) ||
+                                              process_picks_track(process, sampled_track),
+                                          track};
     }
     return thread;
 }

@@ -52,7 +52,8 @@ static const struct frame_table *frames_of(struct samples *samples, const struct
 
 const struct sample *samples_next(struct samples *samples) {
     for (const struct item *item; (item = cursor_next(samples->cursor));) {
-        const struct sampled_thread *thread = sampled_thread_find(samples->threads, item->process, item->track);
+        const struct sampled_thread *thread =
+            sampled_thread_find(samples->threads, item->process, item->track);
         uint32_t running = thread->track;
         const struct pairing *zones =
             open_zones_at(samples->zones, item->process, &running, item->event.time);
@@ -61,7 +62,8 @@ const struct sample *samples_next(struct samples *samples) {
             continue;
         struct sample *sample = &samples->sample;
         sample->item = (struct item){item->event, item->process, thread->track, zones};
-        sample->n_frames = sample_unpack_stack(frames_of(samples, item->process), &item->event, sample->frames);
+        sample->n_frames =
+            frame_table_stack(frames_of(samples, item->process), &item->event, sample->frames);
         return sample;
     }
     return NULL;

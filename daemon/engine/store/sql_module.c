@@ -147,7 +147,8 @@ static int cursor_step(sqlite3_vtab_cursor *base) {
             cursor->view->next(scan);
         else
             scan->item = cursor_next(scan->cursor);
-    } while (scan->item && !scan->own_site.name && !process_picks_site(scan->item->process, item_site(scan->item)));
+    } while (scan->item && !scan->own_site.name &&
+             !process_picks_site(scan->item->process, item_site(scan->item)));
     cursor->row++;
     struct error err;
     if (!scan->item && selection_check(cursor->selection, &err) < 0)

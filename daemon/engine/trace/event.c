@@ -40,8 +40,8 @@ const char *mistake_advice(unsigned mistake) {
 }
 
 const char *loss_kind_name(unsigned kind) {
-    static const char *const names[] = {"zones",  "frames", "plots", "messages",
-                                        "memory", "locks",  "flows", "other", "samples"};
+    static const char *const names[] = {"zones", "frames", "plots", "messages", "memory",
+                                        "locks", "flows",  "other", "samples"};
     return NAME_IN(names, kind);
 }
 

@@ -90,8 +90,8 @@ enum track_kind {
     TRACK_THREAD,
     TRACK_FIBER,
     TRACK_EPILOGUE, /* a thread's events from after its exit handlers */
-    TRACK_SAMPLED,  /* the kernel's events of a thread, whose own are on a track with the same tid */
-    TRACK_PROCESS,  /* track 0: the daemon's measurements, and losses of no known thread */
+    TRACK_SAMPLED, /* the kernel's events of a thread, whose own are on a track with the same tid */
+    TRACK_PROCESS, /* track 0: the daemon's measurements, and losses of no known thread */
 };
 
 enum { TRACK_MAX_DEPTH = 1 << 16, TRACE_MAX_SITES = 1 << 22 };

@@ -86,7 +86,8 @@ uint32_t frame_writer_add(struct frame_writer *writer, const struct stack_frame 
     return writer->count;
 }
 
-uint32_t frame_writer_add_path(struct frame_writer *writer, const uint32_t *frames, uint32_t *count) {
+uint32_t frame_writer_add_path(struct frame_writer *writer, const uint32_t *frames,
+                               uint32_t *count) {
     uint32_t path = 0;
     for (; *count > 0; --*count) {
         uint32_t frame = frames[*count - 1];
@@ -124,7 +125,7 @@ struct frame_table *frame_table_new(void) {
     struct frame_table *table = g_new(struct frame_table, 1);
     *table = (struct frame_table){g_ptr_array_new_with_free_func(g_free),
                                   g_ptr_array_new_with_free_func(g_free),
- g_array_new(FALSE, FALSE, sizeof(struct stack_path))};
+                                  g_array_new(FALSE, FALSE, sizeof(struct stack_path))};
     return table;
 }
 
@@ -196,13 +197,18 @@ void sample_pack_stack(struct bytes *text, const uint32_t *frames, uint32_t coun
         bytes_add_unsigned(text, frames[--count]);
 }
 
-uint32_t sample_unpack_stack(const struct frame_table *table, const struct event *event, uint32_t *frames) {
+uint32_t sample_unpack_stack(const struct event *event, uint32_t *frames) {
     struct reader in = reader_of(event->text, event->text_length);
     uint32_t room = SAMPLE_MAX_FRAMES;
     while (reader_left(&in) && room > 0)
         frames[--room] = (uint32_t)reader_at_most(&in, TRACE_MAX_STACK_FRAMES);
     memmove(frames, frames + room, (SAMPLE_MAX_FRAMES - room) * sizeof(*frames));
-    uint32_t count = SAMPLE_MAX_FRAMES - room;
+    return SAMPLE_MAX_FRAMES - room;
+}
+
+uint32_t frame_table_stack(const struct frame_table *table, const struct event *event,
+                           uint32_t *frames) {
+    uint32_t count = sample_unpack_stack(event, frames);
     for (uint64_t number = event->b; number - 1 < table->paths->len && count < SAMPLE_MAX_FRAMES;) {
         const struct stack_path *path = &g_array_index(table->paths, struct stack_path, number - 1);
         frames[count++] = path->frame;

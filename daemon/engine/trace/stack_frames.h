@@ -2,8 +2,8 @@
  * are paths: a frame within the path of its callers. There are tens of thousands of each, so they
  * are stored as compressed blobs, not as sites.
  *
- * A blob is two zstd frames. The first has the count of texts that its writer had given before, then
- * for each stack frame its name, file and module, and its line * 2 + is_inlined; a text is its
+ * A blob is two zstd frames. The first has the count of texts that its writer had given before,
+ * then for each stack frame its name, file and module, and its line * 2 + is_inlined; a text is its
  * number, or 0 and a new one. The second has each path's frame * 2, plus 1 if its callers' path
  * follows; otherwise that is the path before it.
  *
@@ -15,7 +15,11 @@
 #include "base/cleanup.h"
 #include "trace/event.h"
 
-enum { SAMPLE_MAX_FRAMES = 1024, TRACE_MAX_STACK_FRAMES = 1 << 22, TRACE_MAX_STACK_PATHS = 1 << 20 };
+enum {
+    SAMPLE_MAX_FRAMES = 1024,
+    TRACE_MAX_STACK_FRAMES = 1 << 22,
+    TRACE_MAX_STACK_PATHS = 1 << 20
+};
 
 struct stack_frame {
     const char *name, *file, *module; /* valid UTF-8, never NULL */
@@ -37,7 +41,8 @@ void frame_writer_limit(struct frame_writer *writer, size_t bytes, void (*take)(
 uint32_t frame_writer_add(struct frame_writer *writer, const struct stack_frame *frame);
 /* Returns the path of as many of @frames, which has the innermost first, as there is room for.
  * *@count becomes the number of inner ones that are left. */
-uint32_t frame_writer_add_path(struct frame_writer *writer, const uint32_t *frames, uint32_t *count);
+uint32_t frame_writer_add_path(struct frame_writer *writer, const uint32_t *frames,
+                               uint32_t *count);
 /* Appends a blob of what was added since the last call, if anything. Returns the number of its
  * first entry, counting frames and paths together from 1. */
 uint32_t frame_writer_take(struct frame_writer *writer, struct bytes *blob);
@@ -59,5 +64,7 @@ const struct stack_frame *frame_table_get(const struct frame_table *table, uint3
 
 /* Arrays have the innermost frame first, and room for SAMPLE_MAX_FRAMES. */
 void sample_pack_stack(struct bytes *text, const uint32_t *frames, uint32_t count);
-uint32_t sample_unpack_stack(const struct frame_table *table, const struct event *event,
- uint32_t *frames);
+/* Only those of its text. */
+uint32_t sample_unpack_stack(const struct event *event, uint32_t *frames);
+uint32_t frame_table_stack(const struct frame_table *table, const struct event *event,
+                           uint32_t *frames);

@@ -70,9 +70,10 @@ static void index_module(struct elf_module *module) {
         const char *name =
             dwfl_module_getsym_info(module->module, i, &symbol, &address, NULL, NULL, NULL);
         if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && address)
-            g_array_append_vals(module->functions,
-                                &(struct range){address, address + MAX(symbol.st_size, 1), name, merit_of(name)},
-                                1);
+            g_array_append_vals(
+                module->functions,
+                &(struct range){address, address + MAX(symbol.st_size, 1), name, merit_of(name)},
+                1);
     }
     for (Dwarf_Die *unit = NULL;
          (unit = dwfl_module_nextcu(module->module, unit, &module->dwarf_bias));)

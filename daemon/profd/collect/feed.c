@@ -59,7 +59,8 @@ static void join_producer(struct feed *feed, struct image *image, int64_t proces
     if (!samples_load_frames(database, process, stored))
         return;
     frame_writer_skip(builder_stack_frames(image->builder), stored);
-    int64_t last = EXECUTE(database, "SELECT max(id) FROM track WHERE process = ?", INTEGER(process));
+    int64_t last =
+        EXECUTE(database, "SELECT max(id) FROM track WHERE process = ?", INTEGER(process));
     if (last >= TRACK_FIRST_SAMPLED)
         image->first_track = image->next_track = (uint32_t)last + 1;
     image->home = (struct image_home){.process = process, .is_shared = true};
@@ -125,7 +126,7 @@ static void add_sample(struct feed *feed, struct image *image, struct track *tra
                           .a = 1000000000 / (uint64_t)feed->settings.hz,
                           .text = (const char *)record->data.at,
                           .text_length = (uint32_t)reader_left(&record->data)};
-    uint32_t count = sample_unpack_stack(feed->frames, &event, frames);
+    uint32_t count = sample_unpack_stack(&event, frames);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t own = GPOINTER_TO_UINT(map_get(image->frames, frames[i]));
         if (!own) {

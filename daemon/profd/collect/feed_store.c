@@ -40,9 +40,9 @@ static void match_producers(struct feed *feed, bool is_open) {
 
 static bool awaits_producer(const struct feed *feed, const struct image *image) {
     POINTERS_FOR_EACH(const struct producer, producer, feed->roster->producers)
-        if (!producer->id && is_same_process(feed, image, producer->pid,
-                                             producer->view->identity.pid,
-                                             producer->view->identity.run_token))
+        if (!producer->id &&
+            is_same_process(feed, image, producer->pid, producer->view->identity.pid,
+                            producer->view->identity.run_token))
             return true;
     return false;
 }
@@ -79,14 +79,14 @@ static int64_t start_process(struct feed *feed, const struct image *image) {
                                                                  .time = image->start,
                                                                  .unix_time = unix_time});
     return writer_start_process(database, run,
-                                           &(struct process_start){.uid = image->uid,
-                                                                   .pid = image->pid,
-                                                                   .inner_pid = image->inner_pid,
-                                                                   .name = image->name,
-                                                                   .command = image->command,
-                                                                   .clock = "kernel",
-                                                                   .time = image->start,
-                                                                   .labels = feed->labels});
+                                &(struct process_start){.uid = image->uid,
+                                                        .pid = image->pid,
+                                                        .inner_pid = image->inner_pid,
+                                                        .name = image->name,
+                                                        .command = image->command,
+                                                        .clock = "kernel",
+                                                        .time = image->start,
+                                                        .labels = feed->labels});
 }
 
 static void move_process(struct database *database, int64_t from, int64_t to) {

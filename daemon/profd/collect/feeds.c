@@ -183,7 +183,8 @@ static void remove_ended(struct feeds *feeds, bool even_unstored) {
     g_mutex_unlock(&feeds->mutex);
 }
 
-/* While the store fails, nothing is read. The kernel's buffers then fill, and it counts the loss. */
+/* While the store fails, nothing is read. The kernel's buffers then fill, and it counts the loss.
+ */
 static void note_store(struct feeds *feeds, bool fails, const struct error *why) {
     if (fails && !feeds->store_fails)
         log_line("cannot store samples: %s", why->text);

@@ -5,7 +5,8 @@
 
 #include <errno.h>
 
-static_assert((int)ARENA_LOSS_KINDS == (int)LOSS_SAMPLES && (int)ARENA_LOST_LOCKS == (int)LOSS_LOCKS,
+static_assert((int)ARENA_LOSS_KINDS == (int)LOSS_SAMPLES &&
+                  (int)ARENA_LOST_LOCKS == (int)LOSS_LOCKS,
               "losses are passed on by number");
 static_assert((int)RECORD_NOTE_WITHOUT_ZONE == (int)MISTAKE_NOTE_WITHOUT_ZONE, "so are mistakes");
 

@@ -59,8 +59,9 @@ static int keep_if_mapped(int opened, const struct mapped_name *name, bool by_pa
     CLEANUP(close) int fd = opened;
     struct stat status;
     struct statfs system;
-    bool is_it = fd >= 0 && fstat(fd, &status) == 0 && fstatfs(fd, &system) == 0 &&
-                 (status.st_ino == name->inode || (by_path && system.f_type == OVERLAYFS_SUPER_MAGIC));
+    bool is_it =
+        fd >= 0 && fstat(fd, &status) == 0 && fstatfs(fd, &system) == 0 &&
+        (status.st_ino == name->inode || (by_path && system.f_type == OVERLAYFS_SUPER_MAGIC));
     return is_it ? steal_fd(&fd) : -1;
 }
 

@@ -78,15 +78,16 @@ static struct reader open_build(struct code_names *names, struct build *build) {
     if (!names->child.pid) {
         names->children++;
         names->open_files = 0;
-        build->is_unreadable = !reader_child_start(
-            &names->child, SOCK_SEQPACKET, (char *[]){"profd", SAMPLER_FLAG, CODE_READER_WORD, NULL});
+        build->is_unreadable =
+            !reader_child_start(&names->child, SOCK_SEQPACKET,
+                                (char *[]){"profd", SAMPLER_FLAG, CODE_READER_WORD, NULL});
     }
     if (build->is_unreadable)
         return reader_of(NULL, 0);
     build->opened_in = names->children;
     build->number = names->open_files++;
-    passing_send(names->child.socket, &(struct code_request){CODE_ROOT}, sizeof(struct code_request),
-                 build->file->root_fd);
+    passing_send(names->child.socket, &(struct code_request){CODE_ROOT},
+                 sizeof(struct code_request), build->file->root_fd);
     CLEANUP(bytes_clear) struct bytes request = {0};
     bytes_add(&request, &(struct code_request){CODE_OPEN}, sizeof(struct code_request));
     bytes_add(&request, build->file->path, strlen(build->file->path));
@@ -148,10 +149,10 @@ static uint32_t add_stand_in(struct code_names *names, const struct code_file *f
                              uint64_t offset) {
     const char *path = file ? file->path : "";
     if (path[0] != '/' || g_str_has_prefix(path, "//anon"))
-        return frame_writer_add(
-            names->frames,
-            &(struct stack_frame){path[0] == '[' ? path : file ? "(generated code)" : "(unknown)",
-                                  "", ""});
+        return frame_writer_add(names->frames, &(struct stack_frame){path[0] == '[' ? path
+                                                                     : file ? "(generated code)"
+                                                                            : "(unknown)",
+                                                                     "", ""});
     g_autofree char *name = g_strdup_printf("%s+0x%" PRIx64, strrchr(path, '/') + 1, offset);
     return frame_writer_add(names->frames, &(struct stack_frame){name, "", path});
 }
@@ -160,17 +161,17 @@ static struct code_place *describe(struct code_names *names, struct build *build
     if (!build->is_unreadable && (!names->child.pid || build->opened_in != names->children))
         open_build(names, build);
     struct code_request request = {CODE_DESCRIBE, build->number, offset};
-    struct reader reply =
-        build->is_unreadable ? reader_of(NULL, 0) : ask(names, build, &request, sizeof(request), -1);
+    struct reader reply = build->is_unreadable ? reader_of(NULL, 0)
+                                               : ask(names, build, &request, sizeof(request), -1);
     const struct unwind_rule *rule = read_rule(names, &reply);
     uint32_t frames[CODE_MAX_INLINED + 1], count = 0;
     while (reader_left(&reply) && !reply.broken && count < G_N_ELEMENTS(frames)) {
         g_autofree char *name = read_text(&reply);
         g_autofree char *source = read_text(&reply);
         uint32_t line = (uint32_t)reader_unsigned(&reply);
-        frames[count++] = frame_writer_add(
-            names->frames,
-            &(struct stack_frame){name, source, build->file->path, line, reader_left(&reply) > 0});
+        frames[count++] =
+            frame_writer_add(names->frames, &(struct stack_frame){name, source, build->file->path,
+                                                                  line, reader_left(&reply) > 0});
     }
     if (count == 0)
         frames[count++] = add_stand_in(names, build->file, offset);

@@ -30,8 +30,9 @@ static struct value_rule simplify(const Dwarf_Op *steps, size_t count, bool is_a
         if (step->atom == DW_OP_call_frame_cfa)
             rule = (struct value_rule){.base = BASE_FRAME};
         else if (base < (has_number ? CPU_REGISTERS : 32))
-            rule = (struct value_rule){
-                .base = (uint8_t)base, .offset = (int32_t)(has_number ? step->number2 : step->number)};
+            rule =
+                (struct value_rule){.base = (uint8_t)base,
+                                    .offset = (int32_t)(has_number ? step->number2 : step->number)};
         else if (step->atom == DW_OP_plus_uconst && !rule.is_stored)
             rule.offset = (int32_t)((uint64_t)rule.offset + step->number);
         else if (step->atom == DW_OP_deref && !rule.is_stored && !is_address)
@@ -59,7 +60,8 @@ static void find_rule(Dwfl_Module *module, uint64_t address, struct unwind_rule 
     Dwarf_Op room[3], *steps;
     size_t count;
     int returns_by = frame ? dwarf_frame_info(frame, NULL, NULL, &rule->is_signal) : -1;
-    if (returns_by < 0 || returns_by >= CPU_REGISTERS || dwarf_frame_cfa(frame, &steps, &count) != 0)
+    if (returns_by < 0 || returns_by >= CPU_REGISTERS ||
+        dwarf_frame_cfa(frame, &steps, &count) != 0)
         return;
     rule->return_register = (uint8_t)returns_by;
     rule->frame = simplify(steps, count, false);

@@ -10,8 +10,8 @@ enum { CODE_REPLY_BYTES = 96 << 10, CODE_MAX_INLINED = 32, CODE_MAX_TEXT_BYTES =
 
 struct code_request {
     enum {
-        CODE_ROOT,     /* with the descriptor of the next file's root; no reply */
-        CODE_OPEN,     /* with the file's, and its path after this; the reply is 1 and its build id */
+        CODE_ROOT, /* with the descriptor of the next file's root; no reply */
+        CODE_OPEN, /* with the file's, and its path after this; the reply is 1 and its build id */
         CODE_DESCRIBE, /* the reply is a struct unwind_rule, then the frames, innermost first: a
                           sized name, a sized file and a line. The last is the one not inlined. */
     } kind;

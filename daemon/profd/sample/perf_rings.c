@@ -339,7 +339,8 @@ void perf_parse_sample(struct reader body, const struct sampling_settings *setti
                        struct raw_sample *out) {
     *out = (struct raw_sample){.address = read_word(&body)};
     reader_take(&body, sizeof(struct identity));
-    out->chain = reader_take(&body, settings->stack_bytes ? 0 : read_word(&body) * sizeof(uint64_t));
+    out->chain =
+        reader_take(&body, settings->stack_bytes ? 0 : read_word(&body) * sizeof(uint64_t));
     /* A 32-bit program's registers have other numbers. */
     if (read_word(&body) != PERF_SAMPLE_REGS_ABI_64)
         return;

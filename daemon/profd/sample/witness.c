@@ -85,8 +85,8 @@ static struct task_group *start_group(struct witness *witness, uint32_t pid, con
     *group = (struct task_group){
         .pid = pid,
         .uid = (uint32_t)procfs_number(status, "Uid", before ? before->uid : getuid()),
-        .root_fd = before ? fcntl(before->root_fd, F_DUPFD_CLOEXEC, 0)
-                          : open("/", O_PATH | O_CLOEXEC),
+        .root_fd =
+            before ? fcntl(before->root_fd, F_DUPFD_CLOEXEC, 0) : open("/", O_PATH | O_CLOEXEC),
         .command = command ? command : g_strdup(name),
     };
     look_at_root(group, pid);
@@ -184,8 +184,8 @@ static char read_state(uint32_t tid) {
 struct witness *witness_new(const struct sampling_settings *settings, struct code_files *files,
                             struct bytes *notices, int64_t time) {
     struct witness *witness = g_new(struct witness, 1);
-    *witness = (struct witness){settings,        files, notices, map_new(group_free),
-                                map_new(g_free), time,  !settings->from_exec};
+    *witness = (struct witness){
+        settings, files, notices, map_new(group_free), map_new(g_free), time, !settings->from_exec};
     g_autoptr(GArray) tids = procfs_threads(settings->pid);
     ARRAY_FOR_EACH(const uint32_t, tid, tids) {
         char state = read_state(*tid);
@@ -273,7 +273,8 @@ void witness_take(void *data, const struct perf_record *record) {
         return take_exec(witness, record, (const char *)record->body.at + 2 * sizeof(uint32_t));
     if (type == PERF_RECORD_EXIT)
         return end_task(witness, record->tid);
-    if (!task && type == PERF_RECORD_SWITCH && (!witness->has_begun || read_state(record->tid) == 'X'))
+    if (!task && type == PERF_RECORD_SWITCH &&
+        (!witness->has_begun || read_state(record->tid) == 'X'))
         return;
     task = task ? task : discover_task(witness, record->pid, record->tid);
     task->origin = record->origin;

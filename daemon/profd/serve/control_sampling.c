@@ -40,9 +40,9 @@ static int take_sampler(const struct control *control, bool *is_foreign) {
 /* The viewer also sends a pidfd, which shows whether the number means the same process here. */
 static int start_sampler(const struct control *control, struct sampling_settings settings) {
     if (g_strcmp0(getenv(OPT_IN), "1") != 0)
-        return error_set(control->err, -EPERM, 
-"the daemon does not sample for its viewers, as the drop-in sampling.conf "
-"would have it do");
+        return error_set(control->err, -EPERM,
+                         "the daemon does not sample for its viewers, as the drop-in sampling.conf "
+                         "would have it do");
     g_autofree char *file = g_strdup_printf("fdinfo/%d", control->service->attached);
     g_autofree char *about = procfs_read((uint32_t)getpid(), file, NULL);
     if (procfs_number(about, "Pid", 0) != settings.pid)

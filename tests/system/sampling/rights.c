@@ -27,9 +27,10 @@ static void start_viewers_daemon(const char *variables, const char *rights) {
 static pid_t start_container(void) {
     if (run("unshare -mpf true").status != 0)
         cr_skip_test("namespaces cannot be made here");
-    pid_t outer = start("unshare -mpf --kill-child --mount-proc sh -c 'mkdir inside &&"
-                        " mount -t tmpfs none inside && cp bin/zoned inside && exec " AS_OTHER
-                        "--pdeathsig KILL env LD_LIBRARY_PATH=lib inside/zoned frame @a frame @b' >out");
+    pid_t outer =
+        start("unshare -mpf --kill-child --mount-proc sh -c 'mkdir inside &&"
+              " mount -t tmpfs none inside && cp bin/zoned inside && exec " AS_OTHER
+              "--pdeathsig KILL env LD_LIBRARY_PATH=lib inside/zoned frame @a frame @b' >out");
     wait_until("grep -q awaiting out && test ! -e inside/zoned");
     return (pid_t)g_ascii_strtoll(run_ok("pgrep -P %d", outer), NULL, 10);
 }
@@ -60,9 +61,8 @@ Test(rights, a_daemon_lends_its_rights_only_if_it_was_told_to) {
 
 Test(rights, with_one_capability_a_host_daemon_samples_inside_a_container) {
     prepare_other_users();
-    start_viewers_daemon(
-        run_ok("sed -n 's/^Environment=//p' $SOURCE/systemd/system/sampling.conf"),
-        WITH_CAPABILITY);
+    start_viewers_daemon(run_ok("sed -n 's/^Environment=//p' $SOURCE/systemd/system/sampling.conf"),
+                         WITH_CAPABILITY);
     pid_t program = start_container();
     run_ok(AS_VIEWER "bin/profctl sample --start %d", program);
     wait_until("touch a; grep -q 'awaiting b' out");
@@ -71,9 +71,9 @@ Test(rights, with_one_capability_a_host_daemon_samples_inside_a_container) {
     yajl_val processes = ask("processes --all");
     cr_assert_eq(row_count(processes), 1);
     assert_integer(row_at(processes, 0), "inner_pid", 1);
-    assert_contains(run_ok("grep CapPrm /proc/$(pgrep -P $(pgrep -f '^profd --sampler %d '))/status",
-                           program),
-                    "0000000000000000");
+    assert_contains(
+        run_ok("grep CapPrm /proc/$(pgrep -P $(pgrep -f '^profd --sampler %d '))/status", program),
+        "0000000000000000");
 }
 
 Test(rights, a_recording_inside_a_container_reaches_the_hosts_daemon) {

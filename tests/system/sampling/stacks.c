@@ -24,8 +24,9 @@ Test(stacks, an_unedited_program_is_sampled_with_its_threads_and_children) {
     cr_assert_eq(samples_of(helper, "heavy"), 0);
     cr_assert_str_eq(sql_cell("--db run.profd", "SELECT count(*) FROM samples"),
                      text("%d", (int)integer(answer, "samples")));
-    cr_assert_str_eq(sql_cell("--db run.profd", "SELECT count(*) FROM processes WHERE name = 'burner'"
-                                                " AND state = 'exited' AND labels = 'role=test'"),
+    cr_assert_str_eq(sql_cell("--db run.profd",
+                              "SELECT count(*) FROM processes WHERE name = 'burner'"
+                              " AND state = 'exited' AND labels = 'role=test'"),
                      "3");
     assert_contains(notes(ASK("query")), "profctl samples");
 }
