@@ -104,8 +104,10 @@ Test(tail, losses_are_told_once_whatever_the_filters) {
 }
 
 Test(tail, samples_come_with_their_stacks) {
-    if (run("profctl record --sample -o run.profd -- steady 1 300000").status != 0)
-        cr_skip_test("this system allows no sampling");
+    struct outcome outcome = run("profctl record --sample -o run.profd -- steady 1 300000");
+    if (outcome.status != 0 && strstr(outcome.err, "perf_event"))
+        cr_skip_test("the kernel refuses perf_event_open");
+    cr_assert_eq(outcome.status, 0, "%s", outcome.err);
     run_ok("profctl tail --db run.profd --kind sample --format json >samples");
     run_ok("jq -se 'all(.cpu_ns > 0) and any(.stack | test(\"(^|\\\\n)work\\\\n\"))' samples");
     cr_assert_str_eq(
