@@ -1,5 +1,6 @@
 #include "serve/session.h"
 
+#include "collect/feeds.h"
 #include "formats/packed_table.h"
 #include "formats/subscription/subscription.h"
 #include "proto/message.h"
@@ -109,10 +110,13 @@ static int read_options(const msgpack_object *request, GHashTable *options, stru
 }
 
 static void note_store_trouble(const struct collector_state *state, void *table) {
-    if (!state->store_trouble)
+    if (!state->store_trouble && !feeds_are_stalled(state->feeds))
         return;
     table_set_field(table, "exact", CELL_BOOL(false));
-    table_note(table, "Inexact: the daemon cannot store new events: %s.", state->store_trouble);
+    if (state->store_trouble)
+        table_note(table, "Inexact: the daemon cannot store new events: %s.", state->store_trouble);
+    else
+        table_note(table, "Inexact: a sampler has not answered, so its last samples are missing.");
 }
 
 static int set_options(struct question *question, GHashTable *options, struct error *err) {

@@ -123,15 +123,14 @@ void company_tell_frame(struct company *company, const struct item *item, int64_
 
 void company_tell_sample(struct company *company, const struct item *item) {
     struct frame_table *table = acquaintance_of(company, item->process)->stack_frames;
-    uint32_t numbers[SAMPLE_MAX_FRAMES], count = sample_unpack_stack(&item->event, numbers);
+    if ((item->event.b > table->paths->len || item->event.text_length) &&
+        !samples_load_frames(company->selection->database, item->process->id, table))
+        selection_note_damage(company->selection, -item->process->id, false);
+    uint32_t numbers[SAMPLE_MAX_FRAMES], count = frame_table_stack(table, &item->event, numbers);
     g_autoptr(GString) stack = g_string_new(NULL);
-    for (uint32_t i = 0; i < count; i++) {
-        if (numbers[i] > table->frames->len &&
-            !samples_load_frames(company->selection->database, item->process->id, table))
-            selection_note_damage(company->selection, -item->process->id, false);
+    for (uint32_t i = 0; i < count; i++)
         g_string_append_printf(stack, "%s%s", i ? "\n" : "",
                                frame_table_get(table, numbers[i])->name);
-    }
     REPLY_ADD(company->reply, ((struct source){item->process, item->track, 0, NEWS_SAMPLE}),
               item->event.time, CELL_INT(item->event.a),
               CELL_STRING(frame_table_get(table, count ? numbers[0] : 0)->name),
