@@ -96,6 +96,7 @@ static void walk_samples(struct walk *walk, struct export_job *job) {
                 samples_frame(samples, process, sample->n_frames ? sample->frames[i] : 0);
             node = summary_node(tree, node, place_of_frame(job, walk->places, known, frame));
         }
+        export_note_progress(job, &sample->item);
         tree->nodes[node].count++;
         tree->nodes[node].self += (int64_t)sample->item.event.a;
     }

@@ -49,6 +49,13 @@ const char *export_flag(const struct export_job *job, const char *name) {
     return job->flags ? g_hash_table_lookup(job->flags, name) : NULL;
 }
 
+void export_show_progress(const struct export_job *job, const struct item *item) {
+    const struct process *process = item->process;
+    int64_t first = MAX(process->since, process->run->start),
+            last = MIN(process->until, process->run->end);
+    job->show_progress((double)(item->event.time - first) / (double)MAX(last - first, 1));
+}
+
 static volatile sig_atomic_t asked_to_stop;
 static struct sigaction usual_interrupt, usual_termination;
 
@@ -90,6 +97,7 @@ int export_next_round(struct export_job *job, struct error *err) {
     TRY(selection_check(job->selection, err));
     if (!job->follow || job->is_last_round || has_ended(job->selection))
         return 0;
+    job->show_progress = NULL;
     if (job->output)
         output_publish(job->output);
     int heard = job->wait_for_commit ? job->wait_for_commit(job->daemon, FOLLOW_PAUSE_MS) : 0;

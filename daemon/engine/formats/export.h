@@ -4,6 +4,7 @@
 
 #include "formats/output.h"
 #include "query/question.h"
+#include "store/cursor.h"
 
 struct export_job {
     struct selection *selection;
@@ -11,6 +12,7 @@ struct export_job {
     struct table *report;  /* for notes on what was folded, clipped or left out */
     /* Called now and then with the share that is done, if not NULL. */
     void (*show_progress)(double share);
+    uint32_t items; /* see export_note_progress() */
     /* Has the daemon store what programs have written; NULL if a file is being read. */
     int (*settle)(struct error *err);
     GHashTable *flags; /* see export_flag() */
@@ -61,6 +63,14 @@ int export_run(const struct exporter *exporter, struct database *database,
 
 /* The value of one of the exporter's own flags: NULL if not given, "true" if it takes none. */
 const char *export_flag(const struct export_job *job, const char *name);
+
+void export_show_progress(const struct export_job *job, const struct item *item);
+
+/* Call it for each item of a long read. */
+static inline void export_note_progress(struct export_job *job, const struct item *item) {
+    if (G_UNLIKELY(++job->items % (1 << 18) == 0) && job->show_progress)
+        export_show_progress(job, item);
+}
 
 /* For an exporter that delivers by itself, once it knows where to. The job takes @output. */
 void export_write_to(struct export_job *job, struct output *output);

@@ -159,22 +159,38 @@ static inline void close_event(struct bytes *out, struct open_event open) {
     protobuf_close(out, open.packet);
 }
 
+/* Nearly all of a trace is these, and each is short enough for lengths of one byte. A begin has
+ * its site's @id, and an end has none. */
+static inline void write_edge(struct bytes *out, const struct timeline_row *row, int64_t time,
+                              uint64_t id, bool has_category) {
+    uint8_t *packet = bytes_reserve(out, 128) + 2;
+    uint8_t *at = protobuf_put_number(packet, PACKET_SEQUENCE, sequence_of(row));
+    at = protobuf_put_number(at, PACKET_FLAGS, NEEDS_STATE);
+    uint8_t *event = protobuf_put_number(at, PACKET_TIME, (uint64_t)(time - row->time)) + 2;
+    at = protobuf_put_number(event, FIELD_TYPE, id ? TYPE_BEGIN : TYPE_END);
+    if (id)
+        at = protobuf_put_number(protobuf_put_number(at, FIELD_NAME_ID, id), FIELD_LOCATION_ID, id);
+    if (has_category)
+        at = protobuf_put_number(at, FIELD_CATEGORY_ID, id);
+    event[-2] = PACKET_EVENT << 3 | WIRE_SIZED;
+    event[-1] = (uint8_t)(at - event);
+    packet[-2] = TRACE_PACKET << 3 | WIRE_SIZED;
+    packet[-1] = (uint8_t)(at - packet);
+    out->length = (size_t)(at - out->data);
+}
+
 static void begin(void *data, struct timeline_row *row, int64_t time, const struct site *site) {
     struct bytes *out = ((struct perfetto *)data)->out;
-    uint64_t id = intern_site(out, row, site);
-    struct open_event open = open_event(out, row, time, TYPE_BEGIN);
-    protobuf_number(out, FIELD_NAME_ID, id);
-    protobuf_number(out, FIELD_LOCATION_ID, id);
-    if (site->category[0])
-        protobuf_number(out, FIELD_CATEGORY_ID, id);
-    close_event(out, open);
+    write_edge(out, row, time, intern_site(out, row, site), site->category[0]);
 }
 
 static void end(void *data, struct timeline_row *row, int64_t time, const struct zone *zone) {
     struct bytes *out = ((struct perfetto *)data)->out;
+    if (G_LIKELY(!timeline_has_details(zone)))
+        return write_edge(out, row, time, 0, false);
     struct open_event open = open_event(out, row, time, TYPE_END);
     g_autoptr(GArray) details = timeline_zone_details(row, zone);
-    for (guint i = 0; details && i < details->len; i++) {
+    for (guint i = 0; i < details->len; i++) {
         const struct zone_detail *detail = &g_array_index(details, struct zone_detail, i);
         size_t annotation = protobuf_open(out, FIELD_ANNOTATION);
         protobuf_text(out, ANNOTATION_NAME, detail->key);

@@ -9,11 +9,15 @@
 
 DEFINE_CLEANUP(sqlite3 *, sqlite3_close_v2)
 
+enum { PROGRESS_EVERY = 1 << 16 };
+
 struct copy {
     struct sink sink;
     sqlite3 *handle;
     sqlite3_stmt *insert;
     GString *columns, *places;
+    const struct export_job *job;
+    int64_t rows, zones; /* the second if it is the view of zones, which takes most of the time */
 };
 
 /* The rows are those of PRAGMA table_info. A column without a type is a computed number. */
@@ -35,7 +39,8 @@ static int take_columns(struct sink *sink, const struct table *table, bool last)
 
 static int take_rows(struct sink *sink, const struct table *table, bool last) {
     (void)last;
-    sqlite3_stmt *insert = ((struct copy *)sink)->insert;
+    struct copy *copy = (struct copy *)sink;
+    sqlite3_stmt *insert = copy->insert;
     for (size_t row = 0; row < table_rows(table); row++) {
         for (guint column = 0; column < table->columns->len; column++) {
             const struct cell *cell = table_cell(table, row, column);
@@ -48,6 +53,8 @@ static int take_rows(struct sink *sink, const struct table *table, bool last) {
             else
                 sqlite3_bind_int64(insert, (int)column + 1, cell->integer);
         }
+        if (++copy->rows % PROGRESS_EVERY == 0 && copy->zones && copy->job->show_progress)
+            copy->job->show_progress((double)copy->rows / (double)copy->zones);
         sqlite3_step(insert);
         if (sqlite3_reset(insert) != SQLITE_OK)
             return -EIO;
@@ -83,7 +90,10 @@ static int copy_view(const struct export_job *job, sqlite3 *handle, const char *
                      struct error *err) {
     g_autoptr(GString) columns = g_string_new(NULL);
     g_autoptr(GString) places = g_string_new(NULL);
-    struct copy copy = {{take_columns}, handle, NULL, columns, places};
+    struct copy copy = {{take_columns}, handle, NULL, columns, places, job};
+    if (strcmp(view, "zones") == 0)
+        POINTERS_FOR_EACH(const struct process, process, job->selection->processes)
+            copy.zones += process->zones;
     g_autofree char *describe = g_strdup_printf("PRAGMA table_info(%s)", view);
     TRY(ask(job, &copy, describe, err));
     g_autofree char *create = g_strdup_printf("CREATE TABLE %s (%s)", view, columns->str);

@@ -36,6 +36,6 @@ struct perfetto {
     GHashTable *stacks, *frames, *modules;
 };
 
-void perfetto_add_sample(void *perfetto, struct timeline_row *row, struct samples *samples,
+void perfetto_add_sample(void *data, struct timeline_row *row, struct samples *samples,
                          const struct sample *sample);
 void perfetto_forget_samples(struct perfetto *perfetto);

@@ -5,6 +5,18 @@
 
 enum { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_SIZED = 2 };
 
+/* For hot paths that have reserved room: writes at @at, and returns the end. */
+static inline uint8_t *protobuf_put_number(uint8_t *at, unsigned field, uint64_t value) {
+    unsigned tag = field << 3 | WIRE_VARINT;
+    if (tag >= 128)
+        *at++ = (uint8_t)(tag | 128);
+    *at++ = (uint8_t)(tag >= 128 ? tag >> 7 : tag);
+    for (; value >= 128; value >>= 7)
+        *at++ = (uint8_t)(value | 128);
+    *at++ = (uint8_t)value;
+    return at;
+}
+
 static inline void protobuf_number(struct bytes *out, unsigned field, uint64_t value) {
     bytes_add_unsigned(out, field << 3 | WIRE_VARINT);
     bytes_add_unsigned(out, value);

@@ -75,6 +75,7 @@ static void add_samples(struct timeline *timeline) {
     CLEANUP(samples_free) struct samples *samples = samples_new(timeline->job->selection);
     for (const struct sample *sample; (sample = samples_next(samples));
          output_pace(timeline->job->output)) {
+        export_note_progress(timeline->job, &sample->item);
         timeline->left_out += !timeline->writer->sample;
         if (timeline->writer->sample)
             timeline->writer->sample(

@@ -221,8 +221,11 @@ void overlaps_add_round(struct timeline *timeline) {
     CLEANUP(cursor_free)
     struct cursor *cursor =
         cursor_new(timeline->job->selection, types, CURSOR_FROM_THE_START | CURSOR_ALL_THREADS);
-    for (const struct item *item; (item = cursor_next(cursor)); output_pace(timeline->job->output))
+    for (const struct item *item; (item = cursor_next(cursor));
+         output_pace(timeline->job->output)) {
         add_event(timeline, item);
+        export_note_progress(timeline->job, item);
+    }
 }
 
 void overlaps_finish(struct timeline *timeline) {

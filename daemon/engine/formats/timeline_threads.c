@@ -6,8 +6,6 @@
 
 #include <inttypes.h>
 
-enum { PROGRESS_EVERY = 1 << 18 };
-
 #define ZONE_EDGES (EVENT_BIT(EVENT_BEGIN) | EVENT_BITS_ZONE_ENDS | EVENT_BIT(EVENT_MOVED))
 #define INSTANTS                                                                                   \
     (EVENT_BIT(EVENT_MESSAGE) | EVENT_BIT(EVENT_FLOW) | EVENT_BIT(EVENT_LOSS) |                    \
@@ -147,13 +145,6 @@ static void add_instant(struct timeline *timeline, struct timeline_row *row,
     row->time = event.time;
 }
 
-static void show_progress(const struct timeline *timeline, const struct item *item) {
-    const struct process *process = item->process;
-    int64_t first = MAX(process->since, process->run->start),
-            last = MIN(process->until, process->run->end);
-    timeline->job->show_progress((double)(item->event.time - first) / (double)MAX(last - first, 1));
-}
-
 static void add_begin(struct timeline *timeline, struct thread *thread, const struct item *item) {
     if (G_UNLIKELY(thread->shown.length + 1 != item->pairing->depth))
         match_depth(timeline, thread, item->pairing, item->pairing->depth - 1);
@@ -208,7 +199,7 @@ static void add_events(struct timeline *timeline, uint32_t types, unsigned flags
     CLEANUP(cursor_free) struct cursor *cursor = cursor_new(timeline->job->selection, types, flags);
     struct thread *thread = NULL;
     const struct process *process = NULL;
-    uint32_t track = 0, count = 0;
+    uint32_t track = 0;
     for (const struct item *item; (item = cursor_next(cursor));
          output_pace(timeline->job->output)) {
         if (!thread || item->track != track || item->process != process) {
@@ -216,8 +207,7 @@ static void add_events(struct timeline *timeline, uint32_t types, unsigned flags
             thread = thread_of(timeline, item->process, track = item->track);
         }
         add_event(timeline, thread, item);
-        if (++count % PROGRESS_EVERY == 0 && timeline->job->show_progress && !timeline->rounds)
-            show_progress(timeline, item);
+        export_note_progress(timeline->job, item);
     }
 }
 

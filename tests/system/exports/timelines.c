@@ -97,9 +97,14 @@ Test(timelines, a_failure_leaves_no_half_file_and_a_closed_pipe_is_no_error) {
         assert_contains(cut.err, "File too large");
         cr_assert_str_eq(run_ok("ls; cat trace"), "run.profd\ntrace\nold");
     }
-    struct outcome piped =
-        run("{ profctl export --db run.profd --format chrome; echo $? >&2; } | head -c 1");
-    cr_assert_str_eq(piped.err, "0\n");
+    const char *pipeable[] = {"perfetto", "chrome", "spall", "folded", "speedscope", "pprof"};
+    for (size_t i = 0; i < G_N_ELEMENTS(pipeable); i++) {
+        struct outcome piped =
+            run("rm -f closed; { until test -e closed; do sleep 0.01; done; profctl export"
+                " --db run.profd --format %s; echo $? >&2; } | { exec <&-; touch closed; }",
+                pipeable[i]);
+        cr_assert_str_eq(piped.err, "0\n", "%s said %s", pipeable[i], piped.err);
+    }
 }
 
 Test(timelines, a_spall_file_has_the_same_slices) {

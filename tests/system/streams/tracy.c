@@ -142,7 +142,7 @@ Test(tracy_export, a_thousand_threads_on_one_lock_get_sixteen_locks) {
 
 Test(tracy_export, names_past_tracys_limit_share_a_location_and_keep_their_names) {
     run_ok("profctl record -o run.profd -- past-tracy names 34000");
-    assert_contains(view_in_tracy(82, ""), "source locations: 4,000.");
+    assert_contains(view_in_tracy(82, ""), "30,000 source locations: 4,000.");
     assert_zones_equal_the_stores("--db run.profd");
 }
 

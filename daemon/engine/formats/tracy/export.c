@@ -12,10 +12,8 @@
 enum { USUAL_PORT = 8086 };
 
 static const char *const repair_notes[REPAIRS] = {
-    [REPAIR_SHARED_LOCATION] = "Zones that Tracy's statistics count as \"(other names)\", since it "
-                               "holds only 32,000 source locations",
-    [REPAIR_FOLDED_THREAD] = "Threads, fibers and rows of spans past the first 4,096, folded into "
-                             "\"(other threads)\"",
+    [REPAIR_SHARED_LOCATION] = "Zones counted as (other names), past 30,000 source locations",
+    [REPAIR_FOLDED_THREAD] = "Threads and other rows past the first 4,096, put in (other threads)",
     [REPAIR_NO_THREAD] = "Events of those left out, which need a thread of their own",
     [REPAIR_SPLIT_LOCK] = "Locks split into parts, since Tracy allows 64 threads on one",
     [REPAIR_FAILED_WAIT] = "Lock waits that failed, shown as ending in a hold of no length",
@@ -99,11 +97,11 @@ static void catch_up(struct tracy *tracy, GHashTable *caught_up, struct process 
     tracy_pools_catch_up(tracy, process);
 }
 
-static void add_paired_events(struct tracy *tracy, struct selection *selection,
-                              GHashTable *caught_up) {
+static void add_paired_events(struct tracy *tracy, struct export_job *job, GHashTable *caught_up) {
     CLEANUP(cursor_free)
-    struct cursor *cursor = cursor_new(selection, tracy_row_writer.own_types, SCOPE_REPLAY);
+    struct cursor *cursor = cursor_new(job->selection, tracy_row_writer.own_types, SCOPE_REPLAY);
     for (const struct item *item; (item = cursor_next(cursor));) {
+        export_note_progress(job, item);
         if (item->event.time >= item->process->since)
             catch_up(tracy, caught_up, item->process);
         if (item->event.type == EVENT_LOCK)
@@ -121,7 +119,7 @@ static int send_events(struct tracy *tracy, struct export_job *job, struct error
     for (int more = 1; more;) {
         timeline_add_round(tracy->timeline);
         if (!job->is_idle)
-            add_paired_events(tracy, selection, caught_up);
+            add_paired_events(tracy, job, caught_up);
         tracy_wire_flush(tracy->wire);
         TRY(more = export_next_round(job, err));
         if (last_time(selection) - tracy->wire->origin > TRACY_LONGEST_NS) {
