@@ -114,7 +114,12 @@ static const struct mark *sorted_mark(const struct sorter *sorter, size_t index)
     return mark_at(sorter, &entries[index]);
 }
 
-static void sort_by_time(struct entry *entries, size_t count) {
+static int compare_times(const void *first, const void *second) {
+    const struct entry *a = first, *b = second;
+    return (a->time > b->time) - (a->time < b->time);
+}
+
+static void sort_by_radix(struct entry *entries, size_t count) {
     int64_t first = entries[0].time, last = first;
     bool in_order = true;
     for (size_t i = 1; i < count; i++) {
@@ -149,8 +154,10 @@ static int compare_tied(const void *a, const void *b, void *data) {
 static void sort_memory(struct sorter *sorter) {
     struct entry *entries = (void *)sorter->entries.data;
     size_t count = entry_count(sorter);
-    if (count > 0)
-        sort_by_time(entries, count);
+    if (count >= RADIX / 8)
+        sort_by_radix(entries, count);
+    else if (count > 1)
+        qsort(entries, count, sizeof(*entries), compare_times);
     for (size_t start = 0, end; start < count; start = end) {
         for (end = start + 1; end < count && entries[end].time == entries[start].time;)
             end++;
