@@ -1,6 +1,6 @@
 #include "formats/import/import.h"
-#include "ask.h"
 #include "base/text.h"
+#include "command.h"
 #include "formats/import/deposit.h"
 #include "link.h"
 #include "store/location.h"
@@ -51,7 +51,6 @@ static bool hear_progress(const char *stage, double share, int64_t bytes_read) {
 /* The store that the other commands will read: the daemon's, or else the user's. */
 static int find_store(char **out, struct error *err) {
     CLEANUP(link_free) struct link *link = NULL;
-    CLEANUP(table_free) struct table *status = table_new(&ask_discard);
     int result = link_new(&link, NULL, err);
     if (result == -ENOENT) {
         g_autofree char *folder = g_path_get_dirname(*out = store_default_path());
@@ -61,8 +60,7 @@ static int find_store(char **out, struct error *err) {
         return deposit_check(*out, err);
     }
     TRY(result);
-    TRY(link_ask(link, "status", NULL, status, err));
-    *out = g_strdup(ask_field(status, "store").text);
+    TRY(link_locate_store(link, out, err));
     return deposit_check(*out, err);
 }
 

@@ -6,7 +6,7 @@ fuzz_seeds = static_library('fuzz-seeds', 'seeds.c', dependencies: base_dep)
 # Each target, and how many inputs take it a few seconds.
 fuzz_targets = {
   'ring': 5000, 'hello': 20000, 'viewer': 2000, 'chunk': 10000,
-  'chrome': 5000, 'spall': 5000, 'perfetto': 5000,
+  'chrome': 3000, 'spall': 3000, 'perfetto': 3000,
 }
 foreach name, runs : fuzz_targets
   imports = name in ['chrome', 'spall', 'perfetto']
@@ -17,7 +17,8 @@ foreach name, runs : fuzz_targets
       link_whole: fuzz_seeds,
       dependencies: imports ? [engine_dep, samples_dep] : [profd_dep, forge_dep],
     ),
-    args: ['-seed=1', '-runs=@0@'.format(runs), '-timeout=60'],
+    # With so many features to weigh, the entropic schedule takes longer than the parsers do.
+    args: ['-seed=1', '-runs=@0@'.format(runs), '-timeout=60'] + (imports ? ['-entropic=0'] : []),
     suite: 'fuzz',
     timeout: 300,
   )
