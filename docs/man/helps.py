@@ -53,8 +53,10 @@ def choices_of(option: Option, about: Help) -> list[str]:
                  for name, _ in entries(paragraph)]
         lists = lists or re.findall(f"^{LIST}$", re.sub(r" \(.*?\)", "", option.help))
     elif option.value in ("KEY", "WHAT"):
-        prose = "; ".join([about.summary, *about.more, *about.examples]).replace("\n", " ")
-        lists = re.findall(rf"--{option.name} (?:takes? )?({LIST})", prose)
+        # An example's value may depend on its other flags, so examples are the last resort.
+        for texts in ([about.summary], about.more, about.examples):
+            prose = "; ".join(texts).replace("\n", " ")
+            lists = lists or re.findall(rf"--{option.name} (?:takes? )?({LIST})", prose)
         lists += re.findall(rf"\b{option.name} (\w+(?:, \w+)* or \w+)$", option.help)
     return list(dict.fromkeys(word for each in lists for word in re.split(", | or ", each)))
 
