@@ -186,7 +186,7 @@ static void add_event(struct timeline *timeline, struct thread *thread, const st
     if (type & ZONE_EDGES)
         return add_end(timeline, thread, item);
     match_depth(timeline, thread, item->pairing, item->pairing->depth);
-    if (type & INSTANTS)
+    if (type & INSTANTS || !timeline->writer->turn)
         return add_instant(timeline, thread->row, item);
     struct event event = item->event;
     event.time = MAX(event.time, thread->row->time);

@@ -127,6 +127,17 @@ Test(tracy_export, a_programs_mistakes_are_repaired_and_said_to_be_in_any_window
     }
 }
 
+Test(tracy_export, more_hours_than_tracy_holds_are_refused_and_a_window_of_them_is_not) {
+    run_ok("jq -n '[0, 40] | map({ph: \"X\", name: \"hour \\(.)\", pid: 1, tid: 1, ts: (. * "
+           "3.6e9), dur: 1})'"
+           " >long.json && profctl import long.json -o run.profd");
+    struct outcome refused = run("profctl export --db run.profd --format tracy --port 0");
+    cr_assert_eq(refused.status, 2);
+    assert_contains(refused.err, "Tracy holds 39 hours, and these events span 40");
+    view_in_tracy(82, "--since -1h");
+    cr_assert_str_eq(seen("zone", "3,5"), "hour 40,1000");
+}
+
 Test(tracy_export, a_killed_program_is_a_crash) {
     run("profctl record -o run.profd -- mixed-rounds 10 kill");
     view_in_tracy(76, "");
