@@ -13,7 +13,6 @@ add_project_arguments(
   '-Wno-missing-field-initializers',
   language: 'c',
 )
-list_sources = ['sh', '-c', 'cd "$0" && find . -name "*.c" ! -name "$1" | sort']
 root_inc = include_directories('.')
 
 subdir('include')

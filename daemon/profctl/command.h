@@ -43,8 +43,17 @@ extern const struct command command_status;
 extern const struct command command_enable;
 extern const struct command command_disable;
 extern const struct command command_export;
-#define ROW_COMMAND(name) extern const struct command command_##name;
-#include "rows/all.h"
+extern const struct command command_top;
+extern const struct command command_tail;
+extern const struct command command_import;
+extern const struct command command_sample;
+extern const struct command command_diff;
+extern const struct command command_report;
+extern const struct command command_watch;
+extern const struct command command_pin;
+extern const struct command command_unpin;
+extern const struct command command_rm;
+extern const struct command command_doctor;
 
 /* @argv starts at the command's name. Returns the exit status, or -errno. */
 int command_run(const struct command *command, int argc, char **argv, struct error *err);

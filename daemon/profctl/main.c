@@ -4,9 +4,22 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &command_record, &command_status, &command_enable, &command_disable, &command_export,
-#define ROW_COMMAND(name) &command_##name,
-#include "rows/all.h"
+    &command_record,
+    &command_sample,
+    &command_import,
+    &command_top,
+    &command_tail,
+    &command_diff,
+    &command_report,
+    &command_export,
+    &command_watch,
+    &command_enable,
+    &command_disable,
+    &command_pin,
+    &command_unpin,
+    &command_rm,
+    &command_status,
+    &command_doctor,
     NULL,
 };
 

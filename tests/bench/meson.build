@@ -1,8 +1,6 @@
 executable('costs', 'costs.c', dependencies: profclient_dep, include_directories: root_inc)
 executable('loads', 'loads.c', dependencies: [profclient_dep, threads_dep], include_directories: root_inc)
 executable('tracy-costs', 'tracy_costs.cpp', dependencies: profclient_tracy_dep, include_directories: root_inc)
-foreach area : ['live', 'streams', 'import', 'fleet', 'compare', 'report', 'sampling', 'service', 'packages', 'retention']
-  if import('fs').exists(area / 'meson.build')
-    subdir(area)
-  endif
+foreach area : ['live', 'compare', 'retention']
+  subdir(area)
 endforeach

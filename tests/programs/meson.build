@@ -1,13 +1,10 @@
 # What the system tests run. Each is on their PATH, under its own name.
 program_deps = [profclient_dep, threads_dep]
 program_folders = [meson.current_build_dir() / 'duktape']
-foreach area : ['basics', 'client', 'daemon', 'events', 'api', 'tracy', 'dropins']
+foreach area : [
+  'basics', 'client', 'daemon', 'events', 'api', 'tracy', 'dropins',
+  'live', 'streams', 'import', 'fleet', 'compare', 'report', 'sampling', 'service', 'retention',
+]
   subdir(area)
   program_folders += meson.current_build_dir() / area
-endforeach
-foreach area : ['live', 'streams', 'import', 'fleet', 'compare', 'report', 'sampling', 'service', 'packages', 'retention']
-  if import('fs').exists(area / 'meson.build')
-    subdir(area)
-    program_folders += meson.current_build_dir() / area
-  endif
 endforeach

@@ -10,11 +10,9 @@ harness_dep = declare_dependency(
   include_directories: include_directories('.'),
   dependencies: [criterion_dep, glib_dep, dependency('yajl')],
 )
-foreach area : ['basics', 'client', 'daemon', 'events', 'api', 'exports', 'tracy', 'dropins']
+foreach area : [
+  'basics', 'client', 'daemon', 'events', 'api', 'exports', 'tracy', 'dropins',
+  'live', 'streams', 'import', 'fleet', 'compare', 'report', 'sampling', 'service', 'packages', 'retention',
+]
   subdir(area)
-endforeach
-foreach area : ['live', 'streams', 'import', 'fleet', 'compare', 'report', 'sampling', 'service', 'packages', 'retention']
-  if import('fs').exists(area / 'meson.build')
-    subdir(area)
-  endif
 endforeach

@@ -1,4 +1,8 @@
-base_sources = files(run_command(list_sources, meson.current_source_dir(), '', check: true).stdout().split())
+base_sources = files(
+  'compress.c',
+  'error.c',
+  'text.c',
+)
 base_uses = [glib_dep, zstd_dep]
 base_dep = declare_dependency(
   link_with: static_library('base', base_sources,

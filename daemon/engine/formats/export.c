@@ -9,15 +9,18 @@
 enum { FOLLOW_PAUSE_MS = 50, LAST_WORDS_MS = 500 };
 
 const struct exporter *const exporters[] = {
+    &exporter_tracy,
     &exporter_perfetto,
     &exporter_chrome,
     &exporter_spall,
     &exporter_folded,
+    &exporter_svg,
     &exporter_speedscope,
     &exporter_pprof,
+    &exporter_html,
+    &exporter_profd,
     &exporter_sqlite,
-#define ROW_EXPORTER(name) &exporter_##name,
-#include "rows/all.h"
+    &exporter_clickhouse,
     NULL,
 };
 

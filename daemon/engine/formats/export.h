@@ -49,8 +49,11 @@ struct exporter {
 extern const struct exporter *const exporters[];
 extern const struct exporter exporter_perfetto, exporter_chrome, exporter_spall;
 extern const struct exporter exporter_speedscope, exporter_folded, exporter_pprof, exporter_sqlite;
-#define ROW_EXPORTER(name) extern const struct exporter exporter_##name;
-#include "rows/all.h"
+extern const struct exporter exporter_svg;
+extern const struct exporter exporter_html;
+extern const struct exporter exporter_profd;
+extern const struct exporter exporter_tracy;
+extern const struct exporter exporter_clickhouse;
 
 int export_find(const struct exporter **out, const char *format, struct error *err);
 bool exporter_takes(const struct exporter *exporter, const char *flag);

@@ -17,5 +17,6 @@ extern const struct question_kind question_flows;
 extern const struct question_kind question_mistakes;
 extern const struct question_kind question_postmortem;
 extern const struct question_kind question_sql;
-#define ROW_QUESTION(name) extern const struct question_kind question_##name;
-#include "rows/all.h"
+extern const struct question_kind question_samples;
+extern const struct question_kind question_explain;
+extern const struct question_kind question_misses;

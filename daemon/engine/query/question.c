@@ -8,23 +8,12 @@
 #include <errno.h>
 
 const struct question_kind *const question_kinds[] = {
-    &question_runs,
-    &question_processes,
-    &question_query,
-    &question_tree,
-    &question_memory,
-    &question_locks,
-    &question_frames,
-    &question_plots,
-    &question_messages,
-    &question_fibers,
-    &question_flows,
-    &question_mistakes,
-    &question_postmortem,
-    &question_sql,
-#define ROW_QUESTION(name) &question_##name,
-#include "rows/all.h"
-    NULL,
+    &question_runs,       &question_processes, &question_query,
+    &question_tree,       &question_explain,   &question_samples,
+    &question_memory,     &question_locks,     &question_frames,
+    &question_plots,      &question_messages,  &question_fibers,
+    &question_flows,      &question_misses,    &question_mistakes,
+    &question_postmortem, &question_sql,       NULL,
 };
 
 static int parse_text(void *field, const char *text, struct error *err) {
@@ -89,8 +78,11 @@ const struct question_option question_options[] = {
     {"until", "TIME", "up to this far into the run", parse_bound, FIELD(filter.until)},
     {"miss", "N", "every process, in the time kept around this deadline miss", parse_positive,
      FIELD(filter.miss)},
-#define ROW_OPTION(...) {__VA_ARGS__},
-#include "rows/all.h"
+    {"kind", "KIND,...", "only these kinds of event", parse_text, FIELD(event_kinds)},
+    {"longer", "TIME", "only zones, spans and frames that last this long", parse_duration,
+     FIELD(longer_ns)},
+    {"frame", "N", "the frame of this number", parse_positive, FIELD(frame)},
+    {"at", "TIME", "what was running this far into the run", parse_bound, FIELD(at)},
     {0},
 };
 

@@ -34,8 +34,10 @@ struct question {
     int64_t last;  /* 0 for the usual number */
     const char *sort, *by, *grep, *severity, *sql;
     int64_t timeout_ns;
-#define ROW_QUESTION_FIELD(declaration) declaration;
-#include "rows/all.h"
+    const char *event_kinds;
+    int64_t longer_ns;
+    int64_t frame;
+    struct time_bound at;
     GStringChunk *texts;
 };
 

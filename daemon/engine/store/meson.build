@@ -1,4 +1,31 @@
-store_sources = files(run_command(list_sources, meson.current_source_dir(), 'sql_extension.c', check: true).stdout().split())
+store_sources = files(
+  'call_stack.c',
+  'catalogue.c',
+  'chunks.c',
+  'cursor.c',
+  'database.c',
+  'excerpt.c',
+  'focus.c',
+  'follow.c',
+  'lock.c',
+  'migration.c',
+  'open_zones.c',
+  'removal.c',
+  'retention.c',
+  'sampled.c',
+  'samples.c',
+  'schedule.c',
+  'schema.c',
+  'selection.c',
+  'sql_module.c',
+  'sql_samples.c',
+  'sql_views.c',
+  'stretches.c',
+  'totals.c',
+  'watches.c',
+  'windows.c',
+  'writer.c',
+)
 store_uses = [trace_dep, sqlite_dep]
 store_dep = declare_dependency(
   link_with: static_library('store', store_sources,

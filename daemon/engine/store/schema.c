@@ -42,6 +42,10 @@ static const char tables[] =
     "  function TEXT NOT NULL, file TEXT NOT NULL, line INTEGER NOT NULL, color INTEGER NOT NULL,"
     "  category TEXT NOT NULL, unit TEXT NOT NULL, PRIMARY KEY (process, id)) WITHOUT ROWID;"
 
+    /* The frames of samples' stacks, from number `first` on; see trace/stack_frames.h. */
+    "CREATE TABLE sample_frame (process INTEGER NOT NULL, first INTEGER NOT NULL,"
+    "  data BLOB NOT NULL, PRIMARY KEY (process, first));"
+
     "CREATE TABLE chunk (id INTEGER PRIMARY KEY AUTOINCREMENT, process INTEGER NOT NULL,"
     "  start_ns INTEGER NOT NULL, end_ns INTEGER NOT NULL, reach_ns INTEGER NOT NULL,"
     "  types INTEGER NOT NULL, data BLOB NOT NULL);"
@@ -134,10 +138,7 @@ static const char views[] =
     "CREATE VIEW losses AS SELECT p.run, p.id AS process, p.pid, l.track AS thread, t.tid, l.kind,"
     "  l.start_ns - r.start_ns AS start_ns, l.end_ns - r.start_ns AS end_ns, l.count"
     "  FROM loss l JOIN process p ON p.id = l.process JOIN run r ON r.id = p.run"
-    "  LEFT JOIN track t ON t.process = l.process AND t.id = l.track;"
-#define ROW_SCHEMA(sql) sql
-#include "rows/all.h"
-    ;
+    "  LEFT JOIN track t ON t.process = l.process AND t.id = l.track;";
 
 void schema_create(struct database *database) {
     g_autofree char *script = g_strdup_printf(

@@ -1,4 +1,18 @@
-trace_sources = files(run_command(list_sources, meson.current_source_dir(), '', check: true).stdout().split())
+trace_sources = files(
+  'batch.c',
+  'builder.c',
+  'chunk_reader.c',
+  'chunk_thin.c',
+  'chunk_writer.c',
+  'event.c',
+  'histogram.c',
+  'pairing.c',
+  'replay.c',
+  'snapshot.c',
+  'stack_frames.c',
+  'summary.c',
+  'summary_codec.c',
+)
 trace_uses = [base_dep, libm_dep]
 trace_dep = declare_dependency(
   link_with: static_library('trace', trace_sources,

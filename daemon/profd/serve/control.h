@@ -28,5 +28,9 @@ void control_switch(const struct collector_state *state, void *data);
 void control_amend(const struct collector_state *state, void *data);
 void control_start_run(const struct collector_state *state, void *data);
 void control_end_run(const struct collector_state *state, void *data);
-#define ROW_CONTROL(name) void control_##name(const struct collector_state *state, void *data);
-#include "rows/all.h"
+void control_locate(const struct collector_state *state, void *data);
+void control_start_sampling(const struct collector_state *state, void *data);
+void control_sampling(const struct collector_state *state, void *data);
+void control_stop_sampling(const struct collector_state *state, void *data);
+void control_watch(const struct collector_state *state, void *data);
+void control_refusal(const struct collector_state *state, void *data);

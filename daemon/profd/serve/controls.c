@@ -25,8 +25,9 @@ int controls_run(const struct service *service, const char *name, GHashTable *op
         {"disable", control_switch},      {"rm", control_amend},
         {"pin", control_amend},           {"unpin", control_amend},
         {"start_run", control_start_run}, {"end_run", control_end_run},
-#define ROW_CONTROL(name) {#name, control_##name},
-#include "rows/all.h"
+        {"locate", control_locate},       {"start_sampling", control_start_sampling},
+        {"sampling", control_sampling},   {"stop_sampling", control_stop_sampling},
+        {"watch", control_watch},         {"refusal", control_refusal},
     };
     size_t which = 0;
     while (which < G_N_ELEMENTS(controls) && strcmp(controls[which].name, name) != 0)

@@ -1,2 +1,0 @@
-/* The rows that import adds to the shared tables; see all.h. */
-ROW_COMMAND(import)

@@ -1,3 +1,0 @@
-/* The rows that service adds to the shared tables; see all.h. */
-ROW_COMMAND(doctor)
-ROW_CONTROL(refusal)
