@@ -28,7 +28,7 @@ Test(stack_frames, stacks_and_names_come_back_across_blobs_and_writers) {
         struct frame_writer *writer = frame_writer_new();
         frame_writer_skip(writer, table);
         for (int sample = 0; sample < 200; sample++) {
-            uint32_t stack[6], count = (uint32_t)g_rand_int_range(dice, 1, 7);
+            uint32_t stack[6] = {0}, count = (uint32_t)g_rand_int_range(dice, 1, 7);
             g_autofree char *name = g_strdup_printf("f%d", g_rand_int_range(dice, 0, 30));
             for (uint32_t i = 0; i < count; i++)
                 stack[i] =

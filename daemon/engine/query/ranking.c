@@ -24,10 +24,10 @@ struct ranking {
     GHashTable *groups; /* numbers, by process and track */
 };
 
-void ranked_free(void *data) {
-    struct ranked *row = data;
-    histogram_clear(&row->tally.finished);
-    histogram_clear(&row->tally.unfinished);
+void ranked_free(void *row) {
+    struct tally *tally = &((struct ranked *)row)->tally;
+    histogram_clear(&tally->finished);
+    histogram_clear(&tally->unfinished);
     g_free(row);
 }
 

@@ -18,7 +18,8 @@ struct witness;
 struct witness *witness_new(const struct sampling_settings *settings, struct code_files *files,
                             struct bytes *notices, int64_t time);
 void witness_free(struct witness *witness);
-void witness_take(void *witness, const struct perf_record *record);
+/* @data is the witness. */
+void witness_take(void *data, const struct perf_record *record);
 /* Records were lost between the two times. */
 void witness_lose(struct witness *witness, uint64_t count, int64_t since, int64_t time);
 /* Whether every process has ended. */

@@ -18,4 +18,4 @@ const char *usual_stack(const char *function);
 
 /* Of a function that burns that long. A host that takes the CPU away can add or drop a few. */
 #define assert_burnt(answer, name, milliseconds)                                                   \
-    assert_between(samples_of(answer, name), (milliseconds) / 2, (milliseconds)*2)
+    assert_between(samples_of(answer, name), (milliseconds) / 2.0, (milliseconds)*2)

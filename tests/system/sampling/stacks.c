@@ -61,7 +61,7 @@ Test(stacks, duktapes_top_functions_agree_with_perf_report) {
     for (char **line = theirs; *line; line++)
         their_total += g_ascii_strtod(*line, NULL);
     cr_assert_gt(MIN(our_total, their_total), 500);
-    for (int i = 0; i < 10; i++) {
+    for (int i = 0; i < 10 && theirs[i]; i++) {
         const char *name = strchr(theirs[i], ' ') + 1;
         if (!g_str_has_prefix(name, "duk")) /* libc has several names for one function */
             continue;
