@@ -1,5 +1,5 @@
 test('retention',
-  executable('test-retention', 'caps.c', 'commands.c', 'common.c', 'watches.c',
+  executable('test-retention', 'caps.c', 'commands.c', 'common.c', 'formats.c', 'watches.c',
     dependencies: harness_dep,
   ),
   timeout: 600,
