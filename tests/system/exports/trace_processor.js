@@ -84,7 +84,10 @@ async function main() {
     return results;
   }
 
-  call(APPEND, bytesField(101, fs.readFileSync(tracePath)), 201);
+  // In pieces, since the engine limits a message's size.
+  const piece = Buffer.alloc(4 << 20);
+  for (let file = fs.openSync(tracePath), length; (length = fs.readSync(file, piece)) > 0;)
+    call(APPEND, bytesField(101, piece.subarray(0, length)), 201);
   call(FINALIZE, Buffer.alloc(0), 202);
   for (const query of queries) {
     const results = call(QUERY, bytesField(103, bytesField(1, Buffer.from(query))), 203);
