@@ -1,3 +1,3 @@
-foreach name : ['arcade', 'named', 'staged']
+foreach name : ['fairground', 'named', 'staged']
   executable(name, name + '.c', dependencies: program_deps)
 endforeach

@@ -77,8 +77,8 @@ Test(output, csv_json_the_daemon_and_the_file_give_the_same_figures) {
     pid_t daemon = start_daemon();
     run_ok("profctl record -- town");
     const char *from_daemon = run_ok("profctl query --format json; profctl tree");
-    const char *from_json = run_ok(
-        "profctl query --format json | jq -r '.rows[] | [.[]] | map(tostring) | join(\",\")'");
+    const char *from_json = run_ok("profctl query --format json | jq -r '.rows[] | [.[]] | map(if "
+                                   ". == null then \"\" else tostring end) | join(\",\")'");
     cr_assert_str_eq(run_ok("profctl query --format csv | tail -n +2"), from_json);
     finish(daemon, SIGTERM);
     cr_assert_str_eq(

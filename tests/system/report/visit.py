@@ -91,27 +91,27 @@ def compare_with_a_base(browser: Browser) -> None:
 
 
 def read_the_charts(browser: Browser) -> None:
-    profctl("record", "-o", "arcade.profd", "--", "arcade", "100")
-    profctl("report", "--db=arcade.profd", "-o", "arcade.html")
-    browser.open("arcade.html")
+    profctl("record", "-o", "fairground.profd", "--", "fairground", "100")
+    profctl("report", "--db=fairground.profd", "-o", "fairground.html")
+    browser.open("fairground.html")
     same(browser.each("nav a"), ["Flame graph", "Zones", "Latency", "Frames", "Plots", "Locks",
                                  "Memory", "Messages", "Processes"])
     counted = browser.each(".histogram", "[it.querySelector('b').textContent, it.dataset.bars]")
     same({name: sum(map(int, bars.split()[1::2])) for name, bars in counted},
-         {row["name"]: row["count"] for row in rows_of("query", "--db=arcade.profd")})
+         {row["name"]: row["count"] for row in rows_of("query", "--db=fairground.profd")})
     for kind, key in [("frames", "max_ns"), ("plots", "max"), ("memory", "peak_bytes")]:
         data = browser.each(f"#{kind} .trend", "it.dataset.slots")[0]
         slots = [[float(word) for word in slot.split()] for slot in data.split(",")]
-        answer = rows_of(kind, "--db=arcade.profd")[0]
+        answer = rows_of(kind, "--db=fairground.profd")[0]
         same(max(max(slot[2:]) for slot in slots), answer[key])
         same(sum(slot[1] for slot in slots), answer["count"] + answer.get("frees", 0))
 
     browser.click("#plots th", "MAX")
-    by_max = sorted(rows_of("plots", "--db=arcade.profd"), key=lambda row: -row["max"])
+    by_max = sorted(rows_of("plots", "--db=fairground.profd"), key=lambda row: -row["max"])
     same(browser.each("#plots td:first-child")[0], by_max[0]["name"])
 
     browser.drag("#frames .trend > div", 0.25, 0.75)
-    profctl(*shlex.split(browser.each("#frames .trend code")[0])[1:], "--db=arcade.profd")
+    profctl(*shlex.split(browser.each("#frames .trend code")[0])[1:], "--db=fairground.profd")
     browser.open("part.html")
     assert browser.each("body > header code")[0].startswith("--since ")
 

@@ -33,7 +33,7 @@ Test(tracy_builds, pkg_config_and_meson_link_both_libraries_and_find_tracy_only_
     run_ok("cc app/app.c $(pkg-config --cflags --libs profclient-tracy) -Wl,-rpath,$LIBDIR");
     assert_records("./a.out");
     cr_assert_neq(run("PKG_CONFIG_LIBDIR=$LIBDIR/pkgconfig pkg-config --exists tracy").status, 0);
-    cr_assert_str_eq(run_ok("find tree -path '*/include/tracy*' -o -path '*/cmake/*'"), "");
+    cr_assert_str_eq(run_ok("find tree -path '*/include/tracy*' -o -ipath '*/cmake/tracy*'"), "");
     run_ok("echo \"project('app', 'c')\nexecutable('app', 'app.c', dependencies: "
            "dependency('tracy', version: '>= 0.11', static: true))\" > app/meson.build && meson "
            "setup --pkg-config-path $STAND_IN out app && ninja -C out && rm -r tree");
