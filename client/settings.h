@@ -16,7 +16,7 @@ struct settings {
     uint64_t run_token;
     char switched_off[ARENA_RULES_BYTES]; /* patterns, with commas between them */
     char labels[ARENA_LABELS_BYTES];
-    char folder[FOLDER_BYTES];            /* empty unless PROFD_DIR names one */
+    char folder[FOLDER_BYTES]; /* empty unless PROFD_DIR names one */
     char user_folder[FOLDER_BYTES];
 };
 

@@ -1,6 +1,7 @@
 /* Two threads write rounds of every kind of event, and share a fiber whose zone each round ends and
  * the next begins: mixed-rounds ROUNDS [kill]. With 0 rounds it goes on until the file "stop"
- * exists. It prints the rounds written, and by how many KiB its peak memory grew after the first.
+ * exists, with $PAUSE_US between tens of them. It prints the rounds written, and by how many KiB
+ * its peak memory grew after the first.
  */
 #include <profd/profd.h>
 
@@ -39,6 +40,8 @@ static void write_round(void) {
     PROFD_SPAN_END(span);
 }
 
+static useconds_t pause_us = 200;
+
 static void *work(void *unused) {
     for (int done = 0; !done;) {
         pthread_mutex_lock(&turn);
@@ -48,13 +51,15 @@ static void *work(void *unused) {
         first_kib = first_kib ? first_kib : peak_kib();
         pthread_mutex_unlock(&turn);
         if (!wanted)
-            usleep(200);
+            usleep(pause_us);
     }
     return unused;
 }
 
 int main(int argc, char **argv) {
     wanted = argc > 1 ? strtol(argv[1], NULL, 10) / 10 * 10 : 0;
+    if (getenv("PAUSE_US"))
+        pause_us = (useconds_t)strtol(getenv("PAUSE_US"), NULL, 10);
     pthread_t other;
     pthread_create(&other, NULL, work, NULL);
     work(NULL);

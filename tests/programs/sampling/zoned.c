@@ -5,6 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
+/* The leak check at exit is a child process, which would be sampled too. */
+int __lsan_is_turned_off(void);
+int __lsan_is_turned_off(void) {
+    return 1;
+}
+
 static KEPT void solve(void) {
     burn(40);
 }

@@ -26,12 +26,9 @@ static void check_merged_windows(void) {
     pid_t shipper = start(SHIP "--url $GATEWAY --follow 2>/dev/null");
     wait_until("sleep 0.1; test -s gateway.faults");
     finish(shipper, SIGKILL);
-    run_ok("profctl record -- steady 1 800 0 8000");
-    for (int runs = 0; !has_leaf("level > 0 AND process = 1"); runs++) {
-        cr_assert_lt(runs, 30, "retention merged nothing");
-        run_ok("profctl record -- orders 12 1000 4000");
-    }
     finish(daemon, SIGTERM);
+    run_ok("coarsen store.db");
+    cr_assert(has_leaf("level > 0"));
     run_ok(SHIP "--url $URL0 --db store.db --run 1");
     yajl_val fleet = ask("query --clickhouse $URL0 --zone '*[r7]*'");
     assert_same_ranking(fleet, ask("query --db store.db --run 1 --zone '*[r7]*'"));

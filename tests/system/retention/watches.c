@@ -11,23 +11,24 @@ SYSTEM_SUITE(watches);
 
 Test(watches,
      one_slow_frame_among_thousands_leaves_one_kept_window_after_retention_has_turned_over) {
-    start_small_daemon();
+    /* Each run fits its ring, so no frame waits for the daemon. */
+    start_configured_daemon("[store]\nmax_size = 16M");
     run_ok("profctl watch --frames --over " DEADLINE " --keep 2ms");
     pid_t neighbour = start("bulky say=neighbour wait=go");
     wait_until("profctl processes | grep -q bulky");
-    run_ok("PROFD_MEMORY=256K profctl record -- bulky rounds=3000 say=before " SLOW
-           " say=after rounds=3000; touch go");
+    run_ok("profctl record -- bulky rounds=6000 say=before " SLOW
+           " say=after rounds=6000; touch go");
     finish(neighbour, 0);
-    turn_the_store_over();
+    run_ok("profctl record -- bulky rounds=24000");
     yajl_val misses = ask("misses");
-    cr_assert_eq(row_count(misses), 1);
+    cr_assert_eq(row_count(misses), 1, "%s", notes(misses));
     assert_integer(row_at(misses, 0), "run", 2);
     cr_assert_str_eq(string(row_at(misses, 0), "events"), "kept");
-    assert_contains(notes(misses), "1 of 13,999 frames named frame ran over");
+    assert_contains(notes(misses), "1 of 35,999 frames named frame ran over");
 
     /* What is left of the run is one stretch, with the slow frame in it. */
     cr_assert_eq(number_in_run(2, "SELECT count(*) FROM zones WHERE name = 'stall'"), 1);
-    assert_between(number_in_run(2, "SELECT count(*) FROM zones WHERE name = 'round'"), 1, 2000);
+    assert_between(number_in_run(2, "SELECT count(*) FROM zones WHERE name = 'round'"), 1, 4000);
     cr_assert_str_eq(
         run_ok("sqlite3 store.db 'SELECT group_concat(kept) FROM (SELECT kept, lag(kept)"
                " OVER (ORDER BY after_chunk) AS last FROM window"

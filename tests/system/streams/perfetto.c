@@ -8,7 +8,7 @@ SYSTEM_SUITE(perfetto_streams);
 Test(perfetto_streams, a_follower_writes_as_the_run_goes_and_ends_with_it) {
     const char *read = processor();
     start_daemon();
-    pid_t program = start("mixed-rounds 0 >rounds");
+    pid_t program = start("PAUSE_US=20000 mixed-rounds 0 >rounds");
     wait_until("profctl query | grep -q round");
     pid_t follower = start("profctl export --format perfetto --follow -o trace.gz");
     wait_until("test -s trace.gz");

@@ -166,7 +166,7 @@ Test(tracy_export, threads_past_the_limit_share_lanes) {
 
 Test(tracy_export, a_follower_gets_all_of_a_run_and_ends_with_it) {
     start_daemon();
-    pid_t program = start("mixed-rounds 0 >rounds");
+    pid_t program = start("PAUSE_US=20000 mixed-rounds 0 >rounds");
     wait_until("profctl query | grep -q round");
     struct served served = serve("--format tracy --follow");
     pid_t viewer = start(VIEWER " 127.0.0.1 %s 82 >seen", served.port);
