@@ -88,7 +88,7 @@ void fuzz_start(void) {
     static struct home *home;
     struct error err;
     g_autofree char *store = g_build_filename(fuzz_folder(), "store.db", NULL);
-    g_assert(home_new(&home, fuzz_folder(), store, &err) == 0);
+    g_assert(home_new(&home, (struct home_request){fuzz_folder(), store, -1, -1}, &err) == 0);
     service = (struct service){.store_path = home->store_path, .started = clock_now()};
     g_assert(collector_new(&service.collector, store, home->producers, &err) == 0);
     record_something(fuzz_folder());

@@ -37,12 +37,12 @@ void reading_free(struct reading *reading) {
 
 static bool is_stopping(void *data) {
     struct poller *poller = data;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&poller->mutex);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&poller->mutex);
     return poller->stopping;
 }
 
 static void set_link(struct poller *poller, struct link *link) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&poller->mutex);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&poller->mutex);
     link_free(poller->link);
     poller->link = link;
     poller->had_daemon |= link != NULL;
@@ -142,7 +142,7 @@ struct poller *poller_new(const char *path, int64_t interval_ns) {
 }
 
 void poller_want(struct poller *poller, GHashTable *options[PANES]) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&poller->mutex);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&poller->mutex);
     for (int pane = 0; pane < PANES; pane++) {
         g_clear_pointer(&poller->wanted[pane], g_hash_table_unref);
         poller->wanted[pane] = options[pane];
@@ -153,12 +153,12 @@ void poller_want(struct poller *poller, GHashTable *options[PANES]) {
 }
 
 struct reading *poller_take(struct poller *poller) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&poller->mutex);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&poller->mutex);
     return STEAL(poller->latest);
 }
 
 int64_t poller_waited_ns(struct poller *poller) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&poller->mutex);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&poller->mutex);
     return poller->asked_us ? 1000 * (g_get_monotonic_time() - poller->asked_us) : 0;
 }
 

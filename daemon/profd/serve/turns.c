@@ -14,7 +14,7 @@ static GQueue waiters;
 static guint taken, limit;
 
 bool turns_take(void) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&mutex);
     if (!limit)
         limit = MAX(g_get_num_processors() / 2, 1);
     if (taken < limit) {
@@ -34,7 +34,7 @@ bool turns_take(void) {
 }
 
 void turns_give_back(void) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&mutex);
     struct waiter *next = g_queue_pop_head(&waiters);
     if (!next) {
         taken--;

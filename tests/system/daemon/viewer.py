@@ -1,4 +1,4 @@
-"""viewer.py CHECK: speaks the viewer protocol through a msgpack library that is not the daemon's."""
+"""viewer.py CHECK: speaks the viewer protocol through a msgpack library other than ours."""
 import os
 import socket
 import sys
@@ -56,7 +56,8 @@ def bad_requests():
     viewer = Viewer()
     for request in [None, 7, [], {}, {"version": 1}, {"version": "1", "ask": "runs"}]:
         expect('a map with a "version"', viewer.error_for(request))
-    expect("protocol 2, and this profd speaks up to 1", viewer.error_for({"version": 2, "ask": "x"}))
+    expect("protocol 2, and this profd speaks up to 1",
+           viewer.error_for({"version": 2, "ask": "x"}))
     expect("cannot answer 'dance'", viewer.ask("dance")["error"])
     expect("no option --colour", viewer.ask("query", colour=1)["error"])
     expect("must be a string", viewer.ask("query", top=[1])["error"])
@@ -97,7 +98,8 @@ def stall():
 def think():
     """Holds a read transaction in a query that gives no row."""
     viewer = Viewer()
-    viewer.send("sql", sql=ENDLESS + "SELECT sum(i + (SELECT count(*) FROM run)) FROM n", timeout="1h")
+    viewer.send("sql", sql=ENDLESS + "SELECT sum(i + (SELECT count(*) FROM run)) FROM n",
+                timeout="1h")
     open("asked", "w").close()
     print(viewer.answer()["error"])
 
