@@ -4,8 +4,8 @@
 #include "query/table.h"
 #include "store/database.h"
 
-/* @verb is the command's name, and @runs has numbers with spaces between, or is "all" for those
+/* @verb is the command's name, and @text has numbers with spaces between, or is "all" for those
  * that are neither pinned nor running. Changes all of them or none, and titles the table. The rows
  * of removed runs are left to removal_tidy(). */
-int amendment_make(struct database *database, const char *verb, const char *runs,
+int amendment_make(struct database *database, const char *verb, const char *text,
                    struct table *table, struct error *err);

@@ -94,11 +94,7 @@ static bool note_unfinished(struct selection *selection, struct table *table) {
     return count > 0;
 }
 
-static char *describe_range(const struct selection *selection, const struct run *run,
-                            struct time_range range) {
-    if (!run && selection->runs->len != 1)
-        return g_strdup("in part of the range");
-    run = run ? run : selection->runs->pdata[0];
+static char *describe_range(const struct run *run, struct time_range range) {
     return g_strdup_printf("from %s to %s", text_duration(MAX(range.start - run->start, 0)).text,
                            text_duration(range.end - run->start).text);
 }
@@ -106,7 +102,9 @@ static char *describe_range(const struct selection *selection, const struct run 
 static bool note_retention(struct selection *selection, struct table *table) {
     bool inexact = selection->trimmed.set;
     if (inexact) {
-        g_autofree char *range = describe_range(selection, NULL, selection->trimmed);
+        g_autofree char *range = selection->runs->len == 1
+                                     ? describe_range(selection->runs->pdata[0], selection->trimmed)
+                                     : g_strdup("in part of the range");
         table_note(table,
                    "Inexact: retention has taken single events %s; this rests on those that are "
                    "left. `profctl query` and `tree` can still use summaries.",
@@ -214,14 +212,14 @@ static void note_what_is_left(const struct process *process, const struct totals
     if (totals->forgotten.set || totals->reaches_past_range)
         table_set_field(table, "exact", CELL_BOOL(false));
     if (totals->forgotten.set && may_note_another_process(table)) {
-        g_autofree char *range = describe_range(NULL, process->run, totals->forgotten);
+        g_autofree char *range = describe_range(process->run, totals->forgotten);
         table_note(table,
                    "Inexact: retention has taken even summaries of %s (pid %" PRId64
                    ") %s; this counts what is left.",
                    process->name, process->pid, range);
     }
     if (totals->summarised.set && may_note_another_process(table)) {
-        g_autofree char *range = describe_range(NULL, process->run, totals->summarised);
+        g_autofree char *range = describe_range(process->run, totals->summarised);
         table_note(table,
                    "%setention has taken single events of %s (pid %" PRId64
                    ") %s; this rests on their summaries%s.",

@@ -5,11 +5,11 @@
 #include "store/database.h"
 
 /* Leaves a leaf window its summary. */
-void removal_drop_events(struct database *database, int64_t window);
+void removal_drop_events(struct database *database, int64_t id);
 /* Makes a leaf of a window that has no events below it. */
-void removal_coarsen(struct database *database, int64_t window);
+void removal_coarsen(struct database *database, int64_t id);
 /* Leaves only a mark of a leaf window. An ended process with no more than that is condemned. */
-void removal_forget(struct database *database, int64_t window);
+void removal_forget(struct database *database, int64_t id);
 
 /* Both hide their object at once, and leave its rows to removal_step(). A run goes with its last
  * process. */

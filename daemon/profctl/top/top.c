@@ -108,8 +108,8 @@ static int run_top(const struct command *command, struct command_line *line, str
     if (sort)
         board->panes[focus == PANE_TREE ? PANE_TREE : PANE_ZONES].sort = columns[key];
     CLEANUP(poller_free)
-    struct poller *poller = board->poller =
-        poller_new(path, (int64_t)MIN(interval, TRACE_MAX_TIME));
+    struct poller *poller = poller_new(path, (int64_t)MIN(interval, TRACE_MAX_TIME));
+    board->poller = poller;
     return show_on_screen(board, err);
 }
 
