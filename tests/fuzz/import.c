@@ -18,11 +18,12 @@ void fuzz_start(void) {
     g_assert((file = memfd_create("trace", 0)) >= 0);
     path = g_strdup_printf("/proc/self/fd/%d", file);
     g_assert(setenv("TMPDIR", fuzz_folder(), 1) == 0);
+    const void *format = &FUZZED_FORMAT;
     struct bytes seed = {0};
     for (int variant = 0; variant <= PACKED_WITH_ZSTD; variant++) {
-        if (&FUZZED_FORMAT == &parser_perfetto)
+        if (format == &parser_perfetto)
             sample_perfetto(&seed, variant);
-        else if (&FUZZED_FORMAT == &parser_spall)
+        else if (format == &parser_spall)
             sample_spall(&seed, variant ? 3 : 1);
         else
             sample_chrome(&seed);

@@ -58,8 +58,9 @@ static void *work(void *unused) {
 
 int main(int argc, char **argv) {
     wanted = argc > 1 ? strtol(argv[1], NULL, 10) / 10 * 10 : 0;
-    if (getenv("PAUSE_US"))
-        pause_us = (useconds_t)strtol(getenv("PAUSE_US"), NULL, 10);
+    const char *pause = getenv("PAUSE_US");
+    if (pause)
+        pause_us = (useconds_t)strtol(pause, NULL, 10);
     pthread_t other;
     pthread_create(&other, NULL, work, NULL);
     work(NULL);

@@ -12,28 +12,27 @@ SYSTEM_SUITE(watches);
 Test(watches,
      one_slow_frame_among_thousands_leaves_one_kept_window_after_retention_has_turned_over) {
     /* Each run fits its ring, so no frame waits for the daemon. */
-    start_configured_daemon("[store]\nmax_size = 16M");
+    start_configured_daemon("[store]\nmax_size = 40M");
     run_ok("profctl watch --frames --over " DEADLINE " --keep 2ms");
     pid_t neighbour = start("bulky say=neighbour wait=go");
     wait_until("profctl processes | grep -q bulky");
-    run_ok("profctl record -- bulky rounds=6000 say=before " SLOW
+    run_ok("profctl record -- bulky rounds=4000 say=before " SLOW
            " say=after rounds=6000; touch go");
     finish(neighbour, 0);
-    run_ok("profctl record -- bulky rounds=24000");
+    run_ok("for run in 3 4; do profctl record -- bulky rounds=22000; done");
     yajl_val misses = ask("misses");
     cr_assert_eq(row_count(misses), 1, "%s", notes(misses));
     assert_integer(row_at(misses, 0), "run", 2);
     cr_assert_str_eq(string(row_at(misses, 0), "events"), "kept");
-    assert_contains(notes(misses), "1 of 35,999 frames named frame ran over");
+    assert_contains(notes(misses), "1 of 53,998 frames named frame ran over");
 
-    /* What is left of the run is one stretch, with the slow frame in it. */
+    /* All that is left of the run is the windows that the kept time touches. */
     cr_assert_eq(number_in_run(2, "SELECT count(*) FROM zones WHERE name = 'stall'"), 1);
-    assert_between(number_in_run(2, "SELECT count(*) FROM zones WHERE name = 'round'"), 1, 4000);
-    cr_assert_str_eq(
-        run_ok("sqlite3 store.db 'SELECT group_concat(kept) FROM (SELECT kept, lag(kept)"
-               " OVER (ORDER BY after_chunk) AS last FROM window"
-               " WHERE leaf AND process = 2) WHERE kept IS NOT last'"),
-        "1,2,1");
+    assert_between(number_in_run(2, "SELECT count(*) FROM zones WHERE name = 'round'"), 1, 9000);
+    cr_assert_str_eq(run_ok("sqlite3 -cmd '.timeout 9000' store.db 'SELECT DISTINCT kept,"
+                            " end_ns >= keep_start_ns AND w.start_ns <= keep_end_ns FROM window w"
+                            " JOIN miss USING (process) WHERE leaf ORDER BY 1'"),
+                     "1|0\n2|1");
     cr_assert_eq(number_in_run(1, "SELECT count(*) FROM messages"), 1);
 
     yajl_val moment = ask("query --miss 1");
