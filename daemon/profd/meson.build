@@ -17,6 +17,7 @@ profd_sources = files(
   'collect/records.c',
   'collect/roster.c',
   'collect/site_map.c',
+  'collect/step_words.c',
   'collect/symbol_reader.c',
   'collect/symbols.c',
   'collect/upkeep.c',

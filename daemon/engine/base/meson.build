@@ -2,6 +2,7 @@ base_sources = files(
   'compress.c',
   'error.c',
   'text.c',
+  'vectors.c',
 )
 base_uses = [glib_dep, zstd_dep]
 base_dep = declare_dependency(

@@ -205,16 +205,31 @@ static void prepare_track(struct builder *builder, struct track *track) {
     }
 }
 
+/* By sign bits alone, a few at a time, since they nearly always are. */
+static bool are_in_order(const struct steps *steps, int64_t last) {
+    typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
+    const int64_t *times = steps->times;
+    size_t at = 1, count = steps->count;
+    pair signs = {0};
+#pragma GCC unroll 4
+    for (; at + 1 < count; at += 2)
+        signs |= (*(const pair *)(times + at) - *(const pair *)(times + at - 1)) |
+                 *(const pair *)(times + at);
+    return (int64_t)(signs[0] | signs[1]) >= 0 && times[0] >= last &&
+           times[count - 1] >= times[at - 1] && times[count - 1] <= TRACE_MAX_TIME;
+}
+
+static void put_in_order(const struct steps *steps, int64_t last) {
+    for (uint32_t at = 0; at < steps->count; at++)
+        last = steps->times[at] = CLAMP(steps->times[at], last, TRACE_MAX_TIME);
+}
+
 bool builder_add_steps(struct builder *builder, struct track *track, const struct steps *steps) {
     if (steps->count == 0)
         return true;
     prepare_track(builder, track);
-    int64_t time = track->pairing.time, *times = steps->times;
-    for (uint32_t at = 0, count = steps->count; at < count; at++) {
-        if (G_UNLIKELY(times[at] < time || times[at] > TRACE_MAX_TIME))
-            times[at] = CLAMP(times[at], time, TRACE_MAX_TIME);
-        time = times[at];
-    }
+    if (!are_in_order(steps, track->pairing.time))
+        put_in_order(steps, track->pairing.time);
     struct steps applied = *steps;
     applied.count = summary_add_steps(builder->summary, &track->pairing, steps);
     piece_write_steps(track->piece, &applied);

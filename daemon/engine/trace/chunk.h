@@ -16,6 +16,13 @@
 enum chunk_column { COLUMN_TAGS, COLUMN_DELTAS, COLUMN_GAPS, COLUMN_DETAILS, COLUMNS };
 enum { TAG_END = 0, TAG_FIRST_EVENT = 224, DELTA_IN_GAPS = 255 };
 
+static inline uint8_t chunk_pack_delta(struct bytes *gaps, int64_t delta) {
+    if (G_LIKELY((uint64_t)delta < DELTA_IN_GAPS))
+        return (uint8_t)delta;
+    bytes_add_unsigned(gaps, (uint64_t)delta - DELTA_IN_GAPS);
+    return DELTA_IN_GAPS;
+}
+
 /* What the store indexes a chunk by. */
 struct chunk_extent {
     int64_t start, end;

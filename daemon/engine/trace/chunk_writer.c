@@ -2,8 +2,10 @@
 
 #include "base/compress.h"
 #include "base/map.h"
+#include "base/vectors.h"
+#include "trace/step_columns.h"
 
-enum { FULL_EVENTS = 128 << 10, FULL_BYTES = 1 << 20 };
+enum { FULL_EVENTS = 128 << 10, FULL_BYTES = 1 << 20, BUSY_STEPS = 256 };
 
 struct piece_writer {
     struct chunk_writer *writer;
@@ -97,13 +99,6 @@ static uint8_t tag_for_new_site(struct piece_writer *piece, uint32_t site) {
     return writer->tags[site] = (uint8_t)writer->n_tags;
 }
 
-static uint8_t delta_for(struct piece_writer *piece, uint64_t delta) {
-    if (G_LIKELY(delta < DELTA_IN_GAPS))
-        return (uint8_t)delta;
-    bytes_add_unsigned(&piece->columns[COLUMN_GAPS], delta - DELTA_IN_GAPS);
-    return DELTA_IN_GAPS;
-}
-
 static void note_written(struct piece_writer *piece, uint32_t count, int64_t first, int64_t last) {
     struct chunk_writer *writer = piece->writer;
     piece->columns[COLUMN_TAGS].length += count;
@@ -114,39 +109,53 @@ static void note_written(struct piece_writer *piece, uint32_t count, int64_t fir
     writer->extent.end = MAX(writer->extent.end, last);
 }
 
-void piece_write_steps(struct piece_writer *piece, const struct steps *steps) {
-    struct chunk_writer *writer = piece->writer;
+/* No branch here depends on whether a step begins or ends a zone. */
+static void pack_singly(struct piece_writer *piece, struct step_packing *given,
+                        const struct steps *steps, uint32_t at, uint32_t end) {
+    struct step_packing packing = *given;
     const int64_t *times = steps->times;
-    const uint32_t *sites = steps->sites, count = steps->count;
-    if (count == 0)
-        return;
-    uint8_t *restrict tags = bytes_reserve(&piece->columns[COLUMN_TAGS], count);
-    uint8_t *restrict deltas = bytes_reserve(&piece->columns[COLUMN_DELTAS], count);
-    const uint8_t *tag_of = writer->tags;
-    uint32_t known_sites = writer->tags_length, depth = piece->depth, lowest = piece->lowest_depth;
-    int64_t time = piece->time;
-    /* No branch here depends on whether a step begins or ends a zone. */
-    for (uint32_t at = 0; at < count; at++) {
+    const uint32_t *sites = steps->sites;
+    for (int64_t time = at ? times[at - 1] : piece->time; at < end; time = times[at++]) {
         uint32_t site = sites[at], begins = site != 0;
-        uint8_t tag = G_LIKELY(site < known_sites) ? tag_of[site] : 0;
+        uint8_t tag = G_LIKELY(site < packing.known_sites) ? packing.tag_of[site] : 0;
         if (G_UNLIKELY(tag < begins)) {
             tag = tag_for_new_site(piece, site);
-            tag_of = writer->tags;
-            known_sites = writer->tags_length;
+            packing.tag_of = piece->writer->tags;
+            packing.known_sites = piece->writer->tags_length;
         }
-        tags[at] = tag;
-        deltas[at] = delta_for(piece, (uint64_t)(times[at] - time));
-        time = times[at];
-        depth += 2 * begins - 1;
-        lowest = MIN(lowest, depth);
+        packing.tags[at] = tag;
+        packing.deltas[at] = chunk_pack_delta(packing.gaps, times[at] - time);
+        packing.depth += 2 * begins - 1;
+        packing.lowest_depth = MIN(packing.lowest_depth, packing.depth);
     }
-    uint32_t begun = (count + depth - piece->depth) / 2;
+    *given = packing;
+}
+
+void piece_write_steps(struct piece_writer *piece, const struct steps *steps) {
+    struct chunk_writer *writer = piece->writer;
+    const uint32_t count = steps->count;
+    if (count == 0)
+        return;
+    /* A busy thread will fill the chunk, and its columns need not be moved as they grow. */
+    size_t room = writer->events == 0 && count >= BUSY_STEPS ? FULL_EVENTS + count : count;
+    struct step_packing packing = {writer->tags,
+                                   writer->tags_length,
+                                   bytes_reserve(&piece->columns[COLUMN_TAGS], room),
+                                   bytes_reserve(&piece->columns[COLUMN_DELTAS], room),
+                                   &piece->columns[COLUMN_GAPS],
+                                   piece->depth,
+                                   piece->lowest_depth};
+    for (uint32_t at = 0, end; at < count; at = step_columns_pack(&packing, steps, end)) {
+        end = vectors_are_used ? MIN(at + STEP_GROUP, count) : count;
+        pack_singly(piece, &packing, steps, at, end);
+    }
+    uint32_t begun = (count + packing.depth - piece->depth) / 2;
     writer->extent.zones += begun;
     writer->extent.types |=
         (begun ? EVENT_BIT(EVENT_BEGIN) : 0) | (begun < count ? EVENT_BIT(EVENT_END) : 0);
-    piece->depth = depth;
-    piece->lowest_depth = lowest;
-    note_written(piece, count, times[0], time);
+    piece->depth = packing.depth;
+    piece->lowest_depth = packing.lowest_depth;
+    note_written(piece, count, steps->times[0], steps->times[count - 1]);
 }
 
 void piece_write_event(struct piece_writer *piece, const struct event *event) {
@@ -159,7 +168,7 @@ void piece_write_event(struct piece_writer *piece, const struct event *event) {
     struct chunk_writer *writer = piece->writer;
     *bytes_reserve(&piece->columns[COLUMN_TAGS], 1) = TAG_FIRST_EVENT + event->type;
     *bytes_reserve(&piece->columns[COLUMN_DELTAS], 1) =
-        delta_for(piece, (uint64_t)(event->time - piece->time));
+        chunk_pack_delta(&piece->columns[COLUMN_GAPS], event->time - piece->time);
     note_written(piece, 1, event->time, event->time);
 
     struct bytes *details = &piece->columns[COLUMN_DETAILS];
@@ -210,6 +219,16 @@ static void write_directory(const struct chunk_writer *writer, struct bytes *out
     }
 }
 
+static const struct bytes *join_column(const struct chunk_writer *writer, int column,
+                                       struct bytes *scratch) {
+    if (writer->pieces->len == 1)
+        return &((const struct piece_writer *)writer->pieces->pdata[0])->columns[column];
+    scratch->length = 0;
+    POINTERS_FOR_EACH(const struct piece_writer, piece, writer->pieces)
+        bytes_add(scratch, piece->columns[column].data, piece->columns[column].length);
+    return scratch;
+}
+
 struct chunk *chunk_writer_finish(struct chunk_writer *writer) {
     if (writer->events == 0) {
         chunk_writer_reset(writer);
@@ -225,11 +244,9 @@ struct chunk *chunk_writer_finish(struct chunk_writer *writer) {
     write_directory(writer, &plain);
     compress_append(&chunk->blob, plain.data, plain.length, COMPRESS_REPEATS);
     for (int column = 0; column < COLUMNS; column++) {
-        plain.length = 0;
-        POINTERS_FOR_EACH(const struct piece_writer, piece, writer->pieces)
-            bytes_add(&plain, piece->columns[column].data, piece->columns[column].length);
+        const struct bytes *whole = join_column(writer, column, &plain);
         bool timing = column == COLUMN_DELTAS || column == COLUMN_GAPS;
-        compress_append(&chunk->blob, plain.data, plain.length,
+        compress_append(&chunk->blob, whole->data, whole->length,
                         timing ? COMPRESS_NOISE : COMPRESS_REPEATS);
     }
     chunk_writer_reset(writer);

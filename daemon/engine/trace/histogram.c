@@ -83,13 +83,14 @@ void histogram_save(const struct histogram *histogram, struct bytes *out) {
     if (histogram_is_empty(histogram))
         return;
     bytes_add_unsigned(out, (uint64_t)(histogram->max - histogram->min));
-    uint32_t previous = histogram_bucket(histogram->min);
-    for (uint32_t bucket = previous; bucket <= histogram_bucket(histogram->max); bucket++) {
-        if (!histogram->counts[bucket - histogram->first])
+    const uint64_t *previous = histogram_counter(histogram, histogram->min),
+                   *last = histogram_counter(histogram, histogram->max);
+    for (const uint64_t *count = previous; count <= last; count++) {
+        if (!*count)
             continue;
-        bytes_add_unsigned(out, bucket - previous);
-        bytes_add_unsigned(out, histogram->counts[bucket - histogram->first]);
-        previous = bucket;
+        bytes_add_unsigned(out, (uint64_t)(count - previous));
+        bytes_add_unsigned(out, *count);
+        previous = count;
     }
 }
 

@@ -18,11 +18,19 @@ static inline uint32_t histogram_bucket(int64_t value) {
 int64_t histogram_bucket_middle(uint32_t bucket);
 void histogram_widen(struct histogram *histogram, int64_t value);
 
-/* @value must not be negative. */
+/* False for an empty one too, whose maximum is 0. @value must not be negative. */
+static inline bool histogram_surely_spans(const struct histogram *histogram, int64_t value) {
+    return value >= histogram->min && value < histogram->max;
+}
+
+static inline uint64_t *histogram_counter(const struct histogram *histogram, int64_t value) {
+    return &histogram->counts[histogram_bucket(value) - histogram->first];
+}
+
 static inline void histogram_add(struct histogram *histogram, int64_t value) {
-    if (G_UNLIKELY(value < histogram->min || value > histogram->max || !histogram->counts))
+    if (G_UNLIKELY(!histogram_surely_spans(histogram, value)))
         histogram_widen(histogram, value);
-    histogram->counts[histogram_bucket(value) - histogram->first]++;
+    ++*histogram_counter(histogram, value);
 }
 
 static inline bool histogram_is_empty(const struct histogram *histogram) {

@@ -10,6 +10,7 @@ trace_sources = files(
   'replay.c',
   'snapshot.c',
   'stack_frames.c',
+  'step_columns.c',
   'summary.c',
   'summary_codec.c',
 )

@@ -2,10 +2,18 @@
 
 #include "base/map.h"
 
+#include <assert.h>
+
+enum { MOST_PLAIN_STEPS = 512 };
+
 /* The tree's own hash table, since a lookup in it is the daemon's innermost loop. */
 struct node_slot {
     uint32_t parent, site, node;
 };
+
+static_assert(offsetof(struct frame, node) - offsetof(struct frame, site) ==
+                  offsetof(struct guess, node),
+              "a guess is copied into a frame whole");
 
 static void tally_free(void *data) {
     struct tally *tally = data;
@@ -163,19 +171,45 @@ int summary_add_event(struct summary *summary, struct pairing *pairing, const st
     return result;
 }
 
-/* Runs until a step needs summary_add_event(), and returns that step's index. */
-static uint32_t add_plain_steps(struct summary *summary, struct pairing *pairing,
-                                const struct steps *steps, uint32_t at) {
+static void count_up(uint64_t **counters, uint64_t **end) {
+    for (; counters < end; counters++)
+        ++**counters;
+}
+
+/* Histograms are too large for the nearest cache, so their counters are only fetched and listed
+ * here, at @next, and counted up later. Returns the list's new end. */
+static inline uint64_t **add_plain_zone(struct node *node, int64_t duration, int64_t self,
+                                        uint64_t **counters, uint64_t **next) {
+    struct histogram *histogram = &node->tally->finished;
+    node->count++;
+    node->total += duration;
+    node->self += self;
+    if (G_UNLIKELY(!histogram_surely_spans(histogram, duration))) {
+        count_up(counters, next);
+        next = counters;
+        histogram_widen(histogram, duration);
+    }
+    __builtin_prefetch(*next = histogram_counter(histogram, duration));
+    return next + 1;
+}
+
+/* Runs until a step needs summary_add_event(), and returns that step's index. It is the daemon's
+ * innermost loop, and is kept apart so that it has the registers to itself. */
+static G_GNUC_NO_INLINE uint32_t add_plain_steps(struct summary *summary, struct pairing *pairing,
+                                                 const struct steps *steps, size_t at) {
     const int64_t *times = steps->times;
-    const uint32_t *sites = steps->sites, count = steps->count;
-    struct frame *bottom = pairing->frames, *top = bottom + pairing->depth;
-    struct frame *last = bottom + MIN(pairing->capacity - 1, (uint32_t)TRACK_MAX_DEPTH);
+    const uint32_t *sites = steps->sites;
+    /* The last step is left, so that a begin can look at the next. */
+    size_t room = MIN(pairing->capacity - 1, (uint32_t)TRACK_MAX_DEPTH);
+    size_t last = MIN(steps->count - 1, at + MOST_PLAIN_STEPS);
+    struct frame *bottom = pairing->frames, *top = bottom + pairing->depth, *highest = bottom + room;
     struct node *nodes = summary->nodes;
+    uint64_t *counters[MOST_PLAIN_STEPS], **next = counters;
     struct guess unused = {0}, *guess = &unused;
-    for (; at < count; at++) {
+    while (at < last) {
         uint32_t site = sites[at];
         if (site) {
-            if (G_UNLIKELY(top == last))
+            if (G_UNLIKELY(top == highest))
                 break;
             if (G_UNLIKELY(guess->site != site)) {
                 uint32_t found = find_slot(summary, top->node, site)->node;
@@ -183,23 +217,35 @@ static uint32_t add_plain_steps(struct summary *summary, struct pairing *pairing
                     break;
                 *guess = (struct guess){site, found};
             }
-            *++top = (struct frame){.start = times[at], .site = site, .node = guess->node};
-            guess = &nodes[guess->node].guesses[0];
+            struct node *node = &nodes[guess->node];
+            if (sites[at + 1]) {
+                top++;
+                top->start = times[at++];
+                top->children = 0;
+                memcpy(&top->site, guess, sizeof(*guess));
+                top->extras = NULL;
+                guess = &node->guesses[0];
+                continue;
+            }
+            int64_t duration = times[at + 1] - times[at];
+            top->children += duration;
+            next = add_plain_zone(node, duration, duration, counters, next);
+            guess = &node->guesses[1];
+            at += 2;
         } else {
             if (G_UNLIKELY(top == bottom || top->extras))
                 break;
-            int64_t duration = times[at] - top->start;
+            int64_t duration = times[at++] - top->start;
             struct node *node = &nodes[top->node];
-            node->count++;
-            node->total += duration;
-            node->self += duration - top->children;
-            histogram_add(&node->tally->finished, duration);
-            (--top)->children += duration;
+            top--;
+            top->children += duration;
+            next = add_plain_zone(node, duration, duration - top[1].children, counters, next);
             guess = &node->guesses[1];
         }
     }
+    count_up(counters, next);
     pairing->depth = (uint32_t)(top - bottom);
-    return at;
+    return (uint32_t)at;
 }
 
 uint32_t summary_add_steps(struct summary *summary, struct pairing *pairing,

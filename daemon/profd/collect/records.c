@@ -1,6 +1,7 @@
 #include "collect/records.h"
 
 #include "base/map.h"
+#include "collect/step_words.h"
 #include "proto/record.h"
 
 #include <errno.h>
@@ -12,6 +13,8 @@ static_assert((int)RECORD_NOTE_WITHOUT_ZONE == (int)MISTAKE_NOTE_WITHOUT_ZONE, "
 
 /* Fibers have no id from the kernel; theirs start above any that it gives. */
 enum { FIRST_FIBER_TID = 1 << 24 };
+/* Few enough to stay in the first-level cache, beside the summary. */
+enum { STEPS_AT_ONCE = 512 };
 
 struct reading {
     struct drain *drain;
@@ -55,34 +58,13 @@ static int find_site(const struct reading *reading, uint32_t id) {
     return site_map_find(&reading->drain->sites, id, reading->err);
 }
 
-/* Converts begins and ends until some other record, or one that needs a look-up, and returns how
- * many. No branch depends on which of the two a word is. */
-static uint32_t convert_steps(struct drain *drain, struct lane_reader *lane, const uint64_t *words,
-                              uint32_t count, int64_t *restrict times, uint32_t *restrict sites) {
-    const uint32_t *site_of = drain->sites.sites, n_ids = drain->sites.n_ids;
-    const uint64_t base = lane->base_ticks;
-    uint64_t last = lane->last_ticks;
-    const struct clock_segment segment =
-        clock_segment_at(drain->clock, (int)drain->view->identity.clock, last);
-    uint32_t at = 0;
-    for (; at < count; at++) {
-        uint64_t word = words[at], ends = record_kind_of(word) - RECORD_BEGIN,
-                 begin_mask = ends - 1;
-        uint64_t ticks =
-            ((base + (word >> 32)) & begin_mask) | (record_value_of(word) & ~begin_mask);
-        uint32_t id = record_begin_site(word) & (uint32_t)begin_mask;
-        if (G_UNLIKELY(ends > 1 || id >= n_ids))
-            break;
-        uint32_t site = site_of[id];
-        if (G_UNLIKELY((site | ends) == 0 || ticks < last ||
-                       ticks - segment.first_ticks >= segment.length))
-            break;
-        last = ticks;
-        times[at] = clock_segment_convert(&segment, ticks);
-        sites[at] = site;
-    }
-    lane->last_ticks = last;
-    return at;
+static void convert_steps(const struct drain *drain, struct lane_reader *lane,
+                          const uint64_t *words, uint32_t count, struct steps *steps) {
+    struct step_context context = {
+        drain->sites.sites, drain->sites.n_ids, lane->base_ticks, lane->last_ticks,
+        clock_segment_at(drain->clock, (int)drain->view->identity.clock, lane->last_ticks)};
+    step_words_convert(&context, words, count, steps);
+    lane->last_ticks = context.last_ticks;
 }
 
 static int convert_one_step(const struct reading *reading, uint64_t word, int64_t *time,
@@ -104,23 +86,24 @@ static bool is_step(uint64_t word) {
 
 /* Returns how many words it read. */
 static int read_steps(const struct reading *reading, const uint64_t *words, uint32_t count) {
-    int64_t times[ARENA_BLOCK_WORDS];
-    uint32_t sites[ARENA_BLOCK_WORDS], at = 0;
+    int64_t times[STEPS_AT_ONCE];
+    uint32_t sites[STEPS_AT_ONCE];
+    struct steps steps = {times, sites, 0};
     if (!reading->track)
         return broken(reading, "a lane has zones but no thread");
+    count = MIN(count, STEPS_AT_ONCE);
     int failure = 0;
     while (failure >= 0) {
-        at += convert_steps(reading->drain, reading->lane, words + at, count - at, times + at,
-                            sites + at);
+        convert_steps(reading->drain, reading->lane, words, count, &steps);
+        uint32_t at = steps.count;
         if (at == count || !is_step(words[at]))
             break;
         failure = convert_one_step(reading, words[at], &times[at], &sites[at]);
-        at += failure >= 0;
+        steps.count += failure >= 0;
     }
-    if (!builder_add_steps(reading->drain->builder, reading->track,
-                           &(struct steps){times, sites, at}))
+    if (!builder_add_steps(reading->drain->builder, reading->track, &steps))
         return broken_nesting(reading);
-    return failure < 0 ? failure : (int)at;
+    return failure < 0 ? failure : (int)steps.count;
 }
 
 static int abandon_to(const struct reading *reading, uint64_t depth, int64_t time) {

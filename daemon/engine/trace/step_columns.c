@@ -1,0 +1,104 @@
+#include "trace/step_columns.h"
+
+#include "base/vectors.h"
+
+#ifdef HAS_VECTORS
+#include <immintrin.h>
+
+/* How far below its first depth a group goes, by the bits that say which steps are ends. */
+static uint8_t dips[1 << STEP_GROUP];
+
+__attribute__((constructor)) static void tabulate_dips(void) {
+    for (unsigned ends = 0; ends < G_N_ELEMENTS(dips); ends++)
+        for (int step = 0, fall = 0; step < STEP_GROUP; step++) {
+            fall += ends >> step & 1 ? 1 : -1;
+            dips[ends] = (uint8_t)MAX(dips[ends], fall);
+        }
+}
+
+VECTOR_CODE static __m256i load(const void *from) {
+    return _mm256_loadu_si256(from);
+}
+
+static void pack_gaps(struct step_packing *packing, const int64_t *times, size_t first) {
+    for (size_t at = first; at < first + STEP_GROUP; at++)
+        packing->deltas[at] = chunk_pack_delta(packing->gaps, times[at] - times[at - 1]);
+}
+
+VECTOR_CODE static uint32_t pack(struct step_packing *packing, const struct steps *steps,
+                                 size_t at) {
+    const __m256i zero = _mm256_setzero_si256(), one = _mm256_set1_epi64x(1),
+                  known = _mm256_set1_epi32((int)packing->known_sites);
+    const uint8_t *tag_of = packing->tag_of;
+    const int64_t *times = steps->times;
+    const uint32_t *site_column = steps->sites, count = steps->count;
+    uint8_t *tag_column = packing->tags, *delta_column = packing->deltas;
+    uint32_t depth = packing->depth, lowest = packing->lowest_depth;
+    for (; at + STEP_GROUP <= count; at += STEP_GROUP) {
+        __m256i sites = load(site_column + at);
+        if (_mm256_movemask_epi8(_mm256_cmpgt_epi32(known, sites)) != -1)
+            break;
+        /* Not a gather, which is several times slower on many processors. */
+        const volatile uint32_t *site = site_column + at;
+        __m128i tags = (__m128i)(__v16qu){tag_of[site[0]], tag_of[site[1]], tag_of[site[2]],
+                                          tag_of[site[3]], tag_of[site[4]], tag_of[site[5]],
+                                          tag_of[site[6]], tag_of[site[7]]};
+        unsigned end_bits = (unsigned)_mm256_movemask_ps((__m256)_mm256_cmpeq_epi32(sites, zero));
+        if ((uint8_t)_mm_movemask_epi8(_mm_cmpeq_epi8(tags, _mm_setzero_si128())) != end_bits)
+            break;
+        _mm_storel_epi64((void *)(tag_column + at), tags);
+        __m256i first = load(times + at) - load(times + at - 1),
+                second = load(times + at + 4) - load(times + at + 3);
+        __m256i deltas = _mm256_packus_epi32(first, second);
+        deltas = _mm256_packus_epi16(_mm256_packus_epi32(deltas, deltas), deltas);
+        _mm_storel_epi64((void *)(delta_column + at),
+                         _mm_unpacklo_epi16(_mm256_castsi256_si128(deltas),
+                                            _mm256_extracti128_si256(deltas, 1)));
+        if (G_UNLIKELY(
+                !_mm256_testz_si256((first + one) | (second + one), _mm256_set1_epi64x(~255))))
+            pack_gaps(packing, times, at);
+        lowest = MIN(lowest, depth - dips[end_bits]);
+        depth += STEP_GROUP - 2 * (uint32_t)__builtin_popcount(end_bits);
+    }
+    packing->depth = depth;
+    packing->lowest_depth = lowest;
+    return (uint32_t)at;
+}
+
+VECTOR_CODE static void skip(struct piece *piece, int64_t until) {
+    struct reader *tags = &piece->columns[COLUMN_TAGS], *deltas = &piece->columns[COLUMN_DELTAS];
+    const __m256i zero = _mm256_setzero_si256(), last_tag = _mm256_set1_epi8(TAG_FIRST_EVENT - 257);
+    for (; reader_left(tags) >= sizeof(zero); tags->at += sizeof(zero)) {
+        __m256i others = _mm256_subs_epu8(load(tags->at), last_tag), bytes = load(deltas->at);
+        if (!_mm256_testz_si256(others, others))
+            return;
+        __m256i sums = _mm256_sad_epu8(bytes, zero);
+        int64_t time = piece->time + sums[0] + sums[1] + sums[2] + sums[3];
+        struct reader gaps = piece->columns[COLUMN_GAPS];
+        for (int n_gaps = __builtin_popcount(_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, ~zero)));
+             n_gaps > 0 && time <= until; n_gaps--)
+            time += (int64_t)reader_at_most(&gaps, TRACE_MAX_TIME);
+        if (time > until || gaps.broken)
+            return;
+        piece->time = time;
+        piece->columns[COLUMN_GAPS] = gaps;
+        deltas->at += sizeof(zero);
+    }
+}
+#endif
+
+uint32_t step_columns_pack(G_GNUC_UNUSED struct step_packing *packing,
+                           G_GNUC_UNUSED const struct steps *steps, uint32_t at) {
+#ifdef HAS_VECTORS
+    if (vectors_are_used)
+        return pack(packing, steps, at);
+#endif
+    return at;
+}
+
+void step_columns_skip(G_GNUC_UNUSED struct piece *piece, G_GNUC_UNUSED int64_t until) {
+#ifdef HAS_VECTORS
+    if (vectors_are_used)
+        skip(piece, until);
+#endif
+}
