@@ -14,6 +14,7 @@ struct connection {
     struct feeds *feeds;
     struct feed *feed;
     bool awaits_verdict;
+    int polled; /* the socket, even after the feed has ended */
     /* Under the mutex: */
     int socket; /* -1 once the feed has ended */
     uint64_t answered;
@@ -57,7 +58,9 @@ static void disconnect(struct connection *connection, const char *state, const c
     feed_end(connection->feed, state, cause);
     uv_poll_stop(&connection->poll);
     g_mutex_lock(&feeds->mutex);
-    close(steal_fd(&connection->socket));
+    /* Closing the handle takes its number out of the loop again, whoever has that by then. So the
+     * descriptor stays open for as long as the handle. */
+    shutdown(steal_fd(&connection->socket), SHUT_RDWR);
     g_cond_broadcast(&feeds->answered);
     g_mutex_unlock(&feeds->mutex);
     feeds->is_owed = true;
@@ -117,8 +120,11 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
 
 void feeds_add(struct feeds *feeds, struct feed *feed, int socket, bool awaits_verdict) {
     struct connection *connection = g_new(struct connection, 1);
-    *connection = (struct connection){
-        .feeds = feeds, .feed = feed, .awaits_verdict = awaits_verdict, .socket = socket};
+    *connection = (struct connection){.feeds = feeds,
+                                      .feed = feed,
+                                      .awaits_verdict = awaits_verdict,
+                                      .polled = socket,
+                                      .socket = socket};
     uv_poll_init(feeds->roster->loop, &connection->poll, socket);
     uv_poll_start(&connection->poll, UV_READABLE, on_readable);
     if (feeds->failed_pid == feed->settings.pid)
@@ -169,6 +175,7 @@ bool feeds_are_idle(const struct feeds *feeds) {
 }
 
 static void on_closed(uv_handle_t *handle) {
+    close(((struct connection *)handle)->polled);
     feed_free(((struct connection *)handle)->feed);
     g_free(handle);
 }
