@@ -26,7 +26,6 @@ struct virtual_cursor {
     struct selection *selection;
     char *thread; /* the filter's, if a condition gave it */
     struct scan scan;
-    int64_t row;
 };
 
 /* The conditions that can skip chunks, as letters of a plan, one for each argument. SQLite still
@@ -88,7 +87,7 @@ static int table_plan(sqlite3_vtab *base, sqlite3_index_info *info) {
             info->aConstraintUsage[i].argvIndex = (int)g_string_append_c(plan, letter)->len;
     }
     /* A scan is dear however narrow. So a join runs it once, as the outer loop, and an OR is never
-     * split into two scans, which SQLite would merge by rowids that only count rows. */
+     * split into two scans, which SQLite would merge by rowids that equal rows share. */
     info->estimatedCost = 1e9 - 1e6 * (double)plan->len;
     info->estimatedRows = 1000000;
     info->idxStr = sqlite3_mprintf("%s", plan->str);
@@ -149,7 +148,6 @@ static int cursor_step(sqlite3_vtab_cursor *base) {
             scan->item = cursor_next(scan->cursor);
     } while (scan->item && !scan->own_site.name &&
              !process_picks_site(scan->item->process, item_site(scan->item)));
-    cursor->row++;
     struct error err;
     if (!scan->item && selection_check(cursor->selection, &err) < 0)
         return fail(base->pVtab, &err);
@@ -204,7 +202,6 @@ static int cursor_start(sqlite3_vtab_cursor *base, int number, const char *plan,
     cursor->scan.selection = cursor->selection;
     cursor->scan.cursor =
         cursor_new(cursor->selection, cursor->view->types, cursor->view->cursor_flags);
-    cursor->row = 0;
     return cursor_step(base);
 }
 
@@ -250,8 +247,30 @@ static int cursor_value(sqlite3_vtab_cursor *base, sqlite3_context *out, int col
     return SQLITE_OK;
 }
 
+static uint64_t mix(uint64_t hash, uint64_t value) {
+    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 32;
+}
+
+/* A RIGHT JOIN knows a row of one scan again in another by this, so it is a hash of the row. */
 static int cursor_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *out) {
-    *out = ((struct virtual_cursor *)base)->row;
+    const struct item *item = ((struct virtual_cursor *)base)->scan.item;
+    const struct event *event = &item->event;
+    bool is_zone = EVENT_BIT(event->type) & EVENT_BITS_ZONE_ENDS;
+    const uint64_t parts[] = {(uint64_t)item->process->id,
+                              item->track,
+                              (uint64_t)event->time,
+                              event->type,
+                              event->flags,
+                              item_site(item),
+                              is_zone ? (uint64_t)item->zone.start : event->a,
+                              is_zone ? item->zone.depth : event->b};
+    uint64_t hash = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        hash = mix(hash, parts[i]);
+    for (uint32_t i = 0; event->type == EVENT_MESSAGE && i < event->text_length; i++)
+        hash = mix(hash, (uint8_t)event->text[i]);
+    *out = (sqlite3_int64)hash;
     return SQLITE_OK;
 }
 
