@@ -81,8 +81,10 @@ int producer_new(struct producer **out, struct greeting *greeting, struct databa
         .has_news = true,
     };
     /* Taking it for dead would discard the rings that it is writing. */
-    if (pidfd == -EMFILE || pidfd == -ENFILE || pidfd == -ENOMEM)
-        return error_set(err, pidfd, "the daemon cannot watch it: %s", g_strerror(-pidfd));
+    if (pidfd == -EMFILE || pidfd == -ENFILE || pidfd == -ENOMEM || pidfd == -ENODEV ||
+        pidfd == -ENOSYS || pidfd == -EPERM)
+        return error_set(err, pidfd, "the daemon cannot watch it with a pidfd: %s",
+                         g_strerror(-pidfd));
     TRY(arena_view_new(&producer->view, steal_fd(&greeting->arena_fd), err));
     if (producer->view->identity.id != greeting->hello.arena_id)
         return error_set(err, -EINVAL, "its hello and its arena have different ids");
