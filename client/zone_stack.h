@@ -26,13 +26,19 @@ static inline void zone_stack_wrap_handles(struct zone_stack *stack) {
     stack->last_handle &= ~(UINT64_C(1) << (HANDLE_SERIAL_BITS - 1));
 }
 
-static inline void zone_stack_push(struct zone_stack *stack, struct open_zone *zone, uint64_t key,
-                                   uint32_t site, uint64_t start, uintptr_t stack_pointer) {
+/* For the slot above the top, which nobody reads until the top is moved there. */
+static inline void open_zone_describe(struct open_zone *zone, uint64_t key, uint32_t site,
+                                      uintptr_t stack_pointer) {
     STORE(&zone->key, key);
-    zone->start = start;
     zone->stack_pointer = stack_pointer;
     zone->site = site;
     STORE(&zone->flags, 0);
+}
+
+static inline void zone_stack_push(struct zone_stack *stack, struct open_zone *zone, uint64_t key,
+                                   uint32_t site, uint64_t start, uintptr_t stack_pointer) {
+    open_zone_describe(zone, key, site, stack_pointer);
+    zone->start = start;
     atomic_store_explicit(&stack->top, zone, memory_order_release);
 }
 

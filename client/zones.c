@@ -1,38 +1,11 @@
-/* The public zone calls, and the fast path that most of them end in: a few loads, one clock read,
- * and one word published. Anything unusual becomes a request. */
+/* The public zone calls. Most end on the fast path; anything unusual becomes a request. */
+#include "client/fast.h"
 #include "client/modules.h"
 #include "client/names.h"
 #include "client/recent_names.h"
 #include "client/request.h"
-#include "client/thread.h"
-#include "client/zone_stack.h"
 
-#define FAST static inline __attribute__((always_inline))
 #define SLOW static __attribute__((noinline, cold))
-
-/* Returns false, having changed nothing, if the slow path is needed. */
-FAST bool begin_fast(struct lane *lane, uint64_t state, uint64_t key, uintptr_t stack_pointer) {
-    struct zone_stack *stack = lane->stack;
-    struct open_zone *zone = LOAD(&stack->top) + 1;
-    uint64_t site = state ^ LOAD(lane->stamp);
-    if (UNLIKELY(site > STAMP_ID_MASK) || UNLIKELY(zone >= stack->fast_end))
-        return false;
-    uint64_t ticks = ticks_counter(), since_base = ticks - lane->base_ticks;
-    if (UNLIKELY(since_base >= lane->base_span))
-        return false;
-    uint64_t *next = lane->next;
-    *next = record_begin(site, since_base);
-    lane_publish(lane, next + 1);
-    zone_stack_push(stack, zone, key, (uint32_t)site, ticks, stack_pointer);
-    return true;
-}
-
-FAST void end_fast(struct lane *lane, struct open_zone *zone) {
-    uint64_t *next = lane->next;
-    STORE(&lane->stack->top, zone - 1);
-    *next = record_word(RECORD_END, ticks_counter());
-    lane_publish(lane, next + 1);
-}
 
 /* The usual slow path takes most of a microsecond when it is cold, which a real-time thread would
  * pay at the end of each block. Returns whether the fast path is worth another try. */
@@ -68,27 +41,24 @@ SLOW void hook_slowly(enum request_operation operation, uintptr_t function, uint
 profd_zone profd_zone_begin(profd_site *site) {
     struct lane *lane = thread_enter_fast();
     if (UNLIKELY(!lane))
-        return thread_is_idle() ? 0 : begin_slowly(site, STACK_POINTER());
-    profd_zone handle = lane->stack->last_handle + 1;
-    if (UNLIKELY(!site) ||
-        !begin_fast(lane, atomic_load_explicit(site_state(site), memory_order_acquire), handle,
-                    UINTPTR_MAX)) {
-        thread_leave_fast(lane);
-        return begin_slowly(site, STACK_POINTER());
-    }
-    lane->stack->last_handle = handle;
+        return LIKELY(thread_is_idle()) ? 0 : begin_slowly(site, STACK_POINTER());
+    profd_zone handle = ++lane->stack->last_handle;
+    bool begun = LIKELY(site) &&
+                 begin_fast(lane, atomic_load_explicit(site_state(site), memory_order_acquire),
+                            handle, UINTPTR_MAX);
     thread_leave_fast(lane);
-    return handle;
+    return LIKELY(begun) ? handle : begin_slowly(site, STACK_POINTER());
 }
 
 FAST bool end_innermost_fast(uint64_t key) {
     struct lane *lane = thread_enter_fast();
     if (UNLIKELY(!lane))
         return false;
-    struct open_zone *top = LOAD(&lane->stack->top);
+    struct zone_stack *stack = lane->stack;
+    struct open_zone *top = LOAD(&stack->top);
     bool is_innermost = LOAD(&top->key) == key;
     if (LIKELY(is_innermost))
-        end_fast(lane, top);
+        end_fast(lane, stack, top);
     thread_leave_fast(lane);
     return is_innermost;
 }
@@ -201,10 +171,11 @@ void __cyg_profile_func_exit(void *function, void *caller) {
     bool frame_is_gone = __builtin_return_address(0) == caller;
     struct lane *lane = thread_enter_fast();
     if (LIKELY(lane)) {
-        struct open_zone *top = LOAD(&lane->stack->top);
+        struct zone_stack *stack = lane->stack;
+        struct open_zone *top = LOAD(&stack->top);
         if (LIKELY(LOAD(&top->key) == (uintptr_t)function) &&
             LIKELY((top - frame_is_gone)->stack_pointer >= STACK_POINTER())) {
-            end_fast(lane, top);
+            end_fast(lane, stack, top);
             thread_leave_fast(lane);
             return;
         }

@@ -81,7 +81,7 @@ static inline uint64_t record_word(enum record_kind kind, uint64_t value) {
 }
 
 static inline uint64_t record_begin(uint64_t site, uint64_t ticks_since_base) {
-    return ticks_since_base << 32 | site << 4 | RECORD_BEGIN;
+    return (ticks_since_base << 32) + (site << 4) + RECORD_BEGIN;
 }
 
 static inline uint64_t record_event(enum record_type type, uint64_t flags, uint64_t site,
