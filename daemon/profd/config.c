@@ -217,6 +217,7 @@ static int parse(struct config *config, GString *text, struct error *err) {
              g_strchug(lines[malformed - 1]));
     }
     end_section(&parser);
+    config->has_max_size = parser.set_at[MAX_SIZE];
     return parser.result;
 }
 
@@ -264,6 +265,13 @@ void config_free(struct config *config) {
     g_array_unref(config->watches);
     g_string_chunk_free(config->texts);
     g_free(config);
+}
+
+void config_spare_recording(struct config *config, bool is_named) {
+    if (!is_named || !config->has_max_size)
+        config->policy.max_bytes = 0;
+    if (!is_named)
+        config->policy.max_age_ns = 0;
 }
 
 char *config_describe(const struct policy *policy) {

@@ -10,6 +10,7 @@
 struct config {
     char *path;
     bool has_file; /* else it holds the defaults */
+    bool has_max_size;
     struct policy policy;
     GArray *watches;
     GStringChunk *texts;
@@ -19,6 +20,9 @@ struct config {
 int config_new(struct config **out, const char *path, struct error *err);
 void config_free(struct config *config);
 DEFINE_CLEANUP(struct config *, config_free)
+/* For a store that is a recording: lifts each cap, unless the file sets it and @is_named by the
+ * user for this store. */
+void config_spare_recording(struct config *config, bool is_named);
 /* "max_size 2.00 GiB, max_age none, 1 watch" */
 char *config_describe(const struct policy *policy);
 

@@ -3,6 +3,7 @@
 #include "home.h"
 #include "sample/sampler.h"
 #include "serve/server.h"
+#include "store/retention.h"
 #include "supervisor.h"
 
 #include <errno.h>
@@ -22,7 +23,8 @@ static const char usage[] =
     "\n"
     "Options:\n"
     "  --dir DIR         the folder for its sockets (default: $PROFD_DIR, else the user's)\n"
-    "  --db FILE         the store (default: $XDG_STATE_HOME/profd/profd.db)\n"
+    "  --db FILE         the store (default: $XDG_STATE_HOME/profd/profd.db); a file that\n"
+    "                    profctl made is trimmed only to caps that --config sets\n"
     "  --config FILE     its settings (default: $XDG_CONFIG_HOME/profd/profd.conf, if any)\n"
     "  --check-config    read the settings, say what they are, and exit\n"
     "  --private         read no settings, and never trim the store (default cap: 2 GiB)\n"
@@ -49,6 +51,7 @@ struct daemon {
     struct server *server;
     struct supervisor supervisor;
     struct config *config; /* NULL for a private daemon */
+    bool has_named_config, stores_in_recording;
 };
 
 static void daemon_stop(struct daemon *daemon) {
@@ -64,9 +67,11 @@ static void daemon_stop(struct daemon *daemon) {
 
 /* Returns what the settings are, for the caller to free. */
 static char *apply_config(struct daemon *daemon) {
-    const struct config *config = daemon->config;
+    struct config *config = daemon->config;
     if (!config)
         return g_strdup("no caps");
+    if (daemon->stores_in_recording)
+        config_spare_recording(config, daemon->has_named_config);
     collector_set_policy(daemon->collector, &config->policy);
     config_publish(config, NULL);
     return config_describe(&config->policy);
@@ -138,7 +143,27 @@ static void watch_signals(struct daemon *daemon, uv_loop_t *loop) {
     }
 }
 
+static void claim_store(const struct collector_state *state, void *data) {
+    (void)data;
+    retention_claim_store(state->database);
+    struct error err;
+    if (database_check(state->database, &err) < 0)
+        log_line("cannot mark the store as the daemon's own: %s", err.text);
+}
+
+static void look_at_store(const struct collector_state *state, void *is_recording) {
+    *(bool *)is_recording = retention_store_is_recording(state->database);
+    database_check(state->database, &(struct error){0});
+}
+
 static void announce(struct daemon *daemon, struct options *options, const struct home *home) {
+    daemon->has_named_config = options->config_path;
+    if (daemon->config)
+        collector_call_at_once(daemon->collector, home->owns_store ? claim_store : look_at_store,
+                               &daemon->stores_in_recording);
+    if (daemon->stores_in_recording)
+        log_at(LOG_LEVEL_INFO, "%s is a recording, so it is trimmed only to caps that --config sets",
+               home->store_path);
     g_autofree char *settings = apply_config(daemon);
     supervisor_say("READY=1", settings);
     if (options->ready_fd < 0)

@@ -204,3 +204,11 @@ bool retention_pin(struct database *database, int64_t run, bool pinned) {
     return EXECUTE(database, "UPDATE run SET pinned = ? WHERE id = ? RETURNING 1", INTEGER(pinned),
                    INTEGER(run));
 }
+
+bool retention_store_is_recording(struct database *database) {
+    return !EXECUTE(database, "SELECT 1 FROM store WHERE NOT is_recording");
+}
+
+void retention_claim_store(struct database *database) {
+    EXECUTE(database, "UPDATE store SET is_recording = 0 WHERE is_recording");
+}

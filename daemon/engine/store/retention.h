@@ -27,6 +27,11 @@ bool retention_is_due(const struct retention *retention, struct database *databa
 /* Inside a write transaction. Returns false if there is no such run. */
 bool retention_pin(struct database *database, int64_t run, bool pinned);
 
+/* Whether the store is a file that somebody recorded, imported or exported, and means to keep. Each
+ * is until it is claimed. Both leave errors for database_check(). */
+bool retention_store_is_recording(struct database *database);
+void retention_claim_store(struct database *database);
+
 /* The cap is shared out: */
 static inline int64_t retention_file_bytes(int64_t max_bytes) {
     return max_bytes / 10 * 9;

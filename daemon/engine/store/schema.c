@@ -2,8 +2,10 @@
 
 /* Times in the tables are ns of CLOCK_MONOTONIC; the views count from the run's start. */
 static const char tables[] =
-    /* One row. The id tells this store from every other. */
-    "CREATE TABLE store (id INTEGER NOT NULL, watched_chunk INTEGER NOT NULL DEFAULT 0);"
+    /* One row. The id tells this store from every other. A store that no daemon with caps has made
+     * is somebody's recording. */
+    "CREATE TABLE store (id INTEGER NOT NULL, watched_chunk INTEGER NOT NULL DEFAULT 0,"
+    "  is_recording INTEGER NOT NULL DEFAULT 1);"
     "INSERT INTO store (id) VALUES (random());"
 
     /* AUTOINCREMENT, so that a number is never used again after a deletion. A recording is the

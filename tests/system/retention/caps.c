@@ -100,6 +100,7 @@ Test(caps, a_run_that_has_lost_a_whole_process_says_so) {
 }
 
 Test(caps, age_takes_all_but_what_is_pinned_and_gives_the_space_back) {
+    finish(start_daemon(), SIGTERM);
     run_ok(
         "profctl record -o store.db -- bulky rounds=10 && profctl pin 1 --db store.db &&"
         " profctl record -o store.db -- bulky rounds=3000 && profctl record -o store.db -- true");
@@ -112,7 +113,7 @@ Test(caps, age_takes_all_but_what_is_pinned_and_gives_the_space_back) {
     cr_assert_lt(store_bytes(), 1000000);
 }
 
-Test(caps, a_file_has_no_cap_until_a_daemon_with_one_takes_it_over) {
+Test(caps, a_daemons_store_has_no_cap_while_record_writes_it_as_a_file) {
     finish(start_small_daemon(), SIGTERM);
     run_ok("profctl record -o store.db -- bulky rounds=8000");
     cr_assert_eq(row_count(ask("messages --db store.db --grep . --top 0")), 8000);
@@ -136,5 +137,25 @@ Test(caps, a_daemon_killed_while_it_trims_keeps_exact_totals) {
     assert_integer(ranking, "lost", 0);
     run_ok("touch go");
     finish(program, 0);
+    assert_within_cap_and_sound(daemon);
+}
+
+Test(caps, a_recorded_file_is_trimmed_only_to_caps_that_are_named_for_it) {
+    run_ok("profctl record -o store.db -- bulky say=first rounds=8000 && touch empty.conf");
+    const char *first = "profctl messages --grep '^first$' --format csv | grep -q first";
+    pid_t daemon = start_configured_daemon("[store]\nmax_size = 4 MiB\nmax_age = 1ms");
+    run_ok("kill -HUP %d", daemon);
+    wait_until("grep -q reloaded daemon.log");
+    assert_contains(read_file("daemon.log"), "store.db is a recording");
+    cr_assert(is_null(ask("status"), "max_size_bytes") && is_null(ask("status"), "max_age_ns"));
+    run_ok("%s", first);
+    cr_assert_eq(finish(daemon, SIGTERM), 0);
+    cr_assert_gt(store_bytes(), SMALL_CAP);
+
+    daemon = start("profd --db store.db --config empty.conf --ready-fd 3 3>second 2>>daemon.log");
+    wait_until("test -s second");
+    cr_assert(is_null(ask("status"), "max_size_bytes"));
+    run_ok("printf '[store]\\nmax_size = 4M' >empty.conf && kill -HUP %d", daemon);
+    wait_until("! %s", first);
     assert_within_cap_and_sound(daemon);
 }
