@@ -119,7 +119,15 @@ static void report(struct options *options, const char *text) {
     close(steal_fd(&options->ready_fd));
 }
 
+/* libuv aborts on closing a descriptor of its own that has a standard stream's number. */
+static void fill_closed_streams(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+}
+
 static void prepare_process(void) {
+    fill_closed_streams();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* a store past the limit is then an error that can be reported */
     struct rlimit files;
@@ -162,7 +170,8 @@ static void announce(struct daemon *daemon, struct options *options, const struc
         collector_call_at_once(daemon->collector, home->owns_store ? claim_store : look_at_store,
                                &daemon->stores_in_recording);
     if (daemon->stores_in_recording)
-        log_at(LOG_LEVEL_INFO, "%s is a recording, so it is trimmed only to caps that --config sets",
+        log_at(LOG_LEVEL_INFO,
+               "%s is a recording, so it is trimmed only to caps that --config sets",
                home->store_path);
     g_autofree char *settings = apply_config(daemon);
     supervisor_say("READY=1", settings);

@@ -1,9 +1,11 @@
 #include "collect/reader_child.h"
 
+#include "proto/passing.h"
+
+#include <errno.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,4 +44,22 @@ void reader_child_stop(struct reader_child *child) {
     kill(child->pid, SIGKILL);
     waitpid(child->pid, NULL, 0);
     child->pid = 0;
+}
+
+bool reader_child_send(const struct reader_child *child, const void *bytes, size_t length, int fd) {
+    for (size_t sent = 0; sent < length;) {
+        ssize_t more =
+            passing_send(child->socket, (const char *)bytes + sent, length - sent, sent ? -1 : fd);
+        if (more < 0 && errno != EINTR)
+            return false;
+        sent += more < 0 ? 0 : (size_t)more;
+    }
+    return true;
+}
+
+ssize_t reader_child_receive(const struct reader_child *child, void *bytes, size_t room) {
+    ssize_t length;
+    while ((length = recv(child->socket, bytes, room, 0)) < 0 && errno == EINTR)
+        continue;
+    return length;
 }

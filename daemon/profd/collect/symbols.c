@@ -2,7 +2,6 @@
 
 #include "base/map.h"
 #include "collect/reader_child.h"
-#include "proto/passing.h"
 
 #include <signal.h>
 
@@ -46,7 +45,7 @@ static bool start_reader(struct symbols *symbols) {
                                                      (char *[]){"profd", SYMBOL_READER_FLAG, NULL});
 }
 
-static bool send_request(int socket, const struct symbol_job *job) {
+static bool send_request(const struct reader_child *reader, const struct symbol_job *job) {
     CLEANUP(bytes_clear) struct bytes request = {0};
     gsize id_bytes;
     const void *id = g_bytes_get_data(job->build_id, &id_bytes);
@@ -58,7 +57,7 @@ static bool send_request(int socket, const struct symbol_job *job) {
         uint64_t address = symbol->place.address - symbol->place.is_return;
         bytes_add(&request, &address, sizeof(address));
     }
-    return passing_send(socket, request.data, request.length, job->fd) == (ssize_t)request.length;
+    return reader_child_send(reader, request.data, request.length, job->fd);
 }
 
 static char *read_text(struct reader *in) {
@@ -66,13 +65,22 @@ static char *read_text(struct reader *in) {
     return g_utf8_make_valid((const char *)text.at, (gssize)reader_left(&text));
 }
 
-static bool receive_reply(int socket, struct symbol_job *job) {
+static bool receive_whole(const struct reader_child *reader, void *bytes, size_t length) {
+    for (size_t received = 0; received < length;) {
+        ssize_t more = reader_child_receive(reader, (char *)bytes + received, length - received);
+        if (more <= 0)
+            return false;
+        received += (size_t)more;
+    }
+    return true;
+}
+
+static bool receive_reply(const struct reader_child *reader, struct symbol_job *job) {
     uint64_t length;
-    if (recv(socket, &length, sizeof(length), MSG_WAITALL) != sizeof(length) ||
-        length > MAX_REPLY_BYTES)
+    if (!receive_whole(reader, &length, sizeof(length)) || length > MAX_REPLY_BYTES)
         return false;
     g_autofree void *reply = g_malloc(length);
-    if (recv(socket, reply, length, MSG_WAITALL) != (ssize_t)length)
+    if (!receive_whole(reader, reply, length))
         return false;
     struct reader in = reader_of(reply, length);
     job->is_no_elf = reader_unsigned(&in);
@@ -88,7 +96,7 @@ static bool receive_reply(int socket, struct symbol_job *job) {
 
 static void *symbols_run(void *data) {
     struct symbols *symbols = data;
-    /* A handled signal would cut the reader's time-out short. */
+    /* The reader inherits this, and so outlives a Ctrl-C, after which the daemon still needs it. */
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
@@ -104,8 +112,8 @@ static void *symbols_run(void *data) {
         if (!next)
             continue;
         struct symbol_job *job = next;
-        if (!start_reader(symbols) || !send_request(symbols->reader.socket, job) ||
-            !receive_reply(symbols->reader.socket, job)) {
+        if (!start_reader(symbols) || !send_request(&symbols->reader, job) ||
+            !receive_reply(&symbols->reader, job)) {
             log_line("cannot read a module's symbols; its functions keep their addresses as names");
             reader_child_stop(&symbols->reader);
         }

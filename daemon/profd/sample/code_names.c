@@ -2,7 +2,6 @@
 
 #include "base/map.h"
 #include "collect/reader_child.h"
-#include "proto/passing.h"
 
 #include <inttypes.h>
 
@@ -59,11 +58,9 @@ void code_names_free(struct code_names *names) {
 /* Returns an empty reply if the child fails. */
 static struct reader ask(struct code_names *names, struct build *build, const void *request,
                          size_t length, int fd) {
-    ssize_t received = -1;
-    if (passing_send(names->child.socket, request, length, fd) > 0)
-        while ((received = recv(names->child.socket, names->reply, sizeof(names->reply), 0)) < 0 &&
-               errno == EINTR)
-            continue;
+    ssize_t received = reader_child_send(&names->child, request, length, fd)
+                           ? reader_child_receive(&names->child, names->reply, sizeof(names->reply))
+                           : -1;
     if (received <= 0) {
         reader_child_stop(&names->child);
         build->is_unreadable = true;
@@ -86,8 +83,8 @@ static struct reader open_build(struct code_names *names, struct build *build) {
         return reader_of(NULL, 0);
     build->opened_in = names->children;
     build->number = names->open_files++;
-    passing_send(names->child.socket, &(struct code_request){CODE_ROOT},
-                 sizeof(struct code_request), build->file->root_fd);
+    reader_child_send(&names->child, &(struct code_request){CODE_ROOT}, sizeof(struct code_request),
+                      build->file->root_fd);
     CLEANUP(bytes_clear) struct bytes request = {0};
     bytes_add(&request, &(struct code_request){CODE_OPEN}, sizeof(struct code_request));
     bytes_add(&request, build->file->path, strlen(build->file->path));
