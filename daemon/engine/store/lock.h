@@ -1,8 +1,8 @@
 /* lock.h: one daemon to a store, and to a folder. The lock lies far past anything that SQLite
  * locks, and its length is the holder's pid, which open-file locks otherwise do not tell.
  *
- * Closing any descriptor of a file drops the process's SQLite locks on it. So take or test this
- * lock before opening the store, and close it after. */
+ * Closing any descriptor of a file drops the process's SQLite locks on it. So close this lock only
+ * after the store. Testing it is safe at any time. */
 #pragma once
 
 #include "base/error.h"
