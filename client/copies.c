@@ -5,9 +5,6 @@
 #include <stdatomic.h>
 #include <string.h>
 
-/* Weak, so that a fully static program links without it. */
-#pragma weak dlopen
-
 enum { NOTE_TYPE = 1 };
 
 __attribute__((used)) _Atomic request_handler profd_copy_leader;
@@ -61,8 +58,13 @@ request_handler copies_elect(request_handler mine) {
 void copies_pin_leader(void) {
 #ifdef PROFD_STATIC_CLIENT
     struct dl_find_object object;
-    if (dlopen && atomic_load(&profd_copy_leader) &&
-        _dl_find_object((void *)copies_pin_leader, &object) == 0 && object.dlfo_link_map->l_name[0])
-        dlopen(object.dlfo_link_map->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    if (!atomic_load(&profd_copy_leader) ||
+        _dl_find_object((void *)copies_pin_leader, &object) != 0 ||
+        !object.dlfo_link_map->l_name[0])
+        return;
+    /* Looked up, since naming it makes the linker warn whoever builds a fully static program. */
+    __typeof__(dlopen) *load = dlsym(RTLD_DEFAULT, "dlopen");
+    if (load)
+        load(object.dlfo_link_map->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 #endif
 }

@@ -174,7 +174,11 @@ static void write_first_rules(char *rules) {
 }
 
 static bool open_memfd(struct process *process, uint64_t size) {
-    int fd = memfd_create("profd", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    /* Linux 6.3 brought the flag, and complains in its log, or may refuse, if it is left out. */
+    enum { NOEXEC_SEAL = 8 };
+    int fd = memfd_create("profd", MFD_CLOEXEC | MFD_ALLOW_SEALING | NOEXEC_SEAL);
+    if (fd < 0 && errno == EINVAL)
+        fd = memfd_create("profd", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     /* A program that runs with a standard stream closed must not print into the arena. */
     if (fd >= 0 && fd <= STDERR_FILENO) {
         int low = fd;

@@ -1,6 +1,8 @@
 /* request.h: an event on the slow path. Every public call can be put as one, which is also how a
  * second copy of the client in a process hands its events to the first. Copies of different
- * releases may meet, so the struct and the operations only grow, at the end. */
+ * releases may meet, so the struct and the operations only grow, at the end. A new field, type or
+ * flag comes with a new operation: an older leader ignores that, and a newer one then knows which
+ * fields are there. */
 #pragma once
 
 #include "profd/profd.h"

@@ -147,3 +147,11 @@ Test(libraries, it_goes_on_even_if_no_later_event_comes_from_an_outer_frame) {
     run_ok("profctl record -- zones-signals jumps-within-one-frame");
     assert_equal(count_of(ask("query"), "last"), 100);
 }
+
+Test(libraries, a_fully_static_program_links_without_a_warning_and_records) {
+    skip_if_sanitized("cannot be linked statically");
+    start_daemon();
+    run_ok("cc -static -Wl,--fatal-warnings -I$SOURCE/include $SOURCE/tests/programs/client/once.c"
+           " $BUILD/client/libprofclient.a -o once && ./once");
+    cr_assert_eq(row_count(ask_exact()), 1);
+}
