@@ -81,24 +81,35 @@ bool export_is_asked_to_stop(void) {
 }
 
 /* More may always come to --all. */
-static bool has_ended(const struct selection *selection) {
-    if (selection->database->has_no_writer)
-        return true;
-    if (selection->filter.all_runs || selection->filter.live)
-        return false;
-    bool is_past_range = selection->processes->len > 0;
-    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
-        if (!process->is_spent && process->end <= process->until)
+static bool is_past_range(const struct selection *selection) {
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        if (process->run->end <= process->until ||
+            (!process->is_spent && process->end <= process->until))
             return false;
-        is_past_range &= process->run->end > process->until;
-    }
-    const struct run *run = selection->runs->pdata[0];
-    return is_past_range || run->finished || !run->recorded;
+    return selection->processes->len > 0 && !selection->filter.all_runs && !selection->filter.live;
+}
+
+static bool has_ended(const struct export_job *job) {
+    return job->selection->database->has_no_writer || is_past_range(job->selection) ||
+           follow_has_ended(&job->following);
+}
+
+/* The report speaks of all the rounds together. */
+static int take_step(struct export_job *job, struct error *err) {
+    struct time_range trimmed = job->selection->trimmed;
+    int has_news;
+    TRY(has_news = follow_step(&job->following, err));
+    job->selection->trimmed = trimmed;
+    job->is_idle = !has_news;
+    if (job->following.missed_processes && !job->has_missed_processes)
+        table_note(job->report, FOLLOW_MISSED_PROCESSES);
+    job->has_missed_processes |= job->following.missed_processes;
+    return 1;
 }
 
 int export_next_round(struct export_job *job, struct error *err) {
     TRY(selection_check(job->selection, err));
-    if (!job->follow || job->is_last_round || has_ended(job->selection))
+    if (!job->follow || job->is_last_round || has_ended(job))
         return 0;
     job->show_progress = NULL;
     if (job->output)
@@ -111,10 +122,7 @@ int export_next_round(struct export_job *job, struct error *err) {
     job->is_last_round = asked_to_stop || heard < 0;
     if (asked_to_stop && heard >= 0 && job->settle)
         job->settle(err); /* without it, only the last moments are missing */
-    int has_news;
-    TRY(has_news = selection_advance(job->selection, err));
-    job->is_idle = !has_news;
-    return 1;
+    return take_step(job, err);
 }
 
 static bool output_has_failed(void *output) {
@@ -161,6 +169,10 @@ static int run_job(const struct exporter *exporter, const char *path, struct exp
     if (exporter->keeps_own_place)
         return exporter->write(job, err);
     caveats_title(job->selection, job->report);
+    if (job->follow) {
+        job->following = follow_start(job->selection, false);
+        job->following.keeps_processes = true;
+    }
     int result = exporter->write(job, err);
     caveats_add(job->selection, &(struct question_kind){.inexact_after = (1 << LOSS_KINDS) - 1},
                 job->report);

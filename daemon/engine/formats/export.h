@@ -5,6 +5,7 @@
 #include "formats/output.h"
 #include "query/question.h"
 #include "store/cursor.h"
+#include "store/follow.h"
 
 struct export_job {
     struct selection *selection;
@@ -21,7 +22,8 @@ struct export_job {
     int (*wait_for_commit)(void *daemon, int timeout_ms);
     void *daemon;
     bool is_idle; /* this round has no new events */
-    bool is_last_round;
+    struct follow following;
+    bool is_last_round, has_missed_processes;
     GPtrArray *kept; /* of what is to be freed when the export is done */
     int64_t slices;  /* that timeline_write() wrote */
 };

@@ -41,8 +41,10 @@ int follow_step(struct follow *follow, struct error *err) {
     TRY(result);
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
         follow->missed_processes |= process->is_spent && is_running(process);
-    selection_drop_spent(selection);
-    return database_check(selection->database, err);
+    if (!follow->keeps_processes)
+        selection_drop_spent(selection);
+    TRY(database_check(selection->database, err));
+    return result;
 }
 
 bool follow_has_ended(const struct follow *follow) {

@@ -4,16 +4,20 @@
 
 #include "store/selection.h"
 
+#define FOLLOW_MISSED_PROCESSES                                                                    \
+    "Inexact: retention or `profctl rm` took whole processes before they were read."
+
 struct follow {
     struct selection *selection;
     int64_t processes_begun; /* in the whole store, as of the last step */
+    bool keeps_processes;    /* for a reader that holds on to them, at a cost in memory */
     bool missed_processes;   /* the last step found that some were removed before they were read */
 };
 
 /* With @from_now, what is stored already is passed over. */
 struct follow follow_start(struct selection *selection, bool from_now);
 /* Moves on to what has been stored since; new cursors then give just that. It frees the processes
- * that ended before the last step. */
+ * that ended before the last step. Returns whether there are new events, or -errno. */
 int follow_step(struct follow *follow, struct error *err);
 /* Whether no more can come: the selection is of one run, and that has ended. */
 bool follow_has_ended(const struct follow *follow);

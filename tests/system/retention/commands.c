@@ -90,3 +90,16 @@ Test(commands, a_whole_run_is_copied_with_the_summaries_of_what_retention_took) 
     run_ok("profctl export --format profd -o part.profd --thread '*'");
     cr_assert_not(boolean(ask("query --db part.profd"), "exact"));
 }
+
+Test(commands, an_export_that_follows_says_when_a_run_went_before_it_was_read) {
+    start_daemon();
+    run_ok("profctl record -- bulky rounds=1");
+    pid_t follower = start("profctl export --format perfetto --follow --all -o trace 2>log");
+    wait_until("test -s trace");
+    kill(follower, SIGSTOP);
+    run_ok("profctl record -- bulky rounds=1 && profctl rm 2");
+    wait_until("test $(sqlite3 store.db 'SELECT count(*) FROM process') = 1");
+    kill(follower, SIGCONT);
+    cr_assert_eq(finish(follower, SIGINT), 0);
+    assert_contains(read_file("log"), "took whole processes before they were read");
+}

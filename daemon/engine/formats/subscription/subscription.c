@@ -159,9 +159,7 @@ static void tell_gaps(struct subscription *subscription) {
                    (double)(trimmed->start - run->start) / 1e9,
                    (double)(trimmed->end - run->start) / 1e9, run->id);
     if (subscription->follow.missed_processes)
-        reply_note(subscription->reply,
-                   "Inexact: retention or `profctl rm` took whole processes before they "
-                   "were read.");
+        reply_note(subscription->reply, FOLLOW_MISSED_PROCESSES);
     unsigned damaged = g_hash_table_size(selection->damage);
     if (damaged)
         reply_note(subscription->reply, "Inexact: %u damaged %s of the store %s skipped.", damaged,
