@@ -77,7 +77,9 @@ int tcp_port_accept(struct tcp_port *port, struct error *err) {
         for (int i = 0; i < port->n_sockets; i++) {
             waits[i] = (struct pollfd){port->sockets[i], POLLIN};
             int fd = accept4(port->sockets[i], NULL, NULL, SOCK_CLOEXEC), yes = 1;
-            if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED)
+            /* Any other error is that one connection's own. */
+            if (fd < 0 &&
+                (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM))
                 return error_set(err, -errno, "cannot accept a connection: %s", g_strerror(errno));
             if (fd < 0)
                 continue;

@@ -80,6 +80,9 @@ static int open_handle(struct database *database, int flags, struct error *err) 
 int database_open_for_reading(struct database **out, const char *path, struct error *err) {
     CLEANUP(database_free) struct database *database = database_new(path);
     TRY(open_handle(database, SQLITE_OPEN_READONLY, err));
+    /* What SQLite advises for a file, and for SQL, that come from somebody else. */
+    sqlite3_db_config(database->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(database->handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     TRY(check_version(database, err));
     TRY(migration_apply_to_copy(database, migrations, err));
     *out = STEAL(database);
