@@ -67,7 +67,7 @@ const struct command command_rm = {
 
 const struct command command_pin = {
     .name = "pin",
-    .summary = "keep runs from retention and rm, for as long as the store's cap allows",
+    .summary = "keep runs from retention and rm; the store's cap still holds",
     .words = "RUN...",
     .examples = "profctl pin 3",
     .flags = (const struct flag[]){FLAG_AMENDED_DB, {0}},

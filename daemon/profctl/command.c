@@ -7,15 +7,17 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-enum { FIRST_LONG_FLAG = 256 };
+enum { FIRST_LONG_FLAG = 256, HELP_WIDTH = 80 };
 
-static char *wrapped(const char *text) {
-    enum { WIDTH = 78 };
-    char *copy = g_strdup(text), *space;
-    for (char *line = copy; strlen(line) > WIDTH && (space = memrchr(line, ' ', WIDTH));
-         line = space + 1)
-        *space = '\n';
-    return copy;
+/* The cursor is at @indent already. */
+static void print_wrapped(const char *text, int indent) {
+    g_auto(GStrv) lines = render_wrap(text, HELP_WIDTH - indent);
+    for (char **line = lines; *line; line++)
+        printf("%*s%s\n", line == lines ? 0 : indent, "", *line);
+}
+
+void command_print_entry(const char *name, const char *text) {
+    print_wrapped(text, printf("  %-11s ", name));
 }
 
 static bool value_is_optional(const struct flag *flag) {
@@ -23,17 +25,19 @@ static bool value_is_optional(const struct flag *flag) {
 }
 
 static void print_help(const struct command *command) {
-    g_autofree char *summary = wrapped(command->summary);
-    printf("Usage: profctl %s [OPTIONS]%s%s\n\n%c%s.\n\nOptions:\n", command->name,
-           command->words ? " " : "", command->words ? command->words : "",
-           g_ascii_toupper(summary[0]), summary + 1);
+    printf("Usage: profctl %s [OPTIONS]%s%s\n\n", command->name, command->words ? " " : "",
+           command->words ? command->words : "");
+    g_autofree char *summary =
+        g_strdup_printf("%c%s.", g_ascii_toupper(command->summary[0]), command->summary + 1);
+    print_wrapped(summary, 0);
+    printf("\nOptions:\n");
     for (const struct flag *flag = command->flags; flag->name; flag++) {
         g_autofree char *letter =
             flag->letter ? g_strdup_printf("-%c, ", flag->letter) : g_strdup("");
         g_autofree char *left =
             g_strdup_printf("%s--%s%s%s", letter, flag->name, value_is_optional(flag) ? "" : " ",
                             flag->value ? flag->value : "");
-        printf("  %-21s %s\n", left, flag->help);
+        print_wrapped(flag->help, printf("  %-21s ", left));
     }
     if (command->print_more_help)
         command->print_more_help();
@@ -59,6 +63,15 @@ static void set_flag(struct command_line *line, const struct flag *flag, const c
         value = g_string_chunk_insert(texts, both);
     }
     g_hash_table_insert(line->values, (void *)flag->name, (void *)value);
+}
+
+static int refuse_word(const struct command *command, const char *word, struct error *err) {
+    for (const struct flag *flag = command->flags; flag->name; flag++)
+        if (strcmp(flag->name, "db") == 0 && g_file_test(word, G_FILE_TEST_IS_REGULAR))
+            return error_set(err, -EINVAL, "unexpected argument '%s'; name a store with --db",
+                             word);
+    return error_set(err, -EINVAL, "unexpected argument '%s'; see `profctl %s --help`", word,
+                     command->name);
 }
 
 /* Returns 1 if help was asked for. */
@@ -95,10 +108,7 @@ static int parse(const struct command *command, int argc, char **argv, struct co
     }
     line->words = argv + optind;
     line->n_words = argc - optind;
-    if (line->n_words > most_words(command))
-        return error_set(err, -EINVAL, "unexpected argument '%s'; see `profctl %s --help`",
-                         argv[argc - 1], command->name);
-    return 0;
+    return line->n_words > most_words(command) ? refuse_word(command, argv[argc - 1], err) : 0;
 }
 
 static GArray *all_flags(const struct command *command) {

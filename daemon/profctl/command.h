@@ -57,6 +57,8 @@ extern const struct command command_doctor;
 
 /* @argv starts at the command's name. Returns the exit status, or -errno. */
 int command_run(const struct command *command, int argc, char **argv, struct error *err);
+/* For --help: a line of a list. */
+void command_print_entry(const char *name, const char *text);
 /* Removes and returns a flag's value, or NULL. */
 const char *command_line_take(struct command_line *line, const char *flag);
 /* A renderer for standard output in the line's --format, which it takes. */

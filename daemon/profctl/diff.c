@@ -81,10 +81,9 @@ static int run_diff(const struct command *command, struct command_line *line, st
 }
 
 static void print_more_help(void) {
-    printf(
-        "\nBASE and NEW are files or run numbers, and stand for all the repeats of a recording.\n"
-        "Rules and --sort take self, total, count, p50, p90 or p99.\n"
-        "Exit status: 0 passed or no gate, 1 failed, 2 an error, 3 cannot tell.\n");
+    printf("\nBASE and NEW are files or run numbers. Each stands for all of its repeats.\n"
+           "Rules and --sort take self, total, count, p50, p90 or p99.\n"
+           "Exit status: 0 passed or no gate, 1 failed, 2 an error, 3 cannot tell.\n");
 }
 
 const struct command command_diff = {

@@ -94,6 +94,7 @@ static void ask_for_status(struct examination *examination, bool in_general) {
     int64_t patience_us = MAX((int64_t)examination->patience_ns / 1000, 1);
     struct timeval patience = {patience_us / G_USEC_PER_SEC, patience_us % G_USEC_PER_SEC};
     setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+    examination->link->may_wait = true;
     struct status_sink sink = {{take_status}, examination->recorded};
     CLEANUP(table_free) struct table *status = table_new(&sink.sink);
     struct error err;
@@ -232,8 +233,7 @@ const struct command command_doctor = {
                "shell. The exit status is 1 if there is a problem",
     .words = "[PID]",
     .examples = "profctl doctor\nsudo profctl doctor $(pidof -s server)",
-    .flags = (const struct flag[]){{"timeout", 0, "TIME",
-                                    "how long to wait for the daemon (default 10s)"},
+    .flags = (const struct flag[]){{"timeout", 0, "TIME", "how long to wait for the daemon (10s)"},
                                    FLAG_FORMAT,
                                    {0}},
     .run = run_doctor,

@@ -93,12 +93,12 @@ static int run_export(const struct command *command, struct command_line *line, 
 static void print_formats(void) {
     printf("\nFormats:\n");
     for (const struct exporter *const *exporter = exporters; *exporter; exporter++) {
-        g_autoptr(GString) takes = g_string_new((*exporter)->can_follow ? " --follow" : "");
+        g_autoptr(GString) takes = g_string_new((*exporter)->can_follow ? "takes --follow" : "");
         for (const struct export_flag *own = (*exporter)->flags; own && own->name; own++)
-            g_string_append_printf(takes, " --%s", own->name);
-        printf("  %-11s %s\n", (*exporter)->name, (*exporter)->summary);
+            g_string_append_printf(takes, "%s --%s", takes->len ? "" : "takes", own->name);
+        command_print_entry((*exporter)->name, (*exporter)->summary);
         if (takes->len)
-            printf("  %-11s takes%s\n", "", takes->str);
+            command_print_entry("", takes->str);
     }
 }
 

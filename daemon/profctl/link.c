@@ -8,12 +8,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/sockios.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-enum { MAX_REPLY_BYTES = 1 << 30, RIVAL_TRIES = 100, RIVAL_PAUSE_US = 30000 };
+enum { MAX_REPLY_BYTES = 1 << 30, RIVAL_TRIES = 100, RIVAL_PAUSE_US = 30000, PATIENCE_MS = 10000 };
 
 void link_free(struct link *link) {
     if (!link)
@@ -91,7 +93,24 @@ void link_send(struct link *link, const char *ask, GHashTable *options) {
     channel_send(link->channel);
 }
 
+/* An answer may take any time, but a request is read at once. One that is not has reached a socket
+ * with nobody behind it, such as systemd keeps for a daemon that cannot start. */
+static int check_request_is_read(struct link *link, struct error *err) {
+    int unread = 0;
+    if (!link->may_wait &&
+        TEMP_FAILURE_RETRY(
+            poll(&(struct pollfd){.fd = link->socket, .events = POLLIN}, 1, PATIENCE_MS)) == 0 &&
+        ioctl(link->socket, SIOCOUTQ, &unread) == 0 && unread > 0)
+        return error_set(err, -ETIMEDOUT,
+                         "the daemon in %s has not taken the request in %d s; it may be stopped, "
+                         "or failing to start; see its log (`journalctl -u profd`)",
+                         link->folder, PATIENCE_MS / 1000);
+    link->may_wait = true;
+    return 0;
+}
+
 int link_receive(struct link *link, const msgpack_object **reply, struct error *err) {
+    TRY(check_request_is_read(link, err));
     if (channel_receive(link->channel, reply) <= 0)
         return error_set(err, -ECONNRESET, "the daemon in %s stopped before it answered",
                          link->folder);

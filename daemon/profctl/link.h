@@ -11,6 +11,7 @@ struct link {
     char *folder;
     int socket;
     struct channel *channel;
+    bool may_wait; /* without limit: the daemon has taken a request, or the socket has a time-out */
 };
 
 /* Connects in @folder, or where programs would if that is NULL. Fails with -ENOENT if no daemon is

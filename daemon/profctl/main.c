@@ -24,7 +24,8 @@ static const struct command *const commands[] = {
 };
 
 static void print_line(const char *name, const char *summary) {
-    printf("  %-11s %.*s\n", name, (int)strcspn(summary, ";"), summary);
+    g_autofree char *lead = g_strndup(summary, strcspn(summary, ";"));
+    command_print_entry(name, lead);
 }
 
 static void print_help(void) {

@@ -18,7 +18,8 @@ struct recording {
     struct recorder *recorder;
     struct sampling_settings sampling; /* its pid is 0 unless this run is being sampled */
     char **environment;
-    GHashTable *request; /* what start_run and end_run are told */
+    GHashTable *request;  /* what start_run and end_run are told */
+    const char *question; /* to ask next, if the command ends well */
     int64_t token, run, first_run;
 };
 
@@ -121,7 +122,7 @@ static int record_runs(struct recording *recording, char **argv, int64_t repeats
     if (has_processes)
         recorder_suggest(recording->recorder, end.signal && end.signal != SIGINT ? "postmortem"
                                               : has_samples                      ? "samples"
-                                                            : "query --top 20");
+                                                            : recording->question);
     if (end.signal)
         return 128 + end.signal;
     /* Fewer runs than were asked for is no success, even if the last one was. */
@@ -140,7 +141,11 @@ static int run_record(const struct command *command, struct command_line *line, 
         return error_set(err, -EINVAL, "--repeat takes a number from 1 to %d, not '%s'",
                          MAX_REPEATS, repeat);
     g_autoptr(GHashTable) request = options_new();
-    struct recording recording = {.request = request};
+    struct recording recording = {
+        .request = request,
+        .question = g_hash_table_contains(line->values, "memory")  ? "memory"
+                    : g_hash_table_contains(line->values, "locks") ? "locks"
+                                                                   : "query --top 20"};
     TRY(sampling_parse(&recording.sampling, line, "sample", true, err));
     recording.sampling.from_exec = true;
     TRY(environment_new(&recording.environment, line, err));

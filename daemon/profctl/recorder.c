@@ -1,6 +1,7 @@
 #include "recorder.h"
 
 #include "proto/folder.h"
+#include "query/hint.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -77,12 +78,8 @@ int recorder_new_token(int64_t *token, struct error *err) {
 }
 
 void recorder_suggest(const struct recorder *recorder, const char *command) {
-    const char *output = recorder->output;
-    g_autofree char *quoted = output ? g_shell_quote(output) : NULL;
-    log_line("next: profctl %s%s%s", command, output ? " --db " : "",
-             !output                               ? ""
-             : strpbrk(output, " '\"$&;()*?<>|\\") ? quoted
-                                                   : output);
+    g_autofree char *file = recorder->output ? hint_word(recorder->output) : NULL;
+    log_line("next: profctl %s%s%s", command, file ? " --db " : "", file ? file : "");
 }
 
 GHashTable *options_new(void) {

@@ -124,7 +124,7 @@ static int run_tail(const struct command *command, struct command_line *line, st
     const char *path = command_line_take(line, "db"), *count = command_line_take(line, "count");
     struct tail tail = {.lines_left = INT64_MAX};
     int format;
-    TRY(format = question_choice("format", command_line_take(line, "format"), "text json", err));
+    TRY(format = question_choice("format", command_line_take(line, "format"), "table json", err));
     tail.as_json = format == 1;
     if (count && !g_ascii_string_to_signed(count, 10, 1, INT64_MAX, &tail.lines_left, NULL))
         return error_set(err, -EINVAL, "--count takes a whole number from 1 up, not '%s'", count);
@@ -151,7 +151,7 @@ static void print_kinds(void) {
     printf("\nKinds:\n"
            "  zone span frame plot message allocation lock flow fiber pause mistake process\n"
            "  and, only when asked for: begin (of a zone), vital (CPU and memory use),\n"
-           "  sample, schedule (a context switch), or all.\n"
+           "  sample, context_switch, or all.\n"
            "  Losses are always shown.\n");
 }
 
@@ -160,12 +160,12 @@ const struct command command_tail = {
     .summary = "print events as they happen; it follows every running program and every later "
                "one, from now unless given --since",
     .examples = "profctl tail --kind message --severity warning\n"
-                "profctl tail --process game --kind zone,frame --longer 20ms\n"
+                "profctl tail --process game --kind zone,frame --over 20ms\n"
                 "profctl tail --since -10s --format json | jq .name",
     .flags =
         (const struct flag[]){
             {"count", 'n', "N", "stop after this many events"},
-            {"format", 0, "FORMAT", "text (the default), or json: an object to a line"},
+            {"format", 0, "FORMAT", "table (the default) or json; each has a line for an event"},
             {"db", 0, "FILE", "print this store's events, and stop"},
             {0},
         },

@@ -73,7 +73,7 @@ static const struct wording {
     {"severity", " "},
     {"mistake", " "},
     {"advice", ": "},
-    {"lost", " "},
+    {"loss", " "},
     {"count", ": ", UNIT_COUNT},
     {"duration_ns", " ", UNIT_DURATION},
     {"self_ns", ", self ", UNIT_DURATION},
@@ -124,8 +124,8 @@ static void lay_out(struct tail_line *line) {
 void tail_line_print_text(struct tail_line *line, FILE *out) {
     if (!line->prefix)
         lay_out(line);
-    print_clock(find(line->shared, "start_unix_ns").integer + find(line->own, "time_ns").integer,
-                out);
+    print_clock(
+        find(line->shared, "run_start_unix_ns").integer + find(line->own, "time_ns").integer, out);
     fputs(line->prefix->str, out);
     ARRAY_FOR_EACH(const struct shown, shown, line->shown) {
         const struct wording *wording = shown->wording;
@@ -154,7 +154,11 @@ static GString *word_json(const GArray *fields) {
     yajl_gen_map_open(json);
     ARRAY_FOR_EACH(const struct field, field, fields) {
         render_json_cell(json, &CELL_STRING(field->key));
-        render_json_cell(json, &field->value);
+        /* As in the answers to questions. */
+        bool is_address = field->value.type == CELL_INTEGER && strcmp(field->key, "address") == 0;
+        render_json_cell(json, is_address
+                                   ? &CELL_STRING(label_of_address(field->value.integer).text)
+                                   : &field->value);
     }
     yajl_gen_map_close(json);
     yajl_gen_free(json);

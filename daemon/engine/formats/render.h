@@ -56,6 +56,8 @@ char *render_cell(const struct cell *cell, enum unit unit);
 static inline bool render_is_verbatim(const char *note) {
     return note[0] == ' ' && note[1] == ' ';
 }
+/* Breaks valid UTF-8 at spaces into at least one line. A word wider than @width is left whole. */
+char **render_wrap(const char *text, int width);
 /* 0 for a text or a null. */
 double render_number(const struct cell *cell);
 /* The shortest digits that read back as @value. */

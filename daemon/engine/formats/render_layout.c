@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static char *format_date(int64_t unix_ns) {
     g_autoptr(GDateTime) date = g_date_time_new_from_unix_local(unix_ns / 1000000000);
@@ -35,6 +36,32 @@ char *render_cell(const struct cell *cell, enum unit unit) {
     default:
         return g_strdup_printf("%" PRId64, cell->integer);
     }
+}
+
+/* The length of the word at @text. A command in backticks is one word, so that it can be copied. */
+static size_t measure_word(const char *text, int width) {
+    size_t length = strcspn(text, " ");
+    const char *opening = memchr(text, '`', length);
+    const char *closing = opening ? strchr(opening + 1, '`') : NULL;
+    size_t whole = closing ? (size_t)(closing - text) + strcspn(closing, " ") : length;
+    return whole <= (size_t)width ? whole : length;
+}
+
+char **render_wrap(const char *text, int width) {
+    g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
+    g_autoptr(GString) line = g_string_new(NULL);
+    while (*text) {
+        g_autofree char *word = g_strndup(text, measure_word(text, width));
+        if (line->len && text_width(line->str) + 1 + text_width(word) > width) {
+            g_strv_builder_add(lines, line->str);
+            g_string_truncate(line, 0);
+        }
+        g_string_append_printf(line, "%s%s", line->len ? " " : "", word);
+        text += strlen(word);
+        text += *text == ' ';
+    }
+    g_strv_builder_add(lines, line->str);
+    return g_strv_builder_end(lines);
 }
 
 double render_number(const struct cell *cell) {

@@ -55,6 +55,24 @@ static void write_styled(const struct renderer *renderer, const char *style, con
             renderer->color && style[0] ? PLAIN : "");
 }
 
+static bool is_last_shown(const struct layout *layouts, size_t count, size_t column) {
+    while (++column < count)
+        if (layouts[column].shown)
+            return false;
+    return true;
+}
+
+static void append_wrapped(GString *line, const char *text, int width) {
+    int indent = text_width(line->str);
+    g_auto(GStrv) parts = render_wrap(text, width);
+    for (char **part = parts; *part; part++) {
+        g_autofree char *clipped = text_clip(*part, width, FALSE);
+        if (part != parts)
+            g_string_append_printf(line, "\n%*s", indent, "");
+        g_string_append(line, clipped);
+    }
+}
+
 /* A @row of -1 is the header. */
 static void write_line(const struct renderer *renderer, const struct table *table, ssize_t row) {
     const struct layout *layouts = renderer->state;
@@ -67,6 +85,12 @@ static void write_line(const struct renderer *renderer, const struct table *tabl
         const struct cell *cell =
             row < 0 ? &CELL_STRING(column->title) : table_cell(table, (size_t)row, i);
         g_autofree char *whole = render_cell(cell, column->unit);
+        if (renderer->width && column->style & STYLE_WRAP &&
+            is_last_shown(layouts, table->columns->len, i)) {
+            g_string_append_printf(line, "%*s", GAP, "");
+            append_wrapped(line, whole, layout->width);
+            break;
+        }
         g_autofree char *text =
             renderer->width && layout->is_text
                 ? text_clip(whole, layout->width, column->style & STYLE_KEEP_END)
@@ -84,17 +108,11 @@ static void write_line(const struct renderer *renderer, const struct table *tabl
 /* Breaks at spaces to fit the terminal. */
 static void write_paragraph(const struct renderer *renderer, const char *style, const char *text) {
     g_autofree char *safe = text_for_terminal(text);
-    g_auto(GStrv) words = g_strsplit(safe, " ", render_is_verbatim(safe) ? 1 : -1);
-    g_autoptr(GString) line = g_string_new(NULL);
-    for (char **word = words; *word; word++) {
-        if (renderer->width && line->len &&
-            text_width(line->str) + 1 + text_width(*word) > renderer->width) {
-            write_styled(renderer, style, line->str);
-            g_string_truncate(line, 0);
-        }
-        g_string_append_printf(line, "%s%s", line->len ? " " : "", *word);
-    }
-    write_styled(renderer, style, line->str);
+    if (!renderer->width || render_is_verbatim(safe))
+        return write_styled(renderer, style, safe);
+    g_auto(GStrv) lines = render_wrap(safe, renderer->width);
+    for (char **line = lines; *line; line++)
+        write_styled(renderer, style, *line);
 }
 
 void render_text(struct renderer *renderer, const struct table *table, bool last) {

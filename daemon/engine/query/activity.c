@@ -190,7 +190,7 @@ static int64_t count_ended_zones(struct process *process) {
 static int add_processes(struct selection *selection, struct table *table, struct error *err) {
     TABLE_COLUMNS(table, {"pid", "PID"}, {"name", "PROCESS"}, {"run", "RUN"},
                   {"cpu_percent", "CPU %", UNIT_COUNT}, {"rss_bytes", "RSS", UNIT_BYTES},
-                  {"per_second"}, {"rate", "ZONES/S", UNIT_COUNT, STYLE_FOR_PEOPLE},
+                  {"zones_per_second"}, {"rate", "ZONES/S", UNIT_COUNT, STYLE_FOR_PEOPLE},
                   {"lost", "LOST", UNIT_COUNT}, {"state", "STATE"},
                   {"threads", "THREADS", UNIT_COUNT, STYLE_OPTIONAL},
                   {"duration_ns", "LASTED", UNIT_DURATION, STYLE_OPTIONAL},
@@ -266,10 +266,6 @@ static void keep_to_the_present(struct selection *selection, struct table *table
         map_remove(selection->processes_by_id, (uint64_t)process->id);
         g_ptr_array_remove_index(selection->processes, i);
     }
-    int64_t lost[LOSS_KINDS], total = 0;
-    selection_count_losses(selection, lost);
-    for (int kind = 0; kind < LOSS_KINDS; kind++)
-        total += lost[kind];
     g_autofree char *stretch = since.ns == 0
                                    ? g_strdup("from the start")
                                    : g_strdup_printf(since.from_end ? "the last %s" : "from %s in",
@@ -277,8 +273,9 @@ static void keep_to_the_present(struct selection *selection, struct table *table
     table_set_title(table, "%s %s running; %s%s; %s lost",
                     running ? text_count(running).text : "no",
                     text_plural(running, "process", "processes"), stretch,
-                    running || selection->runs->len == 0 ? "" : " stored", text_count(total).text);
-    table_set_field(table, "running", CELL_INT(running));
+                    running || selection->runs->len == 0 ? "" : " stored",
+                    text_count(caveats_count_lost(selection)).text);
+    table_set_field(table, "processes_running", CELL_INT(running));
 }
 
 static int answer_activity(struct selection *selection, const struct question *question,
@@ -294,7 +291,7 @@ static int answer_activity(struct selection *selection, const struct question *q
         return add_excerpt(
             selection, &part,
             "label name pid process? " RATES
-            " p99_ns p50_ns? max_ns? total_ns? self_ns? count? open? file line category place?",
+            " p50_ns? p99_ns max_ns? total_ns? self_ns? count? open? file line category place?",
             table, err);
     case PANE_TREE:
         part.kind = &question_tree;

@@ -16,6 +16,11 @@ static int64_t count_losses(struct selection *selection, int64_t lost[LOSS_KINDS
     return total;
 }
 
+int64_t caveats_count_lost(struct selection *selection) {
+    int64_t lost[LOSS_KINDS];
+    return count_losses(selection, lost);
+}
+
 static bool is_in_state(const struct process *process, const char *state) {
     return strcmp(process->state, state) == 0;
 }
@@ -23,7 +28,7 @@ static bool is_in_state(const struct process *process, const char *state) {
 void caveats_title(struct selection *selection, struct table *table) {
     if (selection->runs->len == 0)
         return;
-    int64_t zones = 0, lost[LOSS_KINDS];
+    int64_t zones = 0;
     bool running = false;
     POINTERS_FOR_EACH(const struct process, process, selection->processes) {
         zones += process->zones;
@@ -48,7 +53,7 @@ void caveats_title(struct selection *selection, struct table *table) {
         g_string_append_printf(title, "; %u processes", selection->processes->len);
     table_set_title(table, "%s; %s %s; %s lost", title->str, text_count(zones).text,
                     text_plural(zones, "zone", "zones"),
-                    text_count(count_losses(selection, lost)).text);
+                    text_count(caveats_count_lost(selection)).text);
 }
 
 /* Returns whether any of the losses spoils this kind of answer. */
@@ -178,11 +183,25 @@ bool caveats_has_filters(const struct selection *selection) {
            filter->since.set || filter->until.set || filter->miss;
 }
 
+static void note_no_match(struct selection *selection, struct table *table, const char *things) {
+    const struct filter *filter = &selection->filter;
+    const struct run *run = selection->runs->pdata[0];
+    if (selection->runs->len == 1 && filter->since.set && !filter->since.from_end &&
+        filter->since.ns > run->end - run->start)
+        table_note(table, "No %s match the filters: --since is past the run's end, at %s.", things,
+                   text_duration(run->end - run->start).text);
+    else if (filter->name || filter->category || filter->thread)
+        table_note(table, "No %s match the filters. Try fewer of them, or a glob such as '*name*'.",
+                   things);
+    else
+        table_note(table, "No %s match the filters. Try fewer of them.", things);
+}
+
 void caveats_explain_nothing(struct selection *selection, struct table *table, const char *things,
                              const char *how) {
     const struct filter *filter = &selection->filter;
     if (selection->runs->len == 0)
-        table_note(table, "Nothing has been recorded yet. Try `profctl record -- ./program`.");
+        table_note(table, NOTHING_RECORDED);
     else if (selection->processes->len == 0 && filter->process)
         table_note(table, "No process matches '%s'; `profctl processes` lists them.",
                    filter->process);
@@ -193,8 +212,7 @@ void caveats_explain_nothing(struct selection *selection, struct table *table, c
             "PROFD_DISABLE, ran with PROFD_ENABLE=0, or had its environment cleared. %s",
             how);
     else if (caveats_has_filters(selection))
-        table_note(table, "No %s match the filters. Try fewer of them, or a glob such as '*name*'.",
-                   things);
+        note_no_match(selection, table, things);
     else
         table_note(table, "No %s were recorded. %s", things, how);
 }

@@ -5,6 +5,8 @@
 #include "query/question.h"
 #include "store/totals.h"
 
+/* Events of every kind that were dropped in the picked threads and time. */
+int64_t caveats_count_lost(struct selection *selection);
 void caveats_title(struct selection *selection, struct table *table);
 /* Sets the fields "lost" and "exact", and notes what makes the answer inexact. An answer that has a
  * reason of its own sets "exact" to false first. */
@@ -37,6 +39,7 @@ void caveats_of_past(struct table *table, const struct process *process, bool sh
 #define MISTAKES_OF_FIBERS                                                                         \
     (1 << MISTAKE_FIBER_BUSY | 1 << MISTAKE_SURPLUS_FIBER_LEAVE | 1 << MISTAKE_TOO_MANY_FIBERS)
 
+#define NOTHING_RECORDED "Nothing has been recorded yet. Try `profctl record -- ./program`."
 #define HOW_TO_RECORD_ZONES                                                                        \
     "Mark some with PROFD_ZONE and link libprofclient, or build with -finstrument-functions and "  \
     "use `profctl record --functions`."

@@ -7,10 +7,11 @@
 #include "query/causes.h"
 #include "query/caveats.h"
 #include "query/columns.h"
+#include "query/hint.h"
 #include "query/holder.h"
+#include "query/listing.h"
 #include "query/scope.h"
 #include "query/surroundings.h"
-#include "store/location.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -58,11 +59,8 @@ static void set_title(const struct lineup *lineup, struct table *table) {
     g_string_append_printf(title, ": %s%s", text_duration(chosen->duration).text,
                            chosen->is_open ? " and not ended" : "");
     append_standing(title, lineup);
-    int64_t lost[LOSS_KINDS], all_lost = 0;
-    selection_count_losses(process->selection, lost);
-    for (int kind = 0; kind < LOSS_KINDS; kind++)
-        all_lost += lost[kind];
-    table_set_title(table, "%s; %s lost", title->str, text_count(all_lost).text);
+    table_set_title(table, "%s; %s lost", title->str,
+                    text_count(caveats_count_lost(process->selection)).text);
 }
 
 static void set_fields(const struct case_file *file, struct table *table) {
@@ -113,11 +111,12 @@ static void add_columns(struct table *table) {
     TABLE_COLUMNS(table, {"extra", "EXTRA", .style = STYLE_FOR_PEOPLE},
                   {"own", "THIS ONE", .style = STYLE_FOR_PEOPLE | STYLE_OPTIONAL},
                   {"usual", "USUAL", .style = STYLE_FOR_PEOPLE | STYLE_OPTIONAL},
-                  {"path_label", "WHERE", .style = STYLE_FOR_PEOPLE | STYLE_KEEP_END}, {"name"},
+                  {"path_label", "ZONE PATH", .style = STYLE_FOR_PEOPLE | STYLE_KEEP_END}, {"name"},
                   {"path"}, {"file"}, {"line"}, {"extra_ns"}, {"self_ns"}, {"usual_self_ns"},
-                  {"count"}, {"usual_count"}, {"cause"}, {"why", "WHY", .style = STYLE_IF_ANY},
-                  {"lock_wait_ns"}, {"lock"}, {"holder_tid"}, {"holder_thread"}, {"holder_zone"},
-                  {"blocked_ns"}, {"preempted_ns"});
+                  {"count"}, {"usual_count"}, {"cause"},
+                  {"why", "WHY", .style = STYLE_IF_ANY | STYLE_WRAP}, {"lock_wait_ns"}, {"lock"},
+                  {"holder_tid"}, {"holder_thread"}, {"holder_zone"}, {"blocked_ns"},
+                  {"preempted_ns"});
 }
 
 static void add_row(const struct case_file *file, const struct excess *excess,
@@ -170,19 +169,13 @@ static void note_limits(const struct case_file *file, const GArray *excesses, st
 
 static void note_export(const struct instance *chosen, struct table *table) {
     const struct process *process = chosen->process;
-    const char *store = process->selection->database->path;
-    g_autofree char *usual_store = store_default_path();
-    g_autofree char *quoted = g_regex_match_simple("^[\\w./-]+$", store, G_REGEX_RAW, 0)
-                                  ? g_strdup(store)
-                                  : g_shell_quote(store);
-    bool is_usual = strcmp(store, usual_store) == 0;
+    g_autofree char *flags = hint_flags_of_run(process);
     int64_t start = chosen->start - process->run->start;
     /* Outwards to whole microseconds, so that the marks at a frame's ends are inside. */
     g_autofree char *command = g_strdup_printf(
-        "profctl export --format perfetto -o slow.pftrace%s%s --run %" PRId64 " --since %" PRId64
-        "us --until %" PRId64 "us",
-        is_usual ? "" : " --db ", is_usual ? "" : quoted, process->run->id,
-        MAX(start - 1, 0) / 1000, MAX(chosen->end - process->run->start, 0) / 1000 + 1);
+        "profctl export --format perfetto -o slow.pftrace %s --since %" PRId64 "us --until %" PRId64
+        "us",
+        flags, MAX(start - 1, 0) / 1000, MAX(chosen->end - process->run->start, 0) / 1000 + 1);
     table_set_field(table, "export", CELL_STRING(command));
     table_note(table, "It began %.6f s into run %" PRId64 ", on thread %s%s. To see that moment:",
                (double)start / 1e9, process->run->id,
@@ -278,9 +271,7 @@ static int answer_explain(struct selection *selection, const struct question *qu
     guint shown = (guint)MIN(question_limit(question), excesses->len);
     for (guint i = 0; i < shown; i++)
         add_row(&file, &g_array_index(excesses, struct excess, i), table);
-    table_set_field(table, "rows_available", CELL_INT(excesses->len));
-    if (shown < excesses->len)
-        table_note(table, "%s more; --top 0 shows all.", text_count(excesses->len - shown).text);
+    listing_tell_count(table, excesses->len, shown);
     surroundings_note(lineup, table);
     note_limits(&file, excesses, table);
     note_export(&lineup->chosen, table);

@@ -43,7 +43,7 @@ static void add_routes(const struct selection *selection, const struct relay *re
 static void add_flows(const struct selection *selection, struct listing *flows,
                       struct table *table) {
     TABLE_COLUMNS(table, {"name", "FLOW"}, {"id", "ID"}, {"start_ns", "STARTED", UNIT_TIME},
-                  {"duration_ns", "TOOK", UNIT_DURATION},
+                  {"duration_ns", "LASTED", UNIT_DURATION},
                   {"passes", "PASSES", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},
                   PROCESS_COLUMNS(selection), THREAD_COLUMNS("FROM", 0),
                   {"last_pid", selection->processes->len > 1 ? "TO PID" : NULL}, {"last_tid"},

@@ -6,6 +6,7 @@
 #include "query/cadence.h"
 #include "query/caveats.h"
 #include "query/columns.h"
+#include "query/hint.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -43,6 +44,18 @@ static void note_worst(const struct series *series, struct table *table) {
                    label_of_owner(series->name.process).text, list->str);
 }
 
+static void note_how_to_explain(const struct timed_frame *frame, bool by_name,
+                                struct table *table) {
+    const struct namesake *name = &frame->series->name;
+    g_autofree char *run = hint_flags_of_run(name->process), *word = hint_word(name->site->name);
+    g_autoptr(GString) flags = g_string_new(run);
+    if (name->process->selection->processes->len > 1)
+        g_string_append_printf(flags, " --process %" PRId64, name->process->pid);
+    if (by_name)
+        g_string_append_printf(flags, " --zone %s", word);
+    table_note(table, "Next: `profctl explain %s --frame %" PRId64 "`.", flags->str, frame->number);
+}
+
 static void add_series(struct table *table, const struct series *series) {
     GPtrArray *frames = listing_rows(series->worst, NULL);
     const struct timed_frame *worst = frames->len ? frames->pdata[0] : NULL;
@@ -66,7 +79,7 @@ static void add_names(struct selection *selection, GPtrArray *picked, int64_t li
     TABLE_COLUMNS(
         table, PROCESS_COLUMNS(selection), {"name", "NAME"}, {"kind"},
         {"count", "FRAMES", UNIT_COUNT}, {"per_second"},
-        {"rate", "PER S", .style = STYLE_FOR_PEOPLE}, {"total_ns"}, {"min_ns"},
+        {"rate", "FRAMES/S", .style = STYLE_FOR_PEOPLE}, {"total_ns"}, {"min_ns"},
         {"mean_ns", "MEAN", UNIT_DURATION, STYLE_OPTIONAL}, {"p50_ns", "P50", UNIT_DURATION},
         {"p90_ns", "P90", UNIT_DURATION, STYLE_OPTIONAL}, {"p99_ns", "P99", UNIT_DURATION},
         {"max_ns", "MAX", UNIT_DURATION}, {"worst_number", "WORST #", .style = STYLE_OPTIONAL},
@@ -80,6 +93,10 @@ static void add_names(struct selection *selection, GPtrArray *picked, int64_t li
         if (i < SERIES_NOTED)
             note_worst(rows->pdata[i], table);
     }
+    const struct series *first = rows->len ? rows->pdata[0] : NULL;
+    if (first && first->count > WORST_NOTED)
+        note_how_to_explain(listing_rows(first->worst, NULL)->pdata[0],
+                            picked->len > 1 || caveats_has_filters(selection), table);
 }
 
 static void add_frames(struct selection *selection, GPtrArray *picked, int64_t limit,

@@ -78,9 +78,12 @@ GPtrArray *listing_rows(struct listing *listing, struct table *table) {
     ARRAY_FOR_EACH(const struct entry, entry, listing->entries)
         g_ptr_array_add(listing->rows, entry->row);
     if (table)
-        table_set_field(table, "rows_available", CELL_INT(listing->count));
-    if (table && listing->count > listing->limit)
-        table_note(table, "%s more; --top 0 shows all.",
-                   text_count(listing->count - listing->limit).text);
+        listing_tell_count(table, listing->count, listing->limit);
     return listing->rows;
+}
+
+void listing_tell_count(struct table *table, int64_t count, int64_t limit) {
+    table_set_field(table, "rows_available", CELL_INT(count));
+    if (count > limit)
+        table_note(table, "%s more; --top 0 shows all.", text_count(count - limit).text);
 }

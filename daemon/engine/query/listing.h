@@ -16,3 +16,5 @@ void listing_add_unwanted(struct listing *listing, int64_t count);
 int64_t listing_count(const struct listing *listing);
 /* The rows in order, which the listing keeps. With a @table, tells it how many were left out. */
 GPtrArray *listing_rows(struct listing *listing, struct table *table);
+/* Sets "rows_available" to @count, and notes how many of them are past @limit. */
+void listing_tell_count(struct table *table, int64_t count, int64_t limit);

@@ -14,6 +14,7 @@ query_sources = files(
   'frames.c',
   'gate.c',
   'heap.c',
+  'hint.c',
   'holder.c',
   'last_events.c',
   'ledger.c',

@@ -26,7 +26,7 @@ static int answer_messages(struct selection *selection, const struct question *q
     __attribute__((cleanup(sieve_clear))) struct sieve sieve;
     TRY(sieve_init(&sieve, question, err));
     TABLE_COLUMNS(table, {"time_ns", "TIME", UNIT_TIME}, PROCESS_COLUMNS(selection),
-                  THREAD_COLUMNS("THREAD", 0), {"severity", "LEVEL"}, {"text", "MESSAGE"},
+                  THREAD_COLUMNS("THREAD", 0), {"severity", "SEVERITY"}, {"text", "MESSAGE"},
                   PLACE_COLUMNS, {"zone"}, {"color"},
                   {"swatch", "COLOR", .style = STYLE_FOR_PEOPLE | STYLE_IF_ANY | STYLE_OPTIONAL});
     int64_t picked = 0;

@@ -88,8 +88,8 @@ static int answer_misses(struct selection *selection, const struct question *que
                     text_plural(count, "miss", "misses"),
                     count > misses->len ? "; the newest are shown" : "");
     TABLE_COLUMNS(table, {"miss", "MISS"}, {"start_unix_ns", "WHEN", UNIT_DATE}, {"run", "RUN"},
-                  {"start_ns", "AT", UNIT_TIME, STYLE_OPTIONAL},
-                  {"duration_ns", "TOOK", UNIT_DURATION},
+                  {"start_ns", "STARTED", UNIT_TIME, STYLE_OPTIONAL},
+                  {"duration_ns", "LASTED", UNIT_DURATION},
                   {"over_ns", "DEADLINE", UNIT_DURATION, STYLE_OPTIONAL}, {"name", "NAME"}, {"pid"},
                   {"process", "PROCESS", .style = STYLE_OPTIONAL}, {"tid"},
                   {"thread", "THREAD", .style = STYLE_OPTIONAL}, {"events", "EVENTS"}, {"watch"});

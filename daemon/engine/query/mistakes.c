@@ -195,9 +195,9 @@ static void add_findings(struct selection *selection, struct inquiry *inquiry, i
     TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"kind", "MISTAKE"},
                   {"count", "COUNT", UNIT_COUNT}, {"name", "NAME"}, {"file"}, {"line"},
                   {"place", "WHERE", .style = STYLE_FOR_PEOPLE | STYLE_KEEP_END}, {"zone"},
-                  {"path", "IN ZONE", .style = STYLE_KEEP_END | STYLE_IF_ANY},
+                  {"path", "ZONE PATH", .style = STYLE_KEEP_END | STYLE_IF_ANY},
                   {"first_time_ns", "FIRST AT", UNIT_TIME, STYLE_OPTIONAL}, {"tid"},
-                  {"thread", "ON", .style = STYLE_OPTIONAL}, {"advice"});
+                  {"thread", "THREAD", .style = STYLE_OPTIONAL}, {"advice"});
     CLEANUP(listing_free) struct listing *listing = listing_new(limit, 0);
     POINTERS_FOR_EACH(const struct finding, finding, inquiry->findings)
         if (is_shown(inquiry, finding))

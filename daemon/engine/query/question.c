@@ -66,7 +66,7 @@ const struct question_option question_options[] = {
     {"severity", "LEVEL", "only messages of this severity or worse", parse_text, FIELD(severity)},
     {"sql", "QUERY", "the statement to run", parse_text, FIELD(sql)},
     {"timeout", "TIME", "stop after this long", parse_duration, FIELD(timeout_ns)},
-    {"run", "N", "this run, in place of the newest", parse_positive, FIELD(filter.run)},
+    {"run", "N", "only this run; `profctl runs` lists them", parse_positive, FIELD(filter.run)},
     {"all", NULL, "every run", parse_switch, FIELD(filter.all_runs)},
     {"process", "PID|GLOB", "only these processes", parse_text, FIELD(filter.process)},
     {"thread", "TID|GLOB", "only these threads or fibers", parse_text, FIELD(filter.thread)},
@@ -79,8 +79,8 @@ const struct question_option question_options[] = {
     {"miss", "N", "every process, in the time kept around this deadline miss", parse_positive,
      FIELD(filter.miss)},
     {"kind", "KIND,...", "only these kinds of event", parse_text, FIELD(event_kinds)},
-    {"longer", "TIME", "only zones, spans and frames that last this long", parse_duration,
-     FIELD(longer_ns)},
+    {"over", "TIME", "only zones, spans and frames that last this long or longer", parse_duration,
+     FIELD(over_ns)},
     {"frame", "N", "the frame of this number", parse_positive, FIELD(frame)},
     {"at", "TIME", "what was running this far into the run", parse_bound, FIELD(at)},
     {0},
@@ -129,6 +129,15 @@ void question_free(struct question *question) {
     g_free(question);
 }
 
+static int check_range(const struct filter *filter, struct error *err) {
+    if (filter->since.set && filter->until.set &&
+        filter->since.from_end == filter->until.from_end &&
+        (filter->since.from_end ? filter->since.ns < filter->until.ns
+                                : filter->since.ns > filter->until.ns))
+        return error_set(err, -EINVAL, "--since is later than --until");
+    return 0;
+}
+
 int question_set(struct question *question, const char *name, const char *text, struct error *err) {
     const struct question_option *option = question_options;
     while (option->name && strcmp(option->name, name) != 0)
@@ -139,7 +148,7 @@ int question_set(struct question *question, const char *name, const char *text, 
     text = g_string_chunk_insert(question->texts, text);
     if (option->parse((char *)question + option->offset, text, &expected) < 0)
         return error_set(err, -EINVAL, "--%s takes %s, not '%s'", name, expected.text, text);
-    return 0;
+    return check_range(&question->filter, err);
 }
 
 struct interruption {
@@ -156,14 +165,8 @@ static bool is_interrupted(void *data) {
 
 int question_answer(const struct question *question, struct database *database, struct table *table,
                     bool (*interrupted)(void *data), void *data, struct error *err) {
-    const struct filter *filter = &question->filter;
-    if (filter->since.set && filter->until.set &&
-        filter->since.from_end == filter->until.from_end &&
-        (filter->since.from_end ? filter->since.ns < filter->until.ns
-                                : filter->since.ns > filter->until.ns))
-        return error_set(err, -EINVAL, "--since is later than --until");
     CLEANUP(selection_free) struct selection *selection = NULL;
-    struct filter adjusted = *filter;
+    struct filter adjusted = question->filter;
     if (question->kind->adjust)
         question->kind->adjust(question, database, &adjusted);
     TRY(selection_new(&selection, database, &adjusted, err));

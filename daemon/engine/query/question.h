@@ -35,7 +35,7 @@ struct question {
     const char *sort, *by, *grep, *severity, *sql;
     int64_t timeout_ns;
     const char *event_kinds;
-    int64_t longer_ns;
+    int64_t over_ns;
     int64_t frame;
     struct time_bound at;
     GStringChunk *texts;

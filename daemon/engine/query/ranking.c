@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "query/answers.h"
 #include "query/caveats.h"
+#include "query/listing.h"
 #include "query/places.h"
 #include "query/zone_cpu.h"
 #include "store/sampled.h"
@@ -223,12 +224,10 @@ void ranking_add_rows(struct table *table, GPtrArray *rows, int64_t limit) {
         if (add_row(table, row))
             near_cost = row->zone_cost;
     }
-    table_set_field(table, "rows_available", CELL_INT(rows->len));
     if (near_cost)
         table_note(table, "~ marks zones whose time is near the cost of measuring them (%s).",
                    text_duration(near_cost).text);
-    if (rows->len > limit)
-        table_note(table, "%s more; --top 0 shows all.", text_count(rows->len - limit).text);
+    listing_tell_count(table, rows->len, limit);
     note_late_ends(table, rows);
     note_open_spans(table, rows);
 }
@@ -262,7 +261,7 @@ static int answer_query(struct selection *selection, const struct question *ques
     ranking_add_rows(table, rows, question_limit(question));
     if (rows->len == 0)
         caveats_explain_nothing(selection, table, "zones", HOW_TO_RECORD_ZONES);
-    if (rows->len == 0 && selection_was_sampled(selection))
+    if (rows->len == 0 && !caveats_has_filters(selection) && selection_was_sampled(selection))
         table_note(table, "It was sampled: see `profctl samples`.");
     return 0;
 }

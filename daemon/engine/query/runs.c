@@ -99,11 +99,11 @@ static int answer_processes(struct selection *selection, const struct question *
                             struct table *table, struct error *err) {
     (void)question, (void)err;
     TABLE_COLUMNS(table, {"run", selection->runs->len > 1 ? "RUN" : NULL}, {"pid", "PID"},
-                  {"inner_pid"}, {"name", "NAME"}, {"start_ns", "STARTED", UNIT_TIME},
+                  {"inner_pid"}, {"name", "PROCESS"}, {"start_ns", "STARTED", UNIT_TIME},
                   {"duration_ns", "LASTED", UNIT_DURATION},
                   {"threads", "THREADS", UNIT_COUNT, STYLE_OPTIONAL},
                   {"zones", "ZONES", UNIT_COUNT}, {"lost", "LOST", UNIT_COUNT}, {"state", "STATE"},
-                  {"cause", "CAUSE", .style = STYLE_IF_ANY},
+                  {"cause", "CAUSE", .style = STYLE_IF_ANY | STYLE_WRAP},
                   {"clock", "CLOCK", .style = STYLE_OPTIONAL}, {"clock_steps"},
                   {"labels", "LABELS", .style = STYLE_IF_ANY | STYLE_OPTIONAL}, {"command"});
     POINTERS_FOR_EACH(const struct process, process, selection->processes)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "query/caveats.h"
 #include "query/columns.h"
+#include "query/listing.h"
 #include "store/sampled.h"
 
 #define SORT_KEYS "self total"
@@ -230,10 +231,8 @@ static int answer_samples(struct selection *selection, const struct question *qu
     for (guint i = 0; i < rows->len && i < limit; i++)
         add_row(table, &hot, rows->pdata[i]);
     table_set_field(table, "samples", CELL_INT(hot.count));
-    table_set_field(table, "rows_available", CELL_INT(rows->len));
     add_notes(selection, table, &hot);
-    if (rows->len > limit)
-        table_note(table, "%s more; --top 0 shows all.", text_count(rows->len - limit).text);
+    listing_tell_count(table, rows->len, limit);
     return 0;
 }
 

@@ -14,7 +14,7 @@ struct guard {
     bool (*interrupted)(void *data);
     void *interrupted_data;
     gint64 deadline_us;
-    bool timed_out, denied, names_run;
+    bool timed_out, denied, reads_run;
 };
 
 DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize)
@@ -37,7 +37,7 @@ static int authorize(void *data, int action, const char *first, const char *seco
                                              "integrity_check", "quick_check", NULL};
     static const char *const identifying[] = {"application_id", "user_version", NULL};
     struct guard *guard = data;
-    guard->names_run |= action == SQLITE_READ && strcmp(second, "run") == 0 &&
+    guard->reads_run |= action == SQLITE_READ && strcmp(second, "run") == 0 &&
                         !(inside_view && g_strv_contains(sql_stored_views, inside_view));
     bool allowed = action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_RECURSIVE ||
                    (action == SQLITE_PRAGMA && g_strv_contains(describing, first)) ||
@@ -107,7 +107,8 @@ static int run_statement(sqlite3 *handle, const char *sql, struct table *table, 
     return result == SQLITE_DONE ? 0 : error_set(err, -EINVAL, "%s", sqlite3_errmsg(handle));
 }
 
-/* A query that names the column `run` is choosing among runs itself, so it sees them all. */
+/* A query that names the column `run` is choosing among runs itself, so it sees them all. One that
+ * only reads it, through `*`, is not. */
 static void adjust_sql(const struct question *question, struct database *database,
                        struct filter *filter) {
     struct guard guard = {0};
@@ -116,7 +117,8 @@ static void adjust_sql(const struct question *question, struct database *databas
     sqlite3_set_authorizer(database->handle, authorize, &guard);
     sqlite3_prepare_v2(database->handle, question->sql ? question->sql : "", -1, &statement, NULL);
     sqlite3_set_authorizer(database->handle, NULL, NULL);
-    filter->all_runs |= guard.names_run;
+    filter->all_runs |= guard.reads_run && g_regex_match_simple("\\brun\\b", question->sql,
+                                                                G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
 /* Temporary views of the same names hide the stored ones. */
@@ -133,6 +135,14 @@ static void narrow_stored_views(struct selection *selection) {
     if (sqlite3_exec(selection->database->handle, script->str, NULL, NULL, NULL) != SQLITE_OK ||
         sql_views_register(selection->database->handle, selection) != SQLITE_OK)
         database_fail(selection->database);
+}
+
+static void note_no_rows(struct selection *selection, struct table *table) {
+    const struct filter *filter = &selection->filter;
+    bool has_others = !filter->all_runs && !filter->run && !filter->miss &&
+                      EXECUTE(selection->database, "SELECT count(*) FROM run") > 1;
+    table_note(table, "No rows.%s",
+               has_others ? " This covers the newest run; --all covers every run." : "");
 }
 
 static int answer_sql(struct selection *selection, const struct question *question,
@@ -163,14 +173,16 @@ static int answer_sql(struct selection *selection, const struct question *questi
     if (result < 0 && guard.denied)
         return error_set(err, -EROFS, "SQL may only read the store");
     if (result == 0 && table->rows_added == 0)
-        table_note(table, "No rows.");
+        note_no_rows(selection, table);
     return result;
 }
 
 const struct question_kind question_sql = {
     .name = "sql",
-    .summary = "run a read-only SQL query; the views are zones, spans, frames, plots, messages, "
-               "allocations, locks, flows, fiber_switches, pauses, runs, processes, threads, "
+    .summary = "run a read-only SQL query; it covers the newest run, unless it names the column "
+               "run; the views are zones, spans, frames, plots, messages, "
+               "allocations, locks, flows, fiber_switches, pauses, samples, context_switches, "
+               "runs, processes, threads, "
                "sites, zone_totals and losses",
     .options = OPTIONS_OF_EVENTS "sql timeout",
     .argument = "sql",

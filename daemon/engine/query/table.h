@@ -34,6 +34,7 @@ enum column_style {
     STYLE_IF_ANY = 4,      /* left out if every cell is null, zero or empty */
     STYLE_KEEP_END = 8,    /* cut at the start, as suits a path */
     STYLE_FOR_PEOPLE = 16, /* not in JSON or CSV */
+    STYLE_WRAP = 32,       /* if it is the last, what does not fit goes on further lines */
 };
 
 struct column {

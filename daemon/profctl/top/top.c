@@ -116,22 +116,23 @@ static int run_top(const struct command *command, struct command_line *line, str
 static void print_keys(void) {
     printf("\nKeys:\n");
     for (const char *const *help = keys_help; *help; help += 2)
-        printf("  %-11s %s\n", help[0], help[1]);
+        command_print_entry(help[0], help[1]);
 }
 
 const struct command command_top = {
     .name = "top",
     .summary = "watch the running programs on a full screen; it covers the last 5 s, unless given "
-               "--since",
+               "--since; --sort self, total, count, p50, p99 or max; --pane processes, zones, "
+               "tree, frames, plots or losses",
     .examples = "profctl top\n"
                 "profctl top --process game --sort p99 --since -60s\n"
                 "profctl top --pane frames --format json",
     .flags =
         (const struct flag[]){
-            {"pane", 0, "NAME", "only processes, zones, tree, frames, plots or losses"},
-            {"sort", 0, "KEY", "rank zones by self, total, count, p50, p99 or max"},
-            {"interval", 0, "TIME", "how often to ask; 1s unless given"},
-            {"format", 0, "FORMAT", "print one pane once, as table, json or csv"},
+            {"pane", 0, "WHAT", "only this pane"},
+            {"sort", 0, "KEY", "what to rank zones by"},
+            {"interval", 0, "TIME", "how often to ask (1s)"},
+            {"format", 0, "FORMAT", "table, json, csv or markdown (prints one pane once)"},
             FLAG_DB,
             {0},
         },

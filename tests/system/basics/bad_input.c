@@ -1,5 +1,7 @@
 #include "harness.h"
 
+#include <signal.h>
+
 SYSTEM_SUITE(bad_input);
 
 static void assert_refused(const char *command, int status, const char *cause) {
@@ -28,7 +30,9 @@ Test(bad_input, bad_usage_gets_one_line_that_names_it) {
         {"profctl query --db run.profd --since 5", "unit"},
         {"profctl query --db run.profd --since 2s --until 1s", "later than"},
         {"profctl query --db run.profd --run 9", "no run 9"},
-        {"profctl query run.profd", "'run.profd'"},
+        {"profctl query run.profd", "'run.profd'; name a store with --db"},
+        {"profctl tree update", "'update'; see"},
+        {"profctl tail --db run.profd --since -1s --until -2s", "later than"},
         {"profctl query", "nothing has been recorded"},
         {"profctl query --db run.profd >/dev/full", "No space left"},
         {"profctl export --db run.profd --format sqlite", "-o FILE"},
@@ -99,6 +103,14 @@ Test(bad_input, an_unwritable_folder_is_named_and_a_store_in_one_still_reads) {
                    "shut: Permission denied");
     assert_contains(run_ok("%s profctl query --db shut/old.profd", plainly), "round");
     run_ok("chmod 755 shut");
+}
+
+Test(bad_input, a_socket_that_nobody_serves_is_given_up_on) {
+    pid_t daemon = start_daemon();
+    kill(daemon, SIGSTOP);
+    assert_refused("profctl query", 2, "has not taken the request");
+    kill(daemon, SIGCONT);
+    run_ok("profctl query");
 }
 
 Test(bad_input, a_socket_path_that_is_too_long_is_named) {

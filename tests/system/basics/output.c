@@ -97,6 +97,16 @@ Test(output, every_command_has_help_with_examples) {
     assert_contains(run_ok("profd --help"), "Examples:");
 }
 
+Test(output, a_command_in_a_note_is_not_broken_across_lines) {
+    run_ok("profctl record -o run.profd -- odd-names only");
+    for (int columns = 40; columns < 80; columns += 9) {
+        const char *shown = run_ok("COLUMNS=%d profctl samples --db run.profd", columns);
+        assert_contains(shown, "`profctl record --sample`");
+        assert_contains(shown, "`profctl sample PID`");
+    }
+    assert_contains(notes(ask("query --db run.profd --since 1h")), "past the run's end");
+}
+
 Test(output, a_closed_pipe_ends_it_quietly) {
     run_ok("profctl record -o run.profd -- town");
     struct outcome outcome =

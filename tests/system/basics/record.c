@@ -33,6 +33,15 @@ Test(record, it_returns_the_commands_status_and_leaves_its_streams_alone) {
     assert_integer(row_at(runs, 1), "signal", SIGSEGV);
 }
 
+Test(record, it_suggests_the_question_that_its_flags_were_for) {
+    if (harness_is_sanitized())
+        cr_skip_test("a sanitized client brings an allocator that must come first");
+    assert_contains(run("profctl record --memory -o run.profd -- town").err,
+                    "next: profctl memory --db run.profd\n");
+    assert_contains(run("profctl record --locks -o 'a#b c' -- town").err,
+                    "next: profctl locks --db 'a#b c'\n");
+}
+
 Test(record, it_leaves_one_file_that_reading_does_not_change) {
     run_ok("mkdir out tmp && TMPDIR=$PWD/tmp profctl record -o out/run.profd -- town");
     const char *before = run_ok("sha256sum out/*; ls -A out tmp");

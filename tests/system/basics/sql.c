@@ -123,6 +123,10 @@ Test(sql, it_sees_the_newest_run_unless_it_is_told_or_names_the_run_column) {
         "10");
     cr_assert_str_eq(rows_of("--db run.profd", "SELECT run, count(*) FROM zones GROUP BY run"),
                      "1,305\n2,1");
+    cr_assert_eq(row_count(ask("sql --db run.profd 'SELECT * FROM zones'")), 1);
+    cr_assert_eq(row_count(ask("sql --db run.profd 'SELECT * FROM zones WHERE Run = 1'")), 305);
+    assert_contains(notes(ask("sql --db run.profd \"SELECT * FROM zones WHERE name = 'round'\"")),
+                    "--all");
 }
 
 Test(sql, it_cannot_write_and_bad_sql_gets_sqlites_message) {

@@ -48,6 +48,9 @@ Test(explain, a_held_lock_comes_first_with_its_holder) {
     cr_assert_geq(integer(first, "lock_wait_ns"), HITCH_NS * 0.9);
     assert_text(row_at(ask("explain --db run.profd --frame 25 --thread main"), 0), "holder_thread",
                 "loader");
+    assert_contains(
+        run_ok("COLUMNS=60 profctl explain --db run.profd --frame 25 | xargs -d '\\n' | tr -s ' '"),
+        "waited for nav_lock, held by loader in rebuild_nav");
 }
 
 Test(explain, a_sleep_comes_first_without_context_switches) {

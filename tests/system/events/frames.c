@@ -2,6 +2,20 @@
 
 SYSTEM_SUITE(frames);
 
+Test(frames, the_command_that_it_suggests_explains_the_worst) {
+    run_ok("profctl record -o \"it's.profd\" -- scenes frames && profctl record -o \"it's.profd\" "
+           "-- town");
+    const char *const choices[] = {"--run 1", "--run 1 --zone audio", "--zone round"};
+    for (size_t i = 0; i < G_N_ELEMENTS(choices); i++) {
+        yajl_val frames = ask("frames --db \"it's.profd\" %s", choices[i]);
+        assert_contains(notes(frames), "Next: `profctl ");
+        g_auto(GStrv) parts = g_strsplit(strstr(notes(frames), "Next: "), "`", -1);
+        yajl_val worst = row_at(frames, 0), explained = ask("%s", parts[1] + strlen("profctl "));
+        assert_string(explained, "name", string(worst, "name"));
+        assert_integer(explained, "duration_ns", integer(worst, "max_ns"));
+    }
+}
+
 static void assert_series(yajl_val row, const char *truth, const char *label) {
     assert_integer(row, "count", 20);
     assert_within(integer(row, "total_ns"), sum_of(truth, label));

@@ -49,7 +49,7 @@ def from_now() -> None:
 def requests() -> None:
     subprocess.run(["odd-names", "only"], check=True)
     viewer = Subscription()
-    for options in {"kind": "zones"}, {"grep": "("}, {"run": 9}, {"top": 1}, {"longer": "soon"}:
+    for options in {"kind": "zones"}, {"grep": "("}, {"run": 9}, {"top": 1}, {"over": "soon"}:
         reply = viewer.ask("subscribe", **options)
         assert reply["done"], reply
         print(reply["error"])

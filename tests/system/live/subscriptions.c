@@ -17,7 +17,7 @@ Test(subscriptions, a_bad_or_finished_one_leaves_the_connection_usable) {
     assert_contains(errors, "--grep takes a regular expression");
     assert_contains(errors, "there is no run 9");
     assert_contains(errors, "subscribe has no option --top");
-    assert_contains(errors, "--longer takes a time");
+    assert_contains(errors, "--over takes a time");
 }
 
 Test(subscriptions, follow_announces_commits) {

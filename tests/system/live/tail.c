@@ -63,7 +63,7 @@ Test(tail, the_filters_mean_what_they_mean_elsewhere) {
     cr_assert_str_eq(picked(text("--kind plot,flow --since %sns", time), ".name"), "heat request");
     cr_assert_str_eq(picked(text("--kind plot,flow --until %sns", time), ".name"),
                      "request count heat");
-    static const char *const nothing[] = {"--severity error", "--process other", "--longer 1h"};
+    static const char *const nothing[] = {"--severity error", "--process other", "--over 1h"};
     for (size_t i = 0; i < G_N_ELEMENTS(nothing); i++) {
         struct outcome outcome = run("profctl tail --db run.profd %s", nothing[i]);
         cr_assert(outcome.status == 0 && !outcome.out[0], "%s gave %s", nothing[i], outcome.out);
@@ -76,7 +76,7 @@ Test(tail, frames_are_timed_and_a_killed_programs_end_is_told) {
     pid_t game = start("arcade");
     wait_until("profctl runs --format json | grep -q running");
     pid_t tail = start("profctl tail --run 1 --since 0 --format json >events");
-    const char *frames = run_ok("profctl tail --kind frame --longer 9ms --count 3 --format json |"
+    const char *frames = run_ok("profctl tail --kind frame --over 9ms --count 3 --format json |"
                                 " jq '.duration_ns >= 9e6' | xargs");
     cr_assert_str_eq(frames, "true true true");
     finish(game, SIGKILL);
@@ -127,7 +127,7 @@ Test(tail, it_says_why_it_cannot_go_on) {
     struct outcome outcome = run("profctl tail");
     cr_assert_eq(outcome.status, 2);
     assert_contains(outcome.err, "no daemon is running");
-    assert_contains(run("profctl tail --format csv").err, "text json");
+    assert_contains(run("profctl tail --format csv").err, "table json");
     assert_contains(run("profctl tail --count 0").err, "from 1 up");
 
     pid_t daemon = start_daemon();

@@ -38,7 +38,7 @@ Test(top, it_shows_processes_zones_frames_and_plots_and_fits_the_window) {
     wait_for_screen(text("^1 process running; the last 5.00 s; 0 lost(?s).*"
                          "%d +arcade +1 +[\\d.]+ +[\\d.]+ .iB +[\\d,.]+ .*running.*"
                          "^NAME.*P99.*^frame +[\\d.]+ .*^enemies +[45]\\d .*"
-                         "^ZONE +CALLS/S +SELF %%▾ +P99[^\n]*\ncollide ",
+                         "^ZONE +CALLS/S +SELF %%▾ +P50 +P99[^\n]*\ncollide ",
                          game));
     run_ok(TMUX "resize-window -x 150 -y 40");
     wait_for_screen("^collide .* arcade.c:\\d+$");
@@ -121,7 +121,7 @@ Test(top, it_covers_every_running_program_and_no_old_one) {
     start("arcade one");
     start("arcade two");
     wait_until("test $(profctl top --pane processes --since -100ms --format json |"
-               " jq -c '[.running, (.rows | length)]') = '[2,2]'");
+               " jq -c '[.processes_running, (.rows | length)]') = '[2,2]'");
     wait_until("test $(profctl top --zone '[ot][nlw]*' --format csv --since -100ms |"
                " cut -d, -f1 | sort | tr -d '\\n') = nameonetwo");
 }

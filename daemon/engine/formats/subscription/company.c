@@ -100,7 +100,7 @@ void company_tell_loss(struct company *company, const struct item *item) {
               kind, *total);
 }
 
-void company_tell_frame(struct company *company, const struct item *item, int64_t longer_ns) {
+void company_tell_frame(struct company *company, const struct item *item, int64_t over_ns) {
     const struct event *event = &item->event;
     GHashTable *starts = acquaintance_of(company, item->process)->frame_starts;
     g_autofree char *key =
@@ -114,7 +114,7 @@ void company_tell_frame(struct company *company, const struct item *item, int64_
         g_hash_table_remove(starts, key);
     else
         g_hash_table_insert(starts, STEAL(key), GSIZE_TO_POINTER(event->time));
-    if ((is_timed ? event->time - start : 0) >= longer_ns)
+    if ((is_timed ? event->time - start : 0) >= over_ns)
         REPLY_ADD(company->reply,
                   ((struct source){item->process, item->track, event->site, NEWS_FRAME}),
                   event->time, CELL_STRING(frame_step_name(event->flags)),

@@ -30,9 +30,9 @@ const struct news_kind_info news_kinds[NEWS_KINDS] = {
                     "step"},
     [NEWS_MISTAKE] = {"mistake", EVENT_BIT(EVENT_MISTAKE), "mistake advice"},
     [NEWS_SAMPLE] = {"sample", EVENT_BIT(EVENT_SAMPLE), "cpu_ns function stack"},
-    [NEWS_SCHEDULE] = {"schedule", EVENT_BIT(EVENT_SCHEDULE), "step cpu"},
+    [NEWS_SCHEDULE] = {"context_switch", EVENT_BIT(EVENT_SCHEDULE), "state cpu"},
     [NEWS_PROCESS] = {"process", 0, "step state command cause"},
-    [NEWS_LOSS] = {"loss", EVENT_BIT(EVENT_LOSS), "lost count"},
+    [NEWS_LOSS] = {"loss", EVENT_BIT(EVENT_LOSS), "loss count"},
 };
 
 struct list {
@@ -117,7 +117,7 @@ static void add_source(struct list *sources, struct source source) {
         {"line", CELL_INT(site->line)},
         {"category", CELL_STRING(site->category)},
         {"unit", CELL_STRING(site->unit)},
-        {"start_unix_ns", CELL_INT(process->run->unix_start)},
+        {"run_start_unix_ns", CELL_INT(process->run->unix_start)},
     };
     msgpack_packer *packer = &sources->packer;
     msgpack_pack_map(packer, G_N_ELEMENTS(fields) + 1);

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "formats/subscription/company.h"
+#include "query/caveats.h"
 #include "query/scope.h"
 #include "query/sieve.h"
 #include "store/follow.h"
@@ -25,7 +26,7 @@ struct subscription {
     unsigned kinds;
     uint32_t types;
     struct sieve sieve;
-    int64_t longer_ns;
+    int64_t over_ns;
     struct company *company;
     char *trouble;
     bool follows, from_now;
@@ -41,7 +42,7 @@ static void subscription_clear(struct subscription *subscription) {
 /* A filter that only some kinds have leaves out the others. */
 static unsigned usual_kinds(const struct question *question) {
     const struct filter *filter = &question->filter;
-    unsigned implied = (question->longer_ns ? TIMED_KINDS : 0) |
+    unsigned implied = (question->over_ns ? TIMED_KINDS : 0) |
                        (question->grep || question->severity ? KIND(NEWS_MESSAGE) : 0);
     bool is_narrow = filter->thread || filter->name || filter->category;
     return implied ? implied : ALL_KINDS & ~(ONLY_IF_ASKED | (is_narrow ? KIND(NEWS_PROCESS) : 0));
@@ -91,15 +92,14 @@ static int is_picked(const struct subscription *subscription, enum news_kind kin
     if (kind == NEWS_ZONE && event->type != EVENT_LATE_END) {
         /* Short zones linger in the newest chunks until those are thinned. */
         const struct zone *zone = &item->zone;
-        return zone->duration >= subscription->longer_ns &&
-               process_picks_site(process, zone->site) &&
+        return zone->duration >= subscription->over_ns && process_picks_site(process, zone->site) &&
                (zone->state != ZONE_CLOSED || zone->end - zone->start >= process->min_duration);
     }
     if (kind == NEWS_ZONE || kind == NEWS_SPAN) {
         uint64_t duration = kind == NEWS_ZONE               ? event->a
                             : event->type == EVENT_SPAN_END ? event->b
                                                             : 0;
-        return (int64_t)duration >= subscription->longer_ns &&
+        return (int64_t)duration >= subscription->over_ns &&
                process_picks_site(process, event->site);
     }
     if (kind == NEWS_BEGIN || kind == NEWS_FRAME)
@@ -135,7 +135,7 @@ static int tell_events(struct subscription *subscription, struct error *err) {
         TRY(picked =
                 subscription->kinds & KIND(kind) ? is_picked(subscription, kind, item, err) : 0);
         if (picked && kind == NEWS_FRAME)
-            company_tell_frame(subscription->company, item, subscription->longer_ns);
+            company_tell_frame(subscription->company, item, subscription->over_ns);
         else if (picked && kind == NEWS_SAMPLE)
             company_tell_sample(subscription->company, item);
         else if (picked)
@@ -182,8 +182,7 @@ static void explain_nothing(struct subscription *subscription) {
     if (subscription->from_now)
         reply_note(subscription->reply, "That run has ended; --since 0 gives its events.");
     else if (selection->runs->len == 0)
-        reply_note(subscription->reply,
-                   "Nothing has been recorded yet. Try `profctl record -- ./program`.");
+        reply_note(subscription->reply, NOTHING_RECORDED);
     else
         reply_note(subscription->reply,
                    "No events match. Try fewer filters, or a glob such as '*name*'.");
@@ -224,15 +223,11 @@ int subscription_run(const struct question *question, struct database *database,
                      struct outlet *outlet, struct error *err) {
     __attribute__((cleanup(subscription_clear))) struct subscription subscription = {
         .reply = reply_new(outlet),
-        .longer_ns = question->longer_ns,
+        .over_ns = question->over_ns,
     };
     TRY(choose_kinds(&subscription, question, err));
     TRY(sieve_init(&subscription.sieve, question, err));
     struct filter filter = question->filter;
-    if (filter.since.set && filter.until.set && filter.since.from_end == filter.until.from_end &&
-        (filter.since.from_end ? filter.since.ns < filter.until.ns
-                               : filter.since.ns > filter.until.ns))
-        return error_set(err, -EINVAL, "--since is later than --until");
     subscription.follows = outlet->wait && !filter.until.set && !filter.miss;
     subscription.from_now = subscription.follows && !filter.since.set;
     /* From now, the runs that have ended have nothing to give. */
