@@ -13,6 +13,7 @@ harness_dep = declare_dependency(
 foreach area : [
   'basics', 'client', 'daemon', 'events', 'api', 'exports', 'tracy', 'dropins',
   'live', 'streams', 'import', 'fleet', 'compare', 'report', 'sampling', 'service', 'packages', 'retention',
+  'manual',
 ]
   subdir(area)
 endforeach
