@@ -40,7 +40,7 @@ def main() -> None:
         if event["kind"] == "message":
             print(when, event["severity"], repr(event["text"]), flush=True)
         elif event["kind"] == "loss":
-            print(when, "lost", event["count"], event["lost"], flush=True)
+            print(when, "lost", event["count"], event["loss"], flush=True)
         elif event["kind"] == "zone" and event["duration_ns"] > slowest.get(event["name"], -1):
             slowest[event["name"]] = event["duration_ns"]
             print(when, repr(event["name"]), "took", event["duration_ns"], "ns", flush=True)

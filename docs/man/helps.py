@@ -39,7 +39,7 @@ def output_of(*command: str) -> str:
 
 def entries(paragraph: str) -> list[tuple[str, str]]:
     """The names and descriptions in a paragraph that has a heading and then two columns."""
-    joined = re.sub(r"\n {4,}", "; ", paragraph)
+    joined = re.sub(r"\n {4,}", " ", re.sub(r"\n {4,}takes ", "; takes ", paragraph))
     return re.findall(r"^  (\S+) +(\S.*)$", joined, re.MULTILINE)
 
 
