@@ -19,6 +19,7 @@ from typing import Callable, Iterator
 HERE = Path(__file__).resolve().parent
 CLICKHOUSE = Path("/usr/sbin/clickhouse-server")
 HOSTS = "localhost HOST clickhouse"
+SERVICE = "profd --dir /run/profd --db service.db --ready-fd 1"
 SERVER_PID = 1234
 TIMEOUT_S = 120
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
@@ -76,7 +77,7 @@ def isolate(source: Path, build: Path) -> None:
         cp -r '{HERE}/stand-ins' /run/bin
         cp '{build}'/tests/{{system/manual/actor,programs/compare/planted}} /run/bin
         cp '{source}'/tests/system/{{streams/tracy_viewer,fleet/shards}}.py /run/bin
-        ln -s $(dpkg -L libdevel-nytprof-perl | grep -m1 /flamegraph.pl) /run/flamegraph.pl || :
+        ln -s "$(dpkg -L libdevel-nytprof-perl | grep -m1 /flamegraph.pl)" /run/flamegraph.pl || :
         mount --rbind /etc /run/etc
         mount -o remount,bind,ro /run/etc
         mount -t tmpfs none /etc
@@ -98,25 +99,26 @@ def isolate(source: Path, build: Path) -> None:
 
 
 @contextlib.contextmanager
-def running(*command: str) -> Iterator[None]:
-    """A helper, from its first word of output to the end of the block."""
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+def held(line: str) -> Iterator[Callable[[], None]]:
+    """Gives a helper its pid, and yields the call that starts it and waits until it is ready."""
+    with subprocess.Popen(["sh", "-c", f"read -r _ && exec {line}"], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0) as process:
+        def start() -> None:
+            assert process.stdin and process.stdout
+            process.stdin.write(b"\n")
+            assert process.stdout.read(5) == b"ready", line
         try:
-            assert process.stdout and process.stdout.read(5) == b"ready", command
-            yield
+            yield start
         finally:
             process.terminate()
-
-
-def service() -> contextlib.AbstractContextManager[None]:
-    return running("profd", "--dir", "/run/profd", "--db", "service.db", "--ready-fd", "1")
 
 
 def make_props() -> None:
     os.mkdir("/run/props")
     os.chdir("/run/props")
     shell(PROPS)
-    with service():
+    with held(SERVICE) as start:
+        start()
         shell(HISTORY)
 
 
@@ -126,13 +128,15 @@ def scene() -> Iterator[None]:
     os.chdir(shutil.copytree("/run/props", "/run/scene", symlinks=True))
     last_pid = Path("/proc/sys/kernel/ns_last_pid")
     try:
-        with service(), contextlib.ExitStack() as stack:
-            stack.enter_context(running("env", "ACTOR_STAYS=1", "./game"))
+        with held(SERVICE) as start_service, held("env ACTOR_STAYS=1 ./game") as start_game:
             usual = max(int(last_pid.read_text()), 2 * SERVER_PID)
             last_pid.write_text(str(SERVER_PID - 1))
-            stack.enter_context(running("env", "ACTOR_STAYS=1", "./server"))
-            last_pid.write_text(str(usual))
-            yield
+            with held("env ACTOR_STAYS=1 ./server") as start_server:
+                last_pid.write_text(str(usual))
+                start_service()
+                start_game()
+                start_server()
+                yield
     finally:
         os.chdir("/run")
         shell("rm -rf /run/scene /run/home/* /run/home/.[a-z]*")
