@@ -1,8 +1,6 @@
 /* The public calls for everything but zones. */
-#include "client/names.h"
-#include "client/recent_names.h"
+#include "client/fast.h"
 #include "client/request.h"
-#include "client/thread.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -27,16 +25,8 @@ static inline __attribute__((always_inline)) void emit(profd_site *site, const c
         uint64_t state = UNLIKELY(name)
                              ? recent_names_find(lane->process, site, name, length)
                              : atomic_load_explicit(site_state(site), memory_order_acquire);
-        uint64_t id = state ^ LOAD(lane->stamp);
-        uint64_t ticks = ordered ? ticks_counter_ordered() : ticks_counter();
-        /* A stale base means that the slow path's periodic checks are due. */
-        if (LIKELY(id <= STAMP_ID_MASK) && LIKELY(ticks - lane->base_ticks < lane->base_span)) {
-            uint64_t *next = lane->next;
-            next[0] = record_event(type, flags, id, 0);
-            next[1] = ticks;
-            next[2] = a;
-            next[3] = b;
-            lane_publish(lane, next + RECORD_EVENT_WORDS);
+        if (emit_fast(lane, ordered ? FAST_ORDERED_COUNTER : FAST_COUNTER, state, type, flags, a,
+                      b)) {
             thread_leave_fast(lane);
             return;
         }

@@ -254,10 +254,6 @@ bool lane_write_losses(struct lane *lane) {
     return lane_write_event(lane, &event);
 }
 
-static uint64_t *fast_limit_of(const struct lane *lane) {
-    return lane->block + ARENA_BLOCK_WORDS - LANE_KEPT_WORDS - RECORD_EVENT_WORDS;
-}
-
 void lane_settle(struct lane *lane) {
     struct zone_stack *stack = lane->stack;
     bool owes = !lane->thread_written || !lane->name_written || lane->depth_in_doubt ||
@@ -267,24 +263,26 @@ void lane_settle(struct lane *lane) {
     /* Once ends have eaten into the block's kept words, the rest of them may need a spare. */
     if (!LOAD(&lane->reserved) && lane_words_left(lane) >= LANE_KEPT_WORDS)
         lane_return_spares(lane, spares_needed);
-    if (owes || !lane->process->uses_counter || lane->n_spares < spares_needed) {
+    if (owes || lane->n_spares < spares_needed) {
         STORE(&lane->fast_limit, NULL);
         return;
     }
     uint32_t end = stack_depth(stack) + STACK_SLACK;
     stack->fast_end = stack->zones + (end < stack->capacity ? end : stack->capacity);
     /* Pairs with zone_stack_take(), which counts and then closes: one of the two sees the other. */
-    atomic_store(&lane->fast_limit, fast_limit_of(lane));
+    atomic_store(&lane->fast_limit,
+                 lane->process->uses_counter ? lane_block_limit(lane) : LANE_SHORTCUT_ONLY);
     if (atomic_load(&stack->n_moved))
         STORE(&lane->fast_limit, NULL);
 }
 
 bool lane_turn_block(struct lane *lane) {
     uint64_t *limit = LOAD(&lane->fast_limit);
-    if (!limit || lane->next < limit || !lane_try_room(lane, RECORD_EVENT_WORDS + 1))
+    if (!limit || limit == LANE_SHORTCUT_ONLY || lane->next < limit ||
+        !lane_try_room(lane, RECORD_EVENT_WORDS + 1))
         return false;
     /* It fails if another thread has closed the fast path meanwhile, which must stay so. */
-    return atomic_compare_exchange_strong(&lane->fast_limit, &limit, fast_limit_of(lane));
+    return atomic_compare_exchange_strong(&lane->fast_limit, &limit, lane_block_limit(lane));
 }
 
 int lane_reserve(struct lane *lane, size_t bytes) {

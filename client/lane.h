@@ -59,6 +59,9 @@ struct lane_move {
     uint32_t from, to, next_spare, n_spares;
 };
 
+/* As a fast_limit: nothing is owed to the ring, but the public calls would read the wrong clock. */
+#define LANE_SHORTCUT_ONLY ((uint64_t *)8)
+
 struct lane {
     alignas(64) struct pooled pooled;
     /* The stack pointer of the call that is writing, or 0: a signal handler must keep out. */
@@ -124,6 +127,11 @@ static inline void lane_begin_fragile(struct lane *lane) {
 static inline void lane_end_fragile(struct lane *lane) {
     atomic_signal_fence(memory_order_seq_cst);
     lane->fragile--;
+}
+
+/* Below this, the block has room for any event without text. */
+static inline uint64_t *lane_block_limit(const struct lane *lane) {
+    return lane->block + ARENA_BLOCK_WORDS - LANE_KEPT_WORDS - RECORD_EVENT_WORDS;
 }
 
 static inline uint32_t stack_depth(const struct zone_stack *stack) {

@@ -308,8 +308,7 @@ static void write_event(struct lane *lane, const struct request *request) {
                                .b = request->b};
     if (request->type == RECORD_MESSAGE || request->type == RECORD_RUN_NAME)
         attach_text(lane, &event, request);
-    event.ticks =
-        lane->process->uses_counter ? ticks_counter_ordered() : process_ticks(lane->process);
+    event.ticks = process_ticks_ordered(lane->process);
     write_or_count(lane, &event, site.lacks_room);
 }
 

@@ -109,3 +109,8 @@ static inline uint64_t process_ticks(const struct process *process) {
     return process->uses_counter ? ticks_counter()
                                  : process_host_ns(process, clock_ns(CLOCK_MONOTONIC));
 }
+
+/* For an event that must not be dated before what it saw another thread do. */
+static inline uint64_t process_ticks_ordered(const struct process *process) {
+    return process->uses_counter ? ticks_counter_ordered() : process_ticks(process);
+}

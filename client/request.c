@@ -4,6 +4,7 @@
 #include "client/copies.h"
 #include "client/operations.h"
 #include "client/settings.h"
+#include "client/shortcut.h"
 #include "client/thread.h"
 
 #include <errno.h>
@@ -75,8 +76,7 @@ static uint64_t apply_to_thread(const struct request *request) {
     }
 }
 
-uint64_t request_submit(const struct request *request) {
-    int saved_errno = errno;
+static __attribute__((noinline)) uint64_t submit_slowly(const struct request *request) {
     enum role now = decide_role();
     uint64_t answer = now == ROLE_FOLLOWER ? leader(request) : apply_to_thread(request);
     if (now == ROLE_SWITCHED_OFF)
@@ -90,6 +90,14 @@ uint64_t request_submit(const struct request *request) {
             thread_leave(lane);
         }
     }
+    return answer;
+}
+
+uint64_t request_submit(const struct request *request) {
+    int saved_errno = errno;
+    uint64_t answer;
+    if (!shortcut_take(request, &answer))
+        answer = submit_slowly(request);
     errno = saved_errno;
     return answer;
 }

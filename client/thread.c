@@ -19,8 +19,6 @@ enum {
     EXIT_ROUNDS = 3,
     RESERVED_STACK_DEPTH = 1024,
     THREADS_NAMED_AT_EXIT = 64,
-    /* In a busy mark: the writer may call libc, and so a hook of the program's that has zones. */
-    MARK_SLOW = 1,
 };
 
 static struct lane no_lane = {.busy = 1};
@@ -307,7 +305,7 @@ void thread_leave(struct lane *lane) {
         return;
     }
     uint32_t now_ms = LOAD(&lane->reserved) ? thread.looked_ms : (uint32_t)system_coarse_ms();
-    if (now_ms - thread.looked_ms >= 100) {
+    if (now_ms - thread.looked_ms >= HOUSEKEEPING_MS) {
         thread.looked_ms = now_ms;
         keep_house(lane);
     }

@@ -5,6 +5,10 @@
 #include "client/lane.h"
 #include "client/request.h"
 
+/* In a busy mark: the writer may call libc, and so a hook of the program's that has zones. */
+enum { MARK_SLOW = 1 };
+enum { HOUSEKEEPING_MS = 100 };
+
 struct thread {
     struct lane *lane; /* never NULL: a thread without one has a stand-in that is always busy */
     volatile uintptr_t starting; /* as a lane's busy mark, while it is getting one */

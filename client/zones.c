@@ -1,11 +1,10 @@
 /* The public zone calls. Most end on the fast path; anything unusual becomes a request. */
 #include "client/fast.h"
-#include "client/modules.h"
-#include "client/names.h"
-#include "client/recent_names.h"
 #include "client/request.h"
 
-#define SLOW static __attribute__((noinline, cold))
+/* Not cold: without the counter every zone comes this way, and code for size is slow to clear a
+ * request. */
+#define SLOW static __attribute__((noinline))
 
 /* The usual slow path takes most of a microsecond when it is cold, which a real-time thread would
  * pay at the end of each block. Returns whether the fast path is worth another try. */
@@ -33,7 +32,7 @@ SLOW void end_slowly(profd_zone zone, uintptr_t caller) {
         SUBMIT_FROM(caller, .operation = REQUEST_END, .a = zone);
 }
 
-SLOW void hook_slowly(enum request_operation operation, uintptr_t function, uintptr_t caller,
+SLOW void hook_slowly(uintptr_t function, enum request_operation operation, uintptr_t caller,
                       uint8_t flags) {
     SUBMIT_FROM(caller, .operation = operation, .flags = flags, .a = function, .b = caller);
 }
@@ -43,9 +42,10 @@ profd_zone profd_zone_begin(profd_site *site) {
     if (UNLIKELY(!lane))
         return LIKELY(thread_is_idle()) ? 0 : begin_slowly(site, STACK_POINTER());
     profd_zone handle = ++lane->stack->last_handle;
-    bool begun = LIKELY(site) &&
-                 begin_fast(lane, atomic_load_explicit(site_state(site), memory_order_acquire),
-                            handle, UINTPTR_MAX);
+    bool begun =
+        LIKELY(site) &&
+        begin_fast(lane, FAST_COUNTER, atomic_load_explicit(site_state(site), memory_order_acquire),
+                   handle, UINTPTR_MAX);
     thread_leave_fast(lane);
     return LIKELY(begun) ? handle : begin_slowly(site, STACK_POINTER());
 }
@@ -54,11 +54,7 @@ FAST bool end_innermost_fast(uint64_t key) {
     struct lane *lane = thread_enter_fast();
     if (UNLIKELY(!lane))
         return false;
-    struct zone_stack *stack = lane->stack;
-    struct open_zone *top = LOAD(&stack->top);
-    bool is_innermost = LOAD(&top->key) == key;
-    if (LIKELY(is_innermost))
-        end_fast(lane, stack, top);
+    bool is_innermost = end_fast(lane, FAST_COUNTER, key);
     thread_leave_fast(lane);
     return is_innermost;
 }
@@ -74,10 +70,8 @@ FAST uint64_t begin_named_fast(profd_site *site, const char *name, size_t length
     if (UNLIKELY(!lane))
         return 0;
     uint64_t key = pushed ? KEY_PUSHED : ++lane->stack->last_handle;
-    uint64_t state = name   ? recent_names_find(lane->process, site, name, length)
-                     : site ? atomic_load_explicit(site_state(site), memory_order_acquire)
-                            : 0;
-    bool begun = begin_fast(lane, state, key, UINTPTR_MAX);
+    bool begun =
+        begin_fast(lane, FAST_COUNTER, fast_state(lane, site, name, length), key, UINTPTR_MAX);
     thread_leave_fast(lane);
     return begun ? key : 0;
 }
@@ -151,11 +145,7 @@ void __cyg_profile_func_enter(void *function, void *caller) {
     uintptr_t address = (uintptr_t)function;
     struct lane *lane = thread_enter_fast();
     if (LIKELY(lane)) {
-        struct address_slot *slot =
-            atomic_load_explicit(&lane->process->function_table, memory_order_acquire);
-        if (LIKELY(slot) && LIKELY(LOAD(&(slot += address_home(address))->key) == address) &&
-            begin_fast(lane, atomic_load_explicit(&slot->state, memory_order_acquire), address,
-                       STACK_POINTER())) {
+        if (enter_function_fast(lane, FAST_COUNTER, address, STACK_POINTER())) {
             thread_leave_fast(lane);
             return;
         }
@@ -163,7 +153,7 @@ void __cyg_profile_func_enter(void *function, void *caller) {
     } else if (thread_is_idle()) {
         return;
     }
-    hook_slowly(REQUEST_FUNCTION_ENTER, address, STACK_POINTER(), 0);
+    hook_slowly(address, REQUEST_FUNCTION_ENTER, STACK_POINTER(), 0);
 }
 
 void __cyg_profile_func_exit(void *function, void *caller) {
@@ -171,11 +161,8 @@ void __cyg_profile_func_exit(void *function, void *caller) {
     bool frame_is_gone = __builtin_return_address(0) == caller;
     struct lane *lane = thread_enter_fast();
     if (LIKELY(lane)) {
-        struct zone_stack *stack = lane->stack;
-        struct open_zone *top = LOAD(&stack->top);
-        if (LIKELY(LOAD(&top->key) == (uintptr_t)function) &&
-            LIKELY((top - frame_is_gone)->stack_pointer >= STACK_POINTER())) {
-            end_fast(lane, stack, top);
+        if (exit_function_fast(lane, FAST_COUNTER, (uintptr_t)function, STACK_POINTER(),
+                               frame_is_gone)) {
             thread_leave_fast(lane);
             return;
         }
@@ -183,6 +170,6 @@ void __cyg_profile_func_exit(void *function, void *caller) {
     } else if (thread_is_idle()) {
         return;
     }
-    hook_slowly(REQUEST_FUNCTION_EXIT, (uintptr_t)function, STACK_POINTER(), frame_is_gone);
+    hook_slowly((uintptr_t)function, REQUEST_FUNCTION_EXIT, STACK_POINTER(), frame_is_gone);
 }
 // NOLINTEND(bugprone-reserved-identifier)

@@ -1,6 +1,6 @@
 test('client',
   executable('test-client',
-    'checks.c', 'endings.c', 'libraries.c', 'limits.c', 'mistakes.c', 'overload.c', 'processes.c',
+    'checks.c', 'clocks.c', 'endings.c', 'libraries.c', 'limits.c', 'mistakes.c', 'overload.c', 'processes.c',
     'ring.c', 'switches.c',
     include_directories: root_inc,
     dependencies: harness_dep,
