@@ -1,0 +1,160 @@
+/* A sampler's feed. An input is a script of packets, commits, and producers that join meanwhile.
+ * Whatever is accepted must be fit to store, and every sample must be there to read. */
+#include "fuzz.h"
+
+#include "base/compress.h"
+#include "collect/feed.h"
+#include "store/removal.h"
+#include "store/samples.h"
+#include "store/schema.h"
+#include "store/writer.h"
+
+enum step { PACKET, FRAMES, COMMIT, PRODUCER, STEPS };
+enum { SWITCHES = 1, FOREIGN = 2, TOKEN = 7, PID = 1, CHILD = 2 };
+
+static struct roster roster;
+
+static void end_transaction(void) {
+    struct error err;
+    if (database_commit(roster.database, &err) < 0)
+        g_error("%s", err.text);
+}
+
+static void commit(struct feed *feed) {
+    if (!feed_take_batches(feed, true, &(bool){false}))
+        return;
+    database_begin_writing(roster.database);
+    feed_write_batches(feed);
+    end_transaction();
+    feed_batches_committed(feed);
+}
+
+static void add_producer(struct reader *in) {
+    static uint64_t arena;
+    int64_t pid = fuzz_byte(in), time = fuzz_byte(in);
+    database_begin_writing(roster.database);
+    int64_t run = writer_start_run(roster.database, &(struct run_start){TOKEN, "program", time});
+    writer_start_process(roster.database, run,
+                         &(struct process_start){++arena, 0, pid, pid, "program", "", "", time});
+    end_transaction();
+}
+
+/* Returns false if the sampler would be cut off. A checksum would stop nearly every mutation of
+ * frames, so they are compressed here. */
+static bool take_step(struct feed *feed, struct reader *in) {
+    struct error err;
+    enum step step = fuzz_byte(in) % STEPS;
+    if (step == PACKET)
+        return feed_read_packet(feed, fuzz_part(in), &err) == 0;
+    if (step != FRAMES) {
+        step == COMMIT ? commit(feed) : add_producer(in);
+        return true;
+    }
+    CLEANUP(bytes_clear) struct bytes blob = {0};
+    CLEANUP(bytes_clear) struct bytes packet = {0};
+    for (int i = 0; i < 2; i++) {
+        struct reader part = fuzz_part(in);
+        compress_append(&blob, part.at, reader_left(&part), COMPRESS_REPEATS);
+    }
+    feed_record_write(
+        &packet, &(struct feed_record){FEED_FRAMES, .data = reader_of(blob.data, blob.length)});
+    return feed_read_packet(feed, reader_of(packet.data, packet.length), &err) == 0;
+}
+
+static int64_t count_stored_samples(void) {
+    struct error err;
+    CLEANUP(selection_free) struct selection *selection = NULL;
+    g_assert(selection_new(&selection, roster.database, &(struct filter){.all_runs = true}, &err) ==
+             0);
+    CLEANUP(samples_free) struct samples *samples = samples_new(selection);
+    int64_t count = 0;
+    for (const struct sample *sample; (sample = samples_next(samples)); count++)
+        g_assert(g_utf8_validate(samples_function(samples, sample)->name, -1, NULL));
+    g_assert(selection_check(selection, &err) == 0 && g_hash_table_size(selection->damage) == 0);
+    return count;
+}
+
+static void empty_store(void) {
+    database_begin_writing(roster.database);
+    for (int64_t run; (run = EXECUTE(roster.database, "SELECT id FROM run"));)
+        removal_condemn_run(roster.database, run);
+    while (removal_tidy(roster.database, INT64_MAX))
+        continue;
+    end_transaction();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    struct reader in = reader_of(data, size);
+    unsigned choices = fuzz_byte(&in);
+    struct sampling_settings settings = {PID, SAMPLING_USUAL_HZ, .switches = choices & SWITCHES};
+    struct feed *feed = feed_new(&roster, &settings, TOKEN, "", choices & FOREIGN);
+    while (reader_left(&in) && take_step(feed, &in))
+        continue;
+    feed_end(feed, PROCESS_INCOMPLETE, NULL);
+    commit(feed);
+    g_assert(feed->images->len == 0 && feed->threads == 0);
+    g_assert(count_stored_samples() == feed->samples);
+    feed_free(feed);
+    empty_store();
+    return 0;
+}
+
+#define DATA(literal) reader_of(literal, sizeof(literal) - 1)
+
+static void seed_records(struct bytes *seed, const struct feed_record *records, size_t count) {
+    CLEANUP(bytes_clear) struct bytes packet = {0};
+    for (size_t i = 0; i < count; i++)
+        feed_record_write(&packet, &records[i]);
+    bytes_add_byte(seed, PACKET);
+    bytes_add_sized(seed, packet.data, packet.length);
+    bytes_add_byte(seed, COMMIT);
+}
+
+static void seed_frames(struct bytes *seed) {
+    struct frame_writer *writer = frame_writer_new();
+    frame_writer_add(writer, &(struct stack_frame){"main", "main.c", "/program", 3});
+    frame_writer_add(writer, &(struct stack_frame){"work", "main.c", "/program", 9, true});
+    CLEANUP(bytes_clear) struct bytes blob = {0};
+    CLEANUP(bytes_clear) struct bytes plain = {0};
+    frame_writer_take(writer, &blob);
+    frame_writer_free(writer);
+    bytes_add_byte(seed, FRAMES);
+    for (struct reader in = reader_of(blob.data, blob.length); compress_read(&in, &plain);)
+        bytes_add_sized(seed, plain.data, plain.length);
+}
+
+void fuzz_start(void) {
+    struct error err;
+    g_autofree char *path = g_build_filename(fuzz_folder(), "store.db", NULL);
+    g_assert(database_open_for_writing(&roster.database, path, &err) == 0);
+    EXECUTE(roster.database, "PRAGMA synchronous = OFF");
+    roster.producers = g_ptr_array_new();
+    const struct feed_record first[] = {
+        {FEED_PROCESS, PID, 0, 10, (uint64_t)PID << 32, DATA("make\0make all")},
+        {FEED_THREAD, PID, PID, 10, PID},
+        {FEED_THREAD_NAME, PID, PID, 10, 0, DATA("make")},
+        {FEED_STATE, PID, PID, 20, CPU_RUNNING},
+        {FEED_SAMPLE, PID, PID, 30, 0, DATA("\1\2")},
+        {FEED_UNTIL, .time = 40},
+    };
+    const struct feed_record second[] = {
+        {FEED_PROCESS, CHILD, 0, 50, (uint64_t)CHILD << 32, DATA("cc\0cc -c")},
+        {FEED_THREAD, CHILD, CHILD, 50, CHILD},
+        {FEED_SAMPLE, CHILD, CHILD, 60, 0, DATA("\1")},
+        {FEED_LOSS, .time = 70, .value = 3},
+        {FEED_THREAD_END, CHILD, CHILD, 80},
+        {FEED_PROCESS_END, CHILD, 0, 80, 1},
+        {FEED_SAMPLE, PID, PID, 90, 0, DATA("\2")},
+        {FEED_UNTIL, .time = 100},
+    };
+    for (uint8_t choices = 0; choices < 8; choices++) {
+        struct bytes seed = {0};
+        bytes_add_byte(&seed, choices);
+        seed_frames(&seed);
+        seed_records(&seed, first, G_N_ELEMENTS(first));
+        if (choices >= 4)
+            bytes_add(&seed, (uint8_t[]){PRODUCER, PID, 15}, 3);
+        seed_records(&seed, second, G_N_ELEMENTS(second));
+        fuzz_add_seed(&seed);
+    }
+}
