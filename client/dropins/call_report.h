@@ -1,5 +1,8 @@
 /* call_report.h: the text of CUSP's dump(). The caller keeps other threads out of the trees, and
- * writes one report at a time. */
+ * writes one report at a time.
+ *
+ * Siblings go slowest first, and the last table merges functions by name over threads and paths.
+ * The overhead that it states is the tree's alone, and is not subtracted. */
 #pragma once
 
 #include "client/dropins/call_tree.h"

@@ -1,6 +1,16 @@
 /* profd's stand-in for spall.h, in both its forms: the old one, whose unit is in microseconds, and
  * the current one, whose unit is in nanoseconds. Where they give one name different arguments, the
- * arguments choose. Events go to profd at once; no file is written and the buffers stay empty. */
+ * arguments choose. Events go to profd at once; no file is written and the buffers stay empty.
+ *
+ * - A profile's first time is taken to be the moment of that call, unless it is a reading of
+ *   CLOCK_MONOTONIC since the init call. The rest keep their distance from it.
+ * - A time before its thread's last is a mistake. One that is no number, or is past 146 years, is
+ *   replaced by the thread's last. spall_quit() ends open zones at their thread's latest time.
+ * - Names are not cut at 255 bytes, spall_buffer_abort() takes nothing back, and JSON mode changes
+ *   nothing. Of the callbacks, flush and close are called, and write never is.
+ * - spall_build_header() says version 3, unless PROFD_SPALL_FILE_VERSION is defined as 1.
+ * - Missing: the names from before December 2022, the file format's structs, and the auto-tracer.
+ */
 #ifndef SPALL_H
 #define SPALL_H
 

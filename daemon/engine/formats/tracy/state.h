@@ -1,5 +1,9 @@
 /* state.h: what the parts of the Tracy export share. The viewer stops, crashes or shows wrong times
- * if events do not pair up and keep their order, so each part sends only what does. */
+ * if events do not pair up and keep their order, so each part sends only what does.
+ *
+ * An unlock, free or frame end with no beginning is left out. A second allocation or frame start
+ * ends the earlier one, and a failed wait ends in a hold of no length. A range opens with what was
+ * under way. Texts are cut to 65,534 bytes, stacks to 255 frames and block sizes to 128 TiB. */
 #pragma once
 
 #include "formats/tracy/names.h"

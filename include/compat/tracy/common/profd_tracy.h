@@ -1,6 +1,6 @@
 /* profd_tracy.h: what the C and C++ stand-ins for Tracy's headers share. Every macro comes down to
  * the few here, which vanish without TRACY_ENABLE. No type or function depends on a TRACY_* flag,
- * so modules need not agree on them. docs/tracy.md is the manual. */
+ * so modules need not agree on them. See docs/migrating.md. */
 #ifndef PROFD_TRACY_H
 #define PROFD_TRACY_H
 

@@ -1,4 +1,4 @@
-/* Tracy.hpp: Tracy's C++ macros, 0.11 to 0.14, recorded by profd. docs/tracy.md is the manual. */
+/* Tracy.hpp: Tracy's C++ macros, 0.11 to 0.14, recorded by profd. See docs/migrating.md. */
 #ifndef PROFD_TRACY_HPP
 #define PROFD_TRACY_HPP
 

@@ -1,4 +1,4 @@
-/* TracyC.h: Tracy's C macros, 0.11 to 0.14, recorded by profd. docs/tracy.md is the manual. */
+/* TracyC.h: Tracy's C macros, 0.11 to 0.14, recorded by profd. See docs/migrating.md. */
 #ifndef PROFD_TRACY_C_H
 #define PROFD_TRACY_C_H
 
