@@ -123,7 +123,7 @@ static char *command_of(const struct import *import) {
 
 static void add_columns(struct table *summary) {
     TABLE_COLUMNS(summary, {"file", "FILE", .style = STYLE_KEEP_END}, {"format", "FORMAT"},
-                  {"bytes", "SIZE", UNIT_BYTES, STYLE_OPTIONAL}, {"trouble"});
+                  {"size_bytes", "SIZE", UNIT_BYTES, STYLE_OPTIONAL}, {"trouble"});
     for (int count = 0; count < IMPORT_COUNTS; count++)
         TABLE_COLUMNS(summary,
                       {counts[count].key, count < FIRST_SKIPPED ? counts[count].words : NULL,
