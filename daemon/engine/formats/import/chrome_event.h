@@ -1,4 +1,9 @@
-/* chrome_event.h: one object of a Trace Event file, and what it means. */
+/* chrome_event.h: one object of a Trace Event file, and what it means.
+ *
+ * B, E and X are zones; b, e, S and F spans; i, I, R, n, T and p messages; s, t, f and bind_id
+ * flows. C is a plot for each argument, "NAME KEY", or NAME if the key is "value". The arguments
+ * text, value, color, state and severity are read as the exports write them. A pid or tid that is
+ * text, or too large, becomes the name of one with a made-up number. */
 #pragma once
 
 #include "formats/import/intake.h"

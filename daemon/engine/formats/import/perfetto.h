@@ -1,5 +1,8 @@
 /* perfetto.h: what the parts of the Perfetto parser share. A trace is a run of packets; those of a
- * sequence share interned names, defaults and clocks, and events name their tracks by uuid. */
+ * sequence share interned names, defaults and clocks, and events name their tracks by uuid.
+ *
+ * A track that is no thread becomes one, under its name. A thread's counter is "NAME (tid N)". A
+ * flow is named for its first slice, and finishes only at a terminating id. */
 #pragma once
 
 #include "formats/import/intake.h"
