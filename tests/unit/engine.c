@@ -2,6 +2,7 @@
 #include "stream.h"
 
 #include "base/map.h"
+#include "base/vectors.h"
 #include "store/cursor.h"
 #include "store/totals.h"
 
@@ -105,40 +106,53 @@ static void check_totals(struct range range) {
     model_totals_clear(&expected);
 }
 
-static const struct event *next_in_range(struct range range, uint32_t track, guint *at) {
+static const struct event *next_in_range(struct range range, uint32_t types, uint32_t track,
+                                         guint *at) {
     GArray *events = range.stream->model.tracks[track].events;
     while (*at < events->len) {
         const struct event *event = &g_array_index(events, struct event, (*at)++);
-        if (event->time >= range.since && event->time <= range.until)
+        if (event->time >= range.since && event->time <= range.until &&
+            types & EVENT_BIT(event->type))
             return event;
     }
     return NULL;
 }
 
-static void check_events(struct range range, unsigned flags) {
+static void check_event(struct range range, const struct event *got, const struct event *truth) {
+    assert_same(range, "a surplus event", !truth, false);
+    assert_same(range, "time", got->time, truth->time);
+    assert_same(range, "type", got->type, truth->type);
+    assert_same(range, "flags", got->flags, truth->flags);
+    assert_same(range, "site", got->site, truth->site);
+    assert_same(range, "a", got->a, truth->a);
+    assert_same(range, "b", got->b, truth->b);
+    assert_same(range, "text length", got->text_length, truth->text_length);
+    if (got->text_length)
+        assert_same(range, "text", memcmp(got->text, truth->text, got->text_length), 0);
+}
+
+/* Returns how many came in bulk. */
+static int64_t check_events(struct range range, uint32_t types, unsigned flags) {
     CLEANUP(selection_free)
     struct selection *selection = stream_select(range.stream, range.since, range.until);
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, UINT32_MAX, flags);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, types, flags);
     guint places[MODEL_TRACKS] = {0};
-    int64_t last = 0;
+    int64_t last = 0, in_bulk = 0;
     for (const struct item *item; (item = cursor_next(cursor)); last = item->event.time) {
-        const struct event *got = &item->event;
-        const struct event *truth = next_in_range(range, item->track, &places[item->track]);
-        assert_same(range, "a surplus event", !truth, false);
-        assert_same(range, "disorder", got->time < last && !(flags & CURSOR_ANY_ORDER), false);
-        assert_same(range, "time", got->time, truth->time);
-        assert_same(range, "type", got->type, truth->type);
-        assert_same(range, "flags", got->flags, truth->flags);
-        assert_same(range, "site", got->site, truth->site);
-        assert_same(range, "a", got->a, truth->a);
-        assert_same(range, "b", got->b, truth->b);
-        assert_same(range, "text length", got->text_length, truth->text_length);
-        if (got->text_length)
-            assert_same(range, "text", memcmp(got->text, truth->text, got->text_length), 0);
+        assert_same(range, "disorder", item->event.time < last && !(flags & CURSOR_ANY_ORDER),
+                    false);
+        guint *place = &places[item->track];
+        for (uint32_t at = 0; item->steps && at + 1 < item->steps->count; at++, in_bulk++) {
+            struct event step = steps_event(item->steps, at);
+            check_event(range, &step, next_in_range(range, types, item->track, place));
+        }
+        check_event(range, &item->event, next_in_range(range, types, item->track, place));
     }
     for (uint32_t track = 0; track < MODEL_TRACKS; track++)
-        assert_same(range, "a missing event", !!next_in_range(range, track, &places[track]), false);
+        assert_same(range, "a missing event", !!next_in_range(range, types, track, &places[track]),
+                    false);
     assert_sound(selection);
+    return in_bulk;
 }
 
 enum { ZONE_FIGURES = 9 };
@@ -202,9 +216,9 @@ Test(engine, totals_and_trees_of_any_range_equal_the_models) {
 Test(engine, a_cursor_gives_each_event_of_a_range_once_and_in_order) {
     for (uint32_t seed = 101; seed <= 116; seed++) {
         CLEANUP(stream_free) struct stream *stream = stream_new(usual_shape(seed));
-        check_events(whole(stream), 0);
+        check_events(whole(stream), UINT32_MAX, 0);
         for (int i = 0; i < 10; i++)
-            check_events(random_range(stream), i % 2 ? CURSOR_ANY_ORDER : 0);
+            check_events(random_range(stream), UINT32_MAX, i % 2 ? CURSOR_ANY_ORDER : 0);
     }
 }
 
@@ -217,12 +231,34 @@ Test(engine, a_cursor_gives_each_zone_that_touches_a_range_with_its_whole_measur
     }
 }
 
+Test(engine, long_bursts_read_back_alike_whichever_side_uses_vectors) {
+    const bool has_vectors = vectors_are_used;
+    const uint32_t rare = EVENT_BIT(EVENT_MESSAGE) | EVENT_BIT(EVENT_ALLOC);
+    for (uint32_t seed = 0; seed < 8; seed++) {
+        vectors_are_used = has_vectors && seed & 1;
+        CLEANUP(stream_free)
+        struct stream *stream = stream_new(
+            (struct stream_shape){seed, 12000, seed & 4 ? 400 : 4, 4000, .is_busy = true});
+        vectors_are_used = has_vectors && seed & 2;
+        const unsigned in_steps = CURSOR_ANY_ORDER | CURSOR_STEPS;
+        cr_assert_gt(check_events(whole(stream), UINT32_MAX, in_steps), 1000);
+        for (int i = 0; i < 4; i++) {
+            struct range range = i ? random_range(stream) : whole(stream);
+            check_totals(range);
+            check_zones(range, 0);
+            check_events(range, UINT32_MAX, in_steps);
+            check_events(range, rare, i % 2 ? CURSOR_WITHOUT_ZONES : 0);
+            check_events(range, rare, CURSOR_WITHOUT_ZONES | CURSOR_ANY_ORDER);
+        }
+    }
+}
+
 Test(engine, windows_merged_three_levels_high_add_up_to_the_models_totals) {
     CLEANUP(stream_free)
     struct stream *stream = stream_new((struct stream_shape){301, 16000, 3, 8});
     cr_assert_eq(EXECUTE(stream->database, "SELECT max(level) FROM window"), 3);
     check_totals(whole(stream));
-    check_events(whole(stream), 0);
+    check_events(whole(stream), UINT32_MAX, 0);
     for (int i = 0; i < 20; i++)
         check_totals(random_range(stream));
 }
@@ -231,7 +267,7 @@ Test(engine, a_batch_of_several_full_chunks_reads_back_whole) {
     CLEANUP(stream_free)
     struct stream *stream = stream_new((struct stream_shape){401, 300000, 2, INT32_MAX});
     cr_assert_gt(EXECUTE(stream->database, "SELECT count(*) FROM chunk"), 1);
-    check_events(whole(stream), 0);
+    check_events(whole(stream), UINT32_MAX, 0);
     check_totals(random_range(stream));
 }
 

@@ -6,7 +6,7 @@
 #include <criterion/criterion.h>
 #include <stdio.h>
 
-enum { LIVE_TRACKS = 5, ARENA = 7, MOST_STEPS = 64 };
+enum { LIVE_TRACKS = 5, ARENA = 7, MOST_STEPS = 700 };
 
 struct writing {
     struct stream *stream;
@@ -36,11 +36,12 @@ static void flush_steps(struct writing *writing) {
 static void add(struct writing *writing, struct event event) {
     struct stream *stream = writing->stream;
     static const int gaps[] = {1, 1, 20, 300, 300, 100000};
+    bool is_usual = stream->shape.is_busy && below(stream, 100);
     event.time = MAX(stream->model.tracks[writing->id].time, writing->now - 50000) +
-                 below(stream, gaps[below(stream, G_N_ELEMENTS(gaps))]);
+                 below(stream, is_usual ? 256 : gaps[below(stream, G_N_ELEMENTS(gaps))]);
     writing->now = MAX(writing->now, event.time);
     model_add(&stream->model, writing->id, &event);
-    bool in_bulk = event.type <= EVENT_END && below(stream, 8);
+    bool in_bulk = event.type <= EVENT_END && (is_usual || below(stream, 8));
     if (!in_bulk || writing->n_steps == MOST_STEPS)
         flush_steps(writing);
     if (in_bulk) {
@@ -80,7 +81,7 @@ static void add_random_event(struct writing *writing) {
     uint32_t site = 1 + (uint32_t)below(stream, stream->shape.sites);
     if (track->suspended)
         add(writing, (struct event){.type = EVENT_FIBER_ENTER, .a = 1});
-    else if (below(stream, 7) == 0)
+    else if (below(stream, stream->shape.is_busy && !track->paused ? 300 : 7) == 0)
         add_rare_event(writing, site);
     else if (below(stream, MODEL_DEPTH / 2) >= (int)track->depth)
         add(writing, (struct event){.type = EVENT_BEGIN, .site = site});
@@ -127,7 +128,7 @@ static void write_events(struct stream *stream) {
     for (int written = 0, burst; written < stream->shape.events; written += burst) {
         uint32_t *place = &writing.live[below(stream, LIVE_TRACKS)];
         writing.id = *place;
-        burst = 1 + below(stream, 20);
+        burst = 1 + below(stream, stream->shape.is_busy ? 1500 : 20);
         for (int i = 0; i < burst; i++)
             add_random_event(&writing);
         flush_steps(&writing);

@@ -12,6 +12,7 @@ struct stream_shape {
     int events_per_batch; /* on average */
     bool moves_zones;
     int64_t min_duration;
+    bool is_busy; /* long bursts of plain zones, close together */
 };
 
 struct stream {

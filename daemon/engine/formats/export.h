@@ -73,7 +73,11 @@ void export_show_progress(const struct export_job *job, const struct item *item)
 
 /* Call it for each item of a long read. */
 static inline void export_note_progress(struct export_job *job, const struct item *item) {
-    if (G_UNLIKELY(++job->items % (1 << 18) == 0) && job->show_progress)
+    job->items += item->steps ? item->steps->count : 1;
+    if (G_LIKELY(job->items < 1 << 18))
+        return;
+    job->items = 0;
+    if (job->show_progress)
         export_show_progress(job, item);
 }
 

@@ -107,7 +107,12 @@ static void add_row(void *data, struct timeline_row *row) {
     row->data = g_new0(struct sequence, 1);
 }
 
-static bool mark_interned(struct timeline_row *row, uint32_t id) {
+static inline bool is_interned(const struct timeline_row *row, uint32_t id) {
+    const struct sequence *sequence = row->data;
+    return id / 8 < sequence->length && sequence->interned[id / 8] >> id % 8 & 1;
+}
+
+static void mark_interned(struct timeline_row *row, uint32_t id) {
     struct sequence *sequence = row->data;
     if (G_UNLIKELY(id / 8 >= sequence->length)) {
         size_t length = id / 4 + 1;
@@ -115,16 +120,12 @@ static bool mark_interned(struct timeline_row *row, uint32_t id) {
         memset(sequence->interned + sequence->length, 0, length - sequence->length);
         sequence->length = length;
     }
-    bool was = sequence->interned[id / 8] >> id % 8 & 1;
     sequence->interned[id / 8] |= 1 << id % 8;
-    return was;
 }
 
-/* Returns the id of the site's name, category and location. */
-static uint64_t intern_site(struct bytes *out, struct timeline_row *row, const struct site *site) {
-    uint64_t id = site->id + 1;
-    if (G_LIKELY(mark_interned(row, site->id)))
-        return id;
+static G_GNUC_NO_INLINE void describe_site(struct bytes *out, struct timeline_row *row,
+                                           const struct site *site, uint64_t id) {
+    mark_interned(row, site->id);
     size_t packet = open_packet(out, sequence_of(row), NEEDS_STATE),
            interned = protobuf_open(out, PACKET_INTERNED);
     intern_text(out, INTERNED_NAME, id, site->name);
@@ -138,7 +139,14 @@ static uint64_t intern_site(struct bytes *out, struct timeline_row *row, const s
     protobuf_close(out, location);
     protobuf_close(out, interned);
     protobuf_close(out, packet);
-    return id;
+}
+
+/* Returns the id of the site's name, category and location. */
+static inline uint64_t intern_site(struct bytes *out, struct timeline_row *row,
+                                   const struct site *site) {
+    if (G_UNLIKELY(!is_interned(row, site->id)))
+        describe_site(out, row, site, site->id + 1);
+    return site->id + 1;
 }
 
 struct open_event {
@@ -184,10 +192,8 @@ static void begin(void *data, struct timeline_row *row, int64_t time, const stru
     write_edge(out, row, time, intern_site(out, row, site), site->category[0]);
 }
 
-static void end(void *data, struct timeline_row *row, int64_t time, const struct zone *zone) {
-    struct bytes *out = ((struct perfetto *)data)->out;
-    if (G_LIKELY(!timeline_has_details(zone)))
-        return write_edge(out, row, time, 0, false);
+static G_GNUC_NO_INLINE void end_with_details(struct bytes *out, const struct timeline_row *row,
+                                              int64_t time, const struct zone *zone) {
     struct open_event open = open_event(out, row, time, TYPE_END);
     g_autoptr(GArray) details = timeline_zone_details(row, zone);
     for (guint i = 0; i < details->len; i++) {
@@ -201,6 +207,14 @@ static void end(void *data, struct timeline_row *row, int64_t time, const struct
         protobuf_close(out, annotation);
     }
     close_event(out, open);
+}
+
+static void end(void *data, struct timeline_row *row, int64_t time, const struct zone *zone) {
+    struct bytes *out = ((struct perfetto *)data)->out;
+    if (G_UNLIKELY(timeline_has_details(zone)))
+        end_with_details(out, row, time, zone);
+    else
+        write_edge(out, row, time, 0, false);
 }
 
 static uint64_t intern_body(struct bytes *out, struct timeline_row *row, const char *text) {

@@ -32,7 +32,7 @@ struct timeline_writer {
     void (*add_process)(void *data, const struct timeline_process *process);
     void (*add_row)(void *data, struct timeline_row *row);
     void (*begin)(void *data, struct timeline_row *row, int64_t time, const struct site *site);
-    /* @zone is NULL for a slice that is no zone. */
+    /* @zone may be NULL if there is no more to the slice than its begin has said. */
     void (*end)(void *data, struct timeline_row *row, int64_t time, const struct zone *zone);
     /* A message, a flow's step, a loss or a mistake; @name is short text for it. */
     void (*instant)(void *data, struct timeline_row *row, const struct event *event,

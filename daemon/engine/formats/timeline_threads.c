@@ -176,8 +176,54 @@ static void amend_held_begin(struct thread *thread, const struct item *item) {
     }
 }
 
+static void add_steps_singly(struct timeline *timeline, struct thread *thread,
+                             const struct steps *steps, uint32_t at) {
+    for (; at < steps->count; at++) {
+        write_held_begin(timeline, thread);
+        if (steps->sites[at])
+            hold_begin(thread, steps->sites[at], steps->times[at]);
+        else
+            end_zone(timeline, thread, steps->times[at], NULL);
+    }
+}
+
+/* Most of an export is spent here, so when every zone is to be shown as it is, nothing is checked.
+ */
+static void add_steps(struct timeline *timeline, struct thread *thread, const struct steps *steps) {
+    write_held_begin(timeline, thread);
+    struct timeline_row *row = thread->row;
+    struct process *process = row->owner->process;
+    const struct filter *filter = &process->selection->filter;
+    const struct timeline_writer writer = *timeline->writer;
+    if (filter->name || filter->category || steps->times[0] < row->time ||
+        thread->shown.length != row->depth)
+        return add_steps_singly(timeline, thread, steps, 0);
+    /* The last may be a begin, to be held. */
+    uint32_t at = 0, last = steps->count - 1, first_depth = row->depth;
+    uint32_t deepest = writer.max_depth ? writer.max_depth : UINT32_MAX;
+    row->stack = NULL;
+    for (void *data = timeline->data; at < last; row->time = steps->times[at++]) {
+        if (!steps->sites[at]) {
+            writer.end(data, row, steps->times[at], NULL);
+            row->depth--;
+            continue;
+        }
+        if (G_UNLIKELY(row->depth == deepest))
+            break;
+        writer.begin(data, row, steps->times[at], process_site(process, steps->sites[at]));
+        row->depth++;
+    }
+    uint32_t opened = row->depth - first_depth;
+    memset(bytes_reserve(&thread->shown, opened), true, opened);
+    thread->shown.length += opened;
+    timeline->slices += (at + opened) / 2;
+    add_steps_singly(timeline, thread, steps, at);
+}
+
 static void add_event(struct timeline *timeline, struct thread *thread, const struct item *item) {
     uint32_t type = EVENT_BIT(item->event.type);
+    if (item->steps)
+        return add_steps(timeline, thread, item->steps);
     if (type & (EVENT_BIT(EVENT_ZONE_NAME) | EVENT_BIT(EVENT_ZONE_STACK)))
         return amend_held_begin(thread, item);
     write_held_begin(timeline, thread);
@@ -220,7 +266,7 @@ void threads_add_round(struct timeline *timeline) {
                ZONE_EDGES | EVENT_BIT(EVENT_ZONE_NAME) | INSTANTS |
                    (writer->takes_stacks ? EVENT_BIT(EVENT_ZONE_STACK) : 0) |
                    (writer->turn ? FIBER_TURNS : 0),
-               CURSOR_ANY_ORDER);
+               CURSOR_ANY_ORDER | CURSOR_STEPS);
     MAP_FOR_EACH(struct thread, thread, timeline->threads)
         write_held_begin(timeline, thread);
 }

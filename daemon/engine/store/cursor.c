@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "store/chunks.h"
+#include "trace/replay.h"
 
 struct open_chunk {
     struct chunk_reader *reader;
@@ -34,6 +35,11 @@ struct cursor {
     GPtrArray *heap; /* of streams, the earliest first */
     struct stream *current;
     int64_t current_until; /* up to here, the current stream's events come before all others */
+    /* With CURSOR_ANY_ORDER a stream stays current to its end, so its steps are read ahead. */
+    enum { PACE_SINGLY, PACE_ENDS, PACE_STEPS } pace;
+    struct steps ahead, given;
+    uint32_t next_step;
+    struct step_buffer buffer;
 
     guint open_process;
     GHashTable *snapshot;
@@ -78,6 +84,7 @@ struct cursor *cursor_new(struct selection *selection, uint32_t types, unsigned 
                 flags & CURSOR_LATER_ENDS ? process->end : MIN(process->end, process->until));
     }
     cursor->last_row.start = cursor->earliest_start;
+    cursor->ahead = steps_of(&cursor->buffer);
     return cursor;
 }
 
@@ -200,28 +207,40 @@ static bool is_wanted(const struct cursor *cursor, const struct item *item) {
     return start <= item->process->until;
 }
 
-static int read_past_zones(struct piece *piece, struct event *event, int64_t until) {
-    enum { STEPS = 512 };
-    int64_t times[STEPS];
-    uint32_t sites[STEPS];
-    piece_read_steps(piece, &(struct steps){times, sites}, STEPS, until);
-    return piece_read_event(piece, event);
+static int64_t cursor_until(const struct cursor *cursor, const struct process *process) {
+    return cursor->flags & CURSOR_LATER_ENDS ? TRACE_MAX_TIME : process->until;
+}
+
+/* Passes over the zones that are not wanted in bulk. Returns as piece_read_event() does. */
+static int read_event(struct cursor *cursor, struct stream *stream, int64_t until) {
+    struct item *item = &stream->item;
+    if (cursor->next_step < cursor->ahead.count) {
+        item->event = steps_event(&cursor->ahead, cursor->next_step++);
+        return 1;
+    }
+    if (cursor->types & (EVENT_BIT(EVENT_BEGIN) | EVENT_BIT(EVENT_END)))
+        until = MIN(cursor_since(cursor, item->process) - 1, until);
+    if (cursor->flags & CURSOR_WITHOUT_ZONES)
+        piece_skip_steps(stream->piece, until);
+    else if (stream->piece->time <= until && !replay_steps(stream->piece, &stream->pairing, until))
+        return -1;
+    return piece_read_event(stream->piece, &item->event);
 }
 
 /* Moves to the stream's next wanted event. */
 static bool stream_advance(struct cursor *cursor, struct stream *stream) {
     struct item *item = &stream->item;
-    int64_t until = cursor->flags & CURSOR_LATER_ENDS ? TRACE_MAX_TIME : item->process->until;
+    int64_t until = cursor_until(cursor, item->process);
     bool pairs = !(cursor->flags & CURSOR_WITHOUT_ZONES);
     int result;
-    while ((result = pairs ? piece_read_event(stream->piece, &item->event)
-                           : read_past_zones(stream->piece, &item->event, until)) > 0 &&
-           item->event.time <= until &&
+    item->steps = NULL;
+    while ((result = read_event(cursor, stream, until)) > 0 && item->event.time <= until &&
            (!pairs || (result = pairing_apply(&stream->pairing, &item->event, &item->zone)) >= 0))
         if (is_wanted(cursor, item))
             return true;
     if (result < 0)
         selection_note_damage(cursor->selection, stream->chunk->id, false);
+    cursor->ahead.count = cursor->next_step = 0;
     return false;
 }
 
@@ -347,15 +366,95 @@ static const struct item *next_open_zone(struct cursor *cursor) {
     return NULL;
 }
 
-const struct item *cursor_next(struct cursor *cursor) {
+/* After a plain event, all of its kind are wanted until the range ends. */
+static const struct item *set_pace(struct cursor *cursor, struct stream *stream) {
+    uint32_t type = stream->item.event.type;
+    bool is_plain = cursor->flags & CURSOR_ANY_ORDER && type <= EVENT_END &&
+                    pairing_is_plain(&stream->pairing, STEPS_AT_ONCE);
+    cursor->pace = !is_plain                                ? PACE_SINGLY
+                   : cursor->flags & CURSOR_STEPS           ? PACE_STEPS
+                   : cursor->types & EVENT_BIT(EVENT_BEGIN) ? PACE_SINGLY
+                                                            : PACE_ENDS;
+    return &stream->item;
+}
+
+static G_GNUC_NO_INLINE const struct item *next_singly(struct cursor *cursor) {
     struct stream *stream = cursor->current;
     if (stream && !stream_advance(cursor, stream))
         stream_free(stream);
     else if (stream && stream->item.event.time <= cursor->current_until)
-        return &stream->item;
+        return set_pace(cursor, stream);
     else if (stream)
         heap_push(cursor->heap, stream);
+    cursor->pace = PACE_SINGLY;
     if ((cursor->current = take_earliest(cursor)))
-        return &cursor->current->item;
+        return set_pace(cursor, cursor->current);
     return cursor->flags & CURSOR_OPEN_ZONES && !is_stopped(cursor) ? next_open_zone(cursor) : NULL;
+}
+
+static bool read_ahead(struct cursor *cursor) {
+    struct stream *stream = cursor->current;
+    if (cursor->next_step < cursor->ahead.count)
+        return true;
+    cursor->next_step = 0;
+    piece_read_steps(stream->piece, &cursor->ahead, stream->item.process->until);
+    return cursor->ahead.count && pairing_is_plain(&stream->pairing, cursor->ahead.count);
+}
+
+static G_GNUC_NO_INLINE const struct item *next_steps(struct cursor *cursor) {
+    struct stream *stream = cursor->current;
+    if (!read_ahead(cursor))
+        return next_singly(cursor);
+    uint32_t first = cursor->next_step;
+    cursor->next_step = pairing_apply_inner(&stream->pairing, &cursor->ahead, first);
+    if (cursor->next_step == first)
+        return next_singly(cursor);
+    cursor->given = (struct steps){cursor->ahead.times + first, cursor->ahead.sites + first,
+                                   cursor->next_step - first};
+    stream->item.event = steps_event(&cursor->ahead, cursor->next_step - 1);
+    stream->item.steps = &cursor->given;
+    return &stream->item;
+}
+
+/* Applies the begins that were read ahead and the end after them. Returns NULL if there is no such
+ * end, or it is not plain. */
+static inline const struct item *next_plain_end(struct cursor *cursor) {
+    struct stream *stream = cursor->current;
+    struct pairing *pairing = &stream->pairing;
+    uint32_t depth = pairing->depth;
+    struct frame *top = pairing->frames + depth;
+    size_t at = cursor->next_step, count = cursor->ahead.count;
+    for (; at < count && cursor->buffer.sites[at]; at++, depth++)
+        top = pairing_open(top, cursor->buffer.times[at], cursor->buffer.sites[at]);
+    if (G_UNLIKELY(at == count || depth == 0 || top->extras)) {
+        pairing->depth = depth;
+        cursor->next_step = (uint32_t)at;
+        return NULL;
+    }
+    int64_t time = cursor->buffer.times[at], duration = time - top->start;
+    cursor->next_step = (uint32_t)at + 1;
+    pairing->time = stream->item.event.time = time;
+    stream->item.zone = (struct zone){.site = top->site,
+                                      .depth = pairing->depth = depth - 1,
+                                      .start = top->start,
+                                      .end = time,
+                                      .duration = duration,
+                                      .running = duration,
+                                      .self = duration - top->children};
+    pairing_close(top, time);
+    return &stream->item;
+}
+
+static G_GNUC_NO_INLINE const struct item *next_end_slowly(struct cursor *cursor) {
+    const struct item *item = cursor->next_step >= cursor->ahead.count && read_ahead(cursor)
+                                  ? next_plain_end(cursor)
+                                  : NULL;
+    return item ? item : next_singly(cursor);
+}
+
+const struct item *cursor_next(struct cursor *cursor) {
+    if (cursor->pace != PACE_ENDS)
+        return cursor->pace == PACE_STEPS ? next_steps(cursor) : next_singly(cursor);
+    const struct item *item = next_plain_end(cursor);
+    return G_LIKELY(item) ? item : next_end_slowly(cursor);
 }

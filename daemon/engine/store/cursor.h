@@ -21,6 +21,9 @@ enum cursor_flags {
     /* Zones are passed over unpaired, which is much faster; an item's pairing then means nothing.
      */
     CURSOR_WITHOUT_ZONES = 32,
+    /* With CURSOR_ANY_ORDER, and both EVENT_BEGIN and EVENT_END: after a begin or an end, an item
+     * may stand for many more, of zones that have nothing else to them and begin within it. */
+    CURSOR_STEPS = 64,
 };
 
 struct item {
@@ -29,7 +32,8 @@ struct item {
     uint32_t track;
     /* The track's open zones, after the event. frames[depth] is the innermost. */
     const struct pairing *pairing;
-    struct zone zone; /* the one that the event ended, if it is of a kind that does */
+    struct zone zone;          /* the one that the event ended, if it is of a kind that does */
+    const struct steps *steps; /* or NULL; then the event is the last of them, and has no zone */
 };
 
 struct cursor;

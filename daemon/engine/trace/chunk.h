@@ -61,7 +61,8 @@ struct piece {
     struct reader before; /* for pairing_load() */
     struct reader columns[COLUMNS];
     uint64_t lengths[COLUMNS];
-    const uint32_t *sites;
+    const uint32_t *sites; /* by tag, up to the last */
+    uint8_t last_tag;
     int64_t time;
     uint32_t last_site;
     uint64_t last_a[EVENT_TYPES];
@@ -82,8 +83,10 @@ DEFINE_CLEANUP(struct chunk_reader *, chunk_reader_free)
 bool piece_start(struct piece *piece, struct pairing *pairing);
 /* Returns 1, 0 at the end, or -1 if the piece is damaged. */
 int piece_read_event(struct piece *piece, struct event *event);
-/* Reads up to @limit plain begins and ends, none later than @until. */
-void piece_read_steps(struct piece *piece, struct steps *steps, uint32_t limit, int64_t until);
+/* Reads up to STEPS_AT_ONCE plain begins and ends, none later than @until. */
+void piece_read_steps(struct piece *piece, struct steps *steps, int64_t until);
+/* Passes over all that come next, up to @until. */
+void piece_skip_steps(struct piece *piece, int64_t until);
 
 /* The same chunk without the zones shorter than @min_duration, or NULL if @blob is damaged. */
 struct chunk *chunk_thin(struct reader blob, int64_t min_duration);

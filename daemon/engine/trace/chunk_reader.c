@@ -1,6 +1,8 @@
 #include "trace/chunk.h"
 
 #include "base/compress.h"
+#include "base/vectors.h"
+#include "trace/step_columns.h"
 
 enum { MIN_PIECE_BYTES = 8, MAX_PIECES = 1 << 18 };
 
@@ -18,7 +20,7 @@ static bool read_directory(struct chunk_reader *reader) {
     struct reader in = reader_of(reader->directory.data, reader->directory.length);
     uint64_t n_tags = reader_at_most(&in, TAG_FIRST_EVENT - 1);
     for (uint64_t tag = 1; tag <= n_tags; tag++)
-        reader->sites[tag] = (uint32_t)reader_at_most(&in, TRACE_MAX_SITES);
+        in.broken |= !(reader->sites[tag] = (uint32_t)reader_at_most(&in, TRACE_MAX_SITES));
     reader->n_pieces =
         (uint32_t)reader_at_most(&in, MIN(reader_left(&in) / MIN_PIECE_BYTES, (size_t)MAX_PIECES));
     reader->pieces = g_new0(struct piece, reader->n_pieces);
@@ -28,6 +30,7 @@ static bool read_directory(struct chunk_reader *reader) {
         piece->track = (uint32_t)reader_unsigned(&in);
         piece->end = end - reader_signed(&in);
         piece->sites = reader->sites;
+        piece->last_tag = (uint8_t)n_tags;
         for (int column = COLUMN_DELTAS; column < COLUMNS; column++)
             piece->lengths[column] = reader_unsigned(&in);
         piece->lengths[COLUMN_TAGS] = piece->lengths[COLUMN_DELTAS];
@@ -98,20 +101,47 @@ int piece_read_event(struct piece *piece, struct event *event) {
     return broken || piece->time > TRACE_MAX_TIME ? -1 : 1;
 }
 
-void piece_read_steps(struct piece *piece, struct steps *steps, uint32_t limit, int64_t until) {
-    const uint8_t *tags = piece->columns[COLUMN_TAGS].at,
-                  *deltas = piece->columns[COLUMN_DELTAS].at;
-    limit = (uint32_t)MIN(limit, reader_left(&piece->columns[COLUMN_TAGS]));
-    int64_t time = piece->time;
-    uint32_t count = 0;
-    for (; count < limit && tags[count] < TAG_FIRST_EVENT && deltas[count] != DELTA_IN_GAPS &&
-           time + deltas[count] <= until;
-         count++) {
-        steps->times[count] = time += deltas[count];
-        steps->sites[count] = piece->sites[tags[count]];
+/* Returns whether it got as far as @goal. */
+static bool read_singly(struct piece *piece, struct steps *steps, size_t goal, int64_t until) {
+    struct reader *columns = piece->columns, gaps = columns[COLUMN_GAPS];
+    const uint8_t *tags = columns[COLUMN_TAGS].at, *deltas = columns[COLUMN_DELTAS].at;
+    const uint32_t *site_of = piece->sites, last_tag = piece->last_tag;
+    int64_t *restrict times = steps->times + steps->count, time = piece->time;
+    uint32_t *restrict sites = steps->sites + steps->count;
+    size_t at = 0, count = MIN(goal - steps->count, reader_left(&columns[COLUMN_TAGS]));
+    for (; at < count && tags[at] <= last_tag; at++) {
+        int64_t next = time + deltas[at];
+        if (deltas[at] == DELTA_IN_GAPS) {
+            next += (int64_t)reader_at_most(&gaps, TRACE_MAX_TIME);
+            if (gaps.broken || next > until)
+                break;
+            columns[COLUMN_GAPS].at = gaps.at;
+        } else if (next > until) {
+            break;
+        }
+        times[at] = time = next;
+        sites[at] = site_of[tags[at]];
     }
-    piece->columns[COLUMN_TAGS].at += count;
-    piece->columns[COLUMN_DELTAS].at += count;
+    columns[COLUMN_TAGS].at += at;
+    columns[COLUMN_DELTAS].at += at;
     piece->time = time;
-    steps->count = count;
+    return (steps->count += (uint32_t)at) == goal;
+}
+
+void piece_read_steps(struct piece *piece, struct steps *steps, int64_t until) {
+    until = MIN(until, TRACE_MAX_TIME);
+    size_t singly = vectors_are_used ? STEP_GROUP : STEPS_AT_ONCE;
+    steps->count = 0;
+    while (steps->count < STEPS_AT_ONCE &&
+           read_singly(piece, steps, MIN(steps->count + singly, (size_t)STEPS_AT_ONCE), until))
+        step_columns_unpack(piece, steps, until);
+}
+
+void piece_skip_steps(struct piece *piece, int64_t until) {
+    struct step_buffer buffer;
+    struct steps steps = steps_of(&buffer);
+    do {
+        step_columns_skip(piece, until);
+        piece_read_steps(piece, &steps, until);
+    } while (steps.count == STEPS_AT_ONCE);
 }

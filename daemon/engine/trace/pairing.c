@@ -211,6 +211,38 @@ int pairing_apply(struct pairing *pairing, const struct event *event, struct zon
     }
 }
 
+bool pairing_is_plain(struct pairing *pairing, uint32_t steps) {
+    if (pairing->paused || pairing->suspended || pairing->depth + steps > TRACK_MAX_DEPTH)
+        return false;
+    pairing_reserve(pairing, steps);
+    return true;
+}
+
+uint32_t pairing_apply_inner(struct pairing *pairing, const struct steps *steps, uint32_t first) {
+    const int64_t *times = steps->times;
+    const uint32_t *sites = steps->sites;
+    size_t at = first, count = steps->count;
+    if (!pairing_is_plain(pairing, steps->count - first))
+        return first;
+    struct frame *lowest = pairing->frames + pairing->depth, *top = lowest;
+    for (; at < count && (sites[at] || top != lowest); at++)
+        top = sites[at] ? pairing_open(top, times[at], sites[at]) : pairing_close(top, times[at]);
+    pairing->depth = (uint32_t)(top - pairing->frames);
+    if (at > first)
+        pairing->time = times[at - 1];
+    return (uint32_t)at;
+}
+
+bool pairing_apply_steps(struct pairing *pairing, const struct steps *steps) {
+    for (uint32_t at = 0; (at = pairing_apply_inner(pairing, steps, at)) < steps->count; at++) {
+        struct event event = steps_event(steps, at);
+        struct zone ended;
+        if (pairing_apply(pairing, &event, &ended) < 0)
+            return false;
+    }
+    return true;
+}
+
 void pairing_mark_moved(struct pairing *pairing, uint32_t depth) {
     extras_of(&pairing->frames[depth + 1])->moved = true;
 }

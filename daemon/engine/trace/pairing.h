@@ -37,6 +37,23 @@ struct pairing {
     struct zone_extras *last_extras;
 };
 
+/* Few enough to stay in the first-level cache, beside what they are added to. */
+enum { STEPS_AT_ONCE = 512 };
+
+struct step_buffer {
+    int64_t times[STEPS_AT_ONCE];
+    uint32_t sites[STEPS_AT_ONCE];
+};
+
+static inline struct steps steps_of(struct step_buffer *buffer) {
+    return (struct steps){buffer->times, buffer->sites, 0};
+}
+
+static inline struct event steps_event(const struct steps *steps, uint32_t at) {
+    return (struct event){steps->times[at], steps->sites[at] ? EVENT_BEGIN : EVENT_END,
+                          .site = steps->sites[at]};
+}
+
 enum zone_state { ZONE_CLOSED, ZONE_ABANDONED, ZONE_OPEN, ZONE_ENDED_ELSEWHERE };
 
 struct zone {
@@ -56,11 +73,33 @@ void pairing_reserve(struct pairing *pairing, uint32_t more);
 size_t pairing_trim(struct pairing *pairing);
 /* Returns 1 and fills @ended if the event ended a zone, 0 if not, and -1 if it cannot be. */
 int pairing_apply(struct pairing *pairing, const struct event *event, struct zone *ended);
+/* Whether that many steps can be applied by pairing_open() and pairing_close(), as long as no zone
+ * that they end has extras. It makes room for them. */
+bool pairing_is_plain(struct pairing *pairing, uint32_t steps);
+/* Applies steps from @at on, and stops before the end of a zone that was open already, or at once
+ * if the pairing is not plain. Returns where. */
+uint32_t pairing_apply_inner(struct pairing *pairing, const struct steps *steps, uint32_t at);
+/* Applies all of them, and returns false if one cannot be. */
+bool pairing_apply_steps(struct pairing *pairing, const struct steps *steps);
 /* Measures the zone open at @depth, from 0, as if it ended at @time. */
 void pairing_measure(struct pairing *pairing, uint32_t depth, int64_t time, struct zone *out);
 void pairing_mark_moved(struct pairing *pairing, uint32_t depth);
 void pairing_save(const struct pairing *pairing, struct bytes *out);
 /* @pairing must be newly initialised. */
 bool pairing_load(struct pairing *pairing, struct reader *in);
+
+/* Both take the innermost frame, and return the one that is innermost afterwards. */
+static inline struct frame *pairing_open(struct frame *top, int64_t time, uint32_t site) {
+    top[1].start = time;
+    top[1].children = 0;
+    top[1].site = site;
+    top[1].extras = NULL;
+    return top + 1;
+}
+
+static inline struct frame *pairing_close(struct frame *top, int64_t time) {
+    top[-1].children += time - top->start;
+    return top - 1;
+}
 
 const char *zone_state_name(enum zone_state state);

@@ -2,11 +2,9 @@
 
 static bool replay_counted(struct piece *piece, struct pairing *pairing, struct summary *summary,
                            int64_t until) {
-    enum { STEPS = 512 };
-    int64_t times[STEPS];
-    uint32_t sites[STEPS];
-    for (struct steps steps = {times, sites, 0};;) {
-        piece_read_steps(piece, &steps, STEPS, until);
+    struct step_buffer buffer;
+    for (struct steps steps = steps_of(&buffer);;) {
+        piece_read_steps(piece, &steps, until);
         if (summary_add_steps(summary, pairing, &steps) != steps.count)
             return false;
         struct event event;
@@ -19,11 +17,24 @@ static bool replay_counted(struct piece *piece, struct pairing *pairing, struct 
     }
 }
 
+bool replay_steps(struct piece *piece, struct pairing *pairing, int64_t until) {
+    struct step_buffer buffer;
+    struct steps steps = steps_of(&buffer);
+    do {
+        piece_read_steps(piece, &steps, until);
+        if (!pairing_apply_steps(pairing, &steps))
+            return false;
+    } while (steps.count == STEPS_AT_ONCE);
+    return true;
+}
+
 bool replay_piece(struct piece *piece, struct pairing *pairing, struct summary *summary,
                   int64_t since, int64_t until) {
     if (!piece_start(piece, pairing))
         return false;
     for (;;) {
+        if (!replay_steps(piece, pairing, summary ? MIN(since - 1, until) : until))
+            return false;
         struct event event;
         struct zone ended;
         int result = piece_read_event(piece, &event);

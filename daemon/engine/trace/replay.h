@@ -12,3 +12,5 @@ bool replay_piece(struct piece *piece, struct pairing *pairing, struct summary *
 /* The same for each piece that reaches @since. */
 bool replay_chunk(struct chunk_reader *reader, struct summary *summary, int64_t since,
                   int64_t until);
+/* Applies the plain begins and ends that come next, up to @until. */
+bool replay_steps(struct piece *piece, struct pairing *pairing, int64_t until);

@@ -40,9 +40,9 @@ VECTOR_CODE static uint32_t pack(struct step_packing *packing, const struct step
             break;
         /* Not a gather, which is several times slower on many processors. */
         const volatile uint32_t *site = site_column + at;
-        __m128i tags = (__m128i)(__v16qu){tag_of[site[0]], tag_of[site[1]], tag_of[site[2]],
-                                          tag_of[site[3]], tag_of[site[4]], tag_of[site[5]],
-                                          tag_of[site[6]], tag_of[site[7]]};
+        __m128i tags =
+            (__m128i)(__v16qu){tag_of[site[0]], tag_of[site[1]], tag_of[site[2]], tag_of[site[3]],
+                               tag_of[site[4]], tag_of[site[5]], tag_of[site[6]], tag_of[site[7]]};
         unsigned end_bits = (unsigned)_mm256_movemask_ps((__m256)_mm256_cmpeq_epi32(sites, zero));
         if ((uint8_t)_mm_movemask_epi8(_mm_cmpeq_epi8(tags, _mm_setzero_si128())) != end_bits)
             break;
@@ -65,9 +65,45 @@ VECTOR_CODE static uint32_t pack(struct step_packing *packing, const struct step
     return (uint32_t)at;
 }
 
+VECTOR_CODE static void unpack(struct piece *piece, struct steps *steps, int64_t until) {
+    const uint8_t *tags = piece->columns[COLUMN_TAGS].at,
+                  *deltas = piece->columns[COLUMN_DELTAS].at;
+    const uint32_t *site_of = piece->sites;
+    int64_t *restrict times = steps->times + steps->count;
+    uint32_t *restrict sites = steps->sites + steps->count;
+    size_t at = 0, count = MIN((size_t)STEPS_AT_ONCE - steps->count,
+                               reader_left(&piece->columns[COLUMN_TAGS]));
+    /* No step of a group without gaps takes more than this, so @until need not be checked. */
+    count = MIN(count, (size_t)MAX(until - piece->time, 0) / DELTA_IN_GAPS);
+    const __m128i most = _mm_unpacklo_epi64(_mm_set1_epi8(DELTA_IN_GAPS - 257),
+                                            _mm_set1_epi8((char)piece->last_tag));
+    __m256i time = _mm256_set1_epi64x(piece->time);
+    for (; at + STEP_GROUP <= count; at += STEP_GROUP) {
+        __m128i both = _mm_unpacklo_epi64(_mm_loadl_epi64((const void *)(deltas + at)),
+                                          _mm_loadl_epi64((const void *)(tags + at)));
+        __m128i excess = _mm_subs_epu8(both, most), sums = _mm_cvtepu8_epi16(both);
+        if (!_mm_testz_si128(excess, excess))
+            break;
+        sums = _mm_add_epi16(sums, _mm_slli_si128(sums, 2));
+        sums = _mm_add_epi16(sums, _mm_slli_si128(sums, 4));
+        sums = _mm_add_epi16(sums, _mm_slli_si128(sums, 8));
+        __m256i later = time + _mm256_cvtepu16_epi64(_mm_srli_si128(sums, 8));
+        _mm256_storeu_si256((void *)(times + at), time + _mm256_cvtepu16_epi64(sums));
+        _mm256_storeu_si256((void *)(times + at + STEP_GROUP / 2), later);
+        time = _mm256_permute4x64_epi64(later, 0xff);
+#pragma GCC unroll 8
+        for (size_t step = 0; step < STEP_GROUP; step++)
+            sites[at + step] = site_of[tags[at + step]];
+    }
+    piece->columns[COLUMN_TAGS].at += at;
+    piece->columns[COLUMN_DELTAS].at += at;
+    piece->time = time[0];
+    steps->count += (uint32_t)at;
+}
+
 VECTOR_CODE static void skip(struct piece *piece, int64_t until) {
     struct reader *tags = &piece->columns[COLUMN_TAGS], *deltas = &piece->columns[COLUMN_DELTAS];
-    const __m256i zero = _mm256_setzero_si256(), last_tag = _mm256_set1_epi8(TAG_FIRST_EVENT - 257);
+    const __m256i zero = _mm256_setzero_si256(), last_tag = _mm256_set1_epi8((char)piece->last_tag);
     for (; reader_left(tags) >= sizeof(zero); tags->at += sizeof(zero)) {
         __m256i others = _mm256_subs_epu8(load(tags->at), last_tag), bytes = load(deltas->at);
         if (!_mm256_testz_si256(others, others))
@@ -94,6 +130,14 @@ uint32_t step_columns_pack(G_GNUC_UNUSED struct step_packing *packing,
         return pack(packing, steps, at);
 #endif
     return at;
+}
+
+void step_columns_unpack(G_GNUC_UNUSED struct piece *piece, G_GNUC_UNUSED struct steps *steps,
+                         G_GNUC_UNUSED int64_t until) {
+#ifdef HAS_VECTORS
+    if (vectors_are_used)
+        unpack(piece, steps, until);
+#endif
 }
 
 void step_columns_skip(G_GNUC_UNUSED struct piece *piece, G_GNUC_UNUSED int64_t until) {

@@ -4,8 +4,6 @@
 
 #include <assert.h>
 
-enum { MOST_PLAIN_STEPS = 512 };
-
 /* The tree's own hash table, since a lookup in it is the daemon's innermost loop. */
 struct node_slot {
     uint32_t parent, site, node;
@@ -201,10 +199,11 @@ static G_GNUC_NO_INLINE uint32_t add_plain_steps(struct summary *summary, struct
     const uint32_t *sites = steps->sites;
     /* The last step is left, so that a begin can look at the next. */
     size_t room = MIN(pairing->capacity - 1, (uint32_t)TRACK_MAX_DEPTH);
-    size_t last = MIN(steps->count - 1, at + MOST_PLAIN_STEPS);
-    struct frame *bottom = pairing->frames, *top = bottom + pairing->depth, *highest = bottom + room;
+    size_t last = MIN(steps->count - 1, at + STEPS_AT_ONCE);
+    struct frame *bottom = pairing->frames, *top = bottom + pairing->depth,
+                 *highest = bottom + room;
     struct node *nodes = summary->nodes;
-    uint64_t *counters[MOST_PLAIN_STEPS], **next = counters;
+    uint64_t *counters[STEPS_AT_ONCE], **next = counters;
     struct guess unused = {0}, *guess = &unused;
     while (at < last) {
         uint32_t site = sites[at];
@@ -255,9 +254,7 @@ uint32_t summary_add_steps(struct summary *summary, struct pairing *pairing,
         if (!pairing->suspended &&
             (at = add_plain_steps(summary, pairing, steps, at)) == steps->count)
             break;
-        struct event event = {.time = steps->times[at],
-                              .type = steps->sites[at] ? EVENT_BEGIN : EVENT_END,
-                              .site = steps->sites[at]};
+        struct event event = steps_event(steps, at);
         struct zone ended;
         if (summary_add_event(summary, pairing, &event, &ended) < 0)
             break;

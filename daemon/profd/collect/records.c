@@ -13,8 +13,6 @@ static_assert((int)RECORD_NOTE_WITHOUT_ZONE == (int)MISTAKE_NOTE_WITHOUT_ZONE, "
 
 /* Fibers have no id from the kernel; theirs start above any that it gives. */
 enum { FIRST_FIBER_TID = 1 << 24 };
-/* Few enough to stay in the first-level cache, beside the summary. */
-enum { STEPS_AT_ONCE = 512 };
 
 struct reading {
     struct drain *drain;
@@ -86,9 +84,8 @@ static bool is_step(uint64_t word) {
 
 /* Returns how many words it read. */
 static int read_steps(const struct reading *reading, const uint64_t *words, uint32_t count) {
-    int64_t times[STEPS_AT_ONCE];
-    uint32_t sites[STEPS_AT_ONCE];
-    struct steps steps = {times, sites, 0};
+    struct step_buffer buffer;
+    struct steps steps = steps_of(&buffer);
     if (!reading->track)
         return broken(reading, "a lane has zones but no thread");
     count = MIN(count, STEPS_AT_ONCE);
@@ -98,7 +95,7 @@ static int read_steps(const struct reading *reading, const uint64_t *words, uint
         uint32_t at = steps.count;
         if (at == count || !is_step(words[at]))
             break;
-        failure = convert_one_step(reading, words[at], &times[at], &sites[at]);
+        failure = convert_one_step(reading, words[at], &steps.times[at], &steps.sites[at]);
         steps.count += failure >= 0;
     }
     if (!builder_add_steps(reading->drain->builder, reading->track, &steps))

@@ -59,9 +59,8 @@ VECTOR_CODE static void convert_groups(struct step_context *context, const uint6
         base_to_origin > UINT32_MAX)
         return;
     /* Within this reach, no sum below wraps, and the ticks' upper half stays the same. */
-    const uint64_t reach =
-        MIN(MIN(segment->length - into - 1, INT32_MAX),
-            UINT32_MAX - MAX(base_to_origin, (uint64_t)(uint32_t)origin));
+    const uint64_t reach = MIN(MIN(segment->length - into - 1, INT32_MAX),
+                               UINT32_MAX - MAX(base_to_origin, (uint64_t)(uint32_t)origin));
     const __m256i most = _mm256_set1_epi32((int)reach), zero = _mm256_setzero_si256(),
                   begin_origin = _mm256_set1_epi32((int)base_to_origin),
                   end_origin = _mm256_set1_epi32((int)origin),
@@ -85,14 +84,14 @@ VECTOR_CODE static void convert_groups(struct step_context *context, const uint6
         __m256i begins = _mm256_cmpeq_epi32(kinds, _mm256_set1_epi32(RECORD_BEGIN));
         __m256i ends = _mm256_cmpeq_epi32(kinds, _mm256_set1_epi32(RECORD_END)) &
                        _mm256_cmpeq_epi32(_mm256_srli_epi32(high, 4), end_upper);
-        __m256i ticks = _mm256_blendv_epi8(
-            _mm256_sub_epi32(ids | _mm256_slli_epi32(high, 28), end_origin),
-            _mm256_sub_epi32(high, begin_origin), begins);
+        __m256i ticks =
+            _mm256_blendv_epi8(_mm256_sub_epi32(ids | _mm256_slli_epi32(high, 28), end_origin),
+                               _mm256_sub_epi32(high, begin_origin), begins);
         __m256i found = look_up(site_of, ids & begins & _mm256_cmpgt_epi32(n_ids, ids));
         __m256i turned = _mm256_permutevar8x32_epi32(ticks, previous_of);
         __m256i in_order = _mm256_cmpeq_epi32(
-            ticks, _mm256_min_epu32(
-                       _mm256_max_epu32(ticks, _mm256_blend_epi32(turned, carried, 1)), most));
+            ticks, _mm256_min_epu32(_mm256_max_epu32(ticks, _mm256_blend_epi32(turned, carried, 1)),
+                                    most));
         if (_mm256_movemask_epi8(in_order & (ends | _mm256_cmpgt_epi32(found, zero))) != -1)
             break;
         carried = turned;
@@ -102,9 +101,9 @@ VECTOR_CODE static void convert_groups(struct step_context *context, const uint6
         for (size_t half = 0; half < 2; half++)
             _mm256_storeu_si256(
                 (__m256i *)(times + at) + half,
-                origin_ns + _mm256_srli_epi64(
-                                _mm256_add_epi64(_mm256_mul_epu32(halves[half], scale), fraction),
-                                32));
+                origin_ns +
+                    _mm256_srli_epi64(
+                        _mm256_add_epi64(_mm256_mul_epu32(halves[half], scale), fraction), 32));
     }
     context->last_ticks = origin + (uint32_t)_mm256_cvtsi256_si32(carried);
     steps->count = (uint32_t)at;
