@@ -4,6 +4,7 @@ profd_sources = files(
   'collect/checkpoint.c',
   'collect/clock.c',
   'collect/collector.c',
+  'collect/crew.c',
   'collect/descriptor_store.c',
   'collect/drain.c',
   'collect/elf_module.c',

@@ -49,34 +49,22 @@ void supervisor_ignore(void) {
     unsetenv("WATCHDOG_USEC");
 }
 
-static uint64_t on_pass(struct collector_part *part, const struct collector_state *state,
-                        bool syncing) {
-    (void)state, (void)syncing;
-    struct supervisor *supervisor = (struct supervisor *)part;
-    atomic_store(&supervisor->collector_passed, true);
-    return supervisor->check_ms;
-}
-
-static void on_collector_stop(struct collector_part *part, const struct collector_state *state) {
-    (void)part, (void)state;
-}
-
 static void on_check(uv_timer_t *timer) {
     struct supervisor *supervisor = timer->data;
-    if (atomic_exchange(&supervisor->collector_passed, false))
+    if (collector_has_passed(supervisor->collector))
         sd_notify(0, "WATCHDOG=1");
 }
 
 void supervisor_start(struct supervisor *supervisor, uv_loop_t *loop, struct collector *collector) {
-    supervisor->part = (struct collector_part){.pass = on_pass, .stop = on_collector_stop};
+    supervisor->collector = collector;
     uv_timer_init(loop, &supervisor->timer);
     supervisor->timer.data = supervisor;
     uint64_t timeout_us;
     if (sd_watchdog_enabled(0, &timeout_us) <= 0)
         return;
-    supervisor->check_ms = MAX(timeout_us / 1000 / CHECKS_PER_TIMEOUT, 1);
-    collector_add_part(collector, &supervisor->part);
-    uv_timer_start(&supervisor->timer, on_check, supervisor->check_ms, supervisor->check_ms);
+    uint64_t check_ms = MAX(timeout_us / 1000 / CHECKS_PER_TIMEOUT, 1);
+    collector_set_pulse(collector, check_ms);
+    uv_timer_start(&supervisor->timer, on_check, check_ms, check_ms);
 }
 
 void supervisor_stop(struct supervisor *supervisor) {

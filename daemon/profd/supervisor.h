@@ -1,13 +1,11 @@
 /* supervisor.h: what the daemon and systemd say to each other. Without systemd it does nothing. The
- * main thread owns it, and it outlives the collector. */
+ * main thread owns it. */
 #pragma once
 
 #include "collect/collector.h"
 
 struct supervisor {
-    struct collector_part part; /* counts the collector's passes */
-    atomic_bool collector_passed;
-    uint64_t check_ms;
+    struct collector *collector;
     uv_timer_t timer;
 };
 

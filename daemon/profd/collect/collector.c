@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "collect/checkpoint.h"
+#include "collect/crew.h"
 #include "collect/feeds.h"
 #include "store/schema.h"
 
@@ -9,6 +10,9 @@
 
 enum {
     COMMIT_BYTES = 2 << 20,
+    /* A backlog that is worth another thread's waking, and how many such share a commit. */
+    BUSY_BYTES = 256 << 10,
+    BUSY_AT_ONCE = 16,
     BUSY_POLL_MS = 1,
     RESERVED_POLL_MS = 5,
     FOLLOWED_POLL_MS = 20,
@@ -37,8 +41,8 @@ struct collector {
     struct listener *listener;
     struct roster roster;
     GPtrArray *named; /* finished symbol jobs, not yet committed */
-    GPtrArray *parts;
-    uint64_t parts_wait_ms;
+    struct crew *crew;
+    uint64_t upkeep_wait_ms;
     struct upkeep *upkeep;
     struct feeds *feeds;
     bool store_fails;
@@ -49,7 +53,8 @@ struct collector {
     uint64_t commits;
     GQueue calls;
     bool stopping;
-    atomic_bool has_producers, was_used;
+    atomic_bool has_producers, was_used, has_passed;
+    _Atomic uint64_t pulse_ms;
     atomic_int followers;
 };
 
@@ -115,8 +120,7 @@ static void commit(struct collector *collector) {
 
 /* Also while commits fail: on a full disk, retention may be what makes room. */
 static void keep_up(struct collector *collector) {
-    uint64_t wait_ms = upkeep_run(collector->upkeep);
-    collector->parts_wait_ms = MIN(collector->parts_wait_ms, wait_ms);
+    collector->upkeep_wait_ms = upkeep_run(collector->upkeep);
 }
 
 static uint64_t commit_threshold(const struct producer *producer) {
@@ -143,24 +147,55 @@ static bool is_due(struct producer *producer, int64_t now, bool syncing, bool fo
            producer_pending_losses(producer) != producer->losses_stored;
 }
 
-/* Reads a turn's worth of the backlog that is_due() saw, committing as it goes. Returns the bytes
- * left uncommitted. */
-static uint64_t read_producer(struct collector *collector, struct producer *producer, int64_t now,
-                              uint64_t uncommitted) {
-    for (int64_t deadline = clock_now() + DRAIN_TURN_NS;;) {
-        if (producer->owes_events && !producer->ending && producer->unread <= COMMIT_BYTES)
-            producer->threads_want_names = true;
-        uncommitted += producer_make_batch(producer, COMMIT_BYTES, now);
-        bool more = producer->unread > 0 && clock_now() < deadline;
-        if (more || uncommitted >= COMMIT_BYTES / 2) {
-            commit(collector);
-            roster_enforce_quotas(&collector->roster);
-            keep_up(collector);
+static void make_batch(void *data) {
+    struct producer *producer = data;
+    if (producer->owes_events && !producer->ending && producer->unread <= COMMIT_BYTES)
+        producer->threads_want_names = true;
+    producer_make_batch(producer, COMMIT_BYTES, clock_now());
+}
+
+static void commit_and_keep_up(struct collector *collector) {
+    commit(collector);
+    roster_enforce_quotas(&collector->roster);
+    keep_up(collector);
+}
+
+/* For one turn, they take a batch each, side by side, until the backlogs that is_due() saw are
+ * read. A batch is made of its producer's own state alone. */
+static void read_busy(struct collector *collector, GPtrArray *busy) {
+    for (int64_t deadline = clock_now() + DRAIN_TURN_NS; busy->len > 0;) {
+        for (guint at = 0; at < busy->len && !collector->store_fails; at += BUSY_AT_ONCE) {
+            crew_run(collector->crew, busy->pdata + at, MIN(busy->len - at, (guint)BUSY_AT_ONCE));
+            commit_and_keep_up(collector);
+        }
+        bool goes_on = !collector->store_fails && clock_now() < deadline;
+        for (guint at = busy->len; at-- > 0;)
+            if (!goes_on || !((const struct producer *)busy->pdata[at])->unread)
+                g_ptr_array_remove_index_fast(busy, at);
+    }
+}
+
+/* Quiet producers share a commit, and the last of them are left for the caller's. */
+static void read_due(struct collector *collector, bool syncing) {
+    g_autoptr(GPtrArray) busy = g_ptr_array_new();
+    bool followed = atomic_load(&collector->followers);
+    uint64_t uncommitted = 0;
+    POINTERS_FOR_EACH(struct producer, producer, collector->roster.producers) {
+        if (collector->store_fails || producer->is_finished ||
+            !is_due(producer, clock_now(), syncing, followed))
+            continue;
+        if (producer->unread >= BUSY_BYTES) {
+            g_ptr_array_add(busy, producer);
+            continue;
+        }
+        uncommitted += producer->unread;
+        make_batch(producer);
+        if (uncommitted >= COMMIT_BYTES / 2) {
+            commit_and_keep_up(collector);
             uncommitted = 0;
         }
-        if (!more || collector->store_fails)
-            return uncommitted;
     }
+    read_busy(collector, busy);
 }
 
 static void remove_finished(struct collector *collector) {
@@ -182,7 +217,7 @@ static void on_timer(uv_timer_t *timer);
 
 /* Busy rings are polled, which costs their threads nothing. Quiet ones are asked to wake us. */
 static void schedule(struct collector *collector, int64_t now) {
-    uint64_t wait_ms = collector->parts_wait_ms;
+    uint64_t wait_ms = MIN(collector->upkeep_wait_ms, atomic_load(&collector->pulse_ms));
     uint64_t quiet_ms = atomic_load(&collector->followers) ? FOLLOWED_POLL_MS : QUIET_POLL_MS;
     if (!feeds_are_idle(collector->feeds))
         wait_ms = MIN(wait_ms, quiet_ms);
@@ -205,16 +240,6 @@ static void schedule(struct collector *collector, int64_t now) {
         uv_async_send(&collector->bell);
 }
 
-static void run_parts(struct collector *collector, bool syncing) {
-    struct collector_state state = state_of(collector);
-    collector->parts_wait_ms = EMPTY_POLL_MS;
-    POINTERS_FOR_EACH(struct collector_part, part, collector->parts) {
-        uint64_t wait_ms = part->pass(part, &state, syncing);
-        if (wait_ms)
-            collector->parts_wait_ms = MIN(collector->parts_wait_ms, wait_ms);
-    }
-}
-
 static void make_pass(struct collector *collector, bool syncing) {
     GPtrArray *producers = collector->roster.producers;
     clock_steer(collector->clock);
@@ -226,14 +251,9 @@ static void make_pass(struct collector *collector, bool syncing) {
         listener_sweep(collector->listener);
     if (collector->store_fails)
         commit(collector);
-    run_parts(collector, syncing);
-    int64_t now = clock_now();
-    uint64_t uncommitted = 0;
+    atomic_store(&collector->has_passed, true);
+    read_due(collector, syncing);
     bool waiting = symbols_have_done(collector->symbols);
-    POINTERS_FOR_EACH(struct producer, producer, producers)
-        if (!collector->store_fails && !producer->is_finished &&
-            is_due(producer, clock_now(), syncing, atomic_load(&collector->followers)))
-            uncommitted = read_producer(collector, producer, now, uncommitted);
     POINTERS_FOR_EACH(const struct producer, producer, producers)
         waiting |= producer->batch != NULL;
     if (waiting && !collector->store_fails)
@@ -286,9 +306,6 @@ static void stop(struct collector *collector) {
     if (symbols_wait(collector->symbols))
         commit(collector);
     feeds_close(collector->feeds);
-    struct collector_state state = state_of(collector);
-    POINTERS_FOR_EACH(struct collector_part, part, collector->parts)
-        part->stop(part, &state);
     keep_up(collector);
     g_clear_pointer(&collector->upkeep, upkeep_free);
     g_clear_pointer(&collector->symbols, symbols_free);
@@ -350,22 +367,6 @@ void collector_call_at_once(struct collector *collector,
     wait_for_call(collector, &(struct call){.run = call, .data = data});
 }
 
-struct new_part {
-    struct collector *collector;
-    struct collector_part *part;
-};
-
-static void add_part(const struct collector_state *state, void *data) {
-    (void)state;
-    struct new_part *new_part = data;
-    g_ptr_array_add(new_part->collector->parts, new_part->part);
-    ring_bell(new_part->collector);
-}
-
-void collector_add_part(struct collector *collector, struct collector_part *part) {
-    collector_call_at_once(collector, add_part, &(struct new_part){collector, part});
-}
-
 static void set_policy(const struct collector_state *state, void *policy) {
     upkeep_set_policy(state->upkeep, policy);
 }
@@ -399,6 +400,15 @@ int64_t collector_wal_bytes(struct collector *collector) {
     return checkpointer_wal_bytes(collector->checkpointer);
 }
 
+void collector_set_pulse(struct collector *collector, uint64_t interval_ms) {
+    atomic_store(&collector->pulse_ms, MIN(interval_ms, (uint64_t)EMPTY_POLL_MS));
+    ring_bell(collector);
+}
+
+bool collector_has_passed(struct collector *collector) {
+    return atomic_exchange(&collector->has_passed, false);
+}
+
 bool collector_was_used(struct collector *collector) {
     return atomic_exchange(&collector->was_used, false) || atomic_load(&collector->has_producers);
 }
@@ -425,7 +435,8 @@ int collector_new(struct collector **out, const char *store_path, int socket, st
     g_mutex_init(&collector->mutex);
     g_cond_init(&collector->call_done);
     g_cond_init(&collector->committed);
-    collector->parts = g_ptr_array_new();
+    collector->crew = crew_new(make_batch, BUSY_AT_ONCE);
+    collector->pulse_ms = EMPTY_POLL_MS;
     collector->database = STEAL(database);
     collector->clock = clock_new();
     collector->symbols = symbols_new(ring_bell, collector);
@@ -464,7 +475,7 @@ int collector_close(struct collector *collector, struct error *err) {
     g_mutex_clear(&collector->mutex);
     g_cond_clear(&collector->call_done);
     g_cond_clear(&collector->committed);
-    g_ptr_array_unref(collector->parts);
+    crew_free(collector->crew);
     int result = collector->store_fails
                      ? error_set(err, -EIO, "the last events were not stored: %s",
                                  collector->store_error.text)

@@ -17,17 +17,6 @@ struct collector_state {
     struct feeds *feeds;
 };
 
-/* Something else that works on the collector's thread. It may put handles on the roster's loop, and
- * make transactions of its own. */
-struct collector_part {
-    /* Before the rings are read. With @syncing a viewer waits: hand over all that has happened.
-     * Returns the most ms until the next pass, or 0 for any. */
-    uint64_t (*pass)(struct collector_part *part, const struct collector_state *state,
-                     bool syncing);
-    /* After its last pass and the last commit. It closes the part's handles and frees it. */
-    void (*stop)(struct collector_part *part, const struct collector_state *state);
-};
-
 /* Takes @socket, the producers' listening socket, on success. */
 int collector_new(struct collector **out, const char *store_path, int socket, struct error *err);
 /* Stores what has been written so far, and leaves the store as one file. Frees the collector,
@@ -41,7 +30,6 @@ void collector_call(struct collector *collector,
 void collector_call_at_once(struct collector *collector,
                             void (*call)(const struct collector_state *state, void *data),
                             void *data);
-void collector_add_part(struct collector *collector, struct collector_part *part);
 /* Copies it. Until this is called there is no cap. */
 void collector_set_policy(struct collector *collector, const struct policy *policy);
 
@@ -51,5 +39,9 @@ void collector_follow(struct collector *collector, int change);
  * false if the time ran out first. */
 bool collector_wait_for_commit(struct collector *collector, uint64_t *seen, int timeout_ms);
 int64_t collector_wal_bytes(struct collector *collector);
+/* For a watchdog: from now on it makes a pass at least this often, unless it is stuck. */
+void collector_set_pulse(struct collector *collector, uint64_t interval_ms);
+/* Whether it has made one since this was last asked. */
+bool collector_has_passed(struct collector *collector);
 /* Whether it has had a producer or a call since this was last asked. */
 bool collector_was_used(struct collector *collector);

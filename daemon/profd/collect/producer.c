@@ -187,9 +187,8 @@ static int check_costs(const struct producer *producer, struct error *err) {
     return 0;
 }
 
-uint64_t producer_make_batch(struct producer *producer, uint64_t budget, int64_t now) {
+void producer_make_batch(struct producer *producer, uint64_t budget, int64_t now) {
     struct error err;
-    uint64_t before = backlog_of(producer);
     uint64_t cpu_before = producer->owes_events ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     if (!producer->broken &&
         (check_costs(producer, &err) < 0 || drain_read(producer->drain, budget, &err) < 0))
@@ -216,7 +215,6 @@ uint64_t producer_make_batch(struct producer *producer, uint64_t budget, int64_t
     drain_save(producer->drain, &producer->progress.reader);
     if (cpu_before)
         producer->owed_cpu_ns += (int64_t)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
-    return before - MIN(producer->unread, before);
 }
 
 static void write_start(struct producer *producer, struct database *database,

@@ -61,8 +61,8 @@ void producer_cut_off(struct producer *producer, const char *reason);
 uint64_t producer_look(struct producer *producer, int64_t now);
 /* A viewer now waits for that backlog. */
 void producer_note_owed(struct producer *producer);
-/* Reads part of the backlog into a batch. Returns how many bytes. */
-uint64_t producer_make_batch(struct producer *producer, uint64_t budget, int64_t now);
+/* Reads part of the backlog into a batch. It touches only this producer, so any thread may. */
+void producer_make_batch(struct producer *producer, uint64_t budget, int64_t now);
 void producer_write_batch(struct producer *producer, struct database *database,
                           const struct clock *clock);
 void producer_batch_committed(struct producer *producer, struct symbols *symbols, int64_t now);

@@ -11,7 +11,7 @@
 #define URGENT_TURN_NS INT64_C(40000000)
 #define NAMES_PATIENCE_NS INT64_C(5000000000)
 
-enum { AT_ONCE_MS = 1, AGE_CHECK_MS = 1000, RETRY_MS = 1000 };
+enum { AT_ONCE_MS = 1, SETTLED_MS = 500, AGE_CHECK_MS = 1000, RETRY_MS = 1000 };
 
 struct upkeep {
     struct roster *roster;
@@ -23,6 +23,7 @@ struct upkeep {
     struct retention retention;
     bool expects_removal, has_said_pinned;
     int64_t failed_at;
+    int64_t settled_at, settled_changes; /* when there was last nothing to do */
 };
 
 struct upkeep *upkeep_new(struct roster *roster, struct symbols *symbols,
@@ -88,6 +89,7 @@ static void configure_watches(struct database *database, void *data) {
 }
 
 void upkeep_set_policy(struct upkeep *upkeep, const struct policy *policy) {
+    upkeep->settled_at = 0;
     upkeep->retention.max_bytes = policy->max_bytes;
     upkeep->retention.max_age_ns = policy->max_age_ns;
     checkpointer_limit(upkeep->checkpointer, retention_log_bytes(policy->max_bytes));
@@ -99,6 +101,7 @@ void upkeep_set_policy(struct upkeep *upkeep, const struct policy *policy) {
 
 void upkeep_expect_removal(struct upkeep *upkeep) {
     upkeep->expects_removal = true;
+    upkeep->settled_at = 0;
 }
 
 static void close_windows(struct upkeep *upkeep, int64_t larger_than) {
@@ -133,12 +136,17 @@ uint64_t upkeep_run(struct upkeep *upkeep) {
     const struct retention *retention = &upkeep->retention;
     if (upkeep->failed_at && clock_now() - upkeep->failed_at < RETRY_MS * INT64_C(1000000))
         return RETRY_MS;
+    /* Most passes store nothing. Another process may have, so it looks again soon. */
+    if (upkeep->settled_changes == sqlite3_total_changes(upkeep->database->handle) &&
+        clock_now() - upkeep->settled_at < SETTLED_MS * INT64_C(1000000))
+        return SETTLED_MS;
     int64_t now_unix_ns = g_get_real_time() * 1000;
     bool is_due = (retention->max_bytes || retention->max_age_ns || upkeep->expects_removal) &&
                   retention_is_due(retention, upkeep->database, now_unix_ns);
     /* A function's first calls can be matched only once its name has been read. */
-    if (is_due || symbols_are_idle(upkeep->symbols) ||
-        clock_now() - upkeep->watched_at > NAMES_PATIENCE_NS)
+    bool is_watched = is_due || symbols_are_idle(upkeep->symbols) ||
+                      clock_now() - upkeep->watched_at > NAMES_PATIENCE_NS;
+    if (is_watched)
         watch(upkeep);
     enum retention_result result = is_due ? retain(upkeep, now_unix_ns) : RETENTION_DONE;
     if (retention->max_bytes)
@@ -148,6 +156,8 @@ uint64_t upkeep_run(struct upkeep *upkeep) {
     /* A failed read must not be taken for the next commit's failure. */
     database_check(upkeep->database, &(struct error){0});
     upkeep->expects_removal &= result != RETENTION_DONE;
+    upkeep->settled_at = is_due || !is_watched ? 0 : clock_now();
+    upkeep->settled_changes = sqlite3_total_changes(upkeep->database->handle);
     return result != RETENTION_DONE ? AT_ONCE_MS
            : retention->max_age_ns  ? AGE_CHECK_MS
                                     : UINT64_MAX;
