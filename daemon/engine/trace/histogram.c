@@ -94,6 +94,27 @@ void histogram_save(const struct histogram *histogram, struct bytes *out) {
     }
 }
 
+/* Most steps and counts take a byte each, and a ranking reads hundreds of thousands of them. */
+static void load_counts(uint64_t *counts, uint32_t last, struct reader *given) {
+    struct reader in = *given;
+    uint64_t bucket = 0, count;
+    do {
+        if (G_LIKELY(reader_left(&in) >= 2 && (in.at[0] | in.at[1]) < 128)) {
+            bucket += in.at[0];
+            count = in.at[1];
+            in.at += 2;
+        } else {
+            bucket += reader_at_most(&in, last);
+            count = reader_unsigned(&in);
+        }
+        if (G_UNLIKELY(bucket > last))
+            in.broken = true;
+        else if (counts)
+            counts[bucket] += count;
+    } while (bucket < last && !in.broken);
+    *given = in;
+}
+
 void histogram_load(struct histogram *histogram, struct reader *in) {
     int64_t min = (int64_t)reader_at_most(in, INT64_MAX) - 1;
     if (min < 0)
@@ -103,11 +124,6 @@ void histogram_load(struct histogram *histogram, struct reader *in) {
         histogram_widen(histogram, min);
         histogram_widen(histogram, max);
     }
-    uint32_t bucket = histogram_bucket(min), last = histogram_bucket(max);
-    do {
-        bucket += (uint32_t)reader_at_most(in, last - bucket);
-        uint64_t count = reader_unsigned(in);
-        if (histogram)
-            histogram->counts[bucket - histogram->first] += count;
-    } while (bucket < last && !in->broken);
+    load_counts(histogram ? histogram_counter(histogram, min) : NULL,
+                histogram_bucket(max) - histogram_bucket(min), in);
 }

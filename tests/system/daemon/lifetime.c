@@ -151,3 +151,16 @@ Test(lifetime, two_hundred_processes_at_once_are_all_recorded_whole) {
     assert_rounds_stored("--all", number_from("echo $(($(paste -sd+ rounds)))"));
     assert_integer(row_named(ask("query --all"), "life"), "count", 200);
 }
+
+Test(lifetime, busy_programs_are_read_on_several_cores_and_each_is_whole) {
+    pid_t daemon = start_daemon();
+    run_ok("steady 1 1 && profctl status");
+    cr_assert_eq(kill(daemon, SIGSTOP), 0);
+    run_ok("for rounds in 9000 20000 50000 100000; do steady 2 $rounds >>rounds || exit; done");
+    cr_assert_eq(kill(daemon, SIGCONT), 0);
+    assert_rounds_stored("--all", 1 + number_from("echo $(($(paste -sd+ rounds)))"));
+    assert_rounds_stored("--run 5", 2 * 100000);
+    if (g_get_num_processors() > 1)
+        run_ok("grep -q ^pool /proc/%d/task/*/comm", daemon);
+    assert_store_is_sound();
+}
