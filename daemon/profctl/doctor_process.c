@@ -27,9 +27,10 @@ static struct table *ask_daemon(const struct examination *examination, const cha
 
 /* One row: run, name, state, cause. */
 static struct table *ask_for_past(const struct examination *examination, pid_t pid) {
-    g_autofree char *query = g_strdup_printf(
-        "SELECT run, name, state, cause FROM processes WHERE %s = %d ORDER BY process DESC LIMIT 1",
-        examination->daemon_is_outside ? "inner_pid" : "pid", pid);
+    g_autofree char *query =
+        g_strdup_printf("SELECT run, name, state, cause FROM processes WHERE %s = %d ORDER BY "
+                        "process_key DESC LIMIT 1",
+                        examination->daemon_is_outside ? "inner_pid" : "pid", pid);
     return ask_daemon(examination, "sql", "sql", query);
 }
 

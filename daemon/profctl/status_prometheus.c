@@ -99,7 +99,8 @@ static int take(struct sink *sink, const struct table *table, bool last) {
     GString **samples = ((struct prometheus_sink *)sink)->samples;
     for (size_t row = 0; row < table_rows(table); row++) {
         g_autoptr(GString) labels = g_string_new(NULL);
-        for (const char *const *key = (const char *const[]){"run", "process", "pid", "name", NULL};
+        for (const char *const *key =
+                 (const char *const[]){"run", "process_key", "pid", "name", NULL};
              *key; key++)
             add_label(labels, *key, status_cell(table, row, *key));
         for (size_t i = 0; i < G_N_ELEMENTS(process_metrics); i++)

@@ -159,7 +159,7 @@ static int answer_fibers(struct selection *selection, const struct question *que
                   {"running_ns", "RUNNING", UNIT_DURATION},
                   {"elapsed_ns", "ELAPSED", UNIT_DURATION}, {"switches", "SWITCHES", UNIT_COUNT},
                   {"moves", "MOVES", UNIT_COUNT}, {"threads"}, {"thread_names", "RAN ON"},
-                  {"max_ns", "MAX TURN", UNIT_DURATION, STYLE_OPTIONAL},
+                  {"turn_max_ns", "MAX TURN", UNIT_DURATION, STYLE_OPTIONAL},
                   {"open", "OPEN", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL}, PLACE_COLUMNS);
     GPtrArray *rows = listing_rows(listing, table);
     POINTERS_FOR_EACH(const struct group, group, rows)

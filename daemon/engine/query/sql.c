@@ -129,8 +129,8 @@ static void narrow_stored_views(struct selection *selection) {
         g_string_append_printf(script, "INSERT INTO picked VALUES (%lld);", (long long)process->id);
     for (const char *const *view = sql_stored_views + 1; *view; view++)
         g_string_append_printf(
-            script, "CREATE TEMP VIEW %s AS SELECT * FROM main.%s WHERE process IN picked;", *view,
-            *view);
+            script, "CREATE TEMP VIEW %s AS SELECT * FROM main.%s WHERE process_key IN picked;",
+            *view, *view);
     g_string_append(script, "COMMIT");
     if (sqlite3_exec(selection->database->handle, script->str, NULL, NULL, NULL) != SQLITE_OK ||
         sql_views_register(selection->database->handle, selection) != SQLITE_OK)

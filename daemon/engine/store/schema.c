@@ -116,29 +116,29 @@ static const char views[] =
     "  ifnull(r.recording, r.id) AS recording, r.pinned"
     "  FROM run r LEFT JOIN process p ON p.run = r.id GROUP BY r.id;"
 
-    "CREATE VIEW processes AS SELECT p.run, p.id AS process, p.pid, p.inner_pid, p.uid, p.name,"
+    "CREATE VIEW processes AS SELECT p.run, p.id AS process_key, p.pid, p.inner_pid, p.uid, p.name,"
     "  p.command, p.start_ns - r.start_ns AS start_ns, p.end_ns - r.start_ns AS end_ns, p.state,"
     "  p.cause, p.clock, p.clock_steps, p.zones,"
     "  ifnull((SELECT sum(count) FROM loss WHERE process = p.id), 0) AS lost, p.labels"
     "  FROM process p JOIN run r ON r.id = p.run;"
 
-    "CREATE VIEW threads AS SELECT p.run, p.id AS process, p.pid, t.id AS thread, t.tid, t.name,"
-    "  t.kind, t.start_ns - r.start_ns AS start_ns, t.end_ns - r.start_ns AS end_ns"
+    "CREATE VIEW threads AS SELECT p.run, p.id AS process_key, p.pid, t.id AS thread_key, t.tid,"
+    "  t.name, t.kind, t.start_ns - r.start_ns AS start_ns, t.end_ns - r.start_ns AS end_ns"
     "  FROM track t JOIN process p ON p.id = t.process JOIN run r ON r.id = p.run"
     "  WHERE t.kind IN ('thread', 'fiber') OR t.kind = 'sampled'"
     "  AND (t.process, t.tid) NOT IN (SELECT process, tid FROM track WHERE kind = 'thread');"
 
-    "CREATE VIEW sites AS SELECT p.run, p.id AS process, p.pid, s.id AS site, s.name, s.function,"
-    "  s.file, s.line, s.category, s.color, s.unit FROM site s JOIN process p ON p.id = s.process"
-    "  WHERE p.run > 0;"
+    "CREATE VIEW sites AS SELECT p.run, p.id AS process_key, p.pid, s.id AS site_key, s.name,"
+    "  s.function, s.file, s.line, s.category, s.color, s.unit"
+    "  FROM site s JOIN process p ON p.id = s.process WHERE p.run > 0;"
 
-    "CREATE VIEW zone_totals AS SELECT p.run, p.id AS process, p.pid, s.name, s.file, s.line,"
+    "CREATE VIEW zone_totals AS SELECT p.run, p.id AS process_key, p.pid, s.name, s.file, s.line,"
     "  s.category, t.count, iif(t.late, t.total_ns, t.outermost_ns) AS total_ns, t.self_ns,"
     "  t.min_ns, t.max_ns FROM total t JOIN process p ON p.id = t.process"
     "  JOIN site s ON s.process = t.process AND s.id = t.site WHERE t.count > 0 AND p.run > 0;"
 
-    "CREATE VIEW losses AS SELECT p.run, p.id AS process, p.pid, l.track AS thread, t.tid, l.kind,"
-    "  l.start_ns - r.start_ns AS start_ns, l.end_ns - r.start_ns AS end_ns, l.count"
+    "CREATE VIEW losses AS SELECT p.run, p.id AS process_key, p.pid, l.track AS thread_key, t.tid,"
+    "  l.kind, l.start_ns - r.start_ns AS start_ns, l.end_ns - r.start_ns AS end_ns, l.count"
     "  FROM loss l JOIN process p ON p.id = l.process JOIN run r ON r.id = p.run"
     "  LEFT JOIN track t ON t.process = l.process AND t.id = l.track;";
 

@@ -25,7 +25,7 @@ struct scan {
 /* Every view begins with these; the time is the first of its own columns. */
 #define VIEW_COMMON_COLUMNS "run INTEGER, pid INTEGER, tid INTEGER, name TEXT"
 #define VIEW_TRAILING_COLUMNS                                                                      \
-    "process INTEGER, thread INTEGER, thread_name TEXT, file TEXT, line INTEGER, category TEXT"
+    "process_key INTEGER, thread_key INTEGER, thread TEXT, file TEXT, line INTEGER, category TEXT"
 enum { VIEW_RUN, VIEW_PID, VIEW_TID, VIEW_NAME, VIEW_TIME };
 enum {
     TRAILING_PROCESS,

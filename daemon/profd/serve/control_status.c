@@ -115,7 +115,7 @@ static void describe_daemon(const struct collector_state *state, struct control 
 static void add_row(const struct collector_state *state, struct control *control,
                     const struct producer *producer, struct sums *sums) {
     const struct arena_identity *identity = &producer->view->identity;
-    QUERY(row, state->database, "SELECT zones, lost, clock FROM processes WHERE process = ?",
+    QUERY(row, state->database, "SELECT zones, lost, clock FROM processes WHERE process_key = ?",
           INTEGER(producer->id));
     bool stored = rows_next(&row);
     int64_t threads = 0;
@@ -156,7 +156,7 @@ static void add_row(const struct collector_state *state, struct control *control
 
 void control_status(const struct collector_state *state, void *data) {
     struct control *control = data;
-    TABLE_COLUMNS(control->table, {"run", "RUN"}, {"pid", "PID"}, {"name", "NAME"},
+    TABLE_COLUMNS(control->table, {"run", "RUN"}, {"pid", "PID"}, {"name", "PROCESS"},
                   {"threads", "THREADS", UNIT_COUNT}, {"zones", "ZONES", UNIT_COUNT},
                   {"lost", "LOST", UNIT_COUNT}, {"zones_per_second", "ZONES/S", UNIT_COUNT},
                   {"lost_per_second", "LOST/S", UNIT_COUNT, STYLE_IF_ANY},
@@ -164,7 +164,7 @@ void control_status(const struct collector_state *state, void *data) {
                   {"ring_capacity_bytes", NULL, UNIT_BYTES},
                   {"clock", "CLOCK", .style = STYLE_OPTIONAL},
                   {"switched_off", "OFF", .style = STYLE_IF_ANY},
-                  {"labels", "LABELS", .style = STYLE_IF_ANY | STYLE_OPTIONAL}, {"process"},
+                  {"labels", "LABELS", .style = STYLE_IF_ANY | STYLE_OPTIONAL}, {"process_key"},
                   {"inner_pid"}, {"uid"});
     struct sums sums = {.zones_total = state->roster->departed_zones,
                         .lost_total = state->roster->departed_lost};

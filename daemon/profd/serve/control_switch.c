@@ -33,7 +33,7 @@ void control_switch(const struct collector_state *state, void *data) {
             error_set(control->err, -EINVAL, "%s needs a category or a zone's name", control->name);
         return;
     }
-    TABLE_COLUMNS(control->table, {"run", "RUN"}, {"pid", "PID"}, {"name", "NAME"},
+    TABLE_COLUMNS(control->table, {"run", "RUN"}, {"pid", "PID"}, {"name", "PROCESS"},
                   {"switched_off", "OFF"});
     POINTERS_FOR_EACH(struct producer, producer, state->roster->producers) {
         if (!picks_producer(control, producer))

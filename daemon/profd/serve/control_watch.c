@@ -89,11 +89,11 @@ void control_watch(const struct collector_state *state, void *data) {
     if ((control->result = make_change(state, control)) < 0)
         return;
     TABLE_COLUMNS(control->table, {"watch", "WATCH"}, {"kind", "OF"}, {"name", "NAME"},
-                  {"process", "PROCESS", .style = STYLE_IF_ANY}, {"over_ns", "OVER", UNIT_DURATION},
-                  {"keep_ns", "KEEP", UNIT_DURATION},
+                  {"process", "PROCESS", .style = STYLE_IF_ANY},
+                  {"over_ns", "DEADLINE", UNIT_DURATION}, {"keep_ns", "KEEP", UNIT_DURATION},
                   {"every_ns", "EVERY", UNIT_DURATION, STYLE_OPTIONAL},
                   {"count", "SEEN", UNIT_COUNT}, {"misses", "MISSES", UNIT_COUNT},
-                  {"max_ns", "WORST", UNIT_DURATION}, {"source", "FROM", .style = STYLE_OPTIONAL});
+                  {"max_ns", "MAX", UNIT_DURATION}, {"source", "FROM", .style = STYLE_OPTIONAL});
     g_autoptr(GArray) watches = watches_load(state->database);
     ARRAY_FOR_EACH(const struct watch, watch, watches) {
         const struct watch_rule *rule = &watch->rule;

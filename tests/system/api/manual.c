@@ -74,7 +74,7 @@ Test(manual, the_server_records_each_request) {
     record("-- example-server");
     assert_rows("SELECT name, count(*), count(DISTINCT text) FROM zones GROUP BY 1",
                 "accept,200,0 handle,200,200");
-    assert_rows("SELECT name, state, thread_name, count(*) FROM spans GROUP BY 1, 2, 3",
+    assert_rows("SELECT name, state, thread, count(*) FROM spans GROUP BY 1, 2, 3",
                 "request,closed,worker,200");
     assert_rows("SELECT DISTINCT name FROM locks", "request queue");
     assert_rows(LOCK_OVERLAPS, "0");

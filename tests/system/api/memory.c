@@ -13,7 +13,8 @@ TestSuite(preloaded_memory, .init = setup, .fini = harness_teardown);
 #define LIBRARIES "$BUILD/tests/programs/api/"
 /* Each allocation, with the step that followed at its address. */
 #define BLOCKS                                                                                     \
-    "(SELECT *, lead(step) OVER (PARTITION BY process, address ORDER BY time_ns) AS fate FROM "    \
+    "(SELECT *, lead(step) OVER (PARTITION BY process_key, address ORDER BY time_ns) AS fate "     \
+    "FROM "                                                                                        \
     "allocations)"
 #define OWN_BLOCKS                                                                                 \
     "SELECT size_bytes, fate FROM " BLOCKS                                                         \

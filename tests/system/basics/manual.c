@@ -14,8 +14,8 @@ Test(manual, it_lists_every_sql_view_with_the_columns_that_it_has) {
         const char *actual = run_ok(
             "sqlite3 plain.db \"SELECT group_concat(name) FROM pragma_table_info('%s')\"", *view);
         if (!g_str_has_prefix(listed, "run,"))
-            listed =
-                text("run,pid,tid,name,%s,process,thread,thread_name,file,line,category", listed);
+            listed = text("run,pid,tid,name,%s,process_key,thread_key,thread,file,line,category",
+                          listed);
         cr_expect_str_eq(listed, actual);
     }
 }

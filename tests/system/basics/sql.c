@@ -27,7 +27,7 @@ Test(sql, each_kind_of_event_has_a_view) {
         {"name, step, id FROM flows", "request,start,7\nrequest,finish,7"},
         {"name, step, on_tid = pid FROM fiber_switches", "loader,enter,1\nloader,leave,1"},
         {"step FROM pauses", "pause\nresume"},
-        {"name, kind FROM threads ORDER BY thread", "every-kind,thread\nloader,fiber"},
+        {"name, kind FROM threads ORDER BY thread_key", "every-kind,thread\nloader,fiber"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         cr_expect_str_eq(rows_of("--db run.profd", text("SELECT %s", cases[i][0])), cases[i][1]);
@@ -83,7 +83,7 @@ Test(sql, conditions_that_skip_chunks_change_no_answer) {
                                 text("@tid = %s", tid),
                                 text("@tid = %s OR @start_ns > %s", tid, middle),
                                 "@run = 1",
-                                "@run IN (1, 2) AND @process = 2"};
+                                "@run IN (1, 2) AND @process_key = 2"};
     for (size_t i = 0; i < G_N_ELEMENTS(conditions); i++) {
         /* A leading + hides a column from the planner. */
         const char *query =
@@ -200,7 +200,7 @@ Test(sql, a_renamed_zone_has_its_new_name_and_its_old_place_everywhere) {
 Test(sql, a_programs_own_timelines_keep_their_ids_and_times) {
     run_ok("profctl record -o run.profd -- own-timelines");
     cr_assert_str_eq(rows_of("--db run.profd",
-                             "SELECT tid, thread_name, duration_ns, running_ns, depth FROM zones"
+                             "SELECT tid, thread, duration_ns, running_ns, depth FROM zones"
                              " WHERE name = 'job' ORDER BY 1"),
                      "7,dsp,400,400,0\n8,gpu 0,500,500,0");
     cr_assert_str_eq(

@@ -36,7 +36,7 @@ static void assert_one_process(const char *host, const char *expected) {
     run_ok(PLUGINS "%s ./apple-static.so ./lemon-static.so ./apple-static.so", host);
     ask_exact();
     assert_rows("SELECT name, count(*), max(depth) FROM zones GROUP BY name", expected);
-    assert_rows("SELECT count(*), count(DISTINCT process) FROM threads", "1,1");
+    assert_rows("SELECT count(*), count(DISTINCT process_key) FROM threads", "1,1");
 }
 
 Test(libraries, a_program_and_two_plugins_with_static_clients_are_one_process) {

@@ -44,7 +44,7 @@ Test(limits, threads_with_one_id_stay_distinct_and_keep_their_names) {
     run_ok("%s zones-script thread-with-id 100 [ setname old write work 1 ] "
            "thread-with-id 100 [ setname new write work 2 ]",
            unshare);
-    assert_rows("SELECT tid, thread_name, count(*) FROM zones GROUP BY thread ORDER BY thread",
+    assert_rows("SELECT tid, thread, count(*) FROM zones GROUP BY thread_key ORDER BY thread_key",
                 "100,old,1; 100,new,2");
 }
 
@@ -53,7 +53,7 @@ Test(limits, pthread_setname_np_names_a_thread_before_or_after_its_zones) {
     run_ok(
         "zones-script threads 1 [ setname early write a 1 ] threads 1 [ write b 1 setname late ] "
         "spawn [ write c 1 setname running touch named await never ] write d 1 await named");
-    assert_rows("SELECT name, thread_name FROM zones ORDER BY name",
+    assert_rows("SELECT name, thread FROM zones ORDER BY name",
                 "a,early; b,late; c,running; d,zones-script");
 }
 

@@ -46,10 +46,10 @@ Test(nvtx, categories_colours_payloads_marks_and_locks_are_kept) {
 
 Test(nvtx, threads_share_strings_end_each_others_ranges_and_take_names) {
     record_scene("threads");
-    assert_rows("SELECT thread_name, count(*), count(DISTINCT name), max(depth) FROM zones "
+    assert_rows("SELECT thread, count(*), count(DISTINCT name), max(depth) FROM zones "
                 "GROUP BY 1 ORDER BY 1",
                 "boss,1,1,0 hand,4000,250,0");
-    assert_rows("SELECT name, state, thread_name, count(DISTINCT tid) FROM spans GROUP BY 1, 2, 3",
+    assert_rows("SELECT name, state, thread, count(DISTINCT tid) FROM spans GROUP BY 1, 2, 3",
                 "request,closed,hand,4");
     assert_clean();
 }

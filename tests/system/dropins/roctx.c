@@ -18,7 +18,7 @@ Test(roctx, the_older_library_records_ranges_and_marks) {
 Test(roctx, the_newer_library_also_pauses_and_names_threads) {
     record("roctx-sdk-user");
     assert_recorded();
-    assert_rows("SELECT thread_name FROM zones WHERE name = 'outer'", "boss");
+    assert_rows("SELECT thread FROM zones WHERE name = 'outer'", "boss");
 }
 
 Test(roctx, levels_are_right_with_no_daemon) {

@@ -5,7 +5,7 @@ SYSTEM_SUITE(spall);
 #define ZONES                                                                                      \
     "SELECT name, tid, depth, start_ns - min(start_ns) OVER (), duration_ns, text FROM zones "     \
     "ORDER BY start_ns"
-#define TIMELINES "SELECT DISTINCT thread_name FROM zones ORDER BY 1"
+#define TIMELINES "SELECT DISTINCT thread FROM zones ORDER BY 1"
 
 Test(spall, the_old_api_keeps_the_callers_microseconds_and_ids) {
     record("spall-user old");
@@ -69,7 +69,7 @@ Test(spall, rpgpts_own_header_records_each_time_it_is_switched_on) {
     need_real_header("rpgpt_profiling.h");
     build("gcc -DPROFILING", RPGPT DROPIN("profclient-spall"));
     record("./program");
-    assert_rows("SELECT thread_name, name, depth, count(*), sum(duration_ns) FROM zones "
+    assert_rows("SELECT thread, name, depth, count(*), sum(duration_ns) FROM zones "
                 "GROUP BY 1, 2, 3 ORDER BY 1, 2",
                 "thread 0 (first.spall),L100 frame,0,1,70000 "
                 "thread 0 (first.spall),L101 glyph,1,3,30000 "

@@ -13,7 +13,7 @@ Test(fibers, one_that_moves_between_threads_has_running_and_elapsed_time) {
     assert_string(job, "thread_names", "first, second, third");
     assert_within(integer(job, "running_ns"), sum_of(truth, "turn"));
     assert_within(integer(job, "elapsed_ns"), sum_of(truth, "elapsed"));
-    assert_within(integer(job, "max_ns"), ranked(truth, "turn", 3));
+    assert_within(integer(job, "turn_max_ns"), ranked(truth, "turn", 3));
     assert_integer(row_named(answer, "chore"), "count", 4);
     assert_rows(ASK("fibers --by fiber"), 5);
     assert_integer(row_named(ASK("fibers --thread second"), "job"), "switches", 1);

@@ -15,7 +15,7 @@ Test(formats, every_kind_of_json_event_arrives) {
     assert_integer(file, "repaired", 0);
     assert_rows(
         "SELECT name, start_ns, duration_ns, depth, category, value, replace(text, char(10), ';')"
-        " FROM zones WHERE thread_name = 'loop' ORDER BY depth",
+        " FROM zones WHERE thread = 'loop' ORDER BY depth",
         "main,0,25000,0,,,\nouter,0,20000,1,work,,\"file=a.c;result=true\"\n"
         "inner,2000,3500,2,,7,\"a=x;z=[1, {a=null, b=2}]\"");
     assert_rows("SELECT name, start_ns, duration_ns FROM spans ORDER BY 2",
@@ -90,8 +90,8 @@ Test(formats, any_pid_or_tid_names_its_own_thread) {
                 "{'ph':'X','pid':7,'tid':18446744073709551615,'ts':0,'dur':1,'name':'c'},"
                 "{'ph':'X','pid':7,'tid':18446744073709551614,'ts':0,'dur':1,'name':'d'},"
                 "{'ph':'X','pid':7,'ts':0,'dur':1,'name':'e'}]");
-    assert_rows("SELECT z.name, p.name, iif(thread_name = '', tid, thread_name), depth"
-                " FROM zones z JOIN processes p USING (process) ORDER BY 1",
+    assert_rows("SELECT z.name, p.name, iif(thread = '', tid, thread), depth"
+                " FROM zones z JOIN processes p USING (process_key) ORDER BY 1",
                 "a,GPU,stream 1,0\nb,trace,140737488355328,0\nc,trace,18446744073709551615,0\n"
                 "d,trace,18446744073709551614,0\ne,trace,7,0");
     assert_rows("SELECT count(*) FROM processes", "2");
@@ -134,7 +134,7 @@ Test(formats, both_versions_of_spall_are_read) {
             "7,8,frame,0,10000,0,\n7,8,mesh,250,750,1,id 4\n7,9,audio,500,2000,0,");
     }
     assert_rows(
-        "SELECT p.name, t.name FROM threads t JOIN processes p USING (process) WHERE tid = 8",
+        "SELECT p.name, t.name FROM threads t JOIN processes p USING (process_key) WHERE tid = 8",
         "game,draw");
 }
 
@@ -145,7 +145,7 @@ Test(formats, perfetto_is_read_however_it_is_packed) {
         yajl_val file = import_trace();
         assert_integer(file, "other_packets", 1);
         assert_integer(file, "skipped", 1);
-        assert_rows("SELECT thread_name, name, start_ns, duration_ns FROM zones ORDER BY 3",
+        assert_rows("SELECT thread, name, start_ns, duration_ns FROM zones ORDER BY 3",
                     "main,step,0,10000\nmain,along,2000,5000\nworker,write,5000,1000\n"
                     "disk,sync,5500,3500\nmain,finish,20000,4000");
     }
@@ -190,7 +190,7 @@ Test(formats, zones_survive_export_and_import) {
     run_ok("profctl record -o run.profd -- %s", program);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         check_round_trip(program, formats[i],
-                         "SELECT pid, tid, thread_name, name, " FROM_FIRST(
+                         "SELECT pid, tid, thread, name, " FROM_FIRST(
                              "start_ns") ", duration_ns, self_ns, depth, parent FROM zones ORDER "
                                          "BY 2, 5, 8, 6, 4");
 }

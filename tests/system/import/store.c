@@ -64,7 +64,8 @@ Test(store, an_interrupted_or_killed_import_leaves_no_run) {
 
     cr_assert_eq(import_until("KILL", "run.profd").status, 128 + SIGKILL);
     cr_assert_str_eq(run_ok("sqlite3 run.profd 'SELECT count(*) FROM process WHERE run = 0'"), "1");
-    assert_rows("SELECT count(DISTINCT process), (SELECT count(*) FROM runs) FROM sites", "2,1");
+    assert_rows("SELECT count(DISTINCT process_key), (SELECT count(*) FROM runs) FROM sites",
+                "2,1");
     assert_integer(ask("import trace -o run.profd"), "run", 2);
     cr_assert_str_eq(run_ok("sqlite3 run.profd 'SELECT count(*) FROM process'"), "4");
 }

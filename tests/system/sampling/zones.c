@@ -47,7 +47,7 @@ Test(zones, each_sample_belongs_to_the_zone_that_was_open) {
     cr_assert_eq(samples_of(frame, "paint"), samples_of(all, "paint"));
     assert_integer(row_named(by_zone, "frame"), "total_samples", integer(frame, "samples"));
     cr_assert_geq(samples_of(by_zone, "(no zone)"), samples_of(all, "loose"));
-    cr_assert_str_eq(sql_cell("--db run.profd", "SELECT group_concat(DISTINCT zone || thread_name)"
+    cr_assert_str_eq(sql_cell("--db run.profd", "SELECT group_concat(DISTINCT zone || thread)"
                                                 " FROM samples WHERE name = 'paint'"),
                      "drawgame");
     yajl_val processes = ASK("processes");

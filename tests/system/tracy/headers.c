@@ -115,7 +115,7 @@ Test(tracy_headers, the_wrapper_of_yams_works_unedited) {
         "YAMS_ALLOC(&one, 7); YAMS_FREE(&one); YAMS_MESSAGE(\"xy\", 1); YAMS_MESSAGE_L(\"z\");\n"
         "std::lock_guard writing(one); std::shared_lock reading(many); }\n");
     assert_clean();
-    assert_rows("SELECT thread_name, name, depth, color, count(*) FROM zones GROUP BY 1, 2, 3",
+    assert_rows("SELECT thread, name, depth, color, count(*) FROM zones GROUP BY 1, 2, 3",
                 "task,Storage::put,0,33023,1 yams,Embedding::Batch,1,null,1 "
                 "yams,ONNX::run,1,65280,1 yams,Vector::Search,2,null,1 yams,main,0,null,1 "
                 "yams,main,2,1,3 yams,n,1,null,3 yams,nc,2,2,3");

@@ -4,8 +4,8 @@ SYSTEM_SUITE(macros);
 
 #define ZONES                                                                                      \
     "SELECT name, depth, color, replace(text, char(10), '|'), value, stack NOT NULL FROM zones "
-#define IN_CXX "WHERE thread_name = 'c++ thread' ORDER BY start_ns, depth"
-#define IN_C "WHERE thread_name = 'c thread' ORDER BY "
+#define IN_CXX "WHERE thread = 'c++ thread' ORDER BY start_ns, depth"
+#define IN_C "WHERE thread = 'c thread' ORDER BY "
 #define MESSAGES "info,null m,null L,null C,1 LC,2 S,null LS,null CS,3 LCS,4"
 #define FRAMES "frame,mark tick,mark job,start job,finish"
 #define ALLOCATIONS                                                                                \
@@ -25,10 +25,10 @@ static void assert_c_macros_are_recorded(void) {
     assert_rows("SELECT name, value, nullif(unit, '') FROM plots " IN_C "time_ns",
                 "load,12.5,% float,0.25,null int,-3,null");
     assert_rows("SELECT text, color FROM messages " IN_C "time_ns", MESSAGES);
-    assert_rows(ALLOCATIONS "WHERE thread_name = 'c thread' GROUP BY 1, 2", POOLS);
+    assert_rows(ALLOCATIONS "WHERE thread = 'c thread' GROUP BY 1, 2", POOLS);
     assert_rows(LOCKS IN_C "time_ns",
                 "c lock,acquired c lock,failed c lock,released c lock,acquired c lock,released");
-    assert_rows("SELECT thread_name FROM zones WHERE name = 'in c fiber'", "c fiber");
+    assert_rows("SELECT thread FROM zones WHERE name = 'in c fiber'", "c fiber");
 }
 
 Test(macros, every_c_macro_is_recorded) {
@@ -51,21 +51,21 @@ Test(macros, every_cxx_zone_has_its_name_depth_and_details) {
                 "f.cpp,7 g.cpp,8");
     assert_rows("SELECT line FROM zones WHERE name = 'NC'",
                 run_ok("grep -n 'ZoneScopedNC(' " PROGRAMS "every_macro.cpp | cut -d: -f1"));
-    assert_rows("SELECT thread_name, state FROM zones WHERE name = 'in fiber'", "fiber,closed");
+    assert_rows("SELECT thread, state FROM zones WHERE name = 'in fiber'", "fiber,closed");
     assert_integer(row_named(ask("query --db run.profd --top 100"), "T1"), "count", 1);
 }
 
 Test(macros, every_other_cxx_macro_is_recorded) {
     record("-- tracy-every-macro");
-    assert_rows("SELECT name, step FROM frames WHERE thread_name != 'c thread' ORDER BY time_ns",
+    assert_rows("SELECT name, step FROM frames WHERE thread != 'c thread' ORDER BY time_ns",
                 FRAMES);
     assert_rows(
-        "SELECT name, value, nullif(unit, '') FROM plots WHERE line AND thread_name != 'c thread' "
+        "SELECT name, value, nullif(unit, '') FROM plots WHERE line AND thread != 'c thread' "
         "ORDER BY time_ns",
         "heap size,9007199254740993,bytes float,0.5,null P0,1.5,null P1,1.5,null");
-    assert_rows("SELECT text, color FROM messages WHERE thread_name != 'c thread' ORDER BY time_ns",
+    assert_rows("SELECT text, color FROM messages WHERE thread != 'c thread' ORDER BY time_ns",
                 "program name: every macro,null " MESSAGES);
-    assert_rows(ALLOCATIONS "WHERE thread_name != 'c thread' GROUP BY 1, 2", POOLS);
+    assert_rows(ALLOCATIONS "WHERE thread != 'c thread' GROUP BY 1, 2", POOLS);
     assert_rows(
         LOCKS "WHERE name != 'c lock' ORDER BY time_ns",
         "std::mutex plain,acquired described,acquired described,released std::shared_timed_mutex "
