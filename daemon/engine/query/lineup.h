@@ -1,4 +1,7 @@
-/* lineup.h: one frame, or one call of a zone, beside usual ones of the same name. */
+/* lineup.h: one frame, or one call of a zone, beside usual ones of the same name.
+ *
+ * The peers come from the middle half of all durations, nearest to the median first. Of several
+ * kinds of frame, those of PROFD_FRAME are preferred, and then the most frequent. */
 #pragma once
 
 #include "store/selection.h"

@@ -23,7 +23,7 @@ Test(explain, more_calls_come_first_with_the_unusual_plot_and_the_message) {
     assert_contains(notes(answer), "Plot 'agents' was 8000; usually 6.");
     assert_contains(notes(answer), "(warning, on main): entering the swamp");
     cr_assert_null(strstr(notes(answer), "frame number"));
-    assert_documented(answer, "explain.md");
+    assert_documented(answer, "questions.md");
 }
 
 Test(explain, a_slower_child_comes_first_and_the_export_has_that_frame_alone) {
