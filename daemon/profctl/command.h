@@ -34,7 +34,7 @@ struct command {
 };
 
 #define FLAG_FORMAT                                                                                \
-    { "format", 0, "FORMAT", "table (the default), json, csv or markdown" }
+    { "format", 0, "FORMAT", "table (the default), json, csv, markdown or html" }
 #define FLAG_DB                                                                                    \
     { "db", 0, "FILE", "read this store, in place of asking the daemon" }
 

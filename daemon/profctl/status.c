@@ -63,7 +63,7 @@ const struct command command_status = {
                 "profctl status --format prometheus > profd.prom",
     .flags = (const struct flag[]){FLAG_DB,
                                    {"format", 0, "FORMAT",
-                                    "table (the default), json, csv, markdown or prometheus"},
+                                    "table (the default), json, csv, markdown, html or prometheus"},
                                    {0}},
     .run = run_status,
 };

@@ -57,7 +57,15 @@ static void add_cpu_times(void *data, const struct zone_cpu *zone) {
     row->cpu.preempted += zone->times.preempted;
 }
 
-static void add_tally(struct ranking *ranking, struct process *process, const struct tally *tally) {
+/* Most rows have one tally, whose histogram need not be copied. */
+static void take_histogram(struct histogram *into, struct histogram *from) {
+    if (!histogram_is_empty(into))
+        return histogram_merge(into, from);
+    *into = *from;
+    *from = (struct histogram){0};
+}
+
+static void add_tally(struct ranking *ranking, struct process *process, struct tally *tally) {
     const struct site *site = process_site(process, tally->site);
     uint64_t key = key_of(ranking, process, tally->track, tally->site);
     struct ranked *row = map_ensure(ranking->rows, key, sizeof(*row));
@@ -72,8 +80,8 @@ static void add_tally(struct ranking *ranking, struct process *process, const st
     row->zone_cost = MAX(row->zone_cost, process->zone_cost);
     for (int sum = 0; sum < TALLY_SUMS; sum++)
         row->tally.sums[sum] += tally->sums[sum];
-    histogram_merge(&row->tally.finished, &tally->finished);
-    histogram_merge(&row->tally.unfinished, &tally->unfinished);
+    take_histogram(&row->tally.finished, &tally->finished);
+    take_histogram(&row->tally.unfinished, &tally->unfinished);
 }
 
 static int64_t suspended_of(const struct tally *tally) {
@@ -244,7 +252,7 @@ static int answer_query(struct selection *selection, const struct question *ques
     POINTERS_FOR_EACH(struct process, process, selection->processes) {
         TRY(selection_check(selection, err));
         struct totals totals = totals_read(process, grouping == PER_THREAD ? TOTALS_BY_TRACK : 0);
-        MAP_FOR_EACH(const struct tally, tally, totals.summary->tallies)
+        MAP_FOR_EACH(struct tally, tally, totals.summary->tallies)
             if (process_picks_site(process, tally->site))
                 add_tally(&ranking, process, tally);
         caveats_of_totals(process, &totals, table);

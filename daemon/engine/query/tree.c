@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "query/caveats.h"
+#include "query/listing.h"
 #include "query/places.h"
 
 #define SORT_KEYS "total self count"
@@ -41,17 +42,9 @@ struct branch {
     uint32_t depth, first_child, next_sibling;
 };
 
-static int compare_weights(gconstpointer left, gconstpointer right, void *data) {
-    const struct branch *branches = data;
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    if (branches[a].weight != branches[b].weight)
-        return branches[a].weight < branches[b].weight ? 1 : -1;
-    return a < b ? -1 : 1;
-}
-
-/* Returns the nodes worth showing, heaviest first, so that each comes after its parent. */
-static GArray *weigh(const struct summary *tree, struct branch *branches, enum sort_key key,
-                     int64_t max_depth) {
+/* Lists the branches worth showing, heaviest first, so that each comes after its parent. */
+static struct listing *weigh(const struct summary *tree, struct branch *branches, enum sort_key key,
+                             int64_t max_depth, int64_t limit) {
     g_autofree bool *called = g_new0(bool, tree->n_nodes);
     for (uint32_t index = tree->n_nodes - 1; index > 0; index--) {
         const struct node *node = &tree->nodes[index];
@@ -61,14 +54,13 @@ static GArray *weigh(const struct summary *tree, struct branch *branches, enum s
         called[index] |= node->count > 0;
         called[node->parent] |= called[index];
     }
-    GArray *order = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    struct listing *listing = listing_new(limit, 0);
     for (uint32_t index = 1; index < tree->n_nodes; index++) {
         branches[index].depth = branches[tree->nodes[index].parent].depth + 1;
         if (called[index] && (max_depth == 0 || branches[index].depth <= max_depth))
-            g_array_append_val(order, index);
+            listing_add(listing, &branches[index], branches[index].weight, -(int64_t)index);
     }
-    g_array_sort_with_data(order, compare_weights, branches);
-    return order;
+    return listing;
 }
 
 static char *draw_label(const struct summary *tree, const struct branch *branches, uint32_t index,
@@ -118,10 +110,12 @@ static int answer_tree(struct selection *selection, const struct question *quest
         summary_free(totals.summary);
     }
     g_autofree struct branch *branches = g_new0(struct branch, tree->n_nodes);
-    g_autoptr(GArray) order = weigh(tree, branches, key, question->depth);
-    guint shown = (guint)MIN(question_limit(question), order->len);
-    for (guint i = shown; i-- > 0;) {
-        uint32_t index = g_array_index(order, uint32_t, i);
+    CLEANUP(listing_free)
+    struct listing *listing = weigh(tree, branches, key, question->depth, question_limit(question));
+    GPtrArray *shown = listing_rows(listing, NULL);
+    int64_t count = listing_count(listing);
+    for (guint i = shown->len; i-- > 0;) {
+        uint32_t index = (uint32_t)((struct branch *)shown->pdata[i] - branches);
         struct branch *parent = &branches[tree->nodes[index].parent];
         branches[index].next_sibling = parent->first_child;
         parent->first_child = index;
@@ -134,12 +128,12 @@ static int answer_tree(struct selection *selection, const struct question *quest
                   {"place", "WHERE",
                    .style = STYLE_FOR_PEOPLE | STYLE_OPTIONAL | STYLE_KEEP_END | STYLE_IF_ANY});
     add_rows(table, tree, branches, places);
-    table_set_field(table, "rows_available", CELL_INT(order->len));
-    if (order->len > shown)
+    table_set_field(table, "rows_available", CELL_INT(count));
+    if (count > shown->len)
         table_note(table,
                    "%s lighter paths are left out; --top 0 shows all, --zone NAME one branch.",
-                   text_count(order->len - shown).text);
-    if (order->len == 0)
+                   text_count(count - shown->len).text);
+    if (count == 0)
         caveats_explain_nothing(selection, table, "zones", HOW_TO_RECORD_ZONES);
     return 0;
 }

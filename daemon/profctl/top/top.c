@@ -132,7 +132,7 @@ const struct command command_top = {
             {"pane", 0, "WHAT", "only this pane"},
             {"sort", 0, "KEY", "what to rank zones by"},
             {"interval", 0, "TIME", "how often to ask (1s)"},
-            {"format", 0, "FORMAT", "table, json, csv or markdown (prints one pane once)"},
+            {"format", 0, "FORMAT", "table, json, csv, markdown or html (prints one pane once)"},
             FLAG_DB,
             {0},
         },

@@ -36,6 +36,7 @@ Test(bad_input, bad_usage_gets_one_line_that_names_it) {
         {"profctl query", "nothing has been recorded"},
         {"profctl query --db run.profd >/dev/full", "No space left"},
         {"profctl export --db run.profd --format sqlite", "-o FILE"},
+        {"profctl rm --db run.profd all", "not 'all'"},
         {"profctl disable physics", "no daemon"},
         {"profd --colour", "--colour"},
         {"profd store.db", "'store.db'"},

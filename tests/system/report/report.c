@@ -32,6 +32,13 @@ Test(report, a_flame_graph_is_a_true_picture_without_its_script) {
     assert_contains(frames_drawn("--db run.profd --by process"), "18 100.00% warm staged: 8.00 ms");
 }
 
+Test(report, the_page_does_not_say_where_its_store_was) {
+    run_ok("profctl record -o private-place.profd -- scenes frames");
+    const char *page = run_ok("profctl report --db private-place.profd -o -");
+    assert_contains(page, "FRAMES/S");
+    cr_assert_null(strstr(page, "private-place"));
+}
+
 Test(report, against_a_base_only_what_changed_has_a_colour) {
     stage("run.profd", COMPILER);
     run_ok("cp run.profd base.profd");

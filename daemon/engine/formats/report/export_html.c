@@ -42,12 +42,9 @@ static void write_facts_of_run(const struct run *run, FILE *out) {
 }
 
 static void write_facts(struct selection *selection, FILE *out) {
-    int64_t zones = 0, lost = 0, lost_by_kind[LOSS_KINDS];
+    int64_t zones = 0, lost = caveats_count_lost(selection);
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
         zones += process->zones;
-    selection_count_losses(selection, lost_by_kind);
-    for (int kind = 0; kind < LOSS_KINDS; kind++)
-        lost += lost_by_kind[kind];
     fputs("<dl class=\"facts\">\n", out);
     if (selection->runs->len == 1)
         write_facts_of_run(selection->runs->pdata[0], out);

@@ -59,10 +59,11 @@ static int answer_losses(struct selection *selection, const struct question *que
 
 static const struct question_kind losses = {.answer = answer_losses};
 
-/* Some notes say in short what a second table has in full. A count of rows that are left out is
- * about its own table, even if another had the same. */
+/* Some notes say in short what a second table has in full, or need the store, which the page's
+ * reader lacks. A count of rows that are left out is about its own table, even if another had the
+ * same. */
 static bool is_repeated(const struct page *page, const char *note) {
-    static const char *const shown_otherwise[] = {"Worst of '", "Still allocated", "- "};
+    static const char *const shown_otherwise[] = {"Worst of '", "Still allocated", "- ", "Next: "};
     for (size_t i = 0; i < G_N_ELEMENTS(shown_otherwise); i++)
         if (g_str_has_prefix(note, shown_otherwise[i]))
             return true;
