@@ -1,7 +1,6 @@
 #include "ask.h"
 
 #include "access.h"
-#include "base/map.h"
 #include "formats/clickhouse/fleet.h"
 #include "link.h"
 #include "query/answers.h"
@@ -51,13 +50,6 @@ static int ignore_rows(struct sink *sink, const struct table *table, bool last) 
 }
 
 struct sink ask_discard = {ignore_rows};
-
-struct cell ask_field(const struct table *table, const char *key) {
-    ARRAY_FOR_EACH(const struct field, field, table->fields)
-        if (strcmp(field->key, key) == 0)
-            return field->value;
-    return CELL_NONE;
-}
 
 int ask_parse(struct question *question, GHashTable *options, struct error *err) {
     GHashTableIter iter;

@@ -17,4 +17,3 @@ int ask_parse(struct question *question, GHashTable *options, struct error *err)
 
 /* For answers that are wanted for their title, fields and notes alone. */
 extern struct sink ask_discard;
-struct cell ask_field(const struct table *table, const char *key);

@@ -1,5 +1,3 @@
-#include "diff.h"
-
 #include "ask.h"
 #include "formats/clickhouse/fleet.h"
 #include "query/comparison.h"
@@ -16,8 +14,11 @@ static int64_t run_number(const char *word) {
     return g_ascii_string_to_unsigned(word, 10, 1, INT64_MAX, &number, NULL) ? (int64_t)number : 0;
 }
 
-int diff_read_side(struct side **out, const char *word, int64_t other, const char *store_path,
-                   const struct filter *filter, struct error *err) {
+/* @word is a file, or the number of a run in the store at @store_path (NULL for the usual one). It
+ * stands for all the repeats of the file's newest recording, or of that run's. If the run @other
+ * (or 0) is another of those repeats, it stands for its own run alone. */
+static int read_side(struct side **out, const char *word, int64_t other, const char *store_path,
+                     const struct filter *filter, struct error *err) {
     struct filter own = *filter;
     own.run = run_number(word);
     CLEANUP(database_free) struct database *database = NULL;
@@ -68,8 +69,8 @@ static int run_diff(const struct command *command, struct command_line *line, st
     for (int side = BASE; side < SIDES; side++) {
         struct side **out = side == BASE ? &base : &new;
         TRY(url ? fleet_read_side(out, url, line->words[side], &question->filter, err)
-                : diff_read_side(out, line->words[side], run_number(line->words[!side]), store_path,
-                                 &question->filter, err));
+                : read_side(out, line->words[side], run_number(line->words[!side]), store_path,
+                            &question->filter, err));
     }
     CLEANUP(comparison_free) struct comparison *comparison = comparison_new(base, new, &options);
     CLEANUP(table_free) struct table *table = table_new(&renderer->sink);

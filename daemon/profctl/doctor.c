@@ -46,13 +46,13 @@ static int take_status(struct sink *sink, const struct table *table, bool last) 
     (void)last;
     for (size_t row = 0; row < table_rows(table); row++) {
         struct recorded recorded = {
-            status_cell(table, row, "run").integer,
-            status_cell(table, row, "pid").integer,
-            status_cell(table, row, "inner_pid").integer,
-            status_cell(table, row, "zones").integer,
-            status_cell(table, row, "lost").integer,
-            g_strdup(status_text(status_cell(table, row, "name"))),
-            g_strdup(status_text(status_cell(table, row, "switched_off"))),
+            table_get(table, row, "run").integer,
+            table_get(table, row, "pid").integer,
+            table_get(table, row, "inner_pid").integer,
+            table_get(table, row, "zones").integer,
+            table_get(table, row, "lost").integer,
+            g_strdup(status_text(table_get(table, row, "name"))),
+            g_strdup(status_text(table_get(table, row, "switched_off"))),
         };
         g_array_append_val(((struct status_sink *)sink)->recorded, recorded);
     }
@@ -64,8 +64,8 @@ static void examine_status(struct examination *examination, const struct table *
     if (in_general)
         examination_add(examination, FINDING_OK, "daemon",
                         "profd %s (pid %lld) answers in %s, and %u %s recording.",
-                        status_text(ask_field(status, "version")),
-                        (long long)ask_field(status, "pid").integer, examination->folder,
+                        status_text(table_get_field(status, "version")),
+                        (long long)table_get_field(status, "pid").integer, examination->folder,
                         examination->recorded->len,
                         text_plural(examination->recorded->len, "program is", "programs are"));
     const struct {
@@ -79,7 +79,7 @@ static void examine_status(struct examination *examination, const struct table *
         {"last_refusal", "refusals", "The daemon last refused", FINDING_WARNING, in_general},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(troubles); i++) {
-        const char *text = status_text(ask_field(status, troubles[i].field));
+        const char *text = status_text(table_get_field(status, troubles[i].field));
         if (text[0] && troubles[i].applies)
             examination_add(examination, troubles[i].level, troubles[i].code, "%s: %s.",
                             troubles[i].lead, text);

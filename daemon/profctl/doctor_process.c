@@ -37,7 +37,7 @@ static struct table *ask_for_past(const struct examination *examination, pid_t p
 static bool was_refused(struct examination *examination, pid_t pid) {
     g_autofree char *number = g_strdup_printf("%d", pid);
     CLEANUP(table_free) struct table *answer = ask_daemon(examination, "refusal", "pid", number);
-    struct cell reason = ask_field(answer, "reason");
+    struct cell reason = table_get_field(answer, "reason");
     if (reason.type == CELL_TEXT)
         examination_add(examination, FINDING_PROBLEM, "refused", "The daemon refused it: %s.",
                         reason.text);

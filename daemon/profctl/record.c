@@ -37,10 +37,10 @@ static int start_run(struct recording *recording, char **argv, struct error *err
     g_hash_table_insert(recording->request, "command", g_strjoinv(" ", argv));
     CLEANUP(table_free) struct table *answer = table_new(&ask_discard);
     TRY(link_ask(recording->recorder->link, "start_run", recording->request, answer, err));
-    recording->run = ask_field(answer, "run").integer;
+    recording->run = table_get_field(answer, "run").integer;
     if (!recording->first_run)
         recording->first_run = recording->run;
-    set_number(recording, "refused", ask_field(answer, "refused").integer);
+    set_number(recording, "refused", table_get_field(answer, "refused").integer);
     g_autofree char *hex = g_strdup_printf("%" PRIx64, (uint64_t)recording->token);
     g_autofree char *absolute = g_canonicalize_filename(recording->recorder->link->folder, NULL);
     *environment = g_environ_setenv(*environment, "PROFD_RUN", hex, TRUE);

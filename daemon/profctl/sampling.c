@@ -98,8 +98,8 @@ int sampling_ask(struct link *link, const char *ask, int pid, struct sampling_st
     g_autoptr(GHashTable) options = options_with("pid", pid);
     CLEANUP(table_free) struct table *answer = table_new(&ask_discard);
     TRY(link_ask(link, ask, options, answer, err));
-    *out = (struct sampling_state){ask_field(answer, "sampling").integer,
-                                   ask_field(answer, "run").integer};
+    *out = (struct sampling_state){table_get_field(answer, "sampling").integer,
+                                   table_get_field(answer, "run").integer};
     return 0;
 }
 
@@ -108,7 +108,7 @@ int sampling_sum_up(struct link *link, int64_t run, struct error *err) {
     g_hash_table_insert(options, "by", g_strdup("process"));
     CLEANUP(table_free) struct table *answer = table_new(&ask_discard);
     TRY(link_ask(link, "samples", options, answer, err));
-    int64_t count = ask_field(answer, "samples").integer;
+    int64_t count = table_get_field(answer, "samples").integer;
     log_line("run %" PRId64 " has %s %s", run, text_count(count).text,
              text_plural(count, "sample", "samples"));
     return count > 0;

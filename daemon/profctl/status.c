@@ -6,13 +6,6 @@
 
 #include <errno.h>
 
-struct cell status_cell(const struct table *table, size_t row, const char *key) {
-    for (size_t column = 0; column < table->columns->len; column++)
-        if (strcmp(table_column(table, column)->key, key) == 0)
-            return *table_cell(table, row, column);
-    return CELL_NONE;
-}
-
 static int describe_store(const char *path, struct table *table, struct error *err) {
     CLEANUP(database_free) struct database *database = NULL;
     int opened = ask_open_store(&database, path, err);

@@ -4,9 +4,6 @@
 #include "base/error.h"
 #include "query/table.h"
 
-/* Null if there is no such column. */
-struct cell status_cell(const struct table *table, size_t row, const char *key);
-
 static inline const char *status_text(struct cell cell) {
     return cell.type == CELL_TEXT ? cell.text : "";
 }

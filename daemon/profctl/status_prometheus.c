@@ -81,15 +81,15 @@ static void print_alone(const struct metric *metric, const char *labels, struct 
 }
 
 static void print_daemon(const struct table *table) {
-    bool running = ask_field(table, "running").integer;
+    bool running = table_get_field(table, "running").integer;
     for (const struct metric *metric = daemon_metrics;
          metric < daemon_metrics + G_N_ELEMENTS(daemon_metrics); metric++)
         if (running || metric->conversion != IS_NULL)
-            print_alone(metric, "", ask_field(table, metric->key));
+            print_alone(metric, "", table_get_field(table, metric->key));
     g_autoptr(GString) labels = g_string_new(NULL);
     for (const char *const *key = (const char *const[]){"version", "store", "clock", NULL}; *key;
          key++)
-        add_label(labels, *key, ask_field(table, *key));
+        add_label(labels, *key, table_get_field(table, *key));
     if (running)
         print_alone(&(struct metric){NULL, "info", "The daemon's version, store and clock."},
                     labels->str, CELL_INT(1));
@@ -102,10 +102,10 @@ static int take(struct sink *sink, const struct table *table, bool last) {
         for (const char *const *key =
                  (const char *const[]){"run", "process_key", "pid", "name", NULL};
              *key; key++)
-            add_label(labels, *key, status_cell(table, row, *key));
+            add_label(labels, *key, table_get(table, row, *key));
         for (size_t i = 0; i < G_N_ELEMENTS(process_metrics); i++)
             add_sample(samples[i], &process_metrics[i], labels->str,
-                       status_cell(table, row, process_metrics[i].key));
+                       table_get(table, row, process_metrics[i].key));
     }
     if (!last)
         return 0;

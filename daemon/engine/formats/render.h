@@ -36,9 +36,8 @@ void render_csv(struct renderer *renderer, const struct table *table, bool last)
 void render_markdown(struct renderer *renderer, const struct table *table, bool last);
 void render_html(struct renderer *renderer, const struct table *table, bool last);
 
-/* Writes any bytes so that they stay text in HTML or XML, in an element or a quoted attribute. */
-void render_markup_text(FILE *out, const char *text);
-/* The same, between two pieces of markup. */
+/* Between two pieces of markup, writes any bytes so that they stay text in HTML or XML, in an
+ * element or a quoted attribute. */
 void render_element(FILE *out, const char *before, const char *text, const char *after);
 void render_html_note(FILE *out, const char *note);
 

@@ -9,7 +9,7 @@
 
 enum { LONGEST_CELL = 400 };
 
-void render_markup_text(FILE *out, const char *text) {
+static void write_as_text(FILE *out, const char *text) {
     g_autofree char *visible = text_for_terminal(text);
     g_autoptr(GString) valid = g_string_new(visible);
     /* These two are valid UTF-8, but end the reading of XML. */
@@ -21,7 +21,7 @@ void render_markup_text(FILE *out, const char *text) {
 
 void render_element(FILE *out, const char *before, const char *text, const char *after) {
     fputs(before, out);
-    render_markup_text(out, text);
+    write_as_text(out, text);
     fputs(after, out);
 }
 

@@ -37,17 +37,9 @@ struct excerpt {
     struct selection *selection;
     struct table *out;
     const char *keys;
-    GArray *places;    /* of the kept columns in the source */
+    GArray *places;    /* of the kept columns in the source; -1 for the rates */
     bool hides_vitals; /* which the pane of processes has */
 };
-
-static size_t place_of(const struct table *table, const char *key) {
-    size_t place = 0;
-    while (place < table->columns->len && strcmp(table_column(table, place)->key, key) != 0)
-        place++;
-    g_assert(place < table->columns->len);
-    return place;
-}
 
 /* A key that ends in '?' is for wide screens, and one that ends in '-' for programs alone. */
 static void choose_columns(struct excerpt *excerpt, const struct table *source) {
@@ -56,9 +48,10 @@ static void choose_columns(struct excerpt *excerpt, const struct table *source) 
         size_t length = strcspn(*key, "?-");
         char mark = (*key)[length];
         (*key)[length] = '\0';
-        size_t place = strcmp(*key, RATES) == 0 ? SIZE_MAX : place_of(source, *key);
+        int place = table_find_column(source, *key);
         g_array_append_val(excerpt->places, place);
-        if (place == SIZE_MAX) {
+        if (place < 0) {
+            g_assert(strcmp(*key, RATES) == 0);
             TABLE_COLUMNS(excerpt->out, {"per_second"}, {"self_share"},
                           {"rate", "CALLS/S", UNIT_COUNT, STYLE_FOR_PEOPLE},
                           {"percent", "SELF %", UNIT_COUNT, STYLE_FOR_PEOPLE});
@@ -84,7 +77,7 @@ static const struct process *process_with_pid(const struct selection *selection,
 
 static void add_rates(GArray *cells, const struct selection *selection, const struct table *source,
                       size_t row) {
-#define NUMBER(key) table_cell(source, row, place_of(source, key))->integer
+#define NUMBER(key) table_get(source, row, key).integer
     const struct process *process = process_with_pid(selection, NUMBER("pid"));
     double rate = per_second(process, NUMBER("count") - NUMBER("open"));
     double share = per_second(process, NUMBER("self_ns")) / 1e9;
@@ -101,12 +94,12 @@ static int take_excerpt(struct sink *sink, const struct table *source, bool last
         choose_columns(excerpt, source);
     g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(struct cell));
     for (size_t row = 0; row < table_rows(source); row++) {
-        const char *name = table_cell(source, row, place_of(source, "name"))->text;
+        const char *name = table_get(source, row, "name").text;
         if (excerpt->hides_vitals && (strcmp(name, VITAL_CPU) == 0 || strcmp(name, VITAL_RSS) == 0))
             continue;
         g_array_set_size(cells, 0);
-        ARRAY_FOR_EACH(const size_t, place, excerpt->places) {
-            if (*place == SIZE_MAX)
+        ARRAY_FOR_EACH(const int, place, excerpt->places) {
+            if (*place < 0)
                 add_rates(cells, excerpt->selection, source, row);
             else
                 g_array_append_vals(cells, table_cell(source, row, *place), 1);
@@ -118,7 +111,7 @@ static int take_excerpt(struct sink *sink, const struct table *source, bool last
 
 static int add_excerpt(struct selection *selection, const struct question *question,
                        const char *keys, struct table *table, struct error *err) {
-    g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(size_t));
+    g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(int));
     struct excerpt excerpt = {
         {take_excerpt}, selection, table,
         keys,           places,    question->kind == &question_plots && !question->filter.name};

@@ -132,7 +132,8 @@ struct timed_frame cadence_time_zone(const struct item *item) {
                                 .level = is_zone ? item->zone.depth + 1 : 0};
 }
 
-void cadence_apply_zone(struct cadence *cadence, const struct item *item) {
+/* Takes the end of a zone or span for the end of a frame, if the filters pick its site. */
+static void apply_zone(struct cadence *cadence, const struct item *item) {
     uint32_t site = item->event.type == EVENT_END ? item->zone.site : item->event.site;
     if (!process_picks_site(item->process, site))
         return;
@@ -154,7 +155,7 @@ void cadence_scan(struct cadence *cadence, struct selection *selection, bool zon
     for (const struct item *item; (item = cursor_next(cursor));) {
         cadence->latest.series = NULL;
         if (zones)
-            cadence_apply_zone(cadence, item);
+            apply_zone(cadence, item);
         else
             cadence_apply(cadence, item);
         if (see && cadence->latest.series)

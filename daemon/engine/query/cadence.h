@@ -50,8 +50,6 @@ DEFINE_CLEANUP(struct cadence *, cadence_free)
 /* Needs every thread's events, in order, from the start. Returns the mistake that the event is,
  * whether or not the filters pick it, or MISTAKES if it is none. */
 enum mistake cadence_apply(struct cadence *cadence, const struct item *item);
-/* Takes the end of a zone or span for the end of a frame, if the filters pick its site. */
-void cadence_apply_zone(struct cadence *cadence, const struct item *item);
 /* Applies all of a selection's frames, or else its @zones. @see, unless NULL, sees the picked. */
 void cadence_scan(struct cadence *cadence, struct selection *selection, bool zones,
                   void (*see)(void *data, const struct timed_frame *frame), void *data);

@@ -172,8 +172,8 @@ void caveats_add(struct selection *selection, const struct question_kind *kind,
         table_note(table, "Inexact: %u damaged %s of the store %s skipped.", damaged,
                    text_plural(damaged, "chunk", "chunks"), text_plural(damaged, "was", "were"));
     note_clocks(selection, table);
-    ARRAY_FOR_EACH(const struct field, field, table->fields)
-        inexact |= strcmp(field->key, "exact") == 0 && !field->value.integer;
+    struct cell exact = table_get_field(table, "exact");
+    inexact |= exact.type != CELL_NULL && !exact.integer;
     table_set_field(table, "exact", CELL_BOOL(!inexact && !damaged));
 }
 

@@ -21,11 +21,9 @@ bool unit_is_scaled(const char *unit);
 /* An event's text, with a NUL at its end. The caller frees it. */
 char *text_of_event(const struct event *event);
 
-#define PLACE_COLUMNS                                                                              \
-    {"file"}, {"line"}, {                                                                          \
-        "place", "WHERE",                                                                          \
-            .style = STYLE_FOR_PEOPLE | STYLE_OPTIONAL | STYLE_KEEP_END | STYLE_IF_ANY             \
-    }
+#define WHERE_COLUMN                                                                               \
+    { "place", "WHERE", .style = STYLE_FOR_PEOPLE | STYLE_OPTIONAL | STYLE_KEEP_END | STYLE_IF_ANY }
+#define PLACE_COLUMNS {"file"}, {"line"}, WHERE_COLUMN
 #define PLACE_CELLS(site)                                                                          \
     CELL_STRING((site)->file), CELL_INT((site)->line), CELL_STRING(label_of_place(site).text)
 

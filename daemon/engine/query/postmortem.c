@@ -34,11 +34,8 @@ static void add_columns(struct selection *selection, struct table *table) {
     TABLE_COLUMNS(table, {"label", "WHAT", .style = STYLE_FOR_PEOPLE},
                   {"ago", "    AGO", .style = STYLE_FOR_PEOPLE | STYLE_IF_ANY}, {"kind"}, {"name"},
                   {"state"}, {"text"}, {"time_ns"}, {"duration_ns"}, {"depth"}, {"value"},
-                  {"address"}, {"file"}, {"line"},
-                  {"place", "WHERE",
-                   .style = STYLE_FOR_PEOPLE | STYLE_OPTIONAL | STYLE_KEEP_END | STYLE_IF_ANY},
-                  {"tid"}, {"thread"}, {"run", selection->runs->len > 1 ? "RUN" : NULL}, {"pid"},
-                  {"process"});
+                  {"address"}, {"file"}, {"line"}, WHERE_COLUMN, {"tid"}, {"thread"},
+                  {"run", selection->runs->len > 1 ? "RUN" : NULL}, {"pid"}, {"process"});
 }
 
 static __attribute__((format(printf, 3, 4))) void

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "query/answers.h"
 #include "query/caveats.h"
+#include "query/columns.h"
 #include "query/listing.h"
 #include "query/places.h"
 #include "query/zone_cpu.h"
@@ -148,9 +149,7 @@ void ranking_add_columns(struct table *table, enum sort_key key) {
                   {"running", "RUNNING", UNIT_DURATION, STYLE_FOR_PEOPLE | STYLE_IF_ANY},
                   {"open", "OPEN", UNIT_COUNT, STYLE_IF_ANY},
                   {"abandoned", "ABANDONED", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},
-                  {"category"}, {"near_overhead"},
-                  {"place", "WHERE",
-                   .style = STYLE_FOR_PEOPLE | STYLE_OPTIONAL | STYLE_KEEP_END | STYLE_IF_ANY});
+                  {"category"}, {"near_overhead"}, WHERE_COLUMN);
 #undef STYLE
 }
 

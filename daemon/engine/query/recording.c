@@ -42,12 +42,9 @@ static void take_caveats(struct side *side, const struct table *caveats) {
         else
             side_note(side, note);
     }
-    ARRAY_FOR_EACH(const struct field, field, caveats->fields) {
-        if (strcmp(field->key, "lost") == 0)
-            side->lost += field->value.integer;
-        if (strcmp(field->key, "exact") == 0 && !field->value.integer && !side->doubts->len)
-            side_doubt(side, "part of it is missing.");
-    }
+    side->lost += table_get_field(caveats, "lost").integer;
+    if (!table_get_field(caveats, "exact").integer && !side->doubts->len)
+        side_doubt(side, "part of it is missing.");
 }
 
 static void note_ending(struct side *side, const struct run *run, struct table *caveats) {

@@ -110,6 +110,25 @@ int table_finish(struct table *table) {
     return table->failure;
 }
 
+int table_find_column(const struct table *table, const char *key) {
+    for (guint column = 0; column < table->columns->len; column++)
+        if (g_strcmp0(table_column(table, column)->key, key) == 0)
+            return (int)column;
+    return -1;
+}
+
+struct cell table_get(const struct table *table, size_t row, const char *key) {
+    int column = table_find_column(table, key);
+    return column < 0 ? CELL_NONE : *table_cell(table, row, (size_t)column);
+}
+
+struct cell table_get_field(const struct table *table, const char *key) {
+    ARRAY_FOR_EACH(const struct field, field, table->fields)
+        if (strcmp(field->key, key) == 0)
+            return field->value;
+    return CELL_NONE;
+}
+
 const char *unit_name(enum unit unit) {
     static const char *const names[UNITS] = {"",        "count", "duration_ns",
                                              "time_ns", "bytes", "unix_ns"};

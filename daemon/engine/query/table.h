@@ -98,4 +98,9 @@ static inline const struct cell *table_cell(const struct table *table, size_t ro
     return &g_array_index(table->cells, struct cell, row * table->columns->len + column);
 }
 
+/* By key. What is not there is -1, or a null. */
+int table_find_column(const struct table *table, const char *key);
+struct cell table_get(const struct table *table, size_t row, const char *key);
+struct cell table_get_field(const struct table *table, const char *key);
+
 const char *unit_name(enum unit unit);

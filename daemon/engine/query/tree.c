@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "query/caveats.h"
+#include "query/columns.h"
 #include "query/listing.h"
 #include "query/places.h"
 
@@ -124,9 +125,7 @@ static int answer_tree(struct selection *selection, const struct question *quest
                   {"total_ns", "TOTAL", UNIT_DURATION, key == BY_TOTAL ? STYLE_BAR : 0},
                   {"self_ns", "SELF", UNIT_DURATION, key == BY_SELF ? STYLE_BAR : 0},
                   {"running_ns", NULL, UNIT_DURATION}, {"label", "ZONE", .style = STYLE_FOR_PEOPLE},
-                  {"name"}, {"depth"}, {"file"}, {"line"},
-                  {"place", "WHERE",
-                   .style = STYLE_FOR_PEOPLE | STYLE_OPTIONAL | STYLE_KEEP_END | STYLE_IF_ANY});
+                  {"name"}, {"depth"}, {"file"}, {"line"}, WHERE_COLUMN);
     add_rows(table, tree, branches, places);
     table_set_field(table, "rows_available", CELL_INT(count));
     if (count > shown->len)

@@ -44,7 +44,7 @@ void board_free(struct board *board) {
     g_free(board);
 }
 
-bool board_shows(const struct board *board, enum pane pane) {
+static bool board_shows(const struct board *board, enum pane pane) {
     return board->place.alone ? pane == board->place.focus : pane != PANE_TREE;
 }
 

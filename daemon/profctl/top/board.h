@@ -40,7 +40,6 @@ void board_free(struct board *board);
 DEFINE_CLEANUP(struct board *, board_free)
 
 const char *pane_name(enum pane pane);
-bool board_shows(const struct board *board, enum pane pane);
 struct arrangement board_arrangement(const struct board *board, enum pane pane);
 /* Call these after changing what is wanted, and how it is arranged. */
 void board_ask(struct board *board);

@@ -35,19 +35,12 @@ void sheet_free(struct sheet *sheet) {
     g_free(sheet);
 }
 
-static int place_of(const struct sheet *sheet, const char *key) {
-    int place = (int)sheet->table->columns->len - 1;
-    while (place >= 0 && g_strcmp0(table_column(sheet->table, (size_t)place)->key, key) != 0)
-        place--;
-    return place;
-}
-
 static const struct cell *row_at(const struct sheet *sheet, guint row) {
     return &g_array_index(sheet->cells, struct cell, (size_t)row * sheet->table->columns->len);
 }
 
 struct cell sheet_cell(const struct sheet *sheet, guint row, const char *key) {
-    int place = place_of(sheet, key);
+    int place = table_find_column(sheet->table, key);
     return place < 0 ? CELL_NONE : row_at(sheet, row)[place];
 }
 
@@ -57,7 +50,7 @@ static const char *text_at(const struct sheet *sheet, guint row, const char *key
 }
 
 static bool is_tree(const struct sheet *sheet) {
-    return place_of(sheet, "depth") >= 0;
+    return table_find_column(sheet->table, "depth") >= 0;
 }
 
 static int64_t depth_at(const struct sheet *sheet, guint row) {
@@ -65,7 +58,7 @@ static int64_t depth_at(const struct sheet *sheet, guint row) {
 }
 
 const char *sheet_next_column(const struct sheet *sheet, const char *key, int step) {
-    int count = (int)sheet->table->columns->len, place = place_of(sheet, key);
+    int count = (int)sheet->table->columns->len, place = table_find_column(sheet->table, key);
     for (place = (place < 0 && step < 0 ? count : place) + step; place >= 0 && place < count;
          place += step) {
         const struct column *column = table_column(sheet->table, (size_t)place);
@@ -161,7 +154,7 @@ static int place_of_values(const struct sheet *sheet, const char *key) {
     g_autofree char *plain = key && g_str_has_suffix(key, "_label")
                                  ? g_strndup(key, strlen(key) - strlen("_label"))
                                  : NULL;
-    return place_of(sheet, plain ? plain : key);
+    return table_find_column(sheet->table, plain ? plain : key);
 }
 
 GArray *sheet_arrange(const struct sheet *sheet, const struct arrangement *how) {
@@ -209,7 +202,7 @@ static void add_row(struct table *page, const struct sheet *sheet, const struct 
                     guint row) {
     size_t count = page->columns->len;
     g_autofree struct cell *cells = g_memdup2(row_at(sheet, row), count * sizeof(*cells));
-    int label = place_of(sheet, "label");
+    int label = table_find_column(sheet->table, "label");
     g_autofree char *marked = label >= 0 && is_folded(sheet, how, row)
                                   ? g_strconcat(text_at(sheet, row, "label"), " [+]", NULL)
                                   : NULL;

@@ -10,13 +10,6 @@
 
 enum { MOST_BARS = 48 };
 
-static const struct cell *cell_with_key(const struct table *table, size_t row, const char *key) {
-    size_t column = 0;
-    while (strcmp(table_column(table, column)->key, key) != 0)
-        column++;
-    return table_cell(table, row, column);
-}
-
 /* The least value in the same bucket: a bucket is known by a value's first seven bits. */
 static int64_t bucket_start(int64_t value) {
     int shift = 57 - __builtin_clzll((uint64_t)value | 64);
@@ -66,9 +59,9 @@ void histograms_write(struct selection *selection, const struct table *ranking, 
     CLEANUP(places_free) struct places *places = places_new();
     /* The ranking's rows are distinct places, so these take the first numbers, in order. */
     for (size_t row = 0; row < n_rows; row++) {
-        sites[row] = (struct site){.name = cell_with_key(ranking, row, "name")->text,
-                                   .file = cell_with_key(ranking, row, "file")->text,
-                                   .line = (uint32_t)cell_with_key(ranking, row, "line")->integer};
+        sites[row] = (struct site){.name = table_get(ranking, row, "name").text,
+                                   .file = table_get(ranking, row, "file").text,
+                                   .line = (uint32_t)table_get(ranking, row, "line").integer};
         places_number(places, &sites[row]);
     }
     POINTERS_FOR_EACH(struct process, process, selection->processes) {
