@@ -6,13 +6,12 @@ from typing import Callable, NamedTuple
 
 from bench import BUILD, DUKTAPE, LOADS, MIB, PROFCTL, Daemon, report
 
-ROUNDS = 3
-# What is multiplied, the command that takes it as its last word, and its smaller size.
-LOADS_TO_SCALE: list[tuple[str, list[object], int]] = [
-    ("events", ["--functions", "--", *DUKTAPE], 3),
-    ("threads", ["--", LOADS, "threads"], 200),
-    ("processes", ["--", LOADS, "processes"], 100),
-    ("names", ["--", BUILD / "tests/bench/names"], 100_000),
+# What is multiplied, the command that takes it as its last word, its smaller size, and the rounds.
+LOADS_TO_SCALE: list[tuple[str, list[object], int, int]] = [
+    ("events", ["--functions", "--", *DUKTAPE], 3, 3),
+    ("threads", ["--", LOADS, "threads"], 200, 3),
+    ("processes", ["--", LOADS, "processes"], 100, 3),
+    ("names", ["--", BUILD / "tests/bench/names"], 100_000, 1),
 ]
 
 
@@ -42,8 +41,8 @@ def medians(rounds: tuple[Costs, ...]) -> Costs:
 
 
 def bench_scale() -> None:
-    for what, command, size in LOADS_TO_SCALE:
-        rounds = [(measure(command, size), measure(command, 10 * size)) for _ in range(ROUNDS)]
+    for what, command, size, turns in LOADS_TO_SCALE:
+        rounds = [(measure(command, size), measure(command, 10 * size)) for _ in range(turns)]
         small, large = map(medians, zip(*rounds))
         work = large.zones / small.zones
         report(f"{work:.1f} x the {what}",
