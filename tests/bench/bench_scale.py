@@ -1,6 +1,5 @@
 """Whether time and memory grow any faster than the work."""
 import statistics
-import sys
 from pathlib import Path
 from typing import Callable, NamedTuple
 
@@ -16,7 +15,8 @@ LOADS_TO_SCALE: list[tuple[str, list[object], int, int]] = [
 
 
 class Costs(NamedTuple):
-    zones: float
+    zones: int
+    lost: int
     cpu_ms: float
     peak_mib: float
     query_ms: float
@@ -30,14 +30,12 @@ def measure(command: list[object], size: int) -> Costs:
         query_ms = 1000 * daemon.seconds(PROFCTL, "query", "--top", 20)
         status = Path(f"/proc/{daemon.process.pid}/status").read_text()
         run = daemon.last_run()
-        if run["lost"]:
-            sys.exit(f"{command} lost {run['lost']} events")
-        return Costs(run["zones"], cpu_ms, int(status.split("VmHWM:")[1].split()[0]) * 1024 / MIB,
-                     query_ms)
+        return Costs(run["zones"], run["lost"], cpu_ms,
+                     int(status.split("VmHWM:")[1].split()[0]) * 1024 / MIB, query_ms)
 
 
 def medians(rounds: tuple[Costs, ...]) -> Costs:
-    return Costs(*map(statistics.median, zip(*rounds)))
+    return Costs(*map(statistics.median_low, zip(*rounds)))
 
 
 def bench_scale() -> None:
@@ -45,9 +43,10 @@ def bench_scale() -> None:
         rounds = [(measure(command, size), measure(command, 10 * size)) for _ in range(turns)]
         small, large = map(medians, zip(*rounds))
         work = large.zones / small.zones
-        report(f"{work:.1f} x the {what}",
-               f"{small.zones:,.0f} zones, then {large.zones:,.0f}" if what == "events" else
-               f"{size:,}, then {10 * size:,}")
+        lost = sum(costs.lost for pair in rounds for costs in pair)
+        sizes = (small.zones, large.zones) if what == "events" else (size, 10 * size)
+        report(f"{work:.1f} x the {what}", f"{sizes[0]:,}, then {sizes[1]:,}; {lost:,} lost",
+               "none lost", not lost)
         for figure, unit, before, after in [
                 ("daemon CPU", "ms", small.cpu_ms, large.cpu_ms),
                 ("daemon's peak memory, query included", "MiB", small.peak_mib, large.peak_mib),
