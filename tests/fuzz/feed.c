@@ -154,7 +154,8 @@ void fuzz_start(void) {
         seed_records(&seed, first, G_N_ELEMENTS(first));
         if (choices >= 4)
             bytes_add(&seed, (uint8_t[]){PRODUCER, PID, 15}, 3);
-        seed_records(&seed, second, G_N_ELEMENTS(second));
+        /* The seventh ends as its producer joins. */
+        seed_records(&seed, second, choices == 6 ? 0 : G_N_ELEMENTS(second));
         fuzz_add_seed(&seed);
     }
 }

@@ -90,10 +90,13 @@ static int64_t start_process(struct feed *feed, const struct image *image) {
 }
 
 static void move_process(struct database *database, int64_t from, int64_t to) {
-    EXECUTE(database,
-            "UPDATE process SET unsummarised_bytes = unsummarised_bytes"
-            " + (SELECT ifnull(sum(length(data)), 0) FROM chunk WHERE process = ?1) WHERE id = ?2",
-            INTEGER(from), INTEGER(to));
+    /* No reader looks past a process's end. */
+    EXECUTE(
+        database,
+        "UPDATE process SET unsummarised_bytes = unsummarised_bytes + moved_bytes,"
+        " end_ns = max(end_ns, moved_end) FROM (SELECT ifnull(sum(length(data)), 0) moved_bytes,"
+        " ifnull(max(end_ns), 0) moved_end FROM chunk WHERE process = ?1) WHERE id = ?2",
+        INTEGER(from), INTEGER(to));
     static const char *const steps[] = {
         "UPDATE chunk SET process = ?2 WHERE process = ?1",
         "UPDATE OR REPLACE track SET process = ?2 WHERE process = ?1",
