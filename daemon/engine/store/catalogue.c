@@ -139,7 +139,7 @@ bool process_picks_track(struct process *process, uint32_t id) {
            pattern_matches(pattern, track->name, selection->exact_thread);
 }
 
-bool selection_picks_name(struct selection *selection, const char *name) {
+static bool selection_picks_name(struct selection *selection, const char *name) {
     const char *pattern = selection->filter.name;
     if (pattern && selection->exact_name < 0)
         selection->exact_name = any_process_has(

@@ -23,7 +23,8 @@ bool selection_was_sampled(struct selection *selection) {
     return false;
 }
 
-uint32_t sampled_thread_track(struct process *process, uint32_t sampled_track) {
+/* The track of its own events, or @sampled_track if it has none. */
+static uint32_t sampled_thread_track(struct process *process, uint32_t sampled_track) {
     const struct track_info *sampled = process_track(process, sampled_track);
     uint32_t found = sampled_track;
     MAP_FOR_EACH(const struct track_info, track, process_tracks(process))

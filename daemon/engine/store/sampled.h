@@ -7,15 +7,14 @@
 /* Whether it was sampled; if so, from when until when. Either pointer may be NULL. */
 bool process_was_sampled(struct process *process, int64_t *from, int64_t *to);
 bool selection_was_sampled(struct selection *selection);
-/* The track of a sampled thread's own events, or @sampled_track if it has none. */
-uint32_t sampled_thread_track(struct process *process, uint32_t sampled_track);
 
 struct sampled_thread {
     bool is_known, is_picked; /* by --thread, under either track's name */
     uint32_t track;
 };
 
-/* The same, remembered in @memo, a map that frees its values. */
+/* Finds the track of a sampled thread's own events, or @sampled_track if it has none. It is
+ * remembered in @memo, a map that frees its values. */
 const struct sampled_thread *sampled_thread_find(GHashTable *memo, struct process *process,
                                                  uint32_t sampled_track);
 /* Whether the kernel dropped records of the picked runs in the picked time. It does not say whose,

@@ -26,6 +26,6 @@
  * is no leaf has KEPT_SUMMARY once none below it has more. */
 enum kept { KEPT_NOTHING = 0, KEPT_SUMMARY = 1, KEPT_EVENTS = 2 };
 /* window.held: why retention passed it over. */
-enum held { HELD_NOT, HELD_BY_CRASH, HELD_BY_MISS, HELD_BY_PIN, HELD_KINDS };
+enum held { HELD_NOT, HELD_BY_CRASH, HELD_BY_MISS, HELD_BY_PIN };
 
 void schema_create(struct database *database);

@@ -116,7 +116,6 @@ GHashTable *process_tracks(struct process *process);
 bool process_picks_track(struct process *process, uint32_t id);
 /* By the filter's name and category. */
 bool process_picks_site(struct process *process, uint32_t id);
-bool selection_picks_name(struct selection *selection, const char *name);
 
 /* The absolute time from which the filter picks that run. */
 int64_t selection_since(const struct selection *selection, const struct run *run);
