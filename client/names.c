@@ -1,5 +1,6 @@
 #include "client/names.h"
 
+#include "client/hash.h"
 #include "proto/rules.h"
 
 #include <sys/mman.h>
@@ -136,16 +137,7 @@ uint64_t names_find_site(struct process *process, profd_site *site) {
 }
 
 uint64_t names_hash(const char *text, size_t length, uint64_t seed) {
-    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t hash = (seed + length) * odd, word = 0;
-    for (; length >= 8; text += 8, length -= 8) {
-        memcpy(&word, text, 8);
-        hash = (hash ^ hash >> 29 ^ word) * odd;
-    }
-    for (word = 0; length > 0; length--)
-        word = word << 8 | (uint8_t)*text++;
-    hash = (hash ^ hash >> 29 ^ word) * odd;
-    return (hash ^ hash >> 32) * odd;
+    return hash_word(hash_text(text, length, seed), 0);
 }
 
 static bool entry_equals(const struct arena_site *site, const struct site_draft *draft) {

@@ -1,6 +1,8 @@
 /* A trie on the key's hash, two bits to a level: it grows without ever moving an entry. */
 #include "client/dropins/intern.h"
 
+#include "client/hash.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,22 +14,11 @@ struct intern_entry {
     max_align_t value[]; /* followed by the key's text */
 };
 
-static uint64_t mix(uint64_t hash, uint64_t word) {
-    return (hash ^ hash >> 29 ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-}
-
 static uint64_t hash_key(const struct intern_key *key) {
-    uint64_t hash = key->length, word;
+    uint64_t hash = hash_text(key->text, key->length, 0);
     for (int i = 0; i < 3; i++)
-        hash = mix(hash, key->numbers[i]);
-    size_t at = 0;
-    for (; at + sizeof(word) <= key->length; at += sizeof(word)) {
-        memcpy(&word, key->text + at, sizeof(word));
-        hash = mix(hash, word);
-    }
-    for (word = 0; at < key->length; at++)
-        word = word << 8 | (uint8_t)key->text[at];
-    return mix(mix(hash, word), 0);
+        hash = hash_word(hash, key->numbers[i]);
+    return hash_word(hash, 0);
 }
 
 static bool keys_equal(const struct intern_key *a, const struct intern_key *b) {

@@ -1,5 +1,7 @@
 #include "sites.h"
 
+#include "../hash.h"
+
 #include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -54,15 +56,7 @@ static size_t kept_length(struct slice slice) {
 }
 
 uint64_t slice_hash(struct slice slice, uint64_t seed) {
-    size_t length = kept_length(slice);
-    uint64_t word, hash = (seed + length) * odd;
-    for (; length >= sizeof(word); slice.bytes += sizeof(word), length -= sizeof(word)) {
-        memcpy(&word, slice.bytes, sizeof(word));
-        hash = (hash ^ hash >> 29 ^ word) * odd;
-    }
-    for (word = 0; length > 0; length--)
-        word = word << 8 | (uint8_t)*slice.bytes++;
-    return (hash ^ hash >> 29 ^ word) * odd;
+    return hash_text(slice.bytes, kept_length(slice), seed);
 }
 
 static bool slice_equals(struct slice slice, const char *text) {
