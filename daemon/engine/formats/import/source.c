@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-enum { READ_BYTES = 1 << 20, ZLIB_BUFFER_BYTES = 64 << 10 };
+enum { READ_BYTES = 1 << 20, STEP_BYTES = 64 << 10 };
 
 int source_new(struct source **out, const char *path, const struct import_watcher *watcher,
                struct error *err) {
@@ -18,7 +18,8 @@ int source_new(struct source **out, const char *path, const struct import_watche
     gzFile file = gzdopen(steal_fd(&fd), "rb");
     if (!file)
         return error_set(err, -ENOMEM, "cannot read %s: out of memory", path);
-    gzbuffer(file, ZLIB_BUFFER_BYTES);
+    /* zlib skips its own copy for a read of twice its buffer. */
+    gzbuffer(file, STEP_BYTES / 2);
     struct source *source = *out = g_new(struct source, 1);
     *source = (struct source){file, S_ISREG(status.st_mode) ? status.st_size : 0, watcher};
     bytes_reserve(&source->buffer, 1);
@@ -52,10 +53,9 @@ void source_fill(struct source *source, size_t wanted) {
     source->used = 0;
     /* In small steps, since zlib gives nothing of a read that meets damage. */
     while (!source->has_ended && buffer->length < MAX(wanted, READ_BYTES)) {
-        int length =
-            gzread(source->file, bytes_reserve(buffer, ZLIB_BUFFER_BYTES), ZLIB_BUFFER_BYTES);
+        int length = gzread(source->file, bytes_reserve(buffer, STEP_BYTES), STEP_BYTES);
         buffer->length += (size_t)MAX(length, 0);
-        if (length < ZLIB_BUFFER_BYTES)
+        if (length < STEP_BYTES)
             note_end(source);
     }
     source->watcher->hear("reading",
