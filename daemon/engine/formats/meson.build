@@ -27,6 +27,7 @@ formats_sources = files(
   'export_sqlite.c',
   'import/chrome.c',
   'import/chrome_event.c',
+  'import/conveyor.c',
   'import/decimal.c',
   'import/deposit.c',
   'import/details.c',

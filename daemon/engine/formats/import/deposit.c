@@ -1,6 +1,7 @@
 #include "formats/import/deposit.h"
 
 #include "proto/ticks.h"
+#include "store/lock.h"
 #include "store/removal.h"
 #include "store/schema.h"
 
@@ -81,9 +82,8 @@ void deposit_free(struct deposit *deposit) {
     struct error ignored;
     if (database) {
         /* A daemon may have started on the new file meanwhile. */
-        struct flock daemons = {.l_type = F_WRLCK, .l_start = (off_t)1 << 60, .l_len = 1};
-        removes_file &= fcntl(deposit->turn, F_OFD_GETLK, &daemons) == 0 &&
-                        daemons.l_type == F_UNLCK && !EXECUTE(database, "SELECT count(*) FROM run");
+        removes_file = removes_file && !lock_is_held(deposit->path) &&
+                       !EXECUTE(database, "SELECT count(*) FROM run");
         if (!deposit->run && !removes_file)
             remove_unfinished(database, &ignored);
         EXECUTE(database, "PRAGMA busy_timeout = 0");

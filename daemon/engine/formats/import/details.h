@@ -3,9 +3,8 @@
  * A zeroed one is empty. */
 #pragma once
 
-#include "base/bytes.h"
 #include "formats/import/mark.h"
-#include "trace/builder.h"
+#include "formats/import/texts.h"
 
 enum { DETAILS_MAX_DEPTH = 256 };
 
@@ -41,15 +40,3 @@ struct text details_find(struct details *details, const char *key);
 /* Gives @mark what profd's own exports write as arguments: a zone's value, colour and state, or a
  * message's severity. Returns @lead and the others as its text, good until the next change. */
 struct text details_apply(struct details *details, struct mark *mark, struct text lead);
-
-static inline bool text_is(struct text text, const char *word) {
-    return text.length == strlen(word) && (!text.length || !memcmp(text.bytes, word, text.length));
-}
-
-static inline struct text text_of(const char *string) {
-    return (struct text){string, strlen(string)};
-}
-
-static inline struct text text_of_bytes(const struct bytes *bytes) {
-    return (struct text){(const char *)bytes->data, bytes->length};
-}

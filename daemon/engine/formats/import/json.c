@@ -1,12 +1,12 @@
 #include "formats/import/json.h"
 
-#include "formats/import/details.h"
+#include "formats/import/conveyor.h"
+#include "formats/import/texts.h"
 
-#include <stdatomic.h>
 #include <yajl/yajl_parse.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-enum { TAPES = 16, FULL_TAPE_BYTES = 256 << 10, SHORT_TOKEN_BYTES = 32 };
+enum { SHORT_TOKEN_BYTES = 32 };
 
 struct json {
     struct source *source;
@@ -17,63 +17,14 @@ struct json {
     char closers[JSON_MAX_DEPTH];
     uintptr_t input, input_length; /* the bytes being parsed, without the last SHORT_TOKEN_BYTES */
     char last_byte;                /* of those parsed that are not white space */
-
-    struct bytes tape, tapes[TAPES];
-    bool (*take)(void *data, struct reader tape);
-    void *data;
-    GThread *taker; /* NULL until a tape has filled */
-    GAsyncQueue *full, *empty;
-    atomic_bool is_stopped;
+    struct conveyor conveyor;
 };
-
-static void take_tape(struct json *json, struct bytes *tape) {
-    if (!atomic_load(&json->is_stopped) &&
-        !json->take(json->data, reader_of(tape->data, tape->length)))
-        atomic_store(&json->is_stopped, true);
-    tape->length = 0;
-}
-
-/* The reader itself is the last item in the queue. */
-static void *take_tapes(void *data) {
-    struct json *json = data;
-    for (void *tape; (tape = g_async_queue_pop(json->full)) != json;
-         g_async_queue_push(json->empty, tape))
-        take_tape(json, tape);
-    return NULL;
-}
-
-static void hand_over(struct json *json) {
-    if (!json->taker) {
-        json->full = g_async_queue_new();
-        json->empty = g_async_queue_new();
-        for (size_t i = 0; i < TAPES; i++)
-            g_async_queue_push(json->empty, &json->tapes[i]);
-        json->taker = g_thread_new("events", take_tapes, json);
-    }
-    struct bytes *slot = g_async_queue_pop(json->empty), spent = *slot;
-    *slot = json->tape;
-    json->tape = spent;
-    g_async_queue_push(json->full, slot);
-}
-
-static void finish_tapes(struct json *json) {
-    if (json->taker) {
-        g_async_queue_push(json->full, json);
-        g_thread_join(json->taker);
-        g_async_queue_unref(json->full);
-        g_async_queue_unref(json->empty);
-    }
-    take_tape(json, &json->tape);
-    bytes_clear(&json->tape);
-    for (size_t i = 0; i < TAPES; i++)
-        bytes_clear(&json->tapes[i]);
-}
 
 /* Returns where its text goes. */
 static inline uint8_t *start_token(struct json *json, enum json_kind kind, size_t length) {
     uint32_t head = (uint32_t)length << 3 | kind;
-    uint8_t *at = bytes_reserve(&json->tape, sizeof(head) + SHORT_TOKEN_BYTES + length);
-    json->tape.length += sizeof(head) + length;
+    uint8_t *at = bytes_reserve(&json->conveyor.tape, sizeof(head) + SHORT_TOKEN_BYTES + length);
+    json->conveyor.tape.length += sizeof(head) + length;
     memcpy(at, &head, sizeof(head));
     return at + sizeof(head);
 }
@@ -152,10 +103,10 @@ static void start_parser(struct json *json, bool is_past_value) {
                              : depth + 1 < json->depth || is_past_value ? "{\"\":"
                                                                         : "{");
     g_string_append(way, is_past_value ? "0 " : "");
-    size_t tape_length = json->tape.length;
+    size_t tape_length = json->conveyor.tape.length;
     json->depth = json->input_length = 0;
     yajl_parse(json->parser, (const unsigned char *)way->str, way->len);
-    json->tape.length = tape_length;
+    json->conveyor.tape.length = tape_length;
 }
 
 static void pass_over(struct json *json, const uint8_t *bytes, size_t length) {
@@ -215,20 +166,18 @@ static void parse_all(struct json *json) {
         }
         json->input = (uintptr_t)in.at;
         json->input_length = reader_left(&in) - MIN(reader_left(&in), SHORT_TOKEN_BYTES);
-        size_t length_before = json->tape.length;
+        size_t length_before = json->conveyor.tape.length;
         yajl_status status = yajl_parse(json->parser, in.at, reader_left(&in));
         if (status == yajl_status_error)
             take_error(json, in);
         else if (status == yajl_status_ok)
             pass_over(json, in.at, reader_left(&in));
         /* yajl keeps an unfinished string, and reads it again with each buffer. */
-        if (json->tape.length > length_before)
+        if (json->conveyor.tape.length > length_before)
             quiet_since = json->source->offset;
         else if (json->source->offset - quiet_since > JSON_MAX_TOKEN_BYTES)
             json->outcome.end = JSON_TOO_LONG;
-        if (json->tape.length >= FULL_TAPE_BYTES)
-            hand_over(json);
-        if (atomic_load(&json->is_stopped))
+        if (!conveyor_offer(&json->conveyor))
             json->outcome.end = JSON_STOPPED;
     }
 }
@@ -248,11 +197,11 @@ bool json_starts(struct reader head) {
 
 struct json_outcome json_read(struct source *source, bool (*take)(void *data, struct reader tape),
                               void *data) {
-    struct json json = {source, .outcome.line = 1, .take = take, .data = data};
+    struct json json = {source, .outcome.line = 1, .conveyor = {take, data}};
     source_skip(source, byte_order_mark_length(source_peek(source, strlen(BYTE_ORDER_MARK))));
     start_parser(&json, false);
     parse_all(&json);
-    finish_tapes(&json);
+    conveyor_finish(&json.conveyor);
     yajl_free(json.parser);
     return json.outcome;
 }

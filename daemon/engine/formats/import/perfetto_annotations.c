@@ -21,8 +21,7 @@ static void add_scalar(struct details *details, const struct sequence *sequence,
     if (field.number == NOTE_BOOLEAN)
         return details_value(details, text_of(field.value ? "true" : "false"), false);
     if (field.number == NOTE_DOUBLE)
-        render_real(digits,
-                    event_plot_value(&(struct event){.a = field.value, .flags = PLOT_IS_DOUBLE}));
+        render_real(digits, wire_double(field.value));
     else if (field.number == NOTE_INTEGER)
         snprintf(digits, sizeof(digits), "%" PRId64, (int64_t)field.value);
     else if (field.number)

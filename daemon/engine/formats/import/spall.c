@@ -18,10 +18,6 @@ struct spall {
     struct details details;
 };
 
-static double as_double(uint64_t bits) {
-    return event_plot_value(&(struct event){.a = bits, .flags = PLOT_IS_DOUBLE});
-}
-
 /* Writers often count a literal's terminator. */
 static struct text read_text(struct reader *in, uint64_t length) {
     struct reader part = reader_take(in, length);
@@ -50,7 +46,8 @@ static void read_edge(struct spall *spall, struct reader *in, bool begins) {
     if (in->broken)
         return;
     choose_thread(spall, pid, tid);
-    long double ns = spall->tick_ns * (spall->version == 1 ? as_double(ticks) : (long double)ticks);
+    long double ns =
+        spall->tick_ns * (spall->version == 1 ? wire_double(ticks) : (long double)ticks);
     struct mark mark = {.kind = begins ? MARK_BEGIN : MARK_END};
     if (!(fabsl(ns) < 1e30L)) {
         spall->intake->counts[SKIPPED_TIMES]++;
@@ -121,7 +118,7 @@ static void read_file(struct source *source, struct intake *intake) {
     struct reader header = source_peek(source, HEADER_BYTES);
     wire_fixed(&header, 8);
     struct spall spall = {source, intake, wire_fixed(&header, 8)};
-    double unit = as_double(wire_fixed(&header, 8));
+    double unit = wire_double(wire_fixed(&header, 8));
     wire_fixed(&header, 8);
     if (header.broken)
         intake_refuse(intake, "is cut short in its spall header");

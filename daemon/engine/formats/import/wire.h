@@ -21,6 +21,12 @@ static inline uint64_t wire_fixed(struct reader *in, size_t bytes) {
     return GUINT64_FROM_LE(value);
 }
 
+static inline double wire_double(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof(value));
+    return value;
+}
+
 /* Returns false at the message's end, and at damage, which marks @in as broken. */
 static inline bool wire_next(struct reader *in, struct wire_field *field) {
     if (in->at == in->end || in->broken)
