@@ -1,6 +1,6 @@
 executable('costs', 'costs.c', dependencies: profclient_dep, include_directories: root_inc)
 executable('loads', 'loads.c', dependencies: [profclient_dep, threads_dep], include_directories: root_inc)
-executable('names', 'names.c', dependencies: profclient_dep)
+executable('names', 'names.c', dependencies: profclient_dep, include_directories: root_inc)
 executable('tracy-costs', 'tracy_costs.cpp', dependencies: profclient_tracy_dep, include_directories: root_inc)
 executable('decode', 'decode.c', dependencies: engine_dep)
 foreach area : ['live', 'compare', 'retention']
