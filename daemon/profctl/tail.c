@@ -165,7 +165,7 @@ const struct command command_tail = {
     .flags =
         (const struct flag[]){
             {"count", 'n', "N", "stop after this many events"},
-            {"format", 0, "FORMAT", "table (the default) or json; each has a line for an event"},
+            {"format", 0, "FORMAT", "table (the default) or json (an object to a line)"},
             {"db", 0, "FILE", "print this store's events, and stop"},
             {0},
         },

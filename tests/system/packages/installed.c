@@ -105,6 +105,8 @@ static const char *const completions[][2] = {
     {"profctl locks --sort=cont\t", "profctl|locks|--sort=contended"},
     {"profctl export --format spee\t-o run.p\t", "profctl|export|--format|speedscope|-o|run.profd"},
     {"profctl tree --format mark\t", "profctl|tree|--format|markdown"},
+    {"profctl top --sort tot\t--pane fr\t", "profctl|top|--sort|total|--pane|frames"},
+    {"profctl tail --format j\t", "profctl|tail|--format|json"},
     {"profctl messages --severity w\t", "profctl|messages|--severity|warning"},
     {"profctl diff ru\ttw\t", "profctl|diff|run.profd|two words"},
     {"profctl query --db run.profd --zone ph\t", "profctl|query|--db|run.profd|--zone|physics, 2"},
