@@ -23,7 +23,7 @@ MIB = 1 << 20
 class Daemon:
     """A daemon with a fresh store, and the programs that are run against it."""
 
-    def __init__(self, configuration: str = "") -> None:
+    def __init__(self, configuration: str = "", wrapper: tuple[str, ...] = ()) -> None:
         self.folder = tempfile.TemporaryDirectory(prefix="profd-bench-")
         Path(self.folder.name, "profd").mkdir()
         Path(self.folder.name, "profd/profd.conf").write_text(configuration)
@@ -32,7 +32,7 @@ class Daemon:
                             if not name.startswith("PROFD_")}
         self.environment |= {"PROFD_DIR": self.folder.name, "XDG_CONFIG_HOME": self.folder.name}
         self.process = subprocess.Popen(
-            [BUILD / "daemon/profd/profd", "--db", self.store, "--ready-fd", "1"],
+            [*wrapper, BUILD / "daemon/profd/profd", "--db", self.store, "--ready-fd", "1"],
             env=self.environment, stdout=subprocess.PIPE, text=True)
         if self.process.stdout is None or self.process.stdout.read() != "ready":
             sys.exit("the daemon did not start")

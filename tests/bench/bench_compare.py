@@ -19,7 +19,7 @@ def gate(base: Path, new: Path, rule: str) -> int:
     return status
 
 
-def measure_gate(daemon: Daemon, repeats: int, trials: int) -> None:
+def measure_gate(daemon: Daemon, repeats: int, frames: int, trials: int) -> None:
     """Holds each recording against the next of that build, and one with 20% more in `solve`."""
     steps = int(daemon.run(WORKLOAD, "calibrate"))
     files = {name: Path(daemon.folder.name, name) for name in ("base", "equal", "slower")}
@@ -27,7 +27,7 @@ def measure_gate(daemon: Daemon, repeats: int, trials: int) -> None:
 
     def record(name: str) -> None:
         daemon.run(PROFCTL, "record", "--repeat", repeats, "-o", files[name], "--", WORKLOAD,
-                   120 if name == "slower" else 100, steps)
+                   120 if name == "slower" else 100, steps, frames)
 
     record("equal")
     for _ in range(trials):
@@ -42,15 +42,21 @@ def measure_gate(daemon: Daemon, repeats: int, trials: int) -> None:
             passed, failed, unknown = (statuses[rule, name, status] for status in (0, 1, 3))
             target, met = (("at most 2% fail", 100 * failed <= 2 * trials) if name == "equal"
                            else ("90% fail", 100 * failed >= 90 * trials))
-            report(f"{rule}, {name} builds, {repeats} a side",
+            report(f"{rule}, {name}, {repeats} x {frames} frames",
                    f"{failed} of {trials} fail, {passed} pass, {unknown} cannot tell",
                    target if repeats > 1 else "", met)
 
 
-def bench_diff(trials: int = 100) -> None:
+def bench_short_diff(trials: int = 100) -> None:
     with Daemon() as daemon:
         for repeats in (10, 1):
-            measure_gate(daemon, repeats, trials)
+            measure_gate(daemon, repeats, 20, trials)
+
+
+def bench_diff(trials: int = 100) -> None:
+    """With recordings of some seconds, as the manual advises."""
+    with Daemon() as daemon:
+        measure_gate(daemon, 10, 200, trials)
 
 
 def bench_explain() -> None:
@@ -67,4 +73,5 @@ def bench_explain() -> None:
                f"frames and {daemon.last_run()['zones']:,} zones")
 
 
-BENCHMARKS: dict[str, Callable[[], None]] = {"diff": bench_diff, "explain": bench_explain}
+BENCHMARKS: dict[str, Callable[[], None]] = {
+    "short-diff": bench_short_diff, "diff": bench_diff, "explain": bench_explain}

@@ -1,6 +1,9 @@
 """What recording costs, and how fast its results are read."""
+import os
+import signal
 import statistics
 import subprocess
+import sys
 import time
 from pathlib import Path
 from typing import Callable
@@ -8,24 +11,34 @@ from typing import Callable
 from bench import (BUILD, COSTS, LOADS, MIB, PROFCTL, SOURCE, Daemon, measure_command, measure_cost,
                    median_ms, record_duktape, report)
 
+WITHOUT_VECTORS = ("env", "GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX2")
+
+
+def cost_figure(best: float, median: float, lost: int) -> str:
+    return f"best {best:.2f}, median {median:.2f} x floor; {lost} lost"
+
 
 def bench_events() -> None:
     with Daemon() as daemon:
-        zone = 0.0
-        for kind, batches, pause_us in [("zone", 2000, []), ("plot", 300, [5000]),
-                                        ("frame", 300, [5000]), ("allocation", 300, [5000]),
-                                        ("lock", 300, [5000]), ("named-zone", 300, [])]:
-            floor, best, median = measure_cost(daemon, COSTS, kind, batches, *pause_us)
+        cpu_before = daemon.cpu_ns()
+        floor, best, zone = measure_cost(daemon, COSTS, "zone", 2000)
+        run = daemon.last_run()
+        cpu = (daemon.cpu_ns() - cpu_before) / run["zones"]
+        report("the floor: two counter reads", f"{floor:.1f} ns")
+        report("an empty zone, daemon draining", cost_figure(best, zone, run["lost"]), "1.35",
+               zone <= 1.35 and not run["lost"])
+        report("daemon CPU per empty zone", f"{cpu / floor:.2f} x floor ({cpu:.1f} ns)", "1.3",
+               cpu <= 1.3 * floor)
+        for what, arguments, target, limit in [
+                ("a -finstrument-functions call", ["function", 1000], "1.6", 1.6),
+                ("a zone with a run-time name", ["named-zone", 300], "", 0),
+                *((f"one {kind} event", [kind, 300, 5000], "a zone's", zone)
+                  for kind in ("plot", "frame", "allocation", "lock"))]:
+            _, best, median = measure_cost(daemon, COSTS, *arguments)
             lost = daemon.last_run()["lost"]
-            figure = f"best {best:.2f}, median {median:.2f} x floor; {lost} lost"
-            if kind == "zone":
-                zone = median
-                report("the floor: two counter reads", f"{floor:.1f} ns")
-                report("an empty zone, daemon draining", figure, "1.5", median <= 1.5 and not lost)
-            elif kind == "named-zone":
-                report("a zone with a run-time name", figure)
-            else:
-                report(f"one {kind} event", figure, "a zone's", median <= zone and not lost)
+            report(what, cost_figure(best, median, lost), target, median <= limit and not lost)
+        _, best, median = measure_cost(daemon, "env", "PROFD_CLOCK=monotonic", COSTS, "zone", 300)
+        report("a zone by clock_gettime", cost_figure(best, median, daemon.last_run()["lost"]))
         daemon.stop()
         _, best, median = measure_cost(daemon, COSTS, "zone", 1000)
         report("a zone with no daemon", f"best {best:.2f}, median {median:.2f} x floor", "0.2",
@@ -60,6 +73,13 @@ def bench_tracy() -> None:
         report("the same under Tracy", "not run: ./dev oracles installs it")
 
 
+def decoding_rate(daemon: Daemon, how: str, wrapper: tuple[str, ...] = ()) -> float:
+    """In millions of zones for each second of CPU."""
+    output = daemon.run(*wrapper, BUILD / "tests/bench/decode", daemon.store, how)
+    zones, cpu_ns = map(int, output.split())
+    return zones / cpu_ns * 1000
+
+
 def bench_duktape() -> None:
     with Daemon() as daemon:
         seconds, cpu_ns, memory = record_duktape(daemon)
@@ -67,7 +87,7 @@ def bench_duktape() -> None:
         zones = run["zones"]
         rate = zones / seconds / 1e6
         report("Duktape, lossless", f"{rate:.1f} M zones/s; {zones:,} zones, {run['lost']} lost",
-               "18", rate >= 18 and not run["lost"])
+               "25", rate >= 25 and not run["lost"])
         report("daemon memory meanwhile, rings aside", f"{max(memory) / MIB:.1f} MiB at most",
                "100", max(memory) <= 100 * MIB)
         query_ms = median_ms(daemon, "query", "--top", 20)
@@ -77,11 +97,47 @@ def bench_duktape() -> None:
                zones / scan >= 10e6)
         daemon.stop()
         size = daemon.store.stat().st_size / zones
-        report("store, Duktape", f"{size:.2f} bytes a zone", "1.5", size <= 1.5)
+        report("store, Duktape", f"{size:.2f} bytes a zone", "1.2", size <= 1.2)
+        for what, how in ("each zone with its measures", "zones"), ("begins and ends", "steps"):
+            rate = statistics.median(decoding_rate(daemon, how) for _ in range(3))
+            report(f"decoding {what}", f"{rate:.1f} M zones/s", "50", rate >= 50)
         floor, _, _ = measure_cost(daemon, COSTS, "zone", 200)
         cost = cpu_ns / zones
-        report("daemon CPU per Duktape zone", f"{cost / floor:.2f} x floor ({cost:.1f} ns)", "2",
-               cost <= 2 * floor)
+        report("daemon CPU per Duktape zone", f"{cost / floor:.2f} x floor ({cost:.1f} ns)", "1.6",
+               cost <= 1.6 * floor)
+
+
+def bench_vectors() -> None:
+    """The two take turns, with daemons of their own."""
+    rounds: dict[tuple[str, ...], list[tuple[float, float]]] = {(): [], WITHOUT_VECTORS: []}
+    for wrapper in [*rounds] * 7:
+        with Daemon(wrapper=wrapper) as daemon:
+            cpu_ns = record_duktape(daemon, 6)[1] / daemon.last_run()["zones"]
+            rounds[wrapper].append((cpu_ns, 1000 / decoding_rate(daemon, "zones", wrapper)))
+    for index, what in enumerate(["daemon CPU per Duktape zone", "decoding one"]):
+        vector, portable = (statistics.median(costs[index] for costs in each)
+                            for each in rounds.values())
+        report(what, f"{vector:.1f} ns with AVX2, {portable:.1f} without", "less",
+               vector < portable)
+
+
+def bench_cores() -> None:
+    """The programs write their rings while the daemon is stopped, so that it has the machine."""
+    seconds: dict[tuple[str, ...], list[float]] = {(): [], ("taskset", "-c", "0"): []}
+    programs, zones = 8, 2 * 10**6
+    for wrapper in [*seconds] * 5:
+        with Daemon(wrapper=wrapper) as daemon:
+            daemon.process.send_signal(signal.SIGSTOP)
+            for _ in range(programs):
+                daemon.run(LOADS, "zones", zones)
+            daemon.process.send_signal(signal.SIGCONT)
+            seconds[wrapper].append(daemon.seconds(PROFCTL, "runs"))
+            if sum(run["zones"] for run in daemon.ask("runs")["rows"]) != programs * zones:
+                sys.exit("zones were lost")
+    several, one = (programs * zones / statistics.median(each) / 1e6 for each in seconds.values())
+    report(f"reading {programs} programs' backlogs",
+           f"{several:.1f} M zones/s on {os.cpu_count()} cores, {one:.1f} on one", "more",
+           several > one)
 
 
 def bench_billion() -> None:
@@ -92,8 +148,9 @@ def bench_billion() -> None:
         report(f"daemon memory over {run['zones']:,} zones",
                f"{max(memory[:tenth]) / MIB:.1f} MiB in the first tenth, "
                f"{max(memory) / MIB:.1f} at most", "100", max(memory) <= 100 * MIB)
-        report("query --top 20 of those", f"{median_ms(daemon, 'query', '--top', 20):.1f} ms")
-        report("tree of those", f"{median_ms(daemon, 'tree'):.1f} ms")
+        for question in "query --top 20", "tree":
+            took = median_ms(daemon, *question.split())
+            report(f"{question} of those", f"{took:.1f} ms", "50", took <= 50)
         starts = [(run["duration_ns"] - 10**9) * place // 39 for place in range(40)]
         windows = [1000 * daemon.seconds(PROFCTL, "query", "--top", 20, "--since", f"{start}ns",
                                          "--until", f"{start + 10**9}ns") for start in starts]
@@ -189,5 +246,5 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "events": bench_events, "duktape": bench_duktape, "billion": bench_billion,
     "startup": bench_startup, "real-time": bench_real_time, "load": bench_load,
     "idle": bench_idle, "memory": bench_memory_question,
-    "tracy": bench_tracy,
+    "tracy": bench_tracy, "vectors": bench_vectors, "cores": bench_cores,
 }

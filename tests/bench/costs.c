@@ -25,6 +25,13 @@ static void zones(void) {
     }
 }
 
+void instrumented_function(void);
+
+static void functions(void) {
+    for (int i = 0; i < BATCH; i++)
+        instrumented_function();
+}
+
 static void named_zones(void) {
     static char names[4][16] = {"load mesh", "load texture", "load sound", "load script"};
     for (int i = 0; i < BATCH; i++) {
@@ -68,8 +75,9 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*batch)(void);
-    } kinds[] = {{"zone", zones},   {"named-zone", named_zones}, {"plot", plots},
-                 {"frame", frames}, {"allocation", allocations}, {"lock", locks}};
+    } kinds[] = {{"zone", zones}, {"function", functions}, {"named-zone", named_zones},
+                 {"plot", plots}, {"frame", frames},       {"allocation", allocations},
+                 {"lock", locks}};
     for (size_t kind = 0; argc > 2 && kind < sizeof(kinds) / sizeof(kinds[0]); kind++) {
         if (strcmp(kinds[kind].name, argv[1]) != 0)
             continue;

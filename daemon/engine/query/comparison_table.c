@@ -222,9 +222,9 @@ static void note_unjudged(const struct comparison *comparison, struct table *tab
                                "'*' leaves nothing out.",
                                COMPARISON_MINOR_PERCENT);
     else if (comparison->result == GATE_UNKNOWN)
-        g_string_append(list, wants_more
-                                  ? " Record more calls or repeats, or pick zones with --zone."
-                                  : " Pick zones that both sides have with --zone.");
+        g_string_append(list, wants_more ? " Record more calls or repeats, for some seconds in "
+                                           "all, or pick zones with --zone."
+                                         : " Pick zones that both sides have with --zone.");
     table_note(table, "%s", list->str);
 }
 

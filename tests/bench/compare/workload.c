@@ -1,5 +1,6 @@
-/* workload PERCENT STEPS: real work in zones of many sizes. `solve` takes about a millisecond when
- * it does STEPS rounds, which `workload calibrate` prints, and does PERCENT of them. */
+/* workload PERCENT STEPS FRAMES: real work in zones of many sizes. `solve` takes about a
+ * millisecond when it does STEPS rounds, which `workload calibrate` prints, and does PERCENT of
+ * them. */
 #include <profd/profd.h>
 
 #include <stdio.h>
@@ -7,7 +8,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { FRAMES = 20, CELLS = 1 << 14, SORTED = 1000, LOOKUPS = 50, TRIAL_STEPS = 100000 };
+enum { CELLS = 1 << 14, SORTED = 1000, LOOKUPS = 50, TRIAL_STEPS = 100000 };
 
 static uint32_t cells[CELLS];
 static uint64_t state = 1;
@@ -57,10 +58,10 @@ static long steps_in_a_millisecond(void) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 3)
+    if (argc != 4)
         return printf("%ld\n", steps_in_a_millisecond()) < 0;
     PROFD_FUNCTION();
-    for (int frame = 0; frame < FRAMES; frame++) {
+    for (long frames = strtol(argv[3], NULL, 10); frames > 0; frames--) {
         PROFD_ZONE("frame");
         solve(strtol(argv[1], NULL, 10) * strtol(argv[2], NULL, 10) / 100);
         sort();

@@ -1,9 +1,11 @@
 """subscriber.py CHECK: subscribes through a msgpack library that is not ours."""
+import fcntl
 import json
 import os
 import socket
 import subprocess
 import sys
+import termios
 import time
 from collections import Counter
 from pathlib import Path
@@ -66,11 +68,17 @@ def commits() -> None:
 
 
 def stall() -> None:
-    """Reads nothing until the file "read" exists; then counts events, up to the zone "last"."""
+    """Reads nothing until the file "read" exists; then counts events, up to the zone "last".
+
+    Meanwhile it makes the file "backlog" once much is waiting for it.
+    """
     viewer = Subscription()
     viewer.ask("subscribe")
     Path("subscribed").touch()
     while not Path("read").exists():
+        waiting = fcntl.ioctl(viewer.socket, termios.FIONREAD, bytes(4))
+        if int.from_bytes(waiting, sys.byteorder) > 32 << 10:
+            Path("backlog").touch()
         time.sleep(0.01)
     counts: Counter[str] = Counter()
     times: dict[tuple[int, int], int] = {}

@@ -66,10 +66,12 @@ Test(subscriptions, a_viewer_that_stops_reading_costs_no_memory_and_then_misses_
 
 static pid_t stall_under_a_cap(void) {
     run_ok("mkdir -p config/profd && printf '[store]\\nmax_size = 4M\\n' >config/profd/profd.conf");
-    start_daemon();
-    pid_t viewer = start_stalled_viewer();
-    /* Enough to fill its socket, after which it reads no further in the store. */
-    run_ok("profctl record -- steady 1 100 0 8000");
+    pid_t daemon = start_daemon(), viewer = start_stalled_viewer();
+    /* One commit that overfills its socket, so once it has begun on that it reads no further. */
+    cr_assert_eq(kill(daemon, SIGSTOP), 0);
+    run_ok("steady 1 100 0 8000");
+    cr_assert_eq(kill(daemon, SIGCONT), 0);
+    wait_until("test -e backlog");
     return viewer;
 }
 
