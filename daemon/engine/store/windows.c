@@ -3,10 +3,20 @@
 #include "base/map.h"
 #include "trace/replay.h"
 
-enum { FAN_OUT = 8, MAX_MERGED_BYTES = 4 << 20 };
+enum { FAN_OUT = 8, MAX_MERGED_BYTES = 4 << 20, MAX_MERGED_TALLIES = 1 << 17 };
 
+static int compare_sites(gconstpointer left, gconstpointer right) {
+    const struct tally *a = *(struct tally *const *)left, *b = *(struct tally *const *)right;
+    return (a->site > b->site) - (a->site < b->site);
+}
+
+/* In the table's order, so that each of its pages is visited once. */
 static void add_totals(struct database *database, int64_t process, const struct summary *summary) {
-    MAP_FOR_EACH(const struct tally, tally, summary->tallies) {
+    g_autoptr(GPtrArray) tallies = g_ptr_array_new();
+    MAP_FOR_EACH(struct tally, tally, summary->tallies)
+        g_ptr_array_add(tallies, tally);
+    g_ptr_array_sort(tallies, compare_sites);
+    POINTERS_FOR_EACH(const struct tally, tally, tallies) {
         const struct histogram *finished = &tally->finished;
         struct value none = {0};
         EXECUTE(database,
@@ -67,6 +77,7 @@ static bool merge_level(struct database *database, int64_t process, int level) {
         after = rows_integer(&parts, 0);
         bytes += reader_left(&tallies) + reader_left(&tree);
         if (bytes > MAX_MERGED_BYTES || !summary_load_tallies(merged, tallies, NULL) ||
+            g_hash_table_size(merged->tallies) > MAX_MERGED_TALLIES ||
             !summary_load_tree(merged, tree, NULL))
             return false;
     }
