@@ -66,11 +66,18 @@ FAST bool end_fast(struct lane *lane, enum fast_clock clock, uint64_t key) {
     return is_innermost;
 }
 
-FAST bool enter_function_fast(struct lane *lane, enum fast_clock clock, uintptr_t address,
-                              uintptr_t stack_pointer) {
+/* NULL unless the function is known, and at its first place in the table. */
+FAST struct address_slot *fast_slot(const struct lane *lane, uintptr_t address) {
     struct address_slot *slot =
         atomic_load_explicit(&lane->process->function_table, memory_order_acquire);
-    return LIKELY(slot) && LIKELY(LOAD(&(slot += address_home(address))->key) == address) &&
+    return LIKELY(slot) && LIKELY(LOAD(&(slot += address_home(address))->key) == address) ? slot
+                                                                                          : NULL;
+}
+
+FAST bool enter_function_fast(struct lane *lane, enum fast_clock clock, uintptr_t address,
+                              uintptr_t stack_pointer) {
+    struct address_slot *slot = fast_slot(lane, address);
+    return LIKELY(slot) &&
            begin_fast(lane, clock, atomic_load_explicit(&slot->state, memory_order_acquire),
                       address, stack_pointer);
 }

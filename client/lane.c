@@ -178,6 +178,13 @@ bool lane_make_room(struct lane *lane, size_t words) {
     return settings.waits_when_full && lane_wait_for_room(lane, words);
 }
 
+bool lane_is_starved(const struct lane *lane) {
+    const struct process *process = lane->process;
+    return lane->starved_at_commit == LOAD(&process->header->commits) + 1 && !lane->n_spares &&
+           lane_words_left(lane) <= RECORD_EVENT_WORDS + LANE_KEPT_WORDS &&
+           !(uint32_t)LOAD(&process->returned_blocks) && !LOAD(&process->header->wants_wake);
+}
+
 void lane_write_end(struct lane *lane, enum record_kind kind, uint64_t time) {
     if (!lane_try_room(lane, 1) && lane_words_left(lane) == 1)
         lane_move_to_spare(lane);

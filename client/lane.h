@@ -142,6 +142,8 @@ static inline uint32_t stack_depth(const struct zone_stack *stack) {
 void lane_finish_move(struct lane *lane);
 /* Makes room for @words, beside that kept for ends. It waits if the program asked for that. */
 bool lane_make_room(struct lane *lane, size_t words);
+/* Whether it has no room for a begin, and nothing has happened since it last looked for some. */
+bool lane_is_starved(const struct lane *lane);
 /* Writes an end, into the room kept for it. */
 void lane_write_end(struct lane *lane, enum record_kind kind, uint64_t time);
 bool lane_write_begin(struct lane *lane, uint32_t site, uint64_t ticks);

@@ -1,12 +1,17 @@
 #include "client/shortcut.h"
 
+#include "client/contact.h"
 #include "client/fast.h"
+#include "client/settings.h"
 
-/* A thread whose zones are all switched off must still look after its lane now and then. */
+/* A thread that writes nothing must still look after its lane now and then. */
+static bool owes_housekeeping(void) {
+    return (uint32_t)system_coarse_ms() - thread.looked_ms >= HOUSEKEEPING_MS;
+}
+
 static bool can_be_ignored(const struct lane *lane, uint64_t state) {
     return ((state ^ LOAD(lane->stamp)) & ~STAMP_ID_MASK) == STAMP_OFF &&
-           (LOAD(&lane->reserved) ||
-            (uint32_t)system_coarse_ms() - thread.looked_ms < HOUSEKEEPING_MS);
+           (LOAD(&lane->reserved) || !owes_housekeeping());
 }
 
 FAST uint64_t state_of(const struct lane *lane, const struct request *request) {
@@ -50,6 +55,51 @@ FAST bool run(struct lane *lane, const struct request *request, uint64_t *answer
     }
 }
 
+static bool drop_begin(struct lane *lane, uint64_t state, uint64_t key, uintptr_t stack_pointer) {
+    uint64_t site = state ^ LOAD(lane->stamp);
+    if (site > STAMP_ID_MASK || settings.waits_when_full || LOAD(&lane->reserved) ||
+        !lane_is_starved(lane) || lane->process != contact_current() || owes_housekeeping())
+        return false;
+    zone_stack_open(lane, &(struct zone_opening){key, (uint32_t)site, (uint32_t)site,
+                                                 process_ticks(lane->process), stack_pointer,
+                                                 .lacks_room = true});
+    return true;
+}
+
+/* Nothing is written for a zone whose begin was not, so its time does not matter. */
+static bool drop_end(struct lane *lane, uint64_t key, uintptr_t stack_pointer, bool frame_is_gone) {
+    struct open_zone *top = LOAD(&lane->stack->top);
+    if (LOAD(&top->key) != (key | KEY_UNWRITTEN) ||
+        (top - frame_is_gone)->stack_pointer < stack_pointer || !lane_is_starved(lane))
+        return false;
+    zone_stack_close(lane, top, RECORD_END, 0);
+    return true;
+}
+
+/* For as long as its daemon is gone, a program drops every zone, and should not pay more for that.
+ */
+static __attribute__((noinline)) bool drop(struct lane *lane, const struct request *request,
+                                           uint64_t *answer) {
+    if (!LOAD(&lane->has_losses) || lane->depth_in_doubt || lane->fragile || thread.ended ||
+        LOAD(&lane->stack->n_moved))
+        return false;
+    const struct address_slot *slot;
+    switch (request->operation) {
+    case REQUEST_BEGIN:
+        return drop_begin(lane, state_of(lane, request), *answer = ++lane->stack->last_handle,
+                          UINTPTR_MAX);
+    case REQUEST_END:
+        return drop_end(lane, request->a, 0, false);
+    case REQUEST_FUNCTION_ENTER:
+        return (slot = fast_slot(lane, request->a)) &&
+               drop_begin(lane, atomic_load(&slot->state), request->a, request->b);
+    case REQUEST_FUNCTION_EXIT:
+        return drop_end(lane, request->a, request->b, request->flags);
+    default:
+        return false;
+    }
+}
+
 bool shortcut_take(const struct request *request, uint64_t *answer) {
     struct lane *lane = thread.lane;
     if (lane->busy)
@@ -57,8 +107,9 @@ bool shortcut_take(const struct request *request, uint64_t *answer) {
     lane->busy = request->stack_pointer | MARK_SLOW;
     atomic_signal_fence(memory_order_seq_cst);
     *answer = 0;
-    bool taken = LOAD(&lane->fast_limit) && lane->next < lane_block_limit(lane) &&
-                 run(lane, request, answer);
+    bool taken = LOAD(&lane->fast_limit)
+                     ? lane->next < lane_block_limit(lane) && run(lane, request, answer)
+                     : drop(lane, request, answer);
     thread_leave_fast(lane);
     return taken;
 }

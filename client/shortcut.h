@@ -1,5 +1,6 @@
 /* shortcut.h: the fast path, for ordinary events that have become requests all the same: because
- * the clock is not the counter, another copy of the client had them, or they are switched off. */
+ * the clock is not the counter, another copy of the client had them, they are switched off, or the
+ * ring is full. */
 #pragma once
 
 #include "client/request.h"
