@@ -27,8 +27,9 @@ WORKLOADS = {
 COLUMNS = {"median ns": 1, "x floor": 2, "mean ns": 1, "all CPU ns": 1, "program MiB": 1,
            "collector MiB": 1, "disk bytes": 2, "lost": 0, "top 20 ms": 0}
 LEGEND = """\
-ns and bytes are for each zone, less the workload's own. Median: of batches of 1,000; mean: with
-every stall and wait for a core. All CPU includes the collector; program MiB, the shared buffers."""
+ns and bytes are for each zone, less the workload's own. The median is of batches of 1,000 (Duktape
+is one batch); the mean has every stall and wait for a core in it. All CPU includes the collector,
+and program MiB the shared buffers."""
 
 Row = dict[str, float]
 

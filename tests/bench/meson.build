@@ -4,9 +4,17 @@ executable('costs', 'costs.c',
   include_directories: root_inc,
 )
 executable('loads', 'loads.c', dependencies: [profclient_dep, threads_dep], include_directories: root_inc)
-executable('names', 'names.c', dependencies: profclient_dep, include_directories: root_inc)
+executable('names', 'names.c', dependencies: profclient_dep)
 executable('tracy-costs', 'tracy_costs.cpp', dependencies: profclient_tracy_dep, include_directories: root_inc)
 executable('decode', 'decode.c', dependencies: engine_dep)
+# The benchmark builds these itself, for the tools that it finds. This gives clang-tidy their flags.
+static_library('peers',
+  'peers/ctf_tally.c', 'peers/tool_lttng.c', 'peers/tool_none.c', 'peers/tool_profd.c',
+  'peers/tool_tracy.cpp', 'peers/tool_uftrace.c', 'peers/workloads.c',
+  dependencies: [profclient_dep, profclient_tracy_dep],
+  include_directories: root_inc,
+  build_by_default: false,
+)
 foreach area : ['live', 'compare', 'retention']
   subdir(area)
 endforeach
