@@ -1,8 +1,8 @@
 #include "environment.h"
 
+#include "base/labels.h"
 #include "link.h"
 #include "proto/arena.h"
-#include "proto/labels.h"
 #include "proto/quantity.h"
 
 #include <errno.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "command.h"
+#include "formats/sampler_feed.h"
 #include "link.h"
-#include "proto/sampling.h"
 
 #define FLAGS_OF_SAMPLING                                                                          \
     {"stacks", 0, "HOW", "find samples' stacks by fp (frame pointers; the default) or dwarf"},     \

@@ -1,6 +1,6 @@
 #include "collect/arena_view.h"
 
-#include "proto/labels.h"
+#include "base/labels.h"
 
 #include <errno.h>
 #include <fcntl.h>

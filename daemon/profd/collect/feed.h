@@ -4,7 +4,7 @@
 #pragma once
 
 #include "collect/roster.h"
-#include "proto/sampling.h"
+#include "formats/sampler_feed.h"
 
 /* What becomes of a process that outlives a sampling which was stopped on purpose. */
 #define PROCESS_LEFT_RUNNING "left running"

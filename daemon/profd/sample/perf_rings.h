@@ -2,7 +2,7 @@
  * children inherit, and a ring for each CPU. */
 #pragma once
 
-#include "proto/sampling.h"
+#include "formats/sampler_feed.h"
 
 #include <linux/perf_event.h>
 

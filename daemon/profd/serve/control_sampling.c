@@ -1,8 +1,8 @@
 /* start_sampling, stop_sampling and sampling. */
 #include "serve/control.h"
 
+#include "base/labels.h"
 #include "collect/feeds.h"
-#include "proto/labels.h"
 #include "sample/procfs.h"
 
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "formats/clickhouse/row_binary.h"
 
-#include "proto/labels.h"
+#include "base/labels.h"
 
 #include <errno.h>
 #include <fnmatch.h>

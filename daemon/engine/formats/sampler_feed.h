@@ -1,4 +1,4 @@
-/* sampling.h: between the sampler, which is `profd --sampler`, and whoever starts it.
+/* sampler_feed.h: between the sampler, which is `profd --sampler`, and whoever starts it.
  *
  * Its standard input is a SOCK_SEQPACKET socket, the feed. Its first packet is a struct
  * sampler_verdict. Each later one has whole records: five varints, as in struct feed_record, then
