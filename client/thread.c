@@ -231,6 +231,17 @@ static void count_down(void) {
     thread.countdown = (1 << thread.stride_bits) - 1;
 }
 
+bool thread_stays_idle(void) {
+    if (thread.stride_bits < MAX_STRIDE_BITS || thread.lane != &no_lane || contact_current())
+        return false;
+    /* First, since the program's own clock_gettime() may have a zone. */
+    thread.countdown = (1 << MAX_STRIDE_BITS) - 1;
+    if ((uint32_t)system_coarse_ms() == thread.looked_ms)
+        return true;
+    thread.countdown = 0;
+    return false;
+}
+
 /* A handler that leaves by longjmp() never lets the event that it interrupted finish. That event
  * is gone if this call is no deeper on the same stack, or has left the alternate stack. Only a
  * handler can interrupt the fast path, and its frame is at least a kilobyte. */

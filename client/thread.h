@@ -49,6 +49,8 @@ static inline bool thread_is_idle(void) {
     return thread.countdown > 0 && (thread.countdown--, true);
 }
 
+/* Starts the countdown again, if nothing can have changed since the thread last looked. */
+bool thread_stays_idle(void);
 bool thread_prepare(void);
 /* Returns the lane, marked busy, or NULL; then the event is counted as a @loss if that is not -1.
  */

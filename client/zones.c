@@ -20,6 +20,8 @@ static bool turn_reserved_block(void) {
 }
 
 SLOW profd_zone begin_slowly(profd_site *site, uintptr_t caller) {
+    if (thread_stays_idle())
+        return 0;
     if (turn_reserved_block())
         return profd_zone_begin(site);
     return SUBMIT_FROM(caller, .operation = REQUEST_BEGIN, .site = site);
@@ -34,7 +36,8 @@ SLOW void end_slowly(profd_zone zone, uintptr_t caller) {
 
 SLOW void hook_slowly(uintptr_t function, enum request_operation operation, uintptr_t caller,
                       uint8_t flags) {
-    SUBMIT_FROM(caller, .operation = operation, .flags = flags, .a = function, .b = caller);
+    if (!thread_stays_idle())
+        SUBMIT_FROM(caller, .operation = operation, .flags = flags, .a = function, .b = caller);
 }
 
 profd_zone profd_zone_begin(profd_site *site) {

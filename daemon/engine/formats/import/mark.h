@@ -21,7 +21,6 @@ enum mark_kind {
 
 /* The flags of a zone, and of its begin and end. */
 enum { MARK_HAS_VALUE = 1, MARK_WAS_OPEN = 2, MARK_WAS_ABANDONED = 4 };
-enum { SEVERITY_INFO = 2, SEVERITY_FATAL = 5 };
 
 #define MARK_ENDLESS INT64_MAX /* as a duration */
 

@@ -9,7 +9,7 @@
  * borrow a lane for as long as they are in a zone. */
 enum { MOST_OWN_THREADS = 4096, MOST_LANES = 56000 };
 enum { FORMAT_NUMBER, FORMAT_MEMORY, FORMAT_PERCENT, FORMAT_WATT };
-enum { SEVERITY_INFO = 2, SEVERITY_WARNING = 3, SEVERITY_FATAL = 5, WARNING_COLOR = 0xffb000 };
+enum { WARNING_COLOR = 0xffb000 };
 
 struct lane {
     uint32_t thread;
