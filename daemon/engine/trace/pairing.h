@@ -76,9 +76,9 @@ int pairing_apply(struct pairing *pairing, const struct event *event, struct zon
 /* Whether that many steps can be applied by pairing_open() and pairing_close(), as long as no zone
  * that they end has extras. It makes room for them. */
 bool pairing_is_plain(struct pairing *pairing, uint32_t steps);
-/* Applies steps from @at on, and stops before the end of a zone that was open already, or at once
- * if the pairing is not plain. Returns where. */
-uint32_t pairing_apply_inner(struct pairing *pairing, const struct steps *steps, uint32_t at);
+/* Applies steps from @first on, and stops before the end of a zone that was open already, or at
+ * once if the pairing is not plain. Returns where. */
+uint32_t pairing_apply_inner(struct pairing *pairing, const struct steps *steps, uint32_t first);
 /* Applies all of them, and returns false if one cannot be. */
 bool pairing_apply_steps(struct pairing *pairing, const struct steps *steps);
 /* Measures the zone open at @depth, from 0, as if it ended at @time. */
