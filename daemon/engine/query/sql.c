@@ -37,15 +37,20 @@ static int authorize(void *data, int action, const char *first, const char *seco
                                              "integrity_check", "quick_check", NULL};
     static const char *const identifying[] = {"application_id", "user_version", NULL};
     struct guard *guard = data;
+    bool has_second = second;
+    /* SQLite's manual allows either to be NULL, whatever the action. */
+    first = first ? first : "";
+    second = second ? second : "";
     guard->reads_run |= action == SQLITE_READ && strcmp(second, "run") == 0 &&
                         !(inside_view && g_strv_contains(sql_stored_views, inside_view));
-    bool allowed = action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_RECURSIVE ||
-                   (action == SQLITE_PRAGMA && g_strv_contains(describing, first)) ||
-                   (action == SQLITE_PRAGMA && g_strv_contains(identifying, first) && !second) ||
-                   (action == SQLITE_FUNCTION && strcmp(second, "load_extension") != 0 &&
-                    strcmp(second, "fts3_tokenizer") != 0) ||
-                   /* SQLite asks this of itself when it first uses a virtual table. */
-                   (action == SQLITE_UPDATE && strcmp(first, "sqlite_master") == 0);
+    bool allowed =
+        action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_RECURSIVE ||
+        (action == SQLITE_PRAGMA && g_strv_contains(describing, first)) ||
+        (action == SQLITE_PRAGMA && g_strv_contains(identifying, first) && !has_second) ||
+        (action == SQLITE_FUNCTION && strcmp(second, "load_extension") != 0 &&
+         strcmp(second, "fts3_tokenizer") != 0) ||
+        /* SQLite asks this of itself when it first uses a virtual table. */
+        (action == SQLITE_UPDATE && strcmp(first, "sqlite_master") == 0);
     guard->denied |= !allowed;
     return allowed ? SQLITE_OK : SQLITE_DENY;
 }
