@@ -88,6 +88,8 @@ Test(comparison, many_wild_zones_raise_no_more_false_alarms_than_one) {
     assert_rate(0, 2, &wild, "p50>0%,total>0%", 1, GATE_FAIL);
     const struct world repeated = {4, REPEATS, 20, .jitter = 0.3, .scatter = 0.05};
     assert_rate(0, 2, &repeated, "p50>0%,total>0%", 1, GATE_FAIL);
+    const struct world lasting = {1, REPEATS, 120, .jitter = 0.2, .scatter = 0.05, .busy = 0.5};
+    assert_rate(0, 2, &lasting, "p50>0%,total>0%", 1, GATE_FAIL);
 }
 
 Test(comparison, single_runs_show_a_clear_slowdown_but_not_a_slower_machine) {

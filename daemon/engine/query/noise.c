@@ -25,6 +25,10 @@ static const double WANDER_FACTOR = 3, DRIFT_FACTOR = 2, MOST_DRIFT = 1.2, STEAD
 /* On such a machine even the fastest call of equal builds differs by this much. That of a zone with
  * a small share of the time differs by more, and the more so where other zones' do. */
 static const double FASTEST_DRIFT = 0.1, LEAST_UNREST = 0.005;
+/* A zone that has run for this long on both sides has probably met a calm moment on each. */
+static const double CALM_WITHIN_NS = 1e9;
+/* Leads that come of the same randomness are within this factor of each other. */
+static const double ALIKE_LEADS = 3;
 /* A best repeat is no luck if the next is this close to it. */
 static const double CONFIRMED_WITHIN = 0.1;
 /* The fastest call stands for calls that take up to this many times as long. */
@@ -243,6 +247,23 @@ static double lead_of_fastest(const struct zone_pair *pair, int side) {
     return (double)lead;
 }
 
+static bool has_met_calm(const struct zone_pair *pair) {
+    for (int side = 0; side < SIDES; side++)
+        if (noise_usual(pair->sides[side], pair->zones[side], METRIC_TOTAL) *
+                pair->sides[side]->n_repeats <
+            CALM_WITHIN_NS)
+            return false;
+    return true;
+}
+
+/* Work of random size has a lead on both sides. A lead on one alone says that calm moments were
+ * rare, which a short recording on the other may have missed altogether. */
+static double luck_of_fastest(const struct zone_pair *pair) {
+    double base = lead_of_fastest(pair, BASE), new = lead_of_fastest(pair, NEW);
+    double larger = fmax(base, new), smaller = fmin(base, new);
+    return has_met_calm(pair) ? fmin(larger, ALIKE_LEADS * smaller) + smaller : larger;
+}
+
 struct change noise_measure_fastest(const struct zone_pair *pair, enum metric metric) {
     struct estimate base = estimate(pair->sides[BASE], pair->zones[BASE], METRIC_MIN),
                     new = estimate(pair->sides[NEW], pair->zones[NEW], METRIC_MIN);
@@ -259,8 +280,10 @@ struct change noise_measure_fastest(const struct zone_pair *pair, enum metric me
     double unrest = isnan(pair->fastest_drift.size)
                         ? UNSEEN_DRIFT
                         : CLAMP(pair->fastest_drift.size / 2, LEAST_UNREST, FASTEST_DRIFT);
-    double drift = fmax(FASTEST_DRIFT, unrest / fmax(pair->share, DBL_EPSILON));
-    double luck = fmax(lead_of_fastest(pair, BASE), lead_of_fastest(pair, NEW));
+    /* A zone that takes most of a long recording needs no others to vouch for the machine. */
+    double share = pair->share > 0.5 && has_met_calm(pair) ? 1 : fmax(pair->share, DBL_EPSILON);
+    double drift = fmax(FASTEST_DRIFT, unrest / share);
+    double luck = luck_of_fastest(pair);
     change.noise = scales[BASE] * (drift * fmin(base.least, new.least) + luck +
                                    3 * (double)pair->sides[BASE]->zone_cost);
     change.reach = change.new *fmax(pair->fastest_drift.speedup, 0);
