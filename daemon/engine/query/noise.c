@@ -22,9 +22,10 @@ static const double REACH_RISK = 0.05;
  * noise gains multiples of how far their fast calls differ, and of how far most zones have moved.
  */
 static const double WANDER_FACTOR = 3, DRIFT_FACTOR = 2, MOST_DRIFT = 1.2, STEADY_WITHIN = 0.02;
-/* On such a machine even the fastest call of equal builds differs by this much. That of a zone with
- * a small share of the time differs by more, and the more so where other zones' do. */
-static const double FASTEST_DRIFT = 0.1, LEAST_UNREST = 0.005;
+/* On such a machine even the fastest call of equal builds differs by this much, or by the second in
+ * a brief recording. That of a zone with a small share of the time differs by more, and the more so
+ * where other zones' do. */
+static const double FASTEST_DRIFT = 0.1, BRIEF_DRIFT = 0.135, LEAST_UNREST = 0.005;
 /* A zone that has run for this long on both sides has probably met a calm moment on each. */
 static const double CALM_WITHIN_NS = 1e9;
 /* Leads that come of the same randomness are within this factor of each other. */
@@ -282,7 +283,7 @@ struct change noise_measure_fastest(const struct zone_pair *pair, enum metric me
                         : CLAMP(pair->fastest_drift.size / 2, LEAST_UNREST, FASTEST_DRIFT);
     /* A zone that takes most of a long recording needs no others to vouch for the machine. */
     double share = pair->share > 0.5 && has_met_calm(pair) ? 1 : fmax(pair->share, DBL_EPSILON);
-    double drift = fmax(FASTEST_DRIFT, unrest / share);
+    double drift = fmax(has_met_calm(pair) ? FASTEST_DRIFT : BRIEF_DRIFT, unrest / share);
     double luck = luck_of_fastest(pair);
     change.noise = scales[BASE] * (drift * fmin(base.least, new.least) + luck +
                                    3 * (double)pair->sides[BASE]->zone_cost);
