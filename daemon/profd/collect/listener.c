@@ -227,10 +227,22 @@ static void wait_for_hello(struct listener *listener, const struct greeting *gre
         uv_timer_start(&listener->timer, listener_on_timer, SILENCE_MS, 0);
 }
 
+/* Those of @pid, or with -1 all. */
+static void hear_silent(struct listener *listener, pid_t pid) {
+    for (GList *link = listener->silent.head, *next; link; link = next) {
+        next = link->next;
+        struct connection *connection = link->data;
+        if ((pid < 0 || connection->greeting.pid == pid) && hear(listener, &connection->greeting))
+            connection_close(connection);
+    }
+}
+
 static void take_connection(struct listener *listener, int socket, uint32_t ticket) {
     struct ucred peer = {.uid = (uid_t)-1};
     getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
     struct greeting greeting = {.pid = peer.pid, .uid = peer.uid, .socket = socket};
+    /* A program's hellos are heard in order: one with only a module needs the arena known. */
+    hear_silent(listener, peer.pid);
     if (!hear(listener, &greeting)) {
         wait_for_hello(listener, &greeting,
                        ticket ? ticket : descriptor_store_hold_connection(socket));
@@ -261,12 +273,7 @@ static void listener_on_readable(uv_poll_t *poll, int status, int events) {
 }
 
 void listener_sweep(struct listener *listener) {
-    for (GList *link = listener->silent.head, *next; link; link = next) {
-        next = link->next;
-        struct connection *connection = link->data;
-        if (hear(listener, &connection->greeting))
-            connection_close(connection);
-    }
+    hear_silent(listener, -1);
     accept_some(listener, ACCEPTS_PER_TURN);
 }
 

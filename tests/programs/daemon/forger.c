@@ -5,6 +5,7 @@
 #include "proto/ticks.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,15 +87,34 @@ static void write_endless_losses(struct forge *forge) {
     memset(forge->header->lost, 0x7f, sizeof(forge->header->lost));
 }
 
-static void send_false_module(struct forge *forge, int fd) {
+static pid_t daemon_to_stop(void) {
+    const char *pid = getenv("FORGER_STOPS");
+    return pid ? (pid_t)strtol(pid, NULL, 10) : 0;
+}
+
+/* With a @daemon to stop, the second connection is what it finds first, though both have spoken. */
+static void send_false_module(struct forge *forge, int fd, pid_t daemon) {
     uint32_t module = forge_site(forge, (struct arena_site){ARENA_SITE_MODULE}, "/lib/false.so");
     add_zone(forge,
              forge_site(forge, (struct arena_site){ARENA_SITE_FUNCTION, .module = module}, ""));
-    forge_join(forge, folder);
+    forge_seal(forge);
     struct hello hello = forge_hello(forge);
+    int first = forge_connect(folder), second = -1;
+    if (daemon) {
+        usleep(200000);
+        kill(daemon, SIGSTOP);
+        usleep(50000);
+        second = forge_connect(folder);
+    }
+    forge_send(first, &hello, sizeof(hello), &forge->fd, 1);
+    close(first);
+    second = daemon ? second : forge_connect(folder);
     hello.flags = HELLO_HAS_MODULE;
     hello.module = module;
-    send_hello(hello, sizeof(hello), fd);
+    forge_send(second, &hello, sizeof(hello), &fd, 1);
+    close(second);
+    if (daemon)
+        kill(daemon, SIGCONT);
 }
 
 /* Publishes sound zones, and rewrites each for a while after the daemon may have begun on it. */
@@ -184,7 +204,8 @@ static void commit_fault(const char *fault) {
         add_zone(forge, ZONE);
     spoil_rings(fault, forge);
     if (FAULT("text-module") || FAULT("folder-module"))
-        send_false_module(forge, open(FAULT("text-module") ? "module.txt" : ".", O_RDONLY));
+        send_false_module(forge, open(FAULT("text-module") ? "module.txt" : ".", O_RDONLY),
+                          daemon_to_stop());
     else if (FAULT("changing-bytes"))
         change_bytes_while_read(forge);
     else

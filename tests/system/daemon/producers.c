@@ -102,6 +102,11 @@ Test(producers, a_module_that_is_no_elf_file_is_cut_off) {
     neighbour_check(neighbour);
 }
 
+Test(producers, a_module_is_heard_after_the_hello_that_was_sent_before_it) {
+    pid_t forger = start("FORGER_STOPS=%d forger folder-module 1", start_daemon());
+    assert_logged(text("cut off forged (pid %d,", forger), "no ELF file");
+}
+
 Test(producers, endless_nesting_or_text_is_cut_off_before_it_costs_much_memory) {
     pid_t daemon = start_daemon(), neighbour = neighbour_start();
     assert_cut_off((struct fault){"endless-nesting", "nest deeper than 65536"});
