@@ -46,12 +46,14 @@ Test(stacks, the_rate_sets_what_a_sample_stands_for) {
     cr_assert_str_eq(sql_cell("--db run.profd", "SELECT count(*) FROM context_switches"), "0");
 }
 
-/* Both sample the same execution, at rates that do not keep step. */
+/* Both sample the same execution, at rates that do not keep step. It is ended after a second of
+ * CPU time, so that a fast machine gives as many samples as a slow one. */
 Test(stacks, duktapes_top_functions_agree_with_perf_report) {
     if (run("perf version").status != 0)
         cr_skip_test("perf is missing; ./dev oracles installs it");
     run_ok("profctl record -o run.profd --sample=3001 -- perf record -q -N -e cpu-clock:u -F 2503"
-           " --no-bpf-event -o perf.data duktape-plain $SOURCE/tests/programs/duktape/demo.js 25");
+           " --no-bpf-event -o perf.data sh -c '! prlimit --cpu=1 --core=0 duktape-plain"
+           " $SOURCE/tests/programs/duktape/demo.js 1000000'");
     yajl_val ours = ASK("samples --process duktape-plain");
     g_auto(GStrv) theirs = g_strsplit(
         run_ok("perf report -i perf.data --stdio -q --comms duktape-plain --sort sym -F sample,sym"

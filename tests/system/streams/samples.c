@@ -4,12 +4,13 @@
 
 SAMPLING_SUITE(exported_samples);
 
-/* Returns how many samples were in solve(). */
+/* Returns how many samples were in solve(), and not in the loader's resolve_map(). */
 static int64_t record_zoned(void) {
     run_ok(RECORD "-- zoned frame");
-    int64_t samples = strtol(
-        sql_cell("--db run.profd", "SELECT count(*) FROM samples WHERE stack LIKE '%solve%'"), NULL,
-        10);
+    int64_t samples =
+        strtol(sql_cell("--db run.profd", "SELECT count(*) FROM samples WHERE instr(char(10) ||"
+                                          " stack, char(10) || 'solve (')"),
+               NULL, 10);
     cr_assert_gt(samples, 0);
     return samples;
 }
@@ -35,7 +36,7 @@ Test(exported_samples, tracy_has_them_on_the_thread_of_its_zones_with_their_call
     int64_t samples = record_zoned();
     for (int protocol = 76; protocol <= 82; protocol += 6) {
         view_in_tracy(protocol, "");
-        cr_assert_str_eq(seen("sample", "2,3 | grep -c '^game\t.*main;.*solve'"),
+        cr_assert_str_eq(seen("sample", "2,3 | grep -c '^game\t.*main;.*;solve'"),
                          text("%ld", samples));
         cr_assert_str_eq(seen("thread", "2"), "game");
     }
