@@ -259,10 +259,10 @@ static bool has_met_calm(const struct zone_pair *pair) {
 
 /* Work of random size has a lead on both sides. A lead on one alone says that calm moments were
  * rare, which a short recording on the other may have missed altogether. */
-static double luck_of_fastest(const struct zone_pair *pair) {
+static double luck_of_fastest(const struct zone_pair *pair, bool is_long) {
     double base = lead_of_fastest(pair, BASE), new = lead_of_fastest(pair, NEW);
     double larger = fmax(base, new), smaller = fmin(base, new);
-    return has_met_calm(pair) ? fmin(larger, ALIKE_LEADS * smaller) + smaller : larger;
+    return is_long ? fmin(larger, ALIKE_LEADS * smaller) + smaller : larger;
 }
 
 struct change noise_measure_fastest(const struct zone_pair *pair, enum metric metric) {
@@ -281,10 +281,11 @@ struct change noise_measure_fastest(const struct zone_pair *pair, enum metric me
     double unrest = isnan(pair->fastest_drift.size)
                         ? UNSEEN_DRIFT
                         : CLAMP(pair->fastest_drift.size / 2, LEAST_UNREST, FASTEST_DRIFT);
+    bool is_long = has_met_calm(pair);
     /* A zone that takes most of a long recording needs no others to vouch for the machine. */
-    double share = pair->share > 0.5 && has_met_calm(pair) ? 1 : fmax(pair->share, DBL_EPSILON);
-    double drift = fmax(has_met_calm(pair) ? FASTEST_DRIFT : BRIEF_DRIFT, unrest / share);
-    double luck = luck_of_fastest(pair);
+    double share = pair->share > 0.5 && is_long ? 1 : fmax(pair->share, DBL_EPSILON);
+    double drift = fmax(is_long ? FASTEST_DRIFT : BRIEF_DRIFT, unrest / share);
+    double luck = luck_of_fastest(pair, is_long);
     change.noise = scales[BASE] * (drift * fmin(base.least, new.least) + luck +
                                    3 * (double)pair->sides[BASE]->zone_cost);
     change.reach = change.new *fmax(pair->fastest_drift.speedup, 0);
