@@ -134,8 +134,16 @@ int command_run(const struct command *command, int argc, char **argv, struct err
     int wants_help;
     TRY(wants_help = parse(&whole, argc, argv, &line, texts, err));
     if (wants_help)
-        print_help(&whole);
-    return wants_help ? 0 : command->run(command, &line, err);
+        return print_help(&whole), 0;
+    line.scope =
+        (struct hint_scope){g_hash_table_lookup(values, "db"), g_hash_table_lookup(values, "run"),
+                            g_hash_table_contains(values, "all")};
+    int status = command->run(command, &line, err);
+    if (status < 0) {
+        g_autofree char *aimed = hint_aim(err->text, &line.scope);
+        error_format(err, "%s", aimed);
+    }
+    return status;
 }
 
 const char *command_line_take(struct command_line *line, const char *flag) {

@@ -28,6 +28,11 @@ static int read_side(struct side **out, const char *word, int64_t other, const c
     g_autofree char *label = own.run ? g_strdup_printf("run %" PRId64, own.run) : g_strdup(word);
     CLEANUP(side_free) struct side *side = side_new(label);
     TRY(recording_read(side, database, &own, alone, err));
+    struct hint_scope scope = {own.run ? store_path : word, own.run ? word : NULL};
+    for (guint i = 0; i < side->notes->len; i++) {
+        g_autofree char *aimed = hint_aim(side->notes->pdata[i], &scope);
+        side->notes->pdata[i] = g_string_chunk_insert_const(side->texts, aimed);
+    }
     *out = STEAL(side);
     return 0;
 }

@@ -55,6 +55,7 @@ static int ask_and_log(struct recording *recording, const char *ask, struct erro
     TRY(link_ask(recording->recorder->link, ask, recording->request, answer, err));
     if (answer->title)
         log_line("recorded %s", answer->title);
+    hint_aim_notes(answer, &(struct hint_scope){.store = recording->recorder->output});
     POINTERS_FOR_EACH(const char, note, answer->notes)
         log_line("%s", note);
     return answer->rows_added > 0;

@@ -32,6 +32,31 @@ Test(mistakes, follow_the_filters_and_are_mentioned_by_the_answers_that_they_tou
         assert_contains(notes(ASK("%s", questions[i])), "profctl mistakes");
 }
 
+/* Runs the first command in backticks that @command prints, and returns what that prints. */
+static const char *paste_from(const char *command) {
+    return run_ok("eval \"$(%s 2>&1 | grep -o '`profctl [^`]*`' | head -1 | tr -d '`')\" 2>&1",
+                  command);
+}
+
+Test(mistakes, a_suggested_command_reads_the_file_and_the_run_that_were_asked_about) {
+    run_ok("profctl record -o 'a b' -- scenes mistakes && profctl record -o 'a b' -- scenes frames"
+           " && profctl pin --db 'a b' 1");
+    const char *const cases[][2] = {
+        {"query --run 1", "early return"},
+        {"tree --all", "early return"},
+        {"diff 1 2", "early return"},
+        {"query --process absent", "run 2: scenes frames"},
+        {"export --format folded --run 1 --process absent", "run 1: scenes mistakes"},
+        {"explain --frame 9999", "run 2: scenes frames"},
+        {"query --run 9", "scenes frames"},
+        {"rm 1", "unpinned"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const char *pasted = paste_from(text("profctl %s --db 'a b'", cases[i][0]));
+        assert_contains(pasted, cases[i][1]);
+    }
+}
+
 Test(mistakes, a_careful_program_has_none) {
     play("leaks");
     yajl_val answer = ASK("mistakes");
