@@ -110,24 +110,44 @@ static int64_t sort_value(const struct ranked *row, enum sort_key key) {
 
 static int compare_rows(gconstpointer left, gconstpointer right) {
     const struct ranked *a = *(struct ranked *const *)left, *b = *(struct ranked *const *)right;
+    if (a->key != b->key)
+        return a->key < b->key ? 1 : -1;
     int by_name = strcmp(a->site->name, b->site->name);
-    return a->key != b->key ? (a->key < b->key ? 1 : -1)
-           : by_name        ? by_name
-                            : (int)a->site->line - (int)b->site->line;
+    return by_name ? by_name : (int)a->site->line - (int)b->site->line;
+}
+
+/* Candidates gather at the front. Whenever there are twice too many, the worse half is let go, and
+ * the last one kept turns most later rows away with one comparison. */
+static void sort_first(void **rows, size_t count, size_t limit) {
+    size_t candidates = 0;
+    void *last_kept = NULL;
+    for (size_t at = 0; at < count; at++) {
+        void *row = rows[at];
+        if (last_kept && compare_rows(&row, &last_kept) >= 0)
+            continue;
+        rows[at] = rows[candidates];
+        rows[candidates++] = row;
+        if (candidates / 2 == limit) {
+            qsort(rows, candidates, sizeof(*rows), compare_rows);
+            last_kept = rows[(candidates = limit) - 1];
+        }
+    }
+    qsort(rows, candidates, sizeof(*rows), compare_rows);
 }
 
 int ranking_sort_key(const struct question *question, struct error *err) {
     return question_choice("sort", question->sort, SORT_KEYS, err);
 }
 
-GPtrArray *ranking_sort(GHashTable *rows, enum sort_key key) {
+GPtrArray *ranking_sort(GHashTable *rows, enum sort_key key, int64_t limit) {
     GPtrArray *sorted = g_ptr_array_new();
     MAP_FOR_EACH(struct ranked, row, rows) {
         row->key = sort_value(row, key);
         if (tally_count(&row->tally) > 0 || tally_total(&row->tally) > 0)
             g_ptr_array_add(sorted, row);
     }
-    g_ptr_array_sort(sorted, compare_rows);
+    if (sorted->len > 0)
+        sort_first(sorted->pdata, sorted->len, (size_t)limit);
     return sorted;
 }
 
@@ -262,7 +282,7 @@ static int answer_query(struct selection *selection, const struct question *ques
     if (key >= BY_ON_CPU && !selection_was_sampled(selection))
         table_note(table, "--sort %s needs a run that was recorded with --sample.", question->sort);
 
-    g_autoptr(GPtrArray) rows = ranking_sort(by_place, key);
+    g_autoptr(GPtrArray) rows = ranking_sort(by_place, key, question_limit(question));
     ranking_add_columns(table, key);
     add_group_columns(table, grouping);
     ranking_add_rows(table, rows, question_limit(question));

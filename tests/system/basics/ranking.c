@@ -79,6 +79,14 @@ Test(ranking, filters_pick_processes_threads_zones_and_categories) {
     cr_assert_eq(row_count(ask("query --db run.profd --top 3")), 3);
 }
 
+Test(ranking, any_top_is_the_head_of_the_whole_ranking) {
+    run_ok("profctl record -o run.profd -- odd-names $(seq 300) $(seq 1 7 300)");
+    run_ok("for key in self count; do profctl query --db run.profd --sort $key --format csv >all;"
+           " for top in 1 2 20 149 150 151 300 301; do head -n $((top + 1)) all >head;"
+           " profctl query --db run.profd --sort $key --format csv --top $top | cmp - head || exit;"
+           " done; done; test $(wc -l <all) = 301");
+}
+
 Test(ranking, an_exact_name_wins_over_a_glob) {
     run_ok("profctl record -o run.profd -- odd-names 'a*' ab 'operator[]'");
     cr_assert_eq(row_count(ask("query --db run.profd --zone 'a*'")), 1);

@@ -120,7 +120,7 @@ static int rank(const struct fleet_filter *fleet, const struct question *questio
     g_autoptr(GHashTable) rows = sums_new();
     TRY(sums_read(rows, survey,
                   &(struct sums_request){grouping.expression, NULL, true, all_histograms}, err));
-    g_autoptr(GPtrArray) sorted = ranking_sort(rows, key);
+    g_autoptr(GPtrArray) sorted = ranking_sort(rows, key, question_limit(question));
     if (!all_histograms)
         TRY(read_histograms_of(rows, sorted, question->top, survey, grouping.expression, err));
 
@@ -176,7 +176,7 @@ static int read_side(struct side *side, const struct fleet_filter *fleet,
                             : "toString(cityHash64(host) % " G_STRINGIFY(MOST_REPEATS) ")";
     g_autoptr(GHashTable) rows = sums_new();
     TRY(sums_read(rows, survey, &(struct sums_request){group, NULL, true, true}, err));
-    g_autoptr(GPtrArray) sorted = ranking_sort(rows, BY_SELF);
+    g_autoptr(GPtrArray) sorted = ranking_sort(rows, BY_SELF, INT64_MAX);
     fill_side(side, sorted);
     side->per_call = true;
     side->lost = census.lost;
