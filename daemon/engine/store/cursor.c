@@ -370,7 +370,7 @@ static const struct item *next_open_zone(struct cursor *cursor) {
 static const struct item *set_pace(struct cursor *cursor, struct stream *stream) {
     uint32_t type = stream->item.event.type;
     bool is_plain = cursor->flags & CURSOR_ANY_ORDER && type <= EVENT_END &&
-                    pairing_is_plain(&stream->pairing, STEPS_AT_ONCE);
+                    pairing_prepare_plain(&stream->pairing, STEPS_AT_ONCE);
     cursor->pace = !is_plain                                ? PACE_SINGLY
                    : cursor->flags & CURSOR_STEPS           ? PACE_STEPS
                    : cursor->types & EVENT_BIT(EVENT_BEGIN) ? PACE_SINGLY
@@ -398,7 +398,7 @@ static bool read_ahead(struct cursor *cursor) {
         return true;
     cursor->next_step = 0;
     piece_read_steps(stream->piece, &cursor->ahead, stream->item.process->until);
-    return cursor->ahead.count && pairing_is_plain(&stream->pairing, cursor->ahead.count);
+    return cursor->ahead.count && pairing_prepare_plain(&stream->pairing, cursor->ahead.count);
 }
 
 static G_GNUC_NO_INLINE const struct item *next_steps(struct cursor *cursor) {

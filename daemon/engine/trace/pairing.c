@@ -211,7 +211,7 @@ int pairing_apply(struct pairing *pairing, const struct event *event, struct zon
     }
 }
 
-bool pairing_is_plain(struct pairing *pairing, uint32_t steps) {
+bool pairing_prepare_plain(struct pairing *pairing, uint32_t steps) {
     if (pairing->paused || pairing->suspended || pairing->depth + steps > TRACK_MAX_DEPTH)
         return false;
     pairing_reserve(pairing, steps);
@@ -222,7 +222,7 @@ uint32_t pairing_apply_inner(struct pairing *pairing, const struct steps *steps,
     const int64_t *times = steps->times;
     const uint32_t *sites = steps->sites;
     size_t at = first, count = steps->count;
-    if (!pairing_is_plain(pairing, steps->count - first))
+    if (!pairing_prepare_plain(pairing, steps->count - first))
         return first;
     struct frame *lowest = pairing->frames + pairing->depth, *top = lowest;
     for (; at < count && (sites[at] || top != lowest); at++)

@@ -73,9 +73,9 @@ void pairing_reserve(struct pairing *pairing, uint32_t more);
 size_t pairing_trim(struct pairing *pairing);
 /* Returns 1 and fills @ended if the event ended a zone, 0 if not, and -1 if it cannot be. */
 int pairing_apply(struct pairing *pairing, const struct event *event, struct zone *ended);
-/* Whether that many steps can be applied by pairing_open() and pairing_close(), as long as no zone
- * that they end has extras. It makes room for them. */
-bool pairing_is_plain(struct pairing *pairing, uint32_t steps);
+/* Makes room to apply that many steps by pairing_open() and pairing_close(), which serve as long as
+ * no zone that they end has extras. Returns false if they would not serve at all. */
+bool pairing_prepare_plain(struct pairing *pairing, uint32_t steps);
 /* Applies steps from @first on, and stops before the end of a zone that was open already, or at
  * once if the pairing is not plain. Returns where. */
 uint32_t pairing_apply_inner(struct pairing *pairing, const struct steps *steps, uint32_t first);
