@@ -5,18 +5,18 @@
 #include "base/vectors.h"
 #include "trace/step_columns.h"
 
-enum { FULL_EVENTS = 128 << 10, FULL_BYTES = 1 << 20, BUSY_STEPS = 256 };
+enum { FULL_EVENTS = 128 << 10, FULL_BYTES = 1 << 20, BUSY_STEPS = 256, QUIET_STEP_NS = 10000 };
 
 struct piece_writer {
     struct chunk_writer *writer;
     uint32_t track;
     int64_t time;
     struct bytes before, columns[COLUMNS];
-    /* To find the reach: the zones open at the start that have not ended yet. */
-    int64_t *starts;
-    uint32_t depth, lowest_depth;
     uint32_t last_site;
     uint64_t last_a[EVENT_TYPES];
+    /* To find the reach: the zones open at the start that have not ended yet. */
+    uint32_t depth, lowest_depth;
+    int64_t starts[];
 };
 
 struct chunk_writer {
@@ -39,7 +39,6 @@ static void piece_writer_free(void *data) {
     bytes_clear(&piece->before);
     for (int column = 0; column < COLUMNS; column++)
         bytes_clear(&piece->columns[column]);
-    g_free(piece->starts);
     g_free(piece);
 }
 
@@ -69,12 +68,12 @@ void chunk_writer_free(struct chunk_writer *writer) {
 
 struct piece_writer *chunk_writer_add_piece(struct chunk_writer *writer, uint32_t track,
                                             const struct pairing *before) {
-    struct piece_writer *piece = g_new0(struct piece_writer, 1);
+    struct piece_writer *piece =
+        g_malloc0(sizeof(*piece) + (before->depth + 1) * sizeof(*piece->starts));
     piece->writer = writer;
     piece->track = track;
     piece->time = before->time;
     piece->depth = piece->lowest_depth = before->depth;
-    piece->starts = g_new(int64_t, before->depth + 1);
     for (uint32_t depth = 0; depth < before->depth; depth++)
         piece->starts[depth] = before->frames[depth + 1].start;
     piece->starts[before->depth] = INT64_MAX;
@@ -138,6 +137,9 @@ void piece_write_steps(struct piece_writer *piece, const struct steps *steps) {
         return;
     /* A busy thread will fill the chunk, and its columns need not be moved as they grow. */
     size_t room = writer->events == 0 && count >= BUSY_STEPS ? FULL_EVENTS + count : count;
+    /* A quiet one has a gap of a few bytes at most steps. */
+    if (steps->times[count - 1] - steps->times[0] > (int64_t)count * QUIET_STEP_NS)
+        bytes_reserve(&piece->columns[COLUMN_GAPS], 4 * (size_t)count);
     struct step_packing packing = {writer->tags,
                                    writer->tags_length,
                                    bytes_reserve(&piece->columns[COLUMN_TAGS], room),
