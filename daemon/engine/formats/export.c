@@ -1,7 +1,6 @@
 #include "formats/export.h"
 
 #include "base/map.h"
-#include "query/caveats.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -125,6 +124,29 @@ int export_next_round(struct export_job *job, struct error *err) {
     return take_step(job, err);
 }
 
+void export_drop_spent(struct export_job *job, void (*release)(void *data), void *data) {
+    struct selection *selection = job->selection;
+    GPtrArray *all = selection->processes;
+    if (all->len == 0)
+        return;
+    /* The first stays, since the range's end and the report are worked out from its run. */
+    struct process *first = all->pdata[0];
+    bool first_is_spent = first->is_spent;
+    first->is_spent = false;
+    g_autoptr(GPtrArray) spent = g_ptr_array_new();
+    POINTERS_FOR_EACH(struct process, process, all)
+        if (process->is_spent)
+            g_ptr_array_add(spent, process);
+    if (spent->len > 0) {
+        selection->processes = spent;
+        release(data);
+        caveats_keep(selection, &job->of_dropped, job->report);
+        selection->processes = all;
+        selection_drop_spent(selection);
+    }
+    first->is_spent = first_is_spent;
+}
+
 static bool output_has_failed(void *output) {
     return ((struct output *)output)->failure;
 }
@@ -174,8 +196,8 @@ static int run_job(const struct exporter *exporter, const char *path, struct exp
         job->following.keeps_processes = true;
     }
     int result = exporter->write(job, err);
-    caveats_add(job->selection, &(struct question_kind){.inexact_after = (1 << LOSS_KINDS) - 1},
-                job->report);
+    caveats_add_with(job->selection, job->of_dropped,
+                     &(struct question_kind){.inexact_after = (1 << LOSS_KINDS) - 1}, job->report);
     if (!job->output || !job->output->failure)
         TRY(result < 0 ? result : selection_check(job->selection, err));
     return job->output ? output_finish(job->output, err) : 0;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "formats/output.h"
-#include "query/question.h"
+#include "query/caveats.h"
 #include "store/cursor.h"
 #include "store/follow.h"
 
@@ -23,6 +23,7 @@ struct export_job {
     void *daemon;
     bool is_idle; /* this round has no new events */
     struct follow following;
+    struct caveats_kept of_dropped;
     bool is_last_round, has_missed_processes;
     GPtrArray *kept; /* of what is to be freed when the export is done */
     int64_t slices;  /* that timeline_write() wrote */
@@ -92,3 +93,6 @@ bool export_is_asked_to_stop(void);
  * nothing), and returns 1. It returns 0 when there is to be no more: without --follow, once the run
  * has ended, or after a first SIGINT or SIGTERM. */
 int export_next_round(struct export_job *job, struct error *err);
+/* Between rounds, frees the processes that have ended and been read. @release is called first, to
+ * finish with those that are spent; the selection then holds no others. */
+void export_drop_spent(struct export_job *job, void (*release)(void *data), void *data);

@@ -10,16 +10,24 @@ enum { FIRST_MADE_UP_ID = 1 << 29 };
 
 static void row_free(void *data) {
     struct timeline_row *row = data;
+    g_free((char *)row->name);
     g_free(row->data);
     g_free(row);
 }
 
+/* Returns whether it was free. Each id takes a bit, since a follower may see millions. */
+static bool take_id(struct timeline *timeline, uint32_t scope, uint32_t id) {
+    uint64_t key = map_pair(scope, id / 64), bit = UINT64_C(1) << id % 64;
+    uint64_t taken = GPOINTER_TO_SIZE(map_get(timeline->used_ids, key));
+    map_set(timeline->used_ids, key, GSIZE_TO_POINTER(taken | bit));
+    return !(taken & bit);
+}
+
 /* Viewers merge what has the same id, and the kernel reuses ids. @scope is 0 for pids. */
 static int64_t unique_id(struct timeline *timeline, uint32_t scope, int64_t wanted) {
-    uint32_t id = wanted > 0 && !map_get(timeline->used_ids, map_pair(scope, (uint32_t)wanted))
-                      ? (uint32_t)wanted
-                      : FIRST_MADE_UP_ID + g_hash_table_size(timeline->used_ids);
-    map_set(timeline->used_ids, map_pair(scope, id), timeline);
+    uint32_t id = wanted > 0 ? (uint32_t)wanted : 0;
+    while (!id || !take_id(timeline, scope, id))
+        id = FIRST_MADE_UP_ID + timeline->ids_made_up++;
     return id;
 }
 
@@ -27,7 +35,7 @@ const struct timeline_process *timeline_owner(struct timeline *timeline, struct 
     struct timeline_process *owner =
         map_ensure(timeline->processes, (uint64_t)process->id, sizeof(*owner));
     if (!owner->process) {
-        *owner = (struct timeline_process){process, g_hash_table_size(timeline->processes),
+        *owner = (struct timeline_process){process, ++timeline->processes_added,
                                            unique_id(timeline, 0, process->pid)};
         timeline->writer->add_process(timeline->data, owner);
     }
@@ -39,9 +47,9 @@ struct timeline_row *timeline_add_row(struct timeline *timeline, struct process 
     struct timeline_row *row = g_memdup2(&wanted, sizeof(wanted));
     g_ptr_array_add(timeline->rows, row);
     row->owner = timeline_owner(timeline, process);
-    row->number = timeline->rows->len;
+    row->number = ++timeline->rows_added;
     row->tid = unique_id(timeline, 1, wanted.tid);
-    row->name = g_string_chunk_insert_const(process->selection->texts, wanted.name);
+    row->name = g_strdup(wanted.name);
     timeline->writer->add_row(timeline->data, row);
     return row;
 }
@@ -97,8 +105,8 @@ void timeline_add_round(struct timeline *timeline) {
 }
 
 void timeline_finish(struct timeline *timeline) {
-    threads_finish(timeline);
-    overlaps_finish(timeline);
+    threads_finish(timeline, false);
+    overlaps_finish(timeline, false);
     struct export_job *job = timeline->job;
     if (timeline->clipped)
         table_note(job->report,
@@ -111,8 +119,19 @@ void timeline_finish(struct timeline *timeline) {
     if (timeline->left_out)
         table_note(job->report, "Events left out, since this format cannot hold them: %s.",
                    text_count(timeline->left_out).text);
-    if (g_hash_table_size(timeline->processes) == 0)
+    if (timeline->processes_added == 0)
         table_note(job->report, "The export is empty: no event matches.");
+}
+
+static void release_spent(void *data) {
+    struct timeline *timeline = data;
+    threads_finish(timeline, true);
+    overlaps_finish(timeline, true);
+    for (guint i = timeline->rows->len; i-- > 0;)
+        if (((struct timeline_row *)timeline->rows->pdata[i])->owner->process->is_spent)
+            g_ptr_array_remove_index_fast(timeline->rows, i);
+    POINTERS_FOR_EACH(const struct process, process, timeline->job->selection->processes)
+        map_remove(timeline->processes, (uint64_t)process->id);
 }
 
 int timeline_write(struct export_job *job, const struct timeline_writer *writer, void *data,
@@ -121,6 +140,7 @@ int timeline_write(struct export_job *job, const struct timeline_writer *writer,
     for (int more = 1; more;) {
         timeline_add_round(timeline);
         TRY(more = export_next_round(job, err));
+        export_drop_spent(job, release_spent, timeline);
     }
     timeline_finish(timeline);
     job->slices = timeline->slices;

@@ -52,7 +52,8 @@ struct timeline_writer {
     uint32_t own_types; /* frames, locks or memory, if the writer reads them by itself */
 };
 
-/* Writes it all, following the store if the job says so. Counts the slices in the job. */
+/* Writes it all, following the store if the job says so. Counts the slices in the job. A follower
+ * frees processes that have ended, with their rows, so @writer must keep no pointer to either. */
 int timeline_write(struct export_job *job, const struct timeline_writer *writer, void *data,
                    struct error *err);
 

@@ -24,6 +24,7 @@ struct begun {
 };
 
 struct family {
+    const struct process *process;
     GPtrArray *rows;
     GHashTable *blocks; /* of a pool: live allocations' sizes, by address */
     uint64_t live_bytes;
@@ -59,7 +60,7 @@ static struct family *family_of(struct timeline *timeline, const struct process 
     struct family *family = g_hash_table_lookup(timeline->families, key);
     if (!family) {
         family = g_new(struct family, 1);
-        *family = (struct family){.rows = g_ptr_array_new()};
+        *family = (struct family){process, g_ptr_array_new()};
         g_hash_table_insert(timeline->families, STEAL(key), family);
     }
     return family;
@@ -228,14 +229,19 @@ void overlaps_add_round(struct timeline *timeline) {
     }
 }
 
-void overlaps_finish(struct timeline *timeline) {
+void overlaps_finish(struct timeline *timeline, bool only_spent) {
     MAP_FOR_EACH(const struct begun, begun, timeline->begun) {
-        /* The last mark may begin no frame at all. */
-        if (begun->subject.kind == SLICE_FRAME && begun->subject.track)
+        const struct process *process = begun->subject.process;
+        if (only_spent && !process->is_spent)
             continue;
         int64_t before = timeline->slices;
-        add_slice(timeline, begun, process_last_time(begun->subject.process));
-        timeline->clipped +=
-            timeline->slices > before && begun->time >= begun->subject.process->since;
+        /* The last mark may begin no frame at all. */
+        if (begun->subject.kind != SLICE_FRAME || !begun->subject.track)
+            add_slice(timeline, begun, process_last_time(process));
+        timeline->clipped += timeline->slices > before && begun->time >= process->since;
+        g_hash_table_iter_remove(&begun_iter);
     }
+    MAP_FOR_EACH(const struct family, family, timeline->families)
+        if (!only_spent || family->process->is_spent)
+            g_hash_table_iter_remove(&family_iter);
 }

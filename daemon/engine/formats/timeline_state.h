@@ -10,6 +10,7 @@ struct timeline {
     void *data;
     GPtrArray *rows;
     GHashTable *processes, *threads, *used_ids;
+    uint32_t rows_added, processes_added, ids_made_up;
     int64_t rounds, slices, clipped, folded, left_out;
 
     GHashTable *families; /* of rows with one name, by process and name */
@@ -22,10 +23,11 @@ struct timeline {
 struct timeline_row *timeline_add_row(struct timeline *timeline, struct process *process,
                                       struct timeline_row wanted);
 
+/* The two finishes close what is open, and forget it. */
 void threads_init(struct timeline *timeline);
 void threads_add_round(struct timeline *timeline);
-void threads_finish(struct timeline *timeline);
+void threads_finish(struct timeline *timeline, bool only_spent);
 
 void overlaps_init(struct timeline *timeline);
 void overlaps_add_round(struct timeline *timeline);
-void overlaps_finish(struct timeline *timeline);
+void overlaps_finish(struct timeline *timeline, bool only_spent);

@@ -271,9 +271,14 @@ void threads_add_round(struct timeline *timeline) {
         write_held_begin(timeline, thread);
 }
 
-void threads_finish(struct timeline *timeline) {
+void threads_finish(struct timeline *timeline, bool only_spent) {
     add_events(timeline, 0, CURSOR_OPEN_ZONES);
-    MAP_FOR_EACH(struct thread, open, timeline->threads)
-        while (open->shown.length > 0)
-            end_zone(timeline, open, process_last_time(open->row->owner->process), NULL);
+    MAP_FOR_EACH(struct thread, thread, timeline->threads) {
+        const struct process *process = thread->row->owner->process;
+        if (only_spent && !process->is_spent)
+            continue;
+        while (thread->shown.length > 0)
+            end_zone(timeline, thread, process_last_time(process), NULL);
+        g_hash_table_iter_remove(&thread_iter);
+    }
 }

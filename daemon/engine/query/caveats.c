@@ -8,17 +8,17 @@
 
 enum { COMMAND_WIDTH = 40, PROCESSES_NAMED = 3 };
 
-static int64_t count_losses(struct selection *selection, int64_t lost[LOSS_KINDS]) {
-    selection_count_losses(selection, lost);
-    int64_t total = 0;
+/* Returns the new total. */
+static int64_t add_losses(struct selection *selection, int64_t lost[LOSS_KINDS]) {
+    int64_t more[LOSS_KINDS], total = 0;
+    selection_count_losses(selection, more);
     for (int kind = 0; kind < LOSS_KINDS; kind++)
-        total += lost[kind];
+        total += lost[kind] += more[kind];
     return total;
 }
 
 int64_t caveats_count_lost(struct selection *selection) {
-    int64_t lost[LOSS_KINDS];
-    return count_losses(selection, lost);
+    return add_losses(selection, (int64_t[LOSS_KINDS]){0});
 }
 
 static bool is_in_state(const struct process *process, const char *state) {
@@ -57,9 +57,9 @@ void caveats_title(struct selection *selection, struct table *table) {
 }
 
 /* Returns whether any of the losses spoils this kind of answer. */
-static bool note_losses(struct selection *selection, const struct question_kind *kind,
-                        struct table *table) {
-    int64_t lost[LOSS_KINDS], total = count_losses(selection, lost);
+static bool note_losses(struct selection *selection, int64_t lost[LOSS_KINDS],
+                        const struct question_kind *kind, struct table *table) {
+    int64_t total = add_losses(selection, lost);
     table_set_field(table, "lost", CELL_INT(total));
     g_autoptr(GString) list = g_string_new(NULL);
     bool spoils = false, by_zone = selection->filter.name || selection->filter.category;
@@ -84,15 +84,18 @@ static bool note_losses(struct selection *selection, const struct question_kind 
     return spoils;
 }
 
-static bool note_unfinished(struct selection *selection, struct table *table) {
-    int64_t count = 0;
+static void name_unfinished(struct selection *selection, int64_t *count, struct table *table) {
     POINTERS_FOR_EACH(const struct process, process, selection->processes) {
         bool unfinished =
             is_in_state(process, PROCESS_INCOMPLETE) || is_in_state(process, PROCESS_CUT_OFF);
-        if (unfinished && process->until > process->end && ++count <= PROCESSES_NAMED)
+        if (unfinished && process->until > process->end && ++*count <= PROCESSES_NAMED)
             table_note(table, "Inexact: the recording of %s (pid %" PRId64 ") is %s: %s.",
                        process->name, process->pid, process->state, process->cause);
     }
+}
+
+static bool note_unfinished(struct selection *selection, int64_t count, struct table *table) {
+    name_unfinished(selection, &count, table);
     if (count > PROCESSES_NAMED)
         table_note(table, "So are those of %s more; `profctl processes` lists them.",
                    text_count(count - PROCESSES_NAMED).text);
@@ -104,7 +107,7 @@ static char *describe_range(const struct run *run, struct time_range range) {
                            text_duration(range.end - run->start).text);
 }
 
-static bool note_retention(struct selection *selection, struct table *table) {
+static bool note_trimmed(struct selection *selection, struct table *table) {
     bool inexact = selection->trimmed.set;
     if (inexact) {
         g_autofree char *range = selection->runs->len == 1
@@ -115,6 +118,10 @@ static bool note_retention(struct selection *selection, struct table *table) {
                    "left. `profctl query` and `tree` can still use summaries.",
                    range);
     }
+    return inexact;
+}
+
+static bool note_forgotten_run(struct selection *selection, struct table *table) {
     POINTERS_FOR_EACH(const struct run, run, selection->runs) {
         if (!run->forgotten || selection_since(selection, run) > run->forgotten)
             continue;
@@ -123,13 +130,17 @@ static bool note_retention(struct selection *selection, struct table *table) {
                    run->id, text_duration(run->forgotten - run->start).text);
         return true;
     }
-    return inexact;
+    return false;
 }
 
-static void note_clocks(struct selection *selection, struct table *table) {
+static int64_t count_clock_steps(struct selection *selection) {
     int64_t steps = 0;
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
         steps += process->clock_steps;
+    return steps;
+}
+
+static void note_clocks(int64_t steps, struct table *table) {
     if (steps)
         table_note(table, "The clock stepped backwards %s %s; zones that it touched are shortened.",
                    text_count(steps).text, text_plural(steps, "time", "times"));
@@ -160,18 +171,31 @@ static void note_mistakes(struct selection *selection, unsigned kinds, struct ta
         table_note(table, "The program made mistakes (%s); see `profctl mistakes`.", list->str);
 }
 
+void caveats_keep(struct selection *selection, struct caveats_kept *kept, struct table *table) {
+    add_losses(selection, kept->lost);
+    name_unfinished(selection, &kept->unfinished, table);
+    kept->has_forgotten_run = kept->has_forgotten_run || note_forgotten_run(selection, table);
+    kept->clock_steps += count_clock_steps(selection);
+}
+
 void caveats_add(struct selection *selection, const struct question_kind *kind,
                  struct table *table) {
+    caveats_add_with(selection, (struct caveats_kept){0}, kind, table);
+}
+
+void caveats_add_with(struct selection *selection, struct caveats_kept kept,
+                      const struct question_kind *kind, struct table *table) {
     if (kind->notes_mistakes)
         note_mistakes(selection, kind->notes_mistakes, table);
-    bool inexact = note_losses(selection, kind, table);
-    inexact |= note_unfinished(selection, table);
-    inexact |= note_retention(selection, table);
+    bool inexact = note_losses(selection, kept.lost, kind, table);
+    inexact |= note_unfinished(selection, kept.unfinished, table);
+    inexact |= note_trimmed(selection, table);
+    inexact |= kept.has_forgotten_run || note_forgotten_run(selection, table);
     unsigned damaged = g_hash_table_size(selection->damage);
     if (damaged)
         table_note(table, "Inexact: %u damaged %s of the store %s skipped.", damaged,
                    text_plural(damaged, "chunk", "chunks"), text_plural(damaged, "was", "were"));
-    note_clocks(selection, table);
+    note_clocks(kept.clock_steps + count_clock_steps(selection), table);
     struct cell exact = table_get_field(table, "exact");
     inexact |= exact.type != CELL_NULL && !exact.integer;
     table_set_field(table, "exact", CELL_BOOL(!inexact && !damaged));

@@ -12,6 +12,18 @@ void caveats_title(struct selection *selection, struct table *table);
  * reason of its own sets "exact" to false first. */
 void caveats_add(struct selection *selection, const struct question_kind *kind,
                  struct table *table);
+
+/* For a follower: what is still to be said of the processes that it has let go. */
+struct caveats_kept {
+    int64_t lost[LOSS_KINDS], unfinished, clock_steps;
+    bool has_forgotten_run;
+};
+
+/* Adds the selection's processes to @kept, and notes those that are worth naming. */
+void caveats_keep(struct selection *selection, struct caveats_kept *kept, struct table *table);
+void caveats_add_with(struct selection *selection, struct caveats_kept kept,
+                      const struct question_kind *kind, struct table *table);
+
 bool caveats_has_filters(const struct selection *selection);
 /* Notes why there are no @things, and says @how a program records them. */
 void caveats_explain_nothing(struct selection *selection, struct table *table, const char *things,
