@@ -1,6 +1,7 @@
 #include "store/database.h"
 
 #include "base/map.h"
+#include "store/lock.h"
 #include "store/migration.h"
 #include "store/schema.h"
 
@@ -89,6 +90,18 @@ int database_open_for_reading(struct database **out, const char *path, struct er
     return 0;
 }
 
+/* A store at rest has no WAL, and then SQLite lets nobody write while anybody reads. */
+static int check_not_held(struct database *database, struct error *err) {
+    bool is_held = database->failure && sqlite3_errcode(database->handle) == SQLITE_BUSY;
+    pid_t holder = is_held ? lock_find_reader(database->path) : 0;
+    if (holder)
+        return error_set(err, -EIO,
+                         "cannot write %s while pid %d has a transaction open on it; end that, and "
+                         "try again",
+                         database->path, holder);
+    return database_check(database, err);
+}
+
 int database_open_for_writing(struct database **out, const char *path, struct error *err) {
     CLEANUP(database_free) struct database *database = database_new(path);
     TRY(open_handle(database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, err));
@@ -97,11 +110,12 @@ int database_open_for_writing(struct database **out, const char *path, struct er
     if (EXECUTE(database, "PRAGMA page_count") == 0 && !database->failure &&
         stat(path, &status) == 0 && status.st_size == 0)
         schema_create(database);
-    TRY(database_check(database, err));
+    TRY(check_not_held(database, err));
     TRY(check_version(database, err));
     if (sqlite3_db_readonly(database->handle, "main"))
         return error_set(err, -EACCES, "cannot write %s: %s", path, g_strerror(EACCES));
     EXECUTE(database, "PRAGMA journal_mode = WAL");
+    TRY(check_not_held(database, err));
     /* A commit does not fsync: a power cut may lose the last ones, never the file. */
     EXECUTE(database, "PRAGMA synchronous = NORMAL");
     /* Debian's default writes zeros over what is deleted, which would double retention's I/O. */

@@ -49,3 +49,11 @@ bool lock_is_held(const char *path) {
     struct flock lock = lock_of_this_process();
     return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
+
+pid_t lock_find_reader(const char *path) {
+    /* The page that SQLite's file format keeps for locks. */
+    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = 1 << 30, .l_len = 512};
+    int fd = lasting_descriptor(path);
+    return fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? MAX(lock.l_pid, 0)
+                                                                               : 0;
+}

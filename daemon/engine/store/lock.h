@@ -8,8 +8,11 @@
 #include "base/error.h"
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 /* Returns the descriptor that holds the lock, creating @path if need be. @what names it in errors.
  */
 int lock_take(const char *path, const char *what, unsigned mode, struct error *err);
 bool lock_is_held(const char *path);
+/* Another process that has SQLite's lock on the file itself, as any reader has; or 0. */
+pid_t lock_find_reader(const char *path);

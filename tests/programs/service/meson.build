@@ -7,5 +7,6 @@ executable('idler-functions', 'idler.c',
   include_directories: public_inc,
 )
 executable('two-clocks', 'two_clocks.c', dependencies: program_deps)
+shared_module('no-sleep', 'no_sleep.c', name_prefix: '')
 shared_module('old-kernel', 'old_kernel.c', name_prefix: '')
 shared_module('slow-start', 'slow_start.c', name_prefix: '')
