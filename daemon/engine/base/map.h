@@ -8,8 +8,14 @@ static inline guint map_hash(gconstpointer key) {
     return (guint)((uintptr_t)key * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
 
+/* The low half goes in as it is, which GLib's prime modulus allows. So things that were numbered as
+ * they were allocated are visited in a few sweeps through memory, not with a cache miss each. */
+static inline guint map_hash_in_order(gconstpointer key) {
+    return (guint)(uintptr_t)key + (guint)((uintptr_t)key >> 32) * 0x9e3779b1U;
+}
+
 static inline GHashTable *map_new(GDestroyNotify free_value) {
-    return g_hash_table_new_full(map_hash, NULL, NULL, free_value);
+    return g_hash_table_new_full(map_hash_in_order, NULL, NULL, free_value);
 }
 
 static inline void *map_get(GHashTable *map, uint64_t key) {
