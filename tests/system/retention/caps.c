@@ -13,6 +13,10 @@ static void assert_within_cap_and_sound(pid_t daemon) {
     cr_assert_str_eq(run_ok("sqlite3 store.db 'PRAGMA integrity_check'"), "ok");
 }
 
+static int64_t time_of_message(const char *text) {
+    return integer(row_at(ask("messages --grep '^%s$'", text), 0), "time_ns");
+}
+
 Test(caps, ten_times_the_cap_flows_through_and_totals_still_cover_all) {
     pid_t daemon = start_small_daemon();
     run_ok("profctl record -- bulky say=first rounds=40000 say=last");
@@ -35,14 +39,18 @@ Test(caps, ten_times_the_cap_flows_through_and_totals_still_cover_all) {
 
 Test(caps, a_range_is_exact_where_events_are_left_and_says_so_where_they_are_not) {
     start_small_daemon();
-    run_ok("profctl record -- bulky slow=1 rounds=12000 say=mark rounds=100");
-    int64_t mark = integer(row_at(ask("messages --grep '^mark$'"), 0), "time_ns");
+    pid_t program = start("profctl record -- bulky rounds=1 say=early slow=1 wait=go rounds=12000 "
+                          "say=mark rounds=100");
+    wait_until("profctl messages --grep '^early$' --format csv | grep -q ,early");
+    int64_t early = time_of_message("early");
+    run_ok("touch go");
+    cr_assert_eq(finish(program, 0), 0);
+    int64_t mark = time_of_message("mark");
     yajl_val recent = ask("query --since %lldns", (long long)mark);
     assert_integer(row_named(recent, "round"), "count", 100);
     cr_assert(boolean(recent, "exact"));
     cr_assert_null(strstr(notes(recent), "etention"));
-    int64_t start = integer(row_at(ask("processes"), 0), "start_ns");
-    yajl_val old = ask("query --until %lldns", (long long)start + 900000);
+    yajl_val old = ask("query --until %lldns", (long long)early);
     cr_assert_not(boolean(old, "exact"));
     assert_contains(notes(old), "reach past the range asked for");
 }
