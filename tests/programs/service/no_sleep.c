@@ -3,6 +3,7 @@
 #include <time.h>
 #include <unistd.h>
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved
 int usleep(useconds_t microseconds) {
     (void)microseconds;
     return 0;
@@ -12,3 +13,4 @@ int nanosleep(const struct timespec *wanted, struct timespec *left) {
     (void)wanted, (void)left;
     return 0;
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
