@@ -41,6 +41,11 @@ static inline int64_t retention_log_bytes(int64_t max_bytes) {
     return max_bytes / 10;
 }
 
+/* A window closes only between batches, and a batch has to fit in the log. */
+static inline int64_t retention_batch_bytes(int64_t max_bytes) {
+    return max_bytes / 16;
+}
+
 /* A window is kept or taken whole, so none should be larger than this. */
 static inline int64_t retention_window_bytes(int64_t max_bytes) {
     return MIN(max_bytes / 32, 4 << 20);

@@ -149,9 +149,9 @@ static bool is_due(struct producer *producer, int64_t now, bool syncing, bool fo
 
 static void make_batch(void *data) {
     struct producer *producer = data;
-    if (producer->owes_events && !producer->ending && producer->unread <= COMMIT_BYTES)
+    if (producer->owes_events && !producer->ending && producer->unread <= producer->batch_bytes)
         producer->threads_want_names = true;
-    producer_make_batch(producer, COMMIT_BYTES, clock_now());
+    producer_make_batch(producer, clock_now());
 }
 
 static void commit_and_keep_up(struct collector *collector) {
@@ -180,17 +180,19 @@ static void read_due(struct collector *collector, bool syncing) {
     g_autoptr(GPtrArray) busy = g_ptr_array_new();
     bool followed = atomic_load(&collector->followers);
     uint64_t uncommitted = 0;
+    uint64_t batch_bytes = MIN((uint64_t)COMMIT_BYTES, upkeep_batch_bytes(collector->upkeep));
     POINTERS_FOR_EACH(struct producer, producer, collector->roster.producers) {
         if (collector->store_fails || producer->is_finished ||
             !is_due(producer, clock_now(), syncing, followed))
             continue;
+        producer->batch_bytes = batch_bytes;
         if (producer->unread >= BUSY_BYTES) {
             g_ptr_array_add(busy, producer);
             continue;
         }
         uncommitted += producer->unread;
         make_batch(producer);
-        if (uncommitted >= COMMIT_BYTES / 2) {
+        if (uncommitted >= batch_bytes / 2) {
             commit_and_keep_up(collector);
             uncommitted = 0;
         }

@@ -187,11 +187,11 @@ static int check_costs(const struct producer *producer, struct error *err) {
     return 0;
 }
 
-void producer_make_batch(struct producer *producer, uint64_t budget, int64_t now) {
+void producer_make_batch(struct producer *producer, int64_t now) {
     struct error err;
     uint64_t cpu_before = producer->owes_events ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
-    if (!producer->broken &&
-        (check_costs(producer, &err) < 0 || drain_read(producer->drain, budget, &err) < 0))
+    if (!producer->broken && (check_costs(producer, &err) < 0 ||
+                              drain_read(producer->drain, producer->batch_bytes, &err) < 0))
         producer_cut_off(producer, err.text);
     if (producer->threads_want_names)
         vitals_name_threads(producer->pid, producer->drain);

@@ -39,8 +39,9 @@ struct producer {
 
     int64_t looked, growing_until; /* the backlog is growing fast enough to be polled for */
     uint64_t unread;
-    bool owes_events;    /* to a viewer that waits for what was written before it asked */
-    int64_t owed_cpu_ns; /* spent on those so far */
+    uint64_t batch_bytes; /* the most of that which the next batch takes */
+    bool owes_events;     /* to a viewer that waits for what was written before it asked */
+    int64_t owed_cpu_ns;  /* spent on those so far */
 };
 
 /* Takes the greeting's arena. Returns 0 and NULL for an arena that has nothing more to give. */
@@ -62,7 +63,7 @@ uint64_t producer_look(struct producer *producer, int64_t now);
 /* A viewer now waits for that backlog. */
 void producer_note_owed(struct producer *producer);
 /* Reads part of the backlog into a batch. It touches only this producer, so any thread may. */
-void producer_make_batch(struct producer *producer, uint64_t budget, int64_t now);
+void producer_make_batch(struct producer *producer, int64_t now);
 void producer_write_batch(struct producer *producer, struct database *database,
                           const struct clock *clock);
 void producer_batch_committed(struct producer *producer, struct symbols *symbols, int64_t now);

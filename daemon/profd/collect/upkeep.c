@@ -104,6 +104,11 @@ void upkeep_expect_removal(struct upkeep *upkeep) {
     upkeep->settled_at = 0;
 }
 
+uint64_t upkeep_batch_bytes(const struct upkeep *upkeep) {
+    int64_t cap = upkeep->retention.max_bytes;
+    return cap ? (uint64_t)retention_batch_bytes(cap) : UINT64_MAX;
+}
+
 static void close_windows(struct upkeep *upkeep, int64_t larger_than) {
     QUERY(rows, upkeep->database,
           "SELECT id FROM process WHERE state = '" PROCESS_RUNNING "' AND unsummarised_bytes > ?",

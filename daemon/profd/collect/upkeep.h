@@ -20,5 +20,8 @@ int upkeep_change_watches(struct upkeep *upkeep,
 /* Says that something has been condemned. */
 void upkeep_expect_removal(struct upkeep *upkeep);
 
+/* The most that the store's cap lets one batch read. */
+uint64_t upkeep_batch_bytes(const struct upkeep *upkeep);
+
 /* After each commit, and on each pass. Returns the most ms until it should run again. */
 uint64_t upkeep_run(struct upkeep *upkeep);
