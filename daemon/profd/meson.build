@@ -14,6 +14,7 @@ profd_sources = files(
   'collect/listener.c',
   'collect/meter.c',
   'collect/producer.c',
+  'collect/quota.c',
   'collect/reader_child.c',
   'collect/records.c',
   'collect/roster.c',

@@ -156,7 +156,7 @@ static void make_batch(void *data) {
 
 static void commit_and_keep_up(struct collector *collector) {
     commit(collector);
-    roster_enforce_quotas(&collector->roster);
+    quota_enforce(collector->roster.producers);
     keep_up(collector);
 }
 
@@ -262,7 +262,7 @@ static void make_pass(struct collector *collector, bool syncing) {
         commit(collector);
     if (feeds_pass(collector->feeds, syncing, atomic_load(&collector->followers)))
         announce_commit(collector);
-    roster_enforce_quotas(&collector->roster);
+    quota_enforce(collector->roster.producers);
     remove_finished(collector);
     keep_up(collector);
     schedule(collector, clock_now());

@@ -1,18 +1,8 @@
-/* roster.h: the producers being recorded, who is let in, and what each user may use. It lives on
- * the collector's loop. */
+/* roster.h: the producers being recorded, and who is let in. It lives on the collector's loop. */
 #pragma once
 
 #include "collect/producer.h"
-
-/* For each uid, whose producers may also hold half of the descriptors that the daemon can open. */
-enum {
-    QUOTA_PROCESSES = 4096,
-    QUOTA_LANES = 1 << 18,
-    QUOTA_NAMES = 2 * TRACE_MAX_SITES,
-    QUOTA_MODULES = 1 << 16,
-    QUOTA_BYTES = 512 << 20,
-    QUOTA_WINDOW_BYTES = 512 << 20, /* past which windows are stored early */
-};
+#include "collect/quota.h"
 
 struct refusal {
     pid_t pid;
@@ -45,7 +35,5 @@ struct listener_handler roster_handler(struct roster *roster);
 const struct refusal *roster_find_refusal(const struct roster *roster, pid_t pid);
 /* Frees the producer. */
 void roster_remove(struct roster *roster, struct producer *producer);
-/* Cuts off, for each user that is over a quota, the producers that use most of it. */
-void roster_enforce_quotas(struct roster *roster);
 /* Ends the producer if its process has. */
 void roster_check_death(struct producer *producer);

@@ -1,0 +1,19 @@
+/* quota.h: how much of the daemon's memory each user's programs may take. */
+#pragma once
+
+#include "trace/event.h"
+
+#include <glib.h>
+
+/* For each uid, whose producers may also hold half of the descriptors that the daemon can open. */
+enum {
+    QUOTA_PROCESSES = 4096,
+    QUOTA_LANES = 1 << 18,
+    QUOTA_NAMES = 2 * TRACE_MAX_SITES,
+    QUOTA_MODULES = 1 << 16,
+    QUOTA_BYTES = 512 << 20,
+    QUOTA_WINDOW_BYTES = 512 << 20, /* past which windows are stored early */
+};
+
+/* Cuts off, for each user that is over a quota, those of @producers that use most of it. */
+void quota_enforce(GPtrArray *producers);
