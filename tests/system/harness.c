@@ -61,6 +61,7 @@ void harness_setup(void) {
     setenv("PROFD_DIR", text("%s/run", folder), 1);
     setenv("XDG_STATE_HOME", text("%s/state", folder), 1);
     setenv("XDG_RUNTIME_DIR", folder, 1);
+    setenv("G_DEBUG", "fatal-criticals", 1);
     setenv("BUILD", BUILD_ROOT, 1);
     setenv("SOURCE", SOURCE_ROOT, 1);
     setenv("PATH",
@@ -89,7 +90,7 @@ static pid_t start_shell(const char *line) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         closefrom(STDERR_FILENO + 1);
         signal(SIGPIPE, SIG_DFL);
-        execl("/bin/sh", "sh", "-c", line, NULL);
+        execl("/bin/bash", "bash", "-o", "pipefail", "-c", line, NULL);
         _exit(127);
     }
     setpgid(pid, pid);

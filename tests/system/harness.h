@@ -1,6 +1,7 @@
 /* harness.h: system tests run the real programs, each test in a folder of its own with its own
- * daemon and store. Commands are shell lines; profd, profctl and the test programs are on PATH, and
- * $BUILD and $SOURCE are the two trees. What these return lasts until the test ends. */
+ * daemon and store. Commands are bash lines, run with pipefail; a failed GLib assertion aborts the
+ * program. profd, profctl and the test programs are on PATH, and $BUILD and $SOURCE are the two
+ * trees. What these functions return lasts until the test ends. */
 #pragma once
 
 #include <criterion/criterion.h>
