@@ -1,6 +1,7 @@
 #include "child.h"
 
 #include "base/cleanup.h"
+#include "stops.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -20,8 +21,8 @@ int child_check(const char *name, struct error *err) {
 }
 
 /* fork(), since posix_spawn() does not hand a script without "#!" to the shell. */
-static pid_t start(char **argv, char **environment, const sigset_t *mask,
-                   void (*prepare)(pid_t pid, void *data), void *data, struct error *err) {
+static pid_t start(char **argv, char **environment, const sigset_t *mask, child_prepare *prepare,
+                   void *data, struct error *err) {
     int ends[2], cause = 0;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_set(err, -errno, "cannot run %s: %s", argv[0], g_strerror(errno));
@@ -37,8 +38,12 @@ static pid_t start(char **argv, char **environment, const sigset_t *mask,
     }
     cause = pid < 0 ? errno : 0;
     close(ends[1]);
-    if (pid > 0 && prepare)
-        prepare(pid, data);
+    int prepared = pid > 0 && prepare ? prepare(pid, data, err) : 0;
+    if (prepared < 0) {
+        close(ends[0]);
+        waitpid(pid, NULL, 0);
+        return prepared;
+    }
     send(ends[0], "", 1, MSG_NOSIGNAL);
     if (pid > 0 && read(ends[0], &cause, sizeof(cause)) > 0)
         waitpid(pid, NULL, 0);
@@ -46,49 +51,29 @@ static pid_t start(char **argv, char **environment, const sigset_t *mask,
     return cause ? error_set(err, -cause, "cannot run %s: %s", argv[0], g_strerror(cause)) : pid;
 }
 
-static sigset_t stop_signals(void) {
-    sigset_t set;
-    sigemptyset(&set);
-    const int signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
-        sigaddset(&set, signals[i]);
-    return set;
-}
-
-bool child_stop_is_pending(void) {
-    sigset_t stops = stop_signals();
-    return sigtimedwait(&stops, NULL, &(struct timespec){0}) > 0;
-}
-
-void child_hold_stops(void) {
-    sigset_t stops = stop_signals();
-    sigprocmask(SIG_BLOCK, &stops, NULL);
-}
-
-int child_run(char **argv, char **environment, void (*prepare)(pid_t pid, void *data), void *data,
+int child_run(char **argv, char **environment, child_prepare *prepare, void *data,
               struct child_end *end, struct error *err) {
     /* Every child gets the mask that we were started with. */
-    static sigset_t before;
-    static bool is_first = true;
-    sigset_t awaited = stop_signals();
+    const sigset_t *before = stops_hold();
+    sigset_t awaited = stops_signals();
     sigaddset(&awaited, SIGCHLD);
     signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &awaited, is_first ? &before : NULL);
-    is_first = false;
+    sigprocmask(SIG_BLOCK, &awaited, NULL);
     pid_t pid;
-    TRY(pid = start(argv, environment, &before, prepare, data, err));
+    TRY(pid = start(argv, environment, before, prepare, data, err));
     int status = 0;
-    bool was_asked_to_stop = false;
     while (waitpid(pid, &status, WNOHANG) == 0) {
         siginfo_t info;
         if (sigwaitinfo(&awaited, &info) <= 0 || info.si_signo == SIGCHLD)
             continue;
-        was_asked_to_stop = true;
+        stops_note();
         /* What the terminal sends, it sends to the child as well. */
         if (info.si_code != SI_KERNEL)
             kill(pid, info.si_signo);
     }
+    /* A Ctrl-C that ended the command may still be pending, and must not end the next wait. */
+    stops_were_asked();
     *end = (struct child_end){pid, WIFEXITED(status) ? WEXITSTATUS(status) : 0,
-                              WIFSIGNALED(status) ? WTERMSIG(status) : 0, was_asked_to_stop};
+                              WIFSIGNALED(status) ? WTERMSIG(status) : 0};
     return 0;
 }

@@ -4,6 +4,7 @@
 #include "formats/packed_table.h"
 #include "proto/folder.h"
 #include "proto/message.h"
+#include "stops.h"
 #include "store/identity.h"
 
 #include <errno.h>
@@ -26,6 +27,19 @@ void link_free(struct link *link) {
     g_free(link);
 }
 
+/* @option is SO_RCVTIMEO or SO_SNDTIMEO. 0 ms means no limit. */
+static void set_time_limit(int socket, int option, int ms) {
+    struct timeval limit = {ms / 1000, ms % 1000 * 1000L};
+    setsockopt(socket, SOL_SOCKET, option, &limit, sizeof(limit));
+}
+
+static int not_taken(const char *folder, struct error *err) {
+    return error_set(err, -ETIMEDOUT,
+                     "the daemon in %s has not taken the request in %d s; it may be stopped, "
+                     "or failing to start; see its log (`journalctl -u profd`)",
+                     folder, PATIENCE_MS / 1000);
+}
+
 static int connect_in(struct link **out, const char *folder, struct error *err) {
     struct sockaddr_un address;
     if (!folder_address(&address, folder, FOLDER_VIEWERS))
@@ -35,8 +49,13 @@ static int connect_in(struct link **out, const char *folder, struct error *err) 
     CLEANUP(link_free) struct link *link = g_new0(struct link, 1);
     link->folder = g_strdup(folder);
     link->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    /* connect() waits if a stopped daemon's backlog has filled up. */
+    if (link->socket >= 0)
+        set_time_limit(link->socket, SO_SNDTIMEO, PATIENCE_MS);
     if (link->socket < 0 ||
-        connect(link->socket, (struct sockaddr *)&address, sizeof(address)) != 0) {
+        TEMP_FAILURE_RETRY(connect(link->socket, (struct sockaddr *)&address, sizeof(address)))) {
+        if (errno == EAGAIN)
+            return not_taken(folder, err);
         if (errno == ENOENT || errno == ECONNREFUSED)
             return error_set(err, -ENOENT, "no daemon is running in %s", folder);
         if (errno == EACCES)
@@ -44,6 +63,7 @@ static int connect_in(struct link **out, const char *folder, struct error *err) 
         return error_set(err, -errno, "cannot reach the daemon at %s: %s", address.sun_path,
                          g_strerror(errno));
     }
+    set_time_limit(link->socket, SO_SNDTIMEO, 0);
     if (!(link->channel = channel_new(link->socket, MAX_REPLY_BYTES)))
         return error_set(err, -ENOMEM, "out of memory");
     *out = STEAL(link);
@@ -95,23 +115,52 @@ void link_send(struct link *link, const char *ask, GHashTable *options) {
 
 /* An answer may take any time, but a request is read at once. One that is not has reached a socket
  * with nobody behind it, such as systemd keeps for a daemon that cannot start. */
-static int check_request_is_read(struct link *link, struct error *err) {
+static bool request_is_unread(const struct link *link) {
     int unread = 0;
+    return ioctl(link->socket, SIOCOUTQ, &unread) == 0 && unread > 0;
+}
+
+/* This and the next return whether there is a reply, or fail. */
+static int receive_plainly(struct link *link, const msgpack_object **reply, struct error *err) {
     if (!link->may_wait &&
         TEMP_FAILURE_RETRY(
             poll(&(struct pollfd){.fd = link->socket, .events = POLLIN}, 1, PATIENCE_MS)) == 0 &&
-        ioctl(link->socket, SIOCOUTQ, &unread) == 0 && unread > 0)
-        return error_set(err, -ETIMEDOUT,
-                         "the daemon in %s has not taken the request in %d s; it may be stopped, "
-                         "or failing to start; see its log (`journalctl -u profd`)",
-                         link->folder, PATIENCE_MS / 1000);
-    link->may_wait = true;
-    return 0;
+        request_is_unread(link))
+        return not_taken(link->folder, err);
+    return channel_receive(link->channel, reply) > 0;
+}
+
+static int abandoned(const struct link *link, struct error *err) {
+    return error_set(err, -EINTR,
+                     "stopped waiting for the daemon in %s; it will store what was recorded once "
+                     "it goes on",
+                     link->folder);
+}
+
+static int receive_unless_stopped(struct link *link, const msgpack_object **reply,
+                                  struct error *err) {
+    set_time_limit(link->socket, SO_RCVTIMEO, STOPS_CHECK_MS);
+    struct stops_wait wait = {0};
+    int result;
+    for (int checks = 1; (result = channel_receive(link->channel, reply)) == -EAGAIN; checks++) {
+        link->is_abandoned = stops_end_wait(&wait);
+        bool is_ignored = checks >= PATIENCE_MS / STOPS_CHECK_MS && request_is_unread(link);
+        if (is_ignored && !link->may_wait)
+            return not_taken(link->folder, err);
+        /* What sent the signal that ended the recording, such as timeout(1), may send no other. */
+        link->is_abandoned |= is_ignored && stops_were_asked();
+        if (link->is_abandoned)
+            return abandoned(link, err);
+    }
+    return result > 0;
 }
 
 int link_receive(struct link *link, const msgpack_object **reply, struct error *err) {
-    TRY(check_request_is_read(link, err));
-    if (channel_receive(link->channel, reply) <= 0)
+    int has_reply;
+    TRY(has_reply = stops_are_held() ? receive_unless_stopped(link, reply, err)
+                                     : receive_plainly(link, reply, err));
+    link->may_wait = true;
+    if (!has_reply)
         return error_set(err, -ECONNRESET, "the daemon in %s stopped before it answered",
                          link->folder);
     const msgpack_object *error = message_get(*reply, "error");
@@ -120,8 +169,19 @@ int link_receive(struct link *link, const msgpack_object **reply, struct error *
     return 0;
 }
 
+/* On a connection of its own, since the daemon drops one whose reply it cannot deliver. */
+static int leave_request(const struct link *link, const char *ask, GHashTable *options,
+                         struct error *err) {
+    CLEANUP(link_free) struct link *other = NULL;
+    TRY(connect_in(&other, link->folder, err));
+    link_send(other, ask, options);
+    return abandoned(link, err);
+}
+
 int link_ask(struct link *link, const char *ask, GHashTable *options, struct table *table,
              struct error *err) {
+    if (link->is_abandoned)
+        return leave_request(link, ask, options, err);
     link_send(link, ask, options);
     for (int last = 0; !last && !table->failure;) {
         const msgpack_object *reply;

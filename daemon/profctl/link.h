@@ -12,6 +12,7 @@ struct link {
     int socket;
     struct channel *channel;
     bool may_wait; /* without limit: the daemon has taken a request, or the socket has a time-out */
+    bool is_abandoned; /* we have given up waiting for an answer */
 };
 
 /* Connects in @folder, or where programs would if that is NULL. Fails with -ENOENT if no daemon is
@@ -19,7 +20,9 @@ struct link {
 int link_new(struct link **out, const char *folder, struct error *err);
 void link_free(struct link *link);
 DEFINE_CLEANUP(struct link *, link_free)
-/* Adds the answer to @table, but does not finish it. @options maps names to texts, or is NULL. */
+/* Adds the answer to @table, but does not finish it. @options maps names to texts, or is NULL.
+ * While the stop signals are held, one of them makes it fail with -EINTR. The daemon still carries
+ * the request out when it can. Later requests are left for it too, and fail in the same way. */
 int link_ask(struct link *link, const char *ask, GHashTable *options, struct table *table,
              struct error *err);
 /* The halves of a request whose replies are not a table. A reply is good until the next. */

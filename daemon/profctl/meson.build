@@ -20,6 +20,7 @@ profctl_sources = files(
   'sampling.c',
   'status.c',
   'status_prometheus.c',
+  'stops.c',
   'suspect.c',
   'switch.c',
   'tail.c',

@@ -7,6 +7,7 @@
 #include "proto/ticks.h"
 #include "recorder.h"
 #include "sampling.h"
+#include "stops.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -61,22 +62,25 @@ static int ask_and_log(struct recording *recording, const char *ask, struct erro
     return answer->rows_added > 0;
 }
 
-static void start_sampling(pid_t pid, void *data) {
+static int start_sampling(pid_t pid, void *data, struct error *err) {
     struct recording *recording = data;
-    struct error err;
     recording->sampling.pid = pid;
-    if (sampling_begin(recording->recorder->link, &recording->sampling, recording->token,
-                       g_environ_getenv(recording->environment, "PROFD_LABELS"), &err) == 0)
-        return;
-    log_line("cannot sample: %s. Zones are still recorded.", err.text);
+    int result = sampling_begin(recording->recorder->link, &recording->sampling, recording->token,
+                                g_environ_getenv(recording->environment, "PROFD_LABELS"), err);
+    if (result == 0 || recording->recorder->link->is_abandoned)
+        return result;
+    log_line("cannot sample: %s. Zones are still recorded.", err->text);
     recording->sampling.pid = 0;
+    return 0;
 }
 
 static void stop_sampling(struct recording *recording) {
+    struct link *link = recording->recorder->link;
     struct error err;
     if (recording->sampling.pid &&
-        sampling_ask(recording->recorder->link, "stop_sampling", recording->sampling.pid,
-                     &(struct sampling_state){0}, &err) < 0)
+        sampling_ask(link, "stop_sampling", recording->sampling.pid, &(struct sampling_state){0},
+                     &err) < 0 &&
+        !link->is_abandoned)
         log_line("the sampling ended early: %s", err.text);
 }
 
@@ -113,8 +117,7 @@ static int record_runs(struct recording *recording, char **argv, int64_t repeats
         TRY(child_run(argv, recording->environment, recording->sampling.hz ? start_sampling : NULL,
                       recording, &end, err));
         TRY(has_processes = end_run(recording, &end, err));
-    } while (++done < repeats && !end.signal && !end.exit_status && !end.was_asked_to_stop &&
-             !child_stop_is_pending());
+    } while (++done < repeats && !end.signal && !end.exit_status && !stops_were_asked());
     if (done < repeats)
         log_line("stopped after %" PRId64 " of %" PRId64 " runs", done, repeats);
     int has_samples = 0;

@@ -2,6 +2,7 @@
 
 #include "proto/folder.h"
 #include "query/hint.h"
+#include "stops.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -9,22 +10,32 @@
 #include <sys/random.h>
 #include <sys/wait.h>
 
-/* Returns false if the daemon could not store everything. */
-static bool stop_private_daemon(struct recorder *recorder) {
+enum { EXIT_CHECK_US = 500 };
+
+/* If we give up waiting, the daemon goes on, and finishes the file when it can. */
+static int stop_private_daemon(struct recorder *recorder, struct error *err) {
+    pid_t pid = recorder->private_daemon;
+    if (pid <= 0)
+        return 0;
+    recorder->private_daemon = 0;
+    kill(pid, SIGTERM);
     int status = 0;
-    if (recorder->private_daemon > 0) {
-        kill(recorder->private_daemon, SIGTERM);
-        waitpid(recorder->private_daemon, &status, 0);
-        recorder->private_daemon = 0;
-    }
-    return status == 0;
+    for (struct stops_wait wait = {0}; waitpid(pid, &status, WNOHANG) == 0; g_usleep(EXIT_CHECK_US))
+        if ((recorder->link && recorder->link->is_abandoned) || stops_end_wait(&wait))
+            return error_set(err, -EINTR, "%s is whole only once profd (pid %d) has exited",
+                             recorder->output, pid);
+    return status == 0 ? 0
+                       : error_set(err, -EIO, "%s may be incomplete: profd did not stop cleanly",
+                                   recorder->output);
 }
 
 void recorder_free(struct recorder *recorder) {
     if (!recorder)
         return;
+    struct error err;
+    if (stop_private_daemon(recorder, &err) == -EINTR)
+        log_line("%s", err.text);
     link_free(recorder->link);
-    stop_private_daemon(recorder);
     const char *const leftovers[] = {"/lock", FOLDER_PRODUCERS, FOLDER_VIEWERS, ""};
     for (size_t i = 0; recorder->private_folder && i < G_N_ELEMENTS(leftovers); i++) {
         g_autofree char *path = g_strconcat(recorder->private_folder, leftovers[i], NULL);
@@ -65,10 +76,7 @@ int recorder_new(struct recorder **out, const char *output, struct error *err) {
 }
 
 int recorder_finish(struct recorder *recorder, struct error *err) {
-    if (!stop_private_daemon(recorder))
-        return error_set(err, -EIO, "%s may be incomplete: profd did not stop cleanly",
-                         recorder->output);
-    return 0;
+    return stop_private_daemon(recorder, err);
 }
 
 int recorder_new_token(int64_t *token, struct error *err) {

@@ -1,10 +1,10 @@
 /* sample: start and stop sampling a process that is running. */
-#include "child.h"
 #include "environment.h"
 #include "proto/quantity.h"
 #include "proto/ticks.h"
 #include "recorder.h"
 #include "sampling.h"
+#include "stops.h"
 
 #include <poll.h>
 #include <sys/syscall.h>
@@ -56,17 +56,24 @@ static int stop_sampling(int pid, struct error *err) {
     return sum_up(recorder, state.run, err);
 }
 
+/* If we give up on the daemon, it is told to stop, or it would sample for ever. */
+static int check_sampling(struct link *link, int pid, struct sampling_state *state,
+                          struct error *err) {
+    int result = sampling_ask(link, "sampling", pid, state, err);
+    return link->is_abandoned ? sampling_ask(link, "stop_sampling", pid, state, err) : result;
+}
+
 /* Until the time is up, a signal comes, the process ends, or someone else stops the sampling. */
 static int wait_for_end(struct link *link, int pid, int process, uint64_t deadline,
                         struct error *err) {
     struct sampling_state state = {.is_on = true};
-    for (unsigned checks = 1; state.is_on && !child_stop_is_pending(); checks++) {
+    for (unsigned checks = 1; state.is_on && !stops_were_asked(); checks++) {
         uint64_t now = clock_ns(CLOCK_MONOTONIC);
         if (now >= deadline || poll(&(struct pollfd){process, POLLIN, 0}, 1,
                                     (int)MIN(CHECK_MS, (deadline - now) / 1000000 + 1)) > 0)
             break;
         if (checks % ASK_AFTER_CHECKS == 0)
-            TRY(sampling_ask(link, "sampling", pid, &state, err));
+            TRY(check_sampling(link, pid, &state, err));
     }
     return 0;
 }
@@ -99,12 +106,12 @@ static int run_sample(const struct command *command, struct command_line *line, 
     TRY(recorder_new_token(&token, err));
     CLEANUP(recorder_free) struct recorder *recorder = NULL;
     TRY(recorder_new(&recorder, output, err));
-    child_hold_stops();
+    stops_hold();
     TRY(sampling_begin(recorder->link, &settings, token,
                        g_environ_getenv(environment, "PROFD_LABELS"), err));
     uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + MIN(ns, (uint64_t)INT64_MAX);
     struct sampling_state state;
-    TRY(sampling_ask(recorder->link, "sampling", pid, &state, err));
+    TRY(check_sampling(recorder->link, pid, &state, err));
     g_autofree char *end = leaves     ? g_strdup_printf("`profctl sample --stop %d`", pid)
                            : duration ? g_strconcat(duration, " have passed", NULL)
                                       : g_strdup("Ctrl-C");

@@ -80,8 +80,13 @@ int sampling_begin(struct link *link, const struct sampling_settings *settings, 
     options_set_number(options, "token", token);
     g_hash_table_insert(options, "labels", g_strdup(labels ? labels : ""));
     CLEANUP(close) int feed = start_own_sampler(settings, err);
-    if (feed >= 0)
-        return ask_to_start(link, options, feed, err);
+    if (feed >= 0) {
+        int result = ask_to_start(link, options, feed, err);
+        /* This ends the sampler, even if a stalled daemon has yet to take the request. */
+        if (result < 0)
+            shutdown(feed, SHUT_RDWR);
+        return result;
+    }
     if ((feed != -EACCES && feed != -EPERM) || settings->from_exec)
         return feed;
     CLEANUP(close) int process = (int)syscall(SYS_pidfd_open, settings->pid, 0);
