@@ -170,13 +170,25 @@ static profd_zone begin_zone(const struct annotation *annotation) {
     return zone;
 }
 
+static size_t stack_of(const struct domain *domain) {
+    return domain ? domain->stack_number : 0;
+}
+
 int annotation_push(const struct annotation *annotation) {
-    return thread_ranges_push(annotation->domain ? annotation->domain->stack_number : 0,
+    return thread_ranges_push(stack_of(annotation->domain),
                               profd_recording() ? begin_zone(annotation) : 0);
 }
 
 int domain_pop(const struct domain *domain) {
-    return thread_ranges_pop(domain ? domain->stack_number : 0);
+    return thread_ranges_pop(stack_of(domain));
+}
+
+int annotation_pop(const struct annotation *annotation) {
+    profd_zone zone = thread_ranges_top(stack_of(annotation->domain));
+    profd_zone_rename(zone, annotation->name, annotation->length);
+    if (annotation->color & RGB_MASK)
+        profd_zone_color(zone, annotation->color & RGB_MASK);
+    return domain_pop(annotation->domain);
 }
 
 profd_span annotation_start(const struct annotation *annotation) {

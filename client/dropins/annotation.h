@@ -32,6 +32,8 @@ void domain_name_category(struct domain *domain, uint32_t category, const char *
 /* Both return the range's level in its thread and domain, from 0; a surplus pop returns -1. */
 int annotation_push(const struct annotation *annotation);
 int domain_pop(const struct domain *domain);
+/* As domain_pop(), but first gives the range the annotation's name and colour, if it has them. */
+int annotation_pop(const struct annotation *annotation);
 profd_span annotation_start(const struct annotation *annotation);
 void annotation_mark(const struct annotation *annotation);
 /* A lasting site that has the annotation's name, or NULL. */

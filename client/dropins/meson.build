@@ -22,7 +22,7 @@ dropin = {
 # Thread-exit destructors must outlive a dlclose().
 dropin_link_args = ['-Wl,-z,nodelete', '-Wl,-z,now']
 
-libprofd_nvtx = shared_library('profd-nvtx', 'nvtx.c',
+libprofd_nvtx = shared_library('profd-nvtx', 'nvtx.c', 'nvtx_payload.c', 'nvtx_schema.c',
   link_args: dropin_link_args,
   install_dir: get_option('libdir') / 'profd',
   install_rpath: '$ORIGIN/..',

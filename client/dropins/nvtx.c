@@ -2,7 +2,7 @@
  * a registered string's is its interned text, and a range's id is its span. */
 #include "client/dropins/annotation.h"
 #include "client/dropins/intern.h"
-#include "client/dropins/nvtx_abi.h"
+#include "client/dropins/nvtx_schema.h"
 #include "client/dropins/thread_names.h"
 #include "client/dropins/wide_text.h"
 
@@ -50,6 +50,9 @@ static struct annotation read_event(struct domain *domain, const struct nvtx_eve
         annotation.color = event->color_type == NVTX_COLOR_ARGB ? event->color : 0;
         read_message(&annotation, event->message_type, event->message, buffer);
         read_payload(&annotation, event);
+        if (event->payload_type == NVTX_PAYLOAD_BLOBS && event->reserved > 0 && profd_recording())
+            schema_read_blobs(&annotation, (const void *)(uintptr_t)event->payload.u64,
+                              (size_t)event->reserved, buffer);
     }
     return annotation;
 }
@@ -173,44 +176,42 @@ DEFINE_LOCK_STEP(lock_failed, PROFD_LOCK_FAILED)
 DEFINE_LOCK_STEP(lock_acquired, PROFD_LOCK_ACQUIRED)
 DEFINE_LOCK_STEP(lock_released, PROFD_LOCK_RELEASED)
 
-#define SLOT(number, function) [number] = (nvtx_callback)(function)
-
 static const nvtx_callback core_callbacks[] = {
-    SLOT(1, mark_event),
-    SLOT(2, mark_narrow),
-    SLOT(3, mark_wide),
-    SLOT(4, start_event),
-    SLOT(5, start_narrow),
-    SLOT(6, start_wide),
-    SLOT(7, end),
-    SLOT(8, push_event),
-    SLOT(9, push_narrow),
-    SLOT(10, push_wide),
-    SLOT(11, pop),
-    SLOT(12, name_category),
-    SLOT(13, name_category_wide),
-    SLOT(14, thread_names_give),
-    SLOT(15, name_thread_wide),
+    NVTX_SLOT(1, mark_event),
+    NVTX_SLOT(2, mark_narrow),
+    NVTX_SLOT(3, mark_wide),
+    NVTX_SLOT(4, start_event),
+    NVTX_SLOT(5, start_narrow),
+    NVTX_SLOT(6, start_wide),
+    NVTX_SLOT(7, end),
+    NVTX_SLOT(8, push_event),
+    NVTX_SLOT(9, push_narrow),
+    NVTX_SLOT(10, push_wide),
+    NVTX_SLOT(11, pop),
+    NVTX_SLOT(12, name_category),
+    NVTX_SLOT(13, name_category_wide),
+    NVTX_SLOT(14, thread_names_give),
+    NVTX_SLOT(15, name_thread_wide),
 };
 
 /* Destroying a domain does nothing, since another library may have made one of the same name. */
 static const nvtx_callback domain_callbacks[] = {
-    SLOT(1, mark_in),
-    SLOT(2, start_in),
-    SLOT(3, end_in),
-    SLOT(4, push_in),
-    SLOT(5, pop_in),
-    SLOT(8, domain_name_category),
-    SLOT(9, name_category_wide_in),
-    SLOT(10, register_string),
-    SLOT(11, register_wide),
-    SLOT(12, domain_named),
-    SLOT(13, domain_named_wide),
+    NVTX_SLOT(1, mark_in),
+    NVTX_SLOT(2, start_in),
+    NVTX_SLOT(3, end_in),
+    NVTX_SLOT(4, push_in),
+    NVTX_SLOT(5, pop_in),
+    NVTX_SLOT(8, domain_name_category),
+    NVTX_SLOT(9, name_category_wide_in),
+    NVTX_SLOT(10, register_string),
+    NVTX_SLOT(11, register_wide),
+    NVTX_SLOT(12, domain_named),
+    NVTX_SLOT(13, domain_named_wide),
 };
 
 static const nvtx_callback lock_callbacks[] = {
-    SLOT(1, lock_new),    SLOT(2, lock_free),     SLOT(3, lock_waiting),
-    SLOT(4, lock_failed), SLOT(5, lock_acquired), SLOT(6, lock_released),
+    NVTX_SLOT(1, lock_new),    NVTX_SLOT(2, lock_free),     NVTX_SLOT(3, lock_waiting),
+    NVTX_SLOT(4, lock_failed), NVTX_SLOT(5, lock_acquired), NVTX_SLOT(6, lock_released),
 };
 
 static bool attach(const struct nvtx_callback_exports *exports, int module,
@@ -225,8 +226,7 @@ static bool attach(const struct nvtx_callback_exports *exports, int module,
     return true;
 }
 
-/* Called once by each executable or library that uses NVTX. There is no entry point for extensions
- * on purpose: one that declined would make nvtxDomainIsEnabled() false, and Python silent. */
+/* Called once by each executable or library that uses NVTX. */
 PROFD_API int InitializeInjectionNvtx2(const void *(*get_exports)(uint32_t));
 
 int InitializeInjectionNvtx2(const void *(*get_exports)(uint32_t)) {

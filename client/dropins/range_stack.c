@@ -98,6 +98,13 @@ int thread_ranges_push(size_t number, profd_zone zone) {
     return range_stack_push(&own.stacks[number], zone);
 }
 
+profd_zone thread_ranges_top(size_t number) {
+    const struct range_stack *stack = number < own.count ? &own.stacks[number] : NULL;
+    if (!stack || !stack->depth || !stack->capacity)
+        return 0;
+    return stack->zones[(stack->depth - 1) & (stack->capacity - 1)];
+}
+
 int thread_ranges_pop(size_t number) {
     profd_zone zone = 0;
     int level = number < own.count ? range_stack_pop(&own.stacks[number], &zone) : -1;

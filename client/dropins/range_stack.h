@@ -19,6 +19,8 @@ void range_stack_clear(struct range_stack *stack);
 
 /* Each thread has any number of stacks, known by small numbers, which go when it ends. */
 int thread_ranges_push(size_t number, profd_zone zone);
+/* The innermost range's zone, or an inert one. */
+profd_zone thread_ranges_top(size_t number);
 /* Ends the zone too. */
 int thread_ranges_pop(size_t number);
 

@@ -1,4 +1,4 @@
-/* wide_text.h: wchar_t to UTF-8, whatever the program's locale. */
+/* wide_text.h: UTF-16 and UTF-32 to UTF-8, whatever the program's locale. */
 #pragma once
 
 #include <stddef.h>
@@ -10,3 +10,6 @@ struct narrowed {
 
 /* Returns @out's text, or NULL for NULL. What is no character becomes U+FFFD. */
 const char *wide_text_narrow(struct narrowed *out, const wchar_t *wide);
+/* The same for units of 2 or 4 bytes, aligned or not, up to a zero or to @count of them. */
+const char *wide_text_narrow_units(struct narrowed *out, const void *units, size_t unit_bytes,
+                                   size_t count);

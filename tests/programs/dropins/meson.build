@@ -15,6 +15,6 @@ executable('celeritas-user', 'celeritas_user.cpp',
 
 # These need other projects' headers, so the tests compile them. The target gives clang-tidy flags.
 static_library('dropin-header-users',
-  'cusp_macros.cpp', 'nvtx_modules.cpp', 'nvtx_user.c', 'rpgpt_user.c',
+  'cusp_macros.cpp', 'nvtx_modules.cpp', 'nvtx_payloads.c', 'nvtx_user.c', 'rpgpt_user.c',
   build_by_default: false,
 )

@@ -44,6 +44,31 @@ Test(nvtx, categories_colours_payloads_marks_and_locks_are_kept) {
     assert_clean();
 }
 
+static void record_payloads(const char *scene) {
+    need_oracle("nvtx");
+    build("gcc", NVTX_HEADERS PROGRAMS "nvtx_payloads.c");
+    record("./program %s", scene);
+}
+
+Test(nvtx, the_payload_calls_pair_with_each_other_and_with_the_plain_ones) {
+    record_payloads("calls");
+    assert_rows("SELECT name, depth, state, color, category FROM zones ORDER BY start_ns",
+                "outer,0,closed,1,lib/7 plain,1,closed,null,lib (unnamed),1,closed,null,lib "
+                "result,1,closed,2,lib");
+    assert_rows("SELECT name, state FROM spans ORDER BY start_ns", "request,closed plain,closed");
+    assert_rows("SELECT text, color, severity FROM messages ORDER BY time_ns",
+                "here,3,info result,2,info NVTX's deferred events are not recorded,null,warning");
+    assert_clean();
+    /* Levels are the same with no daemon. */
+    run_ok("NVTX_INJECTION64_PATH=$BUILD/client/dropins/libprofd-nvtx.so ./program calls");
+}
+
+Test(nvtx, a_payloads_message_is_found_in_any_layout) {
+    record_payloads("layouts");
+    assert_rows("SELECT text FROM messages ORDER BY time_ns",
+                "fixed (unnamed) counted utf16\U0001f600 registered");
+}
+
 Test(nvtx, threads_share_strings_end_each_others_ranges_and_take_names) {
     record_scene("threads");
     assert_rows("SELECT thread, count(*), count(DISTINCT name), max(depth) FROM zones "
