@@ -2,6 +2,7 @@
 
 #include "client/contact.h"
 #include "client/names.h"
+#include "proto/own_proc.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -76,9 +77,11 @@ static uint64_t fingerprint_of(const struct dl_find_object *object) {
 
 static void send_module(struct process *process, uint32_t id) {
     const struct arena_site *site = names_at(process, id);
-    char path[ARENA_PATH_BYTES + 1] = "/proc/self/exe";
+    char path[ARENA_PATH_BYTES + 1];
     /* The line marks the program itself, whose own path may be stale or relative. */
-    if (!site->line)
+    if (site->line)
+        own_proc_path(path, "exe");
+    else
         *(char *)mempcpy(path, site + 1, site->lengths[SITE_NAME]) = '\0';
     int fd = system_open(path);
     /* The path may lead to something else by now, and the daemon cuts off who sends it that. */

@@ -1,6 +1,7 @@
 #include "client/process.h"
 
 #include "client/settings.h"
+#include "proto/own_proc.h"
 #include "proto/time_namespace.h"
 
 #include <errno.h>
@@ -148,8 +149,9 @@ static void describe(struct arena_identity *identity, const struct process *proc
     identity->pid = getpid();
     identity->min_duration_ns = settings.min_duration_ns;
     memcpy(identity->labels, settings.labels, sizeof(identity->labels));
-    size_t length =
-        system_read_file("/proc/self/cmdline", identity->command, sizeof(identity->command));
+    char path[OWN_PROC_PATH_BYTES];
+    size_t length = system_read_file(own_proc_path(path, "cmdline"), identity->command,
+                                     sizeof(identity->command));
     /* libc has not named the program yet when .preinit_array runs. */
     const char *name = program_invocation_short_name;
     if (!name || !name[0])

@@ -1,5 +1,6 @@
 #include "client/system.h"
 
+#include "proto/own_proc.h"
 #include "proto/ticks.h"
 
 #include <fcntl.h>
@@ -16,8 +17,8 @@ bool system_can_spare_addresses(size_t bytes) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
         return true;
-    char text[32];
-    system_read_file("/proc/self/statm", text, sizeof(text));
+    char text[32], path[OWN_PROC_PATH_BYTES];
+    system_read_file(own_proc_path(path, "statm"), text, sizeof(text));
     uint64_t pages = 0;
     for (const char *digit = text; *digit >= '0' && *digit <= '9'; digit++)
         pages = pages * 10 + (uint64_t)(*digit - '0');

@@ -2,6 +2,8 @@
  * shift off again, so that every stored time is the host's. It allocates nothing. */
 #pragma once
 
+#include "proto/own_proc.h"
+
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -22,14 +24,17 @@ static inline int64_t time_namespace_read_number(const char **at) {
 /* The kernel lists the offsets that children will have, which differ from ours after unshare(). */
 static inline bool time_namespace_is_childrens(void) {
     struct stat ours, theirs;
-    return stat("/proc/self/ns/time", &ours) != 0 ||
-           stat("/proc/self/ns/time_for_children", &theirs) != 0 || ours.st_ino == theirs.st_ino;
+    char path[OWN_PROC_PATH_BYTES];
+    return stat(own_proc_path(path, "ns/time"), &ours) != 0 ||
+           stat(own_proc_path(path, "ns/time_for_children"), &theirs) != 0 ||
+           ours.st_ino == theirs.st_ino;
 }
 
 /* By how much this process's CLOCK_MONOTONIC is ahead of the host's. */
 static inline int64_t time_namespace_offset_ns(void) {
-    char text[128] = "";
-    long fd = syscall(SYS_openat, AT_FDCWD, "/proc/self/timens_offsets", O_RDONLY | O_CLOEXEC);
+    char text[128] = "", path[OWN_PROC_PATH_BYTES];
+    long fd =
+        syscall(SYS_openat, AT_FDCWD, own_proc_path(path, "timens_offsets"), O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return 0;
     syscall(SYS_read, fd, text, sizeof(text) - 1);

@@ -214,7 +214,7 @@ static const struct recorded *find_recorded(const struct examination *examinatio
 void examine_process(struct examination *examination, pid_t pid) {
     CLEANUP(suspect_free) struct suspect *suspect = NULL;
     struct error err;
-    if (suspect_new(&suspect, pid, &err) < 0 || suspect->state == 'Z') {
+    if (suspect_new(&suspect, pid, &err) < 0) {
         examine_gone(examination, pid);
         suggest_inner_pids(examination, pid);
         return;

@@ -108,8 +108,9 @@ static void explain_missing(struct examination *examination, const struct suspec
 static void explain(struct examination *examination, const struct suspect *suspect,
                     const struct place *place) {
     if (place->reach == REACH_OTHER) {
-        g_autofree char *root =
-            suspect->has_own_mounts ? g_strdup_printf("/proc/%d/root", suspect->pid) : g_strdup("");
+        g_autofree char *root = suspect->has_own_mounts
+                                    ? g_strdup_printf("/proc/%d/root", suspect->thread)
+                                    : g_strdup("");
         examination_add(examination, FINDING_PROBLEM, "other_daemon",
                         "It finds another daemon than the one that profctl asks. Ask that one: "
                         "PROFD_DIR=%s%s profctl status",

@@ -1,6 +1,7 @@
 #include "suspect.h"
 
 #include "base/map.h"
+#include "base/procfs.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -11,14 +12,12 @@
 #include <sys/syscall.h>
 
 static char *proc_path(const struct suspect *suspect, const char *name) {
-    return g_strdup_printf("/proc/%d/%s", suspect->pid, name);
+    return g_strdup_printf("/proc/%d/%s", suspect->thread, name);
 }
 
 /* An empty text if it cannot be read. */
 static char *read_proc(const struct suspect *suspect, const char *name, gsize *length) {
-    g_autofree char *path = proc_path(suspect, name);
-    char *text;
-    return g_file_get_contents(path, &text, length, NULL) ? text : g_strdup("");
+    return procfs_read((uint32_t)suspect->thread, name, length);
 }
 
 /* The rest of the line that starts with @label, which the caller frees. */
@@ -47,7 +46,8 @@ static uint64_t last_number_after(const char *text, const char *label, unsigned 
 }
 
 int suspect_new(struct suspect **out, pid_t pid, struct error *err) {
-    g_autofree char *status = read_proc(&(struct suspect){.pid = pid}, "status", NULL);
+    uint32_t thread = procfs_live_thread((uint32_t)pid);
+    g_autofree char *status = procfs_read(thread, "status", NULL);
     if (!status[0])
         return error_set(err, -ESRCH, "there is no process %d", pid);
     struct suspect *suspect = *out = g_new(struct suspect, 1);
@@ -56,6 +56,7 @@ int suspect_new(struct suspect **out, pid_t pid, struct error *err) {
         .pid = (pid_t)last_number_after(status, "Tgid:", 10), /* a thread stands for its process */
         .inner_pid = (pid_t)last_number_after(status, "NStgid:", 10),
         .parent = (pid_t)last_number_after(status, "PPid:", 10),
+        .thread = (pid_t)thread,
         .uid = (uid_t)last_number_after(status, "Uid:", 10),
         .state = state[0],
         .has_seccomp = last_number_after(status, "Seccomp:", 10),
@@ -65,7 +66,7 @@ int suspect_new(struct suspect **out, pid_t pid, struct error *err) {
         .root = -1,
     };
     g_array_append_vals(suspect->groups, &(uint64_t){last_number_after(status, "Gid:", 10)}, 1);
-    suspect->name = g_strchomp(read_proc(suspect, "comm", NULL));
+    suspect->name = g_strchomp(procfs_read((uint32_t)suspect->pid, "comm", NULL));
     return 0;
 }
 

@@ -11,6 +11,7 @@
 
 struct suspect {
     pid_t pid, inner_pid, parent;
+    pid_t thread; /* whose files in /proc are read, since the main thread may have exited */
     uid_t uid;
     char *name;
     char state; /* as ps shows it */
@@ -25,7 +26,7 @@ struct suspect {
     int root;
 };
 
-/* Fails with -ESRCH if there is no such process. */
+/* Fails with -ESRCH if there is no such process, or it has ended. */
 int suspect_new(struct suspect **out, pid_t pid, struct error *err);
 void suspect_free(struct suspect *suspect);
 DEFINE_CLEANUP(struct suspect *, suspect_free)

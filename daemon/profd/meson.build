@@ -32,7 +32,6 @@ profd_sources = files(
   'sample/code_reader.c',
   'sample/debug_files.c',
   'sample/perf_rings.c',
-  'sample/procfs.c',
   'sample/sampler.c',
   'sample/stacks.c',
   'sample/witness.c',

@@ -1,6 +1,7 @@
 base_sources = files(
   'compress.c',
   'error.c',
+  'procfs.c',
   'text.c',
   'vectors.c',
 )

@@ -1,17 +1,22 @@
 #include "collect/vitals.h"
 
 #include "base/map.h"
+#include "base/procfs.h"
 
 #include <time.h>
 
 #define INTERVAL_NS INT64_C(250000000)
 #define QUIET_INTERVAL_NS INT64_C(4000000000)
 
-static int64_t read_rss(pid_t pid) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/statm", pid);
-    g_autofree char *text = NULL;
-    const char *space = g_file_get_contents(path, &text, NULL, NULL) ? strchr(text, ' ') : NULL;
+static int64_t read_rss_of_thread(uint32_t tid) {
+    g_autofree char *text = procfs_read(tid, "statm", NULL);
+    const char *space = strchr(text, ' ');
     return space ? g_ascii_strtoll(space, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
+}
+
+static int64_t read_rss(pid_t pid) {
+    int64_t bytes = read_rss_of_thread((uint32_t)pid);
+    return bytes ? bytes : read_rss_of_thread(procfs_live_thread((uint32_t)pid));
 }
 
 static int64_t read_cpu_ns(pid_t pid) {

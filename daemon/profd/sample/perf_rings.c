@@ -1,7 +1,7 @@
 #include "sample/perf_rings.h"
 
 #include "base/map.h"
-#include "sample/procfs.h"
+#include "base/procfs.h"
 
 #include <poll.h>
 #include <stdatomic.h>
@@ -170,6 +170,12 @@ static int open_thread(struct perf_rings *rings, int tid) {
     return 0;
 }
 
+/* The kernel may refuse such a thread as it would another user's. */
+static bool is_zombie_main_thread(int pid, int tid) {
+    uint32_t live = tid == pid ? procfs_live_thread((uint32_t)pid) : 0;
+    return live && live != (uint32_t)pid;
+}
+
 /* A thread may start another before it has an event to pass on, so this looks until none is new. */
 static int open_threads(struct perf_rings *rings, int pid) {
     g_autoptr(GHashTable) tried = map_new(NULL);
@@ -184,7 +190,7 @@ static int open_threads(struct perf_rings *rings, int pid) {
                 continue;
             any_new = true;
             int result = open_thread(rings, *tid);
-            if (result < 0 && result != -ESRCH)
+            if (result < 0 && result != -ESRCH && !is_zombie_main_thread(pid, *tid))
                 return result;
         }
     }

@@ -1,7 +1,7 @@
 #include "sample/witness.h"
 
 #include "base/map.h"
-#include "sample/procfs.h"
+#include "base/procfs.h"
 #include "trace/event.h"
 
 #include <fcntl.h>
@@ -58,7 +58,7 @@ static char *read_name(uint32_t tid) {
 /* NULL if it has ended, or become another program since. */
 static char *read_command(uint32_t pid, const char *name) {
     size_t length;
-    g_autofree char *command = procfs_read(pid, "cmdline", &length);
+    g_autofree char *command = procfs_read(procfs_live_thread(pid), "cmdline", &length);
     g_autofree char *present_name = read_name(pid);
     for (size_t i = 0; i < length; i++)
         command[i] = command[i] ? command[i] : ' ';
@@ -173,14 +173,6 @@ static struct task *discover_task(struct witness *witness, uint32_t pid, uint32_
     return task;
 }
 
-/* The letter of ps(1); 'X' if it is gone. */
-static char read_state(uint32_t tid) {
-    g_autofree char *status = procfs_read(tid, "status", NULL);
-    const char *line = strstr(status, "\nState:\t");
-    char state = *(line ? line + strlen("\nState:\t") : "X");
-    return state == 'Z' ? 'X' : state;
-}
-
 struct witness *witness_new(const struct sampling_settings *settings, struct code_files *files,
                             struct bytes *notices, int64_t time) {
     struct witness *witness = g_new(struct witness, 1);
@@ -188,7 +180,7 @@ struct witness *witness_new(const struct sampling_settings *settings, struct cod
         settings, files, notices, map_new(group_free), map_new(g_free), time, !settings->from_exec};
     g_autoptr(GArray) tids = procfs_threads(settings->pid);
     ARRAY_FOR_EACH(const uint32_t, tid, tids) {
-        char state = read_state(*tid);
+        char state = procfs_state(*tid);
         if (!settings->from_exec && state != 'X')
             tell_state(witness, discover_task(witness, (uint32_t)settings->pid, *tid),
                        state == 'R' ? CPU_RUNNING : CPU_BLOCKED, 0);
@@ -274,7 +266,7 @@ void witness_take(void *data, const struct perf_record *record) {
     if (type == PERF_RECORD_EXIT)
         return end_task(witness, record->tid);
     if (!task && type == PERF_RECORD_SWITCH &&
-        (!witness->has_begun || read_state(record->tid) == 'X'))
+        (!witness->has_begun || procfs_state(record->tid) == 'X'))
         return;
     task = task ? task : discover_task(witness, record->pid, record->tid);
     task->origin = record->origin;
@@ -305,7 +297,7 @@ void witness_lose(struct witness *witness, uint64_t count, int64_t since, int64_
         if (witness->settings->switches)
             tell(witness,
                  (struct feed_record){FEED_STATE, task->group->pid, task->tid, since, CPU_UNKNOWN});
-        if (read_state(task->tid) == 'X')
+        if (procfs_state(task->tid) == 'X')
             g_array_append_val(gone, task->tid);
         else if (g_hash_table_add(told, task->group))
             read_mappings(witness, task);

@@ -2,8 +2,8 @@
 #include "serve/control.h"
 
 #include "base/labels.h"
+#include "base/procfs.h"
 #include "collect/feeds.h"
-#include "sample/procfs.h"
 
 #include <fcntl.h>
 

@@ -87,9 +87,24 @@ static int play_rally(void) {
     return pthread_join(thread, NULL);
 }
 
+static void *outlive_main(void *unused) {
+    await_file("a");
+    middle();
+    await_file("b");
+    return unused;
+}
+
+static void play_orphan(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, outlive_main, NULL);
+    pthread_exit(NULL);
+}
+
 int main(int argc, char **argv) {
     for (int i = 1; i < argc; i++) {
-        if (strcmp(argv[i], "calls") == 0)
+        if (strcmp(argv[i], "orphan") == 0)
+            play_orphan();
+        else if (strcmp(argv[i], "calls") == 0)
             middle();
         else if (strcmp(argv[i], "family") == 0)
             play_family();

@@ -57,6 +57,16 @@ Test(attaching, ctrl_c_ends_the_sampling_and_not_the_program) {
     cr_assert_eq(finish(program, 0), 0);
 }
 
+Test(attaching, a_program_whose_main_thread_has_exited_has_its_names_and_command) {
+    start_daemon();
+    pid_t program = start_waiting("burner orphan");
+    wait_until("grep -q '^State:.Z' /proc/%d/status", program);
+    run_ok("profctl sample --start %d", program);
+    let_run("a", "b");
+    assert_burnt(ask("samples"), "heavy", 90);
+    cr_assert_str_eq(sql_cell("", "SELECT command FROM processes"), "burner orphan");
+}
+
 Test(attaching, what_the_kernel_drops_is_counted) {
     start_daemon();
     pid_t program = start_waiting("burner @a rally @b");

@@ -60,6 +60,18 @@ Test(doctor, a_program_that_records_may_still_be_out_of_sight) {
     expect(INT32_MAX, "problem:no_process");
 }
 
+Test(doctor, a_program_whose_main_thread_has_exited_is_still_running) {
+    start_daemon();
+    assert_contains(expect(start_idler("idler 3 orphaned"), "ok:recording"), "run 1: 3 zones");
+    cr_assert_str_eq(string(row_at(ask("runs"), 0), "command"), "idler 3 orphaned");
+    wait_until("profctl plots --format json | jq -e '.rows[] | select(.name == \"process.rss\")'");
+    expect(start_idler("idler 0 orphaned"), "problem:no_events");
+    expect(start_idler("PROFD_ENABLE=0 idler 1 orphaned"), "problem:disabled");
+    start_idler("LD_PRELOAD=$BUILD/client/libprofclient.so.0 ASAN_OPTIONS=verify_asan_link_order=0"
+                " idler-functions 1 orphaned");
+    wait_until("profctl query --format json | jq -e '.rows[] | select(.name == \"idle\")'");
+}
+
 Test(doctor, it_knows_how_a_program_was_built) {
     start_daemon();
     pid_t shell = start_idler("sh -c 'idler 1; true'");

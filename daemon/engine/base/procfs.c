@@ -1,4 +1,6 @@
-#include "sample/procfs.h"
+#include "base/procfs.h"
+
+#include "base/map.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +30,23 @@ char *procfs_read(uint32_t tid, const char *file, size_t *length) {
     if (length)
         *length = 0;
     return read_or_empty(path, length);
+}
+
+char procfs_state(uint32_t tid) {
+    g_autofree char *status = procfs_read(tid, "status", NULL);
+    const char *line = strstr(status, "\nState:\t");
+    char state = *(line ? line + strlen("\nState:\t") : "X");
+    return state == 'Z' ? 'X' : state;
+}
+
+uint32_t procfs_live_thread(uint32_t pid) {
+    if (procfs_state(pid) != 'X')
+        return pid;
+    g_autoptr(GArray) tids = procfs_threads((int)pid);
+    ARRAY_FOR_EACH(const uint32_t, tid, tids)
+        if (procfs_state(*tid) != 'X')
+            return *tid;
+    return 0;
 }
 
 int64_t procfs_number(const char *text, const char *key, int64_t otherwise) {
