@@ -1,6 +1,7 @@
 #include "client/names.h"
 
 #include "client/hash.h"
+#include "client/signature.h"
 #include "proto/rules.h"
 
 #include <sys/mman.h>
@@ -20,17 +21,28 @@ void site_draft_set(struct site_draft *draft, enum arena_site_text which, const 
     draft->texts[which] = text ? text : "";
 }
 
+static void add_scope(struct site_draft *draft, const char *signature) {
+    size_t length = draft->head.lengths[SITE_NAME];
+    if (length >= SCOPED_NAME_BYTES)
+        return;
+    size_t scope = signature_scope(signature, draft->scoped_name, SCOPED_NAME_BYTES - length);
+    memcpy(draft->scoped_name + scope, draft->texts[SITE_NAME], length);
+    site_draft_set(draft, SITE_NAME, draft->scoped_name, scope + length);
+}
+
 void site_draft_from(struct site_draft *draft, const profd_site *site, const char *name,
                      size_t length) {
     static const profd_site nowhere;
     site = site ? site : &nowhere;
-    *draft = (struct site_draft){
-        .head = {.kind = ARENA_SITE_SOURCE, .line = site->line, .color = site->color}};
-    if (!name) {
-        name = site->name ? site->name : site->function;
-        length = PROFD_TO_NUL;
-    }
-    site_draft_set(draft, SITE_NAME, name, length);
+    draft->head =
+        (struct arena_site){.kind = ARENA_SITE_SOURCE, .line = site->line, .color = site->color};
+    draft->cut = false;
+    if (name)
+        site_draft_set(draft, SITE_NAME, name, length);
+    else
+        site_draft_set(draft, SITE_NAME, site->name ? site->name : site->function, PROFD_TO_NUL);
+    if (!name && site->flags & PROFD_SITE_SIGNATURE && site->function)
+        add_scope(draft, site->function);
     site_draft_set(draft, SITE_FUNCTION, site->function, PROFD_TO_NUL);
     site_draft_set(draft, SITE_FILE, site->file, PROFD_TO_NUL);
     site_draft_set(draft, SITE_CATEGORY, site->category, PROFD_TO_NUL);
@@ -100,22 +112,18 @@ static const char *current_rules(const struct process *process, uint64_t *stamp)
 
 bool names_draft_is_off(const struct process *process, const struct site_draft *draft) {
     uint64_t stamp;
-    return rules_switch_off(current_rules(process, &stamp), draft->texts[SITE_NAME],
-                            draft->head.lengths[SITE_NAME], draft->texts[SITE_CATEGORY],
-                            draft->head.lengths[SITE_CATEGORY]);
+    return rules_switch_off_site(current_rules(process, &stamp), draft->texts, draft->head.lengths);
 }
 
 uint64_t names_state_of(const struct process *process, uint32_t id) {
     uint64_t stamp;
     const char *rules = current_rules(process, &stamp);
     const struct arena_site *site = names_at(process, id);
-    const char *name = (const char *)(site + 1);
-    const char *category =
-        name + site->lengths[SITE_NAME] + site->lengths[SITE_FUNCTION] + site->lengths[SITE_FILE];
-    bool off = site->kind == ARENA_SITE_SOURCE
-                   ? rules_switch_off(rules, name, site->lengths[SITE_NAME], category,
-                                      site->lengths[SITE_CATEGORY])
-                   : site->switched_off;
+    const char *texts[SITE_TEXTS] = {(const char *)(site + 1)};
+    for (int which = 1; which < SITE_TEXTS; which++)
+        texts[which] = texts[which - 1] + site->lengths[which - 1];
+    bool off = site->kind == ARENA_SITE_SOURCE ? rules_switch_off_site(rules, texts, site->lengths)
+                                               : site->switched_off;
     return stamp | (off ? STAMP_OFF : 0) | id;
 }
 

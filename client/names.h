@@ -5,12 +5,13 @@
 #include "client/process.h"
 #include "profd/profd.h"
 
-enum { NAMES_MAX_INTERNED = 1 << 16 };
+enum { NAMES_MAX_INTERNED = 1 << 16, SCOPED_NAME_BYTES = 256 };
 
 struct site_draft {
     struct arena_site head;
     const char *texts[SITE_TEXTS];
-    bool cut; /* a text was longer than its limit */
+    bool cut;                            /* a text was longer than its limit */
+    char scoped_name[SCOPED_NAME_BYTES]; /* holds the name of a PROFD_SITE_SIGNATURE */
 };
 
 void site_draft_set(struct site_draft *draft, enum arena_site_text which, const char *text,

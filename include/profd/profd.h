@@ -24,8 +24,12 @@ typedef struct profd_site {
     const char *category;
     const char *unit; /* of a plot */
     uint32_t color;   /* 0xRRGGBB; 0 for none */
-    uint32_t reserved;
+    uint32_t flags;
 } profd_site;
+
+/* In a site's flags: the name is __func__, and the function is __PRETTY_FUNCTION__. The zone's name
+ * then gains the function's class and namespaces. */
+#define PROFD_SITE_SIGNATURE 1U
 
 /* As a length: the text ends at its first NUL. */
 #define PROFD_TO_NUL SIZE_MAX
@@ -177,15 +181,24 @@ extern "C++" constexpr const char *profd_same_(const char *name) {
 
 /* The variable's name has no __COUNTER__ in it: the linker merges an inline function's statics by
  * name, and would mix up sites from files where the counter differs. */
-#define PROFD_SITE_(name, category, unit, color)                                                   \
+#define PROFD_SITE_OF_(name, function, flags, category, unit, color)                               \
     __extension__({                                                                                \
         enum { profd_anchor_ }; /* gcc warns of a static that opens the block of an inline */      \
         PROFD_REQUIRE_CONSTANT_(category, unit, color)                                             \
         PROFD_STATIC_(profd_site profd_site_ = {                                                   \
-            0, sizeof(profd_site), __LINE__, name, __func__, __FILE__, category, unit, color, 0})  \
+            0, sizeof(profd_site), __LINE__, name, function, __FILE__, category, unit, color,      \
+            flags})                                                                                \
         &profd_site_;                                                                              \
     })
 // clang-format on
+#define PROFD_SITE_(name, category, unit, color)                                                   \
+    PROFD_SITE_OF_(name, __func__, 0, category, unit, color)
+#ifdef __cplusplus
+#define PROFD_FUNCTION_SITE_                                                                       \
+    PROFD_SITE_OF_(__func__, __PRETTY_FUNCTION__, PROFD_SITE_SIGNATURE, nullptr, nullptr, 0)
+#else
+#define PROFD_FUNCTION_SITE_ PROFD_HERE()
+#endif
 
 #define PROFD_NAMED_(literal, name, category, unit, color)                                         \
     PROFD_SITE_(PROFD_KEPT_(literal, name), category, unit, color), PROFD_PASSED_(literal, name),  \
@@ -260,7 +273,8 @@ PROFD_PLOTS_(long double, profd_plot_long_)
 #define PROFD_BEGIN_IN(category, name, color) PROFD_OPEN_(profd_begin_, name, category, color)
 #define PROFD_BEGIN_SIZED(name, length) profd_zone_begin_named(PROFD_HERE(), name, length)
 #define PROFD_END(zone) profd_end_(zone)
-#define PROFD_FUNCTION() PROFD_SCOPED_(PROFD_UNIQUE_(profd_zone_), profd_zone_begin(PROFD_HERE()))
+#define PROFD_FUNCTION()                                                                           \
+    PROFD_SCOPED_(PROFD_UNIQUE_(profd_zone_), profd_zone_begin(PROFD_FUNCTION_SITE_))
 #define PROFD_ZONE(name) PROFD_SCOPED_(PROFD_UNIQUE_(profd_zone_), PROFD_BEGIN(name))
 #define PROFD_ZONE_IN(category, name, color)                                                       \
     PROFD_SCOPED_(PROFD_UNIQUE_(profd_zone_), PROFD_BEGIN_IN(category, name, color))

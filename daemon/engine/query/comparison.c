@@ -11,54 +11,14 @@ enum { LEAST_WITNESSES = 3 };
 /* The chance that any zone of two equal sides seems slower. */
 static const double FALSE_ALARM_RISK = 0.01;
 
-/* By name and the file's last part, the zones of @side that @other lacks; NULL where several are.
- */
-static GHashTable *unmatched_zones(const struct side *side, const struct side *other) {
-    GHashTable *zones = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    POINTERS_FOR_EACH(struct side_zone, zone, side->zones) {
-        if (side_find(other, &zone->site))
-            continue;
-        const char *slash = strrchr(zone->site.file, '/');
-        char *key = g_strjoin("/", slash ? slash + 1 : zone->site.file, zone->site.name, NULL);
-        g_hash_table_insert(zones, key, g_hash_table_contains(zones, key) ? NULL : zone);
-    }
-    return zones;
-}
-
-/* Two builds often lie in different folders. Returns a map from each such zone to its twin. */
-static GHashTable *find_moved_zones(const struct side *base, const struct side *new) {
-    g_autoptr(GHashTable) gone = unmatched_zones(base, new);
-    g_autoptr(GHashTable) come = unmatched_zones(new, base);
-    GHashTable *twins = map_new(NULL);
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, gone);
-    for (void *key, *zone; g_hash_table_iter_next(&iter, &key, &zone);) {
-        void *twin = g_hash_table_lookup(come, key);
-        if (zone && twin) {
-            g_hash_table_insert(twins, zone, twin);
-            g_hash_table_insert(twins, twin, zone);
-        }
-    }
-    return twins;
-}
-
-static void add_pair(struct comparison *comparison, const struct side_zone *base,
-                     const struct side_zone *new) {
-    struct compared_zone zone = {
-        .pair = {{comparison->sides[BASE], comparison->sides[NEW]}, {base, new}}};
-    g_array_append_val(comparison->zones, zone);
-}
-
 static void match_zones(struct comparison *comparison) {
     const struct side *base = comparison->sides[BASE], *new = comparison->sides[NEW];
-    g_autoptr(GHashTable) twins = find_moved_zones(base, new);
-    POINTERS_FOR_EACH(const struct side_zone, zone, base->zones) {
-        const struct side_zone *twin = side_find(new, &zone->site);
-        add_pair(comparison, zone, twin ? twin : g_hash_table_lookup(twins, zone));
+    comparison->matching = side_matching_new(base, new);
+    ARRAY_FOR_EACH(const struct zone_match, match, comparison->matching->matches) {
+        struct compared_zone zone = {.pair = {{base, new}, {match->zones[BASE], match->zones[NEW]}},
+                                     .match = match};
+        g_array_append_val(comparison->zones, zone);
     }
-    POINTERS_FOR_EACH(const struct side_zone, zone, new->zones)
-        if (!side_find(base, &zone->site) && !g_hash_table_contains(twins, zone))
-            add_pair(comparison, NULL, zone);
 }
 
 static double usual(const struct zone_pair *pair, int side, enum metric metric) {
@@ -111,7 +71,8 @@ static void survey_zones(struct comparison *comparison) {
         pair->share = fmax(self_time(pair, BASE) / sums[BASE], self_time(pair, NEW) / sums[NEW]);
         pair->usual_drift = usual_drift;
         pair->fastest_drift = fastest_drift;
-        if (!pair->zones[pair->zones[NEW] ? NEW : BASE]->is_witness)
+        if ((pair->zones[BASE] && !pair->zones[BASE]->is_witness) ||
+            (pair->zones[NEW] && !pair->zones[NEW]->is_witness))
             g_array_index(comparison->zones, struct compared_zone, kept++) = *zone;
     }
     g_array_set_size(comparison->zones, kept);
@@ -175,6 +136,9 @@ static void judge(struct compared_zone *zone, const struct comparison_options *o
             zone->change = judgement.change;
         }
     }
+    /* One function's rise may hide behind another's fall. */
+    if (gate->n_rules && zone->gate == GATE_PASS && zone->match->mixes_functions)
+        zone->gate = GATE_UNKNOWN;
     if (gate->n_rules == 0 || (options->is_sorted && zone->gate == GATE_PASS)) {
         zone->metric = options->metric;
         zone->change = measure(&zone->pair, zone->metric);
@@ -218,7 +182,8 @@ static int compare_zones(gconstpointer left, gconstpointer right, void *result) 
     if (a->pair.share != b->pair.share)
         return a->pair.share > b->pair.share ? -1 : 1;
     int by_name = strcmp(compared_site(a)->name, compared_site(b)->name);
-    return by_name ? by_name : strcmp(compared_site(a)->file, compared_site(b)->file);
+    int by_file = strcmp(compared_site(a)->file, compared_site(b)->file);
+    return by_name ? by_name : by_file ? by_file : (a->match > b->match) - (a->match < b->match);
 }
 
 struct comparison *comparison_new(const struct side *base, const struct side *new,
@@ -242,7 +207,9 @@ struct comparison *comparison_new(const struct side *base, const struct side *ne
 }
 
 void comparison_free(struct comparison *comparison) {
-    if (comparison)
-        g_array_unref(comparison->zones);
+    if (!comparison)
+        return;
+    g_array_unref(comparison->zones);
+    side_matching_free(comparison->matching);
     g_free(comparison);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/gate.h"
+#include "query/side_matching.h"
 #include "query/table.h"
 
 /* A zeroed one ranks every zone and has no gate. */
@@ -15,6 +16,7 @@ struct comparison_options {
 
 struct compared_zone {
     struct zone_pair pair;
+    const struct zone_match *match;
     enum metric metric;    /* the one that decided, or else the one asked for */
     struct change change;  /* of that metric; has_too_few if a side lacks the zone */
     enum gate_result gate; /* by its worst rule */
@@ -25,6 +27,7 @@ struct compared_zone {
 struct comparison {
     const struct side *sides[SIDES];
     const struct comparison_options *options;
+    struct side_matching *matching;
     GArray *zones; /* of struct compared_zone, ranked */
     enum gate_result result;
     unsigned counts[GATE_FAIL + 1]; /* of zones */

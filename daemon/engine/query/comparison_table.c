@@ -10,10 +10,21 @@
 
 enum { UNJUDGED_NAMED = 3, NOTES_OF_A_SIDE = 3 };
 
-enum verdict { SAME, SLOWER, FASTER, MORE_CALLS, FEWER_CALLS, TOO_FEW, TOO_NOISY, ADDED, REMOVED };
+enum verdict {
+    SAME,
+    SLOWER,
+    FASTER,
+    MORE_CALLS,
+    FEWER_CALLS,
+    TOO_FEW,
+    TOO_NOISY,
+    AMBIGUOUS,
+    ADDED,
+    REMOVED
+};
 static const char *const verdict_names[] = {
-    "same",          "slower",    "faster", "more calls", "fewer calls",
-    "too few calls", "too noisy", "added",  "removed",
+    "same",          "slower",    "faster",    "more calls", "fewer calls",
+    "too few calls", "too noisy", "ambiguous", "added",      "removed",
 };
 
 /* Without a gate, a zone is the "same" only if the noise could not hide a change of this much. */
@@ -37,7 +48,9 @@ static enum verdict verdict_of(const struct comparison *comparison,
     if (change->has_too_few)
         return TOO_FEW;
     bool is_gated = has_gate(comparison) && is_sound(comparison), rose = change->new > change->base;
-    if (is_gated && zone->gate == GATE_UNKNOWN)
+    if (zone->match->mixes_functions && !change_is_real(change))
+        return AMBIGUOUS;
+    if (is_gated && zone->gate == GATE_UNKNOWN && !zone->match->mixes_functions)
         return TOO_NOISY;
     if (!change_is_real(change))
         return is_gated || fabs(change->new - change->base) + change->reach <=
@@ -111,7 +124,8 @@ static void add_columns(const struct comparison *comparison, guint shown, struct
     g_autofree char *metric = g_ascii_strup(shown ? metric_name(zones[0].metric) : "", -1);
     g_autofree char *base_title = g_strconcat("BASE ", metric, NULL);
     g_autofree char *new_title = g_strconcat("NEW ", metric, NULL);
-    TABLE_COLUMNS(table, {"name", "ZONE"}, {"metric", is_mixed ? "OF" : NULL},
+    TABLE_COLUMNS(table, {"label", "ZONE", .style = STYLE_FOR_PEOPLE}, {"name"}, {"function"},
+                  {"metric", is_mixed ? "OF" : NULL},
                   {"base", is_mixed ? "BASE" : base_title, .style = STYLE_FOR_PEOPLE},
                   {"new", is_mixed ? "NEW" : new_title, .style = STYLE_FOR_PEOPLE},
                   {"change", "CHANGE", .style = STYLE_FOR_PEOPLE | STYLE_IF_ANY},
@@ -130,7 +144,9 @@ static void add_row(const struct comparison *comparison, const struct compared_z
     const struct site *site = compared_site(zone);
     struct cell noise = cell_percent(change, change->noise);
 
-    TABLE_ROW(table, CELL_STRING(site->name), CELL_STRING(metric_name(zone->metric)),
+    TABLE_ROW(table, CELL_STRING(zone->match->shares_line ? site->function : site->name),
+              CELL_STRING(site->name), CELL_STRING(site->function[0] ? site->function : NULL),
+              CELL_STRING(metric_name(zone->metric)),
               CELL_STRING(text_of_figure(change->base, zone->metric).text),
               CELL_STRING(text_of_figure(change->new, zone->metric).text),
               CELL_STRING(text_of_change(change).text), CELL_STRING(text_of_noise(noise).text),
@@ -239,9 +255,15 @@ static void add_notes(const struct comparison *comparison, struct table *table) 
         table_note(table, "No gate passes or fails on inexact figures.");
     else if (has_gate(comparison) && comparison->counts[GATE_UNKNOWN])
         note_unjudged(comparison, table);
-    bool went_by_fastest = false;
-    ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones)
+    bool went_by_fastest = false, mixes_functions = false;
+    ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones) {
         went_by_fastest |= zone->metric == METRIC_MIN;
+        mixes_functions |= zone->match->mixes_functions;
+    }
+    if (mixes_functions)
+        table_note(table,
+                   "Some functions of one name are added up, since one side has more of them "
+                   "and nothing shows which is which.");
     if (went_by_fastest)
         table_note(
             table,

@@ -41,6 +41,7 @@ query_sources = files(
   'samples.c',
   'scope.c',
   'side.c',
+  'side_matching.c',
   'sieve.c',
   'sparkline.c',
   'sql.c',

@@ -1,31 +1,36 @@
 #include "query/side.h"
 
+#include "base/map.h"
+
 static void figures_clear(void *figures) {
     histogram_clear(&((struct side_figures *)figures)->durations);
 }
 
-static void zone_free(void *data) {
+void side_zone_free(void *data) {
     struct side_zone *zone = data;
     g_array_unref(zone->repeats);
     g_free(zone);
 }
 
-static guint name_hash(gconstpointer site) {
-    return g_str_hash(((const struct site *)site)->name);
+/* A side keeps each text once, so equal texts have one address. */
+static guint site_hash(gconstpointer data) {
+    const struct site *site = data;
+    return map_hash(site->name) + 31 * map_hash(site->function) + site->line;
 }
 
-static gboolean has_same_name_and_file(gconstpointer left, gconstpointer right) {
+static gboolean site_equal(gconstpointer left, gconstpointer right) {
     const struct site *a = left, *b = right;
-    return strcmp(a->name, b->name) == 0 && strcmp(a->file, b->file) == 0;
+    return a->name == b->name && a->function == b->function && a->file == b->file &&
+           a->category == b->category && a->line == b->line;
 }
 
 struct side *side_new(const char *label) {
     struct side *side = g_new(struct side, 1);
     *side = (struct side){.label = g_strdup(label),
-                          .zones = g_ptr_array_new_with_free_func(zone_free),
+                          .zones = g_ptr_array_new_with_free_func(side_zone_free),
                           .doubts = g_ptr_array_new(),
                           .notes = g_ptr_array_new(),
-                          .zones_by_site = g_hash_table_new(name_hash, has_same_name_and_file),
+                          .zones_by_site = g_hash_table_new(site_hash, site_equal),
                           .texts = g_string_chunk_new(4096)};
     return side;
 }
@@ -43,33 +48,55 @@ void side_free(struct side *side) {
     g_free(side);
 }
 
-static struct side_zone *ensure_zone(struct side *side, const struct site *site) {
-    struct side_zone *zone = g_hash_table_lookup(side->zones_by_site, site);
-    if (zone)
-        return zone;
-    zone = g_new(struct side_zone, 1);
-    *zone = (struct side_zone){{.name = g_string_chunk_insert(side->texts, site->name),
-                                .file = g_string_chunk_insert_const(side->texts, site->file),
-                                .line = site->line},
-                               g_array_new(FALSE, TRUE, sizeof(struct side_figures))};
+static struct side_zone *zone_new(const struct site *site) {
+    struct side_zone *zone = g_new(struct side_zone, 1);
+    *zone = (struct side_zone){*site, g_array_new(FALSE, TRUE, sizeof(struct side_figures))};
     g_array_set_clear_func(zone->repeats, figures_clear);
-    g_ptr_array_add(side->zones, zone);
-    g_hash_table_insert(side->zones_by_site, &zone->site, zone);
     return zone;
 }
 
-struct side_zone *side_add(struct side *side, unsigned repeat, const struct site *site,
-                           const struct side_figures *figures) {
-    struct side_zone *zone = ensure_zone(side, site);
-    zone->site.line = MIN(zone->site.line, site->line);
-    side->n_repeats = MAX(side->n_repeats, repeat + 1);
+static void zone_add(struct side_zone *zone, unsigned repeat, const struct side_figures *figures) {
     g_array_set_size(zone->repeats, MAX(zone->repeats->len, repeat + 1));
     struct side_figures *sum = &g_array_index(zone->repeats, struct side_figures, repeat);
     sum->count += figures->count;
     sum->total += figures->total;
     sum->self += figures->self;
     histogram_merge(&sum->durations, &figures->durations);
+}
+
+static const char *keep(struct side *side, const char *text) {
+    return g_string_chunk_insert_const(side->texts, text ? text : "");
+}
+
+struct side_zone *side_add(struct side *side, unsigned repeat, const struct site *site,
+                           const struct side_figures *figures) {
+    struct site kept = {.name = keep(side, site->name),
+                        .function = keep(side, site->function),
+                        .file = keep(side, site->file),
+                        .category = keep(side, site->category),
+                        .line = site->line};
+    struct side_zone *zone = g_hash_table_lookup(side->zones_by_site, &kept);
+    if (!zone) {
+        g_ptr_array_add(side->zones, zone = zone_new(&kept));
+        g_hash_table_insert(side->zones_by_site, &zone->site, zone);
+    }
+    side->n_repeats = MAX(side->n_repeats, repeat + 1);
+    zone_add(zone, repeat, figures);
     return zone;
+}
+
+struct side_zone *side_zone_new_sum(const GPtrArray *zones) {
+    const struct side_zone *first = zones->pdata[0];
+    struct side_zone *sum = zone_new(&first->site);
+    sum->is_witness = true;
+    POINTERS_FOR_EACH(const struct side_zone, zone, zones) {
+        sum->is_witness &= zone->is_witness;
+        if (zone->site.function != sum->site.function)
+            sum->site.function = "";
+        for (guint repeat = 0; repeat < zone->repeats->len; repeat++)
+            zone_add(sum, repeat, side_figures(zone, repeat));
+    }
+    return sum;
 }
 
 const struct side_figures *side_figures(const struct side_zone *zone, unsigned repeat) {
@@ -77,10 +104,6 @@ const struct side_figures *side_figures(const struct side_zone *zone, unsigned r
     return zone && repeat < zone->repeats->len
                ? &g_array_index(zone->repeats, struct side_figures, repeat)
                : &none;
-}
-
-const struct side_zone *side_find(const struct side *side, const struct site *site) {
-    return g_hash_table_lookup(side->zones_by_site, site);
 }
 
 static void add_once(struct side *side, GPtrArray *sentences, const char *sentence) {

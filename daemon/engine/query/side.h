@@ -1,5 +1,6 @@
 /* side.h: one side of a comparison, wherever it was read from: some repeats of the same work, each
- * a set of zones, and whatever makes them inexact. A zone is a name in a file, on any line. */
+ * a set of zones, and whatever makes them inexact. It has a zone for each site; side_matching.h
+ * decides which of those add up. */
 #pragma once
 
 #include "base/cleanup.h"
@@ -13,7 +14,7 @@ struct side_figures {
 };
 
 struct side_zone {
-    struct site site; /* only its name, file and least line */
+    struct site site; /* only its name, function, file, line and category */
     GArray *repeats;  /* of struct side_figures; it ends after the last repeat that has the zone */
     bool is_witness;  /* not to be compared; it only shows whether the machine's speed changed */
 };
@@ -37,14 +38,15 @@ struct side *side_new(const char *label);
 void side_free(struct side *side);
 DEFINE_CLEANUP(struct side *, side_free)
 
-/* Adds to the figures that @site's name and file have in @repeat, from 0. All is copied. A repeat
+/* Adds to the figures that @site has in @repeat, from 0. All is copied. A repeat
  * without any zone counts only if n_repeats is raised to cover it. */
 struct side_zone *side_add(struct side *side, unsigned repeat, const struct site *site,
                            const struct side_figures *figures);
 /* Zeroes if the zone was not called in that repeat, or if @zone is NULL. */
 const struct side_figures *side_figures(const struct side_zone *zone, unsigned repeat);
-/* The zone with @site's name and file, or NULL. */
-const struct side_zone *side_find(const struct side *side, const struct site *site);
+/* The sum of @zones, of which there is at least one, with the first one's site. */
+struct side_zone *side_zone_new_sum(const GPtrArray *zones);
+void side_zone_free(void *zone);
 /* Both take a whole sentence, and keep it once however often it is given. */
 void side_doubt(struct side *side, const char *sentence);
 void side_note(struct side *side, const char *sentence);

@@ -2,6 +2,8 @@
 
 #include "base/map.h"
 
+#include "proto/function_name.h"
+
 #include <fnmatch.h>
 
 enum { CHOICE_UNKNOWN, CHOICE_NO, CHOICE_YES };
@@ -20,6 +22,16 @@ bool pattern_is_number(const char *pattern, int64_t number) {
 
 bool pattern_matches(const char *pattern, const char *name, bool exact) {
     return strcmp(pattern, name) == 0 || (!exact && fnmatch(pattern, name, 0) == 0);
+}
+
+const char *site_short_name(const struct site *site) {
+    return site->name + function_name_start(site->name, strlen(site->name), site->function,
+                                            strlen(site->function));
+}
+
+bool pattern_matches_site(const char *pattern, const struct site *site, bool exact) {
+    return pattern_matches(pattern, site->name, exact) ||
+           pattern_matches(pattern, site_short_name(site), exact);
 }
 
 const char *catalogue_text(struct process *process, const struct rows *row, int column) {
@@ -139,12 +151,26 @@ bool process_picks_track(struct process *process, uint32_t id) {
            pattern_matches(pattern, track->name, selection->exact_thread);
 }
 
-static bool selection_picks_name(struct selection *selection, const char *name) {
+static bool any_site_is_named(struct selection *selection, const char *name) {
+    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+        QUERY(rows, selection->database,
+              "SELECT name, function FROM site WHERE process = ?1"
+              " AND (name = ?2 OR substr(name, -length(?2) - 2) = '::' || ?2)",
+              INTEGER(process->id), TEXT(name));
+        while (rows_next(&rows)) {
+            struct site site = {.name = rows_text(&rows, 0), .function = rows_text(&rows, 1)};
+            if (pattern_matches_site(name, &site, true))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool selection_picks_name(struct selection *selection, const struct site *site) {
     const char *pattern = selection->filter.name;
     if (pattern && selection->exact_name < 0)
-        selection->exact_name = any_process_has(
-            selection, "SELECT 1 FROM site WHERE process = ? AND name = ? LIMIT 1", pattern);
-    return !pattern || pattern_matches(pattern, name, selection->exact_name);
+        selection->exact_name = any_site_is_named(selection, pattern);
+    return !pattern || pattern_matches_site(pattern, site, selection->exact_name);
 }
 
 bool process_picks_site(struct process *process, uint32_t id) {
@@ -155,7 +181,7 @@ bool process_picks_site(struct process *process, uint32_t id) {
     uint8_t *choice = &process->site_choices[site->id];
     if (*choice == CHOICE_UNKNOWN)
         *choice =
-            selection_picks_name(process->selection, site->name) &&
+            selection_picks_name(process->selection, site) &&
                     (!filter->category || pattern_matches(filter->category, site->category, false))
                 ? CHOICE_YES
                 : CHOICE_NO;
@@ -168,7 +194,7 @@ static void look_for_exact_names(struct process *process, guint known_sites) {
     if (selection->exact_thread == 0)
         selection->exact_thread = -1;
     for (guint i = known_sites; selection->exact_name == 0 && i < process->sites->len; i++)
-        if (strcmp(process_site(process, i + 1)->name, selection->filter.name) == 0) {
+        if (pattern_matches_site(selection->filter.name, process_site(process, i + 1), true)) {
             selection->exact_name = 1;
             POINTERS_FOR_EACH(struct process, other, selection->processes)
                 if (other->sites)

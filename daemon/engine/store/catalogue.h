@@ -7,6 +7,10 @@
 bool pattern_is_number(const char *pattern, int64_t number);
 /* The same text, or unless @exact a glob that fits it. */
 bool pattern_matches(const char *pattern, const char *name, bool exact);
+/* The name without a function's class and namespaces: "run" for "Physics::run". */
+const char *site_short_name(const struct site *site);
+/* pattern_matches() on the site's name, or else on its short name. */
+bool pattern_matches_site(const char *pattern, const struct site *site, bool exact);
 
 /* A column's text, which lasts as long as the process. */
 const char *catalogue_text(struct process *process, const struct rows *row, int column);

@@ -73,13 +73,13 @@ void watcher_skip_stored(struct database *database) {
 
 static uint64_t watches_naming(const struct subject *subject, uint32_t site) {
     const struct process *process = subject->process;
-    const char *name = process_site(subject->process, site)->name;
+    const struct site *named = process_site(subject->process, site);
     uint64_t mask = 0;
     for (guint i = 0; i < subject->watcher->watches->len; i++) {
         const struct watch_rule *rule = &watch_at(subject->watcher, i)->rule;
         if ((!rule->process[0] || pattern_is_number(rule->process, process->pid) ||
              pattern_matches(rule->process, process->name, false)) &&
-            pattern_matches(rule->name, name, false))
+            pattern_matches_site(rule->name, named, false))
             mask |= UINT64_C(1) << i;
     }
     return mask;

@@ -18,3 +18,11 @@ static inline void assert_refused(const char *command, const char *reason) {
     cr_assert_eq(outcome.status, 2, "%s: %s", command, outcome.out);
     assert_contains(outcome.err, reason);
 }
+
+/* Requires that status of `profctl diff ARGUMENTS`, and returns what it printed. */
+static inline const char *diff_to(int status, const char *arguments) {
+    struct outcome outcome = run("profctl diff %s", arguments);
+    cr_assert_eq(outcome.status, status, "%s gave %d:\n%s%s", arguments, outcome.status,
+                 outcome.out, outcome.err);
+    return outcome.out;
+}

@@ -11,14 +11,6 @@ static void record(const char *file, const char *calls) {
     run_ok("profctl record -o %s -- planted %s", file, calls);
 }
 
-/* Requires that status of `profctl diff ARGUMENTS`, and returns what it printed. */
-static const char *diff_to(int status, const char *arguments) {
-    struct outcome outcome = run("profctl diff %s", arguments);
-    cr_assert_eq(outcome.status, status, "%s gave %d:\n%s%s", arguments, outcome.status,
-                 outcome.out, outcome.err);
-    return outcome.out;
-}
-
 Test(diff, a_zone_that_is_a_fifth_slower_and_has_moved_ranks_first_and_fails) {
     record("base", BASE_BUILD);
     record("same", BASE_BUILD);

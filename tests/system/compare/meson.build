@@ -1,1 +1,4 @@
-test('compare', executable('test-compare', 'diff.c', 'explain.c', dependencies: harness_dep), timeout: 600)
+test('compare',
+  executable('test-compare', 'diff.c', 'explain.c', 'methods.c', dependencies: harness_dep),
+  timeout: 600,
+)

@@ -123,17 +123,33 @@ PROFD_INLINE_ void profd_tracy_fiber_(profd_site *site, const char *name) {
 
 /* As profd's own, but for the place, which a program may redefine. The enum makes gcc place the
  * variable in this system header, and so allow it in a C `inline` function. */
-#define PROFD_TRACY_SITE_(name, color)                                                             \
+#define PROFD_TRACY_SITE_OF_(name, function, flags, color)                                         \
     __extension__({                                                                                \
         enum { profd_tracy_anchor_ };                                                              \
         PROFD_STATIC_(profd_site profd_tracy_site_ = {                                             \
-            0, sizeof(profd_site), PROFD_CAST_(uint32_t, TracyLine), name, TracyFunction,          \
-            TracyFile, PROFD_NULL_, PROFD_NULL_, PROFD_CAST_(uint32_t, color), 0})                 \
+            0, sizeof(profd_site), PROFD_CAST_(uint32_t, TracyLine), name, function,               \
+            TracyFile, PROFD_NULL_, PROFD_NULL_, PROFD_CAST_(uint32_t, color), flags})             \
         &profd_tracy_site_;                                                                        \
     })
+#define PROFD_TRACY_SITE_(name, color) PROFD_TRACY_SITE_OF_(name, TracyFunction, 0, color)
+/* A zone without a name is named as by PROFD_FUNCTION, unless the program has said how. */
+#ifdef __cplusplus
+#define PROFD_TRACY_TEXT_(...) #__VA_ARGS__
+#define PROFD_TRACY_EXPANDED_(...) PROFD_TRACY_TEXT_(__VA_ARGS__)
+#define PROFD_TRACY_IF_UNNAMED_(name, then, otherwise)                                             \
+    (!profd_same_(name) && !__builtin_strcmp(PROFD_TRACY_EXPANDED_(TracyFunction), "__FUNCTION__") \
+         ? then : otherwise)
+#define PROFD_TRACY_ZONE_SITE_(name, color)                                                        \
+    PROFD_TRACY_SITE_OF_(PROFD_TRACY_IF_UNNAMED_(name, __func__, profd_same_(name)),               \
+                         PROFD_TRACY_IF_UNNAMED_(name, __PRETTY_FUNCTION__, TracyFunction),        \
+                         PROFD_TRACY_IF_UNNAMED_(name, PROFD_SITE_SIGNATURE, 0U), color)
+#else
+#define PROFD_TRACY_ZONE_SITE_(name, color) PROFD_TRACY_SITE_(name, color)
+#endif
 #define PROFD_TRACY_HERE_ PROFD_TRACY_SITE_(PROFD_NULL_, 0)
 #define PROFD_TRACY_BEGIN_(name, color, depth, active)                                             \
-    profd_tracy_with_stack_((active) ? profd_zone_begin(PROFD_TRACY_SITE_(name, color)) : 0, depth)
+    profd_tracy_with_stack_((active) ? profd_zone_begin(PROFD_TRACY_ZONE_SITE_(name, color)) : 0,  \
+                            depth)
 
 /* What is not recorded is still evaluated, as it is under Tracy. */
 #define PROFD_TRACY_IGNORE_(value) PROFD_CAST_(void, value)
