@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "proto/rules.h"
+#include "store/catalogue.h"
 
 #include <errno.h>
 
@@ -24,6 +25,14 @@ static bool picks_producer(const struct control *control, const struct producer 
             rules_match(pattern, strlen(pattern), name, strlen(name)));
 }
 
+static bool names_site(const char *pattern, const struct site *site) {
+    const char *const texts[] = {site->name, site_short_name(site), site->category};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        if (rules_match(pattern, strlen(pattern), texts[i], strlen(texts[i])))
+            return true;
+    return false;
+}
+
 void control_switch(const struct collector_state *state, void *data) {
     struct control *control = data;
     const char *pattern = control_text(control, "pattern");
@@ -43,12 +52,12 @@ void control_switch(const struct collector_state *state, void *data) {
                 error_set(control->err, -ENOSPC,
                           "pid %d has %d bytes of rules already; `profctl enable '*'` clears them",
                           producer->pid, ARENA_RULES_BYTES);
-        QUERY(sites, state->database, "SELECT name, category FROM site WHERE process = ?",
+        QUERY(sites, state->database, "SELECT name, category, function FROM site WHERE process = ?",
               INTEGER(producer->id));
         while (!known && rows_next(&sites))
-            for (int column = 0; column < 2; column++)
-                known |= rules_match(pattern, strlen(pattern), rows_text(&sites, column),
-                                     strlen(rows_text(&sites, column)));
+            known = names_site(pattern, &(struct site){.name = rows_text(&sites, 0),
+                                                       .category = rows_text(&sites, 1),
+                                                       .function = rows_text(&sites, 2)});
         struct cell cells[] = {CELL_INT(producer->run), CELL_INT(producer->pid),
                                control_cell(control, producer->view->identity.name),
                                control_rules(control, producer)};

@@ -111,6 +111,10 @@ static void functions(void) {
         profd_zone_push(NULL, NULL, 0);
 #endif
         profd_zone_end_at(profd_zone_begin_at(site, "at", 2, 0), 0);
+        static profd_site method = {
+            0, sizeof(profd_site),  1, "run", "void Physics::run()", "", "", "",
+            0, PROFD_SITE_SIGNATURE};
+        profd_zone_end(profd_zone_begin(&method));
         profd_alloc(site, "pool", 4, 16, 1);
         profd_free(site, "pool", 4, 16);
         profd_free(site, "pool", 4, PROFD_WHOLE_POOL);
