@@ -4,6 +4,9 @@
 #include "harness.h"
 
 #define SHIP "profctl export --format clickhouse "
+#define ALL_HAVE_ENDED                                                                             \
+    "profctl processes --all --format json | jq -e '.rows | length > 0 and all(.state != "         \
+    "\"running\")'"
 
 /* Starts the cluster "fleet", or skips the test. Returns the last shard's pid. */
 pid_t start_cluster(int shards);

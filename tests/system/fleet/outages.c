@@ -33,7 +33,7 @@ static void record_on_each(const char *command) {
 }
 
 static void wait_for_orders(int count) {
-    wait_until("sleep 0.3; profctl query --clickhouse $URL0 --format csv | grep -q '^order,,0,%d,'",
+    wait_until("sleep 0.3; profctl query --clickhouse $URL0 --format csv | grep '^order,,0,%d,'",
                count);
 }
 
@@ -91,8 +91,7 @@ Test(outages, three_hosts_add_up_exactly_through_a_killed_shard_and_a_killed_shi
     /* One dies inside its zones. A shipper that is told to stop ships once more. */
     for (int host = 0; host < HOSTS; host++) {
         finish(services[host], host == 1 ? SIGKILL : SIGTERM);
-        wait_until("sleep 0.05; ! PROFD_DIR=$PWD/run%d profctl processes --all | grep running",
-                   host);
+        wait_until("sleep 0.05; PROFD_DIR=$PWD/run%d " ALL_HAVE_ENDED, host);
     }
     wait_for_orders(4500);
     for (int host = 0; host < HOSTS; host++)
@@ -142,7 +141,7 @@ static void check_a_running_process(void) {
         assert_integer(row_named(fleet, "waiting"), "open", 1);
     }
     finish(pid, SIGTERM);
-    wait_until("sleep 0.05; ! profctl processes | grep running");
+    wait_until("sleep 0.05; " ALL_HAVE_ENDED);
     run_ok(SHIP "--url $URL0");
     assert_same_ranking(ask("query --clickhouse $URL0"), ask("query --all"));
 }

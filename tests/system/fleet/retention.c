@@ -45,7 +45,7 @@ static void check_removed_processes(void) {
     cr_assert(boolean(ask("query --clickhouse $URL0 --host removing"), "exact"));
     finish(running, SIGTERM);
     run_ok("profctl record -- sh -c 'odd-names a; odd-names b'");
-    wait_until("! profctl processes --all | grep running");
+    wait_until(ALL_HAVE_ENDED);
     run_ok("profctl rm --all");
     const char *log = run(SHIP "--url $URL0 --host removing").err;
     assert_contains(log, "took 2 whole processes before they could be shipped");
@@ -66,7 +66,7 @@ static void check_forgotten_windows(void) {
                run_ok("sqlite3 store.db 'SELECT max(id) FROM chunk'"));
     run_ok("profctl pin $(sqlite3 store.db 'SELECT max(id) FROM run')");
     finish(running, SIGTERM);
-    wait_until("! profctl processes --all | grep running");
+    wait_until(ALL_HAVE_ENDED);
     assert_contains(run(SHIP "--url $URL0 --host ageing").err, "took summaries of steady");
     yajl_val fleet = ask("query --clickhouse $URL0 --host ageing");
     assert_integer(row_named(fleet, "life"), "count", 1);

@@ -78,11 +78,11 @@ static pid_t stall_under_a_cap(void) {
 Test(subscriptions, a_viewer_that_retention_overtook_is_told_what_it_missed) {
     pid_t viewer = stall_under_a_cap();
     run_ok("profctl record -- steady 1 2000 0 8000");
-    wait_until("profctl messages --since 0 --top 1 | grep -qi retention");
+    wait_until("profctl messages --since 0 --top 1 | grep -i retention");
     let_it_catch_up(viewer);
     assert_contains(run_ok("jq -r '.gaps[]' counts.json"),
                     "retention took events before they were read");
-    run_ok("jq -e '.message < 2100' counts.json");
+    run_ok("jq -e '.message > 0 and .message < 2100' counts.json");
     assert_contains(run("profctl tail --run 2 --since 0 --kind plot").err, "Inexact: retention");
 }
 
@@ -104,5 +104,7 @@ Test(subscriptions, a_quiet_one_ends_when_its_viewer_leaves) {
     pid_t daemon = start_daemon(), viewer = start_stalled_viewer();
     run_ok("grep -qx viewer /proc/%d/task/*/comm", daemon);
     finish(viewer, SIGKILL);
-    wait_until("! grep -qx viewer /proc/%d/task/*/comm", daemon);
+    wait_until("cat /proc/%d/task/*/comm >threads && grep -qx collector threads &&"
+               " ! grep -qx viewer threads",
+               daemon);
 }

@@ -103,7 +103,7 @@ Test(top, its_rates_are_the_counts_over_the_time_covered) {
     pid_t game = start("arcade");
     run_ok("profctl tail --kind frame --count 40");
     finish(game, SIGKILL);
-    wait_until("! profctl runs | grep -q running");
+    wait_until("profctl runs --format json | jq -e '.rows[0].state == \"no clean exit\"'");
     /* With nothing running, the present is the end of the run, as it is for other questions. */
     yajl_val draw = row_named(ask("top --since -200ms --sort count"), "draw");
     assert_integer(draw, "count", integer(row_named(ask("query --since -200ms"), "draw"), "count"));
@@ -136,7 +136,7 @@ Test(top, the_manual_lists_each_panes_keys_and_an_empty_pane_says_why) {
             run_ok("grep '^| `%s` |' $SOURCE/docs/live.md | cut -d'|' -f3 | sed 's/([^)]*)//' | tr "
                    "-d '` '",
                    *pane),
-            run_ok("profctl top --db run.profd --pane %s --format csv | head -n 1 | tr -d '\\r'",
+            run_ok("profctl top --db run.profd --pane %s --format csv | sed -n 1p | tr -d '\\r'",
                    *pane));
         assert_contains(notes(ask("top --pane %s", *pane)), "Nothing has been");
     }
