@@ -68,7 +68,7 @@ static void write_header(FILE *out, const struct table *table, const struct layo
 void render_html(struct renderer *renderer, const struct table *table, bool last) {
     FILE *out = renderer->out;
     if (!renderer->started) {
-        renderer->state = render_layouts(table);
+        renderer->state = render_layouts(table, last);
         if (table->title)
             render_element(out, "<h3>", table->title, "</h3>\n");
         if (table_rows(table) > 0)

@@ -70,13 +70,13 @@ double render_number(const struct cell *cell) {
                                      : (double)cell->integer;
 }
 
-static struct layout measure(const struct table *table, size_t index) {
+static struct layout measure(const struct table *table, size_t index, bool last) {
     const struct column *column = table_column(table, index);
     if (!column->title)
         return (struct layout){0};
     g_autofree char *title = text_for_terminal(column->title);
     struct layout layout = {.width = text_width(title),
-                            .shown = !(column->style & STYLE_IF_ANY),
+                            .shown = !last || !(column->style & STYLE_IF_ANY),
                             .has_bar = column->style & STYLE_BAR};
     for (size_t row = 0; row < table_rows(table); row++) {
         const struct cell *cell = table_cell(table, row, index);
@@ -89,9 +89,9 @@ static struct layout measure(const struct table *table, size_t index) {
     return layout;
 }
 
-struct layout *render_layouts(const struct table *table) {
+struct layout *render_layouts(const struct table *table, bool last) {
     struct layout *layouts = g_new0(struct layout, table->columns->len + 1);
     for (size_t i = 0; i < table->columns->len; i++)
-        layouts[i] = measure(table, i);
+        layouts[i] = measure(table, i, last);
     return layouts;
 }

@@ -93,7 +93,7 @@ static void write_note(FILE *out, const char *note) {
 
 void render_markdown(struct renderer *renderer, const struct table *table, bool last) {
     if (!renderer->started) {
-        renderer->state = render_layouts(table);
+        renderer->state = render_layouts(table, last);
         if (table->title)
             write_prose(renderer->out, "### ", table->title, "\n");
         if (table_rows(table) > 0)

@@ -117,7 +117,7 @@ static void write_paragraph(const struct renderer *renderer, const char *style, 
 
 void render_text(struct renderer *renderer, const struct table *table, bool last) {
     if (!renderer->started) {
-        struct layout *layouts = renderer->state = render_layouts(table);
+        struct layout *layouts = renderer->state = render_layouts(table, last);
         if (renderer->width)
             fit(table, layouts, renderer->width);
         if (table->title)

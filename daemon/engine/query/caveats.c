@@ -242,10 +242,14 @@ void caveats_explain_nothing(struct selection *selection, struct table *table, c
 }
 
 /* A long list of them would bury the answer. */
-static bool may_note_another_process(const struct table *table) {
+static bool may_note_another_process(struct table *table, const char *words) {
+    static const char more[] = "More processes than those named have notes like these.";
     int noted = 0;
     POINTERS_FOR_EACH(const char, note, table->notes)
-        noted += strstr(note, "etention has taken") != NULL;
+        noted += strstr(note, words) != NULL;
+    if (noted >= PROCESSES_NAMED &&
+        !g_ptr_array_find_with_equal_func(table->notes, more, g_str_equal, NULL))
+        table_note(table, "%s", more);
     return noted < PROCESSES_NAMED;
 }
 
@@ -253,14 +257,14 @@ static void note_what_is_left(const struct process *process, const struct totals
                               struct table *table) {
     if (totals->forgotten.set || totals->reaches_past_range)
         table_set_field(table, "exact", CELL_BOOL(false));
-    if (totals->forgotten.set && may_note_another_process(table)) {
+    if (totals->forgotten.set && may_note_another_process(table, "etention has taken")) {
         g_autofree char *range = describe_range(process->run, totals->forgotten);
         table_note(table,
                    "Inexact: retention has taken even summaries of %s (pid %" PRId64
                    ") %s; this counts what is left.",
                    process->name, process->pid, range);
     }
-    if (totals->summarised.set && may_note_another_process(table)) {
+    if (totals->summarised.set && may_note_another_process(table, "etention has taken")) {
         g_autofree char *range = describe_range(process->run, totals->summarised);
         table_note(table,
                    "%setention has taken single events of %s (pid %" PRId64
@@ -274,12 +278,13 @@ static void note_what_is_left(const struct process *process, const struct totals
 void caveats_of_totals(const struct process *process, const struct totals *totals,
                        struct table *table) {
     note_what_is_left(process, totals, table);
-    if (totals->counts_from_reset)
+    if (totals->counts_from_reset && may_note_another_process(table, "counts from its reset"))
         table_note(table, "%s (pid %" PRId64 ") counts from its reset at %s; --since 0 shows all.",
                    process->name, process->pid,
                    text_duration(process->reset - process->run->start).text);
-    if (totals->misses_short_zones) {
+    if (totals->misses_short_zones)
         table_set_field(table, "exact", CELL_BOOL(false));
+    if (totals->misses_short_zones && may_note_another_process(table, "counts only zones of")) {
         table_note(table,
                    "Inexact: near the ends of this range, %s (pid %" PRId64
                    ") counts only zones of "

@@ -62,7 +62,7 @@ static void hand_over(struct table *table, bool last) {
 
 void table_add_row(struct table *table, const struct cell *cells, size_t count) {
     assert(count == table->columns->len);
-    if (table_rows(table) == BATCH_ROWS)
+    if (table->sink && table_rows(table) == BATCH_ROWS)
         hand_over(table, false);
     for (size_t i = 0; i < count; i++) {
         struct cell cell = keep_cell(table->row_texts, cells[i]);

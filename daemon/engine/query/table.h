@@ -66,6 +66,7 @@ struct table {
     int failure; /* the sink's; later rows are dropped */
 };
 
+/* Without a @sink it keeps all its rows, and is not to be finished. */
 struct table *table_new(struct sink *sink);
 void table_free(struct table *table);
 DEFINE_CLEANUP(struct table *, table_free)

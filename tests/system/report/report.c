@@ -55,7 +55,7 @@ Test(report, against_a_base_only_what_changed_has_a_colour) {
 }
 
 Test(report, a_wide_and_deep_run_gives_a_small_page_that_says_what_it_leaves_out) {
-    run_ok("{ for i in $(seq 300); do echo +deep 10000; done; yes - | head -300;"
+    run_ok("{ for i in $(seq 300); do echo +deep 10000; done; printf -- '-\\n%%.0s' $(seq 300);"
            " awk 'BEGIN { for (i = 0; i < 30000; i++) print \"+a\" i %% 1200, \"+b\" int(i / 1200),"
            " 500 + i %% 77, \"- -\" }'; } | profctl record -o run.profd -- staged &&"
            " profctl report --db run.profd -o page.html");
@@ -67,16 +67,28 @@ Test(report, a_wide_and_deep_run_gives_a_small_page_that_says_what_it_leaves_out
     assert_contains(frames_drawn("--db run.profd"), " deep: 3.00 ms");
 }
 
+Test(report, thousands_of_processes_give_a_small_page_and_lose_no_column) {
+    run_ok("profctl record -o run.profd -- sh -c 'workers 2100; PROFD_LABELS=last=yes workers 1' &&"
+           " profctl report --db run.profd -o page.html");
+    const char *page = read_file("page.html");
+    cr_assert_lt(strlen(page), 300000);
+    assert_contains(page, "<dt>Zones</dt><dd>2,101</dd>");
+    assert_contains(page, "2,001 more; the command above lists them all");
+    cr_assert_str_eq(run_ok("grep -c 'counts from its reset' page.html"), "3");
+    assert_contains(page, "More processes than those named");
+    assert_contains(run_ok("profctl processes --db run.profd --format html"), "last=yes");
+}
+
 Test(report, losses_are_at_the_top_of_the_page_and_of_the_picture) {
     pid_t daemon = start_daemon(),
           program = start("PROFD_ON_FULL=drop PROFD_MEMORY=256K scenes flood 30000");
-    wait_until("test -e joined && profctl messages | grep -q note");
+    wait_until("test -e joined && profctl messages | grep note");
     kill(daemon, SIGSTOP);
     wait_until("touch stopped && test -e flooded");
     kill(daemon, SIGCONT);
     run_ok("touch continued");
     cr_assert_eq(finish(program, 0), 0);
-    wait_until("profctl processes | grep -q exited");
+    wait_until("profctl processes | grep exited");
     run_ok("profctl report -o page.html");
     assert_contains(run_ok("sed '/<main>/q' page.html"), "inexact\">Inexact: events were lost");
     const char *listed = run_ok("sed -n '/id=\"losses\"/,/<.section>/p' page.html |"
@@ -103,7 +115,7 @@ Test(report, an_empty_run_says_why_and_a_bad_request_leaves_no_file) {
         cr_assert_eq(outcome.status, 2, "%s", requests[i][0]);
         assert_contains(outcome.err, requests[i][1]);
     }
-    run_ok("! ls page.html*");
+    cr_assert_str_empty(run_ok("find . -name 'page.html*'"));
 }
 
 Test(report, it_works_in_a_browser_and_hostile_names_stay_text) {

@@ -1,6 +1,7 @@
 #include "formats/report/sections.h"
 
 #include "base/map.h"
+#include "base/text.h"
 #include "formats/render.h"
 #include "formats/report/histograms.h"
 #include "formats/report/trends.h"
@@ -9,7 +10,6 @@
 #include "query/comparison.h"
 #include "query/recording.h"
 
-/* Each is below a table's batch, so that an answer is whole before any of it is written. */
 enum { RANKED_ROWS = 1000, USUAL_ROWS = 100, WORST_ROWS = 10 };
 
 struct page {
@@ -70,6 +70,15 @@ static bool is_repeated(const struct page *page, const char *note) {
     return !strstr(note, "--top") && !g_hash_table_add(page->said, g_strdup(note));
 }
 
+/* Not every question takes --top. */
+static void keep_first_rows(struct table *table, int64_t top) {
+    int64_t more = table->rows_added - top;
+    if (more <= 0)
+        return;
+    g_array_set_size(table->cells, (guint)top * table->columns->len);
+    table_note(table, "%s more; the command above lists them all.", text_count(more).text);
+}
+
 static int ask(const struct page *page, const struct part *part, struct table *table,
                struct error *err) {
     CLEANUP(question_free) struct question *question = question_new(part->kind);
@@ -80,6 +89,7 @@ static int ask(const struct page *page, const struct part *part, struct table *t
     for (guint i = table->notes->len; i-- > 0;)
         if (is_repeated(page, table->notes->pdata[i]))
             g_ptr_array_remove_index(table->notes, i);
+    keep_first_rows(table, part->top);
     ARRAY_FOR_EACH(struct column, column, table->columns)
         if (strcmp(column->key, "sparkline") == 0)
             column->title = NULL;
