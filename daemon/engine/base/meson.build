@@ -1,6 +1,7 @@
 base_sources = files(
   'compress.c',
   'error.c',
+  'file_access.c',
   'procfs.c',
   'text.c',
   'vectors.c',

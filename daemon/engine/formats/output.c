@@ -1,5 +1,7 @@
 #include "formats/output.h"
 
+#include "base/file_access.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -28,19 +30,33 @@ static bool is_someones_database(const char *path) {
            GUINT32_FROM_BE(header.application_id) != EXPORT_APPLICATION_ID;
 }
 
+static struct output *output_allocate(void) {
+    struct output *output = g_new0(struct output, 1);
+    output->draft = -1;
+    return output;
+}
+
+/* Returns a descriptor, or -1 with errno set. @path is resolved. */
 static int open_target(struct output *output, const char *path) {
     struct stat status;
     if (!path)
         return dup(STDOUT_FILENO);
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return open(path, O_WRONLY | O_CLOEXEC);
-    /* Through any symbolic link, such as /dev/stdout, and not over it. */
-    char *real = realpath(path, NULL);
-    output->path = g_canonicalize_filename(real ? real : path, NULL);
-    free(real);
+    bool exists = lstat(path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode))
+        return open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    /* rename() would replace a file that is write-protected. */
+    if (exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
+        return -1;
+    g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
+    char *real_folder = realpath(path[0] ? folder : path, NULL);
+    if (!real_folder)
+        return -1;
+    output->path = g_build_filename(real_folder, name, NULL);
+    free(real_folder);
     char *draft = g_strconcat(output->path, ".XXXXXX", NULL);
-    int fd = g_mkstemp_full(draft, O_RDWR | O_CLOEXEC, 0666), cause = errno;
-    if (fd < 0)
+    output->draft = g_mkstemp_full(draft, O_RDWR | O_CLOEXEC, exists ? 0600 : 0666);
+    int fd = output->draft < 0 ? -1 : fcntl(output->draft, F_DUPFD_CLOEXEC, 0), cause = errno;
+    if (output->draft < 0)
         g_clear_pointer(&draft, g_free);
     unfinished_path = output->draft_path = draft;
     signal(SIGINT, remove_unfinished);
@@ -52,13 +68,16 @@ static int open_target(struct output *output, const char *path) {
 }
 
 int output_new(struct output **out, const char *path, bool gzip, struct error *err) {
+    g_autofree char *resolved = NULL;
+    if (path)
+        TRY(file_access_resolve(&resolved, path, err));
     if (path && g_file_test(path, G_FILE_TEST_IS_REGULAR) && is_someones_database(path))
         return error_set(err, -EEXIST, "%s is in the way: it is a database, and no earlier export",
                          path);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
-    CLEANUP(output_free) struct output *output = g_new0(struct output, 1);
-    int fd = open_target(output, path);
+    CLEANUP(output_free) struct output *output = output_allocate();
+    int fd = open_target(output, resolved);
     /* One member, at the fastest level: old Perfettos read only a file's first member. */
     if (fd < 0 || !(output->file = gzdopen(fd, gzip ? "wb1" : "wbT")))
         return error_set(err, -errno, "cannot write %s: %s", path ? path : "the output",
@@ -69,7 +88,7 @@ int output_new(struct output **out, const char *path, bool gzip, struct error *e
 
 struct output *output_of_socket(int socket) {
     signal(SIGPIPE, SIG_IGN);
-    struct output *output = g_new0(struct output, 1);
+    struct output *output = output_allocate();
     output->file = gzdopen(socket, "wbT");
     return output;
 }
@@ -79,6 +98,7 @@ void output_free(struct output *output) {
         return;
     if (output->file)
         gzclose(output->file);
+    close_cleanup(&output->draft);
     if (output->draft_path)
         unlink(output->draft_path);
     unfinished_path = NULL;
@@ -96,13 +116,24 @@ void output_flush(struct output *output) {
     pending->length = 0;
 }
 
+/* Returns 0 or -errno. The target may have come, gone or changed since the draft was made. */
+static int take_over_access(const struct output *output) {
+    struct stat status;
+    if (lstat(output->path, &status) != 0 || !S_ISREG(status.st_mode))
+        return 0;
+    g_autofree char *resolved = NULL;
+    TRY(file_access_resolve(&resolved, output->path, &(struct error){0}));
+    return file_access_copy(output->draft, output->path);
+}
+
 static void put_in_place(struct output *output) {
     if (output->failure || !output->draft_path)
         return;
-    if (rename(output->draft_path, output->path) != 0) {
+    output->failure = -take_over_access(output);
+    if (!output->failure && rename(output->draft_path, output->path) != 0)
         output->failure = errno;
+    if (output->failure)
         return;
-    }
     unfinished_path = NULL;
     g_clear_pointer(&output->draft_path, g_free);
 }

@@ -1,4 +1,5 @@
-/* output.h: where an export's bytes go: a pipe, or a file that appears only once it is whole. */
+/* output.h: where an export's bytes go: a pipe, or a file that appears only once it is whole.
+ * A file that replaces another gets its owner, mode and ACL, and is private until then. */
 #pragma once
 
 #include "base/bytes.h"
@@ -11,6 +12,7 @@ struct output {
     struct bytes pending; /* exporters append here, and call output_pace() now and then */
     gzFile file;
     char *path, *draft_path; /* both NULL for a pipe */
+    int draft;               /* a descriptor that outlasts @file, or -1 */
     int failure;
 };
 

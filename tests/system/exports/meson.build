@@ -1,1 +1,1 @@
-test('exports', executable('test-exports', 'following.c', 'sums.c', 'timelines.c', dependencies: harness_dep), timeout: 600)
+test('exports', executable('test-exports', 'files.c', 'following.c', 'sums.c', 'timelines.c', dependencies: harness_dep), timeout: 600)
