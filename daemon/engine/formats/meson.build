@@ -67,6 +67,7 @@ formats_sources = files(
   'subscription/company.c',
   'subscription/reply.c',
   'subscription/subscription.c',
+  'tcp_peer.c',
   'tcp_port.c',
   'timeline.c',
   'timeline_overlaps.c',

@@ -8,25 +8,22 @@
 
 /* The UI's content policy lets it fetch from this port of 127.0.0.1, and from no other. */
 enum { UI_PORT = 9001, LONGEST_REQUEST = 16 << 10 };
+#define END_OF_HEAD "\r\n\r\n"
 #define UI_ORIGIN "https://ui.perfetto.dev"
 
-/* Returns the request's lines, or NULL if they do not all come. */
-static char **read_request(int socket) {
-    char request[LONGEST_REQUEST + 1] = "";
-    for (size_t length = 0; !strstr(request, "\r\n\r\n");) {
-        ssize_t got = recv(socket, request + length, LONGEST_REQUEST - length, 0);
-        if (got <= 0)
-            return NULL;
-        length += (size_t)got;
-    }
-    return g_strsplit(request, "\r\n", -1);
+/* The value of the first such header, or "". */
+static const char *header(char **lines, const char *name) {
+    size_t length = strlen(name);
+    for (; *lines && **lines; lines++)
+        if (g_ascii_strncasecmp(*lines, name, length) == 0 && (*lines)[length] == ':')
+            return g_strstrip(*lines + length + 1);
+    return "";
 }
 
-static bool comes_from(char **lines, const char *origin) {
-    g_autofree char *wanted = g_strconcat("Origin: ", origin, NULL);
-    while (*lines && **lines && g_ascii_strcasecmp(*lines, wanted) != 0)
-        lines++;
-    return *lines && **lines;
+/* A web page can make a name of its own lead to 127.0.0.1. The port may be a forwarded one. */
+static bool names_loopback(const char *host) {
+    return g_regex_match_simple("^(127\\.0\\.0\\.1|localhost|\\[::1\\])(:[0-9]+)?$", host,
+                                G_REGEX_CASELESS | G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
 }
 
 static void reply(int socket, const char *status, const char *origin) {
@@ -40,14 +37,18 @@ static void reply(int socket, const char *status, const char *origin) {
 
 /* Answers the request's head, and returns whether the trace is to follow. The UI also asks for
  * /status, and would take an answer to mean that a trace processor lives here. */
-static bool answer(int socket, const char *origin, const char *name) {
-    g_auto(GStrv) lines = read_request(socket);
-    if (!lines)
+static bool answer(int socket, const char *request, const char *origin, const char *name) {
+    if (!strstr(request, END_OF_HEAD))
         return false;
+    g_auto(GStrv) lines = g_strsplit(request, "\r\n", -1);
     g_autofree char *wanted = g_strdup_printf("GET /%s ", name);
-    bool is_allowed = comes_from(lines, origin), is_wanted = g_str_has_prefix(lines[0], wanted);
-    if (is_wanted && !is_allowed)
+    bool is_wanted = g_str_has_prefix(lines[0], wanted);
+    bool is_from_ui = g_ascii_strcasecmp(header(lines, "Origin"), origin) == 0;
+    bool is_allowed = is_from_ui && names_loopback(header(lines, "Host"));
+    if (is_wanted && !is_from_ui)
         log_line("turned away a request that is not from %s; --origin names another UI", origin);
+    else if (is_wanted && !is_allowed)
+        log_line("turned away a request for another host than 127.0.0.1 or localhost");
     reply(socket,
           !is_allowed                              ? "403 Forbidden"
           : is_wanted                              ? "200 OK"
@@ -81,20 +82,26 @@ int perfetto_ui_serve(struct export_job *job, int (*write)(struct export_job *, 
         return error_set(err, -EINVAL, "--origin takes an address such as %s, not '%s'", UI_ORIGIN,
                          ui);
     CLEANUP(tcp_port_free) struct tcp_port *port = NULL;
-    TRY(tcp_port_open(&port, job, "127.0.0.1", UI_PORT, err));
+    struct tcp_port_options options = {.address = "127.0.0.1",
+                                       .number = export_flag(job, "port"),
+                                       .usual_number = UI_PORT,
+                                       .greeting = {LONGEST_REQUEST, END_OF_HEAD},
+                                       .is_asked_to_stop = export_is_asked_to_stop};
+    TRY(tcp_port_open(&port, &options, err));
     const struct run *run = job->selection->runs->pdata[0];
     g_autofree char *name = g_strdup_printf("run-%" PRId64 ".pftrace", run->id);
     g_autofree char *url =
         g_strdup_printf("%s%s#!/?url=http://127.0.0.1:%u/%s", ui,
-                        g_str_has_suffix(ui, "/") ? "" : "/", port->number, name);
+                        g_str_has_suffix(ui, "/") ? "" : "/", tcp_port_number(port), name);
     log_line("waiting for a browser to open %s", url);
     g_spawn_async(NULL, (char *[]){"xdg-open", url, NULL}, NULL,
                   G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
                   NULL, NULL, NULL, NULL);
+    g_autoptr(GString) request = g_string_new(NULL);
     int socket;
     for (;; close(socket)) {
-        TRY(socket = tcp_port_accept(port, err));
-        if (answer(socket, origin, name))
+        TRY(socket = tcp_port_accept(port, request, err));
+        if (answer(socket, request->str, origin, name))
             break;
     }
     export_write_to(job, output_of_socket(socket));

@@ -1,24 +1,35 @@
-/* tcp_port.h: listening for the one viewer that an export is served to. */
+/* tcp_port.h: listening for the viewers that recordings are served to. Of this machine's users,
+ * only our own and root get through. Other machines do, if the address is not loopback. */
 #pragma once
 
-#include "formats/export.h"
+#include "base/cleanup.h"
+#include "base/error.h"
 
-enum { TCP_PORT_MOST_SOCKETS = 4 };
-
-struct tcp_port {
-    int sockets[TCP_PORT_MOST_SOCKETS];
-    int n_sockets;
-    unsigned number;
-};
+#include <stdbool.h>
 
 #define EXPORT_FLAG_PORT                                                                           \
     { "port", "N", "serve on this TCP port; 0 for any that is free" }
 
-/* Listens on the job's --port, or else on @usual. A NULL @address is 127.0.0.1 and ::1. */
-int tcp_port_open(struct tcp_port **out, const struct export_job *job, const char *address,
-                  unsigned usual, struct error *err);
+/* What a viewer sends first: @most_bytes, or fewer if they hold @ending, which may be NULL. */
+struct tcp_greeting_form {
+    size_t most_bytes;
+    const char *ending;
+};
+
+struct tcp_port_options {
+    const char *address; /* NULL for 127.0.0.1 and ::1 */
+    const char *number;  /* the text of --port, or NULL for @usual_number */
+    unsigned usual_number;
+    struct tcp_greeting_form greeting;
+    bool (*is_asked_to_stop)(void);
+};
+
+struct tcp_port;
+
+int tcp_port_open(struct tcp_port **out, const struct tcp_port_options *options, struct error *err);
 void tcp_port_free(struct tcp_port *port);
 DEFINE_CLEANUP(struct tcp_port *, tcp_port_free)
-/* Waits for a connection and returns its socket, whose reads give up after a few seconds. Fails
- * with -EINTR if the export is asked to stop. */
-int tcp_port_accept(struct tcp_port *port, struct error *err);
+unsigned tcp_port_number(const struct tcp_port *port);
+/* Waits for the first connection whose greeting is whole, so that a silent one holds up no other.
+ * Returns its socket, and puts what it sent in @greeting. Fails with -EINTR if asked to stop. */
+int tcp_port_accept(struct tcp_port *port, GString *greeting, struct error *err);

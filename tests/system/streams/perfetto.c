@@ -9,7 +9,7 @@ Test(perfetto_streams, a_follower_writes_as_the_run_goes_and_ends_with_it) {
     const char *read = processor();
     start_daemon();
     pid_t program = start("PAUSE_US=20000 mixed-rounds 0 >rounds");
-    wait_until("profctl query | grep -q round");
+    wait_until("profctl query | grep round");
     pid_t follower = start("profctl export --format perfetto --follow -o trace.gz");
     wait_until("test -s trace.gz");
     wait_until("test $(stat -c %%s trace.gz) -gt %s", run_ok("stat -c %%s trace.gz"));
@@ -59,7 +59,8 @@ Test(perfetto_streams, open_starts_a_browser_and_serves_the_uis_origin_alone) {
         run_ok("cat opened"),
         text("https://ui.perfetto.dev/#!/?url=http://127.0.0.1:%s/run-1.pftrace", served.port));
     const char *ui = "-H 'Origin: https://ui.perfetto.dev'";
-    const char *others[] = {"", "-H 'Origin: https://ui.perfetto.dev.example'"};
+    const char *others[] = {"", "-H 'Origin: https://ui.perfetto.dev.example'",
+                            text("%s -H 'Host: localhost.example'", ui)};
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
         cr_assert_str_eq(fetch(served.port, others[i], "run-1.pftrace"), "403");
         run_ok("test ! -s body");
@@ -68,6 +69,22 @@ Test(perfetto_streams, open_starts_a_browser_and_serves_the_uis_origin_alone) {
     cr_assert_str_eq(fetch(served.port, text("%s -X OPTIONS", ui), "run-1.pftrace"), "204");
     cr_assert_str_eq(fetch(served.port, ui, "run-1.pftrace"), "200");
     assert_contains(read_file("head"), "Access-Control-Allow-Origin: https://ui.perfetto.dev\r\n");
+    run_ok("cmp body trace");
+    cr_assert_eq(finish(served.pid, 0), 0);
+}
+
+Test(perfetto_streams, open_gives_another_user_nothing_and_goes_on_waiting) {
+    need_another_user();
+    run_ok("profctl record -o run.profd -- town && profctl export --db run.profd --format perfetto "
+           "-o trace && ln -s /bin/true xdg-open");
+    struct served served = serve("--db run.profd --format perfetto --open");
+    const char *ui = "-H 'Origin: https://ui.perfetto.dev'";
+    struct outcome stolen = run(AS_STRANGER "curl -q --noproxy '*' -si %s"
+                                            " http://127.0.0.1:%s/run-1.pftrace",
+                                ui, served.port);
+    cr_assert_str_eq(stolen.out, "");
+    assert_contains(read_file("log"), "turned away uid 61003");
+    cr_assert_str_eq(fetch(served.port, ui, "run-1.pftrace"), "200");
     run_ok("cmp body trace");
     cr_assert_eq(finish(served.pid, 0), 0);
 }

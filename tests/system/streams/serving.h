@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../exports/readers.h"
+#include "../exports/users.h"
 
 #define VIEWER "/usr/bin/python3 $SOURCE/tests/system/streams/tracy_viewer.py"
 
@@ -10,11 +11,15 @@ struct served {
     const char *port;
 };
 
-static inline struct served serve(const char *arguments) {
+static inline struct served serve_as(const char *user, const char *arguments) {
     run_ok(": >log");
-    pid_t pid = start("PATH=\"$PWD:$PATH\" profctl export --port 0 %s 2>log", arguments);
+    pid_t pid = start("PATH=\"$PWD:$PATH\" %sprofctl export --port 0 %s 2>log", user, arguments);
     wait_until("grep -q 'waiting for' log");
     return (struct served){pid, run_ok("sed -En 's/.*(, port |127.0.0.1:)([0-9]+).*/\\2/p' log")};
+}
+
+static inline struct served serve(const char *arguments) {
+    return serve_as("", arguments);
 }
 
 /* Leaves what Tracy would have of run.profd in the file "seen", and returns what profctl said. */

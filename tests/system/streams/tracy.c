@@ -167,7 +167,7 @@ Test(tracy_export, threads_past_the_limit_share_lanes) {
 Test(tracy_export, a_follower_gets_all_of_a_run_and_ends_with_it) {
     start_daemon();
     pid_t program = start("PAUSE_US=20000 mixed-rounds 0 >rounds");
-    wait_until("profctl query | grep -q round");
+    wait_until("profctl query | grep round");
     struct served served = serve("--format tracy --follow");
     pid_t viewer = start(VIEWER " 127.0.0.1 %s 82 >seen", served.port);
     wait_until("grep -q 'has connected' log");
@@ -193,6 +193,10 @@ Test(tracy_export, ctrl_c_ends_a_follower_with_its_zones_closed_and_named) {
     assert_contains(seen("zone", "3"), "latecomer");
 }
 
+static bool has_ipv6(void) {
+    return run("grep -q '^0*1 ' /proc/net/if_inet6").status == 0;
+}
+
 static const char *listening_addresses(const char *port) {
     return run_ok("awk '$4 == \"0A\" && $2 ~ /:%04lX$/ { print substr($2, 1, length($2) - 5) }'"
                   " /proc/net/tcp*",
@@ -201,16 +205,15 @@ static const char *listening_addresses(const char *port) {
 
 Test(tracy_export, it_listens_on_loopback_and_turns_others_away_by_name) {
     run_ok("profctl record -o run.profd -- town");
-    bool has_ipv6 = run("grep -q '^0*1 ' /proc/net/if_inet6").status == 0;
     struct served served = serve("--db run.profd --format tracy");
     cr_assert_str_eq(listening_addresses(served.port),
-                     has_ipv6 ? "0100007F\n00000000000000000000000001000000" : "0100007F");
+                     has_ipv6() ? "0100007F\n00000000000000000000000001000000" : "0100007F");
     assert_contains(run("profctl export --db run.profd --format tracy --port %s", served.port).err,
                     "choose a --port");
     assert_contains(run(VIEWER " 127.0.0.1 %s 64", served.port).err, "turned away with 2");
     assert_contains(run(VIEWER " 127.0.0.1 %s 99", served.port).err, "turned away with 2");
     run("curl --noproxy '*' -s http://127.0.0.1:%s/", served.port);
-    run_ok(VIEWER " %s %s 82 >seen", has_ipv6 ? "::1" : "127.0.0.1", served.port);
+    run_ok(VIEWER " %s %s 82 >seen", has_ipv6() ? "::1" : "127.0.0.1", served.port);
     cr_assert_eq(finish(served.pid, 0), 0);
     assert_contains(read_file("log"), "Tracy 0.10, which speaks protocol 64; use Tracy 0.11.1");
     assert_contains(read_file("log"), "protocol 99");
@@ -223,6 +226,66 @@ Test(tracy_export, it_listens_on_loopback_and_turns_others_away_by_name) {
         served.port);
     cr_assert_eq(finish(served.pid, 0), 0);
     assert_contains(read_file("log"), "The viewer left before the end.");
+}
+
+/* A greeting in protocol 82, which prints how many bytes come back. */
+#define GREET(address)                                                                             \
+    "bash -c 'exec 3<>/dev/tcp/" address "/%s; trap \"\" PIPE;"                                    \
+    " printf \"TracyPrfR\\0\\0\\0\" >&3; head -c 99 <&3 | wc -c' 2>/dev/null"
+
+static void assert_owner_gets_it_all(struct served served, const char *address) {
+    run_ok(VIEWER " %s %s 82 >seen", address, served.port);
+    cr_assert_eq(finish(served.pid, 0), 0);
+    assert_zones_equal_the_stores("--db run.profd");
+}
+
+Test(tracy_export, another_user_gets_nothing_and_the_owner_still_gets_it_all) {
+    need_another_user();
+    run_ok("profctl record -o run.profd -- town");
+    struct served served = serve("--db run.profd --format tracy");
+    cr_assert_str_eq(run_ok(AS_STRANGER GREET("127.0.0.1"), served.port), "0");
+    if (has_ipv6())
+        cr_assert_str_eq(run_ok(AS_STRANGER GREET("::1"), served.port), "0");
+    /* The kernel reports a socket that has been closed as root's. */
+    kill(served.pid, SIGSTOP);
+    wait_until("grep -q '^State:.T' /proc/%d/status", served.pid);
+    run_ok(AS_STRANGER "bash -c 'printf \"TracyPrfR\\0\\0\\0\" >/dev/tcp/127.0.0.1/%s'",
+           served.port);
+    kill(served.pid, SIGCONT);
+    cr_assert_str_eq(run_ok(AS_STRANGER GREET("127.0.0.1"), served.port), "0");
+    assert_owner_gets_it_all(served, "127.0.0.1");
+    cr_assert_str_eq(run_ok("grep -c 'turned away uid 61003' log"), "1");
+
+    /* An IPv6 socket that IPv4 reaches. */
+    if (!has_ipv6())
+        return;
+    served = serve("--db run.profd --format tracy --listen ::ffff:127.0.0.1");
+    cr_assert_str_eq(run_ok(AS_STRANGER GREET("127.0.0.1"), served.port), "0");
+    assert_owner_gets_it_all(served, "127.0.0.1");
+}
+
+Test(tracy_export, a_user_without_privilege_serves_that_user_and_root) {
+    need_another_user();
+    run_ok("profctl record -o run.profd -- town && chmod a+r run.profd &&"
+           " cp \"$(command -v profctl)\" .");
+    const char *viewers[] = {AS_OWNER, ""};
+    for (size_t i = 0; i < G_N_ELEMENTS(viewers); i++) {
+        struct served served = serve_as(AS_OWNER, "--db run.profd --format tracy");
+        cr_assert_str_eq(run_ok(AS_STRANGER GREET("127.0.0.1"), served.port), "0");
+        cr_assert_str_eq(run_ok("%s" GREET("127.0.0.1"), viewers[i], served.port), "99");
+        cr_assert_eq(finish(served.pid, 0), 0);
+    }
+}
+
+/* The viewer would time out if each of them were waited for. */
+Test(tracy_export, connections_that_stay_silent_hold_up_no_viewer) {
+    run_ok("profctl record -o run.profd -- town");
+    struct served served = serve("--db run.profd --format tracy");
+    start("bash -c 'for _ in {1..100}; do exec {fd}<>/dev/tcp/127.0.0.1/%s; printf T >&$fd; done;"
+          " touch held; exec sleep 1000'",
+          served.port);
+    wait_until("test -e held");
+    assert_owner_gets_it_all(served, "127.0.0.1");
 }
 
 Test(tracy_export, flags_that_do_not_fit_are_refused_by_name) {

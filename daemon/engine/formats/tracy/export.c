@@ -84,9 +84,14 @@ static int wait_for_viewer(struct tracy_wire **out, struct export_job *job, stru
     welcome.unix_time = run->unix_start + MAX(welcome.origin - run->start, 0);
     const char *address = export_flag(job, "listen");
     CLEANUP(tcp_port_free) struct tcp_port *port = NULL;
-    TRY(tcp_port_open(&port, job, address, USUAL_PORT, err));
+    struct tcp_port_options options = {.address = address,
+                                       .number = export_flag(job, "port"),
+                                       .usual_number = USUAL_PORT,
+                                       .greeting = {sizeof(struct tracy_greeting)},
+                                       .is_asked_to_stop = export_is_asked_to_stop};
+    TRY(tcp_port_open(&port, &options, err));
     log_line("waiting for Tracy's viewer or tracy-capture to connect to %s, port %u",
-             address ? address : "127.0.0.1", port->number);
+             address ? address : "127.0.0.1", tcp_port_number(port));
     return tracy_wire_accept(out, port, &welcome, err);
 }
 

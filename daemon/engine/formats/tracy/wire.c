@@ -234,13 +234,10 @@ static void send_welcome(struct tracy_wire *wire, uint32_t protocol,
 }
 
 /* Returns the index of its release, or -1 if it was turned away. */
-static int hear_greeting(int socket) {
-    struct {
-        char magic[8];
-        uint32_t protocol;
-    } greeting;
-    if (recv(socket, &greeting, sizeof(greeting), MSG_WAITALL) != sizeof(greeting) ||
-        memcmp(greeting.magic, "TracyPrf", sizeof(greeting.magic)) != 0) {
+static int judge_greeting(int socket, const GString *heard) {
+    struct tracy_greeting greeting;
+    memcpy(&greeting, heard->str, sizeof(greeting));
+    if (memcmp(greeting.magic, "TracyPrf", sizeof(greeting.magic)) != 0) {
         log_line("turned away a connection that is not from Tracy");
         return -1;
     }
@@ -260,10 +257,11 @@ static int hear_greeting(int socket) {
 
 int tracy_wire_accept(struct tracy_wire **out, struct tcp_port *port,
                       const struct tracy_welcome *welcome, struct error *err) {
+    g_autoptr(GString) greeting = g_string_new(NULL);
     int socket, version;
     for (;; close(socket)) {
-        TRY(socket = tcp_port_accept(port, err));
-        if ((version = hear_greeting(socket)) >= 0)
+        TRY(socket = tcp_port_accept(port, greeting, err));
+        if ((version = judge_greeting(socket, greeting)) >= 0)
             break;
     }
     struct tracy_wire *wire = *out = g_new(struct tracy_wire, 1);

@@ -2,6 +2,7 @@
  * items one way and queries the other. Failure is sticky: after it, items go nowhere. */
 #pragma once
 
+#include "base/bytes.h"
 #include "formats/tcp_port.h"
 
 /* wire.c has the number of each in each version. */
@@ -29,6 +30,12 @@ struct __attribute__((packed)) tracy_query {
     uint8_t type;
     uint64_t key;
     uint32_t extra;
+};
+
+/* What a viewer sends first. No web page can make a browser send it. */
+struct tracy_greeting {
+    char magic[8];
+    uint32_t protocol;
 };
 
 struct tracy_welcome {
