@@ -27,7 +27,8 @@ static void add_scope(struct site_draft *draft, const char *signature) {
         return;
     size_t scope = signature_scope(signature, draft->scoped_name, SCOPED_NAME_BYTES - length);
     memcpy(draft->scoped_name + scope, draft->texts[SITE_NAME], length);
-    site_draft_set(draft, SITE_NAME, draft->scoped_name, scope + length);
+    draft->texts[SITE_NAME] = draft->scoped_name;
+    draft->head.lengths[SITE_NAME] = (uint16_t)(scope + length);
 }
 
 void site_draft_from(struct site_draft *draft, const profd_site *site, const char *name,
