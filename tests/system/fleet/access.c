@@ -60,6 +60,43 @@ Test(access, https_passwords_and_clusters_work_and_a_refusal_has_the_servers_wor
     assert_same_ranking(ask("query --clickhouse $URL1,$URL0"), ask("query --db run.profd"));
 }
 
+/* The gateway is the proxy for every host, so a request that should not be sent goes no further. */
+Test(access, a_password_crosses_no_network_unencrypted_unless_that_is_asked_for) {
+    start_cluster(1);
+    start_gateway("http", "");
+    run_ok("profctl record -o run.profd -- town");
+    unsetenv("no_proxy");
+    unsetenv("NO_PROXY");
+    setenv("http_proxy", getenv("GATEWAY"), 1);
+    setenv("https_proxy", getenv("GATEWAY"), 1);
+    setenv("FAR", "http://far.invalid:8123", 1);
+    static const char *const refused[] = {
+        AS_SHIPPER "sesame " SHIP "--db run.profd --url $FAR --follow",
+        AS_SHIPPER "sesame profctl query --clickhouse $URL0,$FAR",
+        AS_SHIPPER "sesame profctl diff --clickhouse HTTP://127.0.0.1.invalid a=1 a=2",
+        AS_SHIPPER "sesame PROFD_CLICKHOUSE_ALLOW_HTTP=0 profctl query --clickhouse $FAR",
+        "PROFD_CLICKHOUSE_USER=shipper:sesame profctl query --clickhouse $FAR",
+        "echo me:sesame >f; PROFD_CLICKHOUSE_CREDENTIALS=f profctl query --clickhouse $FAR",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(refused); i++)
+        assert_refused(refused[i], "unencrypted; use https://, or set PROFD_CLICKHOUSE_ALLOW_HTTP");
+    run_ok(AS_SHIPPER "'open: sesame' " SHIP "--db run.profd --url $URL0");
+    run_ok(AS_SHIPPER "'open: sesame' profctl query --clickhouse ${URL0/127.0.0.1/localhost}");
+    cr_assert_not(g_file_test("gateway.log", G_FILE_TEST_EXISTS), "the proxy saw a password");
+
+    assert_contains(run_ok("PROFD_CLICKHOUSE_USER=reader profctl query --clickhouse $FAR"),
+                    "1 host");
+    assert_contains(run_ok(AS_SHIPPER "'open: sesame' PROFD_CLICKHOUSE_ALLOW_HTTP=1"
+                                      " profctl query --clickhouse $FAR"),
+                    "1 host");
+    assert_refused(AS_SHIPPER "'open: sesame' profctl query --clickhouse $GATEWAY/redirect",
+                   "answered 307");
+    assert_refused(AS_SHIPPER "sesame profctl query --clickhouse $GATEWAY/quote",
+                   "not for *** (shipper:***)");
+    assert_refused("http_proxy=odd://me:sesame@${GATEWAY#http://} profctl query --clickhouse $URL0",
+                   "no answer from");
+}
+
 Test(access, bad_flags_are_refused_before_anything_is_sent) {
     run_ok("profctl record -o run.profd -- town && $SOURCE/tests/system/fleet/shards.py . 1");
     setenv("URL", read_file("shard0/url"), 1);
@@ -71,6 +108,7 @@ Test(access, bad_flags_are_refused_before_anything_is_sent) {
         {SHIP "--db run.profd --url http://me:sesame@${URL#http://}", "no user or password"},
         {"profctl query --clickhouse $URL/?password=sesame", "no user or password"},
         {"profctl query --clickhouse $URL/?pass%77ord=sesame", "no user or password"},
+        {"profctl query --clickhouse $URL/?password=sesame%00", "no user or password"},
         {SHIP "--db run.profd --url $URL,$URL", "one --cluster"},
         {SHIP "--db run.profd --url $URL --cluster \"a'b\"", "a cluster's name"},
         {SHIP "--db run.profd --url $URL --zone step", "need --zones"},

@@ -5,7 +5,11 @@ It writes its port to gateway.port, and each statement that it sees to gateway.l
 gateway.fault exists, it spoils inserts into the table that the file names, in the way that it says:
 `refuse` stores nothing, `half` stores half of the rows (which must be of one size), and `forget`
 stores all. Each then fails, and adds a line to gateway.faults.
+
+It also works as a proxy, for any host's name. Under /redirect it sends the client to SERVER_URL, and
+under /quote it refuses the request and quotes its login.
 """
+import base64
 import http.client
 import ssl
 import sys
@@ -17,7 +21,7 @@ from urllib.parse import parse_qs, urlsplit
 class Gateway(BaseHTTPRequestHandler):
     def forward(self, body: bytes) -> tuple[int, bytes]:
         server = http.client.HTTPConnection(urlsplit(sys.argv[1]).netloc, timeout=100)
-        server.request("POST", self.path, body,
+        server.request("POST", "/?" + urlsplit(self.path).query, body,
                        dict(self.headers) | {"Content-Length": str(len(body))})
         reply = server.getresponse()
         return reply.status, reply.read()
@@ -31,7 +35,12 @@ class Gateway(BaseHTTPRequestHandler):
             how, table = Path("gateway.fault").read_text().split()
         except (OSError, ValueError):
             how, table = "", ""
-        if how and statement.startswith(f"INSERT INTO {table} "):
+        if self.path.startswith("/redirect"):
+            status, reply = 307, b"moved"
+        elif self.path.startswith("/quote"):
+            login = self.headers["Authorization"].split()[1].encode()
+            status, reply = 403, b"not for %s (%s)" % (login, base64.b64decode(login))
+        elif how and statement.startswith(f"INSERT INTO {table} "):
             if how != "refuse":
                 self.forward(body[:len(body) // 2] if how == "half" else body)
             with open("gateway.faults", "a") as log:
@@ -40,6 +49,8 @@ class Gateway(BaseHTTPRequestHandler):
         else:
             status, reply = self.forward(body)
         self.send_response(status)
+        if status == 307:
+            self.send_header("Location", f"{sys.argv[1]}/?{urlsplit(self.path).query}")
         self.send_header("Content-Length", str(len(reply)))
         self.end_headers()
         self.wfile.write(reply)

@@ -30,8 +30,7 @@ static void address_clear(void *data) {
 }
 
 /* No message repeats the URL, since a wrong one may hold a password. */
-static int add_address(GArray *addresses, const char *url, struct error *err) {
-    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_ENCODED, NULL);
+static int add_address(GArray *addresses, GUri *uri, struct error *err) {
     const char *scheme = uri ? g_uri_get_scheme(uri) : "", *host = uri ? g_uri_get_host(uri) : NULL;
     if (!host || !host[0] || (strcmp(scheme, "http") != 0 && strcmp(scheme, "https") != 0))
         return error_set(err, -EINVAL,
@@ -48,8 +47,8 @@ static int add_address(GArray *addresses, const char *url, struct error *err) {
 
 int clickhouse_new(struct clickhouse **out, const char *urls, struct error *err) {
     g_autofree char *plain = g_uri_unescape_string(urls, NULL);
-    if (plain &&
-        g_regex_match_simple("@|[?&](user|password)=", plain, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+    if (g_regex_match_simple("@|[?&](user|password)=", plain ? plain : urls,
+                             G_REGEX_CASELESS | G_REGEX_RAW, 0))
         return error_set(err, -EINVAL,
                          "anyone can read a command's arguments, so ClickHouse's URL may hold no "
                          "user or password; set " LOGIN_USER " and " LOGIN_PASSWORD
@@ -58,9 +57,13 @@ int clickhouse_new(struct clickhouse **out, const char *urls, struct error *err)
     server->addresses = g_array_new(FALSE, FALSE, sizeof(struct address));
     g_array_set_clear_func(server->addresses, address_clear);
     g_auto(GStrv) list = g_strsplit(urls[0] ? urls : " ", ",", -1);
-    for (char **url = list; *url; url++)
-        TRY(add_address(server->addresses, g_strstrip(*url), err));
-    TRY(login_open(&server->http, err));
+    g_autoptr(GPtrArray) uris = g_ptr_array_new_with_free_func((GDestroyNotify)g_uri_unref);
+    for (char **url = list; *url; url++) {
+        g_autoptr(GUri) uri = g_uri_parse(g_strstrip(*url), G_URI_FLAGS_ENCODED, NULL);
+        TRY(add_address(server->addresses, uri, err));
+        g_ptr_array_add(uris, STEAL(uri));
+    }
+    TRY(login_open(&server->http, uris, err));
     *out = STEAL(server);
     return 0;
 }
@@ -88,11 +91,12 @@ const char *clickhouse_name(const struct clickhouse *server) {
 
 static int refusal(const struct clickhouse *server, int status, struct error *err) {
     struct reader reply = reader_of(server->reply.data, server->reply.length);
-    g_autofree char *words = g_utf8_make_valid((const char *)reply.at, (gssize)reader_left(&reply));
+    g_autofree char *valid = g_utf8_make_valid((const char *)reply.at, (gssize)reader_left(&reply));
+    g_autofree char *words = http_hide_password(server->http, valid);
     g_autoptr(GRegex) spaces = g_regex_new("\\s+", 0, 0, NULL);
     g_autofree char *line = g_regex_replace_literal(spaces, g_strstrip(words), -1, 0, " ", 0, NULL);
     /* A shard that lacks a table counts as one that is down, so only the words tell. */
-    bool lacks_table = g_regex_match_simple("Code: 60\\b|There is no table", line, 0, 0);
+    bool lacks_table = g_regex_match_simple("Code: 60\\b|There is no table", valid, 0, 0);
     return error_set(err, lacks_table ? -ENOENT : -EREMOTEIO, "%s answered %d: %s",
                      clickhouse_name(server), status, line);
 }

@@ -35,6 +35,8 @@ static struct {
 
 struct http {
     CURL *handle;
+    bool skips_http_proxy;
+    char *password, *encoded_login; /* both NULL if there is no password */
     char failure[CURL_ERROR_SIZE];
 };
 
@@ -58,6 +60,12 @@ int http_new(struct http **out, const struct http_login *login, struct error *er
         return error_set(err, -EIO, "libcurl could not start");
     struct http *http = *out = g_new0(struct http, 1);
     http->handle = handle;
+    http->skips_http_proxy = login->skips_http_proxy;
+    if (login->password && login->password[0]) {
+        g_autofree char *pair = g_strconcat(login->user, ":", login->password, NULL);
+        http->encoded_login = g_base64_encode((const guchar *)pair, strlen(pair));
+        http->password = g_utf8_make_valid(login->password, -1);
+    }
     curl.easy_setopt(handle, CURLOPT_ERRORBUFFER, http->failure);
     curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_reply);
     curl.easy_setopt(handle, CURLOPT_USERAGENT, "profctl");
@@ -74,9 +82,21 @@ int http_new(struct http **out, const struct http_login *login, struct error *er
 }
 
 void http_free(struct http *http) {
-    if (http)
-        curl.easy_cleanup(http->handle);
+    if (!http)
+        return;
+    curl.easy_cleanup(http->handle);
+    g_free(http->password);
+    g_free(http->encoded_login);
     g_free(http);
+}
+
+char *http_hide_password(const struct http *http, const char *text) {
+    GString *hidden = g_string_new(text);
+    if (http->password) {
+        g_string_replace(hidden, http->encoded_login, "***", 0);
+        g_string_replace(hidden, http->password, "***", 0);
+    }
+    return g_string_free(hidden, FALSE);
 }
 
 static curl_mime *form_of(struct http *http, const GArray *files) {
@@ -113,6 +133,9 @@ int http_post(struct http *http, const struct http_request *request, struct byte
         headers = curl.slist_append(headers, "Content-Type: application/octet-stream");
     curl.easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
     curl.easy_setopt(handle, CURLOPT_URL, request->url);
+    /* An empty proxy is none, and NULL is the environment's. */
+    bool is_direct = http->skips_http_proxy && g_str_has_prefix(request->url, "http:");
+    curl.easy_setopt(handle, CURLOPT_PROXY, is_direct ? "" : NULL);
     curl.easy_setopt(handle, CURLOPT_WRITEDATA, reply);
     curl.easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, form ? -1 : (curl_off_t)body.length);
     curl.easy_setopt(handle, CURLOPT_POSTFIELDS, body.length ? (const char *)body.data : "");
@@ -123,9 +146,11 @@ int http_post(struct http *http, const struct http_request *request, struct byte
     curl.easy_setopt(handle, CURLOPT_MIMEPOST, NULL);
     curl.mime_free(form);
     curl.slist_free_all(headers);
+    /* libcurl quotes a proxy's URL that it cannot use, with any password before the @. */
+    bool is_fit_to_show = http->failure[0] && !strchr(http->failure, '@');
     if (result != CURLE_OK)
         return error_set(err, -ENOTCONN, "%s",
-                         http->failure[0] ? http->failure : curl.easy_strerror(result));
+                         is_fit_to_show ? http->failure : curl.easy_strerror(result));
     long status = 0;
     curl.easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
     return (int)status;

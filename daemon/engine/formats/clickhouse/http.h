@@ -11,6 +11,7 @@ struct http;
 struct http_login {
     const char *user, *password; /* NULL for none */
     const char *authorities;     /* a PEM file to trust in place of the system's, or NULL */
+    bool skips_http_proxy;       /* a proxy can read the password of an http:// request */
 };
 
 struct http_file {
@@ -29,6 +30,10 @@ int http_new(struct http **out, const struct http_login *login, struct error *er
 void http_free(struct http *http);
 DEFINE_CLEANUP(struct http *, http_free)
 
-/* Returns the reply's status, having replaced @reply with its body, or -ENOTCONN if none came. */
+/* Returns the reply's status, having replaced @reply with its body, or -ENOTCONN if none came.
+ * It follows no redirect, since that could take the request to a host that nobody named. */
 int http_post(struct http *http, const struct http_request *request, struct bytes *reply,
               struct error *err);
+/* A copy of the UTF-8 @text that is fit for a message, although a server or a proxy may have quoted
+ * the request's password in it. The caller frees it. */
+char *http_hide_password(const struct http *http, const char *text);

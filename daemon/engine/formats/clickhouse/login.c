@@ -1,5 +1,8 @@
 #include "formats/clickhouse/login.h"
 
+#include "base/map.h"
+
+#include <arpa/inet.h>
 #include <errno.h>
 #include <stdio.h>
 
@@ -32,7 +35,32 @@ static int read_credentials(const char *path, char content[MAX_FILE_BYTES + 2],
     return 0;
 }
 
-int login_open(struct http **out, struct error *err) {
+static bool is_loopback(const char *host) {
+    struct in_addr v4;
+    struct in6_addr v6;
+    return g_ascii_strcasecmp(host, "localhost") == 0 ||
+           (inet_pton(AF_INET, host, &v4) == 1 && ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET) ||
+           (inet_pton(AF_INET6, host, &v6) == 1 && IN6_IS_ADDR_LOOPBACK(&v6));
+}
+
+static int keep_password_private(struct http_login *login, const GPtrArray *servers,
+                                 struct error *err) {
+    /* To a server, what follows a colon in the user's name is a password too. */
+    bool has_password =
+        (login->password && login->password[0]) || (login->user && strchr(login->user, ':'));
+    if (!has_password || g_strcmp0(variable(LOGIN_ALLOW_HTTP), "1") == 0)
+        return 0;
+    POINTERS_FOR_EACH(GUri, server, servers)
+        if (strcmp(g_uri_get_scheme(server), "https") != 0 && !is_loopback(g_uri_get_host(server)))
+            return error_set(err, -EINVAL,
+                             "http:// would send the password to %s unencrypted; use https://, or "
+                             "set " LOGIN_ALLOW_HTTP "=1 if the network is trusted",
+                             g_uri_get_host(server));
+    login->skips_http_proxy = true;
+    return 0;
+}
+
+int login_open(struct http **out, const GPtrArray *servers, struct error *err) {
     struct http_login login = {variable(LOGIN_USER), variable(LOGIN_PASSWORD),
                                variable(LOGIN_AUTHORITIES)};
     const char *path = variable(LOGIN_FILE);
@@ -44,5 +72,6 @@ int login_open(struct http **out, struct error *err) {
         TRY(read_credentials(path, content, &login, err));
     if (login.password && !login.user)
         login.user = "default";
+    TRY(keep_password_private(&login, servers, err));
     return http_new(out, &login, err);
 }

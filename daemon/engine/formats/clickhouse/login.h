@@ -7,6 +7,8 @@
 #define LOGIN_PASSWORD "PROFD_CLICKHOUSE_PASSWORD"
 #define LOGIN_FILE "PROFD_CLICKHOUSE_CREDENTIALS"
 #define LOGIN_AUTHORITIES "PROFD_CLICKHOUSE_CA"
+#define LOGIN_ALLOW_HTTP "PROFD_CLICKHOUSE_ALLOW_HTTP"
 
-/* Makes a client that logs in so. No message holds a password. */
-int login_open(struct http **out, struct error *err);
+/* Makes a client that logs in so. It fails if a password would cross a network unencrypted to one
+ * of @servers, which are GUris, unless LOGIN_ALLOW_HTTP is 1. No message holds a password. */
+int login_open(struct http **out, const GPtrArray *servers, struct error *err);
