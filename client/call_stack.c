@@ -1,5 +1,6 @@
 /* Apart, so that a static program that takes no call stacks does not link the unwinder. */
 #include "client/request.h"
+#include "client/sanitizers.h"
 #include "proto/record.h"
 
 #include <errno.h>
@@ -26,7 +27,9 @@ void profd_zone_stack(profd_zone zone, int depth) {
         return;
     struct walk walk = {.limit = depth < RECORD_STACK_FRAMES ? (size_t)depth : RECORD_STACK_FRAMES};
     int saved_errno = errno;
+    sanitizers_pause();
     _Unwind_Backtrace(visit_frame, &walk);
+    sanitizers_resume();
     errno = saved_errno;
     SUBMIT(.operation = REQUEST_NOTE, .type = RECORD_ZONE_STACK, .b = zone, .text = walk.addresses,
            .text_length = walk.count);

@@ -3,6 +3,7 @@
 #include "client/contact.h"
 #include "client/copies.h"
 #include "client/operations.h"
+#include "client/sanitizers.h"
 #include "client/settings.h"
 #include "client/shortcut.h"
 #include "client/thread.h"
@@ -35,8 +36,10 @@ static enum role decide_role(void) {
 
 __attribute__((constructor(101))) static void client_start(void) {
     int saved_errno = errno;
+    sanitizers_pause();
     decide_role();
     copies_pin_leader();
+    sanitizers_resume();
     errno = saved_errno;
 }
 
@@ -44,12 +47,14 @@ __attribute__((destructor(101))) static void client_finish(void) {
     int saved_errno = errno;
     struct process *process = atomic_load(&role) == ROLE_LEADER ? contact_current() : NULL;
     if (process) {
+        sanitizers_pause();
         struct lane *lane = thread.lane->process ? thread_enter(STACK_POINTER(), -1) : NULL;
         if (lane) {
             operation_finish(lane);
             thread_leave(lane);
         }
         contact_say_goodbye(process);
+        sanitizers_resume();
     }
     errno = saved_errno;
 }
@@ -77,6 +82,7 @@ static uint64_t apply_to_thread(const struct request *request) {
 }
 
 static __attribute__((noinline)) uint64_t submit_slowly(const struct request *request) {
+    sanitizers_pause();
     enum role now = decide_role();
     uint64_t answer = now == ROLE_FOLLOWER ? leader(request) : apply_to_thread(request);
     if (now == ROLE_SWITCHED_OFF)
@@ -90,6 +96,7 @@ static __attribute__((noinline)) uint64_t submit_slowly(const struct request *re
             thread_leave(lane);
         }
     }
+    sanitizers_resume();
     return answer;
 }
 

@@ -2,6 +2,7 @@
 
 #include "client/contact.h"
 #include "client/fast.h"
+#include "client/sanitizers.h"
 #include "client/settings.h"
 
 /* A thread that writes nothing must still look after its lane now and then. */
@@ -60,9 +61,12 @@ static bool drop_begin(struct lane *lane, uint64_t state, uint64_t key, uintptr_
     if (site > STAMP_ID_MASK || settings.waits_when_full || LOAD(&lane->reserved) ||
         !lane_is_starved(lane) || lane->process != contact_current() || owes_housekeeping())
         return false;
+    /* The stack may grow. */
+    sanitizers_pause();
     zone_stack_open(lane, &(struct zone_opening){key, (uint32_t)site, (uint32_t)site,
                                                  process_ticks(lane->process), stack_pointer,
                                                  .lacks_room = true});
+    sanitizers_resume();
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "client/fiber.h"
 #include "client/names.h"
 #include "client/parked.h"
+#include "client/sanitizers.h"
 #include "client/settings.h"
 #include "client/zone_stack.h"
 
@@ -210,7 +211,9 @@ static void on_thread_exit(void *value) {
             if (lane->busy)
                 recover(lane);
             lane->busy = STACK_POINTER() | MARK_SLOW;
+            sanitizers_pause();
             release_lane(lane);
+            sanitizers_resume();
         }
     }
     errno = saved_errno;

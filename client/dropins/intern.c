@@ -2,6 +2,7 @@
 #include "client/dropins/intern.h"
 
 #include "client/hash.h"
+#include "client/sanitizers.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -21,8 +22,10 @@ static uint64_t hash_key(const struct intern_key *key) {
     return hash_word(hash, 0);
 }
 
+/* Not memcmp() on the numbers: MemorySanitizer never saw them being set. */
 static bool keys_equal(const struct intern_key *a, const struct intern_key *b) {
-    return memcmp(a->numbers, b->numbers, sizeof(a->numbers)) == 0 && a->length == b->length &&
+    return a->numbers[0] == b->numbers[0] && a->numbers[1] == b->numbers[1] &&
+           a->numbers[2] == b->numbers[2] && a->length == b->length &&
            (!a->length || memcmp(a->text, b->text, a->length) == 0);
 }
 
@@ -51,7 +54,12 @@ static void *look_up(struct intern_table *table, const struct intern_key *key, b
         /* Acquire pairs with the exchange below: who sees an entry sees it prepared. */
         struct intern_entry *entry = atomic_load_explicit(slot, memory_order_acquire);
         if (!entry) {
-            if (!may_add || (!fresh && !(fresh = entry_new(table, key, hash))))
+            if (!may_add)
+                return NULL;
+            sanitizers_pause();
+            fresh = fresh ? fresh : entry_new(table, key, hash);
+            sanitizers_resume();
+            if (!fresh)
                 return NULL;
             if (atomic_compare_exchange_strong(slot, &entry, fresh)) {
                 atomic_fetch_add(&table->count, 1);

@@ -1,5 +1,7 @@
 #include "client/dropins/range_stack.h"
 
+#include "client/sanitizers.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
@@ -18,10 +20,12 @@ static bool has_exit_key;
 /* Returns NULL, with @array unchanged, if there is no memory. */
 static void *grow_zeroed(void *array, size_t old_bytes, size_t new_bytes) {
     int saved_errno = errno;
+    sanitizers_pause();
     char *grown = realloc(array, new_bytes);
     errno = saved_errno;
     if (grown)
         memset(grown + old_bytes, 0, new_bytes - old_bytes);
+    sanitizers_resume();
     return grown;
 }
 
@@ -58,7 +62,9 @@ int range_stack_pop(struct range_stack *stack, profd_zone *zone) {
 }
 
 void range_stack_clear(struct range_stack *stack) {
+    sanitizers_pause();
     free(stack->zones);
+    sanitizers_resume();
     *stack = (struct range_stack){0};
 }
 

@@ -1,6 +1,8 @@
 /* libprofd-memory.so: records each call to the C allocator, and hands it to the next one in the
  * loader's order. A free is written before the block can be reused, and an allocation after it is
  * made, so the events at one address are in their true order across threads. */
+#include "../sanitizers.h"
+
 #include <profd/profd.h>
 
 #include <dlfcn.h>
@@ -147,9 +149,13 @@ __attribute__((constructor)) static void memory_start(void) {
     pthread_atfork(NULL, NULL, moving_forget);
 }
 
+static bool is_the_programs_call(void) {
+    return !depth && !sanitizers_are_starting();
+}
+
 static void *allocated(void *block, size_t size) {
     uintptr_t address = (uintptr_t)block;
-    if (!block || depth)
+    if (!block || !is_the_programs_call())
         return block;
     /* Acquire pairs with moving_remove(): the old block's free has its time before this does. */
     if (atomic_load_explicit(moving_slot(address), memory_order_acquire) == address)
@@ -174,7 +180,7 @@ EXPORT void *calloc(size_t nmemb, size_t size) {
 EXPORT void free(void *ptr) {
     if (!ptr || is_early(ptr) || !resolve())
         return;
-    if (!depth)
+    if (is_the_programs_call())
         profd_free(&site, NULL, 0, (uintptr_t)ptr);
     depth++;
     next.free(ptr);
@@ -185,7 +191,7 @@ EXPORT void *realloc(void *ptr, size_t size) {
     if (is_early(ptr) || !resolve())
         return early_reallocate(ptr, size);
     uintptr_t old = (uintptr_t)ptr;
-    if (!old || depth)
+    if (!old || !is_the_programs_call())
         return allocated(FORWARD(realloc(ptr, size)), size);
     moving_add(old);
     void *block = FORWARD(realloc(ptr, size));

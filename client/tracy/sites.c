@@ -1,6 +1,7 @@
 #include "sites.h"
 
 #include "../hash.h"
+#include "../sanitizers.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -23,9 +24,11 @@ static void *map_once(void *_Atomic *place, size_t bytes) {
     if (memory)
         return memory;
     int saved_errno = errno;
+    sanitizers_pause();
     memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory != MAP_FAILED && !atomic_compare_exchange_strong(place, &earlier, memory))
         munmap(memory, bytes);
+    sanitizers_resume();
     errno = saved_errno;
     return atomic_load(place);
 }
@@ -68,7 +71,9 @@ static const char *slice_copy(struct slice slice, char **end) {
     size_t length = kept_length(slice);
     if (!length)
         return NULL;
+    sanitizers_pause();
     char *copy = memcpy(*end, slice.bytes, length);
+    sanitizers_resume();
     copy[length] = '\0';
     *end += length + 1;
     return copy;

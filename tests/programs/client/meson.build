@@ -30,6 +30,15 @@ foreach name : ['apple', 'lemon']
   )
 endforeach
 
+# The tests compile this with several sanitizers. The target gives clang-tidy its flags.
+static_library('zones-sanitized', 'sanitized.c',
+  c_args: '-DWITH_DROPINS',
+  include_directories: [compat_inc['celeritas'], compat_inc['cusp'], compat_inc['roctx'],
+    compat_inc['spall']],
+  dependencies: profclient_tracy_dep,
+  build_by_default: false,
+)
+
 ring_sources = files('ring.c', 'ring_reader.c', 'support.c') + client_sources
 executable('zones-ring', ring_sources,
   include_directories: [public_inc, root_inc],

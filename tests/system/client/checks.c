@@ -55,6 +55,10 @@ void skip_if_sanitized(const char *reason) {
         cr_skip_test("a sanitizer %s", reason);
 }
 
+const char *with_fixed_addresses(void) {
+    return run("setarch -R true").status == 0 ? "setarch -R" : "";
+}
+
 const char *in_pid_namespace(void) {
     const char *prefix = geteuid() == 0 ? "unshare --pid --fork --mount-proc"
                                         : "unshare --map-root-user --pid --fork --mount-proc";

@@ -20,6 +20,8 @@ void wait_for_zone(const char *name);
 /* Returns once the daemon has stopped. */
 void freeze(pid_t daemon);
 void skip_if_sanitized(const char *reason);
+/* A command prefix: older sanitizers cannot start under a wide address randomisation. */
+const char *with_fixed_addresses(void);
 /* A command prefix that makes a program pid 1 of a new namespace. Skips the test without one. */
 const char *in_pid_namespace(void);
 

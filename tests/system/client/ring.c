@@ -30,10 +30,8 @@ Test(ring, every_record_is_sound_through_growth_stealing_drops_and_thread_reuse)
 
 Test(ring, it_has_no_data_race) {
     skip_without("zones-ring-tsan", "a compiler with -fsanitize=thread");
-    /* Older versions of ThreadSanitizer cannot start under a wide address randomisation. */
-    bool can_fix_addresses = run("setarch -R true").status == 0;
-    assert_ring_holds(text("TSAN_OPTIONS=halt_on_error=1 %s zones-ring-tsan",
-                           can_fix_addresses ? "setarch -R" : ""));
+    assert_ring_holds(
+        text("TSAN_OPTIONS=halt_on_error=1 %s zones-ring-tsan", with_fixed_addresses()));
 }
 
 Test(ring, it_holds_on_arm64) {

@@ -1,0 +1,50 @@
+/* sanitizers.h: keeping the client's own memory out of a sanitized program's reports.
+ *
+ * A sanitizer sees the client's calls to libc, such as mmap() and memcpy(), but none of its plain
+ * stores or atomics. So ThreadSanitizer would report races, and MemorySanitizer reads of unset
+ * memory, where there are none. Every libc call that writes what another thread may read, or reads
+ * what the client wrote itself, goes between sanitizers_pause() and sanitizers_resume(), which
+ * nest. They order nothing, so they hide no race of the program's. */
+#pragma once
+
+#include <errno.h>
+#include <stdbool.h>
+
+/* A client that is itself built with a sanitizer is there to be checked. */
+#if defined(__SANITIZE_THREAD__)
+#define SANITIZERS_SEE_THE_CLIENT true
+#elif defined(__has_feature)
+#define SANITIZERS_SEE_THE_CLIENT                                                                  \
+    (__has_feature(thread_sanitizer) || __has_feature(memory_sanitizer))
+#else
+#define SANITIZERS_SEE_THE_CLIENT false
+#endif
+
+/* Each is NULL unless the program has that sanitizer. */
+// NOLINTBEGIN(bugprone-reserved-identifier)
+__attribute__((weak)) void __tsan_ignore_thread_begin(void);
+__attribute__((weak)) void __tsan_ignore_thread_end(void);
+__attribute__((weak)) void __msan_scoped_disable_interceptor_checks(void);
+__attribute__((weak)) void __msan_scoped_enable_interceptor_checks(void);
+// NOLINTEND(bugprone-reserved-identifier)
+
+static inline void sanitizers_call(void (*function)(void)) {
+    if (!SANITIZERS_SEE_THE_CLIENT && __builtin_expect(!!function, 0))
+        function();
+}
+
+static inline void sanitizers_pause(void) {
+    sanitizers_call(__tsan_ignore_thread_begin);
+    sanitizers_call(__msan_scoped_disable_interceptor_checks);
+}
+
+static inline void sanitizers_resume(void) {
+    sanitizers_call(__tsan_ignore_thread_end);
+    sanitizers_call(__msan_scoped_enable_interceptor_checks);
+}
+
+/* ThreadSanitizer starts before libc names the program. It allocates while its replacements for
+ * libc's functions are only half ready, so a hook on malloc() must not call the client then. */
+static inline bool sanitizers_are_starting(void) {
+    return __tsan_ignore_thread_begin && !program_invocation_name[0];
+}
