@@ -6,29 +6,39 @@ gateway.fault exists, it spoils inserts into the table that the file names, in t
 `refuse` stores nothing, `half` stores half of the rows (which must be of one size), and `forget`
 stores all. Each then fails, and adds a line to gateway.faults.
 
+While the file gateway.async exists, it acts as a newer server that buffers inserts of summaries and
+then crashes: it acknowledges them and stores nothing, unless wait_for_async_insert is 1.
+
 It also works as a proxy, for any host's name. Under /redirect it sends the client to SERVER_URL, and
 under /quote it refuses the request and quotes its login.
 """
 import base64
 import http.client
+import re
 import ssl
 import sys
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
+WAIT = "wait_for_async_insert"
+
 
 class Gateway(BaseHTTPRequestHandler):
     def forward(self, body: bytes) -> tuple[int, bytes]:
         server = http.client.HTTPConnection(urlsplit(sys.argv[1]).netloc, timeout=100)
-        server.request("POST", "/?" + urlsplit(self.path).query, body,
+        query = urlsplit(self.path).query
+        if Path("gateway.async").exists():
+            query = re.sub(rf"{WAIT}=\d&?", "", query).replace(WAIT, "max_threads")
+        server.request("POST", "/?" + query, body,
                        dict(self.headers) | {"Content-Length": str(len(body))})
         reply = server.getresponse()
         return reply.status, reply.read()
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        statement = parse_qs(urlsplit(self.path).query).get("query", [""])[0] or body.decode()
+        parameters = parse_qs(urlsplit(self.path).query)
+        statement = parameters.get("query", [""])[0] or body.decode()
         with open("gateway.log", "a") as log:
             print(statement, file=log)
         try:
@@ -40,6 +50,9 @@ class Gateway(BaseHTTPRequestHandler):
         elif self.path.startswith("/quote"):
             login = self.headers["Authorization"].split()[1].encode()
             status, reply = 403, b"not for %s (%s)" % (login, base64.b64decode(login))
+        elif (Path("gateway.async").exists() and statement.startswith("INSERT INTO profd_windows ")
+              and parameters.get(WAIT, ["0"])[-1] != "1"):
+            status, reply = 200, b""
         elif how and statement.startswith(f"INSERT INTO {table} "):
             if how != "refuse":
                 self.forward(body[:len(body) // 2] if how == "half" else body)

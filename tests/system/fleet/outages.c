@@ -162,6 +162,13 @@ static void check_a_server_that_lost_its_tables(void) {
     assert_same_ranking(ask("query --clickhouse $URL0"), ask("query --all"));
 }
 
+static void check_a_server_that_buffers_inserts(void) {
+    run_ok("touch gateway.async && profctl record -o buffered.profd -- town && " SHIP
+           "--db buffered.profd --url $GATEWAY/?wait_for_async_insert=0 --host buffered");
+    assert_same_ranking(ask("query --clickhouse $URL0 --host buffered"),
+                        ask("query --db buffered.profd"));
+}
+
 static void check_a_store_that_lost_its_last_commits(void) {
     run_ok("profctl record -o cut.profd -- town && " SHIP "--db cut.profd --url $URL0 --host cut");
     run_ok("profctl record -o later.profd -- orders 5 100 && sqlite3 later.profd"
@@ -180,5 +187,6 @@ Test(outages, nothing_counts_twice_however_often_it_is_sent) {
     check_rows_stored_twice_or_in_part();
     check_a_running_process();
     check_a_server_that_lost_its_tables();
+    check_a_server_that_buffers_inserts();
     check_a_store_that_lost_its_last_commits();
 }

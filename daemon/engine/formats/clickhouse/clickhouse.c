@@ -8,6 +8,8 @@
 
 /* Otherwise a server queues rows for other shards, and a mark could arrive without them. */
 #define WAIT_FOR_SHARDS "&insert_distributed_sync=1"
+/* Otherwise a server that buffers inserts may answer before it has stored the rows. */
+#define WAIT_FOR_STORAGE "wait_for_async_insert"
 
 enum { HTTP_OK = 200 };
 
@@ -20,6 +22,7 @@ struct clickhouse {
     struct http *http;
     GArray *addresses;
     guint current;
+    bool has_async_inserts; /* a server without them refuses WAIT_FOR_STORAGE */
     struct bytes reply;
 };
 
@@ -145,10 +148,24 @@ static GString *query_parameter(const char *start, const char *rest) {
     return g_string_append_uri_escaped(g_string_new("&query="), sql, NULL, FALSE);
 }
 
+int clickhouse_prepare_inserts(struct clickhouse *server, struct error *err) {
+    struct reader rows;
+    TRY(clickhouse_select(
+        server, "SELECT toUInt8(1) FROM system.settings WHERE name = '" WAIT_FOR_STORAGE "'", NULL,
+        &rows, err));
+    server->has_async_inserts = row_follows(&rows) && row_integer(&rows, 1);
+    return clickhouse_check_rows(server, &rows, err);
+}
+
+/* These come after the URL's own parameters, so they override those and the user's profile. */
+static const char *insert_settings(const struct clickhouse *server) {
+    return server->has_async_inserts ? WAIT_FOR_SHARDS "&" WAIT_FOR_STORAGE "=1" : WAIT_FOR_SHARDS;
+}
+
 int clickhouse_insert(struct clickhouse *server, const char *into, struct bytes rows, bool compress,
                       struct error *err) {
     g_autoptr(GString) parameters = query_parameter("INSERT INTO ", into);
-    g_string_append(parameters, WAIT_FOR_SHARDS);
+    g_string_append(parameters, insert_settings(server));
     TRY(post(server, parameters->str, (struct http_request){.body = rows, .compress = compress},
              err));
     /* Whatever has more to say to an insert is not ClickHouse, or has failed late. */
@@ -158,7 +175,7 @@ int clickhouse_insert(struct clickhouse *server, const char *into, struct bytes 
 int clickhouse_insert_selected(struct clickhouse *server, const char *into_select,
                                struct error *err) {
     g_autofree char *sql = g_strconcat("INSERT INTO ", into_select, NULL);
-    return post(server, WAIT_FOR_SHARDS, request_of(sql), err);
+    return post(server, insert_settings(server), request_of(sql), err);
 }
 
 static void set_clear(void *data) {

@@ -20,6 +20,9 @@ const char *clickhouse_name(const struct clickhouse *server);
 
 int clickhouse_execute(struct clickhouse *server, const char *sql, struct error *err);
 int clickhouse_execute_on_each(struct clickhouse *server, const char *sql, struct error *err);
+/* Asks which settings the server needs to make an insert wait. Call it before each round of
+ * inserts, since the server may have been upgraded. */
+int clickhouse_prepare_inserts(struct clickhouse *server, struct error *err);
 /* Returns once every shard has its rows. After a failure, any of them may have been stored. */
 int clickhouse_insert(struct clickhouse *server, const char *into, struct bytes rows, bool compress,
                       struct error *err);

@@ -61,6 +61,7 @@ static int ship_round(struct shipper *shipper, struct error *err) {
         g_clear_pointer(&shipment, shipment_free);
     if (!shipment)
         TRY(shipment_new(&shipment, &shipper->to, store, first, err));
+    TRY(clickhouse_prepare_inserts(shipper->to.server, err));
     CLEANUP(selection_free) struct selection *selection = NULL;
     TRY(selection_new(&selection, database, &job->selection->filter, err));
     TRY(wait_for_names(job, database, err));
