@@ -29,6 +29,10 @@ void fuzz_start(void) {
             sample_chrome(&seed);
         fuzz_add_seed(&seed);
     }
+    if (format == &parser_perfetto) {
+        sample_perfetto_session(&seed);
+        fuzz_add_seed(&seed);
+    }
 }
 
 static bool go_on(const char *stage, double share, int64_t bytes_read) {

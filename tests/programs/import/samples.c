@@ -233,3 +233,74 @@ void sample_perfetto(struct bytes *out, enum packing packing) {
     bytes_clear(&events);
     add_worker_events(out);
 }
+
+#define REMOTE_EVENT(time, type)                                                                   \
+    PACKET(3, 2)                                                                                   \
+    for (size_t event = (NUMBER(98, 7), open_event(out, time, type)); event;                       \
+         protobuf_close(out, event), event = 0)
+
+/* Both machines have the same pid, tid and uuid. */
+static void start_machine(struct bytes *out, int sequence, int machine, const char *name) {
+    PACKET(sequence, 1) {
+        if (machine)
+            NUMBER(98, machine);
+        NESTED(59) {
+            NUMBER(58, 6);
+            NESTED(11) NUMBER(11, MAIN);
+        }
+        NESTED(60) {
+            NUMBER(1, MAIN);
+            NESTED(4) NUMBER(1, 50), NUMBER(2, 51), STRING(5, name);
+        }
+    }
+}
+
+/* The remote machine's clock is 4,000,150 ns ahead. */
+static void add_clock_sync(struct bytes *out) {
+    PACKET(1, 0) {
+        NUMBER(98, 7);
+        NESTED(107) for (int pair = 0; pair < 2; pair++) NESTED(1) {
+            NESTED(2) add_clock(out, 6, 5000000 + 400 * pair);
+            NESTED(3) add_clock(out, 6, 1000100 + 200 * pair);
+        }
+    }
+}
+
+/* Each count of a loss is another bit, and the bytes written are no loss. */
+static void add_stats(struct bytes *out) {
+    PACKET(1, 0) NESTED(35) NESTED(1) NUMBER(3, 1);
+    PACKET(1, 0) NESTED(35) {
+        NUMBER(15, 2), NUMBER(8, 2), NUMBER(9, 4), NUMBER(14, 8);
+        NESTED(1) NUMBER(1, 4096), NUMBER(3, 16), NUMBER(18, 32);
+        NESTED(1) NUMBER(6, 64), NUMBER(9, 128), NUMBER(19, 256);
+    }
+}
+
+static void add_slice_in_flow(struct bytes *out, int time, const char *name, int field, int flow) {
+    EVENT(2, time, BEGIN) STRING(23, name), protobuf_fixed64(out, field, flow);
+    EVENT(2, time + 500, END);
+}
+
+void sample_perfetto_session(struct bytes *out) {
+    add_clock_sync(out);
+    start_machine(out, 2, 0, "host");
+    start_machine(out, 3, 7, "guest");
+    add_slice_in_flow(out, 2000000, "ask", 47, 1);
+    REMOTE_EVENT(6000400, BEGIN) STRING(23, "serve");
+    REMOTE_EVENT(6001400, END);
+    add_slice_in_flow(out, 2003000, "answer", 47, 1);
+    add_slice_in_flow(out, 2001000, "relay", 47, 1);
+    add_slice_in_flow(out, 2004000, "alone", 47, 2);
+    add_slice_in_flow(out, 2005000, "open", 47, 3);
+    add_slice_in_flow(out, 2006000, "close", 48, 3);
+    add_slice_in_flow(out, 2007000, "reopen", 47, 3);
+    add_slice_in_flow(out, 2009000, "use", 47, 3);
+    for (int arrives = 0; arrives < 2; arrives++) {
+        EVENT(2, 2012000 + 1000 * arrives, 0) {
+            STRING(23, arrives ? "run" : "post");
+            NESTED(6) NUMBER(2, 'B'), NUMBER(8, 4), NUMBER(13, arrives ? 1 : 2);
+        }
+        EVENT(2, 2012500 + 1000 * arrives, END);
+    }
+    add_stats(out);
+}

@@ -28,13 +28,32 @@ Test(bad_input, a_cut_or_broken_file_keeps_what_came_before_and_says_where) {
     check_kept("sample-trace spall-3 | head -c -3", 3, "cut short in the record at byte 193");
     check_kept("sample-trace spall-1; printf '\\143'", 3,
                "broken at byte 161: no record has type 99");
-    check_kept("sample-trace perfetto | head -c -1", 5, "cut short in the packet at byte");
-    check_kept("sample-trace perfetto; printf 'x'", 5, "no packet starts at byte");
-    check_kept("sample-trace perfetto; printf '\\12\\4\\222\\3\\1x'", 5,
+    check_kept("sample-trace perfetto | head -c -1", 4, "cut short in the packet at byte");
+    check_kept("sample-trace perfetto; printf 'x'", 4, "no packet starts at byte");
+    check_kept("sample-trace perfetto; printf '\\12\\4\\222\\3\\1x'", 4,
                "in the compressed packet");
-    check_kept("sample-trace perfetto; printf '\\12\\377\\377\\377\\177'", 5,
+    check_kept("sample-trace perfetto; printf '\\12\\377\\377\\377\\177'", 4,
                "packet of more than 64 MiB");
-    check_kept("sample-trace perfetto; printf '\\12\\5\\120\\2\\320\\2\\1'", 5, "lacks packets");
+    check_kept("sample-trace perfetto; printf '\\12\\5\\120\\2\\320\\2\\1'", 4, "lacks packets");
+}
+
+#define WITH_METADATA(members) "echo '{\"traceEvents\":[" EVENT "]," members "}'"
+
+Test(bad_input, a_trace_whose_recorder_lost_events_is_inexact) {
+    const char *lost = "that were lost while it was recorded";
+    check_kept("sample-trace perfetto-session", 11, lost);
+    check_kept(WITH_METADATA("\"metadata\":{\"trace_processor_stats\":{"
+                             "\"traced_buf\":[{},{\"chunks_discarded\":3}]}}"),
+               1, lost);
+    check_kept(WITH_METADATA("\"viztracer_metadata\":{\"overflow\":true}"), 1, lost);
+    check_kept("echo '[" EVENT ",{\"ph\":\"M\",\"name\":\"trace_buffer_overflowed\"}]'", 1, lost);
+    /* An instant on clock 5, which no snapshot has. */
+    check_kept("sample-trace perfetto; printf '\\12\\11\\100\\1\\320\\3\\5\\132\\2\\110\\3'", 4,
+               "lacks the clock snapshots");
+    import_json("{'metadata':{'chunks_discarded':0,'bytes_written':9,'overflow':false},"
+                "'otherData':{'overflow':1},"
+                "'traceEvents':[{'ph':'X','ts':1,'dur':1,'args':{'overflow':1}}]}");
+    cr_assert(boolean(ask("query --db run.profd"), "exact"));
 }
 
 static void check_refused(const char *command, const char *why) {

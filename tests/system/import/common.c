@@ -2,7 +2,7 @@
 
 void write_json(const char *json) {
     g_autofree char *quoted = g_strdelimit(g_strdup(json), "'", '"');
-    cr_assert(g_file_set_contents_full("trace", quoted, -1, G_FILE_SET_CONTENTS_NONE, 0644, NULL));
+    cr_assert(g_file_set_contents("trace", quoted, -1, NULL));
 }
 
 yajl_val import_trace(void) {

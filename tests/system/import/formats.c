@@ -147,7 +147,9 @@ Test(formats, perfetto_is_read_however_it_is_packed) {
         assert_integer(file, "skipped", 1);
         assert_rows("SELECT thread, name, start_ns, duration_ns FROM zones ORDER BY 3",
                     "main,step,0,10000\nmain,along,2000,5000\nworker,write,5000,1000\n"
-                    "disk,sync,5500,3500\nmain,finish,20000,4000");
+                    "main,finish,20000,4000");
+        assert_rows("SELECT thread, name, start_ns, duration_ns FROM spans ORDER BY 3",
+                    "disk,sync,5500,3500\nworker,request,10000,700");
     }
     assert_rows("SELECT pid, file, line, category, text FROM zones WHERE name = 'step'",
                 "50,step.cc,12,physics,\"tracks=[-1, {hot=true}]\"");
@@ -157,6 +159,31 @@ Test(formats, perfetto_is_read_however_it_is_packed) {
     assert_rows("SELECT severity, text FROM messages", "warning,too slow");
     assert_rows("SELECT name, step, zone FROM flows ORDER BY time_ns",
                 "step,start,step\nstep,finish,write");
+}
+
+Test(formats, a_perfetto_flow_without_a_terminating_id_finishes_at_its_last_event) {
+    run_ok("sample-trace perfetto-session >trace");
+    import_trace();
+    assert_rows("SELECT zone, name, step FROM flows ORDER BY time_ns",
+                "ask,ask,start\nrelay,ask,pass\nanswer,ask,finish\nalone,alone,start\n"
+                "open,open,start\nclose,open,finish\nreopen,reopen,start\nuse,reopen,finish\n"
+                "post,post,start\nrun,post,finish");
+    assert_integer(row_named(ask("flows --db run.profd"), "ask"), "total_ns", 3000);
+}
+
+Test(formats, an_unfinished_flow_stays_so_through_export_and_import) {
+    import_json("[{'ph':'s','ts':0,'id':1,'name':'job'},{'ph':'t','ts':1,'id':1,'name':'job'}]");
+    run_ok("profctl export --db run.profd --format perfetto -o trace && rm run.profd");
+    import_trace();
+    assert_rows("SELECT step FROM flows ORDER BY time_ns", "start\npass");
+}
+
+Test(formats, a_machine_without_a_clock_sync_is_counted) {
+    run_ok("sample-trace perfetto-session >trace");
+    assert_integer(import_trace(), "unsynced_machines", 0);
+    /* The first packet is the sync, and its second byte its length. */
+    run_ok("tail -c +$((3 + $(od -An -tu1 -j1 -N1 trace))) trace >rest && mv rest trace");
+    assert_integer(import_trace(), "unsynced_machines", 1);
 }
 
 Test(formats, several_files_make_one_run_on_one_timeline) {
@@ -208,6 +235,13 @@ Test(formats, details_plots_messages_and_flows_survive_export_and_import) {
                                           " SELECT name, " FROM_FIRST(
                                               "time_ns") ", step, id, tid FROM flows ORDER BY 1, "
                                                          "2");
+}
+
+Test(formats, spans_survive_export_to_perfetto_and_import) {
+    run_ok("profctl record -o run.profd -- every-kind");
+    check_round_trip(
+        "every-kind", "perfetto",
+        "SELECT name, " FROM_FIRST("start_ns") ", duration_ns FROM spans WHERE name = 'upload'");
 }
 
 Test(formats, losses_and_unfinished_zones_survive_export_and_import) {

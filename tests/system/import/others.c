@@ -110,3 +110,25 @@ Test(others, a_perfetto_traces_slices_counters_and_flows_are_the_processors) {
              rows_of("SELECT time_ns, value FROM plots ORDER BY 1"),
              rows_of("SELECT zone FROM flows ORDER BY time_ns")));
 }
+
+Test(others, a_perfetto_sessions_machines_flows_and_losses_are_the_processors) {
+    const char *read = processor();
+    run_ok("sample-trace perfetto-session >trace");
+    yajl_val file = import_trace();
+    cr_assert_str_eq(
+        run_ok("%s trace 'SELECT thread.name, s.name, ts - (SELECT min(ts) FROM slice), dur FROM "
+               "slice s"
+               " JOIN thread_track t ON t.id = track_id JOIN thread USING (utid) ORDER BY ts'"
+               " 'SELECT count(*) FROM process WHERE pid = 50'"
+               " 'SELECT name FROM flow JOIN slice ON slice.id = slice_in ORDER BY ts'"
+               " 'SELECT sum(value) FROM stats WHERE name GLOB \"traced_*\" AND name NOT GLOB "
+               "\"*bytes*\"'",
+               read),
+        text("%s\n%s\n%s\n%ld",
+             rows_of("SELECT thread, name, start_ns, duration_ns FROM zones ORDER BY 3"),
+             rows_of("SELECT count(*) FROM processes WHERE pid = 50"),
+             rows_of("SELECT zone FROM flows WHERE step != 'start' ORDER BY time_ns"),
+             integer(file, "recorder_losses")));
+    assert_rows("SELECT start_ns FROM zones WHERE thread = 'guest'", "250");
+    assert_integer(file, "recorder_losses", 511);
+}

@@ -1,6 +1,7 @@
 /* Trace Event JSON: finds the events among its tokens. */
 #include "formats/import/chrome_event.h"
 #include "formats/import/json.h"
+#include "formats/import/losses.h"
 #include "formats/import/parsers.h"
 
 #include <inttypes.h>
@@ -8,7 +9,15 @@
 G_STATIC_ASSERT((int)JSON_MAX_DEPTH <= (int)DETAILS_MAX_DEPTH);
 
 /* What the next value is for. The fields of an event come before these. */
-enum { FOR_NOTHING = CHROME_FIELDS, FOR_EVENTS, FOR_OTHER_DATA, FOR_ARGUMENTS, FOR_ID2 };
+enum {
+    FOR_NOTHING = CHROME_FIELDS,
+    FOR_EVENTS,
+    FOR_OTHER_DATA,
+    FOR_METADATA,
+    FOR_LOSSES,
+    FOR_ARGUMENTS,
+    FOR_ID2
+};
 
 struct chrome {
     struct intake *intake;
@@ -45,6 +54,14 @@ static bool is_in_event(const struct chrome *chrome) {
     return chrome->event_depth && chrome->depth >= chrome->event_depth;
 }
 
+static unsigned purpose_in_file(struct text key) {
+    if (text_is(key, "samples") || text_is(key, "systemTraceEvents"))
+        return FOR_OTHER_DATA;
+    if (text_is(key, "metadata") || text_is(key, "viztracer_metadata"))
+        return FOR_METADATA;
+    return text_is(key, "traceEvents") ? FOR_EVENTS : FOR_NOTHING;
+}
+
 static void take_key(struct chrome *chrome, struct text key) {
     if (chrome->depth == chrome->event_depth)
         chrome->purpose = purpose_in_event(key);
@@ -55,10 +72,9 @@ static void take_key(struct chrome *chrome, struct text key) {
                                 : text_is(key, "global") ? CHROME_ID
                                                          : FOR_NOTHING;
     else if (chrome->depth == 1)
-        chrome->purpose = text_is(key, "traceEvents") ? FOR_EVENTS
-                          : text_is(key, "samples") || text_is(key, "systemTraceEvents")
-                              ? FOR_OTHER_DATA
-                              : FOR_NOTHING;
+        chrome->purpose = purpose_in_file(key);
+    else
+        chrome->inner_purpose = losses_are_named(key) ? FOR_LOSSES : FOR_NOTHING;
 }
 
 static void set_field(struct chrome_event *event, unsigned field, struct text value) {
@@ -75,6 +91,8 @@ static void take_value(struct chrome *chrome, enum json_kind kind, struct text v
         chrome->intake->counts[SKIPPED_KINDS] += chrome->depth == 1 &&
                                                  chrome->purpose == FOR_OTHER_DATA &&
                                                  kind == JSON_STRING && value.length;
+        if (chrome->purpose == FOR_METADATA && chrome->inner_purpose == FOR_LOSSES)
+            chrome->intake->counts[SKIPPED_BY_RECORDER] += losses_in_json(value);
     } else if (chrome->purpose == FOR_ARGUMENTS && chrome->depth > chrome->event_depth) {
         details_value(arguments, value, kind == JSON_NUMBER);
     } else if (kind == JSON_NULL) {
@@ -171,6 +189,8 @@ static void read_file(struct source *source, struct intake *intake) {
                     outcome.line);
     else if (!chrome.has_list)
         intake_refuse(intake, "is JSON, but no trace: it has no list named traceEvents");
+    if (intake->counts[SKIPPED_BY_RECORDER])
+        intake_stop(intake, "lacks events that were lost while it was recorded");
 }
 
 const struct parser parser_chrome = {"chrome", recognises, read_file};

@@ -80,7 +80,7 @@ static void take_named(struct chrome_event *event, struct intake *intake, struct
             intake, thread,
             (struct mark){mark.time, .value = id_number(field_text(event, CHROME_BIND_ID)),
                           .kind = MARK_FLOW_LINK,
-                          .flags = is_true(event, CHROME_FLOW_OUT) ? FLOW_PASS : FLOW_FINISH},
+                          .flags = is_true(event, CHROME_FLOW_OUT) ? LINK_GOES_ON : LINK_FINISHES},
             site);
 }
 
@@ -191,6 +191,8 @@ static void take_metadata(struct chrome_event *event, struct intake *intake) {
         intake_name(&process_of(event, intake)->command, details_find(&event->arguments, "labels"));
     else if (text_is(kind, "thread_name"))
         intake_name(&thread_of(event, intake)->name, details_find(&event->arguments, "name"));
+    else if (text_is(kind, "trace_buffer_overflowed"))
+        intake->counts[SKIPPED_BY_RECORDER]++;
     else
         intake->counts[SKIPPED_KINDS]++;
 }

@@ -37,6 +37,8 @@ static const struct {
     [SKIPPED_TIMES] = {"stray_times", "events years away from the rest, or years long"},
     [SKIPPED_PACKETS] = {"other_packets", "packets that hold no track event"},
     [SKIPPED_GAPS] = {"gaps", "gaps where the recorder dropped packets"},
+    [SKIPPED_BY_RECORDER] = {"recorder_losses", "losses that the recorder counted, such as chunks "
+                                                "that a full buffer overwrote or discarded"},
     [SKIPPED_STATELESS] = {"stateless_packets",
                            "packets that depend on earlier ones that are missing"},
     [SKIPPED_CLOCKLESS] = {"unknown_clocks",
@@ -56,6 +58,9 @@ static const struct {
     [REPAIRED_NAMELESS] = {"nameless", "slices without a name, called \"(no name)\""},
     [REPAIRED_CLOCKS] = {"moved",
                          "files on another clock than the first, moved to the run's start"},
+    [REPAIRED_MACHINE_CLOCKS] =
+        {"unsynced_machines",
+         "machines whose clock nothing ties to the host's, taken to agree with it"},
 };
 
 void import_free(struct import *import) {

@@ -133,7 +133,7 @@ static uint64_t id_key(struct foreign_id id, uint64_t scope) {
 }
 
 struct intake_process *intake_process(struct intake *intake, struct foreign_id pid) {
-    uint64_t key = id_key(pid, 0);
+    uint64_t key = id_key(pid, pid.machine);
     struct intake_process *process = map_get(intake->processes_by_id, key);
     if (G_LIKELY(process))
         return process;
@@ -143,8 +143,8 @@ struct intake_process *intake_process(struct intake *intake, struct foreign_id p
         return intake->processes->pdata[0];
     }
     process = g_new(struct intake_process, 1);
-    *process =
-        (struct intake_process){index, pid.name.bytes ? FIRST_MADE_UP_ID + index : pid.number};
+    *process = (struct intake_process){
+        index, pid.name.bytes ? FIRST_MADE_UP_ID + index : pid.number, pid.machine};
     intake_name(&process->name, pid.name);
     g_ptr_array_add(intake->processes, process);
     map_set(intake->processes_by_id, key, process);

@@ -14,11 +14,13 @@ enum { ERA_BITS = 56, ERAS = 1 << (64 - ERA_BITS) };
 struct foreign_id {
     int64_t number;
     struct text name; /* its bytes are NULL for a number */
+    uint32_t machine; /* of a pid; 0 for the one that recorded the trace */
 };
 
 struct intake_process {
     uint32_t index;
     int64_t pid;
+    uint32_t machine;
     char *name, *command;           /* NULL if the file gives none */
     struct intake_track *own_track; /* for what belongs to no thread */
 };
@@ -30,6 +32,7 @@ struct intake_track {
     int64_t tid;
     char *name;
     struct intake_track *host; /* if set, its marks are stored on that track */
+    bool is_async;             /* its slices are spans */
     int64_t last_time;
     /* Two zones that begin and end together nest as the file's other zones are written. */
     int64_t zone_start, zone_end, votes_for_inner_first;

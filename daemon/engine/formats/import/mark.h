@@ -9,7 +9,7 @@ enum mark_kind {
     MARK_END,
     MARK_SPAN_BEGIN,
     MARK_SPAN_END,
-    MARK_FLOW_LINK, /* starts the flow with its id, unless that is under way; flags: flow_step */
+    MARK_FLOW_LINK, /* starts the flow with its id, unless that is under way; flags: link_kind */
     /* These are whole. */
     MARK_ZONE,
     MARK_SPAN,
@@ -18,6 +18,8 @@ enum mark_kind {
     MARK_FLOW,    /* flags: flow_step */
     MARK_LOSS,    /* flags: loss_kind */
 };
+
+enum link_kind { LINK_GOES_ON, LINK_FINISHES, LINK_FINISHES_IF_LAST };
 
 /* The flags of a zone, and of its begin and end. */
 enum { MARK_HAS_VALUE = 1, MARK_WAS_OPEN = 2, MARK_WAS_ABANDONED = 4 };

@@ -2,12 +2,13 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "formats/import/flows.h"
 
 /* A named end looks this far down its stack for its begin. */
 enum { BEGINS_SEARCHED = 256 };
 /* Past the first, a span is taken never to end; past the second, the file is refused. */
 enum { SPAN_BYTES = 48 << 20, OPEN_BYTES = 96 << 20, BYTES_OF_A_BEGIN = 128 };
-enum { MAX_FLOWS_UNDER_WAY = 1 << 20, HEAR_EVERY = 1 << 18 };
+enum { HEAR_EVERY = 1 << 18 };
 
 struct begin {
     struct begin *outer;
@@ -20,7 +21,6 @@ struct matching {
     struct intake *intake;
     struct begin **threads; /* the innermost of each track */
     GHashTable *spans;      /* the innermost of each id */
-    GHashTable *flows;      /* the site that each started with */
     size_t bytes;
     struct bytes text;
 };
@@ -129,20 +129,6 @@ static void match_span(struct matching *matching, const struct mark *mark) {
         map_remove(matching->spans, mark->value);
 }
 
-/* profd follows a flow by its name as well as its id, so every step is given the first's. */
-static void link_flow(struct matching *matching, struct mark mark) {
-    uint32_t started_as = GPOINTER_TO_UINT(map_get(matching->flows, mark.value));
-    if (mark.flags == FLOW_FINISH)
-        map_remove(matching->flows, mark.value);
-    else if (!started_as && g_hash_table_size(matching->flows) < MAX_FLOWS_UNDER_WAY)
-        map_set(matching->flows, mark.value, GUINT_TO_POINTER(mark.site));
-    if (mark.flags != FLOW_FINISH)
-        mark.flags = started_as ? FLOW_PASS : FLOW_START;
-    mark.site = started_as ? started_as : mark.site;
-    mark.kind = MARK_FLOW;
-    sorter_add(matching->intake->others, &mark, NULL);
-}
-
 static void leave_open(struct matching *matching, struct begin *stack) {
     for (struct begin *outer; stack; stack = outer) {
         outer = stack->outer;
@@ -154,8 +140,8 @@ static void leave_open(struct matching *matching, struct begin *stack) {
 void matching_run(struct intake *intake, const struct import_watcher *watcher) {
     g_autofree struct begin **threads = g_new0(struct begin *, intake->tracks->len + 1);
     g_autoptr(GHashTable) spans = map_new(NULL);
-    g_autoptr(GHashTable) flows = map_new(NULL);
-    struct matching matching = {intake, threads, spans, flows};
+    struct matching matching = {intake, threads, spans};
+    CLEANUP(sorter_free) struct sorter *links = flows_new_links(intake->spill);
     CLEANUP(sorter_free) struct sorter *halves = STEAL(intake->halves);
     int64_t first = 0, last = 0, done = 0;
     intake_range(intake, &first, &last);
@@ -167,7 +153,7 @@ void matching_run(struct intake *intake, const struct import_watcher *watcher) {
         else if (mark->kind == MARK_END)
             pop(&matching, &threads[mark->track], mark);
         else if (mark->kind == MARK_FLOW_LINK)
-            link_flow(&matching, *mark);
+            flows_add_link(links, mark);
         else
             match_span(&matching, mark);
         if (++done % HEAR_EVERY == 0)
@@ -178,4 +164,6 @@ void matching_run(struct intake *intake, const struct import_watcher *watcher) {
     MAP_FOR_EACH(struct begin, stack, spans)
         leave_open(&matching, stack);
     bytes_clear(&matching.text);
+    g_clear_pointer(&halves, sorter_free);
+    flows_resolve(links, intake->others);
 }

@@ -1,4 +1,4 @@
-/* matching.h: joins a file's begins to its ends, in time order, and finds where its flows start. */
+/* matching.h: joins a file's begins to its ends, in time order, and its flows' links into steps. */
 #pragma once
 
 #include "formats/import/intake.h"

@@ -332,7 +332,8 @@ static int sweep(struct nesting *nesting, int64_t now, struct error *err) {
 }
 
 static int take_mark(struct nesting *nesting, const struct mark *mark, struct error *err) {
-    struct thread *thread = host_of(nesting, nesting->intake->tracks->pdata[mark->track]);
+    const struct intake_track *track = nesting->intake->tracks->pdata[mark->track];
+    struct thread *thread = host_of(nesting, track);
     struct program *program = &nesting->programs[thread->source->process->index];
     int64_t now = mark->time + nesting->shift;
     if (G_UNLIKELY(!thread->track))
@@ -340,6 +341,11 @@ static int take_mark(struct nesting *nesting, const struct mark *mark, struct er
     uint32_t sites_before = builder_site_count(program->builder);
     struct mark own = *mark;
     own.site = site_in(nesting, program, mark->site);
+    if (G_UNLIKELY(track->is_async) && mark->kind == MARK_ZONE) {
+        own.kind = MARK_SPAN;
+        nesting->intake->counts[SKIPPED_SPAN_ARGUMENTS] +=
+            mark->text_length || mark->color || mark->flags & MARK_HAS_VALUE;
+    }
     mark_append(&thread->waiting, &own, mark_text(mark));
     size_t size = mark_size(mark) + (own.site > sites_before ? WEIGHT_OF_A_SITE : 0);
     if ((program->waiting_bytes += size) >= BATCH_BYTES)

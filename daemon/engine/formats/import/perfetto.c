@@ -2,6 +2,7 @@
 #include "formats/import/perfetto.h"
 
 #include "base/map.h"
+#include "formats/import/losses.h"
 #include "formats/import/parsers.h"
 
 #include <inttypes.h>
@@ -10,8 +11,9 @@
 // clang-format off
 enum { PACKET_TAG = 1 << 3 | WIRE_SIZED };
 enum { PACKET_CLOCKS = 6, PACKET_TIME = 8, PACKET_SEQUENCE = 10, PACKET_EVENT = 11, PACKET_INTERNED = 12,
-       PACKET_FLAGS = 13, PACKET_CLEARED = 41, PACKET_AFTER_DROP = 42, PACKET_PROCESS = 43, PACKET_THREAD = 44,
-       PACKET_DEFLATED = 50, PACKET_CLOCK_ID = 58, PACKET_DEFAULTS = 59, PACKET_TRACK = 60, PACKET_ZSTD = 133 };
+       PACKET_FLAGS = 13, PACKET_STATS = 35, PACKET_CLEARED = 41, PACKET_AFTER_DROP = 42, PACKET_PROCESS = 43,
+       PACKET_THREAD = 44, PACKET_DEFLATED = 50, PACKET_CLOCK_ID = 58, PACKET_DEFAULTS = 59, PACKET_TRACK = 60,
+       PACKET_MACHINE = 98, PACKET_CLOCK_SYNC = 107, PACKET_ZSTD = 133 };
 enum { STATE_CLEARED = 1, NEEDS_STATE = 2 };
 enum { DEFAULTS_EVENT = 11, DEFAULTS_CLOCK_ID = 58, DEFAULTS_TRACK = 11, DEFAULTS_COUNTERS = 31,
        DEFAULTS_DOUBLE_COUNTERS = 45 };
@@ -25,6 +27,7 @@ struct packet {
     struct wire_field payload, time;
     struct reader interned, defaults;
     uint64_t sequence, flags, clock_id;
+    uint32_t machine;
     bool has_defaults, follows_a_drop, has_other_payload;
 };
 
@@ -94,8 +97,30 @@ static void sequence_free(void *data) {
     g_free(sequence);
 }
 
+static void clock_free(void *offsets) {
+    g_array_unref(offsets);
+}
+
+static void machine_free(void *data) {
+    struct machine *machine = data;
+    g_hash_table_unref(machine->sequences);
+    g_hash_table_unref(machine->tracks);
+    g_hash_table_unref(machine->clocks);
+    g_free(machine);
+}
+
+static struct machine *find_machine(struct perfetto *perfetto, uint32_t id) {
+    struct machine *machine = map_ensure(perfetto->machines, id, sizeof(*machine));
+    if (!machine->sequences) {
+        *machine = (struct machine){id, map_new(sequence_free), map_new(perfetto_track_free),
+                                    map_new(clock_free)};
+        perfetto_charge(perfetto, 16 * BYTES_OF_AN_ENTRY);
+    }
+    return machine;
+}
+
 static struct sequence *find_sequence(struct perfetto *perfetto, uint64_t id) {
-    struct sequence *sequence = map_ensure(perfetto->sequences, id, sizeof(*sequence));
+    struct sequence *sequence = map_ensure(perfetto->machine->sequences, id, sizeof(*sequence));
     if (G_UNLIKELY(!sequence->interned)) {
         sequence->interned = map_new(g_free);
         sequence->counter_sums = map_new(g_free);
@@ -143,6 +168,9 @@ static bool parse_packet(struct reader in, struct packet *packet) {
         case PACKET_AFTER_DROP:
             packet->follows_a_drop = field.value;
             break;
+        case PACKET_MACHINE:
+            packet->machine = (uint32_t)field.value;
+            break;
         case PACKET_CLOCK_ID:
             packet->clock_id = field.value;
             break;
@@ -156,6 +184,8 @@ static bool parse_packet(struct reader in, struct packet *packet) {
         case PACKET_EVENT:
         case PACKET_TRACK:
         case PACKET_CLOCKS:
+        case PACKET_CLOCK_SYNC:
+        case PACKET_STATS:
         case PACKET_PROCESS:
         case PACKET_THREAD:
         case PACKET_DEFLATED:
@@ -188,6 +218,12 @@ static void take_payload(struct perfetto *perfetto, struct sequence *sequence,
     } else if (kind == PACKET_EVENT) {
         sequence->has_events = true;
         perfetto_add_event(perfetto, sequence, payload, has_time ? &time : NULL);
+    } else if (kind == PACKET_CLOCK_SYNC) {
+        perfetto_sync_clocks(perfetto, sequence, payload);
+    } else if (kind == PACKET_STATS) {
+        /* Each such packet counts from the start of the recording. */
+        counts[SKIPPED_BY_RECORDER] =
+            MAX(counts[SKIPPED_BY_RECORDER], losses_in_trace_stats(payload));
     } else if (kind == PACKET_TRACK) {
         perfetto_describe_track(perfetto, payload);
     } else if (kind == PACKET_PROCESS) {
@@ -201,6 +237,8 @@ static void take_payload(struct perfetto *perfetto, struct sequence *sequence,
 }
 
 static void take_packet(struct perfetto *perfetto, const struct packet *packet) {
+    if (G_UNLIKELY(!perfetto->machine || perfetto->machine->id != packet->machine))
+        perfetto->machine = find_machine(perfetto, packet->machine);
     struct sequence *sequence = find_sequence(perfetto, packet->sequence);
     update_state(perfetto, sequence, packet);
     if (packet->flags & NEEDS_STATE && !sequence->has_state)
@@ -291,15 +329,20 @@ static bool recognises(struct reader head) {
            parse_packet(reader_of(head.at, length), &(struct packet){0});
 }
 
-static void clock_free(void *offsets) {
-    g_array_unref(offsets);
+static void finish_machines(struct perfetto *perfetto) {
+    int64_t with_events = 0, unsynced = 0;
+    MAP_FOR_EACH(struct machine, machine, perfetto->machines) {
+        perfetto->machine = machine;
+        perfetto_place_tracks(perfetto);
+        with_events += machine->has_events;
+        unsynced += machine->has_events && machine->id && !machine->is_synced;
+    }
+    perfetto->intake->counts[REPAIRED_MACHINE_CLOCKS] = with_events > 1 ? unsynced : 0;
 }
 
 static void read_file(struct source *source, struct intake *intake) {
-    g_autoptr(GHashTable) sequences = map_new(sequence_free);
-    g_autoptr(GHashTable) tracks = map_new(perfetto_track_free);
-    g_autoptr(GHashTable) clocks = map_new(clock_free);
-    struct perfetto perfetto = {intake, sequences, tracks, clocks, PERFETTO_BOOTTIME};
+    g_autoptr(GHashTable) machines = map_new(machine_free);
+    struct perfetto perfetto = {intake, machines, .trace_clock = PERFETTO_BOOTTIME};
     while (!intake_has_failed(intake) && !intake->trouble) {
         struct reader rest = source_peek(source, 1);
         if (reader_left(&rest) == 0)
@@ -308,9 +351,12 @@ static void read_file(struct source *source, struct intake *intake) {
         if (trouble)
             intake_stop(intake, "%s at byte %" PRId64, trouble, source->offset);
     }
-    if (intake->counts[SKIPPED_GAPS] || intake->counts[SKIPPED_STATELESS])
+    const int64_t *counts = intake->counts;
+    if (counts[SKIPPED_GAPS] || counts[SKIPPED_STATELESS] || counts[SKIPPED_BY_RECORDER])
         intake_stop(intake, "lacks packets that were lost while it was recorded");
-    perfetto_place_tracks(&perfetto);
+    if (counts[SKIPPED_CLOCKLESS])
+        intake_stop(intake, "lacks the clock snapshots that some of its events need");
+    finish_machines(&perfetto);
     details_clear(&perfetto.details);
     bytes_clear(&perfetto.categories);
     for (size_t i = 0; i < G_N_ELEMENTS(perfetto.lists); i++)

@@ -1,8 +1,11 @@
 /* perfetto.h: what the parts of the Perfetto parser share. A trace is a run of packets; those of a
  * sequence share interned names, defaults and clocks, and events name their tracks by uuid.
  *
- * A track that is no thread becomes one, under its name. A thread's counter is "NAME (tid N)". A
- * flow is named for its first slice, and finishes only at a terminating id. */
+ * The slices of a track that is no thread are spans. Such a track becomes a thread if it has a
+ * name; otherwise its events go to the thread or process that owns it.
+ *
+ * A thread's counter is "NAME (tid N)". A flow is named for its first slice, and finishes at a
+ * terminating id or else at its last event. */
 #pragma once
 
 #include "formats/import/intake.h"
@@ -35,15 +38,24 @@ struct described_track {
     struct intake_track *thread; /* if it stands for one */
     struct intake_process *process;
     char *name, *unit;
-    bool is_counter, is_incremental;
+    bool is_described, is_counter, is_incremental;
     int64_t multiplier;
     uint32_t site; /* a counter's, once it has a value */
 };
 
+/* A trace may hold several, each with its own pids, uuids and clocks. */
+struct machine {
+    uint32_t id; /* 0 for the host, which recorded the trace */
+    GHashTable *sequences, *tracks;
+    GHashTable *clocks; /* by id */
+    int64_t ahead;      /* of the host, on the trace's clock */
+    bool is_synced, has_events;
+};
+
 struct perfetto {
     struct intake *intake;
-    GHashTable *sequences, *tracks;
-    GHashTable *clocks; /* the machine's, by id */
+    GHashTable *machines;
+    struct machine *machine; /* of the packet at hand */
     uint64_t trace_clock;
     bool clock_is_fixed;
     size_t bytes;
@@ -59,6 +71,8 @@ struct reader perfetto_interned(const struct sequence *sequence, enum interned_t
 
 void perfetto_add_snapshot(struct perfetto *perfetto, struct sequence *sequence,
                            struct reader snapshot);
+/* Ties a remote machine's clocks to the host's. */
+void perfetto_sync_clocks(struct perfetto *perfetto, struct sequence *sequence, struct reader sync);
 /* Converts to the trace's clock, and advances an incremental one. Returns false if it cannot. */
 bool perfetto_convert_time(struct perfetto *perfetto, struct sequence *sequence, uint64_t clock_id,
                            uint64_t timestamp, int64_t *out);
@@ -71,7 +85,7 @@ struct intake_track *perfetto_describe_thread(struct perfetto *perfetto, struct 
 void perfetto_describe_track(struct perfetto *perfetto, struct reader message);
 void perfetto_track_free(void *track);
 uint32_t perfetto_counter_site(struct perfetto *perfetto, struct described_track *track);
-/* Gives each track its process, now that no descriptor is still to come. */
+/* Gives each track of the machine its process, now that no descriptor is still to come. */
 void perfetto_place_tracks(struct perfetto *perfetto);
 
 /* @time is the packet's, or NULL if it has none. */

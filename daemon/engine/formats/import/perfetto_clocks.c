@@ -7,6 +7,7 @@
 // clang-format off
 enum { SNAPSHOT_CLOCK = 1, SNAPSHOT_PRIMARY = 2 };
 enum { READING_ID = 1, READING_TIME = 2, READING_IS_INCREMENTAL = 3, READING_UNIT = 4 };
+enum { SYNC_PAIR = 1, PAIR_REMOTE = 2, PAIR_HOST = 3 };
 // clang-format on
 
 struct reading {
@@ -48,7 +49,7 @@ static bool to_trace_time(const struct perfetto *perfetto, uint64_t id, int64_t 
     *out = ns;
     if (id == perfetto->trace_clock)
         return true;
-    const GArray *offsets = map_get(perfetto->clocks, id);
+    const GArray *offsets = map_get(perfetto->machine->clocks, id);
     if (!offsets)
         return false;
     guint low = 0;
@@ -61,9 +62,9 @@ static bool to_trace_time(const struct perfetto *perfetto, uint64_t id, int64_t 
 }
 
 static void add_offset(struct perfetto *perfetto, const struct reading *reading, int64_t now) {
-    GArray *offsets = map_get(perfetto->clocks, reading->id);
+    GArray *offsets = map_get(perfetto->machine->clocks, reading->id);
     if (!offsets)
-        map_set(perfetto->clocks, reading->id,
+        map_set(perfetto->machine->clocks, reading->id,
                 offsets = g_array_new(FALSE, FALSE, sizeof(struct offset)));
     else if (g_array_index(offsets, struct offset, offsets->len - 1).since >= reading->ns)
         return;
@@ -77,9 +78,10 @@ static struct reading choose_base(const struct perfetto *perfetto, struct reader
     struct reading base = {0};
     int best = 0;
     for (struct reading reading; next_reading(&snapshot, &reading);) {
-        int worth = reading.id == perfetto->trace_clock     ? 3
-                    : map_get(perfetto->clocks, reading.id) ? 2
-                                                            : !is_a_sequences_own(reading.id);
+        int worth = reading.id == perfetto->trace_clock ? 3
+                    : map_get(perfetto->machine->clocks, reading.id)
+                        ? 2
+                        : !is_a_sequences_own(reading.id);
         if (worth > best) {
             best = worth;
             base = reading;
@@ -94,7 +96,8 @@ void perfetto_add_snapshot(struct perfetto *perfetto, struct sequence *sequence,
     if (primary && primary != perfetto->trace_clock && !is_a_sequences_own(primary) &&
         !perfetto->clock_is_fixed) {
         perfetto->trace_clock = primary;
-        g_hash_table_remove_all(perfetto->clocks);
+        MAP_FOR_EACH(struct machine, machine, perfetto->machines)
+            g_hash_table_remove_all(machine->clocks);
     }
     struct reading base = choose_base(perfetto, snapshot);
     int64_t now;
@@ -107,6 +110,44 @@ void perfetto_add_snapshot(struct perfetto *perfetto, struct sequence *sequence,
         } else if (is_tied && reading.id != base.id) {
             add_offset(perfetto, &reading, now);
         }
+    }
+}
+
+/* 0 if the snapshot lacks the trace's clock. */
+static int64_t trace_clock_in(const struct perfetto *perfetto, struct reader snapshot) {
+    for (struct reading reading; next_reading(&snapshot, &reading);)
+        if (reading.id == perfetto->trace_clock)
+            return reading.ns;
+    return 0;
+}
+
+/* The remote machine and the host read their clocks in turn, in rounds that are far apart. Within a
+ * round, each reading is taken to lie midway between the other side's two, as in NTP. */
+void perfetto_sync_clocks(struct perfetto *perfetto, struct sequence *sequence,
+                          struct reader sync) {
+    const int64_t longest_round = INT64_C(30000000000);
+    __int128 sum = 0, remote_before = 0, host_before = 0;
+    int64_t estimates = 0;
+    for (struct wire_field pair; wire_next(&sync, &pair);) {
+        if (pair.number != SYNC_PAIR)
+            continue;
+        struct reader snapshot = wire_find(pair.bytes, PAIR_REMOTE).bytes;
+        perfetto_add_snapshot(perfetto, sequence, snapshot);
+        __int128 remote = trace_clock_in(perfetto, snapshot),
+                 host = trace_clock_in(perfetto, wire_find(pair.bytes, PAIR_HOST).bytes);
+        if (remote && host && remote_before && host_before &&
+            remote - remote_before < longest_round) {
+            sum += (remote_before + remote) / 2 - host_before + remote - (host_before + host) / 2;
+            estimates += 2;
+        }
+        remote_before = remote;
+        host_before = host;
+    }
+    /* A shift in the midst of a machine's events would change their durations. */
+    struct machine *machine = perfetto->machine;
+    if (estimates && !machine->has_events) {
+        machine->ahead = (int64_t)(sum / estimates);
+        machine->is_synced = true;
     }
 }
 

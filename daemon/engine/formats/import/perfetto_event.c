@@ -10,8 +10,9 @@ enum { FIELD_DELTA_US = 1, FIELD_CATEGORY_ID = 3, FIELD_ANNOTATION = 4, FIELD_LE
        FIELD_LOCATION_ID = 34, FIELD_OLD_FLOWS = 36, FIELD_OLD_LAST_FLOWS = 42, FIELD_DOUBLE = 44,
        FIELD_EXTRA_DOUBLE_TRACKS = 45, FIELD_EXTRA_DOUBLES = 46, FIELD_FLOWS = 47, FIELD_LAST_FLOWS = 48 };
 enum { TYPE_BEGIN = 1, TYPE_END, TYPE_INSTANT, TYPE_COUNTER };
-enum { LEGACY_NAME_ID = 1, LEGACY_PHASE = 2, LEGACY_DURATION_US = 3, LEGACY_ID = 6, LEGACY_LOCAL_ID = 10,
-       LEGACY_GLOBAL_ID = 11 };
+enum { LEGACY_NAME_ID = 1, LEGACY_PHASE = 2, LEGACY_DURATION_US = 3, LEGACY_ID = 6, LEGACY_SCOPE = 7,
+       LEGACY_BIND_ID = 8, LEGACY_LOCAL_ID = 10, LEGACY_GLOBAL_ID = 11, LEGACY_DIRECTION = 13 };
+enum { DIRECTION_IN = 1 };
 enum { LOCATION_FILE = 2, LOCATION_FUNCTION = 3, LOCATION_LINE = 4 };
 enum { LOG_LOCATION_ID = 1, LOG_BODY_ID = 2, LOG_PRIORITY = 3, PRIORITY_VERBOSE = 2 };
 // clang-format on
@@ -23,6 +24,7 @@ struct track_event {
     uint64_t type, track_uuid;
     struct site_source site;
     struct wire_field value, log, legacy, microseconds;
+    bool is_exported_step; /* profd's exports write an instant for each step of a flow */
 };
 
 static void set_location(struct site_source *site, struct reader location) {
@@ -122,7 +124,7 @@ static void scale_value(struct mark *mark, int64_t multiplier, struct mark *sum)
 
 static void add_count(struct perfetto *perfetto, struct sequence *sequence, uint64_t uuid,
                       struct mark mark) {
-    struct described_track *track = map_get(perfetto->tracks, uuid);
+    struct described_track *track = map_get(perfetto->machine->tracks, uuid);
     if (!track || !track->is_counter) {
         perfetto->intake->counts[SKIPPED_MALFORMED]++;
         return;
@@ -156,10 +158,10 @@ static void add_extra_counts(struct perfetto *perfetto, struct sequence *sequenc
 
 static void add_instant(struct perfetto *perfetto, const struct sequence *sequence,
                         struct intake_track *track, struct track_event *event, struct mark mark) {
-    /* profd's exports write one for each step of a flow, only to carry it. */
     if (text_is(event->site.category, "flow") &&
         perfetto->lists[FLOWS].length + perfetto->lists[LAST_FLOWS].length > 0) {
         event->site.category = (struct text){0};
+        event->is_exported_step = true;
         return;
     }
     struct site_source site = event->site;
@@ -202,7 +204,9 @@ static void add_legacy(struct perfetto *perfetto, const struct sequence *sequenc
             intake_add_named(intake, track, &mark, &event->site, &perfetto->details);
     } else if (phase == 'b' || phase == 'S' || phase == 'e' || phase == 'F') {
         mark.kind = phase == 'b' || phase == 'S' ? MARK_SPAN_BEGIN : MARK_SPAN_END;
-        mark.value = intake_hash(event->site.category, legacy_id(legacy, track));
+        mark.value =
+            intake_hash(wire_text(wire_find(legacy, LEGACY_SCOPE)), perfetto->machine->id) ^
+            intake_hash(event->site.category, legacy_id(legacy, track));
         intake_add_named(intake, track, &mark, &event->site, &perfetto->details);
     } else if (phase == 's' || phase == 't' || phase == 'f') {
         mark.kind = MARK_FLOW;
@@ -214,6 +218,29 @@ static void add_legacy(struct perfetto *perfetto, const struct sequence *sequenc
     } else {
         intake->counts[SKIPPED_KINDS]++;
     }
+}
+
+static void add_link(struct perfetto *perfetto, struct intake_track *track,
+                     const struct track_event *event, struct mark link, enum link_kind kind) {
+    link.kind = MARK_FLOW_LINK;
+    link.flags = kind;
+    intake_add_flow(perfetto->intake, track, link, event->site);
+}
+
+static void add_links(struct perfetto *perfetto, struct intake_track *track,
+                      const struct track_event *event, int64_t time) {
+    /* profd's exports mark every finish, so a flow without one is unfinished. */
+    enum link_kind usual = event->is_exported_step ? LINK_GOES_ON : LINK_FINISHES_IF_LAST;
+    for (int list = FLOWS; list <= LAST_FLOWS; list++)
+        for (size_t i = 0; i < list_length(&perfetto->lists[list]); i++)
+            add_link(perfetto, track, event,
+                     (struct mark){time, .value = list_at(&perfetto->lists[list], i)},
+                     list == FLOWS ? usual : LINK_FINISHES);
+    uint64_t direction = wire_find(event->legacy.bytes, LEGACY_DIRECTION).value;
+    if (direction)
+        add_link(perfetto, track, event,
+                 (struct mark){time, .value = wire_find(event->legacy.bytes, LEGACY_BIND_ID).value},
+                 direction == DIRECTION_IN ? LINK_FINISHES : LINK_GOES_ON);
 }
 
 static void add_on_track(struct perfetto *perfetto, const struct sequence *sequence,
@@ -229,13 +256,7 @@ static void add_on_track(struct perfetto *perfetto, const struct sequence *seque
         add_instant(perfetto, sequence, track, event, mark);
     else
         add_legacy(perfetto, sequence, track, event, mark);
-    for (int list = FLOWS; list <= LAST_FLOWS; list++)
-        for (size_t i = 0; i < list_length(&perfetto->lists[list]); i++)
-            intake_add_flow(perfetto->intake, track,
-                            (struct mark){time, .value = list_at(&perfetto->lists[list], i),
-                                          .kind = MARK_FLOW_LINK,
-                                          .flags = list == FLOWS ? FLOW_PASS : FLOW_FINISH},
-                            event->site);
+    add_links(perfetto, track, event, time);
 }
 
 /* Older writers put the time in the event. */
@@ -265,13 +286,12 @@ void perfetto_add_event(struct perfetto *perfetto, struct sequence *sequence, st
         perfetto->intake->counts[SKIPPED_MALFORMED]++;
         return;
     }
-    perfetto->clock_is_fixed = true;
+    perfetto->clock_is_fixed = perfetto->machine->has_events = true;
     struct mark mark = {.value = event.value.value,
                         .flags = event.value.number == FIELD_DOUBLE ? PLOT_IS_DOUBLE : 0};
-    if (!intake_set_time(
-            perfetto->intake, &mark,
-            event.microseconds.number ? own_time(perfetto, sequence, event.microseconds) : *time,
-            0))
+    __int128 ns =
+        event.microseconds.number ? own_time(perfetto, sequence, event.microseconds) : *time;
+    if (!intake_set_time(perfetto->intake, &mark, ns - perfetto->machine->ahead, 0))
         return;
     if (event.type == TYPE_COUNTER)
         add_count(perfetto, sequence, event.track_uuid, mark);

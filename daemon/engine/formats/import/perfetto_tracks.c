@@ -23,9 +23,9 @@ void perfetto_track_free(void *track) {
 }
 
 struct described_track *perfetto_track(struct perfetto *perfetto, uint64_t uuid) {
-    struct described_track *track = map_get(perfetto->tracks, uuid);
+    struct described_track *track = map_get(perfetto->machine->tracks, uuid);
     if (G_UNLIKELY(!track)) {
-        map_set(perfetto->tracks, uuid, track = g_new0(struct described_track, 1));
+        map_set(perfetto->machine->tracks, uuid, track = g_new0(struct described_track, 1));
         perfetto_charge(perfetto, BYTES_OF_A_TRACK);
     }
     return track;
@@ -37,9 +37,13 @@ struct intake_track *perfetto_use_track(struct perfetto *perfetto, struct descri
     return track->track;
 }
 
-static struct intake_process *owner_of(struct perfetto *perfetto, struct reader message) {
+static struct intake_process *process_with_pid(struct perfetto *perfetto, int64_t pid) {
     return intake_process(perfetto->intake,
-                          (struct foreign_id){(int64_t)wire_find(message, OWNER_PID).value});
+                          (struct foreign_id){pid, .machine = perfetto->machine->id});
+}
+
+static struct intake_process *owner_of(struct perfetto *perfetto, struct reader message) {
+    return process_with_pid(perfetto, (int64_t)wire_find(message, OWNER_PID).value);
 }
 
 struct intake_process *perfetto_describe_process(struct perfetto *perfetto, struct reader message) {
@@ -85,6 +89,7 @@ static void describe_counter(struct described_track *track, struct reader messag
 
 void perfetto_describe_track(struct perfetto *perfetto, struct reader message) {
     struct described_track *track = perfetto_track(perfetto, wire_find(message, TRACK_UUID).value);
+    track->is_described = true;
     for (struct wire_field field; wire_next(&message, &field);)
         if (field.number == TRACK_NAME || field.number == TRACK_STATIC_NAME ||
             field.number == TRACK_ATRACE_NAME)
@@ -105,7 +110,7 @@ static const struct described_track *find_owner(const struct perfetto *perfetto,
     for (int step = 0; track && step < MOST_ANCESTORS; step++) {
         if (track->thread || track->process)
             return track;
-        track = track->parent ? map_get(perfetto->tracks, track->parent) : NULL;
+        track = track->parent ? map_get(perfetto->machine->tracks, track->parent) : NULL;
     }
     return NULL;
 }
@@ -134,13 +139,15 @@ static void place_track(struct perfetto *perfetto, const struct described_track 
         return;
     track->process = thread  ? thread->process
                      : owner ? owner->process
-                             : intake_process(perfetto->intake, (struct foreign_id){0});
-    if (described->thread || described->is_counter)
+                             : process_with_pid(perfetto, 0);
+    /* A track whose descriptor was lost is most likely a thread. */
+    track->is_async = described->is_described && !described->thread;
+    if (described->thread || described->is_counter || (track->is_async && !described->name))
         track->host = thread ? thread : intake_own_track(perfetto->intake, track->process);
 }
 
 void perfetto_place_tracks(struct perfetto *perfetto) {
-    MAP_FOR_EACH(const struct described_track, described, perfetto->tracks)
+    MAP_FOR_EACH(const struct described_track, described, perfetto->machine->tracks)
         if (described->track)
             place_track(perfetto, described);
 }
