@@ -12,14 +12,10 @@
 enum { SEGMENTS = 4096, CALIBRATION_US = 2000, FIRST_INTERVAL_NS = 20000000, JUMP_NS = 2000000 };
 #define LONGEST_INTERVAL_NS INT64_C(16000000000)
 
-struct sample {
-    uint64_t ticks;
-    int64_t ns;
-};
-
 struct clock {
     GArray *segments;
-    struct sample last;
+    GArray *before_reset; /* the segments from before the counter last restarted, or NULL */
+    struct clock_sample steered, seen; /* when the rate was last set, and the latest of all */
     int64_t interval_ns;
     int64_t counter_cost, monotonic_cost;
 };
@@ -35,21 +31,22 @@ int64_t clock_now(void) {
 }
 
 /* The tightest of a few brackets, since any one may be interrupted. */
-static struct sample take_sample(void) {
-    struct sample best = {0};
+static struct clock_sample take_sample(void) {
+    struct clock_sample best = {0};
     uint64_t narrowest = UINT64_MAX;
     for (int i = 0; i < 8; i++) {
         uint64_t before = ticks_counter_ordered();
         int64_t ns = clock_now();
         uint64_t width = ticks_counter_ordered() - before;
         if (width < narrowest)
-            best = (struct sample){(before + width / 2) & RECORD_TIME_MASK, ns};
+            best = (struct clock_sample){(before + width / 2) & RECORD_TIME_MASK, ns};
         narrowest = MIN(narrowest, width);
     }
+    best.slept_ns = (int64_t)(clock_ns(CLOCK_BOOTTIME) - clock_ns(CLOCK_MONOTONIC));
     return best;
 }
 
-static double ns_per_tick(struct sample from, struct sample to) {
+static double ns_per_tick(struct clock_sample from, struct clock_sample to) {
     return (double)(to.ns - from.ns) / (double)MAX(to.ticks - from.ticks, 1);
 }
 
@@ -68,54 +65,107 @@ static int64_t measure_pair(bool counter) {
     return best;
 }
 
-static void add_segment(struct clock *clock, uint64_t ticks, int64_t ns, int64_t scale) {
+static void add_segment(struct clock *clock, struct clock_segment segment) {
     if (clock->segments->len == SEGMENTS)
         g_array_remove_range(clock->segments, 0, SEGMENTS / 8);
-    struct clock_segment segment = {.ticks = ticks, .ns = ns, .scale = scale};
     g_array_append_val(clock->segments, segment);
 }
 
-struct clock *clock_new(void) {
+static GArray *segments_new(void) {
+    return g_array_new(FALSE, FALSE, sizeof(struct clock_segment));
+}
+
+struct clock *clock_new_between(struct clock_sample first, struct clock_sample second) {
     struct clock *clock = g_new0(struct clock, 1);
-    clock->segments = g_array_new(FALSE, FALSE, sizeof(struct clock_segment));
-    struct sample first = take_sample();
-    clock->counter_cost = measure_pair(true);
-    clock->monotonic_cost = measure_pair(false);
-    g_usleep(CALIBRATION_US);
-    clock->last = take_sample();
+    clock->segments = segments_new();
+    clock->steered = clock->seen = second;
     clock->interval_ns = FIRST_INTERVAL_NS;
-    add_segment(clock, clock->last.ticks, clock->last.ns,
-                (int64_t)(ns_per_tick(first, clock->last) * 0x1p32));
+    add_segment(clock,
+                (struct clock_segment){.ticks = second.ticks,
+                                       .ns = second.ns,
+                                       .scale = (int64_t)(ns_per_tick(first, second) * 0x1p32)});
+    return clock;
+}
+
+struct clock *clock_new(void) {
+    struct clock_sample first = take_sample();
+    int64_t counter_cost = measure_pair(true), monotonic_cost = measure_pair(false);
+    g_usleep(CALIBRATION_US);
+    struct clock *clock = clock_new_between(first, take_sample());
+    clock->counter_cost = counter_cost;
+    clock->monotonic_cost = monotonic_cost;
     return clock;
 }
 
 void clock_free(struct clock *clock) {
-    if (clock)
-        g_array_unref(clock->segments);
+    if (!clock)
+        return;
+    g_array_unref(clock->segments);
+    g_clear_pointer(&clock->before_reset, g_array_unref);
     g_free(clock);
 }
 
-void clock_steer(struct clock *clock) {
-    if (clock_now() - clock->last.ns < clock->interval_ns)
+/* Sets the rate for the ticks to come, so that the map's error fades and the map never steps. */
+static void correct_rate(struct clock *clock, const struct clock_segment *latest,
+                         struct clock_sample now) {
+    int64_t predicted = clock_segment_convert(latest, now.ticks), error = now.ns - predicted;
+    int64_t elapsed = now.ns - clock->steered.ns;
+    if (elapsed < (llabs(error) > JUMP_NS ? FIRST_INTERVAL_NS : clock->interval_ns))
         return;
-    struct sample now = take_sample();
+    clock->interval_ns = MIN(2 * elapsed, LONGEST_INTERVAL_NS);
+    double catch_up = 1 + (double)error / (double)MAX(clock->interval_ns, LONGEST_INTERVAL_NS / 4);
+    double rate = ns_per_tick(clock->steered, now) * CLAMP(catch_up, 0.5, 2);
+    add_segment(clock, (struct clock_segment){
+                           .ticks = now.ticks, .ns = predicted, .scale = (int64_t)(rate * 0x1p32)});
+    clock->steered = now;
+}
+
+/* The counter and the kernel's clock disagree about the time since the last sample. */
+static void follow_jump(struct clock *clock, const struct clock_segment *latest,
+                        struct clock_sample now) {
+    struct clock_sample seen = clock->seen;
+    int64_t start = clock_segment_convert(latest, seen.ticks), awake = now.ns - seen.ns;
+    int64_t counted = clock_segment_convert(latest, now.ticks) - start;
+    struct clock_segment after = {.ticks = now.ticks, .ns = start + awake, .scale = latest->scale};
+    if (now.ticks < seen.ticks) {
+        g_clear_pointer(&clock->before_reset, g_array_unref);
+        clock->before_reset = clock->segments;
+        clock->segments = segments_new();
+    } else if (counted > 2 * awake) {
+        /* The counter ran on through a sleep that took over half of the time, so the middle is in
+         * the sleep: earlier ticks are from before it, and later ones from after it. */
+        uint64_t middle = seen.ticks + (now.ticks - seen.ticks) / 2;
+        after.ns = clock_segment_convert(&after, middle);
+        after.ticks = middle;
+    } else {
+        /* Spreading the difference evenly is right if NTP has changed the clock's rate, which it
+         * does by a tenth at most. Otherwise it stands in for a jump whose place is unknown. */
+        add_segment(clock, (struct clock_segment){
+                               .ticks = seen.ticks,
+                               .ns = start,
+                               .scale = (int64_t)(MIN(ns_per_tick(seen, now), 0x1p20) * 0x1p32),
+                               .is_estimate = now.slept_ns - seen.slept_ns > JUMP_NS ||
+                                              llabs(counted - awake) > counted / 8});
+    }
+    add_segment(clock, after);
+    clock->steered = now;
+    clock->interval_ns = FIRST_INTERVAL_NS;
+}
+
+void clock_steer_by(struct clock *clock, struct clock_sample now) {
     struct clock_segment latest =
         g_array_index(clock->segments, struct clock_segment, clock->segments->len - 1);
-    int64_t predicted = clock_segment_convert(&latest, now.ticks), error = now.ns - predicted;
-    clock->interval_ns = MIN(2 * (now.ns - clock->last.ns), LONGEST_INTERVAL_NS);
-    if (llabs(error) > JUMP_NS) {
-        /* The machine slept or moved, and the counter did not keep step. */
-        if (now.ticks < latest.ticks)
-            g_array_set_size(clock->segments, 0);
-        add_segment(clock, now.ticks, now.ns, latest.scale);
-        clock->interval_ns = FIRST_INTERVAL_NS;
-    } else {
-        double catch_up =
-            1 + (double)error / (double)MAX(clock->interval_ns, LONGEST_INTERVAL_NS / 4);
-        add_segment(clock, now.ticks, predicted,
-                    (int64_t)(ns_per_tick(clock->last, now) * catch_up * 0x1p32));
-    }
-    clock->last = now;
+    int64_t counted = clock_segment_convert(&latest, now.ticks) -
+                      clock_segment_convert(&latest, clock->seen.ticks);
+    if (llabs(counted - (now.ns - clock->seen.ns)) > JUMP_NS)
+        follow_jump(clock, &latest, now);
+    else
+        correct_rate(clock, &latest, now);
+    clock->seen = now;
+}
+
+void clock_steer(struct clock *clock) {
+    clock_steer_by(clock, take_sample());
 }
 
 bool clock_counter_is_trusted(void) {
@@ -131,9 +181,18 @@ int64_t clock_zone_cost(const struct clock *clock, int arena_clock) {
 struct clock_segment clock_segment_at(const struct clock *clock, int arena_clock, uint64_t ticks) {
     if (arena_clock != ARENA_CLOCK_COUNTER)
         return (struct clock_segment){.length = UINT64_MAX, .scale = INT64_C(1) << 32};
-    const struct clock_segment *segments = (const void *)clock->segments->data;
-    guint index = clock->segments->len - 1;
+    const GArray *array = clock->segments;
     uint64_t end = UINT64_MAX;
+    if (clock->before_reset) {
+        /* A tick that the counter has not reached yet is from before it restarted. */
+        uint64_t reached = clock->seen.ticks + ticks_about_a_second();
+        if (ticks >= reached)
+            array = clock->before_reset;
+        else
+            end = reached;
+    }
+    const struct clock_segment *segments = (const void *)array->data;
+    guint index = array->len - 1;
     while (index > 0 && ticks < segments[index].ticks)
         end = segments[index--].ticks;
     struct clock_segment segment = segments[index];

@@ -1,6 +1,7 @@
 /* clock.h: from the cycle counter to CLOCK_MONOTONIC. The map is continuous, and is only ever
- * changed for ticks still to come, so a tick converts the same whichever process wrote it and
- * whenever it is read. The collector's thread owns it. */
+ * changed for ticks after the last clock_steer(), so a tick converts the same whichever process
+ * wrote it and whenever it is read. Like that clock, it leaves out the time that the machine
+ * sleeps, whether the counter stops, runs on or restarts. The collector's thread owns it. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,7 +11,13 @@ struct clock_segment {
     uint64_t first_ticks, length; /* the ticks that it covers */
     uint64_t ticks;
     int64_t ns;
-    int64_t scale; /* ns per tick, times 2^32 */
+    int64_t scale;    /* ns per tick, times 2^32 */
+    bool is_estimate; /* the clock jumped at an unknown place in it */
+};
+
+struct clock_sample {
+    uint64_t ticks;
+    int64_t ns, slept_ns;
 };
 
 struct clock;
@@ -18,8 +25,11 @@ struct clock;
 /* Takes two milliseconds. */
 struct clock *clock_new(void);
 void clock_free(struct clock *clock);
-/* Call it every few seconds at least. */
+/* Call it every few seconds at least, and between seeing new ticks and converting them. */
 void clock_steer(struct clock *clock);
+/* The same two, with the samples given. */
+struct clock *clock_new_between(struct clock_sample first, struct clock_sample second);
+void clock_steer_by(struct clock *clock, struct clock_sample now);
 /* Whether programs use the cycle counter, unless they are told not to. */
 bool clock_counter_is_trusted(void);
 /* What two reads of a clock cost, which is the least that a zone can. */
