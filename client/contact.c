@@ -1,23 +1,25 @@
 #include "client/contact.h"
 
+#include "client/hello.h"
 #include "client/lane.h"
 #include "client/modules.h"
 #include "client/settings.h"
 #include "client/thread.h"
-#include "proto/hello.h"
 
 #include <errno.h>
 #include <pthread.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
 
-enum { RETRY_MS = 1000, CHECK_MS = 50, FIRST_PATIENCE_MS = 2000, BUSY_DAEMON_TRIES = 10000 };
+enum { RETRY_MS = 1000, CHECK_MS = 50, FIRST_PATIENCE_MS = 2000, LONGEST_RETRY_MS = 16000 };
+/* No daemon has an even id. */
+enum { DAEMON_LACKS_MODULES = 2 };
+enum failure { NO_FAILURE, FAILURE_UNTOLD, FAILURE_TOLD };
 
 /* Wiped by fork(), which is how a child finds that it has not joined. */
 static struct anchor {
     struct process *_Atomic process;
     _Atomic uint64_t next_try_ms;
     _Atomic pid_t pid;
+    _Atomic enum failure failure; /* to join a daemon that was there */
 } * anchor;
 
 static void forget_parent(void) {
@@ -27,6 +29,7 @@ static void forget_parent(void) {
         atomic_store(&anchor->process, NULL);
         atomic_store(&anchor->next_try_ms, 0);
         atomic_store(&anchor->pid, 0);
+        atomic_store(&anchor->failure, NO_FAILURE);
         thread_forget_lane();
         process_succeed(NULL);
     }
@@ -44,70 +47,6 @@ struct process *contact_current(void) {
     return atomic_load_explicit(&anchor->process, memory_order_acquire);
 }
 
-static int connect_to(struct sockaddr_un *address, bool may_wait) {
-    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return -1;
-    for (int tries = 0; syscall(SYS_connect, fd, address, sizeof(*address)) != 0; tries++) {
-        if (errno != EAGAIN || !may_wait || tries == BUSY_DAEMON_TRIES) {
-            system_close(fd);
-            return -1;
-        }
-        system_sleep_us(1000);
-    }
-    return fd;
-}
-
-static int connect_in(const char *folder, struct sockaddr_un *address, bool may_wait) {
-    return folder_address(address, folder, FOLDER_PRODUCERS) ? connect_to(address, may_wait) : -1;
-}
-
-static int find_daemon(struct sockaddr_un *address, bool may_wait) {
-    if (settings.folder[0])
-        return connect_in(settings.folder, address, may_wait);
-    int fd = folder_is_private(settings.user_folder)
-                 ? connect_in(settings.user_folder, address, may_wait)
-                 : -1;
-    return fd >= 0 ? fd : connect_in(FOLDER_SYSTEM, address, may_wait);
-}
-
-/* Closes @socket. */
-static bool send_hello(struct process *process, int socket, uint32_t module, int module_fd) {
-    if (socket < 0)
-        return false;
-    struct hello hello = {HELLO_MAGIC, HELLO_VERSION, process->header->identity.id, 0, module};
-    int fds[2];
-    size_t n_fds = 0;
-    if (process_holds_memfd(process)) {
-        hello.flags |= HELLO_HAS_ARENA;
-        fds[n_fds++] = process->memfd;
-    }
-    if (module_fd >= 0) {
-        hello.flags |= HELLO_HAS_MODULE;
-        fds[n_fds++] = module_fd;
-    }
-    union {
-        char bytes[CMSG_SPACE(sizeof(fds))];
-        struct cmsghdr header;
-    } control = {0};
-    control.header = (struct cmsghdr){CMSG_LEN(n_fds * sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
-    memcpy(control.bytes + CMSG_LEN(0), fds, n_fds * sizeof(int));
-    struct iovec body = {&hello, sizeof(hello)};
-    struct msghdr message = {
-        .msg_iov = &body,
-        .msg_iovlen = 1,
-        .msg_control = control.bytes,
-        .msg_controllen = n_fds ? CMSG_SPACE(n_fds * sizeof(int)) : 0,
-    };
-    bool sent = syscall(SYS_sendmsg, socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
-    system_close(socket);
-    return sent;
-}
-
-bool contact_send(struct process *process, uint32_t module, int module_fd) {
-    return send_hello(process, connect_to(&process->contact.address, false), module, module_fd);
-}
-
 /* A new daemon binds a new socket. Returns 0 if there is none. */
 static uint64_t socket_identity(const struct process *process) {
     struct stat status;
@@ -117,21 +56,100 @@ static uint64_t socket_identity(const struct process *process) {
            (uint64_t)status.st_ctim.tv_nsec;
 }
 
+static bool may_wait(void) {
+    return settings.waits_when_full && !system_thread_is_real_time();
+}
+
+/* Each try takes a place in a stalled daemon's queue, so they come ever more rarely. */
+static void put_off_retry(struct contact *contact) {
+    uint64_t retry_ms = LOAD(&contact->retry_ms);
+    retry_ms = retry_ms == 0 ? CHECK_MS : retry_ms < LONGEST_RETRY_MS ? 2 * retry_ms : retry_ms;
+    STORE(&contact->retry_ms, retry_ms);
+    STORE(&contact->retry_at_ms, system_coarse_ms() + retry_ms);
+}
+
+struct hello_options {
+    uint32_t module;
+    int module_fd;
+    bool repeats_arena, may_wait;
+};
+
+/* @socket is what hello_connect() returned, and is closed. The arena goes only to a daemon that
+ * lacks it, since descriptors that wait in a socket count against the user's limit. */
+static int say_hello(struct process *process, int socket, uint64_t identity,
+                     struct hello_options options) {
+    struct contact *contact = &process->contact;
+    bool is_unknown = identity != LOAD(&contact->socket_identity);
+    bool has_arena = (is_unknown || options.repeats_arena) && process_holds_memfd(process);
+    struct hello hello = {HELLO_MAGIC, HELLO_VERSION, process->header->identity.id, 0,
+                          options.module};
+    int result = socket < 0 ? socket
+                            : hello_send(socket, hello, has_arena ? process->memfd : -1,
+                                         options.module_fd, options.may_wait);
+    if (result == -EAGAIN && socket >= 0 && is_unknown)
+        hello_send_identity(socket, &process->header->identity, HELLO_COULD_NOT_SEND);
+    system_close(socket);
+    if (result == -EAGAIN) {
+        put_off_retry(contact);
+    } else if (result == 0 && has_arena) {
+        STORE(&contact->socket_identity, identity);
+        STORE(&contact->retry_ms, 0);
+    }
+    if (result < 0 && options.module_fd >= 0)
+        STORE(&contact->daemon_id, DAEMON_LACKS_MODULES);
+    return result;
+}
+
+static int connect_and_say_hello(struct process *process, struct hello_options options) {
+    /* One wait in vain is enough. */
+    options.may_wait &= !LOAD(&process->contact.retry_ms);
+    uint64_t identity = socket_identity(process);
+    return say_hello(process, hello_connect(&process->contact.address, options.may_wait), identity,
+                     options);
+}
+
+void contact_send(struct process *process, uint32_t module, int module_fd) {
+    connect_and_say_hello(process,
+                          (struct hello_options){.module = module,
+                                                 .module_fd = module_fd,
+                                                 .may_wait = module_fd >= 0 && may_wait()});
+}
+
+/* Not inlined, so that the identity is not on the stack beside process_new()'s. */
+static __attribute__((noinline)) void tell_of_failure(const struct sockaddr_un *address) {
+    if (LOAD(&anchor->failure) != FAILURE_UNTOLD)
+        return;
+    int socket = hello_connect(address, false);
+    if (socket < 0)
+        return;
+    struct arena_identity identity = {0};
+    process_describe_without_arena(&identity);
+    if (atomic_exchange(&anchor->failure, FAILURE_TOLD) == FAILURE_UNTOLD)
+        hello_send_identity(socket, &identity, HELLO_COULD_NOT_START);
+    system_close(socket);
+}
+
 struct process *contact_join(bool now) {
     struct process *joined = contact_current();
     uint64_t next_try_ms = LOAD(&anchor->next_try_ms), now_ms = joined ? 0 : system_coarse_ms();
     if (joined || next_try_ms == UINT64_MAX || (!now && now_ms < next_try_ms))
         return joined;
 
-    /* Threads that start together each make an arena and one wins, so none waits or loses. */
+    /* Threads that start together each make an arena and one wins, so none waits or loses. If the
+     * daemon's queue is full, the arena keeps the events until a later hello gets through. */
     struct sockaddr_un address;
-    int socket = find_daemon(&address, settings.waits_when_full && !system_thread_is_real_time());
-    struct process *mine = socket < 0 || contact_current()
+    int socket = hello_find_daemon(&address, may_wait());
+    struct process *mine = (socket < 0 && socket != -EAGAIN) || contact_current()
                                ? NULL
                                : process_new(sizeof(struct lane), sizeof(struct zone_stack));
     if (!mine) {
         system_close(socket);
         STORE(&anchor->next_try_ms, now_ms + RETRY_MS);
+        if (socket != -ENOENT && !contact_current()) {
+            atomic_compare_exchange_strong(&anchor->failure, &(enum failure){NO_FAILURE},
+                                           FAILURE_UNTOLD);
+            tell_of_failure(&address);
+        }
         return contact_current();
     }
     mine->contact.address = address;
@@ -144,14 +162,13 @@ struct process *contact_join(bool now) {
         return joined;
     }
     STORE(&anchor->pid, mine->header->identity.pid > 0 ? mine->header->identity.pid : 0);
-    /* Until this is set, a thread that exits the process sends the hello itself. */
-    uint64_t identity = socket_identity(mine);
-    bool sent = send_hello(mine, socket, 0, -1);
-    if (sent)
-        STORE(&mine->contact.socket_identity, identity);
+    /* Until this has been sent, a thread that exits the process sends the arena itself. */
+    struct hello_options options = {.module_fd = -1, .repeats_arena = true, .may_wait = may_wait()};
+    bool sent = say_hello(mine, socket, socket_identity(mine), options) == 0;
     process_succeed(mine);
     if (sent && !system_can_spare_descriptor(mine->memfd))
         process_succeed(NULL);
+    tell_of_failure(&address);
     return mine;
 }
 
@@ -171,7 +188,7 @@ static void leave(struct process *process, uint64_t next_try_ms) {
 
 static bool another_daemon_answers(const struct process *process) {
     struct sockaddr_un address;
-    int socket = settings.folder[0] ? -1 : find_daemon(&address, false);
+    int socket = settings.folder[0] ? -1 : hello_find_daemon(&address, false);
     system_close(socket);
     return socket >= 0 && strcmp(address.sun_path, process->contact.address.sun_path) != 0;
 }
@@ -180,14 +197,17 @@ static void rejoin(struct process *process, uint64_t now_ms) {
     struct contact *contact = &process->contact;
     uint64_t identity = socket_identity(process), patience_ms = LOAD(&contact->patience_ms);
     bool replaced = identity && identity != LOAD(&contact->socket_identity);
-    if (!replaced && now_ms - LOAD(&contact->beat_seen_ms) < patience_ms)
+    if (now_ms < LOAD(&contact->retry_at_ms) ||
+        (!replaced && now_ms - LOAD(&contact->beat_seen_ms) < patience_ms))
         return;
     if (replaced && !process_holds_memfd(process)) {
         leave(process, 0);
-    } else if (contact_send(process, 0, -1)) {
-        /* A stopped daemon leaves descriptors in flight, which count against the program's limit,
-         * so it is asked ever more rarely. */
-        STORE(&contact->socket_identity, identity);
+        return;
+    }
+    /* A daemon that refused the arena may have room for it by now. */
+    struct hello_options options = {.module_fd = -1,
+                                    .repeats_arena = !LOAD(&process->header->daemon_id)};
+    if (connect_and_say_hello(process, options) == 0) {
         STORE(&contact->beat_seen_ms, now_ms);
         STORE(&contact->patience_ms, replaced ? FIRST_PATIENCE_MS : patience_ms * 2);
     } else if (!replaced) {
@@ -220,6 +240,7 @@ void contact_check(struct process *process) {
     if (beating) {
         STORE(&contact->beat_seen_ms, now_ms);
         STORE(&contact->patience_ms, FIRST_PATIENCE_MS);
+        STORE(&contact->retry_ms, 0);
         greet_new_daemon(process);
     }
     /* A beat proves little to a process that last looked long ago. */
@@ -247,11 +268,13 @@ void contact_wake(struct process *process) {
 }
 
 void contact_say_goodbye(struct process *process) {
+    STORE(&process->header->exited_ticks, process_ticks(process));
     atomic_store(&process->header->exited, 1);
     uint64_t identity = socket_identity(process);
     if (identity && identity != LOAD(&process->contact.socket_identity)) {
-        contact_send(process, 0, -1);
-        modules_send_all(process);
+        if (connect_and_say_hello(
+                process, (struct hello_options){.module_fd = -1, .may_wait = may_wait()}) == 0)
+            modules_send_all(process);
     } else if (LOAD(&process->contact.daemon_id)) {
         greet_new_daemon(process);
     }

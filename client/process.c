@@ -138,13 +138,13 @@ static uint32_t image_identity(void) {
     return words[0] ^ words[1] ^ words[2] ^ words[3];
 }
 
-static void describe(struct arena_identity *identity, const struct process *process) {
+static void describe(struct arena_identity *identity, bool uses_counter, uint64_t ticks) {
     identity->magic = ARENA_MAGIC;
     identity->version = ARENA_VERSION;
-    identity->clock = process->uses_counter ? ARENA_CLOCK_COUNTER : ARENA_CLOCK_MONOTONIC;
+    identity->clock = uses_counter ? ARENA_CLOCK_COUNTER : ARENA_CLOCK_MONOTONIC;
     identity->id = system_random();
     identity->run_token = settings.run_token;
-    identity->started_ticks = process_ticks(process);
+    identity->started_ticks = ticks;
     identity->image = image_identity();
     identity->pid = getpid();
     identity->min_duration_ns = settings.min_duration_ns;
@@ -160,6 +160,10 @@ static void describe(struct arena_identity *identity, const struct process *proc
     for (size_t at = 0; at + 1 < length; at++)
         if (!identity->command[at])
             identity->command[at] = ' ';
+}
+
+void process_describe_without_arena(struct arena_identity *identity) {
+    describe(identity, false, clock_ns(CLOCK_MONOTONIC) - (uint64_t)time_namespace_offset_ns());
 }
 
 static void write_first_rules(char *rules) {
@@ -242,7 +246,7 @@ struct process *process_new(size_t lane_bytes, size_t stack_bytes) {
     }
     uint64_t epochs = (UINT64_C(1) << (64 - STAMP_EPOCH_SHIFT)) - 1;
     process->epoch = (atomic_fetch_add(&epochs_used, 1) % epochs + 1) << STAMP_EPOCH_SHIFT;
-    describe(&identity, process);
+    describe(&identity, process->uses_counter, process_ticks(process));
     process->header->identity = identity;
     write_first_rules(process->header->rules[0]);
     STORE(&process->header->stamp, process->epoch);

@@ -45,7 +45,8 @@ struct contact {
     _Atomic uint64_t next_check_ms;
     _Atomic uint64_t beat_seen_ms;
     _Atomic uint64_t patience_ms;
-    _Atomic uint64_t socket_identity;
+    _Atomic uint64_t socket_identity;       /* of the daemon that has been sent the arena */
+    _Atomic uint64_t retry_ms, retry_at_ms; /* 0 unless the daemon's queue was too long */
     _Atomic uint64_t daemon_id;
     _Atomic uint64_t full_since_ms;
     _Atomic uint32_t heartbeat, heartbeat_when_full;
@@ -79,6 +80,8 @@ struct process {
 
 /* Makes an arena that no daemon knows yet. Returns NULL if there is no memory to be had. */
 struct process *process_new(size_t lane_bytes, size_t stack_bytes);
+/* For a process that could make no arena. */
+void process_describe_without_arena(struct arena_identity *identity);
 /* For a process that no thread has used. */
 void process_free(struct process *process);
 /* Closes the descriptor of the arena before @process: a parent's, or one that was left. With NULL,

@@ -4,7 +4,9 @@
  *
  * A lane is one thread's ring: a chain of blocks, with a head that the thread moves and a tail that
  * the daemon moves once the events before it are committed. Names are appended and never change.
- * Statically linked clients outlive releases, so any change here needs a new ARENA_VERSION. */
+ * Statically linked clients outlive releases, so a change here needs a new ARENA_VERSION, unless it
+ * gives a meaning to bytes that were zero. Later versions keep the identity and the verdict where
+ * they are, so that an older daemon can name the program and tell it to stop. */
 #pragma once
 
 #include <assert.h>
@@ -84,6 +86,7 @@ struct arena_header {
     alignas(64) _Atomic uint32_t lanes_used;
     _Atomic uint32_t exited;
     _Atomic uint32_t reserved_blocks; /* the smallest reserved ring, whose thread never wakes us */
+    _Atomic uint64_t exited_ticks;    /* set before exited; older clients leave it 0 */
     alignas(64) _Atomic uint64_t lost[ARENA_LOSS_KINDS]; /* by threads that found no lane */
 
     /* The daemon's. Every event reads the stamp, so it has a line to itself. */
@@ -141,6 +144,7 @@ enum {
 
 static_assert(sizeof(struct arena_identity) == 1280, "arena ABI changed");
 static_assert(offsetof(struct arena_header, stamp) == 1408, "arena ABI changed");
+static_assert(offsetof(struct arena_header, verdict) == 1492, "arena ABI changed");
 static_assert(offsetof(struct arena_header, rules) == 1536, "arena ABI changed");
 static_assert(sizeof(struct arena_lane) == 256, "arena ABI changed");
 static_assert(offsetof(struct arena_lane, tail) == 128, "arena ABI changed");

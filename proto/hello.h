@@ -10,11 +10,15 @@
 enum { HELLO_VERSION = 1 };
 
 enum hello_flags {
-    HELLO_HAS_ARENA = 1,  /* the first descriptor; absent if the program has closed it */
+    HELLO_HAS_ARENA = 1,  /* the first descriptor; absent if the daemon has it already */
     HELLO_HAS_MODULE = 2, /* the last descriptor */
+    /* With either of these there is no descriptor, and a struct arena_identity follows. */
+    HELLO_COULD_NOT_SEND = 4, /* the arena, which a later hello may bring */
+    HELLO_COULD_NOT_START = 8,
+    HELLO_HAS_IDENTITY = HELLO_COULD_NOT_SEND | HELLO_COULD_NOT_START,
 };
 
-/* Later versions keep magic and version where they are. */
+/* Later versions keep magic and version where they are, and the arena as the first descriptor. */
 struct hello {
     uint32_t magic;
     uint32_t version;

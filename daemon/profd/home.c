@@ -1,13 +1,12 @@
 #include "home.h"
 
+#include "collect/listener.h"
 #include "proto/folder.h"
 #include "store/location.h"
 #include "store/lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
-
-enum { BACKLOG = 4096 };
 
 static void remove_in(const char *folder, const char *name) {
     g_autofree char *path = g_strconcat(folder, name, NULL);
@@ -59,7 +58,7 @@ static int listen_in(const char *folder, const char *name, int type, mode_t mode
     CLEANUP(close) int fd = socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     /* Nobody can connect before listen(), so the mode is set in time. */
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) != 0 ||
-        chmod(address.sun_path, mode) != 0 || listen(fd, BACKLOG) != 0)
+        chmod(address.sun_path, mode) != 0 || listen(fd, LISTENER_BACKLOG) != 0)
         return error_set(err, -errno, "cannot listen on %s: %s", address.sun_path,
                          g_strerror(errno));
     return steal_fd(&fd);

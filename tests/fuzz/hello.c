@@ -57,7 +57,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct greeting greeting = {.socket = ends[1]};
     struct error err;
     struct arena_view *view;
-    if (greeting_receive(&greeting, &err) > 0 && greeting.arena_fd >= 0 &&
+    bool is_heard = greeting_receive(&greeting, &err) > 0;
+    if (is_heard && greeting.hello.flags & HELLO_HAS_IDENTITY)
+        arena_check_identity(&greeting.identity, &err);
+    if (is_heard && greeting.arena_fd >= 0 &&
         arena_view_new(&view, steal_fd(&greeting.arena_fd), &err) == 0) {
         use_arena(view);
         arena_view_free(view);
@@ -91,5 +94,14 @@ void fuzz_start(void) {
                   flags == 3 ? sizeof(*header) - sizeof(header->identity) : 8);
         fuzz_add_seed(&seed);
     }
+    struct {
+        struct hello hello;
+        struct arena_identity identity;
+    } without_arena = {forge_hello(forge), header->identity};
+    without_arena.hello.flags = HELLO_COULD_NOT_SEND;
+    struct bytes seed = {0};
+    bytes_add_byte(&seed, 0);
+    bytes_add_sized(&seed, &without_arena, sizeof(without_arena));
+    fuzz_add_seed(&seed);
     forge_free(forge);
 }

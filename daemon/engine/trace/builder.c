@@ -135,6 +135,10 @@ uint32_t builder_site_count(const struct builder *builder) {
     return builder->n_sites;
 }
 
+uint32_t builder_batch_rows(const struct builder *builder) {
+    return builder->batch->sites->len + builder->batch->tracks->len;
+}
+
 struct track *builder_track(const struct builder *builder, uint32_t id) {
     return map_get(builder->tracks, id);
 }

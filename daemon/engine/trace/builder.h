@@ -31,6 +31,8 @@ bool builder_restore_tracks(struct builder *builder, struct reader snapshot);
 /* Returns the site's number, the same for the same key, or 0 past TRACE_MAX_SITES. */
 uint32_t builder_site(struct builder *builder, const struct site_source *source);
 uint32_t builder_site_count(const struct builder *builder);
+/* The new sites and changes of tracks in the batch so far. */
+uint32_t builder_batch_rows(const struct builder *builder);
 
 /* What names the frames of samples' stacks. New ones go into the next batch. */
 struct frame_writer *builder_stack_frames(struct builder *builder);

@@ -19,9 +19,12 @@ void arena_view_free(struct arena_view *view) {
     g_free(view);
 }
 
-static int check_identity(struct arena_identity *identity, struct error *err) {
-    if (identity->magic != ARENA_MAGIC)
-        return error_set(err, -EINVAL, "its memory is not an arena");
+int arena_check_identity(struct arena_identity *identity, struct error *err) {
+    identity->name[sizeof(identity->name) - 1] = '\0';
+    identity->command[sizeof(identity->command) - 1] = '\0';
+    char labels[ARENA_LABELS_BYTES] = "";
+    labels_normalize(identity->labels, strnlen(identity->labels, sizeof(labels) - 1), labels);
+    memcpy(identity->labels, labels, sizeof(labels));
     if (identity->version != ARENA_VERSION)
         return error_set(err, -EPROTONOSUPPORT,
                          "its arena has version %u, and this profd reads version %d; upgrade profd",
@@ -30,30 +33,38 @@ static int check_identity(struct arena_identity *identity, struct error *err) {
         identity->names_bytes > ARENA_MAX_NAMES_BYTES || identity->min_duration_ns > INT64_MAX ||
         (identity->clock != ARENA_CLOCK_COUNTER && identity->clock != ARENA_CLOCK_MONOTONIC))
         return error_set(err, -EINVAL, "its arena's header is past the limits");
-    identity->name[sizeof(identity->name) - 1] = '\0';
-    identity->command[sizeof(identity->command) - 1] = '\0';
-    char labels[ARENA_LABELS_BYTES] = "";
-    labels_normalize(identity->labels, strnlen(identity->labels, sizeof(labels) - 1), labels);
-    memcpy(identity->labels, labels, sizeof(labels));
     return 0;
 }
 
-int arena_view_new(struct arena_view **out, int fd, struct error *err) {
-    CLEANUP(arena_view_free) struct arena_view *view = g_new0(struct arena_view, 1);
-    view->fd = fd;
+int arena_read_identity(int fd, struct arena_identity *identity, struct error *err) {
     /* A file that can shrink, or one of huge pages, could make a read of our mapping fault. */
     int seals = fcntl(fd, F_GET_SEALS);
     struct statfs filesystem;
     if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstatfs(fd, &filesystem) != 0 ||
         filesystem.f_type != TMPFS_MAGIC)
         return error_set(err, -EINVAL, "its arena is not a memfd sealed against shrinking");
-    struct stat status;
-    if (pread(fd, &view->identity, sizeof(view->identity), 0) != sizeof(view->identity) ||
-        fstat(fd, &status) != 0)
+    if (pread(fd, identity, sizeof(*identity), 0) != sizeof(*identity))
         return error_set(err, -EINVAL, "its arena is too short for a header");
-    TRY(check_identity(&view->identity, err));
+    if (identity->magic != ARENA_MAGIC)
+        return error_set(err, -EINVAL, "its memory is not an arena");
+    return 0;
+}
+
+void arena_refuse(int fd) {
+    uint32_t verdict = ARENA_REFUSED;
+    /* Only a producer that has sealed its own arena against writing makes this fail. */
+    if (pwrite(fd, &verdict, sizeof(verdict), offsetof(struct arena_header, verdict)) < 0)
+        return;
+}
+
+int arena_view_new(struct arena_view **out, int fd, struct error *err) {
+    CLEANUP(arena_view_free) struct arena_view *view = g_new0(struct arena_view, 1);
+    view->fd = fd;
+    TRY(arena_read_identity(fd, &view->identity, err));
+    TRY(arena_check_identity(&view->identity, err));
     view->layout = arena_layout_of(&view->identity);
-    if ((uint64_t)status.st_size < view->layout.size)
+    struct stat status;
+    if (fstat(fd, &status) != 0 || (uint64_t)status.st_size < view->layout.size)
         return error_set(err, -EINVAL, "its arena is shorter than its header says");
     void *memory = mmap(NULL, view->layout.names, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (memory == MAP_FAILED)

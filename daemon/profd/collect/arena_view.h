@@ -17,6 +17,13 @@ struct arena_view {
     struct arena_lane *lanes;
 };
 
+/* Terminates the texts and mends the labels, even if it fails. */
+int arena_check_identity(struct arena_identity *identity, struct error *err);
+/* Fails unless @fd is a sealed memfd that starts like an arena, of whatever version. */
+int arena_read_identity(int fd, struct arena_identity *identity, struct error *err);
+/* Tells the program to stop recording. For an arena that arena_read_identity() has read. */
+void arena_refuse(int fd);
+
 /* Takes @fd, even on failure. */
 int arena_view_new(struct arena_view **out, int fd, struct error *err);
 void arena_view_free(struct arena_view *view);

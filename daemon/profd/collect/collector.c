@@ -3,7 +3,9 @@
 #include "base/map.h"
 #include "collect/checkpoint.h"
 #include "collect/crew.h"
+#include "collect/fair_share.h"
 #include "collect/feeds.h"
+#include "collect/process_rows.h"
 #include "store/schema.h"
 
 #include <errno.h>
@@ -20,6 +22,7 @@ enum {
     EMPTY_POLL_MS = 8000,
     RETRY_MS = 250,
 };
+#define LIFE_CHECK_NS INT64_C(200000000)
 #define COMMIT_AGE_NS INT64_C(1000000000)
 #define FOLLOWED_COMMIT_AGE_NS INT64_C(15000000)
 
@@ -42,6 +45,8 @@ struct collector {
     struct roster roster;
     GPtrArray *named; /* finished symbol jobs, not yet committed */
     struct crew *crew;
+    struct fair_share *fair_share;
+    bool is_behind; /* the last pass ended with producers still waiting */
     uint64_t upkeep_wait_ms;
     struct upkeep *upkeep;
     struct feeds *feeds;
@@ -96,9 +101,15 @@ static void write_names(struct collector *collector) {
 static void commit(struct collector *collector) {
     GPtrArray *producers = collector->roster.producers;
     database_begin_writing(collector->database);
-    POINTERS_FOR_EACH(struct producer, producer, producers)
-        if (producer->batch)
-            producer_write_batch(producer, collector->database, collector->clock);
+    POINTERS_FOR_EACH(struct producer, producer, producers) {
+        if (!producer->batch)
+            continue;
+        int64_t start = clock_now();
+        producer_write_batch(producer, collector->database, collector->clock);
+        producer->work_ns += clock_now() - start;
+    }
+    MAP_FOR_EACH(const struct missing_process, missing, collector->roster.missing)
+        process_rows_add_missing(collector->database, collector->clock, missing);
     write_names(collector);
     bool failed_before = collector->store_fails;
     collector->store_fails = database_commit(collector->database, &collector->store_error) < 0;
@@ -111,6 +122,7 @@ static void commit(struct collector *collector) {
     if (failed_before)
         log_line("the store can be written again");
     g_ptr_array_set_size(collector->named, 0);
+    g_hash_table_remove_all(collector->roster.missing);
     int64_t now = clock_now();
     POINTERS_FOR_EACH(struct producer, producer, producers)
         if (producer->batch)
@@ -131,8 +143,6 @@ static uint64_t commit_threshold(const struct producer *producer) {
 }
 
 static bool is_due(struct producer *producer, int64_t now, bool syncing, bool followed) {
-    if (syncing)
-        roster_check_death(producer);
     uint64_t backlog = producer_look(producer, now);
     if (syncing)
         producer_note_owed(producer);
@@ -151,7 +161,9 @@ static void make_batch(void *data) {
     struct producer *producer = data;
     if (producer->owes_events && !producer->ending && producer->unread <= producer->batch_bytes)
         producer->threads_want_names = true;
-    producer_make_batch(producer, clock_now());
+    int64_t start = clock_now();
+    producer_make_batch(producer, start);
+    producer->work_ns += clock_now() - start;
 }
 
 static void commit_and_keep_up(struct collector *collector) {
@@ -160,44 +172,73 @@ static void commit_and_keep_up(struct collector *collector) {
     keep_up(collector);
 }
 
-/* For one turn, they take a batch each, side by side, until the backlogs that is_due() saw are
- * read. A batch is made of its producer's own state alone. */
-static void read_busy(struct collector *collector, GPtrArray *busy) {
-    for (int64_t deadline = clock_now() + DRAIN_TURN_NS; busy->len > 0;) {
-        for (guint at = 0; at < busy->len && !collector->store_fails; at += BUSY_AT_ONCE) {
-            crew_run(collector->crew, busy->pdata + at, MIN(busy->len - at, (guint)BUSY_AT_ONCE));
-            commit_and_keep_up(collector);
-        }
-        bool goes_on = !collector->store_fails && clock_now() < deadline;
-        for (guint at = busy->len; at-- > 0;)
-            if (!goes_on || !((const struct producer *)busy->pdata[at])->unread)
-                g_ptr_array_remove_index_fast(busy, at);
-    }
+static int compare_commit_times(const void *a, const void *b) {
+    int64_t first = (*(struct producer *const *)a)->committed,
+            second = (*(struct producer *const *)b)->committed;
+    return (first > second) - (first < second);
 }
 
-/* Quiet producers share a commit, and the last of them are left for the caller's. */
-static void read_due(struct collector *collector, bool syncing) {
-    g_autoptr(GPtrArray) busy = g_ptr_array_new();
+/* Those that were stored longest ago come first. */
+static GPtrArray *find_due(struct collector *collector, bool syncing) {
+    GPtrArray *due = g_ptr_array_new();
     bool followed = atomic_load(&collector->followers);
-    uint64_t uncommitted = 0;
-    uint64_t batch_bytes = MIN((uint64_t)COMMIT_BYTES, upkeep_batch_bytes(collector->upkeep));
     POINTERS_FOR_EACH(struct producer, producer, collector->roster.producers) {
+        int64_t now = clock_now();
         if (collector->store_fails || producer->is_finished ||
-            !is_due(producer, clock_now(), syncing, followed))
+            !is_due(producer, now, syncing, followed))
             continue;
+        /* Its batch will say until when it lived. */
+        if (producer->seen_alive < now && !producer_is_dead(producer))
+            producer->seen_alive = now;
+        g_ptr_array_add(due, producer);
+    }
+    g_ptr_array_sort(due, compare_commit_times);
+    return due;
+}
+
+/* Each makes one batch. Busy producers do so side by side, since a batch is made of its producer's
+ * own state alone. Quiet ones share a commit, and may leave @uncommitted bytes to a later one. */
+static void read_round(struct collector *collector, GPtrArray *round, uint64_t *uncommitted) {
+    g_autoptr(GPtrArray) busy = g_ptr_array_new();
+    uint64_t batch_bytes = MIN((uint64_t)COMMIT_BYTES, upkeep_batch_bytes(collector->upkeep));
+    POINTERS_FOR_EACH(struct producer, producer, round) {
         producer->batch_bytes = batch_bytes;
         if (producer->unread >= BUSY_BYTES) {
             g_ptr_array_add(busy, producer);
-            continue;
-        }
-        uncommitted += producer->unread;
-        make_batch(producer);
-        if (uncommitted >= batch_bytes / 2) {
-            commit_and_keep_up(collector);
-            uncommitted = 0;
+        } else if (!collector->store_fails) {
+            *uncommitted += producer->unread;
+            make_batch(producer);
+            if (producer->unread || *uncommitted >= batch_bytes / 2) {
+                commit_and_keep_up(collector);
+                *uncommitted = 0;
+            }
         }
     }
-    read_busy(collector, busy);
+    for (guint at = 0; at < busy->len && !collector->store_fails; at += BUSY_AT_ONCE) {
+        crew_run(collector->crew, busy->pdata + at, MIN(busy->len - at, (guint)BUSY_AT_ONCE));
+        commit_and_keep_up(collector);
+        *uncommitted = 0;
+    }
+}
+
+/* For one turn, or until the backlogs that is_due() saw are read. */
+static void read_due(struct collector *collector, bool syncing) {
+    g_autoptr(GPtrArray) waiting = find_due(collector, syncing);
+    g_autoptr(GPtrArray) round = g_ptr_array_new();
+    clock_steer(collector->clock);
+    uint64_t uncommitted = 0;
+    int64_t deadline = clock_now() + DRAIN_TURN_NS;
+    while (waiting->len > 0 && !collector->store_fails && clock_now() < deadline) {
+        g_ptr_array_set_size(round, 0);
+        fair_share_pick(collector->fair_share, waiting, round);
+        read_round(collector, round, &uncommitted);
+        POINTERS_FOR_EACH(struct producer, producer, round) {
+            fair_share_charge(collector->fair_share, producer);
+            if (producer->unread)
+                g_ptr_array_add(waiting, producer);
+        }
+    }
+    collector->is_behind = waiting->len > 0;
 }
 
 static void remove_finished(struct collector *collector) {
@@ -221,6 +262,8 @@ static void on_timer(uv_timer_t *timer);
 static void schedule(struct collector *collector, int64_t now) {
     uint64_t wait_ms = MIN(collector->upkeep_wait_ms, atomic_load(&collector->pulse_ms));
     uint64_t quiet_ms = atomic_load(&collector->followers) ? FOLLOWED_POLL_MS : QUIET_POLL_MS;
+    if (collector->is_behind)
+        wait_ms = 0;
     if (!feeds_are_idle(collector->feeds))
         wait_ms = MIN(wait_ms, quiet_ms);
     POINTERS_FOR_EACH(struct producer, producer, collector->roster.producers) {
@@ -244,18 +287,23 @@ static void schedule(struct collector *collector, int64_t now) {
 
 static void make_pass(struct collector *collector, bool syncing) {
     GPtrArray *producers = collector->roster.producers;
-    clock_steer(collector->clock);
-    /* What a process sent before it died is heard before it is finished. */
     bool any_ending = false;
-    POINTERS_FOR_EACH(const struct producer, producer, producers)
+    POINTERS_FOR_EACH(struct producer, producer, producers) {
+        if (syncing || clock_now() - producer->seen_alive > LIFE_CHECK_NS)
+            producer_check_death(producer);
         any_ending |= producer->ending != NULL;
+    }
+    /* What a process sent before it died is heard before it is finished. */
     if (syncing || any_ending)
         listener_sweep(collector->listener);
+    else
+        listener_catch_up(collector->listener);
     if (collector->store_fails)
         commit(collector);
     atomic_store(&collector->has_passed, true);
     read_due(collector, syncing);
-    bool waiting = symbols_have_done(collector->symbols);
+    bool waiting =
+        symbols_have_done(collector->symbols) || g_hash_table_size(collector->roster.missing) > 0;
     POINTERS_FOR_EACH(const struct producer, producer, producers)
         waiting |= producer->batch != NULL;
     if (waiting && !collector->store_fails)
@@ -279,10 +327,8 @@ static bool owes_events(const struct collector *collector) {
 /* In turns, so that a long backlog does not leave the others' rings to fill. */
 static void store_all_written(struct collector *collector) {
     make_pass(collector, true);
-    while (owes_events(collector)) {
-        listener_sweep(collector->listener);
+    while (owes_events(collector))
         make_pass(collector, false);
-    }
 }
 
 static void on_timer(uv_timer_t *timer) {
@@ -301,8 +347,9 @@ static void on_roster_change(struct roster *roster) {
 static void stop(struct collector *collector) {
     listener_sweep(collector->listener);
     POINTERS_FOR_EACH(struct producer, producer, collector->roster.producers) {
-        roster_check_death(producer);
-        producer_end(producer, PROCESS_INCOMPLETE, "the recording stopped while it was running");
+        producer_check_death(producer);
+        producer_end(producer, PROCESS_INCOMPLETE, "the recording stopped while it was running",
+                     clock_now());
     }
     store_all_written(collector);
     if (symbols_wait(collector->symbols))
@@ -438,6 +485,7 @@ int collector_new(struct collector **out, const char *store_path, int socket, st
     g_cond_init(&collector->call_done);
     g_cond_init(&collector->committed);
     collector->crew = crew_new(make_batch, BUSY_AT_ONCE);
+    collector->fair_share = fair_share_new();
     collector->pulse_ms = EMPTY_POLL_MS;
     collector->database = STEAL(database);
     collector->clock = clock_new();
@@ -478,6 +526,7 @@ int collector_close(struct collector *collector, struct error *err) {
     g_cond_clear(&collector->call_done);
     g_cond_clear(&collector->committed);
     crew_free(collector->crew);
+    fair_share_free(collector->fair_share);
     int result = collector->store_fails
                      ? error_set(err, -EIO, "the last events were not stored: %s",
                                  collector->store_error.text)

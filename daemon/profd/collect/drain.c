@@ -7,7 +7,8 @@
 
 #include <errno.h>
 
-enum { LANE_TURN_BYTES = 512 << 10 };
+/* Rows of sites and tracks take far longer to store than to read. */
+enum { LANE_TURN_BYTES = 512 << 10, TURN_ROWS = 4096 };
 
 struct drain *drain_new(struct arena_view *view, struct builder *builder,
                         const struct clock *clock) {
@@ -80,6 +81,10 @@ bool drain_is_past_mark(const struct drain *drain) {
     return true;
 }
 
+static bool turn_is_over(const struct drain *drain, int64_t deadline) {
+    return builder_batch_rows(drain->builder) >= TURN_ROWS || clock_now() > deadline;
+}
+
 /* Returns the bytes read, which are fewer than were there if the lane must wait for a fiber. */
 static int64_t read_lane(struct drain *drain, struct lane_reader *lane, int64_t deadline,
                          struct error *err) {
@@ -92,7 +97,7 @@ static int64_t read_lane(struct drain *drain, struct lane_reader *lane, int64_t 
                              lane->block);
         int outcome;
         TRY(outcome = records_read(drain, lane, words, bytes / 8, err));
-        if (outcome == RECORDS_WAIT_FOR_FIBER || clock_now() > deadline)
+        if (outcome == RECORDS_WAIT_FOR_FIBER || turn_is_over(drain, deadline))
             break;
     }
     return (int64_t)(lane->position - start);
@@ -121,7 +126,7 @@ int drain_read(struct drain *drain, uint64_t budget, struct error *err) {
             if (bytes < 0)
                 return (int)bytes;
             total += (uint64_t)bytes;
-            if (bytes > 0 && clock_now() > deadline)
+            if (bytes > 0 && turn_is_over(drain, deadline))
                 budget = total;
         }
         /* A fiber was left before it was entered again, so a second look must find that. */
@@ -216,6 +221,9 @@ bool drain_load(struct drain *drain, struct reader saved) {
         lane->base_ticks = reader_unsigned(&in);
         for (int kind = 0; kind < ARENA_LOSS_KINDS; kind++)
             lane->lost[kind] = reader_unsigned(&in);
+        const struct track *thread =
+            lane->thread ? builder_track(drain->builder, lane->thread) : NULL;
+        lane->last_time = thread ? track_pairing(thread)->time - DRAIN_CLOCK_SLACK_NS : 0;
     }
     while (reader_left(&in) && !in.broken) {
         struct fiber_slot *fiber = map_ensure(drain->fibers, reader_unsigned(&in), sizeof(*fiber));

@@ -12,12 +12,16 @@
 /* A pause or a fiber's switch takes time for each open zone, so bytes alone do not bound a turn. */
 #define DRAIN_TURN_NS INT64_C(100000000)
 
+/* How far two daemons' maps of the counter, or two processors' counters, may differ. */
+#define DRAIN_CLOCK_SLACK_NS INT64_C(1000000)
+
 struct lane_reader {
     uint64_t position, goal, mark;
     uint32_t block;
     uint32_t thread, fiber, fiber_slot; /* tracks, or 0 */
     uint32_t inline_site, tid;
     uint64_t base_ticks, last_ticks;
+    int64_t last_time;               /* an earlier one after it is a step of the clock */
     uint64_t lost[ARENA_LOSS_KINDS]; /* that records have told of */
 };
 
@@ -58,8 +62,8 @@ uint64_t drain_backlog(const struct drain *drain);
 /* Notes the goals as they are now, and says whether reading has reached those. */
 void drain_mark(struct drain *drain);
 bool drain_is_past_mark(const struct drain *drain);
-/* Reads towards the goals, for about @budget bytes or DRAIN_TURN_NS at most. On failure, what came
- * before is kept. */
+/* Reads towards the goals, for about @budget bytes, DRAIN_TURN_NS or a few thousand new names and
+ * tracks at most. On failure, what came before is kept. */
 int drain_read(struct drain *drain, uint64_t budget, struct error *err);
 void drain_release(const struct drain *drain);
 

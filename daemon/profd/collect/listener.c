@@ -21,6 +21,7 @@ struct listener {
     uv_poll_t poll;
     uv_timer_t timer;
     int fd, n_handles;
+    int64_t accepted_in_a_row; /* without finding the queue empty */
     struct listener_handler handler;
     GQueue silent;             /* of struct connection, oldest first */
     GHashTable *silent_by_uid; /* counts */
@@ -63,9 +64,10 @@ int greeting_receive(struct greeting *greeting, struct error *err) {
     struct hello *hello = &greeting->hello;
     *hello = (struct hello){0};
     greeting->arena_fd = greeting->module_fd = -1;
-    struct iovec body = {hello, sizeof(*hello)};
-    struct msghdr message = {.msg_iov = &body,
-                             .msg_iovlen = 1,
+    struct iovec parts[] = {{hello, sizeof(*hello)},
+                            {&greeting->identity, sizeof(greeting->identity)}};
+    struct msghdr message = {.msg_iov = parts,
+                             .msg_iovlen = G_N_ELEMENTS(parts),
                              .msg_control = &control,
                              .msg_controllen = sizeof(control)};
     ssize_t length = recvmsg(greeting->socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
@@ -87,7 +89,8 @@ int greeting_receive(struct greeting *greeting, struct error *err) {
             err, -EPROTONOSUPPORT,
             "its client speaks version %u, and this profd speaks version %d; upgrade profd",
             hello->version, HELLO_VERSION);
-    if (length != sizeof(*hello) || message.msg_flags & MSG_TRUNC)
+    size_t identity_bytes = hello->flags & HELLO_HAS_IDENTITY ? sizeof(greeting->identity) : 0;
+    if ((size_t)length != sizeof(*hello) + identity_bytes || message.msg_flags & MSG_TRUNC)
         return error_set(err, -EINVAL, "its hello has the wrong length");
     if (message.msg_flags & MSG_CTRUNC ||
         n_fds != !!(hello->flags & HELLO_HAS_ARENA) + !!(hello->flags & HELLO_HAS_MODULE))
@@ -134,7 +137,7 @@ static bool hear(struct listener *listener, struct greeting *greeting) {
     if (result > 0)
         listener->handler.greet(listener->handler.data, greeting);
     else if (result < 0 && result != -EAGAIN)
-        listener->handler.refuse(listener->handler.data, greeting->pid, greeting->uid, err.text);
+        listener->handler.refuse(listener->handler.data, greeting, err.text);
     close_cleanup(&greeting->arena_fd);
     close_cleanup(&greeting->module_fd);
     return result != -EAGAIN;
@@ -164,8 +167,7 @@ static void connection_close(struct connection *connection) {
 static void give_up_on(struct connection *connection, const char *reason) {
     struct listener *listener = connection->listener;
     if (!hear(listener, &connection->greeting))
-        listener->handler.refuse(listener->handler.data, connection->greeting.pid,
-                                 connection->greeting.uid, reason);
+        listener->handler.refuse(listener->handler.data, &connection->greeting, reason);
     connection_close(connection);
 }
 
@@ -208,7 +210,7 @@ static void wait_for_hello(struct listener *listener, const struct greeting *gre
         drop_oldest(listener, greeting->uid);
     struct connection *connection = g_new0(struct connection, 1);
     if (uv_poll_init(listener->poll.loop, &connection->poll, greeting->socket) != 0) {
-        listener->handler.refuse(listener->handler.data, greeting->pid, greeting->uid,
+        listener->handler.refuse(listener->handler.data, greeting,
                                  "its connection cannot be watched");
         close(greeting->socket);
         descriptor_store_release_connection(ticket);
@@ -260,8 +262,14 @@ static void accept_some(struct listener *listener, int limit) {
             uv_poll_stop(&listener->poll);
             uv_timer_start(&listener->timer, listener_on_timer, PAUSE_MS, 0);
         }
-        if (socket < 0)
+        if (socket < 0) {
+            listener->accepted_in_a_row = 0;
             return;
+        }
+        if (++listener->accepted_in_a_row == LISTENER_BACKLOG)
+            listener->handler.refuse(listener->handler.data, NULL,
+                                     "its queue was full, so a program that ended meanwhile may be "
+                                     "missing");
         take_connection(listener, socket, 0);
     }
 }
@@ -270,6 +278,10 @@ static void accept_some(struct listener *listener, int limit) {
 static void listener_on_readable(uv_poll_t *poll, int status, int events) {
     (void)status, (void)events;
     accept_some(poll->data, 64);
+}
+
+void listener_catch_up(struct listener *listener) {
+    accept_some(listener, ACCEPTS_PER_TURN / 4);
 }
 
 void listener_sweep(struct listener *listener) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "proto/arena.h"
 #include "proto/hello.h"
 
 #include <stdbool.h>
@@ -12,6 +13,7 @@
 /* The pid and uid are the kernel's word. A receiver that keeps a descriptor sets it to -1. */
 struct greeting {
     struct hello hello;
+    struct arena_identity identity; /* with HELLO_HAS_IDENTITY; not yet checked */
     pid_t pid;
     uid_t uid;
     int socket, arena_fd, module_fd;
@@ -22,9 +24,13 @@ struct greeting {
 
 struct listener_handler {
     void (*greet)(void *data, struct greeting *greeting);
-    void (*refuse)(void *data, pid_t pid, uid_t uid, const char *reason);
+    /* @greeting is NULL if the senders are unknown. */
+    void (*refuse)(void *data, const struct greeting *greeting, const char *reason);
     void *data;
 };
+
+/* How many connections may wait to be accepted. */
+enum { LISTENER_BACKLOG = 4096 };
 
 struct listener;
 
@@ -32,6 +38,8 @@ struct listener;
 struct listener *listener_new(uv_loop_t *loop, int fd, struct listener_handler handler);
 /* Its memory goes when the loop has closed its handles. */
 void listener_close(struct listener *listener);
+/* Call it between long jobs: programs may leave only some hundreds of arenas waiting. */
+void listener_catch_up(struct listener *listener);
 /* Handles every hello that has been sent so far. */
 void listener_sweep(struct listener *listener);
 

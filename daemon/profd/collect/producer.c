@@ -1,6 +1,7 @@
 #include "collect/producer.h"
 
 #include "base/map.h"
+#include "collect/process_rows.h"
 #include "proto/rules.h"
 #include "proto/ticks.h"
 #include "store/schema.h"
@@ -50,8 +51,9 @@ static int take_up(struct producer *producer, struct database *database, struct 
     bool gave_up_root = stored.uid == 0 && stored.pid == producer->pid;
     if (known && stored.uid != producer->uid && !gave_up_root)
         return error_set(err, -EPERM, "its arena's id is another user's");
-    if ((known && (!stored.can_resume ||
-                   !drain_load(producer->drain, reader_of(saved.data, saved.length)))) ||
+    /* Nothing is saved of a process that was stored as missing. */
+    if ((known && !stored.can_resume) ||
+        (saved.length && !drain_load(producer->drain, reader_of(saved.data, saved.length))) ||
         drain_has_past(producer->drain)) {
         /* One that was cut off stays so. */
         atomic_compare_exchange_strong(&producer->view->header->verdict,
@@ -108,12 +110,13 @@ bool producer_is_dead(const struct producer *producer) {
     return producer->pidfd < 0 || poll(&(struct pollfd){producer->pidfd, POLLIN, 0}, 1, 0) > 0;
 }
 
-void producer_end(struct producer *producer, const char *state, const char *cause) {
+void producer_end(struct producer *producer, const char *state, const char *cause, int64_t time) {
     if (producer->ending)
         return;
-    producer_look(producer, producer->ended = clock_now());
+    producer_look(producer, clock_now());
     if (producer->broken)
         return;
+    producer->ended = time;
     producer->ending = state;
     producer->cause = g_strdup(cause);
 }
@@ -133,6 +136,30 @@ void producer_cut_off(struct producer *producer, const char *reason) {
 
 static uint64_t backlog_of(const struct producer *producer) {
     return producer->broken ? 0 : drain_backlog(producer->drain);
+}
+
+/* A process that vanished left no time. Its death is seen at once, unless the daemon was stalled or
+ * had not taken it in yet; then it is known to have lived only until the last look at it. */
+void producer_check_death(struct producer *producer) {
+    int64_t now = clock_now();
+    if (producer->ending)
+        return;
+    if (!producer_is_dead(producer)) {
+        producer->seen_alive = now;
+        return;
+    }
+    bool is_prompt = now - producer->seen_alive < PRODUCER_PROMPT_NS;
+    producer_end(producer,
+                 atomic_load(&producer->view->header->exited) ? PROCESS_EXITED : PROCESS_VANISHED,
+                 NULL, is_prompt ? now : producer->seen_alive);
+}
+
+/* Not in producer_check_death(), since the clock is steered between that and a batch. */
+static int64_t end_time(const struct producer *producer) {
+    uint64_t ticks = atomic_load(&producer->view->header->exited_ticks);
+    return ticks && strcmp(producer->ending, PROCESS_EXITED) == 0
+               ? MIN(drain_time(producer->drain, ticks), producer->looked)
+               : producer->ended;
 }
 
 uint64_t producer_look(struct producer *producer, int64_t now) {
@@ -202,9 +229,9 @@ void producer_make_batch(struct producer *producer, int64_t now) {
     producer->batch = builder_take_batch(producer->builder, last || producer->closes_window);
     /* With a backlog, the zones that look open may have ended long before now. */
     producer->progress = (struct process_progress){
-        .time = last               ? producer->ended
+        .time = last               ? end_time(producer)
                 : producer->unread ? 0
-                                   : producer->looked,
+                                   : producer->seen_alive,
         .state = last ? producer->ending : PROCESS_RUNNING,
         .cause = last ? producer->cause : NULL,
         .clock_steps = producer->drain->clock_steps,
@@ -217,43 +244,14 @@ void producer_make_batch(struct producer *producer, int64_t now) {
         producer->owed_cpu_ns += (int64_t)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
 }
 
-static void write_start(struct producer *producer, struct database *database,
-                        const struct clock *clock) {
-    const struct arena_identity *identity = &producer->view->identity;
-    g_autofree char *name = g_utf8_make_valid(identity->name, -1);
-    g_autofree char *command =
-        g_utf8_make_valid(identity->command[0] ? identity->command : name, -1);
-    int64_t now = clock_now(),
-            started = MIN(drain_time(producer->drain, identity->started_ticks), now);
-    producer->written_run = writer_start_run(
-        database,
-        &(struct run_start){.token = identity->run_token,
-                            .command = command,
-                            .time = started,
-                            .unix_time = (int64_t)clock_ns(CLOCK_REALTIME) - (now - started)});
-    producer->written_id = writer_start_process(
-        database, producer->written_run,
-        &(struct process_start){
-            .arena = identity->id,
-            .uid = producer->uid,
-            .pid = producer->pid,
-            .inner_pid = identity->pid,
-            .name = name,
-            .command = command,
-            .clock = identity->clock == ARENA_CLOCK_COUNTER ? "cycle counter" : "clock_gettime",
-            .time = started,
-            .zone_cost = clock_zone_cost(clock, (int)identity->clock),
-            .min_duration = (int64_t)identity->min_duration_ns,
-            .labels = identity->labels,
-        });
-}
-
 void producer_write_batch(struct producer *producer, struct database *database,
                           const struct clock *clock) {
     producer->written_id = producer->id;
     producer->written_run = producer->run;
     if (!producer->id)
-        write_start(producer, database, clock);
+        producer->written_id =
+            process_rows_start(database, clock, &producer->view->identity, producer->pid,
+                               producer->uid, &producer->written_run);
     writer_add_batch(database, producer->written_id, producer->batch, &producer->progress);
 }
 

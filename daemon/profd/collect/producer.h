@@ -11,6 +11,9 @@
 
 enum { PRODUCER_OPEN_ZONE_BYTES = 64 << 20, PRODUCER_SNAPSHOT_BYTES = 16 << 20 };
 
+/* A daemon that is not stalled looks at each process more often than this. */
+#define PRODUCER_PROMPT_NS INT64_C(750000000)
+
 struct producer {
     int64_t id; /* in the store; 0 before its first commit */
     int64_t run;
@@ -30,7 +33,7 @@ struct producer {
     const char *ending; /* a PROCESS_* state once nothing more will be written, else NULL */
     char *cause;
     bool broken, has_news, wants_commit, is_finished, threads_want_names, closes_window;
-    int64_t ended, committed;
+    int64_t seen_alive, ended, committed;
     int64_t losses_stored;
 
     struct batch *batch; /* waiting to be committed, with: */
@@ -42,6 +45,8 @@ struct producer {
     uint64_t batch_bytes; /* the most of that which the next batch takes */
     bool owes_events;     /* to a viewer that waits for what was written before it asked */
     int64_t owed_cpu_ns;  /* spent on those so far */
+    int64_t work_ns;      /* spent on its batches, and not yet charged to it */
+    int64_t lead_ns;      /* how much more time it has had than its user's other producers */
 };
 
 /* Takes the greeting's arena. Returns 0 and NULL for an arena that has nothing more to give. */
@@ -53,8 +58,10 @@ DEFINE_CLEANUP(struct producer *, producer_free)
 /* Takes the greeting's module. */
 void producer_add_module(struct producer *producer, struct greeting *greeting);
 bool producer_is_dead(const struct producer *producer);
-/* What is in the rings now is still read. */
-void producer_end(struct producer *producer, const char *state, const char *cause);
+/* Ends the producer if its process has ended. */
+void producer_check_death(struct producer *producer);
+/* What is in the rings now is still read. The process ends at @time or at its last event. */
+void producer_end(struct producer *producer, const char *state, const char *cause, int64_t time);
 /* Nothing more is read, and the program is told to stop recording. */
 void producer_cut_off(struct producer *producer, const char *reason);
 

@@ -56,13 +56,29 @@ static int find_site(const struct reading *reading, uint32_t id) {
     return site_map_find(&reading->drain->sites, id, reading->err);
 }
 
-static void convert_steps(const struct drain *drain, struct lane_reader *lane,
-                          const uint64_t *words, uint32_t count, struct steps *steps) {
+/* For a tick that the lane's thread read as it wrote the record. The builder clamps a time that
+ * goes back, so that is counted here, and so is the first of any times that are estimates. */
+static int64_t time_of_record(const struct reading *reading, uint64_t ticks) {
+    struct drain *drain = reading->drain;
+    struct clock_segment segment =
+        clock_segment_at(drain->clock, (int)drain->view->identity.clock, ticks & RECORD_TIME_MASK);
+    int64_t time = drain_time(drain, ticks), last_time = reading->lane->last_time;
+    drain->clock_steps += time < last_time || (segment.is_estimate && last_time < segment.ns);
+    return reading->lane->last_time = time;
+}
+
+static void convert_steps(struct drain *drain, struct lane_reader *lane, const uint64_t *words,
+                          uint32_t count, struct steps *steps) {
+    uint32_t first = steps->count;
     struct step_context context = {
         drain->sites.sites, drain->sites.n_ids, lane->base_ticks, lane->last_ticks,
         clock_segment_at(drain->clock, (int)drain->view->identity.clock, lane->last_ticks)};
     step_words_convert(&context, words, count, steps);
     lane->last_ticks = context.last_ticks;
+    if (steps->count == first)
+        return;
+    drain->clock_steps += steps->times[first] < lane->last_time;
+    lane->last_time = steps->times[steps->count - 1];
 }
 
 static int convert_one_step(const struct reading *reading, uint64_t word, int64_t *time,
@@ -70,9 +86,8 @@ static int convert_one_step(const struct reading *reading, uint64_t word, int64_
     struct lane_reader *lane = reading->lane;
     bool begins = record_kind_of(word) == RECORD_BEGIN;
     uint64_t ticks = begins ? lane->base_ticks + (word >> 32) : record_value_of(word);
-    reading->drain->clock_steps += ticks < lane->last_ticks;
     lane->last_ticks = ticks;
-    *time = drain_time(reading->drain, ticks);
+    *time = time_of_record(reading, ticks);
     int found = begins ? find_site(reading, record_begin_site(word)) : 0;
     *site = (uint32_t)found;
     return found;
@@ -160,7 +175,7 @@ static int enter_fiber(struct reading *reading, const struct record *record) {
         return RECORDS_WAIT_FOR_FIBER;
     int site;
     TRY(site = find_site(reading, record->id));
-    int64_t time = drain_time(reading->drain, record->ticks);
+    int64_t time = time_of_record(reading, record->ticks);
     if (slot->track != id)
         TRY(start_fiber(reading, slot, record, time));
     if (!slot->name || (record->id != ARENA_SITE_NONE && slot->name != (uint32_t)site)) {
@@ -174,6 +189,8 @@ static int enter_fiber(struct reading *reading, const struct record *record) {
     find_track(reading);
     if (slot->is_timeline)
         return abandon_to(reading, record->b >> 32, 0);
+    /* The processor that ran it last may have a counter that is ahead of this one's. */
+    reading->drain->clock_steps += reading->track && time < track_pairing(reading->track)->time;
     TRY(add_event(reading, &(struct event){.time = time,
                                            .type = EVENT_FIBER_ENTER,
                                            .site = (uint32_t)site,
@@ -266,6 +283,9 @@ static int add_at_given_time(const struct reading *reading, struct event *event,
         builder_count_mistake(reading->drain->builder,
                               event->site ? event->site : pairing->frames[pairing->depth].site,
                               MISTAKE_TIME_BACKWARDS);
+    struct lane_reader *lane = reading->lane;
+    if (!lane->fiber)
+        lane->last_time = MAX(lane->last_time, event->time - DRAIN_CLOCK_SLACK_NS);
     return add_event(reading, event);
 }
 
@@ -292,7 +312,10 @@ static int add_sited_event(const struct reading *reading, const struct record *r
     int site;
     TRY(site = find_site(reading, record->id));
     /* Notes have no time of their own, and take the track's last. */
-    struct event event = {.time = record->ticks ? drain_time(reading->drain, record->ticks) : 0,
+    bool is_written_late = record->type == RECORD_MISTAKE || record->type == RECORD_LATE_END;
+    struct event event = {.time = !record->ticks    ? 0
+                                  : is_written_late ? drain_time(reading->drain, record->ticks)
+                                                    : time_of_record(reading, record->ticks),
                           .type = types[record->type].type,
                           .flags = (uint8_t)record->flags,
                           .site = (uint32_t)site,

@@ -2,17 +2,19 @@
 
 #include "base/map.h"
 #include "collect/descriptor_store.h"
+#include "collect/process_rows.h"
 #include "store/schema.h"
 
 #include <errno.h>
 
-enum { REFUSALS_LOGGED_PER_SECOND = 20 };
+enum { REFUSALS_LOGGED_PER_SECOND = 20, MAX_MISSING_UNSTORED = 16384 };
 
 static bool take_in(void *data, struct greeting *greeting);
 
 void roster_init(struct roster *roster) {
     roster->producers = g_ptr_array_new();
     roster->by_arena = map_new(NULL);
+    roster->missing = map_new(g_free);
     roster->daemon_id = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
     roster->descriptor_quota = sysconf(_SC_OPEN_MAX) / 2;
     descriptor_store_replay(take_in, roster);
@@ -23,6 +25,7 @@ void roster_clear(struct roster *roster) {
         roster_remove(roster, roster->producers->pdata[roster->producers->len - 1]);
     g_ptr_array_unref(roster->producers);
     g_hash_table_unref(roster->by_arena);
+    g_hash_table_unref(roster->missing);
     g_free(roster->last_refusal);
     for (size_t i = 0; i < G_N_ELEMENTS(roster->recent_refusals); i++)
         g_free(roster->recent_refusals[i].reason);
@@ -36,8 +39,7 @@ const struct refusal *roster_find_refusal(const struct roster *roster, pid_t pid
     return NULL;
 }
 
-static void refuse(void *data, pid_t pid, uid_t uid, const char *reason) {
-    struct roster *roster = data;
+static void refuse(struct roster *roster, const struct greeting *greeting, const char *reason) {
     int64_t second = clock_now() / 1000000000;
     if (second != roster->refusals_logged_at)
         roster->refusals_logged = 0;
@@ -45,18 +47,40 @@ static void refuse(void *data, pid_t pid, uid_t uid, const char *reason) {
     struct refusal *slot =
         &roster->recent_refusals[roster->refusals++ % G_N_ELEMENTS(roster->recent_refusals)];
     g_free(slot->reason);
-    *slot = (struct refusal){pid, g_strdup(reason)};
+    *slot = (struct refusal){greeting ? greeting->pid : -1, g_strdup(reason)};
     g_free(roster->last_refusal);
-    roster->last_refusal = g_strdup_printf("pid %d (uid %u): %s", pid, uid, reason);
+    roster->last_refusal =
+        greeting ? g_strdup_printf("pid %d (uid %u): %s", greeting->pid, greeting->uid, reason)
+                 : g_strdup_printf("connections: %s", reason);
     if (roster->refusals_logged++ < REFUSALS_LOGGED_PER_SECOND)
         log_line("refused %s", roster->last_refusal);
 }
 
-void roster_check_death(struct producer *producer) {
-    if (!producer->ending && producer_is_dead(producer))
-        producer_end(
-            producer,
-            atomic_load(&producer->view->header->exited) ? PROCESS_EXITED : PROCESS_VANISHED, NULL);
+static void note_missing(struct roster *roster, const struct greeting *greeting,
+                         const struct arena_identity *identity, const char *cause) {
+    if (g_hash_table_size(roster->missing) >= MAX_MISSING_UNSTORED ||
+        map_get(roster->by_arena, identity->id))
+        return;
+    struct missing_process *missing = map_ensure(roster->missing, identity->id, sizeof(*missing));
+    *missing = (struct missing_process){*identity, greeting->pid, greeting->uid};
+    arena_check_identity(&missing->identity, &(struct error){0});
+    g_strlcpy(missing->cause, cause, sizeof(missing->cause));
+    roster->on_change(roster);
+}
+
+/* For a bad hello or arena. A client of another version is also told to stop. */
+static void refuse_unreadable(void *data, const struct greeting *greeting, const char *reason) {
+    struct roster *roster = data;
+    refuse(roster, greeting, reason);
+    if (!greeting || greeting->hello.magic != HELLO_MAGIC)
+        return;
+    int fd = greeting->arena_fd >= 0 ? greeting->arena_fd : greeting->module_fd;
+    struct arena_identity identity;
+    if (arena_read_identity(fd, &identity, &(struct error){0}) < 0 ||
+        (greeting->hello.version == HELLO_VERSION && identity.version == ARENA_VERSION))
+        return;
+    arena_refuse(fd);
+    note_missing(roster, greeting, &identity, reason);
 }
 
 struct death_watch {
@@ -69,7 +93,7 @@ static void on_death(uv_poll_t *poll, int status, int events) {
     (void)status, (void)events;
     struct death_watch *watch = (struct death_watch *)poll;
     uv_poll_stop(poll);
-    roster_check_death(watch->producer);
+    producer_check_death(watch->producer);
     watch->roster->on_change(watch->roster);
 }
 
@@ -78,7 +102,6 @@ static void watch_death(struct roster *roster, struct producer *producer) {
     *watch = (struct death_watch){.roster = roster, .producer = producer};
     if (producer->pidfd < 0 || uv_poll_init(roster->loop, &watch->poll, producer->pidfd) != 0) {
         g_free(watch);
-        roster_check_death(producer);
         return;
     }
     producer->death_watch = &watch->poll;
@@ -103,17 +126,19 @@ void roster_remove(struct roster *roster, struct producer *producer) {
 }
 
 static void end_replaced_image(struct roster *roster, const struct producer *newcomer) {
+    int64_t started =
+        MIN(drain_time(newcomer->drain, newcomer->view->identity.started_ticks), clock_now());
     POINTERS_FOR_EACH(struct producer, other, roster->producers) {
         if (other->pid != newcomer->pid || other->pid == 0 ||
             other->view->identity.image == newcomer->view->identity.image)
             continue;
         /* Unless the number has merely been given to another process. */
         if (producer_is_dead(other) && !producer_is_dead(newcomer))
-            roster_check_death(other);
+            producer_check_death(other);
         if (other->ending && strcmp(other->ending, PROCESS_VANISHED) == 0 &&
             producer_is_dead(newcomer))
             other->ending = NULL;
-        producer_end(other, PROCESS_REPLACED, "exec");
+        producer_end(other, PROCESS_REPLACED, "exec", started);
     }
 }
 
@@ -157,12 +182,14 @@ static int admit(struct roster *roster, struct greeting *greeting, struct produc
         descriptor_store_release(greeting->hello.arena_id);
         return result;
     }
+    map_remove(roster->missing, greeting->hello.arena_id);
     meter_start(&(*out)->meter, producer_pending_losses(*out), clock_now());
     end_replaced_image(roster, *out);
     g_ptr_array_add(roster->producers, *out);
     map_set(roster->by_arena, greeting->hello.arena_id, *out);
     atomic_store(&(*out)->view->header->daemon_id, roster->daemon_id);
     watch_death(roster, *out);
+    producer_check_death(*out);
     return 0;
 }
 
@@ -180,22 +207,48 @@ static void add_module(struct producer *producer, struct greeting *greeting) {
         descriptor_store_hold_module(greeting->hello.arena_id, greeting->hello.module, fd);
 }
 
+/* Returns NULL if it is not let in. A program that is over a quota tries again by itself. */
+static struct producer *admit_or_refuse(struct roster *roster, struct greeting *greeting) {
+    struct arena_identity identity;
+    struct producer *producer = NULL;
+    struct error err;
+    if (arena_read_identity(greeting->arena_fd, &identity, &err) < 0 ||
+        arena_check_identity(&identity, &err) < 0) {
+        refuse_unreadable(roster, greeting, err.text);
+    } else if (admit(roster, greeting, &producer, &err) < 0) {
+        refuse(roster, greeting, err.text);
+        note_missing(roster, greeting, &identity, err.text);
+    }
+    return producer;
+}
+
+static void hear_of_failure(struct roster *roster, const struct greeting *greeting) {
+    const char *cause = greeting->hello.flags & HELLO_COULD_NOT_SEND
+                            ? "it could not send its events, since the daemon was stalled and too "
+                              "many programs were waiting for it"
+                            : "it could not start recording, for lack of a descriptor or of "
+                              "memory, or because of a sandbox";
+    refuse(roster, greeting, cause);
+    note_missing(roster, greeting, &greeting->identity, cause);
+}
+
 /* Returns whether the sender is being recorded. */
 static bool take_in(void *data, struct greeting *greeting) {
     struct roster *roster = data;
     struct producer *producer = map_get(roster->by_arena, greeting->hello.arena_id);
-    struct error err;
     if (producer && !is_from(greeting, producer)) {
-        refuse(roster, greeting->pid, greeting->uid, "its arena's id is another process's");
+        refuse(roster, greeting, "its arena's id is another process's");
         return false;
     }
-    if (!producer && greeting->arena_fd >= 0 && admit(roster, greeting, &producer, &err) < 0)
-        refuse(roster, greeting->pid, greeting->uid, err.text);
+    if (!producer && greeting->hello.flags & HELLO_HAS_IDENTITY)
+        hear_of_failure(roster, greeting);
+    else if (!producer && greeting->arena_fd >= 0)
+        producer = admit_or_refuse(roster, greeting);
     if (!producer)
         return false;
     if (greeting->module_fd >= 0 &&
         holdings_of(roster, producer->uid).descriptors >= roster->descriptor_quota)
-        refuse(roster, greeting->pid, greeting->uid,
+        refuse(roster, greeting,
                "its user holds half of the daemon's descriptors, so a module stays unnamed");
     else if (greeting->module_fd >= 0)
         add_module(producer, greeting);
@@ -209,5 +262,5 @@ static void greet(void *data, struct greeting *greeting) {
 }
 
 struct listener_handler roster_handler(struct roster *roster) {
-    return (struct listener_handler){greet, refuse, roster};
+    return (struct listener_handler){greet, refuse_unreadable, roster};
 }

@@ -15,6 +15,7 @@ struct roster {
     const struct clock *clock;
     GPtrArray *producers;
     GHashTable *by_arena;
+    GHashTable *missing; /* of struct missing_process, by arena, until they are committed */
     uint64_t daemon_id;
     int64_t descriptor_quota;
     void (*on_change)(struct roster *roster); /* a producer came, spoke or died */
@@ -35,5 +36,3 @@ struct listener_handler roster_handler(struct roster *roster);
 const struct refusal *roster_find_refusal(const struct roster *roster, pid_t pid);
 /* Frees the producer. */
 void roster_remove(struct roster *roster, struct producer *producer);
-/* Ends the producer if its process has. */
-void roster_check_death(struct producer *producer);

@@ -151,6 +151,9 @@ static void say_hello(const char *fault, struct forge *forge) {
     if (!FAULT("unsealed"))
         forge_seal(forge);
     send_hello(hello, sizeof(hello) - FAULT("cut-hello"), FAULT("no-descriptor") ? -1 : forge->fd);
+    while ((FAULT("newer-hello") || FAULT("newer-arena")) &&
+           atomic_load(&forge->header->verdict) != ARENA_REFUSED)
+        usleep(1000);
 }
 
 static void spoil_rings(const char *fault, struct forge *forge) {

@@ -5,3 +5,4 @@ forge_dep = declare_dependency(
 executable('forger', 'forger.c', dependencies: forge_dep)
 executable('steady', 'steady.c', dependencies: program_deps)
 shared_module('faulty-disk', 'faulty_disk.c', name_prefix: '', dependencies: sqlite_dep)
+shared_module('suspend', 'suspend.c', name_prefix: '')

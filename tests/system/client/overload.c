@@ -100,11 +100,16 @@ static void assert_unharmed(const char *limit) {
     assert_equal(run("prlimit %s zones-script write flood 1000 exit 7", limit).status, 7);
 }
 
+static int64_t count_unstarted(void) {
+    return sql_number("SELECT count(*) FROM processes WHERE state = 'incomplete'"
+                      " AND cause GLOB '*could not start recording*'");
+}
+
 Test(overload, a_low_file_size_limit_shrinks_the_arena_or_does_without) {
     start_daemon();
     assert_unharmed("--fsize=0");
     assert_unharmed("--fsize=100000");
-    assert_equal(row_count(ask("runs")), 0);
+    assert_equal(count_unstarted(), 4);
     assert_unharmed("--fsize=1000000");
     assert_equal(count_of(ask("query --all"), "first"), 10);
 }
@@ -115,10 +120,12 @@ Test(overload, a_low_descriptor_limit_leaves_the_program_unharmed) {
     for (int limit = 4; limit <= 6; limit++)
         assert_unharmed(text("--nofile=%d", limit));
     assert_equal(count_of(ask("query --all"), "first"), 20);
+    assert_equal(count_unstarted(), 2);
     const char *out =
         run_ok("prlimit --nofile=32 zones-script usage before write work 100000 usage after");
     assert_equal(GROWTH(out, "descriptors", "before", "after"), 0);
-    assert_equal(count_of(ask_exact(), "work"), 100000);
+    assert_equal(count_of(ask("query"), "work"), 100000);
+    cr_assert(boolean(ask("query"), "exact"));
 }
 
 Test(overload, a_low_address_space_limit_leaves_the_program_unharmed) {
@@ -135,5 +142,6 @@ Test(overload, a_low_address_space_limit_leaves_the_program_unharmed) {
     yajl_val answer = ask("query --all");
     cr_assert_gt(count_of(answer, "first"), 0);
     cr_assert_gt(integer(answer, "lost"), 0);
-    assert_equal(sql_number("SELECT count(*) FROM processes WHERE state != 'exited'"), 0);
+    assert_equal(sql_number("SELECT count(*) FROM processes WHERE state != 'exited'"),
+                 count_unstarted());
 }

@@ -51,7 +51,10 @@ Test(producers, a_bad_hello_or_arena_is_refused_with_its_reason) {
         assert_logged("refused pid", faults[i].reason);
     }
     assert_integer(ask("status"), "refused", (int64_t)G_N_ELEMENTS(faults));
-    cr_assert_eq(row_count(ask("processes --all")), 1);
+    /* Those that said who they are: short, other-id, and the two newer ones, which forger has
+     * waited to see told to stop. */
+    cr_assert_str_eq(run_ok("sqlite3 store.db 'SELECT state, count(*) FROM processes GROUP BY 1'"),
+                     "incomplete|4\nrunning|1");
     neighbour_check(neighbour);
 }
 

@@ -1,0 +1,25 @@
+/* process_rows.h: a program's first rows in the store. One whose arena never came, or was refused,
+ * gets them too, marked incomplete, so that answers can say who is missing. If its arena comes
+ * later, the recording goes on in the same rows. Call these inside a transaction. */
+#pragma once
+
+#include "collect/clock.h"
+#include "proto/arena.h"
+#include "store/writer.h"
+
+#include <sys/types.h>
+
+struct missing_process {
+    struct arena_identity identity; /* which arena_check_identity() has seen */
+    pid_t pid;
+    uid_t uid;
+    char cause[256];
+};
+
+/* Returns the process's id, and sets *@run. */
+int64_t process_rows_start(struct database *database, const struct clock *clock,
+                           const struct arena_identity *identity, pid_t pid, uid_t uid,
+                           int64_t *run);
+/* Does nothing if the store knows the arena already. */
+void process_rows_add_missing(struct database *database, const struct clock *clock,
+                              const struct missing_process *missing);
