@@ -135,9 +135,10 @@ int command_run(const struct command *command, int argc, char **argv, struct err
     TRY(wants_help = parse(&whole, argc, argv, &line, texts, err));
     if (wants_help)
         return print_help(&whole), 0;
-    line.scope =
-        (struct hint_scope){g_hash_table_lookup(values, "db"), g_hash_table_lookup(values, "run"),
-                            g_hash_table_contains(values, "all")};
+    line.scope = (struct hint_scope){
+        g_hash_table_lookup(values, "db"), g_hash_table_lookup(values, "run"),
+        g_hash_table_contains(values, "all"), g_hash_table_lookup(values, "process"),
+        g_hash_table_lookup(values, "thread")};
     int status = command->run(command, &line, err);
     if (status < 0) {
         g_autofree char *aimed = hint_aim(err->text, &line.scope);

@@ -72,8 +72,6 @@ static int ask(const struct export_job *job, struct copy *copy, const char *sql,
     const struct selection *selection = job->selection;
     struct question question = {
         .kind = &question_sql, .filter = selection->filter, .sql = sql, .timeout_ns = INT64_MAX};
-    if (selection->runs->len == 1)
-        question.filter.run = ((const struct run *)selection->runs->pdata[0])->id;
     CLEANUP(database_free) struct database *database = NULL;
     TRY(database_open_for_reading(&database, selection->database->path, err));
     CLEANUP(table_free) struct table *table = table_new(&copy->sink);

@@ -245,15 +245,17 @@ static void skip_old_frames(struct selection *selection) {
 
 /* The present is that of the running programs, or else the last that anything was heard. */
 static void keep_to_the_present(struct selection *selection, struct table *table) {
-    int64_t running = 0, now = 0;
+    int64_t running = 0, idle = INT64_MAX;
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
         running += is_running(process);
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
-        now = !running || is_running(process) ? MAX(now, process->end) : now;
+        if (!running || is_running(process))
+            idle = MIN(idle, process->run->present - process->end);
     struct time_bound since = selection->filter.since;
     for (guint i = selection->processes->len; since.from_end && i-- > 0;) {
         struct process *process = selection->processes->pdata[i];
-        process->since = MAX(now - since.ns, 0);
+        int64_t now = process->run->present - idle;
+        process->since = CLAMP(now - since.ns, 0, TRACE_MAX_TIME);
         if (is_running(process) || (process->end >= process->since && process->start <= now))
             continue;
         map_remove(selection->processes_by_id, (uint64_t)process->id);

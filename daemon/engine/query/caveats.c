@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "query/coverage.h"
 #include "store/schema.h"
 
 #include <inttypes.h>
@@ -30,13 +31,17 @@ void caveats_title(struct selection *selection, struct table *table) {
         return;
     int64_t zones = 0;
     bool running = false;
+    const struct run *run = selection->runs->pdata[0];
+    g_autoptr(GHashTable) runs = map_new(NULL);
     POINTERS_FOR_EACH(const struct process, process, selection->processes) {
         zones += process->zones;
         running |= is_in_state(process, PROCESS_RUNNING);
+        g_hash_table_add(runs, (void *)(run = process->run));
     }
     g_autoptr(GString) title = g_string_new(NULL);
-    const struct run *run = selection->runs->pdata[0];
-    if (selection->runs->len == 1) {
+    guint n_runs = selection->filter.process && selection->processes->len ? g_hash_table_size(runs)
+                                                                          : selection->runs->len;
+    if (n_runs == 1) {
         const char *slash = memrchr(run->command, '/', strcspn(run->command, " "));
         bool too_long = slash && strlen(run->command) > COMMAND_WIDTH;
         g_autofree char *safe = text_for_terminal(run->name[0] ? run->name
@@ -47,7 +52,7 @@ void caveats_title(struct selection *selection, struct table *table) {
                         text_duration(run->end - run->start).text, running ? " so far" : "");
         table_set_field(table, "run", CELL_INT(run->id));
     } else {
-        g_string_printf(title, "%u runs", selection->runs->len);
+        g_string_printf(title, "%u runs", n_runs);
     }
     if (selection->processes->len > 1)
         g_string_append_printf(title, "; %u processes", selection->processes->len);
@@ -196,6 +201,7 @@ void caveats_add_with(struct selection *selection, struct caveats_kept kept,
         table_note(table, "Inexact: %u damaged %s of the store %s skipped.", damaged,
                    text_plural(damaged, "chunk", "chunks"), text_plural(damaged, "was", "were"));
     note_clocks(kept.clock_steps + count_clock_steps(selection), table);
+    coverage_note(selection, table);
     struct cell exact = table_get_field(table, "exact");
     inexact |= exact.type != CELL_NULL && !exact.integer;
     table_set_field(table, "exact", CELL_BOOL(!inexact && !damaged));
@@ -227,8 +233,8 @@ void caveats_explain_nothing(struct selection *selection, struct table *table, c
     if (selection->runs->len == 0)
         table_note(table, NOTHING_RECORDED);
     else if (selection->processes->len == 0 && filter->process)
-        table_note(table, "No process matches '%s'; `profctl processes` lists them.",
-                   filter->process);
+        table_note(table, "No process matches '%s'; `profctl processes%s` lists them.",
+                   filter->process, filter->run ? "" : " --all");
     else if (selection->processes->len == 0)
         table_note(
             table,

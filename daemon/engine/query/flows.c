@@ -83,8 +83,6 @@ static int answer_flows(struct selection *selection, const struct question *ques
     CLEANUP(selection_free) struct selection *everyone = NULL;
     struct filter filter = selection->filter;
     filter.process = NULL;
-    if (selection->runs->len == 1)
-        filter.run = ((const struct run *)selection->runs->pdata[0])->id;
     TRY(selection_new(&everyone, selection->database, &filter, err));
     everyone->interrupted = selection->interrupted;
     everyone->interrupted_data = selection->interrupted_data;

@@ -18,22 +18,30 @@ char *hint_flags_of_run(const struct process *process) {
                : g_strdup_printf("--db %s --run %" PRId64, quoted, process->run->id);
 }
 
+static void append_option(GString *out, const char *option, const char *value) {
+    g_autofree char *word = hint_word(value), *valid = g_utf8_make_valid(word, -1);
+    g_string_append_printf(out, " --%s %s", option, valid);
+}
+
 static gboolean aim_command(const GMatchInfo *match, GString *out, void *data) {
     const struct hint_scope *scope = data;
     g_autofree char *name = g_match_info_fetch(match, 1), *rest = g_match_info_fetch(match, 2);
     const struct question_kind *kind = question_kind_named(name);
     bool reads_store = kind || strcmp(name, "export") == 0 || strcmp(name, "unpin") == 0;
     bool lacks_run = kind && !kind->spans_all_runs && question_kind_takes(kind, "run") &&
-                     !strstr(rest, " --run ") && !strstr(rest, " --miss ");
+                     !strstr(rest, " --run ") && !strstr(rest, " --miss ") &&
+                     !strstr(rest, " --all");
     g_string_append_printf(out, "`profctl %s%s", name, rest);
-    if (scope->store && reads_store && !g_str_has_prefix(rest, " --db ")) {
-        g_autofree char *word = hint_word(scope->store), *valid = g_utf8_make_valid(word, -1);
-        g_string_append_printf(out, " --db %s", valid);
-    }
+    if (scope->store && reads_store && !g_str_has_prefix(rest, " --db "))
+        append_option(out, "db", scope->store);
     if (lacks_run && scope->run)
         g_string_append_printf(out, " --run %s", scope->run);
     else if (lacks_run && scope->all_runs && question_kind_takes(kind, "all"))
         g_string_append(out, " --all");
+    else if (lacks_run && scope->process && !strstr(rest, " --process "))
+        append_option(out, "process", scope->process);
+    else if (lacks_run && scope->thread && question_kind_takes(kind, "thread"))
+        append_option(out, "thread", scope->thread);
     return FALSE;
 }
 

@@ -13,6 +13,7 @@ char *hint_flags_of_run(const struct process *process);
 struct hint_scope {
     const char *store, *run; /* as given to --db and --run, or NULL */
     bool all_runs;
+    const char *process, *thread; /* as given; they may have picked another run than the newest */
 };
 
 /* @text, with each `profctl ...` in it that reads a store made to read the same as the user did. */

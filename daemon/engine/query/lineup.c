@@ -7,8 +7,7 @@ void lineup_clear(struct lineup *lineup) {
 }
 
 int64_t wanted_time(const struct wanted *wanted, const struct process *process) {
-    int64_t ns = MIN(wanted->at.ns, TRACE_MAX_TIME);
-    return wanted->at.from_end ? process->run->end - ns : process->run->start + ns;
+    return time_bound_in_run(wanted->at, process->run);
 }
 
 static enum fit fit_of(const struct wanted *wanted, const struct instance *instance) {

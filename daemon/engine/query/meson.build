@@ -8,6 +8,7 @@ query_sources = files(
   'columns.c',
   'comparison.c',
   'comparison_table.c',
+  'coverage.c',
   'explain.c',
   'fibers.c',
   'flows.c',

@@ -147,7 +147,7 @@ static void note_no_rows(struct selection *selection, struct table *table) {
     bool has_others = !filter->all_runs && !filter->run && !filter->miss &&
                       EXECUTE(selection->database, "SELECT count(*) FROM run") > 1;
     table_note(table, "No rows.%s",
-               has_others ? " This covers the newest run; --all covers every run." : "");
+               has_others ? " The store has other runs; --all covers every run." : "");
 }
 
 static int answer_sql(struct selection *selection, const struct question *question,

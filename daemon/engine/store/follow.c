@@ -52,14 +52,16 @@ bool follow_has_ended(const struct follow *follow) {
     const struct filter *filter = &selection->filter;
     if ((!filter->run && (filter->all_runs || filter->live)) || selection->runs->len == 0)
         return false;
-    /* Not only the picked processes: one that is not may yet start one that is. */
-    const struct run *run = selection->runs->pdata[0];
-    bool is_going = run->recorded && !run->finished;
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
-        is_going |= is_running(process);
-    return !is_going &&
-           !EXECUTE(selection->database,
+        if (is_running(process))
+            return false;
+    /* Not only the picked processes: one that is not may yet start one that is. */
+    POINTERS_FOR_EACH(const struct run, run, selection->runs)
+        if ((run->recorded && !run->finished) ||
+            EXECUTE(selection->database,
                     "SELECT 1 FROM process WHERE run = ? AND (state = '" PROCESS_RUNNING
                     "' OR id > ?)",
-                    INTEGER(run->id), INTEGER(selection->newest_process));
+                    INTEGER(run->id), INTEGER(selection->newest_process)))
+            return false;
+    return true;
 }

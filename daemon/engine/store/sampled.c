@@ -66,9 +66,6 @@ bool selection_lost_samples(struct selection *selection) {
 struct selection *sampled_twin_new(struct selection *selection) {
     struct filter filter = selection->filter;
     filter.thread = NULL;
-    /* Another run may have become the newest. */
-    if (selection->runs->len == 1)
-        filter.run = ((const struct run *)selection->runs->pdata[0])->id;
     struct selection *twin;
     int result = selection_new(&twin, selection->database, &filter, &selection->database->error);
     if (result < 0) {

@@ -2,6 +2,8 @@
 
 #include "base/map.h"
 #include "store/catalogue.h"
+#include "store/present.h"
+#include "store/run_choice.h"
 #include "store/schema.h"
 
 #include <errno.h>
@@ -33,11 +35,13 @@ void selection_free(struct selection *selection) {
     g_free(selection);
 }
 
-static int64_t bound_time(struct time_bound bound, const struct run *run, int64_t otherwise) {
-    if (!bound.set)
-        return otherwise;
+int64_t time_bound_in_run(struct time_bound bound, const struct run *run) {
     int64_t ns = CLAMP(bound.ns, -TRACE_MAX_TIME, TRACE_MAX_TIME);
-    return CLAMP(bound.from_end ? run->end - ns : run->start + ns, 0, TRACE_MAX_TIME);
+    return CLAMP(bound.from_end ? run->present - ns : run->start + ns, 0, TRACE_MAX_TIME);
+}
+
+static int64_t bound_time(struct time_bound bound, const struct run *run, int64_t otherwise) {
+    return bound.set ? time_bound_in_run(bound, run) : otherwise;
 }
 
 int64_t selection_since(const struct selection *selection, const struct run *run) {
@@ -49,11 +53,13 @@ int64_t selection_since(const struct selection *selection, const struct run *run
     " zones, clock_steps, zone_cost_ns, min_duration_ns, summarised_chunk,"                        \
     " max(summarised_chunk, ifnull((SELECT max(id) FROM chunk WHERE process = p.id), 0)),"         \
     " snapshot, labels, run FROM process p LEFT JOIN progress g ON g.process = p.id"
+/* The import of a damaged file leaves its processes incomplete. */
+#define PROCESS_WAS_IMPORTED "state = 'imported' OR cause GLOB 'its file *'"
 #define SELECT_RUNS                                                                                \
     "SELECT id, command, start_ns, max(ifnull(end_ns, start_ns), forgotten_ns,"                    \
     " ifnull((SELECT max(end_ns) FROM process WHERE run = run.id), 0)), start_unix_ns, recorded,"  \
-    " end_ns IS NOT NULL, exit_status, signal, name, ifnull(recording, id), pinned, forgotten_ns"  \
-    " FROM run"
+    " end_ns IS NOT NULL, exit_status, signal, name, ifnull(recording, id), pinned, forgotten_ns," \
+    " (SELECT " PROCESS_WAS_IMPORTED " FROM process WHERE run = run.id LIMIT 1) FROM run"
 
 static void read_process(struct process *process, const struct rows *row) {
     process->id = rows_integer(row, 0);
@@ -130,26 +136,25 @@ static void read_run(struct run *run, const struct rows *row) {
                         .name = name,
                         .recording = rows_integer(row, 10),
                         .pinned = rows_integer(row, 11),
-                        .forgotten = rows_integer(row, 12)};
+                        .forgotten = rows_integer(row, 12),
+                        .imported = rows_integer(row, 13),
+                        .present = run->present};
 }
 
-static struct run *add_run(struct selection *selection, const struct rows *row) {
-    struct run *run = g_new0(struct run, 1);
-    read_run(run, row);
-    g_ptr_array_add(selection->runs, run);
-    return run;
-}
-
-/* With their processes. */
 static void add_runs(struct selection *selection, struct rows *runs) {
     while (rows_next(runs)) {
-        const struct run *run = add_run(selection, runs);
-        bool exact = has_process_named(selection, run->id, selection->filter.process);
-        QUERY(processes, selection->database, SELECT_PROCESSES " WHERE run = ? ORDER BY id",
-              INTEGER(run->id));
-        while (rows_next(&processes))
-            add_process(selection, run, &processes, exact);
+        struct run *run = g_new0(struct run, 1);
+        read_run(run, runs);
+        g_ptr_array_add(selection->runs, run);
     }
+}
+
+/* Returns @id if there is no such run, and otherwise 0. */
+static int64_t load_run(struct selection *selection, int64_t id) {
+    guint before = selection->runs->len;
+    QUERY(run, selection->database, SELECT_RUNS " WHERE id = ?", INTEGER(id));
+    add_runs(selection, &run);
+    return selection->runs->len > before ? 0 : id;
 }
 
 /* The clock starts again at each boot, so a run of another boot may seem to overlap. */
@@ -180,21 +185,52 @@ static void note_newest(struct selection *selection) {
     selection->newest_chunk = EXECUTE(selection->database, "SELECT max(id) FROM chunk");
 }
 
-static void load_runs(struct selection *selection) {
+/* Returns the number of a run that is wanted and is not there, or 0. */
+static int64_t load_runs(struct selection *selection) {
     const struct filter *filter = &selection->filter;
+    int64_t missing = 0;
     note_newest(selection);
     if (filter->miss) {
         load_runs_around_miss(selection);
-        return;
+        missing = selection->runs->len ? 0 : filter->run;
+    } else if (filter->run) {
+        missing = load_run(selection, filter->run);
+    } else if (filter->all_runs) {
+        QUERY(runs, selection->database, SELECT_RUNS " ORDER BY id");
+        add_runs(selection, &runs);
+    } else if (filter->origin) {
+        POINTERS_FOR_EACH(const struct run, run, filter->origin->runs)
+            missing = load_run(selection, run->id) ?: missing;
+    } else {
+        g_autoptr(GList) chosen = run_choice_make(selection);
+        for (const GList *each = chosen; each; each = each->next)
+            load_run(selection, (int64_t)GPOINTER_TO_SIZE(each->data));
     }
-    QUERY(runs, selection->database,
-          filter->all_runs && !filter->run ? SELECT_RUNS " WHERE id <= ?1 ORDER BY id"
-          : filter->live && !filter->run   ? SELECT_RUNS
-              " WHERE id IN (SELECT ?1 UNION SELECT run FROM process"
-              " WHERE state = '" PROCESS_RUNNING "') ORDER BY id"
-                                         : SELECT_RUNS " WHERE id = ?1",
-          INTEGER(filter->run ? filter->run : selection->newest_run));
-    add_runs(selection, &runs);
+    return missing;
+}
+
+static void load_present(struct selection *selection) {
+    present_find(selection->database, selection->runs);
+    const struct selection *origin = selection->filter.origin;
+    if (!origin)
+        return;
+    g_autoptr(GHashTable) originals = map_new(NULL);
+    POINTERS_FOR_EACH(struct run, original, origin->runs)
+        map_set(originals, (uint64_t)original->id, original);
+    POINTERS_FOR_EACH(struct run, run, selection->runs) {
+        const struct run *original = map_get(originals, (uint64_t)run->id);
+        run->present = original ? original->present : run->present;
+    }
+}
+
+static void load_processes(struct selection *selection) {
+    POINTERS_FOR_EACH(const struct run, run, selection->runs) {
+        bool exact = has_process_named(selection, run->id, selection->filter.process);
+        QUERY(processes, selection->database, SELECT_PROCESSES " WHERE run = ? ORDER BY id",
+              INTEGER(run->id));
+        while (rows_next(&processes))
+            add_process(selection, run, &processes, exact);
+    }
 }
 
 int selection_new(struct selection **out, struct database *database, const struct filter *filter,
@@ -212,15 +248,18 @@ int selection_new(struct selection **out, struct database *database, const struc
         .exact_name = -1,
     };
     database_begin_reading(database);
-    load_runs(selection);
+    int64_t missing_run = load_runs(selection);
+    load_present(selection);
+    load_processes(selection);
+    selection->filter.origin = selection;
     database_end_reading(database);
     TRY(database_check(database, err));
     if (filter->miss && !selection->miss_range.set)
         return error_set(err, -ENOENT, "there is no miss %" PRId64 "; `profctl misses` lists them",
                          filter->miss);
-    if (filter->run && selection->runs->len == 0)
+    if (missing_run)
         return error_set(err, -ENOENT, "there is no run %" PRId64 "; `profctl runs` lists them",
-                         filter->run);
+                         missing_run);
     *out = STEAL(selection);
     return 0;
 }
@@ -248,11 +287,29 @@ static void refresh_process(struct process *process) {
         catalogue_refresh(process, end_before);
 }
 
-static struct run *find_run(struct selection *selection, int64_t id) {
+static struct run *find_run(const struct selection *selection, int64_t id) {
     for (guint i = selection->runs->len; i-- > 0;)
         if (((struct run *)selection->runs->pdata[i])->id == id)
             return selection->runs->pdata[i];
     return NULL;
+}
+
+/* A run that comes while the store is followed is of the same boot as the newest before it. */
+static int64_t present_of_newcomer(const struct selection *selection, const struct run *run) {
+    for (guint i = selection->runs->len; i-- > 0;) {
+        const struct run *known = selection->runs->pdata[i];
+        if (!known->imported)
+            return run->imported ? RUN_LONG_PAST : known->present;
+    }
+    return run->end;
+}
+
+static struct run *add_later_run(struct selection *selection, const struct rows *row) {
+    struct run *run = g_new0(struct run, 1);
+    read_run(run, row);
+    run->present = present_of_newcomer(selection, run);
+    g_ptr_array_add(selection->runs, run);
+    return run;
 }
 
 static void add_newcomers(struct selection *selection) {
@@ -262,7 +319,7 @@ static void add_newcomers(struct selection *selection) {
         QUERY(runs, selection->database, SELECT_RUNS " WHERE id > ? ORDER BY id LIMIT ?",
               INTEGER(selection->newest_run), INTEGER(takes_all ? -1 : 1));
         while (rows_next(&runs))
-            add_run(selection, &runs);
+            add_later_run(selection, &runs);
     }
     /* One that rejoins a restarted daemon is not new, but has new chunks. */
     QUERY(processes, selection->database,
@@ -276,7 +333,7 @@ static void add_newcomers(struct selection *selection) {
         const struct run *run = find_run(selection, run_id);
         if (!run && takes_all) {
             QUERY(older, selection->database, SELECT_RUNS " WHERE id = ?", INTEGER(run_id));
-            run = rows_next(&older) ? add_run(selection, &older) : NULL;
+            run = rows_next(&older) ? add_later_run(selection, &older) : NULL;
         }
         if (run)
             add_process(selection, run, &processes,

@@ -5,7 +5,7 @@
 #include "store/database.h"
 #include "trace/event.h"
 
-/* A time is in ns from a run's start, or back from its end. */
+/* A time is in ns from a run's start, or back from the last end of the picked runs. */
 struct time_bound {
     bool set, from_end;
     int64_t ns;
@@ -21,7 +21,8 @@ static inline void time_range_widen(struct time_range *range, int64_t start, int
                                  range->set ? MAX(range->end, end) : end};
 }
 
-/* A zeroed filter picks the newest run. A pattern is a number, an exact name or else a glob. */
+/* A zeroed filter picks the newest run; run_choice.h says which runs a process or a thread picks. A
+ * pattern is a number, an exact name or else a glob. */
 struct filter {
     bool all_runs;
     bool live; /* the newest run, those with a running process, and all that come later */
@@ -31,7 +32,13 @@ struct filter {
     const char *name; /* of a zone, or of the plots, frames, pools or locks asked about */
     const char *category;
     struct time_bound since, until;
+    /* Set in a selection's own filter, so that a changed copy of that still means the same runs and
+     * counts back from the same moment. The copy must not outlive the selection. */
+    const struct selection *origin;
 };
+
+/* As a run's present: it is before every time that is counted back. */
+#define RUN_LONG_PAST (3 * TRACE_MAX_TIME)
 
 struct run {
     int64_t id;
@@ -43,6 +50,21 @@ struct run {
     int64_t recording; /* the first run of the same `record --repeat`, else this one */
     bool pinned;
     int64_t forgotten; /* before this time, retention may have taken whole processes; or 0 */
+    bool imported;
+    int64_t present; /* what times are counted back from, as an absolute time of this run */
+};
+
+enum { LEFT_OUT_NAMED = 3 };
+
+/* What the user may have expected of a filter that gives no run, and does not get. */
+struct left_out {
+    struct running_process {
+        int64_t run, pid;
+        const char *name;
+    } running[LEFT_OUT_NAMED];
+    int64_t n_running;
+    int64_t newest_run;    /* if it has no match; else 0 */
+    int64_t earlier_match; /* the newest run with a match that is not picked, or 0 */
 };
 
 struct track_info {
@@ -84,6 +106,7 @@ struct selection {
     GStringChunk *texts;
     int64_t newest_run, newest_process, newest_chunk; /* in the store, picked or not */
     struct time_range miss_range;
+    struct left_out left_out;
     int exact_thread, exact_name; /* -1 until known */
     /* Long reads ask this now and then, and stop if it returns true. */
     bool (*interrupted)(void *data);
@@ -98,7 +121,7 @@ DEFINE_CLEANUP(struct selection *, selection_free)
 
 /* To follow the store's end: takes in what has been stored since, at a cost that does not grow with
  * the store, so that a new cursor gives just the new events. Later processes of the picked runs are
- * added, and under all_runs or live later runs too. Times that count from a run's end keep the
+ * added, and under all_runs or live later runs too. Times that are counted back keep the
  * meaning they had. Returns whether there is a new chunk, or -errno. Free cursors first. */
 int selection_advance(struct selection *selection, struct error *err);
 /* Cursors then give nothing until the next advance. */
@@ -117,6 +140,8 @@ bool process_picks_track(struct process *process, uint32_t id);
 /* By the filter's name and category. */
 bool process_picks_site(struct process *process, uint32_t id);
 
+/* As an absolute time of @run. */
+int64_t time_bound_in_run(struct time_bound bound, const struct run *run);
 /* The absolute time from which the filter picks that run. */
 int64_t selection_since(const struct selection *selection, const struct run *run);
 /* Events lost on the picked threads in the picked time, by loss_kind. */

@@ -182,9 +182,6 @@ static int cursor_start(sqlite3_vtab_cursor *base, int number, const char *plan,
     end_scan(cursor);
     const struct selection *scope = scope_of(cursor);
     struct filter filter = scope ? scope->filter : (struct filter){.all_runs = true};
-    /* The newest run is the one that was newest when the query began. */
-    if (scope && scope->runs->len == 1)
-        filter.run = ((const struct run *)scope->runs->pdata[0])->id;
     for (int i = 0; i < argc; i++)
         if (plan[i] == PLAN_TID && !filter.thread && sqlite3_value_type(argv[i]) == SQLITE_INTEGER)
             filter.thread = cursor->thread =

@@ -45,7 +45,7 @@ Test(mistakes, a_suggested_command_reads_the_file_and_the_run_that_were_asked_ab
         {"query --run 1", "early return"},
         {"tree --all", "early return"},
         {"diff 1 2", "early return"},
-        {"query --process absent", "run 2: scenes frames"},
+        {"query --process absent", "2 runs; 2 processes"},
         {"export --format folded --run 1 --process absent", "run 1: scenes mistakes"},
         {"explain --frame 9999", "run 2: scenes frames"},
         {"query --run 9", "scenes frames"},

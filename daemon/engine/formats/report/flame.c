@@ -96,6 +96,7 @@ static int add_base(struct builder *builder, const struct selection *newer, cons
                     struct error *err) {
     struct filter filter = newer->filter;
     filter.run = 0;
+    filter.origin = NULL;
     struct flame *flame = builder->flame;
     if (!g_ascii_string_to_signed(base, 10, 1, INT64_MAX, &filter.run, NULL)) {
         TRY(database_open_for_reading(&flame->base_file, base, err));
@@ -105,6 +106,10 @@ static int add_base(struct builder *builder, const struct selection *newer, cons
                       err));
     if (flame->base->runs->len == 0)
         return error_set(err, -ENOENT, "%s cannot be the base: it holds no run", base);
+    if (flame->base->runs->len > 1 || newer->runs->len > 1)
+        return error_set(err, -EINVAL,
+                         "--base holds one run against another, but the filters pick several; "
+                         "give --process a pid, or give the runs' numbers");
     struct table *report = flame->base_report = table_new(NULL);
     caveats_title(flame->base, report);
     if (flame->base_file)

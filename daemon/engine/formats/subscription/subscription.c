@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "formats/subscription/company.h"
 #include "query/caveats.h"
+#include "query/coverage.h"
 #include "query/scope.h"
 #include "query/sieve.h"
 #include "store/follow.h"
@@ -188,6 +189,13 @@ static void explain_nothing(struct subscription *subscription) {
                    "No events match. Try fewer filters, or a glob such as '*name*'.");
 }
 
+static void tell_left_out(struct subscription *subscription, const struct selection *selection) {
+    CLEANUP(table_free) struct table *table = table_new(NULL);
+    coverage_note(selection, table);
+    POINTERS_FOR_EACH(const char, note, table->notes)
+        reply_note(subscription->reply, "%s", note);
+}
+
 static bool has_left(void *data) {
     struct outlet *outlet = data;
     return outlet->has_left && outlet->has_left(outlet);
@@ -243,8 +251,7 @@ int subscription_run(const struct question *question, struct database *database,
     POINTERS_FOR_EACH(const struct run, run, selection->runs)
         subscription.follow.missed_processes |=
             !subscription.from_now &&
-            run->forgotten > (!filter.since.set       ? 0
-                              : filter.since.from_end ? run->end - filter.since.ns
-                                                      : run->start + filter.since.ns);
+            run->forgotten > (filter.since.set ? time_bound_in_run(filter.since, run) : 0);
+    tell_left_out(&subscription, selection);
     return keep_telling(&subscription, outlet, err);
 }
