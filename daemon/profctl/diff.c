@@ -27,7 +27,8 @@ static int read_side(struct side **out, const char *word, int64_t other, const c
                  recording_of_run(database, own.run) == recording_of_run(database, other);
     g_autofree char *label = own.run ? g_strdup_printf("run %" PRId64, own.run) : g_strdup(word);
     CLEANUP(side_free) struct side *side = side_new(label);
-    TRY(recording_read(side, database, &own, alone, err));
+    TRY(own.run ? recording_read(side, database, &own, alone, err)
+                : recording_read_file(side, database, &own, err));
     struct hint_scope scope = {own.run ? store_path : word, own.run ? word : NULL};
     for (guint i = 0; i < side->notes->len; i++) {
         g_autofree char *aimed = hint_aim(side->notes->pdata[i], &scope);

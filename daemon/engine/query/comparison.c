@@ -10,6 +10,8 @@ enum { LEAST_WITNESSES = 3 };
 
 /* The chance that any zone of two equal sides seems slower. */
 static const double FALSE_ALARM_RISK = 0.01;
+/* The share of a zone's risk that a metric gets if nobody asked for it. */
+static const double ASIDE_RISK = 0.01;
 
 static void match_zones(struct comparison *comparison) {
     const struct side *base = comparison->sides[BASE], *new = comparison->sides[NEW];
@@ -48,19 +50,20 @@ static struct drift common_drift(const struct comparison *comparison, enum metri
             logs[count++] = log(ratio);
     }
     if (count < LEAST_WITNESSES)
-        return (struct drift){NAN, NAN};
+        return (struct drift){NAN, NAN, NAN};
     qsort(logs, count, sizeof(*logs), compare_doubles);
-    double speedup = fmax(expm1(-logs[(count - 1) / 2]), 0);
+    double middle = logs[(count - 1) / 2];
     for (size_t i = 0; i < count; i++)
         logs[i] = fabs(logs[i]);
     qsort(logs, count, sizeof(*logs), compare_doubles);
-    return (struct drift){expm1(logs[count / 2]), speedup};
+    return (struct drift){expm1(logs[count / 2]), fmax(expm1(-middle), 0), fmax(expm1(middle), 0)};
 }
 
 /* Witnesses count towards the shares and the drift, and are then left out. */
 static void survey_zones(struct comparison *comparison) {
     struct drift usual_drift = common_drift(comparison, METRIC_P50),
                  fastest_drift = common_drift(comparison, METRIC_MIN);
+    comparison->slowdown = usual_drift.slowdown;
     double sums[SIDES] = {1, 1};
     ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones)
         for (int side = 0; side < SIDES; side++)
@@ -98,6 +101,12 @@ static struct change measure(const struct zone_pair *pair, enum metric metric) {
                            .has_too_few = true};
 }
 
+struct change compared_zone_aside(const struct compared_zone *zone, enum metric metric) {
+    struct zone_pair pair = zone->pair;
+    pair.risk *= ASIDE_RISK;
+    return measure(&pair, metric);
+}
+
 /* The change's size, shrunk by how much of it may be noise. */
 static double credible_size(const struct zone_pair *pair, enum metric metric) {
     struct change change = measure(pair, metric);
@@ -123,6 +132,24 @@ static double cost_of_change(const struct zone_pair *pair) {
     return fmax(cost, each * usual(pair, NEW, METRIC_COUNT) * own * own);
 }
 
+/* A busy machine or a few long calls blur a sum, but not the fastest call or the median. */
+static void judge_by_single_calls(struct compared_zone *zone) {
+    if (zone->change.is_unsteady) {
+        struct change fastest = noise_measure_fastest(&zone->pair, METRIC_P50);
+        if (change_is_real(&fastest)) {
+            zone->metric = METRIC_MIN;
+            zone->change = noise_measure_fastest(&zone->pair, METRIC_MIN);
+            return;
+        }
+    }
+    struct change median = compared_zone_aside(zone, METRIC_P50);
+    if (!change_is_small(&zone->change) && change_is_real(&median) &&
+        noise_is_own_work(&zone->pair, 0.5)) {
+        zone->metric = METRIC_P50;
+        zone->change = median;
+    }
+}
+
 static void judge(struct compared_zone *zone, const struct comparison_options *options) {
     const struct gate *gate = &options->gate;
     for (const struct gate_rule *rule = gate->rules; rule < gate->rules + gate->n_rules; rule++) {
@@ -143,14 +170,8 @@ static void judge(struct compared_zone *zone, const struct comparison_options *o
         zone->metric = options->metric;
         zone->change = measure(&zone->pair, zone->metric);
     }
-    if (gate->n_rules == 0 && !options->is_sorted && zone->change.is_unsteady &&
-        !change_is_real(&zone->change)) {
-        struct change fastest = noise_measure_fastest(&zone->pair, METRIC_P50);
-        if (change_is_real(&fastest)) {
-            zone->metric = METRIC_MIN;
-            zone->change = noise_measure_fastest(&zone->pair, METRIC_MIN);
-        }
-    }
+    if (gate->n_rules == 0 && !options->is_sorted && !change_is_real(&zone->change))
+        judge_by_single_calls(zone);
     zone->weight = options->is_sorted ? credible_size(&zone->pair, options->metric)
                                       : cost_of_change(&zone->pair);
 }
@@ -167,7 +188,8 @@ static void decide(struct comparison *comparison) {
     const unsigned *counts = comparison->counts;
     comparison->excuses_minor = !comparison->options->zone && counts[GATE_PASS] &&
                                 unjudged_share * 100 < COMPARISON_MINOR_PERCENT;
-    bool passes = counts[GATE_PASS] && (!counts[GATE_UNKNOWN] || comparison->excuses_minor);
+    bool passes = counts[GATE_PASS] && (!counts[GATE_UNKNOWN] || comparison->excuses_minor) &&
+                  comparison->is_whole;
     comparison->result = counts[GATE_FAIL] ? GATE_FAIL : passes ? GATE_PASS : GATE_UNKNOWN;
 }
 
@@ -194,7 +216,9 @@ struct comparison *comparison_new(const struct side *base, const struct side *ne
         .options = options,
         .zones = g_array_new(FALSE, FALSE, sizeof(struct compared_zone)),
         .is_exact = !base->doubts->len && !new->doubts->len,
-        .ended_alike = g_strcmp0(base->failure, new->failure) == 0,
+        .ended_alike =
+            g_strcmp0(base->failure, new->failure) == 0 && base->has_crash == new->has_crash,
+        .is_whole = !base->zones_left_out && !new->zones_left_out,
     };
     match_zones(comparison);
     survey_zones(comparison);

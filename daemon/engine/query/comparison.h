@@ -31,8 +31,10 @@ struct comparison {
     GArray *zones; /* of struct compared_zone, ranked */
     enum gate_result result;
     unsigned counts[GATE_FAIL + 1]; /* of zones */
+    double slowdown;                /* of most zones' medians, as a share; NAN if too few show it */
     bool is_exact;
     bool ended_alike;   /* the commands both succeeded, or both failed in the same way */
+    bool is_whole;      /* neither side leaves zones of its file out */
     bool excuses_minor; /* the zones that cannot be judged are too small to hold up the gate */
 };
 
@@ -46,6 +48,9 @@ void comparison_free(struct comparison *comparison);
 DEFINE_CLEANUP(struct comparison *, comparison_free)
 /* Fills @table, but does not finish it. */
 void comparison_to_table(const struct comparison *comparison, struct table *table);
+
+/* The change in a metric that was not asked for, which is held to a smaller risk. */
+struct change compared_zone_aside(const struct compared_zone *zone, enum metric metric);
 
 static inline const struct site *compared_site(const struct compared_zone *zone) {
     return &zone->pair.zones[zone->pair.zones[NEW] ? NEW : BASE]->site;

@@ -27,10 +27,8 @@ static const char *const verdict_names[] = {
     "too few calls", "too noisy", "ambiguous", "added",      "removed",
 };
 
-/* Without a gate, a zone is the "same" only if the noise could not hide a change of this much. */
-static const double SAME_WITHIN = 0.2;
-/* The other metrics are shown unasked, so they are held to a smaller risk. */
-static const double ASIDE_RISK = 0.01;
+/* When most zones are slower by this much, the title says so, whatever the cause. */
+static const double NOTABLE_SLOWDOWN = 0.1;
 
 static bool has_gate(const struct comparison *comparison) {
     return comparison->options->gate.n_rules > 0;
@@ -53,10 +51,7 @@ static enum verdict verdict_of(const struct comparison *comparison,
     if (is_gated && zone->gate == GATE_UNKNOWN && !zone->match->mixes_functions)
         return TOO_NOISY;
     if (!change_is_real(change))
-        return is_gated || fabs(change->new - change->base) + change->reach <=
-                               SAME_WITHIN * change->base
-                   ? SAME
-                   : TOO_NOISY;
+        return is_gated || change_is_small(change) ? SAME : TOO_NOISY;
     if (zone->metric == METRIC_COUNT)
         return rose ? MORE_CALLS : FEWER_CALLS;
     return rose ? SLOWER : FASTER;
@@ -90,11 +85,9 @@ static struct short_text text_of_noise(struct cell percent) {
 
 static struct short_text text_of_other_change(const struct compared_zone *zone,
                                               enum metric metric) {
-    if (metric == zone->metric || !zone->pair.zones[BASE] || !zone->pair.zones[NEW])
+    if (metric == zone->metric)
         return (struct short_text){""};
-    struct zone_pair pair = zone->pair;
-    pair.risk *= ASIDE_RISK;
-    struct change change = noise_measure(&pair, metric);
+    struct change change = compared_zone_aside(zone, metric);
     return text_of_change(&change);
 }
 
@@ -166,25 +159,66 @@ static void append_zones(GString *text, int64_t count) {
                            text_plural(count, "zone", "zones"));
 }
 
+static bool is_undecided(enum verdict verdict) {
+    return verdict == TOO_FEW || verdict == TOO_NOISY || verdict == AMBIGUOUS;
+}
+
+/* As in "2 slower, 1 too noisy of 5 zones". */
+static void append_verdicts(GString *title, const unsigned *counts, unsigned n_zones) {
+    const char *separator = "";
+    for (enum verdict verdict = SLOWER; verdict <= REMOVED; verdict++) {
+        if (!counts[verdict])
+            continue;
+        bool is_noun = verdict == MORE_CALLS || verdict == FEWER_CALLS || verdict == TOO_FEW;
+        g_string_append_printf(title, "%s%s %s%s", separator, text_count(counts[verdict]).text,
+                               is_noun ? "with " : "", verdict_names[verdict]);
+        separator = ", ";
+    }
+    g_string_append(title, " of ");
+    append_zones(title, n_zones);
+}
+
+/* "No change" is said only where a change would have shown. */
 static void append_changes(GString *title, const struct comparison *comparison) {
-    unsigned counts[G_N_ELEMENTS(verdict_names)] = {0};
-    ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones)
-        counts[verdict_of(comparison, zone)]++;
-    for (enum verdict verdict = SLOWER; verdict <= REMOVED; verdict++)
-        if (counts[verdict] && verdict != TOO_FEW && verdict != TOO_NOISY)
-            g_string_append_printf(title, "%s%s %s%s", title->len ? ", " : "",
-                                   text_count(counts[verdict]).text,
-                                   verdict == MORE_CALLS || verdict == FEWER_CALLS ? "with " : "",
-                                   verdict_names[verdict]);
-    g_string_append(title, title->len ? " of " : "no change beyond the noise in ");
-    append_zones(title, comparison->zones->len);
+    unsigned counts[G_N_ELEMENTS(verdict_names)] = {0}, n_zones = comparison->zones->len;
+    double undecided_share = 0;
+    bool has_changes = false;
+    ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones) {
+        enum verdict verdict = verdict_of(comparison, zone);
+        counts[verdict]++;
+        undecided_share += is_undecided(verdict) ? zone->pair.share : 0;
+        has_changes |= verdict != SAME && !is_undecided(verdict);
+    }
+    bool is_decided = counts[SAME] == n_zones || (counts[SAME] && !comparison->options->zone &&
+                                                  undecided_share * 100 < COMPARISON_MINOR_PERCENT);
+    if (n_zones == 0) {
+        g_string_append(title, "no zones to compare");
+    } else if (has_changes) {
+        append_verdicts(title, counts, n_zones);
+    } else if (!is_sound(comparison) || !comparison->is_whole) {
+        g_string_append(title, "cannot tell, since data is missing or left out");
+    } else if (comparison->slowdown >= NOTABLE_SLOWDOWN &&
+               comparison->options->metric != METRIC_COUNT) {
+        g_string_append_printf(title, "most zones are %s slower, by the program or the machine",
+                               text_of_percent("", 100 * comparison->slowdown).text);
+    } else if (!is_decided) {
+        g_string_append(title, "cannot tell: ");
+        append_verdicts(title, counts, n_zones);
+    } else {
+        g_string_append(title, "no change beyond the noise in ");
+        if (counts[SAME] < n_zones)
+            g_string_append_printf(title, "%s of ", text_count(counts[SAME]).text);
+        append_zones(title, n_zones);
+        if (comparison->options->is_sorted)
+            g_string_append_printf(title, ", by %s", metric_name(comparison->options->metric));
+    }
 }
 
 static void append_result(GString *title, const struct comparison *comparison) {
     static const char *const openings[] = {"passed", "CANNOT TELL", "FAILED"};
     g_autofree char *rules = gate_text(&comparison->options->gate);
     g_string_append_printf(title, "%s %s", openings[comparison->result], rules);
-    if (!is_sound(comparison) || comparison->zones->len == 0)
+    if (!is_sound(comparison) || comparison->counts[comparison->result] == 0)
         return;
     g_string_append_printf(title, " in %s of ",
                            text_count(comparison->counts[comparison->result]).text);
@@ -199,6 +233,10 @@ static void set_title(const struct comparison *comparison, struct table *table) 
         g_string_append_printf(title, which == NEW ? "; %s" : " against %s", side->label);
         if (side->n_repeats > 1)
             g_string_append_printf(title, " (%s repeats)", text_count(side->n_repeats).text);
+        if (side->runs_left_out)
+            g_string_append_printf(title, " (%s other %s left out)",
+                                   text_count(side->runs_left_out).text,
+                                   text_plural(side->runs_left_out, "run", "runs"));
     }
     int64_t lost = comparison->sides[BASE]->lost + comparison->sides[NEW]->lost;
     table_set_title(table, "%s; %s lost", title->str, text_count(lost).text);
@@ -209,11 +247,17 @@ static void note_side(const struct comparison *comparison, const struct side *si
                       struct table *table) {
     for (guint i = 0; i < MIN(side->doubts->len, (guint)NOTES_OF_A_SIDE); i++)
         table_note(table, "Inexact (%s): %s", side->label, (const char *)side->doubts->pdata[i]);
-    if (side->failure && !comparison->ended_alike)
+    const struct side *other = comparison->sides[side == comparison->sides[BASE] ? NEW : BASE];
+    if (side->has_crash && !other->has_crash)
+        table_note(table, "Inexact (%s): a process had no clean exit, so its work may differ.",
+                   side->label);
+    if (side->failure && g_strcmp0(side->failure, other->failure) != 0)
         table_note(table, "Inexact (%s): the command ended with %s, so its work may differ.",
                    side->label, side->failure);
     for (guint i = 0; i < MIN(side->notes->len, (guint)NOTES_OF_A_SIDE); i++)
         table_note(table, "%s: %s", side->label, (const char *)side->notes->pdata[i]);
+    if (side->zones_left_out)
+        table_note(table, "%s: %s", side->label, side->zones_left_out);
 }
 
 static void note_unjudged(const struct comparison *comparison, struct table *table) {
@@ -295,8 +339,10 @@ void comparison_to_table(const struct comparison *comparison, struct table *tabl
         CELL_STRING(has_gate(comparison) ? gate_result_name(comparison->result) : NULL));
     table_set_field(table, "base", CELL_STRING(comparison->sides[BASE]->label));
     table_set_field(table, "base_repeats", CELL_INT(comparison->sides[BASE]->n_repeats));
+    table_set_field(table, "base_runs_left_out", CELL_INT(comparison->sides[BASE]->runs_left_out));
     table_set_field(table, "new", CELL_STRING(comparison->sides[NEW]->label));
     table_set_field(table, "new_repeats", CELL_INT(comparison->sides[NEW]->n_repeats));
+    table_set_field(table, "new_runs_left_out", CELL_INT(comparison->sides[NEW]->runs_left_out));
     table_set_field(table, "exact", CELL_BOOL(is_sound(comparison)));
     table_set_field(table, "rows_available", CELL_INT(count));
     if (count > shown)

@@ -207,7 +207,7 @@ static bool has_jitter(const struct zone_pair *pair) {
     return false;
 }
 
-static bool is_mostly_own_work(const struct zone_pair *pair, double share) {
+bool noise_is_own_work(const struct zone_pair *pair, double share) {
     for (int side = 0; side < SIDES; side++)
         if (noise_usual(pair->sides[side], pair->zones[side], METRIC_SELF) <
             share * noise_usual(pair->sides[side], pair->zones[side], METRIC_TOTAL))
@@ -219,7 +219,7 @@ double noise_witness(const struct zone_pair *pair, enum metric metric) {
     struct estimate base = estimate(pair->sides[BASE], pair->zones[BASE], metric),
                     new = estimate(pair->sides[NEW], pair->zones[NEW], metric);
     if (MIN(base.calls, new.calls) < metrics[metric].least_calls || base.least <= 0 ||
-        !has_jitter(pair) || !is_mostly_own_work(pair, 0.5))
+        !has_jitter(pair) || !noise_is_own_work(pair, 0.5))
         return NAN;
     return metric == METRIC_MIN ? new.least / base.least : new.value / base.value;
 }
@@ -277,7 +277,7 @@ struct change noise_measure_fastest(const struct zone_pair *pair, enum metric me
     change.has_too_few = MIN(base.repeats, new.repeats) < NOISE_ENOUGH_REPEATS ||
                          MIN(base.calls, new.calls) < metrics[METRIC_MIN].least_calls ||
                          pair->sides[BASE]->per_call || best > FASTEST_REACH * change.base ||
-                         (metric == METRIC_SELF && !is_mostly_own_work(pair, 0.9));
+                         (metric == METRIC_SELF && !noise_is_own_work(pair, 0.9));
     double unrest = isnan(pair->fastest_drift.size)
                         ? UNSEEN_DRIFT
                         : CLAMP(pair->fastest_drift.size / 2, LEAST_UNREST, FASTEST_DRIFT);

@@ -24,8 +24,8 @@ enum { BASE, NEW, SIDES };
 
 /* How most zones differ between the sides, as shares; NAN where too few zones show it. */
 struct drift {
-    double size;    /* whichever way each goes */
-    double speedup; /* of the new side, or 0 */
+    double size;              /* whichever way each goes */
+    double speedup, slowdown; /* of the new side, or 0 */
 };
 
 /* A zone on both sides; it is NULL on one that lacks it. */
@@ -58,9 +58,17 @@ struct change noise_measure(const struct zone_pair *pair, enum metric metric);
 struct change noise_measure_fastest(const struct zone_pair *pair, enum metric metric);
 /* How many times slower a zone's @metric is, if it can witness the machine's speed, or NAN. */
 double noise_witness(const struct zone_pair *pair, enum metric metric);
+/* Whether self time is at least that share of the zone's total, on both sides. */
+bool noise_is_own_work(const struct zone_pair *pair, double share);
 /* What Student's t exceeds with the chance @risk. */
 double noise_student(double risk, unsigned freedom);
 
 static inline bool change_is_real(const struct change *change) {
     return !change->has_too_few && ABS(change->new - change->base) > change->noise;
+}
+
+/* Whether the noise could not hide a change of a fifth. */
+static inline bool change_is_small(const struct change *change) {
+    return !change->has_too_few &&
+           ABS(change->new - change->base) + change->reach <= 0.2 * change->base;
 }

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "query/side.h"
-#include "store/selection.h"
+#include "store/recordings.h"
 
-/* The recording that @run belongs to, or the newest if it is 0: its first run's number, or 0. */
-int64_t recording_of_run(struct database *database, int64_t run);
 /* Adds that recording's runs to @side as repeats; with @alone, only the run that @filter names. */
 int recording_read(struct side *side, struct database *database, const struct filter *filter,
                    bool alone, struct error *err);
+/* Reads the recording that a whole file stands for, and notes what else the file holds. That is the
+ * newest recording, or the newest of the command that ran the process that @filter names. */
+int recording_read_file(struct side *side, struct database *database, const struct filter *filter,
+                        struct error *err);

@@ -45,6 +45,7 @@ void side_free(struct side *side) {
     g_string_chunk_free(side->texts);
     g_free(side->label);
     g_free(side->failure);
+    g_free(side->zones_left_out);
     g_free(side);
 }
 

@@ -27,8 +27,11 @@ struct side {
     int64_t lost;      /* events */
     int64_t zone_cost; /* the ns that measuring a zone takes; 0 if unknown */
     char *failure;     /* how the recorded command failed, such as "status 1"; NULL if it did not */
-    GPtrArray *doubts; /* sentences that say why it is inexact; with any, no gate passes */
-    GPtrArray *notes;  /* other sentences */
+    bool has_crash;    /* a process died without a clean exit */
+    int64_t runs_left_out; /* of a file that it stands for */
+    char *zones_left_out;  /* a sentence, if those have zones that it lacks; no gate then passes */
+    GPtrArray *doubts;     /* sentences that say why it is inexact; with any, no gate passes */
+    GPtrArray *notes;      /* other sentences */
     GHashTable *zones_by_site;
     GStringChunk *texts;
 };

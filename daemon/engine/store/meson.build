@@ -11,6 +11,7 @@ store_sources = files(
   'migration.c',
   'open_zones.c',
   'present.c',
+  'recordings.c',
   'removal.c',
   'retention.c',
   'run_choice.c',

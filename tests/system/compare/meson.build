@@ -1,4 +1,4 @@
 test('compare',
-  executable('test-compare', 'diff.c', 'explain.c', 'methods.c', dependencies: harness_dep),
+  executable('test-compare', 'diff.c', 'headline.c', 'explain.c', 'methods.c', dependencies: harness_dep),
   timeout: 600,
 )
