@@ -115,7 +115,7 @@ static void note_trimmed(struct cursor *cursor) {
               "SELECT min(start_ns), max(end_ns) FROM window INDEXED BY window_trimmed"
               " WHERE leaf AND kept < 2 AND process = ?1 AND end_ns >= ?2 AND start_ns <= ?3"
               " AND last_chunk > ?4 UNION ALL"
-              " SELECT ?5, ?6 WHERE NOT EXISTS (SELECT 1 FROM process WHERE id = ?1)",
+              " SELECT ?5, ?6 WHERE NOT EXISTS (SELECT 1 FROM process WHERE id = ?1 AND run >= 0)",
               INTEGER(process->id),
               INTEGER(MAX(cursor_since(cursor, process),
                           cursor->last_row.id ? cursor->last_row.start : 0)),

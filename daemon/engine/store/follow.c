@@ -20,14 +20,15 @@ struct follow follow_start(struct selection *selection, bool from_now) {
     return (struct follow){selection, count_begun(selection->database)};
 }
 
-/* Processes are numbered without gaps, so those that came and went unseen can be counted. */
+/* Processes are numbered without gaps, so those that came and went unseen can be counted. The
+ * row of a removed one lingers for a while, with a run of -1. */
 static bool some_went_unseen(struct follow *follow) {
     struct selection *selection = follow->selection;
     int64_t before = follow->processes_begun;
     follow->processes_begun = count_begun(selection->database);
-    bool any =
-        follow->processes_begun - before >
-        EXECUTE(selection->database, "SELECT count(*) FROM process WHERE id > ?", INTEGER(before));
+    bool any = follow->processes_begun - before >
+               EXECUTE(selection->database,
+                       "SELECT count(*) FROM process WHERE id > ? AND run >= 0", INTEGER(before));
     const struct run *run = selection->filter.run ? selection->runs->pdata[0] : NULL;
     return any && (!run || run->forgotten);
 }

@@ -277,7 +277,7 @@ static void refresh_process(struct process *process) {
     if (process->is_spent)
         return;
     int64_t end_before = process->end;
-    QUERY(row, process->selection->database, SELECT_PROCESSES " WHERE id = ?",
+    QUERY(row, process->selection->database, SELECT_PROCESSES " WHERE id = ? AND run >= 0",
           INTEGER(process->id));
     process->is_spent = !rows_next(&row);
     if (process->is_spent)
