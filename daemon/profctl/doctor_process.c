@@ -63,7 +63,9 @@ static void suggest_inner_pids(struct examination *examination, pid_t pid) {
 
 static void examine_gone(struct examination *examination, pid_t pid) {
     CLEANUP(table_free) struct table *past = ask_for_past(examination, pid);
-    if (was_cut_off(examination, past))
+    bool is_incomplete =
+        table_rows(past) && strcmp(table_cell(past, 0, 2)->text, PROCESS_INCOMPLETE) == 0;
+    if (was_cut_off(examination, past) || (is_incomplete && was_refused(examination, pid)))
         return;
     if (table_rows(past))
         examination_add(examination, FINDING_OK, "ended",
@@ -181,10 +183,6 @@ static void examine_silence(struct examination *examination, const struct suspec
         examination_add(examination, FINDING_PROBLEM, "no_events",
                         "It can reach the daemon, but has made no event since the daemon started. "
                         "It joins within about a second of running instrumented code.");
-    if (suspect->has_seccomp && !suspect->has_arena)
-        examination_add(examination, FINDING_WARNING, "seccomp",
-                        "It has a seccomp filter, which must allow socket (AF_UNIX), connect, "
-                        "sendmsg, memfd_create and ftruncate.");
 }
 
 static void examine_absent(struct examination *examination, const struct suspect *suspect) {
@@ -195,9 +193,15 @@ static void examine_absent(struct examination *examination, const struct suspect
         if (was_cut_off(examination, past))
             return;
     }
-    if (!was_refused(examination, suspect->pid) && examine_route(examination, suspect) &&
-        (suspect->has_arena || is_within_limits(examination, suspect)))
+    if ((!suspect->has_arena && !is_within_limits(examination, suspect)) ||
+        !examine_route(examination, suspect))
+        return;
+    if (!was_refused(examination, suspect->pid))
         examine_silence(examination, suspect);
+    if (suspect->has_seccomp && !suspect->has_arena)
+        examination_add(examination, FINDING_WARNING, "seccomp",
+                        "It has a seccomp filter, which must allow socket (AF_UNIX), connect, "
+                        "sendmsg, memfd_create and ftruncate.");
 }
 
 static const struct recorded *find_recorded(const struct examination *examination,
