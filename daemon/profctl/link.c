@@ -40,12 +40,34 @@ static int not_taken(const char *folder, struct error *err) {
                      folder, PATIENCE_MS / 1000);
 }
 
+/* A killed daemon leaves its link. If that leads into /tmp, anyone may take the name once the
+ * socket has been cleaned away. */
+static bool leads_to_a_stranger(const char *path) {
+    struct stat link, target;
+    return lstat(path, &link) == 0 && stat(path, &target) == 0 && target.st_uid != link.st_uid &&
+           target.st_uid != 0 && target.st_uid != geteuid();
+}
+
+static int no_daemon(const char *folder, const char *path, struct error *err) {
+    g_autofree char *target = errno == ENOENT ? g_file_read_link(path, NULL) : NULL;
+    if (!target)
+        return error_set(err, -ENOENT, "no daemon is running in %s", folder);
+    return error_set(err, -ENOENT,
+                     "no daemon can be asked in %s: its socket for questions, %s, is not here, as "
+                     "in a container that was given the folder to record",
+                     folder, target);
+}
+
 static int connect_in(struct link **out, const char *folder, struct error *err) {
     struct sockaddr_un address;
     if (!folder_address(&address, folder, FOLDER_VIEWERS))
         return error_set(err, -ENAMETOOLONG,
                          "the socket folder's path is too long (%zu bytes; at most %d): %s",
                          strlen(folder), FOLDER_MAX_LENGTH, folder);
+    if (leads_to_a_stranger(address.sun_path))
+        return error_set(err, -ENOENT,
+                         "no daemon is running in %s: %s leads to another user's socket", folder,
+                         address.sun_path);
     CLEANUP(link_free) struct link *link = g_new0(struct link, 1);
     link->folder = g_strdup(folder);
     link->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -57,7 +79,7 @@ static int connect_in(struct link **out, const char *folder, struct error *err) 
         if (errno == EAGAIN)
             return not_taken(folder, err);
         if (errno == ENOENT || errno == ECONNREFUSED)
-            return error_set(err, -ENOENT, "no daemon is running in %s", folder);
+            return no_daemon(folder, address.sun_path, err);
         if (errno == EACCES)
             return access_refusal(address.sun_path, err);
         return error_set(err, -errno, "cannot reach the daemon at %s: %s", address.sun_path,

@@ -39,6 +39,9 @@ void recorder_free(struct recorder *recorder) {
     const char *const leftovers[] = {"/lock", FOLDER_PRODUCERS, FOLDER_VIEWERS, ""};
     for (size_t i = 0; recorder->private_folder && i < G_N_ELEMENTS(leftovers); i++) {
         g_autofree char *path = g_strconcat(recorder->private_folder, leftovers[i], NULL);
+        g_autofree char *target = g_file_read_link(path, NULL);
+        if (target)
+            remove(target);
         remove(path);
     }
     g_free(recorder->private_folder);

@@ -7,10 +7,25 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+
+#define VIEWERS_PREFIX "profd-view-"
 
 static void remove_in(const char *folder, const char *name) {
     g_autofree char *path = g_strconcat(folder, name, NULL);
     unlink(path);
+}
+
+/* Undoes listen_for_viewers(), of this daemon or a dead one. */
+static void remove_viewers_socket(const char *folder) {
+    g_autofree char *link = g_strconcat(folder, FOLDER_VIEWERS, NULL);
+    g_autofree char *target = g_file_read_link(link, NULL);
+    if (!target || !strstr(target, "/" VIEWERS_PREFIX))
+        return;
+    struct stat status;
+    if (lstat(target, &status) == 0 && S_ISSOCK(status.st_mode) && status.st_uid == geteuid())
+        unlink(target);
+    unlink(link);
 }
 
 /* Programs know that the daemon has changed by the socket's inode and its change time. */
@@ -25,7 +40,7 @@ void home_free(struct home *home) {
     if (home->made_producers)
         remove_in(home->folder, FOLDER_PRODUCERS);
     if (home->made_viewers)
-        remove_in(home->folder, FOLDER_VIEWERS);
+        remove_viewers_socket(home->folder);
     /* Their hellos then leave their arenas in the socket, for the next daemon. */
     if (home->was_passed_producers)
         touch_producers_socket(home);
@@ -43,8 +58,7 @@ static bool is_listening(const struct sockaddr_un *address, int type) {
 }
 
 /* The folder's lock is held, so a socket that is there already is systemd's or a dead daemon's. */
-static int listen_in(const char *folder, const char *name, int type, mode_t mode,
-                     struct error *err) {
+static int make_room(const char *folder, const char *name, int type, struct error *err) {
     struct sockaddr_un address;
     folder_address(&address, folder, name);
     if (is_listening(&address, type))
@@ -53,8 +67,17 @@ static int listen_in(const char *folder, const char *name, int type, mode_t mode
                          "demand; stop profd.socket, or choose a folder with --dir",
                          folder);
     struct stat status;
-    if (lstat(address.sun_path, &status) == 0 && S_ISSOCK(status.st_mode))
+    if (lstat(address.sun_path, &status) == 0 &&
+        (S_ISSOCK(status.st_mode) || S_ISLNK(status.st_mode)))
         unlink(address.sun_path);
+    return 0;
+}
+
+static int listen_at(const char *folder, const char *name, int type, mode_t mode,
+                     struct error *err) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    if (snprintf(address.sun_path, FOLDER_BYTES, "%s%s", folder, name) >= FOLDER_BYTES)
+        return error_set(err, -ENAMETOOLONG, "the path %s%s is too long", folder, name);
     CLEANUP(close) int fd = socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     /* Nobody can connect before listen(), so the mode is set in time. */
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) != 0 ||
@@ -62,6 +85,32 @@ static int listen_in(const char *folder, const char *name, int type, mode_t mode
         return error_set(err, -errno, "cannot listen on %s: %s", address.sun_path,
                          g_strerror(errno));
     return steal_fd(&fd);
+}
+
+static int listen_for_producers(const char *folder, struct error *err) {
+    TRY(make_room(folder, FOLDER_PRODUCERS, SOCK_SEQPACKET, err));
+    return listen_at(folder, FOLDER_PRODUCERS, SOCK_SEQPACKET, 0666, err);
+}
+
+/* The folder is mounted into containers, whose root could open any socket in it. So the viewers'
+ * socket is beside the folder, or in /tmp, and the folder has a link that leads nowhere there. */
+static int listen_for_viewers(const char *folder, struct error *err) {
+    remove_viewers_socket(folder);
+    TRY(make_room(folder, FOLDER_VIEWERS, SOCK_STREAM, err));
+    g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
+    g_autofree char *parent = g_path_get_dirname(absolute);
+    g_autofree char *name = g_strdup_printf("/" VIEWERS_PREFIX "%08x.sock", g_random_int());
+    const char *place = parent;
+    CLEANUP(close) int fd = listen_at(place, name, SOCK_STREAM, 0600, err);
+    if (fd < 0)
+        TRY(fd = listen_at(place = "/tmp", name, SOCK_STREAM, 0600, err));
+    g_autofree char *target = g_strconcat(place, name, NULL);
+    g_autofree char *link = g_strconcat(folder, FOLDER_VIEWERS, NULL);
+    if (symlink(target, link) == 0)
+        return steal_fd(&fd);
+    int result = error_set(err, -errno, "cannot make the link %s: %s", link, g_strerror(errno));
+    unlink(target);
+    return result;
 }
 
 static int make_folder(const char *folder, int mode, struct error *err) {
@@ -87,12 +136,22 @@ static int claim_folder(struct home *home, const char *folder, struct error *err
     return home->folder_lock = lock_take(lock, what, 0600, err);
 }
 
-/* Sets the home's folder from a passed socket, which must be where programs will look for it. */
+static bool leads_to(const char *folder, const char *name, const char *path) {
+    g_autofree char *link = g_strconcat(folder, name, NULL);
+    struct stat one, other;
+    return stat(link, &one) == 0 && stat(path, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+/* Sets the home's folder from a passed socket, which must be where programs will look for it, or
+ * be linked from there. */
 static int locate(struct home *home, int socket, const char *name, struct error *err) {
     struct sockaddr_un address = {0};
     getsockname(socket, (struct sockaddr *)&address, &(socklen_t){sizeof(address)});
     g_autofree char *path = g_strndup(address.sun_path, sizeof(address.sun_path));
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    if (home->folder && leads_to(home->folder, name, absolute))
+        return 0;
     g_autofree char *folder = g_path_get_dirname(absolute);
     if (!g_str_has_suffix(absolute, name) || (home->folder && strcmp(home->folder, folder) != 0))
         return error_set(err, -EINVAL, "the socket that systemd passed, '%s', should be %s%s", path,
@@ -112,11 +171,11 @@ static int make_sockets(struct home *home, const char *folder, struct error *err
     g_autofree char *passed = STEAL(home->folder);
     TRY(claim_folder(home, passed ? passed : folder, err));
     if (home->producers < 0) {
-        TRY(home->producers = listen_in(home->folder, FOLDER_PRODUCERS, SOCK_SEQPACKET, 0666, err));
+        TRY(home->producers = listen_for_producers(home->folder, err));
         home->made_producers = true;
     }
     if (home->viewers < 0) {
-        TRY(home->viewers = listen_in(home->folder, FOLDER_VIEWERS, SOCK_STREAM, 0600, err));
+        TRY(home->viewers = listen_for_viewers(home->folder, err));
         home->made_viewers = true;
     }
     return 0;

@@ -68,7 +68,7 @@ Test(activation, the_watchdog_is_fed_only_while_the_collector_runs) {
         wait_until("test $(grep -c 'READY=1 STATUS=kept the old' said) = %d", reloads);
         g_usleep(50000);
     }
-    cr_assert_leq(number_from("sed -n '/RELOADING=1/,$p' said | grep WATCHDOG | wc -l"), 1);
+    cr_assert_leq(number_from("sed -n '/RELOADING=1/,${/WATCHDOG/p}' said | wc -l"), 1);
     finish(halter, SIGKILL);
     wait_until("test $(sed -n '/RELOADING=1/,$p' said | grep -c WATCHDOG) -ge 3");
     cr_assert_eq(finish(daemon, SIGTERM), 0);

@@ -39,7 +39,5 @@ pid_t start_idler(const char *command) {
 }
 
 pid_t child_of(pid_t pid) {
-    return (pid_t)number_from(text("grep -l '^PPid:.%d$' /proc/[0-9]*/status 2>/dev/null |"
-                                   " cut -d/ -f3",
-                                   pid));
+    return (pid_t)number_from(text("pgrep -P %d", pid));
 }

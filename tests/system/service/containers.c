@@ -42,6 +42,45 @@ Test(containers, the_socket_folder_is_all_that_one_needs) {
     assert_rounds_stored("--run 1", number_from("cat rounds"));
 }
 
+/* The host's root, with all of its rights, in a file system that has the programs and the folder.
+ */
+Test(containers, the_root_of_one_can_record_and_cannot_ask) {
+    require_root();
+    require_namespaces();
+    share_programs("steady");
+    start_daemon();
+    run_ok(
+        "cp $(command -v profctl) . && ./steady 1 10 && mkdir -p root/{usr,run/profd,app} && "
+        "cp steady profctl lib* root/app && find /lib* /bin -maxdepth 0 -exec cp -P {} root ';'");
+    struct outcome inside =
+        run("unshare --mount sh -c 'mount --rbind /usr root/usr && mount --bind -o ro run "
+            "root/run/profd && exec env -u PROFD_DIR LD_LIBRARY_PATH=/app chroot root sh -c \""
+            "cd /app && ./steady 1 20 && find /run/profd -type s && "
+            "PROFD_DIR=/run/profd ./profctl rm --all\"'");
+    cr_assert_str_eq(inside.out, "20\n/run/profd/record.sock\n", "%s%s", inside.out, inside.err);
+    cr_assert_eq(inside.status, 2);
+    cr_assert_eq(row_count(ask("runs")), 2);
+}
+
+Test(containers, the_socket_for_questions_goes_with_its_daemon_or_with_the_next) {
+    pid_t daemon = start_daemon();
+    const char *first = run_ok("readlink run/view.sock");
+    finish(daemon, SIGKILL);
+    daemon = start_daemon();
+    const char *second = run_ok("readlink run/view.sock");
+    run_ok("test ! -e %s && test -S %s", first, second);
+    finish(daemon, SIGTERM);
+    run_ok("test ! -e %s && test ! -L run/view.sock", second);
+}
+
+Test(containers, a_stale_link_does_not_lead_questions_to_another_user) {
+    require_root();
+    start_daemon();
+    cr_assert(boolean(ask("status"), "running"));
+    run_ok("chown 65534 $(readlink run/view.sock)");
+    assert_contains(run("profctl status --format json").out, "\"running\":false");
+}
+
 Test(containers, one_outlives_the_daemon_and_has_its_functions_named) {
     prepare("last-words steady");
     pid_t daemon = start_daemon();

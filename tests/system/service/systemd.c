@@ -112,6 +112,7 @@ Test(systemd, anyone_records_and_only_the_group_reads) {
         struct outcome refused = TRY_INSIDE(WRITER "profctl %s 2>&1 | tr '\\n' ' '", attempts[i]);
         assert_contains(refused.out, "sudo usermod -aG profd $USER");
     }
+    cr_assert_str_eq(RUN_INSIDE("find /run/profd -type s"), "/run/profd/record.sock");
     cr_assert_neq(TRY_INSIDE(WRITER "ls /var/lib/profd").status, 0);
     assert_contains(
         TRY_INSIDE("setpriv --reuid reader --regid reader --clear-groups profctl runs").err,
