@@ -125,7 +125,7 @@ void profd_fiber_enter(profd_site *site, const char *name, size_t length, uint64
 
 void profd_fiber_leave(profd_site *site) {
     /* A thread must not join between a fiber's entry and this, and be blamed for the difference. */
-    if (!thread.countdown)
+    if (!thread_offset || thread_at_offset()->countdown <= 0)
         SUBMIT(.operation = REQUEST_FIBER_LEAVE, .site = site);
 }
 
@@ -153,7 +153,7 @@ int profd_thread_reserve(size_t bytes) {
 }
 
 int profd_recording(void) {
-    if (thread.lane->process)
+    if (thread_offset && thread_at_offset()->lane->process)
         return 1;
     return !thread_is_idle() && SUBMIT(.operation = REQUEST_IS_RECORDING);
 }

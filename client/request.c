@@ -20,6 +20,7 @@ static enum role take_role(void) {
     leader = copies_elect(request_submit);
     if (leader)
         return ROLE_FOLLOWER;
+    thread_storage_prepare();
     settings_read();
     return settings.enabled && contact_prepare() && thread_prepare() ? ROLE_LEADER
                                                                      : ROLE_SWITCHED_OFF;
@@ -48,7 +49,7 @@ __attribute__((destructor(101))) static void client_finish(void) {
     struct process *process = atomic_load(&role) == ROLE_LEADER ? contact_current() : NULL;
     if (process) {
         sanitizers_pause();
-        struct lane *lane = thread.lane->process ? thread_enter(STACK_POINTER(), -1) : NULL;
+        struct lane *lane = thread_self()->lane->process ? thread_enter(STACK_POINTER(), -1) : NULL;
         if (lane) {
             operation_finish(lane);
             thread_leave(lane);
@@ -61,20 +62,21 @@ __attribute__((destructor(101))) static void client_finish(void) {
 
 /* What must hold whether or not anything is recorded. Returns the answer for when it is not. */
 static uint64_t apply_to_thread(const struct request *request) {
+    struct thread *self = thread_self();
     switch (request->operation) {
     case REQUEST_PUSH:
-        return thread.pushed++;
+        return self->pushed++;
     case REQUEST_POP:
-        return thread.pushed ? --thread.pushed : UINT64_MAX;
+        return self->pushed ? --self->pushed : UINT64_MAX;
     case REQUEST_THREAD_NAME: {
-        size_t length = request->name ? strnlen(request->name, sizeof(thread.name) - 1) : 0;
+        size_t length = request->name ? strnlen(request->name, sizeof(self->name) - 1) : 0;
         if (length)
-            memcpy(thread.name, request->name, length);
-        thread.name[length] = '\0';
+            memcpy(self->name, request->name, length);
+        self->name[length] = '\0';
         return 0;
     }
     case REQUEST_RESERVE:
-        thread.reserve_kib = request->a >> 10 < UINT32_MAX ? (request->a >> 10) + 1 : UINT32_MAX;
+        self->reserve_kib = request->a >> 10 < UINT32_MAX ? (request->a >> 10) + 1 : UINT32_MAX;
         return (uint64_t)-ENOTCONN;
     default:
         return 0;
@@ -86,7 +88,7 @@ static __attribute__((noinline)) uint64_t submit_slowly(const struct request *re
     enum role now = decide_role();
     uint64_t answer = now == ROLE_FOLLOWER ? leader(request) : apply_to_thread(request);
     if (now == ROLE_SWITCHED_OFF)
-        thread.countdown = INT_MAX;
+        thread_self()->countdown = INT_MAX;
     if (now == ROLE_LEADER && request->operation < REQUEST_OPERATIONS) {
         if (request->operation == REQUEST_RESERVE)
             contact_join(true);
@@ -103,7 +105,9 @@ static __attribute__((noinline)) uint64_t submit_slowly(const struct request *re
 uint64_t request_submit(const struct request *request) {
     int saved_errno = errno;
     uint64_t answer;
-    if (!shortcut_take(request, &answer))
+    /* A follower must not touch its own thread storage, which libc may have to allocate. */
+    bool has_storage = LIKELY(thread_offset) || LOAD(&role) == ROLE_LEADER;
+    if (!has_storage || !shortcut_take(request, &answer))
         answer = submit_slowly(request);
     errno = saved_errno;
     return answer;

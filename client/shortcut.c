@@ -7,7 +7,7 @@
 
 /* A thread that writes nothing must still look after its lane now and then. */
 static bool owes_housekeeping(void) {
-    return (uint32_t)system_coarse_ms() - thread.looked_ms >= HOUSEKEEPING_MS;
+    return (uint32_t)system_coarse_ms() - thread_self()->looked_ms >= HOUSEKEEPING_MS;
 }
 
 static bool can_be_ignored(const struct lane *lane, uint64_t state) {
@@ -36,12 +36,12 @@ FAST bool run(struct lane *lane, const struct request *request, uint64_t *answer
     case REQUEST_PUSH:
         if (!begin_fast(lane, FAST_ANY_CLOCK, state_of(lane, request), KEY_PUSHED, UINTPTR_MAX))
             return false;
-        *answer = thread.pushed++;
+        *answer = thread_self()->pushed++;
         return true;
     case REQUEST_POP:
-        if (!thread.pushed || !end_fast(lane, FAST_ANY_CLOCK, KEY_PUSHED))
+        if (!thread_self()->pushed || !end_fast(lane, FAST_ANY_CLOCK, KEY_PUSHED))
             return false;
-        *answer = --thread.pushed;
+        *answer = --thread_self()->pushed;
         return true;
     case REQUEST_FUNCTION_ENTER:
         return enter_function_fast(lane, FAST_ANY_CLOCK, request->a, request->b);
@@ -84,7 +84,7 @@ static bool drop_end(struct lane *lane, uint64_t key, uintptr_t stack_pointer, b
  */
 static __attribute__((noinline)) bool drop(struct lane *lane, const struct request *request,
                                            uint64_t *answer) {
-    if (!LOAD(&lane->has_losses) || lane->depth_in_doubt || lane->fragile || thread.ended ||
+    if (!LOAD(&lane->has_losses) || lane->depth_in_doubt || lane->fragile || thread_self()->ended ||
         LOAD(&lane->stack->n_moved))
         return false;
     const struct address_slot *slot;
@@ -105,7 +105,7 @@ static __attribute__((noinline)) bool drop(struct lane *lane, const struct reque
 }
 
 bool shortcut_take(const struct request *request, uint64_t *answer) {
-    struct lane *lane = thread.lane;
+    struct lane *lane = thread_self()->lane;
     if (lane->busy)
         return false;
     lane->busy = request->stack_pointer | MARK_SLOW;

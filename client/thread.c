@@ -23,13 +23,15 @@ enum {
 };
 
 static struct lane no_lane = {.busy = 1};
-_Thread_local struct thread thread = {.lane = &no_lane};
+/* Reached only through thread_storage.h. */
+__attribute__((used)) _Thread_local struct thread profd_thread = {.lane = &no_lane};
 static pthread_key_t exit_key;
 
 void thread_forget_lane(void) {
-    thread.lane = &no_lane;
-    thread.locking = NULL;
-    thread.countdown = 0;
+    struct thread *self = thread_self();
+    self->lane = &no_lane;
+    self->locking = NULL;
+    self->countdown = 0;
 }
 
 static bool write_name(struct lane *lane, uint32_t track, const char *name, bool given) {
@@ -42,7 +44,8 @@ static bool write_name(struct lane *lane, uint32_t track, const char *name, bool
 
 static void read_kernel_name(struct lane *lane) {
     char name[sizeof(lane->kernel_name)] = "";
-    if (thread.name[0] || prctl(PR_GET_NAME, name) != 0 || strcmp(name, lane->kernel_name) == 0)
+    if (thread_self()->name[0] || prctl(PR_GET_NAME, name) != 0 ||
+        strcmp(name, lane->kernel_name) == 0)
         return;
     memcpy(lane->kernel_name, name, sizeof(name));
     lane->name_written = false;
@@ -54,7 +57,7 @@ static bool write_start(struct lane *lane) {
     lane_begin_fragile(lane);
     lane->thread_written =
         lane_write_event(lane, &(struct lane_event){.type = RECORD_THREAD_START,
-                                                    .flags = thread.ended,
+                                                    .flags = thread_self()->ended,
                                                     .ticks = lane->thread_ticks,
                                                     .a = LOAD(&lane->track),
                                                     .b = (uint64_t)LOAD(&lane->tid)});
@@ -63,6 +66,7 @@ static bool write_start(struct lane *lane) {
 }
 
 bool thread_catch_up(struct lane *lane) {
+    struct thread *self = thread_self();
     if (!lane->thread_written && !write_start(lane))
         return false;
     if (lane->depth_in_doubt && !zone_stack_write_depth(lane))
@@ -76,8 +80,8 @@ bool thread_catch_up(struct lane *lane) {
         return false;
     if (!lane->name_written)
         lane->name_written =
-            write_name(lane, LOAD(&lane->track), thread.name[0] ? thread.name : lane->kernel_name,
-                       thread.name[0]);
+            write_name(lane, LOAD(&lane->track), self->name[0] ? self->name : lane->kernel_name,
+                       self->name[0]);
     return lane->name_written;
 }
 
@@ -86,14 +90,15 @@ int thread_reserve(struct lane *lane) {
     if (!zone_stack_grow(lane, lane->thread_stack, RESERVED_STACK_DEPTH) ||
         !names_prepare(lane->process) || !parked_prepare(lane->process))
         return -ENOMEM;
-    return lane_reserve(lane, (size_t)thread.reserve_kib << 10);
+    return lane_reserve(lane, (size_t)thread_self()->reserve_kib << 10);
 }
 
 static void reserve_if_asked(struct lane *lane) {
-    if (!thread.reserve_kib && settings.reserve_bytes &&
+    struct thread *self = thread_self();
+    if (!self->reserve_kib && settings.reserve_bytes &&
         (settings.reserves_for_all || system_thread_is_real_time()))
-        thread.reserve_kib = settings.reserve_bytes >> 10;
-    if (thread.reserve_kib && !thread.ended)
+        self->reserve_kib = settings.reserve_bytes >> 10;
+    if (self->reserve_kib && !self->ended)
         thread_reserve(lane);
 }
 
@@ -149,6 +154,7 @@ static void reap_lanes(struct process *process, pid_t pid) {
 }
 
 static struct lane *claim_lane(struct process *process, uintptr_t mark) {
+    struct thread *self = thread_self();
     /* A vfork() child has its parent's memory, but ids of its own. */
     pid_t pid = getpid();
     bool at_home = pid == process->header->identity.pid;
@@ -172,8 +178,8 @@ static struct lane *claim_lane(struct process *process, uintptr_t mark) {
     lane->kernel_name[0] = '\0';
     read_kernel_name(lane);
     atomic_signal_fence(memory_order_seq_cst);
-    thread.lane = lane;
-    if (!thread.ended)
+    self->lane = lane;
+    if (!self->ended)
         pthread_setspecific(exit_key, lane);
     reserve_if_asked(lane);
     return lane;
@@ -201,12 +207,13 @@ static void recover(struct lane *lane) {
 }
 
 static void on_thread_exit(void *value) {
+    struct thread *self = thread_self();
     int saved_errno = errno;
-    struct lane *lane = thread.lane;
-    if (++thread.exit_rounds < EXIT_ROUNDS) {
+    struct lane *lane = self->lane;
+    if (++self->exit_rounds < EXIT_ROUNDS) {
         pthread_setspecific(exit_key, value);
     } else {
-        thread.ended = true;
+        self->ended = true;
         if (lane_is_usable(lane)) {
             if (lane->busy)
                 recover(lane);
@@ -225,23 +232,25 @@ bool thread_prepare(void) {
 
 /* A fast thread reads the clock every 64 events, a slow one at each. */
 static void count_down(void) {
+    struct thread *self = thread_self();
     uint32_t now_ms = (uint32_t)system_coarse_ms();
-    if (now_ms - thread.looked_ms > 20)
-        thread.stride_bits = 0;
-    else if (thread.stride_bits < MAX_STRIDE_BITS)
-        thread.stride_bits++;
-    thread.looked_ms = now_ms;
-    thread.countdown = (1 << thread.stride_bits) - 1;
+    if (now_ms - self->looked_ms > 20)
+        self->stride_bits = 0;
+    else if (self->stride_bits < MAX_STRIDE_BITS)
+        self->stride_bits++;
+    self->looked_ms = now_ms;
+    self->countdown = (1 << self->stride_bits) - 1;
 }
 
 bool thread_stays_idle(void) {
-    if (thread.stride_bits < MAX_STRIDE_BITS || thread.lane != &no_lane || contact_current())
+    struct thread *self = thread_offset ? thread_self() : NULL;
+    if (!self || self->stride_bits < MAX_STRIDE_BITS || self->lane != &no_lane || contact_current())
         return false;
     /* First, since the program's own clock_gettime() may have a zone. */
-    thread.countdown = (1 << MAX_STRIDE_BITS) - 1;
-    if ((uint32_t)system_coarse_ms() == thread.looked_ms)
+    self->countdown = (1 << MAX_STRIDE_BITS) - 1;
+    if ((uint32_t)system_coarse_ms() == self->looked_ms)
         return true;
-    thread.countdown = 0;
+    self->countdown = 0;
     return false;
 }
 
@@ -254,7 +263,7 @@ static bool writer_is_gone(uintptr_t mark, uintptr_t stack_pointer) {
     bool no_deeper = stack_pointer - deepest < NEARBY_BYTES;
     bool a_little_deeper = deepest - stack_pointer < NEARBY_BYTES;
     stack_t alternate;
-    if (!no_deeper && (a_little_deeper || LOAD(&thread.lane->reserved)))
+    if (!no_deeper && (a_little_deeper || LOAD(&thread_self()->lane->reserved)))
         return false;
     if (sigaltstack(NULL, &alternate) != 0 || alternate.ss_flags & SS_ONSTACK)
         return false;
@@ -262,25 +271,26 @@ static bool writer_is_gone(uintptr_t mark, uintptr_t stack_pointer) {
 }
 
 static struct lane *start(uintptr_t stack_pointer, int loss) {
-    bool interrupted = thread.starting && !writer_is_gone(thread.starting, stack_pointer);
+    struct thread *self = thread_self();
+    bool interrupted = self->starting && !writer_is_gone(self->starting, stack_pointer);
     struct process *process = contact_current();
     struct lane *lane = NULL;
     if (!interrupted) {
-        thread.starting = stack_pointer | MARK_SLOW;
+        self->starting = stack_pointer | MARK_SLOW;
         atomic_signal_fence(memory_order_seq_cst);
         /* A signal handler may have got this thread a lane since it looked. */
-        if (lane_is_usable(thread.lane)) {
-            lane = thread.lane;
-            lane->busy = thread.starting;
+        if (lane_is_usable(self->lane)) {
+            lane = self->lane;
+            lane->busy = self->starting;
         } else {
             thread_forget_lane();
             process = contact_join(false);
-            lane = process ? claim_lane(process, thread.starting) : NULL;
+            lane = process ? claim_lane(process, self->starting) : NULL;
         }
         if (!process && !lane)
             count_down();
         atomic_signal_fence(memory_order_seq_cst);
-        thread.starting = 0;
+        self->starting = 0;
     }
     if (process && !lane && loss >= 0)
         atomic_fetch_add(&process->header->lost[loss], 1);
@@ -290,14 +300,14 @@ static struct lane *start(uintptr_t stack_pointer, int loss) {
 static void keep_house(struct lane *lane) {
     if (!LOAD(&lane->reserved)) {
         read_kernel_name(lane);
-        if (!thread.reserve_kib)
+        if (!thread_self()->reserve_kib)
             reserve_if_asked(lane);
         contact_check(lane->process);
     }
 }
 
 struct lane *thread_enter(uintptr_t stack_pointer, int loss) {
-    struct lane *lane = thread.lane;
+    struct lane *lane = thread_self()->lane;
     if (lane->process && lane->busy) {
         if (!writer_is_gone(lane->busy, stack_pointer)) {
             if (loss >= 0)
@@ -314,18 +324,19 @@ struct lane *thread_enter(uintptr_t stack_pointer, int loss) {
 }
 
 void thread_leave(struct lane *lane) {
-    if (thread.ended && stack_depth(lane->stack) == 0) {
+    struct thread *self = thread_self();
+    if (self->ended && stack_depth(lane->stack) == 0) {
         release_lane(lane);
         return;
     }
-    uint32_t now_ms = LOAD(&lane->reserved) ? thread.looked_ms : (uint32_t)system_coarse_ms();
-    if (now_ms - thread.looked_ms >= HOUSEKEEPING_MS) {
-        thread.looked_ms = now_ms;
+    uint32_t now_ms = LOAD(&lane->reserved) ? self->looked_ms : (uint32_t)system_coarse_ms();
+    if (now_ms - self->looked_ms >= HOUSEKEEPING_MS) {
+        self->looked_ms = now_ms;
         keep_house(lane);
     }
     zone_stack_wrap_handles(lane->stack);
     /* An ended thread stays on the slow path, where its last end gives the lane back. */
-    if (!thread.ended)
+    if (!self->ended)
         lane_settle(lane);
     thread_leave_fast(lane);
 }

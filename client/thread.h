@@ -4,6 +4,7 @@
 
 #include "client/lane.h"
 #include "client/request.h"
+#include "client/thread_storage.h"
 
 /* In a busy mark: the writer may call libc, and so a hook of the program's that has zones. */
 enum { MARK_SLOW = 1 };
@@ -13,7 +14,7 @@ struct thread {
     struct lane *lane; /* never NULL: a thread without one has a stand-in that is always busy */
     volatile uintptr_t starting; /* as a lane's busy mark, while it is getting one */
     struct zone_stack *locking;
-    int countdown; /* events to ignore before looking for a daemon again */
+    int64_t countdown; /* if positive, events to ignore before looking for a daemon again */
     uint8_t stride_bits;
     uint8_t exit_rounds;
     bool ended;
@@ -23,13 +24,44 @@ struct thread {
     char name[64];
 };
 
-/* Initial-exec, because the other models may call malloc() on first use. */
-extern _Thread_local struct thread thread __attribute__((tls_model("initial-exec")));
+/* The fast path's two looks at the thread. thread_free_lane() is NULL if the lane is busy, and
+ * thread_is_idle() is true while there is no daemon and it is not yet time to look for one. */
+#if defined(__x86_64__)
+static inline struct lane *thread_free_lane(void) {
+    /* An offset of 0 needs no test. It leads to libc's thread control block, which begins with its
+     * own address and then another pointer, and so reads as a thread whose lane is busy. */
+    static_assert(offsetof(struct thread, lane) == 0 && offsetof(struct lane, busy) == 8, "moved");
+    struct lane *lane;
+    __asm__ volatile("mov %%fs:(%1), %0" : "=r"(lane) : "r"(thread_offset) : "memory");
+    return UNLIKELY(lane->busy) ? NULL : lane;
+}
+
+static inline bool thread_is_idle(void) {
+    bool is_idle = false;
+    if (LIKELY(thread_offset))
+        __asm__ volatile("subq $1, %%fs:%c2(%1)"
+                         : "=@ccge"(is_idle)
+                         : "r"(thread_offset), "i"(offsetof(struct thread, countdown))
+                         : "memory");
+    return is_idle;
+}
+#else
+static inline struct lane *thread_free_lane(void) {
+    if (UNLIKELY(!thread_offset))
+        return NULL;
+    struct lane *lane = thread_at_offset()->lane;
+    return UNLIKELY(lane->busy) ? NULL : lane;
+}
+
+static inline bool thread_is_idle(void) {
+    return LIKELY(thread_offset) && --thread_at_offset()->countdown >= 0;
+}
+#endif
 
 /* Returns the lane, marked busy, if the fast path is open. */
 static inline __attribute__((always_inline)) struct lane *thread_enter_fast(void) {
-    struct lane *lane = thread.lane;
-    if (UNLIKELY(lane->busy))
+    struct lane *lane = thread_free_lane();
+    if (UNLIKELY(!lane))
         return NULL;
     lane->busy = STACK_POINTER();
     atomic_signal_fence(memory_order_seq_cst);
@@ -42,11 +74,6 @@ static inline __attribute__((always_inline)) struct lane *thread_enter_fast(void
 static inline void thread_leave_fast(struct lane *lane) {
     atomic_signal_fence(memory_order_seq_cst);
     lane->busy = 0;
-}
-
-/* True while there is no daemon and it is not yet time to look for one. */
-static inline bool thread_is_idle(void) {
-    return thread.countdown > 0 && (thread.countdown--, true);
 }
 
 /* Starts the countdown again, if nothing can have changed since the thread last looked. */

@@ -8,13 +8,14 @@
 
 /* It gives up in the end, since the holder may be preempted or stopped. */
 static bool zone_stack_lock(struct zone_stack *stack) {
+    struct thread *self = thread_self();
     enum { SPINS = 2000, SLEEPS = 2000 };
-    thread.locking = stack;
+    self->locking = stack;
     for (int tries = 0;; tries++) {
         struct thread *nobody = NULL;
-        if (atomic_compare_exchange_strong(&stack->holder, &nobody, &thread))
+        if (atomic_compare_exchange_strong(&stack->holder, &nobody, self))
             return true;
-        if (tries == (LOAD(&thread.lane->reserved) ? SPINS : SPINS + SLEEPS))
+        if (tries == (LOAD(&self->lane->reserved) ? SPINS : SPINS + SLEEPS))
             return false;
         if (tries >= SPINS)
             system_sleep_us(100);
@@ -22,8 +23,9 @@ static bool zone_stack_lock(struct zone_stack *stack) {
 }
 
 void zone_stack_unlock(void) {
-    struct zone_stack *stack = thread.locking;
-    if (stack && LOAD(&stack->holder) == &thread)
+    struct thread *self = thread_self();
+    struct zone_stack *stack = self->locking;
+    if (stack && LOAD(&stack->holder) == self)
         atomic_store_explicit(&stack->holder, NULL, memory_order_release);
 }
 

@@ -9,8 +9,8 @@
 /* The usual slow path takes most of a microsecond when it is cold, which a real-time thread would
  * pay at the end of each block. Returns whether the fast path is worth another try. */
 static bool turn_reserved_block(void) {
-    struct lane *lane = thread.lane;
-    if (lane->busy || !LOAD(&lane->reserved))
+    struct lane *lane = thread_free_lane();
+    if (!lane || !LOAD(&lane->reserved))
         return false;
     lane->busy = STACK_POINTER();
     atomic_signal_fence(memory_order_seq_cst);
@@ -102,15 +102,23 @@ void profd_zone_end_at(profd_zone zone, uint64_t time_ns) {
 }
 
 int profd_zone_push(profd_site *site, const char *name, size_t length) {
-    if (begin_named_fast(site, name, length, true))
-        return (int)thread.pushed++;
+    if (begin_named_fast(site, name, length, true) || thread_is_idle())
+        return (int)thread_at_offset()->pushed++;
     return (int)SUBMIT(.operation = REQUEST_PUSH, .site = site, .name = name,
                        .name_length = length);
 }
 
 int profd_zone_pop(void) {
-    if (thread.pushed && end_innermost_fast(KEY_PUSHED))
-        return (int)--thread.pushed;
+    struct lane *lane = thread_enter_fast();
+    bool needs_no_request;
+    if (LIKELY(lane)) {
+        needs_no_request = thread_at_offset()->pushed && end_fast(lane, FAST_COUNTER, KEY_PUSHED);
+        thread_leave_fast(lane);
+    } else {
+        needs_no_request = thread_is_idle() && thread_at_offset()->pushed;
+    }
+    if (LIKELY(needs_no_request))
+        return (int)--thread_at_offset()->pushed;
     return (int)SUBMIT(.operation = REQUEST_POP);
 }
 

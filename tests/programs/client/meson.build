@@ -17,6 +17,7 @@ foreach name : ['edges', 'host']
     dependencies: [profclient_static_dep, zones_support],
   )
 endforeach
+executable('zones-plugins', 'plugins.c', c_args: '-DPROFD_DISABLE', dependencies: zones_support)
 executable('zones-host-plain', 'host.c', c_args: '-DPROFD_DISABLE', dependencies: zones_support)
 
 foreach name : ['apple', 'lemon']
