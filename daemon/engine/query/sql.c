@@ -3,6 +3,8 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "query/caveats.h"
+#include "store/sql_stored.h"
 #include "store/sql_views.h"
 
 #include <errno.h>
@@ -112,6 +114,13 @@ static int run_statement(sqlite3 *handle, const char *sql, struct table *table, 
     return result == SQLITE_DONE ? 0 : error_set(err, -EINVAL, "%s", sqlite3_errmsg(handle));
 }
 
+/* Outside strings, comments and longer quoted names. */
+static bool has_word_run(const char *sql) {
+    return g_regex_match_simple(
+        "(?:'[^']*'|\"(?!run\")[^\"]*\"|--[^\\n]*|/\\*.*?\\*/)(*SKIP)(*FAIL)|\\brun\\b", sql,
+        G_REGEX_CASELESS | G_REGEX_DOTALL | G_REGEX_RAW, 0);
+}
+
 /* A query that names the column `run` is choosing among runs itself, so it sees them all. One that
  * only reads it, through `*`, is not. */
 static void adjust_sql(const struct question *question, struct database *database,
@@ -122,23 +131,18 @@ static void adjust_sql(const struct question *question, struct database *databas
     sqlite3_set_authorizer(database->handle, authorize, &guard);
     sqlite3_prepare_v2(database->handle, question->sql ? question->sql : "", -1, &statement, NULL);
     sqlite3_set_authorizer(database->handle, NULL, NULL);
-    filter->all_runs |= guard.reads_run && g_regex_match_simple("\\brun\\b", question->sql,
-                                                                G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    filter->all_runs |= guard.reads_run && has_word_run(question->sql);
 }
 
-/* Temporary views of the same names hide the stored ones. */
-static void narrow_stored_views(struct selection *selection) {
-    g_autoptr(GString) script =
-        g_string_new("CREATE TEMP TABLE picked (id INTEGER PRIMARY KEY); BEGIN;");
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
-        g_string_append_printf(script, "INSERT INTO picked VALUES (%lld);", (long long)process->id);
-    for (const char *const *view = sql_stored_views + 1; *view; view++)
-        g_string_append_printf(
-            script, "CREATE TEMP VIEW %s AS SELECT * FROM main.%s WHERE process_key IN picked;",
-            *view, *view);
-    g_string_append(script, "COMMIT");
-    if (sqlite3_exec(selection->database->handle, script->str, NULL, NULL, NULL) != SQLITE_OK ||
-        sql_views_register(selection->database->handle, selection) != SQLITE_OK)
+static void note_totals(const struct process *process, const struct totals *totals, void *table) {
+    caveats_of_totals(process, totals, table);
+}
+
+static void prepare_views(struct selection *selection, const char *sql, struct table *table) {
+    sql_stored_narrow(selection);
+    if (strcasestr(sql, "zone_totals"))
+        sql_stored_count_totals(selection, note_totals, table);
+    if (sql_views_register(selection->database->handle, selection) != SQLITE_OK)
         database_fail(selection->database);
 }
 
@@ -155,7 +159,7 @@ static int answer_sql(struct selection *selection, const struct question *questi
     if (!question->sql)
         return error_set(err, -EINVAL,
                          "sql needs a query, as in `profctl sql 'SELECT * FROM runs'`");
-    narrow_stored_views(selection);
+    prepare_views(selection, question->sql, table);
     TRY(selection_check(selection, err));
     sqlite3 *handle = selection->database->handle;
     int64_t timeout_ns = question->timeout_ns ? question->timeout_ns : USUAL_TIMEOUT_NS;

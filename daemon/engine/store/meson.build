@@ -22,6 +22,7 @@ store_sources = files(
   'selection.c',
   'sql_module.c',
   'sql_samples.c',
+  'sql_stored.c',
   'sql_views.c',
   'stretches.c',
   'totals.c',

@@ -17,6 +17,13 @@
 
 #define PROCESS_HAS_CRASHED "state IN ('" PROCESS_KILLED "', '" PROCESS_VANISHED "')"
 
+/* The view zone_totals. */
+#define SELECT_ZONE_TOTALS                                                                         \
+    "SELECT p.run, p.id AS process_key, p.pid, s.name, s.file, s.line,"                            \
+    "  s.category, t.count, iif(t.late, t.total_ns, t.outermost_ns) AS total_ns, t.self_ns,"       \
+    "  t.min_ns, t.max_ns FROM total t JOIN process p ON p.id = t.process"                         \
+    "  JOIN site s ON s.process = t.process AND s.id = t.site WHERE t.count > 0 AND p.run > 0"
+
 /* The tables whose rows belong to a process, by a column of that name. */
 #define TABLES_OF_NAMES(X) X(site) X(sample_frame)
 #define TABLES_OF_PROCESSES(X)                                                                     \

@@ -182,3 +182,10 @@ struct totals totals_read(struct process *process, unsigned options) {
     add_blob(&reading, reader_of(blob->data, blob->length));
     return reading.totals;
 }
+
+struct summary *totals_read_ended_after(struct process *process, int64_t chunk) {
+    struct reading reading = {.process = process, .until = TRACE_MAX_TIME, .edges = summary_new()};
+    add_chunks(&reading, chunk, process->last_chunk);
+    summary_seal(reading.edges);
+    return reading.edges;
+}

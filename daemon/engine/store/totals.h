@@ -22,3 +22,5 @@ struct totals {
 
 /* The caller frees the summary. Errors are left for selection_check(). */
 struct totals totals_read(struct process *process, unsigned options);
+/* The zones that ended in the chunks after that one, on any thread and whatever the range. */
+struct summary *totals_read_ended_after(struct process *process, int64_t chunk);

@@ -11,7 +11,7 @@ static int compare_sites(gconstpointer left, gconstpointer right) {
 }
 
 /* In the table's order, so that each of its pages is visited once. */
-static void add_totals(struct database *database, int64_t process, const struct summary *summary) {
+void windows_add_totals(struct database *database, int64_t process, const struct summary *summary) {
     g_autoptr(GPtrArray) tallies = g_ptr_array_new();
     MAP_FOR_EACH(struct tally, tally, summary->tallies)
         g_ptr_array_add(tallies, tally);
@@ -122,7 +122,7 @@ static void add_window(struct database *database, int64_t process, const struct 
                               "UPDATE process SET summarised_chunk = ?, windows = windows + 1,"
                               " unsummarised_bytes = 0 WHERE id = ? RETURNING windows",
                               INTEGER(last), INTEGER(process));
-    add_totals(database, process, summary);
+    windows_add_totals(database, process, summary);
     if (min_duration > 0)
         thin_chunks(database, process, after, min_duration);
     for (int level = 1; windows > 0 && windows % FAN_OUT == 0; level++, windows /= FAN_OUT)

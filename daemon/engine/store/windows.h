@@ -8,5 +8,7 @@
 /* Call it inside a write transaction. @summary covers the process's chunks since its last window,
  * and its progress row is current. */
 void windows_add(struct database *database, int64_t process, const struct summary *summary);
+/* Adds the tallies to the table `total`, as windows_add() does. */
+void windows_add_totals(struct database *database, int64_t process, const struct summary *summary);
 /* Makes that summary from the chunks, after a crash lost the one in memory, and commits it. */
 int windows_rebuild_last(struct database *database, int64_t process, struct error *err);

@@ -129,6 +129,50 @@ Test(sql, it_sees_the_newest_run_unless_it_is_told_or_names_the_run_column) {
                     "--all");
 }
 
+Test(sql, the_word_run_in_a_string_or_a_comment_does_not_bring_in_other_runs) {
+    run_ok("for i in 1 2; do profctl record -o run.profd -- one-zone Physics::run; done");
+    const char *const tails[] = {"name = 'Physics::run'", "name LIKE '%run' -- this run",
+                                 "1 /* it's the\n run */"};
+    for (size_t i = 0; i < G_N_ELEMENTS(tails); i++)
+        cr_expect_eq(
+            row_count(ask("sql --db run.profd \"SELECT * FROM zones WHERE %s\"", tails[i])), 1,
+            "%s", tails[i]);
+    cr_assert_eq(row_count(ask("sql --db run.profd 'SELECT \"name\", \"run\" FROM zones'")), 2);
+    cr_assert_eq(row_count(ask("sql --db run.profd \"SELECT 'a', run, 'b' FROM zones\"")), 2);
+}
+
+Test(sql, zone_totals_are_up_to_date_while_a_program_runs) {
+    start_daemon();
+    pid_t program = start("one-zone request stay");
+    wait_until("profctl query | grep request");
+    const char *query = "SELECT name, count, total_ns FROM zone_totals";
+    const char *expected = rows_of("", "SELECT name, 1, duration_ns FROM zones");
+    cr_assert_str_eq(rows_of("", query), expected);
+    run_ok("profctl export --format sqlite -o plain.db");
+    cr_assert_str_eq(run_ok("sqlite3 -separator , plain.db '%s'", query), expected);
+    finish(program, SIGKILL);
+    wait_until("profctl processes | grep 'no clean exit'");
+    cr_assert_str_eq(rows_of("", query), expected);
+}
+
+Test(sql, zone_totals_follow_the_filters) {
+    run_ok("profctl record -o run.profd -- town");
+    const char *middle =
+        rows_of("--db run.profd", "SELECT min(start_ns) FROM zones WHERE name = 'shop 1'");
+    const char *const filters[] = {"--thread child", "--zone 'r*'", "--category work",
+                                   text("--since %sns", middle), text("--until %sns", middle)};
+    const char *query = "SELECT sum(count), sum(self_ns) FROM zone_totals";
+    for (size_t i = 0; i < G_N_ELEMENTS(filters); i++) {
+        const char *narrowed = rows_of(text("--db run.profd %s", filters[i]), query);
+        cr_expect_str_neq(narrowed, rows_of("--db run.profd", query), "%s", filters[i]);
+        cr_expect_str_eq(narrowed,
+                         run_ok("profctl query --db run.profd %s --format json | jq -r '.rows |"
+                                " [(map(.count) | add), (map(.self_ns) | add)] | @csv'",
+                                filters[i]),
+                         "%s", filters[i]);
+    }
+}
+
 Test(sql, it_cannot_write_and_bad_sql_gets_sqlites_message) {
     start_daemon();
     run_ok("profctl record -- town");
