@@ -6,9 +6,8 @@ static void figures_clear(void *figures) {
     histogram_clear(&((struct side_figures *)figures)->durations);
 }
 
-void side_zone_free(void *data) {
-    struct side_zone *zone = data;
-    g_array_unref(zone->repeats);
+void side_zone_free(void *zone) {
+    g_array_unref(((struct side_zone *)zone)->repeats);
     g_free(zone);
 }
 
