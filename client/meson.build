@@ -1,11 +1,13 @@
 client_sources = files(
-  'blocks.c', 'call_stack.c', 'contact.c', 'copies.c', 'events.c', 'fiber.c', 'hello.c', 'lane.c',
-  'modules.c', 'names.c', 'operations.c', 'parked.c', 'pool.c', 'process.c', 'recent_names.c',
-  'request.c', 'settings.c', 'shortcut.c', 'signature.c', 'system.c', 'thread.c',
-  'thread_storage.c', 'zone_stack.c', 'zones.c',
+  'blocks.c', 'call_frame.c', 'call_stack.c', 'contact.c', 'copies.c', 'eh_frame.c', 'events.c',
+  'fiber.c', 'hello.c', 'lane.c', 'modules.c', 'names.c', 'operations.c', 'parked.c', 'pool.c',
+  'process.c', 'recent_names.c', 'request.c', 'settings.c', 'shortcut.c', 'signature.c', 'system.c',
+  'thread.c', 'thread_storage.c', 'unwind_tables.c', 'unwinder.c', 'zone_stack.c', 'zones.c',
 )
 # A parent project's -finstrument-functions must not reach the hooks themselves.
 client_args = cc.get_supported_arguments('-fno-instrument-functions')
+# A call stack begins in the client, whatever a parent project does with its own tables.
+client_args += '-fasynchronous-unwind-tables'
 wants_static = get_option('default_library') == 'static'
 client_map = meson.current_source_dir() / 'libprofclient.map'
 
@@ -19,8 +21,6 @@ libprofclient = shared_library('profclient', client_sources,
     '-Wl,-z,nodelete',
     # Lazy binding could otherwise run first in a signal handler or a real-time thread.
     '-Wl,-z,now',
-    # The unwinder comes along, so that the library needs libc alone.
-    '-static-libgcc',
   ],
   link_depends: client_map,
   build_by_default: not meson.is_subproject(),

@@ -7,7 +7,7 @@ zones_deps = [profclient_dep, zones_support]
 instrumented = ['-finstrument-functions']
 
 executable('zones-script', 'script.c', 'sandbox.c', dependencies: zones_deps)
-foreach name : ['backwards', 'edges', 'hooks', 'host', 'mistakes', 'once', 'signals', 'token']
+foreach name : ['backwards', 'edges', 'hooks', 'host', 'mistakes', 'once', 'signals', 'stacks', 'token']
   executable('zones-' + name, name + '.c', dependencies: zones_deps)
 endforeach
 executable('zones-functions', 'functions.c', c_args: instrumented, dependencies: zones_deps)
@@ -40,7 +40,8 @@ static_library('zones-sanitized', 'sanitized.c',
   build_by_default: false,
 )
 
-ring_sources = files('ring.c', 'ring_reader.c', 'support.c') + client_sources
+ring_test_sources = files('ring.c', 'ring_reader.c', 'support.c')
+ring_sources = ring_test_sources + client_sources
 executable('zones-ring', ring_sources,
   include_directories: [public_inc, root_inc],
   dependencies: threads_dep,
@@ -56,17 +57,23 @@ if cc.links('int main(void) { return 0; }', args: '-fsanitize=thread', name: 'Th
 endif
 arm64_cc = find_program('aarch64-linux-gnu-gcc', required: false)
 if arm64_cc.found()
-  arm64_objects = generator(arm64_cc,
+  arm64_compile = generator(arm64_cc,
     output: '@BASENAME@.o',
     depfile: '@BASENAME@.d',
     arguments: [
       '-std=gnu11', '-O2', '-Wall', '-Wextra', '-Wno-missing-field-initializers', '-D_GNU_SOURCE',
+      '-fPIC', '-fvisibility=hidden', '-mbranch-protection=standard',
       '-I' + meson.project_source_root(), '-I' + meson.project_source_root() / 'include',
       '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
     ],
-  ).process(ring_sources)
+  )
+  arm64_client = custom_target('client-arm64',
+    input: arm64_compile.process(client_sources),
+    output: 'client-arm64.o',
+    command: [arm64_cc, '-r', '@INPUT@', '-o', '@OUTPUT@'],
+  )
   custom_target('zones-ring-arm64',
-    input: arm64_objects,
+    input: [arm64_compile.process(ring_test_sources), arm64_client],
     output: 'zones-ring-arm64',
     command: [arm64_cc, '-static', '-pthread', '@INPUT@', '-o', '@OUTPUT@'],
     build_by_default: true,

@@ -55,6 +55,11 @@ void skip_if_sanitized(const char *reason) {
         cr_skip_test("a sanitizer %s", reason);
 }
 
+void skip_without_arm64(void) {
+    if (run("test -f " ARM64_CLIENT " && command -v qemu-aarch64").status != 0)
+        cr_skip_test("it needs qemu-user, and gcc-aarch64-linux-gnu when the build is set up");
+}
+
 const char *with_fixed_addresses(void) {
     return run("setarch -R true").status == 0 ? "setarch -R" : "";
 }

@@ -20,6 +20,7 @@ void wait_for_zone(const char *name);
 /* Returns once the daemon has stopped. */
 void freeze(pid_t daemon);
 void skip_if_sanitized(const char *reason);
+void skip_without_arm64(void);
 /* A command prefix: older sanitizers cannot start under a wide address randomisation. */
 const char *with_fixed_addresses(void);
 /* A command prefix that makes a program pid 1 of a new namespace. Skips the test without one. */
@@ -35,6 +36,9 @@ const char *in_pid_namespace(void);
         const char *rows_ = sql_rows(query);                                                       \
         cr_assert_str_eq(rows_, expected, "%s\ngave %s\nnot  %s", query, rows_, expected);         \
     } while (0)
+#define ARM64_CC "aarch64-linux-gnu-gcc -mbranch-protection=standard"
+#define ARM64_CLIENT "$BUILD/tests/programs/client/client-arm64.o"
+#define ARM64_RUN "qemu-aarch64 -L /usr/aarch64-linux-gnu"
 /* How much a figure of the program's `usage` grew between two labels. */
 #define GROWTH(output, figure, from, to)                                                           \
     (reported(output, to "." figure) - reported(output, from "." figure))

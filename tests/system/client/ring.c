@@ -19,23 +19,18 @@ static void assert_ring_holds(const char *command) {
     }
 }
 
-static void skip_without(const char *program, const char *package) {
-    if (run("command -v %s", program).status != 0)
-        cr_skip_test("%s was not found; it needs %s", program, package);
-}
-
 Test(ring, every_record_is_sound_through_growth_stealing_drops_and_thread_reuse) {
     assert_ring_holds("zones-ring");
 }
 
 Test(ring, it_has_no_data_race) {
-    skip_without("zones-ring-tsan", "a compiler with -fsanitize=thread");
+    if (run("command -v zones-ring-tsan").status != 0)
+        cr_skip_test("it needs a compiler with -fsanitize=thread");
     assert_ring_holds(
         text("TSAN_OPTIONS=halt_on_error=1 %s zones-ring-tsan", with_fixed_addresses()));
 }
 
 Test(ring, it_holds_on_arm64) {
-    skip_without("zones-ring-arm64", "gcc-aarch64-linux-gnu when the build is set up");
-    skip_without("qemu-aarch64", "qemu-user");
+    skip_without_arm64();
     assert_ring_holds("qemu-aarch64 $BUILD/tests/programs/client/zones-ring-arm64");
 }
