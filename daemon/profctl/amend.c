@@ -1,13 +1,30 @@
 /* rm, pin and unpin. */
 #include "ask.h"
+#include "base/suspension.h"
 #include "link.h"
 #include "query/amendment.h"
 #include "store/location.h"
 #include "store/lock.h"
-#include "store/removal.h"
 #include "store/writer.h"
 
 #include <errno.h>
+
+/* A full disk is no reason to stop, since removing runs is the way out of it. */
+static int amend_store(struct database *database, const char *verb, const char *runs,
+                       struct table *table, struct error *err) {
+    int result = database_prepare(database, err);
+    if (result == 0)
+        result = writer_recover(database, err);
+    TRY(result == -ENOSPC ? 0 : result);
+    database->has_no_writer = true;
+    TRY(amendment_make(database, verb, runs, table, err));
+    do {
+        if (!database->is_prepared)
+            database_prepare(database, err);
+        TRY(result = amendment_tidy(database, err));
+    } while (result > 0);
+    return 0;
+}
 
 static int amend_file(const char *path, const char *verb, const char *runs, struct table *table,
                       struct error *err) {
@@ -19,15 +36,8 @@ static int amend_file(const char *path, const char *verb, const char *runs, stru
     CLEANUP(close) int lock = -1;
     TRY(lock = lock_take(found, found, 0666, err));
     CLEANUP(database_free) struct database *database = NULL;
-    TRY(database_open_for_writing(&database, found, err));
-    int result = writer_recover(database, err);
-    if (result == 0)
-        result = amendment_make(database, verb, runs, table, err);
-    for (bool more = true; more && result == 0;) {
-        database_begin_writing(database);
-        more = removal_tidy(database, 0);
-        result = database_commit(database, err);
-    }
+    TRY(database_open_unprepared(&database, found, err));
+    int result = amend_store(database, verb, runs, table, err);
     database_make_portable(database);
     return result;
 }
@@ -45,9 +55,15 @@ static int run_amend(const struct command *command, struct command_line *line, s
     CLEANUP(link_free) struct link *link = NULL;
     int connected = path ? -ENOENT : link_new(&link, NULL, err);
     g_hash_table_insert(line->values, "runs", runs);
-    TRY(connected == -ENOENT ? amend_file(path, command->name, runs, table, err)
-        : connected < 0      ? connected
-                             : link_ask(link, command->name, line->values, table, err));
+    if (connected == -ENOENT) {
+        /* No daemon can start on the file meanwhile. */
+        suspension_defer();
+        int result = amend_file(path, command->name, runs, table, err);
+        suspension_allow();
+        TRY(result);
+    } else {
+        TRY(connected < 0 ? connected : link_ask(link, command->name, line->values, table, err));
+    }
     log_line("%s", table->title ? table->title : "done");
     for (guint i = 0; i < table->notes->len; i++)
         log_line("%s", (const char *)table->notes->pdata[i]);

@@ -3,6 +3,7 @@ base_sources = files(
   'error.c',
   'file_access.c',
   'procfs.c',
+  'suspension.c',
   'text.c',
   'vectors.c',
 )

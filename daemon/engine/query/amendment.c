@@ -9,11 +9,13 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#define RUNNING_RUNS "(SELECT run FROM process WHERE state = '" PROCESS_RUNNING "')"
+/* ?1 is has_no_writer: on a full disk, what a killed daemon left may not be marked yet. */
+#define RUNNING_RUNS "(SELECT run FROM process WHERE state = '" PROCESS_RUNNING "' AND NOT ?1)"
 
 static int list_runs(struct database *database, const char *text, GArray *runs, struct error *err) {
     if (strcmp(text, "all") == 0) {
-        QUERY(rows, database, "SELECT id FROM run WHERE NOT pinned AND id NOT IN " RUNNING_RUNS);
+        QUERY(rows, database, "SELECT id FROM run WHERE NOT pinned AND id NOT IN " RUNNING_RUNS,
+              INTEGER(database->has_no_writer));
         while (rows_next(&rows))
             g_array_append_vals(runs, &(int64_t){rows_integer(&rows, 0)}, 1);
         return 0;
@@ -37,7 +39,8 @@ static int check_removable(struct database *database, int64_t run, struct error 
     if (EXECUTE(database, "SELECT pinned FROM run WHERE id = ?", INTEGER(run)))
         return error_set(err, -EPERM,
                          "run %" PRId64 " is pinned; `profctl unpin %" PRId64 "` first", run, run);
-    if (EXECUTE(database, "SELECT ? IN " RUNNING_RUNS, INTEGER(run)))
+    if (EXECUTE(database, "SELECT ?2 IN " RUNNING_RUNS, INTEGER(database->has_no_writer),
+                INTEGER(run)))
         return error_set(err, -EBUSY, "run %" PRId64 " is still running", run);
     return 0;
 }
@@ -52,6 +55,53 @@ static void note_pins(struct database *database, GArray *runs, struct table *tab
             table_note(table, "Retention has taken part of run %" PRId64 " already.", *run);
 }
 
+/* Runs @step in a transaction, and returns what that returns. */
+static int64_t make_room(struct database *database,
+                         int64_t (*step)(struct database *database, GArray *runs), GArray *runs,
+                         struct error *err) {
+    database_begin_removing(database);
+    int64_t count = step(database, runs);
+    int result = database_commit(database, err);
+    /* A daemon with a WAL has other connections to it, and has set room aside in it. */
+    if (result == -ENOSPC && !(database->is_prepared && database->has_checkpointer)) {
+        database_begin_without_journal(database);
+        count = step(database, runs);
+        result = database_commit(database, err);
+    }
+    return result < 0 ? result : count;
+}
+
+static int64_t condemn(struct database *database, GArray *runs) {
+    int64_t count = 0;
+    ARRAY_FOR_EACH(const int64_t, run, runs)
+        count += removal_condemn_run(database, *run);
+    return count;
+}
+
+static int64_t tidy(struct database *database, GArray *runs) {
+    (void)runs;
+    return removal_tidy(database, 0);
+}
+
+int amendment_tidy(struct database *database, struct error *err) {
+    return (int)make_room(database, tidy, NULL, err);
+}
+
+static int64_t set_pins(struct database *database, GArray *runs, bool pinned) {
+    int64_t count = 0;
+    ARRAY_FOR_EACH(const int64_t, run, runs)
+        count += retention_pin(database, *run, pinned);
+    return count;
+}
+
+static int64_t pin(struct database *database, GArray *runs) {
+    return set_pins(database, runs, true);
+}
+
+static int64_t unpin(struct database *database, GArray *runs) {
+    return set_pins(database, runs, false);
+}
+
 int amendment_make(struct database *database, const char *verb, const char *text,
                    struct table *table, struct error *err) {
     g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(int64_t));
@@ -59,12 +109,9 @@ int amendment_make(struct database *database, const char *verb, const char *text
     TRY(list_runs(database, text, runs, err));
     ARRAY_FOR_EACH(const int64_t, run, runs)
         TRY(removes ? check_removable(database, *run, err) : 0);
-    database_begin_writing(database);
-    int64_t count = 0;
-    ARRAY_FOR_EACH(const int64_t, run, runs)
-        count +=
-            removes ? removal_condemn_run(database, *run) : retention_pin(database, *run, pins);
-    TRY(database_commit(database, err));
+    int64_t count = make_room(database, removes ? condemn : pins ? pin : unpin, runs, err);
+    if (count < 0)
+        return (int)count;
     const char *done = removes ? "removed" : pins ? "pinned" : "unpinned";
     if (count == 1)
         table_set_title(table, "%s run %" PRId64, done, g_array_index(runs, int64_t, 0));

@@ -9,3 +9,5 @@
  * of removed runs are left to removal_tidy(). */
 int amendment_make(struct database *database, const char *verb, const char *text,
                    struct table *table, struct error *err);
+/* Takes one step of removal_tidy(), even on a full disk. Returns whether there was one. */
+int amendment_tidy(struct database *database, struct error *err);

@@ -1,6 +1,10 @@
 /* database.h: an open store and short ways to run SQL on it. One thread at a time uses a database.
  * Errors are sticky: after one, statements do nothing until database_check() reports it, so a run
- * of them needs one check. */
+ * of them needs one check.
+ *
+ * The daemon may put a copy of the store in its place (collect/store_copy.h). A database that was
+ * opened for reading moves to the copy by itself, between transactions, so its handle may change.
+ */
 #pragma once
 
 #include "base/bytes.h"
@@ -19,17 +23,39 @@ enum { STORE_VERSION = 1, STORE_APPLICATION_ID = 0x70726664 };
 struct database {
     sqlite3 *handle;
     char *path;
-    bool borrowed;
+    char *real_path; /* without symbolic links: the WAL's name starts with it */
+    bool borrowed, is_for_writing;
     bool has_no_writer; /* so what it lists as running was left by a killed daemon */
     GHashTable *statements;
     int failure;
     struct error error;
+
+    int64_t followed_store; /* a reader's store id; 0 once another store has taken its place */
+    int open_rows;
+
+    int patience_ms;  /* for another process's lock */
+    bool is_prepared; /* for writing, by database_prepare() */
+    bool has_checkpointer;
+    bool is_locked_out; /* by another process; until a write begins again, it hardly waits */
+    enum { WRITING_NOT, WRITING_ANYTHING, WRITING_REMOVAL, WRITING_WITHOUT_JOURNAL } writing;
+    /* While this is not 0, write transactions fail with it. -ENOSPC still lets removals through. */
+    int refusal;
+    struct error refusal_error;
 };
 
 /* Never changes the file. Refuses one that is no store, or is newer than this program. */
 int database_open_for_reading(struct database **out, const char *path, struct error *err);
 /* Creates the store if the file is missing or empty, and upgrades one of an earlier format. */
 int database_open_for_writing(struct database **out, const char *path, struct error *err);
+/* The same in two steps. The second may be tried again: it fails with -EBUSY while another process
+ * has a transaction open on a store that has no WAL, and with -ENOSPC if there is no room for one.
+ * Meanwhile the store can be read. */
+int database_open_unprepared(struct database **out, const char *path, struct error *err);
+int database_prepare(struct database *database, struct error *err);
+/* Closes a writer's file, and opens the one that has its path now, unprepared. */
+int database_reopen(struct database *database, struct error *err);
+/* Whether its file has been deleted, or another has its path. */
+bool database_has_moved(struct database *database);
 /* Uses a connection that someone else opened and will close. */
 int database_borrow(struct database **out, sqlite3 *handle, struct error *err);
 /* Without its WAL it is one file, which opens in a read-only folder. Readers may prevent that. */
@@ -40,6 +66,7 @@ DEFINE_CLEANUP(struct database *, database_free)
 /* Returns and forgets the first error since the last check. */
 int database_check(struct database *database, struct error *err);
 void database_fail(struct database *database);
+void database_set_locked_out(struct database *database, bool is_locked_out);
 
 struct database_size {
     int64_t used, free; /* bytes of the file, were its log moved into it */
@@ -92,6 +119,12 @@ struct reader rows_blob(const struct rows *rows, int column);
 /* Reads between these two see one state of the store. They nest. */
 void database_begin_reading(struct database *database);
 void database_end_reading(struct database *database);
+/* Each of these needs a database_commit(), even if it fails. Ctrl-Z waits until then. */
 void database_begin_writing(struct database *database);
+/* For a transaction that makes room, and so may use the last of it. */
+void database_begin_removing(struct database *database);
+/* The last resort of a removal on a full disk. It needs no room, but a kill or a power cut during
+ * its commit may damage the store. It fails if anybody else has the store open. */
+void database_begin_without_journal(struct database *database);
 /* Commits, or rolls back and returns the first error. */
 int database_commit(struct database *database, struct error *err);

@@ -1,5 +1,6 @@
-/* lock.h: one daemon to a store, and to a folder. The lock lies far past anything that SQLite
- * locks, and its length is the holder's pid, which open-file locks otherwise do not tell.
+/* lock.h: one daemon to a store, and to a folder; and who holds SQLite's own locks. The daemon's
+ * lock lies far past anything that SQLite locks, and its length is the holder's pid, which
+ * open-file locks otherwise do not tell.
  *
  * Closing any descriptor of a file drops the process's SQLite locks on it. So close this lock only
  * after the store. Testing it is safe at any time. */
@@ -14,5 +15,30 @@
  */
 int lock_take(const char *path, const char *what, unsigned mode, struct error *err);
 bool lock_is_held(const char *path);
+/* A lock of the same kind, for one import at a time. Returns false, with errno set, if it fails. */
+bool lock_take_import_turn(int fd);
+
 /* Another process that has SQLite's lock on the file itself, as any reader has; or 0. */
 pid_t lock_find_reader(const char *path);
+/* Another process that is in a transaction on the store's WAL; or 0. */
+pid_t lock_find_wal_reader(const char *path);
+/* Another process that is in a write transaction; or 0. */
+pid_t lock_find_writer(const char *path);
+/* The same, if that is an import. */
+pid_t lock_find_writing_import(const char *path);
+/* "pid 12 (sqlite3)", or "another program" for 0. The caller frees it. */
+char *lock_describe_holder(pid_t pid);
+
+enum lock_bar {
+    LOCK_BAR_NOBODY,
+    LOCK_BAR_NEWCOMERS, /* those who have SQLite's lock on the file keep it */
+    LOCK_BAR_EVERYONE,  /* fails if anybody has that lock, in this process too */
+};
+
+/* Keeps SQLite connections from locking the file of @fd. Returns whether it could. */
+bool lock_bar(int fd, enum lock_bar whom);
+
+/* A descriptor of @path that the caller must not close, or -1. It is writable if the file is. */
+int lock_lasting_descriptor(const char *path);
+/* Closes those of files that have been deleted. No other thread may be using one. */
+void lock_close_deleted(void);

@@ -1,5 +1,7 @@
 #include "collect/checkpoint.h"
 
+#include "store/disk.h"
+
 #include <stdatomic.h>
 
 /* A WAL starts again only once all of it is moved, which a busy writer never
@@ -87,6 +89,8 @@ int checkpointer_new(struct checkpointer **out, struct database *writer, struct 
     struct checkpointer *checkpointer = *out = g_new0(struct checkpointer, 1);
     checkpointer->writer = writer;
     checkpointer->own = own;
+    writer->has_checkpointer = true;
+    disk_reserve_wal(writer->real_path);
     g_mutex_init(&checkpointer->mutex);
     g_cond_init(&checkpointer->changed);
     checkpointer->thread = g_thread_new("checkpoint", checkpointer_run, checkpointer);

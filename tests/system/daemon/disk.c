@@ -1,6 +1,9 @@
 #include "load.h"
 
+#include <sched.h>
 #include <signal.h>
+#include <sys/mount.h>
+#include <unistd.h>
 
 SYSTEM_SUITE(disk);
 
@@ -14,7 +17,7 @@ static void check_outage(const char *fault, const char *reason) {
     run_ok("steady 1 1000");
     assert_rounds_stored("", 1000);
     pid_t program = load_start("PROFD_MEMORY=256K", "1 0 1000");
-    wait_until("profctl query --run 2 | grep -q step");
+    wait_until("profctl query --run 2 | grep step");
 
     run_ok("touch %s", fault);
     wait_until("grep -q 'cannot write the store.*%s' daemon.log", reason);
@@ -54,13 +57,96 @@ Test(disk, so_is_an_io_error_that_tears_its_writes) {
 
 Test(disk, stopping_while_the_disk_is_full_fails_and_the_next_daemon_loses_nothing) {
     pid_t daemon = start_on_faulty_disk(), program = neighbour_start();
-    wait_until("profctl query | grep -q step");
+    wait_until("profctl query | grep step");
     run_ok("touch disk-full");
     cr_assert_eq(finish(daemon, SIGTERM), 2);
     assert_contains(read_file("daemon.log"), "the last events were not stored");
     start_daemon();
-    wait_until("profctl status | grep -q steady");
+    wait_until("profctl status | grep steady");
     neighbour_check(program);
+}
+
+static void leave_small_disk(void) {
+    umount2("small", MNT_DETACH);
+    harness_teardown();
+}
+
+TestSuite(small_disk, .init = harness_setup, .fini = leave_small_disk);
+
+/* store.db is then a link to a disk of 16 MiB that only this test sees. */
+static void use_small_disk(void) {
+    run_ok("mkdir small && ln -s small/store.db store.db");
+    if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0 ||
+        mount("small", "small", "tmpfs", 0, "size=16m") != 0)
+        cr_skip_test("only root can mount a small disk");
+}
+
+static void fill_disk(void) {
+    run_ok("! cat /dev/zero >>small/filler");
+}
+
+static int64_t free_bytes(void) {
+    return number_from("df -B1 --output=avail small | tail -1");
+}
+
+/* Run 1 takes some 6 MiB, and run 2 has 100 rounds. */
+static pid_t record_two_runs(void) {
+    use_small_disk();
+    pid_t daemon = start_daemon();
+    run_ok("PROFD_ON_FULL=wait steady 1 1000 0 8000 && profctl runs && steady 1 100");
+    assert_rounds_stored("--run 2", 100);
+    return daemon;
+}
+
+static void check_rm_makes_room(const char *options) {
+    assert_rounds_stored(text("%s --run 1", options), 1000);
+    run_ok("profctl rm 1 %s", options);
+    wait_until("test $(df -B1 --output=avail small | tail -1) -gt 3000000");
+    assert_rounds_stored(text("%s --run 2", options), 100);
+    assert_store_is_sound();
+}
+
+Test(small_disk, rm_makes_room_under_a_running_daemon) {
+    record_two_runs();
+    fill_disk();
+    check_rm_makes_room("");
+}
+
+Test(small_disk, rm_makes_room_in_a_store_at_rest) {
+    finish(record_two_runs(), SIGTERM);
+    fill_disk();
+    check_rm_makes_room("--db store.db");
+}
+
+Test(small_disk, and_in_one_that_is_marked_for_a_wal_but_has_no_room_for_its_index) {
+    finish(record_two_runs(), SIGTERM);
+    run_ok("sqlite3 store.db 'PRAGMA journal_mode = WAL'");
+    fill_disk();
+    check_rm_makes_room("--db store.db");
+}
+
+Test(small_disk, and_in_one_that_has_no_room_to_take_in_its_wal) {
+    finish(record_two_runs(), SIGTERM);
+    run_ok("sqlite3 store.db '.dbconfig no_ckpt_on_close on' 'PRAGMA journal_mode = WAL'"
+           " 'CREATE TABLE ballast AS SELECT randomblob(2000000) AS data'");
+    fill_disk();
+    check_rm_makes_room("--db store.db");
+    cr_assert_eq(number_from("sqlite3 store.db 'SELECT length(data) FROM ballast'"), 2000000);
+}
+
+Test(small_disk, and_in_a_recording_that_filled_the_disk_and_whose_daemon_was_killed) {
+    use_small_disk();
+    pid_t daemon = start("profd --private --db store.db --ready-fd 3 3>ready 2>daemon.log");
+    wait_until("test -s ready");
+    pid_t program = load_start("", "1 0 5000 8000");
+    wait_until("grep -q 'disk is full' daemon.log");
+    finish(daemon, SIGKILL);
+    finish(program, SIGKILL);
+    fill_disk();
+    cr_assert_gt(integer(row_named(ask("query --db store.db"), "round"), "count"), 0);
+    run_ok("profctl rm 1 --db store.db");
+    cr_assert_gt(free_bytes(), 8 << 20);
+    assert_store_is_sound();
 }
 
 /* Returns the number of rounds in store.db, which has several chunks and one window. */

@@ -70,6 +70,35 @@ Test(store, an_interrupted_or_killed_import_leaves_no_run) {
     cr_assert_str_eq(run_ok("sqlite3 run.profd 'SELECT count(*) FROM process'"), "4");
 }
 
+/* Gives the import's pid once it has stopped, on a Ctrl-Z in the middle of a write. */
+static pid_t suspend_import(pid_t *tracer) {
+    *tracer = start("ASAN_OPTIONS=detect_leaks=0 strace -o signals -e trace=pwrite64 -e "
+                    "inject=pwrite64:signal=TSTP:when=250"
+                    " sh -c 'echo $$ >pid; exec profctl import big >summary'");
+    wait_until("grep -q 'stopped by SIGTSTP' signals");
+    return atoi(read_file("pid"));
+}
+
+static void resume_import(pid_t import, pid_t tracer) {
+    kill(import, SIGCONT);
+    cr_assert_eq(finish(tracer, 0), 0);
+    cr_assert_str_eq(
+        run_ok("profctl sql --all --format csv \"SELECT count(*), sum(duration_ns) FROM zones"
+               " WHERE run = (SELECT run FROM runs WHERE command = 'big')\" | tail -1 | tr , ' '"),
+        run_ok("cat expected"));
+    cr_assert_str_eq(run_ok("sqlite3 store.db 'PRAGMA integrity_check'"), "ok");
+}
+
+Test(store, a_suspended_import_holds_no_lock) {
+    run_ok("unsorted-trace 9 >big 2>expected");
+    start_daemon();
+    pid_t tracer, import = suspend_import(&tracer);
+    run_ok("town");
+    cr_assert(boolean(ask("query"), "exact"));
+    cr_assert_null(strstr(read_file("daemon.log"), "cannot"), "%s", read_file("daemon.log"));
+    resume_import(import, tracer);
+}
+
 Test(store, imports_into_one_new_file_take_turns) {
     run_ok("sample-trace chrome >trace; seq 6 | xargs -P 6 -I{} profctl import trace -o run.profd");
     assert_rows("SELECT count(*), min(zones), max(zones), max(processes) FROM runs", "6,7,7,2");

@@ -21,7 +21,7 @@ Test(readers, one_that_keeps_the_daemon_from_starting_is_named) {
             run("ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 "
                 "LD_PRELOAD=$BUILD/tests/programs/service/no-sleep.so profd --db store.db");
         cr_assert_eq(refused.status, 2);
-        assert_contains(refused.err, text("while pid %d has a transaction open", reader));
+        assert_contains(refused.err, text("pid %d (sqlite3) has a transaction open", reader));
         finish(reader, SIGKILL);
     }
 }

@@ -1,12 +1,14 @@
 #include "formats/import/deposit.h"
 
 #include "proto/ticks.h"
+#include "store/disk.h"
 #include "store/lock.h"
 #include "store/removal.h"
 #include "store/schema.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 
 /* The pause lets a daemon that is waiting for the store have it. */
@@ -27,49 +29,76 @@ int deposit_check(const char *path, struct error *err) {
     CLEANUP(database_free) struct database *database = NULL;
     int result = database_open_for_reading(&database, path, err);
     /* Another import may be creating it, or removing it, just now. */
-    return result == -EIO ? 0 : result;
+    return result == -EIO || result == -ENOSPC ? 0 : result;
 }
 
 /* Like the daemon's lock, this one is taken before the store is opened, and closed after. */
-static int take_turn(struct deposit *deposit, const struct import_watcher *watcher,
-                     struct error *err) {
-    struct flock lock = {.l_type = F_WRLCK, .l_start = (off_t)1 << 59, .l_len = 1};
+static int take_turn(struct deposit *deposit, struct error *err) {
     for (;; g_usleep(TURN_PAUSE_US)) {
         bool existed = access(deposit->path, F_OK) == 0;
         CLEANUP(close)
         int fd = open(deposit->path, O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
         struct stat status;
-        bool is_locked = fd >= 0 && fcntl(fd, F_OFD_SETLK, &lock) == 0;
+        bool is_locked = fd >= 0 && lock_take_import_turn(fd);
         if ((!is_locked && errno != EAGAIN) || fstat(fd, &status) != 0)
             return cannot_write(deposit->path, err);
         if (is_locked && status.st_nlink > 0) {
             deposit->made_the_file = !existed && status.st_size == 0;
             return deposit->turn = steal_fd(&fd);
         }
-        if (!watcher->hear("waiting for another import", -1, 0))
+        if (!deposit->watcher->hear("waiting for another import", -1, 0))
             return error_set(err, -EINTR, "interrupted");
     }
 }
 
-static int remove_unfinished(struct database *database, struct error *err) {
+static int open_store(struct deposit *deposit, struct error *err) {
+    TRY(take_turn(deposit, err));
+    TRY(database_open_for_writing(&deposit->database, deposit->path, err));
+    deposit->database->patience_ms = WRITER_PATIENCE_MS;
+    return 0;
+}
+
+static int store_was_lost(const struct deposit *deposit, struct error *err) {
+    return error_set(err, -ESTALE, "%s was deleted or replaced meanwhile; import again",
+                     deposit->path);
+}
+
+/* Returns 1 if the store is in another file by now, which the deposit then has open. The daemon
+ * may have put a copy in the store's place, with or without this transaction. */
+static int commit(struct deposit *deposit, struct error *err) {
+    if (database_has_moved(deposit->database))
+        deposit->database->failure = -ESTALE;
+    int result = database_commit(deposit->database, err);
+    if (result != -ESTALE && !database_has_moved(deposit->database))
+        return result;
+    bool has_wal = disk_file_bytes(deposit->database->real_path, "-wal") > 0;
+    g_clear_pointer(&deposit->database, database_free);
+    close(steal_fd(&deposit->turn));
+    lock_close_deleted();
+    /* That WAL may be the old file's, which would damage the new one. */
+    if (has_wal && !lock_is_held(deposit->path))
+        return store_was_lost(deposit, err);
+    TRY(open_store(deposit, err));
+    return 1;
+}
+
+static int remove_unfinished(struct deposit *deposit, struct error *err) {
     for (int64_t process;
-         (process = EXECUTE(database, "SELECT id FROM process WHERE run = 0 LIMIT 1"));
+         (process = EXECUTE(deposit->database, "SELECT id FROM process WHERE run = 0 LIMIT 1"));
          g_usleep(REMOVAL_PAUSE_US)) {
-        database_begin_writing(database);
-        removal_step(database, process);
-        TRY(database_commit(database, err));
+        database_begin_writing(deposit->database);
+        removal_step(deposit->database, process);
+        TRY(commit(deposit, err));
     }
-    return database_check(database, err);
+    return database_check(deposit->database, err);
 }
 
 int deposit_new(struct deposit **out, const char *path, const struct import_watcher *watcher,
                 struct error *err) {
     CLEANUP(deposit_free) struct deposit *deposit = g_new(struct deposit, 1);
-    *deposit = (struct deposit){g_strdup(path), .turn = -1};
-    TRY(take_turn(deposit, watcher, err));
-    TRY(database_open_for_writing(&deposit->database, path, err));
-    sqlite3_busy_timeout(deposit->database->handle, WRITER_PATIENCE_MS);
-    TRY(remove_unfinished(deposit->database, err));
+    *deposit = (struct deposit){g_strdup(path), .turn = -1, .watcher = watcher};
+    TRY(open_store(deposit, err));
+    TRY(remove_unfinished(deposit, err));
     *out = STEAL(deposit);
     return 0;
 }
@@ -77,20 +106,17 @@ int deposit_new(struct deposit **out, const char *path, const struct import_watc
 void deposit_free(struct deposit *deposit) {
     if (!deposit)
         return;
-    struct database *database = deposit->database;
     bool removes_file = deposit->made_the_file && !deposit->run;
-    struct error ignored;
-    if (database) {
+    if (deposit->database) {
         /* A daemon may have started on the new file meanwhile. */
         removes_file = removes_file && !lock_is_held(deposit->path) &&
-                       !EXECUTE(database, "SELECT count(*) FROM run");
+                       !EXECUTE(deposit->database, "SELECT count(*) FROM run");
         if (!deposit->run && !removes_file)
-            remove_unfinished(database, &ignored);
-        EXECUTE(database, "PRAGMA busy_timeout = 0");
-        /* Without a WAL it is one file. This fails, harmlessly, while a daemon has it open. */
-        EXECUTE(database, "PRAGMA journal_mode = DELETE");
-        database_free(database);
+            remove_unfinished(deposit, &(struct error){0});
     }
+    if (deposit->database && !lock_is_held(deposit->path))
+        database_make_portable(deposit->database);
+    database_free(deposit->database);
     const char *const endings[] = {"", "-wal", "-shm", "-journal"};
     for (size_t i = 0; removes_file && i < G_N_ELEMENTS(endings); i++) {
         g_autofree char *path = g_strconcat(deposit->path, endings[i], NULL);
@@ -122,22 +148,48 @@ static int64_t start_process(struct database *database, const struct delivery *d
                                 });
 }
 
-static int take_delivery(void *data, const struct delivery *delivery, struct error *err) {
-    struct deposit *deposit = data;
+/* Each delivery stores its serial number as the reader's place. */
+static int64_t last_stored_serial(struct database *database) {
+    return EXECUTE(database, "SELECT max(CAST(reader AS INTEGER)) FROM progress"
+                             " WHERE process IN (SELECT id FROM process WHERE run = 0)");
+}
+
+/* Returns the process. */
+static int64_t write_delivery(struct database *database, const struct delivery *delivery,
+                              int64_t serial) {
     const struct intake *intake = delivery->intake;
     g_autofree char *cause =
         intake->trouble ? g_strconcat("its file ", intake->trouble, NULL) : NULL;
-    database_begin_writing(deposit->database);
-    if (!*delivery->stored_as)
-        *delivery->stored_as = start_process(deposit->database, delivery);
-    if (!deposit->first_process)
-        deposit->first_process = *delivery->stored_as;
+    g_autofree char *place = g_strdup_printf("%" PRId64, serial);
+    int64_t process =
+        *delivery->stored_as ? *delivery->stored_as : start_process(database, delivery);
     writer_add_batch(
-        deposit->database, *delivery->stored_as, delivery->batch,
+        database, process, delivery->batch,
         &(struct process_progress){.time = delivery->end,
                                    .state = cause ? PROCESS_INCOMPLETE : PROCESS_IMPORTED,
-                                   .cause = cause});
-    return database_commit(deposit->database, err);
+                                   .cause = cause,
+                                   .reader = {.data = (uint8_t *)place, .length = strlen(place)}});
+    return process;
+}
+
+static int take_delivery(void *data, const struct delivery *delivery, struct error *err) {
+    struct deposit *deposit = data;
+    /* From the clock, so that it is none of another import's. */
+    int64_t serial = MAX(deposit->serial + 1, g_get_real_time()), stored, process;
+    do {
+        database_begin_writing(deposit->database);
+        process = write_delivery(deposit->database, delivery, serial);
+        int has_moved;
+        TRY(has_moved = commit(deposit, err));
+        stored = has_moved ? last_stored_serial(deposit->database) : serial;
+    } while (stored == deposit->serial);
+    if (stored != serial)
+        return store_was_lost(deposit, err);
+    deposit->serial = serial;
+    *delivery->stored_as = process;
+    if (!deposit->first_process)
+        deposit->first_process = process;
+    return 0;
 }
 
 struct receiver deposit_receiver(struct deposit *deposit) {
@@ -146,16 +198,19 @@ struct receiver deposit_receiver(struct deposit *deposit) {
 
 /* The run is dated now, so that an old trace is not the first thing that retention removes. */
 int deposit_finish(struct deposit *deposit, const char *command, int64_t start, struct error *err) {
-    struct database *database = deposit->database;
-    database_begin_writing(database);
-    int64_t run = writer_start_run(
-        database, &(struct run_start){.token = random_id(),
-                                      .command = command,
-                                      .time = start,
-                                      .unix_time = (int64_t)clock_ns(CLOCK_REALTIME)});
-    EXECUTE(database, "UPDATE process SET run = ? WHERE run = 0 AND id >= ?", INTEGER(run),
-            INTEGER(deposit->first_process));
-    TRY(database_commit(database, err));
-    deposit->run = run;
-    return 0;
+    struct run_start run = {.token = random_id(),
+                            .command = command,
+                            .time = start,
+                            .unix_time = (int64_t)clock_ns(CLOCK_REALTIME)};
+    do {
+        database_begin_writing(deposit->database);
+        int64_t id = writer_start_run(deposit->database, &run);
+        EXECUTE(deposit->database, "UPDATE process SET run = ? WHERE run = 0 AND id >= ?",
+                INTEGER(id), INTEGER(deposit->first_process));
+        TRY(commit(deposit, err));
+        deposit->run =
+            EXECUTE(deposit->database, "SELECT id FROM run WHERE token = ?", INTEGER(run.token));
+        TRY(database_check(deposit->database, err));
+    } while (!deposit->run && last_stored_serial(deposit->database) == deposit->serial);
+    return deposit->run ? 0 : store_was_lost(deposit, err);
 }

@@ -13,9 +13,11 @@ struct deposit {
     char *path;
     int turn; /* the descriptor that holds the lock */
     bool made_the_file;
+    const struct import_watcher *watcher;
     struct database *database;
     int64_t first_process;
-    int64_t run; /* 0 until it is finished */
+    int64_t serial; /* of the last delivery that is stored */
+    int64_t run;    /* 0 until it is finished */
 };
 
 /* Fails as deposit_new() would if @path cannot be written or is no store, but changes nothing. */

@@ -1,0 +1,33 @@
+/* disk.h: the room that a store's files have. Deleting from a store takes room too, in the WAL, and
+ * a WAL can be used again only once the store has had room to take it in. So both are set aside
+ * beforehand. Every @path is the store's own, with no symbolic link at its end. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    DISK_LEAST_BYTES = 1 << 20,  /* less is too little for a WAL and its index */
+    DISK_LITTLE_BYTES = 4 << 20, /* with less, transactions are kept small */
+};
+
+struct disk_room {
+    int64_t free, total; /* INT64_MAX / 2 if the file system does not say */
+};
+
+struct disk_room disk_room(const char *path);
+/* The size of the file named @path and then @ending, or 0. */
+int64_t disk_file_bytes(const char *path, const char *ending);
+
+/* Sets aside room for the store to grow to @bytes. Returns false only if there is none. */
+bool disk_reserve_store(const char *path, int64_t bytes);
+/* Sets aside, if it can, room in the WAL for a step of deleting. */
+void disk_reserve_wal(const char *path);
+
+/* Moves the WAL into the store and deletes it, which takes no room on the store's disk. Fails with
+ * -EBUSY if anybody has the store open. */
+int disk_remove_wal(const char *path, struct error *err);
+/* Copies all of one file over the start of another. Returns 0 or -errno. */
+int disk_copy(int from, int to);
