@@ -66,4 +66,5 @@ profd_dep = declare_dependency(
   include_directories: profd_inc,
   dependencies: profd_uses,
 )
-profd = executable('profd', 'main.c', dependencies: profd_dep, install: true)
+profd_main = files('main.c')
+profd = executable('profd', profd_main, dependencies: profd_dep, install: true)

@@ -64,9 +64,10 @@ void harness_setup(void) {
     setenv("G_DEBUG", "fatal-criticals", 1);
     setenv("BUILD", BUILD_ROOT, 1);
     setenv("SOURCE", SOURCE_ROOT, 1);
+    const char *daemon_folder = getenv("PROFD_TEST_DAEMON_FOLDER");
     setenv("PATH",
-           text(BUILD_ROOT "/daemon/profd:" BUILD_ROOT "/daemon/profctl:" PROGRAM_PATH ":%s",
-                getenv("PATH")),
+           text("%s:" BUILD_ROOT "/daemon/profctl:" PROGRAM_PATH ":%s",
+                daemon_folder ? daemon_folder : BUILD_ROOT "/daemon/profd", getenv("PATH")),
            1);
 }
 
