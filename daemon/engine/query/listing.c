@@ -53,6 +53,8 @@ static void prune(struct listing *listing) {
 void listing_add(struct listing *listing, const void *row, int64_t key, int64_t tie) {
     struct entry entry = {key, tie, (void *)row};
     listing->count++;
+    if (listing->limit == 0)
+        return;
     if (listing->is_full &&
         compare_entries(&g_array_index(listing->entries, struct entry, listing->limit - 1),
                         &entry) <= 0)
