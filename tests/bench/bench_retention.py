@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Callable
 
-from bench import BUILD, DUKTAPE, LOADS, MIB, PROFCTL, Daemon, record_duktape, report
+from bench import BUILD, DUKTAPE, LOADS, MIB, PROFCTL, TIMEOUT_S, Daemon, record_duktape, report
 
 BULKY = BUILD / "tests/programs/retention/bulky"
 CAP = 64 * MIB
@@ -25,8 +25,9 @@ def descriptors(daemon: Daemon) -> int:
 
 
 def run_mixture(daemon: Daemon) -> None:
-    """Busy zones, bulky messages, a crash and fifty short processes, all at once."""
+    """Busy zones, bulky messages, new names, a crash and fifty short processes, all at once."""
     commands = [["--functions", "--", *DUKTAPE, 5], ["--", BULKY, "rounds=15000"],
+                ["--", BULKY, "names=2000"],
                 ["--", BULKY, "rounds=1000", "crash"], ["--", LOADS, "processes", 50]]
     children = [subprocess.Popen([str(word) for word in [PROFCTL, "record", *command]],
                                  env=daemon.environment, stdout=subprocess.DEVNULL,
@@ -42,11 +43,23 @@ def bytes_of_mixture() -> int:
         return daemon.store.stat().st_size
 
 
+def ask_questions(daemon: Daemon) -> int:
+    """Returns how many events the last mixture lost."""
+    for question in ("query", "tree", "frames", "misses", "postmortem"):
+        subprocess.run([PROFCTL, question], env=daemon.environment, capture_output=True,
+                       timeout=TIMEOUT_S, check=False)
+    return sum(run["lost"] for run in daemon.ask("runs", "--top", 5)["rows"])
+
+
 def bench_soak() -> None:
+    """Goes on until ten times the cap has flowed through, and for $SOAK_MINUTES at least."""
     each = bytes_of_mixture()
-    rounds = 10 * CAP // each + 1
-    with Daemon(f"[store]\nmax_size = {CAP // MIB} MiB") as daemon, subprocess.Popen(
-            [BULKY, "rounds=1", f"wait={daemon.folder.name}/done"], env=daemon.environment):
+    deadline = time.monotonic() + 60 * float(os.environ.get("SOAK_MINUTES", 0))
+    settings = f"[store]\nmax_size = {CAP // MIB} MiB\n[watch slow]\nzone = round\nover = 50ms"
+    with Daemon(settings) as daemon, subprocess.Popen(
+            [BULKY, "rounds=1", f"wait={daemon.folder.name}/done"], env=daemon.environment
+    ), subprocess.Popen([PROFCTL, "tail", "--kind", "frame,process"], env=daemon.environment,
+                        stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as follower:
         sizes: list[int] = []
         done = threading.Event()
 
@@ -56,23 +69,29 @@ def bench_soak() -> None:
 
         watcher = threading.Thread(target=watch, daemon=True)
         watcher.start()
-        memory, open_files, lost = [], [], 0
-        for _ in range(rounds):
+        memory: list[float] = []
+        open_files, lost = [], 0
+        while len(memory) * each <= 10 * CAP or time.monotonic() < deadline:
             run_mixture(daemon)
-            lost += sum(run["lost"] for run in daemon.ask("runs", "--top", 4)["rows"])
+            lost += ask_questions(daemon)
             memory.append(daemon.private_bytes() / MIB)
             open_files.append(descriptors(daemon))
         done.set()
         watcher.join()
+        follower.terminate()
         Path(daemon.folder.name, "done").touch()
+    rounds = len(memory)
     report(f"{rounds * each / CAP:.1f} x a cap of {CAP // MIB} MiB flows through",
            f"file and WAL {max(sizes) / CAP:.3f} x the cap at most; {lost} lost", "1.1",
            max(sizes) <= 1.1 * CAP and not lost)
-    early, late = max(memory[:rounds // 3]), max(memory[-(rounds // 3):])
-    report("daemon memory meanwhile", f"{early:.1f} MiB in the first third, {late:.1f} in the last",
-           "flat", late <= 1.2 * early)
-    report("descriptors meanwhile", f"{open_files[0]} after the first round, {open_files[-1]} "
-           "after the last", "flat", open_files[-1] <= open_files[0])
+    sixths = [slice(rounds * part // 6, rounds * (part + 1) // 6) for part in range(6)]
+    most_memory = [max(memory[part]) for part in sixths]
+    most_files = [max(open_files[part]) for part in sixths]
+    report(f"daemon MiB, by sixths of {rounds} rounds",
+           " ".join(f"{size:.1f}" for size in most_memory), "flat",
+           max(most_memory[4:]) <= 1.2 * max(most_memory[:2]))
+    report("descriptors, likewise", " ".join(map(str, most_files)), "flat",
+           max(most_files[4:]) <= max(most_files[:2]))
 
 
 def bench_quiet() -> None:
