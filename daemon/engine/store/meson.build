@@ -12,6 +12,7 @@ store_sources = files(
   'migration.c',
   'open_zones.c',
   'present.c',
+  'provenance.c',
   'recordings.c',
   'removal.c',
   'retention.c',

@@ -9,8 +9,8 @@ stores all. Each then fails, and adds a line to gateway.faults.
 While the file gateway.async exists, it acts as a newer server that buffers inserts of summaries and
 then crashes: it acknowledges them and stores nothing, unless wait_for_async_insert is 1.
 
-It also works as a proxy, for any host's name. Under /redirect it sends the client to SERVER_URL, and
-under /quote it refuses the request and quotes its login.
+It also works as a proxy, for any host's name. Under /redirect it sends the client to SERVER_URL,
+and under /quote it refuses the request and quotes its login.
 """
 import base64
 import http.client

@@ -20,12 +20,8 @@ static pid_t start_hosts_daemon(int host) {
     return pid;
 }
 
-/* A store's id chooses its shard. */
-static pid_t start_host(int host) {
-    run_ok("profctl record -o store%d.db -- true && sqlite3 store%d.db 'UPDATE store SET id = %d'",
-           host, host, host + 1);
-    return start_hosts_daemon(host);
-}
+/* Each process goes to a shard at random, so this many are sure to reach both. */
+#define MANY_PROCESSES "sh -c 'for i in $(seq 30); do odd-names brief; done'"
 
 static void record_on_each(const char *command) {
     for (int host = 0; host < HOSTS; host++)
@@ -63,17 +59,17 @@ static void assert_fleet_is_the_sum_of_its_hosts(void) {
 Test(outages, three_hosts_add_up_exactly_through_a_killed_shard_and_a_killed_shipper) {
     pid_t shard = start_cluster(2), daemons[HOSTS], shippers[HOSTS], services[HOSTS];
     for (int host = 0; host < HOSTS; host++) {
-        daemons[host] = start_host(host);
+        daemons[host] = start_hosts_daemon(host);
         services[host] = start("PROFD_DIR=$PWD/run%d steady 2 0 20000 >/dev/null", host);
         shippers[host] = start_shipper(host);
     }
     record_on_each("orders 500 1000");
     wait_for_orders(1500);
-    cr_assert_str_eq(server_says("SELECT uniqExact(host) FROM profd_windows_local"), "1");
 
     run_ok("truncate -s 0 shipper?.log");
     finish(shard, SIGKILL);
     record_on_each("orders 700 2000");
+    record_on_each(MANY_PROCESSES);
     run_ok("PROFD_DIR=$PWD/run0 profctl record -- steady 1 900000");
     wait_until("sleep 0.1; grep -q 'will be tried again' shipper0.log");
     cr_assert_eq(run("profctl query --clickhouse $URL0").status, 2, "half an answer is none");
@@ -97,6 +93,11 @@ Test(outages, three_hosts_add_up_exactly_through_a_killed_shard_and_a_killed_shi
     for (int host = 0; host < HOSTS; host++)
         cr_assert_eq(finish(shippers[host], SIGTERM), 0);
     assert_fleet_is_the_sum_of_its_hosts();
+    assert_between(
+        g_ascii_strtoll(
+            server_says("SELECT count() FROM profd_windows_local FINAL WHERE name = 'brief'"), NULL,
+            10),
+        1, 89);
     cr_assert_str_eq(server_says("SELECT toString(state) AS how, count() FROM profd_zones FINAL"
                                  " GROUP BY how ORDER BY how"),
                      "closed\t5\nopen\t2");

@@ -60,7 +60,7 @@ static void check_removed_processes(void) {
 static void check_forgotten_windows(void) {
     pid_t running = start("PROFD_ON_FULL=wait steady 1 0 50000 2000 >/dev/null");
     wait_until("test -e started-%d", running);
-    run_ok(SHIP "--url $URL0 --host ageing");
+    cr_assert_null(strstr(run_ok(SHIP "--url $URL0 --host ageing 2>&1"), "took"));
     wait_until("sleep 0.1; sqlite3 store.db 'SELECT 1 FROM window WHERE kept = 0 AND last_chunk > "
                "%s' | grep 1",
                run_ok("sqlite3 store.db 'SELECT max(id) FROM chunk'"));
@@ -81,6 +81,7 @@ Test(retention, what_it_merges_counts_once_and_what_it_takes_is_reported) {
     pid_t daemon = start_daemon();
     check_removed_processes();
     finish(daemon, SIGTERM);
+    run_ok("rm store.db");
     start_daemon_with("max_size = 4M\\nmax_age = 1s");
     check_forgotten_windows();
 }

@@ -11,7 +11,7 @@
 /* Otherwise a server that buffers inserts may answer before it has stored the rows. */
 #define WAIT_FOR_STORAGE "wait_for_async_insert"
 
-enum { HTTP_OK = 200 };
+enum { HTTP_OK = 200, SAME_TIME_S = 1 };
 
 struct address {
     char *name;
@@ -146,6 +146,16 @@ int clickhouse_execute_on_each(struct clickhouse *server, const char *sql, struc
 static GString *query_parameter(const char *start, const char *rest) {
     g_autofree char *sql = g_strconcat(start, rest, " FORMAT RowBinary", NULL);
     return g_string_append_uri_escaped(g_string_new("&query="), sql, NULL, FALSE);
+}
+
+int clickhouse_clock_skew(struct clickhouse *server, int64_t *ns, struct error *err) {
+    int64_t asked = g_get_real_time() / G_USEC_PER_SEC;
+    struct reader rows;
+    TRY(clickhouse_select(server, "SELECT toUInt32(now())", NULL, &rows, err));
+    int64_t theirs = row_integer(&rows, 4), answered = g_get_real_time() / G_USEC_PER_SEC;
+    bool agrees = theirs >= asked - SAME_TIME_S && theirs <= answered + SAME_TIME_S;
+    *ns = agrees ? 0 : (theirs - answered) * NS_IN_A_SECOND;
+    return clickhouse_check_rows(server, &rows, err);
 }
 
 int clickhouse_prepare_inserts(struct clickhouse *server, struct error *err) {

@@ -20,6 +20,10 @@ const char *clickhouse_name(const struct clickhouse *server);
 
 int clickhouse_execute(struct clickhouse *server, const char *sql, struct error *err);
 int clickhouse_execute_on_each(struct clickhouse *server, const char *sql, struct error *err);
+/* How far the server's wall clock is ahead of this machine's, or 0 if they agree to within seconds.
+ * Hosts date their rows and questions by the server's clock, so that a wrong one hides nothing. */
+int clickhouse_clock_skew(struct clickhouse *server, int64_t *ns, struct error *err);
+
 /* Asks which settings the server needs to make an insert wait. Call it before each round of
  * inserts, since the server may have been upgraded. */
 int clickhouse_prepare_inserts(struct clickhouse *server, struct error *err);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "formats/clickhouse/shipment.h"
 #include "formats/clickhouse/tables.h"
+#include "store/provenance.h"
 
 #include "proto/quantity.h"
 
@@ -54,13 +55,13 @@ static int ship_round(struct shipper *shipper, struct error *err) {
     database->has_no_writer = !job->follow && job->selection->database->has_no_writer;
     int64_t store = EXECUTE(database, "SELECT id FROM store");
     int64_t last = EXECUTE(database, "SELECT seq FROM sqlite_sequence WHERE name = 'process'");
-    int64_t first = EXECUTE(database, "SELECT ifnull(min(id), ?) FROM process", INTEGER(last + 1));
     TRY(database_check(database, err));
     CLEANUP(shipment_free) struct shipment *shipment = STEAL(shipper->shipment);
     if (shipment && shipment->store != store)
         g_clear_pointer(&shipment, shipment_free);
     if (!shipment)
-        TRY(shipment_new(&shipment, &shipper->to, store, first, err));
+        TRY(shipment_new(&shipment, &shipper->to, database, store, err));
+    TRY(clickhouse_clock_skew(shipper->to.server, &shipper->to.clock_skew, err));
     TRY(clickhouse_prepare_inserts(shipper->to.server, err));
     CLEANUP(selection_free) struct selection *selection = NULL;
     TRY(selection_new(&selection, database, &job->selection->filter, err));

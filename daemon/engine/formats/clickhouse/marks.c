@@ -7,6 +7,20 @@
 
 #include <inttypes.h>
 
+enum { STORE_ID_BITS = 20 };
+#define FINGERPRINT_MASK (UINT64_MAX >> STORE_ID_BITS)
+
+int64_t marks_store_key(int64_t store, uint64_t fingerprint) {
+    return store ^ (int64_t)(fingerprint * UINT64_C(0x9e3779b97f4a7c15) >> STORE_ID_BITS);
+}
+
+/* Release 0.1 used the store's id itself as the key. */
+bool marks_is_stored(const struct mark *mark, int64_t store, GHashTable *fingerprints) {
+    uint64_t fingerprint = (uintptr_t)map_get(fingerprints, (uint64_t)mark->process);
+    return fingerprint &&
+           (mark->store == store || mark->store == marks_store_key(store, fingerprint));
+}
+
 /* In the order of the table's columns. */
 #define MARK_FIELDS(NUMBER, STRING)                                                                \
     NUMBER(store, 8)                                                                               \
@@ -38,22 +52,48 @@ void marks_add_row(struct bytes *rows, const struct mark *mark) {
     MARK_FIELDS(WRITE_NUMBER, WRITE_STRING)
 }
 
-int marks_fetch(struct clickhouse *server, int64_t store, int64_t first_process, GHashTable *marks,
-                GStringChunk *texts, struct error *err) {
+static int fetch_where(struct clickhouse *server, const char *condition, const GArray *sets,
+                       GHashTable *marks, GStringChunk *texts, struct error *err) {
     g_autofree char *columns = tables_column_names(&table_of_processes);
-    g_autofree char *sql = g_strdup_printf(
-        "SELECT %s FROM profd_processes FINAL WHERE store = %" PRIu64 " AND (process >= %" PRId64
-        " OR behind OR state = '" PROCESS_RUNNING "' OR process ="
-        " (SELECT max(process) FROM profd_processes WHERE store = %" PRIu64 ")) ORDER BY version",
-        columns, (uint64_t)store, first_process, (uint64_t)store);
+    g_autofree char *sql =
+        g_strdup_printf("SELECT %s FROM profd_processes FINAL WHERE %s", columns, condition);
     struct reader rows;
-    TRY(clickhouse_select(server, sql, NULL, &rows, err));
+    TRY(clickhouse_select(server, sql, sets, &rows, err));
     while (row_follows(&rows)) {
-        struct mark *mark = g_new(struct mark, 1);
+        struct mark *mark = g_new0(struct mark, 1);
 #define READ_NUMBER(field, width) mark->field = row_integer(&rows, width);
 #define READ_STRING(field) mark->field = row_string(&rows, texts);
         MARK_FIELDS(READ_NUMBER, READ_STRING)
-        map_set(marks, (uint64_t)mark->process, mark);
+        map_set(marks, marks_map_key(mark->store, mark->process), mark);
     }
     return clickhouse_check_rows(server, &rows, err);
+}
+
+int marks_fetch(struct clickhouse *server, const struct marks_request *request, GHashTable *marks,
+                GStringChunk *texts, struct error *err) {
+    uint64_t store = (uint64_t)request->store;
+    g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(keys, g_strdup_printf("%" PRIu64, store));
+    MAP_FOR_EACH(void, fingerprint, request->fingerprints)
+        g_ptr_array_add(
+            keys, g_strdup_printf("%" PRIu64, (uint64_t)marks_store_key(request->store,
+                                                                        (uintptr_t)fingerprint)));
+    g_autoptr(GPtrArray) host = g_ptr_array_new();
+    g_ptr_array_add(host, (void *)request->host);
+    g_autoptr(GArray) sets = clickhouse_sets_new();
+    clickhouse_add_set(sets, "stored_keys", keys);
+    clickhouse_add_set(sets, "this_host", host);
+
+    g_autofree char *of_store =
+        g_strdup_printf("store >= %" PRIu64 " AND store <= %" PRIu64, store & ~FINGERPRINT_MASK,
+                        store | FINGERPRINT_MASK);
+    g_autofree char *newest =
+        g_strconcat(of_store, " AND host IN this_host ORDER BY process DESC LIMIT 1", NULL);
+    g_autofree char *needed =
+        g_strconcat(of_store,
+                    " AND (toString(store) IN stored_keys OR host IN this_host"
+                    " AND (behind OR state = '" PROCESS_RUNNING "')) ORDER BY version",
+                    NULL);
+    TRY(fetch_where(server, newest, sets, marks, texts, err));
+    return fetch_where(server, needed, sets, marks, texts, err);
 }

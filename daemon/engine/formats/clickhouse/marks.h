@@ -7,7 +7,7 @@
 
 #define PROCESS_REMOVED "removed" /* from the store, before all of it was shipped */
 
-/* Times are seconds since 1970. */
+/* Times are seconds since 1970, by the server's clock. */
 struct mark {
     int64_t store, process, version;
     const char *host;
@@ -21,10 +21,30 @@ struct mark {
     int64_t windows_chunk;     /* closed windows are shipped up to this chunk */
     int64_t open_window;       /* the version of the open window that was shipped after them */
     int64_t zones_filter, zones_chunk; /* single zones that pass this filter, up to this chunk */
+    int64_t unix_offset; /* not a column: ns from the process's times to the server's clock */
 };
 
+/* The `store` column of a process's rows. Copies of a store share its id, and give the same numbers
+ * to different processes. So only the high bits are the id's, by which a store finds its marks; the
+ * others come from the process's @fingerprint. */
+int64_t marks_store_key(int64_t store, uint64_t fingerprint);
+/* Whether the mark is of a process in @fingerprints, which are from provenance_fingerprints(). */
+bool marks_is_stored(const struct mark *mark, int64_t store, GHashTable *fingerprints);
+
+/* The key of a mark in a map. */
+static inline uint64_t marks_map_key(int64_t store_key, int64_t process) {
+    return (uint64_t)store_key + (uint64_t)process * UINT64_C(0x9e3779b97f4a7c15);
+}
+
 void marks_add_row(struct bytes *rows, const struct mark *mark);
-/* Fills @marks, by process, with the store's from @first_process on, and earlier ones that are
- * unfinished or the newest. */
-int marks_fetch(struct clickhouse *server, int64_t store, int64_t first_process, GHashTable *marks,
+
+struct marks_request {
+    int64_t store;
+    GHashTable *fingerprints;
+    const char *host;
+};
+
+/* Fills @marks with those of the stored processes, whoever shipped them, and with the host's others
+ * from this store that are unfinished or the newest. */
+int marks_fetch(struct clickhouse *server, const struct marks_request *request, GHashTable *marks,
                 GStringChunk *texts, struct error *err);

@@ -2,7 +2,7 @@
  *
  * A window is known by the chunk after which it starts. The one that is still open goes too, with
  * the zones that have not ended, as `query` counts them; later versions of it, and at last the
- * closed one, replace its rows. */
+ * closed one, replace its rows. The last window of an incomplete process is shipped as open. */
 #include "formats/clickhouse/shipment.h"
 
 #include "base/map.h"
@@ -50,16 +50,17 @@ static void add_histogram(struct bytes *row, const struct histogram *histogram) 
 
 static void add_rows(struct shipment *shipment, struct process *process,
                      const struct window *window) {
+    const struct mark *mark = shipment_mark(shipment, process);
     struct bytes *row = &shipment->next.windows;
     MAP_FOR_EACH(const struct tally, tally, window->summary->tallies) {
         const struct site *site = process_site(process, tally->site);
-        row_add_integer(row, shipment->store, 8);
+        row_add_integer(row, mark->store, 8);
         row_add_integer(row, process->id, 4);
         row_add_integer(row, window->after, 8);
         row_add_integer(row, tally->site, 4);
         row_add_integer(row, window->version, 8);
-        row_add_integer(row, seconds_of(process, window->start), 4);
-        shipment_add_end_time(shipment, row, seconds_of(process, window->end));
+        row_add_integer(row, seconds_of(mark, window->start), 4);
+        shipment_add_end_time(shipment, row, seconds_of(mark, window->end));
         row_add_string(row, shipment->to->host);
         row_add_integer(row, process->pid, 4);
         row_add_string(row, process->name);
@@ -163,7 +164,8 @@ static int erase_windows(struct shipment *shipment, const struct process *proces
         " SELECT store, process, after_chunk, site, toUInt64(%" PRId64 "), end_time, host, program,"
         " name FROM profd_windows WHERE store = %" PRIu64 " AND process = %" PRId64
         " AND after_chunk >= %" PRId64 " AND after_chunk < %" PRId64 " AND version < %" PRId64,
-        version, (uint64_t)shipment->store, process->id, first, end, version);
+        version, (uint64_t)shipment_mark(shipment, process)->store, process->id, first, end,
+        version);
     return clickhouse_insert_selected(shipment->to->server, rows, err);
 }
 
@@ -173,9 +175,10 @@ static int has_window_from(struct shipment *shipment, const struct process *proc
                            int64_t *known, struct error *err) {
     if (*known < 0) {
         TRY(shipment_wait(shipment, err));
-        g_autofree char *sql = g_strdup_printf("SELECT max(after_chunk + 1) FROM profd_windows"
-                                               " WHERE store = %" PRIu64 " AND process = %" PRId64,
-                                               (uint64_t)shipment->store, process->id);
+        g_autofree char *sql =
+            g_strdup_printf("SELECT max(after_chunk + 1) FROM profd_windows"
+                            " WHERE store = %" PRIu64 " AND process = %" PRId64,
+                            (uint64_t)shipment_mark(shipment, process)->store, process->id);
         struct reader rows;
         TRY(clickhouse_select(shipment->to->server, sql, NULL, &rows, err));
         *known = row_integer(&rows, 8);
@@ -186,7 +189,7 @@ static int has_window_from(struct shipment *shipment, const struct process *proc
 
 static int skip_taken(struct shipment *shipment, struct process *process,
                       const struct window *window, int64_t *known, struct error *err) {
-    int64_t first = shipment_mark(shipment, process->id)->windows_chunk;
+    int64_t first = shipment_mark(shipment, process)->windows_chunk;
     int has_rows;
     TRY(has_rows = has_window_from(shipment, process, first, known, err));
     /* An open window that never closes would keep zones that a later one counts again. */
@@ -200,7 +203,7 @@ static int skip_taken(struct shipment *shipment, struct process *process,
 /* Retention merges old windows, and some of those that it merged may have been shipped. */
 static int erase_parts(struct shipment *shipment, struct process *process,
                        const struct window *window, int64_t *known, struct error *err) {
-    int has_parts = shipment_mark(shipment, process->id)->windows_chunk > window->after;
+    int has_parts = shipment_mark(shipment, process)->windows_chunk > window->after;
     if (!has_parts)
         TRY(has_parts = has_window_from(shipment, process, window->after + 1, known, err));
     return has_parts ? erase_windows(shipment, process, window->after + 1, window->last,
@@ -216,13 +219,44 @@ static void add_window(struct shipment *shipment, struct process *process,
     add_rows(shipment, process, window);
 }
 
+/* The store may be a copy, made while the process ran. The original then closes the last window
+ * later, and with more in it, which must replace what the copy has shipped. */
+static bool may_be_open_elsewhere(const struct process *process, const struct window *window) {
+    return strcmp(process->state, PROCESS_INCOMPLETE) == 0 && window->last == process->last_chunk &&
+           window->kept != KEPT_NOTHING && !window->is_merged;
+}
+
+/* It grows whenever the open window changes. */
+static int64_t open_version(const struct process *process) {
+    return process->end + MAX(process->last_chunk, process->summarised_chunk) +
+           process->summarised_chunk + 1;
+}
+
+/* Adds to the window's summary the chunks after the last closed window, and the open zones. */
+static int ship_open(struct shipment *shipment, struct process *process,
+                     const struct window *window, struct error *err) {
+    struct window rest = *window;
+    rest.after = process->summarised_chunk;
+    rest.last = process->last_chunk;
+    rest.end = process->end;
+    rest.version = open_version(process);
+    g_autoptr(GHashTable) open = chunks_snapshot_at(process, process->end);
+    recount(process, &rest, open);
+    rest.after = window->after;
+    add_window(shipment, process, &rest);
+    shipment_mark(shipment, process)->open_window = rest.version;
+    return database_check(process->selection->database, err);
+}
+
 static int ship_closed(struct shipment *shipment, struct process *process, struct error *err) {
-    struct mark *mark = shipment_mark(shipment, process->id);
+    struct mark *mark = shipment_mark(shipment, process);
     for (int64_t known = -1; mark->windows_chunk < process->summarised_chunk;) {
         CLEANUP(summary_free) struct summary *summary = summary_new();
         struct window window = {.summary = summary};
         read_window(process, mark->windows_chunk, &window);
         TRY(database_check(process->selection->database, err));
+        if (may_be_open_elsewhere(process, &window))
+            return ship_open(shipment, process, &window, err);
         if (window.kept == KEPT_NOTHING)
             TRY(skip_taken(shipment, process, &window, &known, err));
         else if (window.is_merged)
@@ -234,10 +268,9 @@ static int ship_closed(struct shipment *shipment, struct process *process, struc
     return 0;
 }
 
-/* It grows whenever the open window changes. */
-static int64_t open_version(const struct process *process) {
-    return process->end + MAX(process->last_chunk, process->summarised_chunk) +
-           process->summarised_chunk + 1;
+bool ship_windows_is_ahead(const struct mark *mark, const struct process *process) {
+    return mark->open_window > open_version(process) ||
+           mark->windows_chunk > process->summarised_chunk;
 }
 
 bool ship_windows_is_due(const struct mark *mark, const struct process *process) {
@@ -245,21 +278,14 @@ bool ship_windows_is_due(const struct mark *mark, const struct process *process)
 }
 
 int ship_windows(struct shipment *shipment, struct process *process, struct error *err) {
-    struct mark *mark = shipment_mark(shipment, process->id);
-    TRY(ship_closed(shipment, process, err));
+    struct mark *mark = shipment_mark(shipment, process);
+    if (ship_windows_is_due(mark, process))
+        TRY(ship_closed(shipment, process, err));
     /* A window that retention merged meanwhile may reach past the selection. */
     if (mark->windows_chunk > process->summarised_chunk || !ship_windows_is_due(mark, process))
         return 0;
     CLEANUP(summary_free) struct summary *summary = summary_new();
-    struct window window = {.after = process->summarised_chunk,
-                            .last = process->last_chunk,
-                            .start = process->end,
-                            .end = process->end,
-                            .version = open_version(process),
-                            .summary = summary};
-    g_autoptr(GHashTable) open = chunks_snapshot_at(process, process->end);
-    recount(process, &window, open);
-    add_window(shipment, process, &window);
-    mark->open_window = window.version;
-    return database_check(process->selection->database, err);
+    struct window window = {
+        .after = process->summarised_chunk, .start = process->end, .summary = summary};
+    return ship_open(shipment, process, &window, err);
 }

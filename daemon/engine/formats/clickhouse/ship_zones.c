@@ -15,6 +15,7 @@ enum { STATE_SPAN = 3 };
 struct source {
     struct shipment *shipment;
     struct process *process;
+    const struct mark *mark;
     int64_t chunk, tid;
     uint32_t number;
 };
@@ -25,16 +26,17 @@ static void add_row(const struct source *source, const struct zone *zone, int st
     if (zone->end < process->since || zone->start > process->until ||
         !process_picks_site(process, zone->site))
         return;
+    const struct mark *mark = source->mark;
     struct bytes *row = &shipment->next.zones;
-    row_add_integer(row, shipment->store, 8);
+    row_add_integer(row, mark->store, 8);
     row_add_integer(row, process->id, 4);
     row_add_integer(row, source->chunk, 8);
     row_add_string(row, shipment->to->host);
     row_add_integer(row, source->number, 4);
-    shipment_add_end_time(shipment, row, seconds_of(process, zone->end));
+    shipment_add_end_time(shipment, row, seconds_of(mark, zone->end));
     row_add_integer(row, source->tid, 4);
     row_add_string(row, process_site(process, zone->site)->name);
-    row_add_integer(row, unix_ns_of(process, zone->start), 8);
+    row_add_integer(row, zone->start + mark->unix_offset, 8);
     row_add_integer(row, zone->duration, 8);
     row_add_integer(row, zone->self, 8);
     row_add_integer(row, zone->depth, 2);
@@ -88,7 +90,7 @@ static bool add_piece(struct source *source, struct piece *piece) {
 static bool add_chunk(struct shipment *shipment, struct process *process, int64_t id) {
     CLEANUP(chunk_reader_free)
     struct chunk_reader *reader = chunks_open(process->selection, id, false);
-    struct source source = {shipment, process, id};
+    struct source source = {shipment, process, shipment_mark(shipment, process), id};
     bool intact = reader;
     for (uint32_t i = 0; intact && i < reader->n_pieces; i++)
         intact = add_piece(&source, &reader->pieces[i]);
@@ -102,8 +104,8 @@ static void add_open_zones(struct shipment *shipment, struct process *process) {
     for (void *key, *value; g_hash_table_iter_next(&iter, &key, &value);) {
         struct pairing *pairing = value;
         uint32_t track = GPOINTER_TO_UINT(key);
-        struct source source = {shipment, process, CHUNK_OF_OPEN_ZONES + track,
-                                process_track(process, track)->tid};
+        struct source source = {shipment, process, shipment_mark(shipment, process),
+                                CHUNK_OF_OPEN_ZONES + track, process_track(process, track)->tid};
         for (; process_picks_track(process, track) && source.number < pairing->depth;
              source.number++) {
             struct zone zone;
@@ -167,7 +169,7 @@ bool ship_zones_is_due(const struct mark *mark, const struct process *process) {
 }
 
 int ship_zones(struct shipment *shipment, struct process *process, struct error *err) {
-    struct mark *mark = shipment_mark(shipment, process->id);
+    struct mark *mark = shipment_mark(shipment, process);
     if (mark->zones_filter != filter_number(process))
         mark->zones_chunk = 0;
     mark->zones_filter = filter_number(process);

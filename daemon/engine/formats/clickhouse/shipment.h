@@ -11,14 +11,16 @@
 struct destination {
     struct clickhouse *server;
     const char *cluster, *host;
+    int64_t clock_skew;     /* from clickhouse_clock_skew() */
     struct shipped shipped; /* by all shipments so far */
 };
 
 struct shipment {
     struct destination *to;
     int64_t store;
-    GHashTable *marks, *moved; /* both by process */
-    int64_t newest_process;    /* that has a mark */
+    GHashTable *fingerprints;  /* of the processes that are in the store in this round */
+    GHashTable *marks, *moved; /* both by marks_map_key() */
+    int64_t newest_process;    /* of this copy of the store that has a mark */
     GStringChunk *texts;
     struct delivery next, under_way;
     GHashTable *days; /* of the next batch */
@@ -26,13 +28,16 @@ struct shipment {
 };
 
 /* Creates the tables if need be, and fetches the store's marks. */
-int shipment_new(struct shipment **out, struct destination *to, int64_t store,
-                 int64_t first_process, struct error *err);
+int shipment_new(struct shipment **out, struct destination *to, struct database *database,
+                 int64_t store, struct error *err);
 void shipment_free(struct shipment *shipment);
 DEFINE_CLEANUP(struct shipment *, shipment_free)
 
-/* A new mark if the process has none. */
-struct mark *shipment_mark(struct shipment *shipment, int64_t process);
+/* Both make a new mark if there is none. */
+struct mark *shipment_mark(struct shipment *shipment, const struct process *process);
+struct mark *shipment_mark_at(struct shipment *shipment, int64_t store_key, int64_t process);
+/* Seconds since 1970, by the server's clock. */
+int64_t shipment_now(const struct shipment *shipment);
 /* Has the mark sent with the next batch, and sends that if it is large enough. */
 int shipment_move_mark(struct shipment *shipment, struct mark *mark, struct error *err);
 /* Until the server is free for another statement. */
@@ -55,18 +60,16 @@ static inline void shipment_add_end_time(struct shipment *shipment, struct bytes
     row_add_integer(row, seconds, 4);
 }
 
-static inline int64_t unix_ns_of(const struct process *process, int64_t time) {
-    return time - process->run->start + process->run->unix_start;
-}
-
-static inline int64_t seconds_of(const struct process *process, int64_t time) {
-    return row_seconds(unix_ns_of(process, time));
+static inline int64_t seconds_of(const struct mark *mark, int64_t time) {
+    return row_seconds(time + mark->unix_offset);
 }
 
 /* Each adds what the process's mark does not cover yet, and moves the mark. */
 int ship_windows(struct shipment *shipment, struct process *process, struct error *err);
 int ship_zones(struct shipment *shipment, struct process *process, struct error *err);
 bool ship_windows_is_due(const struct mark *mark, const struct process *process);
+/* Whether more of the process was shipped than this store has. */
+bool ship_windows_is_ahead(const struct mark *mark, const struct process *process);
 bool ship_zones_is_due(const struct mark *mark, const struct process *process);
 /* Ships all that is due of the selection, whose processes it sorts. The store had given out numbers
  * up to @last_numbered before the selection was made. */

@@ -118,8 +118,11 @@ static int check_filter(const struct filter *filter, struct error *err) {
     return 0;
 }
 
-static void apply_times(struct survey *survey, const struct filter *filter) {
-    int64_t now = g_get_real_time() * 1000;
+static int apply_times(struct survey *survey, const struct filter *filter, struct error *err) {
+    int64_t skew = 0;
+    if (filter->since.from_end || filter->until.set)
+        TRY(clickhouse_clock_skew(survey->server, &skew, err));
+    int64_t now = g_get_real_time() * 1000 + skew;
     survey->since = filter->since.from_end ? row_seconds(now - filter->since.ns) : 0;
     survey->until = filter->until.set ? row_seconds(now - filter->until.ns) : UINT32_MAX;
     if (filter->since.from_end)
@@ -128,11 +131,12 @@ static void apply_times(struct survey *survey, const struct filter *filter) {
     if (filter->until.set)
         g_string_append_printf(survey->of_windows, " AND end_time <= toDateTime(%" PRId64 ")",
                                survey->until);
+    return 0;
 }
 
 static int apply_filters(struct survey *survey, const struct fleet_filter *fleet,
                          const struct filter *filter, struct error *err) {
-    apply_times(survey, filter);
+    TRY(apply_times(survey, filter, err));
     guint64 pid;
     bool by_pid = filter->process &&
                   g_ascii_string_to_unsigned(filter->process, 10, 0, UINT32_MAX, &pid, NULL);

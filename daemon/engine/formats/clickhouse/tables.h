@@ -1,8 +1,8 @@
 /* tables.h: profd's tables in ClickHouse, as docs/fleet.md describes them.
  *
- * A row's key says where in which store it came from, and a table keeps one row for a key. So a row
- * may be sent any number of times, if it is read with FINAL. On a cluster all rows of a store go to
- * one shard, since FINAL looks no further. */
+ * A row's key says where in which process it came from, and a table keeps one row for a key. So a
+ * row may be sent any number of times, if it is read with FINAL. On a cluster all rows of a process
+ * go to one shard, since FINAL looks no further. */
 #pragma once
 
 #include "formats/clickhouse/clickhouse.h"

@@ -1,0 +1,13 @@
+/* provenance.h: which process is which, and when it ran, for readers that put many stores together.
+ * A process's id and its times mean something only inside one copy of one store. */
+#pragma once
+
+#include "store/selection.h"
+
+/* Maps the id of each stored process to a number that is not 0. A process has the same fingerprint
+ * in every copy of the store. Processes that two copies recorded apart have different ones. */
+GHashTable *provenance_fingerprints(struct database *database);
+
+/* What to add to the process's times to get ns since 1970, by this machine's wall clock. A run is
+ * dated once, at its start, so this allows for a step of that clock or a suspend since then. */
+int64_t provenance_unix_offset(const struct process *process);
