@@ -58,9 +58,6 @@ int block_take_new(struct process *process, uint64_t held) {
         if (held >= 3 * (uint64_t)(process->block_capacity - block) || !block_at(process, block))
             return NO_BLOCK;
     } while (!atomic_compare_exchange_weak(&process->blocks_used, &block, block + 1));
-    /* Under mlockall(), growth would use up the program's RLIMIT_MEMLOCK. */
-    if (held > 0)
-        munlock(block_at(process, block), ARENA_BLOCK_BYTES);
     /* One call is cheaper than four faults, and fails where a fault would raise SIGBUS. */
     bool populated = madvise(block_at(process, block), ARENA_BLOCK_BYTES, MADV_POPULATE_WRITE) == 0;
     return populated || (errno != ENOMEM && errno != EFAULT) ? (int)block : NO_BLOCK;

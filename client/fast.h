@@ -68,8 +68,7 @@ FAST bool end_fast(struct lane *lane, enum fast_clock clock, uint64_t key) {
 
 /* NULL unless the function is known, and at its first place in the table. */
 FAST struct address_slot *fast_slot(const struct lane *lane, uintptr_t address) {
-    struct address_slot *slot =
-        atomic_load_explicit(&lane->process->function_table, memory_order_acquire);
+    struct address_slot *slot = tables_find(&lane->process->tables, TABLE_ADDRESSES);
     return LIKELY(slot) && LIKELY(LOAD(&(slot += address_home(address))->key) == address) ? slot
                                                                                           : NULL;
 }

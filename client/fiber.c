@@ -15,6 +15,14 @@ struct fiber {
     struct zone_stack *stack; /* kept only while zones are open */
 };
 
+static struct fiber *table_of(struct process *process) {
+    return tables_get(&process->tables, TABLE_FIBERS, ARENA_MAX_FIBERS * sizeof(struct fiber));
+}
+
+bool fiber_reserve(struct process *process) {
+    return table_of(process);
+}
+
 static struct fiber *probe(struct fiber *table, uint64_t id, uint64_t attempt) {
     return &table[((id * UINT64_C(0x9e3779b97f4a7c15) >> 40) + attempt) % ARENA_MAX_FIBERS];
 }
@@ -37,7 +45,7 @@ static struct fiber *claim_slot(struct process *process, struct fiber *table, ui
 }
 
 static enum fiber_outcome claim(struct process *process, uint64_t id, struct fiber **out) {
-    struct fiber *table = system_map_once(&process->fiber_table, ARENA_MAX_FIBERS * sizeof(*table));
+    struct fiber *table = table_of(process);
     for (int attempt = 0; table && attempt < PROBES; attempt++) {
         struct fiber *fiber = probe(table, id, attempt);
         if (!LOAD(&fiber->used) || LOAD(&fiber->id) != id)
@@ -80,7 +88,7 @@ enum fiber_outcome fiber_enter(struct lane *lane, uint64_t id, bool is_timeline,
 
 bool fiber_write_enter(struct lane *lane) {
     struct fiber *fiber = lane->fiber;
-    uint64_t slot = (uint64_t)(fiber - (struct fiber *)LOAD(&lane->process->fiber_table));
+    uint64_t slot = (uint64_t)(fiber - table_of(lane->process));
     uint32_t tid = (uint32_t)LOAD(&fiber->id);
     uint64_t depth = stack_depth(fiber->stack) - fiber->stack->n_unwritten;
     if (!lane_make_room(lane, RECORD_EVENT_WORDS + 2))

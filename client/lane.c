@@ -312,7 +312,6 @@ int lane_reserve(struct lane *lane, size_t bytes) {
             atomic_store(&lane->reserved, was_reserved);
             return -ENOMEM;
         }
-        memset(block_at(process, (uint32_t)block), 0, ARENA_BLOCK_BYTES);
         lane_add_spare(lane, block);
     }
     lane->real_time = system_thread_is_real_time();
@@ -322,4 +321,26 @@ int lane_reserve(struct lane *lane, size_t bytes) {
         continue;
     contact_send(process, 0, -1);
     return 0;
+}
+
+/* A neighbour may have been taking the oldest block as the lane was reserved, so a successor may be
+ * no block at all. */
+static void make_chain_resident(struct process *process, uint32_t block, uint64_t count,
+                                struct residency *residency) {
+    for (; count > 0 && block < atomic_load(&process->blocks_used); count--) {
+        residency_add(residency, block_at(process, block), ARENA_BLOCK_BYTES);
+        block = LOAD(&process->block_successors[block]);
+    }
+}
+
+void lane_make_resident(struct lane *lane, struct residency *residency) {
+    struct process *process = lane->process;
+    struct zone_stack *stack = lane->thread_stack;
+    residency_add(residency, lane, sizeof(*lane));
+    residency_add(residency, lane->shared, sizeof(*lane->shared));
+    residency_add(residency, stack, sizeof(*stack));
+    residency_add(residency, stack->zones, stack->capacity * sizeof(*stack->zones));
+    make_chain_resident(process, lane->first_spare, lane->n_spares, residency);
+    make_chain_resident(process, LOAD(&lane->oldest) & ((1 << BLOCK_BITS) - 1),
+                        lane_blocks_held(lane), residency);
 }

@@ -158,4 +158,7 @@ void lane_return_spares(struct lane *lane, uint32_t kept);
 /* Moves a reserved lane to its next block, if the end of this one is all that stops its fast path.
  */
 bool lane_turn_block(struct lane *lane);
+/* Sets aside blocks for @bytes of events. Returns 0 or -ENOMEM. */
 int lane_reserve(struct lane *lane, size_t bytes);
+/* Makes resident the lane, its blocks and its thread's stack of zones. */
+void lane_make_resident(struct lane *lane, struct residency *residency);

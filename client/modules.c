@@ -15,7 +15,8 @@
 #define ADDRESS_UNLOADABLE (UINT64_C(1) << 63)
 #define ADDRESS_RETURN (UINT64_C(1) << 62)
 
-enum { MAX_ADDRESSES = ADDRESS_SLOTS / 4 * 3, FIRST_PAGE_BYTES = 4096, MODULE_KEY_SHIFT = 48 };
+/* The first return addresses have a small table of their own. */
+enum { FIRST_RETURN_SLOTS = 1 << 13, FIRST_PAGE_BYTES = 4096, MODULE_KEY_SHIFT = 48 };
 
 struct module {
     _Atomic uint32_t id; /* set last */
@@ -93,7 +94,7 @@ static void send_module(struct process *process, uint32_t id) {
 }
 
 void modules_send_all(struct process *process) {
-    struct module *table = atomic_load(&process->module_table);
+    struct module *table = tables_find(&process->tables, TABLE_MODULES);
     for (uint32_t i = 0; table && i < LOAD(&process->modules_used) && i < ARENA_MAX_MODULES; i++)
         if (atomic_load(&table[i].id))
             send_module(process, LOAD(&table[i].id));
@@ -137,13 +138,47 @@ static uint64_t refresh(const struct process *process, struct address_slot *slot
     return state;
 }
 
+static struct module *module_table(struct process *process) {
+    return tables_get(&process->tables, TABLE_MODULES, ARENA_MAX_MODULES * sizeof(struct module));
+}
+
+static size_t slots_of(enum table which) {
+    return which == TABLE_FIRST_RETURNS ? FIRST_RETURN_SLOTS : ADDRESS_SLOTS;
+}
+
+static struct address_slot *address_table(struct process *process, enum table which) {
+    return tables_get(&process->tables, which, slots_of(which) * sizeof(struct address_slot));
+}
+
+bool modules_reserve(struct process *process) {
+    return module_table(process) && address_table(process, TABLE_FIRST_RETURNS);
+}
+
+/* Adds the key if it is new. Returns NULL if the table is then three quarters full. */
+static struct address_slot *find_slot(struct process *process, enum table which, uintptr_t address,
+                                      uint64_t key) {
+    struct address_slot *slots = address_table(process, which);
+    _Atomic uint32_t *used =
+        which == TABLE_FIRST_RETURNS ? &process->first_returns_seen : &process->functions_seen;
+    for (size_t at = address_home(address); slots; at++) {
+        struct address_slot *slot = &slots[at & (slots_of(which) - 1)];
+        uint64_t seen = LOAD(&slot->key);
+        if (!seen && LOAD(used) >= slots_of(which) / 4 * 3)
+            break;
+        if (!seen && atomic_compare_exchange_strong(&slot->key, &seen, key)) {
+            atomic_fetch_add(used, 1);
+            return slot;
+        }
+        if (seen == key)
+            return slot;
+    }
+    return NULL;
+}
+
 uint64_t modules_find_address(struct process *process, uintptr_t address,
                               enum arena_site_kind kind) {
-    struct address_slot *slots =
-        system_map_once(&process->function_table, ADDRESS_SLOTS * sizeof(*slots));
-    struct module *modules =
-        system_map_once(&process->module_table, ARENA_MAX_MODULES * sizeof(*modules));
-    if (!slots || !modules)
+    struct module *modules = module_table(process);
+    if (!modules)
         return 0;
     struct dl_find_object object;
     int module = _dl_find_object((void *)address, &object) == 0
@@ -153,19 +188,10 @@ uint64_t modules_find_address(struct process *process, uintptr_t address,
     if (module < 0 || !modules[module].permanent)
         key |= ADDRESS_UNLOADABLE | (uint64_t)(module + 1) << MODULE_KEY_SHIFT;
 
-    struct address_slot *slot;
-    for (size_t at = address_home(address);; at++) {
-        slot = &slots[at % ADDRESS_SLOTS];
-        uint64_t seen = LOAD(&slot->key);
-        if (!seen && LOAD(&process->functions_seen) >= MAX_ADDRESSES)
-            return 0;
-        if (!seen && atomic_compare_exchange_strong(&slot->key, &seen, key)) {
-            atomic_fetch_add(&process->functions_seen, 1);
-            break;
-        }
-        if (seen == key)
-            break;
-    }
+    struct address_slot *slot =
+        kind == ARENA_SITE_RETURN ? find_slot(process, TABLE_FIRST_RETURNS, address, key) : NULL;
+    if (!slot && !(slot = find_slot(process, TABLE_ADDRESSES, address, key)))
+        return 0;
     uint64_t state = atomic_load_explicit(&slot->state, memory_order_acquire);
     if (state)
         return state_is_current(process, state) ? state

@@ -18,6 +18,8 @@ static inline size_t address_home(uintptr_t address) {
     return address / 32 % ADDRESS_SLOTS;
 }
 
+/* Maps the tables that the first call stacks need. */
+bool modules_reserve(struct process *process);
 /* Returns a state as names_find_site() does. */
 uint64_t modules_find_address(struct process *process, uintptr_t address,
                               enum arena_site_kind kind);

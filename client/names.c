@@ -4,9 +4,10 @@
 #include "client/signature.h"
 #include "proto/rules.h"
 
-#include <sys/mman.h>
-
-enum { NAME_SLOTS = 2 * NAMES_MAX_INTERNED };
+/* The first run-time names have a small table of their own. */
+enum { FIRST_NAMES = 8192, SLOTS_PER_NAME = 2 };
+/* What a reserved thread can add with no page fault. */
+enum { RESERVED_BYTES = 256 << 10, RESERVED_NAMES = RESERVED_BYTES / (2 * ARENA_SITE_ALIGN) };
 
 void site_draft_set(struct site_draft *draft, enum arena_site_text which, const char *text,
                     size_t length) {
@@ -69,21 +70,27 @@ size_t site_draft_write(const struct site_draft *draft, void *out) {
     return (size_t)(end - (char *)out);
 }
 
-static _Atomic uint64_t *name_table(struct process *process) {
-    return system_map_once(&process->name_table, NAME_SLOTS * sizeof(uint64_t));
+static size_t slots_of(enum table which) {
+    return (size_t)SLOTS_PER_NAME * (which == TABLE_FIRST_NAMES ? FIRST_NAMES : NAMES_MAX_INTERNED);
 }
 
-bool names_prepare(struct process *process) {
-    uint64_t piece = LOAD(&process->names_used) / REGION_PIECE_BYTES;
-    for (uint64_t ahead = piece; ahead < piece + 2; ahead++) {
-        void *memory = region_at(process, &process->names, ahead * REGION_PIECE_BYTES);
-        if (memory && process->names.size >= (ahead + 1) * REGION_PIECE_BYTES)
-            madvise(memory, REGION_PIECE_BYTES, MADV_POPULATE_WRITE);
+static _Atomic uint64_t *name_table(struct process *process, enum table which) {
+    return tables_get(&process->tables, which, slots_of(which) * sizeof(uint64_t));
+}
+
+bool names_reserve(struct process *process) {
+    return name_table(process, TABLE_FIRST_NAMES) &&
+           (LOAD(&process->names_interned) + RESERVED_NAMES <= FIRST_NAMES ||
+            name_table(process, TABLE_LATER_NAMES));
+}
+
+void names_make_resident(struct process *process, struct residency *residency) {
+    uint64_t used = LOAD(&process->names_used);
+    for (uint64_t at = used - used % ARENA_ALIGN; at < used + RESERVED_BYTES; at += ARENA_ALIGN) {
+        void *memory = region_at(process, &process->names, at);
+        if (memory)
+            residency_add(residency, memory, ARENA_ALIGN);
     }
-    void *table = name_table(process);
-    if (table)
-        madvise(table, NAME_SLOTS * sizeof(uint64_t), MADV_POPULATE_WRITE);
-    return table;
 }
 
 uint32_t names_append(struct process *process, const struct site_draft *draft) {
@@ -91,7 +98,8 @@ uint32_t names_append(struct process *process, const struct site_draft *draft) {
     uint64_t used = LOAD(&process->names_used), offset;
     void *entry;
     do {
-        uint64_t room = REGION_PIECE_BYTES - used % REGION_PIECE_BYTES;
+        /* An entry must lie within one piece of the region. */
+        uint64_t room = ARENA_ALIGN - used % ARENA_ALIGN;
         offset = bytes <= room ? used : used + room;
         if (offset + bytes > process->names.size ||
             !(entry = region_at(process, &process->names, offset)))
@@ -162,29 +170,38 @@ static bool entry_equals(const struct arena_site *site, const struct site_draft 
 
 /* A slot is the hash's upper bits over an id. Two threads may both add one name; the daemon merges
  * equal entries. */
-uint64_t names_find_content(struct process *process, const struct site_draft *draft) {
-    _Atomic uint64_t *table = name_table(process);
-    uint64_t hash = (uint64_t)draft->head.color << 32 | draft->head.line;
-    if (draft->head.lengths[SITE_CATEGORY])
-        hash = names_hash(draft->texts[SITE_CATEGORY], draft->head.lengths[SITE_CATEGORY], hash);
-    hash = names_hash(draft->texts[SITE_NAME], draft->head.lengths[SITE_NAME], hash);
+static uint64_t find_in(struct process *process, enum table which, const struct site_draft *draft,
+                        uint64_t hash, bool may_add) {
+    _Atomic uint64_t *table = name_table(process, which);
+    size_t mask = slots_of(which) - 1;
     uint32_t added = 0;
     for (uint64_t at = hash >> 40; table; at++) {
-        uint64_t slot = atomic_load_explicit(&table[at % NAME_SLOTS], memory_order_acquire);
+        uint64_t slot = atomic_load_explicit(&table[at & mask], memory_order_acquire);
         uint32_t id = slot & STAMP_ID_MASK;
         if (slot && (slot ^ hash) >> STAMP_ID_BITS == 0 &&
             entry_equals(names_at(process, id), draft))
             return names_state_of(process, id);
         if (slot)
             continue;
-        if (!added && (LOAD(&process->names_interned) >= NAMES_MAX_INTERNED ||
-                       !(added = names_append(process, draft))))
+        if (!may_add || (!added && !(added = names_append(process, draft))))
             return 0;
-        if (atomic_compare_exchange_strong(&table[at % NAME_SLOTS], &slot,
+        if (atomic_compare_exchange_strong(&table[at & mask], &slot,
                                            (hash & ~STAMP_ID_MASK) | added)) {
             atomic_fetch_add(&process->names_interned, 1);
             return names_state_of(process, added);
         }
     }
     return 0;
+}
+
+uint64_t names_find_content(struct process *process, const struct site_draft *draft) {
+    uint64_t hash = (uint64_t)draft->head.color << 32 | draft->head.line;
+    if (draft->head.lengths[SITE_CATEGORY])
+        hash = names_hash(draft->texts[SITE_CATEGORY], draft->head.lengths[SITE_CATEGORY], hash);
+    hash = names_hash(draft->texts[SITE_NAME], draft->head.lengths[SITE_NAME], hash);
+    uint32_t count = LOAD(&process->names_interned);
+    uint64_t state = find_in(process, TABLE_FIRST_NAMES, draft, hash, count < FIRST_NAMES);
+    if (state || count < FIRST_NAMES)
+        return state;
+    return find_in(process, TABLE_LATER_NAMES, draft, hash, count < NAMES_MAX_INTERNED);
 }

@@ -22,7 +22,9 @@ void site_draft_from_entry(struct site_draft *draft, const struct process *proce
 /* Returns the bytes written, at most ARENA_SITE_MAX_BYTES. */
 size_t site_draft_write(const struct site_draft *draft, void *out);
 
-bool names_prepare(struct process *process);
+/* These map the tables, and the part of the arena, that the next 256 KiB of names need. */
+bool names_reserve(struct process *process);
+void names_make_resident(struct process *process, struct residency *residency);
 /* Returns the new id, or 0 if the table is full. */
 uint32_t names_append(struct process *process, const struct site_draft *draft);
 const struct arena_site *names_at(const struct process *process, uint32_t id);

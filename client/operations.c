@@ -266,7 +266,7 @@ static profd_span begin_span(struct lane *lane, const struct request *request) {
                       (serial & ((UINT64_C(1) << HANDLE_SERIAL_BITS) - 1));
     bool has_room = !site.lacks_room && lane_make_room(lane, RECORD_EVENT_WORDS + 1);
     struct parked parked = {.site = site.lasting_id, .start = process_ticks(process)};
-    if (!has_room || !parked_add(process, span, &parked)) {
+    if (!has_room || !parked_add(lane, span, &parked)) {
         lane_count_loss(lane, ARENA_LOST_ZONES);
         return 0;
     }

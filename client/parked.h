@@ -1,8 +1,8 @@
 /* parked.h: the starts of things that may end on any thread: spans, and abandoned zones whose end
- * may still come. The table is bounded: a span is never forgotten, an old zone may be. */
+ * may still come. The tables are bounded: a span is never forgotten, an old zone may be. */
 #pragma once
 
-#include "client/process.h"
+#include "client/lane.h"
 
 #define PARKED_UNWRITTEN UINT32_MAX /* as a site: its begin was dropped, so its end is too */
 
@@ -13,6 +13,7 @@ struct parked {
     uint64_t abandoned_ticks;
 };
 
-bool parked_prepare(struct process *process);
-bool parked_add(struct process *process, uint64_t handle, const struct parked *parked);
+/* Maps room for some thousands of entries; for all, if that is little beside @ring_bytes. */
+bool parked_reserve(struct process *process, size_t ring_bytes);
+bool parked_add(struct lane *lane, uint64_t handle, const struct parked *parked);
 bool parked_take(struct process *process, uint64_t handle, struct parked *out);

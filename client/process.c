@@ -1,5 +1,6 @@
 #include "client/process.h"
 
+#include "client/mapping.h"
 #include "client/settings.h"
 #include "proto/own_proc.h"
 #include "proto/time_namespace.h"
@@ -38,17 +39,27 @@ void process_succeed(const struct process *process) {
     latest.fd = process->memfd;
 }
 
+/* The first 256 KiB of a region are two pieces, since most programs need only the smaller. */
+enum { FIRST_PIECE_BYTES = ARENA_ALIGN, PIECE_BYTES = 256 << 10 };
+
+static size_t piece_at(uint64_t offset) {
+    return offset < FIRST_PIECE_BYTES ? 0 : offset / PIECE_BYTES + 1;
+}
+
+static uint64_t piece_start(size_t piece) {
+    return piece < 2 ? piece * FIRST_PIECE_BYTES : (piece - 1) * PIECE_BYTES;
+}
+
 static size_t piece_bytes(const struct region *region, size_t piece) {
-    uint64_t rest = region->size - piece * REGION_PIECE_BYTES;
-    return rest < REGION_PIECE_BYTES ? rest : REGION_PIECE_BYTES;
+    uint64_t end = piece_start(piece + 1);
+    return (end < region->size ? end : region->size) - piece_start(piece);
 }
 
 static void *map_shared(const struct process *process, uint64_t offset, size_t bytes) {
     if (!process_holds_memfd(process))
         return NULL;
-    void *memory =
-        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, process->memfd, (off_t)offset);
-    if (memory == MAP_FAILED)
+    void *memory = mapping_new(bytes, MAP_SHARED, process->memfd, (off_t)offset);
+    if (!memory)
         return NULL;
     /* Another thread may have closed the number and opened its own file under it meanwhile. */
     if (!process_holds_memfd(process)) {
@@ -59,13 +70,15 @@ static void *map_shared(const struct process *process, uint64_t offset, size_t b
     return memory;
 }
 
-/* With no descriptor: an old size of 0 maps the same file again from the end of @previous. */
-static void *map_after(char *previous, size_t bytes) {
-    char *overlap = previous + REGION_PIECE_BYTES - ARENA_ALIGN;
+/* With no descriptor: an old size of 0 maps the same file again from @previous_end. */
+static void *map_after(char *previous_end, size_t bytes) {
+    char *overlap = previous_end - ARENA_ALIGN;
     char *memory = mremap(overlap, 0, ARENA_ALIGN + bytes, MREMAP_MAYMOVE);
     if (memory == MAP_FAILED)
         return NULL;
     munmap(memory, ARENA_ALIGN);
+    /* It is locked if the overlap was. */
+    munlock(memory + ARENA_ALIGN, bytes);
     return memory + ARENA_ALIGN;
 }
 
@@ -77,10 +90,10 @@ static char *region_piece(const struct process *process, const struct region *re
     size_t bytes = piece_bytes(region, piece);
     if (!system_can_spare_addresses(bytes))
         return NULL;
-    void *mine = map_shared(process, region->offset + piece * REGION_PIECE_BYTES, bytes);
+    void *mine = map_shared(process, region->offset + piece_start(piece), bytes);
     if (!mine && piece > 0 && !process_holds_memfd(process)) {
         char *previous = region_piece(process, region, piece - 1);
-        mine = previous ? map_after(previous, bytes) : NULL;
+        mine = previous ? map_after(previous + piece_bytes(region, piece - 1), bytes) : NULL;
     }
     if (!mine || atomic_compare_exchange_strong(&region->pieces[piece], &mapped, mine))
         return mine;
@@ -91,8 +104,12 @@ static char *region_piece(const struct process *process, const struct region *re
 void *region_at(const struct process *process, const struct region *region, uint64_t offset) {
     if (offset >= region->size)
         return NULL;
-    char *piece = region_piece(process, region, offset / REGION_PIECE_BYTES);
-    return piece ? piece + offset % REGION_PIECE_BYTES : NULL;
+    /* The first piece is mapped from the start. */
+    if (offset < FIRST_PIECE_BYTES)
+        return (char *)LOAD(&region->pieces[0]) + offset;
+    size_t piece = piece_at(offset);
+    char *memory = region_piece(process, region, piece);
+    return memory ? memory + (offset - piece_start(piece)) : NULL;
 }
 
 /* A file past RLIMIT_FSIZE would raise SIGXFSZ, so the arena shrinks to fit. */
@@ -202,7 +219,7 @@ static bool open_memfd(struct process *process, uint64_t size) {
 }
 
 static size_t pieces_in(uint64_t bytes) {
-    return (bytes + REGION_PIECE_BYTES - 1) / REGION_PIECE_BYTES;
+    return piece_at(bytes - 1) + 1;
 }
 
 static void *_Atomic *place_region(struct region *region, uint64_t offset, uint64_t end,
@@ -216,7 +233,10 @@ struct process *process_new(size_t lane_bytes, size_t stack_bytes) {
     if (!size_arena(&identity))
         return NULL;
     struct arena_layout layout = arena_layout_of(&identity);
-    size_t bytes = sizeof(struct process) + (pieces_in(layout.size) + 3) * sizeof(void *) +
+    size_t n_pieces = pieces_in(layout.names - layout.lanes) +
+                      pieces_in(layout.blocks - layout.names) +
+                      pieces_in(layout.size - layout.blocks);
+    size_t bytes = sizeof(struct process) + n_pieces * sizeof(void *) +
                    identity.block_capacity * sizeof(uint32_t);
     struct process *process = system_map_private(bytes);
     if (!process)
@@ -239,8 +259,8 @@ struct process *process_new(size_t lane_bytes, size_t stack_bytes) {
     /* Each region's first piece is mapped now, for later ones to follow from. */
     if (!open_memfd(process, layout.size) ||
         !(process->header = map_shared(process, 0, sizeof(*process->header))) ||
-        !region_at(process, &process->shared_lanes, 0) || !region_at(process, &process->names, 0) ||
-        !region_at(process, &process->blocks, 0)) {
+        !region_piece(process, &process->shared_lanes, 0) ||
+        !region_piece(process, &process->names, 0) || !region_piece(process, &process->blocks, 0)) {
         process_free(process);
         return NULL;
     }

@@ -3,17 +3,19 @@
 #pragma once
 
 #include "client/system.h"
+#include "client/tables.h"
 #include "proto/arena.h"
 #include "proto/ticks.h"
 
 #include <sys/types.h>
 #include <sys/un.h>
 
-enum { REGION_PIECE_BYTES = 256 << 10, POOL_PIECE_BYTES = 64 << 10, POOL_MAX_PIECES = 1024 };
+enum { POOL_PIECE_BYTES = 64 << 10, POOL_MAX_PIECES = 1024 };
 
 enum { RECENT_NAMES = 2048 };
 
-/* A part of the arena, mapped piece by piece: mlockall() would pin one large mapping whole. */
+/* A part of the arena, mapped piece by piece, because mlockall(MCL_CURRENT) counts every mapped
+ * byte against RLIMIT_MEMLOCK. A piece is a multiple of ARENA_ALIGN. */
 struct region {
     uint64_t offset, size;
     void *_Atomic *pieces;
@@ -66,13 +68,12 @@ struct process {
     _Atomic uint32_t *block_successors;
 
     _Atomic uint32_t blocks_used, tracks_used, names_interned, functions_seen, modules_used;
-    _Atomic uint32_t next_victim, next_suspect;
+    _Atomic uint32_t first_returns_seen, next_victim, next_suspect;
     _Atomic uint64_t returned_blocks; /* as a pool's free list */
     _Atomic uint64_t names_used, spans_begun;
     _Atomic uint64_t blocks_begun;
     _Atomic uint64_t stalled_at_block; /* + 1; nobody waits again until another is begun */
-    void *_Atomic name_table, *_Atomic function_table, *_Atomic module_table;
-    void *_Atomic parked_table, *_Atomic fiber_table;
+    struct tables tables;
     struct pool lanes, stacks;
     size_t mapped_bytes;
     _Atomic uint64_t recent_names[RECENT_NAMES];

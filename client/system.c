@@ -1,5 +1,6 @@
 #include "client/system.h"
 
+#include "client/mapping.h"
 #include "proto/own_proc.h"
 #include "proto/ticks.h"
 
@@ -13,16 +14,20 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+uint64_t system_parse_number(const char *digits) {
+    uint64_t number = 0;
+    for (; *digits >= '0' && *digits <= '9'; digits++)
+        number = number * 10 + (uint64_t)(*digits - '0');
+    return number;
+}
+
 bool system_can_spare_addresses(size_t bytes) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
         return true;
     char text[32], path[OWN_PROC_PATH_BYTES];
     system_read_file(own_proc_path(path, "statm"), text, sizeof(text));
-    uint64_t pages = 0;
-    for (const char *digit = text; *digit >= '0' && *digit <= '9'; digit++)
-        pages = pages * 10 + (uint64_t)(*digit - '0');
-    return pages * getauxval(AT_PAGESZ) + bytes <= limit.rlim_cur / 4 * 3;
+    return system_parse_number(text) * getauxval(AT_PAGESZ) + bytes <= limit.rlim_cur / 4 * 3;
 }
 
 bool system_can_spare_descriptor(int fd) {
@@ -33,12 +38,9 @@ bool system_can_spare_descriptor(int fd) {
 }
 
 void *system_map_private(size_t bytes) {
-    if (!system_can_spare_addresses(bytes))
-        return NULL;
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
-        return NULL;
-    madvise(memory, bytes, MADV_WIPEONFORK);
+    void *memory = system_can_spare_addresses(bytes) ? mapping_new_private(bytes) : NULL;
+    if (memory)
+        madvise(memory, bytes, MADV_WIPEONFORK);
     return memory;
 }
 

@@ -22,6 +22,8 @@ int system_open(const char *path);
 void system_close(int fd);
 /* Reads up to @size - 1 bytes and ends them with a NUL. Returns how many. */
 size_t system_read_file(const char *path, char *buffer, size_t size);
+/* For the kernel's decimal numbers. strtoull() is not safe in a signal handler. */
+uint64_t system_parse_number(const char *digits);
 uint64_t system_random(void);
 uint64_t system_coarse_ms(void);
 void system_sleep_us(long microseconds);

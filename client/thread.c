@@ -2,8 +2,7 @@
 
 #include "client/contact.h"
 #include "client/fiber.h"
-#include "client/names.h"
-#include "client/parked.h"
+#include "client/reservation.h"
 #include "client/sanitizers.h"
 #include "client/settings.h"
 #include "client/zone_stack.h"
@@ -18,7 +17,6 @@ enum {
     MAX_STRIDE_BITS = 6,
     /* Later rounds of thread-exit destructors leave time for the program's own to write zones. */
     EXIT_ROUNDS = 3,
-    RESERVED_STACK_DEPTH = 1024,
     THREADS_NAMED_AT_EXIT = 64,
 };
 
@@ -86,11 +84,7 @@ bool thread_catch_up(struct lane *lane) {
 }
 
 int thread_reserve(struct lane *lane) {
-    /* Whatever a later event would have to map is mapped now. */
-    if (!zone_stack_grow(lane, lane->thread_stack, RESERVED_STACK_DEPTH) ||
-        !names_prepare(lane->process) || !parked_prepare(lane->process))
-        return -ENOMEM;
-    return lane_reserve(lane, (size_t)thread_self()->reserve_kib << 10);
+    return reservation_make(lane, (size_t)thread_self()->reserve_kib << 10);
 }
 
 static void reserve_if_asked(struct lane *lane) {

@@ -171,7 +171,7 @@ static void close_top(struct lane *lane, enum record_kind kind, uint64_t time) {
         atomic_fetch_sub(&stack->n_moved, 1);
         kind = RECORD_MOVED;
     } else if (kind == RECORD_ABANDON && key & KEY_HANDLE) {
-        parked_add(lane->process, key & ~KEY_UNWRITTEN,
+        parked_add(lane, key & ~KEY_UNWRITTEN,
                    &(struct parked){.site = key & KEY_UNWRITTEN ? PARKED_UNWRITTEN : zone->site,
                                     .start_in_ns = flags & ZONE_START_IN_NS,
                                     .start = zone->start,

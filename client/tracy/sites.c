@@ -1,12 +1,12 @@
 #include "sites.h"
 
 #include "../hash.h"
+#include "../mapping.h"
 #include "../sanitizers.h"
 
 #include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum {
     SLOTS = 1 << 15,
@@ -25,8 +25,8 @@ static void *map_once(void *_Atomic *place, size_t bytes) {
         return memory;
     int saved_errno = errno;
     sanitizers_pause();
-    memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory != MAP_FAILED && !atomic_compare_exchange_strong(place, &earlier, memory))
+    memory = mapping_new_private(bytes);
+    if (memory && !atomic_compare_exchange_strong(place, &earlier, memory))
         munmap(memory, bytes);
     sanitizers_resume();
     errno = saved_errno;

@@ -254,6 +254,54 @@ static void step_mlockall(char **at) {
     CHECK(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
 }
 
+/* Maps all that RLIMIT_MEMLOCK has left, but for that many KiB. */
+static void step_lock_all_but(char **at) {
+    size_t page = (size_t)getpagesize(), spared = (size_t)atol(at[0]) << 10;
+    void *kept = mmap(NULL, spared, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(kept != MAP_FAILED);
+    for (int pages = 0;
+         mmap(NULL, page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED;)
+        CHECK(++pages < 100000);
+    munmap(kept, spared);
+}
+
+/* Every kind of event, with new names, fibers and spans at each round. */
+static void step_everything(char **at) {
+    enum { KEPT = 2000 };
+    static profd_span spans[KEPT];
+    for (long i = 0, rounds = atol(at[0]); i < rounds; i++) {
+        char name[] = {'n', (char)('a' + i % 26), (char)('a' + i / 26 % 26), '\0'};
+        PROFD_ZONE_AS(zone, "everything");
+        PROFD_TEXT(zone, name);
+        PROFD_STACK(zone, 8);
+        PROFD_SPAN_END(spans[i % KEPT]);
+        spans[i % KEPT] = PROFD_SPAN_BEGIN("span");
+        PROFD_PLOT(name, i);
+        PROFD_FRAME();
+        PROFD_FLOW("flow", i, PROFD_FLOW_START);
+        PROFD_ALLOC(name, 4);
+        PROFD_FREE(name);
+        PROFD_FIBER_ENTER("fiber", i);
+        PROFD_END(PROFD_BEGIN(name));
+        PROFD_FIBER_LEAVE();
+        profd_message(NULL, PROFD_INFO, 0, name, PROFD_TO_NUL);
+        (void)PROFD_BEGIN("abandoned");
+    }
+}
+
+static void step_count_faults(char **at) {
+    struct rusage before, after;
+    getrusage(RUSAGE_THREAD, &before);
+    run_steps(at + 1);
+    getrusage(RUSAGE_THREAD, &after);
+    report("faults", after.ru_minflt + after.ru_majflt - before.ru_minflt - before.ru_majflt);
+}
+
+static void step_spans(char **at) {
+    for (long left = atol(at[0]); left > 0; left--)
+        (void)PROFD_SPAN_BEGIN("left open");
+}
+
 static void step_deny(char **at) {
     sandbox_deny(at[0]);
 }
@@ -304,6 +352,10 @@ static const struct step {
     {"check-descriptors", 0, step_check_descriptors},
     {"reserve", 1, step_reserve},
     {"mlockall", 0, step_mlockall},
+    {"lock-all-but", 1, step_lock_all_but},
+    {"everything", 1, step_everything},
+    {"count-faults", 1, step_count_faults},
+    {"spans", 1, step_spans},
     {"deny", 1, step_deny},
     {"list-calls", 0, step_list_calls},
     {"without-calls", 1, step_without_calls},

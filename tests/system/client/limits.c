@@ -95,32 +95,6 @@ Test(limits, a_thread_asleep_after_a_burst_hoards_no_ring) {
     assert_equal(count_of(ask("query"), "next"), 40000);
 }
 
-Test(limits, mlockall_pins_only_the_ring_in_use) {
-    skip_if_sanitized("ignores mlockall");
-    if (run("PROFD_ENABLE=0 zones-script mlockall").status != 0)
-        cr_skip_test("RLIMIT_MEMLOCK is too low for any program");
-    start_daemon();
-    const char *before = run_ok("zones-script mlockall usage alone write work 1000 usage joined");
-    assert_between(GROWTH(before, "locked", "alone", "joined"), 1, 2048);
-    const char *after =
-        run_ok("zones-script write work 1000 mlockall usage joined write work 1000");
-    assert_between(reported(after, "joined.locked") - reported(before, "alone.locked"), 1, 2048);
-    assert_equal(count_of(ask_exact(), "work"), 3000);
-}
-
-Test(limits, a_ring_that_grows_under_mlockall_leaves_the_program_its_limit) {
-    skip_if_sanitized("ignores mlockall");
-    if (run("PROFD_ENABLE=0 zones-script mlockall").status != 0)
-        cr_skip_test("RLIMIT_MEMLOCK is too low for any program");
-    pid_t daemon = start_daemon();
-    freeze(daemon);
-    const char *out =
-        run_ok("zones-script mlockall write work 1 usage small write work 999999 usage large");
-    kill(daemon, SIGCONT);
-    cr_assert_lt(GROWTH(out, "locked", "small", "large"), 512);
-    assert_equal(count_of(ask_exact(), "work"), 1000000);
-}
-
 #define REAL_TIME_WORK "without-calls [ write work 2000000 leak open 500 names name 100 ]"
 enum { REAL_TIME_ZONES = 2000600 };
 

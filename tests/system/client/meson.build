@@ -1,6 +1,6 @@
 test('client',
   executable('test-client',
-    'checks.c', 'clocks.c', 'endings.c', 'libraries.c', 'limits.c', 'mistakes.c', 'overload.c',
+    'checks.c', 'clocks.c', 'endings.c', 'libraries.c', 'limits.c', 'locked.c', 'mistakes.c', 'overload.c',
     'plugins.c', 'processes.c', 'ring.c', 'sanitizers.c', 'stacks.c', 'switches.c',
     include_directories: root_inc,
     dependencies: harness_dep,
