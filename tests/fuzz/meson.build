@@ -23,3 +23,14 @@ foreach name, runs : fuzz_targets
     timeout: 300,
   )
 endforeach
+test('fuzz-unwind',
+  executable('fuzz-unwind', 'unwind.c', '../../client/call_frame.c', '../../client/eh_frame.c',
+    link_args: '-fsanitize=fuzzer',
+    link_whole: fuzz_seeds,
+    include_directories: root_inc,
+    dependencies: base_dep,
+  ),
+  args: ['-seed=1', '-runs=20000', '-timeout=60'],
+  suite: 'fuzz',
+  timeout: 300,
+)
