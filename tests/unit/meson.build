@@ -1,5 +1,6 @@
 test('unit',
   executable('test-unit',
+    'accounts.c',
     'bytes.c',
     'clock.c',
     'comparison.c',

@@ -1,4 +1,5 @@
 store_sources = files(
+  'accounts.c',
   'call_stack.c',
   'catalogue.c',
   'chunks.c',

@@ -1,8 +1,9 @@
 #include "store/removal.h"
 
 #include "store/schema.h"
+#include "trace/event.h"
 
-enum { CHUNKS_A_STEP = 64, WINDOWS_A_STEP = 64, SITES_A_STEP = 16384 };
+enum { CHUNKS_A_STEP = 64, WINDOWS_A_STEP = 64, SITES_A_STEP = 16384, TRACKS_A_STEP = 4096 };
 
 struct window {
     int64_t id, process, level, after, last, start, end, kept;
@@ -86,21 +87,58 @@ void removal_coarsen(struct database *database, int64_t id) {
             INTEGER(window.level));
 }
 
-/* Rows that a program with ever new threads, or ever new losses, would pile up without end. */
+/* Tracks are numbered as they start, so the search ends at the first that started too late. A
+ * sampled thread that still runs has the latest end of its kind. */
+static void forget_tracks(struct database *database, int64_t process, int64_t after, int64_t before,
+                          int64_t first_id, int64_t last_id) {
+    int64_t too_late =
+        EXECUTE(database,
+                "SELECT id FROM track WHERE process = ? AND id BETWEEN ? AND ?"
+                " AND start_ns >= ? ORDER BY id LIMIT 1",
+                INTEGER(process), INTEGER(first_id), INTEGER(last_id), INTEGER(before));
+    EXECUTE(database,
+            "DELETE FROM track WHERE process = ?1 AND id BETWEEN ?2 AND ?3 AND start_ns > ?4"
+            " AND end_ns < ?5 AND (kind != 'sampled' OR end_ns < (SELECT max(end_ns) FROM track"
+            " WHERE process = ?1 AND id >= ?2 AND kind = 'sampled'))",
+            INTEGER(process), INTEGER(first_id), INTEGER(too_late ? too_late : last_id),
+            INTEGER(after), INTEGER(before));
+}
+
+/* Losses are stored in about the order of their times, so this search ends early too. */
+static void merge_losses(struct database *database, int64_t process, int64_t after,
+                         int64_t before) {
+    int64_t last = EXECUTE(database,
+                           "SELECT ifnull((SELECT rowid FROM loss WHERE process = ? AND pending = 0"
+                           " AND start_ns >= ? ORDER BY rowid LIMIT 1), max(rowid)) FROM loss",
+                           INTEGER(process), INTEGER(before));
+#define LOSSES_WITHIN                                                                              \
+    " FROM loss WHERE process = ? AND pending = 0 AND rowid <= ? AND start_ns > ? AND end_ns < ?"
+    EXECUTE(database,
+            "INSERT INTO loss SELECT process, 0, 0, kind, min(start_ns), max(end_ns),"
+            " sum(count)" LOSSES_WITHIN " GROUP BY kind",
+            INTEGER(process), INTEGER(last), INTEGER(after), INTEGER(before));
+    EXECUTE(database, "DELETE" LOSSES_WITHIN, INTEGER(process), INTEGER(last), INTEGER(after),
+            INTEGER(before));
+}
+
+/* Rows that a program with ever new threads, losses or misses would pile up without end. */
 static void forget_details(struct database *database, int64_t process, int64_t after,
                            int64_t before) {
-    EXECUTE(database, "DELETE FROM track WHERE process = ? AND start_ns > ? AND end_ns < ?",
-            INTEGER(process), INTEGER(after), INTEGER(before));
-    int64_t last_loss = EXECUTE(database, "SELECT max(rowid) FROM loss");
+    forget_tracks(database, process, after, before, 1, TRACK_FIRST_SAMPLED - 1);
+    forget_tracks(database, process, after, before, TRACK_FIRST_SAMPLED, UINT32_MAX);
+    merge_losses(database, process, after, before);
     EXECUTE(database,
-            "INSERT INTO loss SELECT ?1, 0, 0, kind, min(start_ns), max(end_ns), sum(count)"
-            " FROM loss WHERE process = ?1 AND NOT pending AND start_ns > ?2 AND end_ns < ?3"
-            " GROUP BY kind",
+            "DELETE FROM miss WHERE process = ?1 AND start_ns > ?2 AND start_ns < ?3"
+            " AND start_ns + duration_ns < ?3 AND keep_end_ns IS NULL",
             INTEGER(process), INTEGER(after), INTEGER(before));
-    EXECUTE(database,
-            "DELETE FROM loss WHERE process = ?1 AND NOT pending AND start_ns > ?2"
-            " AND end_ns < ?3 AND rowid <= ?4",
-            INTEGER(process), INTEGER(after), INTEGER(before), INTEGER(last_loss));
+}
+
+/* Where the events begin that follow a process's last window. */
+static int64_t start_of_unsummarised(struct database *database, struct window last) {
+    return EXECUTE(database,
+                   "SELECT ifnull(min(start_ns), ?) FROM chunk INDEXED BY chunk_by_process"
+                   " WHERE process = ? AND id > ?",
+                   INTEGER(last.end + 1), INTEGER(last.process), INTEGER(last.last));
 }
 
 void removal_forget(struct database *database, int64_t id) {
@@ -130,14 +168,15 @@ void removal_forget(struct database *database, int64_t id) {
             "UPDATE window SET level = 0, kept = 0, held = 0, bytes = 0, tallies = x'', tree = x'',"
             " after_chunk = ?, start_ns = ?, end_ns = ? WHERE id = ?",
             INTEGER(mark.after), INTEGER(mark.start), INTEGER(mark.end), INTEGER(mark.id));
-    if (after.id)
-        forget_details(database, mark.process, before.end, after.start);
     if (!before.id && !after.id &&
         EXECUTE(database,
                 "UPDATE process SET windows = 0 WHERE id = ?"
                 " RETURNING run > 0 AND state != '" PROCESS_RUNNING "'",
                 INTEGER(mark.process)))
         removal_condemn_process(database, mark.process);
+    else
+        forget_details(database, mark.process, before.end,
+                       after.id ? after.start : start_of_unsummarised(database, mark));
 }
 
 #define CONDEMN "UPDATE process SET run = -1, arena = NULL, state = 'removed'"
@@ -170,7 +209,7 @@ bool removal_condemn_run(struct database *database, int64_t run) {
 
 bool removal_step(struct database *database, int64_t process) {
     if (DELETE_SOME(chunk, CHUNKS_A_STEP) || DELETE_SOME(window, WINDOWS_A_STEP) ||
-        DELETE_SOME(site, SITES_A_STEP))
+        DELETE_SOME(site, SITES_A_STEP) || DELETE_SOME(track, TRACKS_A_STEP))
         return false;
     TABLES_OF_PROCESSES(DELETE_ALL)
     EXECUTE(database, "DELETE FROM process WHERE id = ?", INTEGER(process));

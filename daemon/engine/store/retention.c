@@ -1,38 +1,33 @@
 #include "store/retention.h"
 
+#include "base/map.h"
+#include "store/accounts.h"
 #include "store/removal.h"
-#include "store/schema.h"
 
 #define SECOND_NS INT64_C(1000000000)
 #define ABANDONED_IMPORT_NS (86400 * SECOND_NS)
 
-/* The most of the cap that these may take, as its divisor, while unheld events are taken. */
-enum { CRASH_OR_MISS_SHARE = 4, SUMMARY_SHARE = 2, UNSUMMARISED_SHARE = 16, SPARE_SHARE = 16 };
-enum { LEAST_SPARE_BYTES = 256 << 10 };
+/* The most of a user's unpinned bytes that these may take, as its divisor, while that user's unheld
+ * events are taken. */
+enum { CRASH_OR_MISS_SHARE = 4, SUMMARY_SHARE = 2, UNSUMMARISED_SHARE = 16 };
+enum { SPARE_SHARE = 16, LEAST_SPARE_BYTES = 256 << 10 };
 
-struct candidate {
-    int64_t window, stored; /* 0 for none */
-};
+/* Pins and names together leave this divisor of the file for events. */
+enum { EVENTS_SHARE = 12 };
 
-static struct candidate first_candidate(struct rows *rows) {
-    return rows_next(rows) ? (struct candidate){rows_integer(rows, 0), rows_integer(rows, 1)}
-                           : (struct candidate){0};
+/* Five sixths of a full store are three quarters of its cap. */
+static int64_t most_pinned_of(int64_t store_bytes) {
+    return store_bytes / 6 * 5;
 }
 
-static struct candidate oldest_leaf(struct database *database, enum held held, enum kept kept) {
-    QUERY(rows, database,
+/* Of any user. */
+static struct aged oldest_unheld_leaf(struct database *database, enum kept kept) {
+    QUERY(row, database,
           "SELECT id, stored_unix_ns FROM window INDEXED BY window_by_age"
-          " WHERE leaf AND held = ? AND kept = ? ORDER BY stored_unix_ns LIMIT 1",
-          INTEGER(held), INTEGER(kept));
-    return first_candidate(&rows);
-}
-
-static struct candidate finest_spent_parent(struct database *database, enum held held) {
-    QUERY(rows, database,
-          "SELECT id, stored_unix_ns FROM window INDEXED BY window_spent"
-          " WHERE NOT leaf AND kept = 1 AND held = ? ORDER BY level, stored_unix_ns LIMIT 1",
-          INTEGER(held));
-    return first_candidate(&rows);
+          " WHERE leaf AND held = 0 AND kept = ? ORDER BY stored_unix_ns LIMIT 1",
+          INTEGER(kept));
+    return rows_next(&row) ? (struct aged){rows_integer(&row, 0), rows_integer(&row, 1)}
+                           : (struct aged){0};
 }
 
 /* A miss holds windows of its own boot: those stored after it, of runs that began before. A crash
@@ -57,39 +52,45 @@ static enum held find_hold(struct database *database, int64_t window) {
 }
 
 /* A hold is looked for only when a window's turn comes, and is then noted in it. */
-static bool take_unless_held(struct database *database, struct candidate candidate,
+static bool take_unless_held(struct database *database, struct aged window,
                              void (*take)(struct database *database, int64_t window)) {
-    if (!candidate.window)
+    if (!window.id)
         return false;
-    enum held held = find_hold(database, candidate.window);
+    enum held held = find_hold(database, window.id);
     if (held)
         EXECUTE(database, "UPDATE window SET held = ? WHERE id = ?", INTEGER(held),
-                INTEGER(candidate.window));
+                INTEGER(window.id));
     else
-        take(database, candidate.window);
+        take(database, window.id);
     return true;
 }
 
-static bool take_anyway(struct database *database, struct candidate candidate,
-                        void (*take)(struct database *database, int64_t window)) {
-    if (candidate.window)
-        take(database, candidate.window);
-    return candidate.window;
+static bool take_anyway(struct database *database, struct aged thing,
+                        void (*take)(struct database *database, int64_t id)) {
+    if (thing.id)
+        take(database, thing.id);
+    return thing.id;
 }
 
-/* Processes and runs that have no window to be taken by, and ended before @unix_ns. */
-static bool sweep(struct database *database, int64_t unix_ns, int64_t now) {
+/* Of any user: a process that has no window to be taken by, and ended before @unix_ns. */
+static bool take_empty_process(struct database *database, int64_t unix_ns) {
     int64_t process =
         EXECUTE(database,
                 "SELECT p.id FROM process p INDEXED BY process_empty JOIN run r ON r.id = p.run"
                 " WHERE windows = 0 AND state != '" PROCESS_RUNNING "' AND NOT pinned"
-                " AND start_unix_ns + p.end_ns - r.start_ns < ?1 UNION ALL"
-                " SELECT id FROM process p WHERE run = 0"
-                " AND (SELECT max(stored_unix_ns) FROM window WHERE process = p.id) < ?2 LIMIT 1",
-                INTEGER(unix_ns), INTEGER(now - ABANDONED_IMPORT_NS));
-    if (process)
-        removal_condemn_process(database, process);
-    return process ||
+                " AND start_unix_ns + p.end_ns - r.start_ns < ? LIMIT 1",
+                INTEGER(unix_ns));
+    return take_anyway(database, (struct aged){process}, removal_condemn_process);
+}
+
+/* What is in no user's runs: an abandoned import, and runs from before @unix_ns with no process. */
+static bool take_leftovers(struct database *database, int64_t unix_ns, int64_t now) {
+    int64_t import =
+        EXECUTE(database,
+                "SELECT id FROM process p WHERE run = 0"
+                " AND (SELECT max(stored_unix_ns) FROM window WHERE process = p.id) < ? LIMIT 1",
+                INTEGER(now - ABANDONED_IMPORT_NS));
+    return take_anyway(database, (struct aged){import}, removal_condemn_process) ||
            EXECUTE(database,
                    "DELETE FROM run WHERE id IN (SELECT id FROM run WHERE start_unix_ns < ?"
                    " AND NOT pinned AND (end_ns IS NOT NULL OR NOT recorded)"
@@ -99,66 +100,175 @@ static bool sweep(struct database *database, int64_t unix_ns, int64_t now) {
 }
 
 /* A sweep that finds nothing has looked at every old run, so it is not repeated at once. */
-static bool sweep_now_and_then(struct retention *retention, struct database *database,
-                               int64_t unix_ns, int64_t now) {
-    if (ABS(now - retention->swept_unix_ns) < SECOND_NS)
-        return false;
-    bool found = sweep(database, unix_ns, now);
-    if (!found)
-        retention->swept_unix_ns = now;
-    return found;
+static bool is_time_to_sweep(int64_t swept_unix_ns, int64_t now) {
+    return ABS(now - swept_unix_ns) >= SECOND_NS;
 }
 
 static bool take_for_age(struct retention *retention, struct database *database, int64_t now) {
     int64_t cutoff = now - retention->max_age_ns;
     for (enum kept kept = KEPT_SUMMARY; kept <= KEPT_EVENTS; kept++) {
-        struct candidate oldest = oldest_leaf(database, HELD_NOT, kept);
-        if (oldest.window && oldest.stored < cutoff)
+        struct aged oldest = oldest_unheld_leaf(database, kept);
+        if (oldest.id && oldest.unix_ns < cutoff)
             return take_unless_held(database, oldest, removal_forget);
     }
-    return sweep_now_and_then(retention, database, cutoff, now);
+    if (!is_time_to_sweep(retention->swept_for_age, now))
+        return false;
+    if (take_empty_process(database, cutoff) || take_leftovers(database, cutoff, now))
+        return true;
+    retention->swept_for_age = now;
+    return false;
 }
 
-static bool take_summary(struct retention *retention, struct database *database, int64_t now) {
-    struct candidate oldest = oldest_leaf(database, HELD_NOT, KEPT_SUMMARY);
-    return take_unless_held(database, finest_spent_parent(database, HELD_NOT), removal_coarsen) ||
-           sweep_now_and_then(retention, database, oldest.window ? oldest.stored : now, now) ||
-           take_unless_held(database, oldest, removal_forget);
+/* Only those that are older than every window, so that no user's flood decides when they go. */
+static bool take_leftovers_for_size(struct retention *retention, struct database *database,
+                                    int64_t now) {
+    if (!is_time_to_sweep(retention->swept_for_size, now))
+        return false;
+    int64_t cutoff = now;
+    for (enum kept kept = KEPT_SUMMARY; kept <= KEPT_EVENTS; kept++) {
+        struct aged oldest = oldest_unheld_leaf(database, kept);
+        cutoff = oldest.id ? MIN(cutoff, oldest.unix_ns) : cutoff;
+    }
+    if (take_leftovers(database, cutoff, now))
+        return true;
+    retention->swept_for_size = now;
+    return false;
 }
 
-static bool take_held_events(struct database *database, enum held held) {
-    return take_anyway(database, oldest_leaf(database, held, KEPT_EVENTS), removal_drop_events);
+static bool take_summary(struct database *database, int64_t uid) {
+    if (take_unless_held(database, accounts_oldest_window(database, uid, HELD_NOT, STAGE_PARENT),
+                         removal_coarsen))
+        return true;
+    struct aged window = accounts_oldest_window(database, uid, HELD_NOT, STAGE_SUMMARY);
+    struct aged process = accounts_oldest_empty_process(database, uid, false);
+    return process.id && (!window.id || process.unix_ns < window.unix_ns)
+               ? take_anyway(database, process, removal_condemn_process)
+               : take_unless_held(database, window, removal_forget);
 }
 
-static bool take_pinned(struct database *database) {
-    return take_held_events(database, HELD_BY_PIN) ||
-           take_anyway(database, finest_spent_parent(database, HELD_BY_PIN), removal_coarsen) ||
-           take_anyway(database, oldest_leaf(database, HELD_BY_PIN, KEPT_SUMMARY), removal_forget);
+static bool take_held_events(struct database *database, int64_t uid, enum held held) {
+    return take_anyway(database, accounts_oldest_window(database, uid, held, STAGE_EVENTS),
+                       removal_drop_events);
 }
 
-static enum retention_result take_for_size(struct retention *retention, struct database *database,
-                                           int64_t used, int64_t now) {
-    int64_t cap = retention->max_bytes;
-    int64_t unsummarised = EXECUTE(database, "SELECT sum(unsummarised_bytes) FROM process"
-                                             " WHERE state = '" PROCESS_RUNNING "'");
-    int64_t summaries = used - unsummarised - EXECUTE(database, "SELECT sum(bytes) FROM usage");
-    for (enum held held = HELD_BY_CRASH; held <= HELD_BY_MISS; held++)
-        if (EXECUTE(database, "SELECT bytes FROM usage WHERE held = ?", INTEGER(held)) >
-                cap / CRASH_OR_MISS_SHARE &&
-            take_held_events(database, held))
-            return RETENTION_MORE;
-    if ((summaries > cap / SUMMARY_SHARE && take_summary(retention, database, now)) ||
-        take_unless_held(database, oldest_leaf(database, HELD_NOT, KEPT_EVENTS),
+static enum retention_result take_unpinned(struct retention *retention, struct database *database,
+                                           const struct account *account) {
+    int64_t uid = account->uid;
+    int64_t removable = account->unpinned - account->running_names;
+    int64_t share = MIN(removable, retention->max_bytes);
+    if ((account->crashes > share / CRASH_OR_MISS_SHARE &&
+         take_held_events(database, uid, HELD_BY_CRASH)) ||
+        (account->misses > share / CRASH_OR_MISS_SHARE &&
+         take_held_events(database, uid, HELD_BY_MISS)) ||
+        (removable - account->events > share / SUMMARY_SHARE && take_summary(database, uid)) ||
+        take_unless_held(database, accounts_oldest_window(database, uid, HELD_NOT, STAGE_EVENTS),
                          removal_drop_events))
         return RETENTION_MORE;
-    if (unsummarised > cap / UNSUMMARISED_SHARE)
+    retention->uid = uid;
+    if (account->unsummarised > MAX(share, retention->max_bytes / 16) / UNSUMMARISED_SHARE)
         return RETENTION_NEEDS_WINDOWS;
-    if (take_summary(retention, database, now) || take_held_events(database, HELD_BY_CRASH) ||
-        take_held_events(database, HELD_BY_MISS))
+    return take_summary(database, uid) || take_held_events(database, uid, HELD_BY_CRASH) ||
+                   take_held_events(database, uid, HELD_BY_MISS)
+               ? RETENTION_MORE
+               : RETENTION_DONE;
+}
+
+static enum retention_result ask_for_cut_off(struct retention *retention, struct database *database,
+                                             int64_t uid, bool pinned) {
+    retention->process = accounts_largest_running_process(database, uid, pinned);
+    return retention->process ? RETENTION_NEEDS_CUT_OFF : RETENTION_DONE;
+}
+
+static bool take_pinned_summary(struct database *database, int64_t uid) {
+    return take_anyway(database, accounts_oldest_window(database, uid, HELD_BY_PIN, STAGE_PARENT),
+                       removal_coarsen) ||
+           take_anyway(database, accounts_oldest_empty_process(database, uid, true),
+                       removal_condemn_process) ||
+           take_anyway(database, accounts_oldest_window(database, uid, HELD_BY_PIN, STAGE_SUMMARY),
+                       removal_forget);
+}
+
+/* The user's unpinned data goes first, which also marks the windows that the pins hold. */
+static enum retention_result take_pinned(struct retention *retention, struct database *database,
+                                         const struct account *account) {
+    enum retention_result result = take_unpinned(retention, database, account);
+    int64_t uid = account->uid;
+    if (result != RETENTION_DONE)
+        return result;
+    if (!take_held_events(database, uid, HELD_BY_PIN)) {
+        if (account->pinned_unsummarised > retention->max_bytes / UNSUMMARISED_SHARE)
+            return RETENTION_NEEDS_WINDOWS;
+        if (!take_pinned_summary(database, uid))
+            return ask_for_cut_off(retention, database, uid, true);
+    }
+    retention->has_taken_pinned = true;
+    retention->pinned_uid = uid;
+    return RETENTION_MORE;
+}
+
+struct sums {
+    int64_t pinned, unpinned, running;
+    const struct account *most_pinned, *most_running;
+};
+
+/* @accounts is not empty. */
+static struct sums add_up(GArray *accounts) {
+    const struct account *first = &g_array_index(accounts, struct account, 0);
+    struct sums sums = {.most_pinned = first, .most_running = first};
+    ARRAY_FOR_EACH(const struct account, account, accounts) {
+        sums.pinned += account->pinned;
+        sums.unpinned += account->unpinned;
+        sums.running += account->running;
+        if (account->pinned > sums.most_pinned->pinned)
+            sums.most_pinned = account;
+        if (account->running > sums.most_running->running)
+            sums.most_running = account;
+    }
+    return sums;
+}
+
+/* For a user who has nothing left to take. The quota of names lets a user have half of the unpinned
+ * bytes. The rest of what running programs need is the rows of processes and threads, and open
+ * zones. */
+static bool holds_too_much(const struct account *account, const struct sums *sums) {
+    return account->running - MIN(account->running_names, sums->unpinned / 2) > sums->unpinned / 3;
+}
+
+/* Sizes are compared with each other, and not with the cap, because they are estimates. */
+static enum retention_result take_for_size(struct retention *retention, struct database *database,
+                                           int64_t now) {
+    if (take_leftovers_for_size(retention, database, now))
         return RETENTION_MORE;
-    bool taken = take_pinned(database);
-    retention->has_taken_pinned |= taken;
-    return taken ? RETENTION_MORE : RETENTION_DONE;
+    accounts_measure_imports(database);
+    g_autoptr(GArray) accounts = accounts_list(database);
+    if (accounts->len == 0)
+        return RETENTION_DONE;
+    struct sums sums = add_up(accounts);
+    bool has_too_many_pins = sums.pinned > most_pinned_of(sums.pinned + sums.unpinned);
+    enum retention_result result = RETENTION_DONE;
+    /* Small pins are not what fills the store, whatever the estimates leave out. */
+    if (has_too_many_pins && sums.pinned > retention->max_bytes / 2)
+        result = take_pinned(retention, database, sums.most_pinned);
+    ARRAY_FOR_EACH(const struct account, account, accounts) {
+        if (result == RETENTION_DONE)
+            result = take_unpinned(retention, database, account);
+        if (result == RETENTION_DONE && holds_too_much(account, &sums))
+            result = ask_for_cut_off(retention, database, account->uid, false);
+    }
+    if (result != RETENTION_DONE)
+        return result;
+    /* Nothing is left but pins, what running programs need, and the names of an unfinished import.
+     */
+    if (has_too_many_pins)
+        return take_pinned(retention, database, sums.most_pinned);
+    return sums.running > sums.unpinned / 2
+               ? ask_for_cut_off(retention, database, sums.most_running->uid, false)
+               : RETENTION_DONE;
+}
+
+int64_t retention_names_bytes(int64_t max_bytes, int64_t pinned_bytes) {
+    int64_t file_bytes = retention_file_bytes(max_bytes);
+    return file_bytes - MIN(pinned_bytes, most_pinned_of(file_bytes)) - file_bytes / EVENTS_SHARE;
 }
 
 /* Free pages are used again, so some are left; but not so many that the file is past its cap. */
@@ -177,11 +287,13 @@ static bool is_too_large(const struct retention *retention, int64_t used) {
 enum retention_result retention_step(struct retention *retention, struct database *database,
                                      int64_t now_unix_ns) {
     int64_t used = database_size(database).used;
+    accounts_open(database);
     if (removal_tidy(database, INT64_MAX) ||
+        (retention->max_bytes && accounts_catch_up(database)) ||
         (retention->max_age_ns && take_for_age(retention, database, now_unix_ns)))
         return RETENTION_MORE;
     enum retention_result result = is_too_large(retention, used)
-                                       ? take_for_size(retention, database, used, now_unix_ns)
+                                       ? take_for_size(retention, database, now_unix_ns)
                                        : RETENTION_DONE;
     return result == RETENTION_DONE && removal_tidy(database, spare_bytes(retention, used))
                ? RETENTION_MORE
@@ -190,9 +302,11 @@ enum retention_result retention_step(struct retention *retention, struct databas
 
 bool retention_is_due(const struct retention *retention, struct database *database,
                       int64_t now_unix_ns) {
+    accounts_open(database);
     struct database_size size = database_size(database);
     return is_too_large(retention, size.used) || size.free > spare_bytes(retention, size.used) ||
-           (retention->max_age_ns && ABS(now_unix_ns - retention->swept_unix_ns) >= SECOND_NS) ||
+           (retention->max_age_ns && is_time_to_sweep(retention->swept_for_age, now_unix_ns)) ||
+           (retention->max_bytes && accounts_are_behind(database)) ||
            EXECUTE(database, "SELECT 1 FROM process WHERE run = -1 LIMIT 1");
 }
 

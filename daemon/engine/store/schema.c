@@ -56,7 +56,7 @@ static const char tables[] =
 
     /* A window summarises a process's chunks after one and up to another. Each level above 0 merges
      * eight windows of the level below. A leaf has none below it, and has the zones open at its
-     * end. Its bytes are about what its chunks and new names take. See schema.h for the rest. */
+     * end. Its bytes are about what its chunks take. See schema.h for the rest. */
     "CREATE TABLE window (id INTEGER PRIMARY KEY, process INTEGER NOT NULL, level INTEGER NOT NULL,"
     "  after_chunk INTEGER NOT NULL, last_chunk INTEGER NOT NULL, start_ns INTEGER NOT NULL,"
     "  end_ns INTEGER NOT NULL, thinned INTEGER NOT NULL, leaf INTEGER NOT NULL,"

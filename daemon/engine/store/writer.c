@@ -1,12 +1,13 @@
 #include "store/writer.h"
 
 #include "base/map.h"
+#include "store/accounts.h"
 #include "store/schema.h"
 #include "store/windows.h"
 
 #include <string.h>
 
-enum { USUAL_SITE_BYTES = 100, CHUNK_ROW_BYTES = 120 };
+enum { CHUNK_ROW_BYTES = 120 };
 
 int64_t writer_start_run(struct database *database, const struct run_start *run) {
     /* A fork may be seen before its parent, and times count from the earliest. */
@@ -96,6 +97,19 @@ static void change_track(struct database *database, int64_t process,
                 INTEGER(record->change == TRACK_NAMED));
 }
 
+static void change_tracks(struct database *database, int64_t process, GArray *records) {
+    bool has_accounts = records->len > 0 && accounts_are_open(database);
+    int64_t growth = 0;
+    ARRAY_FOR_EACH(const struct track_record, record, records) {
+        bool is_charged = has_accounts && record->change != TRACK_ENDED;
+        growth -= is_charged ? accounts_track_bytes(database, process, record->track) : 0;
+        change_track(database, process, record);
+        growth += is_charged ? accounts_track_bytes(database, process, record->track) : 0;
+    }
+    if (growth)
+        accounts_charge_tracks(database, process, growth);
+}
+
 static void add_loss(struct database *database, int64_t process, const struct loss_record *loss,
                      bool pending) {
     EXECUTE(database, "INSERT INTO loss VALUES (?, ?, ?, ?, ?, ?, ?)", INTEGER(process),
@@ -119,10 +133,9 @@ void writer_add_batch(struct database *database, int64_t process, const struct b
                       const struct process_progress *progress) {
     ARRAY_FOR_EACH(const struct site_record, site, batch->sites)
         add_site(database, process, site);
-    ARRAY_FOR_EACH(const struct track_record, track, batch->tracks)
-        change_track(database, process, track);
+    change_tracks(database, process, batch->tracks);
     int64_t zones = 0;
-    size_t bytes = (size_t)batch->sites->len * USUAL_SITE_BYTES;
+    size_t bytes = 0;
     POINTERS_FOR_EACH(const struct chunk, chunk, batch->chunks) {
         const struct chunk_extent *extent = &chunk->extent;
         EXECUTE(database, "INSERT INTO chunk VALUES (NULL, ?, ?, ?, ?, ?, ?)", INTEGER(process),
@@ -134,7 +147,6 @@ void writer_add_batch(struct database *database, int64_t process, const struct b
     if (batch->stack_frames.length)
         EXECUTE(database, "INSERT INTO sample_frame VALUES (?, ?, ?)", INTEGER(process),
                 INTEGER(batch->first_stack_frame), BLOB(batch->stack_frames));
-    bytes += batch->stack_frames.length;
     add_losses(database, process, batch, progress);
     MAP_FOR_EACH(const struct mistake_record, mistake, batch->mistakes)
         EXECUTE(

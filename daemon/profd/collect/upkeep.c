@@ -109,14 +109,24 @@ uint64_t upkeep_batch_bytes(const struct upkeep *upkeep) {
     return cap ? (uint64_t)retention_batch_bytes(cap) : UINT64_MAX;
 }
 
-static void close_windows(struct upkeep *upkeep, int64_t larger_than) {
+/* Those of @uid close whatever their size, unless that is -1. */
+static void close_windows(struct upkeep *upkeep, int64_t larger_than, int64_t uid) {
     QUERY(rows, upkeep->database,
-          "SELECT id FROM process WHERE state = '" PROCESS_RUNNING "' AND unsummarised_bytes > ?",
-          INTEGER(larger_than));
-    while (rows_next(&rows))
+          "SELECT id FROM process WHERE state = '" PROCESS_RUNNING "'"
+          " AND unsummarised_bytes > iif(uid = ?, 0, ?)",
+          INTEGER(uid), INTEGER(larger_than));
+    while (rows_next(&rows)) {
         POINTERS_FOR_EACH(struct producer, producer, upkeep->roster->producers)
             if (producer->id == rows_integer(&rows, 0))
                 producer->closes_window = producer->has_news = producer->wants_commit = true;
+    }
+}
+
+static void cut_off(struct upkeep *upkeep, int64_t process) {
+    POINTERS_FOR_EACH(struct producer, producer, upkeep->roster->producers)
+        if (producer->id == process)
+            producer_cut_off(producer, "the threads and open zones of its user's running programs "
+                                       "fill that user's share of the store");
 }
 
 static enum retention_result retain(struct upkeep *upkeep, int64_t now_unix_ns) {
@@ -132,7 +142,9 @@ static enum retention_result retain(struct upkeep *upkeep, int64_t now_unix_ns) 
     if (!commit_quietly(upkeep))
         return RETENTION_MORE;
     if (retention->has_taken_pinned && !upkeep->has_said_pinned)
-        log_line("pinned runs fill the store's cap, so their oldest events are being removed");
+        log_line("pinned runs fill the store's cap, so the oldest events of uid %lld, who has "
+                 "pinned most, are being removed",
+                 (long long)retention->pinned_uid);
     upkeep->has_said_pinned = retention->has_taken_pinned;
     return result;
 }
@@ -155,9 +167,10 @@ uint64_t upkeep_run(struct upkeep *upkeep) {
         watch(upkeep);
     enum retention_result result = is_due ? retain(upkeep, now_unix_ns) : RETENTION_DONE;
     if (retention->max_bytes)
-        close_windows(upkeep, result == RETENTION_NEEDS_WINDOWS
-                                  ? 0
-                                  : retention_window_bytes(retention->max_bytes));
+        close_windows(upkeep, retention_window_bytes(retention->max_bytes),
+                      result == RETENTION_NEEDS_WINDOWS ? retention->uid : -1);
+    if (result == RETENTION_NEEDS_CUT_OFF)
+        cut_off(upkeep, retention->process);
     /* A failed read must not be taken for the next commit's failure. */
     database_check(upkeep->database, &(struct error){0});
     upkeep->expects_removal &= result != RETENTION_DONE;

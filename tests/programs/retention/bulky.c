@@ -4,15 +4,23 @@
  *     slow=MS    a round that also sleeps in a zone "stall"
  *     late=N     N zones "slot" of exactly 100 us, on a timeline; every thousandth takes 1 ms
  *     names=N    N zones with a name each
+ *     users=N    N zones "GET /user/I" of one site, then a zone "after users" of another
+ *     plots=N    N plots "queue I" of one site
+ *     fibers=N   N fibers with a zone "task" in each
+ *     forks=N    N children in turn, each with a zone that has a long name
+ *     deep=N     enters N zones with 8 KB of text each, and stays in them
  *     say=TEXT   a message
+ *     touch=FILE makes it
  *     wait=FILE  until it exists
  *     crash      inside a zone "doomed" */
 #include <profd/profd.h>
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -62,6 +70,70 @@ static void use_names(long count) {
     }
 }
 
+static void serve_users(long count) {
+    static long user;
+    while (count-- > 0) {
+        char name[32];
+        snprintf(name, sizeof(name), "GET /user/%ld", user++);
+        PROFD_ZONE(name);
+    }
+    PROFD_ZONE("after users");
+}
+
+static void plot_queues(long count) {
+    for (long i = 0; i < count; i++) {
+        char name[32];
+        snprintf(name, sizeof(name), "queue %ld", i);
+        PROFD_PLOT(name, i);
+    }
+}
+
+static void run_fibers(long count) {
+    for (long i = 1; i <= count; i++) {
+        profd_fiber_enter(NULL, "worker", 6, (uint64_t)i);
+        { PROFD_ZONE("task"); }
+        profd_fiber_leave(NULL);
+    }
+}
+
+static void run_children(long count) {
+    while (count-- > 0) {
+        if (fork() == 0) {
+            char name[2000];
+            make_noise(name, sizeof(name));
+            profd_zone_end(profd_zone_begin_named(NULL, name, sizeof(name)));
+            exit(0);
+        }
+        wait(NULL);
+    }
+}
+
+static void enter_zones(long count) {
+    while (count-- > 0) {
+        char noise[8000];
+        make_noise(noise, sizeof(noise));
+        profd_zone_text(profd_zone_begin_named(NULL, "deep", 4), noise, sizeof(noise));
+    }
+}
+
+static const struct {
+    const char *prefix;
+    void (*take)(long number);
+} counted_steps[] = {
+    {"slow=", play_round},    {"late=", run_slots},    {"names=", use_names},
+    {"users=", serve_users},  {"plots=", plot_queues}, {"fibers=", run_fibers},
+    {"forks=", run_children}, {"deep=", enter_zones},
+};
+
+static int take_counted_step(const char *step, long number) {
+    for (size_t i = 0; i < sizeof(counted_steps) / sizeof(*counted_steps); i++)
+        if (strncmp(step, counted_steps[i].prefix, strlen(counted_steps[i].prefix)) == 0) {
+            counted_steps[i].take(number);
+            return 1;
+        }
+    return 0;
+}
+
 int main(int argc, char **argv) {
     for (int i = 1; i < argc; i++) {
         const char *value = strchr(argv[i], '=') ? strchr(argv[i], '=') + 1 : "";
@@ -69,21 +141,17 @@ int main(int argc, char **argv) {
         if (strncmp(argv[i], "rounds=", 7) == 0) {
             while (number-- > 0)
                 play_round(0);
-        } else if (strncmp(argv[i], "slow=", 5) == 0) {
-            play_round(number);
-        } else if (strncmp(argv[i], "late=", 5) == 0) {
-            run_slots(number);
-        } else if (strncmp(argv[i], "names=", 6) == 0) {
-            use_names(number);
         } else if (strncmp(argv[i], "say=", 4) == 0) {
             PROFD_MESSAGE("%s", value);
+        } else if (strncmp(argv[i], "touch=", 6) == 0) {
+            close(creat(value, 0644));
         } else if (strncmp(argv[i], "wait=", 5) == 0) {
             while (access(value, F_OK) != 0)
                 usleep(5000);
         } else if (strcmp(argv[i], "crash") == 0) {
             PROFD_ZONE("doomed");
             raise(SIGKILL);
-        } else {
+        } else if (!take_counted_step(argv[i], number)) {
             fprintf(stderr, "bulky: there is no step %s\n", argv[i]);
             return 2;
         }

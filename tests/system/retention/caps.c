@@ -5,14 +5,6 @@
 
 SYSTEM_SUITE(caps);
 
-static void assert_within_cap_and_sound(pid_t daemon) {
-    wait_until("profctl status >/dev/null && test $(sqlite3 store.db 'PRAGMA page_count') -le %d",
-               SMALL_CAP / 4096);
-    cr_assert_eq(finish(daemon, SIGTERM), 0);
-    cr_assert_leq(store_bytes(), SMALL_CAP);
-    cr_assert_str_eq(run_ok("sqlite3 store.db 'PRAGMA integrity_check'"), "ok");
-}
-
 static int64_t time_of_message(const char *text) {
     return integer(row_at(ask("messages --grep '^%s$'", text), 0), "time_ns");
 }
@@ -41,7 +33,7 @@ Test(caps, a_range_is_exact_where_events_are_left_and_says_so_where_they_are_not
     start_small_daemon();
     pid_t program = start("profctl record -- bulky rounds=1 say=early slow=1 wait=go rounds=12000 "
                           "say=mark rounds=100");
-    wait_until("profctl messages --grep '^early$' --format csv | grep -q ,early");
+    wait_until("profctl messages --grep '^early$' --format csv | grep ,early");
     int64_t early = time_of_message("early");
     run_ok("touch go");
     cr_assert_eq(finish(program, 0), 0);
@@ -100,7 +92,7 @@ Test(caps, when_names_and_summaries_fill_the_store_the_oldest_runs_go_whole) {
 Test(caps, a_run_that_has_lost_a_whole_process_says_so) {
     start_configured_daemon("[store]\nmax_age = 1s");
     pid_t program = start("profctl record -- sh -c 'bulky rounds=5; bulky slow=1 wait=go'");
-    wait_until("profctl query --run 1 | grep -q 'is no longer stored'");
+    wait_until("profctl query --run 1 | grep 'is no longer stored'");
     yajl_val ranking = ask("query");
     cr_assert_not(boolean(ranking, "exact"));
     run_ok("touch go");
@@ -150,13 +142,13 @@ Test(caps, a_daemon_killed_while_it_trims_keeps_exact_totals) {
 
 Test(caps, a_recorded_file_is_trimmed_only_to_caps_that_are_named_for_it) {
     run_ok("profctl record -o store.db -- bulky say=first rounds=8000 && touch empty.conf");
-    const char *first = "profctl messages --grep '^first$' --format csv | grep -q first";
+    const char *firsts = "$(profctl messages --grep '^first$' --format json | jq '.rows | length')";
     pid_t daemon = start_configured_daemon("[store]\nmax_size = 4 MiB\nmax_age = 1ms");
     run_ok("kill -HUP %d", daemon);
     wait_until("grep -q reloaded daemon.log");
     assert_contains(read_file("daemon.log"), "store.db is a recording");
     cr_assert(is_null(ask("status"), "max_size_bytes") && is_null(ask("status"), "max_age_ns"));
-    run_ok("%s", first);
+    run_ok("test %s = 1", firsts);
     cr_assert_eq(finish(daemon, SIGTERM), 0);
     cr_assert_gt(store_bytes(), SMALL_CAP);
 
@@ -164,6 +156,6 @@ Test(caps, a_recorded_file_is_trimmed_only_to_caps_that_are_named_for_it) {
     wait_until("test -s second");
     cr_assert(is_null(ask("status"), "max_size_bytes"));
     run_ok("printf '[store]\\nmax_size = 4M' >empty.conf && kill -HUP %d", daemon);
-    wait_until("! %s", first);
+    wait_until("test %s = 0", firsts);
     assert_within_cap_and_sound(daemon);
 }

@@ -35,7 +35,7 @@ Test(commands, rm_through_the_daemon_spares_what_is_pinned_or_running) {
     start_daemon();
     run_ok("profctl record -- bulky rounds=1 && profctl record -- bulky rounds=3000");
     start("bulky rounds=1 wait=never");
-    wait_until("profctl processes --run 3 | grep -q running");
+    wait_until("profctl processes --run 3 | grep running");
     run_ok("profctl pin 1");
     cr_assert(boolean(row_at(ask("runs"), 0), "pinned"));
     assert_refused("profctl rm 1", "run 1 is pinned");

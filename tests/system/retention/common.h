@@ -12,3 +12,9 @@ void turn_the_store_over(void);
 int64_t store_bytes(void);
 /* The first column of the first row of SQL over one run's events. */
 int64_t number_in_run(int run, const char *sql);
+/* With what is still in the WAL, and without free pages. */
+int64_t used_bytes(void);
+/* And until all that has been written is stored. */
+void wait_until_within_cap(void);
+/* Stops the daemon. */
+void assert_within_cap_and_sound(pid_t daemon);

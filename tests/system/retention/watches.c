@@ -15,7 +15,7 @@ Test(watches,
     start_configured_daemon("[store]\nmax_size = 40M");
     run_ok("profctl watch --frames --over " DEADLINE " --keep 2ms");
     pid_t neighbour = start("bulky say=neighbour wait=go");
-    wait_until("profctl processes | grep -q bulky");
+    wait_until("profctl processes | grep bulky");
     run_ok("profctl record -- bulky rounds=4000 say=before " SLOW
            " say=after rounds=6000; touch go");
     finish(neighbour, 0);
@@ -69,11 +69,11 @@ Test(watches, a_watch_and_its_counts_outlive_the_daemon) {
     run_ok("profctl watch --zone slot --over 500us");
     pid_t program = start("env PROFD_ON_FULL=wait PROFD_MEMORY=256K bulky late=3000 wait=go"
                           " late=200000 wait=end");
-    wait_until("profctl misses | grep -q '3 of 3,000'");
+    wait_until("profctl misses | grep '3 of 3,000'");
     finish(daemon, SIGKILL);
     start_daemon();
     run_ok("touch go");
-    wait_until("profctl misses | grep -q '203 of 203,000'");
+    wait_until("profctl misses | grep '203 of 203,000'");
     run_ok("touch end");
     finish(program, 0);
     run_ok("profctl watch --remove 1 && profctl record -- bulky late=1000");
@@ -91,7 +91,7 @@ Test(watches, the_configuration_sets_watches_and_a_reload_replaces_them) {
     assert_contains(run("profctl watch --remove 1").err, "configuration file");
     run_ok("sed -i 's/500 us/5ms/' $XDG_CONFIG_HOME/profd/profd.conf");
     kill(daemon, SIGHUP);
-    wait_until("profctl watch | grep -q '5.00 ms'");
+    wait_until("profctl watch | grep '5.00 ms'");
     cr_assert_eq(row_count(ask("watch")), 1);
 }
 
