@@ -132,10 +132,7 @@ static const char views[] =
     "  s.function, s.file, s.line, s.category, s.color, s.unit"
     "  FROM site s JOIN process p ON p.id = s.process WHERE p.run > 0;"
 
-    "CREATE VIEW zone_totals AS SELECT p.run, p.id AS process_key, p.pid, s.name, s.file, s.line,"
-    "  s.category, t.count, iif(t.late, t.total_ns, t.outermost_ns) AS total_ns, t.self_ns,"
-    "  t.min_ns, t.max_ns FROM total t JOIN process p ON p.id = t.process"
-    "  JOIN site s ON s.process = t.process AND s.id = t.site WHERE t.count > 0 AND p.run > 0;"
+    "CREATE VIEW zone_totals AS " SELECT_ZONE_TOTALS ";"
 
     "CREATE VIEW losses AS SELECT p.run, p.id AS process_key, p.pid, l.track AS thread_key, t.tid,"
     "  l.kind, l.start_ns - r.start_ns AS start_ns, l.end_ns - r.start_ns AS end_ns, l.count"
