@@ -9,12 +9,24 @@ Test(endings, a_main_with_one_zone_run_1000_times_gives_1000_zones) {
     assert_rows("SELECT count(*), state FROM processes GROUP BY state", "1000,exited");
 }
 
+/* A program can wait by sleeping or polling, by blocking on a socket, or by spinning. */
 Test(endings, a_program_starts_and_exits_without_waiting_for_the_daemon) {
+    skip_if_sanitized("makes system calls of its own");
     pid_t daemon = start_daemon();
     freeze(daemon);
-    run_ok("for i in $(seq 20); do zones-once; done");
+    run_ok("for i in $(seq 20); do strace -f -o calls-$i zones-once || exit; done");
+    /* Spinning on the clock or on shared memory makes no call, but runs instructions. */
+    const char *count = run_ok("valgrind --tool=callgrind --callgrind-out-file=/dev/null "
+                               "zones-once 2>&1 | sed -n 's/.*Collected : //p'");
+    assert_between(atoll(count), 1, 2000000);
     kill(daemon, SIGCONT);
-    assert_equal(count_of(ask_exact(), "main"), 20);
+    assert_equal(count_of(ask_exact(), "main"), 21);
+    cr_assert_str_eq(
+        run_ok("cat calls-* | sed -nE 's/^[0-9]+ +(\\w+)\\(.*/\\1/p' | sort -u | "
+               "sed -nE '/sleep|poll|select|wait|futex|yield|pause|suspend|recv|lock$/p'"),
+        "");
+    cr_assert_str_eq(run_ok("grep -h ' socket(' calls-* | sed /SOCK_NONBLOCK/d"), "");
+    cr_assert_lt(atoi(run_ok("grep -cE ' (connect|sendmsg)\\(' calls-20")), 5);
 }
 
 Test(endings, one_zone_is_stored_whether_its_thread_exits_or_sleeps_for_ever) {
