@@ -6,7 +6,7 @@
 
 using celeritas::ScopedProfiling;
 
-#if defined(WITH_NVTX) || defined(WITH_ROCTX) || defined(WITH_NONE)
+#if defined(WITH_NVTX) || defined(WITH_ROCTX)
 bool celeritas::use_profiling() {
     const char *value = getenv("CELER_ENABLE_PROFILING");
     return value && *value;

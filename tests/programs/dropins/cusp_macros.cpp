@@ -1,5 +1,4 @@
-// Uses every macro of CUSP's own header.
-#if __has_include(<cusp_profiler.h>)
+// Uses every macro of CUSP's header.
 #include <cusp_profiler.h>
 
 // PROFILE_STOP() names the namespace without its parents.
@@ -31,4 +30,3 @@ int main(int argc, const char *argv[]) {
     started();
     profiler::dump();
 }
-#endif

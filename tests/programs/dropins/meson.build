@@ -13,8 +13,9 @@ executable('celeritas-user', 'celeritas_user.cpp',
   dependencies: dropin_deps['celeritas'],
 )
 
-# These need other projects' headers, so the tests compile them. The target gives clang-tidy flags.
+# The tests compile these, against other projects' headers. The target gives clang-tidy flags.
 static_library('dropin-header-users',
   'cusp_macros.cpp', 'nvtx_modules.cpp', 'nvtx_payloads.c', 'nvtx_user.c', 'rpgpt_user.c',
+  include_directories: [stubs_inc, compat_inc['cusp'], compat_inc['spall']],
   build_by_default: false,
 )

@@ -1,5 +1,4 @@
-/* Uses all of rpgpt's own header, and switches profiling on twice as its players do. */
-#if __has_include(<rpgpt_profiling.h>)
+/* Uses all of rpgpt's header, and switches profiling on twice as its players do. */
 #include <stdint.h>
 
 #define PROFILING_IMPL
@@ -24,4 +23,3 @@ int main(void) {
     play("second.spall");
     return glyphs != 6;
 }
-#endif

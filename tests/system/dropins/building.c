@@ -1,8 +1,14 @@
 #include "building.h"
 
-void need_real_header(const char *name) {
-    if (run("test -f $SOURCE/../shared/real-headers/%s", name).status != 0)
-        cr_skip_test("../shared/real-headers/%s is absent", name);
+#define REAL_HEADERS "$SOURCE/../shared/real-headers"
+
+const char *next_headers(const char *last) {
+    static const char stand_ins[] = "-I" PROGRAMS "stubs";
+    if (!last)
+        return stand_ins;
+    if (last == stand_ins && run("test -d " REAL_HEADERS).status == 0)
+        return "-I" REAL_HEADERS " -I" PROGRAMS "stubs";
+    return NULL;
 }
 
 void need_oracle(const char *name) {

@@ -6,11 +6,13 @@
 #define PROGRAMS "$SOURCE/tests/programs/dropins/"
 #define COMPAT(name) " -I$SOURCE/include/compat/" name " "
 #define DROPIN(library) " -L$BUILD/client/dropins -Wl,-rpath,$BUILD/client/dropins -l" library " "
-#define REAL_HEADERS " -I$SOURCE/../shared/real-headers -I" PROGRAMS "stubs "
 #define NVTX_HEADERS " -isystem $(echo $SOURCE/build-oracles/nvtx/targets/*/include) "
 
-/* Each skips the test if that is missing. */
-void need_real_header(const char *name);
+/* Runs its body with the flags for the project's stand-ins for other projects' headers, and again
+ * with those for the real ones if they are beside the repository. */
+#define FOR_EACH_HEADERS(flags) for (const char *flags = NULL; (flags = next_headers(flags));)
+const char *next_headers(const char *last);
+/* Skips the test if that is missing. */
 void need_oracle(const char *name);
 /* Makes ./program, with warnings as errors. */
 void build(const char *compiler, const char *arguments);

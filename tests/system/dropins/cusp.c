@@ -80,21 +80,23 @@ Test(cusp, under_nvcc_a_scope_waits_for_the_gpu) {
     cr_assert_str_eq(run_ok("./program resetting | grep -c synchronised"), "5");
 }
 
-#define MACROS REAL_HEADERS COMPAT("cusp") PROGRAMS "cusp_macros.cpp"
+#define MACROS COMPAT("cusp") PROGRAMS "cusp_macros.cpp"
 
-Test(cusp, every_macro_of_its_own_header_records) {
-    need_real_header("cusp_profiler.h");
-    build("g++ -std=c++98", MACROS DROPIN("profclient-cusp"));
-    assert_contains(record("./program one two"), "Command:  ./program one two\n");
-    assert_rows("SELECT name, depth, count(*) FROM zones GROUP BY 1, 2 ORDER BY min(start_ns)",
-                "all,0,1 round,1,3 void scoped(Number) [with Number = int],2,3 "
-                "void started(),1,1 described,2,1 raw,3,1");
-    assert_rows("SELECT step, count(*) FROM pauses GROUP BY 1 ORDER BY 1", "pause,4 resume,4");
-    assert_clean();
+Test(cusp, every_macro_of_its_header_records) {
+    FOR_EACH_HEADERS(headers) {
+        build(text("g++ -std=c++98 %s", headers), MACROS DROPIN("profclient-cusp"));
+        assert_contains(record("./program one two"), "Command:  ./program one two\n");
+        assert_rows("SELECT name, depth, count(*) FROM zones GROUP BY 1, 2 ORDER BY min(start_ns)",
+                    "all,0,1 round,1,3 void scoped(Number) [with Number = int],2,3 "
+                    "void started(),1,1 described,2,1 raw,3,1");
+        assert_rows("SELECT step, count(*) FROM pauses GROUP BY 1 ORDER BY 1", "pause,4 resume,4");
+        assert_clean();
+    }
 }
 
-Test(cusp, switched_off_its_own_header_needs_no_library) {
-    need_real_header("cusp_profiler.h");
-    build("clang++ -DPROFD_DISABLE", MACROS);
-    cr_assert_str_eq(run_ok("./program"), "");
+Test(cusp, switched_off_its_header_needs_no_library) {
+    FOR_EACH_HEADERS(headers) {
+        build(text("clang++ -DPROFD_DISABLE %s", headers), MACROS);
+        cr_assert_str_eq(run_ok("./program"), "");
+    }
 }

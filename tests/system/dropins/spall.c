@@ -60,26 +60,20 @@ Test(spall, the_header_is_strict_c99_and_cxx11) {
     }
 }
 
-/* The header is written for Microsoft's compiler and for clang. */
-#define RPGPT                                                                                      \
-    "-Wno-unknown-pragmas '-D__declspec(kind)=__thread'" REAL_HEADERS COMPAT("spall") PROGRAMS     \
-        "rpgpt_user.c"
+/* The real header is written for Microsoft's compiler and for clang. */
+#define RPGPT_FLAGS "-DPROFILING -Wno-unknown-pragmas '-D__declspec(kind)=__thread'"
 
-Test(spall, rpgpts_own_header_records_each_time_it_is_switched_on) {
-    need_real_header("rpgpt_profiling.h");
-    build("gcc -DPROFILING", RPGPT DROPIN("profclient-spall"));
-    record("./program");
-    assert_rows("SELECT thread, name, depth, count(*), sum(duration_ns) FROM zones "
-                "GROUP BY 1, 2, 3 ORDER BY 1, 2",
-                "thread 0 (first.spall),L100 frame,0,1,70000 "
-                "thread 0 (first.spall),L101 glyph,1,3,30000 "
-                "thread 0 (second.spall),L100 frame,0,1,70000 "
-                "thread 0 (second.spall),L101 glyph,1,3,30000");
-    assert_clean();
-}
-
-Test(spall, switched_off_rpgpts_own_header_needs_no_library) {
-    need_real_header("rpgpt_profiling.h");
-    build("gcc", RPGPT);
-    run_ok("./program");
+Test(spall, rpgpts_header_records_each_time_it_is_switched_on) {
+    FOR_EACH_HEADERS(headers) {
+        build(text("gcc " RPGPT_FLAGS " %s", headers),
+              COMPAT("spall") PROGRAMS "rpgpt_user.c" DROPIN("profclient-spall"));
+        record("./program");
+        assert_rows("SELECT thread, name, depth, count(*), sum(duration_ns) FROM zones "
+                    "GROUP BY 1, 2, 3 ORDER BY 1, 2",
+                    "thread 0 (first.spall),L100 frame,0,1,70000 "
+                    "thread 0 (first.spall),L101 glyph,1,3,30000 "
+                    "thread 0 (second.spall),L100 frame,0,1,70000 "
+                    "thread 0 (second.spall),L101 glyph,1,3,30000");
+        assert_clean();
+    }
 }

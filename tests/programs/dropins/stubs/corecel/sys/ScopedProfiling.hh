@@ -1,7 +1,7 @@
 // Celeritas's own header where a test supplies it, and otherwise a class of the same shape.
 #pragma once
 
-#ifdef REAL_HEADER
+#if __has_include(<celeritas_ScopedProfiling.hh>)
 #include <celeritas_ScopedProfiling.hh>
 #else
 #include <cstdint>
