@@ -21,6 +21,7 @@ static const struct metric daemon_metrics[] = {
     {"refused", "refused_total", "Connections refused since the daemon started."},
     {"runs", "runs", "Runs in the store."},
     {"store_bytes", "store_bytes", "Size of the store, with its write-ahead log."},
+    {"pinned_bytes", "store_pinned_bytes", "About how much of the store pinned runs take."},
     {"max_size_bytes", "store_max_bytes", "The cap on the store's size."},
     {"max_age_ns", "store_max_age_seconds", "The cap on the age of what is stored.", NS_TO_SECONDS},
     {"store_error", "store_writable", "Whether the last commit succeeded.", IS_NULL},
@@ -32,6 +33,7 @@ static const struct metric process_metrics[] = {
     {"threads", "process_threads", "Threads that are recording."},
     {"zones", "process_zones_total", "Zones that the process has stored."},
     {"lost", "process_lost_events_total", "Events that the process has dropped."},
+    {"names_folded", "process_names_folded_total", "Names that were past the quota."},
     {"ring_bytes", "process_ring_peak_bytes", "The most that waited in its rings in 10 seconds."},
     {"ring_capacity_bytes", "process_ring_capacity_bytes", "The most that its rings can hold."},
 };

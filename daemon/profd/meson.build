@@ -14,6 +14,7 @@ profd_sources = files(
   'collect/feeds.c',
   'collect/listener.c',
   'collect/meter.c',
+  'collect/name_quota.c',
   'collect/process_rows.c',
   'collect/producer.c',
   'collect/quota.c',

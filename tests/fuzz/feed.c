@@ -129,6 +129,7 @@ void fuzz_start(void) {
     g_assert(database_open_for_writing(&roster.database, path, &err) == 0);
     EXECUTE(roster.database, "PRAGMA synchronous = OFF");
     roster.producers = g_ptr_array_new();
+    roster.names = name_quota_new();
     const struct feed_record first[] = {
         {FEED_PROCESS, PID, 0, 10, (uint64_t)PID << 32, DATA("make\0make all")},
         {FEED_THREAD, PID, PID, 10, PID},

@@ -342,9 +342,10 @@ GArray *accounts_list(struct database *database) {
     return accounts;
 }
 
-int64_t accounts_name_bytes(struct database *database, int64_t process) {
+int64_t accounts_resume(struct database *database, int64_t process) {
     EXECUTE(database, MEASURE "id = ?", INTEGER(process));
-    return EXECUTE(database, "SELECT names FROM charge WHERE process = ?", INTEGER(process));
+    return EXECUTE(database, "UPDATE charge SET running = 1 WHERE process = ? RETURNING names",
+                   INTEGER(process));
 }
 
 /* For when the accounts name a row that another connection has deleted or changed. */

@@ -51,8 +51,8 @@ void accounts_measure_imports(struct database *database);
 
 /* Of struct account, with the most unpinned bytes first. The caller frees it. */
 GArray *accounts_list(struct database *database);
-/* Of the sites and stack frames of one process, which is measured now if it has not been. */
-int64_t accounts_name_bytes(struct database *database, int64_t process);
+/* Counts a stored process as running again, ahead of its next batch. Returns its names' bytes. */
+int64_t accounts_resume(struct database *database, int64_t process);
 
 /* What can be taken from a window next. */
 enum window_stage {

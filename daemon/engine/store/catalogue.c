@@ -34,6 +34,11 @@ bool pattern_matches_site(const char *pattern, const struct site *site, bool exa
            pattern_matches(pattern, site_short_name(site), exact);
 }
 
+int64_t catalogue_count_folded(struct database *database, int64_t process) {
+    return EXECUTE(database, "SELECT sum(count) FROM mistake WHERE process = ? AND kind = ?",
+                   INTEGER(process), INTEGER(MISTAKE_NAME_FOLDED));
+}
+
 const char *catalogue_text(struct process *process, const struct rows *row, int column) {
     return g_string_chunk_insert_const(process->texts, rows_text(row, column));
 }

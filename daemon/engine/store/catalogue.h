@@ -12,6 +12,9 @@ const char *site_short_name(const struct site *site);
 /* pattern_matches() on the site's name, or else on its short name. */
 bool pattern_matches_site(const char *pattern, const struct site *site, bool exact);
 
+/* How often the daemon folded a name of the process, because its quota of names was reached. */
+int64_t catalogue_count_folded(struct database *database, int64_t process);
+
 /* A column's text, which lasts as long as the process. */
 const char *catalogue_text(struct process *process, const struct rows *row, int column);
 /* Takes in new names, and those of tracks that had not long ended at @time. */

@@ -163,6 +163,7 @@ static void copy_part(struct excerpt *excerpt, struct process *process) {
         return;
     COPY(process, "id = ?", INTEGER(process->id));
     TABLES_OF_NAMES(COPY_ALL_OF_PROCESS)
+    COPY(mistake, "process = ? AND kind = ?", INTEGER(process->id), INTEGER(MISTAKE_NAME_FOLDED));
     COPY(miss, "process = ? AND start_ns BETWEEN ? AND ?", INTEGER(process->id),
          INTEGER(part.start), INTEGER(part.end));
     EXECUTE(excerpt->target,

@@ -266,9 +266,14 @@ static enum retention_result take_for_size(struct retention *retention, struct d
                : RETENTION_DONE;
 }
 
+int64_t retention_pinned_bytes(int64_t max_bytes) {
+    return most_pinned_of(retention_file_bytes(max_bytes));
+}
+
 int64_t retention_names_bytes(int64_t max_bytes, int64_t pinned_bytes) {
     int64_t file_bytes = retention_file_bytes(max_bytes);
-    return file_bytes - MIN(pinned_bytes, most_pinned_of(file_bytes)) - file_bytes / EVENTS_SHARE;
+    return file_bytes - MIN(pinned_bytes, retention_pinned_bytes(max_bytes)) -
+           file_bytes / EVENTS_SHARE;
 }
 
 /* Free pages are used again, so some are left; but not so many that the file is past its cap. */

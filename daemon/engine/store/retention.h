@@ -45,6 +45,9 @@ static inline int64_t retention_log_bytes(int64_t max_bytes) {
     return max_bytes / 10;
 }
 
+/* For pinned runs, when the store is full. */
+int64_t retention_pinned_bytes(int64_t max_bytes);
+
 /* For the names of all running programs, which cannot be taken until those programs end. */
 int64_t retention_names_bytes(int64_t max_bytes, int64_t pinned_bytes);
 

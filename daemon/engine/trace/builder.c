@@ -101,8 +101,12 @@ static const char *keep_text(struct builder *builder, struct text text, bool *va
     return g_string_chunk_insert(builder->batch->texts, mended);
 }
 
+uint32_t builder_find_site(const struct builder *builder, uint64_t key) {
+    return GPOINTER_TO_UINT(map_get(builder->site_ids, key));
+}
+
 uint32_t builder_site(struct builder *builder, const struct site_source *source) {
-    uint32_t id = GPOINTER_TO_UINT(map_get(builder->site_ids, source->key));
+    uint32_t id = builder_find_site(builder, source->key);
     if (id || builder->n_sites == TRACE_MAX_SITES)
         return id;
     builder_restore_site(builder, id = builder->n_sites + 1, source->key);

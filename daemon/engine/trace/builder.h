@@ -30,6 +30,8 @@ bool builder_restore_tracks(struct builder *builder, struct reader snapshot);
 
 /* Returns the site's number, the same for the same key, or 0 past TRACE_MAX_SITES. */
 uint32_t builder_site(struct builder *builder, const struct site_source *source);
+/* Returns 0 if no site has @key. */
+uint32_t builder_find_site(const struct builder *builder, uint64_t key);
 uint32_t builder_site_count(const struct builder *builder);
 /* The new sites and changes of tracks in the batch so far. */
 uint32_t builder_batch_rows(const struct builder *builder);

@@ -29,6 +29,8 @@ static const struct {
     [MISTAKE_UNBALANCED_FRAME] = {"unbalanced_frame", "a frame began twice, or ended unbegun"},
     [MISTAKE_TIME_BACKWARDS] = {"time_backwards",
                                 "a given time was before the thread's last event"},
+    [MISTAKE_NAME_FOLDED] = {"name_folded",
+                             "the quota of names was reached; put what varies in a zone's text"},
 };
 
 const char *mistake_name(unsigned mistake) {

@@ -84,6 +84,7 @@ enum mistake {
     MISTAKE_UNMATCHED_UNLOCK,
     MISTAKE_UNBALANCED_FRAME,
     MISTAKE_TIME_BACKWARDS,
+    MISTAKE_NAME_FOLDED,
     MISTAKES,
 };
 
@@ -118,6 +119,9 @@ struct steps {
     uint32_t *sites;
     uint32_t count;
 };
+
+/* The name of a site that stands for the names that were past their quota. */
+#define SITE_FOLDED_NAME "(other names)"
 
 struct site {
     uint32_t id;

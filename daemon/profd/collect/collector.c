@@ -497,8 +497,9 @@ int collector_new(struct collector **out, const char *store_path, int socket, st
                                         .on_change = on_roster_change,
                                         .data = collector};
     roster_init(&collector->roster);
-    collector->upkeep = upkeep_new(&collector->roster, collector->symbols, collector->checkpointer);
     collector->feeds = feeds_new(&collector->roster);
+    collector->upkeep = upkeep_new(&collector->roster, collector->feeds, collector->symbols,
+                                   collector->checkpointer);
     collector->listener =
         listener_new(&collector->loop, socket, roster_handler(&collector->roster));
     uv_timer_start(&collector->timer, on_timer, QUIET_POLL_MS, 0);

@@ -106,6 +106,7 @@ static void start_image(struct feed *feed, const struct feed_record *record) {
         .builder = builder_new(),
         .tracks = map_new(NULL),
         .frames = map_new(NULL),
+        .names = name_quota_join(feed->roster->names, (uint32_t)record->value),
         .first_track = TRACK_FIRST_SAMPLED,
         .next_track = TRACK_FIRST_SAMPLED,
         .start = record->time,
@@ -127,16 +128,21 @@ static void add_sample(struct feed *feed, struct image *image, struct track *tra
                           .text = (const char *)record->data.at,
                           .text_length = (uint32_t)reader_left(&record->data)};
     uint32_t count = sample_unpack_stack(&event, frames);
+    /* Past the quota, a new frame is stored as unknown, and a stack is spelled out in its event. */
+    bool has_room = name_share_room(&image->names) != ROOM_FOR_NOTHING;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t own = GPOINTER_TO_UINT(map_get(image->frames, frames[i]));
-        if (!own) {
+        if (!own && !has_room) {
+            builder_count_mistake(image->builder, 0, MISTAKE_NAME_FOLDED);
+        } else if (!own) {
             own = frame_writer_add(builder_stack_frames(image->builder),
                                    frame_table_get(feed->frames, frames[i]));
             map_set(image->frames, frames[i], GUINT_TO_POINTER(own));
         }
         frames[i] = own;
     }
-    event.b = frame_writer_add_path(builder_stack_frames(image->builder), frames, &count);
+    if (has_room)
+        event.b = frame_writer_add_path(builder_stack_frames(image->builder), frames, &count);
     CLEANUP(bytes_clear) struct bytes stack = {0};
     sample_pack_stack(&stack, frames, count);
     event.text = (const char *)stack.data;

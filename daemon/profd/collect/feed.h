@@ -23,11 +23,12 @@ struct image {
     struct builder *builder;
     GHashTable *tracks; /* by tid, as the sampler sees it */
     GHashTable *frames; /* the builder's numbers, by the feed's */
+    struct name_share names;
     uint32_t first_track, next_track;
     int64_t start, end;
     const char *ending, *cause; /* a PROCESS_* state, once it has ended */
     bool is_wanted;             /* whatever its length */
-    bool is_finished;
+    bool is_finished, closes_window;
 
     struct image_home home, written;
     int64_t producer_process; /* found since the last commit, or 0 */

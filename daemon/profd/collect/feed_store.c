@@ -60,7 +60,10 @@ bool feed_take_batches(struct feed *feed, bool hellos_are_heard, bool *postponed
                     (image->ending && !hellos_are_heard && clock_now() - image->end < HELLO_NS))) {
             *postponed = true;
         } else if (has_home || image->is_wanted || until - image->start >= SHORTEST_IMAGE_NS) {
-            image->batch = builder_take_batch(image->builder, image->ending != NULL);
+            image->batch =
+                builder_take_batch(image->builder, image->ending || image->closes_window);
+            name_share_charge(&image->names, (int64_t)image->batch->stack_frames.length);
+            image->closes_window = false;
             image->batch_until = until;
             image->is_finished = image->ending != NULL;
             any = true;

@@ -221,6 +221,13 @@ static bool commit(struct feeds *feeds) {
     return !fails;
 }
 
+void feeds_close_window(struct feeds *feeds, int64_t process) {
+    POINTERS_FOR_EACH(const struct connection, connection, feeds->connections)
+        POINTERS_FOR_EACH(struct image, image, connection->feed->images)
+            if (image->home.process == process && !image->home.is_shared)
+                feeds->is_owed = image->closes_window = true;
+}
+
 bool feeds_pass(struct feeds *feeds, bool syncing, bool followed) {
     int64_t now = clock_now();
     if (!syncing && !feeds->is_owed && feeds->uncommitted_bytes < COMMIT_BYTES &&

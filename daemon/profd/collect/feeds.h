@@ -24,6 +24,8 @@ const char *feeds_failure(const struct feeds *feeds, int pid);
 bool feeds_are_stalled(struct feeds *feeds);
 bool feeds_are_idle(const struct feeds *feeds);
 
+/* Has the window of a sampled @process closed at the next pass. */
+void feeds_close_window(struct feeds *feeds, int64_t process);
 /* Commits what is due, or with @syncing all that has come. Returns whether it did. */
 bool feeds_pass(struct feeds *feeds, bool syncing, bool followed);
 /* Any other thread: waits until the samplers have sent all that happened before now. */

@@ -1,7 +1,6 @@
-/* quota.h: how much of the daemon's memory each user's programs may take. */
+/* quota.h: how much of the daemon's memory each user's programs may take. Names have a quota
+ * of their own, in name_quota.h. */
 #pragma once
-
-#include "trace/event.h"
 
 #include <glib.h>
 
@@ -9,7 +8,6 @@
 enum {
     QUOTA_PROCESSES = 4096,
     QUOTA_LANES = 1 << 18,
-    QUOTA_NAMES = 2 * TRACE_MAX_SITES,
     QUOTA_MODULES = 1 << 16,
     QUOTA_BYTES = 512 << 20,
     QUOTA_WINDOW_BYTES = 512 << 20, /* past which windows are stored early */

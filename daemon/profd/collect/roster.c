@@ -15,6 +15,7 @@ void roster_init(struct roster *roster) {
     roster->producers = g_ptr_array_new();
     roster->by_arena = map_new(NULL);
     roster->missing = map_new(g_free);
+    roster->names = name_quota_new();
     roster->daemon_id = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
     roster->descriptor_quota = sysconf(_SC_OPEN_MAX) / 2;
     descriptor_store_replay(take_in, roster);
@@ -26,6 +27,7 @@ void roster_clear(struct roster *roster) {
     g_ptr_array_unref(roster->producers);
     g_hash_table_unref(roster->by_arena);
     g_hash_table_unref(roster->missing);
+    name_quota_free(roster->names);
     g_free(roster->last_refusal);
     for (size_t i = 0; i < G_N_ELEMENTS(roster->recent_refusals); i++)
         g_free(roster->recent_refusals[i].reason);
@@ -183,6 +185,10 @@ static int admit(struct roster *roster, struct greeting *greeting, struct produc
         return result;
     }
     map_remove(roster->missing, greeting->hello.arena_id);
+    struct name_share *share = &(*out)->drain->sites.share;
+    *share = name_quota_join(roster->names, greeting->uid);
+    if ((*out)->id)
+        name_share_resume(share, roster->database, (*out)->id);
     meter_start(&(*out)->meter, producer_pending_losses(*out), clock_now());
     end_replaced_image(roster, *out);
     g_ptr_array_add(roster->producers, *out);

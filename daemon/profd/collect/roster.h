@@ -16,6 +16,7 @@ struct roster {
     GPtrArray *producers;
     GHashTable *by_arena;
     GHashTable *missing; /* of struct missing_process, by arena, until they are committed */
+    struct name_quota *names;
     uint64_t daemon_id;
     int64_t descriptor_quota;
     void (*on_change)(struct roster *roster); /* a producer came, spoke or died */

@@ -15,6 +15,7 @@ enum { AT_ONCE_MS = 1, SETTLED_MS = 500, AGE_CHECK_MS = 1000, RETRY_MS = 1000 };
 
 struct upkeep {
     struct roster *roster;
+    struct feeds *feeds;
     struct database *database;
     struct symbols *symbols;
     struct checkpointer *checkpointer;
@@ -26,10 +27,11 @@ struct upkeep {
     int64_t settled_at, settled_changes; /* when there was last nothing to do */
 };
 
-struct upkeep *upkeep_new(struct roster *roster, struct symbols *symbols,
+struct upkeep *upkeep_new(struct roster *roster, struct feeds *feeds, struct symbols *symbols,
                           struct checkpointer *checkpointer) {
     struct upkeep *upkeep = g_new(struct upkeep, 1);
     *upkeep = (struct upkeep){roster,
+                              feeds,
                               roster->database,
                               symbols,
                               checkpointer,
@@ -93,6 +95,7 @@ void upkeep_set_policy(struct upkeep *upkeep, const struct policy *policy) {
     upkeep->retention.max_bytes = policy->max_bytes;
     upkeep->retention.max_age_ns = policy->max_age_ns;
     checkpointer_limit(upkeep->checkpointer, retention_log_bytes(policy->max_bytes));
+    name_quota_update(upkeep->roster->names, upkeep->database, policy->max_bytes);
     struct error err;
     if ((upkeep->watcher || policy->n_watches) &&
         upkeep_change_watches(upkeep, configure_watches, (void *)policy, &err) < 0)
@@ -116,6 +119,7 @@ static void close_windows(struct upkeep *upkeep, int64_t larger_than, int64_t ui
           " AND unsummarised_bytes > iif(uid = ?, 0, ?)",
           INTEGER(uid), INTEGER(larger_than));
     while (rows_next(&rows)) {
+        feeds_close_window(upkeep->feeds, rows_integer(&rows, 0));
         POINTERS_FOR_EACH(struct producer, producer, upkeep->roster->producers)
             if (producer->id == rows_integer(&rows, 0))
                 producer->closes_window = producer->has_news = producer->wants_commit = true;
@@ -125,8 +129,8 @@ static void close_windows(struct upkeep *upkeep, int64_t larger_than, int64_t ui
 static void cut_off(struct upkeep *upkeep, int64_t process) {
     POINTERS_FOR_EACH(struct producer, producer, upkeep->roster->producers)
         if (producer->id == process)
-            producer_cut_off(producer, "the threads and open zones of its user's running programs "
-                                       "fill that user's share of the store");
+            producer_cut_off(producer, "the threads, open zones and names of its user's running "
+                                       "programs fill that user's share of the store");
 }
 
 static enum retention_result retain(struct upkeep *upkeep, int64_t now_unix_ns) {
@@ -171,6 +175,7 @@ uint64_t upkeep_run(struct upkeep *upkeep) {
                       result == RETENTION_NEEDS_WINDOWS ? retention->uid : -1);
     if (result == RETENTION_NEEDS_CUT_OFF)
         cut_off(upkeep, retention->process);
+    name_quota_update(upkeep->roster->names, upkeep->database, retention->max_bytes);
     /* A failed read must not be taken for the next commit's failure. */
     database_check(upkeep->database, &(struct error){0});
     upkeep->expects_removal &= result != RETENTION_DONE;

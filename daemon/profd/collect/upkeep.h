@@ -3,12 +3,12 @@
 #pragma once
 
 #include "collect/checkpoint.h"
-#include "collect/roster.h"
+#include "collect/feeds.h"
 #include "store/policy.h"
 
 struct upkeep;
 
-struct upkeep *upkeep_new(struct roster *roster, struct symbols *symbols,
+struct upkeep *upkeep_new(struct roster *roster, struct feeds *feeds, struct symbols *symbols,
                           struct checkpointer *checkpointer);
 void upkeep_free(struct upkeep *upkeep);
 

@@ -28,15 +28,12 @@ static int64_t read_cpu_ns(pid_t pid) {
 }
 
 static void add_plot(struct drain *drain, const char *name, const char *unit, struct event event) {
-    struct error err;
-    int site = site_map_add_own(&drain->sites, name, unit, &err);
     struct track *track = builder_track(drain->builder, 0);
     if (!track)
         track = builder_start_track(drain->builder, 0, TRACK_PROCESS, 0, event.time);
     event.type = EVENT_PLOT;
-    event.site = (uint32_t)site;
-    if (site > 0)
-        builder_add(drain->builder, track, &event);
+    event.site = site_map_add_own(&drain->sites, name, unit);
+    builder_add(drain->builder, track, &event);
 }
 
 bool vitals_sample(struct vitals *vitals, pid_t pid, struct drain *drain, int64_t now) {

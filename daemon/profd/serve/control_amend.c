@@ -1,12 +1,33 @@
 /* rm, pin and unpin. */
 #include "serve/control.h"
 
+#include "base/map.h"
+#include "base/text.h"
+#include "config.h"
 #include "query/amendment.h"
+#include "store/accounts.h"
+#include "store/retention.h"
+
+static void note_too_many_pins(struct database *database, struct table *table) {
+    int64_t limit = retention_pinned_bytes(config_published().max_bytes), pinned = 0;
+    accounts_open(database);
+    g_autoptr(GArray) accounts = accounts_list(database);
+    ARRAY_FOR_EACH(const struct account, account, accounts)
+        pinned += account->pinned;
+    if (limit && pinned > limit)
+        table_note(table,
+                   "Pinned runs take about %s, and only %s of the cap is theirs, so their oldest "
+                   "events go when the store is full. Export them, or raise max_size.",
+                   text_bytes(pinned).text, text_bytes(limit).text);
+    database_check(database, &(struct error){0});
+}
 
 void control_amend(const struct collector_state *state, void *data) {
     struct control *control = data;
     control->result = amendment_make(state->database, control->name, control_text(control, "runs"),
                                      control->table, control->err);
+    if (control->result == 0 && strcmp(control->name, "pin") == 0)
+        note_too_many_pins(state->database, control->table);
     upkeep_expect_removal(state->upkeep);
     state->roster->on_change(state->roster);
 }

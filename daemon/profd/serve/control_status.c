@@ -4,14 +4,19 @@
 #include "base/text_span.h"
 #include "collect/descriptor_store.h"
 #include "config.h"
+#include "store/accounts.h"
+#include "store/catalogue.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <sys/stat.h>
+
+enum { USERS_NAMED = 3 };
 
 struct sums {
     int64_t lost;                    /* by the programs that are recording, ever */
     int64_t zones_total, lost_total; /* by all, since the daemon started */
-    int64_t held;
+    int64_t held, folding;           /* programs */
     struct meter_rates rates;
 };
 
@@ -33,6 +38,24 @@ static struct cell cap_cell(int64_t cap) {
 static void set_fields(struct table *table, const struct field *fields, size_t count) {
     for (size_t i = 0; i < count; i++)
         table_set_field(table, fields[i].key, fields[i].value);
+}
+
+/* In the order in which retention takes from them. */
+static void describe_users(struct database *database, struct table *table) {
+    accounts_open(database);
+    g_autoptr(GArray) accounts = accounts_list(database);
+    g_autoptr(GString) list = g_string_new(NULL);
+    int64_t pinned = 0, count = 0;
+    ARRAY_FOR_EACH(const struct account, account, accounts) {
+        pinned += account->pinned;
+        if (++count <= USERS_NAMED)
+            g_string_append_printf(list, "%suid %" PRId64 " has %s", list->len ? ", " : "",
+                                   account->uid, text_bytes(account->unpinned).text);
+    }
+    table_set_field(table, "pinned_bytes", CELL_INT(pinned));
+    if (count > 1 || pinned)
+        table_note(table, "About %s of it is pinned. Of the rest, %s%s.", text_bytes(pinned).text,
+                   list->str, count > USERS_NAMED ? ", and others have less" : "");
 }
 
 static void describe_store(const struct collector_state *state, struct control *control) {
@@ -62,6 +85,8 @@ static void describe_store(const struct collector_state *state, struct control *
                config.max_bytes ? text_bytes(config.max_bytes).text : "", text_count(runs).text,
                text_plural(runs, "run", "runs"), config.max_age_ns ? ", kept for " : "",
                config.max_age_ns ? text_span(config.max_age_ns).text : "");
+    if (config.max_bytes)
+        describe_users(state->database, control->table);
 }
 
 static void describe_clock(const struct clock *clock, struct table *table) {
@@ -105,6 +130,11 @@ static void describe_daemon(const struct collector_state *state, struct control 
     table_note(table, "Since it started: %s %s stored, %s %s lost.",
                text_count(sums->zones_total).text, text_plural(sums->zones_total, "zone", "zones"),
                text_count(sums->lost_total).text, text_plural(sums->lost_total, "event", "events"));
+    if (sums->folding)
+        table_note(table,
+                   "%s %s reached the quota of names; later names are folded into their sites.",
+                   text_count(sums->folding).text,
+                   text_plural(sums->folding, "program has", "programs have"));
     if (roster->refusals)
         table_note(table, "Refused %s %s; the last was %s.", text_count(roster->refusals).text,
                    text_plural(roster->refusals, "connection", "connections"),
@@ -126,6 +156,7 @@ static void add_row(const struct collector_state *state, struct control *control
     int64_t lost = (stored ? rows_integer(&row, 1) : 0) + MAX(pending - producer->losses_stored, 0);
     struct meter_rates rates = meter_rates(&producer->meter, producer->drain, pending, clock_now());
     int64_t capacity = (int64_t)identity->block_capacity * ARENA_BLOCK_BYTES;
+    int64_t folded = catalogue_count_folded(state->database, producer->id);
     char fill[16];
     g_snprintf(fill, sizeof(fill), "%3d%%", (int)(rates.ring_bytes * 100 / MAX(capacity, 1)));
     struct cell cells[] = {CELL_INT(producer->run),
@@ -136,6 +167,7 @@ static void add_row(const struct collector_state *state, struct control *control
                            CELL_INT(lost),
                            rate_cell(rates.zones),
                            rate_cell(rates.lost),
+                           CELL_INT(folded),
                            control_cell(control, fill),
                            CELL_INT(rates.ring_bytes),
                            CELL_INT(capacity),
@@ -147,6 +179,7 @@ static void add_row(const struct collector_state *state, struct control *control
                            CELL_INT(producer->uid)};
     g_array_append_vals(control->cells, cells, G_N_ELEMENTS(cells));
     sums->lost += lost;
+    sums->folding += folded > 0;
     sums->zones_total += producer->meter.latest.zones;
     sums->lost_total += meter_lost(&producer->meter, pending);
     sums->held += descriptor_store_holds(identity->id);
@@ -160,6 +193,7 @@ void control_status(const struct collector_state *state, void *data) {
                   {"threads", "THREADS", UNIT_COUNT}, {"zones", "ZONES", UNIT_COUNT},
                   {"lost", "LOST", UNIT_COUNT}, {"zones_per_second", "ZONES/S", UNIT_COUNT},
                   {"lost_per_second", "LOST/S", UNIT_COUNT, STYLE_IF_ANY},
+                  {"names_folded", "FOLDED", UNIT_COUNT, STYLE_IF_ANY},
                   {"ring", "RING", .style = STYLE_FOR_PEOPLE}, {"ring_bytes", NULL, UNIT_BYTES},
                   {"ring_capacity_bytes", NULL, UNIT_BYTES},
                   {"clock", "CLOCK", .style = STYLE_OPTIONAL},

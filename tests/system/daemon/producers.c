@@ -120,10 +120,14 @@ Test(producers, endless_nesting_or_text_is_cut_off_before_it_costs_much_memory) 
     neighbour_check(neighbour);
 }
 
-Test(producers, a_flood_of_names_is_cut_off) {
+Test(producers, a_flood_of_names_is_folded_before_it_uses_up_the_numbers_of_sites) {
     start_daemon();
     pid_t neighbour = neighbour_start();
-    assert_cut_off((struct fault){"endless-names", "distinct names"});
+    run_ok("forger endless-names && profctl processes");
+    cr_assert_str_eq(run_ok("sqlite3 store.db 'SELECT name FROM mistake m JOIN site s"
+                            " ON (s.process, s.id) = (m.process, m.site)'"),
+                     "(other names)");
+    cr_assert_null(strstr(read_file("daemon.log"), "cut off"));
     neighbour_check(neighbour);
 }
 

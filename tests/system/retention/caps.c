@@ -77,6 +77,14 @@ Test(caps, pins_do_not_lift_the_cap) {
     assert_contains(read_file("daemon.log"), "pinned runs fill the store's cap");
 }
 
+Test(caps, a_pin_says_so_if_pins_have_more_than_their_share) {
+    start_small_daemon();
+    run_ok("profctl record -- bulky rounds=2500 && profctl record -- bulky rounds=650");
+    cr_assert_null(strstr(run("profctl pin 1").err, "raise max_size"));
+    assert_contains(run("profctl pin 2").err, "only 3.00 MiB of the cap is theirs");
+    assert_between(integer(ask("status"), "pinned_bytes"), 3 << 20, SMALL_CAP);
+}
+
 Test(caps, when_names_and_summaries_fill_the_store_the_oldest_runs_go_whole) {
     pid_t daemon = start_small_daemon();
     run_ok("for run in $(seq 12); do profctl record -- bulky names=2000; done");

@@ -49,6 +49,23 @@ Test(users, a_flood_of_fibers_trims_only_its_own_user) {
     cr_assert_null(strstr(read_file("daemon.log"), "cut off"));
 }
 
+Test(users, a_flood_of_names_trims_only_its_own_user_and_leaves_room_for_other_names) {
+    pid_t daemon = start_shared_daemon();
+    run_ok("profctl record -- bulky rounds=300 && profctl pin 1");
+    run_ok("profctl record -- bulky rounds=600");
+    flood("users=100000 plots=20000");
+    wait_until_within_cap();
+    assert_whole(1, 300);
+    assert_whole(2, 600);
+    run_ok("profctl record -- bulky users=1000");
+    yajl_val answer = ask("query --run 4");
+    cr_assert_eq(row_count(answer), 1001);
+    cr_assert(boolean(answer, "exact"));
+    assert_contains(notes(ask("status")), "Of the rest, uid 65534 has");
+    assert_within_cap_and_sound(daemon);
+    cr_assert_null(strstr(read_file("daemon.log"), "cut off"));
+}
+
 Test(users, a_flood_of_processes_trims_only_its_own_user) {
     assert_only_the_flood_pays("forks=700");
     cr_assert_lt(row_count(ask("processes --db store.db --run 3")), 600);
@@ -75,9 +92,23 @@ Test(users, a_flood_leaves_a_pinned_run_that_has_more_than_half_of_the_store) {
     pid_t daemon = start_shared_daemon();
     run_ok("profctl record -- bulky rounds=2400 && profctl pin 1");
     cr_assert_gt(used_bytes(), SMALL_CAP / 10 * 6);
-    flood("rounds=12000");
+    flood("users=30000 rounds=6000");
     wait_until_within_cap();
     assert_whole(1, 2400);
+    cr_assert_null(strstr(read_file("daemon.log"), "cut off"));
+    assert_within_cap_and_sound(daemon);
+}
+
+Test(users, a_run_that_is_pinned_after_a_flood_of_names_stays_whole) {
+    pid_t daemon = start_shared_daemon();
+    flood("users=30000");
+    pid_t program = start("profctl record -- bulky rounds=1 wait=go rounds=2499");
+    wait_until("profctl pin 2");
+    run_ok("touch go");
+    cr_assert_eq(finish(program, 0), 0);
+    turn_the_store_over();
+    wait_until_within_cap();
+    assert_whole(2, 2500);
     assert_within_cap_and_sound(daemon);
 }
 

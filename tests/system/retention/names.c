@@ -1,0 +1,49 @@
+/* A running program that makes names without end. */
+#include "common.h"
+
+#include <signal.h>
+
+SYSTEM_SUITE(names);
+
+#define BULKY "env PROFD_ON_FULL=wait PROFD_MEMORY=1M bulky "
+#define FOLDED "(other names)"
+
+/* Past 65,536, names travel with their events, so this covers both ways. */
+Test(names, past_the_quota_they_fold_into_their_site_and_every_zone_is_counted) {
+    pid_t daemon = start_small_daemon();
+    pid_t program = start(BULKY "users=100000 plots=3 touch=done wait=go");
+    wait_until("test -e done");
+    yajl_val status = ask("status"), ranking = ask("query");
+    int64_t folded = integer(row_named(ranking, FOLDED), "count");
+    assert_between(folded, 90000, 97000);
+    cr_assert_eq(row_count(ranking), 100000 - folded + 2);
+    assert_integer(row_named(ranking, FOLDED), "line",
+                   integer(row_named(ranking, "GET /user/0"), "line"));
+    assert_integer(row_named(ranking, "after users"), "count", 1);
+    assert_integer(ranking, "lost", 0);
+    assert_integer(row_at(status, 0), "names_folded", folded + 2);
+    assert_contains(notes(status), "1 program has reached the quota of names");
+    yajl_val mistake = row_at(ask("mistakes"), 0);
+    cr_assert_str_eq(string(mistake, "kind"), "name_folded");
+    assert_integer(mistake, "count", folded);
+
+    run_ok("touch go");
+    cr_assert_eq(finish(program, 0), 0);
+    assert_within_cap_and_sound(daemon);
+}
+
+Test(names, a_flood_leaves_names_to_the_other_programs_of_its_user) {
+    start_small_daemon();
+    start(BULKY "users=20000 touch=done wait=never");
+    wait_until("test -e done");
+    run_ok("profctl record -- bulky users=1000");
+    cr_assert(boolean(ask("query --run 2"), "exact"));
+}
+
+Test(names, the_quota_comes_back_when_its_program_ends) {
+    start_small_daemon();
+    for (int run = 1; run <= 3; run++) {
+        run_ok("profctl record -- bulky users=20000");
+        assert_between(number_in_run(run, "SELECT count(*) FROM sites"), 4000, 10000);
+    }
+}
