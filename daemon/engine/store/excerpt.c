@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "store/chunks.h"
 #include "store/cursor.h"
+#include "store/provenance.h"
 #include "store/schema.h"
 #include "store/windows.h"
 #include "store/writer.h"
@@ -218,7 +219,13 @@ int excerpt_write(struct selection *selection, struct database *target,
     EXECUTE(target, "UPDATE run SET end_ns = NULL, exit_status = NULL, signal = NULL WHERE id IN"
                     " (SELECT run FROM process WHERE state = '" PROCESS_CLIPPED "')");
     TRY(database_commit(target, err));
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
         TRY(windows_rebuild_last(target, process->id, err));
-    return 0;
+        /* A window that is dated long after its process would be taken for a step of the clock. */
+        EXECUTE(target,
+                "UPDATE window SET stored_unix_ns = min(stored_unix_ns,"
+                " ?2 + (SELECT end_ns FROM process WHERE id = ?1)) WHERE process = ?1",
+                INTEGER(process->id), INTEGER(provenance_unix_offset(process)));
+    }
+    return database_check(target, err);
 }
