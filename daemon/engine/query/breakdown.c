@@ -19,7 +19,7 @@ struct breakdown {
     struct summary *tree; /* only its nodes, which hold places in place of sites */
     struct places *places;
     struct schedule *schedule;
-    GArray *sums; /* of struct path_time, by path; all zero between reads */
+    GArray *sums; /* of struct path_time, by path; NULL between reads */
     int64_t effort;
 };
 
@@ -37,8 +37,7 @@ struct walk {
 
 struct breakdown *breakdown_new(struct selection *selection) {
     struct breakdown *breakdown = g_new(struct breakdown, 1);
-    *breakdown = (struct breakdown){summary_new(), places_new(), schedule_new(selection),
-                                    g_array_new(FALSE, TRUE, sizeof(struct path_time))};
+    *breakdown = (struct breakdown){summary_new(), places_new(), schedule_new(selection)};
     return breakdown;
 }
 
@@ -48,7 +47,6 @@ void breakdown_free(struct breakdown *breakdown) {
     summary_free(breakdown->tree);
     places_free(breakdown->places);
     schedule_free(breakdown->schedule);
-    g_array_unref(breakdown->sums);
     g_free(breakdown);
 }
 
@@ -174,18 +172,24 @@ static void see_event(struct walk *walk, const struct item *item) {
     walk->is_suspended = pairing->suspended;
 }
 
-static GHashTable *take_sums(struct breakdown *breakdown) {
-    GHashTable *times = map_new(g_free);
-    for (uint32_t path = 0; path < breakdown->sums->len; path++) {
-        struct path_time *sum = &g_array_index(breakdown->sums, struct path_time, path);
-        sum->path = path;
+/* Leaves out the paths that the instance was not in. */
+static GArray *take_sums(struct breakdown *breakdown) {
+    GArray *sums = STEAL(breakdown->sums);
+    guint kept = 0;
+    for (uint32_t path = 0; path < sums->len; path++) {
+        struct path_time sum = g_array_index(sums, struct path_time, path);
+        sum.path = path;
         for (int part = 0; part < TIME_PARTS; part++)
-            sum->self += sum->parts[part];
-        if (sum->count || sum->self)
-            map_set(times, path, g_memdup2(sum, sizeof(*sum)));
+            sum.self += sum.parts[part];
+        if (sum.count || sum.self)
+            g_array_index(sums, struct path_time, kept++) = sum;
     }
-    g_array_set_size(breakdown->sums, 0);
-    return times;
+    if (kept == sums->len)
+        return sums;
+    GArray *fewer = g_array_sized_new(FALSE, FALSE, sizeof(struct path_time), kept);
+    g_array_append_vals(fewer, sums->data, kept);
+    g_array_unref(sums);
+    return fewer;
 }
 
 bool breakdown_is_sampled(struct breakdown *breakdown, const struct instance *instance) {
@@ -243,7 +247,8 @@ static void read_summaries(struct walk *walk) {
     walk->breakdown->effort += SUMMARY_EFFORT;
 }
 
-GHashTable *breakdown_read(struct breakdown *breakdown, const struct instance *instance) {
+GArray *breakdown_read(struct breakdown *breakdown, const struct instance *instance) {
+    breakdown->sums = g_array_new(FALSE, TRUE, sizeof(struct path_time));
     g_autoptr(GArray) places = g_array_new(FALSE, TRUE, sizeof(uint32_t));
     struct walk walk = {.breakdown = breakdown,
                         .instance = instance,

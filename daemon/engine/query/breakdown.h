@@ -36,8 +36,8 @@ void breakdown_free(struct breakdown *breakdown);
 DEFINE_CLEANUP(struct breakdown *, breakdown_free)
 /* Whether its time off the CPU is known. */
 bool breakdown_is_sampled(struct breakdown *breakdown, const struct instance *instance);
-/* Of struct path_time, by path, for those that the instance was in. */
-GHashTable *breakdown_read(struct breakdown *breakdown, const struct instance *instance);
+/* Of struct path_time, in order of path, for the paths that the instance was in. */
+GArray *breakdown_read(struct breakdown *breakdown, const struct instance *instance);
 /* The events that all reads so far have taken. */
 int64_t breakdown_effort(const struct breakdown *breakdown);
 /* The innermost zone of one of @instance's paths, or NULL if it has none. */

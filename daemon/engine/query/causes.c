@@ -34,12 +34,19 @@ static int64_t median_of(const struct path_time *const *peers, unsigned count, s
     return (int64_t)values[count ? (count - 1) / 2 : 0];
 }
 
-static struct path_time usual_time(const GPtrArray *readings, uint32_t path) {
+static int compare_paths(const void *left, const void *right) {
+    const struct path_time *a = left, *b = right;
+    return (a->path > b->path) - (a->path < b->path);
+}
+
+static struct path_time usual_time(const GPtrArray *readings, const struct path_time *own) {
     const struct path_time *peers[LINEUP_PEERS];
     unsigned count = readings->len;
-    for (unsigned i = 0; i < count; i++)
-        peers[i] = map_get(readings->pdata[i], path);
-    struct path_time usual = {path, median_of(peers, count, offsetof(struct path_time, count)),
+    for (unsigned i = 0; i < count; i++) {
+        const GArray *times = readings->pdata[i];
+        peers[i] = bsearch(own, times->data, times->len, sizeof(*own), compare_paths);
+    }
+    struct path_time usual = {own->path, median_of(peers, count, offsetof(struct path_time, count)),
                               median_of(peers, count, offsetof(struct path_time, self))};
     for (size_t part = 0; usual.self && part < TIME_PARTS; part++)
         usual.parts[part] =
@@ -47,7 +54,8 @@ static struct path_time usual_time(const GPtrArray *readings, uint32_t path) {
     return usual;
 }
 
-/* More calls, if their number grew by more than their cost; else the part of it that grew most. */
+/* CAUSE_MORE_CALLS if the number of calls grew by a larger factor than the cost of one call.
+ * Otherwise, the time_part that grew most beyond what the extra calls account for. */
 static enum cause find_cause(const struct excess *excess) {
     const struct path_time *own = &excess->own, *usual = &excess->usual;
     double growth = usual->count ? (double)own->count / (double)usual->count : 0, most = 0;
@@ -64,30 +72,33 @@ static enum cause find_cause(const struct excess *excess) {
     return cause == CAUSE_SLOWER_CALLS && !usual->count ? CAUSE_MORE_CALLS : cause;
 }
 
-static int compare_excesses(gconstpointer left, gconstpointer right) {
-    const struct excess *a = left, *b = right;
-    return a->extra != b->extra ? (a->extra < b->extra ? 1 : -1)
-                                : (a->own.path > b->own.path) - (a->own.path < b->own.path);
+struct slow_paths slow_paths_find(struct breakdown *breakdown, const struct lineup *lineup,
+                                  int64_t limit) {
+    struct slow_paths paths = {breakdown_read(breakdown, &lineup->chosen),
+                               g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+                               listing_new(limit, 0)};
+    for (int64_t most = breakdown_effort(breakdown) + PEER_EFFORT;
+         paths.peers->len < lineup->n_peers && breakdown_effort(breakdown) < most;)
+        g_ptr_array_add(paths.peers, breakdown_read(breakdown, &lineup->peers[paths.peers->len]));
+    ARRAY_FOR_EACH(const struct path_time, own, paths.own) {
+        int64_t extra = own->self - usual_time(paths.peers, own).self;
+        if (extra > 0)
+            listing_add(paths.ranking, own, extra, 0);
+    }
+    return paths;
 }
 
-GArray *causes_find(struct breakdown *breakdown, const struct lineup *lineup, unsigned *n_peers) {
-    g_autoptr(GHashTable) own = breakdown_read(breakdown, &lineup->chosen);
-    g_autoptr(GPtrArray) readings =
-        g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
-    for (int64_t limit = breakdown_effort(breakdown) + PEER_EFFORT;
-         readings->len < lineup->n_peers && breakdown_effort(breakdown) < limit;)
-        g_ptr_array_add(readings, breakdown_read(breakdown, &lineup->peers[readings->len]));
-    *n_peers = readings->len;
-    GArray *excesses = g_array_new(FALSE, FALSE, sizeof(struct excess));
-    MAP_FOR_EACH(const struct path_time, time, own) {
-        struct excess excess = {*time, usual_time(readings, time->path)};
-        excess.extra = excess.own.self - excess.usual.self;
-        excess.cause = find_cause(&excess);
-        if (excess.extra > 0)
-            g_array_append_val(excesses, excess);
-    }
-    g_array_sort(excesses, compare_excesses);
-    return excesses;
+void slow_paths_clear(struct slow_paths *paths) {
+    listing_free(paths->ranking);
+    g_ptr_array_unref(paths->peers);
+    g_array_unref(paths->own);
+}
+
+struct excess slow_paths_excess(const struct slow_paths *paths, const struct path_time *own) {
+    struct excess excess = {*own, usual_time(paths->peers, own)};
+    excess.extra = excess.own.self - excess.usual.self;
+    excess.cause = find_cause(&excess);
+    return excess;
 }
 
 char *cause_wording(const struct excess *excess) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/breakdown.h"
+#include "query/listing.h"
 
 /* The first are the parts of a call's time that can grow. */
 enum cause {
@@ -16,9 +17,18 @@ struct excess {
     enum cause cause;
 };
 
-/* Of struct excess, the largest first. Sets *@n_peers to how many were read: fewer if they are big.
- */
-GArray *causes_find(struct breakdown *breakdown, const struct lineup *lineup, unsigned *n_peers);
+struct slow_paths {
+    GArray *own;             /* the chosen instance's breakdown_read() */
+    GPtrArray *peers;        /* the same for each peer that was read: fewer if they are big */
+    struct listing *ranking; /* of the elements of @own that took longer than usual */
+};
+
+/* Ranks at most @limit paths. */
+struct slow_paths slow_paths_find(struct breakdown *breakdown, const struct lineup *lineup,
+                                  int64_t limit);
+void slow_paths_clear(struct slow_paths *paths);
+/* Worked out when a row is shown, since there may be millions of paths. */
+struct excess slow_paths_excess(const struct slow_paths *paths, const struct path_time *own);
 /* A stable word for programs. */
 const char *cause_name(enum cause cause);
 /* The cause for people, without the lock's part. The caller frees it. */

@@ -149,9 +149,9 @@ static void add_row(const struct case_file *file, const struct excess *excess,
               is_sampled ? CELL_INT(own->parts[PART_PREEMPTED]) : CELL_NONE);
 }
 
-static void note_limits(const struct case_file *file, const GArray *excesses, struct table *table) {
+static void note_limits(const struct case_file *file, const struct excess *first,
+                        struct table *table) {
     const struct instance *chosen = &file->lineup.chosen;
-    const struct excess *first = excesses->len ? &g_array_index(excesses, struct excess, 0) : NULL;
     if (!first)
         table_note(table, "No call path took longer than usual.");
     if (!file->n_peers)
@@ -264,16 +264,22 @@ static int answer_explain(struct selection *selection, const struct question *qu
     if (!lineup->chosen.process)
         return explain_nothing(selection, lineup, &wanted, table, err);
 
-    g_autoptr(GArray) excesses = causes_find(breakdown, lineup, &file.n_peers);
+    __attribute__((cleanup(slow_paths_clear))) struct slow_paths paths =
+        slow_paths_find(breakdown, lineup, question_limit(question));
     TRY(selection_check(selection, err));
+    file.n_peers = paths.peers->len;
     set_title(lineup, table);
     set_fields(&file, table);
-    guint shown = (guint)MIN(question_limit(question), excesses->len);
-    for (guint i = 0; i < shown; i++)
-        add_row(&file, &g_array_index(excesses, struct excess, i), table);
-    listing_tell_count(table, excesses->len, shown);
+    GPtrArray *rows = listing_rows(paths.ranking, table);
+    struct excess first = {0};
+    POINTERS_FOR_EACH(const struct path_time, own, rows) {
+        struct excess excess = slow_paths_excess(&paths, own);
+        if (own == rows->pdata[0])
+            first = excess;
+        add_row(&file, &excess, table);
+    }
     surroundings_note(lineup, table);
-    note_limits(&file, excesses, table);
+    note_limits(&file, rows->len ? &first : NULL, table);
     note_export(&lineup->chosen, table);
     return 0;
 }

@@ -26,6 +26,21 @@ SCENE(frames) {
     thread_run("uploader", finish_upload);
 }
 
+/* One frame with scene_size call stacks, each of seven zones named after its digits. */
+SCENE(many_paths) {
+    enum { DEPTH = 7 };
+    PROFD_FRAME();
+    for (long stack = 0; stack < scene_size; stack++) {
+        profd_zone zones[DEPTH];
+        long digits = stack;
+        for (int depth = 0; depth < DEPTH; depth++, digits /= 10)
+            zones[depth] = profd_zone_begin_named(PROFD_HERE(), &"0123456789"[digits % 10], 1);
+        for (int depth = DEPTH; depth-- > 0;)
+            profd_zone_end(zones[depth]);
+    }
+    PROFD_FRAME();
+}
+
 /* A hundred zones, 10 us apart and of exactly 1 us, but the 42nd of 5 us. */
 SCENE(ticks) {
     profd_recording();

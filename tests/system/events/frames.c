@@ -78,3 +78,10 @@ Test(frames, unbalanced_ones_are_counted_and_not_measured) {
     assert_integer(render, "open", 1);
     assert_contains(notes(answer), "profctl mistakes");
 }
+
+Test(frames, one_with_70000_call_paths_is_explained_in_little_memory) {
+    play("many_paths 20000");
+    cr_assert_gt(strtol(run_in_little_memory("profctl explain --db run.profd --format csv | wc -l"),
+                        NULL, 10),
+                 70000);
+}
