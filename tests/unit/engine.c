@@ -259,8 +259,13 @@ Test(engine, windows_merged_three_levels_high_add_up_to_the_models_totals) {
     cr_assert_eq(EXECUTE(stream->database, "SELECT max(level) FROM window"), 3);
     check_totals(whole(stream));
     check_events(whole(stream), UINT32_MAX, 0);
-    for (int i = 0; i < 20; i++)
-        check_totals(random_range(stream));
+    for (int i = 0; i < 20; i++) {
+        struct range range = random_range(stream);
+        check_totals(range);
+        check_events(range, UINT32_MAX, 0);
+        if (i % 4 == 0)
+            check_zones(range, 0);
+    }
 }
 
 Test(engine, a_batch_of_several_full_chunks_reads_back_whole) {

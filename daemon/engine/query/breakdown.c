@@ -2,8 +2,10 @@
 
 #include "base/map.h"
 #include "query/places.h"
-#include "store/focus.h"
+#include "store/chunks.h"
+#include "store/cursor.h"
 #include "store/schedule.h"
+#include "store/totals.h"
 #include "trace/summary.h"
 
 /* No thread leaves the CPU and comes back in less. */
@@ -197,14 +199,13 @@ bool breakdown_is_sampled(struct breakdown *breakdown, const struct instance *in
                           instance->end, &(struct cpu_times){0});
 }
 
-static void read_events(struct walk *walk) {
+static void read_events(struct walk *walk, const struct scan_range *range) {
     const struct instance *instance = walk->instance;
     walk->open = g_new0(struct path_time, walk->capacity = 16);
-    CLEANUP(focus_free)
-    struct focus *focus =
-        focus_new(instance->process, instance->start, instance->end, UINT32_MAX, CURSOR_ANY_ORDER);
+    struct scan scan = {range, 1, UINT32_MAX, CURSOR_ANY_ORDER};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(range->process->selection, &scan);
     bool started = false;
-    for (const struct item *item; (item = focus_next(focus)); walk->breakdown->effort++) {
+    for (const struct item *item; (item = cursor_next(cursor)); walk->breakdown->effort++) {
         if (item->track != instance->track)
             continue;
         if (!started)
@@ -220,12 +221,10 @@ static void read_events(struct walk *walk) {
 }
 
 /* The zones at the instance's level and above have no self time in it, but for its own. */
-static void read_summaries(struct walk *walk) {
+static void read_summaries(struct walk *walk, const struct scan_range *range) {
     const struct instance *instance = walk->instance;
     CLEANUP(summary_free)
-    struct summary *tree = focus_totals(instance->process, instance->start, instance->end,
-                                        TOTALS_TREE | TOTALS_BY_TRACK)
-                               .summary;
+    struct summary *tree = totals_of_range(range, TOTALS_TREE | TOTALS_BY_TRACK).summary;
     g_autofree struct {
         uint32_t path, depth;
         bool is_ours;
@@ -256,12 +255,13 @@ GArray *breakdown_read(struct breakdown *breakdown, const struct instance *insta
                         .places = places,
                         .time = instance->start};
     add_call(&walk, &(struct path_time){.count = 1});
-    struct focus_extent extent = focus_extent(instance->process, instance->start, instance->end);
-    if (extent.chunks > MOST_CHUNKS_WALKED && !(extent.types & UNSUMMARISED_EVENTS) &&
+    struct scan_range range = {instance->process, instance->start, instance->end};
+    struct chunk_count count = chunks_count(&range);
+    if (count.chunks > MOST_CHUNKS_WALKED && !(count.types & UNSUMMARISED_EVENTS) &&
         !walk.is_sampled)
-        read_summaries(&walk);
+        read_summaries(&walk, &range);
     else
-        read_events(&walk);
+        read_events(&walk, &range);
     return take_sums(breakdown);
 }
 

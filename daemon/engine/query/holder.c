@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "query/ledger.h"
-#include "store/focus.h"
+#include "store/cursor.h"
 
 enum { FIRST_LOOK_BACK_NS = 10000000, LOOK_BACK_GROWTH = 16 };
 
@@ -41,10 +41,11 @@ static bool replay(struct inquiry *inquiry, int64_t since) {
     const struct lock_wait *wait = inquiry->wait;
     struct process *process = inquiry->waiter->process;
     CLEANUP(ledger_free) struct ledger *ledger = ledger_new();
-    CLEANUP(focus_free)
-    struct focus *focus = focus_new(process, since, wait->end, LEDGER_EVENTS, CURSOR_ALL_THREADS);
+    struct scan_range range = {process, since, wait->end};
+    struct scan scan = {&range, 1, LEDGER_EVENTS, CURSOR_ALL_THREADS};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(process->selection, &scan);
     bool has_stranger = false;
-    for (const struct item *item; (item = focus_next(focus));) {
+    for (const struct item *item; (item = cursor_next(cursor));) {
         if (item->event.a != wait->address)
             continue;
         blame_holders(inquiry, ledger_lock_at(ledger, process, wait->address), item->event.time);

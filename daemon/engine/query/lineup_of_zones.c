@@ -4,7 +4,6 @@
 #include "base/map.h"
 #include "query/cadence.h"
 #include "query/scope.h"
-#include "store/focus.h"
 #include "store/stretches.h"
 #include "store/totals.h"
 
@@ -29,8 +28,14 @@ static struct instance instance_of(const struct item *item) {
                              .is_open = timing.level && item->zone.state == ZONE_OPEN};
 }
 
-static bool next_picked(struct focus *focus, struct instance *out) {
-    for (const struct item *item; (item = focus_next(focus));) {
+static struct cursor *read_zones(const struct stretch *stretch, unsigned flags) {
+    struct scan_range range = {stretch->process, stretch->since, stretch->until};
+    return cursor_of_scan(range.process->selection,
+                          &(struct scan){&range, 1, CADENCE_ZONE_EVENTS, flags | CURSOR_ANY_ORDER});
+}
+
+static bool next_picked(struct cursor *cursor, struct instance *out) {
+    for (const struct item *item; (item = cursor_next(cursor));) {
         if (process_picks_site(item->process, site_of(item))) {
             *out = instance_of(item);
             return true;
@@ -41,10 +46,8 @@ static bool next_picked(struct focus *focus, struct instance *out) {
 
 static void search(struct lineup *lineup, const struct wanted *wanted, struct stretch stretch,
                    unsigned flags) {
-    CLEANUP(focus_free)
-    struct focus *focus = focus_new(stretch.process, stretch.since, stretch.until,
-                                    CADENCE_ZONE_EVENTS, flags | CURSOR_ANY_ORDER);
-    for (struct instance instance; next_picked(focus, &instance);) {
+    CLEANUP(cursor_free) struct cursor *cursor = read_zones(&stretch, flags);
+    for (struct instance instance; next_picked(cursor, &instance);) {
         if (wanted_prefers(wanted, &instance, &lineup->chosen))
             lineup->chosen = instance;
         if (!flags && instance.duration >= stretch.score)
@@ -79,10 +82,9 @@ static struct stretch moment_of(const struct wanted *wanted, struct process *pro
 static GArray *running_zones(const struct wanted *wanted, struct process *process) {
     GArray *running = g_array_new(FALSE, FALSE, sizeof(struct instance));
     struct stretch moment = moment_of(wanted, process);
-    CLEANUP(focus_free)
-    struct focus *focus = focus_new(process, moment.since, moment.until, CADENCE_ZONE_EVENTS,
-                                    CURSOR_ANY_ORDER | CURSOR_LATER_ENDS | CURSOR_OPEN_ZONES);
-    for (struct instance instance; next_picked(focus, &instance);)
+    CLEANUP(cursor_free)
+    struct cursor *cursor = read_zones(&moment, CURSOR_LATER_ENDS | CURSOR_OPEN_ZONES);
+    for (struct instance instance; next_picked(cursor, &instance);)
         if (wanted_prefers(wanted, &instance, &(struct instance){0}))
             g_array_append_val(running, instance);
     return running;
@@ -141,10 +143,8 @@ static void find_peers(struct lineup *lineup, struct selection *selection) {
                       i < (lineup->n_peers > 2 ? STRETCHES_SEARCHED : LINEUP_PEERS);
          i++) {
         const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
-        CLEANUP(focus_free)
-        struct focus *focus = focus_new(stretch->process, stretch->since, stretch->until,
-                                        CADENCE_ZONE_EVENTS, CURSOR_ANY_ORDER);
-        for (struct instance peer; found < ENOUGH_USUAL_CALLS && next_picked(focus, &peer);)
+        CLEANUP(cursor_free) struct cursor *cursor = read_zones(stretch, 0);
+        for (struct instance peer; found < ENOUGH_USUAL_CALLS && next_picked(cursor, &peer);)
             found += is_namesake(lineup, peer.site) && lineup_offer_peer(lineup, &peer);
     }
 }

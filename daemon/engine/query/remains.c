@@ -78,24 +78,12 @@ static void see(struct remains *remains, const struct item *item, guint count) {
 static int64_t scan_end(struct remains *remains, uint32_t types, guint count) {
     struct process *process = remains->process;
     struct selection *selection = process->selection;
-    int64_t since = process->since;
     int64_t horizon = selection->filter.since.set ? 0 : find_horizon(process, types);
-    /* A cursor takes its processes and their times from the selection. */
-    GPtrArray *everyone = selection->processes;
-    GHashTable *everyone_by_id = selection->processes_by_id;
-    g_autoptr(GPtrArray) alone = selection->processes = g_ptr_array_new();
-    g_autoptr(GHashTable) alone_by_id = selection->processes_by_id = map_new(NULL);
-    g_ptr_array_add(alone, process);
-    map_set(alone_by_id, (uint64_t)process->id, process);
-    process->since = MAX(since, horizon);
-    struct cursor *cursor =
-        cursor_new(selection, types, horizon ? CURSOR_ALL_THREADS : SCOPE_REPLAY);
+    struct scan_range range = {process, MAX(process->since, horizon), process->until};
+    struct scan scan = {&range, 1, types, horizon ? CURSOR_ALL_THREADS : SCOPE_REPLAY};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(selection, &scan);
     for (const struct item *item; (item = cursor_next(cursor));)
         see(remains, item, count);
-    cursor_free(cursor);
-    process->since = since;
-    selection->processes = everyone;
-    selection->processes_by_id = everyone_by_id;
     return horizon;
 }
 

@@ -6,7 +6,7 @@
 #include "query/listing.h"
 #include "query/namesakes.h"
 #include "query/order.h"
-#include "store/focus.h"
+#include "store/cursor.h"
 
 #include <math.h>
 
@@ -152,11 +152,11 @@ void surroundings_note(const struct lineup *lineup, struct table *table) {
     /* Calls of a zone may be far apart, so the least is a share of the limit too. */
     int64_t around =
         CLAMP(INSTANCES_AROUND * usual, MOST_NS_AROUND / INSTANCES_AROUND, MOST_NS_AROUND);
-    CLEANUP(focus_free)
-    struct focus *focus =
-        focus_new(instance->process, instance->start - around, instance->end + around,
-                  EVENT_BIT(EVENT_PLOT) | EVENT_BIT(EVENT_MESSAGE), CURSOR_ALL_THREADS);
-    for (const struct item *item; (item = focus_next(focus));)
+    struct scan_range range = {instance->process, instance->start - around, instance->end + around};
+    struct scan scan = {&range, 1, EVENT_BIT(EVENT_PLOT) | EVENT_BIT(EVENT_MESSAGE),
+                        CURSOR_ALL_THREADS};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(range.process->selection, &scan);
+    for (const struct item *item; (item = cursor_next(cursor));)
         (item->event.type == EVENT_PLOT ? see_plot : see_message)(&scene, item);
     note_plots(&scene, table);
     note_messages(&scene, table);

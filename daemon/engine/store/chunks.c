@@ -4,6 +4,58 @@
 #include "trace/replay.h"
 #include "trace/snapshot.h"
 
+/* @row has the last id, the start and the end of some chunks that follow @after. */
+static void add_if_overlapping(struct chunk_ids *ids, const struct scan_range *range, int64_t after,
+                               const struct rows *row) {
+    if (!rows_is_null(row, 0) && rows_integer(row, 1) <= range->until &&
+        rows_integer(row, 2) >= range->since)
+        *ids = (struct chunk_ids){ids->last ? ids->after : after,
+                                  MIN(rows_integer(row, 0), range->process->last_chunk)};
+}
+
+/* Chunks are not in time order, since a thread's or a sampler's events may be stored late. So this
+ * walks over all of them, by the largest windows that do not lie across an end of the range. */
+struct chunk_ids chunks_seek(struct database *database, const struct scan_range *range) {
+    const struct process *process = range->process;
+    if (range->since <= 0 && range->until >= process->end)
+        return (struct chunk_ids){range->after_chunk, process->last_chunk};
+    struct chunk_ids ids = {0};
+    int64_t after = range->after_chunk;
+    while (after < process->summarised_chunk) {
+        QUERY(window, database,
+              "SELECT last_chunk, start_ns, end_ns FROM window"
+              " WHERE process = ?1 AND after_chunk = ?2 AND last_chunk > ?2"
+              " AND (leaf OR end_ns < ?3 OR start_ns > ?4 OR (start_ns >= ?3 AND end_ns <= ?4))"
+              " ORDER BY level DESC LIMIT 1",
+              INTEGER(process->id), INTEGER(after), INTEGER(range->since), INTEGER(range->until));
+        if (!rows_next(&window))
+            break;
+        add_if_overlapping(&ids, range, after, &window);
+        after = rows_integer(&window, 0);
+    }
+    QUERY(rest, database,
+          "SELECT max(id), min(start_ns), max(end_ns) FROM chunk INDEXED BY chunk_by_process"
+          " WHERE process = ? AND id > ? AND id <= ?",
+          INTEGER(process->id), INTEGER(after), INTEGER(process->last_chunk));
+    if (rows_next(&rest))
+        add_if_overlapping(&ids, range, after, &rest);
+    return ids;
+}
+
+struct chunk_count chunks_count(const struct scan_range *range) {
+    struct database *database = range->process->selection->database;
+    struct chunk_ids ids = chunks_seek(database, range);
+    struct chunk_count count = {0};
+    QUERY(chunks, database,
+          "SELECT types FROM chunk INDEXED BY chunk_by_process"
+          " WHERE process = ? AND id > ? AND id <= ? AND end_ns >= ? AND start_ns <= ?",
+          INTEGER(range->process->id), INTEGER(ids.after), INTEGER(ids.last), INTEGER(range->since),
+          INTEGER(range->until));
+    for (; rows_next(&chunks); count.chunks++)
+        count.types |= (uint32_t)rows_integer(&chunks, 0);
+    return count;
+}
+
 struct chunk_reader *chunks_open(struct selection *selection, int64_t id, bool directory_only) {
     QUERY(row, selection->database, "SELECT data FROM chunk WHERE id = ?", INTEGER(id));
     bool torn, found = rows_next_unless_torn(&row, &torn);
@@ -59,11 +111,10 @@ GHashTable *chunks_snapshot_at(struct process *process, int64_t time) {
         return snapshot;
     }
     /* From the end of the last window that, like all before it, is wholly past. */
-    int64_t after =
-        EXECUTE(database,
-                "SELECT ifnull(min(after_chunk), ?3) FROM window"
-                " WHERE process = ?1 AND leaf AND end_ns > ?2 AND after_chunk < ?3",
-                INTEGER(process->id), INTEGER(time), INTEGER(process->summarised_chunk));
+    struct chunk_ids later =
+        chunks_seek(database, &(struct scan_range){process, time + 1, TRACE_MAX_TIME});
+    struct chunk_ids earlier = chunks_seek(database, &(struct scan_range){process, 0, time});
+    int64_t after = MIN(later.last ? later.after : INT64_MAX, process->summarised_chunk);
     GHashTable *snapshot = chunks_snapshot_after(
         selection, EXECUTE(database,
                            "SELECT id FROM window WHERE process = ?1 AND after_chunk < ?2 AND leaf"
@@ -71,15 +122,16 @@ GHashTable *chunks_snapshot_at(struct process *process, int64_t time) {
                            INTEGER(process->id), INTEGER(after)));
     QUERY(gone, database,
           "SELECT start_ns, end_ns FROM window"
-          " WHERE process = ? AND after_chunk >= ? AND leaf AND kept < 2 AND start_ns <= ?",
-          INTEGER(process->id), INTEGER(after), INTEGER(time));
+          " WHERE process = ? AND after_chunk >= ? AND after_chunk < ? AND leaf AND kept < 2"
+          " AND start_ns <= ?",
+          INTEGER(process->id), INTEGER(after), INTEGER(earlier.last), INTEGER(time));
     while (rows_next(&gone))
         time_range_widen(&selection->trimmed, rows_integer(&gone, 0), rows_integer(&gone, 1));
     g_autoptr(GHashTable) settled = map_new(NULL);
     QUERY(chunks, database,
           "SELECT id FROM chunk INDEXED BY chunk_by_process"
           " WHERE process = ? AND id > ? AND id <= ? AND start_ns <= ? ORDER BY id DESC",
-          INTEGER(process->id), INTEGER(after), INTEGER(process->last_chunk), INTEGER(time));
+          INTEGER(process->id), INTEGER(after), INTEGER(earlier.last), INTEGER(time));
     while (rows_next(&chunks))
         settle_tracks(process, rows_integer(&chunks, 0), time, snapshot, settled);
     return snapshot;

@@ -1,9 +1,25 @@
 /* chunks.h: fetching a selected process's chunks, and what was open between them. */
 #pragma once
 
-#include "store/selection.h"
+#include "store/scan.h"
 #include "trace/chunk.h"
 
+/* A process's chunks with ids above `after` and up to `last`. */
+struct chunk_ids {
+    int64_t after, last;
+};
+
+/* Ids that take in every chunk that overlaps the range, to the nearest window; zeroes if none does.
+ * The cost grows with the logarithm of the number of windows. */
+struct chunk_ids chunks_seek(struct database *database, const struct scan_range *range);
+
+/* What a cursor would have to decode for a range. */
+struct chunk_count {
+    int64_t chunks;
+    uint32_t types;
+};
+
+struct chunk_count chunks_count(const struct scan_range *range);
 /* Returns NULL if the chunk is gone, or is damaged, which is noted in the selection. */
 struct chunk_reader *chunks_open(struct selection *selection, int64_t id, bool directory_only);
 /* A snapshot of the zones open on the process's tracks after all events up to @time. */

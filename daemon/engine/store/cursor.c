@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "store/chunks.h"
+#include "store/sampled.h"
 #include "trace/replay.h"
 
 struct open_chunk {
@@ -20,15 +21,17 @@ struct stream {
 
 struct chunk_row {
     int64_t id, start, end;
-    struct process *process;
+    const struct scan_range *range;
 };
 
 struct cursor {
     struct selection *selection;
+    GArray *ranges;
+    GHashTable *unread; /* the ranges that have chunks to read, by process id */
     uint32_t types;
     unsigned flags;
-    int64_t earliest_start, latest_end;
-    GArray *rows; /* the next few chunks to open */
+    int64_t latest_start; /* of any chunk to read */
+    GArray *rows;         /* the next few chunks to open */
     guint next_row;
     struct chunk_row last_row;
     bool no_more_rows;
@@ -41,7 +44,7 @@ struct cursor {
     uint32_t next_step;
     struct step_buffer buffer;
 
-    guint open_process;
+    guint open_range;
     GHashTable *snapshot;
     GHashTableIter open_tracks;
     struct pairing *open_pairing;
@@ -59,33 +62,66 @@ static void stream_free(struct stream *stream) {
     g_free(stream);
 }
 
-struct cursor *cursor_new(struct selection *selection, uint32_t types, unsigned flags) {
+static int64_t cursor_since(const struct cursor *cursor, const struct scan_range *range) {
+    return cursor->flags & CURSOR_FROM_THE_START ? 0 : range->since;
+}
+
+static int64_t cursor_until(const struct cursor *cursor, const struct scan_range *range) {
+    return cursor->flags & CURSOR_LATER_ENDS ? TRACE_MAX_TIME : range->until;
+}
+
+/* Widens the part of the index chunk_by_time that is read, to take in the range's chunks. */
+static void seek_range(struct cursor *cursor, const struct scan_range *range) {
+    struct process *process = range->process;
+    struct scan_range read = *range;
+    read.since = cursor_since(cursor, range);
+    /* A sampler's first chunks may be moved to a process after the window around them is closed,
+     * and that window's times then do not cover them. */
+    bool windows_may_mislead =
+        cursor->types & (EVENT_BIT(EVENT_SAMPLE) | EVENT_BIT(EVENT_SCHEDULE)) &&
+        process_was_sampled(process, NULL, NULL);
+    struct chunk_ids ids = windows_may_mislead
+                               ? (struct chunk_ids){range->after_chunk, process->last_chunk}
+                               : chunks_seek(cursor->selection->database, &read);
+    QUERY(first, cursor->selection->database,
+          "SELECT min(start_ns) FROM chunk INDEXED BY chunk_by_process"
+          " WHERE process = ? AND id > ? AND id <= ? AND end_ns >= ?",
+          INTEGER(process->id), INTEGER(ids.after), INTEGER(ids.last), INTEGER(read.since));
+    if (rows_next(&first) && !rows_is_null(&first, 0))
+        cursor->last_row.start = MIN(cursor->last_row.start, rows_integer(&first, 0));
+    /* Even if no chunk overlaps the range, a later one may end a zone that does. */
+    if (cursor->flags & CURSOR_LATER_ENDS)
+        cursor->last_row.start = MIN(cursor->last_row.start, range->until);
+    cursor->latest_start =
+        MAX(cursor->latest_start, MIN(process->end, cursor_until(cursor, range)));
+}
+
+struct cursor *cursor_of_scan(struct selection *selection, const struct scan *scan) {
     struct cursor *cursor = g_new(struct cursor, 1);
     *cursor = (struct cursor){
         .selection = selection,
-        .types = types,
-        .flags = flags,
-        .earliest_start = TRACE_MAX_TIME,
+        .ranges = g_array_new(FALSE, FALSE, sizeof(struct scan_range)),
+        .unread = map_new(NULL),
+        .types = scan->types,
+        .flags = scan->flags,
         .rows = g_array_new(FALSE, FALSE, sizeof(struct chunk_row)),
+        .last_row.start = TRACE_MAX_TIME,
         .heap = g_ptr_array_new(),
     };
-    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
-        if (process->after_chunk >= process->last_chunk)
+    g_array_append_vals(cursor->ranges, scan->ranges, (guint)scan->n_ranges);
+    ARRAY_FOR_EACH(struct scan_range, range, cursor->ranges) {
+        if (range->after_chunk >= range->process->last_chunk)
             continue;
-        /* Not the process's start: a caller's own times may be earlier. */
-        QUERY(first, selection->database,
-              "SELECT min(start_ns) FROM chunk INDEXED BY chunk_by_process"
-              " WHERE process = ? AND id > ?",
-              INTEGER(process->id), INTEGER(process->after_chunk));
-        if (rows_next(&first) && !rows_is_null(&first, 0))
-            cursor->earliest_start = MIN(cursor->earliest_start, rows_integer(&first, 0));
-        cursor->latest_end =
-            MAX(cursor->latest_end,
-                flags & CURSOR_LATER_ENDS ? process->end : MIN(process->end, process->until));
+        map_set(cursor->unread, (uint64_t)range->process->id, range);
+        seek_range(cursor, range);
     }
-    cursor->last_row.start = cursor->earliest_start;
     cursor->ahead = steps_of(&cursor->buffer);
     return cursor;
+}
+
+struct cursor *cursor_new(struct selection *selection, uint32_t types, unsigned flags) {
+    g_autoptr(GArray) ranges = scan_ranges_of(selection);
+    return cursor_of_scan(selection, &(struct scan){SCAN_RANGES(ranges), types, flags});
 }
 
 void cursor_free(struct cursor *cursor) {
@@ -96,30 +132,27 @@ void cursor_free(struct cursor *cursor) {
         stream_free(stream);
     g_ptr_array_unref(cursor->heap);
     g_array_unref(cursor->rows);
+    g_hash_table_unref(cursor->unread);
+    g_array_unref(cursor->ranges);
     if (cursor->snapshot)
         g_hash_table_unref(cursor->snapshot);
     g_free(cursor);
 }
 
-static int64_t cursor_since(const struct cursor *cursor, const struct process *process) {
-    return cursor->flags & CURSOR_FROM_THE_START ? 0 : process->since;
-}
-
 /* Retention may be at work meanwhile, so this is asked again of what is still to come. */
 static void note_trimmed(struct cursor *cursor) {
     struct selection *selection = cursor->selection;
-    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
-        if (process->after_chunk >= process->last_chunk)
-            continue;
+    MAP_FOR_EACH(const struct scan_range, range, cursor->unread) {
+        const struct process *process = range->process;
         QUERY(gone, selection->database,
               "SELECT min(start_ns), max(end_ns) FROM window INDEXED BY window_trimmed"
               " WHERE leaf AND kept < 2 AND process = ?1 AND end_ns >= ?2 AND start_ns <= ?3"
               " AND last_chunk > ?4 UNION ALL"
               " SELECT ?5, ?6 WHERE NOT EXISTS (SELECT 1 FROM process WHERE id = ?1 AND run >= 0)",
               INTEGER(process->id),
-              INTEGER(MAX(cursor_since(cursor, process),
+              INTEGER(MAX(cursor_since(cursor, range),
                           cursor->last_row.id ? cursor->last_row.start : 0)),
-              INTEGER(process->until), INTEGER(process->after_chunk), INTEGER(process->start),
+              INTEGER(range->until), INTEGER(range->after_chunk), INTEGER(process->start),
               INTEGER(process->end));
         while (rows_next(&gone))
             if (!rows_is_null(&gone, 0))
@@ -135,19 +168,20 @@ static void read_page(struct cursor *cursor) {
           "SELECT id, start_ns, process, end_ns, reach_ns FROM chunk INDEXED BY chunk_by_time"
           " WHERE (start_ns, id) > (?, ?) AND start_ns <= ? AND types & ? ORDER BY start_ns, id",
           INTEGER(cursor->last_row.start), INTEGER(cursor->last_row.id),
-          INTEGER(cursor->latest_end), INTEGER(cursor->types));
+          INTEGER(cursor->latest_start), INTEGER(cursor->types));
     while (cursor->rows->len < PAGE) {
         if (!rows_next(&rows)) {
             cursor->no_more_rows = true;
             return;
         }
-        struct chunk_row row = {
-            rows_integer(&rows, 0), rows_integer(&rows, 1), rows_integer(&rows, 3),
-            map_get(cursor->selection->processes_by_id, (uint64_t)rows_integer(&rows, 2))};
+        struct chunk_row row = {rows_integer(&rows, 0), rows_integer(&rows, 1),
+                                rows_integer(&rows, 3),
+                                map_get(cursor->unread, (uint64_t)rows_integer(&rows, 2))};
         cursor->last_row = row;
-        if (row.process && row.id > row.process->after_chunk && row.id <= row.process->last_chunk &&
-            row.end >= cursor_since(cursor, row.process) &&
-            rows_integer(&rows, cursor->flags & CURSOR_LATER_ENDS ? 4 : 1) <= row.process->until)
+        const struct scan_range *range = row.range;
+        if (range && row.id > range->after_chunk && row.id <= range->process->last_chunk &&
+            row.end >= cursor_since(cursor, range) &&
+            rows_integer(&rows, cursor->flags & CURSOR_LATER_ENDS ? 4 : 1) <= range->until)
             g_array_append_val(cursor->rows, row);
     }
 }
@@ -198,17 +232,13 @@ static struct stream *heap_pop(GPtrArray *heap) {
 static bool is_wanted(const struct cursor *cursor, const struct item *item) {
     const struct event *event = &item->event;
     if (!(cursor->types & EVENT_BIT(event->type)) ||
-        event->time < cursor_since(cursor, item->process))
+        event->time < cursor_since(cursor, item->range))
         return false;
     int64_t start = event->type == EVENT_END || event->type == EVENT_ABANDON ? item->zone.start
                     : event->type == EVENT_SPAN_END ? event->time - (int64_t)event->b
                     : event->type == EVENT_LATE_END ? event->time - (int64_t)event->a
                                                     : event->time;
-    return start <= item->process->until;
-}
-
-static int64_t cursor_until(const struct cursor *cursor, const struct process *process) {
-    return cursor->flags & CURSOR_LATER_ENDS ? TRACE_MAX_TIME : process->until;
+    return start <= item->range->until;
 }
 
 /* Passes over the zones that are not wanted in bulk. Returns as piece_read_event() does. */
@@ -219,7 +249,7 @@ static int read_event(struct cursor *cursor, struct stream *stream, int64_t unti
         return 1;
     }
     if (cursor->types & (EVENT_BIT(EVENT_BEGIN) | EVENT_BIT(EVENT_END)))
-        until = MIN(cursor_since(cursor, item->process) - 1, until);
+        until = MIN(cursor_since(cursor, item->range) - 1, until);
     if (cursor->flags & CURSOR_WITHOUT_ZONES)
         piece_skip_steps(stream->piece, until);
     else if (stream->piece->time <= until && !replay_steps(stream->piece, &stream->pairing, until))
@@ -230,7 +260,7 @@ static int read_event(struct cursor *cursor, struct stream *stream, int64_t unti
 /* Moves to the stream's next wanted event. */
 static bool stream_advance(struct cursor *cursor, struct stream *stream) {
     struct item *item = &stream->item;
-    int64_t until = cursor_until(cursor, item->process);
+    int64_t until = cursor_until(cursor, item->range);
     bool pairs = !(cursor->flags & CURSOR_WITHOUT_ZONES);
     int result;
     item->steps = NULL;
@@ -249,12 +279,12 @@ static bool picks_track(const struct cursor *cursor, struct process *process, ui
 }
 
 static bool chunk_has_picked_track(struct cursor *cursor, const struct chunk_row *row) {
-    if (!cursor->selection->filter.thread)
+    if (!cursor->selection->filter.thread || cursor->flags & CURSOR_ALL_THREADS)
         return true;
     CLEANUP(chunk_reader_free)
     struct chunk_reader *directory = chunks_open(cursor->selection, row->id, true);
     for (uint32_t i = 0; directory && i < directory->n_pieces; i++)
-        if (picks_track(cursor, row->process, directory->pieces[i].track))
+        if (picks_track(cursor, row->range->process, directory->pieces[i].track))
             return true;
     return false;
 }
@@ -288,13 +318,15 @@ static void open_chunk(struct cursor *cursor, const struct chunk_row *row) {
         struct stream *stream = g_new0(struct stream, 1);
         stream->piece = piece;
         stream->chunk = chunk;
-        stream->item = (struct item){
-            .process = row->process, .track = piece->track, .pairing = &stream->pairing};
+        stream->item = (struct item){.process = row->range->process,
+                                     .track = piece->track,
+                                     .pairing = &stream->pairing,
+                                     .range = row->range};
         pairing_init(&stream->pairing);
         bool intact = piece_start(piece, &stream->pairing);
         if (!intact)
             selection_note_damage(cursor->selection, row->id, false);
-        if (intact && picks_track(cursor, row->process, piece->track) &&
+        if (intact && picks_track(cursor, row->range->process, piece->track) &&
             may_have_wanted(cursor, piece) && stream_advance(cursor, stream))
             heap_push(cursor->heap, stream);
         else
@@ -330,18 +362,16 @@ static struct stream *take_earliest(struct cursor *cursor) {
 }
 
 static bool next_open_track(struct cursor *cursor) {
-    GPtrArray *processes = cursor->selection->processes;
     struct item *item = &cursor->open_item;
     void *track, *pairing;
     while (!cursor->snapshot || !g_hash_table_iter_next(&cursor->open_tracks, &track, &pairing)) {
         g_clear_pointer(&cursor->snapshot, g_hash_table_unref);
-        if (cursor->open_process == processes->len)
+        if (cursor->open_range == cursor->ranges->len)
             return false;
-        struct process *process = item->process = processes->pdata[cursor->open_process++];
+        item->range = &g_array_index(cursor->ranges, struct scan_range, cursor->open_range++);
+        struct process *process = item->process = item->range->process;
         item->event = (struct event){.type = EVENT_END,
-                                     .time = cursor->flags & CURSOR_LATER_ENDS
-                                                 ? process->end
-                                                 : MIN(process->end, process->until)};
+                                     .time = MIN(process->end, cursor_until(cursor, item->range))};
         cursor->snapshot = chunks_snapshot_at(process, item->event.time);
         g_hash_table_iter_init(&cursor->open_tracks, cursor->snapshot);
     }
@@ -359,8 +389,8 @@ static const struct item *next_open_zone(struct cursor *cursor) {
         if (item->zone.depth == 0)
             continue;
         pairing_measure(cursor->open_pairing, item->zone.depth - 1, item->event.time, &item->zone);
-        if (item->zone.state == ZONE_OPEN && item->zone.start <= item->process->until &&
-            item->event.time >= cursor_since(cursor, item->process))
+        if (item->zone.state == ZONE_OPEN && item->zone.start <= item->range->until &&
+            item->event.time >= cursor_since(cursor, item->range))
             return item;
     }
     return NULL;
@@ -397,7 +427,7 @@ static bool read_ahead(struct cursor *cursor) {
     if (cursor->next_step < cursor->ahead.count)
         return true;
     cursor->next_step = 0;
-    piece_read_steps(stream->piece, &cursor->ahead, stream->item.process->until);
+    piece_read_steps(stream->piece, &cursor->ahead, stream->item.range->until);
     return cursor->ahead.count && pairing_prepare_plain(&stream->pairing, cursor->ahead.count);
 }
 

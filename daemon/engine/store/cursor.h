@@ -1,20 +1,20 @@
-/* cursor.h: the one way out. It gives a selection's events in time order, holding only the chunks
- * that overlap the present moment, and no transaction between them. Damaged chunks are skipped, and
- * noted in the selection, as is what retention has taken. The filter's name and category are left
- * to the caller, since what they apply to depends on the question. */
+/* cursor.h: gives a scan's events in time order. It holds only the chunks that overlap the current
+ * event, and no transaction between them. Damaged chunks are skipped, and noted in the selection,
+ * as is what retention has taken. The cursor applies the filter's thread. The name and category are
+ * left to the caller, since what they apply to depends on the question. */
 #pragma once
 
-#include "store/selection.h"
+#include "store/scan.h"
 #include "trace/pairing.h"
 
 enum cursor_flags {
     /* In order within each track only, which is faster. Tracks may then come more than once. */
     CURSOR_ANY_ORDER = 1,
-    /* Also what came before the filter's start, to learn what was live or held at that time. */
+    /* Also what came before the range, to learn what was live or held at that time. */
     CURSOR_FROM_THE_START = 2,
     /* Every thread's events, whatever the filter says: a free or an unlock may be on any. */
     CURSOR_ALL_THREADS = 4,
-    /* Also later ends of zones and spans that began by the filter's end. */
+    /* Also later ends of zones and spans that began by the range's end. */
     CURSOR_LATER_ENDS = 8,
     /* After the events, each zone that is still open, as an EVENT_END whose state is ZONE_OPEN. */
     CURSOR_OPEN_ZONES = 16,
@@ -34,11 +34,14 @@ struct item {
     const struct pairing *pairing;
     struct zone zone;          /* the one that the event ended, if it is of a kind that does */
     const struct steps *steps; /* or NULL; then the event is the last of them, and has no zone */
+    const struct scan_range *range; /* the scan's, for this process */
 };
 
 struct cursor;
 
-/* @types is a set of EVENT_BIT(); chunks without any of them are not read. */
+/* The cursor copies the scan and its ranges. */
+struct cursor *cursor_of_scan(struct selection *selection, const struct scan *scan);
+/* Scans every process over the time that the filter picks. */
 struct cursor *cursor_new(struct selection *selection, uint32_t types, unsigned flags);
 void cursor_free(struct cursor *cursor);
 DEFINE_CLEANUP(struct cursor *, cursor_free)

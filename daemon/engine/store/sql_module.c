@@ -25,7 +25,7 @@ struct virtual_cursor {
     struct database *database;
     struct selection *selection;
     char *thread; /* the filter's, if a condition gave it */
-    struct scan scan;
+    struct view_scan scan;
 };
 
 /* The conditions that can skip chunks, as letters of a plan, one for each argument. SQLite still
@@ -125,7 +125,7 @@ static void end_scan(struct virtual_cursor *cursor) {
     cursor_free(cursor->scan.cursor);
     if (cursor->scan.memo)
         g_hash_table_unref(cursor->scan.memo);
-    cursor->scan = (struct scan){0};
+    cursor->scan = (struct view_scan){0};
     g_clear_pointer(&cursor->selection, selection_free);
     g_clear_pointer(&cursor->thread, g_free);
 }
@@ -140,7 +140,7 @@ static int cursor_close(sqlite3_vtab_cursor *base) {
 
 static int cursor_step(sqlite3_vtab_cursor *base) {
     struct virtual_cursor *cursor = (struct virtual_cursor *)base;
-    struct scan *scan = &cursor->scan;
+    struct view_scan *scan = &cursor->scan;
     do {
         if (cursor->view->next)
             cursor->view->next(scan);
@@ -206,12 +206,12 @@ static int cursor_at_end(sqlite3_vtab_cursor *base) {
     return !((struct virtual_cursor *)base)->scan.item;
 }
 
-static const struct site *site_of(const struct scan *scan) {
+static const struct site *site_of(const struct view_scan *scan) {
     return scan->own_site.name ? &scan->own_site
                                : process_site(scan->item->process, item_site(scan->item));
 }
 
-static void trailing_value(sqlite3_context *out, const struct scan *scan, int column) {
+static void trailing_value(sqlite3_context *out, const struct view_scan *scan, int column) {
     const struct item *item = scan->item;
     if (column == TRAILING_PROCESS || column == TRAILING_THREAD)
         sqlite3_result_int64(out, column == TRAILING_PROCESS ? item->process->id : item->track);

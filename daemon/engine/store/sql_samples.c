@@ -6,7 +6,7 @@
 #include "store/samples.h"
 #include "store/schedule.h"
 
-void sql_result_cpu_time(sqlite3_context *out, struct scan *scan, enum cpu_state state) {
+void sql_result_cpu_time(sqlite3_context *out, struct view_scan *scan, enum cpu_state state) {
     const struct item *item = scan->item;
     if (!scan->schedule)
         scan->schedule = schedule_new(item->process->selection);
@@ -18,7 +18,7 @@ void sql_result_cpu_time(sqlite3_context *out, struct scan *scan, enum cpu_state
                                                          : times.preempted);
 }
 
-void sql_next_sample(struct scan *scan) {
+void sql_next_sample(struct view_scan *scan) {
     if (!scan->samples)
         scan->samples = samples_new(scan->selection);
     scan->sample = samples_next(scan->samples);
@@ -30,7 +30,7 @@ void sql_next_sample(struct scan *scan) {
         .name = function->name, .file = function->file, .line = function->line, .category = ""};
 }
 
-static char *stack_text(struct scan *scan) {
+static char *stack_text(struct view_scan *scan) {
     GString *lines = g_string_new(NULL);
     for (uint32_t i = 0; i < scan->sample->n_frames; i++) {
         const struct stack_frame *frame =
@@ -43,7 +43,7 @@ static char *stack_text(struct scan *scan) {
     return g_string_free(lines, FALSE);
 }
 
-void sql_sample_value(sqlite3_context *out, struct scan *scan, int column) {
+void sql_sample_value(sqlite3_context *out, struct view_scan *scan, int column) {
     enum { TIME, WEIGHT, MODULE, ZONE, STACK };
     if (column == TIME)
         sql_result_time(out, scan->item, scan->item->event.time);
@@ -57,7 +57,7 @@ void sql_sample_value(sqlite3_context *out, struct scan *scan, int column) {
         sqlite3_result_text(out, stack_text(scan), -1, g_free);
 }
 
-void sql_next_switch(struct scan *scan) {
+void sql_next_switch(struct view_scan *scan) {
     if (!scan->memo)
         scan->memo = map_new(g_free);
     scan->own_site = (struct site){.name = "", .file = "", .category = ""};
@@ -73,7 +73,7 @@ void sql_next_switch(struct scan *scan) {
     }
 }
 
-void sql_switch_value(sqlite3_context *out, struct scan *scan, int column) {
+void sql_switch_value(sqlite3_context *out, struct view_scan *scan, int column) {
     enum { TIME, STATE, CPU };
     const struct event *event = &scan->item->event;
     if (column == TIME)

@@ -28,7 +28,7 @@ void sql_result_open_zone(sqlite3_context *out, const struct item *item) {
                         process_site(item->process, pairing->frames[pairing->depth].site)->name);
 }
 
-static void zone_value(sqlite3_context *out, struct scan *scan, int column) {
+static void zone_value(sqlite3_context *out, struct view_scan *scan, int column) {
     const struct item *item = scan->item;
     enum {
         START,
@@ -87,7 +87,7 @@ static void zone_value(sqlite3_context *out, struct scan *scan, int column) {
 }
 
 /* Short zones linger in the newest chunks until those are thinned. */
-static void next_zone(struct scan *scan) {
+static void next_zone(struct view_scan *scan) {
     const struct item *item;
     while ((item = cursor_next(scan->cursor)) && item->zone.state == ZONE_CLOSED &&
            item->zone.end - item->zone.start < item->process->min_duration)
@@ -102,7 +102,7 @@ static int64_t span_duration(const struct item *item) {
                                            : item->process->end - event->time;
 }
 
-static void span_value(sqlite3_context *out, struct scan *scan, int column) {
+static void span_value(sqlite3_context *out, struct view_scan *scan, int column) {
     const struct item *item = scan->item;
     enum { START, DURATION, STATE, KIND };
     const struct event *event = &item->event;
@@ -117,7 +117,7 @@ static void span_value(sqlite3_context *out, struct scan *scan, int column) {
         sql_result_name(out, event->type == EVENT_LATE_END ? "zone" : "span");
 }
 
-static bool take_open_span(struct scan *scan) {
+static bool take_open_span(struct view_scan *scan) {
     GHashTableIter iter;
     void *begin;
     g_hash_table_iter_init(&iter, scan->memo);
@@ -129,7 +129,7 @@ static bool take_open_span(struct scan *scan) {
 }
 
 /* A span belongs to the thread that ended it, or if it is still open, to the one that began it. */
-static void next_span(struct scan *scan) {
+static void next_span(struct view_scan *scan) {
     enum { ID_BITS = 40 };
     if (!scan->memo)
         scan->memo = map_new(g_free);
@@ -152,7 +152,7 @@ static void next_span(struct scan *scan) {
             scan->item = &scan->spare_item;
 }
 
-static void frame_value(sqlite3_context *out, struct scan *scan, int column) {
+static void frame_value(sqlite3_context *out, struct view_scan *scan, int column) {
     const struct item *item = scan->item;
     if (column == 0)
         sql_result_time(out, item, item->event.time);
@@ -160,7 +160,7 @@ static void frame_value(sqlite3_context *out, struct scan *scan, int column) {
         sql_result_name(out, frame_step_name(item->event.flags));
 }
 
-static void plot_value(sqlite3_context *out, struct scan *scan, int column) {
+static void plot_value(sqlite3_context *out, struct view_scan *scan, int column) {
     const struct item *item = scan->item;
     enum { TIME, VALUE, UNIT };
     if (column == TIME)
@@ -173,7 +173,7 @@ static void plot_value(sqlite3_context *out, struct scan *scan, int column) {
         sqlite3_result_int64(out, (int64_t)item->event.a);
 }
 
-static void message_value(sqlite3_context *out, struct scan *scan, int column) {
+static void message_value(sqlite3_context *out, struct view_scan *scan, int column) {
     const struct item *item = scan->item;
     enum { TIME, SEVERITY, COLOR, TEXT, ZONE };
     const struct event *event = &item->event;
@@ -190,7 +190,7 @@ static void message_value(sqlite3_context *out, struct scan *scan, int column) {
 }
 
 /* Allocations, locks and flows: a time, a step, what it was done to, one more, and the zone. */
-static void step_value(sqlite3_context *out, struct scan *scan, int column) {
+static void step_value(sqlite3_context *out, struct view_scan *scan, int column) {
     const struct item *item = scan->item;
     enum { TIME, STEP, SUBJECT, ZONE, EXTRA };
     const struct event *event = &item->event;
@@ -211,7 +211,7 @@ static void step_value(sqlite3_context *out, struct scan *scan, int column) {
         sqlite3_result_int64(out, (int64_t)event->b);
 }
 
-static void fiber_value(sqlite3_context *out, struct scan *scan, int column) {
+static void fiber_value(sqlite3_context *out, struct view_scan *scan, int column) {
     const struct item *item = scan->item;
     enum { TIME, STEP, ON_TID };
     if (column == TIME)
@@ -222,7 +222,7 @@ static void fiber_value(sqlite3_context *out, struct scan *scan, int column) {
         sqlite3_result_int64(out, process_track(item->process, (uint32_t)item->event.a)->tid);
 }
 
-static void pause_value(sqlite3_context *out, struct scan *scan, int column) {
+static void pause_value(sqlite3_context *out, struct view_scan *scan, int column) {
     const struct item *item = scan->item;
     if (column == 0)
         sql_result_time(out, item, item->event.time);

@@ -10,7 +10,7 @@ int sql_views_register(sqlite3 *handle, struct selection *scope);
 
 /* The rest is between sql_views.c, which says what each view holds, and sql_module.c. */
 
-struct scan {
+struct view_scan {
     struct selection *selection;
     struct cursor *cursor;
     const struct item *item; /* the present row */
@@ -43,9 +43,9 @@ struct view {
     uint32_t types;
     unsigned cursor_flags;
     /* @column counts from the time. */
-    void (*value)(sqlite3_context *out, struct scan *scan, int column);
+    void (*value)(sqlite3_context *out, struct view_scan *scan, int column);
     /* Sets the scan's item, or NULL at the end. NULL takes the cursor's items as they come. */
-    void (*next)(struct scan *scan);
+    void (*next)(struct view_scan *scan);
 };
 
 /* The views that need no extension. All but the first, runs, have a column `process`. */
@@ -62,8 +62,8 @@ void sql_result_time(sqlite3_context *out, const struct item *item, int64_t time
 void sql_result_open_zone(sqlite3_context *out, const struct item *item);
 
 /* In sql_samples.c. */
-void sql_result_cpu_time(sqlite3_context *out, struct scan *scan, enum cpu_state state);
-void sql_next_sample(struct scan *scan);
-void sql_sample_value(sqlite3_context *out, struct scan *scan, int column);
-void sql_next_switch(struct scan *scan);
-void sql_switch_value(sqlite3_context *out, struct scan *scan, int column);
+void sql_result_cpu_time(sqlite3_context *out, struct view_scan *scan, enum cpu_state state);
+void sql_next_sample(struct view_scan *scan);
+void sql_sample_value(sqlite3_context *out, struct view_scan *scan, int column);
+void sql_next_switch(struct view_scan *scan);
+void sql_switch_value(sqlite3_context *out, struct view_scan *scan, int column);

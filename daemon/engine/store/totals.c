@@ -155,17 +155,15 @@ static void add_stretches(struct reading *reading, int64_t since, int64_t until)
     add_stretch(reading, since, until);
 }
 
-struct totals totals_read(struct process *process, unsigned options) {
-    struct selection *selection = process->selection;
-    bool from_reset =
-        process->reset && !selection->filter.since.set && process->reset <= process->until;
+struct totals totals_of_range(const struct scan_range *range, unsigned options) {
+    struct selection *selection = range->process->selection;
     CLEANUP(summary_free) struct summary *edges = summary_new();
     struct reading reading = {
-        .process = process,
+        .process = range->process,
         .options = options,
-        .since = from_reset ? process->reset : process->since,
-        .until = MIN(process->until, process->end),
-        .totals = {.summary = summary_new(), .counts_from_reset = from_reset},
+        .since = range->since,
+        .until = MIN(range->until, range->process->end),
+        .totals = {.summary = summary_new()},
         .edges = edges,
     };
     if (reading.since > reading.until)
@@ -181,6 +179,23 @@ struct totals totals_read(struct process *process, unsigned options) {
     const struct bytes *blob = options & TOTALS_TREE ? &tree : &tallies;
     add_blob(&reading, reader_of(blob->data, blob->length));
     return reading.totals;
+}
+
+static bool counts_from_reset(const struct process *process) {
+    return process->reset && !process->selection->filter.since.set &&
+           process->reset <= process->until;
+}
+
+struct scan_range totals_usual_range(struct process *process) {
+    return (struct scan_range){
+        process, counts_from_reset(process) ? process->reset : process->since, process->until};
+}
+
+struct totals totals_read(struct process *process, unsigned options) {
+    struct scan_range range = totals_usual_range(process);
+    struct totals totals = totals_of_range(&range, options);
+    totals.counts_from_reset = counts_from_reset(process);
+    return totals;
 }
 
 struct summary *totals_read_ended_after(struct process *process, int64_t chunk) {

@@ -2,7 +2,7 @@
  * decodes only the edges, so its cost does not grow with the number of events. */
 #pragma once
 
-#include "store/selection.h"
+#include "store/scan.h"
 #include "trace/summary.h"
 
 enum totals_options {
@@ -21,6 +21,10 @@ struct totals {
 };
 
 /* The caller frees the summary. Errors are left for selection_check(). */
+struct totals totals_of_range(const struct scan_range *range, unsigned options);
+/* Over totals_usual_range(). */
 struct totals totals_read(struct process *process, unsigned options);
+/* The time that the filter picks. Without --since, that starts at the program's last reset. */
+struct scan_range totals_usual_range(struct process *process);
 /* The zones that ended in the chunks after that one, on any thread and whatever the range. */
 struct summary *totals_read_ended_after(struct process *process, int64_t chunk);
