@@ -79,7 +79,9 @@ KEPT void realigned(size_t bytes) {
 }
 
 static int compare(const void *a, const void *b) {
-    take("sorting");
+    static int calls;
+    if (calls++ == 0)
+        take("sorting");
     return a != b;
 }
 

@@ -56,6 +56,7 @@ void skip_if_sanitized(const char *reason) {
 }
 
 void skip_without_arm64(void) {
+    skip_if_sanitized("plays no part in the arm64 build");
     if (run("test -f " ARM64_CLIENT " && command -v qemu-aarch64").status != 0)
         cr_skip_test("it needs qemu-user, and gcc-aarch64-linux-gnu when the build is set up");
 }

@@ -88,5 +88,5 @@ Test(locked, nor_on_any_number_of_open_spans_if_its_ring_is_large) {
 /* A module's first call stack sends its file to the daemon. */
 Test(locked, nor_does_it_make_a_system_call) {
     start_daemon();
-    run_ok("zones-script reserve 1024 everything 1 without-calls [ everything 20000 ]");
+    run_ok("zones-script reserve 1024 everything 1 without-calls [ everything 20000 spans 3000 ]");
 }
