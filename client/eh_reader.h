@@ -28,7 +28,7 @@ static inline struct eh_reader eh_take(struct eh_reader *in, uint64_t bytes) {
 static inline uint64_t eh_read_fixed(struct eh_reader *in, unsigned bytes, bool is_signed) {
     struct eh_reader part = eh_take(in, bytes);
     uint64_t number = 0, sign = is_signed ? UINT64_C(1) << (8 * bytes - 1) : 0;
-    if (!part.broken)
+    if (part.at)
         __builtin_memcpy(&number, (const void *)part.at, bytes);
     return (number ^ sign) - sign;
 }

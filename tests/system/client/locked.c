@@ -61,8 +61,8 @@ Test(locked, one_larger_than_the_limit_works_and_leaves_half_of_the_rest) {
     const char *out =
         run_ok("%s zones-script mlockall usage alone reserve 16384 usage reserved", limited);
     assert_equal(reported(out, "reserve"), 0);
-    assert_between(GROWTH(out, "locked", "alone", "reserved"), 1024,
-                   (8192 - reported(out, "alone.locked")) / 2);
+    int64_t half = (8192 - reported(out, "alone.locked")) / 2;
+    assert_between(GROWTH(out, "locked", "alone", "reserved"), 1024, half);
 }
 
 /* mlockall() keeps the program's own pages out of the count. */
