@@ -38,6 +38,14 @@ static inline void *map_ensure(GHashTable *map, uint64_t key, size_t bytes) {
     return value;
 }
 
+/* Uses @map as a set that takes a bit for each key, if the keys lie close together. Returns whether
+ * @key is new. */
+static inline gboolean map_add_bit(GHashTable *map, uint64_t key) {
+    uint64_t bits = GPOINTER_TO_SIZE(map_get(map, key / 64)), bit = UINT64_C(1) << key % 64;
+    map_set(map, key / 64, GSIZE_TO_POINTER(bits | bit));
+    return !(bits & bit);
+}
+
 static inline uint64_t map_pair(uint32_t high, uint32_t low) {
     return (uint64_t)high << 32 | low;
 }

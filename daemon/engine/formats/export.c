@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <signal.h>
 
-enum { FOLLOW_PAUSE_MS = 50, LAST_WORDS_MS = 500 };
+enum { FOLLOW_PAUSE_MS = 50, LAST_WORDS_MS = 500, NAMING_MS = 1000 };
 
 const struct exporter *const exporters[] = {
     &exporter_tracy,
@@ -93,6 +93,22 @@ static bool has_ended(const struct export_job *job) {
            follow_has_ended(&job->following);
 }
 
+static void count_runs(struct export_job *job) {
+    POINTERS_FOR_EACH(const struct process, process, job->selection->processes)
+        job->of_dropped.runs += map_add_bit(job->runs_read, (uint64_t)process->run->id);
+}
+
+/* A name that has been written cannot be changed, so a function must not go out as its address. */
+static void wait_for_names(struct export_job *job) {
+    if (job->selection->database->has_no_writer || !follow_has_new_addresses(&job->following))
+        return;
+    if (job->settle)
+        job->settle(&(struct error){0}); /* a daemon that has stopped has stored its names */
+    else
+        g_usleep(1000UL * NAMING_MS);
+    follow_reload_names(&job->following);
+}
+
 /* The report speaks of all the rounds together. */
 static int take_step(struct export_job *job, struct error *err) {
     struct time_range trimmed = job->selection->trimmed;
@@ -100,6 +116,7 @@ static int take_step(struct export_job *job, struct error *err) {
     TRY(has_news = follow_step(&job->following, err));
     job->selection->trimmed = trimmed;
     job->is_idle = !has_news;
+    wait_for_names(job);
     if (job->following.missed_processes && !job->has_missed_processes)
         table_note(job->report, FOLLOW_MISSED_PROCESSES);
     job->has_missed_processes |= job->following.missed_processes;
@@ -128,7 +145,7 @@ void export_drop_spent(struct export_job *job, void (*release)(void *data), void
     struct selection *selection = job->selection;
     GPtrArray *all = selection->processes;
     if (all->len == 0)
-        return;
+        return selection_drop_spent(selection);
     /* The first stays, since the range's end and the report are worked out from its run. */
     struct process *first = all->pdata[0];
     bool first_is_spent = first->is_spent;
@@ -140,10 +157,11 @@ void export_drop_spent(struct export_job *job, void (*release)(void *data), void
     if (spent->len > 0) {
         selection->processes = spent;
         release(data);
+        count_runs(job);
         caveats_keep(selection, &job->of_dropped, job->report);
         selection->processes = all;
-        selection_drop_spent(selection);
     }
+    selection_drop_spent(selection);
     first->is_spent = first_is_spent;
 }
 
@@ -194,8 +212,13 @@ static int run_job(const struct exporter *exporter, const char *path, struct exp
     if (job->follow) {
         job->following = follow_start(job->selection, false);
         job->following.keeps_processes = true;
+        wait_for_names(job);
     }
     int result = exporter->write(job, err);
+    if (job->follow) {
+        count_runs(job);
+        caveats_title_with(job->selection, job->of_dropped, job->report);
+    }
     caveats_add_with(job->selection, job->of_dropped,
                      &(struct question_kind){.inexact_after = (1 << LOSS_KINDS) - 1}, job->report);
     if (!job->output || !job->output->failure)
@@ -213,6 +236,8 @@ int export_run(const struct exporter *exporter, struct database *database,
     if (selection->runs->len == 0 && !exporter->keeps_own_place)
         return error_set(err, -ENOENT, "there is nothing to export: no run has been recorded");
     g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) runs_read = map_new(NULL);
+    job.runs_read = runs_read;
     job.selection = selection;
     job.kept = kept;
     int result = run_job(exporter, path, &job, err);

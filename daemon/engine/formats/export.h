@@ -24,6 +24,7 @@ struct export_job {
     bool is_idle; /* this round has no new events */
     struct follow following;
     struct caveats_kept of_dropped;
+    GHashTable *runs_read; /* as bits, since a run that was let go may get another process */
     bool is_last_round, has_missed_processes;
     GPtrArray *kept; /* of what is to be freed when the export is done */
     int64_t slices;  /* that timeline_write() wrote */

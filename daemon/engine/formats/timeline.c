@@ -15,18 +15,10 @@ static void row_free(void *data) {
     g_free(row);
 }
 
-/* Returns whether it was free. Each id takes a bit, since a follower may see millions. */
-static bool take_id(struct timeline *timeline, uint32_t scope, uint32_t id) {
-    uint64_t key = map_pair(scope, id / 64), bit = UINT64_C(1) << id % 64;
-    uint64_t taken = GPOINTER_TO_SIZE(map_get(timeline->used_ids, key));
-    map_set(timeline->used_ids, key, GSIZE_TO_POINTER(taken | bit));
-    return !(taken & bit);
-}
-
 /* Viewers merge what has the same id, and the kernel reuses ids. @scope is 0 for pids. */
 static int64_t unique_id(struct timeline *timeline, uint32_t scope, int64_t wanted) {
     uint32_t id = wanted > 0 ? (uint32_t)wanted : 0;
-    while (!id || !take_id(timeline, scope, id))
+    while (!id || !map_add_bit(timeline->used_ids, map_pair(scope, id)))
         id = FIRST_MADE_UP_ID + timeline->ids_made_up++;
     return id;
 }
@@ -123,15 +115,23 @@ void timeline_finish(struct timeline *timeline) {
         table_note(job->report, "The export is empty: no event matches.");
 }
 
-static void release_spent(void *data) {
-    struct timeline *timeline = data;
+void timeline_release_spent(struct timeline *timeline) {
     threads_finish(timeline, true);
     overlaps_finish(timeline, true);
-    for (guint i = timeline->rows->len; i-- > 0;)
-        if (((struct timeline_row *)timeline->rows->pdata[i])->owner->process->is_spent)
-            g_ptr_array_remove_index_fast(timeline->rows, i);
+    for (guint i = timeline->rows->len; i-- > 0;) {
+        struct timeline_row *row = timeline->rows->pdata[i];
+        if (!row->owner->process->is_spent)
+            continue;
+        if (timeline->writer->remove_row)
+            timeline->writer->remove_row(timeline->data, row);
+        g_ptr_array_remove_index_fast(timeline->rows, i);
+    }
     POINTERS_FOR_EACH(const struct process, process, timeline->job->selection->processes)
         map_remove(timeline->processes, (uint64_t)process->id);
+}
+
+static void release_spent(void *timeline) {
+    timeline_release_spent(timeline);
 }
 
 int timeline_write(struct export_job *job, const struct timeline_writer *writer, void *data,

@@ -50,6 +50,8 @@ struct timeline_writer {
     void (*sample)(void *data, struct timeline_row *row, struct samples *samples,
                    const struct sample *sample);
     uint32_t own_types; /* frames, locks or memory, if the writer reads them by itself */
+    /* A follower is about to free the row, whose slices have all ended. */
+    void (*remove_row)(void *data, struct timeline_row *row);
 };
 
 /* Writes it all, following the store if the job says so. Counts the slices in the job. A follower
@@ -65,6 +67,8 @@ void timeline_free(struct timeline *timeline);
 DEFINE_CLEANUP(struct timeline *, timeline_free)
 /* Once for each round of export_next_round(). Errors are left in the selection. */
 void timeline_add_round(struct timeline *timeline);
+/* Closes what the spent processes have open, and frees their rows. See export_drop_spent(). */
+void timeline_release_spent(struct timeline *timeline);
 /* Closes what is open, and notes what was cut, folded and left out. */
 void timeline_finish(struct timeline *timeline);
 /* Both add it if it is not there yet. */

@@ -27,9 +27,14 @@ static bool is_in_state(const struct process *process, const char *state) {
 }
 
 void caveats_title(struct selection *selection, struct table *table) {
+    caveats_title_with(selection, (struct caveats_kept){0}, table);
+}
+
+void caveats_title_with(struct selection *selection, struct caveats_kept kept,
+                        struct table *table) {
     if (selection->runs->len == 0)
         return;
-    int64_t zones = 0;
+    int64_t zones = kept.zones, processes = kept.processes + selection->processes->len;
     bool running = false;
     const struct run *run = selection->runs->pdata[0];
     g_autoptr(GHashTable) runs = map_new(NULL);
@@ -39,8 +44,9 @@ void caveats_title(struct selection *selection, struct table *table) {
         g_hash_table_add(runs, (void *)(run = process->run));
     }
     g_autoptr(GString) title = g_string_new(NULL);
-    guint n_runs = selection->filter.process && selection->processes->len ? g_hash_table_size(runs)
-                                                                          : selection->runs->len;
+    int64_t n_runs =
+        selection->filter.process && processes ? g_hash_table_size(runs) : selection->runs->len;
+    n_runs = kept.runs ? kept.runs : n_runs;
     if (n_runs == 1) {
         const char *slash = memrchr(run->command, '/', strcspn(run->command, " "));
         bool too_long = slash && strlen(run->command) > COMMAND_WIDTH;
@@ -52,13 +58,13 @@ void caveats_title(struct selection *selection, struct table *table) {
                         text_duration(run->end - run->start).text, running ? " so far" : "");
         table_set_field(table, "run", CELL_INT(run->id));
     } else {
-        g_string_printf(title, "%u runs", n_runs);
+        g_string_printf(title, "%" PRId64 " runs", n_runs);
     }
-    if (selection->processes->len > 1)
-        g_string_append_printf(title, "; %u processes", selection->processes->len);
+    if (processes > 1)
+        g_string_append_printf(title, "; %" PRId64 " processes", processes);
     table_set_title(table, "%s; %s %s; %s lost", title->str, text_count(zones).text,
                     text_plural(zones, "zone", "zones"),
-                    text_count(caveats_count_lost(selection)).text);
+                    text_count(add_losses(selection, kept.lost)).text);
 }
 
 /* Returns whether any of the losses spoils this kind of answer. */
@@ -177,6 +183,9 @@ static void note_mistakes(struct selection *selection, unsigned kinds, struct ta
 }
 
 void caveats_keep(struct selection *selection, struct caveats_kept *kept, struct table *table) {
+    kept->processes += selection->processes->len;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        kept->zones += process->zones;
     add_losses(selection, kept->lost);
     name_unfinished(selection, &kept->unfinished, table);
     kept->has_forgotten_run = kept->has_forgotten_run || note_forgotten_run(selection, table);

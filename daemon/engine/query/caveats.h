@@ -15,12 +15,14 @@ void caveats_add(struct selection *selection, const struct question_kind *kind,
 
 /* For a follower: what is still to be said of the processes that it has let go. */
 struct caveats_kept {
-    int64_t lost[LOSS_KINDS], unfinished, clock_steps;
+    int64_t runs; /* that have had a picked process, let go or not; the follower counts these */
+    int64_t processes, zones, lost[LOSS_KINDS], unfinished, clock_steps;
     bool has_forgotten_run;
 };
 
 /* Adds the selection's processes to @kept, and notes those that are worth naming. */
 void caveats_keep(struct selection *selection, struct caveats_kept *kept, struct table *table);
+void caveats_title_with(struct selection *selection, struct caveats_kept kept, struct table *table);
 void caveats_add_with(struct selection *selection, struct caveats_kept kept,
                       const struct question_kind *kind, struct table *table);
 

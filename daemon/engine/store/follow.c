@@ -1,6 +1,7 @@
 #include "store/follow.h"
 
 #include "base/map.h"
+#include "store/catalogue.h"
 #include "store/schema.h"
 
 static bool is_running(const struct process *process) {
@@ -46,6 +47,26 @@ int follow_step(struct follow *follow, struct error *err) {
         selection_drop_spent(selection);
     TRY(database_check(selection->database, err));
     return result;
+}
+
+bool follow_has_new_addresses(struct follow *follow) {
+    bool any = false;
+    POINTERS_FOR_EACH(struct process, process, follow->selection->processes) {
+        if (process->last_chunk == process->after_chunk)
+            continue;
+        process_site(process, 0); /* reads the sites, if nothing has yet */
+        const GArray *nameless = process->nameless_sites;
+        uint32_t last = nameless->len ? g_array_index(nameless, uint32_t, nameless->len - 1) : 0;
+        any |= last > process->last_awaited_site;
+        process->last_awaited_site = MAX(process->last_awaited_site, last);
+    }
+    return any;
+}
+
+void follow_reload_names(struct follow *follow) {
+    POINTERS_FOR_EACH(struct process, process, follow->selection->processes)
+        if (process->last_chunk > process->after_chunk)
+            catalogue_refresh(process, process->end);
 }
 
 bool follow_has_ended(const struct follow *follow) {

@@ -19,5 +19,10 @@ struct follow follow_start(struct selection *selection, bool from_now);
 /* Moves on to what has been stored since; new cursors then give just that. It frees the processes
  * that ended before the last step. Returns whether there are new events, or -errno. */
 int follow_step(struct follow *follow, struct error *err);
+/* Functions and stack frames are stored under their addresses, and named a moment later. Returns
+ * whether there are such sites that no earlier call has seen. */
+bool follow_has_new_addresses(struct follow *follow);
+/* Takes in the names that have been stored since the last step. */
+void follow_reload_names(struct follow *follow);
 /* Whether no more can come: the selection is of one run, and that has ended. */
 bool follow_has_ended(const struct follow *follow);

@@ -90,9 +90,10 @@ struct process {
     GHashTable *tracks;
     uint8_t *site_choices;
     GStringChunk *texts;
-    GArray *nameless_sites; /* addresses whose symbols had not been read */
-    unsigned renamings;     /* how many of those have been named since */
-    bool is_spent;          /* it had ended, with all stored, before the last advance */
+    GArray *nameless_sites;     /* addresses whose symbols had not been read */
+    uint32_t last_awaited_site; /* see follow_has_new_addresses() */
+    unsigned renamings;         /* how many of those have been named since */
+    bool is_spent;              /* it had ended, with all stored, before the last advance */
 };
 
 struct selection {

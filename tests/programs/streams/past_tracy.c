@@ -80,6 +80,17 @@ static void straddle(void) {
     PROFD_END(outer);
 }
 
+/* A reader that keeps this process keeps 400 kB of names. */
+static void make_long_names(void) {
+    static char name[4000];
+    for (size_t i = 0; i < 100; i++) {
+        memset(name, 'n', sizeof(name) - 1);
+        name[i] = '_';
+        PROFD_ZONE(name);
+    }
+    straddle();
+}
+
 int main(int argc, char **argv) {
     long count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     const char *what = argc > 1 ? argv[1] : "";
@@ -87,6 +98,8 @@ int main(int argc, char **argv) {
         make_names(count);
     else if (strcmp(what, "threads") == 0)
         make_threads(count);
+    else if (strcmp(what, "long-names") == 0)
+        make_long_names();
     else if (strcmp(what, "gaps") == 0)
         make_gaps();
     else if (strcmp(what, "straddle") == 0)

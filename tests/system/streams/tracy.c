@@ -193,6 +193,42 @@ Test(tracy_export, ctrl_c_ends_a_follower_with_its_zones_closed_and_named) {
     assert_contains(seen("zone", "3"), "latecomer");
 }
 
+static int64_t anonymous_kb(pid_t pid) {
+    return strtol(run_ok("awk '/RssAnon/ { print $2 }' /proc/%d/status", pid), NULL, 10);
+}
+
+Test(tracy_export, followers_keep_nothing_of_ended_processes_and_still_name_their_events) {
+    enum { ROUNDS = 12, EACH = 5 };
+    start_daemon();
+    run_ok("odd-names first");
+    pid_t perfetto = start("profctl export --format perfetto --follow --all -o trace");
+    struct served served = serve("--format tracy --follow --all");
+    pid_t viewer = start(VIEWER " 127.0.0.1 %s 82 >seen", served.port);
+    int64_t tracy_kb = 0, perfetto_kb = 0;
+    for (int round = 1; round <= ROUNDS; round++) {
+        run_ok("for _ in $(seq %d); do past-tracy long-names; done", EACH);
+        wait_until("test $(grep -c ^joined seen) = %d", 1 + round * EACH);
+        /* Each has that message, as a name and as a body. */
+        wait_until("test $(grep -ao middle trace | wc -l) = %d", 2 * round * EACH);
+        tracy_kb = round == 2 ? anonymous_kb(served.pid) : tracy_kb;
+        perfetto_kb = round == 2 ? anonymous_kb(perfetto) : perfetto_kb;
+    }
+    /* The names of the last fifty take 20 MB. AddressSanitizer holds freed memory back. */
+    if (!getenv("PROFD_TEST_SANITIZED")) {
+        cr_assert_lt(anonymous_kb(served.pid) - tracy_kb, 10000);
+        cr_assert_lt(anonymous_kb(perfetto) - perfetto_kb, 10000);
+    }
+    cr_assert_eq(finish(served.pid, SIGINT), 0);
+    cr_assert_eq(finish(viewer, 0), 0);
+    assert_contains(read_file("log"), "exported 61 runs; 61 processes; ");
+    const char *kinds[] = {"thread", "frame", "lock", "alloc"};
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        cr_assert_str_eq(seen(kinds[i], "2 | grep -o '^past-tracy\\[[0-9]*\\]' | sort -u | wc -l"),
+                         "60", "%s", kinds[i]);
+    /* A stack that was stored a round after its zone's begin is in the zone's text. */
+    cr_assert_str_eq(seen("zone", "3,7,10 | grep -c '^renamed\t.*main'"), "60");
+}
+
 static bool has_ipv6(void) {
     return run("grep -q '^0*1 ' /proc/net/if_inet6").status == 0;
 }

@@ -2,7 +2,7 @@
 """tracy_viewer.py ADDRESS PORT PROTOCOL: plays Tracy's viewer, and prints what it was sent.
 
 It fails on whatever makes the real one stop, crash or misread. A line has a kind and its fields,
-with tabs between.
+with tabs between. Only the lines "joined", one for each process, come before the stream's end.
 """
 import ctypes
 import socket
@@ -100,6 +100,7 @@ class Viewer:
                       for number, (method, fields, *before)
                       in (items | (ONLY_IN_82 if self.is_compact else {})).items()}
         self.answers: dict[tuple[int, int], Any] = {}
+        self.merged_by_name: set[tuple[int, str]] = set()
         self.unsent: deque[tuple[int, int]] = deque()
         self.unanswered: set[tuple[int, int]] = set()
         self.location_queue: deque[int] = deque()
@@ -214,9 +215,9 @@ class Viewer:
 
     def on_name(self, kind: int, key: int, length: int) -> None:
         name = self.take(length).decode()
-        assert kind not in (PLOT, FRAME_SET) or all(
-            (other, known) != (kind, name) for (other, _), known in self.answers.items()
-        ), f"two would be merged as {name}"
+        if kind in (PLOT, FRAME_SET):
+            assert (kind, name) not in self.merged_by_name, f"two would be merged as {name}"
+            self.merged_by_name.add((kind, name))
         self.answer(kind, key, name)
 
     def on_location(self, name: int, function: int, file: int, line: int, color: bytes) -> None:
@@ -281,6 +282,7 @@ class Viewer:
 
     def on_app_info(self, stamp: int) -> None:
         self.lines.append(("info", self.take_text()))
+        print(f"joined\t{self.lines[-1][1].encode()!r}", flush=True)
 
     def on_crash(self, stamp: int, key: int) -> None:
         self.lines.append(("crash", self.ask(STRING, key)))

@@ -95,20 +95,20 @@ static int wait_for_viewer(struct tracy_wire **out, struct export_job *job, stru
     return tracy_wire_accept(out, port, &welcome, err);
 }
 
-static void catch_up(struct tracy *tracy, GHashTable *caught_up, struct process *process) {
-    if (process->since == 0 || !g_hash_table_add(caught_up, process))
+static void catch_up(struct tracy *tracy, struct process *process) {
+    if (process->since == 0 || !g_hash_table_add(tracy->caught_up, process))
         return;
     tracy_locks_catch_up(tracy, process);
     tracy_pools_catch_up(tracy, process);
 }
 
-static void add_paired_events(struct tracy *tracy, struct export_job *job, GHashTable *caught_up) {
+static void add_paired_events(struct tracy *tracy, struct export_job *job) {
     CLEANUP(cursor_free)
     struct cursor *cursor = cursor_new(job->selection, tracy_row_writer.own_types, SCOPE_REPLAY);
     for (const struct item *item; (item = cursor_next(cursor));) {
         export_note_progress(job, item);
         if (item->event.time >= item->process->since)
-            catch_up(tracy, caught_up, item->process);
+            catch_up(tracy, item->process);
         if (item->event.type == EVENT_LOCK)
             tracy_locks_add(tracy, item);
         else if (item->event.type == EVENT_FRAME)
@@ -118,28 +118,46 @@ static void add_paired_events(struct tracy *tracy, struct export_job *job, GHash
     }
 }
 
+static void finish_process(struct tracy *tracy, struct process *process) {
+    if (process->since > process_last_time(process))
+        return;
+    catch_up(tracy, process);
+    if (strcmp(process->state, PROCESS_KILLED) == 0 && process->end <= process->until)
+        tracy_report_crash(tracy, process);
+}
+
+static void release_spent(void *data) {
+    struct tracy *tracy = data;
+    const GPtrArray *spent = tracy->selection->processes;
+    POINTERS_FOR_EACH(struct process, process, spent)
+        finish_process(tracy, process);
+    tracy_frames_finish(tracy, true);
+    tracy_pools_forget_spent(tracy);
+    timeline_release_spent(tracy->timeline);
+    POINTERS_FOR_EACH(const struct process, process, spent) {
+        tracy_locks_forget(tracy, process);
+        tracy_names_forget(tracy->names, process);
+        g_hash_table_remove(tracy->caught_up, process);
+    }
+}
+
 static int send_events(struct tracy *tracy, struct export_job *job, struct error *err) {
     struct selection *selection = job->selection;
-    g_autoptr(GHashTable) caught_up = map_new(NULL);
     for (int more = 1; more;) {
         timeline_add_round(tracy->timeline);
         if (!job->is_idle)
-            add_paired_events(tracy, job, caught_up);
+            add_paired_events(tracy, job);
         tracy_wire_flush(tracy->wire);
         TRY(more = export_next_round(job, err));
         if (last_time(selection) - tracy->wire->origin > TRACY_LONGEST_NS) {
             table_note(job->report, "It stopped following, since Tracy holds only 39 hours.");
             break;
         }
+        export_drop_spent(job, release_spent, tracy);
     }
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
-        if (process->since > process_last_time(process))
-            continue;
-        catch_up(tracy, caught_up, process);
-        if (strcmp(process->state, PROCESS_KILLED) == 0 && process->end <= process->until)
-            tracy_report_crash(tracy, process);
-    }
-    tracy_frames_finish(tracy);
+    POINTERS_FOR_EACH(struct process, process, selection->processes)
+        finish_process(tracy, process);
+    tracy_frames_finish(tracy, false);
     timeline_finish(tracy->timeline);
     tracy_rows_rest(tracy);
     return 0;
@@ -150,6 +168,7 @@ static bool viewer_has_left(void *wire) {
 }
 
 static void tracy_clear(struct tracy *tracy) {
+    g_hash_table_unref(tracy->caught_up);
     g_hash_table_unref(tracy->frame_sets);
     g_hash_table_unref(tracy->pools);
     tracy_locks_free(tracy->locks);
@@ -162,12 +181,14 @@ static int serve(struct export_job *job, struct error *err) {
     CLEANUP(tracy_wire_free) struct tracy_wire *wire = NULL;
     TRY(wait_for_viewer(&wire, job, err));
     log_line("Tracy %s has connected", wire->release);
-    struct tracy tracy = {.wire = wire,
+    struct tracy tracy = {.selection = job->selection,
+                          .wire = wire,
                           .names = tracy_names_new(wire),
                           .rows = tracy_rows_new(),
                           .locks = tracy_locks_new(),
                           .pools = tracy_pools_new(),
-                          .frame_sets = map_new(g_free)};
+                          .frame_sets = map_new(g_free),
+                          .caught_up = map_new(NULL)};
     tracy.timeline = timeline_new(job, &tracy_row_writer, &tracy);
     job->selection->interrupted = viewer_has_left;
     job->selection->interrupted_data = wire;

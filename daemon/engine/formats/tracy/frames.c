@@ -66,7 +66,11 @@ void tracy_frames_add(struct tracy *tracy, const struct item *item) {
     sets->start = event->time;
 }
 
-void tracy_frames_finish(struct tracy *tracy) {
-    MAP_FOR_EACH(struct frame_sets, sets, tracy->frame_sets)
+void tracy_frames_finish(struct tracy *tracy, bool only_spent) {
+    MAP_FOR_EACH(struct frame_sets, sets, tracy->frame_sets) {
+        if (only_spent && !sets->process->is_spent)
+            continue;
         close_frame(tracy, sets, process_last_time(sets->process));
+        g_hash_table_iter_remove(&sets_iter);
+    }
 }

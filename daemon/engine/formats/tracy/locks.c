@@ -25,10 +25,15 @@ struct shown_party {
     enum lock_mode mode; /* of the wait or the hold */
 };
 
-struct tracy_locks {
+/* Each process has a ledger of its own, to be freed when it ends. */
+struct process_locks {
     struct ledger *ledger;
     GHashTable *locks;   /* by number */
     GHashTable *parties; /* by the ledger's */
+};
+
+struct tracy_locks {
+    GHashTable *processes; /* of process_locks, by the process's id */
     uint32_t parts;
 };
 
@@ -39,17 +44,35 @@ static void shown_lock_free(void *data) {
     g_free(lock);
 }
 
+static void process_locks_free(void *data) {
+    struct process_locks *own = data;
+    g_hash_table_unref(own->parties);
+    g_hash_table_unref(own->locks);
+    ledger_free(own->ledger);
+    g_free(own);
+}
+
 struct tracy_locks *tracy_locks_new(void) {
     struct tracy_locks *locks = g_new(struct tracy_locks, 1);
-    *locks = (struct tracy_locks){ledger_new(), map_new(shown_lock_free), map_new(g_free)};
+    *locks = (struct tracy_locks){map_new(process_locks_free)};
     return locks;
 }
 
 void tracy_locks_free(struct tracy_locks *locks) {
-    g_hash_table_unref(locks->parties);
-    g_hash_table_unref(locks->locks);
-    ledger_free(locks->ledger);
+    g_hash_table_unref(locks->processes);
     g_free(locks);
+}
+
+void tracy_locks_forget(struct tracy *tracy, const struct process *process) {
+    map_remove(tracy->locks->processes, (uint64_t)process->id);
+}
+
+static struct process_locks *locks_of(struct tracy *tracy, const struct process *process) {
+    struct process_locks *own =
+        map_ensure(tracy->locks->processes, (uint64_t)process->id, sizeof(*own));
+    if (!own->ledger)
+        *own = (struct process_locks){ledger_new(), map_new(shown_lock_free), map_new(g_free)};
+    return own;
 }
 
 static uint64_t location_of(struct tracy *tracy, const struct origin *origin) {
@@ -67,8 +90,8 @@ static void add_part(struct tracy *tracy, const struct lock *lock, GPtrArray *pa
     const char *plain = lock->origin->site->name;
     g_autofree char *name =
         parts->len == 1 ? g_strdup(plain) : g_strdup_printf("%s (part %u)", plain, parts->len);
-    uint32_t key =
-        tracy_name_key(tracy->names, timeline_owner(tracy->timeline, lock->process), name, false);
+    g_autofree char *whole_name =
+        tracy_whole_name(timeline_owner(tracy->timeline, lock->process), name);
     uint64_t location = location_of(tracy, lock->origin);
     tracy_wire_pace(wire);
     tracy_put_item(wire, TRACY_LOCK_ANNOUNCE);
@@ -76,13 +99,14 @@ static void add_part(struct tracy *tracy, const struct lock *lock, GPtrArray *pa
     tracy_put_time(wire, time);
     tracy_put(wire, location, 8);
     tracy_put(wire, KIND_SHARED, 1);
-    tracy_put_text(wire, TRACY_FIRST_TEXT, tracy_text_of(tracy->names, key));
+    tracy_put_text(wire, TRACY_FIRST_TEXT, whole_name);
     tracy_put_item(wire, TRACY_LOCK_NAME);
     tracy_put(wire, part->id, 4);
 }
 
 static struct shown_lock *show_lock(struct tracy *tracy, const struct lock *lock) {
-    struct shown_lock *shown = map_ensure(tracy->locks->locks, lock->number, sizeof(*shown));
+    struct shown_lock *shown =
+        map_ensure(locks_of(tracy, lock->process)->locks, lock->number, sizeof(*shown));
     if (!shown->parts)
         *shown = (struct shown_lock){g_ptr_array_new_with_free_func(g_free), g_ptr_array_new()};
     return shown;
@@ -100,7 +124,8 @@ static struct shown_party *show_party(struct tracy *tracy, const struct party *p
     if (parts->len == 0 ||
         ((struct part *)parts->pdata[parts->len - 1])->threads == MOST_THREADS_ON_A_LOCK)
         add_part(tracy, party->lock, parts, time);
-    struct shown_party *shown = map_ensure(tracy->locks->parties, (uintptr_t)party, sizeof(*shown));
+    struct shown_party *shown = map_ensure(locks_of(tracy, party->lock->process)->parties,
+                                           (uintptr_t)party, sizeof(*shown));
     *shown = (struct shown_party){party, parts->pdata[parts->len - 1], thread};
     shown->part->threads++;
     return shown;
@@ -162,7 +187,8 @@ static void release_if_over(struct tracy *tracy, struct shown_lock *lock, struct
 /* A recursive hold is one hold, and a holder's own waits are not shown. */
 static void update(struct tracy *tracy, const struct party *party, int64_t time) {
     struct shown_lock *lock = show_lock(tracy, party->lock);
-    struct shown_party *shown = map_get(tracy->locks->parties, (uintptr_t)party);
+    struct shown_party *shown =
+        map_get(locks_of(tracy, party->lock->process)->parties, (uintptr_t)party);
     const struct stint *stint = party->hold.use ? &party->hold : &party->wait;
     if (shown)
         release_if_over(tracy, lock, shown, time);
@@ -188,7 +214,7 @@ static void update(struct tracy *tracy, const struct party *party, int64_t time)
 }
 
 void tracy_locks_add(struct tracy *tracy, const struct item *item) {
-    struct ledger *ledger = tracy->locks->ledger;
+    struct ledger *ledger = locks_of(tracy, item->process)->ledger;
     enum mistake mistake = ledger_apply(ledger, item);
     if (item->event.time < item->process->since)
         return;
@@ -200,7 +226,8 @@ void tracy_locks_add(struct tracy *tracy, const struct item *item) {
 }
 
 void tracy_locks_catch_up(struct tracy *tracy, struct process *process) {
-    POINTERS_FOR_EACH(const struct party, party, tracy->locks->ledger->parties)
-        if (party->lock->process == process && (party->hold.use || party->wait.use))
+    const struct ledger *ledger = locks_of(tracy, process)->ledger;
+    POINTERS_FOR_EACH(const struct party, party, ledger->parties)
+        if (party->hold.use || party->wait.use)
             update(tracy, party, process->since);
 }

@@ -17,20 +17,30 @@ struct location {
     uint32_t line, color;
 };
 
+/* What the viewer will ask for: a text by its key, or a stack's frame by its address. */
+struct entry {
+    bool was_asked, has_ended; /* it is freed once it was asked for and its process has ended */
+    bool is_symbol;            /* it stands for its function, in later processes too */
+    struct site frame;         /* whose category is the module */
+    char text[];
+};
+
 struct known_process {
-    struct process *process;
+    int64_t id;
     struct bytes locations; /* 16-bit keys by site, 0 until needed */
+    GArray *keys;           /* of its own entries */
+    GHashTable *distinct_names;
 };
 
 struct tracy_names {
     struct tracy_wire *wire;
-    GStringChunk *storage;
-    GPtrArray *texts; /* by key */
-    GHashTable *text_keys, *distinct_names;
+    GHashTable *entries;   /* by key; an address is a key past 32 bits */
+    GHashTable *text_keys; /* of the texts that last */
+    uint32_t last_key;     /* 0 means none */
     struct location locations[MOST_LOCATIONS + 1];
     GHashTable *location_keys;
-    GHashTable *frames;  /* of samples, by address, as sites whose category is the module */
-    GArray *processes;   /* by their number */
+    GHashTable *processes;        /* by id */
+    struct known_process *recent; /* saves most zones a look-up */
     GHashTable *symbols; /* the first address in each function, by its name's and its file's keys */
 };
 
@@ -44,37 +54,94 @@ static gboolean location_equal(gconstpointer a, gconstpointer b) {
     return memcmp(a, b, sizeof(struct location)) == 0;
 }
 
-static uint32_t add_text(struct tracy_names *names, const char *text) {
-    g_ptr_array_add(names->texts, g_string_chunk_insert(names->storage, text));
-    return names->texts->len - 1;
+static void known_process_free(void *data) {
+    struct known_process *known = data;
+    bytes_clear(&known->locations);
+    g_array_unref(known->keys);
+    g_hash_table_unref(known->distinct_names);
+    g_free(known);
 }
 
-const char *tracy_text_of(const struct tracy_names *names, uint64_t key) {
-    return key < names->texts->len ? names->texts->pdata[key] : "";
+static struct known_process *know_process(struct tracy_names *names,
+                                          const struct timeline_process *owner) {
+    int64_t id = owner->process->id;
+    if (G_LIKELY(names->recent && names->recent->id == id))
+        return names->recent;
+    struct known_process *known = map_ensure(names->processes, (uint64_t)id, sizeof(*known));
+    if (!known->keys)
+        *known = (struct known_process){
+            .id = id,
+            .keys = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+            .distinct_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    return names->recent = known;
+}
+
+static void free_if_done(struct tracy_names *names, uint64_t key, const struct entry *entry) {
+    if (entry->was_asked && entry->has_ended && !entry->is_symbol)
+        map_remove(names->entries, key);
+}
+
+void tracy_names_forget(struct tracy_names *names, const struct process *process) {
+    const struct known_process *known = map_get(names->processes, (uint64_t)process->id);
+    if (!known)
+        return;
+    ARRAY_FOR_EACH(const uint64_t, key, known->keys) {
+        struct entry *entry = map_get(names->entries, *key);
+        entry->has_ended = true;
+        free_if_done(names, *key, entry);
+    }
+    names->recent = NULL;
+    map_remove(names->processes, (uint64_t)process->id);
+}
+
+static struct entry *add_entry(struct tracy_names *names, uint64_t key, const char *text) {
+    size_t size = strlen(text) + 1;
+    struct entry *entry = map_ensure(names->entries, key, sizeof(*entry) + size);
+    memcpy(entry->text, text, size);
+    return entry;
+}
+
+static const char *text_of(const struct tracy_names *names, uint64_t key) {
+    const struct entry *entry = map_get(names->entries, key);
+    return entry ? entry->text : "";
 }
 
 uint32_t tracy_text_key(struct tracy_names *names, const char *text) {
     uint32_t key = GPOINTER_TO_UINT(g_hash_table_lookup(names->text_keys, text));
     if (!key) {
-        key = add_text(names, text);
-        g_hash_table_insert(names->text_keys, names->texts->pdata[key], GUINT_TO_POINTER(key));
+        key = ++names->last_key;
+        g_hash_table_insert(names->text_keys, add_entry(names, key, text)->text,
+                            GUINT_TO_POINTER(key));
     }
     return key;
 }
 
+uint32_t tracy_own_text_key(struct tracy_names *names, const struct timeline_process *owner,
+                            const char *text) {
+    uint64_t key = ++names->last_key;
+    add_entry(names, key, text);
+    g_array_append_val(know_process(names, owner)->keys, key);
+    return (uint32_t)key;
+}
+
+char *tracy_whole_name(const struct timeline_process *owner, const char *name) {
+    const struct process *process = owner->process;
+    return g_hash_table_size(process->selection->processes_by_id) > 1
+               ? g_strdup_printf("%s[%" PRId64 "]/%s", process->name, owner->pid, name)
+               : g_strdup(name);
+}
+
+/* No two processes of an export have the same pid, so only names within one can be equal. */
 uint32_t tracy_name_key(struct tracy_names *names, const struct timeline_process *owner,
                         const char *name, bool distinct) {
-    const struct process *process = owner->process;
-    g_autoptr(GString) whole = g_string_new(NULL);
-    if (process->selection->processes->len > 1)
-        g_string_printf(whole, "%s[%" PRId64 "]/", process->name, owner->pid);
-    size_t length = g_string_append(whole, name)->len;
-    for (int twin = 2; distinct && g_hash_table_contains(names->distinct_names, whole->str); twin++)
-        g_string_append_printf(g_string_truncate(whole, length), " (%d)", twin);
-    uint32_t key = add_text(names, whole->str);
+    GHashTable *taken = know_process(names, owner)->distinct_names;
+    g_autofree char *plain = tracy_whole_name(owner, name);
+    g_autoptr(GString) whole = g_string_new(plain);
+    for (int twin = 2; distinct && g_hash_table_contains(taken, whole->str); twin++)
+        g_string_printf(whole, "%s (%d)", plain, twin);
     if (distinct)
-        g_hash_table_add(names->distinct_names, names->texts->pdata[key]);
-    return key;
+        g_hash_table_add(taken, g_strdup(whole->str));
+    return tracy_own_text_key(names, owner, whole->str);
 }
 
 /* Returns 0 if it is new and there are @most already. */
@@ -106,16 +173,6 @@ static uint16_t choose_location(struct tracy_names *names, const struct site *si
     return key | TRACY_LOCATION_IS_SHARED;
 }
 
-static struct known_process *know_process(struct tracy_names *names,
-                                          const struct timeline_process *owner) {
-    if (G_UNLIKELY(owner->number >= names->processes->len))
-        g_array_set_size(names->processes, owner->number + 1);
-    struct known_process *known =
-        &g_array_index(names->processes, struct known_process, owner->number);
-    known->process = owner->process;
-    return known;
-}
-
 uint16_t tracy_location_key(struct tracy_names *names, const struct timeline_process *owner,
                             const struct site *site) {
     struct bytes *cache = &know_process(names, owner)->locations;
@@ -127,22 +184,35 @@ uint16_t tracy_location_key(struct tracy_names *names, const struct timeline_pro
     return *key;
 }
 
+static const char *keep(struct tracy_names *names, const char *text) {
+    return text_of(names, tracy_text_key(names, text));
+}
+
+static void add_frame(struct tracy_names *names, const struct timeline_process *owner,
+                      uint64_t address, struct site frame) {
+    add_entry(names, address, "")->frame = (struct site){.line = frame.line,
+                                                         .name = keep(names, frame.name),
+                                                         .file = keep(names, frame.file),
+                                                         .category = keep(names, frame.category)};
+    g_array_append_val(know_process(names, owner)->keys, address);
+}
+
 /* An address is the process's number and the site. */
 void tracy_put_sites(struct tracy_names *names, const struct timeline_process *owner,
                      struct reader sites) {
     uint64_t addresses[TRACY_DEEPEST_STACK];
     size_t count = MIN(reader_left(&sites) / sizeof(uint32_t), (size_t)TRACY_DEEPEST_STACK);
-    know_process(names, owner);
     for (size_t i = 0; i < count; i++) {
-        uint32_t site;
-        memcpy(&site, sites.at + i * sizeof(site), sizeof(site));
-        addresses[i] = map_pair(owner->number, site);
+        uint32_t id;
+        memcpy(&id, sites.at + i * sizeof(id), sizeof(id));
+        addresses[i] = map_pair(owner->number, id);
+        if (map_get(names->entries, addresses[i]))
+            continue;
+        struct site frame = *process_site(owner->process, id);
+        frame.category = owner->process->name;
+        add_frame(names, owner, addresses[i], frame);
     }
     tracy_put_stack(names->wire, addresses, count);
-}
-
-static const char *keep(struct tracy_names *names, const char *text) {
-    return tracy_text_of(names, tracy_text_key(names, text));
 }
 
 /* Their addresses come after those of the sites. */
@@ -152,29 +222,23 @@ void tracy_put_frames(struct tracy_names *names, const struct timeline_process *
     size_t count = MIN(sample->n_frames, (size_t)TRACY_DEEPEST_STACK);
     for (size_t i = 0; i < count; i++) {
         addresses[i] = map_pair(owner->number, TRACE_MAX_SITES + 1 + sample->frames[i]);
-        struct site *site = map_ensure(names->frames, addresses[i], sizeof(*site));
-        if (site->name)
+        if (map_get(names->entries, addresses[i]))
             continue;
         const struct stack_frame *frame = samples_frame(samples, owner->process, sample->frames[i]);
-        *site = (struct site){.line = frame->line,
-                              .name = keep(names, frame->name),
-                              .file = keep(names, frame->file),
-                              .category = keep(names, frame->module)};
+        add_frame(names, owner, addresses[i],
+                  (struct site){.line = frame->line,
+                                .name = frame->name,
+                                .file = frame->file,
+                                .category = frame->module});
     }
     tracy_put_stack(names->wire, addresses, count);
 }
 
-static struct process *process_at(const struct tracy_names *names, uint64_t address) {
-    return address >> 32 < names->processes->len
-               ? g_array_index(names->processes, struct known_process, address >> 32).process
-               : NULL;
-}
-
+/* The viewer may ask for an address again, and keeps the first answer. */
 static const struct site *site_at(const struct tracy_names *names, uint64_t address) {
     static const struct site unknown = {0, 0, 0, "", "", "", "", ""};
-    struct process *process = process_at(names, address);
-    const struct site *frame = map_get(names->frames, address);
-    return frame ? frame : process ? process_site(process, (uint32_t)address) : &unknown;
+    const struct entry *entry = map_get(names->entries, address);
+    return entry && entry->frame.name ? &entry->frame : &unknown;
 }
 
 /* The viewer adds up samples by symbol, so a function's lines must share one. */
@@ -182,19 +246,19 @@ static uint64_t symbol_at(struct tracy_names *names, uint64_t address) {
     const struct site *site = site_at(names, address);
     uint64_t function =
         map_pair(tracy_text_key(names, site->name), tracy_text_key(names, site->file));
-    if (!map_get(names->symbols, function))
-        map_set(names->symbols, function, GSIZE_TO_POINTER(address));
-    return GPOINTER_TO_SIZE(map_get(names->symbols, function));
+    if (map_get(names->symbols, function))
+        return GPOINTER_TO_SIZE(map_get(names->symbols, function));
+    map_set(names->symbols, function, GSIZE_TO_POINTER(address));
+    struct entry *entry = map_get(names->entries, address);
+    if (entry)
+        entry->is_symbol = true;
+    return address;
 }
 
 static void answer_address(struct tracy_names *names, uint64_t address) {
     struct tracy_wire *wire = names->wire;
-    const struct process *process = process_at(names, address);
     const struct site *site = site_at(names, address);
-    tracy_put_text(wire, TRACY_FIRST_TEXT,
-                   map_get(names->frames, address) ? site->category
-                   : process                       ? process->name
-                                                   : "");
+    tracy_put_text(wire, TRACY_FIRST_TEXT, site->category);
     tracy_put_item(wire, TRACY_FRAMES_AT_ADDRESS);
     tracy_put(wire, address, 8);
     tracy_put(wire, 1, 1);
@@ -224,6 +288,14 @@ static void answer_location(struct tracy_names *names, uint64_t key) {
     tracy_put(names->wire, location->color, 3);
 }
 
+static void note_asked(struct tracy_names *names, uint64_t key) {
+    struct entry *entry = map_get(names->entries, key);
+    if (!entry)
+        return;
+    entry->was_asked = true;
+    free_if_done(names, key, entry);
+}
+
 /* Files are never sent: whoever connects would choose which. */
 static void answer(void *data, const struct tracy_query *query) {
     static const enum tracy_item replies[] = {[QUERY_STRING] = TRACY_STRING,
@@ -233,14 +305,16 @@ static void answer(void *data, const struct tracy_query *query) {
                                               [QUERY_FIBER] = TRACY_FIBER_NAME};
     struct tracy_names *names = data;
     uint64_t key = query->key;
-    if (query->type < G_N_ELEMENTS(replies) && replies[query->type])
-        return tracy_put_keyed_text(names->wire, replies[query->type], key,
-                                    tracy_text_of(names, key));
+    if (query->type < G_N_ELEMENTS(replies) && replies[query->type]) {
+        tracy_put_keyed_text(names->wire, replies[query->type], key, text_of(names, key));
+        return note_asked(names, key);
+    }
     switch (query->type) {
     case QUERY_LOCATION:
         return answer_location(names, key);
     case QUERY_ADDRESS:
-        return answer_address(names, key);
+        answer_address(names, key);
+        return note_asked(names, key);
     case QUERY_SYMBOL:
         return answer_symbol(names, key);
     case QUERY_CODE:
@@ -256,30 +330,21 @@ static void answer(void *data, const struct tracy_query *query) {
 struct tracy_names *tracy_names_new(struct tracy_wire *wire) {
     struct tracy_names *names = g_new0(struct tracy_names, 1);
     names->wire = wire;
-    names->storage = g_string_chunk_new(64 << 10);
-    names->texts = g_ptr_array_new();
+    names->entries = map_new(g_free);
     names->text_keys = g_hash_table_new(g_str_hash, g_str_equal);
-    names->distinct_names = g_hash_table_new(g_str_hash, g_str_equal);
     names->location_keys = g_hash_table_new(location_hash, location_equal);
-    names->processes = g_array_new(FALSE, TRUE, sizeof(struct known_process));
+    names->processes = map_new(known_process_free);
     names->symbols = map_new(NULL);
-    names->frames = map_new(g_free);
-    add_text(names, ""); /* key 0 means none */
     wire->answer = answer;
     wire->data = names;
     return names;
 }
 
 void tracy_names_free(struct tracy_names *names) {
-    ARRAY_FOR_EACH(struct known_process, known, names->processes)
-        bytes_clear(&known->locations);
-    g_array_unref(names->processes);
-    g_hash_table_unref(names->frames);
     g_hash_table_unref(names->symbols);
+    g_hash_table_unref(names->processes);
     g_hash_table_unref(names->location_keys);
-    g_hash_table_unref(names->distinct_names);
     g_hash_table_unref(names->text_keys);
-    g_ptr_array_unref(names->texts);
-    g_string_chunk_free(names->storage);
+    g_hash_table_unref(names->entries);
     g_free(names);
 }

@@ -1,5 +1,6 @@
 /* names.h: Tracy's items name things by keys, whose texts the viewer asks for later. This hands out
- * the keys, and answers. */
+ * the keys, and answers. What belongs to one process is freed once that has ended and the viewer
+ * has asked, which may be much later. */
 #pragma once
 
 #include "formats/timeline.h"
@@ -14,14 +15,20 @@ struct tracy_names;
 struct tracy_names *tracy_names_new(struct tracy_wire *wire);
 void tracy_names_free(struct tracy_names *names);
 
-/* Equal texts have one key. */
+/* For a process that has ended. */
+void tracy_names_forget(struct tracy_names *names, const struct process *process);
+
+/* Equal texts have one key, which lasts. */
 uint32_t tracy_text_key(struct tracy_names *names, const char *text);
-/* A key of its own for a thread, fiber, plot, pool or set of frames, with the process in its name
- * if there are several. With @distinct the name differs from every other such, or Tracy would
- * merge the two. */
+/* A new key, for a text that only this process uses. */
+uint32_t tracy_own_text_key(struct tracy_names *names, const struct timeline_process *owner,
+                            const char *text);
+/* With the process in it, if there are several. The caller frees it. */
+char *tracy_whole_name(const struct timeline_process *owner, const char *name);
+/* A new key for the whole name of a thread, fiber, plot, pool or set of frames. With @distinct the
+ * name differs from every other such, or Tracy would merge the two. */
 uint32_t tracy_name_key(struct tracy_names *names, const struct timeline_process *owner,
                         const char *name, bool distinct);
-const char *tracy_text_of(const struct tracy_names *names, uint64_t key);
 uint16_t tracy_location_key(struct tracy_names *names, const struct timeline_process *owner,
                             const struct site *site);
 /* Writes a payload for the next item, from 32-bit sites with the innermost first. */

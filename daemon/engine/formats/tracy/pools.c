@@ -105,3 +105,9 @@ void tracy_pools_catch_up(struct tracy *tracy, struct process *process) {
         }
     }
 }
+
+void tracy_pools_forget_spent(struct tracy *tracy) {
+    MAP_FOR_EACH(const struct shown_pool, pool, tracy->pools)
+        if (pool->process->is_spent)
+            g_hash_table_iter_remove(&pool_iter);
+}

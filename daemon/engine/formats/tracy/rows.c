@@ -132,6 +132,14 @@ void tracy_rows_rest(struct tracy *tracy) {
         leave_fiber(tracy, tracy->rows->running->time);
 }
 
+static void remove_row(void *data, struct timeline_row *row) {
+    struct tracy *tracy = data;
+    if (tracy->rows->running == row)
+        tracy_rows_rest(tracy);
+    if (tracy->rows->current == row)
+        tracy->rows->current = NULL;
+}
+
 static void enter_fiber(struct tracy *tracy, const struct timeline_row *row, int64_t time) {
     struct tracy_wire *wire = tracy->wire;
     struct row *own = row->data;
@@ -371,7 +379,7 @@ void tracy_report_crash(struct tracy *tracy, struct process *process) {
     introduce(tracy, row);
     tracy_put_item(tracy->wire, TRACY_CRASH_REPORT);
     tracy_put_time(tracy->wire, process->end);
-    tracy_put(tracy->wire, tracy_text_key(tracy->names, text), 8);
+    tracy_put(tracy->wire, tracy_own_text_key(tracy->names, row->owner, text), 8);
 }
 
 const struct timeline_writer tracy_row_writer = {
@@ -384,6 +392,7 @@ const struct timeline_writer tracy_row_writer = {
     .takes_stacks = true,
     .turn = turn,
     .sample = add_sample,
+    .remove_row = remove_row,
     .own_types = EVENT_BIT(EVENT_FRAME) | EVENT_BIT(EVENT_LOCK) | EVENT_BIT(EVENT_ALLOC) |
                  EVENT_BIT(EVENT_FREE),
 };

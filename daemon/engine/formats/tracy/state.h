@@ -26,6 +26,7 @@ enum tracy_repair {
 };
 
 struct tracy {
+    struct selection *selection;
     struct tracy_wire *wire;
     struct tracy_names *names;
     struct timeline *timeline;
@@ -34,6 +35,7 @@ struct tracy {
     struct tracy_rows *rows;
     struct tracy_locks *locks;
     GHashTable *pools, *frame_sets; /* by process and name */
+    GHashTable *caught_up;          /* the set of processes whose catch_up has been called */
     bool has_main_frames;
 };
 
@@ -48,18 +50,22 @@ uint32_t tracy_thread_id(struct tracy *tracy, struct process *process, uint32_t 
 void tracy_report_crash(struct tracy *tracy, struct process *process);
 
 /* The rest take every thread's events, in order, from the start. Their catch_up sends what was held
- * or live when the range began, and is called once for a process, before any event in the range. */
+ * or live when the range began, and is called once for a process, before any event in the range.
+ * Their forget frees what they keep of a process that has ended. */
 struct tracy_locks *tracy_locks_new(void);
 void tracy_locks_free(struct tracy_locks *locks);
 void tracy_locks_add(struct tracy *tracy, const struct item *item);
 void tracy_locks_catch_up(struct tracy *tracy, struct process *process);
+void tracy_locks_forget(struct tracy *tracy, const struct process *process);
 
 GHashTable *tracy_pools_new(void);
 void tracy_pools_add(struct tracy *tracy, const struct item *item);
 void tracy_pools_catch_up(struct tracy *tracy, struct process *process);
+void tracy_pools_forget_spent(struct tracy *tracy);
 
 void tracy_frames_add(struct tracy *tracy, const struct item *item);
-void tracy_frames_finish(struct tracy *tracy);
+/* Closes the open frames, and forgets their sets. */
+void tracy_frames_finish(struct tracy *tracy, bool only_spent);
 
 /* Tracy needs each lock, pool and set of frames in order, and a follower may see threads out of it.
  * Returns the time to use. */
