@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "query/coverage.h"
+#include "store/catalogue.h"
 #include "store/schema.h"
 
 #include <inttypes.h>
@@ -144,6 +145,21 @@ static bool note_forgotten_run(struct selection *selection, struct table *table)
     return false;
 }
 
+static bool note_folded_names(struct selection *selection, struct table *table) {
+    int64_t count = 0;
+    const struct process *first = NULL;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        if (catalogue_count_folded(selection->database, process->id) && count++ == 0)
+            first = process;
+    if (first)
+        table_note(table,
+                   "Inexact: %s (pid %" PRId64 ") reached its quota of names%s. Later names were "
+                   "folded into their sites, as \"" SITE_FOLDED_NAME "\"; their events still count "
+                   "there. See `profctl mistakes`.",
+                   first->name, first->pid, count > 1 ? ", as did other processes" : "");
+    return first;
+}
+
 static int64_t count_clock_steps(struct selection *selection) {
     int64_t steps = 0;
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
@@ -189,6 +205,7 @@ void caveats_keep(struct selection *selection, struct caveats_kept *kept, struct
     add_losses(selection, kept->lost);
     name_unfinished(selection, &kept->unfinished, table);
     kept->has_forgotten_run = kept->has_forgotten_run || note_forgotten_run(selection, table);
+    kept->has_folded_names = kept->has_folded_names || note_folded_names(selection, table);
     kept->clock_steps += count_clock_steps(selection);
 }
 
@@ -205,6 +222,7 @@ void caveats_add_with(struct selection *selection, struct caveats_kept kept,
     inexact |= note_unfinished(selection, kept.unfinished, table);
     inexact |= note_trimmed(selection, table);
     inexact |= kept.has_forgotten_run || note_forgotten_run(selection, table);
+    inexact |= kept.has_folded_names || note_folded_names(selection, table);
     unsigned damaged = g_hash_table_size(selection->damage);
     if (damaged)
         table_note(table, "Inexact: %u damaged %s of the store %s skipped.", damaged,

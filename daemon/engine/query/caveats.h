@@ -17,7 +17,7 @@ void caveats_add(struct selection *selection, const struct question_kind *kind,
 struct caveats_kept {
     int64_t runs; /* that have had a picked process, let go or not; the follower counts these */
     int64_t processes, zones, lost[LOSS_KINDS], unfinished, clock_steps;
-    bool has_forgotten_run;
+    bool has_forgotten_run, has_folded_names;
 };
 
 /* Adds the selection's processes to @kept, and notes those that are worth naming. */

@@ -5,6 +5,7 @@
  *     late=N     N zones "slot" of exactly 100 us, on a timeline; every thousandth takes 1 ms
  *     names=N    N zones with a name each
  *     users=N    N zones "GET /user/I" of one site, then a zone "after users" of another
+ *     lines=N    N zones "line", each of another source line
  *     plots=N    N plots "queue I" of one site
  *     fibers=N   N fibers with a zone "task" in each
  *     forks=N    N children in turn, each with a zone that has a long name
@@ -80,6 +81,13 @@ static void serve_users(long count) {
     PROFD_ZONE("after users");
 }
 
+static void run_lines(long count) {
+    for (long i = 1; i <= count; i++) {
+        profd_site site = {.size = sizeof(site), .line = (uint32_t)i, .file = "script"};
+        profd_zone_end(profd_zone_begin_named(&site, "line", 4));
+    }
+}
+
 static void plot_queues(long count) {
     for (long i = 0; i < count; i++) {
         char name[32];
@@ -122,7 +130,7 @@ static const struct {
 } counted_steps[] = {
     {"slow=", play_round},    {"late=", run_slots},    {"names=", use_names},
     {"users=", serve_users},  {"plots=", plot_queues}, {"fibers=", run_fibers},
-    {"forks=", run_children}, {"deep=", enter_zones},
+    {"forks=", run_children}, {"deep=", enter_zones},  {"lines=", run_lines},
 };
 
 static int take_counted_step(const char *step, long number) {

@@ -112,3 +112,19 @@ Test(attaching, a_killed_daemon_leaves_what_it_stored_marked_incomplete) {
     cr_assert_eq(samples_of(answer, "heavy"), stored);
     cr_assert_not(boolean(answer, "exact"));
 }
+
+Test(attaching, past_the_quota_of_names_samples_still_count_but_add_no_frame) {
+    run_ok("mkdir -p config/profd && printf '[store]\\nmax_size = 4M' >config/profd/profd.conf");
+    start_daemon();
+    for (int i = 0; i < 2; i++) {
+        start("env PROFD_ON_FULL=wait bulky lines=30000 touch=full%d wait=never", i);
+        wait_until("test -e full%d && profctl status", i);
+    }
+    pid_t program = start_waiting("zoned @a loose @b");
+    run_ok("profctl sample --start %d", program);
+    let_run("a", "b");
+    yajl_val answer = ask("samples --process %d", program);
+    assert_burnt(answer, "(unknown)", 40);
+    cr_assert_not(boolean(answer, "exact"));
+    assert_contains(notes(answer), "reached its quota of names");
+}
