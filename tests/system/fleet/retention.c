@@ -73,12 +73,23 @@ static void check_forgotten_windows(void) {
     cr_assert_not(boolean(fleet, "exact"));
 }
 
+static void check_folded_names(void) {
+    run_ok("profctl record -- bulky users=10000 && " SHIP "--url $URL0 --host folding");
+    yajl_val fleet = ask("query --clickhouse $URL0 --host folding --zone 'GET /user/9999'");
+    cr_assert_not(boolean(fleet, "exact"));
+    assert_contains(notes(fleet), "folded into their sites for 1 process on folding");
+}
+
 Test(retention, what_it_merges_counts_once_and_what_it_takes_is_reported) {
     start_cluster(1);
     start_gateway("http", "");
     check_merged_windows();
     run_ok("rm store.db");
     pid_t daemon = start_daemon();
+    check_folded_names();
+    finish(daemon, SIGTERM);
+    run_ok("rm store.db");
+    daemon = start_daemon();
     check_removed_processes();
     finish(daemon, SIGTERM);
     run_ok("rm store.db");

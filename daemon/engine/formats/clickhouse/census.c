@@ -5,6 +5,7 @@
 #include "formats/clickhouse/marks.h"
 #include "formats/clickhouse/row_binary.h"
 #include "store/schema.h"
+#include "trace/event.h"
 
 #include <inttypes.h>
 
@@ -39,6 +40,27 @@ static char *census_query(const struct survey *survey) {
     return g_string_free(sql, FALSE);
 }
 
+static struct finding read_finding(struct reader *rows, GStringChunk *texts) {
+    struct finding finding;
+    finding.processes = row_integer(rows, 8);
+    finding.hosts = row_integer(rows, 8);
+    finding.first_host = row_string(rows, texts);
+    return finding;
+}
+
+/* Whatever zones are picked, since any of them may have been folded. */
+static int find_folded(struct survey *survey, struct finding *out, struct error *err) {
+    g_autofree char *sql = g_strdup_printf(
+        "SELECT uniqExact(store, process), uniqExact(host), min(host) FROM profd_windows WHERE %s"
+        " AND name = '" SITE_FOLDED_NAME "' AND end_time >= toDateTime(%" PRId64 ")"
+        " AND toUInt32(end_time) <= %" PRId64,
+        survey->of_processes->str, survey->since, survey->until);
+    struct reader rows;
+    TRY(clickhouse_select(survey->server, sql, survey->sets, &rows, err));
+    *out = row_follows(&rows) ? read_finding(&rows, survey->texts) : (struct finding){0};
+    return clickhouse_check_rows(survey->server, &rows, err);
+}
+
 /* "@before 3 processes on web1 and 1 more host@after" */
 static void tell(GPtrArray *sentences, const char *before, const struct finding *finding,
                  const char *after) {
@@ -54,17 +76,16 @@ static void tell(GPtrArray *sentences, const char *before, const struct finding 
 }
 
 int census_take(struct census *out, struct survey *survey, struct error *err) {
+    struct finding folded;
+    TRY(find_folded(survey, &folded, err));
     g_autofree char *sql = census_query(survey);
     struct reader rows;
     TRY(clickhouse_select(survey->server, sql, survey->sets, &rows, err));
     struct finding found[FINDINGS] = {0};
     /* Some versions give no row for an aggregate of none. */
     bool any = row_follows(&rows);
-    for (int i = 0; any && i < FINDINGS; i++) {
-        found[i].processes = row_integer(&rows, 8);
-        found[i].hosts = row_integer(&rows, 8);
-        found[i].first_host = row_string(&rows, survey->texts);
-    }
+    for (int i = 0; any && i < FINDINGS; i++)
+        found[i] = read_finding(&rows, survey->texts);
     *out = (struct census){found[PICKED].hosts, found[PICKED].processes,
                            any ? row_integer(&rows, 8) : 0, g_ptr_array_new_with_free_func(g_free),
                            g_ptr_array_new_with_free_func(g_free)};
@@ -76,6 +97,7 @@ int census_take(struct census *out, struct survey *survey, struct error *err) {
     tell(out->doubts, "the recording stopped early for", &found[UNFINISHED], ".");
     tell(out->doubts, "retention or damage took data of at least", &found[TAKEN],
          " before it was shipped.");
+    tell(out->doubts, "names past their quota were folded into their sites for", &folded, ".");
     tell(out->doubts, "shipping has not caught up with", &found[BEHIND], ".");
     tell(out->notes, "For over five minutes nothing has been shipped of", &found[SILENT],
          ", last seen running.");
