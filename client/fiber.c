@@ -63,7 +63,12 @@ static enum fiber_outcome claim(struct process *process, uint64_t id, struct fib
 
 enum fiber_outcome fiber_enter(struct lane *lane, uint64_t id, bool is_timeline, uint32_t site,
                                uint64_t ticks) {
-    if (lane->fiber)
+    const struct fiber *present = lane->fiber;
+    if (!is_timeline)
+        lane->interrupted.exists = false;
+    else if (present && !present->is_timeline)
+        lane->interrupted = (struct interrupted_fiber){LOAD(&present->id), present->site, true};
+    if (present)
         fiber_leave(lane, ticks);
     struct fiber *fiber;
     enum fiber_outcome outcome = claim(lane->process, is_timeline ? id ^ TIMELINE_IDS : id, &fiber);

@@ -9,7 +9,8 @@ enum fiber_outcome { FIBER_ENTERED, FIBER_RUNS_ELSEWHERE, FIBER_TABLE_FULL };
 
 /* Maps the table of fibers. */
 bool fiber_reserve(struct process *process);
-/* Leaves the lane's present fiber first. The entry is written by thread_catch_up(). */
+/* Leaves the lane's present fiber first. If a timeline takes a fiber's place, that fiber is kept in
+ * lane->interrupted. The entry is written by thread_catch_up(). */
 enum fiber_outcome fiber_enter(struct lane *lane, uint64_t id, bool is_timeline, uint32_t site,
                                uint64_t ticks);
 void fiber_leave(struct lane *lane, uint64_t ticks);

@@ -62,6 +62,13 @@ struct lane_move {
 /* As a fast_limit: nothing is owed to the ring, but the public calls would read the wrong clock. */
 #define LANE_SHORTCUT_ONLY ((uint64_t *)8)
 
+/* The fiber that a thread was in when it entered a timeline, and goes back to afterwards. */
+struct interrupted_fiber {
+    uint64_t id;
+    uint32_t site;
+    bool exists;
+};
+
 struct lane {
     alignas(64) struct pooled pooled;
     /* The stack pointer of the call that is writing, or 0: a signal handler must keep out. */
@@ -91,6 +98,7 @@ struct lane {
 
     struct zone_stack *thread_stack;
     struct fiber *fiber;
+    struct interrupted_fiber interrupted;
     uint64_t thread_ticks, fiber_ticks;
     _Atomic pid_t tid;         /* 0 between threads */
     _Atomic pid_t watched_tid; /* the same, if the kernel can be asked whether it lives */

@@ -312,15 +312,23 @@ static void write_event(struct lane *lane, const struct request *request) {
     write_or_count(lane, &event, site.lacks_room);
 }
 
-static void enter_fiber(struct lane *lane, const struct request *request) {
-    struct named_site site = name_site(lane, request);
-    enum fiber_outcome outcome = fiber_enter(lane, request->a, request->flags, site.lasting_id,
-                                             process_ticks(lane->process));
+static void enter_fiber(struct lane *lane, uint64_t id, bool is_timeline, uint32_t site) {
+    enum fiber_outcome outcome =
+        fiber_enter(lane, id, is_timeline, site, process_ticks(lane->process));
     if (outcome == FIBER_ENTERED)
         thread_catch_up(lane);
     else
         report(lane, outcome == FIBER_TABLE_FULL ? RECORD_TOO_MANY_FIBERS : RECORD_FIBER_BUSY,
-               site.lasting_id);
+               site);
+}
+
+static void leave_fiber(struct lane *lane, const struct request *request) {
+    if (lane->fiber)
+        fiber_leave(lane, process_ticks(lane->process));
+    else
+        report(lane, RECORD_SURPLUS_FIBER_LEAVE, name_site(lane, request).id);
+    if (lane->interrupted.exists)
+        enter_fiber(lane, lane->interrupted.id, false, lane->interrupted.site);
 }
 
 uint64_t operation_run(struct lane *lane, const struct request *request, uint64_t answer) {
@@ -365,13 +373,10 @@ uint64_t operation_run(struct lane *lane, const struct request *request, uint64_
         write_event(lane, request);
         break;
     case REQUEST_FIBER_ENTER:
-        enter_fiber(lane, request);
+        enter_fiber(lane, request->a, request->flags, name_site(lane, request).lasting_id);
         break;
     case REQUEST_FIBER_LEAVE:
-        if (lane->fiber)
-            fiber_leave(lane, process_ticks(process));
-        else
-            report(lane, RECORD_SURPLUS_FIBER_LEAVE, name_site(lane, request).id);
+        leave_fiber(lane, request);
         break;
     case REQUEST_THREAD_NAME:
         lane->name_written = false;

@@ -119,6 +119,7 @@ static void give_back_lane(struct lane *lane) {
     uint64_t ticks = process_ticks(lane->process);
     if (lane->fiber)
         fiber_leave(lane, ticks);
+    lane->interrupted.exists = false;
     zone_stack_abandon_to(lane, 0, ticks);
     lane_begin_fragile(lane);
     if (lane->thread_written)

@@ -254,6 +254,15 @@ Test(sql, a_programs_own_timelines_keep_their_ids_and_times) {
     cr_assert_eq(row_count(ask("mistakes --db run.profd")), 0);
 }
 
+Test(sql, a_thread_is_back_in_its_fiber_after_a_timeline) {
+    run_ok("profctl record -o run.profd -- own-timelines fiber");
+    cr_assert_str_eq(
+        rows_of("--db run.profd", "SELECT name, thread, depth, state FROM zones ORDER BY start_ns"),
+        "kernel,device,0,closed\nkernel,device,0,closed\nwork,task,0,closed\n"
+        "after,task,1,closed\noutside,main,0,closed");
+    cr_assert_eq(row_count(ask("mistakes --db run.profd")), 0);
+}
+
 Test(sql, a_program_may_name_its_run_and_free_a_pool_whole) {
     run_ok("profctl record -o run.profd -- own-timelines");
     cr_assert_str_eq(rows_of("--db run.profd", "SELECT name FROM runs"), "night shift");
