@@ -74,6 +74,7 @@ static void examine_status(struct examination *examination, const struct table *
         bool applies;
     } troubles[] = {
         {"store_error", "store_error", "The store cannot be written", FINDING_PROBLEM, true},
+        {"store_loss", "store_lost", "A store was lost", FINDING_PROBLEM, in_general},
         {"config_error", "config_error", "The daemon kept its old settings", FINDING_WARNING,
          in_general},
         {"last_refusal", "refusals", "The daemon last refused", FINDING_WARNING, in_general},

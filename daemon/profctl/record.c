@@ -22,6 +22,7 @@ struct recording {
     GHashTable *request;  /* what start_run and end_run are told */
     const char *question; /* to ask next, if the command ends well */
     int64_t token, run, first_run;
+    int64_t stores_lost; /* by the daemon, before the first run */
 };
 
 static void set_number(struct recording *recording, const char *name, int64_t number) {
@@ -39,8 +40,11 @@ static int start_run(struct recording *recording, char **argv, struct error *err
     CLEANUP(table_free) struct table *answer = table_new(&ask_discard);
     TRY(link_ask(recording->recorder->link, "start_run", recording->request, answer, err));
     recording->run = table_get_field(answer, "run").integer;
-    if (!recording->first_run)
+    if (!recording->first_run) {
         recording->first_run = recording->run;
+        recording->stores_lost = table_get_field(answer, "stores_lost").integer;
+    }
+    set_number(recording, "stores_lost", recording->stores_lost);
     set_number(recording, "refused", table_get_field(answer, "refused").integer);
     g_autofree char *hex = g_strdup_printf("%" PRIx64, (uint64_t)recording->token);
     g_autofree char *absolute = g_canonicalize_filename(recording->recorder->link->folder, NULL);

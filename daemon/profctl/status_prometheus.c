@@ -25,6 +25,7 @@ static const struct metric daemon_metrics[] = {
     {"max_size_bytes", "store_max_bytes", "The cap on the store's size."},
     {"max_age_ns", "store_max_age_seconds", "The cap on the age of what is stored.", NS_TO_SECONDS},
     {"store_error", "store_writable", "Whether the last commit succeeded.", IS_NULL},
+    {"stores_lost", "stores_lost_total", "Stores deleted, replaced or damaged under the daemon."},
     {"config_error", "config_last_reload_successful", "Whether the settings are the file's.",
      IS_NULL},
 };

@@ -285,15 +285,20 @@ char *config_describe(const struct policy *policy) {
 static GMutex published_mutex;
 static struct config_report published;
 
-void config_publish(const struct config *config, const struct error *reload_error) {
+void config_publish(const struct config *config) {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&published_mutex);
     published = (struct config_report){
         .max_bytes = config->policy.max_bytes,
         .max_age_ns = config->policy.max_age_ns,
         .n_watches = (int64_t)config->policy.n_watches,
-        .reload_error = reload_error ? *reload_error : (struct error){""},
+        .reload_error = published.reload_error,
     };
     g_strlcpy(published.path, config->has_file ? config->path : "", sizeof(published.path));
+}
+
+void config_publish_reload_error(const struct error *err) {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&published_mutex);
+    published.reload_error = err ? *err : (struct error){""};
 }
 
 struct config_report config_published(void) {

@@ -33,6 +33,7 @@ struct config_report {
     struct error reload_error; /* empty if the last reload worked */
 };
 
-/* Any thread may call these. @reload_error may be NULL. */
-void config_publish(const struct config *config, const struct error *reload_error);
+/* Any thread may call these. @err is NULL after a reload that worked. */
+void config_publish(const struct config *config);
+void config_publish_reload_error(const struct error *err);
 struct config_report config_published(void);

@@ -194,7 +194,6 @@ int home_new(struct home **out, struct home_request request, struct error *err) 
     if (!request.store_path)
         TRY(make_folder(store_folder, 0700, err));
     TRY(home->store_lock = lock_take(home->store_path, home->store_path, 0666, err));
-    home->owns_store = !request.store_path || lseek(home->store_lock, 0, SEEK_END) == 0;
     home->was_passed_producers = !home->made_producers;
     if (home->was_passed_producers)
         touch_producers_socket(home);

@@ -13,7 +13,6 @@ struct home {
     int folder_lock, store_lock;
     int producers, viewers; /* sockets, for the caller to take */
     bool made_producers, made_viewers, was_passed_producers;
-    bool owns_store; /* it is the user's default one, or has only now been made */
 };
 
 struct home_request {

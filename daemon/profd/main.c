@@ -50,8 +50,9 @@ struct daemon {
     struct collector *collector;
     struct server *server;
     struct supervisor supervisor;
-    struct config *config; /* NULL for a private daemon */
-    bool has_named_config, stores_in_recording;
+    struct config *config; /* NULL for a private daemon; changed only on the collector's thread */
+    const struct options *options;
+    bool has_said_recording;
 };
 
 static void daemon_stop(struct daemon *daemon) {
@@ -65,16 +66,62 @@ static void daemon_stop(struct daemon *daemon) {
     g_clear_pointer(&daemon->server, server_close);
 }
 
-/* Returns what the settings are, for the caller to free. */
-static char *apply_config(struct daemon *daemon) {
-    struct config *config = daemon->config;
-    if (!config)
-        return g_strdup("no caps");
-    if (daemon->stores_in_recording)
-        config_spare_recording(config, daemon->has_named_config);
-    collector_set_policy(daemon->collector, &config->policy);
-    config_publish(config, NULL);
-    return config_describe(&config->policy);
+/* The user's default store is the daemon's own, and so is one that it has made. */
+static bool stores_in_recording(struct daemon *daemon, const struct collector_state *state) {
+    bool claims = !daemon->options->store_path || state->storage->is_new;
+    if (claims && storage_is_taken_up(state->storage))
+        retention_claim_store(state->database);
+    bool is_recording = !claims && retention_store_is_recording(state->database);
+    struct error err;
+    if (database_check(state->database, &err) < 0)
+        log_line("cannot tell or mark whether the store is the daemon's own: %s", err.text);
+    else if (is_recording && !daemon->has_said_recording)
+        log_at(LOG_LEVEL_INFO,
+               "%s is a recording, so it is trimmed only to caps that --config sets",
+               state->database->path);
+    daemon->has_said_recording = is_recording && storage_is_taken_up(state->storage);
+    return is_recording;
+}
+
+/* On the collector's thread. Returns what the settings are, for the caller to free. */
+static char *set_policy(struct daemon *daemon, const struct collector_state *state) {
+    struct config config = *daemon->config;
+    if (stores_in_recording(daemon, state))
+        config_spare_recording(&config, daemon->options->config_path);
+    if (storage_is_taken_up(state->storage))
+        upkeep_set_policy(state->upkeep, &config.policy);
+    state->storage->cap = config.policy.max_bytes;
+    state->roster->on_change(state->roster);
+    config_publish(&config);
+    return config_describe(&config.policy);
+}
+
+static void set_policy_of_new_store(const struct collector_state *state, void *data) {
+    struct daemon *daemon = data;
+    if (daemon->config)
+        g_free(set_policy(daemon, state));
+}
+
+struct config_change {
+    struct daemon *daemon;
+    struct config *config;
+    char *settings;
+};
+
+static void change_config(const struct collector_state *state, void *data) {
+    struct config_change *change = data;
+    if (change->config != change->daemon->config)
+        config_free(change->daemon->config);
+    change->daemon->config = change->config;
+    change->settings = set_policy(change->daemon, state);
+}
+
+/* Takes @config. Returns what the settings are, for the caller to free. */
+static char *apply_config(struct daemon *daemon, struct config *config) {
+    struct config_change change = {daemon, config};
+    if (config)
+        collector_call_at_once(daemon->collector, change_config, &change);
+    return config ? change.settings : g_strdup("no caps");
 }
 
 static void reload(struct daemon *daemon) {
@@ -85,13 +132,12 @@ static void reload(struct daemon *daemon) {
     struct error err;
     g_autofree char *status = NULL;
     if (config_new(&config, path, &err) < 0) {
-        config_publish(daemon->config, &err);
+        config_publish_reload_error(&err);
         status = g_strdup_printf("kept the old settings: %s", err.text);
         log_at(LOG_LEVEL_ERROR, "%s", status);
     } else {
-        config_free(daemon->config);
-        daemon->config = config;
-        status = apply_config(daemon);
+        status = apply_config(daemon, config);
+        config_publish_reload_error(NULL);
         log_at(LOG_LEVEL_INFO, "%s %s: %s", config->has_file ? "reloaded" : "there is no",
                config->path, status);
     }
@@ -151,29 +197,8 @@ static void watch_signals(struct daemon *daemon, uv_loop_t *loop) {
     }
 }
 
-static void claim_store(const struct collector_state *state, void *data) {
-    (void)data;
-    retention_claim_store(state->database);
-    struct error err;
-    if (database_check(state->database, &err) < 0)
-        log_line("cannot mark the store as the daemon's own: %s", err.text);
-}
-
-static void look_at_store(const struct collector_state *state, void *is_recording) {
-    *(bool *)is_recording = retention_store_is_recording(state->database);
-    database_check(state->database, &(struct error){0});
-}
-
 static void announce(struct daemon *daemon, struct options *options, const struct home *home) {
-    daemon->has_named_config = options->config_path;
-    if (daemon->config)
-        collector_call_at_once(daemon->collector, home->owns_store ? claim_store : look_at_store,
-                               &daemon->stores_in_recording);
-    if (daemon->stores_in_recording)
-        log_at(LOG_LEVEL_INFO,
-               "%s is a recording, so it is trimmed only to caps that --config sets",
-               home->store_path);
-    g_autofree char *settings = apply_config(daemon);
+    g_autofree char *settings = apply_config(daemon, daemon->config);
     supervisor_say("READY=1", settings);
     if (options->ready_fd < 0)
         log_at(LOG_LEVEL_INFO, "listening in %s, storing in %s (%s)", home->folder,
@@ -194,7 +219,9 @@ static int serve(struct daemon *daemon, struct options *options, struct error *e
     watch_signals(daemon, loop);
     CLEANUP(home_free) struct home *home = NULL;
     TRY(home_new(&home, request, err));
-    TRY(collector_new(&daemon->collector, home->store_path, home->producers, err));
+    daemon->options = options;
+    TRY(collector_new(&daemon->collector, home,
+                      (struct collector_settings){set_policy_of_new_store, daemon}, err));
     steal_fd(&home->producers);
     supervisor_start(&daemon->supervisor, loop, daemon->collector);
     daemon->server =

@@ -90,7 +90,7 @@ void fuzz_start(void) {
     g_autofree char *store = g_build_filename(fuzz_folder(), "store.db", NULL);
     g_assert(home_new(&home, (struct home_request){fuzz_folder(), store, -1, -1}, &err) == 0);
     service = (struct service){.store_path = home->store_path, .started = clock_now()};
-    g_assert(collector_new(&service.collector, store, home->producers, &err) == 0);
+    g_assert(collector_new(&service.collector, home, (struct collector_settings){0}, &err) == 0);
     record_something(fuzz_folder());
     sockets = g_async_queue_new();
     finished = g_async_queue_new();

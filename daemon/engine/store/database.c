@@ -85,6 +85,7 @@ void database_fail(struct database *database) {
         return;
     int code = sqlite3_errcode(database->handle);
     struct error *err = &database->error;
+    database->has_met_damage |= code == SQLITE_NOTADB || code == SQLITE_CORRUPT;
     if (code == SQLITE_NOTADB)
         database->failure = error_set(err, -EINVAL, "%s is not a profd store", database->path);
     else if (code == SQLITE_BUSY && database->is_for_writing)
@@ -174,6 +175,13 @@ int database_open_for_reading(struct database **out, const char *path, struct er
     return 0;
 }
 
+int database_open_without_wal(struct database **out, const char *path, struct error *err) {
+    CLEANUP(database_free) struct database *database = database_new(path);
+    TRY(open_reader(database, "?immutable=1", err));
+    *out = STEAL(database);
+    return 0;
+}
+
 static bool is_idle(struct database *database) {
     if (database->open_rows || !sqlite3_get_autocommit(database->handle))
         return false;
@@ -185,13 +193,23 @@ static bool is_idle(struct database *database) {
 }
 
 static void follow_to_copy(struct database *database) {
-    if (!database->followed_store || !is_idle(database) || !database_has_moved(database))
+    if (!database->followed_store || database->failure || !is_idle(database) ||
+        !database_has_moved(database))
         return;
     CLEANUP(database_free) struct database *copy = NULL;
     if (database_open_for_reading(&copy, database->path, &(struct error){0}) < 0)
         return;
-    if (copy->followed_store != database->followed_store) {
-        database->followed_store = 0;
+    int64_t id = database->followed_store;
+    database->followed_store = 0; /* so that this statement stays on the old file */
+    /* A backup has the same id, and would give old numbers to new rows. */
+    const char *rows_ever = "SELECT sum(seq) FROM sqlite_sequence";
+    bool is_copy = copy->followed_store == id &&
+                   EXECUTE(copy, rows_ever) >= EXECUTE(database, rows_ever) && !database->failure;
+    database->followed_store = id;
+    if (!is_copy) {
+        database->failure =
+            error_set(&database->error, -ESTALE,
+                      "%s was deleted or replaced meanwhile; start again", database->path);
         return;
     }
     close_handle(database);
@@ -200,9 +218,15 @@ static void follow_to_copy(struct database *database) {
     sqlite3_busy_handler(database->handle, wait_for_lock, database);
 }
 
+void database_keep_wal(struct database *database) {
+    if (database->handle)
+        sqlite3_db_config(database->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+}
+
 int database_reopen(struct database *database, struct error *err) {
     close_handle(database);
-    database->is_prepared = false;
+    database->is_prepared = database->has_met_damage = false;
+    database->failure = 0;
     /* Without a WAL, the store can be read with no room at all. If this fails, SQLite will say what
      * is wrong. */
     g_autofree char *real_path = realpath(database->path, NULL);
@@ -304,9 +328,9 @@ static int bind_value(sqlite3_stmt *statement, int place, const struct value *va
 struct rows rows_start(struct database *database, const char *sql, const struct value *values,
                        size_t n_values) {
     struct rows rows = {database, NULL};
+    follow_to_copy(database);
     if (database->failure)
         return rows;
-    follow_to_copy(database);
     sqlite3_stmt *statement = map_get(database->statements, (uintptr_t)sql);
     if (!statement &&
         sqlite3_prepare_v2(database->handle, sql, -1, &statement, NULL) != SQLITE_OK) {
@@ -339,8 +363,10 @@ bool rows_next_unless_torn(struct rows *rows, bool *torn) {
     bool failed_before = database->failure, found = rows_next(rows);
     *torn =
         !failed_before && database->failure && sqlite3_errcode(database->handle) == SQLITE_CORRUPT;
-    if (*torn)
+    if (*torn) {
         database->failure = 0;
+        database->has_met_damage = false;
+    }
     return found;
 }
 

@@ -4,6 +4,7 @@
  *
  * The daemon may put a copy of the store in its place (collect/store_copy.h). A database that was
  * opened for reading moves to the copy by itself, between transactions, so its handle may change.
+ * If another store has taken that place, it fails with -ESTALE.
  */
 #pragma once
 
@@ -30,7 +31,7 @@ struct database {
     int failure;
     struct error error;
 
-    int64_t followed_store; /* a reader's store id; 0 once another store has taken its place */
+    int64_t followed_store; /* a reader's store id, or 0 */
     int open_rows;
 
     int patience_ms;  /* for another process's lock */
@@ -38,13 +39,16 @@ struct database {
     bool has_checkpointer;
     bool is_locked_out; /* by another process; until a write begins again, it hardly waits */
     enum { WRITING_NOT, WRITING_ANYTHING, WRITING_REMOVAL, WRITING_WITHOUT_JOURNAL } writing;
-    /* While this is not 0, write transactions fail with it. -ENOSPC still lets removals through. */
-    int refusal;
-    struct error refusal_error;
+    bool has_met_damage;
+    /* If set, a write transaction fails with what it returns. -ENOSPC lets removals through. */
+    int (*allow_writing)(void *owner, struct error *err);
+    void *owner;
 };
 
 /* Never changes the file. Refuses one that is no store, or is newer than this program. */
 int database_open_for_reading(struct database **out, const char *path, struct error *err);
+/* Reads the file alone, whatever is in its WAL, and takes no lock. */
+int database_open_without_wal(struct database **out, const char *path, struct error *err);
 /* Creates the store if the file is missing or empty, and upgrades one of an earlier format. */
 int database_open_for_writing(struct database **out, const char *path, struct error *err);
 /* The same in two steps. The second may be tried again: it fails with -EBUSY while another process
@@ -54,6 +58,8 @@ int database_open_unprepared(struct database **out, const char *path, struct err
 int database_prepare(struct database *database, struct error *err);
 /* Closes a writer's file, and opens the one that has its path now, unprepared. */
 int database_reopen(struct database *database, struct error *err);
+/* Closing will then neither move the WAL into the file, nor delete what has the WAL's name. */
+void database_keep_wal(struct database *database);
 /* Whether its file has been deleted, or another has its path. */
 bool database_has_moved(struct database *database);
 /* Uses a connection that someone else opened and will close. */

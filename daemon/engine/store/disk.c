@@ -30,6 +30,11 @@ int64_t disk_file_bytes(const char *path, const char *ending) {
     return stat(file, &status) == 0 ? status.st_size : 0;
 }
 
+void disk_unlink(const char *path, const char *ending) {
+    g_autofree char *file = g_strconcat(path, ending, NULL);
+    unlink(file);
+}
+
 bool disk_reserve_store(const char *path, int64_t bytes) {
     int64_t present = disk_file_bytes(path, "");
     return bytes <= present ||
@@ -110,9 +115,8 @@ static uint32_t number_in_header(int store, off_t offset) {
 
 static int remove_wal(const char *path, int store, struct error *err) {
     TRY(take_in_wal(path, store, err));
-    g_autofree char *wal = g_strconcat(path, "-wal", NULL), *shm = g_strconcat(path, "-shm", NULL);
-    unlink(wal);
-    unlink(shm);
+    disk_unlink(path, "-wal");
+    disk_unlink(path, "-shm");
     const uint8_t rollback_journal[] = {1, 1};
     if (pwrite(store, rollback_journal, sizeof(rollback_journal), JOURNAL_KIND) < 0)
         return error_set(err, -errno, "cannot write %s: %s", path, g_strerror(errno));

@@ -20,6 +20,7 @@ struct disk_room {
 struct disk_room disk_room(const char *path);
 /* The size of the file named @path and then @ending, or 0. */
 int64_t disk_file_bytes(const char *path, const char *ending);
+void disk_unlink(const char *path, const char *ending);
 
 /* Sets aside room for the store to grow to @bytes. Returns false only if there is none. */
 bool disk_reserve_store(const char *path, int64_t bytes);

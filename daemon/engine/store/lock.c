@@ -58,12 +58,13 @@ int lock_lasting_descriptor(const char *path) {
     return fd;
 }
 
-void lock_close_deleted(void) {
+void lock_close_deleted(int spared) {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lasting_mutex);
     for (guint i = lasting ? lasting->len : 0; i-- > 0;) {
         struct stat status;
-        if (fstat(g_array_index(lasting, int, i), &status) == 0 && status.st_nlink == 0) {
-            close(g_array_index(lasting, int, i));
+        int fd = g_array_index(lasting, int, i);
+        if (fd != spared && fstat(fd, &status) == 0 && status.st_nlink == 0) {
+            close(fd);
             g_array_remove_index_fast(lasting, i);
         }
     }

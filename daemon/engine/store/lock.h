@@ -40,5 +40,5 @@ bool lock_bar(int fd, enum lock_bar whom);
 
 /* A descriptor of @path that the caller must not close, or -1. It is writable if the file is. */
 int lock_lasting_descriptor(const char *path);
-/* Closes those of files that have been deleted. No other thread may be using one. */
-void lock_close_deleted(void);
+/* Closes those of deleted files, except @spared. No other thread may be using one. */
+void lock_close_deleted(int spared);

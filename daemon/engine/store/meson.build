@@ -23,6 +23,7 @@ store_sources = files(
   'schedule.c',
   'schema.c',
   'selection.c',
+  'soundness.c',
   'sql_module.c',
   'sql_samples.c',
   'sql_stored.c',

@@ -7,12 +7,12 @@
 #include <errno.h>
 #include <signal.h>
 
-static void begin(struct database *database, bool is_refused) {
+static void begin(struct database *database) {
     suspension_defer();
-    if (is_refused && !database->failure) {
-        database->failure = database->refusal;
-        database->error = database->refusal_error;
-    }
+    if (database->allow_writing && !database->failure)
+        database->failure = database->allow_writing(database->owner, &database->error);
+    if (database->failure == -ENOSPC && database->writing != WRITING_ANYTHING)
+        database->failure = 0;
     /* So that the WAL starts again, and the transaction has all of its room. */
     if (!database->failure && database->is_prepared &&
         disk_room(database->real_path).free < DISK_LITTLE_BYTES)
@@ -24,12 +24,12 @@ static void begin(struct database *database, bool is_refused) {
 
 void database_begin_writing(struct database *database) {
     database->writing = WRITING_ANYTHING;
-    begin(database, database->refusal);
+    begin(database);
 }
 
 void database_begin_removing(struct database *database) {
     database->writing = WRITING_REMOVAL;
-    begin(database, database->refusal && !(database->refusal == -ENOSPC && database->is_prepared));
+    begin(database);
 }
 
 void database_begin_without_journal(struct database *database) {
@@ -42,7 +42,7 @@ void database_begin_without_journal(struct database *database) {
     EXECUTE(database, "PRAGMA cache_spill = OFF");
     EXECUTE(database, "PRAGMA journal_mode = MEMORY");
     database->writing = WRITING_WITHOUT_JOURNAL;
-    begin(database, false);
+    begin(database);
 }
 
 static void end(struct database *database) {

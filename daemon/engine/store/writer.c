@@ -194,10 +194,12 @@ int writer_recover(struct database *database, struct error *err) {
 
 bool writer_find_process(struct database *database, uint64_t arena, struct stored_process *out,
                          struct builder *builder) {
+    /* writer_recover() may still be waiting for room, or for the write lock. */
     QUERY(process, database,
-          "SELECT id, uid, clock_steps, state = '" PROCESS_INCOMPLETE "', snapshot, reader, run,"
-          " pid FROM process LEFT JOIN progress ON process = id WHERE arena = ?",
-          INTEGER(arena));
+          "SELECT id, uid, clock_steps, state = '" PROCESS_INCOMPLETE "'"
+          " OR ?2 AND state = '" PROCESS_RUNNING "', snapshot, reader, run,"
+          " pid FROM process LEFT JOIN progress ON process = id WHERE arena = ?1",
+          INTEGER(arena), INTEGER(database->has_no_writer));
     if (!rows_next(&process))
         return false;
     *out = (struct stored_process){

@@ -13,7 +13,6 @@ enum {
     LEAST_FINISH_PAGES = 32,
     WAIT_PAGES = 40960,
     READER_PATIENCE_MS = 20,
-    WRITER_PATIENCE_MS = 5000
 };
 
 struct checkpointer {
@@ -46,12 +45,35 @@ static void *checkpointer_run(void *data) {
     return NULL;
 }
 
+static bool finish(struct database *writer) {
+    int patience_ms = writer->patience_ms;
+    writer->patience_ms = READER_PATIENCE_MS;
+    int result =
+        sqlite3_wal_checkpoint_v2(writer->handle, "main", SQLITE_CHECKPOINT_RESTART, NULL, NULL);
+    writer->patience_ms = patience_ms;
+    return result != SQLITE_BUSY;
+}
+
+bool checkpointer_finish(struct checkpointer *checkpointer) {
+    g_mutex_lock(&checkpointer->mutex);
+    while (checkpointer->wanted)
+        g_cond_wait(&checkpointer->changed, &checkpointer->mutex);
+    g_mutex_unlock(&checkpointer->mutex);
+    return finish(checkpointer->writer);
+}
+
+static void note_new_wal(struct checkpointer *checkpointer) {
+    checkpointer->next_start = checkpointer->start_pages;
+    checkpointer->next_finish = checkpointer->finish_pages;
+    /* Each time, since SQLite may have cut the file short. */
+    disk_reserve_wal(checkpointer->writer->real_path);
+}
+
 static int on_commit(void *data, sqlite3 *handle, const char *name, int pages) {
+    (void)handle, (void)name;
     struct checkpointer *checkpointer = data;
-    if (pages < atomic_exchange(&checkpointer->pages, pages)) {
-        checkpointer->next_start = checkpointer->start_pages;
-        checkpointer->next_finish = checkpointer->finish_pages;
-    }
+    if (pages < atomic_exchange(&checkpointer->pages, pages))
+        note_new_wal(checkpointer);
     g_mutex_lock(&checkpointer->mutex);
     while (checkpointer->wanted && pages >= checkpointer->wait_pages)
         g_cond_wait(&checkpointer->changed, &checkpointer->mutex);
@@ -63,12 +85,17 @@ static int on_commit(void *data, sqlite3 *handle, const char *name, int pages) {
     }
     g_mutex_unlock(&checkpointer->mutex);
     if (finishes) {
-        sqlite3_busy_timeout(handle, READER_PATIENCE_MS);
-        sqlite3_wal_checkpoint_v2(handle, name, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
-        sqlite3_busy_timeout(handle, WRITER_PATIENCE_MS);
+        finish(checkpointer->writer);
         checkpointer->next_finish = pages + checkpointer->start_pages;
     }
     return SQLITE_OK;
+}
+
+static void limit_file(struct checkpointer *checkpointer) {
+    g_autofree char *sql =
+        g_strdup_printf("PRAGMA journal_size_limit = %d", checkpointer->finish_pages * PAGE_BYTES);
+    if (checkpointer->own)
+        sqlite3_exec(checkpointer->writer->handle, sql, NULL, NULL, NULL);
 }
 
 void checkpointer_limit(struct checkpointer *checkpointer, int64_t bytes) {
@@ -78,24 +105,27 @@ void checkpointer_limit(struct checkpointer *checkpointer, int64_t bytes) {
     checkpointer->start_pages = MIN(checkpointer->finish_pages / 2, FINISH_PAGES / 8);
     checkpointer->next_start = checkpointer->start_pages;
     checkpointer->next_finish = checkpointer->finish_pages;
-    g_autofree char *sql =
-        g_strdup_printf("PRAGMA journal_size_limit = %d", checkpointer->finish_pages * PAGE_BYTES);
-    sqlite3_exec(checkpointer->writer->handle, sql, NULL, NULL, NULL);
+    limit_file(checkpointer);
 }
 
-int checkpointer_new(struct checkpointer **out, struct database *writer, struct error *err) {
-    struct database *own;
-    TRY(database_open_for_writing(&own, writer->path, err));
-    struct checkpointer *checkpointer = *out = g_new0(struct checkpointer, 1);
+struct checkpointer *checkpointer_new(struct database *writer) {
+    struct checkpointer *checkpointer = g_new0(struct checkpointer, 1);
     checkpointer->writer = writer;
-    checkpointer->own = own;
-    writer->has_checkpointer = true;
-    disk_reserve_wal(writer->real_path);
     g_mutex_init(&checkpointer->mutex);
     g_cond_init(&checkpointer->changed);
-    checkpointer->thread = g_thread_new("checkpoint", checkpointer_run, checkpointer);
     checkpointer_limit(checkpointer, 0);
-    sqlite3_wal_hook(writer->handle, on_commit, checkpointer);
+    return checkpointer;
+}
+
+int checkpointer_attach(struct checkpointer *checkpointer, struct error *err) {
+    TRY(database_open_for_writing(&checkpointer->own, checkpointer->writer->path, err));
+    database_keep_wal(checkpointer->own);
+    checkpointer->writer->has_checkpointer = true;
+    checkpointer->stopping = checkpointer->wanted = false;
+    checkpointer->thread = g_thread_new("checkpoint", checkpointer_run, checkpointer);
+    limit_file(checkpointer);
+    note_new_wal(checkpointer);
+    sqlite3_wal_hook(checkpointer->writer->handle, on_commit, checkpointer);
     return 0;
 }
 
@@ -103,8 +133,8 @@ int64_t checkpointer_wal_bytes(struct checkpointer *checkpointer) {
     return (int64_t)atomic_load(&checkpointer->pages) * PAGE_BYTES;
 }
 
-void checkpointer_free(struct checkpointer *checkpointer) {
-    if (!checkpointer)
+void checkpointer_detach(struct checkpointer *checkpointer) {
+    if (!checkpointer->own)
         return;
     sqlite3_wal_hook(checkpointer->writer->handle, NULL, NULL);
     g_mutex_lock(&checkpointer->mutex);
@@ -112,7 +142,15 @@ void checkpointer_free(struct checkpointer *checkpointer) {
     g_cond_signal(&checkpointer->changed);
     g_mutex_unlock(&checkpointer->mutex);
     g_thread_join(checkpointer->thread);
-    database_free(checkpointer->own);
+    g_clear_pointer(&checkpointer->own, database_free);
+    checkpointer->writer->has_checkpointer = false;
+    atomic_store(&checkpointer->pages, 0);
+}
+
+void checkpointer_free(struct checkpointer *checkpointer) {
+    if (!checkpointer)
+        return;
+    checkpointer_detach(checkpointer);
     g_mutex_clear(&checkpointer->mutex);
     g_cond_clear(&checkpointer->changed);
     g_free(checkpointer);

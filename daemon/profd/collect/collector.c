@@ -1,7 +1,6 @@
 #include "collect/collector.h"
 
 #include "base/map.h"
-#include "collect/checkpoint.h"
 #include "collect/crew.h"
 #include "collect/fair_share.h"
 #include "collect/feeds.h"
@@ -37,8 +36,10 @@ struct collector {
     uv_async_t bell;
     uv_timer_t timer;
     GThread *thread;
-    struct database *database;
-    struct checkpointer *checkpointer;
+    struct storage *storage;
+    struct database *database; /* the storage's */
+    uv_poll_t store_changes;
+    struct collector_settings settings;
     struct clock *clock;
     struct symbols *symbols;
     struct listener *listener;
@@ -69,7 +70,8 @@ static struct collector_state state_of(struct collector *collector) {
                                     collector->store_fails ? collector->store_error.text : NULL,
                                     collector->symbols,
                                     collector->upkeep,
-                                    collector->feeds};
+                                    collector->feeds,
+                                    collector->storage};
 }
 
 static void announce_commit(struct collector *collector) {
@@ -285,7 +287,41 @@ static void schedule(struct collector *collector, int64_t now) {
         uv_async_send(&collector->bell);
 }
 
+static void renew_upkeep(struct collector *collector) {
+    upkeep_free(collector->upkeep);
+    collector->upkeep = upkeep_new(&collector->roster, collector->feeds, collector->symbols,
+                                   collector->storage->checkpointer);
+}
+
+/* Nothing may be left that has an id of the lost store. */
+static void forget_store(struct collector *collector) {
+    roster_forget_stored(&collector->roster);
+    feeds_forget_stored(collector->feeds);
+    symbols_wait(collector->symbols);
+    for (struct symbol_job *job; (job = symbols_take_done(collector->symbols));)
+        symbol_job_free(job);
+    g_ptr_array_set_size(collector->named, 0);
+    renew_upkeep(collector);
+    announce_commit(collector);
+}
+
+static void tend_store(struct collector *collector) {
+    struct storage *storage = collector->storage;
+    int64_t losses = storage->losses;
+    bool was_taken_up = storage_is_taken_up(storage);
+    storage_tend(storage);
+    if (storage->losses > losses)
+        forget_store(collector);
+    if (storage_is_taken_up(storage) && (!was_taken_up || storage->losses > losses)) {
+        renew_upkeep(collector);
+        struct collector_state state = state_of(collector);
+        if (collector->settings.apply)
+            collector->settings.apply(&state, collector->settings.data);
+    }
+}
+
 static void make_pass(struct collector *collector, bool syncing) {
+    tend_store(collector);
     GPtrArray *producers = collector->roster.producers;
     bool any_ending = false;
     POINTERS_FOR_EACH(struct producer, producer, producers) {
@@ -298,7 +334,7 @@ static void make_pass(struct collector *collector, bool syncing) {
         listener_sweep(collector->listener);
     else
         listener_catch_up(collector->listener);
-    if (collector->store_fails)
+    if (collector->store_fails || collector->storage->refusal)
         commit(collector);
     atomic_store(&collector->has_passed, true);
     read_due(collector, syncing);
@@ -335,6 +371,11 @@ static void on_timer(uv_timer_t *timer) {
     make_pass(timer->data, false);
 }
 
+static void on_store_change(uv_poll_t *poll, int status, int events) {
+    (void)status, (void)events;
+    make_pass(poll->data, false);
+}
+
 static void ring_bell(void *data) {
     struct collector *collector = data;
     uv_async_send(&collector->bell);
@@ -356,10 +397,14 @@ static void stop(struct collector *collector) {
         commit(collector);
     feeds_close(collector->feeds);
     keep_up(collector);
+    collector->store_fails &=
+        atomic_load(&collector->has_producers) || g_hash_table_size(collector->roster.missing) > 0;
     g_clear_pointer(&collector->upkeep, upkeep_free);
     g_clear_pointer(&collector->symbols, symbols_free);
     listener_close(collector->listener);
     roster_clear(&collector->roster);
+    if (collector->store_changes.data)
+        uv_close((uv_handle_t *)&collector->store_changes, NULL);
     uv_close((uv_handle_t *)&collector->timer, NULL);
     uv_close((uv_handle_t *)&collector->bell, NULL);
 }
@@ -416,15 +461,6 @@ void collector_call_at_once(struct collector *collector,
     wait_for_call(collector, &(struct call){.run = call, .data = data});
 }
 
-static void set_policy(const struct collector_state *state, void *policy) {
-    upkeep_set_policy(state->upkeep, policy);
-}
-
-void collector_set_policy(struct collector *collector, const struct policy *policy) {
-    collector_call_at_once(collector, set_policy, (void *)policy);
-    ring_bell(collector);
-}
-
 void collector_follow(struct collector *collector, int change) {
     atomic_fetch_add(&collector->followers, change);
     ring_bell(collector);
@@ -446,7 +482,7 @@ bool collector_wait_for_commit(struct collector *collector, uint64_t *seen, int 
 }
 
 int64_t collector_wal_bytes(struct collector *collector) {
-    return checkpointer_wal_bytes(collector->checkpointer);
+    return checkpointer_wal_bytes(collector->storage->checkpointer);
 }
 
 void collector_set_pulse(struct collector *collector, uint64_t interval_ms) {
@@ -468,16 +504,18 @@ static void *collector_run(void *data) {
     return NULL;
 }
 
-int collector_new(struct collector **out, const char *store_path, int socket, struct error *err) {
-    CLEANUP(database_free) struct database *database = NULL;
-    TRY(database_open_for_writing(&database, store_path, err));
-    TRY(writer_recover(database, err));
+int collector_new(struct collector **out, const struct home *home,
+                  struct collector_settings settings, struct error *err) {
+    CLEANUP(storage_free) struct storage *storage = NULL;
+    TRY(storage_new(&storage, home->store_path, home->store_lock, err));
     g_autofree struct collector *collector = g_new0(struct collector, 1);
-    TRY(checkpointer_new(&collector->checkpointer, database, err));
     if (uv_loop_init(&collector->loop) != 0 ||
-        uv_async_init(&collector->loop, &collector->bell, on_bell) != 0) {
-        checkpointer_free(collector->checkpointer);
+        uv_async_init(&collector->loop, &collector->bell, on_bell) != 0)
         return error_set(err, -EMFILE, "cannot start an event loop: too many open files");
+    if (storage->files.changes >= 0 &&
+        uv_poll_init(&collector->loop, &collector->store_changes, storage->files.changes) == 0) {
+        collector->store_changes.data = collector;
+        uv_poll_start(&collector->store_changes, UV_READABLE, on_store_change);
     }
     uv_timer_init(&collector->loop, &collector->timer);
     collector->bell.data = collector->timer.data = collector;
@@ -487,7 +525,9 @@ int collector_new(struct collector **out, const char *store_path, int socket, st
     collector->crew = crew_new(make_batch, BUSY_AT_ONCE);
     collector->fair_share = fair_share_new();
     collector->pulse_ms = EMPTY_POLL_MS;
-    collector->database = STEAL(database);
+    collector->settings = settings;
+    collector->database = storage->database;
+    collector->storage = STEAL(storage);
     collector->clock = clock_new();
     collector->symbols = symbols_new(ring_bell, collector);
     collector->named = g_ptr_array_new_with_free_func((GDestroyNotify)symbol_job_free);
@@ -498,10 +538,9 @@ int collector_new(struct collector **out, const char *store_path, int socket, st
                                         .data = collector};
     roster_init(&collector->roster);
     collector->feeds = feeds_new(&collector->roster);
-    collector->upkeep = upkeep_new(&collector->roster, collector->feeds, collector->symbols,
-                                   collector->checkpointer);
+    renew_upkeep(collector);
     collector->listener =
-        listener_new(&collector->loop, socket, roster_handler(&collector->roster));
+        listener_new(&collector->loop, home->producers, roster_handler(&collector->roster));
     uv_timer_start(&collector->timer, on_timer, QUIET_POLL_MS, 0);
     collector->thread = g_thread_new("collector", collector_run, collector);
     *out = STEAL(collector);
@@ -517,9 +556,7 @@ int collector_close(struct collector *collector, struct error *err) {
     g_thread_join(collector->thread);
     if (uv_loop_close(&collector->loop) != 0)
         g_error("the collector left a handle open");
-    checkpointer_free(collector->checkpointer);
-    database_make_portable(collector->database);
-    database_free(collector->database);
+    storage_free(collector->storage);
     g_ptr_array_unref(collector->named);
     clock_free(collector->clock);
     feeds_free(collector->feeds);

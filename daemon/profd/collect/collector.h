@@ -3,7 +3,9 @@
  * the kernel and events in their rings. Other threads reach it only through collector_call(). */
 #pragma once
 
+#include "collect/storage.h"
 #include "collect/upkeep.h"
+#include "home.h"
 
 struct collector;
 
@@ -15,10 +17,20 @@ struct collector_state {
     struct symbols *symbols;
     struct upkeep *upkeep;
     struct feeds *feeds;
+    struct storage *storage;
 };
 
-/* Takes @socket, the producers' listening socket, on success. */
-int collector_new(struct collector **out, const char *store_path, int socket, struct error *err);
+/* Until upkeep_set_policy() there is no cap. The policy must be set again for each store that the
+ * collector takes up later: after a loss, or if it could not write at first. It then calls apply.
+ */
+struct collector_settings {
+    void (*apply)(const struct collector_state *state, void *data);
+    void *data;
+};
+
+/* Takes the home's socket for producers, on success. */
+int collector_new(struct collector **out, const struct home *home,
+                  struct collector_settings settings, struct error *err);
 /* Stores what has been written so far, and leaves the store as one file. Frees the collector,
  * and fails if the last events could not be stored. */
 int collector_close(struct collector *collector, struct error *err);
@@ -30,8 +42,6 @@ void collector_call(struct collector *collector,
 void collector_call_at_once(struct collector *collector,
                             void (*call)(const struct collector_state *state, void *data),
                             void *data);
-/* Copies it. Until this is called there is no cap. */
-void collector_set_policy(struct collector *collector, const struct policy *policy);
 
 /* Counts a follower in (1) or out (-1). While there is one, events are committed promptly. */
 void collector_follow(struct collector *collector, int change);

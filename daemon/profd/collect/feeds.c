@@ -157,6 +157,22 @@ void feeds_stop(struct feeds *feeds, struct feed *feed) {
     }
 }
 
+void feeds_forget_stored(struct feeds *feeds) {
+    POINTERS_FOR_EACH(struct connection, connection, feeds->connections) {
+        struct feed *feed = connection->feed;
+        bool has_past = feed->run;
+        feed->seen_process = 0;
+        POINTERS_FOR_EACH(struct image, image, feed->images) {
+            has_past |= image->home.process != 0;
+            image->producer_process = 0;
+        }
+        if (has_past && connection->socket >= 0)
+            fail(connection, "the store that had its samples was lost");
+        if (has_past)
+            g_ptr_array_set_size(feed->images, 0);
+    }
+}
+
 const char *feeds_failure(const struct feeds *feeds, int pid) {
     return feeds->failed_pid == pid ? feeds->failure.text : NULL;
 }

@@ -23,6 +23,8 @@ const char *feeds_failure(const struct feeds *feeds, int pid);
 /* Whether feeds_wait() has given up on a sampler that has not answered since. */
 bool feeds_are_stalled(struct feeds *feeds);
 bool feeds_are_idle(const struct feeds *feeds);
+/* For a store that has been lost: ends the samplings whose stacks were in it. */
+void feeds_forget_stored(struct feeds *feeds);
 
 /* Has the window of a sampled @process closed at the next pass. */
 void feeds_close_window(struct feeds *feeds, int64_t process);

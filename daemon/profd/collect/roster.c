@@ -58,13 +58,13 @@ static void refuse(struct roster *roster, const struct greeting *greeting, const
         log_line("refused %s", roster->last_refusal);
 }
 
-static void note_missing(struct roster *roster, const struct greeting *greeting,
+static void note_missing(struct roster *roster, pid_t pid, uid_t uid,
                          const struct arena_identity *identity, const char *cause) {
     if (g_hash_table_size(roster->missing) >= MAX_MISSING_UNSTORED ||
         map_get(roster->by_arena, identity->id))
         return;
     struct missing_process *missing = map_ensure(roster->missing, identity->id, sizeof(*missing));
-    *missing = (struct missing_process){*identity, greeting->pid, greeting->uid};
+    *missing = (struct missing_process){*identity, pid, uid};
     arena_check_identity(&missing->identity, &(struct error){0});
     g_strlcpy(missing->cause, cause, sizeof(missing->cause));
     roster->on_change(roster);
@@ -82,7 +82,7 @@ static void refuse_unreadable(void *data, const struct greeting *greeting, const
         (greeting->hello.version == HELLO_VERSION && identity.version == ARENA_VERSION))
         return;
     arena_refuse(fd);
-    note_missing(roster, greeting, &identity, reason);
+    note_missing(roster, greeting->pid, greeting->uid, &identity, reason);
 }
 
 struct death_watch {
@@ -125,6 +125,22 @@ void roster_remove(struct roster *roster, struct producer *producer) {
     map_remove(roster->by_arena, producer->view->identity.id);
     g_ptr_array_remove(roster->producers, producer);
     producer_free(producer);
+}
+
+void roster_forget_stored(struct roster *roster) {
+    for (guint i = roster->producers->len; i-- > 0;) {
+        struct producer *producer = roster->producers->pdata[i];
+        if (!producer->id)
+            continue;
+        struct missing_process gone = {producer->view->identity, producer->pid, producer->uid};
+        /* One that was cut off stays so. */
+        atomic_compare_exchange_strong(&producer->view->header->verdict,
+                                       &(uint32_t){ARENA_ACCEPTED}, ARENA_START_OVER);
+        descriptor_store_release(gone.identity.id);
+        roster_remove(roster, producer);
+        note_missing(roster, gone.pid, gone.uid, &gone.identity,
+                     "the store that had its events was lost");
+    }
 }
 
 static void end_replaced_image(struct roster *roster, const struct producer *newcomer) {
@@ -223,7 +239,7 @@ static struct producer *admit_or_refuse(struct roster *roster, struct greeting *
         refuse_unreadable(roster, greeting, err.text);
     } else if (admit(roster, greeting, &producer, &err) < 0) {
         refuse(roster, greeting, err.text);
-        note_missing(roster, greeting, &identity, err.text);
+        note_missing(roster, greeting->pid, greeting->uid, &identity, err.text);
     }
     return producer;
 }
@@ -235,7 +251,7 @@ static void hear_of_failure(struct roster *roster, const struct greeting *greeti
                             : "it could not start recording, for lack of a descriptor or of "
                               "memory, or because of a sandbox";
     refuse(roster, greeting, cause);
-    note_missing(roster, greeting, &greeting->identity, cause);
+    note_missing(roster, greeting->pid, greeting->uid, &greeting->identity, cause);
 }
 
 /* Returns whether the sender is being recorded. */

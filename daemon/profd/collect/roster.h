@@ -35,5 +35,8 @@ void roster_clear(struct roster *roster);
 struct listener_handler roster_handler(struct roster *roster);
 /* The latest refusal of @pid that is remembered, or NULL. */
 const struct refusal *roster_find_refusal(const struct roster *roster, pid_t pid);
+/* For a store that has been lost. The producers whose names and open zones were in it are told to
+ * start over, and are stored as missing in the next. */
+void roster_forget_stored(struct roster *roster);
 /* Frees the producer. */
 void roster_remove(struct roster *roster, struct producer *producer);

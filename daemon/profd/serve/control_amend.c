@@ -6,6 +6,7 @@
 #include "config.h"
 #include "query/amendment.h"
 #include "store/accounts.h"
+#include "store/disk.h"
 #include "store/retention.h"
 
 static void note_too_many_pins(struct database *database, struct table *table) {
@@ -28,6 +29,10 @@ void control_amend(const struct collector_state *state, void *data) {
                                      control->table, control->err);
     if (control->result == 0 && strcmp(control->name, "pin") == 0)
         note_too_many_pins(state->database, control->table);
+    /* Retention's transactions are too large for a full disk, or are refused on one. */
+    while (control->result == 0 && disk_room(state->database->real_path).free < DISK_LITTLE_BYTES &&
+           amendment_tidy(state->database, control->err) > 0)
+        continue;
     upkeep_expect_removal(state->upkeep);
     state->roster->on_change(state->roster);
 }

@@ -14,6 +14,7 @@ void control_start_run(const struct collector_state *state, void *data) {
                                              control_number(control, "recording")});
     control->result = database_commit(state->database, control->err);
     table_set_field(control->table, "run", CELL_INT(run));
+    table_set_field(control->table, "stores_lost", CELL_INT(state->storage->losses));
     table_set_field(control->table, "refused", CELL_INT(state->roster->refusals));
 }
 
@@ -33,6 +34,11 @@ void control_end_run(const struct collector_state *state, void *data) {
                                      (int)control_number(control, "exit_status"),
                                      (int)control_number(control, "signal")});
     control->result = database_commit(state->database, control->err);
+    if (control_text(control, "stores_lost")[0] &&
+        state->storage->losses > control_number(control, "stores_lost"))
+        control->result = error_set(control->err, -ESTALE,
+                                    "the recording is incomplete, since its store was lost: %s",
+                                    state->storage->loss);
     if (state->roster->refusals > control_number(control, "refused"))
         table_note(control->table, "The daemon refused %s.", state->roster->last_refusal);
 }

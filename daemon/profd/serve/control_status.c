@@ -6,10 +6,10 @@
 #include "config.h"
 #include "store/accounts.h"
 #include "store/catalogue.h"
+#include "store/disk.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <sys/stat.h>
 
 enum { USERS_NAMED = 3 };
 
@@ -19,12 +19,6 @@ struct sums {
     int64_t held, folding;           /* programs */
     struct meter_rates rates;
 };
-
-static int64_t file_bytes(const char *path, const char *suffix) {
-    g_autofree char *name = g_strconcat(path, suffix, NULL);
-    struct stat status;
-    return stat(name, &status) == 0 ? status.st_size : 0;
-}
 
 static struct cell rate_cell(double rate) {
     /* Up, so that a rare loss does not show as none. */
@@ -61,8 +55,9 @@ static void describe_users(struct database *database, struct table *table) {
 static void describe_store(const struct collector_state *state, struct control *control) {
     const char *path = control->service->store_path;
     const struct config_report config = config_published();
-    int64_t bytes = file_bytes(path, "") + file_bytes(path, "-wal");
+    int64_t bytes = disk_file_bytes(path, "") + disk_file_bytes(path, "-wal");
     int64_t runs = EXECUTE(state->database, "SELECT count(*) FROM run");
+    const char *loss = storage_recent_loss(state->storage);
     const char *config_error = config.reload_error.text[0] ? config.reload_error.text : NULL;
     const struct field fields[] = {
         {"store", CELL_STRING(path)},
@@ -72,12 +67,16 @@ static void describe_store(const struct collector_state *state, struct control *
         {"watches", CELL_INT(config.n_watches)},
         {"runs", CELL_INT(runs)},
         {"store_error", CELL_STRING(state->store_trouble)},
+        {"stores_lost", CELL_INT(state->storage->losses)},
+        {"store_loss", CELL_STRING(loss)},
         {"config", CELL_STRING(config.path[0] ? config.path : NULL)},
         {"config_error", CELL_STRING(config_error)},
     };
     set_fields(control->table, fields, G_N_ELEMENTS(fields));
     if (state->store_trouble)
         table_note(control->table, "The store cannot be written: %s.", state->store_trouble);
+    if (loss)
+        table_note(control->table, "An earlier store was lost: %s.", loss);
     if (config_error)
         table_note(control->table, "The last reload kept the old settings: %s.", config_error);
     table_note(control->table, "Store %s: %s%s%s, %s %s%s%s.", path, text_bytes(bytes).text,
@@ -205,7 +204,9 @@ void control_status(const struct collector_state *state, void *data) {
     POINTERS_FOR_EACH(const struct producer, producer, state->roster->producers)
         add_row(state, control, producer, &sums);
     describe_daemon(state, control, &sums);
-    control->result = database_check(state->database, control->err);
+    /* The trouble is then the answer, even if it keeps the store from being read. */
+    int result = database_check(state->database, control->err);
+    control->result = state->store_trouble ? 0 : result;
 }
 
 void control_refusal(const struct collector_state *state, void *data) {

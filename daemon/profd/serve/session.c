@@ -109,7 +109,18 @@ static int read_options(const msgpack_object *request, GHashTable *options, stru
     return 0;
 }
 
-static void note_store_trouble(const struct collector_state *state, void *table) {
+struct store_report {
+    struct table *table;
+    struct error loss; /* empty if there was none */
+};
+
+static void note_store_trouble(const struct collector_state *state, void *data) {
+    struct store_report *report = data;
+    struct table *table = report->table;
+    if (storage_recent_loss(state->storage)) {
+        error_format(&report->loss, "%s", storage_recent_loss(state->storage));
+        table_note(table, "An earlier store was lost: %s.", report->loss.text);
+    }
     if (!state->store_trouble && !feeds_are_stalled(state->feeds))
         return;
     table_set_field(table, "exact", CELL_BOOL(false));
@@ -138,7 +149,8 @@ static int answer_question(struct session *session, const struct question_kind *
                            GHashTable *options, struct table *table, struct error *err) {
     CLEANUP(question_free) struct question *question = question_new(kind);
     TRY(set_options(question, options, err));
-    collector_call(session->service->collector, note_store_trouble, table);
+    struct store_report report = {table};
+    collector_call(session->service->collector, note_store_trouble, &report);
     CLEANUP(database_free) struct database *database = NULL;
     TRY(database_open_for_reading(&database, session->service->store_path, err));
     session->database = database;
@@ -146,6 +158,11 @@ static int answer_question(struct session *session, const struct question_kind *
     session->holds_up_wal = false;
     int result = question_answer(question, database, table, must_stop, session, err);
     session->database = NULL;
+    if (result < 0 && report.loss.text[0]) {
+        struct error first = *err;
+        error_format(err, "%.240s (an earlier store was lost: %.240s)", first.text,
+                     report.loss.text);
+    }
     if (result >= 0 || !session->holds_up_wal)
         return result;
     log_line("stopped a query that kept the store's log from starting again");

@@ -149,6 +149,21 @@ Test(small_disk, and_in_a_recording_that_filled_the_disk_and_whose_daemon_was_ki
     assert_store_is_sound();
 }
 
+Test(small_disk, a_daemon_starts_on_a_full_disk_answers_and_records_after_rm) {
+    finish(record_two_runs(), SIGTERM);
+    fill_disk();
+    pid_t daemon = start_daemon();
+    assert_contains(string(ask("status"), "store_error"), "disk is full");
+    cr_assert_eq(finish(daemon, SIGTERM), 0);
+    start_daemon();
+    run_ok("steady 1 200");
+    assert_integer(row_named(ask("query --run 1"), "round"), "count", 1000);
+    run_ok("profctl rm 1");
+    assert_rounds_stored("--run 3", 200);
+    assert_rounds_stored("--run 2", 100);
+    assert_store_is_sound();
+}
+
 /* Returns the number of rounds in store.db, which has several chunks and one window. */
 static int64_t record_some_chunks(void) {
     enum { ROUNDS = 100000 };

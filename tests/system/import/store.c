@@ -70,13 +70,14 @@ Test(store, an_interrupted_or_killed_import_leaves_no_run) {
     cr_assert_str_eq(run_ok("sqlite3 run.profd 'SELECT count(*) FROM process'"), "4");
 }
 
-/* Gives the import's pid once it has stopped, on a Ctrl-Z in the middle of a write. */
-static pid_t suspend_import(pid_t *tracer) {
+/* Gives the import's pid once it has stopped, on a @signal in the middle of a write. */
+static pid_t suspend_import(const char *signal, pid_t *tracer) {
     *tracer = start("ASAN_OPTIONS=detect_leaks=0 strace -o signals -e trace=pwrite64 -e "
-                    "inject=pwrite64:signal=TSTP:when=250"
-                    " sh -c 'echo $$ >pid; exec profctl import big >summary'");
-    wait_until("grep -q 'stopped by SIGTSTP' signals");
-    return atoi(read_file("pid"));
+                    "inject=pwrite64:signal=%s:when=250"
+                    " sh -c 'echo $$ >pid; exec profctl import big >summary 2>&1'",
+                    signal);
+    wait_until("grep -q 'stopped by SIG%s' signals", signal);
+    return (pid_t)strtol(read_file("pid"), NULL, 10);
 }
 
 static void resume_import(pid_t import, pid_t tracer) {
@@ -92,11 +93,33 @@ static void resume_import(pid_t import, pid_t tracer) {
 Test(store, a_suspended_import_holds_no_lock) {
     run_ok("unsorted-trace 9 >big 2>expected");
     start_daemon();
-    pid_t tracer, import = suspend_import(&tracer);
+    pid_t tracer, import = suspend_import("TSTP", &tracer);
     run_ok("town");
     cr_assert(boolean(ask("query"), "exact"));
     cr_assert_null(strstr(read_file("daemon.log"), "cannot"), "%s", read_file("daemon.log"));
     resume_import(import, tracer);
+}
+
+Test(store, one_that_is_stopped_with_the_lock_is_left_behind_and_goes_on_in_a_copy) {
+    run_ok("unsorted-trace 9 >big 2>expected");
+    start_daemon();
+    pid_t tracer, import = suspend_import("STOP", &tracer);
+    run_ok("town");
+    wait_until("grep -q 'pid %d .*goes on in a copy' daemon.log", import);
+    cr_assert(boolean(ask("query"), "exact"));
+    resume_import(import, tracer);
+    cr_assert_eq(row_count(ask("runs")), 2);
+}
+
+Test(store, one_whose_store_is_deleted_meanwhile_fails_and_leaves_nothing) {
+    run_ok("unsorted-trace 9 >big 2>expected");
+    start_daemon();
+    pid_t tracer, import = suspend_import("TSTP", &tracer);
+    run_ok("rm store.db* && profctl runs");
+    kill(import, SIGCONT);
+    cr_assert_eq(finish(tracer, 0), 2);
+    assert_contains(read_file("summary"), "was deleted or replaced meanwhile");
+    cr_assert_str_eq(run_ok("sqlite3 store.db 'SELECT count(*) FROM process'"), "0");
 }
 
 Test(store, imports_into_one_new_file_take_turns) {

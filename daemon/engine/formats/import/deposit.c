@@ -74,7 +74,7 @@ static int commit(struct deposit *deposit, struct error *err) {
     bool has_wal = disk_file_bytes(deposit->database->real_path, "-wal") > 0;
     g_clear_pointer(&deposit->database, database_free);
     close(steal_fd(&deposit->turn));
-    lock_close_deleted();
+    lock_close_deleted(-1);
     /* That WAL may be the old file's, which would damage the new one. */
     if (has_wal && !lock_is_held(deposit->path))
         return store_was_lost(deposit, err);
