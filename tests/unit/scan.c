@@ -2,6 +2,7 @@
 #include "stream.h"
 
 #include "store/cursor.h"
+#include "store/totals.h"
 
 #include <criterion/criterion.h>
 
@@ -63,5 +64,96 @@ Test(scan, events_that_were_stored_many_windows_late_are_found) {
         struct selection *selection = stream_select(stream, 0, TRACE_MAX_TIME);
         struct scan_range range = {selection->processes->pdata[0], time, time};
         cr_expect_eq(count_items(selection, &(struct scan){&range, 1, EVENT_BIT(EVENT_FRAME)}), 1);
+    }
+}
+
+enum { THREADS = 2, SCANS_EACH = 12 };
+
+struct worker {
+    struct selection *selection;
+    struct scan_status status;
+    struct scan_range ranges[SCANS_EACH];
+    struct result {
+        int64_t events, picked, zone_time;
+    } results[SCANS_EACH];
+};
+
+static struct result read_range(struct selection *selection, const struct scan_range *range,
+                                struct scan_status *status) {
+    struct result result = {0};
+    CLEANUP(cursor_free)
+    struct cursor *cursor =
+        cursor_of_scan(selection, &(struct scan){range, 1, UINT32_MAX, CURSOR_OPEN_ZONES, status});
+    for (const struct item *item; (item = cursor_next(cursor));) {
+        result.events += item->event.type != EVENT_END || item->zone.state != ZONE_OPEN;
+        result.picked += process_picks_site(item->process, item->event.site);
+    }
+    CLEANUP(summary_free) struct summary *summary = totals_of_range(status, range, 0).summary;
+    MAP_FOR_EACH(const struct tally, tally, summary->tallies)
+        result.zone_time += tally->sums[TALLY_TOTAL];
+    return result;
+}
+
+static void *work(void *data) {
+    struct worker *worker = data;
+    for (int i = 0; i < SCANS_EACH; i++)
+        worker->results[i] = read_range(worker->selection, &worker->ranges[i], &worker->status);
+    return NULL;
+}
+
+/* Each thread reads its own half of the run, and only the first half has a damaged chunk. */
+Test(scan, threads_share_a_selection_without_changing_it_and_each_has_its_own_status,
+     .timeout = 120) {
+    CLEANUP(stream_free)
+    struct stream *stream = stream_new((struct stream_shape){803, 20000, 4, 100});
+    struct database *database = stream->database;
+    CLEANUP(selection_free) struct selection *selection = NULL;
+    struct error err;
+    cr_assert_eq(
+        selection_new(&selection, database, &(struct filter){.thread = "*", .name = "*"}, &err), 0);
+    selection_share(selection);
+    struct process *process = selection->processes->pdata[0];
+    int64_t damaged_end =
+        EXECUTE(database, "UPDATE chunk SET data = x'00' WHERE id = 1 RETURNING end_ns");
+
+    struct worker workers[THREADS];
+    int64_t half = (process->end - damaged_end) / THREADS;
+    for (int t = 0; t < THREADS; t++) {
+        struct database *own;
+        cr_assert_eq(database_open_for_reading(&own, database->path, &err), 0, "%s", err.text);
+        workers[t] = (struct worker){selection, scan_status_new(own)};
+        for (int i = 0; i < SCANS_EACH; i++) {
+            int64_t since = damaged_end + t * half + i * half / SCANS_EACH + (i > 0);
+            workers[t].ranges[i] =
+                (struct scan_range){process, since, damaged_end + (t + 1) * half};
+        }
+    }
+    g_autofree void *selection_before = g_memdup2(selection, sizeof(*selection));
+    g_autofree void *process_before = g_memdup2(process, sizeof(*process));
+    int64_t steps = 0;
+    sqlite3_progress_handler(database->handle, 1, count_step, &steps);
+    GThread *threads[THREADS];
+    for (int t = 0; t < THREADS; t++)
+        threads[t] = g_thread_new("scan", work, &workers[t]);
+    for (int t = 0; t < THREADS; t++)
+        g_thread_join(threads[t]);
+    sqlite3_progress_handler(database->handle, 0, NULL, NULL);
+    cr_expect_eq(steps, 0, "a thread used the selection's own connection");
+    cr_expect_arr_eq(selection, selection_before, sizeof(*selection));
+    cr_expect_arr_eq(process, process_before, sizeof(*process));
+    cr_expect_eq(g_hash_table_size(selection->status.damage), 0);
+
+    for (int t = 0; t < THREADS; t++) {
+        struct worker *worker = &workers[t];
+        cr_expect_eq(database_check(worker->status.database, &err), 0, "%s", err.text);
+        cr_expect_eq(g_hash_table_size(worker->status.damage), t == 0);
+        for (int i = 0; i < SCANS_EACH; i++) {
+            struct result alone = read_range(selection, &worker->ranges[i], &selection->status);
+            cr_expect_arr_eq(&worker->results[i], &alone, sizeof(alone));
+            if (t > 0 || i > 0)
+                cr_expect_eq(alone.events, count_in_model(&stream->model, &worker->ranges[i]));
+        }
+        database_free(worker->status.database);
+        scan_status_clear(&worker->status);
     }
 }

@@ -159,11 +159,12 @@ static struct vitals last_vitals(struct process *process) {
     while (vitals.rss.type == CELL_NULL && rows_next(&chunks)) {
         int64_t id = rows_integer(&chunks, 0);
         CLEANUP(chunk_reader_free)
-        struct chunk_reader *directory = chunks_open(process->selection, id, true);
+        struct chunk_reader *directory = chunks_open(&process->selection->status, id, true);
         for (uint32_t i = 0; directory && i < directory->n_pieces; i++) {
             CLEANUP(chunk_reader_free)
-            struct chunk_reader *reader =
-                directory->pieces[i].track == 0 ? chunks_open(process->selection, id, false) : NULL;
+            struct chunk_reader *reader = directory->pieces[i].track == 0
+                                              ? chunks_open(&process->selection->status, id, false)
+                                              : NULL;
             if (reader && i < reader->n_pieces)
                 read_vitals_in(process, &reader->pieces[i], &vitals);
         }
@@ -233,34 +234,11 @@ static void add_losses(struct selection *selection, struct table *table) {
         table_note(table, "Nothing has been lost.");
 }
 
-/* A frame needs the mark before it, so one chunk of frames from before the stretch is read. */
-static void skip_old_frames(struct selection *selection) {
-    POINTERS_FOR_EACH(struct process, process, selection->processes)
-        process->after_chunk =
-            EXECUTE(selection->database,
-                    "SELECT id - 1 FROM chunk INDEXED BY chunk_by_process"
-                    " WHERE process = ? AND end_ns < ? AND types & ? ORDER BY id DESC LIMIT 1",
-                    INTEGER(process->id), INTEGER(process->since), INTEGER(EVENT_BIT(EVENT_FRAME)));
-}
-
-/* The present is that of the running programs, or else the last that anything was heard. */
-static void keep_to_the_present(struct selection *selection, struct table *table) {
-    int64_t running = 0, idle = INT64_MAX;
+static void add_title(struct selection *selection, struct table *table) {
+    int64_t running = 0;
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
         running += is_running(process);
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
-        if (!running || is_running(process))
-            idle = MIN(idle, process->run->present - process->end);
     struct time_bound since = selection->filter.since;
-    for (guint i = selection->processes->len; since.from_end && i-- > 0;) {
-        struct process *process = selection->processes->pdata[i];
-        int64_t now = process->run->present - idle;
-        process->since = CLAMP(now - since.ns, 0, TRACE_MAX_TIME);
-        if (is_running(process) || (process->end >= process->since && process->start <= now))
-            continue;
-        map_remove(selection->processes_by_id, (uint64_t)process->id);
-        g_ptr_array_remove_index(selection->processes, i);
-    }
     g_autofree char *stretch = since.ns == 0
                                    ? g_strdup("from the start")
                                    : g_strdup_printf(since.from_end ? "the last %s" : "from %s in",
@@ -277,7 +255,7 @@ static int answer_activity(struct selection *selection, const struct question *q
                            struct table *table, struct error *err) {
     int pane;
     TRY(pane = question_choice("by", question->by, ACTIVITY_PANES, err));
-    keep_to_the_present(selection, table);
+    add_title(selection, table);
     struct question part = {.filter = selection->filter, .sort = question->sort};
     switch (pane) {
     case PANE_ZONES:
@@ -294,7 +272,6 @@ static int answer_activity(struct selection *selection, const struct question *q
         return add_excerpt(selection, &part,
                            "count total_ns self_ns label name depth file line place?", table, err);
     case PANE_FRAMES:
-        skip_old_frames(selection);
         part.kind = &question_frames;
         /* A zone would stand for frames, where it is meant to choose among them. */
         part.filter = (struct filter){0};
@@ -320,6 +297,7 @@ static void choose_the_living(const struct question *question, struct database *
                               struct filter *filter) {
     (void)question, (void)database;
     filter->all_runs = false;
+    filter->recent = true;
     filter->live = !filter->run;
     if (!filter->since.set)
         filter->since = (struct time_bound){true, true, USUAL_SPAN_NS};

@@ -39,7 +39,7 @@ struct walk {
 
 struct breakdown *breakdown_new(struct selection *selection) {
     struct breakdown *breakdown = g_new(struct breakdown, 1);
-    *breakdown = (struct breakdown){summary_new(), places_new(), schedule_new(selection)};
+    *breakdown = (struct breakdown){summary_new(), places_new(), schedule_new(selection, NULL)};
     return breakdown;
 }
 
@@ -224,7 +224,9 @@ static void read_events(struct walk *walk, const struct scan_range *range) {
 static void read_summaries(struct walk *walk, const struct scan_range *range) {
     const struct instance *instance = walk->instance;
     CLEANUP(summary_free)
-    struct summary *tree = totals_of_range(range, TOTALS_TREE | TOTALS_BY_TRACK).summary;
+    struct summary *tree =
+        totals_of_range(&range->process->selection->status, range, TOTALS_TREE | TOTALS_BY_TRACK)
+            .summary;
     g_autofree struct {
         uint32_t path, depth;
         bool is_ours;

@@ -76,14 +76,15 @@ static bool is_wanted(const struct search *search, int64_t start, int64_t end) {
 
 static void read_chunk(struct search *search, int64_t id) {
     struct selection *selection = search->process->selection;
-    CLEANUP(chunk_reader_free) struct chunk_reader *reader = chunks_open(selection, id, false);
+    CLEANUP(chunk_reader_free)
+    struct chunk_reader *reader = chunks_open(&selection->status, id, false);
     for (uint32_t i = 0; reader && i < reader->n_pieces; i++) {
         uint32_t track = reader->pieces[i].track;
         struct trail *trail = map_get(search->by_track, track);
         if (!trail)
             continue;
         if (!read_piece(search->process, &reader->pieces[i], trail, search->count))
-            selection_note_damage(selection, id, false);
+            scan_note_damage(&selection->status, id, false);
         map_set(search->pieces_read, track,
                 GUINT_TO_POINTER(GPOINTER_TO_UINT(map_get(search->pieces_read, track)) + 1));
         if (is_finished(search, trail)) {

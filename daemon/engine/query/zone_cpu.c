@@ -4,6 +4,7 @@
 #include "query/caveats.h"
 #include "store/cursor.h"
 #include "store/sampled.h"
+#include "store/totals.h"
 
 struct reading {
     struct schedule *schedule;
@@ -18,7 +19,7 @@ static bool is_recursive(const struct item *item) {
 }
 
 static void add_zone(struct reading *reading, const struct item *item) {
-    int64_t from = MAX(item->zone.start, item->process->since), to = item->zone.end;
+    int64_t from = MAX(item->zone.start, item->range->since), to = item->zone.end;
     struct cpu_times times;
     if (!process_picks_site(item->process, item->zone.site) || is_recursive(item) ||
         !schedule_times(reading->schedule, item->process, item->track, from, to, &times))
@@ -35,45 +36,37 @@ static void add_zone(struct reading *reading, const struct item *item) {
                               sum->times.preempted + times.preempted}};
 }
 
-/* Narrows a process to the time that was both picked and sampled. Returns whether there is any. */
-static bool narrow(struct process *process, bool *is_partial) {
-    int64_t from, to;
-    if (process->reset && !process->selection->filter.since.set && process->reset <= process->until)
-        process->since = process->reset;
-    if (!process->zones || !process_was_sampled(process, &from, &to)) {
-        process->until = -1;
-        return false;
-    }
+/* For each process with zones, the time that was both picked and sampled, if there is any. */
+static GArray *sampled_zone_ranges(struct selection *selection, bool *is_partial) {
     enum { SLACK_NS = 100000000 };
-    *is_partial |= from > MAX(process->since, process->start) + SLACK_NS ||
-                   to < MIN(process->until, process->end) - SLACK_NS;
-    process->since = MAX(process->since, from);
-    process->until = MIN(process->until, to);
-    return process->since <= process->until;
+    GArray *ranges = g_array_new(FALSE, FALSE, sizeof(struct scan_range));
+    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+        int64_t from, to;
+        if (!process->zones || !process_was_sampled(process, &from, &to))
+            continue;
+        struct scan_range picked = totals_usual_range(process);
+        *is_partial |= from > MAX(picked.since, process->start) + SLACK_NS ||
+                       to < MIN(picked.until, process->end) - SLACK_NS;
+        struct scan_range range = {process, MAX(picked.since, from), MIN(picked.until, to)};
+        if (range.since <= range.until)
+            g_array_append_val(ranges, range);
+    }
+    return ranges;
 }
 
 void zone_cpu_read(struct selection *selection, struct table *table,
                    void (*take)(void *data, const struct zone_cpu *zone), void *data) {
-    g_autoptr(GArray) bounds = g_array_new(FALSE, FALSE, sizeof(struct time_range));
-    bool any = false, is_partial = false;
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
-        g_array_append_vals(bounds, &(struct time_range){true, process->since, process->until}, 1);
-        any |= narrow(process, &is_partial);
-    }
-    CLEANUP(schedule_free) struct schedule *schedule = schedule_new(selection);
+    bool is_partial = false;
+    g_autoptr(GArray) ranges = sampled_zone_ranges(selection, &is_partial);
+    if (ranges->len == 0)
+        return;
+    CLEANUP(schedule_free) struct schedule *schedule = schedule_new(selection, ranges);
     g_autoptr(GHashTable) tracks = map_new((GDestroyNotify)g_hash_table_unref);
-    if (any) {
-        CLEANUP(cursor_free)
-        struct cursor *cursor =
-            cursor_new(selection, EVENT_BITS_ZONE_ENDS, CURSOR_ANY_ORDER | CURSOR_OPEN_ZONES);
-        for (const struct item *item; (item = cursor_next(cursor));)
-            add_zone(&(struct reading){schedule, tracks}, item);
-    }
-    for (guint i = 0; i < bounds->len; i++) {
-        struct process *process = selection->processes->pdata[i];
-        process->since = g_array_index(bounds, struct time_range, i).start;
-        process->until = g_array_index(bounds, struct time_range, i).end;
-    }
+    struct scan scan = {SCAN_RANGES(ranges), EVENT_BITS_ZONE_ENDS,
+                        CURSOR_ANY_ORDER | CURSOR_OPEN_ZONES};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(selection, &scan);
+    for (const struct item *item; (item = cursor_next(cursor));)
+        add_zone(&(struct reading){schedule, tracks}, item);
     MAP_FOR_EACH(GHashTable, sites, tracks)
         MAP_FOR_EACH(const struct zone_cpu, zone, sites)
             take(data, zone);

@@ -193,6 +193,16 @@ bool process_picks_site(struct process *process, uint32_t id) {
     return *choice == CHOICE_YES;
 }
 
+void selection_share(struct selection *selection) {
+    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+        process_tracks(process);
+        process_picks_track(process, 0);
+        process_site(process, 0);
+        for (uint32_t id = 0; id <= process->sites->len; id++)
+            process_picks_site(process, id);
+    }
+}
+
 /* An exact name wins over a glob from when it first appears. */
 static void look_for_exact_names(struct process *process, guint known_sites) {
     struct selection *selection = process->selection;

@@ -56,13 +56,13 @@ struct chunk_count chunks_count(const struct scan_range *range) {
     return count;
 }
 
-struct chunk_reader *chunks_open(struct selection *selection, int64_t id, bool directory_only) {
-    QUERY(row, selection->database, "SELECT data FROM chunk WHERE id = ?", INTEGER(id));
+struct chunk_reader *chunks_open(struct scan_status *status, int64_t id, bool directory_only) {
+    QUERY(row, status->database, "SELECT data FROM chunk WHERE id = ?", INTEGER(id));
     bool torn, found = rows_next_unless_torn(&row, &torn);
     struct chunk_reader *reader =
         found ? chunk_reader_new(rows_blob(&row, 0), directory_only) : NULL;
     if (!reader && (found || torn))
-        selection_note_damage(selection, id, false);
+        scan_note_damage(status, id, false);
     return reader;
 }
 
@@ -72,42 +72,42 @@ static bool piece_starts_by(const struct piece *piece, int64_t time) {
 }
 
 /* Replays the pieces whose tracks no later chunk has settled. */
-static void settle_tracks(struct process *process, int64_t id, int64_t time, GHashTable *snapshot,
-                          GHashTable *settled) {
+static void settle_tracks(struct scan_status *status, int64_t id, int64_t time,
+                          GHashTable *snapshot, GHashTable *settled) {
     CLEANUP(chunk_reader_free)
-    struct chunk_reader *directory = chunks_open(process->selection, id, true);
+    struct chunk_reader *directory = chunks_open(status, id, true);
     CLEANUP(chunk_reader_free) struct chunk_reader *reader = NULL;
     for (uint32_t i = 0; directory && i < directory->n_pieces; i++) {
         uint32_t track = directory->pieces[i].track;
         if (!piece_starts_by(&directory->pieces[i], time) ||
             !g_hash_table_add(settled, GUINT_TO_POINTER(track)))
             continue;
-        if (!reader && !(reader = chunks_open(process->selection, id, false)))
+        if (!reader && !(reader = chunks_open(status, id, false)))
             return;
         if (i >= reader->n_pieces ||
             !replay_piece(&reader->pieces[i], snapshot_reset_track(snapshot, track), NULL, 0,
                           time)) {
-            selection_note_damage(process->selection, id, false);
+            scan_note_damage(status, id, false);
             map_remove(snapshot, track);
         }
     }
 }
 
-GHashTable *chunks_snapshot_after(struct selection *selection, int64_t window) {
+GHashTable *chunks_snapshot_after(struct scan_status *status, int64_t window) {
     GHashTable *snapshot = snapshot_new();
-    QUERY(row, selection->database, "SELECT snapshot FROM window WHERE id = ?", INTEGER(window));
+    QUERY(row, status->database, "SELECT snapshot FROM window WHERE id = ?", INTEGER(window));
     if (rows_next(&row) && !snapshot_load(snapshot, rows_blob(&row, 0)))
-        selection_note_damage(selection, window, true);
+        scan_note_damage(status, window, true);
     return snapshot;
 }
 
-GHashTable *chunks_snapshot_at(struct process *process, int64_t time) {
-    struct selection *selection = process->selection;
-    struct database *database = selection->database;
+GHashTable *chunks_read_snapshot(struct scan_status *status, struct process *process,
+                                 int64_t time) {
+    struct database *database = status->database;
     if (time >= process->end) {
         GHashTable *snapshot = snapshot_new();
         if (!snapshot_load(snapshot, reader_of(process->snapshot.data, process->snapshot.length)))
-            selection_note_damage(selection, -process->id, true);
+            scan_note_damage(status, -process->id, true);
         return snapshot;
     }
     /* From the end of the last window that, like all before it, is wholly past. */
@@ -116,23 +116,27 @@ GHashTable *chunks_snapshot_at(struct process *process, int64_t time) {
     struct chunk_ids earlier = chunks_seek(database, &(struct scan_range){process, 0, time});
     int64_t after = MIN(later.last ? later.after : INT64_MAX, process->summarised_chunk);
     GHashTable *snapshot = chunks_snapshot_after(
-        selection, EXECUTE(database,
-                           "SELECT id FROM window WHERE process = ?1 AND after_chunk < ?2 AND leaf"
-                           " ORDER BY after_chunk DESC LIMIT 1",
-                           INTEGER(process->id), INTEGER(after)));
+        status, EXECUTE(database,
+                        "SELECT id FROM window WHERE process = ?1 AND after_chunk < ?2 AND leaf"
+                        " ORDER BY after_chunk DESC LIMIT 1",
+                        INTEGER(process->id), INTEGER(after)));
     QUERY(gone, database,
           "SELECT start_ns, end_ns FROM window"
           " WHERE process = ? AND after_chunk >= ? AND after_chunk < ? AND leaf AND kept < 2"
           " AND start_ns <= ?",
           INTEGER(process->id), INTEGER(after), INTEGER(earlier.last), INTEGER(time));
     while (rows_next(&gone))
-        time_range_widen(&selection->trimmed, rows_integer(&gone, 0), rows_integer(&gone, 1));
+        time_range_widen(&status->trimmed, rows_integer(&gone, 0), rows_integer(&gone, 1));
     g_autoptr(GHashTable) settled = map_new(NULL);
     QUERY(chunks, database,
           "SELECT id FROM chunk INDEXED BY chunk_by_process"
           " WHERE process = ? AND id > ? AND id <= ? AND start_ns <= ? ORDER BY id DESC",
           INTEGER(process->id), INTEGER(after), INTEGER(earlier.last), INTEGER(time));
     while (rows_next(&chunks))
-        settle_tracks(process, rows_integer(&chunks, 0), time, snapshot, settled);
+        settle_tracks(status, rows_integer(&chunks, 0), time, snapshot, settled);
     return snapshot;
+}
+
+GHashTable *chunks_snapshot_at(struct process *process, int64_t time) {
+    return chunks_read_snapshot(&process->selection->status, process, time);
 }

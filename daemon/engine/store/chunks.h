@@ -20,9 +20,11 @@ struct chunk_count {
 };
 
 struct chunk_count chunks_count(const struct scan_range *range);
-/* Returns NULL if the chunk is gone, or is damaged, which is noted in the selection. */
-struct chunk_reader *chunks_open(struct selection *selection, int64_t id, bool directory_only);
+/* Returns NULL if the chunk is gone, or is damaged, which is noted in @status. */
+struct chunk_reader *chunks_open(struct scan_status *status, int64_t id, bool directory_only);
 /* A snapshot of the zones open on the process's tracks after all events up to @time. */
+GHashTable *chunks_read_snapshot(struct scan_status *status, struct process *process, int64_t time);
+/* With the selection's own status. */
 GHashTable *chunks_snapshot_at(struct process *process, int64_t time);
 /* The same at the end of a leaf window; empty for 0. */
-GHashTable *chunks_snapshot_after(struct selection *selection, int64_t window);
+GHashTable *chunks_snapshot_after(struct scan_status *status, int64_t window);

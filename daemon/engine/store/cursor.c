@@ -2,7 +2,6 @@
 
 #include "base/map.h"
 #include "store/chunks.h"
-#include "store/sampled.h"
 #include "trace/replay.h"
 
 struct open_chunk {
@@ -25,7 +24,8 @@ struct chunk_row {
 };
 
 struct cursor {
-    struct selection *selection;
+    const struct selection *selection;
+    struct scan_status *status;
     GArray *ranges;
     GHashTable *unread; /* the ranges that have chunks to read, by process id */
     uint32_t types;
@@ -70,6 +70,13 @@ static int64_t cursor_until(const struct cursor *cursor, const struct scan_range
     return cursor->flags & CURSOR_LATER_ENDS ? TRACE_MAX_TIME : range->until;
 }
 
+static bool has_sampled_track(struct process *process) {
+    MAP_FOR_EACH(const struct track_info, track, process_tracks(process))
+        if (track->kind == TRACK_SAMPLED)
+            return true;
+    return false;
+}
+
 /* Widens the part of the index chunk_by_time that is read, to take in the range's chunks. */
 static void seek_range(struct cursor *cursor, const struct scan_range *range) {
     struct process *process = range->process;
@@ -79,11 +86,11 @@ static void seek_range(struct cursor *cursor, const struct scan_range *range) {
      * and that window's times then do not cover them. */
     bool windows_may_mislead =
         cursor->types & (EVENT_BIT(EVENT_SAMPLE) | EVENT_BIT(EVENT_SCHEDULE)) &&
-        process_was_sampled(process, NULL, NULL);
+        has_sampled_track(process);
     struct chunk_ids ids = windows_may_mislead
                                ? (struct chunk_ids){range->after_chunk, process->last_chunk}
-                               : chunks_seek(cursor->selection->database, &read);
-    QUERY(first, cursor->selection->database,
+                               : chunks_seek(cursor->status->database, &read);
+    QUERY(first, cursor->status->database,
           "SELECT min(start_ns) FROM chunk INDEXED BY chunk_by_process"
           " WHERE process = ? AND id > ? AND id <= ? AND end_ns >= ?",
           INTEGER(process->id), INTEGER(ids.after), INTEGER(ids.last), INTEGER(read.since));
@@ -96,10 +103,19 @@ static void seek_range(struct cursor *cursor, const struct scan_range *range) {
         MAX(cursor->latest_start, MIN(process->end, cursor_until(cursor, range)));
 }
 
+/* The last chunk with wanted events that ends before the range, or 0. */
+static int64_t chunk_before(const struct cursor *cursor, const struct scan_range *range) {
+    return EXECUTE(cursor->status->database,
+                   "SELECT id FROM chunk INDEXED BY chunk_by_process"
+                   " WHERE process = ? AND end_ns < ? AND types & ? ORDER BY id DESC LIMIT 1",
+                   INTEGER(range->process->id), INTEGER(range->since), INTEGER(cursor->types));
+}
+
 struct cursor *cursor_of_scan(struct selection *selection, const struct scan *scan) {
     struct cursor *cursor = g_new(struct cursor, 1);
     *cursor = (struct cursor){
         .selection = selection,
+        .status = scan->status ?: &selection->status,
         .ranges = g_array_new(FALSE, FALSE, sizeof(struct scan_range)),
         .unread = map_new(NULL),
         .types = scan->types,
@@ -110,6 +126,8 @@ struct cursor *cursor_of_scan(struct selection *selection, const struct scan *sc
     };
     g_array_append_vals(cursor->ranges, scan->ranges, (guint)scan->n_ranges);
     ARRAY_FOR_EACH(struct scan_range, range, cursor->ranges) {
+        if (selection->filter.recent && scan->flags & CURSOR_FROM_THE_START)
+            range->after_chunk = MAX(range->after_chunk, chunk_before(cursor, range) - 1);
         if (range->after_chunk >= range->process->last_chunk)
             continue;
         map_set(cursor->unread, (uint64_t)range->process->id, range);
@@ -141,10 +159,9 @@ void cursor_free(struct cursor *cursor) {
 
 /* Retention may be at work meanwhile, so this is asked again of what is still to come. */
 static void note_trimmed(struct cursor *cursor) {
-    struct selection *selection = cursor->selection;
     MAP_FOR_EACH(const struct scan_range, range, cursor->unread) {
         const struct process *process = range->process;
-        QUERY(gone, selection->database,
+        QUERY(gone, cursor->status->database,
               "SELECT min(start_ns), max(end_ns) FROM window INDEXED BY window_trimmed"
               " WHERE leaf AND kept < 2 AND process = ?1 AND end_ns >= ?2 AND start_ns <= ?3"
               " AND last_chunk > ?4 UNION ALL"
@@ -156,7 +173,7 @@ static void note_trimmed(struct cursor *cursor) {
               INTEGER(process->end));
         while (rows_next(&gone))
             if (!rows_is_null(&gone, 0))
-                time_range_widen(&selection->trimmed, rows_integer(&gone, 0),
+                time_range_widen(&cursor->status->trimmed, rows_integer(&gone, 0),
                                  rows_integer(&gone, 1));
     }
 }
@@ -164,7 +181,7 @@ static void note_trimmed(struct cursor *cursor) {
 static void read_page(struct cursor *cursor) {
     enum { PAGE = 512 };
     g_array_set_size(cursor->rows, cursor->next_row = 0);
-    QUERY(rows, cursor->selection->database,
+    QUERY(rows, cursor->status->database,
           "SELECT id, start_ns, process, end_ns, reach_ns FROM chunk INDEXED BY chunk_by_time"
           " WHERE (start_ns, id) > (?, ?) AND start_ns <= ? AND types & ? ORDER BY start_ns, id",
           INTEGER(cursor->last_row.start), INTEGER(cursor->last_row.id),
@@ -187,10 +204,10 @@ static void read_page(struct cursor *cursor) {
 }
 
 static void fetch_rows(struct cursor *cursor) {
-    database_begin_reading(cursor->selection->database);
+    database_begin_reading(cursor->status->database);
     note_trimmed(cursor);
     read_page(cursor);
-    database_end_reading(cursor->selection->database);
+    database_end_reading(cursor->status->database);
 }
 
 static const struct chunk_row *peek_row(struct cursor *cursor) {
@@ -269,7 +286,7 @@ static bool stream_advance(struct cursor *cursor, struct stream *stream) {
         if (is_wanted(cursor, item))
             return true;
     if (result < 0)
-        selection_note_damage(cursor->selection, stream->chunk->id, false);
+        scan_note_damage(cursor->status, stream->chunk->id, false);
     cursor->ahead.count = cursor->next_step = 0;
     return false;
 }
@@ -282,7 +299,7 @@ static bool chunk_has_picked_track(struct cursor *cursor, const struct chunk_row
     if (!cursor->selection->filter.thread || cursor->flags & CURSOR_ALL_THREADS)
         return true;
     CLEANUP(chunk_reader_free)
-    struct chunk_reader *directory = chunks_open(cursor->selection, row->id, true);
+    struct chunk_reader *directory = chunks_open(cursor->status, row->id, true);
     for (uint32_t i = 0; directory && i < directory->n_pieces; i++)
         if (picks_track(cursor, row->range->process, directory->pieces[i].track))
             return true;
@@ -303,10 +320,10 @@ static bool may_have_wanted(const struct cursor *cursor, const struct piece *pie
 
 static void open_chunk(struct cursor *cursor, const struct chunk_row *row) {
     struct chunk_reader *reader =
-        chunk_has_picked_track(cursor, row) ? chunks_open(cursor->selection, row->id, false) : NULL;
+        chunk_has_picked_track(cursor, row) ? chunks_open(cursor->status, row->id, false) : NULL;
     if (!reader &&
-        !EXECUTE(cursor->selection->database, "SELECT 1 FROM chunk WHERE id = ?", INTEGER(row->id)))
-        time_range_widen(&cursor->selection->trimmed, row->start, row->end);
+        !EXECUTE(cursor->status->database, "SELECT 1 FROM chunk WHERE id = ?", INTEGER(row->id)))
+        time_range_widen(&cursor->status->trimmed, row->start, row->end);
     if (!reader || reader->n_pieces == 0) {
         chunk_reader_free(reader);
         return;
@@ -325,7 +342,7 @@ static void open_chunk(struct cursor *cursor, const struct chunk_row *row) {
         pairing_init(&stream->pairing);
         bool intact = piece_start(piece, &stream->pairing);
         if (!intact)
-            selection_note_damage(cursor->selection, row->id, false);
+            scan_note_damage(cursor->status, row->id, false);
         if (intact && picks_track(cursor, row->range->process, piece->track) &&
             may_have_wanted(cursor, piece) && stream_advance(cursor, stream))
             heap_push(cursor->heap, stream);
@@ -335,9 +352,7 @@ static void open_chunk(struct cursor *cursor, const struct chunk_row *row) {
 }
 
 static bool is_stopped(struct cursor *cursor) {
-    struct selection *selection = cursor->selection;
-    return selection->database->failure ||
-           (selection->interrupted && selection->interrupted(selection->interrupted_data));
+    return cursor->status->database->failure || scan_is_interrupted(cursor->status);
 }
 
 static struct stream *take_earliest(struct cursor *cursor) {
@@ -372,7 +387,7 @@ static bool next_open_track(struct cursor *cursor) {
         struct process *process = item->process = item->range->process;
         item->event = (struct event){.type = EVENT_END,
                                      .time = MIN(process->end, cursor_until(cursor, item->range))};
-        cursor->snapshot = chunks_snapshot_at(process, item->event.time);
+        cursor->snapshot = chunks_read_snapshot(cursor->status, process, item->event.time);
         g_hash_table_iter_init(&cursor->open_tracks, cursor->snapshot);
     }
     item->track = GPOINTER_TO_UINT(track);

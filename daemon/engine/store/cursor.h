@@ -1,7 +1,7 @@
 /* cursor.h: gives a scan's events in time order. It holds only the chunks that overlap the current
- * event, and no transaction between them. Damaged chunks are skipped, and noted in the selection,
- * as is what retention has taken. The cursor applies the filter's thread. The name and category are
- * left to the caller, since what they apply to depends on the question. */
+ * event, and no transaction between them. Damaged chunks are skipped, and noted in the scan's
+ * status, as is what retention has taken. The cursor applies the filter's thread. The name and
+ * category are left to the caller, since what they apply to depends on the question. */
 #pragma once
 
 #include "store/scan.h"
@@ -45,6 +45,6 @@ struct cursor *cursor_of_scan(struct selection *selection, const struct scan *sc
 struct cursor *cursor_new(struct selection *selection, uint32_t types, unsigned flags);
 void cursor_free(struct cursor *cursor);
 DEFINE_CLEANUP(struct cursor *, cursor_free)
-/* Returns an item that is good until the next call, or NULL at the end; then selection_check()
- * says whether the end was an error. */
+/* Returns an item that is good until the next call, or NULL at the end; then selection_check(),
+ * or the scan's own status, says whether the end was an error. */
 const struct item *cursor_next(struct cursor *cursor);

@@ -140,10 +140,9 @@ static void store_batch(struct part *part, bool last) {
 
 static void add_events(struct part *part) {
     struct selection *selection = part->excerpt->selection;
-    POINTERS_FOR_EACH(struct process, other, selection->processes)
-        other->after_chunk = other == part->process ? 0 : other->last_chunk;
-    CLEANUP(cursor_free)
-    struct cursor *cursor = cursor_new(selection, UINT32_MAX, CURSOR_ANY_ORDER);
+    struct scan_range range = {part->process, part->process->since, part->process->until};
+    struct scan scan = {&range, 1, UINT32_MAX, CURSOR_ANY_ORDER};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(selection, &scan);
     struct track *track = NULL;
     int64_t count = 0;
     for (const struct item *item;
@@ -171,7 +170,7 @@ static void copy_part(struct excerpt *excerpt, struct process *process) {
             "UPDATE process SET start_ns = ?1, end_ns = ?1, reset_ns = 0, zones = 0,"
             " summarised_chunk = 0, windows = 0, unsummarised_bytes = 0 WHERE id = ?2",
             INTEGER(part.start), INTEGER(process->id));
-    excerpt->selection->trimmed.set = false;
+    excerpt->selection->status.trimmed.set = false;
     if (process->since > process->start)
         reopen_zones(&part);
     add_events(&part);
@@ -180,10 +179,11 @@ static void copy_part(struct excerpt *excerpt, struct process *process) {
     COPY(loss, "process = ? AND start_ns <= ?3 AND end_ns >= ?2 AND (pending OR end_ns > ?3)",
          INTEGER(process->id), INTEGER(part.start), INTEGER(part.end));
     mark_clipped(excerpt, process, part.end);
-    if (excerpt->selection->trimmed.set || process->min_duration)
+    if (excerpt->selection->status.trimmed.set || process->min_duration)
         EXECUTE(excerpt->target, "UPDATE run SET forgotten_ns = max(forgotten_ns, ?) WHERE id = ?",
-                INTEGER(process->min_duration ? part.end
-                                              : MIN(excerpt->selection->trimmed.end, part.end)),
+                INTEGER(process->min_duration
+                            ? part.end
+                            : MIN(excerpt->selection->status.trimmed.end, part.end)),
                 INTEGER(process->run->id));
 }
 
@@ -207,11 +207,12 @@ int excerpt_write(struct selection *selection, struct database *target,
             copy_part(excerpt, process);
         else
             copy_whole(excerpt, process);
-        if (selection->trimmed.set)
-            time_range_widen(&trimmed, selection->trimmed.start, selection->trimmed.end);
+        if (selection->status.trimmed.set)
+            time_range_widen(&trimmed, selection->status.trimmed.start,
+                             selection->status.trimmed.end);
         excerpt->processes_done++;
     }
-    selection->trimmed = trimmed;
+    selection->status.trimmed = trimmed;
     COPY(watch, "true");
     EXECUTE(target, "UPDATE watch SET active = 0");
     EXECUTE(target, "DELETE FROM watch WHERE id NOT IN (SELECT watch FROM miss)");

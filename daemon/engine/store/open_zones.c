@@ -20,7 +20,9 @@ struct track_zones {
 };
 
 struct open_zones {
-    struct selection *selection, *twin;
+    struct selection *selection;
+    struct scan_status status;
+    GArray *ranges;
     struct cursor *cursor;
     const struct item *next;
     int64_t time;
@@ -36,9 +38,12 @@ static void track_zones_free(void *data) {
     g_free(track);
 }
 
-struct open_zones *open_zones_new(struct selection *selection) {
+struct open_zones *open_zones_new(struct selection *selection, GArray *ranges) {
     struct open_zones *zones = g_new(struct open_zones, 1);
-    *zones = (struct open_zones){.selection = selection, .tracks = map_new(track_zones_free)};
+    *zones = (struct open_zones){.selection = selection,
+                                 .status = scan_status_branch(&selection->status),
+                                 .ranges = g_array_ref(ranges),
+                                 .tracks = map_new(track_zones_free)};
     return zones;
 }
 
@@ -46,7 +51,7 @@ void open_zones_free(struct open_zones *zones) {
     if (!zones)
         return;
     cursor_free(zones->cursor);
-    sampled_twin_free(zones->twin, zones->selection);
+    g_array_unref(zones->ranges);
     g_hash_table_unref(zones->tracks);
     g_free(zones);
 }
@@ -77,14 +82,15 @@ static void copy_zones(struct pairing *copy, const struct pairing *original) {
 
 /* No snapshot says which thread runs which fiber, so a process with fibers is read from its start.
  */
-static void seek_process(struct open_zones *zones, struct process *process, int64_t time) {
+static void seek_process(struct open_zones *zones, struct scan_range *range, int64_t time) {
+    struct process *process = range->process;
     MAP_FOR_EACH(const struct track_info, track, process_tracks(process))
         if (track->kind == TRACK_FIBER) {
             zones->has_fibers = true;
             return;
         }
-    process->since = time + 1;
-    g_autoptr(GHashTable) snapshot = chunks_snapshot_at(process, time);
+    range->since = time + 1;
+    g_autoptr(GHashTable) snapshot = chunks_read_snapshot(&zones->status, process, time);
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, snapshot);
     for (void *id, *pairing; g_hash_table_iter_next(&iter, &id, &pairing);)
@@ -92,15 +98,15 @@ static void seek_process(struct open_zones *zones, struct process *process, int6
 }
 
 static void seek(struct open_zones *zones, int64_t time) {
-    if (!zones->twin && !(zones->twin = sampled_twin_new(zones->selection)))
-        return;
     cursor_free(zones->cursor);
     g_hash_table_remove_all(zones->tracks);
     zones->last = NULL;
-    POINTERS_FOR_EACH(struct process, process, zones->twin->processes)
-        if (process->until >= 0 && process->zones > 0)
-            seek_process(zones, process, time);
-    zones->cursor = cursor_new(zones->twin, WANTED, 0);
+    g_autoptr(GArray) ranges = sampled_ranges(zones->ranges);
+    ARRAY_FOR_EACH(struct scan_range, range, ranges)
+        if (range->process->zones > 0)
+            seek_process(zones, range, time);
+    struct scan scan = {SCAN_RANGES(ranges), WANTED, CURSOR_ALL_THREADS, &zones->status};
+    zones->cursor = cursor_of_scan(zones->selection, &scan);
     zones->next = cursor_next(zones->cursor);
 }
 

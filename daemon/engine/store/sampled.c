@@ -63,38 +63,11 @@ bool selection_lost_samples(struct selection *selection) {
     return false;
 }
 
-struct selection *sampled_twin_new(struct selection *selection) {
-    struct filter filter = selection->filter;
-    filter.thread = NULL;
-    struct selection *twin;
-    int result = selection_new(&twin, selection->database, &filter, &selection->database->error);
-    if (result < 0) {
-        selection->database->failure = result;
-        return NULL;
-    }
-    twin->interrupted = selection->interrupted;
-    twin->interrupted_data = selection->interrupted_data;
-    POINTERS_FOR_EACH(struct process, process, twin->processes) {
-        const struct process *original = map_get(selection->processes_by_id, (uint64_t)process->id);
-        bool wanted = original && original->until >= 0 && process_was_sampled(process, NULL, NULL);
-        process->since = 0;
-        process->until = wanted ? TRACE_MAX_TIME : -1;
-    }
-    return twin;
-}
-
-void selection_pass_on_gaps(const struct selection *from, struct selection *to) {
-    MAP_FOR_EACH(void, damage, from->damage)
-        g_hash_table_add(to->damage, damage);
-    if (from->trimmed.set)
-        time_range_widen(&to->trimmed, from->trimmed.start, from->trimmed.end);
-}
-
-void sampled_twin_free(struct selection *twin, struct selection *selection) {
-    if (!twin)
-        return;
-    /* It reads more than was asked for, and what retention took of the rest is no gap. */
-    twin->trimmed.set = false;
-    selection_pass_on_gaps(twin, selection);
-    selection_free(twin);
+GArray *sampled_ranges(const GArray *ranges) {
+    GArray *sampled = g_array_new(FALSE, FALSE, sizeof(struct scan_range));
+    ARRAY_FOR_EACH(const struct scan_range, range, ranges)
+        if (process_was_sampled(range->process, NULL, NULL))
+            g_array_append_vals(sampled, &(struct scan_range){range->process, 0, TRACE_MAX_TIME},
+                                1);
+    return sampled;
 }

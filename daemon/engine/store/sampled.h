@@ -2,7 +2,7 @@
  * than a program's own, and on tracks of their own, so readers join the two by tid and time. */
 #pragma once
 
-#include "store/selection.h"
+#include "store/scan.h"
 
 /* Whether it was sampled; if so, from when until when. Either pointer may be NULL. */
 bool process_was_sampled(struct process *process, int64_t *from, int64_t *to);
@@ -21,10 +21,5 @@ const struct sampled_thread *sampled_thread_find(GHashTable *memo, struct proces
  * so those laid to another process count too. */
 bool selection_lost_samples(struct selection *selection);
 
-/* A second selection of the same processes, over all time, in which those that were not sampled
- * have no events. Returns NULL on failure, which selection_check() then reports. */
-struct selection *sampled_twin_new(struct selection *selection);
-/* Passes on the damage that it met. */
-void sampled_twin_free(struct selection *twin, struct selection *selection);
-/* Gives @to the damage, and the time that retention had taken, which reading @from has met. */
-void selection_pass_on_gaps(const struct selection *from, struct selection *to);
+/* Those of @ranges whose processes were sampled, each over all time. The caller frees the array. */
+GArray *sampled_ranges(const GArray *ranges);

@@ -13,14 +13,21 @@ struct samples {
     struct sample sample;
 };
 
-struct samples *samples_new(struct selection *selection) {
+struct samples *samples_of_ranges(struct selection *selection, GArray *ranges) {
     struct samples *samples = g_new0(struct samples, 1);
     samples->selection = selection;
-    samples->cursor = cursor_new(selection, EVENT_BIT(EVENT_SAMPLE), CURSOR_ALL_THREADS);
-    samples->zones = open_zones_new(selection);
+    samples->cursor =
+        cursor_of_scan(selection, &(struct scan){SCAN_RANGES(ranges), EVENT_BIT(EVENT_SAMPLE),
+                                                 CURSOR_ALL_THREADS});
+    samples->zones = open_zones_new(selection, ranges);
     samples->threads = map_new(g_free);
     samples->frames = map_new((GDestroyNotify)frame_table_free);
     return samples;
+}
+
+struct samples *samples_new(struct selection *selection) {
+    g_autoptr(GArray) ranges = scan_ranges_of(selection);
+    return samples_of_ranges(selection, ranges);
 }
 
 void samples_free(struct samples *samples) {
@@ -45,7 +52,7 @@ static const struct frame_table *frames_of(struct samples *samples, const struct
     if (!table) {
         map_set(samples->frames, (uint64_t)process->id, table = frame_table_new());
         if (!samples_load_frames(samples->selection->database, process->id, table))
-            selection_note_damage(samples->selection, -process->id, false);
+            scan_note_damage(&samples->selection->status, -process->id, false);
     }
     return table;
 }

@@ -15,6 +15,9 @@ struct sample {
 
 struct samples;
 
+/* @ranges, of struct scan_range, must not change while the samples are read. */
+struct samples *samples_of_ranges(struct selection *selection, GArray *ranges);
+/* Over the time that the filter picks. */
 struct samples *samples_new(struct selection *selection);
 void samples_free(struct samples *samples);
 DEFINE_CLEANUP(struct samples *, samples_free)

@@ -1,7 +1,6 @@
 /* scan.h: what to read from a selection: which processes, over what time, and which events. */
 #pragma once
 
-#include "base/map.h"
 #include "store/selection.h"
 
 struct scan_range {
@@ -13,8 +12,9 @@ struct scan_range {
 struct scan {
     const struct scan_range *ranges; /* at most one for each process */
     size_t n_ranges;
-    uint32_t types; /* a set of EVENT_BIT(); chunks without any of them are not read */
-    unsigned flags; /* enum cursor_flags */
+    uint32_t types;             /* a set of EVENT_BIT(); chunks without any of them are not read */
+    unsigned flags;             /* enum cursor_flags */
+    struct scan_status *status; /* NULL for the selection's own */
 };
 
 /* The first two members of a struct scan, from a GArray of struct scan_range. */

@@ -21,6 +21,7 @@ struct states {
 
 struct schedule {
     struct selection *selection;
+    GArray *ranges;
     GHashTable *states; /* by process and tid; NULL until loaded */
     uint64_t last_track;
     struct states *last_states;
@@ -96,29 +97,32 @@ static void take_event(struct schedule *schedule, const struct item *item) {
 
 static void load(struct schedule *schedule) {
     schedule->states = map_new(states_free);
-    struct selection *twin =
-        selection_was_sampled(schedule->selection) ? sampled_twin_new(schedule->selection) : NULL;
-    if (!twin)
-        return;
-    struct cursor *cursor = cursor_new(
-        twin,
-        EVENT_BIT(EVENT_SCHEDULE) | EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE), 0);
+    g_autoptr(GArray) ranges = sampled_ranges(schedule->ranges);
+    struct scan_status status = scan_status_branch(&schedule->selection->status);
+    uint32_t types =
+        EVENT_BIT(EVENT_SCHEDULE) | EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE);
+    struct scan scan = {SCAN_RANGES(ranges), types, CURSOR_ALL_THREADS, &status};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(schedule->selection, &scan);
     for (const struct item *item; (item = cursor_next(cursor));)
         take_event(schedule, item);
-    cursor_free(cursor);
-    sampled_twin_free(twin, schedule->selection);
     MAP_FOR_EACH(struct states, states, schedule->states)
         append(states, states->known_until, CPU_UNKNOWN);
 }
 
-struct schedule *schedule_new(struct selection *selection) {
+struct schedule *schedule_new(struct selection *selection, GArray *ranges) {
     struct schedule *schedule = g_new(struct schedule, 1);
-    *schedule = (struct schedule){.selection = selection, .last_track = UINT64_MAX};
+    *schedule =
+        (struct schedule){.selection = selection,
+                          .ranges = ranges ? g_array_ref(ranges) : scan_ranges_of(selection),
+                          .last_track = UINT64_MAX};
     return schedule;
 }
 
 void schedule_free(struct schedule *schedule) {
-    if (schedule && schedule->states)
+    if (!schedule)
+        return;
+    g_array_unref(schedule->ranges);
+    if (schedule->states)
         g_hash_table_unref(schedule->states);
     g_free(schedule);
 }

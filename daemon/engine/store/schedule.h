@@ -3,7 +3,7 @@
  * switches themselves are EVENT_SCHEDULE, on sampled tracks. */
 #pragma once
 
-#include "store/selection.h"
+#include "store/scan.h"
 
 /* They add up to less than the stretch where it was not sampled, records were lost, or a fiber was
  * suspended. Blocked time lasts until the thread runs again, not just until it is woken. */
@@ -13,8 +13,8 @@ struct cpu_times {
 
 struct schedule;
 
-/* Errors are left for selection_check(). */
-struct schedule *schedule_new(struct selection *selection);
+/* For the processes of @ranges, or for all if it is NULL. Errors are left for selection_check(). */
+struct schedule *schedule_new(struct selection *selection, GArray *ranges);
 void schedule_free(struct schedule *schedule);
 DEFINE_CLEANUP(struct schedule *, schedule_free)
 /* @track is a thread's or a fiber's. Returns false, and zeroes, if nothing is known of it then. */

@@ -30,7 +30,7 @@ void selection_free(struct selection *selection) {
     g_ptr_array_unref(selection->processes);
     g_ptr_array_unref(selection->runs);
     g_hash_table_unref(selection->processes_by_id);
-    g_hash_table_unref(selection->damage);
+    scan_status_clear(&selection->status);
     g_string_chunk_free(selection->texts);
     g_free(selection);
 }
@@ -104,14 +104,14 @@ static void add_process(struct selection *selection, const struct run *run, cons
          !pattern_matches(filter->process, rows_text(row, 3), exact)) ||
         (miss->set && (rows_integer(row, 8) > miss->end || rows_integer(row, 9) < miss->start)))
         return;
-    struct process *process = g_new(struct process, 1);
-    *process = (struct process){
+    const struct process blank = {
         .selection = selection,
         .run = run,
         .since = selection_since(selection, run),
         .until = bound_time(filter->until, run, miss->set ? miss->end : TRACE_MAX_TIME),
         .texts = g_string_chunk_new(256),
     };
+    struct process *process = g_memdup2(&blank, sizeof(blank));
     read_process(process, row);
     g_ptr_array_add(selection->processes, process);
     map_set(selection->processes_by_id, (uint64_t)process->id, process);
@@ -233,6 +233,29 @@ static void load_processes(struct selection *selection) {
     }
 }
 
+static bool is_running(const struct process *process) {
+    return strcmp(process->state, PROCESS_RUNNING) == 0;
+}
+
+/* If no process is running, the time counts back from the last that any was heard. */
+static void keep_recent(struct selection *selection) {
+    int64_t idle = INT64_MAX, idle_running = INT64_MAX;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+        int64_t *least = is_running(process) ? &idle_running : &idle;
+        *least = MIN(*least, process->run->present - process->end);
+    }
+    for (guint i = selection->processes->len; i-- > 0;) {
+        struct process *process = selection->processes->pdata[i];
+        int64_t now = process->run->present - (idle_running < INT64_MAX ? idle_running : idle);
+        /* It is const for readers, and the selection has none yet. */
+        *(int64_t *)&process->since = CLAMP(now - selection->filter.since.ns, 0, TRACE_MAX_TIME);
+        if (is_running(process) || (process->end >= process->since && process->start <= now))
+            continue;
+        map_remove(selection->processes_by_id, (uint64_t)process->id);
+        g_ptr_array_remove_index(selection->processes, i);
+    }
+}
+
 int selection_new(struct selection **out, struct database *database, const struct filter *filter,
                   struct error *err) {
     CLEANUP(selection_free) struct selection *selection = g_new(struct selection, 1);
@@ -242,7 +265,7 @@ int selection_new(struct selection **out, struct database *database, const struc
         .runs = g_ptr_array_new_with_free_func(run_free),
         .processes = g_ptr_array_new_with_free_func(process_free),
         .processes_by_id = map_new(NULL),
-        .damage = map_new(NULL),
+        .status = scan_status_new(database),
         .texts = g_string_chunk_new(4096),
         .exact_thread = -1,
         .exact_name = -1,
@@ -251,6 +274,8 @@ int selection_new(struct selection **out, struct database *database, const struc
     int64_t missing_run = load_runs(selection);
     load_present(selection);
     load_processes(selection);
+    if (filter->recent && filter->since.from_end)
+        keep_recent(selection);
     selection->filter.origin = selection;
     database_end_reading(database);
     TRY(database_check(database, err));
@@ -266,8 +291,7 @@ int selection_new(struct selection **out, struct database *database, const struc
 
 /* A process of a run that `record` has yet to end may still be told how it died. */
 static bool may_change(const struct process *process) {
-    return strcmp(process->state, PROCESS_RUNNING) == 0 ||
-           strcmp(process->state, PROCESS_INCOMPLETE) == 0 ||
+    return is_running(process) || strcmp(process->state, PROCESS_INCOMPLETE) == 0 ||
            (process->run->recorded && !process->run->finished && process->end == process->run->end);
 }
 
@@ -366,7 +390,7 @@ int selection_advance(struct selection *selection, struct error *err) {
             read_run(run, &row);
     }
     database_end_reading(selection->database);
-    selection->trimmed.set = false;
+    selection->status.trimmed.set = false;
     TRY(database_check(selection->database, err));
     return has_news;
 }
@@ -421,13 +445,9 @@ void selection_count_losses(struct selection *selection, int64_t lost[LOSS_KINDS
     }
 }
 
-void selection_note_damage(struct selection *selection, int64_t id, bool is_window) {
-    g_hash_table_add(selection->damage, GSIZE_TO_POINTER((uint64_t)id << 1 | is_window));
-}
-
 int selection_check(struct selection *selection, struct error *err) {
     TRY(database_check(selection->database, err));
-    if (selection->interrupted && selection->interrupted(selection->interrupted_data))
+    if (scan_is_interrupted(&selection->status))
         return error_set(err, -EINTR, "interrupted");
     return 0;
 }

@@ -1,8 +1,12 @@
-/* selection.h: the runs, processes, threads and stretch of time that a filter picks, with their
- * names, as the store stood at one moment. Everything that reads events starts from one. */
+/* selection.h: the catalog of the runs, processes, threads and time that a filter picks, with their
+ * names, as the store stood at one moment. Readers change nothing in it: they pass a struct scan to
+ * say what to read, and a struct scan_status to learn what was missing.
+ *
+ * Names are loaded on first use, through the selection's own connection. After selection_share(),
+ * any number of threads may scan it, each with its own status. */
 #pragma once
 
-#include "store/database.h"
+#include "store/scan_status.h"
 #include "trace/event.h"
 
 /* A time is in ns from a run's start, or back from the last end of the picked runs. */
@@ -11,21 +15,15 @@ struct time_bound {
     int64_t ns;
 };
 
-struct time_range {
-    bool set;
-    int64_t start, end;
-};
-
-static inline void time_range_widen(struct time_range *range, int64_t start, int64_t end) {
-    *range = (struct time_range){true, range->set ? MIN(range->start, start) : start,
-                                 range->set ? MAX(range->end, end) : end};
-}
-
 /* A zeroed filter picks the newest run; run_choice.h says which runs a process or a thread picks. A
  * pattern is a number, an exact name or else a glob. */
 struct filter {
     bool all_runs;
     bool live; /* the newest run, those with a running process, and all that come later */
+    /* For a view that is refreshed often. `since` counts back from when the running processes were
+     * last heard, ended processes outside that time are left out, and CURSOR_FROM_THE_START goes
+     * back only one chunk. */
+    bool recent;
     int64_t run;
     int64_t miss; /* a watch's: every run, for the time kept around it */
     const char *process, *thread;
@@ -102,16 +100,21 @@ struct selection {
     GPtrArray *runs;
     GPtrArray *processes; /* in the order in which they joined */
     GHashTable *processes_by_id;
-    GHashTable *damage;        /* the chunks and windows found damaged so far */
-    struct time_range trimmed; /* where reads so far found single events gone, as absolute times */
     GStringChunk *texts;
     int64_t newest_run, newest_process, newest_chunk; /* in the store, picked or not */
     struct time_range miss_range;
     struct left_out left_out;
     int exact_thread, exact_name; /* -1 until known */
-    /* Long reads ask this now and then, and stop if it returns true. */
-    bool (*interrupted)(void *data);
-    void *interrupted_data;
+    union {
+        struct scan_status status; /* of the thread that made the selection; no other touches it */
+        struct {                   /* its members, by their shorter names */
+            struct database *status_database;
+            GHashTable *damage;
+            struct time_range trimmed;
+            bool (*interrupted)(void *data);
+            void *interrupted_data;
+        };
+    };
 };
 
 /* The filter's strings must outlive the selection. Fails if it names a run that is not there. */
@@ -119,6 +122,9 @@ int selection_new(struct selection **out, struct database *database, const struc
                   struct error *err);
 void selection_free(struct selection *selection);
 DEFINE_CLEANUP(struct selection *, selection_free)
+/* Loads every name, so that other threads can scan the selection. Errors are left for
+ * selection_check(). */
+void selection_share(struct selection *selection);
 
 /* To follow the store's end: takes in what has been stored since, at a cost that does not grow with
  * the store, so that a new cursor gives just the new events. Later processes of the picked runs are
@@ -147,6 +153,5 @@ int64_t time_bound_in_run(struct time_bound bound, const struct run *run);
 int64_t selection_since(const struct selection *selection, const struct run *run);
 /* Events lost on the picked threads in the picked time, by loss_kind. */
 void selection_count_losses(struct selection *selection, int64_t lost[LOSS_KINDS]);
-void selection_note_damage(struct selection *selection, int64_t id, bool is_window);
 /* Returns an error from the store, or -EINTR if the read was interrupted. */
 int selection_check(struct selection *selection, struct error *err);

@@ -2,7 +2,6 @@
 #include "store/sql_views.h"
 
 #include "base/map.h"
-#include "store/sampled.h"
 #include "store/samples.h"
 #include "store/schedule.h"
 
@@ -117,12 +116,20 @@ static struct selection *scope_of(const struct virtual_cursor *cursor) {
     return ((struct virtual_table *)cursor->base.pVtab)->data.scope;
 }
 
+static void pass_on_gaps(const struct scan_status *from, struct scan_status *to) {
+    MAP_FOR_EACH(void, damage, from->damage)
+        g_hash_table_add(to->damage, damage);
+    if (from->trimmed.set)
+        time_range_widen(&to->trimmed, from->trimmed.start, from->trimmed.end);
+}
+
 static void end_scan(struct virtual_cursor *cursor) {
     samples_free(cursor->scan.samples);
     schedule_free(cursor->scan.schedule);
     if (cursor->selection && scope_of(cursor))
-        selection_pass_on_gaps(cursor->selection, scope_of(cursor));
+        pass_on_gaps(&cursor->selection->status, &scope_of(cursor)->status);
     cursor_free(cursor->scan.cursor);
+    g_clear_pointer(&cursor->scan.ranges, g_array_unref);
     if (cursor->scan.memo)
         g_hash_table_unref(cursor->scan.memo);
     cursor->scan = (struct view_scan){0};
@@ -152,27 +159,29 @@ static int cursor_step(sqlite3_vtab_cursor *base) {
     if (!scan->item && selection_check(cursor->selection, &err) < 0)
         return fail(base->pVtab, &err);
     /* With no scope there are no notes, and a wrong sum must not pass for a right one. */
-    if (!scan->item && !scope_of(cursor) && g_hash_table_size(cursor->selection->damage) > 0) {
+    if (!scan->item && !scope_of(cursor) &&
+        g_hash_table_size(cursor->selection->status.damage) > 0) {
         error_format(&err, "the store has damaged chunks; `profctl sql` reads the rest");
         return fail(base->pVtab, &err);
     }
     return SQLITE_OK;
 }
 
-static void narrow(struct process *process, char letter, sqlite3_value *argument) {
+/* Returns false if the condition rules the process out. */
+static bool narrow(struct scan_range *range, char letter, sqlite3_value *argument) {
+    const struct process *process = range->process;
     int type = sqlite3_value_type(argument);
     if (type != SQLITE_INTEGER && type != SQLITE_FLOAT)
-        return;
+        return true;
     int64_t number = sqlite3_value_int64(argument), slack = type == SQLITE_FLOAT;
     int64_t time = process->run->start + CLAMP(number, -TRACE_MAX_TIME, TRACE_MAX_TIME);
     if (letter == PLAN_FROM || letter == PLAN_AT)
-        process->since = MAX(process->since, time - slack);
+        range->since = MAX(range->since, time - slack);
     if (letter == PLAN_TO || letter == PLAN_AT)
-        process->until = MIN(process->until, time + slack);
-    if ((letter == PLAN_RUN && number != process->run->id) ||
-        (letter == PLAN_PID && number != process->pid) ||
-        (letter == PLAN_PROCESS && number != process->id))
-        process->until = -1;
+        range->until = MIN(range->until, time + slack);
+    return (letter != PLAN_RUN || number == process->run->id) &&
+           (letter != PLAN_PID || number == process->pid) &&
+           (letter != PLAN_PROCESS || number == process->id);
 }
 
 static int cursor_start(sqlite3_vtab_cursor *base, int number, const char *plan, int argc,
@@ -190,15 +199,22 @@ static int cursor_start(sqlite3_vtab_cursor *base, int number, const char *plan,
     if (selection_new(&cursor->selection, cursor->database, &filter, &err) < 0)
         return fail(base->pVtab, &err);
     if (scope) {
-        cursor->selection->interrupted = scope->interrupted;
-        cursor->selection->interrupted_data = scope->interrupted_data;
+        cursor->selection->status.interrupted = scope->status.interrupted;
+        cursor->selection->status.interrupted_data = scope->status.interrupted_data;
     }
-    POINTERS_FOR_EACH(struct process, process, cursor->selection->processes)
+    GArray *ranges = cursor->scan.ranges = g_array_new(FALSE, FALSE, sizeof(struct scan_range));
+    POINTERS_FOR_EACH(struct process, process, cursor->selection->processes) {
+        struct scan_range range = {process, process->since, process->until};
+        bool is_wanted = true;
         for (int i = 0; i < argc; i++)
-            narrow(process, plan[i], argv[i]);
+            is_wanted &= narrow(&range, plan[i], argv[i]);
+        if (is_wanted)
+            g_array_append_val(ranges, range);
+    }
     cursor->scan.selection = cursor->selection;
     cursor->scan.cursor =
-        cursor_new(cursor->selection, cursor->view->types, cursor->view->cursor_flags);
+        cursor_of_scan(cursor->selection, &(struct scan){SCAN_RANGES(ranges), cursor->view->types,
+                                                         cursor->view->cursor_flags});
     return cursor_step(base);
 }
 

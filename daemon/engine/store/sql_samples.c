@@ -9,7 +9,7 @@
 void sql_result_cpu_time(sqlite3_context *out, struct view_scan *scan, enum cpu_state state) {
     const struct item *item = scan->item;
     if (!scan->schedule)
-        scan->schedule = schedule_new(item->process->selection);
+        scan->schedule = schedule_new(scan->selection, scan->ranges);
     struct cpu_times times;
     if (schedule_times(scan->schedule, item->process, item->track, item->zone.start, item->zone.end,
                        &times))
@@ -20,7 +20,7 @@ void sql_result_cpu_time(sqlite3_context *out, struct view_scan *scan, enum cpu_
 
 void sql_next_sample(struct view_scan *scan) {
     if (!scan->samples)
-        scan->samples = samples_new(scan->selection);
+        scan->samples = samples_of_ranges(scan->selection, scan->ranges);
     scan->sample = samples_next(scan->samples);
     scan->item = scan->sample ? &scan->sample->item : NULL;
     if (!scan->sample)

@@ -142,7 +142,7 @@ static void next_span(struct view_scan *scan) {
         if (item->event.type == EVENT_SPAN_END)
             map_remove(scan->memo, key);
         scan->item = item;
-        if (item->event.time >= item->process->since &&
+        if (item->event.time >= item->range->since &&
             process_picks_track(item->process, item->track))
             return;
     }

@@ -12,6 +12,7 @@ int sql_views_register(sqlite3 *handle, struct selection *scope);
 
 struct view_scan {
     struct selection *selection;
+    GArray *ranges; /* of struct scan_range, narrowed by the statement's conditions */
     struct cursor *cursor;
     const struct item *item; /* the present row */
     struct site own_site;    /* if it has a name, the row's, which the view has picked itself */

@@ -6,6 +6,7 @@
 #include "trace/replay.h"
 
 struct reading {
+    struct scan_status *status;
     struct process *process;
     unsigned options;
     int64_t since, until;
@@ -32,7 +33,7 @@ static bool add_blob(struct reading *reading, struct reader blob) {
 }
 
 static bool add_window(struct reading *reading, int64_t id) {
-    QUERY(window, reading->process->selection->database,
+    QUERY(window, reading->status->database,
           reading->options & TOTALS_TREE ? "SELECT tree FROM window WHERE id = ?"
                                          : "SELECT tallies FROM window WHERE id = ?",
           INTEGER(id));
@@ -41,22 +42,22 @@ static bool add_window(struct reading *reading, int64_t id) {
         return true;
     if (found || torn)
         log_line("%s: summary %lld is damaged, so its events are counted again",
-                 reading->process->selection->database->path, (long long)id);
+                 reading->status->database->path, (long long)id);
     return false;
 }
 
 static void add_chunks(struct reading *reading, int64_t after, int64_t last) {
-    struct selection *selection = reading->process->selection;
-    QUERY(chunks, selection->database,
+    QUERY(chunks, reading->status->database,
           "SELECT id FROM chunk INDEXED BY chunk_by_process"
           " WHERE process = ? AND id > ? AND id <= ? AND end_ns >= ? AND start_ns <= ?",
           INTEGER(reading->process->id), INTEGER(after), INTEGER(last), INTEGER(reading->since),
           INTEGER(reading->until));
     while (rows_next(&chunks)) {
         int64_t id = rows_integer(&chunks, 0);
-        CLEANUP(chunk_reader_free) struct chunk_reader *reader = chunks_open(selection, id, false);
+        CLEANUP(chunk_reader_free)
+        struct chunk_reader *reader = chunks_open(reading->status, id, false);
         if (reader && !replay_chunk(reader, reading->edges, reading->since, reading->until))
-            selection_note_damage(selection, id, false);
+            scan_note_damage(reading->status, id, false);
     }
 }
 
@@ -64,7 +65,7 @@ static void add_chunks(struct reading *reading, int64_t after, int64_t last) {
  * damaged window gives way to the smaller ones, and at last the chunks, that it was made from. */
 static void add_windows(struct reading *reading) {
     const struct process *process = reading->process;
-    QUERY(windows, process->selection->database,
+    QUERY(windows, reading->status->database,
           "SELECT id, level, after_chunk, last_chunk, start_ns, end_ns, thinned, leaf, kept"
           " FROM window"
           " WHERE process = ? AND last_chunk <= ? AND end_ns >= ? AND start_ns <= ?"
@@ -87,7 +88,7 @@ static void add_windows(struct reading *reading) {
             if (rows_integer(&windows, 5) > reading->until)
                 reading->last_straddler = id;
         } else if (is_leaf && kept == KEPT_SUMMARY) {
-            selection_note_damage(process->selection, id, true);
+            scan_note_damage(reading->status, id, true);
         } else if (is_leaf) {
             add_chunks(reading, after, last);
             reading->totals.misses_short_zones |= rows_integer(&windows, 6) != 0;
@@ -118,27 +119,26 @@ static void add_stretch(struct reading *reading, int64_t since, int64_t until) {
     reading->straddling = (struct time_range){0};
     reading->last_straddler = 0;
     add_windows(reading);
-    struct time_range *trimmed = &process->selection->trimmed, trimmed_before = *trimmed;
-    trimmed->set = false;
+    struct scan_status edges = scan_status_branch(reading->status);
+    const struct time_range *trimmed = &edges.trimmed;
     struct time_range counted = reading->straddling;
     time_range_widen(&counted, since, until);
     if (since > 0)
-        add_open_zones(reading, chunks_snapshot_at(process, since - 1), counted.start, -1);
+        add_open_zones(reading, chunks_read_snapshot(&edges, process, since - 1), counted.start,
+                       -1);
     add_open_zones(reading,
-                   reading->last_straddler
-                       ? chunks_snapshot_after(process->selection, reading->last_straddler)
-                       : chunks_snapshot_at(process, until),
+                   reading->last_straddler ? chunks_snapshot_after(&edges, reading->last_straddler)
+                                           : chunks_read_snapshot(&edges, process, until),
                    counted.end, 1);
     reading->totals.reaches_past_range |= reading->straddling.set || trimmed->set;
     if (trimmed->set)
         time_range_widen(&reading->totals.summarised, trimmed->start, trimmed->end);
-    *trimmed = trimmed_before;
 }
 
 /* Where not even a summary is left, the range is cut in two: zones may have ended in there. */
 static void add_stretches(struct reading *reading, int64_t since, int64_t until) {
     struct totals *totals = &reading->totals;
-    QUERY(gone, reading->process->selection->database,
+    QUERY(gone, reading->status->database,
           "SELECT start_ns, end_ns, kept FROM window INDEXED BY window_trimmed"
           " WHERE leaf AND kept < 2 AND process = ? AND end_ns >= ? AND start_ns <= ?"
           " ORDER BY end_ns",
@@ -155,10 +155,11 @@ static void add_stretches(struct reading *reading, int64_t since, int64_t until)
     add_stretch(reading, since, until);
 }
 
-struct totals totals_of_range(const struct scan_range *range, unsigned options) {
-    struct selection *selection = range->process->selection;
+struct totals totals_of_range(struct scan_status *status, const struct scan_range *range,
+                              unsigned options) {
     CLEANUP(summary_free) struct summary *edges = summary_new();
     struct reading reading = {
+        .status = status,
         .process = range->process,
         .options = options,
         .since = range->since,
@@ -168,9 +169,9 @@ struct totals totals_of_range(const struct scan_range *range, unsigned options) 
     };
     if (reading.since > reading.until)
         return reading.totals;
-    database_begin_reading(selection->database);
+    database_begin_reading(status->database);
     add_stretches(&reading, reading.since, reading.until);
-    database_end_reading(selection->database);
+    database_end_reading(status->database);
 
     CLEANUP(bytes_clear) struct bytes tallies = {0};
     CLEANUP(bytes_clear) struct bytes tree = {0};
@@ -193,13 +194,16 @@ struct scan_range totals_usual_range(struct process *process) {
 
 struct totals totals_read(struct process *process, unsigned options) {
     struct scan_range range = totals_usual_range(process);
-    struct totals totals = totals_of_range(&range, options);
+    struct totals totals = totals_of_range(&process->selection->status, &range, options);
     totals.counts_from_reset = counts_from_reset(process);
     return totals;
 }
 
 struct summary *totals_read_ended_after(struct process *process, int64_t chunk) {
-    struct reading reading = {.process = process, .until = TRACE_MAX_TIME, .edges = summary_new()};
+    struct reading reading = {.status = &process->selection->status,
+                              .process = process,
+                              .until = TRACE_MAX_TIME,
+                              .edges = summary_new()};
     add_chunks(&reading, chunk, process->last_chunk);
     summary_seal(reading.edges);
     return reading.edges;

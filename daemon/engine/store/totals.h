@@ -20,9 +20,10 @@ struct totals {
     struct time_range forgotten; /* not counted at all */
 };
 
-/* The caller frees the summary. Errors are left for selection_check(). */
-struct totals totals_of_range(const struct scan_range *range, unsigned options);
-/* Over totals_usual_range(). */
+/* The caller frees the summary. Errors are left in @status. */
+struct totals totals_of_range(struct scan_status *status, const struct scan_range *range,
+                              unsigned options);
+/* Over totals_usual_range(), with the selection's own status. */
 struct totals totals_read(struct process *process, unsigned options);
 /* The time that the filter picks. Without --since, that starts at the program's last reset. */
 struct scan_range totals_usual_range(struct process *process);

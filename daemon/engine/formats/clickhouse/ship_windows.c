@@ -89,7 +89,8 @@ static void recount(struct process *process, struct window *window, GHashTable *
     while (rows_next(&chunks)) {
         window->start = MIN(window->start, rows_integer(&chunks, 1));
         CLEANUP(chunk_reader_free)
-        struct chunk_reader *reader = chunks_open(selection, rows_integer(&chunks, 0), false);
+        struct chunk_reader *reader =
+            chunks_open(&selection->status, rows_integer(&chunks, 0), false);
         window->is_damaged |= !reader || !replay_chunk(reader, unmerged, 0, TRACE_MAX_TIME);
     }
     if (open)

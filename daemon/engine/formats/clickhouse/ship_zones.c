@@ -89,7 +89,7 @@ static bool add_piece(struct source *source, struct piece *piece) {
 
 static bool add_chunk(struct shipment *shipment, struct process *process, int64_t id) {
     CLEANUP(chunk_reader_free)
-    struct chunk_reader *reader = chunks_open(process->selection, id, false);
+    struct chunk_reader *reader = chunks_open(&process->selection->status, id, false);
     struct source source = {shipment, process, shipment_mark(shipment, process), id};
     bool intact = reader;
     for (uint32_t i = 0; intact && i < reader->n_pieces; i++)

@@ -125,7 +125,7 @@ void company_tell_sample(struct company *company, const struct item *item) {
     struct frame_table *table = acquaintance_of(company, item->process)->stack_frames;
     if ((item->event.b > table->paths->len || item->event.text_length) &&
         !samples_load_frames(company->selection->database, item->process->id, table))
-        selection_note_damage(company->selection, -item->process->id, false);
+        scan_note_damage(&company->selection->status, -item->process->id, false);
     uint32_t numbers[SAMPLE_MAX_FRAMES], count = frame_table_stack(table, &item->event, numbers);
     g_autoptr(GString) stack = g_string_new(NULL);
     for (uint32_t i = 0; i < count; i++)
