@@ -70,7 +70,8 @@ static int64_t count_stored_samples(void) {
     int64_t count = 0;
     for (const struct sample *sample; (sample = samples_next(samples)); count++)
         g_assert(g_utf8_validate(samples_function(samples, sample)->name, -1, NULL));
-    g_assert(selection_check(selection, &err) == 0 && g_hash_table_size(selection->damage) == 0);
+    g_assert(selection_check(selection, &err) == 0 &&
+             g_hash_table_size(selection->status.damage) == 0);
     return count;
 }
 

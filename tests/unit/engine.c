@@ -39,7 +39,7 @@ static struct range random_range(struct stream *stream) {
 static void assert_sound(struct selection *selection) {
     struct error err;
     cr_assert_eq(selection_check(selection, &err), 0, "%s", err.text);
-    cr_assert_eq(g_hash_table_size(selection->damage), 0);
+    cr_assert_eq(g_hash_table_size(selection->status.damage), 0);
 }
 
 static void check_histogram(struct range range, const struct histogram *got, GArray *expected) {

@@ -59,5 +59,5 @@ Test(follow, a_cursor_says_that_the_events_of_a_process_being_removed_are_gone) 
     CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, UINT32_MAX, 0);
     while (cursor_next(cursor)) {
     }
-    cr_assert(selection->trimmed.set);
+    cr_assert(selection->status.trimmed.set);
 }

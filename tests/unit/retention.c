@@ -31,10 +31,10 @@ static struct answer answer_of(struct selection *selection) {
     while (cursor_next(cursor))
         answer.events++;
     answer.totals_are_whole = !totals.reaches_past_range && !totals.forgotten.set;
-    answer.events_are_whole = !selection->trimmed.set;
+    answer.events_are_whole = !selection->status.trimmed.set;
     struct error err;
     cr_assert_eq(selection_check(selection, &err), 0, "%s", err.text);
-    cr_assert_eq(g_hash_table_size(selection->damage), 0);
+    cr_assert_eq(g_hash_table_size(selection->status.damage), 0);
     return answer;
 }
 

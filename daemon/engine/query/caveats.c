@@ -120,11 +120,12 @@ static char *describe_range(const struct run *run, struct time_range range) {
 }
 
 static bool note_trimmed(struct selection *selection, struct table *table) {
-    bool inexact = selection->trimmed.set;
+    bool inexact = selection->status.trimmed.set;
     if (inexact) {
-        g_autofree char *range = selection->runs->len == 1
-                                     ? describe_range(selection->runs->pdata[0], selection->trimmed)
-                                     : g_strdup("in part of the range");
+        g_autofree char *range =
+            selection->runs->len == 1
+                ? describe_range(selection->runs->pdata[0], selection->status.trimmed)
+                : g_strdup("in part of the range");
         table_note(table,
                    "Inexact: retention has taken single events %s; this rests on those that are "
                    "left. `profctl query` and `tree` can still use summaries.",
@@ -223,7 +224,7 @@ void caveats_add_with(struct selection *selection, struct caveats_kept kept,
     inexact |= note_trimmed(selection, table);
     inexact |= kept.has_forgotten_run || note_forgotten_run(selection, table);
     inexact |= kept.has_folded_names || note_folded_names(selection, table);
-    unsigned damaged = g_hash_table_size(selection->damage);
+    unsigned damaged = g_hash_table_size(selection->status.damage);
     if (damaged)
         table_note(table, "Inexact: %u damaged %s of the store %s skipped.", damaged,
                    text_plural(damaged, "chunk", "chunks"), text_plural(damaged, "was", "were"));

@@ -170,8 +170,8 @@ int question_answer(const struct question *question, struct database *database, 
     if (question->kind->adjust)
         question->kind->adjust(question, database, &adjusted);
     TRY(selection_new(&selection, database, &adjusted, err));
-    selection->interrupted = is_interrupted;
-    selection->interrupted_data = &(struct interruption){table, interrupted, data};
+    selection->status.interrupted = is_interrupted;
+    selection->status.interrupted_data = &(struct interruption){table, interrupted, data};
     if (!question->kind->spans_all_runs)
         caveats_title(selection, table);
     TRY(question->kind->answer(selection, question, table, err));

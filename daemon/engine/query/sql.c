@@ -163,18 +163,18 @@ static int answer_sql(struct selection *selection, const struct question *questi
     TRY(selection_check(selection, err));
     sqlite3 *handle = selection->database->handle;
     int64_t timeout_ns = question->timeout_ns ? question->timeout_ns : USUAL_TIMEOUT_NS;
-    struct guard guard = {selection->interrupted, selection->interrupted_data,
+    struct guard guard = {selection->status.interrupted, selection->status.interrupted_data,
                           g_get_monotonic_time() + timeout_ns / 1000};
-    selection->interrupted = must_stop;
-    selection->interrupted_data = &guard;
+    selection->status.interrupted = must_stop;
+    selection->status.interrupted_data = &guard;
     sqlite3_limit(handle, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
     sqlite3_progress_handler(handle, STEPS_BETWEEN_CHECKS, on_progress, &guard);
     sqlite3_set_authorizer(handle, authorize, &guard);
     int result = run_statement(handle, question->sql, table, err);
     sqlite3_set_authorizer(handle, NULL, NULL);
     sqlite3_progress_handler(handle, 0, NULL, NULL);
-    selection->interrupted = guard.interrupted;
-    selection->interrupted_data = guard.interrupted_data;
+    selection->status.interrupted = guard.interrupted;
+    selection->status.interrupted_data = guard.interrupted_data;
     if (result < 0 && guard.timed_out)
         return error_set(err, -ETIMEDOUT,
                          "the query was stopped after %s; --timeout gives it longer",

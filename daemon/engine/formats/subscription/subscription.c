@@ -147,7 +147,7 @@ static int tell_events(struct subscription *subscription, struct error *err) {
 
 static void tell_gaps(struct subscription *subscription) {
     struct selection *selection = subscription->follow.selection;
-    const struct time_range *trimmed = &selection->trimmed;
+    const struct time_range *trimmed = &selection->status.trimmed;
     const struct run *run = NULL;
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
         if (!run ||
@@ -161,13 +161,13 @@ static void tell_gaps(struct subscription *subscription) {
                    (double)(trimmed->end - run->start) / 1e9, run->id);
     if (subscription->follow.missed_processes)
         reply_note(subscription->reply, FOLLOW_MISSED_PROCESSES);
-    unsigned damaged = g_hash_table_size(selection->damage);
+    unsigned damaged = g_hash_table_size(selection->status.damage);
     if (damaged)
         reply_note(subscription->reply, "Inexact: %u damaged %s of the store %s skipped.", damaged,
                    text_plural(damaged, "chunk", "chunks"), text_plural(damaged, "was", "were"));
     if (trimmed->set || subscription->follow.missed_processes || damaged)
         reply_mark_gap(subscription->reply);
-    g_hash_table_remove_all(selection->damage);
+    g_hash_table_remove_all(selection->status.damage);
 }
 
 static void tell_trouble(struct subscription *subscription, struct outlet *outlet) {
@@ -243,8 +243,8 @@ int subscription_run(const struct question *question, struct database *database,
     filter.live = subscription.follows && !filter.all_runs;
     CLEANUP(selection_free) struct selection *selection = NULL;
     TRY(selection_new(&selection, database, &filter, err));
-    selection->interrupted = has_left;
-    selection->interrupted_data = outlet;
+    selection->status.interrupted = has_left;
+    selection->status.interrupted_data = outlet;
     subscription.company =
         company_new(selection, subscription.reply, subscription.kinds & KIND(NEWS_PROCESS));
     subscription.follow = follow_start(selection, subscription.from_now);
