@@ -84,19 +84,17 @@ static int answer_flows(struct selection *selection, const struct question *ques
     struct filter filter = selection->filter;
     filter.process = NULL;
     TRY(selection_new(&everyone, selection->database, &filter, err));
-    everyone->interrupted = selection->interrupted;
-    everyone->interrupted_data = selection->interrupted_data;
-    g_hash_table_unref(everyone->damage);
-    everyone->damage = g_hash_table_ref(selection->damage);
 
     int64_t limit = question_limit(question);
     CLEANUP(listing_free) struct listing *flows = listing_new(limit, sizeof(struct flow));
     CLEANUP(relay_free) struct relay *relay = relay_new(selection, view == PER_FLOW ? flows : NULL);
-    CLEANUP(cursor_free)
-    struct cursor *cursor = cursor_new(everyone, EVENT_BIT(EVENT_FLOW), SCOPE_REPLAY);
+    g_autoptr(GArray) ranges = scan_ranges_of(everyone);
+    struct scan scan = {SCAN_RANGES(ranges), EVENT_BIT(EVENT_FLOW), SCOPE_REPLAY,
+                        &selection->status};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(everyone, &scan);
     for (const struct item *item; (item = cursor_next(cursor));)
         relay_apply(relay, item);
-    TRY(selection_check(everyone, err));
+    TRY(selection_check(selection, err));
     relay_finish(relay);
     if (view == PER_NAME)
         add_routes(everyone, relay, limit, table);

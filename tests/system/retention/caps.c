@@ -23,6 +23,7 @@ Test(caps, ten_times_the_cap_flows_through_and_totals_still_cover_all) {
     cr_assert_str_eq(string(row_at(messages, 0), "text"), "last");
     cr_assert_not(boolean(messages, "exact"));
     assert_contains(notes(messages), "retention has taken single events from");
+    assert_contains(notes(ask("flows")), "retention has taken single events from");
     assert_between(number_in_run(1, "SELECT count(*) FROM zones WHERE name = 'round'"), 2000, 4000);
     assert_contains(notes(ask("sql 'SELECT count(*) FROM zones'")), "retention has taken");
     assert_contains(run("profctl export --format chrome -o all.json").err, "retention has taken");
