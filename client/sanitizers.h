@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 /* A client that is itself built with a sanitizer is there to be checked. */
 #if defined(__SANITIZE_THREAD__)
@@ -26,6 +27,7 @@ __attribute__((weak)) void __tsan_ignore_thread_begin(void);
 __attribute__((weak)) void __tsan_ignore_thread_end(void);
 __attribute__((weak)) void __msan_scoped_disable_interceptor_checks(void);
 __attribute__((weak)) void __msan_scoped_enable_interceptor_checks(void);
+__attribute__((weak)) void __lsan_register_root_region(const void *memory, size_t bytes);
 // NOLINTEND(bugprone-reserved-identifier)
 
 static inline void sanitizers_call(void (*function)(void)) {
@@ -41,6 +43,12 @@ static inline void sanitizers_pause(void) {
 static inline void sanitizers_resume(void) {
     sanitizers_call(__tsan_ignore_thread_end);
     sanitizers_call(__msan_scoped_enable_interceptor_checks);
+}
+
+/* LeakSanitizer does not look for pointers in mapped memory unless it is told to. */
+static inline void sanitizers_keep_reachable(const void *memory, size_t bytes) {
+    if (__lsan_register_root_region)
+        __lsan_register_root_region(memory, bytes);
 }
 
 /* ThreadSanitizer starts before libc names the program. It allocates while its replacements for

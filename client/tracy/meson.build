@@ -1,10 +1,11 @@
 tracy_inc = [public_inc, include_directories('../../include/compat/tracy')]
-tracy_sources = files('events.c', 'locks.c', 'plots.c', 'sections.c', 'sites.c', 'zones.c')
+tracy_sources = files('events.c', 'locks.c', 'plots.c', 'sections.c', 'sites.c', 'zones.c',
+  '../dropins/intern.c')
 tracy_args = client_args + cc.get_supported_arguments('-fno-semantic-interposition') + '-DTRACY_ENABLE'
 
 libprofclient_tracy = shared_library('profclient-tracy', tracy_sources,
   c_args: tracy_args,
-  include_directories: tracy_inc,
+  include_directories: [tracy_inc, root_inc],
   link_with: libprofclient,
   gnu_symbol_visibility: 'hidden',
   link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'],
@@ -15,7 +16,7 @@ libprofclient_tracy = shared_library('profclient-tracy', tracy_sources,
 )
 static_library('profclient-tracy', tracy_sources,
   c_args: tracy_args,
-  include_directories: tracy_inc,
+  include_directories: [tracy_inc, root_inc],
   gnu_symbol_visibility: 'hidden',
   pic: true,
   install: true,

@@ -2,29 +2,13 @@
  * the site; so a configured plot's values go to a site that the configuration made. */
 #include "sites.h"
 
-#include <stdatomic.h>
-#include <string.h>
-
-enum { BUCKETS = 256 };
+#include "client/dropins/intern.h"
 
 struct plot {
-    struct plot *next;
     profd_site *_Atomic site;
 };
 
-static struct plot *_Atomic buckets[BUCKETS];
-static atomic_bool any_configured;
-
-static struct plot *_Atomic *bucket_of(const char *name) {
-    return &buckets[(slice_hash(slice_of(name), 0) >> 40) % BUCKETS];
-}
-
-static struct plot *plot_find(const char *name) {
-    struct plot *plot = atomic_load(bucket_of(name));
-    while (plot && strcmp(atomic_load(&plot->site)->name, name) != 0)
-        plot = plot->next;
-    return plot;
-}
+static struct intern_table plots = {sizeof(struct plot)};
 
 void profd_tracy_plot_config(const profd_site *site, const char *name, int format, uint32_t color) {
     struct site_texts texts = site_texts_of(site);
@@ -35,25 +19,18 @@ void profd_tracy_plot_config(const profd_site *site, const char *name, int forma
                                                                 : NULL);
     texts.color = color;
     profd_site *configured = texts.name.length ? sites_find_texts(&texts) : NULL;
-    if (!configured)
-        return;
-    struct plot *plot = plot_find(configured->name);
-    if (plot) {
+    struct intern_key key = {.text = name, .length = texts.name.length};
+    struct plot *plot = configured ? intern_add(&plots, &key) : NULL;
+    if (plot)
         atomic_store(&plot->site, configured);
-    } else if ((plot = sites_allocate(sizeof(*plot)))) {
-        struct plot *_Atomic *bucket = bucket_of(configured->name);
-        atomic_store(&plot->site, configured);
-        while (!atomic_compare_exchange_weak(bucket, &plot->next, plot))
-            continue;
-        atomic_store(&any_configured, true);
-    }
 }
 
 static profd_site *configured_site(const profd_site *site, const char *name) {
-    if (!atomic_load_explicit(&any_configured, memory_order_relaxed))
-        return NULL;
     name = name || !site ? name : site->name;
-    struct plot *plot = name ? plot_find(name) : NULL;
+    if (!atomic_load_explicit(&plots.count, memory_order_relaxed) || !name)
+        return NULL;
+    struct plot *plot =
+        intern_find(&plots, &(struct intern_key){.text = name, .length = strlen(name)});
     return plot ? atomic_load(&plot->site) : NULL;
 }
 

@@ -1,52 +1,21 @@
 #include "sites.h"
 
-#include "../hash.h"
-#include "../mapping.h"
-#include "../sanitizers.h"
+#include "client/dropins/intern.h"
+#include "client/sanitizers.h"
 
-#include <errno.h>
-#include <stdatomic.h>
 #include <string.h>
 
 enum {
-    SLOTS = 1 << 15,
-    PROBES = 32,
-    CHUNK_BYTES = 64 << 10,
-    MOST_CHUNKS = 256,
+    /* A program that makes up a location for each zone stops costing memory at 32,768 of them. */
+    TABLE_BYTES = 16 << 20,
+    LEAST_CHARGED_BYTES = 512,
     MOST_TEXT_BYTES = 4097, /* one more than profd keeps, so that it sees the cut */
 };
 
-static const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
-
-/* Memory is mapped when first needed, since mlockall() would pin a static array. */
-static void *map_once(void *_Atomic *place, size_t bytes) {
-    void *memory = atomic_load(place), *earlier = NULL;
-    if (memory)
-        return memory;
-    int saved_errno = errno;
-    sanitizers_pause();
-    memory = mapping_new_private(bytes);
-    if (memory && !atomic_compare_exchange_strong(place, &earlier, memory))
-        munmap(memory, bytes);
-    sanitizers_resume();
-    errno = saved_errno;
-    return atomic_load(place);
-}
-
-void *sites_allocate(size_t bytes) {
-    static void *_Atomic chunks[MOST_CHUNKS];
-    static _Atomic size_t used;
-    bytes = (bytes + sizeof(uint64_t) - 1) & -sizeof(uint64_t);
-    size_t before = atomic_load(&used), offset;
-    do {
-        size_t room = CHUNK_BYTES - before % CHUNK_BYTES;
-        offset = bytes <= room ? before : before + room;
-        if (bytes > CHUNK_BYTES || offset / CHUNK_BYTES >= MOST_CHUNKS)
-            return NULL;
-    } while (!atomic_compare_exchange_weak(&used, &before, offset + bytes));
-    char *chunk = map_once(&chunks[offset / CHUNK_BYTES], CHUNK_BYTES);
-    return chunk ? chunk + offset % CHUNK_BYTES : NULL;
-}
+struct site_table {
+    struct intern_trie trie;
+    _Atomic size_t charged_bytes;
+};
 
 struct slice slice_of(const char *text) {
     return (struct slice){text, text ? strlen(text) : 0};
@@ -58,7 +27,7 @@ static size_t kept_length(struct slice slice) {
                                   slice.length < MOST_TEXT_BYTES ? slice.length : MOST_TEXT_BYTES);
 }
 
-uint64_t slice_hash(struct slice slice, uint64_t seed) {
+static uint64_t slice_hash(struct slice slice, uint64_t seed) {
     return hash_text(slice.bytes, kept_length(slice), seed);
 }
 
@@ -116,46 +85,35 @@ profd_site site_of_location(const struct ___tracy_source_location_data *location
                         .color = location->color};
 }
 
-/* Two threads may both make a site for one key; the loser's is left unused. */
-static inline profd_site *find(void *_Atomic *table, uint64_t hash, const void *key,
-                               bool (*matches)(const profd_site *, const void *),
-                               profd_site *(*make)(const void *)) {
-    profd_site *_Atomic *slots = map_once(table, SLOTS * sizeof(void *));
-    for (uint64_t attempt = 0; slots && attempt < PROBES; attempt++) {
-        profd_site *_Atomic *slot = &slots[((hash >> 40) + attempt) % SLOTS];
-        profd_site *site = atomic_load(slot);
-        if (!site) {
-            profd_site *made = make(key);
-            if (!made || atomic_compare_exchange_strong(slot, &site, made))
-                return made;
-        }
-        if (matches(site, key))
-            return site;
-    }
-    return NULL;
+static void *site_new(struct site_table *table, size_t bytes) {
+    if (atomic_load(&table->charged_bytes) >= TABLE_BYTES)
+        return NULL;
+    atomic_fetch_add(&table->charged_bytes,
+                     bytes > LEAST_CHARGED_BYTES ? bytes : LEAST_CHARGED_BYTES);
+    return intern_value_new(bytes);
 }
 
-static bool location_matches(const profd_site *site, const void *key) {
+static inline bool location_matches(const void *value, const void *key) {
+    const profd_site *site = value;
     const struct ___tracy_source_location_data *location = key;
     return site->name == location->name && site->function == location->function &&
            site->file == location->file && site->line == location->line &&
            site->color == location->color;
 }
 
-static profd_site *location_make(const void *key) {
-    profd_site *site = sites_allocate(sizeof(*site));
-    if (site)
-        *site = site_of_location(key);
-    return site;
-}
-
 profd_site *sites_find_location(const struct ___tracy_source_location_data *location) {
-    static void *_Atomic table;
-    uint64_t hash = ((uintptr_t)location->name * odd + (uintptr_t)location->function) * odd;
-    return find(&table, (hash + location->line) * odd, location, location_matches, location_make);
+    static struct site_table table;
+    uint64_t hash = hash_word(hash_word(0, (uintptr_t)location->name + location->line),
+                              (uintptr_t)location->function);
+    profd_site *site = intern_trie_add(&table.trie, hash, location, location_matches, NULL);
+    if (site || !(site = site_new(&table, sizeof(*site))))
+        return site;
+    *site = site_of_location(location);
+    return intern_trie_add(&table.trie, hash, location, location_matches, site);
 }
 
-static bool texts_match(const profd_site *site, const void *key) {
+static bool texts_match(const void *value, const void *key) {
+    const profd_site *site = value;
     const struct site_texts *texts = key;
     return site->line == texts->line && site->color == texts->color &&
            slice_equals(texts->name, site->name) && slice_equals(texts->function, site->function) &&
@@ -163,13 +121,12 @@ static bool texts_match(const profd_site *site, const void *key) {
            slice_equals(texts->unit, site->unit);
 }
 
-static profd_site *texts_make(const void *key) {
-    void *memory = sites_allocate(site_texts_bytes(key));
-    return memory ? site_texts_write(key, memory) : NULL;
-}
-
 profd_site *sites_find_texts(const struct site_texts *texts) {
-    static void *_Atomic table;
+    static struct site_table table;
     uint64_t hash = slice_hash(texts->function, (uint64_t)texts->color << 32 | texts->line);
-    return find(&table, slice_hash(texts->name, hash), texts, texts_match, texts_make);
+    hash = slice_hash(texts->name, hash);
+    profd_site *site = intern_trie_add(&table.trie, hash, texts, texts_match, NULL);
+    if (site || !(site = site_new(&table, site_texts_bytes(texts))))
+        return site;
+    return intern_trie_add(&table.trie, hash, texts, texts_match, site_texts_write(texts, site));
 }

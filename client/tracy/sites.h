@@ -18,16 +18,13 @@ struct site_texts {
 
 /* NULL gives an empty slice. */
 struct slice slice_of(const char *text);
-uint64_t slice_hash(struct slice slice, uint64_t seed);
 struct site_texts site_texts_of(const profd_site *site);
 size_t site_texts_bytes(const struct site_texts *texts);
 /* Builds a site, followed by its strings, in site_texts_bytes() of @memory. */
 profd_site *site_texts_write(const struct site_texts *texts, void *memory);
 profd_site site_of_location(const struct ___tracy_source_location_data *location);
 
-/* These return NULL once the table or its memory is used up. The first tells strings apart by their
+/* These return NULL once their table is full. The first tells strings apart by their
  * addresses, as Tracy does; the second copies them. */
 profd_site *sites_find_location(const struct ___tracy_source_location_data *location);
 profd_site *sites_find_texts(const struct site_texts *texts);
-/* Zeroed memory that lasts as long as the process. */
-void *sites_allocate(size_t bytes);
