@@ -97,8 +97,10 @@ static void add_slice(struct timeline *timeline, const struct begun *begun, int6
         free_row(timeline, process, ROW_SLICES, prefixes[begun->subject.kind], site, start);
     timeline->writer->begin(timeline->data, row, start, site);
     row->time = start;
+    row->depth = 1;
     timeline->writer->end(timeline->data, row, MAX(end, start), NULL);
     row->time = MAX(end, start);
+    row->depth = 0;
     timeline->slices++;
 }
 

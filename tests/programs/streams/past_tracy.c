@@ -30,6 +30,15 @@ static void make_threads(long count) {
     }
 }
 
+/* Each gets a row of its own. */
+static void make_spans(long count) {
+    for (long i = 0; i < count; i++) {
+        char name[32];
+        snprintf(name, sizeof(name), "span %ld", i);
+        profd_span_end(profd_span_begin(NULL, name, PROFD_TO_NUL));
+    }
+}
+
 static void zone_at(uint64_t *time, uint64_t length) {
     profd_zone zone = profd_zone_begin_at(NULL, "gap", PROFD_TO_NUL, *time += length);
     profd_zone_end_at(zone, *time += length);
@@ -100,6 +109,8 @@ int main(int argc, char **argv) {
         make_threads(count);
     else if (strcmp(what, "long-names") == 0)
         make_long_names();
+    else if (strcmp(what, "spans") == 0)
+        make_spans(count);
     else if (strcmp(what, "gaps") == 0)
         make_gaps();
     else if (strcmp(what, "straddle") == 0)

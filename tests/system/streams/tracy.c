@@ -164,6 +164,13 @@ Test(tracy_export, threads_past_the_limit_share_lanes) {
     cr_assert_lt(strtol(run_ok("grep -c '^thread\t' seen"), NULL, 10), 4200);
 }
 
+Test(tracy_export, spans_past_the_limit_share_a_lane) {
+    run_ok("profctl record -o run.profd -- past-tracy spans 4500");
+    view_in_tracy(82, "");
+    cr_assert_str_eq(seen("zone", "3 | grep -c '^span '"), "4500");
+    cr_assert_str_eq(seen("zone", "2 | grep other | sort -u"), "(other threads 1)");
+}
+
 Test(tracy_export, a_follower_gets_all_of_a_run_and_ends_with_it) {
     start_daemon();
     pid_t program = start("PAUSE_US=20000 mixed-rounds 0 >rounds");
