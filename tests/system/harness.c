@@ -61,7 +61,7 @@ void harness_setup(void) {
     setenv("PROFD_DIR", text("%s/run", folder), 1);
     setenv("XDG_STATE_HOME", text("%s/state", folder), 1);
     setenv("XDG_RUNTIME_DIR", folder, 1);
-    setenv("G_DEBUG", "fatal-criticals", 1);
+    setenv("G_DEBUG", "fatal-warnings", 1);
     setenv("BUILD", BUILD_ROOT, 1);
     setenv("SOURCE", SOURCE_ROOT, 1);
     const char *daemon_folder = getenv("PROFD_TEST_DAEMON_FOLDER");

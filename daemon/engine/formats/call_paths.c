@@ -70,12 +70,10 @@ static uint32_t place_of_frame(struct export_job *job, struct places *places, GH
     if (place)
         return place;
     GStringChunk *texts = job->selection->texts;
-    struct site *site = g_new(struct site, 1);
-    *site = (struct site){
+    struct site site = {
         .name = g_string_chunk_insert_const(texts, frame->name),
         .file = g_string_chunk_insert_const(texts, frame->file[0] ? frame->file : frame->module)};
-    g_ptr_array_add(job->kept, site);
-    place = places_number(places, site);
+    place = places_number(places, &site);
     g_hash_table_insert(known, (void *)frame, GUINT_TO_POINTER(place));
     return place;
 }

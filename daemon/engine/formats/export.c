@@ -235,11 +235,9 @@ int export_run(const struct exporter *exporter, struct database *database,
     TRY(selection_new(&selection, database, &whole, err));
     if (selection->runs->len == 0 && !exporter->keeps_own_place)
         return error_set(err, -ENOENT, "there is nothing to export: no run has been recorded");
-    g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) runs_read = map_new(NULL);
     job.runs_read = runs_read;
     job.selection = selection;
-    job.kept = kept;
     int result = run_job(exporter, path, &job, err);
     output_free(job.output);
     return result;

@@ -26,8 +26,7 @@ struct export_job {
     struct caveats_kept of_dropped;
     GHashTable *runs_read; /* as bits, since a run that was let go may get another process */
     bool is_last_round, has_missed_processes;
-    GPtrArray *kept; /* of what is to be freed when the export is done */
-    int64_t slices;  /* that timeline_write() wrote */
+    int64_t slices; /* that timeline_write() wrote */
 };
 
 struct export_flag {

@@ -226,7 +226,8 @@ void overlaps_add_round(struct timeline *timeline) {
         cursor_new(timeline->job->selection, types, CURSOR_FROM_THE_START | CURSOR_ALL_THREADS);
     for (const struct item *item; (item = cursor_next(cursor));
          output_pace(timeline->job->output)) {
-        add_event(timeline, item);
+        if (!event_has_unknown_step(&item->event))
+            add_event(timeline, item);
         export_note_progress(timeline->job, item);
     }
 }

@@ -252,7 +252,8 @@ static void add_events(struct timeline *timeline, uint32_t types, unsigned flags
             process = item->process;
             thread = thread_of(timeline, item->process, track = item->track);
         }
-        add_event(timeline, thread, item);
+        if (!event_has_unknown_step(&item->event))
+            add_event(timeline, thread, item);
         export_note_progress(timeline->job, item);
     }
 }

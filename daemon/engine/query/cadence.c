@@ -97,7 +97,7 @@ static bool finish_frame(struct cadence *cadence, struct series *series, const s
 
 enum mistake cadence_apply(struct cadence *cadence, const struct item *item) {
     unsigned step = item->event.flags;
-    if (step > FRAME_FINISH)
+    if (event_has_unknown_step(&item->event))
         return MISTAKES;
     struct series *series =
         find_series(cadence, step == FRAME_MARK ? SERIES_OF_MARKS : SERIES_OF_PAIRS, item->process,

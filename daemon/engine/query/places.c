@@ -17,7 +17,8 @@ static gboolean site_equal(gconstpointer left, gconstpointer right) {
 
 struct places *places_new(void) {
     struct places *places = g_new(struct places, 1);
-    *places = (struct places){g_hash_table_new(site_hash, site_equal), g_ptr_array_new()};
+    *places = (struct places){g_hash_table_new(site_hash, site_equal),
+                              g_ptr_array_new_with_free_func(g_free)};
     return places;
 }
 
@@ -32,9 +33,10 @@ void places_free(struct places *places) {
 uint32_t places_number(struct places *places, const struct site *site) {
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(places->numbers, site));
     if (!number) {
-        g_ptr_array_add(places->sites, (void *)site);
+        struct site *copy = g_memdup2(site, sizeof(*site));
+        g_ptr_array_add(places->sites, copy);
         number = places->sites->len;
-        g_hash_table_insert(places->numbers, (void *)site, GUINT_TO_POINTER(number));
+        g_hash_table_insert(places->numbers, copy, GUINT_TO_POINTER(number));
     }
     return number;
 }

@@ -101,7 +101,7 @@ static bool is_picked(const struct relay *relay, const struct item *item) {
 
 void relay_apply(struct relay *relay, const struct item *item) {
     const struct event *event = &item->event;
-    if (event->flags > FLOW_FINISH)
+    if (event_has_unknown_step(event))
         return;
     struct run_flows *run = find_run(relay, item->process->run);
     struct route *route = find_route(relay, run, item);

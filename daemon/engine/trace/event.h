@@ -138,4 +138,11 @@ const char *frame_step_name(unsigned step);
 const char *flow_step_name(unsigned step);
 const char *lock_step_name(unsigned step);
 const char *cpu_state_name(unsigned state);
+/* A program may pass any number as a step. Whatever pairs frames, flows or locks skips these. */
+static inline bool event_has_unknown_step(const struct event *event) {
+    return (event->type == EVENT_FRAME && event->flags > FRAME_FINISH) ||
+           (event->type == EVENT_FLOW && event->flags > FLOW_FINISH) ||
+           (event->type == EVENT_LOCK && (event->flags & ~LOCK_SHARED) > LOCK_RELEASED);
+}
+
 double event_plot_value(const struct event *event);

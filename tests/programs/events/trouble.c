@@ -44,6 +44,15 @@ SCENE(unbalanced_frames) {
     profd_frame(NULL, "render", PROFD_TO_NUL, 9);
 }
 
+SCENE(unknown_steps) {
+    PROFD_ZONE("known");
+    for (int i = 0; i < 2; i++) {
+        profd_frame(NULL, "odd frame", PROFD_TO_NUL, 3);
+        profd_flow(NULL, "odd flow", PROFD_TO_NUL, 1, 3);
+        profd_lock(NULL, "odd lock", PROFD_TO_NUL, 1, 8);
+    }
+}
+
 static void enter_busy_fiber(void) {
     PROFD_FIBER_ENTER("job", 1);
 }

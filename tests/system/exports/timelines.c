@@ -139,3 +139,11 @@ Test(timelines, a_spall_file_has_the_same_slices) {
         "END");
     cr_assert(strcmp(read, expected) == 0);
 }
+
+Test(timelines, steps_that_do_not_exist_make_no_frame_flow_or_lock) {
+    run_ok("profctl record -o run.profd -- scenes unknown_steps");
+    run_ok("profctl report --db run.profd -o run.html");
+    const char *trace = run_ok("profctl export --db run.profd --format chrome");
+    assert_contains(trace, "known");
+    cr_assert_null(strstr(trace, "odd "), "%s", trace);
+}

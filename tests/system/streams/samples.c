@@ -64,3 +64,11 @@ Test(exported_samples, sums_have_them_unasked_where_there_are_no_zones) {
     cr_assert_str_eq(run_ok("jq '[.profiles[].weights[]] | add' profile.json"), total);
     assert_contains(run_ok("%s profile.json", read), "|main|");
 }
+
+Test(exported_samples, a_flame_graph_takes_a_sampled_run_as_its_base) {
+    run_ok(RECORD "-- burner calls && mv run.profd base.profd");
+    run_ok(RECORD "-- burner calls");
+    const char *picture = run_ok("profctl export --db run.profd --base base.profd --format svg");
+    assert_contains(picture, "than in base.profd");
+    assert_contains(picture, ">main");
+}

@@ -58,6 +58,8 @@ static void add_value(struct namesakes *kind, const struct item *item, const cha
 }
 
 static void add_frame(struct trends *trends, struct cadence *cadence, const struct item *item) {
+    if (event_has_unknown_step(&item->event))
+        return;
     enum series_kind kind = item->event.flags == FRAME_MARK ? SERIES_OF_MARKS : SERIES_OF_PAIRS;
     const struct series *series =
         namesakes_get(cadence->series[kind], item->process, item->event.site);

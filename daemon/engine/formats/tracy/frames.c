@@ -46,7 +46,7 @@ static void close_frame(struct tracy *tracy, struct frame_sets *sets, int64_t ti
 void tracy_frames_add(struct tracy *tracy, const struct item *item) {
     const struct event *event = &item->event;
     struct process *process = item->process;
-    if (!process_picks_site(process, event->site))
+    if (event_has_unknown_step(event) || !process_picks_site(process, event->site))
         return;
     struct frame_sets *sets =
         map_ensure(tracy->frame_sets, tracy_namesake_key(tracy, item), sizeof(*sets));
