@@ -92,18 +92,27 @@ FAST bool exit_function_fast(struct lane *lane, enum fast_clock clock, uintptr_t
     return true;
 }
 
-/* For an event without text. */
-FAST bool emit_fast(struct lane *lane, enum fast_clock clock, uint64_t state, enum record_type type,
-                    unsigned flags, uint64_t a, uint64_t b) {
-    uint64_t id = state ^ LOAD(lane->stamp), ticks = fast_ticks(lane, clock);
-    /* A stale base means that the slow path's periodic checks are due. */
-    if (UNLIKELY(id > STAMP_ID_MASK) || UNLIKELY(ticks - lane->base_ticks >= lane->base_span))
-        return false;
+/* A stale base means that the slow path's periodic checks are due. */
+FAST bool base_is_stale(const struct lane *lane, uint64_t ticks) {
+    return ticks - lane->base_ticks >= lane->base_span;
+}
+
+FAST void write_event_fast(struct lane *lane, uint64_t head, uint64_t ticks, uint64_t a,
+                           uint64_t b) {
     uint64_t *next = lane->next;
-    next[0] = record_event(type, flags, id, 0);
+    next[0] = head;
     next[1] = ticks;
     next[2] = a;
     next[3] = b;
     lane_publish(lane, next + RECORD_EVENT_WORDS);
+}
+
+/* For an event without text. */
+FAST bool emit_fast(struct lane *lane, enum fast_clock clock, uint64_t state, enum record_type type,
+                    unsigned flags, uint64_t a, uint64_t b) {
+    uint64_t id = state ^ LOAD(lane->stamp), ticks = fast_ticks(lane, clock);
+    if (UNLIKELY(id > STAMP_ID_MASK) || UNLIKELY(base_is_stale(lane, ticks)))
+        return false;
+    write_event_fast(lane, record_event(type, flags, id, 0), ticks, a, b);
     return true;
 }

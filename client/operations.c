@@ -261,20 +261,17 @@ static profd_span begin_span(struct lane *lane, const struct request *request) {
     struct named_site site = name_site(lane, request);
     if (site.switched_off)
         return 0;
-    uint64_t serial = atomic_fetch_add(&process->spans_begun, 1) + 1;
-    profd_span span = handle_prefix(process, HANDLE_SPAN_STACK) |
-                      (serial & ((UINT64_C(1) << HANDLE_SERIAL_BITS) - 1));
+    profd_span span = handle_new_span(process);
     bool has_room = !site.lacks_room && lane_make_room(lane, RECORD_EVENT_WORDS + 1);
     struct parked parked = {.site = site.lasting_id, .start = process_ticks(process)};
     if (!has_room || !parked_add(lane, span, &parked)) {
         lane_count_loss(lane, ARENA_LOST_ZONES);
         return 0;
     }
-    lane_write_event(lane,
-                     &(struct lane_event){.type = RECORD_SPAN_BEGIN,
-                                          .site = parked.site,
-                                          .ticks = parked.start,
-                                          .a = span ^ handle_prefix(process, HANDLE_SPAN_STACK)});
+    lane_write_event(lane, &(struct lane_event){.type = RECORD_SPAN_BEGIN,
+                                                .site = parked.site,
+                                                .ticks = parked.start,
+                                                .a = handle_serial(span)});
     return span;
 }
 
@@ -289,7 +286,7 @@ static void end_span(struct lane *lane, profd_span span, uint64_t ticks) {
     struct lane_event event = {.type = RECORD_SPAN_END,
                                .site = parked.site,
                                .ticks = ticks,
-                               .a = span ^ handle_prefix(lane->process, HANDLE_SPAN_STACK),
+                               .a = handle_serial(span),
                                .b = parked.start};
     write_or_count(lane, &event, !thread_catch_up(lane));
 }

@@ -2,6 +2,7 @@
 
 #include "client/contact.h"
 #include "client/fast.h"
+#include "client/parked.h"
 #include "client/sanitizers.h"
 #include "client/settings.h"
 
@@ -27,6 +28,34 @@ FAST bool begin(struct lane *lane, const struct request *request, uint64_t *answ
     return begin_fast(lane, FAST_ANY_CLOCK, state, *answer, UINTPTR_MAX);
 }
 
+static __attribute__((noinline)) bool begin_span(struct lane *lane, const struct request *request,
+                                                 uint64_t *answer) {
+    uint64_t site = state_of(lane, request) ^ LOAD(lane->stamp);
+    struct parked parked = {.site = (uint32_t)site, .start = process_ticks(lane->process)};
+    if (site > STAMP_ID_MASK || base_is_stale(lane, parked.start))
+        return false;
+    *answer = handle_new_span(lane->process);
+    /* A table may have to be mapped. */
+    sanitizers_pause();
+    bool is_kept = parked_add(lane, *answer, &parked);
+    sanitizers_resume();
+    if (is_kept)
+        write_event_fast(lane, record_event(RECORD_SPAN_BEGIN, 0, site, 0), parked.start,
+                         handle_serial(*answer), 0);
+    return is_kept;
+}
+
+static __attribute__((noinline)) bool end_span(struct lane *lane, profd_span span) {
+    uint64_t ticks = process_ticks(lane->process);
+    struct parked parked;
+    if (base_is_stale(lane, ticks) || !handle_is_our_span(lane->process, span) ||
+        !parked_take(lane->process, span, &parked))
+        return false;
+    write_event_fast(lane, record_event(RECORD_SPAN_END, 0, parked.site, 0), ticks,
+                     handle_serial(span), parked.start);
+    return true;
+}
+
 FAST bool run(struct lane *lane, const struct request *request, uint64_t *answer) {
     switch (request->operation) {
     case REQUEST_BEGIN:
@@ -47,6 +76,10 @@ FAST bool run(struct lane *lane, const struct request *request, uint64_t *answer
         return enter_function_fast(lane, FAST_ANY_CLOCK, request->a, request->b);
     case REQUEST_FUNCTION_EXIT:
         return exit_function_fast(lane, FAST_ANY_CLOCK, request->a, request->b, request->flags);
+    case REQUEST_SPAN_BEGIN:
+        return begin_span(lane, request, answer);
+    case REQUEST_SPAN_END:
+        return end_span(lane, request->a);
     case REQUEST_EVENT:
         return request->type != RECORD_MESSAGE && request->type != RECORD_RUN_NAME &&
                emit_fast(lane, FAST_ANY_ORDERED_CLOCK, state_of(lane, request), request->type,

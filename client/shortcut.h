@@ -1,6 +1,6 @@
-/* shortcut.h: the fast path, for ordinary events that have become requests all the same: because
- * the clock is not the counter, another copy of the client had them, they are switched off, or the
- * ring is full. */
+/* shortcut.h: a second try at the fast path, for ordinary events that became requests: spans, and
+ * any event when the clock is not the counter, another copy of the client received it, its site is
+ * switched off, or the ring is full. */
 #pragma once
 
 #include "client/request.h"

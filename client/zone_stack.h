@@ -21,6 +21,20 @@ static inline bool handle_is_ours(const struct process *process, uint64_t handle
     return (handle ^ handle_prefix(process, handle_stack(handle))) >> HANDLE_SERIAL_BITS == 0;
 }
 
+static inline bool handle_is_our_span(const struct process *process, uint64_t handle) {
+    return (handle ^ handle_prefix(process, HANDLE_SPAN_STACK)) >> HANDLE_SERIAL_BITS == 0;
+}
+
+/* A span's id in the ring is its handle's serial. */
+static inline uint64_t handle_serial(uint64_t handle) {
+    return handle & ((UINT64_C(1) << HANDLE_SERIAL_BITS) - 1);
+}
+
+static inline uint64_t handle_new_span(struct process *process) {
+    return handle_prefix(process, HANDLE_SPAN_STACK) |
+           handle_serial(atomic_fetch_add(&process->spans_begun, 1) + 1);
+}
+
 /* The fast path counts serials up unchecked; this keeps them out of the handle's other bits. */
 static inline void zone_stack_wrap_handles(struct zone_stack *stack) {
     stack->last_handle &= ~(UINT64_C(1) << (HANDLE_SERIAL_BITS - 1));
