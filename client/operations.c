@@ -137,7 +137,9 @@ static profd_zone begin_zone(struct lane *lane, const struct request *request) {
 static void end_zone(struct lane *lane, const struct request *request, uint64_t ticks) {
     struct open_zone *zone = zone_stack_find(lane->stack, request->a);
     uint64_t given = process_host_ns(lane->process, request->b);
-    if (zone && request->operation == REQUEST_END_AT)
+    if (zone && request->flags)
+        zone_stack_close_alone(lane, zone, ticks);
+    else if (zone && request->operation == REQUEST_END_AT)
         zone_stack_close(lane, zone, RECORD_END_AT,
                          given < RECORD_TIME_MASK ? given : RECORD_TIME_MASK);
     else if (zone)

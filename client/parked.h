@@ -9,6 +9,7 @@
 struct parked {
     uint32_t site;
     bool start_in_ns;
+    bool may_end_late;
     uint64_t start;
     uint64_t abandoned_ticks;
 };

@@ -1,8 +1,8 @@
 /* request.h: an event on the slow path. Every public call can be put as one, which is also how a
  * second copy of the client in a process hands its events to the first. Copies of different
- * releases may meet, so the struct and the operations only grow, at the end. A new field, type or
- * flag comes with a new operation: an older leader ignores that, and a newer one then knows which
- * fields are there. */
+ * releases may meet, so the struct and the operations only grow, at the end. A new field or
+ * type comes with a new operation: an older leader ignores that, and a newer one then knows which
+ * fields are there. A new flag must be one that an older leader may ignore. */
 #pragma once
 
 #include "profd/profd.h"
@@ -12,7 +12,7 @@
 enum request_operation {
     REQUEST_BEGIN,
     REQUEST_BEGIN_AT, /* a: time */
-    REQUEST_END,      /* a: zone */
+    REQUEST_END,      /* a: zone; flags: 1 if zones inside it may go on */
     REQUEST_END_AT,   /* a: zone; b: time */
     REQUEST_PUSH,
     REQUEST_POP,

@@ -159,9 +159,16 @@ uint32_t zone_stack_written_below(const struct zone_stack *stack, const struct o
     return depth;
 }
 
+/* RECORD_ABANDON has no room for a flag, so an abandon that is no mistake is a RECORD_DEPTH. */
+static bool write_allowed_abandon(struct lane *lane, uint64_t ticks) {
+    uint32_t depth = stack_depth(lane->stack) - lane->stack->n_unwritten;
+    return lane_write_event(
+        lane, &(struct lane_event){.type = RECORD_DEPTH, .flags = 1, .ticks = ticks, .a = depth});
+}
+
 /* It pops before it writes, so that an interruption leaves the daemon too deep, never too shallow.
  */
-static void close_top(struct lane *lane, enum record_kind kind, uint64_t time) {
+static void close_top(struct lane *lane, enum record_kind kind, uint64_t time, bool may_end_late) {
     struct zone_stack *stack = lane->stack;
     struct open_zone *zone = LOAD(&stack->top);
     uint64_t key = LOAD(&zone->key);
@@ -174,6 +181,7 @@ static void close_top(struct lane *lane, enum record_kind kind, uint64_t time) {
         parked_add(lane, key & ~KEY_UNWRITTEN,
                    &(struct parked){.site = key & KEY_UNWRITTEN ? PARKED_UNWRITTEN : zone->site,
                                     .start_in_ns = flags & ZONE_START_IN_NS,
+                                    .may_end_late = may_end_late,
                                     .start = zone->start,
                                     .abandoned_ticks = time});
     }
@@ -181,18 +189,28 @@ static void close_top(struct lane *lane, enum record_kind kind, uint64_t time) {
         stack->n_unwritten--;
         stack->n_dropped -= flags & ZONE_DROPPED;
     } else if (!lane->fiber || lane->fiber_written) {
-        lane_write_end(lane, kind, time);
+        if (kind != RECORD_ABANDON || !may_end_late || !write_allowed_abandon(lane, time))
+            lane_write_end(lane, kind, time);
     }
 }
 
-void zone_stack_abandon_to(struct lane *lane, uint32_t depth, uint64_t ticks) {
+static void abandon_to(struct lane *lane, uint32_t depth, uint64_t ticks, bool may_end_late) {
     struct zone_stack *stack = lane->stack;
     if (stack_depth(stack) <= depth)
         return;
     zone_stack_lock(stack);
     while (stack_depth(stack) > depth)
-        close_top(lane, RECORD_ABANDON, ticks);
+        close_top(lane, RECORD_ABANDON, ticks, may_end_late);
     zone_stack_unlock();
+}
+
+void zone_stack_abandon_to(struct lane *lane, uint32_t depth, uint64_t ticks) {
+    abandon_to(lane, depth, ticks, false);
+}
+
+void zone_stack_close_alone(struct lane *lane, struct open_zone *zone, uint64_t ticks) {
+    abandon_to(lane, (uint32_t)(zone - lane->stack->zones), ticks, true);
+    close_top(lane, RECORD_END, ticks, false);
 }
 
 void zone_stack_close(struct lane *lane, struct open_zone *zone, enum record_kind kind,
@@ -201,12 +219,12 @@ void zone_stack_close(struct lane *lane, struct open_zone *zone, enum record_kin
     /* Under a caller's time, inner zones are abandoned at the last time known. */
     uint64_t ticks = kind == RECORD_END_AT ? 0 : time;
     zone_stack_abandon_to(lane, (uint32_t)(zone - stack->zones), ticks);
-    close_top(lane, kind, time);
+    close_top(lane, kind, time, false);
 }
 
 void zone_stack_close_moved(struct lane *lane, uint64_t ticks) {
     while (LOAD(&LOAD(&lane->stack->top)->flags) & ZONE_MOVED)
-        close_top(lane, RECORD_MOVED, ticks);
+        close_top(lane, RECORD_MOVED, ticks, false);
     /* A thread that keeps starting work for others buries the ended zones under newer ones. Those
      * are parked, which keeps their durations, so that the pile can go. */
     enum { MOST_BURIED = 256 };
@@ -249,7 +267,8 @@ bool zone_stack_end_elsewhere(struct lane *lane, uint64_t handle, uint64_t ticks
         if (!parked_take(process, handle, &parked))
             return false;
         event.site = parked.site;
-        event.flags = parked.start_in_ns ? RECORD_LATE_START_IN_NS : 0;
+        event.flags = (parked.start_in_ns ? RECORD_LATE_START_IN_NS : 0) |
+                      (parked.may_end_late ? RECORD_LATE_ALLOWED : 0);
         event.a = parked.start;
         event.b = parked.abandoned_ticks;
     }

@@ -76,6 +76,8 @@ uint32_t zone_stack_written_below(const struct zone_stack *stack, const struct o
 /* Abandons what is open inside @zone, then ends it. */
 void zone_stack_close(struct lane *lane, struct open_zone *zone, enum record_kind kind,
                       uint64_t time);
+/* The same, but marks the abandoned zones and their late ends as no mistake. */
+void zone_stack_close_alone(struct lane *lane, struct open_zone *zone, uint64_t ticks);
 void zone_stack_abandon_to(struct lane *lane, uint32_t depth, uint64_t ticks);
 /* Closes zones that other threads have ended. */
 void zone_stack_close_moved(struct lane *lane, uint64_t ticks);

@@ -67,6 +67,11 @@ void profd_zone_end(profd_zone zone) {
         end_slowly(zone, STACK_POINTER());
 }
 
+void profd_zone_end_alone(profd_zone zone) {
+    if (LIKELY(zone) && UNLIKELY(!end_innermost_fast(zone)))
+        SUBMIT(.operation = REQUEST_END, .flags = 1, .a = zone);
+}
+
 /* Returns the zone's key, or 0 if the slow path is needed. */
 FAST uint64_t begin_named_fast(profd_site *site, const char *name, size_t length, bool pushed) {
     struct lane *lane = thread_enter_fast();

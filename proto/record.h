@@ -28,7 +28,7 @@ enum record_type {
     RECORD_THREAD_NAME,      /* a: track; flags: 1 if the program gave it; text */
     RECORD_SITE,             /* text: an arena_site that found no room in the names table */
     RECORD_LOSS,             /* a, b: first and last ticks; text: a count for each arena_loss */
-    RECORD_DEPTH,            /* a: abandon zones until this many are open */
+    RECORD_DEPTH,            /* a: abandon zones until this many are open; flags: 1 if no mistake */
     RECORD_MISTAKE,          /* flags: record_mistake */
     RECORD_BEGIN_AT,         /* a: the caller's time */
     RECORD_ZONE_TEXT,        /* these four: b: the zone's depth */
@@ -58,6 +58,7 @@ enum record_type {
 enum record_late {
     RECORD_LATE_STILL_OPEN = 1, /* b: depth : 32 | track : 32; without it, ticks when abandoned */
     RECORD_LATE_START_IN_NS = 2,
+    RECORD_LATE_ALLOWED = 4, /* no mistake: the zone outlived a profd_zone_end_alone() */
 };
 
 enum record_mistake {

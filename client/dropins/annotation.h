@@ -2,7 +2,7 @@
  * a payload, recorded as zones, spans and messages. Safe from any thread, and across fork().
  *
  * A zone's category is "domain", "domain/name" or "domain/7", so a category must be named before it
- * is used. A range that outlives another domain's range, inside which it began, ends out of order.
+ * is used. A range that outlives another domain's range, inside which it began, ends as a span.
  * Black counts as no colour. A forked child has none of the ranges that were open at the fork. */
 #pragma once
 

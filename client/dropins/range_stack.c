@@ -114,7 +114,8 @@ profd_zone thread_ranges_top(size_t number) {
 int thread_ranges_pop(size_t number) {
     profd_zone zone = 0;
     int level = number < own.count ? range_stack_pop(&own.stacks[number], &zone) : -1;
-    profd_zone_end(zone);
+    /* Any zone that is still open inside this one belongs to another stack. */
+    profd_zone_end_alone(zone);
     if (level < 0)
         report_surplus_end();
     return level;

@@ -90,6 +90,8 @@ extern "C" {
 PROFD_API profd_zone profd_zone_begin(profd_site *site);
 PROFD_API profd_zone profd_zone_begin_named(profd_site *site, const char *name, size_t length);
 PROFD_API void profd_zone_end(profd_zone zone);
+/* The same, but zones that are open inside it may go on, and that is no mistake. */
+PROFD_API void profd_zone_end_alone(profd_zone zone);
 /* Times are nanoseconds of CLOCK_MONOTONIC. */
 PROFD_API profd_zone profd_zone_begin_at(profd_site *site, const char *name, size_t length,
                                          uint64_t time_ns);
@@ -383,6 +385,7 @@ PROFD_INLINE_ uint64_t profd_inert_(void) {
 #define profd_zone_begin(...) PROFD_NONE_(__VA_ARGS__)
 #define profd_zone_begin_named(...) PROFD_NONE_(__VA_ARGS__)
 #define profd_zone_end(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_zone_end_alone(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_zone_begin_at(...) PROFD_NONE_(__VA_ARGS__)
 #define profd_zone_end_at(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_zone_push(...) PROFD_ZERO_(__VA_ARGS__)

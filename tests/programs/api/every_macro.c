@@ -114,7 +114,7 @@ static void functions(void) {
         static profd_site method = {
             0, sizeof(profd_site),  1, "run", "void Physics::run()", "", "", "",
             0, PROFD_SITE_SIGNATURE};
-        profd_zone_end(profd_zone_begin(&method));
+        profd_zone_end_alone(profd_zone_begin(&method));
         profd_alloc(site, "pool", 4, 16, 1);
         profd_free(site, "pool", 4, 16);
         profd_free(site, "pool", 4, PROFD_WHOLE_POOL);
