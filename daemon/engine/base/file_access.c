@@ -71,7 +71,10 @@ int file_access_copy(int fd, const char *model) {
     if (fremovexattr(fd, ACL_OF_FILE) != 0 && !means_no_acl(errno))
         return -errno;
     mode_t mode = status.st_mode & ACCESSPERMS;
-    if (fchown(fd, (uid_t)-1, status.st_gid) != 0) {
+    /* The system service may not call fchown() at all. */
+    struct stat own;
+    bool has_group = fstat(fd, &own) == 0 && own.st_gid == status.st_gid;
+    if (!has_group && fchown(fd, (uid_t)-1, status.st_gid) != 0) {
         /* Anybody may now be in the other class, so both classes get only what both had. */
         mode_t common = acl_bytes > 0 ? 0 : mode >> 3 & mode & S_IRWXO;
         mode = (mode & S_IRWXU) | common << 3 | common;

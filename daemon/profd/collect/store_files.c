@@ -16,7 +16,7 @@ struct index_header {
     uint32_t frames, store_pages, frame_checksum[2], salt[2], checksum[2];
 };
 
-enum { INDEX_LEAST_BYTES = 32768, WAL_SALT_OFFSET = 16 };
+enum { INDEX_LEAST_BYTES = 32768, WAL_SALT_OFFSET = 16, FRAME_SALT_OFFSET = 8 };
 /* Each time that a WAL starts again, its first salt grows by one. */
 enum { MOST_GENERATIONS_UNSEEN = 64 };
 
@@ -80,9 +80,23 @@ static struct index_header read_index(const struct store_files *files) {
                : (struct index_header){0};
 }
 
+static bool has_salt(const struct store_files *files, int64_t offset,
+                     const struct index_header *index) {
+    uint32_t salt[2];
+    return pread(files->wal, salt, sizeof(salt), offset) == sizeof(salt) &&
+           memcmp(salt, index->salt, sizeof(salt)) == 0;
+}
+
+/* A commit that was under way makes the file as long as before, with a hole. That hole then takes
+ * in the last frame that we saw. */
 static bool is_wal_truncated(struct store_files *files, const struct index_header *before) {
-    int64_t needed = before->frames * (files->id.page_bytes + WAL_FRAME_HEADER_BYTES);
-    if (size_of(files->wal) >= needed) {
+    int64_t frame_bytes = files->id.page_bytes + WAL_FRAME_HEADER_BYTES;
+    int64_t needed = before->frames ? WAL_HEADER_BYTES + before->frames * frame_bytes : 0;
+    uint32_t generation = needed ? GUINT32_FROM_BE(before->salt[0]) : 0;
+    int64_t salt_offset = generation && generation == files->wal_generation && files->wal_bytes
+                              ? files->wal_bytes - frame_bytes + FRAME_SALT_OFFSET
+                              : WAL_SALT_OFFSET;
+    if (!needed || (size_of(files->wal) >= needed && has_salt(files, salt_offset, before))) {
         files->wal_bytes = needed;
         return false;
     }

@@ -162,6 +162,27 @@ Test(lost_store, a_truncated_wal_costs_only_what_was_in_it) {
     assert_goes_on(daemon, 1);
 }
 
+Test(lost_store, and_is_noticed_when_a_commit_has_made_it_as_long_as_before) {
+    pid_t daemon = start_with_two_runs();
+    kill(daemon, SIGSTOP);
+    run_ok("size=$(stat -c %%s store.db-wal) && truncate -s 32 store.db-wal &&"
+           " truncate -s $size store.db-wal");
+    kill(daemon, SIGCONT);
+    run_ok("profctl status");
+    assert_loss_is_told("was truncated");
+    assert_rounds_stored("--run 1", 300);
+}
+
+/* As under the system service, whose readers are in the store's group. */
+Test(lost_store, the_next_keeps_the_groups_access_where_chown_is_forbidden) {
+    start("ASAN_OPTIONS=detect_leaks=0 strace -D -f -o calls -e trace=fchown -e "
+          "inject=fchown:error=EPERM profd --db store.db --ready-fd 3 3>ready 2>daemon.log");
+    wait_until("test -s ready");
+    run_ok("chmod 640 store.db && rm store.db");
+    assert_loss_is_told("was deleted");
+    cr_assert_str_eq(run_ok("stat -c %%a store.db"), "640");
+}
+
 Test(lost_store, a_deleted_wal_a_vacuum_and_a_checkpoint_cost_nothing) {
     pid_t daemon = start_with_two_runs(), program = neighbour_start();
     run_ok("rm store.db-wal store.db-shm");
