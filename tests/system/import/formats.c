@@ -178,9 +178,10 @@ Test(formats, an_unfinished_flow_stays_so_through_export_and_import) {
     assert_rows("SELECT step FROM flows ORDER BY time_ns", "start\npass");
 }
 
-Test(formats, a_machine_without_a_clock_sync_is_counted) {
+Test(formats, a_remote_machine_is_labelled_and_counted_if_it_has_no_clock_sync) {
     run_ok("sample-trace perfetto-session >trace");
     assert_integer(import_trace(), "unsynced_machines", 0);
+    cr_assert_str_eq(string(row_at(ask("processes --db run.profd"), 1), "labels"), "machine=7");
     /* The first packet is the sync, and its second byte its length. */
     run_ok("tail -c +$((3 + $(od -An -tu1 -j1 -N1 trace))) trace >rest && mv rest trace");
     assert_integer(import_trace(), "unsynced_machines", 1);

@@ -135,6 +135,8 @@ static int64_t start_process(struct database *database, const struct delivery *d
     const struct intake_process *process = delivery->process;
     const char *file = delivery->intake->name;
     g_autofree char *file_name = g_path_get_basename(file);
+    g_autofree char *labels =
+        process->machine ? g_strdup_printf("machine=%u", process->machine) : NULL;
     return writer_start_process(database, 0,
                                 &(struct process_start){
                                     .arena = random_id(),
@@ -145,6 +147,7 @@ static int64_t start_process(struct database *database, const struct delivery *d
                                     .command = process->command ? process->command : file,
                                     .clock = delivery->intake->format,
                                     .time = delivery->start,
+                                    .labels = labels,
                                 });
 }
 
