@@ -5,6 +5,7 @@
 #include "serve/server.h"
 #include "store/retention.h"
 #include "supervisor.h"
+#include "symbols/elf_worker.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -306,8 +307,8 @@ static int parse_options(int argc, char **argv, struct options *options, struct 
 }
 
 int main(int argc, char **argv) {
-    if (argc == 2 && strcmp(argv[1], SYMBOL_READER_FLAG) == 0)
-        return symbol_reader_main();
+    if (argc == 2 && strcmp(argv[1], ELF_WORKER_FLAG) == 0)
+        return elf_worker_main();
     if (argc >= 2 && strcmp(argv[1], SAMPLER_FLAG) == 0)
         return sampler_main(argc - 2, argv + 2);
     const char *folder = getenv("PROFD_DIR");

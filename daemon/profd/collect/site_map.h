@@ -5,14 +5,8 @@
 
 #include "collect/arena_view.h"
 #include "collect/name_quota.h"
+#include "symbols/symbols.h"
 #include "trace/builder.h"
-
-struct address_site {
-    uint32_t id, site; /* the arena's, and the builder's */
-    uint32_t module;
-    bool is_return;
-    uint64_t address;
-};
 
 struct site_map {
     const struct arena_view *view;

@@ -5,12 +5,16 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
-#include <linux/openat2.h>
 #include <stdbool.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
+
+struct code_file {
+    struct module_file module;
+    struct timespec changed;
+};
 
 struct code_files {
     GHashTable *by_name;
@@ -19,9 +23,7 @@ struct code_files {
 
 static void code_file_free(void *data) {
     struct code_file *file = data;
-    close_cleanup(&file->fd);
-    close_cleanup(&file->root_fd);
-    g_free(file->path);
+    module_file_clear(&file->module);
     g_free(file);
 }
 
@@ -36,21 +38,6 @@ void code_files_free(struct code_files *files) {
     g_hash_table_unref(files->by_name);
     g_ptr_array_unref(files->all);
     g_free(files);
-}
-
-/* Takes an O_PATH descriptor, since merely opening a device or a pipe has effects. */
-static int open_if_regular(int located) {
-    CLEANUP(close) int place = located;
-    struct stat status;
-    if (place < 0 || fstat(place, &status) != 0 || !S_ISREG(status.st_mode))
-        return -1;
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", place);
-    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
-
-int code_open_in_root(int root_fd, const char *path) {
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    return open_if_regular((int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how)));
 }
 
 /* Device numbers cannot be compared, since btrfs and overlayfs report others than they map. A
@@ -71,14 +58,14 @@ static int open_mapped(uint32_t tid, int root_fd, const struct mapped_name *name
     g_autofree char *exact = g_strdup_printf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid,
                                              mapping->start, mapping->end);
     g_autofree char *program = g_strdup_printf("/proc/%u/exe", tid);
-    int fd = keep_if_mapped(open_if_regular(open(exact, O_PATH | O_CLOEXEC)), name, false);
+    int fd = keep_if_mapped(module_file_reopen(open(exact, O_PATH | O_CLOEXEC)), name, false);
     if (fd < 0)
-        fd = keep_if_mapped(code_open_in_root(root_fd, name->path), name, true);
+        fd = keep_if_mapped(module_file_open_in_root(root_fd, name->path), name, true);
     if (fd < 0)
-        fd = keep_if_mapped(open_if_regular(open(program, O_PATH | O_CLOEXEC)), name, false);
+        fd = keep_if_mapped(module_file_reopen(open(program, O_PATH | O_CLOEXEC)), name, false);
     /* For a process under chroot, /proc/PID/maps has our paths. */
     if (fd < 0)
-        fd = keep_if_mapped(open_if_regular(open(name->path, O_PATH | O_CLOEXEC)), name, false);
+        fd = keep_if_mapped(module_file_reopen(open(name->path, O_PATH | O_CLOEXEC)), name, false);
     return fd;
 }
 
@@ -92,9 +79,9 @@ static int copy_vdso(const struct mapping *mapping) {
 
 static bool is_current(const struct code_file *file, const struct mapped_name *name) {
     struct stat status;
-    if (file->fd < 0)
+    if (file->module.fd < 0)
         return name->inode == 0;
-    return fstat(file->fd, &status) == 0 &&
+    return fstat(file->module.fd, &status) == 0 &&
            memcmp(&status.st_mtim, &file->changed, sizeof(file->changed)) == 0;
 }
 
@@ -102,23 +89,25 @@ void code_files_find(struct code_files *files, uint32_t tid, int root_fd,
                      const struct mapped_name *name, struct mapping *mapping) {
     g_autofree char *key =
         g_strdup_printf("%" PRIx64 " %" PRIx64 " %s", name->device, name->inode, name->path);
-    const struct code_file *known = mapping->file = g_hash_table_lookup(files->by_name, key);
+    const struct code_file *known = g_hash_table_lookup(files->by_name, key);
+    mapping->file = known ? &known->module : NULL;
     if (known && is_current(known, name))
         return;
     int fd = strcmp(name->path, "[vdso]") == 0 ? copy_vdso(mapping)
              : name->inode                     ? open_mapped(tid, root_fd, name, mapping)
                                                : -1;
-    if (known && known->fd < 0 && fd < 0)
+    if (known && known->module.fd < 0 && fd < 0)
         return;
     struct stat status = {0};
     if (fd >= 0)
         fstat(fd, &status);
     struct code_file *file = g_new(struct code_file, 1);
-    *file = (struct code_file){g_utf8_make_valid(name->path, -1), fd,
-                               fd < 0 ? -1 : fcntl(root_fd, F_DUPFD_CLOEXEC, 0), status.st_mtim};
-    if (g_str_has_suffix(file->path, " (deleted)"))
-        *strrchr(file->path, ' ') = '\0';
+    *file = (struct code_file){
+        {fd, g_utf8_make_valid(name->path, -1), fd < 0 ? -1 : fcntl(root_fd, F_DUPFD_CLOEXEC, 0)},
+        status.st_mtim};
+    if (g_str_has_suffix(file->module.path, " (deleted)"))
+        *strrchr(file->module.path, ' ') = '\0';
     g_ptr_array_add(files->all, file);
     g_hash_table_insert(files->by_name, STEAL(key), file);
-    mapping->file = file;
+    mapping->file = &file->module;
 }

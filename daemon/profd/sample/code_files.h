@@ -2,20 +2,15 @@
  * they see them. A path is only a hint: what is opened must be the mapped inode. */
 #pragma once
 
+#include "symbols/module_file.h"
+
 #include <glib.h>
 #include <stdint.h>
 #include <sys/stat.h>
 
-/* It does not change, and lasts as long as the set. */
-struct code_file {
-    char *path;
-    int fd, root_fd; /* -1 if it could not be opened */
-    struct timespec changed;
-};
-
 struct mapping {
     uint64_t start, end, offset;
-    const struct code_file *file;
+    const struct module_file *file; /* does not change, and lasts as long as the code_files */
 };
 
 struct code_files;
@@ -31,5 +26,3 @@ struct mapped_name {
 /* Sets the mapping's file. @root_fd is the process's root as last seen, or -1. */
 void code_files_find(struct code_files *files, uint32_t tid, int root_fd,
                      const struct mapped_name *name, struct mapping *mapping);
-/* Opens a regular file, and never leaves @root_fd on the way. Returns -1 if it cannot. */
-int code_open_in_root(int root_fd, const char *path);

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "formats/sampler_feed.h"
+#include "symbols/unwind_rule.h"
 
 #include <linux/perf_event.h>
 
-enum { CPU_REGISTERS = 33 };
 #if defined(__x86_64__)
 enum { REGISTER_SP = 7 };
 #else

@@ -166,8 +166,6 @@ static void prepare_process(void) {
 }
 
 int sampler_main(int argc, char **argv) {
-    if (argc == 1 && strcmp(argv[0], CODE_READER_WORD) == 0)
-        return code_reader_main();
     struct sampler sampler = {0};
     if (!parse_settings(argc, argv, &sampler.settings)) {
         log_line(SAMPLER_FLAG " is for profctl to use; see `profctl sample --help`");

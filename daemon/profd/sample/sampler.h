@@ -4,7 +4,7 @@
  *
  *     kernel -> perf_rings -> witness -> (a queue) -> stacks -> feed
  *                                                       |
- *                                                  code_names <-> a child that reads ELF files
+ *                                                symbol_cache <-> elf_worker
  *
  * The first thread never waits for symbols, so that the kernel's buffers do not fill. */
 #pragma once

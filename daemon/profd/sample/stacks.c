@@ -10,7 +10,7 @@
 #endif
 
 struct stacks {
-    struct code_names *names;
+    struct symbol_cache *symbols;
     GHashTable *spaces; /* by pid: arrays of struct mapping, in order, none overlapping */
 };
 
@@ -23,12 +23,12 @@ struct walk {
 
 struct stacks *stacks_new(struct frame_writer *frames) {
     struct stacks *stacks = g_new(struct stacks, 1);
-    *stacks = (struct stacks){code_names_new(frames), map_new((GDestroyNotify)g_array_unref)};
+    *stacks = (struct stacks){symbol_cache_new(frames), map_new((GDestroyNotify)g_array_unref)};
     return stacks;
 }
 
 void stacks_free(struct stacks *stacks) {
-    code_names_free(stacks->names);
+    symbol_cache_free(stacks->symbols);
     g_hash_table_unref(stacks->spaces);
     g_free(stacks);
 }
@@ -84,8 +84,8 @@ static bool add_address(struct walk *walk, uint64_t address) {
         at < walk->space->len ? &g_array_index(walk->space, struct mapping, at) : NULL;
     if (!mapping || mapping->start > address)
         return false;
-    const struct code_place *place = code_names_find(walk->stacks->names, mapping->file,
-                                                     address - mapping->start + mapping->offset);
+    const struct code_place *place = symbol_cache_find(walk->stacks->symbols, mapping->file,
+                                                       address - mapping->start + mapping->offset);
     if (walk->count + place->n_frames > SAMPLE_MAX_FRAMES)
         return false;
     memcpy(walk->frames + walk->count, place->frames, place->n_frames * sizeof(*place->frames));
@@ -147,7 +147,7 @@ uint32_t stacks_walk(struct stacks *stacks, uint32_t pid, struct raw_sample *sam
                      uint32_t *frames) {
     struct walk walk = {stacks, space_of(stacks, pid), frames};
     if (!add_address(&walk, sample->address)) {
-        frames[0] = code_names_find(stacks->names, NULL, 0)->frames[0];
+        frames[0] = symbol_cache_find(stacks->symbols, NULL, 0)->frames[0];
         return 1;
     }
     uint64_t registers[BASE_FRAME + 1] = {0};

@@ -2,7 +2,9 @@
  * mapped at the time. */
 #pragma once
 
-#include "sample/code_names.h"
+#include "sample/code_files.h"
+#include "sample/perf_rings.h"
+#include "symbols/symbol_cache.h"
 
 struct stacks;
 

@@ -1,11 +1,12 @@
-#include "collect/symbols.h"
+#include "symbols/symbols.h"
 
+#include "base/error.h"
 #include "base/map.h"
-#include "collect/reader_child.h"
+#include "symbols/elf_worker.h"
 
 #include <signal.h>
 
-enum { READER_IDLE_S = 30, MAX_REPLY_BYTES = 256 << 20 };
+enum { WORKER_IDLE_S = 30 };
 enum { MAX_WAITING_JOBS = 2048, MAX_WAITING_SYMBOLS = 1 << 21 };
 
 struct symbols {
@@ -16,7 +17,7 @@ struct symbols {
     uint64_t submitted, finished, waiting_symbols;
     void (*on_done)(void *data);
     void *data;
-    struct reader_child reader;
+    struct elf_worker worker;
 };
 
 static void symbol_clear(void *data) {
@@ -27,97 +28,71 @@ static void symbol_clear(void *data) {
 
 struct symbol_job *symbol_job_new(int64_t process, int fd, GBytes *build_id) {
     struct symbol_job *job = g_new(struct symbol_job, 1);
-    *job = (struct symbol_job){process, fd, build_id,
+    *job = (struct symbol_job){process,
+                               {.fd = fd, .root_fd = -1},
+                               build_id,
                                g_array_new(FALSE, FALSE, sizeof(struct symbol))};
     g_array_set_clear_func(job->symbols, symbol_clear);
     return job;
 }
 
 void symbol_job_free(struct symbol_job *job) {
-    close_cleanup(&job->fd);
+    module_file_clear(&job->file);
     g_bytes_unref(job->build_id);
     g_array_unref(job->symbols);
     g_free(job);
 }
 
-static bool start_reader(struct symbols *symbols) {
-    return symbols->reader.pid || reader_child_start(&symbols->reader, SOCK_STREAM,
-                                                     (char *[]){"profd", SYMBOL_READER_FLAG, NULL});
+/* The file at a library's path may have been replaced since the program loaded the library. */
+static bool is_the_loaded_file(const struct symbol_job *job, struct reader build_id) {
+    g_autoptr(GBytes) found = g_bytes_new_static(build_id.at, reader_left(&build_id));
+    return g_bytes_get_size(job->build_id) == 0 || g_bytes_equal(job->build_id, found);
 }
 
-static bool send_request(const struct reader_child *reader, const struct symbol_job *job) {
-    CLEANUP(bytes_clear) struct bytes request = {0};
-    gsize id_bytes;
-    const void *id = g_bytes_get_data(job->build_id, &id_bytes);
-    bytes_add(&request, &(struct symbol_request){(uint32_t)id_bytes, job->symbols->len},
-              sizeof(struct symbol_request));
-    bytes_add(&request, id, id_bytes);
-    ARRAY_FOR_EACH(const struct symbol, symbol, job->symbols) {
-        /* A return address is that of the instruction after the call. */
-        uint64_t address = symbol->place.address - symbol->place.is_return;
-        bytes_add(&request, &address, sizeof(address));
-    }
-    return reader_child_send(reader, request.data, request.length, job->fd);
-}
-
-static char *read_text(struct reader *in) {
-    struct reader text = reader_sized(in);
-    return g_utf8_make_valid((const char *)text.at, (gssize)reader_left(&text));
-}
-
-static bool receive_whole(const struct reader_child *reader, void *bytes, size_t length) {
-    for (size_t received = 0; received < length;) {
-        ssize_t more = reader_child_receive(reader, (char *)bytes + received, length - received);
-        if (more <= 0)
-            return false;
-        received += (size_t)more;
-    }
-    return true;
-}
-
-static bool receive_reply(const struct reader_child *reader, struct symbol_job *job) {
-    uint64_t length;
-    if (!receive_whole(reader, &length, sizeof(length)) || length > MAX_REPLY_BYTES)
+static bool run_job(struct elf_worker *worker, struct symbol_job *job) {
+    g_autofree uint64_t *addresses = g_new(uint64_t, job->symbols->len);
+    uint32_t count = 0;
+    /* A return address is that of the instruction after the call. */
+    ARRAY_FOR_EACH(const struct symbol, symbol, job->symbols)
+        addresses[count++] = symbol->place.address - symbol->place.is_return;
+    struct elf_reply reply;
+    if (!elf_worker_ask(worker, &job->file, ELF_LOOKUP_FUNCTION, addresses, count, &reply))
         return false;
-    g_autofree void *reply = g_malloc(length);
-    if (!receive_whole(reader, reply, length))
-        return false;
-    struct reader in = reader_of(reply, length);
-    job->is_no_elf = reader_unsigned(&in);
+    job->is_no_elf = reply.status == ELF_NOT_ELF;
+    if (reply.status < ELF_READ || !is_the_loaded_file(job, reply.build_id))
+        return true;
     ARRAY_FOR_EACH(struct symbol, symbol, job->symbols) {
-        symbol->name = read_text(&in);
-        symbol->file = read_text(&in);
-        symbol->line = (uint32_t)reader_unsigned(&in);
+        struct elf_frame frame = elf_reply_read_frame(&reply);
+        *symbol = (struct symbol){symbol->place, frame.name, frame.file, frame.line};
         if (!symbol->name[0])
             g_clear_pointer(&symbol->name, g_free);
     }
-    return !in.broken;
+    return !reply.answers.broken;
 }
 
 static void *symbols_run(void *data) {
     struct symbols *symbols = data;
-    /* The reader inherits this, and so outlives a Ctrl-C, after which the daemon still needs it. */
+    /* The worker inherits this mask, since the daemon still needs names after a Ctrl-C. */
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
     for (;;) {
-        void *next = symbols->reader.pid
+        void *next = symbols->worker.pid
                          ? g_async_queue_timeout_pop(symbols->waiting,
-                                                     (guint64)READER_IDLE_S * G_USEC_PER_SEC)
+                                                     (guint64)WORKER_IDLE_S * G_USEC_PER_SEC)
                          : g_async_queue_pop(symbols->waiting);
         if (!next || next == symbols)
-            reader_child_stop(&symbols->reader);
+            elf_worker_stop(&symbols->worker);
         if (next == symbols)
             return NULL;
         if (!next)
             continue;
         struct symbol_job *job = next;
-        if (!start_reader(symbols) || !send_request(&symbols->reader, job) ||
-            !receive_reply(&symbols->reader, job)) {
+        if (!run_job(&symbols->worker, job)) {
             log_line("cannot read a module's symbols; its functions keep their addresses as names");
-            reader_child_stop(&symbols->reader);
+            elf_worker_stop(&symbols->worker);
         }
-        close(steal_fd(&job->fd));
+        module_file_clear(&job->file);
         g_mutex_lock(&symbols->mutex);
         symbols->waiting_symbols -= job->symbols->len;
         g_async_queue_push(symbols->done, job);

@@ -1,10 +1,12 @@
-#include "collect/elf_module.h"
+#include "symbols/elf_module.h"
 
 #include "base/cleanup.h"
 #include "base/map.h"
+#include "symbols/debug_file.h"
 
 #include <dwarf.h>
 #include <libiberty/demangle.h>
+#include <sys/stat.h>
 
 /* libdw's own look-ups scan every symbol each time, and miss lines in files without
  * .debug_aranges, which is how clang writes them. So both are indexed here. */
@@ -19,6 +21,8 @@ struct elf_module {
     Dwfl *session;
     Dwfl_Module *module;
     Elf *elf;
+    int debug_fd; /* until libdwfl takes it */
+    bool has_debug_file;
     Elf_Data *unwind_index; /* .eh_frame_hdr, if any, at: */
     uint64_t unwind_index_address;
     Dwarf_Addr dwarf_bias;
@@ -86,6 +90,7 @@ void elf_module_free(struct elf_module *module) {
     if (!module)
         return;
     dwfl_end(module->session);
+    close_cleanup(&module->debug_fd);
     g_clear_pointer(&module->functions, g_array_unref);
     g_clear_pointer(&module->units, g_array_unref);
     g_hash_table_unref(module->definitions);
@@ -93,15 +98,32 @@ void elf_module_free(struct elf_module *module) {
     g_free(module);
 }
 
-struct elf_module *elf_module_new(int fd, debug_file_finder *find, void *data) {
+/* This machine's /usr/lib/debug/.build-id comes first, and needs no path from the process. */
+static int find_debuginfo(Dwfl_Module *dwfl, void **user_data, const char *name, Dwarf_Addr base,
+                          const char *file_name, const char *link, GElf_Word link_crc,
+                          char **debug_file_name) {
+    int found = dwfl_build_id_find_debuginfo(dwfl, user_data, name, base, file_name, link, link_crc,
+                                             debug_file_name);
+    /* Once it has debug information, libdwfl asks for the file that dwz shares between programs. */
+    Dwarf_Addr debug_bias;
+    dwfl_module_info(dwfl, NULL, NULL, NULL, &debug_bias, NULL, NULL, NULL);
+    struct elf_module *module = *user_data;
+    return found >= 0 || debug_bias != (Dwarf_Addr)-1 ? found : steal_fd(&module->debug_fd);
+}
+
+struct elf_module *elf_module_new(const struct module_file *file) {
+    struct stat status;
+    if (fstat(file->fd, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
     struct elf_module *module = g_new(struct elf_module, 1);
     *module = (struct elf_module){
-        .callbacks = {.find_elf = dwfl_build_id_find_elf, .find_debuginfo = find},
+        .callbacks = {.find_elf = dwfl_build_id_find_elf, .find_debuginfo = find_debuginfo},
+        .debug_fd = -1,
         .definitions = map_new((GDestroyNotify)g_array_unref),
         .dies = g_ptr_array_new_with_free_func(g_free),
     };
     module->session = dwfl_begin(&module->callbacks);
-    int own = dup(fd);
+    int own = dup(file->fd);
     module->module = dwfl_report_elf(module->session, "module", "module", own, 0, true);
     dwfl_report_end(module->session, NULL, NULL);
     if (!module->module) {
@@ -111,8 +133,10 @@ struct elf_module *elf_module_new(int fd, debug_file_finder *find, void *data) {
     }
     void **user_data;
     dwfl_module_info(module->module, &user_data, NULL, NULL, NULL, NULL, NULL, NULL);
-    *user_data = data;
+    *user_data = module;
     module->elf = dwfl_module_getelf(module->module, &(GElf_Addr){0});
+    module->debug_fd = debug_file_open(file, module->elf);
+    module->has_debug_file = module->debug_fd >= 0;
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(module->elf, i, &segment); i++)
         if (segment.p_type == PT_GNU_EH_FRAME) {
@@ -125,6 +149,10 @@ struct elf_module *elf_module_new(int fd, debug_file_finder *find, void *data) {
 
 Dwfl_Module *elf_module_dwfl(const struct elf_module *module) {
     return module->module;
+}
+
+bool elf_module_has_debug_file(const struct elf_module *module) {
+    return module->has_debug_file;
 }
 
 struct reader elf_module_build_id(const struct elf_module *module) {

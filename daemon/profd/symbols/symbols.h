@@ -1,11 +1,17 @@
-/* symbols.h: names and source lines for code addresses. A thread feeds a child process, which reads
- * the ELF files: a program's files are no more to be trusted than its arena, and may take seconds.
- */
+/* symbols.h: the daemon's queue of code addresses that wait for names and source lines. A thread of
+ * its own asks the elf_worker, since reading a module may take seconds. */
 #pragma once
 
-#include "collect/site_map.h"
+#include "symbols/module_file.h"
 
-#define SYMBOL_READER_FLAG "--read-symbols"
+#include <glib.h>
+
+struct address_site {
+    uint32_t id, site; /* the arena's, and the builder's */
+    uint32_t module;
+    bool is_return;
+    uint64_t address;
+};
 
 struct symbol {
     struct address_site place;
@@ -15,7 +21,7 @@ struct symbol {
 
 struct symbol_job {
     int64_t process;
-    int fd;
+    struct module_file file;
     GBytes *build_id;
     GArray *symbols; /* of struct symbol */
     bool is_no_elf;
@@ -39,13 +45,3 @@ bool symbols_have_done(struct symbols *symbols);
 bool symbols_are_idle(struct symbols *symbols);
 /* Any thread: waits for the jobs submitted so far. Returns whether there were any. */
 bool symbols_wait(struct symbols *symbols);
-
-/* The child's main(). It serves the socket that is its standard input. */
-int symbol_reader_main(void);
-
-/* A request is this, with the file's descriptor, then the build id and the addresses. A reply is a
- * 64-bit length, a 1 if the file is no ELF file or else a 0, then for each address a sized name, a
- * sized file and a line. */
-struct symbol_request {
-    uint32_t build_id_bytes, count;
-};

@@ -1,8 +1,10 @@
-/* elf_module.h: names and source lines in one ELF file, by its own addresses. A bad file may crash
- * this, so only child processes use it. */
+/* elf_module.h: names and source lines in one ELF file, by its own addresses. This is a plain
+ * library, but a bad file may crash it, so the daemon and the sampler use it only through
+ * elf_worker.h. */
 #pragma once
 
 #include "base/bytes.h"
+#include "symbols/module_file.h"
 
 #include <elfutils/libdwfl.h>
 
@@ -18,12 +20,12 @@ struct inlined_call {
     struct source_place called_at;
 };
 
-typedef __typeof__(dwfl_build_id_find_debuginfo) debug_file_finder;
-
-/* Returns NULL if it is no ELF file. @find is given @data as the module's user data. */
-struct elf_module *elf_module_new(int fd, debug_file_finder *find, void *data);
+/* Returns NULL if @file cannot be read as ELF. The module keeps descriptors of its own. */
+struct elf_module *elf_module_new(const struct module_file *file);
 void elf_module_free(struct elf_module *module);
 Dwfl_Module *elf_module_dwfl(const struct elf_module *module);
+/* Whether debug_file_open() found one. */
+bool elf_module_has_debug_file(const struct elf_module *module);
 struct reader elf_module_build_id(const struct elf_module *module);
 /* Where a byte of the file is loaded. False if it is not code. */
 bool elf_module_address(const struct elf_module *module, uint64_t offset, uint64_t *address);

@@ -1,0 +1,27 @@
+/* elf_protocol.h: the messages between elf_worker.c and its child, on a stream socket. Each request
+ * is complete in itself, so a new child can take over at any time.
+ *
+ * Request: a struct elf_request, the addresses (64 bits each), and the module's path. With it come
+ *          descriptors: the module's, then either the root's or those of the debug candidates.
+ * Reply:   a 64-bit length; then, as in bytes.h, an enum elf_status, the sized build id, and an
+ *          answer for each address, or none at all unless the module was read.
+ * Frame:   a sized name, a sized file name, and a line. */
+#pragma once
+
+#include <stdint.h>
+
+enum { ELF_MAX_INLINED = 32, ELF_MAX_TEXT_BYTES = 16 << 10 };
+
+enum elf_lookup {
+    /* For an address as the module numbers them, the answer is one frame: the function's. */
+    ELF_LOOKUP_FUNCTION,
+    /* For an offset in the file, the answer is a struct unwind_rule, a count, and that many frames,
+     * innermost first. All but the last were inlined. */
+    ELF_LOOKUP_STACK,
+};
+
+enum elf_status { ELF_NOT_ELF, ELF_UNREADABLE, ELF_READ, ELF_READ_WITH_DEBUG_FILE };
+
+struct elf_request {
+    uint32_t lookup, count, path_bytes, has_root;
+};

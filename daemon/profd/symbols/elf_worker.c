@@ -1,0 +1,111 @@
+#include "symbols/elf_worker.h"
+
+#include "base/cleanup.h"
+#include "proto/passing.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { TIMEOUT_S = 30, MAX_REPLY_BYTES = 256 << 20 };
+
+static bool start(struct elf_worker *worker) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    /* This affects only this thread, so the daemon can still pass its capability to a sampler. */
+    prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+    /* An empty environment also keeps libdw from asking a debuginfod server. */
+    int failure = posix_spawn(&worker->pid, "/proc/self/exe", &actions, NULL,
+                              (char *[]){"profd", ELF_WORKER_FLAG, NULL}, (char *[]){NULL});
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    if (failure) {
+        worker->pid = 0;
+        close(ends[0]);
+        return false;
+    }
+    worker->socket = ends[0];
+    struct timeval timeout = {.tv_sec = TIMEOUT_S};
+    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+    setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
+    return true;
+}
+
+void elf_worker_stop(struct elf_worker *worker) {
+    bytes_clear(&worker->reply);
+    if (!worker->pid)
+        return;
+    close(worker->socket);
+    kill(worker->pid, SIGKILL);
+    waitpid(worker->pid, NULL, 0);
+    worker->pid = 0;
+}
+
+/* On a socket with time-outs, even a stop or a suspend interrupts a call. So this function and
+ * receive_exactly() go on after EINTR. */
+static bool send_request(const struct elf_worker *worker, const struct bytes *request,
+                         const struct module_file *file) {
+    int fds[PASSING_MAX_FDS] = {file->fd, file->root_fd};
+    size_t n_fds = 1 + (file->root_fd >= 0);
+    for (size_t i = 0; i < file->n_debug_fds; i++)
+        fds[n_fds++] = file->debug_fds[i];
+    for (size_t sent = 0; sent < request->length;) {
+        ssize_t more = passing_send_many(worker->socket, request->data + sent,
+                                         request->length - sent, fds, sent ? 0 : n_fds);
+        if (more < 0 && errno != EINTR)
+            return false;
+        sent += (size_t)MAX(more, 0);
+    }
+    return true;
+}
+
+static bool receive_exactly(const struct elf_worker *worker, void *bytes, size_t length) {
+    for (size_t received = 0; received < length;) {
+        ssize_t more = recv(worker->socket, (char *)bytes + received, length - received, 0);
+        if (more == 0 || (more < 0 && errno != EINTR))
+            return false;
+        received += (size_t)MAX(more, 0);
+    }
+    return true;
+}
+
+bool elf_worker_ask(struct elf_worker *worker, const struct module_file *file,
+                    enum elf_lookup lookup, const uint64_t *addresses, uint32_t count,
+                    struct elf_reply *reply) {
+    struct elf_request head = {lookup, count, file->path ? (uint32_t)strlen(file->path) : 0,
+                               file->root_fd >= 0};
+    CLEANUP(bytes_clear) struct bytes request = {0};
+    bytes_add(&request, &head, sizeof(head));
+    bytes_add(&request, addresses, count * sizeof(*addresses));
+    bytes_add(&request, file->path, head.path_bytes);
+    uint64_t length;
+    if ((!worker->pid && !start(worker)) || !send_request(worker, &request, file) ||
+        !receive_exactly(worker, &length, sizeof(length)) || length > MAX_REPLY_BYTES ||
+        !receive_exactly(worker, bytes_reserve(&worker->reply, length), length)) {
+        elf_worker_stop(worker);
+        *reply = (struct elf_reply){ELF_UNREADABLE, reader_of(NULL, 0), reader_of(NULL, 0)};
+        return false;
+    }
+    reply->answers = reader_of(worker->reply.data, length);
+    reply->status = reader_at_most(&reply->answers, ELF_READ_WITH_DEBUG_FILE);
+    reply->build_id = reader_sized(&reply->answers);
+    return true;
+}
+
+static char *read_text(struct reader *in) {
+    struct reader text = reader_sized(in);
+    return g_utf8_make_valid((const char *)text.at,
+                             (gssize)MIN(reader_left(&text), (size_t)ELF_MAX_TEXT_BYTES));
+}
+
+struct elf_frame elf_reply_read_frame(struct elf_reply *reply) {
+    char *name = read_text(&reply->answers), *file = read_text(&reply->answers);
+    return (struct elf_frame){name, file, (uint32_t)reader_unsigned(&reply->answers)};
+}
