@@ -108,11 +108,10 @@ static int connect_and_say_hello(struct process *process, struct hello_options o
                      options);
 }
 
-void contact_send(struct process *process, uint32_t module, int module_fd) {
-    connect_and_say_hello(process,
-                          (struct hello_options){.module = module,
-                                                 .module_fd = module_fd,
-                                                 .may_wait = module_fd >= 0 && may_wait()});
+bool contact_send(struct process *process, uint32_t module, int module_fd) {
+    struct hello_options options = {
+        .module = module, .module_fd = module_fd, .may_wait = module_fd >= 0 && may_wait()};
+    return connect_and_say_hello(process, options) == 0;
 }
 
 /* Not inlined, so that the identity is not on the stack beside process_new()'s. */

@@ -1,6 +1,7 @@
 #include "client/modules.h"
 
 #include "client/contact.h"
+#include "client/debug_files.h"
 #include "client/names.h"
 #include "proto/own_proc.h"
 
@@ -87,8 +88,10 @@ static void send_module(struct process *process, uint32_t id) {
     int fd = system_open(path);
     /* The path may lead to something else by now, and the daemon cuts off who sends it that. */
     char magic[SELFMAG];
-    if (fd >= 0 && syscall(SYS_pread64, fd, magic, SELFMAG, 0L) == SELFMAG &&
-        memcmp(magic, ELFMAG, SELFMAG) == 0)
+    bool is_elf = fd >= 0 && syscall(SYS_pread64, fd, magic, SELFMAG, 0L) == SELFMAG &&
+                  memcmp(magic, ELFMAG, SELFMAG) == 0;
+    /* The daemon names functions as soon as it has the module, so the debug files must be there. */
+    if (is_elf && debug_files_send(process, id, fd))
         contact_send(process, id, fd);
     system_close(fd);
 }

@@ -24,7 +24,13 @@ struct hello {
     uint32_t version;
     uint64_t arena_id;
     uint32_t flags;
-    uint32_t module; /* its id in the names table */
+    uint32_t module; /* its id in the names table, or a hello_debug_file_id() */
 };
 
 static_assert(sizeof(struct hello) == 24, "hello ABI changed");
+
+/* A candidate for a module's debug file is sent before the module, and like one, but under an id
+ * that no entry of the names table can have. @which is an enum debug_path. */
+static inline uint32_t hello_debug_file_id(uint32_t module, unsigned which) {
+    return module | (which + 1) << 28;
+}

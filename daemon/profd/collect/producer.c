@@ -98,7 +98,7 @@ int producer_new(struct producer **out, struct greeting *greeting, struct databa
 }
 
 void producer_add_module(struct producer *producer, struct greeting *greeting) {
-    if (g_hash_table_size(producer->modules) >= ARENA_MAX_MODULES ||
+    if (g_hash_table_size(producer->modules) >= ARENA_MAX_MODULES * (1 + DEBUG_PATHS) ||
         map_get(producer->modules, greeting->hello.module))
         return;
     map_set(producer->modules, greeting->hello.module,
@@ -255,6 +255,25 @@ void producer_write_batch(struct producer *producer, struct database *database,
     writer_add_batch(database, producer->written_id, producer->batch, &producer->progress);
 }
 
+static int module_fd(const struct producer *producer, uint32_t id) {
+    return GPOINTER_TO_INT(map_get(producer->modules, id)) - 1;
+}
+
+/* Returns NULL if the module has not come yet, or descriptors have run out. */
+static struct symbol_job *start_job(const struct producer *producer, uint32_t module) {
+    int fd = module_fd(producer, module);
+    if (fd < 0 || (fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
+        return NULL;
+    struct symbol_job *job =
+        symbol_job_new(producer->id, fd, site_map_build_id(&producer->drain->sites, module));
+    for (enum debug_path which = 0; which < DEBUG_PATHS; which++) {
+        fd = module_fd(producer, hello_debug_file_id(module, which));
+        if (fd >= 0 && (fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) >= 0)
+            job->file.debug_fds[job->file.n_debug_fds++] = fd;
+    }
+    return job;
+}
+
 /* An address stays listed if its module has not come yet, or the reader is far behind. */
 static void submit_addresses(struct producer *producer, struct symbols *symbols) {
     GArray *addresses = producer->drain->sites.addresses;
@@ -262,13 +281,9 @@ static void submit_addresses(struct producer *producer, struct symbols *symbols)
     bool has_room = symbols_have_room(symbols);
     guint kept = 0;
     ARRAY_FOR_EACH(const struct address_site, address, addresses) {
-        int fd = GPOINTER_TO_INT(map_get(producer->modules, address->module)) - 1;
         struct symbol_job *job = map_get(jobs, address->module);
-        if (!job && fd >= 0 && has_room && (fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) >= 0) {
-            job = symbol_job_new(producer->id, fd,
-                                 site_map_build_id(&producer->drain->sites, address->module));
+        if (!job && has_room && (job = start_job(producer, address->module)))
             map_set(jobs, address->module, job);
-        }
         if (job)
             g_array_append_vals(job->symbols, &(struct symbol){.place = *address}, 1);
         else

@@ -26,7 +26,7 @@ struct producer {
     struct drain *drain;
     struct vitals vitals;
     struct meter meter;
-    GHashTable *modules;        /* descriptors + 1, by id */
+    GHashTable *modules;        /* descriptors + 1 of modules and debug files, by id */
     GHashTable *function_names; /* by the arena's id, for rules */
     size_t function_name_bytes;
 

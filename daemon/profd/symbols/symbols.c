@@ -7,14 +7,14 @@
 #include <signal.h>
 
 enum { WORKER_IDLE_S = 30 };
-enum { MAX_WAITING_JOBS = 2048, MAX_WAITING_SYMBOLS = 1 << 21 };
+enum { MAX_WAITING_FILES = 2048, MAX_WAITING_SYMBOLS = 1 << 21 };
 
 struct symbols {
     GThread *thread;
     GAsyncQueue *waiting, *done;
     GMutex mutex;
     GCond progress;
-    uint64_t submitted, finished, waiting_symbols;
+    uint64_t submitted, finished, waiting_files, waiting_symbols;
     void (*on_done)(void *data);
     void *data;
     struct elf_worker worker;
@@ -92,8 +92,10 @@ static void *symbols_run(void *data) {
             log_line("cannot read a module's symbols; its functions keep their addresses as names");
             elf_worker_stop(&symbols->worker);
         }
+        size_t n_files = 1 + job->file.n_debug_fds;
         module_file_clear(&job->file);
         g_mutex_lock(&symbols->mutex);
+        symbols->waiting_files -= n_files;
         symbols->waiting_symbols -= job->symbols->len;
         g_async_queue_push(symbols->done, job);
         symbols->finished++;
@@ -127,7 +129,7 @@ void symbols_free(struct symbols *symbols) {
 
 bool symbols_have_room(struct symbols *symbols) {
     g_mutex_lock(&symbols->mutex);
-    bool room = symbols->submitted - symbols->finished < MAX_WAITING_JOBS &&
+    bool room = symbols->waiting_files < MAX_WAITING_FILES &&
                 symbols->waiting_symbols < MAX_WAITING_SYMBOLS;
     g_mutex_unlock(&symbols->mutex);
     return room;
@@ -136,6 +138,7 @@ bool symbols_have_room(struct symbols *symbols) {
 void symbols_submit(struct symbols *symbols, struct symbol_job *job) {
     g_mutex_lock(&symbols->mutex);
     symbols->submitted++;
+    symbols->waiting_files += 1 + job->file.n_debug_fds;
     symbols->waiting_symbols += job->symbols->len;
     g_mutex_unlock(&symbols->mutex);
     g_async_queue_push(symbols->waiting, job);

@@ -24,6 +24,61 @@ Test(symbols, a_separate_debug_file_is_used_if_it_is_the_right_one) {
     assert_contains(usual_stack("heavy"), "burn (inlined) < heavy < middle < main < ");
 }
 
+/* Makes app/bare, a stripped program, and bare.debug. */
+static void build_with_debug_file(const char *link_flags) {
+    run_ok("echo 'volatile long n; void hot_function(void) { while (n < 50000000) n++; }\n"
+           "int main(void) { hot_function(); }' >hot.c && mkdir -p app/.debug &&"
+           " gcc -g -finstrument-functions %s hot.c -o whole &&"
+           " objcopy --only-keep-debug whole bare.debug &&"
+           " objcopy -S --add-gnu-debuglink=bare.debug whole app/bare",
+           link_flags);
+}
+
+static void assert_named_in_both(void) {
+    yajl_val zone = row_named(ASK("query"), "hot_function");
+    yajl_val sampled = row_named(ASK("samples"), "hot_function");
+    cr_assert(g_str_has_suffix(string(zone, "file"), "hot.c"));
+    cr_assert_str_eq(string(zone, "file"), string(sampled, "file"));
+    assert_integer(zone, "line", 1);
+}
+
+Test(symbols, zones_and_samples_are_named_from_the_same_debug_link) {
+    const char *link_flags[] = {"-Wl,--build-id", "-Wl,--build-id=none"};
+    for (size_t i = 0; i < G_N_ELEMENTS(link_flags); i++) {
+        build_with_debug_file(link_flags[i]);
+        /* The first candidate is another program's, and the program is run through a link. */
+        run_ok("mv bare.debug app/.debug && cp $(which burner) app/bare.debug &&"
+               " ln -sf app/bare other && rm -f run.profd && " RECORD "--functions -- ./other");
+        assert_named_in_both();
+    }
+}
+
+Test(symbols, a_debug_link_may_give_the_programs_own_name) {
+    build_with_debug_file("-Wl,--build-id");
+    run_ok("mv bare.debug app/.debug/bare &&"
+           " objcopy -S --add-gnu-debuglink=app/.debug/bare whole app/bare && " RECORD
+           "--functions -- app/bare");
+    assert_named_in_both();
+}
+
+Test(symbols, zones_and_samples_are_named_by_build_id_in_the_programs_container) {
+    if (run("unshare --mount mount -t tmpfs none /usr/lib/debug").status != 0)
+        cr_skip_test("/usr/lib/debug cannot be mounted over here");
+    build_with_debug_file("-Wl,--build-id=0x0123456789abcdef");
+    run_ok(RECORD
+           "--functions -- unshare --mount sh -c 'mount -t tmpfs none /usr/lib/debug &&"
+           " install -D bare.debug /usr/lib/debug/.build-id/01/23456789abcdef.debug &&"
+           " app/bare && until profctl samples | grep -q hot_function; do sleep 0.05; done'");
+    assert_named_in_both();
+}
+
+Test(symbols, a_copy_without_the_debug_file_does_not_decide_the_names) {
+    build_with_debug_file("-Wl,--build-id");
+    run_ok("mv bare.debug app && mkdir lone && cp app/bare lone && " RECORD
+           "--functions -- sh -c 'lone/bare && app/bare'");
+    assert_named_in_both();
+}
+
 Test(symbols, a_program_that_was_replaced_on_disk_is_named_as_it_runs) {
     pid_t program = start("sh -c 'cp $(which burner) mine && exec ./mine @go calls' >out");
     wait_until("grep -q awaiting out");
