@@ -3,6 +3,7 @@
 
 #include "ask.h"
 #include "base/map.h"
+#include "base/procfs.h"
 #include "base/text.h"
 #include "proto/arena.h"
 #include "store/schema.h"
@@ -145,20 +146,20 @@ static bool has_client(struct examination *examination, const struct suspect *su
 }
 
 static bool is_within_limits(struct examination *examination, const struct suspect *suspect) {
-    uint64_t file_bytes = suspect_limit(suspect, "Max file size");
-    uint64_t files = suspect_limit(suspect, "Max open files");
-    uint64_t addresses = suspect_limit(suspect, "Max address space");
+    uint64_t file_bytes = procfs_limit(suspect->thread, "Max file size");
+    uint64_t files = procfs_limit(suspect->thread, "Max open files");
+    uint64_t addresses = procfs_limit(suspect->thread, "Max address space");
     if (file_bytes < SMALLEST_ARENA_BYTES)
         examination_add(examination, FINDING_PROBLEM, "file_size_limit",
                         "Its file size limit (ulimit -f) is %s, and its shared memory needs %s.",
                         text_bytes((int64_t)file_bytes).text,
                         text_bytes(SMALLEST_ARENA_BYTES).text);
-    else if (suspect_open_files(suspect) + 2 > files)
+    else if (procfs_open_files(suspect->thread) + 2 > files)
         examination_add(examination, FINDING_PROBLEM, "open_files_limit",
                         "It is at its limit of %" PRIu64 " open files (ulimit -n), and joining "
                         "takes two.",
                         files);
-    else if (suspect_mapped_bytes(suspect) + CLIENT_ADDRESS_BYTES > addresses / 4 * 3)
+    else if (procfs_mapped_bytes(suspect->thread) + CLIENT_ADDRESS_BYTES > addresses / 4 * 3)
         examination_add(examination, FINDING_PROBLEM, "address_limit",
                         "It is near its address space limit of %s (ulimit -v), whose last quarter "
                         "the client leaves alone.",

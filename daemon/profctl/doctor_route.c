@@ -1,6 +1,7 @@
 /* The client's search for a daemon, repeated on behalf of a process. */
 #include "doctor.h"
 
+#include "base/procfs.h"
 #include "environment.h"
 #include "proto/folder.h"
 
@@ -54,7 +55,8 @@ static struct place visit(const struct examination *examination, const struct su
 static struct place visit_users_folder(const struct examination *examination,
                                        const struct suspect *suspect) {
     char folder[FOLDER_BYTES];
-    folder_of(folder, suspect_variable(suspect, "XDG_RUNTIME_DIR"), suspect_inner_uid(suspect));
+    folder_of(folder, suspect_variable(suspect, "XDG_RUNTIME_DIR"),
+              procfs_inner_uid(suspect->thread, suspect->uid));
     struct place place = visit(examination, suspect, folder);
     CLEANUP(close) int fd = suspect_open(suspect, folder, O_NOFOLLOW);
     struct stat status;
@@ -108,9 +110,8 @@ static void explain_missing(struct examination *examination, const struct suspec
 static void explain(struct examination *examination, const struct suspect *suspect,
                     const struct place *place) {
     if (place->reach == REACH_OTHER) {
-        g_autofree char *root = suspect->has_own_mounts
-                                    ? g_strdup_printf("/proc/%d/root", suspect->thread)
-                                    : g_strdup("");
+        g_autofree char *root =
+            suspect->has_own_mounts ? procfs_path(suspect->thread, "root") : g_strdup("");
         examination_add(examination, FINDING_PROBLEM, "other_daemon",
                         "It finds another daemon than the one that profctl asks. Ask that one: "
                         "PROFD_DIR=%s%s profctl status",

@@ -11,7 +11,7 @@
 
 struct suspect {
     pid_t pid, inner_pid, parent;
-    pid_t thread; /* whose files in /proc are read, since the main thread may have exited */
+    uint32_t thread; /* whose files in /proc are read, since the main thread may have exited */
     uid_t uid;
     char *name;
     char state; /* as ps shows it */
@@ -37,12 +37,6 @@ int suspect_look_inside(struct suspect *suspect, struct error *err);
 const char *suspect_variable(const struct suspect *suspect, const char *name);
 /* Whether any file that it runs, other than libc, holds @text. */
 bool suspect_code_holds(const struct suspect *suspect, const char *text);
-/* The soft limit of that name in /proc/PID/limits. */
-uint64_t suspect_limit(const struct suspect *suspect, const char *name);
-uint64_t suspect_open_files(const struct suspect *suspect);
-uint64_t suspect_mapped_bytes(const struct suspect *suspect);
-/* Its uid as it sees it itself, in its user namespace. */
-uid_t suspect_inner_uid(const struct suspect *suspect);
 /* An O_PATH descriptor for @path as it would resolve it, or -errno. */
 int suspect_open(const struct suspect *suspect, const char *path, int flags);
 /* The first part of @path whose mode shuts it out, or NULL. Writing the last part is wanted. */

@@ -8,15 +8,9 @@
 #define INTERVAL_NS INT64_C(250000000)
 #define QUIET_INTERVAL_NS INT64_C(4000000000)
 
-static int64_t read_rss_of_thread(uint32_t tid) {
-    g_autofree char *text = procfs_read(tid, "statm", NULL);
-    const char *space = strchr(text, ' ');
-    return space ? g_ascii_strtoll(space, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
-}
-
 static int64_t read_rss(pid_t pid) {
-    int64_t bytes = read_rss_of_thread((uint32_t)pid);
-    return bytes ? bytes : read_rss_of_thread(procfs_live_thread((uint32_t)pid));
+    int64_t bytes = procfs_resident_bytes((uint32_t)pid);
+    return bytes ? bytes : procfs_resident_bytes(procfs_live_thread((uint32_t)pid));
 }
 
 static int64_t read_cpu_ns(pid_t pid) {
@@ -65,11 +59,9 @@ void vitals_name_threads(pid_t pid, struct drain *drain) {
     ARRAY_FOR_EACH(const struct lane_reader, lane, drain->lanes) {
         if (!lane->thread)
             continue;
-        g_autofree char *path = g_strdup_printf("/proc/%d/task/%u/comm", pid, lane->tid);
-        g_autofree char *name = NULL;
-        gsize length;
-        if (!g_file_get_contents(path, &name, &length, NULL) || length < 2)
-            continue;
-        builder_name_track(drain->builder, lane->thread, (struct text){name, length - 1}, false);
+        g_autofree char *name = procfs_name((uint32_t)pid, lane->tid);
+        if (name[0])
+            builder_name_track(drain->builder, lane->thread, (struct text){name, strlen(name)},
+                               false);
     }
 }

@@ -1,6 +1,7 @@
 #include "sample/code_files.h"
 
 #include "base/cleanup.h"
+#include "base/procfs.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -57,7 +58,7 @@ static int open_mapped(uint32_t tid, int root_fd, const struct mapped_name *name
     /* These two also reach a file that has been deleted; the first only with CAP_SYS_ADMIN. */
     g_autofree char *exact = g_strdup_printf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid,
                                              mapping->start, mapping->end);
-    g_autofree char *program = g_strdup_printf("/proc/%u/exe", tid);
+    g_autofree char *program = procfs_path(tid, "exe");
     int fd = keep_if_mapped(module_file_reopen(open(exact, O_PATH | O_CLOEXEC)), name, false);
     if (fd < 0)
         fd = keep_if_mapped(module_file_open_in_root(root_fd, name->path), name, true);

@@ -49,17 +49,11 @@ static void group_free(void *data) {
     g_free(group);
 }
 
-static char *read_name(uint32_t tid) {
-    char *name = procfs_read(tid, "comm", NULL);
-    name[strcspn(name, "\n")] = '\0';
-    return name;
-}
-
 /* NULL if it has ended, or become another program since. */
 static char *read_command(uint32_t pid, const char *name) {
     size_t length;
     g_autofree char *command = procfs_read(procfs_live_thread(pid), "cmdline", &length);
-    g_autofree char *present_name = read_name(pid);
+    g_autofree char *present_name = procfs_name(pid, pid);
     for (size_t i = 0; i < length; i++)
         command[i] = command[i] ? command[i] : ' ';
     return length && strcmp(name, present_name) == 0
@@ -68,7 +62,7 @@ static char *read_command(uint32_t pid, const char *name) {
 }
 
 static void look_at_root(struct task_group *group, uint32_t tid) {
-    g_autofree char *path = g_strdup_printf("/proc/%u/root", tid);
+    g_autofree char *path = procfs_path(tid, "root");
     int fd = open(path, O_PATH | O_CLOEXEC);
     if (fd < 0)
         return;
@@ -141,31 +135,19 @@ static void add_mapping(struct witness *witness, const struct task *task,
 }
 
 static void read_mappings(struct witness *witness, const struct task *task) {
-    g_autofree char *maps = procfs_read(task->tid, "maps", NULL);
-    g_auto(GStrv) lines = g_strsplit(maps, "\n", -1);
-    for (char **line = lines; *line; line++) {
-        /* start-end rwxp offset major:minor inode path */
-        char *at = *line;
-        struct mapping mapping = {.start = g_ascii_strtoull(at, &at, 16)};
-        if (*at != '-')
-            continue;
-        mapping.end = g_ascii_strtoull(at + 1, &at, 16);
-        if (strlen(at) < sizeof(" rwxp ") || at[3] != 'x')
-            continue;
-        mapping.offset = g_ascii_strtoull(at + strlen(" rwxp"), &at, 16);
-        unsigned major = (unsigned)g_ascii_strtoull(at, &at, 16);
-        unsigned minor = (unsigned)g_ascii_strtoull(at + (*at == ':'), &at, 16);
-        uint64_t inode = g_ascii_strtoull(at, &at, 10);
-        add_mapping(witness, task,
-                    &(struct mapped_name){g_strchug(at), makedev(major, minor), inode}, mapping);
-    }
+    g_autoptr(GArray) mappings = procfs_mappings(task->tid);
+    ARRAY_FOR_EACH(const struct procfs_mapping, found, mappings)
+        if (found->is_executable)
+            add_mapping(witness, task,
+                        &(struct mapped_name){found->path, found->device, found->inode},
+                        (struct mapping){found->start, found->end, found->offset});
 }
 
 /* For a thread that was there before us, or whose start was lost. */
 static struct task *discover_task(struct witness *witness, uint32_t pid, uint32_t tid) {
     struct task_group *known = map_get(witness->groups, pid);
-    g_autofree char *process_name = read_name(pid);
-    g_autofree char *name = read_name(tid);
+    g_autofree char *process_name = procfs_name(pid, pid);
+    g_autofree char *name = procfs_name(pid, tid);
     struct task *task = start_task(
         witness, known ? known : start_group(witness, pid, process_name, NULL, false), tid, name);
     if (!known)
