@@ -187,7 +187,7 @@ static void leave(struct process *process, uint64_t next_try_ms) {
 
 static bool another_daemon_answers(const struct process *process) {
     struct sockaddr_un address;
-    int socket = settings.folder[0] ? -1 : hello_find_daemon(&address, false);
+    int socket = daemon_folders.chosen[0] ? -1 : hello_find_daemon(&address, false);
     system_close(socket);
     return socket >= 0 && strcmp(address.sun_path, process->contact.address.sun_path) != 0;
 }

@@ -34,18 +34,14 @@ int hello_connect(const struct sockaddr_un *address, bool may_wait) {
     return fd;
 }
 
-static int connect_in(const char *folder, struct sockaddr_un *address, bool may_wait) {
-    return folder_address(address, folder, FOLDER_PRODUCERS) ? hello_connect(address, may_wait)
-                                                             : -ENOENT;
-}
-
 int hello_find_daemon(struct sockaddr_un *address, bool may_wait) {
-    if (settings.folder[0])
-        return connect_in(settings.folder, address, may_wait);
-    int fd = folder_is_private(settings.user_folder)
-                 ? connect_in(settings.user_folder, address, may_wait)
-                 : -ENOENT;
-    return fd != -ENOENT ? fd : connect_in(FOLDER_SYSTEM, address, may_wait);
+    struct folder_search search = {daemon_folders.chosen, daemon_folders.users};
+    int fd = -ENOENT;
+    while (fd == -ENOENT && folder_search_next(&search))
+        if (folder_search_is_safe(&search) &&
+            folder_address(address, search.folder, FOLDER_PRODUCERS))
+            fd = hello_connect(address, may_wait);
+    return fd;
 }
 
 static int send_message(int socket, const struct msghdr *message) {

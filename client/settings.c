@@ -1,70 +1,39 @@
 #include "client/settings.h"
 
 #include "client/system.h"
-#include "proto/quantity.h"
 
 #include <errno.h>
 #include <sys/mman.h>
 
-struct settings settings;
+struct client_settings settings;
+struct daemon_folders daemon_folders;
 
-static const char *variable(const char *name) {
+static const char *variable(const void *unused, const char *name) {
+    (void)unused;
     const char *value = secure_getenv(name);
     return value ? value : "";
 }
 
-static bool variable_is(const char *name, const char *expected) {
-    return strcasecmp(variable(name), expected) == 0;
-}
-
 /* A relative folder is fixed now, because the program may change directory. */
 static bool read_folder(void) {
-    const char *folder = variable("PROFD_DIR");
+    const char *folder = variable(NULL, "PROFD_DIR");
     size_t length = 0;
-    if (folder[0] && folder[0] != '/' && getcwd(settings.folder, FOLDER_MAX_LENGTH)) {
-        length = strlen(settings.folder);
-        settings.folder[length++] = '/';
+    if (folder[0] && folder[0] != '/' && getcwd(daemon_folders.chosen, FOLDER_MAX_LENGTH)) {
+        length = strlen(daemon_folders.chosen);
+        daemon_folders.chosen[length++] = '/';
     }
     if (length + strlen(folder) > FOLDER_MAX_LENGTH)
         length = 0;
     if (strlen(folder) > FOLDER_MAX_LENGTH)
         return false;
-    stpcpy(settings.folder + length, folder);
-    folder_of_user(settings.user_folder);
+    stpcpy(daemon_folders.chosen + length, folder);
+    folder_of_user(daemon_folders.users);
     return true;
 }
 
-/* Past the limit, whole labels are left out: half a value would name something else. */
-static void read_labels(void) {
-    const char *labels = variable("PROFD_LABELS");
-    size_t length = strnlen(labels, sizeof(settings.labels));
-    if (length == sizeof(settings.labels)) {
-        const char *comma = memrchr(labels, ',', length);
-        length = comma ? (size_t)(comma - labels) : 0;
-    }
-    memcpy(settings.labels, labels, length);
-}
-
 static void read_variables(void) {
-    settings.enabled = read_folder() && !variable_is("PROFD_ENABLE", "0");
-    settings.waits_when_full = variable_is("PROFD_ON_FULL", "wait");
-    settings.wants_monotonic_clock = variable_is("PROFD_CLOCK", "monotonic");
-    /* Copied, because programs that set their title write over the environment. */
-    const char *patterns = variable("PROFD_OFF");
-    memcpy(settings.switched_off, patterns, strnlen(patterns, sizeof(settings.switched_off) - 1));
-    read_labels();
-
-    uint64_t value;
-    const char *text = variable("PROFD_MEMORY");
-    settings.memory_bytes = quantity_parse_size(text, strlen(text), &value) ? value : 64 << 20;
-    text = variable("PROFD_RESERVE");
-    size_t length = strcspn(text, ",");
-    settings.reserve_bytes = quantity_parse_size(text, length, &value) ? value : 0;
-    settings.reserves_for_all = strcasecmp(text + length, ",all") == 0;
-    text = variable("PROFD_MIN_DURATION");
-    settings.min_duration_ns = quantity_parse_time(text, strlen(text), &value) ? value : 0;
-
-    settings.run_token = strtoull(variable("PROFD_RUN"), NULL, 16);
+    client_settings_parse(&settings, variable, NULL);
+    settings.enabled &= read_folder();
     if (!settings.run_token)
         settings.run_token = system_random();
 }

@@ -56,3 +56,29 @@ static inline bool folder_is_private(const char *folder) {
     struct stat status;
     return lstat(folder, &status) == 0 && folder_belongs_to(&status, geteuid());
 }
+
+/* The order in which programs and tools look for a daemon: in PROFD_DIR alone if that is set, else
+ * in the user's folder and then in the system's. The caller fills in the first two members. */
+struct folder_search {
+    const char *chosen;   /* PROFD_DIR; NULL or "" if it is not set */
+    const char *users;    /* from folder_of() */
+    const char *folder;   /* the one to try now */
+    bool must_be_private; /* @folder is to be skipped unless it belongs to the user */
+};
+
+/* Moves to the next folder. Returns false if none is left. */
+static inline bool folder_search_next(struct folder_search *search) {
+    bool is_chosen = search->chosen && search->chosen[0];
+    if (search->folder && !search->must_be_private)
+        return false;
+    search->must_be_private = !is_chosen && !search->folder;
+    search->folder = is_chosen                 ? search->chosen
+                     : search->must_be_private ? search->users
+                                               : FOLDER_SYSTEM;
+    return true;
+}
+
+/* Whether this process may use the search's present folder. */
+static inline bool folder_search_is_safe(const struct folder_search *search) {
+    return !search->must_be_private || folder_is_private(search->folder);
+}

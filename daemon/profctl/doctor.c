@@ -116,23 +116,9 @@ static void ask_for_status(struct examination *examination, bool in_general) {
                         err.text);
 }
 
-/* Where link_new() goes. It is told the folder, so that a refusal is not softened. */
-static char *find_folder(void) {
-    const char *chosen = getenv("PROFD_DIR");
-    if (chosen && chosen[0])
-        return g_strdup(chosen);
-    char own[FOLDER_BYTES];
-    folder_of_user(own);
-    CLEANUP(link_free) struct link *link = NULL;
-    bool answers = folder_is_private(own) && link_new(&link, own, &(struct error){0}) == 0;
-    return g_strdup(answers || !g_file_test(FOLDER_SYSTEM, G_FILE_TEST_IS_DIR) ? own
-                                                                               : FOLDER_SYSTEM);
-}
-
 static void examine_daemon(struct examination *examination, bool in_general) {
-    examination->folder = find_folder();
     struct error err;
-    int result = link_new(&examination->link, examination->folder, &err);
+    int result = link_search(&examination->link, &examination->folder, &err);
     bool is_remote = result == 0 && link_check_takes_programs(examination->link, &err) < 0;
     if (is_remote)
         examination_add(examination, FINDING_PROBLEM, "viewers_only", "%s.", err.text);

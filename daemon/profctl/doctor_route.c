@@ -52,33 +52,34 @@ static struct place visit(const struct examination *examination, const struct su
     return place;
 }
 
-static struct place visit_users_folder(const struct examination *examination,
-                                       const struct suspect *suspect) {
-    char folder[FOLDER_BYTES];
-    folder_of(folder, suspect_variable(suspect, "XDG_RUNTIME_DIR"),
-              procfs_inner_uid(suspect->thread, suspect->uid));
-    struct place place = visit(examination, suspect, folder);
+static bool is_private(const struct suspect *suspect, const char *folder) {
     CLEANUP(close) int fd = suspect_open(suspect, folder, O_NOFOLLOW);
     struct stat status;
-    if (place.reach >= REACH_DENIED &&
-        (fd < 0 || fstat(fd, &status) != 0 || !folder_belongs_to(&status, suspect->uid)))
-        place.reach = REACH_NOT_PRIVATE;
-    return place;
+    return fd >= 0 && fstat(fd, &status) == 0 && folder_belongs_to(&status, suspect->uid);
 }
 
+/* The place where the process finds a daemon, or else the one that best explains why it does not.
+ */
 static struct place find_place(const struct examination *examination,
                                const struct suspect *suspect) {
-    const char *chosen = suspect_variable(suspect, "PROFD_DIR");
-    if (chosen[0])
-        return visit(examination, suspect, chosen);
-    struct place own = visit_users_folder(examination, suspect);
-    if (own.reach == REACH_OTHER || (own.reach == REACH_OURS && !suspect->has_arena))
-        return own;
-    struct place system = visit(examination, suspect, FOLDER_SYSTEM);
-    /* A process that joined the system's daemon stays with it when the user's starts. */
-    bool takes_system = system.reach >= own.reach || system.reach == REACH_OTHER;
-    place_clear(takes_system ? &own : &system);
-    return takes_system ? system : own;
+    char users[FOLDER_BYTES];
+    folder_of(users, suspect_variable(suspect, "XDG_RUNTIME_DIR"),
+              procfs_inner_uid(suspect->thread, suspect->uid));
+    struct folder_search search = {suspect_variable(suspect, "PROFD_DIR"), users};
+    struct place best = {0};
+    while (folder_search_next(&search)) {
+        struct place place = visit(examination, suspect, search.folder);
+        if (search.must_be_private && place.reach >= REACH_DENIED &&
+            !is_private(suspect, search.folder))
+            place.reach = REACH_NOT_PRIVATE;
+        bool is_better = place.reach >= best.reach || place.reach == REACH_OTHER;
+        place_clear(is_better ? &best : &place);
+        best = is_better ? place : best;
+        /* A process that joined the system's daemon stays with it when the user's starts. */
+        if (best.reach == REACH_OTHER || (best.reach == REACH_OURS && !suspect->has_arena))
+            break;
+    }
+    return best;
 }
 
 static void explain_missing(struct examination *examination, const struct suspect *suspect,
@@ -132,8 +133,16 @@ static void explain(struct examination *examination, const struct suspect *suspe
     }
 }
 
+static int parse_settings(const struct suspect *suspect, struct client_settings *settings,
+                          struct error *err) {
+    return environment_parse(suspect->ignores_environment ? NULL : suspect->environment, settings,
+                             err);
+}
+
 bool examine_route(struct examination *examination, const struct suspect *suspect) {
-    if (strcmp(suspect_variable(suspect, "PROFD_ENABLE"), "0") == 0) {
+    struct client_settings settings;
+    parse_settings(suspect, &settings, &(struct error){0});
+    if (!settings.enabled) {
         examination_add(examination, FINDING_PROBLEM, "disabled",
                         "It has PROFD_ENABLE=0 in its environment. Start it without that.");
         return false;
@@ -154,7 +163,7 @@ bool examine_route(struct examination *examination, const struct suspect *suspec
 
 void examine_variables(struct examination *examination, const struct suspect *suspect) {
     struct error err;
-    if (!suspect->ignores_environment && environment_check(suspect->environment, &err) < 0)
+    if (parse_settings(suspect, &(struct client_settings){0}, &err) < 0)
         examination_add(examination, FINDING_WARNING, "bad_variable",
                         "%s; the client ignores what it cannot read.", err.text);
 }

@@ -2,64 +2,22 @@
 
 #include "base/labels.h"
 #include "link.h"
-#include "proto/arena.h"
-#include "proto/quantity.h"
 
 #include <errno.h>
 
-static bool is_one_of(const char *text, const char *first, const char *second) {
-    return strcasecmp(text, first) == 0 || strcasecmp(text, second) == 0;
+static const char *look_up(const void *environment, const char *name) {
+    return g_environ_getenv((char **)environment, name);
 }
 
-static bool is_switch(const char *text) {
-    return is_one_of(text, "0", "1");
-}
-
-static bool is_policy(const char *text) {
-    return is_one_of(text, "drop", "wait");
-}
-
-static bool is_clock(const char *text) {
-    return is_one_of(text, "auto", "monotonic");
-}
-
-static bool is_budget(const char *text) {
-    uint64_t bytes;
-    return quantity_parse_size(text, strlen(text), &bytes) && bytes >= ARENA_ALIGN &&
-           bytes <= (uint64_t)ARENA_MAX_BLOCKS * ARENA_BLOCK_BYTES;
-}
-
-static bool is_reservation(const char *text) {
-    uint64_t bytes;
-    size_t length = strcspn(text, ",");
-    return quantity_parse_size(text, length, &bytes) && is_one_of(text + length, "", ",all");
-}
-
-static bool is_duration(const char *text) {
-    uint64_t ns;
-    return quantity_parse_time(text, strlen(text), &ns);
-}
-
-int environment_check(char **environment, struct error *err) {
-    static const struct {
-        const char *name;
-        bool (*is_valid)(const char *text);
-        const char *expected;
-    } variables[] = {
-        {"PROFD_ENABLE", is_switch, "0 or 1"},
-        {"PROFD_ON_FULL", is_policy, "drop or wait"},
-        {"PROFD_CLOCK", is_clock, "auto or monotonic"},
-        {"PROFD_MEMORY", is_budget, "a size from 64K to 4G"},
-        {"PROFD_RESERVE", is_reservation, "a size such as 4M, or 4M,all"},
-        {"PROFD_MIN_DURATION", is_duration, "a time with a unit, such as 10us"},
-        {"PROFD_LABELS", labels_are_valid, LABELS_EXPECTED},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
-        const char *text = g_environ_getenv(environment, variables[i].name);
-        if (text && text[0] && !variables[i].is_valid(text))
-            return error_set(err, -EINVAL, "%s must be %s, not '%s'", variables[i].name,
-                             variables[i].expected, text);
-    }
+int environment_parse(char **environment, struct client_settings *settings, struct error *err) {
+    const struct client_variable *bad = client_settings_parse(settings, look_up, environment);
+    if (bad)
+        return error_set(err, -EINVAL, "%s must be %s, not '%s'", bad->name, bad->expected,
+                         look_up(environment, bad->name));
+    const char *labels = look_up(environment, "PROFD_LABELS");
+    if (labels && !labels_are_valid(labels))
+        return error_set(err, -EINVAL, "PROFD_LABELS must be " LABELS_EXPECTED ", not '%s'",
+                         labels);
     return 0;
 }
 
@@ -108,13 +66,14 @@ int environment_new(char ***out, struct command_line *line, struct error *err) {
     const char *policy = getenv("PROFD_ON_FULL"),
                *min_duration = command_line_take(line, "min-duration");
     environment = g_environ_setenv(environment, "PROFD_ON_FULL", "wait", !policy || !policy[0]);
-    if (min_duration && !is_duration(min_duration))
+    struct client_settings settings;
+    if (min_duration && !client_parse_min_duration(&settings, min_duration))
         return error_set(err, -EINVAL,
                          "--min-duration takes a time with a unit, such as 10us, not '%s'",
                          min_duration);
     if (min_duration)
         environment = g_environ_setenv(environment, "PROFD_MIN_DURATION", min_duration, TRUE);
-    TRY(environment_check(environment, err));
+    TRY(environment_parse(environment, &settings, err));
     TRY(set_labels(&environment, command_line_take(line, "label"), err));
     for (size_t i = 0; i < G_N_ELEMENTS(preloads); i++)
         if (command_line_take(line, preloads[i].flag))

@@ -97,18 +97,32 @@ static const char *chosen_folder(void) {
     return folder && folder[0] ? folder : NULL;
 }
 
+int link_search(struct link **out, char **folder, struct error *err) {
+    char users[FOLDER_BYTES];
+    folder_of_user(users);
+    struct folder_search search = {chosen_folder(), users};
+    int result = -ENOENT;
+    *folder = NULL;
+    while (result == -ENOENT && folder_search_next(&search)) {
+        /* Where there is no system daemon, the user's folder is the one to name in the error. */
+        if (*folder && !g_file_test(search.folder, G_FILE_TEST_IS_DIR))
+            break;
+        g_free(*folder);
+        *folder = g_strdup(search.folder);
+        result = folder_search_is_safe(&search)
+                     ? connect_in(out, search.folder, err)
+                     : error_set(err, -ENOENT, "no daemon is running in %s", search.folder);
+    }
+    return result;
+}
+
 int link_new(struct link **out, const char *folder, struct error *err) {
-    if (folder || chosen_folder())
-        return connect_in(out, folder ? folder : chosen_folder(), err);
-    char own[FOLDER_BYTES];
-    folder_of_user(own);
-    int result = folder_is_private(own)
-                     ? connect_in(out, own, err)
-                     : error_set(err, -ENOENT, "no daemon is running in %s", own);
-    if (result != -ENOENT || !g_file_test(FOLDER_SYSTEM, G_FILE_TEST_IS_DIR))
-        return result;
-    result = connect_in(out, FOLDER_SYSTEM, err);
-    return result == -EACCES ? access_fall_back(err) : result;
+    if (folder)
+        return connect_in(out, folder, err);
+    g_autofree char *tried = NULL;
+    int result = link_search(out, &tried, err);
+    bool is_systems = !chosen_folder() && strcmp(tried, FOLDER_SYSTEM) == 0;
+    return result == -EACCES && is_systems ? access_fall_back(err) : result;
 }
 
 static void pack_request(msgpack_packer *packer, const char *ask, GHashTable *options) {

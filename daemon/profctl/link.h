@@ -18,6 +18,9 @@ struct link {
 /* Connects in @folder, or where programs would if that is NULL. Fails with -ENOENT if no daemon is
  * there. */
 int link_new(struct link **out, const char *folder, struct error *err);
+/* Connects where programs would. Even on failure, *@folder is the last one tried; the caller frees
+ * it. */
+int link_search(struct link **out, char **folder, struct error *err);
 void link_free(struct link *link);
 DEFINE_CLEANUP(struct link *, link_free)
 /* Adds the answer to @table, but does not finish it. @options maps names to texts, or is NULL.

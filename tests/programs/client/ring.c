@@ -75,9 +75,9 @@ static uint64_t count_lost(enum arena_loss kind) {
 /* The client joins whatever listens; nobody need read its hello. */
 static void join_own_socket(void) {
     struct sockaddr_un address;
-    strcpy(settings.folder, ".");
+    strcpy(daemon_folders.chosen, ".");
     settings.memory_bytes = BUDGET_BYTES;
-    folder_address(&address, settings.folder, FOLDER_PRODUCERS);
+    folder_address(&address, daemon_folders.chosen, FOLDER_PRODUCERS);
     unlink(address.sun_path);
     int listener = socket(AF_UNIX, SOCK_SEQPACKET, 0);
     CHECK(bind(listener, (struct sockaddr *)&address, sizeof(address)) == 0);
