@@ -1,5 +1,6 @@
 #include "store/cursor.h"
 
+#include "base/heap.h"
 #include "base/map.h"
 #include "store/chunks.h"
 #include "trace/replay.h"
@@ -219,31 +220,11 @@ static const struct chunk_row *peek_row(struct cursor *cursor) {
 }
 
 /* Of two pieces of one track, the earlier chunk's comes first even at equal times. */
-static bool comes_before(const struct stream *a, const struct stream *b) {
+static bool comes_before(const void *left, const void *right, const void *unused) {
+    (void)unused;
+    const struct stream *a = left, *b = right;
     return a->item.event.time != b->item.event.time ? a->item.event.time < b->item.event.time
                                                     : a->chunk->id < b->chunk->id;
-}
-
-static void heap_push(GPtrArray *heap, struct stream *stream) {
-    guint at = heap->len;
-    g_ptr_array_add(heap, stream);
-    for (; at > 0 && comes_before(stream, heap->pdata[(at - 1) / 2]); at = (at - 1) / 2)
-        heap->pdata[at] = heap->pdata[(at - 1) / 2];
-    heap->pdata[at] = stream;
-}
-
-static struct stream *heap_pop(GPtrArray *heap) {
-    struct stream *first = heap->pdata[0], *last = g_ptr_array_steal_index(heap, heap->len - 1);
-    guint at = 0;
-    for (guint child; (child = 2 * at + 1) < heap->len; at = child) {
-        child += child + 1 < heap->len && comes_before(heap->pdata[child + 1], heap->pdata[child]);
-        if (!comes_before(heap->pdata[child], last))
-            break;
-        heap->pdata[at] = heap->pdata[child];
-    }
-    if (heap->len > 0)
-        heap->pdata[at] = last;
-    return first;
 }
 
 static bool is_wanted(const struct cursor *cursor, const struct item *item) {
@@ -345,7 +326,7 @@ static void open_chunk(struct cursor *cursor, const struct chunk_row *row) {
             scan_note_damage(cursor->status, row->id, false);
         if (intact && picks_track(cursor, row->range->process, piece->track) &&
             may_have_wanted(cursor, piece) && stream_advance(cursor, stream))
-            heap_push(cursor->heap, stream);
+            heap_push(cursor->heap, stream, comes_before, NULL);
         else
             stream_free(stream);
     }
@@ -368,7 +349,7 @@ static struct stream *take_earliest(struct cursor *cursor) {
     }
     if (heap->len == 0)
         return NULL;
-    struct stream *stream = heap_pop(heap);
+    struct stream *stream = heap_pop(heap, comes_before, NULL);
     cursor->current_until = row && !any_order ? row->start - 1 : TRACE_MAX_TIME;
     if (heap->len > 0 && !any_order)
         cursor->current_until =
@@ -430,7 +411,7 @@ static G_GNUC_NO_INLINE const struct item *next_singly(struct cursor *cursor) {
     else if (stream && stream->item.event.time <= cursor->current_until)
         return set_pace(cursor, stream);
     else if (stream)
-        heap_push(cursor->heap, stream);
+        heap_push(cursor->heap, stream, comes_before, NULL);
     cursor->pace = PACE_SINGLY;
     if ((cursor->current = take_earliest(cursor)))
         return set_pace(cursor, cursor->current);

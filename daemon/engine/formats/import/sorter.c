@@ -1,6 +1,7 @@
 #include "formats/import/sorter.h"
 
 #include "base/bytes.h"
+#include "base/heap.h"
 #include "base/map.h"
 
 #include <errno.h>
@@ -235,23 +236,11 @@ static const struct mark *run_head(const struct sorted_run *run) {
     return run->head;
 }
 
-static bool run_is_before(const struct sorter *sorter, guint a, guint b) {
-    const struct mark *first = run_head(sorter->runs->pdata[a]),
-                      *second = run_head(sorter->runs->pdata[b]);
+static bool run_is_before(const void *a, const void *b, const void *data) {
+    const struct sorter *sorter = data;
+    const struct mark *first = run_head(a), *second = run_head(b);
     return first->time != second->time ? first->time < second->time
                                        : sorter->break_tie(first, second, sorter->data) < 0;
-}
-
-static void sink_run(struct sorter *sorter, guint at) {
-    GPtrArray *heap = sorter->runs;
-    for (guint child; (child = 2 * at + 1) < heap->len; at = child) {
-        child += child + 1 < heap->len && run_is_before(sorter, child + 1, child);
-        if (!run_is_before(sorter, child, at))
-            return;
-        void *later = heap->pdata[at];
-        heap->pdata[at] = heap->pdata[child];
-        heap->pdata[child] = later;
-    }
 }
 
 static void start_reading(struct sorter *sorter) {
@@ -265,7 +254,7 @@ static void start_reading(struct sorter *sorter) {
         if (!run_advance(sorter->spill, sorter->runs->pdata[i]))
             g_ptr_array_remove_index_fast(sorter->runs, i);
     for (guint i = sorter->runs->len / 2; i-- > 0;)
-        sink_run(sorter, i);
+        heap_sift_down(sorter->runs, i, run_is_before, sorter);
 }
 
 const struct mark *sorter_next(struct sorter *sorter) {
@@ -275,7 +264,7 @@ const struct mark *sorter_next(struct sorter *sorter) {
     } else if (heap->len > 0) {
         if (!run_advance(sorter->spill, heap->pdata[0]))
             g_ptr_array_remove_index_fast(heap, 0);
-        sink_run(sorter, 0);
+        heap_sift_down(heap, 0, run_is_before, sorter);
     }
     if (heap->len > 0)
         return run_head(heap->pdata[0]);
