@@ -118,7 +118,7 @@ Test(doctor, it_finds_the_limit_that_keeps_a_program_from_joining) {
     expect(start_idler("prlimit --nofile=80 idler 1 crowded"), "problem:open_files_limit");
     expect(start_idler("idler 1 filtered"), "problem:refused warning:seccomp");
     if (!harness_is_sanitized())
-        expect(start_idler("prlimit --as=4000000 idler 1"), "problem:address_limit");
+        expect(start_idler("prlimit --as=3600000 idler 1"), "problem:address_limit");
 }
 
 Test(doctor, it_gives_the_daemons_reasons) {
