@@ -305,6 +305,12 @@ static void forget_store(struct collector *collector) {
     announce_commit(collector);
 }
 
+static void apply_settings(struct collector *collector) {
+    struct collector_state state = state_of(collector);
+    if (collector->settings.apply)
+        collector->settings.apply(&state, collector->settings.data);
+}
+
 static void tend_store(struct collector *collector) {
     struct storage *storage = collector->storage;
     int64_t losses = storage->losses;
@@ -314,9 +320,7 @@ static void tend_store(struct collector *collector) {
         forget_store(collector);
     if (storage_is_taken_up(storage) && (!was_taken_up || storage->losses > losses)) {
         renew_upkeep(collector);
-        struct collector_state state = state_of(collector);
-        if (collector->settings.apply)
-            collector->settings.apply(&state, collector->settings.data);
+        apply_settings(collector);
     }
 }
 
@@ -539,6 +543,9 @@ int collector_new(struct collector **out, const struct home *home,
     roster_init(&collector->roster);
     collector->feeds = feeds_new(&collector->roster);
     renew_upkeep(collector);
+    /* Before the first pass, which would read the backlog of a restart with no cap or quota. */
+    if (storage_is_taken_up(collector->storage))
+        apply_settings(collector);
     collector->listener =
         listener_new(&collector->loop, home->producers, roster_handler(&collector->roster));
     uv_timer_start(&collector->timer, on_timer, QUIET_POLL_MS, 0);

@@ -20,9 +20,8 @@ struct collector_state {
     struct storage *storage;
 };
 
-/* Until upkeep_set_policy() there is no cap. The policy must be set again for each store that the
- * collector takes up later: after a loss, or if it could not write at first. It then calls apply.
- */
+/* Until upkeep_set_policy() there is no cap. So the collector calls apply for each store that it
+ * takes up, before it reads an event: at the start, after a loss, or once it can write. */
 struct collector_settings {
     void (*apply)(const struct collector_state *state, void *data);
     void *data;

@@ -8,6 +8,10 @@ SYSTEM_SUITE(names);
 #define BULKY "env PROFD_ON_FULL=wait PROFD_MEMORY=1M bulky "
 #define FOLDED "(other names)"
 
+static int64_t count_zones(const char *condition) {
+    return number_in_run(1, text("SELECT sum(count) FROM zone_totals WHERE %s", condition));
+}
+
 static void assert_says_folded(yajl_val answer) {
     cr_assert_not(boolean(answer, "exact"));
     assert_contains(notes(answer), "reached its quota of names");
@@ -57,6 +61,20 @@ Test(names, the_quota_comes_back_when_its_program_ends) {
         run_ok("profctl record -- bulky users=20000");
         assert_between(number_in_run(run, "SELECT count(*) FROM sites"), 4000, 10000);
     }
+}
+
+Test(names, a_restart_gives_no_new_quota) {
+    pid_t daemon = start_small_daemon();
+    pid_t program = start(BULKY "users=20000 touch=done wait=go users=20000 wait=end");
+    wait_until("test -e done");
+    int64_t before = number_in_run(1, "SELECT count(*) FROM sites");
+    finish(daemon, SIGKILL);
+    run_ok("touch go");
+    start_daemon();
+    run_ok("touch end");
+    cr_assert_eq(finish(program, 0), 0);
+    assert_between(number_in_run(1, "SELECT count(*) FROM sites"), before, before + 10);
+    cr_assert_eq(count_zones("name != 'after users'"), 40000);
 }
 
 Test(names, endless_source_lines_fold_into_one_site) {
