@@ -221,8 +221,9 @@ static int serve(struct daemon *daemon, struct options *options, struct error *e
     CLEANUP(home_free) struct home *home = NULL;
     TRY(home_new(&home, request, err));
     daemon->options = options;
-    TRY(collector_new(&daemon->collector, home,
-                      (struct collector_settings){set_policy_of_new_store, daemon}, err));
+    TRY(collector_new(
+        &daemon->collector, home,
+        (struct collector_settings){set_policy_of_new_store, daemon, !options->is_private}, err));
     steal_fd(&home->producers);
     supervisor_start(&daemon->supervisor, loop, daemon->collector);
     daemon->server =

@@ -511,7 +511,7 @@ static void *collector_run(void *data) {
 int collector_new(struct collector **out, const struct home *home,
                   struct collector_settings settings, struct error *err) {
     CLEANUP(storage_free) struct storage *storage = NULL;
-    TRY(storage_new(&storage, home->store_path, home->store_lock, err));
+    TRY(storage_new(&storage, home->store_path, home->store_lock, settings.uses_inotify, err));
     g_autofree struct collector *collector = g_new0(struct collector, 1);
     if (uv_loop_init(&collector->loop) != 0 ||
         uv_async_init(&collector->loop, &collector->bell, on_bell) != 0)

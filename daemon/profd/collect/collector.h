@@ -25,6 +25,9 @@ struct collector_state {
 struct collector_settings {
     void (*apply)(const struct collector_state *state, void *data);
     void *data;
+    /* To notice the store's loss at once, and not at the next pass. It makes the exit take some
+     * 15 ms longer, which `record -o` would wait for. */
+    bool uses_inotify;
 };
 
 /* Takes the home's socket for producers, on success. */

@@ -260,11 +260,12 @@ const char *storage_recent_loss(const struct storage *storage) {
     return clock_now() - storage->lost_at < LOSS_IS_RECENT_NS ? storage->loss : NULL;
 }
 
-int storage_new(struct storage **out, const char *path, int lock, struct error *err) {
+int storage_new(struct storage **out, const char *path, int lock, bool uses_inotify,
+                struct error *err) {
     CLEANUP(storage_free) struct storage *storage = g_new(struct storage, 1);
     *storage = (struct storage){.is_new = disk_file_bytes(path, "") == 0,
                                 .old_files = g_array_new(FALSE, FALSE, sizeof(int))};
-    store_files_init(&storage->files, lock);
+    store_files_init(&storage->files, lock, uses_inotify);
     TRY(database_open_unprepared(&storage->database, path, err));
     struct database *database = storage->database;
     database->has_no_writer = true;

@@ -28,7 +28,8 @@ struct storage {
 };
 
 /* @lock holds the daemon's lock on the store, and will hold it on any file that takes its place. */
-int storage_new(struct storage **out, const char *path, int lock, struct error *err);
+int storage_new(struct storage **out, const char *path, int lock, bool uses_inotify,
+                struct error *err);
 /* Leaves the store as one file, if nobody else has it open. */
 void storage_free(struct storage *storage);
 DEFINE_CLEANUP(struct storage *, storage_free)

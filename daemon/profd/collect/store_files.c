@@ -20,9 +20,9 @@ enum { INDEX_LEAST_BYTES = 32768, WAL_SALT_OFFSET = 16, FRAME_SALT_OFFSET = 8 };
 /* Each time that a WAL starts again, its first salt grows by one. */
 enum { MOST_GENERATIONS_UNSEEN = 64 };
 
-void store_files_init(struct store_files *files, int lock) {
-    *files = (struct store_files){lock, inotify_init1(IN_NONBLOCK | IN_CLOEXEC), .watch = -1,
-                                  .wal = -1, .index = -1};
+void store_files_init(struct store_files *files, int lock, bool uses_inotify) {
+    *files = (struct store_files){lock, uses_inotify ? inotify_init1(IN_NONBLOCK | IN_CLOEXEC) : -1,
+                                  .watch = -1, .wal = -1, .index = -1};
 }
 
 void store_files_clear(struct store_files *files) {

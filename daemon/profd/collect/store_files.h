@@ -29,7 +29,7 @@ struct store_files {
     uint32_t wal_generation;
 };
 
-void store_files_init(struct store_files *files, int lock);
+void store_files_init(struct store_files *files, int lock, bool uses_inotify);
 void store_files_clear(struct store_files *files);
 /* Call these when @database has been prepared, and before it is closed. */
 int store_files_start(struct store_files *files, struct database *database, struct error *err);
