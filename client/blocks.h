@@ -2,7 +2,7 @@
  * NO_BLOCK. Any thread may call them, and none waits. */
 #pragma once
 
-#include "client/lane.h"
+#include "client/lane_state.h"
 
 enum { NO_BLOCK = -1, BLOCK_BITS = 20 };
 

@@ -1,6 +1,6 @@
 /* Apart, so that a static program that takes no call stacks does not link the unwinder. */
-#include "client/request.h"
 #include "client/sanitizers.h"
+#include "client/submit.h"
 #include "client/unwinder.h"
 #include "proto/record.h"
 

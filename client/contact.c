@@ -1,17 +1,14 @@
 #include "client/contact.h"
 
 #include "client/hello.h"
-#include "client/lane.h"
 #include "client/modules.h"
 #include "client/settings.h"
-#include "client/thread.h"
+#include "client/thread_storage.h"
 
 #include <errno.h>
 #include <pthread.h>
 
-enum { RETRY_MS = 1000, CHECK_MS = 50, FIRST_PATIENCE_MS = 2000, LONGEST_RETRY_MS = 16000 };
-/* No daemon has an even id. */
-enum { DAEMON_LACKS_MODULES = 2 };
+enum { RETRY_MS = 1000, CHECK_MS = 50, FIRST_PATIENCE_MS = 2000 };
 enum failure { NO_FAILURE, FAILURE_UNTOLD, FAILURE_TOLD };
 
 /* Wiped by fork(), which is how a child finds that it has not joined. */
@@ -47,73 +44,6 @@ struct process *contact_current(void) {
     return atomic_load_explicit(&anchor->process, memory_order_acquire);
 }
 
-/* A new daemon binds a new socket. Returns 0 if there is none. */
-static uint64_t socket_identity(const struct process *process) {
-    struct stat status;
-    if (stat(process->contact.address.sun_path, &status) != 0)
-        return 0;
-    return (status.st_ino << 32) + (uint64_t)status.st_ctim.tv_sec * 1000000000 +
-           (uint64_t)status.st_ctim.tv_nsec;
-}
-
-static bool may_wait(void) {
-    return settings.waits_when_full && !system_thread_is_real_time();
-}
-
-/* Each try takes a place in a stalled daemon's queue, so they come ever more rarely. */
-static void put_off_retry(struct contact *contact) {
-    uint64_t retry_ms = LOAD(&contact->retry_ms);
-    retry_ms = retry_ms == 0 ? CHECK_MS : retry_ms < LONGEST_RETRY_MS ? 2 * retry_ms : retry_ms;
-    STORE(&contact->retry_ms, retry_ms);
-    STORE(&contact->retry_at_ms, system_coarse_ms() + retry_ms);
-}
-
-struct hello_options {
-    uint32_t module;
-    int module_fd;
-    bool repeats_arena, may_wait;
-};
-
-/* @socket is what hello_connect() returned, and is closed. The arena goes only to a daemon that
- * lacks it, since descriptors that wait in a socket count against the user's limit. */
-static int say_hello(struct process *process, int socket, uint64_t identity,
-                     struct hello_options options) {
-    struct contact *contact = &process->contact;
-    bool is_unknown = identity != LOAD(&contact->socket_identity);
-    bool has_arena = (is_unknown || options.repeats_arena) && process_holds_memfd(process);
-    struct hello hello = {HELLO_MAGIC, HELLO_VERSION, process->header->identity.id, 0,
-                          options.module};
-    int result = socket < 0 ? socket
-                            : hello_send(socket, hello, has_arena ? process->memfd : -1,
-                                         options.module_fd, options.may_wait);
-    if (result == -EAGAIN && socket >= 0 && is_unknown)
-        hello_send_identity(socket, &process->header->identity, HELLO_COULD_NOT_SEND);
-    system_close(socket);
-    if (result == -EAGAIN) {
-        put_off_retry(contact);
-    } else if (result == 0 && has_arena) {
-        STORE(&contact->socket_identity, identity);
-        STORE(&contact->retry_ms, 0);
-    }
-    if (result < 0 && options.module_fd >= 0)
-        STORE(&contact->daemon_id, DAEMON_LACKS_MODULES);
-    return result;
-}
-
-static int connect_and_say_hello(struct process *process, struct hello_options options) {
-    /* One wait in vain is enough. */
-    options.may_wait &= !LOAD(&process->contact.retry_ms);
-    uint64_t identity = socket_identity(process);
-    return say_hello(process, hello_connect(&process->contact.address, options.may_wait), identity,
-                     options);
-}
-
-bool contact_send(struct process *process, uint32_t module, int module_fd) {
-    struct hello_options options = {
-        .module = module, .module_fd = module_fd, .may_wait = module_fd >= 0 && may_wait()};
-    return connect_and_say_hello(process, options) == 0;
-}
-
 /* Not inlined, so that the identity is not on the stack beside process_new()'s. */
 static __attribute__((noinline)) void tell_of_failure(const struct sockaddr_un *address) {
     if (LOAD(&anchor->failure) != FAILURE_UNTOLD)
@@ -137,7 +67,7 @@ struct process *contact_join(bool now) {
     /* Threads that start together each make an arena and one wins, so none waits or loses. If the
      * daemon's queue is full, the arena keeps the events until a later hello gets through. */
     struct sockaddr_un address;
-    int socket = hello_find_daemon(&address, may_wait());
+    int socket = hello_find_daemon(&address, hello_may_wait());
     struct process *mine = (socket < 0 && socket != -EAGAIN) || contact_current()
                                ? NULL
                                : process_new(sizeof(struct lane), sizeof(struct zone_stack));
@@ -162,8 +92,9 @@ struct process *contact_join(bool now) {
     }
     STORE(&anchor->pid, mine->header->identity.pid > 0 ? mine->header->identity.pid : 0);
     /* Until this has been sent, a thread that exits the process sends the arena itself. */
-    struct hello_options options = {.module_fd = -1, .repeats_arena = true, .may_wait = may_wait()};
-    bool sent = say_hello(mine, socket, socket_identity(mine), options) == 0;
+    struct hello_options options = {
+        .module_fd = -1, .repeats_arena = true, .may_wait = hello_may_wait()};
+    bool sent = hello_say(mine, socket, hello_socket_identity(mine), options) == 0;
     process_succeed(mine);
     if (sent && !system_can_spare_descriptor(mine->memfd))
         process_succeed(NULL);
@@ -194,7 +125,7 @@ static bool another_daemon_answers(const struct process *process) {
 
 static void rejoin(struct process *process, uint64_t now_ms) {
     struct contact *contact = &process->contact;
-    uint64_t identity = socket_identity(process), patience_ms = LOAD(&contact->patience_ms);
+    uint64_t identity = hello_socket_identity(process), patience_ms = LOAD(&contact->patience_ms);
     bool replaced = identity && identity != LOAD(&contact->socket_identity);
     if (now_ms < LOAD(&contact->retry_at_ms) ||
         (!replaced && now_ms - LOAD(&contact->beat_seen_ms) < patience_ms))
@@ -206,7 +137,7 @@ static void rejoin(struct process *process, uint64_t now_ms) {
     /* A daemon that refused the arena may have room for it by now. */
     struct hello_options options = {.module_fd = -1,
                                     .repeats_arena = !LOAD(&process->header->daemon_id)};
-    if (connect_and_say_hello(process, options) == 0) {
+    if (hello_connect_and_say(process, options) == 0) {
         STORE(&contact->beat_seen_ms, now_ms);
         STORE(&contact->patience_ms, replaced ? FIRST_PATIENCE_MS : patience_ms * 2);
     } else if (!replaced) {
@@ -263,16 +194,16 @@ void contact_check_if_silent(struct process *process) {
 
 void contact_wake(struct process *process) {
     if (LOAD(&process->header->wants_wake) && atomic_exchange(&process->header->wants_wake, 0))
-        contact_send(process, 0, -1);
+        hello_notify(process, 0, -1);
 }
 
 void contact_say_goodbye(struct process *process) {
     STORE(&process->header->exited_ticks, process_ticks(process));
     atomic_store(&process->header->exited, 1);
-    uint64_t identity = socket_identity(process);
+    uint64_t identity = hello_socket_identity(process);
     if (identity && identity != LOAD(&process->contact.socket_identity)) {
-        if (connect_and_say_hello(
-                process, (struct hello_options){.module_fd = -1, .may_wait = may_wait()}) == 0)
+        if (hello_connect_and_say(process, (struct hello_options){
+                                               .module_fd = -1, .may_wait = hello_may_wait()}) == 0)
             modules_send_all(process);
     } else if (LOAD(&process->contact.daemon_id)) {
         greet_new_daemon(process);

@@ -16,6 +16,4 @@ void contact_check(struct process *process);
 void contact_check_if_silent(struct process *process);
 /* Sends a hello if the daemon has asked to be woken. */
 void contact_wake(struct process *process);
-/* Sends a hello, with the module's file if @module_fd is not -1. Returns whether it was sent. */
-bool contact_send(struct process *process, uint32_t module, int module_fd);
 void contact_say_goodbye(struct process *process);

@@ -1,6 +1,6 @@
 #include "client/debug_files.h"
 
-#include "client/contact.h"
+#include "client/hello.h"
 #include "client/names.h"
 #include "proto/debug_paths.h"
 #include "proto/folder.h"
@@ -62,7 +62,7 @@ bool debug_files_send(struct process *process, uint32_t module, int module_fd) {
     for (enum debug_path which = 0; sent && which < DEBUG_PATHS; which++) {
         char path[ARENA_PATH_BYTES];
         int fd = debug_path_make(path, sizeof(path), which, &clues) ? system_open(path) : -1;
-        sent = fd < 0 || contact_send(process, hello_debug_file_id(module, which), fd);
+        sent = fd < 0 || hello_notify(process, hello_debug_file_id(module, which), fd);
         system_close(fd);
     }
     return sent;

@@ -1,6 +1,6 @@
 /* The public calls for everything but zones. */
 #include "client/fast.h"
-#include "client/request.h"
+#include "client/submit.h"
 
 #include <errno.h>
 #include <stdarg.h>

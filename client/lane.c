@@ -2,6 +2,7 @@
 
 #include "client/blocks.h"
 #include "client/contact.h"
+#include "client/hello.h"
 #include "client/settings.h"
 
 #include <errno.h>
@@ -319,7 +320,7 @@ int lane_reserve(struct lane *lane, size_t bytes) {
     while ((smallest == 0 || wanted < smallest) &&
            !atomic_compare_exchange_weak(&process->header->reserved_blocks, &smallest, wanted))
         continue;
-    contact_send(process, 0, -1);
+    hello_notify(process, 0, -1);
     return 0;
 }
 

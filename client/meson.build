@@ -1,7 +1,7 @@
 client_sources = files(
   'blocks.c', 'call_frame.c', 'call_stack.c', 'contact.c', 'copies.c', 'debug_files.c',
   'eh_frame.c', 'events.c', 'fiber.c', 'hello.c', 'lane.c', 'modules.c', 'names.c', 'operations.c',
-  'parked.c', 'pool.c', 'process.c', 'recent_names.c', 'request.c', 'reservation.c', 'residency.c',
+  'parked.c', 'pool.c', 'process.c', 'recent_names.c', 'submit.c', 'reservation.c', 'residency.c',
   'settings.c', 'shortcut.c', 'signature.c', 'system.c', 'tables.c', 'thread.c', 'thread_storage.c',
   'unwind_tables.c', 'unwinder.c', 'zone_stack.c', 'zones.c',
 )

@@ -1,7 +1,7 @@
 #include "client/modules.h"
 
-#include "client/contact.h"
 #include "client/debug_files.h"
+#include "client/hello.h"
 #include "client/names.h"
 #include "proto/own_proc.h"
 
@@ -92,7 +92,7 @@ static void send_module(struct process *process, uint32_t id) {
                   memcmp(magic, ELFMAG, SELFMAG) == 0;
     /* The daemon names functions as soon as it has the module, so the debug files must be there. */
     if (is_elf && debug_files_send(process, id, fd))
-        contact_send(process, id, fd);
+        hello_notify(process, id, fd);
     system_close(fd);
 }
 

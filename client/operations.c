@@ -134,6 +134,19 @@ static profd_zone begin_zone(struct lane *lane, const struct request *request) {
     return handle;
 }
 
+static void write_or_count(struct lane *lane, const struct lane_event *event, bool lacks_room) {
+    if (lacks_room || !lane_write_event(lane, event))
+        lane_count_loss(lane, loss_kind_of_type(event->type));
+}
+
+static void end_elsewhere(struct lane *lane, profd_zone zone, uint64_t ticks) {
+    struct lane_event event = {.type = RECORD_LATE_END, .ticks = ticks};
+    if (!zone_stack_end_elsewhere(lane->process, zone, &event))
+        report(lane, RECORD_SURPLUS_END, LOAD(&lane->stack->top)->site);
+    else if (event.site != PARKED_UNWRITTEN)
+        write_or_count(lane, &event, !thread_catch_up(lane));
+}
+
 static void end_zone(struct lane *lane, const struct request *request, uint64_t ticks) {
     struct open_zone *zone = zone_stack_find(lane->stack, request->a);
     uint64_t given = process_host_ns(lane->process, request->b);
@@ -144,9 +157,8 @@ static void end_zone(struct lane *lane, const struct request *request, uint64_t 
                          given < RECORD_TIME_MASK ? given : RECORD_TIME_MASK);
     else if (zone)
         zone_stack_close(lane, zone, RECORD_END, ticks);
-    else if (handle_is_ours(lane->process, request->a) &&
-             !zone_stack_end_elsewhere(lane, request->a, ticks))
-        report(lane, RECORD_SURPLUS_END, LOAD(&lane->stack->top)->site);
+    else if (handle_is_ours(lane->process, request->a))
+        end_elsewhere(lane, request->a, ticks);
 }
 
 static void pop_zone(struct lane *lane, bool surplus, uint64_t ticks) {
@@ -188,11 +200,6 @@ static void exit_function(struct lane *lane, const struct request *request, uint
     }
     if (innermost)
         zone_stack_close(lane, innermost, RECORD_END, ticks);
-}
-
-static void write_or_count(struct lane *lane, const struct lane_event *event, bool lacks_room) {
-    if (lacks_room || !lane_write_event(lane, event))
-        lane_count_loss(lane, loss_kind_of_type(event->type));
 }
 
 static void attach_text(struct lane *lane, struct lane_event *event,

@@ -1,6 +1,6 @@
 #include "client/parked.h"
 
-#include "client/zone_stack.h"
+#include "client/handles.h"
 
 /* An entry goes in the later table only if the first has no room. */
 enum { FIRST_SLOTS = 1 << 13, LATER_SLOTS = 1 << 17, PROBES = 16, EMPTY = 0, IN_USE = 1 };

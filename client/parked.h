@@ -2,7 +2,7 @@
  * may still come. The tables are bounded: a span is never forgotten, an old zone may be. */
 #pragma once
 
-#include "client/lane.h"
+#include "client/lane_state.h"
 
 #define PARKED_UNWRITTEN UINT32_MAX /* as a site: its begin was dropped, so its end is too */
 

@@ -42,11 +42,3 @@ struct request {
     /* That of the program at its call, the same whichever path the event then takes. */
     uintptr_t stack_pointer;
 };
-
-uint64_t request_submit(const struct request *request);
-
-#define STACK_POINTER() ((uintptr_t)__builtin_dwarf_cfa())
-#define SUBMIT_FROM(caller, ...)                                                                   \
-    request_submit(&(struct request){.stack_pointer = (caller), __VA_ARGS__})
-/* In a public function, or one that is always inlined into it. */
-#define SUBMIT(...) SUBMIT_FROM(STACK_POINTER(), __VA_ARGS__)

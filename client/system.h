@@ -10,6 +10,7 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define LOAD(atomic) atomic_load_explicit(atomic, memory_order_relaxed)
 #define STORE(atomic, value) atomic_store_explicit(atomic, value, memory_order_relaxed)
+#define STACK_POINTER() ((uintptr_t)__builtin_dwarf_cfa())
 
 /* The last quarter of RLIMIT_AS, and the last 64 descriptors, are left to the program. */
 bool system_can_spare_addresses(size_t bytes);

@@ -20,17 +20,7 @@ enum {
     THREADS_NAMED_AT_EXIT = 64,
 };
 
-static struct lane no_lane = {.busy = 1};
-/* Reached only through thread_storage.h. */
-__attribute__((used)) _Thread_local struct thread profd_thread = {.lane = &no_lane};
 static pthread_key_t exit_key;
-
-void thread_forget_lane(void) {
-    struct thread *self = thread_self();
-    self->lane = &no_lane;
-    self->locking = NULL;
-    self->countdown = 0;
-}
 
 static bool write_name(struct lane *lane, uint32_t track, const char *name, bool given) {
     return lane_write_event(lane, &(struct lane_event){.type = RECORD_THREAD_NAME,
@@ -239,7 +229,8 @@ static void count_down(void) {
 
 bool thread_stays_idle(void) {
     struct thread *self = thread_offset ? thread_self() : NULL;
-    if (!self || self->stride_bits < MAX_STRIDE_BITS || self->lane != &no_lane || contact_current())
+    if (!self || self->stride_bits < MAX_STRIDE_BITS || self->lane != &thread_no_lane ||
+        contact_current())
         return false;
     /* First, since the program's own clock_gettime() may have a zone. */
     self->countdown = (1 << MAX_STRIDE_BITS) - 1;

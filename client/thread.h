@@ -1,28 +1,12 @@
-/* thread.h: what belongs to a thread whether or not it is being recorded, and how it gets, keeps
- * up and gives back its lane. */
+/* thread.h: how a thread gets its lane, enters it for each event, and gives it back. */
 #pragma once
 
 #include "client/lane.h"
-#include "client/request.h"
 #include "client/thread_storage.h"
 
 /* In a busy mark: the writer may call libc, and so a hook of the program's that has zones. */
 enum { MARK_SLOW = 1 };
 enum { HOUSEKEEPING_MS = 100 };
-
-struct thread {
-    struct lane *lane; /* never NULL: a thread without one has a stand-in that is always busy */
-    volatile uintptr_t starting; /* as a lane's busy mark, while it is getting one */
-    struct zone_stack *locking;
-    int64_t countdown; /* if positive, events to ignore before looking for a daemon again */
-    uint8_t stride_bits;
-    uint8_t exit_rounds;
-    bool ended;
-    uint32_t looked_ms;
-    uint32_t pushed; /* zones without a handle, recorded or not */
-    uint32_t reserve_kib;
-    char name[64];
-};
 
 /* The fast path's two looks at the thread. thread_free_lane() is NULL if the lane is busy, and
  * thread_is_idle() is true while there is no daemon and it is not yet time to look for one. */
@@ -86,6 +70,5 @@ void thread_leave(struct lane *lane);
 /* Writes what found no room earlier. Returns false while some of it still finds none. */
 bool thread_catch_up(struct lane *lane);
 int thread_reserve(struct lane *lane);
-void thread_forget_lane(void);
 /* Records the kernel's names of the threads that are still running. */
 void thread_name_all(struct lane *lane);

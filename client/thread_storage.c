@@ -1,6 +1,9 @@
 #include "client/thread_storage.h"
 
 intptr_t thread_offset;
+struct lane thread_no_lane = {.busy = 1};
+/* Reached only through the assembly below. */
+__attribute__((used)) _Thread_local struct thread profd_thread = {.lane = &thread_no_lane};
 
 struct answer {
     intptr_t offset;            /* from the thread pointer, for the calling thread */
@@ -56,4 +59,11 @@ void thread_storage_prepare(void) {
 
 struct thread *thread_storage_look_up(void) {
     return (struct thread *)((char *)__builtin_thread_pointer() + profd_ask_for_thread().offset);
+}
+
+void thread_forget_lane(void) {
+    struct thread *self = thread_self();
+    self->lane = &thread_no_lane;
+    self->locking = NULL;
+    self->countdown = 0;
 }

@@ -1,7 +1,7 @@
 #include "client/zone_stack.h"
 
 #include "client/parked.h"
-#include "client/thread.h"
+#include "client/thread_storage.h"
 
 #include <sched.h>
 #include <string.h>
@@ -258,22 +258,17 @@ static bool zone_stack_take(struct zone_stack *stack, uint64_t handle, struct la
     return !(flags & ZONE_MOVED);
 }
 
-bool zone_stack_end_elsewhere(struct lane *lane, uint64_t handle, uint64_t ticks) {
-    struct process *process = lane->process;
-    struct lane_event event = {.type = RECORD_LATE_END, .ticks = ticks};
+bool zone_stack_end_elsewhere(struct process *process, uint64_t handle, struct lane_event *event) {
     struct zone_stack *owner = pool_at(&process->stacks, handle_stack(handle));
-    if (!owner || !atomic_load(&owner->top) || !zone_stack_take(owner, handle, &event)) {
+    if (!owner || !atomic_load(&owner->top) || !zone_stack_take(owner, handle, event)) {
         struct parked parked;
         if (!parked_take(process, handle, &parked))
             return false;
-        event.site = parked.site;
-        event.flags = (parked.start_in_ns ? RECORD_LATE_START_IN_NS : 0) |
-                      (parked.may_end_late ? RECORD_LATE_ALLOWED : 0);
-        event.a = parked.start;
-        event.b = parked.abandoned_ticks;
+        event->site = parked.site;
+        event->flags = (parked.start_in_ns ? RECORD_LATE_START_IN_NS : 0) |
+                       (parked.may_end_late ? RECORD_LATE_ALLOWED : 0);
+        event->a = parked.start;
+        event->b = parked.abandoned_ticks;
     }
-    if (event.site != PARKED_UNWRITTEN &&
-        !(thread_catch_up(lane) && lane_write_event(lane, &event)))
-        lane_count_loss(lane, ARENA_LOST_OTHER);
     return true;
 }

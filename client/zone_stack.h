@@ -2,38 +2,8 @@
  * well-nested begins and ends. */
 #pragma once
 
+#include "client/handles.h"
 #include "client/lane.h"
-
-/* A handle is KEY_HANDLE | epoch : 5 | stack : 17 | serial : 40. The epoch marks a handle that was
- * inherited through fork(). */
-enum { HANDLE_SERIAL_BITS = 40, HANDLE_STACK_BITS = 17, HANDLE_SPAN_STACK = (1 << 17) - 1 };
-
-static inline uint64_t handle_prefix(const struct process *process, uint32_t stack) {
-    uint64_t epoch = process->epoch >> STAMP_EPOCH_SHIFT & 31;
-    return KEY_HANDLE | (epoch << HANDLE_STACK_BITS | stack) << HANDLE_SERIAL_BITS;
-}
-
-static inline uint32_t handle_stack(uint64_t handle) {
-    return handle >> HANDLE_SERIAL_BITS & HANDLE_SPAN_STACK;
-}
-
-static inline bool handle_is_ours(const struct process *process, uint64_t handle) {
-    return (handle ^ handle_prefix(process, handle_stack(handle))) >> HANDLE_SERIAL_BITS == 0;
-}
-
-static inline bool handle_is_our_span(const struct process *process, uint64_t handle) {
-    return (handle ^ handle_prefix(process, HANDLE_SPAN_STACK)) >> HANDLE_SERIAL_BITS == 0;
-}
-
-/* A span's id in the ring is its handle's serial. */
-static inline uint64_t handle_serial(uint64_t handle) {
-    return handle & ((UINT64_C(1) << HANDLE_SERIAL_BITS) - 1);
-}
-
-static inline uint64_t handle_new_span(struct process *process) {
-    return handle_prefix(process, HANDLE_SPAN_STACK) |
-           handle_serial(atomic_fetch_add(&process->spans_begun, 1) + 1);
-}
 
 /* The fast path counts serials up unchecked; this keeps them out of the handle's other bits. */
 static inline void zone_stack_wrap_handles(struct zone_stack *stack) {
@@ -81,7 +51,8 @@ void zone_stack_close_alone(struct lane *lane, struct open_zone *zone, uint64_t 
 void zone_stack_abandon_to(struct lane *lane, uint32_t depth, uint64_t ticks);
 /* Closes zones that other threads have ended. */
 void zone_stack_close_moved(struct lane *lane, uint64_t ticks);
-/* Ends a zone that is not open on this lane. Returns false if there is no such zone anywhere. */
-bool zone_stack_end_elsewhere(struct lane *lane, uint64_t handle, uint64_t ticks);
+/* Ends a zone that is not open on the calling thread, and fills in @event, a RECORD_LATE_END, for
+ * the caller to write. Returns false if there is no such zone anywhere. */
+bool zone_stack_end_elsewhere(struct process *process, uint64_t handle, struct lane_event *event);
 bool zone_stack_write_dropped(struct lane *lane, struct zone_stack *stack);
 bool zone_stack_write_depth(struct lane *lane);

@@ -1,6 +1,6 @@
 /* The public zone calls. Most end on the fast path; anything unusual becomes a request. */
 #include "client/fast.h"
-#include "client/request.h"
+#include "client/submit.h"
 
 /* Not cold: without the counter every zone comes this way, and code for size is slow to clear a
  * request. */

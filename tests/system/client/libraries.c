@@ -104,6 +104,13 @@ Test(libraries, the_shared_library_needs_libc_alone) {
                      "libc.so.6");
 }
 
+/* A module is a .c file with its header. tsort fails if the pairs that it is given have a cycle. */
+Test(libraries, the_modules_of_the_client_include_each_other_in_no_cycle) {
+    assert_contains(run_ok("cd $SOURCE && grep -r '^#include \"client/' client |"
+                           " sed 's/\\.[ch]:#include \"/ /; s/\\.h\"$//' | tsort"),
+                    "/zone_stack\n");
+}
+
 Test(libraries, signal_dispositions_and_the_mask_are_untouched) {
     start_daemon();
     const char *out = run_ok("zones-signals dispositions");

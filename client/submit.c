@@ -1,4 +1,4 @@
-#include "client/request.h"
+#include "client/submit.h"
 
 #include "client/contact.h"
 #include "client/copies.h"
