@@ -1,10 +1,4 @@
-client_sources = files(
-  'blocks.c', 'call_frame.c', 'call_stack.c', 'contact.c', 'copies.c', 'debug_files.c',
-  'eh_frame.c', 'events.c', 'fiber.c', 'hello.c', 'lane.c', 'modules.c', 'names.c', 'operations.c',
-  'parked.c', 'pool.c', 'process.c', 'recent_names.c', 'submit.c', 'reservation.c', 'residency.c',
-  'settings.c', 'shortcut.c', 'signature.c', 'system.c', 'tables.c', 'thread.c', 'thread_storage.c',
-  'unwind_tables.c', 'unwinder.c', 'zone_stack.c', 'zones.c',
-)
+subdir('core')
 # A parent project's -finstrument-functions must not reach the hooks themselves.
 client_args = cc.get_supported_arguments('-fno-instrument-functions')
 # A call stack begins in the client, whatever a parent project does with its own tables.
@@ -63,7 +57,10 @@ import('pkgconfig').generate(libprofclient,
   libraries: pc_libs,
 )
 
+# The preloaded libraries and the front ends get this and the public headers, and no root_inc, so an
+# include of the core does not build.
+support_inc = include_directories('support')
+
 subdir('cmake')
 subdir('preload')
-subdir('tracy')
-subdir('dropins')
+subdir('frontends')

@@ -1,7 +1,7 @@
 /* libprofd-memory.so: records each call to the C allocator, and hands it to the next one in the
  * loader's order. A free is written before the block can be reused, and an allocation after it is
  * made, so the events at one address are in their true order across threads. */
-#include "../sanitizers.h"
+#include "sanitizers.h"
 
 #include <profd/profd.h>
 

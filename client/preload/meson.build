@@ -15,6 +15,7 @@ foreach name, versions : preloads
     # The compiler must not turn a replacement into a call to itself, or trust libc's nonnull.
     c_args: client_args + ['-fno-builtin', '-fno-delete-null-pointer-checks',
       '-DHAS_TWO_CONDITIONS=@0@'.format(has_two_conditions.to_int())],
+    include_directories: support_inc,
     dependencies: profclient_dep,
     gnu_symbol_visibility: 'hidden',
     link_args: versions + ['-Wl,-z,now'],

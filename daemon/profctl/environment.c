@@ -81,7 +81,7 @@ int environment_new(char ***out, struct command_line *line, struct error *err) {
     /* NVTX loads one tool, so one that the user has named is left in place. */
     const char *nvtx_tool = getenv("NVTX_INJECTION64_PATH");
     g_autofree char *nvtx =
-        find_library("profd/libprofd-nvtx.so", "../../client/dropins/libprofd-nvtx.so");
+        find_library("profd/libprofd-nvtx.so", "../../client/frontends/nvtx/libprofd-nvtx.so");
     environment =
         g_environ_setenv(environment, "NVTX_INJECTION64_PATH", nvtx, !nvtx_tool || !nvtx_tool[0]);
     *out = STEAL(environment);

@@ -24,7 +24,7 @@ foreach name, runs : fuzz_targets
   )
 endforeach
 test('fuzz-unwind',
-  executable('fuzz-unwind', 'unwind.c', '../../client/call_frame.c', '../../client/eh_frame.c',
+  executable('fuzz-unwind', 'unwind.c', '../../client/core/unwind/call_frame.c', '../../client/core/unwind/eh_frame.c',
     link_args: '-fsanitize=fuzzer',
     link_whole: fuzz_seeds,
     include_directories: root_inc,

@@ -1,6 +1,6 @@
 /* The client's reader of unwind tables. An input is taken both as an .eh_frame section and as an
  * .eh_frame_hdr followed by one; each function that is found is unwound over a small stack. */
-#include "client/call_frame.h"
+#include "client/core/unwind/call_frame.h"
 #include "fuzz.h"
 
 #include <dlfcn.h>

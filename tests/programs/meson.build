@@ -2,7 +2,7 @@
 program_deps = [profclient_dep, threads_dep]
 program_folders = [meson.current_build_dir() / 'duktape']
 foreach area : [
-  'basics', 'client', 'daemon', 'events', 'api', 'tracy', 'dropins',
+  'basics', 'client', 'daemon', 'events', 'api', 'frontends',
   'live', 'streams', 'import', 'fleet', 'compare', 'report', 'sampling', 'service', 'retention',
 ]
   subdir(area)

@@ -11,7 +11,7 @@ harness_dep = declare_dependency(
   dependencies: [criterion_dep, glib_dep, dependency('yajl')],
 )
 foreach area : [
-  'basics', 'client', 'daemon', 'events', 'api', 'exports', 'tracy', 'dropins',
+  'basics', 'client', 'daemon', 'events', 'api', 'exports', 'frontends',
   'live', 'streams', 'import', 'fleet', 'compare', 'report', 'sampling', 'service', 'packages', 'retention',
   'manual',
 ]

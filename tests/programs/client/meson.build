@@ -33,7 +33,7 @@ endforeach
 
 # The tests compile this with several sanitizers. The target gives clang-tidy its flags.
 static_library('zones-sanitized', 'sanitized.c',
-  c_args: '-DWITH_DROPINS',
+  c_args: '-DWITH_FRONTENDS',
   include_directories: [compat_inc['celeritas'], compat_inc['cusp'], compat_inc['roctx'],
     compat_inc['spall']],
   dependencies: profclient_tracy_dep,

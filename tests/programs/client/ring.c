@@ -3,8 +3,8 @@
 #include "ring_reader.h"
 #include "support.h"
 
-#include "client/contact.h"
-#include "client/settings.h"
+#include "client/core/connect/contact.h"
+#include "client/core/system/settings.h"
 
 #include <pthread.h>
 

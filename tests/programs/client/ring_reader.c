@@ -1,7 +1,7 @@
 #include "ring_reader.h"
 
-#include "client/blocks.h"
-#include "client/names.h"
+#include "client/core/process/names.h"
+#include "client/core/ring/blocks.h"
 #include "support.h"
 
 enum { MAX_LANES = 64, MAX_BLOCKS = 256 };

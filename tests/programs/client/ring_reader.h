@@ -2,7 +2,7 @@
  * both ends. It checks every record, and fails the program at the first that is wrong. */
 #pragma once
 
-#include "client/process.h"
+#include "client/core/process/process.h"
 
 struct ring_tally {
     uint64_t stored[ARENA_LOSS_KINDS]; /* zones, plots and messages */

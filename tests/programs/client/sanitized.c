@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#ifdef WITH_DROPINS
+#ifdef WITH_FRONTENDS
 #include <profd_celeritas.h>
 #include <profd_cusp.h>
 #include <profd_spall.h>
@@ -19,7 +19,7 @@
 
 static struct profd_spall *profile;
 
-static void use_dropins(const char *name, long number) {
+static void use_frontends(const char *name, long number) {
     TracyCZoneN(zone, "tracy", 1);
     TracyCZoneEnd(zone);
     uint64_t location = ___tracy_alloc_srcloc(1, "file", 4, name, strlen(name), 0);
@@ -76,8 +76,8 @@ static void *work(void *argument) {
     pthread_mutex_lock(&own_lock);
     char *name = strdup("work");
     use_client(name);
-#ifdef WITH_DROPINS
-    use_dropins("drop-in", number + 1);
+#ifdef WITH_FRONTENDS
+    use_frontends("drop-in", number + 1);
 #endif
     free(name);
     pthread_mutex_unlock(&own_lock);
@@ -94,7 +94,7 @@ static void *work(void *argument) {
 
 int main(int argc, char **argv) {
     is_racy = argc > 1 && strcmp(argv[1], "racy") == 0;
-#ifdef WITH_DROPINS
+#ifdef WITH_FRONTENDS
     profile = profd_spall_open("sanitized.spall", 1);
 #endif
     pthread_t threads[THREADS];

@@ -56,8 +56,8 @@ Test(manual, it_covers_every_function_macro_constant_class_and_variable) {
         run_ok("sed -n '/^enum/,/^#/p' " HEADER " | grep -v '^#' | grep -ow 'PROFD_[A-Z_]*[A-Z]'"));
     assert_documented(
         run_ok("sed -n 's/^\\(template.*> \\)*class \\([a-z_]*\\) {/\\2/p' " HEADER "pp"));
-    assert_documented(
-        run_ok("grep -o '\"PROFD_[A-Z_]*[A-Z]\"' $SOURCE/client/settings.c | tr -d '\"'"));
+    assert_documented(run_ok(
+        "grep -o '\"PROFD_[A-Z_]*[A-Z]\"' $SOURCE/client/core/system/settings.c | tr -d '\"'"));
 }
 
 Test(manual, the_game_loop_records_its_frames_and_sparks) {

@@ -5,9 +5,9 @@ SYSTEM_SUITE(sanitizers);
 
 #define SHARED " -L$BUILD/client -Wl,-rpath,$BUILD/client -lprofclient"
 #define STATIC " $BUILD/client/libprofclient.a"
-#define DROPINS                                                                                    \
-    " -DWITH_DROPINS -DTRACY_ENABLE -I$SOURCE/include/compat/{celeritas,cusp,roctx,spall,tracy}"   \
-    " -{L,Wl\\,-rpath\\,}$BUILD/client/{dropins,tracy}"                                            \
+#define FRONTENDS                                                                                  \
+    " -DWITH_FRONTENDS -DTRACY_ENABLE -I$SOURCE/include/compat/{celeritas,cusp,roctx,spall,tracy}" \
+    " -{L,Wl\\,-rpath\\,}$BUILD/client/frontends/{celeritas,cusp,roctx,spall,tracy}"               \
     " -lprofclient-{celeritas,cusp,spall,tracy} -lroctx64" SHARED
 
 static void build(const char *compiler, const char *libraries) {
@@ -30,8 +30,8 @@ static void assert_silent(const char *flags) {
     assert_equal(count_of(ask_exact(), "deep"), 400);
 }
 
-Test(sanitizers, thread_sanitizer_finds_no_race_in_the_shared_client_or_the_dropins) {
-    build("gcc -fsanitize=thread", DROPINS);
+Test(sanitizers, thread_sanitizer_finds_no_race_in_the_shared_client_or_the_front_ends) {
+    build("gcc -fsanitize=thread", FRONTENDS);
     assert_silent("");
 }
 
@@ -55,6 +55,6 @@ Test(sanitizers, the_client_hides_no_race_of_the_programs) {
 }
 
 Test(sanitizers, memory_sanitizer_finds_nothing_unset) {
-    build("clang -fsanitize=memory", DROPINS);
+    build("clang -fsanitize=memory", FRONTENDS);
     assert_silent("");
 }

@@ -1,0 +1,70 @@
+#include "client/core/api/copies.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <string.h>
+
+enum { NOTE_TYPE = 1 };
+
+__attribute__((used)) _Atomic request_handler profd_copy_leader;
+
+/* Symbols may be hidden or local, but every loaded module's notes can be read. This one holds the
+ * distance to the variable above. */
+__asm__(".pushsection .note.profd, \"a\", %note\n"
+        ".balign 4\n"
+        ".long 6, 4, 1\n"
+        ".asciz \"profd\"\n"
+        ".balign 4\n"
+        ".long profd_copy_leader - .\n"
+        ".popsection");
+
+static size_t padded(size_t bytes) {
+    return (bytes + 3) & ~(size_t)3;
+}
+
+static request_handler leader_in(const char *notes, const char *end) {
+    while (notes + sizeof(ElfW(Nhdr)) <= end) {
+        const ElfW(Nhdr) *note = (const void *)notes;
+        const char *name = (const char *)(note + 1), *body = name + padded(note->n_namesz);
+        notes = body + padded(note->n_descsz);
+        if (notes <= end && note->n_type == NOTE_TYPE && note->n_namesz == sizeof("profd") &&
+            note->n_descsz == sizeof(int32_t) && strcmp(name, "profd") == 0)
+            return atomic_load((_Atomic request_handler *)(body + *(const int32_t *)body));
+    }
+    return NULL;
+}
+
+static int search_module(struct dl_phdr_info *module, size_t size, void *data) {
+    (void)size;
+    request_handler *leader = data;
+    for (int i = 0; i < module->dlpi_phnum && !*leader; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        const char *notes = (const char *)(module->dlpi_addr + segment->p_vaddr);
+        if (segment->p_type == PT_NOTE && segment->p_align == 4)
+            *leader = leader_in(notes, notes + segment->p_memsz);
+    }
+    return *leader != NULL;
+}
+
+request_handler copies_elect(request_handler mine) {
+    request_handler leader = NULL;
+    dl_iterate_phdr(search_module, &leader);
+    if (!leader)
+        atomic_store(&profd_copy_leader, mine);
+    return leader;
+}
+
+void copies_pin_leader(void) {
+#ifdef PROFD_STATIC_CLIENT
+    struct dl_find_object object;
+    if (!atomic_load(&profd_copy_leader) ||
+        _dl_find_object((void *)copies_pin_leader, &object) != 0 ||
+        !object.dlfo_link_map->l_name[0])
+        return;
+    /* Looked up, since naming it makes the linker warn whoever builds a fully static program. */
+    __typeof__(dlopen) *load = dlsym(RTLD_DEFAULT, "dlopen");
+    if (load)
+        load(object.dlfo_link_map->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+#endif
+}

@@ -1,0 +1,114 @@
+#include "client/core/api/submit.h"
+
+#include "client/core/api/copies.h"
+#include "client/core/api/operations.h"
+#include "client/core/api/shortcut.h"
+#include "client/core/connect/contact.h"
+#include "client/core/ring/thread.h"
+#include "client/core/system/settings.h"
+#include "client/support/sanitizers.h"
+
+#include <errno.h>
+#include <limits.h>
+
+enum role { ROLE_UNDECIDED, ROLE_DECIDING, ROLE_LEADER, ROLE_FOLLOWER, ROLE_SWITCHED_OFF };
+
+static _Atomic enum role role;
+static request_handler leader;
+
+static enum role take_role(void) {
+    leader = copies_elect(request_submit);
+    if (leader)
+        return ROLE_FOLLOWER;
+    thread_storage_prepare();
+    settings_read();
+    return settings.enabled && contact_prepare() && thread_prepare() ? ROLE_LEADER
+                                                                     : ROLE_SWITCHED_OFF;
+}
+
+/* An event may come before the constructor, from an earlier one or from inside malloc(). */
+static enum role decide_role(void) {
+    enum role seen = atomic_load_explicit(&role, memory_order_acquire);
+    if (UNLIKELY(seen == ROLE_UNDECIDED) &&
+        atomic_compare_exchange_strong(&role, &seen, ROLE_DECIDING))
+        atomic_store(&role, seen = take_role());
+    return seen;
+}
+
+__attribute__((constructor(101))) static void client_start(void) {
+    int saved_errno = errno;
+    sanitizers_pause();
+    decide_role();
+    copies_pin_leader();
+    sanitizers_resume();
+    errno = saved_errno;
+}
+
+__attribute__((destructor(101))) static void client_finish(void) {
+    int saved_errno = errno;
+    struct process *process = atomic_load(&role) == ROLE_LEADER ? contact_current() : NULL;
+    if (process) {
+        sanitizers_pause();
+        struct lane *lane = thread_self()->lane->process ? thread_enter(STACK_POINTER(), -1) : NULL;
+        if (lane) {
+            operation_finish(lane);
+            thread_leave(lane);
+        }
+        contact_say_goodbye(process);
+        sanitizers_resume();
+    }
+    errno = saved_errno;
+}
+
+/* What must hold whether or not anything is recorded. Returns the answer for when it is not. */
+static uint64_t apply_to_thread(const struct request *request) {
+    struct thread *self = thread_self();
+    switch (request->operation) {
+    case REQUEST_PUSH:
+        return self->pushed++;
+    case REQUEST_POP:
+        return self->pushed ? --self->pushed : UINT64_MAX;
+    case REQUEST_THREAD_NAME: {
+        size_t length = request->name ? strnlen(request->name, sizeof(self->name) - 1) : 0;
+        if (length)
+            memcpy(self->name, request->name, length);
+        self->name[length] = '\0';
+        return 0;
+    }
+    case REQUEST_RESERVE:
+        self->reserve_kib = request->a >> 10 < UINT32_MAX ? (request->a >> 10) + 1 : UINT32_MAX;
+        return (uint64_t)-ENOTCONN;
+    default:
+        return 0;
+    }
+}
+
+static __attribute__((noinline)) uint64_t submit_slowly(const struct request *request) {
+    sanitizers_pause();
+    enum role now = decide_role();
+    uint64_t answer = now == ROLE_FOLLOWER ? leader(request) : apply_to_thread(request);
+    if (now == ROLE_SWITCHED_OFF)
+        thread_self()->countdown = INT_MAX;
+    if (now == ROLE_LEADER && request->operation < REQUEST_OPERATIONS) {
+        if (request->operation == REQUEST_RESERVE)
+            contact_join(true);
+        struct lane *lane = thread_enter(request->stack_pointer, operation_loss_kind(request));
+        if (lane) {
+            answer = operation_run(lane, request, answer);
+            thread_leave(lane);
+        }
+    }
+    sanitizers_resume();
+    return answer;
+}
+
+uint64_t request_submit(const struct request *request) {
+    int saved_errno = errno;
+    uint64_t answer;
+    /* A follower must not touch its own thread storage, which libc may have to allocate. */
+    bool has_storage = LIKELY(thread_offset) || LOAD(&role) == ROLE_LEADER;
+    if (!has_storage || !shortcut_take(request, &answer))
+        answer = submit_slowly(request);
+    errno = saved_errno;
+    return answer;
+}

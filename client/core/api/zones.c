@@ -1,0 +1,191 @@
+/* The public zone calls. Most end on the fast path; anything unusual becomes a request. */
+#include "client/core/api/fast.h"
+#include "client/core/api/submit.h"
+
+/* Not cold: without the counter every zone comes this way, and code for size is slow to clear a
+ * request. */
+#define SLOW static __attribute__((noinline))
+
+/* The usual slow path takes most of a microsecond when it is cold, which a real-time thread would
+ * pay at the end of each block. Returns whether the fast path is worth another try. */
+static bool turn_reserved_block(void) {
+    struct lane *lane = thread_free_lane();
+    if (!lane || !LOAD(&lane->reserved))
+        return false;
+    lane->busy = STACK_POINTER();
+    atomic_signal_fence(memory_order_seq_cst);
+    bool turned = lane_turn_block(lane);
+    thread_leave_fast(lane);
+    return turned;
+}
+
+SLOW profd_zone begin_slowly(profd_site *site, uintptr_t caller) {
+    if (thread_stays_idle())
+        return 0;
+    if (turn_reserved_block())
+        return profd_zone_begin(site);
+    return SUBMIT_FROM(caller, .operation = REQUEST_BEGIN, .site = site);
+}
+
+SLOW void end_slowly(profd_zone zone, uintptr_t caller) {
+    if (turn_reserved_block())
+        profd_zone_end(zone);
+    else
+        SUBMIT_FROM(caller, .operation = REQUEST_END, .a = zone);
+}
+
+SLOW void hook_slowly(uintptr_t function, enum request_operation operation, uintptr_t caller,
+                      uint8_t flags) {
+    if (!thread_stays_idle())
+        SUBMIT_FROM(caller, .operation = operation, .flags = flags, .a = function, .b = caller);
+}
+
+profd_zone profd_zone_begin(profd_site *site) {
+    struct lane *lane = thread_enter_fast();
+    if (UNLIKELY(!lane))
+        return LIKELY(thread_is_idle()) ? 0 : begin_slowly(site, STACK_POINTER());
+    profd_zone handle = ++lane->stack->last_handle;
+    bool begun =
+        LIKELY(site) &&
+        begin_fast(lane, FAST_COUNTER, atomic_load_explicit(site_state(site), memory_order_acquire),
+                   handle, UINTPTR_MAX);
+    thread_leave_fast(lane);
+    return LIKELY(begun) ? handle : begin_slowly(site, STACK_POINTER());
+}
+
+FAST bool end_innermost_fast(uint64_t key) {
+    struct lane *lane = thread_enter_fast();
+    if (UNLIKELY(!lane))
+        return false;
+    bool is_innermost = end_fast(lane, FAST_COUNTER, key);
+    thread_leave_fast(lane);
+    return is_innermost;
+}
+
+void profd_zone_end(profd_zone zone) {
+    if (LIKELY(zone) && UNLIKELY(!end_innermost_fast(zone)))
+        end_slowly(zone, STACK_POINTER());
+}
+
+void profd_zone_end_alone(profd_zone zone) {
+    if (LIKELY(zone) && UNLIKELY(!end_innermost_fast(zone)))
+        SUBMIT(.operation = REQUEST_END, .flags = 1, .a = zone);
+}
+
+/* Returns the zone's key, or 0 if the slow path is needed. */
+FAST uint64_t begin_named_fast(profd_site *site, const char *name, size_t length, bool pushed) {
+    struct lane *lane = thread_enter_fast();
+    if (UNLIKELY(!lane))
+        return 0;
+    uint64_t key = pushed ? KEY_PUSHED : ++lane->stack->last_handle;
+    bool begun =
+        begin_fast(lane, FAST_COUNTER, fast_state(lane, site, name, length), key, UINTPTR_MAX);
+    thread_leave_fast(lane);
+    return begun ? key : 0;
+}
+
+profd_zone profd_zone_begin_named(profd_site *site, const char *name, size_t length) {
+    if (thread_is_idle())
+        return 0;
+    profd_zone zone = begin_named_fast(site, name, length, false);
+    return zone ? zone
+                : SUBMIT(.operation = REQUEST_BEGIN, .site = site, .name = name,
+                         .name_length = length);
+}
+
+profd_zone profd_zone_begin_at(profd_site *site, const char *name, size_t length,
+                               uint64_t time_ns) {
+    if (thread_is_idle())
+        return 0;
+    return SUBMIT(.operation = REQUEST_BEGIN_AT, .site = site, .name = name, .name_length = length,
+                  .a = time_ns);
+}
+
+void profd_zone_end_at(profd_zone zone, uint64_t time_ns) {
+    if (zone)
+        SUBMIT(.operation = REQUEST_END_AT, .a = zone, .b = time_ns);
+}
+
+int profd_zone_push(profd_site *site, const char *name, size_t length) {
+    if (begin_named_fast(site, name, length, true) || thread_is_idle())
+        return (int)thread_at_offset()->pushed++;
+    return (int)SUBMIT(.operation = REQUEST_PUSH, .site = site, .name = name,
+                       .name_length = length);
+}
+
+int profd_zone_pop(void) {
+    struct lane *lane = thread_enter_fast();
+    bool needs_no_request;
+    if (LIKELY(lane)) {
+        needs_no_request = thread_at_offset()->pushed && end_fast(lane, FAST_COUNTER, KEY_PUSHED);
+        thread_leave_fast(lane);
+    } else {
+        needs_no_request = thread_is_idle() && thread_at_offset()->pushed;
+    }
+    if (LIKELY(needs_no_request))
+        return (int)--thread_at_offset()->pushed;
+    return (int)SUBMIT(.operation = REQUEST_POP);
+}
+
+FAST void note(profd_zone zone, enum record_type type, uint64_t value, const char *text,
+               size_t length) {
+    if (zone)
+        SUBMIT(.operation = REQUEST_NOTE, .type = type, .a = value, .b = zone, .text = text,
+               .text_length = length);
+}
+
+void profd_zone_text(profd_zone zone, const char *text, size_t length) {
+    note(zone, RECORD_ZONE_TEXT, 0, text, length);
+}
+
+void profd_zone_value(profd_zone zone, int64_t value) {
+    note(zone, RECORD_ZONE_VALUE, (uint64_t)value, NULL, 0);
+}
+
+void profd_zone_color(profd_zone zone, uint32_t color) {
+    note(zone, RECORD_ZONE_COLOR, color, NULL, 0);
+}
+
+void profd_zone_rename(profd_zone zone, const char *name, size_t length) {
+    if (zone && name)
+        SUBMIT(.operation = REQUEST_RENAME, .name = name, .name_length = length, .b = zone);
+}
+
+/* What -finstrument-functions calls. */
+// NOLINTBEGIN(bugprone-reserved-identifier)
+__attribute__((visibility("default"))) void __cyg_profile_func_enter(void *function, void *caller);
+__attribute__((visibility("default"))) void __cyg_profile_func_exit(void *function, void *caller);
+
+void __cyg_profile_func_enter(void *function, void *caller) {
+    (void)caller;
+    uintptr_t address = (uintptr_t)function;
+    struct lane *lane = thread_enter_fast();
+    if (LIKELY(lane)) {
+        if (enter_function_fast(lane, FAST_COUNTER, address, STACK_POINTER())) {
+            thread_leave_fast(lane);
+            return;
+        }
+        thread_leave_fast(lane);
+    } else if (thread_is_idle()) {
+        return;
+    }
+    hook_slowly(address, REQUEST_FUNCTION_ENTER, STACK_POINTER(), 0);
+}
+
+void __cyg_profile_func_exit(void *function, void *caller) {
+    /* The compiler may jump here in place of returning, with the function's frame already gone. */
+    bool frame_is_gone = __builtin_return_address(0) == caller;
+    struct lane *lane = thread_enter_fast();
+    if (LIKELY(lane)) {
+        if (exit_function_fast(lane, FAST_COUNTER, (uintptr_t)function, STACK_POINTER(),
+                               frame_is_gone)) {
+            thread_leave_fast(lane);
+            return;
+        }
+        thread_leave_fast(lane);
+    } else if (thread_is_idle()) {
+        return;
+    }
+    hook_slowly((uintptr_t)function, REQUEST_FUNCTION_EXIT, STACK_POINTER(), frame_is_gone);
+}
+// NOLINTEND(bugprone-reserved-identifier)

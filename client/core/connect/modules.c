@@ -1,0 +1,209 @@
+#include "client/core/connect/modules.h"
+
+#include "client/core/connect/debug_files.h"
+#include "client/core/connect/hello.h"
+#include "client/core/process/names.h"
+#include "proto/own_proc.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define ADDRESS_UNLOADABLE (UINT64_C(1) << 63)
+#define ADDRESS_RETURN (UINT64_C(1) << 62)
+
+/* The first return addresses have a small table of their own. */
+enum { FIRST_RETURN_SLOTS = 1 << 13, FIRST_PAGE_BYTES = 4096, MODULE_KEY_SHIFT = 48 };
+
+struct module {
+    _Atomic uint32_t id; /* set last */
+    uintptr_t start, end;
+    uint64_t fingerprint;
+    bool permanent;
+};
+
+struct build_id {
+    const char *bytes;
+    size_t length;
+};
+
+/* Linkers put the note in the first page, which is sure to be mapped. */
+static struct build_id find_build_id(const struct dl_find_object *object) {
+    const char *start = object->dlfo_map_start;
+    const ElfW(Ehdr) *elf = object->dlfo_map_start;
+    if (!start || memcmp(start, ELFMAG, SELFMAG) != 0 ||
+        elf->e_phoff + elf->e_phnum * sizeof(ElfW(Phdr)) > FIRST_PAGE_BYTES)
+        return (struct build_id){"", 0};
+    const ElfW(Phdr) *segments = (const void *)(start + elf->e_phoff);
+    for (const ElfW(Phdr) *segment = segments; segment < segments + elf->e_phnum; segment++) {
+        uint64_t at = segment->p_offset, end = at + segment->p_filesz;
+        while (segment->p_type == PT_NOTE && end <= FIRST_PAGE_BYTES &&
+               at + sizeof(ElfW(Nhdr)) <= end) {
+            const ElfW(Nhdr) *note = (const void *)(start + at);
+            uint64_t body = at + sizeof(*note) + ((note->n_namesz + 3ULL) & ~3ULL);
+            if (note->n_type == NT_GNU_BUILD_ID && body + note->n_descsz <= end)
+                return (struct build_id){start + body, note->n_descsz};
+            at = body + ((note->n_descsz + 3ULL) & ~3ULL);
+        }
+    }
+    return (struct build_id){"", 0};
+}
+
+static bool is_program(const struct dl_find_object *object) {
+    return !object->dlfo_link_map->l_name[0];
+}
+
+/* Libraries that come before the loader in its list were loaded with the program, and so are never
+ * unloaded. That part of the list does not change, and can be read without its lock. */
+static bool is_permanent(const struct dl_find_object *object) {
+    struct dl_find_object loader;
+    if (is_program(object))
+        return true;
+    if (_dl_find_object((void *)getauxval(AT_BASE), &loader) != 0)
+        return false;
+    const struct link_map *earlier = loader.dlfo_link_map;
+    while (earlier && earlier != object->dlfo_link_map)
+        earlier = earlier->l_prev;
+    return earlier;
+}
+
+static uint64_t fingerprint_of(const struct dl_find_object *object) {
+    struct build_id id = find_build_id(object);
+    const char *path = object->dlfo_link_map->l_name;
+    return id.length ? names_hash(id.bytes, id.length, 0) : names_hash(path, strlen(path), 0);
+}
+
+static void send_module(struct process *process, uint32_t id) {
+    const struct arena_site *site = names_at(process, id);
+    char path[ARENA_PATH_BYTES + 1];
+    /* The line marks the program itself, whose own path may be stale or relative. */
+    if (site->line)
+        own_proc_path(path, "exe");
+    else
+        *(char *)mempcpy(path, site + 1, site->lengths[SITE_NAME]) = '\0';
+    int fd = system_open(path);
+    /* The path may lead to something else by now, and the daemon cuts off who sends it that. */
+    char magic[SELFMAG];
+    bool is_elf = fd >= 0 && syscall(SYS_pread64, fd, magic, SELFMAG, 0L) == SELFMAG &&
+                  memcmp(magic, ELFMAG, SELFMAG) == 0;
+    /* The daemon names functions as soon as it has the module, so the debug files must be there. */
+    if (is_elf && debug_files_send(process, id, fd))
+        hello_notify(process, id, fd);
+    system_close(fd);
+}
+
+void modules_send_all(struct process *process) {
+    struct module *table = tables_find(&process->tables, TABLE_MODULES);
+    for (uint32_t i = 0; table && i < LOAD(&process->modules_used) && i < ARENA_MAX_MODULES; i++)
+        if (atomic_load(&table[i].id))
+            send_module(process, LOAD(&table[i].id));
+}
+
+static uint32_t append_module(struct process *process, const struct dl_find_object *object) {
+    struct site_draft draft = {.head = {.kind = ARENA_SITE_MODULE, .line = is_program(object)}};
+    const char *path = is_program(object) ? program_invocation_name : object->dlfo_link_map->l_name;
+    struct build_id build_id = find_build_id(object);
+    site_draft_set(&draft, SITE_NAME, path, strnlen(path, ARENA_PATH_BYTES));
+    site_draft_set(&draft, SITE_FUNCTION, build_id.bytes, build_id.length);
+    return names_append(process, &draft);
+}
+
+/* Returns the module's place in the table, or -1. */
+static int find_module(struct process *process, struct module *table,
+                       const struct dl_find_object *object) {
+    uintptr_t start = (uintptr_t)object->dlfo_map_start, end = (uintptr_t)object->dlfo_map_end;
+    uint64_t fingerprint = fingerprint_of(object);
+    uint32_t used = atomic_load(&process->modules_used);
+    for (uint32_t i = 0; i < used && i < ARENA_MAX_MODULES; i++)
+        if (atomic_load_explicit(&table[i].id, memory_order_acquire) && table[i].start == start &&
+            table[i].end == end && table[i].fingerprint == fingerprint)
+            return (int)i;
+    uint32_t id = used < ARENA_MAX_MODULES ? append_module(process, object) : 0;
+    uint32_t place = id ? atomic_fetch_add(&process->modules_used, 1) : ARENA_MAX_MODULES;
+    if (place >= ARENA_MAX_MODULES)
+        return -1;
+    table[place].start = start;
+    table[place].end = end;
+    table[place].fingerprint = fingerprint;
+    table[place].permanent = is_permanent(object);
+    atomic_store(&table[place].id, id);
+    send_module(process, id);
+    return (int)place;
+}
+
+static uint64_t refresh(const struct process *process, struct address_slot *slot, uint32_t id) {
+    uint64_t state = names_state_of(process, id);
+    atomic_store_explicit(&slot->state, state, memory_order_release);
+    return state;
+}
+
+static struct module *module_table(struct process *process) {
+    return tables_get(&process->tables, TABLE_MODULES, ARENA_MAX_MODULES * sizeof(struct module));
+}
+
+static size_t slots_of(enum table which) {
+    return which == TABLE_FIRST_RETURNS ? FIRST_RETURN_SLOTS : ADDRESS_SLOTS;
+}
+
+static struct address_slot *address_table(struct process *process, enum table which) {
+    return tables_get(&process->tables, which, slots_of(which) * sizeof(struct address_slot));
+}
+
+bool modules_reserve(struct process *process) {
+    return module_table(process) && address_table(process, TABLE_FIRST_RETURNS);
+}
+
+/* Adds the key if it is new. Returns NULL if the table is then three quarters full. */
+static struct address_slot *find_slot(struct process *process, enum table which, uintptr_t address,
+                                      uint64_t key) {
+    struct address_slot *slots = address_table(process, which);
+    _Atomic uint32_t *used =
+        which == TABLE_FIRST_RETURNS ? &process->first_returns_seen : &process->functions_seen;
+    for (size_t at = address_home(address); slots; at++) {
+        struct address_slot *slot = &slots[at & (slots_of(which) - 1)];
+        uint64_t seen = LOAD(&slot->key);
+        if (!seen && LOAD(used) >= slots_of(which) / 4 * 3)
+            break;
+        if (!seen && atomic_compare_exchange_strong(&slot->key, &seen, key)) {
+            atomic_fetch_add(used, 1);
+            return slot;
+        }
+        if (seen == key)
+            return slot;
+    }
+    return NULL;
+}
+
+uint64_t modules_find_address(struct process *process, uintptr_t address,
+                              enum arena_site_kind kind) {
+    struct module *modules = module_table(process);
+    if (!modules)
+        return 0;
+    struct dl_find_object object;
+    int module = _dl_find_object((void *)address, &object) == 0
+                     ? find_module(process, modules, &object)
+                     : -1;
+    uint64_t key = address | (kind == ARENA_SITE_RETURN ? ADDRESS_RETURN : 0);
+    if (module < 0 || !modules[module].permanent)
+        key |= ADDRESS_UNLOADABLE | (uint64_t)(module + 1) << MODULE_KEY_SHIFT;
+
+    struct address_slot *slot =
+        kind == ARENA_SITE_RETURN ? find_slot(process, TABLE_FIRST_RETURNS, address, key) : NULL;
+    if (!slot && !(slot = find_slot(process, TABLE_ADDRESSES, address, key)))
+        return 0;
+    uint64_t state = atomic_load_explicit(&slot->state, memory_order_acquire);
+    if (state)
+        return state_is_current(process, state) ? state
+                                                : refresh(process, slot, state & STAMP_ID_MASK);
+    struct site_draft draft = {.head = {.kind = kind, .address = address}};
+    if (module >= 0) {
+        draft.head.module = LOAD(&modules[module].id);
+        draft.head.address -= object.dlfo_link_map->l_addr;
+    }
+    uint32_t id = names_append(process, &draft);
+    return id ? refresh(process, slot, id) : 0;
+}

@@ -1,0 +1,12 @@
+# A folder uses only the folders that are listed before it.
+client_sources = files(
+  'system/residency.c', 'system/settings.c', 'system/system.c', 'system/tables.c',
+  'unwind/call_frame.c', 'unwind/eh_frame.c', 'unwind/unwind_tables.c', 'unwind/unwinder.c',
+  'process/names.c', 'process/pool.c', 'process/process.c', 'process/recent_names.c',
+  'process/signature.c', 'process/thread_storage.c',
+  'connect/contact.c', 'connect/debug_files.c', 'connect/hello.c', 'connect/modules.c',
+  'ring/blocks.c', 'ring/fiber.c', 'ring/lane.c', 'ring/parked.c', 'ring/reservation.c',
+  'ring/thread.c', 'ring/zone_stack.c',
+  'api/call_stack.c', 'api/copies.c', 'api/events.c', 'api/operations.c', 'api/shortcut.c',
+  'api/submit.c', 'api/zones.c',
+)

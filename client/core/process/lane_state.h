@@ -1,0 +1,143 @@
+/* lane_state.h: the private state of one thread's ring and of the zones open on it. It is apart
+ * from lane.h because modules below lane.c read it too. */
+#pragma once
+
+#include "client/core/process/process.h"
+#include "proto/record.h"
+
+enum {
+    LANE_KEPT_WORDS = 96, /* at the end of each block; deeper stacks keep whole blocks too */
+    STACK_SLACK = 32,     /* zones that may open before the room is counted again */
+    STACK_FIRST_CAPACITY = 60,
+};
+
+/* An open zone's key is its handle, its function's address, or KEY_PUSHED. */
+#define KEY_PUSHED UINT64_C(1)
+#define KEY_HANDLE (UINT64_C(1) << 62)
+/* No begin is in the ring. The bit keeps the key from matching on the fast path. */
+#define KEY_UNWRITTEN (UINT64_C(1) << 63)
+
+enum open_zone_flags {
+    ZONE_DROPPED = 1, /* for want of room; its begin is written late if room comes in time */
+    ZONE_START_IN_NS = 2,
+    ZONE_MOVED = 4, /* another thread has ended it */
+};
+
+struct open_zone {
+    _Atomic uint64_t key;
+    uint64_t start;
+    uintptr_t stack_pointer; /* of a function; UINTPTR_MAX for other zones */
+    uint32_t site;
+    _Atomic uint32_t flags;
+};
+
+/* A thread's or a fiber's. Other threads reach into it, under the lock, only to end a zone. */
+struct zone_stack {
+    struct pooled pooled;
+    struct open_zone *_Atomic top; /* zones[0] stands for none */
+    struct open_zone *fast_end;
+    uint64_t last_handle;
+    struct open_zone *zones;
+    uint32_t capacity;
+    uint32_t track;
+    uint32_t n_unwritten, n_dropped;
+    _Atomic uint32_t n_moved;
+    struct thread *_Atomic holder; /* of the lock */
+    struct lane *_Atomic lane;
+    struct open_zone first_zones[STACK_FIRST_CAPACITY];
+};
+
+/* A move to the next block is written down first, so that it can be finished if a signal handler
+ * leaves by longjmp() in the middle of it. */
+struct lane_move {
+    uint64_t *link;
+    uint64_t position;
+    uint32_t from, to, next_spare, n_spares;
+};
+
+/* As a fast_limit: nothing is owed to the ring, but the public calls would read the wrong clock. */
+#define LANE_SHORTCUT_ONLY ((uint64_t *)8)
+
+/* The fiber that a thread was in when it entered a timeline, and goes back to afterwards. */
+struct interrupted_fiber {
+    uint64_t id;
+    uint32_t site;
+    bool exists;
+};
+
+struct lane {
+    alignas(64) struct pooled pooled;
+    /* The stack pointer of the call that is writing, or 0: a signal handler must keep out. */
+    volatile uintptr_t busy;
+    uint64_t *next;
+    uint64_t *_Atomic fast_limit; /* NULL sends every event down the slow path */
+    _Atomic uint64_t *head;
+    uintptr_t head_bias; /* from a pointer into the block to a position */
+    const _Atomic uint64_t *stamp;
+    struct zone_stack *stack;
+    uint64_t base_ticks, base_span;
+
+    struct process *process;
+    struct arena_lane *shared;
+    uint64_t *block;
+    uint32_t block_number;
+    _Atomic uint64_t oldest;           /* place in the chain : 44 | block : 20 */
+    _Atomic uint64_t committed_places; /* at least this many */
+    uint32_t first_spare, n_spares;
+    uint32_t starved_at_commit; /* + 1 */
+    struct lane_move move;
+    bool moving;
+    atomic_bool reserved;
+    bool real_time;           /* as of its reservation */
+    bool gave_up;             /* it waits no more until it has had room */
+    volatile uint8_t fragile; /* a change is under way that cannot be taken up halfway */
+
+    struct zone_stack *thread_stack;
+    struct fiber *fiber;
+    struct interrupted_fiber interrupted;
+    uint64_t thread_ticks, fiber_ticks;
+    _Atomic pid_t tid;         /* 0 between threads */
+    _Atomic pid_t watched_tid; /* the same, if the kernel can be asked whether it lives */
+    _Atomic uint32_t track;
+    bool thread_written, fiber_written, name_written, depth_in_doubt;
+    atomic_bool has_losses;
+    volatile bool dating_loss;
+    uint64_t losses_written[ARENA_LOSS_KINDS];
+    char kernel_name[16];
+};
+
+struct lane_event {
+    enum record_type type;
+    uint32_t flags, site;
+    uint64_t ticks, a, b;
+    const void *text;
+    size_t text_bytes;
+};
+
+static inline void lane_publish(struct lane *lane, uint64_t *next) {
+    /* A signal handler may leave by longjmp() here, and later events carry on from next. */
+    atomic_signal_fence(memory_order_seq_cst);
+    lane->next = next;
+    /* Release pairs with the daemon's acquire of head: who sees the position sees the records. */
+    atomic_store_explicit(lane->head, (uintptr_t)next + lane->head_bias, memory_order_release);
+}
+
+/* If a signal handler leaves by longjmp() between these two, the thread moves to another lane. */
+static inline void lane_begin_fragile(struct lane *lane) {
+    lane->fragile++;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+static inline void lane_end_fragile(struct lane *lane) {
+    atomic_signal_fence(memory_order_seq_cst);
+    lane->fragile--;
+}
+
+/* Below this, the block has room for any event without text. */
+static inline uint64_t *lane_block_limit(const struct lane *lane) {
+    return lane->block + ARENA_BLOCK_WORDS - LANE_KEPT_WORDS - RECORD_EVENT_WORDS;
+}
+
+static inline uint32_t stack_depth(const struct zone_stack *stack) {
+    return (uint32_t)(LOAD(&stack->top) - stack->zones);
+}

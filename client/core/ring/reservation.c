@@ -1,0 +1,44 @@
+#include "client/core/ring/reservation.h"
+
+#include "client/core/connect/modules.h"
+#include "client/core/process/names.h"
+#include "client/core/ring/fiber.h"
+#include "client/core/ring/parked.h"
+#include "client/core/ring/zone_stack.h"
+
+#include <errno.h>
+
+enum { RESERVED_DEPTH = 1024, RESERVED_FIBER_STACKS = 32 };
+
+/* A fiber's stack comes from the pool, which hands out first what it was given last. */
+static void stock_fiber_stacks(struct process *process, struct residency *residency) {
+    struct zone_stack *stacks[RESERVED_FIBER_STACKS];
+    size_t count = 0;
+    while (count < RESERVED_FIBER_STACKS && (stacks[count] = zone_stack_new(process)))
+        count++;
+    while (count-- > 0) {
+        residency_add(residency, stacks[count], sizeof(*stacks[count]));
+        pool_give(&process->stacks, &stacks[count]->pooled);
+    }
+}
+
+int reservation_make(struct lane *lane, size_t bytes) {
+    struct process *process = lane->process;
+    if (!zone_stack_grow(lane, lane->thread_stack, RESERVED_DEPTH) || !names_reserve(process) ||
+        !parked_reserve(process, bytes) || !fiber_reserve(process) || !modules_reserve(process))
+        return -ENOMEM;
+    int error = lane_reserve(lane, bytes);
+    if (error)
+        return error;
+
+    struct residency residency = residency_for_ring();
+    residency_add(&residency, process->header, sizeof(*process->header));
+    residency_add(&residency, process, process->mapped_bytes);
+    lane_make_resident(lane, &residency);
+
+    residency = residency_for_tables();
+    tables_make_resident(&process->tables, &residency);
+    names_make_resident(process, &residency);
+    stock_fiber_stacks(process, &residency);
+    return 0;
+}
