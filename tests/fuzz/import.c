@@ -32,6 +32,8 @@ void fuzz_start(void) {
     if (format == &parser_perfetto) {
         sample_perfetto_session(&seed);
         fuzz_add_seed(&seed);
+        sample_perfetto_legacy(&seed);
+        fuzz_add_seed(&seed);
     }
 }
 

@@ -304,3 +304,30 @@ void sample_perfetto_session(struct bytes *out) {
     }
     add_stats(out);
 }
+
+void sample_perfetto_legacy(struct bytes *out) {
+    static const struct {
+        const char *name;
+        int64_t pid, tid, microseconds; /* 0 for none */
+    } events[] = {{"own", 0, 0, 1},    {"tid", 0, 52, 1},       {"pid", 60, 0, 1},
+                  {"both", 60, 61, 1}, {"minus one", 0, 0, -1}, {"none"}};
+    start_machine(out, 2, 0, "main");
+    for (size_t i = 0; i < G_N_ELEMENTS(events); i++)
+        PACKET(2, 2) {
+            NUMBER(8, 10000 * (i + 1));
+            NESTED(11) {
+                STRING(23, events[i].name);
+                if (events[i].pid || events[i].tid)
+                    protobuf_number(out, 11, 0);
+                NESTED(6) {
+                    NUMBER(2, 'X');
+                    if (events[i].microseconds)
+                        NUMBER(3, events[i].microseconds);
+                    if (events[i].pid)
+                        NUMBER(18, events[i].pid);
+                    if (events[i].tid)
+                        NUMBER(19, events[i].tid);
+                }
+            }
+        }
+}

@@ -10,3 +10,5 @@ void sample_spall(struct bytes *out, int version);
 void sample_perfetto(struct bytes *out, enum packing packing);
 /* Two machines, flows without a terminating id, and the recorder's counts of what it lost. */
 void sample_perfetto_session(struct bytes *out);
+/* Chrome's legacy events, with overridden pids and tids, and without durations. */
+void sample_perfetto_legacy(struct bytes *out);

@@ -106,5 +106,14 @@ Test(bad_input, long_and_invalid_text_is_cut_and_mended) {
            "1m\"}]' $long $long >trace");
     assert_integer(import_trace(), "texts_cut", 2);
     assert_rows("SELECT length(name), length(text) FROM zones WHERE start_ns = 0", "2048,8192");
-    assert_contains(run_ok("profctl query --db run.profd"), "a\uFFFD\\x1b[1m");
+    assert_contains(run_ok("profctl query --db run.profd"), "aÿ\\x1b[1m");
+}
+
+Test(bad_input, latin1_names_and_texts_stay_distinct_and_readable) {
+    write_json("[{'ph':'M','name':'thread_name','args':{'name':'caf\351'}},"
+               "{'ph':'X','ts':0,'dur':1,'name':'gr\366\337e','args':{'text':'é \351\\u0000'}},"
+               "{'ph':'X','ts':2,'dur':1,'name':'gr\374\337e'}]");
+    assert_integer(import_trace(), "latin1", 3);
+    assert_rows("SELECT thread, name, text FROM zones ORDER BY start_ns",
+                "café,größe,é é\uFFFD\ncafé,grüße,");
 }

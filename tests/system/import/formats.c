@@ -125,6 +125,32 @@ Test(formats, what_does_not_nest_or_end_is_repaired_and_counted) {
     assert_rows("SELECT name, start_ns, duration_ns FROM spans", "b,3000,4000");
 }
 
+Test(formats, a_slice_that_rounding_ends_late_still_nests) {
+    yajl_val file = import_json("[" X("parent", 0, 50) "," X("child", 1, 49.001) "]");
+    assert_integer(file, "ends_trimmed", 1);
+    assert_rows(ZONES, "parent,0,50000,0\nchild,1000,49000,1");
+    file = import_json("[" X("first", 0, 11) "," X("leaf", 5, 6) "," X("second", 10, 9) "]");
+    assert_integer(file, "ends_trimmed", 2);
+    assert_rows(ZONES, "first,0,10000,0\nleaf,5000,5000,1\nsecond,10000,9000,0");
+    import_json("[" B("parent", 0) "," X("child", 1, 9) "," E("parent", 9) "]");
+    assert_rows(ZONES, "parent,0,9000,0\nchild,1000,8000,1");
+}
+
+Test(formats, an_overlap_that_rounding_cannot_explain_keeps_its_times) {
+    import_json("[" X("a", 0, 50) "," X("b", 1, 50.001) "]");
+    assert_rows("SELECT name, duration_ns FROM spans WHERE" NEWEST, "b,50001");
+    import_json("[" B("a", 0) "," B("b", 1) "," E("a", 2) "," E("b", 3) "]");
+    assert_rows("SELECT name, duration_ns FROM spans WHERE" NEWEST, "b,2000");
+}
+
+Test(formats, a_complete_event_without_a_duration_is_open) {
+    import_json("[{'ph':'X','pid':1,'tid':1,'name':'task','ts':0}," X("step", 1, 2) "]");
+    assert_rows("SELECT name, state, depth FROM zones ORDER BY 3", "task,open,0\nstep,closed,1");
+    run_ok("rm run.profd; sample-trace perfetto-legacy >trace");
+    import_trace();
+    assert_rows("SELECT name FROM zones WHERE state = 'open' ORDER BY 1", "minus one\nnone");
+}
+
 Test(formats, both_versions_of_spall_are_read) {
     for (int version = 1; version <= 3; version += 2) {
         run_ok("rm -f run.profd; sample-trace spall-%d >trace", version);

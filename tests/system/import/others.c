@@ -90,7 +90,8 @@ Test(others, what_is_peculiar_in_each_real_trace_is_counted) {
     assert_contains(string(spall, "trouble"), "cut short in the record at byte 262122");
     assert_integer(row_at(summary, 5), "surplus_ends", 2);
     assert_integer(row_at(summary, 7), "unclosed", 1);
-    assert_integer(row_at(summary, 7), "zones", 3);
+    assert_integer(row_at(summary, 7), "zones", 4);
+    assert_integer(row_at(summary, 7), "abandoned", 1); /* it has no "dur" */
 }
 
 Test(others, a_perfetto_traces_slices_counters_and_flows_are_the_processors) {
@@ -131,4 +132,18 @@ Test(others, a_perfetto_sessions_machines_flows_and_losses_are_the_processors) {
              integer(file, "recorder_losses")));
     assert_rows("SELECT start_ns FROM zones WHERE thread = 'guest'", "250");
     assert_integer(file, "recorder_losses", 511);
+}
+
+Test(others, legacy_events_go_to_the_processors_threads) {
+    const char *read = processor();
+    run_ok("sample-trace perfetto-legacy >trace");
+    import_trace();
+    cr_assert_str_eq(
+        run_ok("%s trace 'SELECT s.name, pid, iif(tid BETWEEN 1 AND 99, tid, 0) FROM slice s"
+               " JOIN thread_track t ON t.id = track_id JOIN thread USING (utid)"
+               " JOIN process USING (upid) WHERE dur > 0 ORDER BY ts'",
+               read),
+        rows_of("SELECT name, pid, iif(tid BETWEEN 1 AND 99, tid, 0) FROM zones"
+                " WHERE state = 'closed' ORDER BY start_ns"));
+    assert_rows("SELECT pid, tid FROM zones WHERE name = 'both'", "60,61");
 }

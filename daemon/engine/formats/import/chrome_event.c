@@ -199,10 +199,12 @@ static void take_metadata(struct chrome_event *event, struct intake *intake) {
 
 static bool take_times(const struct chrome_event *event, struct intake *intake, char phase,
                        struct mark *mark) {
+    /* For a task that is still running, Chrome writes a "dur" of -1, or none. */
     enum { UNFINISHED = -1000 };
-    __int128 time, duration = 0;
+    __int128 time, duration = phase == 'X' ? UNFINISHED : 0;
     if (!decimal_microseconds(field_text(event, CHROME_TIME), &time) ||
-        (phase == 'X' && !decimal_microseconds(field_text(event, CHROME_DURATION), &duration)) ||
+        (phase == 'X' && has(event, CHROME_DURATION) &&
+         !decimal_microseconds(field_text(event, CHROME_DURATION), &duration)) ||
         (duration < 0 && duration != UNFINISHED)) {
         intake->counts[SKIPPED_MALFORMED]++;
         return false;

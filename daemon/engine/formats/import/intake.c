@@ -83,6 +83,7 @@ void intake_free(struct intake *intake) {
     g_hash_table_unref(intake->tracks_by_id);
     g_hash_table_unref(intake->sites_by_key);
     g_string_chunk_free(intake->texts);
+    bytes_clear(&intake->decoded);
     sorter_free(intake->halves);
     sorter_free(intake->wholes);
     sorter_free(intake->others);
@@ -119,12 +120,40 @@ static struct text text_cut(struct text text, size_t limit) {
     return text;
 }
 
+/* Reads each byte that is not UTF-8 as Latin-1, into @buffer. One replacement character for all
+ * such bytes would merge different names. Returns false if @text has none. */
+static bool decode_latin1(struct text *text, struct bytes *buffer) {
+    if (text->length == 0 || g_utf8_validate_len(text->bytes, text->length, NULL))
+        return false;
+    buffer->length = 0;
+    const char *at = text->bytes, *end = at + text->length;
+    for (const char *bad; !g_utf8_validate_len(at, (size_t)(end - at), &bad); at = bad + 1) {
+        char utf8[6];
+        bytes_add(buffer, at, (size_t)(bad - at));
+        bytes_add(buffer, utf8, (size_t)g_unichar_to_utf8(*bad ? (uint8_t)*bad : 0xfffd, utf8));
+    }
+    bytes_add(buffer, at, (size_t)(end - at));
+    *text = text_of_bytes(buffer);
+    return true;
+}
+
+/* Returns UTF-8 of at most @limit bytes, which is good until the next call. */
+static struct text repair_text(struct intake *intake, struct text text, size_t limit) {
+    struct text kept = text_cut(text, limit);
+    intake->counts[REPAIRED_LATIN1] += decode_latin1(&kept, &intake->decoded);
+    intake->counts[REPAIRED_TEXTS] += MAX(text.length, kept.length) > limit;
+    return text_cut(kept, limit);
+}
+
 void intake_name(char **name, struct text text) {
     enum { MAX_BYTES = 256 };
     if (text.length == 0)
         return;
+    CLEANUP(bytes_clear) struct bytes decoded = {0};
+    text = text_cut(text, MAX_BYTES);
+    decode_latin1(&text, &decoded);
     g_free(*name);
-    *name = g_utf8_make_valid(text.bytes, (gssize)text_cut(text, MAX_BYTES).length);
+    *name = g_strndup(text.bytes, text.length);
 }
 
 static uint64_t id_key(struct foreign_id id, uint64_t scope) {
@@ -191,8 +220,7 @@ struct intake_track *intake_own_track(struct intake *intake, struct intake_proce
 static struct text keep_text(struct intake *intake, struct text text) {
     if (text.length == 0)
         return (struct text){0};
-    intake->counts[REPAIRED_TEXTS] += text.length > MAX_NAME_BYTES;
-    text = text_cut(text, MAX_NAME_BYTES);
+    text = repair_text(intake, text, MAX_NAME_BYTES);
     intake->text_bytes += text.length;
     return (struct text){g_string_chunk_insert_len(intake->texts, text.bytes, (gssize)text.length),
                          text.length};
@@ -248,8 +276,9 @@ static void vote_on_order(struct intake_track *track, const struct mark *zone) {
 
 void intake_add(struct intake *intake, struct intake_track *track, struct mark *mark,
                 struct text text) {
-    intake->counts[REPAIRED_TEXTS] += text.length >= ZONE_MAX_TEXT;
-    mark->text_length = (uint16_t)text_cut(text, ZONE_MAX_TEXT - 1).length;
+    if (text.length)
+        text = repair_text(intake, text, ZONE_MAX_TEXT - 1);
+    mark->text_length = (uint16_t)text.length;
     mark->track = track->index;
     mark->order = ++intake->order;
     int64_t end = mark->duration == MARK_ENDLESS ? mark->time : mark_end(mark);

@@ -47,6 +47,7 @@ struct intake {
     GHashTable *processes_by_id, *tracks_by_id, *sites_by_key;
     GStringChunk *texts;
     size_t text_bytes;
+    struct bytes decoded; /* the last text that was read as Latin-1 */
     struct spill *spill;
     struct sorter *halves; /* marks to be matched up */
     struct sorter *wholes; /* zones that came with a duration */

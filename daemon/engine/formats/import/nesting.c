@@ -9,6 +9,8 @@ enum { BATCH_BYTES = 4 << 20, SWEEP_BYTES = 16 << 20, WINDOW_BYTES = 32 << 20 };
 /* A new site is a row, so it fills a batch as much as this many bytes of marks. */
 enum { WEIGHT_OF_A_SITE = 1024 };
 enum { HEAR_EVERY = 1 << 14, MOST_STEPS = 256 };
+/* The unit of Chrome's format, and so the most that rounding moves the end of a slice. */
+enum { ROUNDING_NS = 1000 };
 
 /* A zone or a span that has begun. */
 struct pending {
@@ -131,7 +133,7 @@ static uint32_t depth_of(const struct thread *thread) {
     return (uint32_t)(thread->zones.length / sizeof(struct pending));
 }
 
-static const struct pending *innermost(const struct thread *thread) {
+static struct pending *innermost(const struct thread *thread) {
     return depth_of(thread) ? (struct pending *)thread->zones.data + depth_of(thread) - 1 : NULL;
 }
 
@@ -200,10 +202,30 @@ static void note_zone(struct program *program, struct thread *thread, const stru
                   &(struct event){time, EVENT_ZONE_COLOR, .a = mark->color, .b = depth});
 }
 
+/* Writers round a slice's start and its duration separately, so the slice can end just after its
+ * parent ends, or just after the next slice begins. Trims whichever end has to move less. An end
+ * that was an event of its own, and so has an order, has no such error. */
+static void undo_rounding(struct nesting *nesting, struct program *program, struct thread *thread,
+                          struct pending *zone) {
+    for (struct pending *outer; (outer = innermost(thread)) && zone->end > outer->end;) {
+        int64_t inside = outer->end - zone->start, outside = zone->end - outer->end;
+        if (inside < outside && inside <= ROUNDING_NS && !outer->order) {
+            outer->end = zone->start;
+            catch_up(program, thread, zone->start, UINT64_MAX);
+        } else if (outside <= ROUNDING_NS && !(outer->order && zone->order)) {
+            zone->end = outer->end;
+        } else {
+            return;
+        }
+        nesting->intake->counts[REPAIRED_ROUNDING]++;
+    }
+}
+
 /* Returns false if the zone could not nest, and became a span. */
 static bool begin_zone(struct nesting *nesting, struct program *program, struct thread *thread,
                        struct pending zone, unsigned flags) {
     int64_t *counts = nesting->intake->counts;
+    undo_rounding(nesting, program, thread, &zone);
     const struct pending *outer = innermost(thread);
     int64_t limit = outer ? outer->end : MARK_ENDLESS;
     if (flags & MARK_WAS_OPEN && zone.end >= program->delivery.end && limit == MARK_ENDLESS)

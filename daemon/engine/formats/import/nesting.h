@@ -1,5 +1,5 @@
 /* nesting.h: feeds a file's whole marks to a trace builder for each process, in time order. Zones
- * that cannot nest on their thread become spans, so that every duration stays true. */
+ * that cannot nest on their thread become spans, unless rounding explains the overlap. */
 #pragma once
 
 #include "formats/import/intake.h"

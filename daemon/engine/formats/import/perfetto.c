@@ -225,11 +225,11 @@ static void take_payload(struct perfetto *perfetto, struct sequence *sequence,
         counts[SKIPPED_BY_RECORDER] =
             MAX(counts[SKIPPED_BY_RECORDER], losses_in_trace_stats(payload));
     } else if (kind == PACKET_TRACK) {
-        perfetto_describe_track(perfetto, payload);
+        perfetto_describe_track(perfetto, sequence, payload);
     } else if (kind == PACKET_PROCESS) {
         perfetto_describe_process(perfetto, payload);
     } else if (kind == PACKET_THREAD) {
-        sequence->thread = perfetto_describe_thread(perfetto, payload);
+        sequence->thread = perfetto_describe_thread(perfetto, sequence, payload);
         sequence->microseconds = (int64_t)wire_find(payload, THREAD_REFERENCE_TIME).value;
     } else {
         counts[SKIPPED_PACKETS] += kind || packet->has_other_payload;

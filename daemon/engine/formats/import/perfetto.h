@@ -25,7 +25,8 @@ struct sequence {
     GHashTable *counter_sums; /* by uuid */
     size_t state_bytes;
     uint64_t clock_id, track_uuid;
-    struct bytes counter_uuids[2]; /* of extra counters: integers, then doubles */
+    struct bytes counter_uuids[2];  /* of extra counters: integers, then doubles */
+    struct intake_process *process; /* of the last thread that it described */
     /* From a thread descriptor, as writers had before tracks. */
     struct intake_track *thread;
     int64_t microseconds;
@@ -80,9 +81,12 @@ bool perfetto_convert_time(struct perfetto *perfetto, struct sequence *sequence,
 struct described_track *perfetto_track(struct perfetto *perfetto, uint64_t uuid);
 /* Where the track's marks go. */
 struct intake_track *perfetto_use_track(struct perfetto *perfetto, struct described_track *track);
+struct intake_process *perfetto_process(struct perfetto *perfetto, int64_t pid);
 struct intake_process *perfetto_describe_process(struct perfetto *perfetto, struct reader message);
-struct intake_track *perfetto_describe_thread(struct perfetto *perfetto, struct reader message);
-void perfetto_describe_track(struct perfetto *perfetto, struct reader message);
+struct intake_track *perfetto_describe_thread(struct perfetto *perfetto, struct sequence *sequence,
+                                              struct reader message);
+void perfetto_describe_track(struct perfetto *perfetto, struct sequence *sequence,
+                             struct reader message);
 void perfetto_track_free(void *track);
 uint32_t perfetto_counter_site(struct perfetto *perfetto, struct described_track *track);
 /* Gives each track of the machine its process, now that no descriptor is still to come. */

@@ -11,7 +11,8 @@ enum { FIELD_DELTA_US = 1, FIELD_CATEGORY_ID = 3, FIELD_ANNOTATION = 4, FIELD_LE
        FIELD_EXTRA_DOUBLE_TRACKS = 45, FIELD_EXTRA_DOUBLES = 46, FIELD_FLOWS = 47, FIELD_LAST_FLOWS = 48 };
 enum { TYPE_BEGIN = 1, TYPE_END, TYPE_INSTANT, TYPE_COUNTER };
 enum { LEGACY_NAME_ID = 1, LEGACY_PHASE = 2, LEGACY_DURATION_US = 3, LEGACY_ID = 6, LEGACY_SCOPE = 7,
-       LEGACY_BIND_ID = 8, LEGACY_LOCAL_ID = 10, LEGACY_GLOBAL_ID = 11, LEGACY_DIRECTION = 13 };
+       LEGACY_BIND_ID = 8, LEGACY_LOCAL_ID = 10, LEGACY_GLOBAL_ID = 11, LEGACY_DIRECTION = 13,
+       LEGACY_PID = 18, LEGACY_TID = 19 };
 enum { DIRECTION_IN = 1 };
 enum { LOCATION_FILE = 2, LOCATION_FUNCTION = 3, LOCATION_LINE = 4 };
 enum { LOG_LOCATION_ID = 1, LOG_BODY_ID = 2, LOG_PRIORITY = 3, PRIORITY_VERBOSE = 2 };
@@ -188,6 +189,12 @@ static uint64_t legacy_id(struct reader legacy, const struct intake_track *track
     return wire_find(legacy, LEGACY_ID).value | wire_find(legacy, LEGACY_GLOBAL_ID).value;
 }
 
+/* As in JSON, a duration of -1, or none, means that the slice is unfinished. */
+static __int128 legacy_duration(struct reader legacy) {
+    struct wire_field us = wire_find(legacy, LEGACY_DURATION_US);
+    return us.number && us.value != UINT64_MAX ? (__int128)us.value * 1000 : MARK_ENDLESS;
+}
+
 /* An event of Chrome's older macros carries the phase that it would have in JSON. */
 static void add_legacy(struct perfetto *perfetto, const struct sequence *sequence,
                        struct intake_track *track, struct track_event *event, struct mark mark) {
@@ -199,8 +206,8 @@ static void add_legacy(struct perfetto *perfetto, const struct sequence *sequenc
                                                   wire_find(legacy, LEGACY_NAME_ID).value);
     if (phase == 'B' || phase == 'E' || phase == 'X') {
         mark.kind = phase == 'B' ? MARK_BEGIN : phase == 'E' ? MARK_END : MARK_ZONE;
-        uint64_t duration = phase == 'X' ? wire_find(legacy, LEGACY_DURATION_US).value : 0;
-        if (intake_set_time(intake, &mark, intake->epoch + mark.time, (__int128)duration * 1000))
+        __int128 duration = phase == 'X' ? legacy_duration(legacy) : 0;
+        if (intake_set_time(intake, &mark, intake->epoch + mark.time, duration))
             intake_add_named(intake, track, &mark, &event->site, &perfetto->details);
     } else if (phase == 'b' || phase == 'S' || phase == 'e' || phase == 'F') {
         mark.kind = phase == 'b' || phase == 'S' ? MARK_SPAN_BEGIN : MARK_SPAN_END;
@@ -243,12 +250,27 @@ static void add_links(struct perfetto *perfetto, struct intake_track *track,
                  direction == DIRECTION_IN ? LINK_FINISHES : LINK_GOES_ON);
 }
 
+/* An event without a track belongs to its sequence's thread, unless it overrides the pid or tid. */
+static struct intake_track *event_track(struct perfetto *perfetto, const struct sequence *sequence,
+                                        const struct track_event *event) {
+    if (event->track_uuid)
+        return perfetto_use_track(perfetto, perfetto_track(perfetto, event->track_uuid));
+    struct wire_field pid = wire_find(event->legacy.bytes, LEGACY_PID),
+                      tid = wire_find(event->legacy.bytes, LEGACY_TID);
+    struct intake_process *process =
+        pid.number ? perfetto_process(perfetto, (int64_t)pid.value) : sequence->process;
+    /* A pid alone names no thread, and the empty name gets a made-up tid. */
+    if (process && (pid.number || tid.number))
+        return intake_thread(perfetto->intake, process,
+                             tid.number ? (struct foreign_id){(int64_t)tid.value}
+                                        : (struct foreign_id){.name = text_of("")});
+    return sequence->thread ? sequence->thread
+                            : perfetto_use_track(perfetto, perfetto_track(perfetto, 0));
+}
+
 static void add_on_track(struct perfetto *perfetto, const struct sequence *sequence,
                          struct track_event *event, int64_t time) {
-    struct intake_track *track =
-        !event->track_uuid && sequence->thread
-            ? sequence->thread
-            : perfetto_use_track(perfetto, perfetto_track(perfetto, event->track_uuid));
+    struct intake_track *track = event_track(perfetto, sequence, event);
     struct mark mark = {time, .kind = event->type == TYPE_BEGIN ? MARK_BEGIN : MARK_END};
     if (event->type == TYPE_BEGIN || event->type == TYPE_END)
         intake_add_named(perfetto->intake, track, &mark, &event->site, &perfetto->details);

@@ -37,13 +37,13 @@ struct intake_track *perfetto_use_track(struct perfetto *perfetto, struct descri
     return track->track;
 }
 
-static struct intake_process *process_with_pid(struct perfetto *perfetto, int64_t pid) {
+struct intake_process *perfetto_process(struct perfetto *perfetto, int64_t pid) {
     return intake_process(perfetto->intake,
                           (struct foreign_id){pid, .machine = perfetto->machine->id});
 }
 
 static struct intake_process *owner_of(struct perfetto *perfetto, struct reader message) {
-    return process_with_pid(perfetto, (int64_t)wire_find(message, OWNER_PID).value);
+    return perfetto_process(perfetto, (int64_t)wire_find(message, OWNER_PID).value);
 }
 
 struct intake_process *perfetto_describe_process(struct perfetto *perfetto, struct reader message) {
@@ -62,9 +62,11 @@ struct intake_process *perfetto_describe_process(struct perfetto *perfetto, stru
     return process;
 }
 
-struct intake_track *perfetto_describe_thread(struct perfetto *perfetto, struct reader message) {
+struct intake_track *perfetto_describe_thread(struct perfetto *perfetto, struct sequence *sequence,
+                                              struct reader message) {
+    sequence->process = owner_of(perfetto, message);
     struct intake_track *thread =
-        intake_thread(perfetto->intake, owner_of(perfetto, message),
+        intake_thread(perfetto->intake, sequence->process,
                       (struct foreign_id){(int64_t)wire_find(message, THREAD_TID).value});
     intake_name(&thread->name, wire_text(wire_find(message, THREAD_NAME)));
     return thread;
@@ -87,7 +89,8 @@ static void describe_counter(struct described_track *track, struct reader messag
     intake_name(&track->unit, wire_text(wire_find(message, COUNTER_UNIT_NAME)));
 }
 
-void perfetto_describe_track(struct perfetto *perfetto, struct reader message) {
+void perfetto_describe_track(struct perfetto *perfetto, struct sequence *sequence,
+                             struct reader message) {
     struct described_track *track = perfetto_track(perfetto, wire_find(message, TRACK_UUID).value);
     track->is_described = true;
     for (struct wire_field field; wire_next(&message, &field);)
@@ -99,7 +102,7 @@ void perfetto_describe_track(struct perfetto *perfetto, struct reader message) {
         else if (field.number == TRACK_OF_PROCESS)
             track->process = perfetto_describe_process(perfetto, field.bytes);
         else if (field.number == TRACK_OF_THREAD)
-            track->thread = perfetto_describe_thread(perfetto, field.bytes);
+            track->thread = perfetto_describe_thread(perfetto, sequence, field.bytes);
         else if (field.number == TRACK_OF_COUNTER)
             describe_counter(track, field.bytes);
 }
@@ -139,7 +142,7 @@ static void place_track(struct perfetto *perfetto, const struct described_track 
         return;
     track->process = thread  ? thread->process
                      : owner ? owner->process
-                             : process_with_pid(perfetto, 0);
+                             : perfetto_process(perfetto, 0);
     /* A track whose descriptor was lost is most likely a thread. */
     track->is_async = described->is_described && !described->thread;
     if (described->thread || described->is_counter || (track->is_async && !described->name))
