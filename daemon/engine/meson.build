@@ -7,6 +7,7 @@ libm_dep = cc.find_library('m')
 subdir('base')
 subdir('trace')
 subdir('store')
+subdir('analysis')
 subdir('query')
 subdir('formats')
 

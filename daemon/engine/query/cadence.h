@@ -1,9 +1,9 @@
 /* cadence.h: turns frame marks, starts and finishes, or zones that stand for them, into frames. */
 #pragma once
 
+#include "analysis/namesakes.h"
+#include "analysis/scope.h"
 #include "query/listing.h"
-#include "query/namesakes.h"
-#include "query/scope.h"
 #include "trace/histogram.h"
 
 #define CADENCE_EVENTS EVENT_BIT(EVENT_FRAME)

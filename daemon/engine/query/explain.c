@@ -1,6 +1,7 @@
 /* explain: why one frame or call took longer than they usually do. */
 #include "query/answers.h"
 
+#include "analysis/scope.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "query/cadence.h"
@@ -10,7 +11,6 @@
 #include "query/hint.h"
 #include "query/holder.h"
 #include "query/listing.h"
-#include "query/scope.h"
 #include "query/surroundings.h"
 
 #include <errno.h>

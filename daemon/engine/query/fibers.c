@@ -1,12 +1,12 @@
 /* fibers: how long each ran, apart from how long it lasted, and on which threads. */
 #include "query/answers.h"
 
+#include "analysis/namesakes.h"
+#include "analysis/scope.h"
 #include "base/map.h"
 #include "query/caveats.h"
 #include "query/columns.h"
 #include "query/listing.h"
-#include "query/namesakes.h"
-#include "query/scope.h"
 
 #define VIEWS "name fiber"
 enum view { PER_NAME, PER_FIBER };

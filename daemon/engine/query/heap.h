@@ -2,8 +2,8 @@
  * filters pick blocks by their allocation; a free counts wherever it happens. */
 #pragma once
 
-#include "query/namesakes.h"
-#include "query/scope.h"
+#include "analysis/namesakes.h"
+#include "analysis/scope.h"
 
 #define HEAP_EVENTS (EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FREE))
 

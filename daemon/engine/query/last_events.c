@@ -1,8 +1,8 @@
 #include "query/last_events.h"
 
+#include "analysis/scope.h"
 #include "base/map.h"
 #include "query/columns.h"
-#include "query/scope.h"
 #include "store/chunks.h"
 
 /* Bookkeeping, and notes on zones, tell nothing of what a thread was doing. */

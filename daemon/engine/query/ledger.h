@@ -2,7 +2,7 @@
  * filters pick acquisitions and waits; whoever made a picked one wait is blamed, picked or not. */
 #pragma once
 
-#include "query/scope.h"
+#include "analysis/scope.h"
 #include "trace/histogram.h"
 
 #define LEDGER_EVENTS EVENT_BIT(EVENT_LOCK)

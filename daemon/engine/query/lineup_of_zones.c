@@ -1,9 +1,9 @@
 /* The summaries say where the longest call and the usual ones are, so only that much is decoded. */
 #include "query/lineup.h"
 
+#include "analysis/scope.h"
 #include "base/map.h"
 #include "query/cadence.h"
-#include "query/scope.h"
 #include "store/stretches.h"
 #include "store/totals.h"
 

@@ -28,7 +28,6 @@ query_sources = files(
   'messages.c',
   'misses.c',
   'mistakes.c',
-  'namesakes.c',
   'noise.c',
   'places.c',
   'plots.c',
@@ -40,7 +39,6 @@ query_sources = files(
   'remains.c',
   'runs.c',
   'samples.c',
-  'scope.c',
   'side.c',
   'side_matching.c',
   'sieve.c',
@@ -52,7 +50,7 @@ query_sources = files(
   'wording.c',
   'zone_cpu.c',
 )
-query_uses = [store_dep]
+query_uses = [analysis_dep]
 query_dep = declare_dependency(
   link_with: static_library('query', query_sources,
     dependencies: query_uses,

@@ -1,9 +1,9 @@
 /* messages: the log, in time order and in constant memory. */
 #include "query/answers.h"
 
+#include "analysis/scope.h"
 #include "query/caveats.h"
 #include "query/columns.h"
-#include "query/scope.h"
 #include "query/sieve.h"
 
 #include <stdio.h>

@@ -1,12 +1,12 @@
 /* plots: the range, mean, last value and shape of each. */
 #include "query/answers.h"
 
+#include "analysis/namesakes.h"
+#include "analysis/scope.h"
 #include "base/map.h"
 #include "query/caveats.h"
 #include "query/columns.h"
 #include "query/listing.h"
-#include "query/namesakes.h"
-#include "query/scope.h"
 #include "query/sparkline.h"
 
 #include <assert.h>

@@ -2,8 +2,8 @@
  * proportion to those under way. The filters pick a flow by its start. */
 #pragma once
 
+#include "analysis/scope.h"
 #include "query/listing.h"
-#include "query/scope.h"
 #include "trace/histogram.h"
 
 /* The flows of one run that start with one name. */

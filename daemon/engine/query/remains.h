@@ -1,9 +1,9 @@
 /* remains.h: what a process left at its end, found without reading its whole past. */
 #pragma once
 
+#include "analysis/namesakes.h"
 #include "query/last_events.h"
 #include "query/ledger.h"
-#include "query/namesakes.h"
 
 /* A thread or fiber that was alive at the end, or that left a lock held. */
 struct witness {

@@ -1,10 +1,10 @@
 #include "query/surroundings.h"
 
+#include "analysis/namesakes.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "query/columns.h"
 #include "query/listing.h"
-#include "query/namesakes.h"
 #include "query/order.h"
 #include "store/cursor.h"
 

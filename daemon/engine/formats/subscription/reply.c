@@ -1,10 +1,10 @@
 #include "formats/subscription/reply.h"
 
+#include "analysis/scope.h"
 #include "base/map.h"
 #include "formats/packed_table.h"
 #include "proto/message.h"
 #include "query/columns.h"
-#include "query/scope.h"
 #include "store/call_stack.h"
 
 enum { FULL_BYTES = 64 << 10, KNOWN_BITS = 10 };

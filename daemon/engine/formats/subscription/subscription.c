@@ -1,11 +1,11 @@
 #include "formats/subscription/subscription.h"
 
+#include "analysis/scope.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "formats/subscription/company.h"
 #include "query/caveats.h"
 #include "query/coverage.h"
-#include "query/scope.h"
 #include "query/sieve.h"
 #include "store/follow.h"
 

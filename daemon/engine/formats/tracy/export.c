@@ -1,9 +1,9 @@
 /* Serves a selection to one Tracy viewer, as if it were a program that is being profiled. */
 #include "formats/tracy/state.h"
 
+#include "analysis/scope.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "query/scope.h"
 #include "store/sampled.h"
 #include "store/schema.h"
 

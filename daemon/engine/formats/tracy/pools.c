@@ -2,8 +2,8 @@
  * happens. */
 #include "formats/tracy/state.h"
 
+#include "analysis/scope.h"
 #include "base/map.h"
-#include "query/scope.h"
 
 #define LARGEST_BLOCK ((UINT64_C(1) << 47) - 1)
 

@@ -1,4 +1,4 @@
-#include "query/scope.h"
+#include "analysis/scope.h"
 
 #include "base/map.h"
 

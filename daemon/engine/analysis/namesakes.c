@@ -1,4 +1,4 @@
-#include "query/namesakes.h"
+#include "analysis/namesakes.h"
 
 #include "base/map.h"
 

@@ -1,0 +1,11 @@
+analysis_sources = files(
+  'namesakes.c',
+  'scope.c',
+)
+analysis_uses = [store_dep]
+analysis_dep = declare_dependency(
+  link_with: static_library('analysis', analysis_sources,
+    dependencies: analysis_uses,
+  ),
+  dependencies: analysis_uses,
+)
