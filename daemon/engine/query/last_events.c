@@ -19,8 +19,8 @@ static struct last_event remember(const struct item *item) {
     if (EVENT_BIT(event->type) & EVENT_BITS_ZONE_ENDS) {
         last.event.site = item->zone.site;
         last.duration = item->zone.duration;
-    } else if (event->type == EVENT_SPAN_END || event->type == EVENT_LATE_END) {
-        last.duration = (int64_t)(event->type == EVENT_SPAN_END ? event->b : event->a);
+    } else if (EVENT_BIT(event->type) & EVENT_BITS_WITH_DURATION) {
+        last.duration = event_duration(event);
     }
     return last;
 }

@@ -191,9 +191,8 @@ void piece_write_event(struct piece_writer *piece, const struct event *event) {
     if (event->type == EVENT_ABANDON || event->type == EVENT_MOVED) {
         piece->depth--;
         piece->lowest_depth = MIN(piece->lowest_depth, piece->depth);
-    } else if (event->type == EVENT_SPAN_END || event->type == EVENT_LATE_END) {
-        int64_t duration = (int64_t)(event->type == EVENT_SPAN_END ? event->b : event->a);
-        writer->extent.reach = MIN(writer->extent.reach, event->time - duration);
+    } else if (EVENT_BIT(event->type) & EVENT_BITS_WITH_DURATION) {
+        writer->extent.reach = MIN(writer->extent.reach, event->time - event_duration(event));
     }
 }
 

@@ -42,6 +42,7 @@ enum event_type {
 
 #define EVENT_BIT(type) (UINT32_C(1) << (type))
 #define EVENT_BITS_ZONE_ENDS (EVENT_BIT(EVENT_END) | EVENT_BIT(EVENT_ABANDON))
+#define EVENT_BITS_WITH_DURATION (EVENT_BIT(EVENT_SPAN_END) | EVENT_BIT(EVENT_LATE_END))
 
 enum late_end { LATE_AFTER_ABANDON, LATE_WHILE_OPEN };
 enum frame_step { FRAME_MARK, FRAME_START, FRAME_FINISH };
@@ -112,6 +113,12 @@ struct event {
     const char *text; /* not NUL-terminated */
     uint32_t text_length;
 };
+
+/* The duration of the span or late zone that an event of EVENT_BITS_WITH_DURATION ends. */
+static inline int64_t event_duration(const struct event *event) {
+    uint64_t duration = event->type == EVENT_SPAN_END ? event->b : event->a;
+    return duration < (uint64_t)event->time ? (int64_t)duration : event->time;
+}
 
 /* Begins and ends in bulk, which is how most events arrive. A site of 0 is an end. */
 struct steps {

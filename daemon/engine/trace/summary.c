@@ -161,9 +161,9 @@ int summary_add_event(struct summary *summary, struct pairing *pairing, const st
     else if (event->type == EVENT_SPAN_BEGIN)
         summary_tally(summary, track_of(summary, pairing), event->site)->sums[TALLY_SPANS_BEGUN]++;
     else if (event->type == EVENT_SPAN_END)
-        add_span(summary, pairing, event->site, (int64_t)event->b)->sums[TALLY_SPANS_ENDED]++;
+        add_span(summary, pairing, event->site, event_duration(event))->sums[TALLY_SPANS_ENDED]++;
     else if (event->type == EVENT_LATE_END && event->flags == LATE_WHILE_OPEN)
-        add_span(summary, pairing, event->site, (int64_t)event->a)->sums[TALLY_LATE]++;
+        add_span(summary, pairing, event->site, event_duration(event))->sums[TALLY_LATE]++;
     else if (event->type == EVENT_LATE_END)
         complete_abandoned(summary_tally(summary, track_of(summary, pairing), event->site), event);
     return result;

@@ -48,9 +48,9 @@ static void add_row(const struct source *source, const struct zone *zone, int st
 
 /* A zone that ended out of order is a span too. */
 static bool ends_a_span(const struct event *event, struct zone *zone) {
-    if (event->type != EVENT_SPAN_END && event->type != EVENT_LATE_END)
+    if (!(EVENT_BIT(event->type) & EVENT_BITS_WITH_DURATION))
         return false;
-    int64_t duration = (int64_t)(event->type == EVENT_SPAN_END ? event->b : event->a);
+    int64_t duration = event_duration(event);
     *zone = (struct zone){.site = event->site,
                           .start = event->time - duration,
                           .end = event->time,

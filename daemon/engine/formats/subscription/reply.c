@@ -172,8 +172,9 @@ static void add_zone(struct reply *reply, struct source source, const struct ite
     const struct event *event = &item->event;
     if (event->type == EVENT_LATE_END)
         return REPLY_ADD(reply, source, event->time,
-                         CELL_TIME(item->process, event->time - (int64_t)event->a),
-                         CELL_INT(event->a), CELL_NONE, CELL_NONE, CELL_STRING("late"));
+                         CELL_TIME(item->process, event->time - event_duration(event)),
+                         CELL_INT(event_duration(event)), CELL_NONE, CELL_NONE,
+                         CELL_STRING("late"));
     static const struct zone_extras none;
     const struct zone *zone = &item->zone;
     const struct zone_extras *extras = zone->extras ? zone->extras : &none;
@@ -203,7 +204,7 @@ void reply_add_item(struct reply *reply, enum news_kind kind, const struct item 
     case EVENT_SPAN_BEGIN:
         return ADD(CELL_STRING("begin"), CELL_INT(event->a));
     case EVENT_SPAN_END:
-        return ADD(CELL_STRING("end"), CELL_INT(event->a), CELL_INT(event->b));
+        return ADD(CELL_STRING("end"), CELL_INT(event->a), CELL_INT(event_duration(event)));
     case EVENT_PLOT:
         return ADD(cell_plotted(event));
     case EVENT_MESSAGE: {

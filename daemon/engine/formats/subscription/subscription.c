@@ -97,11 +97,8 @@ static int is_picked(const struct subscription *subscription, enum news_kind kin
                (zone->state != ZONE_CLOSED || zone->end - zone->start >= process->min_duration);
     }
     if (kind == NEWS_ZONE || kind == NEWS_SPAN) {
-        uint64_t duration = kind == NEWS_ZONE               ? event->a
-                            : event->type == EVENT_SPAN_END ? event->b
-                                                            : 0;
-        return (int64_t)duration >= subscription->over_ns &&
-               process_picks_site(process, event->site);
+        int64_t duration = event->type == EVENT_SPAN_BEGIN ? 0 : event_duration(event);
+        return duration >= subscription->over_ns && process_picks_site(process, event->site);
     }
     if (kind == NEWS_BEGIN || kind == NEWS_FRAME)
         return process_picks_site(process, event->site);
