@@ -1,5 +1,7 @@
 analysis_sources = files(
+  'frame_tracker.c',
   'namesakes.c',
+  'row_packer.c',
   'scope.c',
 )
 analysis_uses = [store_dep]

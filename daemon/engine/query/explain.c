@@ -4,10 +4,10 @@
 #include "analysis/scope.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "query/cadence.h"
 #include "query/causes.h"
 #include "query/caveats.h"
 #include "query/columns.h"
+#include "query/frame_summary.h"
 #include "query/hint.h"
 #include "query/holder.h"
 #include "query/listing.h"
@@ -32,9 +32,17 @@ static int64_t count_of(const struct lineup *lineup) {
     return MAX((int64_t)histogram_count(&lineup->durations) + lineup->chosen.is_open, 1);
 }
 
+static bool has_number(const struct instance *instance) {
+    return instance->kind == INSTANCE_FRAME || instance->number;
+}
+
 static void append_standing(GString *title, const struct lineup *lineup) {
     const struct instance *chosen = &lineup->chosen;
     int64_t count = count_of(lineup), over = chosen->duration - lineup->median;
+    if (chosen->kind == INSTANCE_FRAME && chosen->number == 0) {
+        g_string_append(title, ", from the process's start");
+        return;
+    }
     if (count == 1) {
         g_string_append(title, "; the only one");
         return;
@@ -54,7 +62,7 @@ static void set_title(const struct lineup *lineup, struct table *table) {
     const struct instance *chosen = &lineup->chosen;
     const struct process *process = chosen->process;
     g_autoptr(GString) title = g_string_new(chosen->site->name);
-    if (chosen->number)
+    if (has_number(chosen))
         g_string_append_printf(title, " %" PRId64, chosen->number);
     g_string_append_printf(title, ": %s%s", text_duration(chosen->duration).text,
                            chosen->is_open ? " and not ended" : "");
@@ -70,7 +78,7 @@ static void set_fields(const struct case_file *file, struct table *table) {
     const struct field fields[] = {
         {"kind", CELL_STRING(kind_names[chosen->kind])},
         {"name", CELL_STRING(chosen->site->name)},
-        {"number", chosen->number ? CELL_INT(chosen->number) : CELL_NONE},
+        {"number", has_number(chosen) ? CELL_INT(chosen->number) : CELL_NONE},
         {"pid", CELL_INT(chosen->process->pid)},
         {"tid", CELL_INT(track->tid)},
         {"thread", CELL_STRING(track->name)},
@@ -164,7 +172,7 @@ static void note_limits(const struct case_file *file, const struct excess *first
     caveats_of_short_zones(chosen->process->selection, table, false);
     if (chosen->kind == INSTANCE_FRAME)
         caveats_of_lost_halves(chosen->process->selection, table, LOSS_FRAMES,
-                               CADENCE_LOSS_CONSEQUENCE);
+                               FRAME_LOSS_CONSEQUENCE);
 }
 
 static void note_export(const struct instance *chosen, struct table *table) {
@@ -198,7 +206,7 @@ static void find_instance(struct lineup *lineup, struct selection *selection,
 
 static int explain_nothing(struct selection *selection, const struct lineup *lineup,
                            const struct wanted *wanted, struct table *table, struct error *err) {
-    if (wanted->number && lineup->n_seen)
+    if (wanted->has_number && lineup->n_seen)
         return error_set(err, -ENOENT,
                          "there is no frame %" PRId64 "%s; `profctl frames --by frame` lists them",
                          wanted->number, caveats_has_filters(selection) ? " in the filters" : "");
@@ -234,8 +242,9 @@ static void widen_miss(const struct question *question, struct database *databas
 
 static int read_wanted(struct wanted *wanted, const struct question *question,
                        struct database *database, struct error *err) {
-    *wanted = (struct wanted){question->frame, question->at, .is_frame = question->frame};
-    if (!!question->frame + question->at.set + !!question->filter.miss > 1)
+    *wanted = (struct wanted){question->frame.set, question->frame.value, question->at,
+                              .is_frame = question->frame.set};
+    if (question->frame.set + question->at.set + !!question->filter.miss > 1)
         return error_set(err, -EINVAL, "give only one of --frame, --at and --miss");
     if (!question->filter.miss)
         return 0;

@@ -3,9 +3,9 @@
 
 #include "base/map.h"
 #include "base/text.h"
-#include "query/cadence.h"
 #include "query/caveats.h"
 #include "query/columns.h"
+#include "query/frame_summary.h"
 #include "query/hint.h"
 
 #include <inttypes.h>
@@ -13,40 +13,40 @@
 
 #define VIEWS "name frame"
 enum view { PER_NAME, PER_FRAME };
-enum { USUAL_ROWS = 20, WORST_NOTED = 3, SERIES_NOTED = 3 };
+enum { USUAL_ROWS = 20, WORST_NOTED = 3, NAMES_NOTED = 3 };
 
-static const char *const kind_names[SERIES_KINDS] = {"marks", "pairs", "zones"};
+static const char *const kind_names[FRAME_KINDS] = {"marks", "pairs", "zones"};
 
-static GPtrArray *picked_series(const struct cadence *cadence) {
+static GPtrArray *picked_stats(const struct frame_summary *summary) {
     GPtrArray *picked = g_ptr_array_new();
-    for (int kind = 0; kind < SERIES_KINDS; kind++)
-        POINTERS_FOR_EACH(struct series, series, cadence->series[kind]->records)
-            if (series->events)
-                g_ptr_array_add(picked, series);
+    for (int kind = 0; kind < FRAME_KINDS; kind++)
+        POINTERS_FOR_EACH(struct frame_stats, stats, summary->stats[kind]->records)
+            if (stats->events)
+                g_ptr_array_add(picked, stats);
     return picked;
 }
 
 /* Frames a second, or 0 if that cannot be known. Only marks leave no gaps between frames. */
-static double rate_of(const struct series *series) {
-    bool gapless = series->kind == SERIES_OF_MARKS;
-    int64_t time = gapless ? series->total : series->last_start - series->first_start;
-    return time > 0 ? (double)(series->count - !gapless) * 1e9 / (double)time : 0;
+static double rate_of(const struct frame_stats *stats) {
+    bool gapless = stats->kind == FRAMES_OF_MARKS;
+    int64_t time = gapless ? stats->total : stats->last_start - stats->first_start;
+    return time > 0 ? (double)(stats->count - !gapless) * 1e9 / (double)time : 0;
 }
 
-static void note_worst(const struct series *series, struct table *table) {
+static void note_worst(const struct frame_stats *stats, struct table *table) {
     g_autoptr(GString) list = g_string_new(NULL);
-    GPtrArray *worst = listing_rows(series->worst, NULL);
+    GPtrArray *worst = listing_rows(stats->worst, NULL);
     POINTERS_FOR_EACH(const struct timed_frame, frame, worst)
         g_string_append_printf(list, "%s#%" PRId64 " (%s)", list->len ? ", " : "", frame->number,
                                text_duration(frame->duration).text);
-    if (series->count > WORST_NOTED)
-        table_note(table, "Worst of '%s'%s: %s.", series->name.site->name,
-                   label_of_owner(series->name.process).text, list->str);
+    if (stats->count > WORST_NOTED)
+        table_note(table, "Worst of '%s'%s: %s.", stats->name.site->name,
+                   label_of_owner(stats->name.process).text, list->str);
 }
 
 static void note_how_to_explain(const struct timed_frame *frame, bool by_name,
                                 struct table *table) {
-    const struct namesake *name = &frame->series->name;
+    const struct namesake *name = &frame->stats->name;
     g_autofree char *run = hint_flags_of_run(name->process), *word = hint_word(name->site->name);
     g_autoptr(GString) flags = g_string_new(run);
     if (name->process->selection->processes->len > 1)
@@ -56,22 +56,21 @@ static void note_how_to_explain(const struct timed_frame *frame, bool by_name,
     table_note(table, "Next: `profctl explain %s --frame %" PRId64 "`.", flags->str, frame->number);
 }
 
-static void add_series(struct table *table, const struct series *series) {
-    GPtrArray *frames = listing_rows(series->worst, NULL);
+static void add_stats(struct table *table, const struct frame_stats *stats) {
+    GPtrArray *frames = listing_rows(stats->worst, NULL);
     const struct timed_frame *worst = frames->len ? frames->pdata[0] : NULL;
-    const struct histogram *durations = &series->durations;
-    double rate = rate_of(series);
-    TABLE_ROW(table, PROCESS_CELLS(series->name.process), CELL_STRING(series->name.site->name),
-              CELL_STRING(kind_names[series->kind]), CELL_INT(series->count),
+    const struct histogram *durations = &stats->durations;
+    double rate = rate_of(stats);
+    TABLE_ROW(table, PROCESS_CELLS(stats->name.process), CELL_STRING(stats->name.site->name),
+              CELL_STRING(kind_names[stats->kind]), CELL_INT(stats->count),
               rate > 0 ? CELL_DOUBLE(rate) : CELL_NONE,
-              rate > 0 ? CELL_DOUBLE(round(rate * 10) / 10) : CELL_NONE, CELL_INT(series->total),
+              rate > 0 ? CELL_DOUBLE(round(rate * 10) / 10) : CELL_NONE, CELL_INT(stats->total),
               cell_percentile(durations, 0),
-              series->count ? CELL_INT(series->total / series->count) : CELL_NONE,
+              stats->count ? CELL_INT(stats->total / stats->count) : CELL_NONE,
               cell_percentile(durations, 50), cell_percentile(durations, 90),
               cell_percentile(durations, 99), cell_percentile(durations, 100),
-              worst ? CELL_INT(worst->number) : CELL_NONE,
-              CELL_INT(series->kind == SERIES_OF_PAIRS ? series->open->len : 0),
-              CELL_INT(series->unbalanced), PLACE_CELLS(series->name.site));
+              worst ? CELL_INT(worst->number) : CELL_NONE, CELL_INT(stats->open),
+              CELL_INT(stats->unbalanced), PLACE_CELLS(stats->name.site));
 }
 
 static void add_names(struct selection *selection, GPtrArray *picked, int64_t limit,
@@ -85,15 +84,15 @@ static void add_names(struct selection *selection, GPtrArray *picked, int64_t li
         {"max_ns", "MAX", UNIT_DURATION}, {"worst_number", "WORST #", .style = STYLE_OPTIONAL},
         {"open", "OPEN", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL}, {"unbalanced"}, PLACE_COLUMNS);
     CLEANUP(listing_free) struct listing *listing = listing_new(limit, 0);
-    POINTERS_FOR_EACH(const struct series, series, picked)
-        listing_add(listing, series, series->count, 0);
+    POINTERS_FOR_EACH(const struct frame_stats, stats, picked)
+        listing_add(listing, stats, stats->count, 0);
     GPtrArray *rows = listing_rows(listing, table);
     for (guint i = 0; i < rows->len; i++) {
-        add_series(table, rows->pdata[i]);
-        if (i < SERIES_NOTED)
+        add_stats(table, rows->pdata[i]);
+        if (i < NAMES_NOTED)
             note_worst(rows->pdata[i], table);
     }
-    const struct series *first = rows->len ? rows->pdata[0] : NULL;
+    const struct frame_stats *first = rows->len ? rows->pdata[0] : NULL;
     if (first && first->count > WORST_NOTED)
         note_how_to_explain(listing_rows(first->worst, NULL)->pdata[0],
                             picked->len > 1 || caveats_has_filters(selection), table);
@@ -106,29 +105,34 @@ static void add_frames(struct selection *selection, GPtrArray *picked, int64_t l
                   {"duration_ns", "LASTED", UNIT_DURATION, STYLE_BAR},
                   THREAD_COLUMNS("THREAD", STYLE_OPTIONAL));
     CLEANUP(listing_free) struct listing *listing = listing_new(limit, 0);
-    POINTERS_FOR_EACH(const struct series, series, picked) {
-        GPtrArray *worst = listing_rows(series->worst, NULL);
+    POINTERS_FOR_EACH(const struct frame_stats, stats, picked) {
+        GPtrArray *worst = listing_rows(stats->worst, NULL);
         POINTERS_FOR_EACH(const struct timed_frame, frame, worst)
             listing_add(listing, frame, frame->duration, 0);
-        listing_add_unwanted(listing, series->count - worst->len);
+        listing_add_unwanted(listing, stats->count - worst->len);
+        if (stats->frame_0.stats)
+            listing_add(listing, &stats->frame_0, -1, stats->frame_0.duration);
     }
     GPtrArray *rows = listing_rows(listing, table);
     POINTERS_FOR_EACH(const struct timed_frame, frame, rows) {
-        const struct namesake *name = &frame->series->name;
+        const struct namesake *name = &frame->stats->name;
         const struct track_info *track = process_track(name->process, frame->track);
         TABLE_ROW(table, PROCESS_CELLS(name->process), CELL_STRING(name->site->name),
                   CELL_INT(frame->number), CELL_TIME(name->process, frame->start),
                   CELL_INT(frame->duration), THREAD_CELLS(track));
     }
+    if (rows->len && ((const struct timed_frame *)rows->pdata[rows->len - 1])->number == 0)
+        table_note(table,
+                   "Frame 0 runs from the process's start to its first mark, and is not ranked.");
 }
 
 static void note_doubts(struct selection *selection, GPtrArray *picked, struct table *table) {
     int64_t unbalanced = 0, frames = 0;
     bool of_zones = false;
-    POINTERS_FOR_EACH(const struct series, series, picked) {
-        unbalanced += series->unbalanced;
-        frames += series->count;
-        of_zones |= series->kind == SERIES_OF_ZONES;
+    POINTERS_FOR_EACH(const struct frame_stats, stats, picked) {
+        unbalanced += stats->unbalanced;
+        frames += stats->count;
+        of_zones |= stats->kind == FRAMES_OF_ZONES;
     }
     if (picked->len == 0)
         caveats_explain_nothing(selection, table, "frames",
@@ -141,7 +145,7 @@ static void note_doubts(struct selection *selection, GPtrArray *picked, struct t
     if (of_zones)
         caveats_of_short_zones(selection, table, true);
     else
-        caveats_of_lost_halves(selection, table, LOSS_FRAMES, CADENCE_LOSS_CONSEQUENCE);
+        caveats_of_lost_halves(selection, table, LOSS_FRAMES, FRAME_LOSS_CONSEQUENCE);
 }
 
 static int answer_frames(struct selection *selection, const struct question *question,
@@ -149,13 +153,13 @@ static int answer_frames(struct selection *selection, const struct question *que
     int view;
     TRY(view = question_choice("by", question->by, VIEWS, err));
     int64_t limit = question_limit(question);
-    CLEANUP(cadence_free)
-    struct cadence *cadence = cadence_new(view == PER_FRAME ? limit : WORST_NOTED);
-    cadence_scan(cadence, selection, false, NULL, NULL);
-    g_autoptr(GPtrArray) picked = picked_series(cadence);
+    CLEANUP(frame_summary_free)
+    struct frame_summary *summary = frame_summary_new(view == PER_FRAME ? limit : WORST_NOTED);
+    frame_summary_add_frames(summary, selection);
+    g_autoptr(GPtrArray) picked = picked_stats(summary);
     if (picked->len == 0 && (question->filter.name || question->filter.category)) {
-        cadence_scan(cadence, selection, true, NULL, NULL);
-        g_ptr_array_extend_and_steal(picked, picked_series(cadence));
+        frame_summary_add_zones(summary, selection);
+        g_ptr_array_extend_and_steal(picked, picked_stats(summary));
     }
     TRY(selection_check(selection, err));
     (view == PER_NAME ? add_names : add_frames)(selection, picked, limit, table);

@@ -11,7 +11,7 @@ int64_t wanted_time(const struct wanted *wanted, const struct process *process) 
 }
 
 static enum fit fit_of(const struct wanted *wanted, const struct instance *instance) {
-    if (!instance->process || (wanted->number && instance->number != wanted->number) ||
+    if (!instance->process || (wanted->has_number && instance->number != wanted->number) ||
         (wanted->process &&
          (instance->process->id != wanted->process || instance->track != wanted->track)))
         return FIT_NONE;

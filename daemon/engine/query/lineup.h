@@ -23,6 +23,7 @@ struct instance {
 
 /* Zeroed, it asks for the longest. */
 struct wanted {
+    bool has_number;
     int64_t number;
     struct time_bound at;
     int64_t process, track; /* ids; a process of 0 stands for any, on any track */

@@ -1,42 +1,39 @@
 /* The summaries say where the longest call and the usual ones are, so only that much is decoded. */
 #include "query/lineup.h"
 
+#include "analysis/interval.h"
 #include "analysis/scope.h"
 #include "base/map.h"
-#include "query/cadence.h"
 #include "store/stretches.h"
 #include "store/totals.h"
 
 /* The search for peers ends at the first of these. */
 enum { ENOUGH_USUAL_CALLS = 4 * LINEUP_PEERS, STRETCHES_SEARCHED = 4 };
 
-static uint32_t site_of(const struct item *item) {
-    return item->event.type == EVENT_END ? item->zone.site : item->event.site;
-}
-
 /* A zone that ended out of order has no place in the nesting, which makes it a span here. */
 static struct instance instance_of(const struct item *item) {
-    struct timed_frame timing = cadence_time_zone(item);
+    struct interval interval = interval_ended_by(item);
+    bool is_zone = item->event.type == EVENT_END;
     return (struct instance){.process = item->process,
-                             .site = process_site(item->process, site_of(item)),
-                             .kind = timing.level ? INSTANCE_ZONE : INSTANCE_SPAN,
+                             .site = process_site(item->process, interval.site),
+                             .kind = is_zone ? INSTANCE_ZONE : INSTANCE_SPAN,
                              .track = item->track,
-                             .level = timing.level,
-                             .start = timing.start,
-                             .end = timing.end,
-                             .duration = timing.duration,
-                             .is_open = timing.level && item->zone.state == ZONE_OPEN};
+                             .level = is_zone ? item->zone.depth + 1 : 0,
+                             .start = interval.start,
+                             .end = interval.end,
+                             .duration = interval_duration_ended_by(item),
+                             .is_open = interval.is_open};
 }
 
 static struct cursor *read_zones(const struct stretch *stretch, unsigned flags) {
     struct scan_range range = {stretch->process, stretch->since, stretch->until};
     return cursor_of_scan(range.process->selection,
-                          &(struct scan){&range, 1, CADENCE_ZONE_EVENTS, flags | CURSOR_ANY_ORDER});
+                          &(struct scan){&range, 1, INTERVAL_END_EVENTS, flags | CURSOR_ANY_ORDER});
 }
 
 static bool next_picked(struct cursor *cursor, struct instance *out) {
     for (const struct item *item; (item = cursor_next(cursor));) {
-        if (process_picks_site(item->process, site_of(item))) {
+        if (process_picks_site(item->process, interval_ended_by(item).site)) {
             *out = instance_of(item);
             return true;
         }

@@ -2,13 +2,14 @@
  * store counts some by site; a scan finds their zones, and finds the rest. */
 #include "query/answers.h"
 
+#include "analysis/frame_tracker.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "query/cadence.h"
 #include "query/caveats.h"
 #include "query/columns.h"
 #include "query/heap.h"
 #include "query/ledger.h"
+#include "query/listing.h"
 
 #include <assert.h>
 #include <math.h>
@@ -36,7 +37,7 @@ struct finding {
 struct inquiry {
     struct heap *heap;
     struct ledger *ledger;
-    struct cadence *cadence;
+    struct frame_tracker *frames;
     struct origins *origins;
     GPtrArray *findings;
     GHashTable *by_origin; /* and kind */
@@ -113,7 +114,8 @@ static bool judge(struct inquiry *inquiry, const struct item *item, unsigned *ki
         *kind = ledger_apply(inquiry->ledger, item);
         break;
     case EVENT_FRAME:
-        *kind = cadence_apply(inquiry->cadence, item);
+        *kind = frame_tracker_apply(inquiry->frames, item).is_unbalanced ? MISTAKE_UNBALANCED_FRAME
+                                                                         : MISTAKES;
         break;
     default:
         *kind = heap_apply(inquiry->heap, item);
@@ -219,15 +221,14 @@ static int answer_mistakes(struct selection *selection, const struct question *q
                            struct table *table, struct error *err) {
     CLEANUP(heap_free) struct heap *heap = heap_new();
     CLEANUP(ledger_free) struct ledger *ledger = ledger_new();
-    CLEANUP(cadence_free) struct cadence *cadence = cadence_new(1);
+    CLEANUP(frame_tracker_free) struct frame_tracker *frames = frame_tracker_new();
     CLEANUP(origins_free) struct origins *origins = origins_new();
     g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) by_origin = map_new(NULL);
     g_autoptr(GHashTable) unplaced = map_new(NULL);
     g_autoptr(GHashTable) paused = map_new(NULL);
-    struct inquiry inquiry = {heap,     ledger,    cadence,  origins,
-                              findings, by_origin, unplaced, paused};
-    uint32_t events = HEAP_EVENTS | LEDGER_EVENTS | CADENCE_EVENTS;
+    struct inquiry inquiry = {heap, ledger, frames, origins, findings, by_origin, unplaced, paused};
+    uint32_t events = HEAP_EVENTS | LEDGER_EVENTS | FRAME_EVENTS;
     POINTERS_FOR_EACH(struct process, process, selection->processes)
         events |= load_stored(&inquiry, process);
     CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, events, SCOPE_REPLAY);

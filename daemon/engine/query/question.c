@@ -38,6 +38,12 @@ static int parse_count(void *field, const char *text, struct error *err) {
     return parse_number(field, text, 0, err);
 }
 
+static int parse_optional_count(void *field, const char *text, struct error *err) {
+    struct optional_number *number = field;
+    number->set = true;
+    return parse_count(&number->value, text, err);
+}
+
 static int parse_positive(void *field, const char *text, struct error *err) {
     return parse_number(field, text, 1, err);
 }
@@ -81,7 +87,7 @@ const struct question_option question_options[] = {
     {"kind", "KIND,...", "only these kinds of event", parse_text, FIELD(event_kinds)},
     {"over", "TIME", "only zones, spans and frames that last this long or longer", parse_duration,
      FIELD(over_ns)},
-    {"frame", "N", "the frame of this number", parse_positive, FIELD(frame)},
+    {"frame", "N", "the frame of this number", parse_optional_count, FIELD(frame)},
     {"at", "TIME", "what was running this far into the run", parse_bound, FIELD(at)},
     {0},
 };

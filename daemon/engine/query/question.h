@@ -36,7 +36,10 @@ struct question {
     int64_t timeout_ns;
     const char *event_kinds;
     int64_t over_ns;
-    int64_t frame;
+    struct optional_number {
+        bool set;
+        int64_t value;
+    } frame;
     struct time_bound at;
     GStringChunk *texts;
 };

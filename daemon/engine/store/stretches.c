@@ -67,7 +67,7 @@ GArray *stretches_gone(struct process *process) {
     QUERY(gaps, process->selection->database,
           "SELECT (start_ns + end_ns) / 2 FROM (SELECT start_ns, end_ns, kept,"
           " lag(kept) OVER (ORDER BY after_chunk) AS before FROM window WHERE process = ? AND leaf)"
-          " WHERE kept < 2 AND before = 2",
+          " WHERE kept < 2 AND ifnull(before, 2) = 2",
           INTEGER(process->id));
     while (rows_next(&gaps)) {
         int64_t time = rows_integer(&gaps, 0);

@@ -1,8 +1,8 @@
 #include "collect/watcher.h"
 
+#include "analysis/frame_tracker.h"
 #include "base/map.h"
 #include "collect/clock.h"
-#include "query/cadence.h"
 #include "store/catalogue.h"
 #include "store/watches.h"
 
@@ -16,7 +16,7 @@ struct subject {
     GArray *masks; /* by site: a bit for each watch that names it */
     uint64_t any;
     unsigned renamings;
-    struct cadence *cadence;
+    struct frame_tracker *frames;
 };
 
 struct watcher {
@@ -32,7 +32,7 @@ struct watcher {
 static void subject_free(void *data) {
     struct subject *subject = data;
     g_array_unref(subject->masks);
-    cadence_free(subject->cadence);
+    frame_tracker_free(subject->frames);
     g_free(subject);
 }
 
@@ -98,20 +98,26 @@ static void match_sites(struct subject *subject) {
     }
 }
 
-static void judge(struct subject *subject, uint64_t kinds, struct miss miss) {
+static void judge(struct subject *subject, uint64_t kinds, const struct interval *interval,
+                  int64_t duration) {
     struct watcher *watcher = subject->watcher;
-    uint64_t mask =
-        miss.site < subject->masks->len ? g_array_index(subject->masks, uint64_t, miss.site) : 0;
+    uint64_t mask = interval->site < subject->masks->len
+                        ? g_array_index(subject->masks, uint64_t, interval->site)
+                        : 0;
     for (mask &= kinds; mask; mask &= mask - 1) {
         guint place = (guint)__builtin_ctzll(mask);
         struct watch *watch = watch_at(watcher, place);
         watch->seen++;
-        watch->worst = MAX(watch->worst, miss.duration);
-        if (miss.duration <= watch->rule.over)
+        watch->worst = MAX(watch->worst, duration);
+        if (duration <= watch->rule.over)
             continue;
         watch->missed++;
-        miss.process = subject->process->id;
-        miss.start_unix_ns = miss.start + watcher->unix_offset;
+        struct miss miss = {.process = subject->process->id,
+                            .track = interval->track,
+                            .site = interval->site,
+                            .start = interval->start,
+                            .duration = duration,
+                            .start_unix_ns = interval->start + watcher->unix_offset};
         bool kept = ABS(miss.start_unix_ns - watch->last_kept_unix_ns) >= watch->rule.every;
         if (kept) {
             watch->last_kept_unix_ns = miss.start_unix_ns;
@@ -127,30 +133,19 @@ static void judge(struct subject *subject, uint64_t kinds, struct miss miss) {
 static void judge_item(struct subject *subject, const struct item *item) {
     const struct event *event = &item->event;
     uint64_t of_frames = subject->watcher->of_frames;
-    struct miss miss = {.track = item->track, .site = event->site};
     if (event->type == EVENT_LOSS) {
         /* The next mark would end what looks like one long frame. */
         if (event->flags == LOSS_FRAMES)
-            g_clear_pointer(&subject->cadence, cadence_free);
+            g_clear_pointer(&subject->frames, frame_tracker_free);
     } else if (event->type == EVENT_FRAME) {
-        if (!subject->cadence)
-            subject->cadence = cadence_new(0);
-        subject->cadence->latest.series = NULL;
-        cadence_apply(subject->cadence, item);
-        miss.start = subject->cadence->latest.start;
-        miss.duration = subject->cadence->latest.duration;
-        if (subject->cadence->latest.series)
-            judge(subject, of_frames, miss);
-    } else if (event->type == EVENT_END) {
-        miss.site = item->zone.site;
-        miss.start = item->zone.start;
-        miss.duration = item->zone.duration;
-        judge(subject, ~of_frames, miss);
+        if (!subject->frames)
+            subject->frames = frame_tracker_new();
+        struct frame_change change = frame_tracker_apply(subject->frames, item);
+        if (frame_change_has_ordinary_frame(&change))
+            judge(subject, of_frames, &change.frame, change.frame.end - change.frame.start);
     } else {
-        miss.duration = (int64_t)MIN(event->type == EVENT_SPAN_END ? event->b : event->a,
-                                     (uint64_t)event->time);
-        miss.start = event->time - miss.duration;
-        judge(subject, ~of_frames, miss);
+        struct interval zone = interval_ended_by(item);
+        judge(subject, ~of_frames, &zone, interval_duration_ended_by(item));
     }
 }
 
@@ -188,8 +183,8 @@ void watcher_catch_up(struct watcher *watcher) {
     bool of_frames = any & watcher->of_frames;
     CLEANUP(cursor_free)
     struct cursor *cursor = cursor_new(selection,
-                                       (of_frames ? CADENCE_EVENTS | EVENT_BIT(EVENT_LOSS) : 0) |
-                                           (any & ~watcher->of_frames ? CADENCE_ZONE_EVENTS : 0),
+                                       (of_frames ? FRAME_EVENTS | EVENT_BIT(EVENT_LOSS) : 0) |
+                                           (any & ~watcher->of_frames ? INTERVAL_END_EVENTS : 0),
                                        of_frames ? 0 : CURSOR_ANY_ORDER);
     struct subject *subject = NULL;
     for (const struct item *item; (item = cursor_next(cursor));) {

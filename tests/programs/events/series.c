@@ -26,6 +26,15 @@ SCENE(frames) {
     thread_run("uploader", finish_upload);
 }
 
+SCENE(slow_start) {
+    {
+        PROFD_ZONE("load");
+        sleep_ms(50);
+    }
+    PROFD_FRAME();
+    PROFD_FRAME();
+}
+
 /* One frame with scene_size call stacks, each of seven zones named after its digits. */
 SCENE(many_paths) {
     enum { DEPTH = 7 };

@@ -40,7 +40,8 @@ Test(frames, main_named_and_paired_frames_have_their_counts_rates_and_percentile
 Test(frames, keep_their_numbers_under_a_filter_and_come_worst_first) {
     play("frames");
     yajl_val all = ASK("frames --by frame --zone frame"), seventh = NULL;
-    assert_rows(all, 20);
+    assert_rows(all, 21);
+    assert_integer(row_at(all, 20), "number", 0);
     for (size_t i = 0; i < 20; i++) {
         yajl_val frame = row_at(all, i);
         cr_assert_leq(integer(frame, "duration_ns"), integer(row_at(all, i - !!i), "duration_ns"));
@@ -53,8 +54,19 @@ Test(frames, keep_their_numbers_under_a_filter_and_come_worst_first) {
     assert_rows(one, 1);
     assert_integer(row_at(one, 0), "number", 7);
     yajl_val worst = ASK("frames --by frame --zone frame --top 2");
-    assert_integer(worst, "rows_available", 20);
+    assert_integer(worst, "rows_available", 21);
     assert_integer(row_at(worst, 1), "number", integer(row_at(all, 1), "number"));
+}
+
+Test(frames, the_start_up_is_frame_0_which_can_be_explained_and_is_never_the_worst) {
+    play("slow_start");
+    yajl_val frames = row_named(ASK("frames"), "frame");
+    assert_integer(frames, "count", 1);
+    assert_integer(frames, "worst_number", 1);
+    assert_integer(ASK("explain"), "number", 1);
+    yajl_val start_up = ASK("explain --frame 0");
+    assert_integer(start_up, "number", 0);
+    cr_assert_geq(integer(row_named(start_up, "load"), "self_ns"), 49000000);
 }
 
 Test(frames, a_zone_can_stand_for_them) {

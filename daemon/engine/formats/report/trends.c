@@ -1,9 +1,9 @@
 #include "formats/report/trends.h"
 
+#include "analysis/frame_tracker.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "formats/render.h"
-#include "query/cadence.h"
 #include "query/columns.h"
 #include "query/heap.h"
 
@@ -57,16 +57,12 @@ static void add_value(struct namesakes *kind, const struct item *item, const cha
     slot->count++;
 }
 
-static void add_frame(struct trends *trends, struct cadence *cadence, const struct item *item) {
-    if (event_has_unknown_step(&item->event))
-        return;
-    enum series_kind kind = item->event.flags == FRAME_MARK ? SERIES_OF_MARKS : SERIES_OF_PAIRS;
-    const struct series *series =
-        namesakes_get(cadence->series[kind], item->process, item->event.site);
-    int64_t count = series->count, total = series->total;
-    cadence_apply(cadence, item);
-    if (series->count > count)
-        add_value(trends->kinds[TREND_FRAMES], item, "ns", (double)(series->total - total));
+static void add_frame(struct trends *trends, struct frame_tracker *frames,
+                      const struct item *item) {
+    struct frame_change change = frame_tracker_apply(frames, item);
+    if (frame_change_has_ordinary_frame(&change) && interval_is_picked(&change.frame))
+        add_value(trends->kinds[TREND_FRAMES], item, "ns",
+                  (double)(change.frame.end - change.frame.start));
 }
 
 static void add_plotted(struct trends *trends, const struct item *item) {
@@ -87,14 +83,14 @@ struct trends *trends_read(struct selection *selection) {
     struct trends *trends = g_new(struct trends, 1);
     for (int kind = 0; kind < TREND_KINDS; kind++)
         trends->kinds[kind] = namesakes_new(sizeof(struct trend), trend_free);
-    CLEANUP(cadence_free) struct cadence *cadence = cadence_new(1);
+    CLEANUP(frame_tracker_free) struct frame_tracker *frames = frame_tracker_new();
     CLEANUP(heap_free) struct heap *heap = heap_new();
     CLEANUP(cursor_free)
     struct cursor *cursor =
-        cursor_new(selection, CADENCE_EVENTS | HEAP_EVENTS | EVENT_BIT(EVENT_PLOT), SCOPE_REPLAY);
+        cursor_new(selection, FRAME_EVENTS | HEAP_EVENTS | EVENT_BIT(EVENT_PLOT), SCOPE_REPLAY);
     for (const struct item *item; (item = cursor_next(cursor));) {
         if (item->event.type == EVENT_FRAME)
-            add_frame(trends, cadence, item);
+            add_frame(trends, frames, item);
         else if (item->event.type == EVENT_PLOT)
             add_plotted(trends, item);
         else

@@ -1,18 +1,16 @@
 #include "formats/subscription/company.h"
 
+#include "analysis/frame_tracker.h"
+#include "analysis/scope.h"
 #include "base/map.h"
 #include "store/samples.h"
 #include "store/schema.h"
 
-#include <inttypes.h>
-
-/* Frames that start and never finish must not add up. */
-enum { MOST_OPEN_FRAMES = 4096 };
-
 struct acquaintance {
     const char *state; /* as last told */
     int64_t lost_told[LOSS_KINDS], lost_in_events[LOSS_KINDS];
-    GHashTable *frame_starts; /* times, by name and for pairs by track */
+    struct frame_tracker *frames;
+    bool has_all_frames; /* @frames has seen the process from its start */
     struct frame_table *stack_frames;
 };
 
@@ -25,7 +23,7 @@ struct company {
 
 static void acquaintance_free(void *data) {
     struct acquaintance *known = data;
-    g_hash_table_unref(known->frame_starts);
+    frame_tracker_free(known->frames);
     frame_table_free(known->stack_frames);
     g_free(known);
 }
@@ -100,25 +98,39 @@ void company_tell_loss(struct company *company, const struct item *item) {
               kind, *total);
 }
 
+/* Starts the tracker afresh from the process's start, and returns what @finish then does. */
+static struct frame_change replay_frames(struct acquaintance *known, const struct item *finish) {
+    frame_tracker_free(known->frames);
+    known->frames = frame_tracker_new();
+    known->has_all_frames = true;
+    struct scan_range past = {finish->process, 0, finish->event.time};
+    CLEANUP(cursor_free)
+    struct cursor *cursor =
+        cursor_of_scan(finish->process->selection,
+                       &(struct scan){&past, 1, FRAME_EVENTS, SCOPE_REPLAY | CURSOR_WITHOUT_ZONES});
+    for (const struct item *item; (item = cursor_next(cursor));) {
+        struct frame_change change = frame_tracker_apply(known->frames, item);
+        if (item->event.time == finish->event.time && item->track == finish->track &&
+            item->event.site == finish->event.site)
+            return change;
+    }
+    return (struct frame_change){0};
+}
+
 void company_tell_frame(struct company *company, const struct item *item, int64_t over_ns) {
-    const struct event *event = &item->event;
-    GHashTable *starts = acquaintance_of(company, item->process)->frame_starts;
-    g_autofree char *key =
-        g_strdup_printf("%" PRIu32 " %s", event->flags == FRAME_MARK ? 0 : item->track,
-                        process_site(item->process, event->site)->name);
-    int64_t start = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(starts, key));
-    bool is_timed = event->flags != FRAME_START && start > 0 && start <= event->time;
-    if (g_hash_table_size(starts) > MOST_OPEN_FRAMES)
-        g_hash_table_remove_all(starts);
-    if (event->flags == FRAME_FINISH)
-        g_hash_table_remove(starts, key);
-    else
-        g_hash_table_insert(starts, STEAL(key), GSIZE_TO_POINTER(event->time));
-    if ((is_timed ? event->time - start : 0) >= over_ns)
+    struct acquaintance *known = acquaintance_of(company, item->process);
+    struct frame_change change = frame_tracker_apply(known->frames, item);
+    /* The right frame may have started before the subscription did. Reading the past is slow, so it
+     * is done only when a finish has had to take another track's frame. */
+    if (change.is_from_other_track && !known->has_all_frames)
+        change = replay_frames(known, item);
+    bool is_timed = frame_change_has_ordinary_frame(&change);
+    int64_t duration = is_timed ? change.frame.end - change.frame.start : 0;
+    if (duration >= over_ns && interval_end_is_picked(item))
         REPLY_ADD(company->reply,
-                  ((struct source){item->process, item->track, event->site, NEWS_FRAME}),
-                  event->time, CELL_STRING(frame_step_name(event->flags)),
-                  is_timed ? CELL_INT(event->time - start) : CELL_NONE);
+                  ((struct source){item->process, item->track, item->event.site, NEWS_FRAME}),
+                  item->event.time, CELL_STRING(frame_step_name(item->event.flags)),
+                  is_timed ? CELL_INT(duration) : CELL_NONE);
 }
 
 void company_tell_sample(struct company *company, const struct item *item) {
@@ -160,7 +172,8 @@ void company_meet(struct company *company, bool silently) {
             continue;
         struct acquaintance *known = g_new0(struct acquaintance, 1);
         known->state = silently ? process->state : PROCESS_RUNNING;
-        known->frame_starts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        known->frames = frame_tracker_new();
+        known->has_all_frames = !silently && process->since == 0;
         known->stack_frames = frame_table_new();
         map_set(company->acquaintances, (uint64_t)process->id, known);
         if (silently)

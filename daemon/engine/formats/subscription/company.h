@@ -14,6 +14,7 @@ void company_meet(struct company *company, bool silently);
 /* Whether it has ended since the last pass. */
 bool company_sees_end(struct company *company, const struct process *process);
 void company_tell_loss(struct company *company, const struct item *item);
+/* Needs every thread's frames, and applies the filters itself. */
 void company_tell_frame(struct company *company, const struct item *item, int64_t over_ns);
 void company_tell_sample(struct company *company, const struct item *item);
 /* After each pass: the losses that are only counted so far, and the processes that have ended. */

@@ -100,7 +100,7 @@ static int is_picked(const struct subscription *subscription, enum news_kind kin
         int64_t duration = event->type == EVENT_SPAN_BEGIN ? 0 : event_duration(event);
         return duration >= subscription->over_ns && process_picks_site(process, event->site);
     }
-    if (kind == NEWS_BEGIN || kind == NEWS_FRAME)
+    if (kind == NEWS_BEGIN)
         return process_picks_site(process, event->site);
     if (!scope_picks_zone(item))
         return false;
@@ -113,17 +113,39 @@ static bool tells_open_zones(const struct subscription *subscription,
     return !subscription->follows || company_sees_end(subscription->company, process);
 }
 
+/* Tells @next and the cursor's further frames up to @until. Returns the first one after that. */
+static const struct item *tell_frames(struct subscription *subscription, struct cursor *frames,
+                                      const struct item *next, int64_t until) {
+    for (; next && next->event.time <= until && !reply_failure(subscription->reply);
+         next = cursor_next(frames))
+        company_tell_frame(subscription->company, next, subscription->over_ns);
+    return next;
+}
+
 static int tell_events(struct subscription *subscription, struct error *err) {
+    struct selection *selection = subscription->follow.selection;
     unsigned flags = 0;
-    POINTERS_FOR_EACH(const struct process, process, subscription->follow.selection->processes)
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
         flags |= tells_open_zones(subscription, process) ? CURSOR_OPEN_ZONES : 0;
+    /* A frame may start on a thread that --thread leaves out, so frames then get their own cursor.
+     */
+    uint32_t apart = selection->filter.thread ? subscription->types & EVENT_BIT(EVENT_FRAME) : 0;
     CLEANUP(cursor_free)
-    struct cursor *cursor = cursor_new(subscription->follow.selection, subscription->types, flags);
+    struct cursor *frames =
+        apart ? cursor_new(selection, apart, CURSOR_ALL_THREADS | CURSOR_WITHOUT_ZONES) : NULL;
+    const struct item *next_frame = frames ? cursor_next(frames) : NULL;
+    CLEANUP(cursor_free)
+    struct cursor *cursor = cursor_new(selection, subscription->types & ~apart, flags);
     for (const struct item *item;
          !reply_failure(subscription->reply) && (item = cursor_next(cursor));) {
+        next_frame = tell_frames(subscription, frames, next_frame, item->event.time);
         enum news_kind kind = kind_of(item);
         if (kind == NEWS_LOSS) {
             company_tell_loss(subscription->company, item);
+            continue;
+        }
+        if (kind == NEWS_FRAME) {
+            company_tell_frame(subscription->company, item, subscription->over_ns);
             continue;
         }
         if (item->event.type == EVENT_END && item->zone.state == ZONE_OPEN &&
@@ -132,13 +154,12 @@ static int tell_events(struct subscription *subscription, struct error *err) {
         int picked;
         TRY(picked =
                 subscription->kinds & KIND(kind) ? is_picked(subscription, kind, item, err) : 0);
-        if (picked && kind == NEWS_FRAME)
-            company_tell_frame(subscription->company, item, subscription->over_ns);
-        else if (picked && kind == NEWS_SAMPLE)
+        if (picked && kind == NEWS_SAMPLE)
             company_tell_sample(subscription->company, item);
         else if (picked)
             reply_add_item(subscription->reply, kind, item);
     }
+    tell_frames(subscription, frames, next_frame, INT64_MAX);
     return 0;
 }
 

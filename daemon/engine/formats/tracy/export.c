@@ -20,7 +20,7 @@ static const char *const repair_notes[REPAIRS] = {
     [REPAIR_UNMATCHED_UNLOCK] = "Unlocks left out, since nothing held the lock",
     [REPAIR_UNMATCHED_FREE] = "Frees left out, since their allocations are not known",
     [REPAIR_DOUBLE_ALLOC] = "Frees made up, since a live address was allocated again",
-    [REPAIR_UNBALANCED_FRAME] = "Frames closed by the next start, or left out for want of one",
+    [REPAIR_UNBALANCED_FRAME] = "Frames left out, for a second start or for want of one",
     [REPAIR_OUT_OF_ORDER] = "Lock, memory and frame events moved later, to keep them in order",
     [REPAIR_EMPTY_STACK] = "Samples left out, since they have no stack",
 };
@@ -169,7 +169,7 @@ static bool viewer_has_left(void *wire) {
 
 static void tracy_clear(struct tracy *tracy) {
     g_hash_table_unref(tracy->caught_up);
-    g_hash_table_unref(tracy->frame_sets);
+    g_hash_table_unref(tracy->frames);
     g_hash_table_unref(tracy->pools);
     tracy_locks_free(tracy->locks);
     tracy_rows_free(tracy->rows);
@@ -187,7 +187,7 @@ static int serve(struct export_job *job, struct error *err) {
                           .rows = tracy_rows_new(),
                           .locks = tracy_locks_new(),
                           .pools = tracy_pools_new(),
-                          .frame_sets = map_new(g_free),
+                          .frames = tracy_frames_new(),
                           .caught_up = map_new(NULL)};
     tracy.timeline = timeline_new(job, &tracy_row_writer, &tracy);
     job->selection->interrupted = viewer_has_left;

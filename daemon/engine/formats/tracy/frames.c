@@ -1,76 +1,111 @@
-/* Frames. A set is either of marks or of starts and ends, so a name used both ways makes two. */
+/* Frames. One of Tracy's frame sets has either marks, or starts and ends that do not overlap. So a
+ * name may need several sets. */
 #include "formats/tracy/state.h"
 
+#include "analysis/frame_tracker.h"
+#include "analysis/row_packer.h"
 #include "base/map.h"
 
-struct frame_set {
+struct shown_set {
     uint32_t key;
-    bool is_named;
     int64_t time;
 };
 
-struct frame_sets {
-    struct process *process;
-    const char *name;
-    struct frame_set marks, spans;
-    bool is_open;
-    int64_t start;
+/* The sets of one name. */
+struct shown_frames {
+    struct namesake name;
+    void *marks;             /* a struct shown_set, or NULL */
+    struct row_packer pairs; /* each row is a struct shown_set */
 };
 
-static void put_frame(struct tracy *tracy, struct frame_sets *sets, enum tracy_item item,
-                      int64_t time) {
-    struct frame_set *set = item == TRACY_FRAME_MARK ? &sets->marks : &sets->spans;
-    if (!set->is_named) {
-        const struct timeline_process *owner = timeline_owner(tracy->timeline, sets->process);
-        bool is_main =
-            item == TRACY_FRAME_MARK && !tracy->has_main_frames && strcmp(sets->name, "frame") == 0;
-        tracy->has_main_frames |= is_main;
-        set->key = is_main ? 0 : tracy_name_key(tracy->names, owner, sets->name, true);
-        set->is_named = true;
-    }
+struct process_frames {
+    struct process *process;
+    struct frame_tracker *tracker;
+    struct namesakes *names; /* of struct shown_frames */
+    GPtrArray *sets;         /* owns every struct shown_set */
+};
+
+static void shown_frames_free(void *data) {
+    row_packer_clear(&((struct shown_frames *)data)->pairs);
+    g_free(data);
+}
+
+static void process_frames_free(void *data) {
+    struct process_frames *own = data;
+    frame_tracker_free(own->tracker);
+    namesakes_free(own->names);
+    g_ptr_array_unref(own->sets);
+    g_free(own);
+}
+
+GHashTable *tracy_frames_new(void) {
+    return map_new(process_frames_free);
+}
+
+static struct shown_set *add_set(struct tracy *tracy, struct process_frames *own,
+                                 const struct shown_frames *frames, bool of_marks) {
+    const struct timeline_process *owner = timeline_owner(tracy->timeline, own->process);
+    const char *name = frames->name.site->name;
+    bool is_main = of_marks && !tracy->has_main_frames && strcmp(name, "frame") == 0;
+    tracy->has_main_frames |= is_main;
+    struct shown_set *set = g_new0(struct shown_set, 1);
+    set->key = is_main ? 0 : tracy_name_key(tracy->names, owner, name, true);
+    g_ptr_array_add(own->sets, set);
+    return set;
+}
+
+static void put_step(struct tracy *tracy, struct shown_set *set, enum tracy_item item,
+                     int64_t time) {
     tracy_wire_pace(tracy->wire);
     tracy_put_item(tracy->wire, item);
     tracy_put_time(tracy->wire, tracy_keep_order(tracy, &set->time, time));
     tracy_put(tracy->wire, set->key, 8);
 }
 
-/* The start is sent with the end, when it is known whether the frame reaches the range. */
-static void close_frame(struct tracy *tracy, struct frame_sets *sets, int64_t time) {
-    if (sets->is_open && time >= sets->process->since) {
-        put_frame(tracy, sets, TRACY_FRAME_START, MAX(sets->start, sets->process->since));
-        put_frame(tracy, sets, TRACY_FRAME_END, time);
-    }
-    sets->is_open = false;
+static void put_pair(struct tracy *tracy, struct process_frames *own,
+                     const struct interval *frame) {
+    struct shown_frames *frames = namesakes_get(own->names, own->process, frame->site);
+    int64_t start = MAX(frame->start, own->process->since);
+    void **set = row_packer_place(&frames->pairs, start, frame->end);
+    if (!*set)
+        *set = add_set(tracy, own, frames, false);
+    put_step(tracy, *set, TRACY_FRAME_START, start);
+    put_step(tracy, *set, TRACY_FRAME_END, frame->end);
+}
+
+static void put_mark(struct tracy *tracy, struct process_frames *own, const struct event *mark) {
+    struct shown_frames *frames = namesakes_get(own->names, own->process, mark->site);
+    if (!frames->marks)
+        frames->marks = add_set(tracy, own, frames, true);
+    put_step(tracy, frames->marks, TRACY_FRAME_MARK, mark->time);
 }
 
 void tracy_frames_add(struct tracy *tracy, const struct item *item) {
-    const struct event *event = &item->event;
-    struct process *process = item->process;
-    if (event_has_unknown_step(event) || !process_picks_site(process, event->site))
+    struct process_frames *own =
+        map_ensure(tracy->frames, (uint64_t)item->process->id, sizeof(*own));
+    if (!own->process)
+        *own =
+            (struct process_frames){item->process, frame_tracker_new(),
+                                    namesakes_new(sizeof(struct shown_frames), shown_frames_free),
+                                    g_ptr_array_new_with_free_func(g_free)};
+    struct frame_change change = frame_tracker_apply(own->tracker, item);
+    if (!interval_end_is_picked(item))
         return;
-    struct frame_sets *sets =
-        map_ensure(tracy->frame_sets, tracy_namesake_key(tracy, item), sizeof(*sets));
-    sets->process = process;
-    sets->name = process_site(process, event->site)->name;
-    bool on_picked_track = process_picks_track(process, item->track);
-    bool is_picked = on_picked_track && event->time >= process->since;
-    if (event->flags == FRAME_MARK) {
-        if (is_picked)
-            put_frame(tracy, sets, TRACY_FRAME_MARK, event->time);
-        return;
-    }
-    bool is_start = event->flags == FRAME_START;
-    tracy->repairs[REPAIR_UNBALANCED_FRAME] += is_picked && is_start == sets->is_open;
-    close_frame(tracy, sets, event->time);
-    sets->is_open = is_start && on_picked_track;
-    sets->start = event->time;
+    tracy->repairs[REPAIR_UNBALANCED_FRAME] += change.is_unbalanced;
+    if (item->event.flags == FRAME_MARK)
+        put_mark(tracy, own, &item->event);
+    else if (change.has_ended)
+        put_pair(tracy, own, &change.frame);
 }
 
 void tracy_frames_finish(struct tracy *tracy, bool only_spent) {
-    MAP_FOR_EACH(struct frame_sets, sets, tracy->frame_sets) {
-        if (only_spent && !sets->process->is_spent)
+    MAP_FOR_EACH(struct process_frames, own, tracy->frames) {
+        if (only_spent && !own->process->is_spent)
             continue;
-        close_frame(tracy, sets, process_last_time(sets->process));
-        g_hash_table_iter_remove(&sets_iter);
+        g_autoptr(GArray) open = frame_tracker_open(own->tracker);
+        ARRAY_FOR_EACH(const struct interval, frame, open)
+            if (interval_is_picked(frame))
+                put_pair(tracy, own, frame);
+        g_hash_table_iter_remove(&own_iter);
     }
 }

@@ -1,7 +1,7 @@
 /* state.h: what the parts of the Tracy export share. The viewer stops, crashes or shows wrong times
  * if events do not pair up and keep their order, so each part sends only what does.
  *
- * An unlock, free or frame end with no beginning is left out. A second allocation or frame start
+ * An unlock, free or frame end with no beginning is left out. A second allocation
  * ends the earlier one, and a failed wait ends in a hold of no length. A range opens with what was
  * under way. Texts are cut to 65,534 bytes, stacks to 255 frames and block sizes to 128 TiB. */
 #pragma once
@@ -34,8 +34,9 @@ struct tracy {
 
     struct tracy_rows *rows;
     struct tracy_locks *locks;
-    GHashTable *pools, *frame_sets; /* by process and name */
-    GHashTable *caught_up;          /* the set of processes whose catch_up has been called */
+    GHashTable *pools;     /* by process and name */
+    GHashTable *frames;    /* by process */
+    GHashTable *caught_up; /* the set of processes whose catch_up has been called */
     bool has_main_frames;
 };
 
@@ -63,6 +64,7 @@ void tracy_pools_add(struct tracy *tracy, const struct item *item);
 void tracy_pools_catch_up(struct tracy *tracy, struct process *process);
 void tracy_pools_forget_spent(struct tracy *tracy);
 
+GHashTable *tracy_frames_new(void);
 void tracy_frames_add(struct tracy *tracy, const struct item *item);
 /* Closes the open frames, and forgets their sets. */
 void tracy_frames_finish(struct tracy *tracy, bool only_spent);

@@ -1,0 +1,37 @@
+/* frame_tracker.h: turns frame marks, starts and finishes into numbered frames.
+ *
+ * A mark ends one frame and starts the next. A finish ends the frame that its own track started,
+ * or else the oldest, since a frame may finish on another thread. */
+#pragma once
+
+#include "analysis/interval.h"
+#include "analysis/namesakes.h"
+
+#define FRAME_EVENTS EVENT_BIT(EVENT_FRAME)
+
+/* What one event did. */
+struct frame_change {
+    bool has_ended; /* it ended @frame */
+    struct interval frame;
+    /* From 1 for each name in each process. Frame 0 runs from the process's start to its first
+     * mark. It holds the program's start-up, so it is never compared with other frames. */
+    int64_t number;
+    bool is_from_other_track; /* a finish took the oldest frame, since its own track had none */
+    /* It finished a frame that had not started, or it replaced its track's unfinished frame. */
+    bool is_unbalanced;
+};
+
+/* Whether the event ended a frame other than frame 0. */
+static inline bool frame_change_has_ordinary_frame(const struct frame_change *change) {
+    return change->has_ended && change->number > 0;
+}
+
+struct frame_tracker;
+
+struct frame_tracker *frame_tracker_new(void);
+void frame_tracker_free(struct frame_tracker *tracker);
+DEFINE_CLEANUP(struct frame_tracker *, frame_tracker_free)
+struct frame_change frame_tracker_apply(struct frame_tracker *tracker, const struct item *item);
+/* The frames that have started and not finished, as struct interval. A last mark is not among
+ * them, since it may start no frame at all. The caller frees the array. */
+GArray *frame_tracker_open(const struct frame_tracker *tracker);

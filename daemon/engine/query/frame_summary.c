@@ -1,0 +1,95 @@
+#include "query/frame_summary.h"
+
+#include "analysis/frame_tracker.h"
+#include "analysis/scope.h"
+#include "base/map.h"
+
+static void frame_stats_free(void *data) {
+    struct frame_stats *stats = data;
+    histogram_clear(&stats->durations);
+    listing_free(stats->worst);
+    g_free(stats);
+}
+
+struct frame_summary *frame_summary_new(int64_t worst_kept) {
+    struct frame_summary *summary = g_new0(struct frame_summary, 1);
+    summary->worst_kept = worst_kept;
+    for (int kind = 0; kind < FRAME_KINDS; kind++)
+        summary->stats[kind] = namesakes_new(sizeof(struct frame_stats), frame_stats_free);
+    return summary;
+}
+
+void frame_summary_free(struct frame_summary *summary) {
+    for (int kind = 0; summary && kind < FRAME_KINDS; kind++)
+        namesakes_free(summary->stats[kind]);
+    g_free(summary);
+}
+
+static struct frame_stats *find_stats(struct frame_summary *summary, enum frame_kind kind,
+                                      struct process *process, uint32_t site) {
+    struct frame_stats *stats = namesakes_get(summary->stats[kind], process, site);
+    if (!stats->worst) {
+        stats->kind = kind;
+        stats->worst = listing_new(summary->worst_kept, sizeof(struct timed_frame));
+    }
+    return stats;
+}
+
+static void add_frame(struct frame_summary *summary, struct frame_stats *stats,
+                      struct timed_frame frame) {
+    if (frame.number == 0) {
+        stats->frame_0 = frame;
+    } else {
+        stats->first_start = stats->count++ ? MIN(stats->first_start, frame.start) : frame.start;
+        stats->last_start = MAX(stats->last_start, frame.start);
+        stats->total = MIN(stats->total + frame.duration, TRACE_MAX_TIME);
+        histogram_add(&stats->durations, frame.duration);
+        listing_add(stats->worst, &frame, frame.duration, 0);
+    }
+    if (summary->see)
+        summary->see(summary->data, &frame);
+}
+
+void frame_summary_add_frames(struct frame_summary *summary, struct selection *selection) {
+    CLEANUP(frame_tracker_free) struct frame_tracker *tracker = frame_tracker_new();
+    CLEANUP(cursor_free)
+    struct cursor *cursor =
+        cursor_new(selection, FRAME_EVENTS, SCOPE_REPLAY | CURSOR_WITHOUT_ZONES);
+    for (const struct item *item; (item = cursor_next(cursor));) {
+        struct frame_change change = frame_tracker_apply(tracker, item);
+        const struct interval *frame = &change.frame;
+        if (event_has_unknown_step(&item->event) || !interval_end_is_picked(item))
+            continue;
+        struct frame_stats *stats =
+            find_stats(summary, item->event.flags == FRAME_MARK ? FRAMES_OF_MARKS : FRAMES_OF_PAIRS,
+                       item->process, item->event.site);
+        stats->events++;
+        stats->unbalanced += change.is_unbalanced;
+        if (change.has_ended)
+            add_frame(summary, stats,
+                      (struct timed_frame){stats, change.number, frame->start, frame->end,
+                                           frame->end - frame->start, frame->track});
+    }
+    g_autoptr(GArray) open = frame_tracker_open(tracker);
+    ARRAY_FOR_EACH(const struct interval, frame, open)
+        find_stats(summary, FRAMES_OF_PAIRS, frame->process, frame->site)->open++;
+}
+
+void frame_summary_add_zones(struct frame_summary *summary, struct selection *selection) {
+    CLEANUP(cursor_free)
+    struct cursor *cursor = cursor_new(selection, INTERVAL_END_EVENTS, SCOPE_REPLAY);
+    for (const struct item *item; (item = cursor_next(cursor));) {
+        struct interval zone = interval_ended_by(item);
+        if (!process_picks_site(zone.process, zone.site))
+            continue;
+        struct frame_stats *stats = find_stats(summary, FRAMES_OF_ZONES, zone.process, zone.site);
+        stats->zones_seen++;
+        if (!interval_is_picked(&zone))
+            continue;
+        stats->events++;
+        add_frame(summary, stats,
+                  (struct timed_frame){stats, stats->zones_seen, zone.start, zone.end,
+                                       interval_duration_ended_by(item), zone.track,
+                                       item->event.type == EVENT_END ? item->zone.depth + 1 : 0});
+    }
+}
