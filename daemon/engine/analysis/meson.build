@@ -1,5 +1,6 @@
 analysis_sources = files(
   'frame_tracker.c',
+  'heap_tracker.c',
   'namesakes.c',
   'row_packer.c',
   'scope.c',

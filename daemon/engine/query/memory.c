@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "query/caveats.h"
 #include "query/columns.h"
-#include "query/heap.h"
+#include "query/heap_summary.h"
 #include "query/listing.h"
 
 #define VIEWS "pool path"
@@ -23,7 +23,8 @@ static int64_t sort_value(const struct usage *usage, enum sort_key key) {
                            : saturated(key == BY_LIVE ? usage->live_bytes : usage->total_bytes);
 }
 
-static struct listing *list_allocators(const struct heap *heap, enum sort_key key, int64_t limit) {
+static struct listing *list_allocators(const struct heap_summary *heap, enum sort_key key,
+                                       int64_t limit) {
     struct listing *listing = listing_new(limit, 0);
     MAP_FOR_EACH(const struct allocator, allocator, heap->allocators)
         if (key != BY_LIVE || allocator->usage.live_blocks)
@@ -32,12 +33,12 @@ static struct listing *list_allocators(const struct heap *heap, enum sort_key ke
     return listing;
 }
 
-static void note_all_freed(const struct heap *heap, struct table *table) {
+static void note_all_freed(const struct heap_summary *heap, struct table *table) {
     if (g_hash_table_size(heap->allocators) > 0)
         table_note(table, "Every block that was seen allocated was freed.");
 }
 
-static void note_live_paths(const struct heap *heap, struct table *table) {
+static void note_live_paths(const struct heap_summary *heap, struct table *table) {
     CLEANUP(listing_free) struct listing *listing = list_allocators(heap, BY_LIVE, PATHS_NOTED);
     int64_t count = listing_count(listing);
     if (count == 0)
@@ -61,10 +62,10 @@ static void note_live_paths(const struct heap *heap, struct table *table) {
     }
 }
 
-static void add_pools(struct selection *selection, const struct heap *heap, enum sort_key key,
-                      int64_t limit, struct table *table) {
+static void add_pools(struct selection *selection, const struct heap_summary *heap,
+                      enum sort_key key, int64_t limit, struct table *table) {
     CLEANUP(listing_free) struct listing *listing = listing_new(limit, 0);
-    POINTERS_FOR_EACH(const struct pool, pool, heap->pools->records)
+    POINTERS_FOR_EACH(const struct pool_stats, pool, heap->pools)
         if (pool->usage.allocations || pool->unmatched_frees)
             listing_add(listing, pool, sort_value(&pool->usage, key), saturated(pool->peak_bytes));
     TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"name", "POOL"},
@@ -76,20 +77,20 @@ static void add_pools(struct selection *selection, const struct heap *heap, enum
                   {"double_allocations", "DOUBLE", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},
                   {"peak_time_ns", "PEAK AT", UNIT_TIME, STYLE_OPTIONAL});
     GPtrArray *rows = listing_rows(listing, table);
-    POINTERS_FOR_EACH(const struct pool, pool, rows) {
+    POINTERS_FOR_EACH(const struct pool_stats, pool, rows) {
         const struct usage *usage = &pool->usage;
-        TABLE_ROW(table, PROCESS_CELLS(pool->name.process), CELL_STRING(pool->name.site->name),
+        TABLE_ROW(table, PROCESS_CELLS(pool->name->process), CELL_STRING(pool->name->site->name),
                   CELL_INT(saturated(pool->peak_bytes)), CELL_INT(saturated(usage->live_bytes)),
                   CELL_INT(usage->live_blocks), CELL_INT(usage->allocations),
                   CELL_INT(usage->frees), CELL_INT(saturated(usage->total_bytes)),
                   CELL_INT(pool->unmatched_frees), CELL_INT(pool->double_allocations),
-                  usage->allocations ? CELL_TIME(pool->name.process, pool->peak_time) : CELL_NONE);
+                  usage->allocations ? CELL_TIME(pool->name->process, pool->peak_time) : CELL_NONE);
     }
     note_live_paths(heap, table);
 }
 
-static void add_paths(struct selection *selection, const struct heap *heap, enum sort_key key,
-                      int64_t limit, struct table *table) {
+static void add_paths(struct selection *selection, const struct heap_summary *heap,
+                      enum sort_key key, int64_t limit, struct table *table) {
     CLEANUP(listing_free) struct listing *listing = list_allocators(heap, key, limit);
     TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"name", "POOL"},
                   {"live_bytes", "LIVE", UNIT_BYTES}, {"live_blocks", "BLOCKS", UNIT_COUNT},
@@ -114,17 +115,18 @@ static void add_paths(struct selection *selection, const struct heap *heap, enum
 }
 
 /* Returns whether the filters picked any event. */
-static bool note_doubts(struct selection *selection, const struct heap *heap, struct table *table) {
+static bool note_doubts(struct selection *selection, const struct heap_summary *heap,
+                        struct table *table) {
     int64_t unmatched = 0, doubled = 0, allocations = 0;
     const struct process *with_past = NULL;
     bool past_shows = false;
-    POINTERS_FOR_EACH(const struct pool, pool, heap->pools->records) {
+    POINTERS_FOR_EACH(const struct pool_stats, pool, heap->pools) {
         allocations += pool->usage.allocations;
         unmatched += pool->unmatched_frees;
         doubled += pool->double_allocations;
         if (!past_shows && (pool->unmatched_frees || (!with_past && pool->usage.allocations)) &&
-            caveats_may_have_past(pool->name.process)) {
-            with_past = pool->name.process;
+            caveats_may_have_past(pool->name->process)) {
+            with_past = pool->name->process;
             past_shows = pool->unmatched_frees > 0;
         }
     }
@@ -142,10 +144,10 @@ static int answer_memory(struct selection *selection, const struct question *que
     int view, key;
     TRY(view = question_choice("by", question->by, VIEWS, err));
     TRY(key = question_choice("sort", question->sort, SORT_KEYS, err));
-    CLEANUP(heap_free) struct heap *heap = heap_new();
+    CLEANUP(heap_summary_free) struct heap_summary *heap = heap_summary_new();
     CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, HEAP_EVENTS, SCOPE_REPLAY);
     for (const struct item *item; (item = cursor_next(cursor));)
-        heap_apply(heap, item);
+        heap_summary_add(heap, item);
     TRY(selection_check(selection, err));
     (view == PER_POOL ? add_pools : add_paths)(selection, heap, key, question_limit(question),
                                                table);

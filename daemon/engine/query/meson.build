@@ -14,7 +14,7 @@ query_sources = files(
   'frame_summary.c',
   'frames.c',
   'gate.c',
-  'heap.c',
+  'heap_summary.c',
   'hint.c',
   'holder.c',
   'last_events.c',

@@ -3,11 +3,11 @@
 #include "query/answers.h"
 
 #include "analysis/frame_tracker.h"
+#include "analysis/heap_tracker.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "query/caveats.h"
 #include "query/columns.h"
-#include "query/heap.h"
 #include "query/ledger.h"
 #include "query/listing.h"
 
@@ -35,7 +35,7 @@ struct finding {
 };
 
 struct inquiry {
-    struct heap *heap;
+    struct heap_tracker *heap;
     struct ledger *ledger;
     struct frame_tracker *frames;
     struct origins *origins;
@@ -118,7 +118,7 @@ static bool judge(struct inquiry *inquiry, const struct item *item, unsigned *ki
                                                                          : MISTAKES;
         break;
     default:
-        *kind = heap_apply(inquiry->heap, item);
+        *kind = heap_tracker_apply(inquiry->heap, item).mistake;
     }
     return *kind != MISTAKES;
 }
@@ -219,7 +219,7 @@ static void add_findings(struct selection *selection, struct inquiry *inquiry, i
 
 static int answer_mistakes(struct selection *selection, const struct question *question,
                            struct table *table, struct error *err) {
-    CLEANUP(heap_free) struct heap *heap = heap_new();
+    CLEANUP(heap_tracker_free) struct heap_tracker *heap = heap_tracker_new(NULL, NULL);
     CLEANUP(ledger_free) struct ledger *ledger = ledger_new();
     CLEANUP(frame_tracker_free) struct frame_tracker *frames = frame_tracker_new();
     CLEANUP(origins_free) struct origins *origins = origins_new();

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "formats/render.h"
 #include "query/columns.h"
-#include "query/heap.h"
+#include "query/heap_summary.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -72,9 +72,8 @@ static void add_plotted(struct trends *trends, const struct item *item) {
                   process_site(item->process, item->event.site)->unit, render_number(&cell));
 }
 
-static void add_memory(struct trends *trends, struct heap *heap, const struct item *item) {
-    heap_apply(heap, item);
-    const struct pool *pool = namesakes_get(heap->pools, item->process, item->event.site);
+static void add_memory(struct trends *trends, struct heap_summary *heap, const struct item *item) {
+    const struct pool_stats *pool = heap_summary_add(heap, item);
     if (pool->usage.allocations)
         add_value(trends->kinds[TREND_MEMORY], item, "bytes", (double)pool->usage.live_bytes);
 }
@@ -84,7 +83,7 @@ struct trends *trends_read(struct selection *selection) {
     for (int kind = 0; kind < TREND_KINDS; kind++)
         trends->kinds[kind] = namesakes_new(sizeof(struct trend), trend_free);
     CLEANUP(frame_tracker_free) struct frame_tracker *frames = frame_tracker_new();
-    CLEANUP(heap_free) struct heap *heap = heap_new();
+    CLEANUP(heap_summary_free) struct heap_summary *heap = heap_summary_new();
     CLEANUP(cursor_free)
     struct cursor *cursor =
         cursor_new(selection, FRAME_EVENTS | HEAP_EVENTS | EVENT_BIT(EVENT_PLOT), SCOPE_REPLAY);

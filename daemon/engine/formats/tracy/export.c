@@ -132,10 +132,10 @@ static void release_spent(void *data) {
     POINTERS_FOR_EACH(struct process, process, spent)
         finish_process(tracy, process);
     tracy_frames_finish(tracy, true);
-    tracy_pools_forget_spent(tracy);
     timeline_release_spent(tracy->timeline);
     POINTERS_FOR_EACH(const struct process, process, spent) {
         tracy_locks_forget(tracy, process);
+        map_remove(tracy->pools, (uint64_t)process->id);
         tracy_names_forget(tracy->names, process);
         g_hash_table_remove(tracy->caught_up, process);
     }

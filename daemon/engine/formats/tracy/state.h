@@ -34,9 +34,8 @@ struct tracy {
 
     struct tracy_rows *rows;
     struct tracy_locks *locks;
-    GHashTable *pools;     /* by process and name */
-    GHashTable *frames;    /* by process */
-    GHashTable *caught_up; /* the set of processes whose catch_up has been called */
+    GHashTable *pools, *frames; /* by process id */
+    GHashTable *caught_up;      /* the set of processes whose catch_up has been called */
     bool has_main_frames;
 };
 
@@ -62,7 +61,6 @@ void tracy_locks_forget(struct tracy *tracy, const struct process *process);
 GHashTable *tracy_pools_new(void);
 void tracy_pools_add(struct tracy *tracy, const struct item *item);
 void tracy_pools_catch_up(struct tracy *tracy, struct process *process);
-void tracy_pools_forget_spent(struct tracy *tracy);
 
 GHashTable *tracy_frames_new(void);
 void tracy_frames_add(struct tracy *tracy, const struct item *item);
@@ -74,10 +72,4 @@ void tracy_frames_finish(struct tracy *tracy, bool only_spent);
 static inline int64_t tracy_keep_order(struct tracy *tracy, int64_t *last, int64_t time) {
     tracy->repairs[REPAIR_OUT_OF_ORDER] += time < *last;
     return *last = MAX(*last, time);
-}
-
-/* For the process and the name of the item's site. */
-static inline uint64_t tracy_namesake_key(struct tracy *tracy, const struct item *item) {
-    const char *name = process_site(item->process, item->event.site)->name;
-    return (uint64_t)item->process->id << 32 | tracy_text_key(tracy->names, name);
 }

@@ -1,0 +1,48 @@
+/* heap_tracker.h: pairs allocations with frees, in memory in proportion to the blocks that are
+ * live. A block is an address in a pool, and any thread may free it. */
+#pragma once
+
+#include "analysis/namesakes.h"
+#include "store/cursor.h"
+
+#define HEAP_EVENTS (EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FREE))
+
+struct heap_block {
+    uint64_t size;
+    uint32_t track; /* that allocated it */
+    void *data;     /* the sink's own; NULL at first */
+};
+
+struct heap_pool {
+    struct namesake name;
+    GHashTable *blocks;  /* the live ones, by address */
+    uint64_t live_bytes; /* of all of them, whatever the filters pick */
+    void *data;          /* the sink's own, freed with g_free(); NULL at first */
+};
+
+/* In both, @item is the cause. A block ends at its own free, at a free of its whole pool, or when
+ * its address is allocated again, which shows that it was freed unseen. */
+struct heap_sink {
+    void (*block_started)(void *data, struct heap_pool *pool, struct heap_block *block,
+                          const struct item *item);
+    void (*block_ended)(void *data, struct heap_pool *pool, const struct heap_block *block,
+                        uint64_t address, const struct item *item);
+};
+
+struct heap_tracker {
+    struct namesakes *pools; /* of struct heap_pool */
+    const struct heap_sink *sink;
+    void *data;
+};
+
+/* What one event did. */
+struct heap_change {
+    struct heap_pool *pool;
+    enum mistake mistake; /* MISTAKES if it was none */
+};
+
+/* @sink may be NULL. */
+struct heap_tracker *heap_tracker_new(const struct heap_sink *sink, void *data);
+void heap_tracker_free(struct heap_tracker *tracker);
+DEFINE_CLEANUP(struct heap_tracker *, heap_tracker_free)
+struct heap_change heap_tracker_apply(struct heap_tracker *tracker, const struct item *item);
