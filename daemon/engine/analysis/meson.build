@@ -1,6 +1,8 @@
 analysis_sources = files(
   'frame_tracker.c',
   'heap_tracker.c',
+  'lock_ids.c',
+  'lock_tracker.c',
   'namesakes.c',
   'row_packer.c',
   'scope.c',

@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "query/caveats.h"
 #include "query/columns.h"
-#include "query/ledger.h"
 #include "query/listing.h"
+#include "query/lock_summary.h"
 
 #define VIEWS "lock holder thread"
 enum view { PER_LOCK, PER_HOLDER, PER_THREAD };
@@ -16,12 +16,22 @@ enum { USUAL_ROWS = 20 };
 
 struct report {
     struct selection *selection;
-    const struct ledger *ledger;
+    struct lock_summary *summary;
     struct table *table;
-    struct listing *listing;
+    struct listing *listing; /* of lock ids, or of struct lock_user */
     enum sort_key key;
-    GHashTable *first_named; /* by name, a lock that has it, or NULL if several do */
+    GHashTable *name_is_unique;
+    int64_t unmatched_unlocks, locks_held, threads_waiting;
+    const struct process *with_past; /* one whose unmatched unlocks may be of unseen holds */
 };
+
+static const struct lock_identity *identity_of(const struct report *report, uint32_t id) {
+    return lock_ids_identity(lock_summary_ids(report->summary), id);
+}
+
+static const struct site *site_of(const struct lock_identity *lock) {
+    return process_site(lock->process, lock->site);
+}
 
 static void list_row(struct report *report, const void *row, const struct lock_sums *sums,
                      bool has_more) {
@@ -30,18 +40,27 @@ static void list_row(struct report *report, const void *row, const struct lock_s
         listing_add(report->listing, row, values[report->key], sums->hold);
 }
 
-static void learn_names(struct report *report) {
-    POINTERS_FOR_EACH(struct lock, lock, report->ledger->locks) {
-        char *name = (char *)lock->origin->site->name;
-        g_hash_table_insert(report->first_named, name,
-                            g_hash_table_contains(report->first_named, name) ? NULL : lock);
-    }
+static void list_lock(struct report *report, uint32_t id, enum view view) {
+    const struct lock_identity *lock = identity_of(report, id);
+    const struct lock_stats *stats = lock_summary_stats(report->summary, id);
+    char *name = (char *)site_of(lock)->name;
+    g_hash_table_insert(report->name_is_unique, name,
+                        GINT_TO_POINTER(!g_hash_table_contains(report->name_is_unique, name)));
+    report->unmatched_unlocks += stats->unmatched_unlocks;
+    report->locks_held += stats->held > 0;
+    report->threads_waiting += stats->waiting;
+    if (!report->with_past && stats->unmatched_unlocks && caveats_may_have_past(lock->process))
+        report->with_past = lock->process;
+    if (view == PER_LOCK)
+        return list_row(report, GUINT_TO_POINTER(id), &stats->sums, stats->unmatched_unlocks > 0);
+    for (const struct lock_user *user = stats->first_user; user; user = user->next)
+        list_row(report, user, &user->sums, false);
 }
 
 /* Locks that share a name are told apart by their addresses' ends. The caller frees it. */
-static char *lock_label(const struct report *report, const struct lock *lock) {
-    const char *name = lock->origin->site->name;
-    return g_hash_table_lookup(report->first_named, name)
+static char *lock_label(const struct report *report, const struct lock_identity *lock) {
+    const char *name = site_of(lock)->name;
+    return g_hash_table_lookup(report->name_is_unique, name)
                ? g_strdup(name)
                : g_strdup_printf("%s@%06x", name, (unsigned)(lock->address & 0xffffff));
 }
@@ -55,29 +74,39 @@ static char *lock_label(const struct report *report, const struct lock *lock) {
         "shared_hold_ns"                                                                           \
     }
 #define LOCK_CELLS(lock, label, sums)                                                              \
-    PROCESS_CELLS((lock)->process), CELL_STRING(label), CELL_STRING((lock)->origin->site->name),   \
+    PROCESS_CELLS((lock)->process), CELL_STRING(label), CELL_STRING(site_of(lock)->name),          \
         CELL_STRING(label_of_address((lock)->address).text), CELL_INT((sums).count),               \
         CELL_INT((sums).shared), CELL_INT((sums).recursive), CELL_INT((sums).contended),           \
         CELL_INT((sums).failed), CELL_INT((sums).wait), CELL_INT((sums).hold),                     \
         CELL_INT((sums).shared_wait), CELL_INT((sums).shared_hold)
 
-static void add_lock(const struct report *report, const struct lock *lock) {
-    const struct lock_use *use = lock->worst_use;
-    const struct track_info *track = use ? process_track(lock->process, use->worst_track) : NULL;
-    const char *zone = use ? origin_zone_name(use->origin) : NULL;
+static const struct lock_user *find_worst_blocker(const struct lock_stats *stats) {
+    const struct lock_user *worst = NULL;
+    for (const struct lock_user *user = stats->first_user; user; user = user->next)
+        if (user->sums.blocking > (worst ? worst->sums.blocking : 0))
+            worst = user;
+    return worst;
+}
+
+static void add_lock(const struct report *report, uint32_t id) {
+    const struct lock_identity *lock = identity_of(report, id);
+    const struct lock_stats *stats = lock_summary_stats(report->summary, id);
+    const struct lock_user *user = find_worst_blocker(stats);
+    const struct track_info *track = user ? process_track(lock->process, user->worst_track) : NULL;
+    const char *zone = user ? origin_zone_name(user->origin) : NULL;
     g_autofree char *label = lock_label(report, lock);
     g_autofree char *holder =
-        use ? g_strdup_printf("%s on %s", zone ? zone : "(no zone)", label_of_thread(track).text)
-            : NULL;
-    TABLE_ROW(report->table, LOCK_CELLS(lock, label, lock->sums), CELL_INT(lock->sums.blocking),
+        user ? g_strdup_printf("%s on %s", zone ? zone : "(no zone)", label_of_thread(track).text)
+             : NULL;
+    TABLE_ROW(report->table, LOCK_CELLS(lock, label, stats->sums), CELL_INT(stats->sums.blocking),
               CELL_STRING(holder), CELL_STRING(zone), track ? CELL_INT(track->tid) : CELL_NONE,
-              CELL_STRING(track ? track->name : NULL), CELL_INT(lock->sums.failed),
-              CELL_INT(lock->sums.shared), cell_percentile(&lock->waits, 50),
-              cell_percentile(&lock->waits, 90), cell_percentile(&lock->waits, 100),
-              cell_percentile(&lock->holds, 50), cell_percentile(&lock->holds, 90),
-              cell_percentile(&lock->holds, 100), PLACE_CELLS(lock->origin->site),
-              cell_percentile(&lock->waits, 99), cell_percentile(&lock->holds, 99),
-              CELL_INT(lock->held), CELL_INT(lock->waiting), CELL_INT(lock->unmatched_unlocks));
+              CELL_STRING(track ? track->name : NULL), CELL_INT(stats->sums.failed),
+              CELL_INT(stats->sums.shared), cell_percentile(&stats->waits, 50),
+              cell_percentile(&stats->waits, 90), cell_percentile(&stats->waits, 100),
+              cell_percentile(&stats->holds, 50), cell_percentile(&stats->holds, 90),
+              cell_percentile(&stats->holds, 100), PLACE_CELLS(site_of(lock)),
+              cell_percentile(&stats->waits, 99), cell_percentile(&stats->holds, 99),
+              CELL_INT(stats->held), CELL_INT(stats->waiting), CELL_INT(stats->unmatched_unlocks));
 }
 
 static void add_locks(struct report *report) {
@@ -92,11 +121,9 @@ static void add_locks(struct report *report) {
                   PLACE_COLUMNS, {"wait_p99_ns", "P99 WAIT", UNIT_DURATION, STYLE_OPTIONAL},
                   {"hold_p99_ns", "P99 HOLD", UNIT_DURATION, STYLE_OPTIONAL}, {"held"}, {"waiting"},
                   {"unmatched_unlocks"});
-    POINTERS_FOR_EACH(const struct lock, lock, report->ledger->locks)
-        list_row(report, lock, &lock->sums, lock->unmatched_unlocks > 0);
     GPtrArray *rows = listing_rows(report->listing, report->table);
-    POINTERS_FOR_EACH(const struct lock, lock, rows)
-        add_lock(report, lock);
+    POINTERS_FOR_EACH(const void, id, rows)
+        add_lock(report, GPOINTER_TO_UINT(id));
 }
 
 static void add_holders(struct report *report) {
@@ -105,19 +132,17 @@ static void add_holders(struct report *report) {
         {"path"}, {"path_label", "ZONE PATH", .style = STYLE_FOR_PEOPLE | STYLE_KEEP_END},
         {"holder_tid"}, {"holder_thread", "WORST ON", .style = STYLE_IF_ANY | STYLE_OPTIONAL},
         PLACE_COLUMNS);
-    POINTERS_FOR_EACH(const struct lock_use, use, report->ledger->uses)
-        list_row(report, use, &use->sums, false);
     GPtrArray *rows = listing_rows(report->listing, report->table);
-    POINTERS_FOR_EACH(const struct lock_use, use, rows) {
+    POINTERS_FOR_EACH(const struct lock_user, user, rows) {
+        const struct lock_identity *lock = identity_of(report, user->lock_id);
         const struct track_info *track =
-            use->worst_blocking ? process_track(use->lock->process, use->worst_track) : NULL;
-        g_autofree char *label = lock_label(report, use->lock);
-        g_autofree char *path = origin_path(use->origin);
-        TABLE_ROW(report->table, LOCK_CELLS(use->lock, label, use->sums),
-                  CELL_INT(use->sums.blocking), CELL_STRING(origin_zone_name(use->origin)),
-                  CELL_STRING(path), CELL_STRING(PATH_OR_NONE(path)),
-                  track ? CELL_INT(track->tid) : CELL_NONE, CELL_STRING(track ? track->name : NULL),
-                  PLACE_CELLS(use->origin->site));
+            user->worst_blocking ? process_track(lock->process, user->worst_track) : NULL;
+        g_autofree char *label = lock_label(report, lock);
+        g_autofree char *path = origin_path(user->origin);
+        TABLE_ROW(report->table, LOCK_CELLS(lock, label, user->sums), CELL_INT(user->sums.blocking),
+                  CELL_STRING(origin_zone_name(user->origin)), CELL_STRING(path),
+                  CELL_STRING(PATH_OR_NONE(path)), track ? CELL_INT(track->tid) : CELL_NONE,
+                  CELL_STRING(track ? track->name : NULL), PLACE_CELLS(user->origin->site));
     }
     caveats_of_zone_paths(report->selection, report->table);
 }
@@ -125,35 +150,26 @@ static void add_holders(struct report *report) {
 static void add_threads(struct report *report) {
     TABLE_COLUMNS(report->table, LOCK_COLUMNS(report), {"blocking_ns", "BLOCKING", UNIT_DURATION},
                   THREAD_COLUMNS("THREAD", 0));
-    POINTERS_FOR_EACH(const struct party, party, report->ledger->parties)
-        list_row(report, party, &party->sums, false);
     GPtrArray *rows = listing_rows(report->listing, report->table);
-    POINTERS_FOR_EACH(const struct party, party, rows) {
-        const struct track_info *track = process_track(party->lock->process, party->track);
-        g_autofree char *label = lock_label(report, party->lock);
-        TABLE_ROW(report->table, LOCK_CELLS(party->lock, label, party->sums),
-                  CELL_INT(party->sums.blocking), THREAD_CELLS(track));
+    POINTERS_FOR_EACH(const struct lock_user, user, rows) {
+        const struct lock_identity *lock = identity_of(report, user->lock_id);
+        const struct track_info *track = process_track(lock->process, user->key);
+        g_autofree char *label = lock_label(report, lock);
+        TABLE_ROW(report->table, LOCK_CELLS(lock, label, user->sums), CELL_INT(user->sums.blocking),
+                  THREAD_CELLS(track));
     }
 }
 
 static void note_doubts(const struct report *report) {
-    int64_t unmatched = 0, held = 0, waiting = 0;
-    const struct process *with_past = NULL;
-    POINTERS_FOR_EACH(const struct lock, lock, report->ledger->locks) {
-        unmatched += lock->unmatched_unlocks;
-        held += lock->held > 0;
-        waiting += lock->waiting;
-        if (!with_past && lock->unmatched_unlocks && caveats_may_have_past(lock->process))
-            with_past = lock->process;
-    }
+    int64_t held = report->locks_held, waiting = report->threads_waiting;
     if (held || waiting)
         table_note(report->table,
                    "At the end, %s %s held and %s %s waiting; `profctl postmortem` says which.",
                    text_count(held).text, text_plural(held, "lock was", "locks were"),
                    text_count(waiting).text, text_plural(waiting, "thread was", "threads were"));
-    caveats_of_found_mistakes(report->table, MISTAKE_UNMATCHED_UNLOCK, unmatched);
-    if (with_past)
-        caveats_of_past(report->table, with_past, true, "Locks taken");
+    caveats_of_found_mistakes(report->table, MISTAKE_UNMATCHED_UNLOCK, report->unmatched_unlocks);
+    if (report->with_past)
+        caveats_of_past(report->table, report->with_past, true, "Locks taken");
     caveats_of_lost_halves(report->selection, report->table, LOSS_LOCKS,
                            "a lost release looks like a long hold, and a lost wait like none");
 }
@@ -163,22 +179,22 @@ static int answer_locks(struct selection *selection, const struct question *ques
     int view, key;
     TRY(view = question_choice("by", question->by, VIEWS, err));
     TRY(key = question_choice("sort", question->sort, SORT_KEYS, err));
-    CLEANUP(ledger_free) struct ledger *ledger = ledger_new();
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, LEDGER_EVENTS, SCOPE_REPLAY);
-    for (const struct item *item; (item = cursor_next(cursor));)
-        ledger_apply(ledger, item);
+    CLEANUP(lock_summary_free)
+    struct lock_summary *summary = lock_summary_read(selection, view == PER_THREAD);
     TRY(selection_check(selection, err));
-    ledger_finish(ledger);
 
-    CLEANUP(listing_free) struct listing *listing = listing_new(question_limit(question), 0);
-    g_autoptr(GHashTable) first_named = g_hash_table_new(g_str_hash, g_str_equal);
+    CLEANUP(listing_free)
+    struct listing *listing =
+        listing_new(question_limit(question), view == PER_LOCK ? 0 : sizeof(struct lock_user));
+    g_autoptr(GHashTable) name_is_unique = g_hash_table_new(g_str_hash, g_str_equal);
     struct report report = {selection,
-                            ledger,
+                            summary,
                             table,
                             listing,
                             view == PER_HOLDER && !question->sort ? BY_BLOCKING : key,
-                            first_named};
-    learn_names(&report);
+                            name_is_unique};
+    for (uint32_t id = 1; id <= lock_summary_ids(summary)->identities->len; id++)
+        list_lock(&report, id, view);
     (view == PER_LOCK ? add_locks : view == PER_HOLDER ? add_holders : add_threads)(&report);
     if (table->rows_added == 0)
         caveats_explain_nothing(selection, table, "lock events",

@@ -4,11 +4,11 @@
 
 #include "analysis/frame_tracker.h"
 #include "analysis/heap_tracker.h"
+#include "analysis/lock_tracker.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "query/caveats.h"
 #include "query/columns.h"
-#include "query/ledger.h"
 #include "query/listing.h"
 
 #include <assert.h>
@@ -36,7 +36,7 @@ struct finding {
 
 struct inquiry {
     struct heap_tracker *heap;
-    struct ledger *ledger;
+    struct lock_tracker *locks;
     struct frame_tracker *frames;
     struct origins *origins;
     GPtrArray *findings;
@@ -111,7 +111,7 @@ static bool judge(struct inquiry *inquiry, const struct item *item, unsigned *ki
         *kind = MISTAKE_INVALID_UTF8;
         return was_mended(inquiry, item);
     case EVENT_LOCK:
-        *kind = ledger_apply(inquiry->ledger, item);
+        *kind = lock_tracker_apply(inquiry->locks, item).mistake;
         break;
     case EVENT_FRAME:
         *kind = frame_tracker_apply(inquiry->frames, item).is_unbalanced ? MISTAKE_UNBALANCED_FRAME
@@ -220,15 +220,15 @@ static void add_findings(struct selection *selection, struct inquiry *inquiry, i
 static int answer_mistakes(struct selection *selection, const struct question *question,
                            struct table *table, struct error *err) {
     CLEANUP(heap_tracker_free) struct heap_tracker *heap = heap_tracker_new(NULL, NULL);
-    CLEANUP(ledger_free) struct ledger *ledger = ledger_new();
+    CLEANUP(lock_tracker_free) struct lock_tracker *locks = lock_tracker_new(NULL, NULL);
     CLEANUP(frame_tracker_free) struct frame_tracker *frames = frame_tracker_new();
     CLEANUP(origins_free) struct origins *origins = origins_new();
     g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) by_origin = map_new(NULL);
     g_autoptr(GHashTable) unplaced = map_new(NULL);
     g_autoptr(GHashTable) paused = map_new(NULL);
-    struct inquiry inquiry = {heap, ledger, frames, origins, findings, by_origin, unplaced, paused};
-    uint32_t events = HEAP_EVENTS | LEDGER_EVENTS | FRAME_EVENTS;
+    struct inquiry inquiry = {heap, locks, frames, origins, findings, by_origin, unplaced, paused};
+    uint32_t events = HEAP_EVENTS | LOCK_EVENTS | FRAME_EVENTS;
     POINTERS_FOR_EACH(struct process, process, selection->processes)
         events |= load_stored(&inquiry, process);
     CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, events, SCOPE_REPLAY);

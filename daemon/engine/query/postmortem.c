@@ -93,23 +93,25 @@ static void add_open_zones(const struct report *report, const struct witness *wi
     }
 }
 
-static void add_stint(const struct report *report, const struct party *party,
-                      const struct stint *stint) {
-    const struct lock *lock = party->lock;
-    bool waits = stint == &party->wait;
-    const struct party *holder = waits && lock->holders.head ? lock->holders.head->data : NULL;
-    g_autoptr(GString) text = g_string_new(stint->mode == MODE_SHARED ? "shared" : "");
+static void add_lock(const struct report *report, const struct lock_thread *thread,
+                     const struct lock_start *start) {
+    const struct lock *lock = thread->lock;
+    const char *name = process_site(lock->process, lock->site)->name;
+    bool waits = start == &thread->wait;
+    const struct lock_thread *holder =
+        waits && lock->holders.head ? lock->holders.head->data : NULL;
+    g_autoptr(GString) text = g_string_new(start->mode == MODE_SHARED ? "shared" : "");
     if (holder)
-        g_string_append_printf(text, "%sheld by %s%s", text->len ? ", " : "",
-                               label_of_thread(process_track(lock->process, holder->track)).text,
-                               lock->holders.length > 1 ? " and others" : "");
+        g_string_append_printf(
+            text, "%sheld by %s%s", text->len ? ", " : "",
+            label_of_thread(process_track(lock->process, holder->key.track)).text,
+            lock->holders.length > 1 ? " and others" : "");
     add_line(report,
-             (struct line){"lock", lock->origin->site->name, waits ? "waiting" : "held",
-                           text->len ? text->str : NULL, stint->use->origin->site,
-                           process_track(lock->process, party->track), stint->start,
-                           CELL_INT(MAX(scope_end(lock->process) - stint->start, 0)),
+             (struct line){"lock", name, waits ? "waiting" : "held", text->len ? text->str : NULL,
+                           start->origin->site, process_track(lock->process, thread->key.track),
+                           start->time, CELL_INT(MAX(scope_end(lock->process) - start->time, 0)),
                            .address = lock->address},
-             "    %s %s@%06x%s%s", waits ? "WAITS for" : "HOLDS", lock->origin->site->name,
+             "    %s %s@%06x%s%s", waits ? "WAITS for" : "HOLDS", name,
              (unsigned)(lock->address & 0xffffff), text->len ? ", " : "", text->str);
 }
 
@@ -141,12 +143,12 @@ static void add_witness(const struct report *report, const struct witness *witne
              "  %s %s (tid %" PRId64 ")%s%s", kind, track->name, track->tid, state ? ", " : "",
              state ? state : "");
     add_open_zones(report, witness, track);
-    POINTERS_FOR_EACH(const struct party, party, witness->parties)
-        if (party->hold.use)
-            add_stint(report, party, &party->hold);
-    POINTERS_FOR_EACH(const struct party, party, witness->parties)
-        if (party->wait.use)
-            add_stint(report, party, &party->wait);
+    POINTERS_FOR_EACH(const struct lock_thread, thread, witness->lock_threads)
+        if (thread->hold.origin)
+            add_lock(report, thread, &thread->hold);
+    POINTERS_FOR_EACH(const struct lock_thread, thread, witness->lock_threads)
+        if (thread->wait.origin)
+            add_lock(report, thread, &thread->wait);
     for (guint i = witness->trail.events->len; i-- > 0;)
         add_last_event(report, &g_array_index(witness->trail.events, struct last_event, i), track);
 }

@@ -11,7 +11,7 @@ enum { BYTES_SEARCHED = 8 << 20, LEAST_CHUNK_COST = 1024 };
 static void witness_free(void *data) {
     struct witness *witness = data;
     g_array_unref(witness->trail.events);
-    g_ptr_array_unref(witness->parties);
+    g_ptr_array_unref(witness->lock_threads);
     g_free(witness);
 }
 
@@ -27,7 +27,7 @@ void remains_free(struct remains *remains) {
     g_ptr_array_unref(remains->witnesses);
     g_hash_table_unref(remains->by_track);
     g_hash_table_unref(remains->snapshot);
-    ledger_free(remains->ledger);
+    lock_tracker_free(remains->locks);
     g_queue_clear_full(&remains->messages, sighting_free);
     namesakes_free(remains->plots);
     g_hash_table_unref(remains->spans);
@@ -60,7 +60,7 @@ static void see(struct remains *remains, const struct item *item, guint count) {
     const struct event *event = &item->event;
     struct sighting sighting = {*event, item->track};
     if (event->type == EVENT_LOCK) {
-        ledger_apply(remains->ledger, item);
+        lock_tracker_apply(remains->locks, item);
     } else if (event->type == EVENT_SPAN_END) {
         map_remove(remains->spans, event->a);
     } else if (event->type == EVENT_SPAN_BEGIN && scope_picks_place(item)) {
@@ -89,7 +89,7 @@ static int64_t scan_end(struct remains *remains, uint32_t types, guint count) {
 
 static struct witness *find_witness(struct remains *remains, uint32_t track) {
     struct witness *witness = map_ensure(remains->by_track, track, sizeof(*witness));
-    if (!witness->parties) {
+    if (!witness->lock_threads) {
         struct pairing *pairing = map_get(remains->snapshot, track);
         *witness = (struct witness){{track, pairing ? pairing->time : 0,
                                      g_array_new(FALSE, FALSE, sizeof(struct last_event))},
@@ -117,15 +117,16 @@ static void find_witnesses(struct remains *remains, int64_t limit) {
         if (is_alive(process, track, pairing) && process_picks_track(process, track))
             find_witness(remains, track);
     }
-    POINTERS_FOR_EACH(struct party, party, remains->ledger->parties)
-        if ((party->hold.use && party->hold.picked) || (party->wait.use && party->wait.picked))
-            g_ptr_array_add(find_witness(remains, party->track)->parties, party);
+    POINTERS_FOR_EACH(struct lock_thread, thread, remains->locks->threads)
+        if ((thread->hold.origin && thread->hold.is_picked) ||
+            (thread->wait.origin && thread->wait.is_picked))
+            g_ptr_array_add(find_witness(remains, thread->key.track)->lock_threads, thread);
 
     CLEANUP(listing_free) struct listing *listing = listing_new(limit, 0);
     MAP_FOR_EACH(struct witness, witness, remains->by_track) {
         int weight = 0;
-        POINTERS_FOR_EACH(const struct party, party, witness->parties)
-            weight = MAX(weight, party->hold.use ? 2 : 1);
+        POINTERS_FOR_EACH(const struct lock_thread, thread, witness->lock_threads)
+            weight = MAX(weight, thread->hold.origin ? 2 : 1);
         listing_add(listing, witness, weight, witness->trail.before);
     }
     remains->n_witnesses = listing_count(listing);
@@ -137,10 +138,10 @@ struct remains *remains_new(struct process *process, int64_t threads, guint coun
     *remains = (struct remains){.process = process,
                                 .snapshot = chunks_snapshot_at(process, scope_end(process)),
                                 .by_track = map_new(witness_free),
-                                .ledger = ledger_new(),
+                                .locks = lock_tracker_new(NULL, NULL),
                                 .plots = namesakes_new(sizeof(struct last_value), g_free),
                                 .spans = map_new(g_free)};
-    remains->locks_from = scan_end(remains, LEDGER_EVENTS, count);
+    remains->locks_from = scan_end(remains, LOCK_EVENTS, count);
     int64_t plots_from = scan_end(remains, EVENT_BIT(EVENT_PLOT), count);
     int64_t spans_from =
         scan_end(remains, EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BIT(EVENT_SPAN_END), count);
@@ -148,7 +149,6 @@ struct remains *remains_new(struct process *process, int64_t threads, guint coun
     remains->others_from = MAX(plots_from, spans_from);
     if (remains->messages.length < count)
         remains->others_from = MAX(remains->others_from, messages_from);
-    ledger_finish(remains->ledger);
     find_witnesses(remains, threads);
     g_autoptr(GPtrArray) trails = g_ptr_array_new();
     POINTERS_FOR_EACH(struct witness, witness, remains->witnesses)

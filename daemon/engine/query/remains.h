@@ -1,15 +1,15 @@
 /* remains.h: what a process left at its end, found without reading its whole past. */
 #pragma once
 
+#include "analysis/lock_tracker.h"
 #include "analysis/namesakes.h"
 #include "query/last_events.h"
-#include "query/ledger.h"
 
 /* A thread or fiber that was alive at the end, or that left a lock held. */
 struct witness {
     struct trail trail;
     struct pairing *pairing; /* its open zones; NULL if it had ended */
-    GPtrArray *parties;      /* of the locks that it held or waited for */
+    GPtrArray *lock_threads; /* for the locks that it held or waited for */
 };
 
 struct sighting {
@@ -25,10 +25,10 @@ struct last_value {
 struct remains {
     struct process *process;
     GHashTable *snapshot, *by_track;
-    GPtrArray *witnesses;  /* those to show: any that have a lock first, then the last active */
-    int64_t n_witnesses;   /* before the limit */
-    struct ledger *ledger; /* finished */
-    GQueue messages;       /* of sightings, oldest first */
+    GPtrArray *witnesses; /* those to show: any that have a lock first, then the last active */
+    int64_t n_witnesses;  /* before the limit */
+    struct lock_tracker *locks;
+    GQueue messages; /* of sightings, oldest first */
     struct namesakes *plots;
     GHashTable *spans; /* sightings of the open ones' begins, by id */
     /* If not 0, such events before these times were not looked at. */

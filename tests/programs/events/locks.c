@@ -174,3 +174,14 @@ SCENE(old_hold) {
         profd_message(NULL, PROFD_TRACE, 0, noise, sizeof(noise));
     }
 }
+
+/* A mutex in each of scene_size objects. The first is held throughout, and the rest for a moment.
+ */
+SCENE(object_locks) {
+    PROFD_LOCK("first", AT(1), PROFD_LOCK_ACQUIRED);
+    for (long i = 2; i <= scene_size; i++) {
+        PROFD_LOCK("object", AT(i), PROFD_LOCK_WAITING);
+        PROFD_LOCK("object", AT(i), PROFD_LOCK_ACQUIRED);
+        PROFD_LOCK("object", AT(i), PROFD_LOCK_RELEASED);
+    }
+}

@@ -103,3 +103,14 @@ Test(locks, a_thousand_threads_on_one_lock_add_up) {
         waited += integer(row_at(threads, i), "wait_ns");
     assert_integer(door, "wait_ns", waited);
 }
+
+/* run_in_little_memory() allows 32 MiB, of which profctl needs about 10 for any question. */
+Test(locks, a_released_one_costs_under_100_bytes) {
+    play("object_locks 240000");
+    const char *top =
+        run_in_little_memory("profctl locks --db run.profd --sort hold --top 1 --format json");
+    assert_contains(top, "\"name\":\"first\"");
+    assert_contains(top, "\"rows_available\":240000");
+    assert_contains(run_in_little_memory("profctl postmortem --db run.profd"), "HOLDS first");
+    run_in_little_memory("profctl mistakes --db run.profd");
+}

@@ -1,0 +1,241 @@
+#include "analysis/lock_tracker.h"
+
+#include "base/map.h"
+
+/* This many idle lock_threads are kept, so that locks in steady use need no allocation. */
+enum { IDLE_THREADS_KEPT = 4096 };
+
+static guint lock_hash(gconstpointer data) {
+    const struct lock *lock = data;
+    return map_hash(GSIZE_TO_POINTER(lock->address + (uintptr_t)lock->process));
+}
+
+static gboolean lock_equal(gconstpointer left, gconstpointer right) {
+    const struct lock *a = left, *b = right;
+    return a->address == b->address && a->process == b->process;
+}
+
+static guint key_hash(gconstpointer data) {
+    const struct lock_key *key = data;
+    return map_hash(GSIZE_TO_POINTER(key->address + (uintptr_t)key->process)) + key->track;
+}
+
+static gboolean key_equal(gconstpointer left, gconstpointer right) {
+    const struct lock_key *a = left, *b = right;
+    return a->address == b->address && a->track == b->track && a->process == b->process;
+}
+
+struct lock_tracker *lock_tracker_new(lock_sink *sink, void *data) {
+    struct lock_tracker *tracker = g_new(struct lock_tracker, 1);
+    *tracker = (struct lock_tracker){
+        .threads = g_ptr_array_new(),
+        .origins = origins_new(),
+        .threads_by_key = g_hash_table_new_full(key_hash, key_equal, g_free, NULL),
+        .locks = g_hash_table_new_full(lock_hash, lock_equal, g_free, NULL),
+        .drop_idle_at = IDLE_THREADS_KEPT,
+        .sink = sink,
+        .data = data};
+    return tracker;
+}
+
+void lock_tracker_free(struct lock_tracker *tracker) {
+    if (!tracker)
+        return;
+    g_ptr_array_unref(tracker->threads);
+    origins_free(tracker->origins);
+    g_hash_table_unref(tracker->threads_by_key);
+    g_hash_table_unref(tracker->locks);
+    g_free(tracker);
+}
+
+static void drop_idle(struct lock_tracker *tracker) {
+    guint kept = 0;
+    POINTERS_FOR_EACH(struct lock_thread, thread, tracker->threads) {
+        if (thread->wait.origin || thread->releases_due) {
+            tracker->threads->pdata[kept++] = thread;
+            continue;
+        }
+        if (--thread->lock->n_threads == 0)
+            g_hash_table_remove(tracker->locks, thread->lock);
+        g_hash_table_remove(tracker->threads_by_key, thread);
+    }
+    g_ptr_array_set_size(tracker->threads, (gint)kept);
+    tracker->drop_idle_at = 2 * kept + IDLE_THREADS_KEPT;
+}
+
+const struct lock *lock_tracker_find(const struct lock_tracker *tracker, struct process *process,
+                                     uint64_t address) {
+    return g_hash_table_lookup(tracker->locks, &(struct lock){process, address});
+}
+
+static struct lock_thread *add_thread(struct lock_tracker *tracker, struct lock_key key) {
+    if (tracker->threads->len >= tracker->drop_idle_at)
+        drop_idle(tracker);
+    struct lock wanted = {key.process, key.address};
+    struct lock *lock = g_hash_table_lookup(tracker->locks, &wanted);
+    if (!lock)
+        g_hash_table_add(tracker->locks, lock = g_memdup2(&wanted, sizeof(wanted)));
+    lock->n_threads++;
+    struct lock_thread *thread = g_new(struct lock_thread, 1);
+    *thread = (struct lock_thread){key, lock, .link.data = thread};
+    g_hash_table_add(tracker->threads_by_key, thread);
+    g_ptr_array_add(tracker->threads, thread);
+    return thread;
+}
+
+static struct lock_start start_of(struct lock_tracker *tracker, const struct item *item) {
+    return (struct lock_start){
+        origins_find(tracker->origins, item, item->event.site), item->event.time,
+        item->event.flags & LOCK_SHARED ? MODE_SHARED : MODE_EXCLUSIVE, scope_picks_place(item)};
+}
+
+static struct lock_thread *first_holder(const struct lock *lock) {
+    return lock->holders.head ? lock->holders.head->data : NULL;
+}
+
+/* Whether a thread that asks for the lock in @mode has to wait. */
+static bool is_held_against(const struct lock *lock, enum lock_mode mode) {
+    const struct lock_thread *holder = first_holder(lock);
+    return holder && (mode == MODE_EXCLUSIVE || holder->hold.mode == MODE_EXCLUSIVE);
+}
+
+/* How many holds so far would have made such a thread wait. */
+static int64_t turns_against(const struct lock *lock, enum lock_mode mode) {
+    return lock->turns[MODE_EXCLUSIVE] + (mode == MODE_EXCLUSIVE ? lock->turns[MODE_SHARED] : 0);
+}
+
+static void settle_blame(struct lock *lock, int64_t time) {
+    int64_t gap = time - MAX(lock->settled, lock->process->since);
+    lock->settled = time;
+    for (enum lock_mode mode = 0; mode < LOCK_MODES && gap > 0; mode++)
+        if (lock->picked_waiters[mode] && is_held_against(lock, mode))
+            lock->blame += (long double)gap * lock->picked_waiters[mode] / lock->holders.length;
+}
+
+static void yield(struct lock_tracker *tracker, const struct lock_thread *thread,
+                  const struct lock_start *start, int64_t end, unsigned flags, bool is_open) {
+    if (!tracker->sink)
+        return;
+    struct lock *lock = thread->lock;
+    struct lock_interval interval = {
+        {lock->process, start->origin->site->id, thread->key.track, start->time, end, is_open},
+        lock,
+        start->origin,
+        flags | (start->mode == MODE_SHARED ? LOCK_IS_SHARED : 0) |
+            (start->is_picked ? LOCK_IS_PICKED : 0)};
+    if (flags & LOCK_IS_HOLD)
+        interval.blocking = (int64_t)MIN(lock->blame - thread->blame_at_hold + 0.5, TRACE_MAX_TIME);
+    tracker->sink(tracker->data, &interval);
+}
+
+static void forget_wait(struct lock_thread *thread) {
+    thread->lock->n_waiters -= thread->wait.origin != NULL;
+    thread->lock->picked_waiters[thread->wait.mode] -= thread->is_counted_waiting;
+    thread->is_counted_waiting = false;
+    thread->wait.origin = NULL;
+}
+
+static void start_wait(struct lock_thread *thread, struct lock_start wait) {
+    struct lock *lock = thread->lock;
+    forget_wait(thread);
+    thread->wait = wait;
+    thread->turns_at_wait = turns_against(lock, wait.mode);
+    /* A holder that asks again waits for the other holders, if any, and not for itself. */
+    bool is_sole_holder = thread->hold.origin && lock->holders.length == 1;
+    thread->found_it_held = !is_sole_holder && is_held_against(lock, wait.mode);
+    thread->is_counted_waiting = !is_sole_holder && wait.is_picked;
+    lock->picked_waiters[wait.mode] += thread->is_counted_waiting;
+    lock->n_waiters++;
+}
+
+/* @outcome is the acquisition or the failure. */
+static void end_wait(struct lock_tracker *tracker, struct lock_thread *thread,
+                     const struct lock_start *outcome, unsigned flags) {
+    struct lock_start wait = *outcome;
+    if (thread->wait.origin) {
+        wait.time = thread->wait.time;
+        flags |= LOCK_WAS_WAITING;
+    }
+    yield(tracker, thread, &wait, outcome->time, flags, false);
+    forget_wait(thread);
+}
+
+static void end_hold(struct lock_tracker *tracker, struct lock_thread *thread, int64_t time) {
+    yield(tracker, thread, &thread->hold, time, LOCK_IS_HOLD, false);
+    g_queue_unlink(&thread->lock->holders, &thread->link);
+    thread->hold.origin = NULL;
+}
+
+/* Ends the holds that this one rules out: their releases are announced late, or were lost. */
+static void start_hold(struct lock_tracker *tracker, struct lock_thread *thread,
+                       const struct lock_start *hold) {
+    struct lock *lock = thread->lock;
+    while (is_held_against(lock, hold->mode))
+        end_hold(tracker, first_holder(lock), hold->time);
+    thread->hold = *hold;
+    thread->blame_at_hold = lock->blame;
+    g_queue_push_tail_link(&lock->holders, &thread->link);
+    lock->turns[hold->mode]++;
+}
+
+static void acquire(struct lock_tracker *tracker, struct lock_thread *thread,
+                    const struct lock_start *hold) {
+    bool was_holding = thread->hold.origin != NULL;
+    bool was_contended = thread->wait.origin &&
+                         (thread->found_it_held ||
+                          turns_against(thread->lock, thread->wait.mode) != thread->turns_at_wait);
+    end_wait(tracker, thread, hold,
+             LOCK_WAS_ACQUIRED | (was_contended ? LOCK_WAS_CONTENDED : 0) |
+                 (was_holding ? LOCK_WAS_RECURSIVE : 0));
+    if (!was_holding || (thread->hold.mode == MODE_SHARED && hold->mode == MODE_EXCLUSIVE))
+        start_hold(tracker, thread, hold);
+    thread->releases_due = was_holding ? thread->releases_due + 1 : 1;
+}
+
+/* The event's mode is ignored, since pthread_rwlock_unlock() does not know it. */
+static bool release(struct lock_tracker *tracker, struct lock_thread *thread, int64_t time) {
+    if (thread->releases_due == 0 && is_held_against(thread->lock, MODE_SHARED))
+        thread = first_holder(thread->lock);
+    if (thread->releases_due == 0)
+        return false;
+    if (--thread->releases_due == 0 && thread->hold.origin)
+        end_hold(tracker, thread, time);
+    return true;
+}
+
+struct lock_change lock_tracker_apply(struct lock_tracker *tracker, const struct item *item) {
+    const struct event *event = &item->event;
+    struct lock_key key = {item->process, event->a, item->track};
+    struct lock_thread *thread = g_hash_table_lookup(tracker->threads_by_key, &key);
+    if (!thread)
+        thread = add_thread(tracker, key);
+    struct lock *lock = thread->lock;
+    if (!lock->holders.length && !lock->n_waiters && lock->site != event->site) {
+        lock->site = event->site;
+        lock->id = 0;
+    }
+    settle_blame(lock, event->time);
+    unsigned step = event->flags & ~(unsigned)LOCK_SHARED;
+    if (step == LOCK_RELEASED)
+        return (struct lock_change){
+            thread, release(tracker, thread, event->time) ? MISTAKES : MISTAKE_UNMATCHED_UNLOCK};
+    struct lock_start start = start_of(tracker, item);
+    if (step == LOCK_WAITING)
+        start_wait(thread, start);
+    else if (step == LOCK_ACQUIRED)
+        acquire(tracker, thread, &start);
+    else if (step == LOCK_FAILED)
+        end_wait(tracker, thread, &start, LOCK_HAS_FAILED);
+    return (struct lock_change){thread, MISTAKES};
+}
+
+void lock_tracker_finish(struct lock_tracker *tracker) {
+    POINTERS_FOR_EACH(struct lock_thread, thread, tracker->threads) {
+        int64_t end = MAX(scope_end(thread->lock->process), thread->lock->settled);
+        settle_blame(thread->lock, end);
+        if (thread->wait.origin)
+            yield(tracker, thread, &thread->wait, end, LOCK_WAS_WAITING, true);
+        if (thread->hold.origin)
+            yield(tracker, thread, &thread->hold, end, LOCK_IS_HOLD, true);
+    }
+}

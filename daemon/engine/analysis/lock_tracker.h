@@ -1,0 +1,101 @@
+/* lock_tracker.h: turns lock events into waits and holds. An event's cost does not grow with the
+ * number of waiters, and locks that nobody holds or waits for are soon forgotten.
+ *
+ * A recursive hold is one interval, from its first acquisition to its last release. Like a
+ * semaphore, an exclusive lock may be released by a thread that did not take it. */
+#pragma once
+
+#include "analysis/interval.h"
+#include "analysis/scope.h"
+
+#define LOCK_EVENTS EVENT_BIT(EVENT_LOCK)
+
+enum lock_mode { MODE_EXCLUSIVE, MODE_SHARED, LOCK_MODES };
+
+struct lock {
+    struct process *process;
+    uint64_t address;
+    uint32_t site;  /* of the first event since it was last idle, which names it */
+    uint32_t id;    /* cached by lock_ids_get(); 0 whenever @site changes */
+    GQueue holders; /* of struct lock_thread: one exclusive, or any number of shared ones */
+
+    int64_t n_threads, n_waiters, picked_waiters[LOCK_MODES], turns[LOCK_MODES];
+    /* The waiting that one holder would have caused by holding it from the start to @settled. */
+    long double blame;
+    int64_t settled;
+};
+
+/* The start of a wait or a hold. */
+struct lock_start {
+    const struct origin *origin; /* NULL if there is no such wait or hold */
+    int64_t time;
+    enum lock_mode mode;
+    bool is_picked; /* by --thread, --zone and --category */
+};
+
+/* What one thread or fiber is doing with one lock. */
+struct lock_thread {
+    struct lock_key {
+        struct process *process;
+        uint64_t address;
+        uint32_t track;
+    } key;
+    struct lock *lock;
+    struct lock_start wait, hold;
+
+    GList link; /* in lock.holders */
+    int64_t releases_due, turns_at_wait;
+    bool found_it_held, is_counted_waiting;
+    long double blame_at_hold;
+};
+
+enum lock_interval_flags {
+    LOCK_IS_HOLD = 1 << 0,
+    LOCK_IS_SHARED = 1 << 1,
+    LOCK_IS_PICKED = 1 << 2, /* by --thread, --zone and --category */
+    /* Every acquisition and every failed try ends a wait. It has no length without this flag. */
+    LOCK_WAS_WAITING = 1 << 3,
+    LOCK_WAS_ACQUIRED = 1 << 4,
+    LOCK_WAS_CONTENDED = 1 << 5, /* another thread held the lock during the wait */
+    LOCK_WAS_RECURSIVE = 1 << 6, /* its thread held the lock already */
+    LOCK_HAS_FAILED = 1 << 7,
+};
+
+/* A wait or a hold. Its track is the one that waited or held, whichever released the lock. */
+struct lock_interval {
+    struct interval interval;
+    struct lock *lock;
+    const struct origin *origin; /* of the acquisition or the failure, or else of the wait */
+    unsigned flags;
+    /* How long picked threads waited during a hold, within the range. Shared holders split it. */
+    int64_t blocking;
+};
+
+typedef void lock_sink(void *data, const struct lock_interval *interval);
+
+struct lock_tracker {
+    GPtrArray *threads; /* of struct lock_thread, oldest first; some are idle */
+    struct origins *origins;
+
+    GHashTable *threads_by_key, *locks;
+    guint drop_idle_at; /* a number of threads */
+    lock_sink *sink;
+    void *data;
+};
+
+/* What one event did. */
+struct lock_change {
+    struct lock_thread *thread; /* the event's own; once idle, it lasts only until the next event */
+    enum mistake mistake;       /* MISTAKES if it was none */
+};
+
+/* @sink, unless NULL, is given each wait and hold as it ends. */
+struct lock_tracker *lock_tracker_new(lock_sink *sink, void *data);
+void lock_tracker_free(struct lock_tracker *tracker);
+DEFINE_CLEANUP(struct lock_tracker *, lock_tracker_free)
+struct lock_change lock_tracker_apply(struct lock_tracker *tracker, const struct item *item);
+/* May return NULL if nobody holds the lock or waits for it. */
+const struct lock *lock_tracker_find(const struct lock_tracker *tracker, struct process *process,
+                                     uint64_t address);
+/* Gives the sink the waits and holds that have not ended. */
+void lock_tracker_finish(struct lock_tracker *tracker);

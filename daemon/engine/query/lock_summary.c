@@ -1,0 +1,212 @@
+#include "query/lock_summary.h"
+
+#include "base/map.h"
+
+/* This many entries take about as much room as a struct lock_stats with its histograms. */
+enum { MOST_ENTRIES_LOGGED = 64, ENTRIES_ADDED_UP = 255 };
+/* Flags of an entry, after those of enum lock_interval_flags. */
+enum { ENTRY_IS_OPEN = 1 << 8, ENTRY_IS_UNMATCHED_UNLOCK = 1 << 9 };
+
+/* What one interval adds to a lock's statistics. */
+struct lock_entry {
+    unsigned flags;
+    uint32_t origin, track;
+    int64_t length; /* within the range; 0 without LOCK_IS_PICKED */
+    int64_t blocking;
+};
+
+struct lock_slot {
+    uint64_t n_entries : 8; /* or ENTRIES_ADDED_UP */
+    uint64_t place : 56;    /* of the last entry in the log, or of the lock in added_up */
+};
+
+struct lock_summary {
+    bool by_thread;
+    struct lock_tracker *tracker;
+    struct lock_ids *ids;
+    GArray *slots;       /* by lock id */
+    struct bytes log;    /* each entry starts with the distance back to its lock's previous one */
+    GPtrArray *added_up; /* of struct lock_stats */
+    GPtrArray *origins;  /* by number */
+    GHashTable *users;   /* by lock id and key */
+    struct lock_stats scratch; /* the last that lock_summary_stats() made from the log */
+};
+
+static void add_to_sums(struct lock_sums *sums, const struct lock_entry *entry) {
+    unsigned flags = entry->flags;
+    int64_t shared_length = flags & LOCK_IS_SHARED ? entry->length : 0;
+    if (flags & LOCK_IS_HOLD) {
+        sums->hold += entry->length;
+        sums->shared_hold += shared_length;
+        sums->blocking += entry->blocking;
+        return;
+    }
+    sums->wait += entry->length;
+    sums->shared_wait += shared_length;
+    sums->count += !!(flags & LOCK_WAS_ACQUIRED);
+    sums->shared += flags & LOCK_WAS_ACQUIRED && flags & LOCK_IS_SHARED;
+    sums->recursive += !!(flags & LOCK_WAS_RECURSIVE);
+    sums->contended += !!(flags & LOCK_WAS_CONTENDED);
+    sums->failed += !!(flags & LOCK_HAS_FAILED);
+}
+
+static struct lock_user *find_user(struct lock_summary *summary, struct lock_stats *stats,
+                                   uint32_t id, const struct lock_entry *entry) {
+    uint32_t key = summary->by_thread ? entry->track : entry->origin;
+    struct lock_user *user = map_ensure(summary->users, map_pair(id, key), sizeof(*user));
+    if (!user->lock_id) {
+        *user = (struct lock_user){id, key, summary->origins->pdata[entry->origin]};
+        *(stats->last_user ? &stats->last_user->next : &stats->first_user) = user;
+        stats->last_user = user;
+    }
+    return user;
+}
+
+static void add_to_stats(struct lock_summary *summary, struct lock_stats *stats, uint32_t id,
+                         const struct lock_entry *entry) {
+    if (entry->flags & ENTRY_IS_UNMATCHED_UNLOCK) {
+        stats->unmatched_unlocks++;
+        return;
+    }
+    struct lock_user *user = find_user(summary, stats, id, entry);
+    add_to_sums(&stats->sums, entry);
+    add_to_sums(&user->sums, entry);
+    if (entry->blocking > user->worst_blocking) {
+        user->worst_blocking = entry->blocking;
+        user->worst_track = entry->track;
+    }
+    if (!(entry->flags & LOCK_IS_PICKED))
+        return;
+    bool is_hold = entry->flags & LOCK_IS_HOLD;
+    if (is_hold || entry->flags & (LOCK_WAS_WAITING | LOCK_WAS_ACQUIRED))
+        histogram_add(is_hold ? &stats->holds : &stats->waits, entry->length);
+    if (entry->flags & ENTRY_IS_OPEN)
+        ++*(is_hold ? &stats->held : &stats->waiting);
+}
+
+static void clear_stats(struct lock_summary *summary, struct lock_stats *stats) {
+    for (struct lock_user *next, *user = stats->first_user; user; user = next) {
+        next = user->next;
+        map_remove(summary->users, map_pair(user->lock_id, user->key));
+    }
+    histogram_clear(&stats->waits);
+    histogram_clear(&stats->holds);
+    *stats = (struct lock_stats){0};
+}
+
+static void log_entry(struct bytes *log, struct lock_slot *slot, const struct lock_entry *entry) {
+    size_t place = log->length;
+    const uint64_t fields[] = {slot->n_entries ? place - slot->place : 0,
+                               entry->flags,
+                               entry->origin,
+                               entry->track,
+                               (uint64_t)entry->length,
+                               (uint64_t)entry->blocking};
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+        bytes_add_unsigned(log, fields[i]);
+    *slot = (struct lock_slot){slot->n_entries + 1, place};
+}
+
+static void add_up_log(struct lock_summary *summary, struct lock_stats *stats, uint32_t id) {
+    struct lock_slot slot = g_array_index(summary->slots, struct lock_slot, id);
+    struct lock_entry entries[MOST_ENTRIES_LOGGED];
+    size_t count = slot.n_entries, place = slot.place;
+    for (size_t i = count; i-- > 0;) {
+        struct reader in = reader_of(summary->log.data + place, summary->log.length - place);
+        place -= reader_unsigned(&in);
+        entries[i].flags = (unsigned)reader_unsigned(&in);
+        entries[i].origin = (uint32_t)reader_unsigned(&in);
+        entries[i].track = (uint32_t)reader_unsigned(&in);
+        entries[i].length = (int64_t)reader_unsigned(&in);
+        entries[i].blocking = (int64_t)reader_unsigned(&in);
+    }
+    for (size_t i = 0; i < count; i++)
+        add_to_stats(summary, stats, id, &entries[i]);
+}
+
+static struct lock_slot *slot_of(struct lock_summary *summary, uint32_t id) {
+    if (id >= summary->slots->len)
+        g_array_set_size(summary->slots, id + 1);
+    return &g_array_index(summary->slots, struct lock_slot, id);
+}
+
+static void add_entry(struct lock_summary *summary, uint32_t id, const struct lock_entry *entry) {
+    struct lock_slot *slot = slot_of(summary, id);
+    if (slot->n_entries < MOST_ENTRIES_LOGGED)
+        return log_entry(&summary->log, slot, entry);
+    if (slot->n_entries == MOST_ENTRIES_LOGGED) {
+        struct lock_stats *stats = g_new0(struct lock_stats, 1);
+        add_up_log(summary, stats, id);
+        *slot = (struct lock_slot){ENTRIES_ADDED_UP, summary->added_up->len};
+        g_ptr_array_add(summary->added_up, stats);
+    }
+    add_to_stats(summary, summary->added_up->pdata[slot->place], id, entry);
+}
+
+static void add_interval(void *data, const struct lock_interval *given) {
+    struct lock_summary *summary = data;
+    const struct interval *interval = &given->interval;
+    uint32_t id = lock_ids_get(summary->ids, given->lock);
+    int64_t since = interval->process->since;
+    struct lock_entry entry = {given->flags | (interval->is_open ? ENTRY_IS_OPEN : 0),
+                               given->origin->number, interval->track, 0, given->blocking};
+    if (interval->end < since)
+        return;
+    if (entry.flags & LOCK_IS_PICKED)
+        entry.length = MAX(interval->end - MAX(interval->start, since), 0);
+    else if (!entry.blocking)
+        return;
+    if (entry.origin >= summary->origins->len)
+        g_ptr_array_set_size(summary->origins, (gint)entry.origin + 1);
+    summary->origins->pdata[entry.origin] = (void *)given->origin;
+    add_entry(summary, id, &entry);
+}
+
+struct lock_summary *lock_summary_read(struct selection *selection, bool by_thread) {
+    struct lock_summary *summary = g_new(struct lock_summary, 1);
+    *summary = (struct lock_summary){.by_thread = by_thread,
+                                     .tracker = lock_tracker_new(add_interval, summary),
+                                     .ids = lock_ids_new(),
+                                     .slots = g_array_new(FALSE, TRUE, sizeof(struct lock_slot)),
+                                     .added_up = g_ptr_array_new_with_free_func(g_free),
+                                     .origins = g_ptr_array_new(),
+                                     .users = map_new(g_free)};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, LOCK_EVENTS, SCOPE_REPLAY);
+    for (const struct item *item; (item = cursor_next(cursor));) {
+        struct lock_change change = lock_tracker_apply(summary->tracker, item);
+        if (change.mistake != MISTAKES && scope_picks(item))
+            add_entry(summary, lock_ids_get(summary->ids, change.thread->lock),
+                      &(struct lock_entry){ENTRY_IS_UNMATCHED_UNLOCK});
+    }
+    lock_tracker_finish(summary->tracker);
+    return summary;
+}
+
+void lock_summary_free(struct lock_summary *summary) {
+    if (!summary)
+        return;
+    clear_stats(summary, &summary->scratch);
+    POINTERS_FOR_EACH(struct lock_stats, stats, summary->added_up)
+        clear_stats(summary, stats);
+    lock_tracker_free(summary->tracker);
+    lock_ids_free(summary->ids);
+    g_array_unref(summary->slots);
+    bytes_clear(&summary->log);
+    g_ptr_array_unref(summary->added_up);
+    g_ptr_array_unref(summary->origins);
+    g_hash_table_unref(summary->users);
+    g_free(summary);
+}
+
+const struct lock_ids *lock_summary_ids(const struct lock_summary *summary) {
+    return summary->ids;
+}
+
+const struct lock_stats *lock_summary_stats(struct lock_summary *summary, uint32_t id) {
+    const struct lock_slot *slot = slot_of(summary, id);
+    if (slot->n_entries == ENTRIES_ADDED_UP)
+        return summary->added_up->pdata[slot->place];
+    clear_stats(summary, &summary->scratch);
+    add_up_log(summary, &summary->scratch, id);
+    return &summary->scratch;
+}

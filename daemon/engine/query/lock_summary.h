@@ -1,0 +1,43 @@
+/* lock_summary.h: statistics of each lock's waits and holds. The filters pick acquisitions and
+ * waits; whoever made a picked thread wait is blamed, picked or not.
+ *
+ * A program may have a mutex in each of a million objects. So a lock's first few intervals are only
+ * logged, in about 8 bytes each, and are added up when the lock's statistics are asked for. */
+#pragma once
+
+#include "analysis/lock_ids.h"
+#include "trace/histogram.h"
+
+struct lock_sums {
+    int64_t count, shared, recursive, contended, failed;
+    int64_t wait, hold, shared_wait, shared_hold;
+    int64_t blocking; /* how long others waited meanwhile, added up */
+};
+
+/* What one thread did with a lock, or else one line of source within one chain of zones. */
+struct lock_user {
+    uint32_t lock_id;
+    uint32_t key; /* the track, or the origin's number */
+    const struct origin *origin;
+    struct lock_sums sums;
+    uint32_t worst_track; /* whose single hold blocked most */
+    int64_t worst_blocking;
+    struct lock_user *next;
+};
+
+struct lock_stats {
+    struct lock_sums sums;
+    struct histogram waits, holds;
+    int64_t unmatched_unlocks, held, waiting; /* the last two count threads at the end */
+    struct lock_user *first_user, *last_user;
+};
+
+struct lock_summary;
+
+/* Reads the selection's locks. With @by_thread, a lock's users are threads. */
+struct lock_summary *lock_summary_read(struct selection *selection, bool by_thread);
+void lock_summary_free(struct lock_summary *summary);
+DEFINE_CLEANUP(struct lock_summary *, lock_summary_free)
+const struct lock_ids *lock_summary_ids(const struct lock_summary *summary);
+/* The result is good until the next call. */
+const struct lock_stats *lock_summary_stats(struct lock_summary *summary, uint32_t id);
