@@ -1,4 +1,5 @@
 analysis_sources = files(
+  'flow_tracker.c',
   'frame_tracker.c',
   'heap_tracker.c',
   'lock_ids.c',

@@ -1,18 +1,86 @@
 /* flows: how long work took from start to finish as it passed between threads and processes. */
 #include "query/answers.h"
 
+#include "analysis/flow_tracker.h"
+#include "analysis/scope.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "query/caveats.h"
 #include "query/columns.h"
-#include "query/relay.h"
+#include "query/listing.h"
+#include "trace/histogram.h"
 
 #define VIEWS "name flow"
 enum view { PER_NAME, PER_FLOW };
 enum { USUAL_ROWS = 20 };
 
-static void add_routes(const struct selection *selection, const struct relay *relay, int64_t limit,
-                       struct table *table) {
+/* Of the flows of one run that start with one name. The filters pick a flow by its start. */
+struct flow_stats {
+    const struct run *run;
+    const struct site *site;
+    bool has_started;
+    int64_t count, finished, unstarted, passes, across_threads, across_processes, total;
+    struct histogram latencies;
+};
+
+struct flow_summary {
+    const struct selection *picked; /* the events are from a wider selection */
+    GPtrArray *names;               /* of struct flow_stats */
+    struct listing *flows; /* of struct flow, unfinished and then slowest first; may be NULL */
+};
+
+static void flow_stats_free(void *data) {
+    histogram_clear(&((struct flow_stats *)data)->latencies);
+    g_free(data);
+}
+
+/* A flow's tag says whether it is picked. */
+static void count_flow(struct flow_summary *summary, const struct flow *flow) {
+    if (!flow->tag)
+        return;
+    struct flow_stats *stats = flow->group->data;
+    int64_t latency = flow->last.time - flow->first.time;
+    stats->count++;
+    stats->passes += flow->passes;
+    stats->across_threads += flow->left_thread;
+    stats->across_processes += flow->left_process;
+    if (flow->is_finished) {
+        stats->finished++;
+        stats->total = MIN(stats->total + latency, TRACE_MAX_TIME);
+        histogram_add(&stats->latencies, latency);
+    }
+    if (summary->flows)
+        listing_add(summary->flows, flow, flow->is_finished ? latency : INT64_MAX,
+                    -flow->first.time);
+}
+
+static bool is_picked(const struct flow_summary *summary, const struct item *item) {
+    return map_get(summary->picked->processes_by_id, (uint64_t)item->process->id) &&
+           scope_picks(item);
+}
+
+static void add_step(struct flow_summary *summary, struct flow_change change,
+                     const struct item *item) {
+    if (!change.group)
+        return;
+    if (!change.group->data)
+        g_ptr_array_add(summary->names, change.group->data = g_new0(struct flow_stats, 1));
+    struct flow_stats *stats = change.group->data;
+    if (!stats->site || stats->has_started != change.group->has_started) {
+        stats->run = item->process->run;
+        stats->site = process_site(item->process, item->event.site);
+        stats->has_started = change.group->has_started;
+    }
+    if (!change.flow)
+        stats->unstarted += is_picked(summary, item);
+    else if (item->event.flags == FLOW_START)
+        change.flow->tag = is_picked(summary, item);
+    else if (change.flow->is_finished)
+        count_flow(summary, change.flow);
+}
+
+static void add_names(const struct selection *selection, const GPtrArray *names, int64_t limit,
+                      struct table *table) {
     enum { SELDOM = STYLE_IF_ANY | STYLE_OPTIONAL };
     TABLE_COLUMNS(table, {"run", selection->runs->len > 1 ? "RUN" : NULL}, {"name", "FLOW"},
                   {"count", "STARTED", UNIT_COUNT}, {"finished"},
@@ -23,20 +91,20 @@ static void add_routes(const struct selection *selection, const struct relay *re
                   {"across_threads", "LEFT THREAD", UNIT_COUNT, SELDOM}, {"unstarted"},
                   PLACE_COLUMNS);
     CLEANUP(listing_free) struct listing *listing = listing_new(limit, 0);
-    POINTERS_FOR_EACH(const struct route, route, relay->routes)
-        if (route->count || route->unstarted)
-            listing_add(listing, route, route->total, route->count);
+    POINTERS_FOR_EACH(const struct flow_stats, stats, names)
+        if (stats->count || stats->unstarted)
+            listing_add(listing, stats, stats->total, stats->count);
     GPtrArray *rows = listing_rows(listing, table);
-    POINTERS_FOR_EACH(const struct route, route, rows) {
-        const struct histogram *latencies = &route->latencies;
-        TABLE_ROW(table, CELL_INT(route->run->id), CELL_STRING(route->site->name),
-                  CELL_INT(route->count), CELL_INT(route->finished),
-                  CELL_INT(route->count - route->finished), CELL_INT(route->total),
+    POINTERS_FOR_EACH(const struct flow_stats, stats, rows) {
+        const struct histogram *latencies = &stats->latencies;
+        TABLE_ROW(table, CELL_INT(stats->run->id), CELL_STRING(stats->site->name),
+                  CELL_INT(stats->count), CELL_INT(stats->finished),
+                  CELL_INT(stats->count - stats->finished), CELL_INT(stats->total),
                   cell_percentile(latencies, 0), cell_percentile(latencies, 50),
                   cell_percentile(latencies, 90), cell_percentile(latencies, 99),
-                  cell_percentile(latencies, 100), CELL_INT(route->passes),
-                  CELL_INT(route->across_processes), CELL_INT(route->across_threads),
-                  CELL_INT(route->unstarted), PLACE_CELLS(route->site));
+                  cell_percentile(latencies, 100), CELL_INT(stats->passes),
+                  CELL_INT(stats->across_processes), CELL_INT(stats->across_threads),
+                  CELL_INT(stats->unstarted), PLACE_CELLS(stats->site));
     }
 }
 
@@ -50,23 +118,23 @@ static void add_flows(const struct selection *selection, struct listing *flows,
                   {"last_thread", "TO"}, {"last_time_ns"});
     GPtrArray *rows = listing_rows(flows, table);
     POINTERS_FOR_EACH(const struct flow, flow, rows) {
-        const struct waypoint *first = &flow->first, *last = &flow->last;
+        const struct flow_stats *stats = flow->group->data;
+        const struct flow_point *first = &flow->first, *last = &flow->last;
         const struct track_info *from = process_track(first->process, first->track),
                                 *to = process_track(last->process, last->track);
-        TABLE_ROW(table, CELL_STRING(flow->route->site->name), CELL_INT(flow->id),
+        TABLE_ROW(table, CELL_STRING(stats->site->name), CELL_INT(flow->id),
                   CELL_TIME(first->process, first->time),
-                  flow->finished ? CELL_INT(last->time - first->time) : CELL_NONE,
+                  flow->is_finished ? CELL_INT(last->time - first->time) : CELL_NONE,
                   CELL_INT(flow->passes), PROCESS_CELLS(first->process), THREAD_CELLS(from),
                   CELL_INT(last->process->pid), CELL_INT(to->tid), CELL_STRING(to->name),
                   CELL_TIME(last->process, last->time));
     }
 }
 
-static void note_doubts(struct selection *everyone, const struct relay *relay,
-                        struct table *table) {
+static void note_doubts(struct selection *everyone, const GPtrArray *names, struct table *table) {
     int64_t unstarted = 0;
-    POINTERS_FOR_EACH(const struct route, route, relay->routes)
-        unstarted += route->unstarted;
+    POINTERS_FOR_EACH(const struct flow_stats, stats, names)
+        unstarted += stats->unstarted;
     if (unstarted)
         table_note(table, "%s %s no start with the same id before %s in this run.",
                    text_count(unstarted).text, text_plural(unstarted, "step has", "steps have"),
@@ -87,22 +155,25 @@ static int answer_flows(struct selection *selection, const struct question *ques
 
     int64_t limit = question_limit(question);
     CLEANUP(listing_free) struct listing *flows = listing_new(limit, sizeof(struct flow));
-    CLEANUP(relay_free) struct relay *relay = relay_new(selection, view == PER_FLOW ? flows : NULL);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(flow_stats_free);
+    struct flow_summary summary = {selection, names, view == PER_FLOW ? flows : NULL};
+    CLEANUP(flow_tracker_free) struct flow_tracker *tracker = flow_tracker_new();
     g_autoptr(GArray) ranges = scan_ranges_of(everyone);
-    struct scan scan = {SCAN_RANGES(ranges), EVENT_BIT(EVENT_FLOW), SCOPE_REPLAY,
-                        &selection->status};
+    struct scan scan = {SCAN_RANGES(ranges), FLOW_EVENTS, SCOPE_REPLAY, &selection->status};
     CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(everyone, &scan);
     for (const struct item *item; (item = cursor_next(cursor));)
-        relay_apply(relay, item);
+        add_step(&summary, flow_tracker_apply(tracker, item), item);
     TRY(selection_check(selection, err));
-    relay_finish(relay);
+    g_autoptr(GPtrArray) unfinished = flow_tracker_open(tracker);
+    POINTERS_FOR_EACH(const struct flow, flow, unfinished)
+        count_flow(&summary, flow);
     if (view == PER_NAME)
-        add_routes(everyone, relay, limit, table);
+        add_names(everyone, names, limit, table);
     else
         add_flows(everyone, flows, table);
     if (table->rows_added == 0)
         caveats_explain_nothing(selection, table, "flows", "Mark their steps with PROFD_FLOW.");
-    note_doubts(everyone, relay, table);
+    note_doubts(everyone, names, table);
     return 0;
 }
 

@@ -35,7 +35,6 @@ query_sources = files(
   'question.c',
   'ranking.c',
   'recording.c',
-  'relay.c',
   'remains.c',
   'runs.c',
   'samples.c',

@@ -1,0 +1,47 @@
+/* flow_tracker.h: follows flows from start to finish across the threads and processes of a run, in
+ * memory in proportion to the flows under way.
+ *
+ * A step continues the oldest flow with its id and name. It prefers a flow that is in its own
+ * process, since processes often count from 1 alike. A step whose name has started no flow, such
+ * as "receive", continues a flow of any name. */
+#pragma once
+
+#include "store/cursor.h"
+
+#define FLOW_EVENTS EVENT_BIT(EVENT_FLOW)
+
+struct flow_point {
+    struct process *process; /* the tracker only compares it, so a follower may free it */
+    uint32_t track;
+    int64_t time;
+};
+
+/* The steps of one run that have one name. */
+struct flow_group {
+    bool has_started;
+    void *data; /* the caller's own; NULL at first */
+};
+
+struct flow {
+    struct flow_group *group; /* of its start */
+    uint64_t id;
+    struct flow_point first, last;
+    int64_t passes;
+    bool is_finished, left_thread, left_process;
+    uint64_t tag; /* the caller's own; 0 at first */
+};
+
+/* What one event did. */
+struct flow_change {
+    struct flow_group *group; /* of the step's own name; NULL if the step is of no known kind */
+    struct flow *flow;        /* NULL if the step has no start; good until the next event */
+};
+
+struct flow_tracker;
+
+struct flow_tracker *flow_tracker_new(void);
+void flow_tracker_free(struct flow_tracker *tracker);
+DEFINE_CLEANUP(struct flow_tracker *, flow_tracker_free)
+struct flow_change flow_tracker_apply(struct flow_tracker *tracker, const struct item *item);
+/* The flows under way. The caller frees the array. */
+GPtrArray *flow_tracker_open(const struct flow_tracker *tracker);
