@@ -7,6 +7,7 @@ analysis_sources = files(
   'namesakes.c',
   'row_packer.c',
   'scope.c',
+  'span_tracker.c',
 )
 analysis_uses = [store_dep]
 analysis_dep = declare_dependency(

@@ -51,8 +51,21 @@ query_sources = files(
 )
 query_uses = [analysis_dep]
 query_dep = declare_dependency(
-  link_with: static_library('query', query_sources,
+  link_with: static_library('query', query_sources, sql_view_sources,
     dependencies: query_uses,
   ),
   dependencies: query_uses,
+)
+
+# Built again to call SQLite through its host, whose copy may be another than the system's.
+sql_extension = shared_module('profd',
+  store_sources, analysis_sources, sql_view_sources, sql_extension_sources,
+  name_prefix: '',
+  c_args: '-DPROFD_EXTENSION',
+  dependencies: [trace_dep, sqlite_dep.partial_dependency(compile_args: true, includes: true)],
+  gnu_symbol_visibility: 'hidden',
+  # A thread's zstd contexts are freed by code in here when it exits, which may be after a close.
+  link_args: ['-Wl,-z,nodelete', '-Wl,--exclude-libs,ALL'],
+  install: true,
+  install_dir: get_option('libdir') / 'profd',
 )

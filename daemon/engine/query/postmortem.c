@@ -155,22 +155,19 @@ static void add_witness(const struct report *report, const struct witness *witne
 
 static void add_open_spans(const struct report *report, const struct remains *remains) {
     struct process *process = report->process;
-    CLEANUP(listing_free) struct listing *listing = listing_new(report->limit, 0);
-    MAP_FOR_EACH(const struct sighting, begin, remains->spans)
-        listing_add(listing, begin, -begin->event.time, 0);
-    GPtrArray *begins = listing_rows(listing, NULL);
-    POINTERS_FOR_EACH(const struct sighting, begin, begins) {
-        const struct site *site = process_site(process, begin->event.site);
+    g_autoptr(GArray) spans = span_tracker_open(remains->spans);
+    for (guint i = 0; i < MIN(spans->len, report->limit); i++) {
+        const struct interval *span = &g_array_index(spans, struct interval, i);
+        const struct site *site = process_site(process, span->site);
         add_line(report,
                  (struct line){"span", .state = "open", .site = site,
-                               .track = process_track(process, begin->track),
-                               .time = begin->event.time,
-                               .duration = CELL_INT(scope_end(process) - begin->event.time)},
+                               .track = process_track(process, span->track), .time = span->start,
+                               .duration = CELL_INT(span->end - span->start)},
                  "  in span %s", site->name);
     }
-    if (listing_count(listing) > begins->len)
+    if (spans->len > report->limit)
         table_note(report->table, "%s spans were open; --top 0 shows all.",
-                   text_count(listing_count(listing)).text);
+                   text_count(spans->len).text);
 }
 
 static void add_messages_and_plots(const struct report *report, const struct remains *remains) {

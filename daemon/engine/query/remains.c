@@ -30,7 +30,7 @@ void remains_free(struct remains *remains) {
     lock_tracker_free(remains->locks);
     g_queue_clear_full(&remains->messages, sighting_free);
     namesakes_free(remains->plots);
-    g_hash_table_unref(remains->spans);
+    span_tracker_free(remains->spans);
     g_free(remains);
 }
 
@@ -61,10 +61,9 @@ static void see(struct remains *remains, const struct item *item, guint count) {
     struct sighting sighting = {*event, item->track};
     if (event->type == EVENT_LOCK) {
         lock_tracker_apply(remains->locks, item);
-    } else if (event->type == EVENT_SPAN_END) {
-        map_remove(remains->spans, event->a);
-    } else if (event->type == EVENT_SPAN_BEGIN && scope_picks_place(item)) {
-        map_set(remains->spans, event->a, g_memdup2(&sighting, sizeof(sighting)));
+    } else if (event->type == EVENT_SPAN_END ||
+               (event->type == EVENT_SPAN_BEGIN && scope_picks_place(item))) {
+        span_tracker_apply(remains->spans, item, &(struct interval){0});
     } else if (event->type == EVENT_MESSAGE && scope_picks(item)) {
         see_message(remains, item, count);
     } else if (event->type == EVENT_PLOT && scope_picks(item)) {
@@ -140,7 +139,7 @@ struct remains *remains_new(struct process *process, int64_t threads, guint coun
                                 .by_track = map_new(witness_free),
                                 .locks = lock_tracker_new(NULL, NULL),
                                 .plots = namesakes_new(sizeof(struct last_value), g_free),
-                                .spans = map_new(g_free)};
+                                .spans = span_tracker_new()};
     remains->locks_from = scan_end(remains, LOCK_EVENTS, count);
     int64_t plots_from = scan_end(remains, EVENT_BIT(EVENT_PLOT), count);
     int64_t spans_from =

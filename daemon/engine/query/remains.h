@@ -3,6 +3,7 @@
 
 #include "analysis/lock_tracker.h"
 #include "analysis/namesakes.h"
+#include "analysis/span_tracker.h"
 #include "query/last_events.h"
 
 /* A thread or fiber that was alive at the end, or that left a lock held. */
@@ -30,7 +31,7 @@ struct remains {
     struct lock_tracker *locks;
     GQueue messages; /* of sightings, oldest first */
     struct namesakes *plots;
-    GHashTable *spans; /* sightings of the open ones' begins, by id */
+    struct span_tracker *spans;
     /* If not 0, such events before these times were not looked at. */
     int64_t locks_from, others_from;
 };

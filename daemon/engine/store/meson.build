@@ -24,10 +24,6 @@ store_sources = files(
   'schema.c',
   'selection.c',
   'soundness.c',
-  'sql_module.c',
-  'sql_samples.c',
-  'sql_stored.c',
-  'sql_views.c',
   'stretches.c',
   'totals.c',
   'transaction.c',
@@ -44,14 +40,6 @@ store_dep = declare_dependency(
   dependencies: store_uses,
 )
 
-# Built again to call SQLite through its host, whose copy may be another than the system's.
-sql_extension = shared_module('profd', store_sources, 'sql_extension.c',
-  name_prefix: '',
-  c_args: '-DPROFD_EXTENSION',
-  dependencies: [trace_dep, sqlite_dep.partial_dependency(compile_args: true, includes: true)],
-  gnu_symbol_visibility: 'hidden',
-  # A thread's zstd contexts are freed by code in here when it exits, which may be after a close.
-  link_args: ['-Wl,-z,nodelete', '-Wl,--exclude-libs,ALL'],
-  install: true,
-  install_dir: get_option('libdir') / 'profd',
-)
+# The views use the trackers, so they are built in query/.
+sql_view_sources = files('sql_module.c', 'sql_samples.c', 'sql_stored.c', 'sql_views.c')
+sql_extension_sources = files('sql_extension.c')

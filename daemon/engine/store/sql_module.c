@@ -130,6 +130,8 @@ static void end_scan(struct virtual_cursor *cursor) {
         pass_on_gaps(&cursor->selection->status, &scope_of(cursor)->status);
     cursor_free(cursor->scan.cursor);
     g_clear_pointer(&cursor->scan.ranges, g_array_unref);
+    span_tracker_free(cursor->scan.spans);
+    g_clear_pointer(&cursor->scan.open_spans, g_array_unref);
     if (cursor->scan.memo)
         g_hash_table_unref(cursor->scan.memo);
     cursor->scan = (struct view_scan){0};

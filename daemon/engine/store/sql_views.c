@@ -95,61 +95,38 @@ static void next_zone(struct view_scan *scan) {
     scan->item = item;
 }
 
-static int64_t span_duration(const struct item *item) {
-    const struct event *event = &item->event;
-    return event->type == EVENT_SPAN_END   ? (int64_t)event->b
-           : event->type == EVENT_LATE_END ? (int64_t)event->a
-                                           : item->process->end - event->time;
-}
-
 static void span_value(sqlite3_context *out, struct view_scan *scan, int column) {
-    const struct item *item = scan->item;
     enum { START, DURATION, STATE, KIND };
-    const struct event *event = &item->event;
-    bool open = event->type == EVENT_SPAN_BEGIN;
+    const struct interval *span = &scan->span;
     if (column == START)
-        sql_result_time(out, item, open ? event->time : event->time - span_duration(item));
+        sql_result_time(out, scan->item, span->start);
     else if (column == DURATION)
-        sqlite3_result_int64(out, span_duration(item));
+        sqlite3_result_int64(out, (span->is_open ? span->process->end : span->end) - span->start);
     else if (column == STATE)
-        sql_result_name(out, zone_state_name(open ? ZONE_OPEN : ZONE_CLOSED));
+        sql_result_name(out, zone_state_name(span->is_open ? ZONE_OPEN : ZONE_CLOSED));
     else
-        sql_result_name(out, event->type == EVENT_LATE_END ? "zone" : "span");
+        sql_result_name(out, scan->item->event.type == EVENT_LATE_END ? "zone" : "span");
 }
 
-static bool take_open_span(struct view_scan *scan) {
-    GHashTableIter iter;
-    void *begin;
-    g_hash_table_iter_init(&iter, scan->memo);
-    if (!g_hash_table_iter_next(&iter, NULL, &begin))
-        return false;
-    scan->spare_item = *(struct item *)begin;
-    g_hash_table_iter_remove(&iter);
-    return true;
-}
-
-/* A span belongs to the thread that ended it, or if it is still open, to the one that began it. */
 static void next_span(struct view_scan *scan) {
-    enum { ID_BITS = 40 };
-    if (!scan->memo)
-        scan->memo = map_new(g_free);
-    for (const struct item *item; (item = cursor_next(scan->cursor));) {
-        uint64_t key = (uint64_t)item->process->id << ID_BITS ^ item->event.a;
-        if (item->event.type == EVENT_SPAN_BEGIN) {
-            map_set(scan->memo, key, g_memdup2(item, sizeof(*item)));
-            continue;
-        }
-        if (item->event.type == EVENT_SPAN_END)
-            map_remove(scan->memo, key);
-        scan->item = item;
-        if (item->event.time >= item->range->since &&
-            process_picks_track(item->process, item->track))
+    struct interval *span = &scan->span;
+    if (!scan->spans)
+        scan->spans = span_tracker_new();
+    while (!scan->open_spans && (scan->item = cursor_next(scan->cursor)))
+        if (span_tracker_apply(scan->spans, scan->item, span) &&
+            span->end >= scan->item->range->since &&
+            process_picks_track(span->process, span->track))
             return;
-    }
+    if (!scan->open_spans)
+        scan->open_spans = span_tracker_open(scan->spans);
     scan->item = NULL;
-    while (!scan->item && take_open_span(scan))
-        if (process_picks_track(scan->spare_item.process, scan->spare_item.track))
+    while (!scan->item && scan->next_open_span < scan->open_spans->len) {
+        *span = g_array_index(scan->open_spans, struct interval, scan->next_open_span++);
+        scan->spare_item = (struct item){
+            {span->start, EVENT_SPAN_BEGIN, .site = span->site}, span->process, span->track};
+        if (process_picks_track(span->process, span->track))
             scan->item = &scan->spare_item;
+    }
 }
 
 static void frame_value(sqlite3_context *out, struct view_scan *scan, int column) {
@@ -242,8 +219,7 @@ const struct view sql_views[] = {
      " stack TEXT, on_cpu_ns INTEGER, blocked_ns INTEGER, preempted_ns INTEGER",
      15, EVENT_BITS_ZONE_ENDS, CURSOR_ANY_ORDER | CURSOR_LATER_ENDS | CURSOR_OPEN_ZONES, zone_value,
      next_zone},
-    {"spans", "start_ns INTEGER, duration_ns INTEGER, state TEXT, kind TEXT", 4,
-     EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BIT(EVENT_SPAN_END) | EVENT_BIT(EVENT_LATE_END),
+    {"spans", "start_ns INTEGER, duration_ns INTEGER, state TEXT, kind TEXT", 4, SPAN_EVENTS,
      CURSOR_FROM_THE_START | CURSOR_ALL_THREADS | CURSOR_LATER_ENDS, span_value, next_span},
     {"frames", "time_ns INTEGER, step TEXT", 2, EVENT_BIT(EVENT_FRAME), 0, frame_value},
     {"plots", "time_ns INTEGER, value, unit TEXT", 3, EVENT_BIT(EVENT_PLOT), 0, plot_value},

@@ -2,7 +2,7 @@
  * conditions on run, process, thread and time skip chunks. docs/sql.md has their columns. */
 #pragma once
 
-#include "store/cursor.h"
+#include "analysis/span_tracker.h"
 
 /* @scope narrows every view, and is told of damage and asked about interruption. It must outlive
  * the statements that use the views. If it is NULL they cover the whole store. */
@@ -21,6 +21,10 @@ struct view_scan {
     struct schedule *schedule;
     struct samples *samples;
     const struct sample *sample;
+    struct span_tracker *spans;
+    struct interval span; /* the present row of `spans` */
+    GArray *open_spans;   /* NULL until the cursor has ended */
+    guint next_open_span;
 };
 
 /* Every view begins with these; the time is the first of its own columns. */

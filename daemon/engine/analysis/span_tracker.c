@@ -1,0 +1,52 @@
+#include "analysis/span_tracker.h"
+
+#include "analysis/scope.h"
+#include "base/map.h"
+
+struct span_tracker {
+    GHashTable *open; /* of struct interval, by process and id */
+};
+
+struct span_tracker *span_tracker_new(void) {
+    struct span_tracker *tracker = g_new(struct span_tracker, 1);
+    tracker->open = map_new(g_free);
+    return tracker;
+}
+
+void span_tracker_free(struct span_tracker *tracker) {
+    if (tracker)
+        g_hash_table_unref(tracker->open);
+    g_free(tracker);
+}
+
+bool span_tracker_apply(struct span_tracker *tracker, const struct item *item,
+                        struct interval *ended) {
+    enum { ID_BITS = 40 };
+    const struct event *event = &item->event;
+    uint64_t key = (uint64_t)item->process->id << ID_BITS ^ event->a;
+    if (event->type == EVENT_SPAN_BEGIN) {
+        struct interval span = {item->process, event->site, item->track, event->time,
+                                .is_open = true};
+        map_set(tracker->open, key, g_memdup2(&span, sizeof(span)));
+        return false;
+    }
+    if (event->type == EVENT_SPAN_END)
+        map_remove(tracker->open, key);
+    *ended = interval_ended_by(item);
+    return true;
+}
+
+static int compare_starts(gconstpointer left, gconstpointer right) {
+    const struct interval *a = left, *b = right;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+GArray *span_tracker_open(const struct span_tracker *tracker) {
+    GArray *intervals = g_array_new(FALSE, FALSE, sizeof(struct interval));
+    MAP_FOR_EACH(struct interval, span, tracker->open) {
+        span->end = MAX(scope_end(span->process), span->start);
+        g_array_append_val(intervals, *span);
+    }
+    g_array_sort(intervals, compare_starts);
+    return intervals;
+}
