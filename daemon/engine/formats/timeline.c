@@ -63,8 +63,8 @@ struct timeline *timeline_new(struct export_job *job, const struct timeline_writ
 void timeline_free(struct timeline *timeline) {
     if (!timeline)
         return;
-    GHashTable *tables[] = {timeline->begun, timeline->families, timeline->threads,
-                            timeline->used_ids, timeline->processes};
+    GHashTable *tables[] = {timeline->overlaps, timeline->threads, timeline->used_ids,
+                            timeline->processes};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
     g_ptr_array_unref(timeline->rows);

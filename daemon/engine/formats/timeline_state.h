@@ -12,9 +12,7 @@ struct timeline {
     GHashTable *processes, *threads, *used_ids;
     uint32_t rows_added, processes_added, ids_made_up;
     int64_t rounds, slices, clipped, folded, left_out;
-
-    GHashTable *families; /* of rows with one name, by process and name */
-    GHashTable *begun;    /* what has begun and not ended, by process, kind and subject */
+    GHashTable *overlaps; /* by process id */
 };
 
 #define FIBER_TURNS (EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE))
