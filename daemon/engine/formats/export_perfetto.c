@@ -272,8 +272,15 @@ static void suggest_a_window(const struct export_job *job) {
 }
 
 static int write_trace(struct export_job *job, struct error *err) {
-    static const struct timeline_writer writer = {
-        add_process, add_row, begin, end, instant, count, DEEPEST, .sample = perfetto_add_sample};
+    static const struct timeline_writer writer = {add_process,
+                                                  add_row,
+                                                  begin,
+                                                  end,
+                                                  instant,
+                                                  count,
+                                                  DEEPEST,
+                                                  .joins_flows = true,
+                                                  .sample = perfetto_add_sample};
     struct bytes *out = &job->output->pending;
     const struct run *run = job->selection->runs->pdata[0];
     size_t packet = open_packet(out, SEQUENCE_OF_TRACKS, STATE_CLEARED),

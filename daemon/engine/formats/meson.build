@@ -72,6 +72,7 @@ formats_sources = files(
   'tcp_peer.c',
   'tcp_port.c',
   'timeline.c',
+  'timeline_flow_ids.c',
   'timeline_overlaps.c',
   'timeline_threads.c',
   'tracy/export.c',

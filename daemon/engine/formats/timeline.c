@@ -55,6 +55,7 @@ struct timeline *timeline_new(struct export_job *job, const struct timeline_writ
                                   .rows = g_ptr_array_new_with_free_func(row_free),
                                   .processes = map_new(g_free),
                                   .used_ids = map_new(NULL)};
+    timeline->flow_ids = writer->joins_flows ? flow_ids_new(job->selection) : NULL;
     threads_init(timeline);
     overlaps_init(timeline);
     return timeline;
@@ -67,6 +68,7 @@ void timeline_free(struct timeline *timeline) {
                             timeline->processes};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
+    flow_ids_free(timeline->flow_ids);
     g_ptr_array_unref(timeline->rows);
     g_free(timeline);
 }
@@ -90,6 +92,8 @@ void timeline_add_round(struct timeline *timeline) {
     if (timeline->job->is_idle)
         return;
     threads_add_round(timeline);
+    if (timeline->flow_ids)
+        flow_ids_end_round(timeline->flow_ids, timeline->job->follow);
     overlaps_add_round(timeline);
     if (selection_was_sampled(timeline->job->selection))
         add_samples(timeline);

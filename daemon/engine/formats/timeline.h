@@ -43,6 +43,7 @@ struct timeline_writer {
 
     /* The rest is optional. */
     bool takes_stacks;
+    bool joins_flows; /* by a step's event.a, which is then unique among the flows under way */
     /* A fiber enters or leaves @thread. Without it, turns are slices on rows of their own. */
     void (*turn)(void *data, struct timeline_row *fiber, struct timeline_row *thread,
                  const struct event *event);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/timeline.h"
-#include "store/cursor.h"
+#include "formats/timeline_flow_ids.h"
 
 struct timeline {
     struct export_job *job;
@@ -12,7 +12,8 @@ struct timeline {
     GHashTable *processes, *threads, *used_ids;
     uint32_t rows_added, processes_added, ids_made_up;
     int64_t rounds, slices, clipped, folded, left_out;
-    GHashTable *overlaps; /* by process id */
+    struct flow_ids *flow_ids; /* NULL unless the writer joins flows */
+    GHashTable *overlaps;      /* by process id */
 };
 
 #define FIBER_TURNS (EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE))

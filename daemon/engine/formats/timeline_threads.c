@@ -130,6 +130,8 @@ static void add_instant(struct timeline *timeline, struct timeline_row *row,
                         const struct item *item) {
     struct event event = item->event;
     const struct site *site = process_site(item->process, event.site);
+    if (event.type == EVENT_FLOW && timeline->flow_ids)
+        event.a = flow_ids_get(timeline->flow_ids, item);
     if (event.type != EVENT_LOSS && !process_picks_site(item->process, event.site))
         return;
     timeline->left_out += !timeline->writer->instant;
