@@ -50,6 +50,7 @@ profd_sources = files(
   'supervisor.c',
   'symbols/debug_file.c',
   'symbols/elf_module.c',
+  'symbols/elf_protocol.c',
   'symbols/elf_worker.c',
   'symbols/elf_worker_main.c',
   'symbols/module_file.c',

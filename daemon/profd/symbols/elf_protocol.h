@@ -1,14 +1,15 @@
-/* elf_protocol.h: the messages between elf_worker.c and its child, on a stream socket. Each request
- * is complete in itself, so a new child can take over at any time.
+/* elf_protocol.h: the messages between elf_worker.c and its child, on a stream socket. Each starts
+ * with its 64-bit length, and only one is under way at a time.
  *
  * Request: a struct elf_request, the addresses (64 bits each), and the module's path. With it come
  *          descriptors: the module's, then either the root's or those of the debug candidates.
- * Reply:   a 64-bit length; then, as in bytes.h, an enum elf_status, the sized build id, and an
+ *          A request without descriptors and path is about the same module as the one before.
+ * Reply:   as in bytes.h, an enum elf_status, the sized build id, and an
  *          answer for each address, or none at all unless the module was read.
  * Frame:   a sized name, a sized file name, and a line. */
 #pragma once
 
-#include <stdint.h>
+#include "base/bytes.h"
 
 enum { ELF_MAX_INLINED = 32, ELF_MAX_TEXT_BYTES = 16 << 10 };
 
@@ -23,5 +24,14 @@ enum elf_lookup {
 enum elf_status { ELF_NOT_ELF, ELF_UNREADABLE, ELF_READ, ELF_READ_WITH_DEBUG_FILE };
 
 struct elf_request {
-    uint32_t lookup, count, path_bytes, has_root;
+    uint32_t lookup, count, path_bytes;
+    uint16_t n_fds, has_root;
 };
+
+/* Empties @message, for its content to be added. */
+void elf_message_start(struct bytes *message);
+bool elf_message_send(int socket, struct bytes *message, const int *fds, size_t n_fds);
+/* @content points into @message, and is aligned for 64 bits. *@n_fds is the room in @fds before the
+ * call, and the number received after it. */
+bool elf_message_receive(int socket, struct bytes *message, struct reader *content, int *fds,
+                         size_t *n_fds);

@@ -1,16 +1,13 @@
 #include "symbols/elf_worker.h"
 
-#include "base/cleanup.h"
-#include "proto/passing.h"
-
-#include <errno.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { TIMEOUT_S = 30, MAX_REPLY_BYTES = 256 << 20 };
+enum { TIMEOUT_S = 30 };
 
 static bool start(struct elf_worker *worker) {
     int ends[2];
@@ -39,7 +36,7 @@ static bool start(struct elf_worker *worker) {
 }
 
 void elf_worker_stop(struct elf_worker *worker) {
-    bytes_clear(&worker->reply);
+    bytes_clear(&worker->message);
     if (!worker->pid)
         return;
     close(worker->socket);
@@ -48,52 +45,33 @@ void elf_worker_stop(struct elf_worker *worker) {
     worker->pid = 0;
 }
 
-/* On a socket with time-outs, even a stop or a suspend interrupts a call. So this function and
- * receive_exactly() go on after EINTR. */
-static bool send_request(const struct elf_worker *worker, const struct bytes *request,
-                         const struct module_file *file) {
-    int fds[PASSING_MAX_FDS] = {file->fd, file->root_fd};
-    size_t n_fds = 1 + (file->root_fd >= 0);
+static bool send_request(struct elf_worker *worker, const struct module_file *file,
+                         enum elf_lookup lookup, const uint64_t *addresses, uint32_t count) {
+    int fds[2 + DEBUG_PATHS] = {file->fd, file->root_fd};
+    size_t n_fds = (file->fd >= 0) + (file->root_fd >= 0);
     for (size_t i = 0; i < file->n_debug_fds; i++)
         fds[n_fds++] = file->debug_fds[i];
-    for (size_t sent = 0; sent < request->length;) {
-        ssize_t more = passing_send_many(worker->socket, request->data + sent,
-                                         request->length - sent, fds, sent ? 0 : n_fds);
-        if (more < 0 && errno != EINTR)
-            return false;
-        sent += (size_t)MAX(more, 0);
-    }
-    return true;
-}
-
-static bool receive_exactly(const struct elf_worker *worker, void *bytes, size_t length) {
-    for (size_t received = 0; received < length;) {
-        ssize_t more = recv(worker->socket, (char *)bytes + received, length - received, 0);
-        if (more == 0 || (more < 0 && errno != EINTR))
-            return false;
-        received += (size_t)MAX(more, 0);
-    }
-    return true;
+    struct elf_request head = {lookup, count, file->path ? (uint32_t)strlen(file->path) : 0,
+                               (uint16_t)n_fds, file->root_fd >= 0};
+    elf_message_start(&worker->message);
+    bytes_add(&worker->message, &head, sizeof(head));
+    bytes_add(&worker->message, addresses, count * sizeof(*addresses));
+    bytes_add(&worker->message, file->path, head.path_bytes);
+    return elf_message_send(worker->socket, &worker->message, fds, n_fds);
 }
 
 bool elf_worker_ask(struct elf_worker *worker, const struct module_file *file,
                     enum elf_lookup lookup, const uint64_t *addresses, uint32_t count,
                     struct elf_reply *reply) {
-    struct elf_request head = {lookup, count, file->path ? (uint32_t)strlen(file->path) : 0,
-                               file->root_fd >= 0};
-    CLEANUP(bytes_clear) struct bytes request = {0};
-    bytes_add(&request, &head, sizeof(head));
-    bytes_add(&request, addresses, count * sizeof(*addresses));
-    bytes_add(&request, file->path, head.path_bytes);
-    uint64_t length;
-    if ((!worker->pid && !start(worker)) || !send_request(worker, &request, file) ||
-        !receive_exactly(worker, &length, sizeof(length)) || length > MAX_REPLY_BYTES ||
-        !receive_exactly(worker, bytes_reserve(&worker->reply, length), length)) {
+    static const struct module_file no_file = {.fd = -1, .root_fd = -1};
+    if ((!worker->pid && !start(worker)) ||
+        !send_request(worker, file ? file : &no_file, lookup, addresses, count) ||
+        !elf_message_receive(worker->socket, &worker->message, &reply->answers, &(int){-1},
+                             &(size_t){0})) {
         elf_worker_stop(worker);
         *reply = (struct elf_reply){ELF_UNREADABLE, reader_of(NULL, 0), reader_of(NULL, 0)};
         return false;
     }
-    reply->answers = reader_of(worker->reply.data, length);
     reply->status = reader_at_most(&reply->answers, ELF_READ_WITH_DEBUG_FILE);
     reply->build_id = reader_sized(&reply->answers);
     return true;

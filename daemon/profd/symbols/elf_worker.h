@@ -15,7 +15,7 @@
 struct elf_worker {
     pid_t pid; /* 0 while there is no child */
     int socket;
-    struct bytes reply;
+    struct bytes message;
 };
 
 /* The readers point into the worker, and are good until its next use. */
@@ -29,7 +29,8 @@ struct elf_frame {
     uint32_t line;
 };
 
-/* If the child fails or takes too long, this stops it and returns false and an empty reply. */
+/* If the child fails or takes too long, this stops it and returns false and an empty reply. A NULL
+ * @file means the same as in the last call, which must have read the file; that is quicker. */
 bool elf_worker_ask(struct elf_worker *worker, const struct module_file *file,
                     enum elf_lookup lookup, const uint64_t *addresses, uint32_t count,
                     struct elf_reply *reply);

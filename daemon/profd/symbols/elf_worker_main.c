@@ -2,7 +2,6 @@
 #include "symbols/elf_worker.h"
 
 #include "base/cleanup.h"
-#include "proto/passing.h"
 #include "symbols/elf_module.h"
 #include "symbols/unwind_rule.h"
 
@@ -13,12 +12,14 @@ enum { MODULES_KEPT = 128 };
 
 struct kept_module {
     struct bytes key;
+    char *path;
     struct elf_module *module; /* NULL if the file is unreadable */
 };
 
 static void kept_module_free(void *data) {
     struct kept_module *kept = data;
     bytes_clear(&kept->key);
+    g_free(kept->path);
     elf_module_free(kept->module);
     g_free(kept);
 }
@@ -47,7 +48,8 @@ static struct bytes key_of(const struct module_file *file) {
     return key;
 }
 
-static struct elf_module *find_module(GQueue *recent, const struct module_file *file) {
+/* Puts the file's module at the head of @recent. */
+static void use_module(GQueue *recent, const struct module_file *file) {
     struct bytes key = key_of(file);
     for (GList *link = recent->head; link; link = link->next) {
         struct kept_module *kept = link->data;
@@ -55,15 +57,14 @@ static struct elf_module *find_module(GQueue *recent, const struct module_file *
             g_queue_unlink(recent, link);
             g_queue_push_head_link(recent, link);
             bytes_clear(&key);
-            return kept->module;
+            return;
         }
     }
     if (recent->length == MODULES_KEPT)
         kept_module_free(g_queue_pop_tail(recent));
     struct kept_module *kept = g_new(struct kept_module, 1);
-    *kept = (struct kept_module){key, elf_module_new(file)};
+    *kept = (struct kept_module){key, g_strdup(file->path), elf_module_new(file)};
     g_queue_push_head(recent, kept);
-    return kept->module;
 }
 
 static enum elf_status status_of(const struct elf_module *module, int fd) {
@@ -122,50 +123,51 @@ static void look_up_stack(struct elf_module *module, const char *path, uint64_t 
     add_frame(reply, name, place);
 }
 
-static bool send_reply(GQueue *recent, const struct elf_request *request,
-                       const struct module_file *file, const uint64_t *addresses) {
-    struct elf_module *module = find_module(recent, file);
+static bool send_reply(const struct kept_module *kept, int fd, const struct elf_request *request,
+                       const uint64_t *addresses) {
+    struct elf_module *module = kept->module;
     struct reader id = module ? elf_module_build_id(module) : reader_of(NULL, 0);
     CLEANUP(bytes_clear) struct bytes reply = {0};
-    uint64_t length = 0;
-    bytes_add(&reply, &length, sizeof(length));
-    bytes_add_unsigned(&reply, status_of(module, file->fd));
+    elf_message_start(&reply);
+    bytes_add_unsigned(&reply, status_of(module, fd));
     bytes_add_sized(&reply, id.at, reader_left(&id));
     for (uint32_t i = 0; module && i < request->count; i++) {
         if (request->lookup == ELF_LOOKUP_FUNCTION)
             look_up_function(module, addresses[i], &reply);
         else
-            look_up_stack(module, file->path, addresses[i], &reply);
+            look_up_stack(module, kept->path, addresses[i], &reply);
     }
-    length = reply.length - sizeof(length);
-    memcpy(reply.data, &length, sizeof(length));
-    return send(STDIN_FILENO, reply.data, reply.length, MSG_NOSIGNAL) == (ssize_t)reply.length;
+    return elf_message_send(STDIN_FILENO, &reply, (int[]){-1}, 0);
 }
 
-static bool serve_request(GQueue *recent) {
-    struct elf_request request;
+static bool serve_request(GQueue *recent, struct bytes *message) {
+    struct reader content;
     int fds[1 + DEBUG_PATHS];
     size_t n_fds = G_N_ELEMENTS(fds);
-    if (passing_receive_many(STDIN_FILENO, &request, sizeof(request), MSG_WAITALL, fds, &n_fds) !=
-            sizeof(request) ||
-        n_fds < 1 + request.has_root)
+    if (!elf_message_receive(STDIN_FILENO, message, &content, fds, &n_fds))
         return false;
-    size_t length = request.count * sizeof(uint64_t) + request.path_bytes;
-    g_autofree uint64_t *body = g_malloc0(length + 1);
-    if (length && recv(STDIN_FILENO, body, length, MSG_WAITALL) != (ssize_t)length)
+    const struct elf_request *request = (const void *)content.at;
+    const uint64_t *addresses = (const void *)(request + 1);
+    /* The kernel leaves out descriptors for which this process has no room. */
+    if (n_fds < request->n_fds)
         return false;
-    struct module_file file = {fds[0], g_strdup((const char *)(body + request.count)),
-                               request.has_root ? fds[1] : -1};
-    for (size_t i = 1 + request.has_root; i < n_fds; i++)
+    if (n_fds == 0)
+        return send_reply(recent->head->data, -1, request, addresses);
+    struct module_file file = {
+        fds[0], g_strndup((const char *)(addresses + request->count), request->path_bytes),
+        request->has_root ? fds[1] : -1};
+    for (size_t i = 1 + request->has_root; i < n_fds; i++)
         file.debug_fds[file.n_debug_fds++] = fds[i];
-    bool sent = send_reply(recent, &request, &file, body);
+    use_module(recent, &file);
+    bool sent = send_reply(recent->head->data, file.fd, request, addresses);
     module_file_clear(&file);
     return sent;
 }
 
 int elf_worker_main(void) {
     GQueue recent = G_QUEUE_INIT;
-    while (serve_request(&recent))
+    CLEANUP(bytes_clear) struct bytes message = {0};
+    while (serve_request(&recent, &message))
         continue;
     g_queue_clear_full(&recent, kept_module_free);
     return 0;

@@ -21,6 +21,7 @@ struct symbol_cache {
     GHashTable *by_file, *by_build_id, *rules;
     GPtrArray *builds;
     struct elf_worker worker;
+    const struct build *last_asked; /* NULL unless the worker read it */
 };
 
 static void build_free(void *data) {
@@ -55,9 +56,12 @@ void symbol_cache_free(struct symbol_cache *cache) {
 static struct elf_reply ask(struct symbol_cache *cache, struct build *build,
                             const uint64_t *offsets, uint32_t count) {
     struct elf_reply reply = {ELF_UNREADABLE, reader_of(NULL, 0), reader_of(NULL, 0)};
-    if (!build->is_unreadable)
-        elf_worker_ask(&cache->worker, build->file, ELF_LOOKUP_STACK, offsets, count, &reply);
+    if (build->is_unreadable)
+        return reply;
+    elf_worker_ask(&cache->worker, build == cache->last_asked ? NULL : build->file,
+                   ELF_LOOKUP_STACK, offsets, count, &reply);
     build->is_unreadable = reply.status < ELF_READ;
+    cache->last_asked = build->is_unreadable ? NULL : build;
     return reply;
 }
 
