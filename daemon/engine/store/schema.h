@@ -11,6 +11,7 @@
 #define PROCESS_REPLACED "replaced"      /* by exec */
 #define PROCESS_VANISHED "no clean exit" /* and nobody saw why */
 #define PROCESS_INCOMPLETE "incomplete"  /* the daemon stopped first, and it has not rejoined */
+#define PROCESS_IMPORTED "imported"
 #define PROCESS_CUT_OFF "cut off"
 #define PROCESS_CLIPPED "clipped" /* it ran on past the end of this excerpt */
 #define CAUSE_DAEMON_KILLED "the daemon was killed"

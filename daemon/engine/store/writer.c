@@ -221,3 +221,27 @@ bool writer_find_process(struct database *database, uint64_t arena, struct store
                              (uint64_t)rows_integer(&sites, 1));
     return true;
 }
+
+int64_t writer_find_staged(struct database *database) {
+    return EXECUTE(database, "SELECT id FROM process WHERE run = 0 LIMIT 1");
+}
+
+int64_t writer_last_staged_serial(struct database *database) {
+    return EXECUTE(database, "SELECT max(CAST(reader AS INTEGER)) FROM progress"
+                             " WHERE process IN (SELECT id FROM process WHERE run = 0)");
+}
+
+void writer_publish_staged(struct database *database, const struct run_start *run,
+                           int64_t first_process) {
+    int64_t id = writer_start_run(database, run);
+    EXECUTE(database, "UPDATE process SET run = ? WHERE run = 0 AND id >= ?", INTEGER(id),
+            INTEGER(first_process));
+}
+
+int64_t writer_find_run(struct database *database, uint64_t token) {
+    return EXECUTE(database, "SELECT id FROM run WHERE token = ?", INTEGER(token));
+}
+
+bool writer_has_runs(struct database *database) {
+    return EXECUTE(database, "SELECT count(*) FROM run") > 0;
+}

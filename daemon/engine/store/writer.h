@@ -59,3 +59,17 @@ struct stored_process {
  */
 bool writer_find_process(struct database *database, uint64_t arena, struct stored_process *out,
                          struct builder *builder);
+
+/* An import stages its processes under run 0, which no reader sees, until it has stored them all.
+ */
+
+/* Returns any staged process, or 0. */
+int64_t writer_find_staged(struct database *database);
+/* Returns the largest process_progress.reader of the staged processes, read as a decimal number. */
+int64_t writer_last_staged_serial(struct database *database);
+/* Starts @run, and moves into it the staged processes from @first_process on. */
+void writer_publish_staged(struct database *database, const struct run_start *run,
+                           int64_t first_process);
+/* Returns the run with that token, or 0. */
+int64_t writer_find_run(struct database *database, uint64_t token);
+bool writer_has_runs(struct database *database);

@@ -83,8 +83,7 @@ static int commit(struct deposit *deposit, struct error *err) {
 }
 
 static int remove_unfinished(struct deposit *deposit, struct error *err) {
-    for (int64_t process;
-         (process = EXECUTE(deposit->database, "SELECT id FROM process WHERE run = 0 LIMIT 1"));
+    for (int64_t process; (process = writer_find_staged(deposit->database));
          g_usleep(REMOVAL_PAUSE_US)) {
         database_begin_writing(deposit->database);
         removal_step(deposit->database, process);
@@ -109,8 +108,8 @@ void deposit_free(struct deposit *deposit) {
     bool removes_file = deposit->made_the_file && !deposit->run;
     if (deposit->database) {
         /* A daemon may have started on the new file meanwhile. */
-        removes_file = removes_file && !lock_is_held(deposit->path) &&
-                       !EXECUTE(deposit->database, "SELECT count(*) FROM run");
+        removes_file =
+            removes_file && !lock_is_held(deposit->path) && !writer_has_runs(deposit->database);
         if (!deposit->run && !removes_file)
             remove_unfinished(deposit, &(struct error){0});
     }
@@ -151,13 +150,8 @@ static int64_t start_process(struct database *database, const struct delivery *d
                                 });
 }
 
-/* Each delivery stores its serial number as the reader's place. */
-static int64_t last_stored_serial(struct database *database) {
-    return EXECUTE(database, "SELECT max(CAST(reader AS INTEGER)) FROM progress"
-                             " WHERE process IN (SELECT id FROM process WHERE run = 0)");
-}
-
-/* Returns the process. */
+/* Stores @serial as the reader's position, which shows later whether a copy of the store has this
+ * batch. Returns the process's id. */
 static int64_t write_delivery(struct database *database, const struct delivery *delivery,
                               int64_t serial) {
     const struct intake *intake = delivery->intake;
@@ -184,7 +178,7 @@ static int take_delivery(void *data, const struct delivery *delivery, struct err
         process = write_delivery(deposit->database, delivery, serial);
         int has_moved;
         TRY(has_moved = commit(deposit, err));
-        stored = has_moved ? last_stored_serial(deposit->database) : serial;
+        stored = has_moved ? writer_last_staged_serial(deposit->database) : serial;
     } while (stored == deposit->serial);
     if (stored != serial)
         return store_was_lost(deposit, err);
@@ -207,13 +201,10 @@ int deposit_finish(struct deposit *deposit, const char *command, int64_t start, 
                             .unix_time = (int64_t)clock_ns(CLOCK_REALTIME)};
     do {
         database_begin_writing(deposit->database);
-        int64_t id = writer_start_run(deposit->database, &run);
-        EXECUTE(deposit->database, "UPDATE process SET run = ? WHERE run = 0 AND id >= ?",
-                INTEGER(id), INTEGER(deposit->first_process));
+        writer_publish_staged(deposit->database, &run, deposit->first_process);
         TRY(commit(deposit, err));
-        deposit->run =
-            EXECUTE(deposit->database, "SELECT id FROM run WHERE token = ?", INTEGER(run.token));
+        deposit->run = writer_find_run(deposit->database, run.token);
         TRY(database_check(deposit->database, err));
-    } while (!deposit->run && last_stored_serial(deposit->database) == deposit->serial);
+    } while (!deposit->run && writer_last_staged_serial(deposit->database) == deposit->serial);
     return deposit->run ? 0 : store_was_lost(deposit, err);
 }

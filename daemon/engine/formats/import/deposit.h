@@ -7,8 +7,6 @@
 #include "formats/import/nesting.h"
 #include "store/writer.h"
 
-#define PROCESS_IMPORTED "imported"
-
 struct deposit {
     char *path;
     int turn; /* the descriptor that holds the lock */
