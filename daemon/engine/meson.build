@@ -10,5 +10,6 @@ subdir('store')
 subdir('analysis')
 subdir('query')
 subdir('formats')
+subdir('import')
 
 engine_dep = formats_dep

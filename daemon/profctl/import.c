@@ -1,7 +1,7 @@
-#include "formats/import/import.h"
+#include "import/import.h"
 #include "base/text.h"
 #include "command.h"
-#include "formats/import/deposit.h"
+#include "import/writer.h"
 #include "link.h"
 #include "store/location.h"
 
@@ -32,7 +32,7 @@ static void draw_progress(const char *stage, double share, int64_t bytes_read) {
         fprintf(stderr, "\r\033[K%s %s", stage, bytes_read ? text_bytes(bytes_read).text : "");
 }
 
-static bool hear_progress(const char *stage, double share, int64_t bytes_read) {
+static bool report_progress(const char *stage, double share, int64_t bytes_read) {
     enum { DRAW_EVERY_US = 100000 };
     static gint64 due;
     static bool is_drawn;
@@ -57,18 +57,18 @@ static int find_store(char **out, struct error *err) {
         if (g_mkdir_with_parents(folder, 0700) != 0)
             return error_set(err, -errno, "cannot create the folder %s: %s", folder,
                              g_strerror(errno));
-        return deposit_check(*out, err);
+        return import_writer_check(*out, err);
     }
     TRY(result);
     TRY(link_locate_store(link, out, err));
-    return deposit_check(*out, err);
+    return import_writer_check(*out, err);
 }
 
 static int choose_store(char **out, const char *output, struct error *err) {
     if (g_strcmp0(output, "-") == 0)
         return error_set(err, -EINVAL, "import writes a store, so -o takes a file, not -");
     if (output)
-        return deposit_check(*out = g_strdup(output), err);
+        return import_writer_check(*out = g_strdup(output), err);
     struct error why;
     int result = find_store(out, &why);
     return result < 0
@@ -81,10 +81,10 @@ static int choose_store(char **out, const char *output, struct error *err) {
 
 static int import_files(char **paths, const char *store_path, struct table *summary,
                         struct error *err) {
-    static const struct import_watcher watcher = {hear_progress};
+    static const struct import_progress progress = {report_progress};
     signal(SIGXFSZ, SIG_IGN);
     CLEANUP(import_free) struct import *import = NULL;
-    TRY(import_read(&import, paths, &watcher, err));
+    TRY(import_read(&import, paths, &progress, err));
     catch_signals();
     return import_store(import, store_path, summary, err);
 }
@@ -100,7 +100,7 @@ static int run_import(const struct command *command, struct command_line *line, 
     TRY(choose_store(&store_path, output, err));
     CLEANUP(table_free) struct table *summary = table_new(&renderer->sink);
     int result = import_files(line->words, store_path, summary, err);
-    hear_progress(NULL, 1, 0);
+    report_progress(NULL, 1, 0);
     if (result == -EINTR && stopping_signal) {
         log_line("interrupted; nothing was imported");
         signal(stopping_signal, SIG_DFL);

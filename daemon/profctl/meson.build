@@ -33,4 +33,4 @@ profctl_sources = files(
   'top/top.c',
   'watch.c',
 )
-profctl = executable('profctl', profctl_sources, dependencies: [engine_dep, dependency('ncursesw')], install: true)
+profctl = executable('profctl', profctl_sources, dependencies: [engine_dep, import_dep, dependency('ncursesw')], install: true)

@@ -3,8 +3,8 @@
 #include "fuzz.h"
 
 #include "base/map.h"
-#include "formats/import/nesting.h"
-#include "formats/import/parsers.h"
+#include "import/nest_zones.h"
+#include "import/parsers.h"
 #include "samples.h"
 
 #include <sys/mman.h>
@@ -42,31 +42,30 @@ static bool go_on(const char *stage, double share, int64_t bytes_read) {
     return true;
 }
 
-static int check_delivery(void *zones, const struct delivery *delivery, struct error *err) {
+static int check_batch(void *zones, const struct import_batch *batch, struct error *err) {
     (void)err;
-    g_assert(delivery->start > 0 && delivery->end < TRACE_MAX_TIME);
-    POINTERS_FOR_EACH(const struct chunk, chunk, delivery->batch->chunks) {
-        g_assert(chunk->extent.reach >= delivery->start && chunk->extent.end <= delivery->end);
+    g_assert(batch->start > 0 && batch->end < TRACE_MAX_TIME);
+    POINTERS_FOR_EACH(const struct chunk, chunk, batch->batch->chunks) {
+        g_assert(chunk->extent.reach >= batch->start && chunk->extent.end <= batch->end);
         *(int64_t *)zones += chunk->extent.zones;
     }
     return 0;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static const struct import_watcher watcher = {go_on};
+    static const struct import_progress progress = {go_on};
     if (!FUZZED_FORMAT.recognises(reader_of(data, size)))
         return 0;
     g_assert(ftruncate(file, 0) == 0 && pwrite(file, data, size, 0) == (ssize_t)size);
     struct error err;
     CLEANUP(source_free) struct source *source = NULL;
-    g_assert(source_new(&source, path, &watcher, &err) == 0);
+    g_assert(source_new(&source, path, &progress, &err) == 0);
     CLEANUP(spill_free) struct spill *spill = spill_new(SORTER_BYTES);
-    CLEANUP(intake_free) struct intake *intake = intake_new("trace", spill);
-    if (parsers_read(source, intake, &err) < 0)
+    CLEANUP(import_state_free) struct import_state *state = import_state_new("trace", spill);
+    if (parsers_read(source, state, &err) < 0)
         return 0;
     int64_t zones = 0;
-    g_assert(nesting_run(intake, 1, &(struct receiver){check_delivery, &zones}, &watcher, &err) ==
-             0);
-    g_assert(zones == intake->counts[IMPORTED_ZONES] + intake->counts[IMPORTED_SPANS]);
+    g_assert(nest_zones(state, 1, &(struct batch_sink){check_batch, &zones}, &progress, &err) == 0);
+    g_assert(zones == state->counts[IMPORTED_ZONES] + state->counts[IMPORTED_SPANS]);
     return 0;
 }

@@ -15,7 +15,7 @@ foreach name, runs : fuzz_targets
       c_args: imports ? '-DFUZZED_FORMAT=parser_' + name : [],
       link_args: '-fsanitize=fuzzer',
       link_whole: fuzz_seeds,
-      dependencies: imports ? [engine_dep, samples_dep] : [profd_dep, forge_dep],
+      dependencies: imports ? [import_dep, samples_dep] : [profd_dep, forge_dep],
     ),
     # With so many features to weigh, the entropic schedule takes longer than the parsers do.
     args: ['-seed=1', '-runs=@0@'.format(runs), '-timeout=60'] + (imports ? ['-entropic=0'] : []),
