@@ -321,8 +321,9 @@ void thread_leave(struct lane *lane) {
         keep_house(lane);
     }
     zone_stack_wrap_handles(lane->stack);
-    /* An ended thread stays on the slow path, where its last end gives the lane back. */
-    if (!self->ended)
+    /* An ended thread stays on the slow path, where its last end gives the lane back. So does one
+     * whose arena has been left, since the slow path joins anew. */
+    if (!self->ended && lane->process == contact_current())
         lane_settle(lane);
     thread_leave_fast(lane);
 }

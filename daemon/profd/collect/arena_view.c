@@ -115,6 +115,15 @@ void arena_view_set_rules(struct arena_view *view, const char rules[ARENA_RULES_
                           memory_order_release);
 }
 
+void arena_view_start_over(struct arena_view *view) {
+    atomic_compare_exchange_strong(&view->header->verdict, &(uint32_t){ARENA_ACCEPTED},
+                                   ARENA_START_OVER);
+    /* New rules send each thread's next event down the slow path, which reads the verdict. */
+    char rules[ARENA_RULES_BYTES];
+    arena_view_copy_rules(view, rules);
+    arena_view_set_rules(view, rules);
+}
+
 bool arena_view_add_rule(struct arena_view *view, const char *pattern, bool off) {
     char old[ARENA_RULES_BYTES], rules[ARENA_RULES_BYTES] = "", *end = rules;
     arena_view_copy_rules(view, old);

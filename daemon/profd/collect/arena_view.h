@@ -41,3 +41,5 @@ void arena_view_copy_rules(const struct arena_view *view, char rules[ARENA_RULES
 void arena_view_set_rules(struct arena_view *view, const char rules[ARENA_RULES_BYTES]);
 /* Gives the rings' memory back, when nothing more will be read from them. */
 void arena_view_discard(const struct arena_view *view);
+/* Tells the program to begin a new arena, unless it was cut off. */
+void arena_view_start_over(struct arena_view *view);

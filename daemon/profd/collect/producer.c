@@ -55,9 +55,7 @@ static int take_up(struct producer *producer, struct database *database, struct 
     if ((known && !stored.can_resume) ||
         (saved.length && !drain_load(producer->drain, reader_of(saved.data, saved.length))) ||
         drain_has_past(producer->drain)) {
-        /* One that was cut off stays so. */
-        atomic_compare_exchange_strong(&producer->view->header->verdict,
-                                       &(uint32_t){ARENA_ACCEPTED}, ARENA_START_OVER);
+        arena_view_start_over(producer->view);
         return 0;
     }
     producer->id = stored.id;

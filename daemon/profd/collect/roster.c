@@ -133,9 +133,7 @@ void roster_forget_stored(struct roster *roster) {
         if (!producer->id)
             continue;
         struct missing_process gone = {producer->view->identity, producer->pid, producer->uid};
-        /* One that was cut off stays so. */
-        atomic_compare_exchange_strong(&producer->view->header->verdict,
-                                       &(uint32_t){ARENA_ACCEPTED}, ARENA_START_OVER);
+        arena_view_start_over(producer->view);
         descriptor_store_release(gone.identity.id);
         roster_remove(roster, producer);
         note_missing(roster, gone.pid, gone.uid, &gone.identity,

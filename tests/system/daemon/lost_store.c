@@ -213,6 +213,15 @@ Test(lost_store, a_running_program_starts_over_and_one_with_nothing_stored_loses
     assert_contains(read_file("follower.err"), "deleted or replaced");
 }
 
+Test(lost_store, a_quiet_program_starts_over_at_its_next_zone) {
+    start_daemon();
+    pid_t program = start("zones-script repeat 2 [ write work 5 await go ]");
+    wait_until("profctl query | grep work");
+    run_ok("rm store.db && profctl status && sleep 0.3 && touch go");
+    cr_assert_eq(finish(program, 0), 0);
+    assert_integer(row_named(ask("query --all"), "work"), "count", 4);
+}
+
 Test(lost_store, record_fails_and_says_why) {
     start_daemon();
     const char *const cases[][2] = {{"", "store.db"}, {"-o run.profd", "run.profd"}};
