@@ -14,6 +14,7 @@ profd_sources = files(
   'collect/listener.c',
   'collect/meter.c',
   'collect/name_quota.c',
+  'collect/pass.c',
   'collect/process_rows.c',
   'collect/producer.c',
   'collect/quota.c',
