@@ -4,7 +4,8 @@
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* A sorter orders by time, so a waiting link has most of its id there, and its time as duration. */
+/* A sorter orders by time. So while a link is sorted, its time holds the top 63 bits of the flow's
+ * id, and its duration holds the real time. */
 void flows_add_link(struct sorter *links, const struct import_event *link) {
     struct import_event waiting = *link;
     waiting.time = (int64_t)(link->value >> 1);
@@ -37,7 +38,7 @@ void flows_resolve(struct sorter *links, struct sorter *steps) {
         step.time = link.duration;
         step.duration = 0;
         step.flags = finishes ? FLOW_FINISH : started_as ? FLOW_PASS : FLOW_START;
-        /* profd follows a flow by its name as well as its id, so every step gets the first's. */
+        /* profd identifies a flow by name and id, so every step gets the site of the first step. */
         step.site = started_as ? started_as : link.site;
         sorter_add(steps, &step, NULL);
         started_as = finishes || is_last ? 0 : step.site;

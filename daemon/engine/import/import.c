@@ -20,7 +20,7 @@ struct import {
 };
 
 static const struct {
-    const char *key, *words; /* a heading for what was imported; else what the count is of */
+    const char *key, *words; /* a column's heading, or else the words of a note */
 } counts[IMPORT_COUNTS] = {
     [IMPORTED_ZONES] = {"zones", "ZONES"},
     [IMPORTED_SPANS] = {"spans", "SPANS"},

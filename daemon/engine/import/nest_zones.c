@@ -4,9 +4,10 @@
 
 #include <errno.h>
 
-/* A batch is one short transaction, and bounds what a builder grows by before it is looked at. */
+/* Each batch is one short transaction. These limits on one process's waiting events, on those of
+ * all processes, and on their open windows bound the memory of an import. */
 enum { BATCH_BYTES = 4 << 20, ALL_BATCHES_BYTES = 16 << 20, WINDOW_BYTES = 32 << 20 };
-/* A new site is a row, so it fills a batch as much as this many bytes of marks. */
+/* A new site costs a row in the store, so it counts as this many bytes of a batch. */
 enum { WEIGHT_OF_A_SITE = 1024 };
 enum { REPORT_EVERY = 1 << 14, MAX_STEPS = 256 };
 /* The unit of Chrome's format, and so the most that rounding moves the end of a slice. */
@@ -15,27 +16,27 @@ enum { ROUNDING_NS = 1000 };
 /* A zone or a span that has begun. */
 struct pending {
     int64_t start, end;
-    uint64_t order; /* a zone's end's place in the file; a span's id */
+    uint64_t order; /* a zone's end_order, or a span's id */
     uint32_t site;
     bool is_abandoned;
 };
 
 struct thread {
     const struct import_track *source;
-    struct track *track; /* NULL before its first mark and after its last */
+    struct track *track; /* NULL before the first event and after the last */
     int64_t last_time;
-    /* Marks wait here for their batch, since a builder is quicker given one track at a time. */
+    /* Events wait here for their batch, since a builder is faster when fed one track at a time. */
     struct bytes waiting;
     struct bytes zones; /* a stack of struct pending */
-    GSequence *spans;   /* the same, by their ends; NULL until it has one */
+    GSequence *spans;   /* of struct pending, by end time; NULL before the first */
 };
 
 struct process_builder {
     struct import_batch output;
     int64_t stored_as;
     size_t waiting_bytes;
-    struct steps *steps;     /* the nesting's */
-    struct builder *builder; /* NULL before its first mark and after its last */
+    struct steps *steps;     /* shared by all processes */
+    struct builder *builder; /* NULL before the first event and after the last */
     GPtrArray *threads;      /* those that have a track */
 };
 
@@ -48,7 +49,7 @@ struct nesting {
     uint64_t spans_begun;
     size_t waiting_bytes;
     struct known_site {
-        const struct process_builder *process; /* the last to use it */
+        const struct process_builder *process; /* the one whose site number this is */
         uint32_t number;
     } * sites;
     struct steps steps; /* of the thread that is being fed, not yet given to its builder */
@@ -152,8 +153,8 @@ static void end_spans_by(struct process_builder *process, struct thread *thread,
     }
 }
 
-/* Ends what is over before an event at @time. Of zones that end just then, those stay open whose
- * ends come after @order in the file. */
+/* Ends the zones and spans that are over by @time. A zone that ends exactly at @time stays open if
+ * its end event comes after @order in the file. */
 static void end_zones_before(struct process_builder *process, struct thread *thread, int64_t time,
                              uint64_t order) {
     for (const struct pending *zone;
@@ -321,7 +322,8 @@ static void feed_thread(struct nesting *nesting, struct process_builder *process
     flush_steps(process, thread);
 }
 
-/* No mark before @now is still to come. */
+/* Builds the process's waiting events into a batch, and gives that to the sink. No event before
+ * @now is still to come. */
 static int send_batch(struct nesting *nesting, struct process_builder *process, int64_t now,
                       bool closes_window, struct error *err) {
     for (guint i = process->threads->len; i-- > 0;) {
@@ -343,7 +345,8 @@ static int send_batch(struct nesting *nesting, struct process_builder *process, 
     return nesting->sink->take(nesting->sink->data, &process->output, err);
 }
 
-/* Keeps many small processes within the memory that one large one may take. */
+/* Sends a batch for every process, so that many small processes take no more memory than one large
+ * one. */
 static int send_all_batches(struct nesting *nesting, int64_t now, struct error *err) {
     size_t window_bytes = nesting->waiting_bytes = 0;
     for (guint i = 0; i < nesting->state->processes->len; i++) {
@@ -383,8 +386,8 @@ static int take_event(struct nesting *nesting, const struct import_event *event,
                : 0;
 }
 
-/* Of two zones that begin together on a thread, one with a duration and one with an end of its
- * own, the longer is the outer. */
+/* Merges the two sorters. If a complete zone and a paired zone begin together on a thread, the
+ * longer is the outer, and comes first. */
 static bool comes_first(const struct import_event *complete, const struct import_event *other) {
     if (!complete || !other)
         return complete;

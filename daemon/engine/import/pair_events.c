@@ -6,7 +6,8 @@
 
 /* A named end looks this far down its stack for its begin. */
 enum { BEGINS_SEARCHED = 256 };
-/* Past the first, a span is taken never to end; past the second, the file is refused. */
+/* Limits on the memory of open begins. Past SPAN_BYTES, a new span is taken never to end. Past
+ * OPEN_BYTES, the file is refused. */
 enum { SPAN_BYTES = 48 << 20, OPEN_BYTES = 96 << 20, BYTES_OF_A_BEGIN = 128 };
 enum { REPORT_EVERY = 1 << 18 };
 
@@ -19,8 +20,8 @@ struct begin {
 
 struct matching {
     struct import_state *state;
-    struct begin **threads; /* the innermost of each track */
-    GHashTable *spans;      /* the innermost of each id */
+    struct begin **threads; /* the innermost begin of each track */
+    GHashTable *spans;      /* the innermost begin of each span id */
     size_t bytes;
     struct bytes text;
 };
@@ -54,8 +55,9 @@ static void push(struct matching *matching, struct begin **stack,
                             OPEN_BYTES >> 20);
 }
 
-/* Unlinks the begin that @end closes. A writer that puts out each pair as it ends has the inner
- * begin first, so one that began together with those above it takes the innermost's place. */
+/* Unlinks the begin that @end closes. Some writers put out each begin and end together, when the
+ * zone ends, so an inner begin precedes an outer one of the same time. The orders of such begins
+ * are therefore rotated, to make the one that is closed first the innermost. */
 static struct begin *take_begin(struct begin **stack, const struct import_event *end) {
     struct begin **link = stack;
     for (int tried = 0; *link && end->name_hash && (*link)->event.name_hash &&

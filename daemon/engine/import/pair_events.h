@@ -5,5 +5,5 @@
 #include "import/common/source.h"
 #include "import/common/state.h"
 
-/* Empties the intake's halves into its other marks. It may refuse the file. */
+/* Empties state->unpaired into state->others. It may refuse the file. */
 void pair_events(struct import_state *state, const struct import_progress *progress);

@@ -50,7 +50,7 @@ int parsers_read(struct source *source, struct import_state *state, struct error
             parsers[i]->read(source, state);
         }
     state->bytes = source->offset;
-    /* That is the cause of whatever the parser made of the end. */
+    /* A read error explains the early end better than the parser can. */
     if (source->trouble) {
         g_clear_pointer(&state->trouble, g_free);
         import_state_stop(state, "cannot be read past byte %" PRId64 ": %s", source->offset,

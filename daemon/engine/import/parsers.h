@@ -1,4 +1,4 @@
-/* parsers.h: each reads a source to its end, or to where it is cut or broken, into an intake. */
+/* parsers.h: a parser reads a source into an import_state, up to the end or the first damage. */
 #pragma once
 
 #include "import/common/source.h"
@@ -12,6 +12,6 @@ struct parser {
 
 extern const struct parser parser_chrome, parser_spall, parser_perfetto;
 
-/* Reads the source with the parser that its content calls for, and matches its halves. Fails if it
- * is no trace, holds no event, or passes a limit. */
+/* Reads @source with the parser that recognises its content, and pairs the events. Fails if the
+ * source is no trace, holds no event, or passes a limit. */
 int parsers_read(struct source *source, struct import_state *state, struct error *err);

@@ -11,7 +11,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-/* The pause lets a daemon that is waiting for the store have it. */
+/* REMOVAL_PAUSE_US, between transactions, lets a waiting daemon take the write lock. */
 enum { LOCK_PAUSE_US = 20000, REMOVAL_PAUSE_US = 1000, WRITER_PATIENCE_MS = 60000 };
 
 static int cannot_write(const char *path, struct error *err) {
@@ -63,8 +63,8 @@ static int store_was_lost(const struct import_writer *writer, struct error *err)
                      writer->path);
 }
 
-/* Returns 1 if the store is in another file by now, which the deposit then has open. The daemon
- * may have put a copy in the store's place, with or without this transaction. */
+/* The daemon may have replaced the store with a copy, which may or may not hold this transaction.
+ * In that case this opens the copy and returns 1. */
 static int commit(struct import_writer *writer, struct error *err) {
     if (database_has_moved(writer->database))
         writer->database->failure = -ESTALE;
@@ -75,7 +75,7 @@ static int commit(struct import_writer *writer, struct error *err) {
     g_clear_pointer(&writer->database, database_free);
     close(steal_fd(&writer->lock_fd));
     lock_close_deleted(-1);
-    /* That WAL may be the old file's, which would damage the new one. */
+    /* With no daemon on the new file, the WAL may be the old file's, and would damage the new. */
     if (has_wal && !lock_is_held(writer->path))
         return store_was_lost(writer, err);
     TRY(open_store(writer, err));
@@ -169,7 +169,7 @@ static int64_t write_batch(struct database *database, const struct import_batch 
 
 static int take_batch(void *data, const struct import_batch *batch, struct error *err) {
     struct import_writer *writer = data;
-    /* From the clock, so that it is none of another import's. */
+    /* Taken from the clock, so that no other import has used it. */
     int64_t serial = MAX(writer->serial + 1, g_get_real_time()), stored, process;
     do {
         database_begin_writing(writer->database);

@@ -1,7 +1,7 @@
-/* writer.h: putting an import into a store that a daemon may be writing too. Each batch is a short
- * transaction of its own, under run 0, which no reader sees; one last transaction makes the run.
- * Imports into one store take turns, so whatever has run 0 at the start was left by a killed one.
- */
+/* writer.h: writes an import into a store that a daemon may be writing too. Each batch is a short
+ * transaction under run 0, which no reader sees, and one last transaction creates the run. A lock
+ * admits one import at a time, so any process of run 0 that a new import finds was left by a killed
+ * import. */
 #pragma once
 
 #include "import/nest_zones.h"
@@ -9,12 +9,12 @@
 
 struct import_writer {
     char *path;
-    int lock_fd; /* the descriptor that holds the lock */
+    int lock_fd; /* holds the lock that admits one import */
     bool made_the_file;
     const struct import_progress *progress;
     struct database *database;
     int64_t first_process;
-    int64_t serial; /* of the last delivery that is stored */
+    int64_t serial; /* of the last batch that was stored */
     int64_t run;    /* 0 until it is finished */
 };
 
@@ -24,7 +24,8 @@ int import_writer_check(const char *path, struct error *err);
 /* Creates the store if need be. */
 int import_writer_new(struct import_writer **out, const char *path,
                       const struct import_progress *progress, struct error *err);
-/* Unless it was finished, takes back what was stored, and removes a file that it made. */
+/* Unless import_writer_finish() succeeded, removes what was stored, and the file too if this writer
+ * created it. */
 void import_writer_free(struct import_writer *writer);
 DEFINE_CLEANUP(struct import_writer *, import_writer_free)
 struct batch_sink import_writer_sink(struct import_writer *writer);

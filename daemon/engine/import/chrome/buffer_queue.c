@@ -7,7 +7,7 @@ static void take_buffer(struct buffer_queue *queue, struct bytes *buffer) {
     buffer->length = 0;
 }
 
-/* The conveyor itself is the last item in the queue. */
+/* The consumer thread. A pointer to the buffer_queue, in place of a buffer, tells it to stop. */
 static void *take_buffers(void *data) {
     struct buffer_queue *queue = data;
     for (void *buffer; (buffer = g_async_queue_pop(queue->full)) != queue;

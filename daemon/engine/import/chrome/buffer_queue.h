@@ -1,6 +1,6 @@
-/* buffer_queue.h: lets a second thread take what the first one writes, in order, a tape at a time.
- * The thread starts when a tape has filled, so a small job has none. Only the writer calls these.
- */
+/* buffer_queue.h: passes filled buffers, in order, from a producer to a consumer thread. That
+ * thread starts when the first buffer is full, so a small file needs none. Only the producer calls
+ * these functions. */
 #pragma once
 
 #include "base/bytes.h"
@@ -9,19 +9,20 @@
 
 enum { BUFFER_QUEUE_LENGTH = 16, BUFFER_QUEUE_FULL_BYTES = 256 << 10 };
 
-/* Set the first two, and leave the rest zero. Once @take returns false it is given no more. */
+/* Set @take and @data, and leave the rest zero. Once @take returns false, it is not called
+ * again. */
 struct buffer_queue {
     bool (*take)(void *data, struct reader buffer);
     void *data;
-    struct bytes buffer; /* the one to append to */
+    struct bytes buffer; /* the producer appends here */
     struct bytes spares[BUFFER_QUEUE_LENGTH];
     GThread *consumer;
     GAsyncQueue *full, *empty;
     atomic_bool is_stopped;
 };
 
-/* Call it between records. It hands the tape over if that is full, and returns false if the taker
+/* Call it between records, since a record must not span two buffers. Returns false if the consumer
  * has stopped. */
 bool buffer_queue_submit_if_full(struct buffer_queue *queue);
-/* Returns when all has been taken, and frees the tapes. */
+/* Waits until every buffer has been consumed, and frees the buffers. */
 void buffer_queue_finish(struct buffer_queue *queue);

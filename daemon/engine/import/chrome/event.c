@@ -22,7 +22,7 @@ static struct import_process *process_of(const struct chrome_event *object,
     return import_state_process(state, field_id(object, CHROME_PID));
 }
 
-/* Without a tid, it is the main thread. */
+/* An event without a tid belongs to the main thread. */
 static struct import_track *thread_of(struct chrome_event *object, struct import_state *state) {
     struct foreign_id pid = field_id(object, CHROME_PID),
                       tid = has(object, CHROME_TID) ? field_id(object, CHROME_TID) : pid;

@@ -25,10 +25,10 @@ enum chrome_field {
     CHROME_FIELDS,
 };
 
-/* A zeroed one is empty. */
+/* A zeroed struct is an empty event. */
 struct chrome_event {
     struct text fields[CHROME_FIELDS]; /* as written, without their quotes */
-    unsigned present;                  /* a bit for each */
+    unsigned present;                  /* a bit for each field that is set */
     struct bytes kept[CHROME_FIELDS];
     struct args arguments;
     struct bytes scratch;
@@ -36,15 +36,16 @@ struct chrome_event {
         int64_t pid, tid;
         struct import_track *track;
     } recent[64];
-    /* An empty slice in the category "flow", which may only be there for a flow to attach to. */
+    /* An empty slice in the category "flow" is held back here. If a flow step follows at the same
+     * time, the slice was only that step's anchor, and is dropped. */
     struct import_track *anchor_track;
     struct import_event anchor;
     struct bytes anchor_name;
 };
 
-/* Copies the fields so far, since what they point to is about to go. */
+/* Call it before the buffer that the fields point into is reused. */
 void chrome_event_keep_fields(struct chrome_event *object);
-/* Adds the event to @state, or counts it as skipped, and empties it. */
+/* Adds @object to @state, or counts it as skipped, and then empties @object. */
 void chrome_event_take(struct chrome_event *object, struct import_state *state);
-/* Adds what was held back, and frees its memory. */
+/* Adds the anchor slice, if one is held back, and frees @object's buffers. */
 void chrome_event_finish(struct chrome_event *object, struct import_state *state);

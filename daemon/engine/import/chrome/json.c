@@ -16,11 +16,11 @@ struct json {
     unsigned depth;
     char closers[JSON_MAX_DEPTH];
     uintptr_t input, input_length; /* the bytes being parsed, without the last SHORT_TOKEN_BYTES */
-    char last_byte;                /* of those parsed that are not white space */
+    char last_byte;                /* the last parsed byte that is not white space */
     struct buffer_queue queue;
 };
 
-/* Returns where its text goes. */
+/* Returns where the token's text goes. */
 static inline uint8_t *start_token(struct json *json, enum json_kind kind, size_t length) {
     uint32_t head = (uint32_t)length << 3 | kind;
     uint8_t *at = bytes_reserve(&json->queue.buffer, sizeof(head) + SHORT_TOKEN_BYTES + length);
@@ -87,8 +87,8 @@ static int on_close(void *data) {
     return add_word(json, JSON_CLOSE, text_of(""));
 }
 
-/* yajl cannot go on after an error, so a new one is led to where the last one was: to the start
- * of the innermost list or object, or past a value in it. */
+/* yajl cannot continue after an error. So this starts a new parser, and feeds it made-up JSON that
+ * opens the same lists and objects, and then a value if @is_past_value. */
 static void start_parser(struct json *json, bool is_past_value) {
     static const yajl_callbacks callbacks = {on_null,   on_boolean, NULL,      NULL,
                                              on_number, on_string,  on_object, on_key,
@@ -120,7 +120,7 @@ static void pass_over(struct json *json, const uint8_t *bytes, size_t length) {
     source_skip(json->source, length);
 }
 
-/* Python writes these, though JSON has no such numbers. */
+/* Python writes NaN and Infinity, though JSON has no such numbers. */
 static bool take_non_number(struct json *json) {
     const char *const words[] = {"NaN", "Infinity", "-Infinity"};
     const char *may_follow = json->closers[json->depth - 1] == ']' ? "[," : ":";

@@ -8,7 +8,7 @@
 
 enum { JSON_MAX_DEPTH = 256, JSON_MAX_TOKEN_BYTES = 16 << 20 };
 
-/* A boolean is a string. */
+/* true and false arrive as JSON_STRING. */
 enum json_kind {
     JSON_KEY,
     JSON_STRING,
@@ -21,12 +21,12 @@ enum json_kind {
 
 struct json_outcome {
     enum { JSON_WHOLE, JSON_UNCLOSED, JSON_BROKEN, JSON_TOO_DEEP, JSON_TOO_LONG, JSON_STOPPED } end;
-    char why[128]; /* it is broken */
+    char why[128]; /* for JSON_BROKEN */
     int64_t line, trailing_commas, non_numbers;
 };
 
-/* Gives @take the tokens in order, a tape at a time, until it returns false. It leaves the source
- * at the byte where the JSON broke. */
+/* Calls @take with each buffer of tokens, in order, until @take returns false. If the JSON is
+ * broken, @source is left at the offending byte. */
 struct json_outcome json_read(struct source *source, bool (*take)(void *data, struct reader buffer),
                               void *data);
 /* Whether the first byte after any byte order mark and white space opens a list or an object. */

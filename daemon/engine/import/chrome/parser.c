@@ -8,7 +8,7 @@
 
 G_STATIC_ASSERT((int)JSON_MAX_DEPTH <= (int)ARGS_MAX_DEPTH);
 
-/* What the next value is for. The fields of an event come before these. */
+/* What the next value is for. The values below CHROME_FIELDS name a field of an event. */
 enum {
     FOR_NOTHING = CHROME_FIELDS,
     FOR_EVENTS,
@@ -22,9 +22,9 @@ enum {
 struct chrome {
     struct import_state *state;
     unsigned depth;
-    unsigned event_depth; /* that of an event's members, while in the list of events; else 0 */
+    unsigned event_depth; /* the depth of an event's members; 0 outside the event list */
     bool has_list;
-    unsigned purpose, inner_purpose; /* of the member of an event, and of a member of that */
+    unsigned purpose, inner_purpose; /* of the current member, and of one nested in it */
     struct chrome_event object;
 };
 

@@ -2,7 +2,8 @@
 
 #include "import/common/decimal.h"
 
-/* Well above what a zone keeps, since cutting before sorting would depend on the keys' order. */
+/* Far more than a zone keeps. If the text were cut before sorting, what survives would depend on
+ * the order of the keys in the file. */
 enum { MAX_TEXT_BYTES = 1 << 20 };
 
 void args_reset(struct args *args) {
@@ -152,7 +153,7 @@ static bool take_state(struct import_event *event, struct text value) {
     return flag;
 }
 
-/* Returns true if @event now holds the member in another form. */
+/* Returns true if the member became a field of @event, and so is not part of its text. */
 static bool take_member(struct import_event *event, struct text key, struct text value,
                         bool is_number) {
     int64_t number;

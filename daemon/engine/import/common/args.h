@@ -9,7 +9,7 @@
 enum { ARGS_MAX_DEPTH = 256 };
 
 struct arg {
-    size_t start, key_length, end; /* in the text, where "=" lies between the key and the value */
+    size_t start, key_length, end; /* offsets in args.text; "=" follows the key */
     bool is_number;
 };
 
@@ -31,12 +31,13 @@ void args_value(struct args *args, struct text value, bool is_number);
 void args_open(struct args *args, bool is_list);
 void args_close(struct args *args);
 
-/* The outermost members, sorted by key. Call it after the last is added. */
+/* The outermost members, sorted by key. Call it after the last member is added. */
 const struct arg *args_sorted(struct args *args, size_t *count);
 struct text arg_key(const struct args *args, const struct arg *arg);
 struct text arg_value(const struct args *args, const struct arg *arg);
 /* The value of the outermost member with that key; its bytes are NULL if there is none. */
 struct text args_find(struct args *args, const char *key);
-/* Gives @event what profd's own exports write as arguments: a zone's value, colour and state, or a
- * message's severity. Returns @lead and the others as its text, good until the next change. */
+/* Moves into @event the arguments that profd's own exports write: a zone's value, colour and state,
+ * or a message's severity. Returns the event's text, which is @lead and then the other arguments.
+ * That text is valid until @args changes. */
 struct text args_apply(struct args *args, struct import_event *event, struct text lead);

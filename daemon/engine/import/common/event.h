@@ -4,13 +4,13 @@
 #include "base/bytes.h"
 
 enum import_event_kind {
-    /* These are matched up once they are in time order. */
+    /* pair_events() pairs these, in time order. */
     IMPORT_BEGIN,
     IMPORT_END,
     IMPORT_SPAN_BEGIN,
     IMPORT_SPAN_END,
-    IMPORT_FLOW_LINK, /* starts the flow with its id, unless that is under way; flags: link_kind */
-    /* These are whole. */
+    IMPORT_FLOW_LINK, /* a flow step of a kind not yet known; flags: link_kind */
+    /* These need no pairing. */
     IMPORT_ZONE,
     IMPORT_SPAN,
     IMPORT_PLOT,    /* flags: PLOT_IS_DOUBLE */
@@ -26,13 +26,13 @@ enum { IMPORT_HAS_VALUE = 1, IMPORT_WAS_OPEN = 2, IMPORT_WAS_ABANDONED = 4 };
 
 #define IMPORT_ENDLESS INT64_MAX /* as a duration */
 
-/* In a buffer, its text follows it. */
+/* In a buffer, the event's text follows this struct. */
 struct import_event {
     int64_t time, duration;
-    uint64_t order; /* its place in the file */
+    uint64_t order; /* the event's position in the file, from 1 */
     union {
         uint64_t name_hash; /* of a begin or an end; 0 if it has no name */
-        uint64_t end_order; /* of a zone; 0 unless its end was an event of its own */
+        uint64_t end_order; /* the order of a zone's end event; 0 if it had none */
     };
     uint64_t value; /* a zone's or a plot's; a span's or a flow's id; a loss's count */
     uint32_t track, site, color;

@@ -25,7 +25,7 @@ static const struct {
     {"overflow"}, /* VizTracer's */
 };
 
-/* So that no sum of them overflows. */
+/* Caps a count, so that a sum of counts cannot overflow. */
 static int64_t bounded(uint64_t count) {
     return (int64_t)MIN(count, INT32_MAX);
 }

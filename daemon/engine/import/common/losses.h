@@ -4,9 +4,9 @@
 
 #include "import/common/texts.h"
 
-/* The sum of those in Perfetto's TraceStats. */
+/* The sum of the loss counters in Perfetto's TraceStats message. */
 int64_t losses_in_trace_stats(struct reader stats);
-/* Whether that key of a JSON trace's metadata is such a counter. */
+/* Whether @key, in a JSON trace's metadata, names a loss counter. */
 bool losses_are_named(struct text key);
-/* The count that such a key's value stands for. */
+/* The count that a loss counter's JSON @value stands for. */
 int64_t losses_in_json(struct text value);

@@ -9,7 +9,7 @@
 
 enum { RADIX_BITS = 11, RADIX = 1 << RADIX_BITS, WRITE_BYTES = 256 << 10, READ_BYTES = 32 << 10 };
 
-/* Where a mark lies in the sorter's memory. */
+/* Where an event lies in the sorter's memory. */
 struct entry {
     int64_t time;
     size_t offset;
@@ -19,7 +19,7 @@ struct sorted_run {
     int64_t next, end; /* in the spill file */
     struct bytes buffer;
     size_t used;
-    const struct import_event *head; /* its next, in the buffer */
+    const struct import_event *head; /* the run's next event, in the buffer */
 };
 
 struct sorter {
@@ -104,7 +104,7 @@ static const struct import_event *event_at(const struct sorter *sorter, const st
     return (const void *)(sorter->events.data + entry->offset);
 }
 
-/* Sorted marks lie all over the memory, so each is asked for a little ahead of its turn. */
+/* In sorted order the events are scattered over memory, so each is prefetched a little ahead. */
 static const struct import_event *sorted_event(const struct sorter *sorter, size_t index) {
     enum { AHEAD = 12 };
     const struct entry *entries = (const void *)sorter->entries.data;

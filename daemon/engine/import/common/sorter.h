@@ -1,5 +1,6 @@
-/* sorter.h: puts any number of marks in time order, in bounded memory. What does not fit goes in
- * sorted runs to a spill file, which sorters share. Add every mark, and then read them once. */
+/* sorter.h: sorts any number of events by time, in bounded memory. Events that do not fit are
+ * written in sorted runs to a spill file, which sorters share. Add every event first, and then read
+ * them once. */
 #pragma once
 
 #include "base/cleanup.h"
@@ -8,9 +9,10 @@
 
 #include <stdbool.h>
 
-/* A nameless file, made when it is first needed. After a failure sorters lose their marks. */
+/* An unlinked temporary file, created when first needed. After an I/O error the sorters lose
+ * events, so callers must call spill_check(). */
 struct spill {
-    size_t memory; /* that each sorter may fill first */
+    size_t memory; /* bytes that each sorter may hold before it spills */
     int fd;
     int64_t length;
     int failure;
@@ -23,7 +25,7 @@ int spill_check(const struct spill *spill, struct error *err);
 
 struct sorter;
 
-/* Orders two marks of equal time, as for qsort(). */
+/* Orders two events of equal time, as for qsort(). */
 typedef int sorter_tie_breaker(const struct import_event *a, const struct import_event *b,
                                void *data);
 
@@ -31,8 +33,8 @@ struct sorter *sorter_new(struct spill *spill, sorter_tie_breaker *break_tie, vo
 void sorter_free(struct sorter *sorter);
 DEFINE_CLEANUP(struct sorter *, sorter_free)
 void sorter_add(struct sorter *sorter, const struct import_event *event, const char *text);
-/* Moves what it holds to the spill file, and gives its memory back. */
+/* Writes the sorter's events to the spill file, and frees their memory. */
 void sorter_flush(struct sorter *sorter);
-/* Returns NULL after the last. The mark and its text are good until the next call. */
+/* Returns NULL after the last event. The event and its text are valid until the next call. */
 const struct import_event *sorter_next(struct sorter *sorter);
 int64_t sorter_count(const struct sorter *sorter);

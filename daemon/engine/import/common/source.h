@@ -8,8 +8,9 @@
 
 #include <zlib.h>
 
-/* Hears how far a stage of the import is, or that the last is over if @stage is NULL. @share is
- * negative if that is unknown. Once storing has begun, false stops the import with -EINTR. */
+/* @report is told what @share of a @stage is done; @share is negative if that is unknown. A NULL
+ * @stage means that the last stage is over. Once storing has begun, returning false stops the
+ * import with -EINTR. */
 struct import_progress {
     bool (*report)(const char *stage, double share, int64_t bytes_read);
 };
@@ -32,8 +33,8 @@ void source_free(struct source *source);
 DEFINE_CLEANUP(struct source *, source_free)
 void source_fill(struct source *source, size_t wanted);
 
-/* The unread bytes at hand: @wanted or more, unless the input ends first. They are good until the
- * next peek. */
+/* Returns at least @wanted unread bytes, unless the input ends first. They are valid until the next
+ * call. */
 static inline struct reader source_peek(struct source *source, size_t wanted) {
     if (G_UNLIKELY(source->buffer.length - source->used < wanted))
         source_fill(source, wanted);

@@ -12,7 +12,7 @@
 
 enum { MAX_SITES = 1 << 18, MAX_SITE_BYTES = 32 << 20, MAX_NAME_BYTES = 4096 };
 enum { OVERFLOW_SITE = 1, FIRST_MADE_UP_ID = 1000000000 };
-/* Marks are kept from this many eras in a row, which is 18 years. */
+/* Events are kept from this many consecutive buckets, which cover 18 years. */
 enum { TIME_BUCKETS_KEPT = 8 };
 #define MAX_TIME (INT64_C(1) << 62)
 #define MAX_DURATION (INT64_C(1) << TIME_BUCKET_BITS)
@@ -112,7 +112,7 @@ uint64_t import_hash(struct text text, uint64_t seed) {
     return XXH3_64bits_withSeed(text.bytes ? text.bytes : "", text.length, seed);
 }
 
-/* Not inside a UTF-8 character. */
+/* Cuts to at most @limit bytes, but never inside a UTF-8 character. */
 static struct text text_cut(struct text text, size_t limit) {
     if (text.length > limit)
         for (text.length = limit; text.length > 0 && (text.bytes[text.length] & 0xc0) == 0x80;)
@@ -254,7 +254,8 @@ uint32_t import_state_site(struct import_state *state, const struct site_source 
 
 bool import_state_set_time(struct import_state *state, struct import_event *event, __int128 ns,
                            __int128 duration) {
-    /* Times too large for 64 bits, such as ns since 1970 taken for microseconds, still differ. */
+    /* If the first time is too large for 64 bits, as when ns since 1970 are written as
+     * microseconds, all times are taken relative to it. */
     if (G_UNLIKELY(state->order == 0))
         state->epoch = ns <= -MAX_TIME || ns >= MAX_TIME ? ns : 0;
     ns -= state->epoch;
@@ -323,7 +324,8 @@ static void add_message(struct import_state *state, struct import_track *track,
         import_state_add(state, track, event, (struct text){0});
         return;
     }
-    /* Its name is its text, of which there may be any number. */
+    /* A message's name goes into its text and not its site, since the number of sites is
+     * limited. */
     struct site_source place = *site;
     place.name = (struct text){0};
     if (text_is(site->category, "message"))

@@ -1,5 +1,5 @@
-/* state.h: what has been read of one file: its processes, tracks and sites, and its marks, which
- * wait in sorters. Parsers fill it; pair_events.h and nest_zones.h empty it. */
+/* state.h: what has been read of one file: its processes, tracks and sites, and its events, which
+ * wait in sorters. A parser fills the state; pair_events() and nest_zones() empty it. */
 #pragma once
 
 #include "import/common/args.h"
@@ -7,7 +7,8 @@
 #include "import/common/sorter.h"
 
 enum { IMPORT_MAX_PROCESSES = 1 << 14, IMPORT_MAX_TRACKS = 1 << 18 };
-/* Times are counted by era, so that a few stray ones cannot push the rest out of range. */
+/* Events are counted in buckets of about two years. Only the fullest run of buckets is kept, so
+ * that a few stray times cannot push the rest out of range. */
 enum { TIME_BUCKET_BITS = 56, TIME_BUCKETS = 1 << (64 - TIME_BUCKET_BITS) };
 
 /* A pid or a tid: a number, or else a name. */
@@ -31,10 +32,12 @@ struct import_track {
     enum track_kind kind;
     int64_t tid;
     char *name;
-    struct import_track *host; /* if set, its marks are stored on that track */
+    struct import_track *host; /* if set, the events are stored on that track */
     bool is_async;             /* its slices are spans */
     int64_t last_time;
-    /* Two zones that begin and end together nest as the file's other zones are written. */
+    /* Of two zones with the same start and end, the file's order must tell which is the inner. So
+     * each zone votes on whether the writer puts inner zones first; these hold the previous zone
+     * and the score. */
     int64_t zone_start, zone_end, votes_for_inner_first;
 };
 
@@ -49,9 +52,9 @@ struct import_state {
     size_t text_bytes;
     struct bytes decoded; /* the last text that was read as Latin-1 */
     struct spill *spill;
-    struct sorter *unpaired;       /* marks to be matched up */
+    struct sorter *unpaired;       /* begins, ends and flow links */
     struct sorter *complete_zones; /* zones that came with a duration */
-    struct sorter *others;         /* the rest, and what matching makes */
+    struct sorter *others;         /* the rest, and what pair_events() makes */
     uint64_t order;
     __int128 epoch;
     struct time_bucket {
@@ -65,8 +68,9 @@ struct import_state *import_state_new(const char *name, struct spill *spill);
 void import_state_free(struct import_state *state);
 DEFINE_CLEANUP(struct import_state *, import_state_free)
 
-/* Both take words that follow the file's name, and keep only the first call's. After the one, what
- * came before is imported; after the other, nothing is. */
+/* Each records a reason, worded to follow the file's name, unless it has recorded one already.
+ * After import_state_stop(), the events so far are imported; after import_state_refuse(), nothing
+ * is. */
 void import_state_stop(struct import_state *state, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void import_state_refuse(struct import_state *state, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
@@ -74,13 +78,14 @@ static inline bool import_state_has_failed(const struct import_state *state) {
     return state->refusal || state->spill->failure;
 }
 
-/* These find or make. Past a limit they refuse the file, and still return something usable. */
+/* These find an object, or create it. Past a limit they refuse the file, but still return a usable
+ * object. */
 struct import_process *import_state_process(struct import_state *state, struct foreign_id pid);
 struct import_track *import_state_thread(struct import_state *state, struct import_process *process,
                                          struct foreign_id tid);
 struct import_track *import_state_own_track(struct import_state *state,
                                             struct import_process *process);
-/* With a made-up tid, and no process yet. */
+/* Creates a track with a made-up tid, and no process yet. */
 struct import_track *import_state_new_track(struct import_state *state);
 /* Replaces a process's or a track's name, unless @text is empty. */
 void import_set_name(char **name, struct text text);
@@ -89,19 +94,19 @@ uint64_t import_hash(struct text text, uint64_t seed);
 /* Past the limit on names, one site stands for all new ones. */
 uint32_t import_state_site(struct import_state *state, const struct site_source *source);
 
-/* Sets a mark's time, and its duration unless that is 0 or endless. Returns false, having counted
- * the event as skipped, if they are out of range. */
+/* Sets @event's time and duration; @duration may be IMPORT_ENDLESS. If either is out of range,
+ * counts the event as skipped and returns false. */
 bool import_state_set_time(struct import_state *state, struct import_event *event, __int128 ns,
                            __int128 duration);
-/* Adds a mark as it is. */
+/* Adds @event, whose site is set already. */
 void import_state_add(struct import_state *state, struct import_track *track,
                       struct import_event *event, struct text text);
-/* Adds a zone, a span, a half of either or a message, with its site and arguments. */
+/* Adds a zone, a span, the begin or end of either, or a message, with its site and arguments. */
 void import_state_add_named(struct import_state *state, struct import_track *track,
                             struct import_event *event, const struct site_source *site,
                             struct args *args);
 /* Adds a step of a flow, which is named "flow" if @site has no name. */
 void import_state_add_flow(struct import_state *state, struct import_track *track,
                            struct import_event event, struct site_source site);
-/* The first and last time of the marks to keep. Returns false if there are none. */
+/* Gives the time range of the events to keep. Returns false if there are none. */
 bool import_state_range(const struct import_state *state, int64_t *first, int64_t *last);

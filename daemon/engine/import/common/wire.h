@@ -9,8 +9,8 @@ enum { WIRE_FIXED32 = 5 };
 struct wire_field {
     uint64_t number;
     unsigned type;
-    uint64_t value;      /* 0 for a sized one */
-    struct reader bytes; /* empty for the others */
+    uint64_t value;      /* 0 for WIRE_SIZED */
+    struct reader bytes; /* only for WIRE_SIZED */
 };
 
 static inline uint64_t wire_fixed(struct reader *in, size_t bytes) {
@@ -45,7 +45,7 @@ static inline bool wire_next(struct reader *in, struct wire_field *field) {
     return !in->broken;
 }
 
-/* The last field with that number; its own number is 0 if there is none. */
+/* The last field with that number. If there is none, the result's number is 0. */
 static inline struct wire_field wire_find(struct reader message, uint64_t number) {
     struct wire_field found = {.bytes = reader_of(NULL, 0)};
     for (struct wire_field field; wire_next(&message, &field);)

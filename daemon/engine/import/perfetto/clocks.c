@@ -1,5 +1,6 @@
-/* A snapshot reads several clocks at one moment. Each of the machine's clocks keeps its offsets
- * from the trace's, and each of a sequence's own keeps its offset from one of the machine's. */
+/* A snapshot reads several clocks at one moment. For each clock of a machine, this keeps its
+ * offsets from the trace's clock. For each clock that is private to a sequence, it keeps the offset
+ * from one of the machine's clocks. */
 #include "import/perfetto/parser.h"
 
 #include "base/map.h"
@@ -44,7 +45,7 @@ static bool next_reading(struct reader *snapshot, struct reading *out) {
     return false;
 }
 
-/* By the last snapshot before that time, or else the first. */
+/* Uses the last snapshot before that time, or else the first snapshot. */
 static bool to_trace_time(const struct perfetto *perfetto, uint64_t id, int64_t ns, int64_t *out) {
     *out = ns;
     if (id == perfetto->trace_clock)

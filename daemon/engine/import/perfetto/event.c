@@ -18,7 +18,7 @@ enum { LOCATION_FILE = 2, LOCATION_FUNCTION = 3, LOCATION_LINE = 4 };
 enum { LOG_LOCATION_ID = 1, LOG_BODY_ID = 2, LOG_PRIORITY = 3, PRIORITY_VERBOSE = 2 };
 // clang-format on
 
-/* The repeated numbers of an event. Those of doubles follow those of integers. */
+/* The repeated fields of an event. Each list of doubles comes right after its list of integers. */
 enum list { FLOWS, LAST_FLOWS, EXTRA_TRACKS, EXTRA_DOUBLE_TRACKS, EXTRA_VALUES, EXTRA_DOUBLES };
 
 struct track_event {

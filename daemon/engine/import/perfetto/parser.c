@@ -22,7 +22,7 @@ enum { ENTRY_ID = 1, ENTRY_TEXT = 2, THREAD_REFERENCE_TIME = 6 };
 
 enum { MAX_PACKET_BYTES = 64 << 20, MAX_STATE_BYTES = 512 << 20, BYTES_OF_AN_ENTRY = 64 };
 
-/* Its payload's number is 0 if it has none that is read here. */
+/* payload.number is 0 if the packet has no payload that profd reads. */
 struct packet {
     struct wire_field payload, time;
     struct reader interned, defaults;
@@ -250,7 +250,8 @@ static void take_packet(struct perfetto *perfetto, const struct packet *packet) 
 
 enum { INFLATE_STEP = 256 << 10 };
 
-/* Both stop just past the limit on a packet, and return false if the stream is not whole. */
+/* Both decompressors stop just past the size limit of a packet, and return false for a truncated or
+ * damaged stream. */
 static bool inflate_zlib(struct reader in, struct bytes *out) {
     z_stream stream = {.next_in = (Bytef *)in.at, .avail_in = (uInt)reader_left(&in)};
     int status = inflateInit2(&stream, MAX_WBITS + 32);
@@ -319,7 +320,8 @@ static const char *read_packet(struct perfetto *perfetto, struct source *source)
     return NULL;
 }
 
-/* A file has no header, so its first packet must be sound, as far as it is at hand. */
+/* The format has no header, so a file is recognised by a first packet that is valid as far as @head
+ * shows it. */
 static bool recognises(struct reader head) {
     if (reader_left(&head) < 2 || *head.at++ != PACKET_TAG)
         return false;

@@ -20,14 +20,14 @@ enum interned_table { INTERNED_CATEGORIES = 1, INTERNED_NAMES = 2, INTERNED_KEYS
 
 struct sequence {
     bool has_state, has_events;
-    /* What is forgotten when its state is cleared. */
+    /* These are reset when the writer clears the sequence's incremental state. */
     GHashTable *interned;     /* the entries as they came, by table and id */
     GHashTable *counter_sums; /* by uuid */
     size_t state_bytes;
     uint64_t clock_id, track_uuid;
     struct bytes counter_uuids[2];  /* of extra counters: integers, then doubles */
     struct import_process *process; /* of the last thread that it described */
-    /* From a thread descriptor, as writers had before tracks. */
+    /* From a thread descriptor packet, which writers used before there were tracks. */
     struct import_track *thread;
     int64_t microseconds;
     GHashTable *clocks; /* its own, by id */
@@ -44,7 +44,7 @@ struct described_track {
     uint32_t site; /* a counter's, once it has a value */
 };
 
-/* A trace may hold several, each with its own pids, uuids and clocks. */
+/* A trace may hold several machines, each with its own pids, uuids and clocks. */
 struct machine {
     uint32_t id; /* 0 for the host, which recorded the trace */
     GHashTable *sequences, *tracks;
@@ -79,7 +79,7 @@ bool perfetto_convert_time(struct perfetto *perfetto, struct sequence *sequence,
                            uint64_t timestamp, int64_t *out);
 
 struct described_track *perfetto_track(struct perfetto *perfetto, uint64_t uuid);
-/* Where the track's marks go. */
+/* Returns the track that gets the events of @track. */
 struct import_track *perfetto_use_track(struct perfetto *perfetto, struct described_track *track);
 struct import_process *perfetto_process(struct perfetto *perfetto, int64_t pid);
 struct import_process *perfetto_describe_process(struct perfetto *perfetto, struct reader message);
@@ -95,7 +95,7 @@ void perfetto_place_tracks(struct perfetto *perfetto);
 /* @time is the packet's, or NULL if it has none. */
 void perfetto_add_event(struct perfetto *perfetto, struct sequence *sequence, struct reader message,
                         const int64_t *time);
-/* Adds a debug annotation to the details. */
+/* Adds a debug annotation to perfetto->args. */
 void perfetto_add_annotation(struct perfetto *perfetto, const struct sequence *sequence,
                              struct reader message);
 struct text perfetto_interned_text(const struct sequence *sequence, enum interned_table table,

@@ -108,7 +108,7 @@ void perfetto_describe_track(struct perfetto *perfetto, struct sequence *sequenc
             describe_counter(track, field.bytes);
 }
 
-/* The nearest of itself and its ancestors that is a thread or a process, or NULL. */
+/* Returns @track or its nearest ancestor that describes a thread or a process, or NULL. */
 static const struct described_track *find_owner(const struct perfetto *perfetto,
                                                 const struct described_track *track) {
     for (int step = 0; track && step < MAX_ANCESTORS; step++) {
@@ -119,7 +119,8 @@ static const struct described_track *find_owner(const struct perfetto *perfetto,
     return NULL;
 }
 
-/* A plot is known by its name within a process, so a thread's own has the thread in its name. */
+/* A plot is identified by its name within a process, so a thread's counter has the tid in its
+ * name. */
 uint32_t perfetto_counter_site(struct perfetto *perfetto, struct described_track *track) {
     if (G_LIKELY(track->site))
         return track->site;
