@@ -9,6 +9,7 @@ subdir('trace')
 subdir('store')
 subdir('analysis')
 subdir('query')
+subdir('fleet')
 subdir('formats')
 subdir('import')
 

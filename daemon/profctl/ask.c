@@ -1,7 +1,7 @@
 #include "ask.h"
 
 #include "access.h"
-#include "formats/clickhouse/fleet.h"
+#include "fleet/clickhouse/fleet.h"
 #include "link.h"
 #include "query/answers.h"
 #include "store/location.h"

@@ -1,5 +1,5 @@
 #include "ask.h"
-#include "formats/clickhouse/fleet.h"
+#include "fleet/clickhouse/fleet.h"
 #include "query/comparison.h"
 #include "query/recording.h"
 

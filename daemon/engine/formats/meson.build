@@ -1,23 +1,9 @@
 subdir('report')
 formats_sources = files(
   'call_paths.c',
-  'clickhouse/census.c',
-  'clickhouse/clickhouse.c',
-  'clickhouse/delivery.c',
-  'clickhouse/export_clickhouse.c',
-  'clickhouse/fleet.c',
-  'clickhouse/http.c',
-  'clickhouse/login.c',
-  'clickhouse/marks.c',
-  'clickhouse/ship_store.c',
-  'clickhouse/ship_windows.c',
-  'clickhouse/ship_zones.c',
-  'clickhouse/shipment.c',
-  'clickhouse/sums.c',
-  'clickhouse/survey.c',
-  'clickhouse/tables.c',
   'export.c',
   'export_chrome.c',
+  'export_clickhouse.c',
   'export_folded.c',
   'export_perfetto.c',
   'export_pprof.c',
@@ -61,10 +47,7 @@ formats_sources = files(
   'tracy/rows.c',
   'tracy/wire.c',
 )
-formats_uses = [query_dep, proto_dep, dependency('yajl'), dependency('zlib'), dependency('liblz4'), 
-  # Loaded on first use: its dozens of libraries would slow the start of every command.
-  dependency('libcurl').partial_dependency(compile_args: true, includes: true),
-]
+formats_uses = [query_dep, fleet_dep, proto_dep, dependency('yajl'), dependency('zlib'), dependency('liblz4')]
 formats_dep = declare_dependency(
   link_with: static_library('formats', formats_sources, report_assets,
     dependencies: formats_uses,

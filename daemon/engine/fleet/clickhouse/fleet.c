@@ -1,14 +1,14 @@
-#include "formats/clickhouse/fleet.h"
+#include "fleet/clickhouse/fleet.h"
 
 #include "base/map.h"
 #include "base/text.h"
-#include "formats/clickhouse/survey.h"
+#include "fleet/clickhouse/selection.h"
 #include "query/ranking.h"
 
 #include <errno.h>
 
 /* More hosts than this are compared in groups, which bounds the histograms that come back. */
-#define MOST_REPEATS 32
+#define MAX_REPEATS 32
 
 #define NOTHING_SHIPPED "`profctl export --format clickhouse` ships a machine's runs."
 
@@ -17,10 +17,10 @@ struct grouping {
     struct column column;
 };
 
-static int group_by_label(struct grouping *out, struct survey *survey, const char *key,
+static int group_by_label(struct grouping *out, struct fleet_selection *selection, const char *key,
                           struct error *err) {
     g_autoptr(GPtrArray) pairs = g_ptr_array_new();
-    TRY(survey_list(survey, SURVEY_EACH_LABEL, pairs, err));
+    TRY(fleet_selection_list(selection, FLEET_EACH_LABEL, pairs, err));
     g_autofree char *start = g_strconcat(key, "=", NULL);
     g_autoptr(GPtrArray) matches = g_ptr_array_new();
     g_autoptr(GString) keys = g_string_new(NULL);
@@ -38,7 +38,7 @@ static int group_by_label(struct grouping *out, struct survey *survey, const cha
                          "key; not '%s'. The keys are:%s",
                          key, keys->len ? keys->str : " none");
     if (matches->len)
-        clickhouse_add_set(survey->sets, "grouped_labels", matches);
+        clickhouse_add_set(selection->sets, "grouped_labels", matches);
     *out = (struct grouping){
         matches->len ? "arrayFirst(pair -> pair IN grouped_labels, splitByChar(',', labels))"
                      : NULL,
@@ -46,7 +46,7 @@ static int group_by_label(struct grouping *out, struct survey *survey, const cha
     return 0;
 }
 
-static int find_grouping(struct grouping *out, struct survey *survey, const char *by,
+static int find_grouping(struct grouping *out, struct fleet_selection *selection, const char *by,
                          struct error *err) {
     static const struct {
         const char *by;
@@ -60,13 +60,14 @@ static int find_grouping(struct grouping *out, struct survey *survey, const char
     for (size_t i = 0; i < G_N_ELEMENTS(plain); i++)
         if (!by || strcmp(by, plain[i].by) == 0)
             return *out = plain[i].grouping, 0;
-    return group_by_label(out, survey, by + (g_str_has_prefix(by, "label:") ? strlen("label:") : 0),
-                          err);
+    return group_by_label(out, selection,
+                          by + (g_str_has_prefix(by, "label:") ? strlen("label:") : 0), err);
 }
 
 /* Merging histograms is most of the server's work, so it is done only for the rows to be shown. */
 static int read_histograms_of(GHashTable *rows, GPtrArray *sorted, int64_t limit,
-                              struct survey *survey, const char *group, struct error *err) {
+                              struct fleet_selection *selection, const char *group,
+                              struct error *err) {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autoptr(GPtrArray) groups = g_ptr_array_new();
     for (guint i = 0; i < sorted->len && i < limit; i++) {
@@ -76,64 +77,67 @@ static int read_histograms_of(GHashTable *rows, GPtrArray *sorted, int64_t limit
     }
     if (names->len == 0)
         return 0;
-    clickhouse_add_set(survey->sets, "shown_names", names);
-    clickhouse_add_set(survey->sets, "shown_groups", groups);
-    struct sums_request request = {
+    clickhouse_add_set(selection->sets, "shown_names", names);
+    clickhouse_add_set(selection->sets, "shown_groups", groups);
+    struct fleet_totals_request request = {
         group, group ? "name IN shown_names AND grouped IN shown_groups" : "name IN shown_names",
         .with_histograms = true};
-    return sums_read(rows, survey, &request, err);
+    return fleet_totals_read(rows, selection, &request, err);
 }
 
-static void add_title(struct table *table, const struct census *census, GPtrArray *rows) {
+static void add_title(struct table *table, const struct fleet_coverage *coverage, GPtrArray *rows) {
     int64_t zones = 0;
     POINTERS_FOR_EACH(const struct ranked, row, rows)
         zones += tally_count(&row->tally);
-    table_set_title(table, "%s %s; %s %s; %s %s; %s lost", text_count(census->hosts).text,
-                    text_plural(census->hosts, "host", "hosts"), text_count(census->processes).text,
-                    text_plural(census->processes, "process", "processes"), text_count(zones).text,
-                    text_plural(zones, "zone", "zones"), text_count(census->lost).text);
-    table_set_field(table, "hosts", CELL_INT(census->hosts));
-    table_set_field(table, "processes", CELL_INT(census->processes));
-    table_set_field(table, "lost", CELL_INT(census->lost));
-    table_set_field(table, "exact", CELL_BOOL(census->doubts->len == 0));
+    table_set_title(
+        table, "%s %s; %s %s; %s %s; %s lost", text_count(coverage->hosts).text,
+        text_plural(coverage->hosts, "host", "hosts"), text_count(coverage->processes).text,
+        text_plural(coverage->processes, "process", "processes"), text_count(zones).text,
+        text_plural(zones, "zone", "zones"), text_count(coverage->lost).text);
+    table_set_field(table, "hosts", CELL_INT(coverage->hosts));
+    table_set_field(table, "processes", CELL_INT(coverage->processes));
+    table_set_field(table, "lost", CELL_INT(coverage->lost));
+    table_set_field(table, "exact", CELL_BOOL(coverage->inexact_reasons->len == 0));
 }
 
-static const char *why_nothing(const struct survey *survey, const struct census *census) {
-    return survey->mismatch ? survey->mismatch
-           : survey->since || survey->until < UINT32_MAX
+static const char *why_nothing(const struct fleet_selection *selection,
+                               const struct fleet_coverage *coverage) {
+    return selection->mismatch ? selection->mismatch
+           : selection->since || selection->until < UINT32_MAX
                ? "No summary that matches ends in this range of time."
-           : census->processes ? "The processes that were shipped have no zones."
-                               : "No process that matches has been shipped. " NOTHING_SHIPPED;
+           : coverage->processes ? "The processes that were shipped have no zones."
+                                 : "No process that matches has been shipped. " NOTHING_SHIPPED;
 }
 
 static int rank(const struct fleet_filter *fleet, const struct question *question,
                 struct table *table, struct error *err) {
     int key;
     TRY(key = ranking_sort_key(question, err));
-    CLEANUP(survey_free) struct survey *survey = NULL;
-    TRY(survey_new(&survey, fleet, &question->filter, err));
+    CLEANUP(fleet_selection_free) struct fleet_selection *selection = NULL;
+    TRY(fleet_selection_new(&selection, fleet, &question->filter, err));
     struct grouping grouping;
-    TRY(find_grouping(&grouping, survey, question->by, err));
-    CLEANUP(census_clear) struct census census = {0};
-    TRY(census_take(&census, survey, err));
+    TRY(find_grouping(&grouping, selection, question->by, err));
+    CLEANUP(fleet_coverage_clear) struct fleet_coverage coverage = {0};
+    TRY(fleet_coverage_read(&coverage, selection, err));
     bool all_histograms = !question->top || (key != BY_SELF && key != BY_TOTAL && key != BY_COUNT);
-    g_autoptr(GHashTable) rows = sums_new();
-    TRY(sums_read(rows, survey,
-                  &(struct sums_request){grouping.expression, NULL, true, all_histograms}, err));
+    g_autoptr(GHashTable) rows = fleet_totals_new();
+    TRY(fleet_totals_read(
+        rows, selection,
+        &(struct fleet_totals_request){grouping.expression, NULL, true, all_histograms}, err));
     g_autoptr(GPtrArray) sorted = ranking_sort(rows, key, question_limit(question));
     if (!all_histograms)
-        TRY(read_histograms_of(rows, sorted, question->top, survey, grouping.expression, err));
+        TRY(read_histograms_of(rows, sorted, question->top, selection, grouping.expression, err));
 
-    add_title(table, &census, sorted);
+    add_title(table, &coverage, sorted);
     ranking_add_columns(table, key);
     if (grouping.column.key)
         table_add_columns(table, &grouping.column, 1);
     ranking_add_rows(table, sorted, question_limit(question));
     if (sorted->len == 0)
-        table_note(table, "%s", why_nothing(survey, &census));
-    POINTERS_FOR_EACH(const char, doubt, census.doubts)
+        table_note(table, "%s", why_nothing(selection, &coverage));
+    POINTERS_FOR_EACH(const char, doubt, coverage.inexact_reasons)
         table_note(table, "Inexact: %s", doubt);
-    POINTERS_FOR_EACH(const char, note, census.notes)
+    POINTERS_FOR_EACH(const char, note, coverage.notes)
         table_note(table, "%s", note);
     return 0;
 }
@@ -167,26 +171,27 @@ static void fill_side(struct side *side, GPtrArray *rows) {
 
 static int read_side(struct side *side, const struct fleet_filter *fleet,
                      const struct filter *filter, struct error *err) {
-    CLEANUP(survey_free) struct survey *survey = NULL;
-    TRY(survey_new(&survey, fleet, filter, err));
-    CLEANUP(census_clear) struct census census = {0};
-    TRY(census_take(&census, survey, err));
-    const char *group = census.hosts <= MOST_REPEATS
+    CLEANUP(fleet_selection_free) struct fleet_selection *selection = NULL;
+    TRY(fleet_selection_new(&selection, fleet, filter, err));
+    CLEANUP(fleet_coverage_clear) struct fleet_coverage coverage = {0};
+    TRY(fleet_coverage_read(&coverage, selection, err));
+    const char *group = coverage.hosts <= MAX_REPEATS
                             ? "host"
-                            : "toString(cityHash64(host) % " G_STRINGIFY(MOST_REPEATS) ")";
-    g_autoptr(GHashTable) rows = sums_new();
-    TRY(sums_read(rows, survey, &(struct sums_request){group, NULL, true, true}, err));
+                            : "toString(cityHash64(host) % " G_STRINGIFY(MAX_REPEATS) ")";
+    g_autoptr(GHashTable) rows = fleet_totals_new();
+    TRY(fleet_totals_read(rows, selection, &(struct fleet_totals_request){group, NULL, true, true},
+                          err));
     g_autoptr(GPtrArray) sorted = ranking_sort(rows, BY_SELF, INT64_MAX);
     fill_side(side, sorted);
     side->per_call = true;
-    side->lost = census.lost;
+    side->lost = coverage.lost;
     if (sorted->len == 0) {
         side_doubt(side, "it has no zones.");
-        side_note(side, why_nothing(survey, &census));
+        side_note(side, why_nothing(selection, &coverage));
     }
-    POINTERS_FOR_EACH(const char, doubt, census.doubts)
+    POINTERS_FOR_EACH(const char, doubt, coverage.inexact_reasons)
         side_doubt(side, doubt);
-    POINTERS_FOR_EACH(const char, note, census.notes)
+    POINTERS_FOR_EACH(const char, note, coverage.notes)
         side_note(side, note);
     return 0;
 }

@@ -1,4 +1,4 @@
-#include "formats/clickhouse/login.h"
+#include "fleet/clickhouse/credentials.h"
 
 #include "base/map.h"
 
@@ -15,13 +15,14 @@ static const char *variable(const char *name) {
     return value && value[0] ? value : NULL;
 }
 
-/* @login points into @content afterwards. Spaces belong to a password; the line's end does not. */
+/* @credentials points into @content afterwards. Spaces belong to a password; the line's end does
+ * not. */
 static int read_credentials(const char *path, char content[MAX_FILE_BYTES + 2],
-                            struct http_login *login, struct error *err) {
+                            struct http_credentials *credentials, struct error *err) {
     CLEANUP(fclose) FILE *file = fopen(path, "re");
     size_t length = file ? fread(content, 1, MAX_FILE_BYTES + 1, file) : 0;
     if (!file || ferror(file))
-        return error_set(err, -EINVAL, "cannot read the file that " LOGIN_FILE " names: %s",
+        return error_set(err, -EINVAL, "cannot read the file that " CREDENTIALS_FILE " names: %s",
                          g_strerror(errno));
     content[length] = '\0';
     char *line = content + (g_str_has_prefix(content, "\xef\xbb\xbf") ? 3 : 0);
@@ -30,8 +31,8 @@ static int read_credentials(const char *path, char content[MAX_FILE_BYTES + 2],
     if (length > MAX_FILE_BYTES || !colon || end + strspn(end, " \t\r\n") != content + length)
         return error_set(err, -EINVAL, "%s must hold one line, USER:PASSWORD, in UTF-8", path);
     *colon = *end = '\0';
-    login->user = line;
-    login->password = colon + 1;
+    credentials->user = line;
+    credentials->password = colon + 1;
     return 0;
 }
 
@@ -43,35 +44,37 @@ static bool is_loopback(const char *host) {
            (inet_pton(AF_INET6, host, &v6) == 1 && IN6_IS_ADDR_LOOPBACK(&v6));
 }
 
-static int keep_password_private(struct http_login *login, const GPtrArray *servers,
+static int keep_password_private(struct http_credentials *credentials, const GPtrArray *servers,
                                  struct error *err) {
     /* To a server, what follows a colon in the user's name is a password too. */
-    bool has_password =
-        (login->password && login->password[0]) || (login->user && strchr(login->user, ':'));
-    if (!has_password || g_strcmp0(variable(LOGIN_ALLOW_HTTP), "1") == 0)
+    bool has_password = (credentials->password && credentials->password[0]) ||
+                        (credentials->user && strchr(credentials->user, ':'));
+    if (!has_password || g_strcmp0(variable(CREDENTIALS_ALLOW_HTTP), "1") == 0)
         return 0;
     POINTERS_FOR_EACH(GUri, server, servers)
         if (strcmp(g_uri_get_scheme(server), "https") != 0 && !is_loopback(g_uri_get_host(server)))
             return error_set(err, -EINVAL,
                              "http:// would send the password to %s unencrypted; use https://, or "
-                             "set " LOGIN_ALLOW_HTTP "=1 if the network is trusted",
+                             "set " CREDENTIALS_ALLOW_HTTP "=1 if the network is trusted",
                              g_uri_get_host(server));
-    login->skips_http_proxy = true;
+    credentials->skips_http_proxy = true;
     return 0;
 }
 
-int login_open(struct http **out, const GPtrArray *servers, struct error *err) {
-    struct http_login login = {variable(LOGIN_USER), variable(LOGIN_PASSWORD),
-                               variable(LOGIN_AUTHORITIES)};
-    const char *path = variable(LOGIN_FILE);
-    if (path && (login.user || login.password))
+int credentials_open(struct http **out, const GPtrArray *servers, struct error *err) {
+    struct http_credentials credentials = {variable(CREDENTIALS_USER),
+                                           variable(CREDENTIALS_PASSWORD),
+                                           variable(CREDENTIALS_AUTHORITIES)};
+    const char *path = variable(CREDENTIALS_FILE);
+    if (path && (credentials.user || credentials.password))
         return error_set(err, -EINVAL,
-                         "set either " LOGIN_FILE ", or " LOGIN_USER " and " LOGIN_PASSWORD);
+                         "set either " CREDENTIALS_FILE ", or " CREDENTIALS_USER
+                         " and " CREDENTIALS_PASSWORD);
     char content[MAX_FILE_BYTES + 2];
     if (path)
-        TRY(read_credentials(path, content, &login, err));
-    if (login.password && !login.user)
-        login.user = "default";
-    TRY(keep_password_private(&login, servers, err));
-    return http_new(out, &login, err);
+        TRY(read_credentials(path, content, &credentials, err));
+    if (credentials.password && !credentials.user)
+        credentials.user = "default";
+    TRY(keep_password_private(&credentials, servers, err));
+    return http_new(out, &credentials, err);
 }

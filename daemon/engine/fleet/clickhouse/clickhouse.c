@@ -1,12 +1,12 @@
-#include "formats/clickhouse/clickhouse.h"
+#include "fleet/clickhouse/clickhouse.h"
 
 #include "base/map.h"
-#include "formats/clickhouse/login.h"
-#include "formats/clickhouse/row_binary.h"
+#include "fleet/clickhouse/credentials.h"
+#include "fleet/clickhouse/row_binary.h"
 
 #include <errno.h>
 
-/* Otherwise a server queues rows for other shards, and a mark could arrive without them. */
+/* Otherwise a server queues rows for other shards, and a checkpoint could arrive without them. */
 #define WAIT_FOR_SHARDS "&insert_distributed_sync=1"
 /* Otherwise a server that buffers inserts may answer before it has stored the rows. */
 #define WAIT_FOR_STORAGE "wait_for_async_insert"
@@ -54,8 +54,8 @@ int clickhouse_new(struct clickhouse **out, const char *urls, struct error *err)
                              G_REGEX_CASELESS | G_REGEX_RAW, 0))
         return error_set(err, -EINVAL,
                          "anyone can read a command's arguments, so ClickHouse's URL may hold no "
-                         "user or password; set " LOGIN_USER " and " LOGIN_PASSWORD
-                         ", or name a file in " LOGIN_FILE);
+                         "user or password; set " CREDENTIALS_USER " and " CREDENTIALS_PASSWORD
+                         ", or name a file in " CREDENTIALS_FILE);
     CLEANUP(clickhouse_free) struct clickhouse *server = g_new0(struct clickhouse, 1);
     server->addresses = g_array_new(FALSE, FALSE, sizeof(struct address));
     g_array_set_clear_func(server->addresses, address_clear);
@@ -66,7 +66,7 @@ int clickhouse_new(struct clickhouse **out, const char *urls, struct error *err)
         TRY(add_address(server->addresses, uri, err));
         g_ptr_array_add(uris, STEAL(uri));
     }
-    TRY(login_open(&server->http, uris, err));
+    TRY(credentials_open(&server->http, uris, err));
     *out = STEAL(server);
     return 0;
 }

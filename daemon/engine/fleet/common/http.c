@@ -1,4 +1,4 @@
-#include "formats/clickhouse/http.h"
+#include "fleet/common/http.h"
 
 #include "base/map.h"
 
@@ -36,7 +36,7 @@ static struct {
 struct http {
     CURL *handle;
     bool skips_http_proxy;
-    char *password, *encoded_login; /* both NULL if there is no password */
+    char *password, *encoded_credentials; /* both NULL if there is no password */
     char failure[CURL_ERROR_SIZE];
 };
 
@@ -53,18 +53,18 @@ static size_t take_reply(char *data, size_t size, size_t count, void *reply) {
     return size * count;
 }
 
-int http_new(struct http **out, const struct http_login *login, struct error *err) {
+int http_new(struct http **out, const struct http_credentials *credentials, struct error *err) {
     TRY(load_libcurl(err));
     CURL *handle = curl.easy_init();
     if (!handle)
         return error_set(err, -EIO, "libcurl could not start");
     struct http *http = *out = g_new0(struct http, 1);
     http->handle = handle;
-    http->skips_http_proxy = login->skips_http_proxy;
-    if (login->password && login->password[0]) {
-        g_autofree char *pair = g_strconcat(login->user, ":", login->password, NULL);
-        http->encoded_login = g_base64_encode((const guchar *)pair, strlen(pair));
-        http->password = g_utf8_make_valid(login->password, -1);
+    http->skips_http_proxy = credentials->skips_http_proxy;
+    if (credentials->password && credentials->password[0]) {
+        g_autofree char *pair = g_strconcat(credentials->user, ":", credentials->password, NULL);
+        http->encoded_credentials = g_base64_encode((const guchar *)pair, strlen(pair));
+        http->password = g_utf8_make_valid(credentials->password, -1);
     }
     curl.easy_setopt(handle, CURLOPT_ERRORBUFFER, http->failure);
     curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_reply);
@@ -72,10 +72,10 @@ int http_new(struct http **out, const struct http_login *login, struct error *er
     curl.easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
     curl.easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl.easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, (long)SILENCE_TIMEOUT_S);
-    curl.easy_setopt(handle, CURLOPT_USERNAME, login->user);
-    curl.easy_setopt(handle, CURLOPT_PASSWORD, login->password);
-    if (login->authorities) {
-        curl.easy_setopt(handle, CURLOPT_CAINFO, login->authorities);
+    curl.easy_setopt(handle, CURLOPT_USERNAME, credentials->user);
+    curl.easy_setopt(handle, CURLOPT_PASSWORD, credentials->password);
+    if (credentials->authorities) {
+        curl.easy_setopt(handle, CURLOPT_CAINFO, credentials->authorities);
         curl.easy_setopt(handle, CURLOPT_CAPATH, NULL);
     }
     return 0;
@@ -86,14 +86,14 @@ void http_free(struct http *http) {
         return;
     curl.easy_cleanup(http->handle);
     g_free(http->password);
-    g_free(http->encoded_login);
+    g_free(http->encoded_credentials);
     g_free(http);
 }
 
 char *http_hide_password(const struct http *http, const char *text) {
     GString *hidden = g_string_new(text);
     if (http->password) {
-        g_string_replace(hidden, http->encoded_login, "***", 0);
+        g_string_replace(hidden, http->encoded_credentials, "***", 0);
         g_string_replace(hidden, http->password, "***", 0);
     }
     return g_string_free(hidden, FALSE);

@@ -5,7 +5,7 @@
  * -EREMOTEIO for any other refusal, in the server's own words. */
 #pragma once
 
-#include "formats/clickhouse/http.h"
+#include "fleet/common/http.h"
 
 struct clickhouse;
 

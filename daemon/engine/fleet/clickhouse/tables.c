@@ -1,4 +1,4 @@
-#include "formats/clickhouse/tables.h"
+#include "fleet/clickhouse/tables.h"
 
 #include "base/map.h"
 

@@ -2,8 +2,8 @@
 #include "formats/export.h"
 
 #include "base/text.h"
-#include "formats/clickhouse/shipment.h"
-#include "formats/clickhouse/tables.h"
+#include "fleet/clickhouse/tables.h"
+#include "fleet/clickhouse/upload.h"
 #include "store/provenance.h"
 
 #include "proto/quantity.h"
@@ -22,7 +22,7 @@ enum {
 struct shipper {
     struct export_job *job;
     struct destination to;
-    struct shipment *shipment; /* NULL until the server has said how far it is */
+    struct upload *upload; /* NULL until the server has said how far it is */
     int64_t interval_us;
 };
 
@@ -56,18 +56,18 @@ static int ship_round(struct shipper *shipper, struct error *err) {
     int64_t store = EXECUTE(database, "SELECT id FROM store");
     int64_t last = EXECUTE(database, "SELECT seq FROM sqlite_sequence WHERE name = 'process'");
     TRY(database_check(database, err));
-    CLEANUP(shipment_free) struct shipment *shipment = STEAL(shipper->shipment);
-    if (shipment && shipment->store != store)
-        g_clear_pointer(&shipment, shipment_free);
-    if (!shipment)
-        TRY(shipment_new(&shipment, &shipper->to, database, store, err));
+    CLEANUP(upload_free) struct upload *upload = STEAL(shipper->upload);
+    if (upload && upload->store != store)
+        g_clear_pointer(&upload, upload_free);
+    if (!upload)
+        TRY(upload_new(&upload, &shipper->to, database, store, err));
     TRY(clickhouse_clock_skew(shipper->to.server, &shipper->to.clock_skew, err));
     TRY(clickhouse_prepare_inserts(shipper->to.server, err));
     CLEANUP(selection_free) struct selection *selection = NULL;
     TRY(selection_new(&selection, database, &job->selection->filter, err));
     TRY(wait_for_names(job, database, err));
-    TRY(ship_store(shipment, selection, last, export_flag(job, "zones"), err));
-    shipper->shipment = STEAL(shipment);
+    TRY(ship_store(upload, selection, last, export_flag(job, "zones"), err));
+    shipper->upload = STEAL(upload);
     return 0;
 }
 
@@ -147,7 +147,7 @@ static void report(const struct shipper *shipper) {
                     export_flag(shipper->job, "zones") ? zones : "",
                     clickhouse_name(shipper->to.server), shipper->to.host);
     if (!shipped->summaries && !shipped->zones)
-        table_note(table, g_hash_table_size(shipper->shipment->marks)
+        table_note(table, g_hash_table_size(shipper->upload->checkpoints)
                               ? "The server already had all that was to be shipped."
                               : "The store has no process to ship.");
 }
@@ -159,7 +159,7 @@ static int ship(struct export_job *job, struct error *err) {
         result = ship_until_stopped(&shipper, err);
     if (result == 0)
         report(&shipper);
-    shipment_free(shipper.shipment);
+    upload_free(shipper.upload);
     clickhouse_free(shipper.to.server);
     return result;
 }

@@ -8,7 +8,7 @@
 
 struct http;
 
-struct http_login {
+struct http_credentials {
     const char *user, *password; /* NULL for none */
     const char *authorities;     /* a PEM file to trust in place of the system's, or NULL */
     bool skips_http_proxy;       /* a proxy can read the password of an http:// request */
@@ -26,7 +26,7 @@ struct http_request {
     const GArray *files; /* of struct http_file; if there are any, a form is sent for the body */
 };
 
-int http_new(struct http **out, const struct http_login *login, struct error *err);
+int http_new(struct http **out, const struct http_credentials *credentials, struct error *err);
 void http_free(struct http *http);
 DEFINE_CLEANUP(struct http *, http_free)
 

@@ -1,8 +1,8 @@
-#include "formats/clickhouse/marks.h"
+#include "fleet/clickhouse/checkpoints.h"
 
 #include "base/map.h"
-#include "formats/clickhouse/row_binary.h"
-#include "formats/clickhouse/tables.h"
+#include "fleet/clickhouse/row_binary.h"
+#include "fleet/clickhouse/tables.h"
 #include "store/schema.h"
 
 #include <inttypes.h>
@@ -10,19 +10,20 @@
 enum { STORE_ID_BITS = 20 };
 #define FINGERPRINT_MASK (UINT64_MAX >> STORE_ID_BITS)
 
-int64_t marks_store_key(int64_t store, uint64_t fingerprint) {
+int64_t checkpoints_store_key(int64_t store, uint64_t fingerprint) {
     return store ^ (int64_t)(fingerprint * UINT64_C(0x9e3779b97f4a7c15) >> STORE_ID_BITS);
 }
 
 /* Release 0.1 used the store's id itself as the key. */
-bool marks_is_stored(const struct mark *mark, int64_t store, GHashTable *fingerprints) {
-    uint64_t fingerprint = (uintptr_t)map_get(fingerprints, (uint64_t)mark->process);
-    return fingerprint &&
-           (mark->store == store || mark->store == marks_store_key(store, fingerprint));
+bool checkpoints_is_stored(const struct process_checkpoint *checkpoint, int64_t store,
+                           GHashTable *fingerprints) {
+    uint64_t fingerprint = (uintptr_t)map_get(fingerprints, (uint64_t)checkpoint->process);
+    return fingerprint && (checkpoint->store == store ||
+                           checkpoint->store == checkpoints_store_key(store, fingerprint));
 }
 
 /* In the order of the table's columns. */
-#define MARK_FIELDS(NUMBER, STRING)                                                                \
+#define CHECKPOINT_FIELDS(NUMBER, STRING)                                                          \
     NUMBER(store, 8)                                                                               \
     NUMBER(process, 4)                                                                             \
     NUMBER(version, 8)                                                                             \
@@ -46,38 +47,39 @@ bool marks_is_stored(const struct mark *mark, int64_t store, GHashTable *fingerp
     NUMBER(zones_filter, 8)                                                                        \
     NUMBER(zones_chunk, 8)
 
-void marks_add_row(struct bytes *rows, const struct mark *mark) {
-#define WRITE_NUMBER(field, width) row_add_integer(rows, mark->field, width);
-#define WRITE_STRING(field) row_add_string(rows, mark->field);
-    MARK_FIELDS(WRITE_NUMBER, WRITE_STRING)
+void checkpoints_add_row(struct bytes *rows, const struct process_checkpoint *checkpoint) {
+#define WRITE_NUMBER(field, width) row_add_integer(rows, checkpoint->field, width);
+#define WRITE_STRING(field) row_add_string(rows, checkpoint->field);
+    CHECKPOINT_FIELDS(WRITE_NUMBER, WRITE_STRING)
 }
 
 static int fetch_where(struct clickhouse *server, const char *condition, const GArray *sets,
-                       GHashTable *marks, GStringChunk *texts, struct error *err) {
+                       GHashTable *checkpoints, GStringChunk *texts, struct error *err) {
     g_autofree char *columns = tables_column_names(&table_of_processes);
     g_autofree char *sql =
         g_strdup_printf("SELECT %s FROM profd_processes FINAL WHERE %s", columns, condition);
     struct reader rows;
     TRY(clickhouse_select(server, sql, sets, &rows, err));
     while (row_follows(&rows)) {
-        struct mark *mark = g_new0(struct mark, 1);
-#define READ_NUMBER(field, width) mark->field = row_integer(&rows, width);
-#define READ_STRING(field) mark->field = row_string(&rows, texts);
-        MARK_FIELDS(READ_NUMBER, READ_STRING)
-        map_set(marks, marks_map_key(mark->store, mark->process), mark);
+        struct process_checkpoint *checkpoint = g_new0(struct process_checkpoint, 1);
+#define READ_NUMBER(field, width) checkpoint->field = row_integer(&rows, width);
+#define READ_STRING(field) checkpoint->field = row_string(&rows, texts);
+        CHECKPOINT_FIELDS(READ_NUMBER, READ_STRING)
+        map_set(checkpoints, checkpoints_map_key(checkpoint->store, checkpoint->process),
+                checkpoint);
     }
     return clickhouse_check_rows(server, &rows, err);
 }
 
-int marks_fetch(struct clickhouse *server, const struct marks_request *request, GHashTable *marks,
-                GStringChunk *texts, struct error *err) {
+int checkpoints_fetch(struct clickhouse *server, const struct checkpoints_request *request,
+                      GHashTable *checkpoints, GStringChunk *texts, struct error *err) {
     uint64_t store = (uint64_t)request->store;
     g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(keys, g_strdup_printf("%" PRIu64, store));
     MAP_FOR_EACH(void, fingerprint, request->fingerprints)
-        g_ptr_array_add(
-            keys, g_strdup_printf("%" PRIu64, (uint64_t)marks_store_key(request->store,
-                                                                        (uintptr_t)fingerprint)));
+        g_ptr_array_add(keys,
+                        g_strdup_printf("%" PRIu64, (uint64_t)checkpoints_store_key(
+                                                        request->store, (uintptr_t)fingerprint)));
     g_autoptr(GPtrArray) host = g_ptr_array_new();
     g_ptr_array_add(host, (void *)request->host);
     g_autoptr(GArray) sets = clickhouse_sets_new();
@@ -94,6 +96,6 @@ int marks_fetch(struct clickhouse *server, const struct marks_request *request, 
                     " AND (toString(store) IN stored_keys OR host IN this_host"
                     " AND (behind OR state = '" PROCESS_RUNNING "')) ORDER BY version",
                     NULL);
-    TRY(fetch_where(server, newest, sets, marks, texts, err));
-    return fetch_where(server, needed, sets, marks, texts, err);
+    TRY(fetch_where(server, newest, sets, checkpoints, texts, err));
+    return fetch_where(server, needed, sets, checkpoints, texts, err);
 }

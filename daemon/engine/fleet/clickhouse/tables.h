@@ -5,7 +5,7 @@
  * go to one shard, since FINAL looks no further. */
 #pragma once
 
-#include "formats/clickhouse/clickhouse.h"
+#include "fleet/clickhouse/clickhouse.h"
 
 struct fleet_table {
     const char *name;

@@ -3,10 +3,10 @@
  * A window is known by the chunk after which it starts. The one that is still open goes too, with
  * the zones that have not ended, as `query` counts them; later versions of it, and at last the
  * closed one, replace its rows. The last window of an incomplete process is shipped as open. */
-#include "formats/clickhouse/shipment.h"
+#include "fleet/clickhouse/upload.h"
 
 #include "base/map.h"
-#include "formats/clickhouse/tables.h"
+#include "fleet/clickhouse/tables.h"
 #include "store/chunks.h"
 #include "store/schema.h"
 #include "trace/replay.h"
@@ -48,20 +48,19 @@ static void add_histogram(struct bytes *row, const struct histogram *histogram) 
             row_add_integer(row, (int64_t)histogram->counts[i], 8);
 }
 
-static void add_rows(struct shipment *shipment, struct process *process,
-                     const struct window *window) {
-    const struct mark *mark = shipment_mark(shipment, process);
-    struct bytes *row = &shipment->next.windows;
+static void add_rows(struct upload *upload, struct process *process, const struct window *window) {
+    const struct process_checkpoint *checkpoint = upload_checkpoint(upload, process);
+    struct bytes *row = &upload->next.windows;
     MAP_FOR_EACH(const struct tally, tally, window->summary->tallies) {
         const struct site *site = process_site(process, tally->site);
-        row_add_integer(row, mark->store, 8);
+        row_add_integer(row, checkpoint->store, 8);
         row_add_integer(row, process->id, 4);
         row_add_integer(row, window->after, 8);
         row_add_integer(row, tally->site, 4);
         row_add_integer(row, window->version, 8);
-        row_add_integer(row, seconds_of(mark, window->start), 4);
-        shipment_add_end_time(shipment, row, seconds_of(mark, window->end));
-        row_add_string(row, shipment->to->host);
+        row_add_integer(row, seconds_of(checkpoint, window->start), 4);
+        upload_add_end_time(upload, row, seconds_of(checkpoint, window->end));
+        row_add_string(row, upload->to->host);
         row_add_integer(row, process->pid, 4);
         row_add_string(row, process->name);
         row_add_string(row, process->labels);
@@ -74,7 +73,7 @@ static void add_rows(struct shipment *shipment, struct process *process,
         TALLY_COLUMNS(ADD_SUM)
         add_histogram(row, &tally->finished);
         add_histogram(row, &tally->unfinished);
-        shipment->next.count.summaries++;
+        upload->next.count.summaries++;
     }
 }
 
@@ -157,67 +156,67 @@ static void read_window(struct process *process, int64_t chunk, struct window *w
 
 /* Replaces with empty rows those of the windows that start from @first up to @end, if their version
  * is lower. Each keeps its time, so that no range of time has the old row without the new. */
-static int erase_windows(struct shipment *shipment, const struct process *process, int64_t first,
+static int erase_windows(struct upload *upload, const struct process *process, int64_t first,
                          int64_t end, int64_t version, struct error *err) {
-    TRY(shipment_send(shipment, err));
+    TRY(upload_send(upload, err));
     g_autofree char *rows = g_strdup_printf(
         "profd_windows (store, process, after_chunk, site, version, end_time, host, program, name)"
         " SELECT store, process, after_chunk, site, toUInt64(%" PRId64 "), end_time, host, program,"
         " name FROM profd_windows WHERE store = %" PRIu64 " AND process = %" PRId64
         " AND after_chunk >= %" PRId64 " AND after_chunk < %" PRId64 " AND version < %" PRId64,
-        version, (uint64_t)shipment_mark(shipment, process)->store, process->id, first, end,
+        version, (uint64_t)upload_checkpoint(upload, process)->store, process->id, first, end,
         version);
-    return clickhouse_insert_selected(shipment->to->server, rows, err);
+    return clickhouse_insert_selected(upload->to->server, rows, err);
 }
 
 /* Returns whether the server has a window that starts at @chunk or later. Rows may have arrived
- * although their mark did not, so only the table can say. *@known is -1 until it has. */
-static int has_window_from(struct shipment *shipment, const struct process *process, int64_t chunk,
+ * although their checkpoint did not, so only the table can say. *@known is -1 until it has. */
+static int has_window_from(struct upload *upload, const struct process *process, int64_t chunk,
                            int64_t *known, struct error *err) {
     if (*known < 0) {
-        TRY(shipment_wait(shipment, err));
+        TRY(upload_wait(upload, err));
         g_autofree char *sql =
             g_strdup_printf("SELECT max(after_chunk + 1) FROM profd_windows"
                             " WHERE store = %" PRIu64 " AND process = %" PRId64,
-                            (uint64_t)shipment_mark(shipment, process)->store, process->id);
+                            (uint64_t)upload_checkpoint(upload, process)->store, process->id);
         struct reader rows;
-        TRY(clickhouse_select(shipment->to->server, sql, NULL, &rows, err));
+        TRY(clickhouse_select(upload->to->server, sql, NULL, &rows, err));
         *known = row_integer(&rows, 8);
-        TRY(clickhouse_check_rows(shipment->to->server, &rows, err));
+        TRY(clickhouse_check_rows(upload->to->server, &rows, err));
     }
     return chunk < *known;
 }
 
-static int skip_taken(struct shipment *shipment, struct process *process,
-                      const struct window *window, int64_t *known, struct error *err) {
-    int64_t first = shipment_mark(shipment, process)->windows_chunk;
+static int skip_taken(struct upload *upload, struct process *process, const struct window *window,
+                      int64_t *known, struct error *err) {
+    int64_t first = upload_checkpoint(upload, process)->windows_chunk;
     int has_rows;
-    TRY(has_rows = has_window_from(shipment, process, first, known, err));
+    TRY(has_rows = has_window_from(upload, process, first, known, err));
     /* An open window that never closes would keep zones that a later one counts again. */
     if (has_rows)
-        TRY(erase_windows(shipment, process, first, window->last, VERSION_CLOSED, err));
-    shipment_note_stretch(shipment, process, "retention took summaries of", window->start,
-                          window->end);
+        TRY(erase_windows(upload, process, first, window->last, VERSION_CLOSED, err));
+    upload_note_gap_in_process(upload, process, "retention took summaries of", window->start,
+                               window->end);
     return 0;
 }
 
 /* Retention merges old windows, and some of those that it merged may have been shipped. */
-static int erase_parts(struct shipment *shipment, struct process *process,
-                       const struct window *window, int64_t *known, struct error *err) {
-    int has_parts = shipment_mark(shipment, process)->windows_chunk > window->after;
+static int erase_parts(struct upload *upload, struct process *process, const struct window *window,
+                       int64_t *known, struct error *err) {
+    int has_parts = upload_checkpoint(upload, process)->windows_chunk > window->after;
     if (!has_parts)
-        TRY(has_parts = has_window_from(shipment, process, window->after + 1, known, err));
-    return has_parts ? erase_windows(shipment, process, window->after + 1, window->last,
+        TRY(has_parts = has_window_from(upload, process, window->after + 1, known, err));
+    return has_parts ? erase_windows(upload, process, window->after + 1, window->last,
                                      window->version, err)
                      : 0;
 }
 
-static void add_window(struct shipment *shipment, struct process *process,
+static void add_window(struct upload *upload, struct process *process,
                        const struct window *window) {
     if (window->is_damaged)
-        shipment_note_stretch(shipment, process, "damage to the store took zones of", window->start,
-                              window->end);
-    add_rows(shipment, process, window);
+        upload_note_gap_in_process(upload, process, "damage to the store took zones of",
+                                   window->start, window->end);
+    add_rows(upload, process, window);
 }
 
 /* The store may be a copy, made while the process ran. The original then closes the last window
@@ -234,8 +233,8 @@ static int64_t open_version(const struct process *process) {
 }
 
 /* Adds to the window's summary the chunks after the last closed window, and the open zones. */
-static int ship_open(struct shipment *shipment, struct process *process,
-                     const struct window *window, struct error *err) {
+static int ship_open(struct upload *upload, struct process *process, const struct window *window,
+                     struct error *err) {
     struct window rest = *window;
     rest.after = process->summarised_chunk;
     rest.last = process->last_chunk;
@@ -244,49 +243,52 @@ static int ship_open(struct shipment *shipment, struct process *process,
     g_autoptr(GHashTable) open = chunks_snapshot_at(process, process->end);
     recount(process, &rest, open);
     rest.after = window->after;
-    add_window(shipment, process, &rest);
-    shipment_mark(shipment, process)->open_window = rest.version;
+    add_window(upload, process, &rest);
+    upload_checkpoint(upload, process)->open_window = rest.version;
     return database_check(process->selection->database, err);
 }
 
-static int ship_closed(struct shipment *shipment, struct process *process, struct error *err) {
-    struct mark *mark = shipment_mark(shipment, process);
-    for (int64_t known = -1; mark->windows_chunk < process->summarised_chunk;) {
+static int ship_closed(struct upload *upload, struct process *process, struct error *err) {
+    struct process_checkpoint *checkpoint = upload_checkpoint(upload, process);
+    for (int64_t known = -1; checkpoint->windows_chunk < process->summarised_chunk;) {
         CLEANUP(summary_free) struct summary *summary = summary_new();
         struct window window = {.summary = summary};
-        read_window(process, mark->windows_chunk, &window);
+        read_window(process, checkpoint->windows_chunk, &window);
         TRY(database_check(process->selection->database, err));
         if (may_be_open_elsewhere(process, &window))
-            return ship_open(shipment, process, &window, err);
+            return ship_open(upload, process, &window, err);
         if (window.kept == KEPT_NOTHING)
-            TRY(skip_taken(shipment, process, &window, &known, err));
+            TRY(skip_taken(upload, process, &window, &known, err));
         else if (window.is_merged)
-            TRY(erase_parts(shipment, process, &window, &known, err));
-        add_window(shipment, process, &window);
-        mark->windows_chunk = window.last;
-        TRY(shipment_move_mark(shipment, mark, err));
+            TRY(erase_parts(upload, process, &window, &known, err));
+        add_window(upload, process, &window);
+        checkpoint->windows_chunk = window.last;
+        TRY(upload_move_checkpoint(upload, checkpoint, err));
     }
     return 0;
 }
 
-bool ship_windows_is_ahead(const struct mark *mark, const struct process *process) {
-    return mark->open_window > open_version(process) ||
-           mark->windows_chunk > process->summarised_chunk;
+bool ship_windows_is_ahead(const struct process_checkpoint *checkpoint,
+                           const struct process *process) {
+    return checkpoint->open_window > open_version(process) ||
+           checkpoint->windows_chunk > process->summarised_chunk;
 }
 
-bool ship_windows_is_due(const struct mark *mark, const struct process *process) {
-    return mark->open_window < open_version(process);
+bool ship_windows_is_due(const struct process_checkpoint *checkpoint,
+                         const struct process *process) {
+    return checkpoint->open_window < open_version(process);
 }
 
-int ship_windows(struct shipment *shipment, struct process *process, struct error *err) {
-    struct mark *mark = shipment_mark(shipment, process);
-    if (ship_windows_is_due(mark, process))
-        TRY(ship_closed(shipment, process, err));
+int ship_windows(struct upload *upload, struct process *process, struct error *err) {
+    struct process_checkpoint *checkpoint = upload_checkpoint(upload, process);
+    if (ship_windows_is_due(checkpoint, process))
+        TRY(ship_closed(upload, process, err));
     /* A window that retention merged meanwhile may reach past the selection. */
-    if (mark->windows_chunk > process->summarised_chunk || !ship_windows_is_due(mark, process))
+    if (checkpoint->windows_chunk > process->summarised_chunk ||
+        !ship_windows_is_due(checkpoint, process))
         return 0;
     CLEANUP(summary_free) struct summary *summary = summary_new();
     struct window window = {
         .after = process->summarised_chunk, .start = process->end, .summary = summary};
-    return ship_open(shipment, process, &window, err);
+    return ship_open(upload, process, &window, err);
 }

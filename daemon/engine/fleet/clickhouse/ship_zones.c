@@ -1,49 +1,49 @@
 /* A row for each zone and span. A row is known by its chunk and its number in that chunk, which is
  * why this reads chunk by chunk, and not through a cursor. */
-#include "formats/clickhouse/shipment.h"
+#include "fleet/clickhouse/upload.h"
 
 #include "base/map.h"
 #include "store/chunks.h"
 #include "store/schema.h"
 
-/* Zones that never ended have this plus their track for a chunk. As a mark, it says that all of the
- * process is shipped. */
+/* Zones that never ended have this plus their track for a chunk. As a checkpoint, it says that all
+ * of the process is shipped. */
 #define CHUNK_OF_OPEN_ZONES (INT64_C(1) << 62)
 
 enum { STATE_SPAN = 3 };
 
 struct source {
-    struct shipment *shipment;
+    struct upload *upload;
     struct process *process;
-    const struct mark *mark;
+    const struct process_checkpoint *checkpoint;
     int64_t chunk, tid;
     uint32_t number;
 };
 
 static void add_row(const struct source *source, const struct zone *zone, int state) {
-    struct shipment *shipment = source->shipment;
+    struct upload *upload = source->upload;
     struct process *process = source->process;
     if (zone->end < process->since || zone->start > process->until ||
         !process_picks_site(process, zone->site))
         return;
-    const struct mark *mark = source->mark;
-    struct bytes *row = &shipment->next.zones;
-    row_add_integer(row, mark->store, 8);
+    const struct process_checkpoint *checkpoint = source->checkpoint;
+    struct bytes *row = &upload->next.zones;
+    row_add_integer(row, checkpoint->store, 8);
     row_add_integer(row, process->id, 4);
     row_add_integer(row, source->chunk, 8);
-    row_add_string(row, shipment->to->host);
+    row_add_string(row, upload->to->host);
     row_add_integer(row, source->number, 4);
-    shipment_add_end_time(shipment, row, seconds_of(mark, zone->end));
+    upload_add_end_time(upload, row, seconds_of(checkpoint, zone->end));
     row_add_integer(row, source->tid, 4);
     row_add_string(row, process_site(process, zone->site)->name);
-    row_add_integer(row, zone->start + mark->unix_offset, 8);
+    row_add_integer(row, zone->start + checkpoint->unix_offset, 8);
     row_add_integer(row, zone->duration, 8);
     row_add_integer(row, zone->self, 8);
     row_add_integer(row, zone->depth, 2);
     row_add_integer(row, state, 1);
     struct bytes text = zone->extras ? zone->extras->text : (struct bytes){0};
     bytes_add_sized(row, text.data, text.length);
-    shipment->next.count.zones++;
+    upload->next.count.zones++;
 }
 
 /* A zone that ended out of order is a span too. */
@@ -87,24 +87,24 @@ static bool add_piece(struct source *source, struct piece *piece) {
     return result >= 0;
 }
 
-static bool add_chunk(struct shipment *shipment, struct process *process, int64_t id) {
+static bool add_chunk(struct upload *upload, struct process *process, int64_t id) {
     CLEANUP(chunk_reader_free)
     struct chunk_reader *reader = chunks_open(&process->selection->status, id, false);
-    struct source source = {shipment, process, shipment_mark(shipment, process), id};
+    struct source source = {upload, process, upload_checkpoint(upload, process), id};
     bool intact = reader;
     for (uint32_t i = 0; intact && i < reader->n_pieces; i++)
         intact = add_piece(&source, &reader->pieces[i]);
     return intact;
 }
 
-static void add_open_zones(struct shipment *shipment, struct process *process) {
+static void add_open_zones(struct upload *upload, struct process *process) {
     g_autoptr(GHashTable) snapshot = chunks_snapshot_at(process, process->end);
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, snapshot);
     for (void *key, *value; g_hash_table_iter_next(&iter, &key, &value);) {
         struct pairing *pairing = value;
         uint32_t track = GPOINTER_TO_UINT(key);
-        struct source source = {shipment, process, shipment_mark(shipment, process),
+        struct source source = {upload, process, upload_checkpoint(upload, process),
                                 CHUNK_OF_OPEN_ZONES + track, process_track(process, track)->tid};
         for (; process_picks_track(process, track) && source.number < pairing->depth;
              source.number++) {
@@ -116,7 +116,7 @@ static void add_open_zones(struct shipment *shipment, struct process *process) {
     }
 }
 
-static void note_trimmed(struct shipment *shipment, const struct process *process, int64_t after,
+static void note_trimmed(struct upload *upload, const struct process *process, int64_t after,
                          int64_t last) {
     QUERY(trimmed, process->selection->database,
           "SELECT min(start_ns), max(end_ns) FROM window WHERE process = ? AND leaf AND kept < 2"
@@ -124,8 +124,8 @@ static void note_trimmed(struct shipment *shipment, const struct process *proces
           INTEGER(process->id), INTEGER(after), INTEGER(last), INTEGER(process->since),
           INTEGER(process->until));
     if (rows_next(&trimmed) && !rows_is_null(&trimmed, 0))
-        shipment_note_stretch(shipment, process, "retention took single zones of",
-                              rows_integer(&trimmed, 0), rows_integer(&trimmed, 1));
+        upload_note_gap_in_process(upload, process, "retention took single zones of",
+                                   rows_integer(&trimmed, 0), rows_integer(&trimmed, 1));
 }
 
 static int64_t newest_chunk(const struct process *process) {
@@ -133,7 +133,7 @@ static int64_t newest_chunk(const struct process *process) {
 }
 
 /* Returns how far that has got. The statement holds the store still, against retention. */
-static int64_t add_next_chunk(struct shipment *shipment, struct process *process, int64_t after) {
+static int64_t add_next_chunk(struct upload *upload, struct process *process, int64_t after) {
     QUERY(next, process->selection->database,
           "SELECT id, start_ns, end_ns FROM chunk INDEXED BY chunk_by_process WHERE process = ?"
           " AND id > ? AND id <= ? AND end_ns >= ? AND reach_ns <= ? ORDER BY id LIMIT 1",
@@ -141,10 +141,10 @@ static int64_t add_next_chunk(struct shipment *shipment, struct process *process
           INTEGER(process->since), INTEGER(process->until));
     bool found = rows_next(&next);
     int64_t id = found ? rows_integer(&next, 0) : newest_chunk(process);
-    note_trimmed(shipment, process, after, id);
-    if (found && !add_chunk(shipment, process, id))
-        shipment_note_stretch(shipment, process, "damage to the store took single zones of",
-                              rows_integer(&next, 1), rows_integer(&next, 2));
+    note_trimmed(upload, process, after, id);
+    if (found && !add_chunk(upload, process, id))
+        upload_note_gap_in_process(upload, process, "damage to the store took single zones of",
+                                   rows_integer(&next, 1), rows_integer(&next, 2));
     return id;
 }
 
@@ -163,24 +163,25 @@ static bool has_ended(const struct process *process) {
            strcmp(process->state, PROCESS_INCOMPLETE) != 0;
 }
 
-bool ship_zones_is_due(const struct mark *mark, const struct process *process) {
-    return mark->zones_filter != filter_number(process) ||
-           mark->zones_chunk < (has_ended(process) ? CHUNK_OF_OPEN_ZONES : newest_chunk(process));
+bool ship_zones_is_due(const struct process_checkpoint *checkpoint, const struct process *process) {
+    return checkpoint->zones_filter != filter_number(process) ||
+           checkpoint->zones_chunk <
+               (has_ended(process) ? CHUNK_OF_OPEN_ZONES : newest_chunk(process));
 }
 
-int ship_zones(struct shipment *shipment, struct process *process, struct error *err) {
-    struct mark *mark = shipment_mark(shipment, process);
-    if (mark->zones_filter != filter_number(process))
-        mark->zones_chunk = 0;
-    mark->zones_filter = filter_number(process);
-    while (mark->zones_chunk < newest_chunk(process)) {
-        mark->zones_chunk = add_next_chunk(shipment, process, mark->zones_chunk);
+int ship_zones(struct upload *upload, struct process *process, struct error *err) {
+    struct process_checkpoint *checkpoint = upload_checkpoint(upload, process);
+    if (checkpoint->zones_filter != filter_number(process))
+        checkpoint->zones_chunk = 0;
+    checkpoint->zones_filter = filter_number(process);
+    while (checkpoint->zones_chunk < newest_chunk(process)) {
+        checkpoint->zones_chunk = add_next_chunk(upload, process, checkpoint->zones_chunk);
         TRY(database_check(process->selection->database, err));
-        TRY(shipment_move_mark(shipment, mark, err));
+        TRY(upload_move_checkpoint(upload, checkpoint, err));
     }
-    if (ship_zones_is_due(mark, process)) {
-        add_open_zones(shipment, process);
-        mark->zones_chunk = CHUNK_OF_OPEN_ZONES;
+    if (ship_zones_is_due(checkpoint, process)) {
+        add_open_zones(upload, process);
+        checkpoint->zones_chunk = CHUNK_OF_OPEN_ZONES;
     }
     return database_check(process->selection->database, err);
 }

@@ -1,7 +1,7 @@
-#include "formats/clickhouse/survey.h"
+#include "fleet/clickhouse/selection.h"
 
 #include "base/map.h"
-#include "formats/clickhouse/row_binary.h"
+#include "fleet/clickhouse/row_binary.h"
 
 #include "base/labels.h"
 
@@ -9,38 +9,40 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
-void survey_free(struct survey *survey) {
-    if (!survey)
+void fleet_selection_free(struct fleet_selection *selection) {
+    if (!selection)
         return;
-    clickhouse_free(survey->server);
-    g_array_unref(survey->sets);
-    g_string_chunk_free(survey->texts);
-    g_string_free(survey->of_processes, TRUE);
-    g_string_free(survey->of_windows, TRUE);
-    g_free(survey->mismatch);
-    g_free(survey);
+    clickhouse_free(selection->server);
+    g_array_unref(selection->sets);
+    g_string_chunk_free(selection->texts);
+    g_string_free(selection->of_processes, TRUE);
+    g_string_free(selection->of_windows, TRUE);
+    g_free(selection->mismatch);
+    g_free(selection);
 }
 
-int survey_list(struct survey *survey, const char *expression, GPtrArray *values,
-                struct error *err) {
+int fleet_selection_list(struct fleet_selection *selection, const char *expression,
+                         GPtrArray *values, struct error *err) {
     g_autofree char *sql = g_strdup_printf(
         "SELECT DISTINCT %s AS listed FROM profd_processes WHERE %s ORDER BY listed", expression,
-        survey->of_processes->str);
-    return clickhouse_select_strings(survey->server, sql, survey->sets, values, survey->texts, err);
+        selection->of_processes->str);
+    return clickhouse_select_strings(selection->server, sql, selection->sets, values,
+                                     selection->texts, err);
 }
 
-static int list_of_windows(struct survey *survey, const char *column, GPtrArray *values,
+static int list_of_windows(struct fleet_selection *selection, const char *column, GPtrArray *values,
                            struct error *err) {
     g_autofree char *sql =
         g_strdup_printf("SELECT DISTINCT %s FROM profd_windows WHERE %s AND %s", column,
-                        survey->of_processes->str, survey->of_windows->str);
-    return clickhouse_select_strings(survey->server, sql, survey->sets, values, survey->texts, err);
+                        selection->of_processes->str, selection->of_windows->str);
+    return clickhouse_select_strings(selection->server, sql, selection->sets, values,
+                                     selection->texts, err);
 }
 
-static void narrow(struct survey *survey, GString *conditions, const char *column, const char *set,
-                   const GPtrArray *values) {
+static void narrow(struct fleet_selection *selection, GString *conditions, const char *column,
+                   const char *set, const GPtrArray *values) {
     if (values->len)
-        clickhouse_add_set(survey->sets, set, values);
+        clickhouse_add_set(selection->sets, set, values);
     if (values->len)
         g_string_append_printf(conditions, " AND %s IN %s", column, set);
     else
@@ -52,20 +54,21 @@ struct pattern {
     bool is_of_windows;
 };
 
-static int apply_pattern(struct survey *survey, const struct pattern *pattern, struct error *err) {
+static int apply_pattern(struct fleet_selection *selection, const struct pattern *pattern,
+                         struct error *err) {
     if (!pattern->text)
         return 0;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    TRY((pattern->is_of_windows ? list_of_windows : survey_list)(survey, pattern->column, names,
-                                                                 err));
+    TRY((pattern->is_of_windows ? list_of_windows
+                                : fleet_selection_list)(selection, pattern->column, names, err));
     bool exact = g_ptr_array_find_with_equal_func(names, pattern->text, g_str_equal, NULL);
     g_autoptr(GPtrArray) matches = g_ptr_array_new();
     POINTERS_FOR_EACH(char, name, names)
         if ((exact ? strcmp(pattern->text, name) : fnmatch(pattern->text, name, 0)) == 0)
             g_ptr_array_add(matches, name);
-    if (names->len && !matches->len && !survey->mismatch)
-        survey->mismatch = g_strdup_printf("No %s matches '%s'.", pattern->thing, pattern->text);
-    narrow(survey, pattern->is_of_windows ? survey->of_windows : survey->of_processes,
+    if (names->len && !matches->len && !selection->mismatch)
+        selection->mismatch = g_strdup_printf("No %s matches '%s'.", pattern->thing, pattern->text);
+    narrow(selection, pattern->is_of_windows ? selection->of_windows : selection->of_processes,
            pattern->column, pattern->set, matches);
     return 0;
 }
@@ -77,7 +80,7 @@ static bool has_labels(const char *labels, char **wanted) {
     return !*wanted;
 }
 
-static int apply_labels(struct survey *survey, const char *labels, struct error *err) {
+static int apply_labels(struct fleet_selection *selection, const char *labels, struct error *err) {
     if (!labels)
         return 0;
     g_autofree char *normalized = g_malloc(strlen(labels) + 1);
@@ -86,16 +89,16 @@ static int apply_labels(struct survey *survey, const char *labels, struct error 
         return error_set(err, -EINVAL, "labels are " LABELS_EXPECTED "; not '%s'", labels);
     g_auto(GStrv) wanted = g_strsplit(normalized, ",", -1);
     g_autoptr(GPtrArray) all = g_ptr_array_new();
-    TRY(survey_list(survey, "labels", all, err));
+    TRY(fleet_selection_list(selection, "labels", all, err));
     g_autoptr(GPtrArray) matches = g_ptr_array_new();
     POINTERS_FOR_EACH(char, each, all)
         if (has_labels(each, wanted))
             g_ptr_array_add(matches, each);
-    if (all->len && !matches->len && !survey->mismatch)
-        survey->mismatch = g_strdup_printf(
+    if (all->len && !matches->len && !selection->mismatch)
+        selection->mismatch = g_strdup_printf(
             "No process has the %s %s; `query --by label` lists those that there are.",
             wanted[1] ? "labels" : "label", normalized);
-    narrow(survey, survey->of_processes, "labels", "picked_labels", matches);
+    narrow(selection, selection->of_processes, "labels", "picked_labels", matches);
     return 0;
 }
 
@@ -118,31 +121,32 @@ static int check_filter(const struct filter *filter, struct error *err) {
     return 0;
 }
 
-static int apply_times(struct survey *survey, const struct filter *filter, struct error *err) {
+static int apply_times(struct fleet_selection *selection, const struct filter *filter,
+                       struct error *err) {
     int64_t skew = 0;
     if (filter->since.from_end || filter->until.set)
-        TRY(clickhouse_clock_skew(survey->server, &skew, err));
+        TRY(clickhouse_clock_skew(selection->server, &skew, err));
     int64_t now = g_get_real_time() * 1000 + skew;
-    survey->since = filter->since.from_end ? row_seconds(now - filter->since.ns) : 0;
-    survey->until = filter->until.set ? row_seconds(now - filter->until.ns) : UINT32_MAX;
+    selection->since = filter->since.from_end ? row_seconds(now - filter->since.ns) : 0;
+    selection->until = filter->until.set ? row_seconds(now - filter->until.ns) : UINT32_MAX;
     if (filter->since.from_end)
-        g_string_append_printf(survey->of_windows, " AND end_time >= toDateTime(%" PRId64 ")",
-                               survey->since);
+        g_string_append_printf(selection->of_windows, " AND end_time >= toDateTime(%" PRId64 ")",
+                               selection->since);
     if (filter->until.set)
-        g_string_append_printf(survey->of_windows, " AND end_time <= toDateTime(%" PRId64 ")",
-                               survey->until);
+        g_string_append_printf(selection->of_windows, " AND end_time <= toDateTime(%" PRId64 ")",
+                               selection->until);
     return 0;
 }
 
-static int apply_filters(struct survey *survey, const struct fleet_filter *fleet,
+static int apply_filters(struct fleet_selection *selection, const struct fleet_filter *fleet,
                          const struct filter *filter, struct error *err) {
-    TRY(apply_times(survey, filter, err));
+    TRY(apply_times(selection, filter, err));
     guint64 pid;
     bool by_pid = filter->process &&
                   g_ascii_string_to_unsigned(filter->process, 10, 0, UINT32_MAX, &pid, NULL);
     if (by_pid)
-        g_string_append_printf(survey->of_processes, " AND pid = %" PRIu64, pid);
-    TRY(apply_labels(survey, fleet->labels, err));
+        g_string_append_printf(selection->of_processes, " AND pid = %" PRIu64, pid);
+    TRY(apply_labels(selection, fleet->labels, err));
     const struct pattern patterns[] = {
         {fleet->host, "host", "picked_hosts", "host"},
         {by_pid ? NULL : filter->process, "program", "picked_programs", "process"},
@@ -150,20 +154,21 @@ static int apply_filters(struct survey *survey, const struct fleet_filter *fleet
         {filter->name, "name", "picked_names", "zone", true},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
-        TRY(apply_pattern(survey, &patterns[i], err));
+        TRY(apply_pattern(selection, &patterns[i], err));
     return 0;
 }
 
-int survey_new(struct survey **out, const struct fleet_filter *fleet, const struct filter *filter,
-               struct error *err) {
+int fleet_selection_new(struct fleet_selection **out, const struct fleet_filter *fleet,
+                        const struct filter *filter, struct error *err) {
     TRY(check_filter(filter, err));
-    CLEANUP(survey_free) struct survey *survey = g_new(struct survey, 1);
-    *survey = (struct survey){.sets = clickhouse_sets_new(),
-                              .texts = g_string_chunk_new(4096),
-                              .of_processes = g_string_new("process > 0"),
-                              .of_windows = g_string_new("version > 0")};
-    TRY(clickhouse_new(&survey->server, fleet->url, err));
-    TRY(apply_filters(survey, fleet, filter, err));
-    *out = STEAL(survey);
+    CLEANUP(fleet_selection_free)
+    struct fleet_selection *selection = g_new(struct fleet_selection, 1);
+    *selection = (struct fleet_selection){.sets = clickhouse_sets_new(),
+                                          .texts = g_string_chunk_new(4096),
+                                          .of_processes = g_string_new("process > 0"),
+                                          .of_windows = g_string_new("version > 0")};
+    TRY(clickhouse_new(&selection->server, fleet->url, err));
+    TRY(apply_filters(selection, fleet, filter, err));
+    *out = STEAL(selection);
     return 0;
 }

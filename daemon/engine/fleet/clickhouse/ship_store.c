@@ -1,0 +1,153 @@
+/* One round of shipping: each process of the store, and word of those that have left it. */
+#include "fleet/clickhouse/upload.h"
+
+#include "base/map.h"
+#include "base/text.h"
+#include "store/provenance.h"
+#include "store/schema.h"
+
+#include <inttypes.h>
+
+static bool is_unfinished(const struct process_checkpoint *checkpoint) {
+    return checkpoint->behind || strcmp(checkpoint->state, PROCESS_RUNNING) == 0;
+}
+
+/* Once a process has ended, its store may not show that the wall clock was wrong. What was shipped
+ * of it earlier does, since that was dated by the server's clock. */
+static int64_t unix_offset(const struct upload *upload, const struct process_checkpoint *checkpoint,
+                           const struct process *process) {
+    int64_t offset = provenance_unix_offset(process) + upload->to->clock_skew;
+    if (!checkpoint->start_time || strcmp(process->state, PROCESS_RUNNING) == 0)
+        return offset;
+    return MAX(offset, checkpoint->start_time * NS_IN_A_SECOND - process->start);
+}
+
+static void describe(struct upload *upload, struct process_checkpoint *checkpoint,
+                     const struct process *process) {
+    /* A copy of the store, under the same host name, took the process for one that it had lost. */
+    if (strcmp(checkpoint->state, PROCESS_REMOVED) == 0)
+        checkpoint->taken--;
+    checkpoint->unix_offset = unix_offset(upload, checkpoint, process);
+    checkpoint->host = upload->to->host;
+    checkpoint->run = process->run->id;
+    checkpoint->pid = process->pid;
+    checkpoint->program = g_string_chunk_insert_const(upload->texts, process->name);
+    checkpoint->labels = g_string_chunk_insert_const(upload->texts, process->labels);
+    checkpoint->state = g_string_chunk_insert_const(upload->texts, process->state);
+    if (!checkpoint->start_time)
+        checkpoint->start_time = seconds_of(checkpoint, process->start);
+    checkpoint->end_time = seconds_of(checkpoint, process->end);
+    checkpoint->was_reset = process->reset != 0;
+    QUERY(losses, process->selection->database,
+          "SELECT sum(count), max(end_ns) FROM loss WHERE process = ? AND kind IN (?, ?)",
+          INTEGER(process->id), TEXT(loss_kind_name(LOSS_ZONES)), TEXT(loss_kind_name(LOSS_OTHER)));
+    if (rows_next(&losses) && (checkpoint->lost = rows_integer(&losses, 0)))
+        checkpoint->lost_time = seconds_of(checkpoint, rows_integer(&losses, 1));
+}
+
+static bool is_ours(const struct upload *upload, const struct process_checkpoint *checkpoint) {
+    return strcmp(checkpoint->host, upload->to->host) == 0;
+}
+
+static bool is_due(const struct upload *upload, const struct process_checkpoint *checkpoint,
+                   const struct process *process, bool with_zones) {
+    /* The store was copied while the process ran, and the original has gone on with it. */
+    if (ship_windows_is_ahead(checkpoint, process) &&
+        !(is_ours(upload, checkpoint) && is_unfinished(checkpoint)))
+        return false;
+    /* A running process's checkpoint goes each time, to tell its silence from the shipper's. */
+    return is_unfinished(checkpoint) || strcmp(checkpoint->state, process->state) != 0 ||
+           ship_windows_is_due(checkpoint, process) ||
+           (with_zones && ship_zones_is_due(checkpoint, process));
+}
+
+static int ship_process(struct upload *upload, struct process_checkpoint *checkpoint,
+                        struct process *process, bool with_zones, struct error *err) {
+    checkpoint->behind = true;
+    TRY(ship_windows(upload, process, err));
+    if (with_zones)
+        TRY(ship_zones(upload, process, err));
+    checkpoint->behind = ship_windows_is_due(checkpoint, process);
+    return upload_move_checkpoint(upload, checkpoint, err);
+}
+
+/* Processes are numbered without gaps, and get their checkpoints in order. So those after the
+ * newest checkpoint and up to @last were removed unseen, by @time. One checkpoint stands for them
+ * all. */
+static int note_unseen(struct upload *upload, struct database *database, int64_t last, int64_t time,
+                       struct error *err) {
+    /* A process that is being imported has a number, but no run yet. */
+    if (last > upload->newest_process)
+        last = EXECUTE(database,
+                       "SELECT ifnull(min(id) - 1, ?2) FROM process"
+                       " WHERE id > ?1 AND id <= ?2 AND run >= 0",
+                       INTEGER(upload->newest_process), INTEGER(last));
+    int64_t count = last - upload->newest_process;
+    if (count <= 0)
+        return 0;
+    int64_t key = checkpoints_store_key(upload->store, g_str_hash(upload->to->host));
+    struct process_checkpoint *checkpoint = upload_checkpoint_at(upload, key, last);
+    checkpoint->state = PROCESS_REMOVED;
+    checkpoint->end_time = time;
+    checkpoint->taken = count - 1;
+    upload_note_gap(upload, checkpoint, time,
+                    "retention or `profctl rm` took %s whole %s before %s could be shipped",
+                    text_count(count).text, text_plural(count, "process", "processes"),
+                    text_plural(count, "it", "they"));
+    return upload_move_checkpoint(upload, checkpoint, err);
+}
+
+/* Checkpoints of processes that have left the store are of no more use, so memory stays bounded. */
+static int settle_removed(struct upload *upload, int64_t now, struct error *err) {
+    g_autoptr(GPtrArray) removed = g_ptr_array_new();
+    MAP_FOR_EACH(struct process_checkpoint, checkpoint, upload->checkpoints)
+        if (!checkpoints_is_stored(checkpoint, upload->store, upload->fingerprints))
+            g_ptr_array_add(removed, checkpoint);
+    POINTERS_FOR_EACH(struct process_checkpoint, checkpoint, removed) {
+        if (!is_unfinished(checkpoint) || !is_ours(upload, checkpoint))
+            continue;
+        checkpoint->state = PROCESS_REMOVED;
+        checkpoint->behind = false;
+        upload_note_gap(upload, checkpoint, checkpoint->end_time = now,
+                        "retention or `profctl rm` took the rest of %s (pid %" PRId64
+                        ") of run %" PRId64 " before it could be shipped",
+                        checkpoint->program, checkpoint->pid, checkpoint->run);
+        TRY(upload_move_checkpoint(upload, checkpoint, err));
+    }
+    TRY(upload_send(upload, err));
+    POINTERS_FOR_EACH(const struct process_checkpoint, checkpoint, removed)
+        map_remove(upload->checkpoints,
+                   checkpoints_map_key(checkpoint->store, checkpoint->process));
+    return 0;
+}
+
+static int compare_ids(gconstpointer left, gconstpointer right) {
+    int64_t a = (*(struct process *const *)left)->id, b = (*(struct process *const *)right)->id;
+    return (a > b) - (a < b);
+}
+
+int ship_store(struct upload *upload, struct selection *selection, int64_t last_numbered,
+               bool with_zones, struct error *err) {
+    bool has_all = !selection->filter.run && !selection->filter.process && !selection->filter.miss;
+    int64_t now = upload_now(upload);
+    g_hash_table_unref(upload->fingerprints);
+    upload->fingerprints = provenance_fingerprints(selection->database);
+    TRY(database_check(selection->database, err));
+    g_ptr_array_sort(selection->processes, compare_ids);
+    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+        if (!map_get(upload->fingerprints, (uint64_t)process->id))
+            continue; /* it has been removed since the selection was made */
+        struct process_checkpoint *checkpoint = upload_checkpoint(upload, process);
+        if (!is_due(upload, checkpoint, process, with_zones))
+            continue;
+        describe(upload, checkpoint, process);
+        if (has_all)
+            TRY(note_unseen(upload, selection->database, process->id - 1, checkpoint->start_time,
+                            err));
+        TRY(ship_process(upload, checkpoint, process, with_zones, err));
+    }
+    if (has_all)
+        TRY(note_unseen(upload, selection->database, last_numbered, now, err));
+    TRY(database_check(selection->database, err));
+    return settle_removed(upload, now, err);
+}
