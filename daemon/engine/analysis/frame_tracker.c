@@ -4,9 +4,11 @@
 #include "base/map.h"
 #include "store/stretches.h"
 
+/* The frame that one track started last. */
 struct open_frame {
     GList link; /* in frame_set.open */
-    int64_t start, number;
+    int64_t start;
+    int64_t number; /* 0 once it has finished */
     uint32_t track;
 };
 
@@ -15,7 +17,9 @@ struct frame_set {
     struct namesake name;
     int64_t marks, last_mark, starts;
     GQueue open;               /* the oldest first */
-    GHashTable *open_by_track; /* owns the open frames */
+    GHashTable *open_by_track; /* owns the frames, and keeps finished ones to use again */
+    const GArray *gaps;        /* its process's */
+    void *data[2];             /* for frame_change: of its marks, and of its pairs */
 };
 
 struct frame_tracker {
@@ -44,10 +48,14 @@ void frame_tracker_free(struct frame_tracker *tracker) {
     g_free(tracker);
 }
 
-static bool crosses_a_gap(struct frame_tracker *tracker, const struct interval *frame) {
-    GArray *gaps = map_get(tracker->gaps, (uint64_t)frame->process->id);
+static const GArray *gaps_of(struct frame_tracker *tracker, struct process *process) {
+    GArray *gaps = map_get(tracker->gaps, (uint64_t)process->id);
     if (!gaps)
-        map_set(tracker->gaps, (uint64_t)frame->process->id, gaps = stretches_gone(frame->process));
+        map_set(tracker->gaps, (uint64_t)process->id, gaps = stretches_gone(process));
+    return gaps;
+}
+
+static bool crosses_a_gap(const GArray *gaps, const struct interval *frame) {
     ARRAY_FOR_EACH(const int64_t, gap, gaps)
         if (frame->start < *gap && *gap < frame->end)
             return true;
@@ -56,52 +64,63 @@ static bool crosses_a_gap(struct frame_tracker *tracker, const struct interval *
 
 /* Events on either side of what retention has deleted are not the ends of one frame. A follower may
  * see two threads' events out of order, and those give no frame either. */
-static struct frame_change end_frame(struct frame_tracker *tracker, const struct item *item,
-                                     int64_t start, int64_t number) {
-    struct interval frame = {item->process, item->event.site, item->track, start, item->event.time};
-    return (struct frame_change){start <= frame.end && !crosses_a_gap(tracker, &frame), frame,
-                                 number};
+static void end_frame(struct frame_change *change, const struct frame_set *set,
+                      const struct item *item, int64_t start, int64_t number) {
+    change->frame =
+        (struct interval){item->process, item->event.site, item->track, start, item->event.time};
+    change->number = number;
+    change->has_ended = start <= item->event.time && !crosses_a_gap(set->gaps, &change->frame);
 }
 
-static struct frame_change apply_mark(struct frame_tracker *tracker, struct frame_set *set,
-                                      const struct item *item) {
-    int64_t start = set->marks ? set->last_mark : item->process->start;
+static void apply_mark(struct frame_change *change, struct frame_set *set,
+                       const struct item *item) {
+    end_frame(change, set, item, set->marks ? set->last_mark : item->process->start, set->marks);
     set->last_mark = item->event.time;
-    return end_frame(tracker, item, start, set->marks++);
+    set->marks++;
 }
 
-static struct frame_change apply_start(struct frame_set *set, const struct item *item) {
+static void apply_start(struct frame_change *change, struct frame_set *set,
+                        const struct item *item) {
+    if (!set->open_by_track)
+        set->open_by_track = map_new(g_free);
     struct open_frame *frame = map_ensure(set->open_by_track, item->track, sizeof(*frame));
-    bool was_open = frame->number != 0;
-    if (was_open)
+    change->is_unbalanced = frame->number != 0;
+    if (change->is_unbalanced)
         g_queue_unlink(&set->open, &frame->link);
     *frame = (struct open_frame){{.data = frame}, item->event.time, ++set->starts, item->track};
     g_queue_push_tail_link(&set->open, &frame->link);
-    return (struct frame_change){.is_unbalanced = was_open};
 }
 
-static struct frame_change apply_finish(struct frame_tracker *tracker, struct frame_set *set,
-                                        const struct item *item) {
-    struct open_frame *frame = map_get(set->open_by_track, item->track);
-    if (!frame && !(frame = g_queue_peek_head(&set->open)))
-        return (struct frame_change){.is_unbalanced = true};
-    struct frame_change change = end_frame(tracker, item, frame->start, frame->number);
-    change.is_from_other_track = frame->track != item->track;
+static void apply_finish(struct frame_change *change, struct frame_set *set,
+                         const struct item *item) {
+    change->is_unbalanced = set->open.length == 0;
+    if (change->is_unbalanced)
+        return;
+    struct open_frame *frame = set->open.head->data;
+    struct open_frame *own = set->open.length > 1 ? map_get(set->open_by_track, item->track) : NULL;
+    if (own && own->number)
+        frame = own;
+    end_frame(change, set, item, frame->start, frame->number);
+    change->is_from_other_track = frame->track != item->track;
     g_queue_unlink(&set->open, &frame->link);
-    map_remove(set->open_by_track, frame->track);
-    return change;
+    frame->number = 0;
 }
 
 struct frame_change frame_tracker_apply(struct frame_tracker *tracker, const struct item *item) {
     if (event_has_unknown_step(&item->event))
         return (struct frame_change){0};
     struct frame_set *set = namesakes_get(tracker->sets, item->process, item->event.site);
-    if (item->event.flags == FRAME_MARK)
-        return apply_mark(tracker, set, item);
-    if (!set->open_by_track)
-        set->open_by_track = map_new(g_free);
-    return item->event.flags == FRAME_START ? apply_start(set, item)
-                                            : apply_finish(tracker, set, item);
+    if (!set->gaps)
+        set->gaps = gaps_of(tracker, item->process);
+    unsigned step = item->event.flags;
+    struct frame_change change = {.data = &set->data[step != FRAME_MARK]};
+    if (step == FRAME_MARK)
+        apply_mark(&change, set, item);
+    else if (step == FRAME_START)
+        apply_start(&change, set, item);
+    else
+        apply_finish(&change, set, item);
+    return change;
 }
 
 GArray *frame_tracker_open(const struct frame_tracker *tracker) {

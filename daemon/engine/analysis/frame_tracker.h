@@ -19,6 +19,9 @@ struct frame_change {
     bool is_from_other_track; /* a finish took the oldest frame, since its own track had none */
     /* It finished a frame that had not started, or it replaced its track's unfinished frame. */
     bool is_unbalanced;
+    /* Room for a pointer of the caller's, one for the marks and one for the pairs of each name.
+     * NULL if the event's step is of no known kind. */
+    void **data;
 };
 
 /* Whether the event ended a frame other than frame 0. */

@@ -58,11 +58,13 @@ void frame_summary_add_frames(struct frame_summary *summary, struct selection *s
     for (const struct item *item; (item = cursor_next(cursor));) {
         struct frame_change change = frame_tracker_apply(tracker, item);
         const struct interval *frame = &change.frame;
-        if (event_has_unknown_step(&item->event) || !interval_end_is_picked(item))
+        if (!change.data || !interval_end_is_picked(item))
             continue;
-        struct frame_stats *stats =
-            find_stats(summary, item->event.flags == FRAME_MARK ? FRAMES_OF_MARKS : FRAMES_OF_PAIRS,
-                       item->process, item->event.site);
+        if (!*change.data)
+            *change.data = find_stats(
+                summary, item->event.flags == FRAME_MARK ? FRAMES_OF_MARKS : FRAMES_OF_PAIRS,
+                item->process, item->event.site);
+        struct frame_stats *stats = *change.data;
         stats->events++;
         stats->unbalanced += change.is_unbalanced;
         if (change.has_ended)
