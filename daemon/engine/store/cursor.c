@@ -233,9 +233,9 @@ static bool is_wanted(const struct cursor *cursor, const struct item *item) {
         event->time < cursor_since(cursor, item->range))
         return false;
     int64_t start = event->type == EVENT_END || event->type == EVENT_ABANDON ? item->zone.start
-                    : event->type == EVENT_SPAN_END ? event->time - (int64_t)event->b
-                    : event->type == EVENT_LATE_END ? event->time - (int64_t)event->a
-                                                    : event->time;
+                    : EVENT_BIT(event->type) & EVENT_BITS_WITH_DURATION
+                        ? event->time - event_duration(event)
+                        : event->time;
     return start <= item->range->until;
 }
 
