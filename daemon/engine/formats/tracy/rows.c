@@ -38,6 +38,7 @@ struct tracy_rows {
     uint32_t own_threads;
     GArray *lanes;
     guint last_lane;
+    int64_t none_free_before; /* spares spans that are all open at once a search each */
 };
 
 struct tracy_rows *tracy_rows_new(void) {
@@ -213,10 +214,16 @@ static void turn(void *data, struct timeline_row *fiber, struct timeline_row *th
 static void take_lane(struct tracy *tracy, struct row *own, int64_t time) {
     struct tracy_rows *rows = tracy->rows;
     GArray *lanes = rows->lanes;
-    for (guint tried = 0; tried < lanes->len && !own->lane; tried++) {
-        guint index = (rows->last_lane + tried) % lanes->len;
-        const struct lane *lane = &g_array_index(lanes, struct lane, index);
-        own->lane = !lane->is_taken && lane->time <= time ? index + 1 : 0;
+    if (time >= rows->none_free_before) {
+        int64_t earliest = INT64_MAX;
+        for (guint tried = 0; tried < lanes->len && !own->lane; tried++) {
+            guint index = (rows->last_lane + tried) % lanes->len;
+            const struct lane *lane = &g_array_index(lanes, struct lane, index);
+            own->lane = !lane->is_taken && lane->time <= time ? index + 1 : 0;
+            earliest = lane->is_taken ? earliest : MIN(earliest, lane->time);
+        }
+        if (!own->lane)
+            rows->none_free_before = earliest;
     }
     if (!own->lane && lanes->len < MOST_LANES) {
         g_autofree char *name = g_strdup_printf("(other threads %u)", lanes->len + 1);
@@ -306,6 +313,7 @@ static void end(void *data, struct timeline_row *row, int64_t time, const struct
     tracy_put_short_delta(wire, wire->at - 1, tracy_delta(wire, &wire->thread_time, time));
     if (G_UNLIKELY(own->lane) && row->depth == 1) {
         *lane_of(tracy, own) = (struct lane){lane_of(tracy, own)->thread, false, time};
+        tracy->rows->none_free_before = MIN(tracy->rows->none_free_before, time);
         own->lane = 0;
         tracy->rows->current = NULL;
     }
