@@ -3,6 +3,7 @@
 #include "ask.h"
 #include "base/text.h"
 #include "link.h"
+#include "store/counts.h"
 
 #include <errno.h>
 
@@ -16,9 +17,10 @@ static int describe_store(const char *path, struct table *table, struct error *e
         return 0;
     }
     TRY(opened);
-    int64_t runs = EXECUTE(database, "SELECT count(*) FROM run");
-    int64_t bytes = EXECUTE(database, "PRAGMA page_count") * EXECUTE(database, "PRAGMA page_size");
-    int64_t lost = EXECUTE(database, "SELECT sum(count) FROM loss");
+    int64_t runs = counts_runs(database);
+    struct database_size size = database_size(database);
+    int64_t bytes = size.used + size.free;
+    int64_t lost = counts_all_lost(database);
     table_set_field(table, "store", CELL_STRING(database->path));
     table_set_field(table, "store_bytes", CELL_INT(bytes));
     table_set_field(table, "runs", CELL_INT(runs));

@@ -6,6 +6,7 @@
 #include "query/caveats.h"
 #include "query/columns.h"
 #include "store/chunks.h"
+#include "store/counts.h"
 #include "store/schema.h"
 
 #include <math.h>
@@ -133,6 +134,7 @@ static int add_excerpt(struct selection *selection, const struct question *quest
 
 struct vitals {
     struct cell cpu, rss;
+    int chunks_searched;
 };
 
 static void read_vitals_in(struct process *process, struct piece *piece, struct vitals *vitals) {
@@ -149,27 +151,20 @@ static void read_vitals_in(struct process *process, struct piece *piece, struct 
     }
 }
 
-/* The daemon's last measurements, which for an idle process may be long ago. */
-static struct vitals last_vitals(struct process *process) {
-    struct vitals vitals = {CELL_NONE, CELL_NONE};
-    QUERY(chunks, process->selection->database,
-          "SELECT id FROM chunk INDEXED BY chunk_by_process"
-          " WHERE process = ? AND id <= ? ORDER BY id DESC LIMIT ?",
-          INTEGER(process->id), INTEGER(process->last_chunk), INTEGER(VITALS_SEARCHED));
-    while (vitals.rss.type == CELL_NULL && rows_next(&chunks)) {
-        int64_t id = rows_integer(&chunks, 0);
+static bool search_for_vitals(struct process *process, const struct chunk_times *chunk,
+                              void *data) {
+    struct vitals *vitals = data;
+    struct scan_status *status = &process->selection->status;
+    CLEANUP(chunk_reader_free)
+    struct chunk_reader *directory = chunks_open(status, chunk->id, true);
+    for (uint32_t i = 0; directory && i < directory->n_pieces; i++) {
         CLEANUP(chunk_reader_free)
-        struct chunk_reader *directory = chunks_open(&process->selection->status, id, true);
-        for (uint32_t i = 0; directory && i < directory->n_pieces; i++) {
-            CLEANUP(chunk_reader_free)
-            struct chunk_reader *reader = directory->pieces[i].track == 0
-                                              ? chunks_open(&process->selection->status, id, false)
-                                              : NULL;
-            if (reader && i < reader->n_pieces)
-                read_vitals_in(process, &reader->pieces[i], &vitals);
-        }
+        struct chunk_reader *reader =
+            directory->pieces[i].track == 0 ? chunks_open(status, chunk->id, false) : NULL;
+        if (reader && i < reader->n_pieces)
+            read_vitals_in(process, &reader->pieces[i], vitals);
     }
-    return vitals;
+    return vitals->rss.type == CELL_NULL && ++vitals->chunks_searched < VITALS_SEARCHED;
 }
 
 static int64_t count_ended_zones(struct process *process) {
@@ -191,16 +186,13 @@ static int add_processes(struct selection *selection, struct table *table, struc
                   {"command", "COMMAND", .style = STYLE_OPTIONAL});
     POINTERS_FOR_EACH(struct process, process, selection->processes) {
         TRY(selection_check(selection, err));
-        struct vitals vitals =
-            is_running(process) ? last_vitals(process) : (struct vitals){CELL_NONE, CELL_NONE};
+        /* The daemon's last measurements, which for an idle process may be long ago. */
+        struct vitals vitals = {CELL_NONE, CELL_NONE};
+        if (is_running(process))
+            chunks_visit_newest_first(process, search_for_vitals, &vitals);
         double rate = per_second(process, count_ended_zones(process));
-        int64_t lost = EXECUTE(selection->database,
-                               "SELECT sum(count) FROM loss WHERE process = ? AND end_ns >= ?",
-                               INTEGER(process->id), INTEGER(process->since));
-        int64_t threads = EXECUTE(selection->database,
-                                  "SELECT count(*) FROM track WHERE process = ?"
-                                  " AND kind = 'thread' AND ifnull(end_ns >= ?, 1)",
-                                  INTEGER(process->id), INTEGER(process->since));
+        int64_t lost = counts_lost(process, process->since);
+        int64_t threads = counts_threads(process, process->since, false);
         TABLE_ROW(table, CELL_INT(process->pid), CELL_STRING(process->name),
                   CELL_INT(process->run->id), vitals.cpu, vitals.rss, CELL_DOUBLE(rate),
                   rounded(rate), CELL_INT(lost), CELL_STRING(process->state), CELL_INT(threads),
@@ -216,18 +208,13 @@ static void add_losses(struct selection *selection, struct table *table) {
                   {"count", "LATELY", UNIT_COUNT}, {"ever", "EVER", UNIT_COUNT},
                   {"ago_ns", "AGO", UNIT_DURATION});
     POINTERS_FOR_EACH(struct process, process, selection->processes) {
-        QUERY(rows, selection->database,
-              "SELECT track, kind, sum(iif(end_ns >= ?, count, 0)), sum(count), max(end_ns)"
-              " FROM loss WHERE process = ? GROUP BY track, kind ORDER BY 3 DESC, 4 DESC",
-              INTEGER(process->since), INTEGER(process->id));
-        while (rows_next(&rows)) {
-            uint32_t id = (uint32_t)rows_integer(&rows, 0);
-            const struct track_info *track = process_track(process, id);
-            if (id == 0 || process_picks_track(process, id))
-                TABLE_ROW(table, CELL_STRING(rows_text(&rows, 1)), PROCESS_CELLS(process),
-                          THREAD_CELLS(track), CELL_INT(rows_integer(&rows, 2)),
-                          CELL_INT(rows_integer(&rows, 3)),
-                          CELL_INT(MAX(process->end - rows_integer(&rows, 4), 0)));
+        g_autoptr(GArray) losses = counts_losses_by_track(process, true);
+        ARRAY_FOR_EACH(const struct loss_count, loss, losses) {
+            const struct track_info *track = process_track(process, loss->track);
+            if (loss->track == 0 || process_picks_track(process, loss->track))
+                TABLE_ROW(table, CELL_STRING(loss_kind_name(loss->kind)), PROCESS_CELLS(process),
+                          THREAD_CELLS(track), CELL_INT(loss->count), CELL_INT(loss->ever),
+                          CELL_INT(MAX(process->end - loss->end, 0)));
         }
     }
     if (table->rows_added == 0)

@@ -2,22 +2,16 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "store/counts.h"
 #include "store/removal.h"
 #include "store/retention.h"
-#include "store/schema.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
-/* ?1 is has_no_writer: on a full disk, what a killed daemon left may not be marked yet. */
-#define RUNNING_RUNS "(SELECT run FROM process WHERE state = '" PROCESS_RUNNING "' AND NOT ?1)"
-
 static int list_runs(struct database *database, const char *text, GArray *runs, struct error *err) {
     if (strcmp(text, "all") == 0) {
-        QUERY(rows, database, "SELECT id FROM run WHERE NOT pinned AND id NOT IN " RUNNING_RUNS,
-              INTEGER(database->has_no_writer));
-        while (rows_next(&rows))
-            g_array_append_vals(runs, &(int64_t){rows_integer(&rows, 0)}, 1);
+        removal_list_removable_runs(database, runs);
         return 0;
     }
     g_auto(GStrv) words = g_strsplit_set(text, " ,", -1);
@@ -28,7 +22,7 @@ static int list_runs(struct database *database, const char *text, GArray *runs, 
         if (!g_ascii_string_to_signed(*word, 10, 1, INT64_MAX, &run, NULL))
             return error_set(err, -EINVAL, "a run is a number from `profctl runs`, not '%s'",
                              *word);
-        if (!EXECUTE(database, "SELECT 1 FROM run WHERE id = ?", INTEGER(run)))
+        if (removal_check_run(database, run) == RUN_IS_MISSING)
             return error_set(err, -ENOENT, "there is no run %s; `profctl runs` lists them", *word);
         g_array_append_val(runs, run);
     }
@@ -36,22 +30,18 @@ static int list_runs(struct database *database, const char *text, GArray *runs, 
 }
 
 static int check_removable(struct database *database, int64_t run, struct error *err) {
-    if (EXECUTE(database, "SELECT pinned FROM run WHERE id = ?", INTEGER(run)))
+    enum run_removability state = removal_check_run(database, run);
+    if (state == RUN_IS_PINNED)
         return error_set(err, -EPERM,
                          "run %" PRId64 " is pinned; `profctl unpin %" PRId64 "` first", run, run);
-    if (EXECUTE(database, "SELECT ?2 IN " RUNNING_RUNS, INTEGER(database->has_no_writer),
-                INTEGER(run)))
+    if (state == RUN_IS_RUNNING)
         return error_set(err, -EBUSY, "run %" PRId64 " is still running", run);
     return 0;
 }
 
 static void note_pins(struct database *database, GArray *runs, struct table *table) {
     ARRAY_FOR_EACH(const int64_t, run, runs)
-        if (EXECUTE(database,
-                    "SELECT forgotten_ns OR EXISTS (SELECT 1 FROM process p JOIN window"
-                    " ON process = p.id WHERE p.run = run.id AND leaf AND kept < 2)"
-                    " FROM run WHERE id = ?",
-                    INTEGER(*run)))
+        if (removal_has_trimmed_run(database, *run))
             table_note(table, "Retention has taken part of run %" PRId64 " already.", *run);
 }
 
@@ -118,7 +108,7 @@ int amendment_make(struct database *database, const char *verb, const char *text
     else
         table_set_title(table, "%s %s runs", done, text_count(count).text);
     table_set_field(table, "runs", CELL_INT(count));
-    int64_t left = strcmp(text, "all") == 0 ? EXECUTE(database, "SELECT count(*) FROM run") : 0;
+    int64_t left = strcmp(text, "all") == 0 ? counts_runs(database) : 0;
     if (left)
         table_note(table, "Left %s that %s pinned or running.", text_count(left).text,
                    text_plural(left, "is", "are"));

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "query/coverage.h"
 #include "store/catalogue.h"
+#include "store/counts.h"
+#include "store/provenance.h"
 #include "store/schema.h"
 
 #include <inttypes.h>
@@ -183,12 +185,10 @@ void caveats_of_found_mistakes(struct table *table, enum mistake mistake, int64_
 static void note_mistakes(struct selection *selection, unsigned kinds, struct table *table) {
     int64_t counts[MISTAKES] = {0};
     POINTERS_FOR_EACH(const struct process, process, selection->processes) {
-        QUERY(rows, selection->database,
-              "SELECT kind, sum(count) FROM mistake WHERE process = ? GROUP BY kind",
-              INTEGER(process->id));
-        while (rows_next(&rows))
-            if ((uint64_t)rows_integer(&rows, 0) < MISTAKES)
-                counts[rows_integer(&rows, 0)] += rows_integer(&rows, 1);
+        g_autoptr(GArray) mistakes = counts_mistakes(process);
+        ARRAY_FOR_EACH(const struct mistake_count, mistake, mistakes)
+            if (mistake->kind < MISTAKES)
+                counts[mistake->kind] += mistake->count;
     }
     g_autoptr(GString) list = g_string_new(NULL);
     for (unsigned kind = 0; kind < MISTAKES; kind++)
@@ -329,9 +329,7 @@ void caveats_of_totals(const struct process *process, const struct totals *total
 
 static bool has_lost(struct selection *selection, enum loss_kind kind) {
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
-        if (EXECUTE(selection->database,
-                    "SELECT 1 FROM loss WHERE process = ? AND kind = ? AND start_ns <= ? LIMIT 1",
-                    INTEGER(process->id), TEXT(loss_kind_name(kind)), INTEGER(process->until)))
+        if (counts_has_lost(process, kind, process->until))
             return true;
     return false;
 }
@@ -361,14 +359,8 @@ void caveats_of_short_zones(struct selection *selection, struct table *table, bo
     }
 }
 
-/* The store does not say how a process joined. These cannot have a past: the first of a recorded
- * run, the recorded command itself, and an image that replaced another. */
 bool caveats_may_have_past(const struct process *process) {
-    return !process->run->recorded ||
-           EXECUTE(process->selection->database,
-                   "SELECT count(*) > 0 AND NOT max(p.pid = ?3 OR r.pid IS ?3)"
-                   " FROM process p JOIN run r ON r.id = p.run WHERE p.run = ?1 AND p.id < ?2",
-                   INTEGER(process->run->id), INTEGER(process->id), INTEGER(process->pid));
+    return !process->run->recorded || provenance_may_be_fork(process);
 }
 
 void caveats_of_past(struct table *table, const struct process *process, bool shows,

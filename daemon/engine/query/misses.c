@@ -9,62 +9,47 @@
 #include <inttypes.h>
 
 struct listed_miss {
-    int64_t id, watch, start, duration, unix_start, over;
+    struct stored_miss stored;
     struct process *process;
-    uint32_t track, site;
-    bool is_kept, has_events;
 };
 
-/* The newest that the filters pick, newest first. Returns how many they pick in all. */
-static int64_t find_misses(struct selection *selection, int64_t limit, GArray *misses) {
-    int64_t count = 0;
-    QUERY(rows, selection->database,
-          "SELECT m.id, watch, start_ns, duration_ns, start_unix_ns, over_ns, m.process, track,"
-          " site, keep_end_ns IS NOT NULL, NOT EXISTS (SELECT 1 FROM window w"
-          "  INDEXED BY window_trimmed WHERE leaf AND kept < 2 AND w.process = m.process"
-          "  AND w.end_ns >= m.start_ns AND w.start_ns <= m.start_ns + duration_ns)"
-          " FROM miss m JOIN watch ON watch.id = watch ORDER BY m.id DESC");
-    while (rows_next(&rows)) {
-        struct listed_miss miss = {
-            rows_integer(&rows, 0),
-            rows_integer(&rows, 1),
-            rows_integer(&rows, 2),
-            rows_integer(&rows, 3),
-            rows_integer(&rows, 4),
-            rows_integer(&rows, 5),
-            map_get(selection->processes_by_id, (uint64_t)rows_integer(&rows, 6)),
-            (uint32_t)rows_integer(&rows, 7),
-            (uint32_t)rows_integer(&rows, 8),
-            rows_integer(&rows, 9),
-            rows_integer(&rows, 10)};
-        if (miss.process && miss.start <= miss.process->until &&
-            miss.start + miss.duration >= miss.process->since &&
-            process_picks_track(miss.process, miss.track) &&
-            process_picks_site(miss.process, miss.site) && ++count <= limit)
-            g_array_append_val(misses, miss);
-    }
-    return count;
+struct miss_search {
+    struct selection *selection;
+    int64_t limit, count; /* of those that are listed, and of all that the filters pick */
+    GArray *listed;
+};
+
+static void list_if_picked(const struct stored_miss *stored, void *data) {
+    struct miss_search *search = data;
+    const struct miss *miss = &stored->miss;
+    struct process *process = map_get(search->selection->processes_by_id, (uint64_t)miss->process);
+    if (process && miss->start <= process->until &&
+        miss->start + miss->duration >= process->since &&
+        process_picks_track(process, miss->track) && process_picks_site(process, miss->site) &&
+        ++search->count <= search->limit)
+        g_array_append_vals(search->listed, &(struct listed_miss){*stored, process}, 1);
 }
 
-static void add_row(struct table *table, const struct listed_miss *miss) {
-    const struct track_info *track = process_track(miss->process, miss->track);
-    const char *name = process_site(miss->process, miss->site)->name;
-    TABLE_ROW(table, CELL_INT(miss->id), CELL_INT(miss->unix_start),
-              CELL_INT(miss->process->run->id), CELL_INT(miss->start - miss->process->run->start),
-              CELL_INT(miss->duration), CELL_INT(miss->over), CELL_STRING(name),
-              CELL_INT(miss->process->pid), CELL_STRING(miss->process->name), CELL_INT(track->tid),
+static void add_row(struct table *table, const struct stored_miss *stored,
+                    struct process *process) {
+    const struct miss *miss = &stored->miss;
+    const struct track_info *track = process_track(process, miss->track);
+    const char *name = process_site(process, miss->site)->name;
+    TABLE_ROW(table, CELL_INT(stored->id), CELL_INT(miss->start_unix_ns),
+              CELL_INT(process->run->id), CELL_INT(miss->start - process->run->start),
+              CELL_INT(miss->duration), CELL_INT(stored->over), CELL_STRING(name),
+              CELL_INT(process->pid), CELL_STRING(process->name), CELL_INT(track->tid),
               CELL_STRING(track->name),
-              CELL_STRING(!miss->has_events ? "gone"
-                          : miss->is_kept   ? "kept"
-                                            : "stored"),
-              CELL_INT(miss->watch));
+              CELL_STRING(!stored->has_events ? "gone"
+                          : stored->is_kept   ? "kept"
+                                              : "stored"),
+              CELL_INT(stored->watch));
 }
 
 static void note_counts(struct selection *selection, struct table *table) {
     g_autoptr(GArray) watches = watches_load(selection->database);
     ARRAY_FOR_EACH(const struct watch, watch, watches) {
-        int64_t listed = EXECUTE(selection->database, "SELECT count(*) FROM miss WHERE watch = ?",
-                                 INTEGER(watch->id));
+        int64_t listed = watches_count_listed(selection->database, watch->id);
         g_autofree char *unlisted =
             listed < watch->missed
                 ? g_strdup_printf("; %s of those are listed", text_count(listed).text)
@@ -83,7 +68,9 @@ static int answer_misses(struct selection *selection, const struct question *que
                          struct table *table, struct error *err) {
     (void)err;
     g_autoptr(GArray) misses = g_array_new(FALSE, FALSE, sizeof(struct listed_miss));
-    int64_t count = find_misses(selection, question_limit(question), misses);
+    struct miss_search search = {selection, question_limit(question), .listed = misses};
+    watches_visit_misses(selection->database, list_if_picked, &search);
+    int64_t count = search.count;
     table_set_title(table, "%s deadline %s%s", text_count(count).text,
                     text_plural(count, "miss", "misses"),
                     count > misses->len ? "; the newest are shown" : "");
@@ -96,8 +83,8 @@ static int answer_misses(struct selection *selection, const struct question *que
     int64_t to_look_at = 0;
     for (guint i = misses->len; i-- > 0;) {
         const struct listed_miss *miss = &g_array_index(misses, struct listed_miss, i);
-        add_row(table, miss);
-        to_look_at = miss->has_events ? miss->id : to_look_at;
+        add_row(table, &miss->stored, miss->process);
+        to_look_at = miss->stored.has_events ? miss->stored.id : to_look_at;
     }
     note_counts(selection, table);
     if (to_look_at)

@@ -3,20 +3,8 @@
 
 #include "base/map.h"
 #include "query/caveats.h"
+#include "store/counts.h"
 #include "store/schema.h"
-
-static int64_t count_lost(struct selection *selection, const struct process *process) {
-    return EXECUTE(selection->database, "SELECT sum(count) FROM loss WHERE process = ?",
-                   INTEGER(process->id));
-}
-
-static int64_t count_threads(struct selection *selection, const struct process *process) {
-    return EXECUTE(selection->database,
-                   "SELECT count(*) FROM track WHERE process = ?1 AND (kind = 'thread'"
-                   " OR kind = 'sampled' AND tid NOT IN"
-                   " (SELECT tid FROM track WHERE process = ?1 AND kind = 'thread'))",
-                   INTEGER(process->id));
-}
 
 struct run_sums {
     int64_t processes, threads, zones, lost;
@@ -68,9 +56,9 @@ static int answer_runs(struct selection *selection, const struct question *quest
     POINTERS_FOR_EACH(const struct process, process, selection->processes) {
         struct run_sums *sums = map_ensure(sums_by_run, (uint64_t)process->run->id, sizeof(*sums));
         sums->processes++;
-        sums->threads += count_threads(selection, process);
+        sums->threads += counts_threads(process, 0, true);
         sums->zones += process->zones;
-        sums->lost += count_lost(selection, process);
+        sums->lost += counts_lost(process, 0);
         if (state_weight(process->state) >= state_weight(sums->state))
             sums->state = process->state;
     }
@@ -110,8 +98,8 @@ static int answer_processes(struct selection *selection, const struct question *
         TABLE_ROW(
             table, CELL_INT(process->run->id), CELL_INT(process->pid), CELL_INT(process->inner_pid),
             CELL_STRING(process->name), CELL_INT(process->start - process->run->start),
-            CELL_INT(process->end - process->start), CELL_INT(count_threads(selection, process)),
-            CELL_INT(process->zones), CELL_INT(count_lost(selection, process)),
+            CELL_INT(process->end - process->start), CELL_INT(counts_threads(process, 0, true)),
+            CELL_INT(process->zones), CELL_INT(counts_lost(process, 0)),
             CELL_STRING(process->state), CELL_STRING(process->cause), CELL_STRING(process->clock),
             CELL_INT(process->clock_steps), CELL_STRING(process->labels),
             CELL_STRING(process->command));

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "query/caveats.h"
+#include "store/counts.h"
 #include "store/sql_stored.h"
 #include "store/sql_views.h"
 
@@ -148,8 +149,8 @@ static void prepare_views(struct selection *selection, const char *sql, struct t
 
 static void note_no_rows(struct selection *selection, struct table *table) {
     const struct filter *filter = &selection->filter;
-    bool has_others = !filter->all_runs && !filter->run && !filter->miss &&
-                      EXECUTE(selection->database, "SELECT count(*) FROM run") > 1;
+    bool has_others =
+        !filter->all_runs && !filter->run && !filter->miss && counts_runs(selection->database) > 1;
     table_note(table, "No rows.%s",
                has_others ? " The store has other runs; --all covers every run." : "");
 }

@@ -39,6 +39,19 @@ int64_t catalogue_count_folded(struct database *database, int64_t process) {
                    INTEGER(process), INTEGER(MISTAKE_NAME_FOLDED));
 }
 
+bool catalogue_any_site(struct database *database, int64_t process,
+                        bool (*matches)(const char *pattern, const struct site *site),
+                        const char *pattern) {
+    QUERY(rows, database, "SELECT name, function, category FROM site WHERE process = ?",
+          INTEGER(process));
+    while (rows_next(&rows))
+        if (matches(pattern, &(struct site){.name = rows_text(&rows, 0),
+                                            .function = rows_text(&rows, 1),
+                                            .category = rows_text(&rows, 2)}))
+            return true;
+    return false;
+}
+
 const char *catalogue_text(struct process *process, const struct rows *row, int column) {
     return g_string_chunk_insert_const(process->texts, rows_text(row, column));
 }

@@ -15,6 +15,12 @@ bool pattern_matches_site(const char *pattern, const struct site *site, bool exa
 /* How often the daemon folded a name of the process, because its quota of names was reached. */
 int64_t catalogue_count_folded(struct database *database, int64_t process);
 
+/* Whether @matches is true of any of the process's sites. It is given only their name, function and
+ * category. */
+bool catalogue_any_site(struct database *database, int64_t process,
+                        bool (*matches)(const char *pattern, const struct site *site),
+                        const char *pattern);
+
 /* A column's text, which lasts as long as the process. */
 const char *catalogue_text(struct process *process, const struct rows *row, int column);
 /* Takes in new names, and those of tracks that had not long ended at @time. */

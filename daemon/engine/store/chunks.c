@@ -56,6 +56,19 @@ struct chunk_count chunks_count(const struct scan_range *range) {
     return count;
 }
 
+void chunks_visit_newest_first(struct process *process, chunk_visitor *visit, void *data) {
+    QUERY(rows, process->selection->database,
+          "SELECT id, start_ns, end_ns FROM chunk INDEXED BY chunk_by_process"
+          " WHERE process = ? AND id <= ? ORDER BY id DESC",
+          INTEGER(process->id), INTEGER(process->last_chunk));
+    while (rows_next(&rows)) {
+        struct chunk_times chunk = {rows_integer(&rows, 0), rows_integer(&rows, 1),
+                                    rows_integer(&rows, 2)};
+        if (!visit(process, &chunk, data))
+            return;
+    }
+}
+
 struct chunk_reader *chunks_open(struct scan_status *status, int64_t id, bool directory_only) {
     QUERY(row, status->database, "SELECT data FROM chunk WHERE id = ?", INTEGER(id));
     bool torn, found = rows_next_unless_torn(&row, &torn);

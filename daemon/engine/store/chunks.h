@@ -20,6 +20,15 @@ struct chunk_count {
 };
 
 struct chunk_count chunks_count(const struct scan_range *range);
+
+struct chunk_times {
+    int64_t id, start, end;
+};
+
+/* Returns whether to go on to the chunk before. */
+typedef bool chunk_visitor(struct process *process, const struct chunk_times *chunk, void *data);
+void chunks_visit_newest_first(struct process *process, chunk_visitor *visit, void *data);
+
 /* Returns NULL if the chunk is gone, or is damaged, which is noted in @status. */
 struct chunk_reader *chunks_open(struct scan_status *status, int64_t id, bool directory_only);
 /* A snapshot of the zones open on the process's tracks after all events up to @time. */

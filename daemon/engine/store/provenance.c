@@ -52,3 +52,10 @@ int64_t provenance_unix_offset(const struct process *process) {
                    lock_is_held(process->selection->database->path);
     return is_live ? present : offset_at_end(process, at_start);
 }
+
+bool provenance_may_be_fork(const struct process *process) {
+    return EXECUTE(process->selection->database,
+                   "SELECT count(*) > 0 AND NOT max(p.pid = ?3 OR r.pid IS ?3)"
+                   " FROM process p JOIN run r ON r.id = p.run WHERE p.run = ?1 AND p.id < ?2",
+                   INTEGER(process->run->id), INTEGER(process->id), INTEGER(process->pid));
+}

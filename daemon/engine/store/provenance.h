@@ -11,3 +11,8 @@ GHashTable *provenance_fingerprints(struct database *database);
 /* What to add to the process's times to get ns since 1970, by this machine's wall clock. A run is
  * dated once, at its start, so this allows for a step of that clock or a suspend since then. */
 int64_t provenance_unix_offset(const struct process *process);
+
+/* For a process of a recorded run. The store does not say how a process began, but these are no
+ * forks: the run's first process, the recorded command itself, and an image that replaced another.
+ */
+bool provenance_may_be_fork(const struct process *process);

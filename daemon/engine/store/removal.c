@@ -226,3 +226,30 @@ bool removal_tidy(struct database *database, int64_t spare_bytes) {
         return false;
     return !database->failure;
 }
+
+/* ?1 is has_no_writer: on a full disk, what a killed daemon left may not be marked yet. */
+#define RUNNING_RUNS "(SELECT run FROM process WHERE state = '" PROCESS_RUNNING "' AND NOT ?1)"
+
+enum run_removability removal_check_run(struct database *database, int64_t run) {
+    QUERY(row, database, "SELECT pinned, id IN " RUNNING_RUNS " FROM run WHERE id = ?2",
+          INTEGER(database->has_no_writer), INTEGER(run));
+    return !rows_next(&row)        ? RUN_IS_MISSING
+           : rows_integer(&row, 0) ? RUN_IS_PINNED
+           : rows_integer(&row, 1) ? RUN_IS_RUNNING
+                                   : RUN_IS_REMOVABLE;
+}
+
+void removal_list_removable_runs(struct database *database, GArray *runs) {
+    QUERY(rows, database, "SELECT id FROM run WHERE NOT pinned AND id NOT IN " RUNNING_RUNS,
+          INTEGER(database->has_no_writer));
+    while (rows_next(&rows))
+        g_array_append_vals(runs, &(int64_t){rows_integer(&rows, 0)}, 1);
+}
+
+bool removal_has_trimmed_run(struct database *database, int64_t run) {
+    return EXECUTE(database,
+                   "SELECT forgotten_ns OR EXISTS (SELECT 1 FROM process p JOIN window"
+                   " ON process = p.id WHERE p.run = run.id AND leaf AND kept < 2)"
+                   " FROM run WHERE id = ?",
+                   INTEGER(run));
+}

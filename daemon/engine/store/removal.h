@@ -21,3 +21,11 @@ bool removal_step(struct database *database, int64_t process);
 /* Does that for a condemned process, else gives some free pages back if there are more than
  * @spare_bytes of them. Returns false if there was nothing to do. */
 bool removal_tidy(struct database *database, int64_t spare_bytes);
+
+/* These three only read, so they need no transaction. */
+enum run_removability { RUN_IS_MISSING, RUN_IS_PINNED, RUN_IS_RUNNING, RUN_IS_REMOVABLE };
+enum run_removability removal_check_run(struct database *database, int64_t run);
+/* Appends their numbers to @runs, as int64_t. */
+void removal_list_removable_runs(struct database *database, GArray *runs);
+/* Whether retention has taken any of the run's events. */
+bool removal_has_trimmed_run(struct database *database, int64_t run);

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "store/catalogue.h"
+#include "store/counts.h"
 #include "store/present.h"
 #include "store/run_choice.h"
 #include "store/schema.h"
@@ -425,22 +426,17 @@ void selection_drop_spent(struct selection *selection) {
 void selection_count_losses(struct selection *selection, int64_t lost[LOSS_KINDS]) {
     memset(lost, 0, LOSS_KINDS * sizeof(*lost));
     POINTERS_FOR_EACH(struct process, process, selection->processes) {
-        QUERY(rows, selection->database,
-              "SELECT track, kind, sum(count) FROM loss"
-              " WHERE process = ? AND end_ns >= ? AND start_ns <= ? GROUP BY track, kind",
-              INTEGER(process->id), INTEGER(process->since), INTEGER(process->until));
-        while (rows_next(&rows)) {
-            uint32_t track = (uint32_t)rows_integer(&rows, 0);
+        g_autoptr(GArray) losses = counts_losses_by_track(process, false);
+        ARRAY_FOR_EACH(const struct loss_count, loss, losses) {
             /* A loss is counted on a thread, which may have been running the fiber asked about. */
-            bool picked = track == 0 || process_picks_track(process, track);
+            bool picked = loss->track == 0 || process_picks_track(process, loss->track);
             MAP_FOR_EACH(const struct track_info, other, process_tracks(process)) {
                 if (picked)
                     break;
                 picked = other->kind == TRACK_FIBER && process_picks_track(process, other->id);
             }
-            for (unsigned kind = 0; picked && kind < LOSS_KINDS; kind++)
-                if (strcmp(loss_kind_name(kind), rows_text(&rows, 1)) == 0)
-                    lost[kind] += rows_integer(&rows, 2);
+            if (picked)
+                lost[loss->kind] += loss->count;
         }
     }
 }

@@ -84,3 +84,26 @@ void watches_add_miss(struct database *database, const struct watch *watch, cons
             "  AND start_ns <= keep_end_ns AND end_ns >= keep_start_ns))",
             INTEGER(id - MAX_MISSES_LISTED));
 }
+
+void watches_visit_misses(struct database *database,
+                          void (*visit)(const struct stored_miss *miss, void *data), void *data) {
+    QUERY(rows, database,
+          "SELECT m.id, watch, over_ns, m.process, track, site, start_ns, duration_ns,"
+          " start_unix_ns, keep_end_ns IS NOT NULL, NOT EXISTS (SELECT 1 FROM window w"
+          "  INDEXED BY window_trimmed WHERE leaf AND kept < 2 AND w.process = m.process"
+          "  AND w.end_ns >= m.start_ns AND w.start_ns <= m.start_ns + duration_ns)"
+          " FROM miss m JOIN watch ON watch.id = watch ORDER BY m.id DESC");
+    while (rows_next(&rows)) {
+        struct miss miss = {rows_integer(&rows, 3),           (uint32_t)rows_integer(&rows, 4),
+                            (uint32_t)rows_integer(&rows, 5), rows_integer(&rows, 6),
+                            rows_integer(&rows, 7),           rows_integer(&rows, 8)};
+        visit(&(struct stored_miss){rows_integer(&rows, 0), rows_integer(&rows, 1),
+                                    rows_integer(&rows, 2), miss, rows_integer(&rows, 9),
+                                    rows_integer(&rows, 10)},
+              data);
+    }
+}
+
+int64_t watches_count_listed(struct database *database, int64_t watch) {
+    return EXECUTE(database, "SELECT count(*) FROM miss WHERE watch = ?", INTEGER(watch));
+}

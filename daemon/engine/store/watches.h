@@ -19,6 +19,16 @@ struct miss {
     int64_t start, duration, start_unix_ns;
 };
 
+struct stored_miss {
+    int64_t id, watch, over;
+    struct miss miss;
+    bool is_kept, has_events;
+};
+
+/* Calls @visit for each listed miss, newest first. */
+void watches_visit_misses(struct database *database,
+                          void (*visit)(const struct stored_miss *miss, void *data), void *data);
+int64_t watches_count_listed(struct database *database, int64_t watch);
 /* Of struct watch: the active ones, oldest first. The caller frees it. */
 GArray *watches_load(struct database *database);
 /* Returns the watch's number. An equal rule that is there already carries on, with its counts. */

@@ -1,6 +1,7 @@
 #include "store/windows.h"
 
 #include "base/map.h"
+#include "store/schema.h"
 #include "trace/replay.h"
 
 enum { FAN_OUT = 8, MAX_MERGED_BYTES = 4 << 20, MAX_MERGED_TALLIES = 1 << 17 };
@@ -161,4 +162,15 @@ int windows_rebuild_last(struct database *database, int64_t process, struct erro
     if (any)
         add_window(database, process, summary, whole);
     return database_commit(database, err);
+}
+
+GArray *windows_list_open(struct database *database, int64_t larger_than, int64_t uid) {
+    GArray *processes = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    QUERY(rows, database,
+          "SELECT id FROM process WHERE state = '" PROCESS_RUNNING "'"
+          " AND unsummarised_bytes > iif(uid = ?, 0, ?)",
+          INTEGER(uid), INTEGER(larger_than));
+    while (rows_next(&rows))
+        g_array_append_vals(processes, &(int64_t){rows_integer(&rows, 0)}, 1);
+    return processes;
 }

@@ -12,3 +12,6 @@ void windows_add(struct database *database, int64_t process, const struct summar
 void windows_add_totals(struct database *database, int64_t process, const struct summary *summary);
 /* Makes that summary from the chunks, after a crash lost the one in memory, and commits it. */
 int windows_rebuild_last(struct database *database, int64_t process, struct error *err);
+/* The running processes, as int64_t, whose open window has more bytes than @larger_than, or has any
+ * and belongs to @uid. The caller frees the array. */
+GArray *windows_list_open(struct database *database, int64_t larger_than, int64_t uid);

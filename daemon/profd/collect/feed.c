@@ -1,6 +1,7 @@
 #include "collect/feed.h"
 
 #include "base/map.h"
+#include "store/sampled_writer.h"
 #include "store/samples.h"
 #include "store/schema.h"
 
@@ -36,7 +37,7 @@ struct feed *feed_new(struct roster *roster, const struct sampling_settings *set
         .frames = frame_table_new(),
         .images = g_ptr_array_new_with_free_func(image_free),
         .running = map_new(NULL),
-        .seen_process = EXECUTE(roster->database, "SELECT max(id) FROM process"),
+        .seen_process = sampled_writer_newest_process(roster->database),
     };
     const struct producer *producer = find_producer(feed, (uint32_t)settings->pid);
     if (producer)
@@ -59,8 +60,7 @@ static void join_producer(struct feed *feed, struct image *image, int64_t proces
     if (!samples_load_frames(database, process, stored))
         return;
     frame_writer_skip(builder_stack_frames(image->builder), stored);
-    int64_t last =
-        EXECUTE(database, "SELECT max(id) FROM track WHERE process = ?", INTEGER(process));
+    int64_t last = sampled_writer_last_track(database, process);
     if (last >= TRACK_FIRST_SAMPLED)
         image->first_track = image->next_track = (uint32_t)last + 1;
     image->home = (struct image_home){.process = process, .is_shared = true};

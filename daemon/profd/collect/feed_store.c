@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "proto/ticks.h"
+#include "store/sampled_writer.h"
 #include "store/schema.h"
 
 /* A shell's fork lives for less than the first before its exec, and is not worth a row. The second
@@ -17,24 +18,22 @@ static bool is_same_process(const struct feed *feed, const struct image *image, 
 
 /* Of a pid's images, a producer is the last to have begun before its first event. */
 static void match_producers(struct feed *feed, bool is_open) {
-    QUERY(rows, feed->roster->database,
-          "SELECT p.id, p.start_ns, p.pid, inner_pid, token FROM process p JOIN run r"
-          " ON r.id = p.run WHERE p.id > ? AND +arena IS NOT NULL ORDER BY p.id",
-          INTEGER(feed->seen_process));
-    for (bool all_settled = true; rows_next(&rows);) {
-        int64_t start = rows_integer(&rows, 1);
+    g_autoptr(GArray) processes =
+        sampled_writer_list_recording(feed->roster->database, feed->seen_process);
+    bool all_settled = true;
+    ARRAY_FOR_EACH(const struct recording_process, process, processes) {
         struct image *match = NULL;
         POINTERS_FOR_EACH(struct image, image, feed->images)
-            if (is_same_process(feed, image, rows_integer(&rows, 2), rows_integer(&rows, 3),
-                                (uint64_t)rows_integer(&rows, 4)) &&
-                (!match || image->start <= start))
+            if (is_same_process(feed, image, process->pid, process->inner_pid,
+                                process->run_token) &&
+                (!match || image->start <= process->start))
                 match = image;
         /* An exec may have come between, of which we have yet to hear. */
-        bool is_settled = start <= feed->until || !is_open;
+        bool is_settled = process->start <= feed->until || !is_open;
         if (match && is_settled && !match->home.is_shared)
-            match->producer_process = rows_integer(&rows, 0);
+            match->producer_process = process->id;
         if ((all_settled &= is_settled))
-            feed->seen_process = rows_integer(&rows, 0);
+            feed->seen_process = process->id;
     }
 }
 
@@ -92,43 +91,14 @@ static int64_t start_process(struct feed *feed, const struct image *image) {
                                                         .labels = feed->labels});
 }
 
-static void move_process(struct database *database, int64_t from, int64_t to) {
-    /* No reader looks past a process's end. */
-    EXECUTE(
-        database,
-        "UPDATE process SET unsummarised_bytes = unsummarised_bytes + moved_bytes,"
-        " end_ns = max(end_ns, moved_end) FROM (SELECT ifnull(sum(length(data)), 0) moved_bytes,"
-        " ifnull(max(end_ns), 0) moved_end FROM chunk WHERE process = ?1) WHERE id = ?2",
-        INTEGER(from), INTEGER(to));
-    static const char *const steps[] = {
-        "UPDATE chunk SET process = ?2 WHERE process = ?1",
-        "UPDATE OR REPLACE track SET process = ?2 WHERE process = ?1",
-        "UPDATE loss SET process = ?2 WHERE process = ?1",
-        "UPDATE sample_frame SET process = ?2 WHERE process = ?1",
-        "DELETE FROM window WHERE process = ?1 AND ?2",
-        "DELETE FROM progress WHERE process = ?1 AND ?2",
-        "DELETE FROM process WHERE id = ?1 AND ?2",
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
-        EXECUTE(database, steps[i], INTEGER(from), INTEGER(to));
-}
-
 static void settle_home(struct feed *feed, struct image *image) {
     struct database *database = feed->roster->database;
     struct image_home *home = &image->written;
     *home = image->home;
     /* Another sampler may have been first. */
     if (image->producer_process &&
-        !EXECUTE(database, "SELECT 1 FROM track WHERE process = ? AND kind = 'sampled'",
-                 INTEGER(image->producer_process))) {
-        if (home->process)
-            move_process(database, home->process, image->producer_process);
+        sampled_writer_merge(database, home->process, image->producer_process, image->start))
         *home = (struct image_home){image->producer_process, true, home->until};
-        EXECUTE(database,
-                "UPDATE process SET start_ns = min(start_ns,"
-                " max(?2, (SELECT start_ns FROM run WHERE id = run))) WHERE id = ?1",
-                INTEGER(home->process), INTEGER(image->start));
-    }
     if (!home->process)
         home->process = start_process(feed, image);
 }
@@ -137,17 +107,15 @@ static void write_image(struct feed *feed, struct image *image) {
     struct database *database = feed->roster->database;
     settle_home(feed, image);
     struct image_home *home = &image->written;
-    {
-        QUERY(row, database, "SELECT run, state = '" PROCESS_RUNNING "' FROM process WHERE id = ?",
-              INTEGER(home->process));
-        if (!rows_next(&row))
-            return;
-        if (!feed->written_run)
-            feed->written_run = rows_integer(&row, 0);
-        /* A running producer's windows take in every chunk of its process. */
-        if (home->is_shared && rows_integer(&row, 1))
-            g_clear_pointer(&image->batch->window, summary_free);
-    }
+    int64_t run;
+    bool is_running;
+    if (!sampled_writer_find(database, home->process, &run, &is_running))
+        return;
+    if (!feed->written_run)
+        feed->written_run = run;
+    /* A running producer's windows take in every chunk of its process. */
+    if (home->is_shared && is_running)
+        g_clear_pointer(&image->batch->window, summary_free);
     struct process_progress progress = {
         .time = image->batch_until,
         .state = image->is_finished ? image->ending : PROCESS_RUNNING,
@@ -155,11 +123,8 @@ static void write_image(struct feed *feed, struct image *image) {
     };
     writer_add_batch(database, home->process, image->batch, home->is_shared ? NULL : &progress);
     /* So that, should we be killed, no thread seems to stay in its last state for ever. */
-    EXECUTE(database,
-            "UPDATE track SET end_ns = ?3 WHERE process = ?1 AND id >= ?2 AND kind = 'sampled'"
-            " AND (end_ns IS NULL OR end_ns = ?4)",
-            INTEGER(home->process), INTEGER(image->first_track), INTEGER(image->batch_until),
-            INTEGER(home->until));
+    sampled_writer_extend_tracks(database, home->process, image->first_track, home->until,
+                                 image->batch_until);
     home->until = image->batch_until;
 }
 

@@ -5,6 +5,7 @@
 #include "store/retention.h"
 #include "store/schema.h"
 #include "store/watches.h"
+#include "store/windows.h"
 
 #define TURN_NS INT64_C(4000000)
 /* While the store is nearly at its cap, recording has to wait longer. */
@@ -114,14 +115,11 @@ uint64_t upkeep_batch_bytes(const struct upkeep *upkeep) {
 
 /* Those of @uid close whatever their size, unless that is -1. */
 static void close_windows(struct upkeep *upkeep, int64_t larger_than, int64_t uid) {
-    QUERY(rows, upkeep->database,
-          "SELECT id FROM process WHERE state = '" PROCESS_RUNNING "'"
-          " AND unsummarised_bytes > iif(uid = ?, 0, ?)",
-          INTEGER(uid), INTEGER(larger_than));
-    while (rows_next(&rows)) {
-        feeds_close_window(upkeep->feeds, rows_integer(&rows, 0));
+    g_autoptr(GArray) processes = windows_list_open(upkeep->database, larger_than, uid);
+    ARRAY_FOR_EACH(const int64_t, process, processes) {
+        feeds_close_window(upkeep->feeds, *process);
         POINTERS_FOR_EACH(struct producer, producer, upkeep->roster->producers)
-            if (producer->id == rows_integer(&rows, 0))
+            if (producer->id == *process)
                 producer->closes_window = producer->has_news = producer->wants_commit = true;
     }
 }

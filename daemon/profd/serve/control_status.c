@@ -6,6 +6,7 @@
 #include "config.h"
 #include "store/accounts.h"
 #include "store/catalogue.h"
+#include "store/counts.h"
 #include "store/disk.h"
 
 #include <inttypes.h>
@@ -56,7 +57,7 @@ static void describe_store(const struct collector_state *state, struct control *
     const char *path = control->service->store_path;
     const struct config_report config = config_published();
     int64_t bytes = disk_file_bytes(path, "") + disk_file_bytes(path, "-wal");
-    int64_t runs = EXECUTE(state->database, "SELECT count(*) FROM run");
+    int64_t runs = counts_runs(state->database);
     const char *loss = storage_recent_loss(state->storage);
     const char *config_error = config.reload_error.text[0] ? config.reload_error.text : NULL;
     const struct field fields[] = {
@@ -144,15 +145,13 @@ static void describe_daemon(const struct collector_state *state, struct control 
 static void add_row(const struct collector_state *state, struct control *control,
                     const struct producer *producer, struct sums *sums) {
     const struct arena_identity *identity = &producer->view->identity;
-    QUERY(row, state->database, "SELECT zones, lost, clock FROM processes WHERE process_key = ?",
-          INTEGER(producer->id));
-    bool stored = rows_next(&row);
+    struct process_counts stored = counts_of_process(state->database, producer->id);
     int64_t threads = 0;
     ARRAY_FOR_EACH(const struct lane_reader, lane, producer->drain->lanes)
         threads += lane->thread != 0;
     /* While the store cannot be written, only the arena has the latest count. */
     int64_t pending = producer_pending_losses(producer);
-    int64_t lost = (stored ? rows_integer(&row, 1) : 0) + MAX(pending - producer->losses_stored, 0);
+    int64_t lost = stored.lost + MAX(pending - producer->losses_stored, 0);
     struct meter_rates rates = meter_rates(&producer->meter, producer->drain, pending, clock_now());
     int64_t capacity = (int64_t)identity->block_capacity * ARENA_BLOCK_BYTES;
     int64_t folded = catalogue_count_folded(state->database, producer->id);
@@ -162,7 +161,7 @@ static void add_row(const struct collector_state *state, struct control *control
                            CELL_INT(producer->pid),
                            control_cell(control, identity->name),
                            CELL_INT(threads),
-                           CELL_INT(stored ? rows_integer(&row, 0) : 0),
+                           CELL_INT(stored.zones),
                            CELL_INT(lost),
                            rate_cell(rates.zones),
                            rate_cell(rates.lost),
@@ -170,7 +169,7 @@ static void add_row(const struct collector_state *state, struct control *control
                            control_cell(control, fill),
                            CELL_INT(rates.ring_bytes),
                            CELL_INT(capacity),
-                           control_cell(control, stored ? rows_text(&row, 2) : ""),
+                           control_cell(control, stored.clock),
                            control_rules(control, producer),
                            control_cell(control, identity->labels),
                            CELL_INT(producer->id),

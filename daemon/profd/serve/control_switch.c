@@ -52,12 +52,7 @@ void control_switch(const struct collector_state *state, void *data) {
                 error_set(control->err, -ENOSPC,
                           "pid %d has %d bytes of rules already; `profctl enable '*'` clears them",
                           producer->pid, ARENA_RULES_BYTES);
-        QUERY(sites, state->database, "SELECT name, category, function FROM site WHERE process = ?",
-              INTEGER(producer->id));
-        while (!known && rows_next(&sites))
-            known = names_site(pattern, &(struct site){.name = rows_text(&sites, 0),
-                                                       .category = rows_text(&sites, 1),
-                                                       .function = rows_text(&sites, 2)});
+        known = known || catalogue_any_site(state->database, producer->id, names_site, pattern);
         struct cell cells[] = {CELL_INT(producer->run), CELL_INT(producer->pid),
                                control_cell(control, producer->view->identity.name),
                                control_rules(control, producer)};

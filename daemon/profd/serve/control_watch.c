@@ -49,7 +49,8 @@ static int read_rule(struct control *control, struct watch_rule *rule) {
 
 static void add_watch(struct database *database, void *data) {
     struct change *change = data;
-    if (EXECUTE(database, "SELECT count(*) FROM watch WHERE active") < WATCH_MAX_RULES)
+    g_autoptr(GArray) active = watches_load(database);
+    if (active->len < WATCH_MAX_RULES)
         change->id = watches_add(database, &change->rule, false);
 }
 

@@ -9,6 +9,7 @@
 #include "query/columns.h"
 #include "query/comparison.h"
 #include "query/recording.h"
+#include "store/counts.h"
 
 enum { RANKED_ROWS = 1000, USUAL_ROWS = 100, WORST_ROWS = 10 };
 
@@ -34,14 +35,9 @@ static int answer_losses(struct selection *selection, const struct question *que
                   {"count", "LOST", UNIT_COUNT, STYLE_BAR}, {"start_ns", "FROM", UNIT_TIME},
                   {"end_ns", "TO", UNIT_TIME});
     POINTERS_FOR_EACH(struct process, process, selection->processes) {
-        QUERY(
-            rows, selection->database,
-            "SELECT track, kind, sum(count), min(start_ns), max(end_ns) FROM loss WHERE process = ?"
-            " AND end_ns >= ? AND start_ns <= ? GROUP BY track, kind ORDER BY 3 DESC",
-            INTEGER(process->id), INTEGER(process->since), INTEGER(process->until));
-        while (rows_next(&rows)) {
-            const struct track_info *track =
-                process_track(process, (uint32_t)rows_integer(&rows, 0));
+        g_autoptr(GArray) losses = counts_losses_by_track(process, false);
+        ARRAY_FOR_EACH(const struct loss_count, loss, losses) {
+            const struct track_info *track = process_track(process, loss->track);
             if (track->id != 0 && !process_picks_track(process, track->id))
                 continue;
             if (table->rows_added == question->top) {
@@ -49,9 +45,8 @@ static int answer_losses(struct selection *selection, const struct question *que
                 return 0;
             }
             TABLE_ROW(table, PROCESS_CELLS(process), THREAD_CELLS(track),
-                      CELL_STRING(rows_text(&rows, 1)), CELL_INT(rows_integer(&rows, 2)),
-                      CELL_TIME(process, rows_integer(&rows, 3)),
-                      CELL_TIME(process, rows_integer(&rows, 4)));
+                      CELL_STRING(loss_kind_name(loss->kind)), CELL_INT(loss->count),
+                      CELL_TIME(process, loss->start), CELL_TIME(process, loss->end));
         }
     }
     return 0;
