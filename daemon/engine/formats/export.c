@@ -111,10 +111,10 @@ static void wait_for_names(struct export_job *job) {
 
 /* The report speaks of all the rounds together. */
 static int take_step(struct export_job *job, struct error *err) {
-    struct time_range trimmed = job->selection->trimmed;
+    struct time_range trimmed = job->selection->status.trimmed;
     int has_news;
     TRY(has_news = follow_step(&job->following, err));
-    job->selection->trimmed = trimmed;
+    job->selection->status.trimmed = trimmed;
     job->is_idle = !has_news;
     wait_for_names(job);
     if (job->following.missed_processes && !job->has_missed_processes)
@@ -183,8 +183,8 @@ static int open_output(struct output **out, const struct exporter *exporter, con
 
 void export_write_to(struct export_job *job, struct output *output) {
     job->output = output;
-    job->selection->interrupted = output_has_failed;
-    job->selection->interrupted_data = output;
+    job->selection->status.interrupted = output_has_failed;
+    job->selection->status.interrupted_data = output;
 }
 
 /* The flag that was given to have the exporter deliver by itself, or NULL. */

@@ -8,7 +8,6 @@ store_sources = files(
   'database.c',
   'disk.c',
   'excerpt.c',
-  'focus.c',
   'follow.c',
   'lock.c',
   'migration.c',

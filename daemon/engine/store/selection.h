@@ -79,7 +79,7 @@ struct process {
     const char *name, *command, *clock, *state, *cause, *labels;
     int64_t start, end, reset;
     int64_t zones, clock_steps, zone_cost, min_duration;
-    int64_t since, until; /* the filter's, as absolute times */
+    const int64_t since, until; /* the filter's, as absolute times */
     int64_t summarised_chunk, last_chunk;
     int64_t after_chunk;   /* cursors give only what is in later chunks */
     struct bytes snapshot; /* of the zones open after last_chunk */
@@ -105,16 +105,7 @@ struct selection {
     struct time_range miss_range;
     struct left_out left_out;
     int exact_thread, exact_name; /* -1 until known */
-    union {
-        struct scan_status status; /* of the thread that made the selection; no other touches it */
-        struct {                   /* its members, by their shorter names */
-            struct database *status_database;
-            GHashTable *damage;
-            struct time_range trimmed;
-            bool (*interrupted)(void *data);
-            void *interrupted_data;
-        };
-    };
+    struct scan_status status;    /* of the thread that made the selection; no other touches it */
 };
 
 /* The filter's strings must outlive the selection. Fails if it names a run that is not there. */

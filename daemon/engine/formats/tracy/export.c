@@ -190,10 +190,10 @@ static int serve(struct export_job *job, struct error *err) {
                           .frames = tracy_frames_new(),
                           .caught_up = map_new(NULL)};
     tracy.timeline = timeline_new(job, &tracy_row_writer, &tracy);
-    job->selection->interrupted = viewer_has_left;
-    job->selection->interrupted_data = wire;
+    job->selection->status.interrupted = viewer_has_left;
+    job->selection->status.interrupted_data = wire;
     int result = send_events(&tracy, job, err);
-    job->selection->interrupted = NULL;
+    job->selection->status.interrupted = NULL;
     bool has_left = wire->is_closed;
     if (result == 0)
         tracy_wire_finish(wire);
