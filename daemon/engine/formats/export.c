@@ -93,8 +93,8 @@ static bool has_ended(const struct export_job *job) {
            follow_has_ended(&job->following);
 }
 
-static void count_runs(struct export_job *job) {
-    POINTERS_FOR_EACH(const struct process, process, job->selection->processes)
+static void count_runs(struct export_job *job, const GPtrArray *processes) {
+    POINTERS_FOR_EACH(const struct process, process, processes)
         job->of_dropped.runs += map_add_bit(job->runs_read, (uint64_t)process->run->id);
 }
 
@@ -109,12 +109,9 @@ static void wait_for_names(struct export_job *job) {
     follow_reload_names(&job->following);
 }
 
-/* The report speaks of all the rounds together. */
 static int take_step(struct export_job *job, struct error *err) {
-    struct time_range trimmed = job->selection->status.trimmed;
     int has_news;
     TRY(has_news = follow_step(&job->following, err));
-    job->selection->status.trimmed = trimmed;
     job->is_idle = !has_news;
     wait_for_names(job);
     if (job->following.missed_processes && !job->has_missed_processes)
@@ -141,28 +138,25 @@ int export_next_round(struct export_job *job, struct error *err) {
     return take_step(job, err);
 }
 
-void export_drop_spent(struct export_job *job, void (*release)(void *data), void *data) {
-    struct selection *selection = job->selection;
-    GPtrArray *all = selection->processes;
-    if (all->len == 0)
-        return selection_drop_spent(selection);
-    /* The first stays, since the range's end and the report are worked out from its run. */
-    struct process *first = all->pdata[0];
-    bool first_is_spent = first->is_spent;
-    first->is_spent = false;
-    g_autoptr(GPtrArray) spent = g_ptr_array_new();
+bool export_drops(const struct process *process) {
+    return process->is_spent && process != process->selection->processes->pdata[0];
+}
+
+void export_drop_spent(struct export_job *job,
+                       void (*release)(void *data, const GPtrArray *dropped), void *data) {
+    GPtrArray *all = job->selection->processes;
+    g_autoptr(GPtrArray) dropped = g_ptr_array_new();
     POINTERS_FOR_EACH(struct process, process, all)
-        if (process->is_spent)
-            g_ptr_array_add(spent, process);
-    if (spent->len > 0) {
-        selection->processes = spent;
-        release(data);
-        count_runs(job);
-        caveats_keep(selection, &job->of_dropped, job->report);
-        selection->processes = all;
+        if (export_drops(process))
+            g_ptr_array_add(dropped, process);
+    if (dropped->len > 0) {
+        release(data, dropped);
+        count_runs(job, dropped);
+        struct selection of_dropped = *job->selection;
+        of_dropped.processes = dropped;
+        caveats_keep(&of_dropped, &job->of_dropped, job->report);
     }
-    selection_drop_spent(selection);
-    first->is_spent = first_is_spent;
+    selection_drop_spent(job->selection, all->len ? all->pdata[0] : NULL);
 }
 
 static bool output_has_failed(void *output) {
@@ -216,7 +210,7 @@ static int run_job(const struct exporter *exporter, const char *path, struct exp
     }
     int result = exporter->write(job, err);
     if (job->follow) {
-        count_runs(job);
+        count_runs(job, job->selection->processes);
         caveats_title_with(job->selection, job->of_dropped, job->report);
     }
     caveats_add_with(job->selection, job->of_dropped,
@@ -237,7 +231,7 @@ int export_run(const struct exporter *exporter, struct database *database,
         return error_set(err, -ENOENT, "there is nothing to export: no run has been recorded");
     g_autoptr(GHashTable) runs_read = map_new(NULL);
     job.runs_read = runs_read;
-    job.selection = selection;
+    job.selection = job.following.selection = selection;
     int result = run_job(exporter, path, &job, err);
     output_free(job.output);
     return result;

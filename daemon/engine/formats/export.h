@@ -21,8 +21,8 @@ struct export_job {
     /* As link_wait_for_commit(); NULL if a file is being followed. */
     int (*wait_for_commit)(void *daemon, int timeout_ms);
     void *daemon;
-    bool is_idle; /* this round has no new events */
-    struct follow following;
+    bool is_idle;            /* this round has no new events */
+    struct follow following; /* without --follow, it stays at the start */
     struct caveats_kept of_dropped;
     GHashTable *runs_read; /* as bits, since a run that was let go may get another process */
     bool is_last_round, has_missed_processes;
@@ -89,10 +89,14 @@ void export_write_to(struct export_job *job, struct output *output);
 bool export_is_asked_to_stop(void);
 
 /* Call it after writing all that the selection holds. With --follow it flushes the output, pauses
- * briefly and advances the selection, so that new cursors give only what was stored since (perhaps
- * nothing), and returns 1. It returns 0 when there is to be no more: without --follow, once the run
- * has ended, or after a first SIGINT or SIGTERM. */
+ * briefly and advances the selection, so that follow_cursor() gives only what was stored since
+ * (perhaps nothing), and returns 1. It returns 0 when there is to be no more: without --follow,
+ * once the run has ended, or after a first SIGINT or SIGTERM. */
 int export_next_round(struct export_job *job, struct error *err);
-/* Between rounds, frees the processes that have ended and been read. @release is called first, to
- * finish with those that are spent; the selection then holds no others. */
-void export_drop_spent(struct export_job *job, void (*release)(void *data), void *data);
+/* Between rounds, frees the processes for which export_drops() is true. @release is called first,
+ * with an array of them. */
+void export_drop_spent(struct export_job *job,
+                       void (*release)(void *data, const GPtrArray *dropped), void *data);
+/* Whether the process has ended and been read. The selection's first process always stays, since
+ * the range's end and the report are worked out from its run. */
+bool export_drops(const struct process *process);

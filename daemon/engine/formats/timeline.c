@@ -55,7 +55,7 @@ struct timeline *timeline_new(struct export_job *job, const struct timeline_writ
                                   .rows = g_ptr_array_new_with_free_func(row_free),
                                   .processes = map_new(g_free),
                                   .used_ids = map_new(NULL)};
-    timeline->flow_ids = writer->joins_flows ? flow_ids_new(job->selection) : NULL;
+    timeline->flow_ids = writer->joins_flows ? flow_ids_new(&job->following) : NULL;
     threads_init(timeline);
     overlaps_init(timeline);
     return timeline;
@@ -74,7 +74,9 @@ void timeline_free(struct timeline *timeline) {
 }
 
 static void add_samples(struct timeline *timeline) {
-    CLEANUP(samples_free) struct samples *samples = samples_new(timeline->job->selection);
+    g_autoptr(GArray) ranges = follow_ranges(&timeline->job->following);
+    CLEANUP(samples_free)
+    struct samples *samples = samples_of_ranges(timeline->job->selection, ranges);
     for (const struct sample *sample; (sample = samples_next(samples));
          output_pace(timeline->job->output)) {
         export_note_progress(timeline->job, &sample->item);
@@ -119,23 +121,23 @@ void timeline_finish(struct timeline *timeline) {
         table_note(job->report, "The export is empty: no event matches.");
 }
 
-void timeline_release_spent(struct timeline *timeline) {
+void timeline_release_spent(struct timeline *timeline, const GPtrArray *dropped) {
     threads_finish(timeline, true);
     overlaps_finish(timeline, true);
     for (guint i = timeline->rows->len; i-- > 0;) {
         struct timeline_row *row = timeline->rows->pdata[i];
-        if (!row->owner->process->is_spent)
+        if (!export_drops(row->owner->process))
             continue;
         if (timeline->writer->remove_row)
             timeline->writer->remove_row(timeline->data, row);
         g_ptr_array_remove_index_fast(timeline->rows, i);
     }
-    POINTERS_FOR_EACH(const struct process, process, timeline->job->selection->processes)
+    POINTERS_FOR_EACH(const struct process, process, dropped)
         map_remove(timeline->processes, (uint64_t)process->id);
 }
 
-static void release_spent(void *timeline) {
-    timeline_release_spent(timeline);
+static void release_spent(void *timeline, const GPtrArray *dropped) {
+    timeline_release_spent(timeline, dropped);
 }
 
 int timeline_write(struct export_job *job, const struct timeline_writer *writer, void *data,

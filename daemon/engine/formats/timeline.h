@@ -69,7 +69,7 @@ DEFINE_CLEANUP(struct timeline *, timeline_free)
 /* Once for each round of export_next_round(). Errors are left in the selection. */
 void timeline_add_round(struct timeline *timeline);
 /* Closes what the spent processes have open, and frees their rows. See export_drop_spent(). */
-void timeline_release_spent(struct timeline *timeline);
+void timeline_release_spent(struct timeline *timeline, const GPtrArray *dropped);
 /* Closes what is open, and notes what was cut, folded and left out. */
 void timeline_finish(struct timeline *timeline);
 /* Both add it if it is not there yet. */

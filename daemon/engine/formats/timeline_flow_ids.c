@@ -14,7 +14,7 @@ struct read_step {
 };
 
 struct flow_ids {
-    struct selection *selection;
+    const struct follow *follow;
     struct flow_tracker *tracker;
     struct cursor *cursor;  /* NULL until this round needs it */
     GHashTable *in_use;     /* an id_use, by the id that a flow under way was given */
@@ -26,9 +26,9 @@ static void queue_free(void *queue) {
     g_queue_free_full(queue, g_free);
 }
 
-struct flow_ids *flow_ids_new(struct selection *selection) {
+struct flow_ids *flow_ids_new(const struct follow *follow) {
     struct flow_ids *ids = g_new(struct flow_ids, 1);
-    *ids = (struct flow_ids){selection,     flow_tracker_new(),  NULL,
+    *ids = (struct flow_ids){follow,        flow_tracker_new(),  NULL,
                              map_new(NULL), map_new(queue_free), FIRST_MADE_UP_ID};
     return ids;
 }
@@ -65,7 +65,7 @@ static uint64_t apply_step(struct flow_ids *ids, const struct item *item) {
 
 static const struct item *next_step(struct flow_ids *ids) {
     if (!ids->cursor)
-        ids->cursor = cursor_new(ids->selection, FLOW_EVENTS, SCOPE_REPLAY | CURSOR_WITHOUT_ZONES);
+        ids->cursor = follow_cursor(ids->follow, FLOW_EVENTS, SCOPE_REPLAY | CURSOR_WITHOUT_ZONES);
     const struct item *item;
     while ((item = cursor_next(ids->cursor)) && event_has_unknown_step(&item->event))
         continue;

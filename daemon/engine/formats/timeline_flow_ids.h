@@ -5,11 +5,11 @@
  * second time, in order, just far enough ahead of the writer. */
 #pragma once
 
-#include "store/cursor.h"
+#include "store/follow.h"
 
 struct flow_ids;
 
-struct flow_ids *flow_ids_new(struct selection *selection);
+struct flow_ids *flow_ids_new(const struct follow *follow);
 void flow_ids_free(struct flow_ids *ids);
 /* Call it for the steps of each track in order. */
 uint64_t flow_ids_get(struct flow_ids *ids, const struct item *step);

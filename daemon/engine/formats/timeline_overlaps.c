@@ -199,8 +199,8 @@ void overlaps_add_round(struct timeline *timeline) {
     /* The zones around an event matter only to pick locks by them. */
     bool needs_zones = selection->filter.name || selection->filter.category;
     CLEANUP(cursor_free)
-    struct cursor *cursor =
-        cursor_new(selection, types, SCOPE_REPLAY | (needs_zones ? 0 : CURSOR_WITHOUT_ZONES));
+    struct cursor *cursor = follow_cursor(&timeline->job->following, types,
+                                          SCOPE_REPLAY | (needs_zones ? 0 : CURSOR_WITHOUT_ZONES));
     struct overlaps *own = NULL;
     for (const struct item *item; (item = cursor_next(cursor));
          output_pace(timeline->job->output)) {
@@ -239,7 +239,7 @@ static void finish_process(struct overlaps *own) {
 
 void overlaps_finish(struct timeline *timeline, bool only_spent) {
     MAP_FOR_EACH(struct overlaps, own, timeline->overlaps) {
-        if (only_spent && !own->process->is_spent)
+        if (only_spent && !export_drops(own->process))
             continue;
         finish_process(own);
         g_hash_table_iter_remove(&own_iter);

@@ -243,8 +243,7 @@ static void add_event(struct timeline *timeline, struct thread *thread, const st
     thread->row->time = event.time;
 }
 
-static void add_events(struct timeline *timeline, uint32_t types, unsigned flags) {
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(timeline->job->selection, types, flags);
+static void add_events(struct timeline *timeline, struct cursor *cursor) {
     struct thread *thread = NULL;
     const struct process *process = NULL;
     uint32_t track = 0;
@@ -265,20 +264,29 @@ void threads_add_round(struct timeline *timeline) {
         POINTERS_FOR_EACH(struct process, process, timeline->job->selection->processes)
             begin_open_zones(timeline, process);
     const struct timeline_writer *writer = timeline->writer;
-    add_events(timeline,
-               ZONE_EDGES | EVENT_BIT(EVENT_ZONE_NAME) | INSTANTS |
-                   (writer->takes_stacks ? EVENT_BIT(EVENT_ZONE_STACK) : 0) |
-                   (writer->turn ? FIBER_TURNS : 0),
-               CURSOR_ANY_ORDER | CURSOR_STEPS);
+    uint32_t types = ZONE_EDGES | EVENT_BIT(EVENT_ZONE_NAME) | INSTANTS |
+                     (writer->takes_stacks ? EVENT_BIT(EVENT_ZONE_STACK) : 0) |
+                     (writer->turn ? FIBER_TURNS : 0);
+    CLEANUP(cursor_free)
+    struct cursor *cursor =
+        follow_cursor(&timeline->job->following, types, CURSOR_ANY_ORDER | CURSOR_STEPS);
+    add_events(timeline, cursor);
     MAP_FOR_EACH(struct thread, thread, timeline->threads)
         write_held_begin(timeline, thread);
 }
 
 void threads_finish(struct timeline *timeline, bool only_spent) {
-    add_events(timeline, 0, CURSOR_OPEN_ZONES);
+    g_autoptr(GArray) ranges = follow_ranges(&timeline->job->following);
+    for (guint i = ranges->len; only_spent && i-- > 0;)
+        if (!export_drops(g_array_index(ranges, struct scan_range, i).process))
+            g_array_remove_index(ranges, i);
+    struct scan open_zones = {SCAN_RANGES(ranges), 0, CURSOR_OPEN_ZONES};
+    CLEANUP(cursor_free)
+    struct cursor *cursor = cursor_of_scan(timeline->job->selection, &open_zones);
+    add_events(timeline, cursor);
     MAP_FOR_EACH(struct thread, thread, timeline->threads) {
         const struct process *process = thread->row->owner->process;
-        if (only_spent && !process->is_spent)
+        if (only_spent && !export_drops(process))
             continue;
         while (thread->shown.length > 0)
             end_zone(timeline, thread, process_last_time(process), NULL);

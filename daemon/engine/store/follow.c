@@ -13,12 +13,20 @@ static int64_t count_begun(struct database *database) {
 }
 
 struct follow follow_start(struct selection *selection, bool from_now) {
-    if (from_now)
-        selection_skip_stored(selection);
-    /* A time back from the end must not cut the start off a process that is first seen late. */
-    if (selection->filter.since.from_end)
-        selection->filter.since.set = false;
-    return (struct follow){selection, count_begun(selection->database)};
+    return (struct follow){selection, from_now ? selection->newest_chunk : 0,
+                           count_begun(selection->database)};
+}
+
+GArray *follow_ranges(const struct follow *follow) {
+    GArray *ranges = scan_ranges_of(follow->selection);
+    ARRAY_FOR_EACH(struct scan_range, range, ranges)
+        range->after_chunk = follow->after_chunk;
+    return ranges;
+}
+
+struct cursor *follow_cursor(const struct follow *follow, uint32_t types, unsigned flags) {
+    g_autoptr(GArray) ranges = follow_ranges(follow);
+    return cursor_of_scan(follow->selection, &(struct scan){SCAN_RANGES(ranges), types, flags});
 }
 
 /* Processes are numbered without gaps, so those that came and went unseen can be counted. The
@@ -37,14 +45,15 @@ static bool some_went_unseen(struct follow *follow) {
 int follow_step(struct follow *follow, struct error *err) {
     struct selection *selection = follow->selection;
     database_begin_reading(selection->database);
-    int result = selection_advance(selection, err);
+    follow->after_chunk = selection->newest_chunk;
+    int result = selection_advance(selection, follow->after_chunk, err);
     follow->missed_processes = some_went_unseen(follow);
     database_end_reading(selection->database);
     TRY(result);
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
         follow->missed_processes |= process->is_spent && is_running(process);
     if (!follow->keeps_processes)
-        selection_drop_spent(selection);
+        selection_drop_spent(selection, NULL);
     TRY(database_check(selection->database, err));
     return result;
 }
@@ -52,7 +61,7 @@ int follow_step(struct follow *follow, struct error *err) {
 bool follow_has_new_addresses(struct follow *follow) {
     bool any = false;
     POINTERS_FOR_EACH(struct process, process, follow->selection->processes) {
-        if (process->last_chunk == process->after_chunk)
+        if (process->last_chunk <= follow->after_chunk)
             continue;
         process_site(process, 0); /* reads the sites, if nothing has yet */
         const GArray *nameless = process->nameless_sites;
@@ -65,7 +74,7 @@ bool follow_has_new_addresses(struct follow *follow) {
 
 void follow_reload_names(struct follow *follow) {
     POINTERS_FOR_EACH(struct process, process, follow->selection->processes)
-        if (process->last_chunk > process->after_chunk)
+        if (process->last_chunk > follow->after_chunk)
             catalogue_refresh(process, process->end);
 }
 

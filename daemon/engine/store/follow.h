@@ -2,13 +2,15 @@
  * memory stays in proportion to the running processes, however long this goes on. */
 #pragma once
 
-#include "store/selection.h"
+#include "store/cursor.h"
 
 #define FOLLOW_MISSED_PROCESSES                                                                    \
     "Inexact: retention or `profctl rm` took whole processes before they were read."
 
 struct follow {
     struct selection *selection;
+    int64_t
+        after_chunk; /* the position: the chunks up to this one, of any process, have been read */
     int64_t processes_begun; /* in the whole store, as of the last step */
     bool keeps_processes;    /* for a reader that holds on to them, at a cost in memory */
     bool missed_processes;   /* the last step found that some were removed before they were read */
@@ -16,7 +18,11 @@ struct follow {
 
 /* With @from_now, what is stored already is passed over. */
 struct follow follow_start(struct selection *selection, bool from_now);
-/* Moves on to what has been stored since; new cursors then give just that. It frees the processes
+/* What is to be read at this step, as struct scan_range. The caller frees the array. */
+GArray *follow_ranges(const struct follow *follow);
+/* A cursor over follow_ranges(). */
+struct cursor *follow_cursor(const struct follow *follow, uint32_t types, unsigned flags);
+/* Moves on to what has been stored since the last step. It frees the processes
  * that ended before the last step. Returns whether there are new events, or -errno. */
 int follow_step(struct follow *follow, struct error *err);
 /* Functions and stack frames are stored under their addresses, and named a moment later. Returns

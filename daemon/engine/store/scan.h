@@ -24,7 +24,7 @@ struct scan {
 static inline GArray *scan_ranges_of(const struct selection *selection) {
     GArray *ranges = g_array_new(FALSE, FALSE, sizeof(struct scan_range));
     POINTERS_FOR_EACH(struct process, process, selection->processes) {
-        struct scan_range range = {process, process->since, process->until, process->after_chunk};
+        struct scan_range range = {process, process->since, process->until};
         g_array_append_val(ranges, range);
     }
     return ranges;

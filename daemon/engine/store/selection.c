@@ -183,7 +183,8 @@ static void load_runs_around_miss(struct selection *selection) {
 static void note_newest(struct selection *selection) {
     selection->newest_run = EXECUTE(selection->database, "SELECT max(id) FROM run");
     selection->newest_process = EXECUTE(selection->database, "SELECT max(id) FROM process");
-    selection->newest_chunk = EXECUTE(selection->database, "SELECT max(id) FROM chunk");
+    selection->newest_chunk =
+        EXECUTE(selection->database, "SELECT seq FROM sqlite_sequence WHERE name = 'chunk'");
 }
 
 /* Returns the number of a run that is wanted and is not there, or 0. */
@@ -297,18 +298,17 @@ static bool may_change(const struct process *process) {
 }
 
 static void refresh_process(struct process *process) {
-    process->after_chunk = process->last_chunk;
     process->is_spent |= !may_change(process);
     if (process->is_spent)
         return;
-    int64_t end_before = process->end;
+    int64_t end_before = process->end, last_chunk_before = process->last_chunk;
     QUERY(row, process->selection->database, SELECT_PROCESSES " WHERE id = ? AND run >= 0",
           INTEGER(process->id));
     process->is_spent = !rows_next(&row);
     if (process->is_spent)
         return;
     read_process(process, &row);
-    if (process->last_chunk > process->after_chunk)
+    if (process->last_chunk > last_chunk_before)
         catalogue_refresh(process, end_before);
 }
 
@@ -337,7 +337,7 @@ static struct run *add_later_run(struct selection *selection, const struct rows 
     return run;
 }
 
-static void add_newcomers(struct selection *selection) {
+static void add_newcomers(struct selection *selection, int64_t after_chunk) {
     const struct filter *filter = &selection->filter;
     bool takes_all = (filter->all_runs || filter->live) && !filter->run && !filter->miss;
     if (takes_all || selection->runs->len == 0) {
@@ -350,7 +350,7 @@ static void add_newcomers(struct selection *selection) {
     QUERY(processes, selection->database,
           SELECT_PROCESSES " WHERE id IN (SELECT id FROM process WHERE id > ?"
                            " UNION SELECT process FROM chunk NOT INDEXED WHERE id > ?) ORDER BY id",
-          INTEGER(selection->newest_process), INTEGER(selection->newest_chunk));
+          INTEGER(selection->newest_process), INTEGER(after_chunk));
     while (rows_next(&processes)) {
         if (map_get(selection->processes_by_id, (uint64_t)rows_integer(&processes, 0)))
             continue;
@@ -363,23 +363,22 @@ static void add_newcomers(struct selection *selection) {
         if (run)
             add_process(selection, run, &processes,
                         has_process_named(selection, run_id, filter->process));
-        struct process *added =
-            map_get(selection->processes_by_id, (uint64_t)rows_integer(&processes, 0));
-        if (added)
-            added->after_chunk = MIN(selection->newest_chunk, added->last_chunk);
     }
     note_newest(selection);
 }
 
-int selection_advance(struct selection *selection, struct error *err) {
+int selection_advance(struct selection *selection, int64_t after_chunk, struct error *err) {
+    /* A time back from the end must not cut the start off a process that is first seen late. */
+    if (selection->filter.since.from_end)
+        selection->filter.since.set = false;
     database_begin_reading(selection->database);
     POINTERS_FOR_EACH(struct process, process, selection->processes)
         refresh_process(process);
-    add_newcomers(selection);
+    add_newcomers(selection, after_chunk);
     g_autoptr(GHashTable) changing = map_new(NULL);
     bool has_news = false;
     POINTERS_FOR_EACH(const struct process, process, selection->processes) {
-        has_news |= process->last_chunk > process->after_chunk;
+        has_news |= process->last_chunk > after_chunk;
         if (!process->is_spent)
             g_hash_table_add(changing, (void *)process->run);
     }
@@ -391,27 +390,15 @@ int selection_advance(struct selection *selection, struct error *err) {
             read_run(run, &row);
     }
     database_end_reading(selection->database);
-    selection->status.trimmed.set = false;
     TRY(database_check(selection->database, err));
     return has_news;
 }
 
-void selection_skip_stored(struct selection *selection) {
-    POINTERS_FOR_EACH(struct process, process, selection->processes)
-        process->after_chunk = process->last_chunk;
-}
-
-void selection_rewind(struct selection *selection, int64_t chunk) {
-    g_hash_table_remove_all(selection->processes_by_id);
-    g_ptr_array_set_size(selection->processes, 0);
-    selection->newest_chunk = chunk;
-}
-
-void selection_drop_spent(struct selection *selection) {
+void selection_drop_spent(struct selection *selection, const struct process *kept) {
     g_autoptr(GHashTable) needed = map_new(NULL);
     for (guint i = selection->processes->len; i-- > 0;) {
         const struct process *process = selection->processes->pdata[i];
-        if (!process->is_spent) {
+        if (!process->is_spent || process == kept) {
             g_hash_table_add(needed, (void *)process->run);
             continue;
         }

@@ -81,7 +81,6 @@ struct process {
     int64_t zones, clock_steps, zone_cost, min_duration;
     const int64_t since, until; /* the filter's, as absolute times */
     int64_t summarised_chunk, last_chunk;
-    int64_t after_chunk;   /* cursors give only what is in later chunks */
     struct bytes snapshot; /* of the zones open after last_chunk */
 
     GPtrArray *sites;
@@ -117,17 +116,16 @@ DEFINE_CLEANUP(struct selection *, selection_free)
  * selection_check(). */
 void selection_share(struct selection *selection);
 
-/* To follow the store's end: takes in what has been stored since, at a cost that does not grow with
- * the store, so that a new cursor gives just the new events. Later processes of the picked runs are
- * added, and under all_runs or live later runs too. Times that are counted back keep the
- * meaning they had. Returns whether there is a new chunk, or -errno. Free cursors first. */
-int selection_advance(struct selection *selection, struct error *err);
-/* Cursors then give nothing until the next advance. */
-void selection_skip_stored(struct selection *selection);
-/* The next advance then takes in all that was stored after that chunk. */
-void selection_rewind(struct selection *selection, int64_t chunk);
-/* Frees the processes that are spent, and runs left without any, but not the newest run. */
-void selection_drop_spent(struct selection *selection);
+/* These two change the selection, so they are for its follower, while no scan is running.
+ *
+ * Takes in what has been stored since, at a cost that does not grow with the store. It adds the
+ * processes that are new or have chunks after @after_chunk: those of the picked runs, and under
+ * all_runs or live those of any run. Times that are counted back keep the meaning they had. Returns
+ * whether a picked process has a chunk after @after_chunk, or -errno. */
+int selection_advance(struct selection *selection, int64_t after_chunk, struct error *err);
+/* Frees the processes that are spent, except @kept, which may be NULL. Runs left without a process
+ * go too, but not the newest run. */
+void selection_drop_spent(struct selection *selection, const struct process *kept);
 
 /* Neither returns NULL: what is unknown has a stand-in. Results last as long as the process. */
 const struct site *process_site(struct process *process, uint32_t id);

@@ -24,6 +24,7 @@ struct watcher {
     GArray *watches;
     int listed[WATCH_MAX_RULES];
     struct selection *selection;
+    int64_t after_chunk;  /* the chunks up to this one have been judged */
     GHashTable *subjects; /* by process id */
     uint64_t of_frames;
     int64_t unix_offset;
@@ -46,12 +47,12 @@ struct watcher *watcher_new(struct database *database) {
     if (watches->len == 0 ||
         selection_new(&selection, database, &(struct filter){.live = true}, &(struct error){0}) < 0)
         return NULL;
-    selection_rewind(selection, EXECUTE(database, "SELECT watched_chunk FROM store"));
     g_array_set_size(watches, MIN(watches->len, WATCH_MAX_RULES));
     struct watcher *watcher = g_new(struct watcher, 1);
     *watcher = (struct watcher){.database = database,
                                 .watches = STEAL(watches),
                                 .selection = selection,
+                                .after_chunk = EXECUTE(database, "SELECT watched_chunk FROM store"),
                                 .subjects = map_new(subject_free)};
     for (guint i = 0; i < watcher->watches->len; i++)
         watcher->of_frames |= (uint64_t)watch_at(watcher, i)->rule.of_frames << i;
@@ -151,7 +152,7 @@ static void judge_item(struct subject *subject, const struct item *item) {
 
 /* Returns the watches that bear on it. */
 static uint64_t meet_process(struct watcher *watcher, struct process *process) {
-    if (process->after_chunk == process->last_chunk || strcmp(process->state, "imported") == 0)
+    if (process->last_chunk <= watcher->after_chunk || strcmp(process->state, "imported") == 0)
         return 0;
     struct subject *subject =
         map_ensure(watcher->subjects, (uint64_t)process->id, sizeof(*subject));
@@ -161,31 +162,22 @@ static uint64_t meet_process(struct watcher *watcher, struct process *process) {
     return subject->any;
 }
 
-void watcher_catch_up(struct watcher *watcher) {
-    struct selection *selection = watcher->selection;
-    struct database *database = watcher->database;
-    int has_news = selection_advance(selection, &database->error);
-    if (has_news < 0)
-        database->failure = has_news;
+static void judge_new_chunks(struct watcher *watcher) {
+    g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(struct scan_range));
     uint64_t any = 0;
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+    POINTERS_FOR_EACH(struct process, process, watcher->selection->processes) {
         uint64_t bearing = meet_process(watcher, process);
-        if (!bearing)
-            process->after_chunk = process->last_chunk;
-        if (process->is_spent)
-            map_remove(watcher->subjects, (uint64_t)process->id);
+        struct scan_range range = {process, 0, TRACE_MAX_TIME, watcher->after_chunk};
+        if (bearing)
+            g_array_append_val(ranges, range);
         any |= bearing;
     }
-    selection_drop_spent(selection);
-    if (has_news <= 0)
-        return;
     watcher->unix_offset = g_get_real_time() * 1000 - clock_now();
     bool of_frames = any & watcher->of_frames;
-    CLEANUP(cursor_free)
-    struct cursor *cursor = cursor_new(selection,
-                                       (of_frames ? FRAME_EVENTS | EVENT_BIT(EVENT_LOSS) : 0) |
-                                           (any & ~watcher->of_frames ? INTERVAL_END_EVENTS : 0),
-                                       of_frames ? 0 : CURSOR_ANY_ORDER);
+    uint32_t types = (of_frames ? FRAME_EVENTS | EVENT_BIT(EVENT_LOSS) : 0) |
+                     (any & ~watcher->of_frames ? INTERVAL_END_EVENTS : 0);
+    struct scan scan = {SCAN_RANGES(ranges), types, of_frames ? 0 : CURSOR_ANY_ORDER};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(watcher->selection, &scan);
     struct subject *subject = NULL;
     for (const struct item *item; (item = cursor_next(cursor));) {
         if (!subject || subject->process != item->process)
@@ -194,6 +186,20 @@ void watcher_catch_up(struct watcher *watcher) {
     }
     for (guint i = 0; i < watcher->watches->len; i++)
         if (any >> i & 1)
-            watches_store_counts(database, watch_at(watcher, i));
-    watcher_skip_stored(database);
+            watches_store_counts(watcher->database, watch_at(watcher, i));
+    watcher_skip_stored(watcher->database);
+}
+
+void watcher_catch_up(struct watcher *watcher) {
+    struct selection *selection = watcher->selection;
+    int has_news = selection_advance(selection, watcher->after_chunk, &watcher->database->error);
+    if (has_news < 0)
+        watcher->database->failure = has_news;
+    if (has_news > 0)
+        judge_new_chunks(watcher);
+    watcher->after_chunk = selection->newest_chunk;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        if (process->is_spent)
+            map_remove(watcher->subjects, (uint64_t)process->id);
+    selection_drop_spent(selection, NULL);
 }

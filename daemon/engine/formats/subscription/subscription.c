@@ -131,11 +131,13 @@ static int tell_events(struct subscription *subscription, struct error *err) {
      */
     uint32_t apart = selection->filter.thread ? subscription->types & EVENT_BIT(EVENT_FRAME) : 0;
     CLEANUP(cursor_free)
-    struct cursor *frames =
-        apart ? cursor_new(selection, apart, CURSOR_ALL_THREADS | CURSOR_WITHOUT_ZONES) : NULL;
+    struct cursor *frames = apart ? follow_cursor(&subscription->follow, apart,
+                                                  CURSOR_ALL_THREADS | CURSOR_WITHOUT_ZONES)
+                                  : NULL;
     const struct item *next_frame = frames ? cursor_next(frames) : NULL;
     CLEANUP(cursor_free)
-    struct cursor *cursor = cursor_new(selection, subscription->types & ~apart, flags);
+    struct cursor *cursor =
+        follow_cursor(&subscription->follow, subscription->types & ~apart, flags);
     for (const struct item *item;
          !reply_failure(subscription->reply) && (item = cursor_next(cursor));) {
         next_frame = tell_frames(subscription, frames, next_frame, item->event.time);
@@ -168,8 +170,8 @@ static void tell_gaps(struct subscription *subscription) {
     const struct time_range *trimmed = &selection->status.trimmed;
     const struct run *run = NULL;
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
-        if (!run ||
-            (process->after_chunk < process->last_chunk && process->run->start <= trimmed->start))
+        if (!run || (subscription->follow.after_chunk < process->last_chunk &&
+                     process->run->start <= trimmed->start))
             run = process->run;
     if (trimmed->set && run)
         reply_note(subscription->reply,
@@ -186,6 +188,7 @@ static void tell_gaps(struct subscription *subscription) {
     if (trimmed->set || subscription->follow.missed_processes || damaged)
         reply_mark_gap(subscription->reply);
     g_hash_table_remove_all(selection->status.damage);
+    selection->status.trimmed.set = false;
 }
 
 static void tell_trouble(struct subscription *subscription, struct outlet *outlet) {

@@ -104,7 +104,8 @@ static void catch_up(struct tracy *tracy, struct process *process) {
 
 static void add_paired_events(struct tracy *tracy, struct export_job *job) {
     CLEANUP(cursor_free)
-    struct cursor *cursor = cursor_new(job->selection, tracy_row_writer.own_types, SCOPE_REPLAY);
+    struct cursor *cursor =
+        follow_cursor(&job->following, tracy_row_writer.own_types, SCOPE_REPLAY);
     for (const struct item *item; (item = cursor_next(cursor));) {
         export_note_progress(job, item);
         if (item->event.time >= item->process->since)
@@ -126,13 +127,12 @@ static void finish_process(struct tracy *tracy, struct process *process) {
         tracy_report_crash(tracy, process);
 }
 
-static void release_spent(void *data) {
+static void release_spent(void *data, const GPtrArray *spent) {
     struct tracy *tracy = data;
-    const GPtrArray *spent = tracy->selection->processes;
     POINTERS_FOR_EACH(struct process, process, spent)
         finish_process(tracy, process);
     tracy_frames_finish(tracy, true);
-    timeline_release_spent(tracy->timeline);
+    timeline_release_spent(tracy->timeline, spent);
     POINTERS_FOR_EACH(const struct process, process, spent) {
         tracy_locks_forget(tracy, process);
         map_remove(tracy->pools, (uint64_t)process->id);
@@ -181,8 +181,7 @@ static int serve(struct export_job *job, struct error *err) {
     CLEANUP(tracy_wire_free) struct tracy_wire *wire = NULL;
     TRY(wait_for_viewer(&wire, job, err));
     log_line("Tracy %s has connected", wire->release);
-    struct tracy tracy = {.selection = job->selection,
-                          .wire = wire,
+    struct tracy tracy = {.wire = wire,
                           .names = tracy_names_new(wire),
                           .rows = tracy_rows_new(),
                           .locks = tracy_locks_new(),

@@ -100,7 +100,7 @@ void tracy_frames_add(struct tracy *tracy, const struct item *item) {
 
 void tracy_frames_finish(struct tracy *tracy, bool only_spent) {
     MAP_FOR_EACH(struct process_frames, own, tracy->frames) {
-        if (only_spent && !own->process->is_spent)
+        if (only_spent && !export_drops(own->process))
             continue;
         g_autoptr(GArray) open = frame_tracker_open(own->tracker);
         ARRAY_FOR_EACH(const struct interval, frame, open)

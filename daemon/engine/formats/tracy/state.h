@@ -26,7 +26,6 @@ enum tracy_repair {
 };
 
 struct tracy {
-    struct selection *selection;
     struct tracy_wire *wire;
     struct tracy_names *names;
     struct timeline *timeline;
