@@ -12,6 +12,7 @@
 #include "query/holder.h"
 #include "query/listing.h"
 #include "query/surroundings.h"
+#include "store/watches.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -222,22 +223,15 @@ static int explain_nothing(struct selection *selection, const struct lineup *lin
     return 0;
 }
 
-#define SELECT_MISS(columns)                                                                       \
-    "SELECT " columns " FROM miss m JOIN watch w ON w.id = m.watch"                                \
-    " JOIN process p ON p.id = m.process JOIN run r ON r.id = p.run"                               \
-    " JOIN site s ON s.process = m.process AND s.id = m.site WHERE m.id = ?"
-
 /* A miss is held against all that is left of its run, not just the time kept around it. */
 static void widen_miss(const struct question *question, struct database *database,
                        struct filter *filter) {
-    if (!filter->miss)
-        return;
-    QUERY(miss, database, SELECT_MISS("r.id, s.name"), INTEGER(filter->miss));
-    if (!rows_next(&miss))
+    struct miss_place miss;
+    if (!filter->miss || !watches_find_miss(database, filter->miss, question->texts, &miss))
         return;
     filter->miss = 0;
-    filter->run = rows_integer(&miss, 0);
-    filter->name = g_string_chunk_insert(question->texts, rows_text(&miss, 1));
+    filter->run = miss.run;
+    filter->name = miss.name;
 }
 
 static int read_wanted(struct wanted *wanted, const struct question *question,
@@ -248,15 +242,14 @@ static int read_wanted(struct wanted *wanted, const struct question *question,
         return error_set(err, -EINVAL, "give only one of --frame, --at and --miss");
     if (!question->filter.miss)
         return 0;
-    QUERY(miss, database, SELECT_MISS("m.start_ns - r.start_ns, m.process, m.track, w.of_frames"),
-          INTEGER(question->filter.miss));
-    if (!rows_next(&miss))
+    struct miss_place miss;
+    if (!watches_find_miss(database, question->filter.miss, question->texts, &miss))
         return error_set(err, -ENOENT, "the process of miss %" PRId64 " is no longer stored",
                          question->filter.miss);
-    *wanted = (struct wanted){.at = {.set = true, .ns = rows_integer(&miss, 0)},
-                              .process = rows_integer(&miss, 1),
-                              .track = rows_integer(&miss, 2),
-                              .is_frame = rows_integer(&miss, 3)};
+    *wanted = (struct wanted){.at = {.set = true, .ns = miss.start_in_run},
+                              .process = miss.process,
+                              .track = miss.track,
+                              .is_frame = miss.is_frame};
     return 0;
 }
 

@@ -94,6 +94,14 @@ static void read_chunk(struct search *search, int64_t id) {
     }
 }
 
+static bool visit_chunk(struct process *process, const struct chunk_times *chunk, void *data) {
+    (void)process;
+    struct search *search = data;
+    if (is_wanted(search, chunk->start, chunk->end))
+        read_chunk(search, chunk->id);
+    return search->unfinished->len > 0;
+}
+
 /* Each piece starts with the time of its track's event before, which leads to that one's chunk. */
 void last_events_read(struct process *process, GPtrArray *trails, guint count) {
     g_autoptr(GPtrArray) unfinished = g_ptr_array_new();
@@ -106,11 +114,5 @@ void last_events_read(struct process *process, GPtrArray *trails, guint count) {
         g_ptr_array_add(unfinished, trail);
         map_set(by_track, trail->track, trail);
     }
-    QUERY(chunks, process->selection->database,
-          "SELECT id, start_ns, end_ns FROM chunk INDEXED BY chunk_by_process"
-          " WHERE process = ? AND id <= ? ORDER BY id DESC",
-          INTEGER(process->id), INTEGER(process->last_chunk));
-    while (unfinished->len > 0 && rows_next(&chunks))
-        if (is_wanted(&search, rows_integer(&chunks, 1), rows_integer(&chunks, 2)))
-            read_chunk(&search, rows_integer(&chunks, 0));
+    chunks_visit_newest_first(process, visit_chunk, &search);
 }

@@ -10,6 +10,7 @@
 #include "query/caveats.h"
 #include "query/columns.h"
 #include "query/listing.h"
+#include "store/counts.h"
 
 #include <assert.h>
 #include <math.h>
@@ -59,13 +60,12 @@ static struct finding *finding_new(struct inquiry *inquiry, struct finding findi
 /* Returns the events worth scanning for them. */
 static uint32_t load_stored(struct inquiry *inquiry, struct process *process) {
     uint32_t events = 0;
-    QUERY(rows, process->selection->database,
-          "SELECT site, kind & 255, count FROM mistake WHERE process = ?", INTEGER(process->id));
-    while (rows_next(&rows)) {
-        uint32_t site = (uint32_t)rows_integer(&rows, 0), kind = (uint32_t)rows_integer(&rows, 1);
+    g_autoptr(GArray) mistakes = counts_mistakes(process);
+    ARRAY_FOR_EACH(const struct mistake_count, mistake, mistakes) {
+        uint32_t site = mistake->site, kind = mistake->kind & 255;
         map_set(inquiry->unplaced, key_of_site(process, site, kind),
                 finding_new(inquiry, (struct finding){kind, process, process_site(process, site),
-                                                      .count = rows_integer(&rows, 2)}));
+                                                      .count = mistake->count}));
         events |= EVENT_BIT(EVENT_MISTAKE) | (kind < MISTAKES ? events_of_kind[kind] : 0);
     }
     return events;

@@ -6,7 +6,7 @@
 #include "store/chunks.h"
 
 /* How much of the last chunks that have a kind of event is read: some ten million zones' worth. */
-enum { BYTES_SEARCHED = 8 << 20, LEAST_CHUNK_COST = 1024 };
+enum { BYTES_SEARCHED = 8 << 20 };
 
 static void witness_free(void *data) {
     struct witness *witness = data;
@@ -32,20 +32,6 @@ void remains_free(struct remains *remains) {
     namesakes_free(remains->plots);
     span_tracker_free(remains->spans);
     g_free(remains);
-}
-
-/* The time after the last chunk with such events that is not worth reading, or 0 if all are. */
-static int64_t find_horizon(struct process *process, uint32_t types) {
-    QUERY(chunks, process->selection->database,
-          "SELECT end_ns, length(data) FROM chunk INDEXED BY chunk_by_time"
-          " WHERE start_ns BETWEEN (SELECT min(start_ns) FROM chunk WHERE process = ?1) AND ?2"
-          " AND process = ?1 AND types & ?3 ORDER BY start_ns DESC",
-          INTEGER(process->id), INTEGER(scope_end(process)), INTEGER(types));
-    for (int64_t cost = 0; rows_next(&chunks);
-         cost += MAX(rows_integer(&chunks, 1), LEAST_CHUNK_COST))
-        if (cost > BYTES_SEARCHED)
-            return rows_integer(&chunks, 0) + 1;
-    return 0;
 }
 
 static void see_message(struct remains *remains, const struct item *item, guint count) {
@@ -77,7 +63,9 @@ static void see(struct remains *remains, const struct item *item, guint count) {
 static int64_t scan_end(struct remains *remains, uint32_t types, guint count) {
     struct process *process = remains->process;
     struct selection *selection = process->selection;
-    int64_t horizon = selection->filter.since.set ? 0 : find_horizon(process, types);
+    int64_t horizon = selection->filter.since.set
+                          ? 0
+                          : chunks_recent_start(process, scope_end(process), types, BYTES_SEARCHED);
     struct scan_range range = {process, MAX(process->since, horizon), process->until};
     struct scan scan = {&range, 1, types, horizon ? CURSOR_ALL_THREADS : SCOPE_REPLAY};
     CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(selection, &scan);

@@ -29,6 +29,11 @@ struct chunk_times {
 typedef bool chunk_visitor(struct process *process, const struct chunk_times *chunk, void *data);
 void chunks_visit_newest_first(struct process *process, chunk_visitor *visit, void *data);
 
+/* The time after which the chunks with any of @types, up to @until, take about @bytes; 0 if all of
+ * them take less. */
+int64_t chunks_recent_start(const struct process *process, int64_t until, uint32_t types,
+                            int64_t bytes);
+
 /* Returns NULL if the chunk is gone, or is damaged, which is noted in @status. */
 struct chunk_reader *chunks_open(struct scan_status *status, int64_t id, bool directory_only);
 /* A snapshot of the zones open on the process's tracks after all events up to @time. */

@@ -107,3 +107,28 @@ void watches_visit_misses(struct database *database,
 int64_t watches_count_listed(struct database *database, int64_t watch) {
     return EXECUTE(database, "SELECT count(*) FROM miss WHERE watch = ?", INTEGER(watch));
 }
+
+bool watches_find_miss(struct database *database, int64_t id, GStringChunk *texts,
+                       struct miss_place *out) {
+    QUERY(row, database,
+          "SELECT r.id, m.process, m.track, m.start_ns - r.start_ns, w.of_frames, s.name"
+          " FROM miss m JOIN watch w ON w.id = m.watch"
+          " JOIN process p ON p.id = m.process JOIN run r ON r.id = p.run"
+          " JOIN site s ON s.process = m.process AND s.id = m.site WHERE m.id = ?",
+          INTEGER(id));
+    if (!rows_next(&row))
+        return false;
+    *out = (struct miss_place){
+        rows_integer(&row, 0), rows_integer(&row, 1),
+        rows_integer(&row, 2), rows_integer(&row, 3),
+        rows_integer(&row, 4), g_string_chunk_insert(texts, rows_text(&row, 5))};
+    return true;
+}
+
+int64_t watches_last_judged_chunk(struct database *database) {
+    return EXECUTE(database, "SELECT watched_chunk FROM store");
+}
+
+void watches_skip_stored(struct database *database) {
+    EXECUTE(database, "UPDATE store SET watched_chunk = (SELECT ifnull(max(id), 0) FROM chunk)");
+}

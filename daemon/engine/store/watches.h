@@ -41,3 +41,18 @@ void watches_store_counts(struct database *database, const struct watch *watch);
 /* With @kept, the time around it is held against retention. */
 void watches_add_miss(struct database *database, const struct watch *watch, const struct miss *miss,
                       bool kept);
+
+struct miss_place {
+    int64_t run, process, track, start_in_run;
+    bool is_frame;
+    const char *name;
+};
+
+/* Returns false if the miss or its process is not stored. The name is copied into @texts. */
+bool watches_find_miss(struct database *database, int64_t id, GStringChunk *texts,
+                       struct miss_place *out);
+
+/* The chunks up to this one have been judged by the watches. */
+int64_t watches_last_judged_chunk(struct database *database);
+/* Counts every stored chunk as judged. */
+void watches_skip_stored(struct database *database);

@@ -79,7 +79,7 @@ int upkeep_change_watches(struct upkeep *upkeep,
                           struct error *err) {
     watch(upkeep);
     database_begin_writing(upkeep->database);
-    watcher_skip_stored(upkeep->database);
+    watches_skip_stored(upkeep->database);
     change(upkeep->database, data);
     int result = database_commit(upkeep->database, err);
     renew_watcher(upkeep);

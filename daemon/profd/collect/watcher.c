@@ -52,7 +52,7 @@ struct watcher *watcher_new(struct database *database) {
     *watcher = (struct watcher){.database = database,
                                 .watches = STEAL(watches),
                                 .selection = selection,
-                                .after_chunk = EXECUTE(database, "SELECT watched_chunk FROM store"),
+                                .after_chunk = watches_last_judged_chunk(database),
                                 .subjects = map_new(subject_free)};
     for (guint i = 0; i < watcher->watches->len; i++)
         watcher->of_frames |= (uint64_t)watch_at(watcher, i)->rule.of_frames << i;
@@ -66,10 +66,6 @@ void watcher_free(struct watcher *watcher) {
     selection_free(watcher->selection);
     g_array_unref(watcher->watches);
     g_free(watcher);
-}
-
-void watcher_skip_stored(struct database *database) {
-    EXECUTE(database, "UPDATE store SET watched_chunk = (SELECT ifnull(max(id), 0) FROM chunk)");
 }
 
 static uint64_t watches_naming(const struct subject *subject, uint32_t site) {
@@ -187,7 +183,7 @@ static void judge_new_chunks(struct watcher *watcher) {
     for (guint i = 0; i < watcher->watches->len; i++)
         if (any >> i & 1)
             watches_store_counts(watcher->database, watch_at(watcher, i));
-    watcher_skip_stored(watcher->database);
+    watches_skip_stored(watcher->database);
 }
 
 void watcher_catch_up(struct watcher *watcher) {

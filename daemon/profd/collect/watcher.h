@@ -12,5 +12,3 @@ struct watcher *watcher_new(struct database *database);
 void watcher_free(struct watcher *watcher);
 /* Call it inside a write transaction; if that fails, make a new watcher. */
 void watcher_catch_up(struct watcher *watcher);
-/* Inside a write transaction: what is stored by now will not be watched. */
-void watcher_skip_stored(struct database *database);
