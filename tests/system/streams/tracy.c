@@ -1,5 +1,5 @@
 /* The Tracy export, judged by a decoder that Tracy's own client calibrates, and by Tracy itself. */
-#include "../tracy/common.h"
+#include "../frontends/tracy_common.h"
 #include "serving.h"
 
 #include <signal.h>
