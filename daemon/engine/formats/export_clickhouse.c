@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "fleet/clickhouse/tables.h"
 #include "fleet/clickhouse/upload.h"
-#include "store/provenance.h"
+#include "store/shipping.h"
 
 #include "proto/quantity.h"
 
@@ -41,7 +41,7 @@ static int settle(const struct export_job *job, struct error *err) {
 static int wait_for_names(const struct export_job *job, struct database *database,
                           struct error *err) {
     if (!job->settle && !job->selection->database->has_no_writer &&
-        EXECUTE(database, "SELECT 1 FROM site WHERE name GLOB '*+0x*' LIMIT 1"))
+        shipping_has_unnamed_sites(database))
         g_usleep(NAMING_US);
     return settle(job, err);
 }
@@ -53,8 +53,8 @@ static int ship_round(struct shipper *shipper, struct error *err) {
     CLEANUP(database_free) struct database *database = NULL;
     TRY(database_open_for_reading(&database, job->selection->database->path, err));
     database->has_no_writer = !job->follow && job->selection->database->has_no_writer;
-    int64_t store = EXECUTE(database, "SELECT id FROM store");
-    int64_t last = EXECUTE(database, "SELECT seq FROM sqlite_sequence WHERE name = 'process'");
+    int64_t store = shipping_store_id(database);
+    int64_t last = shipping_last_process_id(database);
     TRY(database_check(database, err));
     CLEANUP(upload_free) struct upload *upload = STEAL(shipper->upload);
     if (upload && upload->store != store)

@@ -24,6 +24,7 @@ store_sources = files(
   'schedule.c',
   'schema.c',
   'selection.c',
+  'shipping.c',
   'soundness.c',
   'stretches.c',
   'totals.c',

@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "store/provenance.h"
-#include "store/schema.h"
+#include "store/shipping.h"
 
 #include <inttypes.h>
 
@@ -38,11 +38,9 @@ static void describe(struct upload *upload, struct process_checkpoint *checkpoin
         checkpoint->start_time = seconds_of(checkpoint, process->start);
     checkpoint->end_time = seconds_of(checkpoint, process->end);
     checkpoint->was_reset = process->reset != 0;
-    QUERY(losses, process->selection->database,
-          "SELECT sum(count), max(end_ns) FROM loss WHERE process = ? AND kind IN (?, ?)",
-          INTEGER(process->id), TEXT(loss_kind_name(LOSS_ZONES)), TEXT(loss_kind_name(LOSS_OTHER)));
-    if (rows_next(&losses) && (checkpoint->lost = rows_integer(&losses, 0)))
-        checkpoint->lost_time = seconds_of(checkpoint, rows_integer(&losses, 1));
+    int64_t lost_time = 0;
+    if ((checkpoint->lost = shipping_count_lost_zones(process, &lost_time)))
+        checkpoint->lost_time = seconds_of(checkpoint, lost_time);
 }
 
 static bool is_ours(const struct upload *upload, const struct process_checkpoint *checkpoint) {
@@ -76,17 +74,12 @@ static int ship_process(struct upload *upload, struct process_checkpoint *checkp
  * all. */
 static int note_unseen(struct upload *upload, struct database *database, int64_t last, int64_t time,
                        struct error *err) {
-    /* A process that is being imported has a number, but no run yet. */
-    if (last > upload->newest_process)
-        last = EXECUTE(database,
-                       "SELECT ifnull(min(id) - 1, ?2) FROM process"
-                       " WHERE id > ?1 AND id <= ?2 AND run >= 0",
-                       INTEGER(upload->newest_process), INTEGER(last));
-    int64_t count = last - upload->newest_process;
-    if (count <= 0)
+    int64_t count = shipping_count_removed(database, upload->newest_process, last);
+    if (count == 0)
         return 0;
     int64_t key = checkpoints_store_key(upload->store, g_str_hash(upload->to->host));
-    struct process_checkpoint *checkpoint = upload_checkpoint_at(upload, key, last);
+    struct process_checkpoint *checkpoint =
+        upload_checkpoint_at(upload, key, upload->newest_process + count);
     checkpoint->state = PROCESS_REMOVED;
     checkpoint->end_time = time;
     checkpoint->taken = count - 1;

@@ -7,8 +7,7 @@
 
 #include "base/map.h"
 #include "fleet/clickhouse/tables.h"
-#include "store/chunks.h"
-#include "store/schema.h"
+#include "store/shipping.h"
 #include "trace/replay.h"
 #include "trace/snapshot.h"
 
@@ -81,17 +80,15 @@ static void add_rows(struct upload *upload, struct process *process, const struc
 static void recount(struct process *process, struct window *window, GHashTable *open) {
     struct selection *selection = process->selection;
     CLEANUP(summary_free) struct summary *unmerged = summary_new();
-    QUERY(chunks, selection->database,
-          "SELECT id, start_ns FROM chunk INDEXED BY chunk_by_process"
-          " WHERE process = ? AND id > ? AND id <= ?",
-          INTEGER(process->id), INTEGER(window->after), INTEGER(window->last));
-    while (rows_next(&chunks)) {
-        window->start = MIN(window->start, rows_integer(&chunks, 1));
+    database_begin_reading(selection->database);
+    for (struct stored_chunk chunk = {window->after};
+         shipping_next_chunk(process, (struct chunk_ids){chunk.id, window->last}, &chunk);) {
+        window->start = MIN(window->start, chunk.start);
         CLEANUP(chunk_reader_free)
-        struct chunk_reader *reader =
-            chunks_open(&selection->status, rows_integer(&chunks, 0), false);
+        struct chunk_reader *reader = chunks_open(&selection->status, chunk.id, false);
         window->is_damaged |= !reader || !replay_chunk(reader, unmerged, 0, TRACE_MAX_TIME);
     }
+    database_end_reading(selection->database);
     if (open)
         MAP_FOR_EACH(struct pairing, pairing, open) {
             summary_attach(unmerged, pairing, 0);
@@ -113,45 +110,40 @@ static void add_empty_tallies(struct summary *summary, struct reader saved_snaps
 }
 
 static void load_summary(struct process *process, int64_t id, struct window *window) {
-    QUERY(row, process->selection->database,
-          "SELECT tallies, snapshot, thinned FROM window WHERE id = ?", INTEGER(id));
-    bool torn, found = rows_next_unless_torn(&row, &torn);
-    if (!found || !summary_load_tallies(window->summary, rows_blob(&row, 0), &one_track)) {
+    CLEANUP(bytes_clear) struct bytes tallies = {0};
+    CLEANUP(bytes_clear) struct bytes snapshot = {0};
+    bool found = shipping_read_window(process->selection->database, id, &tallies, &snapshot);
+    if (!found || !summary_load_tallies(window->summary, reader_of(tallies.data, tallies.length),
+                                        &one_track)) {
         g_hash_table_remove_all(window->summary->tallies);
         window->is_damaged = window->kept != KEPT_EVENTS || process->min_duration > 0;
         recount(process, window, NULL);
     }
     if (found)
-        add_empty_tallies(window->summary, rows_blob(&row, 1));
+        add_empty_tallies(window->summary, reader_of(snapshot.data, snapshot.length));
 }
 
 /* Reads the closed window that holds what follows @chunk. Of windows that overlap, only the finest
  * is a leaf. Where there is none, it gives one of which nothing is kept. */
 static void read_window(struct process *process, int64_t chunk, struct window *window) {
-    QUERY(row, process->selection->database,
-          "SELECT id, after_chunk, last_chunk, start_ns, end_ns, level, kept FROM window"
-          " WHERE process = ?1 AND leaf AND last_chunk > ?2 AND after_chunk >="
-          " ifnull((SELECT after_chunk FROM window WHERE process = ?1 AND leaf"
-          "  AND after_chunk <= ?2 ORDER BY after_chunk DESC LIMIT 1), 0)"
-          " ORDER BY after_chunk LIMIT 1",
-          INTEGER(process->id), INTEGER(chunk));
-    bool found = rows_next(&row);
-    if (!found || rows_integer(&row, 1) > chunk) {
-        window->last = found ? rows_integer(&row, 1) : process->summarised_chunk;
+    struct stored_window stored;
+    bool found = shipping_next_window(process, chunk, &stored);
+    if (!found || stored.after_chunk > chunk) {
+        window->last = found ? stored.after_chunk : process->summarised_chunk;
         window->start = process->start;
-        window->end = found ? rows_integer(&row, 3) : process->end;
+        window->end = found ? stored.start : process->end;
         return;
     }
-    *window = (struct window){.after = rows_integer(&row, 1),
-                              .last = rows_integer(&row, 2),
-                              .start = rows_integer(&row, 3),
-                              .end = rows_integer(&row, 4),
-                              .version = VERSION_CLOSED + 1 + rows_integer(&row, 5),
-                              .kept = (enum kept)rows_integer(&row, 6),
-                              .is_merged = rows_integer(&row, 5) > 0,
+    *window = (struct window){.after = stored.after_chunk,
+                              .last = stored.last_chunk,
+                              .start = stored.start,
+                              .end = stored.end,
+                              .version = VERSION_CLOSED + 1 + stored.level,
+                              .kept = stored.kept,
+                              .is_merged = stored.level > 0,
                               .summary = window->summary};
     if (window->kept != KEPT_NOTHING)
-        load_summary(process, rows_integer(&row, 0), window);
+        load_summary(process, stored.id, window);
 }
 
 /* Replaces with empty rows those of the windows that start from @first up to @end, if their version
@@ -253,7 +245,9 @@ static int ship_closed(struct upload *upload, struct process *process, struct er
     for (int64_t known = -1; checkpoint->windows_chunk < process->summarised_chunk;) {
         CLEANUP(summary_free) struct summary *summary = summary_new();
         struct window window = {.summary = summary};
+        database_begin_reading(process->selection->database);
         read_window(process, checkpoint->windows_chunk, &window);
+        database_end_reading(process->selection->database);
         TRY(database_check(process->selection->database, err));
         if (may_be_open_elsewhere(process, &window))
             return ship_open(upload, process, &window, err);

@@ -3,8 +3,7 @@
 #include "fleet/clickhouse/upload.h"
 
 #include "base/map.h"
-#include "store/chunks.h"
-#include "store/schema.h"
+#include "store/shipping.h"
 
 /* Zones that never ended have this plus their track for a chunk. As a checkpoint, it says that all
  * of the process is shipped. */
@@ -116,35 +115,24 @@ static void add_open_zones(struct upload *upload, struct process *process) {
     }
 }
 
-static void note_trimmed(struct upload *upload, const struct process *process, int64_t after,
-                         int64_t last) {
-    QUERY(trimmed, process->selection->database,
-          "SELECT min(start_ns), max(end_ns) FROM window WHERE process = ? AND leaf AND kept < 2"
-          " AND last_chunk > ? AND last_chunk <= ? AND end_ns >= ? AND start_ns <= ?",
-          INTEGER(process->id), INTEGER(after), INTEGER(last), INTEGER(process->since),
-          INTEGER(process->until));
-    if (rows_next(&trimmed) && !rows_is_null(&trimmed, 0))
-        upload_note_gap_in_process(upload, process, "retention took single zones of",
-                                   rows_integer(&trimmed, 0), rows_integer(&trimmed, 1));
-}
-
 static int64_t newest_chunk(const struct process *process) {
     return MAX(process->last_chunk, process->summarised_chunk);
 }
 
-/* Returns how far that has got. The statement holds the store still, against retention. */
+/* Adds the next chunk after @after, and returns the new checkpoint. It is one read transaction, so
+ * that retention cannot take a chunk unnoticed. */
 static int64_t add_next_chunk(struct upload *upload, struct process *process, int64_t after) {
-    QUERY(next, process->selection->database,
-          "SELECT id, start_ns, end_ns FROM chunk INDEXED BY chunk_by_process WHERE process = ?"
-          " AND id > ? AND id <= ? AND end_ns >= ? AND reach_ns <= ? ORDER BY id LIMIT 1",
-          INTEGER(process->id), INTEGER(after), INTEGER(process->last_chunk),
-          INTEGER(process->since), INTEGER(process->until));
-    bool found = rows_next(&next);
-    int64_t id = found ? rows_integer(&next, 0) : newest_chunk(process);
-    note_trimmed(upload, process, after, id);
+    database_begin_reading(process->selection->database);
+    struct stored_chunk chunk;
+    bool found = shipping_next_chunk_in_range(
+        process, (struct chunk_ids){after, process->last_chunk}, &chunk);
+    int64_t id = found ? chunk.id : newest_chunk(process), start, end;
+    if (shipping_find_trimmed(process, (struct chunk_ids){after, id}, &start, &end))
+        upload_note_gap_in_process(upload, process, "retention took single zones of", start, end);
     if (found && !add_chunk(upload, process, id))
         upload_note_gap_in_process(upload, process, "damage to the store took single zones of",
-                                   rows_integer(&next, 1), rows_integer(&next, 2));
+                                   chunk.start, chunk.end);
+    database_end_reading(process->selection->database);
     return id;
 }
 
