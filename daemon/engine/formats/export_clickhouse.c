@@ -37,7 +37,8 @@ static int settle(const struct export_job *job, struct error *err) {
     return result == -ENOENT ? 0 : result;
 }
 
-/* A function is stored under its address, and named a moment later. Shipped names are for good. */
+/* A function is stored under its address, and named a moment later. A shipped name cannot be
+ * changed, so this waits for the daemon. */
 static int wait_for_names(const struct export_job *job, struct database *database,
                           struct error *err) {
     if (!job->settle && !job->selection->database->has_no_writer &&
@@ -71,7 +72,7 @@ static int ship_round(struct shipper *shipper, struct error *err) {
     return 0;
 }
 
-/* Hosts that started or failed together drift apart. */
+/* Adds jitter, so that hosts that started or failed together do not keep shipping together. */
 static int64_t about(int64_t us) {
     return (int64_t)((double)us * g_random_double_range(0.75, 1.0));
 }

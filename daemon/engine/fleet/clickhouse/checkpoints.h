@@ -1,5 +1,5 @@
-/* checkpoints.h: the rows of profd_processes. Each tells of a process, and of how far it has been
- * shipped. A checkpoint is sent only after the rows that it covers have arrived, so the shipper
+/* checkpoints.h: the rows of profd_processes. A checkpoint describes a process, and how much of it
+ * has been shipped. It is sent only after the rows that it covers have arrived, so the shipper
  * needs no state of its own, and never writes to the store. */
 #pragma once
 
@@ -16,7 +16,7 @@ struct process_checkpoint {
     int64_t start_time, end_time, shipped_time;
     int64_t was_reset;
     int64_t lost, lost_time;   /* zones that the program dropped, and when it last did */
-    int64_t taken, taken_time; /* stretches that retention took first, and where the last ends */
+    int64_t taken, taken_time; /* gaps in the shipped data, and where the last ends */
     int64_t behind;            /* the store held more than has been shipped */
     int64_t windows_chunk;     /* closed windows are shipped up to this chunk */
     int64_t open_window;       /* the version of the open window that was shipped after them */
@@ -24,9 +24,9 @@ struct process_checkpoint {
     int64_t unix_offset; /* not a column: ns from the process's times to the server's clock */
 };
 
-/* The `store` column of a process's rows. Copies of a store share its id, and give the same numbers
- * to different processes. So only the high bits are the id's, by which a store finds its
- * checkpoints; the others come from the process's @fingerprint. */
+/* The `store` column of a process's rows. Copies of a store share its id, but may give one process
+ * number to different processes. So only the key's high bits come from the id, which lets a store
+ * find its checkpoints. The low bits come from the process's @fingerprint. */
 int64_t checkpoints_store_key(int64_t store, uint64_t fingerprint);
 /* Whether the checkpoint is of a process in @fingerprints, which are from
  * provenance_fingerprints(). */
@@ -46,7 +46,8 @@ struct checkpoints_request {
     const char *host;
 };
 
-/* Fills @checkpoints with those of the stored processes, whoever shipped them, and with the host's
- * others from this store that are unfinished or the newest. */
+/* Fills @checkpoints with those of the processes in the store, whichever host shipped them. It adds
+ * this host's newest checkpoint for the store, and its unfinished ones, since their processes may
+ * have been removed. */
 int checkpoints_fetch(struct clickhouse *server, const struct checkpoints_request *request,
                       GHashTable *checkpoints, GStringChunk *texts, struct error *err);

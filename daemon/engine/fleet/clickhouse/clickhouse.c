@@ -98,7 +98,8 @@ static int refusal(const struct clickhouse *server, int status, struct error *er
     g_autofree char *words = http_hide_password(server->http, valid);
     g_autoptr(GRegex) spaces = g_regex_new("\\s+", 0, 0, NULL);
     g_autofree char *line = g_regex_replace_literal(spaces, g_strstrip(words), -1, 0, " ", 0, NULL);
-    /* A shard that lacks a table counts as one that is down, so only the words tell. */
+    /* A shard that lacks a table is reported like one that is down, so only the message tells them
+     * apart. */
     bool lacks_table = g_regex_match_simple("Code: 60\\b|There is no table", valid, 0, 0);
     return error_set(err, lacks_table ? -ENOENT : -EREMOTEIO, "%s answered %d: %s",
                      clickhouse_name(server), status, line);
@@ -178,7 +179,8 @@ int clickhouse_insert(struct clickhouse *server, const char *into, struct bytes 
     g_string_append(parameters, insert_settings(server));
     TRY(post(server, parameters->str, (struct http_request){.body = rows, .compress = compress},
              err));
-    /* Whatever has more to say to an insert is not ClickHouse, or has failed late. */
+    /* ClickHouse answers a successful insert with an empty body. Any other body is a late error, or
+     * comes from another kind of server. */
     return server->reply.length ? refusal(server, HTTP_OK, err) : 0;
 }
 

@@ -1,15 +1,17 @@
-/* clickhouse.h: a ClickHouse server, or several that stand in for one another, over HTTP. One
- * thread owns it. Users' text reaches it only as rows: of an insert, or of a query's sets.
+/* clickhouse.h: a client, over HTTP, of one ClickHouse server or of several that can replace one
+ * another. One thread owns it. Users' text is never part of a statement: it is sent as the rows of
+ * an insert, or as a query's sets.
  *
  * Statements fail with -ENOTCONN if no server answers, -ENOENT if a table is missing, and
- * -EREMOTEIO for any other refusal, in the server's own words. */
+ * -EREMOTEIO, with the server's message, for any other refusal. */
 #pragma once
 
 #include "fleet/common/http.h"
 
 struct clickhouse;
 
-/* @urls has commas between. Credentials come from the environment, and are refused in a URL. */
+/* @urls is a comma-separated list. Credentials come from the environment, and are refused in a
+ * URL. */
 int clickhouse_new(struct clickhouse **out, const char *urls, struct error *err);
 void clickhouse_free(struct clickhouse *server);
 DEFINE_CLEANUP(struct clickhouse *, clickhouse_free)
@@ -27,7 +29,7 @@ int clickhouse_clock_skew(struct clickhouse *server, int64_t *ns, struct error *
 /* Asks which settings the server needs to make an insert wait. Call it before each round of
  * inserts, since the server may have been upgraded. */
 int clickhouse_prepare_inserts(struct clickhouse *server, struct error *err);
-/* Returns once every shard has its rows. After a failure, any of them may have been stored. */
+/* Returns once every shard has its rows. After a failure, some of the rows may have been stored. */
 int clickhouse_insert(struct clickhouse *server, const char *into, struct bytes rows, bool compress,
                       struct error *err);
 /* The same for @into_select, a table with a SELECT after it. */

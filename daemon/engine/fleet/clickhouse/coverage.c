@@ -48,7 +48,8 @@ static struct finding read_finding(struct reader *rows, GStringChunk *texts) {
     return finding;
 }
 
-/* Whatever zones are picked, since any of them may have been folded. */
+/* Finds processes with names past their quota. This ignores the zone filters, since any selected
+ * zone may be among those folded. */
 static int find_folded(struct fleet_selection *selection, struct finding *out, struct error *err) {
     g_autofree char *sql = g_strdup_printf(
         "SELECT uniqExact(store, process), uniqExact(host), min(host) FROM profd_windows WHERE %s"

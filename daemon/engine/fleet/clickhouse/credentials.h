@@ -1,4 +1,4 @@
-/* credentials.h: who we are to ClickHouse, and whom we trust, from the environment. */
+/* credentials.h: ClickHouse's user, password and certificate authorities, from the environment. */
 #pragma once
 
 #include "fleet/common/http.h"
@@ -9,6 +9,7 @@
 #define CREDENTIALS_AUTHORITIES "PROFD_CLICKHOUSE_CA"
 #define CREDENTIALS_ALLOW_HTTP "PROFD_CLICKHOUSE_ALLOW_HTTP"
 
-/* Makes a client that logs in so. It fails if a password would cross a network unencrypted to one
- * of @servers, which are GUris, unless CREDENTIALS_ALLOW_HTTP is 1. No message holds a password. */
+/* Creates an HTTP client with those credentials. Fails if a password would cross a network
+ * unencrypted to one of @servers, which are GUris, unless CREDENTIALS_ALLOW_HTTP is 1. No error
+ * message holds a password. */
 int credentials_open(struct http **out, const GPtrArray *servers, struct error *err);

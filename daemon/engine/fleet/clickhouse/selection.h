@@ -1,7 +1,8 @@
-/* selection.h: the part of a fleet that some filters pick, and what it adds up to.
+/* selection.h: the part of a fleet that the filters select, its coverage and its totals.
  *
- * A pattern is matched here, against the names that the server has, by the rules of a store; the
- * names that match go back to it as a set. So no name is ever part of a statement. */
+ * A pattern is matched here, by the same rules as in a store, against the names that the server
+ * has. The matching names go back to the server as a set, so no name is ever part of a
+ * statement. */
 #pragma once
 
 #include "fleet/clickhouse/clickhouse.h"
@@ -11,7 +12,7 @@ struct fleet_selection {
     struct clickhouse *server;
     GArray *sets;
     GStringChunk *texts;
-    /* Conditions: on either table, on profd_windows alone, and the time of a process's trouble. */
+    /* SQL conditions. of_processes suits either table, and of_windows only profd_windows. */
     GString *of_processes, *of_windows;
     int64_t since, until; /* seconds since 1970 */
     char *mismatch;       /* a sentence on the first filter that matched nothing, or NULL */
@@ -27,7 +28,7 @@ int fleet_selection_list(struct fleet_selection *selection, const char *expressi
                          GPtrArray *values, struct error *err);
 #define FLEET_EACH_LABEL "arrayJoin(splitByChar(',', labels))"
 
-/* What the picked processes say about themselves. */
+/* How many hosts and processes an answer covers, and what is missing of them. */
 struct fleet_coverage {
     int64_t hosts, processes, lost;
     GPtrArray
@@ -42,9 +43,9 @@ static inline void fleet_coverage_clear_cleanup(struct fleet_coverage *coverage)
     fleet_coverage_clear(coverage);
 }
 
-/* Adds the zones' figures to @rows, from fleet_totals_new(), whose values are struct ranked. Each
- * value of the string @group, an expression or NULL, has rows of its own, and is their first group
- * cell. */
+/* What fleet_totals_read() adds to @rows, a table of struct ranked from fleet_totals_new(). @group
+ * is an SQL string expression, or NULL. Each of its values gets rows of its own, and is their first
+ * group cell. */
 struct fleet_totals_request {
     const char *group;
     const char *condition;           /* one more, or NULL */

@@ -1,5 +1,6 @@
-/* sender.h: a batch of rows, and the checkpoints that cover them, sent on a thread of its own so
- * that the next can be made meanwhile. Nobody else may use the server until it is finished. */
+/* sender.h: sends a batch of rows, and then the checkpoints that cover them, on a thread of its
+ * own, so that the next batch can be built meanwhile. Nothing else may use the server until
+ * sender_finish() returns. */
 #pragma once
 
 #include "fleet/clickhouse/clickhouse.h"
@@ -12,7 +13,7 @@ struct sender {
     struct clickhouse *server;
     struct bytes windows, zones, checkpoints;
     struct shipped count;
-    GPtrArray *warnings; /* sentences, logged once the checkpoints that record them have arrived */
+    GPtrArray *warnings; /* logged once their checkpoints have arrived */
     GThread *thread;
     int result;
     struct error error;
@@ -21,5 +22,6 @@ struct sender {
 void sender_init(struct sender *sender, struct clickhouse *server);
 void sender_clear(struct sender *sender);
 void sender_start(struct sender *sender);
-/* Waits, if it was started. On success it adds to @total, and is empty again. */
+/* Waits for the batch, if one was started. On success, adds its counts to @total and empties
+ * @sender. */
 int sender_finish(struct sender *sender, struct shipped *total, struct error *err);

@@ -1,4 +1,4 @@
-/* One round of shipping: each process of the store, and word of those that have left it. */
+/* One round of shipping: each process in the store, and a record of those that were removed. */
 #include "fleet/clickhouse/upload.h"
 
 #include "base/map.h"
@@ -12,8 +12,8 @@ static bool is_unfinished(const struct process_checkpoint *checkpoint) {
     return checkpoint->behind || strcmp(checkpoint->state, PROCESS_RUNNING) == 0;
 }
 
-/* Once a process has ended, its store may not show that the wall clock was wrong. What was shipped
- * of it earlier does, since that was dated by the server's clock. */
+/* For a process that has ended, the store may not show that this machine's wall clock was wrong. An
+ * earlier checkpoint does show it, since that was dated by the server's clock. */
 static int64_t unix_offset(const struct upload *upload, const struct process_checkpoint *checkpoint,
                            const struct process *process) {
     int64_t offset = provenance_unix_offset(process) + upload->to->clock_skew;
@@ -24,7 +24,7 @@ static int64_t unix_offset(const struct upload *upload, const struct process_che
 
 static void describe(struct upload *upload, struct process_checkpoint *checkpoint,
                      const struct process *process) {
-    /* A copy of the store, under the same host name, took the process for one that it had lost. */
+    /* A copy of the store, with the same host name, wrongly reported this process as removed. */
     if (strcmp(checkpoint->state, PROCESS_REMOVED) == 0)
         checkpoint->taken--;
     checkpoint->unix_offset = unix_offset(upload, checkpoint, process);
@@ -53,7 +53,8 @@ static bool is_due(const struct upload *upload, const struct process_checkpoint 
     if (ship_windows_is_ahead(checkpoint, process) &&
         !(is_ours(upload, checkpoint) && is_unfinished(checkpoint)))
         return false;
-    /* A running process's checkpoint goes each time, to tell its silence from the shipper's. */
+    /* A running process's checkpoint is sent in every round, so that readers can tell a quiet
+     * process from a stopped shipper. */
     return is_unfinished(checkpoint) || strcmp(checkpoint->state, process->state) != 0 ||
            ship_windows_is_due(checkpoint, process) ||
            (with_zones && ship_zones_is_due(checkpoint, process));
@@ -69,9 +70,9 @@ static int ship_process(struct upload *upload, struct process_checkpoint *checkp
     return upload_move_checkpoint(upload, checkpoint, err);
 }
 
-/* Processes are numbered without gaps, and get their checkpoints in order. So those after the
- * newest checkpoint and up to @last were removed unseen, by @time. One checkpoint stands for them
- * all. */
+/* Process ids have no gaps, and get their checkpoints in order. So an id after the newest
+ * checkpoint and up to @last that is not in the store was removed, by @time, before it was ever
+ * shipped. One checkpoint stands for all such processes. */
 static int note_unseen(struct upload *upload, struct database *database, int64_t last, int64_t time,
                        struct error *err) {
     int64_t count = shipping_count_removed(database, upload->newest_process, last);
@@ -90,7 +91,8 @@ static int note_unseen(struct upload *upload, struct database *database, int64_t
     return upload_move_checkpoint(upload, checkpoint, err);
 }
 
-/* Checkpoints of processes that have left the store are of no more use, so memory stays bounded. */
+/* Reports the unfinished processes that have left the store. Then drops the checkpoints of all
+ * removed processes, to bound memory. */
 static int settle_removed(struct upload *upload, int64_t now, struct error *err) {
     g_autoptr(GPtrArray) removed = g_ptr_array_new();
     MAP_FOR_EACH(struct process_checkpoint, checkpoint, upload->checkpoints)

@@ -1,8 +1,8 @@
 /* A row for each window and site, with the threads added up.
  *
- * A window is known by the chunk after which it starts. The one that is still open goes too, with
- * the zones that have not ended, as `query` counts them; later versions of it, and at last the
- * closed one, replace its rows. The last window of an incomplete process is shipped as open. */
+ * A window is identified by the chunk after which it starts. The open window is shipped too, with
+ * its open zones counted as `query` counts them. Later versions of it, and finally the closed
+ * window, replace its rows. The last window of an incomplete process is shipped as open. */
 #include "fleet/clickhouse/upload.h"
 
 #include "base/map.h"
@@ -101,7 +101,8 @@ static void recount(struct process *process, struct window *window, GHashTable *
     summary_load_tallies(window->summary, reader_of(tallies.data, tallies.length), &one_track);
 }
 
-/* While the window was open, it had a row for each open zone, even on a thread that did nothing. */
+/* While the window was open, it was shipped with a row for each open zone, even on an idle thread.
+ * The closed window needs an empty row to replace each of those. */
 static void add_empty_tallies(struct summary *summary, struct reader saved_snapshot) {
     g_autoptr(GHashTable) snapshot = snapshot_new();
     snapshot_load(snapshot, saved_snapshot);
@@ -123,8 +124,8 @@ static void load_summary(struct process *process, int64_t id, struct window *win
         add_empty_tallies(window->summary, reader_of(snapshot.data, snapshot.length));
 }
 
-/* Reads the closed window that holds what follows @chunk. Of windows that overlap, only the finest
- * is a leaf. Where there is none, it gives one of which nothing is kept. */
+/* Reads the closed window that holds the events after @chunk. If retention has left none, @window
+ * covers the gap, with KEPT_NOTHING. */
 static void read_window(struct process *process, int64_t chunk, struct window *window) {
     struct stored_window stored;
     bool found = shipping_next_window(process, chunk, &stored);
@@ -146,8 +147,9 @@ static void read_window(struct process *process, int64_t chunk, struct window *w
         load_summary(process, stored.id, window);
 }
 
-/* Replaces with empty rows those of the windows that start from @first up to @end, if their version
- * is lower. Each keeps its time, so that no range of time has the old row without the new. */
+/* Erases the windows that start from chunk @first up to @end, and are older than @version, by
+ * replacing their rows with empty ones. An empty row keeps the old row's time, so that no time
+ * filter sees the old row alone. */
 static int erase_windows(struct upload *upload, const struct process *process, int64_t first,
                          int64_t end, int64_t version, struct error *err) {
     TRY(upload_send(upload, err));
@@ -162,7 +164,8 @@ static int erase_windows(struct upload *upload, const struct process *process, i
 }
 
 /* Returns whether the server has a window that starts at @chunk or later. Rows may have arrived
- * although their checkpoint did not, so only the table can say. *@known is -1 until it has. */
+ * without their checkpoint, so this asks profd_windows. *@known caches the answer, and is -1 at
+ * first. */
 static int has_window_from(struct upload *upload, const struct process *process, int64_t chunk,
                            int64_t *known, struct error *err) {
     if (*known < 0) {
@@ -218,7 +221,7 @@ static bool may_be_open_elsewhere(const struct process *process, const struct wi
            window->kept != KEPT_NOTHING && !window->is_merged;
 }
 
-/* It grows whenever the open window changes. */
+/* A version number that grows whenever the open window changes. */
 static int64_t open_version(const struct process *process) {
     return process->end + MAX(process->last_chunk, process->summarised_chunk) +
            process->summarised_chunk + 1;

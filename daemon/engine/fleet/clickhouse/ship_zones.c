@@ -5,8 +5,8 @@
 #include "base/map.h"
 #include "store/shipping.h"
 
-/* Zones that never ended have this plus their track for a chunk. As a checkpoint, it says that all
- * of the process is shipped. */
+/* The rows of zones that never ended have this plus their track as their chunk. As a checkpoint,
+ * the value means that the whole process has been shipped. */
 #define CHUNK_OF_OPEN_ZONES (INT64_C(1) << 62)
 
 enum { STATE_SPAN = 3 };
@@ -58,13 +58,15 @@ static bool ends_a_span(const struct event *event, struct zone *zone) {
     return true;
 }
 
-/* Short zones linger in a chunk until it is thinned, so they get no number. */
+/* Zones under the minimum duration stay in a chunk until it is thinned. They get no row number, so
+ * that thinning does not renumber the others. */
 static bool is_kept_singly(const struct process *process, const struct zone *zone) {
     return zone->state == ZONE_ABANDONED ||
            (zone->state == ZONE_CLOSED && zone->end - zone->start >= process->min_duration);
 }
 
-/* Filters leave the numbers as they are. Returns false if the piece is damaged. */
+/* Rows are numbered before they are filtered, so that their keys do not depend on the filter.
+ * Returns false if the piece is damaged. */
 static bool add_piece(struct source *source, struct piece *piece) {
     bool picked = process_picks_track(source->process, piece->track);
     source->tid = process_track(source->process, piece->track)->tid;

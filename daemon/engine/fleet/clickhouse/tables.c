@@ -52,7 +52,7 @@ char *tables_column_names(const struct fleet_table *table) {
     return g_strjoinv(",", columns);
 }
 
-/* These two names cannot travel as data, so they are held to what needs no escaping. */
+/* This name is part of a statement, so only characters that need no escaping are allowed. */
 static int check_name(const char *what, const char *name, struct error *err) {
     if (!name[0] || name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-.")])
         return error_set(err, -EINVAL, "a %s's name may have only A-Z a-z 0-9 _ - and .; not '%s'",

@@ -11,7 +11,7 @@ struct fleet_table {
     const char *name;
     const char *columns; /* "name Type", with a comma and a space between; rows have this order */
     const char *engine;
-    bool compresses; /* whether its rows repeat enough, and are few enough, to be worth it */
+    bool compresses; /* whether compressing its inserts is worth the time */
 };
 
 extern const struct fleet_table table_of_processes, table_of_windows, table_of_zones;
@@ -30,8 +30,8 @@ extern const struct fleet_table table_of_processes, table_of_windows, table_of_z
     X(TALLY_SPANS_BEGUN, "spans_begun")                                                            \
     X(TALLY_SPANS_ENDED, "spans_ended")
 
-/* The columns' names, with commas between. The caller frees them. */
+/* The column names, comma-separated. The caller frees the string. */
 char *tables_column_names(const struct fleet_table *table);
 int tables_check_cluster_name(const char *cluster, struct error *err);
-/* Creates those that are missing. @cluster may be NULL. */
+/* Creates the tables that are missing. @cluster may be NULL. */
 int tables_ensure(struct clickhouse *server, const char *cluster, struct error *err);

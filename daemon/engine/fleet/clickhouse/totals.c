@@ -10,7 +10,7 @@ struct total {
     struct site site;
 };
 
-/* Texts are interned, so their addresses stand for them. */
+/* Texts are interned, so their addresses can be hashed and compared. */
 static guint total_hash(gconstpointer data) {
     const struct total *total = data;
     return (g_direct_hash(total->site.name) * 31 + g_direct_hash(total->row.group[0].text)) * 31 +

@@ -64,7 +64,8 @@ struct process_checkpoint *upload_checkpoint_at(struct upload *upload, int64_t s
 }
 
 struct process_checkpoint *upload_checkpoint(struct upload *upload, const struct process *process) {
-    /* Release 0.1 shipped under the store's id. Another key would count those rows twice. */
+    /* Release 0.1 used the store's id as the key. Shipping such a process under a new key would
+     * count its rows twice. */
     struct process_checkpoint *old =
         map_get(upload->checkpoints, checkpoints_map_key(upload->store, process->id));
     int64_t start = row_seconds(process->start - process->run->start + process->run->unix_start);

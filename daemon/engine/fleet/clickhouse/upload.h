@@ -1,6 +1,6 @@
-/* upload.h: rows on their way from one store to ClickHouse. They are sent in batches, each
- * followed by the checkpoints that it moved. After a failure the checkpoints here may be ahead of
- * the server's, so the shipment must be freed, and another started from those. */
+/* upload.h: rows on their way from one store to ClickHouse. They are sent in batches, and each
+ * batch is followed by the checkpoints that it moved. After a failure the checkpoints here may be
+ * ahead of the server's, so free the upload and start a new one. */
 #pragma once
 
 #include "fleet/clickhouse/checkpoints.h"
@@ -12,7 +12,7 @@ struct destination {
     struct clickhouse *server;
     const char *cluster, *host;
     int64_t clock_skew;     /* from clickhouse_clock_skew() */
-    struct shipped shipped; /* by all shipments so far */
+    struct shipped shipped; /* by all uploads so far */
 };
 
 struct upload {
@@ -20,7 +20,7 @@ struct upload {
     int64_t store;
     GHashTable *fingerprints;        /* of the processes that are in the store in this round */
     GHashTable *checkpoints, *moved; /* both by checkpoints_map_key() */
-    int64_t newest_process;          /* of this copy of the store that has a checkpoint */
+    int64_t newest_process; /* the highest id with a checkpoint, in this copy of the store */
     GStringChunk *texts;
     struct sender next, under_way;
     GHashTable *days; /* of the next batch */
@@ -33,23 +33,24 @@ int upload_new(struct upload **out, struct destination *to, struct database *dat
 void upload_free(struct upload *upload);
 DEFINE_CLEANUP(struct upload *, upload_free)
 
-/* Both make a new checkpoint if there is none. */
+/* Both create the checkpoint if there is none. */
 struct process_checkpoint *upload_checkpoint(struct upload *upload, const struct process *process);
 struct process_checkpoint *upload_checkpoint_at(struct upload *upload, int64_t store_key,
                                                 int64_t process);
 /* Seconds since 1970, by the server's clock. */
 int64_t upload_now(const struct upload *upload);
-/* Has the checkpoint sent with the next batch, and sends that if it is large enough. */
+/* Queues @checkpoint for the next batch, and starts sending that batch if it is full. */
 int upload_move_checkpoint(struct upload *upload, struct process_checkpoint *checkpoint,
                            struct error *err);
-/* Until the server is free for another statement. */
+/* Waits for the batch that is being sent, after which the server can take another statement. */
 int upload_wait(struct upload *upload, struct error *err);
-/* Returns once all that was added has arrived. */
+/* Sends everything that was added, and waits until it has arrived. */
 int upload_send(struct upload *upload, struct error *err);
-/* Records in the checkpoint that something up to @time is gone, and has the sentence logged. */
+/* Records in @checkpoint that data up to @time was gone before it could be shipped, and queues a
+ * warning for the log. */
 void upload_note_gap(struct upload *upload, struct process_checkpoint *checkpoint, int64_t time,
                      const char *format, ...) __attribute__((format(printf, 4, 5)));
-/* The same for @what of a stretch of the process. */
+/* The same for the time from @start to @end of @process. The warning begins with @what. */
 void upload_note_gap_in_process(struct upload *upload, const struct process *process,
                                 const char *what, int64_t start, int64_t end);
 
@@ -74,7 +75,7 @@ bool ship_windows_is_due(const struct process_checkpoint *checkpoint,
 bool ship_windows_is_ahead(const struct process_checkpoint *checkpoint,
                            const struct process *process);
 bool ship_zones_is_due(const struct process_checkpoint *checkpoint, const struct process *process);
-/* Ships all that is due of the selection, whose processes it sorts. The store had given out numbers
- * up to @last_numbered before the selection was made. */
+/* Ships whatever is due of @selection, and sorts its processes by id. @last_numbered is the highest
+ * process id that the store had given out before the selection was made. */
 int ship_store(struct upload *upload, struct selection *selection, int64_t last_numbered,
                bool with_zones, struct error *err);

@@ -125,7 +125,7 @@ int http_post(struct http *http, const struct http_request *request, struct byte
     CLEANUP(bytes_clear) struct bytes packed = {0};
     struct bytes body = request->compress ? packed = deflated(request->body) : request->body;
     curl_mime *form = request->files && request->files->len ? form_of(http, request->files) : NULL;
-    /* Asking leave to send a large body would cost a round trip. */
+    /* "Expect: 100-continue" before a large body would cost a round trip. */
     struct curl_slist *headers = curl.slist_append(NULL, "Expect:");
     if (request->compress)
         headers = curl.slist_append(headers, "Content-Encoding: deflate");
@@ -133,7 +133,7 @@ int http_post(struct http *http, const struct http_request *request, struct byte
         headers = curl.slist_append(headers, "Content-Type: application/octet-stream");
     curl.easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
     curl.easy_setopt(handle, CURLOPT_URL, request->url);
-    /* An empty proxy is none, and NULL is the environment's. */
+    /* To libcurl, "" means no proxy, and NULL means the environment's. */
     bool is_direct = http->skips_http_proxy && g_str_has_prefix(request->url, "http:");
     curl.easy_setopt(handle, CURLOPT_PROXY, is_direct ? "" : NULL);
     curl.easy_setopt(handle, CURLOPT_WRITEDATA, reply);
