@@ -67,6 +67,23 @@ Test(scan, events_that_were_stored_many_windows_late_are_found) {
     }
 }
 
+/* As when a sampler's chunks are moved to a process whose window has closed. */
+Test(scan, a_samplers_events_are_found_though_their_window_does_not_cover_their_time) {
+    CLEANUP(stream_free) struct stream *stream = stream_new((struct stream_shape){804, 300, 3, 8});
+    struct track *track =
+        builder_start_track(stream->builder, TRACK_FIRST_SAMPLED, TRACK_SAMPLED, 1, 0);
+    int64_t time = STREAM_START + 1;
+    builder_add(stream->builder, track, &(struct event){time, EVENT_SCHEDULE});
+    CLEANUP(batch_free) struct batch *batch = builder_take_batch(stream->builder, true);
+    database_begin_writing(stream->database);
+    writer_add_batch(stream->database, stream->process, batch, NULL);
+    EXECUTE(stream->database, "UPDATE window SET start_ns = max(start_ns, ?)", INTEGER(time + 1));
+    cr_assert_eq(database_commit(stream->database, &(struct error){0}), 0);
+    CLEANUP(selection_free) struct selection *selection = stream_select(stream, 0, TRACE_MAX_TIME);
+    struct scan_range range = {selection->processes->pdata[0], time, time};
+    cr_expect_eq(count_items(selection, &(struct scan){&range, 1, EVENT_BIT(EVENT_SCHEDULE)}), 1);
+}
+
 enum { THREADS = 2, SCANS_EACH = 12 };
 
 struct worker {

@@ -71,23 +71,22 @@ static int64_t cursor_until(const struct cursor *cursor, const struct scan_range
     return cursor->flags & CURSOR_LATER_ENDS ? TRACE_MAX_TIME : range->until;
 }
 
-static bool has_sampled_track(struct process *process) {
-    MAP_FOR_EACH(const struct track_info, track, process_tracks(process))
-        if (track->kind == TRACK_SAMPLED)
-            return true;
-    return false;
+static bool has_sampled_track(const struct cursor *cursor, const struct process *process) {
+    return EXECUTE(cursor->status->database,
+                   "SELECT 1 FROM track WHERE process = ? AND id >= ? AND kind = 'sampled' LIMIT 1",
+                   INTEGER(process->id), INTEGER(TRACK_FIRST_SAMPLED));
 }
 
 /* Widens the part of the index chunk_by_time that is read, to take in the range's chunks. */
 static void seek_range(struct cursor *cursor, const struct scan_range *range) {
-    struct process *process = range->process;
+    const struct process *process = range->process;
     struct scan_range read = *range;
     read.since = cursor_since(cursor, range);
     /* A sampler's first chunks may be moved to a process after the window around them is closed,
      * and that window's times then do not cover them. */
     bool windows_may_mislead =
         cursor->types & (EVENT_BIT(EVENT_SAMPLE) | EVENT_BIT(EVENT_SCHEDULE)) &&
-        has_sampled_track(process);
+        has_sampled_track(cursor, process);
     struct chunk_ids ids = windows_may_mislead
                                ? (struct chunk_ids){range->after_chunk, process->last_chunk}
                                : chunks_seek(cursor->status->database, &read);
