@@ -64,15 +64,12 @@ bool call_paths_are_sampled(const struct export_job *job) {
 }
 
 /* Without its line, so that a function is one place. */
-static uint32_t place_of_frame(struct export_job *job, struct places *places, GHashTable *known,
+static uint32_t place_of_frame(struct places *places, GHashTable *known,
                                const struct stack_frame *frame) {
     uint32_t place = GPOINTER_TO_UINT(g_hash_table_lookup(known, frame));
     if (place)
         return place;
-    GStringChunk *texts = job->selection->texts;
-    struct site site = {
-        .name = g_string_chunk_insert_const(texts, frame->name),
-        .file = g_string_chunk_insert_const(texts, frame->file[0] ? frame->file : frame->module)};
+    struct site site = {.name = frame->name, .file = frame->file[0] ? frame->file : frame->module};
     place = places_number(places, &site);
     g_hash_table_insert(known, (void *)frame, GUINT_TO_POINTER(place));
     return place;
@@ -92,7 +89,7 @@ static void walk_samples(struct walk *walk, struct export_job *job) {
         for (uint32_t i = MAX(sample->n_frames, 1); i-- > 0;) {
             const struct stack_frame *frame =
                 samples_frame(samples, process, sample->n_frames ? sample->frames[i] : 0);
-            node = summary_node(tree, node, place_of_frame(job, walk->places, known, frame));
+            node = summary_node(tree, node, place_of_frame(walk->places, known, frame));
         }
         export_note_progress(job, &sample->item);
         tree->nodes[node].count++;

@@ -47,8 +47,7 @@ static bool read_piece(struct process *process, struct piece *piece, struct trai
     }
     for (size_t taken = 1; taken <= MIN(seen, room); taken++) {
         struct last_event last = ring[(seen - taken) % room];
-        g_autofree char *text = text_of_event(&last.event);
-        last.event.text = g_string_chunk_insert(process->selection->texts, text);
+        last.event.text = text_of_event(&last.event);
         g_array_append_val(trail->events, last);
     }
     return result >= 0;

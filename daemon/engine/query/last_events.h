@@ -5,7 +5,7 @@
 
 struct last_event {
     struct event
-        event;        /* an end has its zone's site; the text is the selection's, and ends in NUL */
+        event;        /* an end has its zone's site; the caller frees the text, which ends in NUL */
     int64_t duration; /* of what it ended, or -1 */
 };
 

@@ -3,6 +3,7 @@
 struct places {
     GHashTable *numbers;
     GPtrArray *sites;
+    GStringChunk *texts;
 };
 
 static guint site_hash(gconstpointer data) {
@@ -18,7 +19,7 @@ static gboolean site_equal(gconstpointer left, gconstpointer right) {
 struct places *places_new(void) {
     struct places *places = g_new(struct places, 1);
     *places = (struct places){g_hash_table_new(site_hash, site_equal),
-                              g_ptr_array_new_with_free_func(g_free)};
+                              g_ptr_array_new_with_free_func(g_free), g_string_chunk_new(4096)};
     return places;
 }
 
@@ -27,6 +28,7 @@ void places_free(struct places *places) {
         return;
     g_hash_table_unref(places->numbers);
     g_ptr_array_unref(places->sites);
+    g_string_chunk_free(places->texts);
     g_free(places);
 }
 
@@ -34,6 +36,8 @@ uint32_t places_number(struct places *places, const struct site *site) {
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(places->numbers, site));
     if (!number) {
         struct site *copy = g_memdup2(site, sizeof(*site));
+        copy->name = g_string_chunk_insert(places->texts, site->name);
+        copy->file = g_string_chunk_insert_const(places->texts, site->file);
         g_ptr_array_add(places->sites, copy);
         number = places->sites->len;
         g_hash_table_insert(places->numbers, copy, GUINT_TO_POINTER(number));

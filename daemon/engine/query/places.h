@@ -9,7 +9,7 @@ struct places;
 struct places *places_new(void);
 void places_free(struct places *places);
 DEFINE_CLEANUP(struct places *, places_free)
-/* The site's texts must outlive @places. */
+/* The site's name and file are copied. Its other texts must outlive @places. */
 uint32_t places_number(struct places *places, const struct site *site);
 const struct site *places_site(const struct places *places, uint32_t number);
 /* "file.c:12", or "" if the file is unknown. The caller frees it. */

@@ -10,6 +10,8 @@ enum { BYTES_SEARCHED = 8 << 20 };
 
 static void witness_free(void *data) {
     struct witness *witness = data;
+    ARRAY_FOR_EACH(struct last_event, last, witness->trail.events)
+        g_free((void *)last->event.text);
     g_array_unref(witness->trail.events);
     g_ptr_array_unref(witness->lock_threads);
     g_free(witness);
