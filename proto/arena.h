@@ -1,11 +1,11 @@
 /* arena.h: the sealed memfd that one process shares with the daemon.
  *
- *     header | lanes | names | blocks
+ *     header | rings | names | blocks
  *
- * A lane is one thread's ring: a chain of blocks, with a head that the thread moves and a tail that
+ * Each thread has a ring: a chain of blocks, with a head that the thread moves and a tail that
  * the daemon moves once the events before it are committed. Names are appended and never change.
  * Statically linked clients outlive releases, so a change here needs a new ARENA_VERSION, unless it
- * gives a meaning to bytes that were zero. Later versions keep the identity and the verdict where
+ * gives a meaning to bytes that were zero. Later versions keep the identity and the status where
  * they are, so that an older daemon can name the program and tell it to stop. */
 #pragma once
 
@@ -23,7 +23,7 @@ enum {
     ARENA_BLOCK_BYTES = 16 << 10,
     ARENA_BLOCK_WORDS = ARENA_BLOCK_BYTES / 8,
     ARENA_MAX_BLOCKS = 1 << 18,
-    ARENA_MAX_LANES = 1 << 14,
+    ARENA_MAX_RINGS = 1 << 14,
     ARENA_MAX_NAMES_BYTES = 32 << 20,
     ARENA_MAX_DEPTH = 1 << 16,
     ARENA_MAX_FIBERS = 1 << 14,
@@ -34,7 +34,7 @@ enum {
 
 enum arena_clock { ARENA_CLOCK_COUNTER = 1, ARENA_CLOCK_MONOTONIC };
 
-enum arena_verdict {
+enum arena_status {
     ARENA_ACCEPTED,
     ARENA_START_OVER, /* this daemon lacks the arena's past; make a new one */
     ARENA_REFUSED,    /* stop recording */
@@ -52,12 +52,13 @@ enum arena_loss {
     ARENA_LOSS_KINDS,
 };
 
-/* A site's cached state is stamp | id. Changing the stamp makes the client look at each site
- * again, which is how new rules act at once. */
-enum { STAMP_ID_BITS = 24, STAMP_RULES_SHIFT = 25, STAMP_EPOCH_SHIFT = 44 };
-#define STAMP_ID_MASK ((UINT64_C(1) << STAMP_ID_BITS) - 1)
-#define STAMP_OFF (UINT64_C(1) << STAMP_ID_BITS)
-#define STAMP_RULES_MASK ((UINT64_C(1) << STAMP_EPOCH_SHIFT) - (UINT64_C(1) << STAMP_RULES_SHIFT))
+/* A site's cached state is generation | id. Changing the generation makes the client look at each
+ * site again, which is how new rules act at once. */
+enum { SITE_STATE_ID_BITS = 24, GENERATION_RULES_SHIFT = 25, GENERATION_EPOCH_SHIFT = 44 };
+#define SITE_STATE_ID_MASK ((UINT64_C(1) << SITE_STATE_ID_BITS) - 1)
+#define SITE_STATE_OFF (UINT64_C(1) << SITE_STATE_ID_BITS)
+#define GENERATION_RULES_MASK                                                                      \
+    ((UINT64_C(1) << GENERATION_EPOCH_SHIFT) - (UINT64_C(1) << GENERATION_RULES_SHIFT))
 
 /* Written once, before the hello. */
 struct arena_identity {
@@ -69,7 +70,7 @@ struct arena_identity {
     uint64_t started_ticks;
     uint32_t image; /* differs after exec */
     int32_t pid;    /* as the process sees it */
-    uint32_t lane_capacity;
+    uint32_t ring_capacity;
     uint32_t block_capacity;
     uint32_t names_bytes;
     uint32_t reserved;
@@ -83,26 +84,26 @@ struct arena_header {
     struct arena_identity identity;
 
     /* The client's. */
-    alignas(64) _Atomic uint32_t lanes_used;
+    alignas(64) _Atomic uint32_t rings_used;
     _Atomic uint32_t exited;
     _Atomic uint32_t reserved_blocks; /* the smallest reserved ring, whose thread never wakes us */
     _Atomic uint64_t exited_ticks;    /* set before exited; older clients leave it 0 */
-    alignas(64) _Atomic uint64_t lost[ARENA_LOSS_KINDS]; /* by threads that found no lane */
+    alignas(64) _Atomic uint64_t lost[ARENA_LOSS_KINDS]; /* by threads that found no ring */
 
-    /* The daemon's. Every event reads the stamp, so it has a line to itself. */
-    alignas(64) _Atomic uint64_t stamp;
+    /* The daemon's. Every event reads the generation, so it has a line to itself. */
+    alignas(64) _Atomic uint64_t generation;
     alignas(64) _Atomic uint64_t daemon_id;
     _Atomic uint32_t heartbeat;
     _Atomic uint32_t commits;
     _Atomic uint32_t wants_wake; /* cleared by the thread that sends the wake */
-    _Atomic uint32_t verdict;
-    /* Two sets, chosen by the stamp's lowest rules bit, so that one is rewritten while the other
-     * is read. Each is "+pattern\0" or "-pattern\0", repeated; the last match wins. */
+    _Atomic uint32_t status;
+    /* Two sets, chosen by the generation's lowest rules bit, so that one is rewritten while the
+     * other is read. Each is "+pattern\0" or "-pattern\0", repeated; the last match wins. */
     alignas(64) char rules[2][ARENA_RULES_BYTES];
 };
 
-/* Positions are bytes since the lane began, ARENA_BLOCK_BYTES to each block of the chain. */
-struct arena_lane {
+/* Positions are bytes since the ring began, ARENA_BLOCK_BYTES to each block of the chain. */
+struct arena_ring {
     alignas(64) _Atomic uint64_t head;
     _Atomic uint32_t first_block;
     _Atomic uint32_t track;         /* whose losses these are */
@@ -134,7 +135,7 @@ struct arena_site {
 enum {
     ARENA_SITE_ALIGN = 32,
     ARENA_SITE_NONE = 0,
-    ARENA_SITE_INLINE = 1, /* the lane's latest RECORD_SITE */
+    ARENA_SITE_INLINE = 1, /* the ring's latest RECORD_SITE */
     ARENA_SITE_FIRST = 2,
     ARENA_NAME_BYTES = 4096,
     ARENA_PATH_BYTES = 1024, /* a site's function or file */
@@ -143,15 +144,15 @@ enum {
 };
 
 static_assert(sizeof(struct arena_identity) == 1280, "arena ABI changed");
-static_assert(offsetof(struct arena_header, stamp) == 1408, "arena ABI changed");
-static_assert(offsetof(struct arena_header, verdict) == 1492, "arena ABI changed");
+static_assert(offsetof(struct arena_header, generation) == 1408, "arena ABI changed");
+static_assert(offsetof(struct arena_header, status) == 1492, "arena ABI changed");
 static_assert(offsetof(struct arena_header, rules) == 1536, "arena ABI changed");
-static_assert(sizeof(struct arena_lane) == 256, "arena ABI changed");
-static_assert(offsetof(struct arena_lane, tail) == 128, "arena ABI changed");
+static_assert(sizeof(struct arena_ring) == 256, "arena ABI changed");
+static_assert(offsetof(struct arena_ring, tail) == 128, "arena ABI changed");
 static_assert(sizeof(struct arena_site) == 32, "arena ABI changed");
 
 struct arena_layout {
-    uint64_t lanes, names, blocks, size;
+    uint64_t rings, names, blocks, size;
 };
 
 static inline uint64_t arena_round(uint64_t bytes) {
@@ -159,8 +160,8 @@ static inline uint64_t arena_round(uint64_t bytes) {
 }
 
 static inline struct arena_layout arena_layout_of(const struct arena_identity *identity) {
-    struct arena_layout layout = {.lanes = ARENA_ALIGN};
-    layout.names = layout.lanes + arena_round(identity->lane_capacity * sizeof(struct arena_lane));
+    struct arena_layout layout = {.rings = ARENA_ALIGN};
+    layout.names = layout.rings + arena_round(identity->ring_capacity * sizeof(struct arena_ring));
     layout.blocks = layout.names + arena_round(identity->names_bytes);
     layout.size =
         layout.blocks + arena_round((uint64_t)identity->block_capacity * ARENA_BLOCK_BYTES);

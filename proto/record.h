@@ -1,4 +1,4 @@
-/* record.h: what a lane holds. Records are 8-byte words, kind in the low four bits, and never cross
+/* record.h: what a ring holds. Records are 8-byte words, kind in the low four bits, and never cross
  * a block. The client pairs zones itself, so every end closes the innermost open zone.
  *
  *     RECORD_BEGIN   ticks since the base : 32 | 0 : 4 | site : 24 | kind

@@ -4,9 +4,9 @@ client_sources = files(
   'unwind/call_frame.c', 'unwind/eh_frame.c', 'unwind/unwind_tables.c', 'unwind/unwinder.c',
   'process/names.c', 'process/pool.c', 'process/process.c', 'process/recent_names.c',
   'process/signature.c', 'process/thread_storage.c',
-  'connect/contact.c', 'connect/debug_files.c', 'connect/hello.c', 'connect/modules.c',
-  'ring/blocks.c', 'ring/fiber.c', 'ring/lane.c', 'ring/parked.c', 'ring/reservation.c',
+  'connect/connection.c', 'connect/debug_files.c', 'connect/hello.c', 'connect/modules.c',
+  'ring/blocks.c', 'ring/fiber.c', 'ring/ring.c', 'ring/pending_spans.c', 'ring/reservation.c',
   'ring/thread.c', 'ring/zone_stack.c',
-  'api/call_stack.c', 'api/copies.c', 'api/events.c', 'api/operations.c', 'api/shortcut.c',
+  'api/call_stack.c', 'api/instances.c', 'api/events.c', 'api/operations.c', 'api/fast_retry.c',
   'api/submit.c', 'api/zones.c',
 )

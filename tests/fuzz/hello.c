@@ -80,7 +80,7 @@ void fuzz_start(void) {
     struct arena_header *header = forge->header;
     header->identity.id = header->identity.run_token = header->identity.started_ticks = 1;
     header->identity.pid = 1;
-    header->lanes_used = 2;
+    header->rings_used = 2;
     memcpy(header->rules[0], "-a*\0+ab", sizeof("-a*\0+ab"));
     for (unsigned flags = 0; flags < 4; flags++) {
         struct hello hello = forge_hello(forge);

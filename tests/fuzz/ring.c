@@ -7,8 +7,8 @@
 #include "forge.h"
 #include "trace/replay.h"
 
-enum { LANES = 4, BLOCKS = 8, NAMES_BYTES = 4096, MOST_PADDING = 2040 };
-enum step { WRITE, READ, RESTART, PAD, POKE_LANE, POKE_NAMES, STEPS };
+enum { RINGS = 4, BLOCKS = 8, NAMES_BYTES = 4096, MOST_PADDING = 2040 };
+enum step { WRITE, READ, RESTART, PAD, POKE_RING, POKE_NAMES, STEPS };
 enum { ZONE = ARENA_SITE_FIRST, OTHER = ZONE + 2, MODULE = OTHER + 2, FUNCTION = MODULE + 2 };
 
 static struct clock *the_clock;
@@ -80,15 +80,15 @@ static void poke(void *target, size_t size, struct reader *in) {
 
 static bool take_step(struct trial *trial, struct reader *in) {
     struct forge *forge = trial->forge;
-    unsigned head = fuzz_byte(in), lane = head % LANES, step = head / LANES % STEPS;
+    unsigned head = fuzz_byte(in), ring = head % RINGS, step = head / RINGS % STEPS;
     if (step == WRITE) {
         struct reader part = fuzz_part(in);
-        forge_words(forge, lane, part.at, reader_left(&part) / 8);
+        forge_words(forge, ring, part.at, reader_left(&part) / 8);
     } else if (step == PAD) {
         for (uint64_t left = reader_unsigned(in) % MOST_PADDING; left > 0; left--)
-            forge_word(forge, lane, record_word(RECORD_BASE, 1000));
-    } else if (step == POKE_LANE) {
-        poke(&forge->lanes[lane], sizeof(*forge->lanes), in);
+            forge_word(forge, ring, record_word(RECORD_BASE, 1000));
+    } else if (step == POKE_RING) {
+        poke(&forge->rings[ring], sizeof(*forge->rings), in);
     } else if (step == POKE_NAMES) {
         poke(forge->memory + forge->layout.names, NAMES_BYTES, in);
     } else {
@@ -107,7 +107,7 @@ static void compare_with_recount(const struct trial *trial) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct reader in = reader_of(data, size);
-    struct forge *forge = forge_new(LANES, BLOCKS, NAMES_BYTES);
+    struct forge *forge = forge_new(RINGS, BLOCKS, NAMES_BYTES);
     if (fuzz_byte(&in) & 1)
         forge->header->identity.clock = ARENA_CLOCK_COUNTER;
     forge_site(forge, (struct arena_site){.kind = ARENA_SITE_SOURCE}, "zone");
@@ -138,24 +138,24 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     return 0;
 }
 
-static void seed_word(struct bytes *seed, unsigned lane, uint64_t word) {
-    bytes_add_byte(seed, WRITE * LANES + lane);
+static void seed_word(struct bytes *seed, unsigned ring, uint64_t word) {
+    bytes_add_byte(seed, WRITE * RINGS + ring);
     bytes_add_sized(seed, &word, sizeof(word));
 }
 
-static void seed_event(struct bytes *seed, unsigned lane, struct forged_event event) {
+static void seed_event(struct bytes *seed, unsigned ring, struct forged_event event) {
     uint64_t words[ARENA_BLOCK_WORDS];
-    bytes_add_byte(seed, WRITE * LANES + lane);
+    bytes_add_byte(seed, WRITE * RINGS + ring);
     bytes_add_sized(seed, words, 8 * forge_encode(words, event));
 }
 
 static struct bytes seed_opening(void) {
     struct bytes seed = {0};
     bytes_add_byte(&seed, 0);
-    for (unsigned lane = 0; lane < 2; lane++) {
-        seed_event(&seed, lane, (struct forged_event){RECORD_THREAD_START, .ticks = 1, lane + 1});
-        seed_word(&seed, lane, record_begin(ZONE, 10));
-        seed_word(&seed, lane, record_begin(lane ? FUNCTION : OTHER, 20));
+    for (unsigned ring = 0; ring < 2; ring++) {
+        seed_event(&seed, ring, (struct forged_event){RECORD_THREAD_START, .ticks = 1, ring + 1});
+        seed_word(&seed, ring, record_begin(ZONE, 10));
+        seed_word(&seed, ring, record_begin(ring ? FUNCTION : OTHER, 20));
     }
     return seed;
 }
@@ -168,9 +168,9 @@ static void seed_fiber(void) {
                                          turn << 32 | 7, turn << 32});
         seed_word(&seed, turn, turn ? record_word(RECORD_END, 220) : record_begin(ZONE, 120));
         seed_word(&seed, turn, record_word(RECORD_FIBER_LEAVE, 150 + 100 * turn));
-        bytes_add_byte(&seed, RESTART * LANES);
+        bytes_add_byte(&seed, RESTART * RINGS);
     }
-    bytes_add_byte(&seed, PAD * LANES);
+    bytes_add_byte(&seed, PAD * RINGS);
     bytes_add_unsigned(&seed, MOST_PADDING - 1);
     fuzz_add_seed(&seed);
 }
@@ -186,7 +186,7 @@ void fuzz_start(void) {
                            : type == RECORD_SITE ? (const void *)inline_site
                                                  : (const void *)stack;
         seed_event(&seed, 0, (struct forged_event){type, 1, ZONE, 30, 1, 1, text, sizeof(losses)});
-        bytes_add_byte(&seed, (type % 2 ? READ : RESTART) * LANES);
+        bytes_add_byte(&seed, (type % 2 ? READ : RESTART) * RINGS);
         seed_word(&seed, 0, record_word(RECORD_END + type % 4, 400));
         seed_word(&seed, 0, record_word(RECORD_THREAD_END, 500));
         fuzz_add_seed(&seed);

@@ -20,17 +20,17 @@ static inline __attribute__((always_inline)) void emit(profd_site *site, const c
                                                        size_t length, enum record_type type,
                                                        unsigned flags, uint64_t a, uint64_t b,
                                                        bool ordered) {
-    struct lane *lane = LIKELY(site || name) ? thread_enter_fast() : NULL;
-    if (LIKELY(lane)) {
+    struct ring *ring = LIKELY(site || name) ? thread_enter_fast() : NULL;
+    if (LIKELY(ring)) {
         uint64_t state = UNLIKELY(name)
-                             ? recent_names_find(lane->process, site, name, length)
+                             ? recent_names_find(ring->process, site, name, length)
                              : atomic_load_explicit(site_state(site), memory_order_acquire);
-        if (emit_fast(lane, ordered ? FAST_ORDERED_COUNTER : FAST_COUNTER, state, type, flags, a,
+        if (emit_fast(ring, ordered ? FAST_ORDERED_COUNTER : FAST_COUNTER, state, type, flags, a,
                       b)) {
-            thread_leave_fast(lane);
+            thread_leave_fast(ring);
             return;
         }
-        thread_leave_fast(lane);
+        thread_leave_fast(ring);
     } else if (thread_is_idle()) {
         return;
     }
@@ -153,7 +153,7 @@ int profd_thread_reserve(size_t bytes) {
 }
 
 int profd_recording(void) {
-    if (thread_offset && thread_at_offset()->lane->process)
+    if (thread_offset && thread_at_offset()->ring->process)
         return 1;
     return !thread_is_idle() && SUBMIT(.operation = REQUEST_IS_RECORDING);
 }

@@ -4,7 +4,7 @@
 #include "client/core/process/names.h"
 #include "client/core/process/recent_names.h"
 #include "client/core/ring/fiber.h"
-#include "client/core/ring/parked.h"
+#include "client/core/ring/pending_spans.h"
 #include "client/core/ring/thread.h"
 #include "client/core/ring/zone_stack.h"
 
@@ -55,127 +55,127 @@ int operation_loss_kind(const struct request *request) {
     }
 }
 
-static void report(struct lane *lane, enum record_mistake mistake, uint32_t site) {
-    if (thread_catch_up(lane))
-        lane_write_event(lane, &(struct lane_event){.type = RECORD_MISTAKE,
+static void report(struct ring *ring, enum record_mistake mistake, uint32_t site) {
+    if (thread_catch_up(ring))
+        ring_write_event(ring, &(struct ring_event){.type = RECORD_MISTAKE,
                                                     .flags = mistake,
                                                     .site = site,
-                                                    .ticks = process_ticks(lane->process)});
+                                                    .ticks = process_ticks(ring->process)});
 }
 
 /* Apart, so that its buffer is on a small signal stack only when it must be. */
-static __attribute__((noinline)) bool write_inline_site(struct lane *lane,
+static __attribute__((noinline)) bool write_inline_site(struct ring *ring,
                                                         const struct site_draft *draft) {
     char entry[ARENA_SITE_MAX_BYTES];
     size_t bytes = site_draft_write(draft, entry);
-    return lane_write_event(
-        lane, &(struct lane_event){.type = RECORD_SITE, .text = entry, .text_bytes = bytes});
+    return ring_write_event(
+        ring, &(struct ring_event){.type = RECORD_SITE, .text = entry, .text_bytes = bytes});
 }
 
-static struct named_site site_from_state(struct lane *lane, uint64_t state) {
-    uint32_t id = state & STAMP_ID_MASK;
-    return (struct named_site){id, id, state & STAMP_OFF, !thread_catch_up(lane)};
+static struct named_site site_from_state(struct ring *ring, uint64_t state) {
+    uint32_t id = state & SITE_STATE_ID_MASK;
+    return (struct named_site){id, id, state & SITE_STATE_OFF, !thread_catch_up(ring)};
 }
 
-static struct named_site name_draft(struct lane *lane, const struct site_draft *draft,
+static struct named_site name_draft(struct ring *ring, const struct site_draft *draft,
                                     uint64_t state) {
-    struct named_site named = site_from_state(lane, state);
+    struct named_site named = site_from_state(ring, state);
     if (!state) {
         named.id = ARENA_SITE_INLINE;
-        named.switched_off = names_draft_is_off(lane->process, draft);
-        named.lacks_room = named.lacks_room || !write_inline_site(lane, draft);
+        named.switched_off = names_draft_is_off(ring->process, draft);
+        named.lacks_room = named.lacks_room || !write_inline_site(ring, draft);
     }
     if (draft->cut && !named.lacks_room)
-        report(lane, RECORD_TEXT_CUT, named.id);
+        report(ring, RECORD_TEXT_CUT, named.id);
     return named;
 }
 
-static struct named_site name_site(struct lane *lane, const struct request *request) {
-    struct process *process = lane->process;
+static struct named_site name_site(struct ring *ring, const struct request *request) {
+    struct process *process = ring->process;
     if (!request->site && !request->name)
-        return site_from_state(lane, ARENA_SITE_NONE);
+        return site_from_state(ring, ARENA_SITE_NONE);
     uint64_t state = request->name ? 0 : names_find_site(process, request->site);
     if (state)
-        return site_from_state(lane, state);
+        return site_from_state(ring, state);
 
     struct site_draft draft;
     site_draft_from(&draft, request->site, request->name, request->name_length);
     state = request->name ? names_find_content(process, &draft) : 0;
     if (state)
         recent_names_remember(process, request->site, request->name, request->name_length, state);
-    struct named_site named = name_draft(lane, &draft, state);
+    struct named_site named = name_draft(ring, &draft, state);
     if (!named.lasting_id && request->site)
-        named.lasting_id = names_find_site(process, request->site) & STAMP_ID_MASK;
+        named.lasting_id = names_find_site(process, request->site) & SITE_STATE_ID_MASK;
     return named;
 }
 
-static void open_zone(struct lane *lane, struct named_site site, struct zone_opening opening) {
+static void open_zone(struct ring *ring, struct named_site site, struct zone_opening opening) {
     /* Any wait for room comes before the clock is read, so it is not charged to this zone. */
     opening.lacks_room =
-        site.lacks_room || (!site.switched_off && !lane_make_room(lane, RECORD_EVENT_WORDS + 1));
+        site.lacks_room || (!site.switched_off && !ring_make_room(ring, RECORD_EVENT_WORDS + 1));
     if (!opening.start_in_ns)
-        opening.start = process_ticks(lane->process);
+        opening.start = process_ticks(ring->process);
     opening.site = site.id;
     opening.lasting_site = site.lasting_id;
     opening.switched_off = site.switched_off;
-    zone_stack_open(lane, &opening);
+    zone_stack_open(ring, &opening);
 }
 
-static profd_zone begin_zone(struct lane *lane, const struct request *request) {
-    struct named_site site = name_site(lane, request);
+static profd_zone begin_zone(struct ring *ring, const struct request *request) {
+    struct named_site site = name_site(ring, request);
     if (site.switched_off)
         return 0;
-    profd_zone handle = ++lane->stack->last_handle;
-    open_zone(lane, site,
+    profd_zone handle = ++ring->stack->last_handle;
+    open_zone(ring, site,
               (struct zone_opening){.key = handle,
-                                    .start = process_host_ns(lane->process, request->a),
+                                    .start = process_host_ns(ring->process, request->a),
                                     .start_in_ns = request->operation == REQUEST_BEGIN_AT,
                                     .stack_pointer = UINTPTR_MAX});
     return handle;
 }
 
-static void write_or_count(struct lane *lane, const struct lane_event *event, bool lacks_room) {
-    if (lacks_room || !lane_write_event(lane, event))
-        lane_count_loss(lane, loss_kind_of_type(event->type));
+static void write_or_count(struct ring *ring, const struct ring_event *event, bool lacks_room) {
+    if (lacks_room || !ring_write_event(ring, event))
+        ring_count_loss(ring, loss_kind_of_type(event->type));
 }
 
-static void end_elsewhere(struct lane *lane, profd_zone zone, uint64_t ticks) {
-    struct lane_event event = {.type = RECORD_LATE_END, .ticks = ticks};
-    if (!zone_stack_end_elsewhere(lane->process, zone, &event))
-        report(lane, RECORD_SURPLUS_END, LOAD(&lane->stack->top)->site);
-    else if (event.site != PARKED_UNWRITTEN)
-        write_or_count(lane, &event, !thread_catch_up(lane));
+static void end_elsewhere(struct ring *ring, profd_zone zone, uint64_t ticks) {
+    struct ring_event event = {.type = RECORD_LATE_END, .ticks = ticks};
+    if (!zone_stack_end_elsewhere(ring->process, zone, &event))
+        report(ring, RECORD_SURPLUS_END, LOAD(&ring->stack->top)->site);
+    else if (event.site != PENDING_UNWRITTEN)
+        write_or_count(ring, &event, !thread_catch_up(ring));
 }
 
-static void end_zone(struct lane *lane, const struct request *request, uint64_t ticks) {
-    struct open_zone *zone = zone_stack_find(lane->stack, request->a);
-    uint64_t given = process_host_ns(lane->process, request->b);
+static void end_zone(struct ring *ring, const struct request *request, uint64_t ticks) {
+    struct open_zone *zone = zone_stack_find(ring->stack, request->a);
+    uint64_t given = process_host_ns(ring->process, request->b);
     if (zone && request->flags)
-        zone_stack_close_alone(lane, zone, ticks);
+        zone_stack_close_alone(ring, zone, ticks);
     else if (zone && request->operation == REQUEST_END_AT)
-        zone_stack_close(lane, zone, RECORD_END_AT,
+        zone_stack_close(ring, zone, RECORD_END_AT,
                          given < RECORD_TIME_MASK ? given : RECORD_TIME_MASK);
     else if (zone)
-        zone_stack_close(lane, zone, RECORD_END, ticks);
-    else if (handle_is_ours(lane->process, request->a))
-        end_elsewhere(lane, request->a, ticks);
+        zone_stack_close(ring, zone, RECORD_END, ticks);
+    else if (handle_is_ours(ring->process, request->a))
+        end_elsewhere(ring, request->a, ticks);
 }
 
-static void pop_zone(struct lane *lane, bool surplus, uint64_t ticks) {
-    struct open_zone *zone = surplus ? NULL : zone_stack_find(lane->stack, KEY_PUSHED);
+static void pop_zone(struct ring *ring, bool surplus, uint64_t ticks) {
+    struct open_zone *zone = surplus ? NULL : zone_stack_find(ring->stack, KEY_PUSHED);
     if (zone)
-        zone_stack_close(lane, zone, RECORD_END, ticks);
+        zone_stack_close(ring, zone, RECORD_END, ticks);
     else if (surplus)
-        report(lane, RECORD_SURPLUS_END, LOAD(&lane->stack->top)->site);
+        report(ring, RECORD_SURPLUS_END, LOAD(&ring->stack->top)->site);
 }
 
-static void enter_function(struct lane *lane, const struct request *request) {
-    uint64_t state = modules_find_address(lane->process, request->a, ARENA_SITE_FUNCTION);
+static void enter_function(struct ring *ring, const struct request *request) {
+    uint64_t state = modules_find_address(ring->process, request->a, ARENA_SITE_FUNCTION);
     if (!state) {
-        lane_count_loss(lane, ARENA_LOST_ZONES);
-        state = STAMP_OFF;
+        ring_count_loss(ring, ARENA_LOST_ZONES);
+        state = SITE_STATE_OFF;
     }
-    open_zone(lane, site_from_state(lane, state),
+    open_zone(ring, site_from_state(ring, state),
               (struct zone_opening){.key = request->a, .stack_pointer = request->b});
 }
 
@@ -188,8 +188,8 @@ static uintptr_t stack_pointer_at(const struct zone_stack *stack, const struct o
 
 /* After longjmp() over a recursive function, only the stack pointer tells its calls apart. A
  * function that was entered before recording began matches nothing, which is no mistake. */
-static void exit_function(struct lane *lane, const struct request *request, uint64_t ticks) {
-    struct zone_stack *stack = lane->stack;
+static void exit_function(struct ring *ring, const struct request *request, uint64_t ticks) {
+    struct zone_stack *stack = ring->stack;
     struct open_zone *innermost = zone_stack_find(stack, request->a);
     for (struct open_zone *zone = innermost; zone && zone > stack->zones; zone--) {
         if ((LOAD(&zone->key) & ~KEY_UNWRITTEN) == request->a &&
@@ -199,198 +199,199 @@ static void exit_function(struct lane *lane, const struct request *request, uint
         }
     }
     if (innermost)
-        zone_stack_close(lane, innermost, RECORD_END, ticks);
+        zone_stack_close(ring, innermost, RECORD_END, ticks);
 }
 
-static void attach_text(struct lane *lane, struct lane_event *event,
+static void attach_text(struct ring *ring, struct ring_event *event,
                         const struct request *request) {
     size_t length = request->text_length;
     if (!request->text) {
-        report(lane, RECORD_NULL_TEXT, event->site);
+        report(ring, RECORD_NULL_TEXT, event->site);
         return;
     }
     if (length == PROFD_TO_NUL)
         length = strnlen(request->text, RECORD_TEXT_BYTES + 1);
     if (length > RECORD_TEXT_BYTES)
-        report(lane, RECORD_TEXT_CUT, event->site);
+        report(ring, RECORD_TEXT_CUT, event->site);
     event->text = request->text;
     event->text_bytes = length > RECORD_TEXT_BYTES ? RECORD_TEXT_BYTES : length;
 }
 
-static struct open_zone *find_zone_to_note(struct lane *lane, profd_zone handle) {
-    struct open_zone *zone = zone_stack_find(lane->stack, handle);
-    if (!zone && handle_is_ours(lane->process, handle))
-        report(lane, RECORD_NOTE_WITHOUT_ZONE, LOAD(&lane->stack->top)->site);
+static struct open_zone *find_zone_to_note(struct ring *ring, profd_zone handle) {
+    struct open_zone *zone = zone_stack_find(ring->stack, handle);
+    if (!zone && handle_is_ours(ring->process, handle))
+        report(ring, RECORD_NOTE_WITHOUT_ZONE, LOAD(&ring->stack->top)->site);
     return zone;
 }
 
-static void rename_zone(struct lane *lane, const struct request *request) {
-    struct open_zone *zone = find_zone_to_note(lane, request->b);
+static void rename_zone(struct ring *ring, const struct request *request) {
+    struct open_zone *zone = find_zone_to_note(ring, request->b);
     if (!zone)
         return;
     struct site_draft draft;
-    site_draft_from_entry(&draft, lane->process, zone->site);
+    site_draft_from_entry(&draft, ring->process, zone->site);
     site_draft_set(&draft, SITE_NAME, request->name, request->name_length);
-    struct named_site site = name_draft(lane, &draft, names_find_content(lane->process, &draft));
+    struct named_site site = name_draft(ring, &draft, names_find_content(ring->process, &draft));
     if (site.lasting_id)
         zone->site = site.lasting_id;
-    struct lane_event event = {.type = RECORD_ZONE_NAME,
+    struct ring_event event = {.type = RECORD_ZONE_NAME,
                                .site = site.id,
-                               .b = zone_stack_written_below(lane->stack, zone)};
+                               .b = zone_stack_written_below(ring->stack, zone)};
     if (!(LOAD(&zone->key) & KEY_UNWRITTEN))
-        write_or_count(lane, &event, site.lacks_room);
+        write_or_count(ring, &event, site.lacks_room);
 }
 
-static void note_zone(struct lane *lane, const struct request *request) {
-    bool lacks_room = !thread_catch_up(lane);
-    struct open_zone *zone = find_zone_to_note(lane, request->b);
+static void note_zone(struct ring *ring, const struct request *request) {
+    bool lacks_room = !thread_catch_up(ring);
+    struct open_zone *zone = find_zone_to_note(ring, request->b);
     if (!zone || LOAD(&zone->key) & KEY_UNWRITTEN)
         return;
-    struct lane_event event = {.type = request->type,
+    struct ring_event event = {.type = request->type,
                                .site = zone->site,
                                .a = request->a,
-                               .b = zone_stack_written_below(lane->stack, zone)};
+                               .b = zone_stack_written_below(ring->stack, zone)};
     uint32_t sites[RECORD_STACK_FRAMES];
     if (request->type == RECORD_ZONE_TEXT) {
-        attach_text(lane, &event, request);
+        attach_text(ring, &event, request);
     } else if (request->type == RECORD_ZONE_STACK) {
         const uintptr_t *addresses = request->text;
         for (size_t i = 0; i < request->text_length && i < RECORD_STACK_FRAMES; i++) {
-            sites[i] = modules_find_address(lane->process, addresses[i], ARENA_SITE_RETURN) &
-                       STAMP_ID_MASK;
+            sites[i] = modules_find_address(ring->process, addresses[i], ARENA_SITE_RETURN) &
+                       SITE_STATE_ID_MASK;
             event.text_bytes += sizeof(sites[i]);
         }
         event.text = sites;
     }
-    write_or_count(lane, &event, lacks_room);
+    write_or_count(ring, &event, lacks_room);
 }
 
-static profd_span begin_span(struct lane *lane, const struct request *request) {
-    struct process *process = lane->process;
-    struct named_site site = name_site(lane, request);
+static profd_span begin_span(struct ring *ring, const struct request *request) {
+    struct process *process = ring->process;
+    struct named_site site = name_site(ring, request);
     if (site.switched_off)
         return 0;
     profd_span span = handle_new_span(process);
-    bool has_room = !site.lacks_room && lane_make_room(lane, RECORD_EVENT_WORDS + 1);
-    struct parked parked = {.site = site.lasting_id, .start = process_ticks(process)};
-    if (!has_room || !parked_add(lane, span, &parked)) {
-        lane_count_loss(lane, ARENA_LOST_ZONES);
+    bool has_room = !site.lacks_room && ring_make_room(ring, RECORD_EVENT_WORDS + 1);
+    struct pending_span pending = {.site = site.lasting_id, .start = process_ticks(process)};
+    if (!has_room || !pending_spans_add(ring, span, &pending)) {
+        ring_count_loss(ring, ARENA_LOST_ZONES);
         return 0;
     }
-    lane_write_event(lane, &(struct lane_event){.type = RECORD_SPAN_BEGIN,
-                                                .site = parked.site,
-                                                .ticks = parked.start,
+    ring_write_event(ring, &(struct ring_event){.type = RECORD_SPAN_BEGIN,
+                                                .site = pending.site,
+                                                .ticks = pending.start,
                                                 .a = handle_serial(span)});
     return span;
 }
 
-static void end_span(struct lane *lane, profd_span span, uint64_t ticks) {
-    struct parked parked;
-    if (!handle_is_ours(lane->process, span))
+static void end_span(struct ring *ring, profd_span span, uint64_t ticks) {
+    struct pending_span pending;
+    if (!handle_is_ours(ring->process, span))
         return;
-    if (handle_stack(span) != HANDLE_SPAN_STACK || !parked_take(lane->process, span, &parked)) {
-        report(lane, RECORD_SURPLUS_END, LOAD(&lane->stack->top)->site);
+    if (handle_stack(span) != HANDLE_SPAN_STACK ||
+        !pending_spans_take(ring->process, span, &pending)) {
+        report(ring, RECORD_SURPLUS_END, LOAD(&ring->stack->top)->site);
         return;
     }
-    struct lane_event event = {.type = RECORD_SPAN_END,
-                               .site = parked.site,
+    struct ring_event event = {.type = RECORD_SPAN_END,
+                               .site = pending.site,
                                .ticks = ticks,
                                .a = handle_serial(span),
-                               .b = parked.start};
-    write_or_count(lane, &event, !thread_catch_up(lane));
+                               .b = pending.start};
+    write_or_count(ring, &event, !thread_catch_up(ring));
 }
 
-static void write_event(struct lane *lane, const struct request *request) {
-    struct named_site site = name_site(lane, request);
+static void write_event(struct ring *ring, const struct request *request) {
+    struct named_site site = name_site(ring, request);
     /* Switching off half of a pair would invent leaks and held locks. */
     bool switchable = request->type == RECORD_PLOT || request->type == RECORD_MESSAGE ||
                       request->type == RECORD_FLOW || request->type == RECORD_FRAME;
     if (site.switched_off && switchable)
         return;
-    struct lane_event event = {.type = request->type,
+    struct ring_event event = {.type = request->type,
                                .flags = request->flags,
                                .site = site.id,
                                .a = request->a,
                                .b = request->b};
     if (request->type == RECORD_MESSAGE || request->type == RECORD_RUN_NAME)
-        attach_text(lane, &event, request);
-    event.ticks = process_ticks_ordered(lane->process);
-    write_or_count(lane, &event, site.lacks_room);
+        attach_text(ring, &event, request);
+    event.ticks = process_ticks_ordered(ring->process);
+    write_or_count(ring, &event, site.lacks_room);
 }
 
-static void enter_fiber(struct lane *lane, uint64_t id, bool is_timeline, uint32_t site) {
+static void enter_fiber(struct ring *ring, uint64_t id, bool is_timeline, uint32_t site) {
     enum fiber_outcome outcome =
-        fiber_enter(lane, id, is_timeline, site, process_ticks(lane->process));
+        fiber_enter(ring, id, is_timeline, site, process_ticks(ring->process));
     if (outcome == FIBER_ENTERED)
-        thread_catch_up(lane);
+        thread_catch_up(ring);
     else
-        report(lane, outcome == FIBER_TABLE_FULL ? RECORD_TOO_MANY_FIBERS : RECORD_FIBER_BUSY,
+        report(ring, outcome == FIBER_TABLE_FULL ? RECORD_TOO_MANY_FIBERS : RECORD_FIBER_BUSY,
                site);
 }
 
-static void leave_fiber(struct lane *lane, const struct request *request) {
-    if (lane->fiber)
-        fiber_leave(lane, process_ticks(lane->process));
+static void leave_fiber(struct ring *ring, const struct request *request) {
+    if (ring->fiber)
+        fiber_leave(ring, process_ticks(ring->process));
     else
-        report(lane, RECORD_SURPLUS_FIBER_LEAVE, name_site(lane, request).id);
-    if (lane->interrupted.exists)
-        enter_fiber(lane, lane->interrupted.id, false, lane->interrupted.site);
+        report(ring, RECORD_SURPLUS_FIBER_LEAVE, name_site(ring, request).id);
+    if (ring->interrupted.exists)
+        enter_fiber(ring, ring->interrupted.id, false, ring->interrupted.site);
 }
 
-uint64_t operation_run(struct lane *lane, const struct request *request, uint64_t answer) {
-    struct process *process = lane->process;
-    if (UNLIKELY(LOAD(&lane->stack->n_moved)))
-        zone_stack_close_moved(lane, process_ticks(process));
-    if (UNLIKELY(lane->depth_in_doubt))
-        thread_catch_up(lane);
+uint64_t operation_run(struct ring *ring, const struct request *request, uint64_t answer) {
+    struct process *process = ring->process;
+    if (UNLIKELY(LOAD(&ring->stack->n_moved)))
+        zone_stack_close_moved(ring, process_ticks(process));
+    if (UNLIKELY(ring->depth_in_doubt))
+        thread_catch_up(ring);
     switch (request->operation) {
     case REQUEST_BEGIN:
     case REQUEST_BEGIN_AT:
-        return begin_zone(lane, request);
+        return begin_zone(ring, request);
     case REQUEST_END:
     case REQUEST_END_AT:
-        end_zone(lane, request, process_ticks(process));
+        end_zone(ring, request, process_ticks(process));
         break;
     case REQUEST_PUSH:
-        open_zone(lane, name_site(lane, request),
+        open_zone(ring, name_site(ring, request),
                   (struct zone_opening){.key = KEY_PUSHED, .stack_pointer = UINTPTR_MAX});
         break;
     case REQUEST_POP:
-        pop_zone(lane, answer == UINT64_MAX, process_ticks(process));
+        pop_zone(ring, answer == UINT64_MAX, process_ticks(process));
         break;
     case REQUEST_FUNCTION_ENTER:
-        enter_function(lane, request);
+        enter_function(ring, request);
         break;
     case REQUEST_FUNCTION_EXIT:
-        exit_function(lane, request, process_ticks(process));
+        exit_function(ring, request, process_ticks(process));
         break;
     case REQUEST_NOTE:
-        note_zone(lane, request);
+        note_zone(ring, request);
         break;
     case REQUEST_RENAME:
-        rename_zone(lane, request);
+        rename_zone(ring, request);
         break;
     case REQUEST_SPAN_BEGIN:
-        return begin_span(lane, request);
+        return begin_span(ring, request);
     case REQUEST_SPAN_END:
-        end_span(lane, request->a, process_ticks(process));
+        end_span(ring, request->a, process_ticks(process));
         break;
     case REQUEST_EVENT:
-        write_event(lane, request);
+        write_event(ring, request);
         break;
     case REQUEST_FIBER_ENTER:
-        enter_fiber(lane, request->a, request->flags, name_site(lane, request).lasting_id);
+        enter_fiber(ring, request->a, request->flags, name_site(ring, request).lasting_id);
         break;
     case REQUEST_FIBER_LEAVE:
-        leave_fiber(lane, request);
+        leave_fiber(ring, request);
         break;
     case REQUEST_THREAD_NAME:
-        lane->name_written = false;
-        thread_catch_up(lane);
+        ring->name_written = false;
+        thread_catch_up(ring);
         break;
     case REQUEST_RESERVE:
-        answer = (uint64_t)thread_reserve(lane);
-        thread_catch_up(lane);
+        answer = (uint64_t)thread_reserve(ring);
+        thread_catch_up(ring);
         break;
     default:
         return 1;
@@ -398,8 +399,8 @@ uint64_t operation_run(struct lane *lane, const struct request *request, uint64_
     return answer;
 }
 
-void operation_finish(struct lane *lane) {
-    zone_stack_close_moved(lane, process_ticks(lane->process));
-    if (thread_catch_up(lane))
-        thread_name_all(lane);
+void operation_finish(struct ring *ring) {
+    zone_stack_close_moved(ring, process_ticks(ring->process));
+    if (thread_catch_up(ring))
+        thread_name_all(ring);
 }

@@ -1,9 +1,9 @@
 #include "client/core/api/submit.h"
 
-#include "client/core/api/copies.h"
+#include "client/core/api/fast_retry.h"
+#include "client/core/api/instances.h"
 #include "client/core/api/operations.h"
-#include "client/core/api/shortcut.h"
-#include "client/core/connect/contact.h"
+#include "client/core/connect/connection.h"
 #include "client/core/ring/thread.h"
 #include "client/core/system/settings.h"
 #include "client/support/sanitizers.h"
@@ -17,13 +17,13 @@ static _Atomic enum role role;
 static request_handler leader;
 
 static enum role take_role(void) {
-    leader = copies_elect(request_submit);
+    leader = instances_elect(request_submit);
     if (leader)
         return ROLE_FOLLOWER;
     thread_storage_prepare();
     settings_read();
-    return settings.enabled && contact_prepare() && thread_prepare() ? ROLE_LEADER
-                                                                     : ROLE_SWITCHED_OFF;
+    return settings.enabled && connection_prepare() && thread_prepare() ? ROLE_LEADER
+                                                                        : ROLE_SWITCHED_OFF;
 }
 
 /* An event may come before the constructor, from an earlier one or from inside malloc(). */
@@ -39,22 +39,22 @@ __attribute__((constructor(101))) static void client_start(void) {
     int saved_errno = errno;
     sanitizers_pause();
     decide_role();
-    copies_pin_leader();
+    instances_pin_leader();
     sanitizers_resume();
     errno = saved_errno;
 }
 
 __attribute__((destructor(101))) static void client_finish(void) {
     int saved_errno = errno;
-    struct process *process = atomic_load(&role) == ROLE_LEADER ? contact_current() : NULL;
+    struct process *process = atomic_load(&role) == ROLE_LEADER ? connection_current() : NULL;
     if (process) {
         sanitizers_pause();
-        struct lane *lane = thread_self()->lane->process ? thread_enter(STACK_POINTER(), -1) : NULL;
-        if (lane) {
-            operation_finish(lane);
-            thread_leave(lane);
+        struct ring *ring = thread_self()->ring->process ? thread_enter(STACK_POINTER(), -1) : NULL;
+        if (ring) {
+            operation_finish(ring);
+            thread_leave(ring);
         }
-        contact_say_goodbye(process);
+        connection_say_goodbye(process);
         sanitizers_resume();
     }
     errno = saved_errno;
@@ -91,11 +91,11 @@ static __attribute__((noinline)) uint64_t submit_slowly(const struct request *re
         thread_self()->countdown = INT_MAX;
     if (now == ROLE_LEADER && request->operation < REQUEST_OPERATIONS) {
         if (request->operation == REQUEST_RESERVE)
-            contact_join(true);
-        struct lane *lane = thread_enter(request->stack_pointer, operation_loss_kind(request));
-        if (lane) {
-            answer = operation_run(lane, request, answer);
-            thread_leave(lane);
+            connection_join(true);
+        struct ring *ring = thread_enter(request->stack_pointer, operation_loss_kind(request));
+        if (ring) {
+            answer = operation_run(ring, request, answer);
+            thread_leave(ring);
         }
     }
     sanitizers_resume();
@@ -107,7 +107,7 @@ uint64_t request_submit(const struct request *request) {
     uint64_t answer;
     /* A follower must not touch its own thread storage, which libc may have to allocate. */
     bool has_storage = LIKELY(thread_offset) || LOAD(&role) == ROLE_LEADER;
-    if (!has_storage || !shortcut_take(request, &answer))
+    if (!has_storage || !fast_retry(request, &answer))
         answer = submit_slowly(request);
     errno = saved_errno;
     return answer;

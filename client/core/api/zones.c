@@ -9,13 +9,13 @@
 /* The usual slow path takes most of a microsecond when it is cold, which a real-time thread would
  * pay at the end of each block. Returns whether the fast path is worth another try. */
 static bool turn_reserved_block(void) {
-    struct lane *lane = thread_free_lane();
-    if (!lane || !LOAD(&lane->reserved))
+    struct ring *ring = thread_free_ring();
+    if (!ring || !LOAD(&ring->reserved))
         return false;
-    lane->busy = STACK_POINTER();
+    ring->busy = STACK_POINTER();
     atomic_signal_fence(memory_order_seq_cst);
-    bool turned = lane_turn_block(lane);
-    thread_leave_fast(lane);
+    bool turned = ring_turn_block(ring);
+    thread_leave_fast(ring);
     return turned;
 }
 
@@ -41,24 +41,24 @@ SLOW void hook_slowly(uintptr_t function, enum request_operation operation, uint
 }
 
 profd_zone profd_zone_begin(profd_site *site) {
-    struct lane *lane = thread_enter_fast();
-    if (UNLIKELY(!lane))
+    struct ring *ring = thread_enter_fast();
+    if (UNLIKELY(!ring))
         return LIKELY(thread_is_idle()) ? 0 : begin_slowly(site, STACK_POINTER());
-    profd_zone handle = ++lane->stack->last_handle;
+    profd_zone handle = ++ring->stack->last_handle;
     bool begun =
         LIKELY(site) &&
-        begin_fast(lane, FAST_COUNTER, atomic_load_explicit(site_state(site), memory_order_acquire),
+        begin_fast(ring, FAST_COUNTER, atomic_load_explicit(site_state(site), memory_order_acquire),
                    handle, UINTPTR_MAX);
-    thread_leave_fast(lane);
+    thread_leave_fast(ring);
     return LIKELY(begun) ? handle : begin_slowly(site, STACK_POINTER());
 }
 
 FAST bool end_innermost_fast(uint64_t key) {
-    struct lane *lane = thread_enter_fast();
-    if (UNLIKELY(!lane))
+    struct ring *ring = thread_enter_fast();
+    if (UNLIKELY(!ring))
         return false;
-    bool is_innermost = end_fast(lane, FAST_COUNTER, key);
-    thread_leave_fast(lane);
+    bool is_innermost = end_fast(ring, FAST_COUNTER, key);
+    thread_leave_fast(ring);
     return is_innermost;
 }
 
@@ -74,13 +74,13 @@ void profd_zone_end_alone(profd_zone zone) {
 
 /* Returns the zone's key, or 0 if the slow path is needed. */
 FAST uint64_t begin_named_fast(profd_site *site, const char *name, size_t length, bool pushed) {
-    struct lane *lane = thread_enter_fast();
-    if (UNLIKELY(!lane))
+    struct ring *ring = thread_enter_fast();
+    if (UNLIKELY(!ring))
         return 0;
-    uint64_t key = pushed ? KEY_PUSHED : ++lane->stack->last_handle;
+    uint64_t key = pushed ? KEY_PUSHED : ++ring->stack->last_handle;
     bool begun =
-        begin_fast(lane, FAST_COUNTER, fast_state(lane, site, name, length), key, UINTPTR_MAX);
-    thread_leave_fast(lane);
+        begin_fast(ring, FAST_COUNTER, fast_state(ring, site, name, length), key, UINTPTR_MAX);
+    thread_leave_fast(ring);
     return begun ? key : 0;
 }
 
@@ -114,11 +114,11 @@ int profd_zone_push(profd_site *site, const char *name, size_t length) {
 }
 
 int profd_zone_pop(void) {
-    struct lane *lane = thread_enter_fast();
+    struct ring *ring = thread_enter_fast();
     bool needs_no_request;
-    if (LIKELY(lane)) {
-        needs_no_request = thread_at_offset()->pushed && end_fast(lane, FAST_COUNTER, KEY_PUSHED);
-        thread_leave_fast(lane);
+    if (LIKELY(ring)) {
+        needs_no_request = thread_at_offset()->pushed && end_fast(ring, FAST_COUNTER, KEY_PUSHED);
+        thread_leave_fast(ring);
     } else {
         needs_no_request = thread_is_idle() && thread_at_offset()->pushed;
     }
@@ -159,13 +159,13 @@ __attribute__((visibility("default"))) void __cyg_profile_func_exit(void *functi
 void __cyg_profile_func_enter(void *function, void *caller) {
     (void)caller;
     uintptr_t address = (uintptr_t)function;
-    struct lane *lane = thread_enter_fast();
-    if (LIKELY(lane)) {
-        if (enter_function_fast(lane, FAST_COUNTER, address, STACK_POINTER())) {
-            thread_leave_fast(lane);
+    struct ring *ring = thread_enter_fast();
+    if (LIKELY(ring)) {
+        if (enter_function_fast(ring, FAST_COUNTER, address, STACK_POINTER())) {
+            thread_leave_fast(ring);
             return;
         }
-        thread_leave_fast(lane);
+        thread_leave_fast(ring);
     } else if (thread_is_idle()) {
         return;
     }
@@ -175,14 +175,14 @@ void __cyg_profile_func_enter(void *function, void *caller) {
 void __cyg_profile_func_exit(void *function, void *caller) {
     /* The compiler may jump here in place of returning, with the function's frame already gone. */
     bool frame_is_gone = __builtin_return_address(0) == caller;
-    struct lane *lane = thread_enter_fast();
-    if (LIKELY(lane)) {
-        if (exit_function_fast(lane, FAST_COUNTER, (uintptr_t)function, STACK_POINTER(),
+    struct ring *ring = thread_enter_fast();
+    if (LIKELY(ring)) {
+        if (exit_function_fast(ring, FAST_COUNTER, (uintptr_t)function, STACK_POINTER(),
                                frame_is_gone)) {
-            thread_leave_fast(lane);
+            thread_leave_fast(ring);
             return;
         }
-        thread_leave_fast(lane);
+        thread_leave_fast(ring);
     } else if (thread_is_idle()) {
         return;
     }

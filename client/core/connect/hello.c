@@ -114,7 +114,7 @@ bool hello_send_identity(int socket, const struct arena_identity *identity, uint
 
 uint64_t hello_socket_identity(const struct process *process) {
     struct stat status;
-    if (stat(process->contact.address.sun_path, &status) != 0)
+    if (stat(process->connection.address.sun_path, &status) != 0)
         return 0;
     return (status.st_ino << 32) + (uint64_t)status.st_ctim.tv_sec * 1000000000 +
            (uint64_t)status.st_ctim.tv_nsec;
@@ -125,19 +125,19 @@ bool hello_may_wait(void) {
 }
 
 /* Each try takes a place in a stalled daemon's queue, so they come ever more rarely. */
-static void put_off_retry(struct contact *contact) {
-    uint64_t retry_ms = LOAD(&contact->retry_ms);
+static void put_off_retry(struct connection *connection) {
+    uint64_t retry_ms = LOAD(&connection->retry_ms);
     retry_ms = retry_ms == 0                 ? FIRST_RETRY_MS
                : retry_ms < LONGEST_RETRY_MS ? 2 * retry_ms
                                              : retry_ms;
-    STORE(&contact->retry_ms, retry_ms);
-    STORE(&contact->retry_at_ms, system_coarse_ms() + retry_ms);
+    STORE(&connection->retry_ms, retry_ms);
+    STORE(&connection->retry_at_ms, system_coarse_ms() + retry_ms);
 }
 
 int hello_say(struct process *process, int socket, uint64_t identity,
               struct hello_options options) {
-    struct contact *contact = &process->contact;
-    bool is_unknown = identity != LOAD(&contact->socket_identity);
+    struct connection *connection = &process->connection;
+    bool is_unknown = identity != LOAD(&connection->socket_identity);
     bool has_arena = (is_unknown || options.repeats_arena) && process_holds_memfd(process);
     struct hello hello = {HELLO_MAGIC, HELLO_VERSION, process->header->identity.id, 0,
                           options.module};
@@ -148,22 +148,22 @@ int hello_say(struct process *process, int socket, uint64_t identity,
         hello_send_identity(socket, &process->header->identity, HELLO_COULD_NOT_SEND);
     system_close(socket);
     if (result == -EAGAIN) {
-        put_off_retry(contact);
+        put_off_retry(connection);
     } else if (result == 0 && has_arena) {
-        STORE(&contact->socket_identity, identity);
-        STORE(&contact->retry_ms, 0);
+        STORE(&connection->socket_identity, identity);
+        STORE(&connection->retry_ms, 0);
     }
     if (result < 0 && options.module_fd >= 0)
-        STORE(&contact->daemon_id, DAEMON_LACKS_MODULES);
+        STORE(&connection->daemon_id, DAEMON_LACKS_MODULES);
     return result;
 }
 
 int hello_connect_and_say(struct process *process, struct hello_options options) {
     /* One wait in vain is enough. */
-    options.may_wait &= !LOAD(&process->contact.retry_ms);
+    options.may_wait &= !LOAD(&process->connection.retry_ms);
     uint64_t identity = hello_socket_identity(process);
-    return hello_say(process, hello_connect(&process->contact.address, options.may_wait), identity,
-                     options);
+    return hello_say(process, hello_connect(&process->connection.address, options.may_wait),
+                     identity, options);
 }
 
 bool hello_notify(struct process *process, uint32_t module, int module_fd) {

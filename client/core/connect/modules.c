@@ -197,8 +197,9 @@ uint64_t modules_find_address(struct process *process, uintptr_t address,
         return 0;
     uint64_t state = atomic_load_explicit(&slot->state, memory_order_acquire);
     if (state)
-        return state_is_current(process, state) ? state
-                                                : refresh(process, slot, state & STAMP_ID_MASK);
+        return state_is_current(process, state)
+                   ? state
+                   : refresh(process, slot, state & SITE_STATE_ID_MASK);
     struct site_draft draft = {.head = {.kind = kind, .address = address}};
     if (module >= 0) {
         draft.head.module = LOAD(&modules[module].id);

@@ -113,35 +113,37 @@ const struct arena_site *names_at(const struct process *process, uint32_t id) {
     return region_at(process, &process->names, (uint64_t)id * ARENA_SITE_ALIGN);
 }
 
-static const char *current_rules(const struct process *process, uint64_t *stamp) {
-    /* Acquire pairs with the daemon's release of the stamp, which follows its writing the rules. */
-    *stamp = atomic_load_explicit(&process->header->stamp, memory_order_acquire);
-    return process->header->rules[*stamp >> STAMP_RULES_SHIFT & 1];
+static const char *current_rules(const struct process *process, uint64_t *generation) {
+    /* Acquire pairs with the daemon's release of the generation, which follows its writing the
+     * rules. */
+    *generation = atomic_load_explicit(&process->header->generation, memory_order_acquire);
+    return process->header->rules[*generation >> GENERATION_RULES_SHIFT & 1];
 }
 
 bool names_draft_is_off(const struct process *process, const struct site_draft *draft) {
-    uint64_t stamp;
-    return rules_switch_off_site(current_rules(process, &stamp), draft->texts, draft->head.lengths);
+    uint64_t generation;
+    return rules_switch_off_site(current_rules(process, &generation), draft->texts,
+                                 draft->head.lengths);
 }
 
 uint64_t names_state_of(const struct process *process, uint32_t id) {
-    uint64_t stamp;
-    const char *rules = current_rules(process, &stamp);
+    uint64_t generation;
+    const char *rules = current_rules(process, &generation);
     const struct arena_site *site = names_at(process, id);
     const char *texts[SITE_TEXTS] = {(const char *)(site + 1)};
     for (int which = 1; which < SITE_TEXTS; which++)
         texts[which] = texts[which - 1] + site->lengths[which - 1];
     bool off = site->kind == ARENA_SITE_SOURCE ? rules_switch_off_site(rules, texts, site->lengths)
                                                : site->switched_off;
-    return stamp | (off ? STAMP_OFF : 0) | id;
+    return generation | (off ? SITE_STATE_OFF : 0) | id;
 }
 
 uint64_t names_find_site(struct process *process, profd_site *site) {
     uint64_t state = atomic_load_explicit(site_state(site), memory_order_acquire);
     if (LIKELY(state_is_current(process, state)))
         return state;
-    uint32_t id = state & STAMP_ID_MASK;
-    if ((state ^ process->epoch) >> STAMP_EPOCH_SHIFT) {
+    uint32_t id = state & SITE_STATE_ID_MASK;
+    if ((state ^ process->epoch) >> GENERATION_EPOCH_SHIFT) {
         struct site_draft draft;
         site_draft_from(&draft, site, NULL, 0);
         if (!(id = names_append(process, &draft)))
@@ -177,8 +179,8 @@ static uint64_t find_in(struct process *process, enum table which, const struct 
     uint32_t added = 0;
     for (uint64_t at = hash >> 40; table; at++) {
         uint64_t slot = atomic_load_explicit(&table[at & mask], memory_order_acquire);
-        uint32_t id = slot & STAMP_ID_MASK;
-        if (slot && (slot ^ hash) >> STAMP_ID_BITS == 0 &&
+        uint32_t id = slot & SITE_STATE_ID_MASK;
+        if (slot && (slot ^ hash) >> SITE_STATE_ID_BITS == 0 &&
             entry_equals(names_at(process, id), draft))
             return names_state_of(process, id);
         if (slot)
@@ -186,7 +188,7 @@ static uint64_t find_in(struct process *process, enum table which, const struct 
         if (!may_add || (!added && !(added = names_append(process, draft))))
             return 0;
         if (atomic_compare_exchange_strong(&table[at & mask], &slot,
-                                           (hash & ~STAMP_ID_MASK) | added)) {
+                                           (hash & ~SITE_STATE_ID_MASK) | added)) {
             atomic_fetch_add(&process->names_interned, 1);
             return names_state_of(process, added);
         }

@@ -28,7 +28,8 @@ void names_make_resident(struct process *process, struct residency *residency);
 /* Returns the new id, or 0 if the table is full. */
 uint32_t names_append(struct process *process, const struct site_draft *draft);
 const struct arena_site *names_at(const struct process *process, uint32_t id);
-/* These three return a state: stamp | STAMP_OFF | id, with an id of 0 if the table is full. */
+/* These three return a state: generation | SITE_STATE_OFF | id, with an id of 0 if the table is
+ * full. */
 uint64_t names_state_of(const struct process *process, uint32_t id);
 uint64_t names_find_site(struct process *process, profd_site *site);
 uint64_t names_find_content(struct process *process, const struct site_draft *draft);
@@ -39,7 +40,7 @@ static inline _Atomic uint64_t *site_state(profd_site *site) {
 }
 
 static inline bool state_is_current(const struct process *process, uint64_t state) {
-    return (state ^ LOAD(&process->header->stamp)) >> STAMP_RULES_SHIFT == 0;
+    return (state ^ LOAD(&process->header->generation)) >> GENERATION_RULES_SHIFT == 0;
 }
 
 uint64_t names_hash(const char *text, size_t length, uint64_t seed);

@@ -125,9 +125,9 @@ static bool size_arena(struct arena_identity *identity) {
     identity->names_bytes = ARENA_MAX_NAMES_BYTES;
     for (;;) {
         identity->block_capacity = (uint32_t)blocks;
-        /* Each lane holds a block at all times; the rest must be left to move between them. */
-        identity->lane_capacity =
-            blocks * 3 / 4 < ARENA_MAX_LANES ? blocks * 3 / 4 : ARENA_MAX_LANES;
+        /* Each ring holds a block at all times; the rest must be left to move between them. */
+        identity->ring_capacity =
+            blocks * 3 / 4 < ARENA_MAX_RINGS ? blocks * 3 / 4 : ARENA_MAX_RINGS;
         if (arena_layout_of(identity).size <= limit.rlim_cur)
             return true;
         if (identity->names_bytes > blocks * ARENA_BLOCK_BYTES / 4 &&
@@ -228,12 +228,12 @@ static void *_Atomic *place_region(struct region *region, uint64_t offset, uint6
     return pieces + pieces_in(region->size);
 }
 
-struct process *process_new(size_t lane_bytes, size_t stack_bytes) {
+struct process *process_new(size_t ring_bytes, size_t stack_bytes) {
     struct arena_identity identity = {0};
     if (!size_arena(&identity))
         return NULL;
     struct arena_layout layout = arena_layout_of(&identity);
-    size_t n_pieces = pieces_in(layout.names - layout.lanes) +
+    size_t n_pieces = pieces_in(layout.names - layout.rings) +
                       pieces_in(layout.blocks - layout.names) +
                       pieces_in(layout.size - layout.blocks);
     size_t bytes = sizeof(struct process) + n_pieces * sizeof(void *) +
@@ -243,13 +243,13 @@ struct process *process_new(size_t lane_bytes, size_t stack_bytes) {
         return NULL;
     process->mapped_bytes = bytes;
     void *_Atomic *rest = (void *_Atomic *)(process + 1);
-    rest = place_region(&process->shared_lanes, layout.lanes, layout.names, rest);
+    rest = place_region(&process->shared_rings, layout.rings, layout.names, rest);
     rest = place_region(&process->names, layout.names, layout.blocks, rest);
     rest = place_region(&process->blocks, layout.blocks, layout.size, rest);
     process->block_successors = (_Atomic uint32_t *)rest;
     process->block_capacity = identity.block_capacity;
-    process->lanes.object_bytes = lane_bytes;
-    process->lanes.capacity = identity.lane_capacity;
+    process->rings.object_bytes = ring_bytes;
+    process->rings.capacity = identity.ring_capacity;
     process->stacks.object_bytes = stack_bytes;
     process->stacks.capacity = POOL_MAX_PIECES * (POOL_PIECE_BYTES / stack_bytes);
     process->uses_counter = !settings.wants_monotonic_clock && counter_is_trusted();
@@ -259,17 +259,17 @@ struct process *process_new(size_t lane_bytes, size_t stack_bytes) {
     /* Each region's first piece is mapped now, for later ones to follow from. */
     if (!open_memfd(process, layout.size) ||
         !(process->header = map_shared(process, 0, sizeof(*process->header))) ||
-        !region_piece(process, &process->shared_lanes, 0) ||
+        !region_piece(process, &process->shared_rings, 0) ||
         !region_piece(process, &process->names, 0) || !region_piece(process, &process->blocks, 0)) {
         process_free(process);
         return NULL;
     }
-    uint64_t epochs = (UINT64_C(1) << (64 - STAMP_EPOCH_SHIFT)) - 1;
-    process->epoch = (atomic_fetch_add(&epochs_used, 1) % epochs + 1) << STAMP_EPOCH_SHIFT;
+    uint64_t epochs = (UINT64_C(1) << (64 - GENERATION_EPOCH_SHIFT)) - 1;
+    process->epoch = (atomic_fetch_add(&epochs_used, 1) % epochs + 1) << GENERATION_EPOCH_SHIFT;
     describe(&identity, process->uses_counter, process_ticks(process));
     process->header->identity = identity;
     write_first_rules(process->header->rules[0]);
-    STORE(&process->header->stamp, process->epoch);
+    STORE(&process->header->generation, process->epoch);
     return process;
 }
 
@@ -282,7 +282,7 @@ void process_discard_rings(const struct process *process) {
 }
 
 void process_free(struct process *process) {
-    const struct region *regions[] = {&process->shared_lanes, &process->names, &process->blocks};
+    const struct region *regions[] = {&process->shared_rings, &process->names, &process->blocks};
     for (size_t i = 0; i < sizeof(regions) / sizeof(regions[0]); i++)
         if (LOAD(&regions[i]->pieces[0]))
             munmap(LOAD(&regions[i]->pieces[0]), piece_bytes(regions[i], 0));

@@ -42,7 +42,7 @@ struct pooled {
 };
 
 /* What the process last knew of its daemon. */
-struct contact {
+struct connection {
     struct sockaddr_un address;
     _Atomic uint64_t next_check_ms;
     _Atomic uint64_t beat_seen_ms;
@@ -56,15 +56,15 @@ struct contact {
 
 struct process {
     struct arena_header *header;
-    uint64_t epoch; /* in the stamp's place */
+    uint64_t epoch; /* in the generation's place */
     bool uses_counter;
     int64_t clock_offset_ns; /* of its time namespace */
     uint32_t block_capacity;
     int memfd;
     dev_t memfd_device;
     ino_t memfd_inode;
-    struct contact contact;
-    struct region shared_lanes, names, blocks;
+    struct connection connection;
+    struct region shared_rings, names, blocks;
     _Atomic uint32_t *block_successors;
 
     _Atomic uint32_t blocks_used, tracks_used, names_interned, functions_seen, modules_used;
@@ -74,13 +74,13 @@ struct process {
     _Atomic uint64_t blocks_begun;
     _Atomic uint64_t stalled_at_block; /* + 1; nobody waits again until another is begun */
     struct tables tables;
-    struct pool lanes, stacks;
+    struct pool rings, stacks;
     size_t mapped_bytes;
     _Atomic uint64_t recent_names[RECENT_NAMES];
 };
 
 /* Makes an arena that no daemon knows yet. Returns NULL if there is no memory to be had. */
-struct process *process_new(size_t lane_bytes, size_t stack_bytes);
+struct process *process_new(size_t ring_bytes, size_t stack_bytes);
 /* For a process that could make no arena. */
 void process_describe_without_arena(struct arena_identity *identity);
 /* For a process that no thread has used. */

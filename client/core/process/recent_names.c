@@ -27,7 +27,7 @@ uint64_t recent_names_find(const struct process *process, const profd_site *site
     /* Acquire pairs with the release below: who has the id can read the entry. */
     uint64_t state = atomic_load_explicit(&process->recent_names[slot_of(site, name, length)],
                                           memory_order_acquire);
-    const struct arena_site *entry = state ? names_at(process, state & STAMP_ID_MASK) : NULL;
+    const struct arena_site *entry = state ? names_at(process, state & SITE_STATE_ID_MASK) : NULL;
     if (!entry || entry->line != site->line || entry->color != site->color ||
         entry->lengths[SITE_NAME] != length || memcmp(entry + 1, name, length) != 0)
         return 0;

@@ -1,9 +1,9 @@
 #include "client/core/process/thread_storage.h"
 
 intptr_t thread_offset;
-struct lane thread_no_lane = {.busy = 1};
+struct ring thread_no_ring = {.busy = 1};
 /* Reached only through the assembly below. */
-__attribute__((used)) _Thread_local struct thread profd_thread = {.lane = &thread_no_lane};
+__attribute__((used)) _Thread_local struct thread profd_thread = {.ring = &thread_no_ring};
 
 struct answer {
     intptr_t offset;            /* from the thread pointer, for the calling thread */
@@ -61,9 +61,9 @@ struct thread *thread_storage_look_up(void) {
     return (struct thread *)((char *)__builtin_thread_pointer() + profd_ask_for_thread().offset);
 }
 
-void thread_forget_lane(void) {
+void thread_forget_ring(void) {
     struct thread *self = thread_self();
-    self->lane = &thread_no_lane;
+    self->ring = &thread_no_ring;
     self->locking = NULL;
     self->countdown = 0;
 }

@@ -7,12 +7,12 @@
  * the second case, and in a copy of the client that follows another, every event is a request. */
 #pragma once
 
-#include "client/core/process/lane_state.h"
+#include "client/core/process/ring_state.h"
 
 /* What belongs to a thread whether or not it is being recorded. */
 struct thread {
-    struct lane *lane;           /* never NULL: thread_no_lane, which is always busy, stands in */
-    volatile uintptr_t starting; /* as a lane's busy mark, while it is getting one */
+    struct ring *ring;           /* never NULL: thread_no_ring, which is always busy, stands in */
+    volatile uintptr_t starting; /* as a ring's busy mark, while it is getting one */
     struct zone_stack *locking;
     int64_t countdown; /* if positive, events to ignore before looking for a daemon again */
     uint8_t stride_bits;
@@ -24,8 +24,8 @@ struct thread {
     char name[64];
 };
 
-/* The stand-in for a thread that has no lane. */
-extern struct lane thread_no_lane __attribute__((visibility("hidden")));
+/* The stand-in for a thread that has no ring. */
+extern struct ring thread_no_ring __attribute__((visibility("hidden")));
 
 /* 0 unless there is a fixed offset. */
 extern intptr_t thread_offset __attribute__((visibility("hidden")));
@@ -34,7 +34,7 @@ extern intptr_t thread_offset __attribute__((visibility("hidden")));
 void thread_storage_prepare(void);
 /* Without a fixed offset, libc allocates at a thread's first call. */
 struct thread *thread_storage_look_up(void);
-void thread_forget_lane(void);
+void thread_forget_ring(void);
 
 /* Only valid if thread_offset is set. */
 static inline struct thread *thread_at_offset(void) {

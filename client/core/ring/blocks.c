@@ -8,12 +8,12 @@ uint64_t *block_at(const struct process *process, uint32_t block) {
 }
 
 /* Reads the daemon's cache line only when what it said last time has been used up. */
-static bool is_committed(const struct process *process, struct lane *lane, uint32_t number,
+static bool is_committed(const struct process *process, struct ring *ring, uint32_t number,
                          uint64_t place) {
-    if (place < atomic_load_explicit(&lane->committed_places, memory_order_acquire))
+    if (place < atomic_load_explicit(&ring->committed_places, memory_order_acquire))
         return true;
-    struct arena_lane *shared =
-        region_at(process, &process->shared_lanes, number * sizeof(struct arena_lane));
+    struct arena_ring *shared =
+        region_at(process, &process->shared_rings, number * sizeof(struct arena_ring));
     if (!shared)
         return false;
     /* Acquire pairs with the daemon's release of tail: the block was copied out before reuse. */
@@ -21,12 +21,12 @@ static bool is_committed(const struct process *process, struct lane *lane, uint3
     uint64_t head = atomic_load_explicit(&shared->head, memory_order_acquire);
     uint64_t places = (tail < head ? tail : head) / ARENA_BLOCK_BYTES;
     if (place < places)
-        atomic_store_explicit(&lane->committed_places, places, memory_order_release);
+        atomic_store_explicit(&ring->committed_places, places, memory_order_release);
     return place < places;
 }
 
 /* Any thread may take a committed block, so one that fell asleep after a burst hoards nothing. */
-int block_take_committed(const struct process *process, struct lane *from, uint32_t number) {
+int block_take_committed(const struct process *process, struct ring *from, uint32_t number) {
     uint64_t oldest = atomic_load(&from->oldest), place = oldest >> BLOCK_BITS;
     if (!is_committed(process, from, number, place))
         return NO_BLOCK;
@@ -36,10 +36,10 @@ int block_take_committed(const struct process *process, struct lane *from, uint3
 }
 
 int block_take_neighbours(struct process *process, uint32_t tries) {
-    uint32_t n_lanes = atomic_load(&process->lanes.used), first = LOAD(&process->next_victim);
-    for (uint32_t i = 0; i < tries && i < n_lanes; i++) {
-        uint32_t number = (first + i) % n_lanes;
-        struct lane *victim = pool_at(&process->lanes, number);
+    uint32_t n_rings = atomic_load(&process->rings.used), first = LOAD(&process->next_victim);
+    for (uint32_t i = 0; i < tries && i < n_rings; i++) {
+        uint32_t number = (first + i) % n_rings;
+        struct ring *victim = pool_at(&process->rings, number);
         int block =
             LOAD(&victim->reserved) ? NO_BLOCK : block_take_committed(process, victim, number);
         if (block != NO_BLOCK) {
@@ -51,7 +51,7 @@ int block_take_neighbours(struct process *process, uint32_t tries) {
     return NO_BLOCK;
 }
 
-/* A lane stops growing at three times what is left, so a busy thread cannot starve new ones. */
+/* A ring stops growing at three times what is left, so a busy thread cannot starve new ones. */
 int block_take_new(struct process *process, uint64_t held) {
     uint32_t block = atomic_load(&process->blocks_used);
     do {

@@ -1,18 +1,18 @@
-/* blocks.h: where a lane gets its next block. Each function that takes one returns its number, or
+/* blocks.h: where a ring gets its next block. Each function that takes one returns its number, or
  * NO_BLOCK. Any thread may call them, and none waits. */
 #pragma once
 
-#include "client/core/process/lane_state.h"
+#include "client/core/process/ring_state.h"
 
 enum { NO_BLOCK = -1, BLOCK_BITS = 20 };
 
 uint64_t *block_at(const struct process *process, uint32_t block);
-/* The oldest block of @from, lane @number, if the daemon has committed it. */
-int block_take_committed(const struct process *process, struct lane *from, uint32_t number);
-/* The same, from any of the next @tries lanes. */
+/* The oldest block of @from, ring @number, if the daemon has committed it. */
+int block_take_committed(const struct process *process, struct ring *from, uint32_t number);
+/* The same, from any of the next @tries rings. */
 int block_take_neighbours(struct process *process, uint32_t tries);
-/* One that was never used, for a lane that has @held already; 0 to reserve it. */
+/* One that was never used, for a ring that has @held already; 0 to reserve it. */
 int block_take_new(struct process *process, uint64_t held);
 int block_take_returned(struct process *process);
-/* For a block that is in no lane's chain. */
+/* For a block that is in no ring's chain. */
 void block_return(struct process *process, uint32_t block);

@@ -61,78 +61,78 @@ static enum fiber_outcome claim(struct process *process, uint64_t id, struct fib
     return *out ? FIBER_ENTERED : FIBER_TABLE_FULL;
 }
 
-enum fiber_outcome fiber_enter(struct lane *lane, uint64_t id, bool is_timeline, uint32_t site,
+enum fiber_outcome fiber_enter(struct ring *ring, uint64_t id, bool is_timeline, uint32_t site,
                                uint64_t ticks) {
-    const struct fiber *present = lane->fiber;
+    const struct fiber *present = ring->fiber;
     if (!is_timeline)
-        lane->interrupted.exists = false;
+        ring->interrupted.exists = false;
     else if (present && !present->is_timeline)
-        lane->interrupted = (struct interrupted_fiber){LOAD(&present->id), present->site, true};
+        ring->interrupted = (struct interrupted_fiber){LOAD(&present->id), present->site, true};
     if (present)
-        fiber_leave(lane, ticks);
+        fiber_leave(ring, ticks);
     struct fiber *fiber;
-    enum fiber_outcome outcome = claim(lane->process, is_timeline ? id ^ TIMELINE_IDS : id, &fiber);
+    enum fiber_outcome outcome = claim(ring->process, is_timeline ? id ^ TIMELINE_IDS : id, &fiber);
     if (outcome != FIBER_ENTERED)
         return outcome;
-    if (!fiber->stack && !(fiber->stack = zone_stack_new(lane->process))) {
+    if (!fiber->stack && !(fiber->stack = zone_stack_new(ring->process))) {
         atomic_store(&fiber->running, false);
         return FIBER_TABLE_FULL;
     }
     fiber->site = site;
     fiber->is_timeline = is_timeline;
     fiber->stack->track = fiber->track;
-    lane_begin_fragile(lane);
-    atomic_store(&fiber->stack->lane, lane);
-    lane->stack = fiber->stack;
-    lane->fiber = fiber;
-    lane->fiber_ticks = ticks;
-    lane->fiber_written = false;
-    lane_end_fragile(lane);
+    ring_begin_fragile(ring);
+    atomic_store(&fiber->stack->ring, ring);
+    ring->stack = fiber->stack;
+    ring->fiber = fiber;
+    ring->fiber_ticks = ticks;
+    ring->fiber_written = false;
+    ring_end_fragile(ring);
     return FIBER_ENTERED;
 }
 
-bool fiber_write_enter(struct lane *lane) {
-    struct fiber *fiber = lane->fiber;
-    uint64_t slot = (uint64_t)(fiber - table_of(lane->process));
+bool fiber_write_enter(struct ring *ring) {
+    struct fiber *fiber = ring->fiber;
+    uint64_t slot = (uint64_t)(fiber - table_of(ring->process));
     uint32_t tid = (uint32_t)LOAD(&fiber->id);
     uint64_t depth = stack_depth(fiber->stack) - fiber->stack->n_unwritten;
-    if (!lane_make_room(lane, RECORD_EVENT_WORDS + 2))
+    if (!ring_make_room(ring, RECORD_EVENT_WORDS + 2))
         return false;
-    lane_begin_fragile(lane);
-    lane->fiber_written = lane_write_event(
-        lane, &(struct lane_event){.type = RECORD_FIBER_ENTER,
+    ring_begin_fragile(ring);
+    ring->fiber_written = ring_write_event(
+        ring, &(struct ring_event){.type = RECORD_FIBER_ENTER,
                                    .site = fiber->site,
-                                   .ticks = lane->fiber_ticks,
+                                   .ticks = ring->fiber_ticks,
                                    .a = (uint64_t)fiber->turn << 32 | fiber->track,
                                    .b = depth << 32 | slot,
                                    .text = &tid,
                                    .text_bytes = fiber->is_timeline ? sizeof(tid) : 0});
-    fiber->turn += lane->fiber_written;
-    lane_end_fragile(lane);
-    return lane->fiber_written;
+    fiber->turn += ring->fiber_written;
+    ring_end_fragile(ring);
+    return ring->fiber_written;
 }
 
-/* A dropped begin was counted as lost on this lane, so no other lane may write it later. */
+/* A dropped begin was counted as lost on this ring, so no other ring may write it later. */
 static void give_up_dropped(struct zone_stack *stack) {
     for (struct open_zone *zone = LOAD(&stack->top); stack->n_dropped > 0; zone--)
         stack->n_dropped -= atomic_fetch_and(&zone->flags, ~(uint32_t)ZONE_DROPPED) & ZONE_DROPPED;
 }
 
-void fiber_leave(struct lane *lane, uint64_t ticks) {
-    struct fiber *fiber = lane->fiber;
-    lane_begin_fragile(lane);
-    if (lane->fiber_written)
-        lane_write_end(lane, RECORD_FIBER_LEAVE, ticks);
+void fiber_leave(struct ring *ring, uint64_t ticks) {
+    struct fiber *fiber = ring->fiber;
+    ring_begin_fragile(ring);
+    if (ring->fiber_written)
+        ring_write_end(ring, RECORD_FIBER_LEAVE, ticks);
     else
-        lane_count_loss(lane, ARENA_LOST_OTHER);
+        ring_count_loss(ring, ARENA_LOST_OTHER);
     give_up_dropped(fiber->stack);
-    atomic_store(&fiber->stack->lane, NULL);
+    atomic_store(&fiber->stack->ring, NULL);
     if (stack_depth(fiber->stack) == 0) {
-        pool_give(&lane->process->stacks, &fiber->stack->pooled);
+        pool_give(&ring->process->stacks, &fiber->stack->pooled);
         fiber->stack = NULL;
     }
-    lane->stack = lane->thread_stack;
-    lane->fiber = NULL;
+    ring->stack = ring->thread_stack;
+    ring->fiber = NULL;
     atomic_store(&fiber->running, false);
-    lane_end_fragile(lane);
+    ring_end_fragile(ring);
 }

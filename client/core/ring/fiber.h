@@ -1,17 +1,17 @@
 /* fiber.h: fibers. Each has a stack of open zones, which the thread that runs it borrows. Entries
- * are numbered per slot, so the daemon can put a fiber's pieces from several lanes in order.
+ * are numbered per slot, so the daemon can put a fiber's pieces from several rings in order.
  * A timeline of the caller's own is a fiber whose switches the daemon does not record. */
 #pragma once
 
-#include "client/core/ring/lane.h"
+#include "client/core/ring/ring.h"
 
 enum fiber_outcome { FIBER_ENTERED, FIBER_RUNS_ELSEWHERE, FIBER_TABLE_FULL };
 
 /* Maps the table of fibers. */
 bool fiber_reserve(struct process *process);
-/* Leaves the lane's present fiber first. If a timeline takes a fiber's place, that fiber is kept in
- * lane->interrupted. The entry is written by thread_catch_up(). */
-enum fiber_outcome fiber_enter(struct lane *lane, uint64_t id, bool is_timeline, uint32_t site,
+/* Leaves the ring's present fiber first. If a timeline takes a fiber's place, that fiber is kept in
+ * ring->interrupted. The entry is written by thread_catch_up(). */
+enum fiber_outcome fiber_enter(struct ring *ring, uint64_t id, bool is_timeline, uint32_t site,
                                uint64_t ticks);
-void fiber_leave(struct lane *lane, uint64_t ticks);
-bool fiber_write_enter(struct lane *lane);
+void fiber_leave(struct ring *ring, uint64_t ticks);
+bool fiber_write_enter(struct ring *ring);

@@ -1,14 +1,14 @@
 /* handles.h: what a profd_zone or a profd_span holds. */
 #pragma once
 
-#include "client/core/process/lane_state.h"
+#include "client/core/process/ring_state.h"
 
 /* A handle is KEY_HANDLE | epoch : 5 | stack : 17 | serial : 40. The epoch marks a handle that was
  * inherited through fork(). */
 enum { HANDLE_SERIAL_BITS = 40, HANDLE_STACK_BITS = 17, HANDLE_SPAN_STACK = (1 << 17) - 1 };
 
 static inline uint64_t handle_prefix(const struct process *process, uint32_t stack) {
-    uint64_t epoch = process->epoch >> STAMP_EPOCH_SHIFT & 31;
+    uint64_t epoch = process->epoch >> GENERATION_EPOCH_SHIFT & 31;
     return KEY_HANDLE | (epoch << HANDLE_STACK_BITS | stack) << HANDLE_SERIAL_BITS;
 }
 

@@ -3,7 +3,7 @@
 #include "client/core/connect/modules.h"
 #include "client/core/process/names.h"
 #include "client/core/ring/fiber.h"
-#include "client/core/ring/parked.h"
+#include "client/core/ring/pending_spans.h"
 #include "client/core/ring/zone_stack.h"
 
 #include <errno.h>
@@ -22,19 +22,20 @@ static void stock_fiber_stacks(struct process *process, struct residency *reside
     }
 }
 
-int reservation_make(struct lane *lane, size_t bytes) {
-    struct process *process = lane->process;
-    if (!zone_stack_grow(lane, lane->thread_stack, RESERVED_DEPTH) || !names_reserve(process) ||
-        !parked_reserve(process, bytes) || !fiber_reserve(process) || !modules_reserve(process))
+int reservation_make(struct ring *ring, size_t bytes) {
+    struct process *process = ring->process;
+    if (!zone_stack_grow(ring, ring->thread_stack, RESERVED_DEPTH) || !names_reserve(process) ||
+        !pending_spans_reserve(process, bytes) || !fiber_reserve(process) ||
+        !modules_reserve(process))
         return -ENOMEM;
-    int error = lane_reserve(lane, bytes);
+    int error = ring_reserve(ring, bytes);
     if (error)
         return error;
 
     struct residency residency = residency_for_ring();
     residency_add(&residency, process->header, sizeof(*process->header));
     residency_add(&residency, process, process->mapped_bytes);
-    lane_make_resident(lane, &residency);
+    ring_make_resident(ring, &residency);
 
     residency = residency_for_tables();
     tables_make_resident(&process->tables, &residency);

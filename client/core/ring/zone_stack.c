@@ -1,7 +1,7 @@
 #include "client/core/ring/zone_stack.h"
 
 #include "client/core/process/thread_storage.h"
-#include "client/core/ring/parked.h"
+#include "client/core/ring/pending_spans.h"
 
 #include <sched.h>
 #include <string.h>
@@ -15,7 +15,7 @@ static bool zone_stack_lock(struct zone_stack *stack) {
         struct thread *nobody = NULL;
         if (atomic_compare_exchange_strong(&stack->holder, &nobody, self))
             return true;
-        if (tries == (LOAD(&self->lane->reserved) ? SPINS : SPINS + SLEEPS))
+        if (tries == (LOAD(&self->ring->reserved) ? SPINS : SPINS + SLEEPS))
             return false;
         if (tries >= SPINS)
             system_sleep_us(100);
@@ -43,7 +43,7 @@ struct zone_stack *zone_stack_new(struct process *process) {
 
 /* The old array stays mapped for a thread that may be reading it; growth doubles, so it is small.
  */
-bool zone_stack_grow(struct lane *lane, struct zone_stack *stack, uint32_t capacity) {
+bool zone_stack_grow(struct ring *ring, struct zone_stack *stack, uint32_t capacity) {
     if (capacity <= stack->capacity)
         return true;
     struct open_zone *zones = system_map_private(capacity * sizeof(*zones));
@@ -53,44 +53,44 @@ bool zone_stack_grow(struct lane *lane, struct zone_stack *stack, uint32_t capac
     zone_stack_lock(stack);
     uint32_t depth = stack_depth(stack);
     memcpy(zones, stack->zones, (depth + 1) * sizeof(*zones));
-    lane_begin_fragile(lane);
+    ring_begin_fragile(ring);
     stack->zones = stack->fast_end = zones;
     stack->capacity = capacity;
     STORE(&stack->top, zones + depth);
-    lane_end_fragile(lane);
+    ring_end_fragile(ring);
     zone_stack_unlock();
     return true;
 }
 
-static bool write_begin(struct lane *lane, uint32_t site, uint64_t start, bool start_in_ns) {
+static bool write_begin(struct ring *ring, uint32_t site, uint64_t start, bool start_in_ns) {
     if (!start_in_ns)
-        return lane_write_begin(lane, site, start);
-    return lane_write_event(
-        lane, &(struct lane_event){.type = RECORD_BEGIN_AT, .site = site, .a = start});
+        return ring_write_begin(ring, site, start);
+    return ring_write_event(
+        ring, &(struct ring_event){.type = RECORD_BEGIN_AT, .site = site, .a = start});
 }
 
 /* Zones that are never ended pile up. Starting again from the bottom keeps the recording going. */
-static void make_way(struct lane *lane, const struct zone_opening *opening) {
-    struct zone_stack *stack = lane->stack;
+static void make_way(struct ring *ring, const struct zone_opening *opening) {
+    struct zone_stack *stack = ring->stack;
     uint32_t capacity =
         stack->capacity * 4 < ARENA_MAX_DEPTH ? stack->capacity * 4 : ARENA_MAX_DEPTH;
     if (stack_depth(stack) + 1 < stack->capacity ||
-        (capacity > stack->capacity && zone_stack_grow(lane, stack, capacity)))
+        (capacity > stack->capacity && zone_stack_grow(ring, stack, capacity)))
         return;
-    uint64_t ticks = opening->start_in_ns ? process_ticks(lane->process) : opening->start;
-    zone_stack_abandon_to(lane, 0, ticks);
+    uint64_t ticks = opening->start_in_ns ? process_ticks(ring->process) : opening->start;
+    zone_stack_abandon_to(ring, 0, ticks);
     if (!opening->lacks_room)
-        lane_write_event(lane, &(struct lane_event){.type = RECORD_MISTAKE,
+        ring_write_event(ring, &(struct ring_event){.type = RECORD_MISTAKE,
                                                     .flags = RECORD_TOO_DEEP,
                                                     .site = opening->site,
                                                     .ticks = ticks});
 }
 
-void zone_stack_open(struct lane *lane, const struct zone_opening *opening) {
-    make_way(lane, opening);
-    struct zone_stack *stack = lane->stack;
+void zone_stack_open(struct ring *ring, const struct zone_opening *opening) {
+    make_way(ring, opening);
+    struct zone_stack *stack = ring->stack;
     bool written = !opening->switched_off && !opening->lacks_room &&
-                   write_begin(lane, opening->site, opening->start, opening->start_in_ns);
+                   write_begin(ring, opening->site, opening->start, opening->start_in_ns);
     bool dropped = !written && !opening->switched_off;
     struct open_zone *zone = LOAD(&stack->top) + 1;
     zone_stack_push(stack, zone, opening->key | (written ? 0 : KEY_UNWRITTEN),
@@ -100,13 +100,13 @@ void zone_stack_open(struct lane *lane, const struct zone_opening *opening) {
     stack->n_unwritten += !written;
     stack->n_dropped += dropped;
     if (dropped)
-        lane_count_loss(lane, ARENA_LOST_ZONES);
+        ring_count_loss(ring, ARENA_LOST_ZONES);
 }
 
 /* A zone that was dropped and is still open is not lost yet. Without this, dropping the begin of a
  * main loop would drop all that followed. */
-bool zone_stack_write_dropped(struct lane *lane, struct zone_stack *stack) {
-    if (stack->n_dropped && !lane_make_room(lane, RECORD_EVENT_WORDS + 1))
+bool zone_stack_write_dropped(struct ring *ring, struct zone_stack *stack) {
+    if (stack->n_dropped && !ring_make_room(ring, RECORD_EVENT_WORDS + 1))
         return false;
     struct open_zone *top = LOAD(&stack->top), *zone = top + 1;
     for (uint32_t unseen = stack->n_dropped; unseen > 0;)
@@ -114,34 +114,34 @@ bool zone_stack_write_dropped(struct lane *lane, struct zone_stack *stack) {
     for (; zone <= top; zone++) {
         if (!(LOAD(&zone->flags) & ZONE_DROPPED))
             continue;
-        if (!lane_make_room(lane, RECORD_EVENT_WORDS + 1))
+        if (!ring_make_room(ring, RECORD_EVENT_WORDS + 1))
             return false;
         uint32_t flags = atomic_fetch_and(&zone->flags, ~(uint32_t)ZONE_DROPPED);
         stack->n_dropped--;
         /* The thread that ended it saw it dropped, and wrote no duration. */
         if (flags & ZONE_MOVED)
             continue;
-        write_begin(lane, zone->site, zone->start, flags & ZONE_START_IN_NS);
+        write_begin(ring, zone->site, zone->start, flags & ZONE_START_IN_NS);
         atomic_fetch_and(&zone->key, ~KEY_UNWRITTEN);
-        atomic_fetch_sub(&lane->shared->lost[ARENA_LOST_ZONES], 1);
+        atomic_fetch_sub(&ring->shared->lost[ARENA_LOST_ZONES], 1);
         stack->n_unwritten--;
     }
     return true;
 }
 
-bool zone_stack_write_depth(struct lane *lane) {
-    struct zone_stack *stack = lane->stack;
+bool zone_stack_write_depth(struct ring *ring) {
+    struct zone_stack *stack = ring->stack;
     stack->n_unwritten = stack->n_dropped = 0;
     for (struct open_zone *zone = LOAD(&stack->top); zone > stack->zones; zone--) {
         stack->n_unwritten += (LOAD(&zone->key) & KEY_UNWRITTEN) != 0;
         stack->n_dropped += LOAD(&zone->flags) & ZONE_DROPPED;
     }
-    struct lane_event event = {.type = RECORD_DEPTH,
-                               .ticks = process_ticks(lane->process),
+    struct ring_event event = {.type = RECORD_DEPTH,
+                               .ticks = process_ticks(ring->process),
                                .a = stack_depth(stack) - stack->n_unwritten};
-    bool needless = lane->fiber && !lane->fiber_written;
-    lane->depth_in_doubt = !needless && !lane_write_event(lane, &event);
-    return !lane->depth_in_doubt;
+    bool needless = ring->fiber && !ring->fiber_written;
+    ring->depth_in_doubt = !needless && !ring_write_event(ring, &event);
+    return !ring->depth_in_doubt;
 }
 
 struct open_zone *zone_stack_find(struct zone_stack *stack, uint64_t key) {
@@ -160,16 +160,16 @@ uint32_t zone_stack_written_below(const struct zone_stack *stack, const struct o
 }
 
 /* RECORD_ABANDON has no room for a flag, so an abandon that is no mistake is a RECORD_DEPTH. */
-static bool write_allowed_abandon(struct lane *lane, uint64_t ticks) {
-    uint32_t depth = stack_depth(lane->stack) - lane->stack->n_unwritten;
-    return lane_write_event(
-        lane, &(struct lane_event){.type = RECORD_DEPTH, .flags = 1, .ticks = ticks, .a = depth});
+static bool write_allowed_abandon(struct ring *ring, uint64_t ticks) {
+    uint32_t depth = stack_depth(ring->stack) - ring->stack->n_unwritten;
+    return ring_write_event(
+        ring, &(struct ring_event){.type = RECORD_DEPTH, .flags = 1, .ticks = ticks, .a = depth});
 }
 
 /* It pops before it writes, so that an interruption leaves the daemon too deep, never too shallow.
  */
-static void close_top(struct lane *lane, enum record_kind kind, uint64_t time, bool may_end_late) {
-    struct zone_stack *stack = lane->stack;
+static void close_top(struct ring *ring, enum record_kind kind, uint64_t time, bool may_end_late) {
+    struct zone_stack *stack = ring->stack;
     struct open_zone *zone = LOAD(&stack->top);
     uint64_t key = LOAD(&zone->key);
     uint32_t flags = LOAD(&zone->flags);
@@ -178,79 +178,80 @@ static void close_top(struct lane *lane, enum record_kind kind, uint64_t time, b
         atomic_fetch_sub(&stack->n_moved, 1);
         kind = RECORD_MOVED;
     } else if (kind == RECORD_ABANDON && key & KEY_HANDLE) {
-        parked_add(lane, key & ~KEY_UNWRITTEN,
-                   &(struct parked){.site = key & KEY_UNWRITTEN ? PARKED_UNWRITTEN : zone->site,
-                                    .start_in_ns = flags & ZONE_START_IN_NS,
-                                    .may_end_late = may_end_late,
-                                    .start = zone->start,
-                                    .abandoned_ticks = time});
+        pending_spans_add(
+            ring, key & ~KEY_UNWRITTEN,
+            &(struct pending_span){.site = key & KEY_UNWRITTEN ? PENDING_UNWRITTEN : zone->site,
+                                   .start_in_ns = flags & ZONE_START_IN_NS,
+                                   .may_end_late = may_end_late,
+                                   .start = zone->start,
+                                   .abandoned_ticks = time});
     }
     if (key & KEY_UNWRITTEN) {
         stack->n_unwritten--;
         stack->n_dropped -= flags & ZONE_DROPPED;
-    } else if (!lane->fiber || lane->fiber_written) {
-        if (kind != RECORD_ABANDON || !may_end_late || !write_allowed_abandon(lane, time))
-            lane_write_end(lane, kind, time);
+    } else if (!ring->fiber || ring->fiber_written) {
+        if (kind != RECORD_ABANDON || !may_end_late || !write_allowed_abandon(ring, time))
+            ring_write_end(ring, kind, time);
     }
 }
 
-static void abandon_to(struct lane *lane, uint32_t depth, uint64_t ticks, bool may_end_late) {
-    struct zone_stack *stack = lane->stack;
+static void abandon_to(struct ring *ring, uint32_t depth, uint64_t ticks, bool may_end_late) {
+    struct zone_stack *stack = ring->stack;
     if (stack_depth(stack) <= depth)
         return;
     zone_stack_lock(stack);
     while (stack_depth(stack) > depth)
-        close_top(lane, RECORD_ABANDON, ticks, may_end_late);
+        close_top(ring, RECORD_ABANDON, ticks, may_end_late);
     zone_stack_unlock();
 }
 
-void zone_stack_abandon_to(struct lane *lane, uint32_t depth, uint64_t ticks) {
-    abandon_to(lane, depth, ticks, false);
+void zone_stack_abandon_to(struct ring *ring, uint32_t depth, uint64_t ticks) {
+    abandon_to(ring, depth, ticks, false);
 }
 
-void zone_stack_close_alone(struct lane *lane, struct open_zone *zone, uint64_t ticks) {
-    abandon_to(lane, (uint32_t)(zone - lane->stack->zones), ticks, true);
-    close_top(lane, RECORD_END, ticks, false);
+void zone_stack_close_alone(struct ring *ring, struct open_zone *zone, uint64_t ticks) {
+    abandon_to(ring, (uint32_t)(zone - ring->stack->zones), ticks, true);
+    close_top(ring, RECORD_END, ticks, false);
 }
 
-void zone_stack_close(struct lane *lane, struct open_zone *zone, enum record_kind kind,
+void zone_stack_close(struct ring *ring, struct open_zone *zone, enum record_kind kind,
                       uint64_t time) {
-    struct zone_stack *stack = lane->stack;
+    struct zone_stack *stack = ring->stack;
     /* Under a caller's time, inner zones are abandoned at the last time known. */
     uint64_t ticks = kind == RECORD_END_AT ? 0 : time;
-    zone_stack_abandon_to(lane, (uint32_t)(zone - stack->zones), ticks);
-    close_top(lane, kind, time, false);
+    zone_stack_abandon_to(ring, (uint32_t)(zone - stack->zones), ticks);
+    close_top(ring, kind, time, false);
 }
 
-void zone_stack_close_moved(struct lane *lane, uint64_t ticks) {
-    while (LOAD(&LOAD(&lane->stack->top)->flags) & ZONE_MOVED)
-        close_top(lane, RECORD_MOVED, ticks, false);
+void zone_stack_close_moved(struct ring *ring, uint64_t ticks) {
+    while (LOAD(&LOAD(&ring->stack->top)->flags) & ZONE_MOVED)
+        close_top(ring, RECORD_MOVED, ticks, false);
     /* A thread that keeps starting work for others buries the ended zones under newer ones. Those
-     * are parked, which keeps their durations, so that the pile can go. */
+     * are pending, which keeps their durations, so that the pile can go. */
     enum { MOST_BURIED = 256 };
-    struct zone_stack *stack = lane->stack;
+    struct zone_stack *stack = ring->stack;
     if (LOAD(&stack->n_moved) < MOST_BURIED)
         return;
     uint32_t depth = stack_depth(stack);
     for (struct open_zone *zone = LOAD(&stack->top); LOAD(&zone->key) & KEY_HANDLE; zone--)
         if (LOAD(&zone->flags) & ZONE_MOVED)
             depth = (uint32_t)(zone - stack->zones) - 1;
-    zone_stack_abandon_to(lane, depth, ticks);
+    zone_stack_abandon_to(ring, depth, ticks);
 }
 
 /* Marks the zone as ended in its owner's stack, and sends the owner down the slow path to see it.
  */
-static bool zone_stack_take(struct zone_stack *stack, uint64_t handle, struct lane_event *event) {
+static bool zone_stack_take(struct zone_stack *stack, uint64_t handle, struct ring_event *event) {
     struct open_zone *zone = zone_stack_lock(stack) ? zone_stack_find(stack, handle) : NULL;
     uint32_t flags = zone ? atomic_fetch_or(&zone->flags, ZONE_MOVED) : ZONE_MOVED;
     if (!(flags & ZONE_MOVED)) {
-        event->site = flags & ZONE_DROPPED ? PARKED_UNWRITTEN : zone->site;
+        event->site = flags & ZONE_DROPPED ? PENDING_UNWRITTEN : zone->site;
         event->flags =
             RECORD_LATE_STILL_OPEN | (flags & ZONE_START_IN_NS ? RECORD_LATE_START_IN_NS : 0);
         event->a = zone->start;
         event->b = (uint64_t)zone_stack_written_below(stack, zone) << 32 | stack->track;
         atomic_fetch_add(&stack->n_moved, 1);
-        struct lane *owner = atomic_load(&stack->lane);
+        struct ring *owner = atomic_load(&stack->ring);
         if (owner)
             atomic_store(&owner->fast_limit, NULL);
     }
@@ -258,17 +259,17 @@ static bool zone_stack_take(struct zone_stack *stack, uint64_t handle, struct la
     return !(flags & ZONE_MOVED);
 }
 
-bool zone_stack_end_elsewhere(struct process *process, uint64_t handle, struct lane_event *event) {
+bool zone_stack_end_elsewhere(struct process *process, uint64_t handle, struct ring_event *event) {
     struct zone_stack *owner = pool_at(&process->stacks, handle_stack(handle));
     if (!owner || !atomic_load(&owner->top) || !zone_stack_take(owner, handle, event)) {
-        struct parked parked;
-        if (!parked_take(process, handle, &parked))
+        struct pending_span pending;
+        if (!pending_spans_take(process, handle, &pending))
             return false;
-        event->site = parked.site;
-        event->flags = (parked.start_in_ns ? RECORD_LATE_START_IN_NS : 0) |
-                       (parked.may_end_late ? RECORD_LATE_ALLOWED : 0);
-        event->a = parked.start;
-        event->b = parked.abandoned_ticks;
+        event->site = pending.site;
+        event->flags = (pending.start_in_ns ? RECORD_LATE_START_IN_NS : 0) |
+                       (pending.may_end_late ? RECORD_LATE_ALLOWED : 0);
+        event->a = pending.start;
+        event->b = pending.abandoned_ticks;
     }
     return true;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "client/core/ring/handles.h"
-#include "client/core/ring/lane.h"
+#include "client/core/ring/ring.h"
 
 /* The fast path counts serials up unchecked; this keeps them out of the handle's other bits. */
 static inline void zone_stack_wrap_handles(struct zone_stack *stack) {
@@ -35,24 +35,24 @@ struct zone_opening {
 };
 
 struct zone_stack *zone_stack_new(struct process *process);
-bool zone_stack_grow(struct lane *lane, struct zone_stack *stack, uint32_t capacity);
+bool zone_stack_grow(struct ring *ring, struct zone_stack *stack, uint32_t capacity);
 /* Lets go of whichever stack this thread has locked, if any. */
 void zone_stack_unlock(void);
-void zone_stack_open(struct lane *lane, const struct zone_opening *opening);
+void zone_stack_open(struct ring *ring, const struct zone_opening *opening);
 /* The innermost open zone with @key, or NULL. */
 struct open_zone *zone_stack_find(struct zone_stack *stack, uint64_t key);
 /* How many written zones enclose @zone. */
 uint32_t zone_stack_written_below(const struct zone_stack *stack, const struct open_zone *zone);
 /* Abandons what is open inside @zone, then ends it. */
-void zone_stack_close(struct lane *lane, struct open_zone *zone, enum record_kind kind,
+void zone_stack_close(struct ring *ring, struct open_zone *zone, enum record_kind kind,
                       uint64_t time);
 /* The same, but marks the abandoned zones and their late ends as no mistake. */
-void zone_stack_close_alone(struct lane *lane, struct open_zone *zone, uint64_t ticks);
-void zone_stack_abandon_to(struct lane *lane, uint32_t depth, uint64_t ticks);
+void zone_stack_close_alone(struct ring *ring, struct open_zone *zone, uint64_t ticks);
+void zone_stack_abandon_to(struct ring *ring, uint32_t depth, uint64_t ticks);
 /* Closes zones that other threads have ended. */
-void zone_stack_close_moved(struct lane *lane, uint64_t ticks);
+void zone_stack_close_moved(struct ring *ring, uint64_t ticks);
 /* Ends a zone that is not open on the calling thread, and fills in @event, a RECORD_LATE_END, for
  * the caller to write. Returns false if there is no such zone anywhere. */
-bool zone_stack_end_elsewhere(struct process *process, uint64_t handle, struct lane_event *event);
-bool zone_stack_write_dropped(struct lane *lane, struct zone_stack *stack);
-bool zone_stack_write_depth(struct lane *lane);
+bool zone_stack_end_elsewhere(struct process *process, uint64_t handle, struct ring_event *event);
+bool zone_stack_write_dropped(struct ring *ring, struct zone_stack *stack);
+bool zone_stack_write_depth(struct ring *ring);

@@ -16,12 +16,12 @@ enum { MOST_TREES = 256 };
 
 struct profiled_thread {
     struct reported_thread reported; /* first, so that the list's links lead here */
-    pthread_mutex_t lock;            /* others take it only while they hold roster_lock */
+    pthread_mutex_t lock;            /* others take it only while they hold report_lock */
     bool has_ended;
 };
 
-static pthread_mutex_t roster_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct call_report roster;
+static pthread_mutex_t report_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct call_report report;
 static int64_t run_start_ns;
 static pthread_key_t exit_key;
 static bool has_exit_key;
@@ -29,7 +29,7 @@ static _Thread_local struct profiled_thread *own;
 static profd_site plain_site = {.size = sizeof(profd_site), .name = "cusp"};
 
 #define FOR_EACH_THREAD(thread)                                                                    \
-    for (struct profiled_thread *thread = (struct profiled_thread *)roster.threads; thread;        \
+    for (struct profiled_thread *thread = (struct profiled_thread *)report.threads; thread;        \
          thread = (struct profiled_thread *)thread->reported.next)
 
 static void set_title(struct reported_thread *thread) {
@@ -39,8 +39,8 @@ static void set_title(struct reported_thread *thread) {
         snprintf(thread->title, sizeof(thread->title), "/Thread %d", (int)gettid());
 }
 
-static struct profiled_thread *take_place_in_roster(void) {
-    struct reported_thread **end = &roster.threads;
+static struct profiled_thread *add_thread_to_report(void) {
+    struct reported_thread **end = &report.threads;
     struct profiled_thread *ended = NULL;
     size_t count = 0;
     FOR_EACH_THREAD(thread) {
@@ -66,10 +66,10 @@ static struct profiled_thread *take_place_in_roster(void) {
 static struct call_tree *lock_own_tree(void) {
     if (!own) {
         int saved_errno = errno;
-        pthread_mutex_lock(&roster_lock);
-        if ((own = take_place_in_roster()))
+        pthread_mutex_lock(&report_lock);
+        if ((own = add_thread_to_report()))
             call_tree_start(&own->reported.tree, monotonic_ns());
-        pthread_mutex_unlock(&roster_lock);
+        pthread_mutex_unlock(&report_lock);
         if (has_exit_key)
             pthread_setspecific(exit_key, own);
         errno = saved_errno;
@@ -84,37 +84,37 @@ static void unlock_own_tree(void) {
     pthread_mutex_unlock(&own->lock);
 }
 
-static void lock_roster(void) {
-    pthread_mutex_lock(&roster_lock);
+static void lock_report(void) {
+    pthread_mutex_lock(&report_lock);
 }
 
-static void unlock_roster(void) {
-    pthread_mutex_unlock(&roster_lock);
+static void unlock_report(void) {
+    pthread_mutex_unlock(&report_lock);
 }
 
 static void on_thread_exit(void *value) {
     struct profiled_thread *thread = value;
-    lock_roster();
+    lock_report();
     call_tree_finish(&thread->reported.tree, monotonic_ns());
     thread->has_ended = true;
     own = NULL;
-    unlock_roster();
+    unlock_report();
 }
 
 /* The other threads are gone, perhaps in the middle of changing their trees. */
 static void on_fork_in_child(void) {
-    roster.threads = own ? &own->reported : NULL;
+    report.threads = own ? &own->reported : NULL;
     if (own) {
         own->reported.next = NULL;
         set_title(&own->reported);
     }
-    unlock_roster();
+    unlock_report();
 }
 
 __attribute__((constructor)) static void start_run(void) {
     run_start_ns = monotonic_ns();
     has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
-    pthread_atfork(lock_roster, unlock_roster, on_fork_in_child);
+    pthread_atfork(lock_report, unlock_report, on_fork_in_child);
 }
 
 void profd_cusp_enter(const char *name) {
@@ -158,7 +158,7 @@ void profd_cusp_unpause(void) {
 
 /* Returns the time, which no tree's own is later than. */
 static int64_t stop_all_threads(void) {
-    lock_roster();
+    lock_report();
     FOR_EACH_THREAD(thread) {
         pthread_mutex_lock(&thread->lock);
     }
@@ -169,7 +169,7 @@ static void release_all_threads(void) {
     FOR_EACH_THREAD(thread) {
         pthread_mutex_unlock(&thread->lock);
     }
-    unlock_roster();
+    unlock_report();
 }
 
 void profd_cusp_reset(void) {
@@ -189,14 +189,14 @@ void profd_cusp_detect(int count, const char *const *words) {
         used += (size_t)snprintf(line + used, sizeof(line) - used, "%s%s", i ? " " : "", words[i]);
     if (!line[0])
         return;
-    lock_roster();
-    roster.command = intern_text(line, strlen(line));
-    unlock_roster();
+    lock_report();
+    report.command = intern_text(line, strlen(line));
+    unlock_report();
     profd_message(&plain_site, PROFD_INFO, 0, line, PROFD_TO_NUL);
 }
 
 /* What a scope costs in its tree, from the fastest of a few rounds. A zone's cost is left out,
- * since measuring it would fill the recording. The roster's lock guards the scratch tree. */
+ * since measuring it would fill the recording. report_lock guards the scratch tree. */
 static double measure_overhead_ns(void) {
     enum { ROUNDS = 5, PAIRS = 1000 };
     static struct call_tree scratch;
@@ -224,10 +224,10 @@ void profd_cusp_dump(void) {
     FOR_EACH_THREAD(thread) {
         call_tree_settle(&thread->reported.tree, now_ns);
     }
-    roster.run_ns = now_ns - run_start_ns;
-    if (roster.overhead_ns == 0)
-        roster.overhead_ns = measure_overhead_ns();
-    call_report_write(&roster, memory ? memory : stdout);
+    report.run_ns = now_ns - run_start_ns;
+    if (report.overhead_ns == 0)
+        report.overhead_ns = measure_overhead_ns();
+    call_report_write(&report, memory ? memory : stdout);
     release_all_threads();
     if (memory && fclose(memory) == 0)
         fwrite(text, 1, length, stdout);

@@ -29,7 +29,7 @@ int arena_check_identity(struct arena_identity *identity, struct error *err) {
         return error_set(err, -EPROTONOSUPPORT,
                          "its arena has version %u, and this profd reads version %d; upgrade profd",
                          identity->version, ARENA_VERSION);
-    if (identity->lane_capacity > ARENA_MAX_LANES || identity->block_capacity > ARENA_MAX_BLOCKS ||
+    if (identity->ring_capacity > ARENA_MAX_RINGS || identity->block_capacity > ARENA_MAX_BLOCKS ||
         identity->names_bytes > ARENA_MAX_NAMES_BYTES || identity->min_duration_ns > INT64_MAX ||
         (identity->clock != ARENA_CLOCK_COUNTER && identity->clock != ARENA_CLOCK_MONOTONIC))
         return error_set(err, -EINVAL, "its arena's header is past the limits");
@@ -51,9 +51,9 @@ int arena_read_identity(int fd, struct arena_identity *identity, struct error *e
 }
 
 void arena_refuse(int fd) {
-    uint32_t verdict = ARENA_REFUSED;
+    uint32_t status = ARENA_REFUSED;
     /* Only a producer that has sealed its own arena against writing makes this fail. */
-    if (pwrite(fd, &verdict, sizeof(verdict), offsetof(struct arena_header, verdict)) < 0)
+    if (pwrite(fd, &status, sizeof(status), offsetof(struct arena_header, status)) < 0)
         return;
 }
 
@@ -70,7 +70,7 @@ int arena_view_new(struct arena_view **out, int fd, struct error *err) {
     if (memory == MAP_FAILED)
         return error_set(err, -errno, "its arena cannot be mapped: %s", g_strerror(errno));
     view->header = memory;
-    view->lanes = (struct arena_lane *)((char *)memory + view->layout.lanes);
+    view->rings = (struct arena_ring *)((char *)memory + view->layout.rings);
     *out = STEAL(view);
     return 0;
 }
@@ -101,24 +101,24 @@ void arena_view_switch_site(const struct arena_view *view, uint32_t id, bool off
 }
 
 void arena_view_copy_rules(const struct arena_view *view, char rules[ARENA_RULES_BYTES]) {
-    uint64_t stamp = atomic_load(&view->header->stamp);
-    memcpy(rules, view->header->rules[stamp >> STAMP_RULES_SHIFT & 1], ARENA_RULES_BYTES);
+    uint64_t generation = atomic_load(&view->header->generation);
+    memcpy(rules, view->header->rules[generation >> GENERATION_RULES_SHIFT & 1], ARENA_RULES_BYTES);
     rules[ARENA_RULES_BYTES - 2] = rules[ARENA_RULES_BYTES - 1] = '\0';
 }
 
 void arena_view_set_rules(struct arena_view *view, const char rules[ARENA_RULES_BYTES]) {
-    uint64_t stamp = atomic_load(&view->header->stamp);
-    uint64_t next = (stamp + (UINT64_C(1) << STAMP_RULES_SHIFT)) & STAMP_RULES_MASK;
-    memcpy(view->header->rules[next >> STAMP_RULES_SHIFT & 1], rules, ARENA_RULES_BYTES);
-    /* Release pairs with the client's acquire of the stamp, before it reads the rules. */
-    atomic_store_explicit(&view->header->stamp, (stamp & ~STAMP_RULES_MASK) | next,
+    uint64_t generation = atomic_load(&view->header->generation);
+    uint64_t next = (generation + (UINT64_C(1) << GENERATION_RULES_SHIFT)) & GENERATION_RULES_MASK;
+    memcpy(view->header->rules[next >> GENERATION_RULES_SHIFT & 1], rules, ARENA_RULES_BYTES);
+    /* Release pairs with the client's acquire of the generation, before it reads the rules. */
+    atomic_store_explicit(&view->header->generation, (generation & ~GENERATION_RULES_MASK) | next,
                           memory_order_release);
 }
 
 void arena_view_start_over(struct arena_view *view) {
-    atomic_compare_exchange_strong(&view->header->verdict, &(uint32_t){ARENA_ACCEPTED},
+    atomic_compare_exchange_strong(&view->header->status, &(uint32_t){ARENA_ACCEPTED},
                                    ARENA_START_OVER);
-    /* New rules send each thread's next event down the slow path, which reads the verdict. */
+    /* New rules send each thread's next event down the slow path, which reads the status. */
     char rules[ARENA_RULES_BYTES];
     arena_view_copy_rules(view, rules);
     arena_view_set_rules(view, rules);

@@ -1,4 +1,4 @@
-/* arena_view.h: the daemon's hold on a producer's arena. The header and the lanes' positions are
+/* arena_view.h: the daemon's hold on a producer's arena. The header and the rings' positions are
  * mapped; all else is copied out with pread(), since reading a hole through a mapping would
  * allocate it. Sizes are checked once and kept privately. */
 #pragma once
@@ -14,7 +14,7 @@ struct arena_view {
     struct arena_identity identity; /* its texts are terminated, and its labels well formed */
     struct arena_layout layout;
     struct arena_header *header;
-    struct arena_lane *lanes;
+    struct arena_ring *rings;
 };
 
 /* Terminates the texts and mends the labels, even if it fails. */

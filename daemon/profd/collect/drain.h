@@ -1,4 +1,4 @@
-/* drain.h: reading an arena's lanes into a trace builder. It copies before it checks, and keeps its
+/* drain.h: reading an arena's rings into a trace builder. It copies before it checks, and keeps its
  * own positions, which it can save with a commit and take up again in a later daemon. The
  * producer gets the space back only at drain_release(). */
 #pragma once
@@ -15,7 +15,7 @@
 /* How far two daemons' maps of the counter, or two processors' counters, may differ. */
 #define DRAIN_CLOCK_SLACK_NS INT64_C(1000000)
 
-struct lane_reader {
+struct ring_cursor {
     uint64_t position, goal, mark;
     uint32_t block;
     uint32_t thread, fiber, fiber_slot; /* tracks, or 0 */
@@ -42,10 +42,10 @@ struct drain {
     struct builder *builder;
     const struct clock *clock;
     struct site_map sites;
-    GArray *lanes;      /* of struct lane_reader */
+    GArray *rings;      /* of struct ring_cursor */
     GHashTable *fibers; /* of struct fiber_slot, by slot */
-    GArray *moved;      /* of struct moved_zone, to be marked when their own lane has been read */
-    uint32_t first_lane;
+    GArray *moved;      /* of struct moved_zone, to be marked when their own ring has been read */
+    uint32_t first_ring;
     int64_t clock_steps, losses;
 };
 
@@ -55,7 +55,7 @@ struct drain *drain_new(struct arena_view *view, struct builder *builder,
 void drain_free(struct drain *drain);
 DEFINE_CLEANUP(struct drain *, drain_free)
 
-/* Sets each lane's goal to its head. Fails if a position is impossible. */
+/* Sets each ring's goal to its head. Fails if a position is impossible. */
 int drain_look(struct drain *drain, struct error *err);
 /* The bytes between the positions and the goals. */
 uint64_t drain_backlog(const struct drain *drain);

@@ -6,9 +6,9 @@
 
 static int64_t ring_bytes(const struct drain *drain) {
     uint64_t capacity = (uint64_t)drain->view->identity.block_capacity * ARENA_BLOCK_BYTES, sum = 0;
-    for (guint i = 0; i < drain->lanes->len; i++) {
-        const struct arena_lane *lane = &drain->view->lanes[i];
-        uint64_t bytes = atomic_load(&lane->head) - atomic_load(&lane->tail);
+    for (guint i = 0; i < drain->rings->len; i++) {
+        const struct arena_ring *ring = &drain->view->rings[i];
+        uint64_t bytes = atomic_load(&ring->head) - atomic_load(&ring->tail);
         sum += MIN(bytes, capacity);
     }
     return (int64_t)MIN(sum, capacity);

@@ -129,7 +129,7 @@ void producer_cut_off(struct producer *producer, const char *reason) {
     g_free(producer->cause);
     producer->cause = g_utf8_make_valid(reason, -1);
     producer->ended = clock_now();
-    atomic_store(&producer->view->header->verdict, ARENA_REFUSED);
+    atomic_store(&producer->view->header->status, ARENA_REFUSED);
 }
 
 static uint64_t backlog_of(const struct producer *producer) {

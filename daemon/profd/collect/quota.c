@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "collect/producer.h"
 
-enum resource { LANES, MODULES, BYTES, WINDOW_BYTES, RESOURCES };
+enum resource { RINGS, MODULES, BYTES, WINDOW_BYTES, RESOURCES };
 
 struct usage {
     uint64_t sums[RESOURCES], most[RESOURCES];
@@ -12,7 +12,7 @@ struct usage {
 
 static void charge(struct usage *usage, struct producer *producer) {
     const uint64_t used[RESOURCES] = {
-        producer->drain->lanes->len, g_hash_table_size(producer->modules), producer_bytes(producer),
+        producer->drain->rings->len, g_hash_table_size(producer->modules), producer_bytes(producer),
         producer->closes_window ? 0 : builder_memory(producer->builder).window};
     for (int resource = 0; resource < RESOURCES; resource++) {
         usage->sums[resource] += used[resource];
@@ -27,7 +27,7 @@ static bool enforce(const struct usage *usage) {
     static const struct {
         uint64_t limit;
         const char *what;
-    } quotas[] = {{QUOTA_LANES, "threads"},
+    } quotas[] = {{QUOTA_RINGS, "threads"},
                   {QUOTA_MODULES, "modules"},
                   {QUOTA_BYTES, "bytes of open zones and names in the daemon"}};
     for (size_t resource = 0; resource < G_N_ELEMENTS(quotas); resource++) {

@@ -7,7 +7,7 @@
 /* For each uid, whose producers may also hold half of the descriptors that the daemon can open. */
 enum {
     QUOTA_PROCESSES = 4096,
-    QUOTA_LANES = 1 << 18,
+    QUOTA_RINGS = 1 << 18,
     QUOTA_MODULES = 1 << 16,
     QUOTA_BYTES = 512 << 20,
     QUOTA_WINDOW_BYTES = 512 << 20, /* past which windows are stored early */

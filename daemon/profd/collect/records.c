@@ -16,7 +16,7 @@ enum { FIRST_FIBER_TID = 1 << 24 };
 
 struct reading {
     struct drain *drain;
-    struct lane_reader *lane;
+    struct ring_cursor *ring;
     struct track *track; /* the fiber's, else the thread's, else NULL */
     struct error *err;
 };
@@ -29,7 +29,7 @@ struct record {
 };
 
 static void find_track(struct reading *reading) {
-    uint32_t id = reading->lane->fiber ? reading->lane->fiber : reading->lane->thread;
+    uint32_t id = reading->ring->fiber ? reading->ring->fiber : reading->ring->thread;
     reading->track = id ? builder_track(reading->drain->builder, id) : NULL;
 }
 
@@ -45,48 +45,48 @@ static int broken_nesting(const struct reading *reading) {
 
 static int add_event(const struct reading *reading, const struct event *event) {
     if (!reading->track)
-        return broken(reading, "a lane has events but no thread");
+        return broken(reading, "a ring has events but no thread");
     return builder_add(reading->drain->builder, reading->track, event) ? 0
                                                                        : broken_nesting(reading);
 }
 
 static int find_site(const struct reading *reading, uint32_t id) {
-    if (id == ARENA_SITE_INLINE && reading->lane->inline_site)
-        return (int)reading->lane->inline_site;
+    if (id == ARENA_SITE_INLINE && reading->ring->inline_site)
+        return (int)reading->ring->inline_site;
     return site_map_find(&reading->drain->sites, id, reading->err);
 }
 
-/* For a tick that the lane's thread read as it wrote the record. The builder clamps a time that
+/* For a tick that the ring's thread read as it wrote the record. The builder clamps a time that
  * goes back, so that is counted here, and so is the first of any times that are estimates. */
 static int64_t time_of_record(const struct reading *reading, uint64_t ticks) {
     struct drain *drain = reading->drain;
     struct clock_segment segment =
         clock_segment_at(drain->clock, (int)drain->view->identity.clock, ticks & RECORD_TIME_MASK);
-    int64_t time = drain_time(drain, ticks), last_time = reading->lane->last_time;
+    int64_t time = drain_time(drain, ticks), last_time = reading->ring->last_time;
     drain->clock_steps += time < last_time || (segment.is_estimate && last_time < segment.ns);
-    return reading->lane->last_time = time;
+    return reading->ring->last_time = time;
 }
 
-static void convert_steps(struct drain *drain, struct lane_reader *lane, const uint64_t *words,
+static void convert_steps(struct drain *drain, struct ring_cursor *ring, const uint64_t *words,
                           uint32_t count, struct steps *steps) {
     uint32_t first = steps->count;
     struct step_context context = {
-        drain->sites.sites, drain->sites.n_ids, lane->base_ticks, lane->last_ticks,
-        clock_segment_at(drain->clock, (int)drain->view->identity.clock, lane->last_ticks)};
+        drain->sites.sites, drain->sites.n_ids, ring->base_ticks, ring->last_ticks,
+        clock_segment_at(drain->clock, (int)drain->view->identity.clock, ring->last_ticks)};
     step_words_convert(&context, words, count, steps);
-    lane->last_ticks = context.last_ticks;
+    ring->last_ticks = context.last_ticks;
     if (steps->count == first)
         return;
-    drain->clock_steps += steps->times[first] < lane->last_time;
-    lane->last_time = steps->times[steps->count - 1];
+    drain->clock_steps += steps->times[first] < ring->last_time;
+    ring->last_time = steps->times[steps->count - 1];
 }
 
 static int convert_one_step(const struct reading *reading, uint64_t word, int64_t *time,
                             uint32_t *site) {
-    struct lane_reader *lane = reading->lane;
+    struct ring_cursor *ring = reading->ring;
     bool begins = record_kind_of(word) == RECORD_BEGIN;
-    uint64_t ticks = begins ? lane->base_ticks + (word >> 32) : record_value_of(word);
-    lane->last_ticks = ticks;
+    uint64_t ticks = begins ? ring->base_ticks + (word >> 32) : record_value_of(word);
+    ring->last_ticks = ticks;
     *time = time_of_record(reading, ticks);
     int found = begins ? find_site(reading, record_begin_site(word)) : 0;
     *site = (uint32_t)found;
@@ -102,11 +102,11 @@ static int read_steps(const struct reading *reading, const uint64_t *words, uint
     struct step_buffer buffer;
     struct steps steps = steps_of(&buffer);
     if (!reading->track)
-        return broken(reading, "a lane has zones but no thread");
+        return broken(reading, "a ring has zones but no thread");
     count = MIN(count, STEPS_AT_ONCE);
     int failure = 0;
     while (failure >= 0) {
-        convert_steps(reading->drain, reading->lane, words, count, &steps);
+        convert_steps(reading->drain, reading->ring, words, count, &steps);
         uint32_t at = steps.count;
         if (at == count || !is_step(words[at]))
             break;
@@ -125,23 +125,23 @@ static int abandon_to(const struct reading *reading, uint64_t depth, int64_t tim
 }
 
 static int start_thread(struct reading *reading, const struct record *record) {
-    struct lane_reader *lane = reading->lane;
-    if (lane->thread || (uint32_t)record->a == 0 ||
+    struct ring_cursor *ring = reading->ring;
+    if (ring->thread || (uint32_t)record->a == 0 ||
         !builder_start_track(reading->drain->builder, (uint32_t)record->a,
                              record->flags & 1 ? TRACK_EPILOGUE : TRACK_THREAD, (int32_t)record->b,
                              drain_time(reading->drain, record->ticks)))
         return broken(reading, "a thread started twice");
-    lane->thread = (uint32_t)record->a;
-    lane->tid = (uint32_t)record->b;
+    ring->thread = (uint32_t)record->a;
+    ring->tid = (uint32_t)record->b;
     find_track(reading);
     return 0;
 }
 
 static int end_thread(struct reading *reading, int64_t time) {
-    if (!reading->track || reading->lane->fiber)
+    if (!reading->track || reading->ring->fiber)
         return broken(reading, "a thread ended that was not running");
     builder_end_track(reading->drain->builder, reading->track, time);
-    reading->lane->thread = 0;
+    reading->ring->thread = 0;
     reading->track = NULL;
     return 0;
 }
@@ -166,9 +166,9 @@ static int start_fiber(const struct reading *reading, struct fiber_slot *slot,
 }
 
 static int enter_fiber(struct reading *reading, const struct record *record) {
-    struct lane_reader *lane = reading->lane;
+    struct ring_cursor *ring = reading->ring;
     uint32_t id = (uint32_t)record->a, number = (uint32_t)record->b;
-    if (!reading->track || lane->fiber || number >= ARENA_MAX_FIBERS)
+    if (!reading->track || ring->fiber || number >= ARENA_MAX_FIBERS)
         return broken(reading, "a fiber was entered where none can be");
     struct fiber_slot *slot = map_ensure(reading->drain->fibers, number, sizeof(*slot));
     if (slot->next_turn != record->a >> 32 || slot->entered)
@@ -184,8 +184,8 @@ static int enter_fiber(struct reading *reading, const struct record *record) {
     }
     slot->next_turn++;
     slot->entered = MAX(time, 1);
-    lane->fiber = id;
-    lane->fiber_slot = number;
+    ring->fiber = id;
+    ring->fiber_slot = number;
     find_track(reading);
     if (slot->is_timeline)
         return abandon_to(reading, record->b >> 32, 0);
@@ -194,24 +194,24 @@ static int enter_fiber(struct reading *reading, const struct record *record) {
     TRY(add_event(reading, &(struct event){.time = time,
                                            .type = EVENT_FIBER_ENTER,
                                            .site = (uint32_t)site,
-                                           .a = lane->thread}));
+                                           .a = ring->thread}));
     /* Zones that ended while its last entry found no room. */
     return abandon_to(reading, record->b >> 32, time);
 }
 
 static int leave_fiber(struct reading *reading, int64_t time) {
-    struct lane_reader *lane = reading->lane;
+    struct ring_cursor *ring = reading->ring;
     struct fiber_slot *slot =
-        lane->fiber ? map_get(reading->drain->fibers, lane->fiber_slot) : NULL;
+        ring->fiber ? map_get(reading->drain->fibers, ring->fiber_slot) : NULL;
     if (!slot)
         return broken(reading, "a fiber was left that was not entered");
     if (!slot->is_timeline)
         TRY(add_event(reading,
-                      &(struct event){.time = time, .type = EVENT_FIBER_LEAVE, .a = lane->thread}));
+                      &(struct event){.time = time, .type = EVENT_FIBER_LEAVE, .a = ring->thread}));
     struct event hidden = {
         .time = time, .type = EVENT_HIDDEN, .a = (uint64_t)MAX(time - slot->entered, 0)};
     slot->entered = 0;
-    lane->fiber = 0;
+    ring->fiber = 0;
     find_track(reading);
     return slot->is_timeline || (reading->track && track_pairing(reading->track)->depth == 0)
                ? 0
@@ -223,13 +223,13 @@ static int add_losses(const struct reading *reading, const struct record *record
     uint64_t counts[ARENA_LOSS_KINDS];
     struct reading on_thread = *reading;
     on_thread.track =
-        reading->lane->thread ? builder_track(drain->builder, reading->lane->thread) : NULL;
+        reading->ring->thread ? builder_track(drain->builder, reading->ring->thread) : NULL;
     if (record->text.length != sizeof(counts))
         return broken(reading, "a loss record has the wrong length");
     memcpy(counts, record->text.bytes, sizeof(counts));
     int64_t first = drain_time(drain, record->a), last = drain_time(drain, record->b);
     for (int kind = 0; kind < ARENA_LOSS_KINDS; kind++) {
-        reading->lane->lost[kind] += counts[kind];
+        reading->ring->lost[kind] += counts[kind];
         int64_t count = MIN((int64_t)counts[kind], DRAIN_MAX_LOSSES - drain->losses);
         if (count <= 0)
             continue;
@@ -283,9 +283,9 @@ static int add_at_given_time(const struct reading *reading, struct event *event,
         builder_count_mistake(reading->drain->builder,
                               event->site ? event->site : pairing->frames[pairing->depth].site,
                               MISTAKE_TIME_BACKWARDS);
-    struct lane_reader *lane = reading->lane;
-    if (!lane->fiber)
-        lane->last_time = MAX(lane->last_time, event->time - DRAIN_CLOCK_SLACK_NS);
+    struct ring_cursor *ring = reading->ring;
+    if (!ring->fiber)
+        ring->last_time = MAX(ring->last_time, event->time - DRAIN_CLOCK_SLACK_NS);
     return add_event(reading, event);
 }
 
@@ -349,7 +349,7 @@ static int read_event(struct reading *reading, const struct record *record) {
     case RECORD_SITE:
         TRY(site = site_map_add_entry(&reading->drain->sites, record->text.bytes,
                                       record->text.length, reading->err));
-        reading->lane->inline_site = (uint32_t)site;
+        reading->ring->inline_site = (uint32_t)site;
         return 0;
     case RECORD_LOSS:
         return add_losses(reading, record);
@@ -367,7 +367,7 @@ static int read_word(struct reading *reading, uint64_t word) {
     int64_t time = value ? drain_time(reading->drain, value) : 0;
     switch (record_kind_of(word)) {
     case RECORD_BASE:
-        reading->lane->base_ticks = value;
+        reading->ring->base_ticks = value;
         return 0;
     case RECORD_END_AT:
         return add_at_given_time(reading, &(struct event){.type = EVENT_END}, value);
@@ -386,20 +386,20 @@ static int read_word(struct reading *reading, uint64_t word) {
 }
 
 static int follow_link(const struct reading *reading, uint64_t word) {
-    struct lane_reader *lane = reading->lane;
-    uint64_t next = (lane->position / ARENA_BLOCK_BYTES + 1) * ARENA_BLOCK_BYTES;
-    if (next > lane->goal || record_value_of(word) >= reading->drain->view->identity.block_capacity)
-        return broken(reading, "a lane is linked to a block that is not there");
-    lane->position = next;
-    lane->block = (uint32_t)record_value_of(word);
+    struct ring_cursor *ring = reading->ring;
+    uint64_t next = (ring->position / ARENA_BLOCK_BYTES + 1) * ARENA_BLOCK_BYTES;
+    if (next > ring->goal || record_value_of(word) >= reading->drain->view->identity.block_capacity)
+        return broken(reading, "a ring is linked to a block that is not there");
+    ring->position = next;
+    ring->block = (uint32_t)record_value_of(word);
     return RECORDS_READ;
 }
 
-int records_read(struct drain *drain, struct lane_reader *lane, const uint64_t *words, size_t count,
+int records_read(struct drain *drain, struct ring_cursor *ring, const uint64_t *words, size_t count,
                  struct error *err) {
-    struct reading reading = {.drain = drain, .lane = lane, .err = err};
+    struct reading reading = {.drain = drain, .ring = ring, .err = err};
     find_track(&reading);
-    for (size_t at = 0, length; at < count; at += length, lane->position += length * 8) {
+    for (size_t at = 0, length; at < count; at += length, ring->position += length * 8) {
         uint64_t word = words[at];
         length = 1;
         if (is_step(word)) {
@@ -427,6 +427,6 @@ int records_read(struct drain *drain, struct lane_reader *lane, const uint64_t *
             TRY(read_word(&reading, word));
         }
     }
-    return lane->position % ARENA_BLOCK_BYTES ? RECORDS_READ
+    return ring->position % ARENA_BLOCK_BYTES ? RECORDS_READ
                                               : broken(&reading, "a block ends without a link");
 }

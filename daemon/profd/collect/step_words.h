@@ -1,4 +1,4 @@
-/* step_words.h: a lane's begins and ends, from its words to the builder's steps. Nearly every event
+/* step_words.h: a ring's begins and ends, from its words to the builder's steps. Nearly every event
  * comes this way, so no branch here depends on which of the two a word is. */
 #pragma once
 

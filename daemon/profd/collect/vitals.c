@@ -56,12 +56,12 @@ void vitals_name_threads(pid_t pid, struct drain *drain) {
     /* In another pid namespace, the ids that its threads gave are not the ones that we see. */
     if (pid != drain->view->identity.pid)
         return;
-    ARRAY_FOR_EACH(const struct lane_reader, lane, drain->lanes) {
-        if (!lane->thread)
+    ARRAY_FOR_EACH(const struct ring_cursor, ring, drain->rings) {
+        if (!ring->thread)
             continue;
-        g_autofree char *name = procfs_name((uint32_t)pid, lane->tid);
+        g_autofree char *name = procfs_name((uint32_t)pid, ring->tid);
         if (name[0])
-            builder_name_track(drain->builder, lane->thread, (struct text){name, strlen(name)},
+            builder_name_track(drain->builder, ring->thread, (struct text){name, strlen(name)},
                                false);
     }
 }

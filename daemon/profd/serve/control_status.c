@@ -147,8 +147,8 @@ static void add_row(const struct collector_state *state, struct control *control
     const struct arena_identity *identity = &producer->view->identity;
     struct process_counts stored = counts_of_process(state->database, producer->id);
     int64_t threads = 0;
-    ARRAY_FOR_EACH(const struct lane_reader, lane, producer->drain->lanes)
-        threads += lane->thread != 0;
+    ARRAY_FOR_EACH(const struct ring_cursor, ring, producer->drain->rings)
+        threads += ring->thread != 0;
     /* While the store cannot be written, only the arena has the latest count. */
     int64_t pending = producer_pending_losses(producer);
     int64_t lost = stored.lost + MAX(pending - producer->losses_stored, 0);

@@ -3,7 +3,7 @@
 #include "ring_reader.h"
 #include "support.h"
 
-#include "client/core/connect/contact.h"
+#include "client/core/connect/connection.h"
 #include "client/core/system/settings.h"
 
 #include <pthread.h>
@@ -65,10 +65,10 @@ static void *keep_reading(void *unused) {
 }
 
 static uint64_t count_lost(enum arena_loss kind) {
-    struct arena_lane *lanes = region_at(process, &process->shared_lanes, 0);
+    struct arena_ring *rings = region_at(process, &process->shared_rings, 0);
     uint64_t lost = process->header->lost[kind];
-    for (uint32_t number = 0; number < process->header->lanes_used; number++)
-        lost += lanes[number].lost[kind];
+    for (uint32_t number = 0; number < process->header->rings_used; number++)
+        lost += rings[number].lost[kind];
     return lost;
 }
 
@@ -82,7 +82,7 @@ static void join_own_socket(void) {
     int listener = socket(AF_UNIX, SOCK_SEQPACKET, 0);
     CHECK(bind(listener, (struct sockaddr *)&address, sizeof(address)) == 0);
     CHECK(listen(listener, 64) == 0);
-    CHECK(process = contact_join(true));
+    CHECK(process = connection_join(true));
 }
 
 int main(int argc, char **argv) {
@@ -114,7 +114,7 @@ int main(int argc, char **argv) {
     report("zones", (long long)tally.stored[ARENA_LOST_ZONES]);
     report("late_ends", (long long)tally.late_ends);
     report("threads", (long long)tally.threads);
-    report("lanes", process->header->lanes_used);
+    report("rings", process->header->rings_used);
     report("blocks_seen", (long long)tally.blocks_seen);
     report("blocks_reused", (long long)tally.blocks_reused);
     report("blocks_stolen", (long long)tally.blocks_stolen);

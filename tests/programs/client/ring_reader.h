@@ -21,5 +21,5 @@ static inline char ring_message_letter(uint64_t number) {
 
 /* Reads and commits all that is published. One thread at a time. */
 void ring_read(struct process *process, struct ring_tally *tally);
-/* Requires that each lane's thread has ended. */
+/* Requires that each ring's thread has ended. */
 void ring_check_ended(void);

@@ -15,13 +15,13 @@ static void require(bool done, const char *what) {
     abort();
 }
 
-struct forge *forge_new(uint32_t lanes, uint32_t blocks, uint32_t names_bytes) {
+struct forge *forge_new(uint32_t rings, uint32_t blocks, uint32_t names_bytes) {
     struct arena_identity identity = {.magic = ARENA_MAGIC,
                                       .version = ARENA_VERSION,
                                       .clock = ARENA_CLOCK_MONOTONIC,
                                       .started_ticks = clock_ns(CLOCK_MONOTONIC),
                                       .pid = getpid(),
-                                      .lane_capacity = lanes,
+                                      .ring_capacity = rings,
                                       .block_capacity = blocks,
                                       .names_bytes = names_bytes,
                                       .name = "forged"};
@@ -33,13 +33,13 @@ struct forge *forge_new(uint32_t lanes, uint32_t blocks, uint32_t names_bytes) {
                             .layout = arena_layout_of(&identity),
                             .block_capacity = blocks,
                             .next_site = ARENA_SITE_FIRST,
-                            .places = calloc(lanes, sizeof(*forge->places))};
+                            .places = calloc(rings, sizeof(*forge->places))};
     require(forge->places && ftruncate(forge->fd, (off_t)forge->layout.size) == 0, "memfd");
     forge->memory =
         mmap(NULL, forge->layout.size, PROT_READ | PROT_WRITE, MAP_SHARED, forge->fd, 0);
     require(forge->memory != MAP_FAILED, "mmap");
     forge->header = (struct arena_header *)forge->memory;
-    forge->lanes = (struct arena_lane *)(forge->memory + forge->layout.lanes);
+    forge->rings = (struct arena_ring *)(forge->memory + forge->layout.rings);
     forge->header->identity = identity;
     return forge;
 }
@@ -64,33 +64,33 @@ uint32_t forge_site(struct forge *forge, struct arena_site head, const char *nam
     return id;
 }
 
-static uint64_t *word_at(const struct forge *forge, const struct forge_lane *place) {
+static uint64_t *word_at(const struct forge *forge, const struct forge_ring *place) {
     return (uint64_t *)(forge->memory + forge->layout.blocks +
                         (size_t)place->block * ARENA_BLOCK_BYTES + place->head % ARENA_BLOCK_BYTES);
 }
 
-uint64_t *forge_words(struct forge *forge, uint32_t lane, const void *words, size_t count) {
-    struct forge_lane *place = &forge->places[lane];
+uint64_t *forge_words(struct forge *forge, uint32_t ring, const void *words, size_t count) {
+    struct forge_ring *place = &forge->places[ring];
     bool fits = place->head % ARENA_BLOCK_BYTES / 8 + count < ARENA_BLOCK_WORDS;
     if (count == 0 || count >= ARENA_BLOCK_WORDS ||
         ((place->head == 0 || !fits) && forge->blocks_used == forge->block_capacity))
         return NULL;
     if (place->head == 0) {
-        forge->lanes[lane].first_block = place->block = forge->blocks_used++;
+        forge->rings[ring].first_block = place->block = forge->blocks_used++;
     } else if (!fits) {
         *word_at(forge, place) = record_word(RECORD_LINK, forge->blocks_used);
         place->block = forge->blocks_used++;
         place->head += ARENA_BLOCK_BYTES - place->head % ARENA_BLOCK_BYTES;
     }
     uint64_t *written = memcpy(word_at(forge, place), words, count * 8);
-    if (forge->header->lanes_used <= lane)
-        forge->header->lanes_used = lane + 1;
-    atomic_store_explicit(&forge->lanes[lane].head, place->head += count * 8, memory_order_release);
+    if (forge->header->rings_used <= ring)
+        forge->header->rings_used = ring + 1;
+    atomic_store_explicit(&forge->rings[ring].head, place->head += count * 8, memory_order_release);
     return written;
 }
 
-uint64_t *forge_word(struct forge *forge, uint32_t lane, uint64_t word) {
-    return forge_words(forge, lane, &word, 1);
+uint64_t *forge_word(struct forge *forge, uint32_t ring, uint64_t word) {
+    return forge_words(forge, ring, &word, 1);
 }
 
 size_t forge_encode(uint64_t *words, struct forged_event event) {
@@ -105,15 +105,15 @@ size_t forge_encode(uint64_t *words, struct forged_event event) {
     return count;
 }
 
-uint64_t *forge_event(struct forge *forge, uint32_t lane, struct forged_event event) {
+uint64_t *forge_event(struct forge *forge, uint32_t ring, struct forged_event event) {
     uint64_t words[ARENA_BLOCK_WORDS];
-    return forge_words(forge, lane, words, forge_encode(words, event));
+    return forge_words(forge, ring, words, forge_encode(words, event));
 }
 
-void forge_thread(struct forge *forge, uint32_t lane, uint64_t ticks) {
-    forge_event(forge, lane,
-                (struct forged_event){RECORD_THREAD_START, .ticks = ticks, lane + 1, lane + 1});
-    forge_word(forge, lane, record_word(RECORD_BASE, ticks));
+void forge_thread(struct forge *forge, uint32_t ring, uint64_t ticks) {
+    forge_event(forge, ring,
+                (struct forged_event){RECORD_THREAD_START, .ticks = ticks, ring + 1, ring + 1});
+    forge_word(forge, ring, record_word(RECORD_BASE, ticks));
 }
 
 struct hello forge_hello(const struct forge *forge) {

@@ -13,9 +13,9 @@ struct forge {
     struct arena_layout layout;
     uint8_t *memory;
     struct arena_header *header;
-    struct arena_lane *lanes;
+    struct arena_ring *rings;
     uint32_t block_capacity, blocks_used, next_site;
-    struct forge_lane {
+    struct forge_ring {
         uint64_t head;
         uint32_t block;
     } * places;
@@ -31,18 +31,18 @@ struct forged_event {
 };
 
 /* Its clock is CLOCK_MONOTONIC. It is not sealed yet. */
-struct forge *forge_new(uint32_t lanes, uint32_t blocks, uint32_t names_bytes);
+struct forge *forge_new(uint32_t rings, uint32_t blocks, uint32_t names_bytes);
 void forge_free(struct forge *forge);
 void forge_seal(const struct forge *forge);
 /* Returns the id. The length of the name is filled in. */
 uint32_t forge_site(struct forge *forge, struct arena_site head, const char *name);
 
 /* These publish what they write, and return where it lies, or NULL if the arena is full. */
-uint64_t *forge_words(struct forge *forge, uint32_t lane, const void *words, size_t count);
-uint64_t *forge_word(struct forge *forge, uint32_t lane, uint64_t word);
-uint64_t *forge_event(struct forge *forge, uint32_t lane, struct forged_event event);
-/* Starts track @lane + 1. Begins count from @ticks. */
-void forge_thread(struct forge *forge, uint32_t lane, uint64_t ticks);
+uint64_t *forge_words(struct forge *forge, uint32_t ring, const void *words, size_t count);
+uint64_t *forge_word(struct forge *forge, uint32_t ring, uint64_t word);
+uint64_t *forge_event(struct forge *forge, uint32_t ring, struct forged_event event);
+/* Starts track @ring + 1. Begins count from @ticks. */
+void forge_thread(struct forge *forge, uint32_t ring, uint64_t ticks);
 /* Fills @words, which has room for a block, and returns how many it used. */
 size_t forge_encode(uint64_t *words, struct forged_event event);
 

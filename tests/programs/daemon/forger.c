@@ -28,15 +28,15 @@ static void send_hello(struct hello hello, size_t length, int fd) {
     close(socket);
 }
 
-static void nest(struct forge *forge, uint32_t lane, int depth) {
+static void nest(struct forge *forge, uint32_t ring, int depth) {
     while (depth-- > 0)
-        forge_word(forge, lane, record_begin(ZONE, 0));
+        forge_word(forge, ring, record_begin(ZONE, 0));
 }
 
 static void nest_on_threads(struct forge *forge, uint32_t threads) {
-    for (uint32_t lane = 1; lane <= threads; lane++) {
-        forge_thread(forge, lane, now);
-        nest(forge, lane, ARENA_MAX_DEPTH - 1);
+    for (uint32_t ring = 1; ring <= threads; ring++) {
+        forge_thread(forge, ring, now);
+        nest(forge, ring, ARENA_MAX_DEPTH - 1);
     }
 }
 
@@ -121,7 +121,7 @@ static void send_false_module(struct forge *forge, int fd, pid_t daemon) {
 static void change_bytes_while_read(struct forge *forge) {
     forge_join(forge, folder);
     volatile uint64_t *words = (uint64_t *)(forge->memory + forge->layout.blocks);
-    for (uint64_t state = 1; atomic_load(&forge->header->verdict) == ARENA_ACCEPTED;) {
+    for (uint64_t state = 1; atomic_load(&forge->header->status) == ARENA_ACCEPTED;) {
         add_zone(forge, ZONE);
         uint64_t written = forge->places[0].head / 8;
         for (int i = 0; i < 100; i++) {
@@ -152,17 +152,17 @@ static void say_hello(const char *fault, struct forge *forge) {
         forge_seal(forge);
     send_hello(hello, sizeof(hello) - FAULT("cut-hello"), FAULT("no-descriptor") ? -1 : forge->fd);
     while ((FAULT("newer-hello") || FAULT("newer-arena")) &&
-           atomic_load(&forge->header->verdict) != ARENA_REFUSED)
+           atomic_load(&forge->header->status) != ARENA_REFUSED)
         usleep(1000);
 }
 
 static void spoil_rings(const char *fault, struct forge *forge) {
     if (FAULT("wild-head"))
-        forge->lanes[0].head = UINT64_C(1) << 62;
-    else if (FAULT("wild-lanes"))
-        forge->header->lanes_used = UINT32_MAX;
+        forge->rings[0].head = UINT64_C(1) << 62;
+    else if (FAULT("wild-rings"))
+        forge->header->rings_used = UINT32_MAX;
     else if (FAULT("wild-block"))
-        forge->lanes[0].first_block = UINT32_MAX;
+        forge->rings[0].first_block = UINT32_MAX;
     else if (FAULT("wild-link"))
         forge_word(forge, 0, record_word(RECORD_LINK, UINT32_MAX));
     else if (FAULT("wild-length"))
@@ -191,8 +191,8 @@ static void spoil_rings(const char *fault, struct forge *forge) {
         write_endless_threads(forge);
     else if (FAULT("endless-losses"))
         write_endless_losses(forge);
-    else if (FAULT("all-lanes"))
-        forge->header->lanes_used = ARENA_MAX_LANES;
+    else if (FAULT("all-rings"))
+        forge->header->rings_used = ARENA_MAX_RINGS;
 }
 
 static void commit_fault(const char *fault) {
@@ -200,7 +200,7 @@ static void commit_fault(const char *fault) {
         forge_connect(folder);
         return;
     }
-    struct forge *forge = forge_new(ARENA_MAX_LANES, BLOCKS, ARENA_MAX_NAMES_BYTES);
+    struct forge *forge = forge_new(ARENA_MAX_RINGS, BLOCKS, ARENA_MAX_NAMES_BYTES);
     forge_site(forge, (struct arena_site){ARENA_SITE_SOURCE}, "sound");
     forge_thread(forge, 0, now = clock_ns(CLOCK_MONOTONIC));
     for (int i = 0; i < SOUND_ZONES; i++)

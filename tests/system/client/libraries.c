@@ -53,7 +53,7 @@ Test(libraries, a_plugin_that_leads_the_other_clients_outlives_its_dlclose) {
 
 static void assert_edges_arrive(const char *program) {
     start_daemon();
-    /* Room for 48 lanes: the threads that write late in their exit must give theirs back. */
+    /* Room for 48 rings: the threads that write late in their exit must give theirs back. */
     const char *out = run_ok("PROFD_MEMORY=1M profctl record -- %s", program);
     yajl_val answer = ask_exact();
     static const char *const once[] = {"preinit", "constructor", "atexit", "destructor"};

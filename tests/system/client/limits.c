@@ -28,7 +28,7 @@ Test(limits, a_thousand_live_threads_fit_the_default_budget_and_the_next_reuse_t
     cr_assert_lt(GROWTH(out, "arena", "first", "second"), 1024);
 }
 
-Test(limits, threads_past_the_budgets_lanes_have_their_zones_counted) {
+Test(limits, threads_past_the_budgets_rings_have_their_zones_counted) {
     start_daemon();
     run_ok("PROFD_MEMORY=256K zones-script threads 20 [ write work 10 meet ]");
     yajl_val answer = ask("query");

@@ -11,7 +11,7 @@ static void assert_ring_holds(const char *command) {
         assert_equal(reported(out, "lost_waiting"), 0);
         cr_assert_gt(reported(out, "zones"), 100000);
         cr_assert_gt(reported(out, "late_ends"), 0);
-        assert_between(reported(out, "lanes"), 1, 4);
+        assert_between(reported(out, "rings"), 1, 4);
         cr_assert_geq(reported(out, "threads"), 13);
         assert_between(reported(out, "blocks_seen"), 24, 32);
         cr_assert_gt(reported(out, "blocks_reused"), 0);

@@ -62,7 +62,7 @@ Test(producers, wild_positions_are_cut_off) {
     start_daemon();
     pid_t neighbour = neighbour_start();
     assert_cut_off((struct fault){"wild-head", "impossible position"});
-    assert_cut_off((struct fault){"wild-lanes", "claims 4294967295 lanes"});
+    assert_cut_off((struct fault){"wild-rings", "claims 4294967295 rings"});
     assert_cut_off((struct fault){"wild-block", "block 4294967295, which does not exist"});
     neighbour_check(neighbour);
 }
@@ -176,7 +176,7 @@ Test(producers, a_flood_of_silent_connections_is_refused_and_keeps_nobody_out) {
 Test(producers, a_user_with_too_many_threads_loses_the_processes_that_have_most) {
     start_daemon();
     pid_t neighbour = neighbour_start();
-    flood("", "all-lanes 18");
+    flood("", "all-rings 18");
     cr_assert_eq(number_from("grep -c 'cut off forged.*more than 262144 threads' daemon.log"), 3);
     neighbour_check(neighbour);
 }

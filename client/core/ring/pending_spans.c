@@ -1,4 +1,4 @@
-#include "client/core/ring/parked.h"
+#include "client/core/ring/pending_spans.h"
 
 #include "client/core/ring/handles.h"
 
@@ -7,21 +7,21 @@ enum { FIRST_SLOTS = 1 << 13, LATER_SLOTS = 1 << 17, PROBES = 16, EMPTY = 0, IN_
 
 struct slot {
     _Atomic uint64_t handle;
-    struct parked parked;
+    struct pending_span pending;
 };
 
 static size_t slots_of(enum table which) {
-    return which == TABLE_FIRST_PARKED ? FIRST_SLOTS : LATER_SLOTS;
+    return which == TABLE_FIRST_PENDING ? FIRST_SLOTS : LATER_SLOTS;
 }
 
 static struct slot *table_of(struct process *process, enum table which) {
     return tables_get(&process->tables, which, slots_of(which) * sizeof(struct slot));
 }
 
-bool parked_reserve(struct process *process, size_t ring_bytes) {
-    return table_of(process, TABLE_FIRST_PARKED) &&
+bool pending_spans_reserve(struct process *process, size_t ring_bytes) {
+    return table_of(process, TABLE_FIRST_PENDING) &&
            (ring_bytes < LATER_SLOTS * sizeof(struct slot) ||
-            table_of(process, TABLE_LATER_PARKED));
+            table_of(process, TABLE_LATER_PENDING));
 }
 
 /* Serials that follow each other share a page. In either table, the steps leave a run of open
@@ -32,50 +32,51 @@ static struct slot *probe(struct slot *table, enum table which, uint64_t handle,
     return &table[place & (slots_of(which) - 1)];
 }
 
-static bool fill(struct slot *slot, uint64_t seen, uint64_t handle, const struct parked *parked) {
+static bool fill(struct slot *slot, uint64_t seen, uint64_t handle,
+                 const struct pending_span *pending) {
     if (!atomic_compare_exchange_strong(&slot->handle, &seen, IN_USE))
         return false;
-    slot->parked = *parked;
+    slot->pending = *pending;
     atomic_store_explicit(&slot->handle, handle, memory_order_release);
     return true;
 }
 
 /* Takes an empty slot, or with @forgets an old zone's. */
 static bool add_to(struct process *process, enum table which, bool forgets, uint64_t handle,
-                   const struct parked *parked) {
+                   const struct pending_span *pending) {
     struct slot *table = table_of(process, which);
     for (int attempt = 0; table && attempt < PROBES; attempt++) {
         struct slot *slot = probe(table, which, handle, attempt);
         uint64_t seen = LOAD(&slot->handle);
         bool forgettable = seen != IN_USE && handle_stack(seen) != HANDLE_SPAN_STACK;
-        if ((forgets ? forgettable : seen == EMPTY) && fill(slot, seen, handle, parked))
+        if ((forgets ? forgettable : seen == EMPTY) && fill(slot, seen, handle, pending))
             return true;
     }
     return false;
 }
 
-bool parked_add(struct lane *lane, uint64_t handle, const struct parked *parked) {
-    struct process *process = lane->process;
-    if (add_to(process, TABLE_FIRST_PARKED, false, handle, parked))
+bool pending_spans_add(struct ring *ring, uint64_t handle, const struct pending_span *pending) {
+    struct process *process = ring->process;
+    if (add_to(process, TABLE_FIRST_PENDING, false, handle, pending))
         return true;
     /* A reserved thread forgets an old zone sooner than make a system call. */
-    if (LOAD(&lane->reserved) && !tables_find(&process->tables, TABLE_LATER_PARKED) &&
-        add_to(process, TABLE_FIRST_PARKED, true, handle, parked))
+    if (LOAD(&ring->reserved) && !tables_find(&process->tables, TABLE_LATER_PENDING) &&
+        add_to(process, TABLE_FIRST_PENDING, true, handle, pending))
         return true;
-    return add_to(process, TABLE_LATER_PARKED, false, handle, parked) ||
-           add_to(process, TABLE_LATER_PARKED, true, handle, parked) ||
-           add_to(process, TABLE_FIRST_PARKED, true, handle, parked);
+    return add_to(process, TABLE_LATER_PENDING, false, handle, pending) ||
+           add_to(process, TABLE_LATER_PENDING, true, handle, pending) ||
+           add_to(process, TABLE_FIRST_PENDING, true, handle, pending);
 }
 
 static bool take_from(struct process *process, enum table which, uint64_t handle,
-                      struct parked *out) {
+                      struct pending_span *out) {
     struct slot *table = tables_find(&process->tables, which);
     for (int attempt = 0; table && attempt < PROBES; attempt++) {
         struct slot *slot = probe(table, which, handle, attempt);
         uint64_t seen = handle;
         if (LOAD(&slot->handle) == handle &&
             atomic_compare_exchange_strong(&slot->handle, &seen, IN_USE)) {
-            *out = slot->parked;
+            *out = slot->pending;
             atomic_store_explicit(&slot->handle, EMPTY, memory_order_release);
             return true;
         }
@@ -83,7 +84,7 @@ static bool take_from(struct process *process, enum table which, uint64_t handle
     return false;
 }
 
-bool parked_take(struct process *process, uint64_t handle, struct parked *out) {
-    return take_from(process, TABLE_FIRST_PARKED, handle, out) ||
-           take_from(process, TABLE_LATER_PARKED, handle, out);
+bool pending_spans_take(struct process *process, uint64_t handle, struct pending_span *out) {
+    return take_from(process, TABLE_FIRST_PENDING, handle, out) ||
+           take_from(process, TABLE_LATER_PENDING, handle, out);
 }

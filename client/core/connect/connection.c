@@ -1,4 +1,4 @@
-#include "client/core/connect/contact.h"
+#include "client/core/connect/connection.h"
 
 #include "client/core/connect/hello.h"
 #include "client/core/connect/modules.h"
@@ -27,20 +27,20 @@ static void forget_parent(void) {
         atomic_store(&anchor->next_try_ms, 0);
         atomic_store(&anchor->pid, 0);
         atomic_store(&anchor->failure, NO_FAILURE);
-        thread_forget_lane();
+        thread_forget_ring();
         process_succeed(NULL);
     }
     errno = saved_errno;
 }
 
-bool contact_prepare(void) {
+bool connection_prepare(void) {
     anchor = system_map_private(sizeof(*anchor));
     /* Emulators ignore MADV_WIPEONFORK, and a sandbox may forbid it at any time; there plain fork()
      * at least is caught. */
     return anchor && pthread_atfork(NULL, NULL, forget_parent) == 0;
 }
 
-struct process *contact_current(void) {
+struct process *connection_current(void) {
     return atomic_load_explicit(&anchor->process, memory_order_acquire);
 }
 
@@ -58,8 +58,8 @@ static __attribute__((noinline)) void tell_of_failure(const struct sockaddr_un *
     system_close(socket);
 }
 
-struct process *contact_join(bool now) {
-    struct process *joined = contact_current();
+struct process *connection_join(bool now) {
+    struct process *joined = connection_current();
     uint64_t next_try_ms = LOAD(&anchor->next_try_ms), now_ms = joined ? 0 : system_coarse_ms();
     if (joined || next_try_ms == UINT64_MAX || (!now && now_ms < next_try_ms))
         return joined;
@@ -68,23 +68,23 @@ struct process *contact_join(bool now) {
      * daemon's queue is full, the arena keeps the events until a later hello gets through. */
     struct sockaddr_un address;
     int socket = hello_find_daemon(&address, hello_may_wait());
-    struct process *mine = (socket < 0 && socket != -EAGAIN) || contact_current()
+    struct process *mine = (socket < 0 && socket != -EAGAIN) || connection_current()
                                ? NULL
-                               : process_new(sizeof(struct lane), sizeof(struct zone_stack));
+                               : process_new(sizeof(struct ring), sizeof(struct zone_stack));
     if (!mine) {
         system_close(socket);
         STORE(&anchor->next_try_ms, now_ms + RETRY_MS);
-        if (socket != -ENOENT && !contact_current()) {
+        if (socket != -ENOENT && !connection_current()) {
             atomic_compare_exchange_strong(&anchor->failure, &(enum failure){NO_FAILURE},
                                            FAILURE_UNTOLD);
             tell_of_failure(&address);
         }
-        return contact_current();
+        return connection_current();
     }
-    mine->contact.address = address;
-    STORE(&mine->contact.next_check_ms, now_ms + CHECK_MS);
-    STORE(&mine->contact.beat_seen_ms, now_ms);
-    STORE(&mine->contact.patience_ms, FIRST_PATIENCE_MS);
+    mine->connection.address = address;
+    STORE(&mine->connection.next_check_ms, now_ms + CHECK_MS);
+    STORE(&mine->connection.beat_seen_ms, now_ms);
+    STORE(&mine->connection.patience_ms, FIRST_PATIENCE_MS);
     if (!atomic_compare_exchange_strong(&anchor->process, &joined, mine)) {
         system_close(socket);
         process_free(mine);
@@ -104,15 +104,15 @@ struct process *contact_join(bool now) {
 
 /* The old arena stays mapped, since other threads may be writing to it. */
 static void leave(struct process *process, uint64_t next_try_ms) {
-    if (contact_current() != process)
+    if (connection_current() != process)
         return;
     STORE(&anchor->next_try_ms, next_try_ms);
     process_succeed(NULL);
     struct process *expected = process;
     atomic_compare_exchange_strong(&anchor->process, &expected, NULL);
-    for (uint32_t number = 0; number < atomic_load(&process->lanes.used); number++) {
-        struct lane *lane = pool_at(&process->lanes, number);
-        STORE(&lane->fast_limit, NULL);
+    for (uint32_t number = 0; number < atomic_load(&process->rings.used); number++) {
+        struct ring *ring = pool_at(&process->rings, number);
+        STORE(&ring->fast_limit, NULL);
     }
 }
 
@@ -120,15 +120,16 @@ static bool another_daemon_answers(const struct process *process) {
     struct sockaddr_un address;
     int socket = daemon_folders.chosen[0] ? -1 : hello_find_daemon(&address, false);
     system_close(socket);
-    return socket >= 0 && strcmp(address.sun_path, process->contact.address.sun_path) != 0;
+    return socket >= 0 && strcmp(address.sun_path, process->connection.address.sun_path) != 0;
 }
 
 static void rejoin(struct process *process, uint64_t now_ms) {
-    struct contact *contact = &process->contact;
-    uint64_t identity = hello_socket_identity(process), patience_ms = LOAD(&contact->patience_ms);
-    bool replaced = identity && identity != LOAD(&contact->socket_identity);
-    if (now_ms < LOAD(&contact->retry_at_ms) ||
-        (!replaced && now_ms - LOAD(&contact->beat_seen_ms) < patience_ms))
+    struct connection *connection = &process->connection;
+    uint64_t identity = hello_socket_identity(process),
+             patience_ms = LOAD(&connection->patience_ms);
+    bool replaced = identity && identity != LOAD(&connection->socket_identity);
+    if (now_ms < LOAD(&connection->retry_at_ms) ||
+        (!replaced && now_ms - LOAD(&connection->beat_seen_ms) < patience_ms))
         return;
     if (replaced && !process_holds_memfd(process)) {
         leave(process, 0);
@@ -138,10 +139,10 @@ static void rejoin(struct process *process, uint64_t now_ms) {
     struct hello_options options = {.module_fd = -1,
                                     .repeats_arena = !LOAD(&process->header->daemon_id)};
     if (hello_connect_and_say(process, options) == 0) {
-        STORE(&contact->beat_seen_ms, now_ms);
-        STORE(&contact->patience_ms, replaced ? FIRST_PATIENCE_MS : patience_ms * 2);
+        STORE(&connection->beat_seen_ms, now_ms);
+        STORE(&connection->patience_ms, replaced ? FIRST_PATIENCE_MS : patience_ms * 2);
     } else if (!replaced) {
-        STORE(&contact->beat_seen_ms, now_ms);
+        STORE(&connection->beat_seen_ms, now_ms);
         if (another_daemon_answers(process))
             leave(process, 0);
     }
@@ -149,28 +150,28 @@ static void rejoin(struct process *process, uint64_t now_ms) {
 
 static void greet_new_daemon(struct process *process) {
     uint64_t daemon_id = LOAD(&process->header->daemon_id);
-    if (atomic_exchange(&process->contact.daemon_id, daemon_id) != daemon_id)
+    if (atomic_exchange(&process->connection.daemon_id, daemon_id) != daemon_id)
         modules_send_all(process);
 }
 
-void contact_check(struct process *process) {
-    struct contact *contact = &process->contact;
-    uint64_t now_ms = system_coarse_ms(), due_ms = LOAD(&contact->next_check_ms);
+void connection_check(struct process *process) {
+    struct connection *connection = &process->connection;
+    uint64_t now_ms = system_coarse_ms(), due_ms = LOAD(&connection->next_check_ms);
     if (now_ms < due_ms ||
-        !atomic_compare_exchange_strong(&contact->next_check_ms, &due_ms, now_ms + CHECK_MS))
+        !atomic_compare_exchange_strong(&connection->next_check_ms, &due_ms, now_ms + CHECK_MS))
         return;
-    uint32_t verdict = LOAD(&process->header->verdict);
-    if (verdict != ARENA_ACCEPTED) {
-        leave(process, verdict == ARENA_START_OVER ? 0 : UINT64_MAX);
+    uint32_t status = LOAD(&process->header->status);
+    if (status != ARENA_ACCEPTED) {
+        leave(process, status == ARENA_START_OVER ? 0 : UINT64_MAX);
         process_discard_rings(process);
         return;
     }
     uint32_t heartbeat = LOAD(&process->header->heartbeat);
-    bool beating = atomic_exchange(&contact->heartbeat, heartbeat) != heartbeat;
+    bool beating = atomic_exchange(&connection->heartbeat, heartbeat) != heartbeat;
     if (beating) {
-        STORE(&contact->beat_seen_ms, now_ms);
-        STORE(&contact->patience_ms, FIRST_PATIENCE_MS);
-        STORE(&contact->retry_ms, 0);
+        STORE(&connection->beat_seen_ms, now_ms);
+        STORE(&connection->patience_ms, FIRST_PATIENCE_MS);
+        STORE(&connection->retry_ms, 0);
         greet_new_daemon(process);
     }
     /* A beat proves little to a process that last looked long ago. */
@@ -178,34 +179,34 @@ void contact_check(struct process *process) {
         rejoin(process, now_ms);
 }
 
-void contact_check_if_silent(struct process *process) {
-    struct contact *contact = &process->contact;
+void connection_check_if_silent(struct process *process) {
+    struct connection *connection = &process->connection;
     uint32_t heartbeat = LOAD(&process->header->heartbeat);
     uint64_t now_ms = system_coarse_ms();
-    if (heartbeat != LOAD(&contact->heartbeat_when_full)) {
-        STORE(&contact->full_since_ms, now_ms);
-        STORE(&contact->heartbeat_when_full, heartbeat);
+    if (heartbeat != LOAD(&connection->heartbeat_when_full)) {
+        STORE(&connection->full_since_ms, now_ms);
+        STORE(&connection->heartbeat_when_full, heartbeat);
     }
     uint64_t since_ms = 0;
-    atomic_compare_exchange_strong(&contact->full_since_ms, &since_ms, now_ms);
+    atomic_compare_exchange_strong(&connection->full_since_ms, &since_ms, now_ms);
     if (since_ms && now_ms > since_ms + FIRST_PATIENCE_MS)
-        contact_check(process);
+        connection_check(process);
 }
 
-void contact_wake(struct process *process) {
+void connection_wake(struct process *process) {
     if (LOAD(&process->header->wants_wake) && atomic_exchange(&process->header->wants_wake, 0))
         hello_notify(process, 0, -1);
 }
 
-void contact_say_goodbye(struct process *process) {
+void connection_say_goodbye(struct process *process) {
     STORE(&process->header->exited_ticks, process_ticks(process));
     atomic_store(&process->header->exited, 1);
     uint64_t identity = hello_socket_identity(process);
-    if (identity && identity != LOAD(&process->contact.socket_identity)) {
+    if (identity && identity != LOAD(&process->connection.socket_identity)) {
         if (hello_connect_and_say(process, (struct hello_options){
                                                .module_fd = -1, .may_wait = hello_may_wait()}) == 0)
             modules_send_all(process);
-    } else if (LOAD(&process->contact.daemon_id)) {
+    } else if (LOAD(&process->connection.daemon_id)) {
         greet_new_daemon(process);
     }
 }

@@ -1,4 +1,4 @@
-#include "client/core/api/copies.h"
+#include "client/core/api/instances.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -7,7 +7,7 @@
 
 enum { NOTE_TYPE = 1 };
 
-__attribute__((used)) _Atomic request_handler profd_copy_leader;
+__attribute__((used)) _Atomic request_handler profd_leading_instance;
 
 /* Symbols may be hidden or local, but every loaded module's notes can be read. This one holds the
  * distance to the variable above. */
@@ -16,7 +16,7 @@ __asm__(".pushsection .note.profd, \"a\", %note\n"
         ".long 6, 4, 1\n"
         ".asciz \"profd\"\n"
         ".balign 4\n"
-        ".long profd_copy_leader - .\n"
+        ".long profd_leading_instance - .\n"
         ".popsection");
 
 static size_t padded(size_t bytes) {
@@ -47,19 +47,19 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *data) {
     return *leader != NULL;
 }
 
-request_handler copies_elect(request_handler mine) {
+request_handler instances_elect(request_handler mine) {
     request_handler leader = NULL;
     dl_iterate_phdr(search_module, &leader);
     if (!leader)
-        atomic_store(&profd_copy_leader, mine);
+        atomic_store(&profd_leading_instance, mine);
     return leader;
 }
 
-void copies_pin_leader(void) {
+void instances_pin_leader(void) {
 #ifdef PROFD_STATIC_CLIENT
     struct dl_find_object object;
-    if (!atomic_load(&profd_copy_leader) ||
-        _dl_find_object((void *)copies_pin_leader, &object) != 0 ||
+    if (!atomic_load(&profd_leading_instance) ||
+        _dl_find_object((void *)instances_pin_leader, &object) != 0 ||
         !object.dlfo_link_map->l_name[0])
         return;
     /* Looked up, since naming it makes the linker warn whoever builds a fully static program. */

@@ -1,4 +1,4 @@
-/* shortcut.h: a second try at the fast path, for ordinary events that became requests: spans, and
+/* fast_retry.h: a second try at the fast path, for ordinary events that became requests: spans, and
  * any event when the clock is not the counter, another copy of the client received it, its site is
  * switched off, or the ring is full. */
 #pragma once
@@ -8,4 +8,4 @@
 #include <stdbool.h>
 
 /* Returns false, having written nothing, if the request needs the slow path. */
-bool shortcut_take(const struct request *request, uint64_t *answer);
+bool fast_retry(const struct request *request, uint64_t *answer);

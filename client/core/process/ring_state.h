@@ -1,12 +1,12 @@
-/* lane_state.h: the private state of one thread's ring and of the zones open on it. It is apart
- * from lane.h because modules below lane.c read it too. */
+/* ring_state.h: the private state of one thread's ring and of the zones open on it. It is apart
+ * from ring.h because modules below ring.c read it too. */
 #pragma once
 
 #include "client/core/process/process.h"
 #include "proto/record.h"
 
 enum {
-    LANE_KEPT_WORDS = 96, /* at the end of each block; deeper stacks keep whole blocks too */
+    RING_KEPT_WORDS = 96, /* at the end of each block; deeper stacks keep whole blocks too */
     STACK_SLACK = 32,     /* zones that may open before the room is counted again */
     STACK_FIRST_CAPACITY = 60,
 };
@@ -43,20 +43,20 @@ struct zone_stack {
     uint32_t n_unwritten, n_dropped;
     _Atomic uint32_t n_moved;
     struct thread *_Atomic holder; /* of the lock */
-    struct lane *_Atomic lane;
+    struct ring *_Atomic ring;
     struct open_zone first_zones[STACK_FIRST_CAPACITY];
 };
 
 /* A move to the next block is written down first, so that it can be finished if a signal handler
  * leaves by longjmp() in the middle of it. */
-struct lane_move {
+struct ring_move {
     uint64_t *link;
     uint64_t position;
     uint32_t from, to, next_spare, n_spares;
 };
 
 /* As a fast_limit: nothing is owed to the ring, but the public calls would read the wrong clock. */
-#define LANE_SHORTCUT_ONLY ((uint64_t *)8)
+#define RING_RETRY_ONLY ((uint64_t *)8)
 
 /* The fiber that a thread was in when it entered a timeline, and goes back to afterwards. */
 struct interrupted_fiber {
@@ -65,7 +65,7 @@ struct interrupted_fiber {
     bool exists;
 };
 
-struct lane {
+struct ring {
     alignas(64) struct pooled pooled;
     /* The stack pointer of the call that is writing, or 0: a signal handler must keep out. */
     volatile uintptr_t busy;
@@ -73,19 +73,19 @@ struct lane {
     uint64_t *_Atomic fast_limit; /* NULL sends every event down the slow path */
     _Atomic uint64_t *head;
     uintptr_t head_bias; /* from a pointer into the block to a position */
-    const _Atomic uint64_t *stamp;
+    const _Atomic uint64_t *generation;
     struct zone_stack *stack;
     uint64_t base_ticks, base_span;
 
     struct process *process;
-    struct arena_lane *shared;
+    struct arena_ring *shared;
     uint64_t *block;
     uint32_t block_number;
     _Atomic uint64_t oldest;           /* place in the chain : 44 | block : 20 */
     _Atomic uint64_t committed_places; /* at least this many */
     uint32_t first_spare, n_spares;
     uint32_t starved_at_commit; /* + 1 */
-    struct lane_move move;
+    struct ring_move move;
     bool moving;
     atomic_bool reserved;
     bool real_time;           /* as of its reservation */
@@ -106,7 +106,7 @@ struct lane {
     char kernel_name[16];
 };
 
-struct lane_event {
+struct ring_event {
     enum record_type type;
     uint32_t flags, site;
     uint64_t ticks, a, b;
@@ -114,28 +114,28 @@ struct lane_event {
     size_t text_bytes;
 };
 
-static inline void lane_publish(struct lane *lane, uint64_t *next) {
+static inline void ring_publish(struct ring *ring, uint64_t *next) {
     /* A signal handler may leave by longjmp() here, and later events carry on from next. */
     atomic_signal_fence(memory_order_seq_cst);
-    lane->next = next;
+    ring->next = next;
     /* Release pairs with the daemon's acquire of head: who sees the position sees the records. */
-    atomic_store_explicit(lane->head, (uintptr_t)next + lane->head_bias, memory_order_release);
+    atomic_store_explicit(ring->head, (uintptr_t)next + ring->head_bias, memory_order_release);
 }
 
-/* If a signal handler leaves by longjmp() between these two, the thread moves to another lane. */
-static inline void lane_begin_fragile(struct lane *lane) {
-    lane->fragile++;
+/* If a signal handler leaves by longjmp() between these two, the thread moves to another ring. */
+static inline void ring_begin_fragile(struct ring *ring) {
+    ring->fragile++;
     atomic_signal_fence(memory_order_seq_cst);
 }
 
-static inline void lane_end_fragile(struct lane *lane) {
+static inline void ring_end_fragile(struct ring *ring) {
     atomic_signal_fence(memory_order_seq_cst);
-    lane->fragile--;
+    ring->fragile--;
 }
 
 /* Below this, the block has room for any event without text. */
-static inline uint64_t *lane_block_limit(const struct lane *lane) {
-    return lane->block + ARENA_BLOCK_WORDS - LANE_KEPT_WORDS - RECORD_EVENT_WORDS;
+static inline uint64_t *ring_block_limit(const struct ring *ring) {
+    return ring->block + ARENA_BLOCK_WORDS - RING_KEPT_WORDS - RECORD_EVENT_WORDS;
 }
 
 static inline uint32_t stack_depth(const struct zone_stack *stack) {

@@ -1,0 +1,21 @@
+/* pending_spans.h: the starts of things that may end on any thread: spans, and abandoned zones
+ * whose end may still come. The tables are bounded: a span is never forgotten, an old zone may be.
+ */
+#pragma once
+
+#include "client/core/process/ring_state.h"
+
+#define PENDING_UNWRITTEN UINT32_MAX /* as a site: its begin was dropped, so its end is too */
+
+struct pending_span {
+    uint32_t site;
+    bool start_in_ns;
+    bool may_end_late;
+    uint64_t start;
+    uint64_t abandoned_ticks;
+};
+
+/* Maps room for some thousands of entries; for all, if that is little beside @ring_bytes. */
+bool pending_spans_reserve(struct process *process, size_t ring_bytes);
+bool pending_spans_add(struct ring *ring, uint64_t handle, const struct pending_span *pending);
+bool pending_spans_take(struct process *process, uint64_t handle, struct pending_span *out);
