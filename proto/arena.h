@@ -36,7 +36,7 @@ enum arena_clock { ARENA_CLOCK_COUNTER = 1, ARENA_CLOCK_MONOTONIC };
 
 enum arena_status {
     ARENA_ACCEPTED,
-    ARENA_START_OVER, /* this daemon lacks the arena's past; make a new one */
+    ARENA_START_OVER, /* this daemon lacks the arena's earlier events; make a new one */
     ARENA_REFUSED,    /* stop recording */
 };
 
@@ -52,8 +52,9 @@ enum arena_loss {
     ARENA_LOSS_KINDS,
 };
 
-/* A site's cached state is generation | id. Changing the generation makes the client look at each
- * site again, which is how new rules act at once. */
+/* A site caches its state: the header's generation, SITE_STATE_OFF, and its id. The generation is
+ * the arena's epoch and a count of changes to the rules. A site whose state has an older generation
+ * is looked up again, so new rules act at once. */
 enum { SITE_STATE_ID_BITS = 24, GENERATION_RULES_SHIFT = 25, GENERATION_EPOCH_SHIFT = 44 };
 #define SITE_STATE_ID_MASK ((UINT64_C(1) << SITE_STATE_ID_BITS) - 1)
 #define SITE_STATE_OFF (UINT64_C(1) << SITE_STATE_ID_BITS)
@@ -83,14 +84,14 @@ struct arena_identity {
 struct arena_header {
     struct arena_identity identity;
 
-    /* The client's. */
+    /* Written by the client. */
     alignas(64) _Atomic uint32_t rings_used;
     _Atomic uint32_t exited;
-    _Atomic uint32_t reserved_blocks; /* the smallest reserved ring, whose thread never wakes us */
+    _Atomic uint32_t reserved_blocks; /* the smallest reserved ring; such rings send no wake */
     _Atomic uint64_t exited_ticks;    /* set before exited; older clients leave it 0 */
     alignas(64) _Atomic uint64_t lost[ARENA_LOSS_KINDS]; /* by threads that found no ring */
 
-    /* The daemon's. Every event reads the generation, so it has a line to itself. */
+    /* Written by the daemon. Every event reads the generation, so it has a cache line to itself. */
     alignas(64) _Atomic uint64_t generation;
     alignas(64) _Atomic uint64_t daemon_id;
     _Atomic uint32_t heartbeat;
@@ -106,9 +107,9 @@ struct arena_header {
 struct arena_ring {
     alignas(64) _Atomic uint64_t head;
     _Atomic uint32_t first_block;
-    _Atomic uint32_t track;         /* whose losses these are */
-    _Atomic uint64_t loss_ticks[2]; /* first and last of those not yet in a record */
-    alignas(64) _Atomic uint64_t lost[ARENA_LOSS_KINDS]; /* ever; readable after a crash */
+    _Atomic uint32_t track;         /* the thread that lost the events */
+    _Atomic uint64_t loss_ticks[2]; /* first and last loss that no RECORD_LOSS has yet */
+    alignas(64) _Atomic uint64_t lost[ARENA_LOSS_KINDS]; /* totals; readable after a crash */
     alignas(128) _Atomic uint64_t tail;
 };
 
@@ -124,7 +125,7 @@ enum arena_site_text { SITE_NAME, SITE_FUNCTION, SITE_FILE, SITE_CATEGORY, SITE_
 /* An entry of the names table; its id is its offset / ARENA_SITE_ALIGN. The texts follow it. */
 struct arena_site {
     uint8_t kind;
-    uint8_t switched_off; /* the daemon's: it alone knows a function's name */
+    uint8_t switched_off; /* set by the daemon, which alone knows a function's name */
     uint16_t lengths[SITE_TEXTS];
     uint32_t line;
     uint32_t color;

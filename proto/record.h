@@ -35,7 +35,7 @@ enum record_type {
     RECORD_ZONE_VALUE,       /* a: value */
     RECORD_ZONE_COLOR,       /* a: colour */
     RECORD_ZONE_STACK,       /* text: 32-bit sites, innermost first */
-    RECORD_LATE_END,         /* a: start; flags: record_late; b: see there */
+    RECORD_LATE_END,         /* a: start; flags: record_late, which also explains b */
     RECORD_SPAN_BEGIN,       /* a: id */
     RECORD_SPAN_END,         /* a: id; b: start ticks */
     RECORD_FLOW,             /* a: id; flags: profd_flow_step */

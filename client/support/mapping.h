@@ -19,8 +19,7 @@ static inline bool mapping_would_be_locked(void) {
 
 /* Readable and writable; NULL on failure. */
 static inline void *mapping_new(size_t bytes, int flags, int fd, off_t offset) {
-    /* A locked mapping is charged in full as it is made, but an unlocked one stays so as it grows.
-     */
+    /* A locked mapping is charged in full, so map one page, unlock it, and then grow it. */
     bool is_locked = mapping_would_be_locked();
     void *first = mmap(NULL, is_locked ? 1 : bytes, PROT_READ | PROT_WRITE, flags, fd, offset);
     if (first == MAP_FAILED || !is_locked)

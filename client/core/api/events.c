@@ -124,7 +124,8 @@ void profd_fiber_enter(profd_site *site, const char *name, size_t length, uint64
 }
 
 void profd_fiber_leave(profd_site *site) {
-    /* A thread must not join between a fiber's entry and this, and be blamed for the difference. */
+    /* A thread that is counting down with no daemon skipped the fiber's entry. If it joined a
+     * daemon here, this leave would be reported as a mistake. */
     if (!thread_offset || thread_at_offset()->countdown <= 0)
         SUBMIT(.operation = REQUEST_FIBER_LEAVE, .site = site);
 }

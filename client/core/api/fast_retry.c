@@ -6,7 +6,7 @@
 #include "client/core/system/settings.h"
 #include "client/support/sanitizers.h"
 
-/* A thread that writes nothing must still look after its ring now and then. */
+/* A thread that writes nothing still takes the slow path now and then, to check the daemon. */
 static bool owes_housekeeping(void) {
     return (uint32_t)system_coarse_ms() - thread_self()->looked_ms >= HOUSEKEEPING_MS;
 }
@@ -113,8 +113,8 @@ static bool drop_end(struct ring *ring, uint64_t key, uintptr_t stack_pointer, b
     return true;
 }
 
-/* For as long as its daemon is gone, a program drops every zone, and should not pay more for that.
- */
+/* While the daemon is gone and the ring is full, every zone is dropped. This keeps that as cheap as
+ * recording the zone. */
 static __attribute__((noinline)) bool drop(struct ring *ring, const struct request *request,
                                            uint64_t *answer) {
     if (!LOAD(&ring->has_losses) || ring->depth_in_doubt || ring->fragile || thread_self()->ended ||

@@ -63,7 +63,7 @@ static void report(struct ring *ring, enum record_mistake mistake, uint32_t site
                                                     .ticks = process_ticks(ring->process)});
 }
 
-/* Apart, so that its buffer is on a small signal stack only when it must be. */
+/* Not inlined, so that the buffer takes room on a small signal stack only when it is needed. */
 static __attribute__((noinline)) bool write_inline_site(struct ring *ring,
                                                         const struct site_draft *draft) {
     char entry[ARENA_SITE_MAX_BYTES];
@@ -179,7 +179,7 @@ static void enter_function(struct ring *ring, const struct request *request) {
               (struct zone_opening){.key = request->a, .stack_pointer = request->b});
 }
 
-/* That of the innermost function at or around @zone. */
+/* The stack pointer of the innermost function zone at or around @zone. */
 static uintptr_t stack_pointer_at(const struct zone_stack *stack, const struct open_zone *zone) {
     while (zone > stack->zones && zone->stack_pointer == UINTPTR_MAX)
         zone--;

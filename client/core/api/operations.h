@@ -4,9 +4,9 @@
 #include "client/core/api/request.h"
 #include "client/core/ring/ring.h"
 
-/* What dropping @request counts as, or -1 if something else counts it. */
+/* The arena_loss to count if @request is dropped, or -1 if the loss is counted elsewhere. */
 int operation_loss_kind(const struct request *request);
-/* Returns the request's answer; @answer is the one known without a ring. */
+/* Returns the request's answer, which is @answer unless the operation has one of its own. */
 uint64_t operation_run(struct ring *ring, const struct request *request, uint64_t answer);
 /* The process is exiting. */
 void operation_finish(struct ring *ring);

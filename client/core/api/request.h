@@ -39,6 +39,6 @@ struct request {
     uint64_t a, b;
     const void *text;
     size_t text_length;
-    /* That of the program at its call, the same whichever path the event then takes. */
+    /* The program's stack pointer at its call, which is the same whichever path the event takes. */
     uintptr_t stack_pointer;
 };

@@ -60,7 +60,8 @@ __attribute__((destructor(101))) static void client_finish(void) {
     errno = saved_errno;
 }
 
-/* What must hold whether or not anything is recorded. Returns the answer for when it is not. */
+/* Updates the thread's state that is kept even with no daemon. Returns the request's answer for the
+ * case that nothing is recorded. */
 static uint64_t apply_to_thread(const struct request *request) {
     struct thread *self = thread_self();
     switch (request->operation) {

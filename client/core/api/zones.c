@@ -2,8 +2,8 @@
 #include "client/core/api/fast.h"
 #include "client/core/api/submit.h"
 
-/* Not cold: without the counter every zone comes this way, and code for size is slow to clear a
- * request. */
+/* Not marked cold: without the counter every zone comes this way, and code that is optimised for
+ * size is slow to zero a struct request. */
 #define SLOW static __attribute__((noinline))
 
 /* The usual slow path takes most of a microsecond when it is cold, which a real-time thread would

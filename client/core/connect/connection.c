@@ -64,8 +64,9 @@ struct process *connection_join(bool now) {
     if (joined || next_try_ms == UINT64_MAX || (!now && now_ms < next_try_ms))
         return joined;
 
-    /* Threads that start together each make an arena and one wins, so none waits or loses. If the
-     * daemon's queue is full, the arena keeps the events until a later hello gets through. */
+    /* Threads that start together each make an arena, and the first to publish its arena wins. So
+     * no thread waits for another or loses events. If the daemon's queue is full, the arena keeps
+     * the events until a later hello gets through. */
     struct sockaddr_un address;
     int socket = hello_find_daemon(&address, hello_may_wait());
     struct process *mine = (socket < 0 && socket != -EAGAIN) || connection_current()
@@ -174,7 +175,8 @@ void connection_check(struct process *process) {
         STORE(&connection->retry_ms, 0);
         greet_new_daemon(process);
     }
-    /* A beat proves little to a process that last looked long ago. */
+    /* If the last check was long ago, the heartbeat may have come from a daemon that has died
+     * since. */
     if (!beating || now_ms > due_ms + RETRY_MS)
         rejoin(process, now_ms);
 }

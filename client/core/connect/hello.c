@@ -12,7 +12,8 @@
 /* The wait is shorter than the daemon's patience with a connection that says nothing. */
 enum { WAIT_LIMIT_MS = 9000, WAIT_STEP_US = 1000, USUAL_DESCRIPTOR_LIMIT = 1024 };
 enum { FIRST_RETRY_MS = 50, LONGEST_RETRY_MS = 16000 };
-/* No daemon has an even id. */
+/* Stored as the known daemon's id when a module could not be sent. No daemon has an even id, so the
+ * next check takes the daemon for a new one, and sends all modules again. */
 enum { DAEMON_LACKS_MODULES = 2 };
 
 static bool wait_a_little(uint64_t since_ms) {
@@ -124,7 +125,7 @@ bool hello_may_wait(void) {
     return settings.waits_when_full && !system_thread_is_real_time();
 }
 
-/* Each try takes a place in a stalled daemon's queue, so they come ever more rarely. */
+/* Each attempt takes a place in a stalled daemon's queue, so the delay doubles. */
 static void put_off_retry(struct connection *connection) {
     uint64_t retry_ms = LOAD(&connection->retry_ms);
     retry_ms = retry_ms == 0                 ? FIRST_RETRY_MS
@@ -159,7 +160,7 @@ int hello_say(struct process *process, int socket, uint64_t identity,
 }
 
 int hello_connect_and_say(struct process *process, struct hello_options options) {
-    /* One wait in vain is enough. */
+    /* Do not wait again if the last attempt found the daemon's queue full. */
     options.may_wait &= !LOAD(&process->connection.retry_ms);
     uint64_t identity = hello_socket_identity(process);
     return hello_say(process, hello_connect(&process->connection.address, options.may_wait),

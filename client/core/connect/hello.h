@@ -16,8 +16,7 @@ int hello_find_daemon(struct sockaddr_un *address, bool may_wait);
 /* In place of an arena, so that the daemon can say whose events are missing. @reason is a flag. */
 bool hello_send_identity(int socket, const struct arena_identity *identity, uint32_t reason);
 
-/* Tells one daemon from the next, since each binds a new socket. Returns 0 if there is no socket.
- */
+/* Tells one daemon from the next, since each binds a new socket. 0 if there is no socket. */
 uint64_t hello_socket_identity(const struct process *process);
 /* Whether the program asked to wait for the daemon, and the calling thread is not real-time. */
 bool hello_may_wait(void);

@@ -11,7 +11,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-/* These survive fork(): a child must differ from its parent's sites and close its descriptor. */
+/* Not wiped by fork(). A child needs an epoch that differs from the one cached in its parent's
+ * sites, and must close its parent's memfd. */
 static _Atomic uint32_t epochs_used;
 static struct {
     _Atomic int fd;
@@ -77,7 +78,7 @@ static void *map_after(char *previous_end, size_t bytes) {
     if (memory == MAP_FAILED)
         return NULL;
     munmap(memory, ARENA_ALIGN);
-    /* It is locked if the overlap was. */
+    /* The new mapping inherits the overlap's lock. */
     munlock(memory + ARENA_ALIGN, bytes);
     return memory + ARENA_ALIGN;
 }
@@ -146,7 +147,7 @@ static bool counter_is_trusted(void) {
     return strstr(sources, TICKS_CLOCKSOURCE);
 }
 
-/* The kernel's random bytes for this image also seed the stack guard, so only a fold leaves. */
+/* AT_RANDOM also seeds the stack guard, so only the XOR of its words is shared. */
 static uint32_t image_identity(void) {
     uint32_t words[4] = {0};
     const void *bytes = (const void *)getauxval(AT_RANDOM);

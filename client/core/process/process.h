@@ -30,7 +30,7 @@ struct pool {
     void *_Atomic pieces[POOL_MAX_PIECES];
 };
 
-/* Each change of a free list takes a new turn, so a stale compare-and-swap fails. */
+/* Each change of a free list raises its turn, so that a stale compare-and-swap fails. */
 static inline uint64_t list_with(uint64_t list, uint32_t first) {
     return ((list | UINT32_MAX) + 1) | first;
 }
@@ -56,7 +56,7 @@ struct connection {
 
 struct process {
     struct arena_header *header;
-    uint64_t epoch; /* in the generation's place */
+    uint64_t epoch; /* shifted to GENERATION_EPOCH_SHIFT; differs for each arena */
     bool uses_counter;
     int64_t clock_offset_ns; /* of its time namespace */
     uint32_t block_capacity;
@@ -72,7 +72,8 @@ struct process {
     _Atomic uint64_t returned_blocks; /* as a pool's free list */
     _Atomic uint64_t names_used, spans_begun;
     _Atomic uint64_t blocks_begun;
-    _Atomic uint64_t stalled_at_block; /* + 1; nobody waits again until another is begun */
+    _Atomic uint64_t stalled_at_block; /* blocks_begun + 1 when a wait timed out; no thread waits
+                                          again until that changes */
     struct tables tables;
     struct pool rings, stacks;
     size_t mapped_bytes;
@@ -85,8 +86,8 @@ struct process *process_new(size_t ring_bytes, size_t stack_bytes);
 void process_describe_without_arena(struct arena_identity *identity);
 /* For a process that no thread has used. */
 void process_free(struct process *process);
-/* Closes the descriptor of the arena before @process: a parent's, or one that was left. With NULL,
- * that of the latest. */
+/* Closes the memfd of the previous arena, which is a parent's or one that was given up, and
+ * remembers that of @process, which may be NULL. */
 void process_succeed(const struct process *process);
 /* Gives back the memory of rings that nobody will read. Threads may still write to them. */
 void process_discard_rings(const struct process *process);

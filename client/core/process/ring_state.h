@@ -55,7 +55,8 @@ struct ring_move {
     uint32_t from, to, next_spare, n_spares;
 };
 
-/* As a fast_limit: nothing is owed to the ring, but the public calls would read the wrong clock. */
+/* A value of fast_limit for a process whose clock is not the counter. The public calls, which read
+ * only the counter, see a full block, but fast_retry() may write. */
 #define RING_RETRY_ONLY ((uint64_t *)8)
 
 /* The fiber that a thread was in when it entered a timeline, and goes back to afterwards. */
@@ -82,22 +83,22 @@ struct ring {
     uint64_t *block;
     uint32_t block_number;
     _Atomic uint64_t oldest;           /* place in the chain : 44 | block : 20 */
-    _Atomic uint64_t committed_places; /* at least this many */
+    _Atomic uint64_t committed_places; /* a cached lower bound, from the tail */
     uint32_t first_spare, n_spares;
-    uint32_t starved_at_commit; /* + 1 */
+    uint32_t starved_at_commit; /* header->commits + 1 when a search for a block last failed */
     struct ring_move move;
     bool moving;
     atomic_bool reserved;
-    bool real_time;           /* as of its reservation */
-    bool gave_up;             /* it waits no more until it has had room */
-    volatile uint8_t fragile; /* a change is under way that cannot be taken up halfway */
+    bool real_time;           /* the thread's policy when it reserved the ring */
+    bool gave_up;             /* a wait timed out, so do not wait again until there was room */
+    volatile uint8_t fragile; /* inside a change that cannot be resumed after longjmp() */
 
     struct zone_stack *thread_stack;
     struct fiber *fiber;
     struct interrupted_fiber interrupted;
     uint64_t thread_ticks, fiber_ticks;
     _Atomic pid_t tid;         /* 0 between threads */
-    _Atomic pid_t watched_tid; /* the same, if the kernel can be asked whether it lives */
+    _Atomic pid_t watched_tid; /* tid, or 0 if tgkill() cannot be asked whether the thread lives */
     _Atomic uint32_t track;
     bool thread_written, fiber_written, name_written, depth_in_doubt;
     atomic_bool has_losses;

@@ -7,7 +7,8 @@ uint64_t *block_at(const struct process *process, uint32_t block) {
     return region_at(process, &process->blocks, (uint64_t)block * ARENA_BLOCK_BYTES);
 }
 
-/* Reads the daemon's cache line only when what it said last time has been used up. */
+/* The tail is on a cache line that the daemon writes, so it is read only when the cached
+ * committed_places does not cover @place. */
 static bool is_committed(const struct process *process, struct ring *ring, uint32_t number,
                          uint64_t place) {
     if (place < atomic_load_explicit(&ring->committed_places, memory_order_acquire))
@@ -25,7 +26,8 @@ static bool is_committed(const struct process *process, struct ring *ring, uint3
     return place < places;
 }
 
-/* Any thread may take a committed block, so one that fell asleep after a burst hoards nothing. */
+/* Any thread may take a committed block, so a thread that sleeps after a burst does not keep its
+ * blocks from the others. */
 int block_take_committed(const struct process *process, struct ring *from, uint32_t number) {
     uint64_t oldest = atomic_load(&from->oldest), place = oldest >> BLOCK_BITS;
     if (!is_committed(process, from, number, place))
@@ -51,7 +53,8 @@ int block_take_neighbours(struct process *process, uint32_t tries) {
     return NO_BLOCK;
 }
 
-/* A ring stops growing at three times what is left, so a busy thread cannot starve new ones. */
+/* A ring stops growing once it holds three times as many blocks as are unused, so that a busy
+ * thread leaves some for new threads. */
 int block_take_new(struct process *process, uint64_t held) {
     uint32_t block = atomic_load(&process->blocks_used);
     do {

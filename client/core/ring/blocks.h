@@ -11,7 +11,7 @@ uint64_t *block_at(const struct process *process, uint32_t block);
 int block_take_committed(const struct process *process, struct ring *from, uint32_t number);
 /* The same, from any of the next @tries rings. */
 int block_take_neighbours(struct process *process, uint32_t tries);
-/* One that was never used, for a ring that has @held already; 0 to reserve it. */
+/* A block that was never used, for a ring that holds @held blocks. A reservation passes 0. */
 int block_take_new(struct process *process, uint64_t held);
 int block_take_returned(struct process *process);
 /* For a block that is in no ring's chain. */

@@ -24,9 +24,8 @@ bool pending_spans_reserve(struct process *process, size_t ring_bytes) {
             table_of(process, TABLE_LATER_PENDING));
 }
 
-/* Serials that follow each other share a page. In either table, the steps leave a run of open
- * spans.
- */
+/* Consecutive serials get neighbouring slots, which share a page. Each further attempt jumps far,
+ * to get past a run of open spans. */
 static struct slot *probe(struct slot *table, enum table which, uint64_t handle, uint64_t attempt) {
     uint64_t place = handle + (uint64_t)handle_stack(handle) * 4099 + attempt * 8721;
     return &table[place & (slots_of(which) - 1)];
@@ -41,7 +40,7 @@ static bool fill(struct slot *slot, uint64_t seen, uint64_t handle,
     return true;
 }
 
-/* Takes an empty slot, or with @forgets an old zone's. */
+/* Takes an empty slot. With @forgets, takes the slot of an abandoned zone instead. */
 static bool add_to(struct process *process, enum table which, bool forgets, uint64_t handle,
                    const struct pending_span *pending) {
     struct slot *table = table_of(process, which);
@@ -59,7 +58,8 @@ bool pending_spans_add(struct ring *ring, uint64_t handle, const struct pending_
     struct process *process = ring->process;
     if (add_to(process, TABLE_FIRST_PENDING, false, handle, pending))
         return true;
-    /* A reserved thread forgets an old zone sooner than make a system call. */
+    /* A reserved thread must make no system call, so it overwrites an abandoned zone instead of
+     * mapping the later table. */
     if (LOAD(&ring->reserved) && !tables_find(&process->tables, TABLE_LATER_PENDING) &&
         add_to(process, TABLE_FIRST_PENDING, true, handle, pending))
         return true;

@@ -1,6 +1,6 @@
-/* pending_spans.h: the starts of things that may end on any thread: spans, and abandoned zones
- * whose end may still come. The tables are bounded: a span is never forgotten, an old zone may be.
- */
+/* pending_spans.h: the starts of open spans, and of abandoned zones whose end may still come.
+ * Either may end on any thread. The tables are bounded: when they are full, an abandoned zone may
+ * be overwritten, but never a span. */
 #pragma once
 
 #include "client/core/process/ring_state.h"

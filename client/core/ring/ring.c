@@ -39,7 +39,7 @@ void ring_return_spares(struct ring *ring, uint32_t kept) {
 static int find_others_block(struct ring *ring) {
     struct process *process = ring->process;
     uint32_t commit = atomic_load(&process->header->commits) + 1;
-    /* A commit may have come since the ring last looked at its own. */
+    /* The daemon may have committed one of this ring's own blocks since the caller looked. */
     int block = block_take_committed(process, ring, ring->pooled.number);
     if (block == NO_BLOCK)
         block = block_take_returned(process);
@@ -135,8 +135,9 @@ static bool ring_try_room(struct ring *ring, size_t words) {
     return true;
 }
 
-/* A commit is no progress, since it may free nothing. Another ring's new block is, unless this one
- * is so deep that it needs several at once. */
+/* Gives up after WAIT_LIMIT_MS without progress. A commit alone is not progress, since it may free
+ * no block. A new block in another ring is progress, unless this ring still needs several spare
+ * blocks for the ends of its open zones. */
 static bool ring_wait_for_room(struct ring *ring, size_t words) {
     struct process *process = ring->process;
     uint64_t begun = LOAD(&process->blocks_begun);
@@ -268,7 +269,8 @@ void ring_settle(struct ring *ring) {
                 (ring->fiber && !ring->fiber_written) || stack->n_dropped ||
                 LOAD(&ring->has_losses) || LOAD(&stack->n_moved);
     uint32_t spares_needed = ring_spares_needed(ring);
-    /* Once ends have eaten into the block's kept words, the rest of them may need a spare. */
+    /* Keep the spares if ends have begun to use the block's last RING_KEPT_WORDS, since the
+     * remaining ends may need another block. */
     if (!LOAD(&ring->reserved) && ring_words_left(ring) >= RING_KEPT_WORDS)
         ring_return_spares(ring, spares_needed);
     if (owes || ring->n_spares < spares_needed) {
@@ -277,7 +279,8 @@ void ring_settle(struct ring *ring) {
     }
     uint32_t end = stack_depth(stack) + STACK_SLACK;
     stack->fast_end = stack->zones + (end < stack->capacity ? end : stack->capacity);
-    /* Pairs with zone_stack_take(), which counts and then closes: one of the two sees the other. */
+    /* Pairs with zone_stack_take(), which raises n_moved and then clears fast_limit. Either this
+     * thread sees n_moved, or that thread clears the limit stored here. */
     atomic_store(&ring->fast_limit,
                  ring->process->uses_counter ? ring_block_limit(ring) : RING_RETRY_ONLY);
     if (atomic_load(&stack->n_moved))
@@ -289,7 +292,8 @@ bool ring_turn_block(struct ring *ring) {
     if (!limit || limit == RING_RETRY_ONLY || ring->next < limit ||
         !ring_try_room(ring, RECORD_EVENT_WORDS + 1))
         return false;
-    /* It fails if another thread has closed the fast path meanwhile, which must stay so. */
+    /* The exchange fails if another thread has cleared fast_limit meanwhile, and then the fast path
+     * must stay closed. */
     return atomic_compare_exchange_strong(&ring->fast_limit, &limit, ring_block_limit(ring));
 }
 
@@ -299,7 +303,7 @@ int ring_reserve(struct ring *ring, size_t bytes) {
     uint64_t wanted = bytes / USABLE_BYTES + 3;
     if (wanted > process->block_capacity)
         return -ENOMEM;
-    /* First, so that neighbours take none of the blocks that are counted. */
+    /* Set first, so that other threads stop taking the blocks that the loop below counts. */
     bool was_reserved = atomic_exchange(&ring->reserved, true);
     uint32_t spares_before = ring->n_spares;
     while (ring_blocks_held(ring) + ring->n_spares < wanted) {

@@ -12,7 +12,7 @@
 void ring_finish_move(struct ring *ring);
 /* Makes room for @words, beside that kept for ends. It waits if the program asked for that. */
 bool ring_make_room(struct ring *ring, size_t words);
-/* Whether it has no room for a begin, and nothing has happened since it last looked for some. */
+/* Whether there is no room for a begin, and no block has come free since the last search. */
 bool ring_is_starved(const struct ring *ring);
 /* Writes an end, into the room kept for it. */
 void ring_write_end(struct ring *ring, enum record_kind kind, uint64_t time);
@@ -21,12 +21,11 @@ bool ring_write_event(struct ring *ring, const struct ring_event *event);
 /* Safe in a signal handler that interrupted the ring's thread. */
 void ring_count_loss(struct ring *ring, enum arena_loss kind);
 bool ring_write_losses(struct ring *ring);
-/* Opens the fast path if nothing is owed to the ring, and closes it otherwise. */
+/* Opens the fast path, unless a record that found no room earlier must be written first. */
 void ring_settle(struct ring *ring);
 /* Lets other rings have all but @kept of its unused blocks. */
 void ring_return_spares(struct ring *ring, uint32_t kept);
-/* Moves a reserved ring to its next block, if the end of this one is all that stops its fast path.
- */
+/* Moves a reserved ring to its next block, if only a full block stops its fast path. */
 bool ring_turn_block(struct ring *ring);
 /* Sets aside blocks for @bytes of events. Returns 0 or -ENOMEM. */
 int ring_reserve(struct ring *ring, size_t bytes);

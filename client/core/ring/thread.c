@@ -183,7 +183,7 @@ static bool ring_is_usable(const struct ring *ring) {
     return ring->process && ring->process == connection_current() && !ring->fragile;
 }
 
-/* Takes up after an event that was interrupted and will never go on. */
+/* Repairs the ring after a signal handler interrupted an event and left by longjmp(). */
 static void recover(struct ring *ring) {
     ring->depth_in_doubt = true;
     ring->dating_loss = false;
@@ -215,7 +215,8 @@ bool thread_prepare(void) {
     return pthread_key_create(&exit_key, on_thread_exit) == 0;
 }
 
-/* A fast thread reads the clock every 64 events, a slow one at each. */
+/* With no daemon, sets how many events to ignore before the next look at the clock: up to 64 for a
+ * thread with frequent events, and none for a thread with rare ones. */
 static void count_down(void) {
     struct thread *self = thread_self();
     uint32_t now_ms = (uint32_t)system_coarse_ms();
@@ -232,7 +233,7 @@ bool thread_stays_idle(void) {
     if (!self || self->stride_bits < MAX_STRIDE_BITS || self->ring != &thread_no_ring ||
         connection_current())
         return false;
-    /* First, since the program's own clock_gettime() may have a zone. */
+    /* Set before the clock is read, since the program's own clock_gettime() may have a zone. */
     self->countdown = (1 << MAX_STRIDE_BITS) - 1;
     if ((uint32_t)system_coarse_ms() == self->looked_ms)
         return true;
@@ -240,9 +241,10 @@ bool thread_stays_idle(void) {
     return false;
 }
 
-/* A handler that leaves by longjmp() never lets the event that it interrupted finish. That event
- * is gone if this call is no deeper on the same stack, or has left the alternate stack. Only a
- * handler can interrupt the fast path, and its frame is at least a kilobyte. */
+/* Whether the event that set the busy @mark will never finish, because a signal handler left it by
+ * longjmp(). That is so if the present call is no deeper on the same stack, or if the mark is on
+ * the alternate stack and the thread no longer is. Only a handler can interrupt the fast path, and
+ * a signal's frame takes at least SIGNAL_FRAME_BYTES. */
 static bool writer_is_gone(uintptr_t mark, uintptr_t stack_pointer) {
     enum { NEARBY_BYTES = 64 << 10, SIGNAL_FRAME_BYTES = 1024 };
     uintptr_t deepest = mark & MARK_SLOW ? mark - MARK_SLOW : mark - SIGNAL_FRAME_BYTES;

@@ -4,7 +4,8 @@
 #include "client/core/process/thread_storage.h"
 #include "client/core/ring/ring.h"
 
-/* In a busy mark: the writer may call libc, and so a hook of the program's that has zones. */
+/* A bit in ring->busy: the writer is on the slow path. That calls libc, which may call a hook of
+ * the program's that has zones. */
 enum { MARK_SLOW = 1 };
 enum { HOUSEKEEPING_MS = 100 };
 
@@ -63,11 +64,11 @@ static inline void thread_leave_fast(struct ring *ring) {
 /* Starts the countdown again, if nothing can have changed since the thread last looked. */
 bool thread_stays_idle(void);
 bool thread_prepare(void);
-/* Returns the ring, marked busy, or NULL; then the event is counted as a @loss if that is not -1.
- */
+/* Returns the ring, marked busy. If there is none to be had, returns NULL and counts one lost event
+ * of the kind @loss, unless @loss is -1. */
 struct ring *thread_enter(uintptr_t stack_pointer, int loss);
 void thread_leave(struct ring *ring);
-/* Writes what found no room earlier. Returns false while some of it still finds none. */
+/* Writes the records that found no room earlier. Returns false if one still finds none. */
 bool thread_catch_up(struct ring *ring);
 int thread_reserve(struct ring *ring);
 /* Records the kernel's names of the threads that are still running. */

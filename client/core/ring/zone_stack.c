@@ -6,7 +6,7 @@
 #include <sched.h>
 #include <string.h>
 
-/* It gives up in the end, since the holder may be preempted or stopped. */
+/* Returns false after a bounded wait, since the holder may be preempted or stopped. */
 static bool zone_stack_lock(struct zone_stack *stack) {
     struct thread *self = thread_self();
     enum { SPINS = 2000, SLEEPS = 2000 };
@@ -41,8 +41,8 @@ struct zone_stack *zone_stack_new(struct process *process) {
     return stack;
 }
 
-/* The old array stays mapped for a thread that may be reading it; growth doubles, so it is small.
- */
+/* The old array stays mapped, since another thread may be reading it. Capacity grows fourfold, so
+ * the old arrays add up to little. */
 bool zone_stack_grow(struct ring *ring, struct zone_stack *stack, uint32_t capacity) {
     if (capacity <= stack->capacity)
         return true;
@@ -69,7 +69,8 @@ static bool write_begin(struct ring *ring, uint32_t site, uint64_t start, bool s
         ring, &(struct ring_event){.type = RECORD_BEGIN_AT, .site = site, .a = start});
 }
 
-/* Zones that are never ended pile up. Starting again from the bottom keeps the recording going. */
+/* Makes room for one more zone. At ARENA_MAX_DEPTH, which zones that are never ended will reach, it
+ * abandons all open zones so that recording can go on. */
 static void make_way(struct ring *ring, const struct zone_opening *opening) {
     struct zone_stack *stack = ring->stack;
     uint32_t capacity =
@@ -103,8 +104,8 @@ void zone_stack_open(struct ring *ring, const struct zone_opening *opening) {
         ring_count_loss(ring, ARENA_LOST_ZONES);
 }
 
-/* A zone that was dropped and is still open is not lost yet. Without this, dropping the begin of a
- * main loop would drop all that followed. */
+/* Writes the begins that found no room earlier, for zones that are still open. Otherwise one
+ * dropped begin of a main loop would drop every zone inside it. */
 bool zone_stack_write_dropped(struct ring *ring, struct zone_stack *stack) {
     if (stack->n_dropped && !ring_make_room(ring, RECORD_EVENT_WORDS + 1))
         return false;
@@ -166,8 +167,8 @@ static bool write_allowed_abandon(struct ring *ring, uint64_t ticks) {
         ring, &(struct ring_event){.type = RECORD_DEPTH, .flags = 1, .ticks = ticks, .a = depth});
 }
 
-/* It pops before it writes, so that an interruption leaves the daemon too deep, never too shallow.
- */
+/* The zone is popped before its end is written. If longjmp() interrupts that, the daemon has one
+ * zone too many open, which a RECORD_DEPTH can repair. One too few could not be repaired. */
 static void close_top(struct ring *ring, enum record_kind kind, uint64_t time, bool may_end_late) {
     struct zone_stack *stack = ring->stack;
     struct open_zone *zone = LOAD(&stack->top);
@@ -226,8 +227,9 @@ void zone_stack_close(struct ring *ring, struct open_zone *zone, enum record_kin
 void zone_stack_close_moved(struct ring *ring, uint64_t ticks) {
     while (LOAD(&LOAD(&ring->stack->top)->flags) & ZONE_MOVED)
         close_top(ring, RECORD_MOVED, ticks, false);
-    /* A thread that keeps starting work for others buries the ended zones under newer ones. Those
-     * are pending, which keeps their durations, so that the pile can go. */
+    /* A zone that another thread has ended stays in this stack while newer zones are open above it.
+     * When MOST_BURIED such zones have piled up, abandon the newer zones to clear them. Their late
+     * ends still give their true durations. */
     enum { MOST_BURIED = 256 };
     struct zone_stack *stack = ring->stack;
     if (LOAD(&stack->n_moved) < MOST_BURIED)
@@ -239,8 +241,7 @@ void zone_stack_close_moved(struct ring *ring, uint64_t ticks) {
     zone_stack_abandon_to(ring, depth, ticks);
 }
 
-/* Marks the zone as ended in its owner's stack, and sends the owner down the slow path to see it.
- */
+/* Marks the zone as ended in its owner's stack, and closes the owner's fast path. */
 static bool zone_stack_take(struct zone_stack *stack, uint64_t handle, struct ring_event *event) {
     struct open_zone *zone = zone_stack_lock(stack) ? zone_stack_find(stack, handle) : NULL;
     uint32_t flags = zone ? atomic_fetch_or(&zone->flags, ZONE_MOVED) : ZONE_MOVED;

@@ -8,9 +8,9 @@ struct residency {
     size_t lockable_bytes;
 };
 
-/* The program asked for the ring, so that may take half of what the limit has left. */
+/* The program asked for the ring, so the ring may lock half of what the limit has left. */
 struct residency residency_for_ring(void);
-/* It did not ask for the tables, so they are locked only under a generous limit. */
+/* The program did not ask for the tables, so they are locked only under a generous limit. */
 struct residency residency_for_tables(void);
 /* Faults in the pages that hold these bytes, which other threads may be using. */
 void residency_add(struct residency *residency, void *memory, size_t bytes);

@@ -9,8 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Past these, a program that makes up a colour or a category for each range stops costing memory.
- */
+/* These bound the memory of a program that makes up a colour or a category for each range. */
 enum { MOST_SITES = 65536, MOST_CATEGORIES = 4096 };
 enum { LABEL_BYTES = 128, RGB_MASK = 0xffffff };
 
@@ -156,7 +155,8 @@ static void plot_payload(const struct annotation *annotation) {
 }
 
 static profd_zone begin_zone(const struct annotation *annotation) {
-    /* The client stores a passed name once for each site, so its colour goes with the zone. */
+    /* The client stores a run-time name once for each site. A site for each colour would multiply
+     * the names, so the colour is set on the zone instead. */
     struct annotation for_site = *annotation;
     for_site.color = annotation->is_interned ? annotation->color : 0;
     struct place place = place_of_range(&for_site);

@@ -68,7 +68,8 @@ void range_stack_clear(struct range_stack *stack) {
     *stack = (struct range_stack){0};
 }
 
-/* A destructor of the program's may still pop what is open, so open stacks wait a few rounds. */
+/* One of the program's own destructors may still pop a range, so while any is open the stacks are
+ * kept for further rounds of destructors. */
 static void on_thread_exit(void *round) {
     bool any_open = false;
     for (size_t i = 0; i < own.count; i++)

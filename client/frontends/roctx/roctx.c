@@ -7,8 +7,8 @@
 #include <roctracer/roctx.h>
 #include <unistd.h>
 
-/* A pause or a resume: its place among all of them, doubled, plus 1 for a pause. A thread obeys the
- * later of the one for all threads and its own. */
+/* A pause or a resume, as its sequence number times 2, plus 1 for a pause. A thread obeys whichever
+ * is later: the order for all threads, or its own. */
 typedef _Atomic uint64_t order;
 
 static struct intern_table thread_orders = {sizeof(order)};

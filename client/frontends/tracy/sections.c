@@ -1,5 +1,4 @@
-/* Sections, as spans. A section's id has 32 bits and a span has 64, so open ones wait in a table.
- */
+/* Sections, as spans. A table maps an open section's 32-bit id to its 64-bit span. */
 #include "sites.h"
 
 #include <errno.h>
