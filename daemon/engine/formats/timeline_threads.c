@@ -222,12 +222,23 @@ static void add_steps(struct timeline *timeline, struct thread *thread, const st
     add_steps_singly(timeline, thread, steps, at);
 }
 
+/* A zone that was meant to outlive its parent is drawn whole at its EVENT_LATE_END. Its first part
+ * is needed on the thread's row only to carry its notes, or the zones inside it. */
+static bool is_drawn_as_span(const struct item *item) {
+    return item->event.type == EVENT_ABANDON && item->event.flags == LATE_ALLOWED &&
+           !item->zone.extras;
+}
+
 static void add_event(struct timeline *timeline, struct thread *thread, const struct item *item) {
     uint32_t type = EVENT_BIT(item->event.type);
     if (item->steps)
         return add_steps(timeline, thread, item->steps);
     if (type & (EVENT_BIT(EVENT_ZONE_NAME) | EVENT_BIT(EVENT_ZONE_STACK)))
         return amend_held_begin(thread, item);
+    if (thread->held_site && is_drawn_as_span(item)) {
+        thread->held_site = 0;
+        return;
+    }
     write_held_begin(timeline, thread);
     if (type & EVENT_BIT(EVENT_BEGIN))
         return add_begin(timeline, thread, item);

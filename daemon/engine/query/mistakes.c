@@ -95,10 +95,10 @@ static bool judge(struct inquiry *inquiry, const struct item *item, unsigned *ki
         return true;
     case EVENT_ABANDON:
         *kind = MISTAKE_ABANDONED;
-        break;
+        return item->event.flags != LATE_ALLOWED;
     case EVENT_LATE_END:
         *kind = MISTAKE_ENDED_ELSEWHERE;
-        break;
+        return item->event.flags != LATE_ALLOWED;
     case EVENT_PLOT:
         *kind = isfinite(event_plot_value(&item->event)) ? MISTAKES : MISTAKE_PLOT_NOT_FINITE;
         break;

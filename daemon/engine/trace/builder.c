@@ -264,9 +264,9 @@ static void index_event(struct builder *builder, const struct track *track,
         builder->batch->reset_time = MAX(builder->batch->reset_time, event->time);
     else if (event->type == EVENT_MISTAKE)
         builder_count_mistake(builder, event->site, event->flags);
-    else if (event->type == EVENT_ABANDON && pairing->depth > 0)
+    else if (event->type == EVENT_ABANDON && event->flags != LATE_ALLOWED && pairing->depth > 0)
         builder_count_mistake(builder, pairing->frames[pairing->depth].site, MISTAKE_ABANDONED);
-    else if (event->type == EVENT_LATE_END)
+    else if (event->type == EVENT_LATE_END && event->flags != LATE_ALLOWED)
         builder_count_mistake(builder, event->site, MISTAKE_ENDED_ELSEWHERE);
     else if (event->type == EVENT_PLOT && !isfinite(event_plot_value(event)))
         builder_count_mistake(builder, event->site, MISTAKE_PLOT_NOT_FINITE);

@@ -44,7 +44,9 @@ enum event_type {
 #define EVENT_BITS_ZONE_ENDS (EVENT_BIT(EVENT_END) | EVENT_BIT(EVENT_ABANDON))
 #define EVENT_BITS_WITH_DURATION (EVENT_BIT(EVENT_SPAN_END) | EVENT_BIT(EVENT_LATE_END))
 
-enum late_end { LATE_AFTER_ABANDON, LATE_WHILE_OPEN };
+/* LATE_ALLOWED is LATE_AFTER_ABANDON for a zone that was meant to outlive its parent, which is no
+ * mistake. That zone's EVENT_ABANDON has the same flags. */
+enum late_end { LATE_AFTER_ABANDON, LATE_WHILE_OPEN, LATE_ALLOWED };
 enum frame_step { FRAME_MARK, FRAME_START, FRAME_FINISH };
 enum flow_step { FLOW_START, FLOW_PASS, FLOW_FINISH };
 enum lock_step { LOCK_WAITING, LOCK_ACQUIRED, LOCK_FAILED, LOCK_RELEASED, LOCK_SHARED = 4 };

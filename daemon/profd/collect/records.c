@@ -118,9 +118,10 @@ static int read_steps(const struct reading *reading, const uint64_t *words, uint
     return failure < 0 ? failure : (int)steps.count;
 }
 
-static int abandon_to(const struct reading *reading, uint64_t depth, int64_t time) {
+static int abandon_to(const struct reading *reading, uint64_t depth, int64_t time, uint8_t flags) {
     while (reading->track && track_pairing(reading->track)->depth > depth)
-        TRY(add_event(reading, &(struct event){.time = time, .type = EVENT_ABANDON}));
+        TRY(add_event(reading,
+                      &(struct event){.time = time, .type = EVENT_ABANDON, .flags = flags}));
     return 0;
 }
 
@@ -188,7 +189,7 @@ static int enter_fiber(struct reading *reading, const struct record *record) {
     ring->fiber_slot = number;
     find_track(reading);
     if (slot->is_timeline)
-        return abandon_to(reading, record->b >> 32, 0);
+        return abandon_to(reading, record->b >> 32, 0, 0);
     /* The processor that ran it last may have a counter that is ahead of this one's. */
     reading->drain->clock_steps += reading->track && time < track_pairing(reading->track)->time;
     TRY(add_event(reading, &(struct event){.time = time,
@@ -196,7 +197,7 @@ static int enter_fiber(struct reading *reading, const struct record *record) {
                                            .site = (uint32_t)site,
                                            .a = ring->thread}));
     /* Zones that ended while its last entry found no room. */
-    return abandon_to(reading, record->b >> 32, time);
+    return abandon_to(reading, record->b >> 32, time, 0);
 }
 
 static int leave_fiber(struct reading *reading, int64_t time) {
@@ -250,7 +251,9 @@ static int add_late_end(const struct reading *reading, const struct record *reco
                         ? (int64_t)MIN(record->a, (uint64_t)TRACE_MAX_TIME)
                         : drain_time(drain, record->a);
     bool still_open = record->flags & RECORD_LATE_STILL_OPEN;
-    event->flags = still_open ? LATE_WHILE_OPEN : LATE_AFTER_ABANDON;
+    event->flags = still_open                            ? LATE_WHILE_OPEN
+                   : record->flags & RECORD_LATE_ALLOWED ? LATE_ALLOWED
+                                                         : LATE_AFTER_ABANDON;
     event->a = (uint64_t)MAX(event->time - start, 0);
     event->b = still_open ? 0 : (uint64_t)MAX(drain_time(drain, record->b) - start, 0);
     struct moved_zone moved = {(uint32_t)record->b, (uint32_t)(record->b >> 32), event->site,
@@ -354,7 +357,8 @@ static int read_event(struct reading *reading, const struct record *record) {
     case RECORD_LOSS:
         return add_losses(reading, record);
     case RECORD_DEPTH:
-        return abandon_to(reading, record->a, drain_time(reading->drain, record->ticks));
+        return abandon_to(reading, record->a, drain_time(reading->drain, record->ticks),
+                          record->flags & 1 ? LATE_ALLOWED : 0);
     case RECORD_FIBER_ENTER:
         return enter_fiber(reading, record);
     default:

@@ -25,6 +25,10 @@ Test(nvtx, ranges_nest_and_each_domain_has_its_own_levels) {
     assert_rows("SELECT name, start_ns + duration_ns >= "
                 "(SELECT time_ns FROM messages WHERE text = 'between') FROM spans",
                 "late,1");
+    cr_assert_eq(row_count(ask("mistakes --db run.profd")), 0);
+    cr_assert_str_eq(run_ok("profctl export --db run.profd --format chrome | jq -j '.traceEvents[]"
+                            " | select(.name == \"late\" and .ph == \"B\") | .ph'"),
+                     "B");
     /* Levels are the same with no daemon. */
     run_ok("NVTX_INJECTION64_PATH=$BUILD/client/frontends/nvtx/libprofd-nvtx.so ./program nesting");
 }
