@@ -51,14 +51,6 @@ static int ignore_rows(struct sink *sink, const struct table *table, bool last) 
 
 struct sink ask_discard = {ignore_rows};
 
-int ask_parse(struct question *question, GHashTable *options, struct error *err) {
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, options);
-    for (void *name, *value; g_hash_table_iter_next(&iter, &name, &value);)
-        TRY(question_set(question, name, value, err));
-    return 0;
-}
-
 static const struct flag *const usual_flags = (const struct flag[]){FLAG_DB, FLAG_FORMAT, {0}};
 static const struct flag *const flags_of_query = (const struct flag[]){
     FLAG_DB,
@@ -88,7 +80,7 @@ static int answer(const struct question_kind *kind, struct command_line *line, c
         TRY(take_fleet(&fleet, line, path, err));
     GHashTable *options = line->values;
     CLEANUP(question_free) struct question *question = question_new(kind);
-    TRY(ask_parse(question, options, err));
+    TRY(question_set_options(question, options, err));
     if (fleet.url)
         return fleet_rank(&fleet, question, table, err);
     CLEANUP(link_free) struct link *link = NULL;
@@ -126,8 +118,7 @@ int ask_run(const struct question_kind *kind, int argc, char **argv, struct erro
                               .flags = kind == &question_query ? flags_of_query : usual_flags,
                               .engine_options = kind->options,
                               .run = run_question};
-    for (const struct question_option *option = question_options; option->name; option++)
-        if (g_strcmp0(option->name, kind->argument) == 0)
-            command.words = option->value;
+    if (kind->argument)
+        command.words = flag_find(question_options, kind->argument)->value;
     return command_run(&command, argc, argv, err);
 }

@@ -13,7 +13,6 @@ int ask_open_current_store(struct database **out, const char *path, struct error
 /* Returns once the daemon has stored what programs have written, and named their functions. Fails
  * with -ENOENT if there is no daemon. */
 int ask_to_settle(struct error *err);
-int ask_parse(struct question *question, GHashTable *options, struct error *err);
 
 /* For answers that are wanted for their title, fields and notes alone. */
 extern struct sink ask_discard;

@@ -66,10 +66,8 @@ static void set_flag(struct command_line *line, const struct flag *flag, const c
 }
 
 static int refuse_word(const struct command *command, const char *word, struct error *err) {
-    for (const struct flag *flag = command->flags; flag->name; flag++)
-        if (strcmp(flag->name, "db") == 0 && g_file_test(word, G_FILE_TEST_IS_REGULAR))
-            return error_set(err, -EINVAL, "unexpected argument '%s'; name a store with --db",
-                             word);
+    if (flag_find(command->flags, "db") && g_file_test(word, G_FILE_TEST_IS_REGULAR))
+        return error_set(err, -EINVAL, "unexpected argument '%s'; name a store with --db", word);
     return error_set(err, -EINVAL, "unexpected argument '%s'; see `profctl %s --help`", word,
                      command->name);
 }
@@ -115,12 +113,13 @@ static GArray *all_flags(const struct command *command) {
     GArray *flags = g_array_new(TRUE, TRUE, sizeof(struct flag));
     g_auto(GStrv) names =
         g_strsplit(command->engine_options ? command->engine_options : "", " ", -1);
-    for (const struct question_option *option = question_options; option->name; option++)
+    for (const struct flag *option = question_options; option->name; option++)
         if (g_strv_contains((const char *const *)names, option->name))
-            g_array_append_vals(flags, &(struct flag){option->name, 0, option->value, option->help},
-                                1);
-    for (const struct flag *flag = command->flags; flag->name; flag++)
+            g_array_append_vals(flags, option, 1);
+    for (const struct flag *flag = command->flags; flag && flag->name; flag++)
         g_array_append_vals(flags, flag, 1);
+    if (command->add_flags)
+        command->add_flags(flags);
     return flags;
 }
 

@@ -2,18 +2,11 @@
  * main.c; questions come from the engine's own table. */
 #pragma once
 
+#include "base/flags.h"
 #include "formats/render.h"
 #include "query/hint.h"
 
 enum { EXIT_ERROR = 2, EXIT_RECORD_FAILED = 125 };
-
-struct flag {
-    const char *name;
-    char letter;
-    const char *value; /* what --help calls its value: "[=X]" if optional, NULL if it takes none */
-    const char *help;
-    bool repeats; /* its values are joined with commas */
-};
 
 struct command_line {
     GHashTable *values; /* by flag name; "true" for one that takes none */
@@ -26,10 +19,11 @@ struct command {
     const char *name, *summary;
     const char *words; /* for --help; NULL if it takes none */
     const char *examples;
-    const struct flag *flags;   /* ended by a NULL name */
-    const char *engine_options; /* more flags, by their names in question_options */
-    bool words_end_flags;       /* the words are another command, with flags of its own */
-    int failure_status;         /* 0 for EXIT_ERROR */
+    const struct flag *flags;         /* ended by a NULL name */
+    const char *engine_options;       /* more flags, by their names in question_options */
+    bool words_end_flags;             /* the words are another command, with flags of its own */
+    int failure_status;               /* 0 for EXIT_ERROR */
+    void (*add_flags)(GArray *flags); /* more flags, from other tables; may be NULL */
     void (*print_more_help)(void);
     /* Returns the exit status, or -errno. */
     int (*run)(const struct command *command, struct command_line *line, struct error *err);

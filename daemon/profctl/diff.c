@@ -42,7 +42,7 @@ static int parse_options(struct comparison_options *options, struct question *qu
                          struct command_line *line, struct error *err) {
     const char *rules = command_line_take(line, "fail-if");
     TRY(gate_parse(&options->gate, rules, command_line_take(line, "min-change"), err));
-    TRY(ask_parse(question, line->values, err));
+    TRY(question_set_options(question, line->values, err));
     int metric;
     TRY(metric = question_choice("sort", question->sort, METRIC_NAMES, err));
     options->metric = metric;
@@ -53,6 +53,7 @@ static int parse_options(struct comparison_options *options, struct question *qu
 }
 
 static int run_diff(const struct command *command, struct command_line *line, struct error *err) {
+    (void)command;
     if (line->n_words != SIDES)
         return error_set(
             err, -EINVAL,
@@ -64,8 +65,7 @@ static int run_diff(const struct command *command, struct command_line *line, st
         return error_set(err, -EINVAL, "--db and --clickhouse each say what to read; give one");
     CLEANUP(renderer_free) struct renderer *renderer = NULL;
     TRY(command_line_renderer(line, &renderer, err));
-    struct question_kind kind = {.name = command->name, .options = command->engine_options};
-    CLEANUP(question_free) struct question *question = question_new(&kind);
+    CLEANUP(question_free) struct question *question = question_new(NULL);
     question->top = renderer->format->for_people ? USUAL_ROWS : 0;
     struct comparison_options options = {0};
     TRY(parse_options(&options, question, line, err));

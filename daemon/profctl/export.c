@@ -13,29 +13,27 @@ static void show_progress(double share) {
     fprintf(stderr, "exporting: %3.0f%%\r", 100 * CLAMP(share, 0, 1));
 }
 
-/* Ended by a NULL name. Two formats may have a flag of the same name. */
-static struct flag flags[64] = {
-    {"format", 0, "FORMAT", "one of those below"},
-    {"output", 'o', "FILE", "in place of standard output; a name in .gz is compressed"},
-    {"follow", 0, NULL, "go on with new events, until the run ends or Ctrl-C"},
-    FLAG_DB,
-};
-
-__attribute__((constructor)) static void list_flags_of_formats(void) {
+/* Two formats may have a flag of the same name, which is listed once. */
+static void add_flags(GArray *flags) {
+    static const struct flag common[] = {
+        {"format", 0, "FORMAT", "one of those below"},
+        {"output", 'o', "FILE", "in place of standard output; a name in .gz is compressed"},
+        {"follow", 0, NULL, "go on with new events, until the run ends or Ctrl-C"},
+        FLAG_DB,
+    };
+    g_array_append_vals(flags, common, G_N_ELEMENTS(common));
     for (const struct exporter *const *exporter = exporters; *exporter; exporter++)
-        for (const struct export_flag *own = (*exporter)->flags; own && own->name; own++) {
-            struct flag *flag = flags;
-            while (flag->name && strcmp(flag->name, own->name) != 0)
-                flag++;
-            g_assert(flag + 1 < flags + G_N_ELEMENTS(flags));
-            *flag = (struct flag){own->name, 0, own->value, own->help};
-        }
+        for (const struct export_flag *own = (*exporter)->flags; own && own->name; own++)
+            if (!flag_find((const struct flag *)flags->data, own->name))
+                g_array_append_vals(flags, &(struct flag){own->name, 0, own->value, own->help}, 1);
 }
 
 /* Moves the flags that depend on the format from @line to @taken. */
 static int take_flags(const struct exporter *chosen, struct command_line *line, GHashTable *taken,
                       struct error *err) {
-    for (const struct flag *flag = flags; flag->name; flag++) {
+    g_autoptr(GArray) flags = g_array_new(TRUE, TRUE, sizeof(struct flag));
+    add_flags(flags);
+    ARRAY_FOR_EACH(const struct flag, flag, flags) {
         const char *value = command_line_take(line, flag->name);
         if (!value)
             continue;
@@ -53,6 +51,7 @@ static int take_flags(const struct exporter *chosen, struct command_line *line, 
 }
 
 static int run_export(const struct command *command, struct command_line *line, struct error *err) {
+    (void)command;
     const struct exporter *exporter;
     TRY(export_find(&exporter, command_line_take(line, "format"), err));
     const char *store_path = command_line_take(line, "db");
@@ -60,9 +59,8 @@ static int run_export(const struct command *command, struct command_line *line, 
     TRY(take_flags(exporter, line, taken, err));
     const char *path = g_hash_table_lookup(taken, "output");
     path = g_strcmp0(path, "-") == 0 ? NULL : path;
-    struct question_kind kind = {.name = command->name, .options = command->engine_options};
-    CLEANUP(question_free) struct question *question = question_new(&kind);
-    TRY(ask_parse(question, line->values, err));
+    CLEANUP(question_free) struct question *question = question_new(NULL);
+    TRY(question_set_options(question, line->values, err));
     CLEANUP(database_free) struct database *database = NULL;
     TRY(ask_open_current_store(&database, store_path, err));
 
@@ -112,7 +110,7 @@ const struct command command_export = {
                 "profctl export --format clickhouse --url http://HOST:8123 --follow\n"
                 "profctl export --format folded | flamegraph.pl > flame.svg\n"
                 "profctl export --format sqlite -o plain.db",
-    .flags = flags,
+    .add_flags = add_flags,
     .engine_options = OPTIONS_OF_EVENTS,
     .print_more_help = print_formats,
     .run = run_export,

@@ -129,7 +129,7 @@ static int run_tail(const struct command *command, struct command_line *line, st
     if (count && !g_ascii_string_to_signed(count, 10, 1, INT64_MAX, &tail.lines_left, NULL))
         return error_set(err, -EINVAL, "--count takes a whole number from 1 up, not '%s'", count);
     CLEANUP(question_free) struct question *question = question_new(&subscription_question);
-    TRY(ask_parse(question, line->values, err));
+    TRY(question_set_options(question, line->values, err));
 
     CLEANUP(link_free) struct link *link = NULL;
     int connected = path ? -ENOENT : link_new(&link, NULL, err);

@@ -98,7 +98,7 @@ void fuzz_start(void) {
 
     for (const struct question_kind *const *kind = question_kinds; *kind; kind++) {
         seed_request((*kind)->name, NULL, NULL);
-        for (const struct question_option *option = question_options; option->name; option++)
+        for (const struct flag *option = question_options; option->name; option++)
             if (question_kind_takes(*kind, option->name))
                 seed_request((*kind)->name, option->name,
                              g_strcmp0(option->value, "TIME") == 0 ? "1ms" : "1");

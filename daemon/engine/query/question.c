@@ -3,8 +3,6 @@
 #include "query/answers.h"
 #include "query/caveats.h"
 
-#include "proto/quantity.h"
-
 #include <errno.h>
 
 const struct question_kind *const question_kinds[] = {
@@ -16,79 +14,51 @@ const struct question_kind *const question_kinds[] = {
     &question_postmortem, &question_sql,       NULL,
 };
 
-static int parse_text(void *field, const char *text, struct error *err) {
-    (void)err;
-    *(const char **)field = text;
-    return 0;
-}
-
-static int parse_switch(void *field, const char *text, struct error *err) {
-    (void)err;
-    *(bool *)field = strcmp(text, "false") != 0 && strcmp(text, "0") != 0;
-    return 0;
-}
-
-static int parse_number(void *field, const char *text, int64_t least, struct error *err) {
-    if (!g_ascii_string_to_signed(text, 10, least, INT64_MAX, field, NULL))
-        return error_set(err, -EINVAL, "a whole number from %d up", (int)least);
-    return 0;
-}
-
-static int parse_count(void *field, const char *text, struct error *err) {
-    return parse_number(field, text, 0, err);
-}
-
 static int parse_optional_count(void *field, const char *text, struct error *err) {
     struct optional_number *number = field;
     number->set = true;
-    return parse_count(&number->value, text, err);
-}
-
-static int parse_positive(void *field, const char *text, struct error *err) {
-    return parse_number(field, text, 1, err);
-}
-
-static int parse_duration(void *field, const char *text, struct error *err) {
-    if (!quantity_parse_time(text, strlen(text), field))
-        return error_set(err, -EINVAL, "a time with a unit, such as 1.5s or 200ms");
-    return 0;
+    return flag_parse_count(&number->value, text, err);
 }
 
 static int parse_bound(void *field, const char *text, struct error *err) {
     struct time_bound *bound = field;
     *bound = (struct time_bound){.set = true, .from_end = text[0] == '-'};
-    return parse_duration(&bound->ns, text + bound->from_end, err);
+    return flag_parse_duration(&bound->ns, text + bound->from_end, err);
 }
 
-#define FIELD(name) offsetof(struct question, name)
+#define FIELD(parser, name) .parse = (parser), .offset = offsetof(struct question, name)
 
-const struct question_option question_options[] = {
-    {"top", "N", "the most rows to show; 0 for all", parse_count, FIELD(top)},
-    {"sort", "KEY", "what to rank by", parse_text, FIELD(sort)},
-    {"by", "WHAT", "what each row stands for", parse_text, FIELD(by)},
-    {"depth", "N", "the most levels to show", parse_count, FIELD(depth)},
-    {"last", "N", "how many last events and messages to show", parse_positive, FIELD(last)},
-    {"grep", "REGEX", "only messages that match", parse_text, FIELD(grep)},
-    {"severity", "LEVEL", "only messages of this severity or worse", parse_text, FIELD(severity)},
-    {"sql", "QUERY", "the statement to run", parse_text, FIELD(sql)},
-    {"timeout", "TIME", "stop after this long", parse_duration, FIELD(timeout_ns)},
-    {"run", "N", "only this run; `profctl runs` lists them", parse_positive, FIELD(filter.run)},
-    {"all", NULL, "every run", parse_switch, FIELD(filter.all_runs)},
-    {"process", "PID|GLOB", "only these processes", parse_text, FIELD(filter.process)},
-    {"thread", "TID|GLOB", "only these threads or fibers", parse_text, FIELD(filter.thread)},
-    {"zone", "GLOB", "only these zones or names; an exact name wins over a glob", parse_text,
-     FIELD(filter.name)},
-    {"category", "GLOB", "only zones of these categories", parse_text, FIELD(filter.category)},
-    {"since", "TIME", "from this far into the run; -10s counts back from the last run's end",
-     parse_bound, FIELD(filter.since)},
-    {"until", "TIME", "up to this far into the run", parse_bound, FIELD(filter.until)},
-    {"miss", "N", "every process, in the time kept around this deadline miss", parse_positive,
-     FIELD(filter.miss)},
-    {"kind", "KIND,...", "only these kinds of event", parse_text, FIELD(event_kinds)},
-    {"over", "TIME", "only zones, spans and frames that last this long or longer", parse_duration,
-     FIELD(over_ns)},
-    {"frame", "N", "the frame of this number", parse_optional_count, FIELD(frame)},
-    {"at", "TIME", "what was running this far into the run", parse_bound, FIELD(at)},
+const struct flag question_options[] = {
+    {"top", 0, "N", "the most rows to show; 0 for all", FIELD(flag_parse_count, top)},
+    {"sort", 0, "KEY", "what to rank by", FIELD(flag_parse_text, sort)},
+    {"by", 0, "WHAT", "what each row stands for", FIELD(flag_parse_text, by)},
+    {"depth", 0, "N", "the most levels to show", FIELD(flag_parse_count, depth)},
+    {"last", 0, "N", "how many last events and messages to show", FIELD(flag_parse_positive, last)},
+    {"grep", 0, "REGEX", "only messages that match", FIELD(flag_parse_text, grep)},
+    {"severity", 0, "LEVEL", "only messages of this severity or worse",
+     FIELD(flag_parse_text, severity)},
+    {"sql", 0, "QUERY", "the statement to run", FIELD(flag_parse_text, sql)},
+    {"timeout", 0, "TIME", "stop after this long", FIELD(flag_parse_duration, timeout_ns)},
+    {"run", 0, "N", "only this run; `profctl runs` lists them",
+     FIELD(flag_parse_positive, filter.run)},
+    {"all", 0, NULL, "every run", FIELD(flag_parse_switch, filter.all_runs)},
+    {"process", 0, "PID|GLOB", "only these processes", FIELD(flag_parse_text, filter.process)},
+    {"thread", 0, "TID|GLOB", "only these threads or fibers",
+     FIELD(flag_parse_text, filter.thread)},
+    {"zone", 0, "GLOB", "only these zones or names; an exact name wins over a glob",
+     FIELD(flag_parse_text, filter.name)},
+    {"category", 0, "GLOB", "only zones of these categories",
+     FIELD(flag_parse_text, filter.category)},
+    {"since", 0, "TIME", "from this far into the run; -10s counts back from the last run's end",
+     FIELD(parse_bound, filter.since)},
+    {"until", 0, "TIME", "up to this far into the run", FIELD(parse_bound, filter.until)},
+    {"miss", 0, "N", "every process, in the time kept around this deadline miss",
+     FIELD(flag_parse_positive, filter.miss)},
+    {"kind", 0, "KIND,...", "only these kinds of event", FIELD(flag_parse_text, event_kinds)},
+    {"over", 0, "TIME", "only zones, spans and frames that last this long or longer",
+     FIELD(flag_parse_duration, over_ns)},
+    {"frame", 0, "N", "the frame of this number", FIELD(parse_optional_count, frame)},
+    {"at", 0, "TIME", "what was running this far into the run", FIELD(parse_bound, at)},
     {0},
 };
 
@@ -125,7 +95,7 @@ int64_t question_limit(const struct question *question) {
 struct question *question_new(const struct question_kind *kind) {
     struct question *question = g_new(struct question, 1);
     *question = (struct question){.kind = kind, .texts = g_string_chunk_new(256)};
-    question->filter.all_runs = kind->spans_all_runs;
+    question->filter.all_runs = kind && kind->spans_all_runs;
     return question;
 }
 
@@ -144,16 +114,17 @@ static int check_range(const struct filter *filter, struct error *err) {
     return 0;
 }
 
-int question_set(struct question *question, const char *name, const char *text, struct error *err) {
-    const struct question_option *option = question_options;
-    while (option->name && strcmp(option->name, name) != 0)
-        option++;
-    if (!option->name || !question_kind_takes(question->kind, name))
-        return error_set(err, -EINVAL, "%s has no option --%s", question->kind->name, name);
-    struct error expected;
-    text = g_string_chunk_insert(question->texts, text);
-    if (option->parse((char *)question + option->offset, text, &expected) < 0)
-        return error_set(err, -EINVAL, "--%s takes %s, not '%s'", name, expected.text, text);
+int question_set_options(struct question *question, GHashTable *options, struct error *err) {
+    const struct question_kind *kind = question->kind;
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, options);
+    for (void *name, *text; g_hash_table_iter_next(&iter, &name, &text);) {
+        const struct flag *option = flag_find(question_options, name);
+        if (!option || (kind && !question_kind_takes(kind, name)))
+            return error_set(err, -EINVAL, "%s has no option --%s",
+                             kind ? kind->name : "this command", (const char *)name);
+        TRY(flag_set(option, question, g_string_chunk_insert(question->texts, text), err));
+    }
     return check_range(&question->filter, err);
 }
 

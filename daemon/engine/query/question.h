@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "base/flags.h"
 #include "query/table.h"
 #include "store/selection.h"
 
@@ -44,28 +45,22 @@ struct question {
     GStringChunk *texts;
 };
 
-struct question_option {
-    const char *name;
-    const char *value; /* what --help calls its value; NULL if it takes none */
-    const char *help;
-    int (*parse)(void *field, const char *text, struct error *err);
-    size_t offset;
-};
-
 #define OPTIONS_OF_RUNS "run all process "
 #define OPTIONS_OF_EVENTS OPTIONS_OF_RUNS "thread zone category since until miss "
 
 /* Both end with a NULL name. */
 extern const struct question_kind *const question_kinds[];
-extern const struct question_option question_options[];
+extern const struct flag question_options[];
 
 const struct question_kind *question_kind_named(const char *name);
 bool question_kind_takes(const struct question_kind *kind, const char *option);
 
+/* @kind is NULL for a command, such as export, that only needs the options parsed. */
 struct question *question_new(const struct question_kind *kind);
 void question_free(struct question *question);
 DEFINE_CLEANUP(struct question *, question_free)
-int question_set(struct question *question, const char *name, const char *text, struct error *err);
+/* @options maps names to texts, which are copied. */
+int question_set_options(struct question *question, GHashTable *options, struct error *err);
 
 /* Fills @table, but does not finish it. @interrupted may be NULL. */
 int question_answer(const struct question *question, struct database *database, struct table *table,

@@ -67,7 +67,7 @@ static int ask_pane(struct poller *poller, GHashTable *options, struct table *ta
         return result;
     }
     CLEANUP(question_free) struct question *question = question_new(&question_activity);
-    TRY(ask_parse(question, options, err));
+    TRY(question_set_options(question, options, err));
     CLEANUP(database_free) struct database *database = NULL;
     TRY(ask_open_store(&database, poller->path, err));
     g_free(*file);

@@ -79,7 +79,7 @@ static int print_once(struct board *board, const char *path, const char *sort,
 /* So that a wrong flag or file is an error before the screen is taken. */
 static int check_options(GHashTable *options, const char *path, struct error *err) {
     CLEANUP(question_free) struct question *question = question_new(&question_activity);
-    TRY(ask_parse(question, options, err));
+    TRY(question_set_options(question, options, err));
     CLEANUP(database_free) struct database *database = NULL;
     return path ? ask_open_store(&database, path, err) : 0;
 }

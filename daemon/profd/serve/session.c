@@ -130,17 +130,9 @@ static void note_store_trouble(const struct collector_state *state, void *data) 
         table_note(table, "Inexact: a sampler has not answered, so its last samples are missing.");
 }
 
-static int set_options(struct question *question, GHashTable *options, struct error *err) {
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, options);
-    for (void *name, *value; g_hash_table_iter_next(&iter, &name, &value);)
-        TRY(question_set(question, name, value, err));
-    return 0;
-}
-
 static int subscribe(struct session *session, GHashTable *options, struct error *err) {
     CLEANUP(question_free) struct question *question = question_new(&subscription_question);
-    TRY(set_options(question, options, err));
+    TRY(question_set_options(question, options, err));
     TRY(following_send_events(session->service, session->socket, session->channel, question, err));
     return REPLIED;
 }
@@ -148,7 +140,7 @@ static int subscribe(struct session *session, GHashTable *options, struct error 
 static int answer_question(struct session *session, const struct question_kind *kind,
                            GHashTable *options, struct table *table, struct error *err) {
     CLEANUP(question_free) struct question *question = question_new(kind);
-    TRY(set_options(question, options, err));
+    TRY(question_set_options(question, options, err));
     struct store_report report = {table};
     collector_call(session->service->collector, note_store_trouble, &report);
     CLEANUP(database_free) struct database *database = NULL;
