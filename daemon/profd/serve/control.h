@@ -15,7 +15,8 @@ struct control {
     int result;
 };
 
-/* An option that was not given is "" or 0. */
+/* An option that was not given is "" or 0. check_numbers() in controls.c lists the options that
+ * must be numbers, and refuses the request otherwise. */
 const char *control_text(const struct control *control, const char *name);
 int64_t control_number(const struct control *control, const char *name);
 /* A cell whose text lasts until the rows have been sent. */

@@ -23,7 +23,8 @@ Test(switches, an_instrumented_function_is_switched_by_name_and_its_callees_stay
     start_daemon();
     pid_t program = start("zones-functions switched");
     wait_for_file("on");
-    run_ok("profctl disable noisy && touch disabled");
+    assert_contains(run("profctl disable noisy --process %dx", program).err, "no running program");
+    run_ok("profctl disable noisy --process %d && touch disabled", program);
     wait_for_file("off");
     run_ok("profctl enable noisy && touch enabled");
     assert_equal(finish(program, 0), 0);
