@@ -23,9 +23,9 @@ static void add_flags(GArray *flags) {
     };
     g_array_append_vals(flags, common, G_N_ELEMENTS(common));
     for (const struct exporter *const *exporter = exporters; *exporter; exporter++)
-        for (const struct export_flag *own = (*exporter)->flags; own && own->name; own++)
+        for (const struct flag *own = (*exporter)->flags; own && own->name; own++)
             if (!flag_find((const struct flag *)flags->data, own->name))
-                g_array_append_vals(flags, &(struct flag){own->name, 0, own->value, own->help}, 1);
+                g_array_append_vals(flags, own, 1);
 }
 
 /* Moves the flags that depend on the format from @line to @taken. */
@@ -93,7 +93,7 @@ static void print_formats(void) {
     printf("\nFormats:\n");
     for (const struct exporter *const *exporter = exporters; *exporter; exporter++) {
         g_autoptr(GString) takes = g_string_new((*exporter)->can_follow ? "takes --follow" : "");
-        for (const struct export_flag *own = (*exporter)->flags; own && own->name; own++)
+        for (const struct flag *own = (*exporter)->flags; own && own->name; own++)
             g_string_append_printf(takes, "%s --%s", takes->len ? "" : "takes", own->name);
         command_print_entry((*exporter)->name, (*exporter)->summary);
         if (takes->len)

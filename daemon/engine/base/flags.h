@@ -1,5 +1,5 @@
-/* flags.h: one description of an option, for command lines, questions and the daemon's
- * controls. A table of flags ends with a NULL name. */
+/* flags.h: one description of an option, for command lines, questions, export formats and the
+ * daemon's controls. A table of flags ends with a NULL name. */
 #pragma once
 
 #include "base/error.h"

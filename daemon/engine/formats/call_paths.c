@@ -5,8 +5,8 @@
 #include "store/sampled.h"
 #include "store/samples.h"
 
-const struct export_flag call_paths_flags[] = {
-    {"samples", NULL, "sum the sampled stacks, though the run has zones too"},
+const struct flag call_paths_flags[] = {
+    {"samples", 0, NULL, "sum the sampled stacks, though the run has zones too"},
     {0},
 };
 

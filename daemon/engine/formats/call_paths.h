@@ -14,7 +14,7 @@ struct call_path {
 };
 
 /* For the exporters' flags. */
-extern const struct export_flag call_paths_flags[];
+extern const struct flag call_paths_flags[];
 /* Whether the paths are samples' stacks: if asked for, or if there are samples and no zones. Then
  * the count is of samples, and the time is CPU time. */
 bool call_paths_are_sampled(const struct export_job *job);

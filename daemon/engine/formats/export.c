@@ -41,10 +41,7 @@ bool exporter_takes(const struct exporter *exporter, const char *flag) {
         return exporter->can_follow;
     if (strcmp(flag, "output") == 0)
         return !exporter->delivers_itself;
-    for (const struct export_flag *own = exporter->flags; own && own->name; own++)
-        if (strcmp(own->name, flag) == 0)
-            return true;
-    return false;
+    return flag_find(exporter->flags, flag);
 }
 
 const char *export_flag(const struct export_job *job, const char *name) {
@@ -183,10 +180,8 @@ void export_write_to(struct export_job *job, struct output *output) {
 
 /* The flag that was given to have the exporter deliver by itself, or NULL. */
 static const char *delivering_flag(const struct exporter *exporter, const struct export_job *job) {
-    for (const struct export_flag *own = exporter->flags; own && own->name; own++)
-        if (own->delivers && export_flag(job, own->name))
-            return own->name;
-    return NULL;
+    const char *flag = exporter->delivery_flag;
+    return flag && export_flag(job, flag) ? flag : NULL;
 }
 
 static int run_job(const struct exporter *exporter, const char *path, struct export_job *job,

@@ -29,18 +29,12 @@ struct export_job {
     int64_t slices; /* that timeline_write() wrote */
 };
 
-struct export_flag {
-    const char *name;
-    const char *value; /* what --help calls its value; NULL if it takes none */
-    const char *help;
-    bool delivers; /* with it, the exporter delivers by itself */
-};
-
 struct exporter {
     const char *name, *summary;
     int (*write)(struct export_job *job, struct error *err);
     bool is_binary, is_always_gzipped, needs_a_file;
-    const struct export_flag *flags; /* its own, ended by a NULL name; or NULL */
+    const struct flag *flags;  /* its own, ended by a NULL name; or NULL */
+    const char *delivery_flag; /* the one of @flags with which it delivers by itself, or NULL */
     bool can_follow;
     bool delivers_itself; /* it serves or ships, so it takes no -o and gets no output */
     /* It remembers how far it got: it takes all runs unless one is named, even if there are none

@@ -170,12 +170,12 @@ const struct exporter exporter_clickhouse = {
     .summary = "every run's summaries, shipped to a server for `query --clickhouse`",
     .write = ship,
     .flags =
-        (const struct export_flag[]){
-            {"url", "URL[,URL]", "the HTTP address of ClickHouse, or of a cluster's servers"},
-            {"cluster", "NAME", "create ClickHouse's tables across this cluster"},
-            {"host", "NAME", "what to call this machine, in place of its host name"},
-            {"zones", NULL, "ship single zones too; the filters choose which"},
-            {"interval", "TIME", "with --follow, ship this often; 10s by default"},
+        (const struct flag[]){
+            {"url", 0, "URL[,URL]", "the HTTP address of ClickHouse, or of a cluster's servers"},
+            {"cluster", 0, "NAME", "create ClickHouse's tables across this cluster"},
+            {"host", 0, "NAME", "what to call this machine, in place of its host name"},
+            {"zones", 0, NULL, "ship single zones too; the filters choose which"},
+            {"interval", 0, "TIME", "with --follow, ship this often; 10s by default"},
             {0},
         },
     .can_follow = true,

@@ -311,10 +311,11 @@ const struct exporter exporter_perfetto = {
     .summary = "a timeline of every kind of event, for ui.perfetto.dev",
     .write = write_or_serve,
     .is_binary = true,
+    .delivery_flag = "open",
     .flags =
-        (const struct export_flag[]){
-            {"open", NULL, "show it in the Perfetto UI, served from loopback port 9001", true},
-            {"origin", "URL", "where that UI is, if not at https://ui.perfetto.dev"},
+        (const struct flag[]){
+            {"open", 0, NULL, "show it in the Perfetto UI, served from loopback port 9001"},
+            {"origin", 0, "URL", "where that UI is, if not at https://ui.perfetto.dev"},
             EXPORT_FLAG_PORT,
             {0},
         },

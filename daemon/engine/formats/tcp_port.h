@@ -8,7 +8,7 @@
 #include <stdbool.h>
 
 #define EXPORT_FLAG_PORT                                                                           \
-    { "port", "N", "serve on this TCP port; 0 for any that is free" }
+    { "port", 0, "N", "serve on this TCP port; 0 for any that is free" }
 
 /* What a viewer sends first: @most_bytes, or fewer if they hold @ending, which may be NULL. */
 struct tcp_greeting_form {

@@ -13,9 +13,9 @@
 enum grouping { PER_ZONE, PER_THREAD, PER_PROCESS };
 enum { MOST_FRAMES = 20000, MOST_LEVELS = 200, LONGEST_NAME = 200 };
 
-const struct export_flag flame_flags[] = {
-    {"base", "RUN|FILE", FLAME_HELP_OF_BASE},
-    {"by", "WHAT", FLAME_HELP_OF_BY},
+const struct flag flame_flags[] = {
+    {"base", 0, "RUN|FILE", FLAME_HELP_OF_BASE},
+    {"by", 0, "WHAT", FLAME_HELP_OF_BY},
     {0},
 };
 

@@ -8,7 +8,7 @@
 
 #define FLAME_HELP_OF_BASE "colour the flame graph by the change from this run or store"
 #define FLAME_HELP_OF_BY "split the flame graph by thread or process"
-extern const struct export_flag flame_flags[];
+extern const struct flag flame_flags[];
 
 enum flame_side { FLAME_NEW, FLAME_BASE, FLAME_SIDES };
 

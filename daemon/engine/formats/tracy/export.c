@@ -211,9 +211,9 @@ const struct exporter exporter_tracy = {
     .summary = "a timeline, served on port 8086 to Tracy's viewer or tracy-capture",
     .write = serve,
     .flags =
-        (const struct export_flag[]){
+        (const struct flag[]){
             EXPORT_FLAG_PORT,
-            {"listen", "ADDRESS", "serve at this IP address, in place of loopback"},
+            {"listen", 0, "ADDRESS", "serve at this IP address, in place of loopback"},
             {0},
         },
     .can_follow = true,
