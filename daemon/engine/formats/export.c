@@ -209,7 +209,7 @@ static int run_job(const struct exporter *exporter, const char *path, struct exp
         caveats_title_with(job->selection, job->of_dropped, job->report);
     }
     caveats_add_with(job->selection, job->of_dropped,
-                     &(struct question_kind){.inexact_after = (1 << LOSS_KINDS) - 1}, job->report);
+                     (struct caveat_rules){.inexact_after = (1 << LOSS_KINDS) - 1}, job->report);
     if (!job->output || !job->output->failure)
         TRY(result < 0 ? result : selection_check(job->selection, err));
     return job->output ? output_finish(job->output, err) : 0;

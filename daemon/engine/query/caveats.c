@@ -70,14 +70,14 @@ void caveats_title_with(struct selection *selection, struct caveats_kept kept,
                     text_count(add_losses(selection, kept.lost)).text);
 }
 
-/* Returns whether any of the losses spoils this kind of answer. */
+/* Returns whether any of the losses spoils the answer. */
 static bool note_losses(struct selection *selection, int64_t lost[LOSS_KINDS],
-                        const struct question_kind *kind, struct table *table) {
+                        struct caveat_rules rules, struct table *table) {
     int64_t total = add_losses(selection, lost);
     table_set_field(table, "lost", CELL_INT(total));
     g_autoptr(GString) list = g_string_new(NULL);
     bool spoils = false, by_zone = selection->filter.name || selection->filter.category;
-    unsigned spoiling = kind->inexact_after | by_zone << LOSS_ZONES;
+    unsigned spoiling = rules.inexact_after | by_zone << LOSS_ZONES;
     for (unsigned each = 0; each < LOSS_KINDS; each++) {
         if (lost[each])
             g_string_append_printf(list, "%s%s: %s", list->len ? ", " : "", loss_kind_name(each),
@@ -210,16 +210,15 @@ void caveats_keep(struct selection *selection, struct caveats_kept *kept, struct
     kept->clock_steps += count_clock_steps(selection);
 }
 
-void caveats_add(struct selection *selection, const struct question_kind *kind,
-                 struct table *table) {
-    caveats_add_with(selection, (struct caveats_kept){0}, kind, table);
+void caveats_add(struct selection *selection, struct caveat_rules rules, struct table *table) {
+    caveats_add_with(selection, (struct caveats_kept){0}, rules, table);
 }
 
 void caveats_add_with(struct selection *selection, struct caveats_kept kept,
-                      const struct question_kind *kind, struct table *table) {
-    if (kind->notes_mistakes)
-        note_mistakes(selection, kind->notes_mistakes, table);
-    bool inexact = note_losses(selection, kept.lost, kind, table);
+                      struct caveat_rules rules, struct table *table) {
+    if (rules.notes_mistakes)
+        note_mistakes(selection, rules.notes_mistakes, table);
+    bool inexact = note_losses(selection, kept.lost, rules, table);
     inexact |= note_unfinished(selection, kept.unfinished, table);
     inexact |= note_trimmed(selection, table);
     inexact |= kept.has_forgotten_run || note_forgotten_run(selection, table);

@@ -5,13 +5,22 @@
 #include "query/question.h"
 #include "store/totals.h"
 
+/* What bears on an answer. */
+struct caveat_rules {
+    unsigned inexact_after;  /* 1 << loss_kind for each kind of loss that spoils the answer */
+    unsigned notes_mistakes; /* 1 << mistake for each stored kind that is noted */
+};
+
+static inline struct caveat_rules caveat_rules_of(const struct question_kind *kind) {
+    return (struct caveat_rules){kind->inexact_after, kind->notes_mistakes};
+}
+
 /* Events of every kind that were dropped in the picked threads and time. */
 int64_t caveats_count_lost(struct selection *selection);
 void caveats_title(struct selection *selection, struct table *table);
 /* Sets the fields "lost" and "exact", and notes what makes the answer inexact. An answer that has a
  * reason of its own sets "exact" to false first. */
-void caveats_add(struct selection *selection, const struct question_kind *kind,
-                 struct table *table);
+void caveats_add(struct selection *selection, struct caveat_rules rules, struct table *table);
 
 /* For a follower: what is still to be said of the processes that it has let go. */
 struct caveats_kept {
@@ -24,7 +33,7 @@ struct caveats_kept {
 void caveats_keep(struct selection *selection, struct caveats_kept *kept, struct table *table);
 void caveats_title_with(struct selection *selection, struct caveats_kept kept, struct table *table);
 void caveats_add_with(struct selection *selection, struct caveats_kept kept,
-                      const struct question_kind *kind, struct table *table);
+                      struct caveat_rules rules, struct table *table);
 
 bool caveats_has_filters(const struct selection *selection);
 /* Notes why there are no @things, and says @how a program records them. */

@@ -152,6 +152,6 @@ int question_answer(const struct question *question, struct database *database, 
     if (!question->kind->spans_all_runs)
         caveats_title(selection, table);
     TRY(question->kind->answer(selection, question, table, err));
-    caveats_add(selection, question->kind, table);
+    caveats_add(selection, caveat_rules_of(question->kind), table);
     return selection_check(selection, err);
 }

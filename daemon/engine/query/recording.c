@@ -64,7 +64,7 @@ static int add_repeat(struct side *side, struct database *database, const struct
         note_ending(side, run, caveats);
     if (side->zones->len == 0)
         caveats_explain_nothing(selection, caveats, "zones", HOW_TO_RECORD_ZONES);
-    caveats_add(selection, &question_query, caveats);
+    caveats_add(selection, caveat_rules_of(&question_query), caveats);
     take_caveats(side, caveats);
     TRY(selection_check(selection, err));
     return selection->processes->len > 0;

@@ -85,8 +85,8 @@ static void write_top(const struct export_job *job, FILE *out) {
     write_filters(&job->selection->filter, out);
     CLEANUP(table_free) struct table *caveats = table_new(NULL);
     caveats_add(job->selection,
-                &(struct question_kind){.inexact_after = (1 << LOSS_KINDS) - 1,
-                                        .notes_mistakes = (1 << MISTAKES) - 1},
+                (struct caveat_rules){.inexact_after = (1 << LOSS_KINDS) - 1,
+                                      .notes_mistakes = (1 << MISTAKES) - 1},
                 caveats);
     POINTERS_FOR_EACH(const char, note, caveats->notes)
         render_html_note(out, note);

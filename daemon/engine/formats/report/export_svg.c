@@ -24,7 +24,7 @@ static void add_notes(GPtrArray *lines, const char *prefix, const struct table *
 static GPtrArray *heading_of(struct export_job *job, const struct flame *flame) {
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
     CLEANUP(table_free) struct table *caveats = table_new(NULL);
-    caveats_add(job->selection, &(struct question_kind){.inexact_after = 1 << LOSS_ZONES}, caveats);
+    caveats_add(job->selection, (struct caveat_rules){.inexact_after = 1 << LOSS_ZONES}, caveats);
     g_ptr_array_add(lines, g_strdup(job->report->title));
     if (flame->base_report) {
         g_ptr_array_add(lines, g_strconcat("Red has more self time, and blue less, than in ",

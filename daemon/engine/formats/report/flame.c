@@ -115,7 +115,7 @@ static int add_base(struct builder *builder, const struct selection *newer, cons
     if (flame->base_file)
         table_set_title(report, "%s, %s", base, report->title);
     add_side(builder, FLAME_BASE, &(struct export_job){.selection = flame->base, .report = report});
-    caveats_add(flame->base, &(struct question_kind){.inexact_after = 1 << LOSS_ZONES}, report);
+    caveats_add(flame->base, (struct caveat_rules){.inexact_after = 1 << LOSS_ZONES}, report);
     return selection_check(flame->base, err);
 }
 

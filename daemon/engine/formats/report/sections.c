@@ -26,6 +26,7 @@ struct part {
     const struct question_kind *kind;
     const char *by;
     int64_t top;
+    const char *command; /* for the heading of a part that is no question */
 };
 
 static int answer_losses(struct selection *selection, const struct question *question,
@@ -95,9 +96,10 @@ static int ask(const struct page *page, const struct part *part, struct table *t
 static void write_heading(const struct page *page, const char *tag, const char *heading,
                           const struct part *part) {
     fprintf(page->out, "<header><%s>%s</%s>", tag, heading, tag);
-    if (part->kind && part->kind->name)
-        fprintf(page->out, "<code>profctl %s%s%s</code>", part->kind->name,
-                part->by ? " --by " : "", part->by ? part->by : "");
+    const char *command = part->kind ? part->kind->name : part->command;
+    if (command)
+        fprintf(page->out, "<code>profctl %s%s%s</code>", command, part->by ? " --by " : "",
+                part->by ? part->by : "");
     fputs("</header>\n", page->out);
 }
 
@@ -179,7 +181,7 @@ static int write_changes(const struct page *page, const struct flame *flame, str
     CLEANUP(comparison_free) struct comparison *comparison = comparison_new(base, new, &options);
     CLEANUP(table_free) struct table *table = table_new(NULL);
     comparison_to_table(comparison, table);
-    open_section(page, "Changes", &(struct part){.kind = &(struct question_kind){.name = "diff"}});
+    open_section(page, "Changes", &(struct part){.command = "diff"});
     write_table(page, table);
     fputs("</section>\n", page->out);
     return 0;
