@@ -170,10 +170,13 @@ static int64_t count_clock_steps(struct selection *selection) {
     return steps;
 }
 
-static void note_clocks(int64_t steps, struct table *table) {
+static bool note_clocks(int64_t steps, struct table *table) {
     if (steps)
-        table_note(table, "The clock stepped backwards %s %s; zones that it touched are shortened.",
+        table_note(table,
+                   "Inexact: the clock jumped %s %s, so the zones around each jump have "
+                   "the wrong length.",
                    text_count(steps).text, text_plural(steps, "time", "times"));
+    return steps > 0;
 }
 
 void caveats_of_found_mistakes(struct table *table, enum mistake mistake, int64_t count) {
@@ -227,8 +230,8 @@ void caveats_add_with(struct selection *selection, struct caveats_kept kept,
     if (damaged)
         table_note(table, "Inexact: %u damaged %s of the store %s skipped.", damaged,
                    text_plural(damaged, "chunk", "chunks"), text_plural(damaged, "was", "were"));
-    note_clocks(kept.clock_steps + count_clock_steps(selection), table);
     coverage_note(selection, table);
+    inexact |= note_clocks(kept.clock_steps + count_clock_steps(selection), table);
     struct cell exact = table_get_field(table, "exact");
     inexact |= exact.type != CELL_NULL && !exact.integer;
     table_set_field(table, "exact", CELL_BOOL(!inexact && !damaged));
