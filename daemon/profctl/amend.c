@@ -66,7 +66,7 @@ static int run_amend(const struct command *command, struct command_line *line, s
     }
     log_line("%s", table->title ? table->title : "done");
     for (guint i = 0; i < table->notes->len; i++)
-        log_line("%s", (const char *)table->notes->pdata[i]);
+        log_line("%s", table_note_text(table, i));
     return 0;
 }
 

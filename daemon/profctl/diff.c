@@ -30,10 +30,7 @@ static int read_side(struct side **out, const char *word, int64_t other, const c
     TRY(own.run ? recording_read(side, database, &own, alone, err)
                 : recording_read_file(side, database, &own, err));
     struct hint_scope scope = {own.run ? store_path : word, own.run ? word : NULL};
-    for (guint i = 0; i < side->notes->len; i++) {
-        g_autofree char *aimed = hint_aim(side->notes->pdata[i], &scope);
-        side->notes->pdata[i] = g_string_chunk_insert_const(side->texts, aimed);
-    }
+    hint_aim_notes(side->notes, &scope);
     *out = STEAL(side);
     return 0;
 }

@@ -175,7 +175,7 @@ static bool report(const struct examination *examination, pid_t pid, bool for_pe
         ARRAY_FOR_EACH(const struct finding, finding, examination->findings) {
             /* Notes are wrapped, where a column would be cut. */
             if ((int)finding->level == level && for_people)
-                table_note(table, "%s: %s", levels[level], finding->text);
+                table_note(table, NOTE_DETAIL, "%s: %s", levels[level], finding->text);
             else if ((int)finding->level == level)
                 TABLE_ROW(table, CELL_STRING(levels[level]), CELL_STRING(finding->code),
                           CELL_STRING(finding->text));

@@ -82,10 +82,10 @@ static int run_export(const struct command *command, struct command_line *line, 
     int result = export_run(exporter, database, &question->filter, path, job, err);
     if (result < 0)
         return result == -EPIPE && !exporter->delivers_itself ? 0 : result;
-    hint_aim_notes(report, &line->scope);
+    hint_aim_notes(report->notes, &line->scope);
     log_line("exported %s", report->title);
-    POINTERS_FOR_EACH(const char, note, report->notes)
-        log_line("%s", note);
+    POINTERS_FOR_EACH(const struct note, note, report->notes)
+        log_line("%s", note->text);
     return 0;
 }
 

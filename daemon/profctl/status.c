@@ -12,7 +12,7 @@ static int describe_store(const char *path, struct table *table, struct error *e
     int opened = ask_open_store(&database, path, err);
     table_set_field(table, "lost", CELL_INT(0));
     if (opened == -ENOENT && !path) {
-        table_note(table,
+        table_note(table, NOTE_EMPTY,
                    "Nothing has been recorded yet. `profctl record -- ./program` starts a daemon.");
         return 0;
     }
@@ -25,8 +25,9 @@ static int describe_store(const char *path, struct table *table, struct error *e
     table_set_field(table, "store_bytes", CELL_INT(bytes));
     table_set_field(table, "runs", CELL_INT(runs));
     table_set_field(table, "lost", CELL_INT(lost));
-    table_note(table, "Store %s: %s, %s %s, %s lost.", database->path, text_bytes(bytes).text,
-               text_count(runs).text, text_plural(runs, "run", "runs"), text_count(lost).text);
+    table_note(table, NOTE_DETAIL, "Store %s: %s, %s %s, %s lost.", database->path,
+               text_bytes(bytes).text, text_count(runs).text, text_plural(runs, "run", "runs"),
+               text_count(lost).text);
     return database_check(database, err);
 }
 

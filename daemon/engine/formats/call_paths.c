@@ -113,7 +113,8 @@ static void walk_zones(struct walk *walk, struct export_job *job) {
     if (walk->visited == 0)
         caveats_explain_nothing(job->selection, job->report, "zones", HOW_TO_RECORD_ZONES);
     if (selection_was_sampled(job->selection))
-        table_note(job->report, "These are the zones; --samples exports the sampled stacks.");
+        table_note(job->report, NOTE_DETAIL,
+                   "These are the zones; --samples exports the sampled stacks.");
 }
 
 void call_paths_visit(struct export_job *job, struct places *places,

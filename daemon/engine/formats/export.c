@@ -112,7 +112,7 @@ static int take_step(struct export_job *job, struct error *err) {
     job->is_idle = !has_news;
     wait_for_names(job);
     if (job->following.missed_processes && !job->has_missed_processes)
-        table_note(job->report, FOLLOW_MISSED_PROCESSES);
+        table_note_inexact(job->report, NOTE_TRIMMED, FOLLOW_MISSED_PROCESSES);
     job->has_missed_processes |= job->following.missed_processes;
     return 1;
 }
@@ -128,7 +128,8 @@ int export_next_round(struct export_job *job, struct error *err) {
     if (!job->wait_for_commit || heard < 0)
         g_usleep(1000UL * (heard < 0 ? LAST_WORDS_MS : FOLLOW_PAUSE_MS));
     if (heard < 0)
-        table_note(job->report, "It stopped following, since the daemon has stopped.");
+        table_note(job->report, NOTE_STOPPED,
+                   "It stopped following, since the daemon has stopped.");
     job->is_last_round = asked_to_stop || heard < 0;
     if (asked_to_stop && heard >= 0 && job->settle)
         job->settle(err); /* without it, only the last moments are missing */

@@ -148,9 +148,10 @@ static void report(const struct shipper *shipper) {
                     export_flag(shipper->job, "zones") ? zones : "",
                     clickhouse_name(shipper->to.server), shipper->to.host);
     if (!shipped->summaries && !shipped->zones)
-        table_note(table, g_hash_table_size(shipper->upload->checkpoints)
-                              ? "The server already had all that was to be shipped."
-                              : "The store has no process to ship.");
+        table_note(table, NOTE_EMPTY,
+                   g_hash_table_size(shipper->upload->checkpoints)
+                       ? "The server already had all that was to be shipped."
+                       : "The store has no process to ship.");
 }
 
 static int ship(struct export_job *job, struct error *err) {

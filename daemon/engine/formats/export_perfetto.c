@@ -265,7 +265,7 @@ static void suggest_a_window(const struct export_job *job) {
     double since_ms = (double)(MAX(process->since, run->start) - run->start) / 1e6;
     double until_ms = (double)(MIN(process->until, run->end) - run->start) / 1e6;
     double length_ms = (until_ms - since_ms) * BROWSER_SLICES / 2 / (double)job->slices;
-    table_note(job->report,
+    table_note(job->report, NOTE_DETAIL,
                "%s slices are more than a browser is likely to hold (about 15 million); choose a "
                "window, such as --since %.0fms --until %.0fms.",
                text_count(job->slices).text, since_ms, since_ms + MAX(length_ms, 1));

@@ -76,10 +76,10 @@ static int ask(const struct export_job *job, struct copy *copy, const char *sql,
     TRY(database_open_for_reading(&database, selection->database->path, err));
     CLEANUP(table_free) struct table *table = table_new(&copy->sink);
     int result = question_answer(&question, database, table, NULL, NULL, err);
-    POINTERS_FOR_EACH(const char, note, table->notes)
-        if ((strstr(note, "damaged") || strstr(note, "retention has taken")) &&
-            !g_ptr_array_find_with_equal_func(job->report->notes, note, g_str_equal, NULL))
-            table_note(job->report, "%s", note);
+    POINTERS_FOR_EACH(const struct note, note, table->notes)
+        if (note->severity == NOTE_INEXACT &&
+            (note->code == NOTE_DAMAGED || note->code == NOTE_TRIMMED))
+            table_add_note(job->report, note);
     return table->failure || (result >= 0 && table_finish(table) < 0) ? fail(copy->handle, err)
                                                                       : result;
 }

@@ -25,7 +25,7 @@ static void start_list(msgpack_packer *packer, const char *key, size_t count) {
 }
 
 void packed_table_write(msgpack_packer *packer, const struct table *table, bool last) {
-    msgpack_pack_map(packer, last ? 6 : 4);
+    msgpack_pack_map(packer, last ? 7 : 4);
     packed_entry_write(packer, "done", CELL_BOOL(last));
     packed_entry_write(packer, "title", CELL_STRING(table->title));
     start_list(packer, "columns", table->columns->len);
@@ -49,8 +49,14 @@ void packed_table_write(msgpack_packer *packer, const struct table *table, bool 
     ARRAY_FOR_EACH(const struct field, field, table->fields)
         packed_entry_write(packer, field->key, field->value);
     start_list(packer, "notes", table->notes->len);
-    POINTERS_FOR_EACH(const char, note, table->notes)
-        message_pack_text(packer, note);
+    POINTERS_FOR_EACH(const struct note, note, table->notes)
+        message_pack_text(packer, note->text);
+    start_list(packer, "note_codes", table->notes->len);
+    POINTERS_FOR_EACH(const struct note, note, table->notes) {
+        msgpack_pack_map(packer, 2);
+        packed_entry_write(packer, "code", CELL_STRING(note_code_name(note->code)));
+        packed_entry_write(packer, "severity", CELL_STRING(note_severity_name(note->severity)));
+    }
 }
 
 static const char *read_text(GStringChunk *texts, const msgpack_object *object) {
@@ -58,6 +64,20 @@ static const char *read_text(GStringChunk *texts, const msgpack_object *object) 
         return NULL;
     return g_string_chunk_insert_len(texts, object->via.str.size ? object->via.str.ptr : "",
                                      object->via.str.size);
+}
+
+static void read_notes(const msgpack_object *reply, GStringChunk *texts, struct table *table) {
+    msgpack_object_array notes = message_list(message_get(reply, "notes"));
+    msgpack_object_array codes = message_list(message_get(reply, "note_codes"));
+    for (uint32_t i = 0; i < notes.size; i++) {
+        if (notes.ptr[i].type != MSGPACK_OBJECT_STR)
+            continue;
+        const msgpack_object *about = i < codes.size ? &codes.ptr[i] : &(msgpack_object){0};
+        g_ptr_array_add(table->notes,
+                        note_from_names(read_text(texts, message_get(about, "severity")),
+                                        read_text(texts, message_get(about, "code")),
+                                        read_text(texts, &notes.ptr[i])));
+    }
 }
 
 struct cell packed_cell_read(GStringChunk *texts, const msgpack_object *object) {
@@ -117,10 +137,7 @@ int packed_table_read(struct table *table, const msgpack_object *reply) {
         if (fields.ptr[i].key.type == MSGPACK_OBJECT_STR)
             table_set_field(table, read_text(texts, &fields.ptr[i].key),
                             packed_cell_read(texts, &fields.ptr[i].val));
-    msgpack_object_array notes = message_list(message_get(reply, "notes"));
-    for (uint32_t i = 0; i < notes.size; i++)
-        if (notes.ptr[i].type == MSGPACK_OBJECT_STR)
-            table_note(table, "%s", read_text(texts, &notes.ptr[i]));
+    read_notes(reply, texts, table);
     const msgpack_object *done = message_get(reply, "done");
     return done->type == MSGPACK_OBJECT_BOOLEAN ? done->via.boolean : -1;
 }

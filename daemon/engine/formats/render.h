@@ -39,7 +39,7 @@ void render_html(struct renderer *renderer, const struct table *table, bool last
 /* Between two pieces of markup, writes any bytes so that they stay text in HTML or XML, in an
  * element or a quoted attribute. */
 void render_element(FILE *out, const char *before, const char *text, const char *after);
-void render_html_note(FILE *out, const char *note);
+void render_html_note(FILE *out, const struct note *note);
 
 struct layout {
     int width; /* in terminal cells */
@@ -52,10 +52,6 @@ struct layout {
 struct layout *render_layouts(const struct table *table, bool last);
 /* As people read it: with its unit, and with control characters spelled out. */
 char *render_cell(const struct cell *cell, enum unit unit);
-/* A note that starts with two spaces is a command to copy: it is never wrapped. */
-static inline bool render_is_verbatim(const char *note) {
-    return note[0] == ' ' && note[1] == ' ';
-}
 /* Breaks valid UTF-8 at spaces into at least one line. A word wider than @width is left whole. */
 char **render_wrap(const char *text, int width);
 /* 0 for a text or a null. */

@@ -55,5 +55,5 @@ void render_csv(struct renderer *renderer, const struct table *table, bool last)
         write_line(renderer->out, table, row, to_terminal);
     fflush(renderer->out);
     for (guint i = 0; last && i < table->notes->len; i++)
-        log_line("%s", (const char *)table->notes->pdata[i]);
+        log_line("%s", table_note_text(table, i));
 }

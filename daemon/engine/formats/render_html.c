@@ -25,13 +25,13 @@ void render_element(FILE *out, const char *before, const char *text, const char 
     fputs(after, out);
 }
 
-void render_html_note(FILE *out, const char *note) {
-    if (render_is_verbatim(note)) {
-        render_element(out, "<pre>", note + 2, "</pre>\n");
+void render_html_note(FILE *out, const struct note *note) {
+    if (note->code == NOTE_COMMAND) {
+        render_element(out, "<pre>", note->text + 2, "</pre>\n");
         return;
     }
-    g_auto(GStrv) pieces = g_strsplit(note, "`", -1);
-    fprintf(out, "<p class=\"note%s\">", g_str_has_prefix(note, "Inexact") ? " inexact" : "");
+    g_auto(GStrv) pieces = g_strsplit(note->text, "`", -1);
+    fprintf(out, "<p class=\"note%s\">", note->severity == NOTE_INEXACT ? " inexact" : "");
     for (char **piece = pieces; *piece; piece++) {
         bool is_quoted = (piece - pieces) % 2;
         if (is_quoted && piece[1] && g_str_has_prefix(*piece, "profctl "))
@@ -87,6 +87,6 @@ void render_html(struct renderer *renderer, const struct table *table, bool last
         return;
     if (table->rows_added > 0)
         fputs("</tbody></table></div>\n", out);
-    POINTERS_FOR_EACH(const char, note, table->notes)
+    POINTERS_FOR_EACH(const struct note, note, table->notes)
         render_html_note(out, note);
 }

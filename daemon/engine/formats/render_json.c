@@ -70,6 +70,12 @@ void render_json(struct renderer *renderer, const struct table *table, bool last
     }
     fputs(",\"notes\":[", out);
     for (guint i = 0; i < table->notes->len; i++)
-        write_piece(json, out, i ? "," : "", CELL_STRING(table->notes->pdata[i]));
+        write_piece(json, out, i ? "," : "", CELL_STRING(table_note_text(table, i)));
+    fputs("],\"note_codes\":[", out);
+    for (guint i = 0; i < table->notes->len; i++) {
+        const struct note *note = table->notes->pdata[i];
+        fprintf(out, "%s{\"code\":\"%s\",\"severity\":\"%s\"}", i ? "," : "",
+                note_code_name(note->code), note_severity_name(note->severity));
+    }
     fputs("]}\n", out);
 }

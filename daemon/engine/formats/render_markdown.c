@@ -83,12 +83,12 @@ static void write_header(const struct renderer *renderer, const struct table *ta
     fputs("|\n", renderer->out);
 }
 
-static void write_note(FILE *out, const char *note) {
-    g_autofree char *command = render_is_verbatim(note) ? text_for_terminal(note) : NULL;
+static void write_note(FILE *out, const struct note *note) {
+    g_autofree char *command = note->code == NOTE_COMMAND ? text_for_terminal(note->text) : NULL;
     if (command)
         fprintf(out, "\n    %s\n", g_strchug(command));
     else
-        write_prose(out, "\n", note, "\n");
+        write_prose(out, "\n", note->text, "\n");
 }
 
 void render_markdown(struct renderer *renderer, const struct table *table, bool last) {
@@ -102,6 +102,6 @@ void render_markdown(struct renderer *renderer, const struct table *table, bool 
     for (size_t row = 0; row < table_rows(table); row++)
         write_line(renderer, table, (ssize_t)row);
     if (last)
-        POINTERS_FOR_EACH(const char, note, table->notes)
+        POINTERS_FOR_EACH(const struct note, note, table->notes)
             write_note(renderer->out, note);
 }

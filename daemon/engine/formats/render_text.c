@@ -106,9 +106,10 @@ static void write_line(const struct renderer *renderer, const struct table *tabl
 }
 
 /* Breaks at spaces to fit the terminal. */
-static void write_paragraph(const struct renderer *renderer, const char *style, const char *text) {
+static void write_paragraph(const struct renderer *renderer, const char *style, const char *text,
+                            bool wraps) {
     g_autofree char *safe = text_for_terminal(text);
-    if (!renderer->width || render_is_verbatim(safe))
+    if (!renderer->width || !wraps)
         return write_styled(renderer, style, safe);
     g_auto(GStrv) lines = render_wrap(safe, renderer->width);
     for (char **line = lines; *line; line++)
@@ -121,17 +122,17 @@ void render_text(struct renderer *renderer, const struct table *table, bool last
         if (renderer->width)
             fit(table, layouts, renderer->width);
         if (table->title)
-            write_paragraph(renderer, BOLD, table->title);
+            write_paragraph(renderer, BOLD, table->title, true);
         if (table_rows(table) > 0)
             write_line(renderer, table, -1);
     }
     for (size_t row = 0; row < table_rows(table); row++)
         write_line(renderer, table, (ssize_t)row);
     for (guint i = 0; last && i < table->notes->len; i++) {
-        const char *note = table->notes->pdata[i];
-        const char *style = g_str_has_prefix(note, "Inexact") ? YELLOW
-                            : table->rows_added               ? FAINT
-                                                              : "";
-        write_paragraph(renderer, style, note);
+        const struct note *note = table->notes->pdata[i];
+        const char *style = note->severity == NOTE_INEXACT ? YELLOW
+                            : table->rows_added            ? FAINT
+                                                           : "";
+        write_paragraph(renderer, style, note->text, note->code != NOTE_COMMAND);
     }
 }

@@ -107,18 +107,19 @@ void timeline_finish(struct timeline *timeline) {
     overlaps_finish(timeline, false);
     struct export_job *job = timeline->job;
     if (timeline->clipped)
-        table_note(job->report,
+        table_note(job->report, NOTE_REPAIRED,
                    "Slices cut short, at an edge of the range or because they never ended: %s.",
                    text_count(timeline->clipped).text);
     if (timeline->folded)
-        table_note(job->report,
+        table_note(job->report, NOTE_REPAIRED,
                    "Zones folded into their parents, since the viewer nests only %u deep: %s.",
                    timeline->writer->max_depth, text_count(timeline->folded).text);
     if (timeline->left_out)
-        table_note(job->report, "Events left out, since this format cannot hold them: %s.",
+        table_note(job->report, NOTE_LEFT_OUT,
+                   "Events left out, since this format cannot hold them: %s.",
                    text_count(timeline->left_out).text);
     if (timeline->processes_added == 0)
-        table_note(job->report, "The export is empty: no event matches.");
+        table_note(job->report, NOTE_EMPTY, "The export is empty: no event matches.");
 }
 
 void timeline_release_spent(struct timeline *timeline, const GPtrArray *dropped) {

@@ -158,17 +158,17 @@ static void add_notes(const struct import *import, struct table *summary, int64_
     int64_t troubled = 0;
     POINTERS_FOR_EACH(const struct import_state, state, import->files)
         if (state->trouble && ++troubled <= FILES_NAMED)
-            table_note(summary, "Inexact: %s %s. What could be read was imported.", state->name,
-                       state->trouble);
+            table_note_inexact(summary, NOTE_DAMAGED, "%s %s. What could be read was imported.",
+                               state->name, state->trouble);
     if (troubled > FILES_NAMED)
-        table_note(summary, "So are %s more; --format csv lists them.",
+        table_note(summary, NOTE_DAMAGED, "So are %s more; --format csv lists them.",
                    text_count(troubled - FILES_NAMED).text);
     for (int count = FIRST_SKIPPED; count < IMPORT_COUNTS; count++) {
         int64_t sum = 0;
         POINTERS_FOR_EACH(const struct import_state, state, import->files)
             sum += state->counts[count];
         if (sum)
-            table_note(summary, "%s %s: %s.", text_count(sum).text,
+            table_note(summary, NOTE_REPAIRED, "%s %s: %s.", text_count(sum).text,
                        count < FIRST_REPAIRED ? "skipped" : "repaired", counts[count].words);
     }
     table_set_field(summary, "exact", CELL_BOOL(!troubled && !lost));

@@ -121,11 +121,12 @@ static int add_excerpt(struct selection *selection, const struct question *quest
     table_finish(source);
     /* The other notes give advice about flags, or frame numbers, which are not counted from the
      * start. */
-    POINTERS_FOR_EACH(const char, note, source->notes)
-        if (source->rows_added == 0 || g_str_has_prefix(note, "Inexact") || note[0] == '~')
-            table_note(table, "%s", note);
+    POINTERS_FOR_EACH(const struct note, note, source->notes)
+        if (source->rows_added == 0 || note->severity == NOTE_INEXACT ||
+            note->code == NOTE_NEAR_COST)
+            table_add_note(table, note);
     if (table->rows_added == 0 && source->rows_added > 0)
-        table_note(table, "No values were plotted. Add some with PROFD_PLOT.");
+        table_note(table, NOTE_EMPTY, "No values were plotted. Add some with PROFD_PLOT.");
     ARRAY_FOR_EACH(const struct field, field, source->fields)
         if (!excerpt.hides_vitals || strcmp(field->key, "rows_available") != 0)
             table_set_field(table, field->key, field->value);
@@ -218,7 +219,7 @@ static void add_losses(struct selection *selection, struct table *table) {
         }
     }
     if (table->rows_added == 0)
-        table_note(table, "Nothing has been lost.");
+        table_note(table, NOTE_EMPTY, "Nothing has been lost.");
 }
 
 static void add_title(struct selection *selection, struct table *table) {

@@ -42,7 +42,8 @@ static int check_removable(struct database *database, int64_t run, struct error 
 static void note_pins(struct database *database, GArray *runs, struct table *table) {
     ARRAY_FOR_EACH(const int64_t, run, runs)
         if (removal_has_trimmed_run(database, *run))
-            table_note(table, "Retention has taken part of run %" PRId64 " already.", *run);
+            table_note(table, NOTE_TRIMMED, "Retention has taken part of run %" PRId64 " already.",
+                       *run);
 }
 
 /* Runs @step in a transaction, and returns what that returns. */
@@ -110,7 +111,7 @@ int amendment_make(struct database *database, const char *verb, const char *text
     table_set_field(table, "runs", CELL_INT(count));
     int64_t left = strcmp(text, "all") == 0 ? counts_runs(database) : 0;
     if (left)
-        table_note(table, "Left %s that %s pinned or running.", text_count(left).text,
+        table_note(table, NOTE_DETAIL, "Left %s that %s pinned or running.", text_count(left).text,
                    text_plural(left, "is", "are"));
     if (pins)
         note_pins(database, runs, table);

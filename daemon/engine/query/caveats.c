@@ -85,16 +85,15 @@ static bool note_losses(struct selection *selection, int64_t lost[LOSS_KINDS],
         spoils |= lost[each] && spoiling >> each & 1;
     }
     if (lost[LOSS_SAMPLES])
-        table_note(table,
-                   "%sThe kernel dropped %s samples or context switches, which came faster "
-                   "than they were read. A lower rate or --no-switches makes fewer.",
-                   spoiling >> LOSS_SAMPLES & 1 ? "Inexact: " : "",
-                   text_count(lost[LOSS_SAMPLES]).text);
+        table_note_at(table, spoiling >> LOSS_SAMPLES & 1 ? NOTE_INEXACT : NOTE_INFO, NOTE_LOST,
+                      "The kernel dropped %s samples or context switches, which came faster "
+                      "than they were read. A lower rate or --no-switches makes fewer.",
+                      text_count(lost[LOSS_SAMPLES]).text);
     if (total > lost[LOSS_SAMPLES])
-        table_note(table,
-                   "%s (%s). Unless they came from signal handlers, a larger PROFD_MEMORY or "
-                   "PROFD_ON_FULL=wait keeps them.",
-                   spoils ? "Inexact: events were lost" : "Events were lost", list->str);
+        table_note_at(table, spoils ? NOTE_INEXACT : NOTE_INFO, NOTE_LOST,
+                      "%s were lost (%s). Unless they came from signal handlers, a larger "
+                      "PROFD_MEMORY or PROFD_ON_FULL=wait keeps them.",
+                      spoils ? "events" : "Events", list->str);
     return spoils;
 }
 
@@ -103,15 +102,17 @@ static void name_unfinished(struct selection *selection, int64_t *count, struct 
         bool unfinished =
             is_in_state(process, PROCESS_INCOMPLETE) || is_in_state(process, PROCESS_CUT_OFF);
         if (unfinished && process->until > process->end && ++*count <= PROCESSES_NAMED)
-            table_note(table, "Inexact: the recording of %s (pid %" PRId64 ") is %s: %s.",
-                       process->name, process->pid, process->state, process->cause);
+            table_note_inexact(table, NOTE_UNFINISHED,
+                               "the recording of %s (pid %" PRId64 ") is %s: %s.", process->name,
+                               process->pid, process->state, process->cause);
     }
 }
 
 static bool note_unfinished(struct selection *selection, int64_t count, struct table *table) {
     name_unfinished(selection, &count, table);
     if (count > PROCESSES_NAMED)
-        table_note(table, "So are those of %s more; `profctl processes` lists them.",
+        table_note(table, NOTE_UNFINISHED,
+                   "So are those of %s more; `profctl processes` lists them.",
                    text_count(count - PROCESSES_NAMED).text);
     return count > 0;
 }
@@ -128,10 +129,10 @@ static bool note_trimmed(struct selection *selection, struct table *table) {
             selection->runs->len == 1
                 ? describe_range(selection->runs->pdata[0], selection->status.trimmed)
                 : g_strdup("in part of the range");
-        table_note(table,
-                   "Inexact: retention has taken single events %s; this rests on those that are "
-                   "left. `profctl query` and `tree` can still use summaries.",
-                   range);
+        table_note_inexact(table, NOTE_TRIMMED,
+                           "retention has taken single events %s; this rests on those that are "
+                           "left. `profctl query` and `tree` can still use summaries.",
+                           range);
     }
     return inexact;
 }
@@ -140,9 +141,9 @@ static bool note_forgotten_run(struct selection *selection, struct table *table)
     POINTERS_FOR_EACH(const struct run, run, selection->runs) {
         if (!run->forgotten || selection_since(selection, run) > run->forgotten)
             continue;
-        table_note(table,
-                   "Inexact: some of what run %" PRId64 " recorded before %s is no longer stored.",
-                   run->id, text_duration(run->forgotten - run->start).text);
+        table_note_inexact(table, NOTE_TRIMMED,
+                           "some of what run %" PRId64 " recorded before %s is no longer stored.",
+                           run->id, text_duration(run->forgotten - run->start).text);
         return true;
     }
     return false;
@@ -155,11 +156,12 @@ static bool note_folded_names(struct selection *selection, struct table *table) 
         if (catalogue_count_folded(selection->database, process->id) && count++ == 0)
             first = process;
     if (first)
-        table_note(table,
-                   "Inexact: %s (pid %" PRId64 ") reached its quota of names%s. Later names were "
-                   "folded into their sites, as \"" SITE_FOLDED_NAME "\"; their events still count "
-                   "there. See `profctl mistakes`.",
-                   first->name, first->pid, count > 1 ? ", as did other processes" : "");
+        table_note_inexact(table, NOTE_NAMES_FOLDED,
+                           "%s (pid %" PRId64 ") reached its quota of names%s. Later names were "
+                           "folded into their sites, as \"" SITE_FOLDED_NAME
+                           "\"; their events still count "
+                           "there. See `profctl mistakes`.",
+                           first->name, first->pid, count > 1 ? ", as did other processes" : "");
     return first;
 }
 
@@ -172,17 +174,17 @@ static int64_t count_clock_steps(struct selection *selection) {
 
 static bool note_clocks(int64_t steps, struct table *table) {
     if (steps)
-        table_note(table,
-                   "Inexact: the clock jumped %s %s, so the zones around each jump have "
-                   "the wrong length.",
-                   text_count(steps).text, text_plural(steps, "time", "times"));
+        table_note_inexact(table, NOTE_CLOCK_JUMP,
+                           "the clock jumped %s %s, so the zones around each jump have "
+                           "the wrong length.",
+                           text_count(steps).text, text_plural(steps, "time", "times"));
     return steps > 0;
 }
 
 void caveats_of_found_mistakes(struct table *table, enum mistake mistake, int64_t count) {
     if (count)
-        table_note(table, "%s %s (%s); see `profctl mistakes`.", text_count(count).text,
-                   mistake_name(mistake), mistake_advice(mistake));
+        table_note(table, NOTE_MISTAKES, "%s %s (%s); see `profctl mistakes`.",
+                   text_count(count).text, mistake_name(mistake), mistake_advice(mistake));
 }
 
 static void note_mistakes(struct selection *selection, unsigned kinds, struct table *table) {
@@ -199,7 +201,8 @@ static void note_mistakes(struct selection *selection, unsigned kinds, struct ta
             g_string_append_printf(list, "%s%s %s", list->len ? ", " : "",
                                    text_count(counts[kind]).text, mistake_name(kind));
     if (list->len)
-        table_note(table, "The program made mistakes (%s); see `profctl mistakes`.", list->str);
+        table_note(table, NOTE_MISTAKES, "The program made mistakes (%s); see `profctl mistakes`.",
+                   list->str);
 }
 
 void caveats_keep(struct selection *selection, struct caveats_kept *kept, struct table *table) {
@@ -228,8 +231,9 @@ void caveats_add_with(struct selection *selection, struct caveats_kept kept,
     inexact |= kept.has_folded_names || note_folded_names(selection, table);
     unsigned damaged = g_hash_table_size(selection->status.damage);
     if (damaged)
-        table_note(table, "Inexact: %u damaged %s of the store %s skipped.", damaged,
-                   text_plural(damaged, "chunk", "chunks"), text_plural(damaged, "was", "were"));
+        table_note_inexact(table, NOTE_DAMAGED, "%u damaged %s of the store %s skipped.", damaged,
+                           text_plural(damaged, "chunk", "chunks"),
+                           text_plural(damaged, "was", "were"));
     coverage_note(selection, table);
     inexact |= note_clocks(kept.clock_steps + count_clock_steps(selection), table);
     struct cell exact = table_get_field(table, "exact");
@@ -248,44 +252,45 @@ static void note_no_match(struct selection *selection, struct table *table, cons
     const struct run *run = selection->runs->pdata[0];
     if (selection->runs->len == 1 && filter->since.set && !filter->since.from_end &&
         filter->since.ns > run->end - run->start)
-        table_note(table, "No %s match the filters: --since is past the run's end, at %s.", things,
+        table_note(table, NOTE_EMPTY,
+                   "No %s match the filters: --since is past the run's end, at %s.", things,
                    text_duration(run->end - run->start).text);
     else if (filter->name || filter->category || filter->thread)
-        table_note(table, "No %s match the filters. Try fewer of them, or a glob such as '*name*'.",
+        table_note(table, NOTE_EMPTY,
+                   "No %s match the filters. Try fewer of them, or a glob such as '*name*'.",
                    things);
     else
-        table_note(table, "No %s match the filters. Try fewer of them.", things);
+        table_note(table, NOTE_EMPTY, "No %s match the filters. Try fewer of them.", things);
 }
 
 void caveats_explain_nothing(struct selection *selection, struct table *table, const char *things,
                              const char *how) {
     const struct filter *filter = &selection->filter;
     if (selection->runs->len == 0)
-        table_note(table, NOTHING_RECORDED);
+        table_note(table, NOTE_EMPTY, NOTHING_RECORDED);
     else if (selection->processes->len == 0 && filter->process)
-        table_note(table, "No process matches '%s'; `profctl processes%s` lists them.",
+        table_note(table, NOTE_EMPTY, "No process matches '%s'; `profctl processes%s` lists them.",
                    filter->process, filter->run ? "" : " --all");
     else if (selection->processes->len == 0)
         table_note(
-            table,
+            table, NOTE_EMPTY,
             "No process of this run sent an event: it has no instrumentation, was built with "
             "PROFD_DISABLE, ran with PROFD_ENABLE=0, or had its environment cleared. %s",
             how);
     else if (caveats_has_filters(selection))
         note_no_match(selection, table, things);
     else
-        table_note(table, "No %s were recorded. %s", things, how);
+        table_note(table, NOTE_EMPTY, "No %s were recorded. %s", things, how);
 }
 
 /* A long list of them would bury the answer. */
-static bool may_note_another_process(struct table *table, const char *words) {
-    static const char more[] = "More processes than those named have notes like these.";
+static bool may_note_another_process(struct table *table, enum note_code code) {
     int noted = 0;
-    POINTERS_FOR_EACH(const char, note, table->notes)
-        noted += strstr(note, words) != NULL;
-    if (noted >= PROCESSES_NAMED &&
-        !g_ptr_array_find_with_equal_func(table->notes, more, g_str_equal, NULL))
-        table_note(table, "%s", more);
+    POINTERS_FOR_EACH(const struct note, note, table->notes)
+        noted += note->code == code;
+    if (noted >= PROCESSES_NAMED && !table_has_note(table, NOTE_MORE_NOTES))
+        table_note(table, NOTE_MORE_NOTES,
+                   "More processes than those named have notes like these.");
     return noted < PROCESSES_NAMED;
 }
 
@@ -293,39 +298,39 @@ static void note_what_is_left(const struct process *process, const struct totals
                               struct table *table) {
     if (totals->forgotten.set || totals->reaches_past_range)
         table_set_field(table, "exact", CELL_BOOL(false));
-    if (totals->forgotten.set && may_note_another_process(table, "etention has taken")) {
+    if (totals->forgotten.set && may_note_another_process(table, NOTE_TRIMMED)) {
         g_autofree char *range = describe_range(process->run, totals->forgotten);
-        table_note(table,
-                   "Inexact: retention has taken even summaries of %s (pid %" PRId64
-                   ") %s; this counts what is left.",
-                   process->name, process->pid, range);
+        table_note_inexact(table, NOTE_TRIMMED,
+                           "retention has taken even summaries of %s (pid %" PRId64
+                           ") %s; this counts what is left.",
+                           process->name, process->pid, range);
     }
-    if (totals->summarised.set && may_note_another_process(table, "etention has taken")) {
+    if (totals->summarised.set && may_note_another_process(table, NOTE_TRIMMED)) {
         g_autofree char *range = describe_range(process->run, totals->summarised);
-        table_note(table,
-                   "%setention has taken single events of %s (pid %" PRId64
-                   ") %s; this rests on their summaries%s.",
-                   totals->reaches_past_range ? "Inexact: r" : "R", process->name, process->pid,
-                   range,
-                   totals->reaches_past_range ? ", which reach past the range asked for" : "");
+        table_note_at(table, totals->reaches_past_range ? NOTE_INEXACT : NOTE_INFO, NOTE_TRIMMED,
+                      "%s has taken single events of %s (pid %" PRId64
+                      ") %s; this rests on their summaries%s.",
+                      totals->reaches_past_range ? "retention" : "Retention", process->name,
+                      process->pid, range,
+                      totals->reaches_past_range ? ", which reach past the range asked for" : "");
     }
 }
 
 void caveats_of_totals(const struct process *process, const struct totals *totals,
                        struct table *table) {
     note_what_is_left(process, totals, table);
-    if (totals->counts_from_reset && may_note_another_process(table, "counts from its reset"))
-        table_note(table, "%s (pid %" PRId64 ") counts from its reset at %s; --since 0 shows all.",
+    if (totals->counts_from_reset && may_note_another_process(table, NOTE_RESET))
+        table_note(table, NOTE_RESET,
+                   "%s (pid %" PRId64 ") counts from its reset at %s; --since 0 shows all.",
                    process->name, process->pid,
                    text_duration(process->reset - process->run->start).text);
     if (totals->misses_short_zones)
         table_set_field(table, "exact", CELL_BOOL(false));
-    if (totals->misses_short_zones && may_note_another_process(table, "counts only zones of")) {
-        table_note(table,
-                   "Inexact: near the ends of this range, %s (pid %" PRId64
-                   ") counts only zones of "
-                   "%s or more.",
-                   process->name, process->pid, text_duration(process->min_duration).text);
+    if (totals->misses_short_zones && may_note_another_process(table, NOTE_SHORT_ZONES)) {
+        table_note_inexact(table, NOTE_SHORT_ZONES,
+                           "near the ends of this range, %s (pid %" PRId64 ") counts only zones of "
+                           "%s or more.",
+                           process->name, process->pid, text_duration(process->min_duration).text);
     }
 }
 
@@ -341,7 +346,7 @@ void caveats_of_lost_halves(struct selection *selection, struct table *table, en
     if (!has_lost(selection, kind))
         return;
     table_set_field(table, "exact", CELL_BOOL(false));
-    table_note(table, "Inexact: %s.", consequence);
+    table_note_inexact(table, NOTE_LOST, "%s.", consequence);
 }
 
 void caveats_of_zone_paths(struct selection *selection, struct table *table) {
@@ -355,8 +360,9 @@ void caveats_of_short_zones(struct selection *selection, struct table *table, bo
             continue;
         if (spoils)
             table_set_field(table, "exact", CELL_BOOL(false));
-        table_note(table, "%s shorter than %s were not kept singly, and may be missing here.",
-                   spoils ? "Inexact: zones" : "Zones", text_duration(process->min_duration).text);
+        table_note_at(table, spoils ? NOTE_INEXACT : NOTE_INFO, NOTE_SHORT_ZONES,
+                      "%s shorter than %s were not kept singly, and may be missing here.",
+                      spoils ? "zones" : "Zones", text_duration(process->min_duration).text);
         return;
     }
 }
@@ -369,8 +375,9 @@ void caveats_of_past(struct table *table, const struct process *process, bool sh
                      const char *what) {
     if (shows)
         table_set_field(table, "exact", CELL_BOOL(false));
-    table_note(table, "%s%s (pid %" PRId64 ") may %s. %s before then are not counted%s.",
-               shows ? "Inexact: " : "", process->name, process->pid,
-               process->run->recorded ? "be a fork" : "have joined late, or be a fork", what,
-               shows ? ", so what is unmatched may be no mistake" : "");
+    table_note_at(table, shows ? NOTE_INEXACT : NOTE_INFO, NOTE_JOINED_LATE,
+                  "%s (pid %" PRId64 ") may %s. %s before then are not counted%s.", process->name,
+                  process->pid,
+                  process->run->recorded ? "be a fork" : "have joined late, or be a fork", what,
+                  shows ? ", so what is unmatched may be no mistake" : "");
 }

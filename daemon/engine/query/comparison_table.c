@@ -243,21 +243,27 @@ static void set_title(const struct comparison *comparison, struct table *table) 
     table_set_field(table, "lost", CELL_INT(lost));
 }
 
+static void label_notes(const struct side *side, const GPtrArray *notes, struct table *table) {
+    for (guint i = 0; i < MIN(notes->len, (guint)NOTES_OF_A_SIDE); i++) {
+        const struct note *note = notes->pdata[i];
+        table_note_at(table, note->severity, note->code, "%s: %s", side->label, note->sentence);
+    }
+}
+
 static void note_side(const struct comparison *comparison, const struct side *side,
                       struct table *table) {
-    for (guint i = 0; i < MIN(side->doubts->len, (guint)NOTES_OF_A_SIDE); i++)
-        table_note(table, "Inexact (%s): %s", side->label, (const char *)side->doubts->pdata[i]);
+    label_notes(side, side->doubts, table);
     const struct side *other = comparison->sides[side == comparison->sides[BASE] ? NEW : BASE];
     if (side->has_crash && !other->has_crash)
-        table_note(table, "Inexact (%s): a process had no clean exit, so its work may differ.",
-                   side->label);
+        table_note_inexact(table, NOTE_FAILED,
+                           "%s: a process had no clean exit, so its work may differ.", side->label);
     if (side->failure && g_strcmp0(side->failure, other->failure) != 0)
-        table_note(table, "Inexact (%s): the command ended with %s, so its work may differ.",
-                   side->label, side->failure);
-    for (guint i = 0; i < MIN(side->notes->len, (guint)NOTES_OF_A_SIDE); i++)
-        table_note(table, "%s: %s", side->label, (const char *)side->notes->pdata[i]);
+        table_note_inexact(table, NOTE_FAILED,
+                           "%s: the command ended with %s, so its work may differ.", side->label,
+                           side->failure);
+    label_notes(side, side->notes, table);
     if (side->zones_left_out)
-        table_note(table, "%s: %s", side->label, side->zones_left_out);
+        table_note(table, NOTE_LEFT_OUT, "%s: %s", side->label, side->zones_left_out);
 }
 
 static void note_unjudged(const struct comparison *comparison, struct table *table) {
@@ -285,7 +291,7 @@ static void note_unjudged(const struct comparison *comparison, struct table *tab
         g_string_append(list, wants_more ? " Record more calls or repeats, for some seconds in "
                                            "all, or pick zones with --zone."
                                          : " Pick zones that both sides have with --zone.");
-    table_note(table, "%s", list->str);
+    table_note(table, NOTE_DETAIL, "%s", list->str);
 }
 
 static void add_notes(const struct comparison *comparison, struct table *table) {
@@ -293,10 +299,11 @@ static void add_notes(const struct comparison *comparison, struct table *table) 
     note_side(comparison, base, table);
     note_side(comparison, new, table);
     if (comparison->zones->len == 0 && comparison->options->zone)
-        table_note(table, "No zone on either side matches '%s'. Try a glob such as '*name*'.",
+        table_note(table, NOTE_EMPTY,
+                   "No zone on either side matches '%s'. Try a glob such as '*name*'.",
                    comparison->options->zone);
     if (has_gate(comparison) && !is_sound(comparison))
-        table_note(table, "No gate passes or fails on inexact figures.");
+        table_note(table, NOTE_DETAIL, "No gate passes or fails on inexact figures.");
     else if (has_gate(comparison) && comparison->counts[GATE_UNKNOWN])
         note_unjudged(comparison, table);
     bool went_by_fastest = false, mixes_functions = false;
@@ -305,23 +312,23 @@ static void add_notes(const struct comparison *comparison, struct table *table) 
         mixes_functions |= zone->match->mixes_functions;
     }
     if (mixes_functions)
-        table_note(table,
+        table_note(table, NOTE_DETAIL,
                    "Some functions of one name are added up, since one side has more of them "
                    "and nothing shows which is which.");
     if (went_by_fastest)
         table_note(
-            table,
+            table, NOTE_NOISE,
             "The machine's speed varied, so some zones are judged by their fastest call (min).");
     if (base->per_call)
-        table_note(table,
+        table_note(table, NOTE_DETAIL,
                    "Total and self times are means for a call, and counts are not compared.");
     bool has_few =
         comparison->zones->len && MIN(base->n_repeats, new->n_repeats) < NOISE_ENOUGH_REPEATS;
     if (has_few && base->per_call)
-        table_note(table, "With fewer than %d hosts a side, the noise is a guess.",
+        table_note(table, NOTE_NOISE, "With fewer than %d hosts a side, the noise is a guess.",
                    NOISE_ENOUGH_REPEATS);
     else if (has_few)
-        table_note(table,
+        table_note(table, NOTE_NOISE,
                    "With fewer than %d repeats a side, the noise is a guess, and a machine that "
                    "slowed down looks like a program that did. Use `profctl record --repeat 10`.",
                    NOISE_ENOUGH_REPEATS);
@@ -346,6 +353,7 @@ void comparison_to_table(const struct comparison *comparison, struct table *tabl
     table_set_field(table, "exact", CELL_BOOL(is_sound(comparison)));
     table_set_field(table, "rows_available", CELL_INT(count));
     if (count > shown)
-        table_note(table, "%s more; --top 0 shows all.", text_count(count - shown).text);
+        table_note(table, NOTE_MORE_ROWS, "%s more; --top 0 shows all.",
+                   text_count(count - shown).text);
     add_notes(comparison, table);
 }

@@ -15,8 +15,8 @@ static void note_running(const struct left_out *left_out, struct table *table) {
     if (left_out->n_running > LEFT_OUT_NAMED)
         g_string_append_printf(list, " and %s more",
                                text_count(left_out->n_running - LEFT_OUT_NAMED).text);
-    table_note(table, "Still running, and left out: %s. Ask with --process PID or --run N.",
-               list->str);
+    table_note(table, NOTE_LEFT_OUT,
+               "Still running, and left out: %s. Ask with --process PID or --run N.", list->str);
     table_set_field(table, "running_left_out", CELL_INT(left_out->n_running));
 }
 
@@ -24,7 +24,7 @@ static void note_imports(const struct selection *selection, struct table *table)
     POINTERS_FOR_EACH(const struct process, process, selection->processes) {
         if (process->run->present != RUN_LONG_PAST || process->since < TRACE_MAX_TIME)
             continue;
-        table_note(table,
+        table_note(table, NOTE_DETAIL,
                    "Imported runs have times of their own, so a time counted back leaves them "
                    "out; ask with --run %" PRId64 ".",
                    process->run->id);
@@ -35,12 +35,14 @@ static void note_imports(const struct selection *selection, struct table *table)
 void coverage_note(const struct selection *selection, struct table *table) {
     const struct left_out *left_out = &selection->left_out;
     if (left_out->newest_run)
-        table_note(table, "The newest run, %" PRId64 ", has no such %s, and is left out.",
+        table_note(table, NOTE_LEFT_OUT,
+                   "The newest run, %" PRId64 ", has no such %s, and is left out.",
                    left_out->newest_run, selection->filter.process ? "process" : "thread");
     if (left_out->n_running)
         note_running(left_out, table);
     if (left_out->earlier_match)
-        table_note(table, "Run %" PRId64 " matches too, and is left out, as are any before it.",
+        table_note(table, NOTE_LEFT_OUT,
+                   "Run %" PRId64 " matches too, and is left out, as are any before it.",
                    left_out->earlier_match);
     note_imports(selection, table);
 }

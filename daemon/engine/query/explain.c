@@ -162,14 +162,17 @@ static void note_limits(const struct case_file *file, const struct excess *first
                         struct table *table) {
     const struct instance *chosen = &file->lineup.chosen;
     if (!first)
-        table_note(table, "No call path took longer than usual.");
+        table_note(table, NOTE_EMPTY, "No call path took longer than usual.");
     if (!file->n_peers)
-        table_note(table, "There is no usual one to hold it against, so all of its time is extra.");
+        table_note(table, NOTE_DETAIL,
+                   "There is no usual one to hold it against, so all of its time is extra.");
     if (chosen->kind == INSTANCE_SPAN)
-        table_note(table, "A span has no zones inside; these are of the thread that it ended on.");
+        table_note(table, NOTE_DETAIL,
+                   "A span has no zones inside; these are of the thread that it ended on.");
     if (first && first->cause == CAUSE_SLOWER_CALLS &&
         !breakdown_is_sampled(file->breakdown, chosen))
-        table_note(table, "Slower may mean asleep or preempted; `profctl record --sample` tells.");
+        table_note(table, NOTE_DETAIL,
+                   "Slower may mean asleep or preempted; `profctl record --sample` tells.");
     caveats_of_short_zones(chosen->process->selection, table, false);
     if (chosen->kind == INSTANCE_FRAME)
         caveats_of_lost_halves(chosen->process->selection, table, LOSS_FRAMES,
@@ -186,11 +189,12 @@ static void note_export(const struct instance *chosen, struct table *table) {
         "us",
         flags, MAX(start - 1, 0) / 1000, MAX(chosen->end - process->run->start, 0) / 1000 + 1);
     table_set_field(table, "export", CELL_STRING(command));
-    table_note(table, "It began %.6f s into run %" PRId64 ", on thread %s%s. To see that moment:",
+    table_note(table, NOTE_DETAIL,
+               "It began %.6f s into run %" PRId64 ", on thread %s%s. To see that moment:",
                (double)start / 1e9, process->run->id,
                label_of_thread(process_track(chosen->process, chosen->track)).text,
                label_of_owner(process).text);
-    table_note(table, "  %s", command);
+    table_note(table, NOTE_COMMAND, "  %s", command);
 }
 
 /* A name is a zone's before it is a frame's. With no name, frames come first. */
@@ -212,9 +216,9 @@ static int explain_nothing(struct selection *selection, const struct lineup *lin
                          "there is no frame %" PRId64 "%s; `profctl frames --by frame` lists them",
                          wanted->number, caveats_has_filters(selection) ? " in the filters" : "");
     if (wanted->process)
-        table_note(table, "The events of that miss are no longer stored.");
+        table_note(table, NOTE_TRIMMED, "The events of that miss are no longer stored.");
     else if (wanted->at.set && selection->processes->len)
-        table_note(table, "No frame or zone%s was running at that time.",
+        table_note(table, NOTE_EMPTY, "No frame or zone%s was running at that time.",
                    caveats_has_filters(selection) ? " that matches the filters" : "");
     else
         caveats_explain_nothing(selection, table,

@@ -136,7 +136,7 @@ static void note_doubts(struct selection *everyone, const GPtrArray *names, stru
     POINTERS_FOR_EACH(const struct flow_stats, stats, names)
         unstarted += stats->unstarted;
     if (unstarted)
-        table_note(table, "%s %s no start with the same id before %s in this run.",
+        table_note(table, NOTE_MISTAKES, "%s %s no start with the same id before %s in this run.",
                    text_count(unstarted).text, text_plural(unstarted, "step has", "steps have"),
                    text_plural(unstarted, "it", "them"));
     caveats_of_lost_halves(everyone, table, LOSS_FLOWS,

@@ -40,7 +40,7 @@ static void note_worst(const struct frame_stats *stats, struct table *table) {
         g_string_append_printf(list, "%s#%" PRId64 " (%s)", list->len ? ", " : "", frame->number,
                                text_duration(frame->duration).text);
     if (stats->count > WORST_NOTED)
-        table_note(table, "Worst of '%s'%s: %s.", stats->name.site->name,
+        table_note(table, NOTE_WORST, "Worst of '%s'%s: %s.", stats->name.site->name,
                    label_of_owner(stats->name.process).text, list->str);
 }
 
@@ -53,7 +53,8 @@ static void note_how_to_explain(const struct timed_frame *frame, bool by_name,
         g_string_append_printf(flags, " --process %" PRId64, name->process->pid);
     if (by_name)
         g_string_append_printf(flags, " --zone %s", word);
-    table_note(table, "Next: `profctl explain %s --frame %" PRId64 "`.", flags->str, frame->number);
+    table_note(table, NOTE_NEXT, "Next: `profctl explain %s --frame %" PRId64 "`.", flags->str,
+               frame->number);
 }
 
 static void add_stats(struct table *table, const struct frame_stats *stats) {
@@ -122,7 +123,7 @@ static void add_frames(struct selection *selection, GPtrArray *picked, int64_t l
                   CELL_INT(frame->duration), THREAD_CELLS(track));
     }
     if (rows->len && ((const struct timed_frame *)rows->pdata[rows->len - 1])->number == 0)
-        table_note(table,
+        table_note(table, NOTE_DETAIL,
                    "Frame 0 runs from the process's start to its first mark, and is not ranked.");
 }
 
@@ -139,8 +140,9 @@ static void note_doubts(struct selection *selection, GPtrArray *picked, struct t
                                 "Mark them with PROFD_FRAME, or let a zone stand for them with "
                                 "--zone NAME.");
     else if (frames == 0)
-        table_note(table, "No frame is whole: one runs from a mark to the next, or from a start to "
-                          "its finish.");
+        table_note(table, NOTE_EMPTY,
+                   "No frame is whole: one runs from a mark to the next, or from a start to "
+                   "its finish.");
     caveats_of_found_mistakes(table, MISTAKE_UNBALANCED_FRAME, unbalanced);
     if (of_zones)
         caveats_of_short_zones(selection, table, true);

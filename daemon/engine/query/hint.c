@@ -50,9 +50,10 @@ char *hint_aim(const char *text, const struct hint_scope *scope) {
     return g_regex_replace_eval(command, text, -1, 0, 0, aim_command, (void *)scope, NULL);
 }
 
-void hint_aim_notes(struct table *table, const struct hint_scope *scope) {
-    for (guint i = 0; i < table->notes->len; i++) {
-        g_autofree char *note = table->notes->pdata[i];
-        table->notes->pdata[i] = hint_aim(note, scope);
+void hint_aim_notes(GPtrArray *notes, const struct hint_scope *scope) {
+    for (guint i = 0; i < notes->len; i++) {
+        g_autofree struct note *note = notes->pdata[i];
+        g_autofree char *aimed = hint_aim(note->sentence, scope);
+        notes->pdata[i] = note_new(note->severity, note->code, aimed);
     }
 }

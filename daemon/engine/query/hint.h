@@ -18,4 +18,4 @@ struct hint_scope {
 
 /* @text, with each `profctl ...` in it that reads a store made to read the same as the user did. */
 char *hint_aim(const char *text, const struct hint_scope *scope);
-void hint_aim_notes(struct table *table, const struct hint_scope *scope);
+void hint_aim_notes(GPtrArray *notes, const struct hint_scope *scope);

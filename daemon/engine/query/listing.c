@@ -87,5 +87,6 @@ GPtrArray *listing_rows(struct listing *listing, struct table *table) {
 void listing_tell_count(struct table *table, int64_t count, int64_t limit) {
     table_set_field(table, "rows_available", CELL_INT(count));
     if (count > limit)
-        table_note(table, "%s more; --top 0 shows all.", text_count(count - limit).text);
+        table_note(table, NOTE_MORE_ROWS, "%s more; --top 0 shows all.",
+                   text_count(count - limit).text);
 }

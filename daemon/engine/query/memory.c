@@ -35,7 +35,7 @@ static struct listing *list_allocators(const struct heap_summary *heap, enum sor
 
 static void note_all_freed(const struct heap_summary *heap, struct table *table) {
     if (g_hash_table_size(heap->allocators) > 0)
-        table_note(table, "Every block that was seen allocated was freed.");
+        table_note(table, NOTE_EMPTY, "Every block that was seen allocated was freed.");
 }
 
 static void note_live_paths(const struct heap_summary *heap, struct table *table) {
@@ -44,21 +44,23 @@ static void note_live_paths(const struct heap_summary *heap, struct table *table
     if (count == 0)
         note_all_freed(heap, table);
     else if (count > PATHS_NOTED)
-        table_note(table, "Still allocated, the largest of %s paths (--by path lists them):",
+        table_note(table, NOTE_LEAK,
+                   "Still allocated, the largest of %s paths (--by path lists them):",
                    text_count(count).text);
     else
-        table_note(table, "Still allocated:");
+        table_note(table, NOTE_LEAK, "Still allocated:");
     GPtrArray *rows = listing_rows(listing, NULL);
     POINTERS_FOR_EACH(const struct allocator, allocator, rows) {
         const struct usage *usage = &allocator->usage;
         const struct site *site = allocator->origin->site;
         g_autofree char *whole = origin_path(allocator->origin);
         g_autofree char *path = text_clip(PATH_OR_NONE(whole), NOTED_PATH_WIDTH, TRUE);
-        table_note(
-            table, "- %s in %s %s: %s (%s%s%s)%s", text_bytes(saturated(usage->live_bytes)).text,
-            text_count(usage->live_blocks).text, text_plural(usage->live_blocks, "block", "blocks"),
-            path, site->name, site->file[0] ? ", " : "", label_of_place(site).text,
-            label_of_owner(allocator->origin->process).text);
+        table_note(table, NOTE_LEAK, "- %s in %s %s: %s (%s%s%s)%s",
+                   text_bytes(saturated(usage->live_bytes)).text,
+                   text_count(usage->live_blocks).text,
+                   text_plural(usage->live_blocks, "block", "blocks"), path, site->name,
+                   site->file[0] ? ", " : "", label_of_place(site).text,
+                   label_of_owner(allocator->origin->process).text);
     }
 }
 

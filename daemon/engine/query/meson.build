@@ -29,6 +29,7 @@ query_sources = files(
   'misses.c',
   'mistakes.c',
   'noise.c',
+  'note.c',
   'places.c',
   'plots.c',
   'postmortem.c',

@@ -39,7 +39,8 @@ static int answer_messages(struct selection *selection, const struct question *q
         TRY(wanted = sieve_passes(&sieve, &item->event, err));
         g_autofree char *text = wanted ? text_of_event(&item->event) : NULL;
         if (wanted && table->rows_added == question_limit(question)) {
-            table_note(table, "More follow; --top 0 shows all, and --since -10s the end.");
+            table_note(table, NOTE_MORE_ROWS,
+                       "More follow; --top 0 shows all, and --since -10s the end.");
             break;
         }
         if (wanted)
@@ -49,7 +50,7 @@ static int answer_messages(struct selection *selection, const struct question *q
         caveats_explain_nothing(selection, table, "messages",
                                 "Write some with PROFD_MESSAGE or PROFD_LOG.");
     else if (table->rows_added == 0)
-        table_note(table, "There are messages, but none passes %s.",
+        table_note(table, NOTE_EMPTY, "There are messages, but none passes %s.",
                    sieve.regex && sieve.least ? "--grep and --severity"
                    : sieve.regex              ? "--grep"
                                               : "--severity");

@@ -54,13 +54,13 @@ static void note_counts(struct selection *selection, struct table *table) {
             listed < watch->missed
                 ? g_strdup_printf("; %s of those are listed", text_count(listed).text)
                 : g_strdup("");
-        table_note(table, "Watch %" PRId64 ": %s of %s %s named %s ran over %s%s.", watch->id,
-                   text_count(watch->missed).text, text_count(watch->seen).text,
+        table_note(table, NOTE_DETAIL, "Watch %" PRId64 ": %s of %s %s named %s ran over %s%s.",
+                   watch->id, text_count(watch->missed).text, text_count(watch->seen).text,
                    watch->rule.of_frames ? "frames" : "zones", watch->rule.name,
                    text_duration(watch->rule.over).text, unlisted);
     }
     if (watches->len == 0 && table->rows_added == 0)
-        table_note(table,
+        table_note(table, NOTE_EMPTY,
                    "Nothing is being watched. Try `profctl watch --zone NAME --over 500us`.");
 }
 
@@ -88,7 +88,7 @@ static int answer_misses(struct selection *selection, const struct question *que
     }
     note_counts(selection, table);
     if (to_look_at)
-        table_note(table,
+        table_note(table, NOTE_NEXT,
                    "Next: `profctl explain --miss %" PRId64 "`, or `profctl export --miss %" PRId64
                    " --format profd -o miss.profd`.",
                    to_look_at, to_look_at);

@@ -178,7 +178,7 @@ static void note_kinds(struct selection *selection, GPtrArray *rows, struct tabl
         unsigned kind = finding->kind;
         if (kind < MISTAKES && !noted[kind]) {
             noted[kind] = true;
-            table_note(table, "%s: %s.", mistake_name(kind), mistake_advice(kind));
+            table_note(table, NOTE_MISTAKES, "%s: %s.", mistake_name(kind), mistake_advice(kind));
         }
         bool is_half = kind == MISTAKE_UNMATCHED_FREE || kind == MISTAKE_UNMATCHED_UNLOCK ||
                        kind == MISTAKE_UNBALANCED_FRAME;
@@ -210,9 +210,10 @@ static void add_findings(struct selection *selection, struct inquiry *inquiry, i
     if (rows->len == 0 && (selection->processes->len == 0 || caveats_has_filters(selection)))
         caveats_explain_nothing(selection, table, "mistakes", "");
     else if (rows->len == 0)
-        table_note(table, "No mistakes were found.");
+        table_note(table, NOTE_EMPTY, "No mistakes were found.");
     if (inquiry->left_out)
-        table_note(table, "Up to %s more have no known thread or time, and are left out.",
+        table_note(table, NOTE_MISTAKES,
+                   "Up to %s more have no known thread or time, and are left out.",
                    text_count(inquiry->left_out).text);
     note_kinds(selection, rows, table);
 }

@@ -127,7 +127,7 @@ static void add_values(struct selection *selection, struct cursor *cursor, int64
         if (!scope_picks(item))
             continue;
         if (table->rows_added == limit) {
-            table_note(table, "More follow; --top 0 shows all.");
+            table_note(table, NOTE_MORE_ROWS, "More follow; --top 0 shows all.");
             return;
         }
         const struct site *site = process_site(item->process, item->event.site);

@@ -67,7 +67,8 @@ static void add_open_zones(const struct report *report, const struct witness *wi
     uint32_t open = witness->pairing ? witness->pairing->depth : 0;
     bool shortened = report->limit < INT64_MAX && open > OUTER_SHOWN + INNER_SHOWN;
     if (shortened)
-        table_note(report->table, "%s had %s zones open; --top 0 shows those in the middle too.",
+        table_note(report->table, NOTE_MORE_ROWS,
+                   "%s had %s zones open; --top 0 shows those in the middle too.",
                    label_of_thread(track).text, text_count(open).text);
     for (uint32_t depth = 0; depth < open; depth++) {
         struct zone zone;
@@ -166,7 +167,7 @@ static void add_open_spans(const struct report *report, const struct remains *re
                  "  in span %s", site->name);
     }
     if (spans->len > report->limit)
-        table_note(report->table, "%s spans were open; --top 0 shows all.",
+        table_note(report->table, NOTE_MORE_ROWS, "%s spans were open; --top 0 shows all.",
                    text_count(spans->len).text);
 }
 
@@ -198,17 +199,17 @@ static void note_limits(const struct report *report, const struct remains *remai
     const struct process *process = report->process;
     int64_t more = remains->n_witnesses - remains->witnesses->len;
     if (more)
-        table_note(report->table, "%s (pid %" PRId64 ") had %s more %s; --top 0 shows all.",
-                   process->name, process->pid, text_count(more).text,
-                   text_plural(more, "thread", "threads"));
+        table_note(report->table, NOTE_MORE_ROWS,
+                   "%s (pid %" PRId64 ") had %s more %s; --top 0 shows all.", process->name,
+                   process->pid, text_count(more).text, text_plural(more, "thread", "threads"));
     if (remains->locks_from) {
         table_set_field(report->table, "exact", CELL_BOOL(false));
-        table_note(report->table,
-                   "Inexact: locks taken before %s were not looked for; --since 0 reads all.",
-                   text_duration(remains->locks_from - process->run->start).text);
+        table_note_inexact(report->table, NOTE_LEFT_OUT,
+                           "locks taken before %s were not looked for; --since 0 reads all.",
+                           text_duration(remains->locks_from - process->run->start).text);
     }
     if (remains->others_from)
-        table_note(report->table,
+        table_note(report->table, NOTE_LEFT_OUT,
                    "Plots, spans and messages before %s may be left out; --since 0 reads all.",
                    text_duration(remains->others_from - process->run->start).text);
 }
@@ -253,10 +254,11 @@ static void tell_ending(struct selection *selection, const struct process *worst
     if (!known || (selection->processes->len == 1 && worst && worst->cause[0]))
         return;
     if (run->signal)
-        table_note(table, "The recorded command was killed by signal %d (%s).", run->signal,
-                   g_strsignal(run->signal));
+        table_note(table, NOTE_FAILED, "The recorded command was killed by signal %d (%s).",
+                   run->signal, g_strsignal(run->signal));
     else
-        table_note(table, "The recorded command exited with status %d.", run->exit_status);
+        table_note(table, NOTE_FAILED, "The recorded command exited with status %d.",
+                   run->exit_status);
 }
 
 static int answer_postmortem(struct selection *selection, const struct question *question,
@@ -283,7 +285,7 @@ static int answer_postmortem(struct selection *selection, const struct question 
     }
     tell_ending(selection, worst, table);
     if (abridged)
-        table_note(table, "--process PID tells more of one that ended well.");
+        table_note(table, NOTE_DETAIL, "--process PID tells more of one that ended well.");
     if (selection->processes->len == 0)
         caveats_explain_nothing(selection, table, "processes", HOW_TO_RECORD_ZONES);
     caveats_of_lost_halves(selection, table, LOSS_LOCKS,

@@ -228,7 +228,7 @@ static void note_late_ends(struct table *table, GPtrArray *rows) {
         int64_t late = row->tally.sums[TALLY_LATE];
         if (late && noted++ < 3)
             table_note(
-                table,
+                table, NOTE_MISTAKES,
                 "'%s' ended out of order or on another thread %s %s. Its durations are true, "
                 "but not its nesting; a span or a fiber would say what is meant.",
                 row->site->name, text_count(late).text, text_plural(late, "time", "times"));
@@ -240,7 +240,7 @@ static void note_open_spans(struct table *table, GPtrArray *rows) {
     POINTERS_FOR_EACH(const struct ranked, row, rows)
         open += tally_open_spans(&row->tally);
     if (open)
-        table_note(table, "%s %s not ended; a span's time counts only once it has.",
+        table_note(table, NOTE_LEFT_OUT, "%s %s not ended; a span's time counts only once it has.",
                    text_count(open).text, text_plural(open, "span has", "spans have"));
 }
 
@@ -252,7 +252,8 @@ void ranking_add_rows(struct table *table, GPtrArray *rows, int64_t limit) {
             near_cost = row->zone_cost;
     }
     if (near_cost)
-        table_note(table, "~ marks zones whose time is near the cost of measuring them (%s).",
+        table_note(table, NOTE_NEAR_COST,
+                   "~ marks zones whose time is near the cost of measuring them (%s).",
                    text_duration(near_cost).text);
     listing_tell_count(table, rows->len, limit);
     note_late_ends(table, rows);
@@ -280,7 +281,8 @@ static int answer_query(struct selection *selection, const struct question *ques
 
     zone_cpu_read(selection, table, add_cpu_times, &ranking);
     if (key >= BY_ON_CPU && !selection_was_sampled(selection))
-        table_note(table, "--sort %s needs a run that was recorded with --sample.", question->sort);
+        table_note(table, NOTE_DETAIL, "--sort %s needs a run that was recorded with --sample.",
+                   question->sort);
 
     g_autoptr(GPtrArray) rows = ranking_sort(by_place, key, question_limit(question));
     ranking_add_columns(table, key);
@@ -289,7 +291,7 @@ static int answer_query(struct selection *selection, const struct question *ques
     if (rows->len == 0)
         caveats_explain_nothing(selection, table, "zones", HOW_TO_RECORD_ZONES);
     if (rows->len == 0 && !caveats_has_filters(selection) && selection_was_sampled(selection))
-        table_note(table, "It was sampled: see `profctl samples`.");
+        table_note(table, NOTE_DETAIL, "It was sampled: see `profctl samples`.");
     return 0;
 }
 

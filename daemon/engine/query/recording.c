@@ -7,8 +7,6 @@
 
 #include <inttypes.h>
 
-#define INEXACT "Inexact: "
-
 static void add_process(struct side *side, unsigned repeat, struct process *process,
                         struct table *caveats) {
     struct totals totals = totals_read(process, 0);
@@ -25,26 +23,27 @@ static void add_process(struct side *side, unsigned repeat, struct process *proc
     side->has_crash |=
         strcmp(process->state, PROCESS_VANISHED) == 0 && process->until > process->end;
     if (strcmp(process->state, PROCESS_RUNNING) == 0 && process->until > process->end)
-        table_note(caveats, INEXACT "%s (pid %" PRId64 ") is still running.", process->name,
-                   process->pid);
+        table_note_inexact(caveats, NOTE_UNFINISHED, "%s (pid %" PRId64 ") is still running.",
+                           process->name, process->pid);
 }
 
 /* Whatever would make `query` inexact does so here. */
 static void take_caveats(struct side *side, const struct table *caveats) {
-    POINTERS_FOR_EACH(const char, note, caveats->notes) {
-        if (g_str_has_prefix(note, INEXACT))
-            side_doubt(side, note + strlen(INEXACT));
+    POINTERS_FOR_EACH(const struct note, note, caveats->notes) {
+        if (note->severity == NOTE_INEXACT)
+            side_doubt(side, note->code, note->sentence);
         else
-            side_note(side, note);
+            side_note(side, note->code, note->sentence);
     }
     side->lost += table_get_field(caveats, "lost").integer;
     if (!table_get_field(caveats, "exact").integer && !side->doubts->len)
-        side_doubt(side, "part of it is missing.");
+        side_doubt(side, NOTE_DETAIL, "part of it is missing.");
 }
 
 static void note_ending(struct side *side, const struct run *run, struct table *caveats) {
     if (run->recorded && !run->finished)
-        table_note(caveats, INEXACT "the command of run %" PRId64 " was not seen to end.", run->id);
+        table_note_inexact(caveats, NOTE_UNFINISHED,
+                           "the command of run %" PRId64 " was not seen to end.", run->id);
     else if (!side->failure && run->signal)
         side->failure = g_strdup_printf("signal %d", run->signal);
     else if (!side->failure && run->exit_status)
@@ -88,7 +87,7 @@ int recording_read(struct side *side, struct database *database, const struct fi
     if (empty_run && side->zones->len) {
         g_autofree char *doubt = g_strdup_printf(
             "run %" PRId64 " lacks the processes that other repeats have.", empty_run);
-        side_doubt(side, doubt);
+        side_doubt(side, NOTE_EMPTY, doubt);
     }
     return database_check(database, err);
 }
@@ -137,7 +136,7 @@ int recording_read_file(struct side *side, struct database *database, const stru
             "Only the recording that ends with run %" PRId64 " is compared; `profctl runs` lists "
             "the others. Runs count together if one `profctl record --repeat` made them.",
             newest.run);
-        side_note(side, note);
+        side_note(side, NOTE_LEFT_OUT, note);
     }
     TRY(recording_read(side, database, &newest, false, err));
     return look_at_other_commands(side, database, &newest, err);

@@ -184,24 +184,27 @@ static void add_row(struct table *table, const struct hot_code *hot, const struc
 static void add_notes(struct selection *selection, struct table *table,
                       const struct hot_code *hot) {
     if (hot->count > 0)
-        table_note(table, "%s %s: %s on a CPU, without the time in the kernel.",
+        table_note(table, NOTE_DETAIL, "%s %s: %s on a CPU, without the time in the kernel.",
                    text_count(hot->count).text, text_plural(hot->count, "sample", "samples"),
                    text_duration(hot->cpu_ns).text);
     else if (selection->runs->len > 0 && !selection->filter.process &&
              !selection_was_sampled(selection))
-        table_note(table, "This run was not sampled. Use `profctl record --sample`, or `profctl "
-                          "sample PID`.");
+        table_note(table, NOTE_EMPTY,
+                   "This run was not sampled. Use `profctl record --sample`, or `profctl "
+                   "sample PID`.");
     else
         caveats_explain_nothing(selection, table, "samples",
                                 "The program hardly ran, or ran in the kernel; a higher rate, as "
                                 "in --sample=10000, sees more.");
     if (selection->filter.process && selection_lost_samples(selection)) {
         table_set_field(table, "exact", CELL_BOOL(false));
-        table_note(table, "Inexact: samples of this run were lost, and any process may lack some.");
+        table_note_inexact(table, NOTE_LOST,
+                           "samples of this run were lost, and any process may lack some.");
     }
     if (hot->without_callers > hot->count / 2)
-        table_note(table, "Most stacks end at once, so totals are too low. Build with "
-                          "-fno-omit-frame-pointer, or sample with --stacks dwarf.");
+        table_note(table, NOTE_DETAIL,
+                   "Most stacks end at once, so totals are too low. Build with "
+                   "-fno-omit-frame-pointer, or sample with --stacks dwarf.");
     if (hot->grouping == PER_ZONE || selection->filter.name || selection->filter.category)
         caveats_of_zone_paths(selection, table);
 }

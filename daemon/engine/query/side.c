@@ -27,8 +27,8 @@ struct side *side_new(const char *label) {
     struct side *side = g_new(struct side, 1);
     *side = (struct side){.label = g_strdup(label),
                           .zones = g_ptr_array_new_with_free_func(side_zone_free),
-                          .doubts = g_ptr_array_new(),
-                          .notes = g_ptr_array_new(),
+                          .doubts = notes_new(),
+                          .notes = notes_new(),
                           .zones_by_site = g_hash_table_new(site_hash, site_equal),
                           .texts = g_string_chunk_new(4096)};
     return side;
@@ -106,16 +106,10 @@ const struct side_figures *side_figures(const struct side_zone *zone, unsigned r
                : &none;
 }
 
-static void add_once(struct side *side, GPtrArray *sentences, const char *sentence) {
-    char *kept = g_string_chunk_insert_const(side->texts, sentence);
-    if (!g_ptr_array_find(sentences, kept, NULL))
-        g_ptr_array_add(sentences, kept);
+void side_doubt(struct side *side, enum note_code code, const char *sentence) {
+    notes_add_once(side->doubts, NOTE_INEXACT, code, sentence);
 }
 
-void side_doubt(struct side *side, const char *sentence) {
-    add_once(side, side->doubts, sentence);
-}
-
-void side_note(struct side *side, const char *sentence) {
-    add_once(side, side->notes, sentence);
+void side_note(struct side *side, enum note_code code, const char *sentence) {
+    notes_add_once(side->notes, NOTE_INFO, code, sentence);
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/cleanup.h"
+#include "query/note.h"
 #include "trace/event.h"
 #include "trace/histogram.h"
 
@@ -30,8 +31,8 @@ struct side {
     bool has_crash;    /* a process died without a clean exit */
     int64_t runs_left_out; /* of a file that it stands for */
     char *zones_left_out;  /* a sentence, if those have zones that it lacks; no gate then passes */
-    GPtrArray *doubts;     /* sentences that say why it is inexact; with any, no gate passes */
-    GPtrArray *notes;      /* other sentences */
+    GPtrArray *doubts;     /* notes that say why it is inexact; with any, no gate passes */
+    GPtrArray *notes;      /* the other notes */
     GHashTable *zones_by_site;
     GStringChunk *texts;
 };
@@ -51,5 +52,5 @@ const struct side_figures *side_figures(const struct side_zone *zone, unsigned r
 struct side_zone *side_zone_new_sum(const GPtrArray *zones);
 void side_zone_free(void *zone);
 /* Both take a whole sentence, and keep it once however often it is given. */
-void side_doubt(struct side *side, const char *sentence);
-void side_note(struct side *side, const char *sentence);
+void side_doubt(struct side *side, enum note_code code, const char *sentence);
+void side_note(struct side *side, enum note_code code, const char *sentence);

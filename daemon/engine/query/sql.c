@@ -151,7 +151,7 @@ static void note_no_rows(struct selection *selection, struct table *table) {
     const struct filter *filter = &selection->filter;
     bool has_others =
         !filter->all_runs && !filter->run && !filter->miss && counts_runs(selection->database) > 1;
-    table_note(table, "No rows.%s",
+    table_note(table, NOTE_EMPTY, "No rows.%s",
                has_others ? " The store has other runs; --all covers every run." : "");
 }
 

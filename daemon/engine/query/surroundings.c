@@ -109,7 +109,7 @@ static void note_plots(const struct scene *scene, struct table *table) {
     GPtrArray *unusual = listing_rows(listing, NULL);
     POINTERS_FOR_EACH(const struct plot, plot, unusual) {
         const struct site *site = plot->name.site;
-        table_note(table, "Plot '%s' was %s; usually %s.", site->name,
+        table_note(table, NOTE_DETAIL, "Plot '%s' was %s; usually %s.", site->name,
                    label_of_value(CELL_DOUBLE(plot->odd), site->unit).text,
                    label_of_value(CELL_DOUBLE(plot->usual), site->unit).text);
     }
@@ -126,7 +126,7 @@ static void note_messages(const struct scene *scene, struct table *table) {
     g_ptr_array_sort(messages, compare_order);
     POINTERS_FOR_EACH(const struct message, message, messages) {
         int64_t away = distance(instance, message->time);
-        table_note(table, "Message %s %s (%s, on %s): %s",
+        table_note(table, NOTE_DETAIL, "Message %s %s (%s, on %s): %s",
                    text_duration(away ? away : message->time - instance->start).text,
                    !away                             ? "into it"
                    : message->time < instance->start ? "before it"
@@ -137,7 +137,7 @@ static void note_messages(const struct scene *scene, struct table *table) {
     }
     int64_t more = listing_count(scene->messages) - messages->len;
     if (more)
-        table_note(table, "%s more %s near it; `profctl messages` lists them.",
+        table_note(table, NOTE_MORE_NOTES, "%s more %s near it; `profctl messages` lists them.",
                    text_count(more).text, text_plural(more, "message is", "messages are"));
 }
 

@@ -14,7 +14,7 @@ struct table *table_new(struct sink *sink) {
     table->columns = g_array_new(FALSE, FALSE, sizeof(struct column));
     table->cells = g_array_new(FALSE, FALSE, sizeof(struct cell));
     table->fields = g_array_new(FALSE, FALSE, sizeof(struct field));
-    table->notes = g_ptr_array_new_with_free_func(g_free);
+    table->notes = notes_new();
     table->texts = g_string_chunk_new(1024);
     table->row_texts = g_string_chunk_new(16384);
     return table;
@@ -98,11 +98,24 @@ void table_set_title(struct table *table, const char *format, ...) {
     table->title = title;
 }
 
-void table_note(struct table *table, const char *format, ...) {
+void table_note_at(struct table *table, enum note_severity severity, enum note_code code,
+                   const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    g_ptr_array_add(table->notes, format_valid(format, arguments));
+    g_autofree char *sentence = format_valid(format, arguments);
     va_end(arguments);
+    g_ptr_array_add(table->notes, note_new(severity, code, sentence));
+}
+
+void table_add_note(struct table *table, const struct note *note) {
+    notes_add_once(table->notes, note->severity, note->code, note->sentence);
+}
+
+bool table_has_note(const struct table *table, enum note_code code) {
+    POINTERS_FOR_EACH(const struct note, note, table->notes)
+        if (note->code == code)
+            return true;
+    return false;
 }
 
 int table_finish(struct table *table) {

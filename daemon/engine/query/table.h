@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/cleanup.h"
+#include "query/note.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -60,7 +61,7 @@ struct table {
     struct sink *sink;
     char *title; /* set it before the first row */
     GArray *columns, *cells, *fields;
-    GPtrArray *notes;
+    GPtrArray *notes; /* of struct note */
     GStringChunk *texts, *row_texts;
     int64_t rows_added;
     int failure; /* the sink's; later rows are dropped */
@@ -83,7 +84,13 @@ void table_add_row(struct table *table, const struct cell *cells, size_t count);
 void table_set_field(struct table *table, const char *key, struct cell value);
 void table_set_title(struct table *table, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-void table_note(struct table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void table_note_at(struct table *table, enum note_severity severity, enum note_code code,
+                   const char *format, ...) __attribute__((format(printf, 4, 5)));
+#define table_note(table, ...) table_note_at(table, NOTE_INFO, __VA_ARGS__)
+#define table_note_inexact(table, ...) table_note_at(table, NOTE_INEXACT, __VA_ARGS__)
+/* Copies the note, unless the table has the same one. */
+void table_add_note(struct table *table, const struct note *note);
+bool table_has_note(const struct table *table, enum note_code code);
 /* Hands over what is left. Returns the sink's first failure. */
 int table_finish(struct table *table);
 
@@ -97,6 +104,10 @@ static inline const struct column *table_column(const struct table *table, size_
 
 static inline const struct cell *table_cell(const struct table *table, size_t row, size_t column) {
     return &g_array_index(table->cells, struct cell, row * table->columns->len + column);
+}
+
+static inline const char *table_note_text(const struct table *table, size_t index) {
+    return ((const struct note *)table->notes->pdata[index])->text;
 }
 
 /* By key. What is not there is -1, or a null. */

@@ -129,7 +129,7 @@ static int answer_tree(struct selection *selection, const struct question *quest
     add_rows(table, tree, branches, places);
     table_set_field(table, "rows_available", CELL_INT(count));
     if (count > shown->len)
-        table_note(table,
+        table_note(table, NOTE_MORE_ROWS,
                    "%s lighter paths are left out; --top 0 shows all, --zone NAME one branch.",
                    text_count(count - shown->len).text);
     if (count == 0)

@@ -73,7 +73,8 @@ void zone_cpu_read(struct selection *selection, struct table *table,
     if (g_hash_table_size(tracks) == 0)
         return;
     if (is_partial || selection_lost_samples(selection))
-        table_note(table, "On-CPU, blocked and preempted times cover only the time whose context "
-                          "switches were recorded.");
+        table_note(table, NOTE_LEFT_OUT,
+                   "On-CPU, blocked and preempted times cover only the time whose context "
+                   "switches were recorded.");
     caveats_of_short_zones(selection, table, false);
 }

@@ -5,7 +5,7 @@
 #include "store/cursor.h"
 
 #define FOLLOW_MISSED_PROCESSES                                                                    \
-    "Inexact: retention or `profctl rm` took whole processes before they were read."
+    "retention or `profctl rm` took whole processes before they were read."
 
 struct follow {
     struct selection *selection;

@@ -62,9 +62,9 @@ static void draw_title(const struct board *board) {
 static const char *first_warning(const struct board *board) {
     for (enum pane pane = 0; pane < PANES; pane++)
         if (board->panes[pane].sheet)
-            POINTERS_FOR_EACH(const char, note, board->panes[pane].sheet->table->notes)
-                if (g_str_has_prefix(note, "Inexact"))
-                    return note;
+            POINTERS_FOR_EACH(const struct note, note, board->panes[pane].sheet->table->notes)
+                if (note->severity == NOTE_INEXACT)
+                    return note->text;
     return NULL;
 }
 
@@ -106,7 +106,7 @@ static void explain_nothing(const struct board *board, const struct pane_state *
     draw_paragraph(line, height,
                    !table              ? (board->trouble ? board->trouble : "")
                    : table->rows_added ? "No name has that in it; Esc clears the filter."
-                   : table->notes->len ? table->notes->pdata[0]
+                   : table->notes->len ? table_note_text(table, 0)
                                        : "");
 }
 

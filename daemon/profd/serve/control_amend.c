@@ -16,7 +16,7 @@ static void note_too_many_pins(struct database *database, struct table *table) {
     ARRAY_FOR_EACH(const struct account, account, accounts)
         pinned += account->pinned;
     if (limit && pinned > limit)
-        table_note(table,
+        table_note(table, NOTE_DETAIL,
                    "Pinned runs take about %s, and only %s of the cap is theirs, so their oldest "
                    "events go when the store is full. Export them, or raise max_size.",
                    text_bytes(pinned).text, text_bytes(limit).text);

@@ -40,5 +40,6 @@ void control_end_run(const struct collector_state *state, void *data) {
                                     "the recording is incomplete, since its store was lost: %s",
                                     state->storage->loss);
     if (state->roster->refusals > control_number(control, "refused"))
-        table_note(control->table, "The daemon refused %s.", state->roster->last_refusal);
+        table_note(control->table, NOTE_REFUSED, "The daemon refused %s.",
+                   state->roster->last_refusal);
 }

@@ -49,8 +49,9 @@ static void describe_users(struct database *database, struct table *table) {
     }
     table_set_field(table, "pinned_bytes", CELL_INT(pinned));
     if (count > 1 || pinned)
-        table_note(table, "About %s of it is pinned. Of the rest, %s%s.", text_bytes(pinned).text,
-                   list->str, count > USERS_NAMED ? ", and others have less" : "");
+        table_note(table, NOTE_DETAIL, "About %s of it is pinned. Of the rest, %s%s.",
+                   text_bytes(pinned).text, list->str,
+                   count > USERS_NAMED ? ", and others have less" : "");
 }
 
 static void describe_store(const struct collector_state *state, struct control *control) {
@@ -75,13 +76,15 @@ static void describe_store(const struct collector_state *state, struct control *
     };
     set_fields(control->table, fields, G_N_ELEMENTS(fields));
     if (state->store_trouble)
-        table_note(control->table, "The store cannot be written: %s.", state->store_trouble);
+        table_note(control->table, NOTE_STORE_ERROR, "The store cannot be written: %s.",
+                   state->store_trouble);
     if (loss)
-        table_note(control->table, "An earlier store was lost: %s.", loss);
+        table_note(control->table, NOTE_STORE_LOST, "An earlier store was lost: %s.", loss);
     if (config_error)
-        table_note(control->table, "The last reload kept the old settings: %s.", config_error);
-    table_note(control->table, "Store %s: %s%s%s, %s %s%s%s.", path, text_bytes(bytes).text,
-               config.max_bytes ? " of " : " (no cap)",
+        table_note(control->table, NOTE_CONFIG_ERROR, "The last reload kept the old settings: %s.",
+                   config_error);
+    table_note(control->table, NOTE_DETAIL, "Store %s: %s%s%s, %s %s%s%s.", path,
+               text_bytes(bytes).text, config.max_bytes ? " of " : " (no cap)",
                config.max_bytes ? text_bytes(config.max_bytes).text : "", text_count(runs).text,
                text_plural(runs, "run", "runs"), config.max_age_ns ? ", kept for " : "",
                config.max_age_ns ? text_span(config.max_age_ns).text : "");
@@ -94,7 +97,7 @@ static void describe_clock(const struct clock *clock, struct table *table) {
     const char *name = kind == ARENA_CLOCK_COUNTER ? "cycle counter" : "clock_gettime";
     table_set_field(table, "clock", CELL_STRING(name));
     table_set_field(table, "clock_cost_ns", CELL_INT(clock_zone_cost(clock, kind)));
-    table_note(table, "Clock: %s; a zone's two readings take %s.", name,
+    table_note(table, NOTE_DETAIL, "Clock: %s; a zone's two readings take %s.", name,
                text_duration(clock_zone_cost(clock, kind)).text);
 }
 
@@ -125,18 +128,20 @@ static void describe_daemon(const struct collector_state *state, struct control 
     };
     set_fields(table, fields, G_N_ELEMENTS(fields));
     if (count == 0)
-        table_note(table, "No program is recording now; `profctl doctor PID` finds out why not.");
+        table_note(table, NOTE_EMPTY,
+                   "No program is recording now; `profctl doctor PID` finds out why not.");
     describe_store(state, control);
-    table_note(table, "Since it started: %s %s stored, %s %s lost.",
+    table_note(table, NOTE_DETAIL, "Since it started: %s %s stored, %s %s lost.",
                text_count(sums->zones_total).text, text_plural(sums->zones_total, "zone", "zones"),
                text_count(sums->lost_total).text, text_plural(sums->lost_total, "event", "events"));
     if (sums->folding)
-        table_note(table,
+        table_note(table, NOTE_NAMES_FOLDED,
                    "%s %s reached the quota of names; later names are folded into their sites.",
                    text_count(sums->folding).text,
                    text_plural(sums->folding, "program has", "programs have"));
     if (roster->refusals)
-        table_note(table, "Refused %s %s; the last was %s.", text_count(roster->refusals).text,
+        table_note(table, NOTE_REFUSED, "Refused %s %s; the last was %s.",
+                   text_count(roster->refusals).text,
                    text_plural(roster->refusals, "connection", "connections"),
                    roster->last_refusal);
     describe_clock(roster->clock, table);

@@ -63,6 +63,6 @@ void control_switch(const struct collector_state *state, void *data) {
             error_set(control->err, -ESRCH,
                       "no running program matches; set PROFD_OFF to start one with zones off");
     else if (!known)
-        table_note(control->table,
+        table_note(control->table, NOTE_EMPTY,
                    "No zone or category recorded so far matches '%s'; later ones may.", pattern);
 }

@@ -112,7 +112,7 @@ void control_watch(const struct collector_state *state, void *data) {
         g_array_append_vals(control->cells, cells, G_N_ELEMENTS(cells));
     }
     if (watches->len == 0)
-        table_note(control->table,
+        table_note(control->table, NOTE_EMPTY,
                    "Nothing is being watched. Try `profctl watch --zone NAME --over 500us`.");
     control->result = database_check(state->database, control->err);
 }

@@ -119,15 +119,17 @@ static void note_store_trouble(const struct collector_state *state, void *data) 
     struct table *table = report->table;
     if (storage_recent_loss(state->storage)) {
         error_format(&report->loss, "%s", storage_recent_loss(state->storage));
-        table_note(table, "An earlier store was lost: %s.", report->loss.text);
+        table_note(table, NOTE_STORE_LOST, "An earlier store was lost: %s.", report->loss.text);
     }
     if (!state->store_trouble && !feeds_are_stalled(state->feeds))
         return;
     table_set_field(table, "exact", CELL_BOOL(false));
     if (state->store_trouble)
-        table_note(table, "Inexact: the daemon cannot store new events: %s.", state->store_trouble);
+        table_note_inexact(table, NOTE_STORE_ERROR, "the daemon cannot store new events: %s.",
+                           state->store_trouble);
     else
-        table_note(table, "Inexact: a sampler has not answered, so its last samples are missing.");
+        table_note_inexact(table, NOTE_UNFINISHED,
+                           "a sampler has not answered, so its last samples are missing.");
 }
 
 static int subscribe(struct session *session, GHashTable *options, struct error *err) {

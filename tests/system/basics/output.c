@@ -115,3 +115,16 @@ Test(output, a_closed_pipe_ends_it_quietly) {
     cr_assert_str_eq(outcome.out, "i\n1\n");
     cr_assert_str_empty(outcome.err);
 }
+
+Test(output, each_note_has_a_code_and_a_severity_from_a_daemon_as_from_a_file) {
+    start_daemon();
+    run_ok("zones-script write one 1 write two 1 && zones-script deny memfd_create write three 1");
+    const char *const sources[] = {"", "--db store.db"};
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
+        cr_assert_str_eq(
+            run_ok("profctl query --all --top 1 %s --format json | jq -r '[.notes, .note_codes] |"
+                   " transpose[] | select(.[1].code != \"near_cost\") |"
+                   " [.[1].code, .[1].severity, .[0][:7]] | join(\",\")'",
+                   sources[i]),
+            "more_rows,info,1 more;\nunfinished,inexact,Inexact");
+}

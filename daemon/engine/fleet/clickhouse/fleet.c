@@ -134,11 +134,11 @@ static int rank(const struct fleet_filter *fleet, const struct question *questio
         table_add_columns(table, &grouping.column, 1);
     ranking_add_rows(table, sorted, question_limit(question));
     if (sorted->len == 0)
-        table_note(table, "%s", why_nothing(selection, &coverage));
+        table_note(table, NOTE_EMPTY, "%s", why_nothing(selection, &coverage));
     POINTERS_FOR_EACH(const char, doubt, coverage.inexact_reasons)
-        table_note(table, "Inexact: %s", doubt);
+        table_note_inexact(table, NOTE_DETAIL, "%s", doubt);
     POINTERS_FOR_EACH(const char, note, coverage.notes)
-        table_note(table, "%s", note);
+        table_note(table, NOTE_DETAIL, "%s", note);
     return 0;
 }
 
@@ -186,13 +186,13 @@ static int read_side(struct side *side, const struct fleet_filter *fleet,
     side->per_call = true;
     side->lost = coverage.lost;
     if (sorted->len == 0) {
-        side_doubt(side, "it has no zones.");
-        side_note(side, why_nothing(selection, &coverage));
+        side_doubt(side, NOTE_EMPTY, "it has no zones.");
+        side_note(side, NOTE_EMPTY, why_nothing(selection, &coverage));
     }
     POINTERS_FOR_EACH(const char, doubt, coverage.inexact_reasons)
-        side_doubt(side, doubt);
+        side_doubt(side, NOTE_DETAIL, doubt);
     POINTERS_FOR_EACH(const char, note, coverage.notes)
-        side_note(side, note);
+        side_note(side, NOTE_DETAIL, note);
     return 0;
 }
 

@@ -88,9 +88,9 @@ static void write_top(const struct export_job *job, FILE *out) {
                 (struct caveat_rules){.inexact_after = (1 << LOSS_KINDS) - 1,
                                       .notes_mistakes = (1 << MISTAKES) - 1},
                 caveats);
-    POINTERS_FOR_EACH(const char, note, caveats->notes)
+    POINTERS_FOR_EACH(const struct note, note, caveats->notes)
         render_html_note(out, note);
-    POINTERS_FOR_EACH(const char, note, job->report->notes)
+    POINTERS_FOR_EACH(const struct note, note, job->report->notes)
         render_html_note(out, note);
     fputs("</header>\n", out);
 }

@@ -9,8 +9,8 @@
 enum { WIDTH = 1200, LINE_HEIGHT = 18, LINE_BYTES = 160, MARGIN = 8 };
 
 static void add_notes(GPtrArray *lines, const char *prefix, const struct table *report) {
-    POINTERS_FOR_EACH(const char, note, report->notes) {
-        g_autofree char *whole = g_strconcat(prefix, note, NULL);
+    POINTERS_FOR_EACH(const struct note, note, report->notes) {
+        g_autofree char *whole = g_strconcat(prefix, note->text, NULL);
         const char *rest = whole;
         for (const char *space;
              strlen(rest) > LINE_BYTES && (space = memrchr(rest, ' ', LINE_BYTES));
@@ -61,8 +61,8 @@ static int write_picture(struct export_job *job, struct error *err) {
     fprintf(out, "<script><![CDATA[\n%s%s%s]]></script>\n</svg>\n", asset_units_js, asset_flame_js,
             asset_flame_alone_js);
     document_deliver(document, job->output);
-    POINTERS_FOR_EACH(const char, note, flame->report->notes)
-        table_note(job->report, "%s", note);
+    POINTERS_FOR_EACH(const struct note, note, flame->report->notes)
+        table_add_note(job->report, note);
     return 0;
 }
 

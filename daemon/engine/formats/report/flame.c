@@ -159,7 +159,7 @@ static void keep_heaviest(struct flame *flame) {
         g_array_append_val(flame->frames, frame);
     }
     if (order->len > MOST_FRAMES)
-        table_note(flame->report,
+        table_note(flame->report, NOTE_DETAIL,
                    "%s paths of %s or less each are not drawn, but count in their callers' "
                    "widths; --zone NAME draws one branch in more detail.",
                    text_count(order->len - MOST_FRAMES).text,
@@ -188,8 +188,8 @@ int flame_new(struct flame **out, struct export_job *job, struct error *err) {
     add_up(flame->frames);
     keep_heaviest(flame);
     if (builder.is_too_deep)
-        table_note(flame->report, "Zones more than %d deep count as self time at that depth.",
-                   MOST_LEVELS);
+        table_note(flame->report, NOTE_DETAIL,
+                   "Zones more than %d deep count as self time at that depth.", MOST_LEVELS);
     *out = STEAL(flame);
     return 0;
 }

@@ -42,7 +42,8 @@ static int answer_losses(struct selection *selection, const struct question *que
             if (track->id != 0 && !process_picks_track(process, track->id))
                 continue;
             if (table->rows_added == question->top) {
-                table_note(table, "More follow; `profctl sql` has them all in the view losses.");
+                table_note(table, NOTE_MORE_ROWS,
+                           "More follow; `profctl sql` has them all in the view losses.");
                 return 0;
             }
             TABLE_ROW(table, PROCESS_CELLS(process), THREAD_CELLS(track),
@@ -58,12 +59,10 @@ static const struct question_kind losses = {.answer = answer_losses};
 /* Some notes say in short what a second table has in full, or need the store, which the page's
  * reader lacks. A count of rows that are left out is about its own table, even if another had the
  * same. */
-static bool is_repeated(const struct page *page, const char *note) {
-    static const char *const shown_otherwise[] = {"Worst of '", "Still allocated", "- ", "Next: "};
-    for (size_t i = 0; i < G_N_ELEMENTS(shown_otherwise); i++)
-        if (g_str_has_prefix(note, shown_otherwise[i]))
-            return true;
-    return !strstr(note, "--top") && !g_hash_table_add(page->said, g_strdup(note));
+static bool is_repeated(const struct page *page, const struct note *note) {
+    if (note->code == NOTE_WORST || note->code == NOTE_LEAK || note->code == NOTE_NEXT)
+        return true;
+    return note->code != NOTE_MORE_ROWS && !g_hash_table_add(page->said, g_strdup(note->text));
 }
 
 /* Not every question takes --top. */
@@ -72,7 +71,8 @@ static void keep_first_rows(struct table *table, int64_t top) {
     if (more <= 0)
         return;
     g_array_set_size(table->cells, (guint)top * table->columns->len);
-    table_note(table, "%s more; the command above lists them all.", text_count(more).text);
+    table_note(table, NOTE_MORE_ROWS, "%s more; the command above lists them all.",
+               text_count(more).text);
 }
 
 static int ask(const struct page *page, const struct part *part, struct table *table,
@@ -128,9 +128,11 @@ static int write_ranking(const struct page *page, struct error *err) {
     fputs("<div class=\"charts\">\n", page->out);
     histograms_write(page->selection, ranking, page->out);
     fputs("</div>\n", page->out);
-    render_html_note(page->out, "Finished calls by duration, for the first zones of the table "
-                                "above as it is sorted and searched. Time is on a logarithmic "
-                                "scale, and heights are square roots, so that rare calls show.");
+    render_element(page->out, "<p class=\"note\">",
+                   "Finished calls by duration, for the first zones of the table "
+                   "above as it is sorted and searched. Time is on a logarithmic "
+                   "scale, and heights are square roots, so that rare calls show.",
+                   "</p>\n");
     fputs("</section>\n", page->out);
     return 0;
 }
@@ -145,9 +147,10 @@ static void write_flame(const struct page *page, const struct flame *flame) {
             "<p class=\"legend\"><b class=\"more\">More</b> or <b class=\"less\">less</b> "
             "self time than in ",
             flame->base_report->title, "</p>\n");
-        POINTERS_FOR_EACH(const char, note, flame->base_report->notes) {
-            g_autofree char *whose = g_strconcat(note, " (This is of the base.)", NULL);
-            render_html_note(page->out, whose);
+        POINTERS_FOR_EACH(const struct note, note, flame->base_report->notes) {
+            g_autofree char *whose = g_strconcat(note->sentence, " (This is of the base.)", NULL);
+            g_autofree struct note *of_base = note_new(note->severity, note->code, whose);
+            render_html_note(page->out, of_base);
         }
     }
     fputs("<div class=\"canvas\">\n", page->out);
@@ -216,8 +219,8 @@ static int write_section(const struct page *page, const struct section *section,
     CLEANUP(table_free) struct table *first = table_new(NULL);
     TRY(ask(page, &section->parts[0], first, err));
     if (first->rows_added == 0) {
-        POINTERS_FOR_EACH(const char, note, first->notes)
-            table_note(page->absences, "%s", note);
+        POINTERS_FOR_EACH(const struct note, note, first->notes)
+            table_add_note(page->absences, note);
         return 0;
     }
     open_section(page, section->heading, &section->parts[0]);
@@ -242,8 +245,8 @@ int sections_write(const struct export_job *job, const struct flame *flame, FILE
     CLEANUP(trends_free) struct trends *trends = trends_read(job->selection);
     CLEANUP(table_free) struct table *absences = table_new(NULL);
     g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    POINTERS_FOR_EACH(const char, note, job->report->notes)
-        g_hash_table_add(said, g_strdup(note));
+    POINTERS_FOR_EACH(const struct note, note, job->report->notes)
+        g_hash_table_add(said, g_strdup(note->text));
     struct page page = {job->selection, out, trends, said, absences};
     fputs("<main>\n", out);
     write_flame(&page, flame);
@@ -253,7 +256,7 @@ int sections_write(const struct export_job *job, const struct flame *flame, FILE
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
         TRY(write_section(&page, &sections[i], err));
     fputs("</main>\n<footer>\n", out);
-    table_note(absences, "Made by profctl " PROFD_VERSION ".");
+    table_note(absences, NOTE_DETAIL, "Made by profctl " PROFD_VERSION ".");
     write_table(&page, absences);
     fputs("</footer>\n", out);
     return 0;

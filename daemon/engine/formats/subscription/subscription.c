@@ -180,7 +180,7 @@ static void tell_gaps(struct subscription *subscription) {
                    (double)(trimmed->start - run->start) / 1e9,
                    (double)(trimmed->end - run->start) / 1e9, run->id);
     if (subscription->follow.missed_processes)
-        reply_note(subscription->reply, FOLLOW_MISSED_PROCESSES);
+        reply_note(subscription->reply, "Inexact: " FOLLOW_MISSED_PROCESSES);
     unsigned damaged = g_hash_table_size(selection->status.damage);
     if (damaged)
         reply_note(subscription->reply, "Inexact: %u damaged %s of the store %s skipped.", damaged,
@@ -213,8 +213,8 @@ static void explain_nothing(struct subscription *subscription) {
 static void tell_left_out(struct subscription *subscription, const struct selection *selection) {
     CLEANUP(table_free) struct table *table = table_new(NULL);
     coverage_note(selection, table);
-    POINTERS_FOR_EACH(const char, note, table->notes)
-        reply_note(subscription->reply, "%s", note);
+    POINTERS_FOR_EACH(const struct note, note, table->notes)
+        reply_note(subscription->reply, "%s", note->text);
 }
 
 static bool has_left(void *data) {

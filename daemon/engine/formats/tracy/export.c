@@ -150,7 +150,8 @@ static int send_events(struct tracy *tracy, struct export_job *job, struct error
         tracy_wire_flush(tracy->wire);
         TRY(more = export_next_round(job, err));
         if (last_time(selection) - tracy->wire->origin > TRACY_LONGEST_NS) {
-            table_note(job->report, "It stopped following, since Tracy holds only 39 hours.");
+            table_note(job->report, NOTE_STOPPED,
+                       "It stopped following, since Tracy holds only 39 hours.");
             break;
         }
         export_drop_spent(job, release_spent, tracy);
@@ -197,10 +198,10 @@ static int serve(struct export_job *job, struct error *err) {
     if (result == 0)
         tracy_wire_finish(wire);
     if (has_left || (result == 0 && !wire->is_satisfied))
-        table_note(job->report, "The viewer left before the end.");
+        table_note(job->report, NOTE_STOPPED, "The viewer left before the end.");
     for (size_t repair = 0; repair < REPAIRS; repair++)
         if (tracy.repairs[repair])
-            table_note(job->report, "%s: %s.", repair_notes[repair],
+            table_note(job->report, NOTE_REPAIRED, "%s: %s.", repair_notes[repair],
                        text_count(tracy.repairs[repair]).text);
     tracy_clear(&tracy);
     return result == -EINTR ? 0 : result;
