@@ -1,4 +1,4 @@
-#include "ask.h"
+#include "cli/ask.h"
 
 #include <errno.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
-#include "store/policy.h"
+#include "store/retention/policy.h"
 
 #include <limits.h>
 

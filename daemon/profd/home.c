@@ -2,8 +2,8 @@
 
 #include "collect/listener.h"
 #include "proto/folder.h"
-#include "store/location.h"
-#include "store/lock.h"
+#include "store/db/location.h"
+#include "store/db/lock.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,11 +1,11 @@
-#include "collect/descriptor_store.h"
 #include "config.h"
 #include "home.h"
 #include "sample/sampler.h"
 #include "serve/server.h"
-#include "store/retention.h"
-#include "supervisor.h"
+#include "store/retention/retention.h"
 #include "symbols/elf_worker.h"
+#include "systemd/descriptor_store.h"
+#include "systemd/supervisor.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
  * with its measures) or as exports do (begins and ends in bulk). Prints the zones, and the CPU ns.
  */
 #include "proto/ticks.h"
-#include "store/cursor.h"
+#include "store/read/cursor.h"
 
 #include <inttypes.h>
 #include <stdio.h>

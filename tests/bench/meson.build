@@ -6,7 +6,7 @@ executable('costs', 'costs.c',
 executable('loads', 'loads.c', dependencies: [profclient_dep, threads_dep], include_directories: root_inc)
 executable('names', 'names.c', dependencies: profclient_dep)
 executable('tracy-costs', 'tracy_costs.cpp', dependencies: profclient_tracy_dep, include_directories: root_inc)
-executable('decode', 'decode.c', dependencies: engine_dep)
+executable('decode', 'decode.c', dependencies: query_dep)
 # The benchmark builds these itself, for the tools that it finds. This gives clang-tidy their flags.
 static_library('peers',
   'peers/ctf_tally.c', 'peers/tool_lttng.c', 'peers/tool_none.c', 'peers/tool_profd.c',

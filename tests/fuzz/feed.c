@@ -3,11 +3,11 @@
 #include "fuzz.h"
 
 #include "base/compress.h"
-#include "collect/feed.h"
-#include "store/removal.h"
-#include "store/samples.h"
-#include "store/schema.h"
-#include "store/writer.h"
+#include "sample/receive/feed.h"
+#include "store/db/schema.h"
+#include "store/read/samples.h"
+#include "store/retention/removal.h"
+#include "store/write/writer.h"
 
 enum step { PACKET, FRAMES, COMMIT, PRODUCER, STEPS };
 enum { SWITCHES = 1, FOREIGN = 2, TOKEN = 7, PID = 1, CHILD = 2 };

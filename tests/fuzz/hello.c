@@ -2,9 +2,9 @@
  * bytes of the memfd. No descriptor may be left open. */
 #include "fuzz.h"
 
-#include "collect/drain.h"
 #include "collect/listener.h"
 #include "forge.h"
+#include "ring/drain.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -3,8 +3,8 @@
 #include "fuzz.h"
 
 #include "base/map.h"
-#include "collect/drain.h"
 #include "forge.h"
+#include "ring/drain.h"
 #include "trace/replay.h"
 
 enum { RINGS = 4, BLOCKS = 8, NAMES_BYTES = 4096, MOST_PADDING = 2040 };

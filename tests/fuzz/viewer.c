@@ -6,7 +6,7 @@
 #include "home.h"
 #include "proto/message.h"
 #include "proto/ticks.h"
-#include "query/activity.h"
+#include "query/questions/activity.h"
 #include "serve/session.h"
 
 #include <errno.h>

@@ -2,9 +2,9 @@
 #include "stream.h"
 
 #include "base/map.h"
-#include "store/accounts.h"
-#include "store/removal.h"
-#include "store/retention.h"
+#include "store/retention/accounts.h"
+#include "store/retention/removal.h"
+#include "store/retention/retention.h"
 
 #include <criterion/criterion.h>
 

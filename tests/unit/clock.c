@@ -1,4 +1,4 @@
-#include "collect/clock.h"
+#include "ring/clock.h"
 
 #include "base/cleanup.h"
 #include "proto/arena.h"

@@ -1,4 +1,4 @@
-#include "query/comparison.h"
+#include "diff/comparison.h"
 
 #include <criterion/criterion.h>
 #include <math.h>

@@ -3,8 +3,8 @@
 
 #include "base/map.h"
 #include "base/vectors.h"
-#include "store/cursor.h"
-#include "store/totals.h"
+#include "store/read/cursor.h"
+#include "store/read/totals.h"
 
 #include <criterion/criterion.h>
 #include <inttypes.h>

@@ -2,9 +2,9 @@
  * the loss in between too. */
 #include "stream.h"
 
-#include "store/cursor.h"
-#include "store/follow.h"
-#include "store/removal.h"
+#include "store/read/cursor.h"
+#include "store/read/follow.h"
+#include "store/retention/removal.h"
 
 #include <criterion/criterion.h>
 

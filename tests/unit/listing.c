@@ -1,4 +1,4 @@
-#include "query/listing.h"
+#include "table/listing.h"
 
 #include <criterion/criterion.h>
 

@@ -1,6 +1,6 @@
-#include "store/lock.h"
+#include "store/db/lock.h"
 
-#include "store/database.h"
+#include "store/db/database.h"
 
 #include <criterion/criterion.h>
 #include <fcntl.h>

@@ -22,7 +22,7 @@ test('unit',
     'step_words.c',
     'stream.c',
     'text.c',
-    dependencies: [profd_dep, import_dep, criterion_dep],
+    dependencies: [profd_dep, diff_dep, import_dep, criterion_dep],
   ),
   timeout: 600,
 )

@@ -2,13 +2,13 @@
 #include "stream.h"
 
 #include "base/map.h"
-#include "store/cursor.h"
-#include "store/excerpt.h"
-#include "store/migration.h"
-#include "store/removal.h"
-#include "store/retention.h"
-#include "store/schema.h"
-#include "store/totals.h"
+#include "store/db/migration.h"
+#include "store/db/schema.h"
+#include "store/read/cursor.h"
+#include "store/read/totals.h"
+#include "store/retention/removal.h"
+#include "store/retention/retention.h"
+#include "store/write/excerpt.h"
 
 #include <criterion/criterion.h>
 #include <glib/gstdio.h>

@@ -1,8 +1,8 @@
 /* Scans of one selection: what each gives, and what it costs. */
 #include "stream.h"
 
-#include "store/cursor.h"
-#include "store/totals.h"
+#include "store/read/cursor.h"
+#include "store/read/totals.h"
 
 #include <criterion/criterion.h>
 

@@ -1,4 +1,4 @@
-#include "collect/step_words.h"
+#include "ring/step_words.h"
 #include "base/vectors.h"
 #include "proto/record.h"
 #include "trace/pairing.h"

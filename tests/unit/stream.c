@@ -1,7 +1,7 @@
 #include "stream.h"
 
 #include "base/map.h"
-#include "store/schema.h"
+#include "store/db/schema.h"
 
 #include <criterion/criterion.h>
 #include <stdio.h>

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "model.h"
-#include "store/selection.h"
-#include "store/writer.h"
+#include "store/read/selection.h"
+#include "store/write/writer.h"
 
 struct stream_shape {
     uint32_t seed;

@@ -6,7 +6,7 @@
  * as "receive", continues a flow of any name. */
 #pragma once
 
-#include "store/cursor.h"
+#include "store/read/cursor.h"
 
 #define FLOW_EVENTS EVENT_BIT(EVENT_FLOW)
 

@@ -2,7 +2,7 @@
 
 #include "analysis/scope.h"
 #include "base/map.h"
-#include "store/stretches.h"
+#include "store/read/stretches.h"
 
 /* The frame that one track started last. */
 struct open_frame {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/namesakes.h"
-#include "store/cursor.h"
+#include "store/read/cursor.h"
 
 #define HEAP_EVENTS (EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FREE))
 

@@ -6,7 +6,7 @@
  * It points to the processes that it has seen, so a follower makes one for each process. */
 #pragma once
 
-#include "store/cursor.h"
+#include "store/read/cursor.h"
 
 struct interval {
     struct process *process;

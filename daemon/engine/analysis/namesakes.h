@@ -2,7 +2,7 @@
  * name's content, whichever lines of source use it. */
 #pragma once
 
-#include "store/selection.h"
+#include "store/read/selection.h"
 
 /* Every record starts with one. */
 struct namesake {

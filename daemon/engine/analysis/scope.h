@@ -1,7 +1,7 @@
 /* scope.h: where an event happened, and the one meaning that the filters have for it. */
 #pragma once
 
-#include "store/cursor.h"
+#include "store/read/cursor.h"
 
 /* For events that come in pairs, whose other half may be on any thread and at any earlier time. */
 enum { SCOPE_REPLAY = CURSOR_FROM_THE_START | CURSOR_ALL_THREADS };

@@ -8,14 +8,8 @@ base_sources = files(
   'text.c',
   'vectors.c',
 )
-base_uses = [glib_dep, zstd_dep]
+base_uses = [headers_of['base'], glib_dep, zstd_dep, engine_flags]
 base_dep = declare_dependency(
-  link_with: static_library('base', base_sources,
-    c_args: daemon_args,
-    include_directories: [engine_inc, root_inc],
-    dependencies: base_uses,
-  ),
-  compile_args: daemon_args,
-  include_directories: [engine_inc, root_inc],
+  link_with: static_library('base', base_sources, dependencies: base_uses),
   dependencies: base_uses,
 )

@@ -1,3 +1,5 @@
+# Loaded on first use: its dozens of libraries would slow the start of every command.
+curl_headers = dependency('libcurl').partial_dependency(compile_args: true, includes: true)
 fleet_sources = files(
   'clickhouse/checkpoints.c',
   'clickhouse/clickhouse.c',
@@ -14,13 +16,8 @@ fleet_sources = files(
   'clickhouse/upload.c',
   'common/http.c',
 )
-fleet_uses = [query_dep, proto_dep, dependency('zlib'),
-  # Loaded on first use: its dozens of libraries would slow the start of every command.
-  dependency('libcurl').partial_dependency(compile_args: true, includes: true),
-]
+fleet_uses = [headers_of['fleet'], diff_dep, zlib_dep, curl_headers]
 fleet_dep = declare_dependency(
-  link_with: static_library('fleet', fleet_sources,
-    dependencies: fleet_uses,
-  ),
+  link_with: static_library('fleet', fleet_sources, dependencies: fleet_uses),
   dependencies: fleet_uses,
 )

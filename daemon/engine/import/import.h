@@ -3,7 +3,7 @@
 #pragma once
 
 #include "import/common/source.h"
-#include "query/table.h"
+#include "table/table.h"
 
 struct import;
 

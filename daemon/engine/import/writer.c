@@ -1,10 +1,10 @@
 #include "import/writer.h"
 
 #include "proto/ticks.h"
-#include "store/disk.h"
-#include "store/lock.h"
-#include "store/removal.h"
-#include "store/schema.h"
+#include "store/db/disk.h"
+#include "store/db/lock.h"
+#include "store/db/schema.h"
+#include "store/retention/removal.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "import/nest_zones.h"
-#include "store/writer.h"
+#include "store/write/writer.h"
 
 struct import_writer {
     char *path;

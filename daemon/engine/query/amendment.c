@@ -2,9 +2,9 @@
 
 #include "base/map.h"
 #include "base/text.h"
-#include "store/counts.h"
-#include "store/removal.h"
-#include "store/retention.h"
+#include "store/read/counts.h"
+#include "store/retention/removal.h"
+#include "store/retention/retention.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* amendment.h: rm, pin and unpin. The daemon makes them in its store, and profctl in a file. */
 #pragma once
 
-#include "query/table.h"
-#include "store/database.h"
+#include "store/db/database.h"
+#include "table/table.h"
 
 /* @verb is the command's name, and @text has numbers with spaces between, or is "all" for those
  * that are neither pinned nor running. Changes all of them or none, and titles the table. The rows

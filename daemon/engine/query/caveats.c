@@ -3,10 +3,10 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "query/coverage.h"
-#include "store/catalogue.h"
-#include "store/counts.h"
-#include "store/provenance.h"
-#include "store/schema.h"
+#include "store/db/schema.h"
+#include "store/read/catalogue.h"
+#include "store/read/counts.h"
+#include "store/read/provenance.h"
 
 #include <inttypes.h>
 

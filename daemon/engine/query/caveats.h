@@ -3,7 +3,7 @@
 #pragma once
 
 #include "query/question.h"
-#include "store/totals.h"
+#include "store/read/totals.h"
 
 /* What bears on an answer. */
 struct caveat_rules {

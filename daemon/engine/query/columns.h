@@ -2,8 +2,8 @@
  * _COLUMNS macro has a _CELLS macro to match, for use inside TABLE_ROW(). */
 #pragma once
 
-#include "query/table.h"
-#include "store/selection.h"
+#include "store/read/selection.h"
+#include "table/table.h"
 #include "trace/histogram.h"
 
 struct label {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/namesakes.h"
-#include "query/listing.h"
+#include "table/listing.h"
 #include "trace/histogram.h"
 
 #define FRAME_LOSS_CONSEQUENCE "a lost mark joins two frames, and shifts the later numbers"

@@ -1,7 +1,7 @@
 #include "query/hint.h"
 
 #include "query/question.h"
-#include "store/location.h"
+#include "store/db/location.h"
 
 #include <inttypes.h>
 

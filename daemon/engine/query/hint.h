@@ -1,8 +1,8 @@
 /* hint.h: the parts of commands that an answer suggests, ready to paste. Callers free them. */
 #pragma once
 
-#include "query/table.h"
-#include "store/selection.h"
+#include "store/read/selection.h"
+#include "table/table.h"
 
 /* @word, quoted only if a shell needs that. */
 char *hint_word(const char *word);

@@ -3,7 +3,7 @@
 #include "analysis/scope.h"
 #include "base/map.h"
 #include "query/columns.h"
-#include "store/chunks.h"
+#include "store/read/chunks.h"
 
 /* Bookkeeping, and notes on zones, tell nothing of what a thread was doing. */
 #define UNTOLD_EVENTS                                                                              \

@@ -2,7 +2,7 @@
  * numbers them from 1. */
 #pragma once
 
-#include "store/selection.h"
+#include "store/read/selection.h"
 
 struct places;
 

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "base/flags.h"
-#include "query/table.h"
-#include "store/selection.h"
+#include "store/read/selection.h"
+#include "table/table.h"
 
 struct question;
 

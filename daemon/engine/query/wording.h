@@ -1,7 +1,7 @@
 /* wording.h: one event, in words. */
 #pragma once
 
-#include "store/selection.h"
+#include "store/read/selection.h"
 
 /* A stable word for what happened: "begin", "alloc", "lock_acquired". */
 const char *wording_of_type(const struct event *event);

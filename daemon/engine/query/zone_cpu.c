@@ -2,9 +2,9 @@
 
 #include "base/map.h"
 #include "query/caveats.h"
-#include "store/cursor.h"
-#include "store/sampled.h"
-#include "store/totals.h"
+#include "store/read/cursor.h"
+#include "store/read/sampled.h"
+#include "store/read/totals.h"
 
 struct reading {
     struct schedule *schedule;

@@ -2,8 +2,8 @@
  * being preempted. No summary has this, so it reads every zone of the time that was sampled. */
 #pragma once
 
-#include "query/table.h"
-#include "store/schedule.h"
+#include "store/read/schedule.h"
+#include "table/table.h"
 
 struct zone_cpu {
     struct process *process;

@@ -1,4 +1,4 @@
-#include "board.h"
+#include "top/board.h"
 
 const char *pane_name(enum pane pane) {
     static const char *const names[PANES] = {"processes", "zones", "tree",

@@ -2,7 +2,7 @@
  * draws it. */
 #pragma once
 
-#include "poller.h"
+#include "top/poller.h"
 
 #include <wchar.h>
 

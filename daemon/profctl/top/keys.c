@@ -1,4 +1,4 @@
-#include "board.h"
+#include "top/board.h"
 
 #include "proto/quantity.h"
 

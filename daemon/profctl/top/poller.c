@@ -1,7 +1,7 @@
-#include "poller.h"
+#include "top/poller.h"
 
-#include "../ask.h"
-#include "../link.h"
+#include "cli/ask.h"
+#include "cli/link.h"
 
 #include <errno.h>
 #include <sys/socket.h>

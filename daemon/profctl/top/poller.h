@@ -3,8 +3,8 @@
  * however much the answers cost, and finds it again after a restart. */
 #pragma once
 
-#include "query/activity.h"
-#include "sheet.h"
+#include "query/questions/activity.h"
+#include "top/sheet.h"
 
 struct reading {
     struct sheet *sheets[PANES]; /* NULL for those that were not wanted, or after trouble */

@@ -1,4 +1,4 @@
-#include "board.h"
+#include "top/board.h"
 
 #include "base/map.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "sheet.h"
+#include "top/sheet.h"
 
 #include "base/map.h"
 

@@ -2,7 +2,7 @@
  * without asking again. */
 #pragma once
 
-#include "formats/render.h"
+#include "table/render.h"
 
 struct sheet {
     struct sink sink;

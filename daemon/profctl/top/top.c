@@ -1,6 +1,6 @@
-#include "../ask.h"
-#include "board.h"
+#include "cli/ask.h"
 #include "proto/quantity.h"
+#include "top/board.h"
 
 #include <curses.h>
 #include <errno.h>

@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "collect/pass.h"
-#include "store/schema.h"
+#include "store/db/schema.h"
 
 #include <errno.h>
 

@@ -3,9 +3,9 @@
  * the kernel and events in their rings. Other threads reach it only through collector_call(). */
 #pragma once
 
-#include "collect/storage.h"
-#include "collect/upkeep.h"
 #include "home.h"
+#include "maintain/upkeep.h"
+#include "storage/storage.h"
 
 struct collector;
 

@@ -2,7 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/map.h"
-#include "collect/descriptor_store.h"
+#include "systemd/descriptor_store.h"
 
 #include <errno.h>
 #include <fcntl.h>

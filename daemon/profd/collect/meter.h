@@ -2,7 +2,7 @@
  * lately, and how full its rings were. The collector's thread owns it. */
 #pragma once
 
-#include "collect/drain.h"
+#include "ring/drain.h"
 #include "trace/batch.h"
 
 enum { METER_SECONDS = 10 };

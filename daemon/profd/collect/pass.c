@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "collect/process_rows.h"
-#include "store/schema.h"
+#include "store/db/schema.h"
 
 enum {
     COMMIT_BYTES = 2 << 20,

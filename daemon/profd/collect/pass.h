@@ -6,7 +6,7 @@
 #include "collect/collector.h"
 #include "collect/crew.h"
 #include "collect/fair_share.h"
-#include "collect/feeds.h"
+#include "sample/receive/feeds.h"
 
 struct collector {
     uv_loop_t loop;

@@ -1,7 +1,7 @@
 #include "collect/process_rows.h"
 
 #include "proto/ticks.h"
-#include "store/schema.h"
+#include "store/db/schema.h"
 
 int64_t process_rows_start(struct database *database, const struct clock *clock,
                            const struct arena_identity *identity, pid_t pid, uid_t uid,

@@ -3,9 +3,9 @@
  * later, the recording goes on in the same rows. Call these inside a transaction. */
 #pragma once
 
-#include "collect/clock.h"
 #include "proto/arena.h"
-#include "store/writer.h"
+#include "ring/clock.h"
+#include "store/write/writer.h"
 
 #include <sys/types.h>
 

@@ -4,7 +4,7 @@
 #include "collect/process_rows.h"
 #include "proto/rules.h"
 #include "proto/ticks.h"
-#include "store/schema.h"
+#include "store/db/schema.h"
 
 #include <errno.h>
 #include <fcntl.h>

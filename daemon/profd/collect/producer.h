@@ -6,7 +6,7 @@
 #include "collect/listener.h"
 #include "collect/meter.h"
 #include "collect/vitals.h"
-#include "store/writer.h"
+#include "store/write/writer.h"
 #include "symbols/symbols.h"
 
 enum { PRODUCER_OPEN_ZONE_BYTES = 64 << 20, PRODUCER_SNAPSHOT_BYTES = 16 << 20 };

@@ -1,9 +1,9 @@
 #include "collect/roster.h"
 
 #include "base/map.h"
-#include "collect/descriptor_store.h"
 #include "collect/process_rows.h"
-#include "store/schema.h"
+#include "store/db/schema.h"
+#include "systemd/descriptor_store.h"
 
 #include <errno.h>
 

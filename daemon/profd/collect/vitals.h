@@ -2,7 +2,7 @@
  * and the names of its threads. */
 #pragma once
 
-#include "collect/drain.h"
+#include "ring/drain.h"
 
 #include <sys/types.h>
 

@@ -2,7 +2,7 @@
  * children inherit, and a ring for each CPU. */
 #pragma once
 
-#include "formats/sampler_feed.h"
+#include "stream/sampler_feed.h"
 #include "symbols/unwind_rule.h"
 
 #include <linux/perf_event.h>

@@ -1,6 +1,6 @@
 #include "sample/sampler.h"
 
-#include "collect/clock.h"
+#include "ring/clock.h"
 #include "sample/stacks.h"
 #include "sample/witness.h"
 

@@ -1,8 +1,8 @@
 #include "serve/following.h"
 
-#include "formats/packed_table.h"
-#include "formats/subscription/subscription.h"
 #include "serve/turns.h"
+#include "stream/subscription.h"
+#include "table/packed_table.h"
 
 #include <errno.h>
 

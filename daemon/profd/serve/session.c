@@ -1,12 +1,12 @@
 #include "serve/session.h"
 
-#include "collect/feeds.h"
-#include "formats/packed_table.h"
-#include "formats/subscription/subscription.h"
 #include "proto/message.h"
-#include "query/activity.h"
-#include "serve/controls.h"
+#include "query/questions/activity.h"
+#include "sample/receive/feeds.h"
+#include "serve/controls/controls.h"
 #include "serve/following.h"
+#include "stream/subscription.h"
+#include "table/packed_table.h"
 
 #include <errno.h>
 #include <inttypes.h>

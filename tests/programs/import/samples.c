@@ -1,6 +1,6 @@
 #include "samples.h"
 
-#include "formats/protobuf.h"
+#include "base/protobuf.h"
 
 #include <zlib.h>
 #include <zstd.h>

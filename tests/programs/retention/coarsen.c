@@ -1,6 +1,6 @@
 /* coarsen STORE: does all that retention would before it forgets anything.
  * coarsen STORE WINDOW: only deletes the events of the window with that id. */
-#include "store/removal.h"
+#include "store/retention/removal.h"
 
 #include <stdio.h>
 #include <stdlib.h>

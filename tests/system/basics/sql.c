@@ -54,7 +54,7 @@ Test(sql, the_extension_and_the_export_give_the_same_rows_as_profctl) {
     const char *expected = rows_of("--db run.profd", query);
     cr_assert_str_eq(run_ok("wc -l < rows"), "306");
     cr_assert_str_eq(
-        run_ok("sqlite3 -separator , run.profd \".load $BUILD/daemon/engine/query/profd\" '%s'",
+        run_ok("sqlite3 -separator , run.profd \".load $BUILD/daemon/engine/sql/profd\" '%s'",
                query),
         expected);
     cr_assert_str_eq(run_ok("sqlite3 -separator , plain.db '%s'", query), expected);
@@ -62,7 +62,7 @@ Test(sql, the_extension_and_the_export_give_the_same_rows_as_profctl) {
                             "import sqlite3\n"
                             "store = sqlite3.connect('run.profd')\n"
                             "store.enable_load_extension(True)\n"
-                            "store.load_extension('$BUILD/daemon/engine/query/profd')\n"
+                            "store.load_extension('$BUILD/daemon/engine/sql/profd')\n"
                             "for row in store.execute('%s'):\n"
                             "    print(*row, sep=',')\n"
                             "store.close()\n"

@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "fleet/clickhouse/row_binary.h"
 #include "fleet/clickhouse/tables.h"
-#include "store/schema.h"
+#include "store/db/schema.h"
 
 #include <inttypes.h>
 

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "fleet/clickhouse/checkpoints.h"
 #include "fleet/clickhouse/row_binary.h"
-#include "store/schema.h"
+#include "store/db/schema.h"
 #include "trace/event.h"
 
 #include <inttypes.h>

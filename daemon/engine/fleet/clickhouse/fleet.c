@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "fleet/clickhouse/selection.h"
-#include "query/ranking.h"
+#include "query/questions/ranking.h"
 
 #include <errno.h>
 

@@ -2,8 +2,8 @@
  * summaries and histograms; the tables are made by the code that makes them for one store. */
 #pragma once
 
+#include "diff/side.h"
 #include "query/question.h"
-#include "query/side.h"
 
 struct fleet_filter {
     const char *url;

@@ -3,8 +3,8 @@
 
 #include "base/map.h"
 #include "base/text.h"
-#include "store/provenance.h"
-#include "store/shipping.h"
+#include "store/read/provenance.h"
+#include "store/read/shipping.h"
 
 #include <inttypes.h>
 

@@ -7,7 +7,7 @@
 
 #include "base/map.h"
 #include "fleet/clickhouse/tables.h"
-#include "store/shipping.h"
+#include "store/read/shipping.h"
 #include "trace/replay.h"
 #include "trace/snapshot.h"
 

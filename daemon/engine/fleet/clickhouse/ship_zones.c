@@ -3,7 +3,7 @@
 #include "fleet/clickhouse/upload.h"
 
 #include "base/map.h"
-#include "store/shipping.h"
+#include "store/read/shipping.h"
 
 /* The rows of zones that never ended have this plus their track as their chunk. As a checkpoint,
  * the value means that the whole process has been shipped. */

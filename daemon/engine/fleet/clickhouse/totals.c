@@ -3,7 +3,7 @@
 
 #include "fleet/clickhouse/row_binary.h"
 #include "fleet/clickhouse/tables.h"
-#include "query/ranking.h"
+#include "query/questions/ranking.h"
 
 struct total {
     struct ranked row;

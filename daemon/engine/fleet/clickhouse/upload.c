@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "fleet/clickhouse/tables.h"
-#include "store/provenance.h"
+#include "store/read/provenance.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

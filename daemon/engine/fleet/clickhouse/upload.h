@@ -6,7 +6,7 @@
 #include "fleet/clickhouse/checkpoints.h"
 #include "fleet/clickhouse/row_binary.h"
 #include "fleet/clickhouse/sender.h"
-#include "store/selection.h"
+#include "store/read/selection.h"
 
 struct destination {
     struct clickhouse *server;

@@ -1,7 +1,7 @@
 /* wire.h: reading the fields of a protobuf message. */
 #pragma once
 
-#include "formats/protobuf.h"
+#include "base/protobuf.h"
 #include "trace/builder.h"
 
 enum { WIRE_FIXED32 = 5 };

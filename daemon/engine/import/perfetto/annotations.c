@@ -1,7 +1,7 @@
 /* Debug annotations: an event's arguments, which may nest. */
 #include "import/perfetto/parser.h"
 
-#include "formats/render.h"
+#include "table/render.h"
 
 #include <inttypes.h>
 

@@ -1,0 +1,116 @@
+#include "diff/gate.h"
+
+#include "proto/quantity.h"
+
+#include <errno.h>
+#include <math.h>
+
+static bool parse_rule(struct gate_rule *rule, const char *text) {
+    g_autoptr(GRegex) form =
+        g_regex_new("^(\\w+)\\s*>\\s*\\+?(\\d+\\.?\\d*|\\.\\d+)\\s*%$", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(form, text, 0, &match))
+        return false;
+    g_autofree char *name = g_match_info_fetch(match, 1);
+    g_autofree char *number = g_match_info_fetch(match, 2);
+    *rule = (struct gate_rule){0, g_ascii_strtod(number, NULL)};
+    while (rule->metric < METRICS && g_ascii_strcasecmp(metric_name(rule->metric), name) != 0)
+        rule->metric++;
+    return rule->metric < METRICS && isfinite(rule->percent);
+}
+
+static int add_rule(struct gate *gate, const char *text, struct error *err) {
+    struct gate_rule rule;
+    if (!parse_rule(&rule, text))
+        return error_set(err, -EINVAL,
+                         "--fail-if takes a rule such as 'p99>10%%', with one of: " METRIC_NAMES
+                         "; not '%s'%s",
+                         text, strchr(text, '>') ? "" : ". Quote it, or the shell takes the >");
+    for (unsigned i = 0; i < gate->n_rules; i++)
+        if (gate->rules[i].metric == rule.metric)
+            return error_set(err, -EINVAL, "--fail-if has two rules for %s",
+                             metric_name(rule.metric));
+    gate->rules[gate->n_rules++] = rule;
+    return 0;
+}
+
+static int set_least_change(struct gate *gate, const char *text, struct error *err) {
+    bool has_rule_for_count = false, has_rule_for_time = false;
+    for (unsigned i = 0; i < gate->n_rules; i++)
+        *(gate->rules[i].metric == METRIC_COUNT ? &has_rule_for_count : &has_rule_for_time) = true;
+    if (has_rule_for_count &&
+        g_ascii_string_to_unsigned(text, 10, 0, INT64_MAX, &gate->least_calls, NULL))
+        return 0;
+    if (has_rule_for_time && quantity_parse_time(text, strlen(text), &gate->least_ns))
+        return 0;
+    if (gate->n_rules == 0)
+        return error_set(err, -EINVAL, "--min-change needs --fail-if");
+    return error_set(err, -EINVAL, "--min-change takes %s, not '%s'",
+                     has_rule_for_time ? "a time with a unit, such as 50us"
+                                       : "a number of calls for a rule on count",
+                     text);
+}
+
+/* An empty list, as an unset variable makes, is one bad item and not a gate without rules. */
+static int parse_list(struct gate *gate, const char *list,
+                      int (*parse)(struct gate *gate, const char *text, struct error *err),
+                      struct error *err) {
+    g_auto(GStrv) items = g_strsplit(list[0] ? list : " ", ",", -1);
+    for (char **item = items; *item; item++)
+        TRY(parse(gate, g_strstrip(*item), err));
+    return 0;
+}
+
+int gate_parse(struct gate *gate, const char *rules, const char *least_changes, struct error *err) {
+    *gate = (struct gate){0};
+    if (rules)
+        TRY(parse_list(gate, rules, add_rule, err));
+    return least_changes ? parse_list(gate, least_changes, set_least_change, err) : 0;
+}
+
+static double limit_of(const struct gate *gate, const struct gate_rule *rule, double base) {
+    return fmax(base * rule->percent / 100,
+                (double)(rule->metric == METRIC_COUNT ? gate->least_calls : gate->least_ns));
+}
+
+static enum gate_result judge_change(const struct change *change, double limit) {
+    double rise = change->new - change->base;
+    if (change->has_too_few)
+        return GATE_UNKNOWN;
+    if (rise > limit)
+        return change_is_real(change) ? GATE_FAIL : GATE_UNKNOWN;
+    return rise + change->reach <= 2 * limit ? GATE_PASS : GATE_UNKNOWN;
+}
+
+/* A busy machine only ever adds time. So a zone is slower if even its fastest call is, and is not
+ * if both that and its best repeat have kept up. */
+struct judgement gate_judge(const struct gate *gate, const struct gate_rule *rule,
+                            const struct zone_pair *pair) {
+    struct change change = noise_measure(pair, rule->metric);
+    enum gate_result result = judge_change(&change, limit_of(gate, rule, change.base));
+    if (result != GATE_UNKNOWN || !change.is_unsteady)
+        return (struct judgement){result, rule->metric, change};
+    struct change scaled = noise_measure_fastest(pair, rule->metric),
+                  fastest = noise_measure_fastest(pair, METRIC_MIN);
+    if (judge_change(&scaled, limit_of(gate, rule, scaled.base)) == GATE_FAIL)
+        return (struct judgement){GATE_FAIL, METRIC_MIN, fastest};
+    bool has_kept_up =
+        change.best[NEW] - change.best[BASE] <= limit_of(gate, rule, change.best[BASE]) &&
+        scaled.new + scaled.reach - scaled.base <= limit_of(gate, rule, scaled.base);
+    if (has_kept_up && (!scaled.has_too_few || change.is_best_confirmed))
+        return (struct judgement){GATE_PASS, METRIC_MIN, fastest};
+    return (struct judgement){GATE_UNKNOWN, rule->metric, change};
+}
+
+char *gate_text(const struct gate *gate) {
+    GString *text = g_string_new(NULL);
+    for (unsigned i = 0; i < gate->n_rules; i++)
+        g_string_append_printf(text, "%s%s>%g%%", i ? ", " : "", metric_name(gate->rules[i].metric),
+                               gate->rules[i].percent);
+    return g_string_free(text, FALSE);
+}
+
+const char *gate_result_name(enum gate_result result) {
+    static const char *const names[] = {"pass", "cannot tell", "fail"};
+    return names[result];
+}

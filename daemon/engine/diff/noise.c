@@ -1,0 +1,323 @@
+#include "diff/noise.h"
+
+#include "base/map.h"
+#include "query/order.h"
+
+#include <float.h>
+#include <math.h>
+
+/* Calls that follow each other share the machine's mood, so with no repeats to show how that
+ * varies, a run is worth only this many independent calls beyond a percentile, or twice as many for
+ * a sum.
+ */
+enum { INDEPENDENT_CALLS = 12 };
+/* Past this, Student's t is as good as the normal distribution. */
+enum { MOST_FREEDOM = 200 };
+/* A fastest call is luck by as much as it is ahead of the one of this rank. */
+enum { FOLLOWER_RANK = 5 };
+/* How much equal runs are taken to differ at least: unseen, and seen through histograms. */
+static const double UNSEEN_DRIFT = 0.03, SEEN_DRIFT = 0.01;
+static const double REACH_RISK = 0.05;
+/* A shared machine changes speed for seconds at a time, which repeats in a row understate. So the
+ * noise gains multiples of how far their fast calls differ, and of how far most zones have moved.
+ */
+static const double WANDER_FACTOR = 3, DRIFT_FACTOR = 2, MOST_DRIFT = 1.2, STEADY_WITHIN = 0.02;
+/* On such a machine even the fastest call of equal builds differs by this much, or by the second in
+ * a brief recording. That of a zone with a small share of the time differs by more, and the more so
+ * where other zones' do. */
+static const double FASTEST_DRIFT = 0.1, BRIEF_DRIFT = 0.135, LEAST_UNREST = 0.005;
+/* A zone that has run for this long on both sides has probably met a calm moment on each. */
+static const double CALM_WITHIN_NS = 1e9;
+/* Leads that come of the same randomness are within this factor of each other. */
+static const double ALIKE_LEADS = 3;
+/* A best repeat is no luck if the next is this close to it. */
+static const double CONFIRMED_WITHIN = 0.1;
+/* The fastest call stands for calls that take up to this many times as long. */
+static const double FASTEST_REACH = 2.5;
+
+static const struct {
+    const char *name;
+    unsigned percent;
+    int64_t least_calls; /* in all of a side's repeats together */
+} metrics[] = {
+    {"self", 0, 10}, {"total", 0, 10}, {"count", 0, 1}, {"p50", 50, 10},
+    {"p90", 90, 20}, {"p99", 99, 100}, {"min", 0, 10},
+};
+
+struct estimate {
+    double value, least, second_least;
+    unsigned repeats, kept;
+    double scatter; /* the squared deviations, with the repeats left out pulled in to the rest */
+    int64_t calls;
+};
+
+const char *metric_name(enum metric metric) {
+    return metrics[metric].name;
+}
+
+static double square(double value) {
+    return value * value;
+}
+
+/* The closed form for whole degrees of freedom, where t = sqrt(freedom) * tan(angle). */
+static double student_tail(double angle, unsigned freedom) {
+    bool odd = freedom % 2;
+    double cosine = cos(angle), term = odd ? cosine : 1, sum = 0;
+    for (unsigned power = odd; power + 2 <= freedom; power += 2) {
+        sum += term;
+        term *= square(cosine) * (power + 1) / (power + 2);
+    }
+    return (1 - (odd ? (angle + sin(angle) * sum) / M_PI_2 : sin(angle) * sum)) / 2;
+}
+
+double noise_student(double risk, unsigned freedom) {
+    freedom = MIN(freedom, (unsigned)MOST_FREEDOM);
+    double low = 0, high = M_PI_2;
+    while (high - low > 1e-4 * (M_PI_2 - low) * high && high - low > 1e-12)
+        *(student_tail((low + high) / 2, freedom) > risk ? &low : &high) = (low + high) / 2;
+    return sqrt(freedom) * tan(high);
+}
+
+/* Newton's method on the tail's logarithm, which is nearly straight. */
+static double normal_deviate(double risk) {
+    double z = sqrt(-2 * log(risk));
+    for (int step = 0; step < 5; step++) {
+        double tail = erfc(z / M_SQRT2) / 2;
+        z += log(tail / risk) * tail * sqrt(2 * M_PI) * exp(z * z / 2);
+    }
+    return z;
+}
+
+static double sum_scale(const struct side *side, const struct side_figures *figures) {
+    return !side->per_call ? 1 : figures->count ? 1 / (double)figures->count : NAN;
+}
+
+static double figure_of(const struct side *side, const struct side_figures *figures,
+                        enum metric metric) {
+    if (metrics[metric].percent)
+        return histogram_is_empty(&figures->durations)
+                   ? NAN
+                   : (double)histogram_percentile(&figures->durations, metrics[metric].percent);
+    if (metric == METRIC_MIN)
+        return histogram_is_empty(&figures->durations) ? NAN : (double)figures->durations.min;
+    if (metric == METRIC_COUNT)
+        return side->per_call && figures->count == 0 ? NAN : (double)figures->count;
+    return (double)(metric == METRIC_SELF ? figures->self : figures->total) *
+           sum_scale(side, figures);
+}
+
+/* Yuen's trimmed mean, so that one cold or disturbed repeat neither makes nor hides a change. */
+static struct estimate estimate(const struct side *side, const struct side_zone *zone,
+                                enum metric metric) {
+    struct estimate out = {0};
+    g_autofree double *values = g_new(double, side->n_repeats + 1);
+    for (unsigned repeat = 0; repeat < side->n_repeats; repeat++) {
+        const struct side_figures *figures = side_figures(zone, repeat);
+        values[out.repeats] = figure_of(side, figures, metric);
+        out.repeats += !isnan(values[out.repeats]);
+        out.calls += metrics[metric].percent ? (int64_t)histogram_count(&figures->durations)
+                                             : figures->count;
+    }
+    if (out.repeats == 0)
+        return (struct estimate){.value = NAN};
+    qsort(values, out.repeats, sizeof(*values), compare_doubles);
+    out.least = values[0];
+    out.second_least = values[out.repeats > 1];
+    unsigned first = out.repeats / 5, last = out.repeats - 1 - first;
+    out.kept = last - first + 1;
+    double sum = 0;
+    for (unsigned i = first; i <= last; i++)
+        sum += values[i];
+    out.value = sum / out.kept;
+    double middle = (sum + first * (values[first] + values[last])) / out.repeats;
+    for (unsigned i = 0; i < out.repeats; i++)
+        out.scatter += square(values[CLAMP(i, first, last)] - middle);
+    return out;
+}
+
+double noise_usual(const struct side *side, const struct side_zone *zone, enum metric metric) {
+    return estimate(side, zone, metric).value;
+}
+
+/* From how far the durations lie that are two standard errors away in rank. */
+static double percentile_variance(const struct histogram *durations, unsigned percent,
+                                  bool has_repeats) {
+    double count = (double)histogram_count(durations), share = percent / 100.0;
+    double independent = has_repeats ? count : MIN(count, INDEPENDENT_CALLS / (1 - share));
+    double step = 2 * sqrt(share * (1 - share) / independent);
+    int64_t middle = histogram_percentile(durations, percent);
+    int64_t low = histogram_at_rank(durations, (uint64_t)ceil(MAX(share - step, 0) * count));
+    int64_t high = histogram_at_rank(durations, (uint64_t)ceil(MIN(share + step, 1) * count));
+    return square((double)MAX(middle - low, high - middle) / 2);
+}
+
+static double sum_variance(const struct side_figures *figures, enum metric metric,
+                           bool has_repeats) {
+    double count = (double)figures->count;
+    double independent = has_repeats ? count : MIN(count, 2 * INDEPENDENT_CALLS);
+    /* Only whole durations are kept. Without repeats, all their spread may be the zone's own. */
+    double own = metric == METRIC_SELF && has_repeats && figures->total > figures->self
+                     ? (double)figures->self / (double)figures->total
+                     : 1;
+    return histogram_variance(&figures->durations) * square(count * own) / MAX(independent, 1);
+}
+
+/* The variance of a side's figure, as far as the calls within its repeats show it. */
+static double inner_variance(const struct side *side, const struct side_zone *zone,
+                             enum metric metric, bool has_repeats) {
+    g_autofree double *variances = g_new(double, side->n_repeats + 1);
+    unsigned count = 0, percent = metrics[metric].percent;
+    for (unsigned repeat = 0; metric != METRIC_COUNT && repeat < side->n_repeats; repeat++) {
+        const struct side_figures *figures = side_figures(zone, repeat);
+        double figure = figure_of(side, figures, metric), scale = sum_scale(side, figures);
+        if (isnan(figure))
+            continue;
+        variances[count++] =
+            (percent ? percentile_variance(&figures->durations, percent, has_repeats)
+                     : sum_variance(figures, metric, has_repeats) * square(scale)) +
+            square(figure * (has_repeats ? SEEN_DRIFT : UNSEEN_DRIFT)) +
+            square((double)side->zone_cost * (percent ? 1 : (double)figures->count * scale));
+    }
+    qsort(variances, count, sizeof(*variances), compare_doubles);
+    return count ? variances[count / 2] / count : 0;
+}
+
+/* By what share the fast calls of most repeats are slower than those of the best. */
+static double wander(const struct side *side, const struct side_zone *zone) {
+    enum { FAST_PERCENT = 5 };
+    g_autofree double *fast = g_new(double, side->n_repeats + 1);
+    unsigned count = 0;
+    for (unsigned repeat = 0; repeat < side->n_repeats; repeat++) {
+        const struct histogram *durations = &side_figures(zone, repeat)->durations;
+        if (!histogram_is_empty(durations))
+            fast[count++] = (double)histogram_percentile(durations, FAST_PERCENT);
+    }
+    qsort(fast, count, sizeof(*fast), compare_doubles);
+    /* Of very many, the best would be a freak. */
+    return count ? fmax(fast[count * 3 / 4], 1) / fmax(fast[count / 20], 1) - 1 : 0;
+}
+
+/* Calls that all take the same time are ruled by a clock, and not by the machine's speed. */
+static bool has_jitter(const struct zone_pair *pair) {
+    for (int side = 0; side < SIDES; side++)
+        ARRAY_FOR_EACH(const struct side_figures, figures, pair->zones[side]->repeats)
+            if ((double)histogram_percentile(&figures->durations, 75) >
+                (1 + STEADY_WITHIN) * (double)figures->durations.min)
+                return true;
+    return false;
+}
+
+bool noise_is_own_work(const struct zone_pair *pair, double share) {
+    for (int side = 0; side < SIDES; side++)
+        if (noise_usual(pair->sides[side], pair->zones[side], METRIC_SELF) <
+            share * noise_usual(pair->sides[side], pair->zones[side], METRIC_TOTAL))
+            return false;
+    return true;
+}
+
+double noise_witness(const struct zone_pair *pair, enum metric metric) {
+    struct estimate base = estimate(pair->sides[BASE], pair->zones[BASE], metric),
+                    new = estimate(pair->sides[NEW], pair->zones[NEW], metric);
+    if (MIN(base.calls, new.calls) < metrics[metric].least_calls || base.least <= 0 ||
+        !has_jitter(pair) || !noise_is_own_work(pair, 0.5))
+        return NAN;
+    return metric == METRIC_MIN ? new.least / base.least : new.value / base.value;
+}
+
+static void allow_for_machine(struct change *change, const struct zone_pair *pair,
+                              bool has_repeats) {
+    double wandered = fmax(wander(pair->sides[BASE], pair->zones[BASE]),
+                           wander(pair->sides[NEW], pair->zones[NEW]));
+    struct drift drift = has_jitter(pair) ? pair->usual_drift : (struct drift){0};
+    double drifted = fmin(DRIFT_FACTOR * fmax(drift.size, 0), MOST_DRIFT);
+    change->noise += fmin(change->base, change->new) * fmax(WANDER_FACTOR * wandered, drifted);
+    change->reach += change->base * wandered + change->new *fmax(drift.speedup, 0);
+    /* Stalls spare the fast calls, but swell sums and tails, and least in the best repeat. */
+    change->noise += change->new > change->base ? change->new - change->best[NEW]
+                                                : change->base - change->best[BASE];
+    change->is_unsteady = has_repeats && fmax(wandered, drifted) > STEADY_WITHIN;
+}
+
+/* Steady work has a floor that calls pile up against; work of random size has a thin tail. */
+static double lead_of_fastest(const struct zone_pair *pair, int side) {
+    struct histogram all = {0};
+    ARRAY_FOR_EACH(const struct side_figures, figures, pair->zones[side]->repeats)
+        histogram_merge(&all, &figures->durations);
+    int64_t lead = histogram_at_rank(&all, FOLLOWER_RANK) - all.min;
+    histogram_clear(&all);
+    return (double)lead;
+}
+
+static bool has_met_calm(const struct zone_pair *pair) {
+    for (int side = 0; side < SIDES; side++)
+        if (noise_usual(pair->sides[side], pair->zones[side], METRIC_TOTAL) *
+                pair->sides[side]->n_repeats <
+            CALM_WITHIN_NS)
+            return false;
+    return true;
+}
+
+/* Work of random size has a lead on both sides. A lead on one alone says that calm moments were
+ * rare, which a short recording on the other may have missed altogether. */
+static double luck_of_fastest(const struct zone_pair *pair, bool is_long) {
+    double base = lead_of_fastest(pair, BASE), new = lead_of_fastest(pair, NEW);
+    double larger = fmax(base, new), smaller = fmin(base, new);
+    return is_long ? fmin(larger, ALIKE_LEADS * smaller) + smaller : larger;
+}
+
+struct change noise_measure_fastest(const struct zone_pair *pair, enum metric metric) {
+    struct estimate base = estimate(pair->sides[BASE], pair->zones[BASE], METRIC_MIN),
+                    new = estimate(pair->sides[NEW], pair->zones[NEW], METRIC_MIN);
+    bool is_sum = metric == METRIC_SELF || metric == METRIC_TOTAL;
+    double scales[SIDES];
+    for (int side = 0; side < SIDES; side++)
+        scales[side] = is_sum ? noise_usual(pair->sides[side], pair->zones[side], METRIC_COUNT) : 1;
+    struct change change = {base.least * scales[BASE], new.least *scales[NEW]};
+    double best = estimate(pair->sides[BASE], pair->zones[BASE], metric).least;
+    change.has_too_few = MIN(base.repeats, new.repeats) < NOISE_ENOUGH_REPEATS ||
+                         MIN(base.calls, new.calls) < metrics[METRIC_MIN].least_calls ||
+                         pair->sides[BASE]->per_call || best > FASTEST_REACH * change.base ||
+                         (metric == METRIC_SELF && !noise_is_own_work(pair, 0.9));
+    double unrest = isnan(pair->fastest_drift.size)
+                        ? UNSEEN_DRIFT
+                        : CLAMP(pair->fastest_drift.size / 2, LEAST_UNREST, FASTEST_DRIFT);
+    bool is_long = has_met_calm(pair);
+    /* A zone that takes most of a long recording needs no others to vouch for the machine. */
+    double share = pair->share > 0.5 && is_long ? 1 : fmax(pair->share, DBL_EPSILON);
+    double drift = fmax(is_long ? FASTEST_DRIFT : BRIEF_DRIFT, unrest / share);
+    double luck = luck_of_fastest(pair, is_long);
+    change.noise = scales[BASE] * (drift * fmin(base.least, new.least) + luck +
+                                   3 * (double)pair->sides[BASE]->zone_cost);
+    change.reach = change.new *fmax(pair->fastest_drift.speedup, 0);
+    return change;
+}
+
+struct change noise_measure(const struct zone_pair *pair, enum metric metric) {
+    struct estimate base = estimate(pair->sides[BASE], pair->zones[BASE], metric),
+                    new = estimate(pair->sides[NEW], pair->zones[NEW], metric);
+    struct change change = {base.value, new.value, .best = {base.least, new.least},
+                            .is_best_confirmed =
+                                base.second_least <= (1 + CONFIRMED_WITHIN) * base.least};
+    bool has_repeats = MIN(base.repeats, new.repeats) >= NOISE_ENOUGH_REPEATS;
+    /* A sum is one measurement a repeat, however few calls make it up. */
+    int64_t least_calls = has_repeats && !metrics[metric].percent ? 1 : metrics[metric].least_calls;
+    change.has_too_few = MIN(base.calls, new.calls) < least_calls ||
+                         (metric == METRIC_COUNT && pair->sides[BASE]->per_call);
+    if (change.has_too_few)
+        return change;
+    double inner = sqrt(inner_variance(pair->sides[BASE], pair->zones[BASE], metric, has_repeats) +
+                        inner_variance(pair->sides[NEW], pair->zones[NEW], metric, has_repeats));
+    change.noise = inner * normal_deviate(pair->risk);
+    change.reach = inner * normal_deviate(REACH_RISK);
+    unsigned freedom = base.kept + new.kept - 2;
+    if (freedom > 0) {
+        double outer =
+            sqrt((base.scatter + new.scatter) / freedom * (1.0 / base.kept + 1.0 / new.kept));
+        change.noise = fmax(change.noise, outer * noise_student(pair->risk, freedom));
+        change.reach = fmax(change.reach, outer * noise_student(REACH_RISK, freedom));
+    }
+    /* A fleet's hosts differ for good, which their scatter has measured already. */
+    if (metric != METRIC_COUNT && !pair->sides[BASE]->per_call)
+        allow_for_machine(&change, pair, has_repeats);
+    return change;
+}

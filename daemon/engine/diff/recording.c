@@ -1,0 +1,143 @@
+#include "diff/recording.h"
+
+#include "base/map.h"
+#include "query/answers.h"
+#include "query/caveats.h"
+#include "store/db/schema.h"
+
+#include <inttypes.h>
+
+static void add_process(struct side *side, unsigned repeat, struct process *process,
+                        struct table *caveats) {
+    struct totals totals = totals_read(process, 0);
+    MAP_FOR_EACH(const struct tally, tally, totals.summary->tallies) {
+        struct side_figures figures = {tally_count(tally), tally_total(tally),
+                                       tally->sums[TALLY_SELF], tally->finished};
+        if (figures.count > 0 || figures.total > 0)
+            side_add(side, repeat, process_site(process, tally->site), &figures)->is_witness =
+                !process_picks_site(process, tally->site);
+    }
+    caveats_of_totals(process, &totals, caveats);
+    summary_free(totals.summary);
+    side->zone_cost = MAX(side->zone_cost, process->zone_cost);
+    side->has_crash |=
+        strcmp(process->state, PROCESS_VANISHED) == 0 && process->until > process->end;
+    if (strcmp(process->state, PROCESS_RUNNING) == 0 && process->until > process->end)
+        table_note_inexact(caveats, NOTE_UNFINISHED, "%s (pid %" PRId64 ") is still running.",
+                           process->name, process->pid);
+}
+
+/* Whatever would make `query` inexact does so here. */
+static void take_caveats(struct side *side, const struct table *caveats) {
+    POINTERS_FOR_EACH(const struct note, note, caveats->notes) {
+        if (note->severity == NOTE_INEXACT)
+            side_doubt(side, note->code, note->sentence);
+        else
+            side_note(side, note->code, note->sentence);
+    }
+    side->lost += table_get_field(caveats, "lost").integer;
+    if (!table_get_field(caveats, "exact").integer && !side->doubts->len)
+        side_doubt(side, NOTE_DETAIL, "part of it is missing.");
+}
+
+static void note_ending(struct side *side, const struct run *run, struct table *caveats) {
+    if (run->recorded && !run->finished)
+        table_note_inexact(caveats, NOTE_UNFINISHED,
+                           "the command of run %" PRId64 " was not seen to end.", run->id);
+    else if (!side->failure && run->signal)
+        side->failure = g_strdup_printf("signal %d", run->signal);
+    else if (!side->failure && run->exit_status)
+        side->failure = g_strdup_printf("status %d", run->exit_status);
+}
+
+/* Returns whether the filter picks any process, or -errno. */
+static int add_repeat(struct side *side, struct database *database, const struct filter *filter,
+                      struct error *err) {
+    CLEANUP(selection_free) struct selection *selection = NULL;
+    TRY(selection_new(&selection, database, filter, err));
+    CLEANUP(table_free) struct table *caveats = table_new(NULL);
+    unsigned repeat = side->n_repeats++;
+    POINTERS_FOR_EACH(struct process, process, selection->processes)
+        add_process(side, repeat, process, caveats);
+    POINTERS_FOR_EACH(const struct run, run, selection->runs)
+        note_ending(side, run, caveats);
+    if (side->zones->len == 0)
+        caveats_explain_nothing(selection, caveats, "zones", HOW_TO_RECORD_ZONES);
+    caveats_add(selection, caveat_rules_of(&question_query), caveats);
+    take_caveats(side, caveats);
+    TRY(selection_check(selection, err));
+    return selection->processes->len > 0;
+}
+
+int recording_read(struct side *side, struct database *database, const struct filter *filter,
+                   bool alone, struct error *err) {
+    int64_t recording = alone ? 0 : recording_of_run(database, filter->run), empty_run = 0;
+    if (!recording) {
+        TRY(add_repeat(side, database, filter, err));
+        return 0;
+    }
+    struct filter repeat = *filter;
+    repeat.run = 0;
+    while ((repeat.run = recording_next_run(database, recording, repeat.run))) {
+        int has_processes;
+        TRY(has_processes = add_repeat(side, database, &repeat, err));
+        empty_run = has_processes ? empty_run : repeat.run;
+    }
+    /* It would count as a repeat that took no time. */
+    if (empty_run && side->zones->len) {
+        g_autofree char *doubt = g_strdup_printf(
+            "run %" PRId64 " lacks the processes that other repeats have.", empty_run);
+        side_doubt(side, NOTE_EMPTY, doubt);
+    }
+    return database_check(database, err);
+}
+
+/* The name of a picked zone of @other that is not among @names, or NULL. */
+static const char *zone_not_among(const struct side *other, GHashTable *names) {
+    POINTERS_FOR_EACH(const struct side_zone, zone, other->zones)
+        if (!zone->is_witness && !g_hash_table_contains(names, zone->site.name))
+            return zone->site.name;
+    return NULL;
+}
+
+/* A recording supersedes the earlier ones of its command. Another command's may be a second
+ * benchmark, and a gate must not pass as though it had judged that one's zones. */
+static int look_at_other_commands(struct side *side, struct database *database,
+                                  const struct filter *filter, struct error *err) {
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    POINTERS_FOR_EACH(const struct side_zone, zone, side->zones)
+        g_hash_table_add(names, (void *)zone->site.name);
+    g_autoptr(GArray) runs =
+        recordings_of_other_commands(database, recording_of_run(database, filter->run));
+    struct filter of_other = *filter;
+    for (guint i = 0; i < runs->len && !side->zones_left_out; i++) {
+        CLEANUP(side_free) struct side *other = side_new("");
+        of_other.run = g_array_index(runs, int64_t, i);
+        TRY(add_repeat(other, database, &of_other, err));
+        const char *name = zone_not_among(other, names);
+        if (!name)
+            continue;
+        side->zones_left_out = g_strdup_printf(
+            "Run %" PRId64 " is of another command, and has zones that are not compared, such as "
+            "'%s'. Pick a program with --process, or give each a file of its own.",
+            of_other.run, name);
+    }
+    return database_check(database, err);
+}
+
+int recording_read_file(struct side *side, struct database *database, const struct filter *filter,
+                        struct error *err) {
+    struct filter newest = *filter;
+    newest.run = recordings_newest_run(database, filter->process);
+    side->runs_left_out =
+        recordings_count_other_runs(database, recording_of_run(database, newest.run));
+    if (side->runs_left_out) {
+        g_autofree char *note = g_strdup_printf(
+            "Only the recording that ends with run %" PRId64 " is compared; `profctl runs` lists "
+            "the others. Runs count together if one `profctl record --repeat` made them.",
+            newest.run);
+        side_note(side, NOTE_LEFT_OUT, note);
+    }
+    TRY(recording_read(side, database, &newest, false, err));
+    return look_at_other_commands(side, database, &newest, err);
+}

@@ -1,0 +1,56 @@
+/* side.h: one side of a comparison, wherever it was read from: some repeats of the same work, each
+ * a set of zones, and whatever makes them inexact. It has a zone for each site; side_matching.h
+ * decides which of those add up. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "table/note.h"
+#include "trace/event.h"
+#include "trace/histogram.h"
+
+/* What a zone's calls add up to in one repeat. */
+struct side_figures {
+    int64_t count, total, self;
+    struct histogram durations; /* of the calls that finished */
+};
+
+struct side_zone {
+    struct site site; /* only its name, function, file, line and category */
+    GArray *repeats;  /* of struct side_figures; it ends after the last repeat that has the zone */
+    bool is_witness;  /* not to be compared; it only shows whether the machine's speed changed */
+};
+
+struct side {
+    char *label;
+    unsigned n_repeats;
+    bool per_call; /* its repeats did unequal work, so sums are compared as means, and counts not */
+    GPtrArray *zones;
+    int64_t lost;      /* events */
+    int64_t zone_cost; /* the ns that measuring a zone takes; 0 if unknown */
+    char *failure;     /* how the recorded command failed, such as "status 1"; NULL if it did not */
+    bool has_crash;    /* a process died without a clean exit */
+    int64_t runs_left_out; /* of a file that it stands for */
+    char *zones_left_out;  /* a sentence, if those have zones that it lacks; no gate then passes */
+    GPtrArray *doubts;     /* notes that say why it is inexact; with any, no gate passes */
+    GPtrArray *notes;      /* the other notes */
+    GHashTable *zones_by_site;
+    GStringChunk *texts;
+};
+
+/* @label names it in the output: "run 3", "base.profd". */
+struct side *side_new(const char *label);
+void side_free(struct side *side);
+DEFINE_CLEANUP(struct side *, side_free)
+
+/* Adds to the figures that @site has in @repeat, from 0. All is copied. A repeat
+ * without any zone counts only if n_repeats is raised to cover it. */
+struct side_zone *side_add(struct side *side, unsigned repeat, const struct site *site,
+                           const struct side_figures *figures);
+/* Zeroes if the zone was not called in that repeat, or if @zone is NULL. */
+const struct side_figures *side_figures(const struct side_zone *zone, unsigned repeat);
+/* The sum of @zones, of which there is at least one, with the first one's site. */
+struct side_zone *side_zone_new_sum(const GPtrArray *zones);
+void side_zone_free(void *zone);
+/* Both take a whole sentence, and keep it once however often it is given. */
+void side_doubt(struct side *side, enum note_code code, const char *sentence);
+void side_note(struct side *side, enum note_code code, const char *sentence);

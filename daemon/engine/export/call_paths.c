@@ -1,0 +1,127 @@
+#include "export/call_paths.h"
+
+#include "base/map.h"
+#include "query/caveats.h"
+#include "store/read/sampled.h"
+#include "store/read/samples.h"
+
+const struct flag call_paths_flags[] = {
+    {"samples", 0, NULL, "sum the sampled stacks, though the run has zones too"},
+    {0},
+};
+
+struct links {
+    uint32_t child, sibling;
+};
+
+struct walk {
+    struct places *places;
+    void (*visit)(void *data, const struct call_path *path);
+    void *data;
+    bool is_sampled; /* then the nodes have places for sites */
+    int64_t visited;
+};
+
+static void walk_tree(struct walk *walk, struct process *process, const struct summary *tree) {
+    const struct node *nodes = tree->nodes;
+    g_autofree struct links *links = g_new0(struct links, tree->n_nodes);
+    for (uint32_t index = tree->n_nodes - 1; index > 0; index--) {
+        links[index].sibling = links[nodes[index].parent].child;
+        links[nodes[index].parent].child = index;
+    }
+    g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    struct call_path path = {.process = process};
+    for (uint32_t index = links[0].child; index;) {
+        const struct node *node = &nodes[index];
+        if (node->parent == 0) {
+            path.track = process_track(process, node->site);
+        } else if (walk->is_sampled || stack->len > 0 || process_picks_site(process, node->site)) {
+            uint32_t place = walk->is_sampled
+                                 ? node->site
+                                 : places_number(walk->places, process_site(process, node->site));
+            path.places = (const uint32_t *)g_array_append_val(stack, place)->data;
+            path.depth = stack->len;
+            path.count = node->count;
+            path.self = MAX(node->self, 0);
+            walk->visited += path.count > 0;
+            if (path.count > 0)
+                walk->visit(walk->data, &path);
+        }
+        uint32_t next = links[index].child;
+        for (; !next && index; index = nodes[index].parent) {
+            g_array_set_size(stack, stack->len - (stack->len > 0));
+            next = links[index].sibling;
+        }
+        index = next;
+    }
+}
+
+bool call_paths_are_sampled(const struct export_job *job) {
+    int64_t zones = 0;
+    POINTERS_FOR_EACH(const struct process, process, job->selection->processes)
+        zones += process->zones;
+    return export_flag(job, "samples") || (zones == 0 && selection_was_sampled(job->selection));
+}
+
+/* Without its line, so that a function is one place. */
+static uint32_t place_of_frame(struct places *places, GHashTable *known,
+                               const struct stack_frame *frame) {
+    uint32_t place = GPOINTER_TO_UINT(g_hash_table_lookup(known, frame));
+    if (place)
+        return place;
+    struct site site = {.name = frame->name, .file = frame->file[0] ? frame->file : frame->module};
+    place = places_number(places, &site);
+    g_hash_table_insert(known, (void *)frame, GUINT_TO_POINTER(place));
+    return place;
+}
+
+static void walk_samples(struct walk *walk, struct export_job *job) {
+    g_autoptr(GHashTable) trees = map_new((GDestroyNotify)summary_free);
+    g_autoptr(GHashTable) known = map_new(NULL);
+    CLEANUP(samples_free) struct samples *samples = samples_new(job->selection);
+    for (const struct sample *sample; (sample = samples_next(samples));) {
+        struct process *process = sample->item.process;
+        struct summary *tree = g_hash_table_lookup(trees, process);
+        if (!tree)
+            g_hash_table_insert(trees, process, tree = summary_new());
+        uint32_t node = summary_node(tree, 0, sample->item.track);
+        /* Frame 0 is the stand-in for what is unknown. */
+        for (uint32_t i = MAX(sample->n_frames, 1); i-- > 0;) {
+            const struct stack_frame *frame =
+                samples_frame(samples, process, sample->n_frames ? sample->frames[i] : 0);
+            node = summary_node(tree, node, place_of_frame(walk->places, known, frame));
+        }
+        export_note_progress(job, &sample->item);
+        tree->nodes[node].count++;
+        tree->nodes[node].self += (int64_t)sample->item.event.a;
+    }
+    POINTERS_FOR_EACH(struct process, process, job->selection->processes)
+        if (g_hash_table_contains(trees, process))
+            walk_tree(walk, process, g_hash_table_lookup(trees, process));
+    if (walk->visited == 0)
+        caveats_explain_nothing(job->selection, job->report, "samples",
+                                "Take some with `profctl record --sample`.");
+}
+
+static void walk_zones(struct walk *walk, struct export_job *job) {
+    POINTERS_FOR_EACH(struct process, process, job->selection->processes) {
+        struct totals totals = totals_read(process, TOTALS_TREE | TOTALS_BY_TRACK);
+        walk_tree(walk, process, totals.summary);
+        caveats_of_totals(process, &totals, job->report);
+        summary_free(totals.summary);
+    }
+    if (walk->visited == 0)
+        caveats_explain_nothing(job->selection, job->report, "zones", HOW_TO_RECORD_ZONES);
+    if (selection_was_sampled(job->selection))
+        table_note(job->report, NOTE_DETAIL,
+                   "These are the zones; --samples exports the sampled stacks.");
+}
+
+void call_paths_visit(struct export_job *job, struct places *places,
+                      void (*visit)(void *data, const struct call_path *path), void *data) {
+    struct walk walk = {places, visit, data, call_paths_are_sampled(job)};
+    if (walk.is_sampled)
+        walk_samples(&walk, job);
+    else
+        walk_zones(&walk, job);
+}

@@ -1,0 +1,23 @@
+/* call_paths.h: self time by call path, for the formats that hold sums and no timeline. That of
+ * zones comes from summaries, so it is quick however long the run was. */
+#pragma once
+
+#include "export/export.h"
+#include "query/places.h"
+
+struct call_path {
+    struct process *process;
+    const struct track_info *track; /* a thread's paths come together */
+    const uint32_t *places;         /* outermost first */
+    uint32_t depth;
+    int64_t count, self;
+};
+
+/* For the exporters' flags. */
+extern const struct flag call_paths_flags[];
+/* Whether the paths are samples' stacks: if asked for, or if there are samples and no zones. Then
+ * the count is of samples, and the time is CPU time. */
+bool call_paths_are_sampled(const struct export_job *job);
+/* Picked zones are the roots of the paths, as in `profctl tree`. */
+void call_paths_visit(struct export_job *job, struct places *places,
+                      void (*visit)(void *data, const struct call_path *path), void *data);

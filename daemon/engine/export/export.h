@@ -1,0 +1,96 @@
+/* export.h: handing a selection to another tool, in constant memory: as a file, or by serving or
+ * shipping it. A new format is a file and a row in export.c. */
+#pragma once
+
+#include "export/output.h"
+#include "query/caveats.h"
+#include "store/read/cursor.h"
+#include "store/read/follow.h"
+
+struct export_job {
+    struct selection *selection;
+    struct output *output; /* NULL if the exporter delivers by itself */
+    struct table *report;  /* for notes on what was folded, clipped or left out */
+    /* Called now and then with the share that is done, if not NULL. */
+    void (*show_progress)(double share);
+    uint32_t items; /* see export_note_progress() */
+    /* Has the daemon store what programs have written; NULL if a file is being read. */
+    int (*settle)(struct error *err);
+    GHashTable *flags; /* see export_flag() */
+    bool follow;       /* go on with export_next_round() after what is stored */
+    /* As link_wait_for_commit(); NULL if a file is being followed. */
+    int (*wait_for_commit)(void *daemon, int timeout_ms);
+    void *daemon;
+    bool is_idle;            /* this round has no new events */
+    struct follow following; /* without --follow, it stays at the start */
+    struct caveats_kept of_dropped;
+    GHashTable *runs_read; /* as bits, since a run that was let go may get another process */
+    bool is_last_round, has_missed_processes;
+    int64_t slices; /* that timeline_write() wrote */
+};
+
+struct exporter {
+    const char *name, *summary;
+    int (*write)(struct export_job *job, struct error *err);
+    bool is_binary, is_always_gzipped, needs_a_file;
+    const struct flag *flags;  /* its own, ended by a NULL name; or NULL */
+    const char *delivery_flag; /* the one of @flags with which it delivers by itself, or NULL */
+    bool can_follow;
+    bool delivers_itself; /* it serves or ships, so it takes no -o and gets no output */
+    /* It remembers how far it got: it takes all runs unless one is named, even if there are none
+     * yet, follows at its own pace, and words its own report. */
+    bool keeps_own_place;
+};
+
+/* Ended by NULL. */
+extern const struct exporter *const exporters[];
+extern const struct exporter exporter_perfetto, exporter_chrome, exporter_spall;
+extern const struct exporter exporter_speedscope, exporter_folded, exporter_pprof, exporter_sqlite;
+extern const struct exporter exporter_svg;
+extern const struct exporter exporter_html;
+extern const struct exporter exporter_profd;
+extern const struct exporter exporter_tracy;
+extern const struct exporter exporter_clickhouse;
+
+int export_find(const struct exporter **out, const char *format, struct error *err);
+bool exporter_takes(const struct exporter *exporter, const char *flag);
+
+/* Writes to @path, or to standard output if that is NULL. The caller fills in the job, all but its
+ * selection and output. The report gets a title and notes. */
+int export_run(const struct exporter *exporter, struct database *database,
+               const struct filter *filter, const char *path, struct export_job job,
+               struct error *err);
+
+/* The value of one of the exporter's own flags: NULL if not given, "true" if it takes none. */
+const char *export_flag(const struct export_job *job, const char *name);
+
+void export_show_progress(const struct export_job *job, const struct item *item);
+
+/* Call it for each item of a long read. */
+static inline void export_note_progress(struct export_job *job, const struct item *item) {
+    job->items += item->steps ? item->steps->count : 1;
+    if (G_LIKELY(job->items < 1 << 18))
+        return;
+    job->items = 0;
+    if (job->show_progress)
+        export_show_progress(job, item);
+}
+
+/* For an exporter that delivers by itself, once it knows where to. The job takes @output. */
+void export_write_to(struct export_job *job, struct output *output);
+
+/* Whether a follower has had its first SIGINT or SIGTERM. */
+bool export_is_asked_to_stop(void);
+
+/* Call it after writing all that the selection holds. With --follow it flushes the output, pauses
+ * briefly and advances the selection, so that follow_cursor() gives only what was stored since
+ * (perhaps nothing), and returns 1. It returns 0 when there is to be no more: without --follow,
+ * once the run has ended, or after a first SIGINT or SIGTERM. */
+int export_next_round(struct export_job *job, struct error *err);
+/* Between rounds, frees the processes for which export_drops() is true. @release is called first,
+ * with an array of them. */
+void export_drop_spent(struct export_job *job,
+                       void (*release)(void *data, const GPtrArray *dropped), void *data);
+/* Whether the process has ended and been read. The selection's first process always stays, since
+ * the range's end and the report are worked out from its run. */
+bool export_drops(const struct process *process);

@@ -1,0 +1,28 @@
+#include "export/export.h"
+
+#include "query/caveats.h"
+#include "store/write/excerpt.h"
+
+#include <errno.h>
+
+static int write_file(struct export_job *job, struct error *err) {
+    const struct filter *filter = &job->selection->filter;
+    if (filter->name || filter->category)
+        return error_set(err, -EINVAL,
+                         "export --format profd keeps every zone, so it takes no --zone or "
+                         "--category");
+    CLEANUP(database_free) struct database *target = NULL;
+    TRY(database_open_for_writing(&target, job->output->draft_path, err));
+    /* A file that fails is thrown away, so it needs no journal. */
+    EXECUTE(target, "PRAGMA journal_mode = OFF");
+    if (filter->thread || filter->since.set || filter->until.set || filter->miss)
+        caveats_of_short_zones(job->selection, job->report, true);
+    return excerpt_write(job->selection, target, job->show_progress, err);
+}
+
+const struct exporter exporter_profd = {
+    .name = "profd",
+    .summary = "a small store of its own, for --db",
+    .write = write_file,
+    .needs_a_file = true,
+};

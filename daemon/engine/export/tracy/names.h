@@ -1,0 +1,38 @@
+/* names.h: Tracy's items name things by keys, whose texts the viewer asks for later. This hands out
+ * the keys, and answers. What belongs to one process is freed once that has ended and the viewer
+ * has asked, which may be much later. */
+#pragma once
+
+#include "export/timeline/timeline.h"
+#include "export/tracy/wire.h"
+
+/* A location with this bit lacks the site's name, since Tracy has no room for more of them. */
+enum { TRACY_LOCATION_IS_SHARED = 1 << 15 };
+
+struct tracy_names;
+
+/* Answers @wire's queries from then on. */
+struct tracy_names *tracy_names_new(struct tracy_wire *wire);
+void tracy_names_free(struct tracy_names *names);
+
+/* For a process that has ended. */
+void tracy_names_forget(struct tracy_names *names, const struct process *process);
+
+/* Equal texts have one key, which lasts. */
+uint32_t tracy_text_key(struct tracy_names *names, const char *text);
+/* A new key, for a text that only this process uses. */
+uint32_t tracy_own_text_key(struct tracy_names *names, const struct timeline_process *owner,
+                            const char *text);
+/* With the process in it, if there are several. The caller frees it. */
+char *tracy_whole_name(const struct timeline_process *owner, const char *name);
+/* A new key for the whole name of a thread, fiber, plot, pool or set of frames. With @distinct the
+ * name differs from every other such, or Tracy would merge the two. */
+uint32_t tracy_name_key(struct tracy_names *names, const struct timeline_process *owner,
+                        const char *name, bool distinct);
+uint16_t tracy_location_key(struct tracy_names *names, const struct timeline_process *owner,
+                            const struct site *site);
+/* Writes a payload for the next item, from 32-bit sites with the innermost first. */
+void tracy_put_sites(struct tracy_names *names, const struct timeline_process *owner,
+                     struct reader sites);
+void tracy_put_frames(struct tracy_names *names, const struct timeline_process *owner,
+                      struct samples *samples, const struct sample *sample);

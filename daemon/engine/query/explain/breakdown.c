@@ -1,0 +1,295 @@
+#include "query/explain/breakdown.h"
+
+#include "base/map.h"
+#include "query/places.h"
+#include "store/read/chunks.h"
+#include "store/read/cursor.h"
+#include "store/read/schedule.h"
+#include "store/read/totals.h"
+#include "trace/summary.h"
+
+/* No thread leaves the CPU and comes back in less. */
+enum { SHORTEST_ABSENCE_NS = 1000, PATH_MAX_DEPTH = 256 };
+
+/* A longer instance is read from the summaries, unless it has waits that they do not show. That
+ * takes about as long as SUMMARY_EFFORT events. */
+enum { MOST_CHUNKS_WALKED = 32, SUMMARY_EFFORT = 1500000 };
+#define UNSUMMARISED_EVENTS                                                                        \
+    (EVENT_BIT(EVENT_LOCK) | EVENT_BIT(EVENT_PAUSE) | EVENT_BIT(EVENT_FIBER_LEAVE))
+
+struct breakdown {
+    struct summary *tree; /* only its nodes, which hold places in place of sites */
+    struct places *places;
+    struct schedule *schedule;
+    GArray *sums; /* of struct path_time, by path; NULL between reads */
+    int64_t effort;
+};
+
+struct walk {
+    struct breakdown *breakdown;
+    const struct instance *instance;
+    bool is_sampled;
+    GArray *places;         /* by site; 0 until known */
+    struct path_time *open; /* the calls under way; the first is the instance's own */
+    uint32_t top, capacity;
+    int64_t time; /* accounted up to here */
+    bool is_paused, is_suspended, is_waiting;
+    struct lock_wait wait;
+};
+
+struct breakdown *breakdown_new(struct selection *selection) {
+    struct breakdown *breakdown = g_new(struct breakdown, 1);
+    *breakdown = (struct breakdown){summary_new(), places_new(), schedule_new(selection, NULL)};
+    return breakdown;
+}
+
+void breakdown_free(struct breakdown *breakdown) {
+    if (!breakdown)
+        return;
+    summary_free(breakdown->tree);
+    places_free(breakdown->places);
+    schedule_free(breakdown->schedule);
+    g_free(breakdown);
+}
+
+static uint32_t path_inside(struct walk *walk, uint32_t parent, uint32_t id) {
+    const struct site *site = process_site(walk->instance->process, id);
+    if (site->id >= walk->places->len)
+        g_array_set_size(walk->places, site->id + 1);
+    uint32_t *place = &g_array_index(walk->places, uint32_t, site->id);
+    if (!*place)
+        *place = places_number(walk->breakdown->places, site);
+    return summary_node(walk->breakdown->tree, parent, *place);
+}
+
+static void enter(struct walk *walk, uint32_t site, bool counts) {
+    if (++walk->top == walk->capacity)
+        walk->open = g_renew(struct path_time, walk->open, walk->capacity *= 2);
+    struct path_time *call = &walk->open[walk->top];
+    *call = (struct path_time){.path = path_inside(walk, call[-1].path, site), .count = counts};
+}
+
+static int64_t length_of(const struct lock_wait *wait) {
+    return wait->end - wait->start;
+}
+
+static void add_call(struct walk *walk, const struct path_time *call) {
+    GArray *sums = walk->breakdown->sums;
+    if (call->path >= sums->len)
+        g_array_set_size(sums, call->path + 1);
+    struct path_time *sum = &g_array_index(sums, struct path_time, call->path);
+    sum->count += call->count;
+    for (int part = 0; part < TIME_PARTS; part++)
+        sum->parts[part] += call->parts[part];
+    if (length_of(&call->longest_wait) > length_of(&sum->longest_wait))
+        sum->longest_wait = call->longest_wait;
+}
+
+static void add_running_time(struct walk *walk, struct path_time *call, int64_t until) {
+    int64_t gap = until - walk->time;
+    if (walk->is_sampled && gap >= SHORTEST_ABSENCE_NS) {
+        struct cpu_times times;
+        schedule_times(walk->breakdown->schedule, walk->instance->process, walk->instance->track,
+                       walk->time, until, &times);
+        call->parts[PART_BLOCKED] += times.blocked;
+        call->parts[PART_PREEMPTED] += times.preempted;
+        gap -= times.blocked + times.preempted;
+    }
+    call->parts[PART_WORK] += gap;
+}
+
+static void pass_time(struct walk *walk, int64_t until) {
+    struct path_time *call = &walk->open[walk->top];
+    int64_t gap = until - walk->time;
+    if (gap <= 0)
+        return;
+    /* A zone that was open at the start counts as a call only if some of it lies inside. */
+    for (uint32_t place = walk->top; place > 0 && !walk->open[place].count; place--)
+        walk->open[place].count = 1;
+    if (walk->is_paused)
+        call->parts[PART_PAUSED] += walk->instance->level ? 0 : gap;
+    else if (walk->is_suspended || walk->is_waiting)
+        call->parts[walk->is_suspended ? PART_SUSPENDED : PART_LOCK] += gap;
+    else
+        add_running_time(walk, call, until);
+    walk->time = until;
+}
+
+static void stop_waiting(struct walk *walk) {
+    struct lock_wait *longest = &walk->open[walk->top].longest_wait;
+    walk->wait.end = walk->time;
+    if (walk->is_waiting && length_of(&walk->wait) > length_of(longest))
+        *longest = walk->wait;
+    walk->is_waiting = false;
+}
+
+static void see_lock(struct walk *walk, const struct event *event) {
+    unsigned step = event->flags & ~(unsigned)LOCK_SHARED;
+    if (step != LOCK_RELEASED)
+        stop_waiting(walk);
+    if (step == LOCK_WAITING) {
+        walk->wait = (struct lock_wait){event->a, event->site, event->time};
+        walk->is_waiting = true;
+    }
+}
+
+static bool ends_zone(const struct item *item) {
+    unsigned type = item->event.type;
+    return (type == EVENT_END || type == EVENT_ABANDON || type == EVENT_MOVED) &&
+           item->zone.state != ZONE_OPEN;
+}
+
+/* Learns from the first event which zones were open before it. */
+static void start_walk(struct walk *walk, const struct item *item) {
+    uint32_t depth = item->pairing->depth - (item->event.type == EVENT_BEGIN);
+    for (uint32_t level = walk->instance->level + 1; level <= depth; level++)
+        enter(walk, item->pairing->frames[level].site, false);
+    if (ends_zone(item) && depth >= walk->instance->level)
+        enter(walk, item->zone.site, false);
+}
+
+static void see_event(struct walk *walk, const struct item *item) {
+    const struct event *event = &item->event;
+    const struct pairing *pairing = item->pairing;
+    uint32_t level = walk->instance->level, top = MAX(pairing->depth, level) - level;
+    pass_time(walk, event->time);
+    if (event->type == EVENT_LOCK) {
+        see_lock(walk, event);
+    } else if (event->type == EVENT_HIDDEN) {
+        int64_t *parts = walk->open[walk->top].parts;
+        int64_t hidden = (int64_t)MIN(event->a, (uint64_t)MAX(parts[PART_WORK], 0));
+        parts[PART_WORK] -= hidden;
+        parts[PART_HIDDEN] += hidden;
+    } else if (event->type == EVENT_ZONE_NAME) {
+        for (uint32_t place = 1; place <= MIN(walk->top, top); place++)
+            walk->open[place].path =
+                path_inside(walk, walk->open[place - 1].path, pairing->frames[level + place].site);
+    }
+    while (walk->top > top)
+        add_call(walk, &walk->open[walk->top--]);
+    while (walk->top < top)
+        enter(walk, pairing->frames[level + walk->top + 1].site,
+              event->time < walk->instance->end || event->time == walk->instance->start);
+    walk->is_paused = pairing->paused && pairing->depth <= pairing->paused_depth;
+    walk->is_suspended = pairing->suspended;
+}
+
+/* Leaves out the paths that the instance was not in. */
+static GArray *take_sums(struct breakdown *breakdown) {
+    GArray *sums = STEAL(breakdown->sums);
+    guint kept = 0;
+    for (uint32_t path = 0; path < sums->len; path++) {
+        struct path_time sum = g_array_index(sums, struct path_time, path);
+        sum.path = path;
+        for (int part = 0; part < TIME_PARTS; part++)
+            sum.self += sum.parts[part];
+        if (sum.count || sum.self)
+            g_array_index(sums, struct path_time, kept++) = sum;
+    }
+    if (kept == sums->len)
+        return sums;
+    GArray *fewer = g_array_sized_new(FALSE, FALSE, sizeof(struct path_time), kept);
+    g_array_append_vals(fewer, sums->data, kept);
+    g_array_unref(sums);
+    return fewer;
+}
+
+bool breakdown_is_sampled(struct breakdown *breakdown, const struct instance *instance) {
+    return schedule_times(breakdown->schedule, instance->process, instance->track, instance->start,
+                          instance->end, &(struct cpu_times){0});
+}
+
+static void read_events(struct walk *walk, const struct scan_range *range) {
+    const struct instance *instance = walk->instance;
+    walk->open = g_new0(struct path_time, walk->capacity = 16);
+    struct scan scan = {range, 1, UINT32_MAX, CURSOR_ANY_ORDER};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(range->process->selection, &scan);
+    bool started = false;
+    for (const struct item *item; (item = cursor_next(cursor)); walk->breakdown->effort++) {
+        if (item->track != instance->track)
+            continue;
+        if (!started)
+            start_walk(walk, item);
+        started = true;
+        see_event(walk, item);
+    }
+    pass_time(walk, instance->end);
+    stop_waiting(walk);
+    for (uint32_t place = 0; place <= walk->top; place++)
+        add_call(walk, &walk->open[place]);
+    g_free(walk->open);
+}
+
+/* The zones at the instance's level and above have no self time in it, but for its own. */
+static void read_summaries(struct walk *walk, const struct scan_range *range) {
+    const struct instance *instance = walk->instance;
+    CLEANUP(summary_free)
+    struct summary *tree =
+        totals_of_range(&range->process->selection->status, range, TOTALS_TREE | TOTALS_BY_TRACK)
+            .summary;
+    g_autofree struct {
+        uint32_t path, depth;
+        bool is_ours;
+    } *ours = g_malloc0_n(tree->n_nodes, sizeof(*ours));
+    int64_t rest = instance->duration;
+    for (uint32_t index = 1; index < tree->n_nodes; index++) {
+        const struct node *node = &tree->nodes[index];
+        ours[index] = ours[node->parent];
+        if (node->parent == 0)
+            ours[index].is_ours = node->site == instance->track;
+        else if (ours[index].is_ours && ++ours[index].depth > instance->level) {
+            ours[index].path = path_inside(walk, ours[index].path, node->site);
+            add_call(walk, &(struct path_time){ours[index].path, node->count,
+                                               .parts[PART_WORK] = node->self});
+            rest -= node->self;
+        }
+    }
+    add_call(walk, &(struct path_time){.parts[PART_WORK] = rest});
+    walk->breakdown->effort += SUMMARY_EFFORT;
+}
+
+GArray *breakdown_read(struct breakdown *breakdown, const struct instance *instance) {
+    breakdown->sums = g_array_new(FALSE, TRUE, sizeof(struct path_time));
+    g_autoptr(GArray) places = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+    struct walk walk = {.breakdown = breakdown,
+                        .instance = instance,
+                        .is_sampled = breakdown_is_sampled(breakdown, instance),
+                        .places = places,
+                        .time = instance->start};
+    add_call(&walk, &(struct path_time){.count = 1});
+    struct scan_range range = {instance->process, instance->start, instance->end};
+    struct chunk_count count = chunks_count(&range);
+    if (count.chunks > MOST_CHUNKS_WALKED && !(count.types & UNSUMMARISED_EVENTS) &&
+        !walk.is_sampled)
+        read_summaries(&walk, &range);
+    else
+        read_events(&walk, &range);
+    return take_sums(breakdown);
+}
+
+int64_t breakdown_effort(const struct breakdown *breakdown) {
+    return breakdown->effort;
+}
+
+const struct site *breakdown_site(const struct breakdown *breakdown,
+                                  const struct instance *instance, uint32_t path) {
+    return path              ? places_site(breakdown->places, breakdown->tree->nodes[path].site)
+           : instance->level ? instance->site
+                             : NULL;
+}
+
+char *breakdown_path(const struct breakdown *breakdown, const struct instance *instance,
+                     uint32_t path) {
+    GString *text = g_string_new(NULL);
+    for (int depth = 0; depth < PATH_MAX_DEPTH; depth++) {
+        const struct site *site = breakdown_site(breakdown, instance, path);
+        if (site) {
+            g_string_prepend(text, depth ? " > " : "");
+            g_string_prepend(text, site->name);
+        }
+        if (!path)
+            break;
+        path = breakdown->tree->nodes[path].parent;
+    }
+    return g_string_free(text, FALSE);
+}

@@ -1,0 +1,35 @@
+/* causes.h: the call paths in which an instance took longer than its peers do, and why. */
+#pragma once
+
+#include "query/explain/breakdown.h"
+#include "table/listing.h"
+
+/* The first are the parts of a call's time that can grow. */
+enum cause {
+    CAUSE_SLOWER_CALLS = PART_WORK,
+    CAUSE_LOCK = PART_LOCK,
+    CAUSE_MORE_CALLS = TIME_PARTS
+};
+
+struct excess {
+    struct path_time own, usual; /* each figure of the second is the peers' median */
+    int64_t extra;               /* self time */
+    enum cause cause;
+};
+
+struct slow_paths {
+    GArray *own;             /* the chosen instance's breakdown_read() */
+    GPtrArray *peers;        /* the same for each peer that was read: fewer if they are big */
+    struct listing *ranking; /* of the elements of @own that took longer than usual */
+};
+
+/* Ranks at most @limit paths. */
+struct slow_paths slow_paths_find(struct breakdown *breakdown, const struct lineup *lineup,
+                                  int64_t limit);
+void slow_paths_clear(struct slow_paths *paths);
+/* Worked out when a row is shown, since there may be millions of paths. */
+struct excess slow_paths_excess(const struct slow_paths *paths, const struct path_time *own);
+/* A stable word for programs. */
+const char *cause_name(enum cause cause);
+/* The cause for people, without the lock's part. The caller frees it. */
+char *cause_wording(const struct excess *excess);

@@ -1,0 +1,305 @@
+/* explain: why one frame or call took longer than they usually do. */
+#include "query/answers.h"
+
+#include "analysis/scope.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "query/caveats.h"
+#include "query/columns.h"
+#include "query/explain/causes.h"
+#include "query/explain/holder.h"
+#include "query/explain/surroundings.h"
+#include "query/frame_summary.h"
+#include "query/hint.h"
+#include "store/retention/watches.h"
+#include "table/listing.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+/* Each search for a holder reads events again, so only the first rows get one. */
+enum { HOLDERS_SOUGHT = 8 };
+enum { USUAL_ROWS = 5, PATH_WIDTH = 80 };
+
+static const char *const kind_names[] = {"frame", "zone", "span"};
+
+struct case_file {
+    struct lineup lineup;
+    struct breakdown *breakdown;
+    unsigned n_peers;
+};
+
+static int64_t count_of(const struct lineup *lineup) {
+    return MAX((int64_t)histogram_count(&lineup->durations) + lineup->chosen.is_open, 1);
+}
+
+static bool has_number(const struct instance *instance) {
+    return instance->kind == INSTANCE_FRAME || instance->number;
+}
+
+static void append_standing(GString *title, const struct lineup *lineup) {
+    const struct instance *chosen = &lineup->chosen;
+    int64_t count = count_of(lineup), over = chosen->duration - lineup->median;
+    if (chosen->kind == INSTANCE_FRAME && chosen->number == 0) {
+        g_string_append(title, ", from the process's start");
+        return;
+    }
+    if (count == 1) {
+        g_string_append(title, "; the only one");
+        return;
+    }
+    g_string_append_printf(title, ", %s %s the median; ", text_duration(ABS(over)).text,
+                           over < 0 ? "under" : "over");
+    if (chosen->duration >= lineup->durations.max)
+        g_string_append(title, "worst");
+    else
+        g_string_append_printf(title, "slower than %" PRId64 "%%",
+                               100 * lineup_count_below(&lineup->durations, chosen->duration) /
+                                   count);
+    g_string_append_printf(title, " of %s", text_count(count).text);
+}
+
+static void set_title(const struct lineup *lineup, struct table *table) {
+    const struct instance *chosen = &lineup->chosen;
+    const struct process *process = chosen->process;
+    g_autoptr(GString) title = g_string_new(chosen->site->name);
+    if (has_number(chosen))
+        g_string_append_printf(title, " %" PRId64, chosen->number);
+    g_string_append_printf(title, ": %s%s", text_duration(chosen->duration).text,
+                           chosen->is_open ? " and not ended" : "");
+    append_standing(title, lineup);
+    table_set_title(table, "%s; %s lost", title->str,
+                    text_count(caveats_count_lost(process->selection)).text);
+}
+
+static void set_fields(const struct case_file *file, struct table *table) {
+    const struct lineup *lineup = &file->lineup;
+    const struct instance *chosen = &lineup->chosen;
+    const struct track_info *track = process_track(chosen->process, chosen->track);
+    const struct field fields[] = {
+        {"kind", CELL_STRING(kind_names[chosen->kind])},
+        {"name", CELL_STRING(chosen->site->name)},
+        {"number", has_number(chosen) ? CELL_INT(chosen->number) : CELL_NONE},
+        {"pid", CELL_INT(chosen->process->pid)},
+        {"tid", CELL_INT(track->tid)},
+        {"thread", CELL_STRING(track->name)},
+        {"start_ns", CELL_TIME(chosen->process, chosen->start)},
+        {"duration_ns", CELL_INT(chosen->duration)},
+        {"open", CELL_BOOL(chosen->is_open)},
+        {"p50_ns", cell_percentile(&lineup->durations, 50)},
+        {"count", CELL_INT(count_of(lineup))},
+        {"peers", CELL_INT(file->n_peers)},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+        table_set_field(table, fields[i].key, fields[i].value);
+}
+
+static struct label label_of_time(const struct path_time *time, bool with_count) {
+    struct label label = {"0"};
+    if (time->self)
+        g_snprintf(label.text, sizeof(label.text), "%s%s%s", text_duration(time->self).text,
+                   with_count ? " x " : "", with_count ? text_count(time->count).text : "");
+    return label;
+}
+
+static char *explain_row(const struct case_file *file, const struct excess *excess,
+                         const char *lock, struct holder holder) {
+    g_autofree char *wording = cause_wording(excess);
+    bool is_plain = excess->cause == CAUSE_MORE_CALLS || excess->cause == CAUSE_SLOWER_CALLS;
+    GString *why = g_string_new(file->n_peers || !is_plain ? wording : "");
+    if (lock)
+        g_string_append_printf(why, " %s", lock);
+    if (holder.track)
+        g_string_append_printf(why, ", held by %s", label_of_thread(holder.track).text);
+    if (holder.zone)
+        g_string_append_printf(why, " in %s", holder.zone);
+    return g_string_free(why, FALSE);
+}
+
+static void add_columns(struct table *table) {
+    TABLE_COLUMNS(table, {"extra", "EXTRA", .style = STYLE_FOR_PEOPLE},
+                  {"own", "THIS ONE", .style = STYLE_FOR_PEOPLE | STYLE_OPTIONAL},
+                  {"usual", "USUAL", .style = STYLE_FOR_PEOPLE | STYLE_OPTIONAL},
+                  {"path_label", "ZONE PATH", .style = STYLE_FOR_PEOPLE | STYLE_KEEP_END}, {"name"},
+                  {"path"}, {"file"}, {"line"}, {"extra_ns"}, {"self_ns"}, {"usual_self_ns"},
+                  {"count"}, {"usual_count"}, {"cause"},
+                  {"why", "WHY", .style = STYLE_IF_ANY | STYLE_WRAP}, {"lock_wait_ns"}, {"lock"},
+                  {"holder_tid"}, {"holder_thread"}, {"holder_zone"}, {"blocked_ns"},
+                  {"preempted_ns"});
+}
+
+static void add_row(const struct case_file *file, const struct excess *excess,
+                    struct table *table) {
+    const struct instance *chosen = &file->lineup.chosen;
+    const struct path_time *own = &excess->own;
+    const struct site *site = breakdown_site(file->breakdown, chosen, own->path);
+    bool waited = excess->cause == CAUSE_LOCK,
+         is_sampled = breakdown_is_sampled(file->breakdown, chosen);
+    const char *lock = waited ? process_site(chosen->process, own->longest_wait.site)->name : NULL;
+    struct holder holder = waited && table->rows_added < HOLDERS_SOUGHT
+                               ? holder_during(chosen, &own->longest_wait)
+                               : (struct holder){0};
+    g_autofree char *path = breakdown_path(file->breakdown, chosen, own->path);
+    g_autofree char *path_label = text_clip(PATH_OR_NONE(path), PATH_WIDTH, TRUE);
+    g_autofree char *why = explain_row(file, excess, lock, holder);
+    g_autofree char *extra = g_strconcat("+", text_duration(excess->extra).text, NULL);
+    bool with_counts = MAX(own->count, excess->usual.count) > 1;
+    TABLE_ROW(table, CELL_STRING(extra), CELL_STRING(label_of_time(own, with_counts).text),
+              CELL_STRING(label_of_time(&excess->usual, with_counts).text), CELL_STRING(path_label),
+              CELL_STRING(site ? site->name : NULL), CELL_STRING(path),
+              CELL_STRING(site ? site->file : NULL), site ? CELL_INT(site->line) : CELL_NONE,
+              CELL_INT(excess->extra), CELL_INT(own->self), CELL_INT(excess->usual.self),
+              CELL_INT(own->count), CELL_INT(excess->usual.count),
+              CELL_STRING(why[0] ? cause_name(excess->cause) : NULL), CELL_STRING(why),
+              CELL_INT(own->parts[PART_LOCK]), CELL_STRING(lock),
+              holder.track ? CELL_INT(holder.track->tid) : CELL_NONE,
+              CELL_STRING(holder.track ? holder.track->name : NULL), CELL_STRING(holder.zone),
+              is_sampled ? CELL_INT(own->parts[PART_BLOCKED]) : CELL_NONE,
+              is_sampled ? CELL_INT(own->parts[PART_PREEMPTED]) : CELL_NONE);
+}
+
+static void note_limits(const struct case_file *file, const struct excess *first,
+                        struct table *table) {
+    const struct instance *chosen = &file->lineup.chosen;
+    if (!first)
+        table_note(table, NOTE_EMPTY, "No call path took longer than usual.");
+    if (!file->n_peers)
+        table_note(table, NOTE_DETAIL,
+                   "There is no usual one to hold it against, so all of its time is extra.");
+    if (chosen->kind == INSTANCE_SPAN)
+        table_note(table, NOTE_DETAIL,
+                   "A span has no zones inside; these are of the thread that it ended on.");
+    if (first && first->cause == CAUSE_SLOWER_CALLS &&
+        !breakdown_is_sampled(file->breakdown, chosen))
+        table_note(table, NOTE_DETAIL,
+                   "Slower may mean asleep or preempted; `profctl record --sample` tells.");
+    caveats_of_short_zones(chosen->process->selection, table, false);
+    if (chosen->kind == INSTANCE_FRAME)
+        caveats_of_lost_halves(chosen->process->selection, table, LOSS_FRAMES,
+                               FRAME_LOSS_CONSEQUENCE);
+}
+
+static void note_export(const struct instance *chosen, struct table *table) {
+    const struct process *process = chosen->process;
+    g_autofree char *flags = hint_flags_of_run(process);
+    int64_t start = chosen->start - process->run->start;
+    /* Outwards to whole microseconds, so that the marks at a frame's ends are inside. */
+    g_autofree char *command = g_strdup_printf(
+        "profctl export --format perfetto -o slow.pftrace %s --since %" PRId64 "us --until %" PRId64
+        "us",
+        flags, MAX(start - 1, 0) / 1000, MAX(chosen->end - process->run->start, 0) / 1000 + 1);
+    table_set_field(table, "export", CELL_STRING(command));
+    table_note(table, NOTE_DETAIL,
+               "It began %.6f s into run %" PRId64 ", on thread %s%s. To see that moment:",
+               (double)start / 1e9, process->run->id,
+               label_of_thread(process_track(chosen->process, chosen->track)).text,
+               label_of_owner(process).text);
+    table_note(table, NOTE_COMMAND, "  %s", command);
+}
+
+/* A name is a zone's before it is a frame's. With no name, frames come first. */
+static void find_instance(struct lineup *lineup, struct selection *selection,
+                          const struct wanted *wanted) {
+    bool is_named = selection->filter.name || selection->filter.category;
+    if (is_named && !wanted->is_frame)
+        lineup_of_zones(lineup, selection, wanted);
+    if (!lineup->chosen.process)
+        lineup_of_frames(lineup, selection, wanted);
+    if (!lineup->chosen.process && !is_named && wanted->at.set)
+        lineup_of_zones(lineup, selection, wanted);
+}
+
+static int explain_nothing(struct selection *selection, const struct lineup *lineup,
+                           const struct wanted *wanted, struct table *table, struct error *err) {
+    if (wanted->has_number && lineup->n_seen)
+        return error_set(err, -ENOENT,
+                         "there is no frame %" PRId64 "%s; `profctl frames --by frame` lists them",
+                         wanted->number, caveats_has_filters(selection) ? " in the filters" : "");
+    if (wanted->process)
+        table_note(table, NOTE_TRIMMED, "The events of that miss are no longer stored.");
+    else if (wanted->at.set && selection->processes->len)
+        table_note(table, NOTE_EMPTY, "No frame or zone%s was running at that time.",
+                   caveats_has_filters(selection) ? " that matches the filters" : "");
+    else
+        caveats_explain_nothing(selection, table,
+                                selection->filter.name ? "zones or frames" : "frames",
+                                "Mark them with PROFD_FRAME, or name a zone with --zone.");
+    return 0;
+}
+
+/* A miss is held against all that is left of its run, not just the time kept around it. */
+static void widen_miss(const struct question *question, struct database *database,
+                       struct filter *filter) {
+    struct miss_place miss;
+    if (!filter->miss || !watches_find_miss(database, filter->miss, question->texts, &miss))
+        return;
+    filter->miss = 0;
+    filter->run = miss.run;
+    filter->name = miss.name;
+}
+
+static int read_wanted(struct wanted *wanted, const struct question *question,
+                       struct database *database, struct error *err) {
+    *wanted = (struct wanted){question->frame.set, question->frame.value, question->at,
+                              .is_frame = question->frame.set};
+    if (question->frame.set + question->at.set + !!question->filter.miss > 1)
+        return error_set(err, -EINVAL, "give only one of --frame, --at and --miss");
+    if (!question->filter.miss)
+        return 0;
+    struct miss_place miss;
+    if (!watches_find_miss(database, question->filter.miss, question->texts, &miss))
+        return error_set(err, -ENOENT, "the process of miss %" PRId64 " is no longer stored",
+                         question->filter.miss);
+    *wanted = (struct wanted){.at = {.set = true, .ns = miss.start_in_run},
+                              .process = miss.process,
+                              .track = miss.track,
+                              .is_frame = miss.is_frame};
+    return 0;
+}
+
+static int answer_explain(struct selection *selection, const struct question *question,
+                          struct table *table, struct error *err) {
+    struct wanted wanted;
+    TRY(read_wanted(&wanted, question, selection->database, err));
+    CLEANUP(breakdown_free) struct breakdown *breakdown = breakdown_new(selection);
+    struct case_file file = {.breakdown = breakdown};
+    CLEANUP(lineup_clear) struct lineup *lineup = &file.lineup;
+    find_instance(lineup, selection, &wanted);
+    TRY(selection_check(selection, err));
+    add_columns(table);
+    if (!lineup->chosen.process)
+        return explain_nothing(selection, lineup, &wanted, table, err);
+
+    __attribute__((cleanup(slow_paths_clear))) struct slow_paths paths =
+        slow_paths_find(breakdown, lineup, question_limit(question));
+    TRY(selection_check(selection, err));
+    file.n_peers = paths.peers->len;
+    set_title(lineup, table);
+    set_fields(&file, table);
+    GPtrArray *rows = listing_rows(paths.ranking, table);
+    struct excess first = {0};
+    POINTERS_FOR_EACH(const struct path_time, own, rows) {
+        struct excess excess = slow_paths_excess(&paths, own);
+        if (own == rows->pdata[0])
+            first = excess;
+        add_row(&file, &excess, table);
+    }
+    surroundings_note(lineup, table);
+    note_limits(&file, rows->len ? &first : NULL, table);
+    note_export(&lineup->chosen, table);
+    return 0;
+}
+
+const struct question_kind question_explain = {
+    .name = "explain",
+    .summary = "say why a frame or a call was slow; the worst frame, unless --frame, --zone or "
+               "--at picks another",
+    .options = "run process thread zone category since until top frame at miss",
+    .examples = "profctl explain\nprofctl explain --frame 8812\nprofctl explain --zone request\n"
+                "profctl explain --at 12.5s --zone request --thread worker-3",
+    .answer = answer_explain,
+    .adjust = widen_miss,
+    .inexact_after = 1 << LOSS_ZONES | 1 << LOSS_LOCKS | 1 << LOSS_OTHER,
+    .notes_mistakes = MISTAKES_OF_ZONES,
+    .rows_on_a_terminal = USUAL_ROWS,
+};

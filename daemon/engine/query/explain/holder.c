@@ -1,0 +1,69 @@
+#include "query/explain/holder.h"
+
+#include "analysis/lock_tracker.h"
+#include "base/map.h"
+#include "store/read/cursor.h"
+
+enum { FIRST_LOOK_BACK_NS = 10000000, LOOK_BACK_GROWTH = 16 };
+
+struct blame {
+    struct holder holder;
+    int64_t time;
+};
+
+struct inquiry {
+    const struct instance *waiter;
+    const struct lock_wait *wait;
+    GHashTable *blames; /* by track and zone */
+    struct blame worst;
+    int64_t settled;
+};
+
+static void blame_holders(struct inquiry *inquiry, const struct lock *lock, int64_t until) {
+    int64_t gap = until - inquiry->settled;
+    for (const GList *link = lock && gap > 0 ? lock->holders.head : NULL; link; link = link->next) {
+        const struct lock_thread *thread = link->data;
+        const struct origin *origin = thread->hold.origin;
+        if (thread->key.track == inquiry->waiter->track)
+            continue;
+        struct blame *blame = map_ensure(
+            inquiry->blames, map_pair(thread->key.track, origin->number), sizeof(*blame));
+        blame->holder = (struct holder){process_track(lock->process, thread->key.track),
+                                        origin_zone_name(origin)};
+        if ((blame->time += gap) > inquiry->worst.time)
+            inquiry->worst = *blame;
+    }
+    inquiry->settled = MAX(inquiry->settled, until);
+}
+
+/* Returns whether the lock may have been taken before @since, by a holder that is so far unseen. */
+static bool replay(struct inquiry *inquiry, int64_t since) {
+    const struct lock_wait *wait = inquiry->wait;
+    struct process *process = inquiry->waiter->process;
+    CLEANUP(lock_tracker_free) struct lock_tracker *locks = lock_tracker_new(NULL, NULL);
+    struct scan_range range = {process, since, wait->end};
+    struct scan scan = {&range, 1, LOCK_EVENTS, CURSOR_ALL_THREADS};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(process->selection, &scan);
+    bool has_stranger = false;
+    for (const struct item *item; (item = cursor_next(cursor));) {
+        if (item->event.a != wait->address)
+            continue;
+        blame_holders(inquiry, lock_tracker_find(locks, process, wait->address), item->event.time);
+        has_stranger |=
+            lock_tracker_apply(locks, item).mistake != MISTAKES && item->event.time >= wait->start;
+    }
+    blame_holders(inquiry, lock_tracker_find(locks, process, wait->address), wait->end);
+    /* Below that, a wait with no sign of a holder is just the cost of taking the lock. */
+    enum { REAL_WAIT_NS = 10000 };
+    return has_stranger || (!inquiry->worst.time && wait->end - wait->start > REAL_WAIT_NS);
+}
+
+struct holder holder_during(const struct instance *waiter, const struct lock_wait *wait) {
+    for (int64_t back = FIRST_LOOK_BACK_NS;; back *= LOOK_BACK_GROWTH) {
+        g_autoptr(GHashTable) blames = map_new(g_free);
+        struct inquiry inquiry = {waiter, wait, blames, .settled = wait->start};
+        int64_t since = wait->start - back;
+        if (!replay(&inquiry, since) || since <= waiter->process->start)
+            return inquiry.worst.holder;
+    }
+}

@@ -1,0 +1,305 @@
+/* postmortem: how each process ended, and what its threads were doing. */
+#include "query/answers.h"
+
+#include "base/map.h"
+#include "base/text.h"
+#include "query/caveats.h"
+#include "query/columns.h"
+#include "query/postmortem/remains.h"
+#include "query/wording.h"
+#include "store/db/schema.h"
+#include "table/listing.h"
+
+#include <inttypes.h>
+
+enum { USUAL_THREADS = 12, USUAL_LAST = 5, MOST_LAST = 100000 };
+
+/* One row. What does not apply is left zero, and becomes null. */
+struct line {
+    const char *kind, *name, *state, *text;
+    const struct site *site;
+    const struct track_info *track;
+    int64_t time;
+    struct cell duration, depth, value;
+    uint64_t address;
+};
+
+struct report {
+    struct table *table;
+    struct process *process;
+    int64_t limit; /* of threads and of spans; if there is one, deep stacks are shortened too */
+};
+
+static void add_columns(struct selection *selection, struct table *table) {
+    TABLE_COLUMNS(table, {"label", "WHAT", .style = STYLE_FOR_PEOPLE},
+                  {"ago", "    AGO", .style = STYLE_FOR_PEOPLE | STYLE_IF_ANY}, {"kind"}, {"name"},
+                  {"state"}, {"text"}, {"time_ns"}, {"duration_ns"}, {"depth"}, {"value"},
+                  {"address"}, {"file"}, {"line"}, WHERE_COLUMN, {"tid"}, {"thread"},
+                  {"run", selection->runs->len > 1 ? "RUN" : NULL}, {"pid"}, {"process"});
+}
+
+static __attribute__((format(printf, 3, 4))) void
+add_line(const struct report *report, struct line line, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *label = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    const struct process *process = report->process;
+    const struct site *site = line.site;
+    int64_t ago = MAX(scope_end(process) - line.time, 0);
+    g_autofree char *age = g_strdup_printf("%7s", text_duration(ago).text);
+    TABLE_ROW(report->table, CELL_STRING(label), CELL_STRING(site ? age : ""),
+              CELL_STRING(line.kind), CELL_STRING(site && !line.name ? site->name : line.name),
+              CELL_STRING(line.state), CELL_STRING(line.text),
+              line.time ? CELL_TIME(process, line.time) : CELL_NONE, line.duration, line.depth,
+              line.value, CELL_STRING(line.address ? label_of_address(line.address).text : NULL),
+              CELL_STRING(site ? site->file : NULL), site ? CELL_INT(site->line) : CELL_NONE,
+              CELL_STRING(site ? label_of_place(site).text : ""),
+              line.track ? CELL_INT(line.track->tid) : CELL_NONE,
+              CELL_STRING(line.track ? line.track->name : NULL), PROCESS_CELLS(process));
+}
+
+static void add_open_zones(const struct report *report, const struct witness *witness,
+                           const struct track_info *track) {
+    enum { MAX_INDENT = 8, OUTER_SHOWN = 8, INNER_SHOWN = 16 };
+    struct process *process = report->process;
+    bool picked = false;
+    uint32_t open = witness->pairing ? witness->pairing->depth : 0;
+    bool shortened = report->limit < INT64_MAX && open > OUTER_SHOWN + INNER_SHOWN;
+    if (shortened)
+        table_note(report->table, NOTE_MORE_ROWS,
+                   "%s had %s zones open; --top 0 shows those in the middle too.",
+                   label_of_thread(track).text, text_count(open).text);
+    for (uint32_t depth = 0; depth < open; depth++) {
+        struct zone zone;
+        pairing_measure(witness->pairing, depth, scope_end(process), &zone);
+        const struct site *site = process_site(process, zone.site);
+        picked |= process_picks_site(process, zone.site);
+        if (!picked || zone.state != ZONE_OPEN ||
+            (shortened && depth >= OUTER_SHOWN && depth < open - INNER_SHOWN))
+            continue;
+        const struct zone_extras *extras = zone.extras;
+        g_autofree char *text =
+            extras && extras->text.length
+                ? g_strndup((const char *)extras->text.data, extras->text.length)
+                : NULL;
+        add_line(report,
+                 (struct line){"zone", .state = "open", .text = text, .site = site, .track = track,
+                               .time = zone.start, .duration = CELL_INT(zone.duration),
+                               .depth = CELL_INT(depth),
+                               .value = extras && extras->has_value ? CELL_INT(extras->value)
+                                                                    : CELL_NONE},
+                 "    %*sin %s%s%s", (int)MIN(depth, MAX_INDENT), "", site->name, text ? ": " : "",
+                 text ? text : "");
+    }
+}
+
+static void add_lock(const struct report *report, const struct lock_thread *thread,
+                     const struct lock_start *start) {
+    const struct lock *lock = thread->lock;
+    const char *name = process_site(lock->process, lock->site)->name;
+    bool waits = start == &thread->wait;
+    const struct lock_thread *holder =
+        waits && lock->holders.head ? lock->holders.head->data : NULL;
+    g_autoptr(GString) text = g_string_new(start->mode == MODE_SHARED ? "shared" : "");
+    if (holder)
+        g_string_append_printf(
+            text, "%sheld by %s%s", text->len ? ", " : "",
+            label_of_thread(process_track(lock->process, holder->key.track)).text,
+            lock->holders.length > 1 ? " and others" : "");
+    add_line(report,
+             (struct line){"lock", name, waits ? "waiting" : "held", text->len ? text->str : NULL,
+                           start->origin->site, process_track(lock->process, thread->key.track),
+                           start->time, CELL_INT(MAX(scope_end(lock->process) - start->time, 0)),
+                           .address = lock->address},
+             "    %s %s@%06x%s%s", waits ? "WAITS for" : "HOLDS", name,
+             (unsigned)(lock->address & 0xffffff), text->len ? ", " : "", text->str);
+}
+
+static void add_last_event(const struct report *report, const struct last_event *last,
+                           const struct track_info *track) {
+    const struct event *event = &last->event;
+    g_autofree char *words = wording_of_event(report->process, event, last->duration);
+    bool has_address = EVENT_BIT(event->type) &
+                       (EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FREE) | EVENT_BIT(EVENT_LOCK));
+    add_line(report,
+             (struct line){"event", .state = wording_of_type(event), .text = words,
+                           .site = process_site(report->process, event->site), .track = track,
+                           .time = event->time,
+                           .duration = last->duration < 0 ? CELL_NONE : CELL_INT(last->duration),
+                           .value = event->type == EVENT_PLOT ? cell_plotted(event) : CELL_NONE,
+                           .address = has_address ? event->a : 0},
+             "    · %s", words);
+}
+
+static void add_witness(const struct report *report, const struct witness *witness) {
+    const struct track_info *track = process_track(report->process, witness->trail.track);
+    const struct pairing *pairing = witness->pairing;
+    const char *kind = track->kind == TRACK_FIBER ? "fiber" : "thread";
+    const char *state = !pairing             ? "ended"
+                        : pairing->suspended ? "suspended"
+                        : pairing->paused    ? "paused"
+                                             : NULL;
+    add_line(report, (struct line){kind, track->name, state ? state : "alive", .track = track},
+             "  %s %s (tid %" PRId64 ")%s%s", kind, track->name, track->tid, state ? ", " : "",
+             state ? state : "");
+    add_open_zones(report, witness, track);
+    POINTERS_FOR_EACH(const struct lock_thread, thread, witness->lock_threads)
+        if (thread->hold.origin)
+            add_lock(report, thread, &thread->hold);
+    POINTERS_FOR_EACH(const struct lock_thread, thread, witness->lock_threads)
+        if (thread->wait.origin)
+            add_lock(report, thread, &thread->wait);
+    for (guint i = witness->trail.events->len; i-- > 0;)
+        add_last_event(report, &g_array_index(witness->trail.events, struct last_event, i), track);
+}
+
+static void add_open_spans(const struct report *report, const struct remains *remains) {
+    struct process *process = report->process;
+    g_autoptr(GArray) spans = span_tracker_open(remains->spans);
+    for (guint i = 0; i < MIN(spans->len, report->limit); i++) {
+        const struct interval *span = &g_array_index(spans, struct interval, i);
+        const struct site *site = process_site(process, span->site);
+        add_line(report,
+                 (struct line){"span", .state = "open", .site = site,
+                               .track = process_track(process, span->track), .time = span->start,
+                               .duration = CELL_INT(span->end - span->start)},
+                 "  in span %s", site->name);
+    }
+    if (spans->len > report->limit)
+        table_note(report->table, NOTE_MORE_ROWS, "%s spans were open; --top 0 shows all.",
+                   text_count(spans->len).text);
+}
+
+static void add_messages_and_plots(const struct report *report, const struct remains *remains) {
+    struct process *process = report->process;
+    for (GList *link = remains->messages.head; link; link = link->next) {
+        const struct sighting *sighting = link->data;
+        const struct event *event = &sighting->event;
+        add_line(report,
+                 (struct line){"message", .state = severity_name(event->flags), .text = event->text,
+                               .site = process_site(process, event->site),
+                               .track = process_track(process, sighting->track),
+                               .time = event->time},
+                 "  %s: %s", severity_name(event->flags), event->text);
+    }
+    POINTERS_FOR_EACH(const struct last_value, last, remains->plots->records) {
+        const struct event *event = &last->sighting.event;
+        const struct site *site = process_site(process, event->site);
+        struct label value = label_of_value(cell_plotted(event), site->unit);
+        add_line(report,
+                 (struct line){"plot", .text = value.text, .site = site,
+                               .track = process_track(process, last->sighting.track),
+                               .time = event->time, .value = cell_plotted(event)},
+                 "  plot %s = %s", site->name, value.text);
+    }
+}
+
+static void note_limits(const struct report *report, const struct remains *remains) {
+    const struct process *process = report->process;
+    int64_t more = remains->n_witnesses - remains->witnesses->len;
+    if (more)
+        table_note(report->table, NOTE_MORE_ROWS,
+                   "%s (pid %" PRId64 ") had %s more %s; --top 0 shows all.", process->name,
+                   process->pid, text_count(more).text, text_plural(more, "thread", "threads"));
+    if (remains->locks_from) {
+        table_set_field(report->table, "exact", CELL_BOOL(false));
+        table_note_inexact(report->table, NOTE_LEFT_OUT,
+                           "locks taken before %s were not looked for; --since 0 reads all.",
+                           text_duration(remains->locks_from - process->run->start).text);
+    }
+    if (remains->others_from)
+        table_note(report->table, NOTE_LEFT_OUT,
+                   "Plots, spans and messages before %s may be left out; --since 0 reads all.",
+                   text_duration(remains->others_from - process->run->start).text);
+}
+
+static bool ended_well(const struct process *process) {
+    return strcmp(process->state, PROCESS_REPLACED) == 0 ||
+           (strcmp(process->state, PROCESS_EXITED) == 0 &&
+            (!process->cause[0] || strcmp(process->cause, "status 0") == 0));
+}
+
+static void add_process(struct process *process, const struct question *question, bool in_full,
+                        struct table *table) {
+    struct report report = {table, process, question_limit(question)};
+    add_line(&report,
+             (struct line){"process", process->name, process->state,
+                           process->cause[0] ? process->cause : NULL, .time = process->end,
+                           .duration = CELL_INT(process->end - process->start)},
+             "%s (pid %" PRId64 "): %s%s%s", process->name, process->pid, process->state,
+             process->cause[0] ? ", " : "", process->cause);
+    if (!in_full || process->until < process->start)
+        return;
+    CLEANUP(remains_free)
+    struct remains *remains = remains_new(
+        process, report.limit, question->last ? (guint)MIN(question->last, MOST_LAST) : USUAL_LAST);
+    POINTERS_FOR_EACH(const struct witness, witness, remains->witnesses)
+        add_witness(&report, witness);
+    add_open_spans(&report, remains);
+    add_messages_and_plots(&report, remains);
+    note_limits(&report, remains);
+}
+
+/* The recorded command may be a script, or a program that sent no event. */
+static void tell_ending(struct selection *selection, const struct process *worst,
+                        struct table *table) {
+    const struct run *run = selection->runs->len == 1 ? selection->runs->pdata[0] : NULL;
+    bool known = run && run->finished;
+    table_set_field(table, "state", CELL_STRING(worst ? worst->state : NULL));
+    table_set_field(table, "cause", CELL_STRING(worst && worst->cause[0] ? worst->cause : NULL));
+    table_set_field(table, "exit_status",
+                    known && !run->signal ? CELL_INT(run->exit_status) : CELL_NONE);
+    table_set_field(table, "signal", known && run->signal ? CELL_INT(run->signal) : CELL_NONE);
+    if (!known || (selection->processes->len == 1 && worst && worst->cause[0]))
+        return;
+    if (run->signal)
+        table_note(table, NOTE_FAILED, "The recorded command was killed by signal %d (%s).",
+                   run->signal, g_strsignal(run->signal));
+    else
+        table_note(table, NOTE_FAILED, "The recorded command exited with status %d.",
+                   run->exit_status);
+}
+
+static int answer_postmortem(struct selection *selection, const struct question *question,
+                             struct table *table, struct error *err) {
+    add_columns(selection, table);
+    const struct process *worst = NULL;
+    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+        TRY(selection_check(selection, err));
+        if (ended_well(process))
+            continue;
+        worst = worst ? worst : process;
+        add_process(process, question, true, table);
+    }
+    bool all_well = !worst, abridged = false;
+    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+        TRY(selection_check(selection, err));
+        if (!ended_well(process))
+            continue;
+        worst = worst && strcmp(worst->state, PROCESS_REPLACED) != 0 ? worst : process;
+        bool is_prelude = strcmp(process->state, PROCESS_REPLACED) == 0 &&
+                          selection->processes->len > 1 && !question->filter.process;
+        abridged |= !all_well || is_prelude;
+        add_process(process, question, all_well && !is_prelude, table);
+    }
+    tell_ending(selection, worst, table);
+    if (abridged)
+        table_note(table, NOTE_DETAIL, "--process PID tells more of one that ended well.");
+    if (selection->processes->len == 0)
+        caveats_explain_nothing(selection, table, "processes", HOW_TO_RECORD_ZONES);
+    caveats_of_lost_halves(selection, table, LOSS_LOCKS,
+                           "a lock whose release was lost looks held");
+    return 0;
+}
+
+const struct question_kind question_postmortem = {
+    .name = "postmortem",
+    .summary = "show how a run ended: open zones, held locks and last events; --top counts threads",
+    .options = OPTIONS_OF_EVENTS "top last",
+    .examples = "profctl postmortem\nprofctl postmortem --thread render --last 50\n"
+                "profctl postmortem --until 12.5s",
+    .answer = answer_postmortem,
+    .inexact_after = (1 << LOSS_KINDS) - 1,
+    .rows_on_a_terminal = USUAL_THREADS,
+};

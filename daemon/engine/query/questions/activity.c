@@ -1,0 +1,301 @@
+#include "query/questions/activity.h"
+
+#include "base/map.h"
+#include "base/text.h"
+#include "query/answers.h"
+#include "query/caveats.h"
+#include "query/columns.h"
+#include "store/db/schema.h"
+#include "store/read/chunks.h"
+#include "store/read/counts.h"
+
+#include <math.h>
+
+#define USUAL_SPAN_NS INT64_C(5000000000)
+#define VITAL_CPU "process.cpu"
+#define VITAL_RSS "process.rss"
+/* Among an excerpt's keys: the place of a zone's rates. */
+#define RATES "rates"
+enum { MOST_PATHS = 2000, VITALS_SEARCHED = 256 };
+
+static bool is_running(const struct process *process) {
+    return strcmp(process->state, PROCESS_RUNNING) == 0;
+}
+
+/* A process younger than the stretch has its rates over its own life. */
+static double per_second(const struct process *process, int64_t amount) {
+    int64_t span = process->end - MAX(process->start, process->since);
+    return span > 0 ? (double)amount * 1e9 / (double)span : 0;
+}
+
+static struct cell rounded(double value) {
+    return value < 100 ? CELL_DOUBLE(round(value * 10) / 10) : CELL_INT(llround(value));
+}
+
+/* Passes on some of another question's columns, and for zones adds their rates. */
+struct excerpt {
+    struct sink sink;
+    struct selection *selection;
+    struct table *out;
+    const char *keys;
+    GArray *places;    /* of the kept columns in the source; -1 for the rates */
+    bool hides_vitals; /* which the pane of processes has */
+};
+
+/* A key that ends in '?' is for wide screens, and one that ends in '-' for programs alone. */
+static void choose_columns(struct excerpt *excerpt, const struct table *source) {
+    g_auto(GStrv) keys = g_strsplit(excerpt->keys, " ", -1);
+    for (char **key = keys; *key; key++) {
+        size_t length = strcspn(*key, "?-");
+        char mark = (*key)[length];
+        (*key)[length] = '\0';
+        int place = table_find_column(source, *key);
+        g_array_append_val(excerpt->places, place);
+        if (place < 0) {
+            g_assert(strcmp(*key, RATES) == 0);
+            TABLE_COLUMNS(excerpt->out, {"per_second"}, {"self_share"},
+                          {"rate", "CALLS/S", UNIT_COUNT, STYLE_FOR_PEOPLE},
+                          {"percent", "SELF %", UNIT_COUNT, STYLE_FOR_PEOPLE});
+            continue;
+        }
+        struct column column = *table_column(source, place);
+        bool is_owner = strcmp(*key, "pid") == 0 || strcmp(*key, "process") == 0;
+        if (mark == '-' || (is_owner && excerpt->selection->processes->len < 2))
+            column.title = NULL;
+        column.style =
+            (column.style & ~(unsigned)STYLE_OPTIONAL) | (mark == '?' ? STYLE_OPTIONAL : 0);
+        table_add_columns(excerpt->out, &column, 1);
+    }
+}
+
+/* After an exec, the later image stands for the pid. */
+static const struct process *process_with_pid(const struct selection *selection, int64_t pid) {
+    guint place = selection->processes->len - 1;
+    while (place > 0 && ((struct process *)selection->processes->pdata[place])->pid != pid)
+        place--;
+    return selection->processes->pdata[place];
+}
+
+static void add_rates(GArray *cells, const struct selection *selection, const struct table *source,
+                      size_t row) {
+#define NUMBER(key) table_get(source, row, key).integer
+    const struct process *process = process_with_pid(selection, NUMBER("pid"));
+    double rate = per_second(process, NUMBER("count") - NUMBER("open"));
+    double share = per_second(process, NUMBER("self_ns")) / 1e9;
+#undef NUMBER
+    const struct cell rates[] = {CELL_DOUBLE(rate), CELL_DOUBLE(share), rounded(rate),
+                                 rounded(100 * share)};
+    g_array_append_vals(cells, rates, G_N_ELEMENTS(rates));
+}
+
+static int take_excerpt(struct sink *sink, const struct table *source, bool last) {
+    (void)last;
+    struct excerpt *excerpt = (struct excerpt *)sink;
+    if (excerpt->places->len == 0)
+        choose_columns(excerpt, source);
+    g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(struct cell));
+    for (size_t row = 0; row < table_rows(source); row++) {
+        const char *name = table_get(source, row, "name").text;
+        if (excerpt->hides_vitals && (strcmp(name, VITAL_CPU) == 0 || strcmp(name, VITAL_RSS) == 0))
+            continue;
+        g_array_set_size(cells, 0);
+        ARRAY_FOR_EACH(const int, place, excerpt->places) {
+            if (*place < 0)
+                add_rates(cells, excerpt->selection, source, row);
+            else
+                g_array_append_vals(cells, table_cell(source, row, *place), 1);
+        }
+        table_add_row(excerpt->out, (const struct cell *)cells->data, cells->len);
+    }
+    return excerpt->out->failure;
+}
+
+static int add_excerpt(struct selection *selection, const struct question *question,
+                       const char *keys, struct table *table, struct error *err) {
+    g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(int));
+    struct excerpt excerpt = {
+        {take_excerpt}, selection, table,
+        keys,           places,    question->kind == &question_plots && !question->filter.name};
+    CLEANUP(table_free) struct table *source = table_new(&excerpt.sink);
+    TRY(question->kind->answer(selection, question, source, err));
+    table_finish(source);
+    /* The other notes give advice about flags, or frame numbers, which are not counted from the
+     * start. */
+    POINTERS_FOR_EACH(const struct note, note, source->notes)
+        if (source->rows_added == 0 || note->severity == NOTE_INEXACT ||
+            note->code == NOTE_NEAR_COST)
+            table_add_note(table, note);
+    if (table->rows_added == 0 && source->rows_added > 0)
+        table_note(table, NOTE_EMPTY, "No values were plotted. Add some with PROFD_PLOT.");
+    ARRAY_FOR_EACH(const struct field, field, source->fields)
+        if (!excerpt.hides_vitals || strcmp(field->key, "rows_available") != 0)
+            table_set_field(table, field->key, field->value);
+    return 0;
+}
+
+struct vitals {
+    struct cell cpu, rss;
+    int chunks_searched;
+};
+
+static void read_vitals_in(struct process *process, struct piece *piece, struct vitals *vitals) {
+    __attribute__((cleanup(pairing_clear))) struct pairing pairing;
+    pairing_init(&pairing);
+    if (!piece_start(piece, &pairing))
+        return;
+    for (struct event event; piece_read_event(piece, &event) > 0;) {
+        const char *name = event.type == EVENT_PLOT ? process_site(process, event.site)->name : "";
+        if (strcmp(name, VITAL_CPU) == 0)
+            vitals->cpu = rounded(event_plot_value(&event));
+        else if (strcmp(name, VITAL_RSS) == 0)
+            vitals->rss = CELL_INT(event.a);
+    }
+}
+
+static bool search_for_vitals(struct process *process, const struct chunk_times *chunk,
+                              void *data) {
+    struct vitals *vitals = data;
+    struct scan_status *status = &process->selection->status;
+    CLEANUP(chunk_reader_free)
+    struct chunk_reader *directory = chunks_open(status, chunk->id, true);
+    for (uint32_t i = 0; directory && i < directory->n_pieces; i++) {
+        CLEANUP(chunk_reader_free)
+        struct chunk_reader *reader =
+            directory->pieces[i].track == 0 ? chunks_open(status, chunk->id, false) : NULL;
+        if (reader && i < reader->n_pieces)
+            read_vitals_in(process, &reader->pieces[i], vitals);
+    }
+    return vitals->rss.type == CELL_NULL && ++vitals->chunks_searched < VITALS_SEARCHED;
+}
+
+static int64_t count_ended_zones(struct process *process) {
+    CLEANUP(summary_free) struct summary *summary = totals_read(process, 0).summary;
+    int64_t count = 0;
+    MAP_FOR_EACH(const struct tally, tally, summary->tallies)
+        if (process_picks_site(process, tally->site))
+            count += tally->sums[TALLY_COUNT] - tally->sums[TALLY_OPEN];
+    return count;
+}
+
+static int add_processes(struct selection *selection, struct table *table, struct error *err) {
+    TABLE_COLUMNS(table, {"pid", "PID"}, {"name", "PROCESS"}, {"run", "RUN"},
+                  {"cpu_percent", "CPU %", UNIT_COUNT}, {"rss_bytes", "RSS", UNIT_BYTES},
+                  {"zones_per_second"}, {"rate", "ZONES/S", UNIT_COUNT, STYLE_FOR_PEOPLE},
+                  {"lost", "LOST", UNIT_COUNT}, {"state", "STATE"},
+                  {"threads", "THREADS", UNIT_COUNT, STYLE_OPTIONAL},
+                  {"duration_ns", "LASTED", UNIT_DURATION, STYLE_OPTIONAL},
+                  {"command", "COMMAND", .style = STYLE_OPTIONAL});
+    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+        TRY(selection_check(selection, err));
+        /* The daemon's last measurements, which for an idle process may be long ago. */
+        struct vitals vitals = {CELL_NONE, CELL_NONE};
+        if (is_running(process))
+            chunks_visit_newest_first(process, search_for_vitals, &vitals);
+        double rate = per_second(process, count_ended_zones(process));
+        int64_t lost = counts_lost(process, process->since);
+        int64_t threads = counts_threads(process, process->since, false);
+        TABLE_ROW(table, CELL_INT(process->pid), CELL_STRING(process->name),
+                  CELL_INT(process->run->id), vitals.cpu, vitals.rss, CELL_DOUBLE(rate),
+                  rounded(rate), CELL_INT(lost), CELL_STRING(process->state), CELL_INT(threads),
+                  CELL_INT(process->end - process->start), CELL_STRING(process->command));
+    }
+    if (table->rows_added == 0)
+        caveats_explain_nothing(selection, table, "processes", HOW_TO_RECORD_ZONES);
+    return 0;
+}
+
+static void add_losses(struct selection *selection, struct table *table) {
+    TABLE_COLUMNS(table, {"kind", "LOST"}, PROCESS_COLUMNS(selection), THREAD_COLUMNS("THREAD", 0),
+                  {"count", "LATELY", UNIT_COUNT}, {"ever", "EVER", UNIT_COUNT},
+                  {"ago_ns", "AGO", UNIT_DURATION});
+    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+        g_autoptr(GArray) losses = counts_losses_by_track(process, true);
+        ARRAY_FOR_EACH(const struct loss_count, loss, losses) {
+            const struct track_info *track = process_track(process, loss->track);
+            if (loss->track == 0 || process_picks_track(process, loss->track))
+                TABLE_ROW(table, CELL_STRING(loss_kind_name(loss->kind)), PROCESS_CELLS(process),
+                          THREAD_CELLS(track), CELL_INT(loss->count), CELL_INT(loss->ever),
+                          CELL_INT(MAX(process->end - loss->end, 0)));
+        }
+    }
+    if (table->rows_added == 0)
+        table_note(table, NOTE_EMPTY, "Nothing has been lost.");
+}
+
+static void add_title(struct selection *selection, struct table *table) {
+    int64_t running = 0;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        running += is_running(process);
+    struct time_bound since = selection->filter.since;
+    g_autofree char *stretch = since.ns == 0
+                                   ? g_strdup("from the start")
+                                   : g_strdup_printf(since.from_end ? "the last %s" : "from %s in",
+                                                     text_duration(since.ns).text);
+    table_set_title(table, "%s %s running; %s%s; %s lost",
+                    running ? text_count(running).text : "no",
+                    text_plural(running, "process", "processes"), stretch,
+                    running || selection->runs->len == 0 ? "" : " stored",
+                    text_count(caveats_count_lost(selection)).text);
+    table_set_field(table, "processes_running", CELL_INT(running));
+}
+
+static int answer_activity(struct selection *selection, const struct question *question,
+                           struct table *table, struct error *err) {
+    int pane;
+    TRY(pane = question_choice("by", question->by, ACTIVITY_PANES, err));
+    add_title(selection, table);
+    struct question part = {.filter = selection->filter, .sort = question->sort};
+    switch (pane) {
+    case PANE_ZONES:
+        part.kind = &question_query;
+        part.by = "process";
+        return add_excerpt(
+            selection, &part,
+            "label name pid process? " RATES
+            " p50_ns? p99_ns max_ns? total_ns? self_ns? count? open? file line category place?",
+            table, err);
+    case PANE_TREE:
+        part.kind = &question_tree;
+        part.top = MOST_PATHS;
+        return add_excerpt(selection, &part,
+                           "count total_ns self_ns label name depth file line place?", table, err);
+    case PANE_FRAMES:
+        part.kind = &question_frames;
+        /* A zone would stand for frames, where it is meant to choose among them. */
+        part.filter = (struct filter){0};
+        return add_excerpt(
+            selection, &part,
+            "name run- pid process? per_second rate p50_ns p99_ns max_ns mean_ns? count?", table,
+            err);
+    case PANE_PLOTS:
+        part.kind = &question_plots;
+        return add_excerpt(selection, &part,
+                           "name run- pid process? last min mean max unit last_label sparkline "
+                           "min_label? mean_label? max_label?",
+                           table, err);
+    case PANE_LOSSES:
+        add_losses(selection, table);
+        return 0;
+    default:
+        return add_processes(selection, table, err);
+    }
+}
+
+static void choose_the_living(const struct question *question, struct database *database,
+                              struct filter *filter) {
+    (void)question, (void)database;
+    filter->all_runs = false;
+    filter->recent = true;
+    filter->live = !filter->run;
+    if (!filter->since.set)
+        filter->since = (struct time_bound){true, true, USUAL_SPAN_NS};
+}
+
+const struct question_kind question_activity = {
+    .name = "activity",
+    .options = ACTIVITY_OPTIONS "by sort",
+    .answer = answer_activity,
+    .adjust = choose_the_living,
+    .inexact_after = (1 << LOSS_KINDS) - 1,
+    .spans_all_runs = true,
+};

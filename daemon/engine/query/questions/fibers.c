@@ -1,0 +1,182 @@
+/* fibers: how long each ran, apart from how long it lasted, and on which threads. */
+#include "query/answers.h"
+
+#include "analysis/namesakes.h"
+#include "analysis/scope.h"
+#include "base/map.h"
+#include "query/caveats.h"
+#include "query/columns.h"
+#include "table/listing.h"
+
+#define VIEWS "name fiber"
+enum view { PER_NAME, PER_FIBER };
+enum { USUAL_ROWS = 20, THREADS_NAMED = 8 };
+
+/* A row: one fiber, or all that have a name. */
+struct group {
+    struct namesake name;
+    uint32_t track;
+    int64_t count, switches, moves, open, running, elapsed, longest_turn;
+    GArray *threads; /* tracks, sorted */
+};
+
+struct fiber {
+    struct process *process;
+    uint32_t track, site, thread;
+    int64_t entered, left;
+    bool is_running, has_moved, picked;
+    struct group *group; /* from its first picked turn */
+    int64_t counted_until;
+};
+
+struct census {
+    enum view view;
+    GHashTable *fibers; /* by process and track */
+    struct namesakes *named;
+    GPtrArray *single;
+};
+
+static void group_free(void *data) {
+    struct group *group = data;
+    if (group->threads)
+        g_array_unref(group->threads);
+    g_free(group);
+}
+
+static void add_thread(struct group *group, uint32_t thread) {
+    if (!group->threads)
+        group->threads = g_array_new(FALSE, FALSE, sizeof(thread));
+    guint place = group->threads->len;
+    while (place > 0 && g_array_index(group->threads, uint32_t, place - 1) > thread)
+        place--;
+    if (place == 0 || g_array_index(group->threads, uint32_t, place - 1) != thread)
+        g_array_insert_val(group->threads, place, thread);
+}
+
+static struct group *find_group(struct census *census, const struct fiber *fiber) {
+    if (census->view == PER_NAME)
+        return namesakes_get(census->named, fiber->process, fiber->site);
+    struct group *group = g_new(struct group, 1);
+    *group = (struct group){{fiber->process, process_site(fiber->process, fiber->site)},
+                            .track = fiber->track};
+    g_ptr_array_add(census->single, group);
+    return group;
+}
+
+static void end_turn(struct census *census, struct fiber *fiber, int64_t end, bool is_open) {
+    int64_t start = MAX(fiber->entered, fiber->process->since);
+    fiber->is_running = false;
+    if (!fiber->picked || end < start)
+        return;
+    if (!fiber->group) {
+        fiber->group = find_group(census, fiber);
+        fiber->group->count++;
+        fiber->counted_until = start;
+    }
+    struct group *group = fiber->group;
+    group->switches++;
+    group->moves += fiber->has_moved;
+    group->open += is_open;
+    group->running += end - start;
+    group->elapsed += end - fiber->counted_until;
+    group->longest_turn = MAX(group->longest_turn, end - start);
+    fiber->counted_until = end;
+    add_thread(group, fiber->thread);
+}
+
+static void start_turn(struct fiber *fiber, const struct item *item) {
+    struct process *process = item->process;
+    uint32_t thread = (uint32_t)item->event.a;
+    /* Under another name, an id has been given to a new fiber. */
+    if (!fiber->process || strcmp(process_site(process, fiber->site)->name,
+                                  process_site(process, item->event.site)->name) != 0)
+        *fiber = (struct fiber){process, item->track, item->event.site, thread};
+    fiber->has_moved = thread != fiber->thread;
+    fiber->thread = thread;
+    fiber->entered = item->event.time;
+    fiber->is_running = true;
+    fiber->picked = scope_picks_zone(item) && (process_picks_track(process, item->track) ||
+                                               process_picks_track(process, thread));
+}
+
+static void scan(struct selection *selection, struct census *census) {
+    CLEANUP(cursor_free)
+    struct cursor *cursor = cursor_new(
+        selection, EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE), SCOPE_REPLAY);
+    for (const struct item *item; (item = cursor_next(cursor));) {
+        struct fiber *fiber = map_ensure(
+            census->fibers, map_pair((uint32_t)item->process->id, item->track), sizeof(*fiber));
+        if (item->event.type == EVENT_FIBER_ENTER)
+            start_turn(fiber, item);
+        else if (fiber->is_running)
+            end_turn(census, fiber, item->event.time, false);
+    }
+    MAP_FOR_EACH(struct fiber, fiber, census->fibers)
+        if (fiber->is_running)
+            end_turn(census, fiber, scope_end(fiber->process), true);
+}
+
+static char *name_threads(const struct group *group) {
+    GString *names = g_string_new(NULL);
+    for (guint i = 0; i < MIN(group->threads->len, THREADS_NAMED); i++) {
+        const struct track_info *track =
+            process_track(group->name.process, g_array_index(group->threads, uint32_t, i));
+        g_string_append_printf(names, "%s%s", i ? ", " : "", label_of_thread(track).text);
+    }
+    g_string_append(names, group->threads->len > THREADS_NAMED ? ", …" : "");
+    return g_string_free(names, FALSE);
+}
+
+static void add_group(struct table *table, const struct group *group) {
+    g_autofree char *threads = name_threads(group);
+    struct process *process = group->name.process;
+    TABLE_ROW(table, PROCESS_CELLS(process), CELL_STRING(group->name.site->name),
+              group->track ? CELL_INT(process_track(process, group->track)->tid) : CELL_NONE,
+              CELL_INT(group->count), CELL_INT(group->running), CELL_INT(group->elapsed),
+              CELL_INT(group->switches), CELL_INT(group->moves), CELL_INT(group->threads->len),
+              CELL_STRING(threads), CELL_INT(group->longest_turn), CELL_INT(group->open),
+              PLACE_CELLS(group->name.site));
+}
+
+static int answer_fibers(struct selection *selection, const struct question *question,
+                         struct table *table, struct error *err) {
+    int view;
+    TRY(view = question_choice("by", question->by, VIEWS, err));
+    g_autoptr(GHashTable) fibers = map_new(g_free);
+    g_autoptr(GPtrArray) single = g_ptr_array_new_with_free_func(group_free);
+    CLEANUP(namesakes_free)
+    struct namesakes *named = namesakes_new(sizeof(struct group), group_free);
+    scan(selection, &(struct census){view, fibers, named, single});
+    TRY(selection_check(selection, err));
+
+    CLEANUP(listing_free) struct listing *listing = listing_new(question_limit(question), 0);
+    GPtrArray *groups = view == PER_NAME ? named->records : single;
+    POINTERS_FOR_EACH(const struct group, group, groups)
+        listing_add(listing, group, group->running, group->elapsed);
+    TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"name", "FIBER"},
+                  {"tid", view == PER_FIBER ? "TID" : NULL},
+                  {"count", view == PER_NAME ? "COUNT" : NULL, UNIT_COUNT},
+                  {"running_ns", "RUNNING", UNIT_DURATION},
+                  {"elapsed_ns", "ELAPSED", UNIT_DURATION}, {"switches", "SWITCHES", UNIT_COUNT},
+                  {"moves", "MOVES", UNIT_COUNT}, {"threads"}, {"thread_names", "RAN ON"},
+                  {"turn_max_ns", "MAX TURN", UNIT_DURATION, STYLE_OPTIONAL},
+                  {"open", "OPEN", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL}, PLACE_COLUMNS);
+    GPtrArray *rows = listing_rows(listing, table);
+    POINTERS_FOR_EACH(const struct group, group, rows)
+        add_group(table, group);
+    if (rows->len == 0)
+        caveats_explain_nothing(selection, table, "fibers",
+                                "Put PROFD_FIBER_ENTER and PROFD_FIBER_LEAVE around each switch.");
+    return 0;
+}
+
+const struct question_kind question_fibers = {
+    .name = "fibers",
+    .summary = "show fibers' running and elapsed time, and their threads; --by name or fiber",
+    .options = OPTIONS_OF_EVENTS "top by",
+    .examples = "profctl fibers\nprofctl fibers --by fiber --zone 'job*' --thread worker-1",
+    .answer = answer_fibers,
+    .inexact_after = 1 << LOSS_OTHER,
+    .notes_mistakes = MISTAKES_OF_FIBERS,
+    .rows_on_a_terminal = USUAL_ROWS,
+};

@@ -1,0 +1,217 @@
+/* locks: how long each was waited for and held, and who held it while others waited. */
+#include "query/answers.h"
+
+#include "base/map.h"
+#include "base/text.h"
+#include "query/caveats.h"
+#include "query/columns.h"
+#include "query/lock_summary.h"
+#include "table/listing.h"
+
+#define VIEWS "lock holder thread"
+enum view { PER_LOCK, PER_HOLDER, PER_THREAD };
+#define SORT_KEYS "wait hold count contended blocking"
+enum sort_key { BY_WAIT, BY_HOLD, BY_COUNT, BY_CONTENDED, BY_BLOCKING };
+enum { USUAL_ROWS = 20 };
+
+struct report {
+    struct selection *selection;
+    struct lock_summary *summary;
+    struct table *table;
+    struct listing *listing; /* of lock ids, or of struct lock_user */
+    enum sort_key key;
+    GHashTable *name_is_unique;
+    int64_t unmatched_unlocks, locks_held, threads_waiting;
+    const struct process *with_past; /* one whose unmatched unlocks may be of unseen holds */
+};
+
+static const struct lock_identity *identity_of(const struct report *report, uint32_t id) {
+    return lock_ids_identity(lock_summary_ids(report->summary), id);
+}
+
+static const struct site *site_of(const struct lock_identity *lock) {
+    return process_site(lock->process, lock->site);
+}
+
+static void list_row(struct report *report, const void *row, const struct lock_sums *sums,
+                     bool has_more) {
+    const int64_t values[] = {sums->wait, sums->hold, sums->count, sums->contended, sums->blocking};
+    if (has_more || sums->count || sums->failed || sums->wait || sums->hold || sums->blocking)
+        listing_add(report->listing, row, values[report->key], sums->hold);
+}
+
+static void list_lock(struct report *report, uint32_t id, enum view view) {
+    const struct lock_identity *lock = identity_of(report, id);
+    const struct lock_stats *stats = lock_summary_stats(report->summary, id);
+    char *name = (char *)site_of(lock)->name;
+    g_hash_table_insert(report->name_is_unique, name,
+                        GINT_TO_POINTER(!g_hash_table_contains(report->name_is_unique, name)));
+    report->unmatched_unlocks += stats->unmatched_unlocks;
+    report->locks_held += stats->held > 0;
+    report->threads_waiting += stats->waiting;
+    if (!report->with_past && stats->unmatched_unlocks && caveats_may_have_past(lock->process))
+        report->with_past = lock->process;
+    if (view == PER_LOCK)
+        return list_row(report, GUINT_TO_POINTER(id), &stats->sums, stats->unmatched_unlocks > 0);
+    for (const struct lock_user *user = stats->first_user; user; user = user->next)
+        list_row(report, user, &user->sums, false);
+}
+
+/* Locks that share a name are told apart by their addresses' ends. The caller frees it. */
+static char *lock_label(const struct report *report, const struct lock_identity *lock) {
+    const char *name = site_of(lock)->name;
+    return g_hash_table_lookup(report->name_is_unique, name)
+               ? g_strdup(name)
+               : g_strdup_printf("%s@%06x", name, (unsigned)(lock->address & 0xffffff));
+}
+
+#define LOCK_COLUMNS(report)                                                                       \
+    PROCESS_COLUMNS((report)->selection), {"label", "LOCK", .style = STYLE_FOR_PEOPLE}, {"name"},  \
+        {"address"}, {"count", "TAKEN", UNIT_COUNT}, {"shared"}, {"recursive"},                    \
+        {"contended", "CONTENDED", UNIT_COUNT, (report)->key == BY_BLOCKING ? STYLE_OPTIONAL : 0}, \
+        {"failed"}, {"wait_ns", "WAIT", UNIT_DURATION}, {"hold_ns", "HOLD", UNIT_DURATION},        \
+        {"shared_wait_ns"}, {                                                                      \
+        "shared_hold_ns"                                                                           \
+    }
+#define LOCK_CELLS(lock, label, sums)                                                              \
+    PROCESS_CELLS((lock)->process), CELL_STRING(label), CELL_STRING(site_of(lock)->name),          \
+        CELL_STRING(label_of_address((lock)->address).text), CELL_INT((sums).count),               \
+        CELL_INT((sums).shared), CELL_INT((sums).recursive), CELL_INT((sums).contended),           \
+        CELL_INT((sums).failed), CELL_INT((sums).wait), CELL_INT((sums).hold),                     \
+        CELL_INT((sums).shared_wait), CELL_INT((sums).shared_hold)
+
+static const struct lock_user *find_worst_blocker(const struct lock_stats *stats) {
+    const struct lock_user *worst = NULL;
+    for (const struct lock_user *user = stats->first_user; user; user = user->next)
+        if (user->sums.blocking > (worst ? worst->sums.blocking : 0))
+            worst = user;
+    return worst;
+}
+
+static void add_lock(const struct report *report, uint32_t id) {
+    const struct lock_identity *lock = identity_of(report, id);
+    const struct lock_stats *stats = lock_summary_stats(report->summary, id);
+    const struct lock_user *user = find_worst_blocker(stats);
+    const struct track_info *track = user ? process_track(lock->process, user->worst_track) : NULL;
+    const char *zone = user ? origin_zone_name(user->origin) : NULL;
+    g_autofree char *label = lock_label(report, lock);
+    g_autofree char *holder =
+        user ? g_strdup_printf("%s on %s", zone ? zone : "(no zone)", label_of_thread(track).text)
+             : NULL;
+    TABLE_ROW(report->table, LOCK_CELLS(lock, label, stats->sums), CELL_INT(stats->sums.blocking),
+              CELL_STRING(holder), CELL_STRING(zone), track ? CELL_INT(track->tid) : CELL_NONE,
+              CELL_STRING(track ? track->name : NULL), CELL_INT(stats->sums.failed),
+              CELL_INT(stats->sums.shared), cell_percentile(&stats->waits, 50),
+              cell_percentile(&stats->waits, 90), cell_percentile(&stats->waits, 100),
+              cell_percentile(&stats->holds, 50), cell_percentile(&stats->holds, 90),
+              cell_percentile(&stats->holds, 100), PLACE_CELLS(site_of(lock)),
+              cell_percentile(&stats->waits, 99), cell_percentile(&stats->holds, 99),
+              CELL_INT(stats->held), CELL_INT(stats->waiting), CELL_INT(stats->unmatched_unlocks));
+}
+
+static void add_locks(struct report *report) {
+    enum { SELDOM = STYLE_FOR_PEOPLE | STYLE_IF_ANY | STYLE_OPTIONAL };
+    TABLE_COLUMNS(report->table, LOCK_COLUMNS(report), {"blocking_ns"},
+                  {"holder", "BLOCKED BY", .style = STYLE_FOR_PEOPLE | STYLE_IF_ANY},
+                  {"holder_zone"}, {"holder_tid"}, {"holder_thread"},
+                  {"failed_tries", "FAILED", UNIT_COUNT, SELDOM},
+                  {"shared_takes", "SHARED", UNIT_COUNT, SELDOM}, {"wait_p50_ns"}, {"wait_p90_ns"},
+                  {"wait_max_ns", "MAX WAIT", UNIT_DURATION, STYLE_OPTIONAL}, {"hold_p50_ns"},
+                  {"hold_p90_ns"}, {"hold_max_ns", "MAX HOLD", UNIT_DURATION, STYLE_OPTIONAL},
+                  PLACE_COLUMNS, {"wait_p99_ns", "P99 WAIT", UNIT_DURATION, STYLE_OPTIONAL},
+                  {"hold_p99_ns", "P99 HOLD", UNIT_DURATION, STYLE_OPTIONAL}, {"held"}, {"waiting"},
+                  {"unmatched_unlocks"});
+    GPtrArray *rows = listing_rows(report->listing, report->table);
+    POINTERS_FOR_EACH(const void, id, rows)
+        add_lock(report, GPOINTER_TO_UINT(id));
+}
+
+static void add_holders(struct report *report) {
+    TABLE_COLUMNS(
+        report->table, LOCK_COLUMNS(report), {"blocking_ns", "BLOCKING", UNIT_DURATION}, {"zone"},
+        {"path"}, {"path_label", "ZONE PATH", .style = STYLE_FOR_PEOPLE | STYLE_KEEP_END},
+        {"holder_tid"}, {"holder_thread", "WORST ON", .style = STYLE_IF_ANY | STYLE_OPTIONAL},
+        PLACE_COLUMNS);
+    GPtrArray *rows = listing_rows(report->listing, report->table);
+    POINTERS_FOR_EACH(const struct lock_user, user, rows) {
+        const struct lock_identity *lock = identity_of(report, user->lock_id);
+        const struct track_info *track =
+            user->worst_blocking ? process_track(lock->process, user->worst_track) : NULL;
+        g_autofree char *label = lock_label(report, lock);
+        g_autofree char *path = origin_path(user->origin);
+        TABLE_ROW(report->table, LOCK_CELLS(lock, label, user->sums), CELL_INT(user->sums.blocking),
+                  CELL_STRING(origin_zone_name(user->origin)), CELL_STRING(path),
+                  CELL_STRING(PATH_OR_NONE(path)), track ? CELL_INT(track->tid) : CELL_NONE,
+                  CELL_STRING(track ? track->name : NULL), PLACE_CELLS(user->origin->site));
+    }
+    caveats_of_zone_paths(report->selection, report->table);
+}
+
+static void add_threads(struct report *report) {
+    TABLE_COLUMNS(report->table, LOCK_COLUMNS(report), {"blocking_ns", "BLOCKING", UNIT_DURATION},
+                  THREAD_COLUMNS("THREAD", 0));
+    GPtrArray *rows = listing_rows(report->listing, report->table);
+    POINTERS_FOR_EACH(const struct lock_user, user, rows) {
+        const struct lock_identity *lock = identity_of(report, user->lock_id);
+        const struct track_info *track = process_track(lock->process, user->key);
+        g_autofree char *label = lock_label(report, lock);
+        TABLE_ROW(report->table, LOCK_CELLS(lock, label, user->sums), CELL_INT(user->sums.blocking),
+                  THREAD_CELLS(track));
+    }
+}
+
+static void note_doubts(const struct report *report) {
+    int64_t held = report->locks_held, waiting = report->threads_waiting;
+    if (held || waiting)
+        table_note(report->table, NOTE_DETAIL,
+                   "At the end, %s %s held and %s %s waiting; `profctl postmortem` says which.",
+                   text_count(held).text, text_plural(held, "lock was", "locks were"),
+                   text_count(waiting).text, text_plural(waiting, "thread was", "threads were"));
+    caveats_of_found_mistakes(report->table, MISTAKE_UNMATCHED_UNLOCK, report->unmatched_unlocks);
+    if (report->with_past)
+        caveats_of_past(report->table, report->with_past, true, "Locks taken");
+    caveats_of_lost_halves(report->selection, report->table, LOSS_LOCKS,
+                           "a lost release looks like a long hold, and a lost wait like none");
+}
+
+static int answer_locks(struct selection *selection, const struct question *question,
+                        struct table *table, struct error *err) {
+    int view, key;
+    TRY(view = question_choice("by", question->by, VIEWS, err));
+    TRY(key = question_choice("sort", question->sort, SORT_KEYS, err));
+    CLEANUP(lock_summary_free)
+    struct lock_summary *summary = lock_summary_read(selection, view == PER_THREAD);
+    TRY(selection_check(selection, err));
+
+    CLEANUP(listing_free)
+    struct listing *listing =
+        listing_new(question_limit(question), view == PER_LOCK ? 0 : sizeof(struct lock_user));
+    g_autoptr(GHashTable) name_is_unique = g_hash_table_new(g_str_hash, g_str_equal);
+    struct report report = {selection,
+                            summary,
+                            table,
+                            listing,
+                            view == PER_HOLDER && !question->sort ? BY_BLOCKING : key,
+                            name_is_unique};
+    for (uint32_t id = 1; id <= lock_summary_ids(summary)->identities->len; id++)
+        list_lock(&report, id, view);
+    (view == PER_LOCK ? add_locks : view == PER_HOLDER ? add_holders : add_threads)(&report);
+    if (table->rows_added == 0)
+        caveats_explain_nothing(selection, table, "lock events",
+                                "So contention is unknown. Use `profctl record --locks`, "
+                                "PROFD_LOCK or the C++ mutex wrappers.");
+    note_doubts(&report);
+    return 0;
+}
+
+const struct question_kind question_locks = {
+    .name = "locks",
+    .summary = "show waits for locks, and who caused them; --by lock, holder or thread; --sort "
+               "wait, hold, count, contended or blocking",
+    .options = OPTIONS_OF_EVENTS "top sort by",
+    .examples = "profctl locks\nprofctl locks --by holder --thread render\n"
+                "profctl locks --by thread --zone 'queue lock'",
+    .answer = answer_locks,
+    .inexact_after = 1 << LOSS_LOCKS,
+    .rows_on_a_terminal = USUAL_ROWS,
+};

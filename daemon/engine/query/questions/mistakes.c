@@ -1,0 +1,253 @@
+/* mistakes: what the program got wrong in its instrumentation, where, and what that means. The
+ * store counts some by site; a scan finds their zones, and finds the rest. */
+#include "query/answers.h"
+
+#include "analysis/frame_tracker.h"
+#include "analysis/heap_tracker.h"
+#include "analysis/lock_tracker.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "query/caveats.h"
+#include "query/columns.h"
+#include "store/read/counts.h"
+#include "table/listing.h"
+
+#include <assert.h>
+#include <math.h>
+
+enum { USUAL_ROWS = 40 };
+
+/* The events that show a stored kind; those that the client reports are EVENT_MISTAKE. */
+static const uint32_t events_of_kind[MISTAKES] = {
+    [MISTAKE_ABANDONED] = EVENT_BIT(EVENT_ABANDON),
+    [MISTAKE_ENDED_ELSEWHERE] = EVENT_BIT(EVENT_LATE_END),
+    [MISTAKE_PLOT_NOT_FINITE] = EVENT_BIT(EVENT_PLOT),
+    [MISTAKE_INVALID_UTF8] = EVENT_BIT(EVENT_MESSAGE) | EVENT_BIT(EVENT_ZONE_TEXT),
+    [MISTAKE_UNBALANCED_PAUSE] = EVENT_BIT(EVENT_PAUSE) | EVENT_BIT(EVENT_RESUME),
+};
+
+struct finding {
+    unsigned kind;
+    struct process *process;
+    const struct site *site;
+    const struct origin *origin; /* NULL if only the store's count tells of it */
+    int64_t count, first_time;
+    uint32_t first_track;
+};
+
+struct inquiry {
+    struct heap_tracker *heap;
+    struct lock_tracker *locks;
+    struct frame_tracker *frames;
+    struct origins *origins;
+    GPtrArray *findings;
+    GHashTable *by_origin; /* and kind */
+    GHashTable *unplaced;  /* findings, by process, site and kind, less what the scan has met */
+    GHashTable *paused;    /* a set of processes and tracks */
+    int64_t left_out;
+};
+
+static uint64_t key_of_site(const struct process *process, uint32_t site, unsigned kind) {
+    static_assert(TRACE_MAX_SITES < 1 << 24, "a site and a kind must fit in 32 bits");
+    return map_pair((uint32_t)process->id, site << 8 | kind);
+}
+
+static struct finding *finding_new(struct inquiry *inquiry, struct finding finding) {
+    g_ptr_array_add(inquiry->findings, g_memdup2(&finding, sizeof(finding)));
+    return inquiry->findings->pdata[inquiry->findings->len - 1];
+}
+
+/* Returns the events worth scanning for them. */
+static uint32_t load_stored(struct inquiry *inquiry, struct process *process) {
+    uint32_t events = 0;
+    g_autoptr(GArray) mistakes = counts_mistakes(process);
+    ARRAY_FOR_EACH(const struct mistake_count, mistake, mistakes) {
+        uint32_t site = mistake->site, kind = mistake->kind & 255;
+        map_set(inquiry->unplaced, key_of_site(process, site, kind),
+                finding_new(inquiry, (struct finding){kind, process, process_site(process, site),
+                                                      .count = mistake->count}));
+        events |= EVENT_BIT(EVENT_MISTAKE) | (kind < MISTAKES ? events_of_kind[kind] : 0);
+    }
+    return events;
+}
+
+static bool is_unbalanced_pause(struct inquiry *inquiry, const struct item *item) {
+    void *track = GSIZE_TO_POINTER(map_pair((uint32_t)item->process->id, item->track));
+    return item->event.type == EVENT_PAUSE ? !g_hash_table_add(inquiry->paused, track)
+                                           : !g_hash_table_remove(inquiry->paused, track);
+}
+
+/* A program may write the replacement character itself, so the store's count is the limit. */
+static bool was_mended(struct inquiry *inquiry, const struct item *item) {
+    static const char replacement[] = "\uFFFD";
+    const struct event *event = &item->event;
+    const struct finding *stored =
+        map_get(inquiry->unplaced, key_of_site(item->process, event->site, MISTAKE_INVALID_UTF8));
+    return stored && stored->count > 0 && event->text_length &&
+           memmem(event->text, event->text_length, replacement, strlen(replacement));
+}
+
+/* Returns whether the event is a mistake. */
+static bool judge(struct inquiry *inquiry, const struct item *item, unsigned *kind) {
+    switch (item->event.type) {
+    case EVENT_MISTAKE:
+        *kind = item->event.flags;
+        return true;
+    case EVENT_ABANDON:
+        *kind = MISTAKE_ABANDONED;
+        return item->event.flags != LATE_ALLOWED;
+    case EVENT_LATE_END:
+        *kind = MISTAKE_ENDED_ELSEWHERE;
+        return item->event.flags != LATE_ALLOWED;
+    case EVENT_PLOT:
+        *kind = isfinite(event_plot_value(&item->event)) ? MISTAKES : MISTAKE_PLOT_NOT_FINITE;
+        break;
+    case EVENT_PAUSE:
+    case EVENT_RESUME:
+        *kind = MISTAKE_UNBALANCED_PAUSE;
+        return is_unbalanced_pause(inquiry, item);
+    case EVENT_MESSAGE:
+    case EVENT_ZONE_TEXT:
+        *kind = MISTAKE_INVALID_UTF8;
+        return was_mended(inquiry, item);
+    case EVENT_LOCK:
+        *kind = lock_tracker_apply(inquiry->locks, item).mistake;
+        break;
+    case EVENT_FRAME:
+        *kind = frame_tracker_apply(inquiry->frames, item).is_unbalanced ? MISTAKE_UNBALANCED_FRAME
+                                                                         : MISTAKES;
+        break;
+    default:
+        *kind = heap_tracker_apply(inquiry->heap, item).mistake;
+    }
+    return *kind != MISTAKES;
+}
+
+static void place_mistake(struct inquiry *inquiry, const struct item *given, unsigned kind) {
+    struct item item = *given;
+    if (item.event.type == EVENT_ABANDON)
+        item.event.site = item.zone.site;
+    struct finding *stored =
+        map_get(inquiry->unplaced, key_of_site(item.process, item.event.site, kind));
+    if (stored)
+        stored->count--;
+    if (!scope_picks(&item))
+        return;
+    const struct origin *origin = origins_find(inquiry->origins, &item, item.event.site);
+    struct finding *finding = map_get(inquiry->by_origin, map_pair(origin->number, kind));
+    if (!finding) {
+        finding = finding_new(inquiry, (struct finding){kind, item.process, origin->site, origin, 0,
+                                                        item.event.time, item.track});
+        map_set(inquiry->by_origin, map_pair(origin->number, kind), finding);
+    }
+    finding->count++;
+}
+
+static bool is_shown(struct inquiry *inquiry, const struct finding *finding) {
+    const struct filter *filter = &finding->process->selection->filter;
+    if (finding->origin || finding->count <= 0)
+        return finding->count > 0;
+    if (!process_picks_site(finding->process, finding->site->id))
+        return false;
+    bool needs_event = filter->thread || filter->since.set || filter->until.set;
+    bool has_no_event =
+        finding->kind == MISTAKE_INVALID_UTF8 || finding->kind == MISTAKE_TIME_BACKWARDS;
+    inquiry->left_out += needs_event && has_no_event ? finding->count : 0;
+    return !needs_event;
+}
+
+static void add_finding(struct table *table, const struct finding *finding) {
+    const struct origin *origin = finding->origin;
+    g_autofree char *path = origin ? origin_path(origin) : NULL;
+    const struct track_info *track =
+        origin ? process_track(finding->process, finding->first_track) : NULL;
+    TABLE_ROW(table, PROCESS_CELLS(finding->process), CELL_STRING(mistake_name(finding->kind)),
+              CELL_INT(finding->count), CELL_STRING(finding->site->name),
+              CELL_STRING(finding->site->file), CELL_INT(finding->site->line),
+              CELL_STRING(label_of_place(finding->site).text),
+              CELL_STRING(origin ? origin_zone_name(origin) : NULL), CELL_STRING(path),
+              origin ? CELL_TIME(finding->process, finding->first_time) : CELL_NONE,
+              track ? CELL_INT(track->tid) : CELL_NONE, CELL_STRING(track ? track->name : NULL),
+              CELL_STRING(mistake_advice(finding->kind)));
+}
+
+static void note_kinds(struct selection *selection, GPtrArray *rows, struct table *table) {
+    bool noted[MISTAKES] = {0};
+    const struct process *with_past = NULL;
+    POINTERS_FOR_EACH(const struct finding, finding, rows) {
+        unsigned kind = finding->kind;
+        if (kind < MISTAKES && !noted[kind]) {
+            noted[kind] = true;
+            table_note(table, NOTE_MISTAKES, "%s: %s.", mistake_name(kind), mistake_advice(kind));
+        }
+        bool is_half = kind == MISTAKE_UNMATCHED_FREE || kind == MISTAKE_UNMATCHED_UNLOCK ||
+                       kind == MISTAKE_UNBALANCED_FRAME;
+        if (is_half && !with_past && caveats_may_have_past(finding->process))
+            with_past = finding->process;
+    }
+    if (with_past)
+        caveats_of_past(table, with_past, true, "Events from");
+    caveats_of_lost_halves(selection, table, LOSS_MEMORY, "lost memory events look like mistakes");
+    caveats_of_lost_halves(selection, table, LOSS_LOCKS, "lost lock events look like mistakes");
+    caveats_of_lost_halves(selection, table, LOSS_FRAMES, "lost frame events look like mistakes");
+}
+
+static void add_findings(struct selection *selection, struct inquiry *inquiry, int64_t limit,
+                         struct table *table) {
+    TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"kind", "MISTAKE"},
+                  {"count", "COUNT", UNIT_COUNT}, {"name", "NAME"}, {"file"}, {"line"},
+                  {"place", "WHERE", .style = STYLE_FOR_PEOPLE | STYLE_KEEP_END}, {"zone"},
+                  {"path", "ZONE PATH", .style = STYLE_KEEP_END | STYLE_IF_ANY},
+                  {"first_time_ns", "FIRST AT", UNIT_TIME, STYLE_OPTIONAL}, {"tid"},
+                  {"thread", "THREAD", .style = STYLE_OPTIONAL}, {"advice"});
+    CLEANUP(listing_free) struct listing *listing = listing_new(limit, 0);
+    POINTERS_FOR_EACH(const struct finding, finding, inquiry->findings)
+        if (is_shown(inquiry, finding))
+            listing_add(listing, finding, finding->count, 0);
+    GPtrArray *rows = listing_rows(listing, table);
+    POINTERS_FOR_EACH(const struct finding, finding, rows)
+        add_finding(table, finding);
+    if (rows->len == 0 && (selection->processes->len == 0 || caveats_has_filters(selection)))
+        caveats_explain_nothing(selection, table, "mistakes", "");
+    else if (rows->len == 0)
+        table_note(table, NOTE_EMPTY, "No mistakes were found.");
+    if (inquiry->left_out)
+        table_note(table, NOTE_MISTAKES,
+                   "Up to %s more have no known thread or time, and are left out.",
+                   text_count(inquiry->left_out).text);
+    note_kinds(selection, rows, table);
+}
+
+static int answer_mistakes(struct selection *selection, const struct question *question,
+                           struct table *table, struct error *err) {
+    CLEANUP(heap_tracker_free) struct heap_tracker *heap = heap_tracker_new(NULL, NULL);
+    CLEANUP(lock_tracker_free) struct lock_tracker *locks = lock_tracker_new(NULL, NULL);
+    CLEANUP(frame_tracker_free) struct frame_tracker *frames = frame_tracker_new();
+    CLEANUP(origins_free) struct origins *origins = origins_new();
+    g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) by_origin = map_new(NULL);
+    g_autoptr(GHashTable) unplaced = map_new(NULL);
+    g_autoptr(GHashTable) paused = map_new(NULL);
+    struct inquiry inquiry = {heap, locks, frames, origins, findings, by_origin, unplaced, paused};
+    uint32_t events = HEAP_EVENTS | LOCK_EVENTS | FRAME_EVENTS;
+    POINTERS_FOR_EACH(struct process, process, selection->processes)
+        events |= load_stored(&inquiry, process);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, events, SCOPE_REPLAY);
+    unsigned kind;
+    for (const struct item *item; (item = cursor_next(cursor));)
+        if (judge(&inquiry, item, &kind))
+            place_mistake(&inquiry, item, kind);
+    TRY(selection_check(selection, err));
+    add_findings(selection, &inquiry, question_limit(question), table);
+    return 0;
+}
+
+const struct question_kind question_mistakes = {
+    .name = "mistakes",
+    .summary = "list mistakes in the instrumentation, with their source lines",
+    .options = OPTIONS_OF_EVENTS "top",
+    .examples = "profctl mistakes\nprofctl mistakes --zone load --format json",
+    .answer = answer_mistakes,
+    .inexact_after = (1 << LOSS_KINDS) - 1,
+    .rows_on_a_terminal = USUAL_ROWS,
+};

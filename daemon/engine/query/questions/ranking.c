@@ -1,0 +1,312 @@
+/* query: zones ranked by what they cost. */
+#include "query/questions/ranking.h"
+
+#include "base/map.h"
+#include "base/text.h"
+#include "query/answers.h"
+#include "query/caveats.h"
+#include "query/columns.h"
+#include "query/places.h"
+#include "query/zone_cpu.h"
+#include "store/read/sampled.h"
+#include "table/listing.h"
+
+#define SORT_KEYS "self total count p99 max p50 p90"
+#define SAMPLED_SORT_KEYS " on_cpu blocked preempted"
+#define GROUPINGS "zone thread process"
+enum grouping { PER_ZONE, PER_THREAD, PER_PROCESS };
+
+/* A zone this many times its own measuring or shorter is mostly that. */
+enum { NEAR_OVERHEAD_FACTOR = 3, USUAL_ROWS = 20 };
+
+struct ranking {
+    enum grouping grouping;
+    struct places *places;
+    GHashTable *rows;   /* by group and place */
+    GHashTable *groups; /* numbers, by process and track */
+};
+
+void ranked_free(void *row) {
+    struct tally *tally = &((struct ranked *)row)->tally;
+    histogram_clear(&tally->finished);
+    histogram_clear(&tally->unfinished);
+    g_free(row);
+}
+
+static uint32_t group_of(struct ranking *ranking, const struct process *process, uint32_t track) {
+    uint64_t key = ranking->grouping == PER_ZONE ? 0 : map_pair((uint32_t)process->id, track);
+    if (!map_get(ranking->groups, key))
+        map_set(ranking->groups, key, GUINT_TO_POINTER(g_hash_table_size(ranking->groups) + 1));
+    return GPOINTER_TO_UINT(map_get(ranking->groups, key));
+}
+
+static uint64_t key_of(struct ranking *ranking, struct process *process, uint32_t track,
+                       uint32_t site) {
+    return map_pair(group_of(ranking, process, ranking->grouping == PER_THREAD ? track : 0),
+                    places_number(ranking->places, process_site(process, site)));
+}
+
+static void add_cpu_times(void *data, const struct zone_cpu *zone) {
+    struct ranking *ranking = data;
+    struct ranked *row =
+        map_get(ranking->rows, key_of(ranking, zone->process, zone->track, zone->site));
+    if (!row)
+        return;
+    row->was_sampled = true;
+    row->cpu.on_cpu += zone->times.on_cpu;
+    row->cpu.blocked += zone->times.blocked;
+    row->cpu.preempted += zone->times.preempted;
+}
+
+/* Most rows have one tally, whose histogram need not be copied. */
+static void take_histogram(struct histogram *into, struct histogram *from) {
+    if (!histogram_is_empty(into))
+        return histogram_merge(into, from);
+    *into = *from;
+    *from = (struct histogram){0};
+}
+
+static void add_tally(struct ranking *ranking, struct process *process, struct tally *tally) {
+    const struct site *site = process_site(process, tally->site);
+    uint64_t key = key_of(ranking, process, tally->track, tally->site);
+    struct ranked *row = map_ensure(ranking->rows, key, sizeof(*row));
+    row->site = site;
+    row->group[0] = CELL_INT(process->pid);
+    row->group[1] = CELL_STRING(process->name);
+    if (ranking->grouping == PER_THREAD) {
+        const struct track_info *track = process_track(process, tally->track);
+        row->group[2] = CELL_INT(track->tid);
+        row->group[3] = CELL_STRING(track->name);
+    }
+    row->zone_cost = MAX(row->zone_cost, process->zone_cost);
+    for (int sum = 0; sum < TALLY_SUMS; sum++)
+        row->tally.sums[sum] += tally->sums[sum];
+    take_histogram(&row->tally.finished, &tally->finished);
+    take_histogram(&row->tally.unfinished, &tally->unfinished);
+}
+
+static int64_t suspended_of(const struct tally *tally) {
+    return tally->sums[tally->sums[TALLY_LATE] ? TALLY_SUSPENDED : TALLY_OUTERMOST_SUSPENDED];
+}
+
+/* Unfinished calls would skew the percentiles, so they stand in only when there are no others. */
+static int64_t percentile_of(const struct tally *tally, unsigned percent) {
+    bool none_finished = histogram_is_empty(&tally->finished);
+    return histogram_percentile(none_finished ? &tally->unfinished : &tally->finished, percent);
+}
+
+static int64_t sort_value(const struct ranked *row, enum sort_key key) {
+    const struct tally *tally = &row->tally;
+    static const unsigned percents[] = {
+        [BY_P99] = 99, [BY_MAX] = 100, [BY_P50] = 50, [BY_P90] = 90};
+    return key == BY_SELF        ? tally->sums[TALLY_SELF]
+           : key == BY_TOTAL     ? tally_total(tally)
+           : key == BY_COUNT     ? tally_count(tally)
+           : key == BY_ON_CPU    ? row->cpu.on_cpu
+           : key == BY_BLOCKED   ? row->cpu.blocked
+           : key == BY_PREEMPTED ? row->cpu.preempted
+                                 : percentile_of(tally, percents[key]);
+}
+
+static int compare_rows(gconstpointer left, gconstpointer right) {
+    const struct ranked *a = *(struct ranked *const *)left, *b = *(struct ranked *const *)right;
+    if (a->key != b->key)
+        return a->key < b->key ? 1 : -1;
+    int by_name = strcmp(a->site->name, b->site->name);
+    return by_name ? by_name : (int)a->site->line - (int)b->site->line;
+}
+
+/* Candidates gather at the front. Whenever there are twice too many, the worse half is let go, and
+ * the last one kept turns most later rows away with one comparison. */
+static void sort_first(void **rows, size_t count, size_t limit) {
+    size_t candidates = 0;
+    void *last_kept = NULL;
+    for (size_t at = 0; at < count; at++) {
+        void *row = rows[at];
+        if (last_kept && compare_rows(&row, &last_kept) >= 0)
+            continue;
+        rows[at] = rows[candidates];
+        rows[candidates++] = row;
+        if (candidates / 2 == limit) {
+            qsort(rows, candidates, sizeof(*rows), compare_rows);
+            last_kept = rows[(candidates = limit) - 1];
+        }
+    }
+    qsort(rows, candidates, sizeof(*rows), compare_rows);
+}
+
+int ranking_sort_key(const struct question *question, struct error *err) {
+    return question_choice("sort", question->sort, SORT_KEYS, err);
+}
+
+GPtrArray *ranking_sort(GHashTable *rows, enum sort_key key, int64_t limit) {
+    GPtrArray *sorted = g_ptr_array_new();
+    MAP_FOR_EACH(struct ranked, row, rows) {
+        row->key = sort_value(row, key);
+        if (tally_count(&row->tally) > 0 || tally_total(&row->tally) > 0)
+            g_ptr_array_add(sorted, row);
+    }
+    if (sorted->len > 0)
+        sort_first(sorted->pdata, sorted->len, (size_t)limit);
+    return sorted;
+}
+
+void ranking_add_columns(struct table *table, enum sort_key key) {
+#define STYLE(sorted, otherwise) (key == (sorted) ? STYLE_BAR : (otherwise))
+    TABLE_COLUMNS(table, {"label", "ZONE", .style = STYLE_FOR_PEOPLE}, {"name"}, {"file"}, {"line"},
+                  {"count", "CALLS", UNIT_COUNT, STYLE(BY_COUNT, 0)},
+                  {"total_ns", "TOTAL", UNIT_DURATION, STYLE(BY_TOTAL, 0)},
+                  {"self_ns", "SELF", UNIT_DURATION, STYLE(BY_SELF, 0)},
+                  {"on_cpu_ns", "ON CPU", UNIT_DURATION, STYLE(BY_ON_CPU, STYLE_IF_ANY)},
+                  {"blocked_ns", "BLOCKED", UNIT_DURATION, STYLE(BY_BLOCKED, STYLE_IF_ANY)},
+                  {"preempted_ns", "PREEMPTED", UNIT_DURATION, STYLE(BY_PREEMPTED, STYLE_IF_ANY)},
+                  {"min_ns", NULL, UNIT_DURATION},
+                  {"p50_ns", "P50", UNIT_DURATION, STYLE(BY_P50, STYLE_OPTIONAL)},
+                  {"p90_ns", key == BY_P90 ? "P90" : NULL, UNIT_DURATION, STYLE_BAR},
+                  {"p99_ns", "P99", UNIT_DURATION, STYLE(BY_P99, STYLE_OPTIONAL)},
+                  {"max_ns", "MAX", UNIT_DURATION, STYLE(BY_MAX, STYLE_OPTIONAL)},
+                  {"running_ns", NULL, UNIT_DURATION},
+                  {"running", "RUNNING", UNIT_DURATION, STYLE_FOR_PEOPLE | STYLE_IF_ANY},
+                  {"open", "OPEN", UNIT_COUNT, STYLE_IF_ANY},
+                  {"abandoned", "ABANDONED", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},
+                  {"category"}, {"near_overhead"}, WHERE_COLUMN);
+#undef STYLE
+}
+
+static void add_group_columns(struct table *table, enum grouping grouping) {
+    if (grouping != PER_ZONE)
+        TABLE_COLUMNS(table, {"pid", grouping == PER_PROCESS ? "PID" : NULL},
+                      {"process", grouping == PER_PROCESS ? "PROCESS" : NULL});
+    if (grouping == PER_THREAD)
+        TABLE_COLUMNS(table, {"tid", "TID"}, {"thread", "THREAD"});
+}
+
+/* Returns whether the zone is near the cost of measuring it. */
+static bool add_row(struct table *table, const struct ranked *row) {
+    const struct tally *tally = &row->tally;
+    const struct site *site = row->site;
+    bool near = !histogram_is_empty(&tally->finished) &&
+                percentile_of(tally, 50) < NEAR_OVERHEAD_FACTOR * row->zone_cost;
+    g_autofree char *label = g_strconcat(site->name, near ? " ~" : "", NULL);
+    g_autofree char *place = place_label(site);
+    int64_t running = tally_total(tally) - suspended_of(tally);
+    struct cell cells[] = {
+        CELL_STRING(label),
+        CELL_STRING(site->name),
+        CELL_STRING(site->file),
+        CELL_INT(site->line),
+        CELL_INT(tally_count(tally)),
+        CELL_INT(tally_total(tally)),
+        CELL_INT(tally->sums[TALLY_SELF]),
+        row->was_sampled ? CELL_INT(row->cpu.on_cpu) : CELL_NONE,
+        row->was_sampled ? CELL_INT(row->cpu.blocked) : CELL_NONE,
+        row->was_sampled ? CELL_INT(row->cpu.preempted) : CELL_NONE,
+        CELL_INT(percentile_of(tally, 0)),
+        CELL_INT(percentile_of(tally, 50)),
+        CELL_INT(percentile_of(tally, 90)),
+        CELL_INT(percentile_of(tally, 99)),
+        CELL_INT(percentile_of(tally, 100)),
+        CELL_INT(running),
+        suspended_of(tally) ? CELL_INT(running) : CELL_NONE,
+        CELL_INT(tally->sums[TALLY_OPEN] + tally_open_spans(tally)),
+        CELL_INT(MAX(tally->sums[TALLY_ABANDONED], 0)),
+        CELL_STRING(site->category),
+        CELL_BOOL(near),
+        CELL_STRING(place),
+        row->group[0],
+        row->group[1],
+        row->group[2],
+        row->group[3],
+    };
+    table_add_row(table, cells, table->columns->len);
+    return near;
+}
+
+static void note_late_ends(struct table *table, GPtrArray *rows) {
+    int noted = 0;
+    POINTERS_FOR_EACH(const struct ranked, row, rows) {
+        int64_t late = row->tally.sums[TALLY_LATE];
+        if (late && noted++ < 3)
+            table_note(
+                table, NOTE_MISTAKES,
+                "'%s' ended out of order or on another thread %s %s. Its durations are true, "
+                "but not its nesting; a span or a fiber would say what is meant.",
+                row->site->name, text_count(late).text, text_plural(late, "time", "times"));
+    }
+}
+
+static void note_open_spans(struct table *table, GPtrArray *rows) {
+    int64_t open = 0;
+    POINTERS_FOR_EACH(const struct ranked, row, rows)
+        open += tally_open_spans(&row->tally);
+    if (open)
+        table_note(table, NOTE_LEFT_OUT, "%s %s not ended; a span's time counts only once it has.",
+                   text_count(open).text, text_plural(open, "span has", "spans have"));
+}
+
+void ranking_add_rows(struct table *table, GPtrArray *rows, int64_t limit) {
+    int64_t near_cost = 0;
+    for (guint i = 0; i < rows->len && i < limit; i++) {
+        const struct ranked *row = rows->pdata[i];
+        if (add_row(table, row))
+            near_cost = row->zone_cost;
+    }
+    if (near_cost)
+        table_note(table, NOTE_NEAR_COST,
+                   "~ marks zones whose time is near the cost of measuring them (%s).",
+                   text_duration(near_cost).text);
+    listing_tell_count(table, rows->len, limit);
+    note_late_ends(table, rows);
+    note_open_spans(table, rows);
+}
+
+static int answer_query(struct selection *selection, const struct question *question,
+                        struct table *table, struct error *err) {
+    int key, grouping;
+    TRY(key = question_choice("sort", question->sort, SORT_KEYS SAMPLED_SORT_KEYS, err));
+    TRY(grouping = question_choice("by", question->by, GROUPINGS, err));
+    CLEANUP(places_free) struct places *places = places_new();
+    g_autoptr(GHashTable) by_place = map_new(ranked_free);
+    g_autoptr(GHashTable) groups = map_new(NULL);
+    struct ranking ranking = {grouping, places, by_place, groups};
+    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+        TRY(selection_check(selection, err));
+        struct totals totals = totals_read(process, grouping == PER_THREAD ? TOTALS_BY_TRACK : 0);
+        MAP_FOR_EACH(struct tally, tally, totals.summary->tallies)
+            if (process_picks_site(process, tally->site))
+                add_tally(&ranking, process, tally);
+        caveats_of_totals(process, &totals, table);
+        summary_free(totals.summary);
+    }
+
+    zone_cpu_read(selection, table, add_cpu_times, &ranking);
+    if (key >= BY_ON_CPU && !selection_was_sampled(selection))
+        table_note(table, NOTE_DETAIL, "--sort %s needs a run that was recorded with --sample.",
+                   question->sort);
+
+    g_autoptr(GPtrArray) rows = ranking_sort(by_place, key, question_limit(question));
+    ranking_add_columns(table, key);
+    add_group_columns(table, grouping);
+    ranking_add_rows(table, rows, question_limit(question));
+    if (rows->len == 0)
+        caveats_explain_nothing(selection, table, "zones", HOW_TO_RECORD_ZONES);
+    if (rows->len == 0 && !caveats_has_filters(selection) && selection_was_sampled(selection))
+        table_note(table, NOTE_DETAIL, "It was sampled: see `profctl samples`.");
+    return 0;
+}
+
+const struct question_kind question_query = {
+    .name = "query",
+    .summary =
+        "rank zones; --sort self, total, count, p50, p90, p99, max, on_cpu, blocked or preempted; "
+        "--by zone, thread or process",
+    .options = OPTIONS_OF_EVENTS "top sort by",
+    .examples = "profctl query --top 20\n"
+                "profctl query --sort p99 --thread 'worker*' --since -10s\n"
+                "profctl query --db game.profd --zone 'physics*' --format json\n"
+                "profctl query --clickhouse http://HOST:8123 --by host --since -10m",
+    .answer = answer_query,
+    .inexact_after = 1 << LOSS_ZONES | 1 << LOSS_OTHER,
+    .notes_mistakes = MISTAKES_OF_ZONES,
+    .rows_on_a_terminal = USUAL_ROWS,
+};

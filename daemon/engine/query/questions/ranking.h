@@ -1,0 +1,41 @@
+/* ranking.h: the table of `query`, for tallies from a store or from anywhere else. */
+#pragma once
+
+#include "query/question.h"
+#include "store/read/schedule.h"
+#include "trace/summary.h"
+
+enum sort_key {
+    BY_SELF,
+    BY_TOTAL,
+    BY_COUNT,
+    BY_P99,
+    BY_MAX,
+    BY_P50,
+    BY_P90,
+    BY_ON_CPU,
+    BY_BLOCKED,
+    BY_PREEMPTED
+};
+enum { RANKED_GROUP_CELLS = 4 };
+
+struct ranked {
+    const struct site *site;
+    struct tally tally;
+    int64_t zone_cost, key;
+    bool was_sampled;
+    struct cpu_times cpu;
+    struct cell group[RANKED_GROUP_CELLS]; /* for the columns that --by adds */
+};
+
+/* Frees a row that came from g_malloc(), with its histograms. */
+void ranked_free(void *row);
+
+/* Returns the question's sort_key. */
+int ranking_sort_key(const struct question *question, struct error *err);
+/* Those values of @rows that have calls or time: the dearest @limit in order, then the rest in
+ * none. The caller frees the array. */
+GPtrArray *ranking_sort(GHashTable *rows, enum sort_key key, int64_t limit);
+/* The caller then adds a column for each of the rows' group cells that it uses. */
+void ranking_add_columns(struct table *table, enum sort_key key);
+void ranking_add_rows(struct table *table, GPtrArray *rows, int64_t limit);

@@ -1,0 +1,150 @@
+/* tree: where the time went, by call path. */
+#include "query/answers.h"
+
+#include "base/map.h"
+#include "base/text.h"
+#include "query/caveats.h"
+#include "query/columns.h"
+#include "query/places.h"
+#include "table/listing.h"
+
+#define SORT_KEYS "total self count"
+enum sort_key { BY_TOTAL, BY_SELF, BY_COUNT };
+enum { USUAL_ROWS = 40, MAX_DRAWN_DEPTH = 24 };
+
+/* Picked zones become roots, with all that they call. Nodes hold places in place of sites. */
+static void merge_process(struct summary *merged, struct places *places, struct process *process,
+                          const struct summary *tree) {
+    enum { LEFT_OUT = UINT32_MAX };
+    g_autofree uint32_t *ours = g_new0(uint32_t, tree->n_nodes);
+    g_autoptr(GHashTable) numbers = map_new(NULL);
+    for (uint32_t index = 1; index < tree->n_nodes; index++) {
+        const struct node *node = &tree->nodes[index];
+        uint32_t parent = ours[node->parent];
+        ours[index] = LEFT_OUT;
+        if (node->parent == 0 || (parent == LEFT_OUT && !process_picks_site(process, node->site)))
+            continue;
+        uint32_t place = GPOINTER_TO_UINT(map_get(numbers, node->site));
+        if (!place) {
+            place = places_number(places, process_site(process, node->site));
+            map_set(numbers, node->site, GUINT_TO_POINTER(place));
+        }
+        ours[index] = summary_node(merged, parent == LEFT_OUT ? 0 : parent, place);
+        struct node *into = &merged->nodes[ours[index]];
+        into->count += node->count;
+        into->total += node->total;
+        into->self += node->self;
+        into->suspended += node->suspended;
+    }
+}
+
+struct branch {
+    int64_t weight; /* the most that it or anything inside it has of what is sorted by */
+    uint32_t depth, first_child, next_sibling;
+};
+
+/* Lists the branches worth showing, heaviest first, so that each comes after its parent. */
+static struct listing *weigh(const struct summary *tree, struct branch *branches, enum sort_key key,
+                             int64_t max_depth, int64_t limit) {
+    g_autofree bool *called = g_new0(bool, tree->n_nodes);
+    for (uint32_t index = tree->n_nodes - 1; index > 0; index--) {
+        const struct node *node = &tree->nodes[index];
+        int64_t own = key == BY_TOTAL ? node->total : key == BY_SELF ? node->self : node->count;
+        branches[index].weight = MAX(branches[index].weight, own);
+        branches[node->parent].weight = MAX(branches[node->parent].weight, branches[index].weight);
+        called[index] |= node->count > 0;
+        called[node->parent] |= called[index];
+    }
+    struct listing *listing = listing_new(limit, 0);
+    for (uint32_t index = 1; index < tree->n_nodes; index++) {
+        branches[index].depth = branches[tree->nodes[index].parent].depth + 1;
+        if (called[index] && (max_depth == 0 || branches[index].depth <= max_depth))
+            listing_add(listing, &branches[index], branches[index].weight, -(int64_t)index);
+    }
+    return listing;
+}
+
+static char *draw_label(const struct summary *tree, const struct branch *branches, uint32_t index,
+                        const char *name) {
+    GString *label = g_string_new(name);
+    if (branches[index].depth > 1)
+        g_string_prepend(label, branches[index].next_sibling ? "├ " : "└ ");
+    if (branches[index].depth > MAX_DRAWN_DEPTH) {
+        g_autofree char *depth =
+            g_strdup_printf("%*u ", 2 * MAX_DRAWN_DEPTH - 3, branches[index].depth - 1);
+        return g_string_free(g_string_prepend(label, depth), FALSE);
+    }
+    while (branches[index = tree->nodes[index].parent].depth > 1)
+        g_string_prepend(label, branches[index].next_sibling ? "│ " : "  ");
+    return g_string_free(label, FALSE);
+}
+
+static void add_rows(struct table *table, const struct summary *tree, const struct branch *branches,
+                     const struct places *places) {
+    for (uint32_t index = branches[0].first_child; index;) {
+        const struct node *node = &tree->nodes[index];
+        const struct site *site = places_site(places, node->site);
+        g_autofree char *label = draw_label(tree, branches, index, site->name);
+        g_autofree char *place = place_label(site);
+        TABLE_ROW(table, CELL_INT(node->count), CELL_INT(node->total), CELL_INT(node->self),
+                  CELL_INT(node->total - node->suspended), CELL_STRING(label),
+                  CELL_STRING(site->name), CELL_INT(branches[index].depth - 1),
+                  CELL_STRING(site->file), CELL_INT(site->line), CELL_STRING(place));
+        uint32_t next = branches[index].first_child;
+        for (; !next && index; index = tree->nodes[index].parent)
+            next = branches[index].next_sibling;
+        index = next;
+    }
+}
+
+static int answer_tree(struct selection *selection, const struct question *question,
+                       struct table *table, struct error *err) {
+    int key;
+    TRY(key = question_choice("sort", question->sort, SORT_KEYS, err));
+    CLEANUP(places_free) struct places *places = places_new();
+    CLEANUP(summary_free) struct summary *tree = summary_new();
+    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+        TRY(selection_check(selection, err));
+        struct totals totals = totals_read(process, TOTALS_TREE);
+        merge_process(tree, places, process, totals.summary);
+        caveats_of_totals(process, &totals, table);
+        summary_free(totals.summary);
+    }
+    g_autofree struct branch *branches = g_new0(struct branch, tree->n_nodes);
+    CLEANUP(listing_free)
+    struct listing *listing = weigh(tree, branches, key, question->depth, question_limit(question));
+    GPtrArray *shown = listing_rows(listing, NULL);
+    int64_t count = listing_count(listing);
+    for (guint i = shown->len; i-- > 0;) {
+        uint32_t index = (uint32_t)((struct branch *)shown->pdata[i] - branches);
+        struct branch *parent = &branches[tree->nodes[index].parent];
+        branches[index].next_sibling = parent->first_child;
+        parent->first_child = index;
+    }
+    TABLE_COLUMNS(table, {"count", "CALLS", UNIT_COUNT, key == BY_COUNT ? STYLE_BAR : 0},
+                  {"total_ns", "TOTAL", UNIT_DURATION, key == BY_TOTAL ? STYLE_BAR : 0},
+                  {"self_ns", "SELF", UNIT_DURATION, key == BY_SELF ? STYLE_BAR : 0},
+                  {"running_ns", NULL, UNIT_DURATION}, {"label", "ZONE", .style = STYLE_FOR_PEOPLE},
+                  {"name"}, {"depth"}, {"file"}, {"line"}, WHERE_COLUMN);
+    add_rows(table, tree, branches, places);
+    table_set_field(table, "rows_available", CELL_INT(count));
+    if (count > shown->len)
+        table_note(table, NOTE_MORE_ROWS,
+                   "%s lighter paths are left out; --top 0 shows all, --zone NAME one branch.",
+                   text_count(count - shown->len).text);
+    if (count == 0)
+        caveats_explain_nothing(selection, table, "zones", HOW_TO_RECORD_ZONES);
+    return 0;
+}
+
+const struct question_kind question_tree = {
+    .name = "tree",
+    .summary = "show the heaviest call paths; --sort total, self or count",
+    .options = OPTIONS_OF_EVENTS "top sort depth",
+    .examples = "profctl tree\nprofctl tree --zone update --depth 3\nprofctl tree --thread render "
+                "--top 100",
+    .answer = answer_tree,
+    .inexact_after = 1 << LOSS_ZONES | 1 << LOSS_OTHER,
+    .notes_mistakes = MISTAKES_OF_ZONES | 1 << MISTAKE_ENDED_ELSEWHERE,
+    .rows_on_a_terminal = USUAL_ROWS,
+};

@@ -1,0 +1,121 @@
+/* The report: one page that needs no other file and no network. */
+#include "base/map.h"
+#include "base/text.h"
+#include "query/caveats.h"
+#include "report/assets.h"
+#include "report/document.h"
+#include "report/sections.h"
+#include "table/render.h"
+
+/* The policy lets this one script run and nothing load, even if a name did slip into the markup. */
+static void write_head(const char *title, const char *script, FILE *out) {
+    guint8 digest[32];
+    gsize length = sizeof(digest);
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(checksum, (const guchar *)script, -1);
+    g_checksum_get_digest(checksum, digest, &length);
+    g_autofree char *hash = g_base64_encode(digest, length);
+    fprintf(out,
+            "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+            "style-src 'unsafe-inline'; script-src 'sha256-%s'\">\n"
+            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n",
+            hash);
+    render_element(out, "<title>", title, "</title>\n");
+    fprintf(out, "<style>\n%s%s</style>\n</head>\n", asset_page_css, asset_flame_css);
+}
+
+static void write_fact(FILE *out, const char *label, const char *value, bool is_bad) {
+    fprintf(out, "<div%s><dt>%s</dt>", is_bad ? " class=\"bad\"" : "", label);
+    render_element(out, "<dd>", value, "</dd></div>\n");
+}
+
+static void write_facts_of_run(const struct run *run, FILE *out) {
+    g_autofree char *date = render_cell(&CELL_INT(run->unix_start), UNIT_DATE);
+    g_autofree char *ending = run->signal ? g_strdup_printf("signal %d", run->signal)
+                                          : g_strdup_printf("status %d", run->exit_status);
+    write_fact(out, "Run", text_count(run->id).text, false);
+    write_fact(out, "Started", date, false);
+    write_fact(out, "Lasted", text_duration(run->end - run->start).text, false);
+    if (run->finished)
+        write_fact(out, "Ended with", ending, run->signal || run->exit_status);
+}
+
+static void write_facts(struct selection *selection, FILE *out) {
+    int64_t zones = 0, lost = caveats_count_lost(selection);
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        zones += process->zones;
+    fputs("<dl class=\"facts\">\n", out);
+    if (selection->runs->len == 1)
+        write_facts_of_run(selection->runs->pdata[0], out);
+    write_fact(out, "Processes", text_count(selection->processes->len).text, false);
+    write_fact(out, "Zones", text_count(zones).text, false);
+    write_fact(out, "Lost", text_count(lost).text, lost > 0);
+    fputs("</dl>\n", out);
+}
+
+/* A page outlives the command line that made it, so it says what it is limited to. */
+static void write_filters(const struct filter *filter, FILE *out) {
+    g_autoptr(GString) flags = g_string_new(NULL);
+    const char *const patterns[][2] = {{"process", filter->process},
+                                       {"thread", filter->thread},
+                                       {"zone", filter->name},
+                                       {"category", filter->category}};
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
+        if (patterns[i][1])
+            g_string_append_printf(flags, " --%s '%s'", patterns[i][0], patterns[i][1]);
+    const struct time_bound *bounds[] = {&filter->since, &filter->until};
+    for (size_t i = 0; i < G_N_ELEMENTS(bounds); i++)
+        if (bounds[i]->set)
+            g_string_append_printf(flags, " --%s %s%.10gs", i ? "until" : "since",
+                                   bounds[i]->from_end ? "-" : "", (double)bounds[i]->ns / 1e9);
+    if (filter->miss)
+        g_string_append_printf(flags, " --miss %lld", (long long)filter->miss);
+    if (flags->len)
+        render_element(out, "<p class=\"note\">Limited to <code>", flags->str + 1, "</code></p>\n");
+}
+
+static void write_top(const struct export_job *job, FILE *out) {
+    GPtrArray *runs = job->selection->runs;
+    const struct run *run = runs->pdata[0];
+    g_autofree char *name = runs->len > 1 ? g_strdup_printf("%u runs", runs->len)
+                                          : g_strdup(run->name[0] ? run->name : run->command);
+    render_element(out, "<body>\n<header>\n<h1>", name, "</h1>\n");
+    write_facts(job->selection, out);
+    write_filters(&job->selection->filter, out);
+    CLEANUP(table_free) struct table *caveats = table_new(NULL);
+    caveats_add(job->selection,
+                (struct caveat_rules){.inexact_after = (1 << LOSS_KINDS) - 1,
+                                      .notes_mistakes = (1 << MISTAKES) - 1},
+                caveats);
+    POINTERS_FOR_EACH(const struct note, note, caveats->notes)
+        render_html_note(out, note);
+    POINTERS_FOR_EACH(const struct note, note, job->report->notes)
+        render_html_note(out, note);
+    fputs("</header>\n", out);
+}
+
+static int write_page(struct export_job *job, struct error *err) {
+    CLEANUP(flame_free) struct flame *flame = NULL;
+    TRY(flame_new(&flame, job, err));
+    /* The top is written last, since only reading finds what is damaged or trimmed. */
+    CLEANUP(document_free) struct document *body = document_new();
+    TRY(sections_write(job, flame, body->out, err));
+    g_autofree char *script =
+        g_strconcat(asset_units_js, asset_flame_js, asset_charts_js, asset_page_js, NULL);
+    fprintf(body->out, "<script>%s</script>\n</body>\n</html>\n", script);
+    CLEANUP(document_free) struct document *top = document_new();
+    write_head(job->report->title, script, top->out);
+    write_top(job, top->out);
+    document_deliver(top, job->output);
+    document_deliver(body, job->output);
+    return 0;
+}
+
+const struct exporter exporter_html = {
+    .name = "html",
+    .summary = "the page that `profctl report` writes",
+    .write = write_page,
+    .is_binary = true,
+    .flags = flame_flags,
+};

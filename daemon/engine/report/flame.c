@@ -1,0 +1,207 @@
+#include "report/flame.h"
+
+#include "base/map.h"
+#include "base/text.h"
+#include "export/call_paths.h"
+#include "query/caveats.h"
+#include "query/columns.h"
+#include "store/db/lock.h"
+
+#include <errno.h>
+
+#define GROUPINGS "zone thread process"
+enum grouping { PER_ZONE, PER_THREAD, PER_PROCESS };
+enum { MOST_FRAMES = 20000, MOST_LEVELS = 200, LONGEST_NAME = 200 };
+
+const struct flag flame_flags[] = {
+    {"base", 0, "RUN|FILE", FLAME_HELP_OF_BASE},
+    {"by", 0, "WHAT", FLAME_HELP_OF_BY},
+    {0},
+};
+
+struct builder {
+    struct flame *flame;
+    enum grouping grouping;
+    enum flame_side side;
+    struct places *places;
+    GHashTable *children;       /* frames, by parent and name */
+    GHashTable *names_by_text;  /* numbers, plus 1 */
+    GHashTable *names_by_place; /* the same */
+    bool is_too_deep;
+};
+
+static struct flame_frame *frame_at(GArray *frames, uint32_t index) {
+    return &g_array_index(frames, struct flame_frame, index);
+}
+
+static uint32_t name_number(struct builder *builder, const char *name) {
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(builder->names_by_text, name));
+    if (!number) {
+        g_ptr_array_add(builder->flame->names, text_clip(name, LONGEST_NAME, FALSE));
+        number = builder->flame->names->len;
+        g_hash_table_insert(builder->names_by_text, g_strdup(name), GUINT_TO_POINTER(number));
+    }
+    return number - 1;
+}
+
+static uint32_t name_of_place(struct builder *builder, uint32_t place) {
+    uint32_t number = GPOINTER_TO_UINT(map_get(builder->names_by_place, place));
+    if (!number) {
+        number = name_number(builder, places_site(builder->places, place)->name) + 1;
+        map_set(builder->names_by_place, place, GUINT_TO_POINTER(number));
+    }
+    return number - 1;
+}
+
+static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t name) {
+    GArray *frames = builder->flame->frames;
+    uint32_t child = GPOINTER_TO_UINT(map_get(builder->children, map_pair(parent, name)));
+    if (!child) {
+        struct flame_frame frame = {parent, name, frame_at(frames, parent)->depth + 1};
+        child = g_array_append_val(frames, frame)->len - 1;
+        map_set(builder->children, map_pair(parent, name), GUINT_TO_POINTER(child));
+    }
+    return child;
+}
+
+static void add_path(void *data, const struct call_path *path) {
+    struct builder *builder = data;
+    uint32_t index = 0;
+    if (builder->grouping != PER_ZONE) {
+        g_autofree char *group =
+            g_utf8_make_valid(builder->grouping == PER_THREAD ? label_of_thread(path->track).text
+                                                              : path->process->name,
+                              -1);
+        index = child_of(builder, 0, name_number(builder, group));
+    }
+    for (uint32_t depth = 0; depth < MIN(path->depth, MOST_LEVELS); depth++)
+        index = child_of(builder, index, name_of_place(builder, path->places[depth]));
+    struct flame_sums *sums = &frame_at(builder->flame->frames, index)->sums[builder->side];
+    sums->self += path->self;
+    sums->count += path->depth <= MOST_LEVELS ? path->count : 0;
+    builder->is_too_deep |= path->depth > MOST_LEVELS;
+}
+
+static void add_side(struct builder *builder, enum flame_side side, struct export_job *job) {
+    CLEANUP(places_free) struct places *places = places_new();
+    g_autoptr(GHashTable) names_by_place = map_new(NULL);
+    builder->side = side;
+    builder->places = places;
+    builder->names_by_place = names_by_place;
+    call_paths_visit(job, places, add_path, builder);
+}
+
+/* A number is a run of the same store. The other filters apply to the base as they are. */
+static int add_base(struct builder *builder, const struct selection *newer, const char *base,
+                    struct error *err) {
+    struct filter filter = newer->filter;
+    filter.run = 0;
+    filter.origin = NULL;
+    struct flame *flame = builder->flame;
+    if (!g_ascii_string_to_signed(base, 10, 1, INT64_MAX, &filter.run, NULL)) {
+        TRY(database_open_for_reading(&flame->base_file, base, err));
+        flame->base_file->has_no_writer = !lock_is_held(base);
+    }
+    TRY(selection_new(&flame->base, flame->base_file ? flame->base_file : newer->database, &filter,
+                      err));
+    if (flame->base->runs->len == 0)
+        return error_set(err, -ENOENT, "%s cannot be the base: it holds no run", base);
+    if (flame->base->runs->len > 1 || newer->runs->len > 1)
+        return error_set(err, -EINVAL,
+                         "--base holds one run against another, but the filters pick several; "
+                         "give --process a pid, or give the runs' numbers");
+    struct table *report = flame->base_report = table_new(NULL);
+    caveats_title(flame->base, report);
+    if (flame->base_file)
+        table_set_title(report, "%s, %s", base, report->title);
+    add_side(builder, FLAME_BASE, &(struct export_job){.selection = flame->base, .report = report});
+    caveats_add(flame->base, (struct caveat_rules){.inexact_after = 1 << LOSS_ZONES}, report);
+    return selection_check(flame->base, err);
+}
+
+static void add_up(GArray *frames) {
+    for (uint32_t index = frames->len; index-- > 0;) {
+        struct flame_frame *frame = frame_at(frames, index);
+        for (int side = 0; side < FLAME_SIDES; side++) {
+            struct flame_sums *sums = &frame->sums[side];
+            /* Clamped, so that no parent is lighter than its child, whatever a program claims. */
+            sums->self = CLAMP(sums->self, 0, TRACE_MAX_TIME);
+            sums->total = MIN(sums->total + sums->self, TRACE_MAX_TIME);
+            int64_t *above = &frame_at(frames, frame->parent)->sums[side].total;
+            *above = index ? MIN(*above + sums->total, TRACE_MAX_TIME) : *above;
+        }
+    }
+}
+
+static int64_t weight_of(const struct flame_frame *frame) {
+    return MAX(frame->sums[FLAME_NEW].total, frame->sums[FLAME_BASE].total);
+}
+
+static int compare_weights(gconstpointer left, gconstpointer right, void *frames) {
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    int64_t difference = weight_of(frame_at(frames, b)) - weight_of(frame_at(frames, a));
+    return difference ? (difference > 0 ? 1 : -1) : a < b ? -1 : 1;
+}
+
+static void keep_heaviest(struct flame *flame) {
+    g_autoptr(GArray) all = STEAL(flame->frames);
+    g_autoptr(GArray) order = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t index = 0; index < all->len; index++)
+        g_array_append_val(order, index);
+    g_array_sort_with_data(order, compare_weights, all);
+    g_autofree uint32_t *ranks = g_new0(uint32_t, all->len);
+    flame->frames = g_array_new(FALSE, FALSE, sizeof(struct flame_frame));
+    for (uint32_t rank = 0; rank < MIN(order->len, MOST_FRAMES); rank++) {
+        uint32_t index = g_array_index(order, uint32_t, rank);
+        struct flame_frame frame = *frame_at(all, index);
+        ranks[index] = rank;
+        frame.parent = ranks[frame.parent];
+        g_array_append_val(flame->frames, frame);
+    }
+    if (order->len > MOST_FRAMES)
+        table_note(flame->report, NOTE_DETAIL,
+                   "%s paths of %s or less each are not drawn, but count in their callers' "
+                   "widths; --zone NAME draws one branch in more detail.",
+                   text_count(order->len - MOST_FRAMES).text,
+                   text_duration(weight_of(frame_at(flame->frames, MOST_FRAMES - 1))).text);
+}
+
+int flame_new(struct flame **out, struct export_job *job, struct error *err) {
+    int grouping;
+    TRY(grouping = question_choice("by", export_flag(job, "by"), GROUPINGS, err));
+    CLEANUP(flame_free) struct flame *flame = g_new(struct flame, 1);
+    *flame = (struct flame){.frames = g_array_new(FALSE, TRUE, sizeof(struct flame_frame)),
+                            .names = g_ptr_array_new_with_free_func(g_free),
+                            .report = table_new(NULL)};
+    g_array_set_size(flame->frames, 1);
+    g_ptr_array_add(flame->names, g_strdup("all"));
+    g_autoptr(GHashTable) children = map_new(NULL);
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct builder builder = {flame, grouping, .children = children, .names_by_text = names};
+    const char *base = export_flag(job, "base");
+    if (base && (job->selection->filter.all_runs || job->selection->filter.miss))
+        return error_set(err, -EINVAL,
+                         "--base is held against one run, so it cannot go with --all or --miss");
+    if (base)
+        TRY(add_base(&builder, job->selection, base, err));
+    add_side(&builder, FLAME_NEW, job);
+    add_up(flame->frames);
+    keep_heaviest(flame);
+    if (builder.is_too_deep)
+        table_note(flame->report, NOTE_DETAIL,
+                   "Zones more than %d deep count as self time at that depth.", MOST_LEVELS);
+    *out = STEAL(flame);
+    return 0;
+}
+
+void flame_free(struct flame *flame) {
+    if (!flame)
+        return;
+    g_array_unref(flame->frames);
+    g_ptr_array_unref(flame->names);
+    table_free(flame->report);
+    table_free(flame->base_report);
+    selection_free(flame->base);
+    database_free(flame->base_file);
+    g_free(flame);
+}

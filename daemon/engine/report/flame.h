@@ -1,0 +1,39 @@
+/* flame.h: a flame graph of a selection's call paths, perhaps held against those of a base. Zones
+ * of one name are one frame, so paths match across builds. Only the heaviest frames are kept. */
+#pragma once
+
+#include "export/export.h"
+
+#include <stdio.h>
+
+#define FLAME_HELP_OF_BASE "colour the flame graph by the change from this run or store"
+#define FLAME_HELP_OF_BY "split the flame graph by thread or process"
+extern const struct flag flame_flags[];
+
+enum flame_side { FLAME_NEW, FLAME_BASE, FLAME_SIDES };
+
+struct flame_frame {
+    uint32_t parent, name, depth;
+    struct flame_sums {
+        int64_t count, total, self;
+    } sums[FLAME_SIDES];
+};
+
+struct flame {
+    GArray *frames; /* heaviest first, so the root leads and each comes after its parent */
+    GPtrArray *names;
+    struct database *base_file; /* NULL unless the base is in another store */
+    struct selection *base;     /* NULL without one */
+    struct table *report;       /* notes on what is left out */
+    struct table *base_report;  /* the base's title and caveats */
+};
+
+/* Reads the job's selection as its flame_flags say. Caveats go to the job's report. */
+int flame_new(struct flame **out, struct export_job *job, struct error *err);
+void flame_free(struct flame *flame);
+DEFINE_CLEANUP(struct flame *, flame_free)
+
+/* An <svg> element that is a whole picture without a script, and holds what flame.js needs to draw
+ * it anew. It starts @top pixels down in its parent. */
+void flame_write(const struct flame *flame, FILE *out, int top);
+int flame_height(const struct flame *flame);

@@ -1,0 +1,18 @@
+/* trends.h: frame times, plots and live memory over time, as <figure> elements that charts.js
+ * draws. Time is cut into a fixed number of slots, each of which keeps its least, mean and greatest
+ * value, so one slow frame among millions still shows. */
+#pragma once
+
+#include "store/read/selection.h"
+
+#include <stdio.h>
+
+enum trend_kind { TREND_FRAMES, TREND_PLOTS, TREND_VITALS, TREND_MEMORY, TREND_KINDS };
+
+struct trends;
+
+/* Errors are left for selection_check(). */
+struct trends *trends_read(struct selection *selection);
+void trends_free(struct trends *trends);
+DEFINE_CLEANUP(struct trends *, trends_free)
+void trends_write(const struct trends *trends, enum trend_kind kind, FILE *out);

@@ -1,0 +1,73 @@
+#include "sql/sql_stored.h"
+
+#include "base/map.h"
+#include "sql/sql_views.h"
+#include "store/db/schema.h"
+#include "store/write/windows.h"
+
+static void run_script(struct database *database, const char *script) {
+    if (sqlite3_exec(database->handle, script, NULL, NULL, NULL) != SQLITE_OK)
+        database_fail(database);
+}
+
+void sql_stored_narrow(struct selection *selection) {
+    g_autoptr(GString) script =
+        g_string_new("CREATE TEMP TABLE picked (id INTEGER PRIMARY KEY); BEGIN;");
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        g_string_append_printf(script, "INSERT INTO picked VALUES (%lld);", (long long)process->id);
+    for (const char *const *view = sql_stored_views + 1; *view; view++)
+        g_string_append_printf(
+            script, "CREATE TEMP VIEW %s AS SELECT * FROM main.%s WHERE process_key IN picked;",
+            *view, *view);
+    g_string_append(script, "COMMIT");
+    run_script(selection->database, script->str);
+}
+
+/* The stored totals include what retention has taken since. */
+static struct summary *copy_stored_totals(struct process *process) {
+    struct database *database = process->selection->database;
+    EXECUTE(database, "INSERT INTO temp.total SELECT * FROM main.total WHERE process = ?",
+            INTEGER(process->id));
+    return totals_read_ended_after(
+        process, EXECUTE(database, "SELECT summarised_chunk FROM process WHERE id = ?",
+                         INTEGER(process->id)));
+}
+
+static void drop_unpicked_sites(struct process *process) {
+    struct database *database = process->selection->database;
+    QUERY(sites, database, "SELECT site FROM temp.total WHERE process = ?", INTEGER(process->id));
+    while (rows_next(&sites))
+        if (!process_picks_site(process, (uint32_t)rows_integer(&sites, 0)))
+            EXECUTE(database, "DELETE FROM temp.total WHERE process = ? AND site = ?",
+                    INTEGER(process->id), INTEGER(rows_integer(&sites, 0)));
+}
+
+void sql_stored_count_totals(struct selection *selection,
+                             void (*on_read)(const struct process *process,
+                                             const struct totals *totals, void *data),
+                             void *data) {
+    struct database *database = selection->database;
+    const struct filter *filter = &selection->filter;
+    /* This table hides the stored one, from windows_add_totals() too. */
+    run_script(database,
+               "CREATE TEMP TABLE total AS SELECT * FROM main.total LIMIT 0;"
+               "CREATE UNIQUE INDEX temp.total_by_site ON total (process, site);"
+               "DROP VIEW temp.zone_totals; CREATE TEMP VIEW zone_totals AS " SELECT_ZONE_TOTALS);
+    if (database->failure)
+        return;
+    database_begin_reading(database);
+    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+        CLEANUP(summary_free) struct summary *summary = NULL;
+        if (filter->thread || filter->since.set || filter->until.set || filter->miss) {
+            struct totals totals = totals_read(process, 0);
+            on_read(process, &totals, data);
+            summary = totals.summary;
+        } else {
+            summary = copy_stored_totals(process);
+        }
+        windows_add_totals(database, process->id, summary);
+        if (filter->name || filter->category)
+            drop_unpicked_sites(process);
+    }
+    database_end_reading(database);
+}

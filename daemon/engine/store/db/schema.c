@@ -1,0 +1,152 @@
+#include "store/db/schema.h"
+
+/* Times in the tables are ns of CLOCK_MONOTONIC; the views count from the run's start. */
+static const char tables[] =
+    /* One row. The id tells this store from every other. A store that no daemon with caps has made
+     * is somebody's recording. */
+    "CREATE TABLE store (id INTEGER NOT NULL, watched_chunk INTEGER NOT NULL DEFAULT 0,"
+    "  is_recording INTEGER NOT NULL DEFAULT 1);"
+    "INSERT INTO store (id) VALUES (random());"
+
+    /* AUTOINCREMENT, so that a number is never used again after a deletion. A recording is the
+     * first run of one `record --repeat`. Before forgotten_ns, whole processes may be missing. */
+    "CREATE TABLE run (id INTEGER PRIMARY KEY AUTOINCREMENT, token INTEGER NOT NULL UNIQUE,"
+    "  name TEXT NOT NULL DEFAULT '', command TEXT NOT NULL, start_ns INTEGER NOT NULL,"
+    "  start_unix_ns INTEGER NOT NULL, recorded INTEGER NOT NULL, recording INTEGER, pid INTEGER,"
+    "  end_ns INTEGER, exit_status INTEGER, signal INTEGER, pinned INTEGER NOT NULL DEFAULT 0,"
+    "  forgotten_ns INTEGER NOT NULL DEFAULT 0);"
+    "CREATE INDEX run_by_age ON run (start_unix_ns);"
+
+    /* Its run is 0 while it is being imported, and -1 while it is being removed. */
+    "CREATE TABLE process (id INTEGER PRIMARY KEY AUTOINCREMENT, run INTEGER NOT NULL,"
+    "  arena INTEGER UNIQUE, uid INTEGER, pid INTEGER NOT NULL, inner_pid INTEGER NOT NULL,"
+    "  name TEXT NOT NULL, command TEXT NOT NULL, clock TEXT NOT NULL,"
+    "  zone_cost_ns INTEGER NOT NULL, min_duration_ns INTEGER NOT NULL,"
+    "  start_ns INTEGER NOT NULL, end_ns INTEGER NOT NULL, reset_ns INTEGER NOT NULL DEFAULT 0,"
+    "  state TEXT NOT NULL, cause TEXT NOT NULL DEFAULT '', zones INTEGER NOT NULL DEFAULT 0,"
+    "  clock_steps INTEGER NOT NULL DEFAULT 0,"
+    "  summarised_chunk INTEGER NOT NULL DEFAULT 0, windows INTEGER NOT NULL DEFAULT 0,"
+    "  unsummarised_bytes INTEGER NOT NULL DEFAULT 0, labels TEXT NOT NULL DEFAULT '');"
+    "CREATE INDEX process_by_run ON process (run);"
+    "CREATE INDEX process_running ON process (id) WHERE state = '" PROCESS_RUNNING "';"
+    "CREATE INDEX process_crashed ON process (run, end_ns) WHERE " PROCESS_HAS_CRASHED ";"
+    "CREATE INDEX process_empty ON process (run) WHERE windows = 0;"
+
+    /* The open zones, and the reader's place in the rings, as of the last commit. */
+    "CREATE TABLE progress (process INTEGER PRIMARY KEY, snapshot BLOB, reader BLOB);"
+
+    "CREATE TABLE track (process INTEGER, id INTEGER, kind TEXT NOT NULL DEFAULT 'thread',"
+    "  tid INTEGER NOT NULL DEFAULT 0, name TEXT NOT NULL DEFAULT '',"
+    "  named INTEGER NOT NULL DEFAULT 0, start_ns INTEGER, end_ns INTEGER,"
+    "  PRIMARY KEY (process, id)) WITHOUT ROWID;"
+
+    "CREATE TABLE site (process INTEGER, id INTEGER, key INTEGER NOT NULL, name TEXT NOT NULL,"
+    "  function TEXT NOT NULL, file TEXT NOT NULL, line INTEGER NOT NULL, color INTEGER NOT NULL,"
+    "  category TEXT NOT NULL, unit TEXT NOT NULL, PRIMARY KEY (process, id)) WITHOUT ROWID;"
+
+    /* The frames of samples' stacks, from number `first` on; see trace/stack_frames.h. */
+    "CREATE TABLE sample_frame (process INTEGER NOT NULL, first INTEGER NOT NULL,"
+    "  data BLOB NOT NULL, PRIMARY KEY (process, first));"
+
+    "CREATE TABLE chunk (id INTEGER PRIMARY KEY AUTOINCREMENT, process INTEGER NOT NULL,"
+    "  start_ns INTEGER NOT NULL, end_ns INTEGER NOT NULL, reach_ns INTEGER NOT NULL,"
+    "  types INTEGER NOT NULL, data BLOB NOT NULL);"
+    "CREATE INDEX chunk_by_process ON chunk (process, id, start_ns, end_ns);"
+    "CREATE INDEX chunk_by_time ON chunk (start_ns, id, process, end_ns, reach_ns, types);"
+
+    /* A window summarises a process's chunks after one and up to another. Each level above 0 merges
+     * eight windows of the level below. A leaf has none below it, and has the zones open at its
+     * end. Its bytes are about what its chunks take. See schema.h for the rest. */
+    "CREATE TABLE window (id INTEGER PRIMARY KEY, process INTEGER NOT NULL, level INTEGER NOT NULL,"
+    "  after_chunk INTEGER NOT NULL, last_chunk INTEGER NOT NULL, start_ns INTEGER NOT NULL,"
+    "  end_ns INTEGER NOT NULL, thinned INTEGER NOT NULL, leaf INTEGER NOT NULL,"
+    "  kept INTEGER NOT NULL, held INTEGER NOT NULL, stored_unix_ns INTEGER NOT NULL,"
+    "  bytes INTEGER NOT NULL, tallies BLOB NOT NULL, snapshot BLOB, tree BLOB NOT NULL);"
+    "CREATE INDEX window_by_process ON window"
+    "  (process, after_chunk, level DESC, last_chunk, start_ns, end_ns, thinned, leaf, kept);"
+    "CREATE INDEX window_by_age ON window (held, kept, stored_unix_ns) WHERE leaf;"
+    "CREATE INDEX window_spent ON window (held, level, stored_unix_ns) WHERE NOT leaf AND kept = 1;"
+    "CREATE INDEX window_trimmed ON window (process, end_ns, start_ns, last_chunk, kept)"
+    "  WHERE leaf AND kept < 2;"
+
+    /* The sum of the windows' bytes, for each value of held. */
+    "CREATE TABLE usage (held INTEGER PRIMARY KEY, bytes INTEGER NOT NULL);"
+    "INSERT INTO usage VALUES (0, 0), (1, 0), (2, 0), (3, 0);"
+    "CREATE TRIGGER window_added AFTER INSERT ON window BEGIN"
+    "  UPDATE usage SET bytes = bytes + new.bytes WHERE held = new.held; END;"
+    "CREATE TRIGGER window_removed AFTER DELETE ON window BEGIN"
+    "  UPDATE usage SET bytes = bytes - old.bytes WHERE held = old.held; END;"
+    "CREATE TRIGGER window_changed AFTER UPDATE OF bytes, held ON window BEGIN"
+    "  UPDATE usage SET bytes = bytes - old.bytes WHERE held = old.held;"
+    "  UPDATE usage SET bytes = bytes + new.bytes WHERE held = new.held; END;"
+
+    /* A watch counts zones or frames that ran over, and lists some as misses. A miss with a kept
+     * range holds every process's events in that range against retention. */
+    "CREATE TABLE watch (id INTEGER PRIMARY KEY AUTOINCREMENT, of_frames INTEGER NOT NULL,"
+    "  name TEXT NOT NULL, of_process TEXT NOT NULL, over_ns INTEGER NOT NULL,"
+    "  keep_ns INTEGER NOT NULL, every_ns INTEGER NOT NULL, configured INTEGER NOT NULL,"
+    "  active INTEGER NOT NULL DEFAULT 1, seen INTEGER NOT NULL DEFAULT 0,"
+    "  missed INTEGER NOT NULL DEFAULT 0, worst_ns INTEGER NOT NULL DEFAULT 0);"
+    "CREATE TABLE miss (id INTEGER PRIMARY KEY AUTOINCREMENT, watch INTEGER NOT NULL,"
+    "  process INTEGER NOT NULL, track INTEGER NOT NULL, site INTEGER NOT NULL,"
+    "  start_ns INTEGER NOT NULL, duration_ns INTEGER NOT NULL, start_unix_ns INTEGER NOT NULL,"
+    "  keep_start_ns INTEGER, keep_end_ns INTEGER);"
+    "CREATE INDEX miss_by_process ON miss (process, start_ns);"
+    "CREATE INDEX miss_kept ON miss (keep_end_ns) WHERE keep_end_ns IS NOT NULL;"
+
+    "CREATE TABLE total (process INTEGER, site INTEGER, count INTEGER NOT NULL,"
+    "  total_ns INTEGER NOT NULL, outermost_ns INTEGER NOT NULL, late INTEGER NOT NULL,"
+    "  self_ns INTEGER NOT NULL, min_ns INTEGER, max_ns INTEGER,"
+    "  PRIMARY KEY (process, site)) WITHOUT ROWID;"
+
+    /* A pending loss has been counted by a thread that has had no room to say so yet. */
+    "CREATE TABLE loss (process INTEGER NOT NULL, pending INTEGER NOT NULL, track INTEGER NOT NULL,"
+    "  kind TEXT NOT NULL, start_ns INTEGER NOT NULL, end_ns INTEGER NOT NULL,"
+    "  count INTEGER NOT NULL);"
+    "CREATE INDEX loss_by_process ON loss (process, pending);"
+
+    "CREATE TABLE mistake (process INTEGER, site INTEGER, kind INTEGER, count INTEGER NOT NULL,"
+    "  PRIMARY KEY (process, site, kind)) WITHOUT ROWID;";
+
+static const char views[] =
+    "CREATE VIEW runs AS SELECT r.id AS run, r.name, r.command, r.start_unix_ns,"
+    "  max(ifnull(r.end_ns, r.start_ns), ifnull(max(p.end_ns), 0)) - r.start_ns AS duration_ns,"
+    "  r.exit_status, r.signal, count(p.id) AS processes, ifnull(sum(p.zones), 0) AS zones,"
+    "  ifnull(sum((SELECT sum(count) FROM loss WHERE process = p.id)), 0) AS lost,"
+    "  ifnull(r.recording, r.id) AS recording, r.pinned"
+    "  FROM run r LEFT JOIN process p ON p.run = r.id GROUP BY r.id;"
+
+    "CREATE VIEW processes AS SELECT p.run, p.id AS process_key, p.pid, p.inner_pid, p.uid, p.name,"
+    "  p.command, p.start_ns - r.start_ns AS start_ns, p.end_ns - r.start_ns AS end_ns, p.state,"
+    "  p.cause, p.clock, p.clock_steps, p.zones,"
+    "  ifnull((SELECT sum(count) FROM loss WHERE process = p.id), 0) AS lost, p.labels"
+    "  FROM process p JOIN run r ON r.id = p.run;"
+
+    "CREATE VIEW threads AS SELECT p.run, p.id AS process_key, p.pid, t.id AS thread_key, t.tid,"
+    "  t.name, t.kind, t.start_ns - r.start_ns AS start_ns, t.end_ns - r.start_ns AS end_ns"
+    "  FROM track t JOIN process p ON p.id = t.process JOIN run r ON r.id = p.run"
+    "  WHERE t.kind IN ('thread', 'fiber') OR t.kind = 'sampled'"
+    "  AND (t.process, t.tid) NOT IN (SELECT process, tid FROM track WHERE kind = 'thread');"
+
+    "CREATE VIEW sites AS SELECT p.run, p.id AS process_key, p.pid, s.id AS site_key, s.name,"
+    "  s.function, s.file, s.line, s.category, s.color, s.unit"
+    "  FROM site s JOIN process p ON p.id = s.process WHERE p.run > 0;"
+
+    "CREATE VIEW zone_totals AS " SELECT_ZONE_TOTALS ";"
+
+    "CREATE VIEW losses AS SELECT p.run, p.id AS process_key, p.pid, l.track AS thread_key, t.tid,"
+    "  l.kind, l.start_ns - r.start_ns AS start_ns, l.end_ns - r.start_ns AS end_ns, l.count"
+    "  FROM loss l JOIN process p ON p.id = l.process JOIN run r ON r.id = p.run"
+    "  LEFT JOIN track t ON t.process = l.process AND t.id = l.track;";
+
+void schema_create(struct database *database) {
+    g_autofree char *script = g_strdup_printf(
+        /* auto_vacuum can be chosen only before the first table, and before WAL mode. It is
+         * inside the transaction so that a kill leaves an empty file, not half a store. */
+        "PRAGMA synchronous = OFF; BEGIN; PRAGMA auto_vacuum = INCREMENTAL;"
+        "PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s COMMIT;"
+        "PRAGMA synchronous = NORMAL",
+        STORE_APPLICATION_ID, STORE_VERSION, tables, views);
+    if (sqlite3_exec(database->handle, script, NULL, NULL, NULL) != SQLITE_OK)
+        database_fail(database);
+}

@@ -1,0 +1,39 @@
+/* schema.h: the store's tables. The views, whose names are plural, are the promise to users; the
+ * tables under them may change with STORE_VERSION. */
+#pragma once
+
+#include "store/db/database.h"
+
+/* How a process ended, as stored in process.state. */
+#define PROCESS_RUNNING "running"
+#define PROCESS_EXITED "exited"
+#define PROCESS_KILLED "killed"
+#define PROCESS_REPLACED "replaced"      /* by exec */
+#define PROCESS_VANISHED "no clean exit" /* and nobody saw why */
+#define PROCESS_INCOMPLETE "incomplete"  /* the daemon stopped first, and it has not rejoined */
+#define PROCESS_IMPORTED "imported"
+#define PROCESS_CUT_OFF "cut off"
+#define PROCESS_CLIPPED "clipped" /* it ran on past the end of this excerpt */
+#define CAUSE_DAEMON_KILLED "the daemon was killed"
+
+#define PROCESS_HAS_CRASHED "state IN ('" PROCESS_KILLED "', '" PROCESS_VANISHED "')"
+
+/* The view zone_totals. */
+#define SELECT_ZONE_TOTALS                                                                         \
+    "SELECT p.run, p.id AS process_key, p.pid, s.name, s.file, s.line,"                            \
+    "  s.category, t.count, iif(t.late, t.total_ns, t.outermost_ns) AS total_ns, t.self_ns,"       \
+    "  t.min_ns, t.max_ns FROM total t JOIN process p ON p.id = t.process"                         \
+    "  JOIN site s ON s.process = t.process AND s.id = t.site WHERE t.count > 0 AND p.run > 0"
+
+/* The tables whose rows belong to a process, by a column of that name. */
+#define TABLES_OF_NAMES(X) X(site) X(sample_frame)
+#define TABLES_OF_PROCESSES(X)                                                                     \
+    TABLES_OF_NAMES(X) X(progress) X(track) X(chunk) X(window) X(total) X(loss) X(mistake) X(miss)
+
+/* window.kept. SQL spells these as numbers, or its partial indexes would not be used. A window that
+ * is no leaf has KEPT_SUMMARY once none below it has more. */
+enum kept { KEPT_NOTHING = 0, KEPT_SUMMARY = 1, KEPT_EVENTS = 2 };
+/* window.held: why retention passed it over. */
+enum held { HELD_NOT, HELD_BY_CRASH, HELD_BY_MISS, HELD_BY_PIN };
+
+void schema_create(struct database *database);

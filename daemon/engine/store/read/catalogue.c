@@ -1,0 +1,242 @@
+#include "store/read/catalogue.h"
+
+#include "base/map.h"
+
+#include "proto/function_name.h"
+
+#include <fnmatch.h>
+
+enum { CHOICE_UNKNOWN, CHOICE_NO, CHOICE_YES };
+/* Those of stripped code never get a name, and would be read again for ever. */
+enum { MAX_NAMELESS_SITES = 4096 };
+/* A thread's end may be stored this long after later events of other threads. */
+#define TRACK_END_LAG_NS INT64_C(10000000000)
+
+#define SELECT_SITES "SELECT id, line, color, name, function, file, category, unit FROM site"
+
+bool pattern_is_number(const char *pattern, int64_t number) {
+    gint64 value;
+    return g_ascii_string_to_signed(pattern, 10, INT64_MIN, INT64_MAX, &value, NULL) &&
+           value == number;
+}
+
+bool pattern_matches(const char *pattern, const char *name, bool exact) {
+    return strcmp(pattern, name) == 0 || (!exact && fnmatch(pattern, name, 0) == 0);
+}
+
+const char *site_short_name(const struct site *site) {
+    return site->name + function_name_start(site->name, strlen(site->name), site->function,
+                                            strlen(site->function));
+}
+
+bool pattern_matches_site(const char *pattern, const struct site *site, bool exact) {
+    return pattern_matches(pattern, site->name, exact) ||
+           pattern_matches(pattern, site_short_name(site), exact);
+}
+
+int64_t catalogue_count_folded(struct database *database, int64_t process) {
+    return EXECUTE(database, "SELECT sum(count) FROM mistake WHERE process = ? AND kind = ?",
+                   INTEGER(process), INTEGER(MISTAKE_NAME_FOLDED));
+}
+
+bool catalogue_any_site(struct database *database, int64_t process,
+                        bool (*matches)(const char *pattern, const struct site *site),
+                        const char *pattern) {
+    QUERY(rows, database, "SELECT name, function, category FROM site WHERE process = ?",
+          INTEGER(process));
+    while (rows_next(&rows))
+        if (matches(pattern, &(struct site){.name = rows_text(&rows, 0),
+                                            .function = rows_text(&rows, 1),
+                                            .category = rows_text(&rows, 2)}))
+            return true;
+    return false;
+}
+
+const char *catalogue_text(struct process *process, const struct rows *row, int column) {
+    return g_string_chunk_insert_const(process->texts, rows_text(row, column));
+}
+
+void catalogue_clear(struct process *process) {
+    g_clear_pointer(&process->sites, g_ptr_array_unref);
+    g_clear_pointer(&process->nameless_sites, g_array_unref);
+    g_clear_pointer(&process->tracks, g_hash_table_unref);
+    g_clear_pointer(&process->site_choices, g_free);
+}
+
+static struct site read_site(struct process *process, const struct rows *row) {
+    return (struct site){
+        (uint32_t)rows_integer(row, 0),  (uint32_t)rows_integer(row, 1),
+        (uint32_t)rows_integer(row, 2),  g_string_chunk_insert(process->texts, rows_text(row, 3)),
+        catalogue_text(process, row, 4), catalogue_text(process, row, 5),
+        catalogue_text(process, row, 6), catalogue_text(process, row, 7)};
+}
+
+static void load_new_sites(struct process *process) {
+    if (!process->sites) {
+        process->sites = g_ptr_array_new_with_free_func(g_free);
+        process->nameless_sites = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    }
+    guint known = process->site_choices ? process->sites->len + 1 : 0;
+    QUERY(rows, process->selection->database,
+          SELECT_SITES " WHERE process = ? AND id > ? ORDER BY id", INTEGER(process->id),
+          INTEGER(process->sites->len));
+    while (rows_next(&rows) && rows_integer(&rows, 0) == process->sites->len + 1) {
+        struct site site = read_site(process, &rows);
+        g_ptr_array_add(process->sites, g_memdup2(&site, sizeof(site)));
+        if (!site.line && strstr(site.name, "0x"))
+            g_array_append_val(process->nameless_sites, site.id);
+    }
+    process->site_choices = g_realloc(process->site_choices, process->sites->len + 1);
+    memset(process->site_choices + known, CHOICE_UNKNOWN, process->sites->len + 1 - known);
+}
+
+static void reload_nameless_sites(struct process *process) {
+    GArray *ids = process->nameless_sites;
+    guint kept = 0;
+    for (guint i = ids->len - MIN(ids->len, MAX_NAMELESS_SITES); i < ids->len; i++) {
+        uint32_t id = g_array_index(ids, uint32_t, i);
+        struct site *site = process->sites->pdata[id - 1];
+        QUERY(row, process->selection->database,
+              SELECT_SITES " WHERE process = ? AND id = ? AND name != ?", INTEGER(process->id),
+              INTEGER(id), TEXT(site->name));
+        if (!rows_next(&row)) {
+            g_array_index(ids, uint32_t, kept++) = id;
+            continue;
+        }
+        *site = read_site(process, &row);
+        process->site_choices[id] = CHOICE_UNKNOWN;
+        process->renamings++;
+    }
+    g_array_set_size(ids, kept);
+}
+
+const struct site *process_site(struct process *process, uint32_t id) {
+    static const struct site unknown = {0, 0, 0, "", "", "", "", ""};
+    if (G_UNLIKELY(!process->sites))
+        load_new_sites(process);
+    return id - 1 < process->sites->len ? process->sites->pdata[id - 1] : &unknown;
+}
+
+static void load_tracks(struct process *process, int64_t ended_since) {
+    QUERY(rows, process->selection->database,
+          "SELECT id, kind, tid, start_ns, end_ns, name FROM track"
+          " WHERE process = ? AND (end_ns IS NULL OR end_ns >= ?)",
+          INTEGER(process->id), INTEGER(ended_since));
+    while (rows_next(&rows)) {
+        struct track_info *track =
+            map_ensure(process->tracks, (uint64_t)rows_integer(&rows, 0), sizeof(*track));
+        *track = (struct track_info){
+            (uint32_t)rows_integer(&rows, 0), TRACK_THREAD,
+            rows_integer(&rows, 2),           rows_integer(&rows, 3),
+            rows_integer(&rows, 4),           catalogue_text(process, &rows, 5)};
+        while (track->kind < TRACK_PROCESS &&
+               strcmp(track_kind_name(track->kind), rows_text(&rows, 1)) != 0)
+            track->kind++;
+    }
+}
+
+GHashTable *process_tracks(struct process *process) {
+    if (G_UNLIKELY(!process->tracks)) {
+        process->tracks = map_new(g_free);
+        load_tracks(process, INT64_MIN);
+    }
+    return process->tracks;
+}
+
+const struct track_info *process_track(struct process *process, uint32_t id) {
+    static const struct track_info unknown = {.kind = TRACK_PROCESS, .name = ""};
+    const struct track_info *track = map_get(process_tracks(process), id);
+    return track ? track : &unknown;
+}
+
+static bool any_process_has(struct selection *selection, const char *sql, const char *name) {
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        if (EXECUTE(selection->database, sql, INTEGER(process->id), TEXT(name)))
+            return true;
+    return false;
+}
+
+bool process_picks_track(struct process *process, uint32_t id) {
+    struct selection *selection = process->selection;
+    const char *pattern = selection->filter.thread;
+    if (!pattern)
+        return true;
+    if (selection->exact_thread < 0)
+        selection->exact_thread = any_process_has(
+            selection, "SELECT 1 FROM track WHERE process = ? AND name = ? LIMIT 1", pattern);
+    const struct track_info *track = process_track(process, id);
+    return pattern_is_number(pattern, track->tid) ||
+           pattern_matches(pattern, track->name, selection->exact_thread);
+}
+
+static bool any_site_is_named(struct selection *selection, const char *name) {
+    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+        QUERY(rows, selection->database,
+              "SELECT name, function FROM site WHERE process = ?1"
+              " AND (name = ?2 OR substr(name, -length(?2) - 2) = '::' || ?2)",
+              INTEGER(process->id), TEXT(name));
+        while (rows_next(&rows)) {
+            struct site site = {.name = rows_text(&rows, 0), .function = rows_text(&rows, 1)};
+            if (pattern_matches_site(name, &site, true))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool selection_picks_name(struct selection *selection, const struct site *site) {
+    const char *pattern = selection->filter.name;
+    if (pattern && selection->exact_name < 0)
+        selection->exact_name = any_site_is_named(selection, pattern);
+    return !pattern || pattern_matches_site(pattern, site, selection->exact_name);
+}
+
+bool process_picks_site(struct process *process, uint32_t id) {
+    const struct filter *filter = &process->selection->filter;
+    if (!filter->name && !filter->category)
+        return true;
+    const struct site *site = process_site(process, id);
+    uint8_t *choice = &process->site_choices[site->id];
+    if (*choice == CHOICE_UNKNOWN)
+        *choice =
+            selection_picks_name(process->selection, site) &&
+                    (!filter->category || pattern_matches(filter->category, site->category, false))
+                ? CHOICE_YES
+                : CHOICE_NO;
+    return *choice == CHOICE_YES;
+}
+
+void selection_share(struct selection *selection) {
+    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+        process_tracks(process);
+        process_picks_track(process, 0);
+        process_site(process, 0);
+        for (uint32_t id = 0; id <= process->sites->len; id++)
+            process_picks_site(process, id);
+    }
+}
+
+/* An exact name wins over a glob from when it first appears. */
+static void look_for_exact_names(struct process *process, guint known_sites) {
+    struct selection *selection = process->selection;
+    if (selection->exact_thread == 0)
+        selection->exact_thread = -1;
+    for (guint i = known_sites; selection->exact_name == 0 && i < process->sites->len; i++)
+        if (pattern_matches_site(selection->filter.name, process_site(process, i + 1), true)) {
+            selection->exact_name = 1;
+            POINTERS_FOR_EACH(struct process, other, selection->processes)
+                if (other->sites)
+                    memset(other->site_choices, CHOICE_UNKNOWN, other->sites->len + 1);
+        }
+}
+
+void catalogue_refresh(struct process *process, int64_t time) {
+    if (process->tracks)
+        load_tracks(process, time - TRACK_END_LAG_NS);
+    if (!process->sites)
+        return;
+    guint known_sites = process->sites->len;
+    reload_nameless_sites(process);
+    load_new_sites(process);
+    look_for_exact_names(process, known_sites);
+}

@@ -1,0 +1,28 @@
+/* catalogue.h: a process's sites and tracks, read when first needed, and which of them a filter
+ * picks. It implements that part of selection.h. */
+#pragma once
+
+#include "store/read/selection.h"
+
+bool pattern_is_number(const char *pattern, int64_t number);
+/* The same text, or unless @exact a glob that fits it. */
+bool pattern_matches(const char *pattern, const char *name, bool exact);
+/* The name without a function's class and namespaces: "run" for "Physics::run". */
+const char *site_short_name(const struct site *site);
+/* pattern_matches() on the site's name, or else on its short name. */
+bool pattern_matches_site(const char *pattern, const struct site *site, bool exact);
+
+/* How often the daemon folded a name of the process, because its quota of names was reached. */
+int64_t catalogue_count_folded(struct database *database, int64_t process);
+
+/* Whether @matches is true of any of the process's sites. It is given only their name, function and
+ * category. */
+bool catalogue_any_site(struct database *database, int64_t process,
+                        bool (*matches)(const char *pattern, const struct site *site),
+                        const char *pattern);
+
+/* A column's text, which lasts as long as the process. */
+const char *catalogue_text(struct process *process, const struct rows *row, int column);
+/* Takes in new names, and those of tracks that had not long ended at @time. */
+void catalogue_refresh(struct process *process, int64_t time);
+void catalogue_clear(struct process *process);

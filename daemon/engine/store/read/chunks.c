@@ -1,0 +1,170 @@
+#include "store/read/chunks.h"
+
+#include "base/map.h"
+#include "trace/replay.h"
+#include "trace/snapshot.h"
+
+/* @row has the last id, the start and the end of some chunks that follow @after. */
+static void add_if_overlapping(struct chunk_ids *ids, const struct scan_range *range, int64_t after,
+                               const struct rows *row) {
+    if (!rows_is_null(row, 0) && rows_integer(row, 1) <= range->until &&
+        rows_integer(row, 2) >= range->since)
+        *ids = (struct chunk_ids){ids->last ? ids->after : after,
+                                  MIN(rows_integer(row, 0), range->process->last_chunk)};
+}
+
+/* Chunks are not in time order, since a thread's or a sampler's events may be stored late. So this
+ * walks over all of them, by the largest windows that do not lie across an end of the range. */
+struct chunk_ids chunks_seek(struct database *database, const struct scan_range *range) {
+    const struct process *process = range->process;
+    if (range->since <= 0 && range->until >= process->end)
+        return (struct chunk_ids){range->after_chunk, process->last_chunk};
+    struct chunk_ids ids = {0};
+    int64_t after = range->after_chunk;
+    while (after < process->summarised_chunk) {
+        QUERY(window, database,
+              "SELECT last_chunk, start_ns, end_ns FROM window"
+              " WHERE process = ?1 AND after_chunk = ?2 AND last_chunk > ?2"
+              " AND (leaf OR end_ns < ?3 OR start_ns > ?4 OR (start_ns >= ?3 AND end_ns <= ?4))"
+              " ORDER BY level DESC LIMIT 1",
+              INTEGER(process->id), INTEGER(after), INTEGER(range->since), INTEGER(range->until));
+        if (!rows_next(&window))
+            break;
+        add_if_overlapping(&ids, range, after, &window);
+        after = rows_integer(&window, 0);
+    }
+    QUERY(rest, database,
+          "SELECT max(id), min(start_ns), max(end_ns) FROM chunk INDEXED BY chunk_by_process"
+          " WHERE process = ? AND id > ? AND id <= ?",
+          INTEGER(process->id), INTEGER(after), INTEGER(process->last_chunk));
+    if (rows_next(&rest))
+        add_if_overlapping(&ids, range, after, &rest);
+    return ids;
+}
+
+struct chunk_count chunks_count(const struct scan_range *range) {
+    struct database *database = range->process->selection->database;
+    struct chunk_ids ids = chunks_seek(database, range);
+    struct chunk_count count = {0};
+    QUERY(chunks, database,
+          "SELECT types FROM chunk INDEXED BY chunk_by_process"
+          " WHERE process = ? AND id > ? AND id <= ? AND end_ns >= ? AND start_ns <= ?",
+          INTEGER(range->process->id), INTEGER(ids.after), INTEGER(ids.last), INTEGER(range->since),
+          INTEGER(range->until));
+    for (; rows_next(&chunks); count.chunks++)
+        count.types |= (uint32_t)rows_integer(&chunks, 0);
+    return count;
+}
+
+void chunks_visit_newest_first(struct process *process, chunk_visitor *visit, void *data) {
+    QUERY(rows, process->selection->database,
+          "SELECT id, start_ns, end_ns FROM chunk INDEXED BY chunk_by_process"
+          " WHERE process = ? AND id <= ? ORDER BY id DESC",
+          INTEGER(process->id), INTEGER(process->last_chunk));
+    while (rows_next(&rows)) {
+        struct chunk_times chunk = {rows_integer(&rows, 0), rows_integer(&rows, 1),
+                                    rows_integer(&rows, 2)};
+        if (!visit(process, &chunk, data))
+            return;
+    }
+}
+
+int64_t chunks_recent_start(const struct process *process, int64_t until, uint32_t types,
+                            int64_t bytes) {
+    enum { LEAST_CHUNK_COST = 1024 };
+    QUERY(chunks, process->selection->database,
+          "SELECT end_ns, length(data) FROM chunk INDEXED BY chunk_by_time"
+          " WHERE start_ns BETWEEN (SELECT min(start_ns) FROM chunk WHERE process = ?1) AND ?2"
+          " AND process = ?1 AND types & ?3 ORDER BY start_ns DESC",
+          INTEGER(process->id), INTEGER(until), INTEGER(types));
+    for (int64_t cost = 0; rows_next(&chunks);
+         cost += MAX(rows_integer(&chunks, 1), LEAST_CHUNK_COST))
+        if (cost > bytes)
+            return rows_integer(&chunks, 0) + 1;
+    return 0;
+}
+
+struct chunk_reader *chunks_open(struct scan_status *status, int64_t id, bool directory_only) {
+    QUERY(row, status->database, "SELECT data FROM chunk WHERE id = ?", INTEGER(id));
+    bool torn, found = rows_next_unless_torn(&row, &torn);
+    struct chunk_reader *reader =
+        found ? chunk_reader_new(rows_blob(&row, 0), directory_only) : NULL;
+    if (!reader && (found || torn))
+        scan_note_damage(status, id, false);
+    return reader;
+}
+
+static bool piece_starts_by(const struct piece *piece, int64_t time) {
+    struct reader before = piece->before;
+    return (int64_t)reader_unsigned(&before) <= time;
+}
+
+/* Replays the pieces whose tracks no later chunk has settled. */
+static void settle_tracks(struct scan_status *status, int64_t id, int64_t time,
+                          GHashTable *snapshot, GHashTable *settled) {
+    CLEANUP(chunk_reader_free)
+    struct chunk_reader *directory = chunks_open(status, id, true);
+    CLEANUP(chunk_reader_free) struct chunk_reader *reader = NULL;
+    for (uint32_t i = 0; directory && i < directory->n_pieces; i++) {
+        uint32_t track = directory->pieces[i].track;
+        if (!piece_starts_by(&directory->pieces[i], time) ||
+            !g_hash_table_add(settled, GUINT_TO_POINTER(track)))
+            continue;
+        if (!reader && !(reader = chunks_open(status, id, false)))
+            return;
+        if (i >= reader->n_pieces ||
+            !replay_piece(&reader->pieces[i], snapshot_reset_track(snapshot, track), NULL, 0,
+                          time)) {
+            scan_note_damage(status, id, false);
+            map_remove(snapshot, track);
+        }
+    }
+}
+
+GHashTable *chunks_snapshot_after(struct scan_status *status, int64_t window) {
+    GHashTable *snapshot = snapshot_new();
+    QUERY(row, status->database, "SELECT snapshot FROM window WHERE id = ?", INTEGER(window));
+    if (rows_next(&row) && !snapshot_load(snapshot, rows_blob(&row, 0)))
+        scan_note_damage(status, window, true);
+    return snapshot;
+}
+
+GHashTable *chunks_read_snapshot(struct scan_status *status, struct process *process,
+                                 int64_t time) {
+    struct database *database = status->database;
+    if (time >= process->end) {
+        GHashTable *snapshot = snapshot_new();
+        if (!snapshot_load(snapshot, reader_of(process->snapshot.data, process->snapshot.length)))
+            scan_note_damage(status, -process->id, true);
+        return snapshot;
+    }
+    /* From the end of the last window that, like all before it, is wholly past. */
+    struct chunk_ids later =
+        chunks_seek(database, &(struct scan_range){process, time + 1, TRACE_MAX_TIME});
+    struct chunk_ids earlier = chunks_seek(database, &(struct scan_range){process, 0, time});
+    int64_t after = MIN(later.last ? later.after : INT64_MAX, process->summarised_chunk);
+    GHashTable *snapshot = chunks_snapshot_after(
+        status, EXECUTE(database,
+                        "SELECT id FROM window WHERE process = ?1 AND after_chunk < ?2 AND leaf"
+                        " ORDER BY after_chunk DESC LIMIT 1",
+                        INTEGER(process->id), INTEGER(after)));
+    QUERY(gone, database,
+          "SELECT start_ns, end_ns FROM window"
+          " WHERE process = ? AND after_chunk >= ? AND after_chunk < ? AND leaf AND kept < 2"
+          " AND start_ns <= ?",
+          INTEGER(process->id), INTEGER(after), INTEGER(earlier.last), INTEGER(time));
+    while (rows_next(&gone))
+        time_range_widen(&status->trimmed, rows_integer(&gone, 0), rows_integer(&gone, 1));
+    g_autoptr(GHashTable) settled = map_new(NULL);
+    QUERY(chunks, database,
+          "SELECT id FROM chunk INDEXED BY chunk_by_process"
+          " WHERE process = ? AND id > ? AND id <= ? AND start_ns <= ? ORDER BY id DESC",
+          INTEGER(process->id), INTEGER(after), INTEGER(earlier.last), INTEGER(time));
+    while (rows_next(&chunks))
+        settle_tracks(status, rows_integer(&chunks, 0), time, snapshot, settled);
+    return snapshot;
+}
+
+GHashTable *chunks_snapshot_at(struct process *process, int64_t time) {
+    return chunks_read_snapshot(&process->selection->status, process, time);
+}

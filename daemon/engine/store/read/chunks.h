@@ -1,0 +1,44 @@
+/* chunks.h: fetching a selected process's chunks, and what was open between them. */
+#pragma once
+
+#include "store/read/scan.h"
+#include "trace/chunk.h"
+
+/* A process's chunks with ids above `after` and up to `last`. */
+struct chunk_ids {
+    int64_t after, last;
+};
+
+/* Ids that take in every chunk that overlaps the range, to the nearest window; zeroes if none does.
+ * The cost grows with the logarithm of the number of windows. */
+struct chunk_ids chunks_seek(struct database *database, const struct scan_range *range);
+
+/* What a cursor would have to decode for a range. */
+struct chunk_count {
+    int64_t chunks;
+    uint32_t types;
+};
+
+struct chunk_count chunks_count(const struct scan_range *range);
+
+struct chunk_times {
+    int64_t id, start, end;
+};
+
+/* Returns whether to go on to the chunk before. */
+typedef bool chunk_visitor(struct process *process, const struct chunk_times *chunk, void *data);
+void chunks_visit_newest_first(struct process *process, chunk_visitor *visit, void *data);
+
+/* The time after which the chunks with any of @types, up to @until, take about @bytes; 0 if all of
+ * them take less. */
+int64_t chunks_recent_start(const struct process *process, int64_t until, uint32_t types,
+                            int64_t bytes);
+
+/* Returns NULL if the chunk is gone, or is damaged, which is noted in @status. */
+struct chunk_reader *chunks_open(struct scan_status *status, int64_t id, bool directory_only);
+/* A snapshot of the zones open on the process's tracks after all events up to @time. */
+GHashTable *chunks_read_snapshot(struct scan_status *status, struct process *process, int64_t time);
+/* With the selection's own status. */
+GHashTable *chunks_snapshot_at(struct process *process, int64_t time);
+/* The same at the end of a leaf window; empty for 0. */
+GHashTable *chunks_snapshot_after(struct scan_status *status, int64_t window);

@@ -1,0 +1,485 @@
+#include "store/read/cursor.h"
+
+#include "base/heap.h"
+#include "base/map.h"
+#include "store/read/chunks.h"
+#include "trace/replay.h"
+
+struct open_chunk {
+    struct chunk_reader *reader;
+    int64_t id;
+    int pieces_left;
+};
+
+/* A piece being read, with its next event waiting. */
+struct stream {
+    struct item item;
+    struct pairing pairing;
+    struct piece *piece;
+    struct open_chunk *chunk;
+};
+
+struct chunk_row {
+    int64_t id, start, end;
+    const struct scan_range *range;
+};
+
+struct cursor {
+    const struct selection *selection;
+    struct scan_status *status;
+    GArray *ranges;
+    GHashTable *unread; /* the ranges that have chunks to read, by process id */
+    uint32_t types;
+    unsigned flags;
+    int64_t latest_start; /* of any chunk to read */
+    GArray *rows;         /* the next few chunks to open */
+    guint next_row;
+    struct chunk_row last_row;
+    bool no_more_rows;
+    GPtrArray *heap; /* of streams, the earliest first */
+    struct stream *current;
+    int64_t current_until; /* up to here, the current stream's events come before all others */
+    /* With CURSOR_ANY_ORDER a stream stays current to its end, so its steps are read ahead. */
+    enum { PACE_SINGLY, PACE_ENDS, PACE_STEPS } pace;
+    struct steps ahead, given;
+    uint32_t next_step;
+    struct step_buffer buffer;
+
+    guint open_range;
+    GHashTable *snapshot;
+    GHashTableIter open_tracks;
+    struct pairing *open_pairing;
+    struct item open_item;
+};
+
+static void stream_free(struct stream *stream) {
+    if (!stream)
+        return;
+    if (--stream->chunk->pieces_left == 0) {
+        chunk_reader_free(stream->chunk->reader);
+        g_free(stream->chunk);
+    }
+    pairing_clear(&stream->pairing);
+    g_free(stream);
+}
+
+static int64_t cursor_since(const struct cursor *cursor, const struct scan_range *range) {
+    return cursor->flags & CURSOR_FROM_THE_START ? 0 : range->since;
+}
+
+static int64_t cursor_until(const struct cursor *cursor, const struct scan_range *range) {
+    return cursor->flags & CURSOR_LATER_ENDS ? TRACE_MAX_TIME : range->until;
+}
+
+static bool has_sampled_track(const struct cursor *cursor, const struct process *process) {
+    return EXECUTE(cursor->status->database,
+                   "SELECT 1 FROM track WHERE process = ? AND id >= ? AND kind = 'sampled' LIMIT 1",
+                   INTEGER(process->id), INTEGER(TRACK_FIRST_SAMPLED));
+}
+
+/* Widens the part of the index chunk_by_time that is read, to take in the range's chunks. */
+static void seek_range(struct cursor *cursor, const struct scan_range *range) {
+    const struct process *process = range->process;
+    struct scan_range read = *range;
+    read.since = cursor_since(cursor, range);
+    /* A sampler's first chunks may be moved to a process after the window around them is closed,
+     * and that window's times then do not cover them. */
+    bool windows_may_mislead =
+        cursor->types & (EVENT_BIT(EVENT_SAMPLE) | EVENT_BIT(EVENT_SCHEDULE)) &&
+        has_sampled_track(cursor, process);
+    struct chunk_ids ids = windows_may_mislead
+                               ? (struct chunk_ids){range->after_chunk, process->last_chunk}
+                               : chunks_seek(cursor->status->database, &read);
+    QUERY(first, cursor->status->database,
+          "SELECT min(start_ns) FROM chunk INDEXED BY chunk_by_process"
+          " WHERE process = ? AND id > ? AND id <= ? AND end_ns >= ?",
+          INTEGER(process->id), INTEGER(ids.after), INTEGER(ids.last), INTEGER(read.since));
+    if (rows_next(&first) && !rows_is_null(&first, 0))
+        cursor->last_row.start = MIN(cursor->last_row.start, rows_integer(&first, 0));
+    /* Even if no chunk overlaps the range, a later one may end a zone that does. */
+    if (cursor->flags & CURSOR_LATER_ENDS)
+        cursor->last_row.start = MIN(cursor->last_row.start, range->until);
+    cursor->latest_start =
+        MAX(cursor->latest_start, MIN(process->end, cursor_until(cursor, range)));
+}
+
+/* The last chunk with wanted events that ends before the range, or 0. */
+static int64_t chunk_before(const struct cursor *cursor, const struct scan_range *range) {
+    return EXECUTE(cursor->status->database,
+                   "SELECT id FROM chunk INDEXED BY chunk_by_process"
+                   " WHERE process = ? AND end_ns < ? AND types & ? ORDER BY id DESC LIMIT 1",
+                   INTEGER(range->process->id), INTEGER(range->since), INTEGER(cursor->types));
+}
+
+struct cursor *cursor_of_scan(struct selection *selection, const struct scan *scan) {
+    struct cursor *cursor = g_new(struct cursor, 1);
+    *cursor = (struct cursor){
+        .selection = selection,
+        .status = scan->status ?: &selection->status,
+        .ranges = g_array_new(FALSE, FALSE, sizeof(struct scan_range)),
+        .unread = map_new(NULL),
+        .types = scan->types,
+        .flags = scan->flags,
+        .rows = g_array_new(FALSE, FALSE, sizeof(struct chunk_row)),
+        .last_row.start = TRACE_MAX_TIME,
+        .heap = g_ptr_array_new(),
+    };
+    g_array_append_vals(cursor->ranges, scan->ranges, (guint)scan->n_ranges);
+    ARRAY_FOR_EACH(struct scan_range, range, cursor->ranges) {
+        if (selection->filter.recent && scan->flags & CURSOR_FROM_THE_START)
+            range->after_chunk = MAX(range->after_chunk, chunk_before(cursor, range) - 1);
+        if (range->after_chunk >= range->process->last_chunk)
+            continue;
+        map_set(cursor->unread, (uint64_t)range->process->id, range);
+        seek_range(cursor, range);
+    }
+    cursor->ahead = steps_of(&cursor->buffer);
+    return cursor;
+}
+
+struct cursor *cursor_new(struct selection *selection, uint32_t types, unsigned flags) {
+    g_autoptr(GArray) ranges = scan_ranges_of(selection);
+    return cursor_of_scan(selection, &(struct scan){SCAN_RANGES(ranges), types, flags});
+}
+
+void cursor_free(struct cursor *cursor) {
+    if (!cursor)
+        return;
+    stream_free(cursor->current);
+    POINTERS_FOR_EACH(struct stream, stream, cursor->heap)
+        stream_free(stream);
+    g_ptr_array_unref(cursor->heap);
+    g_array_unref(cursor->rows);
+    g_hash_table_unref(cursor->unread);
+    g_array_unref(cursor->ranges);
+    if (cursor->snapshot)
+        g_hash_table_unref(cursor->snapshot);
+    g_free(cursor);
+}
+
+/* Retention may be at work meanwhile, so this is asked again of what is still to come. */
+static void note_trimmed(struct cursor *cursor) {
+    MAP_FOR_EACH(const struct scan_range, range, cursor->unread) {
+        const struct process *process = range->process;
+        QUERY(gone, cursor->status->database,
+              "SELECT min(start_ns), max(end_ns) FROM window INDEXED BY window_trimmed"
+              " WHERE leaf AND kept < 2 AND process = ?1 AND end_ns >= ?2 AND start_ns <= ?3"
+              " AND last_chunk > ?4 UNION ALL"
+              " SELECT ?5, ?6 WHERE NOT EXISTS (SELECT 1 FROM process WHERE id = ?1 AND run >= 0)",
+              INTEGER(process->id),
+              INTEGER(MAX(cursor_since(cursor, range),
+                          cursor->last_row.id ? cursor->last_row.start : 0)),
+              INTEGER(range->until), INTEGER(range->after_chunk), INTEGER(process->start),
+              INTEGER(process->end));
+        while (rows_next(&gone))
+            if (!rows_is_null(&gone, 0))
+                time_range_widen(&cursor->status->trimmed, rows_integer(&gone, 0),
+                                 rows_integer(&gone, 1));
+    }
+}
+
+static void read_page(struct cursor *cursor) {
+    enum { PAGE = 512 };
+    g_array_set_size(cursor->rows, cursor->next_row = 0);
+    QUERY(rows, cursor->status->database,
+          "SELECT id, start_ns, process, end_ns, reach_ns FROM chunk INDEXED BY chunk_by_time"
+          " WHERE (start_ns, id) > (?, ?) AND start_ns <= ? AND types & ? ORDER BY start_ns, id",
+          INTEGER(cursor->last_row.start), INTEGER(cursor->last_row.id),
+          INTEGER(cursor->latest_start), INTEGER(cursor->types));
+    while (cursor->rows->len < PAGE) {
+        if (!rows_next(&rows)) {
+            cursor->no_more_rows = true;
+            return;
+        }
+        struct chunk_row row = {rows_integer(&rows, 0), rows_integer(&rows, 1),
+                                rows_integer(&rows, 3),
+                                map_get(cursor->unread, (uint64_t)rows_integer(&rows, 2))};
+        cursor->last_row = row;
+        const struct scan_range *range = row.range;
+        if (range && row.id > range->after_chunk && row.id <= range->process->last_chunk &&
+            row.end >= cursor_since(cursor, range) &&
+            rows_integer(&rows, cursor->flags & CURSOR_LATER_ENDS ? 4 : 1) <= range->until)
+            g_array_append_val(cursor->rows, row);
+    }
+}
+
+static void fetch_rows(struct cursor *cursor) {
+    database_begin_reading(cursor->status->database);
+    note_trimmed(cursor);
+    read_page(cursor);
+    database_end_reading(cursor->status->database);
+}
+
+static const struct chunk_row *peek_row(struct cursor *cursor) {
+    if (cursor->next_row == cursor->rows->len && !cursor->no_more_rows)
+        fetch_rows(cursor);
+    return cursor->next_row < cursor->rows->len
+               ? &g_array_index(cursor->rows, struct chunk_row, cursor->next_row)
+               : NULL;
+}
+
+/* Of two pieces of one track, the earlier chunk's comes first even at equal times. */
+static bool comes_before(const void *left, const void *right, const void *unused) {
+    (void)unused;
+    const struct stream *a = left, *b = right;
+    return a->item.event.time != b->item.event.time ? a->item.event.time < b->item.event.time
+                                                    : a->chunk->id < b->chunk->id;
+}
+
+static bool is_wanted(const struct cursor *cursor, const struct item *item) {
+    const struct event *event = &item->event;
+    if (!(cursor->types & EVENT_BIT(event->type)) ||
+        event->time < cursor_since(cursor, item->range))
+        return false;
+    int64_t start = event->type == EVENT_END || event->type == EVENT_ABANDON ? item->zone.start
+                    : EVENT_BIT(event->type) & EVENT_BITS_WITH_DURATION
+                        ? event->time - event_duration(event)
+                        : event->time;
+    return start <= item->range->until;
+}
+
+/* Passes over the zones that are not wanted in bulk. Returns as piece_read_event() does. */
+static int read_event(struct cursor *cursor, struct stream *stream, int64_t until) {
+    struct item *item = &stream->item;
+    if (cursor->next_step < cursor->ahead.count) {
+        item->event = steps_event(&cursor->ahead, cursor->next_step++);
+        return 1;
+    }
+    if (cursor->types & (EVENT_BIT(EVENT_BEGIN) | EVENT_BIT(EVENT_END)))
+        until = MIN(cursor_since(cursor, item->range) - 1, until);
+    if (cursor->flags & CURSOR_WITHOUT_ZONES)
+        piece_skip_steps(stream->piece, until);
+    else if (stream->piece->time <= until && !replay_steps(stream->piece, &stream->pairing, until))
+        return -1;
+    return piece_read_event(stream->piece, &item->event);
+}
+
+/* Moves to the stream's next wanted event. */
+static bool stream_advance(struct cursor *cursor, struct stream *stream) {
+    struct item *item = &stream->item;
+    int64_t until = cursor_until(cursor, item->range);
+    bool pairs = !(cursor->flags & CURSOR_WITHOUT_ZONES);
+    int result;
+    item->steps = NULL;
+    while ((result = read_event(cursor, stream, until)) > 0 && item->event.time <= until &&
+           (!pairs || (result = pairing_apply(&stream->pairing, &item->event, &item->zone)) >= 0))
+        if (is_wanted(cursor, item))
+            return true;
+    if (result < 0)
+        scan_note_damage(cursor->status, stream->chunk->id, false);
+    cursor->ahead.count = cursor->next_step = 0;
+    return false;
+}
+
+static bool picks_track(const struct cursor *cursor, struct process *process, uint32_t track) {
+    return cursor->flags & CURSOR_ALL_THREADS || process_picks_track(process, track);
+}
+
+static bool chunk_has_picked_track(struct cursor *cursor, const struct chunk_row *row) {
+    if (!cursor->selection->filter.thread || cursor->flags & CURSOR_ALL_THREADS)
+        return true;
+    CLEANUP(chunk_reader_free)
+    struct chunk_reader *directory = chunks_open(cursor->status, row->id, true);
+    for (uint32_t i = 0; directory && i < directory->n_pieces; i++)
+        if (picks_track(cursor, row->range->process, directory->pieces[i].track))
+            return true;
+    return false;
+}
+
+/* A rare event shares its chunk with other threads' zones, which need not be paired to find it. */
+static bool may_have_wanted(const struct cursor *cursor, const struct piece *piece) {
+    const struct reader *tags = &piece->columns[COLUMN_TAGS];
+    if (cursor->types & (EVENT_BIT(EVENT_BEGIN) | EVENT_BIT(EVENT_END)))
+        return true;
+    for (int type = 0; type < EVENT_TYPES && reader_left(tags); type++)
+        if (cursor->types & EVENT_BIT(type) &&
+            memchr(tags->at, TAG_FIRST_EVENT + type, reader_left(tags)))
+            return true;
+    return false;
+}
+
+static void open_chunk(struct cursor *cursor, const struct chunk_row *row) {
+    struct chunk_reader *reader =
+        chunk_has_picked_track(cursor, row) ? chunks_open(cursor->status, row->id, false) : NULL;
+    if (!reader &&
+        !EXECUTE(cursor->status->database, "SELECT 1 FROM chunk WHERE id = ?", INTEGER(row->id)))
+        time_range_widen(&cursor->status->trimmed, row->start, row->end);
+    if (!reader || reader->n_pieces == 0) {
+        chunk_reader_free(reader);
+        return;
+    }
+    struct open_chunk *chunk = g_new(struct open_chunk, 1);
+    *chunk = (struct open_chunk){reader, row->id, (int)reader->n_pieces};
+    for (struct piece *piece = reader->pieces, *end = piece + reader->n_pieces; piece < end;
+         piece++) {
+        struct stream *stream = g_new0(struct stream, 1);
+        stream->piece = piece;
+        stream->chunk = chunk;
+        stream->item = (struct item){.process = row->range->process,
+                                     .track = piece->track,
+                                     .pairing = &stream->pairing,
+                                     .range = row->range};
+        pairing_init(&stream->pairing);
+        bool intact = piece_start(piece, &stream->pairing);
+        if (!intact)
+            scan_note_damage(cursor->status, row->id, false);
+        if (intact && picks_track(cursor, row->range->process, piece->track) &&
+            may_have_wanted(cursor, piece) && stream_advance(cursor, stream))
+            heap_push(cursor->heap, stream, comes_before, NULL);
+        else
+            stream_free(stream);
+    }
+}
+
+static bool is_stopped(struct cursor *cursor) {
+    return cursor->status->database->failure || scan_is_interrupted(cursor->status);
+}
+
+static struct stream *take_earliest(struct cursor *cursor) {
+    bool any_order = cursor->flags & CURSOR_ANY_ORDER;
+    GPtrArray *heap = cursor->heap;
+    const struct chunk_row *row;
+    while ((row = peek_row(cursor)) &&
+           (heap->len == 0 || row->start <= ((struct stream *)heap->pdata[0])->item.event.time)) {
+        if (is_stopped(cursor))
+            return NULL;
+        cursor->next_row++;
+        open_chunk(cursor, row);
+    }
+    if (heap->len == 0)
+        return NULL;
+    struct stream *stream = heap_pop(heap, comes_before, NULL);
+    cursor->current_until = row && !any_order ? row->start - 1 : TRACE_MAX_TIME;
+    if (heap->len > 0 && !any_order)
+        cursor->current_until =
+            MIN(cursor->current_until, ((struct stream *)heap->pdata[0])->item.event.time - 1);
+    return stream;
+}
+
+static bool next_open_track(struct cursor *cursor) {
+    struct item *item = &cursor->open_item;
+    void *track, *pairing;
+    while (!cursor->snapshot || !g_hash_table_iter_next(&cursor->open_tracks, &track, &pairing)) {
+        g_clear_pointer(&cursor->snapshot, g_hash_table_unref);
+        if (cursor->open_range == cursor->ranges->len)
+            return false;
+        item->range = &g_array_index(cursor->ranges, struct scan_range, cursor->open_range++);
+        struct process *process = item->process = item->range->process;
+        item->event = (struct event){.type = EVENT_END,
+                                     .time = MIN(process->end, cursor_until(cursor, item->range))};
+        cursor->snapshot = chunks_read_snapshot(cursor->status, process, item->event.time);
+        g_hash_table_iter_init(&cursor->open_tracks, cursor->snapshot);
+    }
+    item->track = GPOINTER_TO_UINT(track);
+    item->pairing = cursor->open_pairing = pairing;
+    item->zone.depth =
+        picks_track(cursor, item->process, item->track) ? cursor->open_pairing->depth : 0;
+    return true;
+}
+
+/* Innermost first, as if each had ended. */
+static const struct item *next_open_zone(struct cursor *cursor) {
+    struct item *item = &cursor->open_item;
+    while (item->zone.depth > 0 || next_open_track(cursor)) {
+        if (item->zone.depth == 0)
+            continue;
+        pairing_measure(cursor->open_pairing, item->zone.depth - 1, item->event.time, &item->zone);
+        if (item->zone.state == ZONE_OPEN && item->zone.start <= item->range->until &&
+            item->event.time >= cursor_since(cursor, item->range))
+            return item;
+    }
+    return NULL;
+}
+
+/* After a plain event, all of its kind are wanted until the range ends. */
+static const struct item *set_pace(struct cursor *cursor, struct stream *stream) {
+    uint32_t type = stream->item.event.type;
+    bool is_plain = cursor->flags & CURSOR_ANY_ORDER && type <= EVENT_END &&
+                    pairing_prepare_plain(&stream->pairing, STEPS_AT_ONCE);
+    cursor->pace = !is_plain                                ? PACE_SINGLY
+                   : cursor->flags & CURSOR_STEPS           ? PACE_STEPS
+                   : cursor->types & EVENT_BIT(EVENT_BEGIN) ? PACE_SINGLY
+                                                            : PACE_ENDS;
+    return &stream->item;
+}
+
+static G_GNUC_NO_INLINE const struct item *next_singly(struct cursor *cursor) {
+    struct stream *stream = cursor->current;
+    if (stream && !stream_advance(cursor, stream))
+        stream_free(stream);
+    else if (stream && stream->item.event.time <= cursor->current_until)
+        return set_pace(cursor, stream);
+    else if (stream)
+        heap_push(cursor->heap, stream, comes_before, NULL);
+    cursor->pace = PACE_SINGLY;
+    if ((cursor->current = take_earliest(cursor)))
+        return set_pace(cursor, cursor->current);
+    return cursor->flags & CURSOR_OPEN_ZONES && !is_stopped(cursor) ? next_open_zone(cursor) : NULL;
+}
+
+static bool read_ahead(struct cursor *cursor) {
+    struct stream *stream = cursor->current;
+    if (cursor->next_step < cursor->ahead.count)
+        return true;
+    cursor->next_step = 0;
+    piece_read_steps(stream->piece, &cursor->ahead, stream->item.range->until);
+    return cursor->ahead.count && pairing_prepare_plain(&stream->pairing, cursor->ahead.count);
+}
+
+static G_GNUC_NO_INLINE const struct item *next_steps(struct cursor *cursor) {
+    struct stream *stream = cursor->current;
+    if (!read_ahead(cursor))
+        return next_singly(cursor);
+    uint32_t first = cursor->next_step;
+    cursor->next_step = pairing_apply_inner(&stream->pairing, &cursor->ahead, first);
+    if (cursor->next_step == first)
+        return next_singly(cursor);
+    cursor->given = (struct steps){cursor->ahead.times + first, cursor->ahead.sites + first,
+                                   cursor->next_step - first};
+    stream->item.event = steps_event(&cursor->ahead, cursor->next_step - 1);
+    stream->item.steps = &cursor->given;
+    return &stream->item;
+}
+
+/* Applies the begins that were read ahead and the end after them. Returns NULL if there is no such
+ * end, or it is not plain. */
+static inline const struct item *next_plain_end(struct cursor *cursor) {
+    struct stream *stream = cursor->current;
+    struct pairing *pairing = &stream->pairing;
+    uint32_t depth = pairing->depth;
+    struct frame *top = pairing->frames + depth;
+    size_t at = cursor->next_step, count = cursor->ahead.count;
+    for (; at < count && cursor->buffer.sites[at]; at++, depth++)
+        top = pairing_open(top, cursor->buffer.times[at], cursor->buffer.sites[at]);
+    if (G_UNLIKELY(at == count || depth == 0 || top->extras)) {
+        pairing->depth = depth;
+        cursor->next_step = (uint32_t)at;
+        return NULL;
+    }
+    int64_t time = cursor->buffer.times[at], duration = time - top->start;
+    cursor->next_step = (uint32_t)at + 1;
+    pairing->time = stream->item.event.time = time;
+    stream->item.zone = (struct zone){.site = top->site,
+                                      .depth = pairing->depth = depth - 1,
+                                      .start = top->start,
+                                      .end = time,
+                                      .duration = duration,
+                                      .running = duration,
+                                      .self = duration - top->children};
+    pairing_close(top, time);
+    return &stream->item;
+}
+
+static G_GNUC_NO_INLINE const struct item *next_end_slowly(struct cursor *cursor) {
+    const struct item *item = cursor->next_step >= cursor->ahead.count && read_ahead(cursor)
+                                  ? next_plain_end(cursor)
+                                  : NULL;
+    return item ? item : next_singly(cursor);
+}
+
+const struct item *cursor_next(struct cursor *cursor) {
+    if (cursor->pace != PACE_ENDS)
+        return cursor->pace == PACE_STEPS ? next_steps(cursor) : next_singly(cursor);
+    const struct item *item = next_plain_end(cursor);
+    return G_LIKELY(item) ? item : next_end_slowly(cursor);
+}

@@ -1,0 +1,50 @@
+/* cursor.h: gives a scan's events in time order. It holds only the chunks that overlap the current
+ * event, and no transaction between them. Damaged chunks are skipped, and noted in the scan's
+ * status, as is what retention has taken. The cursor applies the filter's thread. The name and
+ * category are left to the caller, since what they apply to depends on the question. */
+#pragma once
+
+#include "store/read/scan.h"
+#include "trace/pairing.h"
+
+enum cursor_flags {
+    /* In order within each track only, which is faster. Tracks may then come more than once. */
+    CURSOR_ANY_ORDER = 1,
+    /* Also what came before the range, to learn what was live or held at that time. */
+    CURSOR_FROM_THE_START = 2,
+    /* Every thread's events, whatever the filter says: a free or an unlock may be on any. */
+    CURSOR_ALL_THREADS = 4,
+    /* Also later ends of zones and spans that began by the range's end. */
+    CURSOR_LATER_ENDS = 8,
+    /* After the events, each zone that is still open, as an EVENT_END whose state is ZONE_OPEN. */
+    CURSOR_OPEN_ZONES = 16,
+    /* Zones are passed over unpaired, which is much faster; an item's pairing then means nothing.
+     */
+    CURSOR_WITHOUT_ZONES = 32,
+    /* With CURSOR_ANY_ORDER, and both EVENT_BEGIN and EVENT_END: after a begin or an end, an item
+     * may stand for many more, of zones that have nothing else to them and begin within it. */
+    CURSOR_STEPS = 64,
+};
+
+struct item {
+    struct event event;
+    struct process *process;
+    uint32_t track;
+    /* The track's open zones, after the event. frames[depth] is the innermost. */
+    const struct pairing *pairing;
+    struct zone zone;          /* the one that the event ended, if it is of a kind that does */
+    const struct steps *steps; /* or NULL; then the event is the last of them, and has no zone */
+    const struct scan_range *range; /* the scan's, for this process */
+};
+
+struct cursor;
+
+/* The cursor copies the scan and its ranges. */
+struct cursor *cursor_of_scan(struct selection *selection, const struct scan *scan);
+/* Scans every process over the time that the filter picks. */
+struct cursor *cursor_new(struct selection *selection, uint32_t types, unsigned flags);
+void cursor_free(struct cursor *cursor);
+DEFINE_CLEANUP(struct cursor *, cursor_free)
+/* Returns an item that is good until the next call, or NULL at the end; then selection_check(),
+ * or the scan's own status, says whether the end was an error. */
+const struct item *cursor_next(struct cursor *cursor);

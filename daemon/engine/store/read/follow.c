@@ -1,0 +1,98 @@
+#include "store/read/follow.h"
+
+#include "base/map.h"
+#include "store/db/schema.h"
+#include "store/read/catalogue.h"
+
+static bool is_running(const struct process *process) {
+    return strcmp(process->state, PROCESS_RUNNING) == 0;
+}
+
+static int64_t count_begun(struct database *database) {
+    return EXECUTE(database, "SELECT seq FROM sqlite_sequence WHERE name = 'process'");
+}
+
+struct follow follow_start(struct selection *selection, bool from_now) {
+    return (struct follow){selection, from_now ? selection->newest_chunk : 0,
+                           count_begun(selection->database)};
+}
+
+GArray *follow_ranges(const struct follow *follow) {
+    GArray *ranges = scan_ranges_of(follow->selection);
+    ARRAY_FOR_EACH(struct scan_range, range, ranges)
+        range->after_chunk = follow->after_chunk;
+    return ranges;
+}
+
+struct cursor *follow_cursor(const struct follow *follow, uint32_t types, unsigned flags) {
+    g_autoptr(GArray) ranges = follow_ranges(follow);
+    return cursor_of_scan(follow->selection, &(struct scan){SCAN_RANGES(ranges), types, flags});
+}
+
+/* Processes are numbered without gaps, so those that came and went unseen can be counted. The
+ * row of a removed one lingers for a while, with a run of -1. */
+static bool some_went_unseen(struct follow *follow) {
+    struct selection *selection = follow->selection;
+    int64_t before = follow->processes_begun;
+    follow->processes_begun = count_begun(selection->database);
+    bool any = follow->processes_begun - before >
+               EXECUTE(selection->database,
+                       "SELECT count(*) FROM process WHERE id > ? AND run >= 0", INTEGER(before));
+    const struct run *run = selection->filter.run ? selection->runs->pdata[0] : NULL;
+    return any && (!run || run->forgotten);
+}
+
+int follow_step(struct follow *follow, struct error *err) {
+    struct selection *selection = follow->selection;
+    database_begin_reading(selection->database);
+    follow->after_chunk = selection->newest_chunk;
+    int result = selection_advance(selection, follow->after_chunk, err);
+    follow->missed_processes = some_went_unseen(follow);
+    database_end_reading(selection->database);
+    TRY(result);
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        follow->missed_processes |= process->is_spent && is_running(process);
+    if (!follow->keeps_processes)
+        selection_drop_spent(selection, NULL);
+    TRY(database_check(selection->database, err));
+    return result;
+}
+
+bool follow_has_new_addresses(struct follow *follow) {
+    bool any = false;
+    POINTERS_FOR_EACH(struct process, process, follow->selection->processes) {
+        if (process->last_chunk <= follow->after_chunk)
+            continue;
+        process_site(process, 0); /* reads the sites, if nothing has yet */
+        const GArray *nameless = process->nameless_sites;
+        uint32_t last = nameless->len ? g_array_index(nameless, uint32_t, nameless->len - 1) : 0;
+        any |= last > process->last_awaited_site;
+        process->last_awaited_site = MAX(process->last_awaited_site, last);
+    }
+    return any;
+}
+
+void follow_reload_names(struct follow *follow) {
+    POINTERS_FOR_EACH(struct process, process, follow->selection->processes)
+        if (process->last_chunk > follow->after_chunk)
+            catalogue_refresh(process, process->end);
+}
+
+bool follow_has_ended(const struct follow *follow) {
+    const struct selection *selection = follow->selection;
+    const struct filter *filter = &selection->filter;
+    if ((!filter->run && (filter->all_runs || filter->live)) || selection->runs->len == 0)
+        return false;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        if (is_running(process))
+            return false;
+    /* Not only the picked processes: one that is not may yet start one that is. */
+    POINTERS_FOR_EACH(const struct run, run, selection->runs)
+        if ((run->recorded && !run->finished) ||
+            EXECUTE(selection->database,
+                    "SELECT 1 FROM process WHERE run = ? AND (state = '" PROCESS_RUNNING
+                    "' OR id > ?)",
+                    INTEGER(run->id), INTEGER(selection->newest_process)))
+            return false;
+    return true;
+}

@@ -1,0 +1,140 @@
+#include "store/read/open_zones.h"
+
+#include "base/map.h"
+#include "store/read/chunks.h"
+#include "store/read/cursor.h"
+#include "store/read/sampled.h"
+
+/* Across a longer gap, it is quicker to start again from a snapshot. */
+#define LONGEST_REPLAY_NS INT64_C(30000000000)
+
+enum {
+    WANTED = EVENT_BIT(EVENT_BEGIN) | EVENT_BITS_ZONE_ENDS | EVENT_BIT(EVENT_MOVED) |
+             EVENT_BIT(EVENT_ZONE_NAME) | EVENT_BIT(EVENT_FIBER_ENTER) |
+             EVENT_BIT(EVENT_FIBER_LEAVE)
+};
+
+struct track_zones {
+    struct pairing pairing;
+    uint32_t fiber;
+};
+
+struct open_zones {
+    struct selection *selection;
+    struct scan_status status;
+    GArray *ranges;
+    struct cursor *cursor;
+    const struct item *next;
+    int64_t time;
+    bool has_fibers;
+    GHashTable *tracks; /* by process and track */
+    uint64_t last_key;
+    struct track_zones *last;
+};
+
+static void track_zones_free(void *data) {
+    struct track_zones *track = data;
+    pairing_clear(&track->pairing);
+    g_free(track);
+}
+
+struct open_zones *open_zones_new(struct selection *selection, GArray *ranges) {
+    struct open_zones *zones = g_new(struct open_zones, 1);
+    *zones = (struct open_zones){.selection = selection,
+                                 .status = scan_status_branch(&selection->status),
+                                 .ranges = g_array_ref(ranges),
+                                 .tracks = map_new(track_zones_free)};
+    return zones;
+}
+
+void open_zones_free(struct open_zones *zones) {
+    if (!zones)
+        return;
+    cursor_free(zones->cursor);
+    g_array_unref(zones->ranges);
+    g_hash_table_unref(zones->tracks);
+    g_free(zones);
+}
+
+static struct track_zones *track_of(struct open_zones *zones, int64_t process, uint32_t id) {
+    uint64_t key = map_pair((uint32_t)process, id);
+    if (zones->last && zones->last_key == key)
+        return zones->last;
+    struct track_zones *track = map_ensure(zones->tracks, key, sizeof(*track));
+    if (!track->pairing.frames)
+        pairing_init(&track->pairing);
+    zones->last_key = key;
+    return zones->last = track;
+}
+
+static void copy_zones(struct pairing *copy, const struct pairing *original) {
+    uint32_t same = MIN(copy->depth, original->depth);
+    while (same > 0 && (copy->frames[same].start != original->frames[same].start ||
+                        copy->frames[same].site != original->frames[same].site))
+        same--;
+    copy->depth = same;
+    pairing_reserve(copy, original->depth - same);
+    while (copy->depth < original->depth) {
+        const struct frame *frame = &original->frames[++copy->depth];
+        copy->frames[copy->depth] = (struct frame){.start = frame->start, .site = frame->site};
+    }
+}
+
+/* No snapshot says which thread runs which fiber, so a process with fibers is read from its start.
+ */
+static void seek_process(struct open_zones *zones, struct scan_range *range, int64_t time) {
+    struct process *process = range->process;
+    MAP_FOR_EACH(const struct track_info, track, process_tracks(process))
+        if (track->kind == TRACK_FIBER) {
+            zones->has_fibers = true;
+            return;
+        }
+    range->since = time + 1;
+    g_autoptr(GHashTable) snapshot = chunks_read_snapshot(&zones->status, process, time);
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, snapshot);
+    for (void *id, *pairing; g_hash_table_iter_next(&iter, &id, &pairing);)
+        copy_zones(&track_of(zones, process->id, GPOINTER_TO_UINT(id))->pairing, pairing);
+}
+
+static void seek(struct open_zones *zones, int64_t time) {
+    cursor_free(zones->cursor);
+    g_hash_table_remove_all(zones->tracks);
+    zones->last = NULL;
+    g_autoptr(GArray) ranges = sampled_ranges(zones->ranges);
+    ARRAY_FOR_EACH(struct scan_range, range, ranges)
+        if (range->process->zones > 0)
+            seek_process(zones, range, time);
+    struct scan scan = {SCAN_RANGES(ranges), WANTED, CURSOR_ALL_THREADS, &zones->status};
+    zones->cursor = cursor_of_scan(zones->selection, &scan);
+    zones->next = cursor_next(zones->cursor);
+}
+
+static void take_event(struct open_zones *zones, const struct item *item) {
+    const struct event *event = &item->event;
+    if (event->type == EVENT_FIBER_ENTER || event->type == EVENT_FIBER_LEAVE) {
+        struct track_zones *thread = track_of(zones, item->process->id, (uint32_t)event->a);
+        if (event->type == EVENT_FIBER_ENTER || thread->fiber == item->track)
+            thread->fiber = event->type == EVENT_FIBER_ENTER ? item->track : 0;
+        return;
+    }
+    struct pairing *copy = &track_of(zones, item->process->id, item->track)->pairing;
+    if (event->type == EVENT_ZONE_NAME)
+        copy->depth = MIN(copy->depth, (uint32_t)event->b);
+    copy_zones(copy, item->pairing);
+}
+
+const struct pairing *open_zones_at(struct open_zones *zones, const struct process *process,
+                                    uint32_t *track, int64_t time) {
+    if (process->zones > 0) {
+        if (!zones->cursor || (time - zones->time > LONGEST_REPLAY_NS && !zones->has_fibers))
+            seek(zones, time);
+        zones->time = time;
+        for (; zones->next && zones->next->event.time <= time;
+             zones->next = cursor_next(zones->cursor))
+            take_event(zones, zones->next);
+    }
+    uint32_t fiber = track_of(zones, process->id, *track)->fiber;
+    *track = fiber ? fiber : *track;
+    return &track_of(zones, process->id, *track)->pairing;
+}

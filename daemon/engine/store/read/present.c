@@ -1,0 +1,57 @@
+#include "store/read/present.h"
+
+#include "base/map.h"
+#include "store/db/schema.h"
+
+/* Two readings of when one boot was differ by less than this. */
+#define SAME_BOOT_WITHIN_NS INT64_C(100000000)
+
+static int64_t clamped(int64_t time) {
+    return CLAMP(time, -TRACE_MAX_TIME, TRACE_MAX_TIME);
+}
+
+/* By the wall clock as it stood when the run began. */
+static int64_t boot_time(const struct run *run) {
+    return CLAMP(run->unix_start, 0, INT64_MAX / 2) - clamped(run->start);
+}
+
+/* Whether some run up to @earlier was still being recorded once @later had begun. */
+static bool have_overlapped(struct database *database, const struct run *earlier,
+                            const struct run *later) {
+    return EXECUTE(database,
+                   "SELECT 1 FROM process WHERE run BETWEEN 1 AND ?1"
+                   " AND (state = '" PROCESS_RUNNING "' OR summarised_chunk >"
+                   "  (SELECT min((SELECT min(id) FROM chunk WHERE process = p.id))"
+                   "   FROM process p WHERE run = ?2)) LIMIT 1",
+                   INTEGER(earlier->id), INTEGER(later->id));
+}
+
+/* When @earlier's boot was, in @later's times: 0 if it is the same one. The store names no boots,
+ * so a step of the wall clock is told from a new boot by what a new boot would have to look like.
+ */
+static int64_t boot_before(struct database *database, const struct run *earlier,
+                           const struct run *later) {
+    int64_t between = clamped(boot_time(later) - boot_time(earlier));
+    bool booted_after_end = between >= earlier->end, time_went_back = later->end < earlier->start;
+    if (ABS(between) < SAME_BOOT_WITHIN_NS || !(booted_after_end || time_went_back) ||
+        have_overlapped(database, earlier, later))
+        return 0;
+    /* A machine may boot with its wall clock behind. */
+    return -MAX(between, clamped(earlier->end));
+}
+
+void present_find(struct database *database, GPtrArray *runs) {
+    /* Until the last loop, `present` holds when the run's boot was, in the newest boot's times. */
+    const struct run *later = NULL;
+    int64_t moment = INT64_MIN;
+    for (guint i = runs->len; i-- > 0;) {
+        struct run *run = runs->pdata[i];
+        if (run->imported)
+            continue;
+        run->present = later ? clamped(later->present + boot_before(database, run, later)) : 0;
+        moment = MAX(moment, run->present + clamped(run->end));
+        later = run;
+    }
+    POINTERS_FOR_EACH(struct run, run, runs)
+        run->present = !run->imported ? moment - run->present : later ? RUN_LONG_PAST : run->end;
+}

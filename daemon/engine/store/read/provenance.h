@@ -1,0 +1,18 @@
+/* provenance.h: which process is which, and when it ran, for readers that put many stores together.
+ * A process's id and its times mean something only inside one copy of one store. */
+#pragma once
+
+#include "store/read/selection.h"
+
+/* Maps the id of each stored process to a number that is not 0. A process has the same fingerprint
+ * in every copy of the store. Processes that two copies recorded apart have different ones. */
+GHashTable *provenance_fingerprints(struct database *database);
+
+/* What to add to the process's times to get ns since 1970, by this machine's wall clock. A run is
+ * dated once, at its start, so this allows for a step of that clock or a suspend since then. */
+int64_t provenance_unix_offset(const struct process *process);
+
+/* For a process of a recorded run. The store does not say how a process began, but these are no
+ * forks: the run's first process, the recorded command itself, and an image that replaced another.
+ */
+bool provenance_may_be_fork(const struct process *process);

@@ -1,0 +1,101 @@
+#include "store/read/samples.h"
+
+#include "base/map.h"
+#include "store/read/open_zones.h"
+#include "store/read/sampled.h"
+
+struct samples {
+    struct selection *selection;
+    struct cursor *cursor;
+    struct open_zones *zones;
+    GHashTable *threads; /* by process and sampled track */
+    GHashTable *frames;  /* tables, by process */
+    struct sample sample;
+};
+
+struct samples *samples_of_ranges(struct selection *selection, GArray *ranges) {
+    struct samples *samples = g_new0(struct samples, 1);
+    samples->selection = selection;
+    samples->cursor =
+        cursor_of_scan(selection, &(struct scan){SCAN_RANGES(ranges), EVENT_BIT(EVENT_SAMPLE),
+                                                 CURSOR_ALL_THREADS});
+    samples->zones = open_zones_new(selection, ranges);
+    samples->threads = map_new(g_free);
+    samples->frames = map_new((GDestroyNotify)frame_table_free);
+    return samples;
+}
+
+struct samples *samples_new(struct selection *selection) {
+    g_autoptr(GArray) ranges = scan_ranges_of(selection);
+    return samples_of_ranges(selection, ranges);
+}
+
+void samples_free(struct samples *samples) {
+    if (!samples)
+        return;
+    cursor_free(samples->cursor);
+    open_zones_free(samples->zones);
+    g_hash_table_unref(samples->threads);
+    g_hash_table_unref(samples->frames);
+    g_free(samples);
+}
+
+static bool is_in_picked_zone(struct process *process, const struct pairing *zones) {
+    bool picked = !process->selection->filter.name && !process->selection->filter.category;
+    for (uint32_t depth = zones->depth; !picked && depth > 0; depth--)
+        picked = process_picks_site(process, zones->frames[depth].site);
+    return picked;
+}
+
+static const struct frame_table *frames_of(struct samples *samples, const struct process *process) {
+    struct frame_table *table = map_get(samples->frames, (uint64_t)process->id);
+    if (!table) {
+        map_set(samples->frames, (uint64_t)process->id, table = frame_table_new());
+        if (!samples_load_frames(samples->selection->database, process->id, table))
+            scan_note_damage(&samples->selection->status, -process->id, false);
+    }
+    return table;
+}
+
+const struct sample *samples_next(struct samples *samples) {
+    for (const struct item *item; (item = cursor_next(samples->cursor));) {
+        const struct sampled_thread *thread =
+            sampled_thread_find(samples->threads, item->process, item->track);
+        uint32_t running = thread->track;
+        const struct pairing *zones =
+            open_zones_at(samples->zones, item->process, &running, item->event.time);
+        if ((!thread->is_picked && !process_picks_track(item->process, running)) ||
+            !is_in_picked_zone(item->process, zones))
+            continue;
+        struct sample *sample = &samples->sample;
+        sample->item = (struct item){item->event, item->process, thread->track, zones};
+        sample->n_frames =
+            frame_table_stack(frames_of(samples, item->process), &item->event, sample->frames);
+        return sample;
+    }
+    return NULL;
+}
+
+bool samples_load_frames(struct database *database, int64_t process, struct frame_table *table) {
+    QUERY(blobs, database,
+          "SELECT first, data FROM sample_frame WHERE process = ? AND first > ? ORDER BY first",
+          INTEGER(process), INTEGER(frame_table_entries(table)));
+    while (rows_next(&blobs))
+        if (rows_integer(&blobs, 0) != frame_table_entries(table) + 1 ||
+            !frame_table_load(table, rows_blob(&blobs, 1)))
+            return false;
+    return true;
+}
+
+const struct stack_frame *samples_frame(struct samples *samples, const struct process *process,
+                                        uint32_t number) {
+    return frame_table_get(frames_of(samples, process), number);
+}
+
+const struct stack_frame *samples_function(struct samples *samples, const struct sample *sample) {
+    const struct process *process = sample->item.process;
+    for (uint32_t i = 0; i < sample->n_frames; i++)
+        if (!samples_frame(samples, process, sample->frames[i])->is_inlined)
+            return samples_frame(samples, process, sample->frames[i]);
+    return samples_frame(samples, process, 0);
+}

@@ -1,0 +1,34 @@
+/* samples.h: a selection's samples in time order, each with its stack and the zones that were open.
+ * It applies the whole filter: --zone and --category pick the samples inside such a zone. */
+#pragma once
+
+#include "store/read/cursor.h"
+#include "trace/stack_frames.h"
+
+struct sample {
+    /* The event's `a` is the CPU time that it stands for. The track is that of the thread's own
+     * events if it has any, and the pairing has the sites and starts of the open zones. */
+    struct item item;
+    uint32_t n_frames;
+    uint32_t frames[SAMPLE_MAX_FRAMES]; /* innermost first */
+};
+
+struct samples;
+
+/* @ranges, of struct scan_range, must not change while the samples are read. */
+struct samples *samples_of_ranges(struct selection *selection, GArray *ranges);
+/* Over the time that the filter picks. */
+struct samples *samples_new(struct selection *selection);
+void samples_free(struct samples *samples);
+DEFINE_CLEANUP(struct samples *, samples_free)
+/* Returns a sample that is good until the next call, or NULL at the end; then selection_check()
+ * says whether the end was an error. */
+const struct sample *samples_next(struct samples *samples);
+/* Never NULL. It lasts as long as @samples, and its address can be a key. */
+const struct stack_frame *samples_frame(struct samples *samples, const struct process *process,
+                                        uint32_t number);
+/* The innermost frame that is not inlined: the function whose machine code was running. */
+const struct stack_frame *samples_function(struct samples *samples, const struct sample *sample);
+
+/* Adds the frames that the process has stored and @table lacks. False if some are damaged. */
+bool samples_load_frames(struct database *database, int64_t process, struct frame_table *table);

@@ -1,0 +1,31 @@
+/* scan.h: what to read from a selection: which processes, over what time, and which events. */
+#pragma once
+
+#include "store/read/selection.h"
+
+struct scan_range {
+    struct process *process;
+    int64_t since, until; /* absolute times; both belong to the range */
+    int64_t after_chunk;  /* only later chunks are read */
+};
+
+struct scan {
+    const struct scan_range *ranges; /* at most one for each process */
+    size_t n_ranges;
+    uint32_t types;             /* a set of EVENT_BIT(); chunks without any of them are not read */
+    unsigned flags;             /* enum cursor_flags */
+    struct scan_status *status; /* NULL for the selection's own */
+};
+
+/* The first two members of a struct scan, from a GArray of struct scan_range. */
+#define SCAN_RANGES(array) (const struct scan_range *)(array)->data, (array)->len
+
+/* A range for each process, over the time that the filter picks. The caller frees the array. */
+static inline GArray *scan_ranges_of(const struct selection *selection) {
+    GArray *ranges = g_array_new(FALSE, FALSE, sizeof(struct scan_range));
+    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+        struct scan_range range = {process, process->since, process->until};
+        g_array_append_val(ranges, range);
+    }
+    return ranges;
+}

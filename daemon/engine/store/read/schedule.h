@@ -1,0 +1,22 @@
+/* schedule.h: how much of any stretch of time a thread was on a CPU, blocked or preempted. It reads
+ * the selected processes' context switches when first asked, and holds 9 bytes for each. The
+ * switches themselves are EVENT_SCHEDULE, on sampled tracks. */
+#pragma once
+
+#include "store/read/scan.h"
+
+/* They add up to less than the stretch where it was not sampled, records were lost, or a fiber was
+ * suspended. Blocked time lasts until the thread runs again, not just until it is woken. */
+struct cpu_times {
+    int64_t on_cpu, blocked, preempted;
+};
+
+struct schedule;
+
+/* For the processes of @ranges, or for all if it is NULL. Errors are left for selection_check(). */
+struct schedule *schedule_new(struct selection *selection, GArray *ranges);
+void schedule_free(struct schedule *schedule);
+DEFINE_CLEANUP(struct schedule *, schedule_free)
+/* @track is a thread's or a fiber's. Returns false, and zeroes, if nothing is known of it then. */
+bool schedule_times(struct schedule *schedule, struct process *process, uint32_t track,
+                    int64_t from, int64_t to, struct cpu_times *out);

@@ -1,0 +1,436 @@
+#include "store/read/selection.h"
+
+#include "base/map.h"
+#include "store/db/schema.h"
+#include "store/read/catalogue.h"
+#include "store/read/counts.h"
+#include "store/read/present.h"
+#include "store/read/run_choice.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+static void process_free(void *data) {
+    struct process *process = data;
+    catalogue_clear(process);
+    g_string_chunk_free(process->texts);
+    bytes_clear(&process->snapshot);
+    g_free(process);
+}
+
+static void run_free(void *data) {
+    struct run *run = data;
+    g_free((char *)run->command);
+    g_free((char *)run->name);
+    g_free(run);
+}
+
+void selection_free(struct selection *selection) {
+    if (!selection)
+        return;
+    g_ptr_array_unref(selection->processes);
+    g_ptr_array_unref(selection->runs);
+    g_hash_table_unref(selection->processes_by_id);
+    scan_status_clear(&selection->status);
+    g_string_chunk_free(selection->texts);
+    g_free(selection);
+}
+
+int64_t time_bound_in_run(struct time_bound bound, const struct run *run) {
+    int64_t ns = CLAMP(bound.ns, -TRACE_MAX_TIME, TRACE_MAX_TIME);
+    return CLAMP(bound.from_end ? run->present - ns : run->start + ns, 0, TRACE_MAX_TIME);
+}
+
+static int64_t bound_time(struct time_bound bound, const struct run *run, int64_t otherwise) {
+    return bound.set ? time_bound_in_run(bound, run) : otherwise;
+}
+
+int64_t selection_since(const struct selection *selection, const struct run *run) {
+    return bound_time(selection->filter.since, run, MAX(selection->miss_range.start, 0));
+}
+
+#define SELECT_PROCESSES                                                                           \
+    "SELECT id, pid, inner_pid, name, command, clock, state, cause, start_ns, end_ns, reset_ns,"   \
+    " zones, clock_steps, zone_cost_ns, min_duration_ns, summarised_chunk,"                        \
+    " max(summarised_chunk, ifnull((SELECT max(id) FROM chunk WHERE process = p.id), 0)),"         \
+    " snapshot, labels, run FROM process p LEFT JOIN progress g ON g.process = p.id"
+/* The import of a damaged file leaves its processes incomplete. */
+#define PROCESS_WAS_IMPORTED "state = 'imported' OR cause GLOB 'its file *'"
+#define SELECT_RUNS                                                                                \
+    "SELECT id, command, start_ns, max(ifnull(end_ns, start_ns), forgotten_ns,"                    \
+    " ifnull((SELECT max(end_ns) FROM process WHERE run = run.id), 0)), start_unix_ns, recorded,"  \
+    " end_ns IS NOT NULL, exit_status, signal, name, ifnull(recording, id), pinned, forgotten_ns," \
+    " (SELECT " PROCESS_WAS_IMPORTED " FROM process WHERE run = run.id LIMIT 1) FROM run"
+
+static void read_process(struct process *process, const struct rows *row) {
+    process->id = rows_integer(row, 0);
+    process->pid = rows_integer(row, 1);
+    process->inner_pid = rows_integer(row, 2);
+    process->name = catalogue_text(process, row, 3);
+    process->command = catalogue_text(process, row, 4);
+    process->clock = catalogue_text(process, row, 5);
+    process->state = catalogue_text(process, row, 6);
+    process->cause = catalogue_text(process, row, 7);
+    process->start = rows_integer(row, 8);
+    process->end = rows_integer(row, 9);
+    process->reset = rows_integer(row, 10);
+    process->zones = rows_integer(row, 11);
+    process->clock_steps = rows_integer(row, 12);
+    process->zone_cost = rows_integer(row, 13);
+    process->min_duration = rows_integer(row, 14);
+    process->summarised_chunk = rows_integer(row, 15);
+    process->last_chunk = rows_integer(row, 16);
+    process->labels = catalogue_text(process, row, 18);
+    if (process->selection->database->has_no_writer &&
+        strcmp(process->state, PROCESS_RUNNING) == 0) {
+        process->state = PROCESS_INCOMPLETE;
+        process->cause = CAUSE_DAEMON_KILLED;
+    }
+    struct reader snapshot = rows_blob(row, 17);
+    process->snapshot.length = 0;
+    bytes_add(&process->snapshot, snapshot.at, reader_left(&snapshot));
+}
+
+static bool has_process_named(struct selection *selection, int64_t run, const char *name) {
+    return name &&
+           EXECUTE(selection->database, "SELECT 1 FROM process WHERE run = ? AND name = ? LIMIT 1",
+                   INTEGER(run), TEXT(name));
+}
+
+static void add_process(struct selection *selection, const struct run *run, const struct rows *row,
+                        bool exact) {
+    const struct filter *filter = &selection->filter;
+    const struct time_range *miss = &selection->miss_range;
+    if ((filter->process && !pattern_is_number(filter->process, rows_integer(row, 1)) &&
+         !pattern_matches(filter->process, rows_text(row, 3), exact)) ||
+        (miss->set && (rows_integer(row, 8) > miss->end || rows_integer(row, 9) < miss->start)))
+        return;
+    const struct process blank = {
+        .selection = selection,
+        .run = run,
+        .since = selection_since(selection, run),
+        .until = bound_time(filter->until, run, miss->set ? miss->end : TRACE_MAX_TIME),
+        .texts = g_string_chunk_new(256),
+    };
+    struct process *process = g_memdup2(&blank, sizeof(blank));
+    read_process(process, row);
+    g_ptr_array_add(selection->processes, process);
+    map_set(selection->processes_by_id, (uint64_t)process->id, process);
+}
+
+static void read_run(struct run *run, const struct rows *row) {
+    const char *command = run->command ? run->command : g_strdup(rows_text(row, 1));
+    const char *name = run->name;
+    if (g_strcmp0(name, rows_text(row, 9)) != 0) {
+        g_free((char *)name);
+        name = g_strdup(rows_text(row, 9));
+    }
+    *run = (struct run){.id = rows_integer(row, 0),
+                        .command = command,
+                        .start = rows_integer(row, 2),
+                        .end = rows_integer(row, 3),
+                        .unix_start = rows_integer(row, 4),
+                        .recorded = rows_integer(row, 5),
+                        .finished = rows_integer(row, 6),
+                        .exit_status = (int)rows_integer(row, 7),
+                        .signal = (int)rows_integer(row, 8),
+                        .name = name,
+                        .recording = rows_integer(row, 10),
+                        .pinned = rows_integer(row, 11),
+                        .forgotten = rows_integer(row, 12),
+                        .imported = rows_integer(row, 13),
+                        .present = run->present};
+}
+
+static void add_runs(struct selection *selection, struct rows *runs) {
+    while (rows_next(runs)) {
+        struct run *run = g_new0(struct run, 1);
+        read_run(run, runs);
+        g_ptr_array_add(selection->runs, run);
+    }
+}
+
+/* Returns @id if there is no such run, and otherwise 0. */
+static int64_t load_run(struct selection *selection, int64_t id) {
+    guint before = selection->runs->len;
+    QUERY(run, selection->database, SELECT_RUNS " WHERE id = ?", INTEGER(id));
+    add_runs(selection, &run);
+    return selection->runs->len > before ? 0 : id;
+}
+
+/* The clock starts again at each boot, so a run of another boot may seem to overlap. */
+static void load_runs_around_miss(struct selection *selection) {
+    QUERY(miss, selection->database,
+          "SELECT ifnull(keep_start_ns, start_ns - keep_ns / 2),"
+          " ifnull(keep_end_ns, start_ns + duration_ns + keep_ns / 2), start_unix_ns - start_ns"
+          " FROM miss JOIN watch ON watch.id = watch WHERE miss.id = ?",
+          INTEGER(selection->filter.miss));
+    if (!rows_next(&miss))
+        return;
+    time_range_widen(&selection->miss_range, rows_integer(&miss, 0), rows_integer(&miss, 1));
+    QUERY(runs, selection->database,
+          SELECT_RUNS " WHERE start_unix_ns <= ?2 + ?3 AND ?4 IN (0, id) AND EXISTS"
+                      " (SELECT 1 FROM process p JOIN window w ON w.process = p.id"
+                      "  WHERE run = run.id AND p.start_ns <= ?2 AND p.end_ns >= ?1"
+                      "  AND stored_unix_ns >= ?1 + ?3"
+                      "  UNION ALL SELECT 1 FROM process WHERE run = run.id AND start_ns <= ?2"
+                      "  AND state = '" PROCESS_RUNNING "') ORDER BY id",
+          INTEGER(selection->miss_range.start), INTEGER(selection->miss_range.end),
+          INTEGER(rows_integer(&miss, 2)), INTEGER(selection->filter.run));
+    add_runs(selection, &runs);
+}
+
+static void note_newest(struct selection *selection) {
+    selection->newest_run = EXECUTE(selection->database, "SELECT max(id) FROM run");
+    selection->newest_process = EXECUTE(selection->database, "SELECT max(id) FROM process");
+    selection->newest_chunk =
+        EXECUTE(selection->database, "SELECT seq FROM sqlite_sequence WHERE name = 'chunk'");
+}
+
+/* Returns the number of a run that is wanted and is not there, or 0. */
+static int64_t load_runs(struct selection *selection) {
+    const struct filter *filter = &selection->filter;
+    int64_t missing = 0;
+    note_newest(selection);
+    if (filter->miss) {
+        load_runs_around_miss(selection);
+        missing = selection->runs->len ? 0 : filter->run;
+    } else if (filter->run) {
+        missing = load_run(selection, filter->run);
+    } else if (filter->all_runs) {
+        QUERY(runs, selection->database, SELECT_RUNS " ORDER BY id");
+        add_runs(selection, &runs);
+    } else if (filter->origin) {
+        POINTERS_FOR_EACH(const struct run, run, filter->origin->runs)
+            missing = load_run(selection, run->id) ?: missing;
+    } else {
+        g_autoptr(GList) chosen = run_choice_make(selection);
+        for (const GList *each = chosen; each; each = each->next)
+            load_run(selection, (int64_t)GPOINTER_TO_SIZE(each->data));
+    }
+    return missing;
+}
+
+static void load_present(struct selection *selection) {
+    present_find(selection->database, selection->runs);
+    const struct selection *origin = selection->filter.origin;
+    if (!origin)
+        return;
+    g_autoptr(GHashTable) originals = map_new(NULL);
+    POINTERS_FOR_EACH(struct run, original, origin->runs)
+        map_set(originals, (uint64_t)original->id, original);
+    POINTERS_FOR_EACH(struct run, run, selection->runs) {
+        const struct run *original = map_get(originals, (uint64_t)run->id);
+        run->present = original ? original->present : run->present;
+    }
+}
+
+static void load_processes(struct selection *selection) {
+    POINTERS_FOR_EACH(const struct run, run, selection->runs) {
+        bool exact = has_process_named(selection, run->id, selection->filter.process);
+        QUERY(processes, selection->database, SELECT_PROCESSES " WHERE run = ? ORDER BY id",
+              INTEGER(run->id));
+        while (rows_next(&processes))
+            add_process(selection, run, &processes, exact);
+    }
+}
+
+static bool is_running(const struct process *process) {
+    return strcmp(process->state, PROCESS_RUNNING) == 0;
+}
+
+/* If no process is running, the time counts back from the last that any was heard. */
+static void keep_recent(struct selection *selection) {
+    int64_t idle = INT64_MAX, idle_running = INT64_MAX;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+        int64_t *least = is_running(process) ? &idle_running : &idle;
+        *least = MIN(*least, process->run->present - process->end);
+    }
+    for (guint i = selection->processes->len; i-- > 0;) {
+        struct process *process = selection->processes->pdata[i];
+        int64_t now = process->run->present - (idle_running < INT64_MAX ? idle_running : idle);
+        /* It is const for readers, and the selection has none yet. */
+        *(int64_t *)&process->since = CLAMP(now - selection->filter.since.ns, 0, TRACE_MAX_TIME);
+        if (is_running(process) || (process->end >= process->since && process->start <= now))
+            continue;
+        map_remove(selection->processes_by_id, (uint64_t)process->id);
+        g_ptr_array_remove_index(selection->processes, i);
+    }
+}
+
+int selection_new(struct selection **out, struct database *database, const struct filter *filter,
+                  struct error *err) {
+    CLEANUP(selection_free) struct selection *selection = g_new(struct selection, 1);
+    *selection = (struct selection){
+        .database = database,
+        .filter = *filter,
+        .runs = g_ptr_array_new_with_free_func(run_free),
+        .processes = g_ptr_array_new_with_free_func(process_free),
+        .processes_by_id = map_new(NULL),
+        .status = scan_status_new(database),
+        .texts = g_string_chunk_new(4096),
+        .exact_thread = -1,
+        .exact_name = -1,
+    };
+    database_begin_reading(database);
+    int64_t missing_run = load_runs(selection);
+    load_present(selection);
+    load_processes(selection);
+    if (filter->recent && filter->since.from_end)
+        keep_recent(selection);
+    selection->filter.origin = selection;
+    database_end_reading(database);
+    TRY(database_check(database, err));
+    if (filter->miss && !selection->miss_range.set)
+        return error_set(err, -ENOENT, "there is no miss %" PRId64 "; `profctl misses` lists them",
+                         filter->miss);
+    if (missing_run)
+        return error_set(err, -ENOENT, "there is no run %" PRId64 "; `profctl runs` lists them",
+                         missing_run);
+    *out = STEAL(selection);
+    return 0;
+}
+
+/* A process of a run that `record` has yet to end may still be told how it died. */
+static bool may_change(const struct process *process) {
+    return is_running(process) || strcmp(process->state, PROCESS_INCOMPLETE) == 0 ||
+           (process->run->recorded && !process->run->finished && process->end == process->run->end);
+}
+
+static void refresh_process(struct process *process) {
+    process->is_spent |= !may_change(process);
+    if (process->is_spent)
+        return;
+    int64_t end_before = process->end, last_chunk_before = process->last_chunk;
+    QUERY(row, process->selection->database, SELECT_PROCESSES " WHERE id = ? AND run >= 0",
+          INTEGER(process->id));
+    process->is_spent = !rows_next(&row);
+    if (process->is_spent)
+        return;
+    read_process(process, &row);
+    if (process->last_chunk > last_chunk_before)
+        catalogue_refresh(process, end_before);
+}
+
+static struct run *find_run(const struct selection *selection, int64_t id) {
+    for (guint i = selection->runs->len; i-- > 0;)
+        if (((struct run *)selection->runs->pdata[i])->id == id)
+            return selection->runs->pdata[i];
+    return NULL;
+}
+
+/* A run that comes while the store is followed is of the same boot as the newest before it. */
+static int64_t present_of_newcomer(const struct selection *selection, const struct run *run) {
+    for (guint i = selection->runs->len; i-- > 0;) {
+        const struct run *known = selection->runs->pdata[i];
+        if (!known->imported)
+            return run->imported ? RUN_LONG_PAST : known->present;
+    }
+    return run->end;
+}
+
+static struct run *add_later_run(struct selection *selection, const struct rows *row) {
+    struct run *run = g_new0(struct run, 1);
+    read_run(run, row);
+    run->present = present_of_newcomer(selection, run);
+    g_ptr_array_add(selection->runs, run);
+    return run;
+}
+
+static void add_newcomers(struct selection *selection, int64_t after_chunk) {
+    const struct filter *filter = &selection->filter;
+    bool takes_all = (filter->all_runs || filter->live) && !filter->run && !filter->miss;
+    if (takes_all || selection->runs->len == 0) {
+        QUERY(runs, selection->database, SELECT_RUNS " WHERE id > ? ORDER BY id LIMIT ?",
+              INTEGER(selection->newest_run), INTEGER(takes_all ? -1 : 1));
+        while (rows_next(&runs))
+            add_later_run(selection, &runs);
+    }
+    /* One that rejoins a restarted daemon is not new, but has new chunks. */
+    QUERY(processes, selection->database,
+          SELECT_PROCESSES " WHERE id IN (SELECT id FROM process WHERE id > ?"
+                           " UNION SELECT process FROM chunk NOT INDEXED WHERE id > ?) ORDER BY id",
+          INTEGER(selection->newest_process), INTEGER(after_chunk));
+    while (rows_next(&processes)) {
+        if (map_get(selection->processes_by_id, (uint64_t)rows_integer(&processes, 0)))
+            continue;
+        int64_t run_id = rows_integer(&processes, 19);
+        const struct run *run = find_run(selection, run_id);
+        if (!run && takes_all) {
+            QUERY(older, selection->database, SELECT_RUNS " WHERE id = ?", INTEGER(run_id));
+            run = rows_next(&older) ? add_later_run(selection, &older) : NULL;
+        }
+        if (run)
+            add_process(selection, run, &processes,
+                        has_process_named(selection, run_id, filter->process));
+    }
+    note_newest(selection);
+}
+
+int selection_advance(struct selection *selection, int64_t after_chunk, struct error *err) {
+    /* A time back from the end must not cut the start off a process that is first seen late. */
+    if (selection->filter.since.from_end)
+        selection->filter.since.set = false;
+    database_begin_reading(selection->database);
+    POINTERS_FOR_EACH(struct process, process, selection->processes)
+        refresh_process(process);
+    add_newcomers(selection, after_chunk);
+    g_autoptr(GHashTable) changing = map_new(NULL);
+    bool has_news = false;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+        has_news |= process->last_chunk > after_chunk;
+        if (!process->is_spent)
+            g_hash_table_add(changing, (void *)process->run);
+    }
+    POINTERS_FOR_EACH(struct run, run, selection->runs) {
+        if (!g_hash_table_contains(changing, run) && (run->finished || !run->recorded))
+            continue;
+        QUERY(row, selection->database, SELECT_RUNS " WHERE id = ?", INTEGER(run->id));
+        if (rows_next(&row))
+            read_run(run, &row);
+    }
+    database_end_reading(selection->database);
+    TRY(database_check(selection->database, err));
+    return has_news;
+}
+
+void selection_drop_spent(struct selection *selection, const struct process *kept) {
+    g_autoptr(GHashTable) needed = map_new(NULL);
+    for (guint i = selection->processes->len; i-- > 0;) {
+        const struct process *process = selection->processes->pdata[i];
+        if (!process->is_spent || process == kept) {
+            g_hash_table_add(needed, (void *)process->run);
+            continue;
+        }
+        map_remove(selection->processes_by_id, (uint64_t)process->id);
+        g_ptr_array_remove_index(selection->processes, i);
+    }
+    for (int i = (int)selection->runs->len - 2; i >= 0; i--)
+        if (!g_hash_table_contains(needed, selection->runs->pdata[i]))
+            g_ptr_array_remove_index(selection->runs, (guint)i);
+}
+
+void selection_count_losses(struct selection *selection, int64_t lost[LOSS_KINDS]) {
+    memset(lost, 0, LOSS_KINDS * sizeof(*lost));
+    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+        g_autoptr(GArray) losses = counts_losses_by_track(process, false);
+        ARRAY_FOR_EACH(const struct loss_count, loss, losses) {
+            /* A loss is counted on a thread, which may have been running the fiber asked about. */
+            bool picked = loss->track == 0 || process_picks_track(process, loss->track);
+            MAP_FOR_EACH(const struct track_info, other, process_tracks(process)) {
+                if (picked)
+                    break;
+                picked = other->kind == TRACK_FIBER && process_picks_track(process, other->id);
+            }
+            if (picked)
+                lost[loss->kind] += loss->count;
+        }
+    }
+}
+
+int selection_check(struct selection *selection, struct error *err) {
+    TRY(database_check(selection->database, err));
+    if (scan_is_interrupted(&selection->status))
+        return error_set(err, -EINTR, "interrupted");
+    return 0;
+}

@@ -1,0 +1,146 @@
+/* selection.h: the catalog of the runs, processes, threads and time that a filter picks, with their
+ * names, as the store stood at one moment. Readers change nothing in it: they pass a struct scan to
+ * say what to read, and a struct scan_status to learn what was missing.
+ *
+ * Names are loaded on first use, through the selection's own connection. After selection_share(),
+ * any number of threads may scan it, each with its own status. */
+#pragma once
+
+#include "store/read/scan_status.h"
+#include "trace/event.h"
+
+/* A time is in ns from a run's start, or back from the last end of the picked runs. */
+struct time_bound {
+    bool set, from_end;
+    int64_t ns;
+};
+
+/* A zeroed filter picks the newest run; run_choice.h says which runs a process or a thread picks. A
+ * pattern is a number, an exact name or else a glob. */
+struct filter {
+    bool all_runs;
+    bool live; /* the newest run, those with a running process, and all that come later */
+    /* For a view that is refreshed often. `since` counts back from when the running processes were
+     * last heard, ended processes outside that time are left out, and CURSOR_FROM_THE_START goes
+     * back only one chunk. */
+    bool recent;
+    int64_t run;
+    int64_t miss; /* a watch's: every run, for the time kept around it */
+    const char *process, *thread;
+    const char *name; /* of a zone, or of the plots, frames, pools or locks asked about */
+    const char *category;
+    struct time_bound since, until;
+    /* Set in a selection's own filter, so that a changed copy of that still means the same runs and
+     * counts back from the same moment. The copy must not outlive the selection. */
+    const struct selection *origin;
+};
+
+/* As a run's present: it is before every time that is counted back. */
+#define RUN_LONG_PAST (3 * TRACE_MAX_TIME)
+
+struct run {
+    int64_t id;
+    const char *command;
+    int64_t start, end, unix_start;
+    bool recorded, finished; /* `profctl record` started it, and saw it end */
+    int exit_status, signal;
+    const char *name;  /* that the program gave it, or "" */
+    int64_t recording; /* the first run of the same `record --repeat`, else this one */
+    bool pinned;
+    int64_t forgotten; /* before this time, retention may have taken whole processes; or 0 */
+    bool imported;
+    int64_t present; /* what times are counted back from, as an absolute time of this run */
+};
+
+enum { LEFT_OUT_NAMED = 3 };
+
+/* What the user may have expected of a filter that gives no run, and does not get. */
+struct left_out {
+    struct running_process {
+        int64_t run, pid;
+        const char *name;
+    } running[LEFT_OUT_NAMED];
+    int64_t n_running;
+    int64_t newest_run;    /* if it has no match; else 0 */
+    int64_t earlier_match; /* the newest run with a match that is not picked, or 0 */
+};
+
+struct track_info {
+    uint32_t id;
+    enum track_kind kind;
+    int64_t tid, start, end; /* an end of 0: it lasted as long as the process */
+    const char *name;
+};
+
+struct process {
+    struct selection *selection;
+    const struct run *run;
+    int64_t id, pid, inner_pid;
+    const char *name, *command, *clock, *state, *cause, *labels;
+    int64_t start, end, reset;
+    int64_t zones, clock_steps, zone_cost, min_duration;
+    const int64_t since, until; /* the filter's, as absolute times */
+    int64_t summarised_chunk, last_chunk;
+    struct bytes snapshot; /* of the zones open after last_chunk */
+
+    GPtrArray *sites;
+    GHashTable *tracks;
+    uint8_t *site_choices;
+    GStringChunk *texts;
+    GArray *nameless_sites;     /* addresses whose symbols had not been read */
+    uint32_t last_awaited_site; /* see follow_has_new_addresses() */
+    unsigned renamings;         /* how many of those have been named since */
+    bool is_spent;              /* it had ended, with all stored, before the last advance */
+};
+
+struct selection {
+    struct database *database;
+    struct filter filter;
+    GPtrArray *runs;
+    GPtrArray *processes; /* in the order in which they joined */
+    GHashTable *processes_by_id;
+    GStringChunk *texts;
+    int64_t newest_run, newest_process, newest_chunk; /* in the store, picked or not */
+    struct time_range miss_range;
+    struct left_out left_out;
+    int exact_thread, exact_name; /* -1 until known */
+    struct scan_status status;    /* of the thread that made the selection; no other touches it */
+};
+
+/* The filter's strings must outlive the selection. Fails if it names a run that is not there. */
+int selection_new(struct selection **out, struct database *database, const struct filter *filter,
+                  struct error *err);
+void selection_free(struct selection *selection);
+DEFINE_CLEANUP(struct selection *, selection_free)
+/* Loads every name, so that other threads can scan the selection. Errors are left for
+ * selection_check(). */
+void selection_share(struct selection *selection);
+
+/* These two change the selection, so they are for its follower, while no scan is running.
+ *
+ * Takes in what has been stored since, at a cost that does not grow with the store. It adds the
+ * processes that are new or have chunks after @after_chunk: those of the picked runs, and under
+ * all_runs or live those of any run. Times that are counted back keep the meaning they had. Returns
+ * whether a picked process has a chunk after @after_chunk, or -errno. */
+int selection_advance(struct selection *selection, int64_t after_chunk, struct error *err);
+/* Frees the processes that are spent, except @kept, which may be NULL. Runs left without a process
+ * go too, but not the newest run. */
+void selection_drop_spent(struct selection *selection, const struct process *kept);
+
+/* Neither returns NULL: what is unknown has a stand-in. Results last as long as the process. */
+const struct site *process_site(struct process *process, uint32_t id);
+const struct track_info *process_track(struct process *process, uint32_t id);
+/* Of struct track_info, by id. */
+GHashTable *process_tracks(struct process *process);
+bool process_picks_track(struct process *process, uint32_t id);
+/* By the filter's name and category. */
+bool process_picks_site(struct process *process, uint32_t id);
+
+/* As an absolute time of @run. */
+int64_t time_bound_in_run(struct time_bound bound, const struct run *run);
+/* The absolute time from which the filter picks that run. */
+int64_t selection_since(const struct selection *selection, const struct run *run);
+/* Events lost on the picked threads in the picked time, by loss_kind. */
+void selection_count_losses(struct selection *selection, int64_t lost[LOSS_KINDS]);
+/* Returns an error from the store, or -EINTR if the read was interrupted. */
+int selection_check(struct selection *selection, struct error *err);

@@ -1,0 +1,232 @@
+#include "store/write/excerpt.h"
+
+#include "base/map.h"
+#include "store/db/schema.h"
+#include "store/read/chunks.h"
+#include "store/read/cursor.h"
+#include "store/read/provenance.h"
+#include "store/write/windows.h"
+#include "store/write/writer.h"
+
+enum { EVENTS_A_BATCH = 1 << 18 };
+
+DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize)
+
+struct excerpt {
+    struct selection *selection;
+    struct database *source, *target;
+    void (*show_progress)(double share);
+    guint processes_done;
+};
+
+/* Both stores have the same columns. */
+static void copy_rows(struct excerpt *excerpt, const char *table, struct rows rows) {
+    struct database *target = excerpt->target;
+    CLEANUP(sqlite3_finalize) sqlite3_stmt *insert = NULL;
+    while (!target->failure && rows_next(&rows)) {
+        int columns = sqlite3_column_count(rows.statement);
+        if (!insert) {
+            g_autoptr(GString) sql = g_string_new(NULL);
+            g_string_printf(sql, "INSERT INTO %s VALUES (?", table);
+            for (int i = 1; i < columns; i++)
+                g_string_append(sql, ", ?");
+            sqlite3_prepare_v2(target->handle, g_string_append_c(sql, ')')->str, -1, &insert, NULL);
+        }
+        for (int i = 0; insert && i < columns; i++)
+            sqlite3_bind_value(insert, i + 1, sqlite3_column_value(rows.statement, i));
+        if (!insert || sqlite3_step(insert) != SQLITE_DONE)
+            database_fail(target);
+        sqlite3_reset(insert);
+    }
+    rows_finish(&rows);
+}
+
+#define COPY(table, condition, ...)                                                                \
+    copy_rows(excerpt, #table,                                                                     \
+              rows_start(excerpt->source, "SELECT * FROM " #table " WHERE " condition,             \
+                         VALUES_(__VA_ARGS__)))
+#define COPY_ALL_OF_PROCESS(table) COPY(table, "process = ?", INTEGER(process->id));
+
+static void mark_clipped(struct excerpt *excerpt, const struct process *process, int64_t end) {
+    EXECUTE(excerpt->target,
+            "UPDATE process SET state = '" PROCESS_CLIPPED "',"
+            " cause = 'it ran on past the end of this excerpt' WHERE id = ?1 AND (?2 OR ?3)",
+            INTEGER(process->id), INTEGER(end < process->end),
+            INTEGER(strcmp(process->state, PROCESS_RUNNING) == 0));
+}
+
+static void copy_whole(struct excerpt *excerpt, const struct process *process) {
+    database_begin_reading(excerpt->source);
+    COPY(process, "id = ?", INTEGER(process->id));
+    TABLES_OF_PROCESSES(COPY_ALL_OF_PROCESS)
+    database_end_reading(excerpt->source);
+    mark_clipped(excerpt, process, process->end);
+}
+
+struct part {
+    struct excerpt *excerpt;
+    struct process *process;
+    struct builder *builder;
+    int64_t start, end;
+};
+
+static struct track *find_track(struct part *part, uint32_t id) {
+    struct track *track = builder_track(part->builder, id);
+    if (track)
+        return track;
+    const struct track_info *info = process_track(part->process, id);
+    struct excerpt *excerpt = part->excerpt;
+    COPY(track, "process = ? AND id = ?", INTEGER(part->process->id), INTEGER(id));
+    return builder_start_track(part->builder, id, info->kind, info->tid, info->start);
+}
+
+static void reopen_zone(struct part *part, struct track *track, const struct frame *frame,
+                        uint32_t depth) {
+    struct event event = {.time = part->start, .type = EVENT_BEGIN, .site = frame->site};
+    builder_add(part->builder, track, &event);
+    const struct zone_extras *extras = frame->extras;
+    if (!extras)
+        return;
+    const struct event notes[] = {
+        {part->start, EVENT_ZONE_VALUE, .a = (uint64_t)extras->value, .b = depth},
+        {part->start, EVENT_ZONE_COLOR, .a = extras->color, .b = depth},
+        {part->start, EVENT_ZONE_TEXT, .b = depth, .text = (const char *)extras->text.data,
+         .text_length = (uint32_t)extras->text.length},
+        {part->start, EVENT_ZONE_STACK, .b = depth, .text = (const char *)extras->call_stack.data,
+         .text_length = (uint32_t)extras->call_stack.length},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(notes); i++)
+        if (notes[i].a || notes[i].text_length || (i == 0 && extras->has_value))
+            builder_add(part->builder, track, &notes[i]);
+    if (extras->moved)
+        builder_mark_moved(part->builder, track_id(track), depth, frame->site, part->start);
+}
+
+static void reopen_zones(struct part *part) {
+    g_autoptr(GHashTable) snapshot = chunks_snapshot_at(part->process, part->start - 1);
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, snapshot);
+    for (void *id, *value; g_hash_table_iter_next(&iter, &id, &value);) {
+        const struct pairing *pairing = value;
+        if ((!pairing->depth && !pairing->paused) ||
+            !process_picks_track(part->process, GPOINTER_TO_UINT(id)))
+            continue;
+        struct track *track = find_track(part, GPOINTER_TO_UINT(id));
+        for (uint32_t depth = 0; depth <= pairing->depth; depth++) {
+            if (depth > 0)
+                reopen_zone(part, track, &pairing->frames[depth], depth - 1);
+            if (pairing->paused && depth == MIN(pairing->paused_depth, pairing->depth))
+                builder_add(part->builder, track, &(struct event){part->start, EVENT_PAUSE});
+        }
+        if (pairing->suspended)
+            builder_add(part->builder, track, &(struct event){part->start, EVENT_FIBER_LEAVE});
+    }
+}
+
+static void store_batch(struct part *part, bool last) {
+    CLEANUP(batch_free) struct batch *batch = builder_take_batch(part->builder, last);
+    const struct process *process = part->process;
+    struct excerpt *excerpt = part->excerpt;
+    writer_add_batch(excerpt->target, process->id, batch,
+                     &(struct process_progress){.time = last ? part->end : 0,
+                                                .state = process->state,
+                                                .cause = process->cause,
+                                                .clock_steps = process->clock_steps});
+    double share = (double)(batch->last_time - part->start) / (double)(part->end - part->start + 1);
+    if (excerpt->show_progress)
+        excerpt->show_progress((excerpt->processes_done + share) /
+                               excerpt->selection->processes->len);
+}
+
+static void add_events(struct part *part) {
+    struct selection *selection = part->excerpt->selection;
+    struct scan_range range = {part->process, part->process->since, part->process->until};
+    struct scan scan = {&range, 1, UINT32_MAX, CURSOR_ANY_ORDER};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(selection, &scan);
+    struct track *track = NULL;
+    int64_t count = 0;
+    for (const struct item *item;
+         !part->excerpt->target->failure && (item = cursor_next(cursor));) {
+        if (!track || track_id(track) != item->track)
+            track = find_track(part, item->track);
+        builder_add(part->builder, track, &item->event);
+        if (++count % EVENTS_A_BATCH == 0)
+            store_batch(part, false);
+    }
+}
+
+static void copy_part(struct excerpt *excerpt, struct process *process) {
+    CLEANUP(builder_free) struct builder *builder = builder_new();
+    struct part part = {excerpt, process, builder, MAX(process->since, process->start),
+                        MIN(process->until, process->end)};
+    if (part.start > part.end)
+        return;
+    COPY(process, "id = ?", INTEGER(process->id));
+    TABLES_OF_NAMES(COPY_ALL_OF_PROCESS)
+    COPY(mistake, "process = ? AND kind = ?", INTEGER(process->id), INTEGER(MISTAKE_NAME_FOLDED));
+    COPY(miss, "process = ? AND start_ns BETWEEN ? AND ?", INTEGER(process->id),
+         INTEGER(part.start), INTEGER(part.end));
+    EXECUTE(excerpt->target,
+            "UPDATE process SET start_ns = ?1, end_ns = ?1, reset_ns = 0, zones = 0,"
+            " summarised_chunk = 0, windows = 0, unsummarised_bytes = 0 WHERE id = ?2",
+            INTEGER(part.start), INTEGER(process->id));
+    excerpt->selection->status.trimmed.set = false;
+    if (process->since > process->start)
+        reopen_zones(&part);
+    add_events(&part);
+    store_batch(&part, true);
+    /* A loss is an event only once it is over, which may be after the end, or never. */
+    COPY(loss, "process = ? AND start_ns <= ?3 AND end_ns >= ?2 AND (pending OR end_ns > ?3)",
+         INTEGER(process->id), INTEGER(part.start), INTEGER(part.end));
+    mark_clipped(excerpt, process, part.end);
+    if (excerpt->selection->status.trimmed.set || process->min_duration)
+        EXECUTE(excerpt->target, "UPDATE run SET forgotten_ns = max(forgotten_ns, ?) WHERE id = ?",
+                INTEGER(process->min_duration
+                            ? part.end
+                            : MIN(excerpt->selection->status.trimmed.end, part.end)),
+                INTEGER(process->run->id));
+}
+
+static void copy_run(struct excerpt *excerpt, const struct run *run) {
+    COPY(run, "id = ?", INTEGER(run->id));
+    EXECUTE(excerpt->target, "UPDATE run SET forgotten_ns = 0 WHERE id = ? AND forgotten_ns < ?",
+            INTEGER(run->id), INTEGER(selection_since(excerpt->selection, run)));
+}
+
+int excerpt_write(struct selection *selection, struct database *target,
+                  void (*show_progress)(double share), struct error *err) {
+    struct excerpt *excerpt =
+        &(struct excerpt){selection, selection->database, target, show_progress};
+    database_begin_writing(target);
+    POINTERS_FOR_EACH(const struct run, run, selection->runs)
+        copy_run(excerpt, run);
+    struct time_range trimmed = {0};
+    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+        if (selection->filter.thread || process->since > process->start ||
+            process->until < process->end)
+            copy_part(excerpt, process);
+        else
+            copy_whole(excerpt, process);
+        if (selection->status.trimmed.set)
+            time_range_widen(&trimmed, selection->status.trimmed.start,
+                             selection->status.trimmed.end);
+        excerpt->processes_done++;
+    }
+    selection->status.trimmed = trimmed;
+    COPY(watch, "true");
+    EXECUTE(target, "UPDATE watch SET active = 0");
+    EXECUTE(target, "DELETE FROM watch WHERE id NOT IN (SELECT watch FROM miss)");
+    /* How a run ended is no part of an excerpt that ends before that. */
+    EXECUTE(target, "UPDATE run SET end_ns = NULL, exit_status = NULL, signal = NULL WHERE id IN"
+                    " (SELECT run FROM process WHERE state = '" PROCESS_CLIPPED "')");
+    TRY(database_commit(target, err));
+    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+        TRY(windows_rebuild_last(target, process->id, err));
+        /* A window that is dated long after its process would be taken for a step of the clock. */
+        EXECUTE(target,
+                "UPDATE window SET stored_unix_ns = min(stored_unix_ns,"
+                " ?2 + (SELECT end_ns FROM process WHERE id = ?1)) WHERE process = ?1",
+                INTEGER(process->id), INTEGER(provenance_unix_offset(process)));
+    }
+    return database_check(target, err);
+}

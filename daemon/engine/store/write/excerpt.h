@@ -1,0 +1,11 @@
+/* excerpt.h: a selection as a store of its own, with the same numbers for its runs and the same
+ * times. Whole processes are copied row by row. Parts go through a trace builder again, with the
+ * zones that cross their edges clipped. */
+#pragma once
+
+#include "store/read/selection.h"
+
+/* @target is a new store. @show_progress may be NULL. Errors in reading are left in the selection.
+ */
+int excerpt_write(struct selection *selection, struct database *target,
+                  void (*show_progress)(double share), struct error *err);

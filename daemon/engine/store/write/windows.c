@@ -1,0 +1,176 @@
+#include "store/write/windows.h"
+
+#include "base/map.h"
+#include "store/db/schema.h"
+#include "trace/replay.h"
+
+enum { FAN_OUT = 8, MAX_MERGED_BYTES = 4 << 20, MAX_MERGED_TALLIES = 1 << 17 };
+
+static int compare_sites(gconstpointer left, gconstpointer right) {
+    const struct tally *a = *(struct tally *const *)left, *b = *(struct tally *const *)right;
+    return (a->site > b->site) - (a->site < b->site);
+}
+
+/* In the table's order, so that each of its pages is visited once. */
+void windows_add_totals(struct database *database, int64_t process, const struct summary *summary) {
+    g_autoptr(GPtrArray) tallies = g_ptr_array_new();
+    MAP_FOR_EACH(struct tally, tally, summary->tallies)
+        g_ptr_array_add(tallies, tally);
+    g_ptr_array_sort(tallies, compare_sites);
+    POINTERS_FOR_EACH(const struct tally, tally, tallies) {
+        const struct histogram *finished = &tally->finished;
+        struct value none = {0};
+        EXECUTE(database,
+                "INSERT INTO total VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
+                " count = count + ?3, total_ns = total_ns + ?4, outermost_ns = outermost_ns + ?5,"
+                " late = late + ?6, self_ns = self_ns + ?7,"
+                " min_ns = coalesce(min(min_ns, ?8), min_ns, ?8),"
+                " max_ns = coalesce(max(max_ns, ?9), max_ns, ?9)",
+                INTEGER(process), INTEGER(tally->site), INTEGER(tally->sums[TALLY_COUNT]),
+                INTEGER(tally->sums[TALLY_TOTAL]), INTEGER(tally->sums[TALLY_OUTERMOST_TOTAL]),
+                INTEGER(tally->sums[TALLY_LATE]), INTEGER(tally->sums[TALLY_SELF]),
+                histogram_is_empty(finished) ? none : INTEGER(finished->min),
+                histogram_is_empty(finished) ? none : INTEGER(finished->max));
+    }
+}
+
+/* Short zones stay in the chunks until their window is stored, so that a crash cannot lose them. */
+static void thin_chunks(struct database *database, int64_t process, int64_t after,
+                        int64_t min_duration) {
+    for (int64_t id = after;;) {
+        CLEANUP(chunk_free) struct chunk *thin = NULL;
+        {
+            QUERY(chunk, database,
+                  "SELECT id, data FROM chunk WHERE process = ? AND id > ? ORDER BY id LIMIT 1",
+                  INTEGER(process), INTEGER(id));
+            if (!rows_next(&chunk))
+                return;
+            id = rows_integer(&chunk, 0);
+            thin = chunk_thin(rows_blob(&chunk, 1), min_duration);
+        }
+        if (!thin)
+            continue;
+        EXECUTE(
+            database,
+            "UPDATE window SET bytes = bytes + ?4 - (SELECT length(data) FROM chunk WHERE id = ?3)"
+            " WHERE process = ?1 AND after_chunk = ?2",
+            INTEGER(process), INTEGER(after), INTEGER(id), INTEGER(thin->blob.length));
+        EXECUTE(database, "UPDATE chunk SET types = ?, data = ? WHERE id = ?",
+                INTEGER(thin->extent.types), BLOB(thin->blob), INTEGER(id));
+    }
+}
+
+static int64_t summarised_chunk(struct database *database, int64_t process) {
+    return EXECUTE(database, "SELECT summarised_chunk FROM process WHERE id = ?", INTEGER(process));
+}
+
+/* Returns false if the windows below are missing, damaged, or too varied to be worth merging. */
+static bool merge_level(struct database *database, int64_t process, int level) {
+    CLEANUP(summary_free) struct summary *merged = summary_new();
+    int64_t after = summarised_chunk(database, process), count = 0;
+    size_t bytes = 0;
+    QUERY(parts, database,
+          "SELECT after_chunk, tallies, tree, last_chunk FROM window"
+          " WHERE process = ? AND level = ? ORDER BY after_chunk DESC LIMIT ?",
+          INTEGER(process), INTEGER(level - 1), INTEGER(FAN_OUT));
+    for (; rows_next(&parts) && rows_integer(&parts, 3) == after; count++) {
+        struct reader tallies = rows_blob(&parts, 1), tree = rows_blob(&parts, 2);
+        after = rows_integer(&parts, 0);
+        bytes += reader_left(&tallies) + reader_left(&tree);
+        if (bytes > MAX_MERGED_BYTES || !summary_load_tallies(merged, tallies, NULL) ||
+            g_hash_table_size(merged->tallies) > MAX_MERGED_TALLIES ||
+            !summary_load_tree(merged, tree, NULL))
+            return false;
+    }
+    rows_finish(&parts);
+    if (count != FAN_OUT)
+        return false;
+    CLEANUP(bytes_clear) struct bytes tallies = {0};
+    CLEANUP(bytes_clear) struct bytes tree = {0};
+    summary_save(merged, &tallies, &tree);
+    EXECUTE(
+        database,
+        "INSERT INTO window SELECT NULL, ?1, ?2, ?3, max(last_chunk), min(start_ns), max(end_ns),"
+        " max(thinned), 0, max(kept), 0, max(stored_unix_ns), 0, ?4, NULL, ?5 FROM window"
+        " WHERE process = ?1 AND after_chunk >= ?3 AND level = ?2 - 1",
+        INTEGER(process), INTEGER(level), INTEGER(after), BLOB(tallies), BLOB(tree));
+    return true;
+}
+
+/* A summary that is not @whole is stored empty. Readers then count its chunks for themselves, and
+ * so come upon the damage and report it. */
+static void add_window(struct database *database, int64_t process, const struct summary *summary,
+                       bool whole) {
+    int64_t after = summarised_chunk(database, process);
+    int64_t min_duration =
+        !whole ? 0
+               : EXECUTE(database, "SELECT min_duration_ns FROM process WHERE id = ?",
+                         INTEGER(process));
+    CLEANUP(bytes_clear) struct bytes tallies = {0};
+    CLEANUP(bytes_clear) struct bytes tree = {0};
+    summary_save(summary, &tallies, &tree);
+    if (!whole)
+        tallies.length = tree.length = 0;
+    int64_t last =
+        EXECUTE(database,
+                "INSERT INTO window SELECT NULL, ?1, 0, ?2, max(id), min(start_ns), max(end_ns),"
+                " ?3, 1, 2, 0, ?6, (SELECT unsummarised_bytes FROM process WHERE id = ?1), ?4,"
+                " (SELECT snapshot FROM progress WHERE process = ?1), ?5"
+                " FROM chunk WHERE process = ?1 AND id > ?2 RETURNING last_chunk",
+                INTEGER(process), INTEGER(after), INTEGER(min_duration > 0), BLOB(tallies),
+                BLOB(tree), INTEGER(g_get_real_time() * 1000));
+    int64_t windows = EXECUTE(database,
+                              "UPDATE process SET summarised_chunk = ?, windows = windows + 1,"
+                              " unsummarised_bytes = 0 WHERE id = ? RETURNING windows",
+                              INTEGER(last), INTEGER(process));
+    windows_add_totals(database, process, summary);
+    if (min_duration > 0)
+        thin_chunks(database, process, after, min_duration);
+    for (int level = 1; windows > 0 && windows % FAN_OUT == 0; level++, windows /= FAN_OUT)
+        if (!merge_level(database, process, level))
+            break;
+}
+
+void windows_add(struct database *database, int64_t process, const struct summary *summary) {
+    add_window(database, process, summary, true);
+}
+
+static bool recount_chunk(struct database *database, int64_t id, struct summary *summary) {
+    QUERY(row, database, "SELECT data FROM chunk WHERE id = ?", INTEGER(id));
+    bool torn, found = rows_next_unless_torn(&row, &torn);
+    CLEANUP(chunk_reader_free)
+    struct chunk_reader *reader = found ? chunk_reader_new(rows_blob(&row, 0), false) : NULL;
+    if (reader && replay_chunk(reader, summary, 0, TRACE_MAX_TIME))
+        return true;
+    if (found || torn)
+        log_line("%s: chunk %lld is damaged, and is left out", database->path, (long long)id);
+    return false;
+}
+
+/* The chunks are read first, since SQLite lets no transaction write once it has met a torn page. */
+int windows_rebuild_last(struct database *database, int64_t process, struct error *err) {
+    CLEANUP(summary_free) struct summary *summary = summary_new();
+    bool any = false, whole = true;
+    QUERY(
+        chunks, database,
+        "SELECT id FROM chunk INDEXED BY chunk_by_process WHERE process = ? AND id > ? ORDER BY id",
+        INTEGER(process), INTEGER(summarised_chunk(database, process)));
+    for (; rows_next(&chunks); any = true)
+        whole &= recount_chunk(database, rows_integer(&chunks, 0), summary);
+    summary_seal(summary);
+    database_begin_writing(database);
+    if (any)
+        add_window(database, process, summary, whole);
+    return database_commit(database, err);
+}
+
+GArray *windows_list_open(struct database *database, int64_t larger_than, int64_t uid) {
+    GArray *processes = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    QUERY(rows, database,
+          "SELECT id FROM process WHERE state = '" PROCESS_RUNNING "'"
+          " AND unsummarised_bytes > iif(uid = ?, 0, ?)",
+          INTEGER(uid), INTEGER(larger_than));
+    while (rows_next(&rows))
+        g_array_append_vals(processes, &(int64_t){rows_integer(&rows, 0)}, 1);
+    return processes;
+}

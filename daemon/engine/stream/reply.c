@@ -1,0 +1,270 @@
+#include "stream/reply.h"
+
+#include "analysis/scope.h"
+#include "base/map.h"
+#include "proto/message.h"
+#include "query/columns.h"
+#include "store/read/call_stack.h"
+#include "table/packed_table.h"
+
+enum { FULL_BYTES = 64 << 10, KNOWN_BITS = 10 };
+
+const struct news_kind_info news_kinds[NEWS_KINDS] = {
+    [NEWS_ZONE] = {"zone", EVENT_BITS_ZONE_ENDS | EVENT_BIT(EVENT_LATE_END),
+                   "start_ns duration_ns self_ns depth state text value color stack"},
+    [NEWS_BEGIN] = {"begin", EVENT_BIT(EVENT_BEGIN), "depth"},
+    [NEWS_SPAN] = {"span", EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BIT(EVENT_SPAN_END),
+                   "step id duration_ns"},
+    [NEWS_FRAME] = {"frame", EVENT_BIT(EVENT_FRAME), "step duration_ns"},
+    [NEWS_PLOT] = {"plot", EVENT_BIT(EVENT_PLOT), "value"},
+    [NEWS_VITAL] = {"vital", EVENT_BIT(EVENT_PLOT), "value"},
+    [NEWS_MESSAGE] = {"message", EVENT_BIT(EVENT_MESSAGE), "severity text zone color"},
+    [NEWS_ALLOCATION] = {"allocation", EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FREE),
+                         "step address size_bytes zone"},
+    [NEWS_LOCK] = {"lock", EVENT_BIT(EVENT_LOCK), "step address shared zone"},
+    [NEWS_FLOW] = {"flow", EVENT_BIT(EVENT_FLOW), "step id zone"},
+    [NEWS_FIBER] = {"fiber", EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE),
+                    "step on_tid"},
+    [NEWS_PAUSE] = {"pause",
+                    EVENT_BIT(EVENT_PAUSE) | EVENT_BIT(EVENT_RESUME) | EVENT_BIT(EVENT_RESET),
+                    "step"},
+    [NEWS_MISTAKE] = {"mistake", EVENT_BIT(EVENT_MISTAKE), "mistake advice"},
+    [NEWS_SAMPLE] = {"sample", EVENT_BIT(EVENT_SAMPLE), "cpu_ns function stack"},
+    [NEWS_SCHEDULE] = {"context_switch", EVENT_BIT(EVENT_SCHEDULE), "state cpu"},
+    [NEWS_PROCESS] = {"process", 0, "step state command cause"},
+    [NEWS_LOSS] = {"loss", EVENT_BIT(EVENT_LOSS), "loss count"},
+};
+
+struct list {
+    msgpack_sbuffer bytes;
+    msgpack_packer packer;
+    uint32_t count;
+};
+
+struct reply {
+    struct outlet *outlet;
+    struct list sources, events, notes;
+    /* A source that another has pushed out of its slot is simply sent again. */
+    struct known {
+        struct source source;
+        uint32_t number;
+        uint64_t reply;
+    } known[1 << KNOWN_BITS];
+    uint64_t number;
+    bool is_behind, has_gap, had_events;
+    int failure;
+};
+
+struct reply *reply_new(struct outlet *outlet) {
+    struct reply *reply = g_new0(struct reply, 1);
+    reply->outlet = outlet;
+    reply->number = 1;
+    reply->is_behind = true;
+    struct list *lists[] = {&reply->sources, &reply->events, &reply->notes};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        msgpack_packer_init(&lists[i]->packer, &lists[i]->bytes, msgpack_sbuffer_write);
+    return reply;
+}
+
+void reply_free(struct reply *reply) {
+    if (!reply)
+        return;
+    msgpack_sbuffer_destroy(&reply->sources.bytes);
+    msgpack_sbuffer_destroy(&reply->events.bytes);
+    msgpack_sbuffer_destroy(&reply->notes.bytes);
+    g_free(reply);
+}
+
+static void move_list(msgpack_packer *packer, const char *key, struct list *list) {
+    message_pack_text(packer, key);
+    msgpack_pack_array(packer, list->count);
+    if (list->count)
+        packer->callback(packer->data, list->bytes.data, list->bytes.size);
+    msgpack_sbuffer_clear(&list->bytes);
+    list->count = 0;
+}
+
+static void send_reply(struct reply *reply, bool caught_up, bool done) {
+    if (reply->failure)
+        return;
+    msgpack_packer *packer = reply->outlet->packer;
+    msgpack_pack_map(packer, 6);
+    packed_entry_write(packer, "done", CELL_BOOL(done));
+    packed_entry_write(packer, "caught_up", CELL_BOOL(caught_up));
+    packed_entry_write(packer, "gap", CELL_BOOL(reply->has_gap));
+    move_list(packer, "sources", &reply->sources);
+    move_list(packer, "events", &reply->events);
+    move_list(packer, "notes", &reply->notes);
+    reply->number++;
+    reply->is_behind = !caught_up;
+    reply->has_gap = false;
+    reply->failure = reply->outlet->send(reply->outlet);
+}
+
+static void add_source(struct list *sources, struct source source) {
+    struct process *process = source.process;
+    const struct track_info *track = process_track(process, source.track);
+    const struct site *site = process_site(process, source.site);
+    const struct field fields[] = {
+        {"kind", CELL_STRING(news_kinds[source.kind].name)},
+        {"run", CELL_INT(process->run->id)},
+        {"pid", CELL_INT(process->pid)},
+        {"process", CELL_STRING(process->name)},
+        {"tid", CELL_INT(track->tid)},
+        {"thread", CELL_STRING(track->name)},
+        {"name", CELL_STRING(site->name)},
+        {"file", CELL_STRING(site->file)},
+        {"line", CELL_INT(site->line)},
+        {"category", CELL_STRING(site->category)},
+        {"unit", CELL_STRING(site->unit)},
+        {"run_start_unix_ns", CELL_INT(process->run->unix_start)},
+    };
+    msgpack_packer *packer = &sources->packer;
+    msgpack_pack_map(packer, G_N_ELEMENTS(fields) + 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+        packed_entry_write(packer, fields[i].key, fields[i].value);
+    g_auto(GStrv) keys = g_strsplit(news_kinds[source.kind].keys, " ", -1);
+    message_pack_text(packer, "keys");
+    msgpack_pack_array(packer, 1 + g_strv_length(keys));
+    message_pack_text(packer, "time_ns");
+    for (char **key = keys; *key; key++)
+        message_pack_text(packer, *key);
+    sources->count++;
+}
+
+static uint32_t number_source(struct reply *reply, struct source source) {
+    uint64_t key = map_pair(source.track * NEWS_KINDS + source.kind, source.site) +
+                   ((uint64_t)source.process->id << 20);
+    struct known *known = &reply->known[map_hash(GSIZE_TO_POINTER(key)) >> (32 - KNOWN_BITS)];
+    if (known->reply != reply->number || known->source.process != source.process ||
+        known->source.track != source.track || known->source.site != source.site ||
+        known->source.kind != source.kind) {
+        *known = (struct known){source, reply->sources.count, reply->number};
+        add_source(&reply->sources, source);
+    }
+    return known->number;
+}
+
+void reply_add(struct reply *reply, struct source source, int64_t time, const struct cell *values,
+               size_t count) {
+    if (reply->failure)
+        return;
+    while (count > 0 && (values[count - 1].type == CELL_NULL ||
+                         (values[count - 1].type == CELL_TEXT && !values[count - 1].text)))
+        count--;
+    msgpack_packer *packer = &reply->events.packer;
+    msgpack_pack_array(packer, 2 + count);
+    msgpack_pack_uint32(packer, number_source(reply, source));
+    msgpack_pack_int64(packer, time - source.process->run->start);
+    for (size_t i = 0; i < count; i++)
+        packed_cell_write(packer, &values[i]);
+    reply->events.count++;
+    reply->had_events = true;
+    if (reply->events.bytes.size + reply->sources.bytes.size >= FULL_BYTES)
+        send_reply(reply, false, false);
+}
+
+static struct cell cell_of_color(uint64_t color) {
+    return color ? CELL_INT(color & 0xffffff) : CELL_NONE;
+}
+
+static void add_zone(struct reply *reply, struct source source, const struct item *item) {
+    const struct event *event = &item->event;
+    if (event->type == EVENT_LATE_END)
+        return REPLY_ADD(reply, source, event->time,
+                         CELL_TIME(item->process, event->time - event_duration(event)),
+                         CELL_INT(event_duration(event)), CELL_NONE, CELL_NONE,
+                         CELL_STRING("late"));
+    static const struct zone_extras none;
+    const struct zone *zone = &item->zone;
+    const struct zone_extras *extras = zone->extras ? zone->extras : &none;
+    g_autofree char *text = extras->text.length ? g_utf8_make_valid((const char *)extras->text.data,
+                                                                    (gssize)extras->text.length)
+                                                : NULL;
+    g_autofree char *stack =
+        extras->call_stack.length ? call_stack_text(item->process, &extras->call_stack) : NULL;
+    source.site = zone->site;
+    REPLY_ADD(reply, source, event->time, CELL_TIME(item->process, zone->start),
+              CELL_INT(zone->duration), CELL_INT(zone->self), CELL_INT(zone->depth),
+              CELL_STRING(zone_state_name(zone->state)), CELL_STRING(text),
+              extras->has_value ? CELL_INT(extras->value) : CELL_NONE,
+              cell_of_color(extras->color ? extras->color
+                                          : process_site(item->process, zone->site)->color),
+              CELL_STRING(stack));
+}
+
+void reply_add_item(struct reply *reply, enum news_kind kind, const struct item *item) {
+    const struct event *event = &item->event;
+    struct source source = {item->process, item->track, event->site, kind};
+#define ADD(...) REPLY_ADD(reply, source, event->time, __VA_ARGS__)
+#define ZONE CELL_STRING(scope_zone_name(item))
+    switch (event->type) {
+    case EVENT_BEGIN:
+        return ADD(CELL_INT(item->pairing->depth - 1));
+    case EVENT_SPAN_BEGIN:
+        return ADD(CELL_STRING("begin"), CELL_INT(event->a));
+    case EVENT_SPAN_END:
+        return ADD(CELL_STRING("end"), CELL_INT(event->a), CELL_INT(event_duration(event)));
+    case EVENT_PLOT:
+        return ADD(cell_plotted(event));
+    case EVENT_MESSAGE: {
+        g_autofree char *text = text_of_event(event);
+        return ADD(CELL_STRING(severity_name(event->flags)), CELL_STRING(text), ZONE,
+                   cell_of_color(event->a));
+    }
+    case EVENT_ALLOC:
+        return ADD(CELL_STRING("alloc"), CELL_INT(event->a), CELL_INT(event->b), ZONE);
+    case EVENT_FREE:
+        return ADD(CELL_STRING("free"), CELL_INT(event->a), CELL_NONE, ZONE);
+    case EVENT_LOCK:
+        return ADD(CELL_STRING(lock_step_name(event->flags)), CELL_INT(event->a),
+                   CELL_BOOL(event->flags & LOCK_SHARED), ZONE);
+    case EVENT_FLOW:
+        return ADD(CELL_STRING(flow_step_name(event->flags)), CELL_INT(event->a), ZONE);
+    case EVENT_FIBER_ENTER:
+    case EVENT_FIBER_LEAVE:
+        return ADD(CELL_STRING(event->type == EVENT_FIBER_ENTER ? "enter" : "leave"),
+                   CELL_INT(process_track(item->process, (uint32_t)event->a)->tid));
+    case EVENT_PAUSE:
+    case EVENT_RESUME:
+        return ADD(CELL_STRING(event->type == EVENT_PAUSE ? "pause" : "resume"));
+    case EVENT_RESET:
+        return ADD(CELL_STRING("reset"));
+    case EVENT_MISTAKE:
+        return ADD(CELL_STRING(mistake_name(event->flags)),
+                   CELL_STRING(mistake_advice(event->flags)));
+    case EVENT_SCHEDULE:
+        return ADD(CELL_STRING(cpu_state_name(event->flags)), CELL_INT(event->a));
+    default:
+        return add_zone(reply, source, item);
+    }
+#undef ZONE
+#undef ADD
+}
+
+void reply_note(struct reply *reply, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    message_pack_text(&reply->notes.packer, valid);
+    reply->notes.count++;
+}
+
+void reply_mark_gap(struct reply *reply) {
+    reply->has_gap = true;
+}
+
+void reply_catch_up(struct reply *reply, bool done) {
+    if (done || reply->is_behind || reply->events.count || reply->notes.count)
+        send_reply(reply, true, done);
+}
+
+bool reply_is_blank(const struct reply *reply) {
+    return !reply->had_events;
+}
+
+int reply_failure(const struct reply *reply) {
+    return reply->failure;
+}

@@ -1,0 +1,64 @@
+/* reply.h: one reply of a subscription, being filled. What many events share (their kind, process,
+ * thread and site) is sent once in each reply, as a source, so that replies stand alone. */
+#pragma once
+
+#include "store/read/cursor.h"
+#include "stream/subscription.h"
+
+enum news_kind {
+    NEWS_ZONE,
+    NEWS_BEGIN,
+    NEWS_SPAN,
+    NEWS_FRAME,
+    NEWS_PLOT,
+    NEWS_VITAL,
+    NEWS_MESSAGE,
+    NEWS_ALLOCATION,
+    NEWS_LOCK,
+    NEWS_FLOW,
+    NEWS_FIBER,
+    NEWS_PAUSE,
+    NEWS_MISTAKE,
+    NEWS_SAMPLE,
+    NEWS_SCHEDULE,
+    NEWS_PROCESS,
+    NEWS_LOSS,
+    NEWS_KINDS,
+};
+
+struct news_kind_info {
+    const char *name;
+    uint32_t types;   /* the stored events that it is made of */
+    const char *keys; /* of its values after time_ns, with spaces between */
+};
+extern const struct news_kind_info news_kinds[NEWS_KINDS];
+
+struct source {
+    struct process *process;
+    uint32_t track, site;
+    enum news_kind kind;
+};
+
+struct reply;
+
+struct reply *reply_new(struct outlet *outlet);
+void reply_free(struct reply *reply);
+DEFINE_CLEANUP(struct reply *, reply_free)
+
+/* Sends the reply if that fills it. After a failure to send, these do nothing. */
+void reply_add(struct reply *reply, struct source source, int64_t time, const struct cell *values,
+               size_t count);
+#define REPLY_ADD(reply, source, time, ...)                                                        \
+    reply_add(reply, source, time, (const struct cell[]){__VA_ARGS__},                             \
+              sizeof((const struct cell[]){__VA_ARGS__}) / sizeof(struct cell))
+/* For the stored events that need nothing but themselves. */
+void reply_add_item(struct reply *reply, enum news_kind kind, const struct item *item);
+void reply_note(struct reply *reply, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Notes that some events will never be sent. */
+void reply_mark_gap(struct reply *reply);
+/* Ends a pass over the store, and must come before the selection changes. Sends nothing if nothing
+ * has happened since the last. */
+void reply_catch_up(struct reply *reply, bool done);
+/* Whether no event has ever been added. */
+bool reply_is_blank(const struct reply *reply);
+int reply_failure(const struct reply *reply);

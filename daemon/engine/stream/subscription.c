@@ -1,0 +1,278 @@
+#include "stream/subscription.h"
+
+#include "analysis/scope.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "query/caveats.h"
+#include "query/coverage.h"
+#include "query/sieve.h"
+#include "store/read/follow.h"
+#include "stream/company.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#define KIND(kind) (1U << (kind))
+#define ALL_KINDS (KIND(NEWS_KINDS) - 1)
+#define ONLY_IF_ASKED                                                                              \
+    (KIND(NEWS_BEGIN) | KIND(NEWS_VITAL) | KIND(NEWS_SAMPLE) | KIND(NEWS_SCHEDULE))
+#define TIMED_KINDS (KIND(NEWS_ZONE) | KIND(NEWS_SPAN) | KIND(NEWS_FRAME))
+
+const struct question_kind subscription_question = {.name = "subscribe",
+                                                    .options = SUBSCRIPTION_OPTIONS};
+
+struct subscription {
+    struct follow follow;
+    struct reply *reply;
+    unsigned kinds;
+    uint32_t types;
+    struct sieve sieve;
+    int64_t over_ns;
+    struct company *company;
+    char *trouble;
+    bool follows, from_now;
+};
+
+static void subscription_clear(struct subscription *subscription) {
+    reply_free(subscription->reply);
+    sieve_clear(&subscription->sieve);
+    company_free(subscription->company);
+    g_free(subscription->trouble);
+}
+
+/* A filter that only some kinds have leaves out the others. */
+static unsigned usual_kinds(const struct question *question) {
+    const struct filter *filter = &question->filter;
+    unsigned implied = (question->over_ns ? TIMED_KINDS : 0) |
+                       (question->grep || question->severity ? KIND(NEWS_MESSAGE) : 0);
+    bool is_narrow = filter->thread || filter->name || filter->category;
+    return implied ? implied : ALL_KINDS & ~(ONLY_IF_ASKED | (is_narrow ? KIND(NEWS_PROCESS) : 0));
+}
+
+static int choose_kinds(struct subscription *subscription, const struct question *question,
+                        struct error *err) {
+    g_autoptr(GString) choices = g_string_new(NULL);
+    for (int kind = 0; kind < NEWS_KINDS; kind++)
+        g_string_append_printf(choices, "%s ", news_kinds[kind].name);
+    g_string_append(choices, "all");
+    subscription->kinds = KIND(NEWS_LOSS) | (question->event_kinds ? 0 : usual_kinds(question));
+    if (question->event_kinds && !question->event_kinds[0])
+        return question_choice("kind", "", choices->str, err);
+    g_auto(GStrv) names = g_strsplit(question->event_kinds ? question->event_kinds : "", ",", -1);
+    for (char **name = names; *name; name++) {
+        int kind;
+        TRY(kind = question_choice("kind", g_strstrip(*name), choices->str, err));
+        subscription->kinds |= kind == NEWS_KINDS ? ALL_KINDS : KIND(kind);
+    }
+    for (int kind = 0; kind < NEWS_KINDS; kind++)
+        subscription->types |= subscription->kinds & KIND(kind) ? news_kinds[kind].types : 0;
+    /* A viewer that is told of begins must be told of every way in which a zone can leave. */
+    if (subscription->kinds & KIND(NEWS_BEGIN) && subscription->kinds & KIND(NEWS_ZONE))
+        subscription->types |= EVENT_BIT(EVENT_MOVED);
+    return 0;
+}
+
+static enum news_kind kind_of(const struct item *item) {
+    if (item->event.type == EVENT_PLOT)
+        return item->track == 0 &&
+                       g_str_has_prefix(process_site(item->process, item->event.site)->name,
+                                        "process.")
+                   ? NEWS_VITAL
+                   : NEWS_PLOT;
+    for (enum news_kind kind = 0; kind < NEWS_KINDS; kind++)
+        if (news_kinds[kind].types & EVENT_BIT(item->event.type))
+            return kind;
+    return NEWS_ZONE;
+}
+
+/* As in `query`, zones and spans are picked by their own names alone. */
+static int is_picked(const struct subscription *subscription, enum news_kind kind,
+                     const struct item *item, struct error *err) {
+    const struct event *event = &item->event;
+    struct process *process = item->process;
+    if (kind == NEWS_ZONE && event->type != EVENT_LATE_END) {
+        /* Short zones linger in the newest chunks until those are thinned. */
+        const struct zone *zone = &item->zone;
+        return zone->duration >= subscription->over_ns && process_picks_site(process, zone->site) &&
+               (zone->state != ZONE_CLOSED || zone->end - zone->start >= process->min_duration);
+    }
+    if (kind == NEWS_ZONE || kind == NEWS_SPAN) {
+        int64_t duration = event->type == EVENT_SPAN_BEGIN ? 0 : event_duration(event);
+        return duration >= subscription->over_ns && process_picks_site(process, event->site);
+    }
+    if (kind == NEWS_BEGIN)
+        return process_picks_site(process, event->site);
+    if (!scope_picks_zone(item))
+        return false;
+    return kind == NEWS_MESSAGE ? sieve_passes(&subscription->sieve, event, err) : true;
+}
+
+/* Zones that are still open are told when nothing more will be heard of them. */
+static bool tells_open_zones(const struct subscription *subscription,
+                             const struct process *process) {
+    return !subscription->follows || company_sees_end(subscription->company, process);
+}
+
+/* Tells @next and the cursor's further frames up to @until. Returns the first one after that. */
+static const struct item *tell_frames(struct subscription *subscription, struct cursor *frames,
+                                      const struct item *next, int64_t until) {
+    for (; next && next->event.time <= until && !reply_failure(subscription->reply);
+         next = cursor_next(frames))
+        company_tell_frame(subscription->company, next, subscription->over_ns);
+    return next;
+}
+
+static int tell_events(struct subscription *subscription, struct error *err) {
+    struct selection *selection = subscription->follow.selection;
+    unsigned flags = 0;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        flags |= tells_open_zones(subscription, process) ? CURSOR_OPEN_ZONES : 0;
+    /* A frame may start on a thread that --thread leaves out, so frames then get their own cursor.
+     */
+    uint32_t apart = selection->filter.thread ? subscription->types & EVENT_BIT(EVENT_FRAME) : 0;
+    CLEANUP(cursor_free)
+    struct cursor *frames = apart ? follow_cursor(&subscription->follow, apart,
+                                                  CURSOR_ALL_THREADS | CURSOR_WITHOUT_ZONES)
+                                  : NULL;
+    const struct item *next_frame = frames ? cursor_next(frames) : NULL;
+    CLEANUP(cursor_free)
+    struct cursor *cursor =
+        follow_cursor(&subscription->follow, subscription->types & ~apart, flags);
+    for (const struct item *item;
+         !reply_failure(subscription->reply) && (item = cursor_next(cursor));) {
+        next_frame = tell_frames(subscription, frames, next_frame, item->event.time);
+        enum news_kind kind = kind_of(item);
+        if (kind == NEWS_LOSS) {
+            company_tell_loss(subscription->company, item);
+            continue;
+        }
+        if (kind == NEWS_FRAME) {
+            company_tell_frame(subscription->company, item, subscription->over_ns);
+            continue;
+        }
+        if (item->event.type == EVENT_END && item->zone.state == ZONE_OPEN &&
+            !tells_open_zones(subscription, item->process))
+            continue;
+        int picked;
+        TRY(picked =
+                subscription->kinds & KIND(kind) ? is_picked(subscription, kind, item, err) : 0);
+        if (picked && kind == NEWS_SAMPLE)
+            company_tell_sample(subscription->company, item);
+        else if (picked)
+            reply_add_item(subscription->reply, kind, item);
+    }
+    tell_frames(subscription, frames, next_frame, INT64_MAX);
+    return 0;
+}
+
+static void tell_gaps(struct subscription *subscription) {
+    struct selection *selection = subscription->follow.selection;
+    const struct time_range *trimmed = &selection->status.trimmed;
+    const struct run *run = NULL;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        if (!run || (subscription->follow.after_chunk < process->last_chunk &&
+                     process->run->start <= trimmed->start))
+            run = process->run;
+    if (trimmed->set && run)
+        reply_note(subscription->reply,
+                   "Inexact: retention took events before they were read, from %.3f s to %.3f s "
+                   "into run %" PRId64 ".",
+                   (double)(trimmed->start - run->start) / 1e9,
+                   (double)(trimmed->end - run->start) / 1e9, run->id);
+    if (subscription->follow.missed_processes)
+        reply_note(subscription->reply, "Inexact: " FOLLOW_MISSED_PROCESSES);
+    unsigned damaged = g_hash_table_size(selection->status.damage);
+    if (damaged)
+        reply_note(subscription->reply, "Inexact: %u damaged %s of the store %s skipped.", damaged,
+                   text_plural(damaged, "chunk", "chunks"), text_plural(damaged, "was", "were"));
+    if (trimmed->set || subscription->follow.missed_processes || damaged)
+        reply_mark_gap(subscription->reply);
+    g_hash_table_remove_all(selection->status.damage);
+    selection->status.trimmed.set = false;
+}
+
+static void tell_trouble(struct subscription *subscription, struct outlet *outlet) {
+    g_autofree char *trouble = outlet->trouble ? outlet->trouble(outlet) : NULL;
+    if (trouble && !subscription->trouble)
+        reply_note(subscription->reply, "The daemon cannot store new events: %s.", trouble);
+    g_free(subscription->trouble);
+    subscription->trouble = STEAL(trouble);
+}
+
+static void explain_nothing(struct subscription *subscription) {
+    struct selection *selection = subscription->follow.selection;
+    if (subscription->from_now)
+        reply_note(subscription->reply, "That run has ended; --since 0 gives its events.");
+    else if (selection->runs->len == 0)
+        reply_note(subscription->reply, NOTHING_RECORDED);
+    else
+        reply_note(subscription->reply,
+                   "No events match. Try fewer filters, or a glob such as '*name*'.");
+}
+
+static void tell_left_out(struct subscription *subscription, const struct selection *selection) {
+    CLEANUP(table_free) struct table *table = table_new(NULL);
+    coverage_note(selection, table);
+    POINTERS_FOR_EACH(const struct note, note, table->notes)
+        reply_note(subscription->reply, "%s", note->text);
+}
+
+static bool has_left(void *data) {
+    struct outlet *outlet = data;
+    return outlet->has_left && outlet->has_left(outlet);
+}
+
+static int keep_telling(struct subscription *subscription, struct outlet *outlet,
+                        struct error *err) {
+    company_meet(subscription->company, subscription->from_now);
+    for (bool is_first = true, was_quiet = true;; is_first = false) {
+        TRY(tell_events(subscription, err));
+        if (!reply_failure(subscription->reply))
+            TRY(selection_check(subscription->follow.selection, err));
+        company_tell_endings(subscription->company);
+        tell_gaps(subscription);
+        if (was_quiet)
+            tell_trouble(subscription, outlet);
+        bool done = !subscription->follows || follow_has_ended(&subscription->follow);
+        if (done && is_first && reply_is_blank(subscription->reply))
+            explain_nothing(subscription);
+        reply_catch_up(subscription->reply, done);
+        int result = reply_failure(subscription->reply);
+        if (result == 0 && done)
+            return 0;
+        if (result < 0 || (result = outlet->wait(outlet)) < 0)
+            return error_set(err, result, "cannot write the output: %s", g_strerror(-result));
+        was_quiet = result == 0;
+        TRY(follow_step(&subscription->follow, err));
+        company_meet(subscription->company, false);
+    }
+}
+
+int subscription_run(const struct question *question, struct database *database,
+                     struct outlet *outlet, struct error *err) {
+    __attribute__((cleanup(subscription_clear))) struct subscription subscription = {
+        .reply = reply_new(outlet),
+        .over_ns = question->over_ns,
+    };
+    TRY(choose_kinds(&subscription, question, err));
+    TRY(sieve_init(&subscription.sieve, question, err));
+    struct filter filter = question->filter;
+    subscription.follows = outlet->wait && !filter.until.set && !filter.miss;
+    subscription.from_now = subscription.follows && !filter.since.set;
+    /* From now, the runs that have ended have nothing to give. */
+    filter.all_runs &= !subscription.from_now;
+    filter.live = subscription.follows && !filter.all_runs;
+    CLEANUP(selection_free) struct selection *selection = NULL;
+    TRY(selection_new(&selection, database, &filter, err));
+    selection->status.interrupted = has_left;
+    selection->status.interrupted_data = outlet;
+    subscription.company =
+        company_new(selection, subscription.reply, subscription.kinds & KIND(NEWS_PROCESS));
+    subscription.follow = follow_start(selection, subscription.from_now);
+    POINTERS_FOR_EACH(const struct run, run, selection->runs)
+        subscription.follow.missed_processes |=
+            !subscription.from_now &&
+            run->forgotten > (filter.since.set ? time_bound_in_run(filter.since, run) : 0);
+    tell_left_out(&subscription, selection);
+    return keep_telling(&subscription, outlet, err);
+}

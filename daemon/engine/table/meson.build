@@ -1,0 +1,19 @@
+table_sources = files(
+  'listing.c',
+  'note.c',
+  'packed_table.c',
+  'render.c',
+  'render_csv.c',
+  'render_html.c',
+  'render_json.c',
+  'render_layout.c',
+  'render_markdown.c',
+  'render_text.c',
+  'sparkline.c',
+  'table.c',
+)
+table_uses = [headers_of['table'], base_dep, proto_dep, libm_dep, yajl_dep]
+table_dep = declare_dependency(
+  link_with: static_library('table', table_sources, dependencies: table_uses),
+  dependencies: table_uses,
+)

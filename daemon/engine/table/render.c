@@ -1,0 +1,45 @@
+#include "table/render.h"
+
+#include <errno.h>
+#include <string.h>
+
+static const struct render_format formats[] = {
+    {"table", render_text, .for_people = true},
+    {"json", render_json},
+    {"csv", render_csv},
+    {"markdown", render_markdown, .for_people = true},
+    {"html", render_html, .for_people = true},
+};
+
+static int take_rows(struct sink *sink, const struct table *table, bool last) {
+    struct renderer *renderer = (struct renderer *)sink;
+    renderer->format->write(renderer, table, last);
+    renderer->started = true;
+    return fflush(renderer->out) == 0 && !ferror(renderer->out) ? 0 : -(errno ? errno : EIO);
+}
+
+int renderer_new(struct renderer **out, const char *format, FILE *file, struct error *err) {
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        g_string_append_printf(names, " %s", formats[i].name);
+        if (strcmp(formats[i].name, format) != 0)
+            continue;
+        *out = g_new(struct renderer, 1);
+        **out = (struct renderer){.sink = {take_rows}, .format = &formats[i], .out = file};
+        return 0;
+    }
+    return error_set(err, -EINVAL, "--format takes one of:%s; not '%s'", names->str, format);
+}
+
+void renderer_free(struct renderer *renderer) {
+    if (renderer)
+        g_free(renderer->state);
+    g_free(renderer);
+}
+
+const char *render_real(char buffer[G_ASCII_DTOSTR_BUF_SIZE], double value) {
+    g_ascii_formatd(buffer, G_ASCII_DTOSTR_BUF_SIZE, "%.15g", value);
+    return g_ascii_strtod(buffer, NULL) == value
+               ? buffer
+               : g_ascii_dtostr(buffer, G_ASCII_DTOSTR_BUF_SIZE, value);
+}

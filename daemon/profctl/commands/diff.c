@@ -1,0 +1,117 @@
+#include "cli/ask.h"
+#include "diff/comparison.h"
+#include "diff/recording.h"
+#include "fleet/clickhouse/fleet.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+enum { USUAL_ROWS = 20, EXIT_GATE_FAILED = 1, EXIT_GATE_CANNOT_TELL = 3 };
+
+/* 0 if the word is not one. */
+static int64_t run_number(const char *word) {
+    guint64 number;
+    return g_ascii_string_to_unsigned(word, 10, 1, INT64_MAX, &number, NULL) ? (int64_t)number : 0;
+}
+
+/* @word is a file, or the number of a run in the store at @store_path (NULL for the usual one). It
+ * stands for all the repeats of the file's newest recording, or of that run's. If the run @other
+ * (or 0) is another of those repeats, it stands for its own run alone. */
+static int read_side(struct side **out, const char *word, int64_t other, const char *store_path,
+                     const struct filter *filter, struct error *err) {
+    struct filter own = *filter;
+    own.run = run_number(word);
+    CLEANUP(database_free) struct database *database = NULL;
+    TRY(ask_open_current_store(&database, own.run ? store_path : word, err));
+    bool alone = own.run && other && other != own.run &&
+                 recording_of_run(database, own.run) == recording_of_run(database, other);
+    g_autofree char *label = own.run ? g_strdup_printf("run %" PRId64, own.run) : g_strdup(word);
+    CLEANUP(side_free) struct side *side = side_new(label);
+    TRY(own.run ? recording_read(side, database, &own, alone, err)
+                : recording_read_file(side, database, &own, err));
+    struct hint_scope scope = {own.run ? store_path : word, own.run ? word : NULL};
+    hint_aim_notes(side->notes, &scope);
+    *out = STEAL(side);
+    return 0;
+}
+
+static int parse_options(struct comparison_options *options, struct question *question,
+                         struct command_line *line, struct error *err) {
+    const char *rules = command_line_take(line, "fail-if");
+    TRY(gate_parse(&options->gate, rules, command_line_take(line, "min-change"), err));
+    TRY(question_set_options(question, line->values, err));
+    int metric;
+    TRY(metric = question_choice("sort", question->sort, METRIC_NAMES, err));
+    options->metric = metric;
+    options->is_sorted = question->sort != NULL;
+    options->top = question->top;
+    options->zone = question->filter.name;
+    return 0;
+}
+
+static int run_diff(const struct command *command, struct command_line *line, struct error *err) {
+    (void)command;
+    if (line->n_words != SIDES)
+        return error_set(
+            err, -EINVAL,
+            "diff takes BASE and NEW, each a file, a run's number or with --clickhouse a "
+            "label; see `profctl diff --help`");
+    const char *store_path = command_line_take(line, "db"),
+               *url = command_line_take(line, "clickhouse");
+    if (url && store_path)
+        return error_set(err, -EINVAL, "--db and --clickhouse each say what to read; give one");
+    CLEANUP(renderer_free) struct renderer *renderer = NULL;
+    TRY(command_line_renderer(line, &renderer, err));
+    CLEANUP(question_free) struct question *question = question_new(NULL);
+    question->top = renderer->format->for_people ? USUAL_ROWS : 0;
+    struct comparison_options options = {0};
+    TRY(parse_options(&options, question, line, err));
+
+    CLEANUP(side_free) struct side *base = NULL;
+    CLEANUP(side_free) struct side *new = NULL;
+    for (int side = BASE; side < SIDES; side++) {
+        struct side **out = side == BASE ? &base : &new;
+        TRY(url ? fleet_read_side(out, url, line->words[side], &question->filter, err)
+                : read_side(out, line->words[side], run_number(line->words[!side]), store_path,
+                            &question->filter, err));
+    }
+    CLEANUP(comparison_free) struct comparison *comparison = comparison_new(base, new, &options);
+    CLEANUP(table_free) struct table *table = table_new(&renderer->sink);
+    comparison_to_table(comparison, table);
+    TRY(command_print(table, err));
+    if (options.gate.n_rules == 0 || comparison->result == GATE_PASS)
+        return 0;
+    return comparison->result == GATE_FAIL ? EXIT_GATE_FAILED : EXIT_GATE_CANNOT_TELL;
+}
+
+static void print_more_help(void) {
+    printf("\nBASE and NEW are files or run numbers. Each stands for all of its repeats.\n"
+           "Rules and --sort take self, total, count, p50, p90 or p99.\n"
+           "Exit status: 0 passed or no gate, 1 failed, 2 an error, 3 cannot tell.\n");
+}
+
+const struct command command_diff = {
+    .name = "diff",
+    .summary = "compare two recordings by zone; --fail-if makes it a gate",
+    .words = "BASE NEW",
+    .examples = "profctl diff 12 13\n"
+                "profctl record --repeat 10 -o new.profd -- ./benchmark\n"
+                "profctl diff base.profd new.profd --fail-if 'p99>10%' --zone 'physics*'\n"
+                "profctl diff base.profd new.profd --fail-if 'self>5%' --min-change 2ms\n"
+                "profctl diff base.profd new.profd --format markdown >comment.md\n"
+                "profctl diff --clickhouse http://HOST:8123 version=1.3 version=1.4 --since -1h",
+    .flags =
+        (const struct flag[]){
+            {"fail-if", 0, "RULE", "fail if a zone rose by more, as in 'p99>10%'; may be repeated",
+             .repeats = true},
+            {"min-change", 0, "TIME|N", "a smaller rise, in time or calls, never fails",
+             .repeats = true},
+            {"db", 0, "FILE", "the store that has the numbered runs"},
+            {"clickhouse", 0, "URL", "compare two labels across a fleet, each KEY=VALUE"},
+            FLAG_FORMAT,
+            {0},
+        },
+    .engine_options = "top sort process thread zone category since until",
+    .print_more_help = print_more_help,
+    .run = run_diff,
+};

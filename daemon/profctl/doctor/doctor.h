@@ -1,0 +1,41 @@
+/* doctor.h: an examination, shared by the parts of `profctl doctor`. Each part adds findings. */
+#pragma once
+
+#include "cli/link.h"
+#include "doctor/suspect.h"
+
+enum finding_level { FINDING_OK, FINDING_WARNING, FINDING_PROBLEM };
+
+struct finding {
+    enum finding_level level;
+    const char *code; /* for programs; see docs/service.md */
+    char *text;
+};
+
+/* A row of the daemon's status. */
+struct recorded {
+    int64_t run, pid, inner_pid, zones, lost;
+    char *name, *switched_off;
+};
+
+struct examination {
+    struct link *link;      /* NULL if no daemon may be asked */
+    char *folder;           /* of the daemon that this shell's profctl asks, or would */
+    bool daemon_runs;       /* on this machine, even if we may not ask it */
+    bool daemon_is_outside; /* of our pid namespace, so that its pids are not ours */
+    uint64_t patience_ns;
+    GArray *recorded; /* of struct recorded */
+    char *name;       /* of the process, if there is one */
+    GArray *findings;
+};
+
+void examination_add(struct examination *examination, enum finding_level level, const char *code,
+                     const char *format, ...) __attribute__((format(printf, 4, 5)));
+
+/* Why that process is, or is not, in the answers. */
+void examine_process(struct examination *examination, pid_t pid);
+/* Whether its variables and the sockets that it sees lead to our daemon. Returns false, having said
+ * why, if they do not. */
+bool examine_route(struct examination *examination, const struct suspect *suspect);
+/* Says which of its variables the client cannot read. */
+void examine_variables(struct examination *examination, const struct suspect *suspect);

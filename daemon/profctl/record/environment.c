@@ -1,0 +1,89 @@
+#include "record/environment.h"
+
+#include "base/labels.h"
+#include "cli/link.h"
+
+#include <errno.h>
+
+static const char *look_up(const void *environment, const char *name) {
+    return g_environ_getenv((char **)environment, name);
+}
+
+int environment_parse(char **environment, struct client_settings *settings, struct error *err) {
+    const struct client_variable *bad = client_settings_parse(settings, look_up, environment);
+    if (bad)
+        return error_set(err, -EINVAL, "%s must be %s, not '%s'", bad->name, bad->expected,
+                         look_up(environment, bad->name));
+    const char *labels = look_up(environment, "PROFD_LABELS");
+    if (labels && !labels_are_valid(labels))
+        return error_set(err, -EINVAL, "PROFD_LABELS must be " LABELS_EXPECTED ", not '%s'",
+                         labels);
+    return 0;
+}
+
+/* Of two values for one key, the later is kept. */
+static int set_labels(char ***environment, const char *given, struct error *err) {
+    if (!given)
+        return 0;
+    const char *inherited = getenv("PROFD_LABELS");
+    g_autofree char *both = g_strjoin(",", inherited ? inherited : "", given, NULL);
+    g_autofree char *labels = g_malloc(strlen(both) + 1);
+    if (!labels_normalize(both, strlen(both), labels) || !labels_are_valid(labels))
+        return error_set(err, -EINVAL, "--label takes " LABELS_EXPECTED ", not '%s'", given);
+    *environment = g_environ_setenv(*environment, "PROFD_LABELS", labels, TRUE);
+    return 0;
+}
+
+static char *find_library(const char *installed, const char *built) {
+    g_autofree char *relative = g_build_filename(PROFD_LIBDIR_FROM_BINDIR, installed, NULL);
+    return link_find_companion(relative, built);
+}
+
+/* Ours come first, so that they see calls before a preloaded allocator serves them. */
+static int add_preload(char ***environment, const char *installed, const char *built,
+                       struct error *err) {
+    g_autofree char *path = find_library(installed, built);
+    if (access(path, R_OK) != 0)
+        return error_set(err, -errno, "cannot preload %s: %s", path, g_strerror(errno));
+    if (strpbrk(path, " :"))
+        return error_set(err, -EINVAL,
+                         "cannot preload %s: LD_PRELOAD cannot hold a space or a colon", path);
+    const char *others = g_environ_getenv(*environment, "LD_PRELOAD");
+    g_autofree char *list = g_strjoin(":", path, others && others[0] ? others : NULL, NULL);
+    *environment = g_environ_setenv(*environment, "LD_PRELOAD", list, TRUE);
+    return 0;
+}
+
+int environment_new(char ***out, struct command_line *line, struct error *err) {
+    static const struct {
+        const char *flag, *installed, *built;
+    } preloads[] = {
+        {"functions", "libprofclient.so.0", "../../client/libprofclient.so.0"},
+        {"memory", "profd/libprofd-memory.so", "../../client/preload/libprofd-memory.so"},
+        {"locks", "profd/libprofd-locks.so", "../../client/preload/libprofd-locks.so"},
+    };
+    g_auto(GStrv) environment = g_get_environ();
+    const char *policy = getenv("PROFD_ON_FULL"),
+               *min_duration = command_line_take(line, "min-duration");
+    environment = g_environ_setenv(environment, "PROFD_ON_FULL", "wait", !policy || !policy[0]);
+    struct client_settings settings;
+    if (min_duration && !client_parse_min_duration(&settings, min_duration))
+        return error_set(err, -EINVAL,
+                         "--min-duration takes a time with a unit, such as 10us, not '%s'",
+                         min_duration);
+    if (min_duration)
+        environment = g_environ_setenv(environment, "PROFD_MIN_DURATION", min_duration, TRUE);
+    TRY(environment_parse(environment, &settings, err));
+    TRY(set_labels(&environment, command_line_take(line, "label"), err));
+    for (size_t i = 0; i < G_N_ELEMENTS(preloads); i++)
+        if (command_line_take(line, preloads[i].flag))
+            TRY(add_preload(&environment, preloads[i].installed, preloads[i].built, err));
+    /* NVTX loads one tool, so one that the user has named is left in place. */
+    const char *nvtx_tool = getenv("NVTX_INJECTION64_PATH");
+    g_autofree char *nvtx =
+        find_library("profd/libprofd-nvtx.so", "../../client/frontends/nvtx/libprofd-nvtx.so");
+    environment =
+        g_environ_setenv(environment, "NVTX_INJECTION64_PATH", nvtx, !nvtx_tool || !nvtx_tool[0]);
+    *out = STEAL(environment);
+    return 0;
+}

@@ -1,0 +1,197 @@
+#include "base/map.h"
+#include "base/text.h"
+#include "cli/ask.h"
+#include "cli/stops.h"
+#include "proto/folder.h"
+#include "proto/ticks.h"
+#include "record/child.h"
+#include "record/environment.h"
+#include "record/recorder.h"
+#include "record/sampling.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+
+enum { MAX_REPEATS = 10000 };
+
+struct recording {
+    struct recorder *recorder;
+    struct sampling_settings sampling; /* its pid is 0 unless this run is being sampled */
+    char **environment;
+    GHashTable *request;  /* what start_run and end_run are told */
+    const char *question; /* to ask next, if the command ends well */
+    int64_t token, run, first_run;
+    int64_t stores_lost; /* by the daemon, before the first run */
+};
+
+static void set_number(struct recording *recording, const char *name, int64_t number) {
+    options_set_number(recording->request, name, number);
+}
+
+static int start_run(struct recording *recording, char **argv, struct error *err) {
+    char ***environment = &recording->environment;
+    TRY(recorder_new_token(&recording->token, err));
+    g_hash_table_remove_all(recording->request);
+    set_number(recording, "token", recording->token);
+    if (recording->first_run)
+        set_number(recording, "recording", recording->first_run);
+    g_hash_table_insert(recording->request, "command", g_strjoinv(" ", argv));
+    CLEANUP(table_free) struct table *answer = table_new(&ask_discard);
+    TRY(link_ask(recording->recorder->link, "start_run", recording->request, answer, err));
+    recording->run = table_get_field(answer, "run").integer;
+    if (!recording->first_run) {
+        recording->first_run = recording->run;
+        recording->stores_lost = table_get_field(answer, "stores_lost").integer;
+    }
+    set_number(recording, "stores_lost", recording->stores_lost);
+    set_number(recording, "refused", table_get_field(answer, "refused").integer);
+    g_autofree char *hex = g_strdup_printf("%" PRIx64, (uint64_t)recording->token);
+    g_autofree char *absolute = g_canonicalize_filename(recording->recorder->link->folder, NULL);
+    *environment = g_environ_setenv(*environment, "PROFD_RUN", hex, TRUE);
+    *environment = g_environ_setenv(
+        *environment, "PROFD_DIR",
+        strlen(absolute) > FOLDER_MAX_LENGTH ? recording->recorder->link->folder : absolute, TRUE);
+    return 0;
+}
+
+static int ask_and_log(struct recording *recording, const char *ask, struct error *err) {
+    CLEANUP(table_free) struct table *answer = table_new(&ask_discard);
+    TRY(link_ask(recording->recorder->link, ask, recording->request, answer, err));
+    if (answer->title)
+        log_line("recorded %s", answer->title);
+    hint_aim_notes(answer->notes, &(struct hint_scope){.store = recording->recorder->output});
+    POINTERS_FOR_EACH(const struct note, note, answer->notes)
+        log_line("%s", note->text);
+    return answer->rows_added > 0;
+}
+
+static int start_sampling(pid_t pid, void *data, struct error *err) {
+    struct recording *recording = data;
+    recording->sampling.pid = pid;
+    int result = sampling_begin(recording->recorder->link, &recording->sampling, recording->token,
+                                g_environ_getenv(recording->environment, "PROFD_LABELS"), err);
+    if (result == 0 || recording->recorder->link->is_abandoned)
+        return result;
+    log_line("cannot sample: %s. Zones are still recorded.", err->text);
+    recording->sampling.pid = 0;
+    return 0;
+}
+
+static void stop_sampling(struct recording *recording) {
+    struct link *link = recording->recorder->link;
+    struct error err;
+    if (recording->sampling.pid &&
+        sampling_ask(link, "stop_sampling", recording->sampling.pid, &(struct sampling_state){0},
+                     &err) < 0 &&
+        !link->is_abandoned)
+        log_line("the sampling ended early: %s", err.text);
+}
+
+/* Returns whether the run has any process. */
+static int end_run(struct recording *recording, const struct child_end *end, struct error *err) {
+    set_number(recording, "time", (int64_t)clock_ns(CLOCK_MONOTONIC));
+    stop_sampling(recording);
+    set_number(recording, "pid", end->pid);
+    set_number(recording, "exit_status", end->exit_status);
+    set_number(recording, "signal", end->signal);
+    int result = ask_and_log(recording, "end_run", err);
+    /* The daemon may have been restarted meanwhile. */
+    struct link *again = NULL;
+    if (result == -ECONNRESET &&
+        link_new(&again, recording->recorder->link->folder, &(struct error){0}) == 0) {
+        link_free(recording->recorder->link);
+        recording->recorder->link = again;
+        result = ask_and_log(recording, "end_run", err);
+    }
+    TRY(result);
+    g_hash_table_remove_all(recording->request);
+    set_number(recording, "run", recording->run);
+    return ask_and_log(recording, "processes", err);
+}
+
+/* Returns the last command's status. */
+static int record_runs(struct recording *recording, char **argv, int64_t repeats,
+                       struct error *err) {
+    struct child_end end;
+    int has_processes;
+    int64_t done = 0;
+    do {
+        TRY(start_run(recording, argv, err));
+        TRY(child_run(argv, recording->environment, recording->sampling.hz ? start_sampling : NULL,
+                      recording, &end, err));
+        TRY(has_processes = end_run(recording, &end, err));
+    } while (++done < repeats && !end.signal && !end.exit_status && !stops_were_asked());
+    if (done < repeats)
+        log_line("stopped after %" PRId64 " of %" PRId64 " runs", done, repeats);
+    int has_samples = 0;
+    if (recording->sampling.pid)
+        TRY(has_samples = sampling_sum_up(recording->recorder->link, recording->run, err));
+    if (has_processes)
+        recorder_suggest(recording->recorder, end.signal && end.signal != SIGINT ? "postmortem"
+                                              : has_samples                      ? "samples"
+                                                            : recording->question);
+    if (end.signal)
+        return 128 + end.signal;
+    /* Fewer runs than were asked for is no success, even if the last one was. */
+    return done < repeats && !end.exit_status ? 128 + SIGINT : end.exit_status;
+}
+
+static int run_record(const struct command *command, struct command_line *line, struct error *err) {
+    (void)command;
+    if (line->n_words == 0)
+        return error_set(err, -EINVAL,
+                         "record needs a command to run, as in `profctl record -- ./program`");
+    TRY(child_check(line->words[0], err));
+    const char *repeat = command_line_take(line, "repeat");
+    gint64 repeats = 1;
+    if (repeat && !g_ascii_string_to_signed(repeat, 10, 1, MAX_REPEATS, &repeats, NULL))
+        return error_set(err, -EINVAL, "--repeat takes a number from 1 to %d, not '%s'",
+                         MAX_REPEATS, repeat);
+    g_autoptr(GHashTable) request = options_new();
+    struct recording recording = {
+        .request = request,
+        .question = g_hash_table_contains(line->values, "memory")  ? "memory"
+                    : g_hash_table_contains(line->values, "locks") ? "locks"
+                                                                   : "query --top 20"};
+    TRY(sampling_parse(&recording.sampling, line, "sample", true, err));
+    recording.sampling.from_exec = true;
+    TRY(environment_new(&recording.environment, line, err));
+    int status = recorder_new(&recording.recorder, command_line_take(line, "output"), err);
+    if (status == 0)
+        status = record_runs(&recording, line->words, repeats, err);
+    if (status >= 0 && recorder_finish(recording.recorder, err) < 0)
+        status = -EIO;
+    recorder_free(recording.recorder);
+    g_strfreev(recording.environment);
+    return status;
+}
+
+const struct command command_record = {
+    .name = "record",
+    .summary = "run a command, and record it and its children",
+    .words = "-- COMMAND...",
+    .examples = "profctl record -- ./game --level 3\n"
+                "profctl record -o game.profd -- ./game\n"
+                "profctl record --repeat 5 --label branch=main -o base.profd -- ./benchmark\n"
+                "profctl record --sample --stacks dwarf -- ./unedited-program\n"
+                "profctl record --functions -- ./built-with-finstrument-functions",
+    .flags =
+        (const struct flag[]){
+            FLAG_OUTPUT,
+            {"sample", 0, "[=HZ]", "sample its stacks and context switches too (1000 Hz)"},
+            FLAGS_OF_SAMPLING,
+            {"functions", 0, NULL,
+             "record a -finstrument-functions build that does not link the client"},
+            {"memory", 0, NULL, "record malloc and free"},
+            {"locks", 0, NULL, "record pthread mutexes and rwlocks"},
+            {"min-duration", 0, "TIME",
+             "keep only zones this long singly; counts and totals cover all"},
+            {"repeat", 0, "N", "run it N times, as one recording; a failure ends the series"},
+            {"label", 0, "KEY=VALUE", "label its processes; may be repeated", true},
+            {0},
+        },
+    .words_end_flags = true,
+    .failure_status = EXIT_RECORD_FAILED,
+    .run = run_record,
+};

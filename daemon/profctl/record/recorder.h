@@ -1,0 +1,29 @@
+/* recorder.h: the daemon that a recording goes to: the running one, the user's, started on demand,
+ * or a private one that leaves a portable file. */
+#pragma once
+
+#include "cli/link.h"
+
+struct recorder {
+    const char *output; /* the file, or NULL */
+    char *private_folder;
+    pid_t private_daemon;
+    struct link *link;
+};
+
+#define FLAG_OUTPUT                                                                                \
+    { "output", 'o', "FILE", "add the run to this portable file, in place of the daemon's store" }
+
+int recorder_new(struct recorder **out, const char *output, struct error *err);
+void recorder_free(struct recorder *recorder);
+DEFINE_CLEANUP(struct recorder *, recorder_free)
+/* Stops a private daemon, and fails if that could not store everything. */
+int recorder_finish(struct recorder *recorder, struct error *err);
+/* What tells a run from every other. */
+int recorder_new_token(int64_t *token, struct error *err);
+/* Logs the profctl command that reads what was recorded. */
+void recorder_suggest(const struct recorder *recorder, const char *command);
+
+/* Options for link_ask(), which own their values. */
+GHashTable *options_new(void);
+void options_set_number(GHashTable *options, const char *name, int64_t number);

@@ -1,0 +1,120 @@
+#include "record/sampling.h"
+
+#include "base/text.h"
+#include "cli/ask.h"
+#include "proto/message.h"
+#include "proto/quantity.h"
+#include "record/recorder.h"
+
+#include <inttypes.h>
+#include <sys/syscall.h>
+
+enum { LEAST_STACK_BYTES = 256 };
+
+static int parse_stacks(struct sampling_settings *settings, const char *how, const char *size,
+                        struct error *err) {
+    int by_dwarf;
+    TRY(by_dwarf = question_choice("stacks", how, "fp dwarf", err));
+    uint64_t bytes = SAMPLING_USUAL_STACK_BYTES;
+    if (size && !by_dwarf)
+        return error_set(err, -EINVAL, "--stack-copy is for --stacks dwarf");
+    if (size && (!quantity_parse_size(size, strlen(size), &bytes) || bytes < LEAST_STACK_BYTES ||
+                 bytes > SAMPLING_MAX_STACK_BYTES))
+        return error_set(err, -EINVAL, "--stack-copy takes a size from %d to %dK, not '%s'",
+                         LEAST_STACK_BYTES, SAMPLING_MAX_STACK_BYTES >> 10, size);
+    settings->stack_bytes = by_dwarf ? (int)bytes : 0;
+    return 0;
+}
+
+int sampling_parse(struct sampling_settings *settings, struct command_line *line,
+                   const char *rate_flag, bool is_optional, struct error *err) {
+    const char *rate = command_line_take(line, rate_flag), *how = command_line_take(line, "stacks"),
+               *size = command_line_take(line, "stack-copy");
+    *settings = (struct sampling_settings){.switches = !command_line_take(line, "no-switches")};
+    if (is_optional && !rate)
+        return how || size || !settings->switches
+                   ? error_set(err, -EINVAL, "--stacks, --stack-copy and --no-switches need --%s",
+                               rate_flag)
+                   : 0;
+    gint64 hz = SAMPLING_USUAL_HZ;
+    if (rate && strcmp(rate, "true") != 0 &&
+        !g_ascii_string_to_signed(rate, 10, 1, SAMPLING_MAX_HZ, &hz, NULL))
+        return error_set(err, -EINVAL, "--%s takes samples a second, from 1 to %d, not '%s'",
+                         rate_flag, SAMPLING_MAX_HZ, rate);
+    settings->hz = (int)hz;
+    return parse_stacks(settings, how, size, err);
+}
+
+static GHashTable *options_with(const char *name, int64_t number) {
+    GHashTable *options = options_new();
+    options_set_number(options, name, number);
+    return options;
+}
+
+/* Returns its feed, once the kernel has agreed. */
+static int start_own_sampler(const struct sampling_settings *settings, struct error *err) {
+    g_autofree char *program = link_find_companion("profd", "../profd/profd");
+    CLEANUP(close) int feed = -1;
+    TRY(feed = sampling_start(program, settings, err));
+    struct sampler_verdict verdict;
+    if (recv(feed, &verdict, sizeof(verdict), 0) != sizeof(verdict))
+        return error_set(err, -EIO, "the sampler stopped as it started");
+    return verdict.failure ? error_set(err, verdict.failure, "%s", verdict.why.text)
+                           : steal_fd(&feed);
+}
+
+static int ask_to_start(struct link *link, GHashTable *options, int fd, struct error *err) {
+    CLEANUP(table_free) struct table *answer = table_new(&ask_discard);
+    channel_attach(link->channel, fd);
+    return link_ask(link, "start_sampling", options, answer, err);
+}
+
+int sampling_begin(struct link *link, const struct sampling_settings *settings, int64_t token,
+                   const char *labels, struct error *err) {
+    g_autoptr(GHashTable) options = options_with("feed_version", FEED_VERSION);
+    options_set_number(options, "pid", settings->pid);
+    options_set_number(options, "own_pid", getpid());
+    options_set_number(options, "hz", settings->hz);
+    options_set_number(options, "stack_bytes", settings->stack_bytes);
+    options_set_number(options, "switches", settings->switches);
+    options_set_number(options, "token", token);
+    g_hash_table_insert(options, "labels", g_strdup(labels ? labels : ""));
+    CLEANUP(close) int feed = start_own_sampler(settings, err);
+    if (feed >= 0) {
+        int result = ask_to_start(link, options, feed, err);
+        /* This ends the sampler, even if a stalled daemon has yet to take the request. */
+        if (result < 0)
+            shutdown(feed, SHUT_RDWR);
+        return result;
+    }
+    if ((feed != -EACCES && feed != -EPERM) || settings->from_exec)
+        return feed;
+    CLEANUP(close) int process = (int)syscall(SYS_pidfd_open, settings->pid, 0);
+    struct error ours = *err, theirs;
+    options_set_number(options, "by_daemon", true);
+    if (ask_to_start(link, options, process, &theirs) == 0 &&
+        sampling_ask(link, "sampling", settings->pid, &(struct sampling_state){0}, &theirs) == 0)
+        return 0;
+    return error_set(err, feed, "%s; and %s", ours.text, theirs.text);
+}
+
+int sampling_ask(struct link *link, const char *ask, int pid, struct sampling_state *out,
+                 struct error *err) {
+    g_autoptr(GHashTable) options = options_with("pid", pid);
+    CLEANUP(table_free) struct table *answer = table_new(&ask_discard);
+    TRY(link_ask(link, ask, options, answer, err));
+    *out = (struct sampling_state){table_get_field(answer, "sampling").integer,
+                                   table_get_field(answer, "run").integer};
+    return 0;
+}
+
+int sampling_sum_up(struct link *link, int64_t run, struct error *err) {
+    g_autoptr(GHashTable) options = options_with("run", run);
+    g_hash_table_insert(options, "by", g_strdup("process"));
+    CLEANUP(table_free) struct table *answer = table_new(&ask_discard);
+    TRY(link_ask(link, "samples", options, answer, err));
+    int64_t count = table_get_field(answer, "samples").integer;
+    log_line("run %" PRId64 " has %s %s", run, text_count(count).text,
+             text_plural(count, "sample", "samples"));
+    return count > 0;
+}

@@ -1,0 +1,32 @@
+/* sampling.h: what `record --sample` and `sample` share: their flags, and starting a sampler. */
+#pragma once
+
+#include "cli/command.h"
+#include "cli/link.h"
+#include "stream/sampler_feed.h"
+
+#define FLAGS_OF_SAMPLING                                                                          \
+    {"stacks", 0, "HOW", "find samples' stacks by fp (frame pointers; the default) or dwarf"},     \
+        {"stack-copy", 0, "SIZE", "how much of the stack dwarf may read (16K; at most 63K)"}, {    \
+        "no-switches", 0, NULL, "take samples only, without context switches"                      \
+    }
+
+/* Takes those flags, and the rate from @rate_flag. With @is_optional and no such flag, the rate is
+ * 0. */
+int sampling_parse(struct sampling_settings *settings, struct command_line *line,
+                   const char *rate_flag, bool is_optional, struct error *err);
+/* Samples with our own rights, or if the kernel refuses those, with the daemon's where it lends
+ * them. What has no zones joins the run with @token. @labels may be NULL. */
+int sampling_begin(struct link *link, const struct sampling_settings *settings, int64_t token,
+                   const char *labels, struct error *err);
+
+struct sampling_state {
+    bool is_on;
+    int64_t run;
+};
+
+/* Asks "sampling" or "stop_sampling", and gives the state before that. */
+int sampling_ask(struct link *link, const char *ask, int pid, struct sampling_state *out,
+                 struct error *err);
+/* Logs how many samples the run has, and returns whether it has any. */
+int sampling_sum_up(struct link *link, int64_t run, struct error *err);

@@ -1,0 +1,201 @@
+#include "maintain/watcher.h"
+
+#include "analysis/frame_tracker.h"
+#include "base/map.h"
+#include "ring/clock.h"
+#include "store/read/catalogue.h"
+#include "store/retention/watches.h"
+
+/* Of one watch, from one kept miss to the next; the rest are only counted. */
+enum { MISSES_LISTED_EACH_PERIOD = 100 };
+
+/* What is known of one process. */
+struct subject {
+    struct watcher *watcher;
+    struct process *process;
+    GArray *masks; /* by site: a bit for each watch that names it */
+    uint64_t any;
+    unsigned renamings;
+    struct frame_tracker *frames;
+};
+
+struct watcher {
+    struct database *database;
+    GArray *watches;
+    int listed[WATCH_MAX_RULES];
+    struct selection *selection;
+    int64_t after_chunk;  /* the chunks up to this one have been judged */
+    GHashTable *subjects; /* by process id */
+    uint64_t of_frames;
+    int64_t unix_offset;
+};
+
+static void subject_free(void *data) {
+    struct subject *subject = data;
+    g_array_unref(subject->masks);
+    frame_tracker_free(subject->frames);
+    g_free(subject);
+}
+
+static struct watch *watch_at(const struct watcher *watcher, guint place) {
+    return &g_array_index(watcher->watches, struct watch, place);
+}
+
+struct watcher *watcher_new(struct database *database) {
+    g_autoptr(GArray) watches = watches_load(database);
+    struct selection *selection;
+    if (watches->len == 0 ||
+        selection_new(&selection, database, &(struct filter){.live = true}, &(struct error){0}) < 0)
+        return NULL;
+    g_array_set_size(watches, MIN(watches->len, WATCH_MAX_RULES));
+    struct watcher *watcher = g_new(struct watcher, 1);
+    *watcher = (struct watcher){.database = database,
+                                .watches = STEAL(watches),
+                                .selection = selection,
+                                .after_chunk = watches_last_judged_chunk(database),
+                                .subjects = map_new(subject_free)};
+    for (guint i = 0; i < watcher->watches->len; i++)
+        watcher->of_frames |= (uint64_t)watch_at(watcher, i)->rule.of_frames << i;
+    return watcher;
+}
+
+void watcher_free(struct watcher *watcher) {
+    if (!watcher)
+        return;
+    g_hash_table_unref(watcher->subjects);
+    selection_free(watcher->selection);
+    g_array_unref(watcher->watches);
+    g_free(watcher);
+}
+
+static uint64_t watches_naming(const struct subject *subject, uint32_t site) {
+    const struct process *process = subject->process;
+    const struct site *named = process_site(subject->process, site);
+    uint64_t mask = 0;
+    for (guint i = 0; i < subject->watcher->watches->len; i++) {
+        const struct watch_rule *rule = &watch_at(subject->watcher, i)->rule;
+        if ((!rule->process[0] || pattern_is_number(rule->process, process->pid) ||
+             pattern_matches(rule->process, process->name, false)) &&
+            pattern_matches_site(rule->name, named, false))
+            mask |= UINT64_C(1) << i;
+    }
+    return mask;
+}
+
+static void match_sites(struct subject *subject) {
+    struct process *process = subject->process;
+    process_site(process, 0);
+    if (subject->renamings != process->renamings)
+        g_array_set_size(subject->masks, 0);
+    subject->renamings = process->renamings;
+    for (uint32_t site = subject->masks->len; site <= process->sites->len; site++) {
+        uint64_t mask = watches_naming(subject, site);
+        g_array_append_val(subject->masks, mask);
+        subject->any |= mask;
+    }
+}
+
+static void judge(struct subject *subject, uint64_t kinds, const struct interval *interval,
+                  int64_t duration) {
+    struct watcher *watcher = subject->watcher;
+    uint64_t mask = interval->site < subject->masks->len
+                        ? g_array_index(subject->masks, uint64_t, interval->site)
+                        : 0;
+    for (mask &= kinds; mask; mask &= mask - 1) {
+        guint place = (guint)__builtin_ctzll(mask);
+        struct watch *watch = watch_at(watcher, place);
+        watch->seen++;
+        watch->worst = MAX(watch->worst, duration);
+        if (duration <= watch->rule.over)
+            continue;
+        watch->missed++;
+        struct miss miss = {.process = subject->process->id,
+                            .track = interval->track,
+                            .site = interval->site,
+                            .start = interval->start,
+                            .duration = duration,
+                            .start_unix_ns = interval->start + watcher->unix_offset};
+        bool kept = ABS(miss.start_unix_ns - watch->last_kept_unix_ns) >= watch->rule.every;
+        if (kept) {
+            watch->last_kept_unix_ns = miss.start_unix_ns;
+            watcher->listed[place] = 0;
+        }
+        if (watcher->listed[place] < MISSES_LISTED_EACH_PERIOD) {
+            watcher->listed[place]++;
+            watches_add_miss(watcher->database, watch, &miss, kept);
+        }
+    }
+}
+
+static void judge_item(struct subject *subject, const struct item *item) {
+    const struct event *event = &item->event;
+    uint64_t of_frames = subject->watcher->of_frames;
+    if (event->type == EVENT_LOSS) {
+        /* The next mark would end what looks like one long frame. */
+        if (event->flags == LOSS_FRAMES)
+            g_clear_pointer(&subject->frames, frame_tracker_free);
+    } else if (event->type == EVENT_FRAME) {
+        if (!subject->frames)
+            subject->frames = frame_tracker_new();
+        struct frame_change change = frame_tracker_apply(subject->frames, item);
+        if (frame_change_has_ordinary_frame(&change))
+            judge(subject, of_frames, &change.frame, change.frame.end - change.frame.start);
+    } else {
+        struct interval zone = interval_ended_by(item);
+        judge(subject, ~of_frames, &zone, interval_duration_ended_by(item));
+    }
+}
+
+/* Returns the watches that bear on it. */
+static uint64_t meet_process(struct watcher *watcher, struct process *process) {
+    if (process->last_chunk <= watcher->after_chunk || strcmp(process->state, "imported") == 0)
+        return 0;
+    struct subject *subject =
+        map_ensure(watcher->subjects, (uint64_t)process->id, sizeof(*subject));
+    if (!subject->watcher)
+        *subject = (struct subject){watcher, process, g_array_new(FALSE, FALSE, sizeof(uint64_t))};
+    match_sites(subject);
+    return subject->any;
+}
+
+static void judge_new_chunks(struct watcher *watcher) {
+    g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(struct scan_range));
+    uint64_t any = 0;
+    POINTERS_FOR_EACH(struct process, process, watcher->selection->processes) {
+        uint64_t bearing = meet_process(watcher, process);
+        struct scan_range range = {process, 0, TRACE_MAX_TIME, watcher->after_chunk};
+        if (bearing)
+            g_array_append_val(ranges, range);
+        any |= bearing;
+    }
+    watcher->unix_offset = g_get_real_time() * 1000 - clock_now();
+    bool of_frames = any & watcher->of_frames;
+    uint32_t types = (of_frames ? FRAME_EVENTS | EVENT_BIT(EVENT_LOSS) : 0) |
+                     (any & ~watcher->of_frames ? INTERVAL_END_EVENTS : 0);
+    struct scan scan = {SCAN_RANGES(ranges), types, of_frames ? 0 : CURSOR_ANY_ORDER};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(watcher->selection, &scan);
+    struct subject *subject = NULL;
+    for (const struct item *item; (item = cursor_next(cursor));) {
+        if (!subject || subject->process != item->process)
+            subject = map_get(watcher->subjects, (uint64_t)item->process->id);
+        judge_item(subject, item);
+    }
+    for (guint i = 0; i < watcher->watches->len; i++)
+        if (any >> i & 1)
+            watches_store_counts(watcher->database, watch_at(watcher, i));
+    watches_skip_stored(watcher->database);
+}
+
+void watcher_catch_up(struct watcher *watcher) {
+    struct selection *selection = watcher->selection;
+    int has_news = selection_advance(selection, watcher->after_chunk, &watcher->database->error);
+    if (has_news < 0)
+        watcher->database->failure = has_news;
+    if (has_news > 0)
+        judge_new_chunks(watcher);
+    watcher->after_chunk = selection->newest_chunk;
+    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        if (process->is_spent)
+            map_remove(watcher->subjects, (uint64_t)process->id);
+    selection_drop_spent(selection, NULL);
+}

@@ -1,0 +1,247 @@
+#include "ring/drain.h"
+
+#include "base/compress.h"
+#include "base/map.h"
+#include "proto/record.h"
+#include "ring/records.h"
+
+#include <errno.h>
+
+/* Rows of sites and tracks take far longer to store than to read. */
+enum { RING_TURN_BYTES = 512 << 10, TURN_ROWS = 4096 };
+
+struct drain *drain_new(struct arena_view *view, struct builder *builder,
+                        const struct clock *clock) {
+    struct drain *drain = g_new(struct drain, 1);
+    *drain = (struct drain){
+        .view = view,
+        .builder = builder,
+        .clock = clock,
+        .rings = g_array_new(FALSE, TRUE, sizeof(struct ring_cursor)),
+        .fibers = map_new(g_free),
+        .moved = g_array_new(FALSE, FALSE, sizeof(struct moved_zone)),
+    };
+    site_map_init(&drain->sites, view, builder);
+    return drain;
+}
+
+void drain_free(struct drain *drain) {
+    if (!drain)
+        return;
+    site_map_clear(&drain->sites);
+    g_array_unref(drain->rings);
+    g_hash_table_unref(drain->fibers);
+    g_array_unref(drain->moved);
+    g_free(drain);
+}
+
+static struct ring_cursor *ring_at(const struct drain *drain, guint number) {
+    return &g_array_index(drain->rings, struct ring_cursor, number);
+}
+
+int drain_look(struct drain *drain, struct error *err) {
+    const struct arena_view *view = drain->view;
+    uint32_t used = atomic_load(&view->header->rings_used);
+    if (used > view->identity.ring_capacity)
+        return error_set(err, -EINVAL, "it claims %u rings of %u", used,
+                         view->identity.ring_capacity);
+    g_array_set_size(drain->rings, MAX(used, drain->rings->len));
+    uint64_t capacity = (uint64_t)view->identity.block_capacity * ARENA_BLOCK_BYTES, backlog = 0;
+    for (guint number = 0; number < drain->rings->len; number++) {
+        struct ring_cursor *ring = ring_at(drain, number);
+        /* Acquire pairs with the client's release of head: who sees it sees the records. */
+        uint64_t head = atomic_load_explicit(&view->rings[number].head, memory_order_acquire);
+        if (head < ring->goal || head % 8 || head - ring->position > capacity - backlog)
+            return error_set(err, -EINVAL, "the head of ring %u is at an impossible position",
+                             number);
+        if (ring->position == 0)
+            ring->block = atomic_load(&view->rings[number].first_block);
+        ring->goal = head;
+        backlog += head - ring->position;
+    }
+    return 0;
+}
+
+uint64_t drain_backlog(const struct drain *drain) {
+    uint64_t backlog = 0;
+    ARRAY_FOR_EACH(const struct ring_cursor, ring, drain->rings)
+        backlog += ring->goal - ring->position;
+    return backlog;
+}
+
+void drain_mark(struct drain *drain) {
+    ARRAY_FOR_EACH(struct ring_cursor, ring, drain->rings)
+        ring->mark = ring->goal;
+}
+
+bool drain_is_past_mark(const struct drain *drain) {
+    ARRAY_FOR_EACH(const struct ring_cursor, ring, drain->rings)
+        if (ring->position < ring->mark)
+            return false;
+    return true;
+}
+
+static bool turn_is_over(const struct drain *drain, int64_t deadline) {
+    return builder_batch_rows(drain->builder) >= TURN_ROWS || clock_now() > deadline;
+}
+
+/* Returns the bytes read, which are fewer than were there if the ring must wait for a fiber. */
+static int64_t read_ring(struct drain *drain, struct ring_cursor *ring, int64_t deadline,
+                         struct error *err) {
+    uint64_t start = ring->position, words[ARENA_BLOCK_WORDS];
+    while (ring->position < ring->goal && ring->position - start < RING_TURN_BYTES) {
+        size_t offset = ring->position % ARENA_BLOCK_BYTES;
+        size_t bytes = MIN(ARENA_BLOCK_BYTES - offset, ring->goal - ring->position);
+        if (!arena_view_read_block(drain->view, ring->block, offset, words, bytes))
+            return error_set(err, -EINVAL, "a ring runs through block %u, which does not exist",
+                             ring->block);
+        int outcome;
+        TRY(outcome = records_read(drain, ring, words, bytes / 8, err));
+        if (outcome == RECORDS_WAIT_FOR_FIBER || turn_is_over(drain, deadline))
+            break;
+    }
+    return (int64_t)(ring->position - start);
+}
+
+static void mark_moved_zones(struct drain *drain) {
+    guint kept = 0;
+    ARRAY_FOR_EACH(struct moved_zone, zone, drain->moved) {
+        if (builder_mark_moved(drain->builder, zone->track, zone->depth, zone->site, zone->time) ||
+            zone->tried)
+            continue;
+        zone->tried = drain_backlog(drain) == 0;
+        g_array_index(drain->moved, struct moved_zone, kept++) = *zone;
+    }
+    g_array_set_size(drain->moved, kept);
+}
+
+int drain_read(struct drain *drain, uint64_t budget, struct error *err) {
+    bool looked_again = false;
+    int64_t deadline = clock_now() + DRAIN_TURN_NS;
+    for (uint64_t total = 0; total < budget && drain_backlog(drain) > 0;) {
+        uint64_t before = total;
+        for (guint i = 0; i < drain->rings->len && total < budget; i++) {
+            drain->first_ring = (drain->first_ring + 1) % drain->rings->len;
+            int64_t bytes = read_ring(drain, ring_at(drain, drain->first_ring), deadline, err);
+            if (bytes < 0)
+                return (int)bytes;
+            total += (uint64_t)bytes;
+            if (bytes > 0 && turn_is_over(drain, deadline))
+                budget = total;
+        }
+        /* A fiber was left before it was entered again, so a second look must find that. */
+        if (total == before && looked_again)
+            return error_set(err, -EINVAL, "a fiber was entered out of turn");
+        if ((looked_again = total == before))
+            TRY(drain_look(drain, err));
+    }
+    mark_moved_zones(drain);
+    return 0;
+}
+
+void drain_release(const struct drain *drain) {
+    for (guint number = 0; number < drain->rings->len; number++) {
+        _Atomic uint64_t *tail = &drain->view->rings[number].tail;
+        /* Release pairs with the client's acquire of tail: a block is copied out before reuse. */
+        if (atomic_load_explicit(tail, memory_order_relaxed) != ring_at(drain, number)->position)
+            atomic_store_explicit(tail, ring_at(drain, number)->position, memory_order_release);
+    }
+    atomic_fetch_add(&drain->view->header->commits, 1);
+}
+
+static void add_pending(GArray *losses, struct loss_record loss, _Atomic uint64_t *counted,
+                        const uint64_t *told, int64_t *room) {
+    for (loss.kind = 0; (int)loss.kind < ARENA_LOSS_KINDS; loss.kind++) {
+        int64_t untold = (int64_t)(atomic_load(&counted[loss.kind]) - told[loss.kind]);
+        loss.count = CLAMP(untold, 0, *room);
+        *room -= loss.count;
+        if (loss.count > 0)
+            g_array_append_val(losses, loss);
+    }
+}
+
+GArray *drain_pending_losses(const struct drain *drain, int64_t now) {
+    static const uint64_t none[ARENA_LOSS_KINDS];
+    GArray *losses = g_array_new(FALSE, FALSE, sizeof(struct loss_record));
+    int64_t room = DRAIN_MAX_LOSSES;
+    for (guint number = 0; number < drain->rings->len; number++) {
+        struct arena_ring *shared = &drain->view->rings[number];
+        int64_t start = drain_time(drain, atomic_load(&shared->loss_ticks[0]));
+        int64_t end = drain_time(drain, atomic_load(&shared->loss_ticks[1]));
+        add_pending(losses,
+                    (struct loss_record){.track = atomic_load(&shared->track),
+                                         .start = MIN(start, end),
+                                         .end = MAX(start, end)},
+                    shared->lost, ring_at(drain, number)->lost, &room);
+    }
+    int64_t started = drain_time(drain, drain->view->identity.started_ticks);
+    add_pending(losses, (struct loss_record){.start = MIN(started, now), .end = now},
+                drain->view->header->lost, none, &room);
+    return losses;
+}
+
+void drain_save(const struct drain *drain, struct bytes *out) {
+    CLEANUP(bytes_clear) struct bytes plain = {0};
+    bytes_add_unsigned(&plain, drain->rings->len);
+    ARRAY_FOR_EACH(const struct ring_cursor, ring, drain->rings) {
+        const uint64_t fields[] = {ring->position, ring->block,      ring->thread,
+                                   ring->fiber,    ring->fiber_slot, ring->inline_site,
+                                   ring->tid,      ring->base_ticks};
+        for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+            bytes_add_unsigned(&plain, fields[i]);
+        for (int kind = 0; kind < ARENA_LOSS_KINDS; kind++)
+            bytes_add_unsigned(&plain, ring->lost[kind]);
+    }
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, drain->fibers);
+    for (void *slot, *value; g_hash_table_iter_next(&iter, &slot, &value);) {
+        const struct fiber_slot *fiber = value;
+        bytes_add_unsigned(&plain, GPOINTER_TO_UINT(slot));
+        bytes_add_unsigned(&plain, fiber->next_turn);
+        bytes_add_unsigned(&plain, fiber->track);
+        bytes_add_unsigned(&plain, fiber->name);
+        bytes_add_unsigned(&plain, fiber->is_timeline);
+        bytes_add_signed(&plain, fiber->entered);
+    }
+    compress_append(out, plain.data, plain.length, COMPRESS_REPEATS);
+}
+
+bool drain_load(struct drain *drain, struct reader saved) {
+    CLEANUP(bytes_clear) struct bytes plain = {0};
+    if (!compress_read(&saved, &plain))
+        return false;
+    struct reader in = reader_of(plain.data, plain.length);
+    g_array_set_size(drain->rings, (guint)reader_at_most(&in, drain->view->identity.ring_capacity));
+    ARRAY_FOR_EACH(struct ring_cursor, ring, drain->rings) {
+        ring->position = ring->goal = reader_unsigned(&in);
+        uint32_t *fields[] = {&ring->block,      &ring->thread,      &ring->fiber,
+                              &ring->fiber_slot, &ring->inline_site, &ring->tid};
+        for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+            *fields[i] = (uint32_t)reader_unsigned(&in);
+        ring->base_ticks = reader_unsigned(&in);
+        for (int kind = 0; kind < ARENA_LOSS_KINDS; kind++)
+            ring->lost[kind] = reader_unsigned(&in);
+        const struct track *thread =
+            ring->thread ? builder_track(drain->builder, ring->thread) : NULL;
+        ring->last_time = thread ? track_pairing(thread)->time - DRAIN_CLOCK_SLACK_NS : 0;
+    }
+    while (reader_left(&in) && !in.broken) {
+        struct fiber_slot *fiber = map_ensure(drain->fibers, reader_unsigned(&in), sizeof(*fiber));
+        fiber->next_turn = (uint32_t)reader_unsigned(&in);
+        fiber->track = (uint32_t)reader_unsigned(&in);
+        fiber->name = (uint32_t)reader_unsigned(&in);
+        fiber->is_timeline = reader_unsigned(&in);
+        fiber->entered = reader_signed(&in);
+    }
+    return !in.broken;
+}
+
+bool drain_has_past(const struct drain *drain) {
+    const struct arena_view *view = drain->view;
+    uint32_t used = MIN(atomic_load(&view->header->rings_used), view->identity.ring_capacity);
+    for (uint32_t number = 0; number < used; number++)
+        if (atomic_load(&view->rings[number].tail) >
+            (number < drain->rings->len ? ring_at(drain, number)->position : 0))
+            return true;
+    return false;
+}

@@ -1,0 +1,258 @@
+#include "sample/receive/feed.h"
+
+#include "base/map.h"
+#include "store/db/schema.h"
+#include "store/read/samples.h"
+#include "store/write/sampled_writer.h"
+
+enum { MAX_IMAGES = 1 << 15, MAX_THREADS = 1 << 18, MAX_NAME_BYTES = 256 << 20 };
+
+static void image_free(void *data) {
+    struct image *image = data;
+    batch_free(image->batch);
+    builder_free(image->builder);
+    g_hash_table_unref(image->tracks);
+    g_hash_table_unref(image->frames);
+    g_free(image->name);
+    g_free(image->command);
+    g_free(image);
+}
+
+static const struct producer *find_producer(const struct feed *feed, uint32_t pid) {
+    POINTERS_FOR_EACH(const struct producer, producer, feed->roster->producers)
+        if (!feed->is_foreign && producer->pid == (pid_t)pid && !producer->ending)
+            return producer;
+    return NULL;
+}
+
+struct feed *feed_new(struct roster *roster, const struct sampling_settings *settings,
+                      uint64_t token, const char *labels, bool is_foreign) {
+    struct feed *feed = g_new(struct feed, 1);
+    *feed = (struct feed){
+        .settings = *settings,
+        .token = token,
+        .labels = g_strdup(labels),
+        .is_foreign = is_foreign,
+        .roster = roster,
+        .frames = frame_table_new(),
+        .images = g_ptr_array_new_with_free_func(image_free),
+        .running = map_new(NULL),
+        .seen_process = sampled_writer_newest_process(roster->database),
+    };
+    const struct producer *producer = find_producer(feed, (uint32_t)settings->pid);
+    if (producer)
+        feed->token = producer->view->identity.run_token;
+    return feed;
+}
+
+void feed_free(struct feed *feed) {
+    frame_table_free(feed->frames);
+    g_ptr_array_unref(feed->images);
+    g_hash_table_unref(feed->running);
+    g_free(feed->labels);
+    g_free(feed);
+}
+
+/* It may have been sampled before, and numbers go on from there. */
+static void join_producer(struct feed *feed, struct image *image, int64_t process) {
+    struct database *database = feed->roster->database;
+    CLEANUP(frame_table_free) struct frame_table *stored = frame_table_new();
+    if (!samples_load_frames(database, process, stored))
+        return;
+    frame_writer_skip(builder_stack_frames(image->builder), stored);
+    int64_t last = sampled_writer_last_track(database, process);
+    if (last >= TRACK_FIRST_SAMPLED)
+        image->first_track = image->next_track = (uint32_t)last + 1;
+    image->home = (struct image_home){.process = process, .is_shared = true};
+}
+
+static void end_thread(struct feed *feed, struct image *image, struct track *track, int64_t time) {
+    if (feed->settings.switches)
+        builder_add(image->builder, track,
+                    &(struct event){.time = time, .type = EVENT_SCHEDULE, .flags = CPU_UNKNOWN});
+    builder_end_track(image->builder, track, time);
+    feed->threads--;
+}
+
+static void end_image(struct feed *feed, struct image *image, int64_t time, const char *state,
+                      const char *cause) {
+    MAP_FOR_EACH(struct track, track, image->tracks)
+        end_thread(feed, image, track, time);
+    g_hash_table_remove_all(image->tracks);
+    image->end = MAX(time, image->start);
+    image->ending = state;
+    image->cause = cause;
+    map_remove(feed->running, image->pid);
+}
+
+void feed_end(struct feed *feed, const char *state, const char *cause) {
+    POINTERS_FOR_EACH(struct image, image, feed->images)
+        if (!image->ending)
+            end_image(feed, image, feed->until, state, cause);
+}
+
+static void start_image(struct feed *feed, const struct feed_record *record) {
+    const char *text = (const char *)record->data.at;
+    size_t length = reader_left(&record->data), name = strnlen(text, length);
+    size_t command = MIN(name + 1, length);
+    bool is_first = feed->images->len == 0 && !feed->run;
+    struct image *image = g_new(struct image, 1);
+    *image = (struct image){
+        .pid = record->pid,
+        .inner_pid = (uint32_t)(record->value >> 32),
+        .uid = (uint32_t)record->value,
+        .name = g_utf8_make_valid(text, (gssize)MIN(name, 255)),
+        .command = g_utf8_make_valid(text + command, (gssize)MIN(length - command, 4096)),
+        .builder = builder_new(),
+        .tracks = map_new(NULL),
+        .frames = map_new(NULL),
+        .names = name_quota_join(feed->roster->names, (uint32_t)record->value),
+        .first_track = TRACK_FIRST_SAMPLED,
+        .next_track = TRACK_FIRST_SAMPLED,
+        .start = record->time,
+        .is_wanted = is_first,
+    };
+    g_ptr_array_add(feed->images, image);
+    map_set(feed->running, image->pid, image);
+    const struct producer *producer = is_first ? find_producer(feed, image->pid) : NULL;
+    if (producer && producer->id && producer->id <= feed->seen_process)
+        join_producer(feed, image, producer->id);
+}
+
+static void add_sample(struct feed *feed, struct image *image, struct track *track,
+                       const struct feed_record *record) {
+    uint32_t frames[SAMPLE_MAX_FRAMES];
+    struct event event = {.time = record->time,
+                          .type = EVENT_SAMPLE,
+                          .a = 1000000000 / (uint64_t)feed->settings.hz,
+                          .text = (const char *)record->data.at,
+                          .text_length = (uint32_t)reader_left(&record->data)};
+    uint32_t count = sample_unpack_stack(&event, frames);
+    /* Past the quota, a new frame is stored as unknown, and a stack is spelled out in its event. */
+    bool has_room = name_share_room(&image->names) != ROOM_FOR_NOTHING;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t own = GPOINTER_TO_UINT(map_get(image->frames, frames[i]));
+        if (!own && !has_room) {
+            builder_count_mistake(image->builder, 0, MISTAKE_NAME_FOLDED);
+        } else if (!own) {
+            own = frame_writer_add(builder_stack_frames(image->builder),
+                                   frame_table_get(feed->frames, frames[i]));
+            map_set(image->frames, frames[i], GUINT_TO_POINTER(own));
+        }
+        frames[i] = own;
+    }
+    if (has_room)
+        event.b = frame_writer_add_path(builder_stack_frames(image->builder), frames, &count);
+    CLEANUP(bytes_clear) struct bytes stack = {0};
+    sample_pack_stack(&stack, frames, count);
+    event.text = (const char *)stack.data;
+    event.text_length = (uint32_t)stack.length;
+    builder_add(image->builder, track, &event);
+    image->is_wanted = true;
+    feed->samples++;
+}
+
+/* The kernel does not say whose they were. They are laid to the oldest process that was running,
+ * on the track that every choice of threads includes. */
+static void add_loss(struct feed *feed, const struct feed_record *record) {
+    struct image *image = NULL;
+    POINTERS_FOR_EACH(struct image, each, feed->images)
+        if (!each->is_finished && (!image || image->ending))
+            image = each;
+    if (!image)
+        return;
+    struct track *track = builder_track(image->builder, 0);
+    if (!track)
+        track = builder_start_track(image->builder, 0, TRACK_PROCESS, 0, image->start);
+    uint64_t count = MIN(record->value, UINT32_MAX);
+    int64_t since = MAX(feed->until, image->start);
+    builder_add(image->builder, track,
+                &(struct event){.time = record->time,
+                                .type = EVENT_LOSS,
+                                .flags = LOSS_SAMPLES,
+                                .a = count,
+                                .b = (uint64_t)MAX(record->time - since, 0)});
+    image->is_wanted = true;
+    feed->lost += (int64_t)count;
+}
+
+static bool take_thread_record(struct feed *feed, struct image *image,
+                               const struct feed_record *record) {
+    struct track *track = map_get(image->tracks, record->tid);
+    if (!track != (record->type == FEED_THREAD))
+        return false;
+    switch (record->type) {
+    case FEED_THREAD:
+        feed->threads++;
+        map_set(image->tracks, record->tid,
+                builder_start_track(image->builder, image->next_track++, TRACK_SAMPLED,
+                                    (int32_t)record->value, record->time));
+        return true;
+    case FEED_THREAD_NAME:
+        builder_name_track(
+            image->builder, track_id(track),
+            (struct text){(const char *)record->data.at, MIN(reader_left(&record->data), 255)},
+            false);
+        return true;
+    case FEED_THREAD_END:
+        end_thread(feed, image, track, record->time);
+        map_remove(image->tracks, record->tid);
+        return true;
+    case FEED_SAMPLE:
+        add_sample(feed, image, track, record);
+        return true;
+    default:
+        return builder_add(image->builder, track,
+                           &(struct event){.time = record->time,
+                                           .type = EVENT_SCHEDULE,
+                                           .flags = record->value % CPU_STATES,
+                                           .a = record->value / CPU_STATES});
+    }
+}
+
+static bool take_record(struct feed *feed, const struct feed_record *record) {
+    struct image *image = map_get(feed->running, record->pid);
+    if (record->type == FEED_FRAMES)
+        return frame_table_load(feed->frames, record->data);
+    if (record->type == FEED_LOSS) {
+        add_loss(feed, record);
+        return true;
+    }
+    if (record->type == FEED_UNTIL) {
+        feed->until = MAX(feed->until, record->time);
+        feed->serial = MAX(feed->serial, record->value);
+        return true;
+    }
+    if (!image != (record->type == FEED_PROCESS))
+        return false;
+    if (record->type == FEED_PROCESS)
+        start_image(feed, record);
+    else if (record->type == FEED_PROCESS_END)
+        end_image(feed, image, record->time, record->value ? PROCESS_REPLACED : PROCESS_EXITED,
+                  record->value ? "exec" : NULL);
+    else
+        return take_thread_record(feed, image, record);
+    return true;
+}
+
+static int check_limits(const struct feed *feed, struct error *err) {
+    if (feed->images->len > MAX_IMAGES || feed->threads > MAX_THREADS)
+        return error_set(err, -ENOSPC, "it has more than %d processes or %d threads", MAX_IMAGES,
+                         MAX_THREADS);
+    if (feed->frames->bytes > MAX_NAME_BYTES)
+        return error_set(err, -ENOSPC, "its names take more than %d MiB", MAX_NAME_BYTES >> 20);
+    return 0;
+}
+
+int feed_read_packet(struct feed *feed, struct reader packet, struct error *err) {
+    /* With room for clocks that are read on different CPUs. */
+    int64_t latest = clock_now() + 1000000000;
+    while (reader_left(&packet)) {
+        struct feed_record record = feed_record_read(&packet);
+        if (packet.broken || record.type >= FEED_TYPES || record.time > latest ||
+            !take_record(feed, &record))
+            return error_set(err, -EINVAL, "it sent a record that cannot be");
+        TRY(check_limits(feed, err));
+    }
+    return 0;
+}

@@ -1,0 +1,65 @@
+/* feed.h: what one sampler has sent, from its socket to the store. The collector's thread owns it.
+ * A sampled process has a trace builder of its own. If it is instrumented, its samples are stored
+ * under its producer's process, however late that joins. */
+#pragma once
+
+#include "collect/roster.h"
+#include "stream/sampler_feed.h"
+
+/* What becomes of a process that outlives a sampling which was stopped on purpose. */
+#define PROCESS_LEFT_RUNNING "left running"
+
+/* Where an image's events go. */
+struct image_home {
+    int64_t process; /* in the store; 0 for nowhere yet */
+    bool is_shared;  /* with a producer, which says how it ended */
+    int64_t until;   /* the end that its running threads were last given */
+};
+
+/* One program in one process: from a fork or an exec, to an exec or the end. */
+struct image {
+    uint32_t pid, inner_pid, uid;
+    char *name, *command;
+    struct builder *builder;
+    GHashTable *tracks; /* by tid, as the sampler sees it */
+    GHashTable *frames; /* the builder's numbers, by the feed's */
+    struct name_share names;
+    uint32_t first_track, next_track;
+    int64_t start, end;
+    const char *ending, *cause; /* a PROCESS_* state, once it has ended */
+    bool is_wanted;             /* whatever its length */
+    bool is_finished, closes_window;
+
+    struct image_home home, written;
+    int64_t producer_process; /* found since the last commit, or 0 */
+    struct batch *batch;      /* waiting to be committed, up to: */
+    int64_t batch_until;
+};
+
+struct feed {
+    struct sampling_settings settings;
+    uint64_t token; /* of the run */
+    char *labels;
+    bool is_foreign; /* its pids are those of another namespace */
+    struct roster *roster;
+
+    struct frame_table *frames;
+    GPtrArray *images;   /* oldest first */
+    GHashTable *running; /* the same, by pid */
+    int64_t until, samples, lost, threads;
+    uint64_t serial;
+    int64_t run, written_run;
+    int64_t seen_process; /* producers up to this one have been matched with images */
+};
+
+struct feed *feed_new(struct roster *roster, const struct sampling_settings *settings,
+                      uint64_t token, const char *labels, bool is_foreign);
+void feed_free(struct feed *feed);
+/* On failure, what came before is kept. */
+int feed_read_packet(struct feed *feed, struct reader packet, struct error *err);
+void feed_end(struct feed *feed, const char *state, const char *cause);
+
+/* Returns whether there is anything to write. *@postponed is set if some must wait a moment. */
+bool feed_take_batches(struct feed *feed, bool hellos_are_heard, bool *postponed);
+void feed_write_batches(struct feed *feed);
+void feed_batches_committed(struct feed *feed);

@@ -1,0 +1,150 @@
+/* The half of a feed that writes the store. */
+#include "sample/receive/feed.h"
+
+#include "base/map.h"
+#include "proto/ticks.h"
+#include "store/db/schema.h"
+#include "store/write/sampled_writer.h"
+
+/* A shell's fork lives for less than the first before its exec, and is not worth a row. The second
+ * is ample for a hello that was sent before a process ended to be heard. */
+enum { SHORTEST_IMAGE_NS = 10000000, HELLO_NS = 200000000 };
+
+static bool is_same_process(const struct feed *feed, const struct image *image, int64_t pid,
+                            int64_t inner_pid, uint64_t token) {
+    return feed->is_foreign ? image->inner_pid == inner_pid && token == feed->token
+                            : image->pid == pid;
+}
+
+/* Of a pid's images, a producer is the last to have begun before its first event. */
+static void match_producers(struct feed *feed, bool is_open) {
+    g_autoptr(GArray) processes =
+        sampled_writer_list_recording(feed->roster->database, feed->seen_process);
+    bool all_settled = true;
+    ARRAY_FOR_EACH(const struct recording_process, process, processes) {
+        struct image *match = NULL;
+        POINTERS_FOR_EACH(struct image, image, feed->images)
+            if (is_same_process(feed, image, process->pid, process->inner_pid,
+                                process->run_token) &&
+                (!match || image->start <= process->start))
+                match = image;
+        /* An exec may have come between, of which we have yet to hear. */
+        bool is_settled = process->start <= feed->until || !is_open;
+        if (match && is_settled && !match->home.is_shared)
+            match->producer_process = process->id;
+        if ((all_settled &= is_settled))
+            feed->seen_process = process->id;
+    }
+}
+
+static bool awaits_producer(const struct feed *feed, const struct image *image) {
+    POINTERS_FOR_EACH(const struct producer, producer, feed->roster->producers)
+        if (!producer->id &&
+            is_same_process(feed, image, producer->pid, producer->view->identity.pid,
+                            producer->view->identity.run_token))
+            return true;
+    return false;
+}
+
+bool feed_take_batches(struct feed *feed, bool hellos_are_heard, bool *postponed) {
+    match_producers(feed, g_hash_table_size(feed->running) > 0);
+    bool any = false;
+    POINTERS_FOR_EACH(struct image, image, feed->images) {
+        int64_t until = image->ending ? image->end : feed->until;
+        bool has_home = image->home.process || image->producer_process;
+        if (image->batch) {
+            any = true;
+        } else if (!image->home.is_shared &&
+                   (awaits_producer(feed, image) ||
+                    (image->ending && !hellos_are_heard && clock_now() - image->end < HELLO_NS))) {
+            *postponed = true;
+        } else if (has_home || image->is_wanted || until - image->start >= SHORTEST_IMAGE_NS) {
+            image->batch =
+                builder_take_batch(image->builder, image->ending || image->closes_window);
+            name_share_charge(&image->names, (int64_t)image->batch->stack_frames.length);
+            image->closes_window = false;
+            image->batch_until = until;
+            image->is_finished = image->ending != NULL;
+            any = true;
+        } else {
+            any |= image->is_finished = image->ending != NULL;
+        }
+    }
+    return any;
+}
+
+static int64_t start_process(struct feed *feed, const struct image *image) {
+    struct database *database = feed->roster->database;
+    int64_t unix_time = (int64_t)clock_ns(CLOCK_REALTIME) - (clock_now() - image->start);
+    int64_t run = writer_start_run(database, &(struct run_start){.token = feed->token,
+                                                                 .command = image->command,
+                                                                 .time = image->start,
+                                                                 .unix_time = unix_time});
+    return writer_start_process(database, run,
+                                &(struct process_start){.uid = image->uid,
+                                                        .pid = image->pid,
+                                                        .inner_pid = image->inner_pid,
+                                                        .name = image->name,
+                                                        .command = image->command,
+                                                        .clock = "kernel",
+                                                        .time = image->start,
+                                                        .labels = feed->labels});
+}
+
+static void settle_home(struct feed *feed, struct image *image) {
+    struct database *database = feed->roster->database;
+    struct image_home *home = &image->written;
+    *home = image->home;
+    /* Another sampler may have been first. */
+    if (image->producer_process &&
+        sampled_writer_merge(database, home->process, image->producer_process, image->start))
+        *home = (struct image_home){image->producer_process, true, home->until};
+    if (!home->process)
+        home->process = start_process(feed, image);
+}
+
+static void write_image(struct feed *feed, struct image *image) {
+    struct database *database = feed->roster->database;
+    settle_home(feed, image);
+    struct image_home *home = &image->written;
+    int64_t run;
+    bool is_running;
+    if (!sampled_writer_find(database, home->process, &run, &is_running))
+        return;
+    if (!feed->written_run)
+        feed->written_run = run;
+    /* A running producer's windows take in every chunk of its process. */
+    if (home->is_shared && is_running)
+        g_clear_pointer(&image->batch->window, summary_free);
+    struct process_progress progress = {
+        .time = image->batch_until,
+        .state = image->is_finished ? image->ending : PROCESS_RUNNING,
+        .cause = image->is_finished ? image->cause : NULL,
+    };
+    writer_add_batch(database, home->process, image->batch, home->is_shared ? NULL : &progress);
+    /* So that, should we be killed, no thread seems to stay in its last state for ever. */
+    sampled_writer_extend_tracks(database, home->process, image->first_track, home->until,
+                                 image->batch_until);
+    home->until = image->batch_until;
+}
+
+void feed_write_batches(struct feed *feed) {
+    feed->written_run = feed->run;
+    POINTERS_FOR_EACH(struct image, image, feed->images)
+        if (image->batch)
+            write_image(feed, image);
+}
+
+void feed_batches_committed(struct feed *feed) {
+    feed->run = feed->written_run;
+    for (guint i = feed->images->len; i-- > 0;) {
+        struct image *image = feed->images->pdata[i];
+        if (image->batch) {
+            image->home = image->written;
+            image->producer_process = 0;
+        }
+        g_clear_pointer(&image->batch, batch_free);
+        if (image->is_finished)
+            g_ptr_array_remove_index(feed->images, i);
+    }
+}

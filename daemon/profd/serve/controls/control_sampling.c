@@ -1,0 +1,94 @@
+/* start_sampling, stop_sampling and sampling. */
+#include "serve/controls/control.h"
+
+#include "base/labels.h"
+#include "base/procfs.h"
+#include "sample/receive/feeds.h"
+
+#include <fcntl.h>
+
+#define OPT_IN "PROFD_SAMPLE_FOR_VIEWERS"
+
+static int read_settings(const struct control *control, struct sampling_settings *settings) {
+    int64_t version = control_number(control, "feed_version"), pid = control_number(control, "pid"),
+            hz = control_number(control, "hz"), bytes = control_number(control, "stack_bytes");
+    if (version != FEED_VERSION)
+        return error_set(control->err, -EPROTONOSUPPORT,
+                         "the sampler speaks version %lld, and this profd version %d; restart it",
+                         (long long)version, FEED_VERSION);
+    if (pid < 1 || pid > INT32_MAX || hz < 1 || hz > SAMPLING_MAX_HZ || bytes < 0 ||
+        bytes > SAMPLING_MAX_STACK_BYTES || !labels_are_valid(control_text(control, "labels")))
+        return error_set(control->err, -EINVAL, "start_sampling has an impossible option");
+    *settings = (struct sampling_settings){(int)pid, (int)hz, (int)bytes,
+                                           control_number(control, "switches"), false};
+    return 0;
+}
+
+/* Returns the feed of the sampler that the viewer has started. */
+static int take_sampler(const struct control *control, bool *is_foreign) {
+    struct ucred starter;
+    int fd = control->service->attached, type;
+    if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}) != 0 ||
+        type != SOCK_SEQPACKET ||
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &starter, &(socklen_t){sizeof(starter)}) != 0)
+        return error_set(control->err, -EINVAL, "start_sampling needs a sampler's socket");
+    *is_foreign = starter.pid != control_number(control, "own_pid");
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return copy >= 0 ? copy : error_set(control->err, -errno, "%s", g_strerror(errno));
+}
+
+/* The viewer also sends a pidfd, which shows whether the number means the same process here. */
+static int start_sampler(const struct control *control, struct sampling_settings settings) {
+    if (g_strcmp0(getenv(OPT_IN), "1") != 0)
+        return error_set(control->err, -EPERM,
+                         "the daemon does not sample for its viewers, as the drop-in sampling.conf "
+                         "would have it do");
+    g_autofree char *file = g_strdup_printf("fdinfo/%d", control->service->attached);
+    g_autofree char *about = procfs_read((uint32_t)getpid(), file, NULL);
+    if (procfs_number(about, "Pid", 0) != settings.pid)
+        return error_set(control->err, -EINVAL,
+                         "the daemon samples only for viewers in its own pid namespace");
+    return sampling_start("/proc/self/exe", &settings, control->err);
+}
+
+static int start_sampling(const struct collector_state *state, struct control *control) {
+    struct sampling_settings settings;
+    TRY(read_settings(control, &settings));
+    if (state->store_trouble)
+        return error_set(control->err, -EIO, "cannot write the store: %s", state->store_trouble);
+    if (feeds_find(state->feeds, settings.pid, true))
+        return error_set(control->err, -EBUSY, "process %d is being sampled already", settings.pid);
+    bool by_daemon = control_number(control, "by_daemon"), is_foreign = false;
+    int socket;
+    TRY(socket = by_daemon ? start_sampler(control, settings) : take_sampler(control, &is_foreign));
+    feeds_add(state->feeds,
+              feed_new(state->roster, &settings, (uint64_t)control_number(control, "token"),
+                       control_text(control, "labels"), is_foreign),
+              socket, by_daemon);
+    return 0;
+}
+
+void control_start_sampling(const struct collector_state *state, void *data) {
+    struct control *control = data;
+    control->result = start_sampling(state, control);
+}
+
+/* Says whether the sampling that began with that pid goes on, and fails if it has failed. */
+void control_sampling(const struct collector_state *state, void *data) {
+    struct control *control = data;
+    int pid = (int)control_number(control, "pid");
+    const struct feed *feed = feeds_find(state->feeds, pid, false);
+    const char *failure = feeds_failure(state->feeds, pid);
+    table_set_field(control->table, "sampling", CELL_BOOL(feed));
+    table_set_field(control->table, "run", CELL_INT(feed ? feed->run : 0));
+    if (failure)
+        control->result = error_set(control->err, -EIO, "%s", failure);
+}
+
+void control_stop_sampling(const struct collector_state *state, void *data) {
+    struct control *control = data;
+    control_sampling(state, control);
+    struct feed *feed = feeds_find(state->feeds, (int)control_number(control, "pid"), false);
+    if (feed)
+        feeds_stop(state->feeds, feed);
+}

@@ -1,0 +1,17 @@
+/* store_loss.h: getting a file to go on in, after a fault of store_files.h. Nothing that the user
+ * put there is destroyed: a whole store is taken over, and any other file is renamed.
+ *
+ * The file is always another inode than before. SQLite shares a WAL's index between a process's
+ * connections by the store's inode, and readers find out by the inode that they must move. */
+#pragma once
+
+#include "storage/store_files.h"
+
+/* Waits a moment for a command such as `rm store*` or `cp` to finish. Returns whether it has. */
+bool store_loss_wait_for_quiet(const struct store_files *files, const struct database *database);
+
+/* Moves the daemon's lock to a file that has the store's path, and is empty or a store. @database
+ * must then be reopened. It may be called again after a failure. @story gets the rest of a sentence
+ * that starts with the store's path, and stays empty if nothing was lost. */
+int store_loss_get_file(const struct store_files *files, const struct database *database,
+                        enum store_fault fault, GString *story, struct error *err);
