@@ -1,5 +1,5 @@
 #include "config.h"
-#include "home.h"
+#include "runtime_dir.h"
 #include "sample/sampler.h"
 #include "serve/server.h"
 #include "store/retention/retention.h"
@@ -90,9 +90,9 @@ static char *set_policy(struct daemon *daemon, const struct collector_state *sta
     if (stores_in_recording(daemon, state))
         config_spare_recording(&config, daemon->options->config_path);
     if (storage_is_taken_up(state->storage))
-        upkeep_set_policy(state->upkeep, &config.policy);
+        maintenance_set_policy(state->maintenance, &config.policy);
     state->storage->cap = config.policy.max_bytes;
-    state->roster->on_change(state->roster);
+    state->producer_table->on_change(state->producer_table);
     config_publish(&config);
     return config_describe(&config.policy);
 }
@@ -198,7 +198,8 @@ static void watch_signals(struct daemon *daemon, uv_loop_t *loop) {
     }
 }
 
-static void announce(struct daemon *daemon, struct options *options, const struct home *home) {
+static void announce(struct daemon *daemon, struct options *options,
+                     const struct runtime_dir *home) {
     g_autofree char *settings = apply_config(daemon, daemon->config);
     supervisor_say("READY=1", settings);
     if (options->ready_fd < 0)
@@ -218,8 +219,8 @@ static int serve(struct daemon *daemon, struct options *options, struct error *e
     if (!loop)
         return error_set(err, -EMFILE, "cannot start an event loop: too many open files");
     watch_signals(daemon, loop);
-    CLEANUP(home_free) struct home *home = NULL;
-    TRY(home_new(&home, request, err));
+    CLEANUP(runtime_dir_free) struct runtime_dir *home = NULL;
+    TRY(runtime_dir_new(&home, request, err));
     daemon->options = options;
     TRY(collector_new(
         &daemon->collector, home,

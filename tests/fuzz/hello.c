@@ -54,19 +54,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const int fds[] = {choices & PIPE_FIRST ? pipe_ends[0] : memory, memory, pipe_ends[1], memory};
     g_assert(forge_send(ends[0], message.at, reader_left(&message), fds, MIN(choices & 7, 4)));
 
-    struct greeting greeting = {.socket = ends[1]};
+    struct hello_request hello_request = {.socket = ends[1]};
     struct error err;
     struct arena_view *view;
-    bool is_heard = greeting_receive(&greeting, &err) > 0;
-    if (is_heard && greeting.hello.flags & HELLO_HAS_IDENTITY)
-        arena_check_identity(&greeting.identity, &err);
-    if (is_heard && greeting.arena_fd >= 0 &&
-        arena_view_new(&view, steal_fd(&greeting.arena_fd), &err) == 0) {
+    bool is_heard = hello_request_receive(&hello_request, &err) > 0;
+    if (is_heard && hello_request.hello.flags & HELLO_HAS_IDENTITY)
+        arena_check_identity(&hello_request.identity, &err);
+    if (is_heard && hello_request.arena_fd >= 0 &&
+        arena_view_new(&view, steal_fd(&hello_request.arena_fd), &err) == 0) {
         use_arena(view);
         arena_view_free(view);
     }
-    close_cleanup(&greeting.arena_fd);
-    close_cleanup(&greeting.module_fd);
+    close_cleanup(&hello_request.arena_fd);
+    close_cleanup(&hello_request.module_fd);
     g_assert(count_open(memory) == open_before);
     const int own[] = {memory, ends[0], ends[1], pipe_ends[0], pipe_ends[1]};
     for (size_t i = 0; i < G_N_ELEMENTS(own); i++)

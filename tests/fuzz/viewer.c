@@ -3,10 +3,10 @@
 #include "fuzz.h"
 
 #include "forge.h"
-#include "home.h"
 #include "proto/message.h"
 #include "proto/ticks.h"
 #include "query/questions/activity.h"
+#include "runtime_dir.h"
 #include "serve/session.h"
 
 #include <errno.h>

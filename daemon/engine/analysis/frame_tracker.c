@@ -2,7 +2,7 @@
 
 #include "analysis/scope.h"
 #include "base/map.h"
-#include "store/read/stretches.h"
+#include "store/read/candidate_ranges.h"
 
 /* The frame that one track started last. */
 struct open_frame {
@@ -23,8 +23,8 @@ struct frame_set {
 };
 
 struct frame_tracker {
-    struct namesakes *sets;
-    GHashTable *gaps; /* stretches_gone() of each process, by id */
+    struct by_name_map *sets;
+    GHashTable *gaps; /* candidate_ranges_gone() of each process, by id */
 };
 
 static void frame_set_free(void *data) {
@@ -35,7 +35,7 @@ static void frame_set_free(void *data) {
 
 struct frame_tracker *frame_tracker_new(void) {
     struct frame_tracker *tracker = g_new(struct frame_tracker, 1);
-    *tracker = (struct frame_tracker){namesakes_new(sizeof(struct frame_set), frame_set_free),
+    *tracker = (struct frame_tracker){by_name_map_new(sizeof(struct frame_set), frame_set_free),
                                       map_new((GDestroyNotify)g_array_unref)};
     return tracker;
 }
@@ -43,7 +43,7 @@ struct frame_tracker *frame_tracker_new(void) {
 void frame_tracker_free(struct frame_tracker *tracker) {
     if (!tracker)
         return;
-    namesakes_free(tracker->sets);
+    by_name_map_free(tracker->sets);
     g_hash_table_unref(tracker->gaps);
     g_free(tracker);
 }
@@ -51,7 +51,7 @@ void frame_tracker_free(struct frame_tracker *tracker) {
 static const GArray *gaps_of(struct frame_tracker *tracker, struct process *process) {
     GArray *gaps = map_get(tracker->gaps, (uint64_t)process->id);
     if (!gaps)
-        map_set(tracker->gaps, (uint64_t)process->id, gaps = stretches_gone(process));
+        map_set(tracker->gaps, (uint64_t)process->id, gaps = candidate_ranges_gone(process));
     return gaps;
 }
 
@@ -109,7 +109,7 @@ static void apply_finish(struct frame_change *change, struct frame_set *set,
 struct frame_change frame_tracker_apply(struct frame_tracker *tracker, const struct item *item) {
     if (event_has_unknown_step(&item->event))
         return (struct frame_change){0};
-    struct frame_set *set = namesakes_get(tracker->sets, item->process, item->event.site);
+    struct frame_set *set = by_name_map_get(tracker->sets, item->process, item->event.site);
     if (!set->gaps)
         set->gaps = gaps_of(tracker, item->process);
     unsigned step = item->event.flags;

@@ -4,8 +4,8 @@
  * or else the oldest, since a frame may finish on another thread. */
 #pragma once
 
+#include "analysis/by_name_map.h"
 #include "analysis/interval.h"
-#include "analysis/namesakes.h"
 
 #define FRAME_EVENTS EVENT_BIT(EVENT_FRAME)
 

@@ -12,13 +12,13 @@ static void pool_free(void *data) {
 struct heap_tracker *heap_tracker_new(const struct heap_sink *sink, void *data) {
     struct heap_tracker *tracker = g_new(struct heap_tracker, 1);
     *tracker =
-        (struct heap_tracker){namesakes_new(sizeof(struct heap_pool), pool_free), sink, data};
+        (struct heap_tracker){by_name_map_new(sizeof(struct heap_pool), pool_free), sink, data};
     return tracker;
 }
 
 void heap_tracker_free(struct heap_tracker *tracker) {
     if (tracker)
-        namesakes_free(tracker->pools);
+        by_name_map_free(tracker->pools);
     g_free(tracker);
 }
 
@@ -40,7 +40,7 @@ static void free_whole_pool(struct heap_tracker *tracker, struct heap_pool *pool
 
 struct heap_change heap_tracker_apply(struct heap_tracker *tracker, const struct item *item) {
     const struct event *event = &item->event;
-    struct heap_pool *pool = namesakes_get(tracker->pools, item->process, event->site);
+    struct heap_pool *pool = by_name_map_get(tracker->pools, item->process, event->site);
     if (!pool->blocks)
         pool->blocks = map_new(g_free);
     if (event->type == EVENT_FREE && event->a == FREE_WHOLE_POOL) {

@@ -2,7 +2,7 @@
  * live. A block is an address in a pool, and any thread may free it. */
 #pragma once
 
-#include "analysis/namesakes.h"
+#include "analysis/by_name_map.h"
 #include "store/read/cursor.h"
 
 #define HEAP_EVENTS (EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FREE))
@@ -30,7 +30,7 @@ struct heap_sink {
 };
 
 struct heap_tracker {
-    struct namesakes *pools; /* of struct heap_pool */
+    struct by_name_map *pools; /* of struct heap_pool */
     const struct heap_sink *sink;
     void *data;
 };

@@ -1,10 +1,10 @@
 analysis_sources = files(
+  'by_name_map.c',
   'flow_tracker.c',
   'frame_tracker.c',
   'heap_tracker.c',
   'lock_ids.c',
   'lock_tracker.c',
-  'namesakes.c',
   'row_packer.c',
   'scope.c',
   'span_tracker.c',

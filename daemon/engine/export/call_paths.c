@@ -15,7 +15,7 @@ struct links {
 };
 
 struct walk {
-    struct places *places;
+    struct global_sites *places;
     void (*visit)(void *data, const struct call_path *path);
     void *data;
     bool is_sampled; /* then the nodes have places for sites */
@@ -36,9 +36,10 @@ static void walk_tree(struct walk *walk, struct process *process, const struct s
         if (node->parent == 0) {
             path.track = process_track(process, node->site);
         } else if (walk->is_sampled || stack->len > 0 || process_picks_site(process, node->site)) {
-            uint32_t place = walk->is_sampled
-                                 ? node->site
-                                 : places_number(walk->places, process_site(process, node->site));
+            uint32_t place =
+                walk->is_sampled
+                    ? node->site
+                    : global_sites_number(walk->places, process_site(process, node->site));
             path.places = (const uint32_t *)g_array_append_val(stack, place)->data;
             path.depth = stack->len;
             path.count = node->count;
@@ -64,13 +65,13 @@ bool call_paths_are_sampled(const struct export_job *job) {
 }
 
 /* Without its line, so that a function is one place. */
-static uint32_t place_of_frame(struct places *places, GHashTable *known,
+static uint32_t place_of_frame(struct global_sites *places, GHashTable *known,
                                const struct stack_frame *frame) {
     uint32_t place = GPOINTER_TO_UINT(g_hash_table_lookup(known, frame));
     if (place)
         return place;
     struct site site = {.name = frame->name, .file = frame->file[0] ? frame->file : frame->module};
-    place = places_number(places, &site);
+    place = global_sites_number(places, &site);
     g_hash_table_insert(known, (void *)frame, GUINT_TO_POINTER(place));
     return place;
 }
@@ -117,7 +118,7 @@ static void walk_zones(struct walk *walk, struct export_job *job) {
                    "These are the zones; --samples exports the sampled stacks.");
 }
 
-void call_paths_visit(struct export_job *job, struct places *places,
+void call_paths_visit(struct export_job *job, struct global_sites *places,
                       void (*visit)(void *data, const struct call_path *path), void *data) {
     struct walk walk = {places, visit, data, call_paths_are_sampled(job)};
     if (walk.is_sampled)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "export/export.h"
-#include "query/places.h"
+#include "query/global_sites.h"
 
 struct call_path {
     struct process *process;
@@ -19,5 +19,5 @@ extern const struct flag call_paths_flags[];
  * the count is of samples, and the time is CPU time. */
 bool call_paths_are_sampled(const struct export_job *job);
 /* Picked zones are the roots of the paths, as in `profctl tree`. */
-void call_paths_visit(struct export_job *job, struct places *places,
+void call_paths_visit(struct export_job *job, struct global_sites *places,
                       void (*visit)(void *data, const struct call_path *path), void *data);

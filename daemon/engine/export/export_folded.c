@@ -5,7 +5,7 @@
 
 struct folded {
     struct output *output;
-    struct places *places;
+    struct global_sites *places;
 };
 
 /* The format has no escapes. A semicolon would start a frame, a newline a path, and a number after
@@ -21,7 +21,7 @@ static char *frame_name(const struct site *site) {
 static void write_path(void *data, const struct call_path *path) {
     struct folded *folded = data;
     for (uint32_t depth = 0; depth < path->depth; depth++) {
-        g_autofree char *name = frame_name(places_site(folded->places, path->places[depth]));
+        g_autofree char *name = frame_name(global_sites_site(folded->places, path->places[depth]));
         output_text(folded->output, name);
         output_text(folded->output, depth + 1 < path->depth ? ";" : " ");
     }
@@ -32,7 +32,7 @@ static void write_path(void *data, const struct call_path *path) {
 
 static int write_paths(struct export_job *job, struct error *err) {
     (void)err;
-    CLEANUP(places_free) struct places *places = places_new();
+    CLEANUP(global_sites_free) struct global_sites *places = global_sites_new();
     call_paths_visit(job, places, write_path, &(struct folded){job->output, places});
     return 0;
 }

@@ -79,7 +79,7 @@ static void write_place(struct pprof *pprof, uint32_t id, const struct site *sit
 static int write_profile(struct export_job *job, struct error *err) {
     (void)err;
     struct bytes *out = &job->output->pending;
-    CLEANUP(places_free) struct places *places = places_new();
+    CLEANUP(global_sites_free) struct global_sites *places = global_sites_new();
     g_autoptr(GHashTable) strings = g_hash_table_new(g_str_hash, g_str_equal);
     struct pprof pprof = {job->output, strings, 0};
     string_index(&pprof, "");
@@ -96,7 +96,7 @@ static int write_profile(struct export_job *job, struct error *err) {
     protobuf_number(out, PROFILE_DURATION, (uint64_t)(run->end - run->start));
     call_paths_visit(job, places, write_sample, &pprof);
     for (uint32_t place = 1; place <= pprof.n_places; place++)
-        write_place(&pprof, place, places_site(places, place));
+        write_place(&pprof, place, global_sites_site(places, place));
     return 0;
 }
 

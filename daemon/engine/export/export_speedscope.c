@@ -57,7 +57,7 @@ static void write_path(void *data, const struct call_path *path) {
 static int write_file(struct export_job *job, struct error *err) {
     (void)err;
     struct output *output = job->output;
-    CLEANUP(places_free) struct places *places = places_new();
+    CLEANUP(global_sites_free) struct global_sites *places = global_sites_new();
     g_autoptr(GArray) weights = g_array_new(FALSE, FALSE, sizeof(int64_t));
     struct speedscope file = {.output = output, .weights = weights};
     write_member(output,
@@ -70,7 +70,7 @@ static int write_file(struct export_job *job, struct error *err) {
         close_profile(&file);
     output_text(output, "],\n\"shared\":{\"frames\":[");
     for (uint32_t place = 1; place <= file.n_places; place++) {
-        const struct site *site = places_site(places, place);
+        const struct site *site = global_sites_site(places, place);
         write_member(output, place > 1 ? ",\n{\"name\":" : "\n{\"name\":", site->name);
         write_member(output, ",\"file\":", site->file);
         output_text(output, ",\"line\":");

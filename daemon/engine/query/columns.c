@@ -1,7 +1,7 @@
 #include "query/columns.h"
 
 #include "base/text.h"
-#include "query/places.h"
+#include "query/global_sites.h"
 
 #include <inttypes.h>
 #include <math.h>

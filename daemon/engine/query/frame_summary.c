@@ -7,7 +7,7 @@
 static void frame_stats_free(void *data) {
     struct frame_stats *stats = data;
     histogram_clear(&stats->durations);
-    listing_free(stats->worst);
+    top_n_free(stats->worst);
     g_free(stats);
 }
 
@@ -15,22 +15,22 @@ struct frame_summary *frame_summary_new(int64_t worst_kept) {
     struct frame_summary *summary = g_new0(struct frame_summary, 1);
     summary->worst_kept = worst_kept;
     for (int kind = 0; kind < FRAME_KINDS; kind++)
-        summary->stats[kind] = namesakes_new(sizeof(struct frame_stats), frame_stats_free);
+        summary->stats[kind] = by_name_map_new(sizeof(struct frame_stats), frame_stats_free);
     return summary;
 }
 
 void frame_summary_free(struct frame_summary *summary) {
     for (int kind = 0; summary && kind < FRAME_KINDS; kind++)
-        namesakes_free(summary->stats[kind]);
+        by_name_map_free(summary->stats[kind]);
     g_free(summary);
 }
 
 static struct frame_stats *find_stats(struct frame_summary *summary, enum frame_kind kind,
                                       struct process *process, uint32_t site) {
-    struct frame_stats *stats = namesakes_get(summary->stats[kind], process, site);
+    struct frame_stats *stats = by_name_map_get(summary->stats[kind], process, site);
     if (!stats->worst) {
         stats->kind = kind;
-        stats->worst = listing_new(summary->worst_kept, sizeof(struct timed_frame));
+        stats->worst = top_n_new(summary->worst_kept, sizeof(struct timed_frame));
     }
     return stats;
 }
@@ -44,7 +44,7 @@ static void add_frame(struct frame_summary *summary, struct frame_stats *stats,
         stats->last_start = MAX(stats->last_start, frame.start);
         stats->total = MIN(stats->total + frame.duration, TRACE_MAX_TIME);
         histogram_add(&stats->durations, frame.duration);
-        listing_add(stats->worst, &frame, frame.duration, 0);
+        top_n_add(stats->worst, &frame, frame.duration, 0);
     }
     if (summary->see)
         summary->see(summary->data, &frame);

@@ -1,8 +1,8 @@
 /* frame_summary.h: statistics of the frames of each name, or of zones that stand for frames. */
 #pragma once
 
-#include "analysis/namesakes.h"
-#include "table/listing.h"
+#include "analysis/by_name_map.h"
+#include "table/top_n.h"
 #include "trace/histogram.h"
 
 #define FRAME_LOSS_CONSEQUENCE "a lost mark joins two frames, and shifts the later numbers"
@@ -23,12 +23,12 @@ struct frame_stats {
     int64_t zones_seen; /* numbers FRAMES_OF_ZONES, whatever the filters pick */
     int64_t events, count, total, first_start, last_start, unbalanced, open;
     struct histogram durations;
-    struct listing *worst;      /* of struct timed_frame */
+    struct top_n *worst;        /* of struct timed_frame */
     struct timed_frame frame_0; /* its stats are NULL if the filters do not pick it */
 };
 
 struct frame_summary {
-    struct namesakes *stats[FRAME_KINDS];
+    struct by_name_map *stats[FRAME_KINDS];
     int64_t worst_kept; /* of each name */
     /* Unless NULL, this is given each picked frame, and frame 0 too. */
     void (*see)(void *data, const struct timed_frame *frame);

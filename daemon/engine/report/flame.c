@@ -23,7 +23,7 @@ struct builder {
     struct flame *flame;
     enum grouping grouping;
     enum flame_side side;
-    struct places *places;
+    struct global_sites *places;
     GHashTable *children;       /* frames, by parent and name */
     GHashTable *names_by_text;  /* numbers, plus 1 */
     GHashTable *names_by_place; /* the same */
@@ -47,7 +47,7 @@ static uint32_t name_number(struct builder *builder, const char *name) {
 static uint32_t name_of_place(struct builder *builder, uint32_t place) {
     uint32_t number = GPOINTER_TO_UINT(map_get(builder->names_by_place, place));
     if (!number) {
-        number = name_number(builder, places_site(builder->places, place)->name) + 1;
+        number = name_number(builder, global_sites_site(builder->places, place)->name) + 1;
         map_set(builder->names_by_place, place, GUINT_TO_POINTER(number));
     }
     return number - 1;
@@ -83,7 +83,7 @@ static void add_path(void *data, const struct call_path *path) {
 }
 
 static void add_side(struct builder *builder, enum flame_side side, struct export_job *job) {
-    CLEANUP(places_free) struct places *places = places_new();
+    CLEANUP(global_sites_free) struct global_sites *places = global_sites_new();
     g_autoptr(GHashTable) names_by_place = map_new(NULL);
     builder->side = side;
     builder->places = places;

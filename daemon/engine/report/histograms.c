@@ -1,7 +1,7 @@
 #include "report/histograms.h"
 
 #include "base/map.h"
-#include "query/places.h"
+#include "query/global_sites.h"
 #include "store/read/totals.h"
 #include "table/render.h"
 
@@ -56,18 +56,18 @@ void histograms_write(struct selection *selection, const struct table *ranking, 
     size_t n_rows = table_rows(ranking);
     g_autofree struct site *sites = g_new0(struct site, n_rows);
     g_autofree struct histogram *histograms = g_new0(struct histogram, n_rows);
-    CLEANUP(places_free) struct places *places = places_new();
+    CLEANUP(global_sites_free) struct global_sites *places = global_sites_new();
     /* The ranking's rows are distinct places, so these take the first numbers, in order. */
     for (size_t row = 0; row < n_rows; row++) {
         sites[row] = (struct site){.name = table_get(ranking, row, "name").text,
                                    .file = table_get(ranking, row, "file").text,
                                    .line = (uint32_t)table_get(ranking, row, "line").integer};
-        places_number(places, &sites[row]);
+        global_sites_number(places, &sites[row]);
     }
     POINTERS_FOR_EACH(struct process, process, selection->processes) {
         CLEANUP(summary_free) struct summary *summary = totals_read(process, 0).summary;
         MAP_FOR_EACH(const struct tally, tally, summary->tallies) {
-            uint32_t place = places_number(places, process_site(process, tally->site));
+            uint32_t place = global_sites_number(places, process_site(process, tally->site));
             if (place <= n_rows && process_picks_site(process, tally->site))
                 histogram_merge(&histograms[place - 1], &tally->finished);
         }

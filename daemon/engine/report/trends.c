@@ -26,7 +26,7 @@ struct trend {
 };
 
 struct trends {
-    struct namesakes *kinds[TREND_KINDS];
+    struct by_name_map *kinds[TREND_KINDS];
 };
 
 static void trend_free(void *data) {
@@ -35,10 +35,10 @@ static void trend_free(void *data) {
     g_free(trend);
 }
 
-static void add_value(struct namesakes *kind, const struct item *item, const char *unit,
+static void add_value(struct by_name_map *kind, const struct item *item, const char *unit,
                       double value) {
     struct process *process = item->process;
-    struct trend *trend = namesakes_get(kind, process, item->event.site);
+    struct trend *trend = by_name_map_get(kind, process, item->event.site);
     if (!trend->unit) {
         trend->start = MIN(MAX(process->start, process->since), item->event.time);
         trend->slot_ns = MAX(scope_end(process) - trend->start, 0) / SLOTS + 1;
@@ -81,7 +81,7 @@ static void add_memory(struct trends *trends, struct heap_summary *heap, const s
 struct trends *trends_read(struct selection *selection) {
     struct trends *trends = g_new(struct trends, 1);
     for (int kind = 0; kind < TREND_KINDS; kind++)
-        trends->kinds[kind] = namesakes_new(sizeof(struct trend), trend_free);
+        trends->kinds[kind] = by_name_map_new(sizeof(struct trend), trend_free);
     CLEANUP(frame_tracker_free) struct frame_tracker *frames = frame_tracker_new();
     CLEANUP(heap_summary_free) struct heap_summary *heap = heap_summary_new();
     CLEANUP(cursor_free)
@@ -100,7 +100,7 @@ struct trends *trends_read(struct selection *selection) {
 
 void trends_free(struct trends *trends) {
     for (int kind = 0; trends && kind < TREND_KINDS; kind++)
-        namesakes_free(trends->kinds[kind]);
+        by_name_map_free(trends->kinds[kind]);
     g_free(trends);
 }
 

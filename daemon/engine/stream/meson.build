@@ -1,7 +1,7 @@
 stream_sources = files(
-  'company.c',
   'reply.c',
   'subscription.c',
+  'subscription_state.c',
 )
 stream_uses = [headers_of['stream'], query_dep]
 stream_dep = declare_dependency(

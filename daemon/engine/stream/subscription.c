@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "query/caveats.h"
 #include "query/coverage.h"
-#include "query/sieve.h"
+#include "query/message_filter.h"
 #include "store/read/follow.h"
-#include "stream/company.h"
+#include "stream/subscription_state.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -26,17 +26,17 @@ struct subscription {
     struct reply *reply;
     unsigned kinds;
     uint32_t types;
-    struct sieve sieve;
+    struct message_filter message_filter;
     int64_t over_ns;
-    struct company *company;
+    struct subscription_state *subscription_state;
     char *trouble;
     bool follows, from_now;
 };
 
 static void subscription_clear(struct subscription *subscription) {
     reply_free(subscription->reply);
-    sieve_clear(&subscription->sieve);
-    company_free(subscription->company);
+    message_filter_clear(&subscription->message_filter);
+    subscription_state_free(subscription->subscription_state);
     g_free(subscription->trouble);
 }
 
@@ -104,13 +104,15 @@ static int is_picked(const struct subscription *subscription, enum news_kind kin
         return process_picks_site(process, event->site);
     if (!scope_picks_zone(item))
         return false;
-    return kind == NEWS_MESSAGE ? sieve_passes(&subscription->sieve, event, err) : true;
+    return kind == NEWS_MESSAGE ? message_filter_passes(&subscription->message_filter, event, err)
+                                : true;
 }
 
 /* Zones that are still open are told when nothing more will be heard of them. */
 static bool tells_open_zones(const struct subscription *subscription,
                              const struct process *process) {
-    return !subscription->follows || company_sees_end(subscription->company, process);
+    return !subscription->follows ||
+           subscription_state_sees_end(subscription->subscription_state, process);
 }
 
 /* Tells @next and the cursor's further frames up to @until. Returns the first one after that. */
@@ -118,7 +120,8 @@ static const struct item *tell_frames(struct subscription *subscription, struct 
                                       const struct item *next, int64_t until) {
     for (; next && next->event.time <= until && !reply_failure(subscription->reply);
          next = cursor_next(frames))
-        company_tell_frame(subscription->company, next, subscription->over_ns);
+        subscription_state_tell_frame(subscription->subscription_state, next,
+                                      subscription->over_ns);
     return next;
 }
 
@@ -143,11 +146,12 @@ static int tell_events(struct subscription *subscription, struct error *err) {
         next_frame = tell_frames(subscription, frames, next_frame, item->event.time);
         enum news_kind kind = kind_of(item);
         if (kind == NEWS_LOSS) {
-            company_tell_loss(subscription->company, item);
+            subscription_state_tell_loss(subscription->subscription_state, item);
             continue;
         }
         if (kind == NEWS_FRAME) {
-            company_tell_frame(subscription->company, item, subscription->over_ns);
+            subscription_state_tell_frame(subscription->subscription_state, item,
+                                          subscription->over_ns);
             continue;
         }
         if (item->event.type == EVENT_END && item->zone.state == ZONE_OPEN &&
@@ -157,7 +161,7 @@ static int tell_events(struct subscription *subscription, struct error *err) {
         TRY(picked =
                 subscription->kinds & KIND(kind) ? is_picked(subscription, kind, item, err) : 0);
         if (picked && kind == NEWS_SAMPLE)
-            company_tell_sample(subscription->company, item);
+            subscription_state_tell_sample(subscription->subscription_state, item);
         else if (picked)
             reply_add_item(subscription->reply, kind, item);
     }
@@ -224,12 +228,12 @@ static bool has_left(void *data) {
 
 static int keep_telling(struct subscription *subscription, struct outlet *outlet,
                         struct error *err) {
-    company_meet(subscription->company, subscription->from_now);
+    subscription_state_meet(subscription->subscription_state, subscription->from_now);
     for (bool is_first = true, was_quiet = true;; is_first = false) {
         TRY(tell_events(subscription, err));
         if (!reply_failure(subscription->reply))
             TRY(selection_check(subscription->follow.selection, err));
-        company_tell_endings(subscription->company);
+        subscription_state_tell_endings(subscription->subscription_state);
         tell_gaps(subscription);
         if (was_quiet)
             tell_trouble(subscription, outlet);
@@ -244,7 +248,7 @@ static int keep_telling(struct subscription *subscription, struct outlet *outlet
             return error_set(err, result, "cannot write the output: %s", g_strerror(-result));
         was_quiet = result == 0;
         TRY(follow_step(&subscription->follow, err));
-        company_meet(subscription->company, false);
+        subscription_state_meet(subscription->subscription_state, false);
     }
 }
 
@@ -255,7 +259,7 @@ int subscription_run(const struct question *question, struct database *database,
         .over_ns = question->over_ns,
     };
     TRY(choose_kinds(&subscription, question, err));
-    TRY(sieve_init(&subscription.sieve, question, err));
+    TRY(message_filter_init(&subscription.message_filter, question, err));
     struct filter filter = question->filter;
     subscription.follows = outlet->wait && !filter.until.set && !filter.miss;
     subscription.from_now = subscription.follows && !filter.since.set;
@@ -266,8 +270,8 @@ int subscription_run(const struct question *question, struct database *database,
     TRY(selection_new(&selection, database, &filter, err));
     selection->status.interrupted = has_left;
     selection->status.interrupted_data = outlet;
-    subscription.company =
-        company_new(selection, subscription.reply, subscription.kinds & KIND(NEWS_PROCESS));
+    subscription.subscription_state = subscription_state_new(
+        selection, subscription.reply, subscription.kinds & KIND(NEWS_PROCESS));
     subscription.follow = follow_start(selection, subscription.from_now);
     POINTERS_FOR_EACH(const struct run, run, selection->runs)
         subscription.follow.missed_processes |=

@@ -1,5 +1,4 @@
 table_sources = files(
-  'listing.c',
   'note.c',
   'packed_table.c',
   'render.c',
@@ -11,6 +10,7 @@ table_sources = files(
   'render_text.c',
   'sparkline.c',
   'table.c',
+  'top_n.c',
 )
 table_uses = [headers_of['table'], base_dep, proto_dep, libm_dep, yajl_dep]
 table_dep = declare_dependency(

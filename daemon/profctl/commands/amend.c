@@ -2,7 +2,7 @@
 #include "base/suspension.h"
 #include "cli/ask.h"
 #include "cli/link.h"
-#include "query/amendment.h"
+#include "query/run_admin.h"
 #include "store/db/location.h"
 #include "store/db/lock.h"
 #include "store/write/writer.h"
@@ -17,11 +17,11 @@ static int amend_store(struct database *database, const char *verb, const char *
         result = writer_recover(database, err);
     TRY(result == -ENOSPC ? 0 : result);
     database->has_no_writer = true;
-    TRY(amendment_make(database, verb, runs, table, err));
+    TRY(run_admin_make(database, verb, runs, table, err));
     do {
         if (!database->is_prepared)
             database_prepare(database, err);
-        TRY(result = amendment_tidy(database, err));
+        TRY(result = run_admin_tidy(database, err));
     } while (result > 0);
     return 0;
 }

@@ -12,30 +12,30 @@
 enum { EXIT_PROBLEM = 1 };
 #define USUAL_PATIENCE_NS UINT64_C(10000000000)
 
-void examination_add(struct examination *examination, enum finding_level level, const char *code,
-                     const char *format, ...) {
+void diagnosis_add(struct diagnosis *diagnosis, enum finding_level level, const char *code,
+                   const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     struct finding finding = {level, code, g_strdup_vprintf(format, arguments)};
     va_end(arguments);
-    g_array_append_val(examination->findings, finding);
+    g_array_append_val(diagnosis->findings, finding);
 }
 
-static void examination_free(struct examination *examination) {
-    ARRAY_FOR_EACH(struct finding, finding, examination->findings)
+static void diagnosis_free(struct diagnosis *diagnosis) {
+    ARRAY_FOR_EACH(struct finding, finding, diagnosis->findings)
         g_free(finding->text);
-    ARRAY_FOR_EACH(struct recorded, recorded, examination->recorded) {
+    ARRAY_FOR_EACH(struct recorded, recorded, diagnosis->recorded) {
         g_free(recorded->name);
         g_free(recorded->switched_off);
     }
-    g_array_unref(examination->findings);
-    g_array_unref(examination->recorded);
-    link_free(examination->link);
-    g_free(examination->folder);
-    g_free(examination->name);
-    g_free(examination);
+    g_array_unref(diagnosis->findings);
+    g_array_unref(diagnosis->recorded);
+    link_free(diagnosis->link);
+    g_free(diagnosis->folder);
+    g_free(diagnosis->name);
+    g_free(diagnosis);
 }
-DEFINE_CLEANUP(struct examination *, examination_free)
+DEFINE_CLEANUP(struct diagnosis *, diagnosis_free)
 
 struct status_sink {
     struct sink sink;
@@ -59,15 +59,15 @@ static int take_status(struct sink *sink, const struct table *table, bool last) 
     return 0;
 }
 
-static void examine_status(struct examination *examination, const struct table *status,
+static void examine_status(struct diagnosis *diagnosis, const struct table *status,
                            bool in_general) {
     if (in_general)
-        examination_add(examination, FINDING_OK, "daemon",
-                        "profd %s (pid %lld) answers in %s, and %u %s recording.",
-                        status_text(table_get_field(status, "version")),
-                        (long long)table_get_field(status, "pid").integer, examination->folder,
-                        examination->recorded->len,
-                        text_plural(examination->recorded->len, "program is", "programs are"));
+        diagnosis_add(diagnosis, FINDING_OK, "daemon",
+                      "profd %s (pid %lld) answers in %s, and %u %s recording.",
+                      status_text(table_get_field(status, "version")),
+                      (long long)table_get_field(status, "pid").integer, diagnosis->folder,
+                      diagnosis->recorded->len,
+                      text_plural(diagnosis->recorded->len, "program is", "programs are"));
     const struct {
         const char *field, *code, *lead;
         enum finding_level level;
@@ -82,89 +82,87 @@ static void examine_status(struct examination *examination, const struct table *
     for (size_t i = 0; i < G_N_ELEMENTS(troubles); i++) {
         const char *text = status_text(table_get_field(status, troubles[i].field));
         if (text[0] && troubles[i].applies)
-            examination_add(examination, troubles[i].level, troubles[i].code, "%s: %s.",
-                            troubles[i].lead, text);
+            diagnosis_add(diagnosis, troubles[i].level, troubles[i].code, "%s: %s.",
+                          troubles[i].lead, text);
     }
 }
 
-static void ask_for_status(struct examination *examination, bool in_general) {
-    int socket = examination->link->socket;
+static void ask_for_status(struct diagnosis *diagnosis, bool in_general) {
+    int socket = diagnosis->link->socket;
     struct ucred peer = {0};
     getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
-    examination->daemon_is_outside = peer.pid == 0;
-    int64_t patience_us = MAX((int64_t)examination->patience_ns / 1000, 1);
+    diagnosis->daemon_is_outside = peer.pid == 0;
+    int64_t patience_us = MAX((int64_t)diagnosis->patience_ns / 1000, 1);
     struct timeval patience = {patience_us / G_USEC_PER_SEC, patience_us % G_USEC_PER_SEC};
     setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-    examination->link->may_wait = true;
-    struct status_sink sink = {{take_status}, examination->recorded};
+    diagnosis->link->may_wait = true;
+    struct status_sink sink = {{take_status}, diagnosis->recorded};
     CLEANUP(table_free) struct table *status = table_new(&sink.sink);
     struct error err;
-    int result = link_ask(examination->link, "status", NULL, status, &err);
+    int result = link_ask(diagnosis->link, "status", NULL, status, &err);
     table_finish(status);
     if (result == 0) {
-        examine_status(examination, status, in_general);
+        examine_status(diagnosis, status, in_general);
         return;
     }
-    g_clear_pointer(&examination->link, link_free);
+    g_clear_pointer(&diagnosis->link, link_free);
     if (result == -ECONNRESET)
-        examination_add(examination, FINDING_PROBLEM, "daemon_silent",
-                        "The daemon in %s has not answered in %s. It may be stopped, far behind, "
-                        "or failing to start; see its log (`journalctl -u profd`).",
-                        examination->folder, text_duration((int64_t)examination->patience_ns).text);
+        diagnosis_add(diagnosis, FINDING_PROBLEM, "daemon_silent",
+                      "The daemon in %s has not answered in %s. It may be stopped, far behind, "
+                      "or failing to start; see its log (`journalctl -u profd`).",
+                      diagnosis->folder, text_duration((int64_t)diagnosis->patience_ns).text);
     else
-        examination_add(examination, FINDING_PROBLEM, "daemon_error", "The daemon says: %s.",
-                        err.text);
+        diagnosis_add(diagnosis, FINDING_PROBLEM, "daemon_error", "The daemon says: %s.", err.text);
 }
 
-static void examine_daemon(struct examination *examination, bool in_general) {
+static void examine_daemon(struct diagnosis *diagnosis, bool in_general) {
     struct error err;
-    int result = link_search(&examination->link, &examination->folder, &err);
-    bool is_remote = result == 0 && link_check_takes_programs(examination->link, &err) < 0;
+    int result = link_search(&diagnosis->link, &diagnosis->folder, &err);
+    bool is_remote = result == 0 && link_check_takes_programs(diagnosis->link, &err) < 0;
     if (is_remote)
-        examination_add(examination, FINDING_PROBLEM, "viewers_only", "%s.", err.text);
-    examination->daemon_runs = (result == 0 && !is_remote) || result == -EACCES;
+        diagnosis_add(diagnosis, FINDING_PROBLEM, "viewers_only", "%s.", err.text);
+    diagnosis->daemon_runs = (result == 0 && !is_remote) || result == -EACCES;
     /* Its pids are another machine's. */
     if (is_remote && !in_general)
-        g_clear_pointer(&examination->link, link_free);
+        g_clear_pointer(&diagnosis->link, link_free);
     else if (result == 0)
-        ask_for_status(examination, in_general);
+        ask_for_status(diagnosis, in_general);
     else if (result == -ENOENT)
-        examination_add(
-            examination, FINDING_PROBLEM, "no_daemon",
-            "No daemon is running in %s. Start the system's with `sudo systemctl enable "
-            "--now profd.socket`, or your own with `profd &`; running programs then join "
-            "by themselves. `profctl record` needs neither.",
-            examination->folder);
+        diagnosis_add(diagnosis, FINDING_PROBLEM, "no_daemon",
+                      "No daemon is running in %s. Start the system's with `sudo systemctl enable "
+                      "--now profd.socket`, or your own with `profd &`; running programs then join "
+                      "by themselves. `profctl record` needs neither.",
+                      diagnosis->folder);
     else
-        examination_add(examination, FINDING_PROBLEM, result == -EACCES ? "no_access" : "no_daemon",
-                        "The daemon cannot be asked: %s.", err.text);
+        diagnosis_add(diagnosis, FINDING_PROBLEM, result == -EACCES ? "no_access" : "no_daemon",
+                      "The daemon cannot be asked: %s.", err.text);
 }
 
 /* This process stands for any that the same shell would start. */
-static void examine_shell(struct examination *examination) {
-    CLEANUP(suspect_free) struct suspect *self = NULL;
+static void examine_shell(struct diagnosis *diagnosis) {
+    CLEANUP(proc_info_free) struct proc_info *self = NULL;
     struct error err;
-    if (suspect_new(&self, getpid(), &err) < 0 || suspect_look_inside(self, &err) < 0) {
-        examination_add(examination, FINDING_WARNING, "cannot_inspect",
-                        "This shell cannot be examined without /proc.");
+    if (proc_info_new(&self, getpid(), &err) < 0 || proc_info_look_inside(self, &err) < 0) {
+        diagnosis_add(diagnosis, FINDING_WARNING, "cannot_inspect",
+                      "This shell cannot be examined without /proc.");
         return;
     }
-    if (examine_route(examination, self))
-        examination_add(examination, FINDING_OK, "reachable",
-                        "It would record to that daemon, from its first event.");
-    examine_variables(examination, self);
+    if (examine_route(diagnosis, self))
+        diagnosis_add(diagnosis, FINDING_OK, "reachable",
+                      "It would record to that daemon, from its first event.");
+    examine_variables(diagnosis, self);
 }
 
 /* Returns whether there is a problem. */
-static bool report(const struct examination *examination, pid_t pid, bool for_people,
+static bool report(const struct diagnosis *diagnosis, pid_t pid, bool for_people,
                    struct table *table) {
     static const char *const levels[] = {"ok", "warning", "problem"};
     int64_t problems = 0;
-    ARRAY_FOR_EACH(const struct finding, finding, examination->findings)
+    ARRAY_FOR_EACH(const struct finding, finding, diagnosis->findings)
         problems += finding->level == FINDING_PROBLEM;
     g_autofree char *subject = !pid ? g_strdup("A program started from here")
-                               : examination->name
-                                   ? g_strdup_printf("%s (pid %d)", examination->name, pid)
+                               : diagnosis->name
+                                   ? g_strdup_printf("%s (pid %d)", diagnosis->name, pid)
                                    : g_strdup_printf("pid %d", pid);
     table_set_title(table, "%s: %s %s", subject, problems ? text_count(problems).text : "no",
                     text_plural(problems, "problem", "problems"));
@@ -172,7 +170,7 @@ static bool report(const struct examination *examination, pid_t pid, bool for_pe
     if (!for_people)
         TABLE_COLUMNS(table, {"level", "LEVEL"}, {"code", "CODE"}, {"text", "FINDING"});
     for (int level = FINDING_PROBLEM; level >= FINDING_OK; level--)
-        ARRAY_FOR_EACH(const struct finding, finding, examination->findings) {
+        ARRAY_FOR_EACH(const struct finding, finding, diagnosis->findings) {
             /* Notes are wrapped, where a column would be cut. */
             if ((int)finding->level == level && for_people)
                 table_note(table, NOTE_DETAIL, "%s: %s", levels[level], finding->text);
@@ -198,18 +196,17 @@ static int run_doctor(const struct command *command, struct command_line *line, 
                          timeout);
     CLEANUP(renderer_free) struct renderer *renderer = NULL;
     TRY(command_line_renderer(line, &renderer, err));
-    CLEANUP(examination_free) struct examination *examination = g_new0(struct examination, 1);
-    examination->recorded = g_array_new(FALSE, FALSE, sizeof(struct recorded));
-    examination->findings = g_array_new(FALSE, FALSE, sizeof(struct finding));
-    examination->patience_ns = patience_ns;
-    examine_daemon(examination, !pid);
+    CLEANUP(diagnosis_free) struct diagnosis *diagnosis = g_new0(struct diagnosis, 1);
+    diagnosis->recorded = g_array_new(FALSE, FALSE, sizeof(struct recorded));
+    diagnosis->findings = g_array_new(FALSE, FALSE, sizeof(struct finding));
+    diagnosis->patience_ns = patience_ns;
+    examine_daemon(diagnosis, !pid);
     if (pid)
-        examine_process(examination, (pid_t)pid);
+        examine_process(diagnosis, (pid_t)pid);
     else
-        examine_shell(examination);
+        examine_shell(diagnosis);
     CLEANUP(table_free) struct table *table = table_new(&renderer->sink);
-    bool has_problem =
-        report(examination, (pid_t)pid, renderer->format->write == render_text, table);
+    bool has_problem = report(diagnosis, (pid_t)pid, renderer->format->write == render_text, table);
     TRY(command_print(table, err));
     return has_problem ? EXIT_PROBLEM : 0;
 }

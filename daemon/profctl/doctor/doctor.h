@@ -1,8 +1,8 @@
-/* doctor.h: an examination, shared by the parts of `profctl doctor`. Each part adds findings. */
+/* doctor.h: an diagnosis, shared by the parts of `profctl doctor`. Each part adds findings. */
 #pragma once
 
 #include "cli/link.h"
-#include "doctor/suspect.h"
+#include "doctor/proc_info.h"
 
 enum finding_level { FINDING_OK, FINDING_WARNING, FINDING_PROBLEM };
 
@@ -18,7 +18,7 @@ struct recorded {
     char *name, *switched_off;
 };
 
-struct examination {
+struct diagnosis {
     struct link *link;      /* NULL if no daemon may be asked */
     char *folder;           /* of the daemon that this shell's profctl asks, or would */
     bool daemon_runs;       /* on this machine, even if we may not ask it */
@@ -29,13 +29,13 @@ struct examination {
     GArray *findings;
 };
 
-void examination_add(struct examination *examination, enum finding_level level, const char *code,
-                     const char *format, ...) __attribute__((format(printf, 4, 5)));
+void diagnosis_add(struct diagnosis *diagnosis, enum finding_level level, const char *code,
+                   const char *format, ...) __attribute__((format(printf, 4, 5)));
 
 /* Why that process is, or is not, in the answers. */
-void examine_process(struct examination *examination, pid_t pid);
+void examine_process(struct diagnosis *diagnosis, pid_t pid);
 /* Whether its variables and the sockets that it sees lead to our daemon. Returns false, having said
  * why, if they do not. */
-bool examine_route(struct examination *examination, const struct suspect *suspect);
+bool examine_route(struct diagnosis *diagnosis, const struct proc_info *proc_info);
 /* Says which of its variables the client cannot read. */
-void examine_variables(struct examination *examination, const struct suspect *suspect);
+void examine_variables(struct diagnosis *diagnosis, const struct proc_info *proc_info);

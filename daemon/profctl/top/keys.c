@@ -1,4 +1,4 @@
-#include "top/board.h"
+#include "top/ui_state.h"
 
 #include "proto/quantity.h"
 
@@ -27,104 +27,106 @@ const char *const keys_help[] = {
 };
 /* clang-format on */
 
-static struct pane_state *focused(struct board *board) {
-    return &board->panes[board->place.focus];
+static struct pane_state *focused(struct ui_state *ui_state) {
+    return &ui_state->panes[ui_state->place.focus];
 }
 
-static bool marked_row(struct board *board, guint *row) {
-    const struct pane_state *state = focused(board);
+static bool marked_row(struct ui_state *ui_state, guint *row) {
+    const struct pane_state *state = focused(ui_state);
     if (!state->order || state->order->len == 0)
         return false;
     *row = g_array_index(state->order, guint, state->selected);
     return true;
 }
 
-static void move_mark(struct board *board, int64_t rows) {
-    struct pane_state *state = focused(board);
+static void move_mark(struct ui_state *ui_state, int64_t rows) {
+    struct pane_state *state = focused(ui_state);
     if (state->order && state->order->len > 0)
         state->selected = (guint)CLAMP(state->selected + rows, 0, (int64_t)state->order->len - 1);
 }
 
-static void go_to(struct board *board, struct place place) {
-    if (place.root != board->place.root)
-        board->panes[PANE_TREE].selected = 0;
-    board->place = place;
-    board_ask(board);
-    board_arrange(board);
+static void go_to(struct ui_state *ui_state, struct place place) {
+    if (place.root != ui_state->place.root)
+        ui_state->panes[PANE_TREE].selected = 0;
+    ui_state->place = place;
+    ui_state_ask(ui_state);
+    ui_state_arrange(ui_state);
 }
 
-static void show_pane(struct board *board, enum pane pane, bool alone) {
-    go_to(board, (struct place){pane, alone, board->place.process});
+static void show_pane(struct ui_state *ui_state, enum pane pane, bool alone) {
+    go_to(ui_state, (struct place){pane, alone, ui_state->place.process});
 }
 
-static void next_pane(struct board *board, int step) {
-    enum pane pane = board->place.focus;
+static void next_pane(struct ui_state *ui_state, int step) {
+    enum pane pane = ui_state->place.focus;
     do
         pane = (pane + PANES + step) % PANES;
-    while (!board->place.alone && (!board->panes[pane].rows_shown && pane != board->place.focus));
-    if (board->place.alone)
-        show_pane(board, pane, true);
+    while (!ui_state->place.alone &&
+           (!ui_state->panes[pane].rows_shown && pane != ui_state->place.focus));
+    if (ui_state->place.alone)
+        show_pane(ui_state, pane, true);
     else
-        board->place.focus = pane;
+        ui_state->place.focus = pane;
 }
 
 /* The texts are interned, since the poller may still be sending them after the user has left. */
-static void drill(struct board *board) {
+static void drill(struct ui_state *ui_state) {
     guint row;
-    if (!marked_row(board, &row))
+    if (!marked_row(ui_state, &row))
         return;
-    struct place place = board->place;
-    struct cell pid = sheet_cell(focused(board)->sheet, row, "pid");
-    struct cell name = sheet_cell(focused(board)->sheet, row, "name");
+    struct place place = ui_state->place;
+    struct cell pid = pane_data_cell(focused(ui_state)->pane_data, row, "pid");
+    struct cell name = pane_data_cell(focused(ui_state)->pane_data, row, "name");
     g_autofree char *digits = g_strdup_printf("%" PRId64, pid.integer);
     if (pid.type == CELL_INTEGER)
         place.process = g_intern_string(digits);
     place.alone = place.focus == PANE_ZONES || place.focus == PANE_TREE;
     place.focus = place.alone ? PANE_TREE : PANE_ZONES;
     place.root = place.alone && name.type == CELL_TEXT ? g_intern_string(name.text) : NULL;
-    if (place.focus == board->place.focus && place.root == board->place.root)
+    if (place.focus == ui_state->place.focus && place.root == ui_state->place.root)
         return;
-    g_array_append_val(board->way_back, board->place);
-    g_string_truncate(board->filter, 0);
-    go_to(board, place);
+    g_array_append_val(ui_state->way_back, ui_state->place);
+    g_string_truncate(ui_state->filter, 0);
+    go_to(ui_state, place);
 }
 
-static void go_back(struct board *board) {
-    if (board->filter->len) {
-        g_string_truncate(board->filter, 0);
-        board_arrange(board);
-    } else if (board->way_back->len) {
-        struct place place = g_array_index(board->way_back, struct place, board->way_back->len - 1);
-        g_array_set_size(board->way_back, board->way_back->len - 1);
-        go_to(board, place);
-    } else if (board->place.alone) {
-        show_pane(board, PANE_ZONES, false);
+static void go_back(struct ui_state *ui_state) {
+    if (ui_state->filter->len) {
+        g_string_truncate(ui_state->filter, 0);
+        ui_state_arrange(ui_state);
+    } else if (ui_state->way_back->len) {
+        struct place place =
+            g_array_index(ui_state->way_back, struct place, ui_state->way_back->len - 1);
+        g_array_set_size(ui_state->way_back, ui_state->way_back->len - 1);
+        go_to(ui_state, place);
+    } else if (ui_state->place.alone) {
+        show_pane(ui_state, PANE_ZONES, false);
     }
 }
 
-static void fold(struct board *board, bool folds) {
+static void fold(struct ui_state *ui_state, bool folds) {
     guint row;
-    if (board->place.focus != PANE_TREE || !marked_row(board, &row))
+    if (ui_state->place.focus != PANE_TREE || !marked_row(ui_state, &row))
         return;
-    g_autofree char *path = sheet_identify(focused(board)->sheet, row);
+    g_autofree char *path = pane_data_identify(focused(ui_state)->pane_data, row);
     if (folds)
-        g_hash_table_add(board->folded, STEAL(path));
+        g_hash_table_add(ui_state->folded, STEAL(path));
     else
-        g_hash_table_remove(board->folded, path);
-    board_arrange(board);
+        g_hash_table_remove(ui_state->folded, path);
+    ui_state_arrange(ui_state);
 }
 
-static void shift_sort(struct board *board, int step) {
-    struct pane_state *state = focused(board);
-    if (!state->sheet)
+static void shift_sort(struct ui_state *ui_state, int step) {
+    struct pane_state *state = focused(ui_state);
+    if (!state->pane_data)
         return;
-    state->sort = sheet_next_column(state->sheet, state->sort, step);
+    state->sort = pane_data_next_column(state->pane_data, state->sort, step);
     if (!state->sort)
-        state->sort = sheet_next_column(state->sheet, NULL, step);
+        state->sort = pane_data_next_column(state->pane_data, NULL, step);
     state->selected = 0;
-    if (board->place.focus == PANE_TREE)
-        board_ask(board);
-    board_arrange(board);
+    if (ui_state->place.focus == PANE_TREE)
+        ui_state_ask(ui_state);
+    ui_state_arrange(ui_state);
 }
 
 /* The time that a --since covers. One that counts from the start is taken for the longest. */
@@ -135,22 +137,22 @@ static uint64_t length_of(const char *since) {
     return ns;
 }
 
-static void shift_since(struct board *board, int step) {
+static void shift_since(struct ui_state *ui_state, int step) {
     static const char *const stretches[] = {"-1s", "-5s", "-15s", "-60s", "-600s", "0s"};
     int count = G_N_ELEMENTS(stretches);
-    uint64_t present = length_of(board->since ? board->since : stretches[1]);
+    uint64_t present = length_of(ui_state->since ? ui_state->since : stretches[1]);
     for (int i = step > 0 ? 0 : count - 1; i >= 0 && i < count; i += step) {
         if (step > 0 ? length_of(stretches[i]) <= present : length_of(stretches[i]) >= present)
             continue;
-        board->since = stretches[i];
-        return board_ask(board);
+        ui_state->since = stretches[i];
+        return ui_state_ask(ui_state);
     }
 }
 
-static void type(struct board *board, wint_t key) {
-    GString *filter = board->filter;
+static void type(struct ui_state *ui_state, wint_t key) {
+    GString *filter = ui_state->filter;
     if (key == '\n' || key == ESCAPE)
-        board->is_typing = false;
+        ui_state->is_typing = false;
     if (key == ESCAPE || key == CONTROL_U)
         g_string_truncate(filter, 0);
     else if (key == DELETE && filter->len)
@@ -158,73 +160,73 @@ static void type(struct board *board, wint_t key) {
                           (gsize)(g_utf8_prev_char(filter->str + filter->len) - filter->str));
     else if (g_unichar_isprint(key) && filter->len < LONGEST_FILTER)
         g_string_append_unichar(filter, key);
-    board_arrange(board);
+    ui_state_arrange(ui_state);
 }
 
-static void apply_special(struct board *board, wint_t key) {
-    int page = MAX(focused(board)->rows_shown, 1);
+static void apply_special(struct ui_state *ui_state, wint_t key) {
+    int page = MAX(focused(ui_state)->rows_shown, 1);
     if (key == KEY_UP || key == KEY_DOWN)
-        move_mark(board, key == KEY_UP ? -1 : 1);
+        move_mark(ui_state, key == KEY_UP ? -1 : 1);
     else if (key == KEY_PPAGE || key == KEY_NPAGE)
-        move_mark(board, key == KEY_PPAGE ? -page : page);
+        move_mark(ui_state, key == KEY_PPAGE ? -page : page);
     else if (key == KEY_HOME || key == KEY_END)
-        move_mark(board, key == KEY_HOME ? INT32_MIN : INT32_MAX);
+        move_mark(ui_state, key == KEY_HOME ? INT32_MIN : INT32_MAX);
     else if (key == KEY_LEFT || key == KEY_RIGHT)
-        fold(board, key == KEY_LEFT);
+        fold(ui_state, key == KEY_LEFT);
     else if (key == KEY_BTAB)
-        next_pane(board, -1);
+        next_pane(ui_state, -1);
 }
 
-static void apply_character(struct board *board, wint_t key) {
+static void apply_character(struct ui_state *ui_state, wint_t key) {
     switch (key) {
     case '0':
-        return show_pane(board, PANE_ZONES, false);
+        return show_pane(ui_state, PANE_ZONES, false);
     case '1' ... '0' + PANES:
-        return show_pane(board, key - '1', true);
+        return show_pane(ui_state, key - '1', true);
     case '\t':
-        return next_pane(board, 1);
+        return next_pane(ui_state, 1);
     case 'j':
     case 'k':
-        return move_mark(board, key == 'k' ? -1 : 1);
+        return move_mark(ui_state, key == 'k' ? -1 : 1);
     case '\n':
-        return drill(board);
+        return drill(ui_state);
     case ESCAPE:
     case DELETE:
-        return go_back(board);
+        return go_back(ui_state);
     case '<':
     case '>':
-        return shift_sort(board, key == '<' ? -1 : 1);
+        return shift_sort(ui_state, key == '<' ? -1 : 1);
     case '+':
     case '-':
-        return shift_since(board, key == '-' ? -1 : 1);
+        return shift_since(ui_state, key == '-' ? -1 : 1);
     case 'r':
-        focused(board)->reversed ^= true;
-        focused(board)->selected = 0;
-        return board_arrange(board);
+        focused(ui_state)->reversed ^= true;
+        focused(ui_state)->selected = 0;
+        return ui_state_arrange(ui_state);
     case CONTROL_L:
         clearok(stdscr, TRUE);
         return;
     default:
-        board->is_typing = key == '/';
-        board->is_paused ^= key == ' ';
-        board->shows_help = key == '?' || key == 'h';
-        board->quits = key == 'q';
+        ui_state->is_typing = key == '/';
+        ui_state->is_paused ^= key == ' ';
+        ui_state->shows_help = key == '?' || key == 'h';
+        ui_state->quits = key == 'q';
     }
 }
 
-void keys_apply(struct board *board, wint_t key, bool is_special) {
+void keys_apply(struct ui_state *ui_state, wint_t key, bool is_special) {
     if (is_special && key == KEY_RESIZE)
         return;
     if (is_special ? key == KEY_BACKSPACE || key == KEY_ENTER : key == '\b') {
         key = key == KEY_ENTER ? '\n' : DELETE;
         is_special = false;
     }
-    if (board->shows_help)
-        board->shows_help = false;
+    if (ui_state->shows_help)
+        ui_state->shows_help = false;
     else if (is_special)
-        apply_special(board, key);
-    else if (board->is_typing)
-        type(board, key);
+        apply_special(ui_state, key);
+    else if (ui_state->is_typing)
+        type(ui_state, key);
     else
-        apply_character(board, key);
+        apply_character(ui_state, key);
 }

@@ -29,7 +29,7 @@ void reading_free(struct reading *reading) {
     if (!reading)
         return;
     for (int pane = 0; pane < PANES; pane++)
-        sheet_free(reading->sheets[pane]);
+        pane_data_free(reading->sheets[pane]);
     g_free(reading->trouble);
     g_free(reading->file);
     g_free(reading);
@@ -92,12 +92,12 @@ static struct reading *read_panes(struct poller *poller, GHashTable *options[PAN
         g_autoptr(GHashTable) own = options[pane];
         if (!own || reading->trouble)
             continue;
-        CLEANUP(sheet_free) struct sheet *sheet = sheet_new();
+        CLEANUP(pane_data_free) struct pane_data *pane_data = pane_data_new();
         struct error err;
-        if (ask_pane(poller, own, sheet->table, &reading->file, &err) < 0)
+        if (ask_pane(poller, own, pane_data->table, &reading->file, &err) < 0)
             reading->trouble = g_strdup(err.text);
-        else if (table_finish(sheet->table) == 0)
-            reading->sheets[pane] = STEAL(sheet);
+        else if (table_finish(pane_data->table) == 0)
+            reading->sheets[pane] = STEAL(pane_data);
     }
     return reading;
 }

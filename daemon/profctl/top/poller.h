@@ -4,12 +4,12 @@
 #pragma once
 
 #include "query/questions/activity.h"
-#include "top/sheet.h"
+#include "top/pane_data.h"
 
 struct reading {
-    struct sheet *sheets[PANES]; /* NULL for those that were not wanted, or after trouble */
-    char *trouble;               /* why there is nothing new, or NULL */
-    char *file;                  /* the store that was read, if no daemon was asked */
+    struct pane_data *sheets[PANES]; /* NULL for those that were not wanted, or after trouble */
+    char *trouble;                   /* why there is nothing new, or NULL */
+    char *file;                      /* the store that was read, if no daemon was asked */
 };
 
 void reading_free(struct reading *reading);

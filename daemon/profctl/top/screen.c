@@ -1,4 +1,4 @@
-#include "top/board.h"
+#include "top/ui_state.h"
 
 #include "base/map.h"
 #include "base/text.h"
@@ -39,53 +39,57 @@ static int put(int line, int column, attr_t style, const char *text) {
     return column + text_width(clipped);
 }
 
-static void draw_tabs(const struct board *board, int line) {
-    int column = put(line, 0, board->place.alone ? A_DIM : A_REVERSE, "0 all");
+static void draw_tabs(const struct ui_state *ui_state, int line) {
+    int column = put(line, 0, ui_state->place.alone ? A_DIM : A_REVERSE, "0 all");
     for (enum pane pane = 0; pane < PANES; pane++) {
         g_autofree char *tab = g_strdup_printf("%d %s", pane + 1, pane_name(pane));
-        bool chosen = board->place.alone && board->place.focus == pane;
+        bool chosen = ui_state->place.alone && ui_state->place.focus == pane;
         column = put(line, column + 2, chosen ? A_REVERSE : A_DIM, tab);
     }
 }
 
-static void draw_title(const struct board *board) {
-    g_autoptr(GString) title = g_string_new(board->title ? board->title : "profctl top");
-    if (board->place.process)
-        g_string_append_printf(title, "; pid %s", board->place.process);
-    if (board->place.root)
-        g_string_append_printf(title, "; inside %s", board->place.root);
-    if (board->file)
-        g_string_append_printf(title, "; reading %s", board->file);
-    put(0, board->is_paused ? put(0, 0, WARNING, "Paused. ") : 0, A_BOLD, title->str);
+static void draw_title(const struct ui_state *ui_state) {
+    g_autoptr(GString) title = g_string_new(ui_state->title ? ui_state->title : "profctl top");
+    if (ui_state->place.process)
+        g_string_append_printf(title, "; pid %s", ui_state->place.process);
+    if (ui_state->place.root)
+        g_string_append_printf(title, "; inside %s", ui_state->place.root);
+    if (ui_state->file)
+        g_string_append_printf(title, "; reading %s", ui_state->file);
+    put(0, ui_state->is_paused ? put(0, 0, WARNING, "Paused. ") : 0, A_BOLD, title->str);
 }
 
-static const char *first_warning(const struct board *board) {
+static const char *first_warning(const struct ui_state *ui_state) {
     for (enum pane pane = 0; pane < PANES; pane++)
-        if (board->panes[pane].sheet)
-            POINTERS_FOR_EACH(const struct note, note, board->panes[pane].sheet->table->notes)
+        if (ui_state->panes[pane].pane_data)
+            POINTERS_FOR_EACH(const struct note, note,
+                              ui_state->panes[pane].pane_data->table->notes)
                 if (note->severity == NOTE_INEXACT)
                     return note->text;
     return NULL;
 }
 
 /* Returns how many lines it took. */
-static int draw_footer(const struct board *board) {
-    int64_t waited = poller_waited_ns(board->poller);
+static int draw_footer(const struct ui_state *ui_state) {
+    int64_t waited = poller_waited_ns(ui_state->poller);
     g_autofree char *slow = waited > PATIENCE_NS
                                 ? g_strdup_printf("No answer for %d s.", (int)(waited / 1000000000))
                                 : NULL;
-    const char *warning = slow ? slow : board->trouble ? board->trouble : first_warning(board);
+    const char *warning = slow                ? slow
+                          : ui_state->trouble ? ui_state->trouble
+                                              : first_warning(ui_state);
     if (warning)
         put(LINES - 2, 0, WARNING, warning);
     int column = 0;
-    if (board->is_typing || board->filter->len)
-        column = put(LINES - 1, put(LINES - 1, 0, A_BOLD, "/"), A_BOLD, board->filter->str);
-    if (board->is_typing)
+    if (ui_state->is_typing || ui_state->filter->len)
+        column = put(LINES - 1, put(LINES - 1, 0, A_BOLD, "/"), A_BOLD, ui_state->filter->str);
+    if (ui_state->is_typing)
         put(LINES - 1, column, A_REVERSE, " ");
     put(LINES - 1, column ? column + 3 : 0, A_DIM,
-        board->is_typing ? "Enter keep  Esc clear"
-                         : "Enter drill  Esc back  Tab pane  < > sort  / filter  + - time  ? keys  "
-                           "q quit");
+        ui_state->is_typing
+            ? "Enter keep  Esc clear"
+            : "Enter drill  Esc back  Tab pane  < > sort  / filter  + - time  ? keys  "
+              "q quit");
     return 1 + (warning != NULL);
 }
 
@@ -100,29 +104,30 @@ static void draw_paragraph(int line, int height, const char *text) {
     }
 }
 
-static void explain_nothing(const struct board *board, const struct pane_state *state, int line,
-                            int height) {
-    const struct table *table = state->sheet ? state->sheet->table : NULL;
+static void explain_nothing(const struct ui_state *ui_state, const struct pane_state *state,
+                            int line, int height) {
+    const struct table *table = state->pane_data ? state->pane_data->table : NULL;
     draw_paragraph(line, height,
-                   !table              ? (board->trouble ? board->trouble : "")
+                   !table              ? (ui_state->trouble ? ui_state->trouble : "")
                    : table->rows_added ? "No name has that in it; Esc clears the filter."
                    : table->notes->len ? table_note_text(table, 0)
                                        : "");
 }
 
-static void draw_pane(struct board *board, enum pane pane, int line, int height) {
-    struct pane_state *state = &board->panes[pane];
+static void draw_pane(struct ui_state *ui_state, enum pane pane, int line, int height) {
+    struct pane_state *state = &ui_state->panes[pane];
     if (!state->order || state->order->len == 0)
-        return explain_nothing(board, state, line, height);
+        return explain_nothing(ui_state, state, line, height);
     guint rows = (guint)CLAMP(height - 1, 1, (int)state->order->len);
     state->rows_shown = (int)rows;
     state->first = MIN(state->first, MIN(state->selected, state->order->len - rows));
     state->first = MAX(state->first + rows, state->selected + 1) - rows;
-    struct arrangement how = board_arrangement(board, pane);
-    g_auto(GStrv) lines = sheet_lines(state->sheet, &how, state->order, state->first, rows, COLS);
+    struct arrangement how = ui_state_arrangement(ui_state, pane);
+    g_auto(GStrv) lines =
+        pane_data_lines(state->pane_data, &how, state->order, state->first, rows, COLS);
     for (guint i = 0; i <= rows && (int)i < height && lines[i]; i++) {
         put(line + (int)i, 0, i == 0 ? HEADER : A_NORMAL, lines[i]);
-        if (pane == board->place.focus && state->first + i == state->selected + 1)
+        if (pane == ui_state->place.focus && state->first + i == state->selected + 1)
             mvchgat(line + (int)i, 0, -1, A_REVERSE, 0, NULL);
     }
 }
@@ -138,21 +143,21 @@ static void draw_rest(const struct pane_state *state, enum pane pane, int line) 
 }
 
 /* The small panes take what they need, up to a share of the screen, and the zones get the rest. */
-static void draw_all(struct board *board, int line, int end) {
+static void draw_all(struct ui_state *ui_state, int line, int end) {
     static const enum pane small[] = {PANE_PROCESSES, PANE_LOSSES, PANE_FRAMES, PANE_PLOTS};
     int most = MAX((end - line) / SHARE_OF_SMALL_PANES, 1), least_for_zones = (end - line) / 3;
     for (size_t i = 0; i < G_N_ELEMENTS(small); i++) {
-        const struct pane_state *state = &board->panes[small[i]];
+        const struct pane_state *state = &ui_state->panes[small[i]];
         int rows = state->order ? MIN((int)state->order->len, most) : 0;
         rows = MIN(rows, end - line - least_for_zones - 2);
         if (rows <= 0)
             continue;
-        draw_pane(board, small[i], line, rows + 1);
+        draw_pane(ui_state, small[i], line, rows + 1);
         draw_rest(state, small[i], line + rows + 1);
         line += rows + 2;
     }
-    draw_pane(board, PANE_ZONES, line, end - line - 1);
-    draw_rest(&board->panes[PANE_ZONES], PANE_ZONES, end - 1);
+    draw_pane(ui_state, PANE_ZONES, line, end - line - 1);
+    draw_rest(&ui_state->panes[PANE_ZONES], PANE_ZONES, end - 1);
 }
 
 static void draw_help(int line, int end) {
@@ -162,20 +167,20 @@ static void draw_help(int line, int end) {
     }
 }
 
-void screen_draw(struct board *board) {
+void screen_draw(struct ui_state *ui_state) {
     erase();
     for (enum pane pane = 0; pane < PANES; pane++)
-        board->panes[pane].rows_shown = 0;
-    int end = LINES - draw_footer(board);
-    draw_title(board);
-    draw_tabs(board, 1);
-    if (board->shows_help) {
+        ui_state->panes[pane].rows_shown = 0;
+    int end = LINES - draw_footer(ui_state);
+    draw_title(ui_state);
+    draw_tabs(ui_state, 1);
+    if (ui_state->shows_help) {
         draw_help(2, end);
-    } else if (board->place.alone) {
-        draw_pane(board, board->place.focus, 2, end - 3);
-        draw_rest(&board->panes[board->place.focus], board->place.focus, end - 1);
+    } else if (ui_state->place.alone) {
+        draw_pane(ui_state, ui_state->place.focus, 2, end - 3);
+        draw_rest(&ui_state->panes[ui_state->place.focus], ui_state->place.focus, end - 1);
     } else {
-        draw_all(board, 2, end);
+        draw_all(ui_state, 2, end);
     }
     refresh();
 }

@@ -1,6 +1,6 @@
 #include "cli/ask.h"
 #include "proto/quantity.h"
-#include "top/board.h"
+#include "top/ui_state.h"
 
 #include <curses.h>
 #include <errno.h>
@@ -24,23 +24,23 @@ static bool terminal_has_gone(void) {
     return poll(&(struct pollfd){.fd = STDIN_FILENO}, 1, 0) > 0;
 }
 
-static void interact(struct board *board) {
-    board_ask(board);
+static void interact(struct ui_state *ui_state) {
+    ui_state_ask(ui_state);
     int64_t drawn = 0;
-    for (bool changed = true; !board->quits && !asked_to_stop && !terminal_has_gone();) {
+    for (bool changed = true; !ui_state->quits && !asked_to_stop && !terminal_has_gone();) {
         int64_t now = g_get_monotonic_time();
-        if (board_refresh(board) || changed || now - drawn > G_USEC_PER_SEC) {
-            screen_draw(board);
+        if (ui_state_refresh(ui_state) || changed || now - drawn > G_USEC_PER_SEC) {
+            screen_draw(ui_state);
             drawn = now;
         }
         wint_t key;
         int got = get_wch(&key);
         if ((changed = got != ERR))
-            keys_apply(board, key, got == KEY_CODE_YES);
+            keys_apply(ui_state, key, got == KEY_CODE_YES);
     }
 }
 
-static int show_on_screen(struct board *board, struct error *err) {
+static int show_on_screen(struct ui_state *ui_state, struct error *err) {
     signal(SIGINT, ask_to_stop);
     signal(SIGTERM, ask_to_stop);
     /* Like the other commands, it writes UTF-8 whatever the locale. */
@@ -50,7 +50,7 @@ static int show_on_screen(struct board *board, struct error *err) {
     if (can_draw) {
         screen_start();
         timeout(KEY_WAIT_MS);
-        interact(board);
+        interact(ui_state);
     }
     if (screen) {
         endwin();
@@ -63,11 +63,11 @@ static int show_on_screen(struct board *board, struct error *err) {
     return 0;
 }
 
-static int print_once(struct board *board, const char *path, const char *sort,
+static int print_once(struct ui_state *ui_state, const char *path, const char *sort,
                       struct command_line *line, struct error *err) {
     CLEANUP(renderer_free) struct renderer *renderer = NULL;
     TRY(command_line_renderer(line, &renderer, err));
-    g_autoptr(GHashTable) options = board_options(board, board->place.focus);
+    g_autoptr(GHashTable) options = ui_state_options(ui_state, ui_state->place.focus);
     if (sort)
         g_hash_table_insert(options, "sort", (void *)sort);
     CLEANUP(table_free) struct table *table = table_new(&renderer->sink);
@@ -98,20 +98,21 @@ static int run_top(const struct command *command, struct command_line *line, str
         (!quantity_parse_time(every, strlen(every), &interval) || interval < LEAST_INTERVAL_NS))
         return error_set(err, -EINVAL, "--interval takes a time from 50ms up, not '%s'", every);
 
-    CLEANUP(board_free)
-    struct board *board = board_new(NULL, line->values, (struct place){focus, pane != NULL});
+    CLEANUP(ui_state_free)
+    struct ui_state *ui_state =
+        ui_state_new(NULL, line->values, (struct place){focus, pane != NULL});
     if (g_hash_table_contains(line->values, "format") || !isatty(STDIN_FILENO) ||
         !isatty(STDOUT_FILENO))
-        return print_once(board, path, sort, line, err);
+        return print_once(ui_state, path, sort, line, err);
     TRY(check_options(line->values, path, err));
     static const char *const columns[] = {"self_ns", "total_ns", "count",
                                           "p50_ns",  "p99_ns",   "max_ns"};
     if (sort)
-        board->panes[focus == PANE_TREE ? PANE_TREE : PANE_ZONES].sort = columns[key];
+        ui_state->panes[focus == PANE_TREE ? PANE_TREE : PANE_ZONES].sort = columns[key];
     CLEANUP(poller_free)
     struct poller *poller = poller_new(path, (int64_t)MIN(interval, TRACE_MAX_TIME));
-    board->poller = poller;
-    return show_on_screen(board, err);
+    ui_state->poller = poller;
+    return show_on_screen(ui_state, err);
 }
 
 static void print_keys(void) {

@@ -25,13 +25,13 @@ static void on_timer(uv_timer_t *timer);
 
 /* Busy rings are polled, which costs their threads nothing. Quiet ones are asked to wake us. */
 static void schedule(struct collector *collector, int64_t now) {
-    uint64_t wait_ms = MIN(collector->upkeep_wait_ms, atomic_load(&collector->pulse_ms));
+    uint64_t wait_ms = MIN(collector->maintenance_wait_ms, atomic_load(&collector->pulse_ms));
     uint64_t quiet_ms = atomic_load(&collector->followers) ? FOLLOWED_POLL_MS : QUIET_POLL_MS;
     if (collector->is_behind)
         wait_ms = 0;
     if (!feeds_are_idle(collector->feeds))
         wait_ms = MIN(wait_ms, quiet_ms);
-    POINTERS_FOR_EACH(struct producer, producer, collector->roster.producers) {
+    POINTERS_FOR_EACH(struct producer, producer, collector->producer_table.producers) {
         struct arena_header *header = producer->view->header;
         bool busy = now < producer->growing_until;
         bool behind = producer->ending || producer->unread >= pass_commit_threshold(producer);
@@ -76,13 +76,13 @@ static void ring_bell(void *data) {
     uv_async_send(&collector->bell);
 }
 
-static void on_roster_change(struct roster *roster) {
-    ring_bell(roster->data);
+static void on_producer_table_change(struct producer_table *producer_table) {
+    ring_bell(producer_table->data);
 }
 
 static void stop(struct collector *collector) {
     listener_sweep(collector->listener);
-    POINTERS_FOR_EACH(struct producer, producer, collector->roster.producers) {
+    POINTERS_FOR_EACH(struct producer, producer, collector->producer_table.producers) {
         producer_check_death(producer);
         producer_end(producer, PROCESS_INCOMPLETE, "the recording stopped while it was running",
                      clock_now());
@@ -92,12 +92,12 @@ static void stop(struct collector *collector) {
         pass_commit(collector);
     feeds_close(collector->feeds);
     pass_keep_up(collector);
-    collector->store_fails &=
-        atomic_load(&collector->has_producers) || g_hash_table_size(collector->roster.missing) > 0;
-    g_clear_pointer(&collector->upkeep, upkeep_free);
+    collector->store_fails &= atomic_load(&collector->has_producers) ||
+                              g_hash_table_size(collector->producer_table.missing) > 0;
+    g_clear_pointer(&collector->maintenance, maintenance_free);
     g_clear_pointer(&collector->symbols, symbols_free);
     listener_close(collector->listener);
-    roster_clear(&collector->roster);
+    producer_table_clear(&collector->producer_table);
     if (collector->store_changes.data)
         uv_close((uv_handle_t *)&collector->store_changes, NULL);
     uv_close((uv_handle_t *)&collector->timer, NULL);
@@ -199,7 +199,7 @@ static void *collector_run(void *data) {
     return NULL;
 }
 
-int collector_new(struct collector **out, const struct home *home,
+int collector_new(struct collector **out, const struct runtime_dir *home,
                   struct collector_settings settings, struct error *err) {
     CLEANUP(storage_free) struct storage *storage = NULL;
     TRY(storage_new(&storage, home->store_path, home->store_lock, settings.uses_inotify, err));
@@ -224,16 +224,16 @@ int collector_new(struct collector **out, const struct home *home,
     collector->clock = clock_new();
     collector->symbols = symbols_new(ring_bell, collector);
     collector->named = g_ptr_array_new_with_free_func((GDestroyNotify)symbol_job_free);
-    collector->roster = (struct roster){.loop = &collector->loop,
-                                        .database = collector->database,
-                                        .clock = collector->clock,
-                                        .on_change = on_roster_change,
-                                        .data = collector};
-    roster_init(&collector->roster);
-    collector->feeds = feeds_new(&collector->roster);
+    collector->producer_table = (struct producer_table){.loop = &collector->loop,
+                                                        .database = collector->database,
+                                                        .clock = collector->clock,
+                                                        .on_change = on_producer_table_change,
+                                                        .data = collector};
+    producer_table_init(&collector->producer_table);
+    collector->feeds = feeds_new(&collector->producer_table);
     pass_prepare(collector);
-    collector->listener =
-        listener_new(&collector->loop, home->producers, roster_handler(&collector->roster));
+    collector->listener = listener_new(&collector->loop, home->producers,
+                                       producer_table_handler(&collector->producer_table));
     uv_timer_start(&collector->timer, on_timer, QUIET_POLL_MS, 0);
     collector->thread = g_thread_new("collector", collector_run, collector);
     *out = STEAL(collector);
@@ -256,7 +256,7 @@ int collector_close(struct collector *collector, struct error *err) {
     g_mutex_clear(&collector->mutex);
     g_cond_clear(&collector->call_done);
     g_cond_clear(&collector->committed);
-    crew_free(collector->crew);
+    worker_pool_free(collector->worker_pool);
     fair_share_free(collector->fair_share);
     int result = collector->store_fails
                      ? error_set(err, -EIO, "the last events were not stored: %s",

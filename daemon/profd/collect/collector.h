@@ -3,25 +3,25 @@
  * the kernel and events in their rings. Other threads reach it only through collector_call(). */
 #pragma once
 
-#include "home.h"
-#include "maintain/upkeep.h"
+#include "maintain/maintenance.h"
+#include "runtime_dir.h"
 #include "storage/storage.h"
 
 struct collector;
 
 /* What a call sees, on the collector's thread. */
 struct collector_state {
-    struct roster *roster;
+    struct producer_table *producer_table;
     struct database *database;
     const char *store_trouble; /* why the last commit failed, or NULL */
     struct symbols *symbols;
-    struct upkeep *upkeep;
+    struct maintenance *maintenance;
     struct feeds *feeds;
     struct storage *storage;
 };
 
-/* Until upkeep_set_policy() there is no cap. So the collector calls apply for each store that it
- * takes up, before it reads an event: at the start, after a loss, or once it can write. */
+/* Until maintenance_set_policy() there is no cap. So the collector calls apply for each store that
+ * it takes up, before it reads an event: at the start, after a loss, or once it can write. */
 struct collector_settings {
     void (*apply)(const struct collector_state *state, void *data);
     void *data;
@@ -31,7 +31,7 @@ struct collector_settings {
 };
 
 /* Takes the home's socket for producers, on success. */
-int collector_new(struct collector **out, const struct home *home,
+int collector_new(struct collector **out, const struct runtime_dir *home,
                   struct collector_settings settings, struct error *err);
 /* Stores what has been written so far, and leaves the store as one file. Frees the collector,
  * and fails if the last events could not be stored. */

@@ -30,13 +30,13 @@ struct listener {
 struct connection {
     uv_poll_t poll;
     struct listener *listener;
-    struct greeting greeting;
+    struct hello_request hello_request;
     uint64_t deadline_ms;
     uint32_t ticket; /* in the descriptor store */
     GList link;
 };
 
-static int take_descriptors(struct greeting *greeting, struct msghdr *message) {
+static int take_descriptors(struct hello_request *hello_request, struct msghdr *message) {
     int fds[2] = {-1, -1}, count = 0;
     for (struct cmsghdr *part = CMSG_FIRSTHDR(message); part; part = CMSG_NXTHDR(message, part)) {
         for (size_t i = 0;
@@ -50,36 +50,36 @@ static int take_descriptors(struct greeting *greeting, struct msghdr *message) {
                 close(fd);
         }
     }
-    bool has_arena = greeting->hello.flags & HELLO_HAS_ARENA;
-    greeting->arena_fd = fds[!has_arena];
-    greeting->module_fd = fds[has_arena];
+    bool has_arena = hello_request->hello.flags & HELLO_HAS_ARENA;
+    hello_request->arena_fd = fds[!has_arena];
+    hello_request->module_fd = fds[has_arena];
     return count;
 }
 
-int greeting_receive(struct greeting *greeting, struct error *err) {
+int hello_request_receive(struct hello_request *hello_request, struct error *err) {
     union {
         char bytes[CMSG_SPACE(2 * sizeof(int))];
         struct cmsghdr header;
     } control;
-    struct hello *hello = &greeting->hello;
+    struct hello *hello = &hello_request->hello;
     *hello = (struct hello){0};
-    greeting->arena_fd = greeting->module_fd = -1;
+    hello_request->arena_fd = hello_request->module_fd = -1;
     struct iovec parts[] = {{hello, sizeof(*hello)},
-                            {&greeting->identity, sizeof(greeting->identity)}};
+                            {&hello_request->identity, sizeof(hello_request->identity)}};
     struct msghdr message = {.msg_iov = parts,
                              .msg_iovlen = G_N_ELEMENTS(parts),
                              .msg_control = &control,
                              .msg_controllen = sizeof(control)};
-    ssize_t length = recvmsg(greeting->socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    ssize_t length = recvmsg(hello_request->socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     /* The kernel looks at the queue and then at the peer, so it reports the end if the hello and
      * the close both come between the two. By then the queue can no longer change. */
     if (length == 0 && message.msg_controllen == 0) {
         message.msg_controllen = sizeof(control);
-        length = recvmsg(greeting->socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+        length = recvmsg(hello_request->socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     }
     if (length < 0)
         return errno == EAGAIN ? -EAGAIN : 0;
-    int n_fds = take_descriptors(greeting, &message);
+    int n_fds = take_descriptors(hello_request, &message);
     if (length == 0)
         return 0;
     if (hello->magic != HELLO_MAGIC)
@@ -89,7 +89,7 @@ int greeting_receive(struct greeting *greeting, struct error *err) {
             err, -EPROTONOSUPPORT,
             "its client speaks version %u, and this profd speaks version %d; upgrade profd",
             hello->version, HELLO_VERSION);
-    size_t identity_bytes = hello->flags & HELLO_HAS_IDENTITY ? sizeof(greeting->identity) : 0;
+    size_t identity_bytes = hello->flags & HELLO_HAS_IDENTITY ? sizeof(hello_request->identity) : 0;
     if ((size_t)length != sizeof(*hello) + identity_bytes || message.msg_flags & MSG_TRUNC)
         return error_set(err, -EINVAL, "its hello has the wrong length");
     if (message.msg_flags & MSG_CTRUNC ||
@@ -100,46 +100,46 @@ int greeting_receive(struct greeting *greeting, struct error *err) {
 }
 
 /* Without kcmp(), systemd takes the pidfds of an older kernel for one, and keeps only the first. */
-static int reopen_pidfd(const struct greeting *greeting) {
-    if (greeting->is_gone)
+static int reopen_pidfd(const struct hello_request *hello_request) {
+    if (hello_request->is_gone)
         return -ESRCH;
-    int fd = greeting->pidfd >= 0 ? fcntl(greeting->pidfd, F_DUPFD_CLOEXEC, 0)
-                                  : (int)syscall(SYS_pidfd_open, greeting->pid, 0);
+    int fd = hello_request->pidfd >= 0 ? fcntl(hello_request->pidfd, F_DUPFD_CLOEXEC, 0)
+                                       : (int)syscall(SYS_pidfd_open, hello_request->pid, 0);
     return fd < 0 ? -errno : fd;
 }
 
-int greeting_open_pidfd(const struct greeting *greeting) {
-    if (greeting->socket < 0)
-        return reopen_pidfd(greeting);
+int hello_request_open_pidfd(const struct hello_request *hello_request) {
+    if (hello_request->socket < 0)
+        return reopen_pidfd(hello_request);
     int fd = -1;
     socklen_t length = sizeof(fd);
     /* The socket's own cannot be of a later process with the same number; older kernels lack it. */
-    if (getsockopt(greeting->socket, SOL_SOCKET, SO_PEERPIDFD, &fd, &length) == 0)
+    if (getsockopt(hello_request->socket, SOL_SOCKET, SO_PEERPIDFD, &fd, &length) == 0)
         return fd;
     if (errno == ENOPROTOOPT)
-        fd = (int)syscall(SYS_pidfd_open, greeting->pid, 0);
+        fd = (int)syscall(SYS_pidfd_open, hello_request->pid, 0);
     return fd < 0 ? -errno : fd;
 }
 
-bool greeting_can_be_watched(const struct greeting *greeting) {
-    if (greeting->pid != 0 || greeting->socket < 0)
+bool hello_request_can_be_watched(const struct hello_request *hello_request) {
+    if (hello_request->pid != 0 || hello_request->socket < 0)
         return true;
     CLEANUP(close) int fd = -1;
-    return getsockopt(greeting->socket, SOL_SOCKET, SO_PEERPIDFD, &fd, &(socklen_t){sizeof(fd)}) ==
-               0 ||
+    return getsockopt(hello_request->socket, SOL_SOCKET, SO_PEERPIDFD, &fd,
+                      &(socklen_t){sizeof(fd)}) == 0 ||
            errno != ENOPROTOOPT;
 }
 
 /* Returns false if the hello has not come yet. */
-static bool hear(struct listener *listener, struct greeting *greeting) {
+static bool hear(struct listener *listener, struct hello_request *hello_request) {
     struct error err;
-    int result = greeting_receive(greeting, &err);
+    int result = hello_request_receive(hello_request, &err);
     if (result > 0)
-        listener->handler.greet(listener->handler.data, greeting);
+        listener->handler.greet(listener->handler.data, hello_request);
     else if (result < 0 && result != -EAGAIN)
-        listener->handler.refuse(listener->handler.data, greeting, err.text);
-    close_cleanup(&greeting->arena_fd);
-    close_cleanup(&greeting->module_fd);
+        listener->handler.refuse(listener->handler.data, hello_request, err.text);
+    close_cleanup(&hello_request->arena_fd);
+    close_cleanup(&hello_request->module_fd);
     return result != -EAGAIN;
 }
 
@@ -158,23 +158,23 @@ static void connection_on_closed(uv_handle_t *handle) {
 
 static void connection_close(struct connection *connection) {
     g_queue_unlink(&connection->listener->silent, &connection->link);
-    count_silent(connection->listener, connection->greeting.uid, -1);
+    count_silent(connection->listener, connection->hello_request.uid, -1);
     uv_close((uv_handle_t *)&connection->poll, connection_on_closed);
-    close(connection->greeting.socket);
+    close(connection->hello_request.socket);
     descriptor_store_release_connection(connection->ticket);
 }
 
 static void give_up_on(struct connection *connection, const char *reason) {
     struct listener *listener = connection->listener;
-    if (!hear(listener, &connection->greeting))
-        listener->handler.refuse(listener->handler.data, &connection->greeting, reason);
+    if (!hear(listener, &connection->hello_request))
+        listener->handler.refuse(listener->handler.data, &connection->hello_request, reason);
     connection_close(connection);
 }
 
 static void connection_on_readable(uv_poll_t *poll, int status, int events) {
     (void)events;
     struct connection *connection = poll->data;
-    if (hear(connection->listener, &connection->greeting) || status < 0)
+    if (hear(connection->listener, &connection->hello_request) || status < 0)
         connection_close(connection);
 }
 
@@ -196,23 +196,23 @@ static void listener_on_timer(uv_timer_t *timer) {
 static void drop_oldest(struct listener *listener, uid_t uid) {
     for (GList *link = listener->silent.head; link; link = link->next) {
         struct connection *connection = link->data;
-        if (connection->greeting.uid != uid)
+        if (connection->hello_request.uid != uid)
             continue;
         give_up_on(connection, "its user has too many silent connections");
         return;
     }
 }
 
-static void wait_for_hello(struct listener *listener, const struct greeting *greeting,
+static void wait_for_hello(struct listener *listener, const struct hello_request *hello_request,
                            uint32_t ticket) {
-    if (count_silent(listener, greeting->uid, 0) >=
+    if (count_silent(listener, hello_request->uid, 0) >=
         MIN(MAX_SILENT_PER_UID, sysconf(_SC_OPEN_MAX) / 4))
-        drop_oldest(listener, greeting->uid);
+        drop_oldest(listener, hello_request->uid);
     struct connection *connection = g_new0(struct connection, 1);
-    if (uv_poll_init(listener->poll.loop, &connection->poll, greeting->socket) != 0) {
-        listener->handler.refuse(listener->handler.data, greeting,
+    if (uv_poll_init(listener->poll.loop, &connection->poll, hello_request->socket) != 0) {
+        listener->handler.refuse(listener->handler.data, hello_request,
                                  "its connection cannot be watched");
-        close(greeting->socket);
+        close(hello_request->socket);
         descriptor_store_release_connection(ticket);
         g_free(connection);
         return;
@@ -220,9 +220,9 @@ static void wait_for_hello(struct listener *listener, const struct greeting *gre
     connection->poll.data = connection->link.data = connection;
     connection->listener = listener;
     connection->ticket = ticket;
-    connection->greeting = *greeting;
+    connection->hello_request = *hello_request;
     connection->deadline_ms = uv_now(listener->poll.loop) + SILENCE_MS;
-    count_silent(listener, greeting->uid, 1);
+    count_silent(listener, hello_request->uid, 1);
     g_queue_push_tail_link(&listener->silent, &connection->link);
     uv_poll_start(&connection->poll, UV_READABLE, connection_on_readable);
     if (!uv_is_active((uv_handle_t *)&listener->timer))
@@ -234,7 +234,8 @@ static void hear_silent(struct listener *listener, pid_t pid) {
     for (GList *link = listener->silent.head, *next; link; link = next) {
         next = link->next;
         struct connection *connection = link->data;
-        if ((pid < 0 || connection->greeting.pid == pid) && hear(listener, &connection->greeting))
+        if ((pid < 0 || connection->hello_request.pid == pid) &&
+            hear(listener, &connection->hello_request))
             connection_close(connection);
     }
 }
@@ -242,11 +243,11 @@ static void hear_silent(struct listener *listener, pid_t pid) {
 static void take_connection(struct listener *listener, int socket, uint32_t ticket) {
     struct ucred peer = {.uid = (uid_t)-1};
     getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
-    struct greeting greeting = {.pid = peer.pid, .uid = peer.uid, .socket = socket};
+    struct hello_request hello_request = {.pid = peer.pid, .uid = peer.uid, .socket = socket};
     /* A program's hellos are heard in order: one with only a module needs the arena known. */
     hear_silent(listener, peer.pid);
-    if (!hear(listener, &greeting)) {
-        wait_for_hello(listener, &greeting,
+    if (!hear(listener, &hello_request)) {
+        wait_for_hello(listener, &hello_request,
                        ticket ? ticket : descriptor_store_hold_connection(socket));
         return;
     }

@@ -11,7 +11,7 @@
 #include <uv.h>
 
 /* The pid and uid are the kernel's word. A receiver that keeps a descriptor sets it to -1. */
-struct greeting {
+struct hello_request {
     struct hello hello;
     struct arena_identity identity; /* with HELLO_HAS_IDENTITY; not yet checked */
     pid_t pid;
@@ -23,9 +23,9 @@ struct greeting {
 };
 
 struct listener_handler {
-    void (*greet)(void *data, struct greeting *greeting);
-    /* @greeting is NULL if the senders are unknown. */
-    void (*refuse)(void *data, const struct greeting *greeting, const char *reason);
+    void (*greet)(void *data, struct hello_request *hello_request);
+    /* @hello_request is NULL if the senders are unknown. */
+    void (*refuse)(void *data, const struct hello_request *hello_request, const char *reason);
     void *data;
 };
 
@@ -45,8 +45,8 @@ void listener_sweep(struct listener *listener);
 
 /* Reads the hello from a connected socket. Returns 1, 0 if the peer left without one, or -errno:
  * -EAGAIN if it has not come yet. The caller closes the descriptors in any case. */
-int greeting_receive(struct greeting *greeting, struct error *err);
+int hello_request_receive(struct hello_request *hello_request, struct error *err);
 /* False for a sender outside our pid namespace, on a kernel that gives no pidfd for those. */
-bool greeting_can_be_watched(const struct greeting *greeting);
+bool hello_request_can_be_watched(const struct hello_request *hello_request);
 /* A pidfd for the sender, or -errno, as when it is gone or cannot be seen from here. */
-int greeting_open_pidfd(const struct greeting *greeting);
+int hello_request_open_pidfd(const struct hello_request *hello_request);

@@ -15,11 +15,11 @@ enum {
 #define FOLLOWED_COMMIT_AGE_NS INT64_C(15000000)
 
 struct collector_state pass_state(struct collector *collector) {
-    return (struct collector_state){&collector->roster,
+    return (struct collector_state){&collector->producer_table,
                                     collector->database,
                                     collector->store_fails ? collector->store_error.text : NULL,
                                     collector->symbols,
-                                    collector->upkeep,
+                                    collector->maintenance,
                                     collector->feeds,
                                     collector->storage};
 }
@@ -34,7 +34,7 @@ static void announce_commit(struct collector *collector) {
 static void write_names(struct collector *collector) {
     for (struct symbol_job *job; (job = symbols_take_done(collector->symbols));) {
         g_ptr_array_add(collector->named, job);
-        POINTERS_FOR_EACH(struct producer, producer, collector->roster.producers)
+        POINTERS_FOR_EACH(struct producer, producer, collector->producer_table.producers)
             if (producer->id == job->process)
                 producer_learn_names(producer, job);
     }
@@ -50,7 +50,7 @@ static void write_names(struct collector *collector) {
 }
 
 void pass_commit(struct collector *collector) {
-    GPtrArray *producers = collector->roster.producers;
+    GPtrArray *producers = collector->producer_table.producers;
     database_begin_writing(collector->database);
     POINTERS_FOR_EACH(struct producer, producer, producers) {
         if (!producer->batch)
@@ -59,7 +59,7 @@ void pass_commit(struct collector *collector) {
         producer_write_batch(producer, collector->database, collector->clock);
         producer->work_ns += clock_now() - start;
     }
-    MAP_FOR_EACH(const struct missing_process, missing, collector->roster.missing)
+    MAP_FOR_EACH(const struct missing_process, missing, collector->producer_table.missing)
         process_rows_add_missing(collector->database, collector->clock, missing);
     write_names(collector);
     bool failed_before = collector->store_fails;
@@ -73,7 +73,7 @@ void pass_commit(struct collector *collector) {
     if (failed_before)
         log_line("the store can be written again");
     g_ptr_array_set_size(collector->named, 0);
-    g_hash_table_remove_all(collector->roster.missing);
+    g_hash_table_remove_all(collector->producer_table.missing);
     int64_t now = clock_now();
     POINTERS_FOR_EACH(struct producer, producer, producers)
         if (producer->batch)
@@ -83,7 +83,7 @@ void pass_commit(struct collector *collector) {
 
 /* Also while commits fail: on a full disk, retention may be what makes room. */
 void pass_keep_up(struct collector *collector) {
-    collector->upkeep_wait_ms = upkeep_run(collector->upkeep);
+    collector->maintenance_wait_ms = maintenance_run(collector->maintenance);
 }
 
 uint64_t pass_commit_threshold(const struct producer *producer) {
@@ -98,7 +98,8 @@ static bool is_due(struct producer *producer, int64_t now, bool syncing, bool fo
     if (syncing)
         producer_note_owed(producer);
     if (!producer->ending)
-        producer->has_news |= vitals_sample(&producer->vitals, producer->pid, producer->drain, now);
+        producer->has_news |=
+            proc_metrics_sample(&producer->vitals, producer->pid, producer->drain, now);
     if (producer->owes_events || producer->ending || backlog >= pass_commit_threshold(producer))
         return true;
     if (!producer->wants_commit &&
@@ -119,7 +120,7 @@ static void make_batch(void *data) {
 
 static void commit_and_keep_up(struct collector *collector) {
     pass_commit(collector);
-    quota_enforce(collector->roster.producers);
+    quota_enforce(collector->producer_table.producers);
     pass_keep_up(collector);
 }
 
@@ -133,7 +134,7 @@ static int compare_commit_times(const void *a, const void *b) {
 static GPtrArray *find_due(struct collector *collector, bool syncing) {
     GPtrArray *due = g_ptr_array_new();
     bool followed = atomic_load(&collector->followers);
-    POINTERS_FOR_EACH(struct producer, producer, collector->roster.producers) {
+    POINTERS_FOR_EACH(struct producer, producer, collector->producer_table.producers) {
         int64_t now = clock_now();
         if (collector->store_fails || producer->is_finished ||
             !is_due(producer, now, syncing, followed))
@@ -151,7 +152,8 @@ static GPtrArray *find_due(struct collector *collector, bool syncing) {
  * own state alone. Quiet ones share a commit, and may leave @uncommitted bytes to a later one. */
 static void read_round(struct collector *collector, GPtrArray *round, uint64_t *uncommitted) {
     g_autoptr(GPtrArray) busy = g_ptr_array_new();
-    uint64_t batch_bytes = MIN((uint64_t)COMMIT_BYTES, upkeep_batch_bytes(collector->upkeep));
+    uint64_t batch_bytes =
+        MIN((uint64_t)COMMIT_BYTES, maintenance_batch_bytes(collector->maintenance));
     POINTERS_FOR_EACH(struct producer, producer, round) {
         producer->batch_bytes = batch_bytes;
         if (producer->unread >= BUSY_BYTES) {
@@ -166,7 +168,8 @@ static void read_round(struct collector *collector, GPtrArray *round, uint64_t *
         }
     }
     for (guint at = 0; at < busy->len && !collector->store_fails; at += BUSY_AT_ONCE) {
-        crew_run(collector->crew, busy->pdata + at, MIN(busy->len - at, (guint)BUSY_AT_ONCE));
+        worker_pool_run(collector->worker_pool, busy->pdata + at,
+                        MIN(busy->len - at, (guint)BUSY_AT_ONCE));
         commit_and_keep_up(collector);
         *uncommitted = 0;
     }
@@ -193,7 +196,7 @@ static void read_due(struct collector *collector, bool syncing) {
 }
 
 static void remove_finished(struct collector *collector) {
-    GPtrArray *producers = collector->roster.producers;
+    GPtrArray *producers = collector->producer_table.producers;
     for (guint i = producers->len; i-- > 0;) {
         struct producer *producer = producers->pdata[i];
         if (!producer->is_finished || producer->batch)
@@ -201,27 +204,27 @@ static void remove_finished(struct collector *collector) {
         /* A forked child may hold the descriptor for a long time yet. */
         if (strcmp(producer->ending, PROCESS_INCOMPLETE) != 0)
             arena_view_discard(producer->view);
-        roster_remove(&collector->roster, producer);
+        producer_table_remove(&collector->producer_table, producer);
     }
     atomic_store(&collector->has_producers,
                  producers->len > 0 || !feeds_are_idle(collector->feeds));
 }
 
-static void renew_upkeep(struct collector *collector) {
-    upkeep_free(collector->upkeep);
-    collector->upkeep = upkeep_new(&collector->roster, collector->feeds, collector->symbols,
-                                   collector->storage->checkpointer);
+static void renew_maintenance(struct collector *collector) {
+    maintenance_free(collector->maintenance);
+    collector->maintenance = maintenance_new(&collector->producer_table, collector->feeds,
+                                             collector->symbols, collector->storage->checkpointer);
 }
 
 /* Nothing may be left that has an id of the lost store. */
 static void forget_store(struct collector *collector) {
-    roster_forget_stored(&collector->roster);
+    producer_table_forget_stored(&collector->producer_table);
     feeds_forget_stored(collector->feeds);
     symbols_wait(collector->symbols);
     for (struct symbol_job *job; (job = symbols_take_done(collector->symbols));)
         symbol_job_free(job);
     g_ptr_array_set_size(collector->named, 0);
-    renew_upkeep(collector);
+    renew_maintenance(collector);
     announce_commit(collector);
 }
 
@@ -239,14 +242,14 @@ static void tend_store(struct collector *collector) {
     if (storage->losses > losses)
         forget_store(collector);
     if (storage_is_taken_up(storage) && (!was_taken_up || storage->losses > losses)) {
-        renew_upkeep(collector);
+        renew_maintenance(collector);
         apply_settings(collector);
     }
 }
 
 void pass_run(struct collector *collector, bool syncing) {
     tend_store(collector);
-    GPtrArray *producers = collector->roster.producers;
+    GPtrArray *producers = collector->producer_table.producers;
     bool any_ending = false;
     POINTERS_FOR_EACH(struct producer, producer, producers) {
         if (syncing || clock_now() - producer->seen_alive > LIFE_CHECK_NS)
@@ -262,21 +265,21 @@ void pass_run(struct collector *collector, bool syncing) {
         pass_commit(collector);
     atomic_store(&collector->has_passed, true);
     read_due(collector, syncing);
-    bool waiting =
-        symbols_have_done(collector->symbols) || g_hash_table_size(collector->roster.missing) > 0;
+    bool waiting = symbols_have_done(collector->symbols) ||
+                   g_hash_table_size(collector->producer_table.missing) > 0;
     POINTERS_FOR_EACH(const struct producer, producer, producers)
         waiting |= producer->batch != NULL;
     if (waiting && !collector->store_fails)
         pass_commit(collector);
     if (feeds_pass(collector->feeds, syncing, atomic_load(&collector->followers)))
         announce_commit(collector);
-    quota_enforce(collector->roster.producers);
+    quota_enforce(collector->producer_table.producers);
     remove_finished(collector);
     pass_keep_up(collector);
 }
 
 bool pass_owes_events(const struct collector *collector) {
-    POINTERS_FOR_EACH(const struct producer, producer, collector->roster.producers)
+    POINTERS_FOR_EACH(const struct producer, producer, collector->producer_table.producers)
         if (producer->owes_events ||
             (producer->ending && !producer->is_finished && (producer->broken || !producer->unread)))
             return !collector->store_fails;
@@ -284,9 +287,9 @@ bool pass_owes_events(const struct collector *collector) {
 }
 
 void pass_prepare(struct collector *collector) {
-    collector->crew = crew_new(make_batch, BUSY_AT_ONCE);
+    collector->worker_pool = worker_pool_new(make_batch, BUSY_AT_ONCE);
     collector->fair_share = fair_share_new();
-    renew_upkeep(collector);
+    renew_maintenance(collector);
     /* Before the first pass, which would read the backlog of a restart with no cap or quota. */
     if (storage_is_taken_up(collector->storage))
         apply_settings(collector);

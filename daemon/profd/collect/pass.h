@@ -4,8 +4,8 @@
 #pragma once
 
 #include "collect/collector.h"
-#include "collect/crew.h"
 #include "collect/fair_share.h"
+#include "collect/worker_pool.h"
 #include "sample/receive/feeds.h"
 
 struct collector {
@@ -20,13 +20,13 @@ struct collector {
     struct clock *clock;
     struct symbols *symbols;
     struct listener *listener;
-    struct roster roster;
+    struct producer_table producer_table;
     GPtrArray *named; /* finished symbol jobs, not yet committed */
-    struct crew *crew;
+    struct worker_pool *worker_pool;
     struct fair_share *fair_share;
     bool is_behind; /* the last pass ended with producers still waiting */
-    uint64_t upkeep_wait_ms;
-    struct upkeep *upkeep;
+    uint64_t maintenance_wait_ms;
+    struct maintenance *maintenance;
     struct feeds *feeds;
     bool store_fails;
     struct error store_error;
@@ -41,7 +41,7 @@ struct collector {
     atomic_int followers;
 };
 
-/* Call it once, when the storage, roster, feeds and symbols are there. */
+/* Call it once, when the storage, producer table, feeds and symbols are there. */
 void pass_prepare(struct collector *collector);
 /* With @syncing, all that is in the rings now becomes owed to a viewer; see pass_owes_events(). */
 void pass_run(struct collector *collector, bool syncing);

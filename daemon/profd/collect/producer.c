@@ -66,13 +66,13 @@ static int take_up(struct producer *producer, struct database *database, struct 
     return 1;
 }
 
-int producer_new(struct producer **out, struct greeting *greeting, struct database *database,
-                 const struct clock *clock, struct error *err) {
+int producer_new(struct producer **out, struct hello_request *hello_request,
+                 struct database *database, const struct clock *clock, struct error *err) {
     CLEANUP(producer_free) struct producer *producer = g_new(struct producer, 1);
-    int pidfd = greeting_open_pidfd(greeting);
+    int pidfd = hello_request_open_pidfd(hello_request);
     *producer = (struct producer){
-        .pid = greeting->pid,
-        .uid = greeting->uid,
+        .pid = hello_request->pid,
+        .uid = hello_request->uid,
         .pidfd = MAX(pidfd, -1),
         .builder = builder_new(),
         .modules = map_new(close_module),
@@ -85,8 +85,8 @@ int producer_new(struct producer **out, struct greeting *greeting, struct databa
         pidfd == -ENOSYS || pidfd == -EPERM)
         return error_set(err, pidfd, "the daemon cannot watch it with a pidfd: %s",
                          g_strerror(-pidfd));
-    TRY(arena_view_new(&producer->view, steal_fd(&greeting->arena_fd), err));
-    if (producer->view->identity.id != greeting->hello.arena_id)
+    TRY(arena_view_new(&producer->view, steal_fd(&hello_request->arena_fd), err));
+    if (producer->view->identity.id != hello_request->hello.arena_id)
         return error_set(err, -EINVAL, "its hello and its arena have different ids");
     producer->drain = drain_new(producer->view, producer->builder, clock);
     int readable;
@@ -95,12 +95,12 @@ int producer_new(struct producer **out, struct greeting *greeting, struct databa
     return 0;
 }
 
-void producer_add_module(struct producer *producer, struct greeting *greeting) {
+void producer_add_module(struct producer *producer, struct hello_request *hello_request) {
     if (g_hash_table_size(producer->modules) >= ARENA_MAX_MODULES * (1 + DEBUG_PATHS) ||
-        map_get(producer->modules, greeting->hello.module))
+        map_get(producer->modules, hello_request->hello.module))
         return;
-    map_set(producer->modules, greeting->hello.module,
-            GINT_TO_POINTER(steal_fd(&greeting->module_fd) + 1));
+    map_set(producer->modules, hello_request->hello.module,
+            GINT_TO_POINTER(steal_fd(&hello_request->module_fd) + 1));
     producer->wants_commit = producer->has_news = true;
 }
 
@@ -219,7 +219,7 @@ void producer_make_batch(struct producer *producer, int64_t now) {
                               drain_read(producer->drain, producer->batch_bytes, &err) < 0))
         producer_cut_off(producer, err.text);
     if (producer->threads_want_names)
-        vitals_name_threads(producer->pid, producer->drain);
+        proc_metrics_name_threads(producer->pid, producer->drain);
     producer->threads_want_names = false;
     producer->unread = backlog_of(producer);
     producer->owes_events &= producer->unread && !drain_is_past_mark(producer->drain);
@@ -298,7 +298,8 @@ void producer_batch_committed(struct producer *producer, struct symbols *symbols
     producer->committed = now;
     producer->losses_stored =
         producer->progress.pending_losses ? sum_losses(producer->progress.pending_losses) : 0;
-    meter_count(&producer->meter, producer->batch, producer->drain, producer->losses_stored, now);
+    producer_stats_count(&producer->producer_stats, producer->batch, producer->drain,
+                         producer->losses_stored, now);
     forget_batch(producer);
     drain_release(producer->drain);
     if (producer->drain->sites.addresses->len > 0)

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "collect/listener.h"
-#include "collect/meter.h"
-#include "collect/vitals.h"
+#include "collect/proc_metrics.h"
+#include "collect/producer_stats.h"
 #include "store/write/writer.h"
 #include "symbols/symbols.h"
 
@@ -24,8 +24,8 @@ struct producer {
     struct arena_view *view;
     struct builder *builder;
     struct drain *drain;
-    struct vitals vitals;
-    struct meter meter;
+    struct proc_metrics vitals;
+    struct producer_stats producer_stats;
     GHashTable *modules;        /* descriptors + 1 of modules and debug files, by id */
     GHashTable *function_names; /* by the arena's id, for rules */
     size_t function_name_bytes;
@@ -49,14 +49,15 @@ struct producer {
     int64_t lead_ns;      /* how much more time it has had than its user's other producers */
 };
 
-/* Takes the greeting's arena. Returns 0 and NULL for an arena that has nothing more to give. */
-int producer_new(struct producer **out, struct greeting *greeting, struct database *database,
-                 const struct clock *clock, struct error *err);
+/* Takes the hello request's arena. Returns 0 and NULL for an arena that has nothing more to give.
+ */
+int producer_new(struct producer **out, struct hello_request *hello_request,
+                 struct database *database, const struct clock *clock, struct error *err);
 void producer_free(struct producer *producer);
 DEFINE_CLEANUP(struct producer *, producer_free)
 
-/* Takes the greeting's module. */
-void producer_add_module(struct producer *producer, struct greeting *greeting);
+/* Takes the hello request's module. */
+void producer_add_module(struct producer *producer, struct hello_request *hello_request);
 bool producer_is_dead(const struct producer *producer);
 /* Ends the producer if its process has ended. */
 void producer_check_death(struct producer *producer);

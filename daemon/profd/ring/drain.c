@@ -3,7 +3,7 @@
 #include "base/compress.h"
 #include "base/map.h"
 #include "proto/record.h"
-#include "ring/records.h"
+#include "ring/record_decoder.h"
 
 #include <errno.h>
 
@@ -96,8 +96,8 @@ static int64_t read_ring(struct drain *drain, struct ring_cursor *ring, int64_t 
             return error_set(err, -EINVAL, "a ring runs through block %u, which does not exist",
                              ring->block);
         int outcome;
-        TRY(outcome = records_read(drain, ring, words, bytes / 8, err));
-        if (outcome == RECORDS_WAIT_FOR_FIBER || turn_is_over(drain, deadline))
+        TRY(outcome = record_decoder_read(drain, ring, words, bytes / 8, err));
+        if (outcome == RECORD_DECODER_WAIT_FOR_FIBER || turn_is_over(drain, deadline))
             break;
     }
     return (int64_t)(ring->position - start);

@@ -1,8 +1,8 @@
 #include "sample/sampler.h"
 
 #include "ring/clock.h"
+#include "sample/process_tracker.h"
 #include "sample/stacks.h"
-#include "sample/witness.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -111,10 +111,11 @@ static void report(struct sampler *sampler, struct bytes *notices, int64_t until
     *notices = (struct bytes){0};
 }
 
-static void watch(struct sampler *sampler, struct perf_rings *rings, struct code_files *files,
+static void watch(struct sampler *sampler, struct perf_rings *rings, struct mapped_files *files,
                   int64_t started) {
     CLEANUP(bytes_clear) struct bytes notices = {0};
-    struct witness *witness = witness_new(&sampler->settings, files, &notices, started);
+    struct process_tracker *process_tracker =
+        process_tracker_new(&sampler->settings, files, &notices, started);
     uint64_t serial = 0;
     int64_t read_until = started, reported = started;
     for (int quiet_polls = 0; !atomic_load(&sampler->is_unwanted);) {
@@ -128,18 +129,18 @@ static void watch(struct sampler *sampler, struct perf_rings *rings, struct code
         bool is_asked = hear_daemon(sampler, &serial);
         int64_t now = clock_now();
         size_t length_before = notices.length;
-        uint64_t lost = perf_rings_read(rings, now, witness_take, witness);
+        uint64_t lost = perf_rings_read(rings, now, process_tracker_take, process_tracker);
         if (lost)
-            witness_lose(witness, lost, read_until, now);
+            process_tracker_lose(process_tracker, lost, read_until, now);
         read_until = now;
         quiet_polls = notices.length > length_before ? 0 : MIN(quiet_polls + 1, QUIET_AFTER_POLLS);
-        bool is_done = witness_is_done(witness);
+        bool is_done = process_tracker_is_done(process_tracker);
         if (is_asked || is_done || notices.length >= REPORT_BYTES || now - reported >= REPORT_NS)
             report(sampler, &notices, reported = now, serial);
         if (is_done)
             break;
     }
-    witness_free(witness);
+    process_tracker_free(process_tracker);
 }
 
 static bool parse_settings(int argc, char **argv, struct sampling_settings *settings) {
@@ -178,7 +179,7 @@ int sampler_main(int argc, char **argv) {
     int64_t started = clock_now();
     if (send(STDIN_FILENO, &verdict, sizeof(verdict), MSG_NOSIGNAL) < 0 || verdict.failure)
         return 2;
-    struct code_files *files = code_files_new();
+    struct mapped_files *files = mapped_files_new();
     sampler.reports = g_async_queue_new();
     GThread *namer = g_thread_new("namer", run_namer, &sampler);
     watch(&sampler, rings, files, started);
@@ -186,6 +187,6 @@ int sampler_main(int argc, char **argv) {
     g_async_queue_push(sampler.reports, &sampler);
     g_thread_join(namer);
     g_async_queue_unref(sampler.reports);
-    code_files_free(files);
+    mapped_files_free(files);
     return 0;
 }

@@ -2,7 +2,7 @@
  * and feeds the daemon; see stream/sampler_feed.h. The kernel holds it to the rights of whoever
  * started it.
  *
- *     kernel -> perf_rings -> witness -> (a queue) -> stacks -> feed
+ *     kernel -> perf_rings -> process tracker -> (a queue) -> stacks -> feed
  *                                                       |
  *                                                symbol_cache <-> elf_worker
  *

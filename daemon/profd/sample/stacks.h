@@ -2,7 +2,7 @@
  * mapped at the time. */
 #pragma once
 
-#include "sample/code_files.h"
+#include "sample/mapped_files.h"
 #include "sample/perf_rings.h"
 #include "symbols/symbol_cache.h"
 

@@ -1,6 +1,6 @@
 #include "serve/following.h"
 
-#include "serve/turns.h"
+#include "serve/decode_slots.h"
 #include "stream/subscription.h"
 #include "table/packed_table.h"
 
@@ -27,12 +27,12 @@ static void count_follower(struct follower *follower, bool is_counted) {
 /* Around anything that may wait. */
 static void step_aside(struct follower *follower) {
     if (follower->has_turn)
-        turns_give_back();
+        decode_slots_give_back();
     follower->has_turn = false;
 }
 
 static void step_in(struct follower *follower) {
-    follower->has_turn = follower->reads_events && turns_take();
+    follower->has_turn = follower->reads_events && decode_slots_take();
     follower->turn_ends_us = g_get_monotonic_time() + TURN_US;
 }
 

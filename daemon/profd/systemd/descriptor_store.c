@@ -18,7 +18,7 @@ enum { NAME_BYTES = 32, MAX_CONNECTIONS = 256 };
 
 struct numbered_fd {
     uint32_t id;
-    int fd; /* only between adoption and replay, as are a greeting's */
+    int fd; /* only between adoption and replay, as are a hello request's */
 };
 
 struct held {
@@ -26,7 +26,7 @@ struct held {
     char name[NAME_BYTES];
     int n_fds;
     GArray *modules;
-    struct greeting greeting;
+    struct hello_request hello_request;
 };
 
 static struct {
@@ -40,16 +40,17 @@ static struct {
 
 static struct held *held_new(uint32_t serial) {
     struct held *held = g_new(struct held, 1);
-    *held = (struct held){.serial = serial,
-                          .modules = g_array_new(FALSE, FALSE, sizeof(struct numbered_fd)),
-                          .greeting = {.socket = -1, .arena_fd = -1, .module_fd = -1, .pidfd = -1}};
+    *held = (struct held){
+        .serial = serial,
+        .modules = g_array_new(FALSE, FALSE, sizeof(struct numbered_fd)),
+        .hello_request = {.socket = -1, .arena_fd = -1, .module_fd = -1, .pidfd = -1}};
     store.next_serial = MAX(store.next_serial, serial + 1);
     return held;
 }
 
 static void close_adopted(struct held *held) {
-    close_cleanup(&(int){steal_fd(&held->greeting.arena_fd)});
-    close_cleanup(&(int){steal_fd(&held->greeting.pidfd)});
+    close_cleanup(&(int){steal_fd(&held->hello_request.arena_fd)});
+    close_cleanup(&(int){steal_fd(&held->hello_request.pidfd)});
     ARRAY_FOR_EACH(struct numbered_fd, module, held->modules)
         close_cleanup(&(int){steal_fd(&module->fd)});
 }
@@ -120,9 +121,9 @@ static bool is_plain_file(int fd) {
            fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-void descriptor_store_hold_arena(const struct greeting *greeting) {
-    if (!store.by_arena || greeting->socket < 0 || find_held(greeting->hello.arena_id) ||
-        fcntl(greeting->arena_fd, F_GET_SEALS) < 0)
+void descriptor_store_hold_arena(const struct hello_request *hello_request) {
+    if (!store.by_arena || hello_request->socket < 0 || find_held(hello_request->hello.arena_id) ||
+        fcntl(hello_request->arena_fd, F_GET_SEALS) < 0)
         return;
     if (store.n_fds + 2 > DESCRIPTOR_STORE_CAPACITY) {
         if (!store.said_full)
@@ -131,13 +132,13 @@ void descriptor_store_hold_arena(const struct greeting *greeting) {
         store.said_full = true;
         return;
     }
-    CLEANUP(close) int pidfd = greeting_open_pidfd(greeting);
+    CLEANUP(close) int pidfd = hello_request_open_pidfd(hello_request);
     struct held *held = held_new(store.next_serial);
     held->n_fds = pidfd < 0 ? 1 : 2;
     g_snprintf(held->name, sizeof(held->name), "%c%x-%x-%x", pidfd < 0 ? 'd' : 'a', held->serial,
-               greeting->uid, (unsigned)greeting->pid);
-    if (add(held->name, (const int[]){greeting->arena_fd, pidfd}, held->n_fds))
-        map_set(store.by_arena, greeting->hello.arena_id, held);
+               hello_request->uid, (unsigned)hello_request->pid);
+    if (add(held->name, (const int[]){hello_request->arena_fd, pidfd}, held->n_fds))
+        map_set(store.by_arena, hello_request->hello.arena_id, held);
     else
         held_free(held);
 }
@@ -228,39 +229,41 @@ bool descriptor_store_adopt(int fd, const char *name) {
         return true;
     }
     g_strlcpy(held->name, name, sizeof(held->name));
-    held->greeting.uid = numbers[1];
-    held->greeting.pid = (pid_t)numbers[2];
-    held->greeting.is_gone = name[0] == 'd';
-    int *place = fcntl(fd, F_GET_SEALS) >= 0 ? &held->greeting.arena_fd : &held->greeting.pidfd;
+    held->hello_request.uid = numbers[1];
+    held->hello_request.pid = (pid_t)numbers[2];
+    held->hello_request.is_gone = name[0] == 'd';
+    int *place =
+        fcntl(fd, F_GET_SEALS) >= 0 ? &held->hello_request.arena_fd : &held->hello_request.pidfd;
     close_cleanup(place);
     *place = fd;
     return true;
 }
 
-static bool replay(struct held *held, bool (*greet)(void *data, struct greeting *greeting),
-                   void *data) {
-    struct greeting *greeting = &held->greeting;
-    uint64_t *id = &greeting->hello.arena_id;
-    if (pread(greeting->arena_fd, id, sizeof(*id), offsetof(struct arena_identity, id)) !=
+static bool replay(struct held *held,
+                   bool (*greet)(void *data, struct hello_request *hello_request), void *data) {
+    struct hello_request *hello_request = &held->hello_request;
+    uint64_t *id = &hello_request->hello.arena_id;
+    if (pread(hello_request->arena_fd, id, sizeof(*id), offsetof(struct arena_identity, id)) !=
             sizeof(*id) ||
-        find_held(*id) || !greet(data, greeting))
+        find_held(*id) || !greet(data, hello_request))
         return false;
     ARRAY_FOR_EACH(struct numbered_fd, module, held->modules) {
-        greeting->hello.module = module->id;
-        greeting->module_fd = module->fd;
-        greet(data, greeting);
-        module->fd = steal_fd(&greeting->module_fd);
+        hello_request->hello.module = module->id;
+        hello_request->module_fd = module->fd;
+        greet(data, hello_request);
+        module->fd = steal_fd(&hello_request->module_fd);
     }
     return true;
 }
 
-void descriptor_store_replay(bool (*greet)(void *data, struct greeting *greeting), void *data) {
+void descriptor_store_replay(bool (*greet)(void *data, struct hello_request *hello_request),
+                             void *data) {
     for (GTreeNode *first; store.adopted && (first = g_tree_node_first(store.adopted));) {
         struct held *held = g_tree_node_value(first);
         g_tree_steal(store.adopted, g_tree_node_key(first));
         if (replay(held, greet, data)) {
             close_adopted(held);
-            map_set(store.by_arena, held->greeting.hello.arena_id, held);
+            map_set(store.by_arena, held->hello_request.hello.arena_id, held);
         } else {
             remove_all(held);
             held_free(held);

@@ -17,12 +17,13 @@ void descriptor_store_close(void);
 bool descriptor_store_adopt(int fd, const char *name);
 /* Repeats the hellos of what was adopted, in their first order. @greet returns whether the arena is
  * still needed. */
-void descriptor_store_replay(bool (*greet)(void *data, struct greeting *greeting), void *data);
+void descriptor_store_replay(bool (*greet)(void *data, struct hello_request *hello_request),
+                             void *data);
 /* The same for the connections that were adopted, one at a time. Returns -1 after the last. */
 int descriptor_store_take_connection(uint32_t *ticket);
 
 /* These three do nothing the second time. */
-void descriptor_store_hold_arena(const struct greeting *greeting);
+void descriptor_store_hold_arena(const struct hello_request *hello_request);
 void descriptor_store_hold_module(uint64_t arena_id, uint32_t module, int fd);
 void descriptor_store_release(uint64_t arena_id);
 bool descriptor_store_holds(uint64_t arena_id);

@@ -37,7 +37,7 @@ struct row_group {
 struct overlaps {
     struct timeline *timeline;
     struct process *process;
-    struct namesakes *groups[GROUP_KINDS];
+    struct by_name_map *groups[GROUP_KINDS];
     struct span_tracker *spans;
     struct frame_tracker *frames;
     struct lock_tracker *locks;
@@ -53,7 +53,7 @@ static void row_group_free(void *data) {
 static void overlaps_free(void *data) {
     struct overlaps *own = data;
     for (int kind = 0; kind < GROUP_KINDS; kind++)
-        namesakes_free(own->groups[kind]);
+        by_name_map_free(own->groups[kind]);
     span_tracker_free(own->spans);
     frame_tracker_free(own->frames);
     lock_tracker_free(own->locks);
@@ -68,8 +68,8 @@ void overlaps_init(struct timeline *timeline) {
 
 static struct row_group *group_of(struct overlaps *own, enum group_kind kind, uint32_t site) {
     if (!own->groups[kind])
-        own->groups[kind] = namesakes_new(sizeof(struct row_group), row_group_free);
-    return namesakes_get(own->groups[kind], own->process, site);
+        own->groups[kind] = by_name_map_new(sizeof(struct row_group), row_group_free);
+    return by_name_map_get(own->groups[kind], own->process, site);
 }
 
 static struct timeline_row *add_row(struct overlaps *own, enum group_kind kind,

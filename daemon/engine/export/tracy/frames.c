@@ -21,8 +21,8 @@ struct shown_frames {
 struct process_frames {
     struct process *process;
     struct frame_tracker *tracker;
-    struct namesakes *names; /* of struct shown_frames */
-    GPtrArray *sets;         /* owns every struct shown_set */
+    struct by_name_map *names; /* of struct shown_frames */
+    GPtrArray *sets;           /* owns every struct shown_set */
 };
 
 static void shown_frames_free(void *data) {
@@ -33,7 +33,7 @@ static void shown_frames_free(void *data) {
 static void process_frames_free(void *data) {
     struct process_frames *own = data;
     frame_tracker_free(own->tracker);
-    namesakes_free(own->names);
+    by_name_map_free(own->names);
     g_ptr_array_unref(own->sets);
     g_free(own);
 }
@@ -64,7 +64,7 @@ static void put_step(struct tracy *tracy, struct shown_set *set, enum tracy_item
 
 static void put_pair(struct tracy *tracy, struct process_frames *own,
                      const struct interval *frame) {
-    struct shown_frames *frames = namesakes_get(own->names, own->process, frame->site);
+    struct shown_frames *frames = by_name_map_get(own->names, own->process, frame->site);
     int64_t start = MAX(frame->start, own->process->since);
     void **set = row_packer_place(&frames->pairs, start, frame->end);
     if (!*set)
@@ -74,7 +74,7 @@ static void put_pair(struct tracy *tracy, struct process_frames *own,
 }
 
 static void put_mark(struct tracy *tracy, struct process_frames *own, const struct event *mark) {
-    struct shown_frames *frames = namesakes_get(own->names, own->process, mark->site);
+    struct shown_frames *frames = by_name_map_get(own->names, own->process, mark->site);
     if (!frames->marks)
         frames->marks = add_set(tracy, own, frames, true);
     put_step(tracy, frames->marks, TRACY_FRAME_MARK, mark->time);
@@ -86,7 +86,7 @@ void tracy_frames_add(struct tracy *tracy, const struct item *item) {
     if (!own->process)
         *own =
             (struct process_frames){item->process, frame_tracker_new(),
-                                    namesakes_new(sizeof(struct shown_frames), shown_frames_free),
+                                    by_name_map_new(sizeof(struct shown_frames), shown_frames_free),
                                     g_ptr_array_new_with_free_func(g_free)};
     struct frame_change change = frame_tracker_apply(own->tracker, item);
     if (!interval_end_is_picked(item))

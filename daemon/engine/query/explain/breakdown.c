@@ -1,7 +1,7 @@
 #include "query/explain/breakdown.h"
 
 #include "base/map.h"
-#include "query/places.h"
+#include "query/global_sites.h"
 #include "store/read/chunks.h"
 #include "store/read/cursor.h"
 #include "store/read/schedule.h"
@@ -19,7 +19,7 @@ enum { MOST_CHUNKS_WALKED = 32, SUMMARY_EFFORT = 1500000 };
 
 struct breakdown {
     struct summary *tree; /* only its nodes, which hold places in place of sites */
-    struct places *places;
+    struct global_sites *places;
     struct schedule *schedule;
     GArray *sums; /* of struct path_time, by path; NULL between reads */
     int64_t effort;
@@ -39,7 +39,8 @@ struct walk {
 
 struct breakdown *breakdown_new(struct selection *selection) {
     struct breakdown *breakdown = g_new(struct breakdown, 1);
-    *breakdown = (struct breakdown){summary_new(), places_new(), schedule_new(selection, NULL)};
+    *breakdown =
+        (struct breakdown){summary_new(), global_sites_new(), schedule_new(selection, NULL)};
     return breakdown;
 }
 
@@ -47,7 +48,7 @@ void breakdown_free(struct breakdown *breakdown) {
     if (!breakdown)
         return;
     summary_free(breakdown->tree);
-    places_free(breakdown->places);
+    global_sites_free(breakdown->places);
     schedule_free(breakdown->schedule);
     g_free(breakdown);
 }
@@ -58,7 +59,7 @@ static uint32_t path_inside(struct walk *walk, uint32_t parent, uint32_t id) {
         g_array_set_size(walk->places, site->id + 1);
     uint32_t *place = &g_array_index(walk->places, uint32_t, site->id);
     if (!*place)
-        *place = places_number(walk->breakdown->places, site);
+        *place = global_sites_number(walk->breakdown->places, site);
     return summary_node(walk->breakdown->tree, parent, *place);
 }
 
@@ -273,7 +274,7 @@ int64_t breakdown_effort(const struct breakdown *breakdown) {
 
 const struct site *breakdown_site(const struct breakdown *breakdown,
                                   const struct instance *instance, uint32_t path) {
-    return path              ? places_site(breakdown->places, breakdown->tree->nodes[path].site)
+    return path ? global_sites_site(breakdown->places, breakdown->tree->nodes[path].site)
            : instance->level ? instance->site
                              : NULL;
 }

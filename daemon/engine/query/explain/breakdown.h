@@ -2,7 +2,7 @@
  * The paths' self times add up to the instance's duration. */
 #pragma once
 
-#include "query/explain/lineup.h"
+#include "query/explain/baseline.h"
 
 enum time_part {
     PART_WORK, /* and all that is not known to be something else */

@@ -27,7 +27,7 @@ const char *cause_name(enum cause cause) {
 
 /* Of the figure at @offset in struct path_time. A peer that lacks the path has 0. */
 static int64_t median_of(const struct path_time *const *peers, unsigned count, size_t offset) {
-    double values[LINEUP_PEERS] = {0};
+    double values[BASELINE_PEERS] = {0};
     for (unsigned i = 0; i < count; i++)
         values[i] = peers[i] ? (double)*(const int64_t *)((const char *)peers[i] + offset) : 0;
     qsort(values, count, sizeof(*values), compare_doubles);
@@ -40,7 +40,7 @@ static int compare_paths(const void *left, const void *right) {
 }
 
 static struct path_time usual_time(const GPtrArray *readings, const struct path_time *own) {
-    const struct path_time *peers[LINEUP_PEERS];
+    const struct path_time *peers[BASELINE_PEERS];
     unsigned count = readings->len;
     for (unsigned i = 0; i < count; i++) {
         const GArray *times = readings->pdata[i];
@@ -72,24 +72,24 @@ static enum cause find_cause(const struct excess *excess) {
     return cause == CAUSE_SLOWER_CALLS && !usual->count ? CAUSE_MORE_CALLS : cause;
 }
 
-struct slow_paths slow_paths_find(struct breakdown *breakdown, const struct lineup *lineup,
+struct slow_paths slow_paths_find(struct breakdown *breakdown, const struct baseline *baseline,
                                   int64_t limit) {
-    struct slow_paths paths = {breakdown_read(breakdown, &lineup->chosen),
+    struct slow_paths paths = {breakdown_read(breakdown, &baseline->chosen),
                                g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
-                               listing_new(limit, 0)};
+                               top_n_new(limit, 0)};
     for (int64_t most = breakdown_effort(breakdown) + PEER_EFFORT;
-         paths.peers->len < lineup->n_peers && breakdown_effort(breakdown) < most;)
-        g_ptr_array_add(paths.peers, breakdown_read(breakdown, &lineup->peers[paths.peers->len]));
+         paths.peers->len < baseline->n_peers && breakdown_effort(breakdown) < most;)
+        g_ptr_array_add(paths.peers, breakdown_read(breakdown, &baseline->peers[paths.peers->len]));
     ARRAY_FOR_EACH(const struct path_time, own, paths.own) {
         int64_t extra = own->self - usual_time(paths.peers, own).self;
         if (extra > 0)
-            listing_add(paths.ranking, own, extra, 0);
+            top_n_add(paths.ranking, own, extra, 0);
     }
     return paths;
 }
 
 void slow_paths_clear(struct slow_paths *paths) {
-    listing_free(paths->ranking);
+    top_n_free(paths->ranking);
     g_ptr_array_unref(paths->peers);
     g_array_unref(paths->own);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/explain/breakdown.h"
-#include "table/listing.h"
+#include "table/top_n.h"
 
 /* The first are the parts of a call's time that can grow. */
 enum cause {
@@ -18,13 +18,13 @@ struct excess {
 };
 
 struct slow_paths {
-    GArray *own;             /* the chosen instance's breakdown_read() */
-    GPtrArray *peers;        /* the same for each peer that was read: fewer if they are big */
-    struct listing *ranking; /* of the elements of @own that took longer than usual */
+    GArray *own;           /* the chosen instance's breakdown_read() */
+    GPtrArray *peers;      /* the same for each peer that was read: fewer if they are big */
+    struct top_n *ranking; /* of the elements of @own that took longer than usual */
 };
 
 /* Ranks at most @limit paths. */
-struct slow_paths slow_paths_find(struct breakdown *breakdown, const struct lineup *lineup,
+struct slow_paths slow_paths_find(struct breakdown *breakdown, const struct baseline *baseline,
                                   int64_t limit);
 void slow_paths_clear(struct slow_paths *paths);
 /* Worked out when a row is shown, since there may be millions of paths. */

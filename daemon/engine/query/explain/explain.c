@@ -8,11 +8,11 @@
 #include "query/columns.h"
 #include "query/explain/causes.h"
 #include "query/explain/holder.h"
-#include "query/explain/surroundings.h"
+#include "query/explain/nearby_events.h"
 #include "query/frame_summary.h"
 #include "query/hint.h"
 #include "store/retention/watches.h"
-#include "table/listing.h"
+#include "table/top_n.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -24,22 +24,22 @@ enum { USUAL_ROWS = 5, PATH_WIDTH = 80 };
 static const char *const kind_names[] = {"frame", "zone", "span"};
 
 struct case_file {
-    struct lineup lineup;
+    struct baseline baseline;
     struct breakdown *breakdown;
     unsigned n_peers;
 };
 
-static int64_t count_of(const struct lineup *lineup) {
-    return MAX((int64_t)histogram_count(&lineup->durations) + lineup->chosen.is_open, 1);
+static int64_t count_of(const struct baseline *baseline) {
+    return MAX((int64_t)histogram_count(&baseline->durations) + baseline->chosen.is_open, 1);
 }
 
 static bool has_number(const struct instance *instance) {
     return instance->kind == INSTANCE_FRAME || instance->number;
 }
 
-static void append_standing(GString *title, const struct lineup *lineup) {
-    const struct instance *chosen = &lineup->chosen;
-    int64_t count = count_of(lineup), over = chosen->duration - lineup->median;
+static void append_standing(GString *title, const struct baseline *baseline) {
+    const struct instance *chosen = &baseline->chosen;
+    int64_t count = count_of(baseline), over = chosen->duration - baseline->median;
     if (chosen->kind == INSTANCE_FRAME && chosen->number == 0) {
         g_string_append(title, ", from the process's start");
         return;
@@ -50,31 +50,31 @@ static void append_standing(GString *title, const struct lineup *lineup) {
     }
     g_string_append_printf(title, ", %s %s the median; ", text_duration(ABS(over)).text,
                            over < 0 ? "under" : "over");
-    if (chosen->duration >= lineup->durations.max)
+    if (chosen->duration >= baseline->durations.max)
         g_string_append(title, "worst");
     else
         g_string_append_printf(title, "slower than %" PRId64 "%%",
-                               100 * lineup_count_below(&lineup->durations, chosen->duration) /
+                               100 * baseline_count_below(&baseline->durations, chosen->duration) /
                                    count);
     g_string_append_printf(title, " of %s", text_count(count).text);
 }
 
-static void set_title(const struct lineup *lineup, struct table *table) {
-    const struct instance *chosen = &lineup->chosen;
+static void set_title(const struct baseline *baseline, struct table *table) {
+    const struct instance *chosen = &baseline->chosen;
     const struct process *process = chosen->process;
     g_autoptr(GString) title = g_string_new(chosen->site->name);
     if (has_number(chosen))
         g_string_append_printf(title, " %" PRId64, chosen->number);
     g_string_append_printf(title, ": %s%s", text_duration(chosen->duration).text,
                            chosen->is_open ? " and not ended" : "");
-    append_standing(title, lineup);
+    append_standing(title, baseline);
     table_set_title(table, "%s; %s lost", title->str,
                     text_count(caveats_count_lost(process->selection)).text);
 }
 
 static void set_fields(const struct case_file *file, struct table *table) {
-    const struct lineup *lineup = &file->lineup;
-    const struct instance *chosen = &lineup->chosen;
+    const struct baseline *baseline = &file->baseline;
+    const struct instance *chosen = &baseline->chosen;
     const struct track_info *track = process_track(chosen->process, chosen->track);
     const struct field fields[] = {
         {"kind", CELL_STRING(kind_names[chosen->kind])},
@@ -86,8 +86,8 @@ static void set_fields(const struct case_file *file, struct table *table) {
         {"start_ns", CELL_TIME(chosen->process, chosen->start)},
         {"duration_ns", CELL_INT(chosen->duration)},
         {"open", CELL_BOOL(chosen->is_open)},
-        {"p50_ns", cell_percentile(&lineup->durations, 50)},
-        {"count", CELL_INT(count_of(lineup))},
+        {"p50_ns", cell_percentile(&baseline->durations, 50)},
+        {"count", CELL_INT(count_of(baseline))},
         {"peers", CELL_INT(file->n_peers)},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
@@ -130,7 +130,7 @@ static void add_columns(struct table *table) {
 
 static void add_row(const struct case_file *file, const struct excess *excess,
                     struct table *table) {
-    const struct instance *chosen = &file->lineup.chosen;
+    const struct instance *chosen = &file->baseline.chosen;
     const struct path_time *own = &excess->own;
     const struct site *site = breakdown_site(file->breakdown, chosen, own->path);
     bool waited = excess->cause == CAUSE_LOCK,
@@ -160,7 +160,7 @@ static void add_row(const struct case_file *file, const struct excess *excess,
 
 static void note_limits(const struct case_file *file, const struct excess *first,
                         struct table *table) {
-    const struct instance *chosen = &file->lineup.chosen;
+    const struct instance *chosen = &file->baseline.chosen;
     if (!first)
         table_note(table, NOTE_EMPTY, "No call path took longer than usual.");
     if (!file->n_peers)
@@ -198,20 +198,20 @@ static void note_export(const struct instance *chosen, struct table *table) {
 }
 
 /* A name is a zone's before it is a frame's. With no name, frames come first. */
-static void find_instance(struct lineup *lineup, struct selection *selection,
+static void find_instance(struct baseline *baseline, struct selection *selection,
                           const struct wanted *wanted) {
     bool is_named = selection->filter.name || selection->filter.category;
     if (is_named && !wanted->is_frame)
-        lineup_of_zones(lineup, selection, wanted);
-    if (!lineup->chosen.process)
-        lineup_of_frames(lineup, selection, wanted);
-    if (!lineup->chosen.process && !is_named && wanted->at.set)
-        lineup_of_zones(lineup, selection, wanted);
+        baseline_of_zones(baseline, selection, wanted);
+    if (!baseline->chosen.process)
+        baseline_of_frames(baseline, selection, wanted);
+    if (!baseline->chosen.process && !is_named && wanted->at.set)
+        baseline_of_zones(baseline, selection, wanted);
 }
 
-static int explain_nothing(struct selection *selection, const struct lineup *lineup,
+static int explain_nothing(struct selection *selection, const struct baseline *baseline,
                            const struct wanted *wanted, struct table *table, struct error *err) {
-    if (wanted->has_number && lineup->n_seen)
+    if (wanted->has_number && baseline->n_seen)
         return error_set(err, -ENOENT,
                          "there is no frame %" PRId64 "%s; `profctl frames --by frame` lists them",
                          wanted->number, caveats_has_filters(selection) ? " in the filters" : "");
@@ -263,20 +263,20 @@ static int answer_explain(struct selection *selection, const struct question *qu
     TRY(read_wanted(&wanted, question, selection->database, err));
     CLEANUP(breakdown_free) struct breakdown *breakdown = breakdown_new(selection);
     struct case_file file = {.breakdown = breakdown};
-    CLEANUP(lineup_clear) struct lineup *lineup = &file.lineup;
-    find_instance(lineup, selection, &wanted);
+    CLEANUP(baseline_clear) struct baseline *baseline = &file.baseline;
+    find_instance(baseline, selection, &wanted);
     TRY(selection_check(selection, err));
     add_columns(table);
-    if (!lineup->chosen.process)
-        return explain_nothing(selection, lineup, &wanted, table, err);
+    if (!baseline->chosen.process)
+        return explain_nothing(selection, baseline, &wanted, table, err);
 
     __attribute__((cleanup(slow_paths_clear))) struct slow_paths paths =
-        slow_paths_find(breakdown, lineup, question_limit(question));
+        slow_paths_find(breakdown, baseline, question_limit(question));
     TRY(selection_check(selection, err));
     file.n_peers = paths.peers->len;
-    set_title(lineup, table);
+    set_title(baseline, table);
     set_fields(&file, table);
-    GPtrArray *rows = listing_rows(paths.ranking, table);
+    GPtrArray *rows = top_n_rows(paths.ranking, table);
     struct excess first = {0};
     POINTERS_FOR_EACH(const struct path_time, own, rows) {
         struct excess excess = slow_paths_excess(&paths, own);
@@ -284,9 +284,9 @@ static int answer_explain(struct selection *selection, const struct question *qu
             first = excess;
         add_row(&file, &excess, table);
     }
-    surroundings_note(lineup, table);
+    nearby_events_note(baseline, table);
     note_limits(&file, rows->len ? &first : NULL, table);
-    note_export(&lineup->chosen, table);
+    note_export(&baseline->chosen, table);
     return 0;
 }
 

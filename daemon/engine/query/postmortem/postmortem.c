@@ -5,10 +5,10 @@
 #include "base/text.h"
 #include "query/caveats.h"
 #include "query/columns.h"
-#include "query/postmortem/remains.h"
+#include "query/postmortem/final_state.h"
 #include "query/wording.h"
 #include "store/db/schema.h"
-#include "table/listing.h"
+#include "table/top_n.h"
 
 #include <inttypes.h>
 
@@ -59,12 +59,12 @@ add_line(const struct report *report, struct line line, const char *format, ...)
               CELL_STRING(line.track ? line.track->name : NULL), PROCESS_CELLS(process));
 }
 
-static void add_open_zones(const struct report *report, const struct witness *witness,
+static void add_open_zones(const struct report *report, const struct thread_state *thread_state,
                            const struct track_info *track) {
     enum { MAX_INDENT = 8, OUTER_SHOWN = 8, INNER_SHOWN = 16 };
     struct process *process = report->process;
     bool picked = false;
-    uint32_t open = witness->pairing ? witness->pairing->depth : 0;
+    uint32_t open = thread_state->pairing ? thread_state->pairing->depth : 0;
     bool shortened = report->limit < INT64_MAX && open > OUTER_SHOWN + INNER_SHOWN;
     if (shortened)
         table_note(report->table, NOTE_MORE_ROWS,
@@ -72,7 +72,7 @@ static void add_open_zones(const struct report *report, const struct witness *wi
                    label_of_thread(track).text, text_count(open).text);
     for (uint32_t depth = 0; depth < open; depth++) {
         struct zone zone;
-        pairing_measure(witness->pairing, depth, scope_end(process), &zone);
+        pairing_measure(thread_state->pairing, depth, scope_end(process), &zone);
         const struct site *site = process_site(process, zone.site);
         picked |= process_picks_site(process, zone.site);
         if (!picked || zone.state != ZONE_OPEN ||
@@ -132,9 +132,9 @@ static void add_last_event(const struct report *report, const struct last_event 
              "    · %s", words);
 }
 
-static void add_witness(const struct report *report, const struct witness *witness) {
-    const struct track_info *track = process_track(report->process, witness->trail.track);
-    const struct pairing *pairing = witness->pairing;
+static void add_thread_state(const struct report *report, const struct thread_state *thread_state) {
+    const struct track_info *track = process_track(report->process, thread_state->trail.track);
+    const struct pairing *pairing = thread_state->pairing;
     const char *kind = track->kind == TRACK_FIBER ? "fiber" : "thread";
     const char *state = !pairing             ? "ended"
                         : pairing->suspended ? "suspended"
@@ -143,18 +143,19 @@ static void add_witness(const struct report *report, const struct witness *witne
     add_line(report, (struct line){kind, track->name, state ? state : "alive", .track = track},
              "  %s %s (tid %" PRId64 ")%s%s", kind, track->name, track->tid, state ? ", " : "",
              state ? state : "");
-    add_open_zones(report, witness, track);
-    POINTERS_FOR_EACH(const struct lock_thread, thread, witness->lock_threads)
+    add_open_zones(report, thread_state, track);
+    POINTERS_FOR_EACH(const struct lock_thread, thread, thread_state->lock_threads)
         if (thread->hold.origin)
             add_lock(report, thread, &thread->hold);
-    POINTERS_FOR_EACH(const struct lock_thread, thread, witness->lock_threads)
+    POINTERS_FOR_EACH(const struct lock_thread, thread, thread_state->lock_threads)
         if (thread->wait.origin)
             add_lock(report, thread, &thread->wait);
-    for (guint i = witness->trail.events->len; i-- > 0;)
-        add_last_event(report, &g_array_index(witness->trail.events, struct last_event, i), track);
+    for (guint i = thread_state->trail.events->len; i-- > 0;)
+        add_last_event(report, &g_array_index(thread_state->trail.events, struct last_event, i),
+                       track);
 }
 
-static void add_open_spans(const struct report *report, const struct remains *remains) {
+static void add_open_spans(const struct report *report, const struct final_state *remains) {
     struct process *process = report->process;
     g_autoptr(GArray) spans = span_tracker_open(remains->spans);
     for (guint i = 0; i < MIN(spans->len, report->limit); i++) {
@@ -171,31 +172,31 @@ static void add_open_spans(const struct report *report, const struct remains *re
                    text_count(spans->len).text);
 }
 
-static void add_messages_and_plots(const struct report *report, const struct remains *remains) {
+static void add_messages_and_plots(const struct report *report, const struct final_state *remains) {
     struct process *process = report->process;
     for (GList *link = remains->messages.head; link; link = link->next) {
-        const struct sighting *sighting = link->data;
-        const struct event *event = &sighting->event;
+        const struct saved_event *saved_event = link->data;
+        const struct event *event = &saved_event->event;
         add_line(report,
                  (struct line){"message", .state = severity_name(event->flags), .text = event->text,
                                .site = process_site(process, event->site),
-                               .track = process_track(process, sighting->track),
+                               .track = process_track(process, saved_event->track),
                                .time = event->time},
                  "  %s: %s", severity_name(event->flags), event->text);
     }
     POINTERS_FOR_EACH(const struct last_value, last, remains->plots->records) {
-        const struct event *event = &last->sighting.event;
+        const struct event *event = &last->saved_event.event;
         const struct site *site = process_site(process, event->site);
         struct label value = label_of_value(cell_plotted(event), site->unit);
         add_line(report,
                  (struct line){"plot", .text = value.text, .site = site,
-                               .track = process_track(process, last->sighting.track),
+                               .track = process_track(process, last->saved_event.track),
                                .time = event->time, .value = cell_plotted(event)},
                  "  plot %s = %s", site->name, value.text);
     }
 }
 
-static void note_limits(const struct report *report, const struct remains *remains) {
+static void note_limits(const struct report *report, const struct final_state *remains) {
     const struct process *process = report->process;
     int64_t more = remains->n_witnesses - remains->witnesses->len;
     if (more)
@@ -231,11 +232,11 @@ static void add_process(struct process *process, const struct question *question
              process->cause[0] ? ", " : "", process->cause);
     if (!in_full || process->until < process->start)
         return;
-    CLEANUP(remains_free)
-    struct remains *remains = remains_new(
+    CLEANUP(final_state_free)
+    struct final_state *remains = final_state_new(
         process, report.limit, question->last ? (guint)MIN(question->last, MOST_LAST) : USUAL_LAST);
-    POINTERS_FOR_EACH(const struct witness, witness, remains->witnesses)
-        add_witness(&report, witness);
+    POINTERS_FOR_EACH(const struct thread_state, thread_state, remains->witnesses)
+        add_thread_state(&report, thread_state);
     add_open_spans(&report, remains);
     add_messages_and_plots(&report, remains);
     note_limits(&report, remains);

@@ -1,12 +1,12 @@
 /* fibers: how long each ran, apart from how long it lasted, and on which threads. */
 #include "query/answers.h"
 
-#include "analysis/namesakes.h"
+#include "analysis/by_name_map.h"
 #include "analysis/scope.h"
 #include "base/map.h"
 #include "query/caveats.h"
 #include "query/columns.h"
-#include "table/listing.h"
+#include "table/top_n.h"
 
 #define VIEWS "name fiber"
 enum view { PER_NAME, PER_FIBER };
@@ -32,7 +32,7 @@ struct fiber {
 struct census {
     enum view view;
     GHashTable *fibers; /* by process and track */
-    struct namesakes *named;
+    struct by_name_map *named;
     GPtrArray *single;
 };
 
@@ -55,7 +55,7 @@ static void add_thread(struct group *group, uint32_t thread) {
 
 static struct group *find_group(struct census *census, const struct fiber *fiber) {
     if (census->view == PER_NAME)
-        return namesakes_get(census->named, fiber->process, fiber->site);
+        return by_name_map_get(census->named, fiber->process, fiber->site);
     struct group *group = g_new(struct group, 1);
     *group = (struct group){{fiber->process, process_site(fiber->process, fiber->site)},
                             .track = fiber->track};
@@ -144,15 +144,15 @@ static int answer_fibers(struct selection *selection, const struct question *que
     TRY(view = question_choice("by", question->by, VIEWS, err));
     g_autoptr(GHashTable) fibers = map_new(g_free);
     g_autoptr(GPtrArray) single = g_ptr_array_new_with_free_func(group_free);
-    CLEANUP(namesakes_free)
-    struct namesakes *named = namesakes_new(sizeof(struct group), group_free);
+    CLEANUP(by_name_map_free)
+    struct by_name_map *named = by_name_map_new(sizeof(struct group), group_free);
     scan(selection, &(struct census){view, fibers, named, single});
     TRY(selection_check(selection, err));
 
-    CLEANUP(listing_free) struct listing *listing = listing_new(question_limit(question), 0);
+    CLEANUP(top_n_free) struct top_n *listing = top_n_new(question_limit(question), 0);
     GPtrArray *groups = view == PER_NAME ? named->records : single;
     POINTERS_FOR_EACH(const struct group, group, groups)
-        listing_add(listing, group, group->running, group->elapsed);
+        top_n_add(listing, group, group->running, group->elapsed);
     TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"name", "FIBER"},
                   {"tid", view == PER_FIBER ? "TID" : NULL},
                   {"count", view == PER_NAME ? "COUNT" : NULL, UNIT_COUNT},
@@ -161,7 +161,7 @@ static int answer_fibers(struct selection *selection, const struct question *que
                   {"moves", "MOVES", UNIT_COUNT}, {"threads"}, {"thread_names", "RAN ON"},
                   {"turn_max_ns", "MAX TURN", UNIT_DURATION, STYLE_OPTIONAL},
                   {"open", "OPEN", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL}, PLACE_COLUMNS);
-    GPtrArray *rows = listing_rows(listing, table);
+    GPtrArray *rows = top_n_rows(listing, table);
     POINTERS_FOR_EACH(const struct group, group, rows)
         add_group(table, group);
     if (rows->len == 0)

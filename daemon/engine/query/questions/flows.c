@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "query/caveats.h"
 #include "query/columns.h"
-#include "table/listing.h"
+#include "table/top_n.h"
 #include "trace/histogram.h"
 
 #define VIEWS "name flow"
@@ -26,7 +26,7 @@ struct flow_stats {
 struct flow_summary {
     const struct selection *picked; /* the events are from a wider selection */
     GPtrArray *names;               /* of struct flow_stats */
-    struct listing *flows; /* of struct flow, unfinished and then slowest first; may be NULL */
+    struct top_n *flows; /* of struct flow, unfinished and then slowest first; may be NULL */
 };
 
 static void flow_stats_free(void *data) {
@@ -50,8 +50,7 @@ static void count_flow(struct flow_summary *summary, const struct flow *flow) {
         histogram_add(&stats->latencies, latency);
     }
     if (summary->flows)
-        listing_add(summary->flows, flow, flow->is_finished ? latency : INT64_MAX,
-                    -flow->first.time);
+        top_n_add(summary->flows, flow, flow->is_finished ? latency : INT64_MAX, -flow->first.time);
 }
 
 static bool is_picked(const struct flow_summary *summary, const struct item *item) {
@@ -90,11 +89,11 @@ static void add_names(const struct selection *selection, const GPtrArray *names,
                   {"across_processes", "LEFT PROCESS", UNIT_COUNT, SELDOM},
                   {"across_threads", "LEFT THREAD", UNIT_COUNT, SELDOM}, {"unstarted"},
                   PLACE_COLUMNS);
-    CLEANUP(listing_free) struct listing *listing = listing_new(limit, 0);
+    CLEANUP(top_n_free) struct top_n *listing = top_n_new(limit, 0);
     POINTERS_FOR_EACH(const struct flow_stats, stats, names)
         if (stats->count || stats->unstarted)
-            listing_add(listing, stats, stats->total, stats->count);
-    GPtrArray *rows = listing_rows(listing, table);
+            top_n_add(listing, stats, stats->total, stats->count);
+    GPtrArray *rows = top_n_rows(listing, table);
     POINTERS_FOR_EACH(const struct flow_stats, stats, rows) {
         const struct histogram *latencies = &stats->latencies;
         TABLE_ROW(table, CELL_INT(stats->run->id), CELL_STRING(stats->site->name),
@@ -108,15 +107,14 @@ static void add_names(const struct selection *selection, const GPtrArray *names,
     }
 }
 
-static void add_flows(const struct selection *selection, struct listing *flows,
-                      struct table *table) {
+static void add_flows(const struct selection *selection, struct top_n *flows, struct table *table) {
     TABLE_COLUMNS(table, {"name", "FLOW"}, {"id", "ID"}, {"start_ns", "STARTED", UNIT_TIME},
                   {"duration_ns", "LASTED", UNIT_DURATION},
                   {"passes", "PASSES", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},
                   PROCESS_COLUMNS(selection), THREAD_COLUMNS("FROM", 0),
                   {"last_pid", selection->processes->len > 1 ? "TO PID" : NULL}, {"last_tid"},
                   {"last_thread", "TO"}, {"last_time_ns"});
-    GPtrArray *rows = listing_rows(flows, table);
+    GPtrArray *rows = top_n_rows(flows, table);
     POINTERS_FOR_EACH(const struct flow, flow, rows) {
         const struct flow_stats *stats = flow->group->data;
         const struct flow_point *first = &flow->first, *last = &flow->last;
@@ -154,7 +152,7 @@ static int answer_flows(struct selection *selection, const struct question *ques
     TRY(selection_new(&everyone, selection->database, &filter, err));
 
     int64_t limit = question_limit(question);
-    CLEANUP(listing_free) struct listing *flows = listing_new(limit, sizeof(struct flow));
+    CLEANUP(top_n_free) struct top_n *flows = top_n_new(limit, sizeof(struct flow));
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(flow_stats_free);
     struct flow_summary summary = {selection, names, view == PER_FLOW ? flows : NULL};
     CLEANUP(flow_tracker_free) struct flow_tracker *tracker = flow_tracker_new();

@@ -35,7 +35,7 @@ static double rate_of(const struct frame_stats *stats) {
 
 static void note_worst(const struct frame_stats *stats, struct table *table) {
     g_autoptr(GString) list = g_string_new(NULL);
-    GPtrArray *worst = listing_rows(stats->worst, NULL);
+    GPtrArray *worst = top_n_rows(stats->worst, NULL);
     POINTERS_FOR_EACH(const struct timed_frame, frame, worst)
         g_string_append_printf(list, "%s#%" PRId64 " (%s)", list->len ? ", " : "", frame->number,
                                text_duration(frame->duration).text);
@@ -58,7 +58,7 @@ static void note_how_to_explain(const struct timed_frame *frame, bool by_name,
 }
 
 static void add_stats(struct table *table, const struct frame_stats *stats) {
-    GPtrArray *frames = listing_rows(stats->worst, NULL);
+    GPtrArray *frames = top_n_rows(stats->worst, NULL);
     const struct timed_frame *worst = frames->len ? frames->pdata[0] : NULL;
     const struct histogram *durations = &stats->durations;
     double rate = rate_of(stats);
@@ -84,10 +84,10 @@ static void add_names(struct selection *selection, GPtrArray *picked, int64_t li
         {"p90_ns", "P90", UNIT_DURATION, STYLE_OPTIONAL}, {"p99_ns", "P99", UNIT_DURATION},
         {"max_ns", "MAX", UNIT_DURATION}, {"worst_number", "WORST #", .style = STYLE_OPTIONAL},
         {"open", "OPEN", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL}, {"unbalanced"}, PLACE_COLUMNS);
-    CLEANUP(listing_free) struct listing *listing = listing_new(limit, 0);
+    CLEANUP(top_n_free) struct top_n *listing = top_n_new(limit, 0);
     POINTERS_FOR_EACH(const struct frame_stats, stats, picked)
-        listing_add(listing, stats, stats->count, 0);
-    GPtrArray *rows = listing_rows(listing, table);
+        top_n_add(listing, stats, stats->count, 0);
+    GPtrArray *rows = top_n_rows(listing, table);
     for (guint i = 0; i < rows->len; i++) {
         add_stats(table, rows->pdata[i]);
         if (i < NAMES_NOTED)
@@ -95,7 +95,7 @@ static void add_names(struct selection *selection, GPtrArray *picked, int64_t li
     }
     const struct frame_stats *first = rows->len ? rows->pdata[0] : NULL;
     if (first && first->count > WORST_NOTED)
-        note_how_to_explain(listing_rows(first->worst, NULL)->pdata[0],
+        note_how_to_explain(top_n_rows(first->worst, NULL)->pdata[0],
                             picked->len > 1 || caveats_has_filters(selection), table);
 }
 
@@ -105,16 +105,16 @@ static void add_frames(struct selection *selection, GPtrArray *picked, int64_t l
                   {"start_ns", "STARTED", UNIT_TIME},
                   {"duration_ns", "LASTED", UNIT_DURATION, STYLE_BAR},
                   THREAD_COLUMNS("THREAD", STYLE_OPTIONAL));
-    CLEANUP(listing_free) struct listing *listing = listing_new(limit, 0);
+    CLEANUP(top_n_free) struct top_n *listing = top_n_new(limit, 0);
     POINTERS_FOR_EACH(const struct frame_stats, stats, picked) {
-        GPtrArray *worst = listing_rows(stats->worst, NULL);
+        GPtrArray *worst = top_n_rows(stats->worst, NULL);
         POINTERS_FOR_EACH(const struct timed_frame, frame, worst)
-            listing_add(listing, frame, frame->duration, 0);
-        listing_add_unwanted(listing, stats->count - worst->len);
+            top_n_add(listing, frame, frame->duration, 0);
+        top_n_add_unwanted(listing, stats->count - worst->len);
         if (stats->frame_0.stats)
-            listing_add(listing, &stats->frame_0, -1, stats->frame_0.duration);
+            top_n_add(listing, &stats->frame_0, -1, stats->frame_0.duration);
     }
-    GPtrArray *rows = listing_rows(listing, table);
+    GPtrArray *rows = top_n_rows(listing, table);
     POINTERS_FOR_EACH(const struct timed_frame, frame, rows) {
         const struct namesake *name = &frame->stats->name;
         const struct track_info *track = process_track(name->process, frame->track);

@@ -6,7 +6,7 @@
 #include "query/caveats.h"
 #include "query/columns.h"
 #include "query/lock_summary.h"
-#include "table/listing.h"
+#include "table/top_n.h"
 
 #define VIEWS "lock holder thread"
 enum view { PER_LOCK, PER_HOLDER, PER_THREAD };
@@ -18,7 +18,7 @@ struct report {
     struct selection *selection;
     struct lock_summary *summary;
     struct table *table;
-    struct listing *listing; /* of lock ids, or of struct lock_user */
+    struct top_n *listing; /* of lock ids, or of struct lock_user */
     enum sort_key key;
     GHashTable *name_is_unique;
     int64_t unmatched_unlocks, locks_held, threads_waiting;
@@ -37,7 +37,7 @@ static void list_row(struct report *report, const void *row, const struct lock_s
                      bool has_more) {
     const int64_t values[] = {sums->wait, sums->hold, sums->count, sums->contended, sums->blocking};
     if (has_more || sums->count || sums->failed || sums->wait || sums->hold || sums->blocking)
-        listing_add(report->listing, row, values[report->key], sums->hold);
+        top_n_add(report->listing, row, values[report->key], sums->hold);
 }
 
 static void list_lock(struct report *report, uint32_t id, enum view view) {
@@ -121,7 +121,7 @@ static void add_locks(struct report *report) {
                   PLACE_COLUMNS, {"wait_p99_ns", "P99 WAIT", UNIT_DURATION, STYLE_OPTIONAL},
                   {"hold_p99_ns", "P99 HOLD", UNIT_DURATION, STYLE_OPTIONAL}, {"held"}, {"waiting"},
                   {"unmatched_unlocks"});
-    GPtrArray *rows = listing_rows(report->listing, report->table);
+    GPtrArray *rows = top_n_rows(report->listing, report->table);
     POINTERS_FOR_EACH(const void, id, rows)
         add_lock(report, GPOINTER_TO_UINT(id));
 }
@@ -132,7 +132,7 @@ static void add_holders(struct report *report) {
         {"path"}, {"path_label", "ZONE PATH", .style = STYLE_FOR_PEOPLE | STYLE_KEEP_END},
         {"holder_tid"}, {"holder_thread", "WORST ON", .style = STYLE_IF_ANY | STYLE_OPTIONAL},
         PLACE_COLUMNS);
-    GPtrArray *rows = listing_rows(report->listing, report->table);
+    GPtrArray *rows = top_n_rows(report->listing, report->table);
     POINTERS_FOR_EACH(const struct lock_user, user, rows) {
         const struct lock_identity *lock = identity_of(report, user->lock_id);
         const struct track_info *track =
@@ -150,7 +150,7 @@ static void add_holders(struct report *report) {
 static void add_threads(struct report *report) {
     TABLE_COLUMNS(report->table, LOCK_COLUMNS(report), {"blocking_ns", "BLOCKING", UNIT_DURATION},
                   THREAD_COLUMNS("THREAD", 0));
-    GPtrArray *rows = listing_rows(report->listing, report->table);
+    GPtrArray *rows = top_n_rows(report->listing, report->table);
     POINTERS_FOR_EACH(const struct lock_user, user, rows) {
         const struct lock_identity *lock = identity_of(report, user->lock_id);
         const struct track_info *track = process_track(lock->process, user->key);
@@ -183,9 +183,9 @@ static int answer_locks(struct selection *selection, const struct question *ques
     struct lock_summary *summary = lock_summary_read(selection, view == PER_THREAD);
     TRY(selection_check(selection, err));
 
-    CLEANUP(listing_free)
-    struct listing *listing =
-        listing_new(question_limit(question), view == PER_LOCK ? 0 : sizeof(struct lock_user));
+    CLEANUP(top_n_free)
+    struct top_n *listing =
+        top_n_new(question_limit(question), view == PER_LOCK ? 0 : sizeof(struct lock_user));
     g_autoptr(GHashTable) name_is_unique = g_hash_table_new(g_str_hash, g_str_equal);
     struct report report = {selection,
                             summary,

@@ -6,7 +6,7 @@
 #include "query/caveats.h"
 #include "query/columns.h"
 #include "query/heap_summary.h"
-#include "table/listing.h"
+#include "table/top_n.h"
 
 #define VIEWS "pool path"
 enum view { PER_POOL, PER_PATH };
@@ -23,13 +23,13 @@ static int64_t sort_value(const struct usage *usage, enum sort_key key) {
                            : saturated(key == BY_LIVE ? usage->live_bytes : usage->total_bytes);
 }
 
-static struct listing *list_allocators(const struct heap_summary *heap, enum sort_key key,
-                                       int64_t limit) {
-    struct listing *listing = listing_new(limit, 0);
+static struct top_n *list_allocators(const struct heap_summary *heap, enum sort_key key,
+                                     int64_t limit) {
+    struct top_n *listing = top_n_new(limit, 0);
     MAP_FOR_EACH(const struct allocator, allocator, heap->allocators)
         if (key != BY_LIVE || allocator->usage.live_blocks)
-            listing_add(listing, allocator, sort_value(&allocator->usage, key),
-                        -(int64_t)allocator->origin->number);
+            top_n_add(listing, allocator, sort_value(&allocator->usage, key),
+                      -(int64_t)allocator->origin->number);
     return listing;
 }
 
@@ -39,8 +39,8 @@ static void note_all_freed(const struct heap_summary *heap, struct table *table)
 }
 
 static void note_live_paths(const struct heap_summary *heap, struct table *table) {
-    CLEANUP(listing_free) struct listing *listing = list_allocators(heap, BY_LIVE, PATHS_NOTED);
-    int64_t count = listing_count(listing);
+    CLEANUP(top_n_free) struct top_n *listing = list_allocators(heap, BY_LIVE, PATHS_NOTED);
+    int64_t count = top_n_count(listing);
     if (count == 0)
         note_all_freed(heap, table);
     else if (count > PATHS_NOTED)
@@ -49,7 +49,7 @@ static void note_live_paths(const struct heap_summary *heap, struct table *table
                    text_count(count).text);
     else
         table_note(table, NOTE_LEAK, "Still allocated:");
-    GPtrArray *rows = listing_rows(listing, NULL);
+    GPtrArray *rows = top_n_rows(listing, NULL);
     POINTERS_FOR_EACH(const struct allocator, allocator, rows) {
         const struct usage *usage = &allocator->usage;
         const struct site *site = allocator->origin->site;
@@ -66,10 +66,10 @@ static void note_live_paths(const struct heap_summary *heap, struct table *table
 
 static void add_pools(struct selection *selection, const struct heap_summary *heap,
                       enum sort_key key, int64_t limit, struct table *table) {
-    CLEANUP(listing_free) struct listing *listing = listing_new(limit, 0);
+    CLEANUP(top_n_free) struct top_n *listing = top_n_new(limit, 0);
     POINTERS_FOR_EACH(const struct pool_stats, pool, heap->pools)
         if (pool->usage.allocations || pool->unmatched_frees)
-            listing_add(listing, pool, sort_value(&pool->usage, key), saturated(pool->peak_bytes));
+            top_n_add(listing, pool, sort_value(&pool->usage, key), saturated(pool->peak_bytes));
     TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"name", "POOL"},
                   {"peak_bytes", "PEAK", UNIT_BYTES}, {"live_bytes", "LIVE", UNIT_BYTES},
                   {"live_blocks", "BLOCKS", UNIT_COUNT}, {"count", "ALLOCS", UNIT_COUNT},
@@ -78,7 +78,7 @@ static void add_pools(struct selection *selection, const struct heap_summary *he
                   {"unmatched_frees", "UNMATCHED", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},
                   {"double_allocations", "DOUBLE", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},
                   {"peak_time_ns", "PEAK AT", UNIT_TIME, STYLE_OPTIONAL});
-    GPtrArray *rows = listing_rows(listing, table);
+    GPtrArray *rows = top_n_rows(listing, table);
     POINTERS_FOR_EACH(const struct pool_stats, pool, rows) {
         const struct usage *usage = &pool->usage;
         TABLE_ROW(table, PROCESS_CELLS(pool->name->process), CELL_STRING(pool->name->site->name),
@@ -93,13 +93,13 @@ static void add_pools(struct selection *selection, const struct heap_summary *he
 
 static void add_paths(struct selection *selection, const struct heap_summary *heap,
                       enum sort_key key, int64_t limit, struct table *table) {
-    CLEANUP(listing_free) struct listing *listing = list_allocators(heap, key, limit);
+    CLEANUP(top_n_free) struct top_n *listing = list_allocators(heap, key, limit);
     TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"name", "POOL"},
                   {"live_bytes", "LIVE", UNIT_BYTES}, {"live_blocks", "BLOCKS", UNIT_COUNT},
                   {"count", "ALLOCS", UNIT_COUNT}, {"frees"}, {"zone"}, {"path"},
                   {"label", "ZONE PATH", .style = STYLE_FOR_PEOPLE | STYLE_KEEP_END}, PLACE_COLUMNS,
                   {"total_bytes", "ALLOCATED", UNIT_BYTES, key == BY_TOTAL ? 0 : STYLE_OPTIONAL});
-    GPtrArray *rows = listing_rows(listing, table);
+    GPtrArray *rows = top_n_rows(listing, table);
     POINTERS_FOR_EACH(const struct allocator, allocator, rows) {
         const struct origin *origin = allocator->origin;
         const struct usage *usage = &allocator->usage;

@@ -4,7 +4,7 @@
 #include "analysis/scope.h"
 #include "query/caveats.h"
 #include "query/columns.h"
-#include "query/sieve.h"
+#include "query/message_filter.h"
 
 #include <stdio.h>
 
@@ -23,8 +23,8 @@ static void add_message(struct table *table, const struct item *item, const char
 
 static int answer_messages(struct selection *selection, const struct question *question,
                            struct table *table, struct error *err) {
-    __attribute__((cleanup(sieve_clear))) struct sieve sieve;
-    TRY(sieve_init(&sieve, question, err));
+    __attribute__((cleanup(message_filter_clear))) struct message_filter message_filter;
+    TRY(message_filter_init(&message_filter, question, err));
     TABLE_COLUMNS(table, {"time_ns", "TIME", UNIT_TIME}, PROCESS_COLUMNS(selection),
                   THREAD_COLUMNS("THREAD", 0), {"severity", "SEVERITY"}, {"text", "MESSAGE"},
                   PLACE_COLUMNS, {"zone"}, {"color"},
@@ -36,7 +36,7 @@ static int answer_messages(struct selection *selection, const struct question *q
             continue;
         picked++;
         int wanted;
-        TRY(wanted = sieve_passes(&sieve, &item->event, err));
+        TRY(wanted = message_filter_passes(&message_filter, &item->event, err));
         g_autofree char *text = wanted ? text_of_event(&item->event) : NULL;
         if (wanted && table->rows_added == question_limit(question)) {
             table_note(table, NOTE_MORE_ROWS,
@@ -51,9 +51,9 @@ static int answer_messages(struct selection *selection, const struct question *q
                                 "Write some with PROFD_MESSAGE or PROFD_LOG.");
     else if (table->rows_added == 0)
         table_note(table, NOTE_EMPTY, "There are messages, but none passes %s.",
-                   sieve.regex && sieve.least ? "--grep and --severity"
-                   : sieve.regex              ? "--grep"
-                                              : "--severity");
+                   message_filter.regex && message_filter.least ? "--grep and --severity"
+                   : message_filter.regex                       ? "--grep"
+                                                                : "--severity");
     return 0;
 }
 

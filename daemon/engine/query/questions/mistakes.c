@@ -10,7 +10,7 @@
 #include "query/caveats.h"
 #include "query/columns.h"
 #include "store/read/counts.h"
-#include "table/listing.h"
+#include "table/top_n.h"
 
 #include <assert.h>
 #include <math.h>
@@ -200,11 +200,11 @@ static void add_findings(struct selection *selection, struct inquiry *inquiry, i
                   {"path", "ZONE PATH", .style = STYLE_KEEP_END | STYLE_IF_ANY},
                   {"first_time_ns", "FIRST AT", UNIT_TIME, STYLE_OPTIONAL}, {"tid"},
                   {"thread", "THREAD", .style = STYLE_OPTIONAL}, {"advice"});
-    CLEANUP(listing_free) struct listing *listing = listing_new(limit, 0);
+    CLEANUP(top_n_free) struct top_n *listing = top_n_new(limit, 0);
     POINTERS_FOR_EACH(const struct finding, finding, inquiry->findings)
         if (is_shown(inquiry, finding))
-            listing_add(listing, finding, finding->count, 0);
-    GPtrArray *rows = listing_rows(listing, table);
+            top_n_add(listing, finding, finding->count, 0);
+    GPtrArray *rows = top_n_rows(listing, table);
     POINTERS_FOR_EACH(const struct finding, finding, rows)
         add_finding(table, finding);
     if (rows->len == 0 && (selection->processes->len == 0 || caveats_has_filters(selection)))

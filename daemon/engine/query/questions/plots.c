@@ -1,13 +1,13 @@
 /* plots: the range, mean, last value and shape of each. */
 #include "query/answers.h"
 
-#include "analysis/namesakes.h"
+#include "analysis/by_name_map.h"
 #include "analysis/scope.h"
 #include "base/map.h"
 #include "query/caveats.h"
 #include "query/columns.h"
-#include "table/listing.h"
 #include "table/sparkline.h"
+#include "table/top_n.h"
 
 #include <assert.h>
 #include <float.h>
@@ -94,14 +94,15 @@ static bool has_long_numbers(GPtrArray *plots) {
 
 static void add_plots(struct selection *selection, struct cursor *cursor, int64_t limit,
                       struct table *table) {
-    CLEANUP(namesakes_free) struct namesakes *plots = namesakes_new(sizeof(struct plot), plot_free);
+    CLEANUP(by_name_map_free)
+    struct by_name_map *plots = by_name_map_new(sizeof(struct plot), plot_free);
     for (const struct item *item; (item = cursor_next(cursor));)
         if (scope_picks(item))
-            add_value(namesakes_get(plots, item->process, item->event.site), item);
-    CLEANUP(listing_free) struct listing *listing = listing_new(limit, 0);
+            add_value(by_name_map_get(plots, item->process, item->event.site), item);
+    CLEANUP(top_n_free) struct top_n *listing = top_n_new(limit, 0);
     POINTERS_FOR_EACH(const struct plot, plot, plots->records)
-        listing_add(listing, plot, !plot->is_the_daemons, -plot->name.process->id);
-    GPtrArray *rows = listing_rows(listing, table);
+        top_n_add(listing, plot, !plot->is_the_daemons, -plot->name.process->id);
+    GPtrArray *rows = top_n_rows(listing, table);
     unsigned shape_style = STYLE_IF_ANY | (has_long_numbers(rows) ? STYLE_OPTIONAL : 0);
     TABLE_COLUMNS(table, {"name", "PLOT"}, {"type"}, {"count"}, {"min"}, {"mean"}, {"max"},
                   {"last"}, {"unit"}, {"min_label", "MIN", .style = STYLE_FOR_PEOPLE},

@@ -6,10 +6,10 @@
 #include "query/answers.h"
 #include "query/caveats.h"
 #include "query/columns.h"
-#include "query/places.h"
+#include "query/global_sites.h"
 #include "query/zone_cpu.h"
 #include "store/read/sampled.h"
-#include "table/listing.h"
+#include "table/top_n.h"
 
 #define SORT_KEYS "self total count p99 max p50 p90"
 #define SAMPLED_SORT_KEYS " on_cpu blocked preempted"
@@ -21,7 +21,7 @@ enum { NEAR_OVERHEAD_FACTOR = 3, USUAL_ROWS = 20 };
 
 struct ranking {
     enum grouping grouping;
-    struct places *places;
+    struct global_sites *places;
     GHashTable *rows;   /* by group and place */
     GHashTable *groups; /* numbers, by process and track */
 };
@@ -43,7 +43,7 @@ static uint32_t group_of(struct ranking *ranking, const struct process *process,
 static uint64_t key_of(struct ranking *ranking, struct process *process, uint32_t track,
                        uint32_t site) {
     return map_pair(group_of(ranking, process, ranking->grouping == PER_THREAD ? track : 0),
-                    places_number(ranking->places, process_site(process, site)));
+                    global_sites_number(ranking->places, process_site(process, site)));
 }
 
 static void add_cpu_times(void *data, const struct zone_cpu *zone) {
@@ -255,7 +255,7 @@ void ranking_add_rows(struct table *table, GPtrArray *rows, int64_t limit) {
         table_note(table, NOTE_NEAR_COST,
                    "~ marks zones whose time is near the cost of measuring them (%s).",
                    text_duration(near_cost).text);
-    listing_tell_count(table, rows->len, limit);
+    top_n_tell_count(table, rows->len, limit);
     note_late_ends(table, rows);
     note_open_spans(table, rows);
 }
@@ -265,7 +265,7 @@ static int answer_query(struct selection *selection, const struct question *ques
     int key, grouping;
     TRY(key = question_choice("sort", question->sort, SORT_KEYS SAMPLED_SORT_KEYS, err));
     TRY(grouping = question_choice("by", question->by, GROUPINGS, err));
-    CLEANUP(places_free) struct places *places = places_new();
+    CLEANUP(global_sites_free) struct global_sites *places = global_sites_new();
     g_autoptr(GHashTable) by_place = map_new(ranked_free);
     g_autoptr(GHashTable) groups = map_new(NULL);
     struct ranking ranking = {grouping, places, by_place, groups};

@@ -5,7 +5,7 @@
 #include "query/caveats.h"
 #include "query/columns.h"
 #include "store/read/sampled.h"
-#include "table/listing.h"
+#include "table/top_n.h"
 
 #define SORT_KEYS "self total"
 #define GROUPINGS "function inlined line module zone thread process"
@@ -235,7 +235,7 @@ static int answer_samples(struct selection *selection, const struct question *qu
         add_row(table, &hot, rows->pdata[i]);
     table_set_field(table, "samples", CELL_INT(hot.count));
     add_notes(selection, table, &hot);
-    listing_tell_count(table, rows->len, limit);
+    top_n_tell_count(table, rows->len, limit);
     return 0;
 }
 

@@ -5,16 +5,16 @@
 #include "base/text.h"
 #include "query/caveats.h"
 #include "query/columns.h"
-#include "query/places.h"
-#include "table/listing.h"
+#include "query/global_sites.h"
+#include "table/top_n.h"
 
 #define SORT_KEYS "total self count"
 enum sort_key { BY_TOTAL, BY_SELF, BY_COUNT };
 enum { USUAL_ROWS = 40, MAX_DRAWN_DEPTH = 24 };
 
 /* Picked zones become roots, with all that they call. Nodes hold places in place of sites. */
-static void merge_process(struct summary *merged, struct places *places, struct process *process,
-                          const struct summary *tree) {
+static void merge_process(struct summary *merged, struct global_sites *places,
+                          struct process *process, const struct summary *tree) {
     enum { LEFT_OUT = UINT32_MAX };
     g_autofree uint32_t *ours = g_new0(uint32_t, tree->n_nodes);
     g_autoptr(GHashTable) numbers = map_new(NULL);
@@ -26,7 +26,7 @@ static void merge_process(struct summary *merged, struct places *places, struct 
             continue;
         uint32_t place = GPOINTER_TO_UINT(map_get(numbers, node->site));
         if (!place) {
-            place = places_number(places, process_site(process, node->site));
+            place = global_sites_number(places, process_site(process, node->site));
             map_set(numbers, node->site, GUINT_TO_POINTER(place));
         }
         ours[index] = summary_node(merged, parent == LEFT_OUT ? 0 : parent, place);
@@ -44,8 +44,8 @@ struct branch {
 };
 
 /* Lists the branches worth showing, heaviest first, so that each comes after its parent. */
-static struct listing *weigh(const struct summary *tree, struct branch *branches, enum sort_key key,
-                             int64_t max_depth, int64_t limit) {
+static struct top_n *weigh(const struct summary *tree, struct branch *branches, enum sort_key key,
+                           int64_t max_depth, int64_t limit) {
     g_autofree bool *called = g_new0(bool, tree->n_nodes);
     for (uint32_t index = tree->n_nodes - 1; index > 0; index--) {
         const struct node *node = &tree->nodes[index];
@@ -55,11 +55,11 @@ static struct listing *weigh(const struct summary *tree, struct branch *branches
         called[index] |= node->count > 0;
         called[node->parent] |= called[index];
     }
-    struct listing *listing = listing_new(limit, 0);
+    struct top_n *listing = top_n_new(limit, 0);
     for (uint32_t index = 1; index < tree->n_nodes; index++) {
         branches[index].depth = branches[tree->nodes[index].parent].depth + 1;
         if (called[index] && (max_depth == 0 || branches[index].depth <= max_depth))
-            listing_add(listing, &branches[index], branches[index].weight, -(int64_t)index);
+            top_n_add(listing, &branches[index], branches[index].weight, -(int64_t)index);
     }
     return listing;
 }
@@ -80,10 +80,10 @@ static char *draw_label(const struct summary *tree, const struct branch *branche
 }
 
 static void add_rows(struct table *table, const struct summary *tree, const struct branch *branches,
-                     const struct places *places) {
+                     const struct global_sites *places) {
     for (uint32_t index = branches[0].first_child; index;) {
         const struct node *node = &tree->nodes[index];
-        const struct site *site = places_site(places, node->site);
+        const struct site *site = global_sites_site(places, node->site);
         g_autofree char *label = draw_label(tree, branches, index, site->name);
         g_autofree char *place = place_label(site);
         TABLE_ROW(table, CELL_INT(node->count), CELL_INT(node->total), CELL_INT(node->self),
@@ -101,7 +101,7 @@ static int answer_tree(struct selection *selection, const struct question *quest
                        struct table *table, struct error *err) {
     int key;
     TRY(key = question_choice("sort", question->sort, SORT_KEYS, err));
-    CLEANUP(places_free) struct places *places = places_new();
+    CLEANUP(global_sites_free) struct global_sites *places = global_sites_new();
     CLEANUP(summary_free) struct summary *tree = summary_new();
     POINTERS_FOR_EACH(struct process, process, selection->processes) {
         TRY(selection_check(selection, err));
@@ -111,10 +111,10 @@ static int answer_tree(struct selection *selection, const struct question *quest
         summary_free(totals.summary);
     }
     g_autofree struct branch *branches = g_new0(struct branch, tree->n_nodes);
-    CLEANUP(listing_free)
-    struct listing *listing = weigh(tree, branches, key, question->depth, question_limit(question));
-    GPtrArray *shown = listing_rows(listing, NULL);
-    int64_t count = listing_count(listing);
+    CLEANUP(top_n_free)
+    struct top_n *listing = weigh(tree, branches, key, question->depth, question_limit(question));
+    GPtrArray *shown = top_n_rows(listing, NULL);
+    int64_t count = top_n_count(listing);
     for (guint i = shown->len; i-- > 0;) {
         uint32_t index = (uint32_t)((struct branch *)shown->pdata[i] - branches);
         struct branch *parent = &branches[tree->nodes[index].parent];

@@ -19,25 +19,26 @@ static void image_free(void *data) {
 }
 
 static const struct producer *find_producer(const struct feed *feed, uint32_t pid) {
-    POINTERS_FOR_EACH(const struct producer, producer, feed->roster->producers)
+    POINTERS_FOR_EACH(const struct producer, producer, feed->producer_table->producers)
         if (!feed->is_foreign && producer->pid == (pid_t)pid && !producer->ending)
             return producer;
     return NULL;
 }
 
-struct feed *feed_new(struct roster *roster, const struct sampling_settings *settings,
-                      uint64_t token, const char *labels, bool is_foreign) {
+struct feed *feed_new(struct producer_table *producer_table,
+                      const struct sampling_settings *settings, uint64_t token, const char *labels,
+                      bool is_foreign) {
     struct feed *feed = g_new(struct feed, 1);
     *feed = (struct feed){
         .settings = *settings,
         .token = token,
         .labels = g_strdup(labels),
         .is_foreign = is_foreign,
-        .roster = roster,
+        .producer_table = producer_table,
         .frames = frame_table_new(),
         .images = g_ptr_array_new_with_free_func(image_free),
         .running = map_new(NULL),
-        .seen_process = sampled_writer_newest_process(roster->database),
+        .seen_process = sampled_writer_newest_process(producer_table->database),
     };
     const struct producer *producer = find_producer(feed, (uint32_t)settings->pid);
     if (producer)
@@ -55,7 +56,7 @@ void feed_free(struct feed *feed) {
 
 /* It may have been sampled before, and numbers go on from there. */
 static void join_producer(struct feed *feed, struct image *image, int64_t process) {
-    struct database *database = feed->roster->database;
+    struct database *database = feed->producer_table->database;
     CLEANUP(frame_table_free) struct frame_table *stored = frame_table_new();
     if (!samples_load_frames(database, process, stored))
         return;
@@ -106,7 +107,7 @@ static void start_image(struct feed *feed, const struct feed_record *record) {
         .builder = builder_new(),
         .tracks = map_new(NULL),
         .frames = map_new(NULL),
-        .names = name_quota_join(feed->roster->names, (uint32_t)record->value),
+        .names = name_quota_join(feed->producer_table->names, (uint32_t)record->value),
         .first_track = TRACK_FIRST_SAMPLED,
         .next_track = TRACK_FIRST_SAMPLED,
         .start = record->time,

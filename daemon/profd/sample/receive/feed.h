@@ -3,7 +3,7 @@
  * under its producer's process, however late that joins. */
 #pragma once
 
-#include "collect/roster.h"
+#include "collect/producer_table.h"
 #include "stream/sampler_feed.h"
 
 /* What becomes of a process that outlives a sampling which was stopped on purpose. */
@@ -41,7 +41,7 @@ struct feed {
     uint64_t token; /* of the run */
     char *labels;
     bool is_foreign; /* its pids are those of another namespace */
-    struct roster *roster;
+    struct producer_table *producer_table;
 
     struct frame_table *frames;
     GPtrArray *images;   /* oldest first */
@@ -52,8 +52,9 @@ struct feed {
     int64_t seen_process; /* producers up to this one have been matched with images */
 };
 
-struct feed *feed_new(struct roster *roster, const struct sampling_settings *settings,
-                      uint64_t token, const char *labels, bool is_foreign);
+struct feed *feed_new(struct producer_table *producer_table,
+                      const struct sampling_settings *settings, uint64_t token, const char *labels,
+                      bool is_foreign);
 void feed_free(struct feed *feed);
 /* On failure, what came before is kept. */
 int feed_read_packet(struct feed *feed, struct reader packet, struct error *err);

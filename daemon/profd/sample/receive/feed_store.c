@@ -19,7 +19,7 @@ static bool is_same_process(const struct feed *feed, const struct image *image, 
 /* Of a pid's images, a producer is the last to have begun before its first event. */
 static void match_producers(struct feed *feed, bool is_open) {
     g_autoptr(GArray) processes =
-        sampled_writer_list_recording(feed->roster->database, feed->seen_process);
+        sampled_writer_list_recording(feed->producer_table->database, feed->seen_process);
     bool all_settled = true;
     ARRAY_FOR_EACH(const struct recording_process, process, processes) {
         struct image *match = NULL;
@@ -38,7 +38,7 @@ static void match_producers(struct feed *feed, bool is_open) {
 }
 
 static bool awaits_producer(const struct feed *feed, const struct image *image) {
-    POINTERS_FOR_EACH(const struct producer, producer, feed->roster->producers)
+    POINTERS_FOR_EACH(const struct producer, producer, feed->producer_table->producers)
         if (!producer->id &&
             is_same_process(feed, image, producer->pid, producer->view->identity.pid,
                             producer->view->identity.run_token))
@@ -74,7 +74,7 @@ bool feed_take_batches(struct feed *feed, bool hellos_are_heard, bool *postponed
 }
 
 static int64_t start_process(struct feed *feed, const struct image *image) {
-    struct database *database = feed->roster->database;
+    struct database *database = feed->producer_table->database;
     int64_t unix_time = (int64_t)clock_ns(CLOCK_REALTIME) - (clock_now() - image->start);
     int64_t run = writer_start_run(database, &(struct run_start){.token = feed->token,
                                                                  .command = image->command,
@@ -92,7 +92,7 @@ static int64_t start_process(struct feed *feed, const struct image *image) {
 }
 
 static void settle_home(struct feed *feed, struct image *image) {
-    struct database *database = feed->roster->database;
+    struct database *database = feed->producer_table->database;
     struct image_home *home = &image->written;
     *home = image->home;
     /* Another sampler may have been first. */
@@ -104,7 +104,7 @@ static void settle_home(struct feed *feed, struct image *image) {
 }
 
 static void write_image(struct feed *feed, struct image *image) {
-    struct database *database = feed->roster->database;
+    struct database *database = feed->producer_table->database;
     settle_home(feed, image);
     struct image_home *home = &image->written;
     int64_t run;

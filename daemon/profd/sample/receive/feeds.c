@@ -22,7 +22,7 @@ struct connection {
 };
 
 struct feeds {
-    struct roster *roster;
+    struct producer_table *producer_table;
     int64_t committed;
     size_t uncommitted_bytes;
     bool is_owed, store_fails;
@@ -35,9 +35,9 @@ struct feeds {
     uint64_t serial;
 };
 
-struct feeds *feeds_new(struct roster *roster) {
+struct feeds *feeds_new(struct producer_table *producer_table) {
     struct feeds *feeds = g_new0(struct feeds, 1);
-    feeds->roster = roster;
+    feeds->producer_table = producer_table;
     feeds->connections = g_ptr_array_new();
     g_mutex_init(&feeds->mutex);
     g_cond_init(&feeds->answered);
@@ -64,7 +64,7 @@ static void disconnect(struct connection *connection, const char *state, const c
     g_cond_broadcast(&feeds->answered);
     g_mutex_unlock(&feeds->mutex);
     feeds->is_owed = true;
-    feeds->roster->on_change(feeds->roster);
+    feeds->producer_table->on_change(feeds->producer_table);
 }
 
 static void fail(struct connection *connection, const char *why) {
@@ -115,7 +115,7 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
     g_cond_broadcast(&feeds->answered);
     g_mutex_unlock(&feeds->mutex);
     if (feeds->uncommitted_bytes >= COMMIT_BYTES)
-        feeds->roster->on_change(feeds->roster);
+        feeds->producer_table->on_change(feeds->producer_table);
 }
 
 void feeds_add(struct feeds *feeds, struct feed *feed, int socket, bool awaits_verdict) {
@@ -125,7 +125,7 @@ void feeds_add(struct feeds *feeds, struct feed *feed, int socket, bool awaits_v
                                       .awaits_verdict = awaits_verdict,
                                       .polled = socket,
                                       .socket = socket};
-    uv_poll_init(feeds->roster->loop, &connection->poll, socket);
+    uv_poll_init(feeds->producer_table->loop, &connection->poll, socket);
     uv_poll_start(&connection->poll, UV_READABLE, on_readable);
     if (feeds->failed_pid == feed->settings.pid)
         feeds->failed_pid = 0;
@@ -133,7 +133,7 @@ void feeds_add(struct feeds *feeds, struct feed *feed, int socket, bool awaits_v
     connection->answered = feed->serial = feeds->serial;
     g_ptr_array_add(feeds->connections, connection);
     g_mutex_unlock(&feeds->mutex);
-    feeds->roster->on_change(feeds->roster);
+    feeds->producer_table->on_change(feeds->producer_table);
 }
 
 struct feed *feeds_find(struct feeds *feeds, int pid, bool anywhere) {
@@ -223,7 +223,7 @@ static void note_store(struct feeds *feeds, bool fails, const struct error *why)
 }
 
 static bool commit(struct feeds *feeds) {
-    struct database *database = feeds->roster->database;
+    struct database *database = feeds->producer_table->database;
     database_begin_writing(database);
     POINTERS_FOR_EACH(struct connection, connection, feeds->connections)
         feed_write_batches(connection->feed);

@@ -7,7 +7,7 @@
 
 struct feeds;
 
-struct feeds *feeds_new(struct roster *roster);
+struct feeds *feeds_new(struct producer_table *producer_table);
 /* Stores what has come, and stops the samplers. */
 void feeds_close(struct feeds *feeds);
 /* Once the loop has stopped. */

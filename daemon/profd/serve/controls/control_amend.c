@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "config.h"
-#include "query/amendment.h"
+#include "query/run_admin.h"
 #include "store/db/disk.h"
 #include "store/retention/accounts.h"
 #include "store/retention/retention.h"
@@ -25,14 +25,14 @@ static void note_too_many_pins(struct database *database, struct table *table) {
 
 void control_amend(const struct collector_state *state, void *data) {
     struct control *control = data;
-    control->result = amendment_make(state->database, control->name, control_text(control, "runs"),
+    control->result = run_admin_make(state->database, control->name, control_text(control, "runs"),
                                      control->table, control->err);
     if (control->result == 0 && strcmp(control->name, "pin") == 0)
         note_too_many_pins(state->database, control->table);
     /* Retention's transactions are too large for a full disk, or are refused on one. */
     while (control->result == 0 && disk_room(state->database->real_path).free < DISK_LITTLE_BYTES &&
-           amendment_tidy(state->database, control->err) > 0)
+           run_admin_tidy(state->database, control->err) > 0)
         continue;
-    upkeep_expect_removal(state->upkeep);
-    state->roster->on_change(state->roster);
+    maintenance_expect_removal(state->maintenance);
+    state->producer_table->on_change(state->producer_table);
 }

@@ -15,7 +15,7 @@ void control_start_run(const struct collector_state *state, void *data) {
     control->result = database_commit(state->database, control->err);
     table_set_field(control->table, "run", CELL_INT(run));
     table_set_field(control->table, "stores_lost", CELL_INT(state->storage->losses));
-    table_set_field(control->table, "refused", CELL_INT(state->roster->refusals));
+    table_set_field(control->table, "refused", CELL_INT(state->producer_table->refusals));
 }
 
 void control_end_run(const struct collector_state *state, void *data) {
@@ -39,7 +39,7 @@ void control_end_run(const struct collector_state *state, void *data) {
         control->result = error_set(control->err, -ESTALE,
                                     "the recording is incomplete, since its store was lost: %s",
                                     state->storage->loss);
-    if (state->roster->refusals > control_number(control, "refused"))
+    if (state->producer_table->refusals > control_number(control, "refused"))
         table_note(control->table, NOTE_REFUSED, "The daemon refused %s.",
-                   state->roster->last_refusal);
+                   state->producer_table->last_refusal);
 }

@@ -62,7 +62,7 @@ static int start_sampling(const struct collector_state *state, struct control *c
     int socket;
     TRY(socket = by_daemon ? start_sampler(control, settings) : take_sampler(control, &is_foreign));
     feeds_add(state->feeds,
-              feed_new(state->roster, &settings, (uint64_t)control_number(control, "token"),
+              feed_new(state->producer_table, &settings, (uint64_t)control_number(control, "token"),
                        control_text(control, "labels"), is_foreign),
               socket, by_daemon);
     return 0;

@@ -18,7 +18,7 @@ struct sums {
     int64_t lost;                    /* by the programs that are recording, ever */
     int64_t zones_total, lost_total; /* by all, since the daemon started */
     int64_t held, folding;           /* programs */
-    struct meter_rates rates;
+    struct producer_stats_rates rates;
 };
 
 static struct cell rate_cell(double rate) {
@@ -104,8 +104,9 @@ static void describe_clock(const struct clock *clock, struct table *table) {
 static void describe_daemon(const struct collector_state *state, struct control *control,
                             const struct sums *sums) {
     struct table *table = control->table;
-    const struct roster *roster = state->roster;
-    int64_t uptime = clock_now() - control->service->started, count = roster->producers->len;
+    const struct producer_table *producer_table = state->producer_table;
+    int64_t uptime = clock_now() - control->service->started,
+            count = producer_table->producers->len;
     table_set_title(table, "profd %s is running (pid %d, up %s): %s %s, %s zones/s, %s lost/s",
                     PROFD_VERSION, getpid(), text_span(uptime).text, text_count(count).text,
                     text_plural(count, "program", "programs"),
@@ -123,8 +124,8 @@ static void describe_daemon(const struct collector_state *state, struct control 
         {"zones_total", CELL_INT(sums->zones_total)},
         {"lost_total", CELL_INT(sums->lost_total)},
         {"lost", CELL_INT(sums->lost)},
-        {"refused", CELL_INT(roster->refusals)},
-        {"last_refusal", CELL_STRING(roster->last_refusal)},
+        {"refused", CELL_INT(producer_table->refusals)},
+        {"last_refusal", CELL_STRING(producer_table->last_refusal)},
     };
     set_fields(table, fields, G_N_ELEMENTS(fields));
     if (count == 0)
@@ -139,12 +140,12 @@ static void describe_daemon(const struct collector_state *state, struct control 
                    "%s %s reached the quota of names; later names are folded into their sites.",
                    text_count(sums->folding).text,
                    text_plural(sums->folding, "program has", "programs have"));
-    if (roster->refusals)
+    if (producer_table->refusals)
         table_note(table, NOTE_REFUSED, "Refused %s %s; the last was %s.",
-                   text_count(roster->refusals).text,
-                   text_plural(roster->refusals, "connection", "connections"),
-                   roster->last_refusal);
-    describe_clock(roster->clock, table);
+                   text_count(producer_table->refusals).text,
+                   text_plural(producer_table->refusals, "connection", "connections"),
+                   producer_table->last_refusal);
+    describe_clock(producer_table->clock, table);
 }
 
 static void add_row(const struct collector_state *state, struct control *control,
@@ -157,7 +158,8 @@ static void add_row(const struct collector_state *state, struct control *control
     /* While the store cannot be written, only the arena has the latest count. */
     int64_t pending = producer_pending_losses(producer);
     int64_t lost = stored.lost + MAX(pending - producer->losses_stored, 0);
-    struct meter_rates rates = meter_rates(&producer->meter, producer->drain, pending, clock_now());
+    struct producer_stats_rates rates =
+        producer_stats_rates(&producer->producer_stats, producer->drain, pending, clock_now());
     int64_t capacity = (int64_t)identity->block_capacity * ARENA_BLOCK_BYTES;
     int64_t folded = catalogue_count_folded(state->database, producer->id);
     char fill[16];
@@ -183,8 +185,8 @@ static void add_row(const struct collector_state *state, struct control *control
     g_array_append_vals(control->cells, cells, G_N_ELEMENTS(cells));
     sums->lost += lost;
     sums->folding += folded > 0;
-    sums->zones_total += producer->meter.latest.zones;
-    sums->lost_total += meter_lost(&producer->meter, pending);
+    sums->zones_total += producer->producer_stats.latest.zones;
+    sums->lost_total += producer_stats_lost(&producer->producer_stats, pending);
     sums->held += descriptor_store_holds(identity->id);
     sums->rates.zones += rates.zones;
     sums->rates.lost += rates.lost;
@@ -203,9 +205,9 @@ void control_status(const struct collector_state *state, void *data) {
                   {"switched_off", "OFF", .style = STYLE_IF_ANY},
                   {"labels", "LABELS", .style = STYLE_IF_ANY | STYLE_OPTIONAL}, {"process_key"},
                   {"inner_pid"}, {"uid"});
-    struct sums sums = {.zones_total = state->roster->departed_zones,
-                        .lost_total = state->roster->departed_lost};
-    POINTERS_FOR_EACH(const struct producer, producer, state->roster->producers)
+    struct sums sums = {.zones_total = state->producer_table->departed_zones,
+                        .lost_total = state->producer_table->departed_lost};
+    POINTERS_FOR_EACH(const struct producer, producer, state->producer_table->producers)
         add_row(state, control, producer, &sums);
     describe_daemon(state, control, &sums);
     /* The trouble is then the answer, even if it keeps the store from being read. */
@@ -216,6 +218,6 @@ void control_status(const struct collector_state *state, void *data) {
 void control_refusal(const struct collector_state *state, void *data) {
     struct control *control = data;
     const struct refusal *refusal =
-        roster_find_refusal(state->roster, (pid_t)control_number(control, "pid"));
+        producer_table_find_refusal(state->producer_table, (pid_t)control_number(control, "pid"));
     table_set_field(control->table, "reason", CELL_STRING(refusal ? refusal->reason : NULL));
 }

@@ -44,7 +44,7 @@ void control_switch(const struct collector_state *state, void *data) {
     }
     TABLE_COLUMNS(control->table, {"run", "RUN"}, {"pid", "PID"}, {"name", "PROCESS"},
                   {"switched_off", "OFF"});
-    POINTERS_FOR_EACH(struct producer, producer, state->roster->producers) {
+    POINTERS_FOR_EACH(struct producer, producer, state->producer_table->producers) {
         if (!picks_producer(control, producer))
             continue;
         if (!producer_add_rule(producer, pattern, off))

@@ -65,7 +65,7 @@ static int make_change(const struct collector_state *state, struct control *cont
     if (has_option(control, "remove")) {
         if (g_hash_table_size(control->options) > 1)
             return error_set(control->err, -EINVAL, "--remove takes no other option");
-        TRY(upkeep_change_watches(state->upkeep, remove_watch, &change, control->err));
+        TRY(maintenance_change_watches(state->maintenance, remove_watch, &change, control->err));
         if (!change.id)
             return error_set(control->err, -ENOENT,
                              "there is no watch %s, or it is in the configuration file; `profctl "
@@ -74,7 +74,7 @@ static int make_change(const struct collector_state *state, struct control *cont
         table_set_title(control->table, "removed watch %" PRId64, change.id);
     } else if (g_hash_table_size(control->options) > 0) {
         TRY(read_rule(control, &change.rule));
-        TRY(upkeep_change_watches(state->upkeep, add_watch, &change, control->err));
+        TRY(maintenance_change_watches(state->maintenance, add_watch, &change, control->err));
         if (!change.id)
             return error_set(control->err, -ENOSPC, "there may be %d watches at most",
                              WATCH_MAX_RULES);

@@ -1,0 +1,160 @@
+/* The summaries say where the longest call and the usual ones are, so only that much is decoded. */
+#include "query/explain/baseline.h"
+
+#include "analysis/interval.h"
+#include "analysis/scope.h"
+#include "base/map.h"
+#include "store/read/candidate_ranges.h"
+#include "store/read/totals.h"
+
+/* The search for peers ends at the first of these. */
+enum { ENOUGH_USUAL_CALLS = 4 * BASELINE_PEERS, CANDIDATE_RANGES_SEARCHED = 4 };
+
+/* A zone that ended out of order has no place in the nesting, which makes it a span here. */
+static struct instance instance_of(const struct item *item) {
+    struct interval interval = interval_ended_by(item);
+    bool is_zone = item->event.type == EVENT_END;
+    return (struct instance){.process = item->process,
+                             .site = process_site(item->process, interval.site),
+                             .kind = is_zone ? INSTANCE_ZONE : INSTANCE_SPAN,
+                             .track = item->track,
+                             .level = is_zone ? item->zone.depth + 1 : 0,
+                             .start = interval.start,
+                             .end = interval.end,
+                             .duration = interval_duration_ended_by(item),
+                             .is_open = interval.is_open};
+}
+
+static struct cursor *read_zones(const struct stretch *stretch, unsigned flags) {
+    struct scan_range range = {stretch->process, stretch->since, stretch->until};
+    return cursor_of_scan(range.process->selection,
+                          &(struct scan){&range, 1, INTERVAL_END_EVENTS, flags | CURSOR_ANY_ORDER});
+}
+
+static bool next_picked(struct cursor *cursor, struct instance *out) {
+    for (const struct item *item; (item = cursor_next(cursor));) {
+        if (process_picks_site(item->process, interval_ended_by(item).site)) {
+            *out = instance_of(item);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void search(struct baseline *baseline, const struct wanted *wanted, struct stretch stretch,
+                   unsigned flags) {
+    CLEANUP(cursor_free) struct cursor *cursor = read_zones(&stretch, flags);
+    for (struct instance instance; next_picked(cursor, &instance);) {
+        if (wanted_prefers(wanted, &instance, &baseline->chosen))
+            baseline->chosen = instance;
+        if (!flags && instance.duration >= stretch.score)
+            return;
+    }
+}
+
+static int64_t score_longest(struct process *process, const struct tally *tally, void *data) {
+    (void)data;
+    return !histogram_is_empty(&tally->finished) && process_picks_site(process, tally->site)
+               ? tally->finished.max
+               : -1;
+}
+
+static void find_longest(struct baseline *baseline, struct selection *selection,
+                         const struct wanted *wanted) {
+    g_autoptr(GArray) stretches = candidate_ranges_ranked(selection, score_longest, NULL);
+    ARRAY_FOR_EACH(const struct stretch, stretch, stretches)
+        if (!baseline->chosen.process || stretch->score > baseline->chosen.duration)
+            search(baseline, wanted, *stretch, 0);
+    POINTERS_FOR_EACH(struct process, process, selection->processes)
+        if (process->since <= process->end && process->end <= process->until)
+            search(baseline, wanted, (struct stretch){process, process->end, process->end},
+                   CURSOR_OPEN_ZONES);
+}
+
+static struct stretch moment_of(const struct wanted *wanted, struct process *process) {
+    int64_t time = wanted_time(wanted, process);
+    return (struct stretch){process, time - WANTED_SLACK_NS, time + WANTED_SLACK_NS};
+}
+
+static GArray *running_zones(const struct wanted *wanted, struct process *process) {
+    GArray *running = g_array_new(FALSE, FALSE, sizeof(struct instance));
+    struct stretch moment = moment_of(wanted, process);
+    CLEANUP(cursor_free)
+    struct cursor *cursor = read_zones(&moment, CURSOR_LATER_ENDS | CURSOR_OPEN_ZONES);
+    for (struct instance instance; next_picked(cursor, &instance);)
+        if (wanted_prefers(wanted, &instance, &(struct instance){0}))
+            g_array_append_val(running, instance);
+    return running;
+}
+
+/* A zone with no other calls is over nothing, so it comes last. */
+static int64_t excess_of(const struct instance *instance, struct summary *summary) {
+    const struct histogram *durations = &summary_tally(summary, 0, instance->site->id)->finished;
+    return histogram_count(durations) + instance->is_open > 1
+               ? instance->duration - histogram_percentile(durations, 50)
+               : INT64_MIN + instance->level;
+}
+
+static void find_running(struct baseline *baseline, struct selection *selection,
+                         const struct wanted *wanted) {
+    int64_t most = INT64_MIN;
+    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+        g_autoptr(GArray) running = running_zones(wanted, process);
+        CLEANUP(summary_free)
+        struct summary *summary =
+            running->len && !selection->filter.name ? totals_read(process, 0).summary : NULL;
+        ARRAY_FOR_EACH(const struct instance, instance, running) {
+            int64_t excess = summary ? excess_of(instance, summary) : 0;
+            if (summary ? excess >= most : wanted_prefers(wanted, instance, &baseline->chosen)) {
+                baseline->chosen = *instance;
+                most = excess;
+            }
+        }
+    }
+}
+
+static bool is_namesake(const struct baseline *baseline, const struct site *site) {
+    return site == baseline->chosen.site || strcmp(site->name, baseline->chosen.site->name) == 0;
+}
+
+static void add_durations(struct baseline *baseline, struct process *process) {
+    CLEANUP(summary_free) struct summary *summary = totals_read(process, 0).summary;
+    MAP_FOR_EACH(const struct tally, tally, summary->tallies)
+        if (is_namesake(baseline, process_site(process, tally->site)))
+            histogram_merge(&baseline->durations, &tally->finished);
+}
+
+static int64_t score_usual(struct process *process, const struct tally *tally, void *data) {
+    const struct baseline *baseline = data;
+    if (!is_namesake(baseline, process_site(process, tally->site)))
+        return -1;
+    int64_t usual =
+        baseline_count_below(&tally->finished, baseline->high + baseline->high / 32 + 1) -
+        baseline_count_below(&tally->finished, baseline->low);
+    return usual ? usual : -1;
+}
+
+static void find_peers(struct baseline *baseline, struct selection *selection) {
+    g_autoptr(GArray) stretches = candidate_ranges_ranked(selection, score_usual, baseline);
+    int64_t found = 0;
+    for (guint i = 0; i < stretches->len && found < ENOUGH_USUAL_CALLS &&
+                      i < (baseline->n_peers > 2 ? CANDIDATE_RANGES_SEARCHED : BASELINE_PEERS);
+         i++) {
+        const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
+        CLEANUP(cursor_free) struct cursor *cursor = read_zones(stretch, 0);
+        for (struct instance peer; found < ENOUGH_USUAL_CALLS && next_picked(cursor, &peer);)
+            found += is_namesake(baseline, peer.site) && baseline_offer_peer(baseline, &peer);
+    }
+}
+
+void baseline_of_zones(struct baseline *baseline, struct selection *selection,
+                       const struct wanted *wanted) {
+    (wanted->at.set ? find_running : find_longest)(baseline, selection, wanted);
+    if (!baseline->chosen.process)
+        return;
+    POINTERS_FOR_EACH(struct process, process, selection->processes)
+        add_durations(baseline, process);
+    baseline_find_usual(baseline);
+    if (histogram_count(&baseline->durations) + baseline->chosen.is_open > 1)
+        find_peers(baseline, selection);
+}

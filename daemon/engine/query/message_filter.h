@@ -1,0 +1,16 @@
+/* message_filter.h: which messages --severity and --grep let through. */
+#pragma once
+
+#include "query/question.h"
+
+struct message_filter {
+    int least; /* severity */
+    GRegex *regex;
+};
+
+int message_filter_init(struct message_filter *message_filter, const struct question *question,
+                        struct error *err);
+void message_filter_clear(struct message_filter *message_filter);
+/* Returns 1 or 0. A pattern can be too costly to try, which is an error and not a 0. */
+int message_filter_passes(const struct message_filter *message_filter, const struct event *message,
+                          struct error *err);

@@ -1,0 +1,148 @@
+#include "query/postmortem/final_state.h"
+
+#include "base/map.h"
+#include "query/columns.h"
+#include "store/read/chunks.h"
+#include "table/top_n.h"
+
+/* How much of the last chunks that have a kind of event is read: some ten million zones' worth. */
+enum { BYTES_SEARCHED = 8 << 20 };
+
+static void thread_state_free(void *data) {
+    struct thread_state *thread_state = data;
+    ARRAY_FOR_EACH(struct last_event, last, thread_state->trail.events)
+        g_free((void *)last->event.text);
+    g_array_unref(thread_state->trail.events);
+    g_ptr_array_unref(thread_state->lock_threads);
+    g_free(thread_state);
+}
+
+static void saved_event_free(void *data) {
+    struct saved_event *saved_event = data;
+    g_free((void *)saved_event->event.text);
+    g_free(saved_event);
+}
+
+void final_state_free(struct final_state *remains) {
+    if (!remains)
+        return;
+    g_ptr_array_unref(remains->witnesses);
+    g_hash_table_unref(remains->by_track);
+    g_hash_table_unref(remains->snapshot);
+    lock_tracker_free(remains->locks);
+    g_queue_clear_full(&remains->messages, saved_event_free);
+    by_name_map_free(remains->plots);
+    span_tracker_free(remains->spans);
+    g_free(remains);
+}
+
+static void see_message(struct final_state *remains, const struct item *item, guint count) {
+    struct saved_event saved_event = {item->event, item->track};
+    saved_event.event.text = text_of_event(&item->event);
+    g_queue_push_tail(&remains->messages, g_memdup2(&saved_event, sizeof(saved_event)));
+    if (remains->messages.length > count)
+        saved_event_free(g_queue_pop_head(&remains->messages));
+}
+
+static void see(struct final_state *remains, const struct item *item, guint count) {
+    const struct event *event = &item->event;
+    struct saved_event saved_event = {*event, item->track};
+    if (event->type == EVENT_LOCK) {
+        lock_tracker_apply(remains->locks, item);
+    } else if (event->type == EVENT_SPAN_END ||
+               (event->type == EVENT_SPAN_BEGIN && scope_picks_place(item))) {
+        span_tracker_apply(remains->spans, item, &(struct interval){0});
+    } else if (event->type == EVENT_MESSAGE && scope_picks(item)) {
+        see_message(remains, item, count);
+    } else if (event->type == EVENT_PLOT && scope_picks(item)) {
+        struct last_value *last = by_name_map_get(remains->plots, item->process, event->site);
+        last->saved_event = saved_event;
+    }
+}
+
+/* Reads the last chunks that have such events, or all if --since is given. Returns the
+ * time that it started from if it left any out, or 0. */
+static int64_t scan_end(struct final_state *remains, uint32_t types, guint count) {
+    struct process *process = remains->process;
+    struct selection *selection = process->selection;
+    int64_t horizon = selection->filter.since.set
+                          ? 0
+                          : chunks_recent_start(process, scope_end(process), types, BYTES_SEARCHED);
+    struct scan_range range = {process, MAX(process->since, horizon), process->until};
+    struct scan scan = {&range, 1, types, horizon ? CURSOR_ALL_THREADS : SCOPE_REPLAY};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(selection, &scan);
+    for (const struct item *item; (item = cursor_next(cursor));)
+        see(remains, item, count);
+    return horizon;
+}
+
+static struct thread_state *find_thread_state(struct final_state *remains, uint32_t track) {
+    struct thread_state *thread_state = map_ensure(remains->by_track, track, sizeof(*thread_state));
+    if (!thread_state->lock_threads) {
+        struct pairing *pairing = map_get(remains->snapshot, track);
+        *thread_state =
+            (struct thread_state){{track, pairing ? pairing->time : 0,
+                                   g_array_new(FALSE, FALSE, sizeof(struct last_event))},
+                                  pairing,
+                                  g_ptr_array_new()};
+    }
+    return thread_state;
+}
+
+static bool is_alive(struct process *process, uint32_t track, const struct pairing *pairing) {
+    const struct track_info *info = process_track(process, track);
+    if (pairing->depth > 0)
+        return true;
+    if (info->kind == TRACK_FIBER)
+        return !pairing->suspended;
+    return info->kind == TRACK_THREAD && (!info->end || info->end > scope_end(process));
+}
+
+static void find_witnesses(struct final_state *remains, int64_t limit) {
+    struct process *process = remains->process;
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, remains->snapshot);
+    for (void *key, *pairing; g_hash_table_iter_next(&iter, &key, &pairing);) {
+        uint32_t track = GPOINTER_TO_UINT(key);
+        if (is_alive(process, track, pairing) && process_picks_track(process, track))
+            find_thread_state(remains, track);
+    }
+    POINTERS_FOR_EACH(struct lock_thread, thread, remains->locks->threads)
+        if ((thread->hold.origin && thread->hold.is_picked) ||
+            (thread->wait.origin && thread->wait.is_picked))
+            g_ptr_array_add(find_thread_state(remains, thread->key.track)->lock_threads, thread);
+
+    CLEANUP(top_n_free) struct top_n *listing = top_n_new(limit, 0);
+    MAP_FOR_EACH(struct thread_state, thread_state, remains->by_track) {
+        int weight = 0;
+        POINTERS_FOR_EACH(const struct lock_thread, thread, thread_state->lock_threads)
+            weight = MAX(weight, thread->hold.origin ? 2 : 1);
+        top_n_add(listing, thread_state, weight, thread_state->trail.before);
+    }
+    remains->n_witnesses = top_n_count(listing);
+    remains->witnesses = g_ptr_array_ref(top_n_rows(listing, NULL));
+}
+
+struct final_state *final_state_new(struct process *process, int64_t threads, guint count) {
+    struct final_state *remains = g_new(struct final_state, 1);
+    *remains = (struct final_state){.process = process,
+                                    .snapshot = chunks_snapshot_at(process, scope_end(process)),
+                                    .by_track = map_new(thread_state_free),
+                                    .locks = lock_tracker_new(NULL, NULL),
+                                    .plots = by_name_map_new(sizeof(struct last_value), g_free),
+                                    .spans = span_tracker_new()};
+    remains->locks_from = scan_end(remains, LOCK_EVENTS, count);
+    int64_t plots_from = scan_end(remains, EVENT_BIT(EVENT_PLOT), count);
+    int64_t spans_from =
+        scan_end(remains, EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BIT(EVENT_SPAN_END), count);
+    int64_t messages_from = scan_end(remains, EVENT_BIT(EVENT_MESSAGE), count);
+    remains->others_from = MAX(plots_from, spans_from);
+    if (remains->messages.length < count)
+        remains->others_from = MAX(remains->others_from, messages_from);
+    find_witnesses(remains, threads);
+    g_autoptr(GPtrArray) trails = g_ptr_array_new();
+    POINTERS_FOR_EACH(struct thread_state, thread_state, remains->witnesses)
+        g_ptr_array_add(trails, &thread_state->trail);
+    last_events_read(process, trails, count);
+    return remains;
+}

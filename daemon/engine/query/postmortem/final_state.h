@@ -1,0 +1,42 @@
+/* final_state.h: what a process left at its end, found without reading its whole past. */
+#pragma once
+
+#include "analysis/by_name_map.h"
+#include "analysis/lock_tracker.h"
+#include "analysis/span_tracker.h"
+#include "query/last_events.h"
+
+/* A thread or fiber that was alive at the end, or that left a lock held. */
+struct thread_state {
+    struct trail trail;
+    struct pairing *pairing; /* its open zones; NULL if it had ended */
+    GPtrArray *lock_threads; /* for the locks that it held or waited for */
+};
+
+struct saved_event {
+    struct event event; /* a message's text ends in NUL */
+    uint32_t track;
+};
+
+struct last_value {
+    struct namesake name;
+    struct saved_event saved_event;
+};
+
+struct final_state {
+    struct process *process;
+    GHashTable *snapshot, *by_track;
+    GPtrArray *witnesses; /* those to show: any that have a lock first, then the last active */
+    int64_t n_witnesses;  /* before the limit */
+    struct lock_tracker *locks;
+    GQueue messages; /* of saved events, oldest first */
+    struct by_name_map *plots;
+    struct span_tracker *spans;
+    /* If not 0, such events before these times were not looked at. */
+    int64_t locks_from, others_from;
+};
+
+/* Keeps at most @threads witnesses, and @count messages and events of each thread state. */
+struct final_state *final_state_new(struct process *process, int64_t threads, guint count);
+void final_state_free(struct final_state *remains);
+DEFINE_CLEANUP(struct final_state *, final_state_free)

@@ -1,0 +1,77 @@
+#include "store/read/candidate_ranges.h"
+
+#include "base/map.h"
+
+struct search {
+    GArray *stretches;
+    stretch_scorer *scorer;
+    void *data;
+};
+
+static bool choose_track(void *process, uint32_t *track) {
+    bool picked = process_picks_track(process, *track);
+    *track = 0;
+    return picked;
+}
+
+static int64_t score_window(const struct search *search, struct process *process, int64_t id) {
+    CLEANUP(summary_free) struct summary *summary = summary_new();
+    QUERY(window, process->selection->database, "SELECT tallies FROM window WHERE id = ?",
+          INTEGER(id));
+    bool torn;
+    if (!rows_next_unless_torn(&window, &torn) ||
+        !summary_load_tallies(summary, rows_blob(&window, 0),
+                              &(struct track_chooser){choose_track, process}))
+        return INT64_MAX;
+    int64_t best = -1;
+    MAP_FOR_EACH(const struct tally, tally, summary->tallies) {
+        int64_t score = search->scorer(process, tally, search->data);
+        best = MAX(best, score);
+    }
+    return best;
+}
+
+/* A window of 0 stands for the chunks that none covers yet. */
+static void add_process(const struct search *search, struct process *process) {
+    QUERY(windows, process->selection->database,
+          "SELECT id, max(start_ns, ?4), min(end_ns, ?5) FROM ("
+          "SELECT id, start_ns, end_ns FROM window"
+          " WHERE process = ?1 AND last_chunk <= ?2 AND leaf AND kept = 2"
+          " UNION ALL SELECT 0, min(start_ns), max(end_ns) FROM chunk INDEXED BY chunk_by_process"
+          " WHERE process = ?1 AND id > ?2 AND id <= ?3) WHERE end_ns >= ?4 AND start_ns <= ?5",
+          INTEGER(process->id), INTEGER(process->summarised_chunk), INTEGER(process->last_chunk),
+          INTEGER(process->since), INTEGER(process->until));
+    while (rows_next(&windows)) {
+        struct stretch stretch = {process, rows_integer(&windows, 1), rows_integer(&windows, 2),
+                                  score_window(search, process, rows_integer(&windows, 0))};
+        if (stretch.score >= 0)
+            g_array_append_val(search->stretches, stretch);
+    }
+}
+
+static int compare_scores(gconstpointer left, gconstpointer right) {
+    const struct stretch *a = left, *b = right;
+    return (a->score < b->score) - (a->score > b->score);
+}
+
+GArray *candidate_ranges_ranked(struct selection *selection, stretch_scorer *scorer, void *data) {
+    struct search search = {g_array_new(FALSE, FALSE, sizeof(struct stretch)), scorer, data};
+    POINTERS_FOR_EACH(struct process, process, selection->processes)
+        add_process(&search, process);
+    g_array_sort(search.stretches, compare_scores);
+    return search.stretches;
+}
+
+GArray *candidate_ranges_gone(struct process *process) {
+    GArray *times = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    QUERY(gaps, process->selection->database,
+          "SELECT (start_ns + end_ns) / 2 FROM (SELECT start_ns, end_ns, kept,"
+          " lag(kept) OVER (ORDER BY after_chunk) AS before FROM window WHERE process = ? AND leaf)"
+          " WHERE kept < 2 AND ifnull(before, 2) = 2",
+          INTEGER(process->id));
+    while (rows_next(&gaps)) {
+        int64_t time = rows_integer(&gaps, 0);
+        g_array_append_val(times, time);
+    }
+    return times;
+}

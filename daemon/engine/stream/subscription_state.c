@@ -1,0 +1,208 @@
+#include "stream/subscription_state.h"
+
+#include "analysis/frame_tracker.h"
+#include "analysis/scope.h"
+#include "base/map.h"
+#include "store/db/schema.h"
+#include "store/read/samples.h"
+
+struct process_state {
+    const char *state; /* as last told */
+    int64_t lost_told[LOSS_KINDS], lost_in_events[LOSS_KINDS];
+    struct frame_tracker *frames;
+    bool has_all_frames; /* @frames has seen the process from its start */
+    struct frame_table *stack_frames;
+};
+
+struct subscription_state {
+    struct selection *selection;
+    struct reply *reply;
+    bool tells_processes;
+    GHashTable *acquaintances; /* by process id */
+};
+
+static void process_state_free(void *data) {
+    struct process_state *known = data;
+    frame_tracker_free(known->frames);
+    frame_table_free(known->stack_frames);
+    g_free(known);
+}
+
+struct subscription_state *subscription_state_new(struct selection *selection, struct reply *reply,
+                                                  bool tells_processes) {
+    struct subscription_state *subscription_state = g_new(struct subscription_state, 1);
+    *subscription_state =
+        (struct subscription_state){selection, reply, tells_processes, map_new(process_state_free)};
+    return subscription_state;
+}
+
+void subscription_state_free(struct subscription_state *subscription_state) {
+    if (subscription_state)
+        g_hash_table_unref(subscription_state->acquaintances);
+    g_free(subscription_state);
+}
+
+static struct process_state *process_state_of(struct subscription_state *subscription_state,
+                                              const struct process *process) {
+    return map_get(subscription_state->acquaintances, (uint64_t)process->id);
+}
+
+/* A loss is seen twice, and told once: while it is only counted, and when its thread has room
+ * to record it. */
+static void tell_loss(struct subscription_state *subscription_state, struct source source,
+                      int64_t time, unsigned kind, int64_t total) {
+    int64_t *told = &process_state_of(subscription_state, source.process)->lost_told[kind];
+    if (total > *told)
+        REPLY_ADD(subscription_state->reply, source, time, CELL_STRING(loss_kind_name(kind)),
+                  CELL_INT(total - *told));
+    *told = MAX(*told, total);
+}
+
+static void tell_pending_losses(struct subscription_state *subscription_state,
+                                struct process *process, bool silently) {
+    struct process_state *known = process_state_of(subscription_state, process);
+    int64_t totals[LOSS_KINDS];
+    memcpy(totals, known->lost_in_events, sizeof(totals));
+    struct latest {
+        uint32_t track;
+        int64_t time;
+    } latest[LOSS_KINDS] = {0};
+    {
+        QUERY(rows, process->selection->database,
+              "SELECT track, kind, count, end_ns FROM loss WHERE process = ? AND pending = 1"
+              " AND end_ns >= ? AND start_ns <= ? ORDER BY end_ns",
+              INTEGER(process->id), INTEGER(process->since), INTEGER(process->until));
+        while (rows_next(&rows)) {
+            uint32_t track = (uint32_t)rows_integer(&rows, 0);
+            for (unsigned kind = 0; kind < LOSS_KINDS; kind++) {
+                if (strcmp(loss_kind_name(kind), rows_text(&rows, 1)) != 0 ||
+                    (track && !process_picks_track(process, track)))
+                    continue;
+                totals[kind] += rows_integer(&rows, 2);
+                latest[kind] = (struct latest){track, rows_integer(&rows, 3)};
+            }
+        }
+    }
+    /* Only now that the query is over, since telling may wait for the viewer. */
+    for (unsigned kind = 0; kind < LOSS_KINDS; kind++) {
+        if (silently)
+            known->lost_told[kind] = totals[kind];
+        tell_loss(subscription_state, (struct source){process, latest[kind].track, 0, NEWS_LOSS},
+                  latest[kind].time, kind, totals[kind]);
+    }
+}
+
+void subscription_state_tell_loss(struct subscription_state *subscription_state,
+                                  const struct item *item) {
+    unsigned kind = item->event.flags < LOSS_KINDS ? item->event.flags : LOSS_OTHER;
+    int64_t *total = &process_state_of(subscription_state, item->process)->lost_in_events[kind];
+    *total += (int64_t)item->event.a;
+    tell_loss(subscription_state, (struct source){item->process, item->track, 0, NEWS_LOSS},
+              item->event.time, kind, *total);
+}
+
+/* Starts the tracker afresh from the process's start, and returns what @finish then does. */
+static struct frame_change replay_frames(struct process_state *known, const struct item *finish) {
+    frame_tracker_free(known->frames);
+    known->frames = frame_tracker_new();
+    known->has_all_frames = true;
+    struct scan_range past = {finish->process, 0, finish->event.time};
+    CLEANUP(cursor_free)
+    struct cursor *cursor =
+        cursor_of_scan(finish->process->selection,
+                       &(struct scan){&past, 1, FRAME_EVENTS, SCOPE_REPLAY | CURSOR_WITHOUT_ZONES});
+    for (const struct item *item; (item = cursor_next(cursor));) {
+        struct frame_change change = frame_tracker_apply(known->frames, item);
+        if (item->event.time == finish->event.time && item->track == finish->track &&
+            item->event.site == finish->event.site)
+            return change;
+    }
+    return (struct frame_change){0};
+}
+
+void subscription_state_tell_frame(struct subscription_state *subscription_state,
+                                   const struct item *item, int64_t over_ns) {
+    struct process_state *known = process_state_of(subscription_state, item->process);
+    struct frame_change change = frame_tracker_apply(known->frames, item);
+    /* The right frame may have started before the subscription did. Reading the past is slow, so it
+     * is done only when a finish has had to take another track's frame. */
+    if (change.is_from_other_track && !known->has_all_frames)
+        change = replay_frames(known, item);
+    bool is_timed = frame_change_has_ordinary_frame(&change);
+    int64_t duration = is_timed ? change.frame.end - change.frame.start : 0;
+    if (duration >= over_ns && interval_end_is_picked(item))
+        REPLY_ADD(subscription_state->reply,
+                  ((struct source){item->process, item->track, item->event.site, NEWS_FRAME}),
+                  item->event.time, CELL_STRING(frame_step_name(item->event.flags)),
+                  is_timed ? CELL_INT(duration) : CELL_NONE);
+}
+
+void subscription_state_tell_sample(struct subscription_state *subscription_state,
+                                    const struct item *item) {
+    struct frame_table *table = process_state_of(subscription_state, item->process)->stack_frames;
+    if ((item->event.b > table->paths->len || item->event.text_length) &&
+        !samples_load_frames(subscription_state->selection->database, item->process->id, table))
+        scan_note_damage(&subscription_state->selection->status, -item->process->id, false);
+    uint32_t numbers[SAMPLE_MAX_FRAMES], count = frame_table_stack(table, &item->event, numbers);
+    g_autoptr(GString) stack = g_string_new(NULL);
+    for (uint32_t i = 0; i < count; i++)
+        g_string_append_printf(stack, "%s%s", i ? "\n" : "",
+                               frame_table_get(table, numbers[i])->name);
+    REPLY_ADD(
+        subscription_state->reply, ((struct source){item->process, item->track, 0, NEWS_SAMPLE}),
+        item->event.time, CELL_INT(item->event.a),
+        CELL_STRING(frame_table_get(table, count ? numbers[0] : 0)->name), CELL_STRING(stack->str));
+}
+
+static void tell_process(struct subscription_state *subscription_state, struct process *process,
+                         bool starts) {
+    int64_t time = starts ? process->start : process->end;
+    if (!subscription_state->tells_processes || time < process->since || time > process->until)
+        return;
+    REPLY_ADD(subscription_state->reply, ((struct source){process, 0, 0, NEWS_PROCESS}), time,
+              CELL_STRING(starts ? "start" : "end"),
+              starts ? CELL_NONE : CELL_STRING(process->state),
+              starts ? CELL_STRING(process->command) : CELL_NONE,
+              starts || !process->cause[0] ? CELL_NONE : CELL_STRING(process->cause));
+}
+
+static gboolean is_forgotten(void *id, void *known, void *selection) {
+    (void)known;
+    return !g_hash_table_contains(((struct selection *)selection)->processes_by_id, id);
+}
+
+void subscription_state_meet(struct subscription_state *subscription_state, bool silently) {
+    g_hash_table_foreach_remove(subscription_state->acquaintances, is_forgotten,
+                                subscription_state->selection);
+    POINTERS_FOR_EACH(struct process, process, subscription_state->selection->processes) {
+        if (process_state_of(subscription_state, process))
+            continue;
+        struct process_state *known = g_new0(struct process_state, 1);
+        known->state = silently ? process->state : PROCESS_RUNNING;
+        known->frames = frame_tracker_new();
+        known->has_all_frames = !silently && process->since == 0;
+        known->stack_frames = frame_table_new();
+        map_set(subscription_state->acquaintances, (uint64_t)process->id, known);
+        if (silently)
+            tell_pending_losses(subscription_state, process, true);
+        else
+            tell_process(subscription_state, process, true);
+    }
+}
+
+bool subscription_state_sees_end(struct subscription_state *subscription_state,
+                                 const struct process *process) {
+    return strcmp(process_state_of(subscription_state, process)->state, PROCESS_RUNNING) == 0 &&
+           strcmp(process->state, PROCESS_RUNNING) != 0;
+}
+
+void subscription_state_tell_endings(struct subscription_state *subscription_state) {
+    POINTERS_FOR_EACH(struct process, process, subscription_state->selection->processes) {
+        struct process_state *known = process_state_of(subscription_state, process);
+        tell_pending_losses(subscription_state, process, false);
+        if (strcmp(process->state, known->state) != 0 &&
+            strcmp(process->state, PROCESS_RUNNING) != 0)
+            tell_process(subscription_state, process, false);
+        known->state = process->state;
+    }
+}

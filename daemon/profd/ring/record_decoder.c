@@ -1,0 +1,436 @@
+#include "ring/record_decoder.h"
+
+#include "base/map.h"
+#include "proto/record.h"
+#include "ring/zone_decoder.h"
+
+#include <errno.h>
+
+static_assert((int)ARENA_LOSS_KINDS == (int)LOSS_SAMPLES &&
+                  (int)ARENA_LOST_LOCKS == (int)LOSS_LOCKS,
+              "losses are passed on by number");
+static_assert((int)RECORD_NOTE_WITHOUT_ZONE == (int)MISTAKE_NOTE_WITHOUT_ZONE, "so are mistakes");
+
+/* Fibers have no id from the kernel; theirs start above any that it gives. */
+enum { FIRST_FIBER_TID = 1 << 24 };
+
+struct reading {
+    struct drain *drain;
+    struct ring_cursor *ring;
+    struct track *track; /* the fiber's, else the thread's, else NULL */
+    struct error *err;
+};
+
+struct record {
+    unsigned type, flags;
+    uint32_t id;
+    uint64_t ticks, a, b;
+    struct text text;
+};
+
+static void find_track(struct reading *reading) {
+    uint32_t id = reading->ring->fiber ? reading->ring->fiber : reading->ring->thread;
+    reading->track = id ? builder_track(reading->drain->builder, id) : NULL;
+}
+
+static int broken(const struct reading *reading, const char *why) {
+    return error_set(reading->err, -EINVAL, "%s", why);
+}
+
+static int broken_nesting(const struct reading *reading) {
+    if (track_pairing(reading->track)->depth == TRACK_MAX_DEPTH)
+        return error_set(reading->err, -EINVAL, "its zones nest deeper than %d", TRACK_MAX_DEPTH);
+    return broken(reading, "a record refers to a zone that is not open");
+}
+
+static int add_event(const struct reading *reading, const struct event *event) {
+    if (!reading->track)
+        return broken(reading, "a ring has events but no thread");
+    return builder_add(reading->drain->builder, reading->track, event) ? 0
+                                                                       : broken_nesting(reading);
+}
+
+static int find_site(const struct reading *reading, uint32_t id) {
+    if (id == ARENA_SITE_INLINE && reading->ring->inline_site)
+        return (int)reading->ring->inline_site;
+    return site_map_find(&reading->drain->sites, id, reading->err);
+}
+
+/* For a tick that the ring's thread read as it wrote the record. The builder clamps a time that
+ * goes back, so that is counted here, and so is the first of any times that are estimates. */
+static int64_t time_of_record(const struct reading *reading, uint64_t ticks) {
+    struct drain *drain = reading->drain;
+    struct clock_segment segment =
+        clock_segment_at(drain->clock, (int)drain->view->identity.clock, ticks & RECORD_TIME_MASK);
+    int64_t time = drain_time(drain, ticks), last_time = reading->ring->last_time;
+    drain->clock_steps += time < last_time || (segment.is_estimate && last_time < segment.ns);
+    return reading->ring->last_time = time;
+}
+
+static void convert_steps(struct drain *drain, struct ring_cursor *ring, const uint64_t *words,
+                          uint32_t count, struct steps *steps) {
+    uint32_t first = steps->count;
+    struct step_context context = {
+        drain->sites.sites, drain->sites.n_ids, ring->base_ticks, ring->last_ticks,
+        clock_segment_at(drain->clock, (int)drain->view->identity.clock, ring->last_ticks)};
+    zone_decoder_convert(&context, words, count, steps);
+    ring->last_ticks = context.last_ticks;
+    if (steps->count == first)
+        return;
+    drain->clock_steps += steps->times[first] < ring->last_time;
+    ring->last_time = steps->times[steps->count - 1];
+}
+
+static int convert_one_step(const struct reading *reading, uint64_t word, int64_t *time,
+                            uint32_t *site) {
+    struct ring_cursor *ring = reading->ring;
+    bool begins = record_kind_of(word) == RECORD_BEGIN;
+    uint64_t ticks = begins ? ring->base_ticks + (word >> 32) : record_value_of(word);
+    ring->last_ticks = ticks;
+    *time = time_of_record(reading, ticks);
+    int found = begins ? find_site(reading, record_begin_site(word)) : 0;
+    *site = (uint32_t)found;
+    return found;
+}
+
+static bool is_step(uint64_t word) {
+    return record_kind_of(word) == RECORD_BEGIN || record_kind_of(word) == RECORD_END;
+}
+
+/* Returns how many words it read. */
+static int read_steps(const struct reading *reading, const uint64_t *words, uint32_t count) {
+    struct step_buffer buffer;
+    struct steps steps = steps_of(&buffer);
+    if (!reading->track)
+        return broken(reading, "a ring has zones but no thread");
+    count = MIN(count, STEPS_AT_ONCE);
+    int failure = 0;
+    while (failure >= 0) {
+        convert_steps(reading->drain, reading->ring, words, count, &steps);
+        uint32_t at = steps.count;
+        if (at == count || !is_step(words[at]))
+            break;
+        failure = convert_one_step(reading, words[at], &steps.times[at], &steps.sites[at]);
+        steps.count += failure >= 0;
+    }
+    if (!builder_add_steps(reading->drain->builder, reading->track, &steps))
+        return broken_nesting(reading);
+    return failure < 0 ? failure : (int)steps.count;
+}
+
+static int abandon_to(const struct reading *reading, uint64_t depth, int64_t time, uint8_t flags) {
+    while (reading->track && track_pairing(reading->track)->depth > depth)
+        TRY(add_event(reading,
+                      &(struct event){.time = time, .type = EVENT_ABANDON, .flags = flags}));
+    return 0;
+}
+
+static int start_thread(struct reading *reading, const struct record *record) {
+    struct ring_cursor *ring = reading->ring;
+    if (ring->thread || (uint32_t)record->a == 0 ||
+        !builder_start_track(reading->drain->builder, (uint32_t)record->a,
+                             record->flags & 1 ? TRACK_EPILOGUE : TRACK_THREAD, (int32_t)record->b,
+                             drain_time(reading->drain, record->ticks)))
+        return broken(reading, "a thread started twice");
+    ring->thread = (uint32_t)record->a;
+    ring->tid = (uint32_t)record->b;
+    find_track(reading);
+    return 0;
+}
+
+static int end_thread(struct reading *reading, int64_t time) {
+    if (!reading->track || reading->ring->fiber)
+        return broken(reading, "a thread ended that was not running");
+    builder_end_track(reading->drain->builder, reading->track, time);
+    reading->ring->thread = 0;
+    reading->track = NULL;
+    return 0;
+}
+
+static int start_fiber(const struct reading *reading, struct fiber_slot *slot,
+                       const struct record *record, int64_t time) {
+    uint32_t id = (uint32_t)record->a, own_tid = 0;
+    slot->is_timeline = record->text.length == sizeof(own_tid);
+    if (slot->is_timeline)
+        memcpy(&own_tid, record->text.bytes, sizeof(own_tid));
+    struct builder *builder = reading->drain->builder;
+    struct track *evicted = slot->track ? builder_track(builder, slot->track) : NULL;
+    if (evicted)
+        builder_end_track(builder, evicted, 0);
+    if (id == 0 ||
+        !builder_start_track(builder, id, slot->is_timeline ? TRACK_THREAD : TRACK_FIBER,
+                             slot->is_timeline ? own_tid : FIRST_FIBER_TID + (int64_t)id, time))
+        return broken(reading, "a fiber started twice");
+    slot->name = 0;
+    slot->track = id;
+    return 0;
+}
+
+static int enter_fiber(struct reading *reading, const struct record *record) {
+    struct ring_cursor *ring = reading->ring;
+    uint32_t id = (uint32_t)record->a, number = (uint32_t)record->b;
+    if (!reading->track || ring->fiber || number >= ARENA_MAX_FIBERS)
+        return broken(reading, "a fiber was entered where none can be");
+    struct fiber_slot *slot = map_ensure(reading->drain->fibers, number, sizeof(*slot));
+    if (slot->next_turn != record->a >> 32 || slot->entered)
+        return RECORD_DECODER_WAIT_FOR_FIBER;
+    int site;
+    TRY(site = find_site(reading, record->id));
+    int64_t time = time_of_record(reading, record->ticks);
+    if (slot->track != id)
+        TRY(start_fiber(reading, slot, record, time));
+    if (!slot->name || (record->id != ARENA_SITE_NONE && slot->name != (uint32_t)site)) {
+        slot->name = (uint32_t)site;
+        builder_name_track_as_site(reading->drain->builder, id, slot->name);
+    }
+    slot->next_turn++;
+    slot->entered = MAX(time, 1);
+    ring->fiber = id;
+    ring->fiber_slot = number;
+    find_track(reading);
+    if (slot->is_timeline)
+        return abandon_to(reading, record->b >> 32, 0, 0);
+    /* The processor that ran it last may have a counter that is ahead of this one's. */
+    reading->drain->clock_steps += reading->track && time < track_pairing(reading->track)->time;
+    TRY(add_event(reading, &(struct event){.time = time,
+                                           .type = EVENT_FIBER_ENTER,
+                                           .site = (uint32_t)site,
+                                           .a = ring->thread}));
+    /* Zones that ended while its last entry found no room. */
+    return abandon_to(reading, record->b >> 32, time, 0);
+}
+
+static int leave_fiber(struct reading *reading, int64_t time) {
+    struct ring_cursor *ring = reading->ring;
+    struct fiber_slot *slot =
+        ring->fiber ? map_get(reading->drain->fibers, ring->fiber_slot) : NULL;
+    if (!slot)
+        return broken(reading, "a fiber was left that was not entered");
+    if (!slot->is_timeline)
+        TRY(add_event(reading,
+                      &(struct event){.time = time, .type = EVENT_FIBER_LEAVE, .a = ring->thread}));
+    struct event hidden = {
+        .time = time, .type = EVENT_HIDDEN, .a = (uint64_t)MAX(time - slot->entered, 0)};
+    slot->entered = 0;
+    ring->fiber = 0;
+    find_track(reading);
+    return slot->is_timeline || (reading->track && track_pairing(reading->track)->depth == 0)
+               ? 0
+               : add_event(reading, &hidden);
+}
+
+static int add_losses(const struct reading *reading, const struct record *record) {
+    struct drain *drain = reading->drain;
+    uint64_t counts[ARENA_LOSS_KINDS];
+    struct reading on_thread = *reading;
+    on_thread.track =
+        reading->ring->thread ? builder_track(drain->builder, reading->ring->thread) : NULL;
+    if (record->text.length != sizeof(counts))
+        return broken(reading, "a loss record has the wrong length");
+    memcpy(counts, record->text.bytes, sizeof(counts));
+    int64_t first = drain_time(drain, record->a), last = drain_time(drain, record->b);
+    for (int kind = 0; kind < ARENA_LOSS_KINDS; kind++) {
+        reading->ring->lost[kind] += counts[kind];
+        int64_t count = MIN((int64_t)counts[kind], DRAIN_MAX_LOSSES - drain->losses);
+        if (count <= 0)
+            continue;
+        drain->losses += count;
+        TRY(add_event(&on_thread, &(struct event){.time = last,
+                                                  .type = EVENT_LOSS,
+                                                  .flags = (uint8_t)kind,
+                                                  .a = (uint64_t)count,
+                                                  .b = (uint64_t)MAX(last - first, 0)}));
+    }
+    return 0;
+}
+
+static int add_late_end(const struct reading *reading, const struct record *record,
+                        struct event *event) {
+    struct drain *drain = reading->drain;
+    int64_t start = record->flags & RECORD_LATE_START_IN_NS
+                        ? (int64_t)MIN(record->a, (uint64_t)TRACE_MAX_TIME)
+                        : drain_time(drain, record->a);
+    bool still_open = record->flags & RECORD_LATE_STILL_OPEN;
+    event->flags = still_open                            ? LATE_WHILE_OPEN
+                   : record->flags & RECORD_LATE_ALLOWED ? LATE_ALLOWED
+                                                         : LATE_AFTER_ABANDON;
+    event->a = (uint64_t)MAX(event->time - start, 0);
+    event->b = still_open ? 0 : (uint64_t)MAX(drain_time(drain, record->b) - start, 0);
+    struct moved_zone moved = {(uint32_t)record->b, (uint32_t)(record->b >> 32), event->site,
+                               event->time, false};
+    if (still_open && drain->moved->len < ARENA_MAX_DEPTH)
+        g_array_append_val(drain->moved, moved);
+    return add_event(reading, event);
+}
+
+static int add_call_stack(const struct reading *reading, struct event *event) {
+    uint32_t sites[RECORD_STACK_FRAMES];
+    size_t count = MIN(event->text_length / sizeof(*sites), G_N_ELEMENTS(sites));
+    memcpy(sites, event->text, count * sizeof(*sites));
+    for (size_t i = 0; i < count; i++) {
+        int site;
+        TRY(site = find_site(reading, sites[i]));
+        sites[i] = (uint32_t)site;
+    }
+    struct event named = *event;
+    named.text = (const char *)sites;
+    named.text_length = (uint32_t)(count * sizeof(*sites));
+    return add_event(reading, &named);
+}
+
+/* A caller's time is taken as it is, unless it would turn the track's time back. */
+static int add_at_given_time(const struct reading *reading, struct event *event, uint64_t ns) {
+    event->time = (int64_t)MIN(ns, (uint64_t)TRACE_MAX_TIME);
+    const struct pairing *pairing = reading->track ? track_pairing(reading->track) : NULL;
+    if (pairing && event->time < pairing->time)
+        builder_count_mistake(reading->drain->builder,
+                              event->site ? event->site : pairing->frames[pairing->depth].site,
+                              MISTAKE_TIME_BACKWARDS);
+    struct ring_cursor *ring = reading->ring;
+    if (!ring->fiber)
+        ring->last_time = MAX(ring->last_time, event->time - DRAIN_CLOCK_SLACK_NS);
+    return add_event(reading, event);
+}
+
+static int add_sited_event(const struct reading *reading, const struct record *record) {
+    static const struct {
+        bool known;
+        uint8_t type;
+    } types[RECORD_TYPES] = {
+#define SAME(name) [RECORD_##name] = {true, EVENT_##name}
+        SAME(MISTAKE),    SAME(ZONE_TEXT),
+        SAME(ZONE_VALUE), SAME(ZONE_COLOR),
+        SAME(ZONE_STACK), SAME(SPAN_BEGIN),
+        SAME(SPAN_END),   SAME(LATE_END),
+        SAME(FLOW),       SAME(FRAME),
+        SAME(PLOT),       SAME(MESSAGE),
+        SAME(ALLOC),      SAME(FREE),
+        SAME(LOCK),       SAME(PAUSE),
+        SAME(RESUME),     SAME(RESET),
+        SAME(ZONE_NAME),  [RECORD_BEGIN_AT] = {true, EVENT_BEGIN},
+#undef SAME
+    };
+    if (record->type >= RECORD_TYPES || !types[record->type].known)
+        return error_set(reading->err, -EINVAL, "a record has the unknown type %u", record->type);
+    int site;
+    TRY(site = find_site(reading, record->id));
+    /* Notes have no time of their own, and take the track's last. */
+    bool is_written_late = record->type == RECORD_MISTAKE || record->type == RECORD_LATE_END;
+    struct event event = {.time = !record->ticks    ? 0
+                                  : is_written_late ? drain_time(reading->drain, record->ticks)
+                                                    : time_of_record(reading, record->ticks),
+                          .type = types[record->type].type,
+                          .flags = (uint8_t)record->flags,
+                          .site = (uint32_t)site,
+                          .a = record->a,
+                          .b = record->b,
+                          .text = record->text.bytes,
+                          .text_length = (uint32_t)record->text.length};
+    if (record->type == RECORD_BEGIN_AT)
+        return add_at_given_time(reading, &event, record->a);
+    if (record->type == RECORD_LATE_END)
+        return add_late_end(reading, record, &event);
+    if (record->type == RECORD_ZONE_STACK)
+        return add_call_stack(reading, &event);
+    if (record->type == RECORD_SPAN_END)
+        event.b = (uint64_t)MAX(event.time - drain_time(reading->drain, record->b), 0);
+    return add_event(reading, &event);
+}
+
+static int read_event(struct reading *reading, const struct record *record) {
+    int site;
+    switch (record->type) {
+    case RECORD_THREAD_START:
+        return start_thread(reading, record);
+    case RECORD_THREAD_NAME:
+        builder_name_track(reading->drain->builder, (uint32_t)record->a, record->text,
+                           record->flags & 1);
+        return 0;
+    case RECORD_RUN_NAME:
+        builder_name_run(reading->drain->builder, record->text);
+        return 0;
+    case RECORD_SITE:
+        TRY(site = site_map_add_entry(&reading->drain->sites, record->text.bytes,
+                                      record->text.length, reading->err));
+        reading->ring->inline_site = (uint32_t)site;
+        return 0;
+    case RECORD_LOSS:
+        return add_losses(reading, record);
+    case RECORD_DEPTH:
+        return abandon_to(reading, record->a, drain_time(reading->drain, record->ticks),
+                          record->flags & 1 ? LATE_ALLOWED : 0);
+    case RECORD_FIBER_ENTER:
+        return enter_fiber(reading, record);
+    default:
+        return add_sited_event(reading, record);
+    }
+}
+
+static int read_word(struct reading *reading, uint64_t word) {
+    uint64_t value = record_value_of(word);
+    int64_t time = value ? drain_time(reading->drain, value) : 0;
+    switch (record_kind_of(word)) {
+    case RECORD_BASE:
+        reading->ring->base_ticks = value;
+        return 0;
+    case RECORD_END_AT:
+        return add_at_given_time(reading, &(struct event){.type = EVENT_END}, value);
+    case RECORD_ABANDON:
+        return add_event(reading, &(struct event){.time = time, .type = EVENT_ABANDON});
+    case RECORD_MOVED:
+        return add_event(reading, &(struct event){.time = time, .type = EVENT_MOVED});
+    case RECORD_FIBER_LEAVE:
+        return leave_fiber(reading, time);
+    case RECORD_THREAD_END:
+        return end_thread(reading, time);
+    default:
+        return error_set(reading->err, -EINVAL, "a record has the unknown kind %u",
+                         record_kind_of(word));
+    }
+}
+
+static int follow_link(const struct reading *reading, uint64_t word) {
+    struct ring_cursor *ring = reading->ring;
+    uint64_t next = (ring->position / ARENA_BLOCK_BYTES + 1) * ARENA_BLOCK_BYTES;
+    if (next > ring->goal || record_value_of(word) >= reading->drain->view->identity.block_capacity)
+        return broken(reading, "a ring is linked to a block that is not there");
+    ring->position = next;
+    ring->block = (uint32_t)record_value_of(word);
+    return RECORD_DECODER_READ;
+}
+
+int record_decoder_read(struct drain *drain, struct ring_cursor *ring, const uint64_t *words,
+                        size_t count, struct error *err) {
+    struct reading reading = {.drain = drain, .ring = ring, .err = err};
+    find_track(&reading);
+    for (size_t at = 0, length; at < count; at += length, ring->position += length * 8) {
+        uint64_t word = words[at];
+        length = 1;
+        if (is_step(word)) {
+            int steps;
+            TRY(steps = read_steps(&reading, words + at, (uint32_t)(count - at)));
+            length = (size_t)steps;
+        } else if (record_kind_of(word) == RECORD_LINK) {
+            return follow_link(&reading, word);
+        } else if (record_kind_of(word) == RECORD_EVENT) {
+            size_t text_bytes = record_event_text_bytes(word);
+            length = RECORD_EVENT_WORDS + (text_bytes + 7) / 8;
+            if (length > count - at)
+                return broken(&reading, "a record is longer than what was published");
+            struct record record = {record_event_type(word),
+                                    record_event_flags(word),
+                                    record_event_site(word),
+                                    words[at + 1],
+                                    words[at + 2],
+                                    words[at + 3],
+                                    {(const char *)(words + at + RECORD_EVENT_WORDS), text_bytes}};
+            int outcome = read_event(&reading, &record);
+            if (outcome != RECORD_DECODER_READ)
+                return outcome;
+        } else {
+            TRY(read_word(&reading, word));
+        }
+    }
+    return ring->position % ARENA_BLOCK_BYTES ? RECORD_DECODER_READ
+                                              : broken(&reading, "a block ends without a link");
+}

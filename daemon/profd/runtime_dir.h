@@ -1,0 +1,26 @@
+/* runtime_dir.h: the daemon's folder, with its two listening sockets, and the locks that keep a
+ * second daemon away from the folder and from the store. Sockets that systemd passes stay its own:
+ * they outlive the daemon, and hellos wait in them meanwhile. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "base/error.h"
+
+#include <stdbool.h>
+
+struct runtime_dir {
+    char *folder, *store_path;
+    int folder_lock, store_lock;
+    int producers, viewers; /* sockets, for the caller to take */
+    bool made_producers, made_viewers, was_passed_producers;
+};
+
+struct home_request {
+    const char *folder, *store_path; /* NULL for the user's own */
+    int producers, viewers;          /* listening sockets, which it takes; -1 to have them made */
+};
+
+int runtime_dir_new(struct runtime_dir **out, struct home_request request, struct error *err);
+/* Call it after the store is closed. */
+void runtime_dir_free(struct runtime_dir *home);
+DEFINE_CLEANUP(struct runtime_dir *, runtime_dir_free)

@@ -1,0 +1,28 @@
+/* process_tracker.h: follows the sampled processes and threads through the kernel's records, and at
+ * once looks up what would be gone later: commands, ids in other namespaces, and mapped files. */
+#pragma once
+
+#include "sample/mapped_files.h"
+#include "sample/perf_rings.h"
+
+/* Notices are feed records, but a FEED_SAMPLE's data is still the kernel's. These two are not
+ * passed on. */
+enum {
+    NOTICE_MAPPING = FEED_TYPES, /* data: a struct mapping */
+    NOTICE_FORK,                 /* value: the pid whose mappings it starts with */
+};
+
+struct process_tracker;
+
+/* Appends its notices to @notices. It begins with what the process has already, as of @time. */
+struct process_tracker *process_tracker_new(const struct sampling_settings *settings,
+                                            struct mapped_files *files, struct bytes *notices,
+                                            int64_t time);
+void process_tracker_free(struct process_tracker *process_tracker);
+/* @data is the process tracker. */
+void process_tracker_take(void *data, const struct perf_record *record);
+/* Records were lost between the two times. */
+void process_tracker_lose(struct process_tracker *process_tracker, uint64_t count, int64_t since,
+                          int64_t time);
+/* Whether every process has ended. */
+bool process_tracker_is_done(const struct process_tracker *process_tracker);
