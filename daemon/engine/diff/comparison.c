@@ -40,12 +40,12 @@ static bool has_both(const struct zone_pair *pair) {
     return pair->zones[BASE] && pair->zones[NEW];
 }
 
-/* By the middle one of the witnesses. */
+/* By the median of the control zones. */
 static struct drift common_drift(const struct comparison *comparison, enum metric metric) {
     g_autofree double *logs = g_new(double, comparison->zones->len + 1);
     size_t count = 0;
     ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones) {
-        double ratio = has_both(&zone->pair) ? noise_witness(&zone->pair, metric) : NAN;
+        double ratio = has_both(&zone->pair) ? noise_control_ratio(&zone->pair, metric) : NAN;
         if (ratio > 0)
             logs[count++] = log(ratio);
     }
@@ -74,8 +74,8 @@ static void survey_zones(struct comparison *comparison) {
         pair->share = fmax(self_time(pair, BASE) / sums[BASE], self_time(pair, NEW) / sums[NEW]);
         pair->usual_drift = usual_drift;
         pair->fastest_drift = fastest_drift;
-        if ((pair->zones[BASE] && !pair->zones[BASE]->is_witness) ||
-            (pair->zones[NEW] && !pair->zones[NEW]->is_witness))
+        if ((pair->zones[BASE] && !pair->zones[BASE]->is_control) ||
+            (pair->zones[NEW] && !pair->zones[NEW]->is_control))
             g_array_index(comparison->zones, struct compared_zone, kept++) = *zone;
     }
     g_array_set_size(comparison->zones, kept);

@@ -215,7 +215,7 @@ bool noise_is_own_work(const struct zone_pair *pair, double share) {
     return true;
 }
 
-double noise_witness(const struct zone_pair *pair, enum metric metric) {
+double noise_control_ratio(const struct zone_pair *pair, enum metric metric) {
     struct estimate base = estimate(pair->sides[BASE], pair->zones[BASE], metric),
                     new = estimate(pair->sides[NEW], pair->zones[NEW], metric);
     if (MIN(base.calls, new.calls) < metrics[metric].least_calls || base.least <= 0 ||

@@ -56,8 +56,8 @@ struct change noise_measure(const struct zone_pair *pair, enum metric metric);
 /* The change in the fastest call of all repeats, which a busy machine disturbs least. It is scaled
  * to stand for @metric, and has too few calls if it cannot. */
 struct change noise_measure_fastest(const struct zone_pair *pair, enum metric metric);
-/* How many times slower a zone's @metric is, if it can witness the machine's speed, or NAN. */
-double noise_witness(const struct zone_pair *pair, enum metric metric);
+/* How many times slower a zone's @metric is, if it can show the machine's speed, or NAN. */
+double noise_control_ratio(const struct zone_pair *pair, enum metric metric);
 /* Whether self time is at least that share of the zone's total, on both sides. */
 bool noise_is_own_work(const struct zone_pair *pair, double share);
 /* What Student's t exceeds with the chance @risk. */

@@ -14,7 +14,7 @@ static void add_process(struct side *side, unsigned repeat, struct process *proc
         struct side_figures figures = {tally_count(tally), tally_total(tally),
                                        tally->sums[TALLY_SELF], tally->finished};
         if (figures.count > 0 || figures.total > 0)
-            side_add(side, repeat, process_site(process, tally->site), &figures)->is_witness =
+            side_add(side, repeat, process_site(process, tally->site), &figures)->is_control =
                 !process_picks_site(process, tally->site);
     }
     caveats_of_totals(process, &totals, caveats);
@@ -95,7 +95,7 @@ int recording_read(struct side *side, struct database *database, const struct fi
 /* The name of a picked zone of @other that is not among @names, or NULL. */
 static const char *zone_not_among(const struct side *other, GHashTable *names) {
     POINTERS_FOR_EACH(const struct side_zone, zone, other->zones)
-        if (!zone->is_witness && !g_hash_table_contains(names, zone->site.name))
+        if (!zone->is_control && !g_hash_table_contains(names, zone->site.name))
             return zone->site.name;
     return NULL;
 }

@@ -88,9 +88,9 @@ struct side_zone *side_add(struct side *side, unsigned repeat, const struct site
 struct side_zone *side_zone_new_sum(const GPtrArray *zones) {
     const struct side_zone *first = zones->pdata[0];
     struct side_zone *sum = zone_new(&first->site);
-    sum->is_witness = true;
+    sum->is_control = true;
     POINTERS_FOR_EACH(const struct side_zone, zone, zones) {
-        sum->is_witness &= zone->is_witness;
+        sum->is_control &= zone->is_control;
         if (zone->site.function != sum->site.function)
             sum->site.function = "";
         for (guint repeat = 0; repeat < zone->repeats->len; repeat++)

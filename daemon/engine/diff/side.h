@@ -17,7 +17,7 @@ struct side_figures {
 struct side_zone {
     struct site site; /* only its name, function, file, line and category */
     GArray *repeats;  /* of struct side_figures; it ends after the last repeat that has the zone */
-    bool is_witness;  /* not to be compared; it only shows whether the machine's speed changed */
+    bool is_control;  /* not to be compared; it only shows whether the machine's speed changed */
 };
 
 struct side {

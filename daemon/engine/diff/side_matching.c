@@ -108,7 +108,7 @@ static char *key_of_signature(const struct site *site, int path_parts) {
 
 static bool has_picked(const GPtrArray *zones) {
     POINTERS_FOR_EACH(const struct side_zone, zone, zones)
-        if (!zone->is_witness)
+        if (!zone->is_control)
             return true;
     return false;
 }
@@ -122,7 +122,7 @@ static struct zone_match *add_match(struct side_matching *matching, const struct
     for (int side = 0; side < SIDES; side++) {
         g_autoptr(GPtrArray) parts = g_ptr_array_new();
         POINTERS_FOR_EACH(struct side_zone, zone, group->zones[side])
-            if (!only_picked || !zone->is_witness)
+            if (!only_picked || !zone->is_control)
                 g_ptr_array_add(parts, zone);
         if (parts->len > 1)
             g_ptr_array_add(matching->sums, side_zone_new_sum(parts));

@@ -1,4 +1,4 @@
-/* doctor.h: an diagnosis, shared by the parts of `profctl doctor`. Each part adds findings. */
+/* doctor.h: a diagnosis, shared by the parts of `profctl doctor`. Each part adds findings. */
 #pragma once
 
 #include "cli/link.h"

@@ -26,7 +26,7 @@ static void saved_event_free(void *data) {
 void final_state_free(struct final_state *remains) {
     if (!remains)
         return;
-    g_ptr_array_unref(remains->witnesses);
+    g_ptr_array_unref(remains->threads);
     g_hash_table_unref(remains->by_track);
     g_hash_table_unref(remains->snapshot);
     lock_tracker_free(remains->locks);
@@ -98,7 +98,7 @@ static bool is_alive(struct process *process, uint32_t track, const struct pairi
     return info->kind == TRACK_THREAD && (!info->end || info->end > scope_end(process));
 }
 
-static void find_witnesses(struct final_state *remains, int64_t limit) {
+static void find_threads(struct final_state *remains, int64_t limit) {
     struct process *process = remains->process;
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, remains->snapshot);
@@ -119,8 +119,8 @@ static void find_witnesses(struct final_state *remains, int64_t limit) {
             weight = MAX(weight, thread->hold.origin ? 2 : 1);
         top_n_add(listing, thread_state, weight, thread_state->trail.before);
     }
-    remains->n_witnesses = top_n_count(listing);
-    remains->witnesses = g_ptr_array_ref(top_n_rows(listing, NULL));
+    remains->n_threads = top_n_count(listing);
+    remains->threads = g_ptr_array_ref(top_n_rows(listing, NULL));
 }
 
 struct final_state *final_state_new(struct process *process, int64_t threads, guint count) {
@@ -139,9 +139,9 @@ struct final_state *final_state_new(struct process *process, int64_t threads, gu
     remains->others_from = MAX(plots_from, spans_from);
     if (remains->messages.length < count)
         remains->others_from = MAX(remains->others_from, messages_from);
-    find_witnesses(remains, threads);
+    find_threads(remains, threads);
     g_autoptr(GPtrArray) trails = g_ptr_array_new();
-    POINTERS_FOR_EACH(struct thread_state, thread_state, remains->witnesses)
+    POINTERS_FOR_EACH(struct thread_state, thread_state, remains->threads)
         g_ptr_array_add(trails, &thread_state->trail);
     last_events_read(process, trails, count);
     return remains;

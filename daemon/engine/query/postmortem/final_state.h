@@ -26,8 +26,8 @@ struct last_value {
 struct final_state {
     struct process *process;
     GHashTable *snapshot, *by_track;
-    GPtrArray *witnesses; /* those to show: any that have a lock first, then the last active */
-    int64_t n_witnesses;  /* before the limit */
+    GPtrArray *threads; /* those to show: any that have a lock first, then the last active */
+    int64_t n_threads;  /* before the limit */
     struct lock_tracker *locks;
     GQueue messages; /* of saved events, oldest first */
     struct by_name_map *plots;
@@ -36,7 +36,7 @@ struct final_state {
     int64_t locks_from, others_from;
 };
 
-/* Keeps at most @threads witnesses, and @count messages and events of each thread state. */
+/* Keeps at most @threads threads, and @count messages and events of each. */
 struct final_state *final_state_new(struct process *process, int64_t threads, guint count);
 void final_state_free(struct final_state *remains);
 DEFINE_CLEANUP(struct final_state *, final_state_free)

@@ -198,7 +198,7 @@ static void add_messages_and_plots(const struct report *report, const struct fin
 
 static void note_limits(const struct report *report, const struct final_state *remains) {
     const struct process *process = report->process;
-    int64_t more = remains->n_witnesses - remains->witnesses->len;
+    int64_t more = remains->n_threads - remains->threads->len;
     if (more)
         table_note(report->table, NOTE_MORE_ROWS,
                    "%s (pid %" PRId64 ") had %s more %s; --top 0 shows all.", process->name,
@@ -235,7 +235,7 @@ static void add_process(struct process *process, const struct question *question
     CLEANUP(final_state_free)
     struct final_state *remains = final_state_new(
         process, report.limit, question->last ? (guint)MIN(question->last, MOST_LAST) : USUAL_LAST);
-    POINTERS_FOR_EACH(const struct thread_state, thread_state, remains->witnesses)
+    POINTERS_FOR_EACH(const struct thread_state, thread_state, remains->threads)
         add_thread_state(&report, thread_state);
     add_open_spans(&report, remains);
     add_messages_and_plots(&report, remains);
