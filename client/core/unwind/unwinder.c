@@ -3,7 +3,9 @@
 #include "client/core/unwind/call_frame.h"
 #include "client/core/unwind/unwind_tables.h"
 
+#include <dlfcn.h>
 #include <signal.h>
+#include <string.h>
 
 /* A saved register is near the stack pointer. Where assembly code has wrong tables, the walk then
  * ends instead of following some other value as an address. */
@@ -18,6 +20,19 @@ static uintptr_t without_signature(uintptr_t address) {
 static bool step_out_of_handler(struct call_frame *frame) {
     (void)frame;
     return false;
+}
+
+/* A linker may leave its PLT without tables. An entry there is one jump, which changes no register,
+ * so the return address is on top of the stack. */
+static bool step_out_of_plt(struct call_frame *frame) {
+    struct dl_find_object object;
+    if (_dl_find_object((void *)frame->pc, &object) != 0 ||
+        memcmp((const void *)frame->pc, "\xff\x25", 2) != 0)
+        return false;
+    frame->pc = *(const uintptr_t *)frame->registers[STACK_REGISTER];
+    frame->registers[STACK_REGISTER] += sizeof(uintptr_t);
+    frame->was_interrupted = false;
+    return true;
 }
 #else
 static uintptr_t without_signature(uintptr_t address) {
@@ -40,6 +55,11 @@ static bool step_out_of_handler(struct call_frame *frame) {
     frame->was_interrupted = true;
     return true;
 }
+
+static bool step_out_of_plt(struct call_frame *frame) {
+    (void)frame;
+    return false;
+}
 #endif
 
 /* Turns @frame into its caller's. Returns false if there is none, or it cannot be found. */
@@ -49,6 +69,8 @@ static bool step(struct call_frame *frame) {
     if ((!has_tables || function.is_signal_frame) && !frame->was_interrupted &&
         step_out_of_handler(frame))
         return true;
+    if (!has_tables && frame->was_interrupted)
+        return step_out_of_plt(frame);
     uintptr_t top = frame->registers[STACK_REGISTER];
     struct eh_reader stack = {top - RED_ZONE_BYTES, top + LARGEST_FRAME_BYTES};
     if (!has_tables || !call_frame_step(frame, &function, stack))

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unwind.h>
@@ -125,9 +126,35 @@ static void wrong_tables(void) {
     misdescribed(take, "wrong");
 }
 
+#if defined(__x86_64__)
+/* Like a static program's PLT entry, it has no tables. Its jump faults while the slot is closed. */
+void plt_entry(void);
+_Alignas(4096) void (*plt_slots[512])(void);
+__asm__(".text\nplt_entry: jmp *plt_slots(%rip)");
+
+static void on_fault(int number) {
+    (void)number;
+    take("plt");
+    mprotect((void *)plt_slots, sizeof(plt_slots), PROT_READ);
+}
+
+KEPT void through_plt(void) {
+    plt_slots[0] = wrong_tables;
+    CHECK(sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_fault}, NULL) == 0);
+    CHECK(mprotect((void *)plt_slots, sizeof(plt_slots), PROT_NONE) == 0);
+    plt_entry();
+    NO_JUMP();
+}
+#else
+static void through_plt(void) {}
+#endif
+
 int main(int argc, char **argv) {
     (void)argc;
-    static const struct scenario scenarios[] = {
-        {"interruptions", interruptions}, {"shapes", shapes}, {"wrong-tables", wrong_tables}, {0}};
+    static const struct scenario scenarios[] = {{"interruptions", interruptions},
+                                                {"shapes", shapes},
+                                                {"wrong-tables", wrong_tables},
+                                                {"plt", through_plt},
+                                                {0}};
     return run_scenario(scenarios, argv);
 }

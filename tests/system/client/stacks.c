@@ -60,3 +60,12 @@ Test(stacks, a_signal_handler_takes_one_whatever_it_interrupts_in_a_static_progr
     cr_assert_gt(stored, 0);
     assert_equal(count_stacks("timer", "take on_signal interrupted start_thread"), stored);
 }
+
+#if defined(__x86_64__)
+Test(stacks, one_that_interrupts_a_plt_entry_goes_on_to_its_caller) {
+    build("gcc -static", STATIC_CLIENT);
+    start_daemon();
+    run_ok("./stacks plt");
+    assert_equal(count_stacks("plt", "take on_fault through_plt main"), 1);
+}
+#endif
