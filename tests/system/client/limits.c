@@ -183,7 +183,7 @@ Test(limits, a_clock_that_steps_backwards_is_counted_and_gives_no_negative_durat
     const char *out = run_ok("PROFD_CLOCK=monotonic zones-backwards");
     assert_integer(row_at(ask("processes"), 0), "clock_steps", reported(out, "steps"));
     assert_contains(notes(ask("query")), "jumped 5 times");
-    assert_integer(ask("query"), "exact", false);
+    cr_assert_not(boolean(ask("query"), "exact"));
     assert_rows("SELECT count(*), min(duration_ns) >= 0, min(self_ns) >= 0, "
                 "max(duration_ns) < 120e9 FROM zones",
                 "101,1,1,1");
