@@ -31,6 +31,7 @@ store_sources = files(
   'retention/watches.c',
   'write/excerpt.c',
   'write/sampled_writer.c',
+  'write/wall_clock.c',
   'write/windows.c',
   'write/writer.c',
 )

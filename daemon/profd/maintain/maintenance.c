@@ -5,6 +5,7 @@
 #include "store/db/schema.h"
 #include "store/retention/retention.h"
 #include "store/retention/watches.h"
+#include "store/write/wall_clock.h"
 #include "store/write/windows.h"
 
 #define TURN_NS INT64_C(4000000)
@@ -23,6 +24,7 @@ struct maintenance {
     struct watcher *watcher;
     int64_t watched_at, watched_changes;
     struct retention retention;
+    struct wall_clock wall_clock;
     bool expects_removal, has_said_pinned;
     int64_t failed_at;
     int64_t settled_at, settled_changes; /* when there was last nothing to do */
@@ -37,6 +39,7 @@ struct maintenance *maintenance_new(struct producer_table *producer_table, struc
                                         symbols,
                                         checkpointer,
                                         watcher_new(producer_table->database),
+                                        .wall_clock = wall_clock_start(producer_table->database),
                                         .expects_removal = true};
     return maintenance;
 }
@@ -156,6 +159,7 @@ uint64_t maintenance_run(struct maintenance *maintenance) {
     if (maintenance->failed_at &&
         clock_now() - maintenance->failed_at < RETRY_MS * INT64_C(1000000))
         return RETRY_MS;
+    wall_clock_follow(&maintenance->wall_clock, maintenance->database, clock_now());
     /* Most passes store nothing. Another process may have, so it looks again soon. */
     if (maintenance->settled_changes == sqlite3_total_changes(maintenance->database->handle) &&
         clock_now() - maintenance->settled_at < SETTLED_MS * INT64_C(1000000))

@@ -54,6 +54,13 @@ static void check_a_step_from(int skew) {
     stop_steady(ends_after);
     ship();
     assert_is_recent(ends_after);
+
+    set_skew(skew);
+    pid_t ends_before = start_steady();
+    stop_steady(ends_before);
+    set_skew(0);
+    ship();
+    assert_is_recent(ends_before);
 }
 
 static void check_a_clock_that_is_wrong_while_shipping(void) {

@@ -146,7 +146,7 @@ static void add_queue_triggers(GString *sql) {
     add_for_row(sql, ENQUEUE "END;", "new");
     begin_trigger(sql, "window", "AFTER DELETE");
     add_for_row(sql, DEQUEUE "END;", "old");
-    begin_trigger(sql, "window", "AFTER UPDATE OF held, kept, leaf, level");
+    begin_trigger(sql, "window", "AFTER UPDATE OF held, kept, leaf, level, stored_unix_ns");
     add_for_row(sql, DEQUEUE, "old");
     add_for_row(sql, ENQUEUE "END;", "new");
 }
