@@ -85,10 +85,11 @@ static void seed_request(const char *ask, const char *option, const char *value)
 }
 
 void fuzz_start(void) {
-    static struct home *home;
+    static struct runtime_dir *home;
     struct error err;
     g_autofree char *store = g_build_filename(fuzz_folder(), "store.db", NULL);
-    g_assert(home_new(&home, (struct home_request){fuzz_folder(), store, -1, -1}, &err) == 0);
+    g_assert(runtime_dir_new(&home, (struct runtime_dir_request){fuzz_folder(), store, -1, -1},
+                             &err) == 0);
     service = (struct service){.store_path = home->store_path, .started = clock_now()};
     g_assert(collector_new(&service.collector, home, (struct collector_settings){0}, &err) == 0);
     record_something(fuzz_folder());

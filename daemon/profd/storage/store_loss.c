@@ -96,10 +96,10 @@ static int follow_path(const struct store_files *files, const struct database *d
 static void change_inode(const struct store_files *files, const char *real_path) {
     CLEANUP(store_copy_free) struct store_copy *copy = NULL;
     struct error err;
-    CLEANUP(close)
-    int old = store_copy_start(&copy, real_path, files->store, &err) < 0
-                  ? -1
-                  : store_copy_finish(copy, &err);
+    if (store_copy_start(&copy, real_path, files->store, &err) < 0)
+        return;
+    int old = store_copy_finish(copy, &err);
+    close_cleanup(&old);
 }
 
 static int leave_changed_file(const struct store_files *files, const struct database *database,
