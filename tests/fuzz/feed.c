@@ -12,18 +12,18 @@
 enum step { PACKET, FRAMES, COMMIT, PRODUCER, STEPS };
 enum { SWITCHES = 1, FOREIGN = 2, TOKEN = 7, PID = 1, CHILD = 2 };
 
-static struct roster roster;
+static struct producer_table producer_table;
 
 static void end_transaction(void) {
     struct error err;
-    if (database_commit(roster.database, &err) < 0)
+    if (database_commit(producer_table.database, &err) < 0)
         g_error("%s", err.text);
 }
 
 static void commit(struct feed *feed) {
     if (!feed_take_batches(feed, true, &(bool){false}))
         return;
-    database_begin_writing(roster.database);
+    database_begin_writing(producer_table.database);
     feed_write_batches(feed);
     end_transaction();
     feed_batches_committed(feed);
@@ -32,9 +32,10 @@ static void commit(struct feed *feed) {
 static void add_producer(struct reader *in) {
     static uint64_t arena;
     int64_t pid = fuzz_byte(in), time = fuzz_byte(in);
-    database_begin_writing(roster.database);
-    int64_t run = writer_start_run(roster.database, &(struct run_start){TOKEN, "program", time});
-    writer_start_process(roster.database, run,
+    database_begin_writing(producer_table.database);
+    int64_t run =
+        writer_start_run(producer_table.database, &(struct run_start){TOKEN, "program", time});
+    writer_start_process(producer_table.database, run,
                          &(struct process_start){++arena, 0, pid, pid, "program", "", "", time});
     end_transaction();
 }
@@ -64,8 +65,8 @@ static bool take_step(struct feed *feed, struct reader *in) {
 static int64_t count_stored_samples(void) {
     struct error err;
     CLEANUP(selection_free) struct selection *selection = NULL;
-    g_assert(selection_new(&selection, roster.database, &(struct filter){.all_runs = true}, &err) ==
-             0);
+    g_assert(selection_new(&selection, producer_table.database, &(struct filter){.all_runs = true},
+                           &err) == 0);
     CLEANUP(samples_free) struct samples *samples = samples_new(selection);
     int64_t count = 0;
     for (const struct sample *sample; (sample = samples_next(samples)); count++)
@@ -76,10 +77,10 @@ static int64_t count_stored_samples(void) {
 }
 
 static void empty_store(void) {
-    database_begin_writing(roster.database);
-    for (int64_t run; (run = EXECUTE(roster.database, "SELECT id FROM run"));)
-        removal_condemn_run(roster.database, run);
-    while (removal_tidy(roster.database, INT64_MAX))
+    database_begin_writing(producer_table.database);
+    for (int64_t run; (run = EXECUTE(producer_table.database, "SELECT id FROM run"));)
+        removal_condemn_run(producer_table.database, run);
+    while (removal_tidy(producer_table.database, INT64_MAX))
         continue;
     end_transaction();
 }
@@ -88,7 +89,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct reader in = reader_of(data, size);
     unsigned choices = fuzz_byte(&in);
     struct sampling_settings settings = {PID, SAMPLING_USUAL_HZ, .switches = choices & SWITCHES};
-    struct feed *feed = feed_new(&roster, &settings, TOKEN, "", choices & FOREIGN);
+    struct feed *feed = feed_new(&producer_table, &settings, TOKEN, "", choices & FOREIGN);
     while (reader_left(&in) && take_step(feed, &in))
         continue;
     feed_end(feed, PROCESS_INCOMPLETE, NULL);
@@ -127,10 +128,10 @@ static void seed_frames(struct bytes *seed) {
 void fuzz_start(void) {
     struct error err;
     g_autofree char *path = g_build_filename(fuzz_folder(), "store.db", NULL);
-    g_assert(database_open_for_writing(&roster.database, path, &err) == 0);
-    EXECUTE(roster.database, "PRAGMA synchronous = OFF");
-    roster.producers = g_ptr_array_new();
-    roster.names = name_quota_new();
+    g_assert(database_open_for_writing(&producer_table.database, path, &err) == 0);
+    EXECUTE(producer_table.database, "PRAGMA synchronous = OFF");
+    producer_table.producers = g_ptr_array_new();
+    producer_table.names = name_quota_new();
     const struct feed_record first[] = {
         {FEED_PROCESS, PID, 0, 10, (uint64_t)PID << 32, DATA("make\0make all")},
         {FEED_THREAD, PID, PID, 10, PID},
