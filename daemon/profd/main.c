@@ -211,7 +211,7 @@ static void announce(struct daemon *daemon, struct options *options,
 
 static int serve(struct daemon *daemon, struct options *options, struct error *err) {
     prepare_process();
-    struct home_request request = {options->folder, options->store_path, -1, -1};
+    struct runtime_dir_request request = {options->folder, options->store_path, -1, -1};
     if (options->ready_fd >= 0)
         supervisor_ignore();
     TRY(supervisor_receive(&request.producers, &request.viewers, err));

@@ -181,7 +181,8 @@ static int make_sockets(struct runtime_dir *home, const char *folder, struct err
     return 0;
 }
 
-int runtime_dir_new(struct runtime_dir **out, struct home_request request, struct error *err) {
+int runtime_dir_new(struct runtime_dir **out, struct runtime_dir_request request,
+                    struct error *err) {
     CLEANUP(runtime_dir_free) struct runtime_dir *home = g_new(struct runtime_dir, 1);
     *home = (struct runtime_dir){.folder_lock = -1,
                                  .store_lock = -1,

@@ -15,12 +15,13 @@ struct runtime_dir {
     bool made_producers, made_viewers, was_passed_producers;
 };
 
-struct home_request {
+struct runtime_dir_request {
     const char *folder, *store_path; /* NULL for the user's own */
     int producers, viewers;          /* listening sockets, which it takes; -1 to have them made */
 };
 
-int runtime_dir_new(struct runtime_dir **out, struct home_request request, struct error *err);
+int runtime_dir_new(struct runtime_dir **out, struct runtime_dir_request request,
+                    struct error *err);
 /* Call it after the store is closed. */
 void runtime_dir_free(struct runtime_dir *home);
 DEFINE_CLEANUP(struct runtime_dir *, runtime_dir_free)

@@ -1,4 +1,2 @@
-# The daemon that `./dev races` runs the system tests against.
-if get_option('b_sanitize') == 'thread'
-  executable('profd', profd_main, 'glib_locks.c', dependencies: profd_dep)
-endif
+# The daemon that `./dev races` runs the system tests against. It links only under ThreadSanitizer.
+executable('profd', profd_main, 'glib_locks.c', dependencies: profd_dep, build_by_default: false)

@@ -12,6 +12,7 @@
 #endif
 
 // clang-format off
+// NOLINTBEGIN(bugprone-lambda-function-name,misc-redundant-expression): these are the cases
 struct Physics { void run() { ZONE; } };
 struct Render { void run() const { ZONE; } };
 static void load(int) { ZONE; }
@@ -46,4 +47,5 @@ int main(int, char **argv) {
     PROFD_ZONE("Named::run");
     return box.find(1) || box < box || !box || box.action() || !game::title().empty();
 }
+// NOLINTEND(bugprone-lambda-function-name,misc-redundant-expression)
 // clang-format on

@@ -224,3 +224,22 @@ Test(systemd, a_user_has_units_of_their_own) {
     RUN_INSIDE("test -s /home/writer/.local/state/profd/profd.db");
     cr_assert_str_eq(property("ActiveState"), "inactive");
 }
+
+/* What the package's postinst does, on a machine whose view.sock is a socket as it was in 0.1.0. */
+Test(systemd, an_upgrade_moves_the_socket_for_questions_and_loses_nothing) {
+    boot();
+    RUN_INSIDE(
+        "mkdir /mnt/system/profd-view.socket.d && systemctl stop profd-view.socket && printf "
+        "'[Socket]\\nListenStream=\\nListenStream=/run/profd/view.sock\\nSymlinks=\\n"
+        "RemoveOnStop=no\\n' >/mnt/system/profd-view.socket.d/old.conf && "
+        "systemctl daemon-reload && systemctl start profd-view.socket && "
+        "test -S /run/profd/view.sock && test ! -L /run/profd/view.sock");
+    int program = start_last_words(WRITER);
+    wait_for_property("NFileDescriptorStore", "3");
+    RUN_INSIDE("rm -r /mnt/system/profd-view.socket.d && systemctl daemon-reload && "
+               "systemctl try-restart profd-view.socket profd.service");
+    cr_assert_str_eq(RUN_INSIDE("find /run/profd -type s"), "/run/profd/record.sock");
+    cr_assert_str_eq(property("NFileDescriptorStore"), "3");
+    hear_last_words(program);
+    assert_last_words_stored(READER, program);
+}
