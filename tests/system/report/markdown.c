@@ -27,7 +27,8 @@ Test(markdown, a_forge_shows_every_name_as_it_is_and_makes_no_markup_of_it) {
         "cells = [''.join(row[column].itertext()).removesuffix(' ~')\n"
         "         for row in page.find('table/tbody')]\n"
         "assert sorted(cells) == sorted(names + ['two\\\\nlines']), cells\n"
-        "assert {'@octo', '#12', ':smile:'} <= {node.text for node in page.iter('code')}\n"
+        "assert {'@octo', '#12', ':smile:'} <= {node.text.removesuffix(' ~')\n"
+        "                                       for node in page.iter('code')}\n"
         "for name in names:\n"
         "    assert f\"matches '{name}'\" in ''.join(shown('--process', name).itertext()), name\n"
         "END");
