@@ -66,8 +66,15 @@ Test(users, a_flood_of_names_trims_only_its_own_user_and_leaves_room_for_other_n
     cr_assert_null(strstr(read_file("daemon.log"), "cut off"));
 }
 
+/* Each fifty are stored before the next begin. The names of a longer backlog would be folded, and
+ * then no process would have to go. */
 Test(users, a_flood_of_processes_trims_only_its_own_user) {
-    assert_only_the_flood_pays("forks=700");
+    start("sh -c 'for i in $(seq 14); do until test -e made-$i; do sleep 0.01; done;"
+          " profctl status >/dev/null; touch stored-$i; done'");
+    g_autoptr(GString) steps = g_string_new(NULL);
+    for (int i = 1; i <= 14; i++)
+        g_string_append_printf(steps, " forks=50 touch=made-%d wait=stored-%d", i, i);
+    assert_only_the_flood_pays(steps->str);
     cr_assert_lt(row_count(ask("processes --db store.db --run 3")), 600);
 }
 
