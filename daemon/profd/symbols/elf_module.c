@@ -21,8 +21,7 @@ struct elf_module {
     Dwfl *session;
     Dwfl_Module *module;
     Elf *elf;
-    int debug_fd; /* until libdwfl takes it */
-    bool has_debug_file;
+    int debug_fd;           /* until libdwfl takes it */
     Elf_Data *unwind_index; /* .eh_frame_hdr, if any, at: */
     uint64_t unwind_index_address;
     Dwarf_Addr dwarf_bias;
@@ -136,7 +135,6 @@ struct elf_module *elf_module_new(const struct module_file *file) {
     *user_data = module;
     module->elf = dwfl_module_getelf(module->module, &(GElf_Addr){0});
     module->debug_fd = debug_file_open(file, module->elf);
-    module->has_debug_file = module->debug_fd >= 0;
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(module->elf, i, &segment); i++)
         if (segment.p_type == PT_GNU_EH_FRAME) {
@@ -149,10 +147,6 @@ struct elf_module *elf_module_new(const struct module_file *file) {
 
 Dwfl_Module *elf_module_dwfl(const struct elf_module *module) {
     return module->module;
-}
-
-bool elf_module_has_debug_file(const struct elf_module *module) {
-    return module->has_debug_file;
 }
 
 struct reader elf_module_build_id(const struct elf_module *module) {

@@ -25,7 +25,6 @@ struct elf_module *elf_module_new(const struct module_file *file);
 void elf_module_free(struct elf_module *module);
 Dwfl_Module *elf_module_dwfl(const struct elf_module *module);
 /* Whether debug_file_open() found one. */
-bool elf_module_has_debug_file(const struct elf_module *module);
 struct reader elf_module_build_id(const struct elf_module *module);
 /* Where a byte of the file is loaded. False if it is not code. */
 bool elf_module_address(const struct elf_module *module, uint64_t offset, uint64_t *address);

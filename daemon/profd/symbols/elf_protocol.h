@@ -21,7 +21,7 @@ enum elf_lookup {
     ELF_LOOKUP_STACK,
 };
 
-enum elf_status { ELF_NOT_ELF, ELF_UNREADABLE, ELF_READ, ELF_READ_WITH_DEBUG_FILE };
+enum elf_status { ELF_NOT_ELF, ELF_UNREADABLE, ELF_READ };
 
 struct elf_request {
     uint32_t lookup, count, path_bytes;

@@ -72,7 +72,7 @@ bool elf_worker_ask(struct elf_worker *worker, const struct module_file *file,
         *reply = (struct elf_reply){ELF_UNREADABLE, reader_of(NULL, 0), reader_of(NULL, 0)};
         return false;
     }
-    reply->status = reader_at_most(&reply->answers, ELF_READ_WITH_DEBUG_FILE);
+    reply->status = reader_at_most(&reply->answers, ELF_READ);
     reply->build_id = reader_sized(&reply->answers);
     return true;
 }

@@ -69,7 +69,7 @@ static void use_module(GQueue *recent, const struct module_file *file) {
 
 static enum elf_status status_of(const struct elf_module *module, int fd) {
     if (module)
-        return elf_module_has_debug_file(module) ? ELF_READ_WITH_DEBUG_FILE : ELF_READ;
+        return ELF_READ;
     struct stat status;
     char magic[SELFMAG] = {0};
     bool is_not_elf = fstat(fd, &status) == 0 &&

@@ -1,7 +1,6 @@
 /* symbol_cache.h: the frames at an offset in a module, and how to unwind from there. The cache asks
- * an elf_worker, and copies of one build share the answers. A file that crashes or hangs the worker
- * is not tried again: its frames get the file's name and an offset, like those of a missing file.
- */
+ * an elf_worker. A file that crashes or hangs the worker is not tried again: its frames get the
+ * file's name and an offset, like those of a missing file. */
 #pragma once
 
 #include "symbols/module_file.h"

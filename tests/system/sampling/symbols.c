@@ -103,3 +103,11 @@ Test(symbols, damaged_debug_information_harms_nothing) {
     assert_burnt(ASK("samples --by process"), "hurt", 120);
     assert_burnt(ASK("samples"), "in_handler", 40);
 }
+
+Test(symbols, an_edited_copy_with_the_same_build_id_and_size_does_not_decide_the_names) {
+    run_ok("sed s/in_handler/is_renamed/g $(which burner) >edited && chmod +x edited && " RECORD
+           "-- sh -c './edited signal; burner signal'");
+    yajl_val answer = ASK("samples");
+    assert_burnt(answer, "is_renamed", 40);
+    assert_burnt(answer, "in_handler", 40);
+}
