@@ -18,7 +18,7 @@ def time_processor(trace: Path) -> tuple[float, str]:
         return 0, "it is missing; ./dev oracles installs it"
     start = time.perf_counter()
     try:
-        result = subprocess.run(["node", SOURCE / "tests/system/exports/trace_processor.js", folder,
+        result = subprocess.run(["node", SOURCE / "tests/system/export/trace_processor.js", folder,
                                  trace, "SELECT count(*) FROM slice"],
                                 capture_output=True, text=True, timeout=TIMEOUT_S, check=False)
     except subprocess.TimeoutExpired:

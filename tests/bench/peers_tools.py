@@ -139,7 +139,7 @@ class Tracy(Ranked):
 
     def start_capture(self, port: int) -> subprocess.Popen[str]:
         command = (["tracy-capture", "-o", f"data/{port}.tracy", "-p"] if self.has_collector else
-                   ["env", f"PYTHONPATH={SOURCE}/tests/system/streams", sys.executable, "-B",
+                   ["env", f"PYTHONPATH={SOURCE}/tests/system/export", sys.executable, "-B",
                     str(SOURCES / "count_tracy.py")])
         return subprocess.Popen([*command, str(port)], stdout=subprocess.PIPE, text=True)
 

@@ -2,8 +2,22 @@
 program_deps = [profclient_dep, threads_dep]
 program_folders = [meson.current_build_dir() / 'duktape']
 foreach area : [
-  'basics', 'client', 'daemon', 'events', 'api', 'frontends',
-  'live', 'streams', 'import', 'fleet', 'compare', 'report', 'sampling', 'service', 'retention',
+  'common',
+  'client',
+  'daemon',
+  'query',
+  'analysis',
+  'api',
+  'frontends',
+  'live',
+  'export',
+  'import',
+  'fleet',
+  'compare',
+  'report',
+  'sampling',
+  'service',
+  'retention',
 ]
   subdir(area)
   program_folders += meson.current_build_dir() / area

@@ -11,8 +11,24 @@ harness_dep = declare_dependency(
   dependencies: [criterion_dep, glib_dep, dependency('yajl')],
 )
 foreach area : [
-  'basics', 'client', 'daemon', 'events', 'api', 'exports', 'frontends',
-  'live', 'streams', 'import', 'fleet', 'compare', 'report', 'sampling', 'service', 'packages', 'retention',
+  'cli',
+  'client',
+  'daemon',
+  'query',
+  'analysis',
+  'sql',
+  'api',
+  'export',
+  'frontends',
+  'live',
+  'import',
+  'fleet',
+  'compare',
+  'report',
+  'sampling',
+  'service',
+  'packages',
+  'retention',
   'manual',
 ]
   subdir(area)

@@ -1,4 +1,13 @@
-api_tests = files(
-  'classes.c', 'headers.c', 'locks.c', 'manual.c', 'memory.c', 'queries.c', 'zones.c',
+test('api',
+  executable('test-api',
+    'classes.c',
+    'documented_api.c',
+    'headers.c',
+    'locks.c',
+    'memory.c',
+    'queries.c',
+    'zones.c',
+    dependencies: harness_dep,
+  ),
+  timeout: 600,
 )
-test('api', executable('test-api', api_tests, dependencies: harness_dep), timeout: 600)

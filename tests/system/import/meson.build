@@ -1,4 +1,11 @@
 test('import',
-  executable('test-import', 'common.c', 'bad_input.c', 'formats.c', 'others.c', 'store.c', dependencies: harness_dep),
+  executable('test-import',
+    'bad_input.c',
+    'common.c',
+    'formats.c',
+    'other_tools.c',
+    'store.c',
+    dependencies: harness_dep,
+  ),
   timeout: 600,
 )

@@ -76,7 +76,7 @@ def isolate(source: Path, build: Path) -> None:
         sed -i 's|^prefix=/|prefix=/run/tree/|' $(find /run/tree -name '*.pc')
         cp -r '{HERE}/stand-ins' /run/bin
         cp '{build}'/tests/{{system/manual/actor,programs/compare/planted}} /run/bin
-        cp '{source}'/tests/system/{{streams/tracy_viewer,fleet/shards}}.py /run/bin
+        cp '{source}'/tests/system/{{export/tracy_viewer,fleet/shards}}.py /run/bin
         ln -s "$(dpkg -L libdevel-nytprof-perl | grep -m1 /flamegraph.pl)" /run/flamegraph.pl || :
         mount --rbind /etc /run/etc
         mount -o remount,bind,ro /run/etc

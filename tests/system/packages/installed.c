@@ -3,7 +3,7 @@
 
 SYSTEM_SUITE(installed);
 
-#define APP "$SOURCE/tests/programs/basics/town.c"
+#define APP "$SOURCE/tests/programs/common/town.c"
 
 static void need_plain_build(void) {
     if (harness_is_sanitized())

@@ -1,8 +1,8 @@
 #include "harness.h"
 
-SYSTEM_SUITE(manual);
+SYSTEM_SUITE(documented_views);
 
-Test(manual, it_lists_every_sql_view_with_the_columns_that_it_has) {
+Test(documented_views, it_lists_every_sql_view_with_the_columns_that_it_has) {
     run_ok("profctl record -o run.profd -- town && profctl export --db run.profd --format sqlite "
            "-o plain.db");
     g_auto(GStrv) views =

@@ -1,8 +1,8 @@
 /* Traces that other tools wrote, judged by Perfetto's trace processor. */
-#include "../exports/readers.h"
+#include "../export/readers.h"
 #include "common.h"
 
-SYSTEM_SUITE(others);
+SYSTEM_SUITE(other_tools);
 
 #define REAL "$SOURCE/../shared/real-traces/"
 
@@ -45,7 +45,7 @@ static void check_totals(const char *files) {
     }
 }
 
-Test(others, fresh_traces_of_clang_cmake_node_and_uftrace_have_the_processors_totals) {
+Test(other_tools, fresh_traces_of_clang_cmake_node_and_uftrace_have_the_processors_totals) {
     processor();
     if (run("command -v uftrace").status != 0)
         cr_skip_test("uftrace is missing; ./dev oracles installs it");
@@ -66,14 +66,14 @@ Test(others, fresh_traces_of_clang_cmake_node_and_uftrace_have_the_processors_to
     assert_rows("SELECT count(*) FROM runs WHERE zones > 2", "4");
 }
 
-Test(others, real_traces_have_the_processors_totals) {
+Test(other_tools, real_traces_have_the_processors_totals) {
     need_real_traces();
     check_totals(REAL "clang19-time-trace.json " REAL "pytorch-rocm.json.gz " REAL
                       "node-trace.log " REAL "speedscope-extra-ends.json " REAL
                       "speedscope-out-of-order.json");
 }
 
-Test(others, what_is_peculiar_in_each_real_trace_is_counted) {
+Test(other_tools, what_is_peculiar_in_each_real_trace_is_counted) {
     need_real_traces();
     yajl_val summary = ask("import " REAL "* -o run.profd");
     yajl_val clang = row_at(summary, 0), cuik = row_at(summary, 1), node = row_at(summary, 2),
@@ -94,7 +94,7 @@ Test(others, what_is_peculiar_in_each_real_trace_is_counted) {
     assert_integer(row_at(summary, 7), "abandoned", 1); /* it has no "dur" */
 }
 
-Test(others, a_perfetto_traces_slices_counters_and_flows_are_the_processors) {
+Test(other_tools, a_perfetto_traces_slices_counters_and_flows_are_the_processors) {
     const char *read = processor();
     run_ok("sample-trace perfetto-zlib >trace");
     import_trace();
@@ -112,7 +112,7 @@ Test(others, a_perfetto_traces_slices_counters_and_flows_are_the_processors) {
              rows_of("SELECT zone FROM flows ORDER BY time_ns")));
 }
 
-Test(others, a_perfetto_sessions_machines_flows_and_losses_are_the_processors) {
+Test(other_tools, a_perfetto_sessions_machines_flows_and_losses_are_the_processors) {
     const char *read = processor();
     run_ok("sample-trace perfetto-session >trace");
     yajl_val file = import_trace();
@@ -134,7 +134,7 @@ Test(others, a_perfetto_sessions_machines_flows_and_losses_are_the_processors) {
     assert_integer(file, "recorder_losses", 511);
 }
 
-Test(others, legacy_events_go_to_the_processors_threads) {
+Test(other_tools, legacy_events_go_to_the_processors_threads) {
     const char *read = processor();
     run_ok("sample-trace perfetto-legacy >trace");
     import_trace();

@@ -35,7 +35,7 @@ Test(tracy_export, a_program_looks_the_same_through_profd_as_with_tracys_own_cli
     need_real_tracy();
     if (run("unshare -rn true").status != 0)
         cr_skip_test("there are no network namespaces to keep Tracy's client in");
-    run_ok("cc -DTRACY_ENABLE" THEIRS "$SOURCE/tests/programs/streams/tracy_tour.c -o theirs"
+    run_ok("cc -DTRACY_ENABLE" THEIRS "$SOURCE/tests/programs/export/tracy_tour.c -o theirs"
            " -L" ORACLE "lib -lTracyClient -Wl,-rpath," ORACLE "lib");
     run_ok("unshare -rn sh -ec \"/usr/bin/python3 -c 'import fcntl, socket, struct;"
            " fcntl.ioctl(socket.socket(), 0x8914, struct.pack(\\\"16sH22x\\\", b\\\"lo\\\", 1))';"

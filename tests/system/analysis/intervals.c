@@ -1,9 +1,9 @@
 /* On seeded random programs, every reader gives the intervals of interval_model.py. */
-#include "common.h"
+#include "harness.h"
 
 SYSTEM_SUITE(intervals);
 
-#define CHECK "/usr/bin/python3 -B $SOURCE/tests/system/events/intervals.py"
+#define CHECK "/usr/bin/python3 -B $SOURCE/tests/system/analysis/intervals.py"
 
 Test(intervals, questions_sql_streams_watches_and_exports_agree_in_any_range_and_thread) {
     run_ok(CHECK " filters 1 2 3");

@@ -1,10 +1,10 @@
 /* serving.h: exports that wait for a viewer. Each logs to the file "log". */
 #pragma once
 
-#include "../exports/readers.h"
-#include "../exports/users.h"
+#include "readers.h"
+#include "users.h"
 
-#define VIEWER "/usr/bin/python3 $SOURCE/tests/system/streams/tracy_viewer.py"
+#define VIEWER "/usr/bin/python3 $SOURCE/tests/system/export/tracy_viewer.py"
 
 struct served {
     pid_t pid;

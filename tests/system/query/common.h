@@ -1,4 +1,4 @@
-/* common.h: playing a scene of tests/programs/events, and holding answers against what it prints.
+/* common.h: playing a scene of tests/programs/query, and holding answers against what it prints.
  */
 #pragma once
 

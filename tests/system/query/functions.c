@@ -34,7 +34,7 @@ static void assert_drawing(yajl_val answer) {
     cr_assert(g_str_has_suffix(string(area, "file"), "shapes.cpp"));
     cr_assert_str_eq(
         text("%ld", integer(area, "line")),
-        run_ok("grep -n 'Square::area' $SOURCE/tests/programs/basics/shapes.cpp | cut -d: -f1"));
+        run_ok("grep -n 'Square::area' $SOURCE/tests/programs/common/shapes.cpp | cut -d: -f1"));
     assert_integer(row_named(answer, "int draw<shapes::Square>(shapes::Square const&)"), "count",
                    7);
     assert_integer(row_named(answer, "main"), "count", 1);
@@ -46,8 +46,8 @@ Test(functions, names_are_demangled_and_outlive_the_binaries) {
     for (size_t i = 0; i < G_N_ELEMENTS(builds); i++) {
         const char *compiler = g_str_has_prefix(builds[i], "g++") ? "g++" : "clang++";
         run_ok("%s -g -O2 -finstrument-functions -shared -fPIC "
-               "$SOURCE/tests/programs/basics/shapes.cpp -o libshapes.so &&"
-               " %s -g -finstrument-functions $SOURCE/tests/programs/basics/drawing.cpp -L. "
+               "$SOURCE/tests/programs/common/shapes.cpp -o libshapes.so &&"
+               " %s -g -finstrument-functions $SOURCE/tests/programs/common/drawing.cpp -L. "
                "-lshapes -Wl,-rpath,$PWD &&"
                " profctl record -o run.profd --functions -- ./a.out && rm a.out libshapes.so",
                compiler, builds[i]);
@@ -61,8 +61,8 @@ Test(functions, a_program_may_link_the_client_in_place_of_the_flag) {
     const char *links[] = {"-L$BUILD/client -lprofclient -Wl,-rpath,$BUILD/client",
                            "$BUILD/client/libprofclient.a"};
     for (size_t i = 0; i < G_N_ELEMENTS(links); i++) {
-        run_ok("g++ -g -finstrument-functions $SOURCE/tests/programs/basics/drawing.cpp"
-               " $SOURCE/tests/programs/basics/shapes.cpp %s && profctl record -o run.profd -- "
+        run_ok("g++ -g -finstrument-functions $SOURCE/tests/programs/common/drawing.cpp"
+               " $SOURCE/tests/programs/common/shapes.cpp %s && profctl record -o run.profd -- "
                "./a.out",
                links[i]);
         assert_drawing(ask("query --db run.profd"));
@@ -70,8 +70,8 @@ Test(functions, a_program_may_link_the_client_in_place_of_the_flag) {
 }
 
 Test(functions, a_stripped_program_shows_its_module_and_offset) {
-    run_ok("g++ -finstrument-functions $SOURCE/tests/programs/basics/drawing.cpp"
-           " $SOURCE/tests/programs/basics/shapes.cpp -o whole && strip whole -o bare &&"
+    run_ok("g++ -finstrument-functions $SOURCE/tests/programs/common/drawing.cpp"
+           " $SOURCE/tests/programs/common/shapes.cpp -o whole && strip whole -o bare &&"
            " profctl record -o run.profd --functions -- ./bare");
     const char *address = run_ok("nm whole | sed -n 's/^0*\\(.*\\) T main$/\\1/p'");
     assert_integer(row_named(ask("query --db run.profd"), text("bare+0x%s", address)), "count", 1);

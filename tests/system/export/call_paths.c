@@ -1,14 +1,14 @@
 /* Exports of self time by call path, judged by the tools that they are for. */
 #include "readers.h"
 
-SYSTEM_SUITE(sums);
+SYSTEM_SUITE(call_paths);
 
 static yajl_val record_and_rank(void) {
     run_ok("profctl record -o run.profd -- sh -c \"town; odd-names 'semi;colon'\"");
     return ask("query --db run.profd");
 }
 
-Test(sums, flamegraph_pl_shows_each_zones_total) {
+Test(call_paths, flamegraph_pl_shows_each_zones_total) {
     const char *script = flamegraph_pl();
     yajl_val ranking = record_and_rank();
     const char *titles = run_ok(
@@ -22,7 +22,7 @@ Test(sums, flamegraph_pl_shows_each_zones_total) {
                                      integer(row_named(ranking, names[i][0]), "total_ns")));
 }
 
-Test(sums, go_tool_pprof_shows_each_zones_self_time_total_and_count) {
+Test(call_paths, go_tool_pprof_shows_each_zones_self_time_total_and_count) {
     const char *top = pprof_top();
     yajl_val ranking = record_and_rank();
     run_ok("profctl export --db run.profd --format pprof -o profile");
@@ -38,7 +38,7 @@ Test(sums, go_tool_pprof_shows_each_zones_self_time_total_and_count) {
     }
 }
 
-Test(sums, speedscope_has_a_profile_for_each_thread_whose_weights_add_up) {
+Test(call_paths, speedscope_has_a_profile_for_each_thread_whose_weights_add_up) {
     yajl_val ranking = record_and_rank();
     run_ok("profctl export --db run.profd --format speedscope -o profile.json");
     cr_assert_str_eq(
@@ -53,7 +53,7 @@ Test(sums, speedscope_has_a_profile_for_each_thread_whose_weights_add_up) {
                          text("%ld", integer(row_at(ranking, i), "self_ns")));
 }
 
-Test(sums, speedscope_shows_each_zones_total_and_self_time) {
+Test(call_paths, speedscope_shows_each_zones_total_and_self_time) {
     const char *read = speedscope();
     run_ok("profctl record -o run.profd -- equal-times && profctl export --db run.profd --format "
            "speedscope -o profile.json");

@@ -16,7 +16,7 @@ from interval_model import Event, Interval
 
 STEPS, PATIENCE_S = 450, 100
 ROW_KINDS = {"span": "span", "frames": "frame", "waiting for": "wait", "holding": "hold"}
-TRACY_VIEWER = Path(__file__).parent / "../streams/tracy_viewer.py"
+TRACY_VIEWER = Path(__file__).parent / "../export/tracy_viewer.py"
 
 
 def profctl(*arguments: str) -> str:

@@ -1,6 +1,6 @@
 #include "queries.h"
 
-SYSTEM_SUITE(manual);
+SYSTEM_SUITE(documented_api);
 
 #define HEADER "$SOURCE/include/profd/profd.h"
 
@@ -20,7 +20,7 @@ static void assert_documented(const char *lines) {
                   "docs/api.md lacks %s", *name);
 }
 
-Test(manual, the_declared_functions_are_those_exported_versioned_and_disabled) {
+Test(documented_api, the_declared_functions_are_those_exported_versioned_and_disabled) {
     const char *declared = declared_functions();
     cr_assert_str_eq(run_ok("nm -D --defined-only $BUILD/client/libprofclient.so | sed -n 's/.* "
                             "\\(profd_.*\\)@@PROFD_.*/\\1/p' | sort"),
@@ -38,7 +38,7 @@ static const char *public_macros(const char *flags) {
         flags);
 }
 
-Test(manual, every_macro_is_there_when_disabled_and_is_used_by_the_header_tests) {
+Test(documented_api, every_macro_is_there_when_disabled_and_is_used_by_the_header_tests) {
     const char *macros = public_macros("");
     cr_assert_str_eq(public_macros("-DPROFD_DISABLE"), macros);
     g_auto(GStrv) names = g_strsplit(macros, "\n", 0);
@@ -49,7 +49,7 @@ Test(manual, every_macro_is_there_when_disabled_and_is_used_by_the_header_tests)
                   "%s is not tested", *name);
 }
 
-Test(manual, it_covers_every_function_macro_constant_class_and_variable) {
+Test(documented_api, it_covers_every_function_macro_constant_class_and_variable) {
     assert_documented(declared_functions());
     assert_documented(public_macros(""));
     assert_documented(
@@ -60,7 +60,7 @@ Test(manual, it_covers_every_function_macro_constant_class_and_variable) {
         "grep -o '\"PROFD_[A-Z_]*[A-Z]\"' $SOURCE/client/core/system/settings.c | tr -d '\"'"));
 }
 
-Test(manual, the_game_loop_records_its_frames_and_sparks) {
+Test(documented_api, the_game_loop_records_its_frames_and_sparks) {
     record("-- example-game-loop");
     assert_rows("SELECT name, count(*) FROM zones GROUP BY 1", "draw,120 physics,120 spawn,120");
     assert_rows("SELECT count(*) FROM frames", "120");
@@ -70,7 +70,7 @@ Test(manual, the_game_loop_records_its_frames_and_sparks) {
     assert_clean();
 }
 
-Test(manual, the_server_records_each_request) {
+Test(documented_api, the_server_records_each_request) {
     record("-- example-server");
     assert_rows("SELECT name, count(*), count(DISTINCT text) FROM zones GROUP BY 1",
                 "accept,200,0 handle,200,200");

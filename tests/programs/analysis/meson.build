@@ -1,0 +1,1 @@
+executable('scripted', 'scripted.c', dependencies: program_deps)

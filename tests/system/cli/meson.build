@@ -1,0 +1,10 @@
+test('cli',
+  executable('test-cli',
+    'bad_input.c',
+    'conventions.c',
+    'output.c',
+    'record.c',
+    dependencies: harness_dep,
+  ),
+  timeout: 600,
+)
