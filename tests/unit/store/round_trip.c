@@ -204,7 +204,7 @@ static struct stream_shape usual_shape(uint32_t seed) {
     return (struct stream_shape){seed, 3000, seed % 4 ? 4 : 400, seed % 3 ? 40 : 700};
 }
 
-Test(engine, totals_and_trees_of_any_range_equal_the_models) {
+Test(round_trip, totals_and_trees_of_any_range_equal_the_models) {
     for (uint32_t seed = 1; seed <= 24; seed++) {
         CLEANUP(stream_free) struct stream *stream = stream_new(usual_shape(seed));
         check_totals(whole(stream));
@@ -213,7 +213,7 @@ Test(engine, totals_and_trees_of_any_range_equal_the_models) {
     }
 }
 
-Test(engine, a_cursor_gives_each_event_of_a_range_once_and_in_order) {
+Test(round_trip, a_cursor_gives_each_event_of_a_range_once_and_in_order) {
     for (uint32_t seed = 101; seed <= 116; seed++) {
         CLEANUP(stream_free) struct stream *stream = stream_new(usual_shape(seed));
         check_events(whole(stream), UINT32_MAX, 0);
@@ -222,7 +222,7 @@ Test(engine, a_cursor_gives_each_event_of_a_range_once_and_in_order) {
     }
 }
 
-Test(engine, a_cursor_gives_each_zone_that_touches_a_range_with_its_whole_measures) {
+Test(round_trip, a_cursor_gives_each_zone_that_touches_a_range_with_its_whole_measures) {
     for (uint32_t seed = 201; seed <= 216; seed++) {
         CLEANUP(stream_free) struct stream *stream = stream_new(usual_shape(seed));
         check_zones(whole(stream), 0);
@@ -231,7 +231,7 @@ Test(engine, a_cursor_gives_each_zone_that_touches_a_range_with_its_whole_measur
     }
 }
 
-Test(engine, long_bursts_read_back_alike_whichever_side_uses_vectors) {
+Test(round_trip, long_bursts_read_back_alike_whichever_side_uses_vectors) {
     const bool has_vectors = vectors_are_used;
     const uint32_t rare = EVENT_BIT(EVENT_MESSAGE) | EVENT_BIT(EVENT_ALLOC);
     for (uint32_t seed = 0; seed < 8; seed++) {
@@ -253,7 +253,7 @@ Test(engine, long_bursts_read_back_alike_whichever_side_uses_vectors) {
     }
 }
 
-Test(engine, windows_merged_three_levels_high_add_up_to_the_models_totals) {
+Test(round_trip, windows_merged_three_levels_high_add_up_to_the_models_totals) {
     CLEANUP(stream_free)
     struct stream *stream = stream_new((struct stream_shape){301, 16000, 3, 8});
     cr_assert_eq(EXECUTE(stream->database, "SELECT max(level) FROM window"), 3);
@@ -268,7 +268,7 @@ Test(engine, windows_merged_three_levels_high_add_up_to_the_models_totals) {
     }
 }
 
-Test(engine, a_batch_of_several_full_chunks_reads_back_whole) {
+Test(round_trip, a_batch_of_several_full_chunks_reads_back_whole) {
     CLEANUP(stream_free)
     struct stream *stream = stream_new((struct stream_shape){401, 300000, 2, INT32_MAX});
     cr_assert_gt(EXECUTE(stream->database, "SELECT count(*) FROM chunk"), 1);
@@ -276,7 +276,7 @@ Test(engine, a_batch_of_several_full_chunks_reads_back_whole) {
     check_totals(random_range(stream));
 }
 
-Test(engine, a_zone_that_ended_elsewhere_leaves_its_own_time_to_its_parent) {
+Test(round_trip, a_zone_that_ended_elsewhere_leaves_its_own_time_to_its_parent) {
     for (uint32_t seed = 501; seed <= 516; seed++) {
         struct stream_shape shape = usual_shape(seed);
         shape.moves_zones = true;
@@ -286,7 +286,7 @@ Test(engine, a_zone_that_ended_elsewhere_leaves_its_own_time_to_its_parent) {
     }
 }
 
-Test(engine, thinning_removes_short_zones_and_changes_no_total_and_no_long_zone) {
+Test(round_trip, thinning_removes_short_zones_and_changes_no_total_and_no_long_zone) {
     for (uint32_t seed = 601; seed <= 616; seed++) {
         struct stream_shape shape = usual_shape(seed);
         shape.min_duration = seed % 2 ? 400 : 60000;
@@ -299,7 +299,7 @@ Test(engine, thinning_removes_short_zones_and_changes_no_total_and_no_long_zone)
     }
 }
 
-Test(engine, damaged_windows_give_way_to_what_they_were_made_from) {
+Test(round_trip, damaged_windows_give_way_to_what_they_were_made_from) {
     CLEANUP(stream_free)
     struct stream *stream = stream_new((struct stream_shape){701, 3000, 4, 12});
     EXECUTE(stream->database, "UPDATE window SET tallies = substr(tallies, 2), tree = x'00'"
@@ -308,7 +308,7 @@ Test(engine, damaged_windows_give_way_to_what_they_were_made_from) {
     check_totals(whole(stream));
 }
 
-Test(engine, a_megabyte_of_open_zones_does_not_make_a_chunk_of_each_event) {
+Test(round_trip, a_megabyte_of_open_zones_does_not_make_a_chunk_of_each_event) {
     CLEANUP(builder_free) struct builder *builder = builder_new();
     struct track *track = builder_start_track(builder, 1, TRACK_THREAD, 1, 0);
     g_autofree char *text = g_strnfill(8000, 'x');
@@ -323,7 +323,7 @@ Test(engine, a_megabyte_of_open_zones_does_not_make_a_chunk_of_each_event) {
     cr_assert_eq(batch->chunks->len, 1);
 }
 
-Test(engine, the_memory_of_a_deep_call_is_given_back_when_it_returns) {
+Test(round_trip, the_memory_of_a_deep_call_is_given_back_when_it_returns) {
     CLEANUP(builder_free) struct builder *builder = builder_new();
     struct track *track = builder_start_track(builder, 1, TRACK_THREAD, 1, 0);
     size_t held[2];
