@@ -54,6 +54,8 @@ profd_sources = files(
   'symbols/elf_worker_main.c',
   'symbols/module_file.c',
   'symbols/symbol_cache.c',
+  'symbols/symbol_name.c',
+  'symbols/symbol_table.c',
   'symbols/symbols.c',
   'symbols/unwind_rule.c',
   'systemd/descriptor_store.c',

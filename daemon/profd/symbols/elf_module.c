@@ -3,18 +3,11 @@
 #include "base/cleanup.h"
 #include "base/map.h"
 #include "symbols/debug_file.h"
+#include "symbols/range_index.h"
+#include "symbols/symbol_table.h"
 
 #include <dwarf.h>
-#include <libiberty/demangle.h>
 #include <sys/stat.h>
-
-/* libdw's own look-ups scan every symbol each time, and miss lines in files without
- * .debug_aranges, which is how clang writes them. So both are indexed here. */
-struct range {
-    uint64_t start, end;
-    const void *what; /* a symbol's name, or a Dwarf_Die */
-    int merit;        /* of several names for one function */
-};
 
 struct elf_module {
     Dwfl_Callbacks callbacks;
@@ -25,29 +18,16 @@ struct elf_module {
     Elf_Data *unwind_index; /* .eh_frame_hdr, if any, at: */
     uint64_t unwind_index_address;
     Dwarf_Addr dwarf_bias;
-    GArray *functions, *units; /* NULL until needed */
-    GHashTable *definitions;   /* the ranges of a unit's functions, by unit */
+    bool is_go;
+    struct symbol_table *symbols; /* this and the next are NULL until needed */
+    GArray *units, *stubs;        /* the ranges of compilation units, and of the PLT's sections */
+    GHashTable *definitions;      /* the ranges of a unit's functions, by unit */
     GPtrArray *dies;
 };
 
-static int compare_ranges(gconstpointer left, gconstpointer right) {
-    const struct range *a = left, *b = right;
-    if (a->start != b->start)
-        return a->start < b->start ? -1 : 1;
-    return a->end != b->end ? (a->end < b->end ? -1 : 1) : a->merit - b->merit;
-}
-
-static const void *find_range(const GArray *ranges, uint64_t address) {
-    guint low = 0, high = ranges->len;
-    while (low < high) {
-        guint middle = (low + high) / 2;
-        if (g_array_index(ranges, struct range, middle).start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    const struct range *range = low ? &g_array_index(ranges, struct range, low - 1) : NULL;
-    return range && address < range->end ? range->what : NULL;
+static Dwarf_Die *find_die(const GArray *ranges, uint64_t address) {
+    const struct range *range = range_index_find(ranges, address);
+    return range ? (Dwarf_Die *)range->what : NULL;
 }
 
 static void add_ranges(GArray *ranges, Dwarf_Die *die) {
@@ -57,32 +37,32 @@ static void add_ranges(GArray *ranges, Dwarf_Die *die) {
             g_array_append_vals(ranges, &(struct range){start, end, die}, 1);
 }
 
-/* libc's write() is also __write, __libc_write and __GI___libc_write. */
-static int merit_of(const char *name) {
-    return -(int)(MIN(strspn(name, "_"), 8) * 1024 + MIN(strcspn(name, "@"), 1023));
+static void index_sections(struct elf_module *module) {
+    size_t names = 0;
+    elf_getshdrstrndx(module->elf, &names);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL;
+         (section = elf_nextscn(module->elf, section)) && gelf_getshdr(section, &header);) {
+        const char *name = elf_strptr(module->elf, names, header.sh_name);
+        module->is_go |= g_strcmp0(name, ".go.buildinfo") == 0;
+        if (name && g_str_has_prefix(name, ".plt"))
+            g_array_append_vals(
+                module->stubs, &(struct range){header.sh_addr, header.sh_addr + header.sh_size}, 1);
+    }
+    range_index_sort(module->stubs);
 }
 
 static void index_module(struct elf_module *module) {
-    if (module->functions)
+    if (module->symbols)
         return;
-    module->functions = g_array_new(FALSE, FALSE, sizeof(struct range));
-    module->units = g_array_new(FALSE, FALSE, sizeof(struct range));
-    for (int i = 0, count = dwfl_module_getsymtab(module->module); i < count; i++) {
-        GElf_Sym symbol;
-        GElf_Addr address;
-        const char *name =
-            dwfl_module_getsym_info(module->module, i, &symbol, &address, NULL, NULL, NULL);
-        if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && address)
-            g_array_append_vals(
-                module->functions,
-                &(struct range){address, address + MAX(symbol.st_size, 1), name, merit_of(name)},
-                1);
-    }
+    module->symbols = symbol_table_new(module->module);
+    module->units = range_index_new();
+    module->stubs = range_index_new();
+    index_sections(module);
     for (Dwarf_Die *unit = NULL;
          (unit = dwfl_module_nextcu(module->module, unit, &module->dwarf_bias));)
         add_ranges(module->units, unit);
-    g_array_sort(module->functions, compare_ranges);
-    g_array_sort(module->units, compare_ranges);
+    range_index_sort(module->units);
 }
 
 void elf_module_free(struct elf_module *module) {
@@ -90,7 +70,8 @@ void elf_module_free(struct elf_module *module) {
         return;
     dwfl_end(module->session);
     close_cleanup(&module->debug_fd);
-    g_clear_pointer(&module->functions, g_array_unref);
+    symbol_table_free(module->symbols);
+    g_clear_pointer(&module->stubs, g_array_unref);
     g_clear_pointer(&module->units, g_array_unref);
     g_hash_table_unref(module->definitions);
     g_ptr_array_unref(module->dies);
@@ -166,16 +147,32 @@ bool elf_module_address(const struct elf_module *module, uint64_t offset, uint64
     return false;
 }
 
-static char *demangle(const char *symbol) {
-    g_autofree char *unversioned = g_strndup(symbol, strcspn(symbol, "@"));
-    char *demangled = cplus_demangle_v3(unversioned, DMGL_PARAMS | DMGL_ANSI);
-    return demangled ? demangled : STEAL(unversioned);
+static enum symbol_language language_of(const struct elf_module *module, Dwarf_Die *unit) {
+    int language = unit ? dwarf_srclang(unit) : -1;
+    if (language == DW_LANG_Ada83 || language == DW_LANG_Ada95)
+        return LANGUAGE_ADA;
+    return language == DW_LANG_Go || (module->is_go && !unit) ? LANGUAGE_GO : LANGUAGE_EVIDENT;
 }
 
-char *elf_module_function(struct elf_module *module, uint64_t address) {
+static bool is_in_unwind_table(const struct elf_module *module, uint64_t address) {
+    Dwarf_Addr bias;
+    Dwarf_CFI *table = dwfl_module_eh_cfi(module->module, &bias);
+    g_autofree Dwarf_Frame *frame = NULL;
+    return table && dwarf_cfi_addrframe(table, address - bias, &frame) == 0;
+}
+
+const char *elf_module_function(struct elf_module *module, uint64_t address) {
     index_module(module);
-    const char *symbol = find_range(module->functions, address);
-    return symbol && symbol[0] ? demangle(symbol) : NULL;
+    enum symbol_language language =
+        language_of(module, find_die(module->units, address - module->dwarf_bias));
+    const char *name = symbol_table_name(module->symbols, address, language);
+    if (name)
+        return name;
+    if (range_index_find(module->stubs, address))
+        return "(PLT)";
+    /* A function in assembly may have no size, or a shorter symbol inside it. */
+    name = symbol_table_name(module->symbols, elf_module_function_start(module, address), language);
+    return name && is_in_unwind_table(module, address) ? name : NULL;
 }
 
 uint64_t elf_module_function_start(const struct elf_module *module, uint64_t address) {
@@ -225,7 +222,7 @@ static Dwarf_Line *find_entry_line(Dwarf_Die *unit, Dwarf_Addr address) {
 struct source_place elf_module_place(struct elf_module *module, uint64_t address, bool is_entry) {
     index_module(module);
     address -= module->dwarf_bias;
-    Dwarf_Die *unit = (Dwarf_Die *)find_range(module->units, address);
+    Dwarf_Die *unit = find_die(module->units, address);
     Dwarf_Line *line = is_entry ? find_entry_line(unit, address) : dwarf_getsrc_die(unit, address);
     struct source_place place = {0};
     if (line && dwarf_lineno(line, &place.line) == 0)
@@ -251,15 +248,16 @@ static const Dwarf_Die *find_definition(struct elf_module *module, Dwarf_Die *un
                                         Dwarf_Addr address) {
     GArray *ranges = g_hash_table_lookup(module->definitions, unit);
     if (!ranges) {
-        ranges = g_array_new(FALSE, FALSE, sizeof(struct range));
+        ranges = range_index_new();
         dwarf_getfuncs(unit, index_definition, &(struct indexing){module, ranges}, 0);
-        g_array_sort(ranges, compare_ranges);
+        range_index_sort(ranges);
         g_hash_table_insert(module->definitions, unit, ranges);
     }
-    return find_range(ranges, address);
+    return find_die(ranges, address);
 }
 
-static struct inlined_call describe_call(Dwarf_Die *call, Dwarf_Die *unit) {
+static struct inlined_call describe_call(const struct elf_module *module, Dwarf_Die *call,
+                                         Dwarf_Die *unit) {
     Dwarf_Attribute attribute;
     const char *name = dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &attribute));
     name = name ? name : dwarf_diename(call);
@@ -269,7 +267,7 @@ static struct inlined_call describe_call(Dwarf_Die *call, Dwarf_Die *unit) {
     bool has_file = dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) == 0 &&
                     dwarf_getsrcfiles(unit, &files, NULL) == 0;
     return (struct inlined_call){
-        demangle(name ? name : "(unnamed)"),
+        symbol_name_new(name ? name : "(unnamed)", language_of(module, unit)),
         {has_file ? dwarf_filesrc(files, file, NULL, NULL) : NULL, (int)line}};
 }
 
@@ -288,13 +286,13 @@ size_t elf_module_inlined(struct elf_module *module, uint64_t address, struct in
                           size_t room) {
     index_module(module);
     address -= module->dwarf_bias;
-    Dwarf_Die *unit = (Dwarf_Die *)find_range(module->units, address);
+    Dwarf_Die *unit = find_die(module->units, address);
     const Dwarf_Die *function = unit ? find_definition(module, unit, address) : NULL;
     if (!function)
         return 0;
     size_t count = 0;
     for (Dwarf_Die scope = *function; count < room && enter_scope(&scope, address);)
         if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
-            calls[count++] = describe_call(&scope, unit);
+            calls[count++] = describe_call(module, &scope, unit);
     return count;
 }

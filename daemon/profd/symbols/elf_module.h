@@ -24,13 +24,12 @@ struct inlined_call {
 struct elf_module *elf_module_new(const struct module_file *file);
 void elf_module_free(struct elf_module *module);
 Dwfl_Module *elf_module_dwfl(const struct elf_module *module);
-/* Whether debug_file_open() found one. */
 struct reader elf_module_build_id(const struct elf_module *module);
 /* Where a byte of the file is loaded. False if it is not code. */
 bool elf_module_address(const struct elf_module *module, uint64_t offset, uint64_t *address);
 
-/* Demangled, for the caller to free; NULL if there is no symbol. */
-char *elf_module_function(struct elf_module *module, uint64_t address);
+/* As symbol_table_name() gives it. */
+const char *elf_module_function(struct elf_module *module, uint64_t address);
 /* By the table for unwinding, which a stripped file keeps; else @address itself. */
 uint64_t elf_module_function_start(const struct elf_module *module, uint64_t address);
 /* @is_entry picks the function's own line from those at its first address. */

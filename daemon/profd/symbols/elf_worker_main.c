@@ -89,8 +89,7 @@ static void add_frame(struct bytes *reply, const char *name, struct source_place
 }
 
 static void look_up_function(struct elf_module *module, uint64_t address, struct bytes *reply) {
-    g_autofree char *name = elf_module_function(module, address);
-    add_frame(reply, name, elf_module_place(module, address, true));
+    add_frame(reply, elf_module_function(module, address), elf_module_place(module, address, true));
 }
 
 static void look_up_stack(struct elf_module *module, const char *path, uint64_t offset,
@@ -112,15 +111,13 @@ static void look_up_stack(struct elf_module *module, const char *path, uint64_t 
         place = calls[i].called_at;
         g_free(calls[i].name);
     }
-    g_autofree char *name = elf_module_function(module, address);
-    if (!name && rule.is_signal)
-        name = g_strdup("(signal)");
-    if (!name) {
-        g_autofree char *file_name = g_path_get_basename(path);
-        name =
-            g_strdup_printf("%s+0x%" PRIx64, file_name, elf_module_function_start(module, address));
-    }
-    add_frame(reply, name, place);
+    const char *name = elf_module_function(module, address);
+    if (name || rule.is_signal)
+        return add_frame(reply, name ? name : "(signal)", place);
+    g_autofree char *file_name = g_path_get_basename(path);
+    g_autofree char *stand_in =
+        g_strdup_printf("%s+0x%" PRIx64, file_name, elf_module_function_start(module, address));
+    add_frame(reply, stand_in, place);
 }
 
 static bool send_reply(const struct kept_module *kept, int fd, const struct elf_request *request,

@@ -1,0 +1,110 @@
+#include "symbols/symbol_table.h"
+
+#include "base/map.h"
+#include "symbols/range_index.h"
+
+enum { MAX_LISTED_NAMES = 3 };
+
+struct symbol_table {
+    Dwfl_Module *module;
+    GArray *ranges;    /* `what` is the symbol's index */
+    GHashTable *names; /* by start */
+};
+
+struct candidate {
+    const char *symbol;
+    bool is_weak;
+};
+
+struct symbol_table *symbol_table_new(Dwfl_Module *module) {
+    struct symbol_table *table = g_new(struct symbol_table, 1);
+    *table = (struct symbol_table){module, range_index_new(), map_new(g_free)};
+    for (int i = 0, count = dwfl_module_getsymtab(module); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, NULL, NULL, NULL);
+        if (!name || !name[0] || !address)
+            continue;
+        int type = GELF_ST_TYPE(symbol.st_info);
+        /* Assembly often leaves out the type. */
+        if (type == STT_FUNC || (type == STT_NOTYPE && symbol.st_size))
+            g_array_append_vals(
+                table->ranges,
+                &(struct range){address, address + MAX(symbol.st_size, 1), GINT_TO_POINTER(i)}, 1);
+    }
+    range_index_sort(table->ranges);
+    return table;
+}
+
+void symbol_table_free(struct symbol_table *table) {
+    if (!table)
+        return;
+    g_array_unref(table->ranges);
+    g_hash_table_unref(table->names);
+    g_free(table);
+}
+
+/* A version that is not the default, as in cfree@GLIBC_2.2.5, is there only for old programs. */
+static bool is_obsolete(const char *symbol) {
+    const char *version = strchr(symbol, '@');
+    return version && version[1] != '@';
+}
+
+/* libc's write() is also __write, __libc_write and __GI___libc_write. */
+static int compare_candidates(gconstpointer left, gconstpointer right) {
+    const char *a = ((const struct candidate *)left)->symbol,
+               *b = ((const struct candidate *)right)->symbol;
+    int order = (int)strspn(a, "_") - (int)strspn(b, "_");
+    order = order ? order : is_obsolete(a) - is_obsolete(b);
+    order = order ? order : (int)strcspn(a, "@") - (int)strcspn(b, "@");
+    return order ? order : strcmp(a, b);
+}
+
+/* The file does not say which symbols are aliases, but in C those are usually marked so. */
+static bool looks_like_an_alias(const struct candidate *candidate) {
+    return !symbol_is_mangled(candidate->symbol) &&
+           (candidate->is_weak || candidate->symbol[0] == '_' || is_obsolete(candidate->symbol));
+}
+
+/* The symbols that have the same range as @last, the plainest first. */
+static GArray *find_candidates(const struct symbol_table *table, const struct range *last) {
+    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+    const struct range *ranges = (const struct range *)table->ranges->data;
+    for (ptrdiff_t i = last - ranges; i >= 0 && range_compare(&ranges[i], last) == 0; i--) {
+        GElf_Sym symbol;
+        const char *name = dwfl_module_getsym_info(table->module, GPOINTER_TO_INT(ranges[i].what),
+                                                   &symbol, &(GElf_Addr){0}, NULL, NULL, NULL);
+        g_array_append_vals(candidates,
+                            &(struct candidate){name, GELF_ST_BIND(symbol.st_info) == STB_WEAK}, 1);
+    }
+    g_array_sort(candidates, compare_candidates);
+    return candidates;
+}
+
+static char *join_names(GArray *candidates, enum symbol_language language) {
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GString *list = g_string_new(NULL);
+    ARRAY_FOR_EACH(const struct candidate, candidate, candidates) {
+        if (list->len && looks_like_an_alias(candidate))
+            continue;
+        char *name = symbol_name_new(candidate->symbol, language);
+        if (g_hash_table_add(names, name) && g_hash_table_size(names) <= MAX_LISTED_NAMES)
+            g_string_append(g_string_append(list, list->len ? " | " : ""), name);
+    }
+    if (g_hash_table_size(names) > MAX_LISTED_NAMES)
+        g_string_append_printf(list, " | (%u more)", g_hash_table_size(names) - MAX_LISTED_NAMES);
+    return symbol_name_shorten(g_string_free(list, FALSE));
+}
+
+const char *symbol_table_name(struct symbol_table *table, uint64_t address,
+                              enum symbol_language language) {
+    const struct range *range = range_index_find(table->ranges, address);
+    if (!range)
+        return NULL;
+    char *name = map_get(table->names, range->start);
+    if (!name) {
+        g_autoptr(GArray) candidates = find_candidates(table, range);
+        map_set(table->names, range->start, name = join_names(candidates, language));
+    }
+    return name[0] ? name : NULL;
+}

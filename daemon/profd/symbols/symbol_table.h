@@ -1,0 +1,16 @@
+/* symbol_table.h: a module's function symbols, by address. */
+#pragma once
+
+#include "symbols/symbol_name.h"
+
+#include <elfutils/libdwfl.h>
+
+struct symbol_table;
+
+/* @module must outlive the table. */
+struct symbol_table *symbol_table_new(Dwfl_Module *module);
+void symbol_table_free(struct symbol_table *table);
+/* Returns NULL if no symbol has @address. The name lasts as long as the table. Of one function's
+ * aliases it is the plainest; functions that were folded into one are listed, as "a | b". */
+const char *symbol_table_name(struct symbol_table *table, uint64_t address,
+                              enum symbol_language language);
