@@ -5,9 +5,13 @@
  *     RECORD_LINK    next block : 60 | kind
  *     RECORD_EVENT   text bytes : 24 | site : 24 | flags : 6 | type : 6 | kind,
  *                    then ticks, a, b, and the text padded to a word
- *     the others     time : 60 | kind */
+ *     the others     time : 60 | kind
+ *
+ * A daemon passes over a RECORD_EVENT whose type it does not know, and counts it as lost. So a new
+ * record is a new type, and never a new kind. */
 #pragma once
 
+#include <assert.h>
 #include <stdint.h>
 
 enum record_kind {
@@ -54,6 +58,8 @@ enum record_type {
     RECORD_RUN_NAME,  /* text */
     RECORD_TYPES,
 };
+
+static_assert(RECORD_TYPES <= 64, "a record's type has six bits");
 
 enum record_late {
     RECORD_LATE_STILL_OPEN = 1, /* b: depth : 32 | track : 32; without it, ticks when abandoned */

@@ -45,7 +45,7 @@ struct view {
     const char *name;
     const char *own_columns;
     int n_own_columns;
-    uint32_t types;
+    uint64_t types;
     unsigned cursor_flags;
     /* @column counts from the time. */
     void (*value)(sqlite3_context *out, struct view_scan *scan, int column);

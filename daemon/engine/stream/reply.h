@@ -28,7 +28,7 @@ enum news_kind {
 
 struct news_kind_info {
     const char *name;
-    uint32_t types;   /* the stored events that it is made of */
+    uint64_t types;   /* the stored events that it is made of */
     const char *keys; /* of its values after time_ns, with spaces between */
 };
 extern const struct news_kind_info news_kinds[NEWS_KINDS];

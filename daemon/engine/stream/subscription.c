@@ -25,7 +25,7 @@ struct subscription {
     struct follow follow;
     struct reply *reply;
     unsigned kinds;
-    uint32_t types;
+    uint64_t types;
     struct message_filter message_filter;
     int64_t over_ns;
     struct subscription_state *subscription_state;
@@ -132,7 +132,7 @@ static int tell_events(struct subscription *subscription, struct error *err) {
         flags |= tells_open_zones(subscription, process) ? CURSOR_OPEN_ZONES : 0;
     /* A frame may start on a thread that --thread leaves out, so frames then get their own cursor.
      */
-    uint32_t apart = selection->filter.thread ? subscription->types & EVENT_BIT(EVENT_FRAME) : 0;
+    uint64_t apart = selection->filter.thread ? subscription->types & EVENT_BIT(EVENT_FRAME) : 0;
     CLEANUP(cursor_free)
     struct cursor *frames = apart ? follow_cursor(&subscription->follow, apart,
                                                   CURSOR_ALL_THREADS | CURSOR_WITHOUT_ZONES)

@@ -2,6 +2,7 @@
 
 #include "base/compress.h"
 #include "base/map.h"
+#include "trace/extract.h"
 #include "trace/snapshot.h"
 
 #include <math.h>
@@ -22,6 +23,7 @@ struct builder {
     GHashTable *tracks, *site_ids;
     uint32_t n_sites;
     struct chunk_writer *writer;
+    struct extract *extract;
     struct frame_writer *stack_frames; /* NULL until there are samples */
     struct summary *summary;
     struct batch *batch;
@@ -42,6 +44,7 @@ struct builder *builder_new(void) {
     builder->tracks = map_new(track_free);
     builder->site_ids = map_new(NULL);
     builder->writer = chunk_writer_new();
+    builder->extract = extract_new();
     builder->summary = summary_new();
     builder->batch = batch_new();
     builder->chunk_number = builder->window_number = 1;
@@ -54,6 +57,7 @@ void builder_free(struct builder *builder) {
     g_hash_table_unref(builder->tracks);
     g_hash_table_unref(builder->site_ids);
     chunk_writer_free(builder->writer);
+    extract_free(builder->extract);
     frame_writer_free(builder->stack_frames);
     summary_free(builder->summary);
     batch_free(builder->batch);
@@ -194,6 +198,7 @@ static void finish_chunk(struct builder *builder) {
     builder->chunk_number++;
     if (!chunk)
         return;
+    chunk->extract = extract_take_rarest(builder->extract, chunk->blob.length);
     g_ptr_array_add(builder->batch->chunks, chunk);
     builder->batch->last_time = MAX(builder->batch->last_time, chunk->extent.end);
     if (!builder->window_start)
@@ -280,7 +285,7 @@ bool builder_add(struct builder *builder, struct track *track, const struct even
     int64_t time_before = track->pairing.time;
     event.time = CLAMP(event.time, time_before, TRACE_MAX_TIME);
     g_autofree char *mended = NULL;
-    if (event.text_length && event.type != EVENT_ZONE_STACK && event.type != EVENT_SAMPLE &&
+    if (event.text_length && !event_kinds[event.type].has_binary_text &&
         !g_utf8_validate_len(event.text, event.text_length, NULL)) {
         event.text = mended = g_utf8_make_valid(event.text, event.text_length);
         event.text_length = (uint32_t)strlen(mended);
@@ -293,6 +298,7 @@ bool builder_add(struct builder *builder, struct track *track, const struct even
         return false;
     }
     piece_write_event(track->piece, &event);
+    extract_offer(builder->extract, track->id, &track->pairing, &event);
     return true;
 }
 

@@ -4,17 +4,29 @@
  * The blob is five zstd frames. The directory has the tags' sites, then for each piece its track,
  * end time, column lengths and the zones open at its start. The others are the pieces' columns:
  *
- *     tags     a byte an event: 0 ends a zone, 1 to 223 begin one, 224 + type is any event
+ *     tags     a byte an event: 0 ends a zone, 1 to 223 begin one, 224 + type is any event, and
+ *              255 is one of type 31 or above
  *     deltas   a byte an event: ns since the last, or 255 for the next of
  *     gaps     longer ones, as varints
- *     details  the rest of events whose tag is 224 or more */
+ *     details  the rest of events whose tag is 224 or more: the type if the tag is 255; the flags
+ *              and which of the last three follow; the site; `a`; `b`; the text; the stack
+ *
+ * Every type's details have that one layout, so a reader passes over a type that it does not know.
+ */
 #pragma once
 
 #include "base/cleanup.h"
 #include "trace/pairing.h"
 
 enum chunk_column { COLUMN_TAGS, COLUMN_DELTAS, COLUMN_GAPS, COLUMN_DETAILS, COLUMNS };
-enum { TAG_END = 0, TAG_FIRST_EVENT = 224, DELTA_IN_GAPS = 255 };
+enum { TAG_END = 0, TAG_FIRST_EVENT = 224, TAG_ESCAPE = 255, DELTA_IN_GAPS = 255 };
+enum { HAS_B = 1, HAS_TEXT = 2, FLAGS_SHIFT = 2, HAS_STACK = 1 << 10 };
+/* `a` is stored as its difference from the last `a` of a type with the same remainder by this. */
+enum { A_HISTORIES = 32 };
+
+static inline uint8_t chunk_tag_of(unsigned type) {
+    return (uint8_t)MIN(TAG_FIRST_EVENT + type, TAG_ESCAPE);
+}
 
 static inline uint8_t chunk_pack_delta(struct bytes *gaps, int64_t delta) {
     if (G_LIKELY((uint64_t)delta < DELTA_IN_GAPS))
@@ -27,13 +39,14 @@ static inline uint8_t chunk_pack_delta(struct bytes *gaps, int64_t delta) {
 struct chunk_extent {
     int64_t start, end;
     int64_t reach; /* the earliest start of a zone or span that ends in it */
-    uint32_t types;
+    uint64_t types;
     int64_t zones; /* begun in it */
 };
 
 struct chunk {
     struct chunk_extent extent;
     struct bytes blob;
+    struct chunk *extract; /* or NULL; see extract.h */
 };
 
 void chunk_free(struct chunk *chunk);
@@ -65,7 +78,7 @@ struct piece {
     uint8_t last_tag;
     int64_t time;
     uint32_t last_site;
-    uint64_t last_a[EVENT_TYPES];
+    uint64_t last_a[A_HISTORIES];
 };
 
 struct chunk_reader {

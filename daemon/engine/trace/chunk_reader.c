@@ -62,24 +62,27 @@ bool piece_start(struct piece *piece, struct pairing *pairing) {
     return loaded;
 }
 
-static void read_details(struct piece *piece, struct event *event) {
+static void read_details(struct piece *piece, uint8_t tag, struct event *event) {
     struct reader *in = &piece->columns[COLUMN_DETAILS];
+    event->type = tag == TAG_ESCAPE ? (uint8_t)reader_at_most(in, MAX_EVENT_TYPES - 1)
+                                    : tag - TAG_FIRST_EVENT;
     if (event->type == EVENT_BEGIN) {
         event->site = piece->last_site += (uint32_t)reader_signed(in);
         in->broken |= event->site > TRACE_MAX_SITES;
         return;
     }
-    uint64_t head = reader_at_most(in, 1023);
-    event->flags = (uint8_t)(head >> 2);
+    uint64_t head = reader_at_most(in, 2 * HAS_STACK - 1);
+    event->flags = (uint8_t)(head >> FLAGS_SHIFT);
     event->site = (uint32_t)reader_at_most(in, TRACE_MAX_SITES);
-    event->a = piece->last_a[event->type] += (uint64_t)reader_signed(in);
-    event->b = head & 1 ? reader_unsigned(in) : 0;
-    struct reader text = head & 2 ? reader_sized(in) : reader_of(NULL, 0);
+    event->a = piece->last_a[event->type % A_HISTORIES] += (uint64_t)reader_signed(in);
+    event->b = head & HAS_B ? reader_unsigned(in) : 0;
+    struct reader text = head & HAS_TEXT ? reader_sized(in) : reader_of(NULL, 0);
     event->text = (const char *)text.at;
     event->text_length = (uint32_t)reader_left(&text);
+    event->stack = head & HAS_STACK ? (uint32_t)reader_at_most(in, UINT32_MAX) : 0;
 }
 
-int piece_read_event(struct piece *piece, struct event *event) {
+static inline int read_any_event(struct piece *piece, struct event *event) {
     struct reader *columns = piece->columns;
     if (columns[COLUMN_TAGS].at == columns[COLUMN_TAGS].end)
         return 0;
@@ -92,13 +95,18 @@ int piece_read_event(struct piece *piece, struct event *event) {
     if (G_LIKELY(tag < TAG_FIRST_EVENT)) {
         event->type = tag == TAG_END ? EVENT_END : EVENT_BEGIN;
         event->site = piece->sites[tag];
-    } else if ((event->type = tag - TAG_FIRST_EVENT) < EVENT_TYPES) {
-        read_details(piece, event);
     } else {
-        return -1;
+        read_details(piece, tag, event);
     }
     bool broken = columns[COLUMN_GAPS].broken || columns[COLUMN_DETAILS].broken;
     return broken || piece->time > TRACE_MAX_TIME ? -1 : 1;
+}
+
+int piece_read_event(struct piece *piece, struct event *event) {
+    int result;
+    while ((result = read_any_event(piece, event)) > 0 && G_UNLIKELY(event->type >= EVENT_TYPES))
+        continue;
+    return result;
 }
 
 /* Returns whether it got as far as @goal. */

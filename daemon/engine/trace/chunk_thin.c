@@ -8,8 +8,7 @@ static bool take_back(GArray *kept, const struct zone *zone) {
     guint begin = kept->len;
     for (; begin > 0; begin--) {
         const struct event *event = &g_array_index(kept, struct event, begin - 1);
-        bool is_note = (event->type >= EVENT_ZONE_TEXT && event->type <= EVENT_ZONE_STACK) ||
-                       event->type == EVENT_ZONE_NAME;
+        bool is_note = event_kinds[event->type].role == ROLE_ZONE_NOTE;
         if (event->type == EVENT_BEGIN)
             break;
         if (event->type != EVENT_HIDDEN && !(is_note && event->b == zone->depth))

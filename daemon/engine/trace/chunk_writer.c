@@ -13,7 +13,7 @@ struct piece_writer {
     int64_t time;
     struct bytes before, columns[COLUMNS];
     uint32_t last_site;
-    uint64_t last_a[EVENT_TYPES];
+    uint64_t last_a[A_HISTORIES];
     /* To find the reach: the zones open at the start that have not ended yet. */
     uint32_t depth, lowest_depth;
     int64_t starts[];
@@ -29,8 +29,12 @@ struct chunk_writer {
 };
 
 void chunk_free(struct chunk *chunk) {
-    if (chunk)
-        bytes_clear(&chunk->blob);
+    if (!chunk)
+        return;
+    if (chunk->extract)
+        bytes_clear(&chunk->extract->blob);
+    g_free(chunk->extract);
+    bytes_clear(&chunk->blob);
     g_free(chunk);
 }
 
@@ -168,22 +172,28 @@ void piece_write_event(struct piece_writer *piece, const struct event *event) {
         return;
     }
     struct chunk_writer *writer = piece->writer;
-    *bytes_reserve(&piece->columns[COLUMN_TAGS], 1) = TAG_FIRST_EVENT + event->type;
+    *bytes_reserve(&piece->columns[COLUMN_TAGS], 1) = chunk_tag_of(event->type);
     *bytes_reserve(&piece->columns[COLUMN_DELTAS], 1) =
         chunk_pack_delta(&piece->columns[COLUMN_GAPS], event->time - piece->time);
     note_written(piece, 1, event->time, event->time);
 
     struct bytes *details = &piece->columns[COLUMN_DETAILS];
     size_t length_before = details->length;
-    bytes_add_unsigned(details, (uint64_t)event->flags << 2 | (event->text_length != 0) << 1 |
-                                    (event->b != 0));
+    if (chunk_tag_of(event->type) == TAG_ESCAPE)
+        bytes_add_unsigned(details, event->type);
+    bytes_add_unsigned(details, (unsigned)event->flags << FLAGS_SHIFT | (event->b ? HAS_B : 0) |
+                                    (event->text_length ? HAS_TEXT : 0) |
+                                    (event->stack ? HAS_STACK : 0));
     bytes_add_unsigned(details, event->site);
-    bytes_add_signed(details, (int64_t)(event->a - piece->last_a[event->type]));
-    piece->last_a[event->type] = event->a;
+    uint64_t *last_a = &piece->last_a[event->type % A_HISTORIES];
+    bytes_add_signed(details, (int64_t)(event->a - *last_a));
+    *last_a = event->a;
     if (event->b)
         bytes_add_unsigned(details, event->b);
     if (event->text_length)
         bytes_add_sized(details, event->text, event->text_length);
+    if (event->stack)
+        bytes_add_unsigned(details, event->stack);
     writer->detail_bytes += details->length - length_before;
 
     writer->extent.types |= EVENT_BIT(event->type);

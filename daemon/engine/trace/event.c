@@ -5,6 +5,39 @@
 
 #define NAME_IN(names, index) ((index) < G_N_ELEMENTS(names) ? (names)[index] : "unknown")
 
+const struct event_kind event_kinds[] = {
+    [EVENT_BEGIN] = {ROLE_NESTING},
+    [EVENT_END] = {ROLE_NESTING},
+    [EVENT_ABANDON] = {ROLE_NESTING},
+    [EVENT_MOVED] = {ROLE_NESTING},
+    [EVENT_LATE_END] = {ROLE_STANDALONE},
+    [EVENT_SPAN_BEGIN] = {ROLE_STANDALONE},
+    [EVENT_SPAN_END] = {ROLE_STANDALONE},
+    [EVENT_ZONE_TEXT] = {ROLE_ZONE_NOTE},
+    [EVENT_ZONE_VALUE] = {ROLE_ZONE_NOTE},
+    [EVENT_ZONE_COLOR] = {ROLE_ZONE_NOTE},
+    [EVENT_ZONE_STACK] = {ROLE_ZONE_NOTE, .has_binary_text = true},
+    [EVENT_FRAME] = {ROLE_STANDALONE},
+    [EVENT_PLOT] = {ROLE_STANDALONE},
+    [EVENT_MESSAGE] = {ROLE_STANDALONE},
+    [EVENT_ALLOC] = {ROLE_STANDALONE},
+    [EVENT_FREE] = {ROLE_STANDALONE},
+    [EVENT_LOCK] = {ROLE_STANDALONE},
+    [EVENT_FLOW] = {ROLE_STANDALONE},
+    [EVENT_FIBER_ENTER] = {ROLE_STANDALONE},
+    [EVENT_FIBER_LEAVE] = {ROLE_STANDALONE},
+    [EVENT_PAUSE] = {ROLE_NESTING},
+    [EVENT_RESUME] = {ROLE_NESTING},
+    [EVENT_RESET] = {ROLE_STANDALONE},
+    [EVENT_HIDDEN] = {ROLE_NESTING},
+    [EVENT_LOSS] = {ROLE_STANDALONE},
+    [EVENT_MISTAKE] = {ROLE_STANDALONE},
+    [EVENT_ZONE_NAME] = {ROLE_ZONE_NOTE},
+    [EVENT_SAMPLE] = {ROLE_STANDALONE, .has_binary_text = true},
+    [EVENT_SCHEDULE] = {ROLE_STANDALONE},
+};
+static_assert(G_N_ELEMENTS(event_kinds) == EVENT_TYPES, "each type of event needs a row");
+
 static const struct {
     const char *name, *advice;
 } mistakes[MISTAKES] = {

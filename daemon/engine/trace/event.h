@@ -3,6 +3,7 @@
  * These numbers are stored, so each enum only grows, at the end. */
 #pragma once
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -40,7 +41,26 @@ enum event_type {
     EVENT_TYPES,
 };
 
-#define EVENT_BIT(type) (UINT32_C(1) << (type))
+/* A set of types is 64 bits, in memory and in the store. */
+enum { MAX_EVENT_TYPES = 64 };
+static_assert((int)EVENT_TYPES <= (int)MAX_EVENT_TYPES, "the store has no room for this type");
+
+enum event_role {
+    ROLE_NESTING = 1, /* it opens or closes a zone, or changes how the open ones are timed */
+    ROLE_ZONE_NOTE,   /* it adds to the open zone at depth `b` */
+    ROLE_STANDALONE,  /* it means the same without the zones' events, so an extract may have it */
+};
+
+struct event_kind {
+    enum event_role role;
+    bool has_binary_text;
+};
+
+/* By type. */
+extern const struct event_kind event_kinds[];
+
+#define EVENT_BIT(type) (UINT64_C(1) << (type))
+#define EVENT_BITS_ALL (UINT64_MAX >> (MAX_EVENT_TYPES - EVENT_TYPES))
 #define EVENT_BITS_ZONE_ENDS (EVENT_BIT(EVENT_END) | EVENT_BIT(EVENT_ABANDON))
 #define EVENT_BITS_WITH_DURATION (EVENT_BIT(EVENT_SPAN_END) | EVENT_BIT(EVENT_LATE_END))
 
@@ -114,6 +134,7 @@ struct event {
     uint64_t a, b;
     const char *text; /* not NUL-terminated */
     uint32_t text_length;
+    uint32_t stack; /* the call stack that made it, as a path of stack_frames.h; or 0 */
 };
 
 /* The duration of the span or late zone that an event of EVENT_BITS_WITH_DURATION ends. */

@@ -5,6 +5,7 @@ trace_sources = files(
   'chunk_thin.c',
   'chunk_writer.c',
   'event.c',
+  'extract.c',
   'histogram.c',
   'pairing.c',
   'replay.c',

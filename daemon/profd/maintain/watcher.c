@@ -170,7 +170,7 @@ static void judge_new_chunks(struct watcher *watcher) {
     }
     watcher->unix_offset = g_get_real_time() * 1000 - clock_now();
     bool of_frames = any & watcher->of_frames;
-    uint32_t types = (of_frames ? FRAME_EVENTS | EVENT_BIT(EVENT_LOSS) : 0) |
+    uint64_t types = (of_frames ? FRAME_EVENTS | EVENT_BIT(EVENT_LOSS) : 0) |
                      (any & ~watcher->of_frames ? INTERVAL_END_EVENTS : 0);
     struct scan scan = {SCAN_RANGES(ranges), types, of_frames ? 0 : CURSOR_ANY_ORDER};
     CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(watcher->selection, &scan);

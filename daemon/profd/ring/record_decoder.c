@@ -310,8 +310,9 @@ static int add_sited_event(const struct reading *reading, const struct record *r
         SAME(ZONE_NAME),  [RECORD_BEGIN_AT] = {true, EVENT_BEGIN},
 #undef SAME
     };
+    /* A later client may write types that this daemon does not know. */
     if (record->type >= RECORD_TYPES || !types[record->type].known)
-        return error_set(reading->err, -EINVAL, "a record has the unknown type %u", record->type);
+        return add_event(reading, &(struct event){.type = EVENT_LOSS, .flags = LOSS_OTHER, .a = 1});
     int site;
     TRY(site = find_site(reading, record->id));
     /* Notes have no time of their own, and take the track's last. */

@@ -156,6 +156,15 @@ static void say_hello(const char *fault, struct forge *forge) {
         usleep(1000);
 }
 
+static void write_later_type(struct forge *forge) {
+    enum { TEXT_WORDS = 2 };
+    const unsigned last_possible_type = 63;
+    forge_word(forge, 0, record_event(last_possible_type, 0, ZONE, 8 * (uint64_t)TEXT_WORDS));
+    for (int word = 1; word < RECORD_EVENT_WORDS + TEXT_WORDS; word++)
+        forge_word(forge, 0, UINT64_MAX);
+    add_zone(forge, ZONE);
+}
+
 static void spoil_rings(const char *fault, struct forge *forge) {
     if (FAULT("wild-head"))
         forge->rings[0].head = UINT64_C(1) << 62;
@@ -171,6 +180,8 @@ static void spoil_rings(const char *fault, struct forge *forge) {
         add_zone(forge, 0xffffff);
     else if (FAULT("wild-kind"))
         forge_word(forge, 0, UINT64_MAX);
+    else if (FAULT("later-type"))
+        write_later_type(forge);
     else if (FAULT("surplus-end"))
         forge_word(forge, 0, record_word(RECORD_END, now));
     else if (FAULT("wild-fiber"))

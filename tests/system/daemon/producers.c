@@ -67,6 +67,14 @@ Test(producers, wild_positions_are_cut_off) {
     neighbour_check(neighbour);
 }
 
+Test(producers, a_record_of_a_later_clients_type_is_counted_as_lost_and_the_rest_is_read) {
+    start_daemon();
+    run_ok("forger later-type");
+    yajl_val answer = ask("query");
+    assert_integer(row_named(answer, "sound"), "count", SOUND_ZONES + 1);
+    cr_assert_str_eq(run_ok("sqlite3 store.db 'SELECT kind, count FROM losses'"), "other|1");
+}
+
 Test(producers, a_wild_record_is_cut_off_and_what_came_before_it_is_kept) {
     static const struct fault faults[] = {
         {"wild-link", "a block that is not there"},

@@ -39,6 +39,47 @@ Test(formats, each_frozen_store_reads_unchanged_and_takes_new_runs) {
     }
 }
 
+/* `unpin` is the quickest command that writes, and it changes no row here. */
+Test(formats, an_upgrade_that_is_killed_at_any_write_loses_nothing) {
+    const char *folder = "$SOURCE/tests/system/retention/frozen/1";
+    const char *rows = "sqlite3 store.db 'PRAGMA integrity_check' .dump |"
+                       " grep -e '^ok$' -e ^INSERT | md5sum";
+    run_ok("gunzip <%s/store.profd.gz >store.db", folder);
+    const char *before = run_ok("%s", rows);
+    int kills[3] = {0}; /* by the format that they left */
+    for (int write = 1;; write++) {
+        run_ok("rm store.db*; gunzip <%s/store.profd.gz >store.db", folder);
+        if (run("strace -o /dev/null -e inject=pwrite64:signal=KILL:when=%d"
+                " -E ASAN_OPTIONS=detect_leaks=0 profctl unpin --db store.db 1",
+                write)
+                .status == 0)
+            break;
+        cr_assert_lt(write, 200);
+        cr_assert_str_eq(run_ok("%s", rows), before, "killed at write %d", write);
+        int64_t format =
+            g_ascii_strtoll(run_ok("sqlite3 store.db 'PRAGMA user_version'"), NULL, 10);
+        assert_between(format, 1, 2);
+        kills[format]++;
+        run_ok("profctl unpin --db store.db 1");
+        cr_assert_str_eq(run_ok("%s", rows), before, "upgraded after a kill at write %d", write);
+    }
+    cr_assert(kills[1] && kills[2], "the kills must fall on both sides of the commit");
+    assert_same_answers(folder, "store");
+}
+
+Test(formats, the_sqlite3_extension_reads_format_1_as_it_is) {
+    if (harness_is_sanitized())
+        cr_skip_test("a sanitized extension cannot be loaded into a plain host");
+    run_ok("gunzip <$SOURCE/tests/system/retention/frozen/1/store.profd.gz >store.db");
+    const char *query = "SELECT count(*) FROM frames";
+    const char *count =
+        run_ok("profctl sql --all --db store.db --format csv '%s' | tail -n 1", query);
+    cr_assert_str_neq(count, "0");
+    cr_assert_str_eq(
+        run_ok("sqlite3 -readonly store.db \".load $BUILD/daemon/engine/sql/profd\" '%s'", query),
+        count);
+}
+
 Test(formats, each_frozen_clients_hello_and_arena_are_read) {
     g_auto(GStrv) folders = frozen_folders();
     for (char **folder = folders; *folder; folder++) {

@@ -56,7 +56,7 @@ Test(follow, a_cursor_says_that_the_events_of_a_process_being_removed_are_gone) 
     removal_condemn_process(stream->database, stream->process);
     cr_assert_not(removal_step(stream->database, stream->process));
     commit(stream->database);
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, UINT32_MAX, 0);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, EVENT_BITS_ALL, 0);
     while (cursor_next(cursor)) {
     }
     cr_assert(selection->status.trimmed.set);

@@ -2,7 +2,6 @@
 #include "stream.h"
 
 #include "base/map.h"
-#include "store/db/migration.h"
 #include "store/db/schema.h"
 #include "store/read/cursor.h"
 #include "store/read/totals.h"
@@ -27,7 +26,7 @@ static struct answer answer_of(struct selection *selection) {
         for (int sum = 0; sum < TALLY_SUMS; sum++)
             answer.sums[sum] += tally->sums[sum] * (tally->site + 1);
     summary_free(totals.summary);
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, UINT32_MAX, 0);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, EVENT_BITS_ALL, 0);
     while (cursor_next(cursor))
         answer.events++;
     answer.totals_are_whole = !totals.reaches_past_range && !totals.forgotten.set;
@@ -163,52 +162,4 @@ Test(retention, an_excerpt_adds_up_to_what_its_range_did) {
                              (long)got.sums[sum], (long)expected.sums[sum]);
         }
     }
-}
-
-static const char *const good_scripts[] = {"ALTER TABLE run ADD COLUMN mood DEFAULT 'calm'",
-                                           "UPDATE run SET mood = mood || 'er'", NULL};
-
-static char *checksum_of(const char *path) {
-    g_autofree char *bytes = NULL;
-    gsize length;
-    cr_assert(g_file_get_contents(path, &bytes, &length, NULL));
-    return g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)bytes, length);
-}
-
-Test(migration, a_store_has_each_later_script_once_or_none_of_them) {
-    CLEANUP(stream_free) struct stream *stream = stream_new((struct stream_shape){21, 500, 3, 40});
-    struct database *database = stream->database;
-    const int64_t whole[] = {0, TRACE_MAX_TIME};
-    int64_t events = ask(stream, whole).events;
-    EXECUTE(database, "PRAGMA user_version = 1");
-    struct error err;
-    cr_assert_lt(
-        migration_apply(database, (const char *[]){good_scripts[0], "nonsense", NULL}, &err), 0);
-    cr_assert_not_null(strstr(err.text, "from store format 2"), "%s", err.text);
-    cr_assert_eq(EXECUTE(database, "PRAGMA user_version"), 1);
-    for (int again = 0; again < 2; again++) {
-        cr_assert_eq(migration_apply(database, good_scripts, &err), 0, "%s", err.text);
-        cr_assert_eq(EXECUTE(database, "PRAGMA user_version"), 3);
-        cr_assert(EXECUTE(database, "SELECT mood = 'calmer' FROM run"));
-    }
-    cr_assert_eq(ask(stream, whole).events, events);
-}
-
-Test(migration, a_reader_upgrades_a_copy_and_leaves_the_file_as_it_was) {
-    CLEANUP(stream_free) struct stream *stream = stream_new((struct stream_shape){22, 500, 3, 40});
-    const char *path = stream->database->path;
-    struct error err;
-    int64_t events = ask(stream, (const int64_t[]){0, TRACE_MAX_TIME}).events;
-    database_make_portable(stream->database);
-    CLEANUP(database_free) struct database *reader = NULL;
-    cr_assert_eq(database_open_for_reading(&reader, path, &err), 0, "%s", err.text);
-    EXECUTE(stream->database, "PRAGMA user_version = 1");
-    g_autofree char *before = checksum_of(path);
-    cr_assert_eq(migration_apply_to_copy(reader, good_scripts, &err), 0, "%s", err.text);
-    cr_assert(EXECUTE(reader, "SELECT mood = 'calmer' FROM run"));
-    CLEANUP(selection_free) struct selection *selection = NULL;
-    cr_assert_eq(selection_new(&selection, reader, &(struct filter){0}, &err), 0, "%s", err.text);
-    cr_assert_eq(answer_of(selection).events, events);
-    g_autofree char *after = checksum_of(path);
-    cr_assert_str_eq(after, before);
 }

@@ -106,7 +106,7 @@ static void check_totals(struct range range) {
     model_totals_clear(&expected);
 }
 
-static const struct event *next_in_range(struct range range, uint32_t types, uint32_t track,
+static const struct event *next_in_range(struct range range, uint64_t types, uint32_t track,
                                          guint *at) {
     GArray *events = range.stream->model.tracks[track].events;
     while (*at < events->len) {
@@ -126,13 +126,14 @@ static void check_event(struct range range, const struct event *got, const struc
     assert_same(range, "site", got->site, truth->site);
     assert_same(range, "a", got->a, truth->a);
     assert_same(range, "b", got->b, truth->b);
+    assert_same(range, "stack", got->stack, truth->stack);
     assert_same(range, "text length", got->text_length, truth->text_length);
     if (got->text_length)
         assert_same(range, "text", memcmp(got->text, truth->text, got->text_length), 0);
 }
 
 /* Returns how many came in bulk. */
-static int64_t check_events(struct range range, uint32_t types, unsigned flags) {
+static int64_t check_events(struct range range, uint64_t types, unsigned flags) {
     CLEANUP(selection_free)
     struct selection *selection = stream_select(range.stream, range.since, range.until);
     CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, types, flags);
@@ -216,9 +217,9 @@ Test(round_trip, totals_and_trees_of_any_range_equal_the_models) {
 Test(round_trip, a_cursor_gives_each_event_of_a_range_once_and_in_order) {
     for (uint32_t seed = 101; seed <= 116; seed++) {
         CLEANUP(stream_free) struct stream *stream = stream_new(usual_shape(seed));
-        check_events(whole(stream), UINT32_MAX, 0);
+        check_events(whole(stream), EVENT_BITS_ALL, 0);
         for (int i = 0; i < 10; i++)
-            check_events(random_range(stream), UINT32_MAX, i % 2 ? CURSOR_ANY_ORDER : 0);
+            check_events(random_range(stream), EVENT_BITS_ALL, i % 2 ? CURSOR_ANY_ORDER : 0);
     }
 }
 
@@ -233,7 +234,7 @@ Test(round_trip, a_cursor_gives_each_zone_that_touches_a_range_with_its_whole_me
 
 Test(round_trip, long_bursts_read_back_alike_whichever_side_uses_vectors) {
     const bool has_vectors = vectors_are_used;
-    const uint32_t rare = EVENT_BIT(EVENT_MESSAGE) | EVENT_BIT(EVENT_ALLOC);
+    const uint64_t rare = EVENT_BIT(EVENT_MESSAGE) | EVENT_BIT(EVENT_ALLOC);
     for (uint32_t seed = 0; seed < 8; seed++) {
         vectors_are_used = has_vectors && seed & 1;
         CLEANUP(stream_free)
@@ -241,12 +242,12 @@ Test(round_trip, long_bursts_read_back_alike_whichever_side_uses_vectors) {
             (struct stream_shape){seed, 12000, seed & 4 ? 400 : 4, 4000, .is_busy = true});
         vectors_are_used = has_vectors && seed & 2;
         const unsigned in_steps = CURSOR_ANY_ORDER | CURSOR_STEPS;
-        cr_assert_gt(check_events(whole(stream), UINT32_MAX, in_steps), 1000);
+        cr_assert_gt(check_events(whole(stream), EVENT_BITS_ALL, in_steps), 1000);
         for (int i = 0; i < 4; i++) {
             struct range range = i ? random_range(stream) : whole(stream);
             check_totals(range);
             check_zones(range, 0);
-            check_events(range, UINT32_MAX, in_steps);
+            check_events(range, EVENT_BITS_ALL, in_steps);
             check_events(range, rare, i % 2 ? CURSOR_WITHOUT_ZONES : 0);
             check_events(range, rare, CURSOR_WITHOUT_ZONES | CURSOR_ANY_ORDER);
         }
@@ -258,11 +259,11 @@ Test(round_trip, windows_merged_three_levels_high_add_up_to_the_models_totals) {
     struct stream *stream = stream_new((struct stream_shape){301, 16000, 3, 8});
     cr_assert_eq(EXECUTE(stream->database, "SELECT max(level) FROM window"), 3);
     check_totals(whole(stream));
-    check_events(whole(stream), UINT32_MAX, 0);
+    check_events(whole(stream), EVENT_BITS_ALL, 0);
     for (int i = 0; i < 20; i++) {
         struct range range = random_range(stream);
         check_totals(range);
-        check_events(range, UINT32_MAX, 0);
+        check_events(range, EVENT_BITS_ALL, 0);
         if (i % 4 == 0)
             check_zones(range, 0);
     }
@@ -272,7 +273,7 @@ Test(round_trip, a_batch_of_several_full_chunks_reads_back_whole) {
     CLEANUP(stream_free)
     struct stream *stream = stream_new((struct stream_shape){401, 300000, 2, INT32_MAX});
     cr_assert_gt(EXECUTE(stream->database, "SELECT count(*) FROM chunk"), 1);
-    check_events(whole(stream), UINT32_MAX, 0);
+    check_events(whole(stream), EVENT_BITS_ALL, 0);
     check_totals(random_range(stream));
 }
 

@@ -99,8 +99,8 @@ static struct result read_range(struct selection *selection, const struct scan_r
                                 struct scan_status *status) {
     struct result result = {0};
     CLEANUP(cursor_free)
-    struct cursor *cursor =
-        cursor_of_scan(selection, &(struct scan){range, 1, UINT32_MAX, CURSOR_OPEN_ZONES, status});
+    struct cursor *cursor = cursor_of_scan(
+        selection, &(struct scan){range, 1, EVENT_BITS_ALL, CURSOR_OPEN_ZONES, status});
     for (const struct item *item; (item = cursor_next(cursor));) {
         result.events += item->event.type != EVENT_END || item->zone.state != ZONE_OPEN;
         result.picked += process_picks_site(item->process, item->event.site);

@@ -50,7 +50,7 @@ struct timeline_writer {
     /* Samples are in time order, but come later than the row's other events. */
     void (*sample)(void *data, struct timeline_row *row, struct samples *samples,
                    const struct sample *sample);
-    uint32_t own_types; /* frames, locks or memory, if the writer reads them by itself */
+    uint64_t own_types; /* frames, locks or memory, if the writer reads them by itself */
     /* A follower is about to free the row, whose slices have all ended. */
     void (*remove_row)(void *data, struct timeline_row *row);
 };

@@ -177,7 +177,7 @@ static void add_fiber_event(struct overlaps *own, const struct item *item) {
 }
 
 static void add_event(struct overlaps *own, const struct item *item) {
-    uint32_t type = EVENT_BIT(item->event.type);
+    uint64_t type = EVENT_BIT(item->event.type);
     if (type & SPAN_EVENTS)
         add_span_event(own, item);
     else if (type & FRAME_EVENTS)
@@ -195,7 +195,7 @@ static void add_event(struct overlaps *own, const struct item *item) {
 void overlaps_add_round(struct timeline *timeline) {
     const struct timeline_writer *writer = timeline->writer;
     struct selection *selection = timeline->job->selection;
-    uint32_t types = (OVERLAPS & ~writer->own_types) | (writer->turn ? 0 : FIBER_TURNS);
+    uint64_t types = (OVERLAPS & ~writer->own_types) | (writer->turn ? 0 : FIBER_TURNS);
     /* The zones around an event matter only to pick locks by them. */
     bool needs_zones = selection->filter.name || selection->filter.category;
     CLEANUP(cursor_free)

@@ -230,7 +230,7 @@ static bool is_drawn_as_span(const struct item *item) {
 }
 
 static void add_event(struct timeline *timeline, struct thread *thread, const struct item *item) {
-    uint32_t type = EVENT_BIT(item->event.type);
+    uint64_t type = EVENT_BIT(item->event.type);
     if (item->steps)
         return add_steps(timeline, thread, item->steps);
     if (type & (EVENT_BIT(EVENT_ZONE_NAME) | EVENT_BIT(EVENT_ZONE_STACK)))
@@ -275,7 +275,7 @@ void threads_add_round(struct timeline *timeline) {
         POINTERS_FOR_EACH(struct process, process, timeline->job->selection->processes)
             begin_open_zones(timeline, process);
     const struct timeline_writer *writer = timeline->writer;
-    uint32_t types = ZONE_EDGES | EVENT_BIT(EVENT_ZONE_NAME) | INSTANTS |
+    uint64_t types = ZONE_EDGES | EVENT_BIT(EVENT_ZONE_NAME) | INSTANTS |
                      (writer->takes_stacks ? EVENT_BIT(EVENT_ZONE_STACK) : 0) |
                      (writer->turn ? FIBER_TURNS : 0);
     CLEANUP(cursor_free)

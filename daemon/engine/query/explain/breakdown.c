@@ -203,7 +203,7 @@ bool breakdown_is_sampled(struct breakdown *breakdown, const struct instance *in
 static void read_events(struct walk *walk, const struct scan_range *range) {
     const struct instance *instance = walk->instance;
     walk->open = g_new0(struct path_time, walk->capacity = 16);
-    struct scan scan = {range, 1, UINT32_MAX, CURSOR_ANY_ORDER};
+    struct scan scan = {range, 1, EVENT_BITS_ALL, CURSOR_ANY_ORDER};
     CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(range->process->selection, &scan);
     bool started = false;
     for (const struct item *item; (item = cursor_next(cursor)); walk->breakdown->effort++) {

@@ -62,7 +62,7 @@ static void see(struct final_state *remains, const struct item *item, guint coun
 
 /* Reads the last chunks that have such events, or all if --since is given. Returns the
  * time that it started from if it left any out, or 0. */
-static int64_t scan_end(struct final_state *remains, uint32_t types, guint count) {
+static int64_t scan_end(struct final_state *remains, uint64_t types, guint count) {
     struct process *process = remains->process;
     struct selection *selection = process->selection;
     int64_t horizon = selection->filter.since.set

@@ -18,7 +18,7 @@
 enum { USUAL_ROWS = 40 };
 
 /* The events that show a stored kind; those that the client reports are EVENT_MISTAKE. */
-static const uint32_t events_of_kind[MISTAKES] = {
+static const uint64_t events_of_kind[MISTAKES] = {
     [MISTAKE_ABANDONED] = EVENT_BIT(EVENT_ABANDON),
     [MISTAKE_ENDED_ELSEWHERE] = EVENT_BIT(EVENT_LATE_END),
     [MISTAKE_PLOT_NOT_FINITE] = EVENT_BIT(EVENT_PLOT),
@@ -58,8 +58,8 @@ static struct finding *finding_new(struct inquiry *inquiry, struct finding findi
 }
 
 /* Returns the events worth scanning for them. */
-static uint32_t load_stored(struct inquiry *inquiry, struct process *process) {
-    uint32_t events = 0;
+static uint64_t load_stored(struct inquiry *inquiry, struct process *process) {
+    uint64_t events = 0;
     g_autoptr(GArray) mistakes = counts_mistakes(process);
     ARRAY_FOR_EACH(const struct mistake_count, mistake, mistakes) {
         uint32_t site = mistake->site, kind = mistake->kind & 255;
@@ -229,7 +229,7 @@ static int answer_mistakes(struct selection *selection, const struct question *q
     g_autoptr(GHashTable) unplaced = map_new(NULL);
     g_autoptr(GHashTable) paused = map_new(NULL);
     struct inquiry inquiry = {heap, locks, frames, origins, findings, by_origin, unplaced, paused};
-    uint32_t events = HEAP_EVENTS | LOCK_EVENTS | FRAME_EVENTS;
+    uint64_t events = HEAP_EVENTS | LOCK_EVENTS | FRAME_EVENTS;
     POINTERS_FOR_EACH(struct process, process, selection->processes)
         events |= load_stored(&inquiry, process);
     CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, events, SCOPE_REPLAY);

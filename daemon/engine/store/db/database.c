@@ -155,8 +155,10 @@ static int open_reader(struct database *database, const char *parameters, struct
     /* The first to read a WAL makes its index, under the write lock. */
     suspension_defer();
     int result = check_version(database, err);
+    if (result == 0)
+        migration_add_stand_ins(database);
     suspension_allow();
-    return result;
+    return result ?: database_check(database, err);
 }
 
 int database_open_for_reading(struct database **out, const char *path, struct error *err) {
@@ -168,7 +170,6 @@ int database_open_for_reading(struct database **out, const char *path, struct er
     if (result == -ENOSPC)
         result = open_reader(database, "?readonly_shm=1", err);
     TRY(result);
-    TRY(migration_apply_to_copy(database, migrations, err));
     database->followed_store = EXECUTE(database, "SELECT id FROM store");
     database->failure = 0; /* damage there need not hide the rest */
     *out = STEAL(database);
@@ -192,9 +193,18 @@ static bool is_idle(struct database *database) {
     return true;
 }
 
+static bool is_outdated(struct database *database) {
+    int64_t id = database->followed_store;
+    database->followed_store =
+        0; /* so that the question about the format does not come back here */
+    bool outdated = database_has_moved(database) || migration_has_happened(database);
+    database->followed_store = id;
+    return outdated;
+}
+
 static void follow_to_copy(struct database *database) {
     if (!database->followed_store || database->failure || !is_idle(database) ||
-        !database_has_moved(database))
+        !is_outdated(database))
         return;
     CLEANUP(database_free) struct database *copy = NULL;
     if (database_open_for_reading(&copy, database->path, &(struct error){0}) < 0)
@@ -215,6 +225,7 @@ static void follow_to_copy(struct database *database) {
     close_handle(database);
     g_hash_table_remove_all(copy->statements);
     database->handle = STEAL(copy->handle);
+    database->has_stand_ins = copy->has_stand_ins;
     sqlite3_busy_handler(database->handle, wait_for_lock, database);
 }
 
@@ -253,6 +264,7 @@ static int prepare(struct database *database, struct error *err) {
         stat(database->path, &status) == 0 && status.st_size == 0)
         schema_create(database);
     TRY(check_version(database, err));
+    migration_add_stand_ins(database);
     if (sqlite3_db_readonly(database->handle, "main"))
         return error_set(err, -EACCES, "cannot write %s: %s", database->path, g_strerror(EACCES));
     /* Debian's default writes zeros over what is deleted, which would double retention's I/O. */
@@ -263,7 +275,7 @@ static int prepare(struct database *database, struct error *err) {
     EXECUTE(database, "PRAGMA journal_mode = WAL");
     /* A commit does not fsync: a power cut may lose the last ones, never the file. */
     EXECUTE(database, "PRAGMA synchronous = NORMAL");
-    TRY(migration_apply(database, migrations, err));
+    TRY(migration_apply(database, err));
     return database_check(database, err);
 }
 
@@ -299,7 +311,6 @@ int database_borrow(struct database **out, sqlite3 *handle, struct error *err) {
     database->handle = handle;
     database->borrowed = true;
     TRY(check_version(database, err));
-    TRY(migration_apply_to_copy(database, migrations, err));
     *out = STEAL(database);
     return 0;
 }

@@ -19,13 +19,14 @@ SQLITE_EXTENSION_INIT3
 #include <sqlite3.h>
 #endif
 
-enum { STORE_VERSION = 1, STORE_APPLICATION_ID = 0x70726664 };
+enum { STORE_VERSION = 2, STORE_APPLICATION_ID = 0x70726664 };
 
 struct database {
     sqlite3 *handle;
     char *path;
     char *real_path; /* without symbolic links: the WAL's name starts with it */
     bool borrowed, is_for_writing;
+    bool has_stand_ins; /* see migration.h */
     bool has_no_writer; /* so what it lists as running was left by a killed daemon */
     GHashTable *statements;
     int failure;

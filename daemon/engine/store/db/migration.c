@@ -1,56 +1,48 @@
 #include "store/db/migration.h"
 
-#include <assert.h>
-#include <errno.h>
-
-const char *const migrations[] = {NULL};
-static_assert(G_N_ELEMENTS(migrations) == STORE_VERSION, "each format needs a way in");
+#include "store/db/schema.h"
 
 static int64_t format_of(struct database *database) {
     return EXECUTE(database, "PRAGMA user_version");
 }
 
-static bool is_behind(struct database *database, const char *const *scripts) {
-    return format_of(database) <= (int64_t)g_strv_length((char **)scripts);
+static void run_script(struct database *database, const char *script) {
+    if (!database->failure && sqlite3_exec(database->handle, script, NULL, NULL, NULL) != SQLITE_OK)
+        database_fail(database);
 }
 
-int migration_apply(struct database *database, const char *const *scripts, struct error *err) {
-    if (!is_behind(database, scripts))
-        return 0;
-    database_begin_writing(database);
-    while (is_behind(database, scripts) && !database->failure) {
-        int format = (int)format_of(database);
-        g_autofree char *script =
-            g_strdup_printf("%s; PRAGMA user_version = %d", scripts[format - 1], format + 1);
-        if (sqlite3_exec(database->handle, script, NULL, NULL, NULL) != SQLITE_OK)
-            database->failure =
-                error_set(&database->error, -EIO, "cannot upgrade %s from store format %d: %s",
-                          database->path, format, sqlite3_errmsg(database->handle));
-    }
-    return database_commit(database, err);
+char *migration_script(int64_t format, const char *schema) {
+    GString *script = g_string_new(NULL);
+    for (const struct schema_addition *added = schema_additions; added->format; added++)
+        if (added->format > format)
+            g_string_append_printf(script, "CREATE %s IF NOT EXISTS %s.%s %s;", added->type, schema,
+                                   added->name, added->definition);
+    return g_string_free(script, FALSE);
 }
 
-int migration_apply_to_copy(struct database *database, const char *const *scripts,
-                            struct error *err) {
-    if (!is_behind(database, scripts))
+void migration_add_stand_ins(struct database *database) {
+    int64_t format = format_of(database);
+    database->has_stand_ins = format < STORE_VERSION;
+    g_autofree char *script = migration_script(format, "temp");
+    run_script(database, script);
+}
+
+bool migration_has_happened(struct database *database) {
+    return database->has_stand_ins && format_of(database) == STORE_VERSION;
+}
+
+int migration_apply(struct database *database, struct error *err) {
+    if (!database->has_stand_ins)
         return 0;
-    if (database->borrowed)
-        return error_set(err, -EPROTONOSUPPORT,
-                         "%s has an earlier store format; `profctl export --all --format profd` "
-                         "makes a copy that this extension reads",
-                         database->path);
-    /* No name: SQLite deletes it when it is closed. */
-    sqlite3 *copy;
-    int result = sqlite3_open("", &copy);
-    sqlite3_backup *backup =
-        result == SQLITE_OK ? sqlite3_backup_init(copy, "main", database->handle, "main") : NULL;
-    result = backup ? sqlite3_backup_step(backup, -1) : SQLITE_NOMEM;
-    sqlite3_backup_finish(backup);
-    g_hash_table_remove_all(database->statements);
-    sqlite3_close(database->handle);
-    database->handle = copy;
-    if (result != SQLITE_DONE)
-        return error_set(err, -EIO, "cannot copy %s to upgrade it: %s", database->path,
-                         sqlite3_errstr(result));
-    return migration_apply(database, scripts, err);
+    /* Retention can make no room before the upgrade, so the upgrade may use the last of it. */
+    database_begin_removing(database);
+    g_autofree char *additions = migration_script(format_of(database), "main");
+    g_autoptr(GString) script = g_string_new(additions);
+    for (const struct schema_addition *added = schema_additions; added->format; added++)
+        g_string_append_printf(script, "DROP %s IF EXISTS temp.%s;", added->type, added->name);
+    g_string_append_printf(script, "PRAGMA user_version = %d", STORE_VERSION);
+    run_script(database, script->str);
+    TRY(database_commit(database, err));
+    database->has_stand_ins = false;
+    return 0;
 }

@@ -1,13 +1,15 @@
-/* migration.h: bringing a store of an earlier format up to date. */
+/* migration.h: using a store of an earlier format. A format only adds tables and views, so the cost
+ * does not depend on the store's size. */
 #pragma once
 
 #include "store/db/database.h"
 
-/* The script at place N turns format N + 1 into the next. Ended by NULL. */
-extern const char *const migrations[];
-
-/* Runs the scripts that the store has not had, all of them or none. */
-int migration_apply(struct database *database, const char *const *scripts, struct error *err);
-/* For readers, who never change a file: turns @database into a migrated, temporary copy. */
-int migration_apply_to_copy(struct database *database, const char *const *scripts,
-                            struct error *err);
+/* SQL that creates in @schema what the formats after @format have added. The caller frees it. */
+char *migration_script(int64_t format, const char *schema);
+/* Leaves the file as it is, and gives this connection an empty, temporary stand-in for each table
+ * that the file lacks. */
+void migration_add_stand_ins(struct database *database);
+/* Whether the stand-ins hide real tables, because another process has upgraded the file since. */
+bool migration_has_happened(struct database *database);
+/* Upgrades the file in one transaction, and drops the stand-ins. */
+int migration_apply(struct database *database, struct error *err);

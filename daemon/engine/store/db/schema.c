@@ -1,5 +1,7 @@
 #include "store/db/schema.h"
 
+#include "store/db/migration.h"
+
 /* Times in the tables are ns of CLOCK_MONOTONIC; the views count from the run's start. */
 static const char tables[] =
     /* One row. The id tells this store from every other. A store that no daemon with caps has made
@@ -139,14 +141,23 @@ static const char views[] =
     "  FROM loss l JOIN process p ON p.id = l.process JOIN run r ON r.id = p.run"
     "  LEFT JOIN track t ON t.process = l.process AND t.id = l.track;";
 
+const struct schema_addition schema_additions[] = {
+    /* All events of these types that the chunk with this id has; see trace/extract.h. */
+    {2, "TABLE", "extract",
+     "(process INTEGER NOT NULL, id INTEGER NOT NULL, types INTEGER NOT NULL, data BLOB NOT NULL,"
+     "  PRIMARY KEY (process, id))"},
+    {0},
+};
+
 void schema_create(struct database *database) {
+    g_autofree char *additions = migration_script(1, "main");
     g_autofree char *script = g_strdup_printf(
         /* auto_vacuum can be chosen only before the first table, and before WAL mode. It is
          * inside the transaction so that a kill leaves an empty file, not half a store. */
         "PRAGMA synchronous = OFF; BEGIN; PRAGMA auto_vacuum = INCREMENTAL;"
-        "PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s COMMIT;"
+        "PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s %s COMMIT;"
         "PRAGMA synchronous = NORMAL",
-        STORE_APPLICATION_ID, STORE_VERSION, tables, views);
+        STORE_APPLICATION_ID, STORE_VERSION, tables, views, additions);
     if (sqlite3_exec(database->handle, script, NULL, NULL, NULL) != SQLITE_OK)
         database_fail(database);
 }

@@ -1,5 +1,5 @@
 /* schema.h: the store's tables. The views, whose names are plural, are the promise to users; the
- * tables under them may change with STORE_VERSION. */
+ * tables under them are not. */
 #pragma once
 
 #include "store/db/database.h"
@@ -28,12 +28,23 @@
 /* The tables whose rows belong to a process, by a column of that name. */
 #define TABLES_OF_NAMES(X) X(site) X(sample_frame)
 #define TABLES_OF_PROCESSES(X)                                                                     \
-    TABLES_OF_NAMES(X) X(progress) X(track) X(chunk) X(window) X(total) X(loss) X(mistake) X(miss)
+    TABLES_OF_NAMES(X)                                                                             \
+    X(progress) X(track) X(chunk) X(extract) X(window) X(total) X(loss) X(mistake) X(miss)
 
 /* window.kept. SQL spells these as numbers, or its partial indexes would not be used. A window that
  * is no leaf has KEPT_SUMMARY once none below it has more. */
 enum kept { KEPT_NOTHING = 0, KEPT_SUMMARY = 1, KEPT_EVENTS = 2 };
 /* window.held: why retention passed it over. */
 enum held { HELD_NOT, HELD_BY_CRASH, HELD_BY_MISS, HELD_BY_PIN };
+
+/* What a format after the first has added. Nothing else ever changes, which is why a reader can use
+ * a file of an earlier format as it is. */
+struct schema_addition {
+    int format;
+    const char *type, *name, *definition; /* of a TABLE or a VIEW */
+};
+
+/* Ended by one whose format is 0. */
+extern const struct schema_addition schema_additions[];
 
 void schema_create(struct database *database);

@@ -3,6 +3,7 @@
 
 #include "base/suspension.h"
 #include "store/db/disk.h"
+#include "store/db/migration.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -41,6 +42,7 @@ void database_begin_without_journal(struct database *database) {
     /* So that nothing reaches the file before the commit. */
     EXECUTE(database, "PRAGMA cache_spill = OFF");
     EXECUTE(database, "PRAGMA journal_mode = MEMORY");
+    migration_add_stand_ins(database);
     database->writing = WRITING_WITHOUT_JOURNAL;
     begin(database);
 }

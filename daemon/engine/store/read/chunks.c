@@ -52,7 +52,7 @@ struct chunk_count chunks_count(const struct scan_range *range) {
           INTEGER(range->process->id), INTEGER(ids.after), INTEGER(ids.last), INTEGER(range->since),
           INTEGER(range->until));
     for (; rows_next(&chunks); count.chunks++)
-        count.types |= (uint32_t)rows_integer(&chunks, 0);
+        count.types |= (uint64_t)rows_integer(&chunks, 0);
     return count;
 }
 
@@ -69,7 +69,7 @@ void chunks_visit_newest_first(struct process *process, chunk_visitor *visit, vo
     }
 }
 
-int64_t chunks_recent_start(const struct process *process, int64_t until, uint32_t types,
+int64_t chunks_recent_start(const struct process *process, int64_t until, uint64_t types,
                             int64_t bytes) {
     enum { LEAST_CHUNK_COST = 1024 };
     QUERY(chunks, process->selection->database,
@@ -92,6 +92,15 @@ struct chunk_reader *chunks_open(struct scan_status *status, int64_t id, bool di
     if (!reader && (found || torn))
         scan_note_damage(status, id, false);
     return reader;
+}
+
+struct chunk_reader *chunks_open_extract(struct scan_status *status, const struct process *process,
+                                         int64_t id, uint64_t types) {
+    QUERY(row, status->database,
+          "SELECT data FROM extract WHERE process = ? AND id = ? AND types & ?3 = ?3",
+          INTEGER(process->id), INTEGER(id), INTEGER(types));
+    bool torn;
+    return rows_next_unless_torn(&row, &torn) ? chunk_reader_new(rows_blob(&row, 0), false) : NULL;
 }
 
 static bool piece_starts_by(const struct piece *piece, int64_t time) {

@@ -16,7 +16,7 @@ struct chunk_ids chunks_seek(struct database *database, const struct scan_range 
 /* What a cursor would have to decode for a range. */
 struct chunk_count {
     int64_t chunks;
-    uint32_t types;
+    uint64_t types;
 };
 
 struct chunk_count chunks_count(const struct scan_range *range);
@@ -31,11 +31,14 @@ void chunks_visit_newest_first(struct process *process, chunk_visitor *visit, vo
 
 /* The time after which the chunks with any of @types, up to @until, take about @bytes; 0 if all of
  * them take less. */
-int64_t chunks_recent_start(const struct process *process, int64_t until, uint32_t types,
+int64_t chunks_recent_start(const struct process *process, int64_t until, uint64_t types,
                             int64_t bytes);
 
 /* Returns NULL if the chunk is gone, or is damaged, which is noted in @status. */
 struct chunk_reader *chunks_open(struct scan_status *status, int64_t id, bool directory_only);
+/* The chunk's extract if it has all of the chunk's events of @types, or else NULL. */
+struct chunk_reader *chunks_open_extract(struct scan_status *status, const struct process *process,
+                                         int64_t id, uint64_t types);
 /* A snapshot of the zones open on the process's tracks after all events up to @time. */
 GHashTable *chunks_read_snapshot(struct scan_status *status, struct process *process, int64_t time);
 /* With the selection's own status. */

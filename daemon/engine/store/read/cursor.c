@@ -22,6 +22,7 @@ struct stream {
 struct chunk_row {
     int64_t id, start, end;
     const struct scan_range *range;
+    uint64_t types;
 };
 
 struct cursor {
@@ -29,7 +30,7 @@ struct cursor {
     struct scan_status *status;
     GArray *ranges;
     GHashTable *unread; /* the ranges that have chunks to read, by process id */
-    uint32_t types;
+    uint64_t types;
     unsigned flags;
     int64_t latest_start; /* of any chunk to read */
     GArray *rows;         /* the next few chunks to open */
@@ -137,7 +138,7 @@ struct cursor *cursor_of_scan(struct selection *selection, const struct scan *sc
     return cursor;
 }
 
-struct cursor *cursor_new(struct selection *selection, uint32_t types, unsigned flags) {
+struct cursor *cursor_new(struct selection *selection, uint64_t types, unsigned flags) {
     g_autoptr(GArray) ranges = scan_ranges_of(selection);
     return cursor_of_scan(selection, &(struct scan){SCAN_RANGES(ranges), types, flags});
 }
@@ -182,7 +183,8 @@ static void read_page(struct cursor *cursor) {
     enum { PAGE = 512 };
     g_array_set_size(cursor->rows, cursor->next_row = 0);
     QUERY(rows, cursor->status->database,
-          "SELECT id, start_ns, process, end_ns, reach_ns FROM chunk INDEXED BY chunk_by_time"
+          "SELECT id, start_ns, process, end_ns, reach_ns, types"
+          " FROM chunk INDEXED BY chunk_by_time"
           " WHERE (start_ns, id) > (?, ?) AND start_ns <= ? AND types & ? ORDER BY start_ns, id",
           INTEGER(cursor->last_row.start), INTEGER(cursor->last_row.id),
           INTEGER(cursor->latest_start), INTEGER(cursor->types));
@@ -193,7 +195,8 @@ static void read_page(struct cursor *cursor) {
         }
         struct chunk_row row = {rows_integer(&rows, 0), rows_integer(&rows, 1),
                                 rows_integer(&rows, 3),
-                                map_get(cursor->unread, (uint64_t)rows_integer(&rows, 2))};
+                                map_get(cursor->unread, (uint64_t)rows_integer(&rows, 2)),
+                                (uint64_t)rows_integer(&rows, 5)};
         cursor->last_row = row;
         const struct scan_range *range = row.range;
         if (range && row.id > range->after_chunk && row.id <= range->process->last_chunk &&
@@ -218,12 +221,14 @@ static const struct chunk_row *peek_row(struct cursor *cursor) {
                : NULL;
 }
 
-/* Of two pieces of one track, the earlier chunk's comes first even at equal times. */
+/* At equal times the earlier chunk comes first, which keeps a track's pieces in order. Then the
+ * lower track does, so that a chunk and its extract give the same order. */
 static bool comes_before(const void *left, const void *right, const void *unused) {
     (void)unused;
     const struct stream *a = left, *b = right;
-    return a->item.event.time != b->item.event.time ? a->item.event.time < b->item.event.time
-                                                    : a->chunk->id < b->chunk->id;
+    if (a->item.event.time != b->item.event.time)
+        return a->item.event.time < b->item.event.time;
+    return a->chunk != b->chunk ? a->chunk->id < b->chunk->id : a->item.track < b->item.track;
 }
 
 static bool is_wanted(const struct cursor *cursor, const struct item *item) {
@@ -293,14 +298,19 @@ static bool may_have_wanted(const struct cursor *cursor, const struct piece *pie
         return true;
     for (int type = 0; type < EVENT_TYPES && reader_left(tags); type++)
         if (cursor->types & EVENT_BIT(type) &&
-            memchr(tags->at, TAG_FIRST_EVENT + type, reader_left(tags)))
+            memchr(tags->at, chunk_tag_of((unsigned)type), reader_left(tags)))
             return true;
     return false;
 }
 
 static void open_chunk(struct cursor *cursor, const struct chunk_row *row) {
-    struct chunk_reader *reader =
-        chunk_has_picked_track(cursor, row) ? chunks_open(cursor->status, row->id, false) : NULL;
+    /* An extract's own begins and ends are made up, so a scan for zones must not meet them. */
+    struct chunk_reader *reader = cursor->types & (EVENT_BIT(EVENT_BEGIN) | EVENT_BIT(EVENT_END))
+                                      ? NULL
+                                      : chunks_open_extract(cursor->status, row->range->process,
+                                                            row->id, row->types & cursor->types);
+    if (!reader && chunk_has_picked_track(cursor, row))
+        reader = chunks_open(cursor->status, row->id, false);
     if (!reader &&
         !EXECUTE(cursor->status->database, "SELECT 1 FROM chunk WHERE id = ?", INTEGER(row->id)))
         time_range_widen(&cursor->status->trimmed, row->start, row->end);

@@ -30,7 +30,8 @@ struct item {
     struct event event;
     struct process *process;
     uint32_t track;
-    /* The track's open zones, after the event. frames[depth] is the innermost. */
+    /* The track's open zones, after the event. frames[depth] is the innermost. In a scan for
+     * neither EVENT_BEGIN nor EVENT_END, only their sites are sure to be true. */
     const struct pairing *pairing;
     struct zone zone;          /* the one that the event ended, if it is of a kind that does */
     const struct steps *steps; /* or NULL; then the event is the last of them, and has no zone */
@@ -42,7 +43,7 @@ struct cursor;
 /* The cursor copies the scan and its ranges. */
 struct cursor *cursor_of_scan(struct selection *selection, const struct scan *scan);
 /* Scans every process over the time that the filter picks. */
-struct cursor *cursor_new(struct selection *selection, uint32_t types, unsigned flags);
+struct cursor *cursor_new(struct selection *selection, uint64_t types, unsigned flags);
 void cursor_free(struct cursor *cursor);
 DEFINE_CLEANUP(struct cursor *, cursor_free)
 /* Returns an item that is good until the next call, or NULL at the end; then selection_check(),

@@ -24,7 +24,7 @@ GArray *follow_ranges(const struct follow *follow) {
     return ranges;
 }
 
-struct cursor *follow_cursor(const struct follow *follow, uint32_t types, unsigned flags) {
+struct cursor *follow_cursor(const struct follow *follow, uint64_t types, unsigned flags) {
     g_autoptr(GArray) ranges = follow_ranges(follow);
     return cursor_of_scan(follow->selection, &(struct scan){SCAN_RANGES(ranges), types, flags});
 }

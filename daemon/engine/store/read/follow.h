@@ -21,7 +21,7 @@ struct follow follow_start(struct selection *selection, bool from_now);
 /* What is to be read at this step, as struct scan_range. The caller frees the array. */
 GArray *follow_ranges(const struct follow *follow);
 /* A cursor over follow_ranges(). */
-struct cursor *follow_cursor(const struct follow *follow, uint32_t types, unsigned flags);
+struct cursor *follow_cursor(const struct follow *follow, uint64_t types, unsigned flags);
 /* Moves on to what has been stored since the last step. It frees the processes
  * that ended before the last step. Returns whether there are new events, or -errno. */
 int follow_step(struct follow *follow, struct error *err);

@@ -8,11 +8,9 @@
 /* Across a longer gap, it is quicker to start again from a snapshot. */
 #define LONGEST_REPLAY_NS INT64_C(30000000000)
 
-enum {
-    WANTED = EVENT_BIT(EVENT_BEGIN) | EVENT_BITS_ZONE_ENDS | EVENT_BIT(EVENT_MOVED) |
-             EVENT_BIT(EVENT_ZONE_NAME) | EVENT_BIT(EVENT_FIBER_ENTER) |
-             EVENT_BIT(EVENT_FIBER_LEAVE)
-};
+#define WANTED                                                                                     \
+    (EVENT_BIT(EVENT_BEGIN) | EVENT_BITS_ZONE_ENDS | EVENT_BIT(EVENT_MOVED) |                      \
+     EVENT_BIT(EVENT_ZONE_NAME) | EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE))
 
 struct track_zones {
     struct pairing pairing;

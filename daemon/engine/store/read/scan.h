@@ -12,7 +12,7 @@ struct scan_range {
 struct scan {
     const struct scan_range *ranges; /* at most one for each process */
     size_t n_ranges;
-    uint32_t types;             /* a set of EVENT_BIT(); chunks without any of them are not read */
+    uint64_t types;             /* a set of EVENT_BIT(); chunks without any of them are not read */
     unsigned flags;             /* enum cursor_flags */
     struct scan_status *status; /* NULL for the selection's own */
 };

@@ -99,7 +99,7 @@ static void load(struct schedule *schedule) {
     schedule->states = map_new(states_free);
     g_autoptr(GArray) ranges = sampled_ranges(schedule->ranges);
     struct scan_status status = scan_status_branch(&schedule->selection->status);
-    uint32_t types =
+    uint64_t types =
         EVENT_BIT(EVENT_SCHEDULE) | EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE);
     struct scan scan = {SCAN_RANGES(ranges), types, CURSOR_ALL_THREADS, &status};
     CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(schedule->selection, &scan);

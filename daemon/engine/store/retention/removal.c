@@ -3,7 +3,8 @@
 #include "store/db/schema.h"
 #include "trace/event.h"
 
-enum { CHUNKS_A_STEP = 64, WINDOWS_A_STEP = 64, SITES_A_STEP = 16384, TRACKS_A_STEP = 4096 };
+enum { CHUNKS_A_STEP = 64, EXTRACTS_A_STEP = 1024, WINDOWS_A_STEP = 64 };
+enum { SITES_A_STEP = 16384, TRACKS_A_STEP = 4096 };
 
 struct window {
     int64_t id, process, level, after, last, start, end, kept;
@@ -56,6 +57,8 @@ static struct window leaf_after(struct database *database, struct window window)
 
 static void delete_chunks(struct database *database, struct window window) {
     EXECUTE(database, "DELETE FROM chunk WHERE process = ? AND id > ? AND id <= ?",
+            RANGE_OF(window));
+    EXECUTE(database, "DELETE FROM extract WHERE process = ? AND id > ? AND id <= ?",
             RANGE_OF(window));
 }
 
@@ -208,8 +211,9 @@ bool removal_condemn_run(struct database *database, int64_t run) {
     EXECUTE(database, "DELETE FROM " #table " WHERE process = ?", INTEGER(process));
 
 bool removal_step(struct database *database, int64_t process) {
-    if (DELETE_SOME(chunk, CHUNKS_A_STEP) || DELETE_SOME(window, WINDOWS_A_STEP) ||
-        DELETE_SOME(site, SITES_A_STEP) || DELETE_SOME(track, TRACKS_A_STEP))
+    if (DELETE_SOME(chunk, CHUNKS_A_STEP) || DELETE_SOME(extract, EXTRACTS_A_STEP) ||
+        DELETE_SOME(window, WINDOWS_A_STEP) || DELETE_SOME(site, SITES_A_STEP) ||
+        DELETE_SOME(track, TRACKS_A_STEP))
         return false;
     TABLES_OF_PROCESSES(DELETE_ALL)
     EXECUTE(database, "DELETE FROM process WHERE id = ?", INTEGER(process));

@@ -141,7 +141,7 @@ static void store_batch(struct part *part, bool last) {
 static void add_events(struct part *part) {
     struct selection *selection = part->excerpt->selection;
     struct scan_range range = {part->process, part->process->since, part->process->until};
-    struct scan scan = {&range, 1, UINT32_MAX, CURSOR_ANY_ORDER};
+    struct scan scan = {&range, 1, EVENT_BITS_ALL, CURSOR_ANY_ORDER};
     CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(selection, &scan);
     struct track *track = NULL;
     int64_t count = 0;

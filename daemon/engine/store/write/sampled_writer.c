@@ -46,6 +46,7 @@ static void move_process(struct database *database, int64_t from, int64_t to) {
         INTEGER(from), INTEGER(to));
     static const char *const steps[] = {
         "UPDATE chunk SET process = ?2 WHERE process = ?1",
+        "UPDATE extract SET process = ?2 WHERE process = ?1",
         "UPDATE OR REPLACE track SET process = ?2 WHERE process = ?1",
         "UPDATE loss SET process = ?2 WHERE process = ?1",
         "UPDATE sample_frame SET process = ?2 WHERE process = ?1",

@@ -129,6 +129,19 @@ static void add_losses(struct database *database, int64_t process, const struct 
             add_loss(database, process, loss, true);
 }
 
+/* Returns about how many bytes it takes. */
+static size_t add_chunk(struct database *database, int64_t process, const struct chunk *chunk) {
+    const struct chunk_extent *extent = &chunk->extent;
+    EXECUTE(database, "INSERT INTO chunk VALUES (NULL, ?, ?, ?, ?, ?, ?)", INTEGER(process),
+            INTEGER(extent->start), INTEGER(extent->end), INTEGER(extent->reach),
+            INTEGER(extent->types), BLOB(chunk->blob));
+    const struct chunk *extract = chunk->extract;
+    if (extract)
+        EXECUTE(database, "INSERT INTO extract VALUES (?, last_insert_rowid(), ?, ?)",
+                INTEGER(process), INTEGER(extract->extent.types), BLOB(extract->blob));
+    return CHUNK_ROW_BYTES + chunk->blob.length + (extract ? extract->blob.length : 0);
+}
+
 void writer_add_batch(struct database *database, int64_t process, const struct batch *batch,
                       const struct process_progress *progress) {
     ARRAY_FOR_EACH(const struct site_record, site, batch->sites)
@@ -137,12 +150,8 @@ void writer_add_batch(struct database *database, int64_t process, const struct b
     int64_t zones = 0;
     size_t bytes = 0;
     POINTERS_FOR_EACH(const struct chunk, chunk, batch->chunks) {
-        const struct chunk_extent *extent = &chunk->extent;
-        EXECUTE(database, "INSERT INTO chunk VALUES (NULL, ?, ?, ?, ?, ?, ?)", INTEGER(process),
-                INTEGER(extent->start), INTEGER(extent->end), INTEGER(extent->reach),
-                INTEGER(extent->types), BLOB(chunk->blob));
-        zones += extent->zones;
-        bytes += chunk->blob.length + CHUNK_ROW_BYTES;
+        zones += chunk->extent.zones;
+        bytes += add_chunk(database, process, chunk);
     }
     if (batch->stack_frames.length)
         EXECUTE(database, "INSERT INTO sample_frame VALUES (?, ?, ?)", INTEGER(process),
