@@ -87,8 +87,9 @@ struct arena_header {
     /* Written by the client. */
     alignas(64) _Atomic uint32_t rings_used;
     _Atomic uint32_t exited;
-    _Atomic uint32_t reserved_blocks; /* the smallest reserved ring; such rings send no wake */
-    _Atomic uint64_t exited_ticks;    /* set before exited; older clients leave it 0 */
+    /* Blocks in the smallest reserved ring; such rings never wake the daemon. */
+    _Atomic uint32_t reserved_blocks;
+    _Atomic uint64_t exited_ticks; /* set before exited; older clients leave it 0 */
     alignas(64) _Atomic uint64_t lost[ARENA_LOSS_KINDS]; /* by threads that found no ring */
 
     /* Written by the daemon. Every event reads the generation, so it has a cache line to itself. */
@@ -107,8 +108,9 @@ struct arena_header {
 struct arena_ring {
     alignas(64) _Atomic uint64_t head;
     _Atomic uint32_t first_block;
-    _Atomic uint32_t track;         /* the thread that lost the events */
-    _Atomic uint64_t loss_ticks[2]; /* first and last loss that no RECORD_LOSS has yet */
+    _Atomic uint32_t track; /* the thread that lost the events */
+    /* The first and last loss that no RECORD_LOSS has reported yet. */
+    _Atomic uint64_t loss_ticks[2];
     alignas(64) _Atomic uint64_t lost[ARENA_LOSS_KINDS]; /* totals; readable after a crash */
     alignas(128) _Atomic uint64_t tail;
 };
@@ -169,7 +171,7 @@ static inline struct arena_layout arena_layout_of(const struct arena_identity *i
     return layout;
 }
 
-/* The backlog that is worth a commit, and so a wake. */
+/* The backlog at which the daemon commits, and at which the client therefore wakes it. */
 static inline uint64_t arena_commit_bytes(uint32_t block_capacity) {
     uint64_t share = (uint64_t)block_capacity * ARENA_BLOCK_BYTES / 16;
     return share < (1 << 20) ? share : (1 << 20);

@@ -51,7 +51,8 @@ static inline bool folder_belongs_to(const struct stat *status, uid_t uid) {
            (status->st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
-/* Anyone can make the user's folder in /tmp first, and would then be sent the user's events. */
+/* Any user could create this user's folder in /tmp first, and would then receive this user's
+ * events. So check who owns it. */
 static inline bool folder_is_private(const char *folder) {
     struct stat status;
     return lstat(folder, &status) == 0 && folder_belongs_to(&status, geteuid());

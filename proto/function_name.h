@@ -8,7 +8,8 @@
 /* Where "run" begins in @name, or 0 if the name is not made from the signature @function. */
 static inline size_t function_name_start(const char *name, size_t length, const char *function,
                                          size_t function_length) {
-    /* Only a conversion has a space, and its type may have colons: "Path::operator std::string". */
+    /* Only a conversion operator has a space in its name, and its type may have colons:
+     * "Path::operator std::string". */
     const char *space = memchr(name, ' ', length);
     size_t start = space ? (size_t)(space - name) : length;
     while (start >= 2 && memcmp(name + start - 2, "::", 2) != 0)

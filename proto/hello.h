@@ -29,8 +29,8 @@ struct hello {
 
 static_assert(sizeof(struct hello) == 24, "hello ABI changed");
 
-/* A candidate for a module's debug file is sent before the module, and like one, but under an id
- * that no entry of the names table can have. @which is an enum debug_path. */
+/* A possible debug file is sent before its module, in the same way as a module. Its id is one that
+ * no entry of the names table can have. @which is an enum debug_path. */
 static inline uint32_t hello_debug_file_id(uint32_t module, unsigned which) {
     return module | (which + 1) << 28;
 }

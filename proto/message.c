@@ -21,7 +21,8 @@ struct channel {
     msgpack_unpacked received;
 };
 
-/* How far a message is known to reach, and how many objects it still owes. */
+/* The bytes of a message that have been scanned, and the number of objects that are still to
+ * come. */
 struct extent {
     uint64_t bytes, owed;
 };
@@ -80,7 +81,8 @@ int channel_send(struct channel *channel) {
 
 /* Passes over one object's head and body, but not its members. False if the head is not whole. */
 static bool pass_object(struct extent *extent, const uint8_t *head, size_t available) {
-    /* From 0xc0: the bytes of the length, the fixed bytes after it, and members for each. */
+    /* For each type byte from 0xc0: the size of its length field, the fixed bytes after that, and
+     * the member objects per unit of length. */
     static const struct format {
         uint8_t length_bytes, fixed_bytes, members;
     } formats[32] = {
@@ -124,8 +126,8 @@ static int read_more(struct channel *channel) {
     return msgpack_sbuffer_write(incoming, bytes, (size_t)length) == 0 ? 1 : -ENOMEM;
 }
 
-/* msgpack-c allocates for as many members as a head declares, 100 GB for five bytes. So it is shown
- * a message only once all of that has come. */
+/* msgpack-c allocates room for as many members as a header declares, which can be 100 GB for five
+ * bytes of input. So a message is given to msgpack-c only once all of it has arrived. */
 int channel_receive(struct channel *channel, const msgpack_object **message) {
     const msgpack_sbuffer *incoming = &channel->incoming;
     msgpack_unpacked_destroy(&channel->received);

@@ -1,5 +1,6 @@
-/* own_proc.h: this process's files in /proc. Once the main thread has exited, most of those in
- * /proc/self are empty or gone, and only another thread's still tell. It allocates nothing. */
+/* own_proc.h: this process's files in /proc. Once the main thread has exited, most files in
+ * /proc/self are empty or gone, so these paths go through the calling thread. It allocates
+ * nothing. */
 #pragma once
 
 #include <errno.h>

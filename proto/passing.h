@@ -28,7 +28,8 @@ static inline ssize_t passing_send_many(int socket, const void *bytes, size_t le
 static inline ssize_t passing_receive_many(int socket, void *bytes, size_t length, int flags,
                                            int *fds, size_t *n_fds) {
     union passing_room room = {0};
-    /* Without the padding, in which the kernel would put one more descriptor. */
+    /* Leave out the control message's padding, or the kernel would put one more descriptor
+     * there. */
     struct msghdr message = {.msg_iov = &(struct iovec){bytes, length},
                              .msg_iovlen = 1,
                              .msg_control = &room,
@@ -46,7 +47,7 @@ static inline ssize_t passing_send(int socket, const void *bytes, size_t length,
     return passing_send_many(socket, bytes, length, &fd, fd >= 0);
 }
 
-/* A descriptor that comes takes the place of *@fd, which is closed unless it is -1. */
+/* If a descriptor arrives, it replaces *@fd. The old *@fd is closed, unless it is -1. */
 static inline ssize_t passing_receive(int socket, void *bytes, size_t length, int flags, int *fd) {
     int old = *fd;
     size_t n_fds = 1;

@@ -32,7 +32,7 @@ static inline uint64_t ticks_counter_ordered(void) {
 #error "profd supports x86-64 and arm64"
 #endif
 
-/* How many ticks make between a third of a second and two. */
+/* A number of ticks that lasts between a third of a second and two seconds. */
 static inline uint64_t ticks_about_a_second(void) {
 #if defined(__aarch64__)
     uint64_t frequency;

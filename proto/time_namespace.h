@@ -1,5 +1,5 @@
-/* time_namespace.h: a time namespace shifts CLOCK_MONOTONIC. Whoever reads that clock takes the
- * shift off again, so that every stored time is the host's. It allocates nothing. */
+/* time_namespace.h: a time namespace shifts CLOCK_MONOTONIC. Code that reads that clock subtracts
+ * the shift, so that every stored time is the host's. It allocates nothing. */
 #pragma once
 
 #include "proto/own_proc.h"
@@ -21,7 +21,8 @@ static inline int64_t time_namespace_read_number(const char **at) {
     return negative ? -number : number;
 }
 
-/* The kernel lists the offsets that children will have, which differ from ours after unshare(). */
+/* The kernel lists the offsets that this process's children will have. After unshare() those are
+ * not the process's own, so check that the two namespaces are the same. */
 static inline bool time_namespace_is_childrens(void) {
     struct stat ours, theirs;
     char path[OWN_PROC_PATH_BYTES];

@@ -83,14 +83,16 @@ static bool must_ask_again(struct claim claim, int tried) {
     return !is_acquired(tried);
 }
 
-/* Unless the try takes the lock, the program's own call is made, and gives the result. */
+/* First tries the lock. If that fails, makes the call that the program asked for, and returns its
+ * result. */
 #define TAKE(claim, try, call)                                                                     \
     __extension__({                                                                                \
         int tried = (try);                                                                         \
         conclude(claim, must_ask_again(claim, tried) ? (call) : tried);                            \
     })
 
-/* A try must not succeed where the program's call would be refused for its arguments. */
+/* Check the deadline first. Otherwise the try could succeed where the program's call would fail for
+ * its arguments. */
 static bool is_deadline(clockid_t clock, const struct timespec *time) {
     return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) && time && time->tv_nsec >= 0 &&
            time->tv_nsec < 1000000000;

@@ -46,8 +46,8 @@ static struct {
  * dlsym() is declared never to call back. */
 static volatile enum { UNRESOLVED, RESOLVING, RESOLVED } stage;
 
-/* An allocator may build one call on another, and only the outer is the program's. The other TLS
- * models may allocate. */
+/* An allocator may implement one call with another, and only the outermost call is the program's.
+ * This uses initial-exec TLS because the other models may allocate. */
 static _Thread_local unsigned depth __attribute__((tls_model("initial-exec")));
 
 #define FORWARD(call)                                                                              \
@@ -109,8 +109,8 @@ static void *early_reallocate(void *old, size_t size) {
 }
 
 /* Only realloc()'s result tells whether it freed the old block, and by then another thread may have
- * been given that address. So the address is posted here until the free is written, and the other
- * thread holds its own event back until then. */
+ * been given that address. So the old address is listed here until its free is written, and the
+ * other thread delays its allocation event until then. */
 static _Atomic uintptr_t moving[1 << MOVING_BITS];
 
 static _Atomic uintptr_t *moving_slot(uintptr_t address) {
@@ -121,8 +121,8 @@ static void moving_remove(uintptr_t address) {
     atomic_compare_exchange_strong(moving_slot(address), &address, 0);
 }
 
-/* It sleeps, so that a thread of lower priority can finish, and gives up on one that never does.
- * nanosleep() would be a cancellation point. */
+/* Sleeps rather than spins, so that a thread of lower priority can finish, and gives up after
+ * MOVING_MAX_NAPS. It uses syscall() because nanosleep() is a cancellation point. */
 static __attribute__((cold)) void moving_await(uintptr_t address) {
     int saved_errno = errno;
     for (int naps = 0; naps < MOVING_MAX_NAPS && atomic_load(moving_slot(address)) == address;
@@ -157,7 +157,8 @@ static void *allocated(void *block, size_t size) {
     uintptr_t address = (uintptr_t)block;
     if (!block || !is_the_programs_call())
         return block;
-    /* Acquire pairs with moving_remove(): the old block's free has its time before this does. */
+    /* Acquire pairs with moving_remove(): the old block's free gets an earlier time than this
+     * allocation. */
     if (atomic_load_explicit(moving_slot(address), memory_order_acquire) == address)
         moving_await(address);
     profd_alloc(&site, NULL, 0, address, size);
@@ -201,7 +202,8 @@ EXPORT void *realloc(void *ptr, size_t size) {
     return allocated(block, size);
 }
 
-/* Not handed on: an allocator that lacks it would get libc's. */
+/* Implemented here with realloc(). If it were passed on, and the next allocator lacked it, the call
+ * would reach libc's allocator instead. */
 EXPORT void *reallocarray(void *ptr, size_t nmemb, size_t size) {
     size_t bytes;
     return __builtin_mul_overflow(nmemb, size, &bytes) ? refuse() : realloc(ptr, bytes);

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <sys/mman.h>
 
-/* The kernel does not say so directly, but refuses to drop a locked page. */
+/* The kernel has no call that tells this, but it refuses to drop a page that is locked. */
 static inline bool mapping_would_be_locked(void) {
     void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (page == MAP_FAILED)

@@ -11,7 +11,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* A client that is itself built with a sanitizer is there to be checked. */
+/* If the client itself is built with a sanitizer, its own code is meant to be checked, so hide
+ * nothing. */
 #if defined(__SANITIZE_THREAD__)
 #define SANITIZERS_SEE_THE_CLIENT true
 #elif defined(__has_feature)

@@ -10,15 +10,15 @@
 #define PROFD_VERSION_MAJOR 0
 #define PROFD_VERSION_MINOR 1
 
-typedef uint64_t profd_zone; /* 0 is inert */
-typedef uint64_t profd_span; /* 0 is inert */
+typedef uint64_t profd_zone; /* calls ignore a handle of 0 */
+typedef uint64_t profd_span; /* calls ignore a handle of 0 */
 
 /* A place in the source. It must be writable, and its strings must not change. */
 typedef struct profd_site {
     uint64_t state; /* the library's own; start it at 0 */
     uint32_t size;  /* sizeof(profd_site) */
     uint32_t line;
-    const char *name; /* NULL names it for the function */
+    const char *name; /* if NULL, the function's name is used */
     const char *function;
     const char *file;
     const char *category;
@@ -51,11 +51,12 @@ enum profd_lock_step {
     PROFD_LOCK_ACQUIRED,
     PROFD_LOCK_FAILED, /* a try or a timed wait that did not get the lock */
     PROFD_LOCK_RELEASED,
-    PROFD_LOCK_SHARED = 4 /* or it with a step */
+    PROFD_LOCK_SHARED = 4 /* combine it with a step, by bitwise or */
 };
 
-/* The user's warning flags are not for what follows. It also lets a C `inline` function hold a
- * site, which gcc warns of under no flag that could be switched off. */
+/* Treat the rest as a system header, so that the user's warning flags do not apply to it. That also
+ * lets a C `inline` function hold a site, for which gcc has a warning that no flag can switch
+ * off. */
 #if __INCLUDE_LEVEL__ && !defined(PROFD_CHECK_HEADERS_)
 #pragma GCC system_header
 #endif
@@ -90,7 +91,7 @@ extern "C" {
 PROFD_API profd_zone profd_zone_begin(profd_site *site);
 PROFD_API profd_zone profd_zone_begin_named(profd_site *site, const char *name, size_t length);
 PROFD_API void profd_zone_end(profd_zone zone);
-/* The same, but zones that are open inside it may go on, and that is no mistake. */
+/* Like profd_zone_end(), but zones that are open inside it stay open, and that is not a mistake. */
 PROFD_API void profd_zone_end_alone(profd_zone zone);
 /* Times are nanoseconds of CLOCK_MONOTONIC. */
 PROFD_API profd_zone profd_zone_begin_at(profd_site *site, const char *name, size_t length,
@@ -123,7 +124,8 @@ PROFD_API void profd_lock(profd_site *site, const char *name, size_t length, uin
                           int step);
 PROFD_API void profd_fiber_enter(profd_site *site, const char *name, size_t length, uint64_t id);
 PROFD_API void profd_fiber_leave(profd_site *site);
-/* Between these, zones go to a timeline of the caller's own, which only given times advance. */
+/* Between these two calls, zones go to a timeline of the caller's own, whose time comes only from
+ * profd_zone_begin_at() and profd_zone_end_at(). */
 PROFD_API void profd_timeline_enter(const char *name, size_t length, uint64_t id);
 PROFD_API void profd_timeline_leave(void);
 PROFD_API void profd_pause(profd_site *site);
@@ -145,8 +147,9 @@ PROFD_API int profd_recording(void);
 #define PROFD_JOIN_(a, b) PROFD_PASTE_(a, b)
 #define PROFD_UNIQUE_(prefix) PROFD_JOIN_(prefix, __COUNTER__)
 
-/* A literal name is kept in the site and read once; any other is passed at each call. A constant
- * settles which, before the optimiser can mistake one caller's argument for a literal. */
+/* A literal name is kept in the site and read once; any other name is passed at each call. The
+ * choice is stored in a constant first. Otherwise, after inlining, the optimiser could take one
+ * caller's argument for a literal. */
 #ifdef __cplusplus
 #define PROFD_IS_LITERAL_(literal, name) constexpr bool literal = __builtin_constant_p(name)
 #define PROFD_KEPT_(literal, name) (literal ? profd_same_(name) : nullptr)
@@ -158,7 +161,8 @@ PROFD_API int profd_recording(void);
 extern "C++" constexpr bool profd_constant_(const char *, const char *, uint32_t) {
     return true;
 }
-/* Without it, clang warns of keeping a temporary's c_str() in the branch that is not taken. */
+/* Without this wrapper, clang warns that the branch which is not taken keeps a temporary's
+ * c_str(). */
 extern "C++" constexpr const char *profd_same_(const char *name) {
     return name;
 }
@@ -185,7 +189,7 @@ extern "C++" constexpr const char *profd_same_(const char *name) {
  * name, and would mix up sites from files where the counter differs. */
 #define PROFD_SITE_OF_(name, function, flags, category, unit, color)                               \
     __extension__({                                                                                \
-        enum { profd_anchor_ }; /* gcc warns of a static that opens the block of an inline */      \
+        enum { profd_anchor_ }; /* gcc warns if a static variable is the first thing in an inline function's block */      \
         PROFD_REQUIRE_CONSTANT_(category, unit, color)                                             \
         PROFD_STATIC_(profd_site profd_site_ = {                                                   \
             0, sizeof(profd_site), __LINE__, name, function, __FILE__, category, unit, color,      \
@@ -332,7 +336,7 @@ template <size_t count> PROFD_INLINE_ int profd_unused_(const profd_any_ (&)[cou
 int profd_unused_(int, ...);
 #define PROFD_SKIP_(...) ((void)(0 ? profd_unused_(0, __VA_ARGS__) : 0))
 #endif
-/* Calls, since a bare 0 would be warned of where the result is ignored. */
+/* These are calls, because a bare 0 draws a warning where the result is ignored. */
 PROFD_INLINE_ int profd_zero_(void) {
     return 0;
 }

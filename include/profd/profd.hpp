@@ -119,7 +119,7 @@ class scoped_span {
     profd_span span_;
 };
 
-/* Takes its lifetime out of the enclosing zones: scoped_pause paused{PROFD_HERE()}; */
+/* Pauses the enclosing zones for as long as it lives: scoped_pause paused{PROFD_HERE()}; */
 class scoped_pause {
   public:
     PROFD_INLINE_ explicit scoped_pause(profd_site *site = nullptr) noexcept : site_(site) {
@@ -200,7 +200,7 @@ template <typename Mutex> class lockable {
         mutex_.unlock_shared();
     }
 
-    /* What is done to it directly is not recorded. */
+    /* Operations on the returned mutex are not recorded. */
     PROFD_INLINE_ Mutex &native() noexcept {
         return mutex_;
     }
@@ -244,7 +244,8 @@ template <typename Mutex> class lockable {
         profd_lock(site_ ? site_() : unnamed(), name_, PROFD_TO_NUL, PROFD_ADDRESS_(this), step);
     }
 
-    /* These come first, so that `record --locks` sees the inner mutex at another address. */
+    /* These members come first, so that the inner mutex has a different address from the lockable.
+     * `record --locks` then sees two locks. */
     lock_site site_;
     const char *name_;
 #else

@@ -1,4 +1,5 @@
-/* Apart, so that a static program that takes no call stacks does not link the unwinder. */
+/* In a file of its own, so that a static program that takes no call stacks does not link the
+ * unwinder. */
 #include "client/core/api/submit.h"
 #include "client/core/unwind/unwinder.h"
 #include "client/support/sanitizers.h"

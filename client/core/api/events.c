@@ -15,7 +15,8 @@ static __attribute__((noinline)) void emit_slowly(profd_site *site, const char *
                 .name_length = length, .a = a, .b = b);
 }
 
-/* An event that follows one on another thread (an acquire, a flow's next step) is @ordered. */
+/* Set @ordered for an event that follows one on another thread, such as a lock's acquisition or a
+ * flow's next step. Its time is then never before that other event's. */
 static inline __attribute__((always_inline)) void emit(profd_site *site, const char *name,
                                                        size_t length, enum record_type type,
                                                        unsigned flags, uint64_t a, uint64_t b,
@@ -124,8 +125,9 @@ void profd_fiber_enter(profd_site *site, const char *name, size_t length, uint64
 }
 
 void profd_fiber_leave(profd_site *site) {
-    /* A thread that is counting down with no daemon skipped the fiber's entry. If it joined a
-     * daemon here, this leave would be reported as a mistake. */
+    /* With no daemon, a thread ignores events while its countdown is positive, so it has skipped
+     * the fiber's entry. Skip the leave too: if it joined a daemon, the leave would be reported as
+     * a mistake. */
     if (!thread_offset || thread_at_offset()->countdown <= 0)
         SUBMIT(.operation = REQUEST_FIBER_LEAVE, .site = site);
 }

@@ -1,6 +1,6 @@
-/* fast_retry.h: a second try at the fast path, for ordinary events that became requests: spans, and
- * any event when the clock is not the counter, another copy of the client received it, its site is
- * switched off, or the ring is full. */
+/* fast_retry.h: a second try at the fast path, for ordinary events that became requests. Spans
+ * always come this way. Any other event does if the clock is not the cycle counter, another copy of
+ * the client received the call, its site is switched off, or the ring is full. */
 #pragma once
 
 #include "client/core/api/request.h"

@@ -9,8 +9,8 @@ enum { NOTE_TYPE = 1 };
 
 __attribute__((used)) _Atomic request_handler profd_leading_instance;
 
-/* Symbols may be hidden or local, but every loaded module's notes can be read. This one holds the
- * distance to the variable above. */
+/* Copies find each other through an ELF note, because a module's symbols may be hidden or local but
+ * its notes can always be read. The note holds the offset to profd_leading_instance. */
 __asm__(".pushsection .note.profd, \"a\", %note\n"
         ".balign 4\n"
         ".long 6, 4, 1\n"
@@ -62,7 +62,8 @@ void instances_pin_leader(void) {
         _dl_find_object((void *)instances_pin_leader, &object) != 0 ||
         !object.dlfo_link_map->l_name[0])
         return;
-    /* Looked up, since naming it makes the linker warn whoever builds a fully static program. */
+    /* dlopen() is found with dlsym(), because a direct call makes the linker warn about any fully
+     * static program that uses the client. */
     __typeof__(dlopen) *load = dlsym(RTLD_DEFAULT, "dlopen");
     if (load)
         load(object.dlfo_link_map->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);

@@ -1,5 +1,6 @@
-/* instances.h: a program and its plugins may each link the static client. The first copy to start
- * leads, and the others hand it their requests, so the process has one arena and zones nest. */
+/* instances.h: a program and its plugins may each link a copy of the static client. The first copy
+ * to start is the leader. The others are followers, which pass their requests to the leader, so
+ * that the process has one arena and its zones nest. */
 #pragma once
 
 #include "client/core/api/request.h"

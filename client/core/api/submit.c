@@ -26,7 +26,8 @@ static enum role take_role(void) {
                                                                         : ROLE_SWITCHED_OFF;
 }
 
-/* An event may come before the constructor, from an earlier one or from inside malloc(). */
+/* An event may arrive before the client's constructor has run, from an earlier constructor or from
+ * inside malloc(). */
 static enum role decide_role(void) {
     enum role seen = atomic_load_explicit(&role, memory_order_acquire);
     if (UNLIKELY(seen == ROLE_UNDECIDED) &&
@@ -60,8 +61,8 @@ __attribute__((destructor(101))) static void client_finish(void) {
     errno = saved_errno;
 }
 
-/* Updates the thread's state that is kept even with no daemon. Returns the request's answer for the
- * case that nothing is recorded. */
+/* Updates the part of the thread's state that is kept even with no daemon. Returns the answer to
+ * give if the request is not recorded. */
 static uint64_t apply_to_thread(const struct request *request) {
     struct thread *self = thread_self();
     switch (request->operation) {

@@ -11,17 +11,18 @@
 enum { RETRY_MS = 1000, CHECK_MS = 50, FIRST_PATIENCE_MS = 2000 };
 enum failure { NO_FAILURE, FAILURE_UNTOLD, FAILURE_TOLD };
 
-/* Wiped by fork(), which is how a child finds that it has not joined. */
+/* This memory is wiped by fork(), so a child sees that it has not joined a daemon. */
 static struct anchor {
     struct process *_Atomic process;
     _Atomic uint64_t next_try_ms;
     _Atomic pid_t pid;
-    _Atomic enum failure failure; /* to join a daemon that was there */
+    /* Whether joining a listening daemon failed, and whether it has been told. */
+    _Atomic enum failure failure;
 } * anchor;
 
 static void forget_parent(void) {
     int saved_errno = errno;
-    /* The child has joined already if an earlier handler wrote an event. */
+    /* The child has already joined a daemon if an earlier atfork handler wrote an event. */
     if (LOAD(&anchor->pid) != getpid()) {
         atomic_store(&anchor->process, NULL);
         atomic_store(&anchor->next_try_ms, 0);
@@ -35,8 +36,8 @@ static void forget_parent(void) {
 
 bool connection_prepare(void) {
     anchor = system_map_private(sizeof(*anchor));
-    /* Emulators ignore MADV_WIPEONFORK, and a sandbox may forbid it at any time; there plain fork()
-     * at least is caught. */
+    /* Emulators ignore MADV_WIPEONFORK, and a sandbox may forbid it at any time. The atfork handler
+     * then still catches a plain fork(). */
     return anchor && pthread_atfork(NULL, NULL, forget_parent) == 0;
 }
 
@@ -44,7 +45,8 @@ struct process *connection_current(void) {
     return atomic_load_explicit(&anchor->process, memory_order_acquire);
 }
 
-/* Not inlined, so that the identity is not on the stack beside process_new()'s. */
+/* Not inlined, so that this function's arena_identity and process_new()'s are not on the stack
+ * together. */
 static __attribute__((noinline)) void tell_of_failure(const struct sockaddr_un *address) {
     if (LOAD(&anchor->failure) != FAILURE_UNTOLD)
         return;
@@ -92,7 +94,8 @@ struct process *connection_join(bool now) {
         return joined;
     }
     STORE(&anchor->pid, mine->header->identity.pid > 0 ? mine->header->identity.pid : 0);
-    /* Until this has been sent, a thread that exits the process sends the arena itself. */
+    /* If another thread exits the process before this hello is sent, that thread sends the
+     * arena. */
     struct hello_options options = {
         .module_fd = -1, .repeats_arena = true, .may_wait = hello_may_wait()};
     bool sent = hello_say(mine, socket, hello_socket_identity(mine), options) == 0;
@@ -103,7 +106,8 @@ struct process *connection_join(bool now) {
     return mine;
 }
 
-/* The old arena stays mapped, since other threads may be writing to it. */
+/* Stops recording into this arena. It stays mapped, since other threads may still be writing to
+ * it. */
 static void leave(struct process *process, uint64_t next_try_ms) {
     if (connection_current() != process)
         return;

@@ -10,7 +10,8 @@ bool connection_prepare(void);
 struct process *connection_current(void);
 /* The same, but first joins a daemon if the last try was a second ago or @now is set. */
 struct process *connection_join(bool now);
-/* Rejoins if the daemon has gone quiet, and obeys its status. Cheap to call often. */
+/* Rejoins if the daemon's heartbeat has stopped, and obeys the status that the daemon has set.
+ * Cheap to call often. */
 void connection_check(struct process *process);
 /* The same for a full reserved ring: no system call until the daemon has been silent for 2 s. */
 void connection_check_if_silent(struct process *process);

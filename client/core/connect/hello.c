@@ -9,11 +9,11 @@
 #include <sys/single_threaded.h>
 #include <sys/syscall.h>
 
-/* The wait is shorter than the daemon's patience with a connection that says nothing. */
+/* WAIT_LIMIT_MS is shorter than the time for which the daemon keeps a silent connection open. */
 enum { WAIT_LIMIT_MS = 9000, WAIT_STEP_US = 1000, USUAL_DESCRIPTOR_LIMIT = 1024 };
 enum { FIRST_RETRY_MS = 50, LONGEST_RETRY_MS = 16000 };
-/* Stored as the known daemon's id when a module could not be sent. No daemon has an even id, so the
- * next check takes the daemon for a new one, and sends all modules again. */
+/* Stored in place of the daemon's id when a module could not be sent. No daemon has an even id, so
+ * the next check sees a new daemon, and sends all modules again. */
 enum { DAEMON_LACKS_MODULES = 2 };
 
 static bool wait_a_little(uint64_t since_ms) {
@@ -54,9 +54,10 @@ static int send_message(int socket, const struct msghdr *message) {
     return errno == ETOOMANYREFS ? -EAGAIN : -EPIPE;
 }
 
-/* Linux counts the descriptors that wait in a user's sockets, and lets no process send more once
- * they pass its RLIMIT_NOFILE. Sending under a lower limit therefore leaves the last quarter to the
- * user's other programs. The limit is lowered only where no code of the program can notice. */
+/* Linux counts the descriptors that wait in a user's sockets, and a process cannot send more once
+ * that count passes its RLIMIT_NOFILE. So send under a lowered limit, which leaves the last quarter
+ * to the user's other programs. The limit is lowered only if the process has one thread, and with
+ * signals blocked, so that the program cannot notice. */
 static int send_descriptors(int socket, const struct msghdr *message) {
     struct rlimit limit;
     sigset_t all, before;

@@ -13,7 +13,8 @@ int hello_connect(const struct sockaddr_un *address, bool may_wait);
 /* Tries the folders in their order, and sets @address to the one that answered. */
 int hello_find_daemon(struct sockaddr_un *address, bool may_wait);
 
-/* In place of an arena, so that the daemon can say whose events are missing. @reason is a flag. */
+/* Sends the identity in place of an arena, so that the daemon can say whose events are missing.
+ * @reason is a HELLO_COULD_NOT_* flag. */
 bool hello_send_identity(int socket, const struct arena_identity *identity, uint32_t reason);
 
 /* Tells one daemon from the next, since each binds a new socket. 0 if there is no socket. */

@@ -1,5 +1,6 @@
-/* names.h: copying sites into the arena's names table, once each. Run-time names are found again by
- * content; past the table's limits a site travels in the ring with each event instead. */
+/* names.h: copies each site into the arena's names table, once. A run-time name is found again by
+ * its content. When the table is full, a new site is written to the ring with each of its events
+ * instead. */
 #pragma once
 
 #include "client/core/process/process.h"

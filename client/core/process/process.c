@@ -40,7 +40,8 @@ void process_succeed(const struct process *process) {
     latest.fd = process->memfd;
 }
 
-/* The first 256 KiB of a region are two pieces, since most programs need only the smaller. */
+/* The first 256 KiB of a region are mapped as two pieces, since most programs need only the small
+ * first one. */
 enum { FIRST_PIECE_BYTES = ARENA_ALIGN, PIECE_BYTES = 256 << 10 };
 
 static size_t piece_at(uint64_t offset) {
@@ -62,7 +63,8 @@ static void *map_shared(const struct process *process, uint64_t offset, size_t b
     void *memory = mapping_new(bytes, MAP_SHARED, process->memfd, (off_t)offset);
     if (!memory)
         return NULL;
-    /* Another thread may have closed the number and opened its own file under it meanwhile. */
+    /* Meanwhile, another thread may have closed the memfd and opened another file with the same
+     * descriptor number. */
     if (!process_holds_memfd(process)) {
         munmap(memory, bytes);
         return NULL;
@@ -71,14 +73,15 @@ static void *map_shared(const struct process *process, uint64_t offset, size_t b
     return memory;
 }
 
-/* With no descriptor: an old size of 0 maps the same file again from @previous_end. */
+/* Maps the @bytes that follow an existing mapping, without a descriptor: mremap() with an old size
+ * of 0 makes a second mapping of the same file. */
 static void *map_after(char *previous_end, size_t bytes) {
     char *overlap = previous_end - ARENA_ALIGN;
     char *memory = mremap(overlap, 0, ARENA_ALIGN + bytes, MREMAP_MAYMOVE);
     if (memory == MAP_FAILED)
         return NULL;
     munmap(memory, ARENA_ALIGN);
-    /* The new mapping inherits the overlap's lock. */
+    /* If the overlap was locked in memory, the new mapping is too. */
     munlock(memory + ARENA_ALIGN, bytes);
     return memory + ARENA_ALIGN;
 }
@@ -126,7 +129,8 @@ static bool size_arena(struct arena_identity *identity) {
     identity->names_bytes = ARENA_MAX_NAMES_BYTES;
     for (;;) {
         identity->block_capacity = (uint32_t)blocks;
-        /* Each ring holds a block at all times; the rest must be left to move between them. */
+        /* Each ring always holds one block. Limit the rings, so that a quarter of the blocks stay
+         * free to move between them. */
         identity->ring_capacity =
             blocks * 3 / 4 < ARENA_MAX_RINGS ? blocks * 3 / 4 : ARENA_MAX_RINGS;
         if (arena_layout_of(identity).size <= limit.rlim_cur)
@@ -198,7 +202,8 @@ static void write_first_rules(char *rules) {
 }
 
 static bool open_memfd(struct process *process, uint64_t size) {
-    /* Linux 6.3 brought the flag, and complains in its log, or may refuse, if it is left out. */
+    /* MFD_NOEXEC_SEAL is new in Linux 6.3, which logs a warning, or may refuse the call, if the
+     * flag is left out. */
     enum { NOEXEC_SEAL = 8 };
     int fd = memfd_create("profd", MFD_CLOEXEC | MFD_ALLOW_SEALING | NOEXEC_SEAL);
     if (fd < 0 && errno == EINVAL)
@@ -257,7 +262,8 @@ struct process *process_new(size_t ring_bytes, size_t stack_bytes) {
     process->clock_offset_ns = time_namespace_offset_ns();
     STORE(&process->names_used, (uint64_t)ARENA_SITE_FIRST * ARENA_SITE_ALIGN);
 
-    /* Each region's first piece is mapped now, for later ones to follow from. */
+    /* Map each region's first piece now, so that map_after() can reach later pieces without the
+     * descriptor. */
     if (!open_memfd(process, layout.size) ||
         !(process->header = map_shared(process, 0, sizeof(*process->header))) ||
         !region_piece(process, &process->shared_rings, 0) ||

@@ -24,7 +24,7 @@ uint64_t recent_names_find(const struct process *process, const profd_site *site
     site = site ? site : &nowhere;
     if ((length = true_length(name, length)) > ARENA_NAME_BYTES)
         return 0;
-    /* Acquire pairs with the release below: who has the id can read the entry. */
+    /* Acquire pairs with the release below: a thread that sees the id can read the entry. */
     uint64_t state = atomic_load_explicit(&process->recent_names[slot_of(site, name, length)],
                                           memory_order_acquire);
     const struct arena_site *entry = state ? names_at(process, state & SITE_STATE_ID_MASK) : NULL;

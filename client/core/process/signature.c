@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* What stands between two "::". */
+/* A part of a name, between two "::". */
 struct part {
     const char *name;
     size_t length; /* 0 if it is unnamed */

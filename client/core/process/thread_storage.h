@@ -12,7 +12,7 @@
 /* What belongs to a thread whether or not it is being recorded. */
 struct thread {
     struct ring *ring;           /* never NULL: thread_no_ring, which is always busy, stands in */
-    volatile uintptr_t starting; /* as a ring's busy mark, while it is getting one */
+    volatile uintptr_t starting; /* like ring.busy, but set while the thread is getting a ring */
     struct zone_stack *locking;
     int64_t countdown; /* if positive, events to ignore before looking for a daemon again */
     uint8_t stride_bits;

@@ -7,7 +7,7 @@ uint64_t *block_at(const struct process *process, uint32_t block) {
     return region_at(process, &process->blocks, (uint64_t)block * ARENA_BLOCK_BYTES);
 }
 
-/* The tail is on a cache line that the daemon writes, so it is read only when the cached
+/* The daemon writes the tail's cache line, so the tail is read only when the cached
  * committed_places does not cover @place. */
 static bool is_committed(const struct process *process, struct ring *ring, uint32_t number,
                          uint64_t place) {

@@ -27,7 +27,7 @@ static struct fiber *probe(struct fiber *table, uint64_t id, uint64_t attempt) {
     return &table[((id * UINT64_C(0x9e3779b97f4a7c15) >> 40) + attempt) % ARENA_MAX_FIBERS];
 }
 
-/* A new fiber takes an unused slot, or else that of one with no zone open. */
+/* A new fiber takes an unused slot, or else the slot of a fiber that has no zone open. */
 static struct fiber *claim_slot(struct process *process, struct fiber *table, uint64_t id) {
     for (int attempt = 0; attempt < 2 * PROBES; attempt++) {
         struct fiber *fiber = probe(table, id, attempt % PROBES);
@@ -112,7 +112,8 @@ bool fiber_write_enter(struct ring *ring) {
     return ring->fiber_written;
 }
 
-/* A dropped begin was counted as lost on this ring, so no other ring may write it later. */
+/* A dropped begin was counted as lost on this ring. The fiber may next run on another ring, which
+ * must not write that begin late. */
 static void give_up_dropped(struct zone_stack *stack) {
     for (struct open_zone *zone = LOAD(&stack->top); stack->n_dropped > 0; zone--)
         stack->n_dropped -= atomic_fetch_and(&zone->flags, ~(uint32_t)ZONE_DROPPED) & ZONE_DROPPED;

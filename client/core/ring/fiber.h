@@ -1,6 +1,7 @@
-/* fiber.h: fibers. Each has a stack of open zones, which the thread that runs it borrows. Entries
- * are numbered per slot, so the daemon can put a fiber's pieces from several rings in order.
- * A timeline of the caller's own is a fiber whose switches the daemon does not record. */
+/* fiber.h: fibers. Each fiber has a stack of open zones, which is lent to the thread that runs it.
+ * Each entry into a fiber is numbered, so that the daemon can put the fiber's events from several
+ * rings in order. A timeline of the caller's own is a fiber whose switches the daemon does not
+ * record. */
 #pragma once
 
 #include "client/core/ring/ring.h"

@@ -15,7 +15,8 @@ struct pending_span {
     uint64_t abandoned_ticks;
 };
 
-/* Maps room for some thousands of entries; for all, if that is little beside @ring_bytes. */
+/* Maps room for some thousands of entries. Maps room for the maximum if that is small compared with
+ * @ring_bytes. */
 bool pending_spans_reserve(struct process *process, size_t ring_bytes);
 bool pending_spans_add(struct ring *ring, uint64_t handle, const struct pending_span *pending);
 bool pending_spans_take(struct process *process, uint64_t handle, struct pending_span *out);

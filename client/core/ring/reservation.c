@@ -10,7 +10,8 @@
 
 enum { RESERVED_DEPTH = 1024, RESERVED_FIBER_STACKS = 32 };
 
-/* A fiber's stack comes from the pool, which hands out first what it was given last. */
+/* Makes resident the stacks that fibers will use next. The pool is last in, first out, so those are
+ * the stacks that this function takes and gives back. */
 static void stock_fiber_stacks(struct process *process, struct residency *residency) {
     struct zone_stack *stacks[RESERVED_FIBER_STACKS];
     size_t count = 0;

@@ -10,7 +10,8 @@
 
 /* Does nothing unless a move is under way. */
 void ring_finish_move(struct ring *ring);
-/* Makes room for @words, beside that kept for ends. It waits if the program asked for that. */
+/* Makes room for @words, in addition to the room kept for ends. It waits if the program asked for
+ * that. */
 bool ring_make_room(struct ring *ring, size_t words);
 /* Whether there is no room for a begin, and no block has come free since the last search. */
 bool ring_is_starved(const struct ring *ring);
@@ -25,7 +26,8 @@ bool ring_write_losses(struct ring *ring);
 void ring_settle(struct ring *ring);
 /* Lets other rings have all but @kept of its unused blocks. */
 void ring_return_spares(struct ring *ring, uint32_t kept);
-/* Moves a reserved ring to its next block, if only a full block stops its fast path. */
+/* Moves a reserved ring to its next block, if the full block is all that keeps its fast path
+ * closed. */
 bool ring_turn_block(struct ring *ring);
 /* Sets aside blocks for @bytes of events. Returns 0 or -ENOMEM. */
 int ring_reserve(struct ring *ring, size_t bytes);

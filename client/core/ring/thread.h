@@ -4,12 +4,12 @@
 #include "client/core/process/thread_storage.h"
 #include "client/core/ring/ring.h"
 
-/* A bit in ring->busy: the writer is on the slow path. That calls libc, which may call a hook of
- * the program's that has zones. */
+/* A bit in ring->busy: the writer is on the slow path. The slow path calls libc, which may call
+ * back into code of the program's that has zones. */
 enum { MARK_SLOW = 1 };
 enum { HOUSEKEEPING_MS = 100 };
 
-/* The fast path's two looks at the thread. thread_free_ring() is NULL if the ring is busy, and
+/* The fast path's two checks on the thread. thread_free_ring() returns NULL if the ring is busy.
  * thread_is_idle() is true while there is no daemon and it is not yet time to look for one. */
 #if defined(__x86_64__)
 static inline struct ring *thread_free_ring(void) {

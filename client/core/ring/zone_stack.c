@@ -119,7 +119,8 @@ bool zone_stack_write_dropped(struct ring *ring, struct zone_stack *stack) {
             return false;
         uint32_t flags = atomic_fetch_and(&zone->flags, ~(uint32_t)ZONE_DROPPED);
         stack->n_dropped--;
-        /* The thread that ended it saw it dropped, and wrote no duration. */
+        /* The thread that ended this zone saw that it was dropped, and wrote no duration, so leave
+         * the begin out too. */
         if (flags & ZONE_MOVED)
             continue;
         write_begin(ring, zone->site, zone->start, flags & ZONE_START_IN_NS);
@@ -218,7 +219,7 @@ void zone_stack_close_alone(struct ring *ring, struct open_zone *zone, uint64_t 
 void zone_stack_close(struct ring *ring, struct open_zone *zone, enum record_kind kind,
                       uint64_t time) {
     struct zone_stack *stack = ring->stack;
-    /* Under a caller's time, inner zones are abandoned at the last time known. */
+    /* If the caller gave the time, inner zones are abandoned at the last time that is known. */
     uint64_t ticks = kind == RECORD_END_AT ? 0 : time;
     zone_stack_abandon_to(ring, (uint32_t)(zone - stack->zones), ticks);
     close_top(ring, kind, time, false);

@@ -5,12 +5,13 @@
 #include "client/core/ring/handles.h"
 #include "client/core/ring/ring.h"
 
-/* The fast path counts serials up unchecked; this keeps them out of the handle's other bits. */
+/* The fast path increments the serial without a check. This keeps it from overflowing into the
+ * handle's other bits. */
 static inline void zone_stack_wrap_handles(struct zone_stack *stack) {
     stack->last_handle &= ~(UINT64_C(1) << (HANDLE_SERIAL_BITS - 1));
 }
 
-/* For the slot above the top, which nobody reads until the top is moved there. */
+/* Call it only for the slot above the top, which nobody reads until the top moves there. */
 static inline void open_zone_describe(struct open_zone *zone, uint64_t key, uint32_t site,
                                       uintptr_t stack_pointer) {
     STORE(&zone->key, key);
@@ -28,7 +29,8 @@ static inline void zone_stack_push(struct zone_stack *stack, struct open_zone *z
 
 struct zone_opening {
     uint64_t key;
-    uint32_t site, lasting_site; /* they differ if the site travels in the ring */
+    /* They differ if the site is written to the ring, not to the names table. */
+    uint32_t site, lasting_site;
     uint64_t start;
     uintptr_t stack_pointer;
     bool start_in_ns, switched_off, lacks_room;

@@ -47,7 +47,8 @@ void residency_add(struct residency *residency, void *memory, size_t bytes) {
     size_t page = getauxval(AT_PAGESZ);
     char *start = (char *)memory - (uintptr_t)memory % page;
     bytes = ((size_t)((char *)memory - start) + bytes + page - 1) / page * page;
-    /* Before Linux 5.14, a write that changes nothing has to do. */
+    /* Before Linux 5.14 there is no MADV_POPULATE_WRITE, so touch each page with a write that
+     * changes nothing. */
     if (madvise(start, bytes, MADV_POPULATE_WRITE) != 0 && errno == EINVAL)
         for (size_t at = 0; at < bytes; at += page)
             __atomic_fetch_add((volatile char *)start + at, 0, __ATOMIC_RELAXED);

@@ -14,7 +14,7 @@ static const char *variable(const void *unused, const char *name) {
     return value ? value : "";
 }
 
-/* A relative folder is fixed now, because the program may change directory. */
+/* A relative path is made absolute now, because the program may change directory. */
 static bool read_folder(void) {
     const char *folder = variable(NULL, "PROFD_DIR");
     size_t length = 0;
@@ -38,8 +38,10 @@ static void read_variables(void) {
         settings.run_token = system_random();
 }
 
-/* Without this, an event from .preinit_array would go to the wrong daemon, or despite
- * PROFD_ENABLE=0. The process has one thread then, so environ can be lent. */
+/* libc has not set environ yet when .preinit_array runs, so read the variables from /proc.
+ * Otherwise an event from there would go to the wrong daemon, or be recorded despite
+ * PROFD_ENABLE=0. The process has only one thread at that point, so it is safe to set environ for a
+ * moment. */
 static void read_variables_before_libc(void) {
     enum { MAX_BYTES = 2 << 20, MAX_VARIABLES = 32 };
     char *bytes = system_map_private(MAX_BYTES), *ours[MAX_VARIABLES + 1] = {0};

@@ -17,7 +17,7 @@ bool system_can_spare_addresses(size_t bytes);
 bool system_can_spare_descriptor(int fd);
 /* Zeroed memory that a forked child sees zeroed again. Returns NULL on failure. */
 void *system_map_private(size_t bytes);
-/* The table in *@slot, mapped by whoever asks first. */
+/* Returns the table in *@slot. The first thread to ask maps it. */
 void *system_map_once(void *_Atomic *slot, size_t bytes);
 int system_open(const char *path);
 void system_close(int fd);

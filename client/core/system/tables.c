@@ -8,7 +8,8 @@ void *tables_get(struct tables *tables, enum table which, size_t bytes) {
         return memory;
     atomic_store(&tables->bytes[which], bytes);
     memory = system_map_once(&tables->memory[which], bytes);
-    /* tables_make_resident() sets the flag and then looks, so one of the two sees the other. */
+    /* tables_make_resident() sets the flag and then looks for tables, so either it sees this table
+     * or this thread sees the flag. */
     if (memory && atomic_load(&tables->are_resident)) {
         struct residency residency = residency_for_tables();
         residency_add(&residency, memory, bytes);

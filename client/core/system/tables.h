@@ -1,6 +1,7 @@
-/* tables.h: a process's private tables. Each is mapped when it is first needed, and those that few
- * programs fill have a small first part: mlockall(MCL_CURRENT) counts every mapped byte against
- * RLIMIT_MEMLOCK. Once a thread has reserved a ring, all of them are resident. */
+/* tables.h: a process's private tables. mlockall(MCL_CURRENT) counts every mapped byte against
+ * RLIMIT_MEMLOCK. So each table is mapped only when it is first needed, and a table that few
+ * programs fill starts with a small part. Once a thread has reserved a ring, all the tables are
+ * resident. */
 #pragma once
 
 #include "client/core/system/residency.h"

@@ -58,8 +58,8 @@ static struct eh_index *index_program(void) {
     return index;
 }
 
-/* Threads that come together each make one, and one wins. In a forked child it has been wiped, and
- * has no entries. */
+/* Threads that get here together each make an index, and the first to publish wins. In a forked
+ * child the index has been wiped, and has no entries. */
 static const struct eh_index *program_index(void) {
     static struct eh_index *_Atomic shared;
     struct eh_index *known = atomic_load(&shared);

@@ -1,4 +1,5 @@
-/* The direct back end for Celeritas. It records what its NVTX one would. */
+/* The direct back end for Celeritas. It records the same events as Celeritas's NVTX back end
+ * would. */
 #include "annotation.h"
 
 #include <profd_celeritas.h>

@@ -117,7 +117,8 @@ static bool payload_fits_value(const struct annotation *annotation) {
            (annotation->payload == PAYLOAD_UNSIGNED && annotation->as_unsigned <= INT64_MAX);
 }
 
-/* With the fewest digits that read back as the same number, short of searching below 6 or 15. */
+/* Uses the fewest digits that read back as the same number, starting from 6 for a float and 15 for
+ * a double. */
 static void format_real(char *text, size_t size, double real, bool is_float) {
     int saved_errno = errno;
     for (int digits = is_float ? 6 : 15; digits <= 17; digits++) {
@@ -141,7 +142,7 @@ static void attach_payload(profd_zone zone, const struct annotation *annotation)
     profd_zone_text(zone, text, PROFD_TO_NUL);
 }
 
-/* Spans and messages hold no value. */
+/* Spans and messages cannot hold a value, so their payload becomes a point on a plot. */
 static void plot_payload(const struct annotation *annotation) {
     if (annotation->payload == PAYLOAD_NONE)
         return;

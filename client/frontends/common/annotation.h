@@ -14,9 +14,9 @@ struct domain;
 
 struct annotation {
     struct domain *domain;
-    const char *name;         /* may be NULL */
-    size_t length;            /* may be PROFD_TO_NUL */
-    bool is_interned;         /* the name is from intern_text(), so its address stands for it */
+    const char *name; /* may be NULL */
+    size_t length;    /* may be PROFD_TO_NUL */
+    bool is_interned; /* the name is from intern_text(), so equal names have the same address */
     uint32_t category, color; /* 0 for none; a colour's top byte is ignored */
     enum { PAYLOAD_NONE, PAYLOAD_SIGNED, PAYLOAD_UNSIGNED, PAYLOAD_DOUBLE, PAYLOAD_FLOAT } payload;
     union {

@@ -28,7 +28,8 @@ static void *map_zeroed(size_t bytes) {
     return memory;
 }
 
-/* Threads that find a chunk full together each map a new one, and only the last is used up. */
+/* Threads that find the chunk full at the same moment each map a new one. The last to publish wins,
+ * and the rest of the others' chunks is wasted. */
 static void *allocate(size_t bytes) {
     static struct chunk *_Atomic current;
     if (bytes >= OWN_MAPPING_BYTES)
@@ -96,7 +97,8 @@ void *intern_add(struct intern_table *table, const struct intern_key *key) {
 }
 
 const char *intern_text(const char *text, size_t length) {
-    /* An empty value has the address of the text that follows it. */
+    /* This table's values have no bytes, so a value's address is that of the key's text, which
+     * follows it. */
     static struct intern_table texts;
     return text ? intern_add(&texts, &(struct intern_key){.text = text, .length = length}) : NULL;
 }

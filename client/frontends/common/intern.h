@@ -37,7 +37,8 @@ intern_trie_add(struct intern_trie *trie, uint64_t hash, const void *key,
                 bool (*matches)(const void *value, const void *key), void *fresh) {
     struct intern_entry *_Atomic *slot = &trie->roots[hash >> (64 - INTERN_ROOT_BITS)];
     for (uint64_t path = hash << INTERN_ROOT_BITS;; path <<= INTERN_LEVEL_BITS) {
-        /* Acquire pairs with the exchange below: who sees an entry sees its value filled in. */
+        /* Acquire pairs with the exchange below: a thread that sees an entry sees its value filled
+         * in. */
         struct intern_entry *entry = atomic_load_explicit(slot, memory_order_acquire);
         if (!entry) {
             if (!fresh)

@@ -1,5 +1,5 @@
-/* range_stack.h: the handles of open zones, for tools whose end call names none. Levels are right
- * whether or not anything is recorded, and when memory runs out. */
+/* range_stack.h: the handles of open zones, for APIs whose end call takes no handle. The levels
+ * that it returns are right even when nothing is recorded, or memory runs out. */
 #pragma once
 
 #include <profd/profd.h>
@@ -13,13 +13,15 @@ struct range_stack {
 
 /* Returns the new range's level, from 0. */
 int range_stack_push(struct range_stack *stack, profd_zone zone);
-/* Returns the level of the range whose zone it gives, or -1 with an inert zone. */
+/* Pops a range, stores its zone in *@zone, and returns its level. With nothing to pop, returns -1
+ * and the zone 0. */
 int range_stack_pop(struct range_stack *stack, profd_zone *zone);
 void range_stack_clear(struct range_stack *stack);
 
-/* Each thread has any number of stacks, known by small numbers, which go when it ends. */
+/* Each thread has any number of stacks, identified by small numbers. They are freed when the thread
+ * ends. */
 int thread_ranges_push(size_t number, profd_zone zone);
-/* The innermost range's zone, or an inert one. */
+/* The innermost range's zone, or 0. */
 profd_zone thread_ranges_top(size_t number);
 /* Ends the zone too. */
 int thread_ranges_pop(size_t number);

@@ -37,7 +37,7 @@ void thread_names_give(uint32_t id, const char *name) {
     if (!name)
         return;
     if (id == (uint32_t)gettid() || id == (uint32_t)pthread_self()) {
-        /* A pending name must not replace this one later. */
+        /* Apply any pending name first, so that it cannot replace this one later. */
         thread_names_collect();
         profd_thread_name(name);
         return;

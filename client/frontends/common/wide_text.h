@@ -8,7 +8,7 @@ struct narrowed {
     char text[4096 + 4 + 1];
 };
 
-/* Returns @out's text, or NULL for NULL. What is no character becomes U+FFFD. */
+/* Returns @out's text, or NULL if @wide is NULL. An invalid character becomes U+FFFD. */
 const char *wide_text_narrow(struct narrowed *out, const wchar_t *wide);
 /* The same for units of 2 or 4 bytes, aligned or not, up to a zero or to @count of them. */
 const char *wide_text_narrow_units(struct narrowed *out, const void *units, size_t unit_bytes,

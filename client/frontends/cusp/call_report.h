@@ -1,8 +1,9 @@
-/* call_report.h: the text of CUSP's dump(). The caller keeps other threads out of the trees, and
- * writes one report at a time.
+/* call_report.h: the text of CUSP's dump(). The caller must keep other threads out of the trees,
+ * and write one report at a time.
  *
- * Siblings go slowest first, and the last table merges functions by name over threads and paths.
- * The overhead that it states is the tree's alone, and is not subtracted. */
+ * Siblings are listed slowest first. The last table merges functions by name, over all threads and
+ * paths. The overhead that the report states is that of the call tree alone, and is not subtracted
+ * from the times. */
 #pragma once
 
 #include "call_tree.h"
@@ -22,5 +23,5 @@ struct call_report {
     struct reported_thread *threads;
 };
 
-/* The trees must be settled. It reorders their siblings. */
+/* Call call_tree_settle() on each tree first. This reorders the trees' siblings. */
 void call_report_write(const struct call_report *report, FILE *out);

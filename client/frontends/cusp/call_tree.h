@@ -28,13 +28,15 @@ struct call_node {
 struct call_tree {
     struct call_node root, *innermost;
     size_t depth;
-    size_t n_untracked; /* open scopes that have no node; their time is the innermost's own */
+    /* Open scopes that have no node; their time counts as the innermost node's own. */
+    size_t n_untracked;
 };
 
 /* Opens the root of a tree that is zeroed or has been finished. */
 void call_tree_start(struct call_tree *tree, int64_t now_ns);
 void call_tree_finish(struct call_tree *tree, int64_t now_ns);
-/* Returns NULL if the scope is too deep, or there is no memory. It must be left even so. */
+/* Returns NULL if the scope is too deep, or there is no memory. The caller must still leave the
+ * scope. */
 struct call_function *call_tree_enter(struct call_tree *tree, const char *name, int64_t now_ns);
 void call_tree_leave(struct call_tree *tree, int64_t now_ns);
 /* Brings the totals of open scopes up to date. */

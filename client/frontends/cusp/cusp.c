@@ -15,8 +15,9 @@
 enum { MOST_TREES = 256 };
 
 struct profiled_thread {
-    struct reported_thread reported; /* first, so that the list's links lead here */
-    pthread_mutex_t lock;            /* others take it only while they hold report_lock */
+    /* Must be first: the report's list of threads is cast back to this struct. */
+    struct reported_thread reported;
+    pthread_mutex_t lock; /* others take it only while they hold report_lock */
     bool has_ended;
 };
 
@@ -156,7 +157,7 @@ void profd_cusp_unpause(void) {
     set_running(true);
 }
 
-/* Returns the time, which no tree's own is later than. */
+/* Locks every thread's tree. Returns the current time, which no time in any tree exceeds. */
 static int64_t stop_all_threads(void) {
     lock_report();
     FOR_EACH_THREAD(thread) {
@@ -214,7 +215,8 @@ static double measure_overhead_ns(void) {
     return (double)least_ns / PAIRS;
 }
 
-/* It is written to memory first, so that a slow reader of the output holds up no other thread. */
+/* The report is written to memory first, so that a slow reader of the output holds up no other
+ * thread. */
 void profd_cusp_dump(void) {
     int saved_errno = errno;
     char *text = NULL;

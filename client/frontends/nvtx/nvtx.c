@@ -36,7 +36,8 @@ static void read_payload(struct annotation *annotation, const struct nvtx_event 
     }
 }
 
-/* Programs often leave the size at 0, so only one that is set and too small is believed. */
+/* Programs often leave the size at 0, so a struct is rejected only if its size is set and too
+ * small. */
 static bool is_readable(uint16_t size, size_t needed) {
     return size == 0 || size >= needed;
 }

@@ -69,8 +69,9 @@ static const nvtx_callback callbacks[] = {
     NVTX_SLOT(17, submit_batch),
 };
 
-/* Called once for each extension that an executable or library uses. It never declines, which would
- * make nvtxDomainIsEnabled() false; NVTX itself switches off the slots that are left empty. */
+/* Called once for each extension that an executable or library uses. It always reports success,
+ * because a failure would make nvtxDomainIsEnabled() false. NVTX itself disables the slots that are
+ * left empty. */
 PROFD_API int InitializeInjectionNvtxExtension(const struct nvtx_extension *extension);
 
 int InitializeInjectionNvtxExtension(const struct nvtx_extension *extension) {

@@ -151,8 +151,8 @@ static size_t count_to_zero(const char *at, size_t unit, size_t most) {
     return count;
 }
 
-/* The elements of field @number, with any zero that ends them. @starts has those of the fields up
- * to it, and UNKNOWN for any that lies outside the blob. */
+/* The number of elements in field @number, including any terminating zero. @starts has the offsets
+ * of the fields up to that one, with UNKNOWN for any that lies outside the blob. */
 static size_t element_count(const struct schema *schema, size_t number,
                             const struct nvtx_blob *blob, const size_t *starts) {
     const struct field *field = &schema->fields[number];

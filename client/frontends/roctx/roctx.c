@@ -7,8 +7,8 @@
 #include <roctracer/roctx.h>
 #include <unistd.h>
 
-/* A pause or a resume, as its sequence number times 2, plus 1 for a pause. A thread obeys whichever
- * is later: the order for all threads, or its own. */
+/* A pause or a resume, as its sequence number times 2, plus 1 for a pause. There is one order for
+ * all threads, and one for each thread. A thread obeys the later of the two. */
 typedef _Atomic uint64_t order;
 
 static struct intern_table thread_orders = {sizeof(order)};

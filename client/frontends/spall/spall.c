@@ -26,7 +26,7 @@ struct profd_spall {
 struct timeline {
     uint64_t id;
     uint32_t pid, tid;
-    _Atomic unsigned holder;     /* the generation that holds it, or 0; it guards what follows */
+    _Atomic unsigned holder; /* a lock on the members below: the holder's fork generation, or 0 */
     struct profd_spall *profile; /* set once it is on that profile's list */
     struct timeline *next;
     struct range_stack open;
@@ -40,7 +40,8 @@ struct process_name {
     const char *_Atomic text;
 };
 
-/* It rises at each fork(), which frees the timelines that the parent's other threads held. */
+/* Incremented at each fork(). In the child, that unlocks the timelines which the parent's other
+ * threads held. */
 static unsigned generation = 1;
 /* Stops a signal handler's event from waiting for a timeline that its own thread holds. */
 static _Thread_local volatile bool is_busy;
@@ -70,7 +71,8 @@ struct profd_spall *profd_spall_open(const char *file_name, double tick_ns) {
     return profile;
 }
 
-/* The profile's first time is taken to be now, unless it is one of CLOCK_MONOTONIC already. */
+/* If the profile's first time looks like CLOCK_MONOTONIC, times are used as they are. Otherwise
+ * they are shifted so that the first is now. */
 static uint64_t to_monotonic(struct profd_spall *profile, int64_t ns) {
     int64_t offset_ns = atomic_load(&profile->offset_ns);
     if (offset_ns == OFFSET_UNKNOWN) {
@@ -112,7 +114,7 @@ static void let_go(struct timeline *timeline) {
     is_busy = false;
 }
 
-/* Returns it held, or NULL. */
+/* Returns the timeline, locked, or NULL. */
 static struct timeline *take_timeline(struct profd_spall *profile, uint32_t pid, uint32_t tid) {
     static struct intern_table timelines = {sizeof(struct timeline), prepare_timeline};
     if (!profile || is_busy || atomic_load(&profile->is_closed))
@@ -159,7 +161,7 @@ static void enter(struct timeline *timeline) {
 static uint64_t advance(struct timeline *timeline, long double ticks) {
     long double exact_ns = ticks * timeline->profile->tick_ns;
     uint64_t ns = timeline->latest_ns;
-    /* What no clock could have given, such as a NaN, must not become the profile's epoch. */
+    /* An impossible time, such as a NaN, must not set the profile's offset. */
     if (exact_ns > -MOST_NS && exact_ns < MOST_NS)
         ns = to_monotonic(timeline->profile, (int64_t)(exact_ns + (exact_ns < 0 ? -0.5L : 0.5L)));
     else if (!ns)
@@ -168,7 +170,7 @@ static uint64_t advance(struct timeline *timeline, long double ticks) {
     return ns;
 }
 
-/* Callers often count the NUL of a literal. */
+/* Callers often include a literal's NUL in its length. */
 static size_t true_length(const char *text, long length) {
     return text && length > 0 ? strnlen(text, (size_t)length) : 0;
 }
@@ -221,7 +223,7 @@ bool profd_spall_name_thread(struct profd_spall *profile, uint32_t pid, uint32_t
     if (!timeline)
         return false;
     timeline->thread_name = intern_text(name, true_length(name, length));
-    /* One that has no zone yet is named by its first. */
+    /* A timeline that has no zone yet gets its title with its first zone. */
     bool is_shown = timeline->title;
     timeline->title = NULL;
     if (is_shown) {

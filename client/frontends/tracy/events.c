@@ -35,7 +35,8 @@ uint32_t profd_tracy_thread_id(void) {
     return (uint32_t)syscall(SYS_gettid);
 }
 
-/* Tracy tells the kernel too, and programs count on that for debuggers and top. */
+/* Tracy also sets the kernel's name for the thread, and programs rely on that for debuggers and
+ * top. */
 void ___tracy_set_thread_name(const char *name) {
     if (!name)
         return;

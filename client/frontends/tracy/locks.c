@@ -1,5 +1,5 @@
-/* Locks. Tracy's calls stand before and after the real ones and cannot tell whether a lock blocks,
- * so a thread counts as waiting when it finds a rival holding the lock or asking for it. */
+/* Locks. Tracy's calls come before and after the real ones, and cannot tell whether a lock blocks.
+ * So a thread counts as waiting if another thread holds the lock or is asking for it. */
 #include "sites.h"
 
 #include <stdlib.h>
@@ -20,7 +20,8 @@ void profd_tracy_lock_rename(TracyCLockCtx lock, const char *name, size_t length
     struct site_texts texts = site_texts_of(__atomic_load_n(&lock->site, __ATOMIC_ACQUIRE));
     texts.name = (struct slice){name, length};
     profd_site *site = sites_find_texts(&texts);
-    /* Release pairs with the acquires here and below: who sees the site sees its strings. */
+    /* Release pairs with the acquires here and below: a thread that sees the site sees its
+     * strings. */
     if (site)
         __atomic_store_n(&lock->site, site, __ATOMIC_RELEASE);
 }

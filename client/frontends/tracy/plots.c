@@ -1,5 +1,5 @@
-/* Plots. Tracy configures a plot by name, apart from its values, whereas profd keeps the unit in
- * the site; so a configured plot's values go to a site that the configuration made. */
+/* Plots. Tracy configures a plot by name, separately from its values, whereas profd keeps the unit
+ * in the site. So configuring a plot makes a site, and the plot's values then use that site. */
 #include "sites.h"
 
 #include "intern.h"

@@ -9,7 +9,8 @@ enum {
     /* A program that makes up a location for each zone stops costing memory at 32,768 of them. */
     TABLE_BYTES = 16 << 20,
     LEAST_CHARGED_BYTES = 512,
-    MOST_TEXT_BYTES = 4097, /* one more than profd keeps, so that it sees the cut */
+    /* One more than profd keeps, so that profd notices a text that is too long. */
+    MOST_TEXT_BYTES = 4097,
 };
 
 struct site_table {

@@ -105,7 +105,8 @@ void ___tracy_emit_zone_value(TracyCZoneCtx zone, uint64_t value) {
 void profd_tracy_zone_format(profd_zone zone, int is_name, const char *format, va_list arguments) {
     if (!zone || !format)
         return;
-    char text[8192 + 2]; /* one byte more than profd keeps, so that it sees a cut */
+    /* One byte more than profd keeps, so that profd notices a text that is too long. */
+    char text[8192 + 2];
     int saved_errno = errno, length = vsnprintf(text, sizeof(text), format, arguments);
     errno = saved_errno;
     if (length > 0)
@@ -126,7 +127,7 @@ void ___tracy_emit_zone_name_fmt(TracyCZoneCtx zone, const char *format, ...) {
     va_end(arguments);
 }
 
-/* GPU events are not recorded, but one that carries an allocated location still uses it up. */
+/* GPU events are not recorded, but one that carries an allocated location must still free it. */
 #define GPU_CALL(call, type, action)                                                               \
     void ___tracy_emit_gpu_##call(struct ___tracy_gpu_##type##_data data) {                        \
         action;                                                                                    \

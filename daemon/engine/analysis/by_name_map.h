@@ -1,5 +1,5 @@
-/* by_name_map.h: a record for each name in each process. A pool, a plot or a frame is known by its
- * name's content, whichever lines of source use it. */
+/* by_name_map.h: a record for each name in each process. A pool, a plot or a frame is identified by
+ * the text of its name, whichever source lines use that name. */
 #pragma once
 
 #include "store/read/selection.h"

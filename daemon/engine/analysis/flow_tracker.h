@@ -1,9 +1,9 @@
-/* flow_tracker.h: follows flows from start to finish across the threads and processes of a run, in
- * memory in proportion to the flows under way.
+/* flow_tracker.h: follows flows from start to finish, across the threads and processes of a run.
+ * Its memory is proportional to the number of unfinished flows.
  *
- * A step continues the oldest flow with its id and name. It prefers a flow that is in its own
- * process, since processes often count from 1 alike. A step whose name has started no flow, such
- * as "receive", continues a flow of any name. */
+ * A step continues the oldest flow with the same id and name. It prefers a flow in its own process,
+ * since several processes often number their flows from 1. If no flow was started under the step's
+ * name, such as "receive", the step continues a flow of any name. */
 #pragma once
 
 #include "store/read/cursor.h"

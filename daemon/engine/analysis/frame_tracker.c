@@ -62,8 +62,8 @@ static bool crosses_a_gap(const GArray *gaps, const struct interval *frame) {
     return false;
 }
 
-/* Events on either side of what retention has deleted are not the ends of one frame. A follower may
- * see two threads' events out of order, and those give no frame either. */
+/* Two events make no frame if retention has deleted the time between them. Nor do they if they are
+ * out of order, which a follower may see for events of two threads. */
 static void end_frame(struct frame_change *change, const struct frame_set *set,
                       const struct item *item, int64_t start, int64_t number) {
     change->frame =

@@ -17,10 +17,11 @@ struct frame_change {
      * mark. It holds the program's start-up, so it is never compared with other frames. */
     int64_t number;
     bool is_from_other_track; /* a finish took the oldest frame, since its own track had none */
-    /* It finished a frame that had not started, or it replaced its track's unfinished frame. */
+    /* The event finished a frame that had not started, or started one while its track's last frame
+     * was unfinished. */
     bool is_unbalanced;
-    /* Room for a pointer of the caller's, one for the marks and one for the pairs of each name.
-     * NULL if the event's step is of no known kind. */
+    /* A place for the caller to keep a pointer. Each name has one for its marks and one for its
+     * starts and finishes. NULL if the event's step is of no known kind. */
     void **data;
 };
 

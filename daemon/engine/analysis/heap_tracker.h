@@ -20,8 +20,9 @@ struct heap_pool {
     void *data;          /* the sink's own, freed with g_free(); NULL at first */
 };
 
-/* In both, @item is the cause. A block ends at its own free, at a free of its whole pool, or when
- * its address is allocated again, which shows that it was freed unseen. */
+/* In both callbacks, @item is the event that caused the change. A block ends at its own free, at a
+ * free of its whole pool, or when its address is allocated again, which shows that its free was not
+ * recorded. */
 struct heap_sink {
     void (*block_started)(void *data, struct heap_pool *pool, struct heap_block *block,
                           const struct item *item);

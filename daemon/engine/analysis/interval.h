@@ -11,7 +11,7 @@
 struct interval {
     struct process *process;
     uint32_t site;
-    uint32_t track; /* that --thread picks it by: where it ended, or if open, where it began */
+    uint32_t track; /* for --thread: the track where it ended or, if it is open, where it began */
     int64_t start, end;
     bool is_open; /* it had not ended by @end, which is where the range or the process ends */
 };
@@ -37,7 +37,8 @@ static inline int64_t interval_duration_ended_by(const struct item *item) {
     return item->event.type == EVENT_END ? item->zone.duration : event_duration(&item->event);
 }
 
-/* By its own site and track: a frame or a span is not inside the zones that are open at its end. */
+/* Tests the interval's own site and track only. A frame or a span does not belong to the zones that
+ * happen to be open at its end. */
 static inline bool interval_is_picked(const struct interval *interval) {
     return interval->end >= interval->process->since &&
            process_picks_track(interval->process, interval->track) &&

@@ -1,5 +1,6 @@
-/* lock_ids.h: numbers locks for a whole scan, which the lock tracker does not remember them for.
- * Memory is reused, so an address that is idle and then used under another name is another lock. */
+/* lock_ids.h: gives each lock an id that lasts for a whole scan. The lock tracker cannot, because
+ * it forgets idle locks. Programs reuse memory, so an address that goes idle and is then used under
+ * another name is a new lock. */
 #pragma once
 
 #include "analysis/lock_tracker.h"

@@ -99,7 +99,7 @@ static bool is_held_against(const struct lock *lock, enum lock_mode mode) {
     return holder && (mode == MODE_EXCLUSIVE || holder->hold.mode == MODE_EXCLUSIVE);
 }
 
-/* How many holds so far would have made such a thread wait. */
+/* The number of holds so far that would have made a thread in @mode wait. */
 static int64_t turns_against(const struct lock *lock, enum lock_mode mode) {
     return lock->turns[MODE_EXCLUSIVE] + (mode == MODE_EXCLUSIVE ? lock->turns[MODE_SHARED] : 0);
 }
@@ -166,7 +166,8 @@ static void end_hold(struct lock_tracker *tracker, struct lock_thread *thread, i
     thread->hold.origin = NULL;
 }
 
-/* Ends the holds that this one rules out: their releases are announced late, or were lost. */
+/* First ends any holds that conflict with this one. Their releases were recorded late, or were
+ * lost. */
 static void start_hold(struct lock_tracker *tracker, struct lock_thread *thread,
                        const struct lock_start *hold) {
     struct lock *lock = thread->lock;

@@ -20,7 +20,8 @@ struct lock {
     GQueue holders; /* of struct lock_thread: one exclusive, or any number of shared ones */
 
     int64_t n_threads, n_waiters, picked_waiters[LOCK_MODES], turns[LOCK_MODES];
-    /* The waiting that one holder would have caused by holding it from the start to @settled. */
+    /* The total waiting, up to @settled, that a thread would be blamed for if it had held the lock
+     * all along. A hold's blame is the rise in this figure during the hold. */
     long double blame;
     int64_t settled;
 };
@@ -53,7 +54,8 @@ enum lock_interval_flags {
     LOCK_IS_HOLD = 1 << 0,
     LOCK_IS_SHARED = 1 << 1,
     LOCK_IS_PICKED = 1 << 2, /* by --thread, --zone and --category */
-    /* Every acquisition and every failed try ends a wait. It has no length without this flag. */
+    /* Every acquisition and every failed try ends a wait. Without this flag, the wait has zero
+     * length. */
     LOCK_WAS_WAITING = 1 << 3,
     LOCK_WAS_ACQUIRED = 1 << 4,
     LOCK_WAS_CONTENDED = 1 << 5, /* another thread held the lock during the wait */
@@ -67,7 +69,8 @@ struct lock_interval {
     struct lock *lock;
     const struct origin *origin; /* of the acquisition or the failure, or else of the wait */
     unsigned flags;
-    /* How long picked threads waited during a hold, within the range. Shared holders split it. */
+    /* How long the picked threads waited during this hold, within the range. Shared holders divide
+     * that time among them. */
     int64_t blocking;
 };
 
@@ -78,7 +81,7 @@ struct lock_tracker {
     struct origins *origins;
 
     GHashTable *threads_by_key, *locks;
-    guint drop_idle_at; /* a number of threads */
+    guint drop_idle_at; /* idle threads are dropped when @threads reaches this length */
     lock_sink *sink;
     void *data;
 };

@@ -33,7 +33,7 @@ const char *scope_zone_name(const struct item *item) {
 struct origins {
     GHashTable *inner;     /* by the zone's number and the site */
     GHashTable *outermost; /* by process and site */
-    /* The last answer's chain, most of which the next one shares. */
+    /* The chain that origins_find() returned last. The next chain usually shares most of it. */
     const struct origin *chain[PATH_MAX_DEPTH + 1];
 };
 

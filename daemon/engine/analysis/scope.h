@@ -1,23 +1,26 @@
-/* scope.h: where an event happened, and the one meaning that the filters have for it. */
+/* scope.h: where an event happened, and whether the filters pick it. Every reader uses these tests,
+ * so that a filter means the same everywhere. */
 #pragma once
 
 #include "store/read/cursor.h"
 
-/* For events that come in pairs, whose other half may be on any thread and at any earlier time. */
+/* The cursor flags for events that come in pairs, since the other half may be on any thread and at
+ * any earlier time. */
 enum { SCOPE_REPLAY = CURSOR_FROM_THE_START | CURSOR_ALL_THREADS };
 
 /* --zone and --category pick an event by its own site, or by any zone that it is inside. */
 bool scope_picks_zone(const struct item *item);
-/* That and --thread. */
+/* scope_picks_zone(), and also --thread. */
 bool scope_picks_place(const struct item *item);
-/* Those and --since; a cursor itself stops at --until. */
+/* scope_picks_place(), and also --since. The cursor itself stops at --until. */
 bool scope_picks(const struct item *item);
 /* The moment at which what is still live, held or running is measured. */
 int64_t scope_end(const struct process *process);
 /* The innermost zone's name, or NULL outside all zones. */
 const char *scope_zone_name(const struct item *item);
 
-/* A site within a chain of zones. Each exists once, so its address or number can be a key. */
+/* A site together with the chain of zones around it. Each is stored once, so its address or number
+ * can be a key. */
 struct origin {
     struct process *process;
     const struct origin *zone; /* the zone around it; NULL outside all zones */

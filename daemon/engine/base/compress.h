@@ -5,8 +5,8 @@
 
 enum compression {
     COMPRESS_REPEATS,
-    COMPRESS_NOISE, /* entropy coding alone: looking for repeats in timings costs much, saves little
-                     */
+    /* Entropy coding only: in timings, a search for repeats costs much and saves little. */
+    COMPRESS_NOISE,
 };
 
 void compress_append(struct bytes *out, const void *data, size_t length, enum compression how);

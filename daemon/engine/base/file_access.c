@@ -14,8 +14,8 @@
 
 enum { MOST_LINKS = 40 };
 
-/* The rule of the kernel's fs.protected_symlinks and fs.protected_regular, which may be off, and
- * which rename() does not obey. */
+/* Applies the rule of the kernel's fs.protected_symlinks and fs.protected_regular. The kernel
+ * cannot be relied on for it: those settings may be off, and rename() ignores them. */
 static bool may_be_planted(const struct stat *file, const char *folder) {
     struct stat parent;
     return file->st_uid != geteuid() && stat(folder, &parent) == 0 && parent.st_mode & S_ISVTX &&
@@ -67,15 +67,16 @@ int file_access_copy(int fd, const char *model) {
     ssize_t acl_bytes = getxattr(model, ACL_OF_FILE, acl, XATTR_SIZE_MAX);
     if ((acl_bytes < 0 && !means_no_acl(errno)) || stat(model, &status) != 0)
         return -errno;
-    /* The folder's default ACL may have given it entries that @model lacks. */
+    /* The new file may have inherited entries from the folder's default ACL that @model lacks. */
     if (fremovexattr(fd, ACL_OF_FILE) != 0 && !means_no_acl(errno))
         return -errno;
     mode_t mode = status.st_mode & ACCESSPERMS;
-    /* The system service may not call fchown() at all. */
+    /* Call fchown() only if it is needed, because the system service's sandbox forbids the call. */
     struct stat own;
     bool has_group = fstat(fd, &own) == 0 && own.st_gid == status.st_gid;
     if (!has_group && fchown(fd, (uid_t)-1, status.st_gid) != 0) {
-        /* Anybody may now be in the other class, so both classes get only what both had. */
+        /* With a different group, any user may move between the "group" and "other" classes. So
+         * give both classes only the access that both had. */
         mode_t common = acl_bytes > 0 ? 0 : mode >> 3 & mode & S_IRWXO;
         mode = (mode & S_IRWXU) | common << 3 | common;
     } else if (acl_bytes > 0 && fsetxattr(fd, ACL_OF_FILE, acl, (size_t)acl_bytes, 0) != 0) {

@@ -7,7 +7,7 @@
 
 typedef bool heap_order(const void *a, const void *b, const void *data); /* whether a comes first */
 
-/* Moves the element at @at down to its place, as is needed after its key has grown. */
+/* Moves the element at @at down to its place. Call it after that element's key has grown. */
 G_ALWAYS_INLINE static inline void heap_sift_down(GPtrArray *heap, guint at, heap_order *is_before,
                                                   const void *data) {
     if (at >= heap->len)

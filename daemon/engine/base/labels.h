@@ -18,8 +18,9 @@ static inline bool labels_pair_is_valid(const char *key, const char *value) {
     return key[0] && g_utf8_validate(value, -1, NULL);
 }
 
-/* Writes at most @length bytes and a terminator: the well-formed pairs, without the spaces around
- * them, and of equal keys the last. Returns false if a pair was malformed. */
+/* Copies the well-formed pairs to @out, without the spaces around them. If a key is repeated, only
+ * its last pair is kept. Writes at most @length bytes and a NUL. Returns false if a pair was
+ * malformed. */
 static inline bool labels_normalize(const char *text, size_t length, char *out) {
     g_autofree char *copy = g_strndup(text, length);
     g_auto(GStrv) pairs = g_strsplit(copy, ",", -1);

@@ -8,8 +8,9 @@ static inline guint map_hash(gconstpointer key) {
     return (guint)((uintptr_t)key * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
 
-/* The low half goes in as it is, which GLib's prime modulus allows. So things that were numbered as
- * they were allocated are visited in a few sweeps through memory, not with a cache miss each. */
+/* The key's low half is not mixed, which is safe with GLib's prime modulus. Objects that were
+ * numbered as they were allocated are then visited in a few sweeps through memory, instead of with
+ * a cache miss each. */
 static inline guint map_hash_in_order(gconstpointer key) {
     return (guint)(uintptr_t)key + (guint)((uintptr_t)key >> 32) * 0x9e3779b1U;
 }

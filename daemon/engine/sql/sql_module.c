@@ -27,8 +27,8 @@ struct virtual_cursor {
     struct view_scan scan;
 };
 
-/* The conditions that can skip chunks, as letters of a plan, one for each argument. SQLite still
- * tests them on every row, so they need only be no narrower than the truth. */
+/* A plan is a string with one of these letters for each condition that can skip chunks. SQLite
+ * still tests the conditions on every row, so a scan may give extra rows, but must not miss any. */
 enum {
     PLAN_RUN = 'r',
     PLAN_PID = 'p',
@@ -85,8 +85,9 @@ static int table_plan(sqlite3_vtab *base, sqlite3_index_info *info) {
         if (constraint->usable && letter)
             info->aConstraintUsage[i].argvIndex = (int)g_string_append_c(plan, letter)->len;
     }
-    /* A scan is dear however narrow. So a join runs it once, as the outer loop, and an OR is never
-     * split into two scans, which SQLite would merge by rowids that equal rows share. */
+    /* Report a high cost however narrow the scan is. A join then runs the scan once, as its outer
+     * loop. SQLite also never splits an OR into two scans, which it would merge by rowid; equal
+     * rows share a rowid here, so rows would be lost. */
     info->estimatedCost = 1e9 - 1e6 * (double)plan->len;
     info->estimatedRows = 1000000;
     info->idxStr = sqlite3_mprintf("%s", plan->str);
@@ -160,7 +161,8 @@ static int cursor_step(sqlite3_vtab_cursor *base) {
     struct error err;
     if (!scan->item && selection_check(cursor->selection, &err) < 0)
         return fail(base->pVtab, &err);
-    /* With no scope there are no notes, and a wrong sum must not pass for a right one. */
+    /* Without a scope, as in the extension, no note can report damage. Fail, so that a wrong sum is
+     * not taken for a right one. */
     if (!scan->item && !scope_of(cursor) &&
         g_hash_table_size(cursor->selection->status.damage) > 0) {
         error_format(&err, "the store has damaged chunks; `profctl sql` reads the rest");
@@ -267,7 +269,8 @@ static uint64_t mix(uint64_t hash, uint64_t value) {
     return hash ^ hash >> 32;
 }
 
-/* A RIGHT JOIN knows a row of one scan again in another by this, so it is a hash of the row. */
+/* A RIGHT JOIN uses the rowid to recognise a row from an earlier scan, so the rowid is a hash of
+ * the row. */
 static int cursor_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *out) {
     const struct item *item = ((struct virtual_cursor *)base)->scan.item;
     const struct event *event = &item->event;

@@ -23,7 +23,7 @@ void sql_stored_narrow(struct selection *selection) {
     run_script(selection->database, script->str);
 }
 
-/* The stored totals include what retention has taken since. */
+/* Start from the stored totals, which still include what retention has deleted. */
 static struct summary *copy_stored_totals(struct process *process) {
     struct database *database = process->selection->database;
     EXECUTE(database, "INSERT INTO temp.total SELECT * FROM main.total WHERE process = ?",
@@ -48,7 +48,7 @@ void sql_stored_count_totals(struct selection *selection,
                              void *data) {
     struct database *database = selection->database;
     const struct filter *filter = &selection->filter;
-    /* This table hides the stored one, from windows_add_totals() too. */
+    /* This temporary table hides the stored one, so windows_add_totals() writes to it too. */
     run_script(database,
                "CREATE TEMP TABLE total AS SELECT * FROM main.total LIMIT 0;"
                "CREATE UNIQUE INDEX temp.total_by_site ON total (process, site);"

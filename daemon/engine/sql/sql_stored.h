@@ -7,8 +7,9 @@
 
 /* Narrows them to the selection's processes. */
 void sql_stored_narrow(struct selection *selection);
-/* Then makes zone_totals follow every filter, and count the zones that no window holds yet. Under a
- * filter on threads or time it comes from totals_read(), whose every result goes to @on_read. */
+/* Call it after sql_stored_narrow(). It makes zone_totals obey every filter, and count the zones
+ * that are in no window yet. With a filter on threads or time, the figures come from totals_read(),
+ * and each of its results is passed to @on_read. */
 void sql_stored_count_totals(struct selection *selection,
                              void (*on_read)(const struct process *process,
                                              const struct totals *totals, void *data),

@@ -86,7 +86,8 @@ static void zone_value(sqlite3_context *out, struct view_scan *scan, int column)
         sqlite3_result_text(out, call_stack_text(item->process, &extras->call_stack), -1, g_free);
 }
 
-/* Short zones linger in the newest chunks until those are thinned. */
+/* Zones under the minimum duration stay in the newest chunks until those are thinned, so skip them
+ * here. */
 static void next_zone(struct view_scan *scan) {
     const struct item *item;
     while ((item = cursor_next(scan->cursor)) && item->zone.state == ZONE_CLOSED &&
@@ -166,7 +167,8 @@ static void message_value(sqlite3_context *out, struct view_scan *scan, int colu
         sql_result_open_zone(out, item);
 }
 
-/* Allocations, locks and flows: a time, a step, what it was done to, one more, and the zone. */
+/* The columns of allocations, locks and flows: the time, the step, the address or id, the zone, and
+ * one that is specific to the view. */
 static void step_value(sqlite3_context *out, struct view_scan *scan, int column) {
     const struct item *item = scan->item;
     enum { TIME, STEP, SUBJECT, ZONE, EXTRA };

@@ -4,18 +4,19 @@
 
 #include "analysis/span_tracker.h"
 
-/* @scope narrows every view, and is told of damage and asked about interruption. It must outlive
- * the statements that use the views. If it is NULL they cover the whole store. */
+/* @scope narrows every view. The views report damage to it, and ask it whether the query was
+ * interrupted. It must outlive the statements that use the views. If it is NULL, the views cover
+ * the whole store. */
 int sql_views_register(sqlite3 *handle, struct selection *scope);
 
-/* The rest is between sql_views.c, which says what each view holds, and sql_module.c. */
+/* The rest is private to sql_views.c, which says what each view holds, and sql_module.c. */
 
 struct view_scan {
     struct selection *selection;
     GArray *ranges; /* of struct scan_range, narrowed by the statement's conditions */
     struct cursor *cursor;
     const struct item *item; /* the present row */
-    struct site own_site;    /* if it has a name, the row's, which the view has picked itself */
+    struct site own_site;    /* if it has a name, it replaces the item's site for this row */
     GHashTable *memo;
     struct item spare_item;
     struct schedule *schedule;

@@ -7,7 +7,8 @@
 
 struct site_record {
     struct site site;
-    uint64_t key; /* of what the site was made from, which outlasts its being named later */
+    /* Identifies the site's source, and stays the same when the site gets its name later. */
+    uint64_t key;
 };
 
 struct track_record {
@@ -44,7 +45,8 @@ struct batch {
     GPtrArray *chunks;
     struct summary *window; /* of every chunk since the last window, if one closes here */
     struct bytes snapshot;
-    struct bytes stack_frames; /* and paths first used in it, if any, from this entry on: */
+    /* New stack frames and paths, if any; the next member is the number of the first. */
+    struct bytes stack_frames;
     uint32_t first_stack_frame;
     const char *run_name; /* NULL if it has not changed */
     int64_t last_time, reset_time;

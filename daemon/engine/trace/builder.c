@@ -7,7 +7,8 @@
 
 #include <math.h>
 
-/* A query over a range of time decodes the two windows at its edges, which bounds their size. */
+/* Limits on a window's size. A query over a range of time decodes the two windows at the range's
+ * edges, so windows must stay small. */
 enum { WINDOW_EVENTS = 3 << 20, WINDOW_NODES = 1 << 18, WINDOW_TALLIES = 1 << 15 };
 enum { WINDOW_BYTES = 64 << 20 };
 #define WINDOW_NS INT64_C(30000000000)
@@ -218,7 +219,8 @@ static void prepare_track(struct builder *builder, struct track *track) {
     }
 }
 
-/* By sign bits alone, a few at a time, since they nearly always are. */
+/* Times are nearly always in order, so check several at once, by the sign bits of their
+ * differences. */
 static bool are_in_order(const struct steps *steps, int64_t last) {
     typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
     const int64_t *times = steps->times;
@@ -259,7 +261,8 @@ static void count_loss(struct builder *builder, const struct track *track,
                              event->time, loss->count + (int64_t)event->a};
 }
 
-/* What the store keeps beside the chunks, so that answers need not scan for it. */
+/* Updates the figures that the store keeps beside the chunks, so that answers need not scan for
+ * them. */
 static void index_event(struct builder *builder, const struct track *track,
                         const struct event *event) {
     const struct pairing *pairing = &track->pairing;

@@ -1,6 +1,6 @@
-/* builder.h: the one way in. It takes a process's events, track by track, and makes batches of
- * chunks and summaries. One thread owns a builder. It does no I/O, and trusts its caller only for
- * the numbers of sites. */
+/* builder.h: the only way for events to enter the store. A builder takes one process's events,
+ * track by track, and makes batches of chunks and summaries. One thread owns a builder. It does no
+ * I/O. It checks everything that its caller passes, except the numbers of sites. */
 #pragma once
 
 #include "trace/batch.h"
@@ -36,7 +36,7 @@ uint32_t builder_site_count(const struct builder *builder);
 /* The new sites and changes of tracks in the batch so far. */
 uint32_t builder_batch_rows(const struct builder *builder);
 
-/* What names the frames of samples' stacks. New ones go into the next batch. */
+/* The writer that numbers the stack frames of samples. New frames go into the next batch. */
 struct frame_writer *builder_stack_frames(struct builder *builder);
 
 void builder_name_run(struct builder *builder, struct text name);
@@ -54,8 +54,9 @@ void builder_end_track(struct builder *builder, struct track *track, int64_t tim
 uint32_t track_id(const struct track *track);
 const struct pairing *track_pairing(const struct track *track);
 
-/* A time before the track's last is raised to it, in place. Both return false for an end with no
- * zone open, a note for no zone, or nesting past TRACK_MAX_DEPTH; what came before is kept. */
+/* A time that is before the track's last event is raised to that event's time, in place. Both
+ * functions return false for an end with no zone open, a text or value for no zone, or nesting past
+ * TRACK_MAX_DEPTH. The events before the bad one are kept. */
 bool builder_add_steps(struct builder *builder, struct track *track, const struct steps *steps);
 bool builder_add(struct builder *builder, struct track *track, const struct event *event);
 /* The zone at @depth of @track, if it began by @time, has ended on another thread. Returns false if
@@ -67,11 +68,11 @@ void builder_count_mistake(struct builder *builder, uint32_t site, enum mistake 
 /* Takes what has been added. The window closes if it is large or old enough, or if told to. */
 struct batch *builder_take_batch(struct builder *builder, bool closes_window);
 
-/* What a builder held after its last batch. */
+/* The bytes that a builder held after its last batch. */
 struct builder_memory {
     size_t open_zones;
-    size_t snapshot; /* the same as it is written again with each batch, before compression */
-    size_t window;   /* which closing the window gives back */
+    size_t snapshot; /* the open zones as each batch saves them, before compression */
+    size_t window;   /* freed when the window closes */
 };
 
 struct builder_memory builder_memory(const struct builder *builder);

@@ -71,7 +71,7 @@ struct chunk *chunk_writer_finish(struct chunk_writer *writer);
 struct piece {
     uint32_t track;
     int64_t end;
-    struct reader before; /* for pairing_load() */
+    struct reader before; /* the zones open at the start, for pairing_load() */
     struct reader columns[COLUMNS];
     uint64_t lengths[COLUMNS];
     const uint32_t *sites; /* by tag, up to the last */
@@ -98,7 +98,7 @@ bool piece_start(struct piece *piece, struct pairing *pairing);
 int piece_read_event(struct piece *piece, struct event *event);
 /* Reads up to STEPS_AT_ONCE plain begins and ends, none later than @until. */
 void piece_read_steps(struct piece *piece, struct steps *steps, int64_t until);
-/* Passes over all that come next, up to @until. */
+/* Skips the plain begins and ends that come next, up to @until. */
 void piece_skip_steps(struct piece *piece, int64_t until);
 
 /* The same chunk without the zones shorter than @min_duration, or NULL if @blob is damaged. */

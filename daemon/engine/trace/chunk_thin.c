@@ -2,8 +2,9 @@
 
 #include "base/map.h"
 
-/* Takes back the zone that has just ended, unless it began in an earlier chunk or holds an event
- * that is kept, which would lose its place in the call path. */
+/* Removes from @kept the zone that has just ended. The zone stays if it began in an earlier chunk,
+ * or if it contains an event that is kept, because that event would lose its place in the call
+ * path. */
 static bool take_back(GArray *kept, const struct zone *zone) {
     guint begin = kept->len;
     for (; begin > 0; begin--) {

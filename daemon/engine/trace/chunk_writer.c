@@ -14,7 +14,8 @@ struct piece_writer {
     struct bytes before, columns[COLUMNS];
     uint32_t last_site;
     uint64_t last_a[A_HISTORIES];
-    /* To find the reach: the zones open at the start that have not ended yet. */
+    /* The zones that were open at the piece's start and have not ended yet. They give
+     * chunk_extent.reach. */
     uint32_t depth, lowest_depth;
     int64_t starts[];
 };
@@ -139,9 +140,10 @@ void piece_write_steps(struct piece_writer *piece, const struct steps *steps) {
     const uint32_t count = steps->count;
     if (count == 0)
         return;
-    /* A busy thread will fill the chunk, and its columns need not be moved as they grow. */
+    /* A busy thread will fill the chunk, so reserve all the room now instead of moving the columns
+     * as they grow. */
     size_t room = writer->events == 0 && count >= BUSY_STEPS ? FULL_EVENTS + count : count;
-    /* A quiet one has a gap of a few bytes at most steps. */
+    /* A quiet thread has a long gap before most steps, and each gap takes a few bytes. */
     if (steps->times[count - 1] - steps->times[0] > (int64_t)count * QUIET_STEP_NS)
         bytes_reserve(&piece->columns[COLUMN_GAPS], 4 * (size_t)count);
     struct step_packing packing = {writer->tags,
@@ -210,7 +212,8 @@ size_t chunk_writer_events(const struct chunk_writer *writer) {
     return writer->events;
 }
 
-/* Open zones do not count, or a track with many would fill each new chunk by joining it. */
+/* The zones open at a piece's start do not count. Otherwise a track with many of them would fill
+ * each new chunk just by joining it. */
 bool chunk_writer_is_full(const struct chunk_writer *writer) {
     return writer->events >= FULL_EVENTS || writer->detail_bytes >= FULL_BYTES;
 }

@@ -10,8 +10,9 @@
 enum event_type {
     EVENT_BEGIN,
     EVENT_END,
-    EVENT_ABANDON,    /* ends the innermost zone, whose own end did not come in time */
-    EVENT_MOVED,      /* removes it: an EVENT_LATE_END elsewhere has its duration */
+    EVENT_ABANDON, /* ends the innermost zone, whose own end did not come in time */
+    /* Removes the innermost zone; an EVENT_LATE_END on another track has its duration. */
+    EVENT_MOVED,
     EVENT_LATE_END,   /* a: whole duration; b: the part counted at EVENT_ABANDON; flags: late_end */
     EVENT_SPAN_BEGIN, /* a: id */
     EVENT_SPAN_END,   /* a: id; b: duration */
@@ -115,7 +116,8 @@ enum track_kind {
     TRACK_THREAD,
     TRACK_FIBER,
     TRACK_EPILOGUE, /* a thread's events from after its exit handlers */
-    TRACK_SAMPLED, /* the kernel's events of a thread, whose own are on a track with the same tid */
+    /* A thread's samples and context switches; its zones are on another track with the same tid. */
+    TRACK_SAMPLED,
     TRACK_PROCESS, /* track 0: the daemon's measurements, and losses of no known thread */
 };
 

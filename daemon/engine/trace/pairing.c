@@ -109,7 +109,8 @@ static int end_zone(struct pairing *pairing, const struct event *event, struct z
         pairing->last_extras = frame->extras;
     }
     frame[-1].children += event->type == EVENT_MOVED ? frame->children : ended->running;
-    /* A moved zone's own time becomes its parent's, but not the part that was paused for that. */
+    /* A moved zone's self time goes to its parent, except for the part during which the parent was
+     * paused. */
     if (event->type == EVENT_MOVED && frame->extras && pairing->depth > 0)
         *(frame->extras->parent_was_paused ? &frame[-1].children
                                            : &extras_of(frame - 1)->self_in_pause) +=
@@ -165,7 +166,8 @@ static void switch_clock(struct pairing *pairing, const struct event *event) {
         pairing->paused = true;
         pairing->paused_depth = pairing->depth;
         pairing->paused_children = pairing->frames[pairing->depth].children;
-        /* Zones with extras are the ones that the bulk path hands back to this file. */
+        /* Give every open zone extras. The bulk path does not close such zones, so their ends come
+         * back to this file. */
         for (uint32_t depth = 1; depth <= pairing->depth; depth++)
             extras_of(&pairing->frames[depth]);
     }

@@ -1,5 +1,5 @@
-/* pairing.h: the zones open on one track, and what each has measured when it ends. Ingest and every
- * reader run events through this same code, which is why summaries equal a recount. */
+/* pairing.h: the zones that are open on one track, and each zone's times when it ends. The daemon
+ * and every reader pair zones with this same code, which is why summaries equal a recount. */
 #pragma once
 
 #include "base/bytes.h"
@@ -7,10 +7,10 @@
 
 enum { ZONE_MAX_TEXT = 16 << 10 };
 
-/* What few zones have. */
+/* Details that few zones have, kept apart so that the others stay small. */
 struct zone_extras {
     int64_t paused, suspended;
-    int64_t self_in_pause; /* its own time in the pause that it was opened in */
+    int64_t self_in_pause; /* its self time, if it was opened during a pause */
     int64_t value;
     uint32_t color;
     bool has_value, moved, parent_was_paused;
@@ -22,7 +22,7 @@ struct frame {
     int64_t start;
     int64_t children; /* the running time of the zones that ended inside */
     uint32_t site;
-    uint32_t node; /* a summary's own */
+    uint32_t node; /* for the summary's use: the zone's node in the call tree */
     struct zone_extras *extras;
 };
 
@@ -32,12 +32,13 @@ struct pairing {
     int64_t time; /* of the last event */
     bool paused, suspended;
     uint32_t paused_depth;
-    int64_t paused_children; /* what the innermost paused zone had when the pause began */
+    int64_t paused_children; /* the innermost paused zone's `children` when the pause began */
     int64_t settled;         /* pause and suspension are accounted up to here */
     struct zone_extras *last_extras;
 };
 
-/* Few enough to stay in the first-level cache, beside what they are added to. */
+/* Small enough for the steps and the summary that they are added to to share the first-level
+ * cache. */
 enum { STEPS_AT_ONCE = 512 };
 
 struct step_buffer {
@@ -61,7 +62,7 @@ struct zone {
     enum zone_state state;
     int64_t start, end;
     int64_t duration; /* without paused time */
-    int64_t running;  /* nor the time that its fiber was suspended */
+    int64_t running;  /* the duration, less the time that its fiber was suspended */
     int64_t self;
     const struct zone_extras *extras; /* NULL, or good until the next event */
 };
@@ -71,15 +72,16 @@ void pairing_clear(struct pairing *pairing);
 void pairing_reserve(struct pairing *pairing, uint32_t more);
 /* Gives back the room that a deep call once took, and returns the bytes still held. */
 size_t pairing_trim(struct pairing *pairing);
-/* Returns 1 and fills @ended if the event ended a zone, 0 if not, and -1 if it cannot be. */
+/* Returns 1 and fills @ended if the event ended a zone, 0 if not, and -1 if the event is invalid
+ * here. */
 int pairing_apply(struct pairing *pairing, const struct event *event, struct zone *ended);
-/* Makes room to apply that many steps by pairing_open() and pairing_close(), which serve as long as
- * no zone that they end has extras. Returns false if they would not serve at all. */
+/* Makes room to apply @steps steps with pairing_open() and pairing_close(). Those two may be used
+ * as long as no zone that they end has extras. Returns false if they cannot be used at all. */
 bool pairing_prepare_plain(struct pairing *pairing, uint32_t steps);
-/* Applies steps from @first on, and stops before the end of a zone that was open already, or at
- * once if the pairing is not plain. Returns where. */
+/* Applies steps from @first on, and returns the index at which it stopped. It stops before the end
+ * of a zone that was already open, or at once if the pairing is not plain. */
 uint32_t pairing_apply_inner(struct pairing *pairing, const struct steps *steps, uint32_t first);
-/* Applies all of them, and returns false if one cannot be. */
+/* Applies all the steps. Returns false if one of them is invalid. */
 bool pairing_apply_steps(struct pairing *pairing, const struct steps *steps);
 /* Measures the zone open at @depth, from 0, as if it ended at @time. */
 void pairing_measure(struct pairing *pairing, uint32_t depth, int64_t time, struct zone *out);

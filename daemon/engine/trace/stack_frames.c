@@ -66,7 +66,8 @@ uint32_t frame_writer_add(struct frame_writer *writer, const struct stack_frame 
         return 0;
     if (writer->fresh.length == 0)
         bytes_add_unsigned(&writer->fresh, writer->texts_taken);
-    /* A frame that turns out to be known has no new text, so it can be taken back. */
+    /* If the frame turns out to be known, it added no new text, so what is written here can be
+     * undone. */
     size_t length_before = writer->fresh.length;
     uint64_t fields[4];
     fields[0] = write_text(writer, frame->name);

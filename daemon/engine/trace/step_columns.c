@@ -5,7 +5,7 @@
 #ifdef HAS_VECTORS
 #include <immintrin.h>
 
-/* How far below its first depth a group goes, by the bits that say which steps are ends. */
+/* For each pattern of ends in a group of steps, how far the depth falls below where it started. */
 static uint8_t dips[1 << STEP_GROUP];
 
 __attribute__((constructor)) static void tabulate_dips(void) {

@@ -138,7 +138,7 @@ static struct tally *add_span(struct summary *summary, const struct pairing *pai
     return summary->nodes[node].tally;
 }
 
-/* The zone was counted when it was abandoned. This completes it, and takes nothing back. */
+/* The zone's first part was counted when it was abandoned. Add the rest of its duration. */
 static void complete_abandoned(struct tally *tally, const struct event *event) {
     int64_t rest = (int64_t)(event->a - event->b);
     tally->sums[TALLY_TOTAL] += rest;
@@ -174,8 +174,8 @@ static void count_up(uint64_t **counters, uint64_t **end) {
         ++**counters;
 }
 
-/* Histograms are too large for the nearest cache, so their counters are only fetched and listed
- * here, at @next, and counted up later. Returns the list's new end. */
+/* Histograms are too large for the first-level cache. So this only prefetches the counter and lists
+ * it at @next, and the caller increments the listed counters later. Returns the list's new end. */
 static inline uint64_t **add_plain_zone(struct node *node, int64_t duration, int64_t self,
                                         uint64_t **counters, uint64_t **next) {
     struct histogram *histogram = &node->tally->finished;
@@ -197,7 +197,7 @@ static G_GNUC_NO_INLINE uint32_t add_plain_steps(struct summary *summary, struct
                                                  const struct steps *steps, size_t at) {
     const int64_t *times = steps->times;
     const uint32_t *sites = steps->sites;
-    /* The last step is left, so that a begin can look at the next. */
+    /* Stop before the last step, so that a begin can always look at the step after it. */
     size_t room = MIN(pairing->capacity - 1, (uint32_t)TRACK_MAX_DEPTH);
     size_t last = MIN(steps->count - 1, at + STEPS_AT_ONCE);
     struct frame *bottom = pairing->frames, *top = bottom + pairing->depth,
@@ -285,7 +285,8 @@ static void fold_node(const struct node *node, bool outermost) {
     sums[TALLY_OUTERMOST_SUSPENDED] += outermost ? node->suspended : 0;
 }
 
-/* A walk in depth, holding the set of tallies on the path, finds recursion in linear time. */
+/* Walks the tree depth first, keeping the set of tallies on the current path. That finds recursion
+ * in linear time. */
 void summary_seal(struct summary *summary) {
     g_autofree struct links {
         uint32_t child, sibling;

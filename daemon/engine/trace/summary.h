@@ -1,6 +1,8 @@
-/* summary.h: what the zones that ended in some stretch of a process add up to: a tally for each
- * track and site, and a call tree. Every figure is a sum, so summaries of neighbouring stretches
- * merge exactly, and a zone is clipped at an edge by adding or taking away its part so far. */
+/* summary.h: the totals of the zones that ended in some range of a process's time. A summary has a
+ * tally for each track and site, and a call tree.
+ *
+ * Every figure is a sum, so the summaries of neighbouring ranges merge exactly. To clip a zone at
+ * the edge of a range, add or subtract the part that it had run by then. */
 #pragma once
 
 #include "base/cleanup.h"
@@ -34,7 +36,8 @@ struct node {
     int64_t count, total, self, suspended;
     struct tally *tally;
     uint32_t parent, site;
-    /* The child that followed this node's begin, and the sibling that followed its end. */
+    /* Predictions that save a hash lookup: the child that last followed this node's begin, and the
+     * sibling that last followed its end. */
     struct guess {
         uint32_t site, node;
     } guesses[2];
@@ -72,7 +75,8 @@ void summary_seal(struct summary *summary);
 /* Stored, they are two blobs, so that a ranking need not read the tree. */
 void summary_save(const struct summary *summary, struct bytes *tallies, struct bytes *tree);
 
-/* Says which track a stored one counts towards, or false to leave it out. NULL keeps all apart. */
+/* Maps a stored track to the track that it counts towards, or returns false to leave it out. With
+ * NULL, every track stays separate. */
 struct track_chooser {
     bool (*choose)(void *data, uint32_t *track);
     void *data;
@@ -92,7 +96,8 @@ static inline int64_t tally_count(const struct tally *tally) {
     return tally->sums[TALLY_COUNT] + tally_open_spans(tally);
 }
 
-/* Zones that end out of order only look nested, so none of them counts as recursion. */
+/* Zones that end out of order may seem to be inside each other when they are not. So if a site has
+ * any, none of its calls counts as recursion. */
 static inline int64_t tally_total(const struct tally *tally) {
     return tally->sums[tally->sums[TALLY_LATE] ? TALLY_TOTAL : TALLY_OUTERMOST_TOTAL];
 }

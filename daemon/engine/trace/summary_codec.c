@@ -74,8 +74,8 @@ bool summary_load_tree(struct summary *summary, struct reader blob,
     if (!compress_read(&blob, &plain))
         return false;
     struct reader in = reader_of(plain.data, plain.length);
-    /* From a stored node's place to ours, or to 0 if it is left out. Each takes five bytes or more.
-     */
+    /* Maps a stored node's index to its index here, or to 0 if it is left out. A stored node takes
+     * at least five bytes, which bounds their number. */
     g_autofree uint32_t *ours = g_new0(uint32_t, plain.length / 5 + 2);
     for (uint32_t index = 1; reader_left(&in); index++) {
         uint64_t head = reader_at_most(&in, (uint64_t)index << 1 | 1);
