@@ -77,7 +77,7 @@ static int64_t read_time(struct parser *parser, enum key key, const char *value,
 
 static int64_t read_age_cap(struct parser *parser, const char *value) {
     int64_t ns = lifts_cap(value) ? 0 : read_time(parser, MAX_AGE, value, "12h or 7d, or none");
-    /* A wrong guess would delete months of events. */
+    /* Refuse to guess: reading months as minutes would delete months of events. */
     if (g_str_has_suffix(value, "M"))
         fail(parser, parser->line, "'%s' could be minutes or months; write min, or d for days",
              value);
@@ -162,7 +162,8 @@ static void end_section(struct parser *parser) {
     g_array_append_val(parser->config->watches, parser->watch);
 }
 
-/* inih tells of a section only with a key in it, and does not tell two of one name apart. */
+/* Sections are parsed here, because inih does not report an empty section, and cannot tell two
+ * sections with the same name apart. */
 static void start_section(struct parser *parser, const char *line) {
     end_section(parser);
     const char *word = line + 1 + strspn(line + 1, " "), *rest = strchr(line, ']') + 1;
@@ -179,8 +180,8 @@ static void start_section(struct parser *parser, const char *line) {
     memset(parser->set_at + ZONE, 0, (KEYS - ZONE) * sizeof(*parser->set_at));
 }
 
-/* Counts lines, which inih does not tell its handler. It takes off their indentation, with which
- * they would continue the line before. */
+/* inih's line reader. It counts lines, because inih does not give its handler the line number. It
+ * strips indentation, which inih would take for a continuation of the previous line. */
 static char *give_line(char *buffer, int size, void *data) {
     struct parser *parser = data;
     if (parser->result < 0 || !parser->lines[parser->line])
@@ -211,7 +212,7 @@ static int parse(struct config *config, GString *text, struct error *err) {
     struct parser parser = {.config = config, .lines = lines, .err = err};
     int malformed = ini_parse_stream(give_line, &parser, on_pair, &parser);
     if (malformed > 0) {
-        /* Whatever else was found came later, or follows from this. */
+        /* Report this error. Any other was on a later line, or was caused by this one. */
         parser.result = 0;
         fail(&parser, malformed, "expected key = value or [section], not '%s'",
              g_strchug(lines[malformed - 1]));

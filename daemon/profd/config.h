@@ -20,8 +20,8 @@ struct config {
 int config_new(struct config **out, const char *path, struct error *err);
 void config_free(struct config *config);
 DEFINE_CLEANUP(struct config *, config_free)
-/* For a store that is a recording: lifts each cap, unless the file sets it and @is_named by the
- * user for this store. */
+/* For a store that is a user's recording. Removes each cap, unless the file sets that cap and the
+ * user named the file with --config (@is_named). */
 void config_spare_recording(struct config *config, bool is_named);
 /* "max_size 2.00 GiB, max_age none, 1 watch" */
 char *config_describe(const struct policy *policy);

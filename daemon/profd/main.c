@@ -67,7 +67,8 @@ static void daemon_stop(struct daemon *daemon) {
     g_clear_pointer(&daemon->server, server_close);
 }
 
-/* The user's default store is the daemon's own, and so is one that it has made. */
+/* Whether the store is a user's recording, which must not be trimmed. The user's default store is
+ * not, and neither is a store that the daemon has just made. */
 static bool stores_in_recording(struct daemon *daemon, const struct collector_state *state) {
     bool claims = !daemon->options->store_path || state->storage->is_new;
     if (claims && storage_is_taken_up(state->storage))
@@ -127,7 +128,8 @@ static char *apply_config(struct daemon *daemon, struct config *config) {
 
 static void reload(struct daemon *daemon) {
     supervisor_say("RELOADING=1", "reading its settings");
-    /* A file that has gone is an error: the default cap might delete much. */
+    /* If the file has disappeared, that is an error. Falling back to the default cap might delete a
+     * lot. */
     const char *path = daemon->config->has_file ? daemon->config->path : NULL;
     struct config *config;
     struct error err;
@@ -182,7 +184,8 @@ static void prepare_process(void) {
         files.rlim_cur = files.rlim_max;
         setrlimit(RLIMIT_NOFILE, &files);
     }
-    /* Column buffers come and go with each chunk; giving them back each time costs page faults. */
+    /* Column buffers are allocated and freed with each chunk. Returning that memory to the kernel
+     * each time would cost page faults. */
     mallopt(M_MMAP_THRESHOLD, 8 << 20);
     mallopt(M_TRIM_THRESHOLD, 16 << 20);
 }
@@ -192,7 +195,7 @@ static void watch_signals(struct daemon *daemon, uv_loop_t *loop) {
     for (size_t i = 0; i < G_N_ELEMENTS(daemon->signals); i++) {
         uv_signal_init(loop, &daemon->signals[i]);
         daemon->signals[i].data = daemon;
-        /* Under nohup, a hangup is not to stop it. */
+        /* Under nohup, SIGHUP stays ignored, so that it does not stop a private daemon. */
         if (numbers[i] != SIGHUP || daemon->config || signal(SIGHUP, SIG_IGN) != SIG_IGN)
             uv_signal_start(&daemon->signals[i], on_signal, numbers[i]);
     }

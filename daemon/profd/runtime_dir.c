@@ -41,7 +41,8 @@ void runtime_dir_free(struct runtime_dir *home) {
         remove_in(home->folder, FOLDER_PRODUCERS);
     if (home->made_viewers)
         remove_viewers_socket(home->folder);
-    /* Their hellos then leave their arenas in the socket, for the next daemon. */
+    /* Make programs see a change of daemon. They then send their arenas again, and those wait in
+     * systemd's socket for the next daemon. */
     if (home->was_passed_producers)
         touch_producers_socket(home);
     const int *fds[] = {&home->producers, &home->viewers, &home->store_lock, &home->folder_lock};
@@ -57,7 +58,8 @@ static bool is_listening(const struct sockaddr_un *address, int type) {
     return connect(fd, (const struct sockaddr *)address, sizeof(*address)) == 0 || errno == EAGAIN;
 }
 
-/* The folder's lock is held, so a socket that is there already is systemd's or a dead daemon's. */
+/* We hold the folder's lock, so a socket that is already there belongs to systemd or to a dead
+ * daemon. */
 static int make_room(const char *folder, const char *name, int type, struct error *err) {
     struct sockaddr_un address;
     folder_address(&address, folder, name);
@@ -93,7 +95,8 @@ static int listen_for_producers(const char *folder, struct error *err) {
 }
 
 /* The folder is mounted into containers, whose root could open any socket in it. So the viewers'
- * socket is beside the folder, or in /tmp, and the folder has a link that leads nowhere there. */
+ * socket goes beside the folder, or in /tmp. The folder has only a link to it, which dangles inside
+ * a container. */
 static int listen_for_viewers(const char *folder, struct error *err) {
     remove_viewers_socket(folder);
     TRY(make_room(folder, FOLDER_VIEWERS, SOCK_STREAM, err));
@@ -143,8 +146,8 @@ static bool leads_to(const char *folder, const char *name, const char *path) {
            one.st_ino == other.st_ino;
 }
 
-/* Sets the home's folder from a passed socket, which must be where programs will look for it, or
- * be linked from there. */
+/* Sets the folder from a socket that was passed in. The socket must be where programs will look for
+ * it, or be linked from there. */
 static int locate(struct runtime_dir *home, int socket, const char *name, struct error *err) {
     struct sockaddr_un address = {0};
     getsockname(socket, (struct sockaddr *)&address, &(socklen_t){sizeof(address)});

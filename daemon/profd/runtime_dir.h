@@ -1,6 +1,6 @@
-/* runtime_dir.h: the daemon's folder, with its two listening sockets, and the locks that keep a
- * second daemon away from the folder and from the store. Sockets that systemd passes stay its own:
- * they outlive the daemon, and hellos wait in them meanwhile. */
+/* runtime_dir.h: the daemon's folder, its two listening sockets, and the locks that keep a second
+ * daemon away from the folder and the store. Sockets that systemd passes still belong to systemd.
+ * They outlive the daemon, and hellos queue in them while it is down. */
 #pragma once
 
 #include "base/cleanup.h"

@@ -55,7 +55,8 @@ static void make_pass(struct collector *collector, bool syncing) {
     schedule(collector, clock_now());
 }
 
-/* In turns, so that a long backlog does not leave the others' rings to fill. */
+/* Reads in several passes, so that one long backlog does not leave other producers' rings to
+ * fill. */
 static void store_all_written(struct collector *collector) {
     make_pass(collector, true);
     while (pass_owes_events(collector))
@@ -170,7 +171,7 @@ bool collector_wait_for_commit(struct collector *collector, uint64_t *seen, int 
     bool has_news = collector->commits != *seen;
     *seen = collector->commits;
     g_mutex_unlock(&collector->mutex);
-    /* So that a function's first calls are shown with its name. */
+    /* Wait for the symbols, so that a function's first calls are shown with its name. */
     if (has_news && symbols_wait(collector->symbols))
         collector_call_at_once(collector, NULL, NULL);
     return has_news;

@@ -2,7 +2,8 @@
 
 #include "base/map.h"
 
-/* Several plain batches, so that producers of one kind stay side by side on the processors. */
+/* How far ahead a producer may be and still be picked. This covers several plain batches, so that
+ * similar producers keep being read in parallel. */
 #define ALLOWED_LEAD_NS INT64_C(15000000)
 
 struct user {

@@ -14,7 +14,8 @@
 #define SO_PEERPIDFD 77 /* Linux 6.5 */
 #endif
 
-/* A client makes its arena between connecting and speaking, and a thousand threads may race to. */
+/* A client makes its arena after it connects and before it sends its hello. A thousand threads may
+ * race to do so, so allow many silent connections. */
 enum { MAX_SILENT_PER_UID = 2048, SILENCE_MS = 10000, ACCEPTS_PER_TURN = 4096, PAUSE_MS = 100 };
 
 struct listener {
@@ -71,8 +72,9 @@ int hello_request_receive(struct hello_request *hello_request, struct error *err
                              .msg_control = &control,
                              .msg_controllen = sizeof(control)};
     ssize_t length = recvmsg(hello_request->socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-    /* The kernel looks at the queue and then at the peer, so it reports the end if the hello and
-     * the close both come between the two. By then the queue can no longer change. */
+    /* recvmsg() checks the queue and then the peer. If the hello and the close both arrive between
+     * those checks, it wrongly reports the end of the stream. After the close the queue cannot
+     * change, so a second call is reliable. */
     if (length == 0 && message.msg_controllen == 0) {
         message.msg_controllen = sizeof(control);
         length = recvmsg(hello_request->socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
@@ -99,7 +101,8 @@ int hello_request_receive(struct hello_request *hello_request, struct error *err
     return 1;
 }
 
-/* Without kcmp(), systemd takes the pidfds of an older kernel for one, and keeps only the first. */
+/* On an older kernel without kcmp(), systemd takes all pidfds for the same file, and keeps only the
+ * first. So the pidfd may have to be opened again. */
 static int reopen_pidfd(const struct hello_request *hello_request) {
     if (hello_request->is_gone)
         return -ESRCH;
@@ -113,7 +116,8 @@ int hello_request_open_pidfd(const struct hello_request *hello_request) {
         return reopen_pidfd(hello_request);
     int fd = -1;
     socklen_t length = sizeof(fd);
-    /* The socket's own cannot be of a later process with the same number; older kernels lack it. */
+    /* Prefer the socket's own pidfd, which cannot refer to a later process with the same pid. Older
+     * kernels lack it. */
     if (getsockopt(hello_request->socket, SOL_SOCKET, SO_PEERPIDFD, &fd, &length) == 0)
         return fd;
     if (errno == ENOPROTOOPT)
@@ -192,7 +196,8 @@ static void listener_on_timer(uv_timer_t *timer) {
     }
 }
 
-/* The newest is the likeliest to be a program that is still making its arena. */
+/* Drops the oldest, because the newest is the likeliest to be a program that is still making its
+ * arena. */
 static void drop_oldest(struct listener *listener, uid_t uid) {
     for (GList *link = listener->silent.head; link; link = link->next) {
         struct connection *connection = link->data;
@@ -229,7 +234,8 @@ static void wait_for_hello(struct listener *listener, const struct hello_request
         uv_timer_start(&listener->timer, listener_on_timer, SILENCE_MS, 0);
 }
 
-/* Those of @pid, or with -1 all. */
+/* Reads the hellos that have arrived on @pid's silent connections, or on all of them if @pid is
+ * -1. */
 static void hear_silent(struct listener *listener, pid_t pid) {
     for (GList *link = listener->silent.head, *next; link; link = next) {
         next = link->next;
@@ -244,7 +250,8 @@ static void take_connection(struct listener *listener, int socket, uint32_t tick
     struct ucred peer = {.uid = (uid_t)-1};
     getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
     struct hello_request hello_request = {.pid = peer.pid, .uid = peer.uid, .socket = socket};
-    /* A program's hellos are heard in order: one with only a module needs the arena known. */
+    /* Handle a program's hellos in order, because a hello with only a module needs the arena to be
+     * known. */
     hear_silent(listener, peer.pid);
     if (!hear(listener, &hello_request)) {
         wait_for_hello(listener, &hello_request,
@@ -316,7 +323,7 @@ static void listener_on_closed(uv_handle_t *handle) {
 
 void listener_close(struct listener *listener) {
     for (struct connection *connection; (connection = g_queue_peek_head(&listener->silent));) {
-        connection->ticket = 0; /* it stays held, for the next daemon */
+        connection->ticket = 0; /* leave it in the descriptor store, for the next daemon */
         connection_close(connection);
     }
     uv_close((uv_handle_t *)&listener->poll, listener_on_closed);

@@ -10,14 +10,15 @@
 #include <sys/types.h>
 #include <uv.h>
 
-/* The pid and uid are the kernel's word. A receiver that keeps a descriptor sets it to -1. */
+/* The pid and uid come from the kernel. A receiver that keeps a descriptor must set its member to
+ * -1. */
 struct hello_request {
     struct hello hello;
     struct arena_identity identity; /* with HELLO_HAS_IDENTITY; not yet checked */
     pid_t pid;
     uid_t uid;
     int socket, arena_fd, module_fd;
-    /* For one that the descriptor store repeats, whose socket is -1. */
+    /* For a hello that is replayed from systemd's descriptor store. Its socket is -1. */
     int pidfd;
     bool is_gone;
 };
@@ -38,7 +39,8 @@ struct listener;
 struct listener *listener_new(uv_loop_t *loop, int fd, struct listener_handler handler);
 /* Its memory goes when the loop has closed its handles. */
 void listener_close(struct listener *listener);
-/* Call it between long jobs: programs may leave only some hundreds of arenas waiting. */
+/* Call it between long jobs, because the kernel lets programs leave only some hundreds of arenas
+ * waiting in the socket. */
 void listener_catch_up(struct listener *listener);
 /* Handles every hello that has been sent so far. */
 void listener_sweep(struct listener *listener);

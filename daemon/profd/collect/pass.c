@@ -6,7 +6,8 @@
 
 enum {
     COMMIT_BYTES = 2 << 20,
-    /* A backlog that is worth another thread's waking, and how many such share a commit. */
+    /* BUSY_BYTES: a backlog that is worth waking another thread for. BUSY_AT_ONCE: how many such
+     * backlogs share a commit. */
     BUSY_BYTES = 256 << 10,
     BUSY_AT_ONCE = 16,
 };
@@ -81,7 +82,7 @@ void pass_commit(struct collector *collector) {
     announce_commit(collector);
 }
 
-/* Also while commits fail: on a full disk, retention may be what makes room. */
+/* This runs even while commits fail, because on a full disk retention may be what makes room. */
 void pass_keep_up(struct collector *collector) {
     collector->maintenance_wait_ms = maintenance_run(collector->maintenance);
 }
@@ -130,7 +131,7 @@ static int compare_commit_times(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-/* Those that were stored longest ago come first. */
+/* Returns the producers to read, with the one whose last commit is oldest first. */
 static GPtrArray *find_due(struct collector *collector, bool syncing) {
     GPtrArray *due = g_ptr_array_new();
     bool followed = atomic_load(&collector->followers);
@@ -139,7 +140,7 @@ static GPtrArray *find_due(struct collector *collector, bool syncing) {
         if (collector->store_fails || producer->is_finished ||
             !is_due(producer, now, syncing, followed))
             continue;
-        /* Its batch will say until when it lived. */
+        /* The producer's batch records the last time that it was seen alive. */
         if (producer->seen_alive < now && !producer_is_dead(producer))
             producer->seen_alive = now;
         g_ptr_array_add(due, producer);
@@ -148,8 +149,9 @@ static GPtrArray *find_due(struct collector *collector, bool syncing) {
     return due;
 }
 
-/* Each makes one batch. Busy producers do so side by side, since a batch is made of its producer's
- * own state alone. Quiet ones share a commit, and may leave @uncommitted bytes to a later one. */
+/* Each producer in @round makes one batch. Busy producers do so in parallel, which is safe because
+ * a batch uses only its own producer's state. Quiet producers share a commit, and may leave
+ * @uncommitted bytes for a later one. */
 static void read_round(struct collector *collector, GPtrArray *round, uint64_t *uncommitted) {
     g_autoptr(GPtrArray) busy = g_ptr_array_new();
     uint64_t batch_bytes =
@@ -175,7 +177,7 @@ static void read_round(struct collector *collector, GPtrArray *round, uint64_t *
     }
 }
 
-/* For one turn, or until the backlogs that is_due() saw are read. */
+/* Reads until the backlogs that were due are done, or for DRAIN_TURN_NS at most. */
 static void read_due(struct collector *collector, bool syncing) {
     g_autoptr(GPtrArray) waiting = find_due(collector, syncing);
     g_autoptr(GPtrArray) round = g_ptr_array_new();
@@ -201,7 +203,8 @@ static void remove_finished(struct collector *collector) {
         struct producer *producer = producers->pdata[i];
         if (!producer->is_finished || producer->batch)
             continue;
-        /* A forked child may hold the descriptor for a long time yet. */
+        /* Free the arena's memory now, because a forked child may keep its descriptor open for a
+         * long time. */
         if (strcmp(producer->ending, PROCESS_INCOMPLETE) != 0)
             arena_view_discard(producer->view);
         producer_table_remove(&collector->producer_table, producer);
@@ -216,7 +219,7 @@ static void renew_maintenance(struct collector *collector) {
                                              collector->symbols, collector->storage->checkpointer);
 }
 
-/* Nothing may be left that has an id of the lost store. */
+/* Drops everything that holds an id from the lost store. */
 static void forget_store(struct collector *collector) {
     producer_table_forget_stored(&collector->producer_table);
     feeds_forget_stored(collector->feeds);
@@ -256,7 +259,8 @@ void pass_run(struct collector *collector, bool syncing) {
             producer_check_death(producer);
         any_ending |= producer->ending != NULL;
     }
-    /* What a process sent before it died is heard before it is finished. */
+    /* Handle all waiting hellos before finishing a dead process, since it may have sent some before
+     * it died. */
     if (syncing || any_ending)
         listener_sweep(collector->listener);
     else
@@ -290,7 +294,8 @@ void pass_prepare(struct collector *collector) {
     collector->worker_pool = worker_pool_new(make_batch, BUSY_AT_ONCE);
     collector->fair_share = fair_share_new();
     renew_maintenance(collector);
-    /* Before the first pass, which would read the backlog of a restart with no cap or quota. */
+    /* Apply the settings before the first pass, or the backlog from a restart would be read with no
+     * cap or quota. */
     if (storage_is_taken_up(collector->storage))
         apply_settings(collector);
 }

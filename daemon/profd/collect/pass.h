@@ -43,7 +43,7 @@ struct collector {
 
 /* Call it once, when the storage, producer table, feeds and symbols are there. */
 void pass_prepare(struct collector *collector);
-/* With @syncing, all that is in the rings now becomes owed to a viewer; see pass_owes_events(). */
+/* With @syncing, a viewer is waiting for all that is in the rings now; see pass_owes_events(). */
 void pass_run(struct collector *collector, bool syncing);
 /* Whether more passes are needed before that viewer can be answered. */
 bool pass_owes_events(const struct collector *collector);

@@ -53,7 +53,8 @@ bool proc_metrics_sample(struct proc_metrics *vitals, pid_t pid, struct drain *d
 }
 
 void proc_metrics_name_threads(pid_t pid, struct drain *drain) {
-    /* In another pid namespace, the ids that its threads gave are not the ones that we see. */
+    /* If the process is in another pid namespace, the tids that its threads recorded are not the
+     * ones in our /proc. */
     if (pid != drain->view->identity.pid)
         return;
     ARRAY_FOR_EACH(const struct ring_cursor, ring, drain->rings) {

@@ -1,6 +1,6 @@
-/* process_rows.h: a program's first rows in the store. One whose arena never came, or was refused,
- * gets them too, marked incomplete, so that answers can say who is missing. If its arena comes
- * later, the recording goes on in the same rows. Call these inside a transaction. */
+/* process_rows.h: a program's first rows in the store. A program whose arena never arrived, or was
+ * refused, also gets rows, marked incomplete, so that answers can say who is missing. If its arena
+ * arrives later, the recording continues in the same rows. Call these inside a transaction. */
 #pragma once
 
 #include "proto/arena.h"

@@ -10,7 +10,8 @@
 #include <fcntl.h>
 #include <poll.h>
 
-/* A ring that would be worth a commit within this long is polled, and need not wake us. */
+/* A ring that will have enough for a commit within this time is polled, and need not wake the
+ * daemon. */
 #define GROWING_NS INT64_C(200000000)
 
 enum { NAME_OVERHEAD_BYTES = 48 };
@@ -41,7 +42,7 @@ void producer_free(struct producer *producer) {
     g_free(producer);
 }
 
-/* Returns 1 if the arena can be read on from where the store says. */
+/* Returns 1 if reading can resume from the position that the store has. */
 static int take_up(struct producer *producer, struct database *database, struct error *err) {
     struct stored_process stored = {0};
     bool known =
@@ -51,7 +52,7 @@ static int take_up(struct producer *producer, struct database *database, struct 
     bool gave_up_root = stored.uid == 0 && stored.pid == producer->pid;
     if (known && stored.uid != producer->uid && !gave_up_root)
         return error_set(err, -EPERM, "its arena's id is another user's");
-    /* Nothing is saved of a process that was stored as missing. */
+    /* A process that was stored as missing has no saved state. */
     if ((known && !stored.can_resume) ||
         (saved.length && !drain_load(producer->drain, reader_of(saved.data, saved.length))) ||
         drain_has_past(producer->drain)) {
@@ -61,7 +62,7 @@ static int take_up(struct producer *producer, struct database *database, struct 
     producer->id = stored.id;
     producer->run = stored.run;
     producer->drain->clock_steps = stored.clock_steps;
-    /* The last daemon may have died between its commit and this. */
+    /* The previous daemon may have died after its commit but before it released the rings. */
     drain_release(producer->drain);
     return 1;
 }
@@ -80,7 +81,8 @@ int producer_new(struct producer **out, struct hello_request *hello_request,
         .wants_commit = true,
         .has_news = true,
     };
-    /* Taking it for dead would discard the rings that it is writing. */
+    /* These errors do not mean that the process is dead. Treating it as dead would discard rings
+     * that it is still writing. */
     if (pidfd == -EMFILE || pidfd == -ENFILE || pidfd == -ENOMEM || pidfd == -ENODEV ||
         pidfd == -ENOSYS || pidfd == -EPERM)
         return error_set(err, pidfd, "the daemon cannot watch it with a pidfd: %s",
@@ -136,8 +138,9 @@ static uint64_t backlog_of(const struct producer *producer) {
     return producer->broken ? 0 : drain_backlog(producer->drain);
 }
 
-/* A process that vanished left no time. Its death is seen at once, unless the daemon was stalled or
- * had not taken it in yet; then it is known to have lived only until the last look at it. */
+/* A process that was killed did not record when. Normally the daemon sees the death at once, and
+ * uses the current time. If the daemon was stalled, or had not admitted the process yet, it uses
+ * the last time that it saw the process alive. */
 void producer_check_death(struct producer *producer) {
     int64_t now = clock_now();
     if (producer->ending)
@@ -152,7 +155,8 @@ void producer_check_death(struct producer *producer) {
                  NULL, is_prompt ? now : producer->seen_alive);
 }
 
-/* Not in producer_check_death(), since the clock is steered between that and a batch. */
+/* This is not done in producer_check_death(), because the clock is steered between that call and
+ * the batch. */
 static int64_t end_time(const struct producer *producer) {
     uint64_t ticks = atomic_load(&producer->view->header->exited_ticks);
     return ticks && strcmp(producer->ending, PROCESS_EXITED) == 0

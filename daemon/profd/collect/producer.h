@@ -36,21 +36,22 @@ struct producer {
     int64_t seen_alive, ended, committed;
     int64_t losses_stored;
 
-    struct batch *batch; /* waiting to be committed, with: */
+    struct batch *batch; /* waiting to be committed, together with the next member */
     struct process_progress progress;
     int64_t written_id, written_run;
 
-    int64_t looked, growing_until; /* the backlog is growing fast enough to be polled for */
+    /* Until growing_until, the backlog is growing fast enough to poll. */
+    int64_t looked, growing_until;
     uint64_t unread;
-    uint64_t batch_bytes; /* the most of that which the next batch takes */
-    bool owes_events;     /* to a viewer that waits for what was written before it asked */
-    int64_t owed_cpu_ns;  /* spent on those so far */
+    uint64_t batch_bytes; /* the most backlog that the next batch may take */
+    bool owes_events;     /* a viewer is waiting for events that were written before it asked */
+    int64_t owed_cpu_ns;  /* CPU time spent reading those events so far */
     int64_t work_ns;      /* spent on its batches, and not yet charged to it */
     int64_t lead_ns;      /* how much more time it has had than its user's other producers */
 };
 
-/* Takes the hello request's arena. Returns 0 and NULL for an arena that has nothing more to give.
- */
+/* Takes ownership of the hello request's arena. Returns 0 and a NULL producer if the arena has
+ * nothing more to read. */
 int producer_new(struct producer **out, struct hello_request *hello_request,
                  struct database *database, const struct clock *clock, struct error *err);
 void producer_free(struct producer *producer);
@@ -68,7 +69,7 @@ void producer_cut_off(struct producer *producer, const char *reason);
 
 /* Notes where the rings' heads are. Returns the backlog. */
 uint64_t producer_look(struct producer *producer, int64_t now);
-/* A viewer now waits for that backlog. */
+/* Notes that a viewer is waiting for the backlog that producer_look() found. */
 void producer_note_owed(struct producer *producer);
 /* Reads part of the backlog into a batch. It touches only this producer, so any thread may. */
 void producer_make_batch(struct producer *producer, int64_t now);
@@ -76,7 +77,8 @@ void producer_write_batch(struct producer *producer, struct database *database,
                           const struct clock *clock);
 void producer_batch_committed(struct producer *producer, struct symbols *symbols, int64_t now);
 int64_t producer_pending_losses(const struct producer *producer);
-/* The daemon's memory that it takes, apart from its window and what has a quota of its own. */
+/* The producer's share of the daemon's memory, apart from its window and whatever has its own
+ * quota. */
 size_t producer_bytes(const struct producer *producer);
 
 void producer_learn_names(struct producer *producer, const struct symbol_job *job);

@@ -14,8 +14,8 @@ static int64_t ring_bytes(const struct drain *drain) {
     return (int64_t)MIN(sum, capacity);
 }
 
-/* Losses that are pending already are an earlier daemon's, or of a time with none: they count, but
- * are no part of a rate. */
+/* Losses that are already pending happened under an earlier daemon, or with no daemon. They count
+ * in the total, but not in the rate. */
 void producer_stats_start(struct producer_stats *producer_stats, int64_t pending_losses,
                           int64_t now) {
     *producer_stats = (struct producer_stats){.latest = {.time = now, .lost = pending_losses}};
@@ -55,7 +55,8 @@ struct producer_stats_rates producer_stats_rates(const struct producer_stats *pr
         if (producer_stats->earlier[i].time)
             base = &producer_stats->earlier[i];
     }
-    /* Events are committed within a second, so a much older reading held until the span began. */
+    /* Events are committed within a second. So if the base reading is much older than the period,
+     * its counts were still current when the period began. */
     double seconds =
         (double)CLAMP(now - base->time, 1, (PRODUCER_STATS_SECONDS + 1) * SECOND) / SECOND;
     return (struct producer_stats_rates){

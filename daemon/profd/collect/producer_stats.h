@@ -1,5 +1,5 @@
-/* producer_stats.h: how much a producer has sent and lost since this daemon took it in, how fast it
- * did so lately, and how full its rings were. The collector's thread owns it. */
+/* producer_stats.h: how much a producer has sent and lost since this daemon admitted it, its recent
+ * rates, and how full its rings were. The collector's thread owns the stats. */
 #pragma once
 
 #include "ring/drain.h"
@@ -9,7 +9,7 @@ enum { PRODUCER_STATS_SECONDS = 10 };
 
 struct producer_stats_reading {
     int64_t time, zones, lost;
-    int64_t ring_bytes; /* the most since the reading before */
+    int64_t ring_bytes; /* the peak since the previous reading */
 };
 
 struct producer_stats {
@@ -20,7 +20,7 @@ struct producer_stats {
 };
 
 struct producer_stats_rates {
-    double zones, lost; /* a second */
+    double zones, lost; /* per second */
     int64_t ring_bytes;
 };
 

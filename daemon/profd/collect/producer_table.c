@@ -158,7 +158,7 @@ static void end_replaced_image(struct producer_table *producer_table,
         if (other->pid != newcomer->pid || other->pid == 0 ||
             other->view->identity.image == newcomer->view->identity.image)
             continue;
-        /* Unless the number has merely been given to another process. */
+        /* The other process has called exec, unless it died and its pid was reused. */
         if (producer_is_dead(other) && !producer_is_dead(newcomer))
             producer_check_death(other);
         if (other->ending && strcmp(other->ending, PROCESS_VANISHED) == 0 &&
@@ -201,7 +201,8 @@ static int admit(struct producer_table *producer_table, struct hello_request *he
         return error_set(err, -ESRCH,
                          "it is outside the daemon's pid namespace, which needs Linux 6.5; run the "
                          "daemon in the host's");
-    /* First of all, since until then a kill would lose a program that is dead already. */
+    /* Hand the arena to systemd first. Until then, killing the daemon would lose a program that has
+     * already died. */
     descriptor_store_hold_arena(hello_request);
     int result =
         producer_new(out, hello_request, producer_table->database, producer_table->clock, err);
@@ -224,7 +225,8 @@ static int admit(struct producer_table *producer_table, struct hello_request *he
     return 0;
 }
 
-/* A server may give up root after it has joined. While it lives, its pid is no other's. */
+/* The uid may differ, because a server may give up root after it has joined. While the process
+ * lives, no other can have its pid. */
 static bool is_from(const struct hello_request *hello_request, const struct producer *producer) {
     return producer->pid == hello_request->pid &&
            (producer->uid == hello_request->uid || producer->uid == 0 ||

@@ -20,7 +20,8 @@ struct producer_table {
     struct name_quota *names;
     uint64_t daemon_id;
     int64_t descriptor_quota;
-    void (*on_change)(struct producer_table *producer_table); /* a producer came, spoke or died */
+    /* Called when a producer arrives, says hello or dies. */
+    void (*on_change)(struct producer_table *producer_table);
     void *data;
 
     int64_t refusals, refusals_logged_at;
@@ -30,15 +31,15 @@ struct producer_table {
     int64_t departed_zones, departed_lost; /* of the producers that have been removed */
 };
 
-/* Takes in the arenas that the descriptor store has held. */
+/* Admits the arenas that systemd's descriptor store has held. */
 void producer_table_init(struct producer_table *producer_table);
 void producer_table_clear(struct producer_table *producer_table);
 struct listener_handler producer_table_handler(struct producer_table *producer_table);
 /* The latest refusal of @pid that is remembered, or NULL. */
 const struct refusal *producer_table_find_refusal(const struct producer_table *producer_table,
                                                   pid_t pid);
-/* For a store that has been lost. The producers whose names and open zones were in it are told to
- * start over, and are stored as missing in the next. */
+/* Call it when the store has been lost. Producers whose names and open zones were in that store are
+ * told to start over, and are listed as missing in the new store. */
 void producer_table_forget_stored(struct producer_table *producer_table);
 /* Frees the producer. */
 void producer_table_remove(struct producer_table *producer_table, struct producer *producer);

@@ -10,8 +10,8 @@ enum {
     QUOTA_RINGS = 1 << 18,
     QUOTA_MODULES = 1 << 16,
     QUOTA_BYTES = 512 << 20,
-    QUOTA_WINDOW_BYTES = 512 << 20, /* past which windows are stored early */
+    QUOTA_WINDOW_BYTES = 512 << 20, /* past this, windows are stored early */
 };
 
-/* Cuts off, for each user that is over a quota, those of @producers that use most of it. */
+/* For each user who is over a quota, cuts off the producers that use the most of it. */
 void quota_enforce(GPtrArray *producers);

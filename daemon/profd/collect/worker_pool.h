@@ -1,6 +1,6 @@
-/* worker_pool.h: threads that lend one owner the machine's other cores. They start when first
- * needed and end when idle, and the owner works too, so the work is done even if none can be
- * started. */
+/* worker_pool.h: threads that run one owner's work on the machine's other cores. They start when
+ * first needed, and end when idle. The owner works too, so the work gets done even if no thread can
+ * be started. */
 #pragma once
 
 #include <stddef.h>

@@ -9,7 +9,8 @@
 #include "store/write/windows.h"
 
 #define TURN_NS INT64_C(4000000)
-/* While the store is nearly at its cap, recording has to wait longer. */
+/* While the store is nearly at its cap, retention gets a longer turn, and recording waits for
+ * it. */
 #define URGENT_TURN_NS INT64_C(40000000)
 #define NAMES_PATIENCE_NS INT64_C(5000000000)
 
@@ -116,7 +117,8 @@ uint64_t maintenance_batch_bytes(const struct maintenance *maintenance) {
     return cap ? (uint64_t)retention_batch_bytes(cap) : UINT64_MAX;
 }
 
-/* Those of @uid close whatever their size, unless that is -1. */
+/* Closes the open windows that are larger than @larger_than, and all those of @uid unless that is
+ * -1. */
 static void close_windows(struct maintenance *maintenance, int64_t larger_than, int64_t uid) {
     g_autoptr(GArray) processes = windows_list_open(maintenance->database, larger_than, uid);
     ARRAY_FOR_EACH(const int64_t, process, processes) {
@@ -160,7 +162,8 @@ uint64_t maintenance_run(struct maintenance *maintenance) {
         clock_now() - maintenance->failed_at < RETRY_MS * INT64_C(1000000))
         return RETRY_MS;
     wall_clock_follow(&maintenance->wall_clock, maintenance->database, clock_now());
-    /* Most passes store nothing. Another process may have, so it looks again soon. */
+    /* Most passes store nothing, so skip the work. Another process may have written to the store,
+     * so check again soon. */
     if (maintenance->settled_changes == sqlite3_total_changes(maintenance->database->handle) &&
         clock_now() - maintenance->settled_at < SETTLED_MS * INT64_C(1000000))
         return SETTLED_MS;

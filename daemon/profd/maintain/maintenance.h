@@ -1,5 +1,5 @@
 /* maintenance.h: what the collector's thread does for the store between commits: the watches, and
- * then retention, each in transactions too short to let a ring fill. */
+ * then retention. Each uses transactions that are short enough not to let a ring fill. */
 #pragma once
 
 #include "sample/receive/feeds.h"
@@ -17,7 +17,7 @@ void maintenance_set_policy(struct maintenance *maintenance, const struct policy
 int maintenance_change_watches(struct maintenance *maintenance,
                                void (*change)(struct database *database, void *data), void *data,
                                struct error *err);
-/* Says that something has been condemned. */
+/* Call it after a run or process has been condemned, so that its rows get deleted. */
 void maintenance_expect_removal(struct maintenance *maintenance);
 
 /* The most that the store's cap lets one batch read. */

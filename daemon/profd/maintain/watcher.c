@@ -6,7 +6,8 @@
 #include "store/read/catalogue.h"
 #include "store/retention/watches.h"
 
-/* Of one watch, from one kept miss to the next; the rest are only counted. */
+/* How many misses of one watch are listed between one kept miss and the next. The rest are only
+ * counted. */
 enum { MISSES_LISTED_EACH_PERIOD = 100 };
 
 /* What is known of one process. */
@@ -131,7 +132,8 @@ static void judge_item(struct subject *subject, const struct item *item) {
     const struct event *event = &item->event;
     uint64_t of_frames = subject->watcher->of_frames;
     if (event->type == EVENT_LOSS) {
-        /* The next mark would end what looks like one long frame. */
+        /* After lost frame events, start again. Otherwise the next mark would seem to end one very
+         * long frame. */
         if (event->flags == LOSS_FRAMES)
             g_clear_pointer(&subject->frames, frame_tracker_free);
     } else if (event->type == EVENT_FRAME) {
@@ -146,7 +148,7 @@ static void judge_item(struct subject *subject, const struct item *item) {
     }
 }
 
-/* Returns the watches that bear on it. */
+/* Returns a bit for each watch that applies to the process. */
 static uint64_t meet_process(struct watcher *watcher, struct process *process) {
     if (process->last_chunk <= watcher->after_chunk || strcmp(process->state, "imported") == 0)
         return 0;

@@ -1,6 +1,6 @@
-/* watcher.h: the flight recorder. It follows the store's end on the collector's thread, ahead of
- * retention, and notes the zones and frames that ran over a watch's deadline. Its place is stored
- * with its counts, so a restart neither skips nor repeats. */
+/* watcher.h: applies the watches. It reads new chunks on the collector's thread, before retention
+ * can delete them, and records the zones and frames that overran a deadline. Its position is stored
+ * together with its counts, so a restart neither skips nor repeats an event. */
 #pragma once
 
 #include "store/db/database.h"

@@ -1,6 +1,6 @@
-/* arena_view.h: the daemon's hold on a producer's arena. The header and the rings' positions are
- * mapped; all else is copied out with pread(), since reading a hole through a mapping would
- * allocate it. Sizes are checked once and kept privately. */
+/* arena_view.h: the daemon's access to a producer's arena. Only the header and the rings' positions
+ * are mapped. Everything else is copied with pread(), since reading a hole through a mapping would
+ * allocate memory for it. Sizes are checked once, and then kept privately. */
 #pragma once
 
 #include "base/cleanup.h"

@@ -30,7 +30,8 @@ int64_t clock_now(void) {
     return (int64_t)clock_ns(CLOCK_MONOTONIC) - namespace_offset_ns;
 }
 
-/* The tightest of a few brackets, since any one may be interrupted. */
+/* Reads the kernel's clock between two reads of the counter. Any try may be interrupted, so this
+ * keeps the quickest of several. */
 static struct clock_sample take_sample(void) {
     struct clock_sample best = {0};
     uint64_t narrowest = UINT64_MAX;
@@ -120,7 +121,8 @@ static void correct_rate(struct clock *clock, const struct clock_segment *latest
     clock->steered = now;
 }
 
-/* The counter and the kernel's clock disagree about the time since the last sample. */
+/* Handles a disagreement between the counter and the kernel's clock about the time since the last
+ * sample. */
 static void follow_jump(struct clock *clock, const struct clock_segment *latest,
                         struct clock_sample now) {
     struct clock_sample seen = clock->seen;
@@ -132,14 +134,16 @@ static void follow_jump(struct clock *clock, const struct clock_segment *latest,
         clock->before_reset = clock->segments;
         clock->segments = segments_new();
     } else if (counted > 2 * awake) {
-        /* The counter ran on through a sleep that took over half of the time, so the middle is in
-         * the sleep: earlier ticks are from before it, and later ones from after it. */
+        /* The counter kept running through a suspend that took over half of the interval. So the
+         * interval's midpoint is inside the suspend: earlier ticks are from before it, and later
+         * ones from after it. */
         uint64_t middle = seen.ticks + (now.ticks - seen.ticks) / 2;
         after.ns = clock_segment_convert(&after, middle);
         after.ticks = middle;
     } else {
-        /* Spreading the difference evenly is right if NTP has changed the clock's rate, which it
-         * does by a tenth at most. Otherwise it stands in for a jump whose place is unknown. */
+        /* Spread the difference evenly. That is right if NTP has changed the clock's rate, which it
+         * does by a tenth at most. Otherwise the clock jumped at an unknown point, and the segment
+         * is marked as an estimate. */
         add_segment(clock, (struct clock_segment){
                                .ticks = seen.ticks,
                                .ns = start,

@@ -1,7 +1,9 @@
-/* clock.h: from the cycle counter to CLOCK_MONOTONIC. The map is continuous, and is only ever
- * changed for ticks after the last clock_steer(), so a tick converts the same whichever process
- * wrote it and whenever it is read. Like that clock, it leaves out the time that the machine
- * sleeps, whether the counter stops, runs on or restarts. The collector's thread owns it. */
+/* clock.h: converts the cycle counter to CLOCK_MONOTONIC. The map is continuous, and changes only
+ * for ticks after the last clock_steer(). So a tick converts to the same time whichever process
+ * wrote it, and whenever it is read.
+ *
+ * Like CLOCK_MONOTONIC, the map leaves out the time that the machine is suspended, whether the
+ * counter stops, runs on or restarts. The collector's thread owns the clock. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,7 +14,7 @@ struct clock_segment {
     uint64_t ticks;
     int64_t ns;
     int64_t scale;    /* ns per tick, times 2^32 */
-    bool is_estimate; /* the clock jumped at an unknown place in it */
+    bool is_estimate; /* the clock jumped at an unknown point in this segment */
 };
 
 struct clock_sample {
@@ -27,12 +29,12 @@ struct clock *clock_new(void);
 void clock_free(struct clock *clock);
 /* Call it every few seconds at least, and between seeing new ticks and converting them. */
 void clock_steer(struct clock *clock);
-/* The same two, with the samples given. */
+/* clock_new() and clock_steer(), with the samples given by the caller. */
 struct clock *clock_new_between(struct clock_sample first, struct clock_sample second);
 void clock_steer_by(struct clock *clock, struct clock_sample now);
 /* Whether programs use the cycle counter, unless they are told not to. */
 bool clock_counter_is_trusted(void);
-/* What two reads of a clock cost, which is the least that a zone can. */
+/* The cost of two reads of the clock, which is the least that a zone can cost. */
 int64_t clock_zone_cost(const struct clock *clock, int arena_clock);
 struct clock_segment clock_segment_at(const struct clock *clock, int arena_clock, uint64_t ticks);
 

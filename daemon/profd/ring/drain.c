@@ -49,7 +49,8 @@ int drain_look(struct drain *drain, struct error *err) {
     uint64_t capacity = (uint64_t)view->identity.block_capacity * ARENA_BLOCK_BYTES, backlog = 0;
     for (guint number = 0; number < drain->rings->len; number++) {
         struct ring_cursor *ring = ring_at(drain, number);
-        /* Acquire pairs with the client's release of head: who sees it sees the records. */
+        /* Acquire pairs with the client's release of head: if we see the head, we see the
+         * records. */
         uint64_t head = atomic_load_explicit(&view->rings[number].head, memory_order_acquire);
         if (head < ring->goal || head % 8 || head - ring->position > capacity - backlog)
             return error_set(err, -EINVAL, "the head of ring %u is at an impossible position",
@@ -129,7 +130,8 @@ int drain_read(struct drain *drain, uint64_t budget, struct error *err) {
             if (bytes > 0 && turn_is_over(drain, deadline))
                 budget = total;
         }
-        /* A fiber was left before it was entered again, so a second look must find that. */
+        /* No progress: every ring is waiting for another to leave a fiber. That leave was written
+         * before the waiting entry, so a second look at the heads must find it. */
         if (total == before && looked_again)
             return error_set(err, -EINVAL, "a fiber was entered out of turn");
         if ((looked_again = total == before))

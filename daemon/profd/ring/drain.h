@@ -1,6 +1,6 @@
-/* drain.h: reading an arena's rings into a trace builder. It copies before it checks, and keeps its
- * own positions, which it can save with a commit and take up again in a later daemon. The
- * producer gets the space back only at drain_release(). */
+/* drain.h: reads an arena's rings into a trace builder. It copies each record before it checks it.
+ * It keeps its own positions in the rings, which are saved with each commit so that a later daemon
+ * can resume from them. The producer gets the space back only at drain_release(). */
 #pragma once
 
 #include "ring/clock.h"
@@ -9,7 +9,8 @@
 /* A process's losses are counted up to this, since SQLite fails a sum that overflows. */
 #define DRAIN_MAX_LOSSES (INT64_C(1) << 46)
 
-/* A pause or a fiber's switch takes time for each open zone, so bytes alone do not bound a turn. */
+/* A time limit on one turn of reading. A limit on bytes is not enough, because a pause or a fiber
+ * switch costs time for each open zone. */
 #define DRAIN_TURN_NS INT64_C(100000000)
 
 /* How far two daemons' maps of the counter, or two processors' counters, may differ. */
@@ -21,8 +22,8 @@ struct ring_cursor {
     uint32_t thread, fiber, fiber_slot; /* tracks, or 0 */
     uint32_t inline_site, tid;
     uint64_t base_ticks, last_ticks;
-    int64_t last_time;               /* an earlier one after it is a step of the clock */
-    uint64_t lost[ARENA_LOSS_KINDS]; /* that records have told of */
+    int64_t last_time; /* a later record with an earlier time counts as a clock step */
+    uint64_t lost[ARENA_LOSS_KINDS]; /* the losses that RECORD_LOSS has reported */
 };
 
 struct fiber_slot {
@@ -59,11 +60,11 @@ DEFINE_CLEANUP(struct drain *, drain_free)
 int drain_look(struct drain *drain, struct error *err);
 /* The bytes between the positions and the goals. */
 uint64_t drain_backlog(const struct drain *drain);
-/* Notes the goals as they are now, and says whether reading has reached those. */
+/* Remembers the current goals. The next function says whether reading has reached them. */
 void drain_mark(struct drain *drain);
 bool drain_is_past_mark(const struct drain *drain);
-/* Reads towards the goals, for about @budget bytes, DRAIN_TURN_NS or a few thousand new names and
- * tracks at most. On failure, what came before is kept. */
+/* Reads towards the goals. It stops after about @budget bytes, DRAIN_TURN_NS, or a few thousand new
+ * names and tracks. On failure, the events before the fault are kept. */
 int drain_read(struct drain *drain, uint64_t budget, struct error *err);
 void drain_release(const struct drain *drain);
 

@@ -4,7 +4,7 @@
 #include "store/retention/accounts.h"
 #include "store/retention/retention.h"
 
-/* Whatever the cap, since the daemon keeps a key in memory for each name. */
+/* The limit under any cap, or none, since the daemon keeps a key in memory for each name. */
 #define MOST_BYTES (INT64_C(2) << 30)
 
 struct name_quota {
@@ -55,8 +55,8 @@ void name_share_resume(struct name_share *share, struct database *database, int6
     name_share_charge(share, accounts_resume(database, process));
 }
 
-/* On its own, a process gets a quarter of the limit and a user a third. For code they get a third
- * and a half. */
+/* Each limit is a fraction of what is still free. With no other users, that gives a process a
+ * quarter of the whole, and a user a third. For names from code, they get a third and a half. */
 enum name_room name_share_room(const struct name_share *share) {
     if (!share->quota)
         return ROOM_FOR_ANY_NAME;

@@ -1,10 +1,11 @@
-/* name_quota.h: how many names running programs may store. Retention cannot take a name until its
+/* name_quota.h: how many names running programs may store. Retention cannot delete a name until its
  * process ends, so each name is admitted or folded when it is first seen.
  *
  * A process or a user may have only a fraction of the bytes that are still free, as in dbus-broker.
  * So there is always room for the next program, however many have reached their quota.
  *
- * The collector's thread owns the quota. A share is used by whichever thread makes the batch. */
+ * The collector's thread owns the quota. A name_share is used by whichever thread makes its
+ * process's batch. */
 #pragma once
 
 #include "store/db/database.h"
@@ -22,14 +23,14 @@ struct name_share {
 
 enum name_room {
     ROOM_FOR_NOTHING,
-    ROOM_FOR_CODE, /* the names that a program's code has: one for each place in it */
+    ROOM_FOR_CODE, /* only for names from the program's code: one for each place in it */
     ROOM_FOR_ANY_NAME,
 };
 
 struct name_quota *name_quota_new(void);
 void name_quota_free(struct name_quota *quota);
-/* Takes what is used and free from the store's accounts, once all batches have been committed. A
- * @max_bytes of 0 means that the store has no cap. */
+/* Reads the used and free bytes from the store's accounts. Call it when all batches have been
+ * committed. A @max_bytes of 0 means that the store has no cap. */
 void name_quota_update(struct name_quota *quota, struct database *database, int64_t max_bytes);
 
 struct name_share name_quota_join(struct name_quota *quota, int64_t uid);

@@ -56,8 +56,9 @@ static int find_site(const struct reading *reading, uint32_t id) {
     return site_map_find(&reading->drain->sites, id, reading->err);
 }
 
-/* For a tick that the ring's thread read as it wrote the record. The builder clamps a time that
- * goes back, so that is counted here, and so is the first of any times that are estimates. */
+/* Converts a tick that the ring's thread read as it wrote the record. The builder silently clamps a
+ * time that goes back, so this counts it as a clock step. It also counts the first time in a
+ * segment that is an estimate. */
 static int64_t time_of_record(const struct reading *reading, uint64_t ticks) {
     struct drain *drain = reading->drain;
     struct clock_segment segment =
@@ -190,13 +191,15 @@ static int enter_fiber(struct reading *reading, const struct record *record) {
     find_track(reading);
     if (slot->is_timeline)
         return abandon_to(reading, record->b >> 32, 0, 0);
-    /* The processor that ran it last may have a counter that is ahead of this one's. */
+    /* The processor that last ran the fiber may have a counter that is ahead of this
+     * processor's. */
     reading->drain->clock_steps += reading->track && time < track_pairing(reading->track)->time;
     TRY(add_event(reading, &(struct event){.time = time,
                                            .type = EVENT_FIBER_ENTER,
                                            .site = (uint32_t)site,
                                            .a = ring->thread}));
-    /* Zones that ended while its last entry found no room. */
+    /* Close the zones that ended during an earlier entry of the fiber which found no room in its
+     * ring. */
     return abandon_to(reading, record->b >> 32, time, 0);
 }
 
@@ -278,7 +281,7 @@ static int add_call_stack(const struct reading *reading, struct event *event) {
     return add_event(reading, &named);
 }
 
-/* A caller's time is taken as it is, unless it would turn the track's time back. */
+/* A time that the caller gave is used as it is, unless it is before the track's last event. */
 static int add_at_given_time(const struct reading *reading, struct event *event, uint64_t ns) {
     event->time = (int64_t)MIN(ns, (uint64_t)TRACE_MAX_TIME);
     const struct pairing *pairing = reading->track ? track_pairing(reading->track) : NULL;
@@ -315,7 +318,8 @@ static int add_sited_event(const struct reading *reading, const struct record *r
         return add_event(reading, &(struct event){.type = EVENT_LOSS, .flags = LOSS_OTHER, .a = 1});
     int site;
     TRY(site = find_site(reading, record->id));
-    /* Notes have no time of their own, and take the track's last. */
+    /* A zone's texts, values and colours have no time of their own, and take the time of the
+     * track's last event. */
     bool is_written_late = record->type == RECORD_MISTAKE || record->type == RECORD_LATE_END;
     struct event event = {.time = !record->ticks    ? 0
                                   : is_written_late ? drain_time(reading->drain, record->ticks)

@@ -70,7 +70,7 @@ static enum name_room find_room(const struct site_map *map) {
                                               : room;
 }
 
-/* What is left of a site without its name and colour. */
+/* The site's place in the code: the site without its name and colour. */
 static struct site_source place_of(const struct site_source *source) {
     struct site_source place = *source;
     place.name = (struct text){SITE_FOLDED_NAME, strlen(SITE_FOLDED_NAME)};
@@ -82,15 +82,15 @@ static struct site_source place_of(const struct site_source *source) {
     return place;
 }
 
-/* A @site of 0 stands for the one site of the process that takes every name. */
+/* With a @site of 0, folds into the process's one catch-all site. */
 static uint32_t fold_into(struct site_map *map, uint32_t site) {
     site = site ? site : site_map_add_own(map, SITE_FOLDED_NAME, "");
     builder_count_mistake(map->builder, site, MISTAKE_NAME_FOLDED);
     return site;
 }
 
-/* The arena does not say which names were made at run time. A literal name is the only one of its
- * place, so past the quota each place may still add one. */
+/* The arena does not say which names were made at run time. But a literal name is the only name at
+ * its place in the code. So past the quota, each place may still add one name. */
 static uint32_t add_source(struct site_map *map, const struct site_source *source) {
     uint32_t site = builder_find_site(map->builder, source->key);
     if (site)

@@ -1,6 +1,6 @@
-/* site_map.h: from an arena's ids for sites to the builder's, read from the names table when first
- * used. A code address gets a stand-in name, and is listed for the symbol reader. Past the quota of
- * names, the new names of one place in the code are folded into one site. */
+/* site_map.h: maps an arena's site ids to the builder's. A site is read from the names table when
+ * it is first used. A code address gets a placeholder name, and is listed for the symbol service.
+ * Past the quota of names, the new names from one place in the code are folded into one site. */
 #pragma once
 
 #include "ring/arena_view.h"
@@ -15,7 +15,7 @@ struct site_map {
     uint32_t n_ids;
     GArray *addresses;        /* of struct address_site, for the owner to take */
     struct name_share share;  /* for the owner to set before the first event is read */
-    GHashTable *named_places; /* those that have been given a name since the quota was reached */
+    GHashTable *named_places; /* places that have been given a name since the quota was reached */
 };
 
 void site_map_init(struct site_map *map, const struct arena_view *view, struct builder *builder);

@@ -113,7 +113,8 @@ VECTOR_CODE static void convert_groups(struct step_context *context, const uint6
 void zone_decoder_convert(struct step_context *context, const uint64_t *words, uint32_t count,
                           struct steps *steps) {
 #ifdef HAS_VECTORS
-    /* One group singly first, since among other events the steps come few at a time. */
+    /* Convert one group singly first. When steps are mixed with other events they come only a few
+     * at a time, and vectors would not pay. */
     for (uint32_t goal; vectors_are_used && (goal = steps->count + GROUP) < count;) {
         convert_singly(context, words, goal, steps);
         if (steps->count < goal)

@@ -1,5 +1,5 @@
-/* zone_decoder.h: a ring's begins and ends, from its words to the builder's steps. Nearly every
- * event comes this way, so no branch here depends on which of the two a word is. */
+/* zone_decoder.h: converts a ring's begin and end words into the builder's steps. Nearly every
+ * event comes this way, so no branch here depends on whether a word is a begin or an end. */
 #pragma once
 
 #include "ring/clock.h"
@@ -12,7 +12,7 @@ struct step_context {
     struct clock_segment segment; /* that has last_ticks */
 };
 
-/* Appends to @steps until it has as many as there are @words, or comes to another record, an
- * unknown site, or a time that is earlier than the last or outside the segment. */
+/* Appends to @steps until it has @count of them. It stops early at any other kind of record, an
+ * unknown site, or a time that is earlier than the last or outside the clock's segment. */
 void zone_decoder_convert(struct step_context *context, const uint64_t *words, uint32_t count,
                           struct steps *steps);

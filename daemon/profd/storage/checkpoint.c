@@ -4,9 +4,10 @@
 
 #include <stdatomic.h>
 
-/* A WAL starts again only once all of it is moved, which a busy writer never
- * lets another thread achieve; so past the second limit the writer finishes the job, and
- * past the third it first waits for the other thread, which a slow disk may be holding. */
+/* A WAL restarts only when all of it has been checkpointed, and the checkpoint thread can never
+ * catch up with a busy writer. So past FINISH_PAGES, the writer finishes the checkpoint itself.
+ * Past WAIT_PAGES, it first waits for the checkpoint thread, which a slow disk may be holding
+ * up. */
 enum {
     PAGE_BYTES = 4096,
     FINISH_PAGES = 8192,
@@ -65,7 +66,7 @@ bool checkpointer_finish(struct checkpointer *checkpointer) {
 static void note_new_wal(struct checkpointer *checkpointer) {
     checkpointer->next_start = checkpointer->start_pages;
     checkpointer->next_finish = checkpointer->finish_pages;
-    /* Each time, since SQLite may have cut the file short. */
+    /* Reserve it again each time, since SQLite may have truncated the file. */
     disk_reserve_wal(checkpointer->writer->real_path);
 }
 

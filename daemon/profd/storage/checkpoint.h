@@ -1,4 +1,5 @@
-/* checkpoint.h: moving the WAL into the store on a thread of its own, since that is what fsyncs. */
+/* checkpoint.h: moves the WAL into the store. It has its own thread, because a checkpoint calls
+ * fsync(). */
 #pragma once
 
 #include "store/db/database.h"
@@ -6,7 +7,8 @@
 struct checkpointer;
 
 struct checkpointer *checkpointer_new(struct database *writer);
-/* It watches the writer's commits from when that is prepared until it is reopened or closed. */
+/* Starts watching the writer's commits. Call it when the writer has been prepared; it lasts until
+ * the writer is reopened or closed. */
 int checkpointer_attach(struct checkpointer *checkpointer, struct error *err);
 void checkpointer_detach(struct checkpointer *checkpointer);
 void checkpointer_free(struct checkpointer *checkpointer);

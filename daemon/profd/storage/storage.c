@@ -31,7 +31,8 @@ static void let_go_of_files(struct storage *storage) {
     storage->held_up_at = 0;
 }
 
-/* A lease is given only to the last who has a file open. */
+/* Closes the old files that no reader has open any more. The kernel grants a lease only if nobody
+ * else has the file open, which is how to tell. */
 static void close_old_files(struct storage *storage) {
     if (storage->refusal || clock_now() - storage->looked_at_old_files < SECOND_NS)
         return;
@@ -57,7 +58,8 @@ static bool start_copy(struct storage *storage) {
     return result == 0;
 }
 
-/* Ends the write transaction in which the caller keeps others from changing the store, if any. */
+/* The caller may be holding a write transaction, to keep others from changing the store. This ends
+ * it. */
 static bool move_to_copy(struct storage *storage, pid_t holder) {
     struct database *database = storage->database;
     int old = start_copy(storage) ? store_copy_finish(storage->copy, &storage->copy_error) : -1;
@@ -80,7 +82,7 @@ static bool move_to_copy(struct storage *storage, pid_t holder) {
     return true;
 }
 
-/* Another program's write is waited for, since its commit would be lost in the old file. */
+/* Takes the write lock first, because another program's commit would be lost in the old file. */
 static bool leave_reader(struct storage *storage, pid_t reader) {
     EXECUTE(storage->database, "BEGIN IMMEDIATE");
     return database_check(storage->database, &storage->copy_error) == 0 &&
@@ -100,7 +102,8 @@ static int reopen(struct storage *storage, struct error *err) {
     return 0;
 }
 
-/* A store at rest has no WAL, and SQLite will not give it one while anybody reads. */
+/* A store that was closed cleanly has no WAL, and SQLite cannot switch to WAL mode while anybody is
+ * reading. */
 static int prepare(struct storage *storage, struct error *err) {
     struct database *database = storage->database;
     int result = database_prepare(database, err);
@@ -127,8 +130,8 @@ static int make_ready(struct storage *storage, struct error *err) {
     return 0;
 }
 
-/* A copy costs as much as the store is large, so a large store waits longer for the reader. But the
- * WAL may not take the room that the copy needs. */
+/* The WAL size at which the daemon moves to a copy. Copying a large store takes longer, so it gets
+ * a higher limit. But the WAL must not use the disk space that the copy needs. */
 static int64_t wal_limit(const struct storage *storage) {
     const char *path = storage->database->real_path;
     int64_t store = disk_file_bytes(path, "");
@@ -218,7 +221,8 @@ static int mend_fault(struct storage *storage, struct error *err) {
     return 0;
 }
 
-/* An import that is stopped in a transaction makes it again in the copy. */
+/* If an import is stopped in the middle of a transaction, move to a copy. The import repeats that
+ * transaction there when it continues. */
 static void leave_stopped_import(struct storage *storage) {
     struct database *database = storage->database;
     pid_t import = database->is_locked_out && database->is_prepared && !storage->must_reopen
@@ -238,7 +242,7 @@ static int tend(struct storage *storage, struct error *err) {
 void storage_tend(struct storage *storage) {
     store_files_forget_changes(&storage->files);
     database_check(storage->database, &(struct error){0});
-    storage->refusal = 0; /* for the writes that this makes */
+    storage->refusal = 0; /* allow the writes that the calls below make */
     storage->refusal = tend(storage, &storage->refusal_error);
     close_old_files(storage);
 }
@@ -279,7 +283,7 @@ int storage_new(struct storage **out, const char *path, int lock, bool uses_inot
         database_set_locked_out(database, true);
         result = make_ready(storage, err);
     } while (result == -EBUSY && clock_now() < deadline);
-    /* A new store that there is no room for has nothing to serve. */
+    /* A full disk is fatal only for a new store, which has nothing to serve. */
     if (result < 0 && result != -EBUSY && (result != -ENOSPC || storage->is_new))
         return result;
     database_set_locked_out(database, result == -EBUSY);

@@ -1,7 +1,7 @@
-/* storage.h: keeping the daemon's store fit to be written, on the collector's thread. Another
- * process's transaction, a full disk and the loss of the store never keep the daemon from starting
- * or from answering. Until the trouble has passed or been got around, write transactions fail and
- * say why. */
+/* storage.h: keeps the daemon's store writable, on the collector's thread. Another process's
+ * transaction, a full disk or the loss of the store never keeps the daemon from starting or from
+ * answering. Until the trouble has passed or been worked around, write transactions fail with an
+ * error that gives the cause. */
 #pragma once
 
 #include "storage/checkpoint.h"
@@ -23,7 +23,7 @@ struct storage {
     struct store_copy *copy;
     struct error copy_error;
     int64_t copy_failed_at, held_up_at, checkpoint_tried_at;
-    GArray *old_files; /* descriptors of those that copies have replaced */
+    GArray *old_files; /* descriptors of the store files that copies have replaced */
     int64_t looked_at_old_files;
 };
 
@@ -35,7 +35,7 @@ void storage_free(struct storage *storage);
 DEFINE_CLEANUP(struct storage *, storage_free)
 
 /* Call it on each pass, between transactions. The database's handle may change. If `losses` has
- * grown, it is another store, and its ids mean other things. */
+ * grown, the database is now a different store, in which the old ids are invalid. */
 void storage_tend(struct storage *storage);
 /* Whether the store has been made ready for writing since the daemon took it. */
 bool storage_is_taken_up(const struct storage *storage);

@@ -57,7 +57,8 @@ static int catch_up(struct store_copy *copy) {
     return fsync(copy->file) == 0 ? 0 : -errno;
 }
 
-/* A checkpoint may change the store while it is read, but only to pages that the WAL has too. */
+/* A checkpoint may change the store while this copies it, but only in pages that are also in the
+ * WAL, which is applied afterwards. */
 static void *make_copy(void *data) {
     struct store_copy *copy = data;
     copy->result = disk_copy(copy->lock, copy->file);
@@ -79,7 +80,7 @@ int store_copy_start(struct store_copy **out, const char *store_path, int lock, 
     CLEANUP(store_copy_free) struct store_copy *copy = g_new(struct store_copy, 1);
     *copy = (struct store_copy){g_strdup(store_path), g_strconcat(store_path, COPY_ENDING, NULL),
                                 lock, .wal = -1, .file = -1};
-    /* The copy may take in a WAL of new pages, and must then have room for a WAL of its own. */
+    /* The copy may grow by the size of the WAL, and must then have room for its own WAL. */
     if (disk_room(store_path).free <
         disk_file_bytes(store_path, "") + disk_file_bytes(store_path, "-wal") + DISK_LITTLE_BYTES)
         return cannot_copy(copy, -ENOSPC, err);
@@ -116,12 +117,14 @@ static void sync_folder(const char *path) {
         fsync(folder);
 }
 
-/* A crash after the rename leaves the copy with the old WAL, which only repeats what it has. */
+/* A crash after the rename leaves the copy beside the old WAL. That is harmless, because the copy
+ * already has the same pages. */
 static int put_in_place(struct store_copy *copy) {
     TRY(catch_up(copy));
     if (!store_files_is_named(copy->lock, copy->store_path, ""))
         return -ESTALE;
-    /* Only a number for now: closing a descriptor of the store would drop SQLite's locks on it. */
+    /* This only reserves a descriptor number. Duplicating the store's descriptor could mean closing
+     * it on failure, which would drop SQLite's locks. */
     CLEANUP(close) int old = fcntl(copy->file, F_DUPFD_CLOEXEC, 0);
     if (old < 0 || !bar_newcomers(copy->file) || !bar_newcomers(copy->lock) ||
         rename(copy->path, copy->store_path) != 0) {

@@ -87,8 +87,8 @@ static bool has_salt(const struct store_files *files, int64_t offset,
            memcmp(salt, index->salt, sizeof(salt)) == 0;
 }
 
-/* A commit that was under way makes the file as long as before, with a hole. That hole then takes
- * in the last frame that we saw. */
+/* If a commit was under way during the truncation, the file is as long as before, but has a hole.
+ * The hole then covers the last frame that we saw. */
 static bool is_wal_truncated(struct store_files *files, const struct index_header *before) {
     int64_t frame_bytes = files->id.page_bytes + WAL_FRAME_HEADER_BYTES;
     int64_t needed = before->frames ? WAL_HEADER_BYTES + before->frames * frame_bytes : 0;
@@ -100,7 +100,8 @@ static bool is_wal_truncated(struct store_files *files, const struct index_heade
         files->wal_bytes = needed;
         return false;
     }
-    /* Another connection may have emptied it just now, in the proper way. */
+    /* If the index has changed, another connection may have just restarted the WAL in the normal
+     * way. */
     struct index_header after = read_index(files);
     return memcmp(before, &after, sizeof(after)) == 0;
 }
@@ -140,7 +141,8 @@ bool store_files_prove_sound(struct store_files *files, struct database *databas
     struct index_header index = read_index(files);
     if (!soundness_check(database))
         return false;
-    /* An earlier backup under our WAL may pass that check, but it has too few pages. */
+    /* An earlier backup that was copied in under our WAL may pass that check, but it has too few
+     * pages. */
     struct database_size size = database_size(database);
     if (size.used + size.free < bytes_of_pages(files, &index))
         return false;

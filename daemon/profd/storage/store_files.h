@@ -1,6 +1,6 @@
-/* store_files.h: the store's three files (itself, -wal and -shm) as the daemon has them open, and
- * what another program has done to them. SQLite notices none of that: it goes on writing a deleted
- * file, and would move its WAL into a file that was overwritten. */
+/* store_files.h: the store's three files (the database, -wal and -shm) as the daemon has them open,
+ * and detecting what another program has done to them. SQLite notices none of that: it goes on
+ * writing to a deleted file, and would checkpoint its WAL into a file that has been overwritten. */
 #pragma once
 
 #include "store/db/soundness.h"
@@ -10,10 +10,11 @@
 enum store_fault {
     STORE_FAULT_NONE,
     STORE_FAULT_GONE,        /* its path leads to no file, or to another */
-    STORE_FAULT_TRUNCATED,   /* it, or its WAL */
+    STORE_FAULT_TRUNCATED,   /* the store or its WAL */
     STORE_FAULT_OVERWRITTEN, /* it does not have the store's id */
-    STORE_FAULT_DAMAGED,     /* it may be, since it has shrunk or SQLite has said so */
-    STORE_FAULT_SIDE_FILE,   /* nothing is lost, but others can no longer see what is in the WAL */
+    STORE_FAULT_DAMAGED,     /* possibly: the store has shrunk, or SQLite has reported damage */
+    /* The -wal or -shm is gone: nothing is lost, but others cannot read the WAL. */
+    STORE_FAULT_SIDE_FILE,
 };
 
 struct store_files {
@@ -24,7 +25,7 @@ struct store_files {
     /* From store_files_start() on: */
     int wal, index; /* -1 before that */
     struct id_place id;
-    bool has_had_id; /* it may have been only in the WAL */
+    bool has_had_id; /* at first the store's id may be only in the WAL */
     int64_t least_bytes, wal_bytes;
     uint32_t wal_generation;
 };
@@ -41,7 +42,7 @@ enum store_fault store_files_check(struct store_files *files, const struct datab
 bool store_files_prove_sound(struct store_files *files, struct database *database);
 /* Makes the descriptor `changes` wait for the next change. */
 void store_files_forget_changes(struct store_files *files);
-/* Whether @path and then @ending name the file that @fd has open. */
+/* Whether @path followed by @ending names the file that @fd has open. */
 bool store_files_is_named(int fd, const char *path, const char *ending);
 
 /* Writes all that the WAL holds into the store, whatever their names are now. */

@@ -16,7 +16,7 @@ bool store_loss_wait_for_quiet(const struct store_files *files, const struct dat
     int quiet = 0;
     for (int looks = 0; looks < MOST_LOOKS && quiet < QUIET_LOOKS; looks++) {
         struct stat now = {0};
-        /* At once, since whoever opens the new file would apply our WAL to it. */
+        /* Remove our WAL at once, since whoever opens the new file would apply the WAL to it. */
         if (stat(database->path, &now) == 0 &&
             !store_files_is_named(files->store, database->path, ""))
             store_files_remove_wal(files, database->real_path);
@@ -44,13 +44,13 @@ static int set_aside(const char *path, GString *story, struct error *err) {
     return 0;
 }
 
-/* Takes @fd. The lock keeps its number, which others know. */
+/* Takes ownership of @fd. The lock keeps its descriptor number, which other modules have. */
 static void move_lock(const struct store_files *files, int fd) {
     dup3(fd, files->store, O_CLOEXEC);
     close(fd);
 }
 
-/* It is open to the same users as the last. */
+/* The new file is open to the same users as the old one. */
 static int make_new_file(const struct store_files *files, const char *path, struct error *err) {
     g_autofree char *last = g_strdup_printf("/proc/self/fd/%d", files->store);
     int fd;
@@ -75,7 +75,7 @@ static int follow_path(const struct store_files *files, const struct database *d
     g_string_assign(story, is_replaced ? "was replaced"
                            : was_moved ? "was moved away"
                                        : "was deleted");
-    /* So that the file is whole, wherever it went. */
+    /* Apply the WAL to the moved file, so that it is complete wherever it now is. */
     if (was_moved && files->wal >= 0 &&
         (!soundness_file_has_id(files->store, &files->id) || store_files_apply_wal(files) < 0))
         g_string_append(story, ", without its last events");
@@ -109,7 +109,7 @@ static int leave_changed_file(const struct store_files *files, const struct data
                            : fault == STORE_FAULT_OVERWRITTEN ? "was overwritten"
                                                               : "was truncated or damaged");
     bool is_whole = soundness_check_file(path), is_empty = disk_file_bytes(path, "") == 0;
-    /* What can still be read of a damaged store is read with its WAL. */
+    /* Keep a damaged store's WAL, which is needed to read what is left of that store. */
     if (is_whole || fault != STORE_FAULT_DAMAGED)
         store_files_remove_wal(files, path);
     if (is_whole) {
@@ -133,7 +133,8 @@ int store_loss_get_file(const struct store_files *files, const struct database *
     int result = store_files_apply_wal(files);
     if (result < 0)
         return error_set(err, result, "cannot write %s: %s", database->path, g_strerror(-result));
-    /* Whoever has made new ones since did not see what was in ours. */
+    /* Another program may have made new -wal and -shm files since. They lack what was in our WAL,
+     * so delete them. */
     disk_unlink(database->real_path, "-wal");
     disk_unlink(database->real_path, "-shm");
     change_inode(files, database->real_path);

@@ -1,8 +1,10 @@
-/* store_loss.h: getting a file to go on in, after a fault of store_files.h. Nothing that the user
- * put there is destroyed: a whole store is taken over, and any other file is renamed.
+/* store_loss.h: gets a file for the daemon to continue in, after a fault that store_files.h found.
+ * Nothing that the user put there is destroyed: an intact store is taken over, and any other file
+ * is renamed.
  *
- * The file is always another inode than before. SQLite shares a WAL's index between a process's
- * connections by the store's inode, and readers find out by the inode that they must move. */
+ * The file always has a different inode from before, for two reasons. SQLite shares a WAL's index
+ * between a process's connections by the store's inode, and readers tell from the inode that they
+ * must reopen the store. */
 #pragma once
 
 #include "storage/store_files.h"

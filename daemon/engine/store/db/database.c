@@ -25,7 +25,8 @@ static struct database *database_new(const char *path) {
     return database;
 }
 
-/* The last to close a store moves its WAL into it, under a lock that keeps everybody out. */
+/* The last connection to close a store checkpoints its WAL, under a lock that keeps all others out.
+ * So do not let Ctrl-Z stop it there. */
 static void close_handle(struct database *database) {
     g_hash_table_remove_all(database->statements);
     suspension_defer();
@@ -64,7 +65,7 @@ void database_set_locked_out(struct database *database, bool is_locked_out) {
     database->patience_ms = is_locked_out ? LOCKED_OUT_PATIENCE_MS : USUAL_PATIENCE_MS;
 }
 
-/* In a store without a WAL, a reader too keeps writers out. */
+/* In a store without a WAL, a reader also blocks writers. */
 static int name_lock_holder(struct database *database) {
     pid_t pid = lock_find_writer(database->path);
     g_autofree char *holder =
@@ -149,10 +150,11 @@ bool database_has_moved(struct database *database) {
 static int open_reader(struct database *database, const char *parameters, struct error *err) {
     close_handle(database);
     TRY(open_handle(database, SQLITE_OPEN_READONLY, parameters, err));
-    /* What SQLite advises for a file, and for SQL, that come from somebody else. */
+    /* SQLite's recommended settings for untrusted files and untrusted SQL. */
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-    /* The first to read a WAL makes its index, under the write lock. */
+    /* The first connection to read a WAL builds its index, under the write lock. So do not let
+     * Ctrl-Z stop it there. */
     suspension_defer();
     int result = check_version(database, err);
     if (result == 0)
@@ -171,7 +173,7 @@ int database_open_for_reading(struct database **out, const char *path, struct er
         result = open_reader(database, "?readonly_shm=1", err);
     TRY(result);
     database->followed_store = EXECUTE(database, "SELECT id FROM store");
-    database->failure = 0; /* damage there need not hide the rest */
+    database->failure = 0; /* a damaged `store` table must not hide the rest */
     *out = STEAL(database);
     return 0;
 }
@@ -211,7 +213,8 @@ static void follow_to_copy(struct database *database) {
         return;
     int64_t id = database->followed_store;
     database->followed_store = 0; /* so that this statement stays on the old file */
-    /* A backup has the same id, and would give old numbers to new rows. */
+    /* A restored backup has the same id, but would reuse row numbers that we have seen. A true copy
+     * has used at least as many numbers. */
     const char *rows_ever = "SELECT sum(seq) FROM sqlite_sequence";
     bool is_copy = copy->followed_store == id &&
                    EXECUTE(copy, rows_ever) >= EXECUTE(database, rows_ever) && !database->failure;
@@ -259,7 +262,8 @@ int database_open_unprepared(struct database **out, const char *path, struct err
 
 static int prepare(struct database *database, struct error *err) {
     struct stat status;
-    /* A file of one byte counts as an empty database, and is somebody's. */
+    /* SQLite takes a one-byte file for an empty database, but that file is somebody's data. Create
+     * the schema only if the size is 0. */
     if (EXECUTE(database, "PRAGMA page_count") == 0 && !database->failure &&
         stat(database->path, &status) == 0 && status.st_size == 0)
         schema_create(database);
@@ -273,7 +277,8 @@ static int prepare(struct database *database, struct error *err) {
         !disk_file_bytes(database->real_path, "-shm"))
         return error_set(err, -ENOSPC, "%s: the disk is full", database->path);
     EXECUTE(database, "PRAGMA journal_mode = WAL");
-    /* A commit does not fsync: a power cut may lose the last ones, never the file. */
+    /* A commit does not fsync. A power cut may lose the last commits, but cannot damage the
+     * file. */
     EXECUTE(database, "PRAGMA synchronous = NORMAL");
     TRY(migration_apply(database, err));
     return database_check(database, err);

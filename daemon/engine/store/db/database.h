@@ -27,45 +27,50 @@ struct database {
     char *real_path; /* without symbolic links: the WAL's name starts with it */
     bool borrowed, is_for_writing;
     bool has_stand_ins; /* see migration.h */
-    bool has_no_writer; /* so what it lists as running was left by a killed daemon */
+    bool has_no_writer; /* so processes that it lists as running were left by a killed daemon */
     GHashTable *statements;
     int failure;
     struct error error;
 
-    int64_t followed_store; /* a reader's store id, or 0 */
+    int64_t followed_store; /* for a reader, the id of the store that it opened; else 0 */
     int open_rows;
 
-    int patience_ms;  /* for another process's lock */
+    int patience_ms;  /* how long to wait for another process's lock */
     bool is_prepared; /* for writing, by database_prepare() */
     bool has_checkpointer;
-    bool is_locked_out; /* by another process; until a write begins again, it hardly waits */
+    bool is_locked_out; /* another process has the lock; waits are brief until a write succeeds */
     enum { WRITING_NOT, WRITING_ANYTHING, WRITING_REMOVAL, WRITING_WITHOUT_JOURNAL } writing;
     bool has_met_damage;
-    /* If set, a write transaction fails with what it returns. -ENOSPC lets removals through. */
+    /* If set, it is called before each write transaction, which fails if it returns an error. After
+     * -ENOSPC, transactions that remove data are still allowed. */
     int (*allow_writing)(void *owner, struct error *err);
     void *owner;
 };
 
-/* Never changes the file. Refuses one that is no store, or is newer than this program. */
+/* Never changes the file. Refuses a file that is not a store, or whose format is newer than this
+ * program. */
 int database_open_for_reading(struct database **out, const char *path, struct error *err);
 /* Reads the file alone, whatever is in its WAL, and takes no lock. */
 int database_open_without_wal(struct database **out, const char *path, struct error *err);
 /* Creates the store if the file is missing or empty, and upgrades one of an earlier format. */
 int database_open_for_writing(struct database **out, const char *path, struct error *err);
-/* The same in two steps. The second may be tried again: it fails with -EBUSY while another process
- * has a transaction open on a store that has no WAL, and with -ENOSPC if there is no room for one.
- * Meanwhile the store can be read. */
+/* database_open_for_writing() in two steps, between which the store can be read. database_prepare()
+ * may be retried. It fails with -EBUSY while another process has a transaction open on a store that
+ * has no WAL, and with -ENOSPC if there is no room for a WAL. */
 int database_open_unprepared(struct database **out, const char *path, struct error *err);
 int database_prepare(struct database *database, struct error *err);
-/* Closes a writer's file, and opens the one that has its path now, unprepared. */
+/* Closes a writer's file, and opens the file that now has the same path. The database is then
+ * unprepared. */
 int database_reopen(struct database *database, struct error *err);
-/* Closing will then neither move the WAL into the file, nor delete what has the WAL's name. */
+/* After this call, closing the database neither checkpoints the WAL nor deletes the file that has
+ * the WAL's name. */
 void database_keep_wal(struct database *database);
-/* Whether its file has been deleted, or another has its path. */
+/* Whether the database's file has been deleted, or its path now leads to another file. */
 bool database_has_moved(struct database *database);
 /* Uses a connection that someone else opened and will close. */
 int database_borrow(struct database **out, sqlite3 *handle, struct error *err);
-/* Without its WAL it is one file, which opens in a read-only folder. Readers may prevent that. */
+/* Takes the store out of WAL mode, so that it is one file, which can be opened in a read-only
+ * folder. That may fail if others are reading it. */
 void database_make_portable(struct database *database);
 void database_free(struct database *database);
 DEFINE_CLEANUP(struct database *, database_free)
@@ -76,7 +81,7 @@ void database_fail(struct database *database);
 void database_set_locked_out(struct database *database, bool is_locked_out);
 
 struct database_size {
-    int64_t used, free; /* bytes of the file, were its log moved into it */
+    int64_t used, free; /* bytes of the file, as it would be after a checkpoint */
 };
 
 struct database_size database_size(struct database *database);
@@ -92,7 +97,8 @@ struct value {
 #define BLOB(bytes)                                                                                \
     ((struct value){.type = VALUE_BLOB, .integer = (int64_t)(bytes).length, .data = (bytes).data})
 
-/* A statement being stepped. @sql must be a literal, since its address finds it prepared. */
+/* A statement that is being stepped. @sql must be a literal, because its address is the key to the
+ * cache of prepared statements. */
 struct rows {
     struct database *database;
     sqlite3_stmt *statement;
@@ -101,8 +107,8 @@ struct rows {
 struct rows rows_start(struct database *database, const char *sql, const struct value *values,
                        size_t n_values);
 bool rows_next(struct rows *rows);
-/* Like rows_next(), but a torn page sets *@torn and is no error: one blob need not hide the rest.
- */
+/* Like rows_next(), but a corrupt page sets *@torn instead of failing, so that one bad blob does
+ * not hide the rest of the store. */
 bool rows_next_unless_torn(struct rows *rows, bool *torn);
 void rows_finish(struct rows *rows);
 
@@ -126,9 +132,10 @@ struct reader rows_blob(const struct rows *rows, int column);
 /* Reads between these two see one state of the store. They nest. */
 void database_begin_reading(struct database *database);
 void database_end_reading(struct database *database);
-/* Each of these needs a database_commit(), even if it fails. Ctrl-Z waits until then. */
+/* Each database_begin_* call below needs a database_commit(), even if it fails. Ctrl-Z is deferred
+ * until then. */
 void database_begin_writing(struct database *database);
-/* For a transaction that makes room, and so may use the last of it. */
+/* For a transaction that frees disk space, and so may use the last of it. */
 void database_begin_removing(struct database *database);
 /* The last resort of a removal on a full disk. It needs no room, but a kill or a power cut during
  * its commit may damage the store. It fails if anybody else has the store open. */

@@ -43,7 +43,7 @@ bool disk_reserve_store(const char *path, int64_t bytes) {
            (errno != ENOSPC && errno != EDQUOT);
 }
 
-/* SQLite has no lock on this file, so it is safe to close. */
+/* SQLite holds no lock on the WAL file, so closing this descriptor cannot drop one. */
 static int open_wal(const char *path, int flags) {
     g_autofree char *wal = g_strconcat(path, "-wal", NULL);
     return open(wal, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
@@ -58,7 +58,7 @@ void disk_reserve_wal(const char *path) {
 int disk_copy(int from, int to) {
     off_t offset = 0;
     ssize_t copied;
-    /* The first shares blocks where the file system can; the second works everywhere. */
+    /* copy_file_range() shares blocks where the file system can; sendfile() works everywhere. */
     while (copy_file_range(from, &offset, to, NULL, COPY_STEP_BYTES, 0) > 0)
         continue;
     while ((copied = sendfile(to, from, &offset, COPY_STEP_BYTES)) > 0)
@@ -90,7 +90,7 @@ static int take_in_wal(const char *path, int store, struct error *err) {
     int result = wal_file_apply(wal, &start, &end, store);
     g_autofree char *name = NULL;
     CLEANUP(close) int copy = result == -ENOSPC ? copy_elsewhere(wal, &name) : -1;
-    /* The store grows by less than the size of its WAL, so the WAL's own room is enough. */
+    /* The store grows by less than the size of its WAL, so truncating the WAL frees enough room. */
     if (copy >= 0) {
         log_line("%s-wal is in %s for a moment; copy it back if this is cut short", path, name);
         result = ftruncate(wal, 0) == 0 ? wal_file_apply(copy, &start, &end, store) : -errno;

@@ -1,6 +1,8 @@
-/* disk.h: the room that a store's files have. Deleting from a store takes room too, in the WAL, and
- * a WAL can be used again only once the store has had room to take it in. So both are set aside
- * beforehand. Every @path is the store's own, with no symbolic link at its end. */
+/* disk.h: reserving disk space for a store's files, so that data can be deleted on a full disk.
+ * Deleting needs space in the WAL, and the WAL can be reused only after a checkpoint, which needs
+ * space in the store. So space is reserved in both beforehand.
+ *
+ * Every @path is the store's real path, not a symbolic link. */
 #pragma once
 
 #include "base/error.h"
@@ -18,7 +20,7 @@ struct disk_room {
 };
 
 struct disk_room disk_room(const char *path);
-/* The size of the file named @path and then @ending, or 0. */
+/* The size of the file whose name is @path followed by @ending, or 0. */
 int64_t disk_file_bytes(const char *path, const char *ending);
 void disk_unlink(const char *path, const char *ending);
 

@@ -1,4 +1,5 @@
-/* identity.h: what tells a file from one of the same path on another machine or in a container. */
+/* identity.h: a string that tells a file from another with the same path on another machine or in a
+ * container. */
 #pragma once
 
 #include <glib.h>

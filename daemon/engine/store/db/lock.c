@@ -70,7 +70,7 @@ void lock_close_deleted(int spared) {
     }
 }
 
-/* The pid that holds one of our own locks, as its namespace numbers it; or 0. */
+/* The pid that holds one of profd's own locks, as numbered in the holder's pid namespace; or 0. */
 static pid_t find_owner(const char *path, off_t start) {
     int fd = lock_lasting_descriptor(path);
     struct flock lock = lock_of_this_process(start);

@@ -1,9 +1,11 @@
-/* lock.h: one daemon to a store, and to a folder; and who holds SQLite's own locks. The daemon's
- * lock lies far past anything that SQLite locks, and its length is the holder's pid, which
- * open-file locks otherwise do not tell.
+/* lock.h: the locks that allow only one daemon for each store and each folder, and finding out who
+ * holds SQLite's own locks.
  *
- * Closing any descriptor of a file drops the process's SQLite locks on it. So close this lock only
- * after the store. Testing it is safe at any time. */
+ * The daemon's lock covers bytes far past any that SQLite locks. Its length is the holder's pid,
+ * which an open file description lock does not otherwise report.
+ *
+ * Closing any descriptor of a file drops the process's SQLite locks on that file. So close this
+ * lock only after closing the store. Testing the lock is safe at any time. */
 #pragma once
 
 #include "base/error.h"
@@ -31,7 +33,7 @@ char *lock_describe_holder(pid_t pid);
 
 enum lock_bar {
     LOCK_BAR_NOBODY,
-    LOCK_BAR_NEWCOMERS, /* those who have SQLite's lock on the file keep it */
+    LOCK_BAR_NEWCOMERS, /* connections that already have SQLite's lock on the file keep it */
     LOCK_BAR_EVERYONE,  /* fails if anybody has that lock, in this process too */
 };
 
@@ -40,5 +42,6 @@ bool lock_bar(int fd, enum lock_bar whom);
 
 /* A descriptor of @path that the caller must not close, or -1. It is writable if the file is. */
 int lock_lasting_descriptor(const char *path);
-/* Closes those of deleted files, except @spared. No other thread may be using one. */
+/* Closes the lasting descriptors of deleted files, except @spared. No other thread may be using
+ * one. */
 void lock_close_deleted(int spared);

@@ -4,8 +4,8 @@
 
 /* Times in the tables are ns of CLOCK_MONOTONIC; the views count from the run's start. */
 static const char tables[] =
-    /* One row. The id tells this store from every other. A store that no daemon with caps has made
-     * is somebody's recording. */
+    /* One row. The id tells this store from every other. is_recording is 1 unless a daemon with
+     * caps made the store: a user made it, and means to keep all of it. */
     "CREATE TABLE store (id INTEGER NOT NULL, watched_chunk INTEGER NOT NULL DEFAULT 0,"
     "  is_recording INTEGER NOT NULL DEFAULT 1);"
     "INSERT INTO store (id) VALUES (random());"
@@ -19,7 +19,7 @@ static const char tables[] =
     "  forgotten_ns INTEGER NOT NULL DEFAULT 0);"
     "CREATE INDEX run_by_age ON run (start_unix_ns);"
 
-    /* Its run is 0 while it is being imported, and -1 while it is being removed. */
+    /* A process's run is 0 while it is being imported, and -1 while it is being removed. */
     "CREATE TABLE process (id INTEGER PRIMARY KEY AUTOINCREMENT, run INTEGER NOT NULL,"
     "  arena INTEGER UNIQUE, uid INTEGER, pid INTEGER NOT NULL, inner_pid INTEGER NOT NULL,"
     "  name TEXT NOT NULL, command TEXT NOT NULL, clock TEXT NOT NULL,"
@@ -56,9 +56,10 @@ static const char tables[] =
     "CREATE INDEX chunk_by_process ON chunk (process, id, start_ns, end_ns);"
     "CREATE INDEX chunk_by_time ON chunk (start_ns, id, process, end_ns, reach_ns, types);"
 
-    /* A window summarises a process's chunks after one and up to another. Each level above 0 merges
-     * eight windows of the level below. A leaf has none below it, and has the zones open at its
-     * end. Its bytes are about what its chunks take. See schema.h for the rest. */
+    /* A window summarises the chunks of one process with ids above after_chunk and up to
+     * last_chunk. Each level above 0 merges eight windows of the level below. A leaf has no windows
+     * below it, and lists the zones that were open at its end. `bytes` is about the size of the
+     * window's chunks. See schema.h for `kept` and `held`. */
     "CREATE TABLE window (id INTEGER PRIMARY KEY, process INTEGER NOT NULL, level INTEGER NOT NULL,"
     "  after_chunk INTEGER NOT NULL, last_chunk INTEGER NOT NULL, start_ns INTEGER NOT NULL,"
     "  end_ns INTEGER NOT NULL, thinned INTEGER NOT NULL, leaf INTEGER NOT NULL,"
@@ -82,8 +83,8 @@ static const char tables[] =
     "  UPDATE usage SET bytes = bytes - old.bytes WHERE held = old.held;"
     "  UPDATE usage SET bytes = bytes + new.bytes WHERE held = new.held; END;"
 
-    /* A watch counts zones or frames that ran over, and lists some as misses. A miss with a kept
-     * range holds every process's events in that range against retention. */
+    /* A watch counts the zones or frames that overran, and lists some of them as misses. If a miss
+     * has a kept range, every process's events in that range are protected from retention. */
     "CREATE TABLE watch (id INTEGER PRIMARY KEY AUTOINCREMENT, of_frames INTEGER NOT NULL,"
     "  name TEXT NOT NULL, of_process TEXT NOT NULL, over_ns INTEGER NOT NULL,"
     "  keep_ns INTEGER NOT NULL, every_ns INTEGER NOT NULL, configured INTEGER NOT NULL,"
@@ -101,7 +102,8 @@ static const char tables[] =
     "  self_ns INTEGER NOT NULL, min_ns INTEGER, max_ns INTEGER,"
     "  PRIMARY KEY (process, site)) WITHOUT ROWID;"
 
-    /* A pending loss has been counted by a thread that has had no room to say so yet. */
+    /* A pending loss has been counted in the arena, by a thread that has had no room yet to write
+     * its RECORD_LOSS. */
     "CREATE TABLE loss (process INTEGER NOT NULL, pending INTEGER NOT NULL, track INTEGER NOT NULL,"
     "  kind TEXT NOT NULL, start_ns INTEGER NOT NULL, end_ns INTEGER NOT NULL,"
     "  count INTEGER NOT NULL);"

@@ -31,10 +31,11 @@
     TABLES_OF_NAMES(X)                                                                             \
     X(progress) X(track) X(chunk) X(extract) X(window) X(total) X(loss) X(mistake) X(miss)
 
-/* window.kept. SQL spells these as numbers, or its partial indexes would not be used. A window that
- * is no leaf has KEPT_SUMMARY once none below it has more. */
+/* window.kept: how much of the window retention has left. SQL must spell these as numbers, or the
+ * partial indexes would not be used. A window that is not a leaf has KEPT_SUMMARY once no window
+ * below it has events. */
 enum kept { KEPT_NOTHING = 0, KEPT_SUMMARY = 1, KEPT_EVENTS = 2 };
-/* window.held: why retention passed it over. */
+/* window.held: why retention has spared the window. */
 enum held { HELD_NOT, HELD_BY_CRASH, HELD_BY_MISS, HELD_BY_PIN };
 
 /* What a format after the first has added. Nothing else ever changes, which is why a reader can use

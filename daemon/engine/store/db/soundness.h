@@ -1,4 +1,4 @@
-/* soundness.h: finding out whether a store's file is still that store, and whole. */
+/* soundness.h: checking that a store's file is still the same store, and is intact. */
 #pragma once
 
 #include "store/db/database.h"
@@ -16,6 +16,6 @@ bool soundness_file_has_id(int fd, const struct id_place *place);
 bool soundness_check(struct database *database);
 bool soundness_check_file(const char *path);
 
-/* Inside a write transaction on a file that a copy has replaced: makes its views give an error, in
- * place of answers that are stale. */
+/* Call it inside a write transaction on a file that a copy has replaced. It makes the file's views
+ * fail, so that they do not give stale answers. */
 void soundness_withdraw_views(struct database *database);

@@ -14,7 +14,8 @@ static void begin(struct database *database) {
         database->failure = database->allow_writing(database->owner, &database->error);
     if (database->failure == -ENOSPC && database->writing != WRITING_ANYTHING)
         database->failure = 0;
-    /* So that the WAL starts again, and the transaction has all of its room. */
+    /* On a nearly full disk, checkpoint first. The WAL then restarts, and the transaction has all
+     * of the WAL's reserved room. */
     if (!database->failure && database->is_prepared &&
         disk_room(database->real_path).free < DISK_LITTLE_BYTES)
         sqlite3_wal_checkpoint_v2(database->handle, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
@@ -63,8 +64,8 @@ static void end_without_journal(struct database *database) {
                  NULL, NULL);
 }
 
-/* A WAL that the store has no room to take in can never start again, and then nothing can be
- * deleted either. */
+/* Reserves room for the next checkpoint. Without that room the WAL could never restart, and then
+ * nothing could be deleted either. */
 static void reserve_room(struct database *database) {
     int64_t bytes = EXECUTE(database, "PRAGMA page_count") * EXECUTE(database, "PRAGMA page_size");
     if (!database->failure && !disk_reserve_store(database->real_path, bytes))

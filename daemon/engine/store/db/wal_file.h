@@ -1,5 +1,5 @@
-/* wal_file.h: reading a WAL by SQLite's published file format. It does the two things that a
- * checkpoint cannot: move the WAL into a copy of the store, and into a store on a full disk. */
+/* wal_file.h: reading a WAL by SQLite's published file format. That allows two things that a
+ * checkpoint cannot do: apply the WAL to a copy of the store, and apply it on a full disk. */
 #pragma once
 
 #include <stdbool.h>

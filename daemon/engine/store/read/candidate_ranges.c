@@ -31,7 +31,7 @@ static int64_t score_window(const struct search *search, struct process *process
     return best;
 }
 
-/* A window of 0 stands for the chunks that none covers yet. */
+/* The window id 0 stands for the chunks that no window covers yet. */
 static void add_process(const struct search *search, struct process *process) {
     QUERY(windows, process->selection->database,
           "SELECT id, max(start_ns, ?4), min(end_ns, ?5) FROM ("

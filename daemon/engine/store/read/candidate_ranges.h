@@ -11,11 +11,13 @@ struct stretch {
     int64_t score;        /* INT64_MAX where there is no summary to go by */
 };
 
-/* Scores one picked thread's tally of one zone; below 0, it is of no interest. */
+/* Scores the tally of one zone on one picked thread. A negative score means that it is of no
+ * interest. */
 typedef int64_t stretch_scorer(struct process *process, const struct tally *tally, void *data);
 
-/* The stretches that have their single events and a tally of interest, each scored by its best
- * tally, the best first. They may overlap a little. */
+/* Returns the ranges that still have their single events and have a tally of interest. Each is
+ * scored by its best tally, and the best come first. They may overlap a little. */
 GArray *candidate_ranges_ranked(struct selection *selection, stretch_scorer *scorer, void *data);
-/* A time, of int64_t, in the middle of each gap that retention has left in the process's events. */
+/* For each gap that retention has left in the process's events, the time in the middle of that gap,
+ * as int64_t. */
 GArray *candidate_ranges_gone(struct process *process);

@@ -7,7 +7,8 @@
 #include <fnmatch.h>
 
 enum { CHOICE_UNKNOWN, CHOICE_NO, CHOICE_YES };
-/* Those of stripped code never get a name, and would be read again for ever. */
+/* Sites of stripped code never get a name. Without this limit, they would all be read again at
+ * every refresh. */
 enum { MAX_NAMELESS_SITES = 4096 };
 /* A thread's end may be stored this long after later events of other threads. */
 #define TRACK_END_LAG_NS INT64_C(10000000000)
@@ -216,7 +217,7 @@ void selection_share(struct selection *selection) {
     }
 }
 
-/* An exact name wins over a glob from when it first appears. */
+/* An exact name wins over a glob, from the moment that the name first appears. */
 static void look_for_exact_names(struct process *process, guint known_sites) {
     struct selection *selection = process->selection;
     if (selection->exact_thread == 0)

@@ -5,7 +5,7 @@
 #include "store/read/selection.h"
 
 bool pattern_is_number(const char *pattern, int64_t number);
-/* The same text, or unless @exact a glob that fits it. */
+/* Whether @pattern equals @name or, unless @exact is set, matches it as a glob. */
 bool pattern_matches(const char *pattern, const char *name, bool exact);
 /* The name without a function's class and namespaces: "run" for "Physics::run". */
 const char *site_short_name(const struct site *site);
@@ -21,8 +21,9 @@ bool catalogue_any_site(struct database *database, int64_t process,
                         bool (*matches)(const char *pattern, const struct site *site),
                         const char *pattern);
 
-/* A column's text, which lasts as long as the process. */
+/* Copies a column's text. The copy lasts as long as @process. */
 const char *catalogue_text(struct process *process, const struct rows *row, int column);
-/* Takes in new names, and those of tracks that had not long ended at @time. */
+/* Loads new names, and reloads the tracks that were running at @time or had ended shortly
+ * before. */
 void catalogue_refresh(struct process *process, int64_t time);
 void catalogue_clear(struct process *process);

@@ -14,7 +14,8 @@ static void add_if_overlapping(struct chunk_ids *ids, const struct scan_range *r
 }
 
 /* Chunks are not in time order, since a thread's or a sampler's events may be stored late. So this
- * walks over all of them, by the largest windows that do not lie across an end of the range. */
+ * has to cover all of them. It steps by the largest windows that do not cross an edge of the
+ * range. */
 struct chunk_ids chunks_seek(struct database *database, const struct scan_range *range) {
     const struct process *process = range->process;
     if (range->since <= 0 && range->until >= process->end)
@@ -108,7 +109,8 @@ static bool piece_starts_by(const struct piece *piece, int64_t time) {
     return (int64_t)reader_unsigned(&before) <= time;
 }
 
-/* Replays the pieces whose tracks no later chunk has settled. */
+/* Replays the chunk's pieces into @snapshot, skipping the tracks in @settled, which a later chunk
+ * has already given. */
 static void settle_tracks(struct scan_status *status, int64_t id, int64_t time,
                           GHashTable *snapshot, GHashTable *settled) {
     CLEANUP(chunk_reader_free)
@@ -147,7 +149,8 @@ GHashTable *chunks_read_snapshot(struct scan_status *status, struct process *pro
             scan_note_damage(status, -process->id, true);
         return snapshot;
     }
-    /* From the end of the last window that, like all before it, is wholly past. */
+    /* Start from the end of the last window that ends by @time, and before which every window does
+     * too. */
     struct chunk_ids later =
         chunks_seek(database, &(struct scan_range){process, time + 1, TRACE_MAX_TIME});
     struct chunk_ids earlier = chunks_seek(database, &(struct scan_range){process, 0, time});

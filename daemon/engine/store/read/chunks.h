@@ -9,8 +9,8 @@ struct chunk_ids {
     int64_t after, last;
 };
 
-/* Ids that take in every chunk that overlaps the range, to the nearest window; zeroes if none does.
- * The cost grows with the logarithm of the number of windows. */
+/* Returns ids that include every chunk which overlaps the range, rounded out to whole windows. Both
+ * are 0 if no chunk overlaps it. The cost grows with the logarithm of the number of windows. */
 struct chunk_ids chunks_seek(struct database *database, const struct scan_range *range);
 
 /* What a cursor would have to decode for a range. */
@@ -29,8 +29,8 @@ struct chunk_times {
 typedef bool chunk_visitor(struct process *process, const struct chunk_times *chunk, void *data);
 void chunks_visit_newest_first(struct process *process, chunk_visitor *visit, void *data);
 
-/* The time after which the chunks with any of @types, up to @until, take about @bytes; 0 if all of
- * them take less. */
+/* Counts back from @until over the chunks that have any of @types, and returns the time at which
+ * they add up to about @bytes. Returns 0 if all of them add up to less. */
 int64_t chunks_recent_start(const struct process *process, int64_t until, uint64_t types,
                             int64_t bytes);
 
@@ -41,7 +41,7 @@ struct chunk_reader *chunks_open_extract(struct scan_status *status, const struc
                                          int64_t id, uint64_t types);
 /* A snapshot of the zones open on the process's tracks after all events up to @time. */
 GHashTable *chunks_read_snapshot(struct scan_status *status, struct process *process, int64_t time);
-/* With the selection's own status. */
+/* chunks_read_snapshot(), with the selection's own status. */
 GHashTable *chunks_snapshot_at(struct process *process, int64_t time);
-/* The same at the end of a leaf window; empty for 0. */
+/* The snapshot at the end of a leaf window. It is empty if @window is 0. */
 GHashTable *chunks_snapshot_after(struct scan_status *status, int64_t window);

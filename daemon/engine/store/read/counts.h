@@ -5,7 +5,8 @@
 #include "store/read/selection.h"
 
 int64_t counts_runs(struct database *database);
-/* Those that had not ended by @since. With @with_sampled, also those that only a sampler saw. */
+/* Counts the threads that had not ended by @since. With @with_sampled, includes those that only a
+ * sampler saw. */
 int64_t counts_threads(const struct process *process, int64_t since, bool with_sampled);
 
 struct process_counts {

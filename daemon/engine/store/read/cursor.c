@@ -78,7 +78,8 @@ static bool has_sampled_track(const struct cursor *cursor, const struct process 
                    INTEGER(process->id), INTEGER(TRACK_FIRST_SAMPLED));
 }
 
-/* Widens the part of the index chunk_by_time that is read, to take in the range's chunks. */
+/* Widens the part of the index chunk_by_time that the cursor reads, so that it includes the range's
+ * chunks. */
 static void seek_range(struct cursor *cursor, const struct scan_range *range) {
     const struct process *process = range->process;
     struct scan_range read = *range;
@@ -158,7 +159,8 @@ void cursor_free(struct cursor *cursor) {
     g_free(cursor);
 }
 
-/* Retention may be at work meanwhile, so this is asked again of what is still to come. */
+/* Retention may run while the cursor reads, so call this again for the part that is still to be
+ * read. */
 static void note_trimmed(struct cursor *cursor) {
     MAP_FOR_EACH(const struct scan_range, range, cursor->unread) {
         const struct process *process = range->process;
@@ -243,7 +245,7 @@ static bool is_wanted(const struct cursor *cursor, const struct item *item) {
     return start <= item->range->until;
 }
 
-/* Passes over the zones that are not wanted in bulk. Returns as piece_read_event() does. */
+/* Skips begins and ends in bulk if they are not wanted. Returns as piece_read_event() does. */
 static int read_event(struct cursor *cursor, struct stream *stream, int64_t until) {
     struct item *item = &stream->item;
     if (cursor->next_step < cursor->ahead.count) {
@@ -291,7 +293,8 @@ static bool chunk_has_picked_track(struct cursor *cursor, const struct chunk_row
     return false;
 }
 
-/* A rare event shares its chunk with other threads' zones, which need not be paired to find it. */
+/* Looks at the piece's tags for a wanted type. A rare event shares its chunk with other threads'
+ * zones, and this saves pairing those. */
 static bool may_have_wanted(const struct cursor *cursor, const struct piece *piece) {
     const struct reader *tags = &piece->columns[COLUMN_TAGS];
     if (cursor->types & (EVENT_BIT(EVENT_BEGIN) | EVENT_BIT(EVENT_END)))
@@ -401,7 +404,8 @@ static const struct item *next_open_zone(struct cursor *cursor) {
     return NULL;
 }
 
-/* After a plain event, all of its kind are wanted until the range ends. */
+/* Chooses how to read on. If the last item was a plain begin or end, then all of that kind are
+ * wanted until the range ends, and they can be read in bulk. */
 static const struct item *set_pace(struct cursor *cursor, struct stream *stream) {
     uint32_t type = stream->item.event.type;
     bool is_plain = cursor->flags & CURSOR_ANY_ORDER && type <= EVENT_END &&

@@ -1,16 +1,20 @@
-/* cursor.h: gives a scan's events in time order. It holds only the chunks that overlap the current
- * event, and no transaction between them. Damaged chunks are skipped, and noted in the scan's
- * status, as is what retention has taken. The cursor applies the filter's thread. The name and
- * category are left to the caller, since what they apply to depends on the question. */
+/* cursor.h: gives a scan's events in time order. A cursor holds only the chunks that overlap the
+ * current event, and keeps no transaction open between chunks. It skips damaged chunks. The scan's
+ * status records that damage, and any events that retention has deleted.
+ *
+ * The cursor applies the filter's thread. The caller must apply the name and the category, since
+ * what they apply to depends on the question. */
 #pragma once
 
 #include "store/read/scan.h"
 #include "trace/pairing.h"
 
 enum cursor_flags {
-    /* In order within each track only, which is faster. Tracks may then come more than once. */
+    /* Keep time order only within each track, which is faster. The cursor may return to a track
+     * several times. */
     CURSOR_ANY_ORDER = 1,
-    /* Also what came before the range, to learn what was live or held at that time. */
+    /* Also give the events before the range, so that the caller can learn what was live or held at
+     * its start. */
     CURSOR_FROM_THE_START = 2,
     /* Every thread's events, whatever the filter says: a free or an unlock may be on any. */
     CURSOR_ALL_THREADS = 4,
@@ -18,11 +22,11 @@ enum cursor_flags {
     CURSOR_LATER_ENDS = 8,
     /* After the events, each zone that is still open, as an EVENT_END whose state is ZONE_OPEN. */
     CURSOR_OPEN_ZONES = 16,
-    /* Zones are passed over unpaired, which is much faster; an item's pairing then means nothing.
-     */
+    /* Skip zones without pairing them, which is much faster. item.pairing is then invalid. */
     CURSOR_WITHOUT_ZONES = 32,
-    /* With CURSOR_ANY_ORDER, and both EVENT_BEGIN and EVENT_END: after a begin or an end, an item
-     * may stand for many more, of zones that have nothing else to them and begin within it. */
+    /* Give begins and ends in bulk. After a single begin or end, the next item may stand for many
+     * more, in item.steps. Those belong to zones that have no extras, and that begin within the
+     * same item. It needs CURSOR_ANY_ORDER, and both EVENT_BEGIN and EVENT_END. */
     CURSOR_STEPS = 64,
 };
 
@@ -34,7 +38,7 @@ struct item {
      * neither EVENT_BEGIN nor EVENT_END, only their sites are sure to be true. */
     const struct pairing *pairing;
     struct zone zone;          /* the one that the event ended, if it is of a kind that does */
-    const struct steps *steps; /* or NULL; then the event is the last of them, and has no zone */
+    const struct steps *steps; /* if not NULL, `event` is the last of them, and `zone` is not set */
     const struct scan_range *range; /* the scan's, for this process */
 };
 

@@ -86,7 +86,8 @@ bool follow_has_ended(const struct follow *follow) {
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
         if (is_running(process))
             return false;
-    /* Not only the picked processes: one that is not may yet start one that is. */
+    /* Check all of the run's processes, because one that is not picked may yet start one that
+     * is. */
     POINTERS_FOR_EACH(const struct run, run, selection->runs)
         if ((run->recorded && !run->finished) ||
             EXECUTE(selection->database,

@@ -16,7 +16,7 @@ struct follow {
     bool missed_processes;   /* the last step found that some were removed before they were read */
 };
 
-/* With @from_now, what is stored already is passed over. */
+/* With @from_now, what is already stored is skipped. */
 struct follow follow_start(struct selection *selection, bool from_now);
 /* What is to be read at this step, as struct scan_range. The caller frees the array. */
 GArray *follow_ranges(const struct follow *follow);
@@ -30,5 +30,5 @@ int follow_step(struct follow *follow, struct error *err);
 bool follow_has_new_addresses(struct follow *follow);
 /* Takes in the names that have been stored since the last step. */
 void follow_reload_names(struct follow *follow);
-/* Whether no more can come: the selection is of one run, and that has ended. */
+/* Whether no more events can come: the selection covers one run, and that run has ended. */
 bool follow_has_ended(const struct follow *follow);

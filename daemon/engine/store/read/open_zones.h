@@ -1,4 +1,5 @@
-/* open_zones.h: the zones that a sampled process's thread had open, for moments in rising order. */
+/* open_zones.h: finds the zones that a sampled process's thread had open at a given time. The times
+ * must be asked for in rising order. */
 #pragma once
 
 #include "store/read/scan.h"

@@ -3,14 +3,14 @@
 #include "base/map.h"
 #include "store/db/schema.h"
 
-/* Two readings of when one boot was differ by less than this. */
+/* Two estimates of the time of the same boot differ by less than this. */
 #define SAME_BOOT_WITHIN_NS INT64_C(100000000)
 
 static int64_t clamped(int64_t time) {
     return CLAMP(time, -TRACE_MAX_TIME, TRACE_MAX_TIME);
 }
 
-/* By the wall clock as it stood when the run began. */
+/* When the run's machine booted, by the wall clock as it stood when the run began. */
 static int64_t boot_time(const struct run *run) {
     return CLAMP(run->unix_start, 0, INT64_MAX / 2) - clamped(run->start);
 }
@@ -26,9 +26,10 @@ static bool have_overlapped(struct database *database, const struct run *earlier
                    INTEGER(earlier->id), INTEGER(later->id));
 }
 
-/* When @earlier's boot was, in @later's times: 0 if it is the same one. The store names no boots,
- * so a step of the wall clock is told from a new boot by what a new boot would have to look like.
- */
+/* When @earlier's machine booted, in @later's times; 0 if both ran in the same boot. The store has
+ * no boot ids, and a step of the wall clock also moves boot_time(). So this assumes a reboot only
+ * if the runs did not overlap, and either the boot came after @earlier ended or the stored times
+ * went back. */
 static int64_t boot_before(struct database *database, const struct run *earlier,
                            const struct run *later) {
     int64_t between = clamped(boot_time(later) - boot_time(earlier));

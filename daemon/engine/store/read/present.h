@@ -1,9 +1,10 @@
-/* present.h: the one moment that times such as "-10s" count back from: the last end among some
- * runs. Stored times start again at each boot, so that moment is another number in each boot.
+/* present.h: the moment that times such as "-10s" count back from, which is the last end among some
+ * runs.
  *
- * Runs of one boot are compared by their stored times, which no step of the wall clock moves. Only
- * the gap between two boots is taken from the wall clock. An imported run has times of its own, so
- * beside a recorded run it lies before any such range. */
+ * Stored times restart at each boot, so that moment is a different number for each boot. Runs of
+ * one boot are compared by their stored times, which a step of the wall clock does not move. The
+ * wall clock gives only the gap between two boots. An imported run has its own times, so if there
+ * is also a recorded run, the imported one lies before any such range. */
 #pragma once
 
 #include "store/read/selection.h"

@@ -7,8 +7,8 @@
 #include "proto/ticks.h"
 #include "proto/time_namespace.h"
 
-/* Offsets that differ by less than the first are readings of one clock. A daemon that works stores
- * a window within the second. */
+/* SAME_OFFSET_NS: offsets that differ by less come from the same setting of the wall clock.
+ * STORING_DELAY_NS: a working daemon stores a window within this time. */
 #define SAME_OFFSET_NS INT64_C(1000000000)
 #define STORING_DELAY_NS INT64_C(60000000000)
 
@@ -28,8 +28,9 @@ static int64_t present_offset(void) {
            time_namespace_offset_ns();
 }
 
-/* The last window was stored between its own end and the process's, which bounds the offset at that
- * moment. But that of an incomplete process may have been stored by a later daemon. */
+/* The last window was stored between its own end and the process's end, which bounds the offset at
+ * that moment. For an incomplete process use the window before, because a later daemon may have
+ * stored the last one. */
 static int64_t offset_at_end(const struct process *process, int64_t offset_at_start) {
     QUERY(window, process->selection->database,
           "SELECT stored_unix_ns, end_ns FROM window WHERE process = ? AND leaf"

@@ -4,15 +4,16 @@
 
 #include "store/read/selection.h"
 
-/* Maps the id of each stored process to a number that is not 0. A process has the same fingerprint
- * in every copy of the store. Processes that two copies recorded apart have different ones. */
+/* Maps the id of each stored process to a nonzero fingerprint. A process has the same fingerprint
+ * in every copy of the store. Processes that were recorded separately into two copies have
+ * different ones. */
 GHashTable *provenance_fingerprints(struct database *database);
 
 /* What to add to the process's times to get ns since 1970, by this machine's wall clock. A run is
  * dated once, at its start, so this allows for a step of that clock or a suspend since then. */
 int64_t provenance_unix_offset(const struct process *process);
 
-/* For a process of a recorded run. The store does not say how a process began, but these are no
- * forks: the run's first process, the recorded command itself, and an image that replaced another.
- */
+/* Whether a process of a recorded run may be a forked child. The store does not say how a process
+ * began, but these three are not forks: the run's first process, the recorded command itself, and
+ * an image that replaced another by exec. */
 bool provenance_may_be_fork(const struct process *process);

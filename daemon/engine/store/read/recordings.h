@@ -7,9 +7,10 @@
 int64_t recording_of_run(struct database *database, int64_t run);
 /* The recording's first run after the run @after. */
 int64_t recording_next_run(struct database *database, int64_t recording, int64_t after);
-/* The newest run; or, given a pattern, the newest that was meant to have such a process. That is
- * one that has it, or a later one with the same command or with no process at all. */
+/* The newest run; or, given a pattern, the newest run that should have had a matching process. That
+ * is the newest run with a match, or a later run that has the same command or has no process at
+ * all. */
 int64_t recordings_newest_run(struct database *database, const char *process);
 int64_t recordings_count_other_runs(struct database *database, int64_t recording);
-/* The newest run of each command but the recording's, as int64_t, newest first. */
+/* The newest run of each command other than the recording's own, as int64_t, newest first. */
 GArray *recordings_of_other_commands(struct database *database, int64_t recording);

@@ -51,7 +51,7 @@ static int64_t newest_named(struct database *database, const struct filter *filt
     int64_t match = filter->process || filter->thread
                         ? run_choice_newest_match(database, filter, INT64_MAX)
                         : 0;
-    /* A process that lacks the thread is still the one to answer about. */
+    /* If no matching process has the thread, answer about the process anyway. */
     if (!match && filter->process && filter->thread)
         return newest_named(database, &(struct filter){.process = filter->process});
     return match;
@@ -66,7 +66,8 @@ static void leave_out(struct selection *selection, const struct rows *process) {
     left_out->n_running++;
 }
 
-/* Running processes that the filter picks either bring their runs along, or count as left out. */
+/* For each running process that the filter picks, adds its run to @runs if @takes_them is set, and
+ * otherwise counts the process as left out. */
 static void weigh_running(struct selection *selection, GHashTable *runs, bool takes_them) {
     struct database *database = selection->database;
     QUERY(running, database,

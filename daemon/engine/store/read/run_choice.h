@@ -1,14 +1,17 @@
-/* run_choice.h: which runs a filter means when it gives neither a run nor all of them.
+/* run_choice.h: which runs a filter covers when it has neither --run nor --all.
  *
- * With no process or thread named, that is the newest run. Otherwise it is the newest run that has
- * a match, and every run in which a match is still running. The store's newest run stands alone if
- * it has the match and `profctl record` made it, or if only a thread is named, since unrelated
- * programs give their threads the same names. A live filter adds every running program. */
+ * If it names no process or thread, it covers the newest run. Otherwise it covers the newest run
+ * that has a match, and every run in which a match is still running. There are two exceptions, in
+ * which the store's newest run has a match and is covered alone: `profctl record` made that run, or
+ * the filter names only a thread, since unrelated programs give their threads the same names.
+ *
+ * A live filter also covers every running program. */
 #pragma once
 
 #include "store/read/selection.h"
 
-/* Returns the runs' numbers in order, in place of pointers, and fills the selection's left_out. */
+/* Returns the runs' numbers in order, stored in the list's pointers. Fills in
+ * selection->left_out. */
 GList *run_choice_make(struct selection *selection);
 /* The newest run below @before with a process and a thread that @filter names, or 0. */
 int64_t run_choice_newest_match(struct database *database, const struct filter *filter,

@@ -17,8 +17,8 @@ struct sampled_thread {
  * remembered in @memo, a map that frees its values. */
 const struct sampled_thread *sampled_thread_find(GHashTable *memo, struct process *process,
                                                  uint32_t sampled_track);
-/* Whether the kernel dropped records of the picked runs in the picked time. It does not say whose,
- * so those laid to another process count too. */
+/* Whether the kernel dropped records of the picked runs in the picked time. The kernel does not say
+ * whose records they were, so losses listed under any process of those runs count. */
 bool selection_lost_samples(struct selection *selection);
 
 /* Those of @ranges whose processes were sampled, each over all time. The caller frees the array. */

@@ -18,7 +18,8 @@ static inline void time_range_widen(struct time_range *range, int64_t start, int
 struct scan_status {
     struct database *database; /* the thread's own connection, which keeps the errors */
     GHashTable *damage;        /* the chunks and windows found damaged so far */
-    struct time_range trimmed; /* where retention had taken the single events, as absolute times */
+    /* Where retention had deleted the single events, as absolute times. */
+    struct time_range trimmed;
     /* Long reads call this now and then, and stop if it returns true. It may be NULL. */
     bool (*interrupted)(void *data);
     void *interrupted_data;
@@ -32,8 +33,9 @@ static inline void scan_status_clear(struct scan_status *status) {
     g_clear_pointer(&status->damage, g_hash_table_unref);
 }
 
-/* For reading outside the time that was asked about, where trimming is no gap in the answer. The
- * copy has its own `trimmed`, shares the rest with @status, and must not be cleared. */
+/* For reading outside the time that was asked about, where deleted events do not make the answer
+ * inexact. The copy has its own `trimmed`, shares the rest with @status, and must not be
+ * cleared. */
 static inline struct scan_status scan_status_branch(const struct scan_status *status) {
     struct scan_status branch = *status;
     branch.trimmed.set = false;

@@ -5,8 +5,9 @@
 
 #include "store/read/scan.h"
 
-/* They add up to less than the stretch where it was not sampled, records were lost, or a fiber was
- * suspended. Blocked time lasts until the thread runs again, not just until it is woken. */
+/* These add up to less than the whole time if part of it was not sampled, records were lost, or a
+ * fiber was suspended. Blocked time lasts until the thread runs again, not just until it is
+ * woken. */
 struct cpu_times {
     int64_t on_cpu, blocked, preempted;
 };

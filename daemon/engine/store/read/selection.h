@@ -20,22 +20,22 @@ struct time_bound {
 struct filter {
     bool all_runs;
     bool live; /* the newest run, those with a running process, and all that come later */
-    /* For a view that is refreshed often. `since` counts back from when the running processes were
-     * last heard, ended processes outside that time are left out, and CURSOR_FROM_THE_START goes
-     * back only one chunk. */
+    /* For a view that is refreshed often. `since` counts back from the last stored time of the
+     * running processes. Ended processes outside that time are left out, and CURSOR_FROM_THE_START
+     * goes back only one chunk. */
     bool recent;
     int64_t run;
-    int64_t miss; /* a watch's: every run, for the time kept around it */
+    int64_t miss; /* a deadline miss: picks every run, for the time kept around the miss */
     const char *process, *thread;
     const char *name; /* of a zone, or of the plots, frames, pools or locks asked about */
     const char *category;
     struct time_bound since, until;
-    /* Set in a selection's own filter, so that a changed copy of that still means the same runs and
-     * counts back from the same moment. The copy must not outlive the selection. */
+    /* Set in the filter that a selection holds. A modified copy of that filter then still means the
+     * same runs, and counts back from the same moment. The copy must not outlive the selection. */
     const struct selection *origin;
 };
 
-/* As a run's present: it is before every time that is counted back. */
+/* A value for run.present that puts the run before any time that is counted back. */
 #define RUN_LONG_PAST (3 * TRACE_MAX_TIME)
 
 struct run {
@@ -47,14 +47,14 @@ struct run {
     const char *name;  /* that the program gave it, or "" */
     int64_t recording; /* the first run of the same `record --repeat`, else this one */
     bool pinned;
-    int64_t forgotten; /* before this time, retention may have taken whole processes; or 0 */
+    int64_t forgotten; /* before this time, retention may have deleted whole processes; or 0 */
     bool imported;
     int64_t present; /* what times are counted back from, as an absolute time of this run */
 };
 
 enum { LEFT_OUT_NAMED = 3 };
 
-/* What the user may have expected of a filter that gives no run, and does not get. */
+/* What a filter without a run does not cover, though the user may have expected it to. */
 struct left_out {
     struct running_process {
         int64_t run, pid;
@@ -90,7 +90,7 @@ struct process {
     GArray *nameless_sites;     /* addresses whose symbols had not been read */
     uint32_t last_awaited_site; /* see follow_has_new_addresses() */
     unsigned renamings;         /* how many of those have been named since */
-    bool is_spent;              /* it had ended, with all stored, before the last advance */
+    bool is_spent;              /* it had ended, and was fully stored, before the last advance */
 };
 
 struct selection {
@@ -116,18 +116,20 @@ DEFINE_CLEANUP(struct selection *, selection_free)
  * selection_check(). */
 void selection_share(struct selection *selection);
 
-/* These two change the selection, so they are for its follower, while no scan is running.
+/* selection_advance() and selection_drop_spent() change the selection, so only its follower may
+ * call them, and only while no scan is running.
  *
- * Takes in what has been stored since, at a cost that does not grow with the store. It adds the
- * processes that are new or have chunks after @after_chunk: those of the picked runs, and under
- * all_runs or live those of any run. Times that are counted back keep the meaning they had. Returns
+ * This loads what has been stored since the last call, at a cost that does not grow with the store.
+ * It adds the processes that are new or have chunks after @after_chunk, from the picked runs or,
+ * under all_runs or live, from any run. Times that are counted back keep their meaning. Returns
  * whether a picked process has a chunk after @after_chunk, or -errno. */
 int selection_advance(struct selection *selection, int64_t after_chunk, struct error *err);
 /* Frees the processes that are spent, except @kept, which may be NULL. Runs left without a process
  * go too, but not the newest run. */
 void selection_drop_spent(struct selection *selection, const struct process *kept);
 
-/* Neither returns NULL: what is unknown has a stand-in. Results last as long as the process. */
+/* Neither function returns NULL: an unknown id gets a placeholder. Results last as long as the
+ * process. */
 const struct site *process_site(struct process *process, uint32_t id);
 const struct track_info *process_track(struct process *process, uint32_t id);
 /* Of struct track_info, by id. */

@@ -12,7 +12,8 @@ struct reading {
     int64_t since, until;
     struct totals totals;
     struct summary *edges;
-    /* Windows without events that lie across the range's ends are counted whole. */
+    /* A window that has lost its events cannot be clipped, so if it crosses an edge of the range it
+     * counts in full. */
     struct time_range straddling;
     int64_t last_straddler;
 };
@@ -61,8 +62,9 @@ static void add_chunks(struct reading *reading, int64_t after, int64_t last) {
     }
 }
 
-/* Windows come largest first among those that start together, and each chunk is counted once. A
- * damaged window gives way to the smaller ones, and at last the chunks, that it was made from. */
+/* Of windows that start together, the largest comes first, and each chunk is counted once. If a
+ * window is damaged, the smaller windows that it was made from are used instead, and failing those,
+ * its chunks. */
 static void add_windows(struct reading *reading) {
     const struct process *process = reading->process;
     QUERY(windows, reading->status->database,
@@ -135,7 +137,8 @@ static void add_stretch(struct reading *reading, int64_t since, int64_t until) {
         time_range_widen(&reading->totals.summarised, trimmed->start, trimmed->end);
 }
 
-/* Where not even a summary is left, the range is cut in two: zones may have ended in there. */
+/* Splits the range wherever retention has left not even a summary, because zones may have ended in
+ * that gap. */
 static void add_stretches(struct reading *reading, int64_t since, int64_t until) {
     struct totals *totals = &reading->totals;
     QUERY(gone, reading->status->database,

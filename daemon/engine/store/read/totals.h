@@ -13,7 +13,8 @@ enum totals_options {
 struct totals {
     struct summary *summary;
     bool counts_from_reset;
-    bool misses_short_zones; /* an edge fell where only long zones are kept singly */
+    /* An edge of the range fell where short zones are not stored individually. */
+    bool misses_short_zones;
     /* What retention has left of the range, in absolute times: */
     struct time_range summarised; /* counted from summaries alone, which may reach past the range */
     bool reaches_past_range;
@@ -27,5 +28,5 @@ struct totals totals_of_range(struct scan_status *status, const struct scan_rang
 struct totals totals_read(struct process *process, unsigned options);
 /* The time that the filter picks. Without --since, that starts at the program's last reset. */
 struct scan_range totals_usual_range(struct process *process);
-/* The zones that ended in the chunks after that one, on any thread and whatever the range. */
+/* The zones that ended in the chunks after @chunk, on any thread and at any time. */
 struct summary *totals_read_ended_after(struct process *process, int64_t chunk);

@@ -2,9 +2,9 @@
 
 enum { PROCESSES_A_STEP = 16 };
 
-/* A process has a row of `charge` once it has been measured, and triggers pass over the others. A
- * row of `account` is the sum of a uid's charges. `queue` lists their windows in the order in which
- * retention takes them, for which the store has no index by uid. */
+/* A process has a row in `charge` once it has been measured; triggers ignore the other processes. A
+ * row of `account` is the sum of one uid's charges. `queue` lists the windows by uid, in the order
+ * in which retention deletes them, because the store has no such index. */
 static const char tables[] =
     "CREATE TEMP TABLE charge (process INTEGER PRIMARY KEY, uid INTEGER NOT NULL, importing,"
     "  pinned DEFAULT 0, running DEFAULT 0, empty_since, last_site DEFAULT 0, run_name DEFAULT 0,"
@@ -41,7 +41,7 @@ struct term {
     const char *column, *amount;
 };
 
-/* The numbers are for a row's other columns, and its entries in indexes. */
+/* The constants in these tables allow for a row's other columns, and for its entries in indexes. */
 static const struct charged_table {
     const char *name;
     const char *changing; /* the columns whose change alters the terms, or NULL */
@@ -103,7 +103,7 @@ static void add_update(GString *sql, const char *sums, const char *key, const st
 /* The rest of the trigger's body, and its END, are the caller's to add. */
 static void G_GNUC_PRINTF(3, 4)
     begin_trigger(GString *sql, const char *table, const char *event, ...) {
-    /* Its place in the script makes its name unique. */
+    /* The trigger's offset in the script makes its name unique. */
     g_string_append_printf(sql, "CREATE TEMP TRIGGER %s_%zu ", table, sql->len);
     va_list arguments;
     va_start(arguments, event);
@@ -151,7 +151,8 @@ static void add_queue_triggers(GString *sql) {
     add_for_row(sql, ENQUEUE "END;", "new");
 }
 
-/* These two are followed by a condition on the charge. A run's name goes to its first process. */
+/* These two must be followed by a condition on the charge. A run's name is charged to its first
+ * process. */
 #define COPY_STATE                                                                                 \
     "UPDATE charge SET (pinned, running, empty_since) = (SELECT ifnull(r.pinned, 0),"              \
     " state = '" PROCESS_RUNNING "', iif(windows = 0 AND state != '" PROCESS_RUNNING "',"          \
@@ -162,7 +163,8 @@ static void add_queue_triggers(GString *sql) {
     "UPDATE charge SET rest = rest - run_name + " RUN_NAME_BYTES ", run_name = " RUN_NAME_BYTES    \
     " WHERE process = (SELECT min(id) FROM process WHERE run = @)"
 
-/* Sites come by the million, so they are charged with their batch and not by a trigger each. */
+/* A program may have millions of sites, so they are charged once for each batch, not by a trigger
+ * for each. */
 static void add_charge_of_batch(GString *sql, const char *process) {
     add_for_row(sql,
                 "UPDATE charge SET unsummarised ="
@@ -200,7 +202,7 @@ static void add_process_triggers(GString *sql) {
 /* Inserting a charge measures its process. */
 static void add_measurement(GString *sql) {
     g_string_append(sql, COPY_STATE "process = new.process;");
-    /* Its run's row has the command too. */
+    /* The command counts twice, because the run's row has it too. */
     g_string_append(sql, "UPDATE charge SET rest = (SELECT 300 + ");
     g_string_append(sql, BYTES_OF("name || command || command || labels"));
     g_string_append(sql, " FROM process WHERE id = new.process) WHERE process = new.process;");
@@ -348,7 +350,8 @@ int64_t accounts_resume(struct database *database, int64_t process) {
                    INTEGER(process));
 }
 
-/* For when the accounts name a row that another connection has deleted or changed. */
+/* Measures everything again. Needed when the accounts refer to a row that another connection has
+ * deleted or changed. */
 static void start_over(struct database *database) {
     EXECUTE(database, "DELETE FROM queue");
     EXECUTE(database, "DELETE FROM charge");

@@ -12,7 +12,7 @@ struct window {
 
 #define SELECT_WINDOWS                                                                             \
     "SELECT id, process, level, after_chunk, last_chunk, start_ns, end_ns, kept FROM window"
-/* Those of process ?1 between the chunks ?2 and ?3. */
+/* The windows of process ?1 that start between the chunks ?2 and ?3. */
 #define WINDOWS_WITHIN " process = ?1 AND after_chunk >= ?2 AND after_chunk < ?3"
 #define RANGE_OF(window) INTEGER((window).process), INTEGER((window).after), INTEGER((window).last)
 
@@ -124,7 +124,8 @@ static void merge_losses(struct database *database, int64_t process, int64_t aft
             INTEGER(before));
 }
 
-/* Rows that a program with ever new threads, losses or misses would pile up without end. */
+/* Deletes or merges the rows that would pile up without end for a program that keeps making
+ * threads, losses or misses. */
 static void forget_details(struct database *database, int64_t process, int64_t after,
                            int64_t before) {
     forget_tracks(database, process, after, before, 1, TRACK_FIRST_SAMPLED - 1);
@@ -150,7 +151,8 @@ void removal_forget(struct database *database, int64_t id) {
     for (struct window above = parent_of(database, mark); above.id;
          above = parent_of(database, above))
         delete_window(database, above.id);
-    /* Neighbouring marks become one, in the row of the last, which has the open zones. */
+    /* Neighbouring tombstones are merged into the row of the last one, which has the right open
+     * zones. */
     struct window before = leaf_before(database, mark), after = leaf_after(database, mark);
     if (before.id && before.kept == KEPT_NOTHING) {
         delete_window(database, before.id);
@@ -231,7 +233,8 @@ bool removal_tidy(struct database *database, int64_t spare_bytes) {
     return !database->failure;
 }
 
-/* ?1 is has_no_writer: on a full disk, what a killed daemon left may not be marked yet. */
+/* ?1 is has_no_writer. On a full disk, processes that a killed daemon left may still be marked as
+ * running. */
 #define RUNNING_RUNS "(SELECT run FROM process WHERE state = '" PROCESS_RUNNING "' AND NOT ?1)"
 
 enum run_removability removal_check_run(struct database *database, int64_t run) {

@@ -7,15 +7,17 @@
 #define SECOND_NS INT64_C(1000000000)
 #define ABANDONED_IMPORT_NS (86400 * SECOND_NS)
 
-/* The most of a user's unpinned bytes that these may take, as its divisor, while that user's unheld
- * events are taken. */
+/* A user's unprotected events are normally deleted first. But crashes, misses, summaries and
+ * unsummarised events each get only 1/N of the user's unpinned bytes, and are dealt with when they
+ * exceed that. */
 enum { CRASH_OR_MISS_SHARE = 4, SUMMARY_SHARE = 2, UNSUMMARISED_SHARE = 16 };
 enum { SPARE_SHARE = 16, LEAST_SPARE_BYTES = 256 << 10 };
 
-/* Pins and names together leave this divisor of the file for events. */
+/* Pins and names together must leave 1/N of the file for events. */
 enum { EVENTS_SHARE = 12 };
 
-/* Five sixths of a full store are three quarters of its cap. */
+/* A store is full at nine tenths of its cap, so five sixths of a full store are three quarters of
+ * the cap. */
 static int64_t most_pinned_of(int64_t store_bytes) {
     return store_bytes / 6 * 5;
 }
@@ -30,9 +32,9 @@ static struct aged oldest_unheld_leaf(struct database *database, enum kept kept)
                            : (struct aged){0};
 }
 
-/* A miss holds windows of its own boot: those stored after it, of runs that began before. A crash
- * holds the process's last two windows, since the last may be short, and the last second of the
- * rest of its run. */
+/* Finds what protects a window, if anything. A miss protects only windows from the same boot, which
+ * are those stored after it, in runs that began before it. A crash protects the process's last two
+ * windows, since the last may be short, and the last second of the run's other processes. */
 static enum held find_hold(struct database *database, int64_t window) {
     return (enum held)EXECUTE(
         database,
@@ -51,7 +53,8 @@ static enum held find_hold(struct database *database, int64_t window) {
         INTEGER(SECOND_NS));
 }
 
-/* A hold is looked for only when a window's turn comes, and is then noted in it. */
+/* find_hold() runs only when a window is next to be deleted. If the window is protected, that is
+ * stored in its row. */
 static bool take_unless_held(struct database *database, struct aged window,
                              void (*take)(struct database *database, int64_t window)) {
     if (!window.id)
@@ -72,7 +75,7 @@ static bool take_anyway(struct database *database, struct aged thing,
     return thing.id;
 }
 
-/* Of any user: a process that has no window to be taken by, and ended before @unix_ns. */
+/* Removes a process of any user that has no windows, and ended before @unix_ns. */
 static bool take_empty_process(struct database *database, int64_t unix_ns) {
     int64_t process =
         EXECUTE(database,
@@ -83,7 +86,8 @@ static bool take_empty_process(struct database *database, int64_t unix_ns) {
     return take_anyway(database, (struct aged){process}, removal_condemn_process);
 }
 
-/* What is in no user's runs: an abandoned import, and runs from before @unix_ns with no process. */
+/* Removes what belongs to no user's account: an abandoned import, or runs from before @unix_ns that
+ * have no process. */
 static bool take_leftovers(struct database *database, int64_t unix_ns, int64_t now) {
     int64_t import =
         EXECUTE(database,
@@ -119,7 +123,8 @@ static bool take_for_age(struct retention *retention, struct database *database,
     return false;
 }
 
-/* Only those that are older than every window, so that no user's flood decides when they go. */
+/* Removes only leftovers that are older than every window, so that one user's flood of events
+ * cannot make them go early. */
 static bool take_leftovers_for_size(struct retention *retention, struct database *database,
                                     int64_t now) {
     if (!is_time_to_sweep(retention->swept_for_size, now))
@@ -188,7 +193,8 @@ static bool take_pinned_summary(struct database *database, int64_t uid) {
                        removal_forget);
 }
 
-/* The user's unpinned data goes first, which also marks the windows that the pins hold. */
+/* Deletes the user's unpinned data first. As a side effect, that marks the pinned windows as
+ * HELD_BY_PIN. */
 static enum retention_result take_pinned(struct retention *retention, struct database *database,
                                          const struct account *account) {
     enum retention_result result = take_unpinned(retention, database, account);
@@ -227,9 +233,9 @@ static struct sums add_up(GArray *accounts) {
     return sums;
 }
 
-/* For a user who has nothing left to take. The quota of names lets a user have half of the unpinned
- * bytes. The rest of what running programs need is the rows of processes and threads, and open
- * zones. */
+/* Whether to cut off a program of a user who has nothing left to delete. The quota of names lets a
+ * user's names take half of the unpinned bytes, so those are not counted. What remains is the rows
+ * of running processes and threads, and their open zones. */
 static bool holds_too_much(const struct account *account, const struct sums *sums) {
     return account->running - MIN(account->running_names, sums->unpinned / 2) > sums->unpinned / 3;
 }
@@ -246,7 +252,8 @@ static enum retention_result take_for_size(struct retention *retention, struct d
     struct sums sums = add_up(accounts);
     bool has_too_many_pins = sums.pinned > most_pinned_of(sums.pinned + sums.unpinned);
     enum retention_result result = RETENTION_DONE;
-    /* Small pins are not what fills the store, whatever the estimates leave out. */
+    /* The estimates may leave something out, so also require that the pins really are a large part
+     * of the cap. */
     if (has_too_many_pins && sums.pinned > retention->max_bytes / 2)
         result = take_pinned(retention, database, sums.most_pinned);
     ARRAY_FOR_EACH(const struct account, account, accounts) {
@@ -276,7 +283,8 @@ int64_t retention_names_bytes(int64_t max_bytes, int64_t pinned_bytes) {
            file_bytes / EVENTS_SHARE;
 }
 
-/* Free pages are used again, so some are left; but not so many that the file is past its cap. */
+/* How many free bytes to leave in the file. Free pages are reused, so keep some, but not so many
+ * that the file exceeds its cap. */
 static int64_t spare_bytes(const struct retention *retention, int64_t used) {
     int64_t spare = used / SPARE_SHARE;
     if (retention->max_bytes)

@@ -77,7 +77,7 @@ void watches_add_miss(struct database *database, const struct watch *watch, cons
                 INTEGER(watch->id), INTEGER(miss->process), INTEGER(miss->track),
                 INTEGER(miss->site), INTEGER(miss->start), INTEGER(miss->duration),
                 INTEGER(miss->start_unix_ns), INTEGER(kept), INTEGER(watch->rule.keep / 2));
-    /* An old one stays for as long as it holds its events. */
+    /* Delete an old miss, unless it still protects some events. */
     EXECUTE(database,
             "DELETE FROM miss WHERE id IN (?1, ?1 / 2) AND (keep_end_ns IS NULL OR NOT EXISTS"
             " (SELECT 1 FROM window WHERE process = miss.process AND leaf AND kept = 2"

@@ -1,5 +1,5 @@
-/* watches.h: the flight recorder's rules and findings, as the store has them. Call those that
- * change it inside a write transaction. */
+/* watches.h: the stored watches and their misses. Call the functions that change the store inside a
+ * write transaction. */
 #pragma once
 
 #include "store/db/database.h"
@@ -31,14 +31,14 @@ void watches_visit_misses(struct database *database,
 int64_t watches_count_listed(struct database *database, int64_t watch);
 /* Of struct watch: the active ones, oldest first. The caller frees it. */
 GArray *watches_load(struct database *database);
-/* Returns the watch's number. An equal rule that is there already carries on, with its counts. */
+/* Returns the watch's number. If an equal watch exists already, it is kept, with its counts. */
 int64_t watches_add(struct database *database, const struct watch_rule *rule, bool configured);
-/* Its misses stay. Returns false if it is not an active one from `profctl watch`. */
+/* The watch's misses stay. Returns false unless it is an active watch that `profctl watch` made. */
 bool watches_remove(struct database *database, int64_t id);
-/* Replaces those from the configuration file. */
+/* Replaces the watches that came from the configuration file. */
 void watches_configure(struct database *database, const struct watch_rule *rules, size_t count);
 void watches_store_counts(struct database *database, const struct watch *watch);
-/* With @kept, the time around it is held against retention. */
+/* With @kept, the time around the miss is protected from retention. */
 void watches_add_miss(struct database *database, const struct watch *watch, const struct miss *miss,
                       bool kept);
 

@@ -175,7 +175,8 @@ static void copy_part(struct excerpt *excerpt, struct process *process) {
         reopen_zones(&part);
     add_events(&part);
     store_batch(&part, true);
-    /* A loss is an event only once it is over, which may be after the end, or never. */
+    /* A loss becomes an event only when it is over, which may be after the excerpt's end, or never.
+     * So copy such losses' rows. */
     COPY(loss, "process = ? AND start_ns <= ?3 AND end_ns >= ?2 AND (pending OR end_ns > ?3)",
          INTEGER(process->id), INTEGER(part.start), INTEGER(part.end));
     mark_clipped(excerpt, process, part.end);
@@ -216,13 +217,14 @@ int excerpt_write(struct selection *selection, struct database *target,
     COPY(watch, "true");
     EXECUTE(target, "UPDATE watch SET active = 0");
     EXECUTE(target, "DELETE FROM watch WHERE id NOT IN (SELECT watch FROM miss)");
-    /* How a run ended is no part of an excerpt that ends before that. */
+    /* If the excerpt ends before the run did, leave out how the run ended. */
     EXECUTE(target, "UPDATE run SET end_ns = NULL, exit_status = NULL, signal = NULL WHERE id IN"
                     " (SELECT run FROM process WHERE state = '" PROCESS_CLIPPED "')");
     TRY(database_commit(target, err));
     POINTERS_FOR_EACH(const struct process, process, selection->processes) {
         TRY(windows_rebuild_last(target, process->id, err));
-        /* A window that is dated long after its process would be taken for a step of the clock. */
+        /* A window that is dated long after its process ended would look like a step of the wall
+         * clock, so move its date back. */
         EXECUTE(target,
                 "UPDATE window SET stored_unix_ns = min(stored_unix_ns,"
                 " ?2 + (SELECT end_ns FROM process WHERE id = ?1)) WHERE process = ?1",

@@ -32,8 +32,8 @@ void wall_clock_follow(struct wall_clock *clock, struct database *database, int6
         *clock = now;
         return;
     }
-    /* Each statement spares the rows that were stored since the step, by the new clock. Setting
-     * pinned has the accounts take in the run's new date. */
+    /* Each statement skips the rows that were stored after the step, which already have the new
+     * time. Assigning to `pinned` fires the trigger that gives the accounts the run's new date. */
     database_begin_writing(database);
     EXECUTE(database,
             "UPDATE run SET start_unix_ns = start_unix_ns + ?1, pinned = pinned"

@@ -7,7 +7,7 @@
 
 struct wall_clock {
     int64_t first_run;
-    int64_t unix_ns, boot_unix_ns; /* at the last check: the time, and when the machine booted */
+    int64_t unix_ns, boot_unix_ns; /* at the last check: the time, and the time of the boot */
 };
 
 struct wall_clock wall_clock_start(struct database *database);

@@ -97,8 +97,8 @@ static bool merge_level(struct database *database, int64_t process, int level) {
     return true;
 }
 
-/* A summary that is not @whole is stored empty. Readers then count its chunks for themselves, and
- * so come upon the damage and report it. */
+/* If @whole is false, some chunks were damaged, and the summary is stored empty. Readers then
+ * decode the chunks themselves, and so find the damage and report it. */
 static void add_window(struct database *database, int64_t process, const struct summary *summary,
                        bool whole) {
     int64_t after = summarised_chunk(database, process);

@@ -10,7 +10,8 @@
 void windows_add(struct database *database, int64_t process, const struct summary *summary);
 /* Adds the tallies to the table `total`, as windows_add() does. */
 void windows_add_totals(struct database *database, int64_t process, const struct summary *summary);
-/* Makes that summary from the chunks, after a crash lost the one in memory, and commits it. */
+/* Rebuilds the last window's summary from its chunks, after a crash lost the copy in memory, and
+ * commits it. */
 int windows_rebuild_last(struct database *database, int64_t process, struct error *err);
 /* The running processes, as int64_t, whose open window has more bytes than @larger_than, or has any
  * and belongs to @uid. The caller frees the array. */

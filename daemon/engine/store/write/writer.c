@@ -72,7 +72,7 @@ void writer_name_site(struct database *database, int64_t process, const struct s
             INTEGER(process), INTEGER(site->id));
 }
 
-/* A thread may be named by another, whose ring is read first; hence the upserts. */
+/* One thread may name another, and its ring may be read first. So these are upserts. */
 static void change_track(struct database *database, int64_t process,
                          const struct track_record *record) {
     if (record->change == TRACK_STARTED)
@@ -203,7 +203,8 @@ int writer_recover(struct database *database, struct error *err) {
 
 bool writer_find_process(struct database *database, uint64_t arena, struct stored_process *out,
                          struct builder *builder) {
-    /* writer_recover() may still be waiting for room, or for the write lock. */
+    /* The process may still be marked as running, if writer_recover() is waiting for disk space or
+     * for the write lock. */
     QUERY(process, database,
           "SELECT id, uid, clock_steps, state = '" PROCESS_INCOMPLETE "'"
           " OR ?2 AND state = '" PROCESS_RUNNING "', snapshot, reader, run,"

@@ -29,7 +29,7 @@ struct process_start {
 };
 
 struct process_progress {
-    int64_t time; /* the process is known to have lived until then */
+    int64_t time; /* the process is known to have been alive until this time */
     const char *state, *cause;
     int64_t clock_steps;
     struct bytes reader;
@@ -45,8 +45,8 @@ int64_t writer_start_process(struct database *database, int64_t run,
 void writer_add_batch(struct database *database, int64_t process, const struct batch *batch,
                       const struct process_progress *progress);
 void writer_name_site(struct database *database, int64_t process, const struct site *site);
-/* Marks what an earlier daemon left running as incomplete, and summarises its last chunks. It
- * alone makes its own transactions. */
+/* Marks the processes that an earlier daemon left running as incomplete, and summarises their last
+ * chunks. Unlike the other functions here, it makes its own transactions. */
 int writer_recover(struct database *database, struct error *err);
 
 struct stored_process {
