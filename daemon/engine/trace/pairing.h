@@ -37,8 +37,8 @@ struct pairing {
     struct zone_extras *last_extras;
 };
 
-/* Small enough for the steps and the summary that they are added to to share the first-level
- * cache. */
+/* Few enough that the steps stay in the first-level cache, along with the summary that they go
+ * into. */
 enum { STEPS_AT_ONCE = 512 };
 
 struct step_buffer {

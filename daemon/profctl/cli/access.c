@@ -15,7 +15,7 @@ static char *user_name(uid_t uid) {
 }
 
 int access_refusal(const char *path, struct error *err) {
-    /* What cannot even be looked at lies in a folder that is closed to us. */
+    /* If stat() fails, some folder above the path is closed to this user. Find that folder. */
     g_autofree char *closed = g_canonicalize_filename(path, NULL);
     struct stat status = {0};
     while (stat(closed, &status) != 0 && strcmp(closed, "/") != 0) {

@@ -5,6 +5,7 @@
 
 /* Says whose @path is, and how to get access. Returns -EACCES. */
 int access_refusal(const char *path, struct error *err);
-/* The system's daemon has refused us, for the reason in @err. Returns -ENOENT, as if it were not
- * running, if the user has a store of their own to read instead; else -EACCES. */
+/* Call it when the system's daemon has refused this user, with the reason in @err. If the user has
+ * their own store to read instead, returns -ENOENT, as if no daemon were running. Otherwise returns
+ * -EACCES. */
 int access_fall_back(struct error *err);

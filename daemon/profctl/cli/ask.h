@@ -5,14 +5,15 @@
 #include "query/question.h"
 
 int ask_run(const struct question_kind *kind, int argc, char **argv, struct error *err);
-/* Opens @path, or the user's store if that is NULL; then it fails with -ENOENT if there is none. */
+/* Opens @path, or the user's store if @path is NULL. Fails with -ENOENT if the user has no
+ * store. */
 int ask_open_store(struct database **out, const char *path, struct error *err);
-/* The same for long work, which is not the daemon's to do. Without a @path it asks the daemon, if
- * there is one, to store what programs have written so far, and to say where. */
+/* Like ask_open_store(), for long work that profctl does itself. Without a @path, it first asks the
+ * daemon, if there is one, to commit what programs have written and to say where its store is. */
 int ask_open_current_store(struct database **out, const char *path, struct error *err);
 /* Returns once the daemon has stored what programs have written, and named their functions. Fails
  * with -ENOENT if there is no daemon. */
 int ask_to_settle(struct error *err);
 
-/* For answers that are wanted for their title, fields and notes alone. */
+/* A sink that drops the rows, for callers that want only an answer's title, fields and notes. */
 extern struct sink ask_discard;

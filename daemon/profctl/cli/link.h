@@ -11,7 +11,8 @@ struct link {
     char *folder;
     int socket;
     struct channel *channel;
-    bool may_wait; /* without limit: the daemon has taken a request, or the socket has a time-out */
+    /* Wait without limit: the daemon has read a request, or the socket has a time-out. */
+    bool may_wait;
     bool is_abandoned; /* we have given up waiting for an answer */
 };
 
@@ -23,23 +24,28 @@ int link_new(struct link **out, const char *folder, struct error *err);
 int link_search(struct link **out, char **folder, struct error *err);
 void link_free(struct link *link);
 DEFINE_CLEANUP(struct link *, link_free)
-/* Adds the answer to @table, but does not finish it. @options maps names to texts, or is NULL.
- * While the stop signals are held, one of them makes it fail with -EINTR. The daemon still carries
- * the request out when it can. Later requests are left for it too, and fail in the same way. */
+/* Adds the answer to @table, but does not finish the table. @options maps names to texts, or is
+ * NULL.
+ *
+ * After stops_hold(), a stop signal makes this fail with -EINTR. The daemon still carries out the
+ * request when it can. Later requests are then sent without waiting for an answer, and also fail
+ * with -EINTR. */
 int link_ask(struct link *link, const char *ask, GHashTable *options, struct table *table,
              struct error *err);
-/* The halves of a request whose replies are not a table. A reply is good until the next. */
+/* Sending and receiving apart, for a request whose replies are not a table. A reply is valid until
+ * the next one. */
 void link_send(struct link *link, const char *ask, GHashTable *options);
 int link_receive(struct link *link, const msgpack_object **reply, struct error *err);
 
-/* The socket may have been forwarded from elsewhere; then these two fail, and say so. The first
- * returns once what programs have written is stored, with the file's @path for the caller to free.
- */
+/* These two fail, and say why, if the socket was forwarded from another machine.
+ * link_locate_store() returns once what programs have written is stored, with the file's @path for
+ * the caller to free. */
 int link_locate_store(struct link *link, char **path, struct error *err);
 int link_check_takes_programs(const struct link *link, struct error *err);
 
-/* For a reader of the store's file. Returns once what programs have written is stored; from then on
- * the daemon commits promptly until the link is freed, and the link serves only for waiting. */
+/* For a reader of the store's file. Returns once what programs have written is stored. From then on
+ * the daemon commits promptly until the link is freed, and the link can be used only for
+ * link_wait_for_commit(). */
 int link_follow(struct link *link, struct error *err);
 /* Returns 1 if there has been a commit since the last call; 0 if the time ran out, or a signal
  * came; -ECONNRESET if the daemon has left, perhaps to store a little more as it stops. The link's

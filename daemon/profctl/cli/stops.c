@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-/* The grace lets a working daemon answer when Ctrl-C is pressed twice. */
+/* GRACE_US gives a working daemon time to answer when Ctrl-C is pressed twice. */
 enum { GRACE_US = 1500000, ANNOUNCE_AFTER_US = 5000000 };
 
 static bool is_held, was_asked, was_asked_while_waiting;

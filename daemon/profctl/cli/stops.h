@@ -13,9 +13,9 @@ sigset_t stops_signals(void);
 /* Blocks them from now on. Returns the mask that the process had before the first call. */
 const sigset_t *stops_hold(void);
 bool stops_are_held(void);
-/* For a caller that has taken one of the signals itself. */
+/* Records a stop signal that the caller has received by itself. */
 void stops_note(void);
-/* Whether one has come since they were first held. */
+/* Whether a stop signal has arrived since the first stops_hold(). */
 bool stops_were_asked(void);
 
 /* One wait for a daemon. Start it zeroed. */
@@ -24,6 +24,7 @@ struct stops_wait {
     bool is_announced;
 };
 
-/* Call it every STOPS_CHECK_MS. Returns true if a signal asks to give up. A signal that came before
- * the wait, and was acted on, does not: Ctrl-C is the usual way to end a recording. */
+/* Call it every STOPS_CHECK_MS. Returns true if a signal asks to give up the wait. A signal that
+ * came before the wait, and was acted on, does not count, because Ctrl-C is the usual way to end a
+ * recording. */
 bool stops_end_wait(struct stops_wait *wait);

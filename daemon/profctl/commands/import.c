@@ -14,7 +14,8 @@ static void note_signal(int number) {
     stopping_signal = number;
 }
 
-/* While files are being read there is nothing to take back, so a signal may just end us. */
+/* Call it before writing the store. While the files are only being read there is nothing to undo,
+ * so a signal may simply end the process. */
 static void catch_signals(void) {
     const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)

@@ -39,7 +39,8 @@ static const struct metric process_metrics[] = {
     {"ring_capacity_bytes", "process_ring_capacity_bytes", "The most that its rings can hold."},
 };
 
-/* A metric's samples must be together, and rows come in batches. */
+/* Prometheus needs a metric's samples to be together, so they are collected here as the rows
+ * arrive. */
 struct prometheus_sink {
     struct sink sink;
     GString *samples[G_N_ELEMENTS(process_metrics)];

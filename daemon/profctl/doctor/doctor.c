@@ -122,7 +122,7 @@ static void examine_daemon(struct diagnosis *diagnosis, bool in_general) {
     if (is_remote)
         diagnosis_add(diagnosis, FINDING_PROBLEM, "viewers_only", "%s.", err.text);
     diagnosis->daemon_runs = (result == 0 && !is_remote) || result == -EACCES;
-    /* Its pids are another machine's. */
+    /* A remote daemon's pids belong to another machine. */
     if (is_remote && !in_general)
         g_clear_pointer(&diagnosis->link, link_free);
     else if (result == 0)
@@ -138,7 +138,7 @@ static void examine_daemon(struct diagnosis *diagnosis, bool in_general) {
                       "The daemon cannot be asked: %s.", err.text);
 }
 
-/* This process stands for any that the same shell would start. */
+/* Examines profctl's own process, as a stand-in for any program that the same shell would start. */
 static void examine_shell(struct diagnosis *diagnosis) {
     CLEANUP(proc_info_free) struct proc_info *self = NULL;
     struct error err;
@@ -171,7 +171,7 @@ static bool report(const struct diagnosis *diagnosis, pid_t pid, bool for_people
         TABLE_COLUMNS(table, {"level", "LEVEL"}, {"code", "CODE"}, {"text", "FINDING"});
     for (int level = FINDING_PROBLEM; level >= FINDING_OK; level--)
         ARRAY_FOR_EACH(const struct finding, finding, diagnosis->findings) {
-            /* Notes are wrapped, where a column would be cut. */
+            /* For people, use notes: a note is wrapped, whereas a column would be cut off. */
             if ((int)finding->level == level && for_people)
                 table_note(table, NOTE_DETAIL, "%s: %s", levels[level], finding->text);
             else if ((int)finding->level == level)

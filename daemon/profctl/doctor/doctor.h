@@ -22,7 +22,7 @@ struct diagnosis {
     struct link *link;      /* NULL if no daemon may be asked */
     char *folder;           /* of the daemon that this shell's profctl asks, or would */
     bool daemon_runs;       /* on this machine, even if we may not ask it */
-    bool daemon_is_outside; /* of our pid namespace, so that its pids are not ours */
+    bool daemon_is_outside; /* outside our pid namespace, so that its pids differ from ours */
     uint64_t patience_ns;
     GArray *recorded; /* of struct recorded */
     char *name;       /* of the process, if there is one */
@@ -34,8 +34,8 @@ void diagnosis_add(struct diagnosis *diagnosis, enum finding_level level, const 
 
 /* Why that process is, or is not, in the answers. */
 void examine_process(struct diagnosis *diagnosis, pid_t pid);
-/* Whether its variables and the sockets that it sees lead to our daemon. Returns false, having said
- * why, if they do not. */
+/* Whether the process's variables, and the sockets that it can see, lead to our daemon. If not,
+ * adds a finding that says why. */
 bool examine_route(struct diagnosis *diagnosis, const struct proc_info *proc_info);
 /* Says which of its variables the client cannot read. */
 void examine_variables(struct diagnosis *diagnosis, const struct proc_info *proc_info);

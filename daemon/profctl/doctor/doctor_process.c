@@ -20,7 +20,8 @@ static struct table *ask_daemon(const struct diagnosis *diagnosis, const char *a
     struct table *answer = table_new(&ask_discard);
     g_autoptr(GHashTable) options = g_hash_table_new(g_str_hash, g_str_equal);
     g_hash_table_insert(options, (void *)option, (void *)value);
-    /* The daemon has just given its status; an empty answer now only leaves a finding out. */
+    /* Ignore errors. The daemon has just given its status, and an empty answer here only leaves out
+     * one finding. */
     if (diagnosis->link)
         link_ask(diagnosis->link, ask, options, answer, &(struct error){0});
     return answer;
@@ -126,7 +127,7 @@ static void examine_children(struct diagnosis *diagnosis, const struct proc_info
 }
 
 static bool has_client(struct diagnosis *diagnosis, const struct proc_info *proc_info) {
-    /* By its name too, since an upgrade may have replaced the file. */
+    /* Also recognise the library by its name, since an upgrade may have replaced the file. */
     POINTERS_FOR_EACH(const char, path, proc_info->code)
         if (strstr(path, "/libprofclient.so"))
             return true;
@@ -167,7 +168,7 @@ static bool is_within_limits(struct diagnosis *diagnosis, const struct proc_info
     return false;
 }
 
-/* All is in order on its way to the daemon, which has not heard from it. */
+/* For a process that can reach the daemon, but that the daemon has not heard from. */
 static void examine_silence(struct diagnosis *diagnosis, const struct proc_info *proc_info) {
     if (proc_info->has_arena && !diagnosis->link)
         diagnosis_add(diagnosis, FINDING_OK, "joined", "It has joined the daemon in %s.",

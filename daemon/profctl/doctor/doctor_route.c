@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
-/* From the least telling to the most. */
+/* Ordered from the least informative outcome to the most. */
 enum reach { REACH_MISSING, REACH_DEAD, REACH_NOT_PRIVATE, REACH_DENIED, REACH_OTHER, REACH_OURS };
 
 struct place {
@@ -22,7 +22,7 @@ static void place_clear(struct place *place) {
     g_free(place->barrier);
 }
 
-/* The daemon takes a connection that says nothing for a program that changed its mind. */
+/* Connecting is harmless: the daemon ignores a connection that closes without a hello. */
 static bool is_answered(int socket_file) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     g_snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d", socket_file);

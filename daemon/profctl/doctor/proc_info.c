@@ -78,7 +78,8 @@ int proc_info_open(const struct proc_info *proc_info, const char *path, int flag
     struct open_how how = {.flags = (unsigned)flags | O_PATH | O_CLOEXEC,
                            .resolve = RESOLVE_IN_ROOT};
     int fd = (int)syscall(SYS_openat2, proc_info->root, whole, &how, sizeof(how));
-    /* Before Linux 5.6, only such links are misjudged. */
+    /* Before Linux 5.6 there is no openat2(). The fallback is wrong only for such absolute
+     * links. */
     if (fd < 0 && errno == ENOSYS)
         fd = openat(proc_info->root, whole + 1, (int)how.flags);
     return fd < 0 ? -errno : fd;
@@ -94,7 +95,7 @@ static bool file_holds(const char *path, const char *text) {
 }
 
 bool proc_info_code_holds(const struct proc_info *proc_info, const char *text) {
-    /* This one opens even if the file has been replaced since. */
+    /* /proc/PID/exe opens the program even if its file has been replaced since. */
     g_autofree char *program = procfs_path(proc_info->thread, "exe");
     if (file_holds(program, text))
         return true;

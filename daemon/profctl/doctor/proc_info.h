@@ -39,5 +39,6 @@ const char *proc_info_variable(const struct proc_info *proc_info, const char *na
 bool proc_info_code_holds(const struct proc_info *proc_info, const char *text);
 /* An O_PATH descriptor for @path as it would resolve it, or -errno. */
 int proc_info_open(const struct proc_info *proc_info, const char *path, int flags);
-/* The first part of @path whose mode shuts it out, or NULL. Writing the last part is wanted. */
+/* Returns the first component of @path whose mode denies the process access, or NULL. The last
+ * component must be writable. */
 char *proc_info_find_barrier(const struct proc_info *proc_info, const char *path);

@@ -67,11 +67,12 @@ int child_run(char **argv, char **environment, child_prepare *prepare, void *dat
         if (sigwaitinfo(&awaited, &info) <= 0 || info.si_signo == SIGCHLD)
             continue;
         stops_note();
-        /* What the terminal sends, it sends to the child as well. */
+        /* A signal from the terminal reaches the child directly, so forward only the others. */
         if (info.si_code != SI_KERNEL)
             kill(pid, info.si_signo);
     }
-    /* A Ctrl-C that ended the command may still be pending, and must not end the next wait. */
+    /* Consume a pending Ctrl-C that ended the command, so that it does not also end the next
+     * wait. */
     stops_were_asked();
     *end = (struct child_end){pid, WIFEXITED(status) ? WEXITSTATUS(status) : 0,
                               WIFSIGNALED(status) ? WTERMSIG(status) : 0};

@@ -15,7 +15,7 @@ struct child_end {
 int child_check(const char *name, struct error *err);
 /* Called once the command has a pid, and before its exec. If it fails, the command is not run. */
 typedef int child_prepare(pid_t pid, void *data, struct error *err);
-/* Waits for it, passing on the signals that ask for a stop; those stay held afterwards. @prepare
- * may be NULL. */
+/* Runs the command and waits for it, forwarding the stop signals to it. Those signals stay blocked
+ * afterwards. @prepare may be NULL. */
 int child_run(char **argv, char **environment, child_prepare *prepare, void *data,
               struct child_end *end, struct error *err);

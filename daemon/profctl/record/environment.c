@@ -39,7 +39,8 @@ static char *find_library(const char *installed, const char *built) {
     return link_find_companion(relative, built);
 }
 
-/* Ours come first, so that they see calls before a preloaded allocator serves them. */
+/* profd's libraries go first, so that they see each call before a preloaded allocator handles
+ * it. */
 static int add_preload(char ***environment, const char *installed, const char *built,
                        struct error *err) {
     g_autofree char *path = find_library(installed, built);

@@ -19,7 +19,7 @@ void recorder_free(struct recorder *recorder);
 DEFINE_CLEANUP(struct recorder *, recorder_free)
 /* Stops a private daemon, and fails if that could not store everything. */
 int recorder_finish(struct recorder *recorder, struct error *err);
-/* What tells a run from every other. */
+/* Makes the random token that identifies a run. */
 int recorder_new_token(int64_t *token, struct error *err);
 /* Logs the profctl command that reads what was recorded. */
 void recorder_suggest(const struct recorder *recorder, const char *command);

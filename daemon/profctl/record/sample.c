@@ -56,7 +56,8 @@ static int stop_sampling(int pid, struct error *err) {
     return sum_up(recorder, state.run, err);
 }
 
-/* If we give up on the daemon, it is told to stop, or it would sample for ever. */
+/* If profctl gives up waiting, it still tells the daemon to stop, or the sampling would go on for
+ * ever. */
 static int check_sampling(struct link *link, int pid, struct sampling_state *state,
                           struct error *err) {
     int result = sampling_ask(link, "sampling", pid, state, err);

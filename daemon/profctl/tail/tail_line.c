@@ -57,17 +57,17 @@ static GString *word_source(const GArray *source) {
     const char *thread = find_text(source, "thread"), *kind = find_text(source, "kind");
     append_safely(prefix, " ", thread[0] ? thread : number, NAME_WIDTH);
     append_safely(prefix, " ", kind, NAME_WIDTH);
-    /* A message's name is only that of its function. */
+    /* A message's name is just the name of its function, so leave it out. */
     if (find_text(source, "name")[0] && strcmp(kind, "message") != 0)
         append_safely(prefix, " ", find_text(source, "name"), 0);
     return prefix;
 }
 
-/* How each key is shown. One that is not here is for programs. */
+/* How each key is shown to people. Keys that are not listed appear only in JSON. */
 static const struct wording {
     const char *key, *before;
     enum unit unit;
-    const char *usual; /* a value that goes without saying */
+    const char *usual; /* a value so common that it is left out */
 } wordings[] = {
     {"step", " "},
     {"severity", " "},

@@ -8,8 +8,8 @@
 /* One serves all the events of a source. */
 struct tail_line {
     GArray *shared, *own; /* of struct field: the source's, and the present event's */
-    GString *prefix;      /* the source's part of the line, once it has been worded */
-    GArray *shown;        /* and which of @own follow it, and how */
+    GString *prefix;      /* the source's part of the line, once it has been formatted */
+    GArray *shown;        /* which fields of @own follow the prefix, and how */
 };
 
 struct tail_line *tail_line_new(void);

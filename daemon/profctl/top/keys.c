@@ -69,7 +69,8 @@ static void next_pane(struct ui_state *ui_state, int step) {
         ui_state->place.focus = pane;
 }
 
-/* The texts are interned, since the poller may still be sending them after the user has left. */
+/* Enters the selected row. The texts are interned, since the poller may still be sending them after
+ * the user has gone back. */
 static void drill(struct ui_state *ui_state) {
     guint row;
     if (!marked_row(ui_state, &row))
@@ -129,7 +130,8 @@ static void shift_sort(struct ui_state *ui_state, int step) {
     ui_state_arrange(ui_state);
 }
 
-/* The time that a --since covers. One that counts from the start is taken for the longest. */
+/* The length of time that a --since covers. One that counts from the run's start is treated as the
+ * longest. */
 static uint64_t length_of(const char *since) {
     uint64_t ns = UINT64_MAX;
     if (since[0] == '-')

@@ -134,14 +134,15 @@ static double number_in(struct cell cell) {
                                     : (double)cell.integer;
 }
 
-/* Numbers fall, and names rise. */
+/* Numbers sort in descending order, and names in ascending order. */
 static int compare_cells(struct cell a, struct cell b) {
     if (a.type == CELL_TEXT || b.type == CELL_TEXT)
         return a.type == b.type ? strcmp(a.text, b.text) : (int)b.type - (int)a.type;
     return (number_in(a) < number_in(b)) - (number_in(a) > number_in(b));
 }
 
-/* Namesakes go by pid, so that they keep their places from one answer to the next. */
+/* Rows with equal names are ordered by pid, so that they keep their places from one answer to the
+ * next. */
 static int compare_rows(gconstpointer left, gconstpointer right, void *data) {
     const struct ordering *ordering = data;
     const struct pane_data *pane_data = ordering->pane_data;
@@ -153,7 +154,8 @@ static int compare_rows(gconstpointer left, gconstpointer right, void *data) {
     return compare_cells(pane_data_cell(pane_data, b, "pid"), pane_data_cell(pane_data, a, "pid"));
 }
 
-/* A column of values that are worded for people is sorted by the values. */
+/* A "_label" column holds values formatted for people, so sort it by the column that has the raw
+ * values. */
 static int place_of_values(const struct pane_data *pane_data, const char *key) {
     g_autofree char *plain = key && g_str_has_suffix(key, "_label")
                                  ? g_strndup(key, strlen(key) - strlen("_label"))
@@ -184,7 +186,7 @@ GArray *pane_data_arrange(const struct pane_data *pane_data, const struct arrang
     return order;
 }
 
-/* The column that is sorted by is marked, has the bar, and is never left out. */
+/* The sort column is marked, has the bar, and is never left out. */
 static void add_columns(struct table *page, const struct pane_data *pane_data,
                         const struct arrangement *how) {
     ARRAY_FOR_EACH(const struct column, given, pane_data->table->columns) {
@@ -229,7 +231,8 @@ GStrv pane_data_lines(const struct pane_data *pane_data, const struct arrangemen
     add_columns(page, pane_data, how);
     for (guint i = first; i < order->len && i - first < count; i++)
         add_row(page, pane_data, how, g_array_index(order, guint, i));
-    /* Past the lines that are wanted, so that the bars keep their scale while the rows scroll. */
+    /* Add the top row after the wanted ones, so that the bars keep their scale while the rows
+     * scroll. */
     if (first > 0)
         add_row(page, pane_data, how, g_array_index(order, guint, 0));
     table_finish(page);

@@ -24,10 +24,10 @@ DEFINE_CLEANUP(struct pane_data *, pane_data_free)
 
 /* CELL_NONE if there is no such column. */
 struct cell pane_data_cell(const struct pane_data *pane_data, guint row, const char *key);
-/* The key of the column that is shown @step places from @key, or NULL, which lies between the last
- * and the first. */
+/* Returns the key of the column that is shown @step places from @key. NULL is a position too,
+ * between the last column and the first. */
 const char *pane_data_next_column(const struct pane_data *pane_data, const char *key, int step);
-/* What tells a row from the others, from one answer to the next. The caller frees it. */
+/* A key that identifies the row from one answer to the next. The caller frees it. */
 char *pane_data_identify(const struct pane_data *pane_data, guint row);
 /* The numbers of the rows to show, in order. A tree keeps its own. */
 GArray *pane_data_arrange(const struct pane_data *pane_data, const struct arrangement *how);

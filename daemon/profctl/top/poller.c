@@ -48,7 +48,8 @@ static void set_link(struct poller *poller, struct link *link) {
     poller->had_daemon |= link != NULL;
 }
 
-/* Once a daemon has answered, the user's own store is no stand-in: it may have been far away. */
+/* Once a daemon has answered, never fall back to the user's own store, because that daemon may have
+ * been on another machine. */
 static int ask_pane(struct poller *poller, GHashTable *options, struct table *table, char **file,
                     struct error *err) {
     if (!poller->path && !poller->link) {
@@ -120,7 +121,8 @@ static void *keep_asking(void *data) {
             reading_free(poller->latest);
             poller->latest = STEAL(reading);
         }
-        /* One slow answer may be only a daemon that was stopped, which is owed no rest. */
+        /* Base the pause on the shorter of the last two answers. A single slow answer may only mean
+         * that the daemon was stopped. */
         int64_t now = g_get_monotonic_time(), rest = REST_FACTOR * MIN(now - start, took_before);
         took_before = now - start;
         while (!poller->stopping && wishes == poller->wishes &&

@@ -1,6 +1,6 @@
-/* poller.h: asks for the panes again and again, on a thread of its own, so that the keys keep
- * working while a daemon is slow, stopped or far away. It leaves the daemon most of its time
- * however much the answers cost, and finds it again after a restart. */
+/* poller.h: asks for the panes repeatedly, on its own thread, so that the keys keep working while a
+ * daemon is slow, stopped or remote. It pauses long enough to leave the daemon most of its time,
+ * however slow the answers are. It reconnects after the daemon restarts. */
 #pragma once
 
 #include "query/questions/activity.h"

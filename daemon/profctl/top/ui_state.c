@@ -91,7 +91,7 @@ void ui_state_ask(struct ui_state *ui_state) {
     poller_want(ui_state->poller, options);
 }
 
-/* The mark stays on its row as the rows change places, unless it is at the top. */
+/* The selection follows its row as the rows change places, unless it is on the top row. */
 static void arrange(struct ui_state *ui_state, enum pane pane, struct pane_data *fresh) {
     struct pane_state *state = &ui_state->panes[pane];
     g_autofree char *marked =

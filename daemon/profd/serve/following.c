@@ -24,7 +24,7 @@ static void count_follower(struct follower *follower, bool is_counted) {
     follower->is_counted = is_counted;
 }
 
-/* Around anything that may wait. */
+/* Gives up the decode slot. Call it before anything that may wait. */
 static void step_aside(struct follower *follower) {
     if (follower->has_turn)
         decode_slots_give_back();
@@ -36,7 +36,8 @@ static void step_in(struct follower *follower) {
     follower->turn_ends_us = g_get_monotonic_time() + TURN_US;
 }
 
-/* It is asked for each chunk, so a long search for rare events shares its turn too. */
+/* This is called for each chunk, so even a long search for rare events gives up its slot
+ * regularly. */
 static bool has_left(struct outlet *outlet) {
     struct follower *follower = (struct follower *)outlet;
     if (g_get_monotonic_time() > follower->turn_ends_us) {
@@ -63,7 +64,7 @@ static int send_reply(struct outlet *outlet) {
     step_aside(follower);
     int result = channel_send(follower->channel);
     if (result == -EAGAIN) {
-        /* Prompt commits make small chunks, which are not worth making for a stalled viewer. */
+        /* Prompt commits make small chunks, so stop asking for them while the viewer is stalled. */
         count_follower(follower, false);
         result = session_send(follower->channel);
     }

@@ -15,6 +15,6 @@ struct service {
 /* Blocks until the viewer leaves or sends something that is not a request. */
 void session_serve(const struct service *service, int socket);
 void session_refuse(int socket, const char *reason);
-/* Waits for as long as the viewer likes. */
+/* Blocks for as long as the viewer does not read. */
 int session_send(struct channel *channel);
 bool session_has_left(int socket);

@@ -25,7 +25,8 @@ static inline void range_index_sort(GArray *ranges) {
     g_array_sort(ranges, range_compare);
 }
 
-/* Of the ranges that start last at or before @address, returns the longest if it has @address. */
+/* Takes the ranges with the last start at or before @address, and returns the longest of them if it
+ * contains @address. */
 static inline const struct range *range_index_find(const GArray *ranges, uint64_t address) {
     guint low = 0, high = ranges->len;
     while (low < high) {

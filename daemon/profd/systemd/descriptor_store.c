@@ -10,10 +10,11 @@
 #include <sys/vfs.h>
 #include <systemd/sd-daemon.h>
 
-/* Names are all that comes back with a descriptor. An arena and its pidfd are "aSERIAL-UID-PID",
- * and a module "mSERIAL-ID", in hexadecimal: systemd joins them all in one variable of 128 KiB at
- * most. The arena of a process that was gone already has a "d" for the "a". A connection is
- * "cSERIAL". */
+/* A name is all that systemd returns with a descriptor. Names are short and in hexadecimal, because
+ * systemd joins them into one variable of at most 128 KiB.
+ *
+ * An arena and its pidfd are "aSERIAL-UID-PID", or "dSERIAL-UID-PID" if the process was already
+ * dead. A module is "mSERIAL-ID", and a connection is "cSERIAL". */
 enum { NAME_BYTES = 32, MAX_CONNECTIONS = 256 };
 
 struct numbered_fd {
@@ -85,8 +86,8 @@ static char *module_name(const struct held *held, uint32_t module) {
 }
 
 static bool add(const char *name, const int *fds, int count) {
-    /* Polled, a pidfd would be dropped when its process is reaped, and a connection when it ends.
-     */
+    /* FDPOLL=0, or systemd would drop a pidfd when its process is reaped, and a connection when it
+     * is closed. */
     g_autofree char *message = g_strdup_printf("FDSTORE=1\nFDPOLL=0\nFDNAME=%s", name);
     if (sd_pid_notify_with_fds(0, 0, message, fds, (unsigned)count) <= 0)
         return false;
@@ -94,7 +95,7 @@ static bool add(const char *name, const int *fds, int count) {
     return true;
 }
 
-/* The arena goes last, so that a kill in between leaves no module without one. */
+/* Remove the arena last, so that a kill in between cannot leave a module without its arena. */
 static void remove_all(const struct held *held) {
     ARRAY_FOR_EACH(const struct numbered_fd, module, held->modules) {
         g_autofree char *name = module_name(held, module->id);

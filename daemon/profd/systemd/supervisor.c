@@ -34,7 +34,8 @@ int supervisor_receive(int *producers, int *viewers, struct error *err) {
         if (!was_held && sd_is_socket(fd, AF_UNSPEC, 0, -1) > 0) {
             result = result < 0 ? result : take_socket(fd, producers, viewers, err);
         } else if (!was_held) {
-            /* A later version's, perhaps; failing would only have it passed again. */
+            /* It may be from a later version of profd. If the daemon failed here, systemd would
+             * only pass it again. */
             log_line("ignored the descriptor '%s' that systemd passed", names[i]);
             close(fd);
         }

@@ -12,7 +12,8 @@ struct supervisor {
 /* Takes the descriptors that were passed, and returns the listening sockets among them; one that
  * was not passed is -1. Call it before any thread is started. */
 int supervisor_receive(int *producers, int *viewers, struct error *err);
-/* For a daemon that profctl starts: what the environment says is meant for profctl's service. */
+/* For a daemon that profctl starts. Any systemd variables that it inherits are meant for the
+ * service that profctl runs in. */
 void supervisor_ignore(void);
 /* Feeds the watchdog for as long as both @loop and the collector keep running. */
 void supervisor_start(struct supervisor *supervisor, uv_loop_t *loop, struct collector *collector);

@@ -54,7 +54,7 @@ void feed_free(struct feed *feed) {
     g_free(feed);
 }
 
-/* It may have been sampled before, and numbers go on from there. */
+/* The process may have been sampled before, so continue the numbering of its stack frames. */
 static void join_producer(struct feed *feed, struct image *image, int64_t process) {
     struct database *database = feed->producer_table->database;
     CLEANUP(frame_table_free) struct frame_table *stored = frame_table_new();
@@ -129,7 +129,8 @@ static void add_sample(struct feed *feed, struct image *image, struct track *tra
                           .text = (const char *)record->data.at,
                           .text_length = (uint32_t)reader_left(&record->data)};
     uint32_t count = sample_unpack_stack(&event, frames);
-    /* Past the quota, a new frame is stored as unknown, and a stack is spelled out in its event. */
+    /* Past the quota of names, a new frame is stored as unknown, and a stack is written out in its
+     * event instead of as a path. */
     bool has_room = name_share_room(&image->names) != ROOM_FOR_NOTHING;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t own = GPOINTER_TO_UINT(map_get(image->frames, frames[i]));
@@ -153,8 +154,8 @@ static void add_sample(struct feed *feed, struct image *image, struct track *tra
     feed->samples++;
 }
 
-/* The kernel does not say whose they were. They are laid to the oldest process that was running,
- * on the track that every choice of threads includes. */
+/* The kernel does not say whose records were lost. Charge them to the oldest process that was
+ * running, on track 0, which every thread filter includes. */
 static void add_loss(struct feed *feed, const struct feed_record *record) {
     struct image *image = NULL;
     POINTERS_FOR_EACH(struct image, each, feed->images)
@@ -246,7 +247,7 @@ static int check_limits(const struct feed *feed, struct error *err) {
 }
 
 int feed_read_packet(struct feed *feed, struct reader packet, struct error *err) {
-    /* With room for clocks that are read on different CPUs. */
+    /* Allow a second for the difference between clocks that are read on different CPUs. */
     int64_t latest = clock_now() + 1000000000;
     while (reader_left(&packet)) {
         struct feed_record record = feed_record_read(&packet);

@@ -9,10 +9,10 @@
 /* What becomes of a process that outlives a sampling which was stopped on purpose. */
 #define PROCESS_LEFT_RUNNING "left running"
 
-/* Where an image's events go. */
+/* The stored process that an image's events go to. */
 struct image_home {
     int64_t process; /* in the store; 0 for nowhere yet */
-    bool is_shared;  /* with a producer, which says how it ended */
+    bool is_shared;  /* shared with a producer, which records how the process ended */
     int64_t until;   /* the end that its running threads were last given */
 };
 
@@ -27,12 +27,12 @@ struct image {
     uint32_t first_track, next_track;
     int64_t start, end;
     const char *ending, *cause; /* a PROCESS_* state, once it has ended */
-    bool is_wanted;             /* whatever its length */
+    bool is_wanted;             /* store it however briefly it lived */
     bool is_finished, closes_window;
 
     struct image_home home, written;
     int64_t producer_process; /* found since the last commit, or 0 */
-    struct batch *batch;      /* waiting to be committed, up to: */
+    struct batch *batch; /* waiting to be committed; it covers the time up to the next member */
     int64_t batch_until;
 };
 
@@ -56,7 +56,7 @@ struct feed *feed_new(struct producer_table *producer_table,
                       const struct sampling_settings *settings, uint64_t token, const char *labels,
                       bool is_foreign);
 void feed_free(struct feed *feed);
-/* On failure, what came before is kept. */
+/* On failure, the records before the bad one are kept. */
 int feed_read_packet(struct feed *feed, struct reader packet, struct error *err);
 void feed_end(struct feed *feed, const char *state, const char *cause);
 

@@ -6,8 +6,11 @@
 #include "store/db/schema.h"
 #include "store/write/sampled_writer.h"
 
-/* A shell's fork lives for less than the first before its exec, and is not worth a row. The second
- * is ample for a hello that was sent before a process ended to be heard. */
+/* SHORTEST_IMAGE_NS: do not store an image that has no samples and lives under 10 ms, such as a
+ * shell's child between fork and exec.
+ *
+ * HELLO_NS: after a sampled process exits, wait 200 ms for its client's hello, so that its samples
+ * and zones are stored under one process. */
 enum { SHORTEST_IMAGE_NS = 10000000, HELLO_NS = 200000000 };
 
 static bool is_same_process(const struct feed *feed, const struct image *image, int64_t pid,
@@ -16,7 +19,7 @@ static bool is_same_process(const struct feed *feed, const struct image *image, 
                             : image->pid == pid;
 }
 
-/* Of a pid's images, a producer is the last to have begun before its first event. */
+/* A producer matches the last image of its pid that began before the producer's first event. */
 static void match_producers(struct feed *feed, bool is_open) {
     g_autoptr(GArray) processes =
         sampled_writer_list_recording(feed->producer_table->database, feed->seen_process);
@@ -28,7 +31,8 @@ static void match_producers(struct feed *feed, bool is_open) {
                                 process->run_token) &&
                 (!match || image->start <= process->start))
                 match = image;
-        /* An exec may have come between, of which we have yet to hear. */
+        /* If the producer started after what the sampler has reported so far, there may be an exec
+         * that we have not heard of yet. */
         bool is_settled = process->start <= feed->until || !is_open;
         if (match && is_settled && !match->home.is_shared)
             match->producer_process = process->id;
@@ -95,7 +99,7 @@ static void settle_home(struct feed *feed, struct image *image) {
     struct database *database = feed->producer_table->database;
     struct image_home *home = &image->written;
     *home = image->home;
-    /* Another sampler may have been first. */
+    /* The merge fails if another sampler has already stored samples under that process. */
     if (image->producer_process &&
         sampled_writer_merge(database, home->process, image->producer_process, image->start))
         *home = (struct image_home){image->producer_process, true, home->until};
@@ -113,7 +117,8 @@ static void write_image(struct feed *feed, struct image *image) {
         return;
     if (!feed->written_run)
         feed->written_run = run;
-    /* A running producer's windows take in every chunk of its process. */
+    /* A running producer's windows cover every chunk of its process, including these, so drop our
+     * own window. */
     if (home->is_shared && is_running)
         g_clear_pointer(&image->batch->window, summary_free);
     struct process_progress progress = {
@@ -122,7 +127,8 @@ static void write_image(struct feed *feed, struct image *image) {
         .cause = image->is_finished ? image->cause : NULL,
     };
     writer_add_batch(database, home->process, image->batch, home->is_shared ? NULL : &progress);
-    /* So that, should we be killed, no thread seems to stay in its last state for ever. */
+    /* Extend the tracks' ends at each commit. Then, if the daemon is killed, no thread seems to
+     * stay in its last state for ever. */
     sampled_writer_extend_tracks(database, home->process, image->first_track, home->until,
                                  image->batch_until);
     home->until = image->batch_until;

@@ -58,8 +58,9 @@ static void disconnect(struct connection *connection, const char *state, const c
     feed_end(connection->feed, state, cause);
     uv_poll_stop(&connection->poll);
     g_mutex_lock(&feeds->mutex);
-    /* Closing the handle takes its number out of the loop again, whoever has that by then. So the
-     * descriptor stays open for as long as the handle. */
+    /* Closing the libuv handle removes its descriptor number from the loop, even if another file
+     * has that number by then. So only shut the socket down here, and keep it open for as long as
+     * the handle. */
     shutdown(steal_fd(&connection->socket), SHUT_RDWR);
     g_cond_broadcast(&feeds->answered);
     g_mutex_unlock(&feeds->mutex);
@@ -92,7 +93,8 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
     for (int turn = 0; turn < PACKETS_PER_TURN && connection->socket >= 0; turn++) {
         ssize_t length = recv(connection->socket, packet, FEED_PACKET_BYTES, MSG_DONTWAIT);
         struct error err;
-        /* A sampler that leaves a question unread resets the socket, ahead of its last packets. */
+        /* If a sampler exits with our request unread, the socket reports a reset before its last
+         * packets. Read on. */
         if (length < 0 && errno == ECONNRESET)
             continue;
         if (length < 0 && (errno == EAGAIN || errno == EINTR))

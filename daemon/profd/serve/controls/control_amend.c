@@ -29,7 +29,8 @@ void control_amend(const struct collector_state *state, void *data) {
                                      control->table, control->err);
     if (control->result == 0 && strcmp(control->name, "pin") == 0)
         note_too_many_pins(state->database, control->table);
-    /* Retention's transactions are too large for a full disk, or are refused on one. */
+    /* Retention's transactions are too large for a full disk, or are refused on one. So free some
+     * room here. */
     while (control->result == 0 && disk_room(state->database->real_path).free < DISK_LITTLE_BYTES &&
            run_admin_tidy(state->database, control->err) > 0)
         continue;

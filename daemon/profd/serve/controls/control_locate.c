@@ -1,4 +1,5 @@
-/* locate: where the store is, and enough to tell whether a viewer's file of that name is it. */
+/* locate: the store's path, and an identity by which a viewer can tell whether its own file at that
+ * path is the same file. */
 #include "serve/controls/control.h"
 
 #include "store/db/identity.h"

@@ -22,7 +22,7 @@ struct sums {
 };
 
 static struct cell rate_cell(double rate) {
-    /* Up, so that a rare loss does not show as none. */
+    /* Round up, so that a rare loss does not show as 0. */
     return CELL_INT(ceil(MIN(rate, 0x1p62)));
 }
 
@@ -35,7 +35,7 @@ static void set_fields(struct table *table, const struct field *fields, size_t c
         table_set_field(table, fields[i].key, fields[i].value);
 }
 
-/* In the order in which retention takes from them. */
+/* Lists the users in the order in which retention deletes from them. */
 static void describe_users(struct database *database, struct table *table) {
     accounts_open(database);
     g_autoptr(GArray) accounts = accounts_list(database);
@@ -210,7 +210,8 @@ void control_status(const struct collector_state *state, void *data) {
     POINTERS_FOR_EACH(const struct producer, producer, state->producer_table->producers)
         add_row(state, control, producer, &sums);
     describe_daemon(state, control, &sums);
-    /* The trouble is then the answer, even if it keeps the store from being read. */
+    /* If the store has trouble, the status must still report that, even if the store cannot be
+     * read. */
     int result = database_check(state->database, control->err);
     control->result = state->store_trouble ? 0 : result;
 }
