@@ -13,6 +13,15 @@ void error_format(struct error *err, const char *format, ...) {
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_strlcpy(err->text, text, sizeof(err->text));
+    err->suggestion[0] = '\0';
+}
+
+int error_suggest(struct error *err, int code, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_vsnprintf(err->suggestion, sizeof(err->suggestion), format, arguments);
+    va_end(arguments);
+    return code;
 }
 
 /* The variable is inherited, so it counts only while standard error is the stream that it names. */

@@ -4,6 +4,7 @@
 
 struct error {
     char text[512];
+    char suggestion[48]; /* arguments for profctl, with spaces between; or empty */
 };
 
 void error_format(struct error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -14,6 +15,10 @@ void error_format(struct error *err, const char *format, ...) __attribute__((for
         error_format(err, __VA_ARGS__);                                                            \
         error_code_ < 0 ? error_code_ : -1;                                                        \
     })
+
+/* Adds a command that helps, which profctl completes with --db and the like. Returns @code. */
+int error_suggest(struct error *err, int code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* Returns from the caller if @call fails. */
 #define TRY(call)                                                                                  \

@@ -30,6 +30,11 @@ static int character_width(const char *at) {
     return g_unichar_iszerowidth(character) ? 0 : 1 + g_unichar_iswide(character);
 }
 
+char *text_for_shell(const char *word) {
+    size_t plain = strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_./-");
+    return plain > 0 && !word[plain] ? g_strdup(word) : g_shell_quote(word);
+}
+
 int text_width(const char *text) {
     int width = 0;
     for (; *text; text = g_utf8_next_char(text))
@@ -50,6 +55,12 @@ char *text_clip(const char *text, int width, gboolean keep_end) {
     for (int used = 0; (used += character_width(at)) < width;)
         at = g_utf8_next_char(at);
     return g_strdup_printf("%.*s…", (int)(at - text), text);
+}
+
+struct short_text text_integer(int64_t number) {
+    struct short_text out;
+    g_snprintf(out.text, sizeof(out.text), "%" G_GINT64_FORMAT, number);
+    return out;
 }
 
 struct short_text text_count(int64_t count) {

@@ -244,10 +244,8 @@ static void set_title(const struct comparison *comparison, struct table *table) 
 }
 
 static void label_notes(const struct side *side, const GPtrArray *notes, struct table *table) {
-    for (guint i = 0; i < MIN(notes->len, (guint)NOTES_OF_A_SIDE); i++) {
-        const struct note *note = notes->pdata[i];
-        table_note_at(table, note->severity, note->code, "%s: %s", side->label, note->sentence);
-    }
+    for (guint i = 0; i < MIN(notes->len, (guint)NOTES_OF_A_SIDE); i++)
+        g_ptr_array_add(table->notes, note_copy(notes->pdata[i], side->label));
 }
 
 static void note_side(const struct comparison *comparison, const struct side *side,

@@ -29,12 +29,8 @@ static void add_process(struct side *side, unsigned repeat, struct process *proc
 
 /* Whatever would make `query` inexact does so here. */
 static void take_caveats(struct side *side, const struct table *caveats) {
-    POINTERS_FOR_EACH(const struct note, note, caveats->notes) {
-        if (note->severity == NOTE_INEXACT)
-            side_doubt(side, note->code, note->sentence);
-        else
-            side_note(side, note->code, note->sentence);
-    }
+    POINTERS_FOR_EACH(const struct note, note, caveats->notes)
+        side_add_note(side, note);
     side->lost += table_get_field(caveats, "lost").integer;
     if (!table_get_field(caveats, "exact").integer && !side->doubts->len)
         side_doubt(side, NOTE_DETAIL, "part of it is missing.");
@@ -132,11 +128,12 @@ int recording_read_file(struct side *side, struct database *database, const stru
     side->runs_left_out =
         recordings_count_other_runs(database, recording_of_run(database, newest.run));
     if (side->runs_left_out) {
-        g_autofree char *note = g_strdup_printf(
-            "Only the recording that ends with run %" PRId64 " is compared; `profctl runs` lists "
-            "the others. Runs count together if one `profctl record --repeat` made them.",
+        g_autofree char *sentence = g_strdup_printf(
+            "Only the recording that ends with run %" PRId64 " is compared. Runs count together "
+            "if one `profctl record --repeat` made them. For the others, see",
             newest.run);
-        side_note(side, NOTE_LEFT_OUT, note);
+        CLEANUP(note_free) struct note *note = note_new(NOTE_INFO, NOTE_LEFT_OUT, sentence);
+        side_add_note(side, note_suggest(note, "runs"));
     }
     TRY(recording_read(side, database, &newest, false, err));
     return look_at_other_commands(side, database, &newest, err);

@@ -106,10 +106,16 @@ const struct side_figures *side_figures(const struct side_zone *zone, unsigned r
                : &none;
 }
 
+void side_add_note(struct side *side, const struct note *note) {
+    notes_add_once(note->severity == NOTE_INEXACT ? side->doubts : side->notes, note);
+}
+
 void side_doubt(struct side *side, enum note_code code, const char *sentence) {
-    notes_add_once(side->doubts, NOTE_INEXACT, code, sentence);
+    CLEANUP(note_free) struct note *note = note_new(NOTE_INEXACT, code, sentence);
+    side_add_note(side, note);
 }
 
 void side_note(struct side *side, enum note_code code, const char *sentence) {
-    notes_add_once(side->notes, NOTE_INFO, code, sentence);
+    CLEANUP(note_free) struct note *note = note_new(NOTE_INFO, code, sentence);
+    side_add_note(side, note);
 }

@@ -52,5 +52,7 @@ const struct side_figures *side_figures(const struct side_zone *zone, unsigned r
 struct side_zone *side_zone_new_sum(const GPtrArray *zones);
 void side_zone_free(void *zone);
 /* Both take a whole sentence, and keep it once however often it is given. */
+/* Each note is kept once. An inexact one is a doubt. */
+void side_add_note(struct side *side, const struct note *note);
 void side_doubt(struct side *side, enum note_code code, const char *sentence);
 void side_note(struct side *side, enum note_code code, const char *sentence);

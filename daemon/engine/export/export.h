@@ -4,13 +4,15 @@
 
 #include "export/output.h"
 #include "query/caveats.h"
+#include "query/suggestion.h"
 #include "store/read/cursor.h"
 #include "store/read/follow.h"
 
 struct export_job {
     struct selection *selection;
-    struct output *output; /* NULL if the exporter delivers by itself */
-    struct table *report;  /* for notes on what was folded, clipped or left out */
+    struct output *output;         /* NULL if the exporter delivers by itself */
+    struct table *report;          /* for notes on what was folded, clipped or left out */
+    struct suggestion_scope scope; /* for commands in the output; it never names the store */
     /* Called now and then with the share that is done, if not NULL. */
     void (*show_progress)(double share);
     uint32_t items; /* see export_note_progress() */

@@ -85,16 +85,32 @@ static bool note_losses(struct selection *selection, int64_t lost[LOSS_KINDS],
         spoils |= lost[each] && spoiling >> each & 1;
     }
     if (lost[LOSS_SAMPLES])
-        table_note_at(table, spoiling >> LOSS_SAMPLES & 1 ? NOTE_INEXACT : NOTE_INFO, NOTE_LOST,
-                      "The kernel dropped %s samples or context switches, which came faster "
-                      "than they were read. A lower rate or --no-switches makes fewer.",
-                      text_count(lost[LOSS_SAMPLES]).text);
-    if (total > lost[LOSS_SAMPLES])
+        note_set(
+            table_note_at(table, spoiling >> LOSS_SAMPLES & 1 ? NOTE_INEXACT : NOTE_INFO, NOTE_LOST,
+                          "The kernel dropped %s samples or context switches, which came faster "
+                          "than they were read. A lower rate or --no-switches makes fewer.",
+                          text_count(lost[LOSS_SAMPLES]).text),
+            loss_kind_name(LOSS_SAMPLES), lost[LOSS_SAMPLES]);
+    if (total == lost[LOSS_SAMPLES])
+        return spoils;
+    struct note *note =
         table_note_at(table, spoils ? NOTE_INEXACT : NOTE_INFO, NOTE_LOST,
                       "%s were lost (%s). Unless they came from signal handlers, a larger "
                       "PROFD_MEMORY or PROFD_ON_FULL=wait keeps them.",
                       spoils ? "events" : "Events", list->str);
+    for (unsigned each = 0; each < LOSS_KINDS; each++)
+        if (lost[each] && each != LOSS_SAMPLES)
+            note_set(note, loss_kind_name(each), lost[each]);
     return spoils;
+}
+
+static struct note *set_process(struct note *note, const struct process *process) {
+    return note_set(note_set(note, "run", process->run->id), "pid", process->pid);
+}
+
+static void set_range(struct note *note, const struct run *run, struct time_range range) {
+    note_set(note, "start_ns", MAX(range.start - run->start, 0));
+    note_set(note, "end_ns", range.end - run->start);
 }
 
 static void name_unfinished(struct selection *selection, int64_t *count, struct table *table) {
@@ -102,18 +118,20 @@ static void name_unfinished(struct selection *selection, int64_t *count, struct 
         bool unfinished =
             is_in_state(process, PROCESS_INCOMPLETE) || is_in_state(process, PROCESS_CUT_OFF);
         if (unfinished && process->until > process->end && ++*count <= PROCESSES_NAMED)
-            table_note_inexact(table, NOTE_UNFINISHED,
-                               "the recording of %s (pid %" PRId64 ") is %s: %s.", process->name,
-                               process->pid, process->state, process->cause);
+            set_process(table_note_inexact(table, NOTE_UNFINISHED,
+                                           "the recording of %s (pid %" PRId64 ") is %s: %s.",
+                                           process->name, process->pid, process->state,
+                                           process->cause),
+                        process);
     }
 }
 
 static bool note_unfinished(struct selection *selection, int64_t count, struct table *table) {
     name_unfinished(selection, &count, table);
     if (count > PROCESSES_NAMED)
-        table_note(table, NOTE_UNFINISHED,
-                   "So are those of %s more; `profctl processes` lists them.",
-                   text_count(count - PROCESSES_NAMED).text);
+        note_suggest(table_note(table, NOTE_UNFINISHED, "So are those of %s more; see",
+                                text_count(count - PROCESSES_NAMED).text),
+                     "processes");
     return count > 0;
 }
 
@@ -129,10 +147,14 @@ static bool note_trimmed(struct selection *selection, struct table *table) {
             selection->runs->len == 1
                 ? describe_range(selection->runs->pdata[0], selection->status.trimmed)
                 : g_strdup("in part of the range");
-        table_note_inexact(table, NOTE_TRIMMED,
-                           "retention has taken single events %s; this rests on those that are "
-                           "left. `profctl query` and `tree` can still use summaries.",
-                           range);
+        struct note *note =
+            table_note_inexact(table, NOTE_TRIMMED,
+                               "retention has taken single events %s; this rests on those that are "
+                               "left. Summaries still serve `tree` and",
+                               range);
+        note_suggest(note, "query");
+        if (selection->runs->len == 1)
+            set_range(note, selection->runs->pdata[0], selection->status.trimmed);
     }
     return inexact;
 }
@@ -141,9 +163,11 @@ static bool note_forgotten_run(struct selection *selection, struct table *table)
     POINTERS_FOR_EACH(const struct run, run, selection->runs) {
         if (!run->forgotten || selection_since(selection, run) > run->forgotten)
             continue;
-        table_note_inexact(table, NOTE_TRIMMED,
-                           "some of what run %" PRId64 " recorded before %s is no longer stored.",
-                           run->id, text_duration(run->forgotten - run->start).text);
+        struct note *note = table_note_inexact(
+            table, NOTE_TRIMMED,
+            "some of what run %" PRId64 " recorded before %s is no longer stored.", run->id,
+            text_duration(run->forgotten - run->start).text);
+        set_range(note_set(note, "run", run->id), run, (struct time_range){.end = run->forgotten});
         return true;
     }
     return false;
@@ -155,14 +179,15 @@ static bool note_folded_names(struct selection *selection, struct table *table) 
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
         if (catalogue_count_folded(selection->database, process->id) && count++ == 0)
             first = process;
-    if (first)
-        table_note_inexact(table, NOTE_NAMES_FOLDED,
-                           "%s (pid %" PRId64 ") reached its quota of names%s. Later names were "
-                           "folded into their sites, as \"" SITE_FOLDED_NAME
-                           "\"; their events still count "
-                           "there. See `profctl mistakes`.",
-                           first->name, first->pid, count > 1 ? ", as did other processes" : "");
-    return first;
+    if (!first)
+        return false;
+    struct note *note = table_note_inexact(
+        table, NOTE_NAMES_FOLDED,
+        "%s (pid %" PRId64 ") reached its quota of names%s. Later names were "
+        "folded into their sites, as \"" SITE_FOLDED_NAME "\"; their events still count there. See",
+        first->name, first->pid, count > 1 ? ", as did other processes" : "");
+    note_suggest(set_process(note, first), "mistakes");
+    return true;
 }
 
 static int64_t count_clock_steps(struct selection *selection) {
@@ -174,17 +199,20 @@ static int64_t count_clock_steps(struct selection *selection) {
 
 static bool note_clocks(int64_t steps, struct table *table) {
     if (steps)
-        table_note_inexact(table, NOTE_CLOCK_JUMP,
-                           "the clock jumped %s %s, so the zones around each jump have "
-                           "the wrong length.",
-                           text_count(steps).text, text_plural(steps, "time", "times"));
+        note_set(table_note_inexact(table, NOTE_CLOCK_JUMP,
+                                    "the clock jumped %s %s, so the zones around each jump have "
+                                    "the wrong length.",
+                                    text_count(steps).text, text_plural(steps, "time", "times")),
+                 "count", steps);
     return steps > 0;
 }
 
 void caveats_of_found_mistakes(struct table *table, enum mistake mistake, int64_t count) {
-    if (count)
-        table_note(table, NOTE_MISTAKES, "%s %s (%s); see `profctl mistakes`.",
-                   text_count(count).text, mistake_name(mistake), mistake_advice(mistake));
+    if (!count)
+        return;
+    struct note *note = table_note(table, NOTE_MISTAKES, "%s %s (%s); see", text_count(count).text,
+                                   mistake_name(mistake), mistake_advice(mistake));
+    note_suggest(note_set(note, mistake_name(mistake), count), "mistakes");
 }
 
 static void note_mistakes(struct selection *selection, unsigned kinds, struct table *table) {
@@ -192,17 +220,32 @@ static void note_mistakes(struct selection *selection, unsigned kinds, struct ta
     POINTERS_FOR_EACH(const struct process, process, selection->processes) {
         g_autoptr(GArray) mistakes = counts_mistakes(process);
         ARRAY_FOR_EACH(const struct mistake_count, mistake, mistakes)
-            if (mistake->kind < MISTAKES)
+            if (mistake->kind < MISTAKES && kinds >> mistake->kind & 1)
                 counts[mistake->kind] += mistake->count;
     }
     g_autoptr(GString) list = g_string_new(NULL);
     for (unsigned kind = 0; kind < MISTAKES; kind++)
-        if (counts[kind] && kinds >> kind & 1)
+        if (counts[kind])
             g_string_append_printf(list, "%s%s %s", list->len ? ", " : "",
                                    text_count(counts[kind]).text, mistake_name(kind));
-    if (list->len)
-        table_note(table, NOTE_MISTAKES, "The program made mistakes (%s); see `profctl mistakes`.",
-                   list->str);
+    if (!list->len)
+        return;
+    struct note *note =
+        table_note(table, NOTE_MISTAKES, "The program made mistakes (%s); see", list->str);
+    for (unsigned kind = 0; kind < MISTAKES; kind++)
+        if (counts[kind])
+            note_set(note, mistake_name(kind), counts[kind]);
+    note_suggest(note, "mistakes");
+}
+
+bool caveats_of_damage(const struct selection *selection, struct table *table) {
+    unsigned damaged = g_hash_table_size(selection->status.damage);
+    if (damaged)
+        note_set(table_note_inexact(table, NOTE_DAMAGED, "%u damaged %s of the store %s skipped.",
+                                    damaged, text_plural(damaged, "chunk", "chunks"),
+                                    text_plural(damaged, "was", "were")),
+                 "count", damaged);
+    return damaged > 0;
 }
 
 void caveats_keep(struct selection *selection, struct caveats_kept *kept, struct table *table) {
@@ -229,16 +272,12 @@ void caveats_add_with(struct selection *selection, struct caveats_kept kept,
     inexact |= note_trimmed(selection, table);
     inexact |= kept.has_forgotten_run || note_forgotten_run(selection, table);
     inexact |= kept.has_folded_names || note_folded_names(selection, table);
-    unsigned damaged = g_hash_table_size(selection->status.damage);
-    if (damaged)
-        table_note_inexact(table, NOTE_DAMAGED, "%u damaged %s of the store %s skipped.", damaged,
-                           text_plural(damaged, "chunk", "chunks"),
-                           text_plural(damaged, "was", "were"));
+    inexact |= caveats_of_damage(selection, table);
     coverage_note(selection, table);
     inexact |= note_clocks(kept.clock_steps + count_clock_steps(selection), table);
     struct cell exact = table_get_field(table, "exact");
     inexact |= exact.type != CELL_NULL && !exact.integer;
-    table_set_field(table, "exact", CELL_BOOL(!inexact && !damaged));
+    table_set_field(table, "exact", CELL_BOOL(!inexact));
 }
 
 bool caveats_has_filters(const struct selection *selection) {
@@ -269,8 +308,8 @@ void caveats_explain_nothing(struct selection *selection, struct table *table, c
     if (selection->runs->len == 0)
         table_note(table, NOTE_EMPTY, NOTHING_RECORDED);
     else if (selection->processes->len == 0 && filter->process)
-        table_note(table, NOTE_EMPTY, "No process matches '%s'; `profctl processes%s` lists them.",
-                   filter->process, filter->run ? "" : " --all");
+        note_suggest(table_note(table, NOTE_EMPTY, "No process matches '%s'; see", filter->process),
+                     "processes", filter->run ? NULL : "--all");
     else if (selection->processes->len == 0)
         table_note(
             table, NOTE_EMPTY,
@@ -300,37 +339,44 @@ static void note_what_is_left(const struct process *process, const struct totals
         table_set_field(table, "exact", CELL_BOOL(false));
     if (totals->forgotten.set && may_note_another_process(table, NOTE_TRIMMED)) {
         g_autofree char *range = describe_range(process->run, totals->forgotten);
-        table_note_inexact(table, NOTE_TRIMMED,
-                           "retention has taken even summaries of %s (pid %" PRId64
-                           ") %s; this counts what is left.",
-                           process->name, process->pid, range);
+        struct note *note =
+            table_note_inexact(table, NOTE_TRIMMED,
+                               "retention has taken even summaries of %s (pid %" PRId64
+                               ") %s; this counts what is left.",
+                               process->name, process->pid, range);
+        set_range(set_process(note, process), process->run, totals->forgotten);
     }
     if (totals->summarised.set && may_note_another_process(table, NOTE_TRIMMED)) {
         g_autofree char *range = describe_range(process->run, totals->summarised);
-        table_note_at(table, totals->reaches_past_range ? NOTE_INEXACT : NOTE_INFO, NOTE_TRIMMED,
-                      "%s has taken single events of %s (pid %" PRId64
-                      ") %s; this rests on their summaries%s.",
-                      totals->reaches_past_range ? "retention" : "Retention", process->name,
-                      process->pid, range,
-                      totals->reaches_past_range ? ", which reach past the range asked for" : "");
+        struct note *note = table_note_at(
+            table, totals->reaches_past_range ? NOTE_INEXACT : NOTE_INFO, NOTE_TRIMMED,
+            "%s has taken single events of %s (pid %" PRId64
+            ") %s; this rests on their summaries%s.",
+            totals->reaches_past_range ? "retention" : "Retention", process->name, process->pid,
+            range, totals->reaches_past_range ? ", which reach past the range asked for" : "");
+        set_range(set_process(note, process), process->run, totals->summarised);
     }
 }
 
 void caveats_of_totals(const struct process *process, const struct totals *totals,
                        struct table *table) {
     note_what_is_left(process, totals, table);
-    if (totals->counts_from_reset && may_note_another_process(table, NOTE_RESET))
-        table_note(table, NOTE_RESET,
-                   "%s (pid %" PRId64 ") counts from its reset at %s; --since 0 shows all.",
-                   process->name, process->pid,
-                   text_duration(process->reset - process->run->start).text);
+    if (totals->counts_from_reset && may_note_another_process(table, NOTE_RESET)) {
+        struct note *note = table_note(
+            table, NOTE_RESET,
+            "%s (pid %" PRId64 ") counts from its reset at %s; --since 0 shows all.", process->name,
+            process->pid, text_duration(process->reset - process->run->start).text);
+        note_set(set_process(note, process), "time_ns", process->reset - process->run->start);
+    }
     if (totals->misses_short_zones)
         table_set_field(table, "exact", CELL_BOOL(false));
     if (totals->misses_short_zones && may_note_another_process(table, NOTE_SHORT_ZONES)) {
-        table_note_inexact(table, NOTE_SHORT_ZONES,
-                           "near the ends of this range, %s (pid %" PRId64 ") counts only zones of "
-                           "%s or more.",
-                           process->name, process->pid, text_duration(process->min_duration).text);
+        struct note *note = table_note_inexact(
+            table, NOTE_SHORT_ZONES,
+            "near the ends of this range, %s (pid %" PRId64 ") counts only zones of "
+            "%s or more.",
+            process->name, process->pid, text_duration(process->min_duration).text);
+        note_set(set_process(note, process), "min_duration_ns", process->min_duration);
     }
 }
 
@@ -360,9 +406,11 @@ void caveats_of_short_zones(struct selection *selection, struct table *table, bo
             continue;
         if (spoils)
             table_set_field(table, "exact", CELL_BOOL(false));
-        table_note_at(table, spoils ? NOTE_INEXACT : NOTE_INFO, NOTE_SHORT_ZONES,
-                      "%s shorter than %s were not kept singly, and may be missing here.",
-                      spoils ? "zones" : "Zones", text_duration(process->min_duration).text);
+        struct note *note =
+            table_note_at(table, spoils ? NOTE_INEXACT : NOTE_INFO, NOTE_SHORT_ZONES,
+                          "%s shorter than %s were not kept singly, and may be missing here.",
+                          spoils ? "zones" : "Zones", text_duration(process->min_duration).text);
+        note_set(set_process(note, process), "min_duration_ns", process->min_duration);
         return;
     }
 }
@@ -375,9 +423,10 @@ void caveats_of_past(struct table *table, const struct process *process, bool sh
                      const char *what) {
     if (shows)
         table_set_field(table, "exact", CELL_BOOL(false));
-    table_note_at(table, shows ? NOTE_INEXACT : NOTE_INFO, NOTE_JOINED_LATE,
-                  "%s (pid %" PRId64 ") may %s. %s before then are not counted%s.", process->name,
-                  process->pid,
-                  process->run->recorded ? "be a fork" : "have joined late, or be a fork", what,
-                  shows ? ", so what is unmatched may be no mistake" : "");
+    struct note *note = table_note_at(
+        table, shows ? NOTE_INEXACT : NOTE_INFO, NOTE_JOINED_LATE,
+        "%s (pid %" PRId64 ") may %s. %s before then are not counted%s.", process->name,
+        process->pid, process->run->recorded ? "be a fork" : "have joined late, or be a fork", what,
+        shows ? ", so what is unmatched may be no mistake" : "");
+    set_process(note, process);
 }

@@ -39,6 +39,8 @@ bool caveats_has_filters(const struct selection *selection);
 /* Notes why there are no @things, and says @how a program records them. */
 void caveats_explain_nothing(struct selection *selection, struct table *table, const char *things,
                              const char *how);
+/* Returns whether the scans so far have met any. */
+bool caveats_of_damage(const struct selection *selection, struct table *table);
 void caveats_of_totals(const struct process *process, const struct totals *totals,
                        struct table *table);
 /* For answers that pair events, which a loss spoils even outside the picked threads and times. */

@@ -35,14 +35,16 @@ static void note_imports(const struct selection *selection, struct table *table)
 void coverage_note(const struct selection *selection, struct table *table) {
     const struct left_out *left_out = &selection->left_out;
     if (left_out->newest_run)
-        table_note(table, NOTE_LEFT_OUT,
-                   "The newest run, %" PRId64 ", has no such %s, and is left out.",
-                   left_out->newest_run, selection->filter.process ? "process" : "thread");
+        note_set(table_note(table, NOTE_LEFT_OUT,
+                            "The newest run, %" PRId64 ", has no such %s, and is left out.",
+                            left_out->newest_run, selection->filter.process ? "process" : "thread"),
+                 "run", left_out->newest_run);
     if (left_out->n_running)
         note_running(left_out, table);
     if (left_out->earlier_match)
-        table_note(table, NOTE_LEFT_OUT,
-                   "Run %" PRId64 " matches too, and is left out, as are any before it.",
-                   left_out->earlier_match);
+        note_set(table_note(table, NOTE_LEFT_OUT,
+                            "Run %" PRId64 " matches too, and is left out, as are any before it.",
+                            left_out->earlier_match),
+                 "run", left_out->earlier_match);
     note_imports(selection, table);
 }

@@ -13,7 +13,6 @@ query_sources = files(
   'frame_summary.c',
   'global_sites.c',
   'heap_summary.c',
-  'hint.c',
   'last_events.c',
   'lock_summary.c',
   'message_filter.c',
@@ -36,6 +35,7 @@ query_sources = files(
   'questions/sql.c',
   'questions/tree.c',
   'run_admin.c',
+  'suggestion.c',
   'wording.c',
   'zone_cpu.c',
 )

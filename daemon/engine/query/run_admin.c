@@ -20,20 +20,20 @@ static int list_runs(struct database *database, const char *text, GArray *runs, 
         if (!**word)
             continue;
         if (!g_ascii_string_to_signed(*word, 10, 1, INT64_MAX, &run, NULL))
-            return error_set(err, -EINVAL, "a run is a number from `profctl runs`, not '%s'",
-                             *word);
+            return error_suggest(err, error_set(err, -EINVAL, "a run is a number, not '%s'", *word),
+                                 "runs");
         if (removal_check_run(database, run) == RUN_IS_MISSING)
-            return error_set(err, -ENOENT, "there is no run %s; `profctl runs` lists them", *word);
+            return error_suggest(err, error_set(err, -ENOENT, "there is no run %s", *word), "runs");
         g_array_append_val(runs, run);
     }
-    return runs->len ? 0 : error_set(err, -EINVAL, "name a run; `profctl runs` lists them");
+    return runs->len ? 0 : error_suggest(err, error_set(err, -EINVAL, "name a run"), "runs");
 }
 
 static int check_removable(struct database *database, int64_t run, struct error *err) {
     enum run_removability state = removal_check_run(database, run);
     if (state == RUN_IS_PINNED)
-        return error_set(err, -EPERM,
-                         "run %" PRId64 " is pinned; `profctl unpin %" PRId64 "` first", run, run);
+        return error_suggest(err, error_set(err, -EPERM, "run %" PRId64 " is pinned", run),
+                             "unpin %" PRId64, run);
     if (state == RUN_IS_RUNNING)
         return error_set(err, -EBUSY, "run %" PRId64 " is still running", run);
     return 0;

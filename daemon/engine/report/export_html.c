@@ -61,9 +61,11 @@ static void write_filters(const struct filter *filter, FILE *out) {
                                        {"thread", filter->thread},
                                        {"zone", filter->name},
                                        {"category", filter->category}};
-    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
-        if (patterns[i][1])
-            g_string_append_printf(flags, " --%s '%s'", patterns[i][0], patterns[i][1]);
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
+        g_autofree char *quoted = patterns[i][1] ? g_shell_quote(patterns[i][1]) : NULL;
+        if (quoted)
+            g_string_append_printf(flags, " --%s %s", patterns[i][0], quoted);
+    }
     const struct time_bound *bounds[] = {&filter->since, &filter->until};
     for (size_t i = 0; i < G_N_ELEMENTS(bounds); i++)
         if (bounds[i]->set)
@@ -88,9 +90,10 @@ static void write_top(const struct export_job *job, FILE *out) {
                 (struct caveat_rules){.inexact_after = (1 << LOSS_KINDS) - 1,
                                       .notes_mistakes = (1 << MISTAKES) - 1},
                 caveats);
-    POINTERS_FOR_EACH(const struct note, note, caveats->notes)
-        render_html_note(out, note);
     POINTERS_FOR_EACH(const struct note, note, job->report->notes)
+        table_add_note(caveats, note);
+    suggestions_complete(caveats->notes, &job->scope);
+    POINTERS_FOR_EACH(const struct note, note, caveats->notes)
         render_html_note(out, note);
     fputs("</header>\n", out);
 }

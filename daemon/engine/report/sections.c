@@ -15,6 +15,7 @@ enum { RANKED_ROWS = 1000, USUAL_ROWS = 100, WORST_ROWS = 10 };
 
 struct page {
     struct selection *selection;
+    const struct suggestion_scope *scope;
     FILE *out;
     const struct trends *trends;
     GHashTable *said;       /* the notes so far, since one is said once */
@@ -42,8 +43,8 @@ static int answer_losses(struct selection *selection, const struct question *que
             if (track->id != 0 && !process_picks_track(process, track->id))
                 continue;
             if (table->rows_added == question->top) {
-                table_note(table, NOTE_MORE_ROWS,
-                           "More follow; `profctl sql` has them all in the view losses.");
+                note_suggest(table_note(table, NOTE_MORE_ROWS, "More follow; see"), "sql",
+                             "SELECT * FROM losses");
                 return 0;
             }
             TABLE_ROW(table, PROCESS_CELLS(process), THREAD_CELLS(track),
@@ -111,6 +112,7 @@ static void open_section(const struct page *page, const char *heading, const str
 
 static void write_table(const struct page *page, const struct table *table) {
     struct renderer renderer = {.out = page->out};
+    suggestions_complete(table->notes, page->scope);
     render_html(&renderer, table, true);
     g_free(renderer.state);
 }
@@ -148,8 +150,7 @@ static void write_flame(const struct page *page, const struct flame *flame) {
             "self time than in ",
             flame->base_report->title, "</p>\n");
         POINTERS_FOR_EACH(const struct note, note, flame->base_report->notes) {
-            g_autofree char *whose = g_strconcat(note->sentence, " (This is of the base.)", NULL);
-            g_autofree struct note *of_base = note_new(note->severity, note->code, whose);
+            CLEANUP(note_free) struct note *of_base = note_copy(note, "Base");
             render_html_note(page->out, of_base);
         }
     }
@@ -185,7 +186,8 @@ static int write_changes(const struct page *page, const struct flame *flame, str
     CLEANUP(table_free) struct table *table = table_new(NULL);
     comparison_to_table(comparison, table);
     open_section(page, "Changes", &(struct part){.command = "diff"});
-    write_table(page, table);
+    /* The page's scope is not the base's. */
+    write_table(&(struct page){.scope = &(struct suggestion_scope){0}, .out = page->out}, table);
     fputs("</section>\n", page->out);
     return 0;
 }
@@ -247,7 +249,7 @@ int sections_write(const struct export_job *job, const struct flame *flame, FILE
     g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     POINTERS_FOR_EACH(const struct note, note, job->report->notes)
         g_hash_table_add(said, g_strdup(note->text));
-    struct page page = {job->selection, out, trends, said, absences};
+    struct page page = {job->selection, &job->scope, out, trends, said, absences};
     fputs("<main>\n", out);
     write_flame(&page, flame);
     if (flame->base)

@@ -43,7 +43,8 @@ struct list {
 
 struct reply {
     struct outlet *outlet;
-    struct list sources, events, notes;
+    struct list sources, events;
+    struct table *noted;
     /* A source that another has pushed out of its slot is simply sent again. */
     struct known {
         struct source source;
@@ -58,9 +59,10 @@ struct reply {
 struct reply *reply_new(struct outlet *outlet) {
     struct reply *reply = g_new0(struct reply, 1);
     reply->outlet = outlet;
+    reply->noted = table_new(NULL);
     reply->number = 1;
     reply->is_behind = true;
-    struct list *lists[] = {&reply->sources, &reply->events, &reply->notes};
+    struct list *lists[] = {&reply->sources, &reply->events};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         msgpack_packer_init(&lists[i]->packer, &lists[i]->bytes, msgpack_sbuffer_write);
     return reply;
@@ -71,7 +73,7 @@ void reply_free(struct reply *reply) {
         return;
     msgpack_sbuffer_destroy(&reply->sources.bytes);
     msgpack_sbuffer_destroy(&reply->events.bytes);
-    msgpack_sbuffer_destroy(&reply->notes.bytes);
+    table_free(reply->noted);
     g_free(reply);
 }
 
@@ -88,13 +90,14 @@ static void send_reply(struct reply *reply, bool caught_up, bool done) {
     if (reply->failure)
         return;
     msgpack_packer *packer = reply->outlet->packer;
-    msgpack_pack_map(packer, 6);
+    msgpack_pack_map(packer, 7);
     packed_entry_write(packer, "done", CELL_BOOL(done));
     packed_entry_write(packer, "caught_up", CELL_BOOL(caught_up));
     packed_entry_write(packer, "gap", CELL_BOOL(reply->has_gap));
     move_list(packer, "sources", &reply->sources);
     move_list(packer, "events", &reply->events);
-    move_list(packer, "notes", &reply->notes);
+    packed_notes_write(packer, reply->noted->notes);
+    g_ptr_array_set_size(reply->noted->notes, 0);
     reply->number++;
     reply->is_behind = !caught_up;
     reply->has_gap = false;
@@ -242,14 +245,8 @@ void reply_add_item(struct reply *reply, enum news_kind kind, const struct item 
 #undef ADD
 }
 
-void reply_note(struct reply *reply, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    message_pack_text(&reply->notes.packer, valid);
-    reply->notes.count++;
+struct table *reply_notes(struct reply *reply) {
+    return reply->noted;
 }
 
 void reply_mark_gap(struct reply *reply) {
@@ -257,7 +254,7 @@ void reply_mark_gap(struct reply *reply) {
 }
 
 void reply_catch_up(struct reply *reply, bool done) {
-    if (done || reply->is_behind || reply->events.count || reply->notes.count)
+    if (done || reply->is_behind || reply->events.count || reply->noted->notes->len)
         send_reply(reply, true, done);
 }
 

@@ -53,7 +53,8 @@ void reply_add(struct reply *reply, struct source source, int64_t time, const st
               sizeof((const struct cell[]){__VA_ARGS__}) / sizeof(struct cell))
 /* For the stored events that need nothing but themselves. */
 void reply_add_item(struct reply *reply, enum news_kind kind, const struct item *item);
-void reply_note(struct reply *reply, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* A table whose notes go out with the next reply. */
+struct table *reply_notes(struct reply *reply);
 /* Notes that some events will never be sent. */
 void reply_mark_gap(struct reply *reply);
 /* Ends a pass over the store, and must come before the selection changes. Sends nothing if nothing

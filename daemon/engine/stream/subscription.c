@@ -2,7 +2,6 @@
 
 #include "analysis/scope.h"
 #include "base/map.h"
-#include "base/text.h"
 #include "query/caveats.h"
 #include "query/coverage.h"
 #include "query/message_filter.h"
@@ -177,18 +176,19 @@ static void tell_gaps(struct subscription *subscription) {
         if (!run || (subscription->follow.after_chunk < process->last_chunk &&
                      process->run->start <= trimmed->start))
             run = process->run;
-    if (trimmed->set && run)
-        reply_note(subscription->reply,
-                   "Inexact: retention took events before they were read, from %.3f s to %.3f s "
-                   "into run %" PRId64 ".",
-                   (double)(trimmed->start - run->start) / 1e9,
-                   (double)(trimmed->end - run->start) / 1e9, run->id);
+    struct table *notes = reply_notes(subscription->reply);
+    if (trimmed->set && run) {
+        int64_t start = trimmed->start - run->start, end = trimmed->end - run->start;
+        struct note *note =
+            table_note_inexact(notes, NOTE_TRIMMED,
+                               "retention took events before they were read, from %.3f s to %.3f s "
+                               "into run %" PRId64 ".",
+                               (double)start / 1e9, (double)end / 1e9, run->id);
+        note_set(note_set(note_set(note, "run", run->id), "start_ns", start), "end_ns", end);
+    }
     if (subscription->follow.missed_processes)
-        reply_note(subscription->reply, "Inexact: " FOLLOW_MISSED_PROCESSES);
-    unsigned damaged = g_hash_table_size(selection->status.damage);
-    if (damaged)
-        reply_note(subscription->reply, "Inexact: %u damaged %s of the store %s skipped.", damaged,
-                   text_plural(damaged, "chunk", "chunks"), text_plural(damaged, "was", "were"));
+        table_note_inexact(notes, NOTE_TRIMMED, FOLLOW_MISSED_PROCESSES);
+    bool damaged = caveats_of_damage(selection, notes);
     if (trimmed->set || subscription->follow.missed_processes || damaged)
         reply_mark_gap(subscription->reply);
     g_hash_table_remove_all(selection->status.damage);
@@ -198,27 +198,21 @@ static void tell_gaps(struct subscription *subscription) {
 static void tell_trouble(struct subscription *subscription, struct outlet *outlet) {
     g_autofree char *trouble = outlet->trouble ? outlet->trouble(outlet) : NULL;
     if (trouble && !subscription->trouble)
-        reply_note(subscription->reply, "The daemon cannot store new events: %s.", trouble);
+        table_note(reply_notes(subscription->reply), NOTE_STORE_ERROR,
+                   "The daemon cannot store new events: %s.", trouble);
     g_free(subscription->trouble);
     subscription->trouble = STEAL(trouble);
 }
 
 static void explain_nothing(struct subscription *subscription) {
-    struct selection *selection = subscription->follow.selection;
+    struct table *notes = reply_notes(subscription->reply);
     if (subscription->from_now)
-        reply_note(subscription->reply, "That run has ended; --since 0 gives its events.");
-    else if (selection->runs->len == 0)
-        reply_note(subscription->reply, NOTHING_RECORDED);
+        table_note(notes, NOTE_EMPTY, "That run has ended; --since 0 gives its events.");
+    else if (subscription->follow.selection->runs->len == 0)
+        table_note(notes, NOTE_EMPTY, NOTHING_RECORDED);
     else
-        reply_note(subscription->reply,
+        table_note(notes, NOTE_EMPTY,
                    "No events match. Try fewer filters, or a glob such as '*name*'.");
-}
-
-static void tell_left_out(struct subscription *subscription, const struct selection *selection) {
-    CLEANUP(table_free) struct table *table = table_new(NULL);
-    coverage_note(selection, table);
-    POINTERS_FOR_EACH(const struct note, note, table->notes)
-        reply_note(subscription->reply, "%s", note->text);
 }
 
 static bool has_left(void *data) {
@@ -277,6 +271,6 @@ int subscription_run(const struct question *question, struct database *database,
         subscription.follow.missed_processes |=
             !subscription.from_now &&
             run->forgotten > (filter.since.set ? time_bound_in_run(filter.since, run) : 0);
-    tell_left_out(&subscription, selection);
+    coverage_note(selection, reply_notes(subscription.reply));
     return keep_telling(&subscription, outlet, err);
 }

@@ -1,8 +1,12 @@
-/* note.h: a sentence under an answer. Code that must tell notes apart reads the code and the
- * severity, never the words, so any note can be reworded. docs/questions.md lists the codes. */
+/* note.h: a remark under an answer. Code that must tell notes apart reads the code, the severity
+ * and the values, never the words, so any note can be reworded. docs/questions.md lists the codes.
+ */
 #pragma once
 
+#include "base/cleanup.h"
+
 #include <glib.h>
+#include <stdint.h>
 
 #define NOTE_CODES(X)                                                                              \
     X(LOST, "lost")                                                                                \
@@ -41,21 +45,45 @@ enum note_code { NOTE_CODES(NOTE_ENUMERATOR) };
 /* An inexact note gives a reason why the answer's figures may be wrong. */
 enum note_severity { NOTE_INFO, NOTE_INEXACT };
 
+struct note_value {
+    char key[32];
+    int64_t number;
+};
+
 struct note {
     enum note_severity severity;
     enum note_code code;
-    const char *sentence; /* the end of text, without the severity's prefix */
-    char text[];          /* as people are shown it */
+    char *sentence;     /* leads up to the command, if there is one */
+    GPtrArray *command; /* the arguments of a suggested command, from "profctl"; or empty */
+    GArray *values;     /* of struct note_value */
+    char *text;         /* the severity, sentence and command, as people are shown them */
 };
 
-/* Free it with g_free(). */
 struct note *note_new(enum note_severity severity, enum note_code code, const char *sentence);
-/* From what another process has sent. Unknown names give NOTE_INFO and NOTE_DETAIL. */
-struct note *note_from_names(const char *severity, const char *code, const char *text);
+/* A copy whose sentence starts with "@label: ", unless @label is NULL. */
+struct note *note_copy(const struct note *note, const char *label);
+void note_free(struct note *note);
+DEFINE_CLEANUP(struct note *, note_free)
+
+/* These return @note. */
+struct note *note_set(struct note *note, const char *key, int64_t number);
+/* Appends @arguments, which end with NULL, to the command. Only a command that takes --db
+ * is suggested so; a sentence may mention any other. */
+struct note *note_add_arguments(struct note *note, const char *const *arguments);
+#define note_suggest(note, ...) note_add_arguments(note, (const char *const[]){__VA_ARGS__, NULL})
+
+/* The command, quoted for a shell. The caller frees it. */
+char *note_command_line(const struct note *note);
+/* The length of the text before the command. */
+size_t note_prose_length(const struct note *note);
+
 const char *note_code_name(enum note_code code);
 const char *note_severity_name(enum note_severity severity);
+/* Unknown names give NOTE_DETAIL and NOTE_INFO. */
+enum note_code note_code_named(const char *name);
+enum note_severity note_severity_named(const char *name);
 
 /* An array that owns its notes. */
 GPtrArray *notes_new(void);
-void notes_add_once(GPtrArray *notes, enum note_severity severity, enum note_code code,
-                    const char *sentence);
+/* Adds a copy of @note, unless one with the same text is there. */
+void notes_add_once(GPtrArray *notes, const struct note *note);

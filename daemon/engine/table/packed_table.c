@@ -24,6 +24,26 @@ static void start_list(msgpack_packer *packer, const char *key, size_t count) {
     msgpack_pack_array(packer, count);
 }
 
+void packed_notes_write(msgpack_packer *packer, const GPtrArray *notes) {
+    start_list(packer, "notes", notes->len);
+    POINTERS_FOR_EACH(const struct note, note, notes)
+        message_pack_text(packer, note->text);
+    start_list(packer, "note_codes", notes->len);
+    POINTERS_FOR_EACH(const struct note, note, notes) {
+        msgpack_pack_map(packer, 5);
+        packed_entry_write(packer, "code", CELL_STRING(note_code_name(note->code)));
+        packed_entry_write(packer, "severity", CELL_STRING(note_severity_name(note->severity)));
+        packed_entry_write(packer, "sentence", CELL_STRING(note->sentence));
+        message_pack_text(packer, "values");
+        msgpack_pack_map(packer, note->values->len);
+        ARRAY_FOR_EACH(const struct note_value, value, note->values)
+            packed_entry_write(packer, value->key, CELL_INT(value->number));
+        start_list(packer, "command", note->command->len);
+        POINTERS_FOR_EACH(const char, argument, note->command)
+            message_pack_text(packer, argument);
+    }
+}
+
 void packed_table_write(msgpack_packer *packer, const struct table *table, bool last) {
     msgpack_pack_map(packer, last ? 7 : 4);
     packed_entry_write(packer, "done", CELL_BOOL(last));
@@ -48,15 +68,7 @@ void packed_table_write(msgpack_packer *packer, const struct table *table, bool 
     msgpack_pack_map(packer, table->fields->len);
     ARRAY_FOR_EACH(const struct field, field, table->fields)
         packed_entry_write(packer, field->key, field->value);
-    start_list(packer, "notes", table->notes->len);
-    POINTERS_FOR_EACH(const struct note, note, table->notes)
-        message_pack_text(packer, note->text);
-    start_list(packer, "note_codes", table->notes->len);
-    POINTERS_FOR_EACH(const struct note, note, table->notes) {
-        msgpack_pack_map(packer, 2);
-        packed_entry_write(packer, "code", CELL_STRING(note_code_name(note->code)));
-        packed_entry_write(packer, "severity", CELL_STRING(note_severity_name(note->severity)));
-    }
+    packed_notes_write(packer, table->notes);
 }
 
 static const char *read_text(GStringChunk *texts, const msgpack_object *object) {
@@ -66,18 +78,30 @@ static const char *read_text(GStringChunk *texts, const msgpack_object *object) 
                                      object->via.str.size);
 }
 
-static void read_notes(const msgpack_object *reply, GStringChunk *texts, struct table *table) {
-    msgpack_object_array notes = message_list(message_get(reply, "notes"));
-    msgpack_object_array codes = message_list(message_get(reply, "note_codes"));
-    for (uint32_t i = 0; i < notes.size; i++) {
-        if (notes.ptr[i].type != MSGPACK_OBJECT_STR)
-            continue;
-        const msgpack_object *about = i < codes.size ? &codes.ptr[i] : &(msgpack_object){0};
-        g_ptr_array_add(table->notes,
-                        note_from_names(read_text(texts, message_get(about, "severity")),
-                                        read_text(texts, message_get(about, "code")),
-                                        read_text(texts, &notes.ptr[i])));
+static struct note *read_note(const msgpack_object *text, const msgpack_object *data) {
+    g_autofree char *severity = packed_text(message_get(data, "severity"));
+    g_autofree char *code = packed_text(message_get(data, "code"));
+    g_autofree char *sentence = packed_text(code[0] ? message_get(data, "sentence") : text);
+    struct note *note = note_new(note_severity_named(severity), note_code_named(code), sentence);
+    msgpack_object_map values = message_map(message_get(data, "values"));
+    for (uint32_t i = 0; i < values.size; i++) {
+        g_autofree char *key = packed_text(&values.ptr[i].key);
+        note_set(note, key, message_integer(&values.ptr[i].val));
     }
+    msgpack_object_array command = message_list(message_get(data, "command"));
+    for (uint32_t i = 1; i < command.size; i++) {
+        g_autofree char *argument = packed_text(&command.ptr[i]);
+        note_suggest(note, argument);
+    }
+    return note;
+}
+
+void packed_notes_read(GPtrArray *notes, const msgpack_object *reply) {
+    msgpack_object_array texts = message_list(message_get(reply, "notes"));
+    msgpack_object_array data = message_list(message_get(reply, "note_codes"));
+    for (uint32_t i = 0; i < texts.size; i++)
+        g_ptr_array_add(
+            notes, read_note(&texts.ptr[i], i < data.size ? &data.ptr[i] : &(msgpack_object){0}));
 }
 
 struct cell packed_cell_read(GStringChunk *texts, const msgpack_object *object) {
@@ -137,7 +161,7 @@ int packed_table_read(struct table *table, const msgpack_object *reply) {
         if (fields.ptr[i].key.type == MSGPACK_OBJECT_STR)
             table_set_field(table, read_text(texts, &fields.ptr[i].key),
                             packed_cell_read(texts, &fields.ptr[i].val));
-    read_notes(reply, texts, table);
+    packed_notes_read(table->notes, reply);
     const msgpack_object *done = message_get(reply, "done");
     return done->type == MSGPACK_OBJECT_BOOLEAN ? done->via.boolean : -1;
 }

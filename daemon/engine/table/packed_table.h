@@ -16,3 +16,7 @@ void packed_entry_write(msgpack_packer *packer, const char *key, struct cell cel
 struct cell packed_cell_read(GStringChunk *texts, const msgpack_object *object);
 /* Valid UTF-8, or "" for anything but a string. The caller frees it. */
 char *packed_text(const msgpack_object *object);
+
+/* The two entries "notes" and "note_codes" of a reply. Reading appends to @notes. */
+void packed_notes_write(msgpack_packer *packer, const GPtrArray *notes);
+void packed_notes_read(GPtrArray *notes, const msgpack_object *reply);

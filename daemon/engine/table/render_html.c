@@ -26,11 +26,13 @@ void render_element(FILE *out, const char *before, const char *text, const char 
 }
 
 void render_html_note(FILE *out, const struct note *note) {
+    g_autofree char *command = note_command_line(note);
     if (note->code == NOTE_COMMAND) {
-        render_element(out, "<pre>", note->text + 2, "</pre>\n");
+        render_element(out, "<pre>", command, "</pre>\n");
         return;
     }
-    g_auto(GStrv) pieces = g_strsplit(note->text, "`", -1);
+    g_autofree char *prose = g_strndup(note->text, note_prose_length(note));
+    g_auto(GStrv) pieces = g_strsplit(prose, "`", -1);
     fprintf(out, "<p class=\"note%s\">", note->severity == NOTE_INEXACT ? " inexact" : "");
     for (char **piece = pieces; *piece; piece++) {
         bool is_quoted = (piece - pieces) % 2;
@@ -39,6 +41,8 @@ void render_html_note(FILE *out, const struct note *note) {
         else
             render_element(out, is_quoted ? "`" : "", *piece, is_quoted && piece[1] ? "`" : "");
     }
+    if (command[0])
+        render_element(out, " <code>", command, "</code>.");
     fputs("</p>\n", out);
 }
 

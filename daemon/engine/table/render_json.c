@@ -49,6 +49,28 @@ static void write_row(yajl_gen json, const struct table *table, size_t row) {
     yajl_gen_reset(json, NULL);
 }
 
+static void write_note_data(yajl_gen json, const struct note *note) {
+    yajl_gen_map_open(json);
+    write_string(json, "code");
+    write_string(json, note_code_name(note->code));
+    write_string(json, "severity");
+    write_string(json, note_severity_name(note->severity));
+    write_string(json, "values");
+    yajl_gen_map_open(json);
+    ARRAY_FOR_EACH(const struct note_value, value, note->values) {
+        write_string(json, value->key);
+        yajl_gen_integer(json, value->number);
+    }
+    yajl_gen_map_close(json);
+    write_string(json, "command");
+    yajl_gen_array_open(json);
+    POINTERS_FOR_EACH(const char, argument, note->command)
+        write_string(json, argument);
+    yajl_gen_array_close(json);
+    yajl_gen_map_close(json);
+    yajl_gen_reset(json, NULL);
+}
+
 void render_json(struct renderer *renderer, const struct table *table, bool last) {
     FILE *out = renderer->out;
     CLEANUP(yajl_gen_free) yajl_gen json = yajl_gen_alloc(NULL);
@@ -73,9 +95,8 @@ void render_json(struct renderer *renderer, const struct table *table, bool last
         write_piece(json, out, i ? "," : "", CELL_STRING(table_note_text(table, i)));
     fputs("],\"note_codes\":[", out);
     for (guint i = 0; i < table->notes->len; i++) {
-        const struct note *note = table->notes->pdata[i];
-        fprintf(out, "%s{\"code\":\"%s\",\"severity\":\"%s\"}", i ? "," : "",
-                note_code_name(note->code), note_severity_name(note->severity));
+        fputs(i ? "," : "", out);
+        write_note_data(json, table->notes->pdata[i]);
     }
     fputs("]}\n", out);
 }

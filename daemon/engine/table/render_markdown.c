@@ -41,7 +41,7 @@ static bool is_plain(const char *text) {
 }
 
 /* Code is the one place where a forge leaves all text alone, and from where it copies unchanged. */
-static void write_code(FILE *out, const char *text) {
+static void write_code(FILE *out, const char *text, bool in_cell) {
     size_t longest = 0;
     for (const char *at = text; *at; at++)
         longest = MAX(longest, strspn(at, "`"));
@@ -49,7 +49,7 @@ static void write_code(FILE *out, const char *text) {
     const char *padding = longest > 0 || text[0] == ' ' ? " " : "";
     fprintf(out, "%s%s", fence, padding);
     for (const char *at = text; *at; at++)
-        fprintf(out, "%s%c", *at == '|' ? "\\" : "", *at);
+        fprintf(out, "%s%c", in_cell && *at == '|' ? "\\" : "", *at);
     fprintf(out, "%s%s", padding, fence);
 }
 
@@ -67,7 +67,7 @@ static void write_line(const struct renderer *renderer, const struct table *tabl
         if (is_plain(text))
             fputs(text, renderer->out);
         else
-            write_code(renderer->out, text);
+            write_code(renderer->out, text, true);
         fputc(' ', renderer->out);
     }
     fputs("|\n", renderer->out);
@@ -84,11 +84,17 @@ static void write_header(const struct renderer *renderer, const struct table *ta
 }
 
 static void write_note(FILE *out, const struct note *note) {
-    g_autofree char *command = note->code == NOTE_COMMAND ? text_for_terminal(note->text) : NULL;
-    if (command)
-        fprintf(out, "\n    %s\n", g_strchug(command));
-    else
-        write_prose(out, "\n", note->text, "\n");
+    g_autofree char *line = note_command_line(note), *command = text_for_terminal(line);
+    g_autofree char *prose = g_strndup(note->text, note_prose_length(note));
+    if (note->code == NOTE_COMMAND) {
+        fprintf(out, "\n    %s\n", command);
+        return;
+    }
+    write_prose(out, "\n", prose, command[0] ? " " : "\n");
+    if (command[0]) {
+        write_code(out, command, false);
+        fputs(".\n", out);
+    }
 }
 
 void render_markdown(struct renderer *renderer, const struct table *table, bool last) {

@@ -83,32 +83,28 @@ void table_set_field(struct table *table, const char *key, struct cell value) {
     g_array_append_val(table->fields, field);
 }
 
-static __attribute__((format(printf, 1, 0))) char *format_valid(const char *format,
-                                                                va_list arguments) {
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    return g_utf8_make_valid(text, -1);
-}
-
 void table_set_title(struct table *table, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    char *title = format_valid(format, arguments);
+    g_autofree char *title = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_free(table->title);
-    table->title = title;
+    table->title = g_utf8_make_valid(title, -1);
 }
 
-void table_note_at(struct table *table, enum note_severity severity, enum note_code code,
-                   const char *format, ...) {
+struct note *table_note_at(struct table *table, enum note_severity severity, enum note_code code,
+                           const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *sentence = format_valid(format, arguments);
+    g_autofree char *sentence = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_ptr_array_add(table->notes, note_new(severity, code, sentence));
+    struct note *note = note_new(severity, code, sentence);
+    g_ptr_array_add(table->notes, note);
+    return note;
 }
 
 void table_add_note(struct table *table, const struct note *note) {
-    notes_add_once(table->notes, note->severity, note->code, note->sentence);
+    notes_add_once(table->notes, note);
 }
 
 bool table_has_note(const struct table *table, enum note_code code) {

@@ -84,8 +84,9 @@ void table_add_row(struct table *table, const struct cell *cells, size_t count);
 void table_set_field(struct table *table, const char *key, struct cell value);
 void table_set_title(struct table *table, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-void table_note_at(struct table *table, enum note_severity severity, enum note_code code,
-                   const char *format, ...) __attribute__((format(printf, 4, 5)));
+/* Returns the note, which the table owns, for note_set() and note_suggest(). */
+struct note *table_note_at(struct table *table, enum note_severity severity, enum note_code code,
+                           const char *format, ...) __attribute__((format(printf, 4, 5)));
 #define table_note(table, ...) table_note_at(table, NOTE_INFO, __VA_ARGS__)
 #define table_note_inexact(table, ...) table_note_at(table, NOTE_INEXACT, __VA_ARGS__)
 /* Copies the note, unless the table has the same one. */

@@ -107,7 +107,7 @@ static int run_question(const struct command *command, struct command_line *line
 
     CLEANUP(table_free) struct table *table = table_new(&renderer->sink);
     int result = answer(kind, line, path, table, err);
-    hint_aim_notes(table->notes, &line->scope);
+    suggestions_complete(table->notes, &line->scope);
     return result < 0 && !table->failure ? result : command_print(table, err);
 }
 

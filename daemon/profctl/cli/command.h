@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/flags.h"
-#include "query/hint.h"
+#include "query/suggestion.h"
 #include "table/render.h"
 
 enum { EXIT_ERROR = 2, EXIT_RECORD_FAILED = 125 };
@@ -12,7 +12,7 @@ struct command_line {
     GHashTable *values; /* by flag name; "true" for one that takes none */
     char **words;       /* the rest, NULL-terminated */
     int n_words;
-    struct hint_scope scope; /* for the commands that notes and errors suggest */
+    struct suggestion_scope scope; /* for the commands that notes and errors suggest */
 };
 
 struct command {

@@ -200,9 +200,11 @@ int link_receive(struct link *link, const msgpack_object **reply, struct error *
         return error_set(err, -ECONNRESET, "the daemon in %s stopped before it answered",
                          link->folder);
     const msgpack_object *error = message_get(*reply, "error");
-    if (error->type == MSGPACK_OBJECT_STR)
-        return error_set(err, -EREMOTEIO, "%.*s", (int)error->via.str.size, error->via.str.ptr);
-    return 0;
+    if (error->type != MSGPACK_OBJECT_STR)
+        return 0;
+    g_autofree char *suggestion = packed_text(message_get(*reply, "suggestion"));
+    error_format(err, "%.*s", (int)error->via.str.size, error->via.str.ptr);
+    return error_suggest(err, -EREMOTEIO, "%s", suggestion);
 }
 
 /* On a connection of its own, since the daemon drops one whose reply it cannot deliver. */

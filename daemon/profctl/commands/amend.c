@@ -49,7 +49,7 @@ static int run_amend(const struct command *command, struct command_line *line, s
         return error_set(err, -EINVAL, "rm takes runs or --all, not both");
     /* To the engine that word means --all, which is too much to do on a guess. */
     if (g_strv_contains((const char *const *)line->words, "all"))
-        return error_set(err, -EINVAL, "a run is a number from `profctl runs`, not 'all'");
+        return error_suggest(err, error_set(err, -EINVAL, "a run is a number, not 'all'"), "runs");
     g_autofree char *runs = all ? g_strdup("all") : g_strjoinv(" ", line->words);
     CLEANUP(table_free) struct table *table = table_new(&ask_discard);
     CLEANUP(link_free) struct link *link = NULL;

@@ -29,8 +29,9 @@ static int read_side(struct side **out, const char *word, int64_t other, const c
     CLEANUP(side_free) struct side *side = side_new(label);
     TRY(own.run ? recording_read(side, database, &own, alone, err)
                 : recording_read_file(side, database, &own, err));
-    struct hint_scope scope = {own.run ? store_path : word, own.run ? word : NULL};
-    hint_aim_notes(side->notes, &scope);
+    struct suggestion_scope scope = {own.run ? store_path : word, own.run ? word : NULL};
+    suggestions_complete(side->doubts, &scope);
+    suggestions_complete(side->notes, &scope);
     *out = STEAL(side);
     return 0;
 }

@@ -68,10 +68,12 @@ static int run_export(const struct command *command, struct command_line *line, 
     bool watched =
         isatty(STDERR_FILENO) && (path || exporter->delivers_itself || !isatty(STDOUT_FILENO));
     struct export_job job = {.report = report,
+                             .scope = line->scope,
                              .show_progress = watched ? show_progress : NULL,
                              .settle = store_path ? NULL : ask_to_settle,
                              .flags = taken,
                              .follow = g_hash_table_contains(taken, "follow")};
+    job.scope.store = NULL;
     CLEANUP(link_free) struct link *link = NULL;
     if (job.follow && !store_path && !exporter->keeps_own_place &&
         link_new(&link, NULL, err) == 0) {
@@ -82,7 +84,7 @@ static int run_export(const struct command *command, struct command_line *line, 
     int result = export_run(exporter, database, &question->filter, path, job, err);
     if (result < 0)
         return result == -EPIPE && !exporter->delivers_itself ? 0 : result;
-    hint_aim_notes(report->notes, &line->scope);
+    suggestions_complete(report->notes, &line->scope);
     log_line("exported %s", report->title);
     POINTERS_FOR_EACH(const struct note, note, report->notes)
         log_line("%s", note->text);

@@ -60,7 +60,8 @@ static int ask_and_log(struct recording *recording, const char *ask, struct erro
     TRY(link_ask(recording->recorder->link, ask, recording->request, answer, err));
     if (answer->title)
         log_line("recorded %s", answer->title);
-    hint_aim_notes(answer->notes, &(struct hint_scope){.store = recording->recorder->output});
+    suggestions_complete(answer->notes,
+                         &(struct suggestion_scope){.store = recording->recorder->output});
     POINTERS_FOR_EACH(const struct note, note, answer->notes)
         log_line("%s", note->text);
     return answer->rows_added > 0;

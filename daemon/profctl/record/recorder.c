@@ -1,8 +1,9 @@
 #include "record/recorder.h"
 
+#include "base/text.h"
 #include "cli/stops.h"
 #include "proto/folder.h"
-#include "query/hint.h"
+#include "query/suggestion.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -89,7 +90,7 @@ int recorder_new_token(int64_t *token, struct error *err) {
 }
 
 void recorder_suggest(const struct recorder *recorder, const char *command) {
-    g_autofree char *file = recorder->output ? hint_word(recorder->output) : NULL;
+    g_autofree char *file = recorder->output ? text_for_shell(recorder->output) : NULL;
     log_line("next: profctl %s%s%s", command, file ? " --db " : "", file ? file : "");
 }
 

@@ -66,11 +66,10 @@ static int print_reply(struct tail *tail, const msgpack_object *reply) {
     print_events(tail, reply);
     if (fflush(stdout) != 0 || ferror(stdout))
         return -(errno ? errno : EIO);
-    msgpack_object_array notes = message_list(message_get(reply, "notes"));
-    for (uint32_t i = 0; i < notes.size; i++) {
-        g_autofree char *note = packed_text(&notes.ptr[i]);
-        log_line("%s", note);
-    }
+    g_autoptr(GPtrArray) notes = notes_new();
+    packed_notes_read(notes, reply);
+    POINTERS_FOR_EACH(const struct note, note, notes)
+        log_line("%s", note->text);
     return tail->lines_left > 0 ? 0 : -EPIPE;
 }
 

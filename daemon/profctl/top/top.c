@@ -72,7 +72,7 @@ static int print_once(struct ui_state *ui_state, const char *path, const char *s
         g_hash_table_insert(options, "sort", (void *)sort);
     CLEANUP(table_free) struct table *table = table_new(&renderer->sink);
     int result = poller_ask_once(path, options, table, err);
-    hint_aim_notes(table->notes, &line->scope);
+    suggestions_complete(table->notes, &line->scope);
     return result < 0 && !table->failure ? result : command_print(table, err);
 }
 

@@ -52,14 +52,13 @@ int session_send(struct channel *channel) {
     return result;
 }
 
-static int send_error(struct channel *channel, const char *text) {
+static int send_error(struct channel *channel, const char *text, const char *suggestion) {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     msgpack_packer *packer = channel_packer(channel);
-    msgpack_pack_map(packer, 2);
-    message_pack_text(packer, "done");
-    msgpack_pack_true(packer);
-    message_pack_text(packer, "error");
-    message_pack_text(packer, valid);
+    msgpack_pack_map(packer, 3);
+    packed_entry_write(packer, "done", CELL_BOOL(true));
+    packed_entry_write(packer, "error", CELL_STRING(valid));
+    packed_entry_write(packer, "suggestion", CELL_STRING(suggestion));
     return session_send(channel);
 }
 
@@ -156,6 +155,7 @@ static int answer_question(struct session *session, const struct question_kind *
         struct error first = *err;
         error_format(err, "%.240s (an earlier store was lost: %.240s)", first.text,
                      report.loss.text);
+        error_suggest(err, result, "%s", first.suggestion);
     }
     if (result >= 0 || !session->holds_up_wal)
         return result;
@@ -201,14 +201,16 @@ void session_serve(const struct service *service, int socket) {
         const msgpack_object *request;
         result = channel_receive(channel, &request);
         if (result == -EMSGSIZE || result == -EBADMSG)
-            send_error(channel, result == -EMSGSIZE ? "a request may have 1 MiB at most"
-                                                    : "that is not msgpack");
+            send_error(channel,
+                       result == -EMSGSIZE ? "a request may have 1 MiB at most"
+                                           : "that is not msgpack",
+                       "");
         if (result <= 0)
             return;
         CLEANUP(table_free) struct table *table = table_new(&session.sink);
         struct error err;
         result = answer(&session, request, table, &err);
-        result = result < 0          ? send_error(channel, err.text)
+        result = result < 0          ? send_error(channel, err.text, err.suggestion)
                  : result == REPLIED ? 0
                                      : table_finish(table);
     }
@@ -217,5 +219,5 @@ void session_serve(const struct service *service, int socket) {
 void session_refuse(int socket, const char *reason) {
     CLEANUP(channel_free) struct channel *channel = channel_new(socket, 0);
     if (channel)
-        send_error(channel, reason);
+        send_error(channel, reason, "");
 }

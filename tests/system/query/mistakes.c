@@ -57,6 +57,27 @@ Test(mistakes, a_suggested_command_reads_the_file_and_the_run_that_were_asked_ab
     }
 }
 
+Test(mistakes, a_note_has_its_values_and_its_command_as_data_from_a_daemon_as_from_a_file) {
+    start_daemon();
+    run_ok("profctl record -- scenes mistakes && profctl record -- scenes frames");
+    const char *note = " --format json | jq -c '.note_codes[] | select(.values.abandoned) |"
+                       " [.values.abandoned, .command]'";
+    cr_assert_str_eq(run_ok("profctl query --run 1%s", note),
+                     "[1,[\"profctl\",\"mistakes\",\"--run\",\"1\"]]");
+    cr_assert_str_eq(run_ok("profctl query --db store.db --all%s", note),
+                     "[1,[\"profctl\",\"mistakes\",\"--db\",\"store.db\",\"--all\"]]");
+    assert_contains(run("profctl explain --run 2 --frame 9999").err,
+                    "try `profctl frames --by frame --run 2`");
+    assert_contains(run_ok("profctl report --db store.db --run 1 -o page.html && cat page.html"),
+                    "<code>profctl mistakes --run 1</code>");
+}
+
+Test(mistakes, a_name_that_looks_like_a_suggested_command_is_left_alone) {
+    run_ok("profctl record -o file -- scenes frames");
+    assert_contains(run_ok("profctl query --db file --process '`profctl runs`'"),
+                    "matches '`profctl runs`'; see `profctl processes --all --db file`.");
+}
+
 Test(mistakes, a_careful_program_has_none) {
     play("leaks");
     yajl_val answer = ASK("mistakes");

@@ -10,7 +10,7 @@
 #include "query/explain/holder.h"
 #include "query/explain/nearby_events.h"
 #include "query/frame_summary.h"
-#include "query/hint.h"
+#include "query/suggestion.h"
 #include "store/retention/watches.h"
 #include "table/top_n.h"
 
@@ -181,20 +181,21 @@ static void note_limits(const struct case_file *file, const struct excess *first
 
 static void note_export(const struct instance *chosen, struct table *table) {
     const struct process *process = chosen->process;
-    g_autofree char *flags = hint_flags_of_run(process);
-    int64_t start = chosen->start - process->run->start;
-    /* Outwards to whole microseconds, so that the marks at a frame's ends are inside. */
-    g_autofree char *command = g_strdup_printf(
-        "profctl export --format perfetto -o slow.pftrace %s --since %" PRId64 "us --until %" PRId64
-        "us",
-        flags, MAX(start - 1, 0) / 1000, MAX(chosen->end - process->run->start, 0) / 1000 + 1);
-    table_set_field(table, "export", CELL_STRING(command));
+    int64_t start = chosen->start - process->run->start, end = chosen->end - process->run->start;
     table_note(table, NOTE_DETAIL,
                "It began %.6f s into run %" PRId64 ", on thread %s%s. To see that moment:",
                (double)start / 1e9, process->run->id,
                label_of_thread(process_track(chosen->process, chosen->track)).text,
                label_of_owner(process).text);
-    table_note(table, NOTE_COMMAND, "  %s", command);
+    struct note *note = table_note(table, NOTE_COMMAND, "%s", "");
+    note_suggest(note, "export", "--format", "perfetto", "-o", "slow.pftrace");
+    suggestion_add_run(note, process);
+    /* Outwards to whole microseconds, so that the marks at a frame's ends are inside. */
+    g_autofree char *since = g_strdup_printf("%" PRId64 "us", MAX(start - 1, 0) / 1000);
+    g_autofree char *until = g_strdup_printf("%" PRId64 "us", MAX(end, 0) / 1000 + 1);
+    g_autofree char *line =
+        note_command_line(note_suggest(note, "--since", since, "--until", until));
+    table_set_field(table, "export", CELL_STRING(line));
 }
 
 /* A name is a zone's before it is a frame's. With no name, frames come first. */
@@ -212,9 +213,11 @@ static void find_instance(struct baseline *baseline, struct selection *selection
 static int explain_nothing(struct selection *selection, const struct baseline *baseline,
                            const struct wanted *wanted, struct table *table, struct error *err) {
     if (wanted->has_number && baseline->n_seen)
-        return error_set(err, -ENOENT,
-                         "there is no frame %" PRId64 "%s; `profctl frames --by frame` lists them",
-                         wanted->number, caveats_has_filters(selection) ? " in the filters" : "");
+        return error_suggest(err,
+                             error_set(err, -ENOENT, "there is no frame %" PRId64 "%s",
+                                       wanted->number,
+                                       caveats_has_filters(selection) ? " in the filters" : ""),
+                             "frames --by frame");
     if (wanted->process)
         table_note(table, NOTE_TRIMMED, "The events of that miss are no longer stored.");
     else if (wanted->at.set && selection->processes->len)

@@ -137,8 +137,10 @@ static void note_messages(const struct scene *scene, struct table *table) {
     }
     int64_t more = top_n_count(scene->messages) - messages->len;
     if (more)
-        table_note(table, NOTE_MORE_NOTES, "%s more %s near it; `profctl messages` lists them.",
-                   text_count(more).text, text_plural(more, "message is", "messages are"));
+        note_suggest(table_note(table, NOTE_MORE_NOTES, "%s more %s near it; see",
+                                text_count(more).text,
+                                text_plural(more, "message is", "messages are")),
+                     "messages");
 }
 
 void nearby_events_note(const struct baseline *baseline, struct table *table) {

@@ -6,7 +6,7 @@
 #include "query/caveats.h"
 #include "query/columns.h"
 #include "query/frame_summary.h"
-#include "query/hint.h"
+#include "query/suggestion.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -47,14 +47,13 @@ static void note_worst(const struct frame_stats *stats, struct table *table) {
 static void note_how_to_explain(const struct timed_frame *frame, bool by_name,
                                 struct table *table) {
     const struct namesake *name = &frame->stats->name;
-    g_autofree char *run = hint_flags_of_run(name->process), *word = hint_word(name->site->name);
-    g_autoptr(GString) flags = g_string_new(run);
+    struct note *note = note_suggest(table_note(table, NOTE_NEXT, "Next:"), "explain");
+    suggestion_add_run(note, name->process);
     if (name->process->selection->processes->len > 1)
-        g_string_append_printf(flags, " --process %" PRId64, name->process->pid);
+        note_suggest(note, "--process", text_integer(name->process->pid).text);
     if (by_name)
-        g_string_append_printf(flags, " --zone %s", word);
-    table_note(table, NOTE_NEXT, "Next: `profctl explain %s --frame %" PRId64 "`.", flags->str,
-               frame->number);
+        note_suggest(note, "--zone", name->site->name);
+    note_suggest(note, "--frame", text_integer(frame->number).text);
 }
 
 static void add_stats(struct table *table, const struct frame_stats *stats) {

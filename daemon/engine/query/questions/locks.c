@@ -163,10 +163,12 @@ static void add_threads(struct report *report) {
 static void note_doubts(const struct report *report) {
     int64_t held = report->locks_held, waiting = report->threads_waiting;
     if (held || waiting)
-        table_note(report->table, NOTE_DETAIL,
-                   "At the end, %s %s held and %s %s waiting; `profctl postmortem` says which.",
-                   text_count(held).text, text_plural(held, "lock was", "locks were"),
-                   text_count(waiting).text, text_plural(waiting, "thread was", "threads were"));
+        note_suggest(table_note(report->table, NOTE_DETAIL,
+                                "At the end, %s %s held and %s %s waiting; see",
+                                text_count(held).text, text_plural(held, "lock was", "locks were"),
+                                text_count(waiting).text,
+                                text_plural(waiting, "thread was", "threads were")),
+                     "postmortem");
     caveats_of_found_mistakes(report->table, MISTAKE_UNMATCHED_UNLOCK, report->unmatched_unlocks);
     if (report->with_past)
         caveats_of_past(report->table, report->with_past, true, "Locks taken");

@@ -87,11 +87,12 @@ static int answer_misses(struct selection *selection, const struct question *que
         to_look_at = miss->stored.has_events ? miss->stored.id : to_look_at;
     }
     note_counts(selection, table);
-    if (to_look_at)
-        table_note(table, NOTE_NEXT,
-                   "Next: `profctl explain --miss %" PRId64 "`, or `profctl export --miss %" PRId64
-                   " --format profd -o miss.profd`.",
-                   to_look_at, to_look_at);
+    if (to_look_at) {
+        struct short_text miss = text_integer(to_look_at);
+        note_suggest(table_note(table, NOTE_NEXT, "Next:"), "explain", "--miss", miss.text);
+        note_suggest(table_note(table, NOTE_NEXT, "To save it:"), "export", "--miss", miss.text,
+                     "--format", "profd", "-o", "miss.profd");
+    }
     return 0;
 }
 

@@ -291,7 +291,7 @@ static int answer_query(struct selection *selection, const struct question *ques
     if (rows->len == 0)
         caveats_explain_nothing(selection, table, "zones", HOW_TO_RECORD_ZONES);
     if (rows->len == 0 && !caveats_has_filters(selection) && selection_was_sampled(selection))
-        table_note(table, NOTE_DETAIL, "It was sampled: see `profctl samples`.");
+        note_suggest(table_note(table, NOTE_DETAIL, "It was sampled: see"), "samples");
     return 0;
 }
 

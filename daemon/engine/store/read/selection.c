@@ -282,11 +282,11 @@ int selection_new(struct selection **out, struct database *database, const struc
     database_end_reading(database);
     TRY(database_check(database, err));
     if (filter->miss && !selection->miss_range.set)
-        return error_set(err, -ENOENT, "there is no miss %" PRId64 "; `profctl misses` lists them",
-                         filter->miss);
+        return error_suggest(
+            err, error_set(err, -ENOENT, "there is no miss %" PRId64, filter->miss), "misses");
     if (missing_run)
-        return error_set(err, -ENOENT, "there is no run %" PRId64 "; `profctl runs` lists them",
-                         missing_run);
+        return error_suggest(err, error_set(err, -ENOENT, "there is no run %" PRId64, missing_run),
+                             "runs");
     *out = STEAL(selection);
     return 0;
 }

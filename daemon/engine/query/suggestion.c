@@ -1,0 +1,42 @@
+#include "query/suggestion.h"
+
+#include "base/map.h"
+#include "base/text.h"
+#include "query/question.h"
+#include "store/db/location.h"
+
+static bool has_flag(const struct note *note, const char *flag) {
+    return g_ptr_array_find_with_equal_func(note->command, flag, g_str_equal, NULL);
+}
+
+void suggestion_complete(struct note *note, const struct suggestion_scope *scope) {
+    if (note->command->len < 2)
+        return;
+    if (scope->store && !has_flag(note, "--db"))
+        note_suggest(note, "--db", scope->store);
+    const struct question_kind *kind = question_kind_named(note->command->pdata[1]);
+    if (!kind || kind->spans_all_runs || !question_kind_takes(kind, "run") ||
+        has_flag(note, "--run") || has_flag(note, "--miss") || has_flag(note, "--all"))
+        return;
+    if (scope->run)
+        note_suggest(note, "--run", scope->run);
+    else if (scope->all_runs && question_kind_takes(kind, "all"))
+        note_suggest(note, "--all");
+    else if (scope->process && !has_flag(note, "--process"))
+        note_suggest(note, "--process", scope->process);
+    else if (scope->thread && question_kind_takes(kind, "thread"))
+        note_suggest(note, "--thread", scope->thread);
+}
+
+void suggestions_complete(GPtrArray *notes, const struct suggestion_scope *scope) {
+    POINTERS_FOR_EACH(struct note, note, notes)
+        suggestion_complete(note, scope);
+}
+
+void suggestion_add_run(struct note *note, const struct process *process) {
+    const char *store = process->selection->database->path;
+    g_autofree char *usual = store_default_path();
+    if (strcmp(store, usual) != 0)
+        note_suggest(note, "--db", store);
+    note_suggest(note, "--run", text_integer(process->run->id).text);
+}

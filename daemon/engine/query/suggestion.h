@@ -1,0 +1,18 @@
+/* suggestion.h: the flags that make a suggested command read what the user asked about. */
+#pragma once
+
+#include "store/read/selection.h"
+#include "table/note.h"
+
+/* What the user asked about, where that is not the newest run of the usual store. */
+struct suggestion_scope {
+    const char *store, *run; /* as given to --db and --run, or NULL */
+    bool all_runs;
+    const char *process, *thread; /* as given; they may have picked another run than the newest */
+};
+
+/* Adds the flags of @scope that the note's command takes and lacks. */
+void suggestion_complete(struct note *note, const struct suggestion_scope *scope);
+void suggestions_complete(GPtrArray *notes, const struct suggestion_scope *scope);
+/* Adds --run for the run of @process, after --db unless the store is the usual one. */
+void suggestion_add_run(struct note *note, const struct process *process);
