@@ -24,7 +24,8 @@ int error_suggest(struct error *err, int code, const char *format, ...) {
     return code;
 }
 
-/* The variable is inherited, so it counts only while standard error is the stream that it names. */
+/* JOURNAL_STREAM is inherited by children, so trust it only if standard error is the stream that it
+ * names. */
 static gboolean logs_to_journal(void) {
     struct stat status;
     if (!g_getenv("JOURNAL_STREAM") || fstat(fileno(stderr), &status) != 0)

@@ -8,7 +8,7 @@
 
 enum { LEAST_WITNESSES = 3 };
 
-/* The chance that any zone of two equal sides seems slower. */
+/* The accepted chance that any zone seems slower when the two sides are really equal. */
 static const double FALSE_ALARM_RISK = 0.01;
 /* The share of a zone's risk that a metric gets if nobody asked for it. */
 static const double ASIDE_RISK = 0.01;
@@ -27,7 +27,7 @@ static double usual(const struct zone_pair *pair, int side, enum metric metric) 
     return noise_usual(pair->sides[side], pair->zones[side], metric);
 }
 
-/* What turns the side's sums into those of a whole repeat. */
+/* The factor that turns the side's sums into those of a whole repeat. */
 static double repeat_scale(const struct zone_pair *pair, int side) {
     return pair->sides[side]->per_call ? usual(pair, side, METRIC_COUNT) : 1;
 }
@@ -40,7 +40,8 @@ static bool has_both(const struct zone_pair *pair) {
     return pair->zones[BASE] && pair->zones[NEW];
 }
 
-/* By the median of the control zones. */
+/* How much the machine's speed changed between the sides, estimated from the median of the control
+ * zones. */
 static struct drift common_drift(const struct comparison *comparison, enum metric metric) {
     g_autofree double *logs = g_new(double, comparison->zones->len + 1);
     size_t count = 0;
@@ -59,7 +60,8 @@ static struct drift common_drift(const struct comparison *comparison, enum metri
     return (struct drift){expm1(logs[count / 2]), fmax(expm1(-middle), 0), fmax(expm1(middle), 0)};
 }
 
-/* Witnesses count towards the shares and the drift, and are then left out. */
+/* Zones that the filters did not pick count towards the shares and the drift, and are then
+ * dropped. */
 static void survey_zones(struct comparison *comparison) {
     struct drift usual_drift = common_drift(comparison, METRIC_P50),
                  fastest_drift = common_drift(comparison, METRIC_MIN);
@@ -81,13 +83,14 @@ static void survey_zones(struct comparison *comparison) {
     g_array_set_size(comparison->zones, kept);
 }
 
-/* The zones share one risk, so that a thousand of them raise no more false alarms than one. Half of
- * it goes by self time, so that they do not blunt the test of the few that matter either. */
+/* Divides FALSE_ALARM_RISK among the zones, so that a thousand zones raise no more false alarms
+ * than one. Half of it is divided by self time, so that many small zones do not weaken the test of
+ * the few that matter. */
 static void share_risk(struct comparison *comparison) {
     double shares = DBL_MIN;
     ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones)
         shares += zone->pair.share;
-    /* Each rule is a test. Without any, both directions are. */
+    /* Each rule is one test. With no rules there are two tests: slower, and faster. */
     unsigned n_rules = comparison->options->gate.n_rules;
     double risk = FALSE_ALARM_RISK / (n_rules ? n_rules : 2);
     ARRAY_FOR_EACH(struct compared_zone, zone, comparison->zones)
@@ -117,8 +120,8 @@ static double credible_size(const struct zone_pair *pair, enum metric metric) {
     return size / (1 + noise / size * noise / size);
 }
 
-/* The self time that the change costs or saves. Where stalls blur the sums, single calls show it.
- */
+/* The self time that the change costs or saves. If stalls make the sums too noisy, it is estimated
+ * from the change in a single call. */
 static double cost_of_change(const struct zone_pair *pair) {
     double median = usual(pair, BASE, METRIC_P50),
            cost =
@@ -193,7 +196,7 @@ static void decide(struct comparison *comparison) {
     comparison->result = counts[GATE_FAIL] ? GATE_FAIL : passes ? GATE_PASS : GATE_UNKNOWN;
 }
 
-/* What decided the result comes first. */
+/* The zones that decided the gate's result come first. */
 static int compare_zones(gconstpointer left, gconstpointer right, void *result) {
     const struct compared_zone *a = left, *b = right;
     enum gate_result decisive = *(const enum gate_result *)result;

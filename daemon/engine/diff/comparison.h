@@ -1,4 +1,4 @@
-/* comparison.h: two sides held against each other: zones matched, judged and ranked. */
+/* comparison.h: compares two sides. It matches their zones, judges each change, and ranks them. */
 #pragma once
 
 #include "diff/gate.h"
@@ -8,10 +8,10 @@
 /* A zeroed one ranks every zone and has no gate. */
 struct comparison_options {
     struct gate gate;
-    bool is_sorted; /* by @metric, in place of by the time that each change costs */
+    bool is_sorted; /* rank by @metric, instead of by the time that each change costs */
     enum metric metric;
     int64_t top;      /* 0 for no limit */
-    const char *zone; /* the pattern that picked the sides' zones, if any; then each one counts */
+    const char *zone; /* the --zone pattern, if any; then every picked zone must be judged */
 };
 
 struct compared_zone {
@@ -38,7 +38,8 @@ struct comparison {
     bool excuses_minor; /* the zones that cannot be judged are too small to hold up the gate */
 };
 
-/* Zones that cannot be judged hold up a gate on all zones once they have this much self time. */
+/* A gate without --zone cannot pass if the zones that cannot be judged have this percentage of the
+ * self time. */
 enum { COMPARISON_MINOR_PERCENT = 2 };
 
 /* The sides and the options must outlive it. */
@@ -49,7 +50,8 @@ DEFINE_CLEANUP(struct comparison *, comparison_free)
 /* Fills @table, but does not finish it. */
 void comparison_to_table(const struct comparison *comparison, struct table *table);
 
-/* The change in a metric that was not asked for, which is held to a smaller risk. */
+/* The change in a metric that the user did not ask for. It is tested with a smaller risk of a false
+ * alarm. */
 struct change compared_zone_aside(const struct compared_zone *zone, enum metric metric);
 
 static inline const struct site *compared_site(const struct compared_zone *zone) {

@@ -68,7 +68,8 @@ static struct short_text text_of_percent(const char *sign, double percent) {
     return out;
 }
 
-/* Empty unless the change is real: a figure that is only noise would be read as one that is not. */
+/* Empty unless the change is larger than the noise, because readers would take any figure here for
+ * a real change. */
 static struct short_text text_of_change(const struct change *change) {
     if (!change_is_real(change) || change->base <= 0)
         return (struct short_text){""};
@@ -178,7 +179,7 @@ static void append_verdicts(GString *title, const unsigned *counts, unsigned n_z
     append_zones(title, n_zones);
 }
 
-/* "No change" is said only where a change would have shown. */
+/* Say "no change" only if the noise is small enough that a change would have shown. */
 static void append_changes(GString *title, const struct comparison *comparison) {
     unsigned counts[G_N_ELEMENTS(verdict_names)] = {0}, n_zones = comparison->zones->len;
     double undecided_share = 0;

@@ -51,7 +51,8 @@ static int set_least_change(struct gate *gate, const char *text, struct error *e
                      text);
 }
 
-/* An empty list, as an unset variable makes, is one bad item and not a gate without rules. */
+/* An empty list, as from an unset shell variable, is parsed as one bad item. It must not become a
+ * gate without rules. */
 static int parse_list(struct gate *gate, const char *list,
                       int (*parse)(struct gate *gate, const char *text, struct error *err),
                       struct error *err) {
@@ -82,8 +83,8 @@ static enum gate_result judge_change(const struct change *change, double limit) 
     return rise + change->reach <= 2 * limit ? GATE_PASS : GATE_UNKNOWN;
 }
 
-/* A busy machine only ever adds time. So a zone is slower if even its fastest call is, and is not
- * if both that and its best repeat have kept up. */
+/* A busy machine only ever adds time. So a zone fails if even its fastest call is slower, and
+ * passes if both its fastest call and its best repeat are within the limit. */
 struct judgement gate_judge(const struct gate *gate, const struct gate_rule *rule,
                             const struct zone_pair *pair) {
     struct change change = noise_measure(pair, rule->metric);

@@ -1,4 +1,4 @@
-/* gate.h: the rules of --fail-if, and what they make of one zone's change. */
+/* gate.h: parsing the rules of --fail-if, and applying them to one zone's change. */
 #pragma once
 
 #include "base/error.h"
@@ -25,9 +25,10 @@ struct gate {
 
 /* Both texts are lists with commas, as typed, or NULL. */
 int gate_parse(struct gate *gate, const char *rules, const char *least_changes, struct error *err);
-/* It fails on a rise that is over the limit and beyond the noise. It passes one that is within the
- * limit, unless the noise could hide a rise of twice the limit. Where an unsteady machine leaves
- * that open, it goes by the fastest calls and the best repeats. The pair must have both zones. */
+/* A zone fails if its rise is over the limit and beyond the noise. It passes if its rise is within
+ * the limit, unless the noise could hide a rise of twice the limit. If neither holds and the
+ * machine's speed varied, the fastest calls and the best repeats decide. The pair must have both
+ * zones. */
 struct judgement gate_judge(const struct gate *gate, const struct gate_rule *rule,
                             const struct zone_pair *pair);
 /* "p99>10%, count>0%". The caller frees it. */

@@ -6,33 +6,35 @@
 #include <float.h>
 #include <math.h>
 
-/* Calls that follow each other share the machine's mood, so with no repeats to show how that
- * varies, a run is worth only this many independent calls beyond a percentile, or twice as many for
- * a sum.
- */
+/* Consecutive calls are not independent, because they share the machine's current speed. With no
+ * repeats to show how that speed varies, a run counts as only this many independent calls beyond a
+ * percentile, or twice as many for a sum. */
 enum { INDEPENDENT_CALLS = 12 };
 /* Past this, Student's t is as good as the normal distribution. */
 enum { MOST_FREEDOM = 200 };
-/* A fastest call is luck by as much as it is ahead of the one of this rank. */
+/* The gap between the fastest call and the call of this rank measures how much of the fastest is
+ * luck. */
 enum { FOLLOWER_RANK = 5 };
-/* How much equal runs are taken to differ at least: unseen, and seen through histograms. */
+/* The least that equal runs are assumed to differ: without enough repeats to see it, and with them,
+ * since histograms have a limited resolution. */
 static const double UNSEEN_DRIFT = 0.03, SEEN_DRIFT = 0.01;
 static const double REACH_RISK = 0.05;
-/* A shared machine changes speed for seconds at a time, which repeats in a row understate. So the
- * noise gains multiples of how far their fast calls differ, and of how far most zones have moved.
- */
+/* A shared machine changes speed for seconds at a time, and consecutive repeats understate that. So
+ * the noise also includes WANDER_FACTOR times the spread of the repeats' fast calls, or
+ * DRIFT_FACTOR times the typical change of the control zones. */
 static const double WANDER_FACTOR = 3, DRIFT_FACTOR = 2, MOST_DRIFT = 1.2, STEADY_WITHIN = 0.02;
-/* On such a machine even the fastest call of equal builds differs by this much, or by the second in
- * a brief recording. That of a zone with a small share of the time differs by more, and the more so
- * where other zones' do. */
+/* On a shared machine, even the fastest calls of equal builds differ by FASTEST_DRIFT, or by
+ * BRIEF_DRIFT in a short recording. They differ by more for a zone with a small share of the time,
+ * in proportion to how much other zones' fastest calls differ. */
 static const double FASTEST_DRIFT = 0.1, BRIEF_DRIFT = 0.135, LEAST_UNREST = 0.005;
 /* A zone that has run for this long on both sides has probably met a calm moment on each. */
 static const double CALM_WITHIN_NS = 1e9;
-/* Leads that come of the same randomness are within this factor of each other. */
+/* Two results of lead_of_fastest() that come from the same randomness are within this factor of
+ * each other. */
 static const double ALIKE_LEADS = 3;
-/* A best repeat is no luck if the next is this close to it. */
+/* The best repeat counts as confirmed if the second best is this close to it. */
 static const double CONFIRMED_WITHIN = 0.1;
-/* The fastest call stands for calls that take up to this many times as long. */
+/* The fastest call can stand in for a figure that is up to this many times as large. */
 static const double FASTEST_REACH = 2.5;
 
 static const struct {
@@ -47,7 +49,7 @@ static const struct {
 struct estimate {
     double value, least, second_least;
     unsigned repeats, kept;
-    double scatter; /* the squared deviations, with the repeats left out pulled in to the rest */
+    double scatter; /* the Winsorised sum of squared deviations */
     int64_t calls;
 };
 
@@ -139,7 +141,8 @@ double noise_usual(const struct side *side, const struct side_zone *zone, enum m
     return estimate(side, zone, metric).value;
 }
 
-/* From how far the durations lie that are two standard errors away in rank. */
+/* Estimated from the durations whose ranks are two standard errors to each side of the
+ * percentile. */
 static double percentile_variance(const struct histogram *durations, unsigned percent,
                                   bool has_repeats) {
     double count = (double)histogram_count(durations), share = percent / 100.0;
@@ -155,7 +158,8 @@ static double sum_variance(const struct side_figures *figures, enum metric metri
                            bool has_repeats) {
     double count = (double)figures->count;
     double independent = has_repeats ? count : MIN(count, 2 * INDEPENDENT_CALLS);
-    /* Only whole durations are kept. Without repeats, all their spread may be the zone's own. */
+    /* The histogram has whole durations, not self times. With repeats, scale its spread by the
+     * zone's share of self time. Without them, assume that all the spread is the zone's own. */
     double own = metric == METRIC_SELF && has_repeats && figures->total > figures->self
                      ? (double)figures->self / (double)figures->total
                      : 1;
@@ -182,7 +186,8 @@ static double inner_variance(const struct side *side, const struct side_zone *zo
     return count ? variances[count / 2] / count : 0;
 }
 
-/* By what share the fast calls of most repeats are slower than those of the best. */
+/* How much slower the fast calls of most repeats are than those of the best repeats, as a
+ * fraction. */
 static double wander(const struct side *side, const struct side_zone *zone) {
     enum { FAST_PERCENT = 5 };
     g_autofree double *fast = g_new(double, side->n_repeats + 1);
@@ -193,11 +198,12 @@ static double wander(const struct side *side, const struct side_zone *zone) {
             fast[count++] = (double)histogram_percentile(durations, FAST_PERCENT);
     }
     qsort(fast, count, sizeof(*fast), compare_doubles);
-    /* Of very many, the best would be a freak. */
+    /* With very many repeats the best one is an outlier, so use the one at 5%. */
     return count ? fmax(fast[count * 3 / 4], 1) / fmax(fast[count / 20], 1) - 1 : 0;
 }
 
-/* Calls that all take the same time are ruled by a clock, and not by the machine's speed. */
+/* If all of a zone's calls take the same time, a timer sets their length, so they say nothing about
+ * the machine's speed. */
 static bool has_jitter(const struct zone_pair *pair) {
     for (int side = 0; side < SIDES; side++)
         ARRAY_FOR_EACH(const struct side_figures, figures, pair->zones[side]->repeats)
@@ -232,13 +238,15 @@ static void allow_for_machine(struct change *change, const struct zone_pair *pai
     double drifted = fmin(DRIFT_FACTOR * fmax(drift.size, 0), MOST_DRIFT);
     change->noise += fmin(change->base, change->new) * fmax(WANDER_FACTOR * wandered, drifted);
     change->reach += change->base * wandered + change->new *fmax(drift.speedup, 0);
-    /* Stalls spare the fast calls, but swell sums and tails, and least in the best repeat. */
+    /* Stalls miss the fast calls, but inflate sums and high percentiles. They affect the best
+     * repeat least, so the distance from it counts as noise. */
     change->noise += change->new > change->base ? change->new - change->best[NEW]
                                                 : change->base - change->best[BASE];
     change->is_unsteady = has_repeats && fmax(wandered, drifted) > STEADY_WITHIN;
 }
 
-/* Steady work has a floor that calls pile up against; work of random size has a thin tail. */
+/* How far the fastest call is ahead of the call at FOLLOWER_RANK. For work of a fixed size this
+ * lead is small, since many calls come near the minimum. For work of a random size it is large. */
 static double lead_of_fastest(const struct zone_pair *pair, int side) {
     struct histogram all = {0};
     ARRAY_FOR_EACH(const struct side_figures, figures, pair->zones[side]->repeats)
@@ -257,8 +265,9 @@ static bool has_met_calm(const struct zone_pair *pair) {
     return true;
 }
 
-/* Work of random size has a lead on both sides. A lead on one alone says that calm moments were
- * rare, which a short recording on the other may have missed altogether. */
+/* How much of the fastest call may be luck. Work of a random size has a lead on both sides. A lead
+ * on only one side means that the machine was seldom quiet, and a short recording on the other side
+ * may have had no quiet moment at all. */
 static double luck_of_fastest(const struct zone_pair *pair, bool is_long) {
     double base = lead_of_fastest(pair, BASE), new = lead_of_fastest(pair, NEW);
     double larger = fmax(base, new), smaller = fmin(base, new);
@@ -282,7 +291,8 @@ struct change noise_measure_fastest(const struct zone_pair *pair, enum metric me
                         ? UNSEEN_DRIFT
                         : CLAMP(pair->fastest_drift.size / 2, LEAST_UNREST, FASTEST_DRIFT);
     bool is_long = has_met_calm(pair);
-    /* A zone that takes most of a long recording needs no others to vouch for the machine. */
+    /* A zone that takes most of a long recording needs no extra allowance for the drift of other
+     * zones. */
     double share = pair->share > 0.5 && is_long ? 1 : fmax(pair->share, DBL_EPSILON);
     double drift = fmax(is_long ? FASTEST_DRIFT : BRIEF_DRIFT, unrest / share);
     double luck = luck_of_fastest(pair, is_long);
@@ -299,7 +309,7 @@ struct change noise_measure(const struct zone_pair *pair, enum metric metric) {
                             .is_best_confirmed =
                                 base.second_least <= (1 + CONFIRMED_WITHIN) * base.least};
     bool has_repeats = MIN(base.repeats, new.repeats) >= NOISE_ENOUGH_REPEATS;
-    /* A sum is one measurement a repeat, however few calls make it up. */
+    /* A sum gives one measurement for each repeat, however few calls it has. */
     int64_t least_calls = has_repeats && !metrics[metric].percent ? 1 : metrics[metric].least_calls;
     change.has_too_few = MIN(base.calls, new.calls) < least_calls ||
                          (metric == METRIC_COUNT && pair->sides[BASE]->per_call);
@@ -316,7 +326,8 @@ struct change noise_measure(const struct zone_pair *pair, enum metric metric) {
         change.noise = fmax(change.noise, outer * noise_student(pair->risk, freedom));
         change.reach = fmax(change.reach, outer * noise_student(REACH_RISK, freedom));
     }
-    /* A fleet's hosts differ for good, which their scatter has measured already. */
+    /* A fleet's hosts differ permanently in speed, and the scatter between them has already
+     * measured that. */
     if (metric != METRIC_COUNT && !pair->sides[BASE]->per_call)
         allow_for_machine(&change, pair, has_repeats);
     return change;

@@ -1,6 +1,7 @@
-/* noise.h: how much one figure of a zone differs between two sides, and how much it might by
- * chance. The noise is the larger of how the repeats scatter and how the calls within them do, and
- * on top of that what the machine's own changes of speed could explain. */
+/* noise.h: how much one figure of a zone differs between two sides, and how much it could differ by
+ * chance. The noise is the scatter between repeats or the scatter between calls, whichever is
+ * larger, plus an allowance for changes in the machine's speed. docs/diff.md explains the
+ * estimate. */
 #pragma once
 
 #include "diff/side.h"
@@ -22,9 +23,9 @@ enum { NOISE_ENOUGH_REPEATS = 3 };
 
 enum { BASE, NEW, SIDES };
 
-/* How most zones differ between the sides, as shares; NAN where too few zones show it. */
+/* The typical change of the control zones, as fractions; NAN if there are too few of them. */
 struct drift {
-    double size;              /* whichever way each goes */
+    double size;              /* ignoring each change's direction */
     double speedup, slowdown; /* of the new side, or 0 */
 };
 
@@ -32,35 +33,36 @@ struct drift {
 struct zone_pair {
     const struct side *sides[SIDES];
     const struct side_zone *zones[SIDES];
-    double risk;  /* the chance that it may have of seeming slower when it is not */
-    double share; /* of all self time, on the side where that is more */
+    double risk;  /* its share of the accepted risk of a false alarm */
+    double share; /* of all self time, on the side where its share is larger */
     struct drift usual_drift, fastest_drift; /* of medians, and of fastest calls */
 };
 
 struct change {
     double base, new;
-    double noise;       /* chance exceeds this as seldom as the pair's risk */
-    double reach;       /* and this once in twenty times */
-    bool has_too_few;   /* calls; the two above then mean nothing */
+    double noise;       /* chance exceeds this with the probability zone_pair.risk */
+    double reach;       /* chance exceeds this one time in twenty */
+    bool has_too_few;   /* too few calls, so `noise` and `reach` are invalid */
     bool is_unsteady;   /* there are repeats, and the machine's speed varied in or between them */
-    double best[SIDES]; /* of any one repeat */
-    bool is_best_confirmed; /* by another of the base's repeats */
+    double best[SIDES]; /* the lowest figure of any one repeat */
+    bool is_best_confirmed; /* another of the base's repeats is close to its best */
 };
 
 const char *metric_name(enum metric metric);
-/* What a repeat usually has: their mean, less the highest and lowest fifth. NAN if there is none.
- */
+/* The figure of a typical repeat: the mean, without the highest and lowest fifth of the repeats.
+ * NAN if there is none. */
 double noise_usual(const struct side *side, const struct side_zone *zone, enum metric metric);
 /* The pair must have both zones. */
 struct change noise_measure(const struct zone_pair *pair, enum metric metric);
 /* The change in the fastest call of all repeats, which a busy machine disturbs least. It is scaled
- * to stand for @metric, and has too few calls if it cannot. */
+ * to stand in for @metric. If it cannot stand in, has_too_few is set. */
 struct change noise_measure_fastest(const struct zone_pair *pair, enum metric metric);
-/* How many times slower a zone's @metric is, if it can show the machine's speed, or NAN. */
+/* The zone's new @metric divided by its base @metric. NAN if the zone is no good as a control,
+ * which shows the machine's speed. */
 double noise_control_ratio(const struct zone_pair *pair, enum metric metric);
 /* Whether self time is at least that share of the zone's total, on both sides. */
 bool noise_is_own_work(const struct zone_pair *pair, double share);
-/* What Student's t exceeds with the chance @risk. */
+/* The value that Student's t exceeds with the probability @risk. */
 double noise_student(double risk, unsigned freedom);
 
 static inline bool change_is_real(const struct change *change) {

@@ -79,7 +79,7 @@ int recording_read(struct side *side, struct database *database, const struct fi
         TRY(has_processes = add_repeat(side, database, &repeat, err));
         empty_run = has_processes ? empty_run : repeat.run;
     }
-    /* It would count as a repeat that took no time. */
+    /* A run without those processes would count as a repeat that took no time. */
     if (empty_run && side->zones->len) {
         g_autofree char *doubt = g_strdup_printf(
             "run %" PRId64 " lacks the processes that other repeats have.", empty_run);
@@ -96,8 +96,8 @@ static const char *zone_not_among(const struct side *other, GHashTable *names) {
     return NULL;
 }
 
-/* A recording supersedes the earlier ones of its command. Another command's may be a second
- * benchmark, and a gate must not pass as though it had judged that one's zones. */
+/* A recording supersedes earlier ones of the same command. But a run of another command may be a
+ * second benchmark, and the gate must not pass as though it had judged that benchmark's zones. */
 static int look_at_other_commands(struct side *side, struct database *database,
                                   const struct filter *filter, struct error *err) {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);

@@ -1,6 +1,6 @@
-/* side.h: one side of a comparison, wherever it was read from: some repeats of the same work, each
- * a set of zones, and whatever makes them inexact. It has a zone for each site; side_matching.h
- * decides which of those add up. */
+/* side.h: one side of a comparison, from a store or from a fleet. A side is some repeats of the
+ * same work, each with a set of zones, and the reasons why they may be inexact. It has one zone for
+ * each site; side_matching.h decides which of those are summed. */
 #pragma once
 
 #include "base/cleanup.h"
@@ -17,22 +17,23 @@ struct side_figures {
 struct side_zone {
     struct site site; /* only its name, function, file, line and category */
     GArray *repeats;  /* of struct side_figures; it ends after the last repeat that has the zone */
-    bool is_control;  /* not to be compared; it only shows whether the machine's speed changed */
+    bool is_control;  /* not picked: it only helps to show whether the machine's speed changed */
 };
 
 struct side {
     char *label;
     unsigned n_repeats;
-    bool per_call; /* its repeats did unequal work, so sums are compared as means, and counts not */
+    bool per_call; /* the repeats did unequal work, so compare means per call, and no counts */
     GPtrArray *zones;
     int64_t lost;      /* events */
     int64_t zone_cost; /* the ns that measuring a zone takes; 0 if unknown */
     char *failure;     /* how the recorded command failed, such as "status 1"; NULL if it did not */
     bool has_crash;    /* a process died without a clean exit */
-    int64_t runs_left_out; /* of a file that it stands for */
-    char *zones_left_out;  /* a sentence, if those have zones that it lacks; no gate then passes */
-    GPtrArray *doubts;     /* notes that say why it is inexact; with any, no gate passes */
-    GPtrArray *notes;      /* the other notes */
+    int64_t runs_left_out; /* runs in the side's file that are not compared */
+    /* A sentence, if those runs have zones that the side lacks; then no gate passes. */
+    char *zones_left_out;
+    GPtrArray *doubts; /* notes that say why it is inexact; with any, no gate passes */
+    GPtrArray *notes;  /* the other notes */
     GHashTable *zones_by_site;
     GStringChunk *texts;
 };

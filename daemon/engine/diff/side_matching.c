@@ -3,10 +3,10 @@
 #include "base/map.h"
 #include "store/read/catalogue.h"
 
-/* A template's instantiations with fewer calls add up, since no percentile could judge them singly.
- */
+/* Instantiations of a template that have fewer calls than this are summed, since they have too few
+ * for a percentile. */
 enum { LEAST_CALLS_OF_INSTANTIATION = 100 };
-/* How many last parts of two paths are compared, where the whole paths differ. */
+/* The most trailing components that are compared when two whole paths differ. */
 enum { MOST_PATH_PARTS = 8 };
 
 /* Zones of both sides that have something in common, each side's in the order of their lines. */
@@ -114,7 +114,8 @@ static bool has_picked(const GPtrArray *zones) {
 }
 
 static struct zone_match *add_match(struct side_matching *matching, const struct group *group) {
-    /* A filter by "Physics::run" picks nothing on a side that calls it "run". */
+    /* The filter "Physics::run" picks nothing on a side that calls the function "run". In that
+     * case, use the unpicked zones too. */
     bool only_picked = true;
     for (int side = 0; side < SIDES; side++)
         only_picked &= !group->zones[side]->len || has_picked(group->zones[side]);
@@ -259,7 +260,8 @@ static bool is_of_one_file(const GPtrArray *zones) {
     return true;
 }
 
-/* Leaves in @rest the zones for which that much of the path finds no file, or several. */
+/* Matches files by their last @path_parts components. Leaves in @rest the zones for which that
+ * finds no file on the other side, or several. */
 static void match_files(struct side_matching *matching, struct group *rest, int path_parts) {
     g_autoptr(GArray) families = split(rest, key_of_family, path_parts);
     ARRAY_FOR_EACH(struct group, family, families) {

@@ -1,14 +1,15 @@
-/* side_matching.h: which zones of two sides are the same zone, though lines, folders and signatures
- * change between builds. Lines that the program gives one name in one file add up. Different
- * functions stay apart, even where a side calls Physics::run and Render::run just "run". */
+/* side_matching.h: decides which zones of two sides are the same zone, although lines, folders and
+ * signatures change between builds. Lines that the program gives the same name in one file are
+ * summed. Different functions stay apart, even if one side calls both Physics::run and Render::run
+ * just "run". */
 #pragma once
 
 #include "diff/noise.h"
 
 struct zone_match {
     const struct side_zone *zones[SIDES]; /* NULL on a side that lacks it */
-    bool shares_line;     /* with another instantiation of its template; the function tells which */
-    bool mixes_functions; /* that could not be paired one by one */
+    bool shares_line;     /* with another instantiation of its template, so show its signature */
+    bool mixes_functions; /* a sum of functions that could not be paired one by one */
 };
 
 struct side_matching {

@@ -1,5 +1,5 @@
-/* call_paths.h: self time by call path, for the formats that hold sums and no timeline. That of
- * zones comes from summaries, so it is quick however long the run was. */
+/* call_paths.h: self time by call path, for the formats that hold sums and no timeline. The paths
+ * of zones come from summaries, so they are quick to find however long the run was. */
 #pragma once
 
 #include "export/export.h"

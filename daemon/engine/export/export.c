@@ -76,7 +76,7 @@ bool export_is_asked_to_stop(void) {
     return asked_to_stop;
 }
 
-/* More may always come to --all. */
+/* With --all this is never true, since more runs may come. */
 static bool is_past_range(const struct selection *selection) {
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
         if (process->run->end <= process->until ||
@@ -95,7 +95,8 @@ static void count_runs(struct export_job *job, const GPtrArray *processes) {
         job->of_dropped.runs += map_add_bit(job->runs_read, (uint64_t)process->run->id);
 }
 
-/* A name that has been written cannot be changed, so a function must not go out as its address. */
+/* A name cannot be changed once it is written, so wait until functions have names instead of
+ * addresses. */
 static void wait_for_names(struct export_job *job) {
     if (job->selection->database->has_no_writer || !follow_has_new_addresses(&job->following))
         return;
@@ -132,7 +133,7 @@ int export_next_round(struct export_job *job, struct error *err) {
                    "It stopped following, since the daemon has stopped.");
     job->is_last_round = asked_to_stop || heard < 0;
     if (asked_to_stop && heard >= 0 && job->settle)
-        job->settle(err); /* without it, only the last moments are missing */
+        job->settle(err); /* if this fails, only the last moments are missing */
     return take_step(job, err);
 }
 

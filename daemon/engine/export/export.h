@@ -26,7 +26,8 @@ struct export_job {
     bool is_idle;            /* this round has no new events */
     struct follow following; /* without --follow, it stays at the start */
     struct caveats_kept of_dropped;
-    GHashTable *runs_read; /* as bits, since a run that was let go may get another process */
+    /* A bit for each run, since a run that was freed may get another process. */
+    GHashTable *runs_read;
     bool is_last_round, has_missed_processes;
     int64_t slices; /* that timeline_write() wrote */
 };
@@ -39,8 +40,8 @@ struct exporter {
     const char *delivery_flag; /* the one of @flags with which it delivers by itself, or NULL */
     bool can_follow;
     bool delivers_itself; /* it serves or ships, so it takes no -o and gets no output */
-    /* It remembers how far it got: it takes all runs unless one is named, even if there are none
-     * yet, follows at its own pace, and words its own report. */
+    /* The exporter remembers how far it got. It takes all runs unless one is named, even if there
+     * are none yet. It follows at its own pace, and writes its own report. */
     bool keeps_own_place;
 };
 
@@ -85,9 +86,11 @@ void export_write_to(struct export_job *job, struct output *output);
 bool export_is_asked_to_stop(void);
 
 /* Call it after writing all that the selection holds. With --follow it flushes the output, pauses
- * briefly and advances the selection, so that follow_cursor() gives only what was stored since
- * (perhaps nothing), and returns 1. It returns 0 when there is to be no more: without --follow,
- * once the run has ended, or after a first SIGINT or SIGTERM. */
+ * briefly, advances the selection and returns 1. follow_cursor() then gives only what has been
+ * stored since, which may be nothing.
+ *
+ * It returns 0 when the export is over: without --follow, once the run has ended, or after a first
+ * SIGINT or SIGTERM. */
 int export_next_round(struct export_job *job, struct error *err);
 /* Between rounds, frees the processes for which export_drops() is true. @release is called first,
  * with an array of them. */

@@ -47,7 +47,8 @@ static int wait_for_names(const struct export_job *job, struct database *databas
     return settle(job, err);
 }
 
-/* The store is opened anew, since the daemon may have been restarted with another. */
+/* The store is opened again for each round, since the daemon may have been restarted with another
+ * store. */
 static int ship_round(struct shipper *shipper, struct error *err) {
     const struct export_job *job = shipper->job;
     TRY(settle(job, err));

@@ -86,7 +86,8 @@ static int write_profile(struct export_job *job, struct error *err) {
     bool is_sampled = call_paths_are_sampled(job);
     write_sample_type(&pprof, is_sampled ? "samples" : "calls", "count");
     write_sample_type(&pprof, is_sampled ? "cpu" : "wall", "nanoseconds");
-    /* Without a mapping that claims its functions, pprof looks for a binary to name them from. */
+    /* Unless a mapping says that it has its functions' names, pprof looks for a binary to get them
+     * from. */
     size_t mapping = protobuf_open(out, PROFILE_MAPPING);
     protobuf_number(out, ENTRY_ID, 1);
     protobuf_number(out, MAPPING_HAS_FUNCTIONS, 1);

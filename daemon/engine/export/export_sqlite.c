@@ -17,7 +17,7 @@ struct copy {
     sqlite3_stmt *insert;
     GString *columns, *places;
     const struct export_job *job;
-    int64_t rows, zones; /* the second if it is the view of zones, which takes most of the time */
+    int64_t rows, zones; /* `zones` is set for the view of zones, which takes most of the time */
 };
 
 /* The rows are those of PRAGMA table_info. A column without a type is a computed number. */

@@ -18,7 +18,7 @@ static void remove_unfinished(int number) {
     raise(number);
 }
 
-/* The header is read directly, since SQLite may leave files beside a database that it opens. */
+/* Reads the header directly, because SQLite may create files beside a database that it opens. */
 static bool is_someones_database(const char *path) {
     struct {
         char magic[16], other[52];

@@ -24,7 +24,8 @@ struct output *output_of_socket(int socket);
 void output_free(struct output *output);
 DEFINE_CLEANUP(struct output *, output_free)
 void output_flush(struct output *output);
-/* For a reader that follows: hands over all so far, and puts the file in its place early. */
+/* For a reader that follows the export: flushes the output, and gives the file its final name
+ * early. */
 void output_publish(struct output *output);
 /* Fails with -EPIPE if the reader has left. */
 int output_finish(struct output *output, struct error *err);

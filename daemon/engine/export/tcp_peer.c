@@ -18,7 +18,7 @@ struct endpoint {
     uint32_t address[4];
 };
 
-/* A socket that serves both families shows an IPv4 address as an IPv6 one; that is undone. */
+/* A dual-stack socket shows an IPv4 address as an IPv4-mapped IPv6 one. This converts it back. */
 static int find_endpoint(struct endpoint *out, int socket, bool of_peer) {
     struct sockaddr_in6 six = {0};
     socklen_t length = sizeof(six);

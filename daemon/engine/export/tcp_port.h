@@ -1,5 +1,6 @@
-/* tcp_port.h: listening for the viewers that recordings are served to. Of this machine's users,
- * only our own and root get through. Other machines do, if the address is not loopback. */
+/* tcp_port.h: listening for the viewers that recordings are served to. Among this machine's users,
+ * only our own user and root may connect. Other machines may connect if the address is not
+ * loopback. */
 #pragma once
 
 #include "base/cleanup.h"

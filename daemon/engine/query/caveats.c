@@ -322,7 +322,7 @@ void caveats_explain_nothing(struct selection *selection, struct table *table, c
         table_note(table, NOTE_EMPTY, "No %s were recorded. %s", things, how);
 }
 
-/* A long list of them would bury the answer. */
+/* Limits the processes that get a note of one kind, since a long list would bury the answer. */
 static bool may_note_another_process(struct table *table, enum note_code code) {
     int noted = 0;
     POINTERS_FOR_EACH(const struct note, note, table->notes)

@@ -1,11 +1,11 @@
-/* caveats.h: what every answer says about itself: which run it shows, what was lost, and why it
- * may be wrong or empty. */
+/* caveats.h: the warnings on an answer: which run it shows, what was lost, and why it may be wrong
+ * or empty. */
 #pragma once
 
 #include "query/question.h"
 #include "store/read/totals.h"
 
-/* What bears on an answer. */
+/* Which losses and mistakes affect an answer. */
 struct caveat_rules {
     unsigned inexact_after;  /* 1 << loss_kind for each kind of loss that spoils the answer */
     unsigned notes_mistakes; /* 1 << mistake for each stored kind that is noted */
@@ -22,9 +22,9 @@ void caveats_title(struct selection *selection, struct table *table);
  * reason of its own sets "exact" to false first. */
 void caveats_add(struct selection *selection, struct caveat_rules rules, struct table *table);
 
-/* For a follower: what is still to be said of the processes that it has let go. */
+/* For a follower: what still has to be reported about the processes that it has freed. */
 struct caveats_kept {
-    int64_t runs; /* that have had a picked process, let go or not; the follower counts these */
+    int64_t runs; /* runs that have had a picked process, freed or not; the follower counts these */
     int64_t processes, zones, lost[LOSS_KINDS], unfinished, clock_steps;
     bool has_forgotten_run, has_folded_names;
 };
@@ -43,18 +43,22 @@ void caveats_explain_nothing(struct selection *selection, struct table *table, c
 bool caveats_of_damage(const struct selection *selection, struct table *table);
 void caveats_of_totals(const struct process *process, const struct totals *totals,
                        struct table *table);
-/* For answers that pair events, which a loss spoils even outside the picked threads and times. */
+/* For answers that pair events. A lost event makes these inexact even if it was outside the picked
+ * threads and time. */
 void caveats_of_lost_halves(struct selection *selection, struct table *table, enum loss_kind kind,
                             const char *consequence);
 /* For answers that name the zones around events. */
 void caveats_of_zone_paths(struct selection *selection, struct table *table);
-/* For answers that read zones singly; with @spoils, missing the short ones makes it inexact. */
+/* For answers that read single zones. With @spoils, the answer is inexact if short zones are
+ * missing. */
 void caveats_of_short_zones(struct selection *selection, struct table *table, bool spoils);
 /* For mistakes that the answer's own scan found. */
 void caveats_of_found_mistakes(struct table *table, enum mistake mistake, int64_t count);
-/* Whether it may be a fork or have joined late, and so have done things that were not recorded. */
+/* Whether the process may be a fork or have joined late, and so have done things that were not
+ * recorded. */
 bool caveats_may_have_past(const struct process *process);
-/* Says that @what happened before then is unknown; inexact if an unmatched event @shows it. */
+/* Notes that @what happened before the process joined is unknown. With @shows, an unmatched event
+ * proves that something did happen, and the answer is inexact. */
 void caveats_of_past(struct table *table, const struct process *process, bool shows,
                      const char *what);
 

@@ -20,7 +20,7 @@ struct timed_frame {
 struct frame_stats {
     struct namesake name;
     enum frame_kind kind;
-    int64_t zones_seen; /* numbers FRAMES_OF_ZONES, whatever the filters pick */
+    int64_t zones_seen; /* counts zones for FRAMES_OF_ZONES, picked or not, to number them */
     int64_t events, count, total, first_start, last_start, unbalanced, open;
     struct histogram durations;
     struct top_n *worst;        /* of struct timed_frame */

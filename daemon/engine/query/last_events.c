@@ -5,12 +5,13 @@
 #include "query/columns.h"
 #include "store/read/chunks.h"
 
-/* Bookkeeping, and notes on zones, tell nothing of what a thread was doing. */
+/* Bookkeeping events, and a zone's texts and values, say nothing about what a thread was doing. */
 #define UNTOLD_EVENTS                                                                              \
     (EVENT_BIT(EVENT_HIDDEN) | EVENT_BIT(EVENT_MOVED) | EVENT_BIT(EVENT_ZONE_VALUE) |              \
      EVENT_BIT(EVENT_ZONE_COLOR) | EVENT_BIT(EVENT_ZONE_STACK) | EVENT_BIT(EVENT_ZONE_TEXT))
 
-/* With --zone, a trail might go back through the whole store and find nothing. */
+/* A limit, because with --zone the search might go back through the whole store and find
+ * nothing. */
 enum { PIECES_SEARCHED = 64 };
 
 static struct last_event remember(const struct item *item) {
@@ -101,7 +102,8 @@ static bool visit_chunk(struct process *process, const struct chunk_times *chunk
     return search->unfinished->len > 0;
 }
 
-/* Each piece starts with the time of its track's event before, which leads to that one's chunk. */
+/* Each piece starts with the time of its track's previous event, which tells which chunk to read
+ * next. */
 void last_events_read(struct process *process, GPtrArray *trails, guint count) {
     g_autoptr(GPtrArray) unfinished = g_ptr_array_new();
     g_autoptr(GHashTable) by_track = map_new(NULL);

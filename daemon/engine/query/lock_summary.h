@@ -1,8 +1,8 @@
 /* lock_summary.h: statistics of each lock's waits and holds. The filters pick acquisitions and
- * waits; whoever made a picked thread wait is blamed, picked or not.
+ * waits. A thread that made a picked thread wait is blamed, whether or not it is picked itself.
  *
  * A program may have a mutex in each of a million objects. So a lock's first few intervals are only
- * logged, in about 8 bytes each, and are added up when the lock's statistics are asked for. */
+ * logged, in about 8 bytes each, and are added up when its statistics are asked for. */
 #pragma once
 
 #include "analysis/lock_ids.h"
@@ -14,7 +14,7 @@ struct lock_sums {
     int64_t blocking; /* how long others waited meanwhile, added up */
 };
 
-/* What one thread did with a lock, or else one line of source within one chain of zones. */
+/* One user of a lock: either a thread, or a source line within one chain of zones. */
 struct lock_user {
     uint32_t lock_id;
     uint32_t key; /* the track, or the origin's number */

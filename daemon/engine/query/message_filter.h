@@ -11,6 +11,6 @@ struct message_filter {
 int message_filter_init(struct message_filter *message_filter, const struct question *question,
                         struct error *err);
 void message_filter_clear(struct message_filter *message_filter);
-/* Returns 1 or 0. A pattern can be too costly to try, which is an error and not a 0. */
+/* Returns 1 or 0, or -errno if the pattern is too costly to match. */
 int message_filter_passes(const struct message_filter *message_filter, const struct event *message,
                           struct error *err);

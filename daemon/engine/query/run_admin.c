@@ -53,7 +53,8 @@ static int64_t make_room(struct database *database,
     database_begin_removing(database);
     int64_t count = step(database, runs);
     int result = database_commit(database, err);
-    /* A daemon with a WAL has other connections to it, and has set room aside in it. */
+    /* On a full disk, try again without a journal. A daemon with a WAL cannot, since it has other
+     * connections, but it has reserved room in the WAL. */
     if (result == -ENOSPC && !(database->is_prepared && database->has_checkpointer)) {
         database_begin_without_journal(database);
         count = step(database, runs);

@@ -1,5 +1,6 @@
-/* reply.h: one reply of a subscription, being filled. What many events share (their kind, process,
- * thread and site) is sent once in each reply, as a source, so that replies stand alone. */
+/* reply.h: builds one reply of a subscription. What many events share (their kind, process, thread
+ * and site) is called a source. Each reply lists its own sources, once each, so that it can be
+ * decoded without earlier replies. */
 #pragma once
 
 #include "store/read/cursor.h"
@@ -51,7 +52,7 @@ void reply_add(struct reply *reply, struct source source, int64_t time, const st
 #define REPLY_ADD(reply, source, time, ...)                                                        \
     reply_add(reply, source, time, (const struct cell[]){__VA_ARGS__},                             \
               sizeof((const struct cell[]){__VA_ARGS__}) / sizeof(struct cell))
-/* For the stored events that need nothing but themselves. */
+/* For stored events that can be sent without any other state. */
 void reply_add_item(struct reply *reply, enum news_kind kind, const struct item *item);
 /* A table whose notes go out with the next reply. */
 struct table *reply_notes(struct reply *reply);

@@ -39,7 +39,7 @@ static void subscription_clear(struct subscription *subscription) {
     g_free(subscription->trouble);
 }
 
-/* A filter that only some kinds have leaves out the others. */
+/* A filter that applies to only some kinds, such as --grep, leaves out the other kinds. */
 static unsigned usual_kinds(const struct question *question) {
     const struct filter *filter = &question->filter;
     unsigned implied = (question->over_ns ? TIMED_KINDS : 0) |
@@ -90,7 +90,8 @@ static int is_picked(const struct subscription *subscription, enum news_kind kin
     const struct event *event = &item->event;
     struct process *process = item->process;
     if (kind == NEWS_ZONE && event->type != EVENT_LATE_END) {
-        /* Short zones linger in the newest chunks until those are thinned. */
+        /* Zones under the minimum duration stay in the newest chunks until those are thinned, so
+         * skip them here. */
         const struct zone *zone = &item->zone;
         return zone->duration >= subscription->over_ns && process_picks_site(process, zone->site) &&
                (zone->state != ZONE_CLOSED || zone->end - zone->start >= process->min_duration);
@@ -107,14 +108,14 @@ static int is_picked(const struct subscription *subscription, enum news_kind kin
                                 : true;
 }
 
-/* Zones that are still open are told when nothing more will be heard of them. */
+/* Zones that are still open are sent only when no more events can come for their process. */
 static bool tells_open_zones(const struct subscription *subscription,
                              const struct process *process) {
     return !subscription->follows ||
            subscription_state_sees_end(subscription->subscription_state, process);
 }
 
-/* Tells @next and the cursor's further frames up to @until. Returns the first one after that. */
+/* Sends @next and the cursor's further frames, up to @until. Returns the first frame after that. */
 static const struct item *tell_frames(struct subscription *subscription, struct cursor *frames,
                                       const struct item *next, int64_t until) {
     for (; next && next->event.time <= until && !reply_failure(subscription->reply);
@@ -257,7 +258,7 @@ int subscription_run(const struct question *question, struct database *database,
     struct filter filter = question->filter;
     subscription.follows = outlet->wait && !filter.until.set && !filter.miss;
     subscription.from_now = subscription.follows && !filter.since.set;
-    /* From now, the runs that have ended have nothing to give. */
+    /* When starting from now, runs that have ended have nothing to send. */
     filter.all_runs &= !subscription.from_now;
     filter.live = subscription.follows && !filter.all_runs;
     CLEANUP(selection_free) struct selection *selection = NULL;

@@ -1,7 +1,7 @@
-/* subscription.h: a subscription's events as the viewer socket's replies; docs/protocol.md has the
- * format. A subscription keeps no queue. It reads the store only as fast as its replies are taken,
- * with no transaction open while it waits, so a stalled reader costs one reply and the chunks in
- * hand. */
+/* subscription.h: sends a subscription's events as replies on the viewer socket; docs/protocol.md
+ * has the format. A subscription keeps no queue. It reads the store only as fast as its replies are
+ * taken, and has no transaction open while it waits. So a stalled reader costs only one reply and
+ * the chunks that are being read. */
 #pragma once
 
 #include "query/question.h"

@@ -7,7 +7,7 @@
 #include "store/read/samples.h"
 
 struct process_state {
-    const char *state; /* as last told */
+    const char *state; /* as last sent */
     int64_t lost_told[LOSS_KINDS], lost_in_events[LOSS_KINDS];
     struct frame_tracker *frames;
     bool has_all_frames; /* @frames has seen the process from its start */
@@ -47,8 +47,8 @@ static struct process_state *process_state_of(struct subscription_state *subscri
     return map_get(subscription_state->acquaintances, (uint64_t)process->id);
 }
 
-/* A loss is seen twice, and told once: while it is only counted, and when its thread has room
- * to record it. */
+/* The store reports a loss twice: first as a pending count, and again when its thread has room to
+ * write a record. So send only the part of @total that has not been sent yet. */
 static void tell_loss(struct subscription_state *subscription_state, struct source source,
                       int64_t time, unsigned kind, int64_t total) {
     int64_t *told = &process_state_of(subscription_state, source.process)->lost_told[kind];
@@ -83,7 +83,7 @@ static void tell_pending_losses(struct subscription_state *subscription_state,
             }
         }
     }
-    /* Only now that the query is over, since telling may wait for the viewer. */
+    /* Send only now that the query has finished, since sending may wait for the viewer. */
     for (unsigned kind = 0; kind < LOSS_KINDS; kind++) {
         if (silently)
             known->lost_told[kind] = totals[kind];

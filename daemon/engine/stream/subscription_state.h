@@ -10,7 +10,8 @@ struct subscription_state *subscription_state_new(struct selection *selection, s
                                                   bool tells_processes);
 void subscription_state_free(struct subscription_state *subscription_state);
 
-/* Before each pass over the store. With @silently, what the newcomers did before is no news. */
+/* Call it before each pass over the store. With @silently, nothing is sent about what new processes
+ * did before now. */
 void subscription_state_meet(struct subscription_state *subscription_state, bool silently);
 /* Whether it has ended since the last pass. */
 bool subscription_state_sees_end(struct subscription_state *subscription_state,

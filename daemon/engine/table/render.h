@@ -47,8 +47,8 @@ struct layout {
     double largest;
 };
 
-/* One for each column, judged by the table's present rows. Unless those are the @last, a column
- * that is empty so far is shown, since later rows may fill it. */
+/* Returns a layout for each column, from the table's present rows. Unless those are the @last rows,
+ * a column that is empty so far is still shown, since later rows may fill it. */
 struct layout *render_layouts(const struct table *table, bool last);
 /* As people read it: with its unit, and with control characters spelled out. */
 char *render_cell(const struct cell *cell, enum unit unit);

@@ -12,7 +12,7 @@ enum { LONGEST_CELL = 400 };
 static void write_as_text(FILE *out, const char *text) {
     g_autofree char *visible = text_for_terminal(text);
     g_autoptr(GString) valid = g_string_new(visible);
-    /* These two are valid UTF-8, but end the reading of XML. */
+    /* U+FFFE and U+FFFF are valid UTF-8, but an XML parser stops at them. */
     g_string_replace(valid, "\xef\xbf\xbe", "\\ufffe", 0);
     g_string_replace(valid, "\xef\xbf\xbf", "\\uffff", 0);
     g_autofree char *escaped = g_markup_escape_text(valid->str, -1);

@@ -26,7 +26,8 @@ static void write_prose(FILE *out, const char *before, const char *unsafe, const
         bool starts_a_list = at == after_digits && strchr(at == text ? "+-=" : ".)", *at);
         bool is_escaped = starts_a_list || is_markup(text, at);
         fprintf(out, "%s%c", is_escaped ? "\\" : "", *at);
-        /* Mentions, references and emoji are found after escapes are gone; a comment parts them. */
+        /* GitHub finds mentions, references and emoji after it has removed the escapes. An HTML
+         * comment breaks them up. */
         if (is_escaped && strchr("@#:", *at))
             fputs("<!-- -->", out);
     }
@@ -40,7 +41,8 @@ static bool is_plain(const char *text) {
     return true;
 }
 
-/* Code is the one place where a forge leaves all text alone, and from where it copies unchanged. */
+/* A code span is the only place where GitHub leaves all text alone, and from which text is copied
+ * unchanged. */
 static void write_code(FILE *out, const char *text, bool in_cell) {
     size_t longest = 0;
     for (const char *at = text; *at; at++)

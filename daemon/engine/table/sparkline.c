@@ -37,7 +37,8 @@ char *sparkline_draw(const struct sparkline *sparkline) {
             sum += sparkline->sums[slot];
             count += sparkline->counts[slot];
         }
-        /* Rounded, so that the error of a long sum does not give a constant a shape. */
+        /* Rounded to a double, so that the rounding error of a long sum does not make a constant
+         * plot look uneven. */
         means[cell] = count || cell == 0 ? (double)(sum / MAX(count, 1)) : means[cell - 1];
         low = cell ? MIN(low, means[cell]) : means[cell];
         high = cell ? MAX(high, means[cell]) : means[cell];

@@ -13,7 +13,7 @@ struct top_n {
     GPtrArray *rows;
     int64_t limit, count;
     size_t row_bytes;
-    bool is_full; /* the first @limit entries are sorted, and the last of them must be beaten */
+    bool is_full; /* the first @limit entries are sorted; a new row must beat the last of them */
 };
 
 static void entry_clear(void *entry) {

@@ -14,7 +14,8 @@ void top_n_add(struct top_n *listing, const void *row, int64_t key, int64_t tie)
 /* Counts rows that are known to rank too low. */
 void top_n_add_unwanted(struct top_n *listing, int64_t count);
 int64_t top_n_count(const struct top_n *listing);
-/* The rows in order, which the listing keeps. With a @table, tells it how many were left out. */
+/* The rows in order. The top_n still owns them. If @table is given, it is told how many rows were
+ * left out. */
 GPtrArray *top_n_rows(struct top_n *listing, struct table *table);
 /* Sets "rows_available" to @count, and notes how many of them are past @limit. */
 void top_n_tell_count(struct table *table, int64_t count, int64_t limit);

@@ -47,7 +47,7 @@ static void print_help(const struct command *command) {
         printf("  %s\n", *example);
 }
 
-/* As many as --help names, or any number if it has "...". */
+/* The most positional arguments allowed: as many as --help names, or any number if it has "...". */
 static int most_words(const struct command *command) {
     if (command->words_end_flags || (command->words && strstr(command->words, "...")))
         return INT_MAX;

@@ -40,8 +40,8 @@ static int not_taken(const char *folder, struct error *err) {
                      folder, PATIENCE_MS / 1000);
 }
 
-/* A killed daemon leaves its link. If that leads into /tmp, anyone may take the name once the
- * socket has been cleaned away. */
+/* A killed daemon leaves its symbolic link behind. If the link leads into /tmp, any user may create
+ * a socket under that name once the old one has been cleaned away. */
 static bool leads_to_a_stranger(const char *path) {
     struct stat link, target;
     return lstat(path, &link) == 0 && stat(path, &target) == 0 && target.st_uid != link.st_uid &&
@@ -145,12 +145,13 @@ static void pack_request(msgpack_packer *packer, const char *ask, GHashTable *op
 
 void link_send(struct link *link, const char *ask, GHashTable *options) {
     pack_request(channel_packer(link->channel), ask, options);
-    /* If this fails, the daemon's reason for leaving may still be there to read. */
+    /* Ignore a failure here. The daemon may have sent its reason for closing, which the next
+     * receive will report. */
     channel_send(link->channel);
 }
 
-/* An answer may take any time, but a request is read at once. One that is not has reached a socket
- * with nobody behind it, such as systemd keeps for a daemon that cannot start. */
+/* An answer may take any time, but a daemon reads a request at once. An unread request has reached
+ * a socket with no daemon behind it, such as systemd keeps when the daemon cannot start. */
 static bool request_is_unread(const struct link *link) {
     int unread = 0;
     return ioctl(link->socket, SIOCOUTQ, &unread) == 0 && unread > 0;
@@ -183,7 +184,8 @@ static int receive_unless_stopped(struct link *link, const msgpack_object **repl
         bool is_ignored = checks >= PATIENCE_MS / STOPS_CHECK_MS && request_is_unread(link);
         if (is_ignored && !link->may_wait)
             return not_taken(link->folder, err);
-        /* What sent the signal that ended the recording, such as timeout(1), may send no other. */
+        /* If a signal ended the recording, its sender, such as timeout(1), may never send a second
+         * one. So give up without one. */
         link->is_abandoned |= is_ignored && stops_were_asked();
         if (link->is_abandoned)
             return abandoned(link, err);
@@ -207,7 +209,8 @@ int link_receive(struct link *link, const msgpack_object **reply, struct error *
     return error_suggest(err, -EREMOTEIO, "%s", suggestion);
 }
 
-/* On a connection of its own, since the daemon drops one whose reply it cannot deliver. */
+/* Sends a request without waiting for the answer. It uses a new connection, since the daemon closes
+ * a connection on which it cannot deliver a reply. */
 static int leave_request(const struct link *link, const char *ask, GHashTable *options,
                          struct error *err) {
     CLEANUP(link_free) struct link *other = NULL;
@@ -270,7 +273,7 @@ int link_follow(struct link *link, struct error *err) {
     return link_receive(link, &reply, err);
 }
 
-/* The later replies say nothing but that they came, so they are not parsed. */
+/* Later replies carry no information, so they are not parsed. */
 int link_wait_for_commit(struct link *link, int timeout_ms) {
     if (poll(&(struct pollfd){.fd = link->socket, .events = POLLIN}, 1, timeout_ms) <= 0)
         return 0;
@@ -287,7 +290,8 @@ char *link_find_companion(const char *installed, const char *built) {
                : g_canonicalize_filename(installed, folder);
 }
 
-/* In a session of its own, so that Ctrl-C reaches the recorded program and not its recorder. */
+/* Puts the daemon in its own session, so that Ctrl-C reaches the recorded program and not the
+ * daemon. */
 static void leave_terminal(void *is_private) {
     setsid();
     if (is_private)

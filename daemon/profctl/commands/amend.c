@@ -9,7 +9,7 @@
 
 #include <errno.h>
 
-/* A full disk is no reason to stop, since removing runs is the way out of it. */
+/* Carry on if the disk is full, since removing runs is how to make room. */
 static int amend_store(struct database *database, const char *verb, const char *runs,
                        struct table *table, struct error *err) {
     int result = database_prepare(database, err);
@@ -47,7 +47,7 @@ static int run_amend(const struct command *command, struct command_line *line, s
     bool all = command_line_take(line, "all");
     if (all && line->n_words > 0)
         return error_set(err, -EINVAL, "rm takes runs or --all, not both");
-    /* To the engine that word means --all, which is too much to do on a guess. */
+    /* The engine reads the word "all" as --all, which is too destructive to do on a guess. */
     if (g_strv_contains((const char *const *)line->words, "all"))
         return error_suggest(err, error_set(err, -EINVAL, "a run is a number, not 'all'"), "runs");
     g_autofree char *runs = all ? g_strdup("all") : g_strjoinv(" ", line->words);
@@ -56,7 +56,7 @@ static int run_amend(const struct command *command, struct command_line *line, s
     int connected = path ? -ENOENT : link_new(&link, NULL, err);
     g_hash_table_insert(line->values, "runs", runs);
     if (connected == -ENOENT) {
-        /* No daemon can start on the file meanwhile. */
+        /* Defer Ctrl-Z, because no daemon can start on the file while this holds its lock. */
         suspension_defer();
         int result = amend_file(path, command->name, runs, table, err);
         suspension_allow();

@@ -8,7 +8,7 @@
 
 enum { USUAL_ROWS = 20, EXIT_GATE_FAILED = 1, EXIT_GATE_CANNOT_TELL = 3 };
 
-/* 0 if the word is not one. */
+/* Returns 0 if @word is not a run's number. */
 static int64_t run_number(const char *word) {
     guint64 number;
     return g_ascii_string_to_unsigned(word, 10, 1, INT64_MAX, &number, NULL) ? (int64_t)number : 0;

@@ -134,7 +134,8 @@ static int record_runs(struct recording *recording, char **argv, int64_t repeats
                                                             : recording->question);
     if (end.signal)
         return 128 + end.signal;
-    /* Fewer runs than were asked for is no success, even if the last one was. */
+    /* If fewer runs were made than were asked for, report a failure even though the last run
+     * succeeded. */
     return done < repeats && !end.exit_status ? 128 + SIGINT : end.exit_status;
 }
 

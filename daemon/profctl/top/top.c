@@ -76,7 +76,8 @@ static int print_once(struct ui_state *ui_state, const char *path, const char *s
     return result < 0 && !table->failure ? result : command_print(table, err);
 }
 
-/* So that a wrong flag or file is an error before the screen is taken. */
+/* Checks the options first, so that a wrong flag or file gives an error before curses takes over
+ * the screen. */
 static int check_options(GHashTable *options, const char *path, struct error *err) {
     CLEANUP(question_free) struct question *question = question_new(&question_activity);
     TRY(question_set_options(question, options, err));

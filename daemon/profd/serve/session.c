@@ -14,10 +14,11 @@
 #include <sys/socket.h>
 
 enum { MAX_REQUEST_BYTES = 1 << 20, STALL_CHECK_US = 100000 };
-/* A query is stopped when the WAL is past the first, and has grown by the second under it. */
+/* A query is stopped when the WAL is over MAX_WAL_BYTES, and has grown by WAL_GRACE_BYTES during
+ * the query's transaction. */
 enum { MAX_WAL_BYTES = 128 << 20, WAL_GRACE_BYTES = 16 << 20 };
 
-/* From an answer that has sent its own last reply, and left the table empty. */
+/* Returned by an answer that has sent its own last reply, and left the table empty. */
 enum { REPLIED = INT_MAX };
 
 DEFINE_CLEANUP(struct channel *, channel_free)
@@ -28,11 +29,11 @@ struct session {
     int socket;
     struct channel *channel;
     struct database *database; /* of the question being answered */
-    int64_t wal_bytes_before;  /* its read transaction */
+    int64_t wal_bytes_before;  /* before the question's read transaction began */
     bool holds_up_wal;
 };
 
-/* A WAL cannot start again while a read transaction needs it, so it would fill the disk. */
+/* A WAL cannot restart while a read transaction needs it, so a long query could fill the disk. */
 static bool holds_up_wal(struct session *session) {
     if (!session->database)
         return false;

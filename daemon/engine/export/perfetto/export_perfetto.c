@@ -25,7 +25,8 @@ enum { INTERNED_CATEGORY = 1, INTERNED_NAME = 2, INTERNED_LOCATION = 4, INTERNED
 enum { LOCATION_FUNCTION = 3, LOCATION_LINE = 4 };
 // clang-format on
 
-/* Older readers give wrong durations past this depth, and browsers run out near this many. */
+/* DEEPEST: older readers give wrong durations past this depth. BROWSER_SLICES: browsers run out of
+ * memory at about this many slices. */
 enum { DEEPEST = 250, BROWSER_SLICES = 15000000 };
 
 struct sequence {
@@ -167,8 +168,8 @@ static inline void close_event(struct bytes *out, struct open_event open) {
     protobuf_close(out, open.packet);
 }
 
-/* Nearly all of a trace is these, and each is short enough for lengths of one byte. A begin has
- * its site's @id, and an end has none. */
+/* Writes a zone's begin or end. These are nearly all of a trace, and each is short enough for its
+ * lengths to take one byte. A begin has its site's @id, and an end has none. */
 static inline void write_edge(struct bytes *out, const struct timeline_row *row, int64_t time,
                               uint64_t id, bool has_category) {
     uint8_t *packet = bytes_reserve(out, 128) + 2;
@@ -258,7 +259,7 @@ static void count(void *data, struct timeline_row *row, const struct event *even
     close_event(out, open);
 }
 
-/* One that would hold half as many as fit, were the slices spread evenly. */
+/* Suggests a range that would hold half of BROWSER_SLICES, if the slices were spread evenly. */
 static void suggest_a_window(const struct export_job *job) {
     const struct process *process = job->selection->processes->pdata[0];
     const struct run *run = process->run;

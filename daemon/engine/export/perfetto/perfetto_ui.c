@@ -20,7 +20,8 @@ static const char *header(char **lines, const char *name) {
     return "";
 }
 
-/* A web page can make a name of its own lead to 127.0.0.1. The port may be a forwarded one. */
+/* Check the Host header, because a web page can make its own domain resolve to 127.0.0.1 (DNS
+ * rebinding). Any port is allowed, since it may be forwarded. */
 static bool names_loopback(const char *host) {
     return g_regex_match_simple("^(127\\.0\\.0\\.1|localhost|\\[::1\\])(:[0-9]+)?$", host,
                                 G_REGEX_CASELESS | G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
@@ -35,8 +36,8 @@ static void reply(int socket, const char *status, const char *origin) {
     send(socket, head, strlen(head), MSG_NOSIGNAL);
 }
 
-/* Answers the request's head, and returns whether the trace is to follow. The UI also asks for
- * /status, and would take an answer to mean that a trace processor lives here. */
+/* Answers the request's headers, and returns whether to send the trace. The UI also asks for
+ * /status. That must be refused, or the UI would think that a trace processor is running here. */
 static bool answer(int socket, const char *request, const char *origin, const char *name) {
     if (!strstr(request, END_OF_HEAD))
         return false;

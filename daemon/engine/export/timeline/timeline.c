@@ -15,7 +15,8 @@ static void row_free(void *data) {
     g_free(row);
 }
 
-/* Viewers merge what has the same id, and the kernel reuses ids. @scope is 0 for pids. */
+/* Viewers merge processes or threads that have the same id, and the kernel reuses ids. @scope is 0
+ * for pids. */
 static int64_t unique_id(struct timeline *timeline, uint32_t scope, int64_t wanted) {
     uint32_t id = wanted > 0 ? (uint32_t)wanted : 0;
     while (!id || !map_add_bit(timeline->used_ids, map_pair(scope, id)))
@@ -88,8 +89,8 @@ static void add_samples(struct timeline *timeline) {
     }
 }
 
-/* Passes of their own, since the overlaps need time order and the past, and most chunks have none.
- */
+/* Threads and overlapping intervals are read in separate passes. The intervals need time order and
+ * the events before the range, and most chunks have none of them. */
 void timeline_add_round(struct timeline *timeline) {
     if (timeline->job->is_idle)
         return;

@@ -1,6 +1,7 @@
-/* timeline.h: a selection as timeline viewers need it: rows of slices that nest, all closed, and
- * clipped to the range. What may overlap (spans, frames, lock waits and holds, a fiber's turns) is
- * spread over rows of its own. Times never go back within a row; across rows they may. */
+/* timeline.h: presents a selection as timeline viewers need it: rows of slices that nest, are all
+ * closed, and are clipped to the range. Intervals that may overlap (spans, frames, lock waits and
+ * holds, a fiber's turns) are spread over rows of their own. Times never go back within a row, but
+ * may between rows. */
 #pragma once
 
 #include "export/export.h"
@@ -19,7 +20,7 @@ struct timeline_row {
     enum row_kind kind;
     uint32_t track;  /* of a ROW_THREAD */
     uint32_t number; /* from 1 */
-    int64_t tid;     /* likewise; made up for rows that are no thread */
+    int64_t tid;     /* unique in the same way as the pid; made up for a row that is not a thread */
     const char *name, *unit;
     int64_t time; /* of its last event */
     uint32_t depth;
@@ -27,12 +28,13 @@ struct timeline_row {
     void *data;                /* the writer's own; freed with g_free() */
 };
 
-/* The row's time is still that of the event before. A writer may leave out instant and count. */
+/* During each callback, the row's time is still that of its previous event. `instant` and `count`
+ * may be NULL. */
 struct timeline_writer {
     void (*add_process)(void *data, const struct timeline_process *process);
     void (*add_row)(void *data, struct timeline_row *row);
     void (*begin)(void *data, struct timeline_row *row, int64_t time, const struct site *site);
-    /* @zone may be NULL if there is no more to the slice than its begin has said. */
+    /* @zone may be NULL if the slice has no details beyond those of its begin. */
     void (*end)(void *data, struct timeline_row *row, int64_t time, const struct zone *zone);
     /* A message, a flow's step, a loss or a mistake; @name is short text for it. */
     void (*instant)(void *data, struct timeline_row *row, const struct event *event,

@@ -1,7 +1,7 @@
 /* timeline_flow_ids.h: the ids that an export gives to flows. Viewers join steps by id alone, so a
- * flow gets a made-up id if another flow under way has its own.
+ * flow gets a made-up id if another unfinished flow has the same one.
  *
- * Threads are written in no order, and the flow tracker needs time order. So the steps are read a
+ * Threads are written in any order, but the flow tracker needs time order. So the steps are read a
  * second time, in order, just far enough ahead of the writer. */
 #pragma once
 

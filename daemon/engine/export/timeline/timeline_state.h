@@ -22,7 +22,7 @@ struct timeline {
 struct timeline_row *timeline_add_row(struct timeline *timeline, struct process *process,
                                       struct timeline_row wanted);
 
-/* The two finishes close what is open, and forget it. */
+/* threads_finish() and overlaps_finish() close what is open, and forget it. */
 void threads_init(struct timeline *timeline);
 void threads_add_round(struct timeline *timeline);
 void threads_finish(struct timeline *timeline, bool only_spent);

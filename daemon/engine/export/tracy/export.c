@@ -41,7 +41,8 @@ static int64_t last_time(const struct selection *selection) {
     return last;
 }
 
-/* Tracy's time 0 is the start of the range or the run, unless only a later one lets it all fit. */
+/* Tracy's time 0 is the start of the range or the run. A later origin is used only if Tracy's times
+ * could not otherwise hold all the events. */
 static int choose_origin(struct selection *selection, int64_t *origin, struct error *err) {
     const struct run *run = selection->runs->pdata[0];
     int64_t first = TRACE_MAX_TIME, last = last_time(selection);

@@ -1,4 +1,5 @@
-/* The lock tracker decides who waits and who holds; each change in that is told to the viewer. */
+/* The lock tracker decides who waits and who holds. This file sends each change in that to the
+ * viewer. */
 #include "export/tracy/state.h"
 
 #include "analysis/lock_ids.h"
@@ -160,8 +161,9 @@ static void start_waiting(struct tracy *tracy, struct shown_thread *shown,
     tracy_put(tracy->wire, location, 8);
 }
 
-/* For the viewer only a hold ends a wait, and a release is always that of the last to obtain; so
- * the true owner takes the lock once more. */
+/* Ends a wait that failed. In the viewer only a hold can end a wait, so send a hold of no length.
+ * The viewer applies a release to the last thread that obtained the lock, so the true owner then
+ * obtains it again. */
 static void give_up_waiting(struct tracy *tracy, struct shown_thread *shown, int64_t time) {
     shown->is_waiting = false;
     tracy->repairs[REPAIR_FAILED_WAIT]++;
@@ -198,7 +200,7 @@ static void update(struct tracy *tracy, const struct lock_thread *state, int64_t
         shown->state = state;
         release_if_over(tracy, lock, shown, time);
     }
-    /* Others lose the lock when one takes it from them, or releases it for them. */
+    /* Other threads lose the lock when this thread takes it from them, or releases it for them. */
     if (state->lock->holders.length <= 1)
         for (guint i = lock->holders->len; i-- > 0;)
             release_if_over(tracy, lock, lock->holders->pdata[i], time);

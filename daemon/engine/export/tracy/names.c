@@ -296,7 +296,7 @@ static void note_asked(struct tracy_names *names, uint64_t key) {
     free_if_done(names, key, entry);
 }
 
-/* Files are never sent: whoever connects would choose which. */
+/* Source files are never sent, because whoever connects could ask for any file. */
 static void answer(void *data, const struct tracy_query *query) {
     static const enum tracy_item replies[] = {[QUERY_STRING] = TRACY_STRING,
                                               [QUERY_THREAD] = TRACY_THREAD_NAME,

@@ -1,6 +1,6 @@
-/* names.h: Tracy's items name things by keys, whose texts the viewer asks for later. This hands out
- * the keys, and answers. What belongs to one process is freed once that has ended and the viewer
- * has asked, which may be much later. */
+/* names.h: Tracy's items refer to names by keys, and the viewer asks for the texts later. This
+ * module hands out the keys, and answers those queries. A process's names are freed once it has
+ * ended and the viewer has asked for them, which may be much later. */
 #pragma once
 
 #include "export/timeline/timeline.h"
@@ -25,8 +25,8 @@ uint32_t tracy_own_text_key(struct tracy_names *names, const struct timeline_pro
                             const char *text);
 /* With the process in it, if there are several. The caller frees it. */
 char *tracy_whole_name(const struct timeline_process *owner, const char *name);
-/* A new key for the whole name of a thread, fiber, plot, pool or set of frames. With @distinct the
- * name differs from every other such, or Tracy would merge the two. */
+/* A new key for the whole name of a thread, fiber, plot, pool or set of frames. With @distinct, the
+ * name is made unique, since Tracy merges things that have the same name. */
 uint32_t tracy_name_key(struct tracy_names *names, const struct timeline_process *owner,
                         const char *name, bool distinct);
 uint16_t tracy_location_key(struct tracy_names *names, const struct timeline_process *owner,

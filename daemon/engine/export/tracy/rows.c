@@ -5,8 +5,8 @@
 
 #include <inttypes.h>
 
-/* Each thread takes 64 KiB in the viewer, which can number 65,535. Rows past the first limit
- * borrow a lane for as long as they are in a zone. */
+/* Each thread takes 64 KiB in the viewer, which allows 65,535 threads. Rows past MOST_OWN_THREADS
+ * borrow one of the shared lanes for as long as they are in a zone. */
 enum { MOST_OWN_THREADS = 4096, MOST_LANES = 56000 };
 enum { FORMAT_NUMBER, FORMAT_MEMORY, FORMAT_PERCENT, FORMAT_WATT };
 enum { WARNING_COLOR = 0xffb000 };
@@ -25,7 +25,7 @@ struct begun {
 
 struct row {
     uint32_t key;             /* of the thread or plot; 0 for a thread that is folded */
-    uint32_t fiber_key, host; /* a fiber's; the second is the thread that it last ran on */
+    uint32_t fiber_key, host; /* for a fiber; `host` is the thread that it last ran on */
     uint32_t lane;            /* from 1, while a folded row is in a zone */
     bool is_introduced, is_in_turn;
     uint32_t capacity;
@@ -33,12 +33,12 @@ struct row {
 };
 
 struct tracy_rows {
-    const struct timeline_row *current; /* whose events the viewer takes the next to be */
+    const struct timeline_row *current; /* the row that the viewer will assign the next events to */
     const struct timeline_row *running; /* a fiber that the viewer has in a turn */
     uint32_t own_threads;
     GArray *lanes;
     guint last_lane;
-    int64_t none_free_before; /* spares spans that are all open at once a search each */
+    int64_t none_free_before; /* avoids a search for each span when many are open at once */
 };
 
 struct tracy_rows *tracy_rows_new(void) {

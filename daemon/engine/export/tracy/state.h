@@ -1,9 +1,10 @@
 /* state.h: what the parts of the Tracy export share. The viewer stops, crashes or shows wrong times
- * if events do not pair up and keep their order, so each part sends only what does.
+ * unless events pair up and keep their order, so each part repairs what it sends.
  *
- * An unlock, free or frame end with no beginning is left out. A second allocation
- * ends the earlier one, and a failed wait ends in a hold of no length. A range opens with what was
- * under way. Texts are cut to 65,534 bytes, stacks to 255 frames and block sizes to 128 TiB. */
+ * An unlock, free or frame end with no beginning is left out. A second allocation at an address
+ * ends the first, and a failed wait ends in a hold of no length. A range starts with what was
+ * already under way. Texts are cut to 65,534 bytes, stacks to 255 frames and block sizes to 128
+ * TiB. */
 #pragma once
 
 #include "export/tracy/names.h"
@@ -48,9 +49,10 @@ uint32_t tracy_thread_id(struct tracy *tracy, struct process *process, uint32_t 
                          bool *is_own);
 void tracy_report_crash(struct tracy *tracy, struct process *process);
 
-/* The rest take every thread's events, in order, from the start. Their catch_up sends what was held
- * or live when the range began, and is called once for a process, before any event in the range.
- * Their forget frees what they keep of a process that has ended. */
+/* The modules below take every thread's events, in order, from the start. Each has a catch_up
+ * function, which sends what was held or live when the range began; it is called once for each
+ * process, before any event in the range. Each has a forget function, which frees what it keeps for
+ * a process that has ended. */
 struct tracy_locks *tracy_locks_new(void);
 void tracy_locks_free(struct tracy_locks *locks);
 void tracy_locks_add(struct tracy *tracy, const struct item *item);
@@ -66,8 +68,8 @@ void tracy_frames_add(struct tracy *tracy, const struct item *item);
 /* Closes the open frames, and forgets their sets. */
 void tracy_frames_finish(struct tracy *tracy, bool only_spent);
 
-/* Tracy needs each lock, pool and set of frames in order, and a follower may see threads out of it.
- * Returns the time to use. */
+/* Tracy needs the events of each lock, pool and set of frames in time order, but a follower may see
+ * threads out of order. Returns the time to use. */
 static inline int64_t tracy_keep_order(struct tracy *tracy, int64_t *last, int64_t time) {
     tracy->repairs[REPAIR_OUT_OF_ORDER] += time < *last;
     return *last = MAX(*last, time);

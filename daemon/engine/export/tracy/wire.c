@@ -19,7 +19,7 @@ static const struct release {
                 {74, "0.12"},
                 {76, "0.13"},
                 {82, "0.14"},
-                /* Known, but not spoken. */
+                /* Versions that are recognised, but not supported. */
                 {64, "0.10"},
                 {66, "0.11.0"}};
 
@@ -97,7 +97,8 @@ static void read_queries(struct tracy_wire *wire) {
         got == 0 || (got < 0 && errno != EAGAIN) || wire->queries.length > MOST_QUERY_BYTES;
 }
 
-/* The viewer stops reading while it cannot send its queries. */
+/* The viewer stops reading while it cannot send its queries, so read those while waiting to
+ * send. */
 static void send_all(struct tracy_wire *wire, const uint8_t *bytes, size_t length) {
     while (length > 0 && !wire->is_closed) {
         ssize_t sent = send(wire->socket, bytes, length, MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -221,7 +222,7 @@ static void send_welcome(struct tracy_wire *wire, uint32_t protocol,
         tracy_put(wire, 0, 8); /* the cost of a zone */
     tracy_put(wire, 1, 8);     /* the timer's resolution */
     tracy_put(wire, (uint64_t)welcome->unix_time / 1000000000, 8);
-    /* As the program's age, this lets the viewer show the sources that it finds and are older. */
+    /* The executable's time. The viewer shows only the source files that are older than this. */
     tracy_put(wire, (uint64_t)welcome->unix_time / 1000000000, 8);
     tracy_put(wire, (uint64_t)welcome->pid, 8);
     tracy_put(wire, (uint64_t)welcome->sampling_period, 8);

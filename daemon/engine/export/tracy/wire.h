@@ -1,5 +1,5 @@
-/* wire.h: Tracy's protocol, in the part of the profiled program: the handshake, then LZ4 frames of
- * items one way and queries the other. Failure is sticky: after it, items go nowhere. */
+/* wire.h: the profiled program's side of Tracy's protocol: the handshake, then LZ4 frames of items
+ * to the viewer and queries from it. Failure is sticky: after one, items are discarded. */
 #pragma once
 
 #include "base/bytes.h"
@@ -53,7 +53,7 @@ struct tracy_wire {
     uint32_t thread;
 
     int socket;
-    bool is_closed, is_satisfied; /* the second if the viewer said that it has all */
+    bool is_closed, is_satisfied; /* `is_satisfied`: the viewer has said that it has everything */
     const char *release;          /* of Tracy */
     uint8_t *frame, *packed;
     struct bytes queries;
@@ -70,7 +70,8 @@ DEFINE_CLEANUP(struct tracy_wire *, tracy_wire_free)
 
 /* Sends the frame, if it holds anything. */
 void tracy_wire_send(struct tracy_wire *wire);
-/* Sends all and answers the queries so far. Not between a text or payload and its item. */
+/* Sends everything, and answers the queries so far. Do not call it between a text or payload and
+ * its item. */
 void tracy_wire_flush(struct tracy_wire *wire);
 /* Says that there is no more, and answers queries until the viewer leaves. */
 void tracy_wire_finish(struct tracy_wire *wire);

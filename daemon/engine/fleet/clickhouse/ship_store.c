@@ -49,7 +49,8 @@ static bool is_ours(const struct upload *upload, const struct process_checkpoint
 
 static bool is_due(const struct upload *upload, const struct process_checkpoint *checkpoint,
                    const struct process *process, bool with_zones) {
-    /* The store was copied while the process ran, and the original has gone on with it. */
+    /* The store was copied while the process ran, and the original store has shipped more of it
+     * since. */
     if (ship_windows_is_ahead(checkpoint, process) &&
         !(is_ours(upload, checkpoint) && is_unfinished(checkpoint)))
         return false;

@@ -187,7 +187,8 @@ static int skip_taken(struct upload *upload, struct process *process, const stru
     int64_t first = upload_checkpoint(upload, process)->windows_chunk;
     int has_rows;
     TRY(has_rows = has_window_from(upload, process, first, known, err));
-    /* An open window that never closes would keep zones that a later one counts again. */
+    /* Erase the rows of an open window that will never close, or its open zones would be counted
+     * again in a later window. */
     if (has_rows)
         TRY(erase_windows(upload, process, first, window->last, VERSION_CLOSED, err));
     upload_note_gap_in_process(upload, process, "retention took summaries of", window->start,

@@ -5,8 +5,8 @@
 #include "base/map.h"
 #include "store/read/shipping.h"
 
-/* The rows of zones that never ended have this plus their track as their chunk. As a checkpoint,
- * the value means that the whole process has been shipped. */
+/* Zones that never ended use this value plus their track as their chunk. In a checkpoint, the value
+ * means that the whole process has been shipped. */
 #define CHUNK_OF_OPEN_ZONES (INT64_C(1) << 62)
 
 enum { STATE_SPAN = 3 };

@@ -1,8 +1,7 @@
-/* tables.h: profd's tables in ClickHouse, as docs/fleet.md describes them.
- *
- * A row's key says where in which process it came from, and a table keeps one row for a key. So a
- * row may be sent any number of times, if it is read with FINAL. On a cluster all rows of a process
- * go to one shard, since FINAL looks no further. */
+/* tables.h: profd's tables in ClickHouse, as docs/fleet.md describes them. A row's key says which
+ * process it came from, and where in that process, and a table keeps one row for each key. So a row
+ * may be sent any number of times, provided that it is read with FINAL. On a cluster, all the rows
+ * of a process go to one shard, since FINAL does not look across shards. */
 #pragma once
 
 #include "fleet/clickhouse/clickhouse.h"

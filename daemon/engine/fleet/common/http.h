@@ -1,5 +1,6 @@
-/* http.h: POST requests, by libcurl. It is loaded on first use: linked, it would bring some thirty
- * libraries into the daemon and into every start of profctl. One thread owns a client. */
+/* http.h: POST requests, through libcurl. libcurl is loaded on first use, because linking it would
+ * load some thirty libraries into the daemon and into every start of profctl. One thread owns a
+ * client. */
 #pragma once
 
 #include "base/bytes.h"

@@ -1,7 +1,7 @@
-/* baseline.h: one frame, or one call of a zone, beside usual ones of the same name.
- *
- * The peers come from the middle half of all durations, nearest to the median first. Of several
- * kinds of frame, those of PROFD_FRAME are preferred, and then the most frequent. */
+/* baseline.h: one frame or one call of a zone (the instance), together with usual ones of the same
+ * name (its peers). The peers come from the middle half of all durations, nearest to the median
+ * first. If there are several kinds of frame, those of PROFD_FRAME are preferred, and then the most
+ * frequent. */
 #pragma once
 
 #include "store/read/selection.h"
@@ -21,7 +21,7 @@ struct instance {
     bool is_open;
 };
 
-/* Zeroed, it asks for the longest. */
+/* Which instance to explain. If zeroed, it asks for the longest. */
 struct wanted {
     bool has_number;
     int64_t number;
@@ -36,7 +36,7 @@ enum { BASELINE_PEERS = 15 };
 struct baseline {
     struct instance chosen;
     struct histogram durations;            /* of all of that name that ended */
-    int64_t median, low, high;             /* peers are between the last two */
+    int64_t median, low, high;             /* peers are between `low` and `high` */
     struct instance peers[BASELINE_PEERS]; /* the nearest to the median first */
     unsigned n_peers;
     int64_t n_seen; /* frames that were looked at */
@@ -53,15 +53,16 @@ void baseline_of_frames(struct baseline *baseline, struct selection *selection,
 void baseline_of_zones(struct baseline *baseline, struct selection *selection,
                        const struct wanted *wanted);
 
-/* For those two. A time is read as tables round it, so a start this near to it is meant. */
+/* The rest is shared by those two functions. Users copy times from tables, which round them, so a
+ * start within WANTED_SLACK_NS of the wanted time is a match. */
 enum { WANTED_SLACK_NS = 500 };
 int64_t wanted_time(const struct wanted *wanted, const struct process *process);
-/* Whether @instance is wanted, and more so than @rival, which may be none. */
+/* Whether @instance fits @wanted, and fits it better than @rival, which may be empty. */
 bool wanted_prefers(const struct wanted *wanted, const struct instance *instance,
                     const struct instance *rival);
 /* Call it once the durations are complete, and before offering peers. */
 void baseline_find_usual(struct baseline *baseline);
 /* Returns whether @peer is usual, whether or not it is kept. */
 bool baseline_offer_peer(struct baseline *baseline, const struct instance *peer);
-/* How many durations are shorter, not counting those within 2% of it. */
+/* How many of @durations are shorter than @duration, not counting those within 2% of it. */
 int64_t baseline_count_below(const struct histogram *durations, int64_t duration);

@@ -79,7 +79,8 @@ void baseline_of_frames(struct baseline *baseline, struct selection *selection,
     summary->see = see_frame;
     summary->data = &search;
     frame_summary_add_frames(summary, selection);
-    /* Only the numbers that `frames` gives to zones need them all to be read. */
+    /* The zones need to be read in full only if a frame number was given, and zones stand in for
+     * the frames. */
     if (in_order->len == 0 && wanted->has_number && selection->filter.name)
         frame_summary_add_zones(summary, selection);
     const struct entry *chosen = NULL;

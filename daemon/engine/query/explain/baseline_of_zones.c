@@ -7,7 +7,7 @@
 #include "store/read/candidate_ranges.h"
 #include "store/read/totals.h"
 
-/* The search for peers ends at the first of these. */
+/* The search for peers stops when it reaches either limit. */
 enum { ENOUGH_USUAL_CALLS = 4 * BASELINE_PEERS, CANDIDATE_RANGES_SEARCHED = 4 };
 
 /* A zone that ended out of order has no place in the nesting, which makes it a span here. */
@@ -87,7 +87,8 @@ static GArray *running_zones(const struct wanted *wanted, struct process *proces
     return running;
 }
 
-/* A zone with no other calls is over nothing, so it comes last. */
+/* How far the instance is over its zone's median. A zone with no other calls has no median to
+ * exceed, so it ranks last. */
 static int64_t excess_of(const struct instance *instance, struct summary *summary) {
     const struct histogram *durations = &summary_tally(summary, 0, instance->site->id)->finished;
     return histogram_count(durations) + instance->is_open > 1

@@ -8,11 +8,12 @@
 #include "store/read/totals.h"
 #include "trace/summary.h"
 
-/* No thread leaves the CPU and comes back in less. */
+/* SHORTEST_ABSENCE_NS: no thread can leave the CPU and come back in less time. */
 enum { SHORTEST_ABSENCE_NS = 1000, PATH_MAX_DEPTH = 256 };
 
-/* A longer instance is read from the summaries, unless it has waits that they do not show. That
- * takes about as long as SUMMARY_EFFORT events. */
+/* An instance with more than MOST_CHUNKS_WALKED chunks is read from the summaries, unless it has
+ * waits, which they do not show. Reading summaries takes about as long as reading SUMMARY_EFFORT
+ * events. */
 enum { MOST_CHUNKS_WALKED = 32, SUMMARY_EFFORT = 1500000 };
 #define UNSUMMARISED_EVENTS                                                                        \
     (EVENT_BIT(EVENT_LOCK) | EVENT_BIT(EVENT_PAUSE) | EVENT_BIT(EVENT_FIBER_LEAVE))
@@ -221,7 +222,8 @@ static void read_events(struct walk *walk, const struct scan_range *range) {
     g_free(walk->open);
 }
 
-/* The zones at the instance's level and above have no self time in it, but for its own. */
+/* Zones at the instance's depth or outside it have no self time during the instance, except for the
+ * instance itself. */
 static void read_summaries(struct walk *walk, const struct scan_range *range) {
     const struct instance *instance = walk->instance;
     CLEANUP(summary_free)

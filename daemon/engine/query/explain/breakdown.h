@@ -5,7 +5,7 @@
 #include "query/explain/baseline.h"
 
 enum time_part {
-    PART_WORK, /* and all that is not known to be something else */
+    PART_WORK, /* includes all time that is not known to be something else */
     PART_LOCK,
     PART_BLOCKED,
     PART_PREEMPTED,
@@ -22,13 +22,14 @@ struct lock_wait {
 };
 
 struct path_time {
-    uint32_t path; /* 0 is a zone's own, or else the time outside all zones */
+    /* 0 is the explained zone's own time, or for a frame the time outside all zones. */
+    uint32_t path;
     int64_t count, self;
     int64_t parts[TIME_PARTS]; /* of @self */
     struct lock_wait longest_wait;
 };
 
-/* Numbers the paths, alike in every instance and process. */
+/* Gives each path a number, which is the same in every instance and process. */
 struct breakdown;
 
 struct breakdown *breakdown_new(struct selection *selection);
@@ -38,7 +39,7 @@ DEFINE_CLEANUP(struct breakdown *, breakdown_free)
 bool breakdown_is_sampled(struct breakdown *breakdown, const struct instance *instance);
 /* Of struct path_time, in order of path, for the paths that the instance was in. */
 GArray *breakdown_read(struct breakdown *breakdown, const struct instance *instance);
-/* The events that all reads so far have taken. */
+/* How many events all the reads so far have processed. */
 int64_t breakdown_effort(const struct breakdown *breakdown);
 /* The innermost zone of one of @instance's paths, or NULL if it has none. */
 const struct site *breakdown_site(const struct breakdown *breakdown,

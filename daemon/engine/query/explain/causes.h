@@ -4,7 +4,7 @@
 #include "query/explain/breakdown.h"
 #include "table/top_n.h"
 
-/* The first are the parts of a call's time that can grow. */
+/* The first causes are the parts of a call's time, from enum time_part. */
 enum cause {
     CAUSE_SLOWER_CALLS = PART_WORK,
     CAUSE_LOCK = PART_LOCK,
@@ -12,7 +12,7 @@ enum cause {
 };
 
 struct excess {
-    struct path_time own, usual; /* each figure of the second is the peers' median */
+    struct path_time own, usual; /* each figure in `usual` is the median over the peers */
     int64_t extra;               /* self time */
     enum cause cause;
 };

@@ -190,7 +190,8 @@ static void note_export(const struct instance *chosen, struct table *table) {
     struct note *note = table_note(table, NOTE_COMMAND, "%s", "");
     note_suggest(note, "export", "--format", "perfetto", "-o", "slow.pftrace");
     suggestion_add_run(note, process);
-    /* Outwards to whole microseconds, so that the marks at a frame's ends are inside. */
+    /* Round outwards to whole microseconds, so that the range includes the marks at the frame's
+     * ends. */
     g_autofree char *since = g_strdup_printf("%" PRId64 "us", MAX(start - 1, 0) / 1000);
     g_autofree char *until = g_strdup_printf("%" PRId64 "us", MAX(end, 0) / 1000 + 1);
     g_autofree char *line =
@@ -198,7 +199,7 @@ static void note_export(const struct instance *chosen, struct table *table) {
     table_set_field(table, "export", CELL_STRING(line));
 }
 
-/* A name is a zone's before it is a frame's. With no name, frames come first. */
+/* With a name, look for a zone first and then for a frame. With no name, look for a frame first. */
 static void find_instance(struct baseline *baseline, struct selection *selection,
                           const struct wanted *wanted) {
     bool is_named = selection->filter.name || selection->filter.category;
@@ -230,7 +231,7 @@ static int explain_nothing(struct selection *selection, const struct baseline *b
     return 0;
 }
 
-/* A miss is held against all that is left of its run, not just the time kept around it. */
+/* A miss is compared with all that is stored of its run, not just the time kept around it. */
 static void widen_miss(const struct question *question, struct database *database,
                        struct filter *filter) {
     struct miss_place miss;

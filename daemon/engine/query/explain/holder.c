@@ -36,7 +36,8 @@ static void blame_holders(struct inquiry *inquiry, const struct lock *lock, int6
     inquiry->settled = MAX(inquiry->settled, until);
 }
 
-/* Returns whether the lock may have been taken before @since, by a holder that is so far unseen. */
+/* Returns whether the lock may have been taken before @since, by a holder that has not been seen
+ * yet. */
 static bool replay(struct inquiry *inquiry, int64_t since) {
     const struct lock_wait *wait = inquiry->wait;
     struct process *process = inquiry->waiter->process;
@@ -53,7 +54,7 @@ static bool replay(struct inquiry *inquiry, int64_t since) {
             lock_tracker_apply(locks, item).mistake != MISTAKES && item->event.time >= wait->start;
     }
     blame_holders(inquiry, lock_tracker_find(locks, process, wait->address), wait->end);
-    /* Below that, a wait with no sign of a holder is just the cost of taking the lock. */
+    /* A shorter wait, with no sign of a holder, is just the cost of taking the lock. */
     enum { REAL_WAIT_NS = 10000 };
     return has_stranger || (!inquiry->worst.time && wait->end - wait->start > REAL_WAIT_NS);
 }

@@ -8,5 +8,6 @@ struct holder {
     const char *zone;               /* that it took the lock in, or NULL */
 };
 
-/* Of several, the one that held it for the most of the wait. */
+/* If there were several holders, returns the one that held the lock for the largest part of the
+ * wait. */
 struct holder holder_during(const struct instance *waiter, const struct lock_wait *wait);

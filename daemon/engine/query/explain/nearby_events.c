@@ -12,7 +12,8 @@
 
 enum { PLOTS_NOTED = 5, MESSAGES_NOTED = 5, MESSAGE_WIDTH = 200 };
 enum { LEAST_OTHER_VALUES = 5, KEPT_OTHER_VALUES = 1024 };
-/* Plots are held against their values for this many usual instances to each side, up to a limit. */
+/* A plot is compared with its values over this many usual durations on each side of the instance,
+ * up to MOST_NS_AROUND. */
 enum { INSTANCES_AROUND = 50 };
 static const int64_t MOST_NS_AROUND = 5000000000;
 static const double LEAST_PLOT_CHANGE = 0.1;
@@ -83,8 +84,8 @@ static void see_message(struct scene *scene, const struct item *item) {
     top_n_add(scene->messages, &message, message.severity, -away);
 }
 
-/* Unusual is further outside the middle nine tenths of the other values than those are apart.
- * Returns how far, in thousandths of the larger of itself and the usual value, or else 0. */
+/* Returns 0 unless the plot is unusual, as nearby_events.h defines that. Otherwise returns how far
+ * off the value is, in thousandths of the value or of the usual value, whichever is larger. */
 static int64_t weigh_plot(struct plot *plot) {
     if (!plot->has_near || plot->others->len < LEAST_OTHER_VALUES)
         return 0;
@@ -152,7 +153,7 @@ void nearby_events_note(const struct baseline *baseline, struct table *table) {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     int64_t usual = MIN(baseline->median, MOST_NS_AROUND);
     struct scene scene = {instance, usual / 2, plots, messages, random};
-    /* Calls of a zone may be far apart, so the least is a share of the limit too. */
+    /* A zone's calls may be far apart, so there is a lower bound too. */
     int64_t around =
         CLAMP(INSTANCES_AROUND * usual, MOST_NS_AROUND / INSTANCES_AROUND, MOST_NS_AROUND);
     struct scan_range range = {instance->process, instance->start - around, instance->end + around};

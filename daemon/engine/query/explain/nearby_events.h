@@ -1,8 +1,8 @@
-/* nearby_events.h: what else an instance's process reported around it.
+/* nearby_events.h: the messages and plots that an instance's process reported around it. "Near"
+ * means within half a median duration of the instance. The most severe messages come first.
  *
- * It notes what lies within half a median of the instance, the most severe messages first. A plot
- * is unusual if a value lies outside the middle nine tenths of its nearby values by more than the
- * width of those, and by 10% or more. */
+ * A plot is unusual if a value near the instance lies outside the middle 90% of its other values by
+ * more than the width of that band, and by at least 10%. */
 #pragma once
 
 #include "query/explain/baseline.h"

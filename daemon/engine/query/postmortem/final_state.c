@@ -5,7 +5,8 @@
 #include "store/read/chunks.h"
 #include "table/top_n.h"
 
-/* How much of the last chunks that have a kind of event is read: some ten million zones' worth. */
+/* For each kind of event, read this much of the last chunks that have it. That is about ten million
+ * zones. */
 enum { BYTES_SEARCHED = 8 << 20 };
 
 static void thread_state_free(void *data) {

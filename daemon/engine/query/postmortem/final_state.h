@@ -1,4 +1,4 @@
-/* final_state.h: what a process left at its end, found without reading its whole past. */
+/* final_state.h: a process's state at its end, found without reading all of its events. */
 #pragma once
 
 #include "analysis/by_name_map.h"
@@ -32,7 +32,7 @@ struct final_state {
     GQueue messages; /* of saved events, oldest first */
     struct by_name_map *plots;
     struct span_tracker *spans;
-    /* If not 0, such events before these times were not looked at. */
+    /* If not 0, lock events and other events before these times were not read. */
     int64_t locks_from, others_from;
 };
 

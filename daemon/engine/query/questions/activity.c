@@ -14,7 +14,7 @@
 #define USUAL_SPAN_NS INT64_C(5000000000)
 #define VITAL_CPU "process.cpu"
 #define VITAL_RSS "process.rss"
-/* Among an excerpt's keys: the place of a zone's rates. */
+/* In a list of keys, this marks where a zone's rates go. */
 #define RATES "rates"
 enum { MOST_PATHS = 2000, VITALS_SEARCHED = 256 };
 
@@ -22,7 +22,7 @@ static bool is_running(const struct process *process) {
     return strcmp(process->state, PROCESS_RUNNING) == 0;
 }
 
-/* A process younger than the stretch has its rates over its own life. */
+/* If the process is younger than the time covered, its rates are over its own lifetime. */
 static double per_second(const struct process *process, int64_t amount) {
     int64_t span = process->end - MAX(process->start, process->since);
     return span > 0 ? (double)amount * 1e9 / (double)span : 0;
@@ -119,8 +119,8 @@ static int add_excerpt(struct selection *selection, const struct question *quest
     CLEANUP(table_free) struct table *source = table_new(&excerpt.sink);
     TRY(question->kind->answer(selection, question, source, err));
     table_finish(source);
-    /* The other notes give advice about flags, or frame numbers, which are not counted from the
-     * start. */
+    /* Leave out the other notes. They give advice about flags, or frame numbers, which here do not
+     * count from the run's start. */
     POINTERS_FOR_EACH(const struct note, note, source->notes)
         if (source->rows_added == 0 || note->severity == NOTE_INEXACT ||
             note->code == NOTE_NEAR_COST)
@@ -261,7 +261,8 @@ static int answer_activity(struct selection *selection, const struct question *q
                            "count total_ns self_ns label name depth file line place?", table, err);
     case PANE_FRAMES:
         part.kind = &question_frames;
-        /* A zone would stand for frames, where it is meant to choose among them. */
+        /* Clear the filter. Otherwise `frames` would count the zones of that name as frames, when
+         * here the name should only choose among frames. */
         part.filter = (struct filter){0};
         return add_excerpt(
             selection, &part,

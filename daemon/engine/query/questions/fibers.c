@@ -87,7 +87,7 @@ static void end_turn(struct census *census, struct fiber *fiber, int64_t end, bo
 static void start_turn(struct fiber *fiber, const struct item *item) {
     struct process *process = item->process;
     uint32_t thread = (uint32_t)item->event.a;
-    /* Under another name, an id has been given to a new fiber. */
+    /* If the name has changed, the id has been reused for a new fiber. */
     if (!fiber->process || strcmp(process_site(process, fiber->site)->name,
                                   process_site(process, item->event.site)->name) != 0)
         *fiber = (struct fiber){process, item->track, item->event.site, thread};

@@ -22,7 +22,8 @@ struct report {
     enum sort_key key;
     GHashTable *name_is_unique;
     int64_t unmatched_unlocks, locks_held, threads_waiting;
-    const struct process *with_past; /* one whose unmatched unlocks may be of unseen holds */
+    /* A process whose unmatched unlocks may be of holds from before it joined. */
+    const struct process *with_past;
 };
 
 static const struct lock_identity *identity_of(const struct report *report, uint32_t id) {
@@ -57,7 +58,8 @@ static void list_lock(struct report *report, uint32_t id, enum view view) {
         list_row(report, user, &user->sums, false);
 }
 
-/* Locks that share a name are told apart by their addresses' ends. The caller frees it. */
+/* Locks that share a name are told apart by the last digits of their addresses. The caller frees
+ * the result. */
 static char *lock_label(const struct report *report, const struct lock_identity *lock) {
     const char *name = site_of(lock)->name;
     return g_hash_table_lookup(report->name_is_unique, name)

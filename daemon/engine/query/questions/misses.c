@@ -1,4 +1,4 @@
-/* misses: what the flight recorder has found. */
+/* misses: the deadline misses that watches have found. */
 #include "query/answers.h"
 
 #include "base/map.h"

@@ -1,5 +1,6 @@
 /* mistakes: what the program got wrong in its instrumentation, where, and what that means. The
- * store counts some by site; a scan finds their zones, and finds the rest. */
+ * store counts some kinds by site. A scan finds the zones that those happened in, and finds the
+ * other kinds. */
 #include "query/answers.h"
 
 #include "analysis/frame_tracker.h"
@@ -42,8 +43,9 @@ struct inquiry {
     struct origins *origins;
     GPtrArray *findings;
     GHashTable *by_origin; /* and kind */
-    GHashTable *unplaced;  /* findings, by process, site and kind, less what the scan has met */
-    GHashTable *paused;    /* a set of processes and tracks */
+    /* Stored counts by process, site and kind, less those that the scan has found. */
+    GHashTable *unplaced;
+    GHashTable *paused; /* a set of processes and tracks */
     int64_t left_out;
 };
 
@@ -77,7 +79,7 @@ static bool is_unbalanced_pause(struct inquiry *inquiry, const struct item *item
                                            : !g_hash_table_remove(inquiry->paused, track);
 }
 
-/* A program may write the replacement character itself, so the store's count is the limit. */
+/* A program may write U+FFFD itself, so count no more of these than the store says were mended. */
 static bool was_mended(struct inquiry *inquiry, const struct item *item) {
     static const char replacement[] = "\uFFFD";
     const struct event *event = &item->event;

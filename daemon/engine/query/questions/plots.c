@@ -84,7 +84,7 @@ static void add_plot(struct table *table, const struct plot *plot) {
               PLACE_CELLS(plot->name.site));
 }
 
-/* A narrow terminal gives up the sparkline only so as not to cut such numbers short. */
+/* A narrow terminal drops the sparkline only if it would otherwise cut such long numbers short. */
 static bool has_long_numbers(GPtrArray *plots) {
     POINTERS_FOR_EACH(const struct plot, plot, plots)
         if (!unit_is_scaled(plot->unit) && MAX(number_in(plot->max), -number_in(plot->min)) >= 1e8)

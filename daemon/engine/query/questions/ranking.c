@@ -16,7 +16,8 @@
 #define GROUPINGS "zone thread process"
 enum grouping { PER_ZONE, PER_THREAD, PER_PROCESS };
 
-/* A zone this many times its own measuring or shorter is mostly that. */
+/* NEAR_OVERHEAD_FACTOR: a zone that lasts under this many times the cost of measuring it is mostly
+ * overhead. */
 enum { NEAR_OVERHEAD_FACTOR = 3, USUAL_ROWS = 20 };
 
 struct ranking {
@@ -116,8 +117,9 @@ static int compare_rows(gconstpointer left, gconstpointer right) {
     return by_name ? by_name : (int)a->site->line - (int)b->site->line;
 }
 
-/* Candidates gather at the front. Whenever there are twice too many, the worse half is let go, and
- * the last one kept turns most later rows away with one comparison. */
+/* A partial sort. Candidates gather at the front of @rows. Whenever there are twice as many as
+ * @limit, they are sorted and the worse half is dropped. One comparison with the last row kept then
+ * rejects most later rows. */
 static void sort_first(void **rows, size_t count, size_t limit) {
     size_t candidates = 0;
     void *last_kept = NULL;

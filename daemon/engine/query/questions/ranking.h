@@ -33,8 +33,8 @@ void ranked_free(void *row);
 
 /* Returns the question's sort_key. */
 int ranking_sort_key(const struct question *question, struct error *err);
-/* Those values of @rows that have calls or time: the dearest @limit in order, then the rest in
- * none. The caller frees the array. */
+/* Returns the values of @rows that have calls or time. The costliest @limit come first, in order,
+ * and the rest are unsorted. The caller frees the array. */
 GPtrArray *ranking_sort(GHashTable *rows, enum sort_key key, int64_t limit);
 /* The caller then adds a column for each of the rows' group cells that it uses. */
 void ranking_add_columns(struct table *table, enum sort_key key);

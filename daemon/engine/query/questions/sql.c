@@ -122,8 +122,8 @@ static bool has_word_run(const char *sql) {
         G_REGEX_CASELESS | G_REGEX_DOTALL | G_REGEX_RAW, 0);
 }
 
-/* A query that names the column `run` is choosing among runs itself, so it sees them all. One that
- * only reads it, through `*`, is not. */
+/* A query that names the column `run` is choosing among runs itself, so it sees them all. A query
+ * that reads that column only through `*` does not count. */
 static void adjust_sql(const struct question *question, struct database *database,
                        struct filter *filter) {
     struct guard guard = {0};

@@ -39,7 +39,7 @@ static void merge_process(struct summary *merged, struct global_sites *places,
 }
 
 struct branch {
-    int64_t weight; /* the most that it or anything inside it has of what is sorted by */
+    int64_t weight; /* the largest sort key of the branch or of anything inside it */
     uint32_t depth, first_child, next_sibling;
 };
 

@@ -239,7 +239,8 @@ static bool is_running(const struct process *process) {
     return strcmp(process->state, PROCESS_RUNNING) == 0;
 }
 
-/* If no process is running, the time counts back from the last that any was heard. */
+/* Applies filter.recent. The time counts back from the last stored time of any running process or,
+ * if none is running, of any process. */
 static void keep_recent(struct selection *selection) {
     int64_t idle = INT64_MAX, idle_running = INT64_MAX;
     POINTERS_FOR_EACH(const struct process, process, selection->processes) {
@@ -249,7 +250,7 @@ static void keep_recent(struct selection *selection) {
     for (guint i = selection->processes->len; i-- > 0;) {
         struct process *process = selection->processes->pdata[i];
         int64_t now = process->run->present - (idle_running < INT64_MAX ? idle_running : idle);
-        /* It is const for readers, and the selection has none yet. */
+        /* `since` is const for the sake of readers, and the selection has no readers yet. */
         *(int64_t *)&process->since = CLAMP(now - selection->filter.since.ns, 0, TRACE_MAX_TIME);
         if (is_running(process) || (process->end >= process->since && process->start <= now))
             continue;
@@ -291,7 +292,7 @@ int selection_new(struct selection **out, struct database *database, const struc
     return 0;
 }
 
-/* A process of a run that `record` has yet to end may still be told how it died. */
+/* Until `record` finishes a run, it may still store how one of the run's processes died. */
 static bool may_change(const struct process *process) {
     return is_running(process) || strcmp(process->state, PROCESS_INCOMPLETE) == 0 ||
            (process->run->recorded && !process->run->finished && process->end == process->run->end);
@@ -319,7 +320,8 @@ static struct run *find_run(const struct selection *selection, int64_t id) {
     return NULL;
 }
 
-/* A run that comes while the store is followed is of the same boot as the newest before it. */
+/* A run that appears while the store is being followed is from the same boot as the newest run
+ * before it. */
 static int64_t present_of_newcomer(const struct selection *selection, const struct run *run) {
     for (guint i = selection->runs->len; i-- > 0;) {
         const struct run *known = selection->runs->pdata[i];
@@ -346,7 +348,7 @@ static void add_newcomers(struct selection *selection, int64_t after_chunk) {
         while (rows_next(&runs))
             add_later_run(selection, &runs);
     }
-    /* One that rejoins a restarted daemon is not new, but has new chunks. */
+    /* A process that rejoins a restarted daemon is not new, but has new chunks. */
     QUERY(processes, selection->database,
           SELECT_PROCESSES " WHERE id IN (SELECT id FROM process WHERE id > ?"
                            " UNION SELECT process FROM chunk NOT INDEXED WHERE id > ?) ORDER BY id",
@@ -368,7 +370,8 @@ static void add_newcomers(struct selection *selection, int64_t after_chunk) {
 }
 
 int selection_advance(struct selection *selection, int64_t after_chunk, struct error *err) {
-    /* A time back from the end must not cut the start off a process that is first seen late. */
+    /* A `since` that is counted back must not cut off the start of a process that is first seen
+     * late. */
     if (selection->filter.since.from_end)
         selection->filter.since.set = false;
     database_begin_reading(selection->database);
