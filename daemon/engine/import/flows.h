@@ -6,7 +6,7 @@
 #include "trace/event.h"
 
 struct sorter *flows_new_links(struct spill *spill);
-/* Takes a IMPORT_FLOW_LINK. */
+/* Takes an IMPORT_FLOW_LINK. */
 void flows_add_link(struct sorter *links, const struct import_event *link);
-/* Empties @links into @steps, each as a IMPORT_FLOW. */
+/* Empties @links into @steps, each as an IMPORT_FLOW. */
 void flows_resolve(struct sorter *links, struct sorter *steps);

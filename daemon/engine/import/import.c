@@ -10,7 +10,7 @@
 
 enum { SORTER_BYTES = 40 << 20, FILES_NAMED = 10 };
 #define RUN_START INT64_C(1000000000)
-/* Files that start further apart than this cannot be on one clock. */
+/* Files whose first events are further apart than this cannot have used the same clock. */
 #define SAME_CLOCK_NS (INT64_C(1000000000) * 365 * 24 * 3600)
 
 struct import {

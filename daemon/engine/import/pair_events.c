@@ -55,9 +55,9 @@ static void push(struct matching *matching, struct begin **stack,
                             OPEN_BYTES >> 20);
 }
 
-/* Unlinks the begin that @end closes. Some writers put out each begin and end together, when the
- * zone ends, so an inner begin precedes an outer one of the same time. The orders of such begins
- * are therefore rotated, to make the one that is closed first the innermost. */
+/* Unlinks the begin that @end closes. Some writers output each begin together with its end, when
+ * the zone ends, so an inner begin precedes an outer begin that has the same time. Such begins have
+ * their `order` rotated, so that the one that is closed first becomes the innermost. */
 static struct begin *take_begin(struct begin **stack, const struct import_event *end) {
     struct begin **link = stack;
     for (int tried = 0; *link && end->name_hash && (*link)->event.name_hash &&

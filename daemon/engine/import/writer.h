@@ -21,7 +21,7 @@ struct import_writer {
 /* Fails as import_writer_new() would if @path cannot be written or is no store, but changes
  * nothing. */
 int import_writer_check(const char *path, struct error *err);
-/* Creates the store if need be. */
+/* Creates the store if it does not exist. */
 int import_writer_new(struct import_writer **out, const char *path,
                       const struct import_progress *progress, struct error *err);
 /* Unless import_writer_finish() succeeded, removes what was stored, and the file too if this writer

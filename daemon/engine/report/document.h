@@ -1,5 +1,5 @@
-/* document.h: a stream in memory, for the exports that are markup and of bounded size. Like GLib's
- * containers, it ends the program if memory runs out. */
+/* document.h: a stream in memory, for the exports that are markup and have a bounded size. Like
+ * GLib's containers, it ends the program if memory runs out. */
 #pragma once
 
 #include "export/output.h"

@@ -7,7 +7,8 @@
 #include "report/sections.h"
 #include "table/render.h"
 
-/* The policy lets this one script run and nothing load, even if a name did slip into the markup. */
+/* The content security policy lets only this script run, and lets nothing load, even if a user's
+ * name did get into the markup unescaped. */
 static void write_head(const char *title, const char *script, FILE *out) {
     guint8 digest[32];
     gsize length = sizeof(digest);
@@ -54,7 +55,7 @@ static void write_facts(struct selection *selection, FILE *out) {
     fputs("</dl>\n", out);
 }
 
-/* A page outlives the command line that made it, so it says what it is limited to. */
+/* The page is read long after the command line that made it, so it lists its filters. */
 static void write_filters(const struct filter *filter, FILE *out) {
     g_autoptr(GString) flags = g_string_new(NULL);
     const char *const patterns[][2] = {{"process", filter->process},
@@ -101,7 +102,8 @@ static void write_top(const struct export_job *job, FILE *out) {
 static int write_page(struct export_job *job, struct error *err) {
     CLEANUP(flame_free) struct flame *flame = NULL;
     TRY(flame_new(&flame, job, err));
-    /* The top is written last, since only reading finds what is damaged or trimmed. */
+    /* The top of the page is written last, because only reading the data finds what is damaged or
+     * trimmed. */
     CLEANUP(document_free) struct document *body = document_new();
     TRY(sections_write(job, flame, body->out, err));
     g_autofree char *script =

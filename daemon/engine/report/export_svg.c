@@ -20,7 +20,8 @@ static void add_notes(GPtrArray *lines, const char *prefix, const struct table *
     }
 }
 
-/* A picture travels alone, so it says by itself what it lacks. */
+/* The picture is shared without the export's notes, so its heading must say what data is
+ * missing. */
 static GPtrArray *heading_of(struct export_job *job, const struct flame *flame) {
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
     CLEANUP(table_free) struct table *caveats = table_new(NULL);

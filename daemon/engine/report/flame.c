@@ -91,7 +91,8 @@ static void add_side(struct builder *builder, enum flame_side side, struct expor
     call_paths_visit(job, places, add_path, builder);
 }
 
-/* A number is a run of the same store. The other filters apply to the base as they are. */
+/* @base is a file, or the number of a run in the same store. The other filters apply to the base
+ * unchanged. */
 static int add_base(struct builder *builder, const struct selection *newer, const char *base,
                     struct error *err) {
     struct filter filter = newer->filter;

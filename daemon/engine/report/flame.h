@@ -1,5 +1,6 @@
-/* flame.h: a flame graph of a selection's call paths, perhaps held against those of a base. Zones
- * of one name are one frame, so paths match across builds. Only the heaviest frames are kept. */
+/* flame.h: a flame graph of a selection's call paths, optionally compared with those of a base.
+ * Zones with the same name share a box, so paths match across builds. Only the heaviest boxes are
+ * kept. */
 #pragma once
 
 #include "export/export.h"
@@ -33,7 +34,7 @@ int flame_new(struct flame **out, struct export_job *job, struct error *err);
 void flame_free(struct flame *flame);
 DEFINE_CLEANUP(struct flame *, flame_free)
 
-/* An <svg> element that is a whole picture without a script, and holds what flame.js needs to draw
- * it anew. It starts @top pixels down in its parent. */
+/* Writes an <svg> element that is a complete picture without a script, and also holds the data that
+ * flame.js needs to redraw it. It starts @top pixels down in its parent. */
 void flame_write(const struct flame *flame, FILE *out, int top);
 int flame_height(const struct flame *flame);

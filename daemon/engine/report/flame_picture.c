@@ -12,8 +12,8 @@
 enum { ROW_HEIGHT = 18, WARM_SHADES = 8, CHANGE_SHADES = 4, MOST_DRAWN = 1500 };
 #define NARROWEST_PERCENT 0.1
 #define NARROWEST_LABEL_PERCENT 2
-/* The strongest shade is never for less than this share of all the time, or two equal runs would
- * look as different as any. */
+/* The strongest shade always stands for at least this share of all the time. Otherwise the tiny
+ * differences between two equal runs would get strong colours. */
 #define LEAST_STRONG_CHANGE 0.05
 
 struct shade {
@@ -82,8 +82,9 @@ static void draw_frame(const struct flame *flame, const struct flame_frame *fram
     fputs("</svg>\n", out);
 }
 
-/* A line for each frame: its parent's line, its shade, the calls, total and self of each side, and
- * after a tab its name, or after a space the first line that has that name. */
+/* Writes a line for each box: its parent's line number, its shade, and the calls, total and self
+ * time of each side. Then comes either a tab and its name, or a space and the number of the first
+ * line that has that name. */
 static void write_data(const struct flame *flame, double strongest, FILE *out) {
     g_autofree uint32_t *first_lines = g_new0(uint32_t, flame->names->len);
     fputs("<metadata>", out);

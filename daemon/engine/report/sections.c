@@ -18,7 +18,7 @@ struct page {
     const struct suggestion_scope *scope;
     FILE *out;
     const struct trends *trends;
-    GHashTable *said;       /* the notes so far, since one is said once */
+    GHashTable *said;       /* the notes so far, so that none is repeated */
     struct table *absences; /* a note for each section that has nothing to show */
 };
 
@@ -57,9 +57,9 @@ static int answer_losses(struct selection *selection, const struct question *que
 
 static const struct question_kind losses = {.answer = answer_losses};
 
-/* Some notes say in short what a second table has in full, or need the store, which the page's
- * reader lacks. A count of rows that are left out is about its own table, even if another had the
- * same. */
+/* Leaves out the notes that only summarise a second table, and those that need the store, which the
+ * page's reader lacks. A note on rows that are left out is about its own table, so it stays even if
+ * another table had the same note. */
 static bool is_repeated(const struct page *page, const struct note *note) {
     if (note->code == NOTE_WORST || note->code == NOTE_LEAK || note->code == NOTE_NEXT)
         return true;
@@ -93,7 +93,8 @@ static int ask(const struct page *page, const struct part *part, struct table *t
     return selection_check(page->selection, err);
 }
 
-/* Its command stands beside it, since an answer's notes speak of that command's flags. */
+/* The heading shows the answer's command, since the answer's notes refer to that command's
+ * flags. */
 static void write_heading(const struct page *page, const char *tag, const char *heading,
                           const struct part *part) {
     fprintf(page->out, "<header><%s>%s</%s>", tag, heading, tag);
@@ -172,7 +173,8 @@ static int read_side(struct side *side, const struct selection *selection, bool 
     return recording_read(side, selection->database, &filter, alone, err);
 }
 
-/* As in `profctl diff`, a side is all the repeats of its recording, unless the other is one too. */
+/* As in `profctl diff`, a side is all the repeats of its recording, unless both sides are from the
+ * same recording. */
 static int write_changes(const struct page *page, const struct flame *flame, struct error *err) {
     struct database *database = page->selection->database;
     bool alone = !flame->base_file && recording_of_run(database, run_of(flame->base)) ==

@@ -95,7 +95,8 @@ static void release_anchor(struct chrome_event *object, struct import_state *sta
                                &none);
 }
 
-/* clang adds a slice for each kind of work, as long as all of that kind together. */
+/* clang adds a "Total" slice for each kind of work, whose duration is the sum of all slices of that
+ * kind. */
 static bool is_clangs_total(struct chrome_event *object) {
     struct text name = field_text(object, CHROME_NAME);
     return name.length > strlen("Total ") && memcmp(name.bytes, "Total ", strlen("Total ")) == 0 &&
@@ -249,7 +250,7 @@ void chrome_event_take(struct chrome_event *object, struct import_state *state) 
     char phase = letters.length == 1 && letters.bytes[0] ? letters.bytes[0] : '?';
     if (phase != 's' && phase != 't' && phase != 'f')
         release_anchor(object, state);
-    /* Writers end a list with an empty object, to be rid of their last comma. */
+    /* Some writers end a list with an empty object, to avoid a trailing comma. */
     if (!has(object, CHROME_PHASE))
         state->counts[SKIPPED_MALFORMED] += object->present != 0;
     else if (phase == 'M')

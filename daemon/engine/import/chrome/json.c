@@ -172,7 +172,8 @@ static void parse_all(struct json *json) {
             take_error(json, in);
         else if (status == yajl_status_ok)
             pass_over(json, in.at, reader_left(&in));
-        /* yajl keeps an unfinished string, and reads it again with each buffer. */
+        /* yajl buffers an unfinished string, and scans it again with each new buffer, so limit its
+         * length. */
         if (json->queue.buffer.length > length_before)
             quiet_since = json->source->offset;
         else if (json->source->offset - quiet_since > JSON_MAX_TOKEN_BYTES)

@@ -1,6 +1,6 @@
-/* json.h: streams JSON through yajl, past the trailing commas and NaNs that writers of traces
- * leave. yajl takes half of an import's time, so in a large file another thread handles the tokens.
- */
+/* json.h: streams JSON through yajl, tolerating the trailing commas and NaNs that trace writers
+ * leave. yajl takes half of an import's time, so for a large file another thread handles the
+ * tokens. */
 #pragma once
 
 #include "import/common/source.h"

@@ -51,7 +51,7 @@ void source_fill(struct source *source, size_t wanted) {
         return;
     memmove(buffer->data, buffer->data + source->used, buffer->length -= source->used);
     source->used = 0;
-    /* In small steps, since zlib gives nothing of a read that meets damage. */
+    /* Read in small steps, because zlib returns nothing from a read that runs into damage. */
     while (!source->has_ended && buffer->length < MAX(wanted, READ_BYTES)) {
         int length = gzread(source->file, bytes_reserve(buffer, STEP_BYTES), STEP_BYTES);
         buffer->length += (size_t)MAX(length, 0);

@@ -7,8 +7,8 @@
 #include "import/common/sorter.h"
 
 enum { IMPORT_MAX_PROCESSES = 1 << 14, IMPORT_MAX_TRACKS = 1 << 18 };
-/* Events are counted in buckets of about two years. Only the fullest run of buckets is kept, so
- * that a few stray times cannot push the rest out of range. */
+/* Events are counted in buckets of about two years. Only the consecutive buckets that hold the most
+ * events are kept, so that a few stray times cannot push the rest out of range. */
 enum { TIME_BUCKET_BITS = 56, TIME_BUCKETS = 1 << (64 - TIME_BUCKET_BITS) };
 
 /* A pid or a tid: a number, or else a name. */

@@ -73,8 +73,8 @@ static void add_offset(struct perfetto *perfetto, const struct reading *reading,
     perfetto_charge(perfetto, 8 * sizeof(struct offset));
 }
 
-/* The machine's clock that the others are measured against: the trace's, or else one already tied
- * to it, or else any. Its id is 0 if there is none. */
+/* Chooses the clock that the machine's other clocks are measured against: the trace's clock, or
+ * else one that is already tied to that, or else any. Its id is 0 if there is none. */
 static struct reading choose_base(const struct perfetto *perfetto, struct reader snapshot) {
     struct reading base = {0};
     int best = 0;
@@ -144,7 +144,8 @@ void perfetto_sync_clocks(struct perfetto *perfetto, struct sequence *sequence,
         remote_before = remote;
         host_before = host;
     }
-    /* A shift in the midst of a machine's events would change their durations. */
+    /* Do not change the offset once the machine has events, since that would change their
+     * durations. */
     struct machine *machine = perfetto->machine;
     if (estimates && !machine->has_events) {
         machine->ahead = (int64_t)(sum / estimates);

@@ -6,8 +6,8 @@
 #include "store/db/schema.h"
 #include "store/write/sampled_writer.h"
 
-/* SHORTEST_IMAGE_NS: do not store an image that has no samples and lives under 10 ms, such as a
- * shell's child between fork and exec.
+/* SHORTEST_IMAGE_NS: ignore sampled processes that live under 10 ms, such as a shell's child
+ * between fork and exec.
  *
  * HELLO_NS: after a sampled process exits, wait 200 ms for its client's hello, so that its samples
  * and zones are stored under one process. */
