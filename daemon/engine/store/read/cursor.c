@@ -431,6 +431,12 @@ static G_GNUC_NO_INLINE const struct item *next_singly(struct cursor *cursor) {
     return cursor->flags & CURSOR_OPEN_ZONES && !is_stopped(cursor) ? next_open_zone(cursor) : NULL;
 }
 
+void cursor_pass_steps(struct cursor *cursor, int64_t until) {
+    struct stream *stream = cursor->current;
+    if (stream && !replay_steps(stream->piece, &stream->pairing, until))
+        scan_note_damage(cursor->status, stream->chunk->id, false);
+}
+
 static bool read_ahead(struct cursor *cursor) {
     struct stream *stream = cursor->current;
     if (cursor->next_step < cursor->ahead.count)

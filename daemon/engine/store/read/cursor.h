@@ -53,3 +53,6 @@ DEFINE_CLEANUP(struct cursor *, cursor_free)
 /* Returns an item that is good until the next call, or NULL at the end; then selection_check(),
  * or the scan's own status, says whether the end was an error. */
 const struct item *cursor_next(struct cursor *cursor);
+/* After an EVENT_BEGIN or EVENT_END, and without CURSOR_ANY_ORDER: passes in bulk over the plain
+ * begins and ends that follow on its track, up to @until. The item's pairing takes them in. */
+void cursor_pass_steps(struct cursor *cursor, int64_t until);

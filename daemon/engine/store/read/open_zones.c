@@ -129,8 +129,11 @@ const struct pairing *open_zones_at(struct open_zones *zones, const struct proce
             seek(zones, time);
         zones->time = time;
         for (; zones->next && zones->next->event.time <= time;
-             zones->next = cursor_next(zones->cursor))
+             zones->next = cursor_next(zones->cursor)) {
+            if (zones->next->event.type <= EVENT_END)
+                cursor_pass_steps(zones->cursor, time);
             take_event(zones, zones->next);
+        }
     }
     uint32_t fiber = track_of(zones, process->id, *track)->fiber;
     *track = fiber ? fiber : *track;
