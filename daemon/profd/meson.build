@@ -23,6 +23,7 @@ profd_sources = files(
   'ring/zone_decoder.c',
   'runtime_dir.c',
   'sample/mapped_files.c',
+  'sample/missed_ticks.c',
   'sample/perf_rings.c',
   'sample/process_tracker.c',
   'sample/receive/feed.c',

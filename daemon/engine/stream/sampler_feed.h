@@ -17,11 +17,12 @@
 
 enum { FEED_VERSION = 1, FEED_PACKET_BYTES = 128 << 10 };
 enum { SAMPLING_USUAL_HZ = 1000, SAMPLING_MAX_HZ = 50000 };
-enum { SAMPLING_USUAL_STACK_BYTES = 16 << 10, SAMPLING_MAX_STACK_BYTES = 63 << 10 };
+/* The first is no size: it asks for as much as suits the rate and the kernel's buffers. */
+enum { SAMPLING_FITTED_STACK = 1, SAMPLING_MAX_STACK_BYTES = 63 << 10 };
 
 struct sampling_settings {
     int pid, hz;
-    int stack_bytes; /* to copy for DWARF unwinding; 0 follows frame pointers */
+    int stack_bytes; /* to copy for DWARF unwinding; 0 follows only frame pointers */
     bool switches, from_exec;
 };
 

@@ -21,6 +21,12 @@ enum {
     TRACE_MAX_STACK_PATHS = 1 << 20
 };
 
+/* The innermost frame of a sample in the kernel, and the outermost of a stack that was cut short.
+ */
+#define SAMPLE_KERNEL_NAME "(kernel)"
+#define SAMPLE_KERNEL_MODULE "[kernel]"
+#define SAMPLE_TRUNCATED_NAME "(truncated)"
+
 struct stack_frame {
     const char *name, *file, *module; /* valid UTF-8, never NULL */
     uint32_t line;                    /* where it was running, or calling from */

@@ -14,8 +14,8 @@ enum { LEAST_STACK_BYTES = 256 };
 static int parse_stacks(struct sampling_settings *settings, const char *how, const char *size,
                         struct error *err) {
     int by_dwarf;
-    TRY(by_dwarf = question_choice("stacks", how, "fp dwarf", err));
-    uint64_t bytes = SAMPLING_USUAL_STACK_BYTES;
+    TRY(by_dwarf = question_choice("stacks", how ? how : "dwarf", "fp dwarf", err));
+    uint64_t bytes = SAMPLING_FITTED_STACK;
     if (size && !by_dwarf)
         return error_set(err, -EINVAL, "--stack-copy is for --stacks dwarf");
     if (size && (!quantity_parse_size(size, strlen(size), &bytes) || bytes < LEAST_STACK_BYTES ||

@@ -6,8 +6,11 @@
 #include "stream/sampler_feed.h"
 
 #define FLAGS_OF_SAMPLING                                                                          \
-    {"stacks", 0, "HOW", "find samples' stacks by fp (frame pointers; the default) or dwarf"},     \
-        {"stack-copy", 0, "SIZE", "how much of the stack dwarf may read (16K; at most 63K)"}, {    \
+    {"stacks", 0, "HOW",                                                                           \
+     "find samples' stacks by dwarf (the default) or fp (frame pointers alone)"},                  \
+        {"stack-copy", 0, "SIZE",                                                                  \
+         "how much of the stack dwarf may read (up to 32K; at most 63K)"},                         \
+    {                                                                                              \
         "no-switches", 0, NULL, "take samples only, without context switches"                      \
     }
 

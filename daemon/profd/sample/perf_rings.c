@@ -11,6 +11,9 @@
 
 /* The first is what perf_event_mlock_kb gives every user for each CPU. */
 enum { USUAL_RING_BYTES = 512 << 10, LARGE_RING_BYTES = 8 << 20, LARGEST_RECORD = 1 << 16 };
+/* A fitted stack copy lets a ring hold a tenth of a second of samples. */
+enum { FITTED_FILLS_PER_S = 10, LEAST_FITTED_BYTES = 512, MOST_FITTED_BYTES = 32 << 10 };
+enum { ALL_FITTED_RINGS_BYTES = 128 << 20 };
 enum { LOOKS_FOR_THREADS = 8, FORMAT_LOST = 1 << 4 };
 
 /* DWARF's number for each of perf's registers, or -1 for one that is not wanted. */
@@ -66,19 +69,45 @@ static bool copies_register(const struct sampling_settings *settings, size_t ind
     return settings->stack_bytes ? dwarf_numbers[index] >= 0 : dwarf_numbers[index] == REGISTER_SP;
 }
 
-static struct perf_event_attr describe_event(const struct sampling_settings *settings) {
+static uint64_t fitted_stack_bytes(const struct sampling_settings *settings, uint64_t ring_bytes) {
+    return CLAMP(ring_bytes * FITTED_FILLS_PER_S / (uint64_t)settings->hz, LEAST_FITTED_BYTES,
+                 MOST_FITTED_BYTES);
+}
+
+static uint64_t wanted_ring_bytes(const struct sampling_settings *settings) {
+    uint64_t bytes = settings->stack_bytes ? LARGE_RING_BYTES : USUAL_RING_BYTES;
+    while (settings->stack_bytes == SAMPLING_FITTED_STACK && bytes > USUAL_RING_BYTES &&
+           (fitted_stack_bytes(settings, bytes / 2) == MOST_FITTED_BYTES ||
+            bytes * (uint64_t)sysconf(_SC_NPROCESSORS_CONF) > ALL_FITTED_RINGS_BYTES))
+        bytes /= 2;
+    return bytes;
+}
+
+static bool may_sample_kernel(void) {
+    struct perf_event_attr attr = {.size = sizeof(attr), .type = PERF_TYPE_SOFTWARE, .disabled = 1};
+    CLEANUP(close)
+    int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    return fd >= 0;
+}
+
+static struct perf_event_attr describe_event(const struct sampling_settings *settings,
+                                             uint64_t ring_bytes) {
+    bool samples_kernel = may_sample_kernel();
+    uint64_t stack_bytes = settings->stack_bytes == SAMPLING_FITTED_STACK
+                               ? fitted_stack_bytes(settings, ring_bytes)
+                               : (uint64_t)settings->stack_bytes;
     struct perf_event_attr attr = {
         .size = sizeof(attr),
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = 1000000000 / (uint64_t)settings->hz,
         .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
-                       PERF_SAMPLE_TIME | (settings->stack_bytes ? 0 : PERF_SAMPLE_CALLCHAIN),
+                       PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN,
         .read_format = FORMAT_LOST,
         .disabled = 1,
         .enable_on_exec = settings->from_exec,
         .inherit = 1,
-        .exclude_kernel = 1,
+        .exclude_kernel = !samples_kernel,
         .exclude_hv = 1,
         .exclude_callchain_kernel = 1,
         .mmap = 1,
@@ -86,14 +115,14 @@ static struct perf_event_attr describe_event(const struct sampling_settings *set
         .comm = 1,
         .comm_exec = 1,
         .task = 1,
-        .context_switch = settings->switches,
+        /* missed_ticks.h needs the switches, even if they are not stored. */
+        .context_switch = settings->switches || !samples_kernel,
         .sample_id_all = 1,
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
         .watermark = 1,
-        .wakeup_watermark = USUAL_RING_BYTES / 4,
-        .sample_stack_user =
-            (uint32_t)(settings->stack_bytes ? settings->stack_bytes & ~7 : LEAF_STACK_BYTES),
+        .wakeup_watermark = (uint32_t)(ring_bytes / 4),
+        .sample_stack_user = stack_bytes ? (uint32_t)stack_bytes & ~7U : LEAF_STACK_BYTES,
     };
     for (size_t i = 0; attr.sample_stack_user && i < G_N_ELEMENTS(dwarf_numbers); i++)
         attr.sample_regs_user |= (uint64_t)copies_register(settings, i) << i;
@@ -199,8 +228,7 @@ static int open_threads(struct perf_rings *rings, int pid) {
 
 static struct perf_rings *rings_of_size(const struct sampling_settings *settings, uint64_t bytes) {
     struct perf_rings *rings = g_new0(struct perf_rings, 1);
-    rings->attr = describe_event(settings);
-    rings->attr.wakeup_watermark = (uint32_t)(bytes / 4);
+    rings->attr = describe_event(settings, bytes);
     rings->rings = g_array_new(FALSE, FALSE, sizeof(struct ring));
     rings->events = g_array_new(FALSE, FALSE, sizeof(int));
     rings->polls = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct pollfd)), 1);
@@ -216,8 +244,8 @@ int perf_rings_new(struct perf_rings **out, const struct sampling_settings *sett
     if (most_hz > 0 && settings->hz > most_hz)
         return error_set(err, -ERANGE, "%d Hz is more than kernel.perf_event_max_sample_rate (%d)",
                          settings->hz, (int)most_hz);
-    for (uint64_t bytes = settings->stack_bytes ? LARGE_RING_BYTES : USUAL_RING_BYTES;
-         bytes >= 2 * (uint64_t)LARGEST_RECORD; bytes /= 2) {
+    for (uint64_t bytes = wanted_ring_bytes(settings); bytes >= 2 * (uint64_t)LARGEST_RECORD;
+         bytes /= 2) {
         CLEANUP(perf_rings_free) struct perf_rings *rings = rings_of_size(settings, bytes);
         int result = open_threads(rings, settings->pid);
         if (result == -ENOBUFS)
@@ -230,6 +258,10 @@ int perf_rings_new(struct perf_rings **out, const struct sampling_settings *sett
     return error_set(err, -ENOBUFS,
                      "the kernel's buffers for samples need more locked memory than "
                      "kernel.perf_event_mlock_kb and `ulimit -l` leave");
+}
+
+bool perf_rings_sample_kernel(const struct perf_rings *rings) {
+    return !rings->attr.exclude_kernel;
 }
 
 void perf_rings_wait(struct perf_rings *rings, int fd, int timeout_ms) {
@@ -267,6 +299,27 @@ static void peek(struct ring *ring) {
     ring->next_time = (int64_t)identity.time;
 }
 
+static uint64_t read_word(struct reader *in) {
+    uint64_t word = 0;
+    struct reader bytes = reader_take(in, sizeof(word));
+    memcpy(&word, bytes.at, reader_left(&bytes));
+    return word;
+}
+
+/* A sample ends with room for the stack's copy, and then how much of the room was filled. This
+ * leaves out what was not. */
+static struct reader trim_sample(const struct perf_event_attr *attr, struct reader body) {
+    struct reader rest = body;
+    reader_take(&rest, sizeof(uint64_t) + sizeof(struct identity));
+    reader_take(&rest, read_word(&rest) * sizeof(uint64_t));
+    if (read_word(&rest) == PERF_SAMPLE_REGS_ABI_NONE)
+        return body;
+    reader_take(&rest, (size_t)__builtin_popcountll(attr->sample_regs_user) * sizeof(uint64_t));
+    struct reader room = reader_take(&rest, read_word(&rest));
+    uint64_t filled = read_word(&rest);
+    return rest.broken ? body : reader_of(body.at, (size_t)(room.at - body.at) + filled);
+}
+
 static struct perf_record take_record(struct perf_rings *rings, struct ring *ring) {
     struct perf_record record = {.cpu = (uint32_t)(ring - (struct ring *)rings->rings->data),
                                  .time = ring->next_time};
@@ -284,6 +337,8 @@ static struct perf_record take_record(struct perf_rings *rings, struct ring *rin
         map_get(rings->origins, words[is_sample ? 1 : record.header.size / sizeof(*words) - 1]));
     record.body = is_sample ? reader_of(words + 2, record.header.size - 2 * sizeof(*words))
                             : reader_of(words + 1, record.header.size - 4 * sizeof(*words));
+    if (is_sample)
+        record.body = trim_sample(&rings->attr, record.body);
     return record;
 }
 
@@ -314,10 +369,8 @@ uint64_t perf_rings_read(struct perf_rings *rings, int64_t until,
         struct perf_record record = take_record(rings, first);
         if (record.header.type == PERF_RECORD_LOST)
             rings->lost_told += rings->record[2];
-        else if (record.header.type == PERF_RECORD_THROTTLE)
-            throttled++;
-        else
-            take(data, &record);
+        throttled += record.header.type == PERF_RECORD_THROTTLE;
+        take(data, &record);
     }
     bool was_full = false;
     ARRAY_FOR_EACH(const struct ring, ring, rings->rings) {
@@ -334,25 +387,23 @@ uint64_t perf_rings_read(struct perf_rings *rings, int64_t until,
     return rings->lost_given - before + throttled;
 }
 
-static uint64_t read_word(struct reader *in) {
-    uint64_t word = 0;
-    struct reader bytes = reader_take(in, sizeof(word));
-    memcpy(&word, bytes.at, reader_left(&bytes));
-    return word;
-}
-
 void perf_parse_sample(struct reader body, const struct sampling_settings *settings,
                        struct raw_sample *out) {
-    *out = (struct raw_sample){.address = read_word(&body)};
+    uint64_t address = read_word(&body);
     reader_take(&body, sizeof(struct identity));
-    out->chain =
-        reader_take(&body, settings->stack_bytes ? 0 : read_word(&body) * sizeof(uint64_t));
+    struct reader chain = reader_take(&body, read_word(&body) * sizeof(uint64_t));
+    /* The chain starts with a marker, and the thread's place in user space. */
+    read_word(&chain);
+    uint64_t user_address = read_word(&chain);
+    bool is_in_kernel = !address || address >> 63;
+    *out = (struct raw_sample){is_in_kernel, is_in_kernel ? user_address : address, chain};
     /* A 32-bit program's registers have other numbers. */
     if (read_word(&body) != PERF_SAMPLE_REGS_ABI_64)
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(dwarf_numbers); i++)
         if (copies_register(settings, i))
             out->stack.registers[dwarf_numbers[i]] = read_word(&body);
-    struct reader room = reader_take(&body, read_word(&body));
-    out->stack.bytes = reader_take(&room, read_word(&body));
+    out->has_all_registers = settings->stack_bytes;
+    read_word(&body);
+    out->stack.bytes = body;
 }

@@ -8,9 +8,9 @@
 #include <linux/perf_event.h>
 
 #if defined(__x86_64__)
-enum { REGISTER_SP = 7 };
+enum { REGISTER_FP = 6, REGISTER_SP = 7 };
 #else
-enum { REGISTER_SP = 31 };
+enum { REGISTER_FP = 29, REGISTER_SP = 31 };
 #endif
 
 /* The registers have DWARF's numbers. */
@@ -19,9 +19,12 @@ struct stack_copy {
     struct reader bytes; /* from the stack pointer up */
 };
 
+/* For a sample in the kernel, this describes where the thread entered the kernel. */
 struct raw_sample {
-    uint64_t address;
-    struct reader chain; /* 64-bit addresses, innermost first, among the kernel's markers */
+    bool is_in_kernel;
+    uint64_t address;    /* 0 if it is unknown */
+    struct reader chain; /* 64-bit return addresses, by frame pointers, innermost first */
+    bool has_all_registers;
     struct stack_copy stack;
 };
 
@@ -40,11 +43,14 @@ int perf_rings_new(struct perf_rings **out, const struct sampling_settings *sett
                    struct error *err);
 void perf_rings_free(struct perf_rings *rings);
 DEFINE_CLEANUP(struct perf_rings *, perf_rings_free)
+/* If not, a tick of the timer that falls in the kernel brings no sample. */
+bool perf_rings_sample_kernel(const struct perf_rings *rings);
 /* Until a ring is filling, @fd is readable, or the time is up. */
 void perf_rings_wait(struct perf_rings *rings, int fd, int timeout_ms);
 /* Hands over, in time order, the records up to @until, which must have passed. Returns how many
  * more the kernel has dropped. */
 uint64_t perf_rings_read(struct perf_rings *rings, int64_t until,
                          void (*take)(void *data, const struct perf_record *record), void *data);
+/* An empty @body stands for a sample in the kernel of which nothing more is known. */
 void perf_parse_sample(struct reader body, const struct sampling_settings *settings,
                        struct raw_sample *out);

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/procfs.h"
+#include "sample/missed_ticks.h"
 #include "trace/event.h"
 
 #include <fcntl.h>
@@ -19,6 +20,7 @@ struct task {
     uint32_t tid, origin;
     struct task_group *group;
     char name[NAME_BYTES];
+    struct missed_ticks ticks;
 };
 
 struct process_tracker {
@@ -27,7 +29,7 @@ struct process_tracker {
     struct bytes *notices;
     GHashTable *groups, *tasks;
     int64_t time;
-    bool has_begun;
+    bool has_begun, infers_kernel;
 };
 
 static void tell(struct process_tracker *process_tracker, struct feed_record record) {
@@ -40,6 +42,45 @@ static void tell_state(struct process_tracker *process_tracker, const struct tas
     if (process_tracker->settings->switches)
         tell(process_tracker, (struct feed_record){FEED_STATE, task->group->pid, task->tid,
                                                    .value = (uint64_t)cpu * CPU_STATES + state});
+}
+
+static int64_t period_of(const struct process_tracker *process_tracker) {
+    return 1000000000 / process_tracker->settings->hz;
+}
+
+static void tell_missed_ticks(struct process_tracker *process_tracker, struct task *task) {
+    for (int64_t time; (time = missed_ticks_next(&task->ticks, period_of(process_tracker),
+                                                 process_tracker->time));)
+        tell(process_tracker, (struct feed_record){FEED_SAMPLE, task->group->pid, task->tid, time});
+}
+
+/* A thread writes each of its records while it runs. */
+static void follow_ticks(struct process_tracker *process_tracker, struct task *task,
+                         const struct perf_record *record) {
+    if (!process_tracker->infers_kernel)
+        return;
+    bool is_switch = record->header.type == PERF_RECORD_SWITCH;
+    bool is_switch_out = is_switch && record->header.misc & PERF_RECORD_MISC_SWITCH_OUT;
+    if (is_switch && !is_switch_out)
+        missed_ticks_pause(&task->ticks);
+    tell_missed_ticks(process_tracker, task);
+    if (is_switch_out)
+        missed_ticks_pause(&task->ticks);
+    else
+        missed_ticks_run(&task->ticks, record->cpu, process_tracker->time,
+                         record->header.type == PERF_RECORD_SAMPLE ? period_of(process_tracker)
+                                                                   : 0);
+}
+
+/* A sample that was lost must not pass for a tick in the kernel. */
+static void forget_ticks(struct process_tracker *process_tracker) {
+    MAP_FOR_EACH(struct task, task, process_tracker->tasks)
+        missed_ticks_pause(&task->ticks);
+}
+
+static void task_free(void *data) {
+    missed_ticks_clear(&((struct task *)data)->ticks);
+    g_free(data);
 }
 
 static void group_free(void *data) {
@@ -106,6 +147,7 @@ static void name_task(struct process_tracker *process_tracker, struct task *task
 static struct task *start_task(struct process_tracker *process_tracker, struct task_group *group,
                                uint32_t tid, const char *name) {
     struct task *task = map_ensure(process_tracker->tasks, tid, sizeof(*task));
+    missed_ticks_clear(&task->ticks);
     *task = (struct task){.tid = tid, .group = group};
     group->threads++;
     g_autofree char *status = procfs_read(tid, "status", NULL);
@@ -163,10 +205,16 @@ static struct task *discover_task(struct process_tracker *process_tracker, uint3
 
 struct process_tracker *process_tracker_new(const struct sampling_settings *settings,
                                             struct mapped_files *files, struct bytes *notices,
-                                            int64_t time) {
+                                            int64_t time, bool infers_kernel) {
     struct process_tracker *process_tracker = g_new(struct process_tracker, 1);
-    *process_tracker = (struct process_tracker){
-        settings, files, notices, map_new(group_free), map_new(g_free), time, !settings->from_exec};
+    *process_tracker = (struct process_tracker){settings,
+                                                files,
+                                                notices,
+                                                map_new(group_free),
+                                                map_new(task_free),
+                                                time,
+                                                !settings->from_exec,
+                                                infers_kernel};
     g_autoptr(GArray) tids = procfs_threads(settings->pid);
     ARRAY_FOR_EACH(const uint32_t, tid, tids) {
         char state = procfs_state(*tid);
@@ -202,6 +250,7 @@ static void take_exec(struct process_tracker *process_tracker, const struct perf
                    record->tid, name);
     task->origin = record->origin;
     tell_state(process_tracker, task, CPU_RUNNING, record->cpu);
+    follow_ticks(process_tracker, task, record);
     if (before)
         group_free(before);
 }
@@ -249,11 +298,15 @@ static enum cpu_state state_after(uint16_t flags) {
 void process_tracker_take(void *data, const struct perf_record *record) {
     struct process_tracker *process_tracker = data;
     uint32_t type = record->header.type;
+    if (type == PERF_RECORD_LOST || type == PERF_RECORD_THROTTLE)
+        return forget_ticks(process_tracker);
     process_tracker->time = MAX(process_tracker->time, record->time);
     struct task *task = map_get(process_tracker->tasks, record->tid);
     /* A thread that began while events were being opened may have two, and report all twice. */
     if ((int32_t)record->tid <= 0 || (task && task->origin && task->origin != record->origin))
         return;
+    if (task)
+        follow_ticks(process_tracker, task, record);
     if (type == PERF_RECORD_COMM && record->header.misc & PERF_RECORD_MISC_COMM_EXEC)
         return take_exec(process_tracker, record,
                          (const char *)record->body.at + 2 * sizeof(uint32_t));
@@ -285,6 +338,7 @@ void process_tracker_take(void *data, const struct perf_record *record) {
 void process_tracker_lose(struct process_tracker *process_tracker, uint64_t count, int64_t since,
                           int64_t time) {
     process_tracker->time = MAX(process_tracker->time, time);
+    forget_ticks(process_tracker);
     g_autoptr(GHashTable) told = map_new(NULL);
     g_autoptr(GArray) gone = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     MAP_FOR_EACH(const struct task, task, process_tracker->tasks) {
@@ -300,6 +354,14 @@ void process_tracker_lose(struct process_tracker *process_tracker, uint64_t coun
     tell(process_tracker, (struct feed_record){FEED_LOSS, .value = count});
     ARRAY_FOR_EACH(const uint32_t, tid, gone)
         end_task(process_tracker, *tid);
+}
+
+void process_tracker_advance(struct process_tracker *process_tracker, int64_t time) {
+    if (!process_tracker->infers_kernel)
+        return;
+    process_tracker->time = MAX(process_tracker->time, time);
+    MAP_FOR_EACH(struct task, task, process_tracker->tasks)
+        tell_missed_ticks(process_tracker, task);
 }
 
 bool process_tracker_is_done(const struct process_tracker *process_tracker) {

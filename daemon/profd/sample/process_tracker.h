@@ -14,15 +14,18 @@ enum {
 
 struct process_tracker;
 
-/* Appends its notices to @notices. It begins with what the process has already, as of @time. */
+/* Appends its notices to @notices. It begins with what the process has already, as of @time. With
+ * @infers_kernel, it adds the samples that the kernel leaves out; see missed_ticks.h. */
 struct process_tracker *process_tracker_new(const struct sampling_settings *settings,
                                             struct mapped_files *files, struct bytes *notices,
-                                            int64_t time);
+                                            int64_t time, bool infers_kernel);
 void process_tracker_free(struct process_tracker *process_tracker);
 /* @data is the process tracker. */
 void process_tracker_take(void *data, const struct perf_record *record);
 /* Records were lost between the two times. */
 void process_tracker_lose(struct process_tracker *process_tracker, uint64_t count, int64_t since,
                           int64_t time);
+/* Every record up to @time has been taken. */
+void process_tracker_advance(struct process_tracker *process_tracker, int64_t time);
 /* Whether every process has ended. */
 bool process_tracker_is_done(const struct process_tracker *process_tracker);

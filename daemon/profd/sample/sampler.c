@@ -10,7 +10,9 @@
 
 /* Soon enough to find most short-lived processes still there. */
 enum { BUSY_POLL_MS = 10, QUIET_POLL_MS = 100, QUIET_AFTER_POLLS = 100 };
-enum { REPORT_NS = 100000000, REPORT_BYTES = 1 << 20, MAX_BACKLOG_BYTES = 256 << 20 };
+enum { REPORT_NS = 100000000, REPORT_BYTES = 1 << 20 };
+/* Stack copies wait while symbols are read: some seconds of them, for each busy CPU. */
+enum { BACKLOG_BYTES_PER_CPU = 64 << 20, LEAST_BACKLOG_CPUS = 4, MOST_BACKLOG_CPUS = 32 };
 enum { FULL_PACKET_BYTES = 32 << 10 };
 
 struct sampler {
@@ -114,13 +116,15 @@ static void report(struct sampler *sampler, struct bytes *notices, int64_t until
 static void watch(struct sampler *sampler, struct perf_rings *rings, struct mapped_files *files,
                   int64_t started) {
     CLEANUP(bytes_clear) struct bytes notices = {0};
-    struct process_tracker *process_tracker =
-        process_tracker_new(&sampler->settings, files, &notices, started);
+    struct process_tracker *process_tracker = process_tracker_new(
+        &sampler->settings, files, &notices, started, !perf_rings_sample_kernel(rings));
     uint64_t serial = 0;
+    size_t max_backlog = (size_t)BACKLOG_BYTES_PER_CPU *
+                         CLAMP(g_get_num_processors(), LEAST_BACKLOG_CPUS, MOST_BACKLOG_CPUS);
     int64_t read_until = started, reported = started;
     for (int quiet_polls = 0; !atomic_load(&sampler->is_unwanted);) {
         /* Meanwhile the kernel drops what does not fit, and counts it. */
-        if (atomic_load(&sampler->backlog) > MAX_BACKLOG_BYTES) {
+        if (atomic_load(&sampler->backlog) > max_backlog) {
             g_usleep(BUSY_POLL_MS * G_TIME_SPAN_MILLISECOND);
             continue;
         }
@@ -135,8 +139,10 @@ static void watch(struct sampler *sampler, struct perf_rings *rings, struct mapp
         read_until = now;
         quiet_polls = notices.length > length_before ? 0 : MIN(quiet_polls + 1, QUIET_AFTER_POLLS);
         bool is_done = process_tracker_is_done(process_tracker);
-        if (is_asked || is_done || notices.length >= REPORT_BYTES || now - reported >= REPORT_NS)
+        if (is_asked || is_done || notices.length >= REPORT_BYTES || now - reported >= REPORT_NS) {
+            process_tracker_advance(process_tracker, now);
             report(sampler, &notices, reported = now, serial);
+        }
         if (is_done)
             break;
     }

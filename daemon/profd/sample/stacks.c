@@ -9,7 +9,23 @@
 #define RETURN_ADDRESS_BITS UINT64_MAX
 #endif
 
+#if defined(__x86_64__)
+/* For code without tables, such as a JIT compiler's: the frame pointer leads to the caller's frame
+ * pointer, the return address, and then the caller's stack. */
+static const struct unwind_rule *const rule_without_table = &(const struct unwind_rule){
+    .frame = {REGISTER_FP, .offset = 16},
+    .return_register = 16,
+    .count = 2,
+    .saved = {{BASE_FRAME, REGISTER_FP, true, -16}, {BASE_FRAME, 16, true, -8}},
+};
+#else
+/* Here the frame pointer does not say where the caller's stack begins. */
+static const struct unwind_rule *const rule_without_table = NULL;
+#endif
+
 struct stacks {
+    struct frame_writer *frames;
+    uint32_t kernel_frame, truncated_frame; /* 0 until needed */
     struct symbol_cache *symbols;
     GHashTable *spaces; /* by pid: arrays of struct mapping, in order, none overlapping */
 };
@@ -19,11 +35,14 @@ struct walk {
     const GArray *space;
     uint32_t *frames, count;
     const struct unwind_rule *rule; /* at the last address added */
+    bool is_truncated;
 };
 
 struct stacks *stacks_new(struct frame_writer *frames) {
     struct stacks *stacks = g_new(struct stacks, 1);
-    *stacks = (struct stacks){symbol_cache_new(frames), map_new((GDestroyNotify)g_array_unref)};
+    *stacks = (struct stacks){.frames = frames,
+                              .symbols = symbol_cache_new(frames),
+                              .spaces = map_new((GDestroyNotify)g_array_unref)};
     return stacks;
 }
 
@@ -86,7 +105,8 @@ static bool add_address(struct walk *walk, uint64_t address) {
         return false;
     const struct code_place *place = symbol_cache_find(walk->stacks->symbols, mapping->file,
                                                        address - mapping->start + mapping->offset);
-    if (walk->count + place->n_frames > SAMPLE_MAX_FRAMES)
+    walk->is_truncated = walk->count + place->n_frames >= SAMPLE_MAX_FRAMES;
+    if (walk->is_truncated)
         return false;
     memcpy(walk->frames + walk->count, place->frames, place->n_frames * sizeof(*place->frames));
     walk->count += place->n_frames;
@@ -114,52 +134,116 @@ static bool evaluate(struct value_rule rule, const uint64_t *bases, const struct
     return true;
 }
 
-/* Turns @registers, which has room for BASE_FRAME, into the caller's. Returns its address, or 0. */
-static uint64_t step_out(const struct unwind_rule *rule, const struct stack_copy *stack,
-                         uint64_t *registers) {
-    if (!rule || !evaluate(rule->frame, registers, stack, &registers[BASE_FRAME]) ||
-        registers[BASE_FRAME] < registers[REGISTER_SP])
-        return 0;
-    uint64_t inner[BASE_FRAME + 1];
-    memcpy(inner, registers, sizeof(inner));
-    for (const struct value_rule *saved = rule->saved; saved < rule->saved + rule->count; saved++)
+enum step { STEP_MADE, STEP_IMPOSSIBLE, STEP_BEYOND_COPY };
+
+/* If it can, turns @registers, which has room for BASE_FRAME, into the caller's. */
+static enum step step_out(const struct unwind_rule *rule, const struct stack_copy *stack,
+                          uint64_t *registers) {
+    if (!rule)
+        return STEP_IMPOSSIBLE;
+    if (!evaluate(rule->frame, registers, stack, &registers[BASE_FRAME]))
+        return STEP_BEYOND_COPY;
+    if (registers[BASE_FRAME] < registers[REGISTER_SP])
+        return STEP_IMPOSSIBLE;
+    uint64_t values[CPU_REGISTERS];
+    for (uint8_t i = 0; i < rule->count; i++) {
+        const struct value_rule *saved = &rule->saved[i];
         /* In an epilogue, a register that has been popped is still said to be on the stack. */
-        if (!evaluate(*saved, inner, stack, &registers[saved->target]) &&
+        values[i] = registers[saved->target];
+        if (!evaluate(*saved, registers, stack, &values[i]) &&
             saved->target == rule->return_register)
-            return 0;
-    registers[REGISTER_SP] = inner[BASE_FRAME];
-    return registers[rule->return_register];
+            return saved->base == BASE_NONE ? STEP_IMPOSSIBLE : STEP_BEYOND_COPY;
+    }
+    for (uint8_t i = 0; i < rule->count; i++)
+        registers[rule->saved[i].target] = values[i];
+    registers[REGISTER_SP] = registers[BASE_FRAME];
+    return STEP_MADE;
 }
 
 static void follow_chain(struct walk *walk, struct reader chain) {
-    bool is_first = true;
     for (uint64_t address; reader_left(&chain) >= sizeof(address); chain.at += sizeof(address)) {
         memcpy(&address, chain.at, sizeof(address));
-        if (address >= (uint64_t)PERF_CONTEXT_MAX)
-            continue;
-        if (!is_first && !add_caller(walk, address))
+        if (!add_caller(walk, address))
             return;
-        is_first = false;
     }
+}
+
+/* Whether the frame pointer points to where the function saved its caller's. */
+static bool keeps_frame_pointer(const struct unwind_rule *rule, const uint64_t *registers) {
+    for (const struct value_rule *saved = rule->saved; saved < rule->saved + rule->count; saved++)
+        if (saved->target == REGISTER_FP && saved->is_stored && saved->base != BASE_NONE)
+            return registers[saved->base] + (uint64_t)saved->offset == registers[REGISTER_FP];
+    return false;
+}
+
+/* The part of the kernel's chain that lies beyond @frame_pointer. It is empty if the chain went
+ * astray before that. */
+static struct reader chain_from(const struct raw_sample *sample, uint64_t frame_pointer) {
+    struct reader chain = sample->chain;
+    for (uint64_t link = sample->stack.registers[REGISTER_FP]; link != frame_pointer;) {
+        reader_take(&chain, sizeof(link));
+        if (!reader_left(&chain) ||
+            !evaluate((struct value_rule){.is_stored = true}, &link, &sample->stack, &link))
+            return reader_of(NULL, 0);
+    }
+    return chain;
+}
+
+/* Tables are right with or without frame pointers, but they reach only as far as the stack's copy.
+ * The chain of frame pointers goes on from there, if it can. */
+static void walk_by_tables(struct walk *walk, const struct raw_sample *sample,
+                           uint64_t *registers) {
+    enum step step;
+    for (;;) {
+        const struct unwind_rule *rule = walk->rule ? walk->rule : rule_without_table;
+        if ((step = step_out(rule, &sample->stack, registers)) != STEP_MADE)
+            break;
+        if (!add_caller(walk, registers[rule->return_register]))
+            return;
+    }
+    if (walk->rule && step == STEP_IMPOSSIBLE)
+        return;
+    bool has_table = walk->rule;
+    uint32_t count_before = walk->count;
+    if (!has_table || keeps_frame_pointer(walk->rule, registers))
+        follow_chain(walk, chain_from(sample, registers[REGISTER_FP]));
+    walk->is_truncated |= has_table && walk->count == count_before;
+}
+
+/* The chain lacks the callers of functions that have not set up their frame pointers. */
+static void walk_by_frame_pointers(struct walk *walk, const struct raw_sample *sample,
+                                   uint64_t *registers) {
+    while (reader_left(&sample->stack.bytes) && walk->rule &&
+           walk->rule->frame.base == REGISTER_SP &&
+           step_out(walk->rule, &sample->stack, registers) == STEP_MADE &&
+           add_caller(walk, registers[walk->rule->return_register]))
+        continue;
+    follow_chain(walk, sample->chain);
+}
+
+static void add_mark(struct walk *walk, uint32_t *frame, const char *name, const char *module) {
+    if (!*frame)
+        *frame = frame_writer_add(walk->stacks->frames, &(struct stack_frame){name, "", module});
+    walk->frames[walk->count++] = *frame;
 }
 
 uint32_t stacks_walk(struct stacks *stacks, uint32_t pid, struct raw_sample *sample,
                      uint32_t *frames) {
     struct walk walk = {stacks, space_of(stacks, pid), frames};
+    if (sample->is_in_kernel)
+        add_mark(&walk, &stacks->kernel_frame, SAMPLE_KERNEL_NAME, SAMPLE_KERNEL_MODULE);
     if (!add_address(&walk, sample->address)) {
-        frames[0] = symbol_cache_find(stacks->symbols, NULL, 0)->frames[0];
+        if (!sample->is_in_kernel)
+            frames[0] = symbol_cache_find(stacks->symbols, NULL, 0)->frames[0];
         return 1;
     }
     uint64_t registers[BASE_FRAME + 1] = {0};
     memcpy(registers, sample->stack.registers, sizeof(sample->stack.registers));
-    /* The chain of frame pointers lacks the callers of functions that have not set theirs up. */
-    bool has_chain = reader_left(&sample->chain) > 0;
-    while (reader_left(&sample->stack.bytes) && walk.rule &&
-           (!has_chain || walk.rule->frame.base == REGISTER_SP)) {
-        uint64_t caller = step_out(walk.rule, &sample->stack, registers);
-        if (!caller || !add_caller(&walk, caller))
-            break;
-    }
-    follow_chain(&walk, sample->chain);
+    if (sample->has_all_registers)
+        walk_by_tables(&walk, sample, registers);
+    else
+        walk_by_frame_pointers(&walk, sample, registers);
+    if (walk.is_truncated)
+        add_mark(&walk, &stacks->truncated_frame, SAMPLE_TRUNCATED_NAME, "");
     return walk.count;
 }

@@ -2,6 +2,7 @@
 #include "busy.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
@@ -40,6 +41,26 @@ static KEPT void raiser(void) {
     signal(SIGUSR1, in_handler);
     raise(SIGUSR1);
     NOT_LAST();
+}
+
+static KEPT void in_kernel(void) {
+    static char bytes[1 << 18];
+    int fd = open("/dev/urandom", O_RDONLY);
+    for (int64_t end = thread_cpu_ns() + 200000000; thread_cpu_ns() < end;)
+        if (read(fd, bytes, sizeof(bytes)) < 0)
+            break;
+    close(fd);
+}
+
+/* Deeper than any copy of the stack. */
+static KEPT void descend(int levels) { // NOLINT(misc-no-recursion)
+    char room[2048];
+    memset(room, levels, sizeof(room));
+    if (levels)
+        descend(levels - 1);
+    else
+        light();
+    __asm__ volatile("" : : "r"(room) : "memory");
 }
 
 static void play_family(void) {
@@ -108,6 +129,10 @@ int main(int argc, char **argv) {
             middle();
         else if (strcmp(argv[i], "family") == 0)
             play_family();
+        else if (strcmp(argv[i], "kernel") == 0)
+            in_kernel();
+        else if (strcmp(argv[i], "deep") == 0)
+            descend(40);
         else if (strcmp(argv[i], "signal") == 0)
             raiser();
         else if (strcmp(argv[i], "rally") == 0 && play_rally() != 0)

@@ -70,7 +70,8 @@ Test(attaching, a_program_whose_main_thread_has_exited_has_its_names_and_command
 Test(attaching, what_the_kernel_drops_is_counted) {
     start_daemon();
     pid_t program = start_waiting("burner @a rally @b");
-    run_ok("profctl sample --start %d", program);
+    /* Frame pointers get the smallest buffers. */
+    run_ok("profctl sample --start --stacks fp %d", program);
     pid_t sampler = find_process(text("profd --sampler %d ", program));
     kill(sampler, SIGSTOP);
     let_run("a", "b");

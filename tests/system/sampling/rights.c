@@ -45,8 +45,24 @@ Test(rights, where_the_kernel_refuses_zones_are_still_recorded) {
 
 Test(rights, a_user_with_no_privilege_samples_their_own_program) {
     prepare_other_users();
-    run_ok("ulimit -l 0; " AS_VIEWER "bin/" RECORD "--stacks dwarf -- bin/burner calls");
+    run_ok("ulimit -l 0; " AS_VIEWER "bin/" RECORD "-- bin/burner calls");
     assert_contains(usual_stack("heavy"), "heavy < middle < main < ");
+}
+
+Test(rights, time_in_the_kernel_has_its_share_even_if_the_kernel_cannot_be_sampled) {
+    prepare_other_users();
+    const char *flags[] = {"", "--no-switches"};
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
+        run_ok("rm -f run.profd; " AS_VIEWER "bin/" RECORD
+               "%s -- bin/burner calls calls calls kernel",
+               flags[i]);
+        yajl_val answer = ASK("samples");
+        assert_burnt(answer, "(kernel)", 200);
+        assert_burnt(answer, "heavy", 270);
+        if (!find_row(answer, "name", "in_kernel") ||
+            integer(row_named(answer, "in_kernel"), "total_samples") < 100)
+            assert_contains(notes(answer), "perf_event_paranoid");
+    }
 }
 
 Test(rights, a_daemon_lends_its_rights_only_if_it_was_told_to) {

@@ -1,6 +1,9 @@
 #include "common.h"
 
+#include <linux/perf_event.h>
 #include <math.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 SAMPLING_SUITE(stacks);
 
@@ -31,11 +34,40 @@ Test(stacks, an_unedited_program_is_sampled_with_its_threads_and_children) {
     assert_contains(notes(ASK("query")), "profctl samples");
 }
 
-Test(stacks, dwarf_finds_the_callers_of_a_program_without_frame_pointers) {
-    run_ok(RECORD "--stacks dwarf -- burner-no-fp calls signal");
+Test(stacks, callers_are_found_without_frame_pointers) {
+    run_ok(RECORD "-- burner-no-fp calls signal");
     assert_contains(usual_stack("heavy"), "heavy < middle < main < ");
     assert_contains(usual_stack("heavy"), "< _start <");
     assert_contains(usual_stack("in_handler"), "raiser < main < ");
+}
+
+Test(stacks, frame_pointers_alone_find_the_callers_of_a_program_that_has_them) {
+    run_ok(RECORD "--stacks fp -- burner calls");
+    assert_contains(usual_stack("heavy"), "heavy < middle < main < ");
+}
+
+Test(stacks, beyond_the_stacks_copy_frame_pointers_go_on_or_the_stack_says_that_it_is_truncated) {
+    g_autoptr(GString) whole = g_string_new("light < ");
+    for (int level = 0; level <= 40; level++)
+        g_string_append(whole, "descend < ");
+    run_ok(RECORD "-- burner deep");
+    assert_contains(usual_stack("light"), text("%smain < ", whole->str));
+    cr_assert_null(strstr(usual_stack("light"), "(truncated)"));
+    run_ok("rm run.profd && " RECORD "-- burner-no-fp deep");
+    assert_contains(usual_stack("light"), "descend < descend < (truncated)");
+    assert_contains(notes(ASK("samples")), "--stack-copy");
+}
+
+Test(stacks, time_in_the_kernel_is_charged_to_the_calling_stack) {
+    struct perf_event_attr attr = {.size = sizeof(attr), .type = PERF_TYPE_SOFTWARE, .disabled = 1};
+    if (close((int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0)) != 0)
+        cr_skip_test("the kernel cannot be sampled here");
+    run_ok(RECORD "-- burner-no-fp kernel calls");
+    yajl_val answer = ASK("samples");
+    assert_burnt(answer, "(kernel)", 200);
+    assert_between(integer(row_named(answer, "in_kernel"), "total_samples"), 100, 400);
+    assert_contains(usual_stack("(kernel)"), "read < ");
+    assert_contains(usual_stack("(kernel)"), " < in_kernel < main < ");
 }
 
 Test(stacks, the_rate_sets_what_a_sample_stands_for) {
@@ -47,7 +79,8 @@ Test(stacks, the_rate_sets_what_a_sample_stands_for) {
 }
 
 /* Both sample the same execution, at rates that do not keep step. It is ended after a second of
- * CPU time, so that a fast machine gives as many samples as a slow one. */
+ * CPU time, so that a fast machine gives as many samples as a slow one. perf lists a function's
+ * clones apart, so their samples are added up. */
 Test(stacks, duktapes_top_functions_agree_with_perf_report) {
     if (run("perf version").status != 0)
         cr_skip_test("perf is missing; ./dev oracles installs it");
@@ -57,9 +90,11 @@ Test(stacks, duktapes_top_functions_agree_with_perf_report) {
     yajl_val ours = ASK("samples --process duktape-plain");
     g_auto(GStrv) theirs = g_strsplit(
         run_ok("perf report -i perf.data --stdio -q --comms duktape-plain --sort sym -F sample,sym"
-               " | awk 'NF { print $1, $3 }' | sort -rn"),
+               " | awk 'NF { sub(/[.].*/, \"\", $3); sum[$3] += $1 }"
+               " END { for (name in sum) print sum[name], name }' | sort -rn"),
         "\n", -1);
-    double our_total = (double)integer(ours, "samples"), their_total = 0;
+    double our_total = (double)(integer(ours, "samples") - samples_of(ours, "(kernel)")),
+           their_total = 0;
     for (char **line = theirs; *line; line++)
         their_total += g_ascii_strtod(*line, NULL);
     cr_assert_gt(MIN(our_total, their_total), 500);

@@ -19,6 +19,8 @@ enum grouping {
     PER_PROCESS
 };
 enum { USUAL_ROWS = 20 };
+/* A few samples lack callers in any run, such as those in the middle of an exec. */
+enum { NOTABLE_PART = 20, LEAST_NOTABLE_SAMPLES = 10 };
 
 struct hot_row {
     char *name;
@@ -35,7 +37,8 @@ struct hot_code {
     struct samples *samples;
     GHashTable *rows;       /* by what tells them apart, as text */
     GHashTable *by_address; /* the same, by the frame, site, track or process */
-    int64_t count, cpu_ns, without_callers;
+    int64_t count, cpu_ns;
+    int64_t without_callers, truncated, bare_kernel; /* samples whose stacks are not whole */
 };
 
 static void hot_row_free(void *data) {
@@ -106,16 +109,21 @@ static void count_in(struct hot_code *hot, struct hot_row *row, int64_t ns, bool
 static void count_frames(struct hot_code *hot, const struct sample *sample, int64_t ns) {
     bool shows_inlined = hot->grouping == PER_INLINED || hot->grouping == PER_LINE;
     uint32_t counted = 0, functions = 0;
+    const struct stack_frame *frame = NULL;
     for (uint32_t i = 0; i < sample->n_frames; i++) {
-        const struct stack_frame *frame =
-            samples_frame(hot->samples, sample->item.process, sample->frames[i]);
+        frame = samples_frame(hot->samples, sample->item.process, sample->frames[i]);
         functions += !frame->is_inlined;
         if (shows_inlined || !frame->is_inlined)
             count_in(hot, row_of_frame(hot, frame), ns, counted++ == 0);
     }
     if (counted == 0)
         count_in(hot, row_of_frame(hot, samples_function(hot->samples, sample)), ns, true);
-    hot->without_callers += functions <= 2;
+    if (frame && strcmp(frame->name, SAMPLE_TRUNCATED_NAME) == 0)
+        hot->truncated++;
+    else if (frame && strcmp(frame->name, SAMPLE_KERNEL_NAME) == 0)
+        hot->bare_kernel++;
+    else
+        hot->without_callers += functions <= 2;
 }
 
 static void count_sample(struct hot_code *hot, const struct sample *sample) {
@@ -184,18 +192,17 @@ static void add_row(struct table *table, const struct hot_code *hot, const struc
 static void add_notes(struct selection *selection, struct table *table,
                       const struct hot_code *hot) {
     if (hot->count > 0)
-        table_note(table, NOTE_DETAIL, "%s %s: %s on a CPU, without the time in the kernel.",
-                   text_count(hot->count).text, text_plural(hot->count, "sample", "samples"),
-                   text_duration(hot->cpu_ns).text);
+        table_note(table, NOTE_DETAIL, "%s %s: %s on a CPU.", text_count(hot->count).text,
+                   text_plural(hot->count, "sample", "samples"), text_duration(hot->cpu_ns).text);
     else if (selection->runs->len > 0 && !selection->filter.process &&
              !selection_was_sampled(selection))
         table_note(table, NOTE_EMPTY,
                    "This run was not sampled. Use `profctl record --sample`, or `profctl "
                    "sample PID`.");
     else
-        caveats_explain_nothing(selection, table, "samples",
-                                "The program hardly ran, or ran in the kernel; a higher rate, as "
-                                "in --sample=10000, sees more.");
+        caveats_explain_nothing(
+            selection, table, "samples",
+            "The program hardly ran; a higher rate, as in --sample=10000, sees more.");
     if (selection->filter.process && selection_lost_samples(selection)) {
         table_set_field(table, "exact", CELL_BOOL(false));
         table_note_inexact(table, NOTE_LOST,
@@ -204,7 +211,18 @@ static void add_notes(struct selection *selection, struct table *table,
     if (hot->without_callers > hot->count / 2)
         table_note(table, NOTE_DETAIL,
                    "Most stacks end at once, so totals are too low. Build with "
-                   "-fno-omit-frame-pointer, or sample with --stacks dwarf.");
+                   "-fno-omit-frame-pointer, or sample without --stacks fp.");
+    int64_t notable = MAX(hot->count / NOTABLE_PART, LEAST_NOTABLE_SAMPLES);
+    if (hot->truncated > notable)
+        table_note(table, NOTE_DETAIL,
+                   "%s stacks were truncated, so the totals of outer callers are too low. Build "
+                   "with -fno-omit-frame-pointer, or sample with --stack-copy 63K.",
+                   text_count(hot->truncated).text);
+    if (hot->bare_kernel > notable)
+        table_note(table, NOTE_DETAIL,
+                   "%s samples in the kernel have no callers, so totals lack that time. To see the "
+                   "callers, sample as root, or with kernel.perf_event_paranoid at 1.",
+                   text_count(hot->bare_kernel).text);
     if (hot->grouping == PER_ZONE || selection->filter.name || selection->filter.category)
         caveats_of_zone_paths(selection, table);
 }
