@@ -51,7 +51,7 @@ static GHashTable *options_with(const char *name, int64_t number) {
     return options;
 }
 
-/* Returns its feed, once the kernel has agreed. */
+/* Returns the sampler's socket, once the kernel has allowed the sampling. */
 static int start_own_sampler(const struct sampling_settings *settings, struct error *err) {
     g_autofree char *program = link_find_companion("profd", "../profd/profd");
     CLEANUP(close) int feed = -1;

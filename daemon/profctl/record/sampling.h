@@ -18,8 +18,9 @@
  * 0. */
 int sampling_parse(struct sampling_settings *settings, struct command_line *line,
                    const char *rate_flag, bool is_optional, struct error *err);
-/* Samples with our own rights, or if the kernel refuses those, with the daemon's where it lends
- * them. What has no zones joins the run with @token. @labels may be NULL. */
+/* Samples with the user's own rights. If the kernel refuses those, asks the daemon to sample with
+ * its rights, where it allows that. Processes without zones join the run with @token. @labels may
+ * be NULL. */
 int sampling_begin(struct link *link, const struct sampling_settings *settings, int64_t token,
                    const char *labels, struct error *err);
 
@@ -28,7 +29,7 @@ struct sampling_state {
     int64_t run;
 };
 
-/* Asks "sampling" or "stop_sampling", and gives the state before that. */
+/* Sends the request "sampling" or "stop_sampling". @out gets the state from before the request. */
 int sampling_ask(struct link *link, const char *ask, int pid, struct sampling_state *out,
                  struct error *err);
 /* Logs how many samples the run has, and returns whether it has any. */

@@ -29,7 +29,7 @@ struct hot_row {
     bool is_inlined;
     int64_t pid, tid;
     int64_t self, total, self_ns, total_ns, key;
-    int64_t last_sample; /* that was added to the total, so that recursion counts once */
+    int64_t last_sample; /* the last sample added to the total, so that recursion counts once */
 };
 
 struct hot_code {
