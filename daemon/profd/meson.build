@@ -54,6 +54,7 @@ profd_sources = files(
   'symbols/elf_worker.c',
   'symbols/elf_worker_main.c',
   'symbols/module_file.c',
+  'symbols/perf_map.c',
   'symbols/symbol_cache.c',
   'symbols/symbol_name.c',
   'symbols/symbol_table.c',

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/procfs.h"
 #include "sample/missed_ticks.h"
+#include "symbols/perf_map.h"
 #include "trace/event.h"
 
 #include <fcntl.h>
@@ -11,9 +12,10 @@
 enum { NAME_BYTES = 16, MAX_COMMAND_BYTES = 4096 };
 
 struct task_group {
-    uint32_t pid, threads, uid;
+    uint32_t pid, inner_pid, threads, uid;
     int root_fd;
     char *command;
+    bool has_generated_code;
 };
 
 struct task {
@@ -120,6 +122,7 @@ static struct task_group *start_group(struct process_tracker *process_tracker, u
     struct task_group *group = g_new(struct task_group, 1);
     *group = (struct task_group){
         .pid = pid,
+        .inner_pid = (uint32_t)procfs_number(status, "NStgid", pid),
         .uid = (uint32_t)procfs_number(status, "Uid", before ? before->uid : getuid()),
         .root_fd =
             before ? fcntl(before->root_fd, F_DUPFD_CLOEXEC, 0) : open("/", O_PATH | O_CLOEXEC),
@@ -130,9 +133,8 @@ static struct task_group *start_group(struct process_tracker *process_tracker, u
     process_tracker->has_begun = true;
     g_autoptr(GString) texts = g_string_append_c(g_string_new(name), '\0');
     g_string_append(texts, group->command);
-    uint32_t inner_pid = (uint32_t)procfs_number(status, "NStgid", pid);
     tell(process_tracker,
-         (struct feed_record){FEED_PROCESS, pid, .value = map_pair(inner_pid, group->uid),
+         (struct feed_record){FEED_PROCESS, pid, .value = map_pair(group->inner_pid, group->uid),
                               .data = reader_of(texts->str, texts->len)});
     return group;
 }
@@ -171,10 +173,29 @@ static void end_task(struct process_tracker *process_tracker, uint32_t tid) {
     map_remove(process_tracker->groups, group->pid);
 }
 
+static void tell_perf_map(struct process_tracker *process_tracker, struct task_group *group,
+                          uint32_t tid) {
+    group->has_generated_code = true;
+    /* It may have changed its user since it started. */
+    g_autofree char *status = procfs_read(tid, "status", NULL);
+    struct perf_map *map = perf_map_new(group->root_fd, group->inner_pid,
+                                        (uint32_t)procfs_number(status, "Uid", group->uid));
+    tell(process_tracker,
+         (struct feed_record){NOTICE_PERF_MAP, group->pid, .value = (uintptr_t)map});
+}
+
+/* Anonymous memory, but not [vdso] or [vsyscall]; or shared memory, which shows as deleted. */
+static bool may_be_generated(const struct mapped_name *name) {
+    return name->inode ? g_str_has_suffix(name->path, " (deleted)")
+                       : !g_str_has_prefix(name->path, "[v");
+}
+
 static void add_mapping(struct process_tracker *process_tracker, const struct task *task,
                         const struct mapped_name *name, struct mapping mapping) {
     if (name->inode)
         look_at_root(task->group, task->tid);
+    if (!task->group->has_generated_code && may_be_generated(name))
+        tell_perf_map(process_tracker, task->group, task->tid);
     mapped_files_find(process_tracker->files, task->tid, task->group->root_fd, name, &mapping);
     tell(process_tracker, (struct feed_record){NOTICE_MAPPING, task->group->pid,
                                                .data = reader_of(&mapping, sizeof(mapping))});
@@ -268,6 +289,8 @@ static void take_fork(struct process_tracker *process_tracker, const struct task
         group = start_group(process_tracker, child.pid, parent->name, parent->group, true);
         tell(process_tracker,
              (struct feed_record){NOTICE_FORK, child.pid, .value = parent->group->pid});
+        if (parent->group->has_generated_code)
+            tell_perf_map(process_tracker, group, child.tid);
     }
     tell_state(process_tracker, start_task(process_tracker, group, child.tid, parent->name),
                CPU_PREEMPTED, record->cpu);

@@ -53,13 +53,17 @@ static void name_sample(struct sampler *sampler, struct feed_record *record) {
     struct raw_sample sample;
     uint32_t frames[SAMPLE_MAX_FRAMES];
     perf_parse_sample(record->data, &sampler->settings, &sample);
-    uint32_t count = stacks_walk(sampler->stacks, record->pid, &sample, frames);
+    uint32_t count = stacks_walk(sampler->stacks, record->pid, record->time, &sample, frames);
     pass_on_frames(sampler);
     sample_pack_stack(&sampler->stack, frames, count);
     record->data = reader_of(sampler->stack.data, sampler->stack.length);
 }
 
 static void take_notice(struct sampler *sampler, struct feed_record record) {
+    if (record.type == NOTICE_PERF_MAP)
+        return stacks_add_perf_map(sampler->stacks, record.pid, GSIZE_TO_POINTER(record.value));
+    if (atomic_load(&sampler->is_unwanted))
+        return;
     if (record.type == NOTICE_MAPPING) {
         struct mapping mapping;
         memcpy(&mapping, record.data.at, sizeof(mapping));
@@ -82,7 +86,7 @@ static void *run_namer(void *data) {
     for (void *next; (next = g_async_queue_pop(sampler->reports)) != sampler;) {
         struct bytes *report = next;
         struct reader in = reader_of(report->data, report->length);
-        while (reader_left(&in) && !atomic_load(&sampler->is_unwanted))
+        while (reader_left(&in))
             take_notice(sampler, feed_record_read(&in));
         atomic_fetch_sub(&sampler->backlog, report->length);
         bytes_clear(report);
@@ -146,6 +150,8 @@ static void watch(struct sampler *sampler, struct perf_rings *rings, struct mapp
         if (is_done)
             break;
     }
+    if (notices.length)
+        report(sampler, &notices, read_until, serial);
     process_tracker_free(process_tracker);
 }
 

@@ -27,12 +27,15 @@ struct stacks {
     struct frame_writer *frames;
     uint32_t kernel_frame, truncated_frame; /* 0 until needed */
     struct symbol_cache *symbols;
-    GHashTable *spaces; /* by pid: arrays of struct mapping, in order, none overlapping */
+    GHashTable *spaces;    /* by pid: arrays of struct mapping, in order, none overlapping */
+    GHashTable *perf_maps; /* by pid */
 };
 
 struct walk {
     struct stacks *stacks;
     const GArray *space;
+    struct perf_map *perf_map; /* or NULL */
+    int64_t time;
     uint32_t *frames, count;
     const struct unwind_rule *rule; /* at the last address added */
     bool is_truncated;
@@ -42,13 +45,15 @@ struct stacks *stacks_new(struct frame_writer *frames) {
     struct stacks *stacks = g_new(struct stacks, 1);
     *stacks = (struct stacks){.frames = frames,
                               .symbols = symbol_cache_new(frames),
-                              .spaces = map_new((GDestroyNotify)g_array_unref)};
+                              .spaces = map_new((GDestroyNotify)g_array_unref),
+                              .perf_maps = map_new((GDestroyNotify)perf_map_free)};
     return stacks;
 }
 
 void stacks_free(struct stacks *stacks) {
     symbol_cache_free(stacks->symbols);
     g_hash_table_unref(stacks->spaces);
+    g_hash_table_unref(stacks->perf_maps);
     g_free(stacks);
 }
 
@@ -88,12 +93,17 @@ void stacks_map(struct stacks *stacks, uint32_t pid, const struct mapping *mappi
     g_array_insert_vals(space, at, mapping, 1);
 }
 
+void stacks_add_perf_map(struct stacks *stacks, uint32_t pid, struct perf_map *map) {
+    map_set(stacks->perf_maps, pid, map);
+}
+
 void stacks_fork(struct stacks *stacks, uint32_t pid, uint32_t parent) {
     map_set(stacks->spaces, pid, g_array_copy(space_of(stacks, parent)));
 }
 
 void stacks_forget(struct stacks *stacks, uint32_t pid) {
     map_remove(stacks->spaces, pid);
+    map_remove(stacks->perf_maps, pid);
 }
 
 /* Returns false, and adds nothing, if the address is not in code or there is no more room. */
@@ -109,6 +119,12 @@ static bool add_address(struct walk *walk, uint64_t address) {
     if (walk->is_truncated)
         return false;
     memcpy(walk->frames + walk->count, place->frames, place->n_frames * sizeof(*place->frames));
+    uint32_t generated =
+        place->is_outside_elf && walk->perf_map
+            ? perf_map_find(walk->perf_map, walk->stacks->frames, address, walk->time)
+            : 0;
+    if (generated)
+        walk->frames[walk->count] = generated;
     walk->count += place->n_frames;
     walk->rule = place->rule;
     return true;
@@ -227,9 +243,10 @@ static void add_mark(struct walk *walk, uint32_t *frame, const char *name, const
     walk->frames[walk->count++] = *frame;
 }
 
-uint32_t stacks_walk(struct stacks *stacks, uint32_t pid, struct raw_sample *sample,
+uint32_t stacks_walk(struct stacks *stacks, uint32_t pid, int64_t time, struct raw_sample *sample,
                      uint32_t *frames) {
-    struct walk walk = {stacks, space_of(stacks, pid), frames};
+    struct walk walk = {stacks, space_of(stacks, pid), map_get(stacks->perf_maps, pid), time,
+                        frames};
     if (sample->is_in_kernel)
         add_mark(&walk, &stacks->kernel_frame, SAMPLE_KERNEL_NAME, SAMPLE_KERNEL_MODULE);
     if (!add_address(&walk, sample->address)) {

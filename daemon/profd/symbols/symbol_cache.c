@@ -105,10 +105,11 @@ static struct code_place *describe(struct symbol_cache *cache, struct cached_mod
         g_free(frame.name);
         g_free(frame.file);
     }
-    if (count == 0)
+    bool is_outside_elf = count == 0;
+    if (is_outside_elf)
         frames[count++] = add_stand_in(cache, module->file, offset);
     struct code_place *place = g_malloc(sizeof(*place) + count * sizeof(*frames));
-    *place = (struct code_place){rule, count};
+    *place = (struct code_place){rule, is_outside_elf, count};
     memcpy(place->frames, frames, count * sizeof(*frames));
     return place;
 }

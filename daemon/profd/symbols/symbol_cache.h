@@ -9,6 +9,7 @@
 
 struct code_place {
     const struct unwind_rule *rule; /* NULL if there is none */
+    bool is_outside_elf;
     uint32_t n_frames;
     uint32_t frames[]; /* innermost first */
 };

@@ -19,3 +19,4 @@ executable('duktape-plain', duktape_source,
   dependencies: libm_dep,
   override_options: plain,
 )
+executable('jit', 'jit.c', c_args: with_pointers, override_options: plain)

@@ -103,3 +103,23 @@ Test(names, folded_functions_are_all_listed_and_aliases_are_not) {
     assert_named_in_both("work");
     assert_named_in_both("a() | b() | c() | (2 more)");
 }
+
+Test(names, generated_code_has_the_name_that_its_perf_map_gave_it_then) {
+    run_ok(RECORD "-- sh -c 'echo $$ >pid; exec jit \"profctl samples\"';"
+                  " rm /tmp/perf-$(cat pid).map");
+    yajl_val answer = ASK("samples");
+    assert_burnt(answer, "JS:*first app.js:1", 40);
+    assert_burnt(answer, "in its place", 40);
+    assert_burnt(answer, "in a new map", 40);
+    assert_contains(usual_stack("in its place"), "in its place < run_code < main < ");
+}
+
+Test(names, another_users_perf_map_is_not_believed) {
+    if (run("touch file && chown 61001 file").status != 0)
+        cr_skip_test("only root can give a file away");
+    run_ok(RECORD "-- sh -c 'echo $$ >pid; install -o 61001 /dev/null /tmp/perf-$$.map &&"
+                  " exec jit true'; rm /tmp/perf-$(cat pid).map");
+    yajl_val answer = ASK("samples");
+    cr_assert_null(find_row(answer, "module", "[jit]"));
+    assert_burnt(answer, "(generated code)", 120);
+}
