@@ -49,6 +49,7 @@ profd_sources = files(
   'storage/store_files.c',
   'storage/store_loss.c',
   'symbols/debug_file.c',
+  'symbols/debuginfod.c',
   'symbols/elf_module.c',
   'symbols/elf_protocol.c',
   'symbols/elf_worker.c',

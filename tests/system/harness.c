@@ -54,6 +54,7 @@ void harness_setup(void) {
         if (g_str_has_prefix(*name, "PROFD_") && !g_str_has_prefix(*name, "PROFD_TEST_"))
             unsetenv(*name);
     unsetenv("COLUMNS");
+    unsetenv("DEBUGINFOD_URLS");
     unsetenv("NO_COLOR");
     setenv("XDG_CONFIG_HOME", text("%s/config", folder), 1);
     unsetenv("NOTIFY_SOCKET");

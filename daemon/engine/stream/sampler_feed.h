@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/cleanup.h"
+#include "base/debuginfod_environment.h"
 #include "base/error.h"
 
 #include <errno.h>
@@ -86,8 +87,9 @@ static inline int sampling_start(const char *program, const struct sampling_sett
     g_strv_builder_add(builder, program);
     g_strv_builder_addv(builder, (const char **)arguments);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
+    g_auto(GStrv) environment = debuginfod_environment();
     g_autoptr(GError) failure = NULL;
-    bool started = g_spawn_async_with_fds("/", argv, (char *[]){NULL},
+    bool started = g_spawn_async_with_fds("/", argv, environment,
                                           G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_STDOUT_TO_DEV_NULL |
                                               G_SPAWN_STDERR_TO_DEV_NULL,
                                           NULL, NULL, NULL, ends[1], -1, -1, &failure);

@@ -7,18 +7,25 @@
 #include "symbols/symbol_table.h"
 
 #include <dwarf.h>
+#include <fcntl.h>
 #include <sys/stat.h>
+
+/* What libdw itself stores once it has looked for a shared debug file in vain. */
+#define NO_SHARED_DWARF ((Dwarf *)-1)
 
 struct elf_module {
     Dwfl_Callbacks callbacks;
     Dwfl *session;
     Dwfl_Module *module;
     Elf *elf;
-    int debug_fd;           /* until libdwfl takes it */
+    int debug_fd;     /* until libdwfl takes it */
+    char *dwarf_path; /* of the module, or of its debug file if that is used */
+    int root_fd, shared_fd;
+    Dwarf *shared;          /* see debug_file_open_shared() */
     Elf_Data *unwind_index; /* .eh_frame_hdr, if any, at: */
     uint64_t unwind_index_address;
     Dwarf_Addr dwarf_bias;
-    bool is_go;
+    bool is_go, has_sought_debug_file;
     struct symbol_table *symbols; /* this and the next are NULL until needed */
     GArray *units, *stubs;        /* the ranges of compilation units, and of the PLT's sections */
     GHashTable *definitions;      /* the ranges of a unit's functions, by unit */
@@ -52,6 +59,18 @@ static void index_sections(struct elf_module *module) {
     range_index_sort(module->stubs);
 }
 
+/* Unless it is given the shared file, libdw opens whatever path the module names for it. */
+static void attach_shared_dwarf(struct elf_module *module) {
+    Dwarf *dwarf = dwfl_module_getdwarf(module->module, &(Dwarf_Addr){0});
+    if (!dwarf)
+        return;
+    module->shared_fd = debug_file_open_shared(dwarf, module->dwarf_path, module->root_fd);
+    module->shared = module->shared_fd >= 0 ? dwarf_begin(module->shared_fd, DWARF_C_READ) : NULL;
+    dwarf_setalt(dwarf, module->shared ? module->shared : NO_SHARED_DWARF);
+    if (module->shared)
+        dwarf_setalt(module->shared, NO_SHARED_DWARF);
+}
+
 static void index_module(struct elf_module *module) {
     if (module->symbols)
         return;
@@ -59,6 +78,7 @@ static void index_module(struct elf_module *module) {
     module->units = range_index_new();
     module->stubs = range_index_new();
     index_sections(module);
+    attach_shared_dwarf(module);
     for (Dwarf_Die *unit = NULL;
          (unit = dwfl_module_nextcu(module->module, unit, &module->dwarf_bias));)
         add_ranges(module->units, unit);
@@ -69,7 +89,11 @@ void elf_module_free(struct elf_module *module) {
     if (!module)
         return;
     dwfl_end(module->session);
+    dwarf_end(module->shared);
     close_cleanup(&module->debug_fd);
+    close_cleanup(&module->root_fd);
+    close_cleanup(&module->shared_fd);
+    g_free(module->dwarf_path);
     symbol_table_free(module->symbols);
     g_clear_pointer(&module->stubs, g_array_unref);
     g_clear_pointer(&module->units, g_array_unref);
@@ -78,17 +102,26 @@ void elf_module_free(struct elf_module *module) {
     g_free(module);
 }
 
-/* This machine's /usr/lib/debug/.build-id comes first, and needs no path from the process. */
-static int find_debuginfo(Dwfl_Module *dwfl, void **user_data, const char *name, Dwarf_Addr base,
-                          const char *file_name, const char *link, GElf_Word link_crc,
-                          char **debug_file_name) {
-    int found = dwfl_build_id_find_debuginfo(dwfl, user_data, name, base, file_name, link, link_crc,
-                                             debug_file_name);
-    /* Once it has debug information, libdwfl asks for the file that dwz shares between programs. */
+/* libdwfl calls this if the module lacks symbols or DWARF, and once it has DWARF, for the shared
+ * file, which is left to attach_shared_dwarf(). */
+static int find_debuginfo(Dwfl_Module *dwfl, void **user_data, const char *name G_GNUC_UNUSED,
+                          Dwarf_Addr base G_GNUC_UNUSED, const char *file_name G_GNUC_UNUSED,
+                          const char *link G_GNUC_UNUSED, GElf_Word link_crc G_GNUC_UNUSED,
+                          char **debug_file_name G_GNUC_UNUSED) {
+    struct elf_module *module = *user_data;
     Dwarf_Addr debug_bias;
     dwfl_module_info(dwfl, NULL, NULL, NULL, &debug_bias, NULL, NULL, NULL);
-    struct elf_module *module = *user_data;
-    return found >= 0 || debug_bias != (Dwarf_Addr)-1 ? found : steal_fd(&module->debug_fd);
+    if (debug_bias != (Dwarf_Addr)-1 || module->has_sought_debug_file)
+        return -1;
+    module->has_sought_debug_file = true;
+    int fd = module->debug_fd >= 0 ? steal_fd(&module->debug_fd) : debug_file_fetch(module->elf);
+    g_autofree char *fd_path = g_strdup_printf("/proc/self/fd/%d", fd);
+    char *path = g_file_read_link(fd_path, NULL);
+    if (path) {
+        g_free(module->dwarf_path);
+        module->dwarf_path = path;
+    }
+    return fd;
 }
 
 struct elf_module *elf_module_new(const struct module_file *file) {
@@ -97,8 +130,11 @@ struct elf_module *elf_module_new(const struct module_file *file) {
         return NULL;
     struct elf_module *module = g_new(struct elf_module, 1);
     *module = (struct elf_module){
-        .callbacks = {.find_elf = dwfl_build_id_find_elf, .find_debuginfo = find_debuginfo},
+        .callbacks = {.find_debuginfo = find_debuginfo},
         .debug_fd = -1,
+        .dwarf_path = g_strdup(file->path ? file->path : ""),
+        .root_fd = fcntl(file->root_fd, F_DUPFD_CLOEXEC, 0),
+        .shared_fd = -1,
         .definitions = map_new((GDestroyNotify)g_array_unref),
         .dies = g_ptr_array_new_with_free_func(g_free),
     };

@@ -1,5 +1,7 @@
 #include "symbols/elf_worker.h"
 
+#include "base/debuginfod_environment.h"
+
 #include <signal.h>
 #include <spawn.h>
 #include <sys/prctl.h>
@@ -18,9 +20,9 @@ static bool start(struct elf_worker *worker) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
-    /* An empty environment also keeps libdw from asking a debuginfod server. */
+    g_auto(GStrv) environment = debuginfod_environment();
     int failure = posix_spawn(&worker->pid, "/proc/self/exe", &actions, NULL,
-                              (char *[]){"profd", ELF_WORKER_FLAG, NULL}, (char *[]){NULL});
+                              (char *[]){"profd", ELF_WORKER_FLAG, NULL}, environment);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     if (failure) {

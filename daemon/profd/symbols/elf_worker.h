@@ -1,6 +1,6 @@
 /* elf_worker.h: the child process that reads ELF files, for the daemon and for the sampler. A bad
- * file may crash or hang the child, which has no capability and no environment. The child is
- * started when needed, and one thread owns it. elf_protocol.h has the messages. */
+ * file may crash or hang the child, which has no capability, and no environment but debuginfod's.
+ * The child is started when needed, and one thread owns it. elf_protocol.h has the messages. */
 #pragma once
 
 #include "base/bytes.h"
