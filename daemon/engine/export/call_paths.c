@@ -6,7 +6,7 @@
 #include "store/read/samples.h"
 
 const struct flag call_paths_flags[] = {
-    {"samples", 0, NULL, "sum the sampled stacks, though the run has zones too"},
+    {"samples", 0, NULL, "export sampled stacks, even if the run has zones"},
     {0},
 };
 

@@ -120,6 +120,6 @@ static int write_trace(struct export_job *job, struct error *err) {
 
 const struct exporter exporter_chrome = {
     .name = "chrome",
-    .summary = "the same as Trace Event JSON, which most timeline viewers read",
+    .summary = "a timeline as Trace Event JSON, which most timeline viewers read",
     .write = write_trace,
 };

@@ -103,7 +103,7 @@ static int write_profile(struct export_job *job, struct error *err) {
 
 const struct exporter exporter_pprof = {
     .name = "pprof",
-    .summary = "the same with call counts, for go tool pprof",
+    .summary = "self time and calls by call path, for go tool pprof",
     .write = write_profile,
     .flags = call_paths_flags,
     .is_binary = true,

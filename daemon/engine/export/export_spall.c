@@ -89,7 +89,7 @@ static int write_file(struct export_job *job, struct error *err) {
 
 const struct exporter exporter_spall = {
     .name = "spall",
-    .summary = "its slices alone, for the spall viewer",
+    .summary = "a timeline of slices only, for the spall viewer",
     .write = write_file,
     .is_binary = true,
 };

@@ -84,7 +84,7 @@ static int write_file(struct export_job *job, struct error *err) {
 
 const struct exporter exporter_speedscope = {
     .name = "speedscope",
-    .summary = "the same for each thread, for speedscope's left-heavy and sandwich views",
+    .summary = "self time by call path and thread, for speedscope's left-heavy and sandwich views",
     .write = write_file,
     .flags = call_paths_flags,
 };

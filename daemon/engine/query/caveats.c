@@ -406,10 +406,10 @@ void caveats_of_short_zones(struct selection *selection, struct table *table, bo
             continue;
         if (spoils)
             table_set_field(table, "exact", CELL_BOOL(false));
-        struct note *note =
-            table_note_at(table, spoils ? NOTE_INEXACT : NOTE_INFO, NOTE_SHORT_ZONES,
-                          "%s shorter than %s were not kept singly, and may be missing here.",
-                          spoils ? "zones" : "Zones", text_duration(process->min_duration).text);
+        struct note *note = table_note_at(
+            table, spoils ? NOTE_INEXACT : NOTE_INFO, NOTE_SHORT_ZONES,
+            "%s shorter than %s were not stored individually, and may be missing here.",
+            spoils ? "zones" : "Zones", text_duration(process->min_duration).text);
         note_set(set_process(note, process), "min_duration_ns", process->min_duration);
         return;
     }

@@ -86,7 +86,7 @@ const struct command command_rm = {
 
 const struct command command_pin = {
     .name = "pin",
-    .summary = "keep runs from retention and rm; the store's cap still holds",
+    .summary = "protect runs from retention and rm; the store's cap still holds",
     .words = "RUN...",
     .examples = "profctl pin 3",
     .flags = (const struct flag[]){FLAG_AMENDED_DB, {0}},
@@ -95,7 +95,7 @@ const struct command command_pin = {
 
 const struct command command_unpin = {
     .name = "unpin",
-    .summary = "leave runs to retention again",
+    .summary = "let retention and rm delete runs again",
     .words = "RUN...",
     .examples = "profctl unpin 3",
     .flags = (const struct flag[]){FLAG_AMENDED_DB, {0}},

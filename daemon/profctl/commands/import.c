@@ -113,7 +113,7 @@ static int run_import(const struct command *command, struct command_line *line, 
 
 const struct command command_import = {
     .name = "import",
-    .summary = "make a run of other tools' traces; they may be Chrome JSON, spall or Perfetto, "
+    .summary = "store other tools' traces as a run; they may be Chrome JSON, spall or Perfetto, "
                "gzipped or not, and - is standard input",
     .words = "FILE...",
     .examples = "profctl import trace.json && profctl query --top 20\n"

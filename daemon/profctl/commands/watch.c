@@ -16,7 +16,8 @@ static int run_watch(const struct command *command, struct command_line *line, s
 
 const struct command command_watch = {
     .name = "watch",
-    .summary = "count deadline misses, and keep the time around them; alone, list the watches",
+    .summary =
+        "count deadline misses, and keep the time around them; with no options, list the watches",
     .examples = "profctl watch --zone tx_slot --over 500us --keep 2s\n"
                 "profctl watch --frames --over 33ms --process game\n"
                 "profctl watch --remove 1",
@@ -26,8 +27,8 @@ const struct command command_watch = {
             {"frames", 0, NULL, "watch frames; the main ones, unless --zone names others"},
             {"process", 0, "PID|GLOB", "only in these processes"},
             {"over", 0, "TIME", "the deadline"},
-            {"keep", 0, "TIME", "how much to keep, half before a miss and half after (2s)"},
-            {"every", 0, "TIME", "keep at most one miss in this long (10s)"},
+            {"keep", 0, "TIME", "the time to keep, half before a miss and half after (2s)"},
+            {"every", 0, "TIME", "keep at most one miss in each such period (10s)"},
             {"remove", 0, "N", "stop this watch; its misses stay"},
             FLAG_FORMAT,
             {0},

@@ -188,7 +188,7 @@ const struct command command_record = {
             {"memory", 0, NULL, "record malloc and free"},
             {"locks", 0, NULL, "record pthread mutexes and rwlocks"},
             {"min-duration", 0, "TIME",
-             "keep only zones this long singly; counts and totals cover all"},
+             "store only zones this long or longer; totals still count all"},
             {"repeat", 0, "N", "run it N times, as one recording; a failure ends the series"},
             {"label", 0, "KEY=VALUE", "label its processes; may be repeated", true},
             {0},

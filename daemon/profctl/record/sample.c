@@ -135,12 +135,13 @@ const struct command command_sample = {
     .flags =
         (const struct flag[]){
             {"duration", 0, "TIME", "stop after this long"},
-            {"start", 0, NULL, "return at once, and leave it being sampled"},
+            {"start", 0, NULL, "start sampling in the background, and return at once"},
             {"stop", 0, NULL, "stop sampling it"},
             {"rate", 0, "HZ", "samples for each second on a CPU (1000)"},
             FLAGS_OF_SAMPLING,
             FLAG_OUTPUT,
-            {"label", 0, "KEY=VALUE", "label it, unless it has zones; may be repeated", true},
+            {"label", 0, "KEY=VALUE", "label the process, unless it has zones; may be repeated",
+             true},
             {0},
         },
     .run = run_sample,

@@ -12,7 +12,7 @@ const char *const keys_help[] = {
     "1 to 6",      "one pane alone: processes, zones, tree, frames, plots, losses",
     "0",           "all panes but the tree",
     "Tab",         "the next pane",
-    "Up Down",     "move the mark; so do j, k, PgUp, PgDn, Home and End",
+    "Up Down",     "select a row; so do j, k, PgUp, PgDn, Home and End",
     "Enter",       "a process: show it alone; a zone: the tree from there",
     "Esc",         "clear the filter, or go back",
     "Left Right",  "fold and unfold a branch of the tree",
