@@ -9,12 +9,12 @@
 
 enum { MAX_FILE_BYTES = 1 << 20 };
 
-enum section { SECTION_NONE, SECTION_STORE, SECTION_WATCH };
+enum config_section { SECTION_NONE, SECTION_STORE, SECTION_WATCH };
 enum key { MAX_SIZE, MAX_AGE, ZONE, FRAMES, PROCESS, OVER, KEEP, EVERY, KEYS };
 
 static const struct {
     const char *name;
-    enum section section;
+    enum config_section section;
 } keys[KEYS] = {
     {"max_size", SECTION_STORE}, {"max_age", SECTION_STORE}, {"zone", SECTION_WATCH},
     {"frames", SECTION_WATCH},   {"process", SECTION_WATCH}, {"over", SECTION_WATCH},
@@ -22,18 +22,18 @@ static const struct {
 };
 static const char *const headings[] = {NULL, "[store]", "[watch NAME]"};
 
-struct parser {
+struct config_parser {
     struct config *config;
     char **lines;
     int line, section_line;
-    enum section section;
+    enum config_section section;
     int set_at[KEYS]; /* lines */
     struct watch_rule watch;
     struct error *err;
     int result;
 };
 
-__attribute__((format(printf, 3, 4))) static void fail(struct parser *parser, int line,
+__attribute__((format(printf, 3, 4))) static void fail(struct config_parser *parser, int line,
                                                        const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -53,7 +53,7 @@ static bool lifts_cap(const char *value) {
     return is_one_of(value, (const char *[]){"none", "unlimited", "off", "infinity", "0", NULL});
 }
 
-static int64_t read_size_cap(struct parser *parser, const char *value) {
+static int64_t read_size_cap(struct config_parser *parser, const char *value) {
     uint64_t bytes = 0;
     if (lifts_cap(value))
         return 0;
@@ -66,7 +66,7 @@ static int64_t read_size_cap(struct parser *parser, const char *value) {
     return (int64_t)bytes;
 }
 
-static int64_t read_time(struct parser *parser, enum key key, const char *value,
+static int64_t read_time(struct config_parser *parser, enum key key, const char *value,
                          const char *examples) {
     uint64_t ns = 0;
     if (!quantity_parse_time(value, strlen(value), &ns))
@@ -75,7 +75,7 @@ static int64_t read_time(struct parser *parser, enum key key, const char *value,
     return (int64_t)ns;
 }
 
-static int64_t read_age_cap(struct parser *parser, const char *value) {
+static int64_t read_age_cap(struct config_parser *parser, const char *value) {
     int64_t ns = lifts_cap(value) ? 0 : read_time(parser, MAX_AGE, value, "12h or 7d, or none");
     /* Refuse to guess: reading months as minutes would delete months of events. */
     if (g_str_has_suffix(value, "M"))
@@ -84,14 +84,14 @@ static int64_t read_age_cap(struct parser *parser, const char *value) {
     return ns;
 }
 
-static const char *read_pattern(struct parser *parser, enum key key, const char *value) {
+static const char *read_pattern(struct config_parser *parser, enum key key, const char *value) {
     if (!value[0] && key != FRAMES)
         fail(parser, parser->line, "%s takes a name, or a pattern with *", keys[key].name);
     bool main_frames = key == FRAMES && is_one_of(value, (const char *[]){"yes", "true", NULL});
     return g_string_chunk_insert(parser->config->texts, main_frames ? "" : value);
 }
 
-static void set(struct parser *parser, enum key key, const char *value) {
+static void set(struct config_parser *parser, enum key key, const char *value) {
     struct watch_rule *watch = &parser->watch;
     if (key == MAX_SIZE)
         parser->config->policy.max_bytes = read_size_cap(parser, value);
@@ -117,7 +117,7 @@ static char *clean_value(const char *raw) {
     return g_strchomp(g_strndup(raw, comment ? (gsize)(comment - raw) : strlen(raw)));
 }
 
-static void fail_on_unknown_key(struct parser *parser, const char *name) {
+static void fail_on_unknown_key(struct config_parser *parser, const char *name) {
     g_autoptr(GString) known = g_string_new(NULL);
     for (enum key key = 0; key < KEYS; key++)
         if (keys[key].section == MAX(parser->section, SECTION_STORE))
@@ -128,7 +128,7 @@ static void fail_on_unknown_key(struct parser *parser, const char *name) {
 
 static int on_pair(void *data, const char *section, const char *name, const char *raw) {
     (void)section;
-    struct parser *parser = data;
+    struct config_parser *parser = data;
     g_autofree char *spelled = g_strdelimit(g_ascii_strdown(name, -1), "- ", '_');
     g_autofree char *value = clean_value(raw);
     enum key key = 0;
@@ -147,7 +147,7 @@ static int on_pair(void *data, const char *section, const char *name, const char
     return 1;
 }
 
-static void end_section(struct parser *parser) {
+static void end_section(struct config_parser *parser) {
     if (parser->section != SECTION_WATCH)
         return;
     if (!parser->set_at[ZONE] == !parser->set_at[FRAMES])
@@ -164,7 +164,7 @@ static void end_section(struct parser *parser) {
 
 /* Sections are parsed here, because inih does not report an empty section, and cannot tell two
  * sections with the same name apart. */
-static void start_section(struct parser *parser, const char *line) {
+static void start_section(struct config_parser *parser, const char *line) {
     end_section(parser);
     const char *word = line + 1 + strspn(line + 1, " "), *rest = strchr(line, ']') + 1;
     g_autofree char *kind = g_ascii_strdown(word, (gssize)strcspn(word, " .:-_]"));
@@ -183,7 +183,7 @@ static void start_section(struct parser *parser, const char *line) {
 /* inih's line reader. It counts lines, because inih does not give its handler the line number. It
  * strips indentation, which inih would take for a continuation of the previous line. */
 static char *give_line(char *buffer, int size, void *data) {
-    struct parser *parser = data;
+    struct config_parser *parser = data;
     if (parser->result < 0 || !parser->lines[parser->line])
         return NULL;
     char *line = g_strstrip(g_strdelimit(parser->lines[parser->line++], "\t", ' '));
@@ -209,7 +209,7 @@ static int parse(struct config *config, GString *text, struct error *err) {
         g_string_assign(text, joined);
     }
     g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
-    struct parser parser = {.config = config, .lines = lines, .err = err};
+    struct config_parser parser = {.config = config, .lines = lines, .err = err};
     int malformed = ini_parse_stream(give_line, &parser, on_pair, &parser);
     if (malformed > 0) {
         /* Report this error. Any other was on a later line, or was caused by this one. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* A part of a name, between two "::". */
-struct part {
+struct name_part {
     const char *name;
     size_t length; /* 0 if it is unnamed */
     bool is_function;
@@ -44,11 +44,11 @@ static const char *skip_qualifiers(const char *at) {
     return at;
 }
 
-static struct part read_part(const char *at) {
-    struct part part = {at, word_length(at), false, at + word_length(at)};
+static struct name_part read_part(const char *at) {
+    struct name_part part = {at, word_length(at), false, at + word_length(at)};
     bool is_type = is_word(at, "decltype") || is_word(at, "typeof") || starts_with(at, "__attr");
     if (starts_with(at, "<lambda")) {
-        part = (struct part){"operator()", strlen("operator()"), true, skip_brackets(at)};
+        part = (struct name_part){"operator()", strlen("operator()"), true, skip_brackets(at)};
     } else if (is_word(at, "operator")) {
         part.end += starts_with(part.end, "()") ? 2 : strcspn(part.end, "(");
         if (at[part.length] != ' ')
@@ -67,7 +67,7 @@ size_t signature_scope(const char *signature, char *out, size_t size) {
         /* A function that returns a pointer to another: "void (*Menu::action())(int)". */
         if (starts_with(at, "(*") || starts_with(at, "(&"))
             at += 2;
-        struct part part = read_part(at);
+        struct name_part part = read_part(at);
         if (!starts_with(part.end, "::")) {
             if (part.is_function)
                 return length <= size ? length : 0;

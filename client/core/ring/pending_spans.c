@@ -5,7 +5,7 @@
 /* An entry goes in the later table only if the first has no room. */
 enum { FIRST_SLOTS = 1 << 13, LATER_SLOTS = 1 << 17, PROBES = 16, EMPTY = 0, IN_USE = 1 };
 
-struct slot {
+struct pending_slot {
     _Atomic uint64_t handle;
     struct pending_span pending;
 };
@@ -14,24 +14,25 @@ static size_t slots_of(enum table which) {
     return which == TABLE_FIRST_PENDING ? FIRST_SLOTS : LATER_SLOTS;
 }
 
-static struct slot *table_of(struct process *process, enum table which) {
-    return tables_get(&process->tables, which, slots_of(which) * sizeof(struct slot));
+static struct pending_slot *table_of(struct process *process, enum table which) {
+    return tables_get(&process->tables, which, slots_of(which) * sizeof(struct pending_slot));
 }
 
 bool pending_spans_reserve(struct process *process, size_t ring_bytes) {
     return table_of(process, TABLE_FIRST_PENDING) &&
-           (ring_bytes < LATER_SLOTS * sizeof(struct slot) ||
+           (ring_bytes < LATER_SLOTS * sizeof(struct pending_slot) ||
             table_of(process, TABLE_LATER_PENDING));
 }
 
 /* Consecutive serials get neighbouring slots, which share a page. Each further attempt jumps far,
  * to get past a run of open spans. */
-static struct slot *probe(struct slot *table, enum table which, uint64_t handle, uint64_t attempt) {
+static struct pending_slot *probe(struct pending_slot *table, enum table which, uint64_t handle,
+                                  uint64_t attempt) {
     uint64_t place = handle + (uint64_t)handle_stack(handle) * 4099 + attempt * 8721;
     return &table[place & (slots_of(which) - 1)];
 }
 
-static bool fill(struct slot *slot, uint64_t seen, uint64_t handle,
+static bool fill(struct pending_slot *slot, uint64_t seen, uint64_t handle,
                  const struct pending_span *pending) {
     if (!atomic_compare_exchange_strong(&slot->handle, &seen, IN_USE))
         return false;
@@ -43,9 +44,9 @@ static bool fill(struct slot *slot, uint64_t seen, uint64_t handle,
 /* Takes an empty slot. With @forgets, takes the slot of an abandoned zone instead. */
 static bool add_to(struct process *process, enum table which, bool forgets, uint64_t handle,
                    const struct pending_span *pending) {
-    struct slot *table = table_of(process, which);
+    struct pending_slot *table = table_of(process, which);
     for (int attempt = 0; table && attempt < PROBES; attempt++) {
-        struct slot *slot = probe(table, which, handle, attempt);
+        struct pending_slot *slot = probe(table, which, handle, attempt);
         uint64_t seen = LOAD(&slot->handle);
         bool forgettable = seen != IN_USE && handle_stack(seen) != HANDLE_SPAN_STACK;
         if ((forgets ? forgettable : seen == EMPTY) && fill(slot, seen, handle, pending))
@@ -70,9 +71,9 @@ bool pending_spans_add(struct ring *ring, uint64_t handle, const struct pending_
 
 static bool take_from(struct process *process, enum table which, uint64_t handle,
                       struct pending_span *out) {
-    struct slot *table = tables_find(&process->tables, which);
+    struct pending_slot *table = tables_find(&process->tables, which);
     for (int attempt = 0; table && attempt < PROBES; attempt++) {
-        struct slot *slot = probe(table, which, handle, attempt);
+        struct pending_slot *slot = probe(table, which, handle, attempt);
         uint64_t seen = handle;
         if (LOAD(&slot->handle) == handle &&
             atomic_compare_exchange_strong(&slot->handle, &seen, IN_USE)) {

@@ -82,25 +82,27 @@ static void prepare_site(void *value, const struct intern_key *key) {
 static struct intern_table sites = {sizeof(profd_site), prepare_site};
 static const char unnamed[] = "(unnamed)";
 
-struct place {
+struct annotation_place {
     profd_site *site;
     const char *name; /* NULL if the site has it */
     bool lacks_color;
 };
 
-static struct place place_of(const struct annotation *annotation, const char *site_name) {
+static struct annotation_place place_of(const struct annotation *annotation,
+                                        const char *site_name) {
     struct intern_key key = {.numbers = {(uintptr_t)site_name, (uintptr_t)label_of(annotation),
                                          annotation->color & RGB_MASK}};
     profd_site *site = add_if_fewer(&sites, &key, MOST_SITES);
     if (site)
-        return (struct place){site, site_name == annotation->name ? NULL : annotation->name, false};
+        return (struct annotation_place){
+            site, site_name == annotation->name ? NULL : annotation->name, false};
     bool has_color = key.numbers[2];
     key.numbers[0] = (uintptr_t)unnamed;
     key.numbers[2] = 0;
-    return (struct place){intern_add(&sites, &key), annotation->name, has_color};
+    return (struct annotation_place){intern_add(&sites, &key), annotation->name, has_color};
 }
 
-static struct place place_of_range(const struct annotation *annotation) {
+static struct annotation_place place_of_range(const struct annotation *annotation) {
     return place_of(annotation,
                     annotation->is_interned && annotation->name ? annotation->name : unnamed);
 }
@@ -146,7 +148,7 @@ static void attach_payload(profd_zone zone, const struct annotation *annotation)
 static void plot_payload(const struct annotation *annotation) {
     if (annotation->payload == PAYLOAD_NONE)
         return;
-    struct place place = place_of_range(annotation);
+    struct annotation_place place = place_of_range(annotation);
     if (payload_fits_value(annotation))
         profd_plot_int(place.site, place.name, annotation->length, annotation->as_signed);
     else
@@ -160,7 +162,7 @@ static profd_zone begin_zone(const struct annotation *annotation) {
      * the names, so the colour is set on the zone instead. */
     struct annotation for_site = *annotation;
     for_site.color = annotation->is_interned ? annotation->color : 0;
-    struct place place = place_of_range(&for_site);
+    struct annotation_place place = place_of_range(&for_site);
     profd_zone zone = place.name
                           ? profd_zone_begin_named(place.site, place.name, annotation->length)
                           : profd_zone_begin(place.site);
@@ -196,7 +198,7 @@ profd_span annotation_start(const struct annotation *annotation) {
     if (!profd_recording())
         return 0;
     plot_payload(annotation);
-    struct place place = place_of_range(annotation);
+    struct annotation_place place = place_of_range(annotation);
     return profd_span_begin(place.site, place.name, annotation->length);
 }
 

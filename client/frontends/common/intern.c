@@ -7,7 +7,7 @@
 
 enum { CHUNK_BYTES = 64 << 10, OWN_MAPPING_BYTES = CHUNK_BYTES / 4 };
 
-struct chunk {
+struct intern_chunk {
     _Atomic size_t used;
     max_align_t bytes[];
 };
@@ -31,11 +31,11 @@ static void *map_zeroed(size_t bytes) {
 /* Threads that find the chunk full at the same moment each map a new one. The last to publish wins,
  * and the rest of the others' chunks is wasted. */
 static void *allocate(size_t bytes) {
-    static struct chunk *_Atomic current;
+    static struct intern_chunk *_Atomic current;
     if (bytes >= OWN_MAPPING_BYTES)
         return map_zeroed(bytes);
     bytes = (bytes + alignof(max_align_t) - 1) & -alignof(max_align_t);
-    struct chunk *chunk = atomic_load(&current);
+    struct intern_chunk *chunk = atomic_load(&current);
     size_t offset = chunk ? atomic_fetch_add(&chunk->used, bytes) : CHUNK_BYTES;
     if (offset + bytes <= CHUNK_BYTES - sizeof(*chunk))
         return (char *)chunk->bytes + offset;

@@ -8,7 +8,7 @@ enum { MOST_FIELDS = 128 };
 #define UNKNOWN SIZE_MAX
 #define FIRST_CHOSEN_ID (UINT64_C(1) << 32)
 
-struct field {
+struct schema_field {
     uint64_t flags, type, detail, offset;
     size_t unit, alignment; /* of one element; a unit of 0 is not known */
 };
@@ -16,7 +16,7 @@ struct field {
 struct schema {
     size_t size, alignment; /* as a field of another schema; a size of 0 is not known */
     size_t n_fields;
-    struct field fields[MOST_FIELDS]; /* only n_fields are stored */
+    struct schema_field fields[MOST_FIELDS]; /* only n_fields are stored */
 };
 
 typedef const struct schema *_Atomic schema_slot;
@@ -46,7 +46,7 @@ static const struct schema *schema_find(const struct domain *domain, uint64_t id
 /* Equal schemas share a copy and an id, so registering one again and again costs no memory. */
 static uint64_t schema_store(const struct domain *domain, const struct schema *schema,
                              uint64_t id) {
-    size_t bytes = offsetof(struct schema, fields) + schema->n_fields * sizeof(struct field);
+    size_t bytes = offsetof(struct schema, fields) + schema->n_fields * sizeof(struct schema_field);
     const void *copy = intern_text((const char *)schema, bytes);
     id = id ? id : FIRST_CHOSEN_ID + (uintptr_t)copy;
     struct intern_key key = {.numbers = {(uintptr_t)domain, id}};
@@ -62,14 +62,14 @@ static bool is_string(uint64_t type) {
 }
 
 /* Whether the blob holds only the address or the offset of the field's value. */
-static bool is_indirect(const struct field *field) {
+static bool is_indirect(const struct schema_field *field) {
     return field->flags & (NVTX_FIELD_POINTER | NVTX_FIELD_FROM_BASE | NVTX_FIELD_FROM_HERE) ||
            (is_string(field->type) && !field->detail && !(field->flags & NVTX_FIELD_ARRAY_MASK));
 }
 
-static struct field field_from(const struct domain *domain, const struct nvtx_field *given,
-                               size_t packing) {
-    struct field field = {given->flags, given->type, given->detail, given->offset, 0, 1};
+static struct schema_field field_from(const struct domain *domain, const struct nvtx_field *given,
+                                      size_t packing) {
+    struct schema_field field = {given->flags, given->type, given->detail, given->offset, 0, 1};
     const struct schema *nested = schema_find(domain, field.type);
     if (nested) {
         field.unit = nested->size;
@@ -90,17 +90,17 @@ static size_t aligned(size_t offset, size_t alignment) {
     return offset == UNKNOWN ? UNKNOWN : (offset + alignment - 1) / alignment * alignment;
 }
 
-static size_t field_start(const struct field *field, size_t previous_end) {
+static size_t field_start(const struct schema_field *field, size_t previous_end) {
     return field->offset ? field->offset : aligned(previous_end, field->alignment);
 }
 
 /* UNKNOWN for an array whose length is not in the schema. */
-static size_t fixed_count(const struct field *field) {
+static size_t fixed_count(const struct schema_field *field) {
     uint64_t array = field->flags & NVTX_FIELD_ARRAY_MASK;
     return array == NVTX_FIELD_ARRAY_FIXED ? field->detail : array ? UNKNOWN : 1;
 }
 
-static size_t field_end(const struct field *field, size_t start, size_t count) {
+static size_t field_end(const struct schema_field *field, size_t start, size_t count) {
     size_t bytes = sizeof(void *), end;
     if (!is_indirect(field) && (!field->unit || __builtin_mul_overflow(count, field->unit, &bytes)))
         return UNKNOWN;
@@ -114,7 +114,7 @@ uint64_t schema_register(struct domain *domain, const struct nvtx_schema *given)
     size_t packing = given->given & NVTX_SCHEMA_HAS_PACKING ? given->packing : 0, end = 0;
     struct schema schema = {.alignment = 1};
     for (size_t i = 0; i < given->n_fields; i++) {
-        struct field field = field_from(domain, &given->fields[i], packing);
+        struct schema_field field = field_from(domain, &given->fields[i], packing);
         size_t its_end =
             field_end(&field, field_start(&field, is_union ? 0 : end), fixed_count(&field));
         end = its_end > end ? its_end : end;
@@ -155,7 +155,7 @@ static size_t count_to_zero(const char *at, size_t unit, size_t most) {
  * of the fields up to that one, with UNKNOWN for any that lies outside the blob. */
 static size_t element_count(const struct schema *schema, size_t number,
                             const struct nvtx_blob *blob, const size_t *starts) {
-    const struct field *field = &schema->fields[number];
+    const struct schema_field *field = &schema->fields[number];
     const char *bytes = blob->bytes;
     uint64_t array = field->flags & NVTX_FIELD_ARRAY_MASK;
     if (array == NVTX_FIELD_ARRAY_COUNTED && field->detail < number &&
@@ -167,7 +167,7 @@ static size_t element_count(const struct schema *schema, size_t number,
     return fixed_count(field);
 }
 
-static void read_message(struct annotation *annotation, const struct field *field,
+static void read_message(struct annotation *annotation, const struct schema_field *field,
                          const struct nvtx_blob *blob, const char *at, size_t count,
                          struct narrowed *buffer) {
     const char *text = at;
@@ -190,7 +190,7 @@ static void read_blob(struct annotation *annotation, const struct schema *schema
                       const struct nvtx_blob *blob, struct narrowed *buffer) {
     size_t starts[MOST_FIELDS], end = 0;
     for (size_t i = 0; i < schema->n_fields; i++) {
-        const struct field *field = &schema->fields[i];
+        const struct schema_field *field = &schema->fields[i];
         starts[i] = field_start(field, end);
         size_t count = starts[i] < blob->size ? element_count(schema, i, blob, starts) : UNKNOWN;
         end = field_end(field, starts[i], count);

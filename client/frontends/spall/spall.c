@@ -19,16 +19,16 @@ struct profd_spall {
     long double tick_ns;
     int64_t opened_ns;
     _Atomic int64_t offset_ns;
-    struct timeline *_Atomic timelines;
+    struct spall_timeline *_Atomic timelines;
     _Atomic bool is_closed;
 };
 
-struct timeline {
+struct spall_timeline {
     uint64_t id;
     uint32_t pid, tid;
     _Atomic unsigned holder; /* a lock on the members below: the holder's fork generation, or 0 */
     struct profd_spall *profile; /* set once it is on that profile's list */
-    struct timeline *next;
+    struct spall_timeline *next;
     struct range_stack open;
     uint64_t latest_ns;
     const char *thread_name, *title;
@@ -93,13 +93,13 @@ static struct process_name *process_name_of(const struct profd_spall *profile, u
 
 static void prepare_timeline(void *value, const struct intern_key *key) {
     static _Atomic uint64_t n_timelines;
-    struct timeline *timeline = value;
+    struct spall_timeline *timeline = value;
     timeline->pid = (uint32_t)key->numbers[1];
     timeline->tid = (uint32_t)key->numbers[2];
     timeline->id = (atomic_fetch_add(&n_timelines, 1) + 1) << 32 | timeline->tid;
 }
 
-static void hold(struct timeline *timeline) {
+static void hold(struct spall_timeline *timeline) {
     for (int tries = 0; atomic_exchange(&timeline->holder, generation) == generation; tries++) {
         int saved_errno = errno;
         if (tries > 100)
@@ -108,19 +108,20 @@ static void hold(struct timeline *timeline) {
     }
 }
 
-static void let_go(struct timeline *timeline) {
+static void let_go(struct spall_timeline *timeline) {
     /* Release pairs with hold()'s exchange. */
     atomic_store_explicit(&timeline->holder, 0, memory_order_release);
     is_busy = false;
 }
 
 /* Returns the timeline, locked, or NULL. */
-static struct timeline *take_timeline(struct profd_spall *profile, uint32_t pid, uint32_t tid) {
-    static struct intern_table timelines = {sizeof(struct timeline), prepare_timeline};
+static struct spall_timeline *take_timeline(struct profd_spall *profile, uint32_t pid,
+                                            uint32_t tid) {
+    static struct intern_table timelines = {sizeof(struct spall_timeline), prepare_timeline};
     if (!profile || is_busy || atomic_load(&profile->is_closed))
         return NULL;
     is_busy = true;
-    struct timeline *timeline =
+    struct spall_timeline *timeline =
         intern_add(&timelines, &(struct intern_key){.numbers = {(uintptr_t)profile, pid, tid}});
     if (!timeline) {
         is_busy = false;
@@ -137,7 +138,7 @@ static struct timeline *take_timeline(struct profd_spall *profile, uint32_t pid,
     return timeline;
 }
 
-static const char *make_title(const struct timeline *timeline, const char *process_name) {
+static const char *make_title(const struct spall_timeline *timeline, const char *process_name) {
     char process[24] = "", thread[24], title[1024];
     if (timeline->pid)
         snprintf(process, sizeof(process), "process %" PRIu32, timeline->pid);
@@ -149,7 +150,7 @@ static const char *make_title(const struct timeline *timeline, const char *proce
     return intern_text(title, strlen(title));
 }
 
-static void enter(struct timeline *timeline) {
+static void enter(struct spall_timeline *timeline) {
     const char *process_name = timeline->process ? atomic_load(&timeline->process->text) : NULL;
     if (!timeline->title || process_name != timeline->titled_process) {
         timeline->title = make_title(timeline, process_name);
@@ -158,7 +159,7 @@ static void enter(struct timeline *timeline) {
     profd_timeline_enter(timeline->title, PROFD_TO_NUL, timeline->id);
 }
 
-static uint64_t advance(struct timeline *timeline, long double ticks) {
+static uint64_t advance(struct spall_timeline *timeline, long double ticks) {
     long double exact_ns = ticks * timeline->profile->tick_ns;
     uint64_t ns = timeline->latest_ns;
     /* An impossible time, such as a NaN, must not set the profile's offset. */
@@ -177,7 +178,7 @@ static size_t true_length(const char *text, long length) {
 
 bool profd_spall_begin(struct profd_spall *profile, uint32_t pid, uint32_t tid, const char *name,
                        long name_length, const char *args, long args_length, long double ticks) {
-    struct timeline *timeline = take_timeline(profile, pid, tid);
+    struct spall_timeline *timeline = take_timeline(profile, pid, tid);
     if (!timeline)
         return false;
     uint64_t ns = advance(timeline, ticks);
@@ -196,7 +197,7 @@ bool profd_spall_begin(struct profd_spall *profile, uint32_t pid, uint32_t tid, 
 }
 
 /* Returns false if nothing was open. */
-static bool end_innermost(struct timeline *timeline, uint64_t ns) {
+static bool end_innermost(struct spall_timeline *timeline, uint64_t ns) {
     profd_zone zone;
     int level = range_stack_pop(&timeline->open, &zone);
     if (zone) {
@@ -208,7 +209,7 @@ static bool end_innermost(struct timeline *timeline, uint64_t ns) {
 }
 
 bool profd_spall_end(struct profd_spall *profile, uint32_t pid, uint32_t tid, long double ticks) {
-    struct timeline *timeline = take_timeline(profile, pid, tid);
+    struct spall_timeline *timeline = take_timeline(profile, pid, tid);
     if (!timeline)
         return false;
     if (!end_innermost(timeline, advance(timeline, ticks)))
@@ -219,7 +220,7 @@ bool profd_spall_end(struct profd_spall *profile, uint32_t pid, uint32_t tid, lo
 
 bool profd_spall_name_thread(struct profd_spall *profile, uint32_t pid, uint32_t tid,
                              const char *name, long length) {
-    struct timeline *timeline = take_timeline(profile, pid, tid);
+    struct spall_timeline *timeline = take_timeline(profile, pid, tid);
     if (!timeline)
         return false;
     timeline->thread_name = intern_text(name, true_length(name, length));
@@ -246,7 +247,7 @@ bool profd_spall_name_process(struct profd_spall *profile, uint32_t pid, const c
 void profd_spall_close(struct profd_spall *profile) {
     if (!profile || is_busy || atomic_exchange(&profile->is_closed, true))
         return;
-    for (struct timeline *each = atomic_load(&profile->timelines); each; each = each->next) {
+    for (struct spall_timeline *each = atomic_load(&profile->timelines); each; each = each->next) {
         is_busy = true;
         hold(each);
         while (end_innermost(each, each->latest_ns))

@@ -4,11 +4,11 @@
 
 #include "intern.h"
 
-struct plot {
+struct configured_plot {
     profd_site *_Atomic site;
 };
 
-static struct intern_table plots = {sizeof(struct plot)};
+static struct intern_table plots = {sizeof(struct configured_plot)};
 
 void profd_tracy_plot_config(const profd_site *site, const char *name, int format, uint32_t color) {
     struct site_texts texts = site_texts_of(site);
@@ -20,7 +20,7 @@ void profd_tracy_plot_config(const profd_site *site, const char *name, int forma
     texts.color = color;
     profd_site *configured = texts.name.length ? sites_find_texts(&texts) : NULL;
     struct intern_key key = {.text = name, .length = texts.name.length};
-    struct plot *plot = configured ? intern_add(&plots, &key) : NULL;
+    struct configured_plot *plot = configured ? intern_add(&plots, &key) : NULL;
     if (plot)
         atomic_store(&plot->site, configured);
 }
@@ -29,7 +29,7 @@ static profd_site *configured_site(const profd_site *site, const char *name) {
     name = name || !site ? name : site->name;
     if (!atomic_load_explicit(&plots.count, memory_order_relaxed) || !name)
         return NULL;
-    struct plot *plot =
+    struct configured_plot *plot =
         intern_find(&plots, &(struct intern_key){.text = name, .length = strlen(name)});
     return plot ? atomic_load(&plot->site) : NULL;
 }

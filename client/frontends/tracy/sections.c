@@ -7,7 +7,7 @@
 
 enum { MOST_OPEN = 1024, MOST_CATEGORIES = 256, NAME_BYTES = 1024 };
 
-static struct section {
+static struct open_section {
     _Atomic uint32_t id; /* 0 while the slot is free */
     _Atomic profd_span span;
 } sections[MOST_OPEN];
@@ -52,7 +52,7 @@ uint32_t profd_tracy_section_enter(const profd_site *site, uint16_t category, co
 }
 
 void profd_tracy_section_leave(uint32_t id) {
-    struct section *section = &sections[id % MOST_OPEN];
+    struct open_section *section = &sections[id % MOST_OPEN];
     profd_span span = atomic_load(&section->span);
     if (id && atomic_compare_exchange_strong(&section->id, &id, 0))
         profd_span_end(span);

@@ -10,26 +10,26 @@ enum { LEAST_CALLS_OF_INSTANTIATION = 100 };
 enum { MOST_PATH_PARTS = 8 };
 
 /* Zones of both sides that have something in common, each side's in the order of their lines. */
-struct group {
+struct zone_group {
     GPtrArray *zones[SIDES];
 };
 
 /* Returns what the zones of one group have in common. The caller frees it. */
 typedef char *group_key(const struct site *site, int path_parts);
 
-static struct group group_new(void) {
-    return (struct group){{g_ptr_array_new(), g_ptr_array_new()}};
+static struct zone_group group_new(void) {
+    return (struct zone_group){{g_ptr_array_new(), g_ptr_array_new()}};
 }
 
 static void group_clear(void *data) {
-    struct group *group = data;
+    struct zone_group *group = data;
     for (int side = 0; side < SIDES; side++)
         g_ptr_array_unref(group->zones[side]);
 }
 
-#define GROUP(name) __attribute__((cleanup(group_clear))) struct group name = group_new()
+#define GROUP(name) __attribute__((cleanup(group_clear))) struct zone_group name = group_new()
 
-static bool has_both(const struct group *group) {
+static bool has_both(const struct zone_group *group) {
     return group->zones[BASE]->len && group->zones[NEW]->len;
 }
 
@@ -44,8 +44,8 @@ static int compare_lines(gconstpointer left, gconstpointer right) {
 }
 
 /* Moves the zones of @whole to an array of groups, in the order in which their keys first occur. */
-static GArray *split(struct group *whole, group_key *key_of, int path_parts) {
-    GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct group));
+static GArray *split(struct zone_group *whole, group_key *key_of, int path_parts) {
+    GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct zone_group));
     g_array_set_clear_func(groups, group_clear);
     g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (int side = 0; side < SIDES; side++) {
@@ -54,18 +54,18 @@ static GArray *split(struct group *whole, group_key *key_of, int path_parts) {
             g_autofree char *key = key_of(&zone->site, path_parts);
             guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, key));
             if (!number) {
-                struct group group = group_new();
+                struct zone_group group = group_new();
                 number = g_array_append_val(groups, group)->len;
                 g_hash_table_insert(numbers, STEAL(key), GUINT_TO_POINTER(number));
             }
-            g_ptr_array_add(g_array_index(groups, struct group, number - 1).zones[side], zone);
+            g_ptr_array_add(g_array_index(groups, struct zone_group, number - 1).zones[side], zone);
         }
         g_ptr_array_set_size(whole->zones[side], 0);
     }
     return groups;
 }
 
-static void give_back(struct group *whole, const struct group *part) {
+static void give_back(struct zone_group *whole, const struct zone_group *part) {
     for (int side = 0; side < SIDES; side++)
         g_ptr_array_extend(whole->zones[side], part->zones[side], NULL, NULL);
 }
@@ -113,7 +113,8 @@ static bool has_picked(const GPtrArray *zones) {
     return false;
 }
 
-static struct zone_match *add_match(struct side_matching *matching, const struct group *group) {
+static struct zone_match *add_match(struct side_matching *matching,
+                                    const struct zone_group *group) {
     /* The filter "Physics::run" picks nothing on a side that calls the function "run". In that
      * case, use the unpicked zones too. */
     bool only_picked = true;
@@ -156,7 +157,7 @@ static bool has_class(const GPtrArray *zones) {
 }
 
 /* Lines that lack a signature are taken for functions only where the other side has signatures. */
-static bool has_several_functions(const struct group *group, int side) {
+static bool has_several_functions(const struct zone_group *group, int side) {
     const GPtrArray *zones = group->zones[side], *others = group->zones[!side];
     const struct site *first = site_at(zones, 0);
     if (count_lines(zones, NULL) < 2)
@@ -171,7 +172,7 @@ static bool has_several_functions(const struct group *group, int side) {
 }
 
 /* Functions that nothing else tells apart are taken to have kept their order in the file. */
-static void match_by_order(struct side_matching *matching, const struct group *group) {
+static void match_by_order(struct side_matching *matching, const struct zone_group *group) {
     if (has_both(group) &&
         count_lines(group->zones[BASE], NULL) != count_lines(group->zones[NEW], NULL)) {
         add_match(matching, group)->mixes_functions =
@@ -200,13 +201,13 @@ static int64_t count_calls(const GPtrArray *zones) {
 }
 
 /* Leaves in @family the zones whose signature the other side lacks. */
-static void match_by_signature(struct side_matching *matching, struct group *family) {
+static void match_by_signature(struct side_matching *matching, struct zone_group *family) {
     g_autoptr(GArray) groups = split(family, key_of_signature, 0);
     g_autoptr(GHashTable) groups_on_line = map_new(g_free);
-    ARRAY_FOR_EACH(const struct group, group, groups)
+    ARRAY_FOR_EACH(const struct zone_group, group, groups)
         if (group->zones[NEW]->len)
             ++*(int *)map_ensure(groups_on_line, site_at(group->zones[NEW], 0)->line, sizeof(int));
-    ARRAY_FOR_EACH(const struct group, group, groups) {
+    ARRAY_FOR_EACH(const struct zone_group, group, groups) {
         const struct site *site = has_both(group) ? site_at(group->zones[NEW], 0) : NULL;
         bool shares_line = site && *(int *)map_get(groups_on_line, site->line) > 1;
         if (!site || !has_signature(site) ||
@@ -225,13 +226,13 @@ static void match_by_signature(struct side_matching *matching, struct group *fam
 }
 
 /* Whether @side has plain names for what the other side names with a class. */
-static bool lacks_classes(const struct group *family, int side) {
+static bool lacks_classes(const struct zone_group *family, int side) {
     const GPtrArray *own = family->zones[side], *other = family->zones[!side];
     return own->len && !has_class(own) && has_class(other) &&
            count_lines(own, NULL) > count_lines(other, site_at(own, 0)->name);
 }
 
-static bool is_all_functions(const struct group *group) {
+static bool is_all_functions(const struct zone_group *group) {
     for (int side = 0; side < SIDES; side++)
         POINTERS_FOR_EACH(const struct side_zone, zone, group->zones[side])
             if (!is_named_by_function(&zone->site))
@@ -240,12 +241,12 @@ static bool is_all_functions(const struct group *group) {
 }
 
 /* A family is the zones of one file that have the same short name. */
-static void match_family(struct side_matching *matching, struct group *family) {
+static void match_family(struct side_matching *matching, struct zone_group *family) {
     match_by_signature(matching, family);
     if (lacks_classes(family, BASE) || lacks_classes(family, NEW))
         return match_by_order(matching, family);
     g_autoptr(GArray) groups = split(family, key_of_name, 0);
-    ARRAY_FOR_EACH(const struct group, group, groups) {
+    ARRAY_FOR_EACH(const struct zone_group, group, groups) {
         if (is_all_functions(group))
             match_by_order(matching, group);
         else
@@ -262,9 +263,9 @@ static bool is_of_one_file(const GPtrArray *zones) {
 
 /* Matches files by their last @path_parts components. Leaves in @rest the zones for which that
  * finds no file on the other side, or several. */
-static void match_files(struct side_matching *matching, struct group *rest, int path_parts) {
+static void match_files(struct side_matching *matching, struct zone_group *rest, int path_parts) {
     g_autoptr(GArray) families = split(rest, key_of_family, path_parts);
-    ARRAY_FOR_EACH(struct group, family, families) {
+    ARRAY_FOR_EACH(struct zone_group, family, families) {
         if (has_both(family) && is_of_one_file(family->zones[BASE]) &&
             is_of_one_file(family->zones[NEW]))
             match_family(matching, family);
@@ -278,13 +279,13 @@ struct side_matching *side_matching_new(const struct side *base, const struct si
     *matching = (struct side_matching){g_array_new(FALSE, FALSE, sizeof(struct zone_match)),
                                        g_ptr_array_new_with_free_func(side_zone_free)};
     GROUP(rest);
-    give_back(&rest, &(struct group){{base->zones, new->zones}});
+    give_back(&rest, &(struct zone_group){{base->zones, new->zones}});
     match_files(matching, &rest, 0);
     /* Two builds often lie in different folders. */
     for (int parts = MOST_PATH_PARTS; parts > 0 && has_both(&rest); parts--)
         match_files(matching, &rest, parts);
     g_autoptr(GArray) one_sided = split(&rest, key_of_family, 0);
-    ARRAY_FOR_EACH(struct group, family, one_sided)
+    ARRAY_FOR_EACH(struct zone_group, family, one_sided)
         match_family(matching, family);
     return matching;
 }

@@ -5,18 +5,19 @@
 
 #include <inttypes.h>
 
-struct chrome {
+struct chrome_writer {
     struct output *output;
     int64_t origin;
     bool started;
 };
 
-static void write_member(struct chrome *chrome, const char *opening, const char *text) {
+static void write_member(struct chrome_writer *chrome, const char *opening, const char *text) {
     output_text(chrome->output, opening);
     output_json_string(chrome->output, text, strlen(text));
 }
 
-static void open_event(struct chrome *chrome, char phase, int64_t pid, int64_t tid, int64_t time) {
+static void open_event(struct chrome_writer *chrome, char phase, int64_t pid, int64_t tid,
+                       int64_t time) {
     enum { MOST_BYTES = 128 };
     struct bytes *out = &chrome->output->pending;
     int64_t ns = time - chrome->origin;
@@ -28,7 +29,7 @@ static void open_event(struct chrome *chrome, char phase, int64_t pid, int64_t t
     chrome->started = true;
 }
 
-static void write_name(struct chrome *chrome, const char *what, int64_t pid, int64_t tid,
+static void write_name(struct chrome_writer *chrome, const char *what, int64_t pid, int64_t tid,
                        const char *name) {
     open_event(chrome, 'M', pid, tid, chrome->origin);
     write_member(chrome, ",\"name\":", what);
@@ -46,7 +47,7 @@ static void add_row(void *data, struct timeline_row *row) {
 }
 
 static void begin(void *data, struct timeline_row *row, int64_t time, const struct site *site) {
-    struct chrome *chrome = data;
+    struct chrome_writer *chrome = data;
     open_event(chrome, 'B', row->owner->pid, row->tid, time);
     write_member(chrome, ",\"name\":", site->name);
     if (site->category[0])
@@ -55,7 +56,7 @@ static void begin(void *data, struct timeline_row *row, int64_t time, const stru
 }
 
 static void end(void *data, struct timeline_row *row, int64_t time, const struct zone *zone) {
-    struct chrome *chrome = data;
+    struct chrome_writer *chrome = data;
     open_event(chrome, 'E', row->owner->pid, row->tid, time);
     g_autoptr(GArray) details = timeline_zone_details(row, zone);
     for (guint i = 0; details && i < details->len; i++) {
@@ -73,7 +74,7 @@ static void end(void *data, struct timeline_row *row, int64_t time, const struct
 /* A flow's step attaches to a slice, so it gets an empty one of its own. */
 static void instant(void *data, struct timeline_row *row, const struct event *event,
                     const char *name) {
-    struct chrome *chrome = data;
+    struct chrome_writer *chrome = data;
     bool is_flow = event->type == EVENT_FLOW;
     open_event(chrome, is_flow ? 'X' : 'i', row->owner->pid, row->tid, event->time);
     write_member(chrome, ",\"name\":", name);
@@ -96,7 +97,7 @@ static void instant(void *data, struct timeline_row *row, const struct event *ev
 }
 
 static void count(void *data, struct timeline_row *row, const struct event *event) {
-    struct chrome *chrome = data;
+    struct chrome_writer *chrome = data;
     char digits[G_ASCII_DTOSTR_BUF_SIZE];
     open_event(chrome, 'C', row->owner->pid, row->owner->pid, event->time);
     write_member(chrome, ",\"name\":", row->name);
@@ -113,7 +114,7 @@ static int write_trace(struct export_job *job, struct error *err) {
         add_process, add_row, begin, end, instant, count, .joins_flows = true};
     const struct run *run = job->selection->runs->pdata[0];
     output_text(job->output, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
-    TRY(timeline_write(job, &writer, &(struct chrome){job->output, run->start}, err));
+    TRY(timeline_write(job, &writer, &(struct chrome_writer){job->output, run->start}, err));
     output_text(job->output, "\n]}\n");
     return 0;
 }

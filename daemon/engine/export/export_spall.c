@@ -4,7 +4,7 @@
 enum { MAGIC = 0x0BADF00D, VERSION = 3, BLOCK_HEAD_BYTES = 20, MAX_TEXT = 255 };
 enum { RECORD_BEGIN = 3, RECORD_END = 4, RECORD_PROCESS_NAME = 8, RECORD_THREAD_NAME = 9 };
 
-struct spall {
+struct spall_writer {
     struct bytes *out;
     int64_t origin;
     const struct timeline_row *row; /* whose block is the last in @out */
@@ -23,7 +23,7 @@ static uint8_t fitting_length(const char *text) {
 }
 
 /* A block cannot grow once its head has been flushed. */
-static void open_record(struct spall *spall, const struct timeline_row *row, uint8_t type) {
+static void open_record(struct spall_writer *spall, const struct timeline_row *row, uint8_t type) {
     if (row != spall->row || spall->out->length != spall->block_end) {
         spall->row = row;
         spall->block = spall->out->length;
@@ -35,13 +35,13 @@ static void open_record(struct spall *spall, const struct timeline_row *row, uin
     bytes_add_byte(spall->out, type);
 }
 
-static void close_record(struct spall *spall) {
+static void close_record(struct spall_writer *spall) {
     spall->block_end = spall->out->length;
     uint32_t size = GUINT32_TO_LE(spall->block_end - spall->block - BLOCK_HEAD_BYTES);
     memcpy(spall->out->data + spall->block, &size, sizeof(size));
 }
 
-static void write_name(struct spall *spall, const struct timeline_row *row, uint8_t type,
+static void write_name(struct spall_writer *spall, const struct timeline_row *row, uint8_t type,
                        const char *name) {
     open_record(spall, row, type);
     bytes_add_byte(spall->out, fitting_length(name));
@@ -59,7 +59,7 @@ static void add_row(void *data, struct timeline_row *row) {
 }
 
 static void begin(void *data, struct timeline_row *row, int64_t time, const struct site *site) {
-    struct spall *spall = data;
+    struct spall_writer *spall = data;
     uint8_t length = fitting_length(site->name);
     open_record(spall, row, RECORD_BEGIN);
     add_little_endian(spall->out, (uint64_t)MAX(time - spall->origin, 0), 8);
@@ -70,7 +70,7 @@ static void begin(void *data, struct timeline_row *row, int64_t time, const stru
 
 static void end(void *data, struct timeline_row *row, int64_t time, const struct zone *zone) {
     (void)zone;
-    struct spall *spall = data;
+    struct spall_writer *spall = data;
     open_record(spall, row, RECORD_END);
     add_little_endian(spall->out, (uint64_t)MAX(time - spall->origin, 0), 8);
     close_record(spall);
@@ -79,7 +79,7 @@ static void end(void *data, struct timeline_row *row, int64_t time, const struct
 static int write_file(struct export_job *job, struct error *err) {
     static const struct timeline_writer writer = {add_process, add_row, begin, end};
     const struct run *run = job->selection->runs->pdata[0];
-    struct spall spall = {.out = &job->output->pending, .origin = run->start};
+    struct spall_writer spall = {.out = &job->output->pending, .origin = run->start};
     const uint64_t one_ns_as_a_double = UINT64_C(0x3ff0000000000000);
     const uint64_t header[] = {MAGIC, VERSION, one_ns_as_a_double, 0};
     for (size_t i = 0; i < G_N_ELEMENTS(header); i++)

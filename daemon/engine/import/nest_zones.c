@@ -21,7 +21,7 @@ struct pending {
     bool is_abandoned;
 };
 
-struct thread {
+struct nesting_thread {
     const struct import_track *source;
     struct track *track; /* NULL before the first event and after the last */
     int64_t last_time;
@@ -44,7 +44,7 @@ struct nesting {
     struct import_state *state;
     const struct batch_sink *sink;
     int64_t shift;
-    struct thread *threads;
+    struct nesting_thread *threads;
     struct process_builder *processes;
     uint64_t spans_begun;
     size_t waiting_bytes;
@@ -57,7 +57,7 @@ struct nesting {
     uint32_t step_sites[MAX_STEPS];
 };
 
-static void thread_clear(struct thread *thread) {
+static void thread_clear(struct nesting_thread *thread) {
     bytes_clear(&thread->waiting);
     bytes_clear(&thread->zones);
     g_clear_pointer(&thread->spans, g_sequence_free);
@@ -81,23 +81,24 @@ static void nesting_free(struct nesting *nesting) {
 }
 DEFINE_CLEANUP(struct nesting *, nesting_free)
 
-static struct thread *host_of(const struct nesting *nesting, const struct import_track *track) {
+static struct nesting_thread *host_of(const struct nesting *nesting,
+                                      const struct import_track *track) {
     return &nesting->threads[track->host ? track->host->index : track->index];
 }
 
 static struct nesting *nesting_new(struct import_state *state, const struct batch_sink *sink,
                                    int64_t start, int64_t first, int64_t last) {
     struct nesting *nesting = g_new(struct nesting, 1);
-    *nesting =
-        (struct nesting){state, sink, start - first, g_new0(struct thread, state->tracks->len + 1),
-                         g_new0(struct process_builder, state->processes->len + 1)};
+    *nesting = (struct nesting){state, sink, start - first,
+                                g_new0(struct nesting_thread, state->tracks->len + 1),
+                                g_new0(struct process_builder, state->processes->len + 1)};
     nesting->sites = g_new0(struct known_site, state->sites->len);
     nesting->steps = (struct steps){nesting->step_times, nesting->step_sites};
     POINTERS_FOR_EACH(const struct import_track, track, state->tracks) {
         nesting->threads[track->index].source = track;
         if (track->last_time < first)
             continue;
-        struct thread *host = host_of(nesting, track);
+        struct nesting_thread *host = host_of(nesting, track);
         host->last_time = MAX(host->last_time, MIN(track->last_time, last) + nesting->shift);
         const struct import_process *source = track->host ? track->host->process : track->process;
         struct process_builder *process = &nesting->processes[source->index];
@@ -109,14 +110,14 @@ static struct nesting *nesting_new(struct import_state *state, const struct batc
     return nesting;
 }
 
-static void flush_steps(struct process_builder *process, struct thread *thread) {
+static void flush_steps(struct process_builder *process, struct nesting_thread *thread) {
     bool fit = builder_add_steps(process->builder, thread->track, process->steps);
     g_warn_if_fail(fit);
     process->steps->count = 0;
 }
 
 /* A @site of 0 is an end. */
-static void add_step(struct process_builder *process, struct thread *thread, int64_t time,
+static void add_step(struct process_builder *process, struct nesting_thread *thread, int64_t time,
                      uint32_t site) {
     struct steps *steps = process->steps;
     steps->times[steps->count] = time;
@@ -125,22 +126,23 @@ static void add_step(struct process_builder *process, struct thread *thread, int
         flush_steps(process, thread);
 }
 
-static void add_event(struct process_builder *process, struct thread *thread,
+static void add_event(struct process_builder *process, struct nesting_thread *thread,
                       const struct event *stored) {
     flush_steps(process, thread);
     bool fits = builder_add(process->builder, thread->track, stored);
     g_warn_if_fail(fits);
 }
 
-static uint32_t depth_of(const struct thread *thread) {
+static uint32_t depth_of(const struct nesting_thread *thread) {
     return (uint32_t)(thread->zones.length / sizeof(struct pending));
 }
 
-static struct pending *innermost(const struct thread *thread) {
+static struct pending *innermost(const struct nesting_thread *thread) {
     return depth_of(thread) ? (struct pending *)thread->zones.data + depth_of(thread) - 1 : NULL;
 }
 
-static void end_spans_by(struct process_builder *process, struct thread *thread, int64_t time) {
+static void end_spans_by(struct process_builder *process, struct nesting_thread *thread,
+                         int64_t time) {
     while (thread->spans && !g_sequence_is_empty(thread->spans)) {
         GSequenceIter *first = g_sequence_get_begin_iter(thread->spans);
         const struct pending *span = g_sequence_get(first);
@@ -155,8 +157,8 @@ static void end_spans_by(struct process_builder *process, struct thread *thread,
 
 /* Ends the zones and spans that are over by @time. A zone that ends exactly at @time stays open if
  * its end event comes after @order in the file. */
-static void end_zones_before(struct process_builder *process, struct thread *thread, int64_t time,
-                             uint64_t order) {
+static void end_zones_before(struct process_builder *process, struct nesting_thread *thread,
+                             int64_t time, uint64_t order) {
     for (const struct pending *zone;
          (zone = innermost(thread)) &&
          (zone->end < time || (zone->end == time && zone->order <= order));
@@ -178,7 +180,7 @@ static int compare_ends(const void *first, const void *second, void *data) {
 }
 
 static void begin_span(struct nesting *nesting, struct process_builder *process,
-                       struct thread *thread, struct pending span) {
+                       struct nesting_thread *thread, struct pending span) {
     span.order = ++nesting->spans_begun;
     add_event(process, thread,
               &(struct event){span.start, EVENT_SPAN_BEGIN, .site = span.site, .a = span.order});
@@ -191,7 +193,7 @@ static void begin_span(struct nesting *nesting, struct process_builder *process,
     g_sequence_insert_sorted(thread->spans, g_memdup2(&span, sizeof(span)), compare_ends, NULL);
 }
 
-static void annotate_zone(struct process_builder *process, struct thread *thread,
+static void annotate_zone(struct process_builder *process, struct nesting_thread *thread,
                           const struct import_event *event, int64_t time) {
     uint64_t depth = depth_of(thread) - 1;
     if (event->text_length)
@@ -211,7 +213,7 @@ static void annotate_zone(struct process_builder *process, struct thread *thread
  * parent ends, or just after the next slice begins. Trims whichever end has to move less. An end
  * that was an event of its own, and so has an order, has no such error. */
 static void undo_rounding(struct nesting *nesting, struct process_builder *process,
-                          struct thread *thread, struct pending *zone) {
+                          struct nesting_thread *thread, struct pending *zone) {
     for (struct pending *outer; (outer = innermost(thread)) && zone->end > outer->end;) {
         int64_t inside = outer->end - zone->start, outside = zone->end - outer->end;
         if (inside < outside && inside <= ROUNDING_NS && !outer->order) {
@@ -228,7 +230,7 @@ static void undo_rounding(struct nesting *nesting, struct process_builder *proce
 
 /* Returns false if the zone could not nest, and became a span. */
 static bool begin_zone(struct nesting *nesting, struct process_builder *process,
-                       struct thread *thread, struct pending zone, unsigned flags) {
+                       struct nesting_thread *thread, struct pending zone, unsigned flags) {
     int64_t *counts = nesting->state->counts;
     undo_rounding(nesting, process, thread, &zone);
     const struct pending *outer = innermost(thread);
@@ -251,7 +253,8 @@ static bool begin_zone(struct nesting *nesting, struct process_builder *process,
     return true;
 }
 
-static void start_thread(struct process_builder *process, struct thread *thread, int64_t time) {
+static void start_thread(struct process_builder *process, struct nesting_thread *thread,
+                         int64_t time) {
     if (!process->builder) {
         process->builder = builder_new();
         process->threads = g_ptr_array_new();
@@ -267,7 +270,7 @@ static void start_thread(struct process_builder *process, struct thread *thread,
 }
 
 static void add_point(struct nesting *nesting, struct process_builder *process,
-                      struct thread *thread, const struct import_event *event,
+                      struct nesting_thread *thread, const struct import_event *event,
                       struct event stored) {
     static const struct {
         uint8_t type, count;
@@ -294,7 +297,7 @@ static uint32_t site_in(struct nesting *nesting, struct process_builder *process
 }
 
 static void feed_event(struct nesting *nesting, struct process_builder *process,
-                       struct thread *thread, const struct import_event *event) {
+                       struct nesting_thread *thread, const struct import_event *event) {
     int64_t time = event->time + nesting->shift;
     uint32_t site = event->site;
     end_zones_before(process, thread, time,
@@ -311,7 +314,7 @@ static void feed_event(struct nesting *nesting, struct process_builder *process,
 }
 
 static void feed_thread(struct nesting *nesting, struct process_builder *process,
-                        struct thread *thread, int64_t now) {
+                        struct nesting_thread *thread, int64_t now) {
     for (size_t at = 0; at < thread->waiting.length;) {
         const struct import_event *event = (const void *)(thread->waiting.data + at);
         feed_event(nesting, process, thread, event);
@@ -327,7 +330,7 @@ static void feed_thread(struct nesting *nesting, struct process_builder *process
 static int send_batch(struct nesting *nesting, struct process_builder *process, int64_t now,
                       bool closes_window, struct error *err) {
     for (guint i = process->threads->len; i-- > 0;) {
-        struct thread *thread = process->threads->pdata[i];
+        struct nesting_thread *thread = process->threads->pdata[i];
         feed_thread(nesting, process, thread, now);
         if (thread->last_time >= now || depth_of(thread) > 0)
             continue;
@@ -364,7 +367,7 @@ static int send_all_batches(struct nesting *nesting, int64_t now, struct error *
 static int take_event(struct nesting *nesting, const struct import_event *event,
                       struct error *err) {
     const struct import_track *track = nesting->state->tracks->pdata[event->track];
-    struct thread *thread = host_of(nesting, track);
+    struct nesting_thread *thread = host_of(nesting, track);
     struct process_builder *process = &nesting->processes[thread->source->process->index];
     int64_t now = event->time + nesting->shift;
     if (G_UNLIKELY(!thread->track))

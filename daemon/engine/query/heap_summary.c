@@ -10,14 +10,14 @@ static struct pool_stats *stats_of(struct heap_summary *summary, struct heap_poo
     return pool->data;
 }
 
-static void usage_add(struct usage *usage, uint64_t size) {
+static void usage_add(struct heap_usage *usage, uint64_t size) {
     usage->live_bytes += size;
     usage->total_bytes += size;
     usage->live_blocks++;
     usage->allocations++;
 }
 
-static void usage_remove(struct usage *usage, uint64_t size, bool freed) {
+static void usage_remove(struct heap_usage *usage, uint64_t size, bool freed) {
     usage->live_bytes -= size;
     usage->live_blocks--;
     usage->frees += freed;

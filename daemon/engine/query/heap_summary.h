@@ -6,21 +6,21 @@
 #include "analysis/scope.h"
 
 /* A program may claim any size, so sums of bytes are wide. */
-struct usage {
+struct heap_usage {
     __int128 live_bytes, total_bytes;
     int64_t live_blocks, allocations, frees;
 };
 
 struct pool_stats {
     const struct namesake *name;
-    struct usage usage;
+    struct heap_usage usage;
     __int128 peak_bytes;
     int64_t peak_time, unmatched_frees, double_allocations;
 };
 
 /* One line of source that allocates, within one chain of zones. */
 struct allocator {
-    struct usage usage;
+    struct heap_usage usage;
     const struct origin *origin;
 };
 

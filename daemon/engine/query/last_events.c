@@ -54,27 +54,27 @@ static bool read_piece(struct process *process, struct piece *piece, struct trai
     return result >= 0;
 }
 
-struct search {
+struct event_search {
     struct process *process;
     guint count;
     GPtrArray *unfinished; /* trails */
     GHashTable *by_track, *pieces_read;
 };
 
-static bool is_finished(const struct search *search, const struct trail *trail) {
+static bool is_finished(const struct event_search *search, const struct trail *trail) {
     return trail->events->len == search->count || trail->before == 0 ||
            trail->before < search->process->since ||
            GPOINTER_TO_UINT(map_get(search->pieces_read, trail->track)) == PIECES_SEARCHED;
 }
 
-static bool is_wanted(const struct search *search, int64_t start, int64_t end) {
+static bool is_wanted(const struct event_search *search, int64_t start, int64_t end) {
     POINTERS_FOR_EACH(const struct trail, trail, search->unfinished)
         if (start <= trail->before && trail->before <= end)
             return true;
     return false;
 }
 
-static void read_chunk(struct search *search, int64_t id) {
+static void read_chunk(struct event_search *search, int64_t id) {
     struct selection *selection = search->process->selection;
     CLEANUP(chunk_reader_free)
     struct chunk_reader *reader = chunks_open(&selection->status, id, false);
@@ -96,7 +96,7 @@ static void read_chunk(struct search *search, int64_t id) {
 
 static bool visit_chunk(struct process *process, const struct chunk_times *chunk, void *data) {
     (void)process;
-    struct search *search = data;
+    struct event_search *search = data;
     if (is_wanted(search, chunk->start, chunk->end))
         read_chunk(search, chunk->id);
     return search->unfinished->len > 0;
@@ -108,7 +108,7 @@ void last_events_read(struct process *process, GPtrArray *trails, guint count) {
     g_autoptr(GPtrArray) unfinished = g_ptr_array_new();
     g_autoptr(GHashTable) by_track = map_new(NULL);
     g_autoptr(GHashTable) pieces_read = map_new(NULL);
-    struct search search = {process, count, unfinished, by_track, pieces_read};
+    struct event_search search = {process, count, unfinished, by_track, pieces_read};
     POINTERS_FOR_EACH(struct trail, trail, trails) {
         if (is_finished(&search, trail))
             continue;

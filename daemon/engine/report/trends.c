@@ -12,7 +12,7 @@
 
 enum { SLOTS = 400, MOST_OF_A_KIND = 16 };
 
-struct slot {
+struct trend_slot {
     int64_t count;
     double least, greatest, last;
     long double sum;
@@ -22,7 +22,7 @@ struct trend {
     struct namesake name;
     const char *unit;
     int64_t start, slot_ns;
-    struct slot *slots; /* NULL if there are too many of its kind */
+    struct trend_slot *slots; /* NULL if there are too many of its kind */
 };
 
 struct trends {
@@ -42,14 +42,15 @@ static void add_value(struct by_name_map *kind, const struct item *item, const c
     if (!trend->unit) {
         trend->start = MIN(MAX(process->start, process->since), item->event.time);
         trend->slot_ns = MAX(scope_end(process) - trend->start, 0) / SLOTS + 1;
-        trend->slots = kind->records->len <= MOST_OF_A_KIND ? g_new0(struct slot, SLOTS) : NULL;
+        trend->slots =
+            kind->records->len <= MOST_OF_A_KIND ? g_new0(struct trend_slot, SLOTS) : NULL;
     }
     if (!trend->unit || !trend->unit[0])
         trend->unit = unit;
     if (!trend->slots)
         return;
     int64_t place = (item->event.time - trend->start) / trend->slot_ns;
-    struct slot *slot = &trend->slots[CLAMP(place, 0, SLOTS - 1)];
+    struct trend_slot *slot = &trend->slots[CLAMP(place, 0, SLOTS - 1)];
     slot->least = slot->count ? MIN(slot->least, value) : value;
     slot->greatest = slot->count ? MAX(slot->greatest, value) : value;
     slot->last = value;
@@ -108,7 +109,7 @@ void trends_free(struct trends *trends) {
  * the value if they are the same. */
 static void write_slots(const struct trend *trend, FILE *out) {
     const char *separator = "";
-    for (const struct slot *slot = trend->slots; slot < trend->slots + SLOTS; slot++) {
+    for (const struct trend_slot *slot = trend->slots; slot < trend->slots + SLOTS; slot++) {
         if (!slot->count)
             continue;
         fprintf(out, "%s%td %" PRId64 " %.10g", separator, slot - trend->slots, slot->count,

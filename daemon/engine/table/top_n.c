@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/text.h"
 
-struct entry {
+struct top_entry {
     int64_t key, tie;
     void *row;
 };
@@ -17,12 +17,12 @@ struct top_n {
 };
 
 static void entry_clear(void *entry) {
-    g_free(((struct entry *)entry)->row);
+    g_free(((struct top_entry *)entry)->row);
 }
 
 struct top_n *top_n_new(int64_t limit, size_t row_bytes) {
     struct top_n *listing = g_new(struct top_n, 1);
-    *listing = (struct top_n){.entries = g_array_new(FALSE, FALSE, sizeof(struct entry)),
+    *listing = (struct top_n){.entries = g_array_new(FALSE, FALSE, sizeof(struct top_entry)),
                               .rows = g_ptr_array_new(),
                               .limit = limit,
                               .row_bytes = row_bytes};
@@ -39,7 +39,7 @@ void top_n_free(struct top_n *listing) {
 }
 
 static int compare_entries(gconstpointer left, gconstpointer right) {
-    const struct entry *a = left, *b = right;
+    const struct top_entry *a = left, *b = right;
     return a->key != b->key ? (a->key < b->key ? 1 : -1) : (a->tie < b->tie) - (a->tie > b->tie);
 }
 
@@ -51,12 +51,12 @@ static void prune(struct top_n *listing) {
 }
 
 void top_n_add(struct top_n *listing, const void *row, int64_t key, int64_t tie) {
-    struct entry entry = {key, tie, (void *)row};
+    struct top_entry entry = {key, tie, (void *)row};
     listing->count++;
     if (listing->limit == 0)
         return;
     if (listing->is_full &&
-        compare_entries(&g_array_index(listing->entries, struct entry, listing->limit - 1),
+        compare_entries(&g_array_index(listing->entries, struct top_entry, listing->limit - 1),
                         &entry) <= 0)
         return;
     if (listing->row_bytes)
@@ -77,7 +77,7 @@ int64_t top_n_count(const struct top_n *listing) {
 GPtrArray *top_n_rows(struct top_n *listing, struct table *table) {
     prune(listing);
     g_ptr_array_set_size(listing->rows, 0);
-    ARRAY_FOR_EACH(const struct entry, entry, listing->entries)
+    ARRAY_FOR_EACH(const struct top_entry, entry, listing->entries)
         g_ptr_array_add(listing->rows, entry->row);
     if (table)
         top_n_tell_count(table, listing->count, listing->limit);

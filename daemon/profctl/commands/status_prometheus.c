@@ -7,12 +7,12 @@
 
 enum conversion { AS_IT_IS, NS_TO_SECONDS, IS_NULL };
 
-struct metric {
+struct prometheus_metric {
     const char *key, *name, *help;
     enum conversion conversion;
 };
 
-static const struct metric daemon_metrics[] = {
+static const struct prometheus_metric daemon_metrics[] = {
     {"running", "up", "Whether the daemon answered."},
     {"uptime_ns", "uptime_seconds", "Time since the daemon started.", NS_TO_SECONDS},
     {"processes", "processes", "Processes that are recording."},
@@ -30,7 +30,7 @@ static const struct metric daemon_metrics[] = {
      IS_NULL},
 };
 
-static const struct metric process_metrics[] = {
+static const struct prometheus_metric process_metrics[] = {
     {"threads", "process_threads", "Threads that are recording."},
     {"zones", "process_zones_total", "Zones that the process has stored."},
     {"lost", "process_lost_events_total", "Events that the process has dropped."},
@@ -56,7 +56,7 @@ static void add_label(GString *labels, const char *name, struct cell cell) {
     g_string_append_printf(labels, "%s%s=\"%s\"", labels->len ? "," : "", name, value->str);
 }
 
-static void add_sample(GString *samples, const struct metric *metric, const char *labels,
+static void add_sample(GString *samples, const struct prometheus_metric *metric, const char *labels,
                        struct cell cell) {
     if (cell.type == CELL_NULL && metric->conversion != IS_NULL)
         return;
@@ -71,14 +71,15 @@ static void add_sample(GString *samples, const struct metric *metric, const char
                                                              : cell.integer);
 }
 
-static void print_family(const struct metric *metric, const GString *samples) {
+static void print_family(const struct prometheus_metric *metric, const GString *samples) {
     if (samples->len)
         printf("# HELP profd_%s %s\n# TYPE profd_%s %s\n%s", metric->name, metric->help,
                metric->name, g_str_has_suffix(metric->name, "_total") ? "counter" : "gauge",
                samples->str);
 }
 
-static void print_alone(const struct metric *metric, const char *labels, struct cell cell) {
+static void print_alone(const struct prometheus_metric *metric, const char *labels,
+                        struct cell cell) {
     g_autoptr(GString) samples = g_string_new(NULL);
     add_sample(samples, metric, labels, cell);
     print_family(metric, samples);
@@ -86,7 +87,7 @@ static void print_alone(const struct metric *metric, const char *labels, struct 
 
 static void print_daemon(const struct table *table) {
     bool running = table_get_field(table, "running").integer;
-    for (const struct metric *metric = daemon_metrics;
+    for (const struct prometheus_metric *metric = daemon_metrics;
          metric < daemon_metrics + G_N_ELEMENTS(daemon_metrics); metric++)
         if (running || metric->conversion != IS_NULL)
             print_alone(metric, "", table_get_field(table, metric->key));
@@ -95,8 +96,9 @@ static void print_daemon(const struct table *table) {
          key++)
         add_label(labels, *key, table_get_field(table, *key));
     if (running)
-        print_alone(&(struct metric){NULL, "info", "The daemon's version, store and clock."},
-                    labels->str, CELL_INT(1));
+        print_alone(
+            &(struct prometheus_metric){NULL, "info", "The daemon's version, store and clock."},
+            labels->str, CELL_INT(1));
 }
 
 static int take(struct sink *sink, const struct table *table, bool last) {

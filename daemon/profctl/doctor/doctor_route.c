@@ -11,13 +11,13 @@
 /* Ordered from the least informative outcome to the most. */
 enum reach { REACH_MISSING, REACH_DEAD, REACH_NOT_PRIVATE, REACH_DENIED, REACH_OTHER, REACH_OURS };
 
-struct place {
+struct socket_place {
     char *folder;
     enum reach reach;
     char *barrier;
 };
 
-static void place_clear(struct place *place) {
+static void place_clear(struct socket_place *place) {
     g_free(place->folder);
     g_free(place->barrier);
 }
@@ -37,10 +37,11 @@ static bool is_our_socket(const struct diagnosis *diagnosis, int socket_file) {
            ours.st_ino == its.st_ino;
 }
 
-static struct place visit(const struct diagnosis *diagnosis, const struct proc_info *proc_info,
-                          const char *folder) {
+static struct socket_place visit(const struct diagnosis *diagnosis,
+                                 const struct proc_info *proc_info, const char *folder) {
     g_autofree char *path = g_strconcat(folder, FOLDER_PRODUCERS, NULL);
-    struct place place = {g_strdup(folder), REACH_DENIED, proc_info_find_barrier(proc_info, path)};
+    struct socket_place place = {g_strdup(folder), REACH_DENIED,
+                                 proc_info_find_barrier(proc_info, path)};
     CLEANUP(close) int file = proc_info_open(proc_info, path, 0);
     if (file < 0 && file != -EACCES)
         place.reach = REACH_MISSING;
@@ -60,15 +61,15 @@ static bool is_private(const struct proc_info *proc_info, const char *folder) {
 
 /* The place where the process finds a daemon, or else the one that best explains why it does not.
  */
-static struct place find_place(const struct diagnosis *diagnosis,
-                               const struct proc_info *proc_info) {
+static struct socket_place find_place(const struct diagnosis *diagnosis,
+                                      const struct proc_info *proc_info) {
     char users[FOLDER_BYTES];
     folder_of(users, proc_info_variable(proc_info, "XDG_RUNTIME_DIR"),
               procfs_inner_uid(proc_info->thread, proc_info->uid));
     struct folder_search search = {proc_info_variable(proc_info, "PROFD_DIR"), users};
-    struct place best = {0};
+    struct socket_place best = {0};
     while (folder_search_next(&search)) {
-        struct place place = visit(diagnosis, proc_info, search.folder);
+        struct socket_place place = visit(diagnosis, proc_info, search.folder);
         if (search.must_be_private && place.reach >= REACH_DENIED &&
             !is_private(proc_info, search.folder))
             place.reach = REACH_NOT_PRIVATE;
@@ -83,7 +84,7 @@ static struct place find_place(const struct diagnosis *diagnosis,
 }
 
 static void explain_missing(struct diagnosis *diagnosis, const struct proc_info *proc_info,
-                            const struct place *place) {
+                            const struct socket_place *place) {
     if (proc_info->ignores_environment && g_environ_getenv(proc_info->environment, "PROFD_DIR"))
         diagnosis_add(diagnosis, FINDING_PROBLEM, "set_uid",
                       "It is set-uid, set-gid or has file capabilities, so it ignores PROFD_DIR, "
@@ -109,7 +110,7 @@ static void explain_missing(struct diagnosis *diagnosis, const struct proc_info 
 }
 
 static void explain(struct diagnosis *diagnosis, const struct proc_info *proc_info,
-                    const struct place *place) {
+                    const struct socket_place *place) {
     if (place->reach == REACH_OTHER) {
         g_autofree char *root =
             proc_info->has_own_mounts ? procfs_path(proc_info->thread, "root") : g_strdup("");
@@ -153,7 +154,7 @@ bool examine_route(struct diagnosis *diagnosis, const struct proc_info *proc_inf
                       FOLDER_MAX_LENGTH);
         return false;
     }
-    struct place place = find_place(diagnosis, proc_info);
+    struct socket_place place = find_place(diagnosis, proc_info);
     if (place.reach != REACH_OURS)
         explain(diagnosis, proc_info, &place);
     place_clear(&place);

@@ -45,7 +45,7 @@ static void move_mark(struct ui_state *ui_state, int64_t rows) {
         state->selected = (guint)CLAMP(state->selected + rows, 0, (int64_t)state->order->len - 1);
 }
 
-static void go_to(struct ui_state *ui_state, struct place place) {
+static void go_to(struct ui_state *ui_state, struct ui_place place) {
     if (place.root != ui_state->place.root)
         ui_state->panes[PANE_TREE].selected = 0;
     ui_state->place = place;
@@ -54,7 +54,7 @@ static void go_to(struct ui_state *ui_state, struct place place) {
 }
 
 static void show_pane(struct ui_state *ui_state, enum pane pane, bool alone) {
-    go_to(ui_state, (struct place){pane, alone, ui_state->place.process});
+    go_to(ui_state, (struct ui_place){pane, alone, ui_state->place.process});
 }
 
 static void next_pane(struct ui_state *ui_state, int step) {
@@ -75,7 +75,7 @@ static void drill(struct ui_state *ui_state) {
     guint row;
     if (!marked_row(ui_state, &row))
         return;
-    struct place place = ui_state->place;
+    struct ui_place place = ui_state->place;
     struct cell pid = pane_data_cell(focused(ui_state)->pane_data, row, "pid");
     struct cell name = pane_data_cell(focused(ui_state)->pane_data, row, "name");
     g_autofree char *digits = g_strdup_printf("%" PRId64, pid.integer);
@@ -96,8 +96,8 @@ static void go_back(struct ui_state *ui_state) {
         g_string_truncate(ui_state->filter, 0);
         ui_state_arrange(ui_state);
     } else if (ui_state->way_back->len) {
-        struct place place =
-            g_array_index(ui_state->way_back, struct place, ui_state->way_back->len - 1);
+        struct ui_place place =
+            g_array_index(ui_state->way_back, struct ui_place, ui_state->way_back->len - 1);
         g_array_set_size(ui_state->way_back, ui_state->way_back->len - 1);
         go_to(ui_state, place);
     } else if (ui_state->place.alone) {

@@ -20,12 +20,12 @@ struct poller {
     struct link *link; /* only the thread changes it */
     GHashTable *wanted[PANES];
     unsigned wishes; /* how often @wanted has changed */
-    struct reading *latest;
+    struct poll_result *latest;
     int64_t asked_us;
     bool stopping;
 };
 
-void reading_free(struct reading *reading) {
+void reading_free(struct poll_result *reading) {
     if (!reading)
         return;
     for (int pane = 0; pane < PANES; pane++)
@@ -87,8 +87,8 @@ int poller_ask_once(const char *path, GHashTable *options, struct table *table, 
 }
 
 /* Takes @options. */
-static struct reading *read_panes(struct poller *poller, GHashTable *options[PANES]) {
-    struct reading *reading = g_new0(struct reading, 1);
+static struct poll_result *read_panes(struct poller *poller, GHashTable *options[PANES]) {
+    struct poll_result *reading = g_new0(struct poll_result, 1);
     for (int pane = 0; pane < PANES; pane++) {
         g_autoptr(GHashTable) own = options[pane];
         if (!own || reading->trouble)
@@ -114,7 +114,7 @@ static void *keep_asking(void *data) {
             options[pane] = poller->wanted[pane] ? g_hash_table_ref(poller->wanted[pane]) : NULL;
         int64_t start = poller->asked_us = g_get_monotonic_time();
         g_mutex_unlock(&poller->mutex);
-        CLEANUP(reading_free) struct reading *reading = read_panes(poller, options);
+        CLEANUP(reading_free) struct poll_result *reading = read_panes(poller, options);
         g_mutex_lock(&poller->mutex);
         poller->asked_us = 0;
         if (wishes == poller->wishes && wishes > 0) {
@@ -154,7 +154,7 @@ void poller_want(struct poller *poller, GHashTable *options[PANES]) {
     g_cond_signal(&poller->changed);
 }
 
-struct reading *poller_take(struct poller *poller) {
+struct poll_result *poller_take(struct poller *poller) {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&poller->mutex);
     return STEAL(poller->latest);
 }

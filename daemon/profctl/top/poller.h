@@ -6,14 +6,14 @@
 #include "query/questions/activity.h"
 #include "top/pane_data.h"
 
-struct reading {
+struct poll_result {
     struct pane_data *sheets[PANES]; /* NULL for those that were not wanted, or after trouble */
     char *trouble;                   /* why there is nothing new, or NULL */
     char *file;                      /* the store that was read, if no daemon was asked */
 };
 
-void reading_free(struct reading *reading);
-DEFINE_CLEANUP(struct reading *, reading_free)
+void reading_free(struct poll_result *reading);
+DEFINE_CLEANUP(struct poll_result *, reading_free)
 
 struct poller;
 
@@ -25,7 +25,7 @@ DEFINE_CLEANUP(struct poller *, poller_free)
 void poller_want(struct poller *poller, GHashTable *options[PANES]);
 /* The latest reading of what is wanted, for the caller to free; NULL if there has been none since.
  */
-struct reading *poller_take(struct poller *poller);
+struct poll_result *poller_take(struct poller *poller);
 /* How long the present request has gone unanswered, or 0. */
 int64_t poller_waited_ns(struct poller *poller);
 

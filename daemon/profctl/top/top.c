@@ -101,7 +101,7 @@ static int run_top(const struct command *command, struct command_line *line, str
 
     CLEANUP(ui_state_free)
     struct ui_state *ui_state =
-        ui_state_new(NULL, line->values, (struct place){focus, pane != NULL});
+        ui_state_new(NULL, line->values, (struct ui_place){focus, pane != NULL});
     if (g_hash_table_contains(line->values, "format") || !isatty(STDIN_FILENO) ||
         !isatty(STDOUT_FILENO))
         return print_once(ui_state, path, sort, line, err);

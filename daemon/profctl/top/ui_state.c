@@ -6,13 +6,13 @@ const char *pane_name(enum pane pane) {
     return names[pane];
 }
 
-struct ui_state *ui_state_new(struct poller *poller, GHashTable *options, struct place place) {
+struct ui_state *ui_state_new(struct poller *poller, GHashTable *options, struct ui_place place) {
     struct ui_state *ui_state = g_new(struct ui_state, 1);
     *ui_state = (struct ui_state){
         .poller = poller,
         .options = options,
         .place = place,
-        .way_back = g_array_new(FALSE, FALSE, sizeof(struct place)),
+        .way_back = g_array_new(FALSE, FALSE, sizeof(struct ui_place)),
         .panes = {[PANE_PROCESSES].sort = "rate",
                   [PANE_ZONES].sort = "percent",
                   [PANE_TREE].sort = "total_ns",
@@ -126,7 +126,7 @@ void ui_state_arrange(struct ui_state *ui_state) {
 
 bool ui_state_refresh(struct ui_state *ui_state) {
     CLEANUP(reading_free)
-    struct reading *reading = ui_state->is_paused ? NULL : poller_take(ui_state->poller);
+    struct poll_result *reading = ui_state->is_paused ? NULL : poller_take(ui_state->poller);
     if (!reading)
         return false;
     for (enum pane pane = 0; pane < PANES; pane++) {

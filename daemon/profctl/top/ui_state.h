@@ -7,7 +7,7 @@
 #include <wchar.h>
 
 /* Enter goes to a narrower place, and Escape comes back. */
-struct place {
+struct ui_place {
     enum pane focus;
     bool alone;                 /* the pane has the whole screen */
     const char *process, *root; /* a pid, and the tree's first zone; or NULL */
@@ -25,8 +25,8 @@ struct pane_state {
 struct ui_state {
     struct poller *poller;
     GHashTable *options; /* from the command line */
-    struct place place;
-    GArray *way_back; /* of struct place */
+    struct ui_place place;
+    GArray *way_back; /* of struct ui_place */
     struct pane_state panes[PANES];
     const char *since;
     GString *filter;
@@ -35,7 +35,7 @@ struct ui_state {
     bool is_typing, shows_help, is_paused, quits;
 };
 
-struct ui_state *ui_state_new(struct poller *poller, GHashTable *options, struct place place);
+struct ui_state *ui_state_new(struct poller *poller, GHashTable *options, struct ui_place place);
 void ui_state_free(struct ui_state *ui_state);
 DEFINE_CLEANUP(struct ui_state *, ui_state_free)
 

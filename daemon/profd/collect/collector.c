@@ -15,7 +15,7 @@ enum {
     RETRY_MS = 250,
 };
 
-struct call {
+struct collector_request {
     bool syncs, done;
     void (*run)(const struct collector_state *state, void *data);
     void *data;
@@ -118,12 +118,12 @@ static void on_bell(uv_async_t *bell) {
         return;
     }
     for (GList *link = calls.head; link; link = link->next)
-        syncing |= ((struct call *)link->data)->syncs;
+        syncing |= ((struct collector_request *)link->data)->syncs;
     if (syncing)
         store_all_written(collector);
     else
         make_pass(collector, false);
-    for (struct call *call; (call = g_queue_pop_head(&calls));) {
+    for (struct collector_request *call; (call = g_queue_pop_head(&calls));) {
         struct collector_state state = pass_state(collector);
         if (call->run)
             call->run(&state, call->data);
@@ -134,7 +134,7 @@ static void on_bell(uv_async_t *bell) {
     }
 }
 
-static void wait_for_call(struct collector *collector, struct call *call) {
+static void wait_for_call(struct collector *collector, struct collector_request *call) {
     g_mutex_lock(&collector->mutex);
     g_queue_push_tail(&collector->calls, call);
     ring_bell(collector);
@@ -146,7 +146,7 @@ static void wait_for_call(struct collector *collector, struct call *call) {
 void collector_call(struct collector *collector,
                     void (*call)(const struct collector_state *state, void *data), void *data) {
     feeds_wait(collector->feeds);
-    wait_for_call(collector, &(struct call){.syncs = true});
+    wait_for_call(collector, &(struct collector_request){.syncs = true});
     symbols_wait(collector->symbols);
     collector_call_at_once(collector, call, data);
 }
@@ -154,7 +154,7 @@ void collector_call(struct collector *collector,
 void collector_call_at_once(struct collector *collector,
                             void (*call)(const struct collector_state *state, void *data),
                             void *data) {
-    wait_for_call(collector, &(struct call){.run = call, .data = data});
+    wait_for_call(collector, &(struct collector_request){.run = call, .data = data});
 }
 
 void collector_follow(struct collector *collector, int change) {

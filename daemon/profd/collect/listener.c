@@ -24,11 +24,11 @@ struct listener {
     int fd, n_handles;
     int64_t accepted_in_a_row; /* without finding the queue empty */
     struct listener_handler handler;
-    GQueue silent;             /* of struct connection, oldest first */
+    GQueue silent;             /* of struct silent_connection, oldest first */
     GHashTable *silent_by_uid; /* counts */
 };
 
-struct connection {
+struct silent_connection {
     uv_poll_t poll;
     struct listener *listener;
     struct hello_request hello_request;
@@ -160,7 +160,7 @@ static void connection_on_closed(uv_handle_t *handle) {
     g_free(handle->data);
 }
 
-static void connection_close(struct connection *connection) {
+static void connection_close(struct silent_connection *connection) {
     g_queue_unlink(&connection->listener->silent, &connection->link);
     count_silent(connection->listener, connection->hello_request.uid, -1);
     uv_close((uv_handle_t *)&connection->poll, connection_on_closed);
@@ -168,7 +168,7 @@ static void connection_close(struct connection *connection) {
     descriptor_store_release_connection(connection->ticket);
 }
 
-static void give_up_on(struct connection *connection, const char *reason) {
+static void give_up_on(struct silent_connection *connection, const char *reason) {
     struct listener *listener = connection->listener;
     if (!hear(listener, &connection->hello_request))
         listener->handler.refuse(listener->handler.data, &connection->hello_request, reason);
@@ -177,7 +177,7 @@ static void give_up_on(struct connection *connection, const char *reason) {
 
 static void connection_on_readable(uv_poll_t *poll, int status, int events) {
     (void)events;
-    struct connection *connection = poll->data;
+    struct silent_connection *connection = poll->data;
     if (hear(connection->listener, &connection->hello_request) || status < 0)
         connection_close(connection);
 }
@@ -187,7 +187,7 @@ static void listener_on_readable(uv_poll_t *poll, int status, int events);
 static void listener_on_timer(uv_timer_t *timer) {
     struct listener *listener = timer->data;
     uv_poll_start(&listener->poll, UV_READABLE, listener_on_readable);
-    for (struct connection *oldest; (oldest = g_queue_peek_head(&listener->silent));) {
+    for (struct silent_connection *oldest; (oldest = g_queue_peek_head(&listener->silent));) {
         if (oldest->deadline_ms > uv_now(timer->loop)) {
             uv_timer_start(timer, listener_on_timer, oldest->deadline_ms - uv_now(timer->loop), 0);
             return;
@@ -200,7 +200,7 @@ static void listener_on_timer(uv_timer_t *timer) {
  * arena. */
 static void drop_oldest(struct listener *listener, uid_t uid) {
     for (GList *link = listener->silent.head; link; link = link->next) {
-        struct connection *connection = link->data;
+        struct silent_connection *connection = link->data;
         if (connection->hello_request.uid != uid)
             continue;
         give_up_on(connection, "its user has too many silent connections");
@@ -213,7 +213,7 @@ static void wait_for_hello(struct listener *listener, const struct hello_request
     if (count_silent(listener, hello_request->uid, 0) >=
         MIN(MAX_SILENT_PER_UID, sysconf(_SC_OPEN_MAX) / 4))
         drop_oldest(listener, hello_request->uid);
-    struct connection *connection = g_new0(struct connection, 1);
+    struct silent_connection *connection = g_new0(struct silent_connection, 1);
     if (uv_poll_init(listener->poll.loop, &connection->poll, hello_request->socket) != 0) {
         listener->handler.refuse(listener->handler.data, hello_request,
                                  "its connection cannot be watched");
@@ -239,7 +239,7 @@ static void wait_for_hello(struct listener *listener, const struct hello_request
 static void hear_silent(struct listener *listener, pid_t pid) {
     for (GList *link = listener->silent.head, *next; link; link = next) {
         next = link->next;
-        struct connection *connection = link->data;
+        struct silent_connection *connection = link->data;
         if ((pid < 0 || connection->hello_request.pid == pid) &&
             hear(listener, &connection->hello_request))
             connection_close(connection);
@@ -322,7 +322,8 @@ static void listener_on_closed(uv_handle_t *handle) {
 }
 
 void listener_close(struct listener *listener) {
-    for (struct connection *connection; (connection = g_queue_peek_head(&listener->silent));) {
+    for (struct silent_connection *connection;
+         (connection = g_queue_peek_head(&listener->silent));) {
         connection->ticket = 0; /* leave it in the descriptor store, for the next daemon */
         connection_close(connection);
     }

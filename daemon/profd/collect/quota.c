@@ -5,12 +5,12 @@
 
 enum resource { RINGS, MODULES, BYTES, WINDOW_BYTES, RESOURCES };
 
-struct usage {
+struct quota_usage {
     uint64_t sums[RESOURCES], most[RESOURCES];
     struct producer *greediest[RESOURCES];
 };
 
-static void charge(struct usage *usage, struct producer *producer) {
+static void charge(struct quota_usage *usage, struct producer *producer) {
     const uint64_t used[RESOURCES] = {
         producer->drain->rings->len, g_hash_table_size(producer->modules), producer_bytes(producer),
         producer->closes_window ? 0 : builder_memory(producer->builder).window};
@@ -23,7 +23,7 @@ static void charge(struct usage *usage, struct producer *producer) {
 }
 
 /* Returns whether it had to act. */
-static bool enforce(const struct usage *usage) {
+static bool enforce(const struct quota_usage *usage) {
     static const struct {
         uint64_t limit;
         const char *what;
@@ -51,9 +51,9 @@ void quota_enforce(GPtrArray *producers) {
         g_autoptr(GHashTable) by_uid = map_new(g_free);
         POINTERS_FOR_EACH(struct producer, producer, producers)
             if (!producer->broken && !producer->is_finished)
-                charge(map_ensure(by_uid, producer->uid, sizeof(struct usage)), producer);
+                charge(map_ensure(by_uid, producer->uid, sizeof(struct quota_usage)), producer);
         acted = false;
-        MAP_FOR_EACH(const struct usage, usage, by_uid)
+        MAP_FOR_EACH(const struct quota_usage, usage, by_uid)
             acted |= enforce(usage);
     }
 }

@@ -31,7 +31,7 @@ struct stacks {
     GHashTable *perf_maps; /* by pid */
 };
 
-struct walk {
+struct stack_walk {
     struct stacks *stacks;
     const GArray *space;
     struct perf_map *perf_map; /* or NULL */
@@ -107,7 +107,7 @@ void stacks_forget(struct stacks *stacks, uint32_t pid) {
 }
 
 /* Returns false, and adds nothing, if the address is not in code or there is no more room. */
-static bool add_address(struct walk *walk, uint64_t address) {
+static bool add_address(struct stack_walk *walk, uint64_t address) {
     guint at = find_mapping(walk->space, address);
     const struct mapping *mapping =
         at < walk->space->len ? &g_array_index(walk->space, struct mapping, at) : NULL;
@@ -131,7 +131,7 @@ static bool add_address(struct walk *walk, uint64_t address) {
 }
 
 /* A return address is that of the instruction after the call. */
-static bool add_caller(struct walk *walk, uint64_t address) {
+static bool add_caller(struct stack_walk *walk, uint64_t address) {
     bool was_interrupted = walk->rule && walk->rule->is_signal;
     return add_address(walk, (address & RETURN_ADDRESS_BITS) - !was_interrupted);
 }
@@ -176,7 +176,7 @@ static enum step step_out(const struct unwind_rule *rule, const struct stack_cop
     return STEP_MADE;
 }
 
-static void follow_chain(struct walk *walk, struct reader chain) {
+static void follow_chain(struct stack_walk *walk, struct reader chain) {
     for (uint64_t address; reader_left(&chain) >= sizeof(address); chain.at += sizeof(address)) {
         memcpy(&address, chain.at, sizeof(address));
         if (!add_caller(walk, address))
@@ -207,7 +207,7 @@ static struct reader chain_from(const struct raw_sample *sample, uint64_t frame_
 
 /* Tables are right with or without frame pointers, but they reach only as far as the stack's copy.
  * The chain of frame pointers goes on from there, if it can. */
-static void walk_by_tables(struct walk *walk, const struct raw_sample *sample,
+static void walk_by_tables(struct stack_walk *walk, const struct raw_sample *sample,
                            uint64_t *registers) {
     enum step step;
     for (;;) {
@@ -227,7 +227,7 @@ static void walk_by_tables(struct walk *walk, const struct raw_sample *sample,
 }
 
 /* The chain lacks the callers of functions that have not set up their frame pointers. */
-static void walk_by_frame_pointers(struct walk *walk, const struct raw_sample *sample,
+static void walk_by_frame_pointers(struct stack_walk *walk, const struct raw_sample *sample,
                                    uint64_t *registers) {
     while (reader_left(&sample->stack.bytes) && walk->rule &&
            walk->rule->frame.base == REGISTER_SP &&
@@ -237,7 +237,8 @@ static void walk_by_frame_pointers(struct walk *walk, const struct raw_sample *s
     follow_chain(walk, sample->chain);
 }
 
-static void add_mark(struct walk *walk, uint32_t *frame, const char *name, const char *module) {
+static void add_mark(struct stack_walk *walk, uint32_t *frame, const char *name,
+                     const char *module) {
     if (!*frame)
         *frame = frame_writer_add(walk->stacks->frames, &(struct stack_frame){name, "", module});
     walk->frames[walk->count++] = *frame;
@@ -245,8 +246,8 @@ static void add_mark(struct walk *walk, uint32_t *frame, const char *name, const
 
 uint32_t stacks_walk(struct stacks *stacks, uint32_t pid, int64_t time, struct raw_sample *sample,
                      uint32_t *frames) {
-    struct walk walk = {stacks, space_of(stacks, pid), map_get(stacks->perf_maps, pid), time,
-                        frames};
+    struct stack_walk walk = {stacks, space_of(stacks, pid), map_get(stacks->perf_maps, pid), time,
+                              frames};
     if (sample->is_in_kernel)
         add_mark(&walk, &stacks->kernel_frame, SAMPLE_KERNEL_NAME, SAMPLE_KERNEL_MODULE);
     if (!add_address(&walk, sample->address)) {

@@ -41,20 +41,20 @@ static void remove_clone_suffixes(char *symbol) {
     }
 }
 
-struct output {
+struct demangled_name {
     GString *text;
     jmp_buf too_long;
 };
 
 static void add_piece(const char *piece, size_t length, void *data) {
-    struct output *output = data;
+    struct demangled_name *output = data;
     if (g_string_append_len(output->text, piece, (gssize)length)->len > MAX_DEMANGLED_BYTES)
         longjmp(output->too_long, 1);
 }
 
 static char *demangle_with(int (*demangler)(const char *, int, demangle_callbackref, void *),
                            const char *symbol, int options) {
-    struct output output = {g_string_new(NULL)};
+    struct demangled_name output = {g_string_new(NULL)};
     if (setjmp(output.too_long) != 0)
         return g_string_free(output.text, TRUE);
     bool is_whole = demangler(symbol, options, add_piece, &output);

@@ -22,7 +22,7 @@ struct numbered_fd {
     int fd; /* only between adoption and replay, as are a hello request's */
 };
 
-struct held {
+struct held_arena {
     uint32_t serial;
     char name[NAME_BYTES];
     int n_fds;
@@ -39,9 +39,9 @@ static struct {
     bool said_full;
 } store;
 
-static struct held *held_new(uint32_t serial) {
-    struct held *held = g_new(struct held, 1);
-    *held = (struct held){
+static struct held_arena *held_new(uint32_t serial) {
+    struct held_arena *held = g_new(struct held_arena, 1);
+    *held = (struct held_arena){
         .serial = serial,
         .modules = g_array_new(FALSE, FALSE, sizeof(struct numbered_fd)),
         .hello_request = {.socket = -1, .arena_fd = -1, .module_fd = -1, .pidfd = -1}};
@@ -49,7 +49,7 @@ static struct held *held_new(uint32_t serial) {
     return held;
 }
 
-static void close_adopted(struct held *held) {
+static void close_adopted(struct held_arena *held) {
     close_cleanup(&(int){steal_fd(&held->hello_request.arena_fd)});
     close_cleanup(&(int){steal_fd(&held->hello_request.pidfd)});
     ARRAY_FOR_EACH(struct numbered_fd, module, held->modules)
@@ -57,7 +57,7 @@ static void close_adopted(struct held *held) {
 }
 
 static void held_free(void *data) {
-    struct held *held = data;
+    struct held_arena *held = data;
     close_adopted(held);
     g_array_unref(held->modules);
     g_free(held);
@@ -81,7 +81,7 @@ void descriptor_store_close(void) {
     g_clear_pointer(&store.connections, g_array_unref);
 }
 
-static char *module_name(const struct held *held, uint32_t module) {
+static char *module_name(const struct held_arena *held, uint32_t module) {
     return g_strdup_printf("m%x-%x", held->serial, module);
 }
 
@@ -96,7 +96,7 @@ static bool add(const char *name, const int *fds, int count) {
 }
 
 /* Remove the arena last, so that a kill in between cannot leave a module without its arena. */
-static void remove_all(const struct held *held) {
+static void remove_all(const struct held_arena *held) {
     ARRAY_FOR_EACH(const struct numbered_fd, module, held->modules) {
         g_autofree char *name = module_name(held, module->id);
         sd_notifyf(0, "FDSTOREREMOVE=1\nFDNAME=%s", name);
@@ -106,7 +106,7 @@ static void remove_all(const struct held *held) {
     store.n_fds -= held->n_fds;
 }
 
-static struct held *find_held(uint64_t arena_id) {
+static struct held_arena *find_held(uint64_t arena_id) {
     return store.by_arena ? map_get(store.by_arena, arena_id) : NULL;
 }
 
@@ -134,7 +134,7 @@ void descriptor_store_hold_arena(const struct hello_request *hello_request) {
         return;
     }
     CLEANUP(close) int pidfd = hello_request_open_pidfd(hello_request);
-    struct held *held = held_new(store.next_serial);
+    struct held_arena *held = held_new(store.next_serial);
     held->n_fds = pidfd < 0 ? 1 : 2;
     g_snprintf(held->name, sizeof(held->name), "%c%x-%x-%x", pidfd < 0 ? 'd' : 'a', held->serial,
                hello_request->uid, (unsigned)hello_request->pid);
@@ -145,7 +145,7 @@ void descriptor_store_hold_arena(const struct hello_request *hello_request) {
 }
 
 void descriptor_store_hold_module(uint64_t arena_id, uint32_t module, int fd) {
-    struct held *held = find_held(arena_id);
+    struct held_arena *held = find_held(arena_id);
     /* Half of the room is kept for arenas: without its module, a function only lacks its name. */
     if (!held || store.n_fds >= DESCRIPTOR_STORE_CAPACITY / 2 || !is_plain_file(fd))
         return;
@@ -188,7 +188,7 @@ int descriptor_store_take_connection(uint32_t *ticket) {
 }
 
 void descriptor_store_release(uint64_t arena_id) {
-    const struct held *held = find_held(arena_id);
+    const struct held_arena *held = find_held(arena_id);
     if (!held)
         return;
     remove_all(held);
@@ -220,7 +220,7 @@ bool descriptor_store_adopt(int fd, const char *name) {
     bool is_module = name[0] == 'm' && count == 2;
     if (!store.adopted || (!is_module && !(count == 3 && strchr("ad", name[0]))))
         return false;
-    struct held *held = g_tree_lookup(store.adopted, GUINT_TO_POINTER(numbers[0]));
+    struct held_arena *held = g_tree_lookup(store.adopted, GUINT_TO_POINTER(numbers[0]));
     if (!held)
         g_tree_insert(store.adopted, GUINT_TO_POINTER(numbers[0]), held = held_new(numbers[0]));
     held->n_fds++;
@@ -240,7 +240,7 @@ bool descriptor_store_adopt(int fd, const char *name) {
     return true;
 }
 
-static bool replay(struct held *held,
+static bool replay(struct held_arena *held,
                    bool (*greet)(void *data, struct hello_request *hello_request), void *data) {
     struct hello_request *hello_request = &held->hello_request;
     uint64_t *id = &hello_request->hello.arena_id;
@@ -260,7 +260,7 @@ static bool replay(struct held *held,
 void descriptor_store_replay(bool (*greet)(void *data, struct hello_request *hello_request),
                              void *data) {
     for (GTreeNode *first; store.adopted && (first = g_tree_node_first(store.adopted));) {
-        struct held *held = g_tree_node_value(first);
+        struct held_arena *held = g_tree_node_value(first);
         g_tree_steal(store.adopted, g_tree_node_key(first));
         if (replay(held, greet, data)) {
             close_adopted(held);

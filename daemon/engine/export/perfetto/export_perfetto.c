@@ -29,7 +29,7 @@ enum { LOCATION_FUNCTION = 3, LOCATION_LINE = 4 };
  * memory at about this many slices. */
 enum { DEEPEST = 250, BROWSER_SLICES = 15000000 };
 
-struct sequence {
+struct row_sequence {
     uint64_t messages;
     size_t length;
     uint8_t interned[]; /* a bit for each site */
@@ -53,7 +53,7 @@ static void write_clock(struct bytes *out, unsigned id, int64_t time) {
 }
 
 static void add_process(void *data, const struct timeline_process *process) {
-    struct bytes *out = ((struct perfetto *)data)->out;
+    struct bytes *out = ((struct perfetto_writer *)data)->out;
     size_t packet = open_packet(out, SEQUENCE_OF_TRACKS, 0),
            track = protobuf_open(out, PACKET_TRACK);
     protobuf_number(out, TRACK_UUID, uuid_of(process));
@@ -91,7 +91,7 @@ static void describe_track(struct bytes *out, const struct timeline_row *row) {
 
 /* The sequence's clock starts at 0, as the row's time does. */
 static void add_row(void *data, struct timeline_row *row) {
-    struct bytes *out = ((struct perfetto *)data)->out;
+    struct bytes *out = ((struct perfetto_writer *)data)->out;
     describe_track(out, row);
     size_t packet = open_packet(out, sequence_of(row), STATE_CLEARED);
     size_t defaults = protobuf_open(out, PACKET_DEFAULTS);
@@ -105,16 +105,16 @@ static void add_row(void *data, struct timeline_row *row) {
     write_clock(out, SEQUENCE_CLOCK, 0);
     protobuf_close(out, clocks);
     protobuf_close(out, packet);
-    row->data = g_new0(struct sequence, 1);
+    row->data = g_new0(struct row_sequence, 1);
 }
 
 static inline bool is_interned(const struct timeline_row *row, uint32_t id) {
-    const struct sequence *sequence = row->data;
+    const struct row_sequence *sequence = row->data;
     return id / 8 < sequence->length && sequence->interned[id / 8] >> id % 8 & 1;
 }
 
 static void mark_interned(struct timeline_row *row, uint32_t id) {
-    struct sequence *sequence = row->data;
+    struct row_sequence *sequence = row->data;
     if (G_UNLIKELY(id / 8 >= sequence->length)) {
         size_t length = id / 4 + 1;
         row->data = sequence = g_realloc(sequence, sizeof(*sequence) + length);
@@ -189,7 +189,7 @@ static inline void write_edge(struct bytes *out, const struct timeline_row *row,
 }
 
 static void begin(void *data, struct timeline_row *row, int64_t time, const struct site *site) {
-    struct bytes *out = ((struct perfetto *)data)->out;
+    struct bytes *out = ((struct perfetto_writer *)data)->out;
     write_edge(out, row, time, intern_site(out, row, site), site->category[0]);
 }
 
@@ -211,7 +211,7 @@ static G_GNUC_NO_INLINE void end_with_details(struct bytes *out, const struct ti
 }
 
 static void end(void *data, struct timeline_row *row, int64_t time, const struct zone *zone) {
-    struct bytes *out = ((struct perfetto *)data)->out;
+    struct bytes *out = ((struct perfetto_writer *)data)->out;
     if (G_UNLIKELY(timeline_has_details(zone)))
         end_with_details(out, row, time, zone);
     else
@@ -219,7 +219,7 @@ static void end(void *data, struct timeline_row *row, int64_t time, const struct
 }
 
 static uint64_t intern_body(struct bytes *out, struct timeline_row *row, const char *text) {
-    uint64_t id = ++((struct sequence *)row->data)->messages;
+    uint64_t id = ++((struct row_sequence *)row->data)->messages;
     size_t packet = open_packet(out, sequence_of(row), NEEDS_STATE),
            interned = protobuf_open(out, PACKET_INTERNED);
     intern_text(out, INTERNED_BODY, id, text);
@@ -230,7 +230,7 @@ static uint64_t intern_body(struct bytes *out, struct timeline_row *row, const c
 
 static void instant(void *data, struct timeline_row *row, const struct event *event,
                     const char *name) {
-    struct bytes *out = ((struct perfetto *)data)->out;
+    struct bytes *out = ((struct perfetto_writer *)data)->out;
     uint64_t location = intern_site(out, row, process_site(row->owner->process, event->site));
     uint64_t body = event->type == EVENT_MESSAGE ? intern_body(out, row, name) : 0;
     struct open_event open = open_event(out, row, event->time, TYPE_INSTANT);
@@ -250,7 +250,7 @@ static void instant(void *data, struct timeline_row *row, const struct event *ev
 }
 
 static void count(void *data, struct timeline_row *row, const struct event *event) {
-    struct bytes *out = ((struct perfetto *)data)->out;
+    struct bytes *out = ((struct perfetto_writer *)data)->out;
     struct open_event open = open_event(out, row, event->time, TYPE_COUNTER);
     if (event->flags & PLOT_IS_DOUBLE)
         protobuf_fixed64(out, FIELD_DOUBLE, event->a);
@@ -291,7 +291,7 @@ static int write_trace(struct export_job *job, struct error *err) {
     protobuf_number(out, CLOCKS_PRIMARY, MONOTONIC_CLOCK);
     protobuf_close(out, clocks);
     protobuf_close(out, packet);
-    struct perfetto perfetto = {out};
+    struct perfetto_writer perfetto = {out};
     int result = timeline_write(job, &writer, &perfetto, err);
     perfetto_forget_samples(&perfetto);
     if (job->slices > BROWSER_SLICES)

@@ -30,7 +30,7 @@ static inline void intern_text(struct bytes *out, unsigned table, uint64_t id, c
     protobuf_close(out, entry);
 }
 
-struct perfetto {
+struct perfetto_writer {
     struct bytes *out;
     /* The ids of what samples have interned; all NULL before the first. */
     GHashTable *stacks, *frames, *modules;
@@ -38,4 +38,4 @@ struct perfetto {
 
 void perfetto_add_sample(void *data, struct timeline_row *row, struct samples *samples,
                          const struct sample *sample);
-void perfetto_forget_samples(struct perfetto *perfetto);
+void perfetto_forget_samples(struct perfetto_writer *perfetto);

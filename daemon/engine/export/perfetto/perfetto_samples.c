@@ -12,13 +12,13 @@ enum { SAMPLE_CPU = 1, SAMPLE_PID, SAMPLE_TID, SAMPLE_STACK, SAMPLE_MODE, MODE_U
 /* Past this, interning starts afresh, so that memory stays flat. */
 enum { MOST_STACKS = 1 << 15 };
 
-void perfetto_forget_samples(struct perfetto *perfetto) {
+void perfetto_forget_samples(struct perfetto_writer *perfetto) {
     g_clear_pointer(&perfetto->stacks, g_hash_table_unref);
     g_clear_pointer(&perfetto->frames, g_hash_table_unref);
     g_clear_pointer(&perfetto->modules, g_hash_table_unref);
 }
 
-static void start_afresh(struct perfetto *perfetto) {
+static void start_afresh(struct perfetto_writer *perfetto) {
     perfetto_forget_samples(perfetto);
     perfetto->stacks =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
@@ -33,7 +33,7 @@ static uint32_t add_id(GHashTable *ids, void *key) {
     return id;
 }
 
-static uint32_t intern_module(struct perfetto *perfetto, const char *module) {
+static uint32_t intern_module(struct perfetto_writer *perfetto, const char *module) {
     uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(perfetto->modules, module));
     if (id)
         return id;
@@ -46,7 +46,7 @@ static uint32_t intern_module(struct perfetto *perfetto, const char *module) {
     return id;
 }
 
-static uint32_t intern_frame(struct perfetto *perfetto, uint64_t key,
+static uint32_t intern_frame(struct perfetto_writer *perfetto, uint64_t key,
                              const struct stack_frame *frame) {
     uint32_t id = GPOINTER_TO_UINT(map_get(perfetto->frames, key));
     if (id)
@@ -63,7 +63,7 @@ static uint32_t intern_frame(struct perfetto *perfetto, uint64_t key,
     return id;
 }
 
-static uint32_t intern_stack(struct perfetto *perfetto, const struct timeline_process *owner,
+static uint32_t intern_stack(struct perfetto_writer *perfetto, const struct timeline_process *owner,
                              struct samples *samples, const struct sample *sample) {
     struct bytes *out = perfetto->out;
     uint32_t ids[SAMPLE_MAX_FRAMES];
@@ -85,7 +85,7 @@ static uint32_t intern_stack(struct perfetto *perfetto, const struct timeline_pr
 
 void perfetto_add_sample(void *data, struct timeline_row *row, struct samples *samples,
                          const struct sample *sample) {
-    struct perfetto *perfetto = data;
+    struct perfetto_writer *perfetto = data;
     struct bytes *out = perfetto->out;
     if (!perfetto->stacks || g_hash_table_size(perfetto->stacks) == MOST_STACKS)
         start_afresh(perfetto);

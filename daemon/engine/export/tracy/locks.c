@@ -8,7 +8,7 @@
 enum { MOST_THREADS_ON_A_LOCK = 64, KIND_SHARED = 1 };
 
 /* One of the viewer's locks. A lock with many threads takes several. */
-struct part {
+struct lock_part {
     uint32_t id, threads;
     int64_t time;
     const struct shown_thread *owner; /* who holds it exclusively */
@@ -20,7 +20,7 @@ struct shown_lock {
 
 struct shown_thread {
     const struct lock_thread *state; /* good while it waits or holds */
-    struct part *part;
+    struct lock_part *part;
     uint32_t thread;
     bool is_waiting, is_holding;
     enum lock_mode mode; /* of the wait or the hold */
@@ -87,8 +87,8 @@ static uint64_t location_of(struct tracy *tracy, struct process *process, const 
 /* Any lock may turn out to be shared, and the viewer must be told at the start. */
 static void add_part(struct tracy *tracy, const struct lock *lock, GPtrArray *parts, int64_t time) {
     struct tracy_wire *wire = tracy->wire;
-    struct part *part = g_new(struct part, 1);
-    *part = (struct part){.id = ++tracy->locks->parts, .time = time};
+    struct lock_part *part = g_new(struct lock_part, 1);
+    *part = (struct lock_part){.id = ++tracy->locks->parts, .time = time};
     g_ptr_array_add(parts, part);
     tracy->repairs[REPAIR_SPLIT_LOCK] += parts->len == 2;
     const struct site *site = process_site(lock->process, lock->site);
@@ -127,7 +127,7 @@ static struct shown_thread *show_thread(struct tracy *tracy, const struct lock_t
     struct process_locks *own = locks_of(tracy, state->lock->process);
     GPtrArray *parts = show_lock(own, state->lock)->parts;
     if (parts->len == 0 ||
-        ((struct part *)parts->pdata[parts->len - 1])->threads == MOST_THREADS_ON_A_LOCK)
+        ((struct lock_part *)parts->pdata[parts->len - 1])->threads == MOST_THREADS_ON_A_LOCK)
         add_part(tracy, state->lock, parts, time);
     struct shown_thread *shown =
         map_ensure(own->threads, map_pair(state->lock->id, state->key.track), sizeof(*shown));

@@ -18,7 +18,7 @@ struct location {
 };
 
 /* What the viewer will ask for: a text by its key, or a stack's frame by its address. */
-struct entry {
+struct name_entry {
     bool was_asked, has_ended; /* it is freed once it was asked for and its process has ended */
     bool is_symbol;            /* it stands for its function, in later processes too */
     struct site frame;         /* whose category is the module */
@@ -76,7 +76,7 @@ static struct known_process *know_process(struct tracy_names *names,
     return names->recent = known;
 }
 
-static void free_if_done(struct tracy_names *names, uint64_t key, const struct entry *entry) {
+static void free_if_done(struct tracy_names *names, uint64_t key, const struct name_entry *entry) {
     if (entry->was_asked && entry->has_ended && !entry->is_symbol)
         map_remove(names->entries, key);
 }
@@ -86,7 +86,7 @@ void tracy_names_forget(struct tracy_names *names, const struct process *process
     if (!known)
         return;
     ARRAY_FOR_EACH(const uint64_t, key, known->keys) {
-        struct entry *entry = map_get(names->entries, *key);
+        struct name_entry *entry = map_get(names->entries, *key);
         entry->has_ended = true;
         free_if_done(names, *key, entry);
     }
@@ -94,15 +94,15 @@ void tracy_names_forget(struct tracy_names *names, const struct process *process
     map_remove(names->processes, (uint64_t)process->id);
 }
 
-static struct entry *add_entry(struct tracy_names *names, uint64_t key, const char *text) {
+static struct name_entry *add_entry(struct tracy_names *names, uint64_t key, const char *text) {
     size_t size = strlen(text) + 1;
-    struct entry *entry = map_ensure(names->entries, key, sizeof(*entry) + size);
+    struct name_entry *entry = map_ensure(names->entries, key, sizeof(*entry) + size);
     memcpy(entry->text, text, size);
     return entry;
 }
 
 static const char *text_of(const struct tracy_names *names, uint64_t key) {
-    const struct entry *entry = map_get(names->entries, key);
+    const struct name_entry *entry = map_get(names->entries, key);
     return entry ? entry->text : "";
 }
 
@@ -237,7 +237,7 @@ void tracy_put_frames(struct tracy_names *names, const struct timeline_process *
 /* The viewer may ask for an address again, and keeps the first answer. */
 static const struct site *site_at(const struct tracy_names *names, uint64_t address) {
     static const struct site unknown = {0, 0, 0, "", "", "", "", ""};
-    const struct entry *entry = map_get(names->entries, address);
+    const struct name_entry *entry = map_get(names->entries, address);
     return entry && entry->frame.name ? &entry->frame : &unknown;
 }
 
@@ -249,7 +249,7 @@ static uint64_t symbol_at(struct tracy_names *names, uint64_t address) {
     if (map_get(names->symbols, function))
         return GPOINTER_TO_SIZE(map_get(names->symbols, function));
     map_set(names->symbols, function, GSIZE_TO_POINTER(address));
-    struct entry *entry = map_get(names->entries, address);
+    struct name_entry *entry = map_get(names->entries, address);
     if (entry)
         entry->is_symbol = true;
     return address;
@@ -289,7 +289,7 @@ static void answer_location(struct tracy_names *names, uint64_t key) {
 }
 
 static void note_asked(struct tracy_names *names, uint64_t key) {
-    struct entry *entry = map_get(names->entries, key);
+    struct name_entry *entry = map_get(names->entries, key);
     if (!entry)
         return;
     entry->was_asked = true;

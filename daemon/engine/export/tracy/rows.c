@@ -18,7 +18,7 @@ struct lane {
 };
 
 /* A zone that has begun, as the viewer knows it. */
-struct begun {
+struct shown_zone {
     uint32_t site;
     bool has_stack;
 };
@@ -29,7 +29,7 @@ struct row {
     uint32_t lane;            /* from 1, while a folded row is in a zone */
     bool is_introduced, is_in_turn;
     uint32_t capacity;
-    struct begun zones[];
+    struct shown_zone zones[];
 };
 
 struct tracy_rows {
@@ -257,7 +257,7 @@ static void begin(void *data, struct timeline_row *row, int64_t time, const stru
         uint32_t capacity = own->capacity = 2 * own->capacity + 4;
         row->data = own = g_realloc(own, sizeof(*own) + capacity * sizeof(own->zones[0]));
     }
-    own->zones[row->depth] = (struct begun){site->id, stack != NULL};
+    own->zones[row->depth] = (struct shown_zone){site->id, stack != NULL};
     go_to_row(tracy, row, time);
     if (G_UNLIKELY(stack)) {
         tracy_put_sites(tracy->names, row->owner, reader_of(stack->data, stack->length));
@@ -304,7 +304,7 @@ static void end(void *data, struct timeline_row *row, int64_t time, const struct
     if (G_UNLIKELY(!own->key) && !own->lane)
         return;
     go_to_row(tracy, row, time);
-    const struct begun *begun = &own->zones[row->depth - 1];
+    const struct shown_zone *begun = &own->zones[row->depth - 1];
     if (G_UNLIKELY(zone && zone->site != begun->site))
         put_zone_name(wire, process_site(row->owner->process, zone->site)->name);
     if (G_UNLIKELY(timeline_has_details(zone)))

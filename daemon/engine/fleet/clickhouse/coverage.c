@@ -10,7 +10,7 @@
 #include <inttypes.h>
 
 /* The processes that one condition holds for. */
-struct finding {
+struct process_count {
     int64_t processes, hosts;
     const char *first_host;
 };
@@ -40,8 +40,8 @@ static char *coverage_query(const struct fleet_selection *selection) {
     return g_string_free(sql, FALSE);
 }
 
-static struct finding read_finding(struct reader *rows, GStringChunk *texts) {
-    struct finding finding;
+static struct process_count read_finding(struct reader *rows, GStringChunk *texts) {
+    struct process_count finding;
     finding.processes = row_integer(rows, 8);
     finding.hosts = row_integer(rows, 8);
     finding.first_host = row_string(rows, texts);
@@ -50,7 +50,8 @@ static struct finding read_finding(struct reader *rows, GStringChunk *texts) {
 
 /* Finds processes with names past their quota. This ignores the zone filters, since any selected
  * zone may be among those folded. */
-static int find_folded(struct fleet_selection *selection, struct finding *out, struct error *err) {
+static int find_folded(struct fleet_selection *selection, struct process_count *out,
+                       struct error *err) {
     g_autofree char *sql = g_strdup_printf(
         "SELECT uniqExact(store, process), uniqExact(host), min(host) FROM profd_windows WHERE %s"
         " AND name = '" SITE_FOLDED_NAME "' AND end_time >= toDateTime(%" PRId64 ")"
@@ -58,13 +59,13 @@ static int find_folded(struct fleet_selection *selection, struct finding *out, s
         selection->of_processes->str, selection->since, selection->until);
     struct reader rows;
     TRY(clickhouse_select(selection->server, sql, selection->sets, &rows, err));
-    *out = row_follows(&rows) ? read_finding(&rows, selection->texts) : (struct finding){0};
+    *out = row_follows(&rows) ? read_finding(&rows, selection->texts) : (struct process_count){0};
     return clickhouse_check_rows(selection->server, &rows, err);
 }
 
 /* "@before 3 processes on web1 and 1 more host@after" */
-static void add_sentence(GPtrArray *sentences, const char *before, const struct finding *finding,
-                         const char *after) {
+static void add_sentence(GPtrArray *sentences, const char *before,
+                         const struct process_count *finding, const char *after) {
     if (!finding->processes)
         return;
     g_autofree char *more = g_strdup_printf(" and %s more %s", text_count(finding->hosts - 1).text,
@@ -78,12 +79,12 @@ static void add_sentence(GPtrArray *sentences, const char *before, const struct 
 
 int fleet_coverage_read(struct fleet_coverage *out, struct fleet_selection *selection,
                         struct error *err) {
-    struct finding folded;
+    struct process_count folded;
     TRY(find_folded(selection, &folded, err));
     g_autofree char *sql = coverage_query(selection);
     struct reader rows;
     TRY(clickhouse_select(selection->server, sql, selection->sets, &rows, err));
-    struct finding found[FINDINGS] = {0};
+    struct process_count found[FINDINGS] = {0};
     /* Some versions give no row for an aggregate of none. */
     bool any = row_follows(&rows);
     for (int i = 0; any && i < FINDINGS; i++)

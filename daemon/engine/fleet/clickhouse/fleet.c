@@ -12,13 +12,13 @@
 
 #define NOTHING_SHIPPED "`profctl export --format clickhouse` ships a machine's runs."
 
-struct grouping {
+struct fleet_grouping {
     const char *expression; /* NULL for none */
     struct column column;
 };
 
-static int group_by_label(struct grouping *out, struct fleet_selection *selection, const char *key,
-                          struct error *err) {
+static int group_by_label(struct fleet_grouping *out, struct fleet_selection *selection,
+                          const char *key, struct error *err) {
     g_autoptr(GPtrArray) pairs = g_ptr_array_new();
     TRY(fleet_selection_list(selection, FLEET_EACH_LABEL, pairs, err));
     g_autofree char *start = g_strconcat(key, "=", NULL);
@@ -39,18 +39,18 @@ static int group_by_label(struct grouping *out, struct fleet_selection *selectio
                          key, keys->len ? keys->str : " none");
     if (matches->len)
         clickhouse_add_set(selection->sets, "grouped_labels", matches);
-    *out = (struct grouping){
+    *out = (struct fleet_grouping){
         matches->len ? "arrayFirst(pair -> pair IN grouped_labels, splitByChar(',', labels))"
                      : NULL,
         {"labels", "LABEL"}};
     return 0;
 }
 
-static int find_grouping(struct grouping *out, struct fleet_selection *selection, const char *by,
-                         struct error *err) {
+static int find_grouping(struct fleet_grouping *out, struct fleet_selection *selection,
+                         const char *by, struct error *err) {
     static const struct {
         const char *by;
-        struct grouping grouping;
+        struct fleet_grouping grouping;
     } plain[] = {
         {"zone"},
         {"host", {"host", {"host", "HOST"}}},
@@ -115,7 +115,7 @@ static int rank(const struct fleet_filter *fleet, const struct question *questio
     TRY(key = ranking_sort_key(question, err));
     CLEANUP(fleet_selection_free) struct fleet_selection *selection = NULL;
     TRY(fleet_selection_new(&selection, fleet, &question->filter, err));
-    struct grouping grouping;
+    struct fleet_grouping grouping;
     TRY(find_grouping(&grouping, selection, question->by, err));
     CLEANUP(fleet_coverage_clear) struct fleet_coverage coverage = {0};
     TRY(fleet_coverage_read(&coverage, selection, err));

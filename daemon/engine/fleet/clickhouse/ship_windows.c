@@ -16,7 +16,7 @@
 /* Above every open window's version. A closed window adds its level. */
 #define VERSION_CLOSED (INT64_C(1) << 62)
 
-struct window {
+struct shipped_window {
     int64_t after, last, start, end, version;
     enum kept kept;
     bool is_merged, is_damaged;
@@ -47,7 +47,8 @@ static void add_histogram(struct bytes *row, const struct histogram *histogram) 
             row_add_integer(row, (int64_t)histogram->counts[i], 8);
 }
 
-static void add_rows(struct upload *upload, struct process *process, const struct window *window) {
+static void add_rows(struct upload *upload, struct process *process,
+                     const struct shipped_window *window) {
     const struct process_checkpoint *checkpoint = upload_checkpoint(upload, process);
     struct bytes *row = &upload->next.windows;
     MAP_FOR_EACH(const struct tally, tally, window->summary->tallies) {
@@ -77,7 +78,7 @@ static void add_rows(struct upload *upload, struct process *process, const struc
 }
 
 /* Adds up the window's chunks, and any zones that are @open at its end. */
-static void recount(struct process *process, struct window *window, GHashTable *open) {
+static void recount(struct process *process, struct shipped_window *window, GHashTable *open) {
     struct selection *selection = process->selection;
     CLEANUP(summary_free) struct summary *unmerged = summary_new();
     database_begin_reading(selection->database);
@@ -110,7 +111,7 @@ static void add_empty_tallies(struct summary *summary, struct reader saved_snaps
         summary_attach(summary, pairing, 0);
 }
 
-static void load_summary(struct process *process, int64_t id, struct window *window) {
+static void load_summary(struct process *process, int64_t id, struct shipped_window *window) {
     CLEANUP(bytes_clear) struct bytes tallies = {0};
     CLEANUP(bytes_clear) struct bytes snapshot = {0};
     bool found = shipping_read_window(process->selection->database, id, &tallies, &snapshot);
@@ -126,7 +127,7 @@ static void load_summary(struct process *process, int64_t id, struct window *win
 
 /* Reads the closed window that holds the events after @chunk. If retention has left none, @window
  * covers the gap, with KEPT_NOTHING. */
-static void read_window(struct process *process, int64_t chunk, struct window *window) {
+static void read_window(struct process *process, int64_t chunk, struct shipped_window *window) {
     struct stored_window stored;
     bool found = shipping_next_window(process, chunk, &stored);
     if (!found || stored.after_chunk > chunk) {
@@ -135,14 +136,14 @@ static void read_window(struct process *process, int64_t chunk, struct window *w
         window->end = found ? stored.start : process->end;
         return;
     }
-    *window = (struct window){.after = stored.after_chunk,
-                              .last = stored.last_chunk,
-                              .start = stored.start,
-                              .end = stored.end,
-                              .version = VERSION_CLOSED + 1 + stored.level,
-                              .kept = stored.kept,
-                              .is_merged = stored.level > 0,
-                              .summary = window->summary};
+    *window = (struct shipped_window){.after = stored.after_chunk,
+                                      .last = stored.last_chunk,
+                                      .start = stored.start,
+                                      .end = stored.end,
+                                      .version = VERSION_CLOSED + 1 + stored.level,
+                                      .kept = stored.kept,
+                                      .is_merged = stored.level > 0,
+                                      .summary = window->summary};
     if (window->kept != KEPT_NOTHING)
         load_summary(process, stored.id, window);
 }
@@ -182,8 +183,8 @@ static int has_window_from(struct upload *upload, const struct process *process,
     return chunk < *known;
 }
 
-static int skip_taken(struct upload *upload, struct process *process, const struct window *window,
-                      int64_t *known, struct error *err) {
+static int skip_taken(struct upload *upload, struct process *process,
+                      const struct shipped_window *window, int64_t *known, struct error *err) {
     int64_t first = upload_checkpoint(upload, process)->windows_chunk;
     int has_rows;
     TRY(has_rows = has_window_from(upload, process, first, known, err));
@@ -197,8 +198,8 @@ static int skip_taken(struct upload *upload, struct process *process, const stru
 }
 
 /* Retention merges old windows, and some of those that it merged may have been shipped. */
-static int erase_parts(struct upload *upload, struct process *process, const struct window *window,
-                       int64_t *known, struct error *err) {
+static int erase_parts(struct upload *upload, struct process *process,
+                       const struct shipped_window *window, int64_t *known, struct error *err) {
     int has_parts = upload_checkpoint(upload, process)->windows_chunk > window->after;
     if (!has_parts)
         TRY(has_parts = has_window_from(upload, process, window->after + 1, known, err));
@@ -208,7 +209,7 @@ static int erase_parts(struct upload *upload, struct process *process, const str
 }
 
 static void add_window(struct upload *upload, struct process *process,
-                       const struct window *window) {
+                       const struct shipped_window *window) {
     if (window->is_damaged)
         upload_note_gap_in_process(upload, process, "damage to the store took zones of",
                                    window->start, window->end);
@@ -217,7 +218,8 @@ static void add_window(struct upload *upload, struct process *process,
 
 /* The store may be a copy, made while the process ran. The original then closes the last window
  * later, and with more in it, which must replace what the copy has shipped. */
-static bool may_be_open_elsewhere(const struct process *process, const struct window *window) {
+static bool may_be_open_elsewhere(const struct process *process,
+                                  const struct shipped_window *window) {
     return strcmp(process->state, PROCESS_INCOMPLETE) == 0 && window->last == process->last_chunk &&
            window->kept != KEPT_NOTHING && !window->is_merged;
 }
@@ -229,9 +231,9 @@ static int64_t open_version(const struct process *process) {
 }
 
 /* Adds to the window's summary the chunks after the last closed window, and the open zones. */
-static int ship_open(struct upload *upload, struct process *process, const struct window *window,
-                     struct error *err) {
-    struct window rest = *window;
+static int ship_open(struct upload *upload, struct process *process,
+                     const struct shipped_window *window, struct error *err) {
+    struct shipped_window rest = *window;
     rest.after = process->summarised_chunk;
     rest.last = process->last_chunk;
     rest.end = process->end;
@@ -248,7 +250,7 @@ static int ship_closed(struct upload *upload, struct process *process, struct er
     struct process_checkpoint *checkpoint = upload_checkpoint(upload, process);
     for (int64_t known = -1; checkpoint->windows_chunk < process->summarised_chunk;) {
         CLEANUP(summary_free) struct summary *summary = summary_new();
-        struct window window = {.summary = summary};
+        struct shipped_window window = {.summary = summary};
         database_begin_reading(process->selection->database);
         read_window(process, checkpoint->windows_chunk, &window);
         database_end_reading(process->selection->database);
@@ -286,7 +288,7 @@ int ship_windows(struct upload *upload, struct process *process, struct error *e
         !ship_windows_is_due(checkpoint, process))
         return 0;
     CLEANUP(summary_free) struct summary *summary = summary_new();
-    struct window window = {
+    struct shipped_window window = {
         .after = process->summarised_chunk, .start = process->end, .summary = summary};
     return ship_open(upload, process, &window, err);
 }

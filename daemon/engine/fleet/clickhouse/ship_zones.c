@@ -11,7 +11,7 @@
 
 enum { STATE_SPAN = 3 };
 
-struct source {
+struct zone_source {
     struct upload *upload;
     struct process *process;
     const struct process_checkpoint *checkpoint;
@@ -19,7 +19,7 @@ struct source {
     uint32_t number;
 };
 
-static void add_row(const struct source *source, const struct zone *zone, int state) {
+static void add_row(const struct zone_source *source, const struct zone *zone, int state) {
     struct upload *upload = source->upload;
     struct process *process = source->process;
     if (zone->end < process->since || zone->start > process->until ||
@@ -67,7 +67,7 @@ static bool is_kept_singly(const struct process *process, const struct zone *zon
 
 /* Rows are numbered before they are filtered, so that their keys do not depend on the filter.
  * Returns false if the piece is damaged. */
-static bool add_piece(struct source *source, struct piece *piece) {
+static bool add_piece(struct zone_source *source, struct piece *piece) {
     bool picked = process_picks_track(source->process, piece->track);
     source->tid = process_track(source->process, piece->track)->tid;
     struct pairing pairing;
@@ -91,7 +91,7 @@ static bool add_piece(struct source *source, struct piece *piece) {
 static bool add_chunk(struct upload *upload, struct process *process, int64_t id) {
     CLEANUP(chunk_reader_free)
     struct chunk_reader *reader = chunks_open(&process->selection->status, id, false);
-    struct source source = {upload, process, upload_checkpoint(upload, process), id};
+    struct zone_source source = {upload, process, upload_checkpoint(upload, process), id};
     bool intact = reader;
     for (uint32_t i = 0; intact && i < reader->n_pieces; i++)
         intact = add_piece(&source, &reader->pieces[i]);
@@ -105,8 +105,9 @@ static void add_open_zones(struct upload *upload, struct process *process) {
     for (void *key, *value; g_hash_table_iter_next(&iter, &key, &value);) {
         struct pairing *pairing = value;
         uint32_t track = GPOINTER_TO_UINT(key);
-        struct source source = {upload, process, upload_checkpoint(upload, process),
-                                CHUNK_OF_OPEN_ZONES + track, process_track(process, track)->tid};
+        struct zone_source source = {upload, process, upload_checkpoint(upload, process),
+                                     CHUNK_OF_OPEN_ZONES + track,
+                                     process_track(process, track)->tid};
         for (; process_picks_track(process, track) && source.number < pairing->depth;
              source.number++) {
             struct zone zone;

@@ -77,12 +77,12 @@ static int probe(struct clickhouse *server, struct error *err) {
     return 0;
 }
 
-struct layout {
+struct cluster_layout {
     const char *database, *cluster;
     bool by_coordinator; /* one server has the others do the same, through ZooKeeper or Keeper */
 };
 
-static int create_one(struct clickhouse *server, const struct layout *layout,
+static int create_one(struct clickhouse *server, const struct cluster_layout *layout,
                       const struct fleet_table *table, const char *suffix, const char *engine,
                       struct error *err) {
     g_autoptr(GString) sql = g_string_new(NULL);
@@ -95,7 +95,8 @@ static int create_one(struct clickhouse *server, const struct layout *layout,
                                   : clickhouse_execute_on_each(server, sql->str, err);
 }
 
-static int create(struct clickhouse *server, const struct layout *layout, struct error *err) {
+static int create(struct clickhouse *server, const struct cluster_layout *layout,
+                  struct error *err) {
     for (const struct fleet_table *const *each = tables; *each; each++) {
         const struct fleet_table *table = *each;
         TRY(create_one(server, layout, table, layout->cluster ? "_local" : "", table->engine, err));
@@ -132,7 +133,7 @@ int tables_ensure(struct clickhouse *server, const char *cluster, struct error *
         return result;
     g_autoptr(GPtrArray) database = g_ptr_array_new();
     TRY(clickhouse_select_strings(server, "SELECT currentDatabase()", NULL, database, texts, err));
-    struct layout layout = {database->len ? database->pdata[0] : "", cluster};
+    struct cluster_layout layout = {database->len ? database->pdata[0] : "", cluster};
     TRY(check_name("database", layout.database, err));
     result = create(server, &layout, err);
     if (result != -ENOENT || !cluster)

@@ -19,7 +19,7 @@ enum {
     FOR_ID2
 };
 
-struct chrome {
+struct chrome_parser {
     struct import_state *state;
     unsigned depth;
     unsigned event_depth; /* the depth of an event's members; 0 outside the event list */
@@ -50,7 +50,7 @@ static unsigned purpose_in_event(struct text key) {
     return FOR_NOTHING;
 }
 
-static bool is_in_event(const struct chrome *chrome) {
+static bool is_in_event(const struct chrome_parser *chrome) {
     return chrome->event_depth && chrome->depth >= chrome->event_depth;
 }
 
@@ -62,7 +62,7 @@ static unsigned purpose_in_file(struct text key) {
     return text_is(key, "traceEvents") ? FOR_EVENTS : FOR_NOTHING;
 }
 
-static void take_key(struct chrome *chrome, struct text key) {
+static void take_key(struct chrome_parser *chrome, struct text key) {
     if (chrome->depth == chrome->event_depth)
         chrome->purpose = purpose_in_event(key);
     else if (is_in_event(chrome) && chrome->purpose == FOR_ARGUMENTS)
@@ -84,7 +84,7 @@ static void set_field(struct chrome_event *object, unsigned field, struct text v
     object->present |= 1U << field;
 }
 
-static void take_value(struct chrome *chrome, enum json_kind kind, struct text value) {
+static void take_value(struct chrome_parser *chrome, enum json_kind kind, struct text value) {
     struct args *arguments = &chrome->object.arguments;
     if (G_UNLIKELY(!is_in_event(chrome))) {
         chrome->state->counts[SKIPPED_MALFORMED] += chrome->event_depth != 0;
@@ -108,7 +108,7 @@ static void take_value(struct chrome *chrome, enum json_kind kind, struct text v
     }
 }
 
-static void take_opening(struct chrome *chrome, bool is_list) {
+static void take_opening(struct chrome_parser *chrome, bool is_list) {
     int64_t *counts = chrome->state->counts;
     if (chrome->depth + 1 == chrome->event_depth) {
         chrome->purpose = FOR_NOTHING;
@@ -129,7 +129,7 @@ static void take_opening(struct chrome *chrome, bool is_list) {
     chrome->depth++;
 }
 
-static void take_closing(struct chrome *chrome) {
+static void take_closing(struct chrome_parser *chrome) {
     if (chrome->depth == chrome->event_depth)
         chrome_event_take(&chrome->object, chrome->state);
     else if (chrome->object.arguments.depth > 0)
@@ -140,7 +140,7 @@ static void take_closing(struct chrome *chrome) {
 }
 
 static bool take_buffer(void *data, struct reader buffer) {
-    struct chrome *chrome = data;
+    struct chrome_parser *chrome = data;
     while (buffer.at < buffer.end) {
         struct text text;
         enum json_kind kind = json_next(&buffer, &text);
@@ -167,7 +167,7 @@ static bool recognises(struct reader head) {
 }
 
 static void read_file(struct source *source, struct import_state *state) {
-    struct chrome chrome = {state, .purpose = FOR_NOTHING, .inner_purpose = FOR_NOTHING};
+    struct chrome_parser chrome = {state, .purpose = FOR_NOTHING, .inner_purpose = FOR_NOTHING};
     struct json_outcome outcome = json_read(source, take_buffer, &chrome);
     chrome_event_finish(&chrome.object, state);
     state->counts[REPAIRED_COMMAS] = outcome.trailing_commas;

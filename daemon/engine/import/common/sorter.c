@@ -10,7 +10,7 @@
 enum { RADIX_BITS = 11, RADIX = 1 << RADIX_BITS, WRITE_BYTES = 256 << 10, READ_BYTES = 32 << 10 };
 
 /* Where an event lies in the sorter's memory. */
-struct entry {
+struct sort_entry {
     int64_t time;
     size_t offset;
 };
@@ -97,17 +97,18 @@ void sorter_free(struct sorter *sorter) {
 }
 
 static size_t entry_count(const struct sorter *sorter) {
-    return sorter->entries.length / sizeof(struct entry);
+    return sorter->entries.length / sizeof(struct sort_entry);
 }
 
-static const struct import_event *event_at(const struct sorter *sorter, const struct entry *entry) {
+static const struct import_event *event_at(const struct sorter *sorter,
+                                           const struct sort_entry *entry) {
     return (const void *)(sorter->events.data + entry->offset);
 }
 
 /* In sorted order the events are scattered over memory, so each is prefetched a little ahead. */
 static const struct import_event *sorted_event(const struct sorter *sorter, size_t index) {
     enum { AHEAD = 12 };
-    const struct entry *entries = (const void *)sorter->entries.data;
+    const struct sort_entry *entries = (const void *)sorter->entries.data;
     if (index + AHEAD < entry_count(sorter)) {
         __builtin_prefetch(event_at(sorter, &entries[index + AHEAD]));
         __builtin_prefetch(event_at(sorter, &entries[index + AHEAD]) + 1);
@@ -116,11 +117,11 @@ static const struct import_event *sorted_event(const struct sorter *sorter, size
 }
 
 static int compare_times(const void *first, const void *second) {
-    const struct entry *a = first, *b = second;
+    const struct sort_entry *a = first, *b = second;
     return (a->time > b->time) - (a->time < b->time);
 }
 
-static void sort_by_radix(struct entry *entries, size_t count) {
+static void sort_by_radix(struct sort_entry *entries, size_t count) {
     int64_t first = entries[0].time, last = first;
     bool in_order = true;
     for (size_t i = 1; i < count; i++) {
@@ -130,8 +131,8 @@ static void sort_by_radix(struct entry *entries, size_t count) {
     }
     if (in_order)
         return;
-    g_autofree struct entry *spare = g_new(struct entry, count);
-    struct entry *from = entries, *to = spare;
+    g_autofree struct sort_entry *spare = g_new(struct sort_entry, count);
+    struct sort_entry *from = entries, *to = spare;
     for (int shift = 0; shift < 64 && (uint64_t)(last - first) >> shift; shift += RADIX_BITS) {
         size_t places[RADIX + 1] = {0};
         for (size_t i = 0; i < count; i++)
@@ -140,7 +141,7 @@ static void sort_by_radix(struct entry *entries, size_t count) {
             places[digit] += places[digit - 1];
         for (size_t i = 0; i < count; i++)
             to[places[((uint64_t)(from[i].time - first) >> shift) % RADIX]++] = from[i];
-        struct entry *filled = to;
+        struct sort_entry *filled = to;
         to = from;
         from = filled;
     }
@@ -153,7 +154,7 @@ static int compare_tied(const void *a, const void *b, void *data) {
 }
 
 static void sort_memory(struct sorter *sorter) {
-    struct entry *entries = (void *)sorter->entries.data;
+    struct sort_entry *entries = (void *)sorter->entries.data;
     size_t count = entry_count(sorter);
     if (count >= RADIX / 8)
         sort_by_radix(entries, count);
@@ -191,8 +192,8 @@ void sorter_add(struct sorter *sorter, const struct import_event *event, const c
     if (sorter->events.length + import_event_size(event) + 2 * sorter->entries.length >
         sorter->spill->memory)
         write_run(sorter);
-    bytes_add(&sorter->entries, &(struct entry){event->time, sorter->events.length},
-              sizeof(struct entry));
+    bytes_add(&sorter->entries, &(struct sort_entry){event->time, sorter->events.length},
+              sizeof(struct sort_entry));
     import_event_append(&sorter->events, event, text);
     sorter->count++;
 }

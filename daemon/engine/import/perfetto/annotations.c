@@ -30,7 +30,7 @@ static void add_scalar(struct args *args, const struct sequence *sequence,
     args_value(args, text_of(digits), true);
 }
 
-static void add_value(struct perfetto *perfetto, const struct sequence *sequence,
+static void add_value(struct perfetto_parser *perfetto, const struct sequence *sequence,
                       struct reader message) {
     struct wire_field scalar = {0};
     uint64_t nested = 0;
@@ -54,7 +54,7 @@ static void add_value(struct perfetto *perfetto, const struct sequence *sequence
     args_close(&perfetto->args);
 }
 
-void perfetto_add_annotation(struct perfetto *perfetto, const struct sequence *sequence,
+void perfetto_add_annotation(struct perfetto_parser *perfetto, const struct sequence *sequence,
                              struct reader message) {
     struct wire_field key = wire_find(message, ANNOTATION_KEY);
     args_key(&perfetto->args,

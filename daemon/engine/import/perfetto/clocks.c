@@ -11,7 +11,7 @@ enum { READING_ID = 1, READING_TIME = 2, READING_IS_INCREMENTAL = 3, READING_UNI
 enum { SYNC_PAIR = 1, PAIR_REMOTE = 2, PAIR_HOST = 3 };
 // clang-format on
 
-struct reading {
+struct clock_reading {
     uint64_t id;
     int64_t ns, unit;
     bool is_incremental;
@@ -22,7 +22,7 @@ struct offset {
 };
 
 struct own_clock {
-    struct reading last;
+    struct clock_reading last;
     uint64_t base_id;
     int64_t offset;
 };
@@ -31,22 +31,23 @@ static bool is_a_sequences_own(uint64_t id) {
     return id >= 64 && id < 128;
 }
 
-static bool next_reading(struct reader *snapshot, struct reading *out) {
+static bool next_reading(struct reader *snapshot, struct clock_reading *out) {
     for (struct wire_field field; wire_next(snapshot, &field);) {
         if (field.number != SNAPSHOT_CLOCK)
             continue;
         uint64_t unit = MAX(wire_find(field.bytes, READING_UNIT).value, 1);
-        *out =
-            (struct reading){wire_find(field.bytes, READING_ID).value,
-                             (int64_t)(wire_find(field.bytes, READING_TIME).value * unit),
-                             (int64_t)unit, wire_find(field.bytes, READING_IS_INCREMENTAL).value};
+        *out = (struct clock_reading){wire_find(field.bytes, READING_ID).value,
+                                      (int64_t)(wire_find(field.bytes, READING_TIME).value * unit),
+                                      (int64_t)unit,
+                                      wire_find(field.bytes, READING_IS_INCREMENTAL).value};
         return true;
     }
     return false;
 }
 
 /* Uses the last snapshot before that time, or else the first snapshot. */
-static bool to_trace_time(const struct perfetto *perfetto, uint64_t id, int64_t ns, int64_t *out) {
+static bool to_trace_time(const struct perfetto_parser *perfetto, uint64_t id, int64_t ns,
+                          int64_t *out) {
     *out = ns;
     if (id == perfetto->trace_clock)
         return true;
@@ -62,7 +63,8 @@ static bool to_trace_time(const struct perfetto *perfetto, uint64_t id, int64_t 
     return true;
 }
 
-static void add_offset(struct perfetto *perfetto, const struct reading *reading, int64_t now) {
+static void add_offset(struct perfetto_parser *perfetto, const struct clock_reading *reading,
+                       int64_t now) {
     GArray *offsets = map_get(perfetto->machine->clocks, reading->id);
     if (!offsets)
         map_set(perfetto->machine->clocks, reading->id,
@@ -75,10 +77,11 @@ static void add_offset(struct perfetto *perfetto, const struct reading *reading,
 
 /* Chooses the clock that the machine's other clocks are measured against: the trace's clock, or
  * else one that is already tied to that, or else any. Its id is 0 if there is none. */
-static struct reading choose_base(const struct perfetto *perfetto, struct reader snapshot) {
-    struct reading base = {0};
+static struct clock_reading choose_base(const struct perfetto_parser *perfetto,
+                                        struct reader snapshot) {
+    struct clock_reading base = {0};
     int best = 0;
-    for (struct reading reading; next_reading(&snapshot, &reading);) {
+    for (struct clock_reading reading; next_reading(&snapshot, &reading);) {
         int worth = reading.id == perfetto->trace_clock ? 3
                     : map_get(perfetto->machine->clocks, reading.id)
                         ? 2
@@ -91,7 +94,7 @@ static struct reading choose_base(const struct perfetto *perfetto, struct reader
     return base;
 }
 
-void perfetto_add_snapshot(struct perfetto *perfetto, struct sequence *sequence,
+void perfetto_add_snapshot(struct perfetto_parser *perfetto, struct sequence *sequence,
                            struct reader snapshot) {
     uint64_t primary = wire_find(snapshot, SNAPSHOT_PRIMARY).value;
     if (primary && primary != perfetto->trace_clock && !is_a_sequences_own(primary) &&
@@ -100,10 +103,10 @@ void perfetto_add_snapshot(struct perfetto *perfetto, struct sequence *sequence,
         MAP_FOR_EACH(struct machine, machine, perfetto->machines)
             g_hash_table_remove_all(machine->clocks);
     }
-    struct reading base = choose_base(perfetto, snapshot);
+    struct clock_reading base = choose_base(perfetto, snapshot);
     int64_t now;
     bool is_tied = to_trace_time(perfetto, base.id, base.ns, &now);
-    for (struct reading reading; base.id && next_reading(&snapshot, &reading);) {
+    for (struct clock_reading reading; base.id && next_reading(&snapshot, &reading);) {
         if (is_a_sequences_own(reading.id)) {
             struct own_clock *clock = map_ensure(sequence->clocks, reading.id, sizeof(*clock));
             perfetto_charge(perfetto, clock->base_id ? 0 : 2 * sizeof(*clock));
@@ -115,8 +118,8 @@ void perfetto_add_snapshot(struct perfetto *perfetto, struct sequence *sequence,
 }
 
 /* 0 if the snapshot lacks the trace's clock. */
-static int64_t trace_clock_in(const struct perfetto *perfetto, struct reader snapshot) {
-    for (struct reading reading; next_reading(&snapshot, &reading);)
+static int64_t trace_clock_in(const struct perfetto_parser *perfetto, struct reader snapshot) {
+    for (struct clock_reading reading; next_reading(&snapshot, &reading);)
         if (reading.id == perfetto->trace_clock)
             return reading.ns;
     return 0;
@@ -124,7 +127,7 @@ static int64_t trace_clock_in(const struct perfetto *perfetto, struct reader sna
 
 /* The remote machine and the host read their clocks in turn, in rounds that are far apart. Within a
  * round, each reading is taken to lie midway between the other side's two, as in NTP. */
-void perfetto_sync_clocks(struct perfetto *perfetto, struct sequence *sequence,
+void perfetto_sync_clocks(struct perfetto_parser *perfetto, struct sequence *sequence,
                           struct reader sync) {
     const int64_t longest_round = INT64_C(30000000000);
     __int128 sum = 0, remote_before = 0, host_before = 0;
@@ -153,8 +156,8 @@ void perfetto_sync_clocks(struct perfetto *perfetto, struct sequence *sequence,
     }
 }
 
-bool perfetto_convert_time(struct perfetto *perfetto, struct sequence *sequence, uint64_t clock_id,
-                           uint64_t timestamp, int64_t *out) {
+bool perfetto_convert_time(struct perfetto_parser *perfetto, struct sequence *sequence,
+                           uint64_t clock_id, uint64_t timestamp, int64_t *out) {
     int64_t ns = (int64_t)timestamp;
     if (is_a_sequences_own(clock_id)) {
         struct own_clock *clock = map_get(sequence->clocks, clock_id);

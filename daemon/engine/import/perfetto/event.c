@@ -19,7 +19,14 @@ enum { LOG_LOCATION_ID = 1, LOG_BODY_ID = 2, LOG_PRIORITY = 3, PRIORITY_VERBOSE 
 // clang-format on
 
 /* The repeated fields of an event. Each list of doubles comes right after its list of integers. */
-enum list { FLOWS, LAST_FLOWS, EXTRA_TRACKS, EXTRA_DOUBLE_TRACKS, EXTRA_VALUES, EXTRA_DOUBLES };
+enum event_list {
+    FLOWS,
+    LAST_FLOWS,
+    EXTRA_TRACKS,
+    EXTRA_DOUBLE_TRACKS,
+    EXTRA_VALUES,
+    EXTRA_DOUBLES
+};
 
 struct track_event {
     uint64_t type, track_uuid;
@@ -38,7 +45,7 @@ static void set_location(struct site_source *site, struct reader location) {
             site->line = (uint32_t)field.value;
 }
 
-static void add_category(struct perfetto *perfetto, struct text category) {
+static void add_category(struct perfetto_parser *perfetto, struct text category) {
     enum { MAX_BYTES = 4096 };
     if (perfetto->categories.length > MAX_BYTES)
         return;
@@ -46,7 +53,7 @@ static void add_category(struct perfetto *perfetto, struct text category) {
     bytes_add(&perfetto->categories, category.bytes, MIN(category.length, MAX_BYTES));
 }
 
-static void add_category_ids(struct perfetto *perfetto, const struct sequence *sequence,
+static void add_category_ids(struct perfetto_parser *perfetto, const struct sequence *sequence,
                              struct wire_field ids) {
     if (ids.type != WIRE_SIZED)
         add_category(perfetto, perfetto_interned_text(sequence, INTERNED_CATEGORIES, ids.value));
@@ -55,7 +62,7 @@ static void add_category_ids(struct perfetto *perfetto, const struct sequence *s
                                                       reader_unsigned(&ids.bytes)));
 }
 
-static void take_list(struct perfetto *perfetto, struct wire_field field) {
+static void take_list(struct perfetto_parser *perfetto, struct wire_field field) {
     static const struct {
         uint8_t field, list;
         bool are_fixed;
@@ -69,7 +76,7 @@ static void take_list(struct perfetto *perfetto, struct wire_field field) {
             wire_add_numbers(&perfetto->lists[lists[i].list], field, lists[i].are_fixed);
 }
 
-static void take_field(struct perfetto *perfetto, const struct sequence *sequence,
+static void take_field(struct perfetto_parser *perfetto, const struct sequence *sequence,
                        struct wire_field field, struct track_event *parsed) {
     if (field.number == FIELD_TYPE)
         parsed->type = field.value;
@@ -123,7 +130,7 @@ static void scale_value(struct import_event *event, int64_t multiplier, struct i
         *sum = *event;
 }
 
-static void add_count(struct perfetto *perfetto, struct sequence *sequence, uint64_t uuid,
+static void add_count(struct perfetto_parser *perfetto, struct sequence *sequence, uint64_t uuid,
                       struct import_event event) {
     struct described_track *track = map_get(perfetto->machine->tracks, uuid);
     if (!track || !track->is_counter) {
@@ -143,7 +150,8 @@ static void add_count(struct perfetto *perfetto, struct sequence *sequence, uint
                      (struct text){0});
 }
 
-static void add_extra_counts(struct perfetto *perfetto, struct sequence *sequence, int64_t time) {
+static void add_extra_counts(struct perfetto_parser *perfetto, struct sequence *sequence,
+                             int64_t time) {
     for (int doubles = 0; doubles < 2; doubles++) {
         const struct bytes *values = &perfetto->lists[EXTRA_VALUES + doubles],
                            *uuids = &perfetto->lists[EXTRA_TRACKS + doubles];
@@ -158,7 +166,7 @@ static void add_extra_counts(struct perfetto *perfetto, struct sequence *sequenc
     }
 }
 
-static void add_instant(struct perfetto *perfetto, const struct sequence *sequence,
+static void add_instant(struct perfetto_parser *perfetto, const struct sequence *sequence,
                         struct import_track *track, struct track_event *parsed,
                         struct import_event event) {
     if (text_is(parsed->site.category, "flow") &&
@@ -198,7 +206,7 @@ static __int128 legacy_duration(struct reader legacy) {
 }
 
 /* An event of Chrome's older macros carries the phase that it would have in JSON. */
-static void add_legacy(struct perfetto *perfetto, const struct sequence *sequence,
+static void add_legacy(struct perfetto_parser *perfetto, const struct sequence *sequence,
                        struct import_track *track, struct track_event *parsed,
                        struct import_event event) {
     struct import_state *state = perfetto->state;
@@ -230,7 +238,7 @@ static void add_legacy(struct perfetto *perfetto, const struct sequence *sequenc
     }
 }
 
-static void add_link(struct perfetto *perfetto, struct import_track *track,
+static void add_link(struct perfetto_parser *perfetto, struct import_track *track,
                      const struct track_event *parsed, struct import_event link,
                      enum link_kind kind) {
     link.kind = IMPORT_FLOW_LINK;
@@ -238,7 +246,7 @@ static void add_link(struct perfetto *perfetto, struct import_track *track,
     import_state_add_flow(perfetto->state, track, link, parsed->site);
 }
 
-static void add_links(struct perfetto *perfetto, struct import_track *track,
+static void add_links(struct perfetto_parser *perfetto, struct import_track *track,
                       const struct track_event *parsed, int64_t time) {
     /* profd's exports mark every finish, so a flow without one is unfinished. */
     enum link_kind usual = parsed->is_exported_step ? LINK_GOES_ON : LINK_FINISHES_IF_LAST;
@@ -256,7 +264,8 @@ static void add_links(struct perfetto *perfetto, struct import_track *track,
 }
 
 /* An event without a track belongs to its sequence's thread, unless it overrides the pid or tid. */
-static struct import_track *event_track(struct perfetto *perfetto, const struct sequence *sequence,
+static struct import_track *event_track(struct perfetto_parser *perfetto,
+                                        const struct sequence *sequence,
                                         const struct track_event *parsed) {
     if (parsed->track_uuid)
         return perfetto_use_track(perfetto, perfetto_track(perfetto, parsed->track_uuid));
@@ -273,7 +282,7 @@ static struct import_track *event_track(struct perfetto *perfetto, const struct 
                             : perfetto_use_track(perfetto, perfetto_track(perfetto, 0));
 }
 
-static void add_on_track(struct perfetto *perfetto, const struct sequence *sequence,
+static void add_on_track(struct perfetto_parser *perfetto, const struct sequence *sequence,
                          struct track_event *parsed, int64_t time) {
     struct import_track *track = event_track(perfetto, sequence, parsed);
     struct import_event event = {time,
@@ -288,7 +297,7 @@ static void add_on_track(struct perfetto *perfetto, const struct sequence *seque
 }
 
 /* Older writers put the time in the event. */
-static int64_t own_time(struct perfetto *perfetto, struct sequence *sequence,
+static int64_t own_time(struct perfetto_parser *perfetto, struct sequence *sequence,
                         struct wire_field field) {
     int64_t microseconds = (int64_t)field.value, time;
     if (field.number == FIELD_DELTA_US)
@@ -298,8 +307,8 @@ static int64_t own_time(struct perfetto *perfetto, struct sequence *sequence,
     return is_tied ? time : microseconds * 1000;
 }
 
-void perfetto_add_event(struct perfetto *perfetto, struct sequence *sequence, struct reader message,
-                        const int64_t *time) {
+void perfetto_add_event(struct perfetto_parser *perfetto, struct sequence *sequence,
+                        struct reader message, const int64_t *time) {
     args_reset(&perfetto->args);
     perfetto->categories.length = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(perfetto->lists); i++)

@@ -31,12 +31,12 @@ struct packet {
     bool has_defaults, follows_a_drop, has_other_payload;
 };
 
-struct entry {
+struct interned_entry {
     size_t length;
     uint8_t bytes[];
 };
 
-void perfetto_charge(struct perfetto *perfetto, size_t bytes) {
+void perfetto_charge(struct perfetto_parser *perfetto, size_t bytes) {
     if ((perfetto->bytes += bytes) > MAX_STATE_BYTES)
         import_state_refuse(perfetto->state,
                             "has more than %d MiB of interned names, tracks and clocks",
@@ -49,7 +49,7 @@ static uint64_t entry_key(uint64_t table, uint64_t id) {
 
 struct reader perfetto_interned(const struct sequence *sequence, enum interned_table table,
                                 uint64_t id) {
-    const struct entry *entry = map_get(sequence->interned, entry_key(table, id));
+    const struct interned_entry *entry = map_get(sequence->interned, entry_key(table, id));
     return entry ? reader_of(entry->bytes, entry->length) : reader_of(NULL, 0);
 }
 
@@ -58,7 +58,8 @@ struct text perfetto_interned_text(const struct sequence *sequence, enum interne
     return wire_text(wire_find(perfetto_interned(sequence, table, id), ENTRY_TEXT));
 }
 
-static void intern(struct perfetto *perfetto, struct sequence *sequence, struct reader tables) {
+static void intern(struct perfetto_parser *perfetto, struct sequence *sequence,
+                   struct reader tables) {
     for (struct wire_field field; wire_next(&tables, &field);) {
         if (field.number > INTERNED_LOCATIONS && field.number != INTERNED_BODIES &&
             field.number != INTERNED_STRINGS)
@@ -67,7 +68,7 @@ static void intern(struct perfetto *perfetto, struct sequence *sequence, struct 
         if (map_get(sequence->interned, key))
             continue;
         size_t length = reader_left(&field.bytes);
-        struct entry *entry = g_malloc(sizeof(*entry) + length);
+        struct interned_entry *entry = g_malloc(sizeof(*entry) + length);
         memcpy(entry->bytes, field.bytes.at, entry->length = length);
         map_set(sequence->interned, key, entry);
         sequence->state_bytes += length + BYTES_OF_AN_ENTRY;
@@ -110,7 +111,7 @@ static void machine_free(void *data) {
     g_free(machine);
 }
 
-static struct machine *find_machine(struct perfetto *perfetto, uint32_t id) {
+static struct machine *find_machine(struct perfetto_parser *perfetto, uint32_t id) {
     struct machine *machine = map_ensure(perfetto->machines, id, sizeof(*machine));
     if (!machine->sequences) {
         *machine = (struct machine){id, map_new(sequence_free), map_new(perfetto_track_free),
@@ -120,7 +121,7 @@ static struct machine *find_machine(struct perfetto *perfetto, uint32_t id) {
     return machine;
 }
 
-static struct sequence *find_sequence(struct perfetto *perfetto, uint64_t id) {
+static struct sequence *find_sequence(struct perfetto_parser *perfetto, uint64_t id) {
     struct sequence *sequence = map_ensure(perfetto->machine->sequences, id, sizeof(*sequence));
     if (G_UNLIKELY(!sequence->interned)) {
         sequence->interned = map_new(g_free);
@@ -131,7 +132,7 @@ static struct sequence *find_sequence(struct perfetto *perfetto, uint64_t id) {
     return sequence;
 }
 
-static void update_state(struct perfetto *perfetto, struct sequence *sequence,
+static void update_state(struct perfetto_parser *perfetto, struct sequence *sequence,
                          const struct packet *packet) {
     /* Writers set this on their first packet too. */
     perfetto->state->counts[SKIPPED_GAPS] += packet->follows_a_drop && sequence->has_events;
@@ -200,7 +201,7 @@ static bool parse_packet(struct reader in, struct packet *packet) {
     return !in.broken;
 }
 
-static void take_payload(struct perfetto *perfetto, struct sequence *sequence,
+static void take_payload(struct perfetto_parser *perfetto, struct sequence *sequence,
                          const struct packet *packet) {
     int64_t *counts = perfetto->state->counts, time;
     struct reader payload = packet->payload.bytes;
@@ -237,7 +238,7 @@ static void take_payload(struct perfetto *perfetto, struct sequence *sequence,
     }
 }
 
-static void take_packet(struct perfetto *perfetto, const struct packet *packet) {
+static void take_packet(struct perfetto_parser *perfetto, const struct packet *packet) {
     if (G_UNLIKELY(!perfetto->machine || perfetto->machine->id != packet->machine))
         perfetto->machine = find_machine(perfetto, packet->machine);
     struct sequence *sequence = find_sequence(perfetto, packet->sequence);
@@ -277,7 +278,7 @@ static bool inflate_zstd(struct reader in, struct bytes *out) {
     return status == 0;
 }
 
-static bool take_compressed(struct perfetto *perfetto, struct wire_field payload) {
+static bool take_compressed(struct perfetto_parser *perfetto, struct wire_field payload) {
     CLEANUP(bytes_clear) struct bytes plain = {0};
     bool is_whole =
         (payload.number == PACKET_ZSTD ? inflate_zstd : inflate_zlib)(payload.bytes, &plain);
@@ -295,7 +296,7 @@ static bool take_compressed(struct perfetto *perfetto, struct wire_field payload
 }
 
 /* Returns what is wrong with the next packet, or NULL. */
-static const char *read_packet(struct perfetto *perfetto, struct source *source) {
+static const char *read_packet(struct perfetto_parser *perfetto, struct source *source) {
     enum { MAX_HEAD_BYTES = 11 };
     struct reader all = source_peek(source, MAX_HEAD_BYTES), in = all;
     if (*in.at++ != PACKET_TAG)
@@ -332,7 +333,7 @@ static bool recognises(struct reader head) {
            parse_packet(reader_of(head.at, length), &(struct packet){0});
 }
 
-static void finish_machines(struct perfetto *perfetto) {
+static void finish_machines(struct perfetto_parser *perfetto) {
     int64_t with_events = 0, unsynced = 0;
     MAP_FOR_EACH(struct machine, machine, perfetto->machines) {
         perfetto->machine = machine;
@@ -345,7 +346,7 @@ static void finish_machines(struct perfetto *perfetto) {
 
 static void read_file(struct source *source, struct import_state *state) {
     g_autoptr(GHashTable) machines = map_new(machine_free);
-    struct perfetto perfetto = {state, machines, .trace_clock = PERFETTO_BOOTTIME};
+    struct perfetto_parser perfetto = {state, machines, .trace_clock = PERFETTO_BOOTTIME};
     while (!import_state_has_failed(state) && !state->trouble) {
         struct reader rest = source_peek(source, 1);
         if (reader_left(&rest) == 0)

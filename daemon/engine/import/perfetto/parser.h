@@ -53,7 +53,7 @@ struct machine {
     bool is_synced, has_events;
 };
 
-struct perfetto {
+struct perfetto_parser {
     struct import_state *state;
     GHashTable *machines;
     struct machine *machine; /* of the packet at hand */
@@ -65,38 +65,41 @@ struct perfetto {
 };
 
 /* Counts memory that is held, and refuses the file past a limit. */
-void perfetto_charge(struct perfetto *perfetto, size_t bytes);
+void perfetto_charge(struct perfetto_parser *perfetto, size_t bytes);
 /* An entry of an interned table, or an empty message. */
 struct reader perfetto_interned(const struct sequence *sequence, enum interned_table table,
                                 uint64_t id);
 
-void perfetto_add_snapshot(struct perfetto *perfetto, struct sequence *sequence,
+void perfetto_add_snapshot(struct perfetto_parser *perfetto, struct sequence *sequence,
                            struct reader snapshot);
 /* Ties a remote machine's clocks to the host's. */
-void perfetto_sync_clocks(struct perfetto *perfetto, struct sequence *sequence, struct reader sync);
+void perfetto_sync_clocks(struct perfetto_parser *perfetto, struct sequence *sequence,
+                          struct reader sync);
 /* Converts to the trace's clock, and advances an incremental one. Returns false if it cannot. */
-bool perfetto_convert_time(struct perfetto *perfetto, struct sequence *sequence, uint64_t clock_id,
-                           uint64_t timestamp, int64_t *out);
+bool perfetto_convert_time(struct perfetto_parser *perfetto, struct sequence *sequence,
+                           uint64_t clock_id, uint64_t timestamp, int64_t *out);
 
-struct described_track *perfetto_track(struct perfetto *perfetto, uint64_t uuid);
+struct described_track *perfetto_track(struct perfetto_parser *perfetto, uint64_t uuid);
 /* Returns the track that gets the events of @track. */
-struct import_track *perfetto_use_track(struct perfetto *perfetto, struct described_track *track);
-struct import_process *perfetto_process(struct perfetto *perfetto, int64_t pid);
-struct import_process *perfetto_describe_process(struct perfetto *perfetto, struct reader message);
-struct import_track *perfetto_describe_thread(struct perfetto *perfetto, struct sequence *sequence,
-                                              struct reader message);
-void perfetto_describe_track(struct perfetto *perfetto, struct sequence *sequence,
+struct import_track *perfetto_use_track(struct perfetto_parser *perfetto,
+                                        struct described_track *track);
+struct import_process *perfetto_process(struct perfetto_parser *perfetto, int64_t pid);
+struct import_process *perfetto_describe_process(struct perfetto_parser *perfetto,
+                                                 struct reader message);
+struct import_track *perfetto_describe_thread(struct perfetto_parser *perfetto,
+                                              struct sequence *sequence, struct reader message);
+void perfetto_describe_track(struct perfetto_parser *perfetto, struct sequence *sequence,
                              struct reader message);
 void perfetto_track_free(void *track);
-uint32_t perfetto_counter_site(struct perfetto *perfetto, struct described_track *track);
+uint32_t perfetto_counter_site(struct perfetto_parser *perfetto, struct described_track *track);
 /* Gives each track of the machine its process, now that no descriptor is still to come. */
-void perfetto_place_tracks(struct perfetto *perfetto);
+void perfetto_place_tracks(struct perfetto_parser *perfetto);
 
 /* @time is the packet's, or NULL if it has none. */
-void perfetto_add_event(struct perfetto *perfetto, struct sequence *sequence, struct reader message,
-                        const int64_t *time);
+void perfetto_add_event(struct perfetto_parser *perfetto, struct sequence *sequence,
+                        struct reader message, const int64_t *time);
 /* Adds a debug annotation to perfetto->args. */
-void perfetto_add_annotation(struct perfetto *perfetto, const struct sequence *sequence,
+void perfetto_add_annotation(struct perfetto_parser *perfetto, const struct sequence *sequence,
                              struct reader message);
 struct text perfetto_interned_text(const struct sequence *sequence, enum interned_table table,
                                    uint64_t id);

@@ -22,7 +22,7 @@ void perfetto_track_free(void *track) {
     g_free(track);
 }
 
-struct described_track *perfetto_track(struct perfetto *perfetto, uint64_t uuid) {
+struct described_track *perfetto_track(struct perfetto_parser *perfetto, uint64_t uuid) {
     struct described_track *track = map_get(perfetto->machine->tracks, uuid);
     if (G_UNLIKELY(!track)) {
         map_set(perfetto->machine->tracks, uuid, track = g_new0(struct described_track, 1));
@@ -31,22 +31,24 @@ struct described_track *perfetto_track(struct perfetto *perfetto, uint64_t uuid)
     return track;
 }
 
-struct import_track *perfetto_use_track(struct perfetto *perfetto, struct described_track *track) {
+struct import_track *perfetto_use_track(struct perfetto_parser *perfetto,
+                                        struct described_track *track) {
     if (G_UNLIKELY(!track->track))
         track->track = track->thread ? track->thread : import_state_new_track(perfetto->state);
     return track->track;
 }
 
-struct import_process *perfetto_process(struct perfetto *perfetto, int64_t pid) {
+struct import_process *perfetto_process(struct perfetto_parser *perfetto, int64_t pid) {
     return import_state_process(perfetto->state,
                                 (struct foreign_id){pid, .machine = perfetto->machine->id});
 }
 
-static struct import_process *owner_of(struct perfetto *perfetto, struct reader message) {
+static struct import_process *owner_of(struct perfetto_parser *perfetto, struct reader message) {
     return perfetto_process(perfetto, (int64_t)wire_find(message, OWNER_PID).value);
 }
 
-struct import_process *perfetto_describe_process(struct perfetto *perfetto, struct reader message) {
+struct import_process *perfetto_describe_process(struct perfetto_parser *perfetto,
+                                                 struct reader message) {
     struct import_process *process = owner_of(perfetto, message);
     CLEANUP(bytes_clear) struct bytes command = {0};
     for (struct wire_field field; wire_next(&message, &field);) {
@@ -62,8 +64,8 @@ struct import_process *perfetto_describe_process(struct perfetto *perfetto, stru
     return process;
 }
 
-struct import_track *perfetto_describe_thread(struct perfetto *perfetto, struct sequence *sequence,
-                                              struct reader message) {
+struct import_track *perfetto_describe_thread(struct perfetto_parser *perfetto,
+                                              struct sequence *sequence, struct reader message) {
     sequence->process = owner_of(perfetto, message);
     struct import_track *thread =
         import_state_thread(perfetto->state, sequence->process,
@@ -90,7 +92,7 @@ static void describe_counter(struct described_track *track, struct reader messag
     import_set_name(&track->unit, wire_text(wire_find(message, COUNTER_UNIT_NAME)));
 }
 
-void perfetto_describe_track(struct perfetto *perfetto, struct sequence *sequence,
+void perfetto_describe_track(struct perfetto_parser *perfetto, struct sequence *sequence,
                              struct reader message) {
     struct described_track *track = perfetto_track(perfetto, wire_find(message, TRACK_UUID).value);
     track->is_described = true;
@@ -109,7 +111,7 @@ void perfetto_describe_track(struct perfetto *perfetto, struct sequence *sequenc
 }
 
 /* Returns @track or its nearest ancestor that describes a thread or a process, or NULL. */
-static const struct described_track *find_owner(const struct perfetto *perfetto,
+static const struct described_track *find_owner(const struct perfetto_parser *perfetto,
                                                 const struct described_track *track) {
     for (int step = 0; track && step < MAX_ANCESTORS; step++) {
         if (track->thread || track->process)
@@ -121,7 +123,7 @@ static const struct described_track *find_owner(const struct perfetto *perfetto,
 
 /* A plot is identified by its name within a process, so a thread's counter has the tid in its
  * name. */
-uint32_t perfetto_counter_site(struct perfetto *perfetto, struct described_track *track) {
+uint32_t perfetto_counter_site(struct perfetto_parser *perfetto, struct described_track *track) {
     if (G_LIKELY(track->site))
         return track->site;
     const struct described_track *owner = find_owner(perfetto, track);
@@ -134,7 +136,7 @@ uint32_t perfetto_counter_site(struct perfetto *perfetto, struct described_track
                                      .unit = text_of(track->unit ? track->unit : "")});
 }
 
-static void place_track(struct perfetto *perfetto, const struct described_track *described) {
+static void place_track(struct perfetto_parser *perfetto, const struct described_track *described) {
     const struct described_track *owner = find_owner(perfetto, described);
     struct import_track *track = described->track, *thread = owner ? owner->thread : NULL;
     struct import_track *home = described->thread ? described->thread : track;
@@ -151,7 +153,7 @@ static void place_track(struct perfetto *perfetto, const struct described_track 
         track->host = thread ? thread : import_state_own_track(perfetto->state, track->process);
 }
 
-void perfetto_place_tracks(struct perfetto *perfetto) {
+void perfetto_place_tracks(struct perfetto_parser *perfetto) {
     MAP_FOR_EACH(const struct described_track, described, perfetto->machine->tracks)
         if (described->track)
             place_track(perfetto, described);

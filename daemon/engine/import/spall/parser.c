@@ -8,7 +8,7 @@
 enum { MAGIC = 0x0BADF00D, HEADER_BYTES = 32, BLOCK_HEAD_BYTES = 20, MAX_RECORD_BYTES = 530 };
 enum { RECORD_BEGIN = 3, RECORD_END = 4, RECORD_PROCESS_NAME = 8, RECORD_THREAD_NAME = 9 };
 
-struct spall {
+struct spall_parser {
     struct source *source;
     struct import_state *state;
     uint64_t version;
@@ -24,7 +24,7 @@ static struct text read_text(struct reader *in, uint64_t length) {
     return (struct text){(const char *)part.at, strnlen((const char *)part.at, reader_left(&part))};
 }
 
-static void choose_thread(struct spall *spall, uint64_t pid, uint64_t tid) {
+static void choose_thread(struct spall_parser *spall, uint64_t pid, uint64_t tid) {
     if (spall->thread && spall->pid == pid && spall->tid == tid)
         return;
     struct import_process *process =
@@ -33,7 +33,7 @@ static void choose_thread(struct spall *spall, uint64_t pid, uint64_t tid) {
                                         (struct foreign_id){(int64_t)(spall->tid = tid)});
 }
 
-static void read_edge(struct spall *spall, struct reader *in, bool begins) {
+static void read_edge(struct spall_parser *spall, struct reader *in, bool begins) {
     uint64_t pid = spall->pid, tid = spall->tid;
     if (spall->version == 1) {
         wire_fixed(in, begins); /* a category, always 0 */
@@ -65,7 +65,7 @@ static void read_edge(struct spall *spall, struct reader *in, bool begins) {
 }
 
 /* Returns its length, or 0 if the reading must stop. */
-static size_t read_record(struct spall *spall, uint64_t block_left) {
+static size_t read_record(struct spall_parser *spall, uint64_t block_left) {
     struct reader all = source_peek(spall->source, MAX_RECORD_BYTES);
     struct reader in = reader_of(all.at, MIN(reader_left(&all), block_left));
     uint64_t type = wire_fixed(&in, 1);
@@ -95,7 +95,7 @@ static size_t read_record(struct spall *spall, uint64_t block_left) {
     return (size_t)(in.at - all.at);
 }
 
-static bool read_block(struct spall *spall) {
+static bool read_block(struct spall_parser *spall) {
     struct reader in = source_peek(spall->source, BLOCK_HEAD_BYTES);
     if (reader_left(&in) < BLOCK_HEAD_BYTES) {
         import_state_stop(spall->state, "is cut short in the block at byte %" PRId64,
@@ -119,7 +119,7 @@ static bool recognises(struct reader head) {
 static void read_file(struct source *source, struct import_state *state) {
     struct reader header = source_peek(source, HEADER_BYTES);
     wire_fixed(&header, 8);
-    struct spall spall = {source, state, wire_fixed(&header, 8)};
+    struct spall_parser spall = {source, state, wire_fixed(&header, 8)};
     double unit = wire_double(wire_fixed(&header, 8));
     wire_fixed(&header, 8);
     if (header.broken)

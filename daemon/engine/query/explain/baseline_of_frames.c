@@ -7,13 +7,13 @@
 enum { SAMPLED_FRAMES = 256 };
 
 /* What is kept of the frames of one name. */
-struct entry {
+struct frame_candidates {
     const struct frame_stats *stats;
     struct instance best;
     GArray *sample; /* of struct instance */
 };
 
-struct search {
+struct frame_search {
     const struct wanted *wanted;
     GHashTable *entries; /* by frame_stats */
     GPtrArray *in_order;
@@ -21,17 +21,17 @@ struct search {
 };
 
 static void entry_free(void *data) {
-    struct entry *entry = data;
+    struct frame_candidates *entry = data;
     g_array_unref(entry->sample);
     g_free(entry);
 }
 
 static void see_frame(void *data, const struct timed_frame *frame) {
-    struct search *search = data;
+    struct frame_search *search = data;
     if (frame->number == 0 && !search->wanted->has_number)
         return;
     const struct frame_stats *stats = frame->stats;
-    struct entry *entry = map_ensure(search->entries, (uintptr_t)stats, sizeof(*entry));
+    struct frame_candidates *entry = map_ensure(search->entries, (uintptr_t)stats, sizeof(*entry));
     if (!entry->stats) {
         entry->stats = stats;
         entry->sample = g_array_new(FALSE, FALSE, sizeof(struct instance));
@@ -61,8 +61,8 @@ static bool is_main(const struct frame_stats *stats) {
     return strcmp(stats->name.site->name, "frame") == 0;
 }
 
-static bool is_better(const struct wanted *wanted, const struct entry *entry,
-                      const struct entry *rival) {
+static bool is_better(const struct wanted *wanted, const struct frame_candidates *entry,
+                      const struct frame_candidates *rival) {
     const struct frame_stats *a = entry->stats, *b = rival->stats;
     if (strcmp(a->name.site->name, b->name.site->name) == 0)
         return wanted_prefers(wanted, &entry->best, &rival->best);
@@ -75,7 +75,7 @@ void baseline_of_frames(struct baseline *baseline, struct selection *selection,
     g_autoptr(GPtrArray) in_order = g_ptr_array_new();
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     CLEANUP(frame_summary_free) struct frame_summary *summary = frame_summary_new(1);
-    struct search search = {wanted, entries, in_order, random};
+    struct frame_search search = {wanted, entries, in_order, random};
     summary->see = see_frame;
     summary->data = &search;
     frame_summary_add_frames(summary, selection);
@@ -83,8 +83,8 @@ void baseline_of_frames(struct baseline *baseline, struct selection *selection,
      * the frames. */
     if (in_order->len == 0 && wanted->has_number && selection->filter.name)
         frame_summary_add_zones(summary, selection);
-    const struct entry *chosen = NULL;
-    POINTERS_FOR_EACH(const struct entry, entry, in_order) {
+    const struct frame_candidates *chosen = NULL;
+    POINTERS_FOR_EACH(const struct frame_candidates, entry, in_order) {
         baseline->n_seen += entry->stats->count;
         if (entry->best.process && (!chosen || is_better(wanted, entry, chosen)))
             chosen = entry;

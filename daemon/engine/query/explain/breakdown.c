@@ -26,7 +26,7 @@ struct breakdown {
     int64_t effort;
 };
 
-struct walk {
+struct instance_walk {
     struct breakdown *breakdown;
     const struct instance *instance;
     bool is_sampled;
@@ -54,7 +54,7 @@ void breakdown_free(struct breakdown *breakdown) {
     g_free(breakdown);
 }
 
-static uint32_t path_inside(struct walk *walk, uint32_t parent, uint32_t id) {
+static uint32_t path_inside(struct instance_walk *walk, uint32_t parent, uint32_t id) {
     const struct site *site = process_site(walk->instance->process, id);
     if (site->id >= walk->places->len)
         g_array_set_size(walk->places, site->id + 1);
@@ -64,7 +64,7 @@ static uint32_t path_inside(struct walk *walk, uint32_t parent, uint32_t id) {
     return summary_node(walk->breakdown->tree, parent, *place);
 }
 
-static void enter(struct walk *walk, uint32_t site, bool counts) {
+static void enter(struct instance_walk *walk, uint32_t site, bool counts) {
     if (++walk->top == walk->capacity)
         walk->open = g_renew(struct path_time, walk->open, walk->capacity *= 2);
     struct path_time *call = &walk->open[walk->top];
@@ -75,7 +75,7 @@ static int64_t length_of(const struct lock_wait *wait) {
     return wait->end - wait->start;
 }
 
-static void add_call(struct walk *walk, const struct path_time *call) {
+static void add_call(struct instance_walk *walk, const struct path_time *call) {
     GArray *sums = walk->breakdown->sums;
     if (call->path >= sums->len)
         g_array_set_size(sums, call->path + 1);
@@ -87,7 +87,7 @@ static void add_call(struct walk *walk, const struct path_time *call) {
         sum->longest_wait = call->longest_wait;
 }
 
-static void add_running_time(struct walk *walk, struct path_time *call, int64_t until) {
+static void add_running_time(struct instance_walk *walk, struct path_time *call, int64_t until) {
     int64_t gap = until - walk->time;
     if (walk->is_sampled && gap >= SHORTEST_ABSENCE_NS) {
         struct cpu_times times;
@@ -100,7 +100,7 @@ static void add_running_time(struct walk *walk, struct path_time *call, int64_t 
     call->parts[PART_WORK] += gap;
 }
 
-static void pass_time(struct walk *walk, int64_t until) {
+static void pass_time(struct instance_walk *walk, int64_t until) {
     struct path_time *call = &walk->open[walk->top];
     int64_t gap = until - walk->time;
     if (gap <= 0)
@@ -117,7 +117,7 @@ static void pass_time(struct walk *walk, int64_t until) {
     walk->time = until;
 }
 
-static void stop_waiting(struct walk *walk) {
+static void stop_waiting(struct instance_walk *walk) {
     struct lock_wait *longest = &walk->open[walk->top].longest_wait;
     walk->wait.end = walk->time;
     if (walk->is_waiting && length_of(&walk->wait) > length_of(longest))
@@ -125,7 +125,7 @@ static void stop_waiting(struct walk *walk) {
     walk->is_waiting = false;
 }
 
-static void see_lock(struct walk *walk, const struct event *event) {
+static void see_lock(struct instance_walk *walk, const struct event *event) {
     unsigned step = event->flags & ~(unsigned)LOCK_SHARED;
     if (step != LOCK_RELEASED)
         stop_waiting(walk);
@@ -142,7 +142,7 @@ static bool ends_zone(const struct item *item) {
 }
 
 /* Learns from the first event which zones were open before it. */
-static void start_walk(struct walk *walk, const struct item *item) {
+static void start_walk(struct instance_walk *walk, const struct item *item) {
     uint32_t depth = item->pairing->depth - (item->event.type == EVENT_BEGIN);
     for (uint32_t level = walk->instance->level + 1; level <= depth; level++)
         enter(walk, item->pairing->frames[level].site, false);
@@ -150,7 +150,7 @@ static void start_walk(struct walk *walk, const struct item *item) {
         enter(walk, item->zone.site, false);
 }
 
-static void see_event(struct walk *walk, const struct item *item) {
+static void see_event(struct instance_walk *walk, const struct item *item) {
     const struct event *event = &item->event;
     const struct pairing *pairing = item->pairing;
     uint32_t level = walk->instance->level, top = MAX(pairing->depth, level) - level;
@@ -201,7 +201,7 @@ bool breakdown_is_sampled(struct breakdown *breakdown, const struct instance *in
                           instance->end, &(struct cpu_times){0});
 }
 
-static void read_events(struct walk *walk, const struct scan_range *range) {
+static void read_events(struct instance_walk *walk, const struct scan_range *range) {
     const struct instance *instance = walk->instance;
     walk->open = g_new0(struct path_time, walk->capacity = 16);
     struct scan scan = {range, 1, EVENT_BITS_ALL, CURSOR_ANY_ORDER};
@@ -224,7 +224,7 @@ static void read_events(struct walk *walk, const struct scan_range *range) {
 
 /* Zones at the instance's depth or outside it have no self time during the instance, except for the
  * instance itself. */
-static void read_summaries(struct walk *walk, const struct scan_range *range) {
+static void read_summaries(struct instance_walk *walk, const struct scan_range *range) {
     const struct instance *instance = walk->instance;
     CLEANUP(summary_free)
     struct summary *tree =
@@ -254,11 +254,11 @@ static void read_summaries(struct walk *walk, const struct scan_range *range) {
 GArray *breakdown_read(struct breakdown *breakdown, const struct instance *instance) {
     breakdown->sums = g_array_new(FALSE, TRUE, sizeof(struct path_time));
     g_autoptr(GArray) places = g_array_new(FALSE, TRUE, sizeof(uint32_t));
-    struct walk walk = {.breakdown = breakdown,
-                        .instance = instance,
-                        .is_sampled = breakdown_is_sampled(breakdown, instance),
-                        .places = places,
-                        .time = instance->start};
+    struct instance_walk walk = {.breakdown = breakdown,
+                                 .instance = instance,
+                                 .is_sampled = breakdown_is_sampled(breakdown, instance),
+                                 .places = places,
+                                 .time = instance->start};
     add_call(&walk, &(struct path_time){.count = 1});
     struct scan_range range = {instance->process, instance->start, instance->end};
     struct chunk_count count = chunks_count(&range);

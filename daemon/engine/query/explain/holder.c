@@ -11,7 +11,7 @@ struct blame {
     int64_t time;
 };
 
-struct inquiry {
+struct holder_search {
     const struct instance *waiter;
     const struct lock_wait *wait;
     GHashTable *blames; /* by track and zone */
@@ -19,7 +19,7 @@ struct inquiry {
     int64_t settled;
 };
 
-static void blame_holders(struct inquiry *inquiry, const struct lock *lock, int64_t until) {
+static void blame_holders(struct holder_search *inquiry, const struct lock *lock, int64_t until) {
     int64_t gap = until - inquiry->settled;
     for (const GList *link = lock && gap > 0 ? lock->holders.head : NULL; link; link = link->next) {
         const struct lock_thread *thread = link->data;
@@ -38,7 +38,7 @@ static void blame_holders(struct inquiry *inquiry, const struct lock *lock, int6
 
 /* Returns whether the lock may have been taken before @since, by a holder that has not been seen
  * yet. */
-static bool replay(struct inquiry *inquiry, int64_t since) {
+static bool replay(struct holder_search *inquiry, int64_t since) {
     const struct lock_wait *wait = inquiry->wait;
     struct process *process = inquiry->waiter->process;
     CLEANUP(lock_tracker_free) struct lock_tracker *locks = lock_tracker_new(NULL, NULL);
@@ -62,7 +62,7 @@ static bool replay(struct inquiry *inquiry, int64_t since) {
 struct holder holder_during(const struct instance *waiter, const struct lock_wait *wait) {
     for (int64_t back = FIRST_LOOK_BACK_NS;; back *= LOOK_BACK_GROWTH) {
         g_autoptr(GHashTable) blames = map_new(g_free);
-        struct inquiry inquiry = {waiter, wait, blames, .settled = wait->start};
+        struct holder_search inquiry = {waiter, wait, blames, .settled = wait->start};
         int64_t since = wait->start - back;
         if (!replay(&inquiry, since) || since <= waiter->process->start)
             return inquiry.worst.holder;

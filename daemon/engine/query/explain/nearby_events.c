@@ -18,7 +18,7 @@ enum { INSTANCES_AROUND = 50 };
 static const int64_t MOST_NS_AROUND = 5000000000;
 static const double LEAST_PLOT_CHANGE = 0.1;
 
-struct plot {
+struct nearby_plot {
     struct namesake name;
     GArray *others; /* of double: a sample of the values from before and after */
     int64_t n_others;
@@ -43,7 +43,7 @@ struct scene {
 };
 
 static void plot_free(void *data) {
-    struct plot *plot = data;
+    struct nearby_plot *plot = data;
     g_array_unref(plot->others);
     g_free(plot);
 }
@@ -56,7 +56,7 @@ static void see_plot(struct scene *scene, const struct item *item) {
     double value = event_plot_value(&item->event);
     if (!isfinite(value))
         return;
-    struct plot *plot = by_name_map_get(scene->plots, item->process, item->event.site);
+    struct nearby_plot *plot = by_name_map_get(scene->plots, item->process, item->event.site);
     if (!plot->others)
         plot->others = g_array_new(FALSE, FALSE, sizeof(double));
     if (distance(scene->instance, item->event.time) <= scene->margin) {
@@ -86,7 +86,7 @@ static void see_message(struct scene *scene, const struct item *item) {
 
 /* Returns 0 unless the plot is unusual, as nearby_events.h defines that. Otherwise returns how far
  * off the value is, in thousandths of the value or of the usual value, whichever is larger. */
-static int64_t weigh_plot(struct plot *plot) {
+static int64_t weigh_plot(struct nearby_plot *plot) {
     if (!plot->has_near || plot->others->len < LEAST_OTHER_VALUES)
         return 0;
     g_array_sort(plot->others, compare_doubles);
@@ -102,13 +102,13 @@ static int64_t weigh_plot(struct plot *plot) {
 
 static void note_plots(const struct scene *scene, struct table *table) {
     CLEANUP(top_n_free) struct top_n *listing = top_n_new(PLOTS_NOTED, 0);
-    POINTERS_FOR_EACH(struct plot, plot, scene->plots->records) {
+    POINTERS_FOR_EACH(struct nearby_plot, plot, scene->plots->records) {
         int64_t weight = weigh_plot(plot);
         if (weight)
             top_n_add(listing, plot, weight, 0);
     }
     GPtrArray *unusual = top_n_rows(listing, NULL);
-    POINTERS_FOR_EACH(const struct plot, plot, unusual) {
+    POINTERS_FOR_EACH(const struct nearby_plot, plot, unusual) {
         const struct site *site = plot->name.site;
         table_note(table, NOTE_DETAIL, "Plot '%s' was %s; usually %s.", site->name,
                    label_of_value(CELL_DOUBLE(plot->odd), site->unit).text,
@@ -147,7 +147,7 @@ static void note_messages(const struct scene *scene, struct table *table) {
 void nearby_events_note(const struct baseline *baseline, struct table *table) {
     const struct instance *instance = &baseline->chosen;
     CLEANUP(by_name_map_free)
-    struct by_name_map *plots = by_name_map_new(sizeof(struct plot), plot_free);
+    struct by_name_map *plots = by_name_map_new(sizeof(struct nearby_plot), plot_free);
     CLEANUP(top_n_free)
     struct top_n *messages = top_n_new(MESSAGES_NOTED, sizeof(struct message));
     g_autoptr(GRand) random = g_rand_new_with_seed(1);

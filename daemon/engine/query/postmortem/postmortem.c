@@ -24,7 +24,7 @@ struct line {
     uint64_t address;
 };
 
-struct report {
+struct postmortem_report {
     struct table *table;
     struct process *process;
     int64_t limit; /* of threads and of spans; if there is one, deep stacks are shortened too */
@@ -39,7 +39,7 @@ static void add_columns(struct selection *selection, struct table *table) {
 }
 
 static __attribute__((format(printf, 3, 4))) void
-add_line(const struct report *report, struct line line, const char *format, ...) {
+add_line(const struct postmortem_report *report, struct line line, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *label = g_strdup_vprintf(format, arguments);
@@ -59,7 +59,8 @@ add_line(const struct report *report, struct line line, const char *format, ...)
               CELL_STRING(line.track ? line.track->name : NULL), PROCESS_CELLS(process));
 }
 
-static void add_open_zones(const struct report *report, const struct thread_state *thread_state,
+static void add_open_zones(const struct postmortem_report *report,
+                           const struct thread_state *thread_state,
                            const struct track_info *track) {
     enum { MAX_INDENT = 8, OUTER_SHOWN = 8, INNER_SHOWN = 16 };
     struct process *process = report->process;
@@ -94,7 +95,7 @@ static void add_open_zones(const struct report *report, const struct thread_stat
     }
 }
 
-static void add_lock(const struct report *report, const struct lock_thread *thread,
+static void add_lock(const struct postmortem_report *report, const struct lock_thread *thread,
                      const struct lock_start *start) {
     const struct lock *lock = thread->lock;
     const char *name = process_site(lock->process, lock->site)->name;
@@ -116,7 +117,7 @@ static void add_lock(const struct report *report, const struct lock_thread *thre
              (unsigned)(lock->address & 0xffffff), text->len ? ", " : "", text->str);
 }
 
-static void add_last_event(const struct report *report, const struct last_event *last,
+static void add_last_event(const struct postmortem_report *report, const struct last_event *last,
                            const struct track_info *track) {
     const struct event *event = &last->event;
     g_autofree char *words = wording_of_event(report->process, event, last->duration);
@@ -132,7 +133,8 @@ static void add_last_event(const struct report *report, const struct last_event 
              "    · %s", words);
 }
 
-static void add_thread_state(const struct report *report, const struct thread_state *thread_state) {
+static void add_thread_state(const struct postmortem_report *report,
+                             const struct thread_state *thread_state) {
     const struct track_info *track = process_track(report->process, thread_state->trail.track);
     const struct pairing *pairing = thread_state->pairing;
     const char *kind = track->kind == TRACK_FIBER ? "fiber" : "thread";
@@ -155,7 +157,8 @@ static void add_thread_state(const struct report *report, const struct thread_st
                        track);
 }
 
-static void add_open_spans(const struct report *report, const struct final_state *remains) {
+static void add_open_spans(const struct postmortem_report *report,
+                           const struct final_state *remains) {
     struct process *process = report->process;
     g_autoptr(GArray) spans = span_tracker_open(remains->spans);
     for (guint i = 0; i < MIN(spans->len, report->limit); i++) {
@@ -172,7 +175,8 @@ static void add_open_spans(const struct report *report, const struct final_state
                    text_count(spans->len).text);
 }
 
-static void add_messages_and_plots(const struct report *report, const struct final_state *remains) {
+static void add_messages_and_plots(const struct postmortem_report *report,
+                                   const struct final_state *remains) {
     struct process *process = report->process;
     for (GList *link = remains->messages.head; link; link = link->next) {
         const struct saved_event *saved_event = link->data;
@@ -196,7 +200,7 @@ static void add_messages_and_plots(const struct report *report, const struct fin
     }
 }
 
-static void note_limits(const struct report *report, const struct final_state *remains) {
+static void note_limits(const struct postmortem_report *report, const struct final_state *remains) {
     const struct process *process = report->process;
     int64_t more = remains->n_threads - remains->threads->len;
     if (more)
@@ -223,7 +227,7 @@ static bool ended_well(const struct process *process) {
 
 static void add_process(struct process *process, const struct question *question, bool in_full,
                         struct table *table) {
-    struct report report = {table, process, question_limit(question)};
+    struct postmortem_report report = {table, process, question_limit(question)};
     add_line(&report,
              (struct line){"process", process->name, process->state,
                            process->cause[0] ? process->cause : NULL, .time = process->end,

@@ -33,7 +33,7 @@ static struct cell rounded(double value) {
 }
 
 /* Passes on some of another question's columns, and for zones adds their rates. */
-struct excerpt {
+struct column_filter {
     struct sink sink;
     struct selection *selection;
     struct table *out;
@@ -43,7 +43,7 @@ struct excerpt {
 };
 
 /* A key that ends in '?' is for wide screens, and one that ends in '-' for programs alone. */
-static void choose_columns(struct excerpt *excerpt, const struct table *source) {
+static void choose_columns(struct column_filter *excerpt, const struct table *source) {
     g_auto(GStrv) keys = g_strsplit(excerpt->keys, " ", -1);
     for (char **key = keys; *key; key++) {
         size_t length = strcspn(*key, "?-");
@@ -90,7 +90,7 @@ static void add_rates(GArray *cells, const struct selection *selection, const st
 
 static int take_excerpt(struct sink *sink, const struct table *source, bool last) {
     (void)last;
-    struct excerpt *excerpt = (struct excerpt *)sink;
+    struct column_filter *excerpt = (struct column_filter *)sink;
     if (excerpt->places->len == 0)
         choose_columns(excerpt, source);
     g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(struct cell));
@@ -113,7 +113,7 @@ static int take_excerpt(struct sink *sink, const struct table *source, bool last
 static int add_excerpt(struct selection *selection, const struct question *question,
                        const char *keys, struct table *table, struct error *err) {
     g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(int));
-    struct excerpt excerpt = {
+    struct column_filter excerpt = {
         {take_excerpt}, selection, table,
         keys,           places,    question->kind == &question_plots && !question->filter.name};
     CLEANUP(table_free) struct table *source = table_new(&excerpt.sink);

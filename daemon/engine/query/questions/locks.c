@@ -14,7 +14,7 @@ enum view { PER_LOCK, PER_HOLDER, PER_THREAD };
 enum sort_key { BY_WAIT, BY_HOLD, BY_COUNT, BY_CONTENDED, BY_BLOCKING };
 enum { USUAL_ROWS = 20 };
 
-struct report {
+struct lock_report {
     struct selection *selection;
     struct lock_summary *summary;
     struct table *table;
@@ -26,7 +26,7 @@ struct report {
     const struct process *with_past;
 };
 
-static const struct lock_identity *identity_of(const struct report *report, uint32_t id) {
+static const struct lock_identity *identity_of(const struct lock_report *report, uint32_t id) {
     return lock_ids_identity(lock_summary_ids(report->summary), id);
 }
 
@@ -34,14 +34,14 @@ static const struct site *site_of(const struct lock_identity *lock) {
     return process_site(lock->process, lock->site);
 }
 
-static void list_row(struct report *report, const void *row, const struct lock_sums *sums,
+static void list_row(struct lock_report *report, const void *row, const struct lock_sums *sums,
                      bool has_more) {
     const int64_t values[] = {sums->wait, sums->hold, sums->count, sums->contended, sums->blocking};
     if (has_more || sums->count || sums->failed || sums->wait || sums->hold || sums->blocking)
         top_n_add(report->listing, row, values[report->key], sums->hold);
 }
 
-static void list_lock(struct report *report, uint32_t id, enum view view) {
+static void list_lock(struct lock_report *report, uint32_t id, enum view view) {
     const struct lock_identity *lock = identity_of(report, id);
     const struct lock_stats *stats = lock_summary_stats(report->summary, id);
     char *name = (char *)site_of(lock)->name;
@@ -60,7 +60,7 @@ static void list_lock(struct report *report, uint32_t id, enum view view) {
 
 /* Locks that share a name are told apart by the last digits of their addresses. The caller frees
  * the result. */
-static char *lock_label(const struct report *report, const struct lock_identity *lock) {
+static char *lock_label(const struct lock_report *report, const struct lock_identity *lock) {
     const char *name = site_of(lock)->name;
     return g_hash_table_lookup(report->name_is_unique, name)
                ? g_strdup(name)
@@ -90,7 +90,7 @@ static const struct lock_user *find_worst_blocker(const struct lock_stats *stats
     return worst;
 }
 
-static void add_lock(const struct report *report, uint32_t id) {
+static void add_lock(const struct lock_report *report, uint32_t id) {
     const struct lock_identity *lock = identity_of(report, id);
     const struct lock_stats *stats = lock_summary_stats(report->summary, id);
     const struct lock_user *user = find_worst_blocker(stats);
@@ -111,7 +111,7 @@ static void add_lock(const struct report *report, uint32_t id) {
               CELL_INT(stats->held), CELL_INT(stats->waiting), CELL_INT(stats->unmatched_unlocks));
 }
 
-static void add_locks(struct report *report) {
+static void add_locks(struct lock_report *report) {
     enum { SELDOM = STYLE_FOR_PEOPLE | STYLE_IF_ANY | STYLE_OPTIONAL };
     TABLE_COLUMNS(report->table, LOCK_COLUMNS(report), {"blocking_ns"},
                   {"holder", "BLOCKED BY", .style = STYLE_FOR_PEOPLE | STYLE_IF_ANY},
@@ -128,7 +128,7 @@ static void add_locks(struct report *report) {
         add_lock(report, GPOINTER_TO_UINT(id));
 }
 
-static void add_holders(struct report *report) {
+static void add_holders(struct lock_report *report) {
     TABLE_COLUMNS(
         report->table, LOCK_COLUMNS(report), {"blocking_ns", "BLOCKING", UNIT_DURATION}, {"zone"},
         {"path"}, {"path_label", "ZONE PATH", .style = STYLE_FOR_PEOPLE | STYLE_KEEP_END},
@@ -149,7 +149,7 @@ static void add_holders(struct report *report) {
     caveats_of_zone_paths(report->selection, report->table);
 }
 
-static void add_threads(struct report *report) {
+static void add_threads(struct lock_report *report) {
     TABLE_COLUMNS(report->table, LOCK_COLUMNS(report), {"blocking_ns", "BLOCKING", UNIT_DURATION},
                   THREAD_COLUMNS("THREAD", 0));
     GPtrArray *rows = top_n_rows(report->listing, report->table);
@@ -162,7 +162,7 @@ static void add_threads(struct report *report) {
     }
 }
 
-static void note_doubts(const struct report *report) {
+static void note_doubts(const struct lock_report *report) {
     int64_t held = report->locks_held, waiting = report->threads_waiting;
     if (held || waiting)
         note_suggest(table_note(report->table, NOTE_DETAIL,
@@ -191,12 +191,12 @@ static int answer_locks(struct selection *selection, const struct question *ques
     struct top_n *listing =
         top_n_new(question_limit(question), view == PER_LOCK ? 0 : sizeof(struct lock_user));
     g_autoptr(GHashTable) name_is_unique = g_hash_table_new(g_str_hash, g_str_equal);
-    struct report report = {selection,
-                            summary,
-                            table,
-                            listing,
-                            view == PER_HOLDER && !question->sort ? BY_BLOCKING : key,
-                            name_is_unique};
+    struct lock_report report = {selection,
+                                 summary,
+                                 table,
+                                 listing,
+                                 view == PER_HOLDER && !question->sort ? BY_BLOCKING : key,
+                                 name_is_unique};
     for (uint32_t id = 1; id <= lock_summary_ids(summary)->identities->len; id++)
         list_lock(&report, id, view);
     (view == PER_LOCK ? add_locks : view == PER_HOLDER ? add_holders : add_threads)(&report);

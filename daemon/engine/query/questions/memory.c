@@ -18,7 +18,7 @@ static int64_t saturated(__int128 bytes) {
     return (int64_t)MIN(bytes, INT64_MAX);
 }
 
-static int64_t sort_value(const struct usage *usage, enum sort_key key) {
+static int64_t sort_value(const struct heap_usage *usage, enum sort_key key) {
     return key == BY_COUNT ? usage->allocations
                            : saturated(key == BY_LIVE ? usage->live_bytes : usage->total_bytes);
 }
@@ -51,7 +51,7 @@ static void note_live_paths(const struct heap_summary *heap, struct table *table
         table_note(table, NOTE_LEAK, "Still allocated:");
     GPtrArray *rows = top_n_rows(listing, NULL);
     POINTERS_FOR_EACH(const struct allocator, allocator, rows) {
-        const struct usage *usage = &allocator->usage;
+        const struct heap_usage *usage = &allocator->usage;
         const struct site *site = allocator->origin->site;
         g_autofree char *whole = origin_path(allocator->origin);
         g_autofree char *path = text_clip(PATH_OR_NONE(whole), NOTED_PATH_WIDTH, TRUE);
@@ -80,7 +80,7 @@ static void add_pools(struct selection *selection, const struct heap_summary *he
                   {"peak_time_ns", "PEAK AT", UNIT_TIME, STYLE_OPTIONAL});
     GPtrArray *rows = top_n_rows(listing, table);
     POINTERS_FOR_EACH(const struct pool_stats, pool, rows) {
-        const struct usage *usage = &pool->usage;
+        const struct heap_usage *usage = &pool->usage;
         TABLE_ROW(table, PROCESS_CELLS(pool->name->process), CELL_STRING(pool->name->site->name),
                   CELL_INT(saturated(pool->peak_bytes)), CELL_INT(saturated(usage->live_bytes)),
                   CELL_INT(usage->live_blocks), CELL_INT(usage->allocations),
@@ -102,7 +102,7 @@ static void add_paths(struct selection *selection, const struct heap_summary *he
     GPtrArray *rows = top_n_rows(listing, table);
     POINTERS_FOR_EACH(const struct allocator, allocator, rows) {
         const struct origin *origin = allocator->origin;
-        const struct usage *usage = &allocator->usage;
+        const struct heap_usage *usage = &allocator->usage;
         g_autofree char *path = origin_path(origin);
         TABLE_ROW(table, PROCESS_CELLS(origin->process), CELL_STRING(origin->site->name),
                   CELL_INT(saturated(usage->live_bytes)), CELL_INT(usage->live_blocks),

@@ -19,7 +19,7 @@ static_assert(LDBL_MANT_DIG >= 64, "a long double must hold any plotted integer 
 enum view { PER_NAME, PER_VALUE };
 enum { USUAL_ROWS = 40 };
 
-struct plot {
+struct plot_stats {
     struct namesake name;
     const char *unit;
     int64_t count, nan, infinite, last_time;
@@ -30,7 +30,7 @@ struct plot {
 };
 
 static void plot_free(void *data) {
-    struct plot *plot = data;
+    struct plot_stats *plot = data;
     g_free(plot->sparkline);
     g_free(plot);
 }
@@ -39,7 +39,7 @@ static long double number_in(struct cell cell) {
     return cell.type == CELL_REAL ? (long double)cell.real : (long double)cell.integer;
 }
 
-static void add_value(struct plot *plot, const struct item *item) {
+static void add_value(struct plot_stats *plot, const struct item *item) {
     struct cell cell = cell_plotted(&item->event);
     long double value = number_in(cell);
     if (!plot->unit || !plot->unit[0])
@@ -66,7 +66,7 @@ static void add_value(struct plot *plot, const struct item *item) {
     plot->last_time = item->event.time;
 }
 
-static void add_plot(struct table *table, const struct plot *plot) {
+static void add_plot(struct table *table, const struct plot_stats *plot) {
     g_autofree char *shape = plot->sparkline ? sparkline_draw(plot->sparkline) : g_strdup("");
     struct cell mean = plot->count ? CELL_DOUBLE((double)(plot->sum / plot->count)) : CELL_NONE;
     /* To save room, other units follow only the last value. */
@@ -86,7 +86,7 @@ static void add_plot(struct table *table, const struct plot *plot) {
 
 /* A narrow terminal drops the sparkline only if it would otherwise cut such long numbers short. */
 static bool has_long_numbers(GPtrArray *plots) {
-    POINTERS_FOR_EACH(const struct plot, plot, plots)
+    POINTERS_FOR_EACH(const struct plot_stats, plot, plots)
         if (!unit_is_scaled(plot->unit) && MAX(number_in(plot->max), -number_in(plot->min)) >= 1e8)
             return true;
     return false;
@@ -95,12 +95,12 @@ static bool has_long_numbers(GPtrArray *plots) {
 static void add_plots(struct selection *selection, struct cursor *cursor, int64_t limit,
                       struct table *table) {
     CLEANUP(by_name_map_free)
-    struct by_name_map *plots = by_name_map_new(sizeof(struct plot), plot_free);
+    struct by_name_map *plots = by_name_map_new(sizeof(struct plot_stats), plot_free);
     for (const struct item *item; (item = cursor_next(cursor));)
         if (scope_picks(item))
             add_value(by_name_map_get(plots, item->process, item->event.site), item);
     CLEANUP(top_n_free) struct top_n *listing = top_n_new(limit, 0);
-    POINTERS_FOR_EACH(const struct plot, plot, plots->records)
+    POINTERS_FOR_EACH(const struct plot_stats, plot, plots->records)
         top_n_add(listing, plot, !plot->is_the_daemons, -plot->name.process->id);
     GPtrArray *rows = top_n_rows(listing, table);
     unsigned shape_style = STYLE_IF_ANY | (has_long_numbers(rows) ? STYLE_OPTIONAL : 0);
@@ -115,7 +115,7 @@ static void add_plots(struct selection *selection, struct cursor *cursor, int64_
                   {"infinite", "INFINITE", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},
                   {"last_time_ns"}, PLACE_COLUMNS);
 
-    POINTERS_FOR_EACH(const struct plot, plot, rows)
+    POINTERS_FOR_EACH(const struct plot_stats, plot, rows)
         add_plot(table, plot);
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 
-struct search {
+struct range_search {
     GArray *stretches;
     stretch_scorer *scorer;
     void *data;
@@ -14,7 +14,8 @@ static bool choose_track(void *process, uint32_t *track) {
     return picked;
 }
 
-static int64_t score_window(const struct search *search, struct process *process, int64_t id) {
+static int64_t score_window(const struct range_search *search, struct process *process,
+                            int64_t id) {
     CLEANUP(summary_free) struct summary *summary = summary_new();
     QUERY(window, process->selection->database, "SELECT tallies FROM window WHERE id = ?",
           INTEGER(id));
@@ -32,7 +33,7 @@ static int64_t score_window(const struct search *search, struct process *process
 }
 
 /* The window id 0 stands for the chunks that no window covers yet. */
-static void add_process(const struct search *search, struct process *process) {
+static void add_process(const struct range_search *search, struct process *process) {
     QUERY(windows, process->selection->database,
           "SELECT id, max(start_ns, ?4), min(end_ns, ?5) FROM ("
           "SELECT id, start_ns, end_ns FROM window"
@@ -55,7 +56,7 @@ static int compare_scores(gconstpointer left, gconstpointer right) {
 }
 
 GArray *candidate_ranges_ranked(struct selection *selection, stretch_scorer *scorer, void *data) {
-    struct search search = {g_array_new(FALSE, FALSE, sizeof(struct stretch)), scorer, data};
+    struct range_search search = {g_array_new(FALSE, FALSE, sizeof(struct stretch)), scorer, data};
     POINTERS_FOR_EACH(struct process, process, selection->processes)
         add_process(&search, process);
     g_array_sort(search.stretches, compare_scores);

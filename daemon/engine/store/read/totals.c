@@ -5,7 +5,7 @@
 #include "store/read/chunks.h"
 #include "trace/replay.h"
 
-struct reading {
+struct totals_reader {
     struct scan_status *status;
     struct process *process;
     unsigned options;
@@ -19,21 +19,21 @@ struct reading {
 };
 
 static bool choose_track(void *data, uint32_t *track) {
-    const struct reading *reading = data;
+    const struct totals_reader *reading = data;
     bool picked = process_picks_track(reading->process, *track);
     if (!(reading->options & TOTALS_BY_TRACK))
         *track = 0;
     return picked;
 }
 
-static bool add_blob(struct reading *reading, struct reader blob) {
+static bool add_blob(struct totals_reader *reading, struct reader blob) {
     struct track_chooser chooser = {choose_track, reading};
     return reading->options & TOTALS_TREE
                ? summary_load_tree(reading->totals.summary, blob, &chooser)
                : summary_load_tallies(reading->totals.summary, blob, &chooser);
 }
 
-static bool add_window(struct reading *reading, int64_t id) {
+static bool add_window(struct totals_reader *reading, int64_t id) {
     QUERY(window, reading->status->database,
           reading->options & TOTALS_TREE ? "SELECT tree FROM window WHERE id = ?"
                                          : "SELECT tallies FROM window WHERE id = ?",
@@ -47,7 +47,7 @@ static bool add_window(struct reading *reading, int64_t id) {
     return false;
 }
 
-static void add_chunks(struct reading *reading, int64_t after, int64_t last) {
+static void add_chunks(struct totals_reader *reading, int64_t after, int64_t last) {
     QUERY(chunks, reading->status->database,
           "SELECT id FROM chunk INDEXED BY chunk_by_process"
           " WHERE process = ? AND id > ? AND id <= ? AND end_ns >= ? AND start_ns <= ?",
@@ -65,7 +65,7 @@ static void add_chunks(struct reading *reading, int64_t after, int64_t last) {
 /* Of windows that start together, the largest comes first, and each chunk is counted once. If a
  * window is damaged, the smaller windows that it was made from are used instead, and failing those,
  * its chunks. */
-static void add_windows(struct reading *reading) {
+static void add_windows(struct totals_reader *reading) {
     const struct process *process = reading->process;
     QUERY(windows, reading->status->database,
           "SELECT id, level, after_chunk, last_chunk, start_ns, end_ns, thinned, leaf, kept"
@@ -101,7 +101,8 @@ static void add_windows(struct reading *reading) {
 }
 
 /* Frees @snapshot. */
-static void add_open_zones(struct reading *reading, GHashTable *snapshot, int64_t time, int sign) {
+static void add_open_zones(struct totals_reader *reading, GHashTable *snapshot, int64_t time,
+                           int sign) {
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, snapshot);
     for (void *track, *value; g_hash_table_iter_next(&iter, &track, &value);) {
@@ -112,7 +113,7 @@ static void add_open_zones(struct reading *reading, GHashTable *snapshot, int64_
     g_hash_table_unref(snapshot);
 }
 
-static void add_stretch(struct reading *reading, int64_t since, int64_t until) {
+static void add_stretch(struct totals_reader *reading, int64_t since, int64_t until) {
     struct process *process = reading->process;
     if (since > until)
         return;
@@ -139,7 +140,7 @@ static void add_stretch(struct reading *reading, int64_t since, int64_t until) {
 
 /* Splits the range wherever retention has left not even a summary, because zones may have ended in
  * that gap. */
-static void add_stretches(struct reading *reading, int64_t since, int64_t until) {
+static void add_stretches(struct totals_reader *reading, int64_t since, int64_t until) {
     struct totals *totals = &reading->totals;
     QUERY(gone, reading->status->database,
           "SELECT start_ns, end_ns, kept FROM window INDEXED BY window_trimmed"
@@ -161,7 +162,7 @@ static void add_stretches(struct reading *reading, int64_t since, int64_t until)
 struct totals totals_of_range(struct scan_status *status, const struct scan_range *range,
                               unsigned options) {
     CLEANUP(summary_free) struct summary *edges = summary_new();
-    struct reading reading = {
+    struct totals_reader reading = {
         .status = status,
         .process = range->process,
         .options = options,
@@ -203,10 +204,10 @@ struct totals totals_read(struct process *process, unsigned options) {
 }
 
 struct summary *totals_read_ended_after(struct process *process, int64_t chunk) {
-    struct reading reading = {.status = &process->selection->status,
-                              .process = process,
-                              .until = TRACE_MAX_TIME,
-                              .edges = summary_new()};
+    struct totals_reader reading = {.status = &process->selection->status,
+                                    .process = process,
+                                    .until = TRACE_MAX_TIME,
+                                    .edges = summary_new()};
     add_chunks(&reading, chunk, process->last_chunk);
     summary_seal(reading.edges);
     return reading.edges;

@@ -212,15 +212,15 @@ static enum retention_result take_pinned(struct retention *retention, struct dat
     return RETENTION_MORE;
 }
 
-struct sums {
+struct account_sums {
     int64_t pinned, unpinned, running;
     const struct account *most_pinned, *most_running;
 };
 
 /* @accounts is not empty. */
-static struct sums add_up(GArray *accounts) {
+static struct account_sums add_up(GArray *accounts) {
     const struct account *first = &g_array_index(accounts, struct account, 0);
-    struct sums sums = {.most_pinned = first, .most_running = first};
+    struct account_sums sums = {.most_pinned = first, .most_running = first};
     ARRAY_FOR_EACH(const struct account, account, accounts) {
         sums.pinned += account->pinned;
         sums.unpinned += account->unpinned;
@@ -236,7 +236,7 @@ static struct sums add_up(GArray *accounts) {
 /* Whether to cut off a program of a user who has nothing left to delete. The quota of names lets a
  * user's names take half of the unpinned bytes, so those are not counted. What remains is the rows
  * of running processes and threads, and their open zones. */
-static bool holds_too_much(const struct account *account, const struct sums *sums) {
+static bool holds_too_much(const struct account *account, const struct account_sums *sums) {
     return account->running - MIN(account->running_names, sums->unpinned / 2) > sums->unpinned / 3;
 }
 
@@ -249,7 +249,7 @@ static enum retention_result take_for_size(struct retention *retention, struct d
     g_autoptr(GArray) accounts = accounts_list(database);
     if (accounts->len == 0)
         return RETENTION_DONE;
-    struct sums sums = add_up(accounts);
+    struct account_sums sums = add_up(accounts);
     bool has_too_many_pins = sums.pinned > most_pinned_of(sums.pinned + sums.unpinned);
     enum retention_result result = RETENTION_DONE;
     /* The estimates may leave something out, so also require that the pins really are a large part

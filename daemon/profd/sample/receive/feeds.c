@@ -9,7 +9,7 @@ enum { PACKETS_PER_TURN = 16, ANSWER_S = 40 };
 #define FOLLOWED_COMMIT_AGE_NS INT64_C(250000000)
 enum { COMMIT_BYTES = 8 << 20 };
 
-struct connection {
+struct sampler_socket {
     uv_poll_t poll;
     struct feeds *feeds;
     struct feed *feed;
@@ -51,7 +51,7 @@ void feeds_free(struct feeds *feeds) {
     g_free(feeds);
 }
 
-static void disconnect(struct connection *connection, const char *state, const char *cause) {
+static void disconnect(struct sampler_socket *connection, const char *state, const char *cause) {
     struct feeds *feeds = connection->feeds;
     if (connection->socket < 0)
         return;
@@ -68,7 +68,7 @@ static void disconnect(struct connection *connection, const char *state, const c
     feeds->producer_table->on_change(feeds->producer_table);
 }
 
-static void fail(struct connection *connection, const char *why) {
+static void fail(struct sampler_socket *connection, const char *why) {
     struct feeds *feeds = connection->feeds;
     feeds->failed_pid = connection->feed->settings.pid;
     error_format(&feeds->failure, "%s", why);
@@ -76,7 +76,7 @@ static void fail(struct connection *connection, const char *why) {
     disconnect(connection, PROCESS_INCOMPLETE, "its sampler failed");
 }
 
-static int take_packet(struct connection *connection, struct reader packet, struct error *err) {
+static int take_packet(struct sampler_socket *connection, struct reader packet, struct error *err) {
     if (!connection->awaits_verdict)
         return feed_read_packet(connection->feed, packet, err);
     connection->awaits_verdict = false;
@@ -87,7 +87,7 @@ static int take_packet(struct connection *connection, struct reader packet, stru
 
 static void on_readable(uv_poll_t *poll, int status, int events) {
     (void)status, (void)events;
-    struct connection *connection = (struct connection *)poll;
+    struct sampler_socket *connection = (struct sampler_socket *)poll;
     struct feeds *feeds = connection->feeds;
     g_autofree void *packet = g_malloc(FEED_PACKET_BYTES);
     for (int turn = 0; turn < PACKETS_PER_TURN && connection->socket >= 0; turn++) {
@@ -121,12 +121,12 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
 }
 
 void feeds_add(struct feeds *feeds, struct feed *feed, int socket, bool awaits_verdict) {
-    struct connection *connection = g_new(struct connection, 1);
-    *connection = (struct connection){.feeds = feeds,
-                                      .feed = feed,
-                                      .awaits_verdict = awaits_verdict,
-                                      .polled = socket,
-                                      .socket = socket};
+    struct sampler_socket *connection = g_new(struct sampler_socket, 1);
+    *connection = (struct sampler_socket){.feeds = feeds,
+                                          .feed = feed,
+                                          .awaits_verdict = awaits_verdict,
+                                          .polled = socket,
+                                          .socket = socket};
     uv_poll_init(feeds->producer_table->loop, &connection->poll, socket);
     uv_poll_start(&connection->poll, UV_READABLE, on_readable);
     if (feeds->failed_pid == feed->settings.pid)
@@ -139,7 +139,7 @@ void feeds_add(struct feeds *feeds, struct feed *feed, int socket, bool awaits_v
 }
 
 struct feed *feeds_find(struct feeds *feeds, int pid, bool anywhere) {
-    POINTERS_FOR_EACH(const struct connection, connection, feeds->connections)
+    POINTERS_FOR_EACH(const struct sampler_socket, connection, feeds->connections)
         if (connection->socket >= 0 &&
             (connection->feed->settings.pid == pid ||
              (anywhere && map_get(connection->feed->running, (uint64_t)pid))))
@@ -148,7 +148,7 @@ struct feed *feeds_find(struct feeds *feeds, int pid, bool anywhere) {
 }
 
 void feeds_stop(struct feeds *feeds, struct feed *feed) {
-    POINTERS_FOR_EACH(struct connection, connection, feeds->connections) {
+    POINTERS_FOR_EACH(struct sampler_socket, connection, feeds->connections) {
         g_mutex_lock(&feeds->mutex);
         bool is_stalled = connection->is_stalled;
         g_mutex_unlock(&feeds->mutex);
@@ -160,7 +160,7 @@ void feeds_stop(struct feeds *feeds, struct feed *feed) {
 }
 
 void feeds_forget_stored(struct feeds *feeds) {
-    POINTERS_FOR_EACH(struct connection, connection, feeds->connections) {
+    POINTERS_FOR_EACH(struct sampler_socket, connection, feeds->connections) {
         struct feed *feed = connection->feed;
         bool has_past = feed->run;
         feed->seen_process = 0;
@@ -182,7 +182,7 @@ const char *feeds_failure(const struct feeds *feeds, int pid) {
 bool feeds_are_stalled(struct feeds *feeds) {
     bool any = false;
     g_mutex_lock(&feeds->mutex);
-    POINTERS_FOR_EACH(const struct connection, connection, feeds->connections)
+    POINTERS_FOR_EACH(const struct sampler_socket, connection, feeds->connections)
         any |= connection->is_stalled;
     g_mutex_unlock(&feeds->mutex);
     return any;
@@ -193,15 +193,15 @@ bool feeds_are_idle(const struct feeds *feeds) {
 }
 
 static void on_closed(uv_handle_t *handle) {
-    close(((struct connection *)handle)->polled);
-    feed_free(((struct connection *)handle)->feed);
+    close(((struct sampler_socket *)handle)->polled);
+    feed_free(((struct sampler_socket *)handle)->feed);
     g_free(handle);
 }
 
 static void remove_ended(struct feeds *feeds, bool even_unstored) {
     g_mutex_lock(&feeds->mutex);
     for (guint i = feeds->connections->len; i-- > 0;) {
-        struct connection *connection = feeds->connections->pdata[i];
+        struct sampler_socket *connection = feeds->connections->pdata[i];
         if (connection->socket < 0 && (even_unstored || connection->feed->images->len == 0))
             uv_close(g_ptr_array_steal_index(feeds->connections, i), on_closed);
     }
@@ -215,7 +215,7 @@ static void note_store(struct feeds *feeds, bool fails, const struct error *why)
         log_line("cannot store samples: %s", why->text);
     feeds->store_fails = fails;
     g_mutex_lock(&feeds->mutex);
-    POINTERS_FOR_EACH(struct connection, connection, feeds->connections) {
+    POINTERS_FOR_EACH(struct sampler_socket, connection, feeds->connections) {
         connection->is_stalled |= fails;
         if (connection->socket >= 0)
             uv_poll_start(&connection->poll, fails ? 0 : UV_READABLE, on_readable);
@@ -227,20 +227,20 @@ static void note_store(struct feeds *feeds, bool fails, const struct error *why)
 static bool commit(struct feeds *feeds) {
     struct database *database = feeds->producer_table->database;
     database_begin_writing(database);
-    POINTERS_FOR_EACH(struct connection, connection, feeds->connections)
+    POINTERS_FOR_EACH(struct sampler_socket, connection, feeds->connections)
         feed_write_batches(connection->feed);
     struct error err;
     bool fails = database_commit(database, &err) < 0;
     if (fails || feeds->store_fails)
         note_store(feeds, fails, &err);
     if (!fails)
-        POINTERS_FOR_EACH(struct connection, connection, feeds->connections)
+        POINTERS_FOR_EACH(struct sampler_socket, connection, feeds->connections)
             feed_batches_committed(connection->feed);
     return !fails;
 }
 
 void feeds_close_window(struct feeds *feeds, int64_t process) {
-    POINTERS_FOR_EACH(const struct connection, connection, feeds->connections)
+    POINTERS_FOR_EACH(const struct sampler_socket, connection, feeds->connections)
         POINTERS_FOR_EACH(struct image, image, connection->feed->images)
             if (image->home.process == process && !image->home.is_shared)
                 feeds->is_owed = image->closes_window = true;
@@ -252,7 +252,7 @@ bool feeds_pass(struct feeds *feeds, bool syncing, bool followed) {
         now - feeds->committed < (followed ? FOLLOWED_COMMIT_AGE_NS : COMMIT_AGE_NS))
         return false;
     bool any = false, postponed = false;
-    POINTERS_FOR_EACH(struct connection, connection, feeds->connections)
+    POINTERS_FOR_EACH(struct sampler_socket, connection, feeds->connections)
         any |= feed_take_batches(connection->feed, syncing, &postponed);
     bool committed = any && commit(feeds);
     feeds->is_owed = postponed && (syncing || feeds->is_owed);
@@ -263,18 +263,18 @@ bool feeds_pass(struct feeds *feeds, bool syncing, bool followed) {
 }
 
 void feeds_close(struct feeds *feeds) {
-    POINTERS_FOR_EACH(struct connection, connection, feeds->connections)
+    POINTERS_FOR_EACH(struct sampler_socket, connection, feeds->connections)
         disconnect(connection, PROCESS_INCOMPLETE, "the recording stopped while it was running");
     feeds_pass(feeds, true, false);
     remove_ended(feeds, true);
 }
 
-static bool is_behind(const struct connection *connection, uint64_t serial) {
+static bool is_behind(const struct sampler_socket *connection, uint64_t serial) {
     return connection->socket >= 0 && connection->answered < serial;
 }
 
 static bool any_is_awaited(const struct feeds *feeds, uint64_t serial) {
-    POINTERS_FOR_EACH(const struct connection, connection, feeds->connections)
+    POINTERS_FOR_EACH(const struct sampler_socket, connection, feeds->connections)
         if (is_behind(connection, serial) && !connection->is_stalled)
             return true;
     return false;
@@ -284,13 +284,13 @@ void feeds_wait(struct feeds *feeds) {
     gint64 deadline = g_get_monotonic_time() + (gint64)ANSWER_S * G_TIME_SPAN_SECOND;
     g_mutex_lock(&feeds->mutex);
     uint64_t serial = ++feeds->serial;
-    POINTERS_FOR_EACH(const struct connection, connection, feeds->connections)
+    POINTERS_FOR_EACH(const struct sampler_socket, connection, feeds->connections)
         if (connection->socket >= 0)
             send(connection->socket, &serial, sizeof(serial), MSG_DONTWAIT | MSG_NOSIGNAL);
     while (any_is_awaited(feeds, serial) &&
            g_cond_wait_until(&feeds->answered, &feeds->mutex, deadline))
         continue;
-    POINTERS_FOR_EACH(struct connection, connection, feeds->connections)
+    POINTERS_FOR_EACH(struct sampler_socket, connection, feeds->connections)
         connection->is_stalled |= is_behind(connection, serial);
     g_mutex_unlock(&feeds->mutex);
 }
