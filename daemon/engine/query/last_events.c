@@ -57,7 +57,7 @@ static bool read_piece(struct process *process, struct piece *piece, struct trai
 struct event_search {
     struct process *process;
     guint count;
-    GPtrArray *unfinished; /* trails */
+    GPtrArray *unfinished; /* histories */
     GHashTable *by_track, *pieces_read;
 };
 

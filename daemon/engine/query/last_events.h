@@ -15,5 +15,6 @@ struct trail {
     GArray *events; /* of struct last_event, the latest first */
 };
 
-/* Fills each of @trails with up to @count events that the filters pick, from its @before back. */
+/* Fills each of @histories with up to @count events that the filters pick, from its @before back.
+ */
 void last_events_read(struct process *process, GPtrArray *trails, guint count);

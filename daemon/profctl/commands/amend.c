@@ -10,8 +10,8 @@
 #include <errno.h>
 
 /* Carry on if the disk is full, since removing runs is how to make room. */
-static int amend_store(struct database *database, const char *verb, const char *runs,
-                       struct table *table, struct error *err) {
+static int change_store(struct database *database, const char *verb, const char *runs,
+                        struct table *table, struct error *err) {
     int result = database_prepare(database, err);
     if (result == 0)
         result = writer_recover(database, err);
@@ -26,8 +26,8 @@ static int amend_store(struct database *database, const char *verb, const char *
     return 0;
 }
 
-static int amend_file(const char *path, const char *verb, const char *runs, struct table *table,
-                      struct error *err) {
+static int change_file(const char *path, const char *verb, const char *runs, struct table *table,
+                       struct error *err) {
     /* Opening it for writing would create a store that is not there. */
     struct database *existing;
     TRY(ask_open_store(&existing, path, err));
@@ -37,12 +37,12 @@ static int amend_file(const char *path, const char *verb, const char *runs, stru
     TRY(lock = lock_take(found, found, 0666, err));
     CLEANUP(database_free) struct database *database = NULL;
     TRY(database_open_unprepared(&database, found, err));
-    int result = amend_store(database, verb, runs, table, err);
+    int result = change_store(database, verb, runs, table, err);
     database_make_portable(database);
     return result;
 }
 
-static int run_amend(const struct command *command, struct command_line *line, struct error *err) {
+static int run_admin(const struct command *command, struct command_line *line, struct error *err) {
     const char *path = command_line_take(line, "db");
     bool all = command_line_take(line, "all");
     if (all && line->n_words > 0)
@@ -58,7 +58,7 @@ static int run_amend(const struct command *command, struct command_line *line, s
     if (connected == -ENOENT) {
         /* Defer Ctrl-Z, because no daemon can start on the file while this holds its lock. */
         suspension_defer();
-        int result = amend_file(path, command->name, runs, table, err);
+        int result = change_file(path, command->name, runs, table, err);
         suspension_allow();
         TRY(result);
     } else {
@@ -81,7 +81,7 @@ const struct command command_rm = {
     .flags = (const struct flag[]){{"all", 0, NULL, "every run that is not pinned or running"},
                                    FLAG_AMENDED_DB,
                                    {0}},
-    .run = run_amend,
+    .run = run_admin,
 };
 
 const struct command command_pin = {
@@ -90,7 +90,7 @@ const struct command command_pin = {
     .words = "RUN...",
     .examples = "profctl pin 3",
     .flags = (const struct flag[]){FLAG_AMENDED_DB, {0}},
-    .run = run_amend,
+    .run = run_admin,
 };
 
 const struct command command_unpin = {
@@ -99,5 +99,5 @@ const struct command command_unpin = {
     .words = "RUN...",
     .examples = "profctl unpin 3",
     .flags = (const struct flag[]){FLAG_AMENDED_DB, {0}},
-    .run = run_amend,
+    .run = run_admin,
 };

@@ -11,7 +11,7 @@
 #include <inttypes.h>
 
 /* A text that every copy of the client holds, however it was linked. */
-#define CLIENT_MARK "PROFD_RESERVE"
+#define CLIENT_SIGNATURE "PROFD_RESERVE"
 
 enum { SMALLEST_ARENA_BYTES = 4 * ARENA_ALIGN, CLIENT_ADDRESS_BYTES = 2 << 20 };
 
@@ -131,7 +131,7 @@ static bool has_client(struct diagnosis *diagnosis, const struct proc_info *proc
     POINTERS_FOR_EACH(const char, path, proc_info->code)
         if (strstr(path, "/libprofclient.so"))
             return true;
-    if (proc_info->has_arena || proc_info_code_holds(proc_info, CLIENT_MARK))
+    if (proc_info->has_arena || proc_info_code_holds(proc_info, CLIENT_SIGNATURE))
         return true;
     if (proc_info_code_holds(proc_info, "__cyg_profile_func_enter"))
         diagnosis_add(diagnosis, FINDING_PROBLEM, "functions_not_linked",

@@ -9,7 +9,7 @@
 #include <time.h>
 
 struct shown {
-    const struct wording *wording;
+    const struct key_format *key_format;
     const struct cell *value;
 };
 
@@ -64,11 +64,11 @@ static GString *word_source(const GArray *source) {
 }
 
 /* How each key is shown to people. Keys that are not listed appear only in JSON. */
-static const struct wording {
+static const struct key_format {
     const char *key, *before;
     enum unit unit;
     const char *usual; /* a value so common that it is left out */
-} wordings[] = {
+} key_formats[] = {
     {"step", " "},
     {"severity", " "},
     {"mistake", " "},
@@ -92,13 +92,13 @@ static const struct wording {
     {"zone", "  in "},
 };
 
-static char *word_value(const struct tail_line *line, const struct wording *wording,
+static char *word_value(const struct tail_line *line, const struct key_format *key_format,
                         struct cell value) {
-    if (strcmp(wording->key, "address") == 0)
+    if (strcmp(key_format->key, "address") == 0)
         return g_strdup(label_of_address((uint64_t)value.integer).text);
-    if (strcmp(wording->key, "value") == 0 && value.type != CELL_TEXT)
+    if (strcmp(key_format->key, "value") == 0 && value.type != CELL_TEXT)
         return text_for_terminal(label_of_value(value, find_text(line->shared, "unit")).text);
-    return value.type == CELL_BOOLEAN ? g_strdup("") : render_cell(&value, wording->unit);
+    return value.type == CELL_BOOLEAN ? g_strdup("") : render_cell(&value, key_format->unit);
 }
 
 static void print_clock(int64_t unix_ns, FILE *out) {
@@ -115,10 +115,11 @@ static void print_clock(int64_t unix_ns, FILE *out) {
 
 static void lay_out(struct tail_line *line) {
     line->prefix = word_source(line->shared);
-    for (size_t i = 0; i < G_N_ELEMENTS(wordings); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(key_formats); i++)
         ARRAY_FOR_EACH(const struct field, field, line->own)
-            if (strcmp(field->key, wordings[i].key) == 0)
-                g_array_append_vals(line->shown, &(struct shown){&wordings[i], &field->value}, 1);
+            if (strcmp(field->key, key_formats[i].key) == 0)
+                g_array_append_vals(line->shown, &(struct shown){&key_formats[i], &field->value},
+                                    1);
 }
 
 void tail_line_print_text(struct tail_line *line, FILE *out) {
@@ -128,14 +129,14 @@ void tail_line_print_text(struct tail_line *line, FILE *out) {
         find(line->shared, "run_start_unix_ns").integer + find(line->own, "time_ns").integer, out);
     fputs(line->prefix->str, out);
     ARRAY_FOR_EACH(const struct shown, shown, line->shown) {
-        const struct wording *wording = shown->wording;
+        const struct key_format *key_format = shown->key_format;
         struct cell value = *shown->value;
         if (value.type == CELL_NULL || (value.type == CELL_BOOLEAN && !value.integer) ||
             (value.type == CELL_TEXT &&
-             (!value.text[0] || g_strcmp0(value.text, wording->usual) == 0)))
+             (!value.text[0] || g_strcmp0(value.text, key_format->usual) == 0)))
             continue;
-        g_autofree char *text = word_value(line, wording, value);
-        fputs(wording->before, out);
+        g_autofree char *text = word_value(line, key_format, value);
+        fputs(key_format->before, out);
         fputs(text, out);
     }
     fputc('\n', out);

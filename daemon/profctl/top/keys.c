@@ -31,7 +31,7 @@ static struct pane_state *focused(struct ui_state *ui_state) {
     return &ui_state->panes[ui_state->place.focus];
 }
 
-static bool marked_row(struct ui_state *ui_state, guint *row) {
+static bool selected_row(struct ui_state *ui_state, guint *row) {
     const struct pane_state *state = focused(ui_state);
     if (!state->order || state->order->len == 0)
         return false;
@@ -39,7 +39,7 @@ static bool marked_row(struct ui_state *ui_state, guint *row) {
     return true;
 }
 
-static void move_mark(struct ui_state *ui_state, int64_t rows) {
+static void move_selection(struct ui_state *ui_state, int64_t rows) {
     struct pane_state *state = focused(ui_state);
     if (state->order && state->order->len > 0)
         state->selected = (guint)CLAMP(state->selected + rows, 0, (int64_t)state->order->len - 1);
@@ -73,7 +73,7 @@ static void next_pane(struct ui_state *ui_state, int step) {
  * the user has gone back. */
 static void drill(struct ui_state *ui_state) {
     guint row;
-    if (!marked_row(ui_state, &row))
+    if (!selected_row(ui_state, &row))
         return;
     struct ui_place place = ui_state->place;
     struct cell pid = pane_data_cell(focused(ui_state)->pane_data, row, "pid");
@@ -107,7 +107,7 @@ static void go_back(struct ui_state *ui_state) {
 
 static void fold(struct ui_state *ui_state, bool folds) {
     guint row;
-    if (ui_state->place.focus != PANE_TREE || !marked_row(ui_state, &row))
+    if (ui_state->place.focus != PANE_TREE || !selected_row(ui_state, &row))
         return;
     g_autofree char *path = pane_data_identify(focused(ui_state)->pane_data, row);
     if (folds)
@@ -168,11 +168,11 @@ static void type(struct ui_state *ui_state, wint_t key) {
 static void apply_special(struct ui_state *ui_state, wint_t key) {
     int page = MAX(focused(ui_state)->rows_shown, 1);
     if (key == KEY_UP || key == KEY_DOWN)
-        move_mark(ui_state, key == KEY_UP ? -1 : 1);
+        move_selection(ui_state, key == KEY_UP ? -1 : 1);
     else if (key == KEY_PPAGE || key == KEY_NPAGE)
-        move_mark(ui_state, key == KEY_PPAGE ? -page : page);
+        move_selection(ui_state, key == KEY_PPAGE ? -page : page);
     else if (key == KEY_HOME || key == KEY_END)
-        move_mark(ui_state, key == KEY_HOME ? INT32_MIN : INT32_MAX);
+        move_selection(ui_state, key == KEY_HOME ? INT32_MIN : INT32_MAX);
     else if (key == KEY_LEFT || key == KEY_RIGHT)
         fold(ui_state, key == KEY_LEFT);
     else if (key == KEY_BTAB)
@@ -189,7 +189,7 @@ static void apply_character(struct ui_state *ui_state, wint_t key) {
         return next_pane(ui_state, 1);
     case 'j':
     case 'k':
-        return move_mark(ui_state, key == 'k' ? -1 : 1);
+        return move_selection(ui_state, key == 'k' ? -1 : 1);
     case '\n':
         return drill(ui_state);
     case ESCAPE:

@@ -29,7 +29,7 @@ void reading_free(struct poll_result *reading) {
     if (!reading)
         return;
     for (int pane = 0; pane < PANES; pane++)
-        pane_data_free(reading->sheets[pane]);
+        pane_data_free(reading->pane_data[pane]);
     g_free(reading->trouble);
     g_free(reading->file);
     g_free(reading);
@@ -98,7 +98,7 @@ static struct poll_result *read_panes(struct poller *poller, GHashTable *options
         if (ask_pane(poller, own, pane_data->table, &reading->file, &err) < 0)
             reading->trouble = g_strdup(err.text);
         else if (table_finish(pane_data->table) == 0)
-            reading->sheets[pane] = STEAL(pane_data);
+            reading->pane_data[pane] = STEAL(pane_data);
     }
     return reading;
 }

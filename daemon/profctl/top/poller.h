@@ -7,9 +7,9 @@
 #include "top/pane_data.h"
 
 struct poll_result {
-    struct pane_data *sheets[PANES]; /* NULL for those that were not wanted, or after trouble */
-    char *trouble;                   /* why there is nothing new, or NULL */
-    char *file;                      /* the store that was read, if no daemon was asked */
+    struct pane_data *pane_data[PANES]; /* NULL for those that were not wanted, or after trouble */
+    char *trouble;                      /* why there is nothing new, or NULL */
+    char *file;                         /* the store that was read, if no daemon was asked */
 };
 
 void reading_free(struct poll_result *reading);

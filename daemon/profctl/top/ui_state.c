@@ -130,11 +130,11 @@ bool ui_state_refresh(struct ui_state *ui_state) {
     if (!reading)
         return false;
     for (enum pane pane = 0; pane < PANES; pane++) {
-        if (!reading->sheets[pane])
+        if (!reading->pane_data[pane])
             continue;
         g_free(ui_state->title);
-        ui_state->title = g_strdup(reading->sheets[pane]->table->title);
-        arrange(ui_state, pane, STEAL(reading->sheets[pane]));
+        ui_state->title = g_strdup(reading->pane_data[pane]->table->title);
+        arrange(ui_state, pane, STEAL(reading->pane_data[pane]));
     }
     g_free(ui_state->trouble);
     g_free(ui_state->file);

@@ -139,7 +139,7 @@ static bool hear(struct listener *listener, struct hello_request *hello_request)
     struct error err;
     int result = hello_request_receive(hello_request, &err);
     if (result > 0)
-        listener->handler.greet(listener->handler.data, hello_request);
+        listener->handler.on_hello(listener->handler.data, hello_request);
     else if (result < 0 && result != -EAGAIN)
         listener->handler.refuse(listener->handler.data, hello_request, err.text);
     close_cleanup(&hello_request->arena_fd);

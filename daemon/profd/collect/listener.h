@@ -24,7 +24,7 @@ struct hello_request {
 };
 
 struct listener_handler {
-    void (*greet)(void *data, struct hello_request *hello_request);
+    void (*on_hello)(void *data, struct hello_request *hello_request);
     /* @hello_request is NULL if the senders are unknown. */
     void (*refuse)(void *data, const struct hello_request *hello_request, const char *reason);
     void *data;

@@ -294,10 +294,10 @@ static bool take_in(void *data, struct hello_request *hello_request) {
     return true;
 }
 
-static void greet(void *data, struct hello_request *hello_request) {
+static void on_hello(void *data, struct hello_request *hello_request) {
     take_in(data, hello_request);
 }
 
 struct listener_handler producer_table_handler(struct producer_table *producer_table) {
-    return (struct listener_handler){greet, refuse_unreadable, producer_table};
+    return (struct listener_handler){on_hello, refuse_unreadable, producer_table};
 }

@@ -241,28 +241,28 @@ bool descriptor_store_adopt(int fd, const char *name) {
 }
 
 static bool replay(struct held_arena *held,
-                   bool (*greet)(void *data, struct hello_request *hello_request), void *data) {
+                   bool (*on_hello)(void *data, struct hello_request *hello_request), void *data) {
     struct hello_request *hello_request = &held->hello_request;
     uint64_t *id = &hello_request->hello.arena_id;
     if (pread(hello_request->arena_fd, id, sizeof(*id), offsetof(struct arena_identity, id)) !=
             sizeof(*id) ||
-        find_held(*id) || !greet(data, hello_request))
+        find_held(*id) || !on_hello(data, hello_request))
         return false;
     ARRAY_FOR_EACH(struct numbered_fd, module, held->modules) {
         hello_request->hello.module = module->id;
         hello_request->module_fd = module->fd;
-        greet(data, hello_request);
+        on_hello(data, hello_request);
         module->fd = steal_fd(&hello_request->module_fd);
     }
     return true;
 }
 
-void descriptor_store_replay(bool (*greet)(void *data, struct hello_request *hello_request),
+void descriptor_store_replay(bool (*on_hello)(void *data, struct hello_request *hello_request),
                              void *data) {
     for (GTreeNode *first; store.adopted && (first = g_tree_node_first(store.adopted));) {
         struct held_arena *held = g_tree_node_value(first);
         g_tree_steal(store.adopted, g_tree_node_key(first));
-        if (replay(held, greet, data)) {
+        if (replay(held, on_hello, data)) {
             close_adopted(held);
             map_set(store.by_arena, held->hello_request.hello.arena_id, held);
         } else {

@@ -17,9 +17,9 @@ void descriptor_store_close(void);
 /* Takes a descriptor that systemd has passed under @name, or returns false if it is none of ours.
  */
 bool descriptor_store_adopt(int fd, const char *name);
-/* Replays the hellos of the adopted arenas, in their original order. @greet returns whether the
+/* Replays the hellos of the adopted arenas, in their original order. @on_hello returns whether the
  * arena is still needed. */
-void descriptor_store_replay(bool (*greet)(void *data, struct hello_request *hello_request),
+void descriptor_store_replay(bool (*on_hello)(void *data, struct hello_request *hello_request),
                              void *data);
 /* The same for the connections that were adopted, one at a time. Returns -1 after the last. */
 int descriptor_store_take_connection(uint32_t *ticket);

@@ -43,28 +43,28 @@ struct column_filter {
 };
 
 /* A key that ends in '?' is for wide screens, and one that ends in '-' for programs alone. */
-static void choose_columns(struct column_filter *excerpt, const struct table *source) {
-    g_auto(GStrv) keys = g_strsplit(excerpt->keys, " ", -1);
+static void choose_columns(struct column_filter *column_filter, const struct table *source) {
+    g_auto(GStrv) keys = g_strsplit(column_filter->keys, " ", -1);
     for (char **key = keys; *key; key++) {
         size_t length = strcspn(*key, "?-");
         char mark = (*key)[length];
         (*key)[length] = '\0';
         int place = table_find_column(source, *key);
-        g_array_append_val(excerpt->places, place);
+        g_array_append_val(column_filter->places, place);
         if (place < 0) {
             g_assert(strcmp(*key, RATES) == 0);
-            TABLE_COLUMNS(excerpt->out, {"per_second"}, {"self_share"},
+            TABLE_COLUMNS(column_filter->out, {"per_second"}, {"self_share"},
                           {"rate", "CALLS/S", UNIT_COUNT, STYLE_FOR_PEOPLE},
                           {"percent", "SELF %", UNIT_COUNT, STYLE_FOR_PEOPLE});
             continue;
         }
         struct column column = *table_column(source, place);
         bool is_owner = strcmp(*key, "pid") == 0 || strcmp(*key, "process") == 0;
-        if (mark == '-' || (is_owner && excerpt->selection->processes->len < 2))
+        if (mark == '-' || (is_owner && column_filter->selection->processes->len < 2))
             column.title = NULL;
         column.style =
             (column.style & ~(unsigned)STYLE_OPTIONAL) | (mark == '?' ? STYLE_OPTIONAL : 0);
-        table_add_columns(excerpt->out, &column, 1);
+        table_add_columns(column_filter->out, &column, 1);
     }
 }
 
@@ -88,35 +88,37 @@ static void add_rates(GArray *cells, const struct selection *selection, const st
     g_array_append_vals(cells, rates, G_N_ELEMENTS(rates));
 }
 
-static int take_excerpt(struct sink *sink, const struct table *source, bool last) {
+static int take_filtered(struct sink *sink, const struct table *source, bool last) {
     (void)last;
-    struct column_filter *excerpt = (struct column_filter *)sink;
-    if (excerpt->places->len == 0)
-        choose_columns(excerpt, source);
+    struct column_filter *column_filter = (struct column_filter *)sink;
+    if (column_filter->places->len == 0)
+        choose_columns(column_filter, source);
     g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(struct cell));
     for (size_t row = 0; row < table_rows(source); row++) {
         const char *name = table_get(source, row, "name").text;
-        if (excerpt->hides_vitals && (strcmp(name, VITAL_CPU) == 0 || strcmp(name, VITAL_RSS) == 0))
+        if (column_filter->hides_vitals &&
+            (strcmp(name, VITAL_CPU) == 0 || strcmp(name, VITAL_RSS) == 0))
             continue;
         g_array_set_size(cells, 0);
-        ARRAY_FOR_EACH(const int, place, excerpt->places) {
+        ARRAY_FOR_EACH(const int, place, column_filter->places) {
             if (*place < 0)
-                add_rates(cells, excerpt->selection, source, row);
+                add_rates(cells, column_filter->selection, source, row);
             else
                 g_array_append_vals(cells, table_cell(source, row, *place), 1);
         }
-        table_add_row(excerpt->out, (const struct cell *)cells->data, cells->len);
+        table_add_row(column_filter->out, (const struct cell *)cells->data, cells->len);
     }
-    return excerpt->out->failure;
+    return column_filter->out->failure;
 }
 
-static int add_excerpt(struct selection *selection, const struct question *question,
-                       const char *keys, struct table *table, struct error *err) {
+static int add_filtered(struct selection *selection, const struct question *question,
+                        const char *keys, struct table *table, struct error *err) {
     g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(int));
-    struct column_filter excerpt = {
-        {take_excerpt}, selection, table,
-        keys,           places,    question->kind == &question_plots && !question->filter.name};
-    CLEANUP(table_free) struct table *source = table_new(&excerpt.sink);
+    struct column_filter column_filter = {
+        {take_filtered}, selection,
+        table,           keys,
+        places,          question->kind == &question_plots && !question->filter.name};
+    CLEANUP(table_free) struct table *source = table_new(&column_filter.sink);
     TRY(question->kind->answer(selection, question, source, err));
     table_finish(source);
     /* Leave out the other notes. They give advice about flags, or frame numbers, which here do not
@@ -128,7 +130,7 @@ static int add_excerpt(struct selection *selection, const struct question *quest
     if (table->rows_added == 0 && source->rows_added > 0)
         table_note(table, NOTE_EMPTY, "No values were plotted. Add some with PROFD_PLOT.");
     ARRAY_FOR_EACH(const struct field, field, source->fields)
-        if (!excerpt.hides_vitals || strcmp(field->key, "rows_available") != 0)
+        if (!column_filter.hides_vitals || strcmp(field->key, "rows_available") != 0)
             table_set_field(table, field->key, field->value);
     return 0;
 }
@@ -249,7 +251,7 @@ static int answer_activity(struct selection *selection, const struct question *q
     case PANE_ZONES:
         part.kind = &question_query;
         part.by = "process";
-        return add_excerpt(
+        return add_filtered(
             selection, &part,
             "label name pid process? " RATES
             " p50_ns? p99_ns max_ns? total_ns? self_ns? count? open? file line category place?",
@@ -257,23 +259,23 @@ static int answer_activity(struct selection *selection, const struct question *q
     case PANE_TREE:
         part.kind = &question_tree;
         part.top = MOST_PATHS;
-        return add_excerpt(selection, &part,
-                           "count total_ns self_ns label name depth file line place?", table, err);
+        return add_filtered(selection, &part,
+                            "count total_ns self_ns label name depth file line place?", table, err);
     case PANE_FRAMES:
         part.kind = &question_frames;
         /* Clear the filter. Otherwise `frames` would count the zones of that name as frames, when
          * here the name should only choose among frames. */
         part.filter = (struct filter){0};
-        return add_excerpt(
+        return add_filtered(
             selection, &part,
             "name run- pid process? per_second rate p50_ns p99_ns max_ns mean_ns? count?", table,
             err);
     case PANE_PLOTS:
         part.kind = &question_plots;
-        return add_excerpt(selection, &part,
-                           "name run- pid process? last min mean max unit last_label sparkline "
-                           "min_label? mean_label? max_label?",
-                           table, err);
+        return add_filtered(selection, &part,
+                            "name run- pid process? last min mean max unit last_label sparkline "
+                            "min_label? mean_label? max_label?",
+                            table, err);
     case PANE_LOSSES:
         add_losses(selection, table);
         return 0;

@@ -64,7 +64,7 @@ static void join_producer(struct feed *feed, struct image *image, int64_t proces
     int64_t last = sampled_writer_last_track(database, process);
     if (last >= TRACK_FIRST_SAMPLED)
         image->first_track = image->next_track = (uint32_t)last + 1;
-    image->home = (struct image_home){.process = process, .is_shared = true};
+    image->target = (struct image_target){.process = process, .is_shared = true};
 }
 
 static void end_thread(struct feed *feed, struct image *image, struct track *track, int64_t time) {

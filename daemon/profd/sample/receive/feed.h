@@ -10,7 +10,7 @@
 #define PROCESS_LEFT_RUNNING "left running"
 
 /* The stored process that an image's events go to. */
-struct image_home {
+struct image_target {
     int64_t process; /* in the store; 0 for nowhere yet */
     bool is_shared;  /* shared with a producer, which records how the process ended */
     int64_t until;   /* the end that its running threads were last given */
@@ -30,7 +30,7 @@ struct image {
     bool is_wanted;             /* store it however briefly it lived */
     bool is_finished, closes_window;
 
-    struct image_home home, written;
+    struct image_target target, written;
     int64_t producer_process; /* found since the last commit, or 0 */
     struct batch *batch; /* waiting to be committed; it covers the time up to the next member */
     int64_t batch_until;

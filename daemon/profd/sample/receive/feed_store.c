@@ -34,7 +34,7 @@ static void match_producers(struct feed *feed, bool is_open) {
         /* If the producer started after what the sampler has reported so far, there may be an exec
          * that we have not heard of yet. */
         bool is_settled = process->start <= feed->until || !is_open;
-        if (match && is_settled && !match->home.is_shared)
+        if (match && is_settled && !match->target.is_shared)
             match->producer_process = process->id;
         if ((all_settled &= is_settled))
             feed->seen_process = process->id;
@@ -55,14 +55,14 @@ bool feed_take_batches(struct feed *feed, bool hellos_are_heard, bool *postponed
     bool any = false;
     POINTERS_FOR_EACH(struct image, image, feed->images) {
         int64_t until = image->ending ? image->end : feed->until;
-        bool has_home = image->home.process || image->producer_process;
+        bool has_target = image->target.process || image->producer_process;
         if (image->batch) {
             any = true;
-        } else if (!image->home.is_shared &&
+        } else if (!image->target.is_shared &&
                    (awaits_producer(feed, image) ||
                     (image->ending && !hellos_are_heard && clock_now() - image->end < HELLO_NS))) {
             *postponed = true;
-        } else if (has_home || image->is_wanted || until - image->start >= SHORTEST_IMAGE_NS) {
+        } else if (has_target || image->is_wanted || until - image->start >= SHORTEST_IMAGE_NS) {
             image->batch =
                 builder_take_batch(image->builder, image->ending || image->closes_window);
             name_share_charge(&image->names, (int64_t)image->batch->stack_frames.length);
@@ -95,43 +95,43 @@ static int64_t start_process(struct feed *feed, const struct image *image) {
                                                         .labels = feed->labels});
 }
 
-static void settle_home(struct feed *feed, struct image *image) {
+static void settle_target(struct feed *feed, struct image *image) {
     struct database *database = feed->producer_table->database;
-    struct image_home *home = &image->written;
-    *home = image->home;
+    struct image_target *target = &image->written;
+    *target = image->target;
     /* The merge fails if another sampler has already stored samples under that process. */
     if (image->producer_process &&
-        sampled_writer_merge(database, home->process, image->producer_process, image->start))
-        *home = (struct image_home){image->producer_process, true, home->until};
-    if (!home->process)
-        home->process = start_process(feed, image);
+        sampled_writer_merge(database, target->process, image->producer_process, image->start))
+        *target = (struct image_target){image->producer_process, true, target->until};
+    if (!target->process)
+        target->process = start_process(feed, image);
 }
 
 static void write_image(struct feed *feed, struct image *image) {
     struct database *database = feed->producer_table->database;
-    settle_home(feed, image);
-    struct image_home *home = &image->written;
+    settle_target(feed, image);
+    struct image_target *target = &image->written;
     int64_t run;
     bool is_running;
-    if (!sampled_writer_find(database, home->process, &run, &is_running))
+    if (!sampled_writer_find(database, target->process, &run, &is_running))
         return;
     if (!feed->written_run)
         feed->written_run = run;
     /* A running producer's windows cover every chunk of its process, including these, so drop our
      * own window. */
-    if (home->is_shared && is_running)
+    if (target->is_shared && is_running)
         g_clear_pointer(&image->batch->window, summary_free);
     struct process_progress progress = {
         .time = image->batch_until,
         .state = image->is_finished ? image->ending : PROCESS_RUNNING,
         .cause = image->is_finished ? image->cause : NULL,
     };
-    writer_add_batch(database, home->process, image->batch, home->is_shared ? NULL : &progress);
+    writer_add_batch(database, target->process, image->batch, target->is_shared ? NULL : &progress);
     /* Extend the tracks' ends at each commit. Then, if the daemon is killed, no thread seems to
      * stay in its last state for ever. */
-    sampled_writer_extend_tracks(database, home->process, image->first_track, home->until,
+    sampled_writer_extend_tracks(database, target->process, image->first_track, target->until,
                                  image->batch_until);
-    home->until = image->batch_until;
+    target->until = image->batch_until;
 }
 
 void feed_write_batches(struct feed *feed) {
@@ -146,7 +146,7 @@ void feed_batches_committed(struct feed *feed) {
     for (guint i = feed->images->len; i-- > 0;) {
         struct image *image = feed->images->pdata[i];
         if (image->batch) {
-            image->home = image->written;
+            image->target = image->written;
             image->producer_process = 0;
         }
         g_clear_pointer(&image->batch, batch_free);

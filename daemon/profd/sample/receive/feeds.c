@@ -165,7 +165,7 @@ void feeds_forget_stored(struct feeds *feeds) {
         bool has_past = feed->run;
         feed->seen_process = 0;
         POINTERS_FOR_EACH(struct image, image, feed->images) {
-            has_past |= image->home.process != 0;
+            has_past |= image->target.process != 0;
             image->producer_process = 0;
         }
         if (has_past && connection->socket >= 0)
@@ -242,7 +242,7 @@ static bool commit(struct feeds *feeds) {
 void feeds_close_window(struct feeds *feeds, int64_t process) {
     POINTERS_FOR_EACH(const struct sampler_socket, connection, feeds->connections)
         POINTERS_FOR_EACH(struct image, image, connection->feed->images)
-            if (image->home.process == process && !image->home.is_shared)
+            if (image->target.process == process && !image->target.is_shared)
                 feeds->is_owed = image->closes_window = true;
 }
 
