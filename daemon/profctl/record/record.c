@@ -176,7 +176,7 @@ const struct command command_record = {
     .examples = "profctl record -- ./game --level 3\n"
                 "profctl record -o game.profd -- ./game\n"
                 "profctl record --repeat 5 --label branch=main -o base.profd -- ./benchmark\n"
-                "profctl record --sample --stacks dwarf -- ./unedited-program\n"
+                "profctl record --sample -- ./unedited-program\n"
                 "profctl record --functions -- ./built-with-finstrument-functions",
     .flags =
         (const struct flag[]){

@@ -130,7 +130,7 @@ const struct command command_sample = {
     .summary = "sample a running process, until Ctrl-C or its end",
     .words = "PID",
     .examples = "profctl sample 1234 --duration 10s\n"
-                "profctl sample --stacks dwarf -o server.profd $(pidof server)\n"
+                "profctl sample -o server.profd $(pidof server)\n"
                 "profctl sample --start 1234; sleep 60; profctl sample --stop 1234",
     .flags =
         (const struct flag[]){
