@@ -40,7 +40,7 @@ struct frame_writer *frame_writer_new(void);
 void frame_writer_free(struct frame_writer *writer);
 /* Before the first frame: numbers go on after those that the process has @stored already. */
 void frame_writer_skip(struct frame_writer *writer, const struct frame_table *stored);
-/* Has @take called whenever the next blob would have @bytes before compression. */
+/* Calls @take whenever the next blob reaches @bytes before compression. */
 void frame_writer_limit(struct frame_writer *writer, size_t bytes, void (*take)(void *data),
                         void *data);
 /* Returns the frame's number, the same for an equal frame, or 0 past TRACE_MAX_STACK_FRAMES. */

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 #include <sys/resource.h>
 
-/* Soon enough to find most short-lived processes still there. */
+/* Poll often enough that most short-lived processes are still there to be looked at. */
 enum { BUSY_POLL_MS = 10, QUIET_POLL_MS = 100, QUIET_AFTER_POLLS = 100 };
 enum { REPORT_NS = 100000000, REPORT_BYTES = 1 << 20 };
 /* Stack copies wait while symbols are read: some seconds of them, for each busy CPU. */
@@ -17,7 +17,8 @@ enum { FULL_PACKET_BYTES = 32 << 10 };
 
 struct sampler {
     struct sampling_settings settings;
-    GAsyncQueue *reports; /* of struct bytes with notices; the sampler itself ends them */
+    /* Of struct bytes that hold notices; a pointer to the sampler marks the end. */
+    GAsyncQueue *reports;
     atomic_size_t backlog;
     atomic_bool is_unwanted;
 
@@ -99,7 +100,7 @@ static void *run_namer(void *data) {
     return NULL;
 }
 
-/* Returns whether the daemon has asked for all that has happened. */
+/* Returns whether the daemon has asked the sampler to send everything up to now. */
 static bool hear_daemon(struct sampler *sampler, uint64_t *serial) {
     bool has_asked = false;
     ssize_t length;
