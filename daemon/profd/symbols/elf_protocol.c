@@ -3,8 +3,9 @@
 #include "proto/passing.h"
 
 #include <errno.h>
+#include <poll.h>
 
-enum { MAX_MESSAGE_BYTES = 256 << 20, FIRST_READ_BYTES = 4096 };
+enum { MAX_MESSAGE_BYTES = 256 << 20, FIRST_READ_BYTES = 4096, QUICK_ANSWER_MS = 100 };
 
 void elf_message_start(struct bytes *message) {
     message->length = 0;
@@ -27,6 +28,9 @@ bool elf_message_send(int socket, struct bytes *message, const int *fds, size_t 
 
 bool elf_message_receive(int socket, struct bytes *message, struct reader *content, int *fds,
                          size_t *n_fds) {
+    /* A thread that waits in recvmsg() is also woken when its peer reads, and one in poll() is not.
+     * That halves the context switches of a quick answer. */
+    poll(&(struct pollfd){socket, POLLIN, 0}, 1, QUICK_ANSWER_MS);
     size_t fd_room = *n_fds;
     uint64_t length = sizeof(length);
     for (*n_fds = message->length = 0; message->length < length;) {
