@@ -54,7 +54,8 @@ static bool is_obsolete(const char *symbol) {
 static int compare_candidates(gconstpointer left, gconstpointer right) {
     const char *a = ((const struct candidate *)left)->symbol,
                *b = ((const struct candidate *)right)->symbol;
-    int order = (int)strspn(a, "_") - (int)strspn(b, "_");
+    int order = g_str_has_prefix(a, "__GI_") - g_str_has_prefix(b, "__GI_");
+    order = order ? order : (int)strspn(a, "_") - (int)strspn(b, "_");
     order = order ? order : is_obsolete(a) - is_obsolete(b);
     order = order ? order : (int)strcspn(a, "@") - (int)strcspn(b, "@");
     return order ? order : strcmp(a, b);
