@@ -65,7 +65,7 @@ static int make_room(const char *folder, const char *name, int type, struct erro
     folder_address(&address, folder, name);
     if (is_listening(&address, type))
         return error_set(err, -EBUSY,
-                         "the folder %s is in use by another profd, which systemd starts on "
+                         "the folder %s " LOCK_IN_USE ", which systemd starts on "
                          "demand; stop profd.socket, or choose a folder with --dir",
                          folder);
     struct stat status;

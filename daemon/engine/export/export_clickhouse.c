@@ -56,7 +56,7 @@ static int ship_round(struct shipper *shipper, struct error *err) {
     TRY(database_open_for_reading(&database, job->selection->database->path, err));
     database->has_no_writer = !job->follow && job->selection->database->has_no_writer;
     int64_t store = shipping_store_id(database);
-    int64_t last = shipping_last_process_id(database);
+    int64_t last = database_last_id(database, "process");
     TRY(database_check(database, err));
     CLEANUP(upload_free) struct upload *upload = STEAL(shipper->upload);
     if (upload && upload->store != store)

@@ -13,8 +13,6 @@ static int write_file(struct export_job *job, struct error *err) {
                          "--category");
     CLEANUP(database_free) struct database *target = NULL;
     TRY(database_open_for_writing(&target, job->output->draft_path, err));
-    /* A file that fails is thrown away, so it needs no journal. */
-    EXECUTE(target, "PRAGMA journal_mode = OFF");
     if (filter->thread || filter->since.set || filter->until.set || filter->miss)
         caveats_of_short_zones(job->selection, job->report, true);
     return excerpt_write(job->selection, target, job->show_progress, err);

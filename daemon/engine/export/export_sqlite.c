@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "query/answers.h"
 #include "sql/sql_views.h"
+#include "store/read/stored_views.h"
 
 #include <errno.h>
 
@@ -114,7 +115,7 @@ static int write_file(struct export_job *job, struct error *err) {
     if (sqlite3_open(job->output->draft_path, &handle) != SQLITE_OK ||
         sqlite3_exec(handle, start, NULL, NULL, NULL) != SQLITE_OK)
         return fail(handle, err);
-    for (const char *const *name = sql_stored_views; *name; name++)
+    for (const char *const *name = stored_view_names; *name; name++)
         TRY(copy_view(job, handle, *name, err));
     for (const struct view *view = sql_views; view->name; view++)
         TRY(copy_view(job, handle, view->name, err));

@@ -155,7 +155,8 @@ static int64_t start_process(struct database *database, const struct import_batc
 static int64_t write_batch(struct database *database, const struct import_batch *batch,
                            int64_t serial) {
     const struct import_state *state = batch->state;
-    g_autofree char *cause = state->trouble ? g_strconcat("its file ", state->trouble, NULL) : NULL;
+    g_autofree char *cause =
+        state->trouble ? g_strconcat(CAUSE_DAMAGED_IMPORT, state->trouble, NULL) : NULL;
     g_autofree char *place = g_strdup_printf("%" PRId64, serial);
     int64_t process = *batch->stored_as ? *batch->stored_as : start_process(database, batch);
     writer_add_batch(

@@ -1,7 +1,6 @@
 sql_sources = files(
   'sql_module.c',
   'sql_samples.c',
-  'sql_stored.c',
   'sql_views.c',
 )
 sql_uses = [headers_of['sql'], analysis_dep]

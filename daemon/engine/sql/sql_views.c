@@ -211,9 +211,6 @@ static void pause_value(sqlite3_context *out, struct view_scan *scan, int column
                                                                 : "reset");
 }
 
-const char *const sql_stored_views[] = {"runs",        "processes", "threads", "sites",
-                                        "zone_totals", "losses",    NULL};
-
 const struct view sql_views[] = {
     {"zones",
      "start_ns INTEGER, duration_ns INTEGER, self_ns INTEGER, depth INTEGER, state TEXT,"

@@ -54,8 +54,6 @@ struct view {
     void (*next)(struct view_scan *scan);
 };
 
-/* The views that need no extension. All but the first, runs, have a column `process`. */
-extern const char *const sql_stored_views[];
 /* Both end with a NULL name. */
 extern const struct view sql_views[];
 

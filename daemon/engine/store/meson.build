@@ -24,6 +24,7 @@ store_sources = files(
   'read/schedule.c',
   'read/selection.c',
   'read/shipping.c',
+  'read/stored_views.c',
   'read/totals.c',
   'retention/accounts.c',
   'retention/removal.c',

@@ -4,6 +4,7 @@
 #include "analysis/scope.h"
 #include "base/map.h"
 #include "store/db/schema.h"
+#include "store/read/counts.h"
 #include "store/read/samples.h"
 
 struct process_state {
@@ -63,32 +64,19 @@ static void tell_pending_losses(struct subscription_state *subscription_state,
     struct process_state *known = process_state_of(subscription_state, process);
     int64_t totals[LOSS_KINDS];
     memcpy(totals, known->lost_in_events, sizeof(totals));
-    struct latest {
-        uint32_t track;
-        int64_t time;
-    } latest[LOSS_KINDS] = {0};
-    {
-        QUERY(rows, process->selection->database,
-              "SELECT track, kind, count, end_ns FROM loss WHERE process = ? AND pending = 1"
-              " AND end_ns >= ? AND start_ns <= ? ORDER BY end_ns",
-              INTEGER(process->id), INTEGER(process->since), INTEGER(process->until));
-        while (rows_next(&rows)) {
-            uint32_t track = (uint32_t)rows_integer(&rows, 0);
-            for (unsigned kind = 0; kind < LOSS_KINDS; kind++) {
-                if (strcmp(loss_kind_name(kind), rows_text(&rows, 1)) != 0 ||
-                    (track && !process_picks_track(process, track)))
-                    continue;
-                totals[kind] += rows_integer(&rows, 2);
-                latest[kind] = (struct latest){track, rows_integer(&rows, 3)};
-            }
-        }
+    struct loss_count latest[LOSS_KINDS] = {0};
+    g_autoptr(GArray) pending = counts_pending_losses(process);
+    ARRAY_FOR_EACH(const struct loss_count, loss, pending) {
+        if (loss->track && !process_picks_track(process, loss->track))
+            continue;
+        totals[loss->kind] += loss->count;
+        latest[loss->kind] = *loss;
     }
-    /* Send only now that the query has finished, since sending may wait for the viewer. */
     for (unsigned kind = 0; kind < LOSS_KINDS; kind++) {
         if (silently)
             known->lost_told[kind] = totals[kind];
         tell_loss(subscription_state, (struct source){process, latest[kind].track, 0, NEWS_LOSS},
-                  latest[kind].time, kind, totals[kind]);
+                  latest[kind].end, kind, totals[kind]);
     }
 }
 

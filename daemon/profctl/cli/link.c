@@ -5,6 +5,7 @@
 #include "proto/folder.h"
 #include "proto/message.h"
 #include "store/db/identity.h"
+#include "store/db/lock.h"
 #include "table/packed_table.h"
 
 #include <errno.h>
@@ -325,7 +326,7 @@ static pid_t start_daemon(const char *const *arguments, bool is_private, struct 
     if (read(ready, word, sizeof(word) - 1) > 0 && strcmp(word, "ready") == 0)
         return pid;
     waitpid(pid, NULL, 0);
-    return error_set(err, strstr(word, "in use by another") ? -EBUSY : -EIO, "%s",
+    return error_set(err, strstr(word, LOCK_IN_USE) ? -EBUSY : -EIO, "%s",
                      word[0] ? word : "profd stopped as it started");
 }
 

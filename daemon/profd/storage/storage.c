@@ -84,7 +84,7 @@ static bool move_to_copy(struct storage *storage, pid_t holder) {
 
 /* Takes the write lock first, because another program's commit would be lost in the old file. */
 static bool leave_reader(struct storage *storage, pid_t reader) {
-    EXECUTE(storage->database, "BEGIN IMMEDIATE");
+    database_take_write_lock(storage->database);
     return database_check(storage->database, &storage->copy_error) == 0 &&
            move_to_copy(storage, reader);
 }

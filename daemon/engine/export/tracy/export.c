@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "store/db/schema.h"
+#include "store/read/counts.h"
 #include "store/read/sampled.h"
 
 #include <errno.h>
@@ -25,15 +26,6 @@ static const char *const repair_notes[REPAIRS] = {
     [REPAIR_EMPTY_STACK] = "Samples left out, since they have no stack",
 };
 
-static int64_t first_event_time(struct process *process) {
-    int64_t first =
-        EXECUTE(process->selection->database,
-                "SELECT ifnull(min(start_ns), ?2) FROM chunk INDEXED BY chunk_by_process"
-                " WHERE process = ?1",
-                INTEGER(process->id), INTEGER(process->end));
-    return MAX(first, process->since);
-}
-
 static int64_t last_time(const struct selection *selection) {
     int64_t last = 0;
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
@@ -48,7 +40,7 @@ static int choose_origin(struct selection *selection, int64_t *origin, struct er
     int64_t first = TRACE_MAX_TIME, last = last_time(selection);
     *origin = TRACE_MAX_TIME;
     POINTERS_FOR_EACH(struct process, process, selection->processes) {
-        first = MIN(first, first_event_time(process));
+        first = MIN(first, MAX(counts_first_event_time(process), process->since));
         *origin = MIN(*origin, MIN(first, MAX(process->run->start, process->since)));
     }
     if (selection->processes->len == 0)

@@ -4,9 +4,9 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "query/caveats.h"
-#include "sql/sql_stored.h"
 #include "sql/sql_views.h"
 #include "store/read/counts.h"
+#include "store/read/stored_views.h"
 
 #include <errno.h>
 
@@ -45,7 +45,7 @@ static int authorize(void *data, int action, const char *first, const char *seco
     first = first ? first : "";
     second = second ? second : "";
     guard->reads_run |= action == SQLITE_READ && strcmp(second, "run") == 0 &&
-                        !(inside_view && g_strv_contains(sql_stored_views, inside_view));
+                        !(inside_view && g_strv_contains(stored_view_names, inside_view));
     bool allowed =
         action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_RECURSIVE ||
         (action == SQLITE_PRAGMA && g_strv_contains(describing, first)) ||
@@ -140,9 +140,9 @@ static void note_totals(const struct process *process, const struct totals *tota
 }
 
 static void prepare_views(struct selection *selection, const char *sql, struct table *table) {
-    sql_stored_narrow(selection);
+    stored_views_narrow(selection);
     if (strcasestr(sql, "zone_totals"))
-        sql_stored_count_totals(selection, note_totals, table);
+        stored_views_count_totals(selection, note_totals, table);
     if (sql_views_register(selection->database->handle, selection) != SQLITE_OK)
         database_fail(selection->database);
 }

@@ -320,6 +320,10 @@ int database_borrow(struct database **out, sqlite3 *handle, struct error *err) {
     return 0;
 }
 
+int64_t database_last_id(struct database *database, const char *table) {
+    return EXECUTE(database, "SELECT seq FROM sqlite_sequence WHERE name = ?", TEXT(table));
+}
+
 struct database_size database_size(struct database *database) {
     int64_t page = EXECUTE(database, "PRAGMA page_size");
     int64_t free_pages = EXECUTE(database, "PRAGMA freelist_count");

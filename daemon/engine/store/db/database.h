@@ -85,6 +85,8 @@ struct database_size {
 };
 
 struct database_size database_size(struct database *database);
+/* The highest id that "run", "process" or "chunk" has ever given out, or 0. */
+int64_t database_last_id(struct database *database, const char *table);
 
 struct value {
     enum { VALUE_NULL, VALUE_INTEGER, VALUE_TEXT, VALUE_BLOB } type;
@@ -140,5 +142,7 @@ void database_begin_removing(struct database *database);
 /* The last resort of a removal on a full disk. It needs no room, but a kill or a power cut during
  * its commit may damage the store. It fails if anybody else has the store open. */
 void database_begin_without_journal(struct database *database);
+/* Only starts a transaction that keeps other writers out, with none of the checks above. */
+void database_take_write_lock(struct database *database);
 /* Commits, or rolls back and returns the first error. */
 int database_commit(struct database *database, struct error *err);

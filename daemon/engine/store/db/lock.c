@@ -36,8 +36,7 @@ int lock_take(const char *path, const char *what, unsigned mode, struct error *e
         return steal_fd(&fd);
     if ((errno != EAGAIN && errno != EACCES) || fcntl(fd, F_OFD_GETLK, &lock) != 0)
         return error_set(err, -errno, "cannot lock %s: %s", what, g_strerror(errno));
-    return error_set(err, -EBUSY, "%s is in use by another profd (pid %lld)", what,
-                     (long long)lock.l_len);
+    return error_set(err, -EBUSY, "%s " LOCK_IN_USE " (pid %lld)", what, (long long)lock.l_len);
 }
 
 int lock_lasting_descriptor(const char *path) {

@@ -13,6 +13,9 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+/* In the error of a daemon that another one keeps from starting. profctl looks for it. */
+#define LOCK_IN_USE "is in use by another profd"
+
 /* Returns the descriptor that holds the lock, creating @path if need be. @what names it in errors.
  */
 int lock_take(const char *path, const char *what, unsigned mode, struct error *err);

@@ -16,6 +16,10 @@
 #define PROCESS_CLIPPED "clipped" /* it ran on past the end of this excerpt */
 #define CAUSE_DAEMON_KILLED "the daemon was killed"
 
+/* How the cause starts if an imported file was damaged. Nothing else tells that such a process was
+ * imported, so these words are part of the format. */
+#define CAUSE_DAMAGED_IMPORT "its file "
+
 #define PROCESS_HAS_CRASHED "state IN ('" PROCESS_KILLED "', '" PROCESS_VANISHED "')"
 
 /* The view zone_totals. */

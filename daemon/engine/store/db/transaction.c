@@ -8,6 +8,10 @@
 #include <errno.h>
 #include <signal.h>
 
+void database_take_write_lock(struct database *database) {
+    EXECUTE(database, "BEGIN IMMEDIATE");
+}
+
 static void begin(struct database *database) {
     suspension_defer();
     if (database->allow_writing && !database->failure)
@@ -19,7 +23,7 @@ static void begin(struct database *database) {
     if (!database->failure && database->is_prepared &&
         disk_room(database->real_path).free < DISK_LITTLE_BYTES)
         sqlite3_wal_checkpoint_v2(database->handle, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
-    EXECUTE(database, "BEGIN IMMEDIATE");
+    database_take_write_lock(database);
     if (!database->failure && database->is_locked_out)
         database_set_locked_out(database, false);
 }

@@ -12,6 +12,13 @@ int64_t counts_threads(const struct process *process, int64_t since, bool with_s
                    INTEGER(process->id), INTEGER(since), INTEGER(with_sampled));
 }
 
+int64_t counts_first_event_time(const struct process *process) {
+    return EXECUTE(process->selection->database,
+                   "SELECT ifnull(min(start_ns), ?2) FROM chunk INDEXED BY chunk_by_process"
+                   " WHERE process = ?1",
+                   INTEGER(process->id), INTEGER(process->end));
+}
+
 struct process_counts counts_of_process(struct database *database, int64_t process) {
     QUERY(row, database, "SELECT zones, lost, clock FROM processes WHERE process_key = ?",
           INTEGER(process));
@@ -45,22 +52,34 @@ static enum loss_kind loss_kind_named(const char *name) {
     return LOSS_OTHER;
 }
 
-GArray *counts_losses_by_track(const struct process *process, bool with_earlier) {
+static GArray *read_losses(struct rows *rows) {
     GArray *losses = g_array_new(FALSE, FALSE, sizeof(struct loss_count));
+    while (rows_next(rows)) {
+        struct loss_count loss = {
+            (uint32_t)rows_integer(rows, 0), loss_kind_named(rows_text(rows, 1)),
+            rows_integer(rows, 2),           rows_integer(rows, 3),
+            rows_integer(rows, 4),           rows_integer(rows, 5)};
+        g_array_append_val(losses, loss);
+    }
+    return losses;
+}
+
+GArray *counts_losses_by_track(const struct process *process, bool with_earlier) {
     QUERY(rows, process->selection->database,
           "SELECT track, kind, sum(iif(end_ns >= ?2, count, 0)), sum(count), min(start_ns),"
           " max(end_ns) FROM loss WHERE process = ?1 AND (end_ns >= ?2 OR ?4) AND start_ns <= ?3"
           " GROUP BY track, kind ORDER BY 3 DESC, 4 DESC",
           INTEGER(process->id), INTEGER(process->since), INTEGER(process->until),
           INTEGER(with_earlier));
-    while (rows_next(&rows)) {
-        struct loss_count loss = {
-            (uint32_t)rows_integer(&rows, 0), loss_kind_named(rows_text(&rows, 1)),
-            rows_integer(&rows, 2),           rows_integer(&rows, 3),
-            rows_integer(&rows, 4),           rows_integer(&rows, 5)};
-        g_array_append_val(losses, loss);
-    }
-    return losses;
+    return read_losses(&rows);
+}
+
+GArray *counts_pending_losses(const struct process *process) {
+    QUERY(rows, process->selection->database,
+          "SELECT track, kind, count, count, start_ns, end_ns FROM loss"
+          " WHERE process = ? AND pending = 1 AND end_ns >= ? AND start_ns <= ? ORDER BY end_ns",
+          INTEGER(process->id), INTEGER(process->since), INTEGER(process->until));
+    return read_losses(&rows);
 }
 
 GArray *counts_mistakes(const struct process *process) {

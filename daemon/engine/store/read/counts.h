@@ -9,6 +9,9 @@ int64_t counts_runs(struct database *database);
  * sampler saw. */
 int64_t counts_threads(const struct process *process, int64_t since, bool with_sampled);
 
+/* The process's end if it has no stored event. */
+int64_t counts_first_event_time(const struct process *process);
+
 struct process_counts {
     int64_t zones, lost;
     char clock[16];
@@ -33,6 +36,9 @@ struct loss_count {
 
 /* Of struct loss_count, for each track and kind, the largest first. The caller frees it. */
 GArray *counts_losses_by_track(const struct process *process, bool with_earlier);
+
+/* The same of the losses in the picked time that no event records yet, the newest last. */
+GArray *counts_pending_losses(const struct process *process);
 
 struct mistake_count {
     uint32_t site, kind;

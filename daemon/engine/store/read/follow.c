@@ -8,13 +8,9 @@ static bool is_running(const struct process *process) {
     return strcmp(process->state, PROCESS_RUNNING) == 0;
 }
 
-static int64_t count_begun(struct database *database) {
-    return EXECUTE(database, "SELECT seq FROM sqlite_sequence WHERE name = 'process'");
-}
-
 struct follow follow_start(struct selection *selection, bool from_now) {
     return (struct follow){selection, from_now ? selection->newest_chunk : 0,
-                           count_begun(selection->database)};
+                           database_last_id(selection->database, "process")};
 }
 
 GArray *follow_ranges(const struct follow *follow) {
@@ -34,7 +30,7 @@ struct cursor *follow_cursor(const struct follow *follow, uint64_t types, unsign
 static bool some_went_unseen(struct follow *follow) {
     struct selection *selection = follow->selection;
     int64_t before = follow->processes_begun;
-    follow->processes_begun = count_begun(selection->database);
+    follow->processes_begun = database_last_id(selection->database, "process");
     bool any = follow->processes_begun - before >
                EXECUTE(selection->database,
                        "SELECT count(*) FROM process WHERE id > ? AND run >= 0", INTEGER(before));

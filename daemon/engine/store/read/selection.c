@@ -55,7 +55,8 @@ int64_t selection_since(const struct selection *selection, const struct run *run
     " max(summarised_chunk, ifnull((SELECT max(id) FROM chunk WHERE process = p.id), 0)),"         \
     " snapshot, labels, run FROM process p LEFT JOIN progress g ON g.process = p.id"
 /* The import of a damaged file leaves its processes incomplete. */
-#define PROCESS_WAS_IMPORTED "state = 'imported' OR cause GLOB 'its file *'"
+#define PROCESS_WAS_IMPORTED                                                                       \
+    "state = '" PROCESS_IMPORTED "' OR cause GLOB '" CAUSE_DAMAGED_IMPORT "*'"
 #define SELECT_RUNS                                                                                \
     "SELECT id, command, start_ns, max(ifnull(end_ns, start_ns), forgotten_ns,"                    \
     " ifnull((SELECT max(end_ns) FROM process WHERE run = run.id), 0)), start_unix_ns, recorded,"  \
@@ -183,8 +184,7 @@ static void load_runs_around_miss(struct selection *selection) {
 static void note_newest(struct selection *selection) {
     selection->newest_run = EXECUTE(selection->database, "SELECT max(id) FROM run");
     selection->newest_process = EXECUTE(selection->database, "SELECT max(id) FROM process");
-    selection->newest_chunk =
-        EXECUTE(selection->database, "SELECT seq FROM sqlite_sequence WHERE name = 'chunk'");
+    selection->newest_chunk = database_last_id(selection->database, "chunk");
 }
 
 /* Returns the number of a run that is wanted and is not there, or 0. */

@@ -4,10 +4,6 @@ int64_t shipping_store_id(struct database *database) {
     return EXECUTE(database, "SELECT id FROM store");
 }
 
-int64_t shipping_last_process_id(struct database *database) {
-    return EXECUTE(database, "SELECT seq FROM sqlite_sequence WHERE name = 'process'");
-}
-
 /* A process with run 0 is not removed, but still being imported. */
 int64_t shipping_count_removed(struct database *database, int64_t after, int64_t last) {
     if (last <= after)

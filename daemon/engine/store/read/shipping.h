@@ -11,8 +11,6 @@
 
 /* Copies of a store have the same id. */
 int64_t shipping_store_id(struct database *database);
-/* The highest id ever given to a process, even one that has been removed. */
-int64_t shipping_last_process_id(struct database *database);
 /* Counts the consecutive removed processes from the id @after + 1 on, up to @last. */
 int64_t shipping_count_removed(struct database *database, int64_t after, int64_t last);
 /* Whether some function is still stored under its address. */

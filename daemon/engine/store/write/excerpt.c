@@ -198,6 +198,7 @@ int excerpt_write(struct selection *selection, struct database *target,
                   void (*show_progress)(double share), struct error *err) {
     struct excerpt *excerpt =
         &(struct excerpt){selection, selection->database, target, show_progress};
+    EXECUTE(target, "PRAGMA journal_mode = OFF");
     database_begin_writing(target);
     POINTERS_FOR_EACH(const struct run, run, selection->runs)
         copy_run(excerpt, run);

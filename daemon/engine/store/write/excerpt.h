@@ -5,7 +5,7 @@
 
 #include "store/read/selection.h"
 
-/* @target is a new store. @show_progress may be NULL. Errors in reading are left in the selection.
- */
+/* @target is a new store. It gets no journal, so throw it away if this fails. @show_progress may be
+ * NULL. Errors in reading are left in the selection. */
 int excerpt_write(struct selection *selection, struct database *target,
                   void (*show_progress)(double share), struct error *err);

@@ -16,8 +16,7 @@ static void read_clocks(struct wall_clock *clock) {
 }
 
 struct wall_clock wall_clock_start(struct database *database) {
-    struct wall_clock clock = {
-        .first_run = 1 + EXECUTE(database, "SELECT seq FROM sqlite_sequence WHERE name = 'run'")};
+    struct wall_clock clock = {.first_run = 1 + database_last_id(database, "run")};
     if (database_check(database, &(struct error){0}) < 0)
         clock.first_run = INT64_MAX;
     read_clocks(&clock);

@@ -1,21 +1,23 @@
-#include "sql/sql_stored.h"
+#include "store/read/stored_views.h"
 
 #include "base/map.h"
-#include "sql/sql_views.h"
 #include "store/db/schema.h"
 #include "store/write/windows.h"
+
+const char *const stored_view_names[] = {"runs",        "processes", "threads", "sites",
+                                         "zone_totals", "losses",    NULL};
 
 static void run_script(struct database *database, const char *script) {
     if (sqlite3_exec(database->handle, script, NULL, NULL, NULL) != SQLITE_OK)
         database_fail(database);
 }
 
-void sql_stored_narrow(struct selection *selection) {
+void stored_views_narrow(struct selection *selection) {
     g_autoptr(GString) script =
         g_string_new("CREATE TEMP TABLE picked (id INTEGER PRIMARY KEY); BEGIN;");
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
         g_string_append_printf(script, "INSERT INTO picked VALUES (%lld);", (long long)process->id);
-    for (const char *const *view = sql_stored_views + 1; *view; view++)
+    for (const char *const *view = stored_view_names + 1; *view; view++)
         g_string_append_printf(
             script, "CREATE TEMP VIEW %s AS SELECT * FROM main.%s WHERE process_key IN picked;",
             *view, *view);
@@ -42,10 +44,10 @@ static void drop_unpicked_sites(struct process *process) {
                     INTEGER(process->id), INTEGER(rows_integer(&sites, 0)));
 }
 
-void sql_stored_count_totals(struct selection *selection,
-                             void (*on_read)(const struct process *process,
-                                             const struct totals *totals, void *data),
-                             void *data) {
+void stored_views_count_totals(struct selection *selection,
+                               void (*on_read)(const struct process *process,
+                                               const struct totals *totals, void *data),
+                               void *data) {
     struct database *database = selection->database;
     const struct filter *filter = &selection->filter;
     /* This temporary table hides the stored one, so windows_add_totals() writes to it too. */
