@@ -12,11 +12,17 @@ layers = [
   'base', 'trace', 'store', 'analysis', 'sql', 'table', 'query', 'diff', 'stream', 'fleet', 'export',
   'report', 'import',
 ]
-headers_of = {}
 foreach layer : layers
   folder = meson.current_build_dir() / 'headers' / layer
   run_command('mkdir', '-p', folder, check: true)
   run_command('ln', '-sfn', meson.current_source_dir() / layer, folder / layer, check: true)
-  headers_of += {layer: declare_dependency(include_directories: include_directories('headers' / layer))}
+  headers = declare_dependency(include_directories: include_directories('headers' / layer))
+  # It sets LAYER_sources and LAYER_uses, from which this makes LAYER_dep.
   subdir(layer)
+  uses = [headers] + get_variable(layer + '_uses')
+  library = static_library(layer, get_variable(layer + '_sources'),
+    dependencies: uses,
+    implicit_include_directories: false,
+  )
+  set_variable(layer + '_dep', declare_dependency(link_with: library, dependencies: uses))
 endforeach

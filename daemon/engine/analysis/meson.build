@@ -9,8 +9,4 @@ analysis_sources = files(
   'scope.c',
   'span_tracker.c',
 )
-analysis_uses = [headers_of['analysis'], store_dep]
-analysis_dep = declare_dependency(
-  link_with: static_library('analysis', analysis_sources, dependencies: analysis_uses),
-  dependencies: analysis_uses,
-)
+analysis_uses = [store_dep]

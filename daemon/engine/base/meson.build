@@ -8,8 +8,4 @@ base_sources = files(
   'text.c',
   'vectors.c',
 )
-base_uses = [headers_of['base'], glib_dep, zstd_dep, engine_flags]
-base_dep = declare_dependency(
-  link_with: static_library('base', base_sources, dependencies: base_uses),
-  dependencies: base_uses,
-)
+base_uses = [glib_dep, zstd_dep, engine_flags]

@@ -7,8 +7,4 @@ diff_sources = files(
   'side.c',
   'side_matching.c',
 )
-diff_uses = [headers_of['diff'], query_dep]
-diff_dep = declare_dependency(
-  link_with: static_library('diff', diff_sources, dependencies: diff_uses),
-  dependencies: diff_uses,
-)
+diff_uses = [query_dep]

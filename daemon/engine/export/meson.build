@@ -27,8 +27,4 @@ export_sources = files(
   'tracy/rows.c',
   'tracy/wire.c',
 )
-export_uses = [headers_of['export'], fleet_dep, dependency('liblz4')]
-export_dep = declare_dependency(
-  link_with: static_library('export', export_sources, dependencies: export_uses),
-  dependencies: export_uses,
-)
+export_uses = [fleet_dep, dependency('liblz4')]

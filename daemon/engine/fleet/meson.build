@@ -16,8 +16,4 @@ fleet_sources = files(
   'clickhouse/upload.c',
   'common/http.c',
 )
-fleet_uses = [headers_of['fleet'], diff_dep, zlib_dep, curl_headers]
-fleet_dep = declare_dependency(
-  link_with: static_library('fleet', fleet_sources, dependencies: fleet_uses),
-  dependencies: fleet_uses,
-)
+fleet_uses = [diff_dep, zlib_dep, curl_headers]

@@ -22,8 +22,4 @@ import_sources = files(
   'spall/parser.c',
   'writer.c',
 )
-import_uses = [headers_of['import'], query_dep, zlib_dep]
-import_dep = declare_dependency(
-  link_with: static_library('import', import_sources, dependencies: import_uses),
-  dependencies: import_uses,
-)
+import_uses = [query_dep, zlib_dep]

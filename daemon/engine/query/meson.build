@@ -39,8 +39,4 @@ query_sources = files(
   'wording.c',
   'zone_cpu.c',
 )
-query_uses = [headers_of['query'], sql_dep, table_dep]
-query_dep = declare_dependency(
-  link_with: static_library('query', query_sources, dependencies: query_uses),
-  dependencies: query_uses,
-)
+query_uses = [sql_dep, table_dep]

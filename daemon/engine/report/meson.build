@@ -14,8 +14,5 @@ report_sources = files(
   'sections.c',
   'trends.c',
 )
-report_uses = [headers_of['report'], export_dep]
-report_dep = declare_dependency(
-  link_with: static_library('report', report_sources, report_assets, dependencies: report_uses),
-  dependencies: report_uses,
-)
+report_sources += report_assets
+report_uses = [export_dep]

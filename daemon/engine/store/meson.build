@@ -36,8 +36,4 @@ store_sources = files(
   'write/windows.c',
   'write/writer.c',
 )
-store_uses = [headers_of['store'], trace_dep, sqlite_dep]
-store_dep = declare_dependency(
-  link_with: static_library('store', store_sources, dependencies: store_uses),
-  dependencies: store_uses,
-)
+store_uses = [trace_dep, sqlite_dep]

@@ -3,8 +3,4 @@ stream_sources = files(
   'subscription.c',
   'subscription_state.c',
 )
-stream_uses = [headers_of['stream'], query_dep]
-stream_dep = declare_dependency(
-  link_with: static_library('stream', stream_sources, dependencies: stream_uses),
-  dependencies: stream_uses,
-)
+stream_uses = [query_dep]

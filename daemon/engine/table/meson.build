@@ -12,8 +12,4 @@ table_sources = files(
   'table.c',
   'top_n.c',
 )
-table_uses = [headers_of['table'], base_dep, proto_dep, libm_dep, yajl_dep]
-table_dep = declare_dependency(
-  link_with: static_library('table', table_sources, dependencies: table_uses),
-  dependencies: table_uses,
-)
+table_uses = [base_dep, proto_dep, libm_dep, yajl_dep]

@@ -15,8 +15,4 @@ trace_sources = files(
   'summary.c',
   'summary_codec.c',
 )
-trace_uses = [headers_of['trace'], base_dep, libm_dep]
-trace_dep = declare_dependency(
-  link_with: static_library('trace', trace_sources, dependencies: trace_uses),
-  dependencies: trace_uses,
-)
+trace_uses = [base_dep, libm_dep]
