@@ -116,13 +116,18 @@ static int check_range(const struct filter *filter, struct error *err) {
 
 int question_set_options(struct question *question, GHashTable *options, struct error *err) {
     const struct question_kind *kind = question->kind;
+    return question_set_options_of(question, kind ? kind->name : "this command",
+                                   kind ? kind->options : NULL, options, err);
+}
+
+int question_set_options_of(struct question *question, const char *command, const char *takes,
+                            GHashTable *options, struct error *err) {
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, options);
     for (void *name, *text; g_hash_table_iter_next(&iter, &name, &text);) {
         const struct flag *option = flag_find(question_options, name);
-        if (!option || (kind && !question_kind_takes(kind, name)))
-            return error_set(err, -EINVAL, "%s has no option --%s",
-                             kind ? kind->name : "this command", (const char *)name);
+        if (!option || (takes && word_place(takes, name) < 0))
+            return error_set(err, -EINVAL, "%s has no option --%s", command, (const char *)name);
         TRY(flag_set(option, question, g_string_chunk_insert(question->texts, text), err));
     }
     return check_range(&question->filter, err);

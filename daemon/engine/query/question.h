@@ -61,6 +61,9 @@ void question_free(struct question *question);
 DEFINE_CLEANUP(struct question *, question_free)
 /* @options maps names to texts, which are copied. */
 int question_set_options(struct question *question, GHashTable *options, struct error *err);
+/* The same for @command, which is no question and takes only the options that @takes names. */
+int question_set_options_of(struct question *question, const char *command, const char *takes,
+                            GHashTable *options, struct error *err);
 
 /* Fills @table, but does not finish it. @interrupted may be NULL. */
 int question_answer(const struct question *question, struct database *database, struct table *table,

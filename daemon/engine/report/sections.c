@@ -28,11 +28,10 @@ struct part {
     const char *by;
     int64_t top;
     const char *command; /* for the heading of a part that is no question */
+    void (*fill)(struct selection *selection, struct table *table); /* if it has no `kind` */
 };
 
-static int answer_losses(struct selection *selection, const struct question *question,
-                         struct table *table, struct error *err) {
-    (void)err;
+static void list_losses(struct selection *selection, struct table *table) {
     TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), THREAD_COLUMNS("THREAD", 0), {"kind", "KIND"},
                   {"count", "LOST", UNIT_COUNT, STYLE_BAR}, {"start_ns", "FROM", UNIT_TIME},
                   {"end_ns", "TO", UNIT_TIME});
@@ -42,20 +41,17 @@ static int answer_losses(struct selection *selection, const struct question *que
             const struct track_info *track = process_track(process, loss->track);
             if (track->id != 0 && !process_picks_track(process, track->id))
                 continue;
-            if (table->rows_added == question->top) {
+            if (table->rows_added == USUAL_ROWS) {
                 note_suggest(table_note(table, NOTE_MORE_ROWS, "More follow; see"), "sql",
                              "SELECT * FROM losses");
-                return 0;
+                return;
             }
             TABLE_ROW(table, PROCESS_CELLS(process), THREAD_CELLS(track),
                       CELL_STRING(loss_kind_name(loss->kind)), CELL_INT(loss->count),
                       CELL_TIME(process, loss->start), CELL_TIME(process, loss->end));
         }
     }
-    return 0;
 }
-
-static const struct question_kind losses = {.answer = answer_losses};
 
 /* Leaves out the notes that only summarise a second table, and those that need the store, which the
  * page's reader lacks. A note on rows that are left out is about its own table, so it stays even if
@@ -82,7 +78,10 @@ static int ask(const struct page *page, const struct part *part, struct table *t
     question->filter = page->selection->filter;
     question->by = part->by;
     question->top = part->top;
-    TRY(part->kind->answer(page->selection, question, table, err));
+    if (part->kind)
+        TRY(part->kind->answer(page->selection, question, table, err));
+    else
+        part->fill(page->selection, table);
     for (guint i = table->notes->len; i-- > 0;)
         if (is_repeated(page, table->notes->pdata[i]))
             g_ptr_array_remove_index(table->notes, i);
@@ -214,7 +213,7 @@ static const struct section {
      {{NULL, &question_memory, NULL, USUAL_ROWS},
       {"Still allocated", &question_memory, "path", USUAL_ROWS}}},
     {"Messages", 0, {{NULL, &question_messages, NULL, USUAL_ROWS}}},
-    {"Losses", 0, {{NULL, &losses, NULL, USUAL_ROWS}}},
+    {"Losses", 0, {{.top = USUAL_ROWS, .fill = list_losses}}},
     {"Processes", 0, {{NULL, &question_processes, NULL, USUAL_ROWS}}},
 };
 

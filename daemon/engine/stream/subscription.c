@@ -17,9 +17,6 @@
     (KIND(NEWS_BEGIN) | KIND(NEWS_VITAL) | KIND(NEWS_SAMPLE) | KIND(NEWS_SCHEDULE))
 #define TIMED_KINDS (KIND(NEWS_ZONE) | KIND(NEWS_SPAN) | KIND(NEWS_FRAME))
 
-const struct question_kind subscription_question = {.name = "subscribe",
-                                                    .options = SUBSCRIPTION_OPTIONS};
-
 struct subscription {
     struct follow follow;
     struct reply *reply;

@@ -9,9 +9,7 @@
 #include <msgpack.h>
 
 #define SUBSCRIPTION_OPTIONS OPTIONS_OF_EVENTS "kind severity grep over "
-
-/* For parsing a subscription's options; it has no answer. */
-extern const struct question_kind subscription_question;
+#define SUBSCRIPTION_ASK "subscribe"
 
 struct outlet {
     msgpack_packer *packer;

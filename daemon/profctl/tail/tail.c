@@ -81,7 +81,7 @@ static int explain_output(int result, struct error *err) {
 
 static int follow_daemon(struct tail *tail, struct link *link, GHashTable *options,
                          struct error *err) {
-    link_send(link, subscription_question.name, options);
+    link_send(link, SUBSCRIPTION_ASK, options);
     for (;;) {
         const msgpack_object *reply;
         int result = link_receive(link, &reply, err);
@@ -125,9 +125,9 @@ static int run_tail(const struct command *command, struct command_line *line, st
     int format;
     TRY(format = question_choice("format", command_line_take(line, "format"), "table json", err));
     tail.as_json = format == 1;
-    if (count && !g_ascii_string_to_signed(count, 10, 1, INT64_MAX, &tail.lines_left, NULL))
-        return error_set(err, -EINVAL, "--count takes a whole number from 1 up, not '%s'", count);
-    CLEANUP(question_free) struct question *question = question_new(&subscription_question);
+    if (count)
+        TRY(flag_set(flag_find(command->flags, "count"), &tail.lines_left, count, err));
+    CLEANUP(question_free) struct question *question = question_new(NULL);
     TRY(question_set_options(question, line->values, err));
 
     CLEANUP(link_free) struct link *link = NULL;
@@ -163,7 +163,7 @@ const struct command command_tail = {
                 "profctl tail --since -10s --format json | jq .name",
     .flags =
         (const struct flag[]){
-            {"count", 'n', "N", "stop after this many events"},
+            {"count", 'n', "N", "stop after this many events", .parse = flag_parse_positive},
             {"format", 0, "FORMAT", "table (the default) or json (an object to a line)"},
             {"db", 0, "FILE", "print this store's events, and stop"},
             {0},

@@ -133,8 +133,8 @@ static void note_store_trouble(const struct collector_state *state, void *data) 
 }
 
 static int subscribe(struct session *session, GHashTable *options, struct error *err) {
-    CLEANUP(question_free) struct question *question = question_new(&subscription_question);
-    TRY(question_set_options(question, options, err));
+    CLEANUP(question_free) struct question *question = question_new(NULL);
+    TRY(question_set_options_of(question, SUBSCRIPTION_ASK, SUBSCRIPTION_OPTIONS, options, err));
     TRY(following_send_events(session->service, session->socket, session->channel, question, err));
     return REPLIED;
 }
@@ -182,7 +182,7 @@ static int answer(struct session *session, const msgpack_object *request, struct
     TRY(read_options(request, options, err));
     if (strcmp(ask, "follow") == 0)
         return following_announce_commits(session->service, session->socket, session->channel, err);
-    if (strcmp(ask, subscription_question.name) == 0)
+    if (strcmp(ask, SUBSCRIPTION_ASK) == 0)
         return subscribe(session, options, err);
     const struct question_kind *kind =
         strcmp(ask, question_activity.name) == 0 ? &question_activity : question_kind_named(ask);

@@ -4,10 +4,21 @@
 
 #include "serve/controls/controls.h"
 
+/* The options of all controls. A text that was not given is "", and a number 0 unless noted. */
+struct control_options {
+    const char *command, *labels, *pattern, *process, *runs, *zone;
+    int64_t run, pid, token, recording, time, exit_status, signal, refused;
+    int64_t stores_lost; /* INT64_MAX if not given */
+    int64_t feed_version, own_pid, hz, stack_bytes;
+    int64_t remove, over, keep, every; /* -1 if not given */
+    bool switches, by_daemon, frames;
+    unsigned count; /* of those given */
+};
+
 struct control {
     const struct service *service;
     const char *name;
-    GHashTable *options;
+    struct control_options options;
     struct table *table;
     GArray *cells;
     GStringChunk *texts;
@@ -15,10 +26,6 @@ struct control {
     int result;
 };
 
-/* An option that was not given is "" or 0. check_numbers() in controls.c lists the options that
- * must be numbers, and refuses the request otherwise. */
-const char *control_text(const struct control *control, const char *name);
-int64_t control_number(const struct control *control, const char *name);
 /* A cell whose text lasts until the rows have been sent. */
 struct cell control_cell(struct control *control, const char *text);
 /* What is switched off in the producer, for people. */

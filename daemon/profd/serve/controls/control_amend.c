@@ -25,7 +25,7 @@ static void note_too_many_pins(struct database *database, struct table *table) {
 
 void control_amend(const struct collector_state *state, void *data) {
     struct control *control = data;
-    control->result = run_admin_make(state->database, control->name, control_text(control, "runs"),
+    control->result = run_admin_make(state->database, control->name, control->options.runs,
                                      control->table, control->err);
     if (control->result == 0 && strcmp(control->name, "pin") == 0)
         note_too_many_pins(state->database, control->table);

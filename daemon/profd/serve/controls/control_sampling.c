@@ -10,17 +10,17 @@
 #define OPT_IN "PROFD_SAMPLE_FOR_VIEWERS"
 
 static int read_settings(const struct control *control, struct sampling_settings *settings) {
-    int64_t version = control_number(control, "feed_version"), pid = control_number(control, "pid"),
-            hz = control_number(control, "hz"), bytes = control_number(control, "stack_bytes");
+    int64_t version = control->options.feed_version, pid = control->options.pid,
+            hz = control->options.hz, bytes = control->options.stack_bytes;
     if (version != FEED_VERSION)
         return error_set(control->err, -EPROTONOSUPPORT,
                          "the sampler speaks version %lld, and this profd version %d; restart it",
                          (long long)version, FEED_VERSION);
     if (pid < 1 || pid > INT32_MAX || hz < 1 || hz > SAMPLING_MAX_HZ || bytes < 0 ||
-        bytes > SAMPLING_MAX_STACK_BYTES || !labels_are_valid(control_text(control, "labels")))
+        bytes > SAMPLING_MAX_STACK_BYTES || !labels_are_valid(control->options.labels))
         return error_set(control->err, -EINVAL, "start_sampling has an impossible option");
-    *settings = (struct sampling_settings){(int)pid, (int)hz, (int)bytes,
-                                           control_number(control, "switches"), false};
+    *settings =
+        (struct sampling_settings){(int)pid, (int)hz, (int)bytes, control->options.switches, false};
     return 0;
 }
 
@@ -32,7 +32,7 @@ static int take_sampler(const struct control *control, bool *is_foreign) {
         type != SOCK_SEQPACKET ||
         getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &starter, &(socklen_t){sizeof(starter)}) != 0)
         return error_set(control->err, -EINVAL, "start_sampling needs a sampler's socket");
-    *is_foreign = starter.pid != control_number(control, "own_pid");
+    *is_foreign = starter.pid != control->options.own_pid;
     int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     return copy >= 0 ? copy : error_set(control->err, -errno, "%s", g_strerror(errno));
 }
@@ -58,12 +58,12 @@ static int start_sampling(const struct collector_state *state, struct control *c
         return error_set(control->err, -EIO, "cannot write the store: %s", state->store_trouble);
     if (feeds_find(state->feeds, settings.pid, true))
         return error_set(control->err, -EBUSY, "process %d is being sampled already", settings.pid);
-    bool by_daemon = control_number(control, "by_daemon"), is_foreign = false;
+    bool by_daemon = control->options.by_daemon, is_foreign = false;
     int socket;
     TRY(socket = by_daemon ? start_sampler(control, settings) : take_sampler(control, &is_foreign));
     feeds_add(state->feeds,
-              feed_new(state->producer_table, &settings, (uint64_t)control_number(control, "token"),
-                       control_text(control, "labels"), is_foreign),
+              feed_new(state->producer_table, &settings, (uint64_t)control->options.token,
+                       control->options.labels, is_foreign),
               socket, by_daemon);
     return 0;
 }
@@ -76,7 +76,7 @@ void control_start_sampling(const struct collector_state *state, void *data) {
 /* Says whether the sampling that began with that pid goes on, and fails if it has failed. */
 void control_sampling(const struct collector_state *state, void *data) {
     struct control *control = data;
-    int pid = (int)control_number(control, "pid");
+    int pid = (int)control->options.pid;
     const struct feed *feed = feeds_find(state->feeds, pid, false);
     const char *failure = feeds_failure(state->feeds, pid);
     table_set_field(control->table, "sampling", CELL_BOOL(feed));
@@ -88,7 +88,7 @@ void control_sampling(const struct collector_state *state, void *data) {
 void control_stop_sampling(const struct collector_state *state, void *data) {
     struct control *control = data;
     control_sampling(state, control);
-    struct feed *feed = feeds_find(state->feeds, (int)control_number(control, "pid"), false);
+    struct feed *feed = feeds_find(state->feeds, (int)control->options.pid, false);
     if (feed)
         feeds_stop(state->feeds, feed);
 }

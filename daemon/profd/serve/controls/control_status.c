@@ -219,6 +219,6 @@ void control_status(const struct collector_state *state, void *data) {
 void control_refusal(const struct collector_state *state, void *data) {
     struct control *control = data;
     const struct refusal *refusal =
-        producer_table_find_refusal(state->producer_table, (pid_t)control_number(control, "pid"));
+        producer_table_find_refusal(state->producer_table, (pid_t)control->options.pid);
     table_set_field(control->table, "reason", CELL_STRING(refusal ? refusal->reason : NULL));
 }

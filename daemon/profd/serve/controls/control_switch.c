@@ -1,6 +1,7 @@
 #include "serve/controls/control.h"
 
 #include "base/map.h"
+#include "base/text.h"
 #include "proto/rules.h"
 #include "store/read/catalogue.h"
 
@@ -18,10 +19,10 @@ struct cell control_rules(struct control *control, const struct producer *produc
 }
 
 static bool picks_producer(const struct control *control, const struct producer *producer) {
-    const char *pattern = control_text(control, "process"), *name = producer->view->identity.name;
-    int64_t run = control_number(control, "run");
+    const char *pattern = control->options.process, *name = producer->view->identity.name;
+    int64_t run = control->options.run;
     return (!run || run == producer->run) &&
-           (!pattern[0] || control_number(control, "process") == producer->pid ||
+           (!pattern[0] || strcmp(pattern, text_integer(producer->pid).text) == 0 ||
             rules_match(pattern, strlen(pattern), name, strlen(name)));
 }
 
@@ -35,7 +36,7 @@ static bool names_site(const char *pattern, const struct site *site) {
 
 void control_switch(const struct collector_state *state, void *data) {
     struct control *control = data;
-    const char *pattern = control_text(control, "pattern");
+    const char *pattern = control->options.pattern;
     bool off = strcmp(control->name, "disable") == 0, known = false;
     if (!pattern[0]) {
         control->result =

@@ -2,7 +2,6 @@
 #include "serve/controls/control.h"
 
 #include "base/map.h"
-#include "proto/quantity.h"
 #include "store/retention/watches.h"
 
 #include <errno.h>
@@ -14,37 +13,25 @@ struct change {
     int64_t id;
 };
 
-static bool has_option(const struct control *control, const char *name) {
-    return g_hash_table_contains(control->options, name);
-}
-
-static int read_time(struct control *control, const char *name, int64_t *ns) {
-    const char *text = control_text(control, name);
-    if (has_option(control, name) &&
-        (!quantity_parse_time(text, strlen(text), (uint64_t *)ns) || *ns > TRACE_MAX_TIME))
-        return error_set(control->err, -EINVAL,
-                         "--%s takes a time with a unit, such as 500us or 2s, not '%s'", name,
-                         text);
-    return 0;
-}
-
 static int read_rule(struct control *control, struct watch_rule *rule) {
-    *rule = (struct watch_rule){.of_frames = has_option(control, "frames"),
-                                .name = control_text(control, "zone"),
-                                .process = control_text(control, "process"),
-                                .keep = WATCH_DEFAULT_KEEP_NS};
+    const struct control_options *options = &control->options;
+    *rule = (struct watch_rule){.of_frames = options->frames,
+                                .name = options->zone,
+                                .process = options->process,
+                                .over = options->over,
+                                .keep = options->keep < 0 ? WATCH_DEFAULT_KEEP_NS : options->keep};
+    rule->every = options->every < 0 ? MAX(WATCH_DEFAULT_EVERY_NS, rule->keep) : options->every;
     if (rule->of_frames && !rule->name[0])
         rule->name = "frame"; /* as PROFD_FRAME() names them */
     if (!rule->name[0])
         return error_set(control->err, -EINVAL, "a watch needs --zone NAME or --frames");
-    if (!has_option(control, "over"))
+    if (rule->over < 0)
         return error_set(control->err, -EINVAL, "a watch needs a deadline, as in --over 500us");
+    if (MAX(rule->over, MAX(rule->keep, rule->every)) > TRACE_MAX_TIME)
+        return error_set(control->err, -EINVAL, "--over, --keep and --every take 36 years at most");
     if (!g_utf8_validate(rule->name, -1, NULL) || !g_utf8_validate(rule->process, -1, NULL))
         return error_set(control->err, -EINVAL, "a name must be valid UTF-8");
-    TRY(read_time(control, "over", &rule->over));
-    TRY(read_time(control, "keep", &rule->keep));
-    rule->every = MAX(WATCH_DEFAULT_EVERY_NS, rule->keep);
-    return read_time(control, "every", &rule->every);
+    return 0;
 }
 
 static void add_watch(struct database *database, void *data) {
@@ -61,18 +48,18 @@ static void remove_watch(struct database *database, void *data) {
 }
 
 static int make_change(const struct collector_state *state, struct control *control) {
-    struct change change = {control, .id = control_number(control, "remove")};
-    if (has_option(control, "remove")) {
-        if (g_hash_table_size(control->options) > 1)
+    struct change change = {control, .id = control->options.remove};
+    if (control->options.remove >= 0) {
+        if (control->options.count > 1)
             return error_set(control->err, -EINVAL, "--remove takes no other option");
         TRY(maintenance_change_watches(state->maintenance, remove_watch, &change, control->err));
         if (!change.id)
             return error_set(control->err, -ENOENT,
-                             "there is no watch %s, or it is in the configuration file; `profctl "
-                             "watch` lists them",
-                             control_text(control, "remove"));
+                             "there is no watch %" PRId64
+                             ", or it is in the configuration file; `profctl watch` lists them",
+                             control->options.remove);
         table_set_title(control->table, "removed watch %" PRId64, change.id);
-    } else if (g_hash_table_size(control->options) > 0) {
+    } else if (control->options.count > 0) {
         TRY(read_rule(control, &change.rule));
         TRY(maintenance_change_watches(state->maintenance, add_watch, &change, control->err));
         if (!change.id)

@@ -4,43 +4,39 @@
 
 #include <errno.h>
 
-const char *control_text(const struct control *control, const char *name) {
-    const char *text = g_hash_table_lookup(control->options, name);
-    return text ? text : "";
-}
+#define OPTION(field, type)                                                                        \
+    { #field, .parse = flag_parse_##type, .offset = offsetof(struct control_options, field) }
 
-int64_t control_number(const struct control *control, const char *name) {
-    int64_t number;
-    return flag_parse_integer(&number, control_text(control, name), &(struct error){0}) == 0
-               ? number
-               : 0;
-}
+static const struct flag known_options[] = {
+    OPTION(command, text),        OPTION(labels, text),       OPTION(pattern, text),
+    OPTION(process, text),        OPTION(runs, text),         OPTION(zone, text),
+    OPTION(run, count),           OPTION(pid, count),         OPTION(recording, count),
+    OPTION(refused, count),       OPTION(stores_lost, count), OPTION(feed_version, count),
+    OPTION(own_pid, count),       OPTION(hz, count),          OPTION(stack_bytes, count),
+    OPTION(remove, count),        OPTION(token, integer),     OPTION(time, integer),
+    OPTION(exit_status, integer), OPTION(signal, integer),    OPTION(over, duration),
+    OPTION(keep, duration),       OPTION(every, duration),    OPTION(switches, switch),
+    OPTION(by_daemon, switch),    OPTION(frames, switch),     {0},
+};
 
 /* Unknown options are ignored, so that a newer profctl can still control this daemon. */
-static int check_numbers(GHashTable *options, struct error *err) {
-    static const struct flag numbers[] = {
-        {"run", .parse = flag_parse_count},
-        {"pid", .parse = flag_parse_count},
-        {"token", .parse = flag_parse_integer},
-        {"recording", .parse = flag_parse_count},
-        {"time", .parse = flag_parse_integer},
-        {"exit_status", .parse = flag_parse_integer},
-        {"signal", .parse = flag_parse_integer},
-        {"refused", .parse = flag_parse_count},
-        {"stores_lost", .parse = flag_parse_count},
-        {"feed_version", .parse = flag_parse_count},
-        {"own_pid", .parse = flag_parse_count},
-        {"hz", .parse = flag_parse_count},
-        {"stack_bytes", .parse = flag_parse_count},
-        {"switches", .parse = flag_parse_count},
-        {"by_daemon", .parse = flag_parse_count},
-        {"remove", .parse = flag_parse_count},
-        {0},
-    };
-    for (const struct flag *flag = numbers; flag->name; flag++) {
-        const char *text = g_hash_table_lookup(options, flag->name);
+static int parse_options(struct control_options *options, GHashTable *given, struct error *err) {
+    *options = (struct control_options){"",
+                                        "",
+                                        "",
+                                        "",
+                                        "",
+                                        "",
+                                        .stores_lost = INT64_MAX,
+                                        .remove = -1,
+                                        .over = -1,
+                                        .keep = -1,
+                                        .every = -1,
+                                        .count = g_hash_table_size(given)};
+    for (const struct flag *flag = known_options; flag->name; flag++) {
+        const char *text = g_hash_table_lookup(given, flag->name);
         if (text)
-            TRY(flag_set(flag, &(int64_t){0}, text, err));
+            TRY(flag_set(flag, options, text, err));
     }
     return 0;
 }
@@ -68,10 +64,10 @@ int controls_run(const struct service *service, const char *name, GHashTable *op
         which++;
     if (which == G_N_ELEMENTS(controls))
         return error_set(err, -EINVAL, "profd %s cannot answer '%s'", PROFD_VERSION, name);
-    TRY(check_numbers(options, err));
     g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(struct cell));
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
-    struct control control = {service, name, options, table, cells, texts, err, 0};
+    struct control control = {service, name, .table = table, cells, texts, err};
+    TRY(parse_options(&control.options, options, err));
     collector_call(service->collector, controls[which].run, &control);
     TRY(control.result);
     for (guint at = 0; at < cells->len; at += table->columns->len)
