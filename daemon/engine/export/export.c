@@ -7,35 +7,6 @@
 
 enum { FOLLOW_PAUSE_MS = 50, LAST_WORDS_MS = 500, NAMING_MS = 1000 };
 
-const struct exporter *const exporters[] = {
-    &exporter_tracy,
-    &exporter_perfetto,
-    &exporter_chrome,
-    &exporter_spall,
-    &exporter_folded,
-    &exporter_svg,
-    &exporter_speedscope,
-    &exporter_pprof,
-    &exporter_html,
-    &exporter_profd,
-    &exporter_sqlite,
-    &exporter_clickhouse,
-    NULL,
-};
-
-int export_find(const struct exporter **out, const char *format, struct error *err) {
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (const struct exporter *const *exporter = exporters; *exporter; exporter++) {
-        g_string_append_printf(names, " %s", (*exporter)->name);
-        *out = *exporter;
-        if (g_strcmp0((*exporter)->name, format) == 0)
-            return 0;
-    }
-    if (!format)
-        return error_set(err, -EINVAL, "export needs a --format, one of:%s", names->str);
-    return error_set(err, -EINVAL, "--format takes one of:%s; not '%s'", names->str, format);
-}
-
 bool exporter_takes(const struct exporter *exporter, const char *flag) {
     if (strcmp(flag, "follow") == 0)
         return exporter->can_follow;

@@ -1,5 +1,5 @@
 /* export.h: handing a selection to another tool, in constant memory: as a file, or by serving or
- * shipping it. A new format is a file and a row in export.c. */
+ * shipping it. A new format is a file and a row in profctl's commands/export.c. */
 #pragma once
 
 #include "export/output.h"
@@ -45,17 +45,12 @@ struct exporter {
     bool keeps_own_place;
 };
 
-/* Ended by NULL. */
-extern const struct exporter *const exporters[];
 extern const struct exporter exporter_perfetto, exporter_chrome, exporter_spall;
 extern const struct exporter exporter_speedscope, exporter_folded, exporter_pprof, exporter_sqlite;
-extern const struct exporter exporter_svg;
-extern const struct exporter exporter_html;
 extern const struct exporter exporter_profd;
 extern const struct exporter exporter_tracy;
 extern const struct exporter exporter_clickhouse;
 
-int export_find(const struct exporter **out, const char *format, struct error *err);
 bool exporter_takes(const struct exporter *exporter, const char *flag);
 
 /* Writes to @path, or to standard output if that is NULL. The caller fills in the job, all but its

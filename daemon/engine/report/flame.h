@@ -38,3 +38,6 @@ DEFINE_CLEANUP(struct flame *, flame_free)
  * flame.js needs to redraw it. It starts @top pixels down in its parent. */
 void flame_write(const struct flame *flame, FILE *out, int top);
 int flame_height(const struct flame *flame);
+
+/* The two formats that draw one. */
+extern const struct exporter exporter_svg, exporter_html;

@@ -2,8 +2,38 @@
 #include "base/map.h"
 #include "cli/ask.h"
 #include "cli/link.h"
+#include "report/flame.h"
 
 #include <errno.h>
+
+static const struct exporter *const exporters[] = {
+    &exporter_tracy,
+    &exporter_perfetto,
+    &exporter_chrome,
+    &exporter_spall,
+    &exporter_folded,
+    &exporter_svg,
+    &exporter_speedscope,
+    &exporter_pprof,
+    &exporter_html,
+    &exporter_profd,
+    &exporter_sqlite,
+    &exporter_clickhouse,
+    NULL,
+};
+
+static int find_exporter(const struct exporter **out, const char *format, struct error *err) {
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (const struct exporter *const *exporter = exporters; *exporter; exporter++) {
+        g_string_append_printf(names, " %s", (*exporter)->name);
+        *out = *exporter;
+        if (g_strcmp0((*exporter)->name, format) == 0)
+            return 0;
+    }
+    if (!format)
+        return error_set(err, -EINVAL, "export needs a --format, one of:%s", names->str);
+    return error_set(err, -EINVAL, "--format takes one of:%s; not '%s'", names->str, format);
+}
 
 static int wait_for_commit(void *link, int timeout_ms) {
     return link_wait_for_commit(link, timeout_ms);
@@ -53,7 +83,7 @@ static int take_flags(const struct exporter *chosen, struct command_line *line, 
 static int run_export(const struct command *command, struct command_line *line, struct error *err) {
     (void)command;
     const struct exporter *exporter;
-    TRY(export_find(&exporter, command_line_take(line, "format"), err));
+    TRY(find_exporter(&exporter, command_line_take(line, "format"), err));
     const char *store_path = command_line_take(line, "db");
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
     TRY(take_flags(exporter, line, taken, err));
