@@ -12,6 +12,7 @@ profd_sources = files(
   'collect/quota.c',
   'collect/worker_pool.c',
   'config.c',
+  'maintain/indexer.c',
   'maintain/maintenance.c',
   'maintain/watcher.c',
   'ring/arena_view.c',

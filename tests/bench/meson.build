@@ -4,6 +4,7 @@ executable('costs', 'costs.c',
   include_directories: root_inc,
 )
 executable('loads', 'loads.c', dependencies: [profclient_dep, threads_dep], include_directories: root_inc)
+executable('ranges', 'ranges.c', dependencies: [profclient_dep, threads_dep])
 executable('names', 'names.c', dependencies: profclient_dep)
 executable('tracy-costs', 'tracy_costs.cpp', dependencies: profclient_tracy_dep, include_directories: root_inc)
 executable('decode', 'decode.c', dependencies: query_dep)

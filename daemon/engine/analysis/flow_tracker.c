@@ -78,6 +78,7 @@ struct flow_change flow_tracker_apply(struct flow_tracker *tracker, const struct
     if (event->flags == FLOW_START) {
         if (!queue)
             map_set(run->under_way, event->a, queue = g_queue_new());
+        group->start_site = group->has_started ? group->start_site : event->site;
         group->has_started = true;
         struct flow started = {group, event->a, here, here};
         g_queue_push_tail(queue, g_memdup2(&started, sizeof(started)));
@@ -110,4 +111,27 @@ GPtrArray *flow_tracker_open(const struct flow_tracker *tracker) {
             for (GList *link = queue->head; link; link = link->next)
                 g_ptr_array_add(flows, link->data);
     return flows;
+}
+
+static void save_step(struct state_saver *saver, const struct flow_group *group, uint64_t id,
+                      struct flow_point point, enum flow_step step) {
+    state_saver_add(saver, point.track, NULL,
+                    (struct event){point.time, EVENT_FLOW, step, group->start_site, id});
+}
+
+void flow_tracker_save(const struct flow_tracker *tracker, struct state_saver *saver) {
+    MAP_FOR_EACH(struct run_flows, run, tracker->runs) {
+        /* A whole flow before all others says that its name has started one. */
+        MAP_FOR_EACH(const struct flow_group, group, run->groups) {
+            if (!group->has_started)
+                continue;
+            save_step(saver, group, 0, (struct flow_point){0}, FLOW_START);
+            save_step(saver, group, 0, (struct flow_point){0}, FLOW_FINISH);
+        }
+        MAP_FOR_EACH(GQueue, queue, run->under_way)
+            for (const GList *link = queue->head; link; link = link->next) {
+                const struct flow *flow = link->data;
+                save_step(saver, flow->group, flow->id, flow->first, FLOW_START);
+            }
+    }
 }

@@ -6,7 +6,7 @@
  * name, such as "receive", the step continues a flow of any name. */
 #pragma once
 
-#include "store/read/cursor.h"
+#include "analysis/state_saver.h"
 
 #define FLOW_EVENTS EVENT_BIT(EVENT_FLOW)
 
@@ -19,7 +19,8 @@ struct flow_point {
 /* The steps of one run that have one name. */
 struct flow_group {
     bool has_started;
-    void *data; /* the caller's own; NULL at first */
+    uint32_t start_site; /* of its first start, in the process of that start */
+    void *data;          /* the caller's own; NULL at first */
 };
 
 struct flow {
@@ -45,3 +46,5 @@ DEFINE_CLEANUP(struct flow_tracker *, flow_tracker_free)
 struct flow_change flow_tracker_apply(struct flow_tracker *tracker, const struct item *item);
 /* The flows under way. The caller frees the array. */
 GPtrArray *flow_tracker_open(const struct flow_tracker *tracker);
+/* For a tracker that has seen one process. Of each flow it keeps only the start. */
+void flow_tracker_save(const struct flow_tracker *tracker, struct state_saver *saver);

@@ -25,6 +25,7 @@ struct frame_set {
 struct frame_tracker {
     struct by_name_map *sets;
     GHashTable *gaps; /* candidate_ranges_gone() of each process, by id */
+    bool has_read_past;
 };
 
 static void frame_set_free(void *data) {
@@ -106,12 +107,30 @@ static void apply_finish(struct frame_change *change, struct frame_set *set,
     frame->number = 0;
 }
 
+/* The events are those of frame_tracker_save(). */
+static void restore(struct frame_set *set, const struct item *item) {
+    const struct event *event = &item->event;
+    int64_t count = (int64_t)MIN(event->a, (uint64_t)TRACE_MAX_TIME);
+    if (event->flags == FRAME_MARK) {
+        set->marks = count;
+        set->last_mark = (int64_t)MIN(event->b, (uint64_t)event->time);
+        return;
+    }
+    set->starts = count;
+    if (event->flags == FRAME_START)
+        apply_start(&(struct frame_change){0}, set, item);
+}
+
 struct frame_change frame_tracker_apply(struct frame_tracker *tracker, const struct item *item) {
     if (event_has_unknown_step(&item->event))
         return (struct frame_change){0};
     struct frame_set *set = by_name_map_get(tracker->sets, item->process, item->event.site);
     if (!set->gaps)
         set->gaps = gaps_of(tracker, item->process);
+    if (item->is_restored) {
+        restore(set, item);
+        return (struct frame_change){0};
+    }
     unsigned step = item->event.flags;
     struct frame_change change = {.data = &set->data[step != FRAME_MARK]};
     if (step == FRAME_MARK)
@@ -138,4 +157,48 @@ GArray *frame_tracker_open(const struct frame_tracker *tracker) {
         }
     }
     return intervals;
+}
+
+struct frame_change frame_tracker_apply_live(struct frame_tracker *tracker,
+                                             const struct item *item) {
+    struct frame_change change = frame_tracker_apply(tracker, item);
+    if (!change.is_from_other_track || tracker->has_read_past)
+        return change;
+    by_name_map_free(tracker->sets);
+    tracker->sets = by_name_map_new(sizeof(struct frame_set), frame_set_free);
+    tracker->has_read_past = true;
+    struct selection *selection = item->process->selection;
+    struct scan_status status = scan_status_branch(&selection->status);
+    struct scan_range moment = {item->process, item->event.time, item->event.time};
+    struct scan scan = {&moment, 1, FRAME_EVENTS, SCOPE_REPLAY | CURSOR_WITHOUT_ZONES, &status};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(selection, &scan);
+    for (const struct item *past; (past = cursor_next(cursor));) {
+        change = frame_tracker_apply(tracker, past);
+        if (past->event.time == item->event.time && past->track == item->track &&
+            past->event.site == item->event.site && past->event.flags == FRAME_FINISH)
+            return change;
+    }
+    return (struct frame_change){0};
+}
+
+/* In each event `a` is how many marks or starts there were by then. A mark's `b` is the time of the
+ * last one. */
+void frame_tracker_save(const struct frame_tracker *tracker, struct state_saver *saver) {
+    POINTERS_FOR_EACH(const struct frame_set, set, tracker->sets->records) {
+        uint32_t site = set->name.site->id;
+        for (const GList *link = set->open.head; link; link = link->next) {
+            const struct open_frame *frame = link->data;
+            state_saver_add(saver, frame->track, NULL,
+                            (struct event){frame->start, EVENT_FRAME, FRAME_START, site,
+                                           (uint64_t)frame->number - 1});
+        }
+        if (set->starts)
+            state_saver_add(saver, LAST_TRACK, NULL,
+                            (struct event){saver->time, EVENT_FRAME, FRAME_FINISH, site,
+                                           (uint64_t)set->starts});
+        if (set->marks)
+            state_saver_add(saver, LAST_TRACK, NULL,
+                            (struct event){saver->time, EVENT_FRAME, FRAME_MARK, site,
+                                           (uint64_t)set->marks, (uint64_t)set->last_mark});
+    }
 }

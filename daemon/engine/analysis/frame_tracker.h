@@ -6,6 +6,7 @@
 
 #include "analysis/by_name_map.h"
 #include "analysis/interval.h"
+#include "analysis/state_saver.h"
 
 #define FRAME_EVENTS EVENT_BIT(EVENT_FRAME)
 
@@ -39,3 +40,8 @@ struct frame_change frame_tracker_apply(struct frame_tracker *tracker, const str
 /* The frames that have started and not finished, as struct interval. A last mark is not among
  * them, since it may start no frame at all. The caller frees the array. */
 GArray *frame_tracker_open(const struct frame_tracker *tracker);
+/* For a reader that began in the middle of a run. When a finish would take another track's frame,
+ * the right one may have started earlier; so this then reads the process's past, once. */
+struct frame_change frame_tracker_apply_live(struct frame_tracker *tracker,
+                                             const struct item *item);
+void frame_tracker_save(const struct frame_tracker *tracker, struct state_saver *saver);

@@ -25,7 +25,7 @@ void heap_tracker_free(struct heap_tracker *tracker) {
 static void end_block(struct heap_tracker *tracker, struct heap_pool *pool,
                       const struct heap_block *block, uint64_t address, const struct item *item) {
     pool->live_bytes -= block->size;
-    if (tracker->sink)
+    if (tracker->sink && tracker->sink->block_ended)
         tracker->sink->block_ended(tracker->data, pool, block, address, item);
 }
 
@@ -62,4 +62,20 @@ struct heap_change heap_tracker_apply(struct heap_tracker *tracker, const struct
     if (tracker->sink)
         tracker->sink->block_started(tracker->data, pool, block, item);
     return (struct heap_change){pool, was_live ? MISTAKE_DOUBLE_ALLOC : MISTAKES};
+}
+
+void heap_tracker_save(const struct heap_tracker *tracker, struct state_saver *saver) {
+    POINTERS_FOR_EACH(const struct heap_pool, pool, tracker->pools->records) {
+        GHashTableIter iter;
+        g_hash_table_iter_init(&iter, pool->blocks);
+        for (void *address, *value; g_hash_table_iter_next(&iter, &address, &value);) {
+            const struct heap_block *block = value;
+            const struct origin *origin = block->data;
+            /* The true time is not kept. This one sorts the blocks by origin, which saves room. */
+            int64_t time = MAX(saver->time - origin->number, 0);
+            state_saver_add(saver, block->track, origin,
+                            (struct event){time, EVENT_ALLOC, .site = origin->site->id,
+                                           GPOINTER_TO_SIZE(address), block->size});
+        }
+    }
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/by_name_map.h"
-#include "store/read/cursor.h"
+#include "analysis/state_saver.h"
 
 #define HEAP_EVENTS (EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FREE))
 
@@ -22,7 +22,7 @@ struct heap_pool {
 
 /* In both callbacks, @item is the event that caused the change. A block ends at its own free, at a
  * free of its whole pool, or when its address is allocated again, which shows that its free was not
- * recorded. */
+ * recorded. block_ended may be NULL. */
 struct heap_sink {
     void (*block_started)(void *data, struct heap_pool *pool, struct heap_block *block,
                           const struct item *item);
@@ -47,3 +47,5 @@ struct heap_tracker *heap_tracker_new(const struct heap_sink *sink, void *data);
 void heap_tracker_free(struct heap_tracker *tracker);
 DEFINE_CLEANUP(struct heap_tracker *, heap_tracker_free)
 struct heap_change heap_tracker_apply(struct heap_tracker *tracker, const struct item *item);
+/* Each block's data must be its origin. */
+void heap_tracker_save(const struct heap_tracker *tracker, struct state_saver *saver);

@@ -5,6 +5,9 @@
 /* This many idle lock_threads are kept, so that locks in steady use need no allocation. */
 enum { IDLE_THREADS_KEPT = 4096 };
 
+/* The `b` of a saved wait. */
+enum { SAVED_CONTENDED = 1, SAVED_SOLE_HOLDER = 2 };
+
 static guint lock_hash(gconstpointer data) {
     const struct lock *lock = data;
     return map_hash(GSIZE_TO_POINTER(lock->address + (uintptr_t)lock->process));
@@ -135,13 +138,11 @@ static void forget_wait(struct lock_thread *thread) {
     thread->wait.origin = NULL;
 }
 
-static void start_wait(struct lock_thread *thread, struct lock_start wait) {
+static void start_wait(struct lock_thread *thread, struct lock_start wait, bool is_sole_holder) {
     struct lock *lock = thread->lock;
     forget_wait(thread);
     thread->wait = wait;
     thread->turns_at_wait = turns_against(lock, wait.mode);
-    /* A holder that asks again waits for the other holders, if any, and not for itself. */
-    bool is_sole_holder = thread->hold.origin && lock->holders.length == 1;
     thread->found_it_held = !is_sole_holder && is_held_against(lock, wait.mode);
     thread->is_counted_waiting = !is_sole_holder && wait.is_picked;
     lock->picked_waiters[wait.mode] += thread->is_counted_waiting;
@@ -179,12 +180,16 @@ static void start_hold(struct lock_tracker *tracker, struct lock_thread *thread,
     lock->turns[hold->mode]++;
 }
 
+/* Whether another thread has held the lock during the thread's wait. */
+static bool is_contended(const struct lock_thread *thread) {
+    return thread->found_it_held ||
+           turns_against(thread->lock, thread->wait.mode) != thread->turns_at_wait;
+}
+
 static void acquire(struct lock_tracker *tracker, struct lock_thread *thread,
                     const struct lock_start *hold) {
     bool was_holding = thread->hold.origin != NULL;
-    bool was_contended = thread->wait.origin &&
-                         (thread->found_it_held ||
-                          turns_against(thread->lock, thread->wait.mode) != thread->turns_at_wait);
+    bool was_contended = thread->wait.origin && is_contended(thread);
     end_wait(tracker, thread, hold,
              LOCK_WAS_ACQUIRED | (was_contended ? LOCK_WAS_CONTENDED : 0) |
                  (was_holding ? LOCK_WAS_RECURSIVE : 0));
@@ -204,6 +209,24 @@ static bool release(struct lock_tracker *tracker, struct lock_thread *thread, in
     return true;
 }
 
+/* The events are those of lock_tracker_save(). */
+static void restore(struct lock_tracker *tracker, struct lock_thread *thread, unsigned step,
+                    const struct item *item) {
+    struct lock_start start = start_of(tracker, item);
+    uint64_t b = item->event.b;
+    if (step == LOCK_WAITING) {
+        start_wait(thread, start, b & SAVED_SOLE_HOLDER);
+        thread->found_it_held = b & SAVED_CONTENDED;
+    } else if (step == LOCK_FAILED) {
+        thread->lock->site = item->event.site;
+        thread->lock->id = 0;
+    } else {
+        thread->releases_due = (int64_t)CLAMP(b, 1, (uint64_t)TRACE_MAX_TIME);
+        if (step == LOCK_ACQUIRED && !thread->hold.origin)
+            start_hold(tracker, thread, &start);
+    }
+}
+
 struct lock_change lock_tracker_apply(struct lock_tracker *tracker, const struct item *item) {
     const struct event *event = &item->event;
     struct lock_key key = {item->process, event->a, item->track};
@@ -217,12 +240,17 @@ struct lock_change lock_tracker_apply(struct lock_tracker *tracker, const struct
     }
     settle_blame(lock, event->time);
     unsigned step = event->flags & ~(unsigned)LOCK_SHARED;
+    if (G_UNLIKELY(item->is_restored)) {
+        restore(tracker, thread, step, item);
+        return (struct lock_change){thread, MISTAKES};
+    }
     if (step == LOCK_RELEASED)
         return (struct lock_change){
             thread, release(tracker, thread, event->time) ? MISTAKES : MISTAKE_UNMATCHED_UNLOCK};
     struct lock_start start = start_of(tracker, item);
+    /* A holder that asks again waits for the other holders, if any, and not for itself. */
     if (step == LOCK_WAITING)
-        start_wait(thread, start);
+        start_wait(thread, start, thread->hold.origin && lock->holders.length == 1);
     else if (step == LOCK_ACQUIRED)
         acquire(tracker, thread, &start);
     else if (step == LOCK_FAILED)
@@ -230,7 +258,14 @@ struct lock_change lock_tracker_apply(struct lock_tracker *tracker, const struct
     return (struct lock_change){thread, MISTAKES};
 }
 
+static int compare_tracks(gconstpointer left, gconstpointer right) {
+    const struct lock_thread *a = *(void *const *)left, *b = *(void *const *)right;
+    return (a->key.track > b->key.track) - (a->key.track < b->key.track);
+}
+
 void lock_tracker_finish(struct lock_tracker *tracker) {
+    /* Otherwise the order would depend on where the scan began, and so would ties in an answer. */
+    g_ptr_array_sort(tracker->threads, compare_tracks);
     POINTERS_FOR_EACH(struct lock_thread, thread, tracker->threads) {
         int64_t end = MAX(scope_end(thread->lock->process), thread->lock->settled);
         settle_blame(thread->lock, end);
@@ -238,5 +273,36 @@ void lock_tracker_finish(struct lock_tracker *tracker) {
             yield(tracker, thread, &thread->wait, end, LOCK_WAS_WAITING, true);
         if (thread->hold.origin)
             yield(tracker, thread, &thread->hold, end, LOCK_IS_HOLD, true);
+    }
+}
+
+static void save_start(struct state_saver *saver, const struct lock_thread *thread,
+                       const struct lock_start *start, unsigned step, uint64_t b) {
+    state_saver_add(saver, thread->key.track, start->origin,
+                    (struct event){start->time, EVENT_LOCK,
+                                   (uint8_t)(step | (start->mode == MODE_SHARED ? LOCK_SHARED : 0)),
+                                   start->origin->site->id, thread->key.address, b});
+}
+
+/* An acquisition is a hold, and its `b` the releases due. A release has those of a hold that
+ * another has ended. A failure has the site that names the lock. */
+void lock_tracker_save(const struct lock_tracker *tracker, struct state_saver *saver) {
+    POINTERS_FOR_EACH(const struct lock_thread, thread, tracker->threads) {
+        const struct lock *lock = thread->lock;
+        const struct origin *held = thread->hold.origin, *awaited = thread->wait.origin;
+        struct event event = {saver->time, EVENT_LOCK,    LOCK_RELEASED,
+                              lock->site,  lock->address, (uint64_t)thread->releases_due};
+        if (held)
+            save_start(saver, thread, &thread->hold, LOCK_ACQUIRED, event.b);
+        else if (thread->releases_due)
+            state_saver_add(saver, thread->key.track, NULL, event);
+        /* With no filter, only a sole holder's wait is not counted. */
+        if (awaited)
+            save_start(saver, thread, &thread->wait, LOCK_WAITING,
+                       (is_contended(thread) ? SAVED_CONTENDED : 0) |
+                           (thread->is_counted_waiting ? 0 : SAVED_SOLE_HOLDER));
+        event.flags = LOCK_FAILED;
+        if ((held && held->site->id != lock->site) || (awaited && awaited->site->id != lock->site))
+            state_saver_add(saver, thread->key.track, NULL, event);
     }
 }

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "analysis/interval.h"
-#include "analysis/scope.h"
+#include "analysis/state_saver.h"
 
 #define LOCK_EVENTS EVENT_BIT(EVENT_LOCK)
 
@@ -102,3 +102,4 @@ const struct lock *lock_tracker_find(const struct lock_tracker *tracker, struct 
                                      uint64_t address);
 /* Gives the sink the waits and holds that have not ended. */
 void lock_tracker_finish(struct lock_tracker *tracker);
+void lock_tracker_save(const struct lock_tracker *tracker, struct state_saver *saver);

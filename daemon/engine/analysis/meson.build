@@ -1,5 +1,6 @@
 analysis_sources = files(
   'by_name_map.c',
+  'fiber_tracker.c',
   'flow_tracker.c',
   'frame_tracker.c',
   'heap_tracker.c',
@@ -7,6 +8,7 @@ analysis_sources = files(
   'lock_tracker.c',
   'row_packer.c',
   'scope.c',
+  'snapshot_job.c',
   'span_tracker.c',
 )
 analysis_uses = [store_dep]

@@ -2,9 +2,6 @@
 
 #include "base/map.h"
 
-/* Past this, only the innermost zones are kept, so that deep recursion stays cheap. */
-enum { PATH_MAX_DEPTH = 256 };
-
 bool scope_picks_zone(const struct item *item) {
     bool picked = process_picks_site(item->process, item->event.site);
     for (uint32_t depth = item->pairing->depth; !picked && depth > 0; depth--)
@@ -34,7 +31,7 @@ struct origins {
     GHashTable *inner;     /* by the zone's number and the site */
     GHashTable *outermost; /* by process and site */
     /* The chain that origins_find() returned last. The next chain usually shares most of it. */
-    const struct origin *chain[PATH_MAX_DEPTH + 1];
+    const struct origin *chain[ORIGIN_MAX_DEPTH + 1];
 };
 
 struct origins *origins_new(void) {
@@ -70,7 +67,7 @@ static const struct origin *descend(struct origins *origins, struct process *pro
 }
 
 const struct origin *origins_find(struct origins *origins, const struct item *item, uint32_t site) {
-    uint32_t depth = MIN(item->pairing->depth, (uint32_t)PATH_MAX_DEPTH);
+    uint32_t depth = MIN(item->pairing->depth, (uint32_t)ORIGIN_MAX_DEPTH);
     const struct frame *frames = item->pairing->frames + item->pairing->depth - depth + 1;
     for (uint32_t level = 0; level < depth; level++)
         descend(origins, item->process, level, frames[level].site);

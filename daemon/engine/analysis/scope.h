@@ -6,7 +6,7 @@
 
 /* The cursor flags for events that come in pairs, since the other half may be on any thread and at
  * any earlier time. */
-enum { SCOPE_REPLAY = CURSOR_FROM_THE_START | CURSOR_ALL_THREADS };
+enum { SCOPE_REPLAY = CURSOR_WITH_STATE | CURSOR_ALL_THREADS };
 
 /* --zone and --category pick an event by its own site, or by any zone that it is inside. */
 bool scope_picks_zone(const struct item *item);
@@ -18,6 +18,9 @@ bool scope_picks(const struct item *item);
 int64_t scope_end(const struct process *process);
 /* The innermost zone's name, or NULL outside all zones. */
 const char *scope_zone_name(const struct item *item);
+
+/* Past this, only the innermost zones are kept, so that deep recursion stays cheap. */
+enum { ORIGIN_MAX_DEPTH = 256 };
 
 /* A site together with the chain of zones around it. Each is stored once, so its address or number
  * can be a key. */

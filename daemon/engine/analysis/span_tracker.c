@@ -19,11 +19,16 @@ void span_tracker_free(struct span_tracker *tracker) {
     g_free(tracker);
 }
 
+/* Gives the key for a span's id, and the id for its key. */
+static uint64_t mix_in_process(const struct process *process, uint64_t number) {
+    enum { ID_BITS = 40 };
+    return (uint64_t)process->id << ID_BITS ^ number;
+}
+
 bool span_tracker_apply(struct span_tracker *tracker, const struct item *item,
                         struct interval *ended) {
-    enum { ID_BITS = 40 };
     const struct event *event = &item->event;
-    uint64_t key = (uint64_t)item->process->id << ID_BITS ^ event->a;
+    uint64_t key = mix_in_process(item->process, event->a);
     if (event->type == EVENT_SPAN_BEGIN) {
         struct interval span = {item->process, event->site, item->track, event->time,
                                 .is_open = true};
@@ -49,4 +54,15 @@ GArray *span_tracker_open(const struct span_tracker *tracker) {
     }
     g_array_sort(intervals, compare_starts);
     return intervals;
+}
+
+void span_tracker_save(const struct span_tracker *tracker, struct state_saver *saver) {
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, tracker->open);
+    for (void *key, *value; g_hash_table_iter_next(&iter, &key, &value);) {
+        const struct interval *span = value;
+        state_saver_add(saver, span->track, NULL,
+                        (struct event){span->start, EVENT_SPAN_BEGIN, .site = span->site,
+                                       mix_in_process(span->process, GPOINTER_TO_SIZE(key))});
+    }
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "analysis/interval.h"
+#include "analysis/state_saver.h"
 
 #define SPAN_EVENTS (EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BITS_WITH_DURATION)
 
@@ -17,3 +18,4 @@ bool span_tracker_apply(struct span_tracker *tracker, const struct item *item,
                         struct interval *ended);
 /* The spans that have not ended, as struct interval, oldest first. The caller frees the array. */
 GArray *span_tracker_open(const struct span_tracker *tracker);
+void span_tracker_save(const struct span_tracker *tracker, struct state_saver *saver);

@@ -1,9 +1,14 @@
 #include "export/export.h"
 
+#include "analysis/snapshot_job.h"
 #include "query/caveats.h"
 #include "store/write/excerpt.h"
 
 #include <errno.h>
+
+static int commit(void *database, struct error *err) {
+    return database_commit(database, err);
+}
 
 static int write_file(struct export_job *job, struct error *err) {
     const struct filter *filter = &job->selection->filter;
@@ -15,7 +20,8 @@ static int write_file(struct export_job *job, struct error *err) {
     TRY(database_open_for_writing(&target, job->output->draft_path, err));
     if (filter->thread || filter->since.set || filter->until.set || filter->miss)
         caveats_of_short_zones(job->selection, job->report, true);
-    return excerpt_write(job->selection, target, job->show_progress, err);
+    TRY(excerpt_write(job->selection, target, job->show_progress, err));
+    return snapshot_jobs_do_all(target, 0, commit, target, err);
 }
 
 const struct exporter exporter_profd = {

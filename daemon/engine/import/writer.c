@@ -1,5 +1,6 @@
 #include "import/writer.h"
 
+#include "analysis/snapshot_job.h"
 #include "proto/ticks.h"
 #include "store/db/disk.h"
 #include "store/db/lock.h"
@@ -192,6 +193,10 @@ struct batch_sink import_writer_sink(struct import_writer *writer) {
     return (struct batch_sink){take_batch, writer};
 }
 
+static int commit_snapshots(void *writer, struct error *err) {
+    return commit(writer, err);
+}
+
 /* The run is dated now, so that an old trace is not the first thing that retention removes. */
 int import_writer_finish(struct import_writer *writer, const char *command, int64_t start,
                          struct error *err) {
@@ -206,5 +211,10 @@ int import_writer_finish(struct import_writer *writer, const char *command, int6
         writer->run = writer_find_run(writer->database, run.token);
         TRY(database_check(writer->database, err));
     } while (!writer->run && writer_last_staged_serial(writer->database) == writer->serial);
-    return writer->run ? 0 : store_was_lost(writer, err);
+    if (!writer->run)
+        return store_was_lost(writer, err);
+    /* The import is whole without them, so a failure here is none of its own. */
+    snapshot_jobs_do_all(writer->database, writer->run, commit_snapshots, writer,
+                         &(struct error){0});
+    return 0;
 }

@@ -3,6 +3,7 @@
 #include "analysis/frame_tracker.h"
 #include "analysis/scope.h"
 #include "base/map.h"
+#include "store/read/totals.h"
 
 static void frame_stats_free(void *data) {
     struct frame_stats *stats = data;
@@ -77,9 +78,33 @@ void frame_summary_add_frames(struct frame_summary *summary, struct selection *s
         find_stats(summary, FRAMES_OF_PAIRS, frame->process, frame->site)->open++;
 }
 
+/* Counts the zones that ended before the range from the summaries, unless those hold other zones
+ * than the chunks do, or leave threads out. Returns whether it did. */
+static bool count_earlier_zones(struct frame_summary *summary, const struct scan_range *range) {
+    struct process *process = range->process;
+    if (range->since <= process->start || process->min_duration ||
+        process->selection->filter.thread)
+        return false;
+    struct scan_status status = scan_status_branch(&process->selection->status);
+    struct totals totals =
+        totals_of_range(&status, &(struct scan_range){process, 0, range->since - 1}, 0);
+    CLEANUP(summary_free) struct summary *earlier = totals.summary;
+    if (totals.summarised.set || totals.forgotten.set)
+        return false;
+    MAP_FOR_EACH(const struct tally, tally, earlier->tallies)
+        if (process_picks_site(process, tally->site) && !histogram_is_empty(&tally->finished))
+            find_stats(summary, FRAMES_OF_ZONES, process, tally->site)->zones_seen +=
+                (int64_t)histogram_count(&tally->finished);
+    return true;
+}
+
 void frame_summary_add_zones(struct frame_summary *summary, struct selection *selection) {
-    CLEANUP(cursor_free)
-    struct cursor *cursor = cursor_new(selection, INTERVAL_END_EVENTS, SCOPE_REPLAY);
+    g_autoptr(GArray) ranges = scan_ranges_of(selection);
+    ARRAY_FOR_EACH(struct scan_range, range, ranges)
+        if (!count_earlier_zones(summary, range))
+            range->since = 0;
+    struct scan scan = {SCAN_RANGES(ranges), INTERVAL_END_EVENTS, CURSOR_ALL_THREADS};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(selection, &scan);
     for (const struct item *item; (item = cursor_next(cursor));) {
         struct interval zone = interval_ended_by(item);
         if (!process_picks_site(zone.process, zone.site))

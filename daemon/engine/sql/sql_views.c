@@ -219,7 +219,7 @@ const struct view sql_views[] = {
      15, EVENT_BITS_ZONE_ENDS, CURSOR_ANY_ORDER | CURSOR_LATER_ENDS | CURSOR_OPEN_ZONES, zone_value,
      next_zone},
     {"spans", "start_ns INTEGER, duration_ns INTEGER, state TEXT, kind TEXT", 4, SPAN_EVENTS,
-     CURSOR_FROM_THE_START | CURSOR_ALL_THREADS | CURSOR_LATER_ENDS, span_value, next_span},
+     CURSOR_WITH_STATE | CURSOR_ALL_THREADS | CURSOR_LATER_ENDS, span_value, next_span},
     {"frames", "time_ns INTEGER, step TEXT", 2, EVENT_BIT(EVENT_FRAME), 0, frame_value},
     {"plots", "time_ns INTEGER, value, unit TEXT", 3, EVENT_BIT(EVENT_PLOT), 0, plot_value},
     {"messages", "time_ns INTEGER, severity TEXT, color INTEGER, text TEXT, zone TEXT", 5,

@@ -32,6 +32,7 @@ store_sources = files(
   'retention/watches.c',
   'write/excerpt.c',
   'write/sampled_writer.c',
+  'write/tracker_snapshots.c',
   'write/wall_clock.c',
   'write/windows.c',
   'write/writer.c',

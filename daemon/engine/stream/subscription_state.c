@@ -11,7 +11,6 @@ struct process_state {
     const char *state; /* as last sent */
     int64_t lost_told[LOSS_KINDS], lost_in_events[LOSS_KINDS];
     struct frame_tracker *frames;
-    bool has_all_frames; /* @frames has seen the process from its start */
     struct frame_table *stack_frames;
 };
 
@@ -89,33 +88,10 @@ void subscription_state_tell_loss(struct subscription_state *subscription_state,
               item->event.time, kind, *total);
 }
 
-/* Starts the tracker afresh from the process's start, and returns what @finish then does. */
-static struct frame_change replay_frames(struct process_state *known, const struct item *finish) {
-    frame_tracker_free(known->frames);
-    known->frames = frame_tracker_new();
-    known->has_all_frames = true;
-    struct scan_range past = {finish->process, 0, finish->event.time};
-    CLEANUP(cursor_free)
-    struct cursor *cursor =
-        cursor_of_scan(finish->process->selection,
-                       &(struct scan){&past, 1, FRAME_EVENTS, SCOPE_REPLAY | CURSOR_WITHOUT_ZONES});
-    for (const struct item *item; (item = cursor_next(cursor));) {
-        struct frame_change change = frame_tracker_apply(known->frames, item);
-        if (item->event.time == finish->event.time && item->track == finish->track &&
-            item->event.site == finish->event.site)
-            return change;
-    }
-    return (struct frame_change){0};
-}
-
 void subscription_state_tell_frame(struct subscription_state *subscription_state,
                                    const struct item *item, int64_t over_ns) {
     struct process_state *known = process_state_of(subscription_state, item->process);
-    struct frame_change change = frame_tracker_apply(known->frames, item);
-    /* The right frame may have started before the subscription did. Reading the past is slow, so it
-     * is done only when a finish has had to take another track's frame. */
-    if (change.is_from_other_track && !known->has_all_frames)
-        change = replay_frames(known, item);
+    struct frame_change change = frame_tracker_apply_live(known->frames, item);
     bool is_timed = frame_change_has_ordinary_frame(&change);
     int64_t duration = is_timed ? change.frame.end - change.frame.start : 0;
     if (duration >= over_ns && interval_end_is_picked(item))
@@ -168,7 +144,6 @@ void subscription_state_meet(struct subscription_state *subscription_state, bool
         struct process_state *known = g_new0(struct process_state, 1);
         known->state = silently ? process->state : PROCESS_RUNNING;
         known->frames = frame_tracker_new();
-        known->has_all_frames = !silently && process->since == 0;
         known->stack_frames = frame_table_new();
         map_set(subscription_state->acquaintances, (uint64_t)process->id, known);
         if (silently)

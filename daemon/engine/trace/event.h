@@ -64,6 +64,12 @@ extern const struct event_kind event_kinds[];
 #define EVENT_BITS_ALL (UINT64_MAX >> (MAX_EVENT_TYPES - EVENT_TYPES))
 #define EVENT_BITS_ZONE_ENDS (EVENT_BIT(EVENT_END) | EVENT_BIT(EVENT_ABANDON))
 #define EVENT_BITS_WITH_DURATION (EVENT_BIT(EVENT_SPAN_END) | EVENT_BIT(EVENT_LATE_END))
+#define EVENT_BITS_FIBERS (EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE))
+/* Those that a tracker pairs, so that their meaning depends on earlier events. */
+#define EVENT_BITS_PAIRED                                                                          \
+    (EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BIT(EVENT_SPAN_END) | EVENT_BIT(EVENT_FRAME) |            \
+     EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FREE) | EVENT_BIT(EVENT_LOCK) |                      \
+     EVENT_BIT(EVENT_FLOW) | EVENT_BITS_FIBERS)
 
 /* LATE_ALLOWED is LATE_AFTER_ABANDON for a zone that was meant to outlive its parent, which is no
  * mistake. That zone's EVENT_ABANDON has the same flags. */

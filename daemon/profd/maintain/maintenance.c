@@ -1,6 +1,7 @@
 #include "maintain/maintenance.h"
 
 #include "base/map.h"
+#include "maintain/indexer.h"
 #include "maintain/watcher.h"
 #include "store/db/schema.h"
 #include "store/retention/retention.h"
@@ -24,6 +25,7 @@ struct maintenance {
     struct checkpointer *checkpointer;
     struct watcher *watcher;
     int64_t watched_at, watched_changes;
+    struct indexer *indexer;
     struct retention retention;
     struct wall_clock wall_clock;
     bool expects_removal, has_said_pinned;
@@ -40,14 +42,17 @@ struct maintenance *maintenance_new(struct producer_table *producer_table, struc
                                         symbols,
                                         checkpointer,
                                         watcher_new(producer_table->database),
+                                        .indexer = indexer_new(producer_table->database),
                                         .wall_clock = wall_clock_start(producer_table->database),
                                         .expects_removal = true};
     return maintenance;
 }
 
 void maintenance_free(struct maintenance *maintenance) {
-    if (maintenance)
-        watcher_free(maintenance->watcher);
+    if (!maintenance)
+        return;
+    watcher_free(maintenance->watcher);
+    indexer_free(maintenance->indexer);
     g_free(maintenance);
 }
 
@@ -156,7 +161,7 @@ static enum retention_result retain(struct maintenance *maintenance, int64_t now
     return result;
 }
 
-uint64_t maintenance_run(struct maintenance *maintenance) {
+static uint64_t watch_and_retain(struct maintenance *maintenance) {
     const struct retention *retention = &maintenance->retention;
     if (maintenance->failed_at &&
         clock_now() - maintenance->failed_at < RETRY_MS * INT64_C(1000000))
@@ -191,4 +196,11 @@ uint64_t maintenance_run(struct maintenance *maintenance) {
     return result != RETENTION_DONE ? AT_ONCE_MS
            : retention->max_age_ns  ? AGE_CHECK_MS
                                     : UINT64_MAX;
+}
+
+uint64_t maintenance_run(struct maintenance *maintenance) {
+    uint64_t wait_ms = watch_and_retain(maintenance);
+    uint64_t indexer_wait_ms =
+        maintenance->failed_at ? UINT64_MAX : indexer_run(maintenance->indexer);
+    return MIN(wait_ms, indexer_wait_ms);
 }

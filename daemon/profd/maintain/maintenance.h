@@ -1,5 +1,6 @@
-/* maintenance.h: what the collector's thread does for the store between commits: the watches, and
- * then retention. Each uses transactions that are short enough not to let a ring fill. */
+/* maintenance.h: what the collector's thread does for the store between commits: the watches,
+ * retention, and the tracker snapshots. Each uses transactions that are short enough not to let a
+ * ring fill. */
 #pragma once
 
 #include "sample/receive/feeds.h"

@@ -139,7 +139,7 @@ static void judge_item(struct subject *subject, const struct item *item) {
     } else if (event->type == EVENT_FRAME) {
         if (!subject->frames)
             subject->frames = frame_tracker_new();
-        struct frame_change change = frame_tracker_apply(subject->frames, item);
+        struct frame_change change = frame_tracker_apply_live(subject->frames, item);
         if (frame_change_has_ordinary_frame(&change))
             judge(subject, of_frames, &change.frame, change.frame.end - change.frame.start);
     } else {

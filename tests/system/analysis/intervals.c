@@ -12,3 +12,7 @@ Test(intervals, questions_sql_streams_watches_and_exports_agree_in_any_range_and
 Test(intervals, they_agree_after_retention_has_deleted_the_start_or_the_middle) {
     run_ok(CHECK " retention 4 5");
 }
+
+Test(intervals, they_agree_in_a_range_that_starts_from_a_tracker_snapshot_of_the_daemons) {
+    run_ok(CHECK " snapshots 6");
+}

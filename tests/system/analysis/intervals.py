@@ -1,4 +1,4 @@
-"""intervals.py filters|retention SEED...: holds every reader to the intervals of the model."""
+"""intervals.py filters|retention|snapshots SEED...: holds every reader to the model."""
 import json
 import re
 import sqlite3
@@ -19,11 +19,14 @@ ROW_KINDS = {"span": "span", "frames": "frame", "waiting for": "wait", "holding"
 TRACY_VIEWER = Path(__file__).parent / "../export/tracy_viewer.py"
 
 
-def profctl(*arguments: str) -> str:
-    done = subprocess.run(["profctl", *arguments], capture_output=True, text=True,
-                          timeout=PATIENCE_S)
-    assert done.returncode == 0, f"profctl {arguments}: {done.stderr}"
+def run(*command: str) -> str:
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S)
+    assert done.returncode == 0, f"{command}: {done.stderr}"
     return done.stdout
+
+
+def profctl(*arguments: str) -> str:
+    return run("profctl", *arguments)
 
 
 def rows(*arguments: str) -> list[dict[str, Any]]:
@@ -248,23 +251,39 @@ def check_filters(seed: int, store: str) -> None:
     check_readers(Reading(store, events, thread=seed % model.THREADS))
 
 
-def check_retention(seed: int, store: str) -> None:
-    """Each third of the script gets a window of its own, since the daemon is restarted."""
-    script, third = model.make_script(seed, STEPS), STEPS // 3
+def record_in_parts(script: list[Event], size: int, store: str) -> list[Event]:
+    """Each part of the script gets a window of its own, since the daemon is restarted."""
     with ExitStack() as stack:
-        for first in range(0, STEPS, third):
+        for first in range(0, STEPS, size):
             with daemon(store):
                 if not first:
                     program = stack.enter_context(start_program())
-                play(program, script[first:first + third])
+                play(program, script[first:first + size])
                 # The program finds the new daemon at one of its next events.
                 while not rows("messages", "--all", "--grep", f"part{first}"):
                     play(program, [Event(0, "message", 0, f"part{first}")])
                     sleep(0.05)
-                if first + third == STEPS:
+                if first + size == STEPS:
                     stack.close()
                     profctl("runs")
-    events = add_times(store, script)
+    return add_times(store, script)
+
+
+def check_snapshots(seed: int, store: str) -> None:
+    events = record_in_parts(model.make_script(seed, STEPS), STEPS // 5, store)
+    with daemon(store):
+        while not (first := run("sqlite3", "-cmd", ".timeout 10000", store,
+                                "SELECT min(time_ns) - (SELECT start_ns FROM run)"
+                                " FROM tracker_snapshot").strip()):
+            sleep(0.05)
+    since = time_near(events, STEPS // 2)
+    assert int(first) < since
+    check_readers(Reading(store, events, since=since, until=time_near(events, STEPS - 30)))
+
+
+def check_retention(seed: int, store: str) -> None:
+    third = STEPS // 3
+    events = record_in_parts(model.make_script(seed, STEPS), third, store)
     with closing(sqlite3.connect(store)) as database:
         windows = database.execute("SELECT id FROM window ORDER BY id").fetchall()
     assert len(windows) == 3, windows
@@ -274,5 +293,7 @@ def check_retention(seed: int, store: str) -> None:
     check_readers(Reading(store, events, deleted))
 
 
-for word in sys.argv[2:]:
-    {"filters": check_filters, "retention": check_retention}[sys.argv[1]](int(word), f"{word}.db")
+if __name__ == "__main__":
+    checks = {"filters": check_filters, "retention": check_retention, "snapshots": check_snapshots}
+    for word in sys.argv[2:]:
+        checks[sys.argv[1]](int(word), f"{word}.db")

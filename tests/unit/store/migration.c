@@ -7,7 +7,7 @@
 /* Returns the number of tables and views that it took away. */
 static int turn_into_format_1(struct database *database) {
     int count = 0;
-    for (const struct schema_addition *added = schema_additions; added->format; added++, count++) {
+    for (const struct schema_addition *added = schema_additions; added->name; added++, count++) {
         g_autofree char *sql = g_strdup_printf("DROP %s %s", added->type, added->name);
         cr_assert_eq(sqlite3_exec(database->handle, sql, NULL, NULL, NULL), SQLITE_OK);
     }

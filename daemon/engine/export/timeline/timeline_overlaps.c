@@ -1,6 +1,7 @@
 /* Counters, and the slices that do not nest within a thread. */
 #include "export/timeline/timeline_state.h"
 
+#include "analysis/fiber_tracker.h"
 #include "analysis/frame_tracker.h"
 #include "analysis/heap_tracker.h"
 #include "analysis/lock_tracker.h"
@@ -42,7 +43,7 @@ struct overlaps {
     struct frame_tracker *frames;
     struct lock_tracker *locks;
     struct heap_tracker *heap;
-    GHashTable *fiber_turns; /* the open ones, as struct interval, by track */
+    struct fiber_tracker *fibers;
 };
 
 static void row_group_free(void *data) {
@@ -58,7 +59,7 @@ static void overlaps_free(void *data) {
     frame_tracker_free(own->frames);
     lock_tracker_free(own->locks);
     heap_tracker_free(own->heap);
-    g_clear_pointer(&own->fiber_turns, g_hash_table_unref);
+    fiber_tracker_free(own->fibers);
     g_free(own);
 }
 
@@ -163,17 +164,11 @@ static void add_span_event(struct overlaps *own, const struct item *item) {
 }
 
 static void add_fiber_event(struct overlaps *own, const struct item *item) {
-    if (!own->fiber_turns)
-        own->fiber_turns = map_new(g_free);
-    struct interval *turn = map_get(own->fiber_turns, item->track);
-    if (item->event.type == EVENT_FIBER_ENTER) {
-        struct interval entered = {own->process, item->event.site, item->track, item->event.time};
-        map_set(own->fiber_turns, item->track, g_memdup2(&entered, sizeof(entered)));
-    } else if (turn) {
-        turn->end = item->event.time;
-        add_slice(own, GROUP_FIBER, turn);
-        map_remove(own->fiber_turns, item->track);
-    }
+    if (!own->fibers)
+        own->fibers = fiber_tracker_new();
+    const struct fiber *fiber = fiber_tracker_apply(own->fibers, item);
+    if (fiber && !fiber->turn.is_open)
+        add_slice(own, GROUP_FIBER, &fiber->turn);
 }
 
 static void add_event(struct overlaps *own, const struct item *item) {
@@ -186,7 +181,7 @@ static void add_event(struct overlaps *own, const struct item *item) {
         add_lock_event(own, item);
     else if (type & HEAP_EVENTS)
         add_heap_event(own, item);
-    else if (type & FIBER_TURNS)
+    else if (type & EVENT_BITS_FIBERS)
         add_fiber_event(own, item);
     else if (process_picks_track(own->process, item->track))
         add_count(own, GROUP_PLOT, item->event);
@@ -195,7 +190,7 @@ static void add_event(struct overlaps *own, const struct item *item) {
 void overlaps_add_round(struct timeline *timeline) {
     const struct timeline_writer *writer = timeline->writer;
     struct selection *selection = timeline->job->selection;
-    uint64_t types = (OVERLAPS & ~writer->own_types) | (writer->turn ? 0 : FIBER_TURNS);
+    uint64_t types = (OVERLAPS & ~writer->own_types) | (writer->turn ? 0 : EVENT_BITS_FIBERS);
     /* The zones around an event matter only to pick locks by them. */
     bool needs_zones = selection->filter.name || selection->filter.category;
     CLEANUP(cursor_free)
@@ -228,12 +223,12 @@ static void finish_process(struct overlaps *own) {
         add_open_slices(own, GROUP_FRAME, frame_tracker_open(own->frames));
     if (own->locks)
         lock_tracker_finish(own->locks);
-    if (!own->fiber_turns)
+    if (!own->fibers)
         return;
-    MAP_FOR_EACH(struct interval, turn, own->fiber_turns) {
-        turn->end = scope_end(own->process);
-        turn->is_open = true;
-        add_slice(own, GROUP_FIBER, turn);
+    MAP_FOR_EACH(struct fiber, fiber, own->fibers->fibers) {
+        fiber->turn.end = scope_end(own->process); /* a follower's process has run on since */
+        if (fiber->turn.is_open)
+            add_slice(own, GROUP_FIBER, &fiber->turn);
     }
 }
 

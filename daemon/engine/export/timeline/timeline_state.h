@@ -16,8 +16,6 @@ struct timeline {
     GHashTable *overlaps;      /* by process id */
 };
 
-#define FIBER_TURNS (EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE))
-
 /* @wanted has its kind, track, tid, name and unit. */
 struct timeline_row *timeline_add_row(struct timeline *timeline, struct process *process,
                                       struct timeline_row wanted);

@@ -277,7 +277,7 @@ void threads_add_round(struct timeline *timeline) {
     const struct timeline_writer *writer = timeline->writer;
     uint64_t types = ZONE_EDGES | EVENT_BIT(EVENT_ZONE_NAME) | INSTANTS |
                      (writer->takes_stacks ? EVENT_BIT(EVENT_ZONE_STACK) : 0) |
-                     (writer->turn ? FIBER_TURNS : 0);
+                     (writer->turn ? EVENT_BITS_FIBERS : 0);
     CLEANUP(cursor_free)
     struct cursor *cursor =
         follow_cursor(&timeline->job->following, types, CURSOR_ANY_ORDER | CURSOR_STEPS);

@@ -70,6 +70,9 @@ static int64_t scan_end(struct final_state *remains, uint64_t types, guint count
                           ? 0
                           : chunks_recent_start(process, scope_end(process), types, BYTES_SEARCHED);
     struct scan_range range = {process, MAX(process->since, horizon), process->until};
+    /* A tracker snapshot does not keep the zones around a span's begin. */
+    if (!horizon && types & SPAN_EVENTS && (selection->filter.name || selection->filter.category))
+        range.since = 0;
     struct scan scan = {&range, 1, types, horizon ? CURSOR_ALL_THREADS : SCOPE_REPLAY};
     CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(selection, &scan);
     for (const struct item *item; (item = cursor_next(cursor));)

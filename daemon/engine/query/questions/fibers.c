@@ -2,7 +2,7 @@
 #include "query/answers.h"
 
 #include "analysis/by_name_map.h"
-#include "analysis/scope.h"
+#include "analysis/fiber_tracker.h"
 #include "base/map.h"
 #include "query/caveats.h"
 #include "query/columns.h"
@@ -20,18 +20,8 @@ struct group {
     GArray *threads; /* tracks, sorted */
 };
 
-struct fiber {
-    struct process *process;
-    uint32_t track, site, thread;
-    int64_t entered, left;
-    bool is_running, has_moved, picked;
-    struct group *group; /* from its first picked turn */
-    int64_t counted_until;
-};
-
 struct census {
     enum view view;
-    GHashTable *fibers; /* by process and track */
     struct by_name_map *named;
     GPtrArray *single;
 };
@@ -53,30 +43,31 @@ static void add_thread(struct group *group, uint32_t thread) {
         g_array_insert_val(group->threads, place, thread);
 }
 
-static struct group *find_group(struct census *census, const struct fiber *fiber) {
+static struct group *find_group(struct census *census, const struct interval *turn) {
     if (census->view == PER_NAME)
-        return by_name_map_get(census->named, fiber->process, fiber->site);
+        return by_name_map_get(census->named, turn->process, turn->site);
     struct group *group = g_new(struct group, 1);
-    *group = (struct group){{fiber->process, process_site(fiber->process, fiber->site)},
-                            .track = fiber->track};
+    *group = (struct group){{turn->process, process_site(turn->process, turn->site)},
+                            .track = turn->track};
     g_ptr_array_add(census->single, group);
     return group;
 }
 
-static void end_turn(struct census *census, struct fiber *fiber, int64_t end, bool is_open) {
-    int64_t start = MAX(fiber->entered, fiber->process->since);
-    fiber->is_running = false;
-    if (!fiber->picked || end < start)
+/* A fiber's data is its group, from its first picked turn. */
+static void count_turn(struct census *census, struct fiber *fiber) {
+    const struct interval *turn = &fiber->turn;
+    int64_t start = MAX(turn->start, turn->process->since), end = turn->end;
+    if (!fiber->is_picked || end < start)
         return;
-    if (!fiber->group) {
-        fiber->group = find_group(census, fiber);
-        fiber->group->count++;
+    struct group *group = fiber->data;
+    if (!group) {
+        group = fiber->data = find_group(census, turn);
+        group->count++;
         fiber->counted_until = start;
     }
-    struct group *group = fiber->group;
     group->switches++;
-    group->moves += fiber->has_moved;
-    group->open += is_open;
+    group->moves += fiber->thread != fiber->previous_thread;
+    group->open += turn->is_open;
     group->running += end - start;
     group->elapsed += end - fiber->counted_until;
     group->longest_turn = MAX(group->longest_turn, end - start);
@@ -84,36 +75,22 @@ static void end_turn(struct census *census, struct fiber *fiber, int64_t end, bo
     add_thread(group, fiber->thread);
 }
 
-static void start_turn(struct fiber *fiber, const struct item *item) {
-    struct process *process = item->process;
-    uint32_t thread = (uint32_t)item->event.a;
-    /* If the name has changed, the id has been reused for a new fiber. */
-    if (!fiber->process || strcmp(process_site(process, fiber->site)->name,
-                                  process_site(process, item->event.site)->name) != 0)
-        *fiber = (struct fiber){process, item->track, item->event.site, thread};
-    fiber->has_moved = thread != fiber->thread;
-    fiber->thread = thread;
-    fiber->entered = item->event.time;
-    fiber->is_running = true;
-    fiber->picked = scope_picks_zone(item) && (process_picks_track(process, item->track) ||
-                                               process_picks_track(process, thread));
-}
-
 static void scan(struct selection *selection, struct census *census) {
+    CLEANUP(fiber_tracker_free) struct fiber_tracker *tracker = fiber_tracker_new();
     CLEANUP(cursor_free)
-    struct cursor *cursor = cursor_new(
-        selection, EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE), SCOPE_REPLAY);
+    struct cursor *cursor = cursor_new(selection, EVENT_BITS_FIBERS, SCOPE_REPLAY);
     for (const struct item *item; (item = cursor_next(cursor));) {
-        struct fiber *fiber = map_ensure(
-            census->fibers, map_pair((uint32_t)item->process->id, item->track), sizeof(*fiber));
-        if (item->event.type == EVENT_FIBER_ENTER)
-            start_turn(fiber, item);
-        else if (fiber->is_running)
-            end_turn(census, fiber, item->event.time, false);
+        struct fiber *fiber = fiber_tracker_apply(tracker, item);
+        if (fiber && fiber->turn.is_open)
+            fiber->is_picked =
+                scope_picks_zone(item) && (process_picks_track(item->process, item->track) ||
+                                           process_picks_track(item->process, fiber->thread));
+        else if (fiber)
+            count_turn(census, fiber);
     }
-    MAP_FOR_EACH(struct fiber, fiber, census->fibers)
-        if (fiber->is_running)
-            end_turn(census, fiber, scope_end(fiber->process), true);
+    MAP_FOR_EACH(struct fiber, fiber, tracker->fibers)
+        if (fiber->turn.is_open)
+            count_turn(census, fiber);
 }
 
 static char *name_threads(const struct group *group) {
@@ -142,11 +119,10 @@ static int answer_fibers(struct selection *selection, const struct question *que
                          struct table *table, struct error *err) {
     int view;
     TRY(view = question_choice("by", question->by, VIEWS, err));
-    g_autoptr(GHashTable) fibers = map_new(g_free);
     g_autoptr(GPtrArray) single = g_ptr_array_new_with_free_func(group_free);
     CLEANUP(by_name_map_free)
     struct by_name_map *named = by_name_map_new(sizeof(struct group), group_free);
-    scan(selection, &(struct census){view, fibers, named, single});
+    scan(selection, &(struct census){view, named, single});
     TRY(selection_check(selection, err));
 
     CLEANUP(top_n_free) struct top_n *listing = top_n_new(question_limit(question), 0);

@@ -234,7 +234,13 @@ static int answer_mistakes(struct selection *selection, const struct question *q
     uint64_t events = HEAP_EVENTS | LOCK_EVENTS | FRAME_EVENTS;
     POINTERS_FOR_EACH(struct process, process, selection->processes)
         events |= load_stored(&inquiry, process);
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, events, SCOPE_REPLAY);
+    g_autoptr(GArray) ranges = scan_ranges_of(selection);
+    /* A stored count is of the whole process, and what no event accounts for has no known time. */
+    if (findings->len)
+        scan_ranges_extend_to_start(ranges);
+    CLEANUP(cursor_free)
+    struct cursor *cursor =
+        cursor_of_scan(selection, &(struct scan){SCAN_RANGES(ranges), events, SCOPE_REPLAY});
     unsigned kind;
     for (const struct item *item; (item = cursor_next(cursor));)
         if (judge(&inquiry, item, &kind))

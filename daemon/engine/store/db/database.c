@@ -228,7 +228,7 @@ static void follow_to_copy(struct database *database) {
     close_handle(database);
     g_hash_table_remove_all(copy->statements);
     database->handle = STEAL(copy->handle);
-    database->has_stand_ins = copy->has_stand_ins;
+    database->outdated_schema = copy->outdated_schema;
     sqlite3_busy_handler(database->handle, wait_for_lock, database);
 }
 

@@ -26,7 +26,7 @@ struct database {
     char *path;
     char *real_path; /* without symbolic links: the WAL's name starts with it */
     bool borrowed, is_for_writing;
-    bool has_stand_ins; /* see migration.h */
+    int64_t outdated_schema; /* its number of rows, if the file needs an upgrade; else 0 */
     bool has_no_writer; /* so processes that it lists as running were left by a killed daemon */
     GHashTable *statements;
     int failure;

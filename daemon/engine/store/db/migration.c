@@ -2,8 +2,8 @@
 
 #include "store/db/schema.h"
 
-static int64_t format_of(struct database *database) {
-    return EXECUTE(database, "PRAGMA user_version");
+static int64_t count_schema(struct database *database) {
+    return EXECUTE(database, "SELECT count(*) FROM main.sqlite_schema");
 }
 
 static void run_script(struct database *database, const char *script) {
@@ -11,38 +11,41 @@ static void run_script(struct database *database, const char *script) {
         database_fail(database);
 }
 
-char *migration_script(int64_t format, const char *schema) {
+/* SQL that creates in @schema what the file lacks. */
+static char *migration_script(struct database *database, const char *schema) {
     GString *script = g_string_new(NULL);
-    for (const struct schema_addition *added = schema_additions; added->format; added++)
-        if (added->format > format)
+    for (const struct schema_addition *added = schema_additions; added->name; added++)
+        if (!EXECUTE(database, "SELECT 1 FROM main.sqlite_schema WHERE name = ?",
+                     TEXT(added->name)))
             g_string_append_printf(script, "CREATE %s IF NOT EXISTS %s.%s %s;", added->type, schema,
                                    added->name, added->definition);
     return g_string_free(script, FALSE);
 }
 
 void migration_add_stand_ins(struct database *database) {
-    int64_t format = format_of(database);
-    database->has_stand_ins = format < STORE_VERSION;
-    g_autofree char *script = migration_script(format, "temp");
+    database_begin_reading(database);
+    g_autofree char *script = migration_script(database, "temp");
+    database->outdated_schema = script[0] ? count_schema(database) : 0;
+    database_end_reading(database);
     run_script(database, script);
 }
 
 bool migration_has_happened(struct database *database) {
-    return database->has_stand_ins && format_of(database) == STORE_VERSION;
+    return database->outdated_schema && count_schema(database) != database->outdated_schema;
 }
 
 int migration_apply(struct database *database, struct error *err) {
-    if (!database->has_stand_ins)
+    if (!database->outdated_schema)
         return 0;
     /* Retention can make no room before the upgrade, so the upgrade may use the last of it. */
     database_begin_removing(database);
-    g_autofree char *additions = migration_script(format_of(database), "main");
+    g_autofree char *additions = migration_script(database, "main");
     g_autoptr(GString) script = g_string_new(additions);
-    for (const struct schema_addition *added = schema_additions; added->format; added++)
+    for (const struct schema_addition *added = schema_additions; added->name; added++)
         g_string_append_printf(script, "DROP %s IF EXISTS temp.%s;", added->type, added->name);
     g_string_append_printf(script, "PRAGMA user_version = %d", STORE_VERSION);
     run_script(database, script->str);
     TRY(database_commit(database, err));
-    database->has_stand_ins = false;
+    database->outdated_schema = 0;
     return 0;
 }

@@ -4,12 +4,10 @@
 
 #include "store/db/database.h"
 
-/* SQL that creates in @schema what the formats after @format have added. The caller frees it. */
-char *migration_script(int64_t format, const char *schema);
 /* Leaves the file as it is, and gives this connection an empty, temporary stand-in for each table
  * that the file lacks. */
 void migration_add_stand_ins(struct database *database);
-/* Whether the stand-ins hide real tables, because another process has upgraded the file since. */
+/* Whether stand-ins hide real tables, because another process has upgraded the file since. */
 bool migration_has_happened(struct database *database);
 /* Upgrades the file in one transaction, and drops the stand-ins. */
 int migration_apply(struct database *database, struct error *err);

@@ -1,7 +1,5 @@
 #include "store/db/schema.h"
 
-#include "store/db/migration.h"
-
 /* Times in the tables are ns of CLOCK_MONOTONIC; the views count from the run's start. */
 static const char tables[] =
     /* One row. The id tells this store from every other. is_recording is 1 unless a daemon with
@@ -145,21 +143,31 @@ static const char views[] =
 
 const struct schema_addition schema_additions[] = {
     /* All events of these types that the chunk with this id has; see trace/extract.h. */
-    {2, "TABLE", "extract",
+    {"TABLE", "extract",
      "(process INTEGER NOT NULL, id INTEGER NOT NULL, types INTEGER NOT NULL, data BLOB NOT NULL,"
      "  PRIMARY KEY (process, id))"},
+    /* Made-up events, as an extract, that leave the trackers of these types as the process's events
+     * up to time_ns did. No chunk after last_chunk was read for it. It is not whole if retention
+     * had taken some of those events. */
+    {"TABLE", "tracker_snapshot",
+     "(id INTEGER PRIMARY KEY, process INTEGER NOT NULL, time_ns INTEGER NOT NULL,"
+     "  last_chunk INTEGER NOT NULL, types INTEGER NOT NULL, whole INTEGER NOT NULL,"
+     "  data BLOB NOT NULL, UNIQUE (process, time_ns))"},
     {0},
 };
 
 void schema_create(struct database *database) {
-    g_autofree char *additions = migration_script(1, "main");
+    g_autoptr(GString) additions = g_string_new(NULL);
+    for (const struct schema_addition *added = schema_additions; added->name; added++)
+        g_string_append_printf(additions, "CREATE %s %s %s;", added->type, added->name,
+                               added->definition);
     g_autofree char *script = g_strdup_printf(
         /* auto_vacuum can be chosen only before the first table, and before WAL mode. It is
          * inside the transaction so that a kill leaves an empty file, not half a store. */
         "PRAGMA synchronous = OFF; BEGIN; PRAGMA auto_vacuum = INCREMENTAL;"
         "PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s %s COMMIT;"
         "PRAGMA synchronous = NORMAL",
-        STORE_APPLICATION_ID, STORE_VERSION, tables, views, additions);
+        STORE_APPLICATION_ID, STORE_VERSION, tables, views, additions->str);
     if (sqlite3_exec(database->handle, script, NULL, NULL, NULL) != SQLITE_OK)
         database_fail(database);
 }

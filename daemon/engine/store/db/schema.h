@@ -33,7 +33,8 @@
 #define TABLES_OF_NAMES(X) X(site) X(sample_frame)
 #define TABLES_OF_PROCESSES(X)                                                                     \
     TABLES_OF_NAMES(X)                                                                             \
-    X(progress) X(track) X(chunk) X(extract) X(window) X(total) X(loss) X(mistake) X(miss)
+    X(progress)                                                                                    \
+    X(track) X(chunk) X(extract) X(tracker_snapshot) X(window) X(total) X(loss) X(mistake) X(miss)
 
 /* window.kept: how much of the window retention has left. SQL must spell these as numbers, or the
  * partial indexes would not be used. A window that is not a leaf has KEPT_SUMMARY once no window
@@ -45,11 +46,10 @@ enum held { HELD_NOT, HELD_BY_CRASH, HELD_BY_MISS, HELD_BY_PIN };
 /* What a format after the first has added. Nothing else ever changes, which is why a reader can use
  * a file of an earlier format as it is. */
 struct schema_addition {
-    int format;
     const char *type, *name, *definition; /* of a TABLE or a VIEW */
 };
 
-/* Ended by one whose format is 0. */
+/* Ended by one whose name is NULL. */
 extern const struct schema_addition schema_additions[];
 
 void schema_create(struct database *database);

@@ -15,6 +15,8 @@ enum { MAX_NAMELESS_SITES = 4096 };
 
 #define SELECT_SITES "SELECT id, line, color, name, function, file, category, unit FROM site"
 
+static const struct site unknown_site = {0, 0, 0, "", "", "", "", ""};
+
 bool pattern_is_number(const char *pattern, int64_t number) {
     gint64 value;
     return g_ascii_string_to_signed(pattern, 10, INT64_MIN, INT64_MAX, &value, NULL) &&
@@ -59,6 +61,7 @@ const char *catalogue_text(struct process *process, const struct rows *row, int 
 
 void catalogue_clear(struct process *process) {
     g_clear_pointer(&process->sites, g_ptr_array_unref);
+    g_clear_pointer(&process->single_sites, g_hash_table_unref);
     g_clear_pointer(&process->nameless_sites, g_array_unref);
     g_clear_pointer(&process->tracks, g_hash_table_unref);
     g_clear_pointer(&process->site_choices, g_free);
@@ -111,11 +114,26 @@ static void reload_nameless_sites(struct process *process) {
     g_array_set_size(ids, kept);
 }
 
+static const struct site *find_single_site(struct process *process, uint32_t id) {
+    if (!process->single_sites)
+        process->single_sites = map_new(g_free);
+    struct site *site = map_get(process->single_sites, id);
+    if (site)
+        return site;
+    QUERY(row, process->selection->database, SELECT_SITES " WHERE process = ? AND id = ?",
+          INTEGER(process->id), INTEGER(id));
+    site = map_ensure(process->single_sites, id, sizeof(*site));
+    *site = rows_next(&row) ? read_site(process, &row) : unknown_site;
+    return site;
+}
+
 const struct site *process_site(struct process *process, uint32_t id) {
-    static const struct site unknown = {0, 0, 0, "", "", "", "", ""};
-    if (G_UNLIKELY(!process->sites))
+    if (G_UNLIKELY(!process->sites)) {
+        if (process->selection->filter.only_process)
+            return find_single_site(process, id);
         load_new_sites(process);
-    return id - 1 < process->sites->len ? process->sites->pdata[id - 1] : &unknown;
+    }
+    return id - 1 < process->sites->len ? process->sites->pdata[id - 1] : &unknown_site;
 }
 
 static void load_tracks(struct process *process, int64_t ended_since) {

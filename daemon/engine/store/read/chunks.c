@@ -104,6 +104,43 @@ struct chunk_reader *chunks_open_extract(struct scan_status *status, const struc
     return rows_next_unless_torn(&row, &torn) ? chunk_reader_new(rows_blob(&row, 0), false) : NULL;
 }
 
+struct tracker_snapshot chunks_find_tracker_snapshot(struct database *database,
+                                                     const struct scan_range *range,
+                                                     uint64_t types) {
+    QUERY(rows, database,
+          "SELECT time_ns, whole, data FROM tracker_snapshot WHERE process = ? AND time_ns < ?"
+          " AND last_chunk <= ? AND types & ?4 = ?4 ORDER BY time_ns DESC",
+          INTEGER(range->process->id), INTEGER(range->since), INTEGER(range->process->last_chunk),
+          INTEGER(types));
+    /* An earlier one serves in place of a damaged one. */
+    for (bool torn; rows_next_unless_torn(&rows, &torn);) {
+        struct reader blob = rows_blob(&rows, 2);
+        struct chunk_reader *events = reader_left(&blob) ? chunk_reader_new(blob, false) : NULL;
+        if (events || !reader_left(&blob))
+            return (struct tracker_snapshot){rows_integer(&rows, 0), rows_integer(&rows, 1),
+                                             events};
+    }
+    return (struct tracker_snapshot){-1, true};
+}
+
+GPtrArray *chunks_tracker_snapshots_after_gaps(struct database *database,
+                                               const struct scan_range *range) {
+    GPtrArray *readers = g_ptr_array_new();
+    QUERY(rows, database,
+          "SELECT data FROM tracker_snapshot WHERE time_ns <= ?3 AND last_chunk <= ?4 AND id IN"
+          " (SELECT (SELECT id FROM tracker_snapshot WHERE process = ?1 AND time_ns >= w.end_ns"
+          "  ORDER BY time_ns LIMIT 1) FROM window w INDEXED BY window_trimmed"
+          "  WHERE leaf AND kept < 2 AND process = ?1 AND end_ns BETWEEN ?2 AND ?3)",
+          INTEGER(range->process->id), INTEGER(range->since), INTEGER(range->until),
+          INTEGER(range->process->last_chunk));
+    for (bool torn; rows_next_unless_torn(&rows, &torn);) {
+        struct chunk_reader *events = chunk_reader_new(rows_blob(&rows, 0), false);
+        if (events)
+            g_ptr_array_add(readers, events);
+    }
+    return readers;
+}
+
 static bool piece_starts_by(const struct piece *piece, int64_t time) {
     struct reader before = piece->before;
     return (int64_t)reader_unsigned(&before) <= time;

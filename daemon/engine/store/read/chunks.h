@@ -39,6 +39,23 @@ struct chunk_reader *chunks_open(struct scan_status *status, int64_t id, bool di
 /* The chunk's extract if it has all of the chunk's events of @types, or else NULL. */
 struct chunk_reader *chunks_open_extract(struct scan_status *status, const struct process *process,
                                          int64_t id, uint64_t types);
+
+/* A row of the table tracker_snapshot. */
+struct tracker_snapshot {
+    int64_t time; /* -1 if there is none, and the scan must begin at the process's start */
+    bool is_whole;
+    struct chunk_reader *events; /* the caller's to free; NULL if nothing was open */
+};
+
+/* The last one before the range that has the trackers of all of @types. */
+struct tracker_snapshot chunks_find_tracker_snapshot(struct database *database,
+                                                     const struct scan_range *range,
+                                                     uint64_t types);
+/* The events of the first tracker snapshot after each gap that retention has left in the range, as
+ * struct chunk_reader. The caller frees those and the array. */
+GPtrArray *chunks_tracker_snapshots_after_gaps(struct database *database,
+                                               const struct scan_range *range);
+
 /* A snapshot of the zones open on the process's tracks after all events up to @time. */
 GHashTable *chunks_read_snapshot(struct scan_status *status, struct process *process, int64_t time);
 /* chunks_read_snapshot(), with the selection's own status. */

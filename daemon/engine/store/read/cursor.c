@@ -5,6 +5,9 @@
 #include "store/read/chunks.h"
 #include "trace/replay.h"
 
+/* As a tracker snapshot's chunk id: its events follow the true ones that have the same time. */
+#define AFTER_EVERY_CHUNK INT64_MAX
+
 struct open_chunk {
     struct chunk_reader *reader;
     int64_t id;
@@ -17,6 +20,14 @@ struct stream {
     struct pairing pairing;
     struct piece *piece;
     struct open_chunk *chunk;
+    int64_t since;
+    bool has_only_frame_counts;
+};
+
+struct cursor_range {
+    struct scan_range range;
+    int64_t since;        /* of the events that are read */
+    int64_t needed_since; /* from here on, trimmed events leave a gap in the answer */
 };
 
 struct chunk_row {
@@ -28,7 +39,7 @@ struct chunk_row {
 struct cursor {
     const struct selection *selection;
     struct scan_status *status;
-    GArray *ranges;
+    GArray *ranges;     /* of struct cursor_range */
     GHashTable *unread; /* the ranges that have chunks to read, by process id */
     uint64_t types;
     unsigned flags;
@@ -64,8 +75,8 @@ static void stream_free(struct stream *stream) {
     g_free(stream);
 }
 
-static int64_t cursor_since(const struct cursor *cursor, const struct scan_range *range) {
-    return cursor->flags & CURSOR_FROM_THE_START ? 0 : range->since;
+static int64_t cursor_since(const struct scan_range *range) {
+    return ((const struct cursor_range *)range)->since;
 }
 
 static int64_t cursor_until(const struct cursor *cursor, const struct scan_range *range) {
@@ -83,7 +94,7 @@ static bool has_sampled_track(const struct cursor *cursor, const struct process 
 static void seek_range(struct cursor *cursor, const struct scan_range *range) {
     const struct process *process = range->process;
     struct scan_range read = *range;
-    read.since = cursor_since(cursor, range);
+    read.since = cursor_since(range);
     /* A sampler's first chunks may be moved to a process after the window around them is closed,
      * and that window's times then do not cover them. */
     bool windows_may_mislead =
@@ -113,37 +124,6 @@ static int64_t chunk_before(const struct cursor *cursor, const struct scan_range
                    INTEGER(range->process->id), INTEGER(range->since), INTEGER(cursor->types));
 }
 
-struct cursor *cursor_of_scan(struct selection *selection, const struct scan *scan) {
-    struct cursor *cursor = g_new(struct cursor, 1);
-    *cursor = (struct cursor){
-        .selection = selection,
-        .status = scan->status ?: &selection->status,
-        .ranges = g_array_new(FALSE, FALSE, sizeof(struct scan_range)),
-        .unread = map_new(NULL),
-        .types = scan->types,
-        .flags = scan->flags,
-        .rows = g_array_new(FALSE, FALSE, sizeof(struct chunk_row)),
-        .last_row.start = TRACE_MAX_TIME,
-        .heap = g_ptr_array_new(),
-    };
-    g_array_append_vals(cursor->ranges, scan->ranges, (guint)scan->n_ranges);
-    ARRAY_FOR_EACH(struct scan_range, range, cursor->ranges) {
-        if (selection->filter.recent && scan->flags & CURSOR_FROM_THE_START)
-            range->after_chunk = MAX(range->after_chunk, chunk_before(cursor, range) - 1);
-        if (range->after_chunk >= range->process->last_chunk)
-            continue;
-        map_set(cursor->unread, (uint64_t)range->process->id, range);
-        seek_range(cursor, range);
-    }
-    cursor->ahead = steps_of(&cursor->buffer);
-    return cursor;
-}
-
-struct cursor *cursor_new(struct selection *selection, uint64_t types, unsigned flags) {
-    g_autoptr(GArray) ranges = scan_ranges_of(selection);
-    return cursor_of_scan(selection, &(struct scan){SCAN_RANGES(ranges), types, flags});
-}
-
 void cursor_free(struct cursor *cursor) {
     if (!cursor)
         return;
@@ -170,7 +150,7 @@ static void note_trimmed(struct cursor *cursor) {
               " AND last_chunk > ?4 UNION ALL"
               " SELECT ?5, ?6 WHERE NOT EXISTS (SELECT 1 FROM process WHERE id = ?1 AND run >= 0)",
               INTEGER(process->id),
-              INTEGER(MAX(cursor_since(cursor, range),
+              INTEGER(MAX(((const struct cursor_range *)range)->needed_since,
                           cursor->last_row.id ? cursor->last_row.start : 0)),
               INTEGER(range->until), INTEGER(range->after_chunk), INTEGER(process->start),
               INTEGER(process->end));
@@ -202,7 +182,7 @@ static void read_page(struct cursor *cursor) {
         cursor->last_row = row;
         const struct scan_range *range = row.range;
         if (range && row.id > range->after_chunk && row.id <= range->process->last_chunk &&
-            row.end >= cursor_since(cursor, range) &&
+            row.end >= cursor_since(range) &&
             rows_integer(&rows, cursor->flags & CURSOR_LATER_ENDS ? 4 : 1) <= range->until)
             g_array_append_val(cursor->rows, row);
     }
@@ -233,11 +213,13 @@ static bool comes_before(const void *left, const void *right, const void *unused
     return a->chunk != b->chunk ? a->chunk->id < b->chunk->id : a->item.track < b->item.track;
 }
 
-static bool is_wanted(const struct cursor *cursor, const struct item *item) {
+static bool is_wanted(const struct cursor *cursor, const struct stream *stream) {
+    const struct item *item = &stream->item;
     const struct event *event = &item->event;
-    if (!(cursor->types & EVENT_BIT(event->type)) ||
-        event->time < cursor_since(cursor, item->range))
+    if (!(cursor->types & EVENT_BIT(event->type)) || event->time < stream->since)
         return false;
+    if (G_UNLIKELY(stream->has_only_frame_counts))
+        return event->type == EVENT_FRAME && event->flags != FRAME_START;
     int64_t start = event->type == EVENT_END || event->type == EVENT_ABANDON ? item->zone.start
                     : EVENT_BIT(event->type) & EVENT_BITS_WITH_DURATION
                         ? event->time - event_duration(event)
@@ -253,7 +235,7 @@ static int read_event(struct cursor *cursor, struct stream *stream, int64_t unti
         return 1;
     }
     if (cursor->types & (EVENT_BIT(EVENT_BEGIN) | EVENT_BIT(EVENT_END)))
-        until = MIN(cursor_since(cursor, item->range) - 1, until);
+        until = MIN(stream->since - 1, until);
     if (cursor->flags & CURSOR_WITHOUT_ZONES)
         piece_skip_steps(stream->piece, until);
     else if (stream->piece->time <= until && !replay_steps(stream->piece, &stream->pairing, until))
@@ -270,7 +252,7 @@ static bool stream_advance(struct cursor *cursor, struct stream *stream) {
     item->steps = NULL;
     while ((result = read_event(cursor, stream, until)) > 0 && item->event.time <= until &&
            (!pairs || (result = pairing_apply(&stream->pairing, &item->event, &item->zone)) >= 0))
-        if (is_wanted(cursor, item))
+        if (is_wanted(cursor, stream))
             return true;
     if (result < 0)
         scan_note_damage(cursor->status, stream->chunk->id, false);
@@ -306,6 +288,36 @@ static bool may_have_wanted(const struct cursor *cursor, const struct piece *pie
     return false;
 }
 
+/* Takes @reader, which may be NULL. Each of its pieces becomes a stream like @model. */
+static void add_streams(struct cursor *cursor, struct chunk_reader *reader, int64_t id,
+                        const struct stream *model) {
+    if (!reader || reader->n_pieces == 0) {
+        chunk_reader_free(reader);
+        return;
+    }
+    struct process *process = model->item.range->process;
+    struct open_chunk *chunk = g_new(struct open_chunk, 1);
+    *chunk = (struct open_chunk){reader, id, (int)reader->n_pieces};
+    for (struct piece *piece = reader->pieces, *end = piece + reader->n_pieces; piece < end;
+         piece++) {
+        struct stream *stream = g_memdup2(model, sizeof(*model));
+        stream->piece = piece;
+        stream->chunk = chunk;
+        stream->item.process = process;
+        stream->item.track = piece->track;
+        stream->item.pairing = &stream->pairing;
+        pairing_init(&stream->pairing);
+        bool intact = piece_start(piece, &stream->pairing);
+        if (!intact)
+            scan_note_damage(cursor->status, id, false);
+        if (intact && picks_track(cursor, process, piece->track) &&
+            may_have_wanted(cursor, piece) && stream_advance(cursor, stream))
+            heap_push(cursor->heap, stream, comes_before, NULL);
+        else
+            stream_free(stream);
+    }
+}
+
 static void open_chunk(struct cursor *cursor, const struct chunk_row *row) {
     /* An extract's own begins and ends are made up, so a scan for zones must not meet them. */
     struct chunk_reader *reader = cursor->types & (EVENT_BIT(EVENT_BEGIN) | EVENT_BIT(EVENT_END))
@@ -317,31 +329,81 @@ static void open_chunk(struct cursor *cursor, const struct chunk_row *row) {
     if (!reader &&
         !EXECUTE(cursor->status->database, "SELECT 1 FROM chunk WHERE id = ?", INTEGER(row->id)))
         time_range_widen(&cursor->status->trimmed, row->start, row->end);
-    if (!reader || reader->n_pieces == 0) {
-        chunk_reader_free(reader);
+    add_streams(cursor, reader, row->id,
+                &(struct stream){.item.range = row->range, .since = cursor_since(row->range)});
+}
+
+/* Flows are paired across the processes of a run, and a snapshot knows only one process. */
+static bool needs_other_processes(const struct cursor *cursor, GHashTable *processes_by_run,
+                                  const struct process *process) {
+    return cursor->types & EVENT_BIT(EVENT_FLOW) &&
+           GPOINTER_TO_UINT(g_hash_table_lookup(processes_by_run, process->run)) > 1;
+}
+
+static void restore_state(struct cursor *cursor, struct cursor_range *own) {
+    struct database *database = cursor->status->database;
+    struct stream restored = {.item = {.range = &own->range, .is_restored = true}};
+    struct tracker_snapshot snapshot =
+        chunks_find_tracker_snapshot(database, &own->range, cursor->types & EVENT_BITS_PAIRED);
+    own->since = snapshot.time + 1;
+    own->needed_since = snapshot.is_whole ? own->since : 0;
+    add_streams(cursor, snapshot.events, AFTER_EVERY_CHUNK, &restored);
+    if (!(cursor->types & EVENT_BIT(EVENT_FRAME)))
         return;
+    /* So that a frame has one number, whether a scan starts before a gap or after it. */
+    restored.has_only_frame_counts = true;
+    g_autoptr(GPtrArray) later = chunks_tracker_snapshots_after_gaps(
+        database, &(struct scan_range){own->range.process, own->since, own->range.until});
+    POINTERS_FOR_EACH(struct chunk_reader, events, later)
+        add_streams(cursor, events, AFTER_EVERY_CHUNK, &restored);
+}
+
+static void add_ranges(struct cursor *cursor, const struct scan *scan) {
+    g_autoptr(GHashTable) processes_by_run = g_hash_table_new(NULL, NULL);
+    for (const struct scan_range *range = scan->ranges; range < scan->ranges + scan->n_ranges;
+         range++) {
+        int64_t since = scan->flags & CURSOR_WITH_STATE ? 0 : range->since;
+        g_array_append_vals(cursor->ranges, &(struct cursor_range){*range, since, since}, 1);
+        void *run = (void *)range->process->run;
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(processes_by_run, run));
+        g_hash_table_insert(processes_by_run, run, GUINT_TO_POINTER(count + 1));
     }
-    struct open_chunk *chunk = g_new(struct open_chunk, 1);
-    *chunk = (struct open_chunk){reader, row->id, (int)reader->n_pieces};
-    for (struct piece *piece = reader->pieces, *end = piece + reader->n_pieces; piece < end;
-         piece++) {
-        struct stream *stream = g_new0(struct stream, 1);
-        stream->piece = piece;
-        stream->chunk = chunk;
-        stream->item = (struct item){.process = row->range->process,
-                                     .track = piece->track,
-                                     .pairing = &stream->pairing,
-                                     .range = row->range};
-        pairing_init(&stream->pairing);
-        bool intact = piece_start(piece, &stream->pairing);
-        if (!intact)
-            scan_note_damage(cursor->status, row->id, false);
-        if (intact && picks_track(cursor, row->range->process, piece->track) &&
-            may_have_wanted(cursor, piece) && stream_advance(cursor, stream))
-            heap_push(cursor->heap, stream, comes_before, NULL);
-        else
-            stream_free(stream);
+    ARRAY_FOR_EACH(struct cursor_range, own, cursor->ranges) {
+        struct scan_range *range = &own->range;
+        /* A follower that is past its first step has the state already. */
+        if (scan->flags & CURSOR_WITH_STATE && cursor->selection->filter.recent)
+            range->after_chunk = MAX(range->after_chunk, chunk_before(cursor, range) - 1);
+        else if (scan->flags & CURSOR_WITH_STATE && range->after_chunk == 0 &&
+                 !needs_other_processes(cursor, processes_by_run, range->process))
+            restore_state(cursor, own);
+        if (range->after_chunk >= range->process->last_chunk)
+            continue;
+        map_set(cursor->unread, (uint64_t)range->process->id, range);
+        seek_range(cursor, range);
     }
+}
+
+struct cursor *cursor_of_scan(struct selection *selection, const struct scan *scan) {
+    struct cursor *cursor = g_new(struct cursor, 1);
+    *cursor = (struct cursor){
+        .selection = selection,
+        .status = scan->status ?: &selection->status,
+        .ranges = g_array_new(FALSE, FALSE, sizeof(struct cursor_range)),
+        .unread = map_new(NULL),
+        .types = scan->types,
+        .flags = scan->flags,
+        .rows = g_array_new(FALSE, FALSE, sizeof(struct chunk_row)),
+        .last_row.start = TRACE_MAX_TIME,
+        .heap = g_ptr_array_new(),
+    };
+    cursor->ahead = steps_of(&cursor->buffer);
+    add_ranges(cursor, scan);
+    return cursor;
+}
+
+struct cursor *cursor_new(struct selection *selection, uint64_t types, unsigned flags) {
+    g_autoptr(GArray) ranges = scan_ranges_of(selection);
+    return cursor_of_scan(selection, &(struct scan){SCAN_RANGES(ranges), types, flags});
 }
 
 static bool is_stopped(struct cursor *cursor) {
@@ -376,7 +438,8 @@ static bool next_open_track(struct cursor *cursor) {
         g_clear_pointer(&cursor->snapshot, g_hash_table_unref);
         if (cursor->open_range == cursor->ranges->len)
             return false;
-        item->range = &g_array_index(cursor->ranges, struct scan_range, cursor->open_range++);
+        item->range =
+            &g_array_index(cursor->ranges, struct cursor_range, cursor->open_range++).range;
         struct process *process = item->process = item->range->process;
         item->event = (struct event){.type = EVENT_END,
                                      .time = MIN(process->end, cursor_until(cursor, item->range))};
@@ -398,7 +461,7 @@ static const struct item *next_open_zone(struct cursor *cursor) {
             continue;
         pairing_measure(cursor->open_pairing, item->zone.depth - 1, item->event.time, &item->zone);
         if (item->zone.state == ZONE_OPEN && item->zone.start <= item->range->until &&
-            item->event.time >= cursor_since(cursor, item->range))
+            item->event.time >= cursor_since(item->range))
             return item;
     }
     return NULL;

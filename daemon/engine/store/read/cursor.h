@@ -13,9 +13,9 @@ enum cursor_flags {
     /* Keep time order only within each track, which is faster. The cursor may return to a track
      * several times. */
     CURSOR_ANY_ORDER = 1,
-    /* Also give the events before the range, so that the caller can learn what was live or held at
-     * its start. */
-    CURSOR_FROM_THE_START = 2,
+    /* Also give what a tracker needs to know what was open at the range's start: the events of the
+     * last tracker snapshot before the range, and all events since that snapshot. */
+    CURSOR_WITH_STATE = 2,
     /* Every thread's events, whatever the filter says: a free or an unlock may be on any. */
     CURSOR_ALL_THREADS = 4,
     /* Also later ends of zones and spans that began by the range's end. */
@@ -40,6 +40,7 @@ struct item {
     struct zone zone;          /* the one that the event ended, if it is of a kind that does */
     const struct steps *steps; /* if not NULL, `event` is the last of them, and `zone` is not set */
     const struct scan_range *range; /* the scan's, for this process */
+    bool is_restored; /* the event is a tracker snapshot's, and only for that tracker to read */
 };
 
 struct cursor;

@@ -10,7 +10,7 @@
 
 #define WANTED                                                                                     \
     (EVENT_BIT(EVENT_BEGIN) | EVENT_BITS_ZONE_ENDS | EVENT_BIT(EVENT_MOVED) |                      \
-     EVENT_BIT(EVENT_ZONE_NAME) | EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE))
+     EVENT_BIT(EVENT_ZONE_NAME) | EVENT_BITS_FIBERS)
 
 struct track_zones {
     struct pairing pairing;
@@ -24,7 +24,7 @@ struct open_zones {
     struct cursor *cursor;
     const struct item *next;
     int64_t time;
-    bool has_fibers;
+    bool has_fibers;    /* then a second seek might read all their events again */
     GHashTable *tracks; /* by process and track */
     uint64_t last_key;
     struct track_zones *last;
@@ -78,15 +78,25 @@ static void copy_zones(struct pairing *copy, const struct pairing *original) {
     }
 }
 
-/* No snapshot says which thread runs which fiber, so a process with fibers is read from its start.
- */
+static void take_fiber_event(struct open_zones *zones, const struct item *item) {
+    const struct event *event = &item->event;
+    struct track_zones *thread = track_of(zones, item->process->id, (uint32_t)event->a);
+    if (event->type == EVENT_FIBER_ENTER || thread->fiber == item->track)
+        thread->fiber = event->type == EVENT_FIBER_ENTER ? item->track : 0;
+}
+
+static void find_running_fibers(struct open_zones *zones, struct process *process, int64_t time) {
+    struct scan scan = {&(struct scan_range){process, time, time}, 1, EVENT_BITS_FIBERS,
+                        CURSOR_WITH_STATE | CURSOR_ALL_THREADS | CURSOR_WITHOUT_ZONES,
+                        &zones->status};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(zones->selection, &scan);
+    for (const struct item *item; (item = cursor_next(cursor)); zones->has_fibers = true)
+        take_fiber_event(zones, item);
+}
+
 static void seek_process(struct open_zones *zones, struct scan_range *range, int64_t time) {
     struct process *process = range->process;
-    MAP_FOR_EACH(const struct track_info, track, process_tracks(process))
-        if (track->kind == TRACK_FIBER) {
-            zones->has_fibers = true;
-            return;
-        }
+    find_running_fibers(zones, process, time);
     range->since = time + 1;
     g_autoptr(GHashTable) snapshot = chunks_read_snapshot(&zones->status, process, time);
     GHashTableIter iter;
@@ -110,12 +120,8 @@ static void seek(struct open_zones *zones, int64_t time) {
 
 static void take_event(struct open_zones *zones, const struct item *item) {
     const struct event *event = &item->event;
-    if (event->type == EVENT_FIBER_ENTER || event->type == EVENT_FIBER_LEAVE) {
-        struct track_zones *thread = track_of(zones, item->process->id, (uint32_t)event->a);
-        if (event->type == EVENT_FIBER_ENTER || thread->fiber == item->track)
-            thread->fiber = event->type == EVENT_FIBER_ENTER ? item->track : 0;
-        return;
-    }
+    if (EVENT_BIT(event->type) & EVENT_BITS_FIBERS)
+        return take_fiber_event(zones, item);
     struct pairing *copy = &track_of(zones, item->process->id, item->track)->pairing;
     if (event->type == EVENT_ZONE_NAME)
         copy->depth = MIN(copy->depth, (uint32_t)event->b);

@@ -20,6 +20,11 @@ struct scan {
 /* The first two members of a struct scan, from a GArray of struct scan_range. */
 #define SCAN_RANGES(array) (const struct scan_range *)(array)->data, (array)->len
 
+static inline void scan_ranges_extend_to_start(GArray *ranges) {
+    ARRAY_FOR_EACH(struct scan_range, range, ranges)
+        range->since = 0;
+}
+
 /* A range for each process, over the time that the filter picks. The caller frees the array. */
 static inline GArray *scan_ranges_of(const struct selection *selection) {
     GArray *ranges = g_array_new(FALSE, FALSE, sizeof(struct scan_range));

@@ -192,7 +192,10 @@ static int64_t load_runs(struct selection *selection) {
     const struct filter *filter = &selection->filter;
     int64_t missing = 0;
     note_newest(selection);
-    if (filter->miss) {
+    if (filter->only_process) {
+        load_run(selection, EXECUTE(selection->database, "SELECT run FROM process WHERE id = ?",
+                                    INTEGER(filter->only_process)));
+    } else if (filter->miss) {
         load_runs_around_miss(selection);
         missing = selection->runs->len ? 0 : filter->run;
     } else if (filter->run) {
@@ -228,8 +231,11 @@ static void load_present(struct selection *selection) {
 static void load_processes(struct selection *selection) {
     POINTERS_FOR_EACH(const struct run, run, selection->runs) {
         bool exact = has_process_named(selection, run->id, selection->filter.process);
-        QUERY(processes, selection->database, SELECT_PROCESSES " WHERE run = ? ORDER BY id",
-              INTEGER(run->id));
+        int64_t only = selection->filter.only_process;
+        QUERY(processes, selection->database,
+              only ? SELECT_PROCESSES " WHERE id = ?"
+                   : SELECT_PROCESSES " WHERE run = ? ORDER BY id",
+              INTEGER(only ?: run->id));
         while (rows_next(&processes))
             add_process(selection, run, &processes, exact);
     }

@@ -21,9 +21,12 @@ struct filter {
     bool all_runs;
     bool live; /* the newest run, those with a running process, and all that come later */
     /* For a view that is refreshed often. `since` counts back from the last stored time of the
-     * running processes. Ended processes outside that time are left out, and CURSOR_FROM_THE_START
+     * running processes. Ended processes outside that time are left out, and CURSOR_WITH_STATE
      * goes back only one chunk. */
     bool recent;
+    /* A process's id in the store, in place of all else. Its sites are read singly as they are
+     * needed, so that the cost does not grow with the store or with the process's names. */
+    int64_t only_process;
     int64_t run;
     int64_t miss; /* a deadline miss: picks every run, for the time kept around the miss */
     const char *process, *thread;
@@ -84,6 +87,7 @@ struct process {
     struct bytes snapshot; /* of the zones open after last_chunk */
 
     GPtrArray *sites;
+    GHashTable *single_sites; /* in place of those, under filter.only_process */
     GHashTable *tracks;
     uint8_t *site_choices;
     GStringChunk *texts;

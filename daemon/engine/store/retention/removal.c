@@ -60,6 +60,10 @@ static void delete_chunks(struct database *database, struct window window) {
             RANGE_OF(window));
     EXECUTE(database, "DELETE FROM extract WHERE process = ? AND id > ? AND id <= ?",
             RANGE_OF(window));
+    /* The snapshot at the window's end stays, since the events after it are read from there. */
+    EXECUTE(
+        database, "DELETE FROM tracker_snapshot WHERE process = ? AND time_ns >= ? AND time_ns < ?",
+        INTEGER(window.process), INTEGER(leaf_before(database, window).end), INTEGER(window.end));
 }
 
 static void delete_window(struct database *database, int64_t id) {
@@ -214,8 +218,8 @@ bool removal_condemn_run(struct database *database, int64_t run) {
 
 bool removal_step(struct database *database, int64_t process) {
     if (DELETE_SOME(chunk, CHUNKS_A_STEP) || DELETE_SOME(extract, EXTRACTS_A_STEP) ||
-        DELETE_SOME(window, WINDOWS_A_STEP) || DELETE_SOME(site, SITES_A_STEP) ||
-        DELETE_SOME(track, TRACKS_A_STEP))
+        DELETE_SOME(window, WINDOWS_A_STEP) || DELETE_SOME(tracker_snapshot, WINDOWS_A_STEP) ||
+        DELETE_SOME(site, SITES_A_STEP) || DELETE_SOME(track, TRACKS_A_STEP))
         return false;
     TABLES_OF_PROCESSES(DELETE_ALL)
     EXECUTE(database, "DELETE FROM process WHERE id = ?", INTEGER(process));

@@ -139,6 +139,10 @@ static size_t add_chunk(struct database *database, int64_t process, const struct
     if (extract)
         EXECUTE(database, "INSERT INTO extract VALUES (?, last_insert_rowid(), ?, ?)",
                 INTEGER(process), INTEGER(extract->extent.types), BLOB(extract->blob));
+    /* Its events may be earlier than those that a snapshot has taken in. */
+    if (extent->types & EVENT_BITS_PAIRED)
+        EXECUTE(database, "DELETE FROM tracker_snapshot WHERE process = ? AND time_ns >= ?",
+                INTEGER(process), INTEGER(extent->start));
     return CHUNK_ROW_BYTES + chunk->blob.length + (extract ? extract->blob.length : 0);
 }
 
