@@ -22,7 +22,7 @@ struct frame_change {
      * was unfinished. */
     bool is_unbalanced;
     /* A place for the caller to keep a pointer. Each name has one for its marks and one for its
-     * starts and finishes. NULL if the event's step is of no known kind. */
+     * starts and finishes. NULL if the event is restored, or its step is of no known kind. */
     void **data;
 };
 

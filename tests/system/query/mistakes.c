@@ -12,7 +12,7 @@ Test(mistakes, each_kind_is_listed_with_its_line_zone_and_advice) {
         cr_assert_not_null(row, "no %s", words[0]);
         assert_integer(row, "line", strtol(words[1], NULL, 10));
         assert_integer(row, "count", strcmp(words[0], "unbalanced_frame") == 0 ? 2 : 1);
-        assert_contains(string(row, "file"), "trouble.c");
+        assert_contains(string(row, "file"), "mistakes.c");
         assert_contains(notes(answer), text("%s: %s.", words[0], string(row, "advice")));
         if (strcmp(words[0], "ended_elsewhere") != 0)
             assert_contains(string(row, "path"), "careless");

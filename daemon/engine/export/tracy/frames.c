@@ -89,7 +89,7 @@ void tracy_frames_add(struct tracy *tracy, const struct item *item) {
                                     by_name_map_new(sizeof(struct shown_frames), shown_frames_free),
                                     g_ptr_array_new_with_free_func(g_free)};
     struct frame_change change = frame_tracker_apply(own->tracker, item);
-    if (!interval_end_is_picked(item))
+    if (!change.data || !interval_end_is_picked(item))
         return;
     tracy->repairs[REPAIR_UNBALANCED_FRAME] += change.is_unbalanced;
     if (item->event.flags == FRAME_MARK)
