@@ -1,4 +1,4 @@
 public_inc = include_directories('.')
 if not meson.is_subproject()
-  install_headers('profd/profd.h', 'profd/profd.hpp', subdir: 'profd')
+  install_headers('profd/function.h', 'profd/profd.h', 'profd/profd.hpp', subdir: 'profd')
 endif

@@ -90,6 +90,11 @@ struct arena_header {
     /* Blocks in the smallest reserved ring; such rings never wake the daemon. */
     _Atomic uint32_t reserved_blocks;
     _Atomic uint64_t exited_ticks; /* set before exited; older clients leave it 0 */
+    /* What measuring costs; older clients leave these 0. */
+    _Atomic uint64_t ring_wait_ns;  /* that threads have waited for room */
+    _Atomic uint64_t extra_cost_ns; /* of tracing functions, beside that of their zones */
+    _Atomic uint32_t zone_cost_ps;
+    _Atomic uint32_t traces_functions;
     alignas(64) _Atomic uint64_t lost[ARENA_LOSS_KINDS]; /* by threads that found no ring */
 
     /* Written by the daemon. Every event reads the generation, so it has a cache line to itself. */
@@ -127,7 +132,9 @@ enum arena_site_text { SITE_NAME, SITE_FUNCTION, SITE_FILE, SITE_CATEGORY, SITE_
 /* An entry of the names table; its id is its offset / ARENA_SITE_ALIGN. The texts follow it. */
 struct arena_site {
     uint8_t kind;
-    uint8_t switched_off; /* set by the daemon, which alone knows a function's name */
+    /* For a function, the daemon's verdict, since it alone knows the name. For a source site, what
+     * the rules made of it at its latest use. */
+    uint8_t switched_off;
     uint16_t lengths[SITE_TEXTS];
     uint32_t line;
     uint32_t color;

@@ -12,7 +12,8 @@ struct client_settings {
     bool enabled;
     bool waits_when_full;
     bool wants_monotonic_clock;
-    bool reserves_for_all; /* and not for real-time threads alone */
+    bool reserves_for_all;  /* and not for real-time threads alone */
+    bool traces_every_call; /* and drops no function to keep to the budget */
     uint64_t memory_bytes;
     uint64_t reserve_bytes;
     uint64_t min_duration_ns;
@@ -46,6 +47,10 @@ static inline bool client_parse_on_full(struct client_settings *settings, const 
 
 static inline bool client_parse_clock(struct client_settings *settings, const char *text) {
     return client_parse_choice(text, "auto", "monotonic", &settings->wants_monotonic_clock);
+}
+
+static inline bool client_parse_functions(struct client_settings *settings, const char *text) {
+    return client_parse_choice(text, "budget", "all", &settings->traces_every_call);
 }
 
 /* A size that is out of range is kept, for the client to round to the nearest that it can use. */
@@ -105,6 +110,7 @@ client_settings_parse(struct client_settings *settings,
         {"PROFD_ENABLE", client_parse_enable, "0 or 1"},
         {"PROFD_ON_FULL", client_parse_on_full, "drop or wait"},
         {"PROFD_CLOCK", client_parse_clock, "auto or monotonic"},
+        {"PROFD_FUNCTIONS", client_parse_functions, "budget or all"},
         {"PROFD_MEMORY", client_parse_memory, "a size from 64K to 4G"},
         {"PROFD_RESERVE", client_parse_reserve, "a size such as 4M, or 4M,all"},
         {"PROFD_MIN_DURATION", client_parse_min_duration, "a time with a unit, such as 10us"},

@@ -56,6 +56,7 @@ enum record_type {
     RECORD_RESET,
     RECORD_ZONE_NAME, /* the site is the zone's new one; b: its depth */
     RECORD_RUN_NAME,  /* text */
+    RECORD_TRACING,   /* the site's calls stop or start being recorded; flags: record_tracing */
     RECORD_TYPES,
 };
 
@@ -65,6 +66,13 @@ enum record_late {
     RECORD_LATE_STILL_OPEN = 1, /* b: depth : 32 | track : 32; without it, ticks when abandoned */
     RECORD_LATE_START_IN_NS = 2,
     RECORD_LATE_ALLOWED = 4, /* no mistake: the zone outlived a profd_zone_end_alone() */
+};
+
+enum record_tracing {
+    RECORD_SWITCHED_ON,
+    RECORD_SWITCHED_OFF, /* by a rule */
+    RECORD_NEVER_ON,     /* by a rule, at the site's first use */
+    RECORD_DROPPED,      /* by the budget, for good */
 };
 
 enum record_mistake {

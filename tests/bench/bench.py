@@ -100,7 +100,7 @@ def record_duktape(daemon: Daemon, *rounds: int) -> tuple[float, int, list[int]]
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
     cpu_before = daemon.cpu_ns()
-    seconds = daemon.seconds(PROFCTL, "record", "--functions", "--", *DUKTAPE, *rounds)
+    seconds = daemon.seconds(PROFCTL, "record", "--functions=all", "--", *DUKTAPE, *rounds)
     done.set()
     watcher.join()
     return seconds, daemon.cpu_ns() - cpu_before, memory

@@ -34,7 +34,7 @@ def bench_events() -> None:
                 ("a zone with a run-time name", ["named-zone", 300], "", 0),
                 *((f"one {kind} event", [kind, 300, 5000], "a zone's", zone)
                   for kind in ("plot", "frame", "allocation", "lock"))]:
-            _, best, median = measure_cost(daemon, COSTS, *arguments)
+            _, best, median = measure_cost(daemon, "env", "PROFD_FUNCTIONS=all", COSTS, *arguments)
             lost = daemon.last_run()["lost"]
             report(what, cost_figure(best, median, lost), target, median <= limit and not lost)
         _, best, median = measure_cost(daemon, "env", "PROFD_CLOCK=monotonic", COSTS, "zone", 300)

@@ -7,7 +7,7 @@ from bench import BUILD, DUKTAPE, LOADS, MIB, PROFCTL, Daemon, report
 
 # What is multiplied, the command that takes it as its last word, its smaller size, and the rounds.
 LOADS_TO_SCALE: list[tuple[str, list[object], int, int]] = [
-    ("events", ["--functions", "--", *DUKTAPE], 3, 3),
+    ("events", ["--functions=all", "--", *DUKTAPE], 3, 3),
     ("threads", ["--", LOADS, "threads"], 200, 3),
     ("processes", ["--", LOADS, "processes"], 100, 3),
     ("names", ["--", BUILD / "tests/bench/names"], 100_000, 1),

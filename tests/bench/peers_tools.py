@@ -89,7 +89,7 @@ class Profd(Tool):
         return "profctl record -o; profctl query"
 
     def start(self, workload: Workload) -> list[object]:
-        return [PROFCTL, "record", "-o", "data/run.profd", "--"]
+        return ["env", "PROFD_FUNCTIONS=all", PROFCTL, "record", "-o", "data/run.profd", "--"]
 
     def rank(self) -> None:
         run(PROFCTL, "query", "--db", "data/run.profd", "--top", 20)

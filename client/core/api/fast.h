@@ -3,7 +3,7 @@
  * needed. Each instruction here costs every event, so look at what the compiler makes. */
 #pragma once
 
-#include "client/core/connect/modules.h"
+#include "client/core/connect/functions.h"
 #include "client/core/process/names.h"
 #include "client/core/process/recent_names.h"
 #include "client/core/ring/thread.h"
@@ -66,27 +66,82 @@ FAST bool end_fast(struct ring *ring, enum fast_clock clock, uint64_t key) {
     return is_innermost;
 }
 
-/* NULL unless the function is known, and at its first place in the table. */
+/* NULL unless the function is known, and cannot be unloaded. */
 FAST struct address_slot *fast_slot(const struct ring *ring, uintptr_t address) {
-    struct address_slot *slot = tables_find(&ring->process->tables, TABLE_ADDRESSES);
-    return LIKELY(slot) && LIKELY(LOAD(&(slot += address_home(address))->key) == address) ? slot
-                                                                                          : NULL;
+    struct address_slot *slots = tables_find(&ring->process->tables, TABLE_ADDRESSES);
+    if (UNLIKELY(!slots))
+        return NULL;
+    for (size_t at = address_home(address);; at = (at + 1) % ADDRESS_SLOTS) {
+        uint64_t key = LOAD(&slots[at].key);
+        if (LIKELY(key == address))
+            return &slots[at];
+        if (!key)
+            return NULL;
+    }
 }
 
-FAST bool enter_function_fast(struct ring *ring, enum fast_clock clock, uintptr_t address,
-                              uintptr_t stack_pointer) {
-    struct address_slot *slot = fast_slot(ring, address);
-    return LIKELY(slot) &&
-           begin_fast(ring, clock, atomic_load_explicit(&slot->state, memory_order_acquire),
-                      address, stack_pointer);
+/* The state of a function's slot; 0 if there is no slot. */
+FAST uint64_t fast_slot_state(const struct address_slot *slot) {
+    return LIKELY(slot) ? atomic_load_explicit(&slot->state, memory_order_acquire) : 0;
 }
 
-FAST bool exit_function_fast(struct ring *ring, enum fast_clock clock, uintptr_t address,
-                             uintptr_t stack_pointer, bool frame_is_gone) {
+FAST uint64_t fast_function_state(profd_function *function) {
+    return fast_slot_state(atomic_load_explicit(function_state(function), memory_order_acquire));
+}
+
+/* Whether @state is that of a site which the present rules switch off. */
+FAST bool fast_is_switched_off(const struct ring *ring, uint64_t state) {
+    return ((state ^ LOAD(ring->generation)) & ~SITE_STATE_ID_MASK) == SITE_STATE_OFF;
+}
+
+/* These two are for a function that is not traced. They write nothing, so they need no room. */
+FAST bool skip_enter_fast(struct ring *ring, uint64_t state, uintptr_t address,
+                          uintptr_t stack_pointer) {
+    if (UNLIKELY(--ring->skips_left <= 0))
+        return false;
+    if (LIKELY(state_is_silent(state)))
+        return true;
+    struct zone_stack *stack = ring->stack;
+    struct open_zone *zone = LOAD(&stack->top) + 1;
+    if (zone >= stack->fast_end || !(state_is_dropped(state) || fast_is_switched_off(ring, state)))
+        return false;
+    stack->n_unwritten++;
+    zone_stack_push(stack, zone, address | KEY_UNWRITTEN, state & SITE_STATE_ID_MASK, 0,
+                    stack_pointer);
+    return true;
+}
+
+FAST bool skip_exit_fast(struct ring *ring, uintptr_t address, uintptr_t stack_pointer,
+                         bool frame_is_gone) {
     struct zone_stack *stack = ring->stack;
     struct open_zone *top = LOAD(&stack->top);
-    if (UNLIKELY(LOAD(&top->key) != address) ||
-        UNLIKELY((top - frame_is_gone)->stack_pointer < stack_pointer))
+    if (LOAD(&top->key) != (address | KEY_UNWRITTEN))
+        return state_is_silent(fast_slot_state(fast_slot(ring, address))) &&
+               LIKELY(--ring->skips_left > 0);
+    if (LOAD(&top->flags) || (top - frame_is_gone)->stack_pointer < stack_pointer)
+        return false;
+    STORE(&stack->top, top - 1);
+    stack->n_unwritten--;
+    ring->skips_left--;
+    return true;
+}
+
+/* In these two, @has_room says whether the block has room for an event. */
+FAST bool enter_function_fast(struct ring *ring, enum fast_clock clock, bool has_room,
+                              uintptr_t address, uintptr_t stack_pointer) {
+    uint64_t state = fast_slot_state(fast_slot(ring, address));
+    if (state & SITE_STATE_OFF)
+        return skip_enter_fast(ring, state, address, stack_pointer);
+    return LIKELY(has_room) && begin_fast(ring, clock, state, address, stack_pointer);
+}
+
+FAST bool exit_function_fast(struct ring *ring, enum fast_clock clock, bool has_room,
+                             uintptr_t address, uintptr_t stack_pointer, bool frame_is_gone) {
+    struct zone_stack *stack = ring->stack;
+    struct open_zone *top = LOAD(&stack->top);
+    if (LOAD(&top->key) != address)
+        return skip_exit_fast(ring, address, stack_pointer, frame_is_gone);
+    if (UNLIKELY(!has_room) || UNLIKELY((top - frame_is_gone)->stack_pointer < stack_pointer))
         return false;
     pop_fast(ring, clock, stack, top);
     return true;

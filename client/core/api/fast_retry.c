@@ -12,16 +12,14 @@ static bool owes_housekeeping(void) {
 }
 
 static bool can_be_ignored(const struct ring *ring, uint64_t state) {
-    return ((state ^ LOAD(ring->generation)) & ~SITE_STATE_ID_MASK) == SITE_STATE_OFF &&
-           (LOAD(&ring->reserved) || !owes_housekeeping());
+    return fast_is_switched_off(ring, state) && (LOAD(&ring->reserved) || !owes_housekeeping());
 }
 
 FAST uint64_t state_of(const struct ring *ring, const struct request *request) {
     return fast_state(ring, request->site, request->name, request->name_length);
 }
 
-FAST bool begin(struct ring *ring, const struct request *request, uint64_t *answer) {
-    uint64_t state = state_of(ring, request);
+FAST bool begin(struct ring *ring, uint64_t state, uint64_t *answer) {
     if (state & SITE_STATE_OFF)
         return can_be_ignored(ring, state);
     *answer = ++ring->stack->last_handle;
@@ -57,9 +55,19 @@ static __attribute__((noinline)) bool end_span(struct ring *ring, profd_span spa
 }
 
 FAST bool run(struct ring *ring, const struct request *request, uint64_t *answer) {
+    bool has_room = ring->next < ring_block_limit(ring);
+    if (request->operation == REQUEST_FUNCTION_ENTER)
+        return enter_function_fast(ring, FAST_ANY_CLOCK, has_room, request->a, request->b);
+    if (request->operation == REQUEST_FUNCTION_EXIT)
+        return exit_function_fast(ring, FAST_ANY_CLOCK, has_room, request->a, request->b,
+                                  request->flags);
+    if (!has_room)
+        return false;
     switch (request->operation) {
     case REQUEST_BEGIN:
-        return begin(ring, request, answer);
+        return begin(ring, state_of(ring, request), answer);
+    case REQUEST_FUNCTION_BEGIN:
+        return begin(ring, fast_function_state((profd_function *)request->text), answer);
     case REQUEST_END:
         return end_fast(ring, FAST_ANY_CLOCK, request->a);
     case REQUEST_PUSH:
@@ -72,10 +80,6 @@ FAST bool run(struct ring *ring, const struct request *request, uint64_t *answer
             return false;
         *answer = --thread_self()->pushed;
         return true;
-    case REQUEST_FUNCTION_ENTER:
-        return enter_function_fast(ring, FAST_ANY_CLOCK, request->a, request->b);
-    case REQUEST_FUNCTION_EXIT:
-        return exit_function_fast(ring, FAST_ANY_CLOCK, request->a, request->b, request->flags);
     case REQUEST_SPAN_BEGIN:
         return begin_span(ring, request, answer);
     case REQUEST_SPAN_END:
@@ -120,7 +124,7 @@ static __attribute__((noinline)) bool drop(struct ring *ring, const struct reque
     if (!LOAD(&ring->has_losses) || ring->depth_in_doubt || ring->fragile || thread_self()->ended ||
         LOAD(&ring->stack->n_moved))
         return false;
-    const struct address_slot *slot;
+    uint64_t state;
     switch (request->operation) {
     case REQUEST_BEGIN:
         return drop_begin(ring, state_of(ring, request), *answer = ++ring->stack->last_handle,
@@ -128,10 +132,12 @@ static __attribute__((noinline)) bool drop(struct ring *ring, const struct reque
     case REQUEST_END:
         return drop_end(ring, request->a, 0, false);
     case REQUEST_FUNCTION_ENTER:
-        return (slot = fast_slot(ring, request->a)) &&
-               drop_begin(ring, atomic_load(&slot->state), request->a, request->b);
+        state = fast_slot_state(fast_slot(ring, request->a));
+        return state & SITE_STATE_OFF ? skip_enter_fast(ring, state, request->a, request->b)
+                                      : drop_begin(ring, state, request->a, request->b);
     case REQUEST_FUNCTION_EXIT:
-        return drop_end(ring, request->a, request->b, request->flags);
+        return skip_exit_fast(ring, request->a, request->b, request->flags) ||
+               drop_end(ring, request->a, request->b, request->flags);
     default:
         return false;
     }
@@ -144,9 +150,7 @@ bool fast_retry(const struct request *request, uint64_t *answer) {
     ring->busy = request->stack_pointer | MARK_SLOW;
     atomic_signal_fence(memory_order_seq_cst);
     *answer = 0;
-    bool taken = LOAD(&ring->fast_limit)
-                     ? ring->next < ring_block_limit(ring) && run(ring, request, answer)
-                     : drop(ring, request, answer);
+    bool taken = LOAD(&ring->fast_limit) ? run(ring, request, answer) : drop(ring, request, answer);
     thread_leave_fast(ring);
     return taken;
 }

@@ -1,11 +1,13 @@
 #include "client/core/api/operations.h"
 
-#include "client/core/connect/modules.h"
+#include "client/core/api/calibration.h"
+#include "client/core/connect/functions.h"
 #include "client/core/process/names.h"
 #include "client/core/process/recent_names.h"
 #include "client/core/ring/fiber.h"
 #include "client/core/ring/pending_spans.h"
 #include "client/core/ring/thread.h"
+#include "client/core/ring/untraced.h"
 #include "client/core/ring/zone_stack.h"
 
 #include <string.h>
@@ -42,6 +44,7 @@ int operation_loss_kind(const struct request *request) {
     case REQUEST_BEGIN_AT:
     case REQUEST_PUSH:
     case REQUEST_FUNCTION_ENTER:
+    case REQUEST_FUNCTION_BEGIN:
     case REQUEST_SPAN_BEGIN:
         return ARENA_LOST_ZONES;
     case REQUEST_EVENT:
@@ -109,6 +112,22 @@ static struct named_site name_site(struct ring *ring, const struct request *requ
     return named;
 }
 
+static struct named_site name_zone(struct ring *ring, const struct request *request) {
+    struct named_site site = name_site(ring, request);
+    untraced_note_rule(ring, site.id, site.switched_off);
+    return site;
+}
+
+/* A @slot of NULL stands for a function that found no room in a table. */
+static struct named_site name_function(struct ring *ring, const struct address_slot *slot) {
+    uint64_t state = slot ? atomic_load(&slot->state) : SITE_STATE_OFF;
+    if (!slot)
+        ring_count_loss(ring, ARENA_LOST_ZONES);
+    else if (!state_is_dropped(state))
+        untraced_note_rule(ring, state & SITE_STATE_ID_MASK, state & SITE_STATE_OFF);
+    return site_from_state(ring, state);
+}
+
 static void open_zone(struct ring *ring, struct named_site site, struct zone_opening opening) {
     /* Any wait for room comes before the clock is read, so it is not charged to this zone. */
     opening.lacks_room =
@@ -121,8 +140,8 @@ static void open_zone(struct ring *ring, struct named_site site, struct zone_ope
     zone_stack_open(ring, &opening);
 }
 
-static profd_zone begin_zone(struct ring *ring, const struct request *request) {
-    struct named_site site = name_site(ring, request);
+static profd_zone begin_zone(struct ring *ring, struct named_site site,
+                             const struct request *request) {
     if (site.switched_off)
         return 0;
     profd_zone handle = ++ring->stack->last_handle;
@@ -169,14 +188,21 @@ static void pop_zone(struct ring *ring, bool surplus, uint64_t ticks) {
         report(ring, RECORD_SURPLUS_END, LOAD(&ring->stack->top)->site);
 }
 
+static profd_zone begin_function(struct ring *ring, const struct request *request) {
+    struct address_slot *slot = functions_find(ring->process, (profd_function *)request->text);
+    if (slot && state_is_dropped(LOAD(&slot->state)))
+        return PROFD_FUNCTION_DROPPED;
+    return begin_zone(ring, name_function(ring, slot), request);
+}
+
 static void enter_function(struct ring *ring, const struct request *request) {
-    uint64_t state = modules_find_address(ring->process, request->a, ARENA_SITE_FUNCTION);
-    if (!state) {
-        ring_count_loss(ring, ARENA_LOST_ZONES);
-        state = SITE_STATE_OFF;
-    }
-    open_zone(ring, site_from_state(ring, state),
-              (struct zone_opening){.key = request->a, .stack_pointer = request->b});
+    struct address_slot *slot = functions_find_address(ring->process, request->a);
+    struct named_site site = name_function(ring, slot);
+    if (slot && site.switched_off)
+        untraced_note_skip(ring, slot, request->a);
+    if (!slot || !state_is_silent(LOAD(&slot->state)))
+        open_zone(ring, site,
+                  (struct zone_opening){.key = request->a, .stack_pointer = request->b});
 }
 
 /* The stack pointer of the innermost function zone at or around @zone. */
@@ -190,6 +216,13 @@ static uintptr_t stack_pointer_at(const struct zone_stack *stack, const struct o
  * function that was entered before recording began matches nothing, which is no mistake. */
 static void exit_function(struct ring *ring, const struct request *request, uint64_t ticks) {
     struct zone_stack *stack = ring->stack;
+    if ((LOAD(&LOAD(&stack->top)->key) & ~KEY_UNWRITTEN) != request->a) {
+        struct address_slot *slot = functions_find_address(ring->process, request->a);
+        if (slot && state_is_silent(LOAD(&slot->state))) {
+            untraced_note_skip(ring, slot, request->a);
+            return;
+        }
+    }
     struct open_zone *innermost = zone_stack_find(stack, request->a);
     for (struct open_zone *zone = innermost; zone && zone > stack->zones; zone--) {
         if ((LOAD(&zone->key) & ~KEY_UNWRITTEN) == request->a &&
@@ -256,8 +289,9 @@ static void note_zone(struct ring *ring, const struct request *request) {
     } else if (request->type == RECORD_ZONE_STACK) {
         const uintptr_t *addresses = request->text;
         for (size_t i = 0; i < request->text_length && i < RECORD_STACK_FRAMES; i++) {
-            sites[i] = modules_find_address(ring->process, addresses[i], ARENA_SITE_RETURN) &
-                       SITE_STATE_ID_MASK;
+            const struct address_slot *slot =
+                modules_find_slot(ring->process, addresses[i], ARENA_SITE_RETURN);
+            sites[i] = slot ? LOAD(&slot->state) & SITE_STATE_ID_MASK : ARENA_SITE_NONE;
             event.text_bytes += sizeof(sites[i]);
         }
         event.text = sites;
@@ -267,7 +301,7 @@ static void note_zone(struct ring *ring, const struct request *request) {
 
 static profd_span begin_span(struct ring *ring, const struct request *request) {
     struct process *process = ring->process;
-    struct named_site site = name_site(ring, request);
+    struct named_site site = name_zone(ring, request);
     if (site.switched_off)
         return 0;
     profd_span span = handle_new_span(process);
@@ -344,16 +378,22 @@ uint64_t operation_run(struct ring *ring, const struct request *request, uint64_
         zone_stack_close_moved(ring, process_ticks(process));
     if (UNLIKELY(ring->depth_in_doubt))
         thread_catch_up(ring);
+    if (UNLIKELY(!LOAD(&process->header->zone_cost_ps)))
+        calibration_run(process);
+    if (UNLIKELY(ring->is_over_budget))
+        untraced_keep_budget(ring);
     switch (request->operation) {
     case REQUEST_BEGIN:
     case REQUEST_BEGIN_AT:
-        return begin_zone(ring, request);
+        return begin_zone(ring, name_zone(ring, request), request);
+    case REQUEST_FUNCTION_BEGIN:
+        return begin_function(ring, request);
     case REQUEST_END:
     case REQUEST_END_AT:
         end_zone(ring, request, process_ticks(process));
         break;
     case REQUEST_PUSH:
-        open_zone(ring, name_site(ring, request),
+        open_zone(ring, name_zone(ring, request),
                   (struct zone_opening){.key = KEY_PUSHED, .stack_pointer = UINTPTR_MAX});
         break;
     case REQUEST_POP:

@@ -27,7 +27,8 @@ enum request_operation {
     REQUEST_THREAD_NAME,
     REQUEST_RESERVE, /* a: bytes */
     REQUEST_IS_RECORDING,
-    REQUEST_RENAME, /* b: zone */
+    REQUEST_RENAME,         /* b: zone */
+    REQUEST_FUNCTION_BEGIN, /* text: a profd_function */
     REQUEST_OPERATIONS,
 };
 

@@ -93,6 +93,23 @@ profd_zone profd_zone_begin_named(profd_site *site, const char *name, size_t len
                          .name_length = length);
 }
 
+profd_zone profd_function_begin(profd_function *function) {
+    uint64_t state = fast_function_state(function);
+    if (state_is_dropped(state))
+        return PROFD_FUNCTION_DROPPED;
+    struct ring *ring = thread_enter_fast();
+    if (LIKELY(ring)) {
+        profd_zone handle = ++ring->stack->last_handle;
+        bool begun = begin_fast(ring, FAST_COUNTER, state, handle, UINTPTR_MAX);
+        thread_leave_fast(ring);
+        if (LIKELY(begun))
+            return handle;
+    } else if (thread_is_idle()) {
+        return 0;
+    }
+    return SUBMIT(.operation = REQUEST_FUNCTION_BEGIN, .text = function);
+}
+
 profd_zone profd_zone_begin_at(profd_site *site, const char *name, size_t length,
                                uint64_t time_ns) {
     if (thread_is_idle())
@@ -161,7 +178,7 @@ void __cyg_profile_func_enter(void *function, void *caller) {
     uintptr_t address = (uintptr_t)function;
     struct ring *ring = thread_enter_fast();
     if (LIKELY(ring)) {
-        if (enter_function_fast(ring, FAST_COUNTER, address, STACK_POINTER())) {
+        if (enter_function_fast(ring, FAST_COUNTER, true, address, STACK_POINTER())) {
             thread_leave_fast(ring);
             return;
         }
@@ -177,7 +194,7 @@ void __cyg_profile_func_exit(void *function, void *caller) {
     bool frame_is_gone = __builtin_return_address(0) == caller;
     struct ring *ring = thread_enter_fast();
     if (LIKELY(ring)) {
-        if (exit_function_fast(ring, FAST_COUNTER, (uintptr_t)function, STACK_POINTER(),
+        if (exit_function_fast(ring, FAST_COUNTER, true, (uintptr_t)function, STACK_POINTER(),
                                frame_is_gone)) {
             thread_leave_fast(ring);
             return;

@@ -3,6 +3,7 @@
 #include "client/core/connect/debug_files.h"
 #include "client/core/connect/hello.h"
 #include "client/core/process/names.h"
+#include "client/support/hash.h"
 #include "proto/own_proc.h"
 
 #include <dlfcn.h>
@@ -15,6 +16,7 @@
 
 #define ADDRESS_UNLOADABLE (UINT64_C(1) << 63)
 #define ADDRESS_RETURN (UINT64_C(1) << 62)
+#define ADDRESS_OF_SITE (UINT64_C(1) << 61)
 
 /* The first return addresses have a small table of their own. */
 enum { FIRST_RETURN_SLOTS = 1 << 13, FIRST_PAGE_BYTES = 4096, MODULE_KEY_SHIFT = 48 };
@@ -135,10 +137,19 @@ static int find_module(struct process *process, struct module *table,
     return (int)place;
 }
 
-static uint64_t refresh(const struct process *process, struct address_slot *slot, uint32_t id) {
-    uint64_t state = names_state_of(process, id);
-    atomic_store_explicit(&slot->state, state, memory_order_release);
+/* The exchanges in these two fail if another thread was first, or has dropped the function. */
+bool modules_refresh(const struct process *process, struct address_slot *slot) {
+    uint64_t state = atomic_load_explicit(&slot->state, memory_order_acquire);
+    if (state && !state_is_current(process, state) && !state_is_dropped(state))
+        atomic_compare_exchange_strong(&slot->state, &state,
+                                       names_state_of(process, state & SITE_STATE_ID_MASK));
     return state;
+}
+
+static struct address_slot *fill_slot(const struct process *process, struct address_slot *slot,
+                                      uint32_t id) {
+    atomic_compare_exchange_strong(&slot->state, &(uint64_t){0}, names_state_of(process, id));
+    return slot;
 }
 
 static struct module *module_table(struct process *process) {
@@ -178,11 +189,17 @@ static struct address_slot *find_slot(struct process *process, enum table which,
     return NULL;
 }
 
-uint64_t modules_find_address(struct process *process, uintptr_t address,
-                              enum arena_site_kind kind) {
+struct address_slot *modules_slot_for_site(struct process *process, uint32_t id) {
+    struct address_slot *slot =
+        find_slot(process, TABLE_ADDRESSES, hash_word(id, 0), ADDRESS_OF_SITE | id);
+    return !slot || modules_refresh(process, slot) ? slot : fill_slot(process, slot, id);
+}
+
+struct address_slot *modules_find_slot(struct process *process, uintptr_t address,
+                                       enum arena_site_kind kind) {
     struct module *modules = module_table(process);
     if (!modules)
-        return 0;
+        return NULL;
     struct dl_find_object object;
     int module = _dl_find_object((void *)address, &object) == 0
                      ? find_module(process, modules, &object)
@@ -194,17 +211,14 @@ uint64_t modules_find_address(struct process *process, uintptr_t address,
     struct address_slot *slot =
         kind == ARENA_SITE_RETURN ? find_slot(process, TABLE_FIRST_RETURNS, address, key) : NULL;
     if (!slot && !(slot = find_slot(process, TABLE_ADDRESSES, address, key)))
-        return 0;
-    uint64_t state = atomic_load_explicit(&slot->state, memory_order_acquire);
-    if (state)
-        return state_is_current(process, state)
-                   ? state
-                   : refresh(process, slot, state & SITE_STATE_ID_MASK);
+        return NULL;
+    if (modules_refresh(process, slot))
+        return slot;
     struct site_draft draft = {.head = {.kind = kind, .address = address}};
     if (module >= 0) {
         draft.head.module = LOAD(&modules[module].id);
         draft.head.address -= object.dlfo_link_map->l_addr;
     }
     uint32_t id = names_append(process, &draft);
-    return id ? refresh(process, slot, id) : 0;
+    return id ? fill_slot(process, slot, id) : NULL;
 }

@@ -13,6 +13,20 @@ struct address_slot {
     _Atomic uint64_t state;
 };
 
+/* A dropped function's state is SITE_STATE_OFF and its id, with no epoch, so no new rule changes
+ * it. Its hooks still keep unwritten zones, so that an inner call's exit cannot end an outer call
+ * that was recorded. Once none of those is open, the state gains STATE_SILENT and they do nothing.
+ */
+#define STATE_SILENT (UINT64_C(1) << GENERATION_RULES_SHIFT)
+
+static inline bool state_is_dropped(uint64_t state) {
+    return (state & ~(STATE_SILENT | SITE_STATE_ID_MASK)) == SITE_STATE_OFF;
+}
+
+static inline bool state_is_silent(uint64_t state) {
+    return (state & ~SITE_STATE_ID_MASK) == (STATE_SILENT | SITE_STATE_OFF);
+}
+
 /* Functions that are near each other share a cache line. */
 static inline size_t address_home(uintptr_t address) {
     return address / 32 % ADDRESS_SLOTS;
@@ -20,7 +34,11 @@ static inline size_t address_home(uintptr_t address) {
 
 /* Maps the tables that the first call stacks need. */
 bool modules_reserve(struct process *process);
-/* Returns a state as names_find_site() does. */
-uint64_t modules_find_address(struct process *process, uintptr_t address,
-                              enum arena_site_kind kind);
+/* These two return a slot whose state is up to date, or NULL if a table is full. */
+struct address_slot *modules_find_slot(struct process *process, uintptr_t address,
+                                       enum arena_site_kind kind);
+/* For a function that has a source site in place of an address. */
+struct address_slot *modules_slot_for_site(struct process *process, uint32_t id);
+/* Brings the slot's state up to date with the rules. Returns false if it has no state yet. */
+bool modules_refresh(const struct process *process, struct address_slot *slot);
 void modules_send_all(struct process *process);

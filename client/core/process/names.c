@@ -58,6 +58,7 @@ void site_draft_from_entry(struct site_draft *draft, const struct process *proce
     const struct arena_site *entry = names_at(process, id);
     const char *text = (const char *)(entry + 1);
     draft->head = *entry;
+    draft->head.switched_off = false;
     for (int which = 0; which < SITE_TEXTS; text += entry->lengths[which++])
         draft->texts[which] = text;
 }

@@ -79,6 +79,11 @@ struct ring {
     uint64_t base_ticks, base_span;
 
     struct process *process;
+    /* Hooks of untraced functions, until one must take the slow path, and at the last that did. */
+    int32_t skips_left, skips_given;
+    struct budget *budget; /* NULL until a block with functions is full */
+    uint64_t block_base_ticks;
+    bool is_over_budget;
     struct arena_ring *shared;
     uint64_t *block;
     uint32_t block_number;

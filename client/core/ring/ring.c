@@ -3,6 +3,7 @@
 #include "client/core/connect/connection.h"
 #include "client/core/connect/hello.h"
 #include "client/core/ring/blocks.h"
+#include "client/core/ring/budget.h"
 #include "client/core/system/settings.h"
 
 #include <errno.h>
@@ -90,6 +91,9 @@ void ring_finish_move(struct ring *ring) {
 }
 
 static void ring_move_to_spare(struct ring *ring) {
+    if (ring->block)
+        budget_count_block(ring);
+    ring->block_base_ticks = ring->base_ticks;
     ring->move = (struct ring_move){
         .link = ring->next,
         .position = ring->block ? (ring_place(ring) + 1) * ARENA_BLOCK_BYTES : 0,
@@ -110,8 +114,9 @@ static size_t ring_words_left(const struct ring *ring) {
 
 static uint32_t ring_spares_needed(const struct ring *ring) {
     enum { LINK_AND_CLOSING_WORDS = 4 };
+    /* A switched-off zone counts, since the fast path may put a written one in its place. */
     uint32_t ends =
-        stack_depth(ring->stack) - ring->stack->n_unwritten + STACK_SLACK + LINK_AND_CLOSING_WORDS;
+        stack_depth(ring->stack) - ring->stack->n_dropped + STACK_SLACK + LINK_AND_CLOSING_WORDS;
     if (ring->fiber)
         ends += stack_depth(ring->thread_stack);
     return ends <= RING_KEPT_WORDS ? 0 : ends / (ARENA_BLOCK_WORDS - 1) + 1;
@@ -145,8 +150,12 @@ static bool ring_wait_for_room(struct ring *ring, size_t words) {
     if (ring->gave_up || LOAD(&process->stalled_at_block) == begun + 1 ||
         needed + 2 > process->block_capacity || system_thread_is_real_time())
         return false;
+    uint64_t counted_ns = clock_ns(CLOCK_MONOTONIC);
     for (uint64_t since_ms = system_coarse_ms(); connection_current() == process;) {
         system_sleep_us(WAIT_STEP_US);
+        uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+        atomic_fetch_add(&process->header->ring_wait_ns, now_ns - counted_ns);
+        counted_ns = now_ns;
         if (ring_try_room(ring, words))
             return true;
         connection_wake(process);

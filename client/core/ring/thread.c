@@ -1,6 +1,7 @@
 #include "client/core/ring/thread.h"
 
 #include "client/core/connect/connection.h"
+#include "client/core/ring/budget.h"
 #include "client/core/ring/fiber.h"
 #include "client/core/ring/reservation.h"
 #include "client/core/ring/zone_stack.h"
@@ -175,6 +176,7 @@ static void release_ring(struct ring *ring) {
         fiber_leave(ring, process_ticks(ring->process));
     read_kernel_name(ring);
     thread_catch_up(ring);
+    budget_end_thread(ring);
     give_back_ring(ring);
 }
 

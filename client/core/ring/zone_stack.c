@@ -118,15 +118,15 @@ bool zone_stack_write_dropped(struct ring *ring, struct zone_stack *stack) {
         if (!ring_make_room(ring, RECORD_EVENT_WORDS + 1))
             return false;
         uint32_t flags = atomic_fetch_and(&zone->flags, ~(uint32_t)ZONE_DROPPED);
+        /* A thread that ended it saw it dropped, and wrote no duration. */
+        if (!(flags & ZONE_MOVED)) {
+            write_begin(ring, zone->site, zone->start, flags & ZONE_START_IN_NS);
+            atomic_fetch_and(&zone->key, ~KEY_UNWRITTEN);
+            atomic_fetch_sub(&ring->shared->lost[ARENA_LOST_ZONES], 1);
+            stack->n_unwritten--;
+        }
+        /* Last, since the room that write_begin() needs grows as this falls. */
         stack->n_dropped--;
-        /* The thread that ended this zone saw that it was dropped, and wrote no duration, so leave
-         * the begin out too. */
-        if (flags & ZONE_MOVED)
-            continue;
-        write_begin(ring, zone->site, zone->start, flags & ZONE_START_IN_NS);
-        atomic_fetch_and(&zone->key, ~KEY_UNWRITTEN);
-        atomic_fetch_sub(&ring->shared->lost[ARENA_LOST_ZONES], 1);
-        stack->n_unwritten--;
     }
     return true;
 }

@@ -65,9 +65,11 @@ void caveats_title_with(struct selection *selection, struct caveats_kept kept,
     }
     if (processes > 1)
         g_string_append_printf(title, "; %" PRId64 " processes", processes);
-    table_set_title(table, "%s; %s %s; %s lost", title->str, text_count(zones).text,
-                    text_plural(zones, "zone", "zones"),
-                    text_count(add_losses(selection, kept.lost)).text);
+    g_string_append_printf(title, "; %s %s; %s lost", text_count(zones).text,
+                           text_plural(zones, "zone", "zones"),
+                           text_count(add_losses(selection, kept.lost)).text);
+    overhead_describe(overhead_add(kept.overhead, selection), title);
+    table_set_title(table, "%s", title->str);
 }
 
 /* Returns whether any of the losses spoils the answer. */
@@ -257,6 +259,8 @@ void caveats_keep(struct selection *selection, struct caveats_kept *kept, struct
     kept->has_forgotten_run = kept->has_forgotten_run || note_forgotten_run(selection, table);
     kept->has_folded_names = kept->has_folded_names || note_folded_names(selection, table);
     kept->clock_steps += count_clock_steps(selection);
+    kept->overhead = overhead_add(kept->overhead, selection);
+    overhead_note_untraced(selection, table, false);
 }
 
 void caveats_add(struct selection *selection, struct caveat_rules rules, struct table *table) {
@@ -273,6 +277,10 @@ void caveats_add_with(struct selection *selection, struct caveats_kept kept,
     inexact |= kept.has_forgotten_run || note_forgotten_run(selection, table);
     inexact |= kept.has_folded_names || note_folded_names(selection, table);
     inexact |= caveats_of_damage(selection, table);
+    bool about_zones = rules.inexact_after >> LOSS_ZONES & 1;
+    overhead_report(overhead_add(kept.overhead, selection), about_zones, table);
+    if (about_zones)
+        overhead_note_untraced(selection, table, false);
     coverage_note(selection, table);
     inexact |= note_clocks(kept.clock_steps + count_clock_steps(selection), table);
     struct cell exact = table_get_field(table, "exact");

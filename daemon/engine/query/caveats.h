@@ -2,6 +2,7 @@
  * or empty. */
 #pragma once
 
+#include "query/overhead.h"
 #include "query/question.h"
 #include "store/read/totals.h"
 
@@ -27,6 +28,7 @@ struct caveats_kept {
     int64_t runs; /* runs that have had a picked process, freed or not; the follower counts these */
     int64_t processes, zones, lost[LOSS_KINDS], unfinished, clock_steps;
     bool has_forgotten_run, has_folded_names;
+    struct overhead overhead;
 };
 
 /* Adds the selection's processes to @kept, and notes those that are worth naming. */

@@ -16,6 +16,7 @@ query_sources = files(
   'last_events.c',
   'lock_summary.c',
   'message_filter.c',
+  'overhead.c',
   'postmortem/final_state.c',
   'postmortem/postmortem.c',
   'question.c',

@@ -26,6 +26,7 @@ store_sources = files(
   'read/shipping.c',
   'read/stored_views.c',
   'read/totals.c',
+  'read/untraced.c',
   'retention/accounts.c',
   'retention/removal.c',
   'retention/retention.c',

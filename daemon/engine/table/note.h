@@ -16,6 +16,10 @@
     X(NAMES_FOLDED, "names_folded")                                                                \
     X(CLOCK_JUMP, "clock_jump")                                                                    \
     X(SHORT_ZONES, "short_zones")                                                                  \
+    X(DROPPED, "dropped")                                                                          \
+    X(SWITCHED_OFF, "switched_off")                                                                \
+    X(OVERHEAD, "overhead")                                                                        \
+    X(RING_WAIT, "ring_wait")                                                                      \
     X(JOINED_LATE, "joined_late")                                                                  \
     X(RESET, "reset")                                                                              \
     X(MISTAKES, "mistakes")                                                                        \

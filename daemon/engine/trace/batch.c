@@ -7,6 +7,7 @@ struct batch *batch_new(void) {
     batch->sites = g_array_new(FALSE, FALSE, sizeof(struct site_record));
     batch->tracks = g_array_new(FALSE, FALSE, sizeof(struct track_record));
     batch->losses = map_new(g_free);
+    batch->tracings = g_array_new(FALSE, FALSE, sizeof(struct tracing_record));
     batch->mistakes = map_new(g_free);
     batch->texts = g_string_chunk_new(1024);
     batch->chunks = g_ptr_array_new_with_free_func((GDestroyNotify)chunk_free);
@@ -19,6 +20,7 @@ void batch_free(struct batch *batch) {
     g_array_unref(batch->sites);
     g_array_unref(batch->tracks);
     g_hash_table_unref(batch->losses);
+    g_array_unref(batch->tracings);
     g_hash_table_unref(batch->mistakes);
     g_string_chunk_free(batch->texts);
     g_ptr_array_unref(batch->chunks);

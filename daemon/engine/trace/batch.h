@@ -38,8 +38,23 @@ struct mistake_record {
     int64_t count;
 };
 
+enum tracing_change { TRACING_RESUMED, TRACING_SWITCHED_OFF, TRACING_DROPPED };
+
+struct tracing_record {
+    uint32_t site;
+    enum tracing_change change;
+    int64_t time;
+};
+
+/* What measuring has cost the process since it began, as its client counts it. */
+struct process_cost {
+    int64_t zone_ps; /* 0 if the client has not measured it */
+    int64_t extra_ns, ring_wait_ns;
+    bool traces_functions;
+};
+
 struct batch {
-    GArray *sites, *tracks;
+    GArray *sites, *tracks, *tracings;
     GHashTable *losses, *mistakes;
     GStringChunk *texts;
     GPtrArray *chunks;
@@ -50,6 +65,7 @@ struct batch {
     uint32_t first_stack_frame;
     const char *run_name; /* NULL if it has not changed */
     int64_t last_time, reset_time;
+    struct process_cost cost;
 };
 
 struct batch *batch_new(void);

@@ -91,6 +91,16 @@ bool builder_restore_tracks(struct builder *builder, struct reader snapshot) {
     return true;
 }
 
+void builder_set_cost(struct builder *builder, struct process_cost cost) {
+    builder->batch->cost = cost;
+}
+
+void builder_change_tracing(struct builder *builder, uint32_t site, enum tracing_change change,
+                            int64_t time) {
+    struct tracing_record record = {site, change, time};
+    g_array_append_val(builder->batch->tracings, record);
+}
+
 void builder_count_mistake(struct builder *builder, uint32_t site, enum mistake mistake) {
     struct mistake_record *record =
         map_ensure(builder->batch->mistakes, map_pair(site, mistake), sizeof(*record));
@@ -145,7 +155,7 @@ uint32_t builder_site_count(const struct builder *builder) {
 }
 
 uint32_t builder_batch_rows(const struct builder *builder) {
-    return builder->batch->sites->len + builder->batch->tracks->len;
+    return builder->batch->sites->len + builder->batch->tracks->len + builder->batch->tracings->len;
 }
 
 struct track *builder_track(const struct builder *builder, uint32_t id) {

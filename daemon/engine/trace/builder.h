@@ -64,6 +64,10 @@ bool builder_add(struct builder *builder, struct track *track, const struct even
 bool builder_mark_moved(struct builder *builder, uint32_t track, uint32_t depth, uint32_t site,
                         int64_t time);
 void builder_count_mistake(struct builder *builder, uint32_t site, enum mistake mistake);
+void builder_set_cost(struct builder *builder, struct process_cost cost);
+/* From @time, the site's calls are not recorded, or are recorded again. */
+void builder_change_tracing(struct builder *builder, uint32_t site, enum tracing_change change,
+                            int64_t time);
 
 /* Takes what has been added. The window closes if it is large or old enough, or if told to. */
 struct batch *builder_take_batch(struct builder *builder, bool closes_window);

@@ -74,6 +74,13 @@ int environment_new(char ***out, struct command_line *line, struct error *err) {
                          min_duration);
     if (min_duration)
         environment = g_environ_setenv(environment, "PROFD_MIN_DURATION", min_duration, TRUE);
+    const char *functions = g_hash_table_lookup(line->values, "functions");
+    if (functions && strcmp(functions, "true") != 0) {
+        if (!client_parse_functions(&settings, functions))
+            return error_set(err, -EINVAL, "--functions takes =all or no value, not '%s'",
+                             functions);
+        environment = g_environ_setenv(environment, "PROFD_FUNCTIONS", functions, TRUE);
+    }
     TRY(environment_parse(environment, &settings, err));
     TRY(set_labels(&environment, command_line_take(line, "label"), err));
     for (size_t i = 0; i < G_N_ELEMENTS(preloads); i++)

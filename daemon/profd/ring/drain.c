@@ -116,7 +116,20 @@ static void mark_moved_zones(struct drain *drain) {
     g_array_set_size(drain->moved, kept);
 }
 
+/* The limits keep the store's sums from overflowing, whatever the arena holds. */
+static struct process_cost cost_of(const struct arena_header *header) {
+    enum { MAX_ZONE_PS = 100000000 };
+    const uint64_t max_ns = UINT64_C(1) << 54;
+    uint32_t zone_ps = atomic_load(&header->zone_cost_ps);
+    uint64_t extra_ns = atomic_load(&header->extra_cost_ns);
+    uint64_t wait_ns = atomic_load(&header->ring_wait_ns);
+    return (struct process_cost){MIN(zone_ps, MAX_ZONE_PS), (int64_t)MIN(extra_ns, max_ns),
+                                 (int64_t)MIN(wait_ns, max_ns),
+                                 atomic_load(&header->traces_functions)};
+}
+
 int drain_read(struct drain *drain, uint64_t budget, struct error *err) {
+    builder_set_cost(drain->builder, cost_of(drain->view->header));
     bool looked_again = false;
     int64_t deadline = clock_now() + DRAIN_TURN_NS;
     for (uint64_t total = 0; total < budget && drain_backlog(drain) > 0;) {

@@ -342,6 +342,18 @@ static int add_sited_event(const struct reading *reading, const struct record *r
     return add_event(reading, &event);
 }
 
+static int add_tracing(const struct reading *reading, const struct record *record) {
+    int site;
+    TRY(site = find_site(reading, record->id));
+    int64_t time = record->flags == RECORD_NEVER_ON ? 0 : drain_time(reading->drain, record->ticks);
+    builder_change_tracing(reading->drain->builder, (uint32_t)site,
+                           record->flags == RECORD_SWITCHED_ON ? TRACING_RESUMED
+                           : record->flags == RECORD_DROPPED   ? TRACING_DROPPED
+                                                               : TRACING_SWITCHED_OFF,
+                           time);
+    return 0;
+}
+
 static int read_event(struct reading *reading, const struct record *record) {
     int site;
     switch (record->type) {
@@ -359,6 +371,8 @@ static int read_event(struct reading *reading, const struct record *record) {
                                       record->text.length, reading->err));
         reading->ring->inline_site = (uint32_t)site;
         return 0;
+    case RECORD_TRACING:
+        return add_tracing(reading, record);
     case RECORD_LOSS:
         return add_losses(reading, record);
     case RECORD_DEPTH:

@@ -11,6 +11,7 @@ foreach name : ['backwards', 'edges', 'hooks', 'host', 'mistakes', 'once', 'sign
   executable('zones-' + name, name + '.c', dependencies: zones_deps)
 endforeach
 executable('zones-functions', 'functions.c', c_args: instrumented, dependencies: zones_deps)
+executable('zones-budget', 'budget.c', c_args: instrumented, dependencies: zones_deps)
 executable('zones-ordinary', 'ordinary.c', c_args: instrumented, dependencies: zones_deps)
 foreach name : ['edges', 'host']
   executable('zones-@0@-static'.format(name), name + '.c',

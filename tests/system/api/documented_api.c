@@ -3,10 +3,11 @@
 SYSTEM_SUITE(documented_api);
 
 #define HEADER "$SOURCE/include/profd/profd.h"
+#define C_HEADERS "$SOURCE/include/profd/*.h"
 
 static const char *declared_functions(void) {
     const char *names =
-        run_ok("sed -n 's/^PROFD_API .*\\(profd_[a-z_]*\\)(.*/\\1/p' " HEADER " | sort");
+        run_ok("sed -n 's/^PROFD_API .*\\(profd_[a-z_]*\\)(.*/\\1/p' " C_HEADERS " | sort");
     assert_contains(names, "profd_zone_begin\n");
     return names;
 }
@@ -27,8 +28,8 @@ Test(documented_api, the_declared_functions_are_those_exported_versioned_and_dis
                      declared);
     cr_assert_str_eq(run_ok("grep -o 'profd_[a-z_]*' $SOURCE/client/libprofclient.map | sort"),
                      declared);
-    cr_assert_str_eq(run_ok("sed -n 's/^#define \\(profd_[a-z_]*\\)(.*/\\1/p' " HEADER " | sort"),
-                     declared);
+    cr_assert_str_eq(
+        run_ok("sed -n 's/^#define \\(profd_[a-z_]*\\)(.*/\\1/p' " C_HEADERS " | sort"), declared);
 }
 
 static const char *public_macros(const char *flags) {

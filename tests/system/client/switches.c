@@ -31,6 +31,9 @@ Test(switches, an_instrumented_function_is_switched_by_name_and_its_callees_stay
     assert_rows("SELECT name, parent, state, count(*) FROM zones WHERE depth > 1 "
                 "GROUP BY name, parent, state",
                 "child,noisy,closed,200; child,switched,closed,100; noisy,switched,closed,200");
+    assert_rows("SELECT u.name, cause, count(*) FROM untraced u JOIN zones z ON z.name = 'child'"
+                " AND z.start_ns BETWEEN u.start_ns AND u.end_ns",
+                "noisy,rule,100");
 }
 
 Test(switches, profd_off_starts_with_categories_and_names_off_until_they_are_enabled) {
@@ -42,4 +45,6 @@ Test(switches, profd_off_starts_with_categories_and_names_off_until_they_are_ena
     run_ok("profctl enable ai && touch enabled");
     assert_equal(finish(program, 0), 0);
     assert_rows("SELECT name, depth, count(*) FROM zones GROUP BY name", "ai.later,0,2; kept,0,1");
+    assert_rows("SELECT name, end_ns IS NULL FROM untraced WHERE name NOT GLOB 'drawn*' ORDER BY 1",
+                "ai.plan,1; draw_all,1");
 }

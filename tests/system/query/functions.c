@@ -9,7 +9,7 @@ static void setup(void) {
 TestSuite(functions, .init = setup, .fini = harness_teardown);
 
 Test(functions, duktapes_counts_equal_gcovs_from_the_same_run) {
-    run_ok("GCOV_PREFIX=$PWD GCOV_PREFIX_STRIP=99 profctl record -o run.profd --functions -- "
+    run_ok("GCOV_PREFIX=$PWD GCOV_PREFIX_STRIP=99 profctl record -o run.profd --functions=all -- "
            "duktape-counted $SOURCE/tests/programs/duktape/demo.js");
     yajl_val answer = ask("query --db run.profd");
     assert_integer(answer, "lost", 0);

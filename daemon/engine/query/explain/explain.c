@@ -174,6 +174,9 @@ static void note_limits(const struct case_file *file, const struct excess *first
         table_note(table, NOTE_DETAIL,
                    "Slower may mean asleep or preempted; `profctl record --sample` tells.");
     caveats_of_short_zones(chosen->process->selection, table, false);
+    /* The slowest call of a dropped function may be among those that have no zone. */
+    overhead_note_untraced(chosen->process->selection, table,
+                           chosen->process->selection->filter.name);
     if (chosen->kind == INSTANCE_FRAME)
         caveats_of_lost_halves(chosen->process->selection, table, LOSS_FRAMES,
                                FRAME_LOSS_CONSEQUENCE);

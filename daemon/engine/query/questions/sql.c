@@ -17,7 +17,7 @@ struct guard {
     bool (*interrupted)(void *data);
     void *interrupted_data;
     gint64 deadline_us;
-    bool timed_out, denied, reads_run;
+    bool timed_out, denied, reads_run, reads_zones;
 };
 
 DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize)
@@ -44,6 +44,7 @@ static int authorize(void *data, int action, const char *first, const char *seco
     /* SQLite's manual allows either to be NULL, whatever the action. */
     first = first ? first : "";
     second = second ? second : "";
+    guard->reads_zones |= action == SQLITE_READ && strcmp(first, "zones") == 0;
     guard->reads_run |= action == SQLITE_READ && strcmp(second, "run") == 0 &&
                         !(inside_view && g_strv_contains(stored_view_names, inside_view));
     bool allowed =
@@ -182,6 +183,7 @@ static int answer_sql(struct selection *selection, const struct question *questi
                          text_duration(timeout_ns).text);
     if (result < 0 && guard.denied)
         return error_set(err, -EROFS, "SQL may only read the store");
+    overhead_note_untraced(selection, table, guard.reads_zones);
     if (result == 0 && table->rows_added == 0)
         note_no_rows(selection, table);
     return result;
@@ -193,7 +195,7 @@ const struct question_kind question_sql = {
                "run; the views are zones, spans, frames, plots, messages, "
                "allocations, locks, flows, fiber_switches, pauses, samples, context_switches, "
                "runs, processes, threads, "
-               "sites, zone_totals and losses",
+               "sites, zone_totals, losses and untraced",
     .options = OPTIONS_OF_EVENTS "sql timeout",
     .argument = "sql",
     .examples = "profctl sql 'SELECT name, start_ns, duration_ns FROM zones ORDER BY duration_ns "

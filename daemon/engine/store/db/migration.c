@@ -14,11 +14,17 @@ static void run_script(struct database *database, const char *script) {
 /* SQL that creates in @schema what the file lacks. */
 static char *migration_script(struct database *database, const char *schema) {
     GString *script = g_string_new(NULL);
-    for (const struct schema_addition *added = schema_additions; added->name; added++)
-        if (!EXECUTE(database, "SELECT 1 FROM main.sqlite_schema WHERE name = ?",
-                     TEXT(added->name)))
-            g_string_append_printf(script, "CREATE %s IF NOT EXISTS %s.%s %s;", added->type, schema,
-                                   added->name, added->definition);
+    for (const struct schema_addition *added = schema_additions; added->name; added++) {
+        if (EXECUTE(database,
+                    "SELECT 1 FROM main.sqlite_schema WHERE name = ?"
+                    " AND (type = 'table' OR instr(sql, ?))",
+                    TEXT(added->name), TEXT(added->definition)))
+            continue;
+        if (g_str_equal(added->type, "VIEW"))
+            g_string_append_printf(script, "DROP VIEW IF EXISTS %s.%s;", schema, added->name);
+        g_string_append_printf(script, "CREATE %s IF NOT EXISTS %s.%s %s;", added->type, schema,
+                               added->name, added->definition);
+    }
     return g_string_free(script, FALSE);
 }
 

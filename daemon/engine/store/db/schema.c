@@ -134,8 +134,6 @@ static const char views[] =
     "  s.function, s.file, s.line, s.category, s.color, s.unit"
     "  FROM site s JOIN process p ON p.id = s.process WHERE p.run > 0;"
 
-    "CREATE VIEW zone_totals AS " SELECT_ZONE_TOTALS ";"
-
     "CREATE VIEW losses AS SELECT p.run, p.id AS process_key, p.pid, l.track AS thread_key, t.tid,"
     "  l.kind, l.start_ns - r.start_ns AS start_ns, l.end_ns - r.start_ns AS end_ns, l.count"
     "  FROM loss l JOIN process p ON p.id = l.process JOIN run r ON r.id = p.run"
@@ -153,6 +151,28 @@ const struct schema_addition schema_additions[] = {
      "(id INTEGER PRIMARY KEY, process INTEGER NOT NULL, time_ns INTEGER NOT NULL,"
      "  last_chunk INTEGER NOT NULL, types INTEGER NOT NULL, whole INTEGER NOT NULL,"
      "  data BLOB NOT NULL, UNIQUE (process, time_ns))"},
+
+    /* When a site's calls first and last stopped being recorded, and when they last resumed. The
+     * start is 0 if the site was off at its first use, and NULL if only a resumption has come. */
+    {"TABLE", "gap",
+     "(process INTEGER, site INTEGER, start_ns INTEGER, stopped_ns INTEGER NOT NULL DEFAULT 0,"
+     "  resumed_ns INTEGER NOT NULL DEFAULT 0, dropped INTEGER NOT NULL DEFAULT 0,"
+     "  PRIMARY KEY (process, site)) WITHOUT ROWID"},
+    {"VIEW", "untraced",
+     "AS SELECT p.run, p.id AS process_key, p.pid, s.id AS site_key, s.name, s.file, s.line,"
+     "  iif(dropped, 'budget', 'rule') AS cause,"
+     "  max(g.start_ns, p.start_ns) - r.start_ns AS start_ns, " GAP_END " - r.start_ns AS end_ns"
+     "  FROM gap g JOIN process p ON p.id = g.process JOIN run r ON r.id = p.run"
+     "  JOIN site s ON s.process = g.process AND s.id = g.site WHERE g.start_ns IS NOT NULL"},
+    {"VIEW", "zone_totals",
+     "AS " SELECT_ZONE_TOTALS(
+         "EXISTS (SELECT 1 FROM gap g"
+         " WHERE g.process = total.process AND g.site = total.site AND dropped)")},
+
+    /* See struct process_cost. */
+    {"TABLE", "cost",
+     "(process INTEGER PRIMARY KEY, zone_ps INTEGER NOT NULL, extra_ns INTEGER NOT NULL,"
+     "  ring_wait_ns INTEGER NOT NULL, traces_functions INTEGER NOT NULL)"},
     {0},
 };
 

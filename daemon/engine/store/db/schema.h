@@ -22,19 +22,27 @@
 
 #define PROCESS_HAS_CRASHED "state IN ('" PROCESS_KILLED "', '" PROCESS_VANISHED "')"
 
-/* The view zone_totals. */
-#define SELECT_ZONE_TOTALS                                                                         \
-    "SELECT p.run, p.id AS process_key, p.pid, s.name, s.file, s.line,"                            \
-    "  s.category, t.count, iif(t.late, t.total_ns, t.outermost_ns) AS total_ns, t.self_ns,"       \
-    "  t.min_ns, t.max_ns FROM total t JOIN process p ON p.id = t.process"                         \
+/* The view zone_totals. A row for which @is_partial holds has only its self time. */
+#define SELECT_ZONE_TOTALS(is_partial)                                                             \
+    "SELECT p.run, p.id AS process_key, p.pid, s.name, s.file, s.line, s.category,"                \
+    "  iif(t.partial, NULL, t.count) AS count,"                                                    \
+    "  iif(t.partial, NULL, iif(t.late, t.total_ns, t.outermost_ns)) AS total_ns, t.self_ns,"      \
+    "  iif(t.partial, NULL, t.min_ns) AS min_ns, iif(t.partial, NULL, t.max_ns) AS max_ns"         \
+    "  FROM (SELECT *, " is_partial " AS partial FROM total) t"                                    \
+    "  JOIN process p ON p.id = t.process"                                                         \
     "  JOIN site s ON s.process = t.process AND s.id = t.site WHERE t.count > 0 AND p.run > 0"
+
+/* Of a row of `gap`; NULL if the site is still not traced. */
+#define GAP_END "iif(resumed_ns > stopped_ns AND NOT dropped, resumed_ns, NULL)"
 
 /* The tables whose rows belong to a process, by a column of that name. */
 #define TABLES_OF_NAMES(X) X(site) X(sample_frame)
 #define TABLES_OF_PROCESSES(X)                                                                     \
     TABLES_OF_NAMES(X)                                                                             \
     X(progress)                                                                                    \
-    X(track) X(chunk) X(extract) X(tracker_snapshot) X(window) X(total) X(loss) X(mistake) X(miss)
+    X(track)                                                                                       \
+    X(chunk) X(extract) X(tracker_snapshot) X(window) X(total) X(loss) X(mistake) X(miss) X(gap)   \
+        X(cost)
 
 /* window.kept: how much of the window retention has left. SQL must spell these as numbers, or the
  * partial indexes would not be used. A window that is not a leaf has KEPT_SUMMARY once no window
@@ -46,7 +54,7 @@ enum held { HELD_NOT, HELD_BY_CRASH, HELD_BY_MISS, HELD_BY_PIN };
 /* What a format after the first has added. Nothing else ever changes, which is why a reader can use
  * a file of an earlier format as it is. */
 struct schema_addition {
-    const char *type, *name, *definition; /* of a TABLE or a VIEW */
+    const char *type, *name, *definition; /* of a TABLE, or of a VIEW, which may replace one */
 };
 
 /* Ended by one whose name is NULL. */

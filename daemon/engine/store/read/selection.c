@@ -6,6 +6,7 @@
 #include "store/read/counts.h"
 #include "store/read/present.h"
 #include "store/read/run_choice.h"
+#include "store/read/untraced.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -13,6 +14,7 @@
 static void process_free(void *data) {
     struct process *process = data;
     catalogue_clear(process);
+    g_hash_table_unref(process->gaps);
     g_string_chunk_free(process->texts);
     bytes_clear(&process->snapshot);
     g_free(process);
@@ -53,7 +55,11 @@ int64_t selection_since(const struct selection *selection, const struct run *run
     "SELECT id, pid, inner_pid, name, command, clock, state, cause, start_ns, end_ns, reset_ns,"   \
     " zones, clock_steps, zone_cost_ns, min_duration_ns, summarised_chunk,"                        \
     " max(summarised_chunk, ifnull((SELECT max(id) FROM chunk WHERE process = p.id), 0)),"         \
-    " snapshot, labels, run FROM process p LEFT JOIN progress g ON g.process = p.id"
+    " snapshot, labels, run, ring_wait_ns, traces_functions,"                                      \
+    " CAST(zones * ifnull(zone_ps / 1e3, zone_cost_ns) AS INTEGER) + ifnull(extra_ns, 0),"         \
+    " EXISTS (SELECT 1 FROM gap WHERE process = p.id)"                                             \
+    " FROM process p LEFT JOIN progress g ON g.process = p.id LEFT JOIN cost c ON c.process = "    \
+    "p.id"
 /* The import of a damaged file leaves its processes incomplete. */
 #define PROCESS_WAS_IMPORTED                                                                       \
     "state = '" PROCESS_IMPORTED "' OR cause GLOB '" CAUSE_DAMAGED_IMPORT "*'"
@@ -82,6 +88,11 @@ static void read_process(struct process *process, const struct rows *row) {
     process->summarised_chunk = rows_integer(row, 15);
     process->last_chunk = rows_integer(row, 16);
     process->labels = catalogue_text(process, row, 18);
+    process->ring_wait = rows_integer(row, 20);
+    process->traces_functions = rows_integer(row, 21);
+    process->overhead = rows_integer(row, 22);
+    if (rows_integer(row, 23))
+        untraced_load(process);
     if (process->selection->database->has_no_writer &&
         strcmp(process->state, PROCESS_RUNNING) == 0) {
         process->state = PROCESS_INCOMPLETE;
@@ -112,6 +123,7 @@ static void add_process(struct selection *selection, const struct run *run, cons
         .since = selection_since(selection, run),
         .until = bound_time(filter->until, run, miss->set ? miss->end : TRACE_MAX_TIME),
         .texts = g_string_chunk_new(256),
+        .gaps = map_new(g_free),
     };
     struct process *process = g_memdup2(&blank, sizeof(blank));
     read_process(process, row);

@@ -82,6 +82,10 @@ struct process {
     const char *name, *command, *clock, *state, *cause, *labels;
     int64_t start, end, reset;
     int64_t zones, clock_steps, zone_cost, min_duration;
+    int64_t overhead,
+        ring_wait; /* in ns, over all its threads and time; the first is an estimate */
+    bool traces_functions;
+    GHashTable *gaps;           /* of struct gap, by site; see untraced.h */
     const int64_t since, until; /* the filter's, as absolute times */
     int64_t summarised_chunk, last_chunk;
     struct bytes snapshot; /* of the zones open after last_chunk */

@@ -2,14 +2,29 @@
 
 #include "base/map.h"
 #include "store/db/schema.h"
+#include "store/read/untraced.h"
 #include "store/write/windows.h"
 
-const char *const stored_view_names[] = {"runs",        "processes", "threads", "sites",
-                                         "zone_totals", "losses",    NULL};
+const char *const stored_view_names[] = {"runs",        "processes", "threads",  "sites",
+                                         "zone_totals", "losses",    "untraced", NULL};
 
 static void run_script(struct database *database, const char *script) {
     if (sqlite3_exec(database->handle, script, NULL, NULL, NULL) != SQLITE_OK)
         database_fail(database);
+}
+
+/* A file of an earlier format lacks the added views, and has temporary stand-ins for them. */
+static void add_narrowed_view(GString *script, const char *view) {
+    g_autofree char *source = g_strconcat("main.", view, NULL);
+    for (const struct schema_addition *added = schema_additions; added->name; added++)
+        if (g_str_equal(added->name, view)) {
+            g_free(source);
+            source = g_strdup_printf("(%s)", added->definition + strlen("AS "));
+        }
+    g_string_append_printf(script,
+                           "DROP VIEW IF EXISTS temp.%s;"
+                           "CREATE TEMP VIEW %s AS SELECT * FROM %s WHERE process_key IN picked;",
+                           view, view, source);
 }
 
 void stored_views_narrow(struct selection *selection) {
@@ -18,9 +33,7 @@ void stored_views_narrow(struct selection *selection) {
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
         g_string_append_printf(script, "INSERT INTO picked VALUES (%lld);", (long long)process->id);
     for (const char *const *view = stored_view_names + 1; *view; view++)
-        g_string_append_printf(
-            script, "CREATE TEMP VIEW %s AS SELECT * FROM main.%s WHERE process_key IN picked;",
-            *view, *view);
+        add_narrowed_view(script, *view);
     g_string_append(script, "COMMIT");
     run_script(selection->database, script->str);
 }
@@ -54,7 +67,9 @@ void stored_views_count_totals(struct selection *selection,
     run_script(database,
                "CREATE TEMP TABLE total AS SELECT * FROM main.total LIMIT 0;"
                "CREATE UNIQUE INDEX temp.total_by_site ON total (process, site);"
-               "DROP VIEW temp.zone_totals; CREATE TEMP VIEW zone_totals AS " SELECT_ZONE_TOTALS);
+               "CREATE TEMP TABLE dropped (process INTEGER, site INTEGER);"
+               "DROP VIEW temp.zone_totals; CREATE TEMP VIEW zone_totals AS " SELECT_ZONE_TOTALS(
+                   "(process, site) IN temp.dropped"));
     if (database->failure)
         return;
     database_begin_reading(database);
@@ -68,6 +83,10 @@ void stored_views_count_totals(struct selection *selection,
             summary = copy_stored_totals(process);
         }
         windows_add_totals(database, process->id, summary);
+        MAP_FOR_EACH(const struct gap, gap, process->gaps)
+            if (gap->cause == UNTRACED_BY_BUDGET)
+                EXECUTE(database, "INSERT INTO temp.dropped VALUES (?, ?)", INTEGER(process->id),
+                        INTEGER(gap->site));
         if (filter->name || filter->category)
             drop_unpicked_sites(process);
     }

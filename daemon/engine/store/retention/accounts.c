@@ -58,6 +58,8 @@ static const struct charged_table {
     {"track", NULL, {{"rest", TRACK_BYTES("@.name")}}, true},
     {"loss", NULL, {{"rest", "56"}}},
     {"mistake", NULL, {{"rest", "20"}}},
+    {"gap", NULL, {{"rest", "32"}}},
+    {"cost", NULL, {{"rest", "24"}}},
     {"miss", NULL, {{"rest", "100"}}},
     {"progress",
      "snapshot, reader",

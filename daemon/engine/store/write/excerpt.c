@@ -164,6 +164,17 @@ static void copy_part(struct excerpt *excerpt, struct process *process) {
     COPY(process, "id = ?", INTEGER(process->id));
     TABLES_OF_NAMES(COPY_ALL_OF_PROCESS)
     COPY(mistake, "process = ? AND kind = ?", INTEGER(process->id), INTEGER(MISTAKE_NAME_FOLDED));
+    COPY_ALL_OF_PROCESS(gap)
+    COPY_ALL_OF_PROCESS(cost)
+    /* When these times were spent is not stored, so the part gets its share of each. */
+    EXECUTE(excerpt->target,
+            "UPDATE cost SET extra_ns = CAST(1.0 * extra_ns * ?2 / ?3 AS INTEGER),"
+            " ring_wait_ns = CAST(1.0 * ring_wait_ns * ?2 / ?3 AS INTEGER) WHERE process = ?1",
+            INTEGER(process->id), INTEGER(part.end - part.start + 1),
+            INTEGER(process->end - process->start + 1));
+    EXECUTE(excerpt->target,
+            "DELETE FROM gap WHERE process = ? AND (start_ns > ?3 OR " GAP_END " <= ?2)",
+            INTEGER(process->id), INTEGER(part.start), INTEGER(part.end));
     COPY(miss, "process = ? AND start_ns BETWEEN ? AND ?", INTEGER(process->id),
          INTEGER(part.start), INTEGER(part.end));
     EXECUTE(excerpt->target,

@@ -146,11 +146,41 @@ static size_t add_chunk(struct database *database, int64_t process, const struct
     return CHUNK_ROW_BYTES + chunk->blob.length + (extract ? extract->blob.length : 0);
 }
 
+/* Rings are read in turn, so a site's changes may come in any order. */
+static void change_tracing(struct database *database, int64_t process,
+                           const struct tracing_record *record) {
+    if (record->change == TRACING_RESUMED)
+        EXECUTE(database,
+                "INSERT INTO gap (process, site, resumed_ns) VALUES (?, ?, ?)"
+                " ON CONFLICT DO UPDATE SET resumed_ns = max(resumed_ns, ?3)",
+                INTEGER(process), INTEGER(record->site), INTEGER(record->time));
+    else
+        EXECUTE(database,
+                "INSERT INTO gap (process, site, start_ns, stopped_ns, dropped)"
+                " VALUES (?1, ?2, ?3, ?3, ?4)"
+                " ON CONFLICT DO UPDATE SET start_ns = min(ifnull(start_ns, ?3), ?3),"
+                " stopped_ns = max(stopped_ns, ?3), dropped = dropped OR ?4",
+                INTEGER(process), INTEGER(record->site), INTEGER(record->time),
+                INTEGER(record->change == TRACING_DROPPED));
+}
+
+static void set_cost(struct database *database, int64_t process, const struct process_cost *cost) {
+    EXECUTE(database,
+            "INSERT INTO cost VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
+            " zone_ps = ?2, extra_ns = ?3, ring_wait_ns = ?4, traces_functions = ?5",
+            INTEGER(process), INTEGER(cost->zone_ps), INTEGER(cost->extra_ns),
+            INTEGER(cost->ring_wait_ns), INTEGER(cost->traces_functions));
+}
+
 void writer_add_batch(struct database *database, int64_t process, const struct batch *batch,
                       const struct process_progress *progress) {
     ARRAY_FOR_EACH(const struct site_record, site, batch->sites)
         add_site(database, process, site);
     change_tracks(database, process, batch->tracks);
+    ARRAY_FOR_EACH(const struct tracing_record, record, batch->tracings)
+        change_tracing(database, process, record);
+    if (batch->cost.zone_ps)
+        set_cost(database, process, &batch->cost);
     int64_t zones = 0;
     size_t bytes = 0;
     POINTERS_FOR_EACH(const struct chunk, chunk, batch->chunks) {

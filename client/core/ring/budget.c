@@ -1,0 +1,234 @@
+#include "client/core/ring/budget.h"
+
+#include "client/core/connect/functions.h"
+#include "client/core/system/settings.h"
+
+#include <string.h>
+
+enum {
+    BUDGET_PERCENT = 5,
+    FIRST_CREDIT_NS = 2000000, /* so that a short program keeps every call */
+    MAX_CREDIT_NS = 10000000,
+    ROUND_CREDIT_NS = 500000, /* buys the calls that the next round is judged by */
+    /* A function is never dropped if its mean call lasts this many times its cost. */
+    LONG_ENOUGH = 1000,
+    /* A round leaves the functions whose score is this many times below the highest. */
+    SCORE_RANGE = 16,
+    TALLIES = 1024,
+    TALLY_PROBES = 4,
+    TRACKED_DEPTH = 256,
+};
+
+struct tally {
+    uint32_t site, calls;
+    uint64_t ticks;
+};
+
+struct counted_zone {
+    uint32_t site, depth;
+    uint64_t start;
+};
+
+/* A period lasts from the last round, or from when the credit was last full. */
+struct budget {
+    int64_t credit_ns;
+    uint64_t thread_ns; /* the thread's clock when it was last credited */
+    uint64_t period_ticks, period_ns, earned_ns, spent_ns;
+    double cost_ticks, cutoff, lowest_cutoff, calls_to_drop; /* of the round under way */
+    uint32_t next_tally;
+    uint32_t depth;                          /* from no fixed base */
+    struct counted_zone open[TRACKED_DEPTH]; /* the innermost ones, by depth */
+    struct tally tallies[TALLIES];           /* the period's most called functions */
+};
+
+/* Time asleep earns nothing, or a mostly idle thread could spend all its CPU time on tracing. A
+ * reserved ring makes no system call, and so goes by the wall clock. */
+static uint64_t thread_clock_ns(const struct ring *ring) {
+    return clock_ns(LOAD(&ring->reserved) ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* Reading a zone back adds about a quarter to its cost. */
+static uint64_t call_extra_ps(const struct ring *ring) {
+    const struct process *process = ring->process;
+    return LOAD(&process->function_extra_ns) * UINT64_C(1000) +
+           (ring->budget ? LOAD(&process->header->zone_cost_ps) / 4 : 0);
+}
+
+static uint64_t call_cost_ps(const struct ring *ring) {
+    return LOAD(&ring->process->header->zone_cost_ps) + call_extra_ps(ring);
+}
+
+static void start_period(struct ring *ring, int64_t credit_ns) {
+    struct budget *budget = ring->budget;
+    memset(budget->tallies, 0, sizeof(budget->tallies));
+    budget->credit_ns = credit_ns;
+    budget->earned_ns = budget->spent_ns = 0;
+    budget->period_ticks = process_ticks(ring->process);
+    budget->period_ns = clock_ns(CLOCK_MONOTONIC);
+    budget->cutoff = 0;
+    ring->is_over_budget = false;
+}
+
+/* Returns the tally of @site, or else the one with the fewest calls that it could take over. */
+static struct tally *find_tally(struct budget *budget, uint32_t site) {
+    struct tally *least = NULL;
+    for (uint32_t at = site, probes = 0; probes < TALLY_PROBES; at++, probes++) {
+        struct tally *tally = &budget->tallies[at % TALLIES];
+        if (LIKELY(tally->site == site))
+            return tally;
+        if (!least || tally->calls < least->calls)
+            least = tally;
+    }
+    return least;
+}
+
+/* Returns whether the zone is under the budget. */
+static bool count_begin(struct ring *ring, uint32_t site, uint64_t ticks) {
+    struct budget *budget = ring->budget;
+    struct tally *tally = find_tally(budget, site);
+    if (UNLIKELY(tally->site != site) && functions_droppable(ring->process, site))
+        *tally = (struct tally){.site = site};
+    bool counts = site && tally->site == site;
+    tally->calls += counts;
+    budget->depth++;
+    budget->open[budget->depth % TRACKED_DEPTH] =
+        (struct counted_zone){counts ? site : 0, budget->depth, ticks};
+    return counts;
+}
+
+static void add_time(struct budget *budget, uint32_t site, uint64_t start, uint64_t end) {
+    struct tally *tally = find_tally(budget, site);
+    if (tally->site == site && end > start)
+        tally->ticks += end - start;
+}
+
+static void count_end(struct budget *budget, uint64_t ticks) {
+    struct counted_zone *zone = &budget->open[budget->depth % TRACKED_DEPTH];
+    if (zone->site && zone->depth == budget->depth)
+        add_time(budget, zone->site, zone->start, ticks);
+    zone->site = 0;
+    budget->depth--;
+}
+
+/* After this, no end is paired with an earlier begin. */
+static void forget_open_zones(struct budget *budget) {
+    budget->depth += 2 * ARENA_MAX_DEPTH;
+}
+
+/* Returns the number of calls under the budget. */
+static uint32_t read_block(struct ring *ring) {
+    struct budget *budget = ring->budget;
+    uint64_t base = ring->block_base_ticks;
+    uint32_t calls = 0;
+    for (const uint64_t *at = ring->block, *end = ring->next; at < end; at++) {
+        unsigned kind = record_kind_of(*at);
+        if (kind == RECORD_BEGIN) {
+            calls += count_begin(ring, record_begin_site(*at), base + (*at >> 32));
+        } else if (kind == RECORD_END || kind == RECORD_ABANDON) {
+            count_end(budget, record_value_of(*at));
+        } else if (kind == RECORD_END_AT || kind == RECORD_MOVED) {
+            count_end(budget, 0);
+        } else if (kind == RECORD_BASE) {
+            base = record_value_of(*at);
+        } else if (kind == RECORD_EVENT) {
+            unsigned type = record_event_type(*at);
+            if (type == RECORD_BEGIN_AT)
+                count_begin(ring, ARENA_SITE_NONE, 0);
+            else if (type == RECORD_DEPTH || type == RECORD_FIBER_ENTER)
+                forget_open_zones(budget);
+            at += RECORD_EVENT_WORDS - 1 + (record_event_text_bytes(*at) + 7) / 8;
+        } else {
+            forget_open_zones(budget);
+        }
+    }
+    return calls;
+}
+
+static void earn(struct ring *ring) {
+    struct budget *budget = ring->budget;
+    uint64_t now = thread_clock_ns(ring);
+    /* The clock is another one once the ring has been reserved. */
+    uint64_t earned =
+        now > budget->thread_ns ? (now - budget->thread_ns) / 100 * BUDGET_PERCENT : 0;
+    budget->thread_ns = now;
+    budget->earned_ns += earned;
+    budget->credit_ns += (int64_t)earned;
+}
+
+void budget_count_block(struct ring *ring) {
+    struct arena_header *header = ring->process->header;
+    if (!LOAD(&header->traces_functions))
+        return;
+    if (!ring->budget && !settings.traces_every_call &&
+        (ring->budget = system_map_private(sizeof(struct budget)))) {
+        ring->budget->thread_ns = thread_clock_ns(ring);
+        start_period(ring, FIRST_CREDIT_NS);
+    }
+    struct budget *budget = ring->budget;
+    uint64_t calls = budget ? read_block(ring) : (uint64_t)(ring->next - ring->block) / 2;
+    if (call_extra_ps(ring))
+        atomic_fetch_add(&header->extra_cost_ns, calls * call_extra_ps(ring) / 1000);
+    if (!budget)
+        return;
+    earn(ring);
+    uint64_t spent = calls * call_cost_ps(ring) / 1000;
+    budget->spent_ns += spent;
+    budget->credit_ns -= (int64_t)spent;
+    if (budget->credit_ns >= MAX_CREDIT_NS)
+        start_period(ring, MAX_CREDIT_NS);
+    ring->is_over_budget = budget->credit_ns < 0;
+}
+
+void budget_end_thread(struct ring *ring) {
+    if (!ring->budget)
+        return;
+    earn(ring);
+    ring->budget->thread_ns = 0;
+}
+
+/* Its calls over their mean duration: a function's cost grows with the first, and what its zones
+ * tell with the second. 0 for one that must stay. */
+static double score_of(const struct tally *tally, double cost_ticks) {
+    double mean_ticks = tally->calls ? (double)tally->ticks / tally->calls : 0;
+    return mean_ticks < LONG_ENOUGH * cost_ticks ? tally->calls / (mean_ticks + cost_ticks) : 0;
+}
+
+static void start_round(struct ring *ring) {
+    struct budget *budget = ring->budget;
+    uint64_t now = process_ticks(ring->process), ns = clock_ns(CLOCK_MONOTONIC) - budget->period_ns;
+    /* A main loop may have had only short calls so far, but for the one that is still running. */
+    for (struct open_zone *zone = LOAD(&ring->stack->top); zone > ring->stack->zones; zone--)
+        if (!(LOAD(&zone->key) & KEY_UNWRITTEN))
+            add_time(budget, zone->site,
+                     zone->start > budget->period_ticks ? zone->start : budget->period_ticks, now);
+    double cost_ns = (double)call_cost_ps(ring) / 1000;
+    budget->cost_ticks = cost_ns * (double)(now - budget->period_ticks) / (double)(ns + 1);
+    budget->calls_to_drop = ((double)budget->spent_ns - (double)budget->earned_ns) / cost_ns / 2;
+    for (const struct tally *tally = budget->tallies; tally < budget->tallies + TALLIES; tally++)
+        if (score_of(tally, budget->cost_ticks) > budget->cutoff)
+            budget->cutoff = score_of(tally, budget->cost_ticks);
+    budget->lowest_cutoff = budget->cutoff / SCORE_RANGE;
+    budget->next_tally = 0;
+}
+
+/* Passes over the tallies with a falling cutoff, which orders them well enough without a sort. */
+uint32_t budget_next_to_drop(struct ring *ring) {
+    struct budget *budget = ring->budget;
+    if (budget->cutoff == 0)
+        start_round(ring);
+    while (budget->calls_to_drop > 0 && budget->cutoff > budget->lowest_cutoff) {
+        struct tally *tally = &budget->tallies[budget->next_tally++];
+        bool is_chosen = tally->calls && score_of(tally, budget->cost_ticks) >= budget->cutoff;
+        if (budget->next_tally == TALLIES) {
+            budget->next_tally = 0;
+            budget->cutoff /= 1.5;
+        }
+        if (is_chosen) {
+            budget->calls_to_drop -= tally->calls;
+            tally->calls = 0;
+            return tally->site;
+        }
+    }
+    start_period(ring, ROUND_CREDIT_NS);
+    return 0;
+}

@@ -1,0 +1,69 @@
+#include "client/core/ring/untraced.h"
+
+#include "client/core/connect/functions.h"
+#include "client/core/ring/budget.h"
+#include "client/core/ring/thread.h"
+
+static bool write_change(struct ring *ring, uint32_t id, enum record_tracing change) {
+    return thread_catch_up(ring) &&
+           ring_write_event(ring, &(struct ring_event){.type = RECORD_TRACING,
+                                                       .flags = change,
+                                                       .site = id,
+                                                       .ticks = process_ticks(ring->process)});
+}
+
+void untraced_note_rule(struct ring *ring, uint32_t id, bool off) {
+    if (id < ARENA_SITE_FIRST)
+        return;
+    enum site_use use = off ? SITE_WAS_OFF : SITE_WAS_ON;
+    enum site_use earlier = functions_note_use(ring->process, id, use);
+    enum record_tracing change = !off                     ? RECORD_SWITCHED_ON
+                                 : earlier == SITE_UNUSED ? RECORD_NEVER_ON
+                                                          : RECORD_SWITCHED_OFF;
+    /* With no room in the ring, a later use tries again. */
+    if (earlier != use && (off || earlier != SITE_UNUSED) && !write_change(ring, id, change))
+        functions_note_use(ring->process, id, earlier);
+}
+
+void untraced_keep_budget(struct ring *ring) {
+    for (uint32_t id; ring->is_over_budget && (id = budget_next_to_drop(ring));) {
+        struct address_slot *slot = functions_droppable(ring->process, id);
+        /* The record comes first: a function is never dropped without one. */
+        if (!state_is_dropped(LOAD(&slot->state)) && write_change(ring, id, RECORD_DROPPED))
+            atomic_store(&slot->state, SITE_STATE_OFF | id);
+    }
+}
+
+/* Counts the zones that it looks at in @work. */
+static bool is_open_on(struct zone_stack *stack, uintptr_t address, int32_t *work) {
+    /* Another thread may be moving its zones to a larger array, so the walk ends at zones[0], which
+     * alone has no key. */
+    const struct open_zone *zone = atomic_load_explicit(&stack->top, memory_order_acquire);
+    for (uint64_t key; zone && (key = LOAD(&zone->key)); zone--, ++*work)
+        if (key == address)
+            return true;
+    return false;
+}
+
+static bool is_open_anywhere(struct ring *ring, uintptr_t address, int32_t *work) {
+    struct pool *stacks = &ring->process->stacks;
+    bool is_open = is_open_on(ring->stack, address, work);
+    for (uint32_t number = 0; !is_open && number < atomic_load(&stacks->used); number++, ++*work)
+        is_open = is_open_on(pool_at(stacks, number), address, work);
+    return is_open;
+}
+
+void untraced_note_skip(struct ring *ring, struct address_slot *slot, uintptr_t address) {
+    enum { SKIPS_PER_ZONE_SEEN = 8 };
+    if (--ring->skips_left > 0)
+        return;
+    struct process *process = ring->process;
+    atomic_fetch_add(&process->header->extra_cost_ns,
+                     (uint64_t)ring->skips_given * LOAD(&process->skip_cost_ps) / 1000);
+    uint64_t state = LOAD(&slot->state);
+    int32_t work = 0;
+    if (state_is_dropped(state) && !state_is_silent(state) &&
+        !is_open_anywhere(ring, address, &work))
+        atomic_fetch_or(&slot->state, STATE_SILENT);
+    ring->skips_left = ring->skips_given = SKIPS_PER_LOOK + work * SKIPS_PER_ZONE_SEEN;
+}

@@ -1,0 +1,23 @@
+/* untraced.h: the sites of which some calls were not recorded, because the budget dropped the
+ * function or a rule switched the zone off. Their counts are partial. This outlasts retention.
+ *
+ * A site has one gap, from the first time that it was not traced to the last. The functions here
+ * look at the gaps that overlap the process's since and until, and read nothing from the store. */
+#pragma once
+
+#include "store/read/selection.h"
+
+enum untraced_cause { UNTRACED_NOT, UNTRACED_BY_BUDGET, UNTRACED_BY_RULE };
+
+struct gap {
+    uint32_t site;
+    enum untraced_cause cause;
+    int64_t start, end; /* 0 if the site was off at its first use; INT64_MAX if it still is */
+};
+
+enum untraced_cause untraced_cause(const struct process *process, uint32_t site);
+/* When the site's gap began; INT64_MAX if it has none. */
+int64_t untraced_since(const struct process *process, uint32_t site);
+
+/* Fills in process->gaps. For selection.c. */
+void untraced_load(struct process *process);
