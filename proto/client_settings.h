@@ -53,7 +53,8 @@ static inline bool client_parse_functions(struct client_settings *settings, cons
     return client_parse_choice(text, "budget", "all", &settings->traces_every_call);
 }
 
-/* A size that is out of range is kept, for the client to round to the nearest that it can use. */
+/* A size that is out of range is accepted here. The client rounds it to the nearest size that it
+ * can use. */
 static inline bool client_parse_memory(struct client_settings *settings, const char *text) {
     uint64_t bytes;
     if (!quantity_parse_size(text, strlen(text), &bytes))
@@ -89,8 +90,8 @@ static inline bool client_parse_off(struct client_settings *settings, const char
     return true;
 }
 
-/* Past the limit, whole labels are left out: half a value would name something else. The syntax is
- * checked by labels.h, in the daemon and the tools. */
+/* Labels that do not fit are left out whole, because a truncated value would be a different label.
+ * labels.h checks the syntax, in the daemon and the tools. */
 static inline bool client_parse_labels(struct client_settings *settings, const char *text) {
     size_t length = strnlen(text, sizeof(settings->labels));
     if (length == sizeof(settings->labels)) {

@@ -11,7 +11,8 @@
 
 #define FAST static inline __attribute__((always_inline))
 
-/* Always a constant. The public calls know that they have the counter, and so call nothing. */
+/* Always passed as a constant. The public calls pass a COUNTER value, so that their fast path makes
+ * no function call. */
 enum fast_clock { FAST_COUNTER, FAST_ORDERED_COUNTER, FAST_ANY_CLOCK, FAST_ANY_ORDERED_CLOCK };
 
 FAST uint64_t fast_ticks(const struct ring *ring, enum fast_clock clock) {
@@ -21,7 +22,7 @@ FAST uint64_t fast_ticks(const struct ring *ring, enum fast_clock clock) {
                                            : process_ticks_ordered(ring->process);
 }
 
-/* What is remembered of a site, or of a name; 0 if nothing is. */
+/* The cached state of @name if that is given, or else of @site. Returns 0 if none is cached. */
 FAST uint64_t fast_state(const struct ring *ring, profd_site *site, const char *name,
                          size_t length) {
     return name   ? recent_names_find(ring->process, site, name, length)
@@ -29,7 +30,7 @@ FAST uint64_t fast_state(const struct ring *ring, profd_site *site, const char *
                   : 0;
 }
 
-/* The clock is read as late as can be, which keeps this work out of the zone's time and frees
+/* The clock is read as late as possible, which keeps this work out of the zone's time and frees
  * registers. */
 FAST bool begin_fast(struct ring *ring, enum fast_clock clock, uint64_t state, uint64_t key,
                      uintptr_t stack_pointer) {

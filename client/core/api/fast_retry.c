@@ -33,7 +33,7 @@ static __attribute__((noinline)) bool begin_span(struct ring *ring, const struct
     if (site > SITE_STATE_ID_MASK || base_is_stale(ring, pending.start))
         return false;
     *answer = handle_new_span(ring->process);
-    /* A table may have to be mapped. */
+    /* pending_spans_add() may map a table, which a sanitizer must not see. */
     sanitizers_pause();
     bool is_kept = pending_spans_add(ring, *answer, &pending);
     sanitizers_resume();
@@ -98,7 +98,7 @@ static bool drop_begin(struct ring *ring, uint64_t state, uint64_t key, uintptr_
     if (site > SITE_STATE_ID_MASK || settings.waits_when_full || LOAD(&ring->reserved) ||
         !ring_is_starved(ring) || ring->process != connection_current() || owes_housekeeping())
         return false;
-    /* The stack may grow. */
+    /* zone_stack_open() may map a larger stack, which a sanitizer must not see. */
     sanitizers_pause();
     zone_stack_open(ring, &(struct zone_opening){key, (uint32_t)site, (uint32_t)site,
                                                  process_ticks(ring->process), stack_pointer,
@@ -107,7 +107,7 @@ static bool drop_begin(struct ring *ring, uint64_t state, uint64_t key, uintptr_
     return true;
 }
 
-/* Nothing is written for a zone whose begin was not, so its time does not matter. */
+/* A zone whose begin was dropped gets no end record, so there is no need to read the clock. */
 static bool drop_end(struct ring *ring, uint64_t key, uintptr_t stack_pointer, bool frame_is_gone) {
     struct open_zone *top = LOAD(&ring->stack->top);
     if (LOAD(&top->key) != (key | KEY_UNWRITTEN) ||

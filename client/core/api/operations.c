@@ -14,7 +14,8 @@
 
 struct named_site {
     uint32_t id;
-    uint32_t lasting_id; /* for records written later, when an inline site has been replaced */
+    /* For records that are written later, when the ring's inline site has been replaced. */
+    uint32_t lasting_id;
     bool switched_off, lacks_room;
 };
 
@@ -212,8 +213,9 @@ static uintptr_t stack_pointer_at(const struct zone_stack *stack, const struct o
     return zone->stack_pointer;
 }
 
-/* After longjmp() over a recursive function, only the stack pointer tells its calls apart. A
- * function that was entered before recording began matches nothing, which is no mistake. */
+/* After longjmp() out of a recursive function, only the stack pointer tells which of its calls is
+ * returning. A function that was entered before recording began has no zone; that is not a
+ * mistake. */
 static void exit_function(struct ring *ring, const struct request *request, uint64_t ticks) {
     struct zone_stack *stack = ring->stack;
     if ((LOAD(&LOAD(&stack->top)->key) & ~KEY_UNWRITTEN) != request->a) {
@@ -337,7 +339,8 @@ static void end_span(struct ring *ring, profd_span span, uint64_t ticks) {
 
 static void write_event(struct ring *ring, const struct request *request) {
     struct named_site site = name_site(ring, request);
-    /* Switching off half of a pair would invent leaks and held locks. */
+    /* Memory and lock events cannot be switched off: an unrecorded free or release would look like
+     * a leak or a held lock. */
     bool switchable = request->type == RECORD_PLOT || request->type == RECORD_MESSAGE ||
                       request->type == RECORD_FLOW || request->type == RECORD_FRAME;
     if (site.switched_off && switchable)

@@ -1,8 +1,10 @@
-/* request.h: an event on the slow path. Every public call can be put as one, which is also how a
- * second copy of the client in a process hands its events to the first. Copies of different
- * releases may meet, so the struct and the operations only grow, at the end. A new field or
- * type comes with a new operation: an older leader ignores that, and a newer one then knows which
- * fields are there. A new flag must be one that an older leader may ignore. */
+/* request.h: an event on the slow path. Every public call can be expressed as a request, and a
+ * follower passes its events to the leader in this form (see instances.h).
+ *
+ * The leader and the follower may come from different releases, so the struct and the operations
+ * only grow, at the end. Add a new operation with each new field or type: an older leader ignores
+ * the operation, and a newer leader knows from it which fields are present. A new flag must be one
+ * that an older leader can safely ignore. */
 #pragma once
 
 #include "profd/profd.h"

@@ -6,8 +6,9 @@
  * size is slow to zero a struct request. */
 #define SLOW static __attribute__((noinline))
 
-/* The usual slow path takes most of a microsecond when it is cold, which a real-time thread would
- * pay at the end of each block. Returns whether the fast path is worth another try. */
+/* Moves a reserved ring to its next block. The general slow path could do that, but takes most of a
+ * microsecond when it is cold, and a real-time thread would pay that at the end of each block.
+ * Returns whether to try the fast path again. */
 static bool turn_reserved_block(void) {
     struct ring *ring = thread_free_ring();
     if (!ring || !LOAD(&ring->reserved))
@@ -190,7 +191,8 @@ void __cyg_profile_func_enter(void *function, void *caller) {
 }
 
 void __cyg_profile_func_exit(void *function, void *caller) {
-    /* The compiler may jump here in place of returning, with the function's frame already gone. */
+    /* The compiler may call this hook by a tail call, when the function's stack frame is already
+     * gone. */
     bool frame_is_gone = __builtin_return_address(0) == caller;
     struct ring *ring = thread_enter_fast();
     if (LIKELY(ring)) {

@@ -18,7 +18,8 @@
 #define ADDRESS_RETURN (UINT64_C(1) << 62)
 #define ADDRESS_OF_SITE (UINT64_C(1) << 61)
 
-/* The first return addresses have a small table of their own. */
+/* Return addresses go into a small table until that is full, so that most programs never map the
+ * large one. */
 enum { FIRST_RETURN_SLOTS = 1 << 13, FIRST_PAGE_BYTES = 4096, MODULE_KEY_SHIFT = 48 };
 
 struct module {
@@ -82,17 +83,19 @@ static uint64_t fingerprint_of(const struct dl_find_object *object) {
 static void send_module(struct process *process, uint32_t id) {
     const struct arena_site *site = names_at(process, id);
     char path[ARENA_PATH_BYTES + 1];
-    /* The line marks the program itself, whose own path may be stale or relative. */
+    /* A nonzero line marks the main program. Its recorded path may be stale or relative, so open it
+     * through /proc. */
     if (site->line)
         own_proc_path(path, "exe");
     else
         *(char *)mempcpy(path, site + 1, site->lengths[SITE_NAME]) = '\0';
     int fd = system_open(path);
-    /* The path may lead to something else by now, and the daemon cuts off who sends it that. */
+    /* The path may now lead to another kind of file, and the daemon cuts off a program that sends
+     * it one that is not ELF. */
     char magic[SELFMAG];
     bool is_elf = fd >= 0 && syscall(SYS_pread64, fd, magic, SELFMAG, 0L) == SELFMAG &&
                   memcmp(magic, ELFMAG, SELFMAG) == 0;
-    /* The daemon names functions as soon as it has the module, so the debug files must be there. */
+    /* The daemon names functions as soon as it has the module, so send the debug files first. */
     if (is_elf && debug_files_send(process, id, fd))
         hello_notify(process, id, fd);
     system_close(fd);

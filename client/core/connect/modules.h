@@ -6,8 +6,9 @@
 
 enum { ADDRESS_SLOTS = 1 << 18 };
 
-/* The key is an address, with ADDRESS_UNLOADABLE unless it was loaded with the program: the fast
- * path must miss those, because another library may be loaded in the same place. */
+/* The key is a code address. It has the bit ADDRESS_UNLOADABLE if its library was not loaded with
+ * the program. That bit keeps the fast path from matching, because another library may later be
+ * loaded at the same address. */
 struct address_slot {
     _Atomic uint64_t key;
     _Atomic uint64_t state;

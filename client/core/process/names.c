@@ -4,7 +4,8 @@
 #include "client/support/hash.h"
 #include "proto/rules.h"
 
-/* The first run-time names have a small table of their own. */
+/* Run-time names go into a small table until that is full, so that most programs never map the
+ * large one. */
 enum { FIRST_NAMES = 8192, SLOTS_PER_NAME = 2 };
 /* What a reserved thread can add with no page fault. */
 enum { RESERVED_BYTES = 256 << 10, RESERVED_NAMES = RESERVED_BYTES / (2 * ARENA_SITE_ALIGN) };
@@ -151,7 +152,7 @@ uint64_t names_find_site(struct process *process, profd_site *site) {
             return 0;
     }
     state = names_state_of(process, id);
-    /* Release pairs with the fast path's acquire: who uses the id has seen the entry. */
+    /* Release pairs with the fast path's acquire: a thread that sees the id also sees the entry. */
     atomic_store_explicit(site_state(site), state, memory_order_release);
     return state;
 }
@@ -171,8 +172,8 @@ static bool entry_equals(const struct arena_site *site, const struct site_draft 
     return true;
 }
 
-/* A slot is the hash's upper bits over an id. Two threads may both add one name; the daemon merges
- * equal entries. */
+/* A slot holds the hash's upper bits and an id. Two threads may both add the same name; the daemon
+ * merges equal entries. */
 static uint64_t find_in(struct process *process, enum table which, const struct site_draft *draft,
                         uint64_t hash, bool may_add) {
     _Atomic uint64_t *table = name_table(process, which);

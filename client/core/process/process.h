@@ -21,7 +21,7 @@ struct region {
     void *_Atomic *pieces;
 };
 
-/* Numbered private objects that are reused and never unmapped. */
+/* A pool of numbered objects in private memory. They are reused, and never unmapped. */
 struct pool {
     size_t object_bytes;
     uint32_t capacity;
@@ -30,7 +30,8 @@ struct pool {
     void *_Atomic pieces[POOL_MAX_PIECES];
 };
 
-/* Each change of a free list raises its turn, so that a stale compare-and-swap fails. */
+/* Each change to a free list increments its turn, so that a stale compare-and-swap fails (the ABA
+ * problem). */
 static inline uint64_t list_with(uint64_t list, uint32_t first) {
     return ((list | UINT32_MAX) + 1) | first;
 }
@@ -74,8 +75,8 @@ struct process {
     _Atomic uint64_t returned_blocks;   /* as a pool's free list */
     _Atomic uint64_t names_used, spans_begun;
     _Atomic uint64_t blocks_begun;
-    _Atomic uint64_t stalled_at_block; /* blocks_begun + 1 when a wait timed out; no thread waits
-                                          again until that changes */
+    /* blocks_begun + 1 when a wait timed out; no thread waits again until blocks_begun changes. */
+    _Atomic uint64_t stalled_at_block;
     struct tables tables;
     struct pool rings, stacks;
     size_t mapped_bytes;
@@ -84,16 +85,16 @@ struct process {
 
 /* Makes an arena that no daemon knows yet. Returns NULL if there is no memory to be had. */
 struct process *process_new(size_t ring_bytes, size_t stack_bytes);
-/* For a process that could make no arena. */
+/* Fills in @identity for a process that failed to make an arena. */
 void process_describe_without_arena(struct arena_identity *identity);
-/* For a process that no thread has used. */
+/* Call it only if no thread has used @process. */
 void process_free(struct process *process);
-/* Closes the memfd of the previous arena, which is a parent's or one that was given up, and
- * remembers that of @process, which may be NULL. */
+/* Closes the memfd of the previous arena, which was inherited from the parent or has been
+ * abandoned. Then remembers the memfd of @process, which may be NULL. */
 void process_succeed(const struct process *process);
 /* Gives back the memory of rings that nobody will read. Threads may still write to them. */
 void process_discard_rings(const struct process *process);
-/* False once the program has closed the descriptor, whatever has its number now. */
+/* False once the program has closed the descriptor, even if another file now has its number. */
 bool process_holds_memfd(const struct process *process);
 
 /* The byte at @offset of the region, or NULL if its piece cannot be mapped. */

@@ -6,8 +6,9 @@
 #include "proto/record.h"
 
 enum {
-    RING_KEPT_WORDS = 96, /* at the end of each block; deeper stacks keep whole blocks too */
-    STACK_SLACK = 32,     /* zones that may open before the room is counted again */
+    /* Kept for ends at the end of each block; a deeper stack keeps spare blocks too. */
+    RING_KEPT_WORDS = 96,
+    STACK_SLACK = 32, /* zones that may open before the room is counted again */
     STACK_FIRST_CAPACITY = 60,
 };
 
@@ -18,7 +19,8 @@ enum {
 #define KEY_UNWRITTEN (UINT64_C(1) << 63)
 
 enum open_zone_flags {
-    ZONE_DROPPED = 1, /* for want of room; its begin is written late if room comes in time */
+    /* The ring was full; the begin is written late if room appears while the zone is open. */
+    ZONE_DROPPED = 1,
     ZONE_START_IN_NS = 2,
     ZONE_MOVED = 4, /* another thread has ended it */
 };
@@ -31,10 +33,11 @@ struct open_zone {
     _Atomic uint32_t flags;
 };
 
-/* A thread's or a fiber's. Other threads reach into it, under the lock, only to end a zone. */
+/* The open zones of one thread or fiber. Other threads touch it only to end a zone, and hold its
+ * lock to do so. */
 struct zone_stack {
     struct pooled pooled;
-    struct open_zone *_Atomic top; /* zones[0] stands for none */
+    struct open_zone *_Atomic top; /* zones[0] is a sentinel: no zone is open */
     struct open_zone *fast_end;
     uint64_t last_handle;
     struct open_zone *zones;
@@ -47,8 +50,8 @@ struct zone_stack {
     struct open_zone first_zones[STACK_FIRST_CAPACITY];
 };
 
-/* A move to the next block is written down first, so that it can be finished if a signal handler
- * leaves by longjmp() in the middle of it. */
+/* A move to the next block is saved here before it starts. If a signal handler leaves by longjmp()
+ * in the middle of the move, the next event can finish it. */
 struct ring_move {
     uint64_t *link;
     uint64_t position;
@@ -68,12 +71,13 @@ struct interrupted_fiber {
 
 struct ring {
     alignas(64) struct pooled pooled;
-    /* The stack pointer of the call that is writing, or 0: a signal handler must keep out. */
+    /* The stack pointer of the call that is writing, or 0. While it is set, a signal handler must
+     * not write to the ring. */
     volatile uintptr_t busy;
     uint64_t *next;
     uint64_t *_Atomic fast_limit; /* NULL sends every event down the slow path */
     _Atomic uint64_t *head;
-    uintptr_t head_bias; /* from a pointer into the block to a position */
+    uintptr_t head_bias; /* added to a pointer into the block, it gives a position in the ring */
     const _Atomic uint64_t *generation;
     struct zone_stack *stack;
     uint64_t base_ticks, base_span;
@@ -95,7 +99,7 @@ struct ring {
     bool moving;
     atomic_bool reserved;
     bool real_time;           /* the thread's policy when it reserved the ring */
-    bool gave_up;             /* a wait timed out, so do not wait again until there was room */
+    bool gave_up;             /* a wait timed out, so do not wait again until room has appeared */
     volatile uint8_t fragile; /* inside a change that cannot be resumed after longjmp() */
 
     struct zone_stack *thread_stack;
@@ -124,11 +128,13 @@ static inline void ring_publish(struct ring *ring, uint64_t *next) {
     /* A signal handler may leave by longjmp() here, and later events carry on from next. */
     atomic_signal_fence(memory_order_seq_cst);
     ring->next = next;
-    /* Release pairs with the daemon's acquire of head: who sees the position sees the records. */
+    /* Release pairs with the daemon's acquire of head: if it sees the position, it sees the
+     * records. */
     atomic_store_explicit(ring->head, (uintptr_t)next + ring->head_bias, memory_order_release);
 }
 
-/* If a signal handler leaves by longjmp() between these two, the thread moves to another ring. */
+/* Brackets a change that cannot be resumed. If a signal handler leaves by longjmp() before the
+ * matching end, the thread gives up this ring and takes another. */
 static inline void ring_begin_fragile(struct ring *ring) {
     ring->fragile++;
     atomic_signal_fence(memory_order_seq_cst);

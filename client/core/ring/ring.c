@@ -77,7 +77,8 @@ void ring_finish_move(struct ring *ring) {
         STORE(&ring->shared->first_block, move->to);
         atomic_store(&ring->oldest, move->to);
     } else if (LOAD(ring->head) < move->position) {
-        /* Once the head has passed it, the old block may be another ring's. */
+        /* Write the link before moving the head: after that, another ring may take the old
+         * block. */
         *move->link = record_word(RECORD_LINK, move->to);
         STORE(&process->block_successors[move->from], move->to);
     }
@@ -238,7 +239,8 @@ bool ring_write_event(struct ring *ring, const struct ring_event *event) {
 }
 
 void ring_count_loss(struct ring *ring, enum arena_loss kind) {
-    /* The program's own clock_gettime() may have a zone, whose loss would lead here without end. */
+    /* The program may replace clock_gettime() with one that has a zone. Losing that zone would call
+     * this function again, so dating_loss stops the recursion. */
     uint64_t ticks = ring->base_ticks;
     if (!ring->dating_loss) {
         ring->dating_loss = true;
@@ -337,8 +339,8 @@ int ring_reserve(struct ring *ring, size_t bytes) {
     return 0;
 }
 
-/* A neighbour may have been taking the oldest block as the ring was reserved, so a successor may be
- * no block at all. */
+/* Another thread may have been taking the oldest block just as this ring was reserved, so a
+ * successor may not be a valid block. */
 static void make_chain_resident(struct process *process, uint32_t block, uint64_t count,
                                 struct residency *residency) {
     for (; count > 0 && block < atomic_load(&process->blocks_used); count--) {

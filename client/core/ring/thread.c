@@ -16,7 +16,8 @@
 
 enum {
     MAX_STRIDE_BITS = 6,
-    /* Later rounds of thread-exit destructors leave time for the program's own to write zones. */
+    /* Give the ring back in a later round of thread-exit destructors, so that the program's own
+     * destructors can still write zones. */
     EXIT_ROUNDS = 3,
     THREADS_NAMED_AT_EXIT = 64,
 };
@@ -125,8 +126,8 @@ static void give_back_ring(struct ring *ring) {
     pool_give(&ring->process->rings, &ring->pooled);
 }
 
-/* A thread whose first event comes late in its exit gets no destructor call. Before the pool grows,
- * a few rings are checked for such a thread's. */
+/* A thread whose first event comes late in its exit gets no destructor call, and so never returns
+ * its ring. Before the pool grows, check a few rings to see whether their thread has ended. */
 static void reap_rings(struct process *process, pid_t pid) {
     uint32_t n_rings = atomic_load(&process->rings.used);
     for (int tries = 0; tries < 2 && n_rings && !(uint32_t)LOAD(&process->rings.free); tries++) {
@@ -268,7 +269,7 @@ static struct ring *start(uintptr_t stack_pointer, int loss) {
     if (!interrupted) {
         self->starting = stack_pointer | MARK_SLOW;
         atomic_signal_fence(memory_order_seq_cst);
-        /* A signal handler may have got this thread a ring since it looked. */
+        /* A signal handler may have given this thread a ring since the check above. */
         if (ring_is_usable(self->ring)) {
             ring = self->ring;
             ring->busy = self->starting;
@@ -325,8 +326,8 @@ void thread_leave(struct ring *ring) {
         keep_house(ring);
     }
     zone_stack_wrap_handles(ring->stack);
-    /* An ended thread stays on the slow path, where its last end gives the ring back. So does one
-     * whose arena has been left, since the slow path joins anew. */
+    /* An exiting thread stays on the slow path, which gives the ring back after its last zone ends.
+     * So does a thread whose arena has been abandoned, since the slow path joins a daemon again. */
     if (!self->ended && ring->process == connection_current())
         ring_settle(ring);
     thread_leave_fast(ring);
