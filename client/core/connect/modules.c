@@ -2,9 +2,9 @@
 
 #include "client/core/connect/debug_files.h"
 #include "client/core/connect/hello.h"
+#include "client/core/connect/loaded_file.h"
 #include "client/core/process/names.h"
 #include "client/support/hash.h"
-#include "proto/own_proc.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -80,18 +80,9 @@ static uint64_t fingerprint_of(const struct dl_find_object *object) {
     return id.length ? names_hash(id.bytes, id.length, 0) : names_hash(path, strlen(path), 0);
 }
 
-static void send_module(struct process *process, uint32_t id) {
-    const struct arena_site *site = names_at(process, id);
-    char path[ARENA_PATH_BYTES + 1];
-    /* A nonzero line marks the main program. Its recorded path may be stale or relative, so open it
-     * through /proc. */
-    if (site->line)
-        own_proc_path(path, "exe");
-    else
-        *(char *)mempcpy(path, site + 1, site->lengths[SITE_NAME]) = '\0';
-    int fd = system_open(path);
-    /* The path may now lead to another kind of file, and the daemon cuts off a program that sends
-     * it one that is not ELF. */
+/* Takes over @fd. */
+static void send_module(struct process *process, uint32_t id, int fd) {
+    /* The daemon cuts off a process that sends it anything but an ELF file. */
     char magic[SELFMAG];
     bool is_elf = fd >= 0 && syscall(SYS_pread64, fd, magic, SELFMAG, 0L) == SELFMAG &&
                   memcmp(magic, ELFMAG, SELFMAG) == 0;
@@ -101,18 +92,37 @@ static void send_module(struct process *process, uint32_t id) {
     system_close(fd);
 }
 
+/* This and append_module() are not inlined, so that their paths leave the stack before sending. */
+static __attribute__((noinline)) int reopen_module(struct process *process,
+                                                   const struct module *module) {
+    struct loaded_file file;
+    struct dl_find_object object;
+    /* Any other module may be unloaded by another thread while its memory is being read. */
+    if (module->permanent && _dl_find_object((void *)(module->end - 1), &object) == 0) {
+        loaded_file_open(&file, &object);
+        return file.fd;
+    }
+    const struct arena_site *site = names_at(process, LOAD(&module->id));
+    *(char *)mempcpy(file.path, site + 1, site->lengths[SITE_NAME]) = '\0';
+    return system_open(file.path);
+}
+
 void modules_send_all(struct process *process) {
     struct module *table = tables_find(&process->tables, TABLE_MODULES);
     for (uint32_t i = 0; table && i < LOAD(&process->modules_used) && i < ARENA_MAX_MODULES; i++)
         if (atomic_load(&table[i].id))
-            send_module(process, LOAD(&table[i].id));
+            send_module(process, LOAD(&table[i].id), reopen_module(process, &table[i]));
 }
 
-static uint32_t append_module(struct process *process, const struct dl_find_object *object) {
-    struct site_draft draft = {.head = {.kind = ARENA_SITE_MODULE, .line = is_program(object)}};
-    const char *path = is_program(object) ? program_invocation_name : object->dlfo_link_map->l_name;
+/* Sets *@fd to the module's file, or to -1. */
+static __attribute__((noinline)) uint32_t
+append_module(struct process *process, const struct dl_find_object *object, int *fd) {
+    struct loaded_file file;
+    loaded_file_open(&file, object);
+    *fd = file.fd;
+    struct site_draft draft = {.head = {.kind = ARENA_SITE_MODULE, .address = file.modified_ns}};
     struct build_id build_id = find_build_id(object);
-    site_draft_set(&draft, SITE_NAME, path, strnlen(path, ARENA_PATH_BYTES));
+    site_draft_set(&draft, SITE_NAME, file.path, strlen(file.path));
     site_draft_set(&draft, SITE_FUNCTION, build_id.bytes, build_id.length);
     return names_append(process, &draft);
 }
@@ -127,16 +137,19 @@ static int find_module(struct process *process, struct module *table,
         if (atomic_load_explicit(&table[i].id, memory_order_acquire) && table[i].start == start &&
             table[i].end == end && table[i].fingerprint == fingerprint)
             return (int)i;
-    uint32_t id = used < ARENA_MAX_MODULES ? append_module(process, object) : 0;
+    int fd = -1;
+    uint32_t id = used < ARENA_MAX_MODULES ? append_module(process, object, &fd) : 0;
     uint32_t place = id ? atomic_fetch_add(&process->modules_used, 1) : ARENA_MAX_MODULES;
-    if (place >= ARENA_MAX_MODULES)
+    if (place >= ARENA_MAX_MODULES) {
+        system_close(fd);
         return -1;
+    }
     table[place].start = start;
     table[place].end = end;
     table[place].fingerprint = fingerprint;
     table[place].permanent = is_permanent(object);
     atomic_store(&table[place].id, id);
-    send_module(process, id);
+    send_module(process, id, fd);
     return (int)place;
 }
 

@@ -37,6 +37,7 @@ void producer_free(struct producer *producer) {
     arena_view_free(producer->view);
     close_cleanup(&producer->pidfd);
     g_hash_table_unref(producer->modules);
+    g_array_unref(producer->new_modules);
     g_hash_table_unref(producer->function_names);
     g_free(producer->cause);
     g_free(producer);
@@ -77,6 +78,7 @@ int producer_new(struct producer **out, struct hello_request *hello_request,
         .pidfd = MAX(pidfd, -1),
         .builder = builder_new(),
         .modules = map_new(close_module),
+        .new_modules = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
         .function_names = map_new(g_free),
         .wants_commit = true,
         .has_news = true,
@@ -103,6 +105,8 @@ void producer_add_module(struct producer *producer, struct hello_request *hello_
         return;
     map_set(producer->modules, hello_request->hello.module,
             GINT_TO_POINTER(steal_fd(&hello_request->module_fd) + 1));
+    if (hello_request->hello.module < hello_debug_file_id(0, 0))
+        g_array_append_val(producer->new_modules, hello_request->hello.module);
     producer->wants_commit = producer->has_news = true;
 }
 
@@ -268,6 +272,7 @@ static struct symbol_job *start_job(const struct producer *producer, uint32_t mo
         return NULL;
     struct symbol_job *job =
         symbol_job_new(producer->id, fd, site_map_build_id(&producer->drain->sites, module));
+    job->file.modified_ns = site_map_modified_ns(&producer->drain->sites, module);
     for (enum debug_path which = 0; which < DEBUG_PATHS; which++) {
         fd = module_fd(producer, hello_debug_file_id(module, which));
         if (fd >= 0 && (fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) >= 0)
@@ -281,6 +286,13 @@ static void submit_addresses(struct producer *producer, struct symbols *symbols)
     GArray *addresses = producer->drain->sites.addresses;
     g_autoptr(GHashTable) jobs = map_new(NULL);
     bool has_room = symbols_have_room(symbols);
+    /* Even with no address, a job has the worker take the file before it can be overwritten. */
+    ARRAY_FOR_EACH(const uint32_t, module, producer->new_modules) {
+        struct symbol_job *job = has_room ? start_job(producer, *module) : NULL;
+        if (job)
+            map_set(jobs, *module, job);
+    }
+    g_array_set_size(producer->new_modules, 0);
     guint kept = 0;
     ARRAY_FOR_EACH(const struct address_site, address, addresses) {
         struct symbol_job *job = map_get(jobs, address->module);
@@ -306,7 +318,7 @@ void producer_batch_committed(struct producer *producer, struct symbols *symbols
                          producer->losses_stored, now);
     forget_batch(producer);
     drain_release(producer->drain);
-    if (producer->drain->sites.addresses->len > 0)
+    if (producer->drain->sites.addresses->len > 0 || producer->new_modules->len > 0)
         submit_addresses(producer, symbols);
 }
 

@@ -27,6 +27,7 @@ struct producer {
     struct proc_metrics vitals;
     struct producer_stats producer_stats;
     GHashTable *modules;        /* descriptors + 1 of modules and debug files, by id */
+    GArray *new_modules;        /* the ids of those that the symbol service has not seen */
     GHashTable *function_names; /* by the arena's id, for rules */
     size_t function_name_bytes;
 

@@ -182,6 +182,11 @@ int site_map_find(struct site_map *map, uint32_t id, struct error *err) {
     return site;
 }
 
+uint64_t site_map_modified_ns(const struct site_map *map, uint32_t module) {
+    struct entry entry;
+    return read_entry(map, module, &entry) ? entry.head.address : 0;
+}
+
 GBytes *site_map_build_id(const struct site_map *map, uint32_t module) {
     struct entry entry;
     struct text id =

@@ -27,3 +27,5 @@ int site_map_add_entry(struct site_map *map, const void *bytes, size_t length, s
 uint32_t site_map_add_own(struct site_map *map, const char *name, const char *unit);
 /* The build id that the producer gave for a module; empty if it has none. The caller frees it. */
 GBytes *site_map_build_id(const struct site_map *map, uint32_t module);
+/* The mtime of the module's file when the program opened it, or 0. */
+uint64_t site_map_modified_ns(const struct site_map *map, uint32_t module);

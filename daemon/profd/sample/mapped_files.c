@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/procfs.h"
+#include "proto/ticks.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -14,17 +15,20 @@
 
 struct code_file {
     struct module_file module;
-    struct timespec changed;
+    int original_fd; /* if the module is a copy, or else -1 */
+    uint64_t modified_ns;
 };
 
 struct mapped_files {
     GHashTable *by_name;
     GPtrArray *all;
+    size_t copied_bytes;
 };
 
 static void code_file_free(void *data) {
     struct code_file *file = data;
     module_file_clear(&file->module);
+    close_cleanup(&file->original_fd);
     g_free(file);
 }
 
@@ -82,8 +86,36 @@ static bool is_current(const struct code_file *file, const struct mapped_name *n
     struct stat status;
     if (file->module.fd < 0)
         return name->inode == 0;
-    return fstat(file->module.fd, &status) == 0 &&
-           memcmp(&status.st_mtim, &file->changed, sizeof(file->changed)) == 0;
+    return fstat(file->original_fd >= 0 ? file->original_fd : file->module.fd, &status) == 0 &&
+           file_time_ns(status.st_mtim) == file->modified_ns;
+}
+
+/* A short-lived program may have been overwritten already, or its inode reused. Either time alone
+ * would mislead: chmod changes ctime, and mtime may be set to anything. */
+static bool was_written_since(const struct stat *status, int64_t time) {
+    uint64_t written = MIN(file_time_ns(status->st_mtim), file_time_ns(status->st_ctim));
+    uint64_t since_ns = clock_ns(CLOCK_MONOTONIC) - (uint64_t)time;
+    return clock_ns(CLOCK_REALTIME) - written < since_ns;
+}
+
+/* Takes over @fd. */
+static struct code_file *code_file_new(struct mapped_files *files, int fd, int root_fd,
+                                       const struct mapped_name *name, const struct stat *status) {
+    struct code_file *file = g_new(struct code_file, 1);
+    *file = (struct code_file){
+        {fd, g_utf8_make_valid(name->path, -1), fd < 0 ? -1 : fcntl(root_fd, F_DUPFD_CLOEXEC, 0)},
+        -1,
+        file_time_ns(status->st_mtim)};
+    if (g_str_has_suffix(file->module.path, " (deleted)"))
+        *strrchr(file->module.path, ' ') = '\0';
+    int copy = fd >= 0 && name->inode ? module_file_copy(fd, status, &files->copied_bytes) : -1;
+    if (copy >= 0) {
+        file->original_fd = fd;
+        file->module.fd = copy;
+    } else {
+        file->module.modified_ns = file->modified_ns;
+    }
+    return file;
 }
 
 void mapped_files_find(struct mapped_files *files, uint32_t tid, int root_fd,
@@ -97,17 +129,12 @@ void mapped_files_find(struct mapped_files *files, uint32_t tid, int root_fd,
     int fd = strcmp(name->path, "[vdso]") == 0 ? copy_vdso(mapping)
              : name->inode                     ? open_mapped(tid, root_fd, name, mapping)
                                                : -1;
+    struct stat status = {0};
+    if (fd >= 0 && fstat(fd, &status) == 0 && name->inode && was_written_since(&status, name->time))
+        close(steal_fd(&fd));
     if (known && known->module.fd < 0 && fd < 0)
         return;
-    struct stat status = {0};
-    if (fd >= 0)
-        fstat(fd, &status);
-    struct code_file *file = g_new(struct code_file, 1);
-    *file = (struct code_file){
-        {fd, g_utf8_make_valid(name->path, -1), fd < 0 ? -1 : fcntl(root_fd, F_DUPFD_CLOEXEC, 0)},
-        status.st_mtim};
-    if (g_str_has_suffix(file->module.path, " (deleted)"))
-        *strrchr(file->module.path, ' ') = '\0';
+    struct code_file *file = code_file_new(files, fd, root_fd, name, &status);
     g_ptr_array_add(files->all, file);
     g_hash_table_insert(files->by_name, STEAL(key), file);
     mapping->file = &file->module;

@@ -1,5 +1,6 @@
 /* mapped_files.h: the files that sampled processes have mapped, opened while those still run, and
- * as they see them. A path is only a hint: what is opened must be the mapped inode. */
+ * as they see them. A path is only a hint: what is opened must be the mapped inode, and not
+ * have been written since it was mapped. */
 #pragma once
 
 #include "symbols/module_file.h"
@@ -21,6 +22,7 @@ void mapped_files_free(struct mapped_files *files);
 struct mapped_name {
     const char *path;
     uint64_t device, inode;
+    int64_t time; /* when it was seen mapped */
 };
 
 /* Sets the mapping's file. @root_fd is the process's root as last seen, or -1. */

@@ -206,7 +206,8 @@ static void read_mappings(struct process_tracker *process_tracker, const struct 
     ARRAY_FOR_EACH(const struct procfs_mapping, found, mappings)
         if (found->is_executable)
             add_mapping(process_tracker, task,
-                        &(struct mapped_name){found->path, found->device, found->inode},
+                        &(struct mapped_name){found->path, found->device, found->inode,
+                                              process_tracker->time},
                         (struct mapping){found->start, found->end, found->offset});
 }
 
@@ -308,7 +309,7 @@ static void take_mapping(struct process_tracker *process_tracker, const struct t
     memcpy(&map, record->body.at, sizeof(map));
     add_mapping(process_tracker, task,
                 &(struct mapped_name){(const char *)record->body.at + sizeof(map),
-                                      makedev(map.major, map.minor), map.inode},
+                                      makedev(map.major, map.minor), map.inode, record->time},
                 (struct mapping){map.start, map.start + map.length, map.offset});
 }
 

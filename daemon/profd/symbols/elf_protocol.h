@@ -21,9 +21,11 @@ enum elf_lookup {
     ELF_LOOKUP_STACK,
 };
 
-enum elf_status { ELF_NOT_ELF, ELF_UNREADABLE, ELF_READ };
+/* ELF_READ_MODIFIED: the file was read, but its mtime is no longer that of the request. */
+enum elf_status { ELF_NOT_ELF, ELF_UNREADABLE, ELF_READ_MODIFIED, ELF_READ };
 
 struct elf_request {
+    uint64_t modified_ns;
     uint32_t lookup, count, path_bytes;
     uint16_t n_fds, has_root;
 };

@@ -53,8 +53,12 @@ static bool send_request(struct elf_worker *worker, const struct module_file *fi
     size_t n_fds = (file->fd >= 0) + (file->root_fd >= 0);
     for (size_t i = 0; i < file->n_debug_fds; i++)
         fds[n_fds++] = file->debug_fds[i];
-    struct elf_request head = {lookup, count, file->path ? (uint32_t)strlen(file->path) : 0,
-                               (uint16_t)n_fds, file->root_fd >= 0};
+    struct elf_request head = {file->modified_ns,
+                               lookup,
+                               count,
+                               file->path ? (uint32_t)strlen(file->path) : 0,
+                               (uint16_t)n_fds,
+                               file->root_fd >= 0};
     elf_message_start(&worker->message);
     bytes_add(&worker->message, &head, sizeof(head));
     bytes_add(&worker->message, addresses, count * sizeof(*addresses));
@@ -77,6 +81,13 @@ bool elf_worker_ask(struct elf_worker *worker, const struct module_file *file,
     reply->status = reader_at_most(&reply->answers, ELF_READ);
     reply->build_id = reader_sized(&reply->answers);
     return true;
+}
+
+bool elf_reply_is_about(const struct elf_reply *reply, GBytes *build_id) {
+    g_autoptr(GBytes) found = g_bytes_new_static(reply->build_id.at, reader_left(&reply->build_id));
+    return build_id && g_bytes_get_size(build_id) > 0
+               ? reply->status >= ELF_READ_MODIFIED && g_bytes_equal(build_id, found)
+               : reply->status == ELF_READ;
 }
 
 static char *read_text(struct reader *in) {

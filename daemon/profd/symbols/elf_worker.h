@@ -34,6 +34,9 @@ struct elf_frame {
 bool elf_worker_ask(struct elf_worker *worker, const struct module_file *file,
                     enum elf_lookup lookup, const uint64_t *addresses, uint32_t count,
                     struct elf_reply *reply);
+/* Whether the answers are about the code that ran, since its file may have been replaced. The
+ * @build_id of that code decides; if that is NULL or empty, the file's mtime does. */
+bool elf_reply_is_about(const struct elf_reply *reply, GBytes *build_id);
 struct elf_frame elf_reply_read_frame(struct elf_reply *reply);
 void elf_worker_stop(struct elf_worker *worker);
 

@@ -12,64 +12,93 @@ enum { MODULES_KEPT = 128 };
 
 struct kept_module {
     struct bytes key;
-    char *path;
+    uint64_t version;          /* see use_module() */
+    bool was_modified;         /* before it was read */
+    size_t copy_bytes;         /* 0 unless it was read from a copy in memory */
     struct elf_module *module; /* NULL if the file is unreadable */
 };
 
-static void kept_module_free(void *data) {
-    struct kept_module *kept = data;
+struct worker {
+    struct module_file file; /* of the last request */
+    GQueue recent;           /* of struct kept_module, the last used first */
+    size_t copied_bytes;
+};
+
+static void forget_oldest(struct worker *worker) {
+    struct kept_module *kept = g_queue_pop_tail(&worker->recent);
+    worker->copied_bytes -= kept->copy_bytes;
     bytes_clear(&kept->key);
-    g_free(kept->path);
     elf_module_free(kept->module);
     g_free(kept);
 }
 
-static void add_file_id(struct bytes *key, int fd, bool with_ctime) {
-    struct stat status = {0};
-    fstat(fd, &status);
-    bytes_add_unsigned(key, status.st_dev);
-    bytes_add_unsigned(key, status.st_ino);
-    struct timespec changed = with_ctime ? status.st_ctim : status.st_mtim;
-    if (S_ISREG(status.st_mode))
-        bytes_add(key, &changed, sizeof(changed));
+static void add_file_id(struct bytes *key, const struct stat *status, uint64_t time) {
+    bytes_add(key, (uint64_t[]){status->st_dev, status->st_ino, time}, 3 * sizeof(uint64_t));
 }
 
-/* The key covers the debug candidates too, so one user's cannot name another user's functions.
- * Deleting a file changes its ctime. A sampled module must stay open then, since the debug file
- * under its root may be gone as well. */
-static struct bytes key_of(const struct module_file *file) {
+/* The key covers the debug candidates too, so one user's cannot name another user's functions. */
+static struct bytes key_of(const struct module_file *file, const struct stat *status) {
     struct bytes key = {0};
-    add_file_id(&key, file->fd, file->root_fd < 0);
-    if (file->root_fd >= 0)
-        add_file_id(&key, file->root_fd, false);
+    struct stat other;
+    add_file_id(&key, status, file->modified_ns);
+    if (file->root_fd >= 0 && fstat(file->root_fd, &other) == 0)
+        add_file_id(&key, &other, 0);
     for (size_t i = 0; i < file->n_debug_fds; i++)
-        add_file_id(&key, file->debug_fds[i], true);
+        if (fstat(file->debug_fds[i], &other) == 0)
+            add_file_id(&key, &other, file_time_ns(other.st_ctim));
     bytes_add(&key, file->path, strlen(file->path));
     return key;
 }
 
-/* Puts the file's module at the head of @recent. */
-static void use_module(GQueue *recent, const struct module_file *file) {
-    struct bytes key = key_of(file);
-    for (GList *link = recent->head; link; link = link->next) {
-        struct kept_module *kept = link->data;
-        if (kept->key.length == key.length && memcmp(kept->key.data, key.data, key.length) == 0) {
-            g_queue_unlink(recent, link);
-            g_queue_push_head_link(recent, link);
-            bytes_clear(&key);
-            return;
-        }
+/* A sampler has made its own copies, as soon as it saw the files mapped. */
+static void read_module(struct worker *worker, struct kept_module *kept,
+                        const struct stat *status) {
+    struct module_file file = worker->file;
+    CLEANUP(close)
+    int copy = file.root_fd < 0 ? module_file_copy(file.fd, status, &worker->copied_bytes) : -1;
+    if (copy >= 0) {
+        file.fd = copy;
+        kept->copy_bytes = (size_t)status->st_size;
     }
-    if (recent->length == MODULES_KEPT)
-        kept_module_free(g_queue_pop_tail(recent));
-    struct kept_module *kept = g_new(struct kept_module, 1);
-    *kept = (struct kept_module){key, g_strdup(file->path), elf_module_new(file)};
-    g_queue_push_head(recent, kept);
+    kept->module = elf_module_new(&file);
 }
 
-static enum elf_status status_of(const struct elf_module *module, int fd) {
-    if (module)
-        return ELF_READ;
+/* Returns the module of the worker's file. */
+static const struct kept_module *use_module(struct worker *worker) {
+    const struct module_file *file = &worker->file;
+    struct stat status = {0};
+    fstat(file->fd, &status);
+    bool is_modified = file->modified_ns && file->modified_ns != file_time_ns(status.st_mtim);
+    /* Only ctime cannot be forged, but deleting a file changes that too. A sampled module must stay
+     * open then, since the debug file under its root may be gone as well. */
+    uint64_t version = file_time_ns(file->root_fd < 0 ? status.st_ctim : status.st_mtim);
+    struct bytes key = key_of(file, &status);
+    for (GList *link = worker->recent.head; link; link = link->next) {
+        struct kept_module *kept = link->data;
+        bool is_the_original = is_modified && kept->copy_bytes && !kept->was_modified;
+        if ((kept->version == version || is_the_original) && kept->key.length == key.length &&
+            memcmp(kept->key.data, key.data, key.length) == 0) {
+            g_queue_unlink(&worker->recent, link);
+            g_queue_push_head_link(&worker->recent, link);
+            bytes_clear(&key);
+            return kept;
+        }
+    }
+    if (worker->recent.length == MODULES_KEPT)
+        forget_oldest(worker);
+    struct kept_module *kept = g_new(struct kept_module, 1);
+    *kept = (struct kept_module){key, version, is_modified};
+    read_module(worker, kept, &status);
+    g_queue_push_head(&worker->recent, kept);
+    return kept;
+}
+
+static enum elf_status status_of(const struct kept_module *kept, int fd) {
+    if (kept->module)
+        return kept->was_modified ? ELF_READ_MODIFIED : ELF_READ;
+    /* A file that is being overwritten is empty for a while, which is no fault of its sender. */
+    if (kept->was_modified)
+        return ELF_UNREADABLE;
     struct stat status;
     char magic[SELFMAG] = {0};
     bool is_not_elf = fstat(fd, &status) == 0 &&
@@ -120,24 +149,25 @@ static void look_up_stack(struct elf_module *module, const char *path, uint64_t 
     add_frame(reply, stand_in, place);
 }
 
-static bool send_reply(const struct kept_module *kept, int fd, const struct elf_request *request,
+static bool send_reply(struct worker *worker, const struct elf_request *request,
                        const uint64_t *addresses) {
+    const struct kept_module *kept = use_module(worker);
     struct elf_module *module = kept->module;
     struct reader id = module ? elf_module_build_id(module) : reader_of(NULL, 0);
     CLEANUP(bytes_clear) struct bytes reply = {0};
     elf_message_start(&reply);
-    bytes_add_unsigned(&reply, status_of(module, fd));
+    bytes_add_unsigned(&reply, status_of(kept, worker->file.fd));
     bytes_add_sized(&reply, id.at, reader_left(&id));
     for (uint32_t i = 0; module && i < request->count; i++) {
         if (request->lookup == ELF_LOOKUP_FUNCTION)
             look_up_function(module, addresses[i], &reply);
         else
-            look_up_stack(module, kept->path, addresses[i], &reply);
+            look_up_stack(module, worker->file.path, addresses[i], &reply);
     }
     return elf_message_send(STDIN_FILENO, &reply, (int[]){-1}, 0);
 }
 
-static bool serve_request(GQueue *recent, struct bytes *message) {
+static bool serve_request(struct worker *worker, struct bytes *message) {
     struct reader content;
     int fds[1 + DEBUG_PATHS];
     size_t n_fds = G_N_ELEMENTS(fds);
@@ -148,24 +178,25 @@ static bool serve_request(GQueue *recent, struct bytes *message) {
     /* The kernel leaves out descriptors for which this process has no room. */
     if (n_fds < request->n_fds)
         return false;
-    if (n_fds == 0)
-        return send_reply(recent->head->data, -1, request, addresses);
-    struct module_file file = {
-        fds[0], g_strndup((const char *)(addresses + request->count), request->path_bytes),
-        request->has_root ? fds[1] : -1};
-    for (size_t i = 1 + request->has_root; i < n_fds; i++)
-        file.debug_fds[file.n_debug_fds++] = fds[i];
-    use_module(recent, &file);
-    bool sent = send_reply(recent->head->data, file.fd, request, addresses);
-    module_file_clear(&file);
-    return sent;
+    if (n_fds > 0) {
+        struct module_file *file = &worker->file;
+        module_file_clear(file);
+        *file = (struct module_file){
+            fds[0], g_strndup((const char *)(addresses + request->count), request->path_bytes),
+            request->has_root ? fds[1] : -1, .modified_ns = request->modified_ns};
+        for (size_t i = 1 + request->has_root; i < n_fds; i++)
+            file->debug_fds[file->n_debug_fds++] = fds[i];
+    }
+    return send_reply(worker, request, addresses);
 }
 
 int elf_worker_main(void) {
-    GQueue recent = G_QUEUE_INIT;
+    struct worker worker = {{.fd = -1, .root_fd = -1}, G_QUEUE_INIT};
     CLEANUP(bytes_clear) struct bytes message = {0};
-    while (serve_request(&recent, &message))
+    while (serve_request(&worker, &message))
         continue;
-    g_queue_clear_full(&recent, kept_module_free);
+    while (worker.recent.length)
+        forget_oldest(&worker);
+    module_file_clear(&worker.file);
     return 0;
 }

@@ -13,6 +13,7 @@ struct cached_module {
     const struct module_file *file;
     GHashTable *places; /* by offset */
     bool is_unreadable;
+    GBytes *build_id; /* NULL until it has been read */
 };
 
 struct symbol_cache {
@@ -23,8 +24,10 @@ struct symbol_cache {
 };
 
 static void cached_module_free(void *data) {
-    g_hash_table_unref(((struct cached_module *)data)->places);
-    g_free(data);
+    struct cached_module *module = data;
+    g_hash_table_unref(module->places);
+    g_bytes_unref(module->build_id);
+    g_free(module);
 }
 
 struct symbol_cache *symbol_cache_new(struct frame_writer *frames) {
@@ -46,14 +49,17 @@ void symbol_cache_free(struct symbol_cache *cache) {
 /* The reply is empty if the module is unreadable. */
 static struct elf_reply ask(struct symbol_cache *cache, struct cached_module *module,
                             uint64_t offset) {
-    struct elf_reply reply = {ELF_UNREADABLE, reader_of(NULL, 0), reader_of(NULL, 0)};
+    const struct elf_reply empty = {ELF_UNREADABLE, reader_of(NULL, 0), reader_of(NULL, 0)};
     if (module->is_unreadable)
-        return reply;
+        return empty;
+    struct elf_reply reply;
     elf_worker_ask(&cache->worker, module == cache->last_asked ? NULL : module->file,
                    ELF_LOOKUP_STACK, &offset, 1, &reply);
-    module->is_unreadable = reply.status != ELF_READ;
+    module->is_unreadable = !elf_reply_is_about(&reply, module->build_id);
     cache->last_asked = module->is_unreadable ? NULL : module;
-    return reply;
+    if (!module->build_id)
+        module->build_id = g_bytes_new(reply.build_id.at, reader_left(&reply.build_id));
+    return module->is_unreadable ? empty : reply;
 }
 
 static struct cached_module *find_module(struct symbol_cache *cache,

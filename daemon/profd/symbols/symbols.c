@@ -43,12 +43,6 @@ void symbol_job_free(struct symbol_job *job) {
     g_free(job);
 }
 
-/* The file at a library's path may have been replaced since the program loaded the library. */
-static bool is_the_loaded_file(const struct symbol_job *job, struct reader build_id) {
-    g_autoptr(GBytes) found = g_bytes_new_static(build_id.at, reader_left(&build_id));
-    return g_bytes_get_size(job->build_id) == 0 || g_bytes_equal(job->build_id, found);
-}
-
 static bool run_job(struct elf_worker *worker, struct symbol_job *job) {
     g_autofree uint64_t *addresses = g_new(uint64_t, job->symbols->len);
     uint32_t count = 0;
@@ -59,7 +53,7 @@ static bool run_job(struct elf_worker *worker, struct symbol_job *job) {
     if (!elf_worker_ask(worker, &job->file, ELF_LOOKUP_FUNCTION, addresses, count, &reply))
         return false;
     job->is_no_elf = reply.status == ELF_NOT_ELF;
-    if (reply.status < ELF_READ || !is_the_loaded_file(job, reply.build_id))
+    if (!elf_reply_is_about(&reply, job->build_id))
         return true;
     ARRAY_FOR_EACH(struct symbol, symbol, job->symbols) {
         struct elf_frame frame = elf_reply_read_frame(&reply);

@@ -20,3 +20,4 @@ executable('duktape-plain', duktape_source,
   override_options: plain,
 )
 executable('jit', 'jit.c', c_args: with_pointers, override_options: plain)
+executable('plugin-host', 'plugin_host.c', dependencies: dependency('dl'), override_options: plain)

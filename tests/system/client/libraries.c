@@ -22,13 +22,14 @@ Test(libraries, a_library_loaded_with_the_program_keeps_its_names_beside_a_plugi
                 "apple,2000; lemon,1000");
 }
 
-Test(libraries, a_plugin_whose_file_was_replaced_loses_its_names_but_no_zone) {
+Test(libraries, a_plugin_whose_file_was_replaced_keeps_its_exported_names_and_every_zone) {
     start_daemon();
     run_ok("cp $BUILD/tests/programs/client/apple.so . && echo text >other");
     run_ok("zones-host --replace-with other ./apple.so");
     yajl_val answer = ask_exact();
     assert_equal(count_of(answer, "zone of apple"), 1000);
-    assert_equal(sql_number("SELECT count(*) FROM zones WHERE name LIKE 'apple.so+0x%'"), 2000);
+    assert_equal(count_of(answer, "plugin_run"), 1000);
+    assert_equal(sql_number("SELECT count(*) FROM zones WHERE parent = 'zone of apple'"), 1000);
 }
 
 static void assert_one_process(const char *host, const char *expected) {

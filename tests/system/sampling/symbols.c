@@ -1,5 +1,7 @@
 #include "common.h"
 
+#include <unistd.h>
+
 SAMPLING_SUITE(symbols);
 
 Test(symbols, libraries_that_follow_each_other_at_one_address_keep_their_names) {
@@ -110,4 +112,62 @@ Test(symbols, an_edited_copy_with_the_same_build_id_and_size_does_not_decide_the
     yajl_val answer = ASK("samples");
     assert_burnt(answer, "is_renamed", 40);
     assert_burnt(answer, "in_handler", 40);
+}
+
+#define INSTRUMENTED                                                                               \
+    "gcc -g -O2 -finstrument-functions -finstrument-functions-exclude-file-list=busy.h "           \
+    "-I$SOURCE/tests/programs/sampling -include busy.h "
+
+/* Makes NAME.so, whose first() calls NAME_1() and whose second() calls NAME_2(). */
+static void build_plugin(const char *name, const char *flags) {
+    run_ok("echo 'static KEPT void X_1(void) { burn(20); } void first(void) { X_1(); }"
+           " static KEPT void X_2(void) { burn(20); } void second(void) { X_2(); }' |"
+           " sed s/X_/%s_/g >plugin.c && " INSTRUMENTED "%s -shared -fPIC plugin.c -o %s.so",
+           name, flags, name);
+}
+
+Test(symbols, a_library_that_is_overwritten_in_place_keeps_its_names) {
+    const char *link_flags[] = {"-Wl,--build-id", "-Wl,--build-id=none"};
+    for (size_t i = 0; i < G_N_ELEMENTS(link_flags); i++) {
+        build_plugin("old", link_flags[i]);
+        build_plugin("new", link_flags[i]);
+        run_ok("cp old.so used.so && rm -f run.profd && " RECORD
+               "--functions -- plugin-host ./used.so first '!profctl query' second -"
+               " '!cp new.so used.so'");
+        row_named(ASK("query"), "old_2");
+        assert_burnt(ASK("samples"), "old_2", 20);
+        cr_assert_null(strstr(run_ok("profctl query --db run.profd"), "new_"));
+    }
+}
+
+Test(symbols, a_library_is_found_after_a_change_of_folder_or_of_its_link) {
+    build_plugin("old", "");
+    build_plugin("new", "");
+    run_ok("ln -s old.so link.so && " RECORD
+           "--functions -- plugin-host ./link.so '!ln -sf new.so link.so' / first");
+    row_named(ASK("query"), "old_1");
+}
+
+/* Without a capability, the process cannot open its own deleted file. */
+Test(symbols, a_deleted_library_keeps_at_least_its_exported_names) {
+    build_plugin("old", "");
+    run_ok(
+        "profctl record -o run.profd --functions -- %s plugin-host $PWD/old.so '!rm old.so' first",
+        geteuid() == 0 ? "setpriv --bounding-set -all --inh-caps -all" : "");
+    assert_integer(row_named(ASK("query"), "first"), "count", 1);
+}
+
+Test(symbols, a_program_that_is_started_through_the_loader_has_names) {
+    build_with_debug_file("");
+    run_ok(RECORD "--functions -- $(readelf -l whole | grep -o '/[^]]*ld-linux[^]]*') ./whole");
+    assert_named_in_both();
+}
+
+Test(symbols, a_stripped_function_has_one_name_for_zones_and_samples) {
+    build_plugin("old", "");
+    const char *address = run_ok("nm old.so | sed -n 's/^0*\\(.*\\) t old_1$/\\1/p'");
+    run_ok("strip old.so && ln -s old.so link.so && " RECORD
+           "--functions -- plugin-host ./link.so first");
+    row_named(ASK("query"), text("old.so+0x%s", address));
+    assert_burnt(ASK("samples"), text("old.so+0x%s", address), 20);
 }
