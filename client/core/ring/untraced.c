@@ -20,8 +20,10 @@ void untraced_note_rule(struct ring *ring, uint32_t id, bool off) {
     enum record_tracing change = !off                     ? RECORD_SWITCHED_ON
                                  : earlier == SITE_UNUSED ? RECORD_NEVER_ON
                                                           : RECORD_SWITCHED_OFF;
+    /* The daemon merges equal sites, so after a new rule even a first use may end a gap. */
+    bool is_news = off || earlier != SITE_UNUSED || LOAD(ring->generation) & GENERATION_RULES_MASK;
     /* With no room in the ring, a later use tries again. */
-    if (earlier != use && (off || earlier != SITE_UNUSED) && !write_change(ring, id, change))
+    if (earlier != use && is_news && !write_change(ring, id, change))
         functions_note_use(ring->process, id, earlier);
 }
 

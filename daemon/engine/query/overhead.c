@@ -74,18 +74,32 @@ static void set_values(struct note *note, const struct partial_sites *sites) {
              sites->first_time);
 }
 
+/* A site that was always off has no figures to be partial, unless another site or process has
+ * recorded the same name. Returns the set of such names. */
+static GHashTable *find_traced_elsewhere(struct selection *selection) {
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    POINTERS_FOR_EACH(struct process, process, selection->processes)
+        MAP_FOR_EACH(const struct gap, gap, process->gaps)
+            if (untraced_is_always_off(process, gap->site))
+                g_hash_table_add(names, (void *)process_site(process, gap->site)->name);
+    GHashTable *found = g_hash_table_new(g_str_hash, g_str_equal);
+    if (g_hash_table_size(names) > 0)
+        POINTERS_FOR_EACH(const struct process, process, selection->processes)
+            untraced_find_traced(process, names, found);
+    return found;
+}
+
 void overhead_note_untraced(struct selection *selection, struct table *table, bool counts_calls) {
     g_autoptr(GHashTable) dropped_names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) switched_names = g_hash_table_new(g_str_hash, g_str_equal);
     struct partial_sites dropped = {dropped_names}, switched = {switched_names};
+    g_autoptr(GHashTable) traced_elsewhere = find_traced_elsewhere(selection);
     POINTERS_FOR_EACH(struct process, process, selection->processes)
-        MAP_FOR_EACH(const struct gap, gap, process->gaps) {
-            /* A site that is off for all the picked time has no figures to be partial. */
-            bool is_always_off = gap->cause == UNTRACED_BY_RULE && gap->start <= process->since &&
-                                 gap->end > process->until;
-            if (!is_always_off && process_picks_site(process, gap->site))
+        MAP_FOR_EACH(const struct gap, gap, process->gaps)
+            if (process_picks_site(process, gap->site) &&
+                (!untraced_is_always_off(process, gap->site) ||
+                 g_hash_table_contains(traced_elsewhere, process_site(process, gap->site)->name)))
                 add_site(gap->cause == UNTRACED_BY_BUDGET ? &dropped : &switched, process, gap);
-        }
     if (dropped.first_name && !table_has_note(table, NOTE_DROPPED)) {
         g_autofree char *list = list_sites(&dropped);
         set_values(table_note_at(table, counts_calls ? NOTE_INEXACT : NOTE_INFO, NOTE_DROPPED,

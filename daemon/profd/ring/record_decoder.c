@@ -343,9 +343,12 @@ static int add_sited_event(const struct reading *reading, const struct record *r
 }
 
 static int add_tracing(const struct reading *reading, const struct record *record) {
+    uint32_t known_sites = builder_site_count(reading->drain->builder);
     int site;
     TRY(site = find_site(reading, record->id));
-    int64_t time = record->flags == RECORD_NEVER_ON ? 0 : drain_time(reading->drain, record->ticks);
+    /* Equal sites of the program are one site here, and another of them may have had zones. */
+    bool was_never_on = record->flags == RECORD_NEVER_ON && (uint32_t)site > known_sites;
+    int64_t time = was_never_on ? 0 : drain_time(reading->drain, record->ticks);
     builder_change_tracing(reading->drain->builder, (uint32_t)site,
                            record->flags == RECORD_SWITCHED_ON ? TRACING_RESUMED
                            : record->flags == RECORD_DROPPED   ? TRACING_DROPPED

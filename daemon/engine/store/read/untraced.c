@@ -27,3 +27,19 @@ int64_t untraced_since(const struct process *process, uint32_t site) {
     const struct gap *gap = map_get(process->gaps, site);
     return gap ? gap->start : INT64_MAX;
 }
+
+bool untraced_is_always_off(const struct process *process, uint32_t site) {
+    const struct gap *gap = map_get(process->gaps, site);
+    return gap && gap->cause == UNTRACED_BY_RULE && gap->start <= process->since &&
+           gap->end > process->until;
+}
+
+void untraced_find_traced(const struct process *process, GHashTable *names, GHashTable *found) {
+    QUERY(rows, process->selection->database, "SELECT id, name FROM site WHERE process = ?",
+          INTEGER(process->id));
+    while (rows_next(&rows)) {
+        char *name = g_hash_table_lookup(names, rows_text(&rows, 1));
+        if (name && !untraced_is_always_off(process, (uint32_t)rows_integer(&rows, 0)))
+            g_hash_table_add(found, name);
+    }
+}
