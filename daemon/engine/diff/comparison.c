@@ -60,6 +60,19 @@ static struct drift common_drift(const struct comparison *comparison, enum metri
     return (struct drift){expm1(logs[count / 2]), fmax(expm1(-middle), 0), fmax(expm1(middle), 0)};
 }
 
+/* Without samples, a dropped function's time becomes its callers' self time. If the sides dropped
+ * it at different moments, or only one did, any zone's self time may differ by that much. */
+static double shifted_self(const struct comparison *comparison) {
+    double shifted = 0;
+    ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones) {
+        const struct zone_pair *pair = &zone->pair;
+        if (has_both(pair) && (pair->zones[BASE]->source == SOURCE_DROPPED ||
+                               pair->zones[NEW]->source == SOURCE_DROPPED))
+            shifted += self_time(pair, NEW) - self_time(pair, BASE);
+    }
+    return fabs(shifted);
+}
+
 /* Zones that the filters did not pick count towards the shares and the drift, and are then
  * dropped. */
 static void survey_zones(struct comparison *comparison) {
@@ -70,10 +83,12 @@ static void survey_zones(struct comparison *comparison) {
     ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones)
         for (int side = 0; side < SIDES; side++)
             sums[side] += self_time(&zone->pair, side);
+    double shifted = shifted_self(comparison);
     guint kept = 0;
     ARRAY_FOR_EACH(struct compared_zone, zone, comparison->zones) {
         struct zone_pair *pair = &zone->pair;
         pair->share = fmax(self_time(pair, BASE) / sums[BASE], self_time(pair, NEW) / sums[NEW]);
+        pair->shifted_self = shifted;
         pair->usual_drift = usual_drift;
         pair->fastest_drift = fastest_drift;
         if ((pair->zones[BASE] && !pair->zones[BASE]->is_control) ||

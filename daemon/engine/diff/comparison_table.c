@@ -17,14 +17,17 @@ enum verdict {
     MORE_CALLS,
     FEWER_CALLS,
     TOO_FEW,
+    TOO_FEW_SAMPLES,
+    NOT_COUNTED,
     TOO_NOISY,
     AMBIGUOUS,
     ADDED,
     REMOVED
 };
 static const char *const verdict_names[] = {
-    "same",          "slower",    "faster",    "more calls", "fewer calls",
-    "too few calls", "too noisy", "ambiguous", "added",      "removed",
+    "same",        "slower",        "faster",          "more calls",
+    "fewer calls", "too few calls", "too few samples", "not counted",
+    "too noisy",   "ambiguous",     "added",           "removed",
 };
 
 /* When most zones are slower by this much, the title says so, whatever the cause. */
@@ -41,6 +44,13 @@ static bool is_sound(const struct comparison *comparison) {
 static enum verdict verdict_of(const struct comparison *comparison,
                                const struct compared_zone *zone) {
     const struct change *change = &zone->change;
+    const struct side_zone *const *zones = zone->pair.zones;
+    if (zones[BASE] && zones[NEW] &&
+        (!metric_is_known(zones[BASE], zone->metric) || !metric_is_known(zones[NEW], zone->metric)))
+        return NOT_COUNTED;
+    for (int side = 0; side < SIDES; side++)
+        if (zones[side] && !noise_has_enough_samples(zones[side]))
+            return TOO_FEW_SAMPLES;
     if (!zone->pair.zones[BASE] || !zone->pair.zones[NEW])
         return zone->pair.zones[NEW] ? ADDED : REMOVED;
     if (change->has_too_few)
@@ -119,7 +129,7 @@ static void add_columns(const struct comparison *comparison, guint shown, struct
     g_autofree char *base_title = g_strconcat("BASE ", metric, NULL);
     g_autofree char *new_title = g_strconcat("NEW ", metric, NULL);
     TABLE_COLUMNS(table, {"label", "ZONE", .style = STYLE_FOR_PEOPLE}, {"name"}, {"function"},
-                  {"metric", is_mixed ? "OF" : NULL},
+                  SOURCE_COLUMNS, {"metric", is_mixed ? "OF" : NULL},
                   {"base", is_mixed ? "BASE" : base_title, .style = STYLE_FOR_PEOPLE},
                   {"new", is_mixed ? "NEW" : new_title, .style = STYLE_FOR_PEOPLE},
                   {"change", "CHANGE", .style = STYLE_FOR_PEOPLE | STYLE_IF_ANY},
@@ -137,10 +147,13 @@ static void add_row(const struct comparison *comparison, const struct compared_z
     const struct change *change = &zone->change;
     const struct site *site = compared_site(zone);
     struct cell noise = cell_percent(change, change->noise);
-
+    enum source source = SOURCE_TRACED;
+    for (int side = 0; side < SIDES; side++)
+        if (zone->pair.zones[side])
+            source = MAX(source, zone->pair.zones[side]->source);
     TABLE_ROW(table, CELL_STRING(zone->match->shares_line ? site->function : site->name),
               CELL_STRING(site->name), CELL_STRING(site->function[0] ? site->function : NULL),
-              CELL_STRING(metric_name(zone->metric)),
+              SOURCE_CELLS(source), CELL_STRING(metric_name(zone->metric)),
               CELL_STRING(text_of_figure(change->base, zone->metric).text),
               CELL_STRING(text_of_figure(change->new, zone->metric).text),
               CELL_STRING(text_of_change(change).text), CELL_STRING(text_of_noise(noise).text),
@@ -161,7 +174,7 @@ static void append_zones(GString *text, int64_t count) {
 }
 
 static bool is_undecided(enum verdict verdict) {
-    return verdict == TOO_FEW || verdict == TOO_NOISY || verdict == AMBIGUOUS;
+    return verdict >= TOO_FEW && verdict <= AMBIGUOUS;
 }
 
 /* As in "2 slower, 1 too noisy of 5 zones". */
@@ -170,7 +183,8 @@ static void append_verdicts(GString *title, const unsigned *counts, unsigned n_z
     for (enum verdict verdict = SLOWER; verdict <= REMOVED; verdict++) {
         if (!counts[verdict])
             continue;
-        bool is_noun = verdict == MORE_CALLS || verdict == FEWER_CALLS || verdict == TOO_FEW;
+        bool is_noun = verdict == MORE_CALLS || verdict == FEWER_CALLS || verdict == TOO_FEW ||
+                       verdict == TOO_FEW_SAMPLES;
         g_string_append_printf(title, "%s%s %s%s", separator, text_count(counts[verdict]).text,
                                is_noun ? "with " : "", verdict_names[verdict]);
         separator = ", ";
@@ -305,11 +319,16 @@ static void add_notes(const struct comparison *comparison, struct table *table) 
         table_note(table, NOTE_DETAIL, "No gate passes or fails on inexact figures.");
     else if (has_gate(comparison) && comparison->counts[GATE_UNKNOWN])
         note_unjudged(comparison, table);
-    bool went_by_fastest = false, mixes_functions = false;
+    bool went_by_fastest = false, lacks_calls = false, mixes_functions = false;
     ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones) {
         went_by_fastest |= zone->metric == METRIC_MIN;
         mixes_functions |= zone->match->mixes_functions;
+        lacks_calls |= verdict_of(comparison, zone) == NOT_COUNTED;
     }
+    if (lacks_calls)
+        table_note(table, NOTE_DETAIL,
+                   "Functions that were not traced throughout have no counts or percentiles. "
+                   "Sampled ones can be compared by self or total.");
     if (mixes_functions)
         table_note(table, NOTE_DETAIL,
                    "Some functions of one name are added up, since one side has more of them "

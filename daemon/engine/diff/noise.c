@@ -10,6 +10,7 @@
  * repeats to show how that speed varies, a run counts as only this many independent calls beyond a
  * percentile, or twice as many for a sum. */
 enum { INDEPENDENT_CALLS = 12 };
+enum { LEAST_SAMPLES = 10 };
 /* Past this, Student's t is as good as the normal distribution. */
 enum { MOST_FREEDOM = 200 };
 /* The gap between the fastest call and the call of this rank measures how much of the fastest is
@@ -55,6 +56,18 @@ struct estimate {
 
 const char *metric_name(enum metric metric) {
     return metrics[metric].name;
+}
+
+bool metric_is_known(const struct side_zone *zone, enum metric metric) {
+    return !zone || zone->source == SOURCE_TRACED ||
+           (zone->source == SOURCE_SAMPLED && (metric == METRIC_SELF || metric == METRIC_TOTAL));
+}
+
+bool noise_has_enough_samples(const struct side_zone *zone) {
+    int64_t seen = 0;
+    ARRAY_FOR_EACH(const struct side_figures, figures, zone->repeats)
+        seen += figures->samples + figures->count;
+    return zone->source != SOURCE_SAMPLED || seen >= LEAST_SAMPLES;
 }
 
 static double square(double value) {
@@ -113,12 +126,14 @@ static struct estimate estimate(const struct side *side, const struct side_zone 
                                 enum metric metric) {
     struct estimate out = {0};
     g_autofree double *values = g_new(double, side->n_repeats + 1);
-    for (unsigned repeat = 0; repeat < side->n_repeats; repeat++) {
+    /* A dropped function's self time is only a part, but it still gives the function's share. */
+    bool is_known = metric == METRIC_SELF || metric_is_known(zone, metric);
+    for (unsigned repeat = 0; is_known && repeat < side->n_repeats; repeat++) {
         const struct side_figures *figures = side_figures(zone, repeat);
         values[out.repeats] = figure_of(side, figures, metric);
         out.repeats += !isnan(values[out.repeats]);
         out.calls += metrics[metric].percent ? (int64_t)histogram_count(&figures->durations)
-                                             : figures->count;
+                                             : figures->count + figures->samples;
     }
     if (out.repeats == 0)
         return (struct estimate){.value = NAN};
@@ -163,7 +178,8 @@ static double sum_variance(const struct side_figures *figures, enum metric metri
     double own = metric == METRIC_SELF && has_repeats && figures->total > figures->self
                      ? (double)figures->self / (double)figures->total
                      : 1;
-    return histogram_variance(&figures->durations) * square(count * own) / MAX(independent, 1);
+    return histogram_variance(&figures->durations) * square(count * own) / MAX(independent, 1) +
+           (metric == METRIC_SELF ? figures->self_variance : figures->total_variance);
 }
 
 /* The variance of a side's figure, as far as the calls within its repeats show it. */
@@ -205,6 +221,8 @@ static double wander(const struct side *side, const struct side_zone *zone) {
 /* If all of a zone's calls take the same time, a timer sets their length, so they say nothing about
  * the machine's speed. */
 static bool has_jitter(const struct zone_pair *pair) {
+    if (pair->zones[BASE]->source == SOURCE_SAMPLED || pair->zones[NEW]->source == SOURCE_SAMPLED)
+        return true;
     for (int side = 0; side < SIDES; side++)
         ARRAY_FOR_EACH(const struct side_figures, figures, pair->zones[side]->repeats)
             if ((double)histogram_percentile(&figures->durations, 75) >
@@ -313,6 +331,9 @@ struct change noise_measure(const struct zone_pair *pair, enum metric metric) {
     int64_t least_calls = has_repeats && !metrics[metric].percent ? 1 : metrics[metric].least_calls;
     change.has_too_few = MIN(base.calls, new.calls) < least_calls ||
                          (metric == METRIC_COUNT && pair->sides[BASE]->per_call);
+    for (int side = 0; side < SIDES; side++)
+        change.has_too_few |= !metric_is_known(pair->zones[side], metric) ||
+                              !noise_has_enough_samples(pair->zones[side]);
     if (change.has_too_few)
         return change;
     double inner = sqrt(inner_variance(pair->sides[BASE], pair->zones[BASE], metric, has_repeats) +
@@ -325,6 +346,10 @@ struct change noise_measure(const struct zone_pair *pair, enum metric metric) {
             sqrt((base.scatter + new.scatter) / freedom * (1.0 / base.kept + 1.0 / new.kept));
         change.noise = fmax(change.noise, outer * noise_student(pair->risk, freedom));
         change.reach = fmax(change.reach, outer * noise_student(REACH_RISK, freedom));
+    }
+    if (metric == METRIC_SELF) {
+        change.noise += pair->shifted_self;
+        change.reach += pair->shifted_self;
     }
     /* A fleet's hosts differ permanently in speed, and the scatter between them has already
      * measured that. */

@@ -33,8 +33,9 @@ struct drift {
 struct zone_pair {
     const struct side *sides[SIDES];
     const struct side_zone *zones[SIDES];
-    double risk;  /* its share of the accepted risk of a false alarm */
-    double share; /* of all self time, on the side where its share is larger */
+    double risk;         /* its share of the accepted risk of a false alarm */
+    double share;        /* of all self time, on the side where its share is larger */
+    double shifted_self; /* by how much dropped functions may have changed any self time */
     struct drift usual_drift, fastest_drift; /* of medians, and of fastest calls */
 };
 
@@ -48,6 +49,10 @@ struct change {
     bool is_best_confirmed; /* another of the base's repeats is close to its best */
 };
 
+/* Whether @zone, which may be NULL, has that figure at all: a sampled function has no calls. */
+bool metric_is_known(const struct side_zone *zone, enum metric metric);
+/* Whether a sampled function was seen often enough for its absence elsewhere to be no chance. */
+bool noise_has_enough_samples(const struct side_zone *zone);
 const char *metric_name(enum metric metric);
 /* The figure of a typical repeat: the mean, without the highest and lowest fifth of the repeats.
  * NAN if there is none. */

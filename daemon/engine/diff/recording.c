@@ -4,21 +4,32 @@
 #include "query/answers.h"
 #include "query/caveats.h"
 #include "store/db/schema.h"
+#include "store/read/untraced.h"
 
 #include <inttypes.h>
 
-static void add_process(struct side *side, unsigned repeat, struct process *process,
-                        struct table *caveats) {
-    struct totals totals = totals_read(process, 0);
-    MAP_FOR_EACH(const struct tally, tally, totals.summary->tallies) {
-        struct side_figures figures = {tally_count(tally), tally_total(tally),
-                                       tally->sums[TALLY_SELF], tally->finished};
-        if (figures.count > 0 || figures.total > 0)
-            side_add(side, repeat, process_site(process, tally->site), &figures)->is_control =
-                !process_picks_site(process, tally->site);
-    }
-    caveats_of_totals(process, &totals, caveats);
-    summary_free(totals.summary);
+static void add_tally(struct side *side, unsigned repeat, const struct profile *profile,
+                      const struct tally *tally) {
+    const struct profile_figures *sampled = profile_figures(profile, tally);
+    struct side_figures figures = {
+        tally_count(tally), tally_total(tally),     tally->sums[TALLY_SELF], tally->finished,
+        sampled->samples,   sampled->self_variance, sampled->total_variance};
+    if (figures.count <= 0 && figures.total <= 0)
+        return;
+    struct side_zone *zone = side_add(side, repeat, profile_site(profile, tally->site), &figures);
+    zone->is_control = !profile_picks_site(profile, tally->site);
+    enum source source = profile_source(profile, tally->site);
+    /* `query` shows what was recorded of a zone that was switched off, but no gate may trust it. */
+    if (source == SOURCE_TRACED && untraced_cause(profile->process, tally->site))
+        source = SOURCE_DROPPED;
+    zone->source = MAX(zone->source, source);
+}
+
+static void add_process(struct side *side, unsigned repeat, struct profile_reader *reader,
+                        struct process *process, struct table *caveats) {
+    CLEANUP(profile_free) struct profile *profile = profile_read(reader, process, 0);
+    MAP_FOR_EACH(const struct tally, tally, profile->summary->tallies)
+        add_tally(side, repeat, profile, tally);
     side->zone_cost = MAX(side->zone_cost, process->zone_cost);
     side->has_crash |=
         strcmp(process->state, PROCESS_VANISHED) == 0 && process->until > process->end;
@@ -52,9 +63,12 @@ static int add_repeat(struct side *side, struct database *database, const struct
     CLEANUP(selection_free) struct selection *selection = NULL;
     TRY(selection_new(&selection, database, filter, err));
     CLEANUP(table_free) struct table *caveats = table_new(NULL);
+    CLEANUP(profile_reader_free)
+    struct profile_reader *reader = profile_reader_new(selection, caveats);
     unsigned repeat = side->n_repeats++;
     POINTERS_FOR_EACH(struct process, process, selection->processes)
-        add_process(side, repeat, process, caveats);
+        add_process(side, repeat, reader, process, caveats);
+    profile_reader_note(reader);
     POINTERS_FOR_EACH(const struct run, run, selection->runs)
         note_ending(side, run, caveats);
     if (side->zones->len == 0)

@@ -61,6 +61,9 @@ static void zone_add(struct side_zone *zone, unsigned repeat, const struct side_
     sum->count += figures->count;
     sum->total += figures->total;
     sum->self += figures->self;
+    sum->samples += figures->samples;
+    sum->self_variance += figures->self_variance;
+    sum->total_variance += figures->total_variance;
     histogram_merge(&sum->durations, &figures->durations);
 }
 
@@ -91,6 +94,7 @@ struct side_zone *side_zone_new_sum(const GPtrArray *zones) {
     sum->is_control = true;
     POINTERS_FOR_EACH(const struct side_zone, zone, zones) {
         sum->is_control &= zone->is_control;
+        sum->source = MAX(sum->source, zone->source);
         if (zone->site.function != sum->site.function)
             sum->site.function = "";
         for (guint repeat = 0; repeat < zone->repeats->len; repeat++)

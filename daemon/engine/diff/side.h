@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/cleanup.h"
+#include "query/profile/profile.h"
 #include "table/note.h"
 #include "trace/event.h"
 #include "trace/histogram.h"
@@ -12,12 +13,15 @@
 struct side_figures {
     int64_t count, total, self;
     struct histogram durations; /* of the calls that finished */
+    int64_t samples;
+    double self_variance, total_variance; /* by the chance of sampling */
 };
 
 struct side_zone {
     struct site site; /* only its name, function, file, line and category */
     GArray *repeats;  /* of struct side_figures; it ends after the last repeat that has the zone */
-    bool is_control;  /* not picked: it only helps to show whether the machine's speed changed */
+    enum source source; /* unless traced in every repeat, its calls are not compared */
+    bool is_control;    /* not picked: it only helps to show whether the machine's speed changed */
 };
 
 struct side {

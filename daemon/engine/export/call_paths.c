@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "query/caveats.h"
+#include "query/profile/profile.h"
 #include "store/read/sampled.h"
 #include "store/read/samples.h"
 
@@ -18,11 +19,12 @@ struct walk {
     struct global_sites *places;
     void (*visit)(void *data, const struct call_path *path);
     void *data;
-    bool is_sampled; /* then the nodes have places for sites */
+    const struct profile *profile; /* NULL for samples' stacks, whose nodes have places for sites */
     int64_t visited;
 };
 
 static void walk_tree(struct walk *walk, struct process *process, const struct summary *tree) {
+    const struct profile *profile = walk->profile;
     const struct node *nodes = tree->nodes;
     g_autofree struct links *links = g_new0(struct links, tree->n_nodes);
     for (uint32_t index = tree->n_nodes - 1; index > 0; index--) {
@@ -35,17 +37,19 @@ static void walk_tree(struct walk *walk, struct process *process, const struct s
         const struct node *node = &nodes[index];
         if (node->parent == 0) {
             path.track = process_track(process, node->site);
-        } else if (walk->is_sampled || stack->len > 0 || process_picks_site(process, node->site)) {
+        } else if (!profile || stack->len > 0 || profile_picks_site(profile, node->site)) {
             uint32_t place =
-                walk->is_sampled
-                    ? node->site
-                    : global_sites_number(walk->places, process_site(process, node->site));
+                profile ? global_sites_number(walk->places, profile_site(profile, node->site))
+                        : node->site;
+            enum source source = profile ? profile_source(profile, node->site) : SOURCE_TRACED;
             path.places = (const uint32_t *)g_array_append_val(stack, place)->data;
             path.depth = stack->len;
-            path.count = node->count;
+            path.count = source == SOURCE_TRACED ? node->count : 0;
+            path.is_sampled = source == SOURCE_SAMPLED;
             path.self = MAX(node->self, 0);
-            walk->visited += path.count > 0;
-            if (path.count > 0)
+            bool has_run = node->count > 0 || (path.is_sampled && node->total > 0);
+            walk->visited += has_run;
+            if (has_run)
                 walk->visit(walk->data, &path);
         }
         uint32_t next = links[index].child;
@@ -105,23 +109,29 @@ static void walk_samples(struct walk *walk, struct export_job *job) {
 }
 
 static void walk_zones(struct walk *walk, struct export_job *job) {
+    CLEANUP(profile_reader_free)
+    struct profile_reader *reader = profile_reader_new(job->selection, job->report);
+    bool has_samples = false;
     POINTERS_FOR_EACH(struct process, process, job->selection->processes) {
-        struct totals totals = totals_read(process, TOTALS_TREE | TOTALS_BY_TRACK);
-        walk_tree(walk, process, totals.summary);
-        caveats_of_totals(process, &totals, job->report);
-        summary_free(totals.summary);
+        CLEANUP(profile_free)
+        struct profile *profile = profile_read(reader, process, TOTALS_TREE | TOTALS_BY_TRACK);
+        walk->profile = profile;
+        walk_tree(walk, process, profile->summary);
+        has_samples |= profile->has_samples;
     }
+    walk->profile = NULL;
+    profile_reader_note(reader);
     if (walk->visited == 0)
         caveats_explain_nothing(job->selection, job->report, "zones", HOW_TO_RECORD_ZONES);
-    if (selection_was_sampled(job->selection))
+    if (!has_samples && selection_was_sampled(job->selection))
         table_note(job->report, NOTE_DETAIL,
                    "These are the zones; --samples exports the sampled stacks.");
 }
 
 void call_paths_visit(struct export_job *job, struct global_sites *places,
                       void (*visit)(void *data, const struct call_path *path), void *data) {
-    struct walk walk = {places, visit, data, call_paths_are_sampled(job)};
-    if (walk.is_sampled)
+    struct walk walk = {places, visit, data};
+    if (call_paths_are_sampled(job))
         walk_samples(&walk, job);
     else
         walk_zones(&walk, job);

@@ -1,5 +1,5 @@
 /* call_paths.h: self time by call path, for the formats that hold sums and no timeline. The paths
- * of zones come from summaries, so they are quick to find however long the run was. */
+ * of zones are those that `profctl tree` shows. */
 #pragma once
 
 #include "export/export.h"
@@ -10,7 +10,8 @@ struct call_path {
     const struct track_info *track; /* a thread's paths come together */
     const uint32_t *places;         /* outermost first */
     uint32_t depth;
-    int64_t count, self;
+    int64_t count, self; /* the count is 0 for a function whose calls were not all counted */
+    bool is_sampled;     /* the innermost place, among zones */
 };
 
 /* For the exporters' flags. */

@@ -19,6 +19,10 @@ query_sources = files(
   'overhead.c',
   'postmortem/final_state.c',
   'postmortem/postmortem.c',
+  'profile/functions.c',
+  'profile/profile.c',
+  'profile/split.c',
+  'profile/zone_cpu.c',
   'question.c',
   'questions/activity.c',
   'questions/fibers.c',
@@ -38,6 +42,5 @@ query_sources = files(
   'run_admin.c',
   'suggestion.c',
   'wording.c',
-  'zone_cpu.c',
 )
 query_uses = [sql_dep, table_dep]

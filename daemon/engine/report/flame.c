@@ -78,7 +78,8 @@ static void add_path(void *data, const struct call_path *path) {
         index = child_of(builder, index, name_of_place(builder, path->places[depth]));
     struct flame_sums *sums = &frame_at(builder->flame->frames, index)->sums[builder->side];
     sums->self += path->self;
-    sums->count += path->depth <= MOST_LEVELS ? path->count : 0;
+    if (path->depth <= MOST_LEVELS && sums->count != FLAME_SAMPLED)
+        sums->count = path->is_sampled ? FLAME_SAMPLED : sums->count + path->count;
     builder->is_too_deep |= path->depth > MOST_LEVELS;
 }
 

@@ -11,12 +11,13 @@
 #define FLAME_HELP_OF_BY "split the flame graph by thread or process"
 extern const struct flag flame_flags[];
 
+enum { FLAME_SAMPLED = -1 };
 enum flame_side { FLAME_NEW, FLAME_BASE, FLAME_SIDES };
 
 struct flame_frame {
     uint32_t parent, name, depth;
     struct flame_sums {
-        int64_t count, total, self;
+        int64_t count, total, self; /* the count is FLAME_SAMPLED for a sampled function */
     } sums[FLAME_SIDES];
 };
 

@@ -10,6 +10,7 @@
  * @property {Frame[]} children
  */
 
+const SAMPLED = -1; // in place of a count
 const ROW_HEIGHT = 18;
 const NARROWEST_PIXELS = 0.8;
 const NARROWEST_LABEL_PIXELS = 22;
@@ -121,7 +122,8 @@ class Flame {
         /** @param {Sums} sums */
         const sumsText = sums =>
             `total ${durationText(sums.total)}, self ${durationText(sums.self)}` +
-            (sums.count ? `, ${countText(sums.count, 'call')}` : '');
+            (sums.count > 0 ? `, ${countText(sums.count, 'call')}` : '') +
+            (sums.count === SAMPLED ? ', sampled' : '');
         const lines = [frame.name, `${this.shareText(this.totalOf(frame))} of all`, sumsText(now)];
         if (before)
             lines.push(`base: ${sumsText(before)}`,

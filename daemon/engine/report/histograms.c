@@ -68,7 +68,8 @@ void histograms_write(struct selection *selection, const struct table *ranking, 
         CLEANUP(summary_free) struct summary *summary = totals_read(process, 0).summary;
         MAP_FOR_EACH(const struct tally, tally, summary->tallies) {
             uint32_t place = global_sites_number(places, process_site(process, tally->site));
-            if (place <= n_rows && process_picks_site(process, tally->site))
+            if (place <= n_rows && process_picks_site(process, tally->site) &&
+                table_get(ranking, place - 1, "count").type != CELL_NULL)
                 histogram_merge(&histograms[place - 1], &tally->finished);
         }
     }

@@ -20,6 +20,7 @@
     X(SWITCHED_OFF, "switched_off")                                                                \
     X(OVERHEAD, "overhead")                                                                        \
     X(RING_WAIT, "ring_wait")                                                                      \
+    X(NOT_SAMPLED, "not_sampled")                                                                  \
     X(JOINED_LATE, "joined_late")                                                                  \
     X(RESET, "reset")                                                                              \
     X(MISTAKES, "mistakes")                                                                        \

@@ -125,18 +125,26 @@ static int record_runs(struct recording *recording, char **argv, int64_t repeats
     } while (++done < repeats && !end.signal && !end.exit_status && !stops_were_asked());
     if (done < repeats)
         log_line("stopped after %" PRId64 " of %" PRId64 " runs", done, repeats);
-    int has_samples = 0;
     if (recording->sampling.pid)
-        TRY(has_samples = sampling_sum_up(recording->recorder->link, recording->run, err));
+        TRY(sampling_sum_up(recording->recorder->link, recording->run, err));
     if (has_processes)
-        recorder_suggest(recording->recorder, end.signal && end.signal != SIGINT ? "postmortem"
-                                              : has_samples                      ? "samples"
-                                                            : recording->question);
+        recorder_suggest(recording->recorder,
+                         end.signal && end.signal != SIGINT ? "postmortem" : recording->question);
     if (end.signal)
         return 128 + end.signal;
     /* If fewer runs were made than were asked for, report a failure even though the last run
      * succeeded. */
     return done < repeats && !end.exit_status ? 128 + SIGINT : end.exit_status;
+}
+
+/* --functions leaves out the shortest functions, and samples find them. */
+static int imply_sampling(struct command_line *line, struct error *err) {
+    bool is_asked = g_hash_table_contains(line->values, "sample");
+    if (command_line_take(line, "no-sample"))
+        return is_asked ? error_set(err, -EINVAL, "--sample cannot go with --no-sample") : 0;
+    if (!is_asked && g_strcmp0(g_hash_table_lookup(line->values, "functions"), "true") == 0)
+        g_hash_table_insert(line->values, "sample", "true");
+    return 0;
 }
 
 static int run_record(const struct command *command, struct command_line *line, struct error *err) {
@@ -151,11 +159,15 @@ static int run_record(const struct command *command, struct command_line *line, 
         return error_set(err, -EINVAL, "--repeat takes a number from 1 to %d, not '%s'",
                          MAX_REPEATS, repeat);
     g_autoptr(GHashTable) request = options_new();
-    struct recording recording = {
-        .request = request,
-        .question = g_hash_table_contains(line->values, "memory")  ? "memory"
-                    : g_hash_table_contains(line->values, "locks") ? "locks"
-                                                                   : "query --top 20"};
+    struct recording recording = {.request = request,
+                                  .question =
+                                      g_hash_table_contains(line->values, "memory")  ? "memory"
+                                      : g_hash_table_contains(line->values, "locks") ? "locks"
+                                      : g_hash_table_contains(line->values, "sample") &&
+                                              !g_hash_table_contains(line->values, "functions")
+                                          ? "samples"
+                                          : "query --top 20"};
+    TRY(imply_sampling(line, err));
     TRY(sampling_parse(&recording.sampling, line, "sample", true, err));
     recording.sampling.from_exec = true;
     TRY(environment_new(&recording.environment, line, err));
@@ -185,6 +197,7 @@ const struct command command_record = {
             FLAGS_OF_SAMPLING,
             {"functions", 0, "[=all]",
              "trace functions, within 5% of the time; with =all, every call at any cost"},
+            {"no-sample", 0, NULL, "with --functions, trace without sampling"},
             {"memory", 0, NULL, "record malloc and free"},
             {"locks", 0, NULL, "record pthread mutexes and rwlocks"},
             {"min-duration", 0, "TIME",

@@ -21,3 +21,8 @@ executable('duktape-plain', duktape_source,
 )
 executable('jit', 'jit.c', c_args: with_pointers, override_options: plain)
 executable('plugin-host', 'plugin_host.c', dependencies: dependency('dl'), override_options: plain)
+executable('partly-traced', 'partly_traced.c',
+  c_args: with_pointers + ['-finstrument-functions'],
+  dependencies: threads_dep,
+  override_options: plain,
+)

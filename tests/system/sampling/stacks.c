@@ -31,7 +31,7 @@ Test(stacks, an_unedited_program_is_sampled_with_its_threads_and_children) {
                               "SELECT count(*) FROM processes WHERE name = 'burner'"
                               " AND state = 'exited' AND labels = 'role=test'"),
                      "3");
-    assert_contains(notes(ASK("query")), "profctl samples");
+    cr_assert_str_eq(string(row_named(ASK("query --top 0"), "heavy"), "source"), "sampled");
 }
 
 Test(stacks, callers_are_found_without_frame_pointers) {

@@ -7,12 +7,11 @@
 #include "query/caveats.h"
 #include "query/columns.h"
 #include "query/global_sites.h"
-#include "query/zone_cpu.h"
 #include "store/read/sampled.h"
 #include "table/top_n.h"
 
 #define SORT_KEYS "self total count p99 max p50 p90"
-#define SAMPLED_SORT_KEYS " on_cpu blocked preempted"
+#define SAMPLED_SORT_KEYS " self_cpu on_cpu blocked preempted"
 #define GROUPINGS "zone thread process"
 enum grouping { PER_ZONE, PER_THREAD, PER_PROCESS };
 
@@ -41,22 +40,13 @@ static uint32_t group_of(struct ranking *ranking, const struct process *process,
     return GPOINTER_TO_UINT(map_get(ranking->groups, key));
 }
 
-static uint64_t key_of(struct ranking *ranking, struct process *process, uint32_t track,
-                       uint32_t site) {
-    return map_pair(group_of(ranking, process, ranking->grouping == PER_THREAD ? track : 0),
-                    global_sites_number(ranking->places, process_site(process, site)));
-}
-
-static void add_cpu_times(void *data, const struct zone_cpu *zone) {
-    struct ranking *ranking = data;
-    struct ranked *row =
-        map_get(ranking->rows, key_of(ranking, zone->process, zone->track, zone->site));
-    if (!row)
-        return;
-    row->was_sampled = true;
-    row->cpu.on_cpu += zone->times.on_cpu;
-    row->cpu.blocked += zone->times.blocked;
-    row->cpu.preempted += zone->times.preempted;
+static void add_figures(struct ranked *row, const struct profile_figures *figures) {
+    row->has_cpu_times |= figures->has_cpu_times;
+    row->has_self_cpu |= figures->has_self_cpu;
+    row->cpu.on_cpu += figures->cpu.on_cpu;
+    row->cpu.blocked += figures->cpu.blocked;
+    row->cpu.preempted += figures->cpu.preempted;
+    row->self_cpu += figures->self_cpu;
 }
 
 /* Most rows have one tally, whose histogram need not be copied. */
@@ -67,11 +57,15 @@ static void take_histogram(struct histogram *into, struct histogram *from) {
     *from = (struct histogram){0};
 }
 
-static void add_tally(struct ranking *ranking, struct process *process, struct tally *tally) {
-    const struct site *site = process_site(process, tally->site);
-    uint64_t key = key_of(ranking, process, tally->track, tally->site);
+static void add_tally(struct ranking *ranking, const struct profile *profile, struct tally *tally) {
+    struct process *process = profile->process;
+    const struct site *site = profile_site(profile, tally->site);
+    uint64_t key = map_pair(group_of(ranking, process, tally->track),
+                            global_sites_number(ranking->places, site));
     struct ranked *row = map_ensure(ranking->rows, key, sizeof(*row));
     row->site = site;
+    row->source = MAX(row->source, profile_source(profile, tally->site));
+    add_figures(row, profile_figures(profile, tally));
     row->group[0] = CELL_INT(process->pid);
     row->group[1] = CELL_STRING(process->name);
     if (ranking->grouping == PER_THREAD) {
@@ -96,17 +90,24 @@ static int64_t percentile_of(const struct tally *tally, unsigned percent) {
     return histogram_percentile(none_finished ? &tally->unfinished : &tally->finished, percent);
 }
 
-static int64_t sort_value(const struct ranked *row, enum sort_key key) {
+static struct cell cell_if(bool is_known, int64_t value) {
+    return is_known ? CELL_INT(value) : CELL_NONE;
+}
+
+/* Only a row that has every call has figures about calls. */
+static struct cell cell_of(const struct ranked *row, enum sort_key key) {
     const struct tally *tally = &row->tally;
     static const unsigned percents[] = {
         [BY_P99] = 99, [BY_MAX] = 100, [BY_P50] = 50, [BY_P90] = 90};
-    return key == BY_SELF        ? tally->sums[TALLY_SELF]
-           : key == BY_TOTAL     ? tally_total(tally)
-           : key == BY_COUNT     ? tally_count(tally)
-           : key == BY_ON_CPU    ? row->cpu.on_cpu
-           : key == BY_BLOCKED   ? row->cpu.blocked
-           : key == BY_PREEMPTED ? row->cpu.preempted
-                                 : percentile_of(tally, percents[key]);
+    bool has_calls = row->source == SOURCE_TRACED, has_cpu = has_calls && row->has_cpu_times;
+    return key == BY_SELF        ? CELL_INT(tally->sums[TALLY_SELF])
+           : key == BY_TOTAL     ? cell_if(row->source != SOURCE_DROPPED, tally_total(tally))
+           : key == BY_COUNT     ? cell_if(has_calls, tally_count(tally))
+           : key == BY_SELF_CPU  ? cell_if(row->has_self_cpu, row->self_cpu)
+           : key == BY_ON_CPU    ? cell_if(has_cpu, row->cpu.on_cpu)
+           : key == BY_BLOCKED   ? cell_if(has_cpu, row->cpu.blocked)
+           : key == BY_PREEMPTED ? cell_if(has_cpu, row->cpu.preempted)
+                                 : cell_if(has_calls, percentile_of(tally, percents[key]));
 }
 
 static int compare_rows(gconstpointer left, gconstpointer right) {
@@ -144,7 +145,8 @@ int ranking_sort_key(const struct question *question, struct error *err) {
 GPtrArray *ranking_sort(GHashTable *rows, enum sort_key key, int64_t limit) {
     GPtrArray *sorted = g_ptr_array_new();
     MAP_FOR_EACH(struct ranked, row, rows) {
-        row->key = sort_value(row, key);
+        struct cell sorted_by = cell_of(row, key);
+        row->key = sorted_by.type == CELL_NULL ? -1 : sorted_by.integer;
         if (tally_count(&row->tally) > 0 || tally_total(&row->tally) > 0)
             g_ptr_array_add(sorted, row);
     }
@@ -156,9 +158,10 @@ GPtrArray *ranking_sort(GHashTable *rows, enum sort_key key, int64_t limit) {
 void ranking_add_columns(struct table *table, enum sort_key key) {
 #define STYLE(sorted, otherwise) (key == (sorted) ? STYLE_BAR : (otherwise))
     TABLE_COLUMNS(table, {"label", "ZONE", .style = STYLE_FOR_PEOPLE}, {"name"}, {"file"}, {"line"},
-                  {"count", "CALLS", UNIT_COUNT, STYLE(BY_COUNT, 0)},
+                  SOURCE_COLUMNS, {"count", "CALLS", UNIT_COUNT, STYLE(BY_COUNT, 0)},
                   {"total_ns", "TOTAL", UNIT_DURATION, STYLE(BY_TOTAL, 0)},
                   {"self_ns", "SELF", UNIT_DURATION, STYLE(BY_SELF, 0)},
+                  {"self_cpu_ns", key == BY_SELF_CPU ? "SELF CPU" : NULL, UNIT_DURATION, STYLE_BAR},
                   {"on_cpu_ns", "ON CPU", UNIT_DURATION, STYLE(BY_ON_CPU, STYLE_IF_ANY)},
                   {"blocked_ns", "BLOCKED", UNIT_DURATION, STYLE(BY_BLOCKED, STYLE_IF_ANY)},
                   {"preempted_ns", "PREEMPTED", UNIT_DURATION, STYLE(BY_PREEMPTED, STYLE_IF_ANY)},
@@ -187,7 +190,8 @@ static void add_group_columns(struct table *table, enum grouping grouping) {
 static bool add_row(struct table *table, const struct ranked *row) {
     const struct tally *tally = &row->tally;
     const struct site *site = row->site;
-    bool near = !histogram_is_empty(&tally->finished) &&
+    bool has_calls = row->source == SOURCE_TRACED;
+    bool near = has_calls && !histogram_is_empty(&tally->finished) &&
                 percentile_of(tally, 50) < NEAR_OVERHEAD_FACTOR * row->zone_cost;
     g_autofree char *label = g_strconcat(site->name, near ? " ~" : "", NULL);
     g_autofree char *place = place_label(site);
@@ -197,18 +201,20 @@ static bool add_row(struct table *table, const struct ranked *row) {
         CELL_STRING(site->name),
         CELL_STRING(site->file),
         CELL_INT(site->line),
-        CELL_INT(tally_count(tally)),
-        CELL_INT(tally_total(tally)),
-        CELL_INT(tally->sums[TALLY_SELF]),
-        row->was_sampled ? CELL_INT(row->cpu.on_cpu) : CELL_NONE,
-        row->was_sampled ? CELL_INT(row->cpu.blocked) : CELL_NONE,
-        row->was_sampled ? CELL_INT(row->cpu.preempted) : CELL_NONE,
-        CELL_INT(percentile_of(tally, 0)),
-        CELL_INT(percentile_of(tally, 50)),
-        CELL_INT(percentile_of(tally, 90)),
-        CELL_INT(percentile_of(tally, 99)),
-        CELL_INT(percentile_of(tally, 100)),
-        CELL_INT(running),
+        SOURCE_CELLS(row->source),
+        cell_of(row, BY_COUNT),
+        cell_of(row, BY_TOTAL),
+        cell_of(row, BY_SELF),
+        cell_of(row, BY_SELF_CPU),
+        cell_of(row, BY_ON_CPU),
+        cell_of(row, BY_BLOCKED),
+        cell_of(row, BY_PREEMPTED),
+        cell_if(has_calls, percentile_of(tally, 0)),
+        cell_of(row, BY_P50),
+        cell_of(row, BY_P90),
+        cell_of(row, BY_P99),
+        cell_of(row, BY_MAX),
+        cell_if(row->source != SOURCE_DROPPED, running),
         suspended_of(tally) ? CELL_INT(running) : CELL_NONE,
         CELL_INT(tally->sums[TALLY_OPEN] + tally_open_spans(tally)),
         CELL_INT(MAX(tally->sums[TALLY_ABANDONED], 0)),
@@ -262,46 +268,66 @@ void ranking_add_rows(struct table *table, GPtrArray *rows, int64_t limit) {
     note_open_spans(table, rows);
 }
 
+/* Among functions, they would crowd out the percentiles, and most rows would lack them. */
+static void hide_cpu_columns(struct table *table) {
+    static const char *const keys[] = {"on_cpu_ns", "blocked_ns", "preempted_ns"};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        g_array_index(table->columns, struct column, table_find_column(table, keys[i])).title =
+            NULL;
+}
+
+static void note_waiting(struct table *table, const struct ranked *first) {
+    if (first->has_cpu_times && first->self_cpu < first->tally.sums[TALLY_SELF] / 2 &&
+        first->cpu.blocked > first->cpu.preempted)
+        table_note(table, NOTE_DETAIL, "'%s' mostly waits; --sort self_cpu ranks by time on a CPU.",
+                   first->site->name);
+}
+
 static int answer_query(struct selection *selection, const struct question *question,
                         struct table *table, struct error *err) {
     int key, grouping;
     TRY(key = question_choice("sort", question->sort, SORT_KEYS SAMPLED_SORT_KEYS, err));
     TRY(grouping = question_choice("by", question->by, GROUPINGS, err));
+    CLEANUP(profile_reader_free)
+    struct profile_reader *reader = profile_reader_new(selection, table);
     CLEANUP(global_sites_free) struct global_sites *places = global_sites_new();
     g_autoptr(GHashTable) by_place = map_new(ranked_free);
     g_autoptr(GHashTable) groups = map_new(NULL);
     struct ranking ranking = {grouping, places, by_place, groups};
+    bool has_samples = false;
     POINTERS_FOR_EACH(struct process, process, selection->processes) {
         TRY(selection_check(selection, err));
-        struct totals totals = totals_read(process, grouping == PER_THREAD ? TOTALS_BY_TRACK : 0);
-        MAP_FOR_EACH(struct tally, tally, totals.summary->tallies)
-            if (process_picks_site(process, tally->site))
-                add_tally(&ranking, process, tally);
-        caveats_of_totals(process, &totals, table);
-        summary_free(totals.summary);
+        CLEANUP(profile_free)
+        struct profile *profile = profile_read(
+            reader, process, PROFILE_CPU_TIMES | (grouping == PER_THREAD ? TOTALS_BY_TRACK : 0));
+        MAP_FOR_EACH(struct tally, tally, profile->summary->tallies)
+            if (profile_picks_site(profile, tally->site))
+                add_tally(&ranking, profile, tally);
+        has_samples |= profile->has_samples;
     }
-
-    zone_cpu_read(selection, table, add_cpu_times, &ranking);
-    if (key >= BY_ON_CPU && !selection_was_sampled(selection))
+    profile_reader_note(reader);
+    if (key >= BY_SELF_CPU && !selection_was_sampled(selection))
         table_note(table, NOTE_DETAIL, "--sort %s needs a run that was recorded with --sample.",
                    question->sort);
 
     g_autoptr(GPtrArray) rows = ranking_sort(by_place, key, question_limit(question));
     ranking_add_columns(table, key);
+    if (has_samples && key < BY_ON_CPU)
+        hide_cpu_columns(table);
     add_group_columns(table, grouping);
     ranking_add_rows(table, rows, question_limit(question));
     if (rows->len == 0)
         caveats_explain_nothing(selection, table, "zones", HOW_TO_RECORD_ZONES);
-    if (rows->len == 0 && !caveats_has_filters(selection) && selection_was_sampled(selection))
-        note_suggest(table_note(table, NOTE_DETAIL, "It was sampled: see"), "samples");
+    else if (key == BY_SELF)
+        note_waiting(table, rows->pdata[0]);
     return 0;
 }
 
 const struct question_kind question_query = {
     .name = "query",
-    .summary =
-        "rank zones; --sort self, total, count, p50, p90, p99, max, on_cpu, blocked or preempted; "
-        "--by zone, thread or process",
+    .summary = "rank zones and functions; --sort self, self_cpu, total, count, p50, p90, p99, max, "
+               "on_cpu, blocked or preempted; "
+               "--by zone, thread or process",
     .options = OPTIONS_OF_EVENTS "top sort by",
     .examples = "profctl query --top 20\n"
                 "profctl query --sort p99 --thread 'worker*' --since -10s\n"

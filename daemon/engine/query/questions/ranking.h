@@ -1,9 +1,8 @@
 /* ranking.h: the table of `query`, for tallies from a store or from anywhere else. */
 #pragma once
 
+#include "query/profile/profile.h"
 #include "query/question.h"
-#include "store/read/schedule.h"
-#include "trace/summary.h"
 
 enum sort_key {
     BY_SELF,
@@ -13,6 +12,7 @@ enum sort_key {
     BY_MAX,
     BY_P50,
     BY_P90,
+    BY_SELF_CPU,
     BY_ON_CPU,
     BY_BLOCKED,
     BY_PREEMPTED
@@ -23,8 +23,10 @@ struct ranked {
     const struct site *site;
     struct tally tally;
     int64_t zone_cost, key;
-    bool was_sampled;
+    enum source source;
+    bool has_cpu_times, has_self_cpu;
     struct cpu_times cpu;
+    int64_t self_cpu;
     struct cell group[RANKED_GROUP_CELLS]; /* for the columns that --by adds */
 };
 

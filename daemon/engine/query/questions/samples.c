@@ -130,7 +130,7 @@ static void count_sample(struct hot_code *hot, const struct sample *sample) {
     static const struct site no_zone = {.name = "(no zone)", .file = ""};
     const struct item *item = &sample->item;
     const struct pairing *zones = item->pairing;
-    int64_t ns = (int64_t)MIN(item->event.a, (uint64_t)INT32_MAX);
+    int64_t ns = sample_ns(sample);
     hot->count++;
     hot->cpu_ns += ns;
     if (hot->grouping < PER_ZONE)

@@ -6,15 +6,21 @@
 #include "query/caveats.h"
 #include "query/columns.h"
 #include "query/global_sites.h"
+#include "query/profile/profile.h"
 #include "table/top_n.h"
 
 #define SORT_KEYS "total self count"
 enum sort_key { BY_TOTAL, BY_SELF, BY_COUNT };
 enum { USUAL_ROWS = 40, MAX_DRAWN_DEPTH = 24 };
 
+static enum source source_of(GHashTable *sources, uint32_t place) {
+    return GPOINTER_TO_UINT(map_get(sources, place));
+}
+
 /* Picked zones become roots, with all that they call. Nodes hold places in place of sites. */
-static void merge_process(struct summary *merged, struct global_sites *places,
-                          struct process *process, const struct summary *tree) {
+static void merge_process(struct summary *merged, struct global_sites *places, GHashTable *sources,
+                          const struct profile *profile) {
+    const struct summary *tree = profile->summary;
     enum { LEFT_OUT = UINT32_MAX };
     g_autofree uint32_t *ours = g_new0(uint32_t, tree->n_nodes);
     g_autoptr(GHashTable) numbers = map_new(NULL);
@@ -22,11 +28,14 @@ static void merge_process(struct summary *merged, struct global_sites *places,
         const struct node *node = &tree->nodes[index];
         uint32_t parent = ours[node->parent];
         ours[index] = LEFT_OUT;
-        if (node->parent == 0 || (parent == LEFT_OUT && !process_picks_site(process, node->site)))
+        if (node->parent == 0 || (parent == LEFT_OUT && !profile_picks_site(profile, node->site)))
             continue;
         uint32_t place = GPOINTER_TO_UINT(map_get(numbers, node->site));
         if (!place) {
-            place = global_sites_number(places, process_site(process, node->site));
+            place = global_sites_number(places, profile_site(profile, node->site));
+            enum source source =
+                MAX(source_of(sources, place), profile_source(profile, node->site));
+            map_set(sources, place, GUINT_TO_POINTER(source));
             map_set(numbers, node->site, GUINT_TO_POINTER(place));
         }
         ours[index] = summary_node(merged, parent == LEFT_OUT ? 0 : parent, place);
@@ -44,15 +53,16 @@ struct branch {
 };
 
 /* Lists the branches worth showing, heaviest first, so that each comes after its parent. */
-static struct top_n *weigh(const struct summary *tree, struct branch *branches, enum sort_key key,
-                           int64_t max_depth, int64_t limit) {
+static struct top_n *weigh(const struct summary *tree, GHashTable *sources, struct branch *branches,
+                           enum sort_key key, int64_t max_depth, int64_t limit) {
     g_autofree bool *called = g_new0(bool, tree->n_nodes);
     for (uint32_t index = tree->n_nodes - 1; index > 0; index--) {
         const struct node *node = &tree->nodes[index];
-        int64_t own = key == BY_TOTAL ? node->total : key == BY_SELF ? node->self : node->count;
+        int64_t count = source_of(sources, node->site) == SOURCE_TRACED ? node->count : 0;
+        int64_t own = key == BY_TOTAL ? node->total : key == BY_SELF ? node->self : count;
         branches[index].weight = MAX(branches[index].weight, own);
         branches[node->parent].weight = MAX(branches[node->parent].weight, branches[index].weight);
-        called[index] |= node->count > 0;
+        called[index] |= node->count > 0 || (node->total > 0 && source_of(sources, node->site));
         called[node->parent] |= called[index];
     }
     struct top_n *listing = top_n_new(limit, 0);
@@ -80,16 +90,20 @@ static char *draw_label(const struct summary *tree, const struct branch *branche
 }
 
 static void add_rows(struct table *table, const struct summary *tree, const struct branch *branches,
-                     const struct global_sites *places) {
+                     const struct global_sites *places, GHashTable *sources) {
     for (uint32_t index = branches[0].first_child; index;) {
         const struct node *node = &tree->nodes[index];
         const struct site *site = global_sites_site(places, node->site);
         g_autofree char *label = draw_label(tree, branches, index, site->name);
         g_autofree char *place = place_label(site);
-        TABLE_ROW(table, CELL_INT(node->count), CELL_INT(node->total), CELL_INT(node->self),
-                  CELL_INT(node->total - node->suspended), CELL_STRING(label),
-                  CELL_STRING(site->name), CELL_INT(branches[index].depth - 1),
-                  CELL_STRING(site->file), CELL_INT(site->line), CELL_STRING(place));
+        enum source source = source_of(sources, node->site);
+        bool has_total = source != SOURCE_DROPPED;
+        TABLE_ROW(table, source == SOURCE_TRACED ? CELL_INT(node->count) : CELL_NONE,
+                  has_total ? CELL_INT(node->total) : CELL_NONE, CELL_INT(node->self),
+                  has_total ? CELL_INT(node->total - node->suspended) : CELL_NONE,
+                  SOURCE_CELLS(source), CELL_STRING(label), CELL_STRING(site->name),
+                  CELL_INT(branches[index].depth - 1), CELL_STRING(site->file),
+                  CELL_INT(site->line), CELL_STRING(place));
         uint32_t next = branches[index].first_child;
         for (; !next && index; index = tree->nodes[index].parent)
             next = branches[index].next_sibling;
@@ -101,18 +115,21 @@ static int answer_tree(struct selection *selection, const struct question *quest
                        struct table *table, struct error *err) {
     int key;
     TRY(key = question_choice("sort", question->sort, SORT_KEYS, err));
+    CLEANUP(profile_reader_free)
+    struct profile_reader *reader = profile_reader_new(selection, table);
+    g_autoptr(GHashTable) sources = map_new(NULL);
     CLEANUP(global_sites_free) struct global_sites *places = global_sites_new();
     CLEANUP(summary_free) struct summary *tree = summary_new();
     POINTERS_FOR_EACH(struct process, process, selection->processes) {
         TRY(selection_check(selection, err));
-        struct totals totals = totals_read(process, TOTALS_TREE);
-        merge_process(tree, places, process, totals.summary);
-        caveats_of_totals(process, &totals, table);
-        summary_free(totals.summary);
+        CLEANUP(profile_free) struct profile *profile = profile_read(reader, process, TOTALS_TREE);
+        merge_process(tree, places, sources, profile);
     }
+    profile_reader_note(reader);
     g_autofree struct branch *branches = g_new0(struct branch, tree->n_nodes);
     CLEANUP(top_n_free)
-    struct top_n *listing = weigh(tree, branches, key, question->depth, question_limit(question));
+    struct top_n *listing =
+        weigh(tree, sources, branches, key, question->depth, question_limit(question));
     GPtrArray *shown = top_n_rows(listing, NULL);
     int64_t count = top_n_count(listing);
     for (guint i = shown->len; i-- > 0;) {
@@ -124,9 +141,10 @@ static int answer_tree(struct selection *selection, const struct question *quest
     TABLE_COLUMNS(table, {"count", "CALLS", UNIT_COUNT, key == BY_COUNT ? STYLE_BAR : 0},
                   {"total_ns", "TOTAL", UNIT_DURATION, key == BY_TOTAL ? STYLE_BAR : 0},
                   {"self_ns", "SELF", UNIT_DURATION, key == BY_SELF ? STYLE_BAR : 0},
-                  {"running_ns", NULL, UNIT_DURATION}, {"label", "ZONE", .style = STYLE_FOR_PEOPLE},
-                  {"name"}, {"depth"}, {"file"}, {"line"}, WHERE_COLUMN);
-    add_rows(table, tree, branches, places);
+                  {"running_ns", NULL, UNIT_DURATION}, SOURCE_COLUMNS,
+                  {"label", "ZONE", .style = STYLE_FOR_PEOPLE}, {"name"}, {"depth"}, {"file"},
+                  {"line"}, WHERE_COLUMN);
+    add_rows(table, tree, branches, places, sources);
     table_set_field(table, "rows_available", CELL_INT(count));
     if (count > shown->len)
         table_note(table, NOTE_MORE_ROWS,

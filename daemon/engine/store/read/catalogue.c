@@ -203,11 +203,12 @@ static bool any_site_is_named(struct selection *selection, const char *name) {
     return false;
 }
 
-static bool selection_picks_name(struct selection *selection, const struct site *site) {
-    const char *pattern = selection->filter.name;
+bool selection_picks_site(struct selection *selection, const struct site *site) {
+    const char *pattern = selection->filter.name, *category = selection->filter.category;
     if (pattern && selection->exact_name < 0)
         selection->exact_name = any_site_is_named(selection, pattern);
-    return !pattern || pattern_matches_site(pattern, site, selection->exact_name);
+    return (!pattern || pattern_matches_site(pattern, site, selection->exact_name)) &&
+           (!category || pattern_matches(category, site->category, false));
 }
 
 bool process_picks_site(struct process *process, uint32_t id) {
@@ -217,11 +218,7 @@ bool process_picks_site(struct process *process, uint32_t id) {
     const struct site *site = process_site(process, id);
     uint8_t *choice = &process->site_choices[site->id];
     if (*choice == CHOICE_UNKNOWN)
-        *choice =
-            selection_picks_name(process->selection, site) &&
-                    (!filter->category || pattern_matches(filter->category, site->category, false))
-                ? CHOICE_YES
-                : CHOICE_NO;
+        *choice = selection_picks_site(process->selection, site) ? CHOICE_YES : CHOICE_NO;
     return *choice == CHOICE_YES;
 }
 

@@ -10,6 +10,7 @@ struct samples {
     struct open_zones *zones;
     GHashTable *threads; /* by process and sampled track */
     GHashTable *frames;  /* tables, by process */
+    bool takes_any_zone;
     struct sample sample;
 };
 
@@ -22,6 +23,12 @@ struct samples *samples_of_ranges(struct selection *selection, GArray *ranges) {
     samples->zones = open_zones_new(selection, ranges);
     samples->threads = map_new(g_free);
     samples->frames = map_new((GDestroyNotify)frame_table_free);
+    return samples;
+}
+
+struct samples *samples_in_any_zone(struct selection *selection, GArray *ranges) {
+    struct samples *samples = samples_of_ranges(selection, ranges);
+    samples->takes_any_zone = true;
     return samples;
 }
 
@@ -65,10 +72,11 @@ const struct sample *samples_next(struct samples *samples) {
         const struct pairing *zones =
             open_zones_at(samples->zones, item->process, &running, item->event.time);
         if ((!thread->is_picked && !process_picks_track(item->process, running)) ||
-            !is_in_picked_zone(item->process, zones))
+            (!samples->takes_any_zone && !is_in_picked_zone(item->process, zones)))
             continue;
         struct sample *sample = &samples->sample;
         sample->item = (struct item){item->event, item->process, thread->track, zones};
+        sample->running_track = running;
         sample->n_frames =
             frame_table_stack(frames_of(samples, item->process), &item->event, sample->frames);
         return sample;

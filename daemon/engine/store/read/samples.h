@@ -9,14 +9,21 @@ struct sample {
     /* The event's `a` is the CPU time that it stands for. The track is that of the thread's own
      * events if it has any, and the pairing has the sites and starts of the open zones. */
     struct item item;
+    uint32_t running_track; /* that of the zones: the fiber, if the thread was running one */
     uint32_t n_frames;
     uint32_t frames[SAMPLE_MAX_FRAMES]; /* innermost first */
 };
+
+static inline int64_t sample_ns(const struct sample *sample) {
+    return (int64_t)CLAMP(sample->item.event.a, 1, (uint64_t)INT32_MAX);
+}
 
 struct samples;
 
 /* @ranges, of struct scan_range, must not change while the samples are read. */
 struct samples *samples_of_ranges(struct selection *selection, GArray *ranges);
+/* The same, whatever --zone and --category say. */
+struct samples *samples_in_any_zone(struct selection *selection, GArray *ranges);
 /* Over the time that the filter picks. */
 struct samples *samples_new(struct selection *selection);
 void samples_free(struct samples *samples);

@@ -149,15 +149,30 @@ static struct state_times times_before(const struct states *states, guint index,
     return times;
 }
 
-bool schedule_times(struct schedule *schedule, struct process *process, uint32_t track,
-                    int64_t from, int64_t to, struct cpu_times *out) {
+static struct states *states_of(struct schedule *schedule, struct process *process,
+                                uint32_t track) {
     if (!schedule->states)
         load(schedule);
     if (schedule->last_track != map_pair((uint32_t)process->id, track)) {
         schedule->last_track = map_pair((uint32_t)process->id, track);
         schedule->last_states = map_get(schedule->states, key_of(process, track));
     }
-    struct states *states = schedule->last_states;
+    return schedule->last_states;
+}
+
+struct time_range schedule_running_around(struct schedule *schedule, struct process *process,
+                                          uint32_t track, int64_t time) {
+    struct states *states = states_of(schedule, process, track);
+    guint index = states ? find(states, time) : 0;
+    /* The last state is always CPU_UNKNOWN. */
+    if (!states || state_at(states, index) != CPU_RUNNING)
+        return (struct time_range){0};
+    return (struct time_range){true, time_at(states, index), time_at(states, index + 1)};
+}
+
+bool schedule_times(struct schedule *schedule, struct process *process, uint32_t track,
+                    int64_t from, int64_t to, struct cpu_times *out) {
+    struct states *states = states_of(schedule, process, track);
     *out = (struct cpu_times){0};
     if (!states || to < from)
         return false;

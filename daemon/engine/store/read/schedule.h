@@ -21,3 +21,6 @@ DEFINE_CLEANUP(struct schedule *, schedule_free)
 /* @track is a thread's or a fiber's. Returns false, and zeroes, if nothing is known of it then. */
 bool schedule_times(struct schedule *schedule, struct process *process, uint32_t track,
                     int64_t from, int64_t to, struct cpu_times *out);
+/* The stretch around @time in which @track ran without a break; empty if it was not running. */
+struct time_range schedule_running_around(struct schedule *schedule, struct process *process,
+                                          uint32_t track, int64_t time);

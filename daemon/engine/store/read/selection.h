@@ -145,6 +145,7 @@ GHashTable *process_tracks(struct process *process);
 bool process_picks_track(struct process *process, uint32_t id);
 /* By the filter's name and category. */
 bool process_picks_site(struct process *process, uint32_t id);
+bool selection_picks_site(struct selection *selection, const struct site *site);
 
 /* As an absolute time of @run. */
 int64_t time_bound_in_run(struct time_bound bound, const struct run *run);

@@ -1,0 +1,116 @@
+#include "query/profile/zone_cpu.h"
+
+#include "base/map.h"
+#include "store/read/cursor.h"
+#include "store/read/sampled.h"
+
+struct correction {
+    struct schedule *schedule;
+    GHashTable *zones;
+    bool by_track;
+};
+
+/* Spans, and zones that ended out of order, do not lie on one thread from start to end. */
+static bool has_only_nested_zones(const struct tally *tally) {
+    return !tally->sums[TALLY_SPANS_BEGUN] && !tally->sums[TALLY_SPANS_ENDED] &&
+           !tally->sums[TALLY_LATE];
+}
+
+/* Context switches go with the events, so @range is cut to what retention has left of those. */
+static void assume_running(struct correction *correction, struct scan_range *range) {
+    struct scan_status status = scan_status_branch(&range->process->selection->status);
+    unsigned options = correction->by_track ? TOTALS_BY_TRACK : 0;
+    struct totals totals = totals_of_range(&status, range, options);
+    if (totals.summarised.set) {
+        range->since = totals.summarised.end + 1;
+        summary_free(totals.summary);
+        totals = totals_of_range(&status, range, options);
+    }
+    MAP_FOR_EACH(const struct tally, tally, totals.summary->tallies) {
+        if (!has_only_nested_zones(tally))
+            continue;
+        struct zone_cpu *cpu =
+            map_ensure(correction->zones, map_pair(tally->track, tally->site), sizeof(*cpu));
+        cpu->total.on_cpu = tally_total(tally);
+        cpu->self.on_cpu = tally->sums[TALLY_SELF];
+    }
+    summary_free(totals.summary);
+}
+
+static bool is_recursive(const struct item *item) {
+    for (uint32_t depth = item->zone.depth; depth > 0; depth--)
+        if (item->pairing->frames[depth].site == item->zone.site)
+            return true;
+    return false;
+}
+
+static void add_times(struct cpu_times *sum, struct cpu_times times, int sign) {
+    sum->on_cpu += sign * times.on_cpu;
+    sum->blocked += sign * times.blocked;
+    sum->preempted += sign * times.preempted;
+}
+
+static void correct_by_zone(struct correction *correction, const struct item *item) {
+    const struct zone *zone = &item->zone;
+    int64_t from = MAX(zone->start, item->range->since);
+    struct cpu_times of_total;
+    schedule_times(correction->schedule, item->process, item->track, from, zone->end, &of_total);
+    /* A total includes the time that the zone's fiber was suspended, and self time does not. */
+    struct cpu_times of_self = of_total;
+    of_total.on_cpu -= MIN(zone->end - from, zone->duration);
+    of_self.on_cpu -= MIN(zone->end - from, zone->running);
+
+    uint32_t track = correction->by_track ? item->track : 0;
+    struct zone_cpu *cpu = map_get(correction->zones, map_pair(track, zone->site));
+    if (cpu && !is_recursive(item))
+        add_times(&cpu->total, of_total, 1);
+    if (cpu)
+        add_times(&cpu->self, of_self, 1);
+    uint32_t parent = zone->depth ? item->pairing->frames[zone->depth].site : 0;
+    if (parent && (cpu = map_get(correction->zones, map_pair(track, parent))))
+        add_times(&cpu->self, of_self, -1);
+}
+
+static void correct(struct correction *correction, const struct scan_range *range) {
+    struct scan scan = {range, 1, EVENT_BITS_ZONE_ENDS, CURSOR_ANY_ORDER | CURSOR_OPEN_ZONES};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(range->process->selection, &scan);
+    uint32_t track = 0;
+    struct time_range running = {0};
+    for (const struct item *item; (item = cursor_next(cursor));) {
+        const struct zone *zone = &item->zone;
+        if (item->track == track && zone->start >= running.start && zone->end <= running.end)
+            continue;
+        if (zone->state != ZONE_ENDED_ELSEWHERE)
+            correct_by_zone(correction, item);
+        track = item->track;
+        running = schedule_running_around(correction->schedule, range->process, track, zone->end);
+    }
+}
+
+static gboolean is_unknown(void *key, void *value, void *unused) {
+    (void)key, (void)unused;
+    const struct zone_cpu *cpu = value;
+    return cpu->total.on_cpu <= 0 && cpu->total.blocked <= 0 && cpu->total.preempted <= 0;
+}
+
+GHashTable *zone_cpu_read(struct process *process, bool by_track, bool *is_partial) {
+    enum { SLACK_NS = 100000000 };
+    GHashTable *zones = map_new(g_free);
+    int64_t from, to;
+    if (!process->zones || !process_was_sampled(process, &from, &to))
+        return zones;
+    struct scan_range picked = totals_usual_range(process);
+    struct scan_range range = {process, MAX(picked.since, from), MIN(picked.until, to)};
+    g_autoptr(GArray) ranges =
+        g_array_append_val(g_array_new(FALSE, FALSE, sizeof(struct scan_range)), range);
+    CLEANUP(schedule_free) struct schedule *schedule = schedule_new(process->selection, ranges);
+    struct correction correction = {schedule, zones, by_track};
+    if (range.since <= range.until) {
+        assume_running(&correction, &range);
+        correct(&correction, &range);
+    }
+    g_hash_table_foreach_remove(zones, is_unknown, NULL);
+    *is_partial |= range.since > MAX(picked.since, process->start) + SLACK_NS ||
+                   to < MIN(picked.until, process->end) - SLACK_NS;
+    return zones;
+}
