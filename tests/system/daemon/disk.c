@@ -164,6 +164,28 @@ Test(small_disk, a_daemon_starts_on_a_full_disk_answers_and_records_after_rm) {
     assert_store_is_sound();
 }
 
+#define INTO_FORMAT_1                                                                              \
+    " 'DROP TABLE extract; DROP TABLE tracker_snapshot; PRAGMA user_version = 1'"                  \
+    " 'PRAGMA incremental_vacuum'"
+
+Test(small_disk, rm_makes_room_in_a_store_that_has_none_for_its_upgrade) {
+    finish(record_two_runs(), SIGTERM);
+    run_ok("sqlite3 store.db" INTO_FORMAT_1);
+    fill_disk();
+    check_rm_makes_room("--db store.db");
+}
+
+Test(small_disk, and_under_a_daemon_that_finds_such_a_store_with_its_wal) {
+    finish(record_two_runs(), SIGKILL);
+    run_ok("sqlite3 store.db '.dbconfig no_ckpt_on_close on'" INTO_FORMAT_1);
+    fill_disk();
+    start_daemon();
+    check_rm_makes_room("");
+    run_ok("steady 1 200");
+    assert_rounds_stored("--run 3", 200);
+    cr_assert_eq(number_from("sqlite3 store.db 'PRAGMA user_version'"), 2);
+}
+
 /* Returns the number of rounds in store.db, which has several chunks and one window. */
 static int64_t record_some_chunks(void) {
     enum { ROUNDS = 100000 };

@@ -3,6 +3,7 @@
 #include "store/db/schema.h"
 
 #include <criterion/criterion.h>
+#include <errno.h>
 
 /* Returns the number of tables and views that it took away. */
 static int turn_into_format_1(struct database *database) {
@@ -50,4 +51,22 @@ Test(migration, a_reader_of_format_1_sees_the_new_tables_once_a_writer_has_added
     EXECUTE(writer, "INSERT INTO extract VALUES (1, 1, 0, x'')");
     cr_assert_eq(EXECUTE(reader, count), 1);
     cr_assert_eq(database_check(reader, &err), 0, "%s", err.text);
+}
+
+Test(migration, a_writer_that_had_to_wait_drops_its_stand_ins_if_another_has_upgraded_the_file) {
+    CLEANUP(stream_free) struct stream *stream = stream_new((struct stream_shape){23, 500, 3, 40});
+    const char *path = stream->database->path;
+    turn_into_format_1(stream->database);
+    CLEANUP(database_free) struct database *waiting = NULL;
+    CLEANUP(database_free) struct database *other = NULL;
+    struct error err;
+    cr_assert_eq(database_open_unprepared(&waiting, path, &err), 0, "%s", err.text);
+    database_set_locked_out(waiting, true);
+    database_take_write_lock(stream->database);
+    cr_assert_eq(database_prepare(waiting, &err), -EBUSY);
+    EXECUTE(stream->database, "ROLLBACK");
+    cr_assert_eq(database_open_for_writing(&other, path, &err), 0, "%s", err.text);
+    cr_assert_eq(database_prepare(waiting, &err), 0, "%s", err.text);
+    EXECUTE(waiting, "INSERT INTO extract VALUES (1, 1, 0, x'')");
+    cr_assert_eq(EXECUTE(other, "SELECT count(*) FROM extract"), 1);
 }

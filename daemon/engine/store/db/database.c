@@ -280,6 +280,7 @@ static int prepare(struct database *database, struct error *err) {
     /* A commit does not fsync. A power cut may lose the last commits, but cannot damage the
      * file. */
     EXECUTE(database, "PRAGMA synchronous = NORMAL");
+    TRY(database_check(database, err));
     TRY(migration_apply(database, err));
     return database_check(database, err);
 }

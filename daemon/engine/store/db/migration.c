@@ -31,7 +31,9 @@ static char *migration_script(struct database *database, const char *schema) {
 void migration_add_stand_ins(struct database *database) {
     database_begin_reading(database);
     g_autofree char *script = migration_script(database, "temp");
-    database->outdated_schema = script[0] ? count_schema(database) : 0;
+    /* Stand-ins from an earlier call are still there, even if the file now lacks nothing. */
+    if (script[0])
+        database->outdated_schema = count_schema(database);
     database_end_reading(database);
     run_script(database, script);
 }
