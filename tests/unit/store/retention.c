@@ -8,6 +8,7 @@
 #include "store/retention/removal.h"
 #include "store/retention/retention.h"
 #include "store/write/excerpt.h"
+#include "store/write/sampled_writer.h"
 
 #include <criterion/criterion.h>
 #include <glib/gstdio.h>
@@ -162,4 +163,34 @@ Test(retention, an_excerpt_adds_up_to_what_its_range_did) {
                              (long)got.sums[sum], (long)expected.sums[sum]);
         }
     }
+}
+
+static void add_tracker_snapshot(struct stream *stream, int64_t time) {
+    EXECUTE(stream->database, "INSERT INTO tracker_snapshot VALUES (NULL, ?, ?, 0, 0, 1, x'')",
+            INTEGER(stream->process), INTEGER(time));
+    cr_assert_eq(EXECUTE(stream->database, "SELECT count(*) FROM tracker_snapshot"), 1);
+}
+
+Test(retention, a_tracker_snapshot_that_is_stored_after_its_window_has_gone_goes_with_the_next) {
+    CLEANUP(stream_free) struct stream *stream = stream_new((struct stream_shape){31, 3000, 3, 40});
+    struct database *database = stream->database;
+    const char *oldest = "SELECT id FROM window WHERE leaf AND kept > 0 ORDER BY after_chunk";
+    database_begin_writing(database);
+    removal_forget(database, EXECUTE(database, oldest));
+    add_tracker_snapshot(stream, STREAM_START);
+    removal_forget(database, EXECUTE(database, oldest));
+    commit(database);
+    cr_assert_eq(EXECUTE(database, "SELECT count(*) FROM tracker_snapshot"), 0);
+}
+
+Test(retention, a_sampled_process_that_is_merged_into_another_leaves_no_tracker_snapshot) {
+    CLEANUP(stream_free) struct stream *stream = stream_new((struct stream_shape){32, 100, 3, 40});
+    struct database *database = stream->database;
+    database_begin_writing(database);
+    add_tracker_snapshot(stream, STREAM_START);
+    int64_t other = writer_start_process(
+        database, 1, &(struct process_start){.name = "app", .command = "app", .clock = ""});
+    cr_assert(sampled_writer_merge(database, stream->process, other, STREAM_START));
+    commit(database);
+    cr_assert_eq(EXECUTE(database, "SELECT count(*) FROM tracker_snapshot"), 0);
 }

@@ -60,10 +60,16 @@ static void delete_chunks(struct database *database, struct window window) {
             RANGE_OF(window));
     EXECUTE(database, "DELETE FROM extract WHERE process = ? AND id > ? AND id <= ?",
             RANGE_OF(window));
-    /* The snapshot at the window's end stays, since the events after it are read from there. */
-    EXECUTE(
-        database, "DELETE FROM tracker_snapshot WHERE process = ? AND time_ns >= ? AND time_ns < ?",
-        INTEGER(window.process), INTEGER(leaf_before(database, window).end), INTEGER(window.end));
+    /* The snapshot at the window's end stays if there may be later events to read from there. */
+    bool has_later_events =
+        EXECUTE(database,
+                "SELECT 1 FROM chunk WHERE process = ?1 AND id > ?2 UNION ALL SELECT 1 FROM process"
+                " WHERE id = ?1 AND state = '" PROCESS_RUNNING "' LIMIT 1",
+                INTEGER(window.process), INTEGER(window.last));
+    EXECUTE(database,
+            "DELETE FROM tracker_snapshot WHERE process = ? AND time_ns >= ? AND time_ns < ?",
+            INTEGER(window.process), INTEGER(leaf_before(database, window).end),
+            INTEGER(has_later_events ? window.end : INT64_MAX));
 }
 
 static void delete_window(struct database *database, int64_t id) {
@@ -151,7 +157,6 @@ static int64_t start_of_unsummarised(struct database *database, struct window la
 
 void removal_forget(struct database *database, int64_t id) {
     struct window mark = find_window(database, id);
-    delete_chunks(database, mark);
     for (struct window above = parent_of(database, mark); above.id;
          above = parent_of(database, above))
         delete_window(database, above.id);
@@ -177,6 +182,9 @@ void removal_forget(struct database *database, int64_t id) {
             "UPDATE window SET level = 0, kept = 0, held = 0, bytes = 0, tallies = x'', tree = x'',"
             " after_chunk = ?, start_ns = ?, end_ns = ? WHERE id = ?",
             INTEGER(mark.after), INTEGER(mark.start), INTEGER(mark.end), INTEGER(mark.id));
+    /* Over the whole tombstone, since the indexer may have stored a snapshot after its window had
+     * gone. */
+    delete_chunks(database, mark);
     if (!before.id && !after.id &&
         EXECUTE(database,
                 "UPDATE process SET windows = 0 WHERE id = ?"

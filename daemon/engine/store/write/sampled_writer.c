@@ -51,6 +51,7 @@ static void move_process(struct database *database, int64_t from, int64_t to) {
         "UPDATE loss SET process = ?2 WHERE process = ?1",
         "UPDATE sample_frame SET process = ?2 WHERE process = ?1",
         "DELETE FROM window WHERE process = ?1 AND ?2",
+        "DELETE FROM tracker_snapshot WHERE process = ?1 AND ?2",
         "DELETE FROM progress WHERE process = ?1 AND ?2",
         "DELETE FROM process WHERE id = ?1 AND ?2",
     };
