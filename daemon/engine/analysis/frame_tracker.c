@@ -25,7 +25,7 @@ struct frame_set {
 struct frame_tracker {
     struct by_name_map *sets;
     GHashTable *gaps; /* candidate_ranges_gone() of each process, by id */
-    bool has_read_past;
+    bool has_started_again;
 };
 
 static void frame_set_free(void *data) {
@@ -49,10 +49,12 @@ void frame_tracker_free(struct frame_tracker *tracker) {
     g_free(tracker);
 }
 
-static const GArray *gaps_of(struct frame_tracker *tracker, struct process *process) {
-    GArray *gaps = map_get(tracker->gaps, (uint64_t)process->id);
-    if (!gaps)
-        map_set(tracker->gaps, (uint64_t)process->id, gaps = candidate_ranges_gone(process));
+static const GArray *gaps_of(struct frame_tracker *tracker, const struct item *item) {
+    GArray *gaps = map_get(tracker->gaps, (uint64_t)item->process->id);
+    if (!gaps) {
+        gaps = candidate_ranges_gone(item->process, cursor_needed_since(item));
+        map_set(tracker->gaps, (uint64_t)item->process->id, gaps);
+    }
     return gaps;
 }
 
@@ -126,7 +128,7 @@ struct frame_change frame_tracker_apply(struct frame_tracker *tracker, const str
         return (struct frame_change){0};
     struct frame_set *set = by_name_map_get(tracker->sets, item->process, item->event.site);
     if (!set->gaps)
-        set->gaps = gaps_of(tracker, item->process);
+        set->gaps = gaps_of(tracker, item);
     if (item->is_restored) {
         restore(set, item);
         return (struct frame_change){0};
@@ -159,14 +161,19 @@ GArray *frame_tracker_open(const struct frame_tracker *tracker) {
     return intervals;
 }
 
+void frame_tracker_start_again(struct frame_tracker *tracker) {
+    by_name_map_free(tracker->sets);
+    tracker->sets = by_name_map_new(sizeof(struct frame_set), frame_set_free);
+    g_hash_table_remove_all(tracker->gaps);
+    tracker->has_started_again = true;
+}
+
 struct frame_change frame_tracker_apply_live(struct frame_tracker *tracker,
                                              const struct item *item) {
     struct frame_change change = frame_tracker_apply(tracker, item);
-    if (!change.is_from_other_track || tracker->has_read_past)
+    if (!change.is_from_other_track || tracker->has_started_again)
         return change;
-    by_name_map_free(tracker->sets);
-    tracker->sets = by_name_map_new(sizeof(struct frame_set), frame_set_free);
-    tracker->has_read_past = true;
+    frame_tracker_start_again(tracker);
     struct selection *selection = item->process->selection;
     struct scan_status status = scan_status_branch(&selection->status);
     struct scan_range moment = {item->process, item->event.time, item->event.time};

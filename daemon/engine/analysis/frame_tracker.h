@@ -44,4 +44,6 @@ GArray *frame_tracker_open(const struct frame_tracker *tracker);
  * the right one may have started earlier; so this then reads the process's past, once. */
 struct frame_change frame_tracker_apply_live(struct frame_tracker *tracker,
                                              const struct item *item);
+/* Forgets every frame, and keeps frame_tracker_apply_live() from reading the past. */
+void frame_tracker_start_again(struct frame_tracker *tracker);
 void frame_tracker_save(const struct frame_tracker *tracker, struct state_saver *saver);

@@ -49,6 +49,10 @@ void origins_free(struct origins *origins) {
     g_free(origins);
 }
 
+size_t origins_count(const struct origins *origins) {
+    return (size_t)g_hash_table_size(origins->inner) + g_hash_table_size(origins->outermost);
+}
+
 static const struct origin *descend(struct origins *origins, struct process *process,
                                     uint32_t level, uint32_t site) {
     const struct origin *zone = level ? origins->chain[level - 1] : NULL,
@@ -60,9 +64,7 @@ static const struct origin *descend(struct origins *origins, struct process *pro
                    map_pair(zone ? zone->number : (uint32_t)process->id, site), sizeof(*origin));
     if (!origin->process)
         *origin = (struct origin){process, zone, &origin->own_site,
-                                  g_hash_table_size(origins->inner) +
-                                      g_hash_table_size(origins->outermost),
-                                  *process_site(process, site)};
+                                  (uint32_t)origins_count(origins), *process_site(process, site)};
     return origins->chain[level] = origin;
 }
 

@@ -39,6 +39,7 @@ void origins_free(struct origins *origins);
 DEFINE_CLEANUP(struct origins *, origins_free)
 /* @site within the zones that are open after the item's event. */
 const struct origin *origins_find(struct origins *origins, const struct item *item, uint32_t site);
+size_t origins_count(const struct origins *origins);
 /* "outer > inner" for the zones around it, or "". The caller frees it. */
 char *origin_path(const struct origin *origin);
 const char *origin_zone_name(const struct origin *origin);

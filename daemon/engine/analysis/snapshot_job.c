@@ -8,8 +8,10 @@
 #include "analysis/span_tracker.h"
 #include "store/write/tracker_snapshots.h"
 
-/* A job ends at its first snapshot after this many events, which keeps it short. */
-enum { ENOUGH_EVENTS = 1 << 20 };
+/* A job that has a snapshot ends after this many events or origins, which keeps it short and small.
+ * One that has none yet gives up the trackers that have MAX_ORIGINS. */
+enum { ENOUGH_EVENTS = 1 << 20, ENOUGH_ORIGINS = 1 << 16, MAX_ORIGINS = 1 << 18 };
+enum { EVENTS_BETWEEN_CHECKS = 64 };
 
 #define SPAN_PAIRS (SPAN_EVENTS & EVENT_BITS_PAIRED)
 static const uint64_t tracked_types[] = {SPAN_PAIRS,  FRAME_EVENTS, HEAP_EVENTS,
@@ -172,6 +174,18 @@ static bool is_set(void *stop) {
     return atomic_load((atomic_bool *)stop);
 }
 
+/* Origins are never freed, and a recursive program may make hundreds with each event. Returns
+ * whether the job has done enough. */
+static bool bound_job(const struct snapshot_job *job, struct trackers *trackers, int64_t events) {
+    size_t of_locks = origins_count(trackers->locks->origins);
+    size_t of_others = origins_count(trackers->origins);
+    if (of_locks > MAX_ORIGINS)
+        trackers->types &= ~LOCK_EVENTS;
+    if (of_others > MAX_ORIGINS)
+        trackers->types &= ~(HEAP_EVENTS | EVENT_BITS_FIBERS);
+    return job->snapshots->len && (events > ENOUGH_EVENTS || of_locks + of_others > ENOUGH_ORIGINS);
+}
+
 static void read_events(struct snapshot_job *job, struct selection *selection) {
     const GArray *places = job->plan.places;
     const struct snapshot_place *place = (const void *)places->data, *end = place + places->len;
@@ -187,7 +201,7 @@ static void read_events(struct snapshot_job *job, struct selection *selection) {
         for (; place < end && (!item || item->event.time > place->time); place++) {
             bool has_failed = status->database->failure || g_hash_table_size(status->damage) ||
                               scan_is_interrupted(status);
-            if (has_failed || (count > ENOUGH_EVENTS && job->snapshots->len))
+            if (has_failed)
                 end = place;
             else if (is_due(job, place))
                 take_snapshot(job, &trackers, place, status);
@@ -196,6 +210,8 @@ static void read_events(struct snapshot_job *job, struct selection *selection) {
             apply(&trackers, item);
         if (item && count % SNAPSHOT_MAX_OPEN == 0)
             drop_large_trackers(&trackers, item->event.time);
+        if (count % EVENTS_BETWEEN_CHECKS == 0 && bound_job(job, &trackers, count))
+            break;
     }
     trackers_clear(&trackers);
 }
@@ -206,7 +222,7 @@ void snapshot_job_run(struct snapshot_job *job, struct database *database, atomi
     if (selection_new(&selection, database, &filter, &(struct error){0}) < 0 ||
         selection->processes->len == 0)
         return;
-    selection->status.interrupted = is_set;
+    selection->status.interrupted = stop ? is_set : NULL;
     selection->status.interrupted_data = stop;
     read_events(job, selection);
     database_check(database, &(struct error){0});
@@ -234,7 +250,7 @@ int snapshot_jobs_do_all(struct database *database, int64_t run,
             if (!job)
                 break;
             if (snapshot_job_has_events(job))
-                snapshot_job_run(job, database, &(atomic_bool){false});
+                snapshot_job_run(job, database, NULL);
             database_begin_writing(database);
             stored = snapshot_job_store(job, database);
             int result = commit(data, err);

@@ -135,10 +135,8 @@ static void judge_item(struct subject *subject, const struct item *item) {
         /* After lost frame events, start again. Otherwise the next mark would seem to end one very
          * long frame. */
         if (event->flags == LOSS_FRAMES)
-            g_clear_pointer(&subject->frames, frame_tracker_free);
+            frame_tracker_start_again(subject->frames);
     } else if (event->type == EVENT_FRAME) {
-        if (!subject->frames)
-            subject->frames = frame_tracker_new();
         struct frame_change change = frame_tracker_apply_live(subject->frames, item);
         if (frame_change_has_ordinary_frame(&change))
             judge(subject, of_frames, &change.frame, change.frame.end - change.frame.start);
@@ -155,7 +153,8 @@ static uint64_t meet_process(struct watcher *watcher, struct process *process) {
     struct subject *subject =
         map_ensure(watcher->subjects, (uint64_t)process->id, sizeof(*subject));
     if (!subject->watcher)
-        *subject = (struct subject){watcher, process, g_array_new(FALSE, FALSE, sizeof(uint64_t))};
+        *subject = (struct subject){watcher, process, g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                                    .frames = frame_tracker_new()};
     match_sites(subject);
     return subject->any;
 }

@@ -1,7 +1,7 @@
-/* random-store STORE SEED [BLOCKS]: writes one process of random paired events inside random zones,
- * mistakes included, with tracker snapshots. Events are 1 us apart, and each thread's reach the
- * store at their own pace. With BLOCKS, that many allocations come half way, and are never freed.
- */
+/* random-store STORE SEED [BLOCKS [DEPTH]]: writes one process of random paired events inside
+ * random zones, mistakes included, with tracker snapshots. Events are 1 us apart, and each thread's
+ * reach the store at their own pace. Half way come BLOCKS allocations that are never freed, and
+ * DEPTH nested zones that each allocate the same block. */
 #include "analysis/snapshot_job.h"
 #include "base/map.h"
 #include "store/db/schema.h"
@@ -127,13 +127,25 @@ static void start_process(struct writing *writing) {
     }
 }
 
-static int write_events(struct writing *writing, uint64_t blocks, struct error *err) {
+static void add_burst(struct writing *writing, uint64_t blocks, uint64_t depth) {
+    for (uint64_t block = 0; block < blocks; block++)
+        add(writing, 1, (struct event){.type = EVENT_ALLOC, .site = 1, 16 * (block + 1), 1});
+    for (uint64_t level = 0; level < depth; level++) {
+        add(writing, 1, (struct event){.type = EVENT_BEGIN, .site = 1 + below(writing, SITES)});
+        add(writing, 1, (struct event){.type = EVENT_ALLOC, .site = 1, 1, 1});
+    }
+    for (uint64_t level = 0; level < depth; level++)
+        add(writing, 1, (struct event){.type = EVENT_END});
+}
+
+static int write_events(struct writing *writing, uint64_t blocks, uint64_t depth,
+                        struct error *err) {
     start_process(writing);
     for (int i = 0; i < EVENTS; i++) {
         writing->time += STEP_NS;
         add_random_event(writing);
-        for (uint64_t block = 0; i == EVENTS / 2 && block < blocks; block++)
-            add(writing, 1, (struct event){.type = EVENT_ALLOC, .site = 1, 16 * (block + 1), 1});
+        if (i == EVENTS / 2)
+            add_burst(writing, blocks, depth);
         if (below(writing, 40) == 0)
             TRY(store_batch(writing, false, err));
     }
@@ -142,13 +154,14 @@ static int write_events(struct writing *writing, uint64_t blocks, struct error *
 
 int main(int argc, char **argv) {
     static struct writing writing = {.time = START};
-    struct error err = {"usage: random-store STORE SEED [BLOCKS]"};
+    struct error err = {"usage: random-store STORE SEED [BLOCKS [DEPTH]]"};
     if (argc < 3 || database_open_for_writing(&writing.database, argv[1], &err) < 0)
         return puts(err.text), 1;
     writing.random = g_rand_new_with_seed((guint32)strtoul(argv[2], NULL, 10));
     writing.builder = builder_new();
     writing.spans = g_array_new(FALSE, FALSE, sizeof(struct event));
-    if (write_events(&writing, argc > 3 ? strtoull(argv[3], NULL, 10) : 0, &err) < 0)
+    if (write_events(&writing, argc > 3 ? strtoull(argv[3], NULL, 10) : 0,
+                     argc > 4 ? strtoull(argv[4], NULL, 10) : 0, &err) < 0)
         return puts(err.text), 1;
     database_make_portable(writing.database);
     database_free(writing.database);

@@ -56,6 +56,23 @@ static void play_fiber(void) {
     PROFD_FIBER_LEAVE();
 }
 
+/* Random values take room, and a tracker snapshot is due after a megabyte. */
+static void play_long_turn(void) {
+    PROFD_FIBER_ENTER("task", 1);
+    profd_zone task = PROFD_BEGIN("on fiber");
+    uint64_t random = 1;
+    for (int i = 0; i < 200000; i++)
+        PROFD_PLOT("noise", (int64_t)(random = random * UINT64_C(6364136223846793005) + 1));
+    await_file("go");
+    PROFD_MESSAGE("late");
+    solve();
+    PROFD_FIBER_LEAVE();
+    loose();
+    PROFD_FIBER_ENTER("task", 1);
+    PROFD_END(task);
+    PROFD_FIBER_LEAVE();
+}
+
 int main(int argc, char **argv) {
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "frame") == 0) {
@@ -65,6 +82,8 @@ int main(int argc, char **argv) {
             play_halves();
         } else if (strcmp(argv[i], "fiber") == 0) {
             play_fiber();
+        } else if (strcmp(argv[i], "long-turn") == 0) {
+            play_long_turn();
         } else if (strcmp(argv[i], "loose") == 0) {
             loose();
         } else {

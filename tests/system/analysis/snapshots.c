@@ -64,6 +64,55 @@ Test(snapshots, frames_keep_their_numbers_when_retention_takes_the_start) {
     cr_assert(boolean(ask("frames" LATE), "exact"));
 }
 
+#define FRAME_TIMES                                                                                \
+    "profctl frames --by frame --db store.db --format json %s | jq -c '[.exact,"                   \
+    " (.rows | map([.start_ns, .start_ns + .duration_ns] | select(%s)) | sort)]'"
+
+/* Returns where the gap ends, as a time in the run. */
+static const char *drop_windows(int first, int last) {
+    const char *windows =
+        text("FROM window WHERE leaf AND last_chunk BETWEEN %d AND %d", first, last);
+    run_ok("for window in $(sqlite3 store.db 'SELECT id %s'); do coarsen store.db $window; done",
+           windows);
+    return run_ok("sqlite3 store.db 'SELECT max(end_ns) - 1000000000 %s'", windows);
+}
+
+Test(snapshots, a_frame_that_began_before_a_gap_is_in_an_exact_answer_after_it) {
+    run_ok("random-store store.db 3 && cp store.db whole.db");
+    const char *gap_end = drop_windows(40, 40), *late = text("--since $((%s + 1))ns", gap_end);
+    const char *after = run_ok(FRAME_TIMES, late, "true");
+    run_ok("cp whole.db store.db");
+    cr_assert_str_eq(after, run_ok(FRAME_TIMES, late, "true"));
+}
+
+/* Retention may take a window while the indexer reads it. */
+static const char *store_snapshots_after_retention(void) {
+    run_ok("random-store store.db 3 && cp store.db whole.db");
+    const char *gap_end = drop_windows(30, 50);
+    run_ok("sqlite3 store.db \"ATTACH 'whole.db' AS whole; DELETE FROM tracker_snapshot;"
+           " INSERT INTO tracker_snapshot SELECT * FROM whole.tracker_snapshot"
+           " WHERE last_chunk <= 40\"");
+    return gap_end;
+}
+
+Test(snapshots, one_inside_a_gap_starts_no_frame_that_ends_after_it) {
+    const char *gap_end = store_snapshots_after_retention();
+    const char *crosses = text(".[0] < %s and .[1] > %s", gap_end, gap_end);
+    cr_assert_str_eq(run_ok(FRAME_TIMES, "", crosses), "[false,[]]");
+    cr_assert_str_eq(run_ok(FRAME_TIMES, text("--since %sns", gap_end), crosses), "[false,[]]");
+}
+
+Test(snapshots, none_outlasts_the_events_of_a_process_that_has_ended) {
+    run_ok("random-store store.db 3 && coarsen store.db");
+    cr_assert_str_eq(run_ok("sqlite3 store.db 'SELECT count(*) FROM tracker_snapshot'"), "0");
+}
+
+Test(snapshots, a_tracker_that_meets_too_many_call_paths_is_left_out) {
+    run_ok("random-store store.db 1 0 1500");
+    cr_assert_str_eq(
+        run_ok("sqlite3 store.db 'SELECT count(DISTINCT types) FROM tracker_snapshot'"), "2");
+}
+
 Test(snapshots, a_copy_and_an_import_get_theirs) {
     const char *count = "sqlite3 %s 'SELECT count(*) > 0 FROM tracker_snapshot'";
     run_ok("random-store store.db 4 && sqlite3 store.db 'DELETE FROM tracker_snapshot' &&"

@@ -1,6 +1,10 @@
 #include "common.h"
 
+#include <signal.h>
+
 SAMPLING_SUITE(zones);
+
+enum { STORED_FIBER_ENTER = 18 }; /* its bit in chunk.types */
 
 static int64_t cpu_sum(yajl_val row) {
     return integer(row, "on_cpu_ns") + integer(row, "blocked_ns") + integer(row, "preempted_ns");
@@ -61,6 +65,28 @@ Test(zones, a_fibers_zone_has_only_what_ran_on_it) {
     assert_burnt(inside, "solve", 40);
     cr_assert_eq(samples_of(inside, "loose"), 0);
     assert_integer(zone, "running_ns", cpu_sum(zone));
+}
+
+Test(zones, a_late_range_learns_from_a_tracker_snapshot_which_fiber_is_running) {
+    /* Under this cap, a window closes after little more than a megabyte. */
+    run_ok("mkdir -p $XDG_CONFIG_HOME/profd &&"
+           " printf '[store]\\nmax_size = 40M' >$XDG_CONFIG_HOME/profd/profd.conf");
+    pid_t daemon = start_daemon();
+    pid_t recorder = start("PROFD_ON_FULL=wait profctl record --sample -- zoned long-turn >out");
+    wait_until("sqlite3 store.db 'SELECT 1 FROM tracker_snapshot' | grep 1 && grep awaiting out");
+    run_ok("touch go");
+    cr_assert_eq(finish(recorder, 0), 0);
+    cr_assert_eq(finish(daemon, SIGTERM), 0);
+    const char *late = sql_cell("--db store.db", "SELECT time_ns FROM messages");
+    int64_t solving = samples_of(ask("samples --db store.db"), "solve");
+    cr_assert_gt(solving, 0);
+    /* The turn's start can then come only from the snapshot. */
+    run_ok("sqlite3 store.db \"DELETE FROM extract; UPDATE chunk SET data = x'00'"
+           " WHERE id = (SELECT min(id) FROM chunk WHERE types >> %d & 1)\"",
+           STORED_FIBER_ENTER);
+    yajl_val inside = ask("samples --db store.db --zone 'on fiber' --since %sns", late);
+    assert_between(samples_of(inside, "solve"), solving - 1, solving);
+    cr_assert_eq(samples_of(inside, "loose"), 0);
 }
 
 Test(zones, a_process_whose_first_zone_comes_late_is_still_one_process) {

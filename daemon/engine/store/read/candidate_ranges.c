@@ -63,13 +63,16 @@ GArray *candidate_ranges_ranked(struct selection *selection, stretch_scorer *sco
     return search.stretches;
 }
 
-GArray *candidate_ranges_gone(struct process *process) {
+GArray *candidate_ranges_gone(struct process *process, int64_t since) {
     GArray *times = g_array_new(FALSE, FALSE, sizeof(int64_t));
     QUERY(gaps, process->selection->database,
-          "SELECT (start_ns + end_ns) / 2 FROM (SELECT start_ns, end_ns, kept,"
-          " lag(kept) OVER (ORDER BY after_chunk) AS before FROM window WHERE process = ? AND leaf)"
-          " WHERE kept < 2 AND ifnull(before, 2) = 2",
-          INTEGER(process->id));
+          "WITH leaves AS (SELECT start_ns, end_ns, kept, lag(kept, 1, 2) OVER in_order AS before,"
+          "  lead(kept, 1, 2) OVER in_order AS next FROM window WHERE process = ?1 AND leaf"
+          "  WINDOW in_order AS (ORDER BY after_chunk))"
+          " SELECT (start_ns + end_ns) / 2 AS time FROM leaves"
+          " WHERE kept < 2 AND before = 2 AND time >= ?2 UNION ALL"
+          " SELECT end_ns FROM leaves WHERE kept < 2 AND next = 2 AND end_ns >= ?2",
+          INTEGER(process->id), INTEGER(since));
     while (rows_next(&gaps)) {
         int64_t time = rows_integer(&gaps, 0);
         g_array_append_val(times, time);

@@ -18,6 +18,6 @@ typedef int64_t stretch_scorer(struct process *process, const struct tally *tall
 /* Returns the ranges that still have their single events and have a tally of interest. Each is
  * scored by its best tally, and the best come first. They may overlap a little. */
 GArray *candidate_ranges_ranked(struct selection *selection, stretch_scorer *scorer, void *data);
-/* For each gap that retention has left in the process's events, the time in the middle of that gap,
- * as int64_t. */
-GArray *candidate_ranges_gone(struct process *process);
+/* Two times, as int64_t, for each gap that retention has left in the process's events: one well
+ * inside the gap's first window, and the gap's end. Times before @since are left out. */
+GArray *candidate_ranges_gone(struct process *process, int64_t since);

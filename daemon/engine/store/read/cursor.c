@@ -79,6 +79,10 @@ static int64_t cursor_since(const struct scan_range *range) {
     return ((const struct cursor_range *)range)->since;
 }
 
+int64_t cursor_needed_since(const struct item *item) {
+    return ((const struct cursor_range *)item->range)->needed_since;
+}
+
 static int64_t cursor_until(const struct cursor *cursor, const struct scan_range *range) {
     return cursor->flags & CURSOR_LATER_ENDS ? TRACE_MAX_TIME : range->until;
 }
@@ -213,13 +217,23 @@ static bool comes_before(const void *left, const void *right, const void *unused
     return a->chunk != b->chunk ? a->chunk->id < b->chunk->id : a->item.track < b->item.track;
 }
 
+/* A file may hold anything as a snapshot, and readers take what lies in their range to be true. */
+static bool is_state(const struct stream *stream) {
+    const struct event *event = &stream->item.event;
+    if (stream->has_only_frame_counts)
+        return event->type == EVENT_FRAME && event->flags != FRAME_START;
+    const struct scan_range *range = stream->item.range;
+    return EVENT_BIT(event->type) & EVENT_BITS_PAIRED && event->time < cursor_since(range) &&
+           event->time <= range->until;
+}
+
 static bool is_wanted(const struct cursor *cursor, const struct stream *stream) {
     const struct item *item = &stream->item;
     const struct event *event = &item->event;
     if (!(cursor->types & EVENT_BIT(event->type)) || event->time < stream->since)
         return false;
-    if (G_UNLIKELY(stream->has_only_frame_counts))
-        return event->type == EVENT_FRAME && event->flags != FRAME_START;
+    if (G_UNLIKELY(item->is_restored))
+        return is_state(stream);
     int64_t start = event->type == EVENT_END || event->type == EVENT_ABANDON ? item->zone.start
                     : EVENT_BIT(event->type) & EVENT_BITS_WITH_DURATION
                         ? event->time - event_duration(event)

@@ -54,6 +54,9 @@ DEFINE_CLEANUP(struct cursor *, cursor_free)
 /* Returns an item that is good until the next call, or NULL at the end; then selection_check(),
  * or the scan's own status, says whether the end was an error. */
 const struct item *cursor_next(struct cursor *cursor);
+/* The scan of the item's process misses nothing by the events that retention has deleted before
+ * this time. With CURSOR_WITH_STATE, a tracker snapshot stands for those. */
+int64_t cursor_needed_since(const struct item *item);
 /* After an EVENT_BEGIN or EVENT_END, and without CURSOR_ANY_ORDER: passes in bulk over the plain
  * begins and ends that follow on its track, up to @until. The item's pairing takes them in. */
 void cursor_pass_steps(struct cursor *cursor, int64_t until);

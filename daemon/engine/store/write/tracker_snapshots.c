@@ -27,7 +27,8 @@ static struct new_snapshot read_last(struct database *database, int64_t process)
           INTEGER(process));
     if (!rows_next(&row))
         return (struct new_snapshot){-1, EVENT_BITS_PAIRED, true};
-    struct new_snapshot last = {rows_integer(&row, 0), (uint64_t)rows_integer(&row, 1),
+    struct new_snapshot last = {rows_integer(&row, 0),
+                                (uint64_t)rows_integer(&row, 1) & EVENT_BITS_PAIRED,
                                 rows_integer(&row, 2)};
     struct reader data = rows_blob(&row, 3);
     bytes_add(&last.data, data.at, reader_left(&data));
@@ -66,7 +67,7 @@ bool tracker_snapshots_plan(struct database *database, int64_t process,
                    rows_integer(&windows, 3));
         is_due = tracker_snapshot_is_due(plan->last.data.length, last.bytes);
     }
-    if (!is_due || (count < LEAST_WINDOWS && last.bytes < LEAST_BYTES)) {
+    if (!is_due || plan->places->len == 0 || (count < LEAST_WINDOWS && last.bytes < LEAST_BYTES)) {
         snapshot_plan_clear(plan);
         return false;
     }
