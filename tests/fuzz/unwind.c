@@ -21,7 +21,8 @@ static void unwind_each(const struct eh_index *index) {
         for (size_t number = 0; number < REGISTERS; number++)
             frame.registers[number] = stack[number];
         call_frame_step(&frame, &function,
-                        (struct eh_reader){(uintptr_t)stack, (uintptr_t)(stack + STACK_WORDS)});
+                        (struct eh_reader){(uintptr_t)stack, (uintptr_t)(stack + STACK_WORDS)},
+                        (struct eh_reader){0});
     }
 }
 

@@ -38,7 +38,7 @@ struct rules {
 struct interpreter {
     const struct eh_function *function;
     const struct call_frame *frame;
-    struct eh_reader stack, in;
+    struct eh_reader stack, code, in;
     uintptr_t location;
     struct rules now, initial, remembered[MOST_REMEMBERED];
     size_t n_remembered;
@@ -165,6 +165,8 @@ static bool run(struct interpreter *state, struct eh_reader instructions) {
 /* Replaces an address with the word that is there. */
 static bool load(const struct interpreter *state, uintptr_t *value) {
     struct eh_reader in = eh_reader_at(state->stack, *value);
+    if (in.broken)
+        in = eh_reader_at(state->code, *value);
     *value = eh_read_fixed(&in, sizeof(*value), false);
     return !in.broken;
 }
@@ -249,8 +251,8 @@ static bool apply(const struct interpreter *state, struct rule rule, uintptr_t b
 }
 
 bool call_frame_step(struct call_frame *frame, const struct eh_function *function,
-                     struct eh_reader stack) {
-    struct interpreter state = {function, frame, stack, .location = function->start};
+                     struct eh_reader stack, struct eh_reader code) {
+    struct interpreter state = {function, frame, stack, code, .location = function->start};
     const struct rules *rules = &state.now;
     if (function->return_register >= REGISTERS || !run(&state, function->common))
         return false;
@@ -276,4 +278,33 @@ bool call_frame_step(struct call_frame *frame, const struct eh_function *functio
     caller.was_interrupted = function->is_signal_frame;
     *frame = caller;
     return frame->pc;
+}
+
+static struct call_frame_row row_until(const struct interpreter *state, uintptr_t end) {
+    const struct rules *rules = &state->now;
+    int kind = rules->of[state->function->return_register].kind;
+    return (struct call_frame_row){end,
+                                   rules->cfa.kind == IS_OFFSET ? rules->cfa_register : REGISTERS,
+                                   rules->cfa.value, kind == SAME || kind == AT_OFFSET};
+}
+
+bool call_frame_list_rows(const struct eh_function *function,
+                          void (*visit)(void *data, const struct call_frame_row *row), void *data) {
+    const struct call_frame entry = {.pc = function->start, .was_interrupted = true};
+    struct interpreter state = {function, &entry, .location = function->start};
+    if (function->return_register >= REGISTERS || !run(&state, function->common))
+        return false;
+    state.initial = state.now;
+    for (state.in = function->own; state.in.at < state.in.end;) {
+        uintptr_t start = state.location;
+        if (!run_instruction(&state) || state.location > function->end)
+            return false;
+        if (state.location > start) {
+            struct call_frame_row row = row_until(&state, state.location);
+            visit(data, &row);
+        }
+    }
+    struct call_frame_row last = row_until(&state, function->end);
+    visit(data, &last);
+    return !state.in.broken;
 }

@@ -22,6 +22,20 @@ static inline uintptr_t call_frame_address(const struct call_frame *frame) {
 }
 
 /* Turns @frame, which is in @function, into its caller's. It reads saved registers from @stack
- * alone. Returns false if there is no caller, or the instructions make no sense. */
+ * and @code alone. Returns false if there is no caller, or the instructions make no sense. */
 bool call_frame_step(struct call_frame *frame, const struct eh_function *function,
-                     struct eh_reader stack);
+                     struct eh_reader stack, struct eh_reader code);
+
+/* How a function's frame stands, for the code before @end. The CFA is the caller's stack pointer.
+ */
+struct call_frame_row {
+    uintptr_t end;
+    uint64_t cfa_register; /* REGISTERS if an expression gives the CFA */
+    int32_t cfa_offset;
+    bool has_usual_return; /* the return address is saved on the stack, or is where the call put it
+                            */
+};
+
+/* Visits the rows of @function in order. Returns false if its instructions make no sense. */
+bool call_frame_list_rows(const struct eh_function *function,
+                          void (*visit)(void *data, const struct call_frame_row *row), void *data);

@@ -36,9 +36,11 @@ static bool read_cie(struct eh_reader in, struct eh_function *out, unsigned *enc
     out->return_register = version == 1 ? eh_read_fixed(&in, 1, false) : eh_read_leb128(&in, false);
     struct eh_reader arguments = eh_take(&in, eh_read_leb128(&in, false));
     out->common = in;
-    out->is_signal_frame = false;
+    out->is_signal_frame = out->has_personality = out->has_handler_table = false;
     *encoding = 0;
     for (uint64_t letter; (letter = eh_read_fixed(&letters, 1, false));) {
+        out->has_personality |= letter == 'P';
+        out->has_handler_table |= letter == 'L';
         if (letter == 'R')
             *encoding = (unsigned)eh_read_fixed(&arguments, 1, false);
         else if (letter == 'L')
@@ -117,6 +119,10 @@ struct eh_index eh_index_build(struct eh_reader section, struct eh_entry *entrie
     return (struct eh_index){section, section.at, entries, count};
 }
 
+bool eh_index_at(const struct eh_index *index, size_t place, struct eh_function *out) {
+    return read_fde(index->bounds, index->base + (uintptr_t)index->entries[place].fde, out);
+}
+
 bool eh_index_find(const struct eh_index *index, uintptr_t address, struct eh_function *out) {
     intptr_t offset = (intptr_t)(address - index->base);
     size_t after = 0;
@@ -127,7 +133,6 @@ bool eh_index_find(const struct eh_index *index, uintptr_t address, struct eh_fu
         else
             end = middle;
     }
-    return after > 0 &&
-           read_fde(index->bounds, index->base + (uintptr_t)index->entries[after - 1].fde, out) &&
-           address >= out->start && address < out->end;
+    return after > 0 && eh_index_at(index, after - 1, out) && address >= out->start &&
+           address < out->end;
 }

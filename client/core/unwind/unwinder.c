@@ -73,7 +73,9 @@ static bool step(struct call_frame *frame) {
         return step_out_of_plt(frame);
     uintptr_t top = frame->registers[STACK_REGISTER];
     struct eh_reader stack = {top - RED_ZONE_BYTES, top + LARGEST_FRAME_BYTES};
-    if (!has_tables || !call_frame_step(frame, &function, stack))
+    /* The return stubs of patched functions keep the real addresses inside their own range. */
+    if (!has_tables ||
+        !call_frame_step(frame, &function, stack, (struct eh_reader){function.start, function.end}))
         return false;
     frame->pc = without_signature(frame->pc);
     return true;
@@ -91,9 +93,18 @@ __attribute__((noinline)) size_t unwinder_walk(uintptr_t *addresses, size_t most
                      : "=&r"(frame.pc), "=m"(frame.registers[FRAME_REGISTER]),
                        "=m"(frame.registers[STACK_REGISTER]));
     size_t count = 0;
-    if (step(&frame))
-        while (count < most && step(&frame))
-            /* Whoever names an address looks one byte back, into the call. */
-            addresses[count++] = frame.pc + frame.was_interrupted;
+    if (!step(&frame))
+        return 0;
+    /* One step more than is kept, since the last address may turn out to be a return stub's. */
+    for (struct call_frame inner = frame; step(&frame); inner = frame) {
+        /* A frame that has made a call but takes no stack is a patched function's return stub. */
+        if (count && !inner.was_interrupted &&
+            inner.registers[STACK_REGISTER] == frame.registers[STACK_REGISTER])
+            count--;
+        if (count == most)
+            break;
+        /* Whoever names an address looks one byte back, into the call. */
+        addresses[count++] = frame.pc + frame.was_interrupted;
+    }
     return count;
 }
