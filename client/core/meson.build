@@ -6,8 +6,9 @@ client_sources = files(
   'process/signature.c', 'process/thread_storage.c',
   'connect/connection.c', 'connect/debug_files.c', 'connect/functions.c',
   'connect/hello.c', 'connect/loaded_file.c', 'connect/modules.c',
-  'ring/blocks.c', 'ring/budget.c', 'ring/fiber.c', 'ring/ring.c', 'ring/pending_spans.c',
+  'ring/blocks.c', 'ring/budget.c', 'ring/call_zones.c', 'ring/fiber.c',
+  'ring/ring.c', 'ring/pending_spans.c',
   'ring/reservation.c', 'ring/thread.c', 'ring/untraced.c', 'ring/zone_stack.c',
   'api/calibration.c', 'api/call_stack.c', 'api/instances.c', 'api/events.c', 'api/operations.c',
-  'api/fast_retry.c', 'api/submit.c', 'api/zones.c',
+  'api/calls.c', 'api/fast_retry.c', 'api/submit.c', 'api/zones.c',
 )

@@ -23,6 +23,16 @@ typedef struct profd_function {
  * zones that are open still end as usual. */
 #define PROFD_FUNCTION_DROPPED PROFD_CAST_(profd_zone, 2)
 
+/* What profd_call_begin() returns. Only profd_call_try_begin() returns the last. */
+enum { PROFD_CALL_SKIPPED, PROFD_CALL_BEGUN, PROFD_CALL_DROPPED, PROFD_CALL_NOT_DONE };
+/* For profd_call_end(). */
+enum {
+    PROFD_CALL_RETURNED,
+    PROFD_CALL_UNTIMED, /* its return will not be seen, so the call counts but has no duration */
+    PROFD_CALL_CAUGHT   /* the function with this stack pointer caught an exception from its callees
+                         */
+};
+
 #ifndef PROFD_DISABLE
 #ifdef __cplusplus
 extern "C" {
@@ -31,11 +41,23 @@ extern "C" {
 /* Returns a handle for profd_zone_end(), 0, or PROFD_FUNCTION_DROPPED. */
 PROFD_API profd_zone profd_function_begin(profd_function *function);
 
+/* For a code patcher, which keeps no handles. A call is known by its frame, which is the caller's
+ * stack pointer; a tail call has the frame of the function that made it. The `try` functions touch
+ * only general registers. If one returns PROFD_CALL_NOT_DONE or 0, call the other of its pair. */
+PROFD_API int profd_call_try_begin(profd_function *function, uintptr_t frame, int is_tail);
+PROFD_API int profd_call_begin(profd_function *function, uintptr_t frame, int is_tail);
+PROFD_API int profd_call_try_end(uintptr_t frame);
+PROFD_API void profd_call_end(uintptr_t frame, int how);
+
 #ifdef __cplusplus
 }
 #endif
 #else
 #define profd_function_begin(...) PROFD_NONE_(__VA_ARGS__)
+#define profd_call_try_begin(...) PROFD_NONE_(__VA_ARGS__)
+#define profd_call_begin(...) PROFD_NONE_(__VA_ARGS__)
+#define profd_call_try_end(...) PROFD_NONE_(__VA_ARGS__)
+#define profd_call_end(...) PROFD_SKIP_(__VA_ARGS__)
 #endif
 
 #endif

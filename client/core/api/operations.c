@@ -4,6 +4,7 @@
 #include "client/core/connect/functions.h"
 #include "client/core/process/names.h"
 #include "client/core/process/recent_names.h"
+#include "client/core/ring/call_zones.h"
 #include "client/core/ring/fiber.h"
 #include "client/core/ring/pending_spans.h"
 #include "client/core/ring/thread.h"
@@ -46,6 +47,7 @@ int operation_loss_kind(const struct request *request) {
     case REQUEST_PUSH:
     case REQUEST_FUNCTION_ENTER:
     case REQUEST_FUNCTION_BEGIN:
+    case REQUEST_CALL_BEGIN:
     case REQUEST_SPAN_BEGIN:
         return ARENA_LOST_ZONES;
     case REQUEST_EVENT:
@@ -194,6 +196,24 @@ static profd_zone begin_function(struct ring *ring, const struct request *reques
     if (slot && state_is_dropped(LOAD(&slot->state)))
         return PROFD_FUNCTION_DROPPED;
     return begin_zone(ring, name_function(ring, slot), request);
+}
+
+static int begin_call(struct ring *ring, const struct request *request) {
+    profd_function *function = (profd_function *)request->text;
+    uintptr_t address = (uintptr_t)function->address;
+    struct address_slot *slot = functions_find(ring->process, function);
+    if (slot && state_is_dropped(LOAD(&slot->state)))
+        return PROFD_CALL_DROPPED;
+    struct named_site site = name_function(ring, slot);
+    if (site.switched_off)
+        return PROFD_CALL_SKIPPED;
+    bool is_above_caller = call_zones_make_way(ring, address, request->b, request->flags);
+    open_zone(
+        ring, site,
+        (struct zone_opening){.key = address, .stack_pointer = call_stack_pointer(request->b)});
+    if (is_above_caller)
+        atomic_fetch_or(&LOAD(&ring->stack->top)->flags, ZONE_ABOVE_CALLER);
+    return PROFD_CALL_BEGUN;
 }
 
 static void enter_function(struct ring *ring, const struct request *request) {
@@ -391,6 +411,11 @@ uint64_t operation_run(struct ring *ring, const struct request *request, uint64_
         return begin_zone(ring, name_zone(ring, request), request);
     case REQUEST_FUNCTION_BEGIN:
         return begin_function(ring, request);
+    case REQUEST_CALL_BEGIN:
+        return (uint64_t)begin_call(ring, request);
+    case REQUEST_CALL_END:
+        call_zones_end(ring, request->b, request->flags);
+        break;
     case REQUEST_END:
     case REQUEST_END_AT:
         end_zone(ring, request, process_ticks(process));

@@ -31,6 +31,8 @@ enum request_operation {
     REQUEST_IS_RECORDING,
     REQUEST_RENAME,         /* b: zone */
     REQUEST_FUNCTION_BEGIN, /* text: a profd_function */
+    REQUEST_CALL_BEGIN,     /* text: a profd_function; b: frame; flags: 1 for a tail call */
+    REQUEST_CALL_END,       /* b: frame; flags: how */
     REQUEST_OPERATIONS,
 };
 

@@ -22,7 +22,8 @@ enum open_zone_flags {
     /* The ring was full; the begin is written late if room appears while the zone is open. */
     ZONE_DROPPED = 1,
     ZONE_START_IN_NS = 2,
-    ZONE_MOVED = 4, /* another thread has ended it */
+    ZONE_MOVED = 4,        /* another thread has ended it */
+    ZONE_ABOVE_CALLER = 8, /* a patched call on a signal stack that lies above the thread's own */
 };
 
 struct open_zone {

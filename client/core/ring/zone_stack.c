@@ -197,18 +197,28 @@ static void close_top(struct ring *ring, enum record_kind kind, uint64_t time, b
     }
 }
 
+/* See call_stack_pointer(). The program did not write such a zone, so it makes no mistake with it.
+ */
+static bool is_patched_call(const struct open_zone *zone) {
+    return zone->stack_pointer % 2 && zone->stack_pointer != UINTPTR_MAX;
+}
+
 static void abandon_to(struct ring *ring, uint32_t depth, uint64_t ticks, bool may_end_late) {
     struct zone_stack *stack = ring->stack;
     if (stack_depth(stack) <= depth)
         return;
     zone_stack_lock(stack);
     while (stack_depth(stack) > depth)
-        close_top(ring, RECORD_ABANDON, ticks, may_end_late);
+        close_top(ring, RECORD_ABANDON, ticks, may_end_late || is_patched_call(LOAD(&stack->top)));
     zone_stack_unlock();
 }
 
 void zone_stack_abandon_to(struct ring *ring, uint32_t depth, uint64_t ticks) {
     abandon_to(ring, depth, ticks, false);
+}
+
+void zone_stack_leave(struct ring *ring, const struct open_zone *zone, uint64_t ticks) {
+    abandon_to(ring, (uint32_t)(zone - ring->stack->zones) - 1, ticks, true);
 }
 
 void zone_stack_close_alone(struct ring *ring, struct open_zone *zone, uint64_t ticks) {

@@ -50,6 +50,8 @@ void zone_stack_close(struct ring *ring, struct open_zone *zone, enum record_kin
                       uint64_t time);
 /* The same, but marks the abandoned zones and their late ends as no mistake. */
 void zone_stack_close_alone(struct ring *ring, struct open_zone *zone, uint64_t ticks);
+/* Abandons @zone and what is open inside it, as no mistake. */
+void zone_stack_leave(struct ring *ring, const struct open_zone *zone, uint64_t ticks);
 void zone_stack_abandon_to(struct ring *ring, uint32_t depth, uint64_t ticks);
 /* Closes zones that other threads have ended. */
 void zone_stack_close_moved(struct ring *ring, uint64_t ticks);
