@@ -63,4 +63,5 @@ support_inc = include_directories('support')
 
 subdir('cmake')
 subdir('preload')
+subdir('patch')
 subdir('frontends')

@@ -20,6 +20,7 @@ profctl_sources = files(
   'main.c',
   'record/child.c',
   'record/environment.c',
+  'record/patching.c',
   'record/record.c',
   'record/recorder.c',
   'record/sample.c',

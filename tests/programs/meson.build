@@ -16,6 +16,7 @@ foreach area : [
   'compare',
   'report',
   'sampling',
+  'patch',
   'service',
   'retention',
 ]

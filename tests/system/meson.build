@@ -26,6 +26,7 @@ foreach area : [
   'compare',
   'report',
   'sampling',
+  'patch',
   'service',
   'packages',
   'retention',

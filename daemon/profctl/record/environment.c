@@ -1,7 +1,10 @@
 #include "record/environment.h"
 
 #include "base/labels.h"
+#include "base/text.h"
 #include "cli/link.h"
+#include "proto/patching.h"
+#include "record/patching.h"
 
 #include <errno.h>
 
@@ -55,6 +58,16 @@ static int add_preload(char ***environment, const char *installed, const char *b
     return 0;
 }
 
+/* A build for x86-64 lacks the library if it had no Zydis. */
+static int add_patcher(char ***environment, struct error *err) {
+    const char *installed = "profd/" PATCH_LIBRARY, *built = "../../client/patch/" PATCH_LIBRARY;
+    g_autofree char *path = find_library(installed, built);
+    if (access(path, F_OK) == 0)
+        return add_preload(environment, installed, built, err);
+    log_line("only -finstrument-functions builds are traced, since there is no %s", path);
+    return 0;
+}
+
 int environment_new(char ***out, struct command_line *line, struct error *err) {
     static const struct {
         const char *flag, *installed, *built;
@@ -83,9 +96,12 @@ int environment_new(char ***out, struct command_line *line, struct error *err) {
     }
     TRY(environment_parse(environment, &settings, err));
     TRY(set_labels(&environment, command_line_take(line, "label"), err));
+    TRY(patching_parse(&environment, line, err));
     for (size_t i = 0; i < G_N_ELEMENTS(preloads); i++)
         if (command_line_take(line, preloads[i].flag))
             TRY(add_preload(&environment, preloads[i].installed, preloads[i].built, err));
+    if (functions)
+        TRY(add_patcher(&environment, err));
     /* NVTX loads one tool, so one that the user has named is left in place. */
     const char *nvtx_tool = getenv("NVTX_INJECTION64_PATH");
     g_autofree char *nvtx =

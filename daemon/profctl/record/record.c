@@ -6,6 +6,7 @@
 #include "proto/ticks.h"
 #include "record/child.h"
 #include "record/environment.h"
+#include "record/patching.h"
 #include "record/recorder.h"
 #include "record/sampling.h"
 
@@ -21,6 +22,7 @@ struct recording {
     char **environment;
     GHashTable *request;  /* what start_run and end_run are told */
     const char *question; /* to ask next, if the command ends well */
+    bool traces_functions;
     int64_t token, run, first_run;
     int64_t stores_lost; /* by the daemon, before the first run */
 };
@@ -125,6 +127,8 @@ static int record_runs(struct recording *recording, char **argv, int64_t repeats
     } while (++done < repeats && !end.signal && !end.exit_status && !stops_were_asked());
     if (done < repeats)
         log_line("stopped after %" PRId64 " of %" PRId64 " runs", done, repeats);
+    if (recording->traces_functions && has_processes)
+        TRY(patching_sum_up(recording->recorder->link, recording->run, err));
     if (recording->sampling.pid)
         TRY(sampling_sum_up(recording->recorder->link, recording->run, err));
     if (has_processes)
@@ -170,6 +174,9 @@ static int run_record(const struct command *command, struct command_line *line, 
     TRY(imply_sampling(line, err));
     TRY(sampling_parse(&recording.sampling, line, "sample", true, err));
     recording.sampling.from_exec = true;
+    recording.traces_functions = g_hash_table_contains(line->values, "functions");
+    if (recording.traces_functions && recording.sampling.hz)
+        patching_share_returns();
     TRY(environment_new(&recording.environment, line, err));
     int status = recorder_new(&recording.recorder, command_line_take(line, "output"), err);
     if (status == 0)
@@ -189,7 +196,7 @@ const struct command command_record = {
                 "profctl record -o game.profd -- ./game\n"
                 "profctl record --repeat 5 --label branch=main -o base.profd -- ./benchmark\n"
                 "profctl record --sample -- ./unedited-program\n"
-                "profctl record --functions -- ./built-with-finstrument-functions",
+                "profctl record --functions --library 'libpng*' -- ./plain-build",
     .flags =
         (const struct flag[]){
             FLAG_OUTPUT,
@@ -198,6 +205,7 @@ const struct command command_record = {
             {"functions", 0, "[=all]",
              "trace functions, within 5% of the time; with =all, every call at any cost"},
             {"no-sample", 0, NULL, "with --functions, trace without sampling"},
+            FLAGS_OF_PATCHING,
             {"memory", 0, NULL, "record malloc and free"},
             {"locks", 0, NULL, "record pthread mutexes and rwlocks"},
             {"min-duration", 0, "TIME",

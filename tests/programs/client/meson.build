@@ -65,7 +65,7 @@ if arm64_cc.found()
       '-std=gnu11', '-O2', '-Wall', '-Wextra', '-Wno-missing-field-initializers', '-D_GNU_SOURCE',
       '-fPIC', '-fvisibility=hidden', '-mbranch-protection=standard',
       '-I' + meson.project_source_root(), '-I' + meson.project_source_root() / 'include',
-      '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+      '@EXTRA_ARGS@', '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
     ],
   )
   arm64_client = custom_target('client-arm64',

@@ -1,0 +1,88 @@
+/* A program that is started with an environment of its own does not load this library. Adding to
+ * that environment would change what the program does, so the run only says so. */
+#include "client/patch/module.h"
+#include "proto/patching.h"
+
+#include <alloca.h>
+#include <dlfcn.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+static struct {
+    __typeof__(&execve) execve, execvpe;
+    __typeof__(&posix_spawn) posix_spawn, posix_spawnp;
+} next;
+
+/* Done early, since dlsym() is not safe after fork(). An earlier constructor may start a child. */
+__attribute__((constructor)) static void find_next(void) {
+    if (next.posix_spawnp)
+        return;
+    next.execve = dlsym(RTLD_NEXT, "execve");
+    next.execvpe = dlsym(RTLD_NEXT, "execvpe");
+    next.posix_spawn = dlsym(RTLD_NEXT, "posix_spawn");
+    next.posix_spawnp = dlsym(RTLD_NEXT, "posix_spawnp");
+}
+
+/* A shell tries each folder of PATH, so only a file that is there is mentioned. */
+static void check(const char *path, char *const *environment) {
+    find_next();
+    const char *preload = options_find(environment, "LD_PRELOAD");
+    if (preload && strstr(preload, PATCH_LIBRARY) && options_find(environment, "PROFD_RUN"))
+        return;
+    if (!strchr(path, '/') || access(path, X_OK) == 0)
+        report_child(basename(path));
+}
+
+EXPORT int execve(const char *path, char *const argv[], char *const envp[]) {
+    check(path, envp);
+    return next.execve(path, argv, envp);
+}
+
+EXPORT int execvpe(const char *file, char *const argv[], char *const envp[]) {
+    check(file, envp);
+    return next.execvpe(file, argv, envp);
+}
+
+EXPORT int execv(const char *path, char *const argv[]) {
+    check(path, environ);
+    return next.execve(path, argv, environ);
+}
+
+EXPORT int execvp(const char *file, char *const argv[]) {
+    check(file, environ);
+    return next.execvpe(file, argv, environ);
+}
+
+EXPORT int execle(const char *path, const char *arg, ...) {
+    va_list rest;
+    size_t count = 1;
+    va_start(rest, arg);
+    while (va_arg(rest, char *))
+        count++;
+    char **envp = va_arg(rest, char **), **argv = alloca((count + 1) * sizeof(*argv));
+    va_end(rest);
+    argv[0] = (char *)arg;
+    va_start(rest, arg);
+    for (size_t i = 1; i <= count; i++)
+        argv[i] = va_arg(rest, char *);
+    va_end(rest);
+    check(path, envp);
+    return next.execve(path, argv, envp);
+}
+
+EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *file_actions,
+                       const posix_spawnattr_t *attrp, char *const argv[], char *const envp[]) {
+    check(path, envp);
+    return next.posix_spawn(pid, path, file_actions, attrp, argv, envp);
+}
+
+EXPORT int posix_spawnp(pid_t *pid, const char *file,
+                        const posix_spawn_file_actions_t *file_actions,
+                        const posix_spawnattr_t *attrp, char *const argv[], char *const envp[]) {
+    check(file, envp);
+    return next.posix_spawnp(pid, file, file_actions, attrp, argv, envp);
+}

@@ -1,0 +1,28 @@
+# On x86-64 the library needs a disassembler, and is left out without one.
+is_x86 = host_machine.cpu_family() == 'x86_64'
+zydis_dep = is_x86 ? cc.find_library('Zydis', has_headers: 'Zydis/DecoderTypes.h', required: false) : declare_dependency()
+demangler_dep = cc.find_library('iberty', has_headers: 'libiberty/demangle.h', required: false)
+
+patch_sources = files(
+  'children.c', 'code.c', 'hooks.c', 'imports.c', 'module.c', 'options.c', 'report.c',
+  'return_stubs.c', 'scan.c', 'start.c', 'symbols.c',
+)
+patch_arm64_sources = files('arm64.c', 'hooks_arm64.S')
+
+if zydis_dep.found()
+  shared_library('profd-patch', patch_sources,
+    files('../core/unwind/call_frame.c', '../core/unwind/eh_frame.c'),
+    is_x86 ? files('x86_64.c', 'hooks_x86_64.S') : patch_arm64_sources,
+    # The hooks run with only the general registers saved.
+    c_args: client_args + ['-mgeneral-regs-only', '-DHAS_DEMANGLER=@0@'.format(demangler_dep.found().to_int())],
+    include_directories: root_inc,
+    dependencies: [profclient_dep, zydis_dep, demangler_dep],
+    gnu_symbol_visibility: 'hidden',
+    link_args: ['-Wl,-z,now', '-Wl,--exclude-libs,ALL'],
+    # Its code runs before a sanitizer's runtime has started.
+    override_options: ['b_sanitize=none'],
+    install: true,
+    install_dir: get_option('libdir') / 'profd',
+    install_rpath: '$ORIGIN/..',
+  )
+endif

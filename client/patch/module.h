@@ -1,0 +1,104 @@
+/* module.h: a program or a library while it is being patched. The loader runs one thread's
+ * initialisers at a time, and none of the module's code has run yet. Nothing here calls malloc(),
+ * which may be the program's own. Functions get a refusal at each step, and the rest are patched.
+ */
+#pragma once
+
+#include "client/core/unwind/call_frame.h"
+#include "client/patch/options.h"
+
+#include <link.h>
+
+enum refusal {
+    REFUSAL_NONE,
+    REFUSAL_NO_TABLES,
+    REFUSAL_NO_NOPS,
+    REFUSAL_TOO_SHORT,
+    REFUSAL_UNMOVABLE,
+    REFUSAL_JUMP_INTO_PROLOGUE,
+    REFUSAL_MAY_FAULT,
+    REFUSAL_USES_RETURN_ADDRESS,
+    REFUSAL_ODD_CODE,
+    REFUSALS,
+};
+
+/* One for each entry of the unwind tables. Not every such stretch of code is a function. */
+struct function {
+    uintptr_t start, end;
+    const char *symbol; /* or NULL */
+    uintptr_t patch_at;
+    uint8_t moved_bytes; /* from patch_at */
+    uint8_t choice, refusal;
+    bool is_candidate, is_fragment;
+    bool uses_return_address; /* itself, or through a tail call */
+    bool has_indirect_jump, takes_own_label;
+};
+
+struct tail_call {
+    uint32_t from, to;
+};
+
+/* For one kind of refusal. */
+struct refused {
+    size_t count;
+    const char *examples[3];
+};
+
+enum { MOST_CALLER_SLOTS = 16, IMPORTS = 2 };
+
+struct module {
+    const struct dl_phdr_info *loaded;
+    const char *name;
+    uintptr_t start, end, code_start, code_end;
+    const char *file;
+    size_t file_bytes;
+
+    struct eh_index tables;
+    struct function *functions; /* as many as the tables have entries, in their order */
+    uint8_t *targets;           /* a bit for each byte of code: something may jump there */
+    struct tail_call *tail_calls;
+    size_t n_tail_calls;
+    /* The slots in the GOT of dlopen() and the like, which act on their return address. */
+    uintptr_t caller_slots[MOST_CALLER_SLOTS];
+    size_t n_caller_slots;
+    uintptr_t entry_list, entry_list_end; /* the compiler's list of patchable entries */
+    uintptr_t import_slots[IMPORTS];      /* for imports.c; 0 if there is none */
+
+    bool is_stripped, is_instrumented;
+    bool unwinds_from_signals;
+    const char *hazard; /* why the whole module is left alone, or NULL */
+    struct refused refused[REFUSALS];
+    size_t n_patched;
+};
+
+/* Patches the module if it can, and says what it did. */
+void module_patch(const struct dl_phdr_info *loaded);
+
+/* symbols.c. These set module->hazard if the module must be left alone. */
+void symbols_open(struct module *module, const char *path);
+void symbols_read(struct module *module);
+void symbols_close(struct module *module);
+
+/* imports.c */
+void imports_note_slot(struct module *module, const char *name, uintptr_t slot);
+void imports_redirect(const struct module *module);
+
+/* report.c */
+void report_refusal(struct module *module, const char *symbol, enum choice choice,
+                    enum refusal refusal);
+void report_module(const struct module *module);
+/* Safe after fork() and vfork(). */
+void report_child(const char *name);
+void report_warning(const char *subject, const char *text);
+
+/* scan.c: what is found in the code. */
+struct function *module_find_function(const struct module *module, uintptr_t address);
+void function_refuse(struct function *function, enum refusal refusal);
+void scan_add_target(struct module *module, uintptr_t address);
+/* A direct jump. @has_frame says that the stack is not as it was at the entry of @from. */
+void scan_add_jump(struct module *module, struct function *from, uintptr_t target, bool has_frame);
+/* A tail call through a slot of the GOT. */
+void scan_add_slot_jump(struct module *module, struct function *from, uintptr_t slot);
+/* How many bytes from @address on belong to one readable segment of the module. */
+size_t module_readable_bytes(const struct module *module, uintptr_t address);
+void scan_module(struct module *module);

@@ -1,0 +1,289 @@
+/* A function's first five bytes become a jump, so the instructions there move to its trampoline. A
+ * patchable entry is the case in which they are no-ops. */
+#include "client/patch/machine.h"
+
+#include <Zydis/Zydis.h>
+#include <string.h>
+
+#define END_BRANCH "\xf3\x0f\x1e\xfa"
+
+enum { RSP = 4, RBP = 5, NO_BASE = -1, RIP = -2 };
+
+struct instruction {
+    uintptr_t at, next;
+    ZydisDecodedInstruction decoded;
+};
+
+static bool decode(struct instruction *instruction, uintptr_t at, uintptr_t end) {
+    static ZydisDecoder decoder;
+    static bool is_ready;
+    if (!is_ready) {
+        ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+        ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+        is_ready = true;
+    }
+    if (at >= end || !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, (const void *)at,
+                                                                 end - at, &instruction->decoded)))
+        return false;
+    instruction->at = at;
+    instruction->next = at + instruction->decoded.length;
+    return true;
+}
+
+static bool is(const struct instruction *instruction, ZydisMnemonic mnemonic) {
+    return instruction->decoded.mnemonic == mnemonic;
+}
+
+static bool has_memory_operand(const struct instruction *instruction) {
+    const ZydisDecodedInstruction *decoded = &instruction->decoded;
+    return decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM && decoded->raw.modrm.mod != 3 &&
+           !is(instruction, ZYDIS_MNEMONIC_NOP);
+}
+
+/* The register to which the memory operand adds its displacement and nothing else, or NO_BASE. */
+static int base_of(const struct instruction *instruction) {
+    const ZydisDecodedInstructionRaw *raw = &instruction->decoded.raw;
+    if (!has_memory_operand(instruction))
+        return NO_BASE;
+    if (raw->modrm.mod == 0 && raw->modrm.rm == RBP)
+        return RIP;
+    bool has_sib = raw->modrm.rm == RSP;
+    if (instruction->decoded.encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY ||
+        (has_sib && (raw->sib.index != RSP || raw->rex.X)) ||
+        (has_sib && raw->modrm.mod == 0 && raw->sib.base == RBP))
+        return NO_BASE;
+    return (has_sib ? raw->sib.base : raw->modrm.rm) | raw->rex.B << 3;
+}
+
+static uintptr_t rip_operand(const struct instruction *instruction) {
+    return instruction->next + (uintptr_t)instruction->decoded.raw.disp.value;
+}
+
+static bool is_direct_branch(const struct instruction *instruction) {
+    return instruction->decoded.raw.imm[0].is_relative;
+}
+
+static uintptr_t branch_target(const struct instruction *instruction) {
+    return instruction->next + (uintptr_t)instruction->decoded.raw.imm[0].value.s;
+}
+
+/* The condition of a jcc, or -1. */
+static int condition_of(const struct instruction *instruction) {
+    const ZydisDecodedInstruction *decoded = &instruction->decoded;
+    int row = decoded->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT ? 0x70 : 0x80;
+    return is_direct_branch(instruction) && (decoded->opcode & 0xf0) == row ? decoded->opcode & 15
+                                                                            : -1;
+}
+
+static bool is_trap(const struct instruction *instruction) {
+    return is(instruction, ZYDIS_MNEMONIC_UD2) || is(instruction, ZYDIS_MNEMONIC_UD1) ||
+           is(instruction, ZYDIS_MNEMONIC_INT3) || is(instruction, ZYDIS_MNEMONIC_HLT);
+}
+
+/* What follows such an instruction is reached only by a jump or a return. */
+static bool leaves(const struct instruction *instruction) {
+    return is(instruction, ZYDIS_MNEMONIC_JMP) || is(instruction, ZYDIS_MNEMONIC_CALL) ||
+           is(instruction, ZYDIS_MNEMONIC_RET) || is_trap(instruction);
+}
+
+static uintptr_t after_end_branch(uintptr_t at, uintptr_t end) {
+    return at + 4 <= end && memcmp((const void *)at, END_BRANCH, 4) == 0 ? at + 4 : at;
+}
+
+uintptr_t machine_skip_entry(uintptr_t address, uintptr_t end) {
+    address = after_end_branch(address, end);
+    while (address < end && *(const uint8_t *)address == 0x90)
+        address++;
+    return address;
+}
+
+bool machine_has_patchable_entry(const struct function *function) {
+    uintptr_t start = after_end_branch(function->start, function->end), at = start;
+    struct instruction instruction;
+    while (at < start + JUMP_BYTES && decode(&instruction, at, function->end) &&
+           is(&instruction, ZYDIS_MNEMONIC_NOP))
+        at = instruction.next;
+    return at >= start + JUMP_BYTES;
+}
+
+uintptr_t machine_plt_slot(const struct module *module, uintptr_t address) {
+    uintptr_t end = address + module_readable_bytes(module, address);
+    struct instruction jump;
+    return decode(&jump, after_end_branch(address, end), end) && is(&jump, ZYDIS_MNEMONIC_JMP) &&
+                   base_of(&jump) == RIP
+               ? rip_operand(&jump)
+               : 0;
+}
+
+/* @table may be a switch's, whose entries are distances from its start. It is followed for as long
+ * as they lead into code, which may be past its end. */
+static void scan_jump_table(struct code_scan *scan, uintptr_t table) {
+    enum { MOST_ENTRIES = 1 << 16 };
+    struct module *module = scan->module;
+    size_t count = table % 4 ? 0 : module_readable_bytes(module, table) / 4;
+    bool is_in_code = table >= module->code_start && table < module->code_end;
+    for (size_t i = 0; i < count && i < MOST_ENTRIES; i++) {
+        uintptr_t target = table + (uintptr_t)((const int32_t *)table)[i];
+        if (target < module->code_start || target >= module->code_end ||
+            (is_in_code && !module_find_function(module, target)))
+            break;
+        if (target >= scan->function->start && target < scan->function->end)
+            scan_add_jump(module, scan->function, target, true);
+    }
+}
+
+static void scan_address(struct code_scan *scan, uintptr_t address) {
+    scan_add_target(scan->module, address);
+    scan->function->takes_own_label |=
+        address > scan->function->start && address < scan->function->end;
+}
+
+static bool touches_return_address(const struct instruction *instruction,
+                                   const struct call_frame_row *row) {
+    int64_t displacement = instruction->decoded.raw.disp.value;
+    if (row->cfa_register != STACK_REGISTER)
+        return base_of(instruction) == RBP && displacement == 8;
+    return (base_of(instruction) == RSP && displacement == row->cfa_offset - 8) ||
+           (is(instruction, ZYDIS_MNEMONIC_POP) && row_is_as_at_entry(row));
+}
+
+static void scan_instruction(struct code_scan *scan, const struct instruction *instruction,
+                             const struct call_frame_row *row) {
+    struct function *function = scan->function;
+    const ZydisDecodedInstructionRaw *raw = &instruction->decoded.raw;
+    bool is_rip_relative = base_of(instruction) == RIP;
+    function->uses_return_address |= touches_return_address(instruction, row);
+    if (is_direct_branch(instruction) && is(instruction, ZYDIS_MNEMONIC_CALL)) {
+        scan_add_target(scan->module, branch_target(instruction));
+    } else if (is_direct_branch(instruction)) {
+        scan_add_jump(scan->module, function, branch_target(instruction), !row_is_as_at_entry(row));
+    } else if (is(instruction, ZYDIS_MNEMONIC_JMP) && is_rip_relative) {
+        scan_add_slot_jump(scan->module, function, rip_operand(instruction));
+    } else if (is(instruction, ZYDIS_MNEMONIC_JMP)) {
+        function->has_indirect_jump = true;
+    } else if (is(instruction, ZYDIS_MNEMONIC_LEA) && is_rip_relative) {
+        scan_address(scan, rip_operand(instruction));
+        scan_jump_table(scan, rip_operand(instruction));
+    } else if (!scan->module->loaded->dlpi_addr) {
+        scan_address(scan, raw->imm[0].value.u);
+        scan_address(scan, (uintptr_t)raw->disp.value);
+    }
+    if (!is(instruction, ZYDIS_MNEMONIC_NOP))
+        scan->falls_through = !leaves(instruction);
+}
+
+void machine_scan(struct code_scan *scan, const struct call_frame_row *row) {
+    struct instruction instruction;
+    while (scan->at < row->end) {
+        if (!decode(&instruction, scan->at, scan->function->end)) {
+            function_refuse(scan->function, REFUSAL_ODD_CODE);
+            scan->at = scan->function->end;
+            return;
+        }
+        scan_instruction(scan, &instruction, row);
+        scan->at = instruction.next;
+    }
+}
+
+static bool can_move(const struct instruction *instruction) {
+    if (is_trap(instruction) || is(instruction, ZYDIS_MNEMONIC_SYSCALL) ||
+        instruction->decoded.address_width != 64)
+        return false;
+    if (is(instruction, ZYDIS_MNEMONIC_CALL))
+        return is_direct_branch(instruction) || base_of(instruction) == RIP;
+    return !is_direct_branch(instruction) || is(instruction, ZYDIS_MNEMONIC_JMP) ||
+           condition_of(instruction) >= 0;
+}
+
+static bool may_fault(const struct instruction *instruction) {
+    int base = base_of(instruction);
+    return is(instruction, ZYDIS_MNEMONIC_DIV) || is(instruction, ZYDIS_MNEMONIC_IDIV) ||
+           (has_memory_operand(instruction) && !is(instruction, ZYDIS_MNEMONIC_LEA) &&
+            base != RIP && base != RSP);
+}
+
+enum refusal machine_plan(const struct module *module, struct function *function) {
+    uintptr_t at = function->patch_at = after_end_branch(function->start, function->end);
+    uintptr_t jump_end = at + JUMP_BYTES;
+    if (jump_end > function->end)
+        return REFUSAL_TOO_SHORT;
+    for (struct instruction instruction; at < jump_end; at = instruction.next) {
+        if (!decode(&instruction, at, function->end) || !can_move(&instruction))
+            return REFUSAL_UNMOVABLE;
+        if (leaves(&instruction) && instruction.next < jump_end)
+            return REFUSAL_JUMP_INTO_PROLOGUE;
+        if (module->unwinds_from_signals && may_fault(&instruction))
+            return REFUSAL_MAY_FAULT;
+    }
+    function->moved_bytes = (uint8_t)(at - function->patch_at);
+    return REFUSAL_NONE;
+}
+
+struct writer {
+    uint8_t *at;
+    bool is_out_of_reach;
+};
+
+static void put(struct writer *out, const void *bytes, size_t length) {
+    out->at = mempcpy(out->at, bytes, length);
+}
+
+/* Writes into @field the distance from the end of what has been put to @target. */
+static void set_distance(struct writer *out, uint8_t *field, uintptr_t target) {
+    int64_t distance = (int64_t)(target - (uintptr_t)out->at);
+    int32_t narrow = (int32_t)distance;
+    out->is_out_of_reach |= narrow != distance;
+    memcpy(field, &narrow, sizeof(narrow));
+}
+
+static void put_relative(struct writer *out, const char *opcode, uintptr_t target) {
+    put(out, opcode, strlen(opcode));
+    out->at += 4;
+    set_distance(out, out->at - 4, target);
+}
+
+#define JUMP "\xe9"
+#define JUMP_THROUGH "\xff\x25"
+#define PUSH_FROM "\xff\x35"
+
+static void move(struct writer *out, const struct instruction *instruction) {
+    if (is(instruction, ZYDIS_MNEMONIC_CALL)) {
+        /* The callee returns to the function itself, which has unwind tables. */
+        bool is_direct = is_direct_branch(instruction);
+        put_relative(out, PUSH_FROM, (uintptr_t)out->at + (is_direct ? 11 : 12));
+        put_relative(out, is_direct ? JUMP : JUMP_THROUGH,
+                     is_direct ? branch_target(instruction) : rip_operand(instruction));
+        put(out, &instruction->next, sizeof(instruction->next));
+    } else if (condition_of(instruction) >= 0) {
+        put_relative(out, (char[]){0x0f, (char)(0x80 | condition_of(instruction)), 0},
+                     branch_target(instruction));
+    } else if (is_direct_branch(instruction)) {
+        put_relative(out, JUMP, branch_target(instruction));
+    } else if (!is(instruction, ZYDIS_MNEMONIC_NOP)) {
+        uint8_t *copy = out->at;
+        put(out, (const void *)instruction->at, instruction->decoded.length);
+        if (base_of(instruction) == RIP)
+            set_distance(out, copy + instruction->decoded.raw.disp.offset,
+                         rip_operand(instruction));
+    }
+}
+
+/* At most 16 bytes of addresses, 12 to reach the hook, and 32 for two jcc and a call. */
+enum refusal machine_write_trampoline(const struct function *function, struct patch *patch,
+                                      uint8_t *trampoline) {
+    struct writer out = {trampoline};
+    put(&out, (uintptr_t[]){(uintptr_t)patch, (uintptr_t)hook_entry}, 2 * sizeof(uintptr_t));
+    int32_t distance = (int32_t)((uintptr_t)out.at - function->patch_at - JUMP_BYTES);
+    memcpy(mempcpy(patch->jump, JUMP, 1), &distance, sizeof(distance));
+    put_relative(&out, PUSH_FROM, (uintptr_t)trampoline);
+    put_relative(&out, JUMP_THROUGH, (uintptr_t)trampoline + sizeof(uintptr_t));
+    patch->moved_code = (uintptr_t)out.at;
+
+    uintptr_t end = function->patch_at + function->moved_bytes;
+    struct instruction instruction = {.next = function->patch_at};
+    while (decode(&instruction, instruction.next, end))
+        move(&out, &instruction);
+    if (!is(&instruction, ZYDIS_MNEMONIC_CALL))
+        put_relative(&out, JUMP, end);
+    return out.is_out_of_reach ? REFUSAL_UNMOVABLE : REFUSAL_NONE;
+}

@@ -1,0 +1,6 @@
+test('patch',
+  executable('test-patch', 'common.c', 'hazards.c', 'modules.c', 'real_programs.c',
+    dependencies: harness_dep,
+  ),
+  timeout: 600,
+)
