@@ -10,6 +10,7 @@
 #include "base/cleanup.h"
 #include "base/debuginfod_environment.h"
 #include "base/error.h"
+#include "proto/patching.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -88,6 +89,9 @@ static inline int sampling_start(const char *program, const struct sampling_sett
     g_strv_builder_addv(builder, (const char **)arguments);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     g_auto(GStrv) environment = debuginfod_environment();
+    const char *returns = getenv(RETURN_STUBS_VARIABLE);
+    if (returns)
+        environment = g_environ_setenv(environment, RETURN_STUBS_VARIABLE, returns, TRUE);
     g_autoptr(GError) failure = NULL;
     bool started = g_spawn_async_with_fds("/", argv, environment,
                                           G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_STDOUT_TO_DEV_NULL |

@@ -1,6 +1,9 @@
 #include "sample/stacks.h"
 
 #include "base/map.h"
+#include "proto/patching.h"
+
+#include <fcntl.h>
 
 #if defined(__aarch64__)
 /* The bits above may hold a signature. */
@@ -29,6 +32,7 @@ struct stacks {
     struct symbol_cache *symbols;
     GHashTable *spaces;    /* by pid: arrays of struct mapping, in order, none overlapping */
     GHashTable *perf_maps; /* by pid */
+    int returns_fd;        /* the file of proto/patching.h, or -1 */
 };
 
 struct stack_walk {
@@ -47,6 +51,8 @@ struct stacks *stacks_new(struct frame_writer *frames) {
                               .symbols = symbol_cache_new(frames),
                               .spaces = map_new((GDestroyNotify)g_array_unref),
                               .perf_maps = map_new((GDestroyNotify)perf_map_free)};
+    const char *returns = getenv(RETURN_STUBS_VARIABLE);
+    stacks->returns_fd = returns ? open(returns, O_RDONLY | O_CLOEXEC) : -1;
     return stacks;
 }
 
@@ -54,6 +60,8 @@ void stacks_free(struct stacks *stacks) {
     symbol_cache_free(stacks->symbols);
     g_hash_table_unref(stacks->spaces);
     g_hash_table_unref(stacks->perf_maps);
+    if (stacks->returns_fd >= 0)
+        close(stacks->returns_fd);
     g_free(stacks);
 }
 
@@ -106,12 +114,29 @@ void stacks_forget(struct stacks *stacks, uint32_t pid) {
     map_remove(stacks->perf_maps, pid);
 }
 
-/* Returns false, and adds nothing, if the address is not in code or there is no more room. */
-static bool add_address(struct stack_walk *walk, uint64_t address) {
+static const struct mapping *mapping_at(const struct stack_walk *walk, uint64_t address) {
     guint at = find_mapping(walk->space, address);
     const struct mapping *mapping =
         at < walk->space->len ? &g_array_index(walk->space, struct mapping, at) : NULL;
-    if (!mapping || mapping->start > address)
+    return mapping && mapping->start <= address ? mapping : NULL;
+}
+
+/* If @address is in the return stub of a patched function, returns the real return address. */
+static uint64_t behind_stub(const struct stack_walk *walk, uint64_t address) {
+    const struct mapping *mapping = walk->stacks->returns_fd < 0 ? NULL : mapping_at(walk, address);
+    uint64_t real;
+    return mapping && mapping->file && mapping->file->path &&
+                   g_str_has_suffix(mapping->file->path, "/" PATCH_LIBRARY) &&
+                   pread(walk->stacks->returns_fd, &real, sizeof(real),
+                         (off_t)(address - address % RETURN_STUB_BYTES)) == sizeof(real)
+               ? real
+               : 0;
+}
+
+/* Returns false, and adds nothing, if the address is not in code or there is no more room. */
+static bool add_address(struct stack_walk *walk, uint64_t address) {
+    const struct mapping *mapping = mapping_at(walk, address);
+    if (!mapping)
         return false;
     const struct code_place *place = symbol_cache_find(walk->stacks->symbols, mapping->file,
                                                        address - mapping->start + mapping->offset);
@@ -133,7 +158,8 @@ static bool add_address(struct stack_walk *walk, uint64_t address) {
 /* A return address is that of the instruction after the call. */
 static bool add_caller(struct stack_walk *walk, uint64_t address) {
     bool was_interrupted = walk->rule && walk->rule->is_signal;
-    return add_address(walk, (address & RETURN_ADDRESS_BITS) - !was_interrupted);
+    uint64_t real = behind_stub(walk, address & RETURN_ADDRESS_BITS);
+    return add_address(walk, real ? real - 1 : (address & RETURN_ADDRESS_BITS) - !was_interrupted);
 }
 
 static bool evaluate(struct value_rule rule, const uint64_t *bases, const struct stack_copy *stack,
@@ -257,6 +283,10 @@ uint32_t stacks_walk(struct stacks *stacks, uint32_t pid, int64_t time, struct r
     }
     uint64_t registers[BASE_FRAME + 1] = {0};
     memcpy(registers, sample->stack.registers, sizeof(sample->stack.registers));
+    /* A stub has no frame, but on x86-64 it ends by pushing the real address. */
+    if (behind_stub(&walk, sample->address) && add_caller(&walk, sample->address) &&
+        sample->address % RETURN_STUB_BYTES >= RETURN_STUB_PUSHED)
+        registers[REGISTER_SP] += sizeof(uint64_t);
     if (sample->has_all_registers)
         walk_by_tables(&walk, sample, registers);
     else

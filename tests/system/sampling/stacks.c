@@ -41,6 +41,22 @@ Test(stacks, callers_are_found_without_frame_pointers) {
     assert_contains(usual_stack("in_handler"), "raiser < main < ");
 }
 
+Test(stacks, callers_are_found_through_patched_functions) {
+#if !defined(__x86_64__)
+    cr_skip_test("only on x86-64 are functions without a patchable entry traced");
+#endif
+    if (harness_is_sanitized())
+        cr_skip_test("a sanitized client cannot be preloaded into a plain build");
+    run_ok(RECORD "--functions=all -- burner-no-fp calls signal");
+    cr_assert_str_eq(sql_cell("--db run.profd", "SELECT count(*) FROM zones WHERE name = 'middle'"),
+                     "1");
+    assert_contains(usual_stack("heavy"), "heavy < middle < main < ");
+    assert_contains(usual_stack("heavy"), "< _start <");
+    assert_contains(usual_stack("in_handler"), "raiser < main < ");
+    run_ok("rm run.profd && " RECORD "--functions=all --stacks fp -- burner calls");
+    assert_contains(usual_stack("heavy"), "heavy < middle < main < ");
+}
+
 Test(stacks, frame_pointers_alone_find_the_callers_of_a_program_that_has_them) {
     run_ok(RECORD "--stacks fp -- burner calls");
     assert_contains(usual_stack("heavy"), "heavy < middle < main < ");
