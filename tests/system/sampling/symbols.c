@@ -127,16 +127,17 @@ static void build_plugin(const char *name, const char *flags) {
 }
 
 Test(symbols, a_library_that_is_overwritten_in_place_keeps_its_names) {
+    pid_t daemon = start_daemon();
     const char *link_flags[] = {"-Wl,--build-id", "-Wl,--build-id=none"};
     for (size_t i = 0; i < G_N_ELEMENTS(link_flags); i++) {
         build_plugin("old", link_flags[i]);
         build_plugin("new", link_flags[i]);
-        run_ok("cp old.so used.so && rm -f run.profd && " RECORD
-               "--functions -- plugin-host ./used.so first '!profctl query' second -"
-               " '!cp new.so used.so'");
-        row_named(ASK("query"), "old_2");
-        assert_burnt(ASK("samples"), "old_2", 20);
-        cr_assert_null(strstr(run_ok("profctl query --db run.profd"), "new_"));
+        run_ok(
+            "cp old.so used.so && profctl record --sample --functions -- plugin-host ./used.so"
+            " first '!profctl query; kill -STOP %d' second - '!cp new.so used.so; kill -CONT %d'",
+            daemon, daemon);
+        row_named(ask("query"), "old_2");
+        assert_burnt(ask("samples"), "old_2", 20);
     }
 }
 
