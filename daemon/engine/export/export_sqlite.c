@@ -117,7 +117,7 @@ static int write_file(struct export_job *job, struct error *err) {
         return fail(handle, err);
     for (const char *const *name = stored_view_names; *name; name++)
         TRY(copy_view(job, handle, *name, err));
-    for (const struct view *view = sql_views; view->name; view++)
+    for (const struct view *view = sql_views(); view->name; view++)
         TRY(copy_view(job, handle, view->name, err));
     return sqlite3_exec(handle, "COMMIT", NULL, NULL, NULL) == SQLITE_OK ? 0 : fail(handle, err);
 }

@@ -2,6 +2,7 @@
  * _COLUMNS macro has a _CELLS macro to match, for use inside TABLE_ROW(). */
 #pragma once
 
+#include "analysis/event_fields.h"
 #include "store/read/selection.h"
 #include "table/table.h"
 #include "trace/histogram.h"
@@ -48,9 +49,4 @@ char *text_of_event(const struct event *event);
 static inline struct cell cell_percentile(const struct histogram *histogram, unsigned percent) {
     return histogram_is_empty(histogram) ? CELL_NONE
                                          : CELL_INT(histogram_percentile(histogram, percent));
-}
-
-static inline struct cell cell_plotted(const struct event *event) {
-    return event->flags & PLOT_IS_DOUBLE ? CELL_DOUBLE(event_plot_value(event))
-                                         : CELL_INT(event->a);
 }

@@ -5,54 +5,9 @@
 
 #include <inttypes.h>
 
-struct words {
-    const char *type, *verb;
-};
-
-static struct words words_for(const struct event *event) {
-    static const struct words plain[EVENT_TYPES] = {
-        [EVENT_BEGIN] = {"begin", "began"},
-        [EVENT_END] = {"end", "ended"},
-        [EVENT_ABANDON] = {"abandon", "abandoned"},
-        [EVENT_LATE_END] = {"end", "ended"},
-        [EVENT_SPAN_BEGIN] = {"span_begin", "began span"},
-        [EVENT_SPAN_END] = {"span_end", "ended span"},
-        [EVENT_PLOT] = {"plot", "plotted"},
-        [EVENT_MESSAGE] = {"message", "said"},
-        [EVENT_ALLOC] = {"alloc", "allocated"},
-        [EVENT_FREE] = {"free", "freed"},
-        [EVENT_FIBER_ENTER] = {"fiber_enter", "switched in on"},
-        [EVENT_FIBER_LEAVE] = {"fiber_leave", "switched out on"},
-        [EVENT_PAUSE] = {"pause", "paused"},
-        [EVENT_RESUME] = {"resume", "resumed"},
-        [EVENT_RESET] = {"reset", "reset the totals"},
-        [EVENT_LOSS] = {"loss", "lost"},
-        [EVENT_MISTAKE] = {"mistake", "made the mistake"},
-    };
-    static const struct words steps[EVENT_TYPES][4] = {
-        [EVENT_FRAME] = {{"frame_mark", "marked frame"},
-                         {"frame_start", "started frame"},
-                         {"frame_finish", "finished frame"}},
-        [EVENT_FLOW] = {{"flow_start", "started flow"},
-                        {"flow_pass", "passed flow"},
-                        {"flow_finish", "finished flow"}},
-        [EVENT_LOCK] = {{"lock_waiting", "asked for"},
-                        {"lock_acquired", "locked"},
-                        {"lock_failed", "failed to lock"},
-                        {"lock_released", "unlocked"}},
-    };
-    struct words words =
-        plain[event->type].type ? plain[event->type] : steps[event->type][event->flags & 3];
-    return words.type ? words : (struct words){"unknown", "did something unknown to"};
-}
-
-const char *wording_of_type(const struct event *event) {
-    return words_for(event).type;
-}
-
 char *wording_of_event(struct process *process, const struct event *event, int64_t duration) {
     const struct site *site = process_site(process, event->site);
-    const char *verb = words_for(event).verb;
+    const char *verb = event_words(event)->verb;
     switch (event->type) {
     case EVENT_PLOT:
         return g_strdup_printf("%s %s = %s", verb, site->name,

@@ -3,7 +3,5 @@
 
 #include "store/read/selection.h"
 
-/* A stable word for what happened: "begin", "alloc", "lock_acquired". */
-const char *wording_of_type(const struct event *event);
 /* A short phrase for people. The event's text must end in NUL. The caller frees it. */
 char *wording_of_event(struct process *process, const struct event *event, int64_t duration);

@@ -286,7 +286,7 @@ static int cursor_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *out) {
     uint64_t hash = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         hash = mix(hash, parts[i]);
-    for (uint32_t i = 0; event->type == EVENT_MESSAGE && i < event->text_length; i++)
+    for (uint32_t i = 0; !is_zone && i < event->text_length; i++)
         hash = mix(hash, (uint8_t)event->text[i]);
     *out = (sqlite3_int64)hash;
     return SQLITE_OK;
@@ -306,7 +306,7 @@ int sql_views_register(sqlite3 *handle, struct selection *scope) {
         .xRowid = cursor_rowid,
     };
     int result = SQLITE_OK;
-    for (const struct view *view = sql_views; view->name && result == SQLITE_OK; view++)
+    for (const struct view *view = sql_views(); view->name && result == SQLITE_OK; view++)
         result = sqlite3_create_module_v2(
             handle, view->name, &module,
             g_memdup2(&(struct module_data){view, scope}, sizeof(struct module_data)), g_free);

@@ -1,6 +1,7 @@
 /* The views' columns that come from sampling. */
 #include "sql/sql_views.h"
 
+#include "analysis/scope.h"
 #include "base/map.h"
 #include "store/read/sampled.h"
 #include "store/read/samples.h"
@@ -52,7 +53,7 @@ void sql_sample_value(sqlite3_context *out, struct view_scan *scan, int column) 
     else if (column == MODULE)
         sql_result_name(out, samples_function(scan->samples, scan->sample)->module);
     else if (column == ZONE)
-        sql_result_open_zone(out, scan->item);
+        sql_result_name(out, scope_zone_name(scan->item));
     else
         sqlite3_result_text(out, stack_text(scan), -1, g_free);
 }
@@ -71,15 +72,4 @@ void sql_next_switch(struct view_scan *scan) {
         scan->item = &scan->spare_item;
         return;
     }
-}
-
-void sql_switch_value(sqlite3_context *out, struct view_scan *scan, int column) {
-    enum { TIME, STATE, CPU };
-    const struct event *event = &scan->item->event;
-    if (column == TIME)
-        sql_result_time(out, scan->item, event->time);
-    else if (column == STATE)
-        sql_result_name(out, cpu_state_name(event->flags));
-    else if (event->flags != CPU_UNKNOWN)
-        sqlite3_result_int64(out, (int64_t)event->a);
 }

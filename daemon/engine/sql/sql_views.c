@@ -1,5 +1,6 @@
 #include "sql/sql_views.h"
 
+#include "analysis/event_fields.h"
 #include "base/map.h"
 #include "store/read/call_stack.h"
 
@@ -19,13 +20,6 @@ static void result_bytes_as_text(sqlite3_context *out, const void *text, size_t 
 static void result_color(sqlite3_context *out, uint32_t color) {
     if (color)
         sqlite3_result_int64(out, color & 0xffffff);
-}
-
-void sql_result_open_zone(sqlite3_context *out, const struct item *item) {
-    const struct pairing *pairing = item->pairing;
-    if (pairing->depth > 0)
-        sql_result_name(out,
-                        process_site(item->process, pairing->frames[pairing->depth].site)->name);
 }
 
 static void zone_value(sqlite3_context *out, struct view_scan *scan, int column) {
@@ -130,88 +124,26 @@ static void next_span(struct view_scan *scan) {
     }
 }
 
-static void frame_value(sqlite3_context *out, struct view_scan *scan, int column) {
+static void field_value(sqlite3_context *out, struct view_scan *scan, int column) {
     const struct item *item = scan->item;
     if (column == 0)
-        sql_result_time(out, item, item->event.time);
-    else
-        sql_result_name(out, frame_step_name(item->event.flags));
+        return sql_result_time(out, item, item->event.time);
+    enum event_field field = event_groups[event_kinds[item->event.type].group].fields[column - 1];
+    struct cell cell = event_field_value(item, field);
+    if (field == EVENT_FIELD_TEXT)
+        result_bytes_as_text(out, cell.text, item->event.text_length);
+    else if (field == EVENT_FIELD_STEP)
+        sqlite3_result_text(out, cell.text, -1, SQLITE_STATIC);
+    else if (cell.type == CELL_TEXT)
+        sql_result_name(out, cell.text);
+    else if (cell.type == CELL_REAL)
+        sqlite3_result_double(out, cell.real);
+    else if (cell.type != CELL_NULL)
+        sqlite3_result_int64(out, cell.integer);
 }
 
-static void plot_value(sqlite3_context *out, struct view_scan *scan, int column) {
-    const struct item *item = scan->item;
-    enum { TIME, VALUE, UNIT };
-    if (column == TIME)
-        sql_result_time(out, item, item->event.time);
-    else if (column == UNIT)
-        sql_result_name(out, process_site(item->process, item->event.site)->unit);
-    else if (item->event.flags & PLOT_IS_DOUBLE)
-        sqlite3_result_double(out, event_plot_value(&item->event));
-    else
-        sqlite3_result_int64(out, (int64_t)item->event.a);
-}
-
-static void message_value(sqlite3_context *out, struct view_scan *scan, int column) {
-    const struct item *item = scan->item;
-    enum { TIME, SEVERITY, COLOR, TEXT, ZONE };
-    const struct event *event = &item->event;
-    if (column == TIME)
-        sql_result_time(out, item, event->time);
-    else if (column == SEVERITY)
-        sql_result_name(out, severity_name(event->flags));
-    else if (column == COLOR)
-        result_color(out, (uint32_t)event->a);
-    else if (column == TEXT)
-        result_bytes_as_text(out, event->text, event->text_length);
-    else
-        sql_result_open_zone(out, item);
-}
-
-/* The columns of allocations, locks and flows: the time, the step, the address or id, the zone, and
- * one that is specific to the view. */
-static void step_value(sqlite3_context *out, struct view_scan *scan, int column) {
-    const struct item *item = scan->item;
-    enum { TIME, STEP, SUBJECT, ZONE, EXTRA };
-    const struct event *event = &item->event;
-    if (column == TIME)
-        sql_result_time(out, item, event->time);
-    else if (column == STEP)
-        sql_result_name(out, event->type == EVENT_LOCK    ? lock_step_name(event->flags)
-                             : event->type == EVENT_FLOW  ? flow_step_name(event->flags)
-                             : event->type == EVENT_ALLOC ? "alloc"
-                                                          : "free");
-    else if (column == SUBJECT)
-        sqlite3_result_int64(out, (int64_t)event->a);
-    else if (column == ZONE)
-        sql_result_open_zone(out, item);
-    else if (event->type == EVENT_LOCK)
-        sqlite3_result_int(out, (event->flags & LOCK_SHARED) != 0);
-    else if (event->type == EVENT_ALLOC)
-        sqlite3_result_int64(out, (int64_t)event->b);
-}
-
-static void fiber_value(sqlite3_context *out, struct view_scan *scan, int column) {
-    const struct item *item = scan->item;
-    enum { TIME, STEP, ON_TID };
-    if (column == TIME)
-        sql_result_time(out, item, item->event.time);
-    else if (column == STEP)
-        sql_result_name(out, item->event.type == EVENT_FIBER_ENTER ? "enter" : "leave");
-    else
-        sqlite3_result_int64(out, process_track(item->process, (uint32_t)item->event.a)->tid);
-}
-
-static void pause_value(sqlite3_context *out, struct view_scan *scan, int column) {
-    const struct item *item = scan->item;
-    if (column == 0)
-        sql_result_time(out, item, item->event.time);
-    else
-        sql_result_name(out, item->event.type == EVENT_PAUSE    ? "pause"
-                             : item->event.type == EVENT_RESUME ? "resume"
-                                                                : "reset");
-}
-
-const struct view sql_views[] = {
+/* The views that need more than one event for a row. */
+static const struct view own_views[] = {
     {"zones",
      "start_ns INTEGER, duration_ns INTEGER, self_ns INTEGER, depth INTEGER, state TEXT,"
      " running_ns INTEGER, paused_ns INTEGER, parent TEXT, color INTEGER, text TEXT, value INTEGER,"
@@ -220,23 +152,35 @@ const struct view sql_views[] = {
      next_zone},
     {"spans", "start_ns INTEGER, duration_ns INTEGER, state TEXT, kind TEXT", 4, SPAN_EVENTS,
      CURSOR_WITH_STATE | CURSOR_ALL_THREADS | CURSOR_LATER_ENDS, span_value, next_span},
-    {"frames", "time_ns INTEGER, step TEXT", 2, EVENT_BIT(EVENT_FRAME), 0, frame_value},
-    {"plots", "time_ns INTEGER, value, unit TEXT", 3, EVENT_BIT(EVENT_PLOT), 0, plot_value},
-    {"messages", "time_ns INTEGER, severity TEXT, color INTEGER, text TEXT, zone TEXT", 5,
-     EVENT_BIT(EVENT_MESSAGE), 0, message_value},
-    {"allocations", "time_ns INTEGER, step TEXT, address INTEGER, zone TEXT, size_bytes INTEGER", 5,
-     EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FREE), 0, step_value},
-    {"locks", "time_ns INTEGER, step TEXT, address INTEGER, zone TEXT, shared INTEGER", 5,
-     EVENT_BIT(EVENT_LOCK), 0, step_value},
-    {"flows", "time_ns INTEGER, step TEXT, id INTEGER, zone TEXT", 4, EVENT_BIT(EVENT_FLOW), 0,
-     step_value},
-    {"fiber_switches", "time_ns INTEGER, step TEXT, on_tid INTEGER", 3,
-     EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE), 0, fiber_value},
-    {"pauses", "time_ns INTEGER, step TEXT", 2,
-     EVENT_BIT(EVENT_PAUSE) | EVENT_BIT(EVENT_RESUME) | EVENT_BIT(EVENT_RESET), 0, pause_value},
     {"samples", "time_ns INTEGER, cpu_ns INTEGER, module TEXT, zone TEXT, stack TEXT", 5, 0, 0,
      sql_sample_value, sql_next_sample},
     {"context_switches", "time_ns INTEGER, state TEXT, cpu INTEGER", 3, EVENT_BIT(EVENT_SCHEDULE),
-     CURSOR_ALL_THREADS, sql_switch_value, sql_next_switch},
-    {0},
+     CURSOR_ALL_THREADS, field_value, sql_next_switch},
 };
+
+static struct view view_of_group(enum event_group group) {
+    GString *columns = g_string_new("time_ns INTEGER");
+    int count = 1;
+    for (const enum event_field *field = event_groups[group].fields; *field; field++, count++)
+        g_string_append_printf(columns, ", %s %s", event_fields[*field].key,
+                               event_fields[*field].sql_type);
+    return (struct view){event_groups[group].view,
+                         g_string_free(columns, FALSE),
+                         count,
+                         event_group_types(group),
+                         0,
+                         field_value};
+}
+
+const struct view *sql_views(void) {
+    static struct view views[G_N_ELEMENTS(own_views) + EVENT_GROUPS];
+    static gsize is_filled;
+    if (g_once_init_enter(&is_filled)) {
+        struct view *next = mempcpy(views, own_views, sizeof(own_views));
+        for (enum event_group group = 0; group < EVENT_GROUPS; group++)
+            if (event_groups[group].view)
+                *next++ = view_of_group(group);
+        g_once_init_leave(&is_filled, 1);
+    }
+    return views;
+}

@@ -54,8 +54,8 @@ struct view {
     void (*next)(struct view_scan *scan);
 };
 
-/* Both end with a NULL name. */
-extern const struct view sql_views[];
+/* Ended by a NULL name. */
+const struct view *sql_views(void);
 
 static inline uint32_t item_site(const struct item *item) {
     return EVENT_BIT(item->event.type) & EVENT_BITS_ZONE_ENDS ? item->zone.site : item->event.site;
@@ -63,11 +63,9 @@ static inline uint32_t item_site(const struct item *item) {
 
 void sql_result_name(sqlite3_context *out, const char *text);
 void sql_result_time(sqlite3_context *out, const struct item *item, int64_t time);
-void sql_result_open_zone(sqlite3_context *out, const struct item *item);
 
 /* In sql_samples.c. */
 void sql_result_cpu_time(sqlite3_context *out, struct view_scan *scan, enum cpu_state state);
 void sql_next_sample(struct view_scan *scan);
 void sql_sample_value(sqlite3_context *out, struct view_scan *scan, int column);
 void sql_next_switch(struct view_scan *scan);
-void sql_switch_value(sqlite3_context *out, struct view_scan *scan, int column);

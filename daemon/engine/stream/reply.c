@@ -1,6 +1,6 @@
 #include "stream/reply.h"
 
-#include "analysis/scope.h"
+#include "analysis/event_fields.h"
 #include "base/map.h"
 #include "proto/message.h"
 #include "query/columns.h"
@@ -9,31 +9,29 @@
 
 enum { FULL_BYTES = 64 << 10, KNOWN_BITS = 10 };
 
-const struct news_kind_info news_kinds[NEWS_KINDS] = {
-    [NEWS_ZONE] = {"zone", EVENT_BITS_ZONE_ENDS | EVENT_BIT(EVENT_LATE_END),
-                   "start_ns duration_ns self_ns depth state text value color stack"},
-    [NEWS_BEGIN] = {"begin", EVENT_BIT(EVENT_BEGIN), "depth"},
-    [NEWS_SPAN] = {"span", EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BIT(EVENT_SPAN_END),
-                   "step id duration_ns"},
-    [NEWS_FRAME] = {"frame", EVENT_BIT(EVENT_FRAME), "step duration_ns"},
-    [NEWS_PLOT] = {"plot", EVENT_BIT(EVENT_PLOT), "value"},
-    [NEWS_VITAL] = {"vital", EVENT_BIT(EVENT_PLOT), "value"},
-    [NEWS_MESSAGE] = {"message", EVENT_BIT(EVENT_MESSAGE), "severity text zone color"},
-    [NEWS_ALLOCATION] = {"allocation", EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FREE),
-                         "step address size_bytes zone"},
-    [NEWS_LOCK] = {"lock", EVENT_BIT(EVENT_LOCK), "step address shared zone"},
-    [NEWS_FLOW] = {"flow", EVENT_BIT(EVENT_FLOW), "step id zone"},
-    [NEWS_FIBER] = {"fiber", EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE),
-                    "step on_tid"},
-    [NEWS_PAUSE] = {"pause",
-                    EVENT_BIT(EVENT_PAUSE) | EVENT_BIT(EVENT_RESUME) | EVENT_BIT(EVENT_RESET),
-                    "step"},
-    [NEWS_MISTAKE] = {"mistake", EVENT_BIT(EVENT_MISTAKE), "mistake advice"},
-    [NEWS_SAMPLE] = {"sample", EVENT_BIT(EVENT_SAMPLE), "cpu_ns function stack"},
-    [NEWS_SCHEDULE] = {"context_switch", EVENT_BIT(EVENT_SCHEDULE), "state cpu"},
-    [NEWS_PROCESS] = {"process", 0, "step state command cause"},
-    [NEWS_LOSS] = {"loss", EVENT_BIT(EVENT_LOSS), "loss count"},
+/* The keys of the groups whose values are not just fields of one event. */
+static const char *const own_keys[EVENT_GROUPS] = {
+    [EVENT_GROUP_ZONE] = "start_ns duration_ns self_ns depth state text value color stack",
+    [EVENT_GROUP_BEGIN] = "depth",
+    [EVENT_GROUP_SPAN] = "step id duration_ns",
+    [EVENT_GROUP_FRAME] = "step duration_ns",
+    [EVENT_GROUP_SAMPLE] = "cpu_ns function stack",
+    [EVENT_GROUP_PROCESS] = "step state command cause",
+    [EVENT_GROUP_LOSS] = "loss count",
 };
+
+static const enum event_field *sent_fields(enum event_group group) {
+    return event_groups[group].sent[0] ? event_groups[group].sent : event_groups[group].fields;
+}
+
+static char **keys_of(enum event_group group) {
+    if (own_keys[group])
+        return g_strsplit(own_keys[group], " ", -1);
+    char **keys = g_new0(char *, MAX_GROUP_FIELDS + 1);
+    for (size_t i = 0; sent_fields(group)[i]; i++)
+        keys[i] = g_strdup(event_fields[sent_fields(group)[i]].key);
+    return keys;
+}
 
 struct list {
     msgpack_sbuffer bytes;
@@ -109,7 +107,7 @@ static void add_source(struct list *sources, struct source source) {
     const struct track_info *track = process_track(process, source.track);
     const struct site *site = process_site(process, source.site);
     const struct field fields[] = {
-        {"kind", CELL_STRING(news_kinds[source.kind].name)},
+        {"kind", CELL_STRING(event_groups[source.kind].name)},
         {"run", CELL_INT(process->run->id)},
         {"pid", CELL_INT(process->pid)},
         {"process", CELL_STRING(process->name)},
@@ -126,7 +124,7 @@ static void add_source(struct list *sources, struct source source) {
     msgpack_pack_map(packer, G_N_ELEMENTS(fields) + 1);
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         packed_entry_write(packer, fields[i].key, fields[i].value);
-    g_auto(GStrv) keys = g_strsplit(news_kinds[source.kind].keys, " ", -1);
+    g_auto(GStrv) keys = keys_of(source.kind);
     message_pack_text(packer, "keys");
     msgpack_pack_array(packer, 1 + g_strv_length(keys));
     message_pack_text(packer, "time_ns");
@@ -136,7 +134,7 @@ static void add_source(struct list *sources, struct source source) {
 }
 
 static uint32_t number_source(struct reply *reply, struct source source) {
-    uint64_t key = map_pair(source.track * NEWS_KINDS + source.kind, source.site) +
+    uint64_t key = map_pair(source.track * EVENT_GROUPS + source.kind, source.site) +
                    ((uint64_t)source.process->id << 20);
     struct known *known = &reply->known[map_hash(GSIZE_TO_POINTER(key)) >> (32 - KNOWN_BITS)];
     if (known->reply != reply->number || known->source.process != source.process ||
@@ -167,10 +165,6 @@ void reply_add(struct reply *reply, struct source source, int64_t time, const st
         send_reply(reply, false, false);
 }
 
-static struct cell cell_of_color(uint64_t color) {
-    return color ? CELL_INT(color & 0xffffff) : CELL_NONE;
-}
-
 static void add_zone(struct reply *reply, struct source source, const struct item *item) {
     const struct event *event = &item->event;
     if (event->type == EVENT_LATE_END)
@@ -196,53 +190,24 @@ static void add_zone(struct reply *reply, struct source source, const struct ite
               CELL_STRING(stack));
 }
 
-void reply_add_item(struct reply *reply, enum news_kind kind, const struct item *item) {
+void reply_add_item(struct reply *reply, enum event_group kind, const struct item *item) {
     const struct event *event = &item->event;
     struct source source = {item->process, item->track, event->site, kind};
-#define ADD(...) REPLY_ADD(reply, source, event->time, __VA_ARGS__)
-#define ZONE CELL_STRING(scope_zone_name(item))
-    switch (event->type) {
-    case EVENT_BEGIN:
-        return ADD(CELL_INT(item->pairing->depth - 1));
-    case EVENT_SPAN_BEGIN:
-        return ADD(CELL_STRING("begin"), CELL_INT(event->a));
-    case EVENT_SPAN_END:
-        return ADD(CELL_STRING("end"), CELL_INT(event->a), CELL_INT(event_duration(event)));
-    case EVENT_PLOT:
-        return ADD(cell_plotted(event));
-    case EVENT_MESSAGE: {
-        g_autofree char *text = text_of_event(event);
-        return ADD(CELL_STRING(severity_name(event->flags)), CELL_STRING(text), ZONE,
-                   cell_of_color(event->a));
-    }
-    case EVENT_ALLOC:
-        return ADD(CELL_STRING("alloc"), CELL_INT(event->a), CELL_INT(event->b), ZONE);
-    case EVENT_FREE:
-        return ADD(CELL_STRING("free"), CELL_INT(event->a), CELL_NONE, ZONE);
-    case EVENT_LOCK:
-        return ADD(CELL_STRING(lock_step_name(event->flags)), CELL_INT(event->a),
-                   CELL_BOOL(event->flags & LOCK_SHARED), ZONE);
-    case EVENT_FLOW:
-        return ADD(CELL_STRING(flow_step_name(event->flags)), CELL_INT(event->a), ZONE);
-    case EVENT_FIBER_ENTER:
-    case EVENT_FIBER_LEAVE:
-        return ADD(CELL_STRING(event->type == EVENT_FIBER_ENTER ? "enter" : "leave"),
-                   CELL_INT(process_track(item->process, (uint32_t)event->a)->tid));
-    case EVENT_PAUSE:
-    case EVENT_RESUME:
-        return ADD(CELL_STRING(event->type == EVENT_PAUSE ? "pause" : "resume"));
-    case EVENT_RESET:
-        return ADD(CELL_STRING("reset"));
-    case EVENT_MISTAKE:
-        return ADD(CELL_STRING(mistake_name(event->flags)),
-                   CELL_STRING(mistake_advice(event->flags)));
-    case EVENT_SCHEDULE:
-        return ADD(CELL_STRING(cpu_state_name(event->flags)), CELL_INT(event->a));
-    default:
+    if (kind == EVENT_GROUP_ZONE)
         return add_zone(reply, source, item);
-    }
-#undef ZONE
-#undef ADD
+    if (kind == EVENT_GROUP_BEGIN)
+        return REPLY_ADD(reply, source, event->time, CELL_INT(item->pairing->depth - 1));
+    if (kind == EVENT_GROUP_SPAN)
+        return REPLY_ADD(
+            reply, source, event->time, CELL_STRING(event_words(event)->step), CELL_INT(event->a),
+            event->type == EVENT_SPAN_END ? CELL_INT(event_duration(event)) : CELL_NONE);
+    struct cell values[MAX_GROUP_FIELDS];
+    g_autofree char *text = NULL;
+    size_t count = 0;
+    for (const enum event_field *field = sent_fields(kind); *field; field++)
+        values[count++] = *field == EVENT_FIELD_TEXT ? CELL_STRING(text = text_of_event(event))
+                                                     : event_field_value(item, *field);
+    reply_add(reply, source, event->time, values, count);
 }
 
 struct table *reply_notes(struct reply *reply) {

@@ -6,38 +6,10 @@
 #include "store/read/cursor.h"
 #include "stream/subscription.h"
 
-enum news_kind {
-    NEWS_ZONE,
-    NEWS_BEGIN,
-    NEWS_SPAN,
-    NEWS_FRAME,
-    NEWS_PLOT,
-    NEWS_VITAL,
-    NEWS_MESSAGE,
-    NEWS_ALLOCATION,
-    NEWS_LOCK,
-    NEWS_FLOW,
-    NEWS_FIBER,
-    NEWS_PAUSE,
-    NEWS_MISTAKE,
-    NEWS_SAMPLE,
-    NEWS_SCHEDULE,
-    NEWS_PROCESS,
-    NEWS_LOSS,
-    NEWS_KINDS,
-};
-
-struct news_kind_info {
-    const char *name;
-    uint64_t types;   /* the stored events that it is made of */
-    const char *keys; /* of its values after time_ns, with spaces between */
-};
-extern const struct news_kind_info news_kinds[NEWS_KINDS];
-
 struct source {
     struct process *process;
     uint32_t track, site;
-    enum news_kind kind;
+    enum event_group kind;
 };
 
 struct reply;
@@ -53,7 +25,7 @@ void reply_add(struct reply *reply, struct source source, int64_t time, const st
     reply_add(reply, source, time, (const struct cell[]){__VA_ARGS__},                             \
               sizeof((const struct cell[]){__VA_ARGS__}) / sizeof(struct cell))
 /* For stored events that can be sent without any other state. */
-void reply_add_item(struct reply *reply, enum news_kind kind, const struct item *item);
+void reply_add_item(struct reply *reply, enum event_group kind, const struct item *item);
 /* A table whose notes go out with the next reply. */
 struct table *reply_notes(struct reply *reply);
 /* Notes that some events will never be sent. */

@@ -12,10 +12,8 @@
 #include <inttypes.h>
 
 #define KIND(kind) (1U << (kind))
-#define ALL_KINDS (KIND(NEWS_KINDS) - 1)
-#define ONLY_IF_ASKED                                                                              \
-    (KIND(NEWS_BEGIN) | KIND(NEWS_VITAL) | KIND(NEWS_SAMPLE) | KIND(NEWS_SCHEDULE))
-#define TIMED_KINDS (KIND(NEWS_ZONE) | KIND(NEWS_SPAN) | KIND(NEWS_FRAME))
+#define ALL_KINDS (KIND(EVENT_GROUPS) - KIND(EVENT_GROUP_ZONE))
+#define TIMED_KINDS (KIND(EVENT_GROUP_ZONE) | KIND(EVENT_GROUP_SPAN) | KIND(EVENT_GROUP_FRAME))
 
 struct subscription {
     struct follow follow;
@@ -40,69 +38,75 @@ static void subscription_clear(struct subscription *subscription) {
 static unsigned usual_kinds(const struct question *question) {
     const struct filter *filter = &question->filter;
     unsigned implied = (question->over_ns ? TIMED_KINDS : 0) |
-                       (question->grep || question->severity ? KIND(NEWS_MESSAGE) : 0);
+                       (question->grep || question->severity ? KIND(EVENT_GROUP_MESSAGE) : 0);
     bool is_narrow = filter->thread || filter->name || filter->category;
-    return implied ? implied : ALL_KINDS & ~(ONLY_IF_ASKED | (is_narrow ? KIND(NEWS_PROCESS) : 0));
+    unsigned left_out = is_narrow ? KIND(EVENT_GROUP_PROCESS) : 0;
+    for (int kind = 0; kind < EVENT_GROUPS; kind++)
+        left_out |= event_groups[kind].only_if_asked ? KIND(kind) : 0;
+    return implied ? implied : ALL_KINDS & ~left_out;
 }
 
 static int choose_kinds(struct subscription *subscription, const struct question *question,
                         struct error *err) {
     g_autoptr(GString) choices = g_string_new(NULL);
-    for (int kind = 0; kind < NEWS_KINDS; kind++)
-        g_string_append_printf(choices, "%s ", news_kinds[kind].name);
+    for (int kind = EVENT_GROUP_ZONE; kind < EVENT_GROUPS; kind++)
+        g_string_append_printf(choices, "%s ", event_groups[kind].name);
     g_string_append(choices, "all");
-    subscription->kinds = KIND(NEWS_LOSS) | (question->event_kinds ? 0 : usual_kinds(question));
+    subscription->kinds =
+        KIND(EVENT_GROUP_LOSS) | (question->event_kinds ? 0 : usual_kinds(question));
     if (question->event_kinds && !question->event_kinds[0])
         return question_choice("kind", "", choices->str, err);
     g_auto(GStrv) names = g_strsplit(question->event_kinds ? question->event_kinds : "", ",", -1);
     for (char **name = names; *name; name++) {
         int kind;
         TRY(kind = question_choice("kind", g_strstrip(*name), choices->str, err));
-        subscription->kinds |= kind == NEWS_KINDS ? ALL_KINDS : KIND(kind);
+        kind += EVENT_GROUP_ZONE;
+        subscription->kinds |= kind == EVENT_GROUPS ? ALL_KINDS : KIND(kind);
     }
-    for (int kind = 0; kind < NEWS_KINDS; kind++)
-        subscription->types |= subscription->kinds & KIND(kind) ? news_kinds[kind].types : 0;
+    for (int kind = 0; kind < EVENT_GROUPS; kind++)
+        if (subscription->kinds & KIND(kind))
+            subscription->types |=
+                event_group_types(kind == EVENT_GROUP_VITAL ? EVENT_GROUP_PLOT : kind);
     /* A viewer that is told of begins must be told of every way in which a zone can leave. */
-    if (subscription->kinds & KIND(NEWS_BEGIN) && subscription->kinds & KIND(NEWS_ZONE))
+    if (subscription->kinds & KIND(EVENT_GROUP_BEGIN) &&
+        subscription->kinds & KIND(EVENT_GROUP_ZONE))
         subscription->types |= EVENT_BIT(EVENT_MOVED);
     return 0;
 }
 
-static enum news_kind kind_of(const struct item *item) {
+static enum event_group kind_of(const struct item *item) {
     if (item->event.type == EVENT_PLOT)
         return item->track == 0 &&
                        g_str_has_prefix(process_site(item->process, item->event.site)->name,
                                         "process.")
-                   ? NEWS_VITAL
-                   : NEWS_PLOT;
-    for (enum news_kind kind = 0; kind < NEWS_KINDS; kind++)
-        if (news_kinds[kind].types & EVENT_BIT(item->event.type))
-            return kind;
-    return NEWS_ZONE;
+                   ? EVENT_GROUP_VITAL
+                   : EVENT_GROUP_PLOT;
+    return item->event.type == EVENT_MOVED ? EVENT_GROUP_ZONE : event_kinds[item->event.type].group;
 }
 
 /* As in `query`, zones and spans are picked by their own names alone. */
-static int is_picked(const struct subscription *subscription, enum news_kind kind,
+static int is_picked(const struct subscription *subscription, enum event_group kind,
                      const struct item *item, struct error *err) {
     const struct event *event = &item->event;
     struct process *process = item->process;
-    if (kind == NEWS_ZONE && event->type != EVENT_LATE_END) {
+    if (kind == EVENT_GROUP_ZONE && event->type != EVENT_LATE_END) {
         /* Zones under the minimum duration stay in the newest chunks until those are thinned, so
          * skip them here. */
         const struct zone *zone = &item->zone;
         return zone->duration >= subscription->over_ns && process_picks_site(process, zone->site) &&
                (zone->state != ZONE_CLOSED || zone->end - zone->start >= process->min_duration);
     }
-    if (kind == NEWS_ZONE || kind == NEWS_SPAN) {
+    if (kind == EVENT_GROUP_ZONE || kind == EVENT_GROUP_SPAN) {
         int64_t duration = event->type == EVENT_SPAN_BEGIN ? 0 : event_duration(event);
         return duration >= subscription->over_ns && process_picks_site(process, event->site);
     }
-    if (kind == NEWS_BEGIN)
+    if (kind == EVENT_GROUP_BEGIN)
         return process_picks_site(process, event->site);
     if (!scope_picks_zone(item))
         return false;
-    return kind == NEWS_MESSAGE ? message_filter_passes(&subscription->message_filter, event, err)
-                                : true;
+    return kind == EVENT_GROUP_MESSAGE
+               ? message_filter_passes(&subscription->message_filter, event, err)
+               : true;
 }
 
 /* Zones that are still open are sent only when no more events can come for their process. */
@@ -141,12 +145,12 @@ static int tell_events(struct subscription *subscription, struct error *err) {
     for (const struct item *item;
          !reply_failure(subscription->reply) && (item = cursor_next(cursor));) {
         next_frame = tell_frames(subscription, frames, next_frame, item->event.time);
-        enum news_kind kind = kind_of(item);
-        if (kind == NEWS_LOSS) {
+        enum event_group kind = kind_of(item);
+        if (kind == EVENT_GROUP_LOSS) {
             subscription_state_tell_loss(subscription->subscription_state, item);
             continue;
         }
-        if (kind == NEWS_FRAME) {
+        if (kind == EVENT_GROUP_FRAME) {
             subscription_state_tell_frame(subscription->subscription_state, item,
                                           subscription->over_ns);
             continue;
@@ -157,7 +161,7 @@ static int tell_events(struct subscription *subscription, struct error *err) {
         int picked;
         TRY(picked =
                 subscription->kinds & KIND(kind) ? is_picked(subscription, kind, item, err) : 0);
-        if (picked && kind == NEWS_SAMPLE)
+        if (picked && kind == EVENT_GROUP_SAMPLE)
             subscription_state_tell_sample(subscription->subscription_state, item);
         else if (picked)
             reply_add_item(subscription->reply, kind, item);
@@ -263,7 +267,7 @@ int subscription_run(const struct question *question, struct database *database,
     selection->status.interrupted = has_left;
     selection->status.interrupted_data = outlet;
     subscription.subscription_state = subscription_state_new(
-        selection, subscription.reply, subscription.kinds & KIND(NEWS_PROCESS));
+        selection, subscription.reply, subscription.kinds & KIND(EVENT_GROUP_PROCESS));
     subscription.follow = follow_start(selection, subscription.from_now);
     POINTERS_FOR_EACH(const struct run, run, selection->runs)
         subscription.follow.missed_processes |=

@@ -74,7 +74,8 @@ static void tell_pending_losses(struct subscription_state *subscription_state,
     for (unsigned kind = 0; kind < LOSS_KINDS; kind++) {
         if (silently)
             known->lost_told[kind] = totals[kind];
-        tell_loss(subscription_state, (struct source){process, latest[kind].track, 0, NEWS_LOSS},
+        tell_loss(subscription_state,
+                  (struct source){process, latest[kind].track, 0, EVENT_GROUP_LOSS},
                   latest[kind].end, kind, totals[kind]);
     }
 }
@@ -84,7 +85,7 @@ void subscription_state_tell_loss(struct subscription_state *subscription_state,
     unsigned kind = item->event.flags < LOSS_KINDS ? item->event.flags : LOSS_OTHER;
     int64_t *total = &process_state_of(subscription_state, item->process)->lost_in_events[kind];
     *total += (int64_t)item->event.a;
-    tell_loss(subscription_state, (struct source){item->process, item->track, 0, NEWS_LOSS},
+    tell_loss(subscription_state, (struct source){item->process, item->track, 0, EVENT_GROUP_LOSS},
               item->event.time, kind, *total);
 }
 
@@ -95,10 +96,11 @@ void subscription_state_tell_frame(struct subscription_state *subscription_state
     bool is_timed = frame_change_has_ordinary_frame(&change);
     int64_t duration = is_timed ? change.frame.end - change.frame.start : 0;
     if (duration >= over_ns && interval_end_is_picked(item))
-        REPLY_ADD(subscription_state->reply,
-                  ((struct source){item->process, item->track, item->event.site, NEWS_FRAME}),
-                  item->event.time, CELL_STRING(frame_step_name(item->event.flags)),
-                  is_timed ? CELL_INT(duration) : CELL_NONE);
+        REPLY_ADD(
+            subscription_state->reply,
+            ((struct source){item->process, item->track, item->event.site, EVENT_GROUP_FRAME}),
+            item->event.time, CELL_STRING(event_words(&item->event)->step),
+            is_timed ? CELL_INT(duration) : CELL_NONE);
 }
 
 void subscription_state_tell_sample(struct subscription_state *subscription_state,
@@ -112,10 +114,11 @@ void subscription_state_tell_sample(struct subscription_state *subscription_stat
     for (uint32_t i = 0; i < count; i++)
         g_string_append_printf(stack, "%s%s", i ? "\n" : "",
                                frame_table_get(table, numbers[i])->name);
-    REPLY_ADD(
-        subscription_state->reply, ((struct source){item->process, item->track, 0, NEWS_SAMPLE}),
-        item->event.time, CELL_INT(item->event.a),
-        CELL_STRING(frame_table_get(table, count ? numbers[0] : 0)->name), CELL_STRING(stack->str));
+    REPLY_ADD(subscription_state->reply,
+              ((struct source){item->process, item->track, 0, EVENT_GROUP_SAMPLE}),
+              item->event.time, CELL_INT(item->event.a),
+              CELL_STRING(frame_table_get(table, count ? numbers[0] : 0)->name),
+              CELL_STRING(stack->str));
 }
 
 static void tell_process(struct subscription_state *subscription_state, struct process *process,
@@ -123,8 +126,8 @@ static void tell_process(struct subscription_state *subscription_state, struct p
     int64_t time = starts ? process->start : process->end;
     if (!subscription_state->tells_processes || time < process->since || time > process->until)
         return;
-    REPLY_ADD(subscription_state->reply, ((struct source){process, 0, 0, NEWS_PROCESS}), time,
-              CELL_STRING(starts ? "start" : "end"),
+    REPLY_ADD(subscription_state->reply, ((struct source){process, 0, 0, EVENT_GROUP_PROCESS}),
+              time, CELL_STRING(starts ? "start" : "end"),
               starts ? CELL_NONE : CELL_STRING(process->state),
               starts ? CELL_STRING(process->command) : CELL_NONE,
               starts || !process->cause[0] ? CELL_NONE : CELL_STRING(process->cause));

@@ -2,28 +2,12 @@
  * to a sink in batches, so a long answer takes constant memory. All text in it is valid UTF-8. */
 #pragma once
 
+#include "base/cell.h"
 #include "base/cleanup.h"
 #include "table/note.h"
 
 #include <stdbool.h>
 #include <stdint.h>
-
-enum cell_type { CELL_NULL, CELL_INTEGER, CELL_REAL, CELL_TEXT, CELL_BOOLEAN };
-
-struct cell {
-    enum cell_type type;
-    union {
-        int64_t integer;
-        double real;
-        const char *text;
-    };
-};
-
-#define CELL_NONE ((struct cell){.type = CELL_NULL})
-#define CELL_INT(value) ((struct cell){.type = CELL_INTEGER, .integer = (int64_t)(value)})
-#define CELL_DOUBLE(value) ((struct cell){.type = CELL_REAL, .real = (value)})
-#define CELL_STRING(value) ((struct cell){.type = CELL_TEXT, .text = (value)})
-#define CELL_BOOL(value) ((struct cell){.type = CELL_BOOLEAN, .integer = !!(value)})
 
 /* How people are shown a column's numbers. */
 enum unit { UNIT_NONE, UNIT_COUNT, UNIT_DURATION, UNIT_TIME, UNIT_BYTES, UNIT_DATE, UNITS };

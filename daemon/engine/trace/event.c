@@ -6,37 +6,130 @@
 #define NAME_IN(names, index) ((index) < G_N_ELEMENTS(names) ? (names)[index] : "unknown")
 
 const struct event_kind event_kinds[] = {
-    [EVENT_BEGIN] = {ROLE_NESTING},
-    [EVENT_END] = {ROLE_NESTING},
-    [EVENT_ABANDON] = {ROLE_NESTING},
+    [EVENT_BEGIN] = {ROLE_NESTING, EVENT_GROUP_BEGIN, {{"begin", "began"}}},
+    [EVENT_END] = {ROLE_NESTING, EVENT_GROUP_ZONE, {{"end", "ended"}}},
+    [EVENT_ABANDON] = {ROLE_NESTING, EVENT_GROUP_ZONE, {{"abandon", "abandoned"}}},
     [EVENT_MOVED] = {ROLE_NESTING},
-    [EVENT_LATE_END] = {ROLE_STANDALONE},
-    [EVENT_SPAN_BEGIN] = {ROLE_STANDALONE},
-    [EVENT_SPAN_END] = {ROLE_STANDALONE},
+    [EVENT_LATE_END] = {ROLE_STANDALONE, EVENT_GROUP_ZONE, {{"end", "ended"}}},
+    [EVENT_SPAN_BEGIN] = {ROLE_STANDALONE,
+                          EVENT_GROUP_SPAN,
+                          {{"span_begin", "began span", "begin"}}},
+    [EVENT_SPAN_END] = {ROLE_STANDALONE, EVENT_GROUP_SPAN, {{"span_end", "ended span", "end"}}},
     [EVENT_ZONE_TEXT] = {ROLE_ZONE_NOTE},
     [EVENT_ZONE_VALUE] = {ROLE_ZONE_NOTE},
     [EVENT_ZONE_COLOR] = {ROLE_ZONE_NOTE},
     [EVENT_ZONE_STACK] = {ROLE_ZONE_NOTE, .has_binary_text = true},
-    [EVENT_FRAME] = {ROLE_STANDALONE},
-    [EVENT_PLOT] = {ROLE_STANDALONE},
-    [EVENT_MESSAGE] = {ROLE_STANDALONE},
-    [EVENT_ALLOC] = {ROLE_STANDALONE},
-    [EVENT_FREE] = {ROLE_STANDALONE},
-    [EVENT_LOCK] = {ROLE_STANDALONE},
-    [EVENT_FLOW] = {ROLE_STANDALONE},
-    [EVENT_FIBER_ENTER] = {ROLE_STANDALONE},
-    [EVENT_FIBER_LEAVE] = {ROLE_STANDALONE},
-    [EVENT_PAUSE] = {ROLE_NESTING},
-    [EVENT_RESUME] = {ROLE_NESTING},
-    [EVENT_RESET] = {ROLE_STANDALONE},
+    [EVENT_FRAME] = {ROLE_STANDALONE,
+                     EVENT_GROUP_FRAME,
+                     {{"frame_mark", "marked frame", "mark"},
+                      {"frame_start", "started frame", "start"},
+                      {"frame_finish", "finished frame", "finish"}}},
+    [EVENT_PLOT] = {ROLE_STANDALONE, EVENT_GROUP_PLOT, {{"plot", "plotted"}}},
+    [EVENT_MESSAGE] = {ROLE_STANDALONE,
+                       EVENT_GROUP_MESSAGE,
+                       {{"message", "said"}},
+                       .is_instant = true},
+    [EVENT_ALLOC] = {ROLE_STANDALONE, EVENT_GROUP_ALLOCATION, {{"alloc", "allocated", "alloc"}}},
+    [EVENT_FREE] = {ROLE_STANDALONE, EVENT_GROUP_ALLOCATION, {{"free", "freed", "free"}}},
+    [EVENT_LOCK] = {ROLE_STANDALONE,
+                    EVENT_GROUP_LOCK,
+                    {{"lock_waiting", "asked for", "waiting"},
+                     {"lock_acquired", "locked", "acquired"},
+                     {"lock_failed", "failed to lock", "failed"},
+                     {"lock_released", "unlocked", "released"}}},
+    [EVENT_FLOW] = {ROLE_STANDALONE,
+                    EVENT_GROUP_FLOW,
+                    {{"flow_start", "started flow", "start"},
+                     {"flow_pass", "passed flow", "pass"},
+                     {"flow_finish", "finished flow", "finish"}},
+                    .is_instant = true},
+    [EVENT_FIBER_ENTER] = {ROLE_STANDALONE,
+                           EVENT_GROUP_FIBER,
+                           {{"fiber_enter", "switched in on", "enter"}}},
+    [EVENT_FIBER_LEAVE] = {ROLE_STANDALONE,
+                           EVENT_GROUP_FIBER,
+                           {{"fiber_leave", "switched out on", "leave"}}},
+    [EVENT_PAUSE] = {ROLE_NESTING, EVENT_GROUP_PAUSE, {{"pause", "paused", "pause"}}},
+    [EVENT_RESUME] = {ROLE_NESTING, EVENT_GROUP_PAUSE, {{"resume", "resumed", "resume"}}},
+    [EVENT_RESET] = {ROLE_STANDALONE, EVENT_GROUP_PAUSE, {{"reset", "reset the totals", "reset"}}},
     [EVENT_HIDDEN] = {ROLE_NESTING},
-    [EVENT_LOSS] = {ROLE_STANDALONE},
-    [EVENT_MISTAKE] = {ROLE_STANDALONE},
+    [EVENT_LOSS] = {ROLE_STANDALONE, EVENT_GROUP_LOSS, {{"loss", "lost"}}, .is_instant = true},
+    [EVENT_MISTAKE] = {ROLE_STANDALONE,
+                       EVENT_GROUP_MISTAKE,
+                       {{"mistake", "made the mistake"}},
+                       .is_instant = true},
     [EVENT_ZONE_NAME] = {ROLE_ZONE_NOTE},
-    [EVENT_SAMPLE] = {ROLE_STANDALONE, .has_binary_text = true},
-    [EVENT_SCHEDULE] = {ROLE_STANDALONE},
+    [EVENT_SAMPLE] = {ROLE_STANDALONE, EVENT_GROUP_SAMPLE, .has_binary_text = true},
+    [EVENT_SCHEDULE] = {ROLE_STANDALONE, EVENT_GROUP_SCHEDULE},
 };
 static_assert(G_N_ELEMENTS(event_kinds) == EVENT_TYPES, "each type of event needs a row");
+
+const struct event_field_info event_fields[] = {
+    [EVENT_FIELD_STEP] = {"step", "TEXT"},          [EVENT_FIELD_ID] = {"id", "INTEGER"},
+    [EVENT_FIELD_ADDRESS] = {"address", "INTEGER"}, [EVENT_FIELD_SIZE] = {"size_bytes", "INTEGER"},
+    [EVENT_FIELD_SHARED] = {"shared", "INTEGER"},   [EVENT_FIELD_VALUE] = {"value", ""},
+    [EVENT_FIELD_UNIT] = {"unit", "TEXT"},          [EVENT_FIELD_SEVERITY] = {"severity", "TEXT"},
+    [EVENT_FIELD_COLOR] = {"color", "INTEGER"},     [EVENT_FIELD_TEXT] = {"text", "TEXT"},
+    [EVENT_FIELD_ZONE] = {"zone", "TEXT"},          [EVENT_FIELD_ON_TID] = {"on_tid", "INTEGER"},
+    [EVENT_FIELD_MISTAKE] = {"mistake", "TEXT"},    [EVENT_FIELD_ADVICE] = {"advice", "TEXT"},
+    [EVENT_FIELD_STATE] = {"state", "TEXT"},        [EVENT_FIELD_CPU] = {"cpu", "INTEGER"},
+};
+static_assert(G_N_ELEMENTS(event_fields) == EVENT_FIELDS, "each field needs a row");
+
+#define F(name) EVENT_FIELD_##name
+const struct event_group_info event_groups[] = {
+    [EVENT_GROUP_ZONE] = {"zone"},
+    [EVENT_GROUP_BEGIN] = {"begin", .only_if_asked = true},
+    [EVENT_GROUP_SPAN] = {"span"},
+    [EVENT_GROUP_FRAME] = {"frame", "frames", {F(STEP)}},
+    [EVENT_GROUP_PLOT] = {"plot", "plots", {F(VALUE), F(UNIT)}, {F(VALUE)}},
+    [EVENT_GROUP_VITAL] = {"vital", NULL, {F(VALUE)}, .only_if_asked = true},
+    [EVENT_GROUP_MESSAGE] = {"message",
+                             "messages",
+                             {F(SEVERITY), F(COLOR), F(TEXT), F(ZONE)},
+                             {F(SEVERITY), F(TEXT), F(ZONE), F(COLOR)}},
+    [EVENT_GROUP_ALLOCATION] = {"allocation",
+                                "allocations",
+                                {F(STEP), F(ADDRESS), F(ZONE), F(SIZE)},
+                                {F(STEP), F(ADDRESS), F(SIZE), F(ZONE)}},
+    [EVENT_GROUP_LOCK] = {"lock",
+                          "locks",
+                          {F(STEP), F(ADDRESS), F(ZONE), F(SHARED)},
+                          {F(STEP), F(ADDRESS), F(SHARED), F(ZONE)}},
+    [EVENT_GROUP_FLOW] = {"flow", "flows", {F(STEP), F(ID), F(ZONE)}},
+    [EVENT_GROUP_FIBER] = {"fiber", "fiber_switches", {F(STEP), F(ON_TID)}},
+    [EVENT_GROUP_PAUSE] = {"pause", "pauses", {F(STEP)}},
+    [EVENT_GROUP_MISTAKE] = {"mistake", NULL, {F(MISTAKE), F(ADVICE)}},
+    [EVENT_GROUP_SAMPLE] = {"sample", .only_if_asked = true},
+    [EVENT_GROUP_SCHEDULE] = {"context_switch", NULL, {F(STATE), F(CPU)}, .only_if_asked = true},
+    [EVENT_GROUP_PROCESS] = {"process"},
+    [EVENT_GROUP_LOSS] = {"loss"},
+};
+#undef F
+static_assert(G_N_ELEMENTS(event_groups) == EVENT_GROUPS, "each group of events needs a row");
+
+uint64_t event_group_types(enum event_group group) {
+    uint64_t types = 0;
+    for (int type = 0; type < EVENT_TYPES; type++)
+        types |= event_kinds[type].group == group ? EVENT_BIT(type) : 0;
+    return types;
+}
+
+uint64_t event_instant_types(void) {
+    uint64_t types = 0;
+    for (int type = 0; type < EVENT_TYPES; type++)
+        types |= event_kinds[type].is_instant ? EVENT_BIT(type) : 0;
+    return types;
+}
+
+const struct event_words *event_words(const struct event *event) {
+    static const struct event_words unknown = {"unknown", "did something unknown to", "unknown"};
+    const struct event_words *words = event_kinds[event->type].words;
+    unsigned step = event->type == EVENT_LOCK ? event->flags & ~LOCK_SHARED
+                    : words[1].name           ? event->flags
+                                              : 0;
+    return step < MAX_EVENT_STEPS && words[step].name ? &words[step] : &unknown;
+}
 
 static const struct {
     const char *name, *advice;
@@ -88,21 +181,6 @@ const char *severity_name(unsigned severity) {
 const char *track_kind_name(unsigned kind) {
     static const char *const names[] = {"thread", "fiber", "epilogue", "sampled", "process"};
     return NAME_IN(names, kind);
-}
-
-const char *frame_step_name(unsigned step) {
-    static const char *const names[] = {"mark", "start", "finish"};
-    return NAME_IN(names, step);
-}
-
-const char *flow_step_name(unsigned step) {
-    static const char *const names[] = {"start", "pass", "finish"};
-    return NAME_IN(names, step);
-}
-
-const char *lock_step_name(unsigned step) {
-    static const char *const names[] = {"waiting", "acquired", "failed", "released"};
-    return NAME_IN(names, step & ~(unsigned)LOCK_SHARED);
 }
 
 const char *cpu_state_name(unsigned state) {

@@ -52,8 +52,81 @@ enum event_role {
     ROLE_STANDALONE,  /* it means the same without the zones' events, so an extract may have it */
 };
 
+/* Events that users see as one kind: in `tail --kind`, a subscription and a SQL view. */
+enum event_group {
+    EVENT_GROUP_NONE,
+    EVENT_GROUP_ZONE,
+    EVENT_GROUP_BEGIN,
+    EVENT_GROUP_SPAN,
+    EVENT_GROUP_FRAME,
+    EVENT_GROUP_PLOT,
+    EVENT_GROUP_VITAL,
+    EVENT_GROUP_MESSAGE,
+    EVENT_GROUP_ALLOCATION,
+    EVENT_GROUP_LOCK,
+    EVENT_GROUP_FLOW,
+    EVENT_GROUP_FIBER,
+    EVENT_GROUP_PAUSE,
+    EVENT_GROUP_MISTAKE,
+    EVENT_GROUP_SAMPLE,
+    EVENT_GROUP_SCHEDULE,
+    EVENT_GROUP_PROCESS,
+    EVENT_GROUP_LOSS,
+    EVENT_GROUPS,
+};
+
+/* What can be read from one event alone; see analysis/event_fields.h. */
+enum event_field {
+    EVENT_NO_FIELD,
+    EVENT_FIELD_STEP,
+    EVENT_FIELD_ID,
+    EVENT_FIELD_ADDRESS,
+    EVENT_FIELD_SIZE,
+    EVENT_FIELD_SHARED,
+    EVENT_FIELD_VALUE,
+    EVENT_FIELD_UNIT,
+    EVENT_FIELD_SEVERITY,
+    EVENT_FIELD_COLOR,
+    EVENT_FIELD_TEXT,
+    EVENT_FIELD_ZONE,
+    EVENT_FIELD_ON_TID,
+    EVENT_FIELD_MISTAKE,
+    EVENT_FIELD_ADVICE,
+    EVENT_FIELD_STATE,
+    EVENT_FIELD_CPU,
+    EVENT_FIELDS,
+};
+
+struct event_field_info {
+    const char *key, *sql_type;
+};
+
+extern const struct event_field_info event_fields[];
+
+enum { MAX_GROUP_FIELDS = 7, MAX_EVENT_STEPS = 4 };
+
+/* Each list of fields ends with EVENT_NO_FIELD. */
+struct event_group_info {
+    const char *name;
+    const char *view; /* the SQL view that is made from `fields`, or NULL */
+    enum event_field fields[MAX_GROUP_FIELDS + 1];
+    enum event_field sent[MAX_GROUP_FIELDS + 1]; /* in a subscription, if not the same */
+    bool only_if_asked; /* `tail` and subscriptions leave it out otherwise */
+};
+
+extern const struct event_group_info event_groups[];
+
+struct event_words {
+    const char *name; /* for programs: "lock_acquired" */
+    const char *verb; /* for people: "locked" */
+    const char *step; /* within its group: "acquired" */
+};
+
 struct event_kind {
     enum event_role role;
+    enum event_group group;
+    struct event_words words[MAX_EVENT_STEPS]; /* by `flags`, if there is more than one */
+    bool is_instant;                           /* a timeline marks it on its thread's row */
     bool has_binary_text;
 };
 
@@ -167,14 +240,16 @@ struct site {
     const char *name, *function, *file, *category, *unit; /* valid UTF-8, never NULL */
 };
 
+/* The set of a group's types, and that of all instants. */
+uint64_t event_group_types(enum event_group group);
+uint64_t event_instant_types(void);
+const struct event_words *event_words(const struct event *event);
+
 const char *mistake_name(unsigned mistake);
 const char *mistake_advice(unsigned mistake);
 const char *loss_kind_name(unsigned kind);
 const char *severity_name(unsigned severity);
 const char *track_kind_name(unsigned kind);
-const char *frame_step_name(unsigned step);
-const char *flow_step_name(unsigned step);
-const char *lock_step_name(unsigned step);
 const char *cpu_state_name(unsigned state);
 /* A program may pass any number as a step. Whatever pairs frames, flows or locks skips these. */
 static inline bool event_has_unknown_step(const struct event *event) {

@@ -147,11 +147,16 @@ static int run_tail(const struct command *command, struct command_line *line, st
 }
 
 static void print_kinds(void) {
-    printf("\nKinds:\n"
-           "  zone span frame plot message allocation lock flow fiber pause mistake process\n"
-           "  and, only when asked for: begin (of a zone), vital (CPU and memory use),\n"
-           "  sample, context_switch, or all.\n"
-           "  Losses are always shown.\n");
+    g_autoptr(GString) usual = g_string_new(NULL);
+    g_autoptr(GString) others = g_string_new(NULL);
+    for (enum event_group group = EVENT_GROUP_ZONE; group < EVENT_GROUPS; group++)
+        g_string_append_printf(event_groups[group].only_if_asked ? others : usual, "%s, ",
+                               event_groups[group].name);
+    printf("\nKinds:\n");
+    command_print_entry("by default", g_string_append(usual, "of which loss is always shown")->str);
+    command_print_entry(
+        "if asked",
+        g_string_append(others, "or all; begin is a zone's, and vital is CPU and memory use")->str);
 }
 
 const struct command command_tail = {

@@ -190,8 +190,5 @@ GArray *timeline_zone_details(const struct timeline_row *row, const struct zone 
 }
 
 const char *timeline_instant_category(const struct event *event) {
-    return event->type == EVENT_MESSAGE ? "message"
-           : event->type == EVENT_FLOW  ? "flow"
-           : event->type == EVENT_LOSS  ? "loss"
-                                        : "mistake";
+    return event_groups[event_kinds[event->type].group].name;
 }

@@ -36,7 +36,7 @@ struct timeline_writer {
     void (*begin)(void *data, struct timeline_row *row, int64_t time, const struct site *site);
     /* @zone may be NULL if the slice has no details beyond those of its begin. */
     void (*end)(void *data, struct timeline_row *row, int64_t time, const struct zone *zone);
-    /* A message, a flow's step, a loss or a mistake; @name is short text for it. */
+    /* An event whose kind `is_instant`; @name is short text for it. */
     void (*instant)(void *data, struct timeline_row *row, const struct event *event,
                     const char *name);
     /* An EVENT_PLOT, whose value is finite. */

@@ -7,9 +7,6 @@
 #include <inttypes.h>
 
 #define ZONE_EDGES (EVENT_BIT(EVENT_BEGIN) | EVENT_BITS_ZONE_ENDS | EVENT_BIT(EVENT_MOVED))
-#define INSTANTS                                                                                   \
-    (EVENT_BIT(EVENT_MESSAGE) | EVENT_BIT(EVENT_FLOW) | EVENT_BIT(EVENT_LOSS) |                    \
-     EVENT_BIT(EVENT_MISTAKE))
 
 struct thread {
     struct timeline_row *row;
@@ -137,11 +134,12 @@ static void add_instant(struct timeline *timeline, struct timeline_row *row,
     timeline->left_out += !timeline->writer->instant;
     if (!timeline->writer->instant)
         return;
-    g_autofree char *name =
-        event.type == EVENT_MESSAGE ? g_strdup_printf("%.*s", (int)event.text_length, event.text)
-        : event.type == EVENT_LOSS
-            ? g_strdup_printf("%" PRIu64 " lost: %s", event.a, loss_kind_name(event.flags))
-            : g_strdup(event.type == EVENT_FLOW ? site->name : mistake_name(event.flags));
+    g_autofree char *made = NULL;
+    const char *name = event.type == EVENT_MISTAKE ? mistake_name(event.flags) : site->name;
+    if (event.type == EVENT_MESSAGE || event.text_length)
+        name = made = g_strdup_printf("%.*s", (int)event.text_length, event.text);
+    else if (event.type == EVENT_LOSS)
+        name = made = g_strdup_printf("%" PRIu64 " lost: %s", event.a, loss_kind_name(event.flags));
     event.time = MAX(event.time, row->time);
     timeline->writer->instant(timeline->data, row, &event, name);
     row->time = event.time;
@@ -245,7 +243,7 @@ static void add_event(struct timeline *timeline, struct thread *thread, const st
     if (type & ZONE_EDGES)
         return add_end(timeline, thread, item);
     match_depth(timeline, thread, item->pairing, item->pairing->depth);
-    if (type & INSTANTS || !timeline->writer->turn)
+    if (event_kinds[item->event.type].is_instant || !timeline->writer->turn)
         return add_instant(timeline, thread->row, item);
     struct event event = item->event;
     event.time = MAX(event.time, thread->row->time);
@@ -275,7 +273,7 @@ void threads_add_round(struct timeline *timeline) {
         POINTERS_FOR_EACH(struct process, process, timeline->job->selection->processes)
             begin_open_zones(timeline, process);
     const struct timeline_writer *writer = timeline->writer;
-    uint64_t types = ZONE_EDGES | EVENT_BIT(EVENT_ZONE_NAME) | INSTANTS |
+    uint64_t types = ZONE_EDGES | EVENT_BIT(EVENT_ZONE_NAME) | event_instant_types() |
                      (writer->takes_stacks ? EVENT_BIT(EVENT_ZONE_STACK) : 0) |
                      (writer->turn ? EVENT_BITS_FIBERS : 0);
     CLEANUP(cursor_free)

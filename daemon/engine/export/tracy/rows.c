@@ -339,11 +339,13 @@ static void instant(void *data, struct timeline_row *row, const struct event *ev
     if (event->type == EVENT_MESSAGE) {
         put_message(tracy->wire, event->time, event->flags, (uint32_t)event->a, name);
     } else if (event->type == EVENT_FLOW) {
-        g_autofree char *text = g_strdup_printf("flow %s %" PRIu64 ": %s", name, event->a,
-                                                flow_step_name(event->flags));
+        g_autofree char *text =
+            g_strdup_printf("flow %s %" PRIu64 ": %s", name, event->a, event_words(event)->step);
         put_message(tracy->wire, event->time, SEVERITY_INFO, 0, text);
-    } else {
+    } else if (event->type == EVENT_LOSS || event->type == EVENT_MISTAKE) {
         put_message(tracy->wire, event->time, SEVERITY_WARNING, WARNING_COLOR, name);
+    } else {
+        put_message(tracy->wire, event->time, SEVERITY_INFO, 0, name);
     }
     introduce(tracy, row);
 }

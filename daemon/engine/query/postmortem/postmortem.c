@@ -124,7 +124,7 @@ static void add_last_event(const struct postmortem_report *report, const struct 
     bool has_address = EVENT_BIT(event->type) &
                        (EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FREE) | EVENT_BIT(EVENT_LOCK));
     add_line(report,
-             (struct line){"event", .state = wording_of_type(event), .text = words,
+             (struct line){"event", .state = event_words(event)->name, .text = words,
                            .site = process_site(report->process, event->site), .track = track,
                            .time = event->time,
                            .duration = last->duration < 0 ? CELL_NONE : CELL_INT(last->duration),
