@@ -75,9 +75,14 @@ Test(formats, the_sqlite3_extension_reads_format_1_as_it_is) {
     const char *count =
         run_ok("profctl sql --all --db store.db --format csv '%s' | tail -n 1", query);
     cr_assert_str_neq(count, "0");
+    /* These two settings forbid temporary tables, and drop them. */
     cr_assert_str_eq(
-        run_ok("sqlite3 -readonly store.db \".load $BUILD/daemon/engine/sql/profd\" '%s'", query),
+        run_ok("sqlite3 -readonly store.db 'PRAGMA query_only = 1'"
+               " \".load $BUILD/daemon/engine/sql/profd\" 'PRAGMA temp_store = MEMORY' '%s'",
+               query),
         count);
+    run_ok(
+        "sqlite3 store.db \".load $BUILD/daemon/engine/sql/profd\" 'SELECT * FROM spans, zones'");
 }
 
 Test(formats, each_frozen_clients_hello_and_arena_are_read) {
