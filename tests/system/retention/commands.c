@@ -79,6 +79,19 @@ Test(commands, a_window_cut_from_a_store_is_small_and_answers_as_that_window_did
     assert_refused("profctl export --db store.db --format profd -o x --zone note", "no --zone");
 }
 
+Test(commands, a_window_may_cut_one_process_and_hold_all_of_a_later_one) {
+    run_ok(
+        "profctl record -o store.db -- sh -c 'bulky rounds=3 touch=begun wait=go say=cut rounds=2 &"
+        " until test -e begun; do sleep 0.01; done; bulky rounds=4;"
+        " until profctl processes | grep -q exited; do sleep 0.01; done; touch go; wait'");
+    run_ok("profctl export --db store.db --format profd -o cut.profd --until $(profctl sql"
+           " --db store.db --format csv \"SELECT time_ns FROM messages WHERE text = 'cut'\" |"
+           " tail -n 1)ns");
+    cr_assert_str_eq(run_ok("profctl sql --db cut.profd --format csv"
+                            " \"SELECT count(*) FROM zones WHERE name = 'round'\" | tail -n 1"),
+                     "7");
+}
+
 Test(commands, a_whole_run_is_copied_with_the_summaries_of_what_retention_took) {
     start_small_daemon();
     turn_the_store_over();

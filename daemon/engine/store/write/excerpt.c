@@ -205,6 +205,11 @@ static void copy_run(struct excerpt *excerpt, const struct run *run) {
             INTEGER(run->id), INTEGER(selection_since(excerpt->selection, run)));
 }
 
+static bool is_cut(const struct process *process) {
+    return process->selection->filter.thread || process->since > process->start ||
+           process->until < process->end;
+}
+
 int excerpt_write(struct selection *selection, struct database *target,
                   void (*show_progress)(double share), struct error *err) {
     struct excerpt *excerpt =
@@ -213,13 +218,19 @@ int excerpt_write(struct selection *selection, struct database *target,
     database_begin_writing(target);
     POINTERS_FOR_EACH(const struct run, run, selection->runs)
         copy_run(excerpt, run);
+    /* These come first, since their chunks and windows keep their ids, and a part's get new ones.
+     */
+    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+        if (is_cut(process))
+            continue;
+        copy_whole(excerpt, process);
+        excerpt->processes_done++;
+    }
     struct time_range trimmed = {0};
     POINTERS_FOR_EACH(struct process, process, selection->processes) {
-        if (selection->filter.thread || process->since > process->start ||
-            process->until < process->end)
-            copy_part(excerpt, process);
-        else
-            copy_whole(excerpt, process);
+        if (!is_cut(process))
+            continue;
+        copy_part(excerpt, process);
         if (selection->status.trimmed.set)
             time_range_widen(&trimmed, selection->status.trimmed.start,
                              selection->status.trimmed.end);
