@@ -265,8 +265,8 @@ bool call_frame_step(struct call_frame *frame, const struct eh_function *functio
 
     struct call_frame caller = *frame;
     caller.registers[STACK_REGISTER] = cfa;
-    /* In an epilogue, the tables may point at what has been popped. Only the return address must be
-     * found. */
+    /* In an epilogue, the tables may point at registers that have already been popped. That is
+     * harmless for all but the return address. */
     for (size_t i = 0; i < REGISTERS; i++) {
         uintptr_t value = caller.registers[i];
         if (apply(&state, rules->of[i], cfa, &value))

@@ -7,8 +7,8 @@
 #include <signal.h>
 #include <string.h>
 
-/* A saved register is near the stack pointer. Where assembly code has wrong tables, the walk then
- * ends instead of following some other value as an address. */
+/* A saved register must lie within these distances of the stack pointer. If assembly code has wrong
+ * tables, the walk then ends instead of using some other value as an address. */
 enum { RED_ZONE_BYTES = 128, LARGEST_FRAME_BYTES = 64 << 20 };
 
 #if defined(__x86_64__)
@@ -103,7 +103,8 @@ __attribute__((noinline)) size_t unwinder_walk(uintptr_t *addresses, size_t most
             count--;
         if (count == most)
             break;
-        /* Whoever names an address looks one byte back, into the call. */
+        /* The symbol lookup subtracts 1 from a return address, to land inside the call. An
+         * interrupted frame's pc is exact, so add 1 to cancel that. */
         addresses[count++] = frame.pc + frame.was_interrupted;
     }
     return count;

@@ -18,7 +18,8 @@ struct copy {
     sqlite3_stmt *insert;
     GString *columns, *places;
     const struct export_job *job;
-    int64_t rows, zones; /* `zones` is set for the view of zones, which takes most of the time */
+    /* `zones` is the number of rows to expect, for the slow view `zones`; else 0. */
+    int64_t rows, zones;
 };
 
 /* The rows are those of PRAGMA table_info. A column without a type is a computed number. */

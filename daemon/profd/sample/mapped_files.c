@@ -45,8 +45,9 @@ void mapped_files_free(struct mapped_files *files) {
     g_free(files);
 }
 
-/* Device numbers cannot be compared, since btrfs and overlayfs report others than they map. A
- * file that overlayfs has under the right path may have another inode number too. */
+/* Device numbers cannot be compared, because btrfs and overlayfs report different ones in stat()
+ * and in the mapping. On overlayfs the inode number may differ too, so there the right path is
+ * enough. */
 static int keep_if_mapped(int opened, const struct mapped_name *name, bool by_path) {
     CLEANUP(close) int fd = opened;
     struct stat status;
@@ -59,7 +60,7 @@ static int keep_if_mapped(int opened, const struct mapped_name *name, bool by_pa
 
 static int open_mapped(uint32_t tid, int root_fd, const struct mapped_name *name,
                        const struct mapping *mapping) {
-    /* These two also reach a file that has been deleted; the first only with CAP_SYS_ADMIN. */
+    /* These two paths also reach a file that has been deleted. map_files needs CAP_SYS_ADMIN. */
     g_autofree char *exact = g_strdup_printf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid,
                                              mapping->start, mapping->end);
     g_autofree char *program = procfs_path(tid, "exe");
@@ -68,13 +69,14 @@ static int open_mapped(uint32_t tid, int root_fd, const struct mapped_name *name
         fd = keep_if_mapped(module_file_open_in_root(root_fd, name->path), name, true);
     if (fd < 0)
         fd = keep_if_mapped(module_file_reopen(open(program, O_PATH | O_CLOEXEC)), name, false);
-    /* For a process under chroot, /proc/PID/maps has our paths. */
+    /* For a process under chroot, /proc/PID/maps gives paths from our root, not from the
+     * process's. */
     if (fd < 0)
         fd = keep_if_mapped(module_file_reopen(open(name->path, O_PATH | O_CLOEXEC)), name, false);
     return fd;
 }
 
-/* Ours is the same, in a 64-bit process. */
+/* Copies our own vDSO, which is the same as that of any 64-bit process. */
 static int copy_vdso(const struct mapping *mapping) {
     CLEANUP(close) int fd = mapping->start > UINT32_MAX ? memfd_create("vdso", MFD_CLOEXEC) : -1;
     bool copied = fd >= 0 && syscall(SYS_write, fd, getauxval(AT_SYSINFO_EHDR),

@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-/* The first is what perf_event_mlock_kb gives every user for each CPU. */
+/* USUAL_RING_BYTES is what perf_event_mlock_kb gives every user for each CPU. */
 enum { USUAL_RING_BYTES = 512 << 10, LARGE_RING_BYTES = 8 << 20, LARGEST_RECORD = 1 << 16 };
 /* A fitted stack copy lets a ring hold a tenth of a second of samples. */
 enum { FITTED_FILLS_PER_S = 10, LEAST_FITTED_BYTES = 512, MOST_FITTED_BYTES = 32 << 10 };
@@ -133,7 +133,8 @@ static struct perf_event_attr describe_event(const struct sampling_settings *set
 
 static int open_event(struct perf_event_attr *attr, int tid, int cpu) {
     int fd = (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-    /* Before Linux 6.0, a loss is told only along with the next record. */
+    /* Before Linux 6.0 there is no PERF_FORMAT_LOST, and a loss is reported only with the next
+     * record. */
     if (fd < 0 && errno == EINVAL && attr->read_format) {
         attr->read_format = 0;
         fd = (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);

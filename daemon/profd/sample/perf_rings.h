@@ -47,8 +47,8 @@ DEFINE_CLEANUP(struct perf_rings *, perf_rings_free)
 bool perf_rings_sample_kernel(const struct perf_rings *rings);
 /* Until a ring is filling, @fd is readable, or the time is up. */
 void perf_rings_wait(struct perf_rings *rings, int fd, int timeout_ms);
-/* Hands over, in time order, the records up to @until, which must have passed. Returns how many
- * more the kernel has dropped. */
+/* Passes the records up to @until to @take, in time order. @until must be in the past. Returns how
+ * many records the kernel has dropped since the last call. */
 uint64_t perf_rings_read(struct perf_rings *rings, int64_t until,
                          void (*take)(void *data, const struct perf_record *record), void *data);
 /* An empty @body stands for a sample in the kernel of which nothing more is known. */

@@ -92,7 +92,7 @@ static void group_free(void *data) {
     g_free(group);
 }
 
-/* NULL if it has ended, or become another program since. */
+/* Returns NULL if the process has ended, or has called exec since. */
 static char *read_command(uint32_t pid, const char *name) {
     size_t length;
     g_autofree char *command = procfs_read(procfs_live_thread(pid), "cmdline", &length);
@@ -113,7 +113,7 @@ static void look_at_root(struct task_group *group, uint32_t tid) {
     group->root_fd = fd;
 }
 
-/* @before, if any, is its parent, or itself before an exec. */
+/* @before, if given, is the process's parent, or the same process before an exec. */
 static struct task_group *start_group(struct process_tracker *process_tracker, uint32_t pid,
                                       const char *name, const struct task_group *before,
                                       bool is_fork) {
@@ -211,7 +211,7 @@ static void read_mappings(struct process_tracker *process_tracker, const struct 
                         (struct mapping){found->start, found->end, found->offset});
 }
 
-/* For a thread that was there before us, or whose start was lost. */
+/* For a thread that started before sampling did, or whose start record was lost. */
 static struct task *discover_task(struct process_tracker *process_tracker, uint32_t pid,
                                   uint32_t tid) {
     struct task_group *known = map_get(process_tracker->groups, pid);
@@ -326,7 +326,8 @@ void process_tracker_take(void *data, const struct perf_record *record) {
         return forget_ticks(process_tracker);
     process_tracker->time = MAX(process_tracker->time, record->time);
     struct task *task = map_get(process_tracker->tasks, record->tid);
-    /* A thread that began while events were being opened may have two, and report all twice. */
+    /* A thread that started while the perf events were being opened may have two of them, and
+     * report everything twice. Use only one. */
     if ((int32_t)record->tid <= 0 || (task && task->origin && task->origin != record->origin))
         return;
     if (task)

@@ -6,7 +6,7 @@
 #include <fcntl.h>
 
 #if defined(__aarch64__)
-/* The bits above may hold a signature. */
+/* The higher bits may hold a pointer authentication code. */
 #define RETURN_ADDRESS_BITS ((UINT64_C(1) << 48) - 1)
 #else
 #define RETURN_ADDRESS_BITS UINT64_MAX

@@ -30,7 +30,8 @@ bool elf_module_address(const struct elf_module *module, uint64_t offset, uint64
 
 /* As symbol_table_name() gives it. */
 const char *elf_module_function(struct elf_module *module, uint64_t address);
-/* By the table for unwinding, which a stripped file keeps; else @address itself. */
+/* Finds the start in the unwind table, which even a stripped file has. Returns @address itself if
+ * that fails. */
 uint64_t elf_module_function_start(const struct elf_module *module, uint64_t address);
 /* @is_entry picks the function's own line from those at its first address. */
 struct source_place elf_module_place(struct elf_module *module, uint64_t address, bool is_entry);

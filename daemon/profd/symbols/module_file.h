@@ -22,9 +22,10 @@ struct module_file {
 /* Closes the descriptors and frees the path. */
 void module_file_clear(struct module_file *file);
 
-/* Both open a regular file for reading, and return -1 for anything else. The first takes over an
- * O_PATH descriptor, since merely opening a device or a pipe has effects. The second never leaves
- * @root_fd on the way. */
+/* Both open a regular file for reading, and return -1 for anything else. module_file_reopen() takes
+ * ownership of an O_PATH descriptor, which lets it check the type first, since merely opening a
+ * device or a pipe has side effects. The second function resolves its path without leaving
+ * @root_fd. */
 int module_file_reopen(int path_fd);
 int module_file_open_in_root(int root_fd, const char *path);
 

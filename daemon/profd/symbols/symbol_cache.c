@@ -8,7 +8,8 @@
 /* Past this many, a module's places are forgotten and looked up again. */
 enum { MAX_PLACES = 1 << 20 };
 
-/* Copies with one build id share nothing, since a copy may be stripped, edited or damaged. */
+/* Two files with the same build id are cached separately, since a copy may be stripped, edited or
+ * damaged. */
 struct cached_module {
     const struct module_file *file;
     GHashTable *places; /* by offset */
