@@ -47,7 +47,7 @@ static void show_progress(double share) {
 static void add_flags(GArray *flags) {
     static const struct flag common[] = {
         {"format", 0, "FORMAT", "one of those below"},
-        {"output", 'o', "FILE", "in place of standard output; a name in .gz is compressed"},
+        {"output", 'o', "FILE", "write this file, gzipped if its name ends in .gz"},
         {"follow", 0, NULL, "go on with new events, until the run ends or Ctrl-C"},
         FLAG_DB,
     };
@@ -135,7 +135,7 @@ static void print_formats(void) {
 
 const struct command command_export = {
     .name = "export",
-    .summary = "hand a run to another tool",
+    .summary = "export a run for another tool",
     .examples = "profctl export --format perfetto -o slow.pftrace.gz --since 10s --until 11s\n"
                 "profctl export --format perfetto --open\n"
                 "profctl export --format tracy --follow\n"
