@@ -23,7 +23,7 @@ typedef struct profd_function {
  * zones that are open still end as usual. */
 #define PROFD_FUNCTION_DROPPED PROFD_CAST_(profd_zone, 2)
 
-/* What profd_call_begin() returns. Only profd_call_try_begin() returns the last. */
+/* What profd_call_begin() returns. Only profd_call_try_begin() returns PROFD_CALL_NOT_DONE. */
 enum { PROFD_CALL_SKIPPED, PROFD_CALL_BEGUN, PROFD_CALL_DROPPED, PROFD_CALL_NOT_DONE };
 /* For profd_call_end(). */
 enum {

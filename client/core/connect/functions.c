@@ -56,7 +56,8 @@ struct address_slot *functions_find(struct process *process, profd_function *fun
                : find_by_site(process, function->site);
     slot = remember(process, slot, function->flags & PROFD_FUNCTION_PICKED);
     STORE(&process->function_extra_ns, function->extra_ns);
-    /* Release pairs with the fast path's acquire: who follows the pointer sees the slot. */
+    /* Release pairs with the fast path's acquire: a thread that follows the pointer sees the
+     * slot. */
     atomic_store_explicit(function_state(function), slot, memory_order_release);
     return slot;
 }

@@ -186,8 +186,8 @@ void budget_end_thread(struct ring *ring) {
     ring->budget->thread_ns = 0;
 }
 
-/* Its calls over their mean duration: a function's cost grows with the first, and what its zones
- * tell with the second. 0 for one that must stay. */
+/* The function's calls divided by their mean duration. Tracing costs more the more calls there are,
+ * and tells more the longer they last. 0 for a function that must not be dropped. */
 static double score_of(const struct tally *tally, double cost_ticks) {
     double mean_ticks = tally->calls ? (double)tally->ticks / tally->calls : 0;
     return mean_ticks < LONG_ENOUGH * cost_ticks ? tally->calls / (mean_ticks + cost_ticks) : 0;

@@ -19,7 +19,8 @@
 
 enum { FEED_VERSION = 1, FEED_PACKET_BYTES = 128 << 10 };
 enum { SAMPLING_USUAL_HZ = 1000, SAMPLING_MAX_HZ = 50000 };
-/* The first is no size: it asks for as much as suits the rate and the kernel's buffers. */
+/* SAMPLING_FITTED_STACK is not a size: it asks for as much as suits the rate and the kernel's
+ * buffers. */
 enum { SAMPLING_FITTED_STACK = 1, SAMPLING_MAX_STACK_BYTES = 63 << 10 };
 
 struct sampling_settings {

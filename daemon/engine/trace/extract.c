@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 
-/* An extract is a second copy, so it may take only this divisor of its chunk's bytes. */
+/* An extract is a second copy, so it may take only 1/CHUNK_SHARE of its chunk's bytes. */
 enum { CHUNK_SHARE = 24 };
 /* Estimates of stored sizes. A type that passes MAX_TYPE_BYTES is no longer collected. */
 enum { EMPTY_BYTES = 100, EVENT_BYTES = 6, MAX_TYPE_BYTES = 4096 };

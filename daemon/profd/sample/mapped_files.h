@@ -1,6 +1,6 @@
-/* mapped_files.h: the files that sampled processes have mapped, opened while those still run, and
- * as they see them. A path is only a hint: what is opened must be the mapped inode, and not
- * have been written since it was mapped. */
+/* mapped_files.h: the files that sampled processes have mapped. Each is opened while its process
+ * still runs, through that process's view of the file system. A path is only a hint: the opened
+ * file must have the mapped inode, and must not have been written since it was mapped. */
 #pragma once
 
 #include "symbols/module_file.h"

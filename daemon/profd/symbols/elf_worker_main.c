@@ -36,7 +36,8 @@ static void add_file_id(struct bytes *key, const struct stat *status, uint64_t t
     bytes_add(key, (uint64_t[]){status->st_dev, status->st_ino, time}, 3 * sizeof(uint64_t));
 }
 
-/* The key covers the debug candidates too, so one user's cannot name another user's functions. */
+/* The key includes the debug candidates, so that one user's debug file cannot name another user's
+ * functions. */
 static struct bytes key_of(const struct module_file *file, const struct stat *status) {
     struct bytes key = {0};
     struct stat other;

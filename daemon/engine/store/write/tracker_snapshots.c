@@ -4,7 +4,8 @@
 
 /* A scan reads about this much before its range, which takes a few milliseconds at most. */
 enum { SPACING_BYTES = 512 << 10 };
-/* A snapshot takes about this divisor of the bytes of the chunks after it, unless it is small. */
+/* A snapshot may take about 1/CHUNK_SHARE of the bytes of the chunks after it, unless it is
+ * small. */
 enum { CHUNK_SHARE = 24, SMALL_BYTES = 256 };
 /* A plan has windows with this many bytes, or else this many windows. */
 enum { LEAST_BYTES = 2 * SPACING_BYTES, LEAST_WINDOWS = 4 };
