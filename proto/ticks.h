@@ -14,7 +14,7 @@ static inline uint64_t ticks_counter(void) {
 }
 /* Waits for earlier loads, so that an event cannot be dated before what it saw happen. */
 static inline uint64_t ticks_counter_ordered(void) {
-    __builtin_ia32_lfence();
+    __asm__ volatile("lfence" ::: "memory");
     return __builtin_ia32_rdtsc();
 }
 #elif defined(__aarch64__)

@@ -4,7 +4,6 @@
 
 #include <assert.h>
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -76,9 +75,10 @@ uintptr_t return_stubs_add(uintptr_t address) {
 
 /* libc's own name for backtrace(). */
 int __backtrace(void **addresses, int most);
+__attribute__((visibility("default"))) int backtrace(void **addresses, int most);
 
 /* Leaves out this function's frame and the stubs', so that the program sees its usual stack. */
-__attribute__((visibility("default"))) int backtrace(void **addresses, int most) {
+int backtrace(void **addresses, int most) {
     enum { ON_STACK = 258 };
     if (most <= 0)
         return 0;

@@ -3,7 +3,7 @@
 #if !defined(__clang__)
 #pragma GCC target("general-regs-only")
 #elif defined(__x86_64__)
-#pragma clang attribute push(__attribute__((target("no-sse,no-mmx,no-x87"))), apply_to = function)
+#pragma clang attribute push(__attribute__((target("no-sse,no-mmx"))), apply_to = function)
 #else
 #pragma clang attribute push(__attribute__((target("no-fp-armv8,no-neon"))), apply_to = function)
 #endif
