@@ -163,9 +163,6 @@ static enum retention_result retain(struct maintenance *maintenance, int64_t now
 
 static uint64_t watch_and_retain(struct maintenance *maintenance) {
     const struct retention *retention = &maintenance->retention;
-    if (maintenance->failed_at &&
-        clock_now() - maintenance->failed_at < RETRY_MS * INT64_C(1000000))
-        return RETRY_MS;
     wall_clock_follow(&maintenance->wall_clock, maintenance->database, clock_now());
     /* Most passes store nothing, so skip the work. Another process may have written to the store,
      * so check again soon. */
@@ -199,8 +196,10 @@ static uint64_t watch_and_retain(struct maintenance *maintenance) {
 }
 
 uint64_t maintenance_run(struct maintenance *maintenance) {
+    if (maintenance->failed_at &&
+        clock_now() - maintenance->failed_at < RETRY_MS * INT64_C(1000000))
+        return RETRY_MS;
     uint64_t wait_ms = watch_and_retain(maintenance);
-    uint64_t indexer_wait_ms =
-        maintenance->failed_at ? UINT64_MAX : indexer_run(maintenance->indexer);
+    uint64_t indexer_wait_ms = indexer_run(maintenance->indexer);
     return MIN(wait_ms, indexer_wait_ms);
 }
