@@ -132,8 +132,8 @@ enum arena_site_text { SITE_NAME, SITE_FUNCTION, SITE_FILE, SITE_CATEGORY, SITE_
 /* An entry of the names table; its id is its offset / ARENA_SITE_ALIGN. The texts follow it. */
 struct arena_site {
     uint8_t kind;
-    /* For a function, the daemon's verdict, since it alone knows the name. For a source site, what
-     * the rules made of it at its latest use. */
+    /* For a function, the verdict of a tracer and then of the daemon, which know the name. For a
+     * source site, what the rules made of it at its latest use. */
     uint8_t switched_off;
     uint16_t lengths[SITE_TEXTS];
     uint32_t line;

@@ -106,3 +106,19 @@ bool code_replace(uintptr_t at, const void *expected, const void *bytes, size_t 
     atomic_flag_clear(&is_replacing);
     return is_replaced;
 }
+
+void code_edit_bytes(const struct code_edit *edits, size_t count) {
+    if (!lock())
+        return;
+    for (const struct code_edit *edit = edits, *end = edits + count; edit < end;) {
+        uintptr_t page = page_start(edit->at);
+        bool was_writable = is_writable(page);
+        if (!was_writable && !code_set_writable(page, page + 1, true))
+            break;
+        for (; edit < end && page_start(edit->at) == page; edit++)
+            *(volatile uint8_t *)edit->at = edit->byte;
+        if (!was_writable)
+            code_set_writable(page, page + 1, false);
+    }
+    atomic_flag_clear(&is_replacing);
+}

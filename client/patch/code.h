@@ -12,3 +12,12 @@ bool code_set_writable(uintptr_t start, uintptr_t end, bool writable);
 /* Replaces one instruction in a single write, so other threads may be running it. Returns false if
  * @expected is not there, if the instruction crosses 16 bytes, or if code cannot be written. */
 bool code_replace(uintptr_t at, const void *expected, const void *bytes, size_t length);
+
+struct code_edit {
+    uintptr_t at;
+    uint8_t byte;
+};
+
+/* Makes those that it can, each in a single write. Edits of one page should be next to each other.
+ */
+void code_edit_bytes(const struct code_edit *edits, size_t count);

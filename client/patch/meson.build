@@ -7,7 +7,8 @@ endif
 demangler_dep = cc.find_library('iberty', has_headers: 'libiberty/demangle.h', required: false)
 
 patch_sources = files(
-  'children.c', 'code.c', 'hooks.c', 'imports.c', 'module.c', 'options.c', 'report.c',
+  'children.c', 'code.c', 'hook_calls.c', 'hook_scan.c', 'hooks.c',
+  'imports.c', 'module.c', 'options.c', 'report.c',
   'return_stubs.c', 'scan.c', 'start.c', 'symbols.c',
 )
 patch_arm64_sources = files('arm64.c', 'hooks_arm64.S')

@@ -103,6 +103,12 @@ static size_t choose_candidates(struct module *module) {
     return count;
 }
 
+unsigned function_flags(const struct function *function) {
+    return (function->choice == CHOICE_PICKED ? PROFD_FUNCTION_PICKED : 0) |
+           (function->choice == CHOICE_SKIPPED ? PROFD_FUNCTION_LEFT_OUT : 0) |
+           (function->symbol && options_switch_off(function->symbol) ? PROFD_FUNCTION_OFF : 0);
+}
+
 static size_t write_trampolines(struct module *module, struct patched_module *patched) {
     size_t count = 0;
     for (size_t i = 0; i < module->tables.count; i++) {
@@ -119,11 +125,10 @@ static size_t write_trampolines(struct module *module, struct patched_module *pa
         }
         patch->at = function->patch_at;
         memcpy(patch->original, (const void *)patch->at, JUMP_BYTES);
-        patch->function =
-            (profd_function){.size = sizeof(profd_function),
-                             .flags = function->choice == CHOICE_PICKED ? PROFD_FUNCTION_PICKED : 0,
-                             .extra_ns = HOOKS_NS,
-                             .address = (const void *)function->start};
+        patch->function = (profd_function){.size = sizeof(profd_function),
+                                           .flags = (uint16_t)function_flags(function),
+                                           .extra_ns = HOOKS_NS,
+                                           .address = (const void *)function->start};
         count++;
     }
     return count;
@@ -154,6 +159,8 @@ static const char *install(struct module *module, struct patched_module *patched
 static void patch_functions(struct module *module) {
     list_functions(module);
     symbols_read(module);
+    if (!module->hazard && module->is_instrumented)
+        hook_calls_add_module(module);
     size_t capacity = module->hazard || module->is_instrumented ? 0 : choose_candidates(module);
     if (!capacity)
         return;

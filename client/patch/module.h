@@ -44,7 +44,7 @@ struct refused {
     const char *examples[3];
 };
 
-enum { MOST_CALLER_SLOTS = 16, IMPORTS = 2 };
+enum { MOST_CALLER_SLOTS = 16, MOST_HOOK_SLOTS = 4, IMPORTS = 2 };
 
 struct module {
     const struct dl_phdr_info *loaded;
@@ -61,6 +61,8 @@ struct module {
     /* The slots in the GOT of dlopen() and the like, which act on their return address. */
     uintptr_t caller_slots[MOST_CALLER_SLOTS];
     size_t n_caller_slots;
+    uintptr_t hook_slots[MOST_HOOK_SLOTS]; /* those of -finstrument-functions' hooks */
+    size_t n_hook_slots;
     uintptr_t entry_list, entry_list_end; /* the compiler's list of patchable entries */
     uintptr_t import_slots[IMPORTS];      /* for imports.c; 0 if there is none */
 
@@ -74,10 +76,17 @@ struct module {
 /* Patches the module if it can, and says what it did. */
 void module_patch(const struct dl_phdr_info *loaded);
 
+/* As a profd_function's flags. */
+unsigned function_flags(const struct function *function);
+
 /* symbols.c. These set module->hazard if the module must be left alone. */
 void symbols_open(struct module *module, const char *path);
 void symbols_read(struct module *module);
 void symbols_close(struct module *module);
+
+/* hook_calls.c. The first says whether the module imports the hooks, without reading its file. */
+bool hook_calls_are_in(const struct dl_phdr_info *loaded);
+void hook_calls_add_module(struct module *module);
 
 /* imports.c */
 void imports_note_slot(struct module *module, const char *name, uintptr_t slot);
@@ -95,6 +104,7 @@ void report_warning(const char *subject, const char *text);
 struct function *module_find_function(const struct module *module, uintptr_t address);
 void function_refuse(struct function *function, enum refusal refusal);
 void scan_add_target(struct module *module, uintptr_t address);
+bool scan_has_target(const struct module *module, uintptr_t start, uintptr_t end);
 /* A direct jump. @has_frame says that the stack is not as it was at the entry of @from. */
 void scan_add_jump(struct module *module, struct function *from, uintptr_t target, bool has_frame);
 /* A tail call through a slot of the GOT. */

@@ -8,7 +8,8 @@
 #include <libiberty/demangle.h>
 #endif
 
-static char libraries[ARENA_RULES_BYTES], picks[ARENA_RULES_BYTES], skips[ARENA_RULES_BYTES];
+static char libraries[ARENA_RULES_BYTES], picks[ARENA_RULES_BYTES], skips[ARENA_RULES_BYTES],
+    switched_off[ARENA_RULES_BYTES];
 
 const char *options_find(char *const *environment, const char *name) {
     size_t length = strlen(name);
@@ -28,6 +29,7 @@ void options_read(void) {
     read_patterns(libraries, "PROFD_LIBRARIES");
     read_patterns(picks, "PROFD_PICK");
     read_patterns(skips, "PROFD_SKIP");
+    read_patterns(switched_off, "PROFD_OFF");
 }
 
 static bool any_matches(const char *patterns, const char *text) {
@@ -71,4 +73,12 @@ enum choice options_choose_function(const char *symbol) {
         return CHOICE_PICKED;
     return any_matches(skips, short_name) || any_matches(skips, full_name) ? CHOICE_SKIPPED
                                                                            : CHOICE_USUAL;
+}
+
+bool options_switch_off(const char *symbol) {
+    if (!switched_off[0])
+        return false;
+    char name[FUNCTION_NAME_BYTES];
+    function_name(name, symbol, true);
+    return any_matches(switched_off, name);
 }

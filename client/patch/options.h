@@ -14,6 +14,9 @@ bool options_name_library(const char *path);
 /* A pick wins over a skip. */
 enum choice options_choose_function(const char *symbol);
 
+/* Whether PROFD_OFF matches it. */
+bool options_switch_off(const char *symbol);
+
 enum { FUNCTION_NAME_BYTES = 512 };
 /* The symbol demangled, and without a clone's suffix. A long name is cut. */
 void function_name(char name[FUNCTION_NAME_BYTES], const char *symbol, bool with_parameters);

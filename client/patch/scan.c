@@ -37,7 +37,7 @@ void scan_add_target(struct module *module, uintptr_t address) {
         module->targets[offset / 8] |= 1 << offset % 8;
 }
 
-static bool has_target(const struct module *module, uintptr_t start, uintptr_t end) {
+bool scan_has_target(const struct module *module, uintptr_t start, uintptr_t end) {
     for (uintptr_t at = start - module->code_start; at < end - module->code_start; at++)
         if (module->targets[at / 8] >> at % 8 & 1)
             return true;
@@ -134,8 +134,8 @@ static enum refusal judge(const struct module *module, struct function *function
     /* A table of distances between labels cannot be found, and may lead anywhere. */
     bool may_jump_anywhere = function->has_indirect_jump && function->takes_own_label &&
                              !machine_has_patchable_entry(function);
-    return may_jump_anywhere || has_target(module, function->start + 1,
-                                           function->patch_at + function->moved_bytes)
+    return may_jump_anywhere || scan_has_target(module, function->start + 1,
+                                                function->patch_at + function->moved_bytes)
                ? REFUSAL_JUMP_INTO_PROLOGUE
                : REFUSAL_NONE;
 }

@@ -27,7 +27,8 @@ static bool is_off_limits(const char *path) {
 
 static void patch_if_wanted(const struct dl_phdr_info *loaded) {
     const char *path = loaded->dlpi_name;
-    if (!path[0] || (options_name_library(path) && !is_off_limits(path)))
+    if (!path[0] ||
+        (!is_off_limits(path) && (options_name_library(path) || hook_calls_are_in(loaded))))
         module_patch(loaded);
     /* A pattern that names every library does not ask for these. */
     else if (options_name_library(path) && !options_name_library("lib.so"))

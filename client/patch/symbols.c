@@ -192,6 +192,8 @@ static void find_slots(struct module *module, const ElfW(Shdr) * section) {
         uintptr_t slot = module->loaded->dlpi_addr + relocation->r_offset;
         if (!relocation->r_addend)
             imports_note_slot(module, name, slot);
+        if (starts_with(name, "__cyg_profile_func_") && module->n_hook_slots < MOST_HOOK_SLOTS)
+            module->hook_slots[module->n_hook_slots++] = slot;
         for (size_t row = 0; name[0] == 'd' && row < COUNT(caller_functions); row++)
             if (strcmp(name, caller_functions[row]) == 0 &&
                 module->n_caller_slots < MOST_CALLER_SLOTS)
@@ -249,7 +251,7 @@ void symbols_read(struct module *module) {
     module->hazard = headers.count ? hazard_of(has) : "its file has no section headers";
     module->is_instrumented = has[TRAIT_INSTRUMENTED] && !has[TRAIT_CLIENT];
     module->unwinds_from_signals = has[TRAIT_HANDLES_SIGNALS] && has[TRAIT_UNWINDS];
-    if (module->hazard || module->is_instrumented)
+    if (module->hazard)
         return;
     const ElfW(Sym) *symbols = fullest.symbols.items;
     for (size_t i = 0; i < fullest.symbols.count; i++) {

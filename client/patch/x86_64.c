@@ -156,7 +156,10 @@ static void scan_instruction(struct code_scan *scan, const struct instruction *i
     if (is_direct_branch(instruction) && is(instruction, ZYDIS_MNEMONIC_CALL)) {
         scan_add_target(scan->module, branch_target(instruction));
     } else if (is_direct_branch(instruction)) {
-        scan_add_jump(scan->module, function, branch_target(instruction), !row_is_as_at_entry(row));
+        /* hook_scan.c follows a function's own jumps, and must know the other ways in. */
+        uintptr_t target = branch_target(instruction);
+        if (!scan->module->is_instrumented || target < function->start || target >= function->end)
+            scan_add_jump(scan->module, function, target, !row_is_as_at_entry(row));
     } else if (is(instruction, ZYDIS_MNEMONIC_JMP) && is_rip_relative) {
         scan_add_slot_jump(scan->module, function, rip_operand(instruction));
     } else if (is(instruction, ZYDIS_MNEMONIC_JMP)) {

@@ -6,8 +6,10 @@
 
 #include "profd.h"
 
-/* In a function's flags: the budget never drops it. */
-#define PROFD_FUNCTION_PICKED 1U
+/* A function's flags. The library reads them at its first call. */
+#define PROFD_FUNCTION_PICKED 1U   /* the budget never drops it */
+#define PROFD_FUNCTION_OFF 2U      /* PROFD_OFF matches its name, which the library does not know */
+#define PROFD_FUNCTION_LEFT_OUT 4U /* it is never traced */
 
 /* One for each function. It must be writable, and may be freed once no thread uses it. */
 typedef struct profd_function {
@@ -33,6 +35,15 @@ enum {
                          */
 };
 
+/* For a library that knows the names in a -finstrument-functions build, and can change its code.
+ * Both callbacks must be safe in a signal handler. */
+typedef struct profd_hook_editor {
+    uint32_t size; /* sizeof(profd_hook_editor) */
+    unsigned (*flags_of)(const void *function);
+    /* The function was dropped and has no zone open, so any of its hook calls may be removed. */
+    void (*leave_out)(const void *function);
+} profd_hook_editor;
+
 #ifndef PROFD_DISABLE
 #ifdef __cplusplus
 extern "C" {
@@ -40,6 +51,8 @@ extern "C" {
 
 /* Returns a handle for profd_zone_end(), 0, or PROFD_FUNCTION_DROPPED. */
 PROFD_API profd_zone profd_function_begin(profd_function *function);
+/* @editor must last as long as the process. */
+PROFD_API void profd_set_hook_editor(const profd_hook_editor *editor);
 
 /* For a code patcher, which keeps no handles. A call is known by its frame, which is the caller's
  * stack pointer; a tail call has the frame of the function that made it. The `try` functions touch
@@ -58,6 +71,7 @@ PROFD_API void profd_call_end(uintptr_t frame, int how);
 #define profd_call_begin(...) PROFD_NONE_(__VA_ARGS__)
 #define profd_call_try_end(...) PROFD_NONE_(__VA_ARGS__)
 #define profd_call_end(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_set_hook_editor(...) PROFD_SKIP_(__VA_ARGS__)
 #endif
 
 #endif

@@ -221,6 +221,8 @@ static void enter_function(struct ring *ring, const struct request *request) {
     struct named_site site = name_function(ring, slot);
     if (slot && site.switched_off)
         untraced_note_skip(ring, slot, request->a);
+    else
+        ring->slow_enters++;
     if (!slot || !state_is_silent(LOAD(&slot->state)))
         open_zone(ring, site,
                   (struct zone_opening){.key = request->a, .stack_pointer = request->b});
@@ -312,7 +314,7 @@ static void note_zone(struct ring *ring, const struct request *request) {
         const uintptr_t *addresses = request->text;
         for (size_t i = 0; i < request->text_length && i < RECORD_STACK_FRAMES; i++) {
             const struct address_slot *slot =
-                modules_find_slot(ring->process, addresses[i], ARENA_SITE_RETURN);
+                modules_find_slot(ring->process, addresses[i], ARENA_SITE_RETURN, 0);
             sites[i] = slot ? LOAD(&slot->state) & SITE_STATE_ID_MASK : ARENA_SITE_NONE;
             event.text_bytes += sizeof(sites[i]);
         }

@@ -169,6 +169,10 @@ void profd_zone_rename(profd_zone zone, const char *name, size_t length) {
         SUBMIT(.operation = REQUEST_RENAME, .name = name, .name_length = length, .b = zone);
 }
 
+void profd_set_hook_editor(const profd_hook_editor *editor) {
+    atomic_store(&functions_hook_editor, editor);
+}
+
 /* What -finstrument-functions calls. */
 // NOLINTBEGIN(bugprone-reserved-identifier)
 __attribute__((visibility("default"))) void __cyg_profile_func_enter(void *function, void *caller);

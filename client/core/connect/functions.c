@@ -12,6 +12,8 @@ struct entry {
     _Atomic uint8_t use;
 };
 
+const profd_hook_editor *_Atomic functions_hook_editor;
+
 static struct entry *entry_of(struct process *process, uint32_t id) {
     struct entry *table = tables_find(&process->tables, TABLE_FUNCTIONS);
     return table ? &table[id] : NULL;
@@ -35,14 +37,18 @@ static struct address_slot *remember(struct process *process, struct address_slo
 }
 
 struct address_slot *functions_find_address(struct process *process, uintptr_t address) {
-    return remember(process, modules_find_slot(process, address, ARENA_SITE_FUNCTION), false);
+    const profd_hook_editor *editor = atomic_load(&functions_hook_editor);
+    unsigned flags = editor ? editor->flags_of((const void *)address) : 0;
+    return remember(process, modules_find_slot(process, address, ARENA_SITE_FUNCTION, flags),
+                    flags & PROFD_FUNCTION_PICKED);
 }
 
-static struct address_slot *find_by_site(struct process *process, const profd_site *site) {
+static struct address_slot *find_by_site(struct process *process, const profd_site *site,
+                                         unsigned flags) {
     struct site_draft draft;
     site_draft_from(&draft, site, NULL, 0);
     uint32_t id = names_find_content(process, &draft) & SITE_STATE_ID_MASK;
-    return id ? modules_slot_for_site(process, id) : NULL;
+    return id ? modules_slot_for_site(process, id, flags) : NULL;
 }
 
 struct address_slot *functions_find(struct process *process, profd_function *function) {
@@ -51,9 +57,9 @@ struct address_slot *functions_find(struct process *process, profd_function *fun
     if (slot && (uintptr_t)slot - (uintptr_t)first_slot(process) < ADDRESS_SLOTS * sizeof(*slot) &&
         modules_refresh(process, slot))
         return slot;
-    slot = function->address
-               ? modules_find_slot(process, (uintptr_t)function->address, ARENA_SITE_FUNCTION)
-               : find_by_site(process, function->site);
+    slot = function->address ? modules_find_slot(process, (uintptr_t)function->address,
+                                                 ARENA_SITE_FUNCTION, function->flags)
+                             : find_by_site(process, function->site, function->flags);
     slot = remember(process, slot, function->flags & PROFD_FUNCTION_PICKED);
     STORE(&process->function_extra_ns, function->extra_ns);
     /* Release pairs with the fast path's acquire: a thread that follows the pointer sees the

@@ -5,6 +5,9 @@
 #include "client/core/connect/modules.h"
 #include "profd/function.h"
 
+/* NULL unless a library has set one. */
+extern const profd_hook_editor *_Atomic functions_hook_editor;
+
 /* These two return a slot whose state is up to date, or NULL if a table is full. */
 struct address_slot *functions_find_address(struct process *process, uintptr_t address);
 struct address_slot *functions_find(struct process *process, profd_function *function);

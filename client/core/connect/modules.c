@@ -5,6 +5,7 @@
 #include "client/core/connect/loaded_file.h"
 #include "client/core/process/names.h"
 #include "client/support/hash.h"
+#include "profd/function.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -163,8 +164,10 @@ bool modules_refresh(const struct process *process, struct address_slot *slot) {
 }
 
 static struct address_slot *fill_slot(const struct process *process, struct address_slot *slot,
-                                      uint32_t id) {
-    atomic_compare_exchange_strong(&slot->state, &(uint64_t){0}, names_state_of(process, id));
+                                      uint32_t id, unsigned flags) {
+    uint64_t state = flags & PROFD_FUNCTION_LEFT_OUT ? STATE_SILENT | SITE_STATE_OFF | id
+                                                     : names_state_of(process, id);
+    atomic_compare_exchange_strong(&slot->state, &(uint64_t){0}, state);
     return slot;
 }
 
@@ -205,14 +208,14 @@ static struct address_slot *find_slot(struct process *process, enum table which,
     return NULL;
 }
 
-struct address_slot *modules_slot_for_site(struct process *process, uint32_t id) {
+struct address_slot *modules_slot_for_site(struct process *process, uint32_t id, unsigned flags) {
     struct address_slot *slot =
         find_slot(process, TABLE_ADDRESSES, hash_word(id, 0), ADDRESS_OF_SITE | id);
-    return !slot || modules_refresh(process, slot) ? slot : fill_slot(process, slot, id);
+    return !slot || modules_refresh(process, slot) ? slot : fill_slot(process, slot, id, flags);
 }
 
 struct address_slot *modules_find_slot(struct process *process, uintptr_t address,
-                                       enum arena_site_kind kind) {
+                                       enum arena_site_kind kind, unsigned flags) {
     struct module *modules = module_table(process);
     if (!modules)
         return NULL;
@@ -230,11 +233,13 @@ struct address_slot *modules_find_slot(struct process *process, uintptr_t addres
         return NULL;
     if (modules_refresh(process, slot))
         return slot;
-    struct site_draft draft = {.head = {.kind = kind, .address = address}};
+    struct site_draft draft = {.head = {.kind = kind,
+                                        .switched_off = (flags & PROFD_FUNCTION_OFF) != 0,
+                                        .address = address}};
     if (module >= 0) {
         draft.head.module = LOAD(&modules[module].id);
         draft.head.address -= object.dlfo_link_map->l_addr;
     }
     uint32_t id = names_append(process, &draft);
-    return id ? fill_slot(process, slot, id) : NULL;
+    return id ? fill_slot(process, slot, id, flags) : NULL;
 }

@@ -35,11 +35,12 @@ static inline size_t address_home(uintptr_t address) {
 
 /* Maps the tables that the first call stacks need. */
 bool modules_reserve(struct process *process);
-/* These two return a slot whose state is up to date, or NULL if a table is full. */
+/* These two return a slot whose state is up to date, or NULL if a table is full. @flags are a
+ * profd_function's, and decide the state of a new slot. */
 struct address_slot *modules_find_slot(struct process *process, uintptr_t address,
-                                       enum arena_site_kind kind);
+                                       enum arena_site_kind kind, unsigned flags);
 /* For a function that has a source site in place of an address. */
-struct address_slot *modules_slot_for_site(struct process *process, uint32_t id);
+struct address_slot *modules_slot_for_site(struct process *process, uint32_t id, unsigned flags);
 /* Brings the slot's state up to date with the rules. Returns false if it has no state yet. */
 bool modules_refresh(const struct process *process, struct address_slot *slot);
 void modules_send_all(struct process *process);

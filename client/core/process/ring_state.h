@@ -86,7 +86,8 @@ struct ring {
     struct process *process;
     /* Hooks of untraced functions, until one must take the slow path, and at the last that did. */
     int32_t skips_left, skips_given;
-    struct budget *budget; /* NULL until a block with functions is full */
+    uint32_t slow_enters, slow_skips; /* hooks on the slow path whose cost is not counted yet */
+    struct budget *budget;            /* NULL until a block with functions is full */
     uint64_t block_base_ticks;
     bool is_over_budget;
     struct arena_ring *shared;

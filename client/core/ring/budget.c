@@ -33,7 +33,7 @@ struct counted_zone {
 struct budget {
     int64_t credit_ns;
     uint64_t thread_ns; /* the thread's clock when it was last credited */
-    uint64_t period_ticks, period_ns, earned_ns, spent_ns;
+    uint64_t period_ticks, period_ns, earned_ns, spent_ns, calls;
     double cost_ticks, cutoff, lowest_cutoff, calls_to_drop; /* of the round under way */
     uint32_t next_tally;
     uint32_t depth;                          /* from no fixed base */
@@ -47,22 +47,23 @@ static uint64_t thread_clock_ns(const struct ring *ring) {
     return clock_ns(LOAD(&ring->reserved) ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID);
 }
 
-/* Reading a zone back adds about a quarter to its cost. */
-static uint64_t call_extra_ps(const struct ring *ring) {
+/* What the block's @calls have cost beside their zones. Reading a zone back adds about a quarter.
+ */
+static uint64_t take_extra_ps(struct ring *ring, uint64_t calls) {
     const struct process *process = ring->process;
-    return LOAD(&process->function_extra_ns) * UINT64_C(1000) +
-           (ring->budget ? LOAD(&process->header->zone_cost_ps) / 4 : 0);
-}
-
-static uint64_t call_cost_ps(const struct ring *ring) {
-    return LOAD(&ring->process->header->zone_cost_ps) + call_extra_ps(ring);
+    uint64_t zone_ps = LOAD(&process->header->zone_cost_ps);
+    uint64_t slow_calls = ring->slow_enters < calls ? ring->slow_enters : calls;
+    ring->slow_enters = 0;
+    return calls * (LOAD(&process->function_extra_ns) * UINT64_C(1000) +
+                    (ring->budget ? zone_ps / 4 : 0)) +
+           slow_calls * SLOW_HOOK_ZONES * zone_ps;
 }
 
 static void start_period(struct ring *ring, int64_t credit_ns) {
     struct budget *budget = ring->budget;
     memset(budget->tallies, 0, sizeof(budget->tallies));
     budget->credit_ns = credit_ns;
-    budget->earned_ns = budget->spent_ns = 0;
+    budget->earned_ns = budget->spent_ns = budget->calls = 0;
     budget->period_ticks = process_ticks(ring->process);
     budget->period_ns = clock_ns(CLOCK_MONOTONIC);
     budget->cutoff = 0;
@@ -166,12 +167,14 @@ void budget_count_block(struct ring *ring) {
     }
     struct budget *budget = ring->budget;
     uint64_t calls = budget ? read_block(ring) : (uint64_t)(ring->next - ring->block) / 2;
-    if (call_extra_ps(ring))
-        atomic_fetch_add(&header->extra_cost_ns, calls * call_extra_ps(ring) / 1000);
+    uint64_t extra_ps = take_extra_ps(ring, calls);
+    if (extra_ps)
+        atomic_fetch_add(&header->extra_cost_ns, extra_ps / 1000);
     if (!budget)
         return;
     earn(ring);
-    uint64_t spent = calls * call_cost_ps(ring) / 1000;
+    uint64_t spent = (calls * LOAD(&header->zone_cost_ps) + extra_ps) / 1000;
+    budget->calls += calls;
     budget->spent_ns += spent;
     budget->credit_ns -= (int64_t)spent;
     if (budget->credit_ns >= MAX_CREDIT_NS)
@@ -201,7 +204,7 @@ static void start_round(struct ring *ring) {
         if (!(LOAD(&zone->key) & KEY_UNWRITTEN))
             add_time(budget, zone->site,
                      zone->start > budget->period_ticks ? zone->start : budget->period_ticks, now);
-    double cost_ns = (double)call_cost_ps(ring) / 1000;
+    double cost_ns = (double)(budget->spent_ns + 1) / (double)(budget->calls + 1);
     budget->cost_ticks = cost_ns * (double)(now - budget->period_ticks) / (double)(ns + 1);
     budget->calls_to_drop = ((double)budget->spent_ns - (double)budget->earned_ns) / cost_ns / 2;
     for (const struct tally *tally = budget->tallies; tally < budget->tallies + TALLIES; tally++)

@@ -9,6 +9,9 @@
 
 #include "client/core/process/ring_state.h"
 
+/* What a hook costs on the slow path, in zones. A library that can be unloaded always takes it. */
+enum { SLOW_HOOK_ZONES = 4 };
+
 /* Call this just before the ring leaves its block. */
 void budget_count_block(struct ring *ring);
 /* Call this before the ring passes to another thread. */

@@ -55,17 +55,34 @@ static bool is_open_anywhere(struct ring *ring, uintptr_t address, int32_t *work
     return is_open;
 }
 
+/* The editor makes system calls, so a reserved ring leaves that to another thread. */
+static bool is_ready_for_silence(struct ring *ring, const struct address_slot *slot,
+                                 uintptr_t address, int32_t *work) {
+    uint64_t state = LOAD(&slot->state);
+    return state_is_dropped(state) && !state_is_silent(state) &&
+           !(LOAD(&ring->reserved) && LOAD(&functions_hook_editor)) &&
+           !is_open_anywhere(ring, address, work);
+}
+
+static void silence(struct address_slot *slot, uintptr_t address) {
+    const profd_hook_editor *editor = atomic_load(&functions_hook_editor);
+    if (!(atomic_fetch_or(&slot->state, STATE_SILENT) & STATE_SILENT) && editor)
+        editor->leave_out((const void *)address);
+}
+
 void untraced_note_skip(struct ring *ring, struct address_slot *slot, uintptr_t address) {
     enum { SKIPS_PER_ZONE_SEEN = 8 };
+    ring->slow_skips++;
     if (--ring->skips_left > 0)
         return;
     struct process *process = ring->process;
-    atomic_fetch_add(&process->header->extra_cost_ns,
-                     (uint64_t)ring->skips_given * LOAD(&process->skip_cost_ps) / 1000);
-    uint64_t state = LOAD(&slot->state);
+    uint64_t cost_ps =
+        (uint64_t)ring->skips_given * LOAD(&process->skip_cost_ps) +
+        (uint64_t)ring->slow_skips * SLOW_HOOK_ZONES * LOAD(&process->header->zone_cost_ps);
+    atomic_fetch_add(&process->header->extra_cost_ns, cost_ps / 1000);
+    ring->slow_skips = 0;
     int32_t work = 0;
-    if (state_is_dropped(state) && !state_is_silent(state) &&
-        !is_open_anywhere(ring, address, &work))
-        atomic_fetch_or(&slot->state, STATE_SILENT);
+    if (is_ready_for_silence(ring, slot, address, &work))
+        silence(slot, address);
     ring->skips_left = ring->skips_given = SKIPS_PER_LOOK + work * SKIPS_PER_ZONE_SEEN;
 }

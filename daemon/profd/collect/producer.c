@@ -331,18 +331,20 @@ void producer_learn_names(struct producer *producer, const struct symbol_job *jo
         producer_cut_off(producer, "a module that it sent is no ELF file");
     char rules[ARENA_RULES_BYTES];
     arena_view_copy_rules(producer->view, rules);
-    bool any_off = false;
+    bool any_judged = false;
     ARRAY_FOR_EACH(const struct symbol, symbol, job->symbols) {
         if (!symbol->name || symbol->place.is_return)
             continue;
         map_set(producer->function_names, symbol->place.id, g_strdup(symbol->name));
         producer->function_name_bytes += strlen(symbol->name) + NAME_OVERHEAD_BYTES;
-        if (switches_off(rules, symbol->name)) {
-            arena_view_switch_site(producer->view, symbol->place.id, true);
-            any_off = true;
+        /* The program may have switched it off itself, by a rule that has been undone since. */
+        if (rules[0]) {
+            arena_view_switch_site(producer->view, symbol->place.id,
+                                   switches_off(rules, symbol->name));
+            any_judged = true;
         }
     }
-    if (any_off)
+    if (any_judged)
         arena_view_set_rules(producer->view, rules);
 }
 
