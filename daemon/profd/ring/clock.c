@@ -208,6 +208,5 @@ struct clock_segment clock_segment_at(const struct clock *clock, int arena_clock
 int64_t clock_convert(const struct clock *clock, int arena_clock, uint64_t ticks) {
     ticks &= RECORD_TIME_MASK;
     struct clock_segment segment = clock_segment_at(clock, arena_clock, ticks);
-    int64_t ns = clock_segment_convert(&segment, ticks);
-    return CLAMP(ns, 0, TRACE_MAX_TIME);
+    return clock_segment_time(&segment, ticks);
 }

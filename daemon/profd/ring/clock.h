@@ -6,6 +6,9 @@
  * counter stops, runs on or restarts. The collector's thread owns the clock. */
 #pragma once
 
+#include "trace/event.h"
+
+#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -43,7 +46,12 @@ static inline int64_t clock_segment_convert(const struct clock_segment *segment,
            (int64_t)((__int128)(int64_t)(ticks - segment->ticks) * segment->scale >> 32);
 }
 
-/* Between 0 and TRACE_MAX_TIME. */
+/* Both give a time between 0 and TRACE_MAX_TIME. */
+static inline int64_t clock_segment_time(const struct clock_segment *segment, uint64_t ticks) {
+    int64_t ns = clock_segment_convert(segment, ticks);
+    return CLAMP(ns, 0, TRACE_MAX_TIME);
+}
+
 int64_t clock_convert(const struct clock *clock, int arena_clock, uint64_t ticks);
 /* The host's CLOCK_MONOTONIC, even in a time namespace. */
 int64_t clock_now(void);

@@ -61,9 +61,10 @@ static int find_site(const struct reading *reading, uint32_t id) {
  * segment that is an estimate. */
 static int64_t time_of_record(const struct reading *reading, uint64_t ticks) {
     struct drain *drain = reading->drain;
+    ticks &= RECORD_TIME_MASK;
     struct clock_segment segment =
-        clock_segment_at(drain->clock, (int)drain->view->identity.clock, ticks & RECORD_TIME_MASK);
-    int64_t time = drain_time(drain, ticks), last_time = reading->ring->last_time;
+        clock_segment_at(drain->clock, (int)drain->view->identity.clock, ticks);
+    int64_t time = clock_segment_time(&segment, ticks), last_time = reading->ring->last_time;
     drain->clock_steps += time < last_time || (segment.is_estimate && last_time < segment.ns);
     return reading->ring->last_time = time;
 }
@@ -295,27 +296,8 @@ static int add_at_given_time(const struct reading *reading, struct event *event,
     return add_event(reading, event);
 }
 
-static int add_sited_event(const struct reading *reading, const struct record *record) {
-    static const struct {
-        bool known;
-        uint8_t type;
-    } types[RECORD_TYPES] = {
-#define SAME(name) [RECORD_##name] = {true, EVENT_##name}
-        SAME(MISTAKE),    SAME(ZONE_TEXT),
-        SAME(ZONE_VALUE), SAME(ZONE_COLOR),
-        SAME(ZONE_STACK), SAME(SPAN_BEGIN),
-        SAME(SPAN_END),   SAME(LATE_END),
-        SAME(FLOW),       SAME(FRAME),
-        SAME(PLOT),       SAME(MESSAGE),
-        SAME(ALLOC),      SAME(FREE),
-        SAME(LOCK),       SAME(PAUSE),
-        SAME(RESUME),     SAME(RESET),
-        SAME(ZONE_NAME),  [RECORD_BEGIN_AT] = {true, EVENT_BEGIN},
-#undef SAME
-    };
-    /* A later client may write types that this daemon does not know. */
-    if (record->type >= RECORD_TYPES || !types[record->type].known)
-        return add_event(reading, &(struct event){.type = EVENT_LOSS, .flags = LOSS_OTHER, .a = 1});
+static int add_sited_event(const struct reading *reading, const struct record *record,
+                           enum event_type type) {
     int site;
     TRY(site = find_site(reading, record->id));
     /* A zone's texts, values and colours have no time of their own, and take the time of the
@@ -324,7 +306,7 @@ static int add_sited_event(const struct reading *reading, const struct record *r
     struct event event = {.time = !record->ticks    ? 0
                                   : is_written_late ? drain_time(reading->drain, record->ticks)
                                                     : time_of_record(reading, record->ticks),
-                          .type = types[record->type].type,
+                          .type = (uint8_t)type,
                           .flags = (uint8_t)record->flags,
                           .site = (uint32_t)site,
                           .a = record->a,
@@ -359,7 +341,8 @@ static int add_tracing(const struct reading *reading, const struct record *recor
 
 static int read_event(struct reading *reading, const struct record *record) {
     int site;
-    switch (record->type) {
+    /* With no default, the compiler finds a type that has no case. */
+    switch ((enum record_type)record->type) {
     case RECORD_THREAD_START:
         return start_thread(reading, record);
     case RECORD_THREAD_NAME:
@@ -383,9 +366,36 @@ static int read_event(struct reading *reading, const struct record *record) {
                           record->flags & 1 ? LATE_ALLOWED : 0);
     case RECORD_FIBER_ENTER:
         return enter_fiber(reading, record);
-    default:
-        return add_sited_event(reading, record);
+    case RECORD_BEGIN_AT:
+        return add_sited_event(reading, record, EVENT_BEGIN);
+#define SAME(name)                                                                                 \
+    case RECORD_##name:                                                                            \
+        return add_sited_event(reading, record, EVENT_##name)
+        SAME(MISTAKE);
+        SAME(ZONE_TEXT);
+        SAME(ZONE_VALUE);
+        SAME(ZONE_COLOR);
+        SAME(ZONE_STACK);
+        SAME(ZONE_NAME);
+        SAME(SPAN_BEGIN);
+        SAME(SPAN_END);
+        SAME(LATE_END);
+        SAME(FLOW);
+        SAME(FRAME);
+        SAME(PLOT);
+        SAME(MESSAGE);
+        SAME(ALLOC);
+        SAME(FREE);
+        SAME(LOCK);
+        SAME(PAUSE);
+        SAME(RESUME);
+        SAME(RESET);
+#undef SAME
+    case RECORD_TYPES:
+        break;
     }
+    /* A later client may write types that this daemon does not know. */
+    return add_event(reading, &(struct event){.type = EVENT_LOSS, .flags = LOSS_OTHER, .a = 1});
 }
 
 static int read_word(struct reading *reading, uint64_t word) {
