@@ -4,6 +4,7 @@
 
 /* Of the flows under way with one id, only this many of the oldest are candidates for a step. */
 enum { FLOWS_SEARCHED = 256 };
+enum { RECENT_SITES = 16 };
 
 struct run_flows {
     GHashTable *groups;    /* by name */
@@ -12,6 +13,13 @@ struct run_flows {
 
 struct flow_tracker {
     GHashTable *runs;
+    /* By site, to spare most steps two look-ups. */
+    struct recent_site {
+        int64_t process;
+        uint32_t site;
+        struct run_flows *run;
+        struct flow_group *group;
+    } recent[RECENT_SITES];
     struct flow finished; /* the last flow to finish */
 };
 
@@ -71,8 +79,15 @@ struct flow_change flow_tracker_apply(struct flow_tracker *tracker, const struct
     const struct event *event = &item->event;
     if (event_has_unknown_step(event))
         return (struct flow_change){0};
-    struct run_flows *run = find_run(tracker, item->process->run);
-    struct flow_group *group = find_group(run, process_site(item->process, event->site)->name);
+    struct recent_site *recent = &tracker->recent[event->site % RECENT_SITES];
+    if (recent->process != item->process->id || recent->site != event->site) {
+        struct run_flows *flows = find_run(tracker, item->process->run);
+        *recent =
+            (struct recent_site){item->process->id, event->site, flows,
+                                 find_group(flows, process_site(item->process, event->site)->name)};
+    }
+    struct run_flows *run = recent->run;
+    struct flow_group *group = recent->group;
     struct flow_point here = {item->process, item->track, event->time};
     GQueue *queue = map_get(run->under_way, event->a);
     if (event->flags == FLOW_START) {

@@ -3,7 +3,7 @@
 #include "base/map.h"
 
 /* This many idle lock_threads are kept, so that locks in steady use need no allocation. */
-enum { IDLE_THREADS_KEPT = 4096 };
+enum { IDLE_THREADS_KEPT = 16384 };
 
 /* The `b` of a saved wait. */
 enum { SAVED_CONTENDED = 1, SAVED_SOLE_HOLDER = 2 };

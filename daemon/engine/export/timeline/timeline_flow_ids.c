@@ -47,10 +47,14 @@ void flow_ids_free(struct flow_ids *ids) {
  * their flow may have started in a process that is not exported. */
 static uint64_t apply_step(struct flow_ids *ids, const struct item *item) {
     struct flow *flow = flow_tracker_apply(ids->tracker, item).flow;
-    bool continues = flow && item->event.flags != FLOW_START;
-    uint64_t id = continues ? flow->tag : item->event.a;
+    if (flow && item->event.flags != FLOW_START) {
+        if (flow->is_finished)
+            map_remove(ids->in_use, flow->tag);
+        return flow->tag;
+    }
+    uint64_t id = item->event.a;
     enum id_use use = GPOINTER_TO_UINT(map_get(ids->in_use, id));
-    if (!continues && use && (flow || use == USED_BY_FLOW))
+    if (use && (flow || use == USED_BY_FLOW))
         do
             id = ids->next_made_up++;
         while (map_get(ids->in_use, id));
