@@ -1,5 +1,6 @@
 #include "record/sampling.h"
 
+#include "base/sampler_start.h"
 #include "base/text.h"
 #include "cli/ask.h"
 #include "proto/message.h"
@@ -59,8 +60,7 @@ static int start_own_sampler(const struct sampling_settings *settings, struct er
     struct sampler_verdict verdict;
     if (recv(feed, &verdict, sizeof(verdict), 0) != sizeof(verdict))
         return error_set(err, -EIO, "the sampler stopped as it started");
-    return verdict.failure ? error_set(err, verdict.failure, "%s", verdict.why.text)
-                           : steal_fd(&feed);
+    return verdict.failure ? error_set(err, verdict.failure, "%s", verdict.why) : steal_fd(&feed);
 }
 
 static int ask_to_start(struct link *link, GHashTable *options, int fd, struct error *err) {

@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/link.h"
-#include "stream/sampler_feed.h"
+#include "proto/sampler.h"
 
 #define FLAGS_OF_SAMPLING                                                                          \
     {"stacks", 0, "HOW",                                                                           \

@@ -2,7 +2,9 @@
  * children inherit, and a ring for each CPU. */
 #pragma once
 
-#include "stream/sampler_feed.h"
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "sample/feed_record.h"
 #include "symbols/unwind_rule.h"
 
 #include <linux/perf_event.h>

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 
 /* Poll often enough that most short-lived processes are still there to be looked at. */
 enum { BUSY_POLL_MS = 10, QUIET_POLL_MS = 100, QUIET_AFTER_POLLS = 100 };
@@ -188,7 +189,9 @@ int sampler_main(int argc, char **argv) {
     prepare_process();
     CLEANUP(perf_rings_free) struct perf_rings *rings = NULL;
     struct sampler_verdict verdict = {0};
-    verdict.failure = perf_rings_new(&rings, &sampler.settings, &verdict.why);
+    struct error err = {""};
+    verdict.failure = perf_rings_new(&rings, &sampler.settings, &err);
+    g_strlcpy(verdict.why, err.text, sizeof(verdict.why));
     int64_t started = clock_now();
     if (send(STDIN_FILENO, &verdict, sizeof(verdict), MSG_NOSIGNAL) < 0 || verdict.failure)
         return 2;

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "collect/producer_table.h"
-#include "stream/sampler_feed.h"
+#include "sample/feed_record.h"
 
 /* What becomes of a process that outlives a sampling which was stopped on purpose. */
 #define PROCESS_LEFT_RUNNING "left running"

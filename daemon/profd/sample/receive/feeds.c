@@ -82,7 +82,7 @@ static int take_packet(struct sampler_socket *connection, struct reader packet, 
     connection->awaits_verdict = false;
     struct sampler_verdict verdict = {0};
     memcpy(&verdict, packet.at, MIN(reader_left(&packet), sizeof(verdict) - 1));
-    return verdict.failure ? error_set(err, verdict.failure, "%s", verdict.why.text) : 0;
+    return verdict.failure ? error_set(err, verdict.failure, "%s", verdict.why) : 0;
 }
 
 static void on_readable(uv_poll_t *poll, int status, int events) {

@@ -3,6 +3,7 @@
 
 #include "base/labels.h"
 #include "base/procfs.h"
+#include "base/sampler_start.h"
 #include "sample/receive/feeds.h"
 
 #include <fcntl.h>
