@@ -117,3 +117,26 @@ Test(answers, a_fleet_is_ranked_like_one_store_and_compared_by_label) {
     check_the_manual();
     check_canaries();
 }
+
+Test(answers, a_count_that_is_partial_on_one_host_is_not_shown_or_gated) {
+    start_cluster(1);
+    start_daemon();
+    run_ok("profctl record -o old --label version=1 --functions=all -- zones-budget phases &&"
+           " profctl record -o new --label version=2 -- zones-budget phases && for host in old new;"
+           " do " SHIP "--db $host --url $URL0 --host $host; done");
+    yajl_val both = ask("query --clickhouse $URL0");
+    cr_assert(is_null(row_named(both, "late"), "count") && boolean(both, "exact"));
+    assert_integer(row_named(both, "slow"), "count", 100);
+    assert_integer(row_named(ask("query --clickhouse $URL0 --host old"), "late"), "count", 2000000);
+    const char *gate = "profctl diff --clickhouse $URL0 version=1 version=2 --fail-if 'p50>1000%'";
+    cr_assert_eq(run("%s --zone late", gate).status, 3);
+    cr_assert_eq(run("%s --zone slow", gate).status, 0);
+
+    pid_t program = start("zones-script repeat 2 [ write step 5 touch on await disabled ]");
+    wait_until("test -e on && profctl query | grep step");
+    run_ok("profctl disable step && touch disabled");
+    cr_assert_eq(finish(program, 0), 0);
+    run_ok(SHIP "--url $URL0 --host switched");
+    cr_assert_not(boolean(ask("query --clickhouse $URL0"), "exact"));
+    cr_assert(boolean(ask("query --clickhouse $URL0 --zone slow"), "exact"));
+}

@@ -62,7 +62,14 @@ Test(overhead, an_answer_that_counts_a_dropped_functions_zones_is_inexact) {
                     "'late'");
 }
 
-Test(overhead, so_is_one_that_covers_a_time_when_a_zone_was_switched_off) {
+Test(overhead, top_shows_no_rate_for_a_dropped_function) {
+    run_ok("profctl record -o run -- zones-budget phases");
+    yajl_val pane = ask("top --db run --pane zones --since 0");
+    cr_assert(is_null(row_named(pane, "late"), "per_second"));
+    cr_assert_gt(real(row_named(pane, "slow"), "per_second"), 0);
+}
+
+Test(overhead, an_answer_is_inexact_if_it_covers_a_time_when_a_zone_was_switched_off) {
     start_daemon();
     run_ok("mkfifo turn reply");
     pid_t program = start("PROFD_OFF=never zones-script write never 5"
@@ -81,7 +88,7 @@ Test(overhead, so_is_one_that_covers_a_time_when_a_zone_was_switched_off) {
     assert_integer(row_named(after, "step"), "count", 5);
 }
 
-Test(overhead, and_one_in_which_another_site_of_that_name_was_never_on) {
+Test(overhead, or_if_another_site_of_that_name_was_never_on) {
     start_daemon();
     pid_t program = start("zones-script write step 5 touch on await disabled write step 5");
     wait_until("test -e on && profctl query | grep step");

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "fleet/clickhouse/checkpoints.h"
 #include "fleet/clickhouse/row_binary.h"
+#include "fleet/clickhouse/tables.h"
 #include "store/db/schema.h"
 #include "trace/event.h"
 
@@ -48,15 +49,13 @@ static struct process_count read_finding(struct reader *rows, GStringChunk *text
     return finding;
 }
 
-/* Finds processes with names past their quota. This ignores the zone filters, since any selected
- * zone may be among those folded. */
-static int find_folded(struct fleet_selection *selection, struct process_count *out,
-                       struct error *err) {
+/* Finds the processes that have a row of profd_windows for which @condition holds. */
+static int find_by_window(struct fleet_selection *selection, const char *condition,
+                          struct process_count *out, struct error *err) {
     g_autofree char *sql = g_strdup_printf(
         "SELECT uniqExact(store, process), uniqExact(host), min(host) FROM profd_windows WHERE %s"
-        " AND name = '" SITE_FOLDED_NAME "' AND end_time >= toDateTime(%" PRId64 ")"
-        " AND toUInt32(end_time) <= %" PRId64,
-        selection->of_processes->str, selection->since, selection->until);
+        " AND %s AND end_time >= toDateTime(%" PRId64 ") AND toUInt32(end_time) <= %" PRId64,
+        selection->of_processes->str, condition, selection->since, selection->until);
     struct reader rows;
     TRY(clickhouse_select(selection->server, sql, selection->sets, &rows, err));
     *out = row_follows(&rows) ? read_finding(&rows, selection->texts) : (struct process_count){0};
@@ -79,8 +78,12 @@ static void add_sentence(GPtrArray *sentences, const char *before,
 
 int fleet_coverage_read(struct fleet_coverage *out, struct fleet_selection *selection,
                         struct error *err) {
-    struct process_count folded;
-    TRY(find_folded(selection, &folded, err));
+    struct process_count folded, switched;
+    /* The zone filters do not apply to this one, since any zone may be among those folded. */
+    TRY(find_by_window(selection, "name = '" SITE_FOLDED_NAME "'", &folded, err));
+    g_autofree char *is_switched_off = g_strdup_printf(
+        "zone_cost_ns = %d AND %s", WINDOW_SWITCHED_OFF, selection->of_windows->str);
+    TRY(find_by_window(selection, is_switched_off, &switched, err));
     g_autofree char *sql = coverage_query(selection);
     struct reader rows;
     TRY(clickhouse_select(selection->server, sql, selection->sets, &rows, err));
@@ -102,6 +105,8 @@ int fleet_coverage_read(struct fleet_coverage *out, struct fleet_selection *sele
                  " before it was shipped.");
     add_sentence(out->inexact_reasons, "names past their quota were folded into their sites for",
                  &folded, ".");
+    add_sentence(out->inexact_reasons, "zones were switched off for part of the time in", &switched,
+                 ".");
     add_sentence(out->inexact_reasons, "shipping has not caught up with", &found[BEHIND], ".");
     add_sentence(out->notes, "For over five minutes nothing has been shipped of", &found[SILENT],
                  ", last seen running.");

@@ -162,9 +162,11 @@ static void fill_side(struct side *side, GPtrArray *rows) {
         if (!g_hash_table_contains(repeats, group))
             g_hash_table_insert(repeats, group, GUINT_TO_POINTER(g_hash_table_size(repeats)));
         const struct tally *tally = &row->tally;
-        side_add(side, GPOINTER_TO_UINT(g_hash_table_lookup(repeats, group)), row->site,
-                 &(struct side_figures){tally_count(tally), tally_total(tally),
-                                        tally->sums[TALLY_SELF], tally->finished});
+        struct side_zone *zone =
+            side_add(side, GPOINTER_TO_UINT(g_hash_table_lookup(repeats, group)), row->site,
+                     &(struct side_figures){tally_count(tally), tally_total(tally),
+                                            tally->sums[TALLY_SELF], tally->finished});
+        zone->source = MAX(zone->source, row->source);
         side->zone_cost = MAX(side->zone_cost, row->zone_cost);
     }
 }

@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "fleet/clickhouse/tables.h"
 #include "store/read/shipping.h"
+#include "store/read/untraced.h"
 #include "trace/replay.h"
 #include "trace/snapshot.h"
 
@@ -47,8 +48,26 @@ static void add_histogram(struct bytes *row, const struct histogram *histogram) 
             row_add_integer(row, (int64_t)histogram->counts[i], 8);
 }
 
+/* A site that PROFD_OFF kept off from the start has no figures to be partial. */
+static bool spoils(const struct gap *gap, const struct shipped_window *window) {
+    return gap && gap->start <= window->end && gap->end > window->start &&
+           (gap->start > 0 || gap->end < INT64_MAX);
+}
+
+static int64_t zone_cost_in(const struct shipped_window *window, const struct process *process,
+                            uint32_t site) {
+    const struct gap *gap = map_get(process->gaps, site);
+    return !spoils(gap, window)               ? process->zone_cost
+           : gap->cause == UNTRACED_BY_BUDGET ? WINDOW_DROPPED
+                                              : WINDOW_SWITCHED_OFF;
+}
+
 static void add_rows(struct upload *upload, struct process *process,
                      const struct shipped_window *window) {
+    /* Other hosts may still record the site, so its gap needs a row even where it has no calls. */
+    MAP_FOR_EACH(const struct gap, gap, process->gaps)
+        if (spoils(gap, window))
+            summary_tally(window->summary, 0, gap->site);
     const struct process_checkpoint *checkpoint = upload_checkpoint(upload, process);
     struct bytes *row = &upload->next.windows;
     MAP_FOR_EACH(const struct tally, tally, window->summary->tallies) {
@@ -68,7 +87,7 @@ static void add_rows(struct upload *upload, struct process *process,
         row_add_string(row, site->file);
         row_add_integer(row, site->line, 4);
         row_add_string(row, site->category);
-        row_add_integer(row, process->zone_cost, 8);
+        row_add_integer(row, zone_cost_in(window, process, tally->site), 8);
 #define ADD_SUM(sum, name) row_add_integer(row, tally->sums[sum], 8);
         TALLY_COLUMNS(ADD_SUM)
         add_histogram(row, &tally->finished);

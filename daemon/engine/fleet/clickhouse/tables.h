@@ -6,6 +6,10 @@
 
 #include "fleet/clickhouse/clickhouse.h"
 
+/* In a window's zone_cost_ns: not every call of the site in that window was recorded. */
+#define WINDOW_DROPPED (-1)
+#define WINDOW_SWITCHED_OFF (-2)
+
 struct fleet_table {
     const char *name;
     const char *columns; /* "name Type", with a comma and a space between; rows have this order */

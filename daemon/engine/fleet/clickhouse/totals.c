@@ -60,7 +60,9 @@ static void read_row(GHashTable *table, struct reader *rows,
     struct tally *tally = &total->row.tally;
     if (request->with_sums) {
         total->site.category = row_string(rows, texts);
-        total->row.zone_cost = row_integer(rows, 8);
+        int64_t zone_cost = row_integer(rows, 8);
+        total->row.zone_cost = MAX(zone_cost, 0);
+        total->row.source = row_integer(rows, 1) ? SOURCE_DROPPED : SOURCE_TRACED;
 #define READ_SUM(sum, name) tally->sums[sum] = row_integer(rows, 8);
         TALLY_COLUMNS(READ_SUM)
     } else if ((known = g_hash_table_lookup(table, total))) {
@@ -82,7 +84,9 @@ int fleet_totals_read(GHashTable *rows, struct fleet_selection *selection,
         "SELECT %s AS grouped, name, file, line%s%s FROM profd_windows FINAL WHERE %s AND %s%s%s"
         " GROUP BY grouped, name, file, line",
         request->group ? request->group : "''",
-        request->with_sums ? ", max(category), max(zone_cost_ns)" TALLY_COLUMNS(SELECT_SUM) : "",
+        request->with_sums ? ", max(category), max(zone_cost_ns), max(zone_cost_ns = " G_STRINGIFY(
+                                 WINDOW_DROPPED) ")" TALLY_COLUMNS(SELECT_SUM)
+                           : "",
         request->with_histograms ? SELECT_HISTOGRAM("") SELECT_HISTOGRAM("unfinished_") : "",
         selection->of_processes->str, selection->of_windows->str, request->condition ? " AND " : "",
         request->condition ? request->condition : "");

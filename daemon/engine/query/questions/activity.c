@@ -83,8 +83,9 @@ static void add_rates(GArray *cells, const struct selection *selection, const st
     double rate = per_second(process, NUMBER("count") - NUMBER("open"));
     double share = per_second(process, NUMBER("self_ns")) / 1e9;
 #undef NUMBER
-    const struct cell rates[] = {CELL_DOUBLE(rate), CELL_DOUBLE(share), rounded(rate),
-                                 rounded(100 * share)};
+    bool has_count = table_get(source, row, "count").type != CELL_NULL;
+    const struct cell rates[] = {has_count ? CELL_DOUBLE(rate) : CELL_NONE, CELL_DOUBLE(share),
+                                 has_count ? rounded(rate) : CELL_NONE, rounded(100 * share)};
     g_array_append_vals(cells, rates, G_N_ELEMENTS(rates));
 }
 
