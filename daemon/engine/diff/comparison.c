@@ -129,6 +129,9 @@ struct change compared_zone_aside(const struct compared_zone *zone, enum metric 
 static double credible_size(const struct zone_pair *pair, enum metric metric) {
     struct change change = measure(pair, metric);
     double size = fabs(fmax(change.new, 0) - fmax(change.base, 0));
+    for (int side = 0; side < SIDES; side++)
+        if (pair->zones[side] && !noise_has_enough_samples(pair->zones[side]))
+            return 0;
     if (size == 0 || !has_both(pair))
         return size;
     double noise = change.has_too_few ? fmax(change.base, change.new) : change.noise;

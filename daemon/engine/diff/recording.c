@@ -40,8 +40,13 @@ static void add_process(struct side *side, unsigned repeat, struct profile_reade
 
 /* Whatever would make `query` inexact does so here. */
 static void take_caveats(struct side *side, const struct table *caveats) {
+    /* Each repeat drops slightly different functions, and one such note is enough. */
+    bool has_dropped = false;
+    POINTERS_FOR_EACH(const struct note, note, side->notes)
+        has_dropped |= note->code == NOTE_DROPPED;
     POINTERS_FOR_EACH(const struct note, note, caveats->notes)
-        side_add_note(side, note);
+        if (note->code != NOTE_DROPPED || !has_dropped)
+            side_add_note(side, note);
     side->lost += table_get_field(caveats, "lost").integer;
     if (!table_get_field(caveats, "exact").integer && !side->doubts->len)
         side_doubt(side, NOTE_DETAIL, "part of it is missing.");

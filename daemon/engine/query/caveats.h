@@ -72,5 +72,4 @@ void caveats_of_past(struct table *table, const struct process *process, bool sh
 
 #define NOTHING_RECORDED "Nothing has been recorded yet. Try `profctl record -- ./program`."
 #define HOW_TO_RECORD_ZONES                                                                        \
-    "Mark some with PROFD_ZONE and link libprofclient, or build with -finstrument-functions and "  \
-    "use `profctl record --functions`."
+    "Use `profctl record --functions`, or mark some with PROFD_ZONE and link libprofclient."

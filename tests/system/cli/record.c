@@ -93,7 +93,7 @@ Test(record, a_run_without_events_says_why_that_may_be) {
     struct outcome outcome = run("profctl record -o run.profd -- true");
     cr_assert_eq(outcome.status, 0);
     assert_contains(outcome.err, "no instrumentation");
-    assert_contains(notes(ask("query --db run.profd")), "-finstrument-functions");
+    assert_contains(notes(ask("query --db run.profd")), "record --functions");
     run_ok("PROFD_ENABLE=0 profctl record -o run.profd -- town");
     assert_contains(run_ok("profctl tree --db run.profd"), "PROFD_ENABLE=0");
 }
