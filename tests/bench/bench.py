@@ -15,7 +15,8 @@ SOURCE = Path(__file__).resolve().parents[2]
 PROFCTL = BUILD / "daemon/profctl/profctl"
 COSTS = BUILD / "tests/bench/costs"
 LOADS = BUILD / "tests/bench/loads"
-DUKTAPE = [BUILD / "tests/programs/duktape/duktape", SOURCE / "tests/programs/duktape/demo.js"]
+DUKTAPE = [BUILD / "tests/programs/duktape/duktape-instrumented",
+           SOURCE / "tests/programs/duktape/demo.js"]
 TIMEOUT_S = 600
 MIB = 1 << 20
 

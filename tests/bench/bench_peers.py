@@ -41,7 +41,7 @@ def build(folder: Path) -> list[Tool]:
     run("cc", "-O2", "-Dmain=duktape_main", "-I/usr/share/duktape", "-c",
         SOURCE / "tests/programs/duktape/runner.c", "-o", folder / "runner.o")
     common: list[object] = [folder / "workloads.o", folder / "runner.o", "-pthread",
-                            *BUILD.glob("tests/programs/duktape/duktape.p/*.o"),
+                            *BUILD.glob("tests/programs/duktape/duktape-instrumented.p/*.o"),
                             "-Wl,--wrap=__cyg_profile_func_enter"]
     tools = []
     for tool in (kind(folder) for kind in TOOLS.values()):

@@ -9,6 +9,14 @@ duktape_runner = static_library('runner', 'runner.c',
 
 if get_option('demo')
   executable('duktape', duktape_source,
+    c_args: '-w',
+    link_whole: duktape_runner,
+    dependencies: libm_dep,
+    override_options: ['optimization=2', 'debug=true', 'b_sanitize=none'],
+  )
+endif
+if get_option('demo') and get_option('tests')
+  executable('duktape-instrumented', duktape_source,
     c_args: duktape_args,
     link_whole: duktape_runner,
     dependencies: libm_dep,

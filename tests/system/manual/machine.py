@@ -26,7 +26,7 @@ SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 
 PROPS = r"""
 mkdir old new build
-for name in game server a.out program unedited-program built-with-finstrument-functions; do
+for name in game server a.out program unedited-program plain-build; do
     ln -s /run/bin/actor $name
 done
 benchmark() {
@@ -36,7 +36,7 @@ benchmark() {
 }
 benchmark benchmark 1000000; benchmark old/benchmark 1000000; benchmark new/benchmark 1200000
 profctl record -o game.profd -- ./game
-cp game.profd build/demo.profd
+profctl record -o build/demo.profd --functions -- duktape-plain /run/bin/demo.js 30
 profctl record --repeat 3 -o base.profd -- ./benchmark
 cp base.profd old.profd; cp base.profd new.profd
 profctl export --db game.profd --format spall -o game.spall
@@ -76,6 +76,8 @@ def isolate(source: Path, build: Path) -> None:
         sed -i 's|^prefix=/|prefix=/run/tree/|' $(find /run/tree -name '*.pc')
         cp -r '{HERE}/stand-ins' /run/bin
         cp '{build}'/tests/{{system/manual/actor,programs/compare/planted}} /run/bin
+        cp '{build}/tests/programs/sampling/duktape-plain' /run/bin
+        cp '{source}/tests/programs/duktape/demo.js' /run/bin
         cp '{source}'/tests/system/{{export/tracy_viewer,fleet/shards}}.py /run/bin
         ln -s "$(dpkg -L libdevel-nytprof-perl | grep -m1 /flamegraph.pl)" /run/flamegraph.pl || :
         mount --rbind /etc /run/etc
