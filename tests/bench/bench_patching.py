@@ -1,4 +1,4 @@
-"""What a patched call costs, beside uftrace and XRay, and how long patching a large program takes."""
+"""The cost of a patched call, beside uftrace and XRay, and the start of a large program."""
 import platform
 import shutil
 import statistics

@@ -149,6 +149,7 @@ static volatile sig_atomic_t ticks, short_stacks;
 /* Some signals come in the hooks and the stubs. backtrace() must not be led astray there. */
 KEPT static void on_tick(int number) {
     void *addresses[64];
+    // NOLINTNEXTLINE(bugprone-signal-handler)
     short_stacks += backtrace(addresses, 64) < 2;
     ticks = leaf(ticks);
     if (ticks % 8 == 0)

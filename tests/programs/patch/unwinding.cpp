@@ -56,7 +56,7 @@ static pthread_barrier_t barrier;
 KEPT static void end_thread(bool waits) {
     Noisy noisy{"inner"};
     pthread_barrier_wait(&barrier);
-    while (waits)
+    if (waits)
         pause();
     pthread_exit(&barrier);
 }

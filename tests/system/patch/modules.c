@@ -87,13 +87,11 @@ Test(modules, a_call_from_code_without_unwind_tables_counts_and_keeps_its_return
 }
 
 Test(modules, the_stack_of_a_zone_passes_through_traced_frames) {
-    run_ok("gcc " PLAIN " -I$SOURCE/include " PROGRAMS "/zone_stack.c -L$BUILD/client -lprofclient "
-           "-Wl,-rpath,$BUILD/client");
     const char *stack = "SELECT stack FROM zones WHERE name = 'work'";
-    run_ok("profctl record -o run.profd -- ./a.out");
+    run_ok("profctl record -o run.profd -- stack-in-zone");
     const char *plain = rows_of(stack);
     assert_contains(plain, "outer");
-    run_ok("rm run.profd && profctl record -o run.profd " EVERY_CALL " -- ./a.out");
+    run_ok("rm run.profd && profctl record -o run.profd " EVERY_CALL " -- stack-in-zone");
     assert_calls("work", "1 at 3");
     cr_assert_str_eq(rows_of(stack), plain);
 }
