@@ -8,7 +8,7 @@ demangler_dep = cc.find_library('iberty', has_headers: 'libiberty/demangle.h', r
 
 patch_sources = files(
   'children.c', 'code.c', 'hook_calls.c', 'hook_scan.c', 'hooks.c',
-  'imports.c', 'module.c', 'options.c', 'report.c',
+  'imports.c', 'options.c', 'patcher.c', 'report.c',
   'return_stubs.c', 'scan.c', 'start.c', 'symbols.c',
 )
 patch_arm64_sources = files('arm64.c', 'hooks_arm64.S')

@@ -73,7 +73,7 @@ struct module {
     size_t n_patched;
 };
 
-/* Patches the module if it can, and says what it did. */
+/* patcher.c. Patches the module if it can, and says what it did. */
 void module_patch(const struct dl_phdr_info *loaded);
 
 /* As a profd_function's flags. */

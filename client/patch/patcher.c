@@ -1,3 +1,4 @@
+/* Takes a module through the steps, and writes its jumps. */
 #include "client/patch/code.h"
 #include "client/patch/machine.h"
 #include "proto/own_proc.h"
