@@ -47,7 +47,7 @@ static void walk_tree(struct walk *walk, struct process *process, const struct s
             path.count = source == SOURCE_TRACED ? node->count : 0;
             path.is_sampled = source == SOURCE_SAMPLED;
             path.self = MAX(node->self, 0);
-            bool has_run = node->count > 0 || (path.is_sampled && node->total > 0);
+            bool has_run = node->count > 0 || node->total > 0;
             walk->visited += has_run;
             if (has_run)
                 walk->visit(walk->data, &path);

@@ -41,9 +41,12 @@ static void write_bars(const struct histogram *histogram, FILE *out) {
     fprintf(out, "%" PRId64, MIN(start, histogram->max + 1));
 }
 
-static void write_figure(const char *name, const struct histogram *histogram, FILE *out) {
+static void write_figure(const char *name, bool has_calls, const struct histogram *histogram,
+                         FILE *out) {
     fputs("<figure class=\"histogram\" hidden", out);
-    if (!histogram_is_empty(histogram)) {
+    if (!has_calls) {
+        fputs(" data-uncounted=\"\"", out);
+    } else if (!histogram_is_empty(histogram)) {
         fprintf(out, " data-p50=\"%" PRId64 "\" data-p99=\"%" PRId64 "\" data-bars=\"",
                 histogram_percentile(histogram, 50), histogram_percentile(histogram, 99));
         write_bars(histogram, out);
@@ -68,13 +71,13 @@ void histograms_write(struct selection *selection, const struct table *ranking, 
         CLEANUP(summary_free) struct summary *summary = totals_read(process, 0).summary;
         MAP_FOR_EACH(const struct tally, tally, summary->tallies) {
             uint32_t place = global_sites_number(places, process_site(process, tally->site));
-            if (place <= n_rows && process_picks_site(process, tally->site) &&
-                table_get(ranking, place - 1, "count").type != CELL_NULL)
+            if (place <= n_rows && process_picks_site(process, tally->site))
                 histogram_merge(&histograms[place - 1], &tally->finished);
         }
     }
     for (size_t row = 0; row < n_rows; row++) {
-        write_figure(sites[row].name, &histograms[row], out);
+        write_figure(sites[row].name, table_get(ranking, row, "count").type != CELL_NULL,
+                     &histograms[row], out);
         histogram_clear(&histograms[row]);
     }
 }

@@ -98,8 +98,10 @@ function linkHistograms() {
     const figuresByRow = new Map(all('#zones tbody tr').map((row, index) => [row, figures[index]]));
     return () => {
         figures.forEach(figure => figure.hidden = true);
-        for (const row of all('#zones tbody tr:not([hidden])').slice(0, HISTOGRAMS_SHOWN)) {
-            const figure = /** @type {HTMLElement} */ (figuresByRow.get(row));
+        const shown = all('#zones tbody tr:not([hidden])')
+            .map(row => /** @type {HTMLElement} */ (figuresByRow.get(row)))
+            .filter(figure => !('uncounted' in figure.dataset));
+        for (const figure of shown.slice(0, HISTOGRAMS_SHOWN)) {
             if (figure.children.length === 1)
                 drawHistogram(figure);
             figure.hidden = false;

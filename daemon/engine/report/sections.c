@@ -131,7 +131,7 @@ static int write_ranking(const struct page *page, struct error *err) {
     histograms_write(page->selection, ranking, page->out);
     fputs("</div>\n", page->out);
     render_element(page->out, "<p class=\"note\">",
-                   "Finished calls by duration, for the first zones of the table "
+                   "Finished calls by duration, for the first traced zones of the table "
                    "above as it is sorted and searched. Time is on a logarithmic "
                    "scale, and heights are square roots, so that rare calls show.",
                    "</p>\n");

@@ -2,6 +2,7 @@
  * names a piece of work. */
 #include <pthread.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -60,6 +61,8 @@ int main(int argc, char **argv) {
             leaf();
         for (int i = 0; strcmp(*word, "tiny") == 0 && i < 3000000; i++)
             tiny();
+        if (strcmp(*word, "fork") == 0 && fork() > 0)
+            return wait(NULL) < 0;
         if (strcmp(*word, "nap") == 0)
             nap();
         if (strcmp(*word, "outside") == 0 && pthread_create(&thread, NULL, outside, NULL) == 0)

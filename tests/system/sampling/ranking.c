@@ -87,6 +87,12 @@ Test(ranking, a_dropped_function_is_one_row_without_a_count) {
                  3);
 }
 
+Test(ranking, a_call_that_a_forked_child_goes_on_in_stays_counted) {
+    run_ok(RECORD_FUNCTIONS "-- partly-traced fork steps");
+    assert_integer(row_named(ASK("query --top 0"), "main"), "count", 1);
+    assert_cpu_ms(ASK("query --top 0"), "leaf", 120);
+}
+
 Test(ranking, time_in_the_hooks_is_no_functions_own) {
     run_ok(RECORD "--functions=all -- partly-traced tiny");
     yajl_val answer = ASK("query --top 0");

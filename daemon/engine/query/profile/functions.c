@@ -84,8 +84,13 @@ struct functions *functions_new(struct selection *selection) {
         .traced_sites = map_new(NULL),
     };
     POINTERS_FOR_EACH(struct process, process, selection->processes)
-        SITES_FOR_EACH(site, process)
-    function_of_site(functions, site);
+        SITES_FOR_EACH(site, process) {
+            struct function *function = function_of_site(functions, site);
+            if (!function)
+                continue;
+            function->has_zones = true;
+            function->has_gaps |= untraced_cause(process, site->id) != UNTRACED_NOT;
+        }
     return functions;
 }
 

@@ -10,7 +10,8 @@ enum { FUNCTION_FIRST_SITE = TRACE_MAX_SITES + 1 };
 
 struct function {
     struct site site;
-    bool is_picked; /* by the filter's name and category */
+    bool is_picked;           /* by the filter's name and category */
+    bool has_zones, has_gaps; /* in any process; a gap is a time when it was not traced */
 };
 
 /* What a sample's stack adds to the zones that were open. Arrays have the innermost first. */

@@ -127,8 +127,12 @@ bool profile_picks_site(const struct profile *profile, uint32_t id) {
 }
 
 enum source profile_source(const struct profile *profile, uint32_t id) {
-    if (function_of(profile, id))
-        return SOURCE_SAMPLED;
+    const struct function *function = function_of(profile, id);
+    /* A forked child goes on in calls that its parent has counted, such as that of main(). */
+    if (function)
+        return function->has_zones && !function->has_gaps && profile->process->traces_functions
+                   ? SOURCE_TRACED
+                   : SOURCE_SAMPLED;
     if (untraced_cause(profile->process, id) != UNTRACED_BY_BUDGET)
         return SOURCE_TRACED;
     return profile->has_samples ? SOURCE_SAMPLED : SOURCE_DROPPED;

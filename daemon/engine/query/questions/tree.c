@@ -62,7 +62,7 @@ static struct top_n *weigh(const struct summary *tree, GHashTable *sources, stru
         int64_t own = key == BY_TOTAL ? node->total : key == BY_SELF ? node->self : count;
         branches[index].weight = MAX(branches[index].weight, own);
         branches[node->parent].weight = MAX(branches[node->parent].weight, branches[index].weight);
-        called[index] |= node->count > 0 || (node->total > 0 && source_of(sources, node->site));
+        called[index] |= node->count > 0 || node->total > 0;
         called[node->parent] |= called[index];
     }
     struct top_n *listing = top_n_new(limit, 0);
