@@ -126,7 +126,8 @@ static struct hooked_module *list_module(struct module *module) {
             add_function(hooked, module->functions[i].start)->flags = flags;
     }
     hook_scan_module(module, add_call, hooked);
-    return hooked_modules = hooked;
+    hooked_modules = hooked;
+    return hooked;
 }
 
 void __cyg_profile_func_enter(void *function, void *caller); // NOLINT(bugprone-reserved-identifier)

@@ -47,15 +47,15 @@ static uint64_t thread_clock_ns(const struct ring *ring) {
     return clock_ns(LOAD(&ring->reserved) ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID);
 }
 
-/* What the block's @calls have cost beside their zones. Reading a zone back adds about a quarter.
- */
+/* What the block's @calls have cost beside their zones. Under the budget a zone costs about twice
+ * what calibration finds: it is read back, and it is too rare for its code to stay in the cache. */
 static uint64_t take_extra_ps(struct ring *ring, uint64_t calls) {
     const struct process *process = ring->process;
     uint64_t zone_ps = LOAD(&process->header->zone_cost_ps);
     uint64_t slow_calls = ring->slow_enters < calls ? ring->slow_enters : calls;
     ring->slow_enters = 0;
-    return calls * (LOAD(&process->function_extra_ns) * UINT64_C(1000) +
-                    (ring->budget ? zone_ps / 4 : 0)) +
+    return calls *
+               (LOAD(&process->function_extra_ns) * UINT64_C(1000) + (ring->budget ? zone_ps : 0)) +
            slow_calls * SLOW_HOOK_ZONES * zone_ps;
 }
 

@@ -30,6 +30,15 @@ Test(caps, ten_times_the_cap_flows_through_and_totals_still_cover_all) {
     assert_within_cap_and_sound(daemon);
 }
 
+Test(caps, a_dropped_functions_count_stays_withheld_once_its_events_are_gone) {
+    start_small_daemon();
+    run_ok("profctl record -- sh -c 'zones-budget phases; bulky rounds=12000'");
+    cr_assert_eq(number_in_run(1, "SELECT count(*) FROM zones WHERE name = 'late'"), 0);
+    yajl_val ranking = ask("query");
+    cr_assert(is_null(row_named(ranking, "late"), "count"));
+    assert_integer(row_named(ranking, "slow"), "count", 50);
+}
+
 Test(caps, a_range_is_exact_where_events_are_left_and_says_so_where_they_are_not) {
     start_small_daemon();
     pid_t program = start("profctl record -- bulky rounds=1 say=early slow=1 wait=go rounds=12000 "
