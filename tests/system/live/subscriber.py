@@ -30,7 +30,9 @@ class Subscription:
 
     def events(self) -> Iterator[Message]:
         for reply in self.replies:
-            self.gaps += reply["notes"] if reply["gap"] else []
+            if reply["gap"]:
+                self.gaps += [f"{data['code']}, {data['severity']}: {text}"
+                              for text, data in zip(reply["notes"], reply["note_codes"])]
             for number, *values in reply["events"]:
                 source = reply["sources"][number]
                 yield source | dict(zip(source["keys"], values))

@@ -91,6 +91,7 @@ Test(subscriptions, so_is_one_that_never_saw_a_run_before_it_was_removed) {
     run_ok("profctl record -- odd-names unseen && profctl rm 2");
     let_it_catch_up(viewer);
     assert_contains(run_ok("jq -r '.gaps[]' counts.json"), "took whole processes");
+    assert_contains(run_ok("jq -r '.gaps[]' counts.json"), "trimmed, inexact: ");
 }
 
 Test(subscriptions, one_that_has_stalled_does_not_keep_the_daemon_from_stopping) {

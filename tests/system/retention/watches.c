@@ -112,6 +112,7 @@ Test(watches, bad_options_name_their_cause) {
         {"watch --zone x", "needs a deadline"},
         {"watch --zone x --over 500", "--over takes a time with a unit"},
         {"watch --zone x --over 1ms --keep long", "--keep takes a time"},
+        {"watch --zone x --over 1ms --every 3000w", "36 years at most"},
         {"watch --remove 1st", "--remove takes a whole number"},
         {"watch --remove 7", "there is no watch 7"},
         {"query --miss 3", "there is no miss 3"},
