@@ -98,6 +98,7 @@ FAST bool fast_is_switched_off(const struct ring *ring, uint64_t state) {
 /* These two are for a function that is not traced. They write nothing, so they need no room. */
 FAST bool skip_enter_fast(struct ring *ring, uint64_t state, uintptr_t address,
                           uintptr_t stack_pointer) {
+    STORE(&ring->entering, 0);
     if (UNLIKELY(--ring->skips_left <= 0))
         return false;
     if (LIKELY(state_is_silent(state)))
@@ -130,6 +131,7 @@ FAST bool skip_exit_fast(struct ring *ring, uintptr_t address, uintptr_t stack_p
 /* In these two, @has_room says whether the block has room for an event. */
 FAST bool enter_function_fast(struct ring *ring, enum fast_clock clock, bool has_room,
                               uintptr_t address, uintptr_t stack_pointer) {
+    ring_set_entering(ring, address);
     uint64_t state = fast_slot_state(fast_slot(ring, address));
     if (state & SITE_STATE_OFF)
         return skip_enter_fast(ring, state, address, stack_pointer);

@@ -132,6 +132,7 @@ static __attribute__((noinline)) bool drop(struct ring *ring, const struct reque
     case REQUEST_END:
         return drop_end(ring, request->a, 0, false);
     case REQUEST_FUNCTION_ENTER:
+        ring_set_entering(ring, request->a);
         state = fast_slot_state(fast_slot(ring, request->a));
         return state & SITE_STATE_OFF ? skip_enter_fast(ring, state, request->a, request->b)
                                       : drop_begin(ring, state, request->a, request->b);

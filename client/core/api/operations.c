@@ -217,6 +217,7 @@ static int begin_call(struct ring *ring, const struct request *request) {
 }
 
 static void enter_function(struct ring *ring, const struct request *request) {
+    ring_set_entering(ring, request->a);
     struct address_slot *slot = functions_find_address(ring->process, request->a);
     struct named_site site = name_function(ring, slot);
     if (slot && site.switched_off)

@@ -86,6 +86,9 @@ struct ring {
     struct process *process;
     /* Hooks of untraced functions, until one must take the slow path, and at the last that did. */
     int32_t skips_left, skips_given;
+    /* While the ring is busy: a function whose zone may be about to open, though it has been
+     * dropped since its state was read. A thread can be preempted there for milliseconds. */
+    _Atomic uintptr_t entering;
     uint32_t slow_enters, slow_skips; /* hooks on the slow path whose cost is not counted yet */
     struct budget *budget;            /* NULL until a block with functions is full */
     uint64_t block_base_ticks;
@@ -150,6 +153,12 @@ static inline void ring_end_fragile(struct ring *ring) {
 /* Below this, the block has room for any event without text. */
 static inline uint64_t *ring_block_limit(const struct ring *ring) {
     return ring->block + ARENA_BLOCK_WORDS - RING_KEPT_WORDS - RECORD_EVENT_WORDS;
+}
+
+/* Call this before the function's state is read. */
+static inline void ring_set_entering(struct ring *ring, uintptr_t function) {
+    STORE(&ring->entering, function);
+    atomic_signal_fence(memory_order_seq_cst);
 }
 
 static inline uint32_t stack_depth(const struct zone_stack *stack) {

@@ -42,14 +42,21 @@ static bool is_open_on(struct zone_stack *stack, uintptr_t address, int32_t *wor
      * alone has no key. */
     const struct open_zone *zone = atomic_load_explicit(&stack->top, memory_order_acquire);
     for (uint64_t key; zone && (key = LOAD(&zone->key)); zone--, ++*work)
-        if (key == address)
+        if (key == address ||
+            (key == (address | KEY_UNWRITTEN) && LOAD(&zone->flags) & ZONE_DROPPED))
             return true;
     return false;
 }
 
 static bool is_open_anywhere(struct ring *ring, uintptr_t address, int32_t *work) {
     struct pool *stacks = &ring->process->stacks;
+    struct pool *rings = &ring->process->rings;
     bool is_open = is_open_on(ring->stack, address, work);
+    /* The rings come first: a thread that has left its hook has the zone on its stack. */
+    for (uint32_t number = 0; !is_open && number < atomic_load(&rings->used); number++, ++*work) {
+        const struct ring *other = pool_at(rings, number);
+        is_open = other != ring && atomic_load(&other->entering) == address && other->busy;
+    }
     for (uint32_t number = 0; !is_open && number < atomic_load(&stacks->used); number++, ++*work)
         is_open = is_open_on(pool_at(stacks, number), address, work);
     return is_open;

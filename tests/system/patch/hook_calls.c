@@ -68,3 +68,17 @@ Test(hook_calls, profd_off_holds_from_the_first_call_until_the_function_is_enabl
                        "n", 100);
     }
 }
+
+Test(hook_calls, threads_that_run_code_as_it_changes_lose_no_call_and_leave_no_zone_open) {
+    const char *counts = "profctl sql --db run.profd --format csv"
+                         " 'SELECT name, count FROM zone_totals WHERE count' | sort";
+    run_ok("g++ -O2 -finstrument-functions " PROGRAMS
+           "/hooked_threads.cpp -pthread; " RECORD EVERY_CALL " -- ./a.out >expected && %s >all",
+           counts);
+    for (int round = 0; round < 3; round++) {
+        run_ok(RECORD "--functions --no-sample -- ./a.out | cmp expected && %s >kept", counts);
+        cr_assert_str_eq(run_ok("comm -13 all kept"), "");
+        run_ok("test $(wc -l <kept) -gt 50 -a $(wc -l <kept) -lt $(($(wc -l <all) - 50))");
+        cr_assert_str_eq(rows_of("SELECT count(*) FROM zones WHERE state != 'closed'"), "0");
+    }
+}
