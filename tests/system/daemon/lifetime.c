@@ -133,7 +133,7 @@ Test(lifetime, a_newer_store_or_a_foreign_file_is_refused_and_left_as_it_was) {
     run_ok("sqlite3 store.db 'PRAGMA user_version = 99' && sqlite3 foreign.db 'CREATE TABLE t (a)'"
            " && echo >byte.db && cksum *.db >sums");
     assert_contains(run("profd --db store.db").err,
-                    "format 99, and this profd reads up to format 1");
+                    "format 99, and this profd reads up to format 2");
     assert_contains(run("profd --db foreign.db").err, "is not a profd store");
     assert_contains(run("profd --db byte.db").err, "is not a profd store");
     run_ok("cksum *.db | cmp - sums");
