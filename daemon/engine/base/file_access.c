@@ -10,7 +10,6 @@
 #include <sys/xattr.h>
 
 #define ACL_OF_FILE "system.posix_acl_access"
-#define ACL_FOR_NEW_FILES "system.posix_acl_default"
 
 enum { MOST_LINKS = 40 };
 
@@ -88,13 +87,4 @@ int file_access_copy(int fd, const char *model) {
     /* Only root can give a file away, and only a uid that its user namespace has. */
     return fchown(fd, status.st_uid, (gid_t)-1) == 0 || errno == EPERM || errno == EINVAL ? 0
                                                                                           : -errno;
-}
-
-bool file_access_is_mode_alone(const char *model) {
-    g_autofree char *folder = g_path_get_dirname(model);
-    struct stat file, parent;
-    return stat(model, &file) == 0 && stat(folder, &parent) == 0 &&
-           file.st_gid == (parent.st_mode & S_ISGID ? parent.st_gid : getegid()) &&
-           getxattr(model, ACL_OF_FILE, NULL, 0) <= 0 &&
-           getxattr(folder, ACL_FOR_NEW_FILES, NULL, 0) <= 0;
 }

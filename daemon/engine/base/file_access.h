@@ -12,5 +12,3 @@ int file_access_resolve(char **out, const char *path, struct error *err);
 /* Gives @fd, a file that this user owns, the owner, group, mode and ACL of the file @model. If this
  * user may not set that group, the file gets less access, never more. Returns 0 or -errno. */
 int file_access_copy(int fd, const char *model);
-/* Whether a new file beside @model, with the same mode, would be open to the same users. */
-bool file_access_is_mode_alone(const char *model);

@@ -23,11 +23,6 @@ enum untraced_cause untraced_cause(const struct process *process, uint32_t site)
     return gap ? gap->cause : UNTRACED_NOT;
 }
 
-int64_t untraced_since(const struct process *process, uint32_t site) {
-    const struct gap *gap = map_get(process->gaps, site);
-    return gap ? gap->start : INT64_MAX;
-}
-
 bool untraced_is_always_off(const struct process *process, uint32_t site) {
     const struct gap *gap = map_get(process->gaps, site);
     return gap && gap->cause == UNTRACED_BY_RULE && gap->start <= process->since &&

@@ -16,8 +16,6 @@ struct gap {
 };
 
 enum untraced_cause untraced_cause(const struct process *process, uint32_t site);
-/* When the site's gap began; INT64_MAX if it has none. */
-int64_t untraced_since(const struct process *process, uint32_t site);
 
 /* Whether a rule kept the site off for all of that time, so that it has no figures at all. */
 bool untraced_is_always_off(const struct process *process, uint32_t site);
