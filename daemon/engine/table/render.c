@@ -43,3 +43,16 @@ const char *render_real(char buffer[G_ASCII_DTOSTR_BUF_SIZE], double value) {
                ? buffer
                : g_ascii_dtostr(buffer, G_ASCII_DTOSTR_BUF_SIZE, value);
 }
+
+static ssize_t find_key(const struct table *table, ssize_t first, unsigned style) {
+    for (ssize_t i = first; i < (ssize_t)table->columns->len; i++)
+        if ((table_column(table, (size_t)i)->style & (STYLE_FOR_PEOPLE | STYLE_LAST_KEY)) == style)
+            return i;
+    return -1;
+}
+
+ssize_t render_next_key(const struct table *table, ssize_t column) {
+    unsigned style = column < 0 ? 0 : table_column(table, (size_t)column)->style & STYLE_LAST_KEY;
+    ssize_t next = find_key(table, column + 1, style);
+    return next < 0 && !style ? find_key(table, 0, STYLE_LAST_KEY) : next;
+}

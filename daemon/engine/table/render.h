@@ -32,6 +32,8 @@ DEFINE_CLEANUP(struct renderer *, renderer_free)
 void render_text(struct renderer *renderer, const struct table *table, bool last);
 void render_json(struct renderer *renderer, const struct table *table, bool last);
 void render_json_cell(yajl_gen json, const struct cell *cell);
+/* The column that JSON and CSV write after @column, or -1 after the last. Start with -1. */
+ssize_t render_next_key(const struct table *table, ssize_t column);
 void render_csv(struct renderer *renderer, const struct table *table, bool last);
 void render_markdown(struct renderer *renderer, const struct table *table, bool last);
 void render_html(struct renderer *renderer, const struct table *table, bool last);

@@ -37,12 +37,11 @@ static void write_cell(FILE *out, const struct cell *cell, bool to_terminal) {
 /* A @row of -1 is the header. */
 static void write_line(FILE *out, const struct table *table, ssize_t row, bool to_terminal) {
     const char *separator = "";
-    for (size_t i = 0; i < table->columns->len; i++) {
-        const struct column *column = table_column(table, i);
-        if (column->style & STYLE_FOR_PEOPLE)
-            continue;
+    for (ssize_t i = -1; (i = render_next_key(table, i)) >= 0;) {
+        const struct column *column = table_column(table, (size_t)i);
         fputs(separator, out);
-        write_cell(out, row < 0 ? &CELL_STRING(column->key) : table_cell(table, (size_t)row, i),
+        write_cell(out,
+                   row < 0 ? &CELL_STRING(column->key) : table_cell(table, (size_t)row, (size_t)i),
                    to_terminal);
         separator = ",";
     }

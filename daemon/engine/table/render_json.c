@@ -39,11 +39,9 @@ static void write_piece(yajl_gen json, FILE *out, const char *before, struct cel
 
 static void write_row(yajl_gen json, const struct table *table, size_t row) {
     yajl_gen_map_open(json);
-    for (size_t i = 0; i < table->columns->len; i++) {
-        if (table_column(table, i)->style & STYLE_FOR_PEOPLE)
-            continue;
-        write_string(json, table_column(table, i)->key);
-        render_json_cell(json, table_cell(table, row, i));
+    for (ssize_t i = -1; (i = render_next_key(table, i)) >= 0;) {
+        write_string(json, table_column(table, (size_t)i)->key);
+        render_json_cell(json, table_cell(table, row, (size_t)i));
     }
     yajl_gen_map_close(json);
     yajl_gen_reset(json, NULL);

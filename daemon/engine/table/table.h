@@ -20,6 +20,7 @@ enum column_style {
     STYLE_KEEP_END = 8,    /* cut at the start, as suits a path */
     STYLE_FOR_PEOPLE = 16, /* not in JSON or CSV */
     STYLE_WRAP = 32,       /* if it is the last, what does not fit goes on further lines */
+    STYLE_LAST_KEY = 64,   /* in JSON and CSV it comes last, so that older keys keep their places */
 };
 
 struct column {

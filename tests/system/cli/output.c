@@ -86,6 +86,16 @@ Test(output, csv_json_the_daemon_and_the_file_give_the_same_figures) {
         from_daemon);
 }
 
+Test(output, the_columns_of_the_first_release_keep_their_places_in_csv) {
+    run_ok("profctl record -o run.profd -- town");
+    cr_assert(g_str_has_prefix(
+        run_ok("profctl query --by process --db run.profd --format csv"),
+        "name,file,line,count,total_ns,self_ns,on_cpu_ns,blocked_ns,preempted_ns,min_ns,p50_ns,"
+        "p90_ns,p99_ns,max_ns,running_ns,open,abandoned,category,near_overhead,pid,process,"));
+    cr_assert(g_str_has_prefix(run_ok("profctl tree --db run.profd --format csv"),
+                               "count,total_ns,self_ns,running_ns,name,depth,file,line,"));
+}
+
 Test(output, every_command_has_help_with_examples) {
     g_auto(GStrv) commands = g_strsplit(
         run_ok("profctl --help | sed -n '/^Examples/q; s/^  \\([a-z]*\\) .*/\\1/p'"), "\n", -1);

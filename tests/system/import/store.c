@@ -128,7 +128,7 @@ Test(store, imports_into_one_new_file_take_turns) {
 }
 
 Test(store, a_lack_of_room_is_an_error_that_changes_nothing) {
-    run_ok("sample-trace chrome >trace; unsorted-trace 2 >big");
+    run_ok("sample-trace chrome >trace; unsorted-trace 4 >big");
     import_trace();
     const char *before = run_ok(CONTENT);
     struct outcome outcome = run("TMPDIR=absent profctl import trace trace -o run.profd");

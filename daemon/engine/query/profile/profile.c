@@ -10,7 +10,8 @@
 struct profile_reader {
     struct selection *selection;
     struct table *table;
-    GHashTable *runs_with_zones, *runs_with_functions;
+    GHashTable *runs_with_functions;
+    bool has_zones;
     struct functions *functions; /* NULL until samples are merged */
     int64_t samples;
     bool has_cpu_times, cpu_times_are_partial;
@@ -19,10 +20,9 @@ struct profile_reader {
 
 struct profile_reader *profile_reader_new(struct selection *selection, struct table *table) {
     struct profile_reader *reader = g_new(struct profile_reader, 1);
-    *reader = (struct profile_reader){selection, table, map_new(NULL), map_new(NULL)};
+    *reader = (struct profile_reader){selection, table, map_new(NULL)};
     POINTERS_FOR_EACH(struct process, process, selection->processes) {
-        if (process->zones)
-            g_hash_table_add(reader->runs_with_zones, (void *)process->run);
+        reader->has_zones |= process->zones > 0;
         if (process->traces_functions)
             g_hash_table_add(reader->runs_with_functions, (void *)process->run);
     }
@@ -32,7 +32,6 @@ struct profile_reader *profile_reader_new(struct selection *selection, struct ta
 void profile_reader_free(struct profile_reader *reader) {
     if (!reader)
         return;
-    g_hash_table_unref(reader->runs_with_zones);
     g_hash_table_unref(reader->runs_with_functions);
     functions_free(reader->functions);
     g_free(reader);
@@ -86,8 +85,8 @@ struct profile *profile_read(struct profile_reader *reader, struct process *proc
                              unsigned options) {
     struct totals totals = totals_read(process, options & ~(unsigned)PROFILE_CPU_TIMES);
     caveats_of_totals(process, &totals, reader->table);
-    bool ranks_functions = g_hash_table_contains(reader->runs_with_functions, process->run) ||
-                           !g_hash_table_contains(reader->runs_with_zones, process->run);
+    bool ranks_functions =
+        g_hash_table_contains(reader->runs_with_functions, process->run) || !reader->has_zones;
     bool merges = ranks_functions && process_was_sampled(process, NULL, NULL);
     reader->lacks_samples |= process->traces_functions && !merges;
 

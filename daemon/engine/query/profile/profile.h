@@ -1,9 +1,10 @@
 /* profile.h: where a process's time went, by its zones and its samples together. Rankings, trees,
  * flame graphs and comparisons all read this, so they agree.
  *
- * It is the process's totals. In a run that traces functions, or has no zones at all, sampled
- * functions join the summary as further sites, with time that is taken from the zones around them
- * (split.h). In other runs the zones were placed by hand, and keep all their self time. */
+ * It is the process's totals. In a run that traces functions, or if no picked run has zones,
+ * sampled functions join the summary as further sites, with time that is taken from the zones
+ * around them (split.h). In other runs the zones were placed by hand, and keep all their self time.
+ */
 #pragma once
 
 #include "store/read/schedule.h"
@@ -19,7 +20,7 @@ enum source {
 
 /* People are shown the column only if some row is not plainly traced. */
 #define SOURCE_COLUMNS                                                                             \
-    {"source"}, {                                                                                  \
+    {"source", .style = STYLE_LAST_KEY}, {                                                         \
         "source_label", "SOURCE", .style = STYLE_FOR_PEOPLE | STYLE_IF_ANY                         \
     }
 #define SOURCE_CELLS(source)                                                                       \
