@@ -37,12 +37,10 @@
 
 /* The tables whose rows belong to a process, by a column of that name. */
 #define TABLES_OF_NAMES(X) X(site) X(sample_frame)
+#define TABLES_OF_EVENTS(X) X(chunk) X(extract) X(tracker_snapshot) X(window)
+#define TABLES_OF_FIGURES(X) X(total) X(loss) X(mistake) X(miss) X(gap) X(cost)
 #define TABLES_OF_PROCESSES(X)                                                                     \
-    TABLES_OF_NAMES(X)                                                                             \
-    X(progress)                                                                                    \
-    X(track)                                                                                       \
-    X(chunk) X(extract) X(tracker_snapshot) X(window) X(total) X(loss) X(mistake) X(miss) X(gap)   \
-        X(cost)
+    TABLES_OF_NAMES(X) X(progress) X(track) TABLES_OF_EVENTS(X) TABLES_OF_FIGURES(X)
 
 /* window.kept: how much of the window retention has left. SQL must spell these as numbers, or the
  * partial indexes would not be used. A window that is not a leaf has KEPT_SUMMARY once no window
