@@ -11,11 +11,11 @@ const struct flag call_paths_flags[] = {
     {0},
 };
 
-struct links {
+struct child_links {
     uint32_t child, sibling;
 };
 
-struct walk {
+struct path_walk {
     struct global_sites *places;
     void (*visit)(void *data, const struct call_path *path);
     void *data;
@@ -23,10 +23,10 @@ struct walk {
     int64_t visited;
 };
 
-static void walk_tree(struct walk *walk, struct process *process, const struct summary *tree) {
+static void walk_tree(struct path_walk *walk, struct process *process, const struct summary *tree) {
     const struct profile *profile = walk->profile;
     const struct node *nodes = tree->nodes;
-    g_autofree struct links *links = g_new0(struct links, tree->n_nodes);
+    g_autofree struct child_links *links = g_new0(struct child_links, tree->n_nodes);
     for (uint32_t index = tree->n_nodes - 1; index > 0; index--) {
         links[index].sibling = links[nodes[index].parent].child;
         links[nodes[index].parent].child = index;
@@ -80,7 +80,7 @@ static uint32_t place_of_frame(struct global_sites *places, GHashTable *known,
     return place;
 }
 
-static void walk_samples(struct walk *walk, struct export_job *job) {
+static void walk_samples(struct path_walk *walk, struct export_job *job) {
     g_autoptr(GHashTable) trees = map_new((GDestroyNotify)summary_free);
     g_autoptr(GHashTable) known = map_new(NULL);
     CLEANUP(samples_free) struct samples *samples = samples_new(job->selection);
@@ -108,7 +108,7 @@ static void walk_samples(struct walk *walk, struct export_job *job) {
                                 "Take some with `profctl record --sample`.");
 }
 
-static void walk_zones(struct walk *walk, struct export_job *job) {
+static void walk_zones(struct path_walk *walk, struct export_job *job) {
     CLEANUP(profile_reader_free)
     struct profile_reader *reader = profile_reader_new(job->selection, job->report);
     bool has_samples = false;
@@ -130,7 +130,7 @@ static void walk_zones(struct walk *walk, struct export_job *job) {
 
 void call_paths_visit(struct export_job *job, struct global_sites *places,
                       void (*visit)(void *data, const struct call_path *path), void *data) {
-    struct walk walk = {places, visit, data};
+    struct path_walk walk = {places, visit, data};
     if (call_paths_are_sampled(job))
         walk_samples(&walk, job);
     else

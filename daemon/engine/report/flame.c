@@ -10,7 +10,7 @@
 #include <errno.h>
 
 #define GROUPINGS "zone thread process"
-enum grouping { PER_ZONE, PER_THREAD, PER_PROCESS };
+enum flame_grouping { PER_ZONE, PER_THREAD, PER_PROCESS };
 enum { MOST_FRAMES = 20000, MOST_LEVELS = 200, LONGEST_NAME = 200 };
 
 const struct flag flame_flags[] = {
@@ -19,9 +19,9 @@ const struct flag flame_flags[] = {
     {0},
 };
 
-struct builder {
+struct flame_builder {
     struct flame *flame;
-    enum grouping grouping;
+    enum flame_grouping grouping;
     enum flame_side side;
     struct global_sites *places;
     GHashTable *children;       /* frames, by parent and name */
@@ -34,7 +34,7 @@ static struct flame_frame *frame_at(GArray *frames, uint32_t index) {
     return &g_array_index(frames, struct flame_frame, index);
 }
 
-static uint32_t name_number(struct builder *builder, const char *name) {
+static uint32_t name_number(struct flame_builder *builder, const char *name) {
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(builder->names_by_text, name));
     if (!number) {
         g_ptr_array_add(builder->flame->names, text_clip(name, LONGEST_NAME, FALSE));
@@ -44,7 +44,7 @@ static uint32_t name_number(struct builder *builder, const char *name) {
     return number - 1;
 }
 
-static uint32_t name_of_place(struct builder *builder, uint32_t place) {
+static uint32_t name_of_place(struct flame_builder *builder, uint32_t place) {
     uint32_t number = GPOINTER_TO_UINT(map_get(builder->names_by_place, place));
     if (!number) {
         number = name_number(builder, global_sites_site(builder->places, place)->name) + 1;
@@ -53,7 +53,7 @@ static uint32_t name_of_place(struct builder *builder, uint32_t place) {
     return number - 1;
 }
 
-static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t name) {
+static uint32_t child_of(struct flame_builder *builder, uint32_t parent, uint32_t name) {
     GArray *frames = builder->flame->frames;
     uint32_t child = GPOINTER_TO_UINT(map_get(builder->children, map_pair(parent, name)));
     if (!child) {
@@ -65,7 +65,7 @@ static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t name
 }
 
 static void add_path(void *data, const struct call_path *path) {
-    struct builder *builder = data;
+    struct flame_builder *builder = data;
     uint32_t index = 0;
     if (builder->grouping != PER_ZONE) {
         g_autofree char *group =
@@ -83,7 +83,7 @@ static void add_path(void *data, const struct call_path *path) {
     builder->is_too_deep |= path->depth > MOST_LEVELS;
 }
 
-static void add_side(struct builder *builder, enum flame_side side, struct export_job *job) {
+static void add_side(struct flame_builder *builder, enum flame_side side, struct export_job *job) {
     CLEANUP(global_sites_free) struct global_sites *places = global_sites_new();
     g_autoptr(GHashTable) names_by_place = map_new(NULL);
     builder->side = side;
@@ -94,7 +94,7 @@ static void add_side(struct builder *builder, enum flame_side side, struct expor
 
 /* @base is a file, or the number of a run in the same store. The other filters apply to the base
  * unchanged. */
-static int add_base(struct builder *builder, const struct selection *newer, const char *base,
+static int add_base(struct flame_builder *builder, const struct selection *newer, const char *base,
                     struct error *err) {
     struct filter filter = newer->filter;
     filter.run = 0;
@@ -179,7 +179,7 @@ int flame_new(struct flame **out, struct export_job *job, struct error *err) {
     g_ptr_array_add(flame->names, g_strdup("all"));
     g_autoptr(GHashTable) children = map_new(NULL);
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct builder builder = {flame, grouping, .children = children, .names_by_text = names};
+    struct flame_builder builder = {flame, grouping, .children = children, .names_by_text = names};
     const char *base = export_flag(job, "base");
     if (base && (job->selection->filter.all_runs || job->selection->filter.miss))
         return error_set(err, -EINVAL,

@@ -22,7 +22,7 @@ struct page {
     struct table *absences; /* a note for each section that has nothing to show */
 };
 
-struct part {
+struct section_part {
     const char *heading; /* NULL for a section's first table */
     const struct question_kind *kind;
     const char *by;
@@ -72,7 +72,7 @@ static void keep_first_rows(struct table *table, int64_t top) {
                text_count(more).text);
 }
 
-static int ask(const struct page *page, const struct part *part, struct table *table,
+static int ask(const struct page *page, const struct section_part *part, struct table *table,
                struct error *err) {
     CLEANUP(question_free) struct question *question = question_new(part->kind);
     question->filter = page->selection->filter;
@@ -95,7 +95,7 @@ static int ask(const struct page *page, const struct part *part, struct table *t
 /* The heading shows the answer's command, since the answer's notes refer to that command's
  * flags. */
 static void write_heading(const struct page *page, const char *tag, const char *heading,
-                          const struct part *part) {
+                          const struct section_part *part) {
     fprintf(page->out, "<header><%s>%s</%s>", tag, heading, tag);
     const char *command = part->kind ? part->kind->name : part->command;
     if (command)
@@ -104,7 +104,8 @@ static void write_heading(const struct page *page, const char *tag, const char *
     fputs("</header>\n", page->out);
 }
 
-static void open_section(const struct page *page, const char *heading, const struct part *part) {
+static void open_section(const struct page *page, const char *heading,
+                         const struct section_part *part) {
     g_autofree char *id = g_strdelimit(g_ascii_strdown(heading, -1), " ", '-');
     fprintf(page->out, "<section id=\"%s\">\n", id);
     write_heading(page, "h2", heading, part);
@@ -118,7 +119,7 @@ static void write_table(const struct page *page, const struct table *table) {
 }
 
 static int write_ranking(const struct page *page, struct error *err) {
-    const struct part part = {.kind = &question_query, .top = RANKED_ROWS};
+    const struct section_part part = {.kind = &question_query, .top = RANKED_ROWS};
     CLEANUP(table_free) struct table *ranking = table_new(NULL);
     TRY(ask(page, &part, ranking, err));
     if (ranking->rows_added == 0)
@@ -126,7 +127,7 @@ static int write_ranking(const struct page *page, struct error *err) {
     open_section(page, "Zones", &part);
     write_table(page, ranking);
     fputs("</section>\n", page->out);
-    open_section(page, "Latency", &(struct part){0});
+    open_section(page, "Latency", &(struct section_part){0});
     fputs("<div class=\"charts\">\n", page->out);
     histograms_write(page->selection, ranking, page->out);
     fputs("</div>\n", page->out);
@@ -142,7 +143,7 @@ static int write_ranking(const struct page *page, struct error *err) {
 static void write_flame(const struct page *page, const struct flame *flame) {
     if (flame->frames->len == 1)
         return;
-    open_section(page, "Flame graph", &(struct part){0});
+    open_section(page, "Flame graph", &(struct section_part){0});
     if (flame->base_report) {
         render_element(
             page->out,
@@ -186,7 +187,7 @@ static int write_changes(const struct page *page, const struct flame *flame, str
     CLEANUP(comparison_free) struct comparison *comparison = comparison_new(base, new, &options);
     CLEANUP(table_free) struct table *table = table_new(NULL);
     comparison_to_table(comparison, table);
-    open_section(page, "Changes", &(struct part){.command = "diff"});
+    open_section(page, "Changes", &(struct section_part){.command = "diff"});
     /* The page's scope is not the base's. */
     write_table(&(struct page){.scope = &(struct suggestion_scope){0}, .out = page->out}, table);
     fputs("</section>\n", page->out);
@@ -196,7 +197,7 @@ static int write_changes(const struct page *page, const struct flame *flame, str
 static const struct section {
     const char *heading;
     unsigned trends; /* 1 << trend_kind for each kind that it draws */
-    struct part parts[2];
+    struct section_part parts[2];
 } sections[] = {
     {"Samples", 0, {{NULL, &question_samples, NULL, USUAL_ROWS}}},
     {"Frames",

@@ -45,7 +45,7 @@ struct reply {
     struct table *noted;
     /* A source that another has pushed out of its slot is simply sent again. */
     struct known {
-        struct source source;
+        struct stream_source source;
         uint32_t number;
         uint64_t reply;
     } known[1 << KNOWN_BITS];
@@ -102,7 +102,7 @@ static void send_reply(struct reply *reply, bool caught_up, bool done) {
     reply->failure = reply->outlet->send(reply->outlet);
 }
 
-static void add_source(struct list *sources, struct source source) {
+static void add_source(struct list *sources, struct stream_source source) {
     struct process *process = source.process;
     const struct track_info *track = process_track(process, source.track);
     const struct site *site = process_site(process, source.site);
@@ -133,7 +133,7 @@ static void add_source(struct list *sources, struct source source) {
     sources->count++;
 }
 
-static uint32_t number_source(struct reply *reply, struct source source) {
+static uint32_t number_source(struct reply *reply, struct stream_source source) {
     uint64_t key = map_pair(source.track * EVENT_GROUPS + source.kind, source.site) +
                    ((uint64_t)source.process->id << 20);
     struct known *known = &reply->known[map_hash(GSIZE_TO_POINTER(key)) >> (32 - KNOWN_BITS)];
@@ -146,8 +146,8 @@ static uint32_t number_source(struct reply *reply, struct source source) {
     return known->number;
 }
 
-void reply_add(struct reply *reply, struct source source, int64_t time, const struct cell *values,
-               size_t count) {
+void reply_add(struct reply *reply, struct stream_source source, int64_t time,
+               const struct cell *values, size_t count) {
     if (reply->failure)
         return;
     while (count > 0 && (values[count - 1].type == CELL_NULL ||
@@ -165,7 +165,7 @@ void reply_add(struct reply *reply, struct source source, int64_t time, const st
         send_reply(reply, false, false);
 }
 
-static void add_zone(struct reply *reply, struct source source, const struct item *item) {
+static void add_zone(struct reply *reply, struct stream_source source, const struct item *item) {
     const struct event *event = &item->event;
     if (event->type == EVENT_LATE_END)
         return REPLY_ADD(reply, source, event->time,
@@ -192,7 +192,7 @@ static void add_zone(struct reply *reply, struct source source, const struct ite
 
 void reply_add_item(struct reply *reply, enum event_group kind, const struct item *item) {
     const struct event *event = &item->event;
-    struct source source = {item->process, item->track, event->site, kind};
+    struct stream_source source = {item->process, item->track, event->site, kind};
     if (kind == EVENT_GROUP_ZONE)
         return add_zone(reply, source, item);
     if (kind == EVENT_GROUP_BEGIN)

@@ -6,7 +6,7 @@
 #include "store/read/cursor.h"
 #include "stream/subscription.h"
 
-struct source {
+struct stream_source {
     struct process *process;
     uint32_t track, site;
     enum event_group kind;
@@ -19,8 +19,8 @@ void reply_free(struct reply *reply);
 DEFINE_CLEANUP(struct reply *, reply_free)
 
 /* Sends the reply if that fills it. After a failure to send, these do nothing. */
-void reply_add(struct reply *reply, struct source source, int64_t time, const struct cell *values,
-               size_t count);
+void reply_add(struct reply *reply, struct stream_source source, int64_t time,
+               const struct cell *values, size_t count);
 #define REPLY_ADD(reply, source, time, ...)                                                        \
     reply_add(reply, source, time, (const struct cell[]){__VA_ARGS__},                             \
               sizeof((const struct cell[]){__VA_ARGS__}) / sizeof(struct cell))

@@ -49,7 +49,7 @@ static struct process_state *process_state_of(struct subscription_state *subscri
 
 /* The store reports a loss twice: first as a pending count, and again when its thread has room to
  * write a record. So send only the part of @total that has not been sent yet. */
-static void tell_loss(struct subscription_state *subscription_state, struct source source,
+static void tell_loss(struct subscription_state *subscription_state, struct stream_source source,
                       int64_t time, unsigned kind, int64_t total) {
     int64_t *told = &process_state_of(subscription_state, source.process)->lost_told[kind];
     if (total > *told)
@@ -75,7 +75,7 @@ static void tell_pending_losses(struct subscription_state *subscription_state,
         if (silently)
             known->lost_told[kind] = totals[kind];
         tell_loss(subscription_state,
-                  (struct source){process, latest[kind].track, 0, EVENT_GROUP_LOSS},
+                  (struct stream_source){process, latest[kind].track, 0, EVENT_GROUP_LOSS},
                   latest[kind].end, kind, totals[kind]);
     }
 }
@@ -85,7 +85,8 @@ void subscription_state_tell_loss(struct subscription_state *subscription_state,
     unsigned kind = item->event.flags < LOSS_KINDS ? item->event.flags : LOSS_OTHER;
     int64_t *total = &process_state_of(subscription_state, item->process)->lost_in_events[kind];
     *total += (int64_t)item->event.a;
-    tell_loss(subscription_state, (struct source){item->process, item->track, 0, EVENT_GROUP_LOSS},
+    tell_loss(subscription_state,
+              (struct stream_source){item->process, item->track, 0, EVENT_GROUP_LOSS},
               item->event.time, kind, *total);
 }
 
@@ -96,11 +97,11 @@ void subscription_state_tell_frame(struct subscription_state *subscription_state
     bool is_timed = frame_change_has_ordinary_frame(&change);
     int64_t duration = is_timed ? change.frame.end - change.frame.start : 0;
     if (duration >= over_ns && interval_end_is_picked(item))
-        REPLY_ADD(
-            subscription_state->reply,
-            ((struct source){item->process, item->track, item->event.site, EVENT_GROUP_FRAME}),
-            item->event.time, CELL_STRING(event_words(&item->event)->step),
-            is_timed ? CELL_INT(duration) : CELL_NONE);
+        REPLY_ADD(subscription_state->reply,
+                  ((struct stream_source){item->process, item->track, item->event.site,
+                                          EVENT_GROUP_FRAME}),
+                  item->event.time, CELL_STRING(event_words(&item->event)->step),
+                  is_timed ? CELL_INT(duration) : CELL_NONE);
 }
 
 void subscription_state_tell_sample(struct subscription_state *subscription_state,
@@ -115,7 +116,7 @@ void subscription_state_tell_sample(struct subscription_state *subscription_stat
         g_string_append_printf(stack, "%s%s", i ? "\n" : "",
                                frame_table_get(table, numbers[i])->name);
     REPLY_ADD(subscription_state->reply,
-              ((struct source){item->process, item->track, 0, EVENT_GROUP_SAMPLE}),
+              ((struct stream_source){item->process, item->track, 0, EVENT_GROUP_SAMPLE}),
               item->event.time, CELL_INT(item->event.a),
               CELL_STRING(frame_table_get(table, count ? numbers[0] : 0)->name),
               CELL_STRING(stack->str));
@@ -126,8 +127,9 @@ static void tell_process(struct subscription_state *subscription_state, struct p
     int64_t time = starts ? process->start : process->end;
     if (!subscription_state->tells_processes || time < process->since || time > process->until)
         return;
-    REPLY_ADD(subscription_state->reply, ((struct source){process, 0, 0, EVENT_GROUP_PROCESS}),
-              time, CELL_STRING(starts ? "start" : "end"),
+    REPLY_ADD(subscription_state->reply,
+              ((struct stream_source){process, 0, 0, EVENT_GROUP_PROCESS}), time,
+              CELL_STRING(starts ? "start" : "end"),
               starts ? CELL_NONE : CELL_STRING(process->state),
               starts ? CELL_STRING(process->command) : CELL_NONE,
               starts || !process->cause[0] ? CELL_NONE : CELL_STRING(process->cause));

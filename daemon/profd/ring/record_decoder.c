@@ -14,7 +14,7 @@ static_assert((int)RECORD_NOTE_WITHOUT_ZONE == (int)MISTAKE_NOTE_WITHOUT_ZONE, "
 /* Fibers have no id from the kernel; theirs start above any that it gives. */
 enum { FIRST_FIBER_TID = 1 << 24 };
 
-struct reading {
+struct record_decoder {
     struct drain *drain;
     struct ring_cursor *ring;
     struct track *track; /* the fiber's, else the thread's, else NULL */
@@ -28,29 +28,29 @@ struct record {
     struct text text;
 };
 
-static void find_track(struct reading *reading) {
+static void find_track(struct record_decoder *reading) {
     uint32_t id = reading->ring->fiber ? reading->ring->fiber : reading->ring->thread;
     reading->track = id ? builder_track(reading->drain->builder, id) : NULL;
 }
 
-static int broken(const struct reading *reading, const char *why) {
+static int broken(const struct record_decoder *reading, const char *why) {
     return error_set(reading->err, -EINVAL, "%s", why);
 }
 
-static int broken_nesting(const struct reading *reading) {
+static int broken_nesting(const struct record_decoder *reading) {
     if (track_pairing(reading->track)->depth == TRACK_MAX_DEPTH)
         return error_set(reading->err, -EINVAL, "its zones nest deeper than %d", TRACK_MAX_DEPTH);
     return broken(reading, "a record refers to a zone that is not open");
 }
 
-static int add_event(const struct reading *reading, const struct event *event) {
+static int add_event(const struct record_decoder *reading, const struct event *event) {
     if (!reading->track)
         return broken(reading, "a ring has events but no thread");
     return builder_add(reading->drain->builder, reading->track, event) ? 0
                                                                        : broken_nesting(reading);
 }
 
-static int find_site(const struct reading *reading, uint32_t id) {
+static int find_site(const struct record_decoder *reading, uint32_t id) {
     if (id == ARENA_SITE_INLINE && reading->ring->inline_site)
         return (int)reading->ring->inline_site;
     return site_map_find(&reading->drain->sites, id, reading->err);
@@ -59,7 +59,7 @@ static int find_site(const struct reading *reading, uint32_t id) {
 /* Converts a tick that the ring's thread read as it wrote the record. The builder silently clamps a
  * time that goes back, so this counts it as a clock step. It also counts the first time in a
  * segment that is an estimate. */
-static int64_t time_of_record(const struct reading *reading, uint64_t ticks) {
+static int64_t time_of_record(const struct record_decoder *reading, uint64_t ticks) {
     struct drain *drain = reading->drain;
     ticks &= RECORD_TIME_MASK;
     struct clock_segment segment =
@@ -83,7 +83,7 @@ static void convert_steps(struct drain *drain, struct ring_cursor *ring, const u
     ring->last_time = steps->times[steps->count - 1];
 }
 
-static int convert_one_step(const struct reading *reading, uint64_t word, int64_t *time,
+static int convert_one_step(const struct record_decoder *reading, uint64_t word, int64_t *time,
                             uint32_t *site) {
     struct ring_cursor *ring = reading->ring;
     bool begins = record_kind_of(word) == RECORD_BEGIN;
@@ -100,7 +100,7 @@ static bool is_step(uint64_t word) {
 }
 
 /* Returns how many words it read. */
-static int read_steps(const struct reading *reading, const uint64_t *words, uint32_t count) {
+static int read_steps(const struct record_decoder *reading, const uint64_t *words, uint32_t count) {
     struct step_buffer buffer;
     struct steps steps = steps_of(&buffer);
     if (!reading->track)
@@ -120,14 +120,15 @@ static int read_steps(const struct reading *reading, const uint64_t *words, uint
     return failure < 0 ? failure : (int)steps.count;
 }
 
-static int abandon_to(const struct reading *reading, uint64_t depth, int64_t time, uint8_t flags) {
+static int abandon_to(const struct record_decoder *reading, uint64_t depth, int64_t time,
+                      uint8_t flags) {
     while (reading->track && track_pairing(reading->track)->depth > depth)
         TRY(add_event(reading,
                       &(struct event){.time = time, .type = EVENT_ABANDON, .flags = flags}));
     return 0;
 }
 
-static int start_thread(struct reading *reading, const struct record *record) {
+static int start_thread(struct record_decoder *reading, const struct record *record) {
     struct ring_cursor *ring = reading->ring;
     if (ring->thread || (uint32_t)record->a == 0 ||
         !builder_start_track(reading->drain->builder, (uint32_t)record->a,
@@ -140,7 +141,7 @@ static int start_thread(struct reading *reading, const struct record *record) {
     return 0;
 }
 
-static int end_thread(struct reading *reading, int64_t time) {
+static int end_thread(struct record_decoder *reading, int64_t time) {
     if (!reading->track || reading->ring->fiber)
         return broken(reading, "a thread ended that was not running");
     builder_end_track(reading->drain->builder, reading->track, time);
@@ -149,7 +150,7 @@ static int end_thread(struct reading *reading, int64_t time) {
     return 0;
 }
 
-static int start_fiber(const struct reading *reading, struct fiber_slot *slot,
+static int start_fiber(const struct record_decoder *reading, struct fiber_slot *slot,
                        const struct record *record, int64_t time) {
     uint32_t id = (uint32_t)record->a, own_tid = 0;
     slot->is_timeline = record->text.length == sizeof(own_tid);
@@ -168,7 +169,7 @@ static int start_fiber(const struct reading *reading, struct fiber_slot *slot,
     return 0;
 }
 
-static int enter_fiber(struct reading *reading, const struct record *record) {
+static int enter_fiber(struct record_decoder *reading, const struct record *record) {
     struct ring_cursor *ring = reading->ring;
     uint32_t id = (uint32_t)record->a, number = (uint32_t)record->b;
     if (!reading->track || ring->fiber || number >= ARENA_MAX_FIBERS)
@@ -204,7 +205,7 @@ static int enter_fiber(struct reading *reading, const struct record *record) {
     return abandon_to(reading, record->b >> 32, time, 0);
 }
 
-static int leave_fiber(struct reading *reading, int64_t time) {
+static int leave_fiber(struct record_decoder *reading, int64_t time) {
     struct ring_cursor *ring = reading->ring;
     struct fiber_slot *slot =
         ring->fiber ? map_get(reading->drain->fibers, ring->fiber_slot) : NULL;
@@ -223,10 +224,10 @@ static int leave_fiber(struct reading *reading, int64_t time) {
                : add_event(reading, &hidden);
 }
 
-static int add_losses(const struct reading *reading, const struct record *record) {
+static int add_losses(const struct record_decoder *reading, const struct record *record) {
     struct drain *drain = reading->drain;
     uint64_t counts[ARENA_LOSS_KINDS];
-    struct reading on_thread = *reading;
+    struct record_decoder on_thread = *reading;
     on_thread.track =
         reading->ring->thread ? builder_track(drain->builder, reading->ring->thread) : NULL;
     if (record->text.length != sizeof(counts))
@@ -248,7 +249,7 @@ static int add_losses(const struct reading *reading, const struct record *record
     return 0;
 }
 
-static int add_late_end(const struct reading *reading, const struct record *record,
+static int add_late_end(const struct record_decoder *reading, const struct record *record,
                         struct event *event) {
     struct drain *drain = reading->drain;
     int64_t start = record->flags & RECORD_LATE_START_IN_NS
@@ -267,7 +268,7 @@ static int add_late_end(const struct reading *reading, const struct record *reco
     return add_event(reading, event);
 }
 
-static int add_call_stack(const struct reading *reading, struct event *event) {
+static int add_call_stack(const struct record_decoder *reading, struct event *event) {
     uint32_t sites[RECORD_STACK_FRAMES];
     size_t count = MIN(event->text_length / sizeof(*sites), G_N_ELEMENTS(sites));
     memcpy(sites, event->text, count * sizeof(*sites));
@@ -283,7 +284,8 @@ static int add_call_stack(const struct reading *reading, struct event *event) {
 }
 
 /* A time that the caller gave is used as it is, unless it is before the track's last event. */
-static int add_at_given_time(const struct reading *reading, struct event *event, uint64_t ns) {
+static int add_at_given_time(const struct record_decoder *reading, struct event *event,
+                             uint64_t ns) {
     event->time = (int64_t)MIN(ns, (uint64_t)TRACE_MAX_TIME);
     const struct pairing *pairing = reading->track ? track_pairing(reading->track) : NULL;
     if (pairing && event->time < pairing->time)
@@ -296,7 +298,7 @@ static int add_at_given_time(const struct reading *reading, struct event *event,
     return add_event(reading, event);
 }
 
-static int add_sited_event(const struct reading *reading, const struct record *record,
+static int add_sited_event(const struct record_decoder *reading, const struct record *record,
                            enum event_type type) {
     int site;
     TRY(site = find_site(reading, record->id));
@@ -324,7 +326,7 @@ static int add_sited_event(const struct reading *reading, const struct record *r
     return add_event(reading, &event);
 }
 
-static int add_tracing(const struct reading *reading, const struct record *record) {
+static int add_tracing(const struct record_decoder *reading, const struct record *record) {
     uint32_t known_sites = builder_site_count(reading->drain->builder);
     int site;
     TRY(site = find_site(reading, record->id));
@@ -339,7 +341,7 @@ static int add_tracing(const struct reading *reading, const struct record *recor
     return 0;
 }
 
-static int read_event(struct reading *reading, const struct record *record) {
+static int read_event(struct record_decoder *reading, const struct record *record) {
     int site;
     /* With no default, the compiler finds a type that has no case. */
     switch ((enum record_type)record->type) {
@@ -398,7 +400,7 @@ static int read_event(struct reading *reading, const struct record *record) {
     return add_event(reading, &(struct event){.type = EVENT_LOSS, .flags = LOSS_OTHER, .a = 1});
 }
 
-static int read_word(struct reading *reading, uint64_t word) {
+static int read_word(struct record_decoder *reading, uint64_t word) {
     uint64_t value = record_value_of(word);
     int64_t time = value ? drain_time(reading->drain, value) : 0;
     switch (record_kind_of(word)) {
@@ -421,7 +423,7 @@ static int read_word(struct reading *reading, uint64_t word) {
     }
 }
 
-static int follow_link(const struct reading *reading, uint64_t word) {
+static int follow_link(const struct record_decoder *reading, uint64_t word) {
     struct ring_cursor *ring = reading->ring;
     uint64_t next = (ring->position / ARENA_BLOCK_BYTES + 1) * ARENA_BLOCK_BYTES;
     if (next > ring->goal || record_value_of(word) >= reading->drain->view->identity.block_capacity)
@@ -433,7 +435,7 @@ static int follow_link(const struct reading *reading, uint64_t word) {
 
 int record_decoder_read(struct drain *drain, struct ring_cursor *ring, const uint64_t *words,
                         size_t count, struct error *err) {
-    struct reading reading = {.drain = drain, .ring = ring, .err = err};
+    struct record_decoder reading = {.drain = drain, .ring = ring, .err = err};
     find_track(&reading);
     for (size_t at = 0, length; at < count; at += length, ring->position += length * 8) {
         uint64_t word = words[at];

@@ -11,7 +11,7 @@ enum { USUAL_ENTRY_BYTES = 256 };
 /* The last of a process's TRACE_MAX_SITES numbers are kept for these. */
 enum { NUMBERS_FOR_CODE = 1 << 16, NUMBERS_FOR_DAEMON = 16 };
 
-struct entry {
+struct site_entry {
     struct arena_site head;
     char texts[ARENA_SITE_MAX_BYTES - sizeof(struct arena_site)];
 };
@@ -33,16 +33,16 @@ void site_map_clear(struct site_map *map) {
     g_hash_table_unref(map->named_places);
 }
 
-static bool entry_is_whole(const struct entry *entry, size_t bytes) {
+static bool entry_is_whole(const struct site_entry *entry, size_t bytes) {
     return bytes >= sizeof(entry->head) && arena_site_bytes(&entry->head) <= bytes;
 }
 
-static bool read_entry(const struct site_map *map, uint32_t id, struct entry *entry) {
+static bool read_entry(const struct site_map *map, uint32_t id, struct site_entry *entry) {
     return entry_is_whole(entry, arena_view_read_site(map->view, id, entry, USUAL_ENTRY_BYTES)) ||
            entry_is_whole(entry, arena_view_read_site(map->view, id, entry, sizeof(*entry)));
 }
 
-static struct text entry_text(const struct entry *entry, enum arena_site_text which) {
+static struct text entry_text(const struct site_entry *entry, enum arena_site_text which) {
     const char *text = entry->texts;
     for (unsigned before = 0; before < which; before++)
         text += entry->head.lengths[before];
@@ -107,9 +107,9 @@ static uint32_t add_source(struct site_map *map, const struct site_source *sourc
                : fold_into(map, store_site(map, &place));
 }
 
-static int add_address(struct site_map *map, uint32_t id, const struct entry *entry,
+static int add_address(struct site_map *map, uint32_t id, const struct site_entry *entry,
                        struct error *err) {
-    struct entry module = {0};
+    struct site_entry module = {0};
     const struct arena_site *head = &entry->head;
     if (head->module &&
         (!read_entry(map, head->module, &module) || module.head.kind != ARENA_SITE_MODULE))
@@ -137,7 +137,8 @@ static int add_address(struct site_map *map, uint32_t id, const struct entry *en
     return (int)site;
 }
 
-static int add_entry(struct site_map *map, uint32_t id, struct entry *entry, struct error *err) {
+static int add_entry(struct site_map *map, uint32_t id, struct site_entry *entry,
+                     struct error *err) {
     entry->head.switched_off = 0;
     if (id && (entry->head.kind == ARENA_SITE_FUNCTION || entry->head.kind == ARENA_SITE_RETURN))
         return add_address(map, id, entry, err);
@@ -155,7 +156,7 @@ static int add_entry(struct site_map *map, uint32_t id, struct entry *entry, str
 }
 
 int site_map_add_entry(struct site_map *map, const void *bytes, size_t length, struct error *err) {
-    struct entry entry;
+    struct site_entry entry;
     memcpy(&entry, bytes, length = MIN(length, sizeof(entry)));
     if (!entry_is_whole(&entry, length))
         return error_set(err, -EINVAL, "a site is longer than its record");
@@ -167,7 +168,7 @@ int site_map_find(struct site_map *map, uint32_t id, struct error *err) {
         return (int)map->sites[id];
     if (id == ARENA_SITE_NONE)
         return (int)site_map_add_own(map, "(unnamed)", "");
-    struct entry entry;
+    struct site_entry entry;
     if (!read_entry(map, id, &entry))
         return error_set(err, -EINVAL, "an event names site %u, which is outside the names table",
                          id);
@@ -183,12 +184,12 @@ int site_map_find(struct site_map *map, uint32_t id, struct error *err) {
 }
 
 uint64_t site_map_modified_ns(const struct site_map *map, uint32_t module) {
-    struct entry entry;
+    struct site_entry entry;
     return read_entry(map, module, &entry) ? entry.head.address : 0;
 }
 
 GBytes *site_map_build_id(const struct site_map *map, uint32_t module) {
-    struct entry entry;
+    struct site_entry entry;
     struct text id =
         read_entry(map, module, &entry) ? entry_text(&entry, SITE_FUNCTION) : (struct text){0};
     return g_bytes_new(id.bytes, id.length);

@@ -29,7 +29,7 @@ static const int dwarf_numbers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
 enum { LEAF_STACK_BYTES = 0 };
 #endif
 
-struct ring {
+struct perf_ring {
     int fd; /* one of the events', or -1 */
     struct perf_event_mmap_page *page;
     uint64_t bytes, head, tail;
@@ -53,7 +53,7 @@ struct identity {
 void perf_rings_free(struct perf_rings *rings) {
     if (!rings)
         return;
-    ARRAY_FOR_EACH(const struct ring, ring, rings->rings)
+    ARRAY_FOR_EACH(const struct perf_ring, ring, rings->rings)
         if (ring->page)
             munmap(ring->page, ring->bytes + (size_t)getpagesize());
     ARRAY_FOR_EACH(const int, fd, rings->events)
@@ -182,7 +182,7 @@ static int open_thread(struct perf_rings *rings, int tid) {
         uint64_t id = 0;
         ioctl(fd, PERF_EVENT_IOC_ID, &id);
         map_set(rings->origins, id, GINT_TO_POINTER(tid));
-        struct ring *ring = &g_array_index(rings->rings, struct ring, cpu);
+        struct perf_ring *ring = &g_array_index(rings->rings, struct perf_ring, cpu);
         if (!ring->page) {
             ring->fd = fd;
             void *page = mmap(NULL, ring->bytes + (size_t)getpagesize(), PROT_READ | PROT_WRITE,
@@ -230,12 +230,12 @@ static int open_threads(struct perf_rings *rings, int pid) {
 static struct perf_rings *rings_of_size(const struct sampling_settings *settings, uint64_t bytes) {
     struct perf_rings *rings = g_new0(struct perf_rings, 1);
     rings->attr = describe_event(settings, bytes);
-    rings->rings = g_array_new(FALSE, FALSE, sizeof(struct ring));
+    rings->rings = g_array_new(FALSE, FALSE, sizeof(struct perf_ring));
     rings->events = g_array_new(FALSE, FALSE, sizeof(int));
     rings->polls = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct pollfd)), 1);
     rings->origins = map_new(NULL);
     for (long cpu = sysconf(_SC_NPROCESSORS_CONF); cpu > 0; cpu--)
-        g_array_append_vals(rings->rings, &(struct ring){.fd = -1, .bytes = bytes}, 1);
+        g_array_append_vals(rings->rings, &(struct perf_ring){.fd = -1, .bytes = bytes}, 1);
     return rings;
 }
 
@@ -275,7 +275,7 @@ void perf_rings_wait(struct perf_rings *rings, int fd, int timeout_ms) {
             each->fd = -1;
 }
 
-static void copy_out(const struct ring *ring, uint64_t position, void *out, size_t length) {
+static void copy_out(const struct perf_ring *ring, uint64_t position, void *out, size_t length) {
     const char *data = (const char *)ring->page + getpagesize();
     size_t offset = position & (ring->bytes - 1), first = MIN(length, ring->bytes - offset);
     memcpy(out, data + offset, first);
@@ -289,7 +289,7 @@ static size_t identity_offset(struct perf_event_header header) {
                                              : header.size - 3 * sizeof(uint64_t);
 }
 
-static void peek(struct ring *ring) {
+static void peek(struct perf_ring *ring) {
     ring->next_time = INT64_MAX;
     if (ring->tail >= ring->head)
         return;
@@ -321,8 +321,8 @@ static struct reader trim_sample(const struct perf_event_attr *attr, struct read
     return rest.broken ? body : reader_of(body.at, (size_t)(room.at - body.at) + filled);
 }
 
-static struct perf_record take_record(struct perf_rings *rings, struct ring *ring) {
-    struct perf_record record = {.cpu = (uint32_t)(ring - (struct ring *)rings->rings->data),
+static struct perf_record take_record(struct perf_rings *rings, struct perf_ring *ring) {
+    struct perf_record record = {.cpu = (uint32_t)(ring - (struct perf_ring *)rings->rings->data),
                                  .time = ring->next_time};
     const uint64_t *words = rings->record;
     copy_out(ring, ring->tail, &record.header, sizeof(record.header));
@@ -355,15 +355,15 @@ static uint64_t count_lost(const struct perf_rings *rings) {
 
 uint64_t perf_rings_read(struct perf_rings *rings, int64_t until,
                          void (*take)(void *data, const struct perf_record *record), void *data) {
-    ARRAY_FOR_EACH(struct ring, ring, rings->rings) {
+    ARRAY_FOR_EACH(struct perf_ring, ring, rings->rings) {
         /* Acquire pairs with the kernel's release of data_head. */
         ring->head = ring->page ? __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) : 0;
         peek(ring);
     }
     uint64_t throttled = 0;
     for (;;) {
-        struct ring *first = (struct ring *)rings->rings->data;
-        ARRAY_FOR_EACH(struct ring, ring, rings->rings)
+        struct perf_ring *first = (struct perf_ring *)rings->rings->data;
+        ARRAY_FOR_EACH(struct perf_ring, ring, rings->rings)
             first = ring->next_time < first->next_time ? ring : first;
         if (first->next_time > until)
             break;
@@ -374,7 +374,7 @@ uint64_t perf_rings_read(struct perf_rings *rings, int64_t until,
         take(data, &record);
     }
     bool was_full = false;
-    ARRAY_FOR_EACH(const struct ring, ring, rings->rings) {
+    ARRAY_FOR_EACH(const struct perf_ring, ring, rings->rings) {
         if (!ring->page)
             continue;
         uint64_t old_tail = ring->page->data_tail;

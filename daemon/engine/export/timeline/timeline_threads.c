@@ -8,7 +8,7 @@
 
 #define ZONE_EDGES (EVENT_BIT(EVENT_BEGIN) | EVENT_BITS_ZONE_ENDS | EVENT_BIT(EVENT_MOVED))
 
-struct thread {
+struct thread_row {
     struct timeline_row *row;
     struct bytes shown; /* for each open zone, whether its begin was written */
     /* The innermost begin is held back, since a rename or a call stack may follow it. */
@@ -18,7 +18,7 @@ struct thread {
 };
 
 static void thread_free(void *data) {
-    struct thread *thread = data;
+    struct thread_row *thread = data;
     bytes_clear(&thread->shown);
     bytes_clear(&thread->held_stack);
     g_free(thread);
@@ -28,8 +28,9 @@ void threads_init(struct timeline *timeline) {
     timeline->threads = map_new(thread_free);
 }
 
-static struct thread *thread_of(struct timeline *timeline, struct process *process, uint32_t id) {
-    struct thread *thread =
+static struct thread_row *thread_of(struct timeline *timeline, struct process *process,
+                                    uint32_t id) {
+    struct thread_row *thread =
         map_ensure(timeline->threads, map_pair((uint32_t)process->id, id), sizeof(*thread));
     if (!thread->row) {
         const struct track_info *track = process_track(process, id);
@@ -48,13 +49,13 @@ struct timeline_row *timeline_thread(struct timeline *timeline, struct process *
     return thread_of(timeline, process, track)->row;
 }
 
-static void hold_begin(struct thread *thread, uint32_t site, int64_t time) {
+static void hold_begin(struct thread_row *thread, uint32_t site, int64_t time) {
     thread->held_site = site;
     thread->held_time = time;
     thread->held_stack.length = 0;
 }
 
-static void write_held_begin(struct timeline *timeline, struct thread *thread) {
+static void write_held_begin(struct timeline *timeline, struct thread_row *thread) {
     if (!thread->held_site)
         return;
     struct timeline_row *row = thread->row;
@@ -75,7 +76,7 @@ static void write_held_begin(struct timeline *timeline, struct thread *thread) {
     timeline->slices++;
 }
 
-static void end_zone(struct timeline *timeline, struct thread *thread, int64_t time,
+static void end_zone(struct timeline *timeline, struct thread_row *thread, int64_t time,
                      const struct zone *zone) {
     if (!thread->shown.data[--thread->shown.length])
         return;
@@ -87,7 +88,7 @@ static void end_zone(struct timeline *timeline, struct thread *thread, int64_t t
 }
 
 /* For a zone whose begin is before the range, or in a chunk that is damaged or gone. */
-static void begin_late(struct timeline *timeline, struct thread *thread, uint32_t site,
+static void begin_late(struct timeline *timeline, struct thread_row *thread, uint32_t site,
                        int64_t start) {
     int64_t before = timeline->slices;
     hold_begin(thread, site, MAX(start, thread->row->owner->process->since));
@@ -96,7 +97,7 @@ static void begin_late(struct timeline *timeline, struct thread *thread, uint32_
 }
 
 /* Leaves just the outermost @depth zones of @pairing open. */
-static void match_depth(struct timeline *timeline, struct thread *thread,
+static void match_depth(struct timeline *timeline, struct thread_row *thread,
                         const struct pairing *pairing, uint32_t depth) {
     while (thread->shown.length > depth) {
         timeline->clipped += thread->shown.data[thread->shown.length - 1];
@@ -145,13 +146,14 @@ static void add_instant(struct timeline *timeline, struct timeline_row *row,
     row->time = event.time;
 }
 
-static void add_begin(struct timeline *timeline, struct thread *thread, const struct item *item) {
+static void add_begin(struct timeline *timeline, struct thread_row *thread,
+                      const struct item *item) {
     if (G_UNLIKELY(thread->shown.length + 1 != item->pairing->depth))
         match_depth(timeline, thread, item->pairing, item->pairing->depth - 1);
     hold_begin(thread, item->event.site, item->event.time);
 }
 
-static void add_end(struct timeline *timeline, struct thread *thread, const struct item *item) {
+static void add_end(struct timeline *timeline, struct thread_row *thread, const struct item *item) {
     const struct zone *zone = &item->zone;
     if (G_UNLIKELY(thread->shown.length != zone->depth + 1)) {
         match_depth(timeline, thread, item->pairing,
@@ -164,7 +166,7 @@ static void add_end(struct timeline *timeline, struct thread *thread, const stru
     end_zone(timeline, thread, item->event.time, zone);
 }
 
-static void amend_held_begin(struct thread *thread, const struct item *item) {
+static void amend_held_begin(struct thread_row *thread, const struct item *item) {
     const struct event *event = &item->event;
     if (!thread->held_site || event->b != thread->shown.length)
         return;
@@ -176,7 +178,7 @@ static void amend_held_begin(struct thread *thread, const struct item *item) {
     }
 }
 
-static void add_steps_singly(struct timeline *timeline, struct thread *thread,
+static void add_steps_singly(struct timeline *timeline, struct thread_row *thread,
                              const struct steps *steps, uint32_t at) {
     for (; at < steps->count; at++) {
         write_held_begin(timeline, thread);
@@ -189,7 +191,8 @@ static void add_steps_singly(struct timeline *timeline, struct thread *thread,
 
 /* Most of an export is spent here, so when every zone is to be shown as it is, nothing is checked.
  */
-static void add_steps(struct timeline *timeline, struct thread *thread, const struct steps *steps) {
+static void add_steps(struct timeline *timeline, struct thread_row *thread,
+                      const struct steps *steps) {
     write_held_begin(timeline, thread);
     struct timeline_row *row = thread->row;
     struct process *process = row->owner->process;
@@ -227,7 +230,8 @@ static bool is_drawn_as_span(const struct item *item) {
            !item->zone.extras;
 }
 
-static void add_event(struct timeline *timeline, struct thread *thread, const struct item *item) {
+static void add_event(struct timeline *timeline, struct thread_row *thread,
+                      const struct item *item) {
     uint64_t type = EVENT_BIT(item->event.type);
     if (item->steps)
         return add_steps(timeline, thread, item->steps);
@@ -253,7 +257,7 @@ static void add_event(struct timeline *timeline, struct thread *thread, const st
 }
 
 static void add_events(struct timeline *timeline, struct cursor *cursor) {
-    struct thread *thread = NULL;
+    struct thread_row *thread = NULL;
     const struct process *process = NULL;
     uint32_t track = 0;
     for (const struct item *item; (item = cursor_next(cursor));
@@ -280,7 +284,7 @@ void threads_add_round(struct timeline *timeline) {
     struct cursor *cursor =
         follow_cursor(&timeline->job->following, types, CURSOR_ANY_ORDER | CURSOR_STEPS);
     add_events(timeline, cursor);
-    MAP_FOR_EACH(struct thread, thread, timeline->threads)
+    MAP_FOR_EACH(struct thread_row, thread, timeline->threads)
         write_held_begin(timeline, thread);
 }
 
@@ -293,7 +297,7 @@ void threads_finish(struct timeline *timeline, bool only_spent) {
     CLEANUP(cursor_free)
     struct cursor *cursor = cursor_of_scan(timeline->job->selection, &open_zones);
     add_events(timeline, cursor);
-    MAP_FOR_EACH(struct thread, thread, timeline->threads) {
+    MAP_FOR_EACH(struct thread_row, thread, timeline->threads) {
         const struct process *process = thread->row->owner->process;
         if (only_spent && !export_drops(process))
             continue;

@@ -13,7 +13,7 @@ enum view { PER_NAME, PER_FIBER };
 enum { USUAL_ROWS = 20, THREADS_NAMED = 8 };
 
 /* A row: one fiber, or all that have a name. */
-struct group {
+struct fiber_group {
     struct namesake name;
     uint32_t track;
     int64_t count, switches, moves, open, running, elapsed, longest_turn;
@@ -27,13 +27,13 @@ struct census {
 };
 
 static void group_free(void *data) {
-    struct group *group = data;
+    struct fiber_group *group = data;
     if (group->threads)
         g_array_unref(group->threads);
     g_free(group);
 }
 
-static void add_thread(struct group *group, uint32_t thread) {
+static void add_thread(struct fiber_group *group, uint32_t thread) {
     if (!group->threads)
         group->threads = g_array_new(FALSE, FALSE, sizeof(thread));
     guint place = group->threads->len;
@@ -43,12 +43,12 @@ static void add_thread(struct group *group, uint32_t thread) {
         g_array_insert_val(group->threads, place, thread);
 }
 
-static struct group *find_group(struct census *census, const struct interval *turn) {
+static struct fiber_group *find_group(struct census *census, const struct interval *turn) {
     if (census->view == PER_NAME)
         return by_name_map_get(census->named, turn->process, turn->site);
-    struct group *group = g_new(struct group, 1);
-    *group = (struct group){{turn->process, process_site(turn->process, turn->site)},
-                            .track = turn->track};
+    struct fiber_group *group = g_new(struct fiber_group, 1);
+    *group = (struct fiber_group){{turn->process, process_site(turn->process, turn->site)},
+                                  .track = turn->track};
     g_ptr_array_add(census->single, group);
     return group;
 }
@@ -59,7 +59,7 @@ static void count_turn(struct census *census, struct fiber *fiber) {
     int64_t start = MAX(turn->start, turn->process->since), end = turn->end;
     if (!fiber->is_picked || end < start)
         return;
-    struct group *group = fiber->data;
+    struct fiber_group *group = fiber->data;
     if (!group) {
         group = fiber->data = find_group(census, turn);
         group->count++;
@@ -93,7 +93,7 @@ static void scan(struct selection *selection, struct census *census) {
             count_turn(census, fiber);
 }
 
-static char *name_threads(const struct group *group) {
+static char *name_threads(const struct fiber_group *group) {
     GString *names = g_string_new(NULL);
     for (guint i = 0; i < MIN(group->threads->len, THREADS_NAMED); i++) {
         const struct track_info *track =
@@ -104,7 +104,7 @@ static char *name_threads(const struct group *group) {
     return g_string_free(names, FALSE);
 }
 
-static void add_group(struct table *table, const struct group *group) {
+static void add_group(struct table *table, const struct fiber_group *group) {
     g_autofree char *threads = name_threads(group);
     struct process *process = group->name.process;
     TABLE_ROW(table, PROCESS_CELLS(process), CELL_STRING(group->name.site->name),
@@ -121,13 +121,13 @@ static int answer_fibers(struct selection *selection, const struct question *que
     TRY(view = question_choice("by", question->by, VIEWS, err));
     g_autoptr(GPtrArray) single = g_ptr_array_new_with_free_func(group_free);
     CLEANUP(by_name_map_free)
-    struct by_name_map *named = by_name_map_new(sizeof(struct group), group_free);
+    struct by_name_map *named = by_name_map_new(sizeof(struct fiber_group), group_free);
     scan(selection, &(struct census){view, named, single});
     TRY(selection_check(selection, err));
 
     CLEANUP(top_n_free) struct top_n *listing = top_n_new(question_limit(question), 0);
     GPtrArray *groups = view == PER_NAME ? named->records : single;
-    POINTERS_FOR_EACH(const struct group, group, groups)
+    POINTERS_FOR_EACH(const struct fiber_group, group, groups)
         top_n_add(listing, group, group->running, group->elapsed);
     TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"name", "FIBER"},
                   {"tid", view == PER_FIBER ? "TID" : NULL},
@@ -138,7 +138,7 @@ static int answer_fibers(struct selection *selection, const struct question *que
                   {"turn_max_ns", "MAX TURN", UNIT_DURATION, STYLE_OPTIONAL},
                   {"open", "OPEN", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL}, PLACE_COLUMNS);
     GPtrArray *rows = top_n_rows(listing, table);
-    POINTERS_FOR_EACH(const struct group, group, rows)
+    POINTERS_FOR_EACH(const struct fiber_group, group, rows)
         add_group(table, group);
     if (rows->len == 0)
         caveats_explain_nothing(selection, table, "fibers",

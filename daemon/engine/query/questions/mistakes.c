@@ -27,7 +27,7 @@ static const uint64_t events_of_kind[MISTAKES] = {
     [MISTAKE_UNBALANCED_PAUSE] = EVENT_BIT(EVENT_PAUSE) | EVENT_BIT(EVENT_RESUME),
 };
 
-struct finding {
+struct mistake_row {
     unsigned kind;
     struct process *process;
     const struct site *site;
@@ -36,7 +36,7 @@ struct finding {
     uint32_t first_track;
 };
 
-struct inquiry {
+struct mistake_search {
     struct heap_tracker *heap;
     struct lock_tracker *locks;
     struct frame_tracker *frames;
@@ -54,43 +54,44 @@ static uint64_t key_of_site(const struct process *process, uint32_t site, unsign
     return map_pair((uint32_t)process->id, site << 8 | kind);
 }
 
-static struct finding *finding_new(struct inquiry *inquiry, struct finding finding) {
+static struct mistake_row *finding_new(struct mistake_search *inquiry, struct mistake_row finding) {
     g_ptr_array_add(inquiry->findings, g_memdup2(&finding, sizeof(finding)));
     return inquiry->findings->pdata[inquiry->findings->len - 1];
 }
 
 /* Returns the events worth scanning for them. */
-static uint64_t load_stored(struct inquiry *inquiry, struct process *process) {
+static uint64_t load_stored(struct mistake_search *inquiry, struct process *process) {
     uint64_t events = 0;
     g_autoptr(GArray) mistakes = counts_mistakes(process);
     ARRAY_FOR_EACH(const struct mistake_count, mistake, mistakes) {
         uint32_t site = mistake->site, kind = mistake->kind & 255;
-        map_set(inquiry->unplaced, key_of_site(process, site, kind),
-                finding_new(inquiry, (struct finding){kind, process, process_site(process, site),
+        map_set(
+            inquiry->unplaced, key_of_site(process, site, kind),
+            finding_new(inquiry, (struct mistake_row){kind, process, process_site(process, site),
                                                       .count = mistake->count}));
         events |= EVENT_BIT(EVENT_MISTAKE) | (kind < MISTAKES ? events_of_kind[kind] : 0);
     }
     return events;
 }
 
-static bool is_unbalanced_pause(struct inquiry *inquiry, const struct item *item) {
+static bool is_unbalanced_pause(struct mistake_search *inquiry, const struct item *item) {
     void *track = GSIZE_TO_POINTER(map_pair((uint32_t)item->process->id, item->track));
     return item->event.type == EVENT_PAUSE ? !g_hash_table_add(inquiry->paused, track)
                                            : !g_hash_table_remove(inquiry->paused, track);
 }
 
 /* A program may write U+FFFD itself, so count no more of these than the store says were mended. */
-static bool was_mended(struct inquiry *inquiry, const struct item *item) {
+static bool was_mended(struct mistake_search *inquiry, const struct item *item) {
     static const char replacement[] = "\uFFFD";
     const struct event *event = &item->event;
-    const struct finding *stored =
+    const struct mistake_row *stored =
         map_get(inquiry->unplaced, key_of_site(item->process, event->site, MISTAKE_INVALID_UTF8));
     return stored && stored->count > 0 && event->text_length &&
            memmem(event->text, event->text_length, replacement, strlen(replacement));
 }
 
 /* Returns whether the event is a mistake. */
-static bool judge(struct inquiry *inquiry, const struct item *item, unsigned *kind) {
+static bool judge(struct mistake_search *inquiry, const struct item *item, unsigned *kind) {
     switch (item->event.type) {
     case EVENT_MISTAKE:
         *kind = item->event.flags;
@@ -125,27 +126,28 @@ static bool judge(struct inquiry *inquiry, const struct item *item, unsigned *ki
     return *kind != MISTAKES;
 }
 
-static void place_mistake(struct inquiry *inquiry, const struct item *given, unsigned kind) {
+static void place_mistake(struct mistake_search *inquiry, const struct item *given, unsigned kind) {
     struct item item = *given;
     if (item.event.type == EVENT_ABANDON)
         item.event.site = item.zone.site;
-    struct finding *stored =
+    struct mistake_row *stored =
         map_get(inquiry->unplaced, key_of_site(item.process, item.event.site, kind));
     if (stored)
         stored->count--;
     if (!scope_picks(&item))
         return;
     const struct origin *origin = origins_find(inquiry->origins, &item, item.event.site);
-    struct finding *finding = map_get(inquiry->by_origin, map_pair(origin->number, kind));
+    struct mistake_row *finding = map_get(inquiry->by_origin, map_pair(origin->number, kind));
     if (!finding) {
-        finding = finding_new(inquiry, (struct finding){kind, item.process, origin->site, origin, 0,
-                                                        item.event.time, item.track});
+        finding =
+            finding_new(inquiry, (struct mistake_row){kind, item.process, origin->site, origin, 0,
+                                                      item.event.time, item.track});
         map_set(inquiry->by_origin, map_pair(origin->number, kind), finding);
     }
     finding->count++;
 }
 
-static bool is_shown(struct inquiry *inquiry, const struct finding *finding) {
+static bool is_shown(struct mistake_search *inquiry, const struct mistake_row *finding) {
     const struct filter *filter = &finding->process->selection->filter;
     if (finding->origin || finding->count <= 0)
         return finding->count > 0;
@@ -158,7 +160,7 @@ static bool is_shown(struct inquiry *inquiry, const struct finding *finding) {
     return !needs_event;
 }
 
-static void add_finding(struct table *table, const struct finding *finding) {
+static void add_finding(struct table *table, const struct mistake_row *finding) {
     const struct origin *origin = finding->origin;
     g_autofree char *path = origin ? origin_path(origin) : NULL;
     const struct track_info *track =
@@ -176,7 +178,7 @@ static void add_finding(struct table *table, const struct finding *finding) {
 static void note_kinds(struct selection *selection, GPtrArray *rows, struct table *table) {
     bool noted[MISTAKES] = {0};
     const struct process *with_past = NULL;
-    POINTERS_FOR_EACH(const struct finding, finding, rows) {
+    POINTERS_FOR_EACH(const struct mistake_row, finding, rows) {
         unsigned kind = finding->kind;
         if (kind < MISTAKES && !noted[kind]) {
             noted[kind] = true;
@@ -194,7 +196,7 @@ static void note_kinds(struct selection *selection, GPtrArray *rows, struct tabl
     caveats_of_lost_halves(selection, table, LOSS_FRAMES, "lost frame events look like mistakes");
 }
 
-static void add_findings(struct selection *selection, struct inquiry *inquiry, int64_t limit,
+static void add_findings(struct selection *selection, struct mistake_search *inquiry, int64_t limit,
                          struct table *table) {
     TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"kind", "MISTAKE"},
                   {"count", "COUNT", UNIT_COUNT}, {"name", "NAME"}, {"file"}, {"line"},
@@ -203,11 +205,11 @@ static void add_findings(struct selection *selection, struct inquiry *inquiry, i
                   {"first_time_ns", "FIRST AT", UNIT_TIME, STYLE_OPTIONAL}, {"tid"},
                   {"thread", "THREAD", .style = STYLE_OPTIONAL}, {"advice"});
     CLEANUP(top_n_free) struct top_n *listing = top_n_new(limit, 0);
-    POINTERS_FOR_EACH(const struct finding, finding, inquiry->findings)
+    POINTERS_FOR_EACH(const struct mistake_row, finding, inquiry->findings)
         if (is_shown(inquiry, finding))
             top_n_add(listing, finding, finding->count, 0);
     GPtrArray *rows = top_n_rows(listing, table);
-    POINTERS_FOR_EACH(const struct finding, finding, rows)
+    POINTERS_FOR_EACH(const struct mistake_row, finding, rows)
         add_finding(table, finding);
     if (rows->len == 0 && (selection->processes->len == 0 || caveats_has_filters(selection)))
         caveats_explain_nothing(selection, table, "mistakes", "");
@@ -230,7 +232,8 @@ static int answer_mistakes(struct selection *selection, const struct question *q
     g_autoptr(GHashTable) by_origin = map_new(NULL);
     g_autoptr(GHashTable) unplaced = map_new(NULL);
     g_autoptr(GHashTable) paused = map_new(NULL);
-    struct inquiry inquiry = {heap, locks, frames, origins, findings, by_origin, unplaced, paused};
+    struct mistake_search inquiry = {heap,     locks,     frames,   origins,
+                                     findings, by_origin, unplaced, paused};
     uint64_t events = HEAP_EVENTS | LOCK_EVENTS | FRAME_EVENTS;
     POINTERS_FOR_EACH(struct process, process, selection->processes)
         events |= load_stored(&inquiry, process);

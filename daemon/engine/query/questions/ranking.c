@@ -13,14 +13,14 @@
 #define SORT_KEYS "self total count p99 max p50 p90"
 #define SAMPLED_SORT_KEYS " self_cpu on_cpu blocked preempted"
 #define GROUPINGS "zone thread process"
-enum grouping { PER_ZONE, PER_THREAD, PER_PROCESS };
+enum zone_grouping { PER_ZONE, PER_THREAD, PER_PROCESS };
 
 /* NEAR_OVERHEAD_FACTOR: a zone that lasts under this many times the cost of measuring it is mostly
  * overhead. */
 enum { NEAR_OVERHEAD_FACTOR = 3, USUAL_ROWS = 20 };
 
 struct ranking {
-    enum grouping grouping;
+    enum zone_grouping grouping;
     struct global_sites *places;
     GHashTable *rows;   /* by group and place */
     GHashTable *groups; /* numbers, by process and track */
@@ -179,7 +179,7 @@ void ranking_add_columns(struct table *table, enum sort_key key) {
 #undef STYLE
 }
 
-static void add_group_columns(struct table *table, enum grouping grouping) {
+static void add_group_columns(struct table *table, enum zone_grouping grouping) {
     if (grouping != PER_ZONE)
         TABLE_COLUMNS(table, {"pid", grouping == PER_PROCESS ? "PID" : NULL},
                       {"process", grouping == PER_PROCESS ? "PROCESS" : NULL});

@@ -9,7 +9,7 @@
 
 #define SORT_KEYS "self total"
 #define GROUPINGS "function inlined line module zone thread process"
-enum grouping {
+enum sample_grouping {
     PER_FUNCTION,
     PER_INLINED,
     PER_LINE,
@@ -33,7 +33,7 @@ struct hot_row {
 };
 
 struct hot_code {
-    enum grouping grouping;
+    enum sample_grouping grouping;
     struct samples *samples;
     GHashTable *rows;       /* by what tells them apart, as text */
     GHashTable *by_address; /* the same, by the frame, site, track or process */
@@ -153,7 +153,7 @@ static int compare_rows(gconstpointer left, gconstpointer right) {
     return by_name ? by_name : (int)a->place.line - (int)b->place.line;
 }
 
-static void add_columns(struct table *table, enum grouping grouping, bool by_total) {
+static void add_columns(struct table *table, enum sample_grouping grouping, bool by_total) {
     static const char *const titles[] = {"FUNCTION", "FUNCTION", "FUNCTION", "MODULE",
                                          "ZONE",     "THREAD",   "PROCESS"};
     TABLE_COLUMNS(table, {"label", titles[grouping], .style = STYLE_FOR_PEOPLE}, {"name"},

@@ -6,7 +6,7 @@
 enum { CHUNKS_A_STEP = 64, EXTRACTS_A_STEP = 1024, WINDOWS_A_STEP = 64 };
 enum { SITES_A_STEP = 16384, TRACKS_A_STEP = 4096 };
 
-struct window {
+struct window_row {
     int64_t id, process, level, after, last, start, end, kept;
 };
 
@@ -17,29 +17,29 @@ struct window {
 #define RANGE_OF(window) INTEGER((window).process), INTEGER((window).after), INTEGER((window).last)
 
 /* Its id is 0 if there is none. */
-static struct window first_window(struct rows *rows) {
+static struct window_row first_window(struct rows *rows) {
     if (!rows_next(rows))
-        return (struct window){0};
-    return (struct window){rows_integer(rows, 0), rows_integer(rows, 1), rows_integer(rows, 2),
-                           rows_integer(rows, 3), rows_integer(rows, 4), rows_integer(rows, 5),
-                           rows_integer(rows, 6), rows_integer(rows, 7)};
+        return (struct window_row){0};
+    return (struct window_row){rows_integer(rows, 0), rows_integer(rows, 1), rows_integer(rows, 2),
+                               rows_integer(rows, 3), rows_integer(rows, 4), rows_integer(rows, 5),
+                               rows_integer(rows, 6), rows_integer(rows, 7)};
 }
 
-static struct window find_window(struct database *database, int64_t id) {
+static struct window_row find_window(struct database *database, int64_t id) {
     QUERY(rows, database, SELECT_WINDOWS " WHERE id = ?", INTEGER(id));
     return first_window(&rows);
 }
 
-static struct window parent_of(struct database *database, struct window child) {
+static struct window_row parent_of(struct database *database, struct window_row child) {
     QUERY(rows, database,
           SELECT_WINDOWS " WHERE process = ? AND after_chunk <= ? AND level = ?"
                          " ORDER BY after_chunk DESC LIMIT 1",
           INTEGER(child.process), INTEGER(child.after), INTEGER(child.level + 1));
-    struct window parent = first_window(&rows);
-    return parent.last >= child.last ? parent : (struct window){0};
+    struct window_row parent = first_window(&rows);
+    return parent.last >= child.last ? parent : (struct window_row){0};
 }
 
-static struct window leaf_before(struct database *database, struct window window) {
+static struct window_row leaf_before(struct database *database, struct window_row window) {
     QUERY(rows, database,
           SELECT_WINDOWS " WHERE process = ? AND after_chunk < ? AND leaf"
                          " ORDER BY after_chunk DESC LIMIT 1",
@@ -47,7 +47,7 @@ static struct window leaf_before(struct database *database, struct window window
     return first_window(&rows);
 }
 
-static struct window leaf_after(struct database *database, struct window window) {
+static struct window_row leaf_after(struct database *database, struct window_row window) {
     QUERY(rows, database,
           SELECT_WINDOWS " WHERE process = ? AND after_chunk >= ? AND leaf"
                          " ORDER BY after_chunk LIMIT 1",
@@ -55,7 +55,7 @@ static struct window leaf_after(struct database *database, struct window window)
     return first_window(&rows);
 }
 
-static void delete_chunks(struct database *database, struct window window) {
+static void delete_chunks(struct database *database, struct window_row window) {
     EXECUTE(database, "DELETE FROM chunk WHERE process = ? AND id > ? AND id <= ?",
             RANGE_OF(window));
     EXECUTE(database, "DELETE FROM extract WHERE process = ? AND id > ? AND id <= ?",
@@ -77,7 +77,7 @@ static void delete_window(struct database *database, int64_t id) {
 }
 
 void removal_drop_events(struct database *database, int64_t id) {
-    struct window window = find_window(database, id);
+    struct window_row window = find_window(database, id);
     delete_chunks(database, window);
     do {
         EXECUTE(database,
@@ -91,7 +91,7 @@ void removal_drop_events(struct database *database, int64_t id) {
 }
 
 void removal_coarsen(struct database *database, int64_t id) {
-    struct window window = find_window(database, id);
+    struct window_row window = find_window(database, id);
     EXECUTE(database,
             "UPDATE window SET leaf = 1, snapshot = (SELECT snapshot FROM window"
             " WHERE" WINDOWS_WITHIN " AND leaf ORDER BY after_chunk DESC LIMIT 1) WHERE id = ?4",
@@ -148,7 +148,7 @@ static void forget_details(struct database *database, int64_t process, int64_t a
 }
 
 /* Where the events begin that follow a process's last window. */
-static int64_t start_of_unsummarised(struct database *database, struct window last) {
+static int64_t start_of_unsummarised(struct database *database, struct window_row last) {
     return EXECUTE(database,
                    "SELECT ifnull(min(start_ns), ?) FROM chunk INDEXED BY chunk_by_process"
                    " WHERE process = ? AND id > ?",
@@ -156,13 +156,13 @@ static int64_t start_of_unsummarised(struct database *database, struct window la
 }
 
 void removal_forget(struct database *database, int64_t id) {
-    struct window mark = find_window(database, id);
-    for (struct window above = parent_of(database, mark); above.id;
+    struct window_row mark = find_window(database, id);
+    for (struct window_row above = parent_of(database, mark); above.id;
          above = parent_of(database, above))
         delete_window(database, above.id);
     /* Neighbouring tombstones are merged into the row of the last one, which has the right open
      * zones. */
-    struct window before = leaf_before(database, mark), after = leaf_after(database, mark);
+    struct window_row before = leaf_before(database, mark), after = leaf_after(database, mark);
     if (before.id && before.kept == KEPT_NOTHING) {
         delete_window(database, before.id);
         mark.after = before.after;

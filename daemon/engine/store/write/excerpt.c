@@ -63,14 +63,14 @@ static void copy_whole(struct excerpt *excerpt, const struct process *process) {
     mark_clipped(excerpt, process, process->end);
 }
 
-struct part {
+struct clipped_process {
     struct excerpt *excerpt;
     struct process *process;
     struct builder *builder;
     int64_t start, end;
 };
 
-static struct track *find_track(struct part *part, uint32_t id) {
+static struct track *find_track(struct clipped_process *part, uint32_t id) {
     struct track *track = builder_track(part->builder, id);
     if (track)
         return track;
@@ -80,8 +80,8 @@ static struct track *find_track(struct part *part, uint32_t id) {
     return builder_start_track(part->builder, id, info->kind, info->tid, info->start);
 }
 
-static void reopen_zone(struct part *part, struct track *track, const struct frame *frame,
-                        uint32_t depth) {
+static void reopen_zone(struct clipped_process *part, struct track *track,
+                        const struct frame *frame, uint32_t depth) {
     struct event event = {.time = part->start, .type = EVENT_BEGIN, .site = frame->site};
     builder_add(part->builder, track, &event);
     const struct zone_extras *extras = frame->extras;
@@ -102,7 +102,7 @@ static void reopen_zone(struct part *part, struct track *track, const struct fra
         builder_mark_moved(part->builder, track_id(track), depth, frame->site, part->start);
 }
 
-static void reopen_zones(struct part *part) {
+static void reopen_zones(struct clipped_process *part) {
     g_autoptr(GHashTable) snapshot = chunks_snapshot_at(part->process, part->start - 1);
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, snapshot);
@@ -123,7 +123,7 @@ static void reopen_zones(struct part *part) {
     }
 }
 
-static void store_batch(struct part *part, bool last) {
+static void store_batch(struct clipped_process *part, bool last) {
     CLEANUP(batch_free) struct batch *batch = builder_take_batch(part->builder, last);
     const struct process *process = part->process;
     struct excerpt *excerpt = part->excerpt;
@@ -138,7 +138,7 @@ static void store_batch(struct part *part, bool last) {
                                excerpt->selection->processes->len);
 }
 
-static void add_events(struct part *part) {
+static void add_events(struct clipped_process *part) {
     struct selection *selection = part->excerpt->selection;
     struct scan_range range = {part->process, part->process->since, part->process->until};
     struct scan scan = {&range, 1, EVENT_BITS_ALL, CURSOR_ANY_ORDER};
@@ -157,8 +157,8 @@ static void add_events(struct part *part) {
 
 static void copy_part(struct excerpt *excerpt, struct process *process) {
     CLEANUP(builder_free) struct builder *builder = builder_new();
-    struct part part = {excerpt, process, builder, MAX(process->since, process->start),
-                        MIN(process->until, process->end)};
+    struct clipped_process part = {excerpt, process, builder, MAX(process->since, process->start),
+                                   MIN(process->until, process->end)};
     if (part.start > part.end)
         return;
     COPY(process, "id = ?", INTEGER(process->id));

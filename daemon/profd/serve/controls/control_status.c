@@ -14,7 +14,7 @@
 
 enum { USERS_NAMED = 3 };
 
-struct sums {
+struct status_sums {
     int64_t lost;                    /* by the programs that are recording, ever */
     int64_t zones_total, lost_total; /* by all, since the daemon started */
     int64_t held, folding;           /* programs */
@@ -102,7 +102,7 @@ static void describe_clock(const struct clock *clock, struct table *table) {
 }
 
 static void describe_daemon(const struct collector_state *state, struct control *control,
-                            const struct sums *sums) {
+                            const struct status_sums *sums) {
     struct table *table = control->table;
     const struct producer_table *producer_table = state->producer_table;
     int64_t uptime = clock_now() - control->service->started,
@@ -149,7 +149,7 @@ static void describe_daemon(const struct collector_state *state, struct control 
 }
 
 static void add_row(const struct collector_state *state, struct control *control,
-                    const struct producer *producer, struct sums *sums) {
+                    const struct producer *producer, struct status_sums *sums) {
     const struct arena_identity *identity = &producer->view->identity;
     struct process_counts stored = counts_of_process(state->database, producer->id);
     int64_t threads = 0;
@@ -205,8 +205,8 @@ void control_status(const struct collector_state *state, void *data) {
                   {"switched_off", "OFF", .style = STYLE_IF_ANY},
                   {"labels", "LABELS", .style = STYLE_IF_ANY | STYLE_OPTIONAL}, {"process_key"},
                   {"inner_pid"}, {"uid"});
-    struct sums sums = {.zones_total = state->producer_table->departed_zones,
-                        .lost_total = state->producer_table->departed_lost};
+    struct status_sums sums = {.zones_total = state->producer_table->departed_zones,
+                               .lost_total = state->producer_table->departed_lost};
     POINTERS_FOR_EACH(const struct producer, producer, state->producer_table->producers)
         add_row(state, control, producer, &sums);
     describe_daemon(state, control, &sums);

@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-struct change {
+struct watch_change {
     struct control *control;
     struct watch_rule rule;
     int64_t id;
@@ -35,20 +35,20 @@ static int read_rule(struct control *control, struct watch_rule *rule) {
 }
 
 static void add_watch(struct database *database, void *data) {
-    struct change *change = data;
+    struct watch_change *change = data;
     g_autoptr(GArray) active = watches_load(database);
     if (active->len < WATCH_MAX_RULES)
         change->id = watches_add(database, &change->rule, false);
 }
 
 static void remove_watch(struct database *database, void *data) {
-    struct change *change = data;
+    struct watch_change *change = data;
     if (!watches_remove(database, change->id))
         change->id = 0;
 }
 
 static int make_change(const struct collector_state *state, struct control *control) {
-    struct change change = {control, .id = control->options.remove};
+    struct watch_change change = {control, .id = control->options.remove};
     if (control->options.remove >= 0) {
         if (control->options.count > 1)
             return error_set(control->err, -EINVAL, "--remove takes no other option");
