@@ -202,12 +202,12 @@ static void watch_signals(struct daemon *daemon, uv_loop_t *loop) {
 }
 
 static void announce(struct daemon *daemon, struct options *options,
-                     const struct runtime_dir *home) {
+                     const struct runtime_dir *runtime_dir) {
     g_autofree char *settings = apply_config(daemon, daemon->config);
     supervisor_say("READY=1", settings);
     if (options->ready_fd < 0)
-        log_at(LOG_LEVEL_INFO, "listening in %s, storing in %s (%s)", home->folder,
-               home->store_path, settings);
+        log_at(LOG_LEVEL_INFO, "listening in %s, storing in %s (%s)", runtime_dir->folder,
+               runtime_dir->store_path, settings);
     else
         report(options, "ready");
 }
@@ -222,21 +222,21 @@ static int serve(struct daemon *daemon, struct options *options, struct error *e
     if (!loop)
         return error_set(err, -EMFILE, "cannot start an event loop: too many open files");
     watch_signals(daemon, loop);
-    CLEANUP(runtime_dir_free) struct runtime_dir *home = NULL;
-    TRY(runtime_dir_new(&home, request, err));
+    CLEANUP(runtime_dir_free) struct runtime_dir *runtime_dir = NULL;
+    TRY(runtime_dir_new(&runtime_dir, request, err));
     daemon->options = options;
     TRY(collector_new(
-        &daemon->collector, home,
+        &daemon->collector, runtime_dir,
         (struct collector_settings){set_policy_of_new_store, daemon, !options->is_private}, err));
-    steal_fd(&home->producers);
+    steal_fd(&runtime_dir->producers);
     supervisor_start(&daemon->supervisor, loop, daemon->collector);
-    daemon->server =
-        server_new(loop, steal_fd(&home->viewers), daemon->collector, home->store_path);
+    daemon->server = server_new(loop, steal_fd(&runtime_dir->viewers), daemon->collector,
+                                runtime_dir->store_path);
     uv_timer_init(loop, &daemon->idle_timer);
     daemon->idle_timer.data = daemon;
     if (options->exits_when_idle)
         uv_timer_start(&daemon->idle_timer, on_idle_check, IDLE_CHECK_MS, IDLE_CHECK_MS);
-    announce(daemon, options, home);
+    announce(daemon, options, runtime_dir);
 
     uv_run(loop, UV_RUN_DEFAULT);
     int result = collector_close(daemon->collector, err);

@@ -29,28 +29,29 @@ static void remove_viewers_socket(const char *folder) {
 }
 
 /* Programs know that the daemon has changed by the socket's inode and its change time. */
-static void touch_producers_socket(const struct runtime_dir *home) {
-    g_autofree char *path = g_strconcat(home->folder, FOLDER_PRODUCERS, NULL);
+static void touch_producers_socket(const struct runtime_dir *runtime_dir) {
+    g_autofree char *path = g_strconcat(runtime_dir->folder, FOLDER_PRODUCERS, NULL);
     utimensat(AT_FDCWD, path, NULL, 0);
 }
 
-void runtime_dir_free(struct runtime_dir *home) {
-    if (!home)
+void runtime_dir_free(struct runtime_dir *runtime_dir) {
+    if (!runtime_dir)
         return;
-    if (home->made_producers)
-        remove_in(home->folder, FOLDER_PRODUCERS);
-    if (home->made_viewers)
-        remove_viewers_socket(home->folder);
+    if (runtime_dir->made_producers)
+        remove_in(runtime_dir->folder, FOLDER_PRODUCERS);
+    if (runtime_dir->made_viewers)
+        remove_viewers_socket(runtime_dir->folder);
     /* Make programs see a change of daemon. They then send their arenas again, and those wait in
      * systemd's socket for the next daemon. */
-    if (home->was_passed_producers)
-        touch_producers_socket(home);
-    const int *fds[] = {&home->producers, &home->viewers, &home->store_lock, &home->folder_lock};
+    if (runtime_dir->was_passed_producers)
+        touch_producers_socket(runtime_dir);
+    const int *fds[] = {&runtime_dir->producers, &runtime_dir->viewers, &runtime_dir->store_lock,
+                        &runtime_dir->folder_lock};
     for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
         close_cleanup(fds[i]);
-    g_free(home->folder);
-    g_free(home->store_path);
-    g_free(home);
+    g_free(runtime_dir->folder);
+    g_free(runtime_dir->store_path);
+    g_free(runtime_dir);
 }
 
 static bool is_listening(const struct sockaddr_un *address, int type) {
@@ -122,21 +123,21 @@ static int make_folder(const char *folder, int mode, struct error *err) {
     return 0;
 }
 
-static int claim_folder(struct runtime_dir *home, const char *folder, struct error *err) {
+static int claim_folder(struct runtime_dir *runtime_dir, const char *folder, struct error *err) {
     char own[FOLDER_BYTES];
     folder_of_user(own);
-    home->folder = g_strdup(folder ? folder : own);
-    if (strlen(home->folder) > FOLDER_MAX_LENGTH)
+    runtime_dir->folder = g_strdup(folder ? folder : own);
+    if (strlen(runtime_dir->folder) > FOLDER_MAX_LENGTH)
         return error_set(err, -ENAMETOOLONG,
                          "the socket folder's path is too long (%zu bytes; at most %d): %s",
-                         strlen(home->folder), FOLDER_MAX_LENGTH, home->folder);
-    TRY(make_folder(home->folder, folder ? 0755 : 0700, err));
+                         strlen(runtime_dir->folder), FOLDER_MAX_LENGTH, runtime_dir->folder);
+    TRY(make_folder(runtime_dir->folder, folder ? 0755 : 0700, err));
     if (!folder && !folder_is_private(own))
         return error_set(err, -EPERM, "%s is not a folder that you alone can write; set PROFD_DIR",
                          own);
-    g_autofree char *lock = g_build_filename(home->folder, "lock", NULL);
-    g_autofree char *what = g_strconcat("the folder ", home->folder, NULL);
-    return home->folder_lock = lock_take(lock, what, 0600, err);
+    g_autofree char *lock = g_build_filename(runtime_dir->folder, "lock", NULL);
+    g_autofree char *what = g_strconcat("the folder ", runtime_dir->folder, NULL);
+    return runtime_dir->folder_lock = lock_take(lock, what, 0600, err);
 }
 
 static bool leads_to(const char *folder, const char *name, const char *path) {
@@ -148,59 +149,62 @@ static bool leads_to(const char *folder, const char *name, const char *path) {
 
 /* Sets the folder from a socket that was passed in. The socket must be where programs will look for
  * it, or be linked from there. */
-static int locate(struct runtime_dir *home, int socket, const char *name, struct error *err) {
+static int locate(struct runtime_dir *runtime_dir, int socket, const char *name,
+                  struct error *err) {
     struct sockaddr_un address = {0};
     getsockname(socket, (struct sockaddr *)&address, &(socklen_t){sizeof(address)});
     g_autofree char *path = g_strndup(address.sun_path, sizeof(address.sun_path));
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-    if (home->folder && leads_to(home->folder, name, absolute))
+    if (runtime_dir->folder && leads_to(runtime_dir->folder, name, absolute))
         return 0;
     g_autofree char *folder = g_path_get_dirname(absolute);
-    if (!g_str_has_suffix(absolute, name) || (home->folder && strcmp(home->folder, folder) != 0))
+    if (!g_str_has_suffix(absolute, name) ||
+        (runtime_dir->folder && strcmp(runtime_dir->folder, folder) != 0))
         return error_set(err, -EINVAL, "the socket that systemd passed, '%s', should be %s%s", path,
-                         home->folder ? home->folder : folder, name);
-    g_free(home->folder);
-    home->folder = STEAL(folder);
+                         runtime_dir->folder ? runtime_dir->folder : folder, name);
+    g_free(runtime_dir->folder);
+    runtime_dir->folder = STEAL(folder);
     return 0;
 }
 
-static int make_sockets(struct runtime_dir *home, const char *folder, struct error *err) {
-    if (home->producers >= 0)
-        TRY(locate(home, home->producers, FOLDER_PRODUCERS, err));
-    if (home->viewers >= 0)
-        TRY(locate(home, home->viewers, FOLDER_VIEWERS, err));
-    if (home->producers >= 0 && home->viewers >= 0)
+static int make_sockets(struct runtime_dir *runtime_dir, const char *folder, struct error *err) {
+    if (runtime_dir->producers >= 0)
+        TRY(locate(runtime_dir, runtime_dir->producers, FOLDER_PRODUCERS, err));
+    if (runtime_dir->viewers >= 0)
+        TRY(locate(runtime_dir, runtime_dir->viewers, FOLDER_VIEWERS, err));
+    if (runtime_dir->producers >= 0 && runtime_dir->viewers >= 0)
         return 0;
-    g_autofree char *passed = STEAL(home->folder);
-    TRY(claim_folder(home, passed ? passed : folder, err));
-    if (home->producers < 0) {
-        TRY(home->producers = listen_for_producers(home->folder, err));
-        home->made_producers = true;
+    g_autofree char *passed = STEAL(runtime_dir->folder);
+    TRY(claim_folder(runtime_dir, passed ? passed : folder, err));
+    if (runtime_dir->producers < 0) {
+        TRY(runtime_dir->producers = listen_for_producers(runtime_dir->folder, err));
+        runtime_dir->made_producers = true;
     }
-    if (home->viewers < 0) {
-        TRY(home->viewers = listen_for_viewers(home->folder, err));
-        home->made_viewers = true;
+    if (runtime_dir->viewers < 0) {
+        TRY(runtime_dir->viewers = listen_for_viewers(runtime_dir->folder, err));
+        runtime_dir->made_viewers = true;
     }
     return 0;
 }
 
 int runtime_dir_new(struct runtime_dir **out, struct runtime_dir_request request,
                     struct error *err) {
-    CLEANUP(runtime_dir_free) struct runtime_dir *home = g_new(struct runtime_dir, 1);
-    *home = (struct runtime_dir){.folder_lock = -1,
-                                 .store_lock = -1,
-                                 .producers = request.producers,
-                                 .viewers = request.viewers};
-    TRY(make_sockets(home, request.folder, err));
-    home->store_path = request.store_path ? g_canonicalize_filename(request.store_path, NULL)
-                                          : store_default_path();
-    g_autofree char *store_folder = g_path_get_dirname(home->store_path);
+    CLEANUP(runtime_dir_free) struct runtime_dir *runtime_dir = g_new(struct runtime_dir, 1);
+    *runtime_dir = (struct runtime_dir){.folder_lock = -1,
+                                        .store_lock = -1,
+                                        .producers = request.producers,
+                                        .viewers = request.viewers};
+    TRY(make_sockets(runtime_dir, request.folder, err));
+    runtime_dir->store_path = request.store_path ? g_canonicalize_filename(request.store_path, NULL)
+                                                 : store_default_path();
+    g_autofree char *store_folder = g_path_get_dirname(runtime_dir->store_path);
     if (!request.store_path)
         TRY(make_folder(store_folder, 0700, err));
-    TRY(home->store_lock = lock_take(home->store_path, home->store_path, 0666, err));
-    home->was_passed_producers = !home->made_producers;
-    if (home->was_passed_producers)
-        touch_producers_socket(home);
-    *out = STEAL(home);
+    TRY(runtime_dir->store_lock =
+            lock_take(runtime_dir->store_path, runtime_dir->store_path, 0666, err));
+    runtime_dir->was_passed_producers = !runtime_dir->made_producers;
+    if (runtime_dir->was_passed_producers)
+        touch_producers_socket(runtime_dir);
+    *out = STEAL(runtime_dir);
     return 0;
 }

@@ -23,5 +23,5 @@ struct runtime_dir_request {
 int runtime_dir_new(struct runtime_dir **out, struct runtime_dir_request request,
                     struct error *err);
 /* Call it after the store is closed. */
-void runtime_dir_free(struct runtime_dir *home);
+void runtime_dir_free(struct runtime_dir *runtime_dir);
 DEFINE_CLEANUP(struct runtime_dir *, runtime_dir_free)

@@ -148,7 +148,7 @@ bool fast_retry(const struct request *request, uint64_t *answer) {
     struct ring *ring = thread_self()->ring;
     if (ring->busy)
         return false;
-    ring->busy = request->stack_pointer | MARK_SLOW;
+    ring->busy = request->stack_pointer | BUSY_IN_SLOW_PATH;
     atomic_signal_fence(memory_order_seq_cst);
     *answer = 0;
     bool taken = LOAD(&ring->fast_limit) ? run(ring, request, answer) : drop(ring, request, answer);

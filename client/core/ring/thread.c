@@ -132,7 +132,7 @@ static void reap_rings(struct process *process, pid_t pid) {
     uint32_t n_rings = atomic_load(&process->rings.used);
     for (int tries = 0; tries < 2 && n_rings && !(uint32_t)LOAD(&process->rings.free); tries++) {
         struct ring *ring =
-            pool_at(&process->rings, atomic_fetch_add(&process->next_suspect, 1) % n_rings);
+            pool_at(&process->rings, atomic_fetch_add(&process->next_ring_to_check, 1) % n_rings);
         pid_t tid = atomic_load(&ring->watched_tid);
         if (tid && syscall(SYS_tgkill, pid, tid, 0) != 0 && errno == ESRCH &&
             atomic_compare_exchange_strong(&ring->watched_tid, &tid, 0) && !ring->busy)
@@ -205,7 +205,7 @@ static void on_thread_exit(void *value) {
         if (ring_is_usable(ring)) {
             if (ring->busy)
                 recover(ring);
-            ring->busy = STACK_POINTER() | MARK_SLOW;
+            ring->busy = STACK_POINTER() | BUSY_IN_SLOW_PATH;
             sanitizers_pause();
             release_ring(ring);
             sanitizers_resume();
@@ -250,7 +250,8 @@ bool thread_stays_idle(void) {
  * a signal's frame takes at least SIGNAL_FRAME_BYTES. */
 static bool writer_is_gone(uintptr_t mark, uintptr_t stack_pointer) {
     enum { NEARBY_BYTES = 64 << 10, SIGNAL_FRAME_BYTES = 1024 };
-    uintptr_t deepest = mark & MARK_SLOW ? mark - MARK_SLOW : mark - SIGNAL_FRAME_BYTES;
+    uintptr_t deepest =
+        mark & BUSY_IN_SLOW_PATH ? mark - BUSY_IN_SLOW_PATH : mark - SIGNAL_FRAME_BYTES;
     bool no_deeper = stack_pointer - deepest < NEARBY_BYTES;
     bool a_little_deeper = deepest - stack_pointer < NEARBY_BYTES;
     stack_t alternate;
@@ -267,7 +268,7 @@ static struct ring *start(uintptr_t stack_pointer, int loss) {
     struct process *process = connection_current();
     struct ring *ring = NULL;
     if (!interrupted) {
-        self->starting = stack_pointer | MARK_SLOW;
+        self->starting = stack_pointer | BUSY_IN_SLOW_PATH;
         atomic_signal_fence(memory_order_seq_cst);
         /* A signal handler may have given this thread a ring since the check above. */
         if (ring_is_usable(self->ring)) {
@@ -309,7 +310,7 @@ struct ring *thread_enter(uintptr_t stack_pointer, int loss) {
     }
     if (!ring_is_usable(ring))
         return start(stack_pointer, loss);
-    ring->busy = stack_pointer | MARK_SLOW;
+    ring->busy = stack_pointer | BUSY_IN_SLOW_PATH;
     atomic_signal_fence(memory_order_seq_cst);
     return ring;
 }

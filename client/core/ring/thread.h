@@ -6,7 +6,7 @@
 
 /* A bit in ring->busy: the writer is on the slow path. The slow path calls libc, which may call
  * back into code of the program's that has zones. */
-enum { MARK_SLOW = 1 };
+enum { BUSY_IN_SLOW_PATH = 1 };
 enum { HOUSEKEEPING_MS = 100 };
 
 /* The fast path's two checks on the thread. thread_free_ring() returns NULL if the ring is busy.

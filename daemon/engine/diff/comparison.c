@@ -6,7 +6,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { LEAST_WITNESSES = 3 };
+enum { LEAST_CONTROL_ZONES = 3 };
 
 /* The accepted chance that any zone seems slower when the two sides are really equal. */
 static const double FALSE_ALARM_RISK = 0.01;
@@ -50,7 +50,7 @@ static struct drift common_drift(const struct comparison *comparison, enum metri
         if (ratio > 0)
             logs[count++] = log(ratio);
     }
-    if (count < LEAST_WITNESSES)
+    if (count < LEAST_CONTROL_ZONES)
         return (struct drift){NAN, NAN, NAN};
     qsort(logs, count, sizeof(*logs), compare_doubles);
     double middle = logs[(count - 1) / 2];
@@ -75,7 +75,7 @@ static double shifted_self(const struct comparison *comparison) {
 
 /* Zones that the filters did not pick count towards the shares and the drift, and are then
  * dropped. */
-static void survey_zones(struct comparison *comparison) {
+static void weigh_zones(struct comparison *comparison) {
     struct drift usual_drift = common_drift(comparison, METRIC_P50),
                  fastest_drift = common_drift(comparison, METRIC_MIN);
     comparison->slowdown = usual_drift.slowdown;
@@ -242,7 +242,7 @@ struct comparison *comparison_new(const struct side *base, const struct side *ne
         .is_whole = !base->zones_left_out && !new->zones_left_out,
     };
     match_zones(comparison);
-    survey_zones(comparison);
+    weigh_zones(comparison);
     share_risk(comparison);
     ARRAY_FOR_EACH(struct compared_zone, zone, comparison->zones)
         judge(zone, options);

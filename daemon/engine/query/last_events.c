@@ -27,16 +27,16 @@ static struct last_event remember(const struct item *item) {
 }
 
 /* Returns false if the piece is damaged. */
-static bool read_piece(struct process *process, struct piece *piece, struct trail *trail,
+static bool read_piece(struct process *process, struct piece *piece, struct track_history *history,
                        guint count) {
     __attribute__((cleanup(pairing_clear))) struct pairing pairing;
     pairing_init(&pairing);
     if (!piece_start(piece, &pairing))
         return false;
-    trail->before = MIN(trail->before, pairing.time);
-    size_t room = count - trail->events->len, seen = 0;
+    history->before = MIN(history->before, pairing.time);
+    size_t room = count - history->events->len, seen = 0;
     g_autofree struct last_event *ring = g_new(struct last_event, room);
-    struct item item = {.process = process, .track = trail->track, .pairing = &pairing};
+    struct item item = {.process = process, .track = history->track, .pairing = &pairing};
     int result;
     while ((result = piece_read_event(piece, &item.event)) > 0 &&
            item.event.time <= process->until &&
@@ -49,7 +49,7 @@ static bool read_piece(struct process *process, struct piece *piece, struct trai
     for (size_t taken = 1; taken <= MIN(seen, room); taken++) {
         struct last_event last = ring[(seen - taken) % room];
         last.event.text = text_of_event(&last.event);
-        g_array_append_val(trail->events, last);
+        g_array_append_val(history->events, last);
     }
     return result >= 0;
 }
@@ -61,15 +61,15 @@ struct event_search {
     GHashTable *by_track, *pieces_read;
 };
 
-static bool is_finished(const struct event_search *search, const struct trail *trail) {
-    return trail->events->len == search->count || trail->before == 0 ||
-           trail->before < search->process->since ||
-           GPOINTER_TO_UINT(map_get(search->pieces_read, trail->track)) == PIECES_SEARCHED;
+static bool is_finished(const struct event_search *search, const struct track_history *history) {
+    return history->events->len == search->count || history->before == 0 ||
+           history->before < search->process->since ||
+           GPOINTER_TO_UINT(map_get(search->pieces_read, history->track)) == PIECES_SEARCHED;
 }
 
 static bool is_wanted(const struct event_search *search, int64_t start, int64_t end) {
-    POINTERS_FOR_EACH(const struct trail, trail, search->unfinished)
-        if (start <= trail->before && trail->before <= end)
+    POINTERS_FOR_EACH(const struct track_history, history, search->unfinished)
+        if (start <= history->before && history->before <= end)
             return true;
     return false;
 }
@@ -80,16 +80,16 @@ static void read_chunk(struct event_search *search, int64_t id) {
     struct chunk_reader *reader = chunks_open(&selection->status, id, false);
     for (uint32_t i = 0; reader && i < reader->n_pieces; i++) {
         uint32_t track = reader->pieces[i].track;
-        struct trail *trail = map_get(search->by_track, track);
-        if (!trail)
+        struct track_history *history = map_get(search->by_track, track);
+        if (!history)
             continue;
-        if (!read_piece(search->process, &reader->pieces[i], trail, search->count))
+        if (!read_piece(search->process, &reader->pieces[i], history, search->count))
             scan_note_damage(&selection->status, id, false);
         map_set(search->pieces_read, track,
                 GUINT_TO_POINTER(GPOINTER_TO_UINT(map_get(search->pieces_read, track)) + 1));
-        if (is_finished(search, trail)) {
+        if (is_finished(search, history)) {
             map_remove(search->by_track, track);
-            g_ptr_array_remove_fast(search->unfinished, trail);
+            g_ptr_array_remove_fast(search->unfinished, history);
         }
     }
 }
@@ -104,16 +104,16 @@ static bool visit_chunk(struct process *process, const struct chunk_times *chunk
 
 /* Each piece starts with the time of its track's previous event, which tells which chunk to read
  * next. */
-void last_events_read(struct process *process, GPtrArray *trails, guint count) {
+void last_events_read(struct process *process, GPtrArray *histories, guint count) {
     g_autoptr(GPtrArray) unfinished = g_ptr_array_new();
     g_autoptr(GHashTable) by_track = map_new(NULL);
     g_autoptr(GHashTable) pieces_read = map_new(NULL);
     struct event_search search = {process, count, unfinished, by_track, pieces_read};
-    POINTERS_FOR_EACH(struct trail, trail, trails) {
-        if (is_finished(&search, trail))
+    POINTERS_FOR_EACH(struct track_history, history, histories) {
+        if (is_finished(&search, history))
             continue;
-        g_ptr_array_add(unfinished, trail);
-        map_set(by_track, trail->track, trail);
+        g_ptr_array_add(unfinished, history);
+        map_set(by_track, history->track, history);
     }
     chunks_visit_newest_first(process, visit_chunk, &search);
 }

@@ -9,7 +9,7 @@ struct last_event {
     int64_t duration; /* of what it ended, or -1 */
 };
 
-struct trail {
+struct track_history {
     uint32_t track;
     int64_t before; /* the time of the latest event not yet read, or 0 if there is none */
     GArray *events; /* of struct last_event, the latest first */
@@ -17,4 +17,4 @@ struct trail {
 
 /* Fills each of @histories with up to @count events that the filters pick, from its @before back.
  */
-void last_events_read(struct process *process, GPtrArray *trails, guint count);
+void last_events_read(struct process *process, GPtrArray *histories, guint count);

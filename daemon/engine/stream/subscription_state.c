@@ -18,7 +18,7 @@ struct subscription_state {
     struct selection *selection;
     struct reply *reply;
     bool tells_processes;
-    GHashTable *acquaintances; /* by process id */
+    GHashTable *process_states; /* by process id */
 };
 
 static void process_state_free(void *data) {
@@ -38,13 +38,13 @@ struct subscription_state *subscription_state_new(struct selection *selection, s
 
 void subscription_state_free(struct subscription_state *subscription_state) {
     if (subscription_state)
-        g_hash_table_unref(subscription_state->acquaintances);
+        g_hash_table_unref(subscription_state->process_states);
     g_free(subscription_state);
 }
 
 static struct process_state *process_state_of(struct subscription_state *subscription_state,
                                               const struct process *process) {
-    return map_get(subscription_state->acquaintances, (uint64_t)process->id);
+    return map_get(subscription_state->process_states, (uint64_t)process->id);
 }
 
 /* The store reports a loss twice: first as a pending count, and again when its thread has room to
@@ -141,7 +141,7 @@ static gboolean is_forgotten(void *id, void *known, void *selection) {
 }
 
 void subscription_state_meet(struct subscription_state *subscription_state, bool silently) {
-    g_hash_table_foreach_remove(subscription_state->acquaintances, is_forgotten,
+    g_hash_table_foreach_remove(subscription_state->process_states, is_forgotten,
                                 subscription_state->selection);
     POINTERS_FOR_EACH(struct process, process, subscription_state->selection->processes) {
         if (process_state_of(subscription_state, process))
@@ -150,7 +150,7 @@ void subscription_state_meet(struct subscription_state *subscription_state, bool
         known->state = silently ? process->state : PROCESS_RUNNING;
         known->frames = frame_tracker_new();
         known->stack_frames = frame_table_new();
-        map_set(subscription_state->acquaintances, (uint64_t)process->id, known);
+        map_set(subscription_state->process_states, (uint64_t)process->id, known);
         if (silently)
             tell_pending_losses(subscription_state, process, true);
         else

@@ -1,7 +1,7 @@
 #include "cli/ask.h"
 
-#include "cli/access.h"
 #include "cli/link.h"
+#include "cli/permission_help.h"
 #include "fleet/clickhouse/fleet.h"
 #include "query/answers.h"
 #include "store/db/location.h"
@@ -18,7 +18,7 @@ int ask_open_store(struct database **out, const char *path, struct error *err) {
             "./program`, or name a file with --db",
             own);
     if (path && access(path, R_OK) != 0 && errno == EACCES)
-        return access_refusal(path, err);
+        return permission_refusal(path, err);
     bool has_writer = lock_is_held(path ? path : own);
     TRY(database_open_for_reading(out, path ? path : own, err));
     (*out)->has_no_writer = !has_writer;

@@ -1,6 +1,6 @@
 #include "cli/link.h"
 
-#include "cli/access.h"
+#include "cli/permission_help.h"
 #include "cli/stops.h"
 #include "proto/folder.h"
 #include "proto/message.h"
@@ -82,7 +82,7 @@ static int connect_in(struct link **out, const char *folder, struct error *err) 
         if (errno == ENOENT || errno == ECONNREFUSED)
             return no_daemon(folder, address.sun_path, err);
         if (errno == EACCES)
-            return access_refusal(address.sun_path, err);
+            return permission_refusal(address.sun_path, err);
         return error_set(err, -errno, "cannot reach the daemon at %s: %s", address.sun_path,
                          g_strerror(errno));
     }
@@ -123,7 +123,7 @@ int link_new(struct link **out, const char *folder, struct error *err) {
     g_autofree char *tried = NULL;
     int result = link_search(out, &tried, err);
     bool is_systems = !chosen_folder() && strcmp(tried, FOLDER_SYSTEM) == 0;
-    return result == -EACCES && is_systems ? access_fall_back(err) : result;
+    return result == -EACCES && is_systems ? permission_fall_back(err) : result;
 }
 
 static void pack_request(msgpack_packer *packer, const char *ask, GHashTable *options) {
@@ -245,7 +245,7 @@ int link_locate_store(struct link *link, char **path, struct error *err) {
     g_autofree char *theirs = packed_text(message_get(fields, "identity"));
     g_autofree char *ours = store_identity(store);
     if (!ours && errno == EACCES)
-        return access_refusal(store, err);
+        return permission_refusal(store, err);
     if (!theirs[0])
         return error_set(err, -ESTALE, "the daemon's store, %s, has been moved or removed", store);
     if (g_strcmp0(ours, theirs) != 0)

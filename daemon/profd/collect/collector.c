@@ -200,10 +200,11 @@ static void *collector_run(void *data) {
     return NULL;
 }
 
-int collector_new(struct collector **out, const struct runtime_dir *home,
+int collector_new(struct collector **out, const struct runtime_dir *runtime_dir,
                   struct collector_settings settings, struct error *err) {
     CLEANUP(storage_free) struct storage *storage = NULL;
-    TRY(storage_new(&storage, home->store_path, home->store_lock, settings.uses_inotify, err));
+    TRY(storage_new(&storage, runtime_dir->store_path, runtime_dir->store_lock,
+                    settings.uses_inotify, err));
     g_autofree struct collector *collector = g_new0(struct collector, 1);
     if (uv_loop_init(&collector->loop) != 0 ||
         uv_async_init(&collector->loop, &collector->bell, on_bell) != 0)
@@ -233,7 +234,7 @@ int collector_new(struct collector **out, const struct runtime_dir *home,
     producer_table_init(&collector->producer_table);
     collector->feeds = feeds_new(&collector->producer_table);
     pass_prepare(collector);
-    collector->listener = listener_new(&collector->loop, home->producers,
+    collector->listener = listener_new(&collector->loop, runtime_dir->producers,
                                        producer_table_handler(&collector->producer_table));
     uv_timer_start(&collector->timer, on_timer, QUIET_POLL_MS, 0);
     collector->thread = g_thread_new("collector", collector_run, collector);

@@ -33,7 +33,7 @@ struct collector_settings {
 };
 
 /* On success, takes ownership of the producers' socket. */
-int collector_new(struct collector **out, const struct runtime_dir *home,
+int collector_new(struct collector **out, const struct runtime_dir *runtime_dir,
                   struct collector_settings settings, struct error *err);
 /* Stores what has been written so far, and leaves the store as one file. Frees the collector,
  * and fails if the last events could not be stored. */

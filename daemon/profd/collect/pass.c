@@ -100,7 +100,7 @@ static bool is_due(struct producer *producer, int64_t now, bool syncing, bool fo
         producer_note_owed(producer);
     if (!producer->ending)
         producer->has_news |=
-            proc_metrics_sample(&producer->vitals, producer->pid, producer->drain, now);
+            proc_metrics_sample(&producer->proc_metrics, producer->pid, producer->drain, now);
     if (producer->owes_events || producer->ending || backlog >= pass_commit_threshold(producer))
         return true;
     if (!producer->wants_commit &&

@@ -30,25 +30,27 @@ static void add_plot(struct drain *drain, const char *name, const char *unit, st
     builder_add(drain->builder, track, &event);
 }
 
-bool proc_metrics_sample(struct proc_metrics *vitals, pid_t pid, struct drain *drain, int64_t now) {
-    if (now < vitals->due || pid <= 0)
+bool proc_metrics_sample(struct proc_metrics *proc_metrics, pid_t pid, struct drain *drain,
+                         int64_t now) {
+    if (now < proc_metrics->due || pid <= 0)
         return false;
     int64_t cpu_ns = read_cpu_ns(pid);
-    bool busy = cpu_ns != vitals->cpu_ns;
-    int64_t rss_bytes = busy ? read_rss(pid) : vitals->rss_bytes;
-    bool changed = cpu_ns >= 0 && rss_bytes > 0 && (busy || vitals->was_busy);
+    bool busy = cpu_ns != proc_metrics->cpu_ns;
+    int64_t rss_bytes = busy ? read_rss(pid) : proc_metrics->rss_bytes;
+    bool changed = cpu_ns >= 0 && rss_bytes > 0 && (busy || proc_metrics->was_busy);
     if (changed)
         add_plot(drain, "process.rss", "bytes",
                  (struct event){.time = now, .a = (uint64_t)rss_bytes});
-    if (changed && vitals->sampled) {
+    if (changed && proc_metrics->sampled) {
         struct event event = {.time = now, .flags = PLOT_IS_DOUBLE};
-        int64_t permille = (cpu_ns - vitals->cpu_ns) * 1000 / (now - vitals->sampled);
+        int64_t permille = (cpu_ns - proc_metrics->cpu_ns) * 1000 / (now - proc_metrics->sampled);
         double percent = (double)permille / 10;
         memcpy(&event.a, &percent, sizeof(percent));
         add_plot(drain, "process.cpu", "%", event);
     }
-    int64_t interval = changed ? INTERVAL_NS : MIN(2 * (now - vitals->sampled), QUIET_INTERVAL_NS);
-    *vitals = (struct proc_metrics){now, now + interval, rss_bytes, cpu_ns, busy};
+    int64_t interval =
+        changed ? INTERVAL_NS : MIN(2 * (now - proc_metrics->sampled), QUIET_INTERVAL_NS);
+    *proc_metrics = (struct proc_metrics){now, now + interval, rss_bytes, cpu_ns, busy};
     return changed;
 }
 

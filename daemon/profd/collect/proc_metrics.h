@@ -13,6 +13,7 @@ struct proc_metrics {
 };
 
 /* Samples if it is time to, less often while nothing changes. Returns whether it added events. */
-bool proc_metrics_sample(struct proc_metrics *vitals, pid_t pid, struct drain *drain, int64_t now);
+bool proc_metrics_sample(struct proc_metrics *proc_metrics, pid_t pid, struct drain *drain,
+                         int64_t now);
 /* For threads that were renamed after their last event. */
 void proc_metrics_name_threads(pid_t pid, struct drain *drain);

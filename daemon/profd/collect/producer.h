@@ -24,7 +24,7 @@ struct producer {
     struct arena_view *view;
     struct builder *builder;
     struct drain *drain;
-    struct proc_metrics vitals;
+    struct proc_metrics proc_metrics;
     struct producer_stats producer_stats;
     GHashTable *modules;        /* descriptors + 1 of modules and debug files, by id */
     GArray *new_modules;        /* the ids of those that the symbol service has not seen */

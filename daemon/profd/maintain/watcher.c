@@ -11,7 +11,7 @@
 enum { MISSES_LISTED_EACH_PERIOD = 100 };
 
 /* What is known of one process. */
-struct subject {
+struct watched_process {
     struct watcher *watcher;
     struct process *process;
     GArray *masks; /* by site: a bit for each watch that names it */
@@ -25,17 +25,17 @@ struct watcher {
     GArray *watches;
     int listed[WATCH_MAX_RULES];
     struct selection *selection;
-    int64_t after_chunk;  /* the chunks up to this one have been judged */
-    GHashTable *subjects; /* by process id */
+    int64_t after_chunk;   /* the chunks up to this one have been judged */
+    GHashTable *processes; /* by process id */
     uint64_t of_frames;
     int64_t unix_offset;
 };
 
-static void subject_free(void *data) {
-    struct subject *subject = data;
-    g_array_unref(subject->masks);
-    frame_tracker_free(subject->frames);
-    g_free(subject);
+static void watched_process_free(void *data) {
+    struct watched_process *watched = data;
+    g_array_unref(watched->masks);
+    frame_tracker_free(watched->frames);
+    g_free(watched);
 }
 
 static struct watch *watch_at(const struct watcher *watcher, guint place) {
@@ -54,7 +54,7 @@ struct watcher *watcher_new(struct database *database) {
                                 .watches = STEAL(watches),
                                 .selection = selection,
                                 .after_chunk = watches_last_judged_chunk(database),
-                                .subjects = map_new(subject_free)};
+                                .processes = map_new(watched_process_free)};
     for (guint i = 0; i < watcher->watches->len; i++)
         watcher->of_frames |= (uint64_t)watch_at(watcher, i)->rule.of_frames << i;
     return watcher;
@@ -63,18 +63,18 @@ struct watcher *watcher_new(struct database *database) {
 void watcher_free(struct watcher *watcher) {
     if (!watcher)
         return;
-    g_hash_table_unref(watcher->subjects);
+    g_hash_table_unref(watcher->processes);
     selection_free(watcher->selection);
     g_array_unref(watcher->watches);
     g_free(watcher);
 }
 
-static uint64_t watches_naming(const struct subject *subject, uint32_t site) {
-    const struct process *process = subject->process;
-    const struct site *named = process_site(subject->process, site);
+static uint64_t watches_naming(const struct watched_process *watched, uint32_t site) {
+    const struct process *process = watched->process;
+    const struct site *named = process_site(watched->process, site);
     uint64_t mask = 0;
-    for (guint i = 0; i < subject->watcher->watches->len; i++) {
-        const struct watch_rule *rule = &watch_at(subject->watcher, i)->rule;
+    for (guint i = 0; i < watched->watcher->watches->len; i++) {
+        const struct watch_rule *rule = &watch_at(watched->watcher, i)->rule;
         if ((!rule->process[0] || pattern_is_number(rule->process, process->pid) ||
              pattern_matches(rule->process, process->name, false)) &&
             pattern_matches_site(rule->name, named, false))
@@ -83,24 +83,24 @@ static uint64_t watches_naming(const struct subject *subject, uint32_t site) {
     return mask;
 }
 
-static void match_sites(struct subject *subject) {
-    struct process *process = subject->process;
+static void match_sites(struct watched_process *watched) {
+    struct process *process = watched->process;
     process_site(process, 0);
-    if (subject->renamings != process->renamings)
-        g_array_set_size(subject->masks, 0);
-    subject->renamings = process->renamings;
-    for (uint32_t site = subject->masks->len; site <= process->sites->len; site++) {
-        uint64_t mask = watches_naming(subject, site);
-        g_array_append_val(subject->masks, mask);
-        subject->any |= mask;
+    if (watched->renamings != process->renamings)
+        g_array_set_size(watched->masks, 0);
+    watched->renamings = process->renamings;
+    for (uint32_t site = watched->masks->len; site <= process->sites->len; site++) {
+        uint64_t mask = watches_naming(watched, site);
+        g_array_append_val(watched->masks, mask);
+        watched->any |= mask;
     }
 }
 
-static void judge(struct subject *subject, uint64_t kinds, const struct interval *interval,
+static void judge(struct watched_process *watched, uint64_t kinds, const struct interval *interval,
                   int64_t duration) {
-    struct watcher *watcher = subject->watcher;
-    uint64_t mask = interval->site < subject->masks->len
-                        ? g_array_index(subject->masks, uint64_t, interval->site)
+    struct watcher *watcher = watched->watcher;
+    uint64_t mask = interval->site < watched->masks->len
+                        ? g_array_index(watched->masks, uint64_t, interval->site)
                         : 0;
     for (mask &= kinds; mask; mask &= mask - 1) {
         guint place = (guint)__builtin_ctzll(mask);
@@ -110,7 +110,7 @@ static void judge(struct subject *subject, uint64_t kinds, const struct interval
         if (duration <= watch->rule.over)
             continue;
         watch->missed++;
-        struct miss miss = {.process = subject->process->id,
+        struct miss miss = {.process = watched->process->id,
                             .track = interval->track,
                             .site = interval->site,
                             .start = interval->start,
@@ -128,21 +128,21 @@ static void judge(struct subject *subject, uint64_t kinds, const struct interval
     }
 }
 
-static void judge_item(struct subject *subject, const struct item *item) {
+static void judge_item(struct watched_process *watched, const struct item *item) {
     const struct event *event = &item->event;
-    uint64_t of_frames = subject->watcher->of_frames;
+    uint64_t of_frames = watched->watcher->of_frames;
     if (event->type == EVENT_LOSS) {
         /* After lost frame events, start again. Otherwise the next mark would seem to end one very
          * long frame. */
         if (event->flags == LOSS_FRAMES)
-            frame_tracker_start_again(subject->frames);
+            frame_tracker_start_again(watched->frames);
     } else if (event->type == EVENT_FRAME) {
-        struct frame_change change = frame_tracker_apply_live(subject->frames, item);
+        struct frame_change change = frame_tracker_apply_live(watched->frames, item);
         if (frame_change_has_ordinary_frame(&change))
-            judge(subject, of_frames, &change.frame, change.frame.end - change.frame.start);
+            judge(watched, of_frames, &change.frame, change.frame.end - change.frame.start);
     } else {
         struct interval zone = interval_ended_by(item);
-        judge(subject, ~of_frames, &zone, interval_duration_ended_by(item));
+        judge(watched, ~of_frames, &zone, interval_duration_ended_by(item));
     }
 }
 
@@ -150,13 +150,14 @@ static void judge_item(struct subject *subject, const struct item *item) {
 static uint64_t meet_process(struct watcher *watcher, struct process *process) {
     if (process->last_chunk <= watcher->after_chunk || strcmp(process->state, "imported") == 0)
         return 0;
-    struct subject *subject =
-        map_ensure(watcher->subjects, (uint64_t)process->id, sizeof(*subject));
-    if (!subject->watcher)
-        *subject = (struct subject){watcher, process, g_array_new(FALSE, FALSE, sizeof(uint64_t)),
-                                    .frames = frame_tracker_new()};
-    match_sites(subject);
-    return subject->any;
+    struct watched_process *watched =
+        map_ensure(watcher->processes, (uint64_t)process->id, sizeof(*watched));
+    if (!watched->watcher)
+        *watched =
+            (struct watched_process){watcher, process, g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                                     .frames = frame_tracker_new()};
+    match_sites(watched);
+    return watched->any;
 }
 
 static void judge_new_chunks(struct watcher *watcher) {
@@ -175,11 +176,11 @@ static void judge_new_chunks(struct watcher *watcher) {
                      (any & ~watcher->of_frames ? INTERVAL_END_EVENTS : 0);
     struct scan scan = {SCAN_RANGES(ranges), types, of_frames ? 0 : CURSOR_ANY_ORDER};
     CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(watcher->selection, &scan);
-    struct subject *subject = NULL;
+    struct watched_process *watched = NULL;
     for (const struct item *item; (item = cursor_next(cursor));) {
-        if (!subject || subject->process != item->process)
-            subject = map_get(watcher->subjects, (uint64_t)item->process->id);
-        judge_item(subject, item);
+        if (!watched || watched->process != item->process)
+            watched = map_get(watcher->processes, (uint64_t)item->process->id);
+        judge_item(watched, item);
     }
     for (guint i = 0; i < watcher->watches->len; i++)
         if (any >> i & 1)
@@ -197,6 +198,6 @@ void watcher_catch_up(struct watcher *watcher) {
     watcher->after_chunk = selection->newest_chunk;
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
         if (process->is_spent)
-            map_remove(watcher->subjects, (uint64_t)process->id);
+            map_remove(watcher->processes, (uint64_t)process->id);
     selection_drop_spent(selection, NULL);
 }

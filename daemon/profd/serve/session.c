@@ -4,7 +4,7 @@
 #include "query/questions/activity.h"
 #include "sample/receive/feeds.h"
 #include "serve/controls/controls.h"
-#include "serve/following.h"
+#include "serve/streaming.h"
 #include "stream/subscription.h"
 #include "table/packed_table.h"
 
@@ -135,7 +135,7 @@ static void note_store_trouble(const struct collector_state *state, void *data) 
 static int subscribe(struct session *session, GHashTable *options, struct error *err) {
     CLEANUP(question_free) struct question *question = question_new(NULL);
     TRY(question_set_options_of(question, SUBSCRIPTION_ASK, SUBSCRIPTION_OPTIONS, options, err));
-    TRY(following_send_events(session->service, session->socket, session->channel, question, err));
+    TRY(streaming_send_events(session->service, session->socket, session->channel, question, err));
     return REPLIED;
 }
 
@@ -181,7 +181,7 @@ static int answer(struct session *session, const msgpack_object *request, struct
     g_autoptr(GHashTable) options = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     TRY(read_options(request, options, err));
     if (strcmp(ask, "follow") == 0)
-        return following_announce_commits(session->service, session->socket, session->channel, err);
+        return streaming_announce_commits(session->service, session->socket, session->channel, err);
     if (strcmp(ask, SUBSCRIPTION_ASK) == 0)
         return subscribe(session, options, err);
     const struct question_kind *kind =

@@ -114,20 +114,20 @@ static void find_running(struct baseline *baseline, struct selection *selection,
     }
 }
 
-static bool is_namesake(const struct baseline *baseline, const struct site *site) {
+static bool has_same_name(const struct baseline *baseline, const struct site *site) {
     return site == baseline->chosen.site || strcmp(site->name, baseline->chosen.site->name) == 0;
 }
 
 static void add_durations(struct baseline *baseline, struct process *process) {
     CLEANUP(summary_free) struct summary *summary = totals_read(process, 0).summary;
     MAP_FOR_EACH(const struct tally, tally, summary->tallies)
-        if (is_namesake(baseline, process_site(process, tally->site)))
+        if (has_same_name(baseline, process_site(process, tally->site)))
             histogram_merge(&baseline->durations, &tally->finished);
 }
 
 static int64_t score_usual(struct process *process, const struct tally *tally, void *data) {
     const struct baseline *baseline = data;
-    if (!is_namesake(baseline, process_site(process, tally->site)))
+    if (!has_same_name(baseline, process_site(process, tally->site)))
         return -1;
     int64_t usual =
         baseline_count_below(&tally->finished, baseline->high + baseline->high / 32 + 1) -
@@ -144,7 +144,7 @@ static void find_peers(struct baseline *baseline, struct selection *selection) {
         const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
         CLEANUP(cursor_free) struct cursor *cursor = read_zones(stretch, 0);
         for (struct instance peer; found < ENOUGH_USUAL_CALLS && next_picked(cursor, &peer);)
-            found += is_namesake(baseline, peer.site) && baseline_offer_peer(baseline, &peer);
+            found += has_same_name(baseline, peer.site) && baseline_offer_peer(baseline, &peer);
     }
 }
 

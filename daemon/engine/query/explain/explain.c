@@ -6,9 +6,9 @@
 #include "base/text.h"
 #include "query/caveats.h"
 #include "query/columns.h"
-#include "query/explain/causes.h"
-#include "query/explain/holder.h"
+#include "query/explain/lock_holder.h"
 #include "query/explain/nearby_events.h"
+#include "query/explain/slow_paths.h"
 #include "query/frame_summary.h"
 #include "query/suggestion.h"
 #include "store/retention/watches.h"
@@ -104,7 +104,7 @@ static struct label label_of_time(const struct path_time *time, bool with_count)
 
 static char *explain_row(const struct case_file *file, const struct excess *excess,
                          const char *lock, struct holder holder) {
-    g_autofree char *wording = cause_wording(excess);
+    g_autofree char *wording = cause_text(excess);
     bool is_plain = excess->cause == CAUSE_MORE_CALLS || excess->cause == CAUSE_SLOWER_CALLS;
     GString *why = g_string_new(file->n_peers || !is_plain ? wording : "");
     if (lock)

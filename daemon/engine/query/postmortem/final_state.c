@@ -11,9 +11,9 @@ enum { BYTES_SEARCHED = 8 << 20 };
 
 static void thread_state_free(void *data) {
     struct thread_state *thread_state = data;
-    ARRAY_FOR_EACH(struct last_event, last, thread_state->trail.events)
+    ARRAY_FOR_EACH(struct last_event, last, thread_state->history.events)
         g_free((void *)last->event.text);
-    g_array_unref(thread_state->trail.events);
+    g_array_unref(thread_state->history.events);
     g_ptr_array_unref(thread_state->lock_threads);
     g_free(thread_state);
 }
@@ -24,47 +24,47 @@ static void saved_event_free(void *data) {
     g_free(saved_event);
 }
 
-void final_state_free(struct final_state *remains) {
-    if (!remains)
+void final_state_free(struct final_state *final_state) {
+    if (!final_state)
         return;
-    g_ptr_array_unref(remains->threads);
-    g_hash_table_unref(remains->by_track);
-    g_hash_table_unref(remains->snapshot);
-    lock_tracker_free(remains->locks);
-    g_queue_clear_full(&remains->messages, saved_event_free);
-    by_name_map_free(remains->plots);
-    span_tracker_free(remains->spans);
-    g_free(remains);
+    g_ptr_array_unref(final_state->threads);
+    g_hash_table_unref(final_state->by_track);
+    g_hash_table_unref(final_state->snapshot);
+    lock_tracker_free(final_state->locks);
+    g_queue_clear_full(&final_state->messages, saved_event_free);
+    by_name_map_free(final_state->plots);
+    span_tracker_free(final_state->spans);
+    g_free(final_state);
 }
 
-static void see_message(struct final_state *remains, const struct item *item, guint count) {
+static void see_message(struct final_state *final_state, const struct item *item, guint count) {
     struct saved_event saved_event = {item->event, item->track};
     saved_event.event.text = text_of_event(&item->event);
-    g_queue_push_tail(&remains->messages, g_memdup2(&saved_event, sizeof(saved_event)));
-    if (remains->messages.length > count)
-        saved_event_free(g_queue_pop_head(&remains->messages));
+    g_queue_push_tail(&final_state->messages, g_memdup2(&saved_event, sizeof(saved_event)));
+    if (final_state->messages.length > count)
+        saved_event_free(g_queue_pop_head(&final_state->messages));
 }
 
-static void see(struct final_state *remains, const struct item *item, guint count) {
+static void see(struct final_state *final_state, const struct item *item, guint count) {
     const struct event *event = &item->event;
     struct saved_event saved_event = {*event, item->track};
     if (event->type == EVENT_LOCK) {
-        lock_tracker_apply(remains->locks, item);
+        lock_tracker_apply(final_state->locks, item);
     } else if (event->type == EVENT_SPAN_END ||
                (event->type == EVENT_SPAN_BEGIN && scope_picks_place(item))) {
-        span_tracker_apply(remains->spans, item, &(struct interval){0});
+        span_tracker_apply(final_state->spans, item, &(struct interval){0});
     } else if (event->type == EVENT_MESSAGE && scope_picks(item)) {
-        see_message(remains, item, count);
+        see_message(final_state, item, count);
     } else if (event->type == EVENT_PLOT && scope_picks(item)) {
-        struct last_value *last = by_name_map_get(remains->plots, item->process, event->site);
+        struct last_value *last = by_name_map_get(final_state->plots, item->process, event->site);
         last->saved_event = saved_event;
     }
 }
 
 /* Reads the last chunks that have such events, or all if --since is given. Returns the
  * time that it started from if it left any out, or 0. */
-static int64_t scan_end(struct final_state *remains, uint64_t types, guint count) {
-    struct process *process = remains->process;
+static int64_t scan_end(struct final_state *final_state, uint64_t types, guint count) {
+    struct process *process = final_state->process;
     struct selection *selection = process->selection;
     int64_t horizon = selection->filter.since.set
                           ? 0
@@ -76,14 +76,15 @@ static int64_t scan_end(struct final_state *remains, uint64_t types, guint count
     struct scan scan = {&range, 1, types, horizon ? CURSOR_ALL_THREADS : SCOPE_REPLAY};
     CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(selection, &scan);
     for (const struct item *item; (item = cursor_next(cursor));)
-        see(remains, item, count);
+        see(final_state, item, count);
     return horizon;
 }
 
-static struct thread_state *find_thread_state(struct final_state *remains, uint32_t track) {
-    struct thread_state *thread_state = map_ensure(remains->by_track, track, sizeof(*thread_state));
+static struct thread_state *find_thread_state(struct final_state *final_state, uint32_t track) {
+    struct thread_state *thread_state =
+        map_ensure(final_state->by_track, track, sizeof(*thread_state));
     if (!thread_state->lock_threads) {
-        struct pairing *pairing = map_get(remains->snapshot, track);
+        struct pairing *pairing = map_get(final_state->snapshot, track);
         *thread_state =
             (struct thread_state){{track, pairing ? pairing->time : 0,
                                    g_array_new(FALSE, FALSE, sizeof(struct last_event))},
@@ -102,51 +103,52 @@ static bool is_alive(struct process *process, uint32_t track, const struct pairi
     return info->kind == TRACK_THREAD && (!info->end || info->end > scope_end(process));
 }
 
-static void find_threads(struct final_state *remains, int64_t limit) {
-    struct process *process = remains->process;
+static void find_threads(struct final_state *final_state, int64_t limit) {
+    struct process *process = final_state->process;
     GHashTableIter iter;
-    g_hash_table_iter_init(&iter, remains->snapshot);
+    g_hash_table_iter_init(&iter, final_state->snapshot);
     for (void *key, *pairing; g_hash_table_iter_next(&iter, &key, &pairing);) {
         uint32_t track = GPOINTER_TO_UINT(key);
         if (is_alive(process, track, pairing) && process_picks_track(process, track))
-            find_thread_state(remains, track);
+            find_thread_state(final_state, track);
     }
-    POINTERS_FOR_EACH(struct lock_thread, thread, remains->locks->threads)
+    POINTERS_FOR_EACH(struct lock_thread, thread, final_state->locks->threads)
         if ((thread->hold.origin && thread->hold.is_picked) ||
             (thread->wait.origin && thread->wait.is_picked))
-            g_ptr_array_add(find_thread_state(remains, thread->key.track)->lock_threads, thread);
+            g_ptr_array_add(find_thread_state(final_state, thread->key.track)->lock_threads,
+                            thread);
 
     CLEANUP(top_n_free) struct top_n *listing = top_n_new(limit, 0);
-    MAP_FOR_EACH(struct thread_state, thread_state, remains->by_track) {
+    MAP_FOR_EACH(struct thread_state, thread_state, final_state->by_track) {
         int weight = 0;
         POINTERS_FOR_EACH(const struct lock_thread, thread, thread_state->lock_threads)
             weight = MAX(weight, thread->hold.origin ? 2 : 1);
-        top_n_add(listing, thread_state, weight, thread_state->trail.before);
+        top_n_add(listing, thread_state, weight, thread_state->history.before);
     }
-    remains->n_threads = top_n_count(listing);
-    remains->threads = g_ptr_array_ref(top_n_rows(listing, NULL));
+    final_state->n_threads = top_n_count(listing);
+    final_state->threads = g_ptr_array_ref(top_n_rows(listing, NULL));
 }
 
 struct final_state *final_state_new(struct process *process, int64_t threads, guint count) {
-    struct final_state *remains = g_new(struct final_state, 1);
-    *remains = (struct final_state){.process = process,
-                                    .snapshot = chunks_snapshot_at(process, scope_end(process)),
-                                    .by_track = map_new(thread_state_free),
-                                    .locks = lock_tracker_new(NULL, NULL),
-                                    .plots = by_name_map_new(sizeof(struct last_value), g_free),
-                                    .spans = span_tracker_new()};
-    remains->locks_from = scan_end(remains, LOCK_EVENTS, count);
-    int64_t plots_from = scan_end(remains, EVENT_BIT(EVENT_PLOT), count);
+    struct final_state *final_state = g_new(struct final_state, 1);
+    *final_state = (struct final_state){.process = process,
+                                        .snapshot = chunks_snapshot_at(process, scope_end(process)),
+                                        .by_track = map_new(thread_state_free),
+                                        .locks = lock_tracker_new(NULL, NULL),
+                                        .plots = by_name_map_new(sizeof(struct last_value), g_free),
+                                        .spans = span_tracker_new()};
+    final_state->locks_from = scan_end(final_state, LOCK_EVENTS, count);
+    int64_t plots_from = scan_end(final_state, EVENT_BIT(EVENT_PLOT), count);
     int64_t spans_from =
-        scan_end(remains, EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BIT(EVENT_SPAN_END), count);
-    int64_t messages_from = scan_end(remains, EVENT_BIT(EVENT_MESSAGE), count);
-    remains->others_from = MAX(plots_from, spans_from);
-    if (remains->messages.length < count)
-        remains->others_from = MAX(remains->others_from, messages_from);
-    find_threads(remains, threads);
-    g_autoptr(GPtrArray) trails = g_ptr_array_new();
-    POINTERS_FOR_EACH(struct thread_state, thread_state, remains->threads)
-        g_ptr_array_add(trails, &thread_state->trail);
-    last_events_read(process, trails, count);
-    return remains;
+        scan_end(final_state, EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BIT(EVENT_SPAN_END), count);
+    int64_t messages_from = scan_end(final_state, EVENT_BIT(EVENT_MESSAGE), count);
+    final_state->others_from = MAX(plots_from, spans_from);
+    if (final_state->messages.length < count)
+        final_state->others_from = MAX(final_state->others_from, messages_from);
+    find_threads(final_state, threads);
+    g_autoptr(GPtrArray) histories = g_ptr_array_new();
+    POINTERS_FOR_EACH(struct thread_state, thread_state, final_state->threads)
+        g_ptr_array_add(histories, &thread_state->history);
+    last_events_read(process, histories, count);
+    return final_state;
 }

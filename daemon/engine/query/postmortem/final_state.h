@@ -8,7 +8,7 @@
 
 /* A thread or fiber that was alive at the end, or that left a lock held. */
 struct thread_state {
-    struct trail trail;
+    struct track_history history;
     struct pairing *pairing; /* its open zones; NULL if it had ended */
     GPtrArray *lock_threads; /* for the locks that it held or waited for */
 };
@@ -38,5 +38,5 @@ struct final_state {
 
 /* Keeps at most @threads threads, and @count messages and events of each. */
 struct final_state *final_state_new(struct process *process, int64_t threads, guint count);
-void final_state_free(struct final_state *remains);
+void final_state_free(struct final_state *final_state);
 DEFINE_CLEANUP(struct final_state *, final_state_free)

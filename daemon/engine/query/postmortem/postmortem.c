@@ -135,7 +135,7 @@ static void add_last_event(const struct postmortem_report *report, const struct 
 
 static void add_thread_state(const struct postmortem_report *report,
                              const struct thread_state *thread_state) {
-    const struct track_info *track = process_track(report->process, thread_state->trail.track);
+    const struct track_info *track = process_track(report->process, thread_state->history.track);
     const struct pairing *pairing = thread_state->pairing;
     const char *kind = track->kind == TRACK_FIBER ? "fiber" : "thread";
     const char *state = !pairing             ? "ended"
@@ -152,15 +152,15 @@ static void add_thread_state(const struct postmortem_report *report,
     POINTERS_FOR_EACH(const struct lock_thread, thread, thread_state->lock_threads)
         if (thread->wait.origin)
             add_lock(report, thread, &thread->wait);
-    for (guint i = thread_state->trail.events->len; i-- > 0;)
-        add_last_event(report, &g_array_index(thread_state->trail.events, struct last_event, i),
+    for (guint i = thread_state->history.events->len; i-- > 0;)
+        add_last_event(report, &g_array_index(thread_state->history.events, struct last_event, i),
                        track);
 }
 
 static void add_open_spans(const struct postmortem_report *report,
-                           const struct final_state *remains) {
+                           const struct final_state *final_state) {
     struct process *process = report->process;
-    g_autoptr(GArray) spans = span_tracker_open(remains->spans);
+    g_autoptr(GArray) spans = span_tracker_open(final_state->spans);
     for (guint i = 0; i < MIN(spans->len, report->limit); i++) {
         const struct interval *span = &g_array_index(spans, struct interval, i);
         const struct site *site = process_site(process, span->site);
@@ -176,9 +176,9 @@ static void add_open_spans(const struct postmortem_report *report,
 }
 
 static void add_messages_and_plots(const struct postmortem_report *report,
-                                   const struct final_state *remains) {
+                                   const struct final_state *final_state) {
     struct process *process = report->process;
-    for (GList *link = remains->messages.head; link; link = link->next) {
+    for (GList *link = final_state->messages.head; link; link = link->next) {
         const struct saved_event *saved_event = link->data;
         const struct event *event = &saved_event->event;
         add_line(report,
@@ -188,7 +188,7 @@ static void add_messages_and_plots(const struct postmortem_report *report,
                                .time = event->time},
                  "  %s: %s", severity_name(event->flags), event->text);
     }
-    POINTERS_FOR_EACH(const struct last_value, last, remains->plots->records) {
+    POINTERS_FOR_EACH(const struct last_value, last, final_state->plots->records) {
         const struct event *event = &last->saved_event.event;
         const struct site *site = process_site(process, event->site);
         struct label value = label_of_value(cell_plotted(event), site->unit);
@@ -200,23 +200,24 @@ static void add_messages_and_plots(const struct postmortem_report *report,
     }
 }
 
-static void note_limits(const struct postmortem_report *report, const struct final_state *remains) {
+static void note_limits(const struct postmortem_report *report,
+                        const struct final_state *final_state) {
     const struct process *process = report->process;
-    int64_t more = remains->n_threads - remains->threads->len;
+    int64_t more = final_state->n_threads - final_state->threads->len;
     if (more)
         table_note(report->table, NOTE_MORE_ROWS,
                    "%s (pid %" PRId64 ") had %s more %s; --top 0 shows all.", process->name,
                    process->pid, text_count(more).text, text_plural(more, "thread", "threads"));
-    if (remains->locks_from) {
+    if (final_state->locks_from) {
         table_set_field(report->table, "exact", CELL_BOOL(false));
         table_note_inexact(report->table, NOTE_LEFT_OUT,
                            "locks taken before %s were not looked for; --since 0 reads all.",
-                           text_duration(remains->locks_from - process->run->start).text);
+                           text_duration(final_state->locks_from - process->run->start).text);
     }
-    if (remains->others_from)
+    if (final_state->others_from)
         table_note(report->table, NOTE_LEFT_OUT,
                    "Plots, spans and messages before %s may be left out; --since 0 reads all.",
-                   text_duration(remains->others_from - process->run->start).text);
+                   text_duration(final_state->others_from - process->run->start).text);
 }
 
 static bool ended_well(const struct process *process) {
@@ -237,13 +238,13 @@ static void add_process(struct process *process, const struct question *question
     if (!in_full || process->until < process->start)
         return;
     CLEANUP(final_state_free)
-    struct final_state *remains = final_state_new(
+    struct final_state *final_state = final_state_new(
         process, report.limit, question->last ? (guint)MIN(question->last, MOST_LAST) : USUAL_LAST);
-    POINTERS_FOR_EACH(const struct thread_state, thread_state, remains->threads)
+    POINTERS_FOR_EACH(const struct thread_state, thread_state, final_state->threads)
         add_thread_state(&report, thread_state);
-    add_open_spans(&report, remains);
-    add_messages_and_plots(&report, remains);
-    note_limits(&report, remains);
+    add_open_spans(&report, final_state);
+    add_messages_and_plots(&report, final_state);
+    note_limits(&report, final_state);
 }
 
 /* The recorded command may be a script, or a program that sent no event. */

@@ -20,7 +20,7 @@ struct fiber_group {
     GArray *threads; /* tracks, sorted */
 };
 
-struct census {
+struct fiber_summary {
     enum view view;
     struct by_name_map *named;
     GPtrArray *single;
@@ -43,25 +43,25 @@ static void add_thread(struct fiber_group *group, uint32_t thread) {
         g_array_insert_val(group->threads, place, thread);
 }
 
-static struct fiber_group *find_group(struct census *census, const struct interval *turn) {
-    if (census->view == PER_NAME)
-        return by_name_map_get(census->named, turn->process, turn->site);
+static struct fiber_group *find_group(struct fiber_summary *summary, const struct interval *turn) {
+    if (summary->view == PER_NAME)
+        return by_name_map_get(summary->named, turn->process, turn->site);
     struct fiber_group *group = g_new(struct fiber_group, 1);
     *group = (struct fiber_group){{turn->process, process_site(turn->process, turn->site)},
                                   .track = turn->track};
-    g_ptr_array_add(census->single, group);
+    g_ptr_array_add(summary->single, group);
     return group;
 }
 
 /* A fiber's data is its group, from its first picked turn. */
-static void count_turn(struct census *census, struct fiber *fiber) {
+static void count_turn(struct fiber_summary *summary, struct fiber *fiber) {
     const struct interval *turn = &fiber->turn;
     int64_t start = MAX(turn->start, turn->process->since), end = turn->end;
     if (!fiber->is_picked || end < start)
         return;
     struct fiber_group *group = fiber->data;
     if (!group) {
-        group = fiber->data = find_group(census, turn);
+        group = fiber->data = find_group(summary, turn);
         group->count++;
         fiber->counted_until = start;
     }
@@ -75,7 +75,7 @@ static void count_turn(struct census *census, struct fiber *fiber) {
     add_thread(group, fiber->thread);
 }
 
-static void scan(struct selection *selection, struct census *census) {
+static void scan(struct selection *selection, struct fiber_summary *summary) {
     CLEANUP(fiber_tracker_free) struct fiber_tracker *tracker = fiber_tracker_new();
     CLEANUP(cursor_free)
     struct cursor *cursor = cursor_new(selection, EVENT_BITS_FIBERS, SCOPE_REPLAY);
@@ -86,11 +86,11 @@ static void scan(struct selection *selection, struct census *census) {
                 scope_picks_zone(item) && (process_picks_track(item->process, item->track) ||
                                            process_picks_track(item->process, fiber->thread));
         else if (fiber)
-            count_turn(census, fiber);
+            count_turn(summary, fiber);
     }
     MAP_FOR_EACH(struct fiber, fiber, tracker->fibers)
         if (fiber->turn.is_open)
-            count_turn(census, fiber);
+            count_turn(summary, fiber);
 }
 
 static char *name_threads(const struct fiber_group *group) {
@@ -122,7 +122,7 @@ static int answer_fibers(struct selection *selection, const struct question *que
     g_autoptr(GPtrArray) single = g_ptr_array_new_with_free_func(group_free);
     CLEANUP(by_name_map_free)
     struct by_name_map *named = by_name_map_new(sizeof(struct fiber_group), group_free);
-    scan(selection, &(struct census){view, named, single});
+    scan(selection, &(struct fiber_summary){view, named, single});
     TRY(selection_check(selection, err));
 
     CLEANUP(top_n_free) struct top_n *listing = top_n_new(question_limit(question), 0);

@@ -54,44 +54,43 @@ static uint64_t key_of_site(const struct process *process, uint32_t site, unsign
     return map_pair((uint32_t)process->id, site << 8 | kind);
 }
 
-static struct mistake_row *finding_new(struct mistake_search *inquiry, struct mistake_row finding) {
-    g_ptr_array_add(inquiry->findings, g_memdup2(&finding, sizeof(finding)));
-    return inquiry->findings->pdata[inquiry->findings->len - 1];
+static struct mistake_row *finding_new(struct mistake_search *search, struct mistake_row finding) {
+    g_ptr_array_add(search->findings, g_memdup2(&finding, sizeof(finding)));
+    return search->findings->pdata[search->findings->len - 1];
 }
 
 /* Returns the events worth scanning for them. */
-static uint64_t load_stored(struct mistake_search *inquiry, struct process *process) {
+static uint64_t load_stored(struct mistake_search *search, struct process *process) {
     uint64_t events = 0;
     g_autoptr(GArray) mistakes = counts_mistakes(process);
     ARRAY_FOR_EACH(const struct mistake_count, mistake, mistakes) {
         uint32_t site = mistake->site, kind = mistake->kind & 255;
-        map_set(
-            inquiry->unplaced, key_of_site(process, site, kind),
-            finding_new(inquiry, (struct mistake_row){kind, process, process_site(process, site),
-                                                      .count = mistake->count}));
+        map_set(search->unplaced, key_of_site(process, site, kind),
+                finding_new(search, (struct mistake_row){kind, process, process_site(process, site),
+                                                         .count = mistake->count}));
         events |= EVENT_BIT(EVENT_MISTAKE) | (kind < MISTAKES ? events_of_kind[kind] : 0);
     }
     return events;
 }
 
-static bool is_unbalanced_pause(struct mistake_search *inquiry, const struct item *item) {
+static bool is_unbalanced_pause(struct mistake_search *search, const struct item *item) {
     void *track = GSIZE_TO_POINTER(map_pair((uint32_t)item->process->id, item->track));
-    return item->event.type == EVENT_PAUSE ? !g_hash_table_add(inquiry->paused, track)
-                                           : !g_hash_table_remove(inquiry->paused, track);
+    return item->event.type == EVENT_PAUSE ? !g_hash_table_add(search->paused, track)
+                                           : !g_hash_table_remove(search->paused, track);
 }
 
 /* A program may write U+FFFD itself, so count no more of these than the store says were mended. */
-static bool was_mended(struct mistake_search *inquiry, const struct item *item) {
+static bool was_mended(struct mistake_search *search, const struct item *item) {
     static const char replacement[] = "\uFFFD";
     const struct event *event = &item->event;
     const struct mistake_row *stored =
-        map_get(inquiry->unplaced, key_of_site(item->process, event->site, MISTAKE_INVALID_UTF8));
+        map_get(search->unplaced, key_of_site(item->process, event->site, MISTAKE_INVALID_UTF8));
     return stored && stored->count > 0 && event->text_length &&
            memmem(event->text, event->text_length, replacement, strlen(replacement));
 }
 
 /* Returns whether the event is a mistake. */
-static bool judge(struct mistake_search *inquiry, const struct item *item, unsigned *kind) {
+static bool judge(struct mistake_search *search, const struct item *item, unsigned *kind) {
     switch (item->event.type) {
     case EVENT_MISTAKE:
         *kind = item->event.flags;
@@ -108,46 +107,45 @@ static bool judge(struct mistake_search *inquiry, const struct item *item, unsig
     case EVENT_PAUSE:
     case EVENT_RESUME:
         *kind = MISTAKE_UNBALANCED_PAUSE;
-        return is_unbalanced_pause(inquiry, item);
+        return is_unbalanced_pause(search, item);
     case EVENT_MESSAGE:
     case EVENT_ZONE_TEXT:
         *kind = MISTAKE_INVALID_UTF8;
-        return was_mended(inquiry, item);
+        return was_mended(search, item);
     case EVENT_LOCK:
-        *kind = lock_tracker_apply(inquiry->locks, item).mistake;
+        *kind = lock_tracker_apply(search->locks, item).mistake;
         break;
     case EVENT_FRAME:
-        *kind = frame_tracker_apply(inquiry->frames, item).is_unbalanced ? MISTAKE_UNBALANCED_FRAME
-                                                                         : MISTAKES;
+        *kind = frame_tracker_apply(search->frames, item).is_unbalanced ? MISTAKE_UNBALANCED_FRAME
+                                                                        : MISTAKES;
         break;
     default:
-        *kind = heap_tracker_apply(inquiry->heap, item).mistake;
+        *kind = heap_tracker_apply(search->heap, item).mistake;
     }
     return *kind != MISTAKES;
 }
 
-static void place_mistake(struct mistake_search *inquiry, const struct item *given, unsigned kind) {
+static void place_mistake(struct mistake_search *search, const struct item *given, unsigned kind) {
     struct item item = *given;
     if (item.event.type == EVENT_ABANDON)
         item.event.site = item.zone.site;
     struct mistake_row *stored =
-        map_get(inquiry->unplaced, key_of_site(item.process, item.event.site, kind));
+        map_get(search->unplaced, key_of_site(item.process, item.event.site, kind));
     if (stored)
         stored->count--;
     if (!scope_picks(&item))
         return;
-    const struct origin *origin = origins_find(inquiry->origins, &item, item.event.site);
-    struct mistake_row *finding = map_get(inquiry->by_origin, map_pair(origin->number, kind));
+    const struct origin *origin = origins_find(search->origins, &item, item.event.site);
+    struct mistake_row *finding = map_get(search->by_origin, map_pair(origin->number, kind));
     if (!finding) {
-        finding =
-            finding_new(inquiry, (struct mistake_row){kind, item.process, origin->site, origin, 0,
-                                                      item.event.time, item.track});
-        map_set(inquiry->by_origin, map_pair(origin->number, kind), finding);
+        finding = finding_new(search, (struct mistake_row){kind, item.process, origin->site, origin,
+                                                           0, item.event.time, item.track});
+        map_set(search->by_origin, map_pair(origin->number, kind), finding);
     }
     finding->count++;
 }
 
-static bool is_shown(struct mistake_search *inquiry, const struct mistake_row *finding) {
+static bool is_shown(struct mistake_search *search, const struct mistake_row *finding) {
     const struct filter *filter = &finding->process->selection->filter;
     if (finding->origin || finding->count <= 0)
         return finding->count > 0;
@@ -156,7 +154,7 @@ static bool is_shown(struct mistake_search *inquiry, const struct mistake_row *f
     bool needs_event = filter->thread || filter->since.set || filter->until.set;
     bool has_no_event =
         finding->kind == MISTAKE_INVALID_UTF8 || finding->kind == MISTAKE_TIME_BACKWARDS;
-    inquiry->left_out += needs_event && has_no_event ? finding->count : 0;
+    search->left_out += needs_event && has_no_event ? finding->count : 0;
     return !needs_event;
 }
 
@@ -196,7 +194,7 @@ static void note_kinds(struct selection *selection, GPtrArray *rows, struct tabl
     caveats_of_lost_halves(selection, table, LOSS_FRAMES, "lost frame events look like mistakes");
 }
 
-static void add_findings(struct selection *selection, struct mistake_search *inquiry, int64_t limit,
+static void add_findings(struct selection *selection, struct mistake_search *search, int64_t limit,
                          struct table *table) {
     TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"kind", "MISTAKE"},
                   {"count", "COUNT", UNIT_COUNT}, {"name", "NAME"}, {"file"}, {"line"},
@@ -205,8 +203,8 @@ static void add_findings(struct selection *selection, struct mistake_search *inq
                   {"first_time_ns", "FIRST AT", UNIT_TIME, STYLE_OPTIONAL}, {"tid"},
                   {"thread", "THREAD", .style = STYLE_OPTIONAL}, {"advice"});
     CLEANUP(top_n_free) struct top_n *listing = top_n_new(limit, 0);
-    POINTERS_FOR_EACH(const struct mistake_row, finding, inquiry->findings)
-        if (is_shown(inquiry, finding))
+    POINTERS_FOR_EACH(const struct mistake_row, finding, search->findings)
+        if (is_shown(search, finding))
             top_n_add(listing, finding, finding->count, 0);
     GPtrArray *rows = top_n_rows(listing, table);
     POINTERS_FOR_EACH(const struct mistake_row, finding, rows)
@@ -215,10 +213,10 @@ static void add_findings(struct selection *selection, struct mistake_search *inq
         caveats_explain_nothing(selection, table, "mistakes", "");
     else if (rows->len == 0)
         table_note(table, NOTE_EMPTY, "No mistakes were found.");
-    if (inquiry->left_out)
+    if (search->left_out)
         table_note(table, NOTE_MISTAKES,
                    "Up to %s more have no known thread or time, and are left out.",
-                   text_count(inquiry->left_out).text);
+                   text_count(search->left_out).text);
     note_kinds(selection, rows, table);
 }
 
@@ -232,11 +230,11 @@ static int answer_mistakes(struct selection *selection, const struct question *q
     g_autoptr(GHashTable) by_origin = map_new(NULL);
     g_autoptr(GHashTable) unplaced = map_new(NULL);
     g_autoptr(GHashTable) paused = map_new(NULL);
-    struct mistake_search inquiry = {heap,     locks,     frames,   origins,
-                                     findings, by_origin, unplaced, paused};
+    struct mistake_search search = {heap,     locks,     frames,   origins,
+                                    findings, by_origin, unplaced, paused};
     uint64_t events = HEAP_EVENTS | LOCK_EVENTS | FRAME_EVENTS;
     POINTERS_FOR_EACH(struct process, process, selection->processes)
-        events |= load_stored(&inquiry, process);
+        events |= load_stored(&search, process);
     g_autoptr(GArray) ranges = scan_ranges_of(selection);
     /* A stored count is of the whole process, and what no event accounts for has no known time. */
     if (findings->len)
@@ -246,10 +244,10 @@ static int answer_mistakes(struct selection *selection, const struct question *q
         cursor_of_scan(selection, &(struct scan){SCAN_RANGES(ranges), events, SCOPE_REPLAY});
     unsigned kind;
     for (const struct item *item; (item = cursor_next(cursor));)
-        if (judge(&inquiry, item, &kind))
-            place_mistake(&inquiry, item, kind);
+        if (judge(&search, item, &kind))
+            place_mistake(&search, item, kind);
     TRY(selection_check(selection, err));
-    add_findings(selection, &inquiry, question_limit(question), table);
+    add_findings(selection, &search, question_limit(question), table);
     return 0;
 }
 

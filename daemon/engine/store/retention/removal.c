@@ -156,44 +156,46 @@ static int64_t start_of_unsummarised(struct database *database, struct window_ro
 }
 
 void removal_forget(struct database *database, int64_t id) {
-    struct window_row mark = find_window(database, id);
-    for (struct window_row above = parent_of(database, mark); above.id;
+    struct window_row tombstone = find_window(database, id);
+    for (struct window_row above = parent_of(database, tombstone); above.id;
          above = parent_of(database, above))
         delete_window(database, above.id);
     /* Neighbouring tombstones are merged into the row of the last one, which has the right open
      * zones. */
-    struct window_row before = leaf_before(database, mark), after = leaf_after(database, mark);
+    struct window_row before = leaf_before(database, tombstone),
+                      after = leaf_after(database, tombstone);
     if (before.id && before.kept == KEPT_NOTHING) {
         delete_window(database, before.id);
-        mark.after = before.after;
-        mark.start = MIN(mark.start, before.start);
-        mark.end = MAX(mark.end, before.end);
-        before = leaf_before(database, mark);
+        tombstone.after = before.after;
+        tombstone.start = MIN(tombstone.start, before.start);
+        tombstone.end = MAX(tombstone.end, before.end);
+        before = leaf_before(database, tombstone);
     }
     if (after.id && after.kept == KEPT_NOTHING) {
-        delete_window(database, mark.id);
-        mark.id = after.id;
-        mark.last = after.last;
-        mark.start = MIN(mark.start, after.start);
-        mark.end = MAX(mark.end, after.end);
-        after = leaf_after(database, mark);
+        delete_window(database, tombstone.id);
+        tombstone.id = after.id;
+        tombstone.last = after.last;
+        tombstone.start = MIN(tombstone.start, after.start);
+        tombstone.end = MAX(tombstone.end, after.end);
+        after = leaf_after(database, tombstone);
     }
     EXECUTE(database,
             "UPDATE window SET level = 0, kept = 0, held = 0, bytes = 0, tallies = x'', tree = x'',"
             " after_chunk = ?, start_ns = ?, end_ns = ? WHERE id = ?",
-            INTEGER(mark.after), INTEGER(mark.start), INTEGER(mark.end), INTEGER(mark.id));
+            INTEGER(tombstone.after), INTEGER(tombstone.start), INTEGER(tombstone.end),
+            INTEGER(tombstone.id));
     /* Over the whole tombstone, since the indexer may have stored a snapshot after its window had
      * gone. */
-    delete_chunks(database, mark);
+    delete_chunks(database, tombstone);
     if (!before.id && !after.id &&
         EXECUTE(database,
                 "UPDATE process SET windows = 0 WHERE id = ?"
                 " RETURNING run > 0 AND state != '" PROCESS_RUNNING "'",
-                INTEGER(mark.process)))
-        removal_condemn_process(database, mark.process);
+                INTEGER(tombstone.process)))
+        removal_condemn_process(database, tombstone.process);
     else
-        forget_details(database, mark.process, before.end,
-                       after.id ? after.start : start_of_unsummarised(database, mark));
+        forget_details(database, tombstone.process, before.end,
+                       after.id ? after.start : start_of_unsummarised(database, tombstone));
 }
 
 #define CONDEMN "UPDATE process SET run = -1, arena = NULL, state = 'removed'"

@@ -33,7 +33,7 @@ struct cell control_rules(struct control *control, const struct producer *produc
 
 void control_status(const struct collector_state *state, void *data);
 void control_switch(const struct collector_state *state, void *data);
-void control_amend(const struct collector_state *state, void *data);
+void control_run_admin(const struct collector_state *state, void *data);
 void control_start_run(const struct collector_state *state, void *data);
 void control_end_run(const struct collector_state *state, void *data);
 void control_locate(const struct collector_state *state, void *data);

@@ -52,8 +52,8 @@ int controls_run(const struct service *service, const char *name, GHashTable *op
         void (*run)(const struct collector_state *state, void *control);
     } controls[] = {
         {"status", control_status},       {"enable", control_switch},
-        {"disable", control_switch},      {"rm", control_amend},
-        {"pin", control_amend},           {"unpin", control_amend},
+        {"disable", control_switch},      {"rm", control_run_admin},
+        {"pin", control_run_admin},       {"unpin", control_run_admin},
         {"start_run", control_start_run}, {"end_run", control_end_run},
         {"locate", control_locate},       {"start_sampling", control_start_sampling},
         {"sampling", control_sampling},   {"stop_sampling", control_stop_sampling},

@@ -1,4 +1,4 @@
-/* causes.h: the call paths in which an instance took longer than its peers do, and why. */
+/* slow_paths.h: the call paths in which an instance took longer than its peers do, and why. */
 #pragma once
 
 #include "query/explain/breakdown.h"
@@ -32,4 +32,4 @@ struct excess slow_paths_excess(const struct slow_paths *paths, const struct pat
 /* A stable word for programs. */
 const char *cause_name(enum cause cause);
 /* The cause for people, without the lock's part. The caller frees it. */
-char *cause_wording(const struct excess *excess);
+char *cause_text(const struct excess *excess);

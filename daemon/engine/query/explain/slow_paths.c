@@ -1,4 +1,4 @@
-#include "query/explain/causes.h"
+#include "query/explain/slow_paths.h"
 
 #include "base/map.h"
 #include "query/order.h"
@@ -101,7 +101,7 @@ struct excess slow_paths_excess(const struct slow_paths *paths, const struct pat
     return excess;
 }
 
-char *cause_wording(const struct excess *excess) {
+char *cause_text(const struct excess *excess) {
     const struct path_time *own = &excess->own, *usual = &excess->usual;
     if (causes[excess->cause].wording)
         return g_strdup(causes[excess->cause].wording);

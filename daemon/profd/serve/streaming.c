@@ -1,4 +1,4 @@
-#include "serve/following.h"
+#include "serve/streaming.h"
 
 #include "serve/decode_slots.h"
 #include "stream/subscription.h"
@@ -102,7 +102,7 @@ static void follower_stop(struct follower *follower) {
     count_follower(follower, false);
 }
 
-int following_announce_commits(const struct service *service, int socket, struct channel *channel,
+int streaming_announce_commits(const struct service *service, int socket, struct channel *channel,
                                struct error *err) {
     __attribute__((cleanup(follower_stop))) struct follower follower =
         follower_start(service, socket, channel);
@@ -117,7 +117,7 @@ int following_announce_commits(const struct service *service, int socket, struct
     return error_set(err, -EPIPE, "the viewer has left");
 }
 
-int following_send_events(const struct service *service, int socket, struct channel *channel,
+int streaming_send_events(const struct service *service, int socket, struct channel *channel,
                           const struct question *question, struct error *err) {
     __attribute__((cleanup(follower_stop))) struct follower follower =
         follower_start(service, socket, channel);

@@ -1,4 +1,5 @@
-/* holder.h: who held a lock during one wait for it, found without replaying the whole process. */
+/* lock_holder.h: who held a lock during one wait for it, found without replaying the whole process.
+ */
 #pragma once
 
 #include "query/explain/breakdown.h"

@@ -1,8 +1,8 @@
 /* rm, pin and unpin. */
+#include "query/run_admin.h"
 #include "base/suspension.h"
 #include "cli/ask.h"
 #include "cli/link.h"
-#include "query/run_admin.h"
 #include "store/db/location.h"
 #include "store/db/lock.h"
 #include "store/write/writer.h"

@@ -23,7 +23,7 @@ static void note_too_many_pins(struct database *database, struct table *table) {
     database_check(database, &(struct error){0});
 }
 
-void control_amend(const struct collector_state *state, void *data) {
+void control_run_admin(const struct collector_state *state, void *data) {
     struct control *control = data;
     control->result = run_admin_make(state->database, control->name, control->options.runs,
                                      control->table, control->err);

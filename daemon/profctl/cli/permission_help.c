@@ -1,4 +1,4 @@
-#include "cli/access.h"
+#include "cli/permission_help.h"
 
 #include "store/db/location.h"
 
@@ -14,7 +14,7 @@ static char *user_name(uid_t uid) {
     return user ? g_strdup(user->pw_name) : g_strdup_printf("uid %u", uid);
 }
 
-int access_refusal(const char *path, struct error *err) {
+int permission_refusal(const char *path, struct error *err) {
     /* If stat() fails, some folder above the path is closed to this user. Find that folder. */
     g_autofree char *closed = g_canonicalize_filename(path, NULL);
     struct stat status = {0};
@@ -44,7 +44,7 @@ int access_refusal(const char *path, struct error *err) {
                      closed, group->gr_name, group->gr_name);
 }
 
-int access_fall_back(struct error *err) {
+int permission_fall_back(struct error *err) {
     g_autofree char *own = store_default_path();
     if (!g_file_test(own, G_FILE_TEST_EXISTS))
         return -EACCES;

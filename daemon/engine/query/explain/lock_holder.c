@@ -1,4 +1,4 @@
-#include "query/explain/holder.h"
+#include "query/explain/lock_holder.h"
 
 #include "analysis/lock_tracker.h"
 #include "base/map.h"
@@ -19,52 +19,52 @@ struct holder_search {
     int64_t settled;
 };
 
-static void blame_holders(struct holder_search *inquiry, const struct lock *lock, int64_t until) {
-    int64_t gap = until - inquiry->settled;
+static void blame_holders(struct holder_search *search, const struct lock *lock, int64_t until) {
+    int64_t gap = until - search->settled;
     for (const GList *link = lock && gap > 0 ? lock->holders.head : NULL; link; link = link->next) {
         const struct lock_thread *thread = link->data;
         const struct origin *origin = thread->hold.origin;
-        if (thread->key.track == inquiry->waiter->track)
+        if (thread->key.track == search->waiter->track)
             continue;
-        struct blame *blame = map_ensure(
-            inquiry->blames, map_pair(thread->key.track, origin->number), sizeof(*blame));
+        struct blame *blame =
+            map_ensure(search->blames, map_pair(thread->key.track, origin->number), sizeof(*blame));
         blame->holder = (struct holder){process_track(lock->process, thread->key.track),
                                         origin_zone_name(origin)};
-        if ((blame->time += gap) > inquiry->worst.time)
-            inquiry->worst = *blame;
+        if ((blame->time += gap) > search->worst.time)
+            search->worst = *blame;
     }
-    inquiry->settled = MAX(inquiry->settled, until);
+    search->settled = MAX(search->settled, until);
 }
 
 /* Returns whether the lock may have been taken before @since, by a holder that has not been seen
  * yet. */
-static bool replay(struct holder_search *inquiry, int64_t since) {
-    const struct lock_wait *wait = inquiry->wait;
-    struct process *process = inquiry->waiter->process;
+static bool replay(struct holder_search *search, int64_t since) {
+    const struct lock_wait *wait = search->wait;
+    struct process *process = search->waiter->process;
     CLEANUP(lock_tracker_free) struct lock_tracker *locks = lock_tracker_new(NULL, NULL);
     struct scan_range range = {process, since, wait->end};
     struct scan scan = {&range, 1, LOCK_EVENTS, CURSOR_ALL_THREADS};
     CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(process->selection, &scan);
-    bool has_stranger = false;
+    bool has_unseen_holder = false;
     for (const struct item *item; (item = cursor_next(cursor));) {
         if (item->event.a != wait->address)
             continue;
-        blame_holders(inquiry, lock_tracker_find(locks, process, wait->address), item->event.time);
-        has_stranger |=
+        blame_holders(search, lock_tracker_find(locks, process, wait->address), item->event.time);
+        has_unseen_holder |=
             lock_tracker_apply(locks, item).mistake != MISTAKES && item->event.time >= wait->start;
     }
-    blame_holders(inquiry, lock_tracker_find(locks, process, wait->address), wait->end);
+    blame_holders(search, lock_tracker_find(locks, process, wait->address), wait->end);
     /* A shorter wait, with no sign of a holder, is just the cost of taking the lock. */
     enum { REAL_WAIT_NS = 10000 };
-    return has_stranger || (!inquiry->worst.time && wait->end - wait->start > REAL_WAIT_NS);
+    return has_unseen_holder || (!search->worst.time && wait->end - wait->start > REAL_WAIT_NS);
 }
 
 struct holder holder_during(const struct instance *waiter, const struct lock_wait *wait) {
     for (int64_t back = FIRST_LOOK_BACK_NS;; back *= LOOK_BACK_GROWTH) {
         g_autoptr(GHashTable) blames = map_new(g_free);
-        struct holder_search inquiry = {waiter, wait, blames, .settled = wait->start};
+        struct holder_search search = {waiter, wait, blames, .settled = wait->start};
         int64_t since = wait->start - back;
-        if (!replay(&inquiry, since) || since <= waiter->process->start)
-            return inquiry.worst.holder;
+        if (!replay(&search, since) || since <= waiter->process->start)
+            return search.worst.holder;
     }
 }

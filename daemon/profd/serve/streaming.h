@@ -1,4 +1,4 @@
-/* following.h: the requests that last until the viewer leaves. While one does, commits are prompt.
+/* streaming.h: the requests that last until the viewer leaves. While one does, commits are prompt.
  */
 #pragma once
 
@@ -7,8 +7,8 @@
 #include "serve/session.h"
 
 /* `follow`: an empty reply at once, and another after each commit. */
-int following_announce_commits(const struct service *service, int socket, struct channel *channel,
+int streaming_announce_commits(const struct service *service, int socket, struct channel *channel,
                                struct error *err);
 /* `subscribe`. Returns 0 if it has come to an end, and sent its last reply. */
-int following_send_events(const struct service *service, int socket, struct channel *channel,
+int streaming_send_events(const struct service *service, int socket, struct channel *channel,
                           const struct question *question, struct error *err);
