@@ -44,7 +44,7 @@ struct refused {
     const char *examples[3];
 };
 
-enum { MOST_CALLER_SLOTS = 16, MOST_HOOK_SLOTS = 4, IMPORTS = 2 };
+enum { MAX_CALLER_SLOTS = 16, MAX_HOOK_SLOTS = 4, IMPORTS = 2 };
 
 struct module {
     const struct dl_phdr_info *loaded;
@@ -59,9 +59,9 @@ struct module {
     struct tail_call *tail_calls;
     size_t n_tail_calls;
     /* The slots in the GOT of dlopen() and the like, which act on their return address. */
-    uintptr_t caller_slots[MOST_CALLER_SLOTS];
+    uintptr_t caller_slots[MAX_CALLER_SLOTS];
     size_t n_caller_slots;
-    uintptr_t hook_slots[MOST_HOOK_SLOTS]; /* those of -finstrument-functions' hooks */
+    uintptr_t hook_slots[MAX_HOOK_SLOTS]; /* those of -finstrument-functions' hooks */
     size_t n_hook_slots;
     uintptr_t entry_list, entry_list_end; /* the compiler's list of patchable entries */
     uintptr_t import_slots[IMPORTS];      /* for imports.c; 0 if there is none */

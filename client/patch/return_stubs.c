@@ -17,11 +17,11 @@ static struct return_row *shared_rows;
 
 static void share_table(const char *path) {
     /* The file only grows until the run ends, and a build may start thousands of processes. */
-    enum { MOST_SHARED_BYTES = 256 << 20 };
+    enum { MAX_SHARED_BYTES = 256 << 20 };
     /* Once `profctl record` has ended, the path may lead to another process's file. */
     struct stat status;
     if (stat(path, &status) != 0 || status.st_size != RETURN_STUBS_FILE_BYTES ||
-        status.st_blocks >= MOST_SHARED_BYTES / 512)
+        status.st_blocks >= MAX_SHARED_BYTES / 512)
         return;
     int fd = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
     void *rows = mmap(NULL, RETURN_STUBS_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd,

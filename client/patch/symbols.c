@@ -192,11 +192,11 @@ static void find_slots(struct module *module, const ElfW(Shdr) * section) {
         uintptr_t slot = module->loaded->dlpi_addr + relocation->r_offset;
         if (!relocation->r_addend)
             imports_note_slot(module, name, slot);
-        if (starts_with(name, "__cyg_profile_func_") && module->n_hook_slots < MOST_HOOK_SLOTS)
+        if (starts_with(name, "__cyg_profile_func_") && module->n_hook_slots < MAX_HOOK_SLOTS)
             module->hook_slots[module->n_hook_slots++] = slot;
         for (size_t row = 0; name[0] == 'd' && row < COUNT(caller_functions); row++)
             if (strcmp(name, caller_functions[row]) == 0 &&
-                module->n_caller_slots < MOST_CALLER_SLOTS)
+                module->n_caller_slots < MAX_CALLER_SLOTS)
                 module->caller_slots[module->n_caller_slots++] = slot;
     }
 }

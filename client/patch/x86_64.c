@@ -118,11 +118,11 @@ uintptr_t machine_plt_slot(const struct module *module, uintptr_t address) {
 /* @table may be a switch's, whose entries are distances from its start. It is followed for as long
  * as they lead into code, which may be past its end. */
 static void scan_jump_table(struct code_scan *scan, uintptr_t table) {
-    enum { MOST_ENTRIES = 1 << 16 };
+    enum { MAX_ENTRIES = 1 << 16 };
     struct module *module = scan->module;
     size_t count = table % 4 ? 0 : module_readable_bytes(module, table) / 4;
     bool is_in_code = table >= module->code_start && table < module->code_end;
-    for (size_t i = 0; i < count && i < MOST_ENTRIES; i++) {
+    for (size_t i = 0; i < count && i < MAX_ENTRIES; i++) {
         uintptr_t target = table + (uintptr_t)((const int32_t *)table)[i];
         if (target < module->code_start || target >= module->code_end ||
             (is_in_code && !module_find_function(module, target)))

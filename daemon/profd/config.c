@@ -60,9 +60,9 @@ static int64_t read_size_cap(struct config_parser *parser, const char *value) {
     if (!quantity_parse_size(value, strlen(value), &bytes))
         fail(parser, parser->line, "max_size takes a size such as 500M or 1.5G, or none, not '%s'",
              value);
-    else if (bytes < POLICY_LEAST_BYTES)
+    else if (bytes < POLICY_MIN_BYTES)
         fail(parser, parser->line, "max_size must be %s at least, and '%s' is %s",
-             text_bytes(POLICY_LEAST_BYTES).text, value, text_bytes((int64_t)bytes).text);
+             text_bytes(POLICY_MIN_BYTES).text, value, text_bytes((int64_t)bytes).text);
     return (int64_t)bytes;
 }
 

@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
-enum { SEALED = 8, NO_WRITING = 16, PIPE_FIRST = 32, MOST_DESCRIPTORS = 16 };
+enum { SEALED = 8, NO_WRITING = 16, PIPE_FIRST = 32, MAX_DESCRIPTORS = 16 };
 
 static struct clock *the_clock;
 
@@ -39,7 +39,7 @@ static int make_memory(unsigned choices, struct reader *in) {
 
 static int count_open(int from) {
     int count = 0;
-    for (int fd = from; fd < from + MOST_DESCRIPTORS; fd++)
+    for (int fd = from; fd < from + MAX_DESCRIPTORS; fd++)
         count += fcntl(fd, F_GETFD) >= 0;
     return count;
 }

@@ -7,7 +7,7 @@
 #include "ring/drain.h"
 #include "trace/replay.h"
 
-enum { RINGS = 4, BLOCKS = 8, NAMES_BYTES = 4096, MOST_PADDING = 2040 };
+enum { RINGS = 4, BLOCKS = 8, NAMES_BYTES = 4096, MAX_PADDING = 2040 };
 enum step { WRITE, READ, RESTART, PAD, POKE_RING, POKE_NAMES, STEPS };
 enum { ZONE = ARENA_SITE_FIRST, OTHER = ZONE + 2, MODULE = OTHER + 2, FUNCTION = MODULE + 2 };
 
@@ -85,7 +85,7 @@ static bool take_step(struct trial *trial, struct reader *in) {
         struct reader part = fuzz_part(in);
         forge_words(forge, ring, part.at, reader_left(&part) / 8);
     } else if (step == PAD) {
-        for (uint64_t left = reader_unsigned(in) % MOST_PADDING; left > 0; left--)
+        for (uint64_t left = reader_unsigned(in) % MAX_PADDING; left > 0; left--)
             forge_word(forge, ring, record_word(RECORD_BASE, 1000));
     } else if (step == POKE_RING) {
         poke(&forge->rings[ring], sizeof(*forge->rings), in);
@@ -171,7 +171,7 @@ static void seed_fiber(void) {
         bytes_add_byte(&seed, RESTART * RINGS);
     }
     bytes_add_byte(&seed, PAD * RINGS);
-    bytes_add_unsigned(&seed, MOST_PADDING - 1);
+    bytes_add_unsigned(&seed, MAX_PADDING - 1);
     fuzz_add_seed(&seed);
 }
 

@@ -7,13 +7,13 @@
 #include <glib.h>
 #include <string.h>
 
-enum { STACK_WORDS = 64, MOST_FUNCTIONS = 32, SEED_BYTES = 512 };
+enum { STACK_WORDS = 64, MAX_FUNCTIONS = 32, SEED_BYTES = 512 };
 
 static void unwind_each(const struct eh_index *index) {
     static uintptr_t stack[STACK_WORDS];
     for (size_t i = 0; i < STACK_WORDS; i++)
         stack[i] = (uintptr_t)&stack[i * 7 % STACK_WORDS];
-    for (size_t i = 0; i < index->count && i < MOST_FUNCTIONS; i++) {
+    for (size_t i = 0; i < index->count && i < MAX_FUNCTIONS; i++) {
         struct eh_function function;
         if (!eh_index_find(index, index->base + (uintptr_t)index->entries[i].start, &function))
             continue;

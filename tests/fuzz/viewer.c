@@ -12,7 +12,7 @@
 #include <errno.h>
 #include <sys/socket.h>
 
-enum { MOST_INPUT = 32 << 10, MOST_REPLIES = 32, PATIENCE_US = 200000 };
+enum { MAX_INPUT_BYTES = 32 << 10, MAX_REPLIES = 32, PATIENCE_US = 200000 };
 
 static struct service service;
 static GAsyncQueue *sockets, *finished;
@@ -26,7 +26,7 @@ static void *read_replies(void *data) {
         struct channel *channel = channel_new(*socket, SIZE_MAX / 2);
         const msgpack_object *reply;
         int result = 1;
-        for (int i = 0; i < MOST_REPLIES && (result = channel_receive(channel, &reply)) > 0; i++)
+        for (int i = 0; i < MAX_REPLIES && (result = channel_receive(channel, &reply)) > 0; i++)
             g_assert(message_get(reply, "done")->type == MSGPACK_OBJECT_BOOLEAN);
         g_assert(result != -EBADMSG);
         channel_free(channel);
@@ -39,7 +39,8 @@ static void *read_replies(void *data) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     int ends[2];
     g_assert(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
-    g_assert(write(ends[0], data, MIN(size, MOST_INPUT)) >= 0 && shutdown(ends[0], SHUT_WR) == 0);
+    g_assert(write(ends[0], data, MIN(size, MAX_INPUT_BYTES)) >= 0 &&
+             shutdown(ends[0], SHUT_WR) == 0);
     g_async_queue_push(sockets, &ends[0]);
     session_serve(&service, ends[1]);
     close(ends[1]);

@@ -6,15 +6,15 @@
 #include <criterion/criterion.h>
 #include <stdio.h>
 
-enum { LIVE_TRACKS = 5, ARENA = 7, MOST_STEPS = 700 };
+enum { LIVE_TRACKS = 5, ARENA = 7, MAX_STEPS = 700 };
 
 struct writing {
     struct stream *stream;
     uint32_t live[LIVE_TRACKS], last_id;
     uint32_t id; /* the track being written */
     int64_t now;
-    int64_t times[MOST_STEPS];
-    uint32_t sites[MOST_STEPS], n_steps;
+    int64_t times[MAX_STEPS];
+    uint32_t sites[MAX_STEPS], n_steps;
 };
 
 static int below(const struct stream *stream, int64_t limit) {
@@ -42,7 +42,7 @@ static void add(struct writing *writing, struct event event) {
     writing->now = MAX(writing->now, event.time);
     model_add(&stream->model, writing->id, &event);
     bool in_bulk = event.type <= EVENT_END && (is_usual || below(stream, 8));
-    if (!in_bulk || writing->n_steps == MOST_STEPS)
+    if (!in_bulk || writing->n_steps == MAX_STEPS)
         flush_steps(writing);
     if (in_bulk) {
         writing->times[writing->n_steps] = event.time;

@@ -239,11 +239,11 @@ void zone_stack_close_moved(struct ring *ring, uint64_t ticks) {
     while (LOAD(&LOAD(&ring->stack->top)->flags) & ZONE_MOVED)
         close_top(ring, RECORD_MOVED, ticks, false);
     /* A zone that another thread has ended stays in this stack while newer zones are open above it.
-     * When MOST_BURIED such zones have piled up, abandon the newer zones to clear them. Their late
+     * When MAX_BURIED such zones have piled up, abandon the newer zones to clear them. Their late
      * ends still give their true durations. */
-    enum { MOST_BURIED = 256 };
+    enum { MAX_BURIED = 256 };
     struct zone_stack *stack = ring->stack;
-    if (LOAD(&stack->n_moved) < MOST_BURIED)
+    if (LOAD(&stack->n_moved) < MAX_BURIED)
         return;
     uint32_t depth = stack_depth(stack);
     for (struct open_zone *zone = LOAD(&stack->top); LOAD(&zone->key) & KEY_HANDLE; zone--)

@@ -1,7 +1,7 @@
 /* The instructions and expressions are those of DWARF 4, sections 6.4 and 2.5. */
 #include "client/core/unwind/call_frame.h"
 
-enum { MOST_REMEMBERED = 3, EXPRESSION_DEPTH = 8 };
+enum { MAX_REMEMBERED = 3, EXPRESSION_DEPTH = 8 };
 
 // clang-format off
 enum instruction {
@@ -40,7 +40,7 @@ struct interpreter {
     const struct call_frame *frame;
     struct eh_reader stack, code, in;
     uintptr_t location;
-    struct rules now, initial, remembered[MOST_REMEMBERED];
+    struct rules now, initial, remembered[MAX_REMEMBERED];
     size_t n_remembered;
 };
 
@@ -128,7 +128,7 @@ static bool run_instruction(struct interpreter *state) {
                            state->function->code_factor;
         return true;
     case CFA_REMEMBER_STATE:
-        if (state->n_remembered == MOST_REMEMBERED)
+        if (state->n_remembered == MAX_REMEMBERED)
             return false;
         state->remembered[state->n_remembered++] = state->now;
         return true;

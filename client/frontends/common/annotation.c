@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* These bound the memory of a program that makes up a colour or a category for each range. */
-enum { MOST_SITES = 65536, MOST_CATEGORIES = 4096 };
+enum { MAX_SITES = 65536, MAX_CATEGORIES = 4096 };
 enum { LABEL_BYTES = 128, RGB_MASK = 0xffffff };
 
 struct domain {
@@ -66,7 +66,7 @@ static void *add_if_fewer(struct intern_table *table, const struct intern_key *k
 static const char *label_of(const struct annotation *annotation) {
     struct intern_key key = {.numbers = {(uintptr_t)annotation->domain, annotation->category}};
     struct category *category =
-        annotation->category ? add_if_fewer(&categories, &key, MOST_CATEGORIES) : NULL;
+        annotation->category ? add_if_fewer(&categories, &key, MAX_CATEGORIES) : NULL;
     if (category)
         return atomic_load(&category->label);
     return annotation->domain ? annotation->domain->name : NULL;
@@ -92,7 +92,7 @@ static struct annotation_place place_of(const struct annotation *annotation,
                                         const char *site_name) {
     struct intern_key key = {.numbers = {(uintptr_t)site_name, (uintptr_t)label_of(annotation),
                                          annotation->color & RGB_MASK}};
-    profd_site *site = add_if_fewer(&sites, &key, MOST_SITES);
+    profd_site *site = add_if_fewer(&sites, &key, MAX_SITES);
     if (site)
         return (struct annotation_place){
             site, site_name == annotation->name ? NULL : annotation->name, false};

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_CAPACITY = 16, MOST_KEPT = 65536 };
+enum { FIRST_CAPACITY = 16, MAX_KEPT = 65536 };
 
 static _Thread_local struct {
     struct range_stack *stacks;
@@ -34,7 +34,7 @@ static int level_of(size_t depth) {
 }
 
 int range_stack_push(struct range_stack *stack, profd_zone zone) {
-    if (stack->depth == stack->capacity && stack->capacity < MOST_KEPT) {
+    if (stack->depth == stack->capacity && stack->capacity < MAX_KEPT) {
         size_t capacity = stack->capacity ? 2 * stack->capacity : FIRST_CAPACITY;
         profd_zone *zones =
             grow_zeroed(stack->zones, stack->capacity * sizeof(zone), capacity * sizeof(zone));

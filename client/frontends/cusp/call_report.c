@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_RANKED = 50, INDENT = 3 };
+enum { MAX_RANKED = 50, INDENT = 3 };
 
 static double in_ms(double ns) {
     return ns / 1e6;
@@ -84,7 +84,7 @@ static uint64_t total_by_function(const struct call_report *report) {
 }
 
 static void write_ranking(const struct call_report *report, FILE *out) {
-    struct call_function *top[MOST_RANKED + 1];
+    struct call_function *top[MAX_RANKED + 1];
     size_t count = 0;
     FOR_EACH_SCOPE(node, report) {
         size_t place = 0;
@@ -95,7 +95,7 @@ static void write_ranking(const struct call_report *report, FILE *out) {
             continue;
         memmove(top + place + 1, top + place, (count - place) * sizeof(*top));
         top[place] = node->function;
-        count += count < MOST_RANKED;
+        count += count < MAX_RANKED;
     }
     fprintf(out, "\n%12s %10s  %s\n", "self ms", "calls", "top functions");
     for (size_t i = 0; i < count; i++) {

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 /* Past this, a new thread adds to the tree of one that has ended. */
-enum { MOST_TREES = 256 };
+enum { MAX_TREES = 256 };
 
 struct profiled_thread {
     /* Must be first: the report's list of threads is cast back to this struct. */
@@ -49,7 +49,7 @@ static struct profiled_thread *add_thread_to_report(void) {
         end = &thread->reported.next;
         count++;
     }
-    if (count >= MOST_TREES && ended) {
+    if (count >= MAX_TREES && ended) {
         ended->has_ended = false;
         snprintf(ended->reported.title, sizeof(ended->reported.title), "/Other threads");
         return ended;

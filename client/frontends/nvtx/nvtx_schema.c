@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MOST_FIELDS = 128 };
+enum { MAX_FIELDS = 128 };
 #define UNKNOWN SIZE_MAX
 #define FIRST_CHOSEN_ID (UINT64_C(1) << 32)
 
@@ -16,7 +16,7 @@ struct schema_field {
 struct schema {
     size_t size, alignment; /* as a field of another schema; a size of 0 is not known */
     size_t n_fields;
-    struct schema_field fields[MOST_FIELDS]; /* only n_fields are stored */
+    struct schema_field fields[MAX_FIELDS]; /* only n_fields are stored */
 };
 
 typedef const struct schema *_Atomic schema_slot;
@@ -119,7 +119,7 @@ uint64_t schema_register(struct domain *domain, const struct nvtx_schema *given)
             field_end(&field, field_start(&field, is_union ? 0 : end), fixed_count(&field));
         end = its_end > end ? its_end : end;
         schema.alignment = field.alignment > schema.alignment ? field.alignment : schema.alignment;
-        if (!is_union && i < MOST_FIELDS)
+        if (!is_union && i < MAX_FIELDS)
             schema.fields[schema.n_fields++] = field;
     }
     if (given->given & NVTX_SCHEMA_HAS_SIZE && given->type != NVTX_SCHEMA_DYNAMIC)
@@ -188,7 +188,7 @@ static void read_message(struct annotation *annotation, const struct schema_fiel
 
 static void read_blob(struct annotation *annotation, const struct schema *schema,
                       const struct nvtx_blob *blob, struct narrowed *buffer) {
-    size_t starts[MOST_FIELDS], end = 0;
+    size_t starts[MAX_FIELDS], end = 0;
     for (size_t i = 0; i < schema->n_fields; i++) {
         const struct schema_field *field = &schema->fields[i];
         starts[i] = field_start(field, end);

@@ -11,7 +11,7 @@
 #include <string.h>
 
 #define OFFSET_UNKNOWN INT64_MIN
-#define MOST_NS (INT64_C(1) << 62)
+#define MAX_NS (INT64_C(1) << 62)
 
 /* These outlast spall_quit(), since spall lets other threads go on filling their buffers. */
 struct profd_spall {
@@ -58,7 +58,7 @@ __attribute__((constructor)) static void watch_forks(void) {
 struct profd_spall *profd_spall_open(const char *file_name, double tick_ns) {
     static struct intern_table profiles = {sizeof(struct profd_spall)};
     static _Atomic uint64_t n_profiles;
-    if (!file_name || !(tick_ns > 0 && tick_ns < (double)MOST_NS))
+    if (!file_name || !(tick_ns > 0 && tick_ns < (double)MAX_NS))
         return NULL;
     const char *slash = strrchr(file_name, '/'), *base = slash ? slash + 1 : file_name;
     const char *label = intern_text(base, strlen(base));
@@ -163,7 +163,7 @@ static uint64_t advance(struct spall_timeline *timeline, long double ticks) {
     long double exact_ns = ticks * timeline->profile->tick_ns;
     uint64_t ns = timeline->latest_ns;
     /* An impossible time, such as a NaN, must not set the profile's offset. */
-    if (exact_ns > -MOST_NS && exact_ns < MOST_NS)
+    if (exact_ns > -MAX_NS && exact_ns < MAX_NS)
         ns = to_monotonic(timeline->profile, (int64_t)(exact_ns + (exact_ns < 0 ? -0.5L : 0.5L)));
     else if (!ns)
         ns = (uint64_t)monotonic_ns();

@@ -8,9 +8,9 @@
 enum {
     /* A program that makes up a location for each zone stops costing memory at 32,768 of them. */
     TABLE_BYTES = 16 << 20,
-    LEAST_CHARGED_BYTES = 512,
+    MIN_CHARGED_BYTES = 512,
     /* One more than profd keeps, so that profd notices a text that is too long. */
-    MOST_TEXT_BYTES = 4097,
+    MAX_TEXT_BYTES = 4097,
 };
 
 struct site_table {
@@ -25,7 +25,7 @@ struct slice slice_of(const char *text) {
 static size_t kept_length(struct slice slice) {
     return !slice.bytes ? 0
                         : strnlen(slice.bytes,
-                                  slice.length < MOST_TEXT_BYTES ? slice.length : MOST_TEXT_BYTES);
+                                  slice.length < MAX_TEXT_BYTES ? slice.length : MAX_TEXT_BYTES);
 }
 
 static uint64_t slice_hash(struct slice slice, uint64_t seed) {
@@ -89,8 +89,7 @@ profd_site site_of_location(const struct ___tracy_source_location_data *location
 static void *site_new(struct site_table *table, size_t bytes) {
     if (atomic_load(&table->charged_bytes) >= TABLE_BYTES)
         return NULL;
-    atomic_fetch_add(&table->charged_bytes,
-                     bytes > LEAST_CHARGED_BYTES ? bytes : LEAST_CHARGED_BYTES);
+    atomic_fetch_add(&table->charged_bytes, bytes > MIN_CHARGED_BYTES ? bytes : MIN_CHARGED_BYTES);
     return intern_value_new(bytes);
 }
 

@@ -11,7 +11,7 @@
 
 #define ACL_OF_FILE "system.posix_acl_access"
 
-enum { MOST_LINKS = 40 };
+enum { MAX_LINKS = 40 };
 
 /* Applies the rule of the kernel's fs.protected_symlinks and fs.protected_regular. The kernel
  * cannot be relied on for it: those settings may be off, and rename() ignores them. */
@@ -44,7 +44,7 @@ int file_access_resolve(char **out, const char *path, struct error *err) {
         g_autofree char *text = S_ISLNK(status.st_mode) ? g_file_read_link(place, NULL) : NULL;
         if (!text)
             break;
-        if (links == MOST_LINKS)
+        if (links == MAX_LINKS)
             return error_set(err, -ELOOP, "cannot write %s: %s", path, g_strerror(ELOOP));
         g_autofree char *next = text[0] == '/' ? STEAL(text) : g_build_filename(folder, text, NULL);
         if (leads_to_nameless(place, folder, next))

@@ -6,7 +6,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { LEAST_CONTROL_ZONES = 3 };
+enum { MIN_CONTROL_ZONES = 3 };
 
 /* The accepted chance that any zone seems slower when the two sides are really equal. */
 static const double FALSE_ALARM_RISK = 0.01;
@@ -50,7 +50,7 @@ static struct drift common_drift(const struct comparison *comparison, enum metri
         if (ratio > 0)
             logs[count++] = log(ratio);
     }
-    if (count < LEAST_CONTROL_ZONES)
+    if (count < MIN_CONTROL_ZONES)
         return (struct drift){NAN, NAN, NAN};
     qsort(logs, count, sizeof(*logs), compare_doubles);
     double middle = logs[(count - 1) / 2];

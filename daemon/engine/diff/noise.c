@@ -10,9 +10,9 @@
  * repeats to show how that speed varies, a run counts as only this many independent calls beyond a
  * percentile, or twice as many for a sum. */
 enum { INDEPENDENT_CALLS = 12 };
-enum { LEAST_SAMPLES = 10 };
+enum { MIN_SAMPLES = 10 };
 /* Past this, Student's t is as good as the normal distribution. */
-enum { MOST_FREEDOM = 200 };
+enum { MAX_FREEDOM = 200 };
 /* The gap between the fastest call and the call of this rank measures how much of the fastest is
  * luck. */
 enum { FOLLOWER_RANK = 5 };
@@ -23,11 +23,11 @@ static const double REACH_RISK = 0.05;
 /* A shared machine changes speed for seconds at a time, and consecutive repeats understate that. So
  * the noise also includes WANDER_FACTOR times the spread of the repeats' fast calls, or
  * DRIFT_FACTOR times the typical change of the control zones. */
-static const double WANDER_FACTOR = 3, DRIFT_FACTOR = 2, MOST_DRIFT = 1.2, STEADY_WITHIN = 0.02;
+static const double WANDER_FACTOR = 3, DRIFT_FACTOR = 2, MAX_DRIFT = 1.2, STEADY_WITHIN = 0.02;
 /* On a shared machine, even the fastest calls of equal builds differ by FASTEST_DRIFT, or by
  * BRIEF_DRIFT in a short recording. They differ by more for a zone with a small share of the time,
  * in proportion to how much other zones' fastest calls differ. */
-static const double FASTEST_DRIFT = 0.1, BRIEF_DRIFT = 0.135, LEAST_UNREST = 0.005;
+static const double FASTEST_DRIFT = 0.1, BRIEF_DRIFT = 0.135, MIN_UNREST = 0.005;
 /* A zone that has run for this long on both sides has probably met a calm moment on each. */
 static const double CALM_WITHIN_NS = 1e9;
 /* Two results of lead_of_fastest() that come from the same randomness are within this factor of
@@ -67,7 +67,7 @@ bool noise_has_enough_samples(const struct side_zone *zone) {
     int64_t seen = 0;
     ARRAY_FOR_EACH(const struct side_figures, figures, zone->repeats)
         seen += figures->samples + figures->count;
-    return zone->source != SOURCE_SAMPLED || seen >= LEAST_SAMPLES;
+    return zone->source != SOURCE_SAMPLED || seen >= MIN_SAMPLES;
 }
 
 static double square(double value) {
@@ -86,7 +86,7 @@ static double student_tail(double angle, unsigned freedom) {
 }
 
 double noise_student(double risk, unsigned freedom) {
-    freedom = MIN(freedom, (unsigned)MOST_FREEDOM);
+    freedom = MIN(freedom, (unsigned)MAX_FREEDOM);
     double low = 0, high = M_PI_2;
     while (high - low > 1e-4 * (M_PI_2 - low) * high && high - low > 1e-12)
         *(student_tail((low + high) / 2, freedom) > risk ? &low : &high) = (low + high) / 2;
@@ -253,7 +253,7 @@ static void allow_for_machine(struct change *change, const struct zone_pair *pai
     double wandered = fmax(wander(pair->sides[BASE], pair->zones[BASE]),
                            wander(pair->sides[NEW], pair->zones[NEW]));
     struct drift drift = has_jitter(pair) ? pair->usual_drift : (struct drift){0};
-    double drifted = fmin(DRIFT_FACTOR * fmax(drift.size, 0), MOST_DRIFT);
+    double drifted = fmin(DRIFT_FACTOR * fmax(drift.size, 0), MAX_DRIFT);
     change->noise += fmin(change->base, change->new) * fmax(WANDER_FACTOR * wandered, drifted);
     change->reach += change->base * wandered + change->new *fmax(drift.speedup, 0);
     /* Stalls miss the fast calls, but inflate sums and high percentiles. They affect the best
@@ -307,7 +307,7 @@ struct change noise_measure_fastest(const struct zone_pair *pair, enum metric me
                          (metric == METRIC_SELF && !noise_is_own_work(pair, 0.9));
     double unrest = isnan(pair->fastest_drift.size)
                         ? UNSEEN_DRIFT
-                        : CLAMP(pair->fastest_drift.size / 2, LEAST_UNREST, FASTEST_DRIFT);
+                        : CLAMP(pair->fastest_drift.size / 2, MIN_UNREST, FASTEST_DRIFT);
     bool is_long = has_met_calm(pair);
     /* A zone that takes most of a long recording needs no extra allowance for the drift of other
      * zones. */

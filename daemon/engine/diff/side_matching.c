@@ -5,9 +5,9 @@
 
 /* Instantiations of a template that have fewer calls than this are summed, since they have too few
  * for a percentile. */
-enum { LEAST_CALLS_OF_INSTANTIATION = 100 };
+enum { MIN_CALLS_OF_INSTANTIATION = 100 };
 /* The most trailing components that are compared when two whole paths differ. */
-enum { MOST_PATH_PARTS = 8 };
+enum { MAX_PATH_PARTS = 8 };
 
 /* Zones of both sides that have something in common, each side's in the order of their lines. */
 struct zone_group {
@@ -212,7 +212,7 @@ static void match_by_signature(struct side_matching *matching, struct zone_group
         bool shares_line = site && *(int *)map_get(groups_on_line, site->line) > 1;
         if (!site || !has_signature(site) ||
             (shares_line && MAX(count_calls(group->zones[BASE]), count_calls(group->zones[NEW])) <
-                                LEAST_CALLS_OF_INSTANTIATION)) {
+                                MIN_CALLS_OF_INSTANTIATION)) {
             give_back(family, group);
             continue;
         }
@@ -282,7 +282,7 @@ struct side_matching *side_matching_new(const struct side *base, const struct si
     give_back(&rest, &(struct zone_group){{base->zones, new->zones}});
     match_files(matching, &rest, 0);
     /* Two builds often lie in different folders. */
-    for (int parts = MOST_PATH_PARTS; parts > 0 && has_both(&rest); parts--)
+    for (int parts = MAX_PATH_PARTS; parts > 0 && has_both(&rest); parts--)
         match_files(matching, &rest, parts);
     g_autoptr(GArray) one_sided = split(&rest, key_of_family, 0);
     ARRAY_FOR_EACH(struct zone_group, family, one_sided)

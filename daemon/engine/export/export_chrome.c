@@ -18,10 +18,10 @@ static void write_member(struct chrome_writer *chrome, const char *opening, cons
 
 static void open_event(struct chrome_writer *chrome, char phase, int64_t pid, int64_t tid,
                        int64_t time) {
-    enum { MOST_BYTES = 128 };
+    enum { MAX_BYTES = 128 };
     struct bytes *out = &chrome->output->pending;
     int64_t ns = time - chrome->origin;
-    out->length += (size_t)snprintf((char *)bytes_reserve(out, MOST_BYTES), MOST_BYTES,
+    out->length += (size_t)snprintf((char *)bytes_reserve(out, MAX_BYTES), MAX_BYTES,
                                     "%s\n{\"ph\":\"%c\",\"pid\":%" PRId64 ",\"tid\":%" PRId64
                                     ",\"ts\":%s%" PRId64 ".%03d",
                                     chrome->started ? "," : "", phase, pid, tid, ns < 0 ? "-" : "",

@@ -157,9 +157,9 @@ int output_finish(struct output *output, struct error *err) {
 }
 
 void output_number(struct output *output, int64_t number) {
-    enum { MOST_DIGITS = 24 };
-    char *at = (char *)bytes_reserve(&output->pending, MOST_DIGITS);
-    output->pending.length += (size_t)snprintf(at, MOST_DIGITS, "%lld", (long long)number);
+    enum { MAX_DIGITS = 24 };
+    char *at = (char *)bytes_reserve(&output->pending, MAX_DIGITS);
+    output->pending.length += (size_t)snprintf(at, MAX_DIGITS, "%lld", (long long)number);
 }
 
 static void append_json(void *bytes, const char *text, size_t length) {

@@ -9,7 +9,7 @@
 #include <poll.h>
 #include <string.h>
 
-enum { MOST_SOCKETS = 4, MOST_CALLERS = 64, STOP_CHECK_MS = 200, TRIES_FOR_ANY_PORT = 8 };
+enum { MAX_SOCKETS = 4, MAX_CALLERS = 64, STOP_CHECK_MS = 200, TRIES_FOR_ANY_PORT = 8 };
 
 /* A connection that has been let in, and has yet to finish its greeting. */
 struct caller {
@@ -19,7 +19,7 @@ struct caller {
 
 struct tcp_port {
     struct tcp_port_options options;
-    int sockets[MOST_SOCKETS];
+    int sockets[MAX_SOCKETS];
     int n_sockets;
     unsigned number;
     GArray *callers;     /* oldest first */
@@ -73,7 +73,7 @@ static int listen_at_all(struct tcp_port *port, const struct addrinfo *places, u
     int result = 0;
     close_sockets(port);
     port->number = number;
-    for (; places && port->n_sockets < MOST_SOCKETS; places = places->ai_next)
+    for (; places && port->n_sockets < MAX_SOCKETS; places = places->ai_next)
         if ((result = listen_at(port, places)) == -EADDRINUSE)
             return result;
     return port->n_sockets > 0 ? 0 : result;
@@ -124,7 +124,7 @@ static int take_caller(struct tcp_port *port, int listener, struct error *err) {
     if (fd < 0 || !may_enter(port, fd))
         return 0;
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    if (port->callers->len == MOST_CALLERS)
+    if (port->callers->len == MAX_CALLERS)
         g_array_remove_index(port->callers, 0);
     struct caller caller = {steal_fd(&fd), g_string_new(NULL)};
     g_array_append_val(port->callers, caller);
@@ -163,7 +163,7 @@ static int hear_callers(struct tcp_port *port, GString *greeting) {
 }
 
 static void wait_for_news(const struct tcp_port *port) {
-    struct pollfd waits[MOST_SOCKETS + MOST_CALLERS];
+    struct pollfd waits[MAX_SOCKETS + MAX_CALLERS];
     nfds_t count = 0;
     for (int i = 0; i < port->n_sockets; i++)
         waits[count++] = (struct pollfd){port->sockets[i], POLLIN};

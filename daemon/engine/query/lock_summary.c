@@ -3,7 +3,7 @@
 #include "base/map.h"
 
 /* This many entries take about as much room as a struct lock_stats with its histograms. */
-enum { MOST_ENTRIES_LOGGED = 64, ENTRIES_ADDED_UP = 255 };
+enum { MAX_ENTRIES_LOGGED = 64, ENTRIES_ADDED_UP = 255 };
 /* Flags of an entry, after those of enum lock_interval_flags. */
 enum { ENTRY_IS_OPEN = 1 << 8, ENTRY_IS_UNMATCHED_UNLOCK = 1 << 9 };
 
@@ -109,7 +109,7 @@ static void log_entry(struct bytes *log, struct lock_slot *slot, const struct lo
 
 static void add_up_log(struct lock_summary *summary, struct lock_stats *stats, uint32_t id) {
     struct lock_slot slot = g_array_index(summary->slots, struct lock_slot, id);
-    struct lock_entry entries[MOST_ENTRIES_LOGGED];
+    struct lock_entry entries[MAX_ENTRIES_LOGGED];
     size_t count = slot.n_entries, place = slot.place;
     for (size_t i = count; i-- > 0;) {
         struct reader in = reader_of(summary->log.data + place, summary->log.length - place);
@@ -132,9 +132,9 @@ static struct lock_slot *slot_of(struct lock_summary *summary, uint32_t id) {
 
 static void add_entry(struct lock_summary *summary, uint32_t id, const struct lock_entry *entry) {
     struct lock_slot *slot = slot_of(summary, id);
-    if (slot->n_entries < MOST_ENTRIES_LOGGED)
+    if (slot->n_entries < MAX_ENTRIES_LOGGED)
         return log_entry(&summary->log, slot, entry);
-    if (slot->n_entries == MOST_ENTRIES_LOGGED) {
+    if (slot->n_entries == MAX_ENTRIES_LOGGED) {
         struct lock_stats *stats = g_new0(struct lock_stats, 1);
         add_up_log(summary, stats, id);
         *slot = (struct lock_slot){ENTRIES_ADDED_UP, summary->added_up->len};

@@ -6,8 +6,8 @@
 
 /* The budget aims at half of this share. */
 static bool is_large(int64_t ns, const struct process *process) {
-    enum { LARGE_PERCENT = 10, LEAST_NS = 10000000 };
-    return ns >= LEAST_NS && ns >= (process->end - process->start) / 100 * LARGE_PERCENT;
+    enum { LARGE_PERCENT = 10, MIN_NS = 10000000 };
+    return ns >= MIN_NS && ns >= (process->end - process->start) / 100 * LARGE_PERCENT;
 }
 
 static int64_t saturated_sum(int64_t a, int64_t b) {

@@ -11,7 +11,7 @@
 
 #define GROUPINGS "zone thread process"
 enum flame_grouping { PER_ZONE, PER_THREAD, PER_PROCESS };
-enum { MOST_FRAMES = 20000, MOST_LEVELS = 200, LONGEST_NAME = 200 };
+enum { MAX_FRAMES = 20000, MAX_LEVELS = 200, LONGEST_NAME = 200 };
 
 const struct flag flame_flags[] = {
     {"base", 0, "RUN|FILE", FLAME_HELP_OF_BASE},
@@ -74,13 +74,13 @@ static void add_path(void *data, const struct call_path *path) {
                               -1);
         index = child_of(builder, 0, name_number(builder, group));
     }
-    for (uint32_t depth = 0; depth < MIN(path->depth, MOST_LEVELS); depth++)
+    for (uint32_t depth = 0; depth < MIN(path->depth, MAX_LEVELS); depth++)
         index = child_of(builder, index, name_of_place(builder, path->places[depth]));
     struct flame_sums *sums = &frame_at(builder->flame->frames, index)->sums[builder->side];
     sums->self += path->self;
-    if (path->depth <= MOST_LEVELS && sums->count != FLAME_SAMPLED)
+    if (path->depth <= MAX_LEVELS && sums->count != FLAME_SAMPLED)
         sums->count = path->is_sampled ? FLAME_SAMPLED : sums->count + path->count;
-    builder->is_too_deep |= path->depth > MOST_LEVELS;
+    builder->is_too_deep |= path->depth > MAX_LEVELS;
 }
 
 static void add_side(struct flame_builder *builder, enum flame_side side, struct export_job *job) {
@@ -153,19 +153,19 @@ static void keep_heaviest(struct flame *flame) {
     g_array_sort_with_data(order, compare_weights, all);
     g_autofree uint32_t *ranks = g_new0(uint32_t, all->len);
     flame->frames = g_array_new(FALSE, FALSE, sizeof(struct flame_frame));
-    for (uint32_t rank = 0; rank < MIN(order->len, MOST_FRAMES); rank++) {
+    for (uint32_t rank = 0; rank < MIN(order->len, MAX_FRAMES); rank++) {
         uint32_t index = g_array_index(order, uint32_t, rank);
         struct flame_frame frame = *frame_at(all, index);
         ranks[index] = rank;
         frame.parent = ranks[frame.parent];
         g_array_append_val(flame->frames, frame);
     }
-    if (order->len > MOST_FRAMES)
+    if (order->len > MAX_FRAMES)
         table_note(flame->report, NOTE_DETAIL,
                    "%s paths of %s or less each are not drawn, but count in their callers' "
                    "widths; --zone NAME draws one branch in more detail.",
-                   text_count(order->len - MOST_FRAMES).text,
-                   text_duration(weight_of(frame_at(flame->frames, MOST_FRAMES - 1))).text);
+                   text_count(order->len - MAX_FRAMES).text,
+                   text_duration(weight_of(frame_at(flame->frames, MAX_FRAMES - 1))).text);
 }
 
 int flame_new(struct flame **out, struct export_job *job, struct error *err) {
@@ -191,7 +191,7 @@ int flame_new(struct flame **out, struct export_job *job, struct error *err) {
     keep_heaviest(flame);
     if (builder.is_too_deep)
         table_note(flame->report, NOTE_DETAIL,
-                   "Zones more than %d deep count as self time at that depth.", MOST_LEVELS);
+                   "Zones more than %d deep count as self time at that depth.", MAX_LEVELS);
     *out = STEAL(flame);
     return 0;
 }

@@ -9,12 +9,12 @@
 #include <math.h>
 
 /* flame.js draws with the same measures. */
-enum { ROW_HEIGHT = 18, WARM_SHADES = 8, CHANGE_SHADES = 4, MOST_DRAWN = 1500 };
+enum { ROW_HEIGHT = 18, WARM_SHADES = 8, CHANGE_SHADES = 4, MAX_DRAWN = 1500 };
 #define NARROWEST_PERCENT 0.1
 #define NARROWEST_LABEL_PERCENT 2
 /* The strongest shade always stands for at least this share of all the time. Otherwise the tiny
  * differences between two equal runs would get strong colours. */
-#define LEAST_STRONG_CHANGE 0.05
+#define MIN_STRONG_CHANGE 0.05
 
 struct shade {
     char class[16];
@@ -29,8 +29,7 @@ static double change_in_self(const struct flame_frame *frame) {
 }
 
 static double strongest_change(const struct flame *flame) {
-    double strongest =
-        MAX(LEAST_STRONG_CHANGE * (double)frames_of(flame)->sums[FLAME_NEW].total, 1);
+    double strongest = MAX(MIN_STRONG_CHANGE * (double)frames_of(flame)->sums[FLAME_NEW].total, 1);
     ARRAY_FOR_EACH(const struct flame_frame, frame, flame->frames)
         strongest = MAX(strongest, fabs(change_in_self(frame)));
     return strongest;
@@ -56,7 +55,7 @@ static double percent_of(const struct flame *flame, const struct flame_frame *fr
 }
 
 static bool is_drawn(const struct flame *flame, const struct flame_frame *frame) {
-    return frame - frames_of(flame) < MOST_DRAWN && percent_of(flame, frame) >= NARROWEST_PERCENT;
+    return frame - frames_of(flame) < MAX_DRAWN && percent_of(flame, frame) >= NARROWEST_PERCENT;
 }
 
 int flame_height(const struct flame *flame) {

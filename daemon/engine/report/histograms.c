@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { MOST_BARS = 48 };
+enum { MAX_BARS = 48 };
 
 /* The least value in the same bucket: a bucket is known by a value's first seven bits. */
 static int64_t bucket_start(int64_t value) {
@@ -25,8 +25,7 @@ static int64_t bar_end(int64_t start, double ratio) {
 
 /* An edge, then the count from there to the next edge, and so on to the last edge. */
 static void write_bars(const struct histogram *histogram, FILE *out) {
-    double ratio =
-        pow(((double)histogram->max + 1) / ((double)histogram->min + 1), 1.0 / MOST_BARS);
+    double ratio = pow(((double)histogram->max + 1) / ((double)histogram->min + 1), 1.0 / MAX_BARS);
     int64_t start = bucket_start(histogram->min);
     uint32_t last = histogram_bucket(histogram->max);
     while (start <= MIN(histogram->max, TRACE_MAX_TIME)) {

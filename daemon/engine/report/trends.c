@@ -10,7 +10,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { SLOTS = 400, MOST_OF_A_KIND = 16 };
+enum { SLOTS = 400, MAX_OF_A_KIND = 16 };
 
 struct trend_slot {
     int64_t count;
@@ -43,7 +43,7 @@ static void add_value(struct by_name_map *kind, const struct item *item, const c
         trend->start = MIN(MAX(process->start, process->since), item->event.time);
         trend->slot_ns = MAX(scope_end(process) - trend->start, 0) / SLOTS + 1;
         trend->slots =
-            kind->records->len <= MOST_OF_A_KIND ? g_new0(struct trend_slot, SLOTS) : NULL;
+            kind->records->len <= MAX_OF_A_KIND ? g_new0(struct trend_slot, SLOTS) : NULL;
     }
     if (!trend->unit || !trend->unit[0])
         trend->unit = unit;
@@ -145,7 +145,7 @@ void trends_write(const struct trends *trends, enum trend_kind kind, FILE *out) 
         if (trend->slots)
             write_trend(trend, kind, out);
     fputs("</div>\n", out);
-    if (records->len > MOST_OF_A_KIND)
+    if (records->len > MAX_OF_A_KIND)
         fprintf(out, "<p class=\"note\">%s more are not drawn; --zone and --process choose.</p>\n",
-                text_count(records->len - MOST_OF_A_KIND).text);
+                text_count(records->len - MAX_OF_A_KIND).text);
 }

@@ -39,7 +39,7 @@ void patching_share_returns(void) {
 }
 
 int patching_sum_up(struct link *link, int64_t run, struct error *err) {
-    enum { MOST_LINES = 6 };
+    enum { MAX_LINES = 6 };
     g_autoptr(GHashTable) options = options_new();
     options_set_number(options, "run", run);
     g_hash_table_insert(options, "sql",
@@ -47,12 +47,12 @@ int patching_sum_up(struct link *link, int64_t run, struct error *err) {
                                  "GROUP BY text ORDER BY min(time_ns)"));
     CLEANUP(table_free) struct table *answer = table_new(NULL);
     TRY(link_ask(link, "sql", options, answer, err));
-    for (size_t row = 0; row < table_rows(answer) && row < MOST_LINES; row++) {
+    for (size_t row = 0; row < table_rows(answer) && row < MAX_LINES; row++) {
         g_autofree char *text = text_for_terminal(table_cell(answer, row, 0)->text);
         log_line("%s", text);
     }
-    if (table_rows(answer) > MOST_LINES)
+    if (table_rows(answer) > MAX_LINES)
         log_line("%zu more such lines are among the run's messages",
-                 table_rows(answer) - MOST_LINES);
+                 table_rows(answer) - MAX_LINES);
     return 0;
 }

@@ -10,7 +10,7 @@
 #include <inttypes.h>
 #include <sys/syscall.h>
 
-enum { LEAST_STACK_BYTES = 256 };
+enum { MIN_STACK_BYTES = 256 };
 
 static int parse_stacks(struct sampling_settings *settings, const char *how, const char *size,
                         struct error *err) {
@@ -19,10 +19,10 @@ static int parse_stacks(struct sampling_settings *settings, const char *how, con
     uint64_t bytes = SAMPLING_FITTED_STACK;
     if (size && !by_dwarf)
         return error_set(err, -EINVAL, "--stack-copy is for --stacks dwarf");
-    if (size && (!quantity_parse_size(size, strlen(size), &bytes) || bytes < LEAST_STACK_BYTES ||
+    if (size && (!quantity_parse_size(size, strlen(size), &bytes) || bytes < MIN_STACK_BYTES ||
                  bytes > SAMPLING_MAX_STACK_BYTES))
         return error_set(err, -EINVAL, "--stack-copy takes a size from %d to %dK, not '%s'",
-                         LEAST_STACK_BYTES, SAMPLING_MAX_STACK_BYTES >> 10, size);
+                         MIN_STACK_BYTES, SAMPLING_MAX_STACK_BYTES >> 10, size);
     settings->stack_bytes = by_dwarf ? (int)bytes : 0;
     return 0;
 }

@@ -10,7 +10,7 @@
 
 enum { KEY_WAIT_MS = 50 };
 #define USUAL_INTERVAL_NS INT64_C(1000000000)
-#define LEAST_INTERVAL_NS INT64_C(50000000)
+#define MIN_INTERVAL_NS INT64_C(50000000)
 #define SORT_KEYS "self total count p50 p99 max"
 
 static volatile sig_atomic_t asked_to_stop;
@@ -96,7 +96,7 @@ static int run_top(const struct command *command, struct command_line *line, str
                               err));
     uint64_t interval = USUAL_INTERVAL_NS;
     if (every &&
-        (!quantity_parse_time(every, strlen(every), &interval) || interval < LEAST_INTERVAL_NS))
+        (!quantity_parse_time(every, strlen(every), &interval) || interval < MIN_INTERVAL_NS))
         return error_set(err, -EINVAL, "--interval takes a time from 50ms up, not '%s'", every);
 
     CLEANUP(ui_state_free)

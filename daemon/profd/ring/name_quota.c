@@ -5,7 +5,7 @@
 #include "store/retention/retention.h"
 
 /* The limit under any cap, or none, since the daemon keeps a key in memory for each name. */
-#define MOST_BYTES (INT64_C(2) << 30)
+#define MAX_BYTES (INT64_C(2) << 30)
 
 struct name_quota {
     _Atomic int64_t free_bytes;
@@ -14,7 +14,7 @@ struct name_quota {
 
 struct name_quota *name_quota_new(void) {
     struct name_quota *quota = g_new(struct name_quota, 1);
-    *quota = (struct name_quota){MOST_BYTES, map_new(g_free)};
+    *quota = (struct name_quota){MAX_BYTES, map_new(g_free)};
     return quota;
 }
 
@@ -42,8 +42,8 @@ void name_quota_update(struct name_quota *quota, struct database *database, int6
         used += names;
         pinned += account->pinned - account->pinned_running_names;
     }
-    int64_t limit = max_bytes ? retention_names_bytes(max_bytes, pinned) : MOST_BYTES;
-    quota->free_bytes = MIN(limit, MOST_BYTES) - used;
+    int64_t limit = max_bytes ? retention_names_bytes(max_bytes, pinned) : MAX_BYTES;
+    quota->free_bytes = MIN(limit, MAX_BYTES) - used;
 }
 
 struct name_share name_quota_join(struct name_quota *quota, int64_t uid) {

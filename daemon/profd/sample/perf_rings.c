@@ -12,7 +12,7 @@
 /* USUAL_RING_BYTES is what perf_event_mlock_kb gives every user for each CPU. */
 enum { USUAL_RING_BYTES = 512 << 10, LARGE_RING_BYTES = 8 << 20, LARGEST_RECORD = 1 << 16 };
 /* A fitted stack copy lets a ring hold a tenth of a second of samples. */
-enum { FITTED_FILLS_PER_S = 10, LEAST_FITTED_BYTES = 512, MOST_FITTED_BYTES = 32 << 10 };
+enum { FITTED_FILLS_PER_S = 10, MIN_FITTED_BYTES = 512, MAX_FITTED_BYTES = 32 << 10 };
 enum { ALL_FITTED_RINGS_BYTES = 128 << 20 };
 enum { LOOKS_FOR_THREADS = 8, FORMAT_LOST = 1 << 4 };
 
@@ -70,14 +70,14 @@ static bool copies_register(const struct sampling_settings *settings, size_t ind
 }
 
 static uint64_t fitted_stack_bytes(const struct sampling_settings *settings, uint64_t ring_bytes) {
-    return CLAMP(ring_bytes * FITTED_FILLS_PER_S / (uint64_t)settings->hz, LEAST_FITTED_BYTES,
-                 MOST_FITTED_BYTES);
+    return CLAMP(ring_bytes * FITTED_FILLS_PER_S / (uint64_t)settings->hz, MIN_FITTED_BYTES,
+                 MAX_FITTED_BYTES);
 }
 
 static uint64_t wanted_ring_bytes(const struct sampling_settings *settings) {
     uint64_t bytes = settings->stack_bytes ? LARGE_RING_BYTES : USUAL_RING_BYTES;
     while (settings->stack_bytes == SAMPLING_FITTED_STACK && bytes > USUAL_RING_BYTES &&
-           (fitted_stack_bytes(settings, bytes / 2) == MOST_FITTED_BYTES ||
+           (fitted_stack_bytes(settings, bytes / 2) == MAX_FITTED_BYTES ||
             bytes * (uint64_t)sysconf(_SC_NPROCESSORS_CONF) > ALL_FITTED_RINGS_BYTES))
         bytes /= 2;
     return bytes;

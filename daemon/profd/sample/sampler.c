@@ -13,7 +13,7 @@
 enum { BUSY_POLL_MS = 10, QUIET_POLL_MS = 100, QUIET_AFTER_POLLS = 100 };
 enum { REPORT_NS = 100000000, REPORT_BYTES = 1 << 20 };
 /* Stack copies wait while symbols are read: some seconds of them, for each busy CPU. */
-enum { BACKLOG_BYTES_PER_CPU = 64 << 20, LEAST_BACKLOG_CPUS = 4, MOST_BACKLOG_CPUS = 32 };
+enum { BACKLOG_BYTES_PER_CPU = 64 << 20, MIN_BACKLOG_CPUS = 4, MAX_BACKLOG_CPUS = 32 };
 enum { FULL_PACKET_BYTES = 32 << 10 };
 
 struct sampler {
@@ -126,7 +126,7 @@ static void watch(struct sampler *sampler, struct perf_rings *rings, struct mapp
         &sampler->settings, files, &notices, started, !perf_rings_sample_kernel(rings));
     uint64_t serial = 0;
     size_t max_backlog = (size_t)BACKLOG_BYTES_PER_CPU *
-                         CLAMP(g_get_num_processors(), LEAST_BACKLOG_CPUS, MOST_BACKLOG_CPUS);
+                         CLAMP(g_get_num_processors(), MIN_BACKLOG_CPUS, MAX_BACKLOG_CPUS);
     int64_t read_until = started, reported = started;
     for (int quiet_polls = 0; !atomic_load(&sampler->is_unwanted);) {
         /* Meanwhile the kernel drops what does not fit, and counts it. */

@@ -11,7 +11,7 @@
 enum {
     PAGE_BYTES = 4096,
     FINISH_PAGES = 8192,
-    LEAST_FINISH_PAGES = 32,
+    MIN_FINISH_PAGES = 32,
     WAIT_PAGES = 40960,
     READER_PATIENCE_MS = 20,
 };
@@ -101,7 +101,7 @@ static void limit_file(struct checkpointer *checkpointer) {
 
 void checkpointer_limit(struct checkpointer *checkpointer, int64_t bytes) {
     int64_t pages = bytes ? MIN(bytes / PAGE_BYTES, WAIT_PAGES) : WAIT_PAGES;
-    checkpointer->finish_pages = (int)CLAMP(pages / 2, LEAST_FINISH_PAGES, FINISH_PAGES);
+    checkpointer->finish_pages = (int)CLAMP(pages / 2, MIN_FINISH_PAGES, FINISH_PAGES);
     checkpointer->wait_pages = (int)MAX(pages, checkpointer->finish_pages);
     checkpointer->start_pages = MIN(checkpointer->finish_pages / 2, FINISH_PAGES / 8);
     checkpointer->next_start = checkpointer->start_pages;

@@ -18,7 +18,7 @@
 #define COPY_RETRY_NS (5 * SECOND_NS)
 #define LOSS_IS_RECENT_NS (86400 * SECOND_NS)
 
-enum { LEAST_WAL_LIMIT = 8 << 20, USUAL_WAL_LIMIT = 256 << 20 };
+enum { MIN_WAL_LIMIT = 8 << 20, USUAL_WAL_LIMIT = 256 << 20 };
 /* While a reader is waited for and a copy is made, the WAL may grow to this many times its limit.
  */
 enum { WAL_OVERRUN = 2 };
@@ -136,7 +136,7 @@ static int64_t wal_limit(const struct storage *storage) {
     const char *path = storage->database->real_path;
     int64_t store = disk_file_bytes(path, "");
     int64_t usual =
-        storage->cap ? CLAMP(storage->cap / 4, LEAST_WAL_LIMIT, USUAL_WAL_LIMIT) : USUAL_WAL_LIMIT;
+        storage->cap ? CLAMP(storage->cap / 4, MIN_WAL_LIMIT, USUAL_WAL_LIMIT) : USUAL_WAL_LIMIT;
     int64_t room = disk_room(path).free + disk_file_bytes(path, "-wal");
     return MIN(MAX(usual, store / 8), (room > 2 * store ? room - store : room) / 8);
 }

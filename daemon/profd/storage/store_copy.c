@@ -14,7 +14,7 @@
 #define COPY_ENDING "-profd-copy"
 
 /* The thread stops once a round has found few new frames. */
-enum { MOST_ROUNDS = 8, FEW_FRAMES = 1024, BAR_TRIES = 100, BAR_PAUSE_US = 1000 };
+enum { MAX_ROUNDS = 8, FEW_FRAMES = 1024, BAR_TRIES = 100, BAR_PAUSE_US = 1000 };
 
 struct store_copy {
     char *store_path, *path;
@@ -62,7 +62,7 @@ static int catch_up(struct store_copy *copy) {
 static void *make_copy(void *data) {
     struct store_copy *copy = data;
     copy->result = disk_copy(copy->lock, copy->file);
-    for (int round = 0; round < MOST_ROUNDS && copy->result == 0; round++) {
+    for (int round = 0; round < MAX_ROUNDS && copy->result == 0; round++) {
         int64_t before = copy->applied.frames;
         copy->result = catch_up(copy);
         if (round > 0 && copy->applied.frames - before < FEW_FRAMES)

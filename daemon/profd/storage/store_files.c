@@ -16,9 +16,9 @@ struct index_header {
     uint32_t frames, store_pages, frame_checksum[2], salt[2], checksum[2];
 };
 
-enum { INDEX_LEAST_BYTES = 32768, WAL_SALT_OFFSET = 16, FRAME_SALT_OFFSET = 8 };
+enum { INDEX_MIN_BYTES = 32768, WAL_SALT_OFFSET = 16, FRAME_SALT_OFFSET = 8 };
 /* Each time that a WAL starts again, its first salt grows by one. */
-enum { MOST_GENERATIONS_UNSEEN = 64 };
+enum { MAX_GENERATIONS_UNSEEN = 64 };
 
 void store_files_init(struct store_files *files, int lock, bool uses_inotify) {
     *files = (struct store_files){lock, uses_inotify ? inotify_init1(IN_NONBLOCK | IN_CLOEXEC) : -1,
@@ -123,7 +123,7 @@ enum store_fault store_files_check(struct store_files *files, const struct datab
     if (files->has_had_id && !has_id)
         return STORE_FAULT_OVERWRITTEN;
     files->has_had_id = has_id;
-    if (size_of(files->index) < INDEX_LEAST_BYTES)
+    if (size_of(files->index) < INDEX_MIN_BYTES)
         return STORE_FAULT_SIDE_FILE;
     /* A checkpoint cuts the file down to the store's pages, and no further. */
     int64_t pages_bytes = bytes_of_pages(files, &index);
@@ -163,7 +163,7 @@ static bool is_wal_ours(const struct store_files *files, const char *real_path) 
     return store_files_is_named(files->wal, real_path, "-wal") &&
            (!files->wal_generation ||
             pread(files->wal, &salt, sizeof(salt), WAL_SALT_OFFSET) != sizeof(salt) ||
-            GUINT32_FROM_BE(salt) - files->wal_generation <= MOST_GENERATIONS_UNSEEN);
+            GUINT32_FROM_BE(salt) - files->wal_generation <= MAX_GENERATIONS_UNSEEN);
 }
 
 void store_files_remove_wal(const struct store_files *files, const char *real_path) {

@@ -9,12 +9,12 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-enum { LOOK_PAUSE_US = 2000, QUIET_LOOKS = 100, MOST_LOOKS = 500 };
+enum { LOOK_PAUSE_US = 2000, QUIET_LOOKS = 100, MAX_LOOKS = 500 };
 
 bool store_loss_wait_for_quiet(const struct store_files *files, const struct database *database) {
     struct stat before = {0};
     int quiet = 0;
-    for (int looks = 0; looks < MOST_LOOKS && quiet < QUIET_LOOKS; looks++) {
+    for (int looks = 0; looks < MAX_LOOKS && quiet < QUIET_LOOKS; looks++) {
         struct stat now = {0};
         /* Remove our WAL at once, since whoever opens the new file would apply the WAL to it. */
         if (stat(database->path, &now) == 0 &&

@@ -4,7 +4,7 @@
 
 #include <dlfcn.h>
 
-enum { FILE_WAIT_US = 5000000, ALL_WAITS_US = 15000000, LEAST_WAIT_US = 50000 };
+enum { FILE_WAIT_US = 5000000, ALL_WAITS_US = 15000000, MIN_WAIT_US = 50000 };
 enum { MAX_FETCHES = 16 };
 
 /* Loaded on first use, since it brings libcurl's many libraries. */
@@ -69,7 +69,7 @@ int debuginfod_fetch(struct reader build_id) {
     g_thread_unref(g_thread_new("debuginfod", run_fetch, fetch));
     gint64 start = g_get_monotonic_time();
     void *found = g_async_queue_timeout_pop(
-        result, (guint64)CLAMP(waiting_left_us, LEAST_WAIT_US, FILE_WAIT_US));
+        result, (guint64)CLAMP(waiting_left_us, MIN_WAIT_US, FILE_WAIT_US));
     waiting_left_us = found ? waiting_left_us - (g_get_monotonic_time() - start) : 0;
     return found ? GPOINTER_TO_INT(found) - 2 : -1;
 }

@@ -10,7 +10,7 @@ enum { SAMPLE_CPU = 1, SAMPLE_PID, SAMPLE_TID, SAMPLE_STACK, SAMPLE_MODE, MODE_U
 // clang-format on
 
 /* Past this, interning starts afresh, so that memory stays flat. */
-enum { MOST_STACKS = 1 << 15 };
+enum { MAX_STACKS = 1 << 15 };
 
 void perfetto_forget_samples(struct perfetto_writer *perfetto) {
     g_clear_pointer(&perfetto->stacks, g_hash_table_unref);
@@ -87,7 +87,7 @@ void perfetto_add_sample(void *data, struct timeline_row *row, struct samples *s
                          const struct sample *sample) {
     struct perfetto_writer *perfetto = data;
     struct bytes *out = perfetto->out;
-    if (!perfetto->stacks || g_hash_table_size(perfetto->stacks) == MOST_STACKS)
+    if (!perfetto->stacks || g_hash_table_size(perfetto->stacks) == MAX_STACKS)
         start_afresh(perfetto);
     size_t packet = open_packet(out, SEQUENCE_OF_SAMPLES, NEEDS_STATE);
     protobuf_number(out, PACKET_TIME, (uint64_t)sample->item.event.time);

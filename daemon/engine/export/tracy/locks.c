@@ -5,7 +5,7 @@
 #include "analysis/lock_ids.h"
 #include "base/map.h"
 
-enum { MOST_THREADS_ON_A_LOCK = 64, KIND_SHARED = 1 };
+enum { MAX_THREADS_ON_A_LOCK = 64, KIND_SHARED = 1 };
 
 /* One of the viewer's locks. A lock with many threads takes several. */
 struct lock_part {
@@ -127,7 +127,7 @@ static struct shown_thread *show_thread(struct tracy *tracy, const struct lock_t
     struct process_locks *own = locks_of(tracy, state->lock->process);
     GPtrArray *parts = show_lock(own, state->lock)->parts;
     if (parts->len == 0 ||
-        ((struct lock_part *)parts->pdata[parts->len - 1])->threads == MOST_THREADS_ON_A_LOCK)
+        ((struct lock_part *)parts->pdata[parts->len - 1])->threads == MAX_THREADS_ON_A_LOCK)
         add_part(tracy, state->lock, parts, time);
     struct shown_thread *shown =
         map_ensure(own->threads, map_pair(state->lock->id, state->key.track), sizeof(*shown));

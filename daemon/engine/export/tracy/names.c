@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 /* The viewer crashes past 32,767 locations. The last few are kept for names to share. */
-enum { MOST_NAMED_LOCATIONS = 30000, MOST_LOCATIONS = 32000 };
+enum { MAX_NAMED_LOCATIONS = 30000, MAX_LOCATIONS = 32000 };
 
 // clang-format off
 enum { QUERY_STRING = 1, QUERY_THREAD, QUERY_LOCATION, QUERY_PLOT, QUERY_FRAME_SET, QUERY_FIBER = 7,
@@ -37,7 +37,7 @@ struct tracy_names {
     GHashTable *entries;   /* by key; an address is a key past 32 bits */
     GHashTable *text_keys; /* of the texts that last */
     uint32_t last_key;     /* 0 means none */
-    struct location locations[MOST_LOCATIONS + 1];
+    struct location locations[MAX_LOCATIONS + 1];
     GHashTable *location_keys;
     GHashTable *processes;        /* by id */
     struct known_process *recent; /* saves most zones a look-up */
@@ -156,19 +156,19 @@ static uint16_t find_location(struct tracy_names *names, struct location locatio
 }
 
 static uint16_t choose_location(struct tracy_names *names, const struct site *site) {
-    bool has_room = g_hash_table_size(names->location_keys) < MOST_NAMED_LOCATIONS;
+    bool has_room = g_hash_table_size(names->location_keys) < MAX_NAMED_LOCATIONS;
     struct location location = {
         has_room ? tracy_text_key(names, site->name)
                  : GPOINTER_TO_UINT(g_hash_table_lookup(names->text_keys, site->name)),
         tracy_text_key(names, site->function), tracy_text_key(names, site->file), site->line,
         site->color};
-    uint16_t key = location.name ? find_location(names, location, MOST_NAMED_LOCATIONS) : 0;
+    uint16_t key = location.name ? find_location(names, location, MAX_NAMED_LOCATIONS) : 0;
     if (key)
         return key;
     location.name = tracy_text_key(names, "(other names)");
-    if (!(key = find_location(names, location, MOST_LOCATIONS - 1))) {
+    if (!(key = find_location(names, location, MAX_LOCATIONS - 1))) {
         uint32_t none = tracy_text_key(names, "");
-        key = find_location(names, (struct location){location.name, none, none}, MOST_LOCATIONS);
+        key = find_location(names, (struct location){location.name, none, none}, MAX_LOCATIONS);
     }
     return key | TRACY_LOCATION_IS_SHARED;
 }
@@ -279,7 +279,7 @@ static void answer_symbol(struct tracy_names *names, uint64_t address) {
 }
 
 static void answer_location(struct tracy_names *names, uint64_t key) {
-    const struct location *location = &names->locations[key <= MOST_LOCATIONS ? key : 0];
+    const struct location *location = &names->locations[key <= MAX_LOCATIONS ? key : 0];
     tracy_put_item(names->wire, TRACY_LOCATION);
     tracy_put(names->wire, location->name, 8);
     tracy_put(names->wire, location->function, 8);

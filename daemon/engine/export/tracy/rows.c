@@ -5,9 +5,9 @@
 
 #include <inttypes.h>
 
-/* Each thread takes 64 KiB in the viewer, which allows 65,535 threads. Rows past MOST_OWN_THREADS
+/* Each thread takes 64 KiB in the viewer, which allows 65,535 threads. Rows past MAX_OWN_THREADS
  * borrow one of the shared lanes for as long as they are in a zone. */
-enum { MOST_OWN_THREADS = 4096, MOST_LANES = 56000 };
+enum { MAX_OWN_THREADS = 4096, MAX_LANES = 56000 };
 enum { FORMAT_NUMBER, FORMAT_MEMORY, FORMAT_PERCENT, FORMAT_WATT };
 enum { WARNING_COLOR = 0xffb000 };
 
@@ -88,7 +88,7 @@ static void add_row(void *data, struct timeline_row *row) {
     struct row *own = row->data = g_new0(struct row, 1);
     if (row->kind == ROW_COUNTER)
         return add_plot(tracy, row, own);
-    if (tracy->rows->own_threads == MOST_OWN_THREADS) {
+    if (tracy->rows->own_threads == MAX_OWN_THREADS) {
         tracy->repairs[REPAIR_FOLDED_THREAD]++;
         return;
     }
@@ -225,7 +225,7 @@ static void take_lane(struct tracy *tracy, struct row *own, int64_t time) {
         if (!own->lane)
             rows->none_free_before = earliest;
     }
-    if (!own->lane && lanes->len < MOST_LANES) {
+    if (!own->lane && lanes->len < MAX_LANES) {
         g_autofree char *name = g_strdup_printf("(other threads %u)", lanes->len + 1);
         g_array_append_vals(lanes, &(struct lane){tracy_text_key(tracy->names, name)}, 1);
         own->lane = lanes->len;

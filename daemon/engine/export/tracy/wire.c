@@ -8,7 +8,7 @@
 /* A frame may inflate to 256 KiB. It is sent at the next pace past FULL, or before a text that
  * would leave less than SLACK for the short items that follow. */
 enum { FRAME_BYTES = 256 << 10, FULL = 128 << 10, SLACK = 4 << 10 };
-enum { PACKED_BYTES = 4 + LZ4_COMPRESSBOUND(FRAME_BYTES), MOST_QUERY_BYTES = 1 << 20 };
+enum { PACKED_BYTES = 4 + LZ4_COMPRESSBOUND(FRAME_BYTES), MAX_QUERY_BYTES = 1 << 20 };
 enum { WELCOME = 1, WRONG_VERSION = 2, FORGIVE_MEMORY_FAULTS = 2, QUERY_GOODBYE = 0 };
 enum { KEEP_ALIVE_US = 1000000, VERSIONS = 4 };
 
@@ -94,7 +94,7 @@ static void read_queries(struct tracy_wire *wire) {
     ssize_t got = recv(wire->socket, bytes_reserve(&wire->queries, AT_ONCE), AT_ONCE, MSG_DONTWAIT);
     wire->queries.length += (size_t)MAX(got, 0);
     wire->is_closed |=
-        got == 0 || (got < 0 && errno != EAGAIN) || wire->queries.length > MOST_QUERY_BYTES;
+        got == 0 || (got < 0 && errno != EAGAIN) || wire->queries.length > MAX_QUERY_BYTES;
 }
 
 /* The viewer stops reading while it cannot send its queries, so read those while waiting to

@@ -11,10 +11,10 @@
 /* SHORTEST_ABSENCE_NS: no thread can leave the CPU and come back in less time. */
 enum { SHORTEST_ABSENCE_NS = 1000, PATH_MAX_DEPTH = 256 };
 
-/* An instance with more than MOST_CHUNKS_WALKED chunks is read from the summaries, unless it has
+/* An instance with more than MAX_CHUNKS_WALKED chunks is read from the summaries, unless it has
  * waits, which they do not show. Reading summaries takes about as long as reading SUMMARY_EFFORT
  * events. */
-enum { MOST_CHUNKS_WALKED = 32, SUMMARY_EFFORT = 1500000 };
+enum { MAX_CHUNKS_WALKED = 32, SUMMARY_EFFORT = 1500000 };
 #define UNSUMMARISED_EVENTS                                                                        \
     (EVENT_BIT(EVENT_LOCK) | EVENT_BIT(EVENT_PAUSE) | EVENT_BIT(EVENT_FIBER_LEAVE))
 
@@ -262,7 +262,7 @@ GArray *breakdown_read(struct breakdown *breakdown, const struct instance *insta
     add_call(&walk, &(struct path_time){.count = 1});
     struct scan_range range = {instance->process, instance->start, instance->end};
     struct chunk_count count = chunks_count(&range);
-    if (count.chunks > MOST_CHUNKS_WALKED && !(count.types & UNSUMMARISED_EVENTS) &&
+    if (count.chunks > MAX_CHUNKS_WALKED && !(count.types & UNSUMMARISED_EVENTS) &&
         !walk.is_sampled)
         read_summaries(&walk, &range);
     else

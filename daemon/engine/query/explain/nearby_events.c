@@ -11,12 +11,12 @@
 #include <math.h>
 
 enum { PLOTS_NOTED = 5, MESSAGES_NOTED = 5, MESSAGE_WIDTH = 200 };
-enum { LEAST_OTHER_VALUES = 5, KEPT_OTHER_VALUES = 1024 };
+enum { MIN_OTHER_VALUES = 5, KEPT_OTHER_VALUES = 1024 };
 /* A plot is compared with its values over this many usual durations on each side of the instance,
- * up to MOST_NS_AROUND. */
+ * up to MAX_NS_AROUND. */
 enum { INSTANCES_AROUND = 50 };
-static const int64_t MOST_NS_AROUND = 5000000000;
-static const double LEAST_PLOT_CHANGE = 0.1;
+static const int64_t MAX_NS_AROUND = 5000000000;
+static const double MIN_PLOT_CHANGE = 0.1;
 
 struct nearby_plot {
     struct namesake name;
@@ -87,7 +87,7 @@ static void see_message(struct scene *scene, const struct item *item) {
 /* Returns 0 unless the plot is unusual, as nearby_events.h defines that. Otherwise returns how far
  * off the value is, in thousandths of the value or of the usual value, whichever is larger. */
 static int64_t weigh_plot(struct nearby_plot *plot) {
-    if (!plot->has_near || plot->others->len < LEAST_OTHER_VALUES)
+    if (!plot->has_near || plot->others->len < MIN_OTHER_VALUES)
         return 0;
     g_array_sort(plot->others, compare_doubles);
     const double *values = (const double *)plot->others->data;
@@ -97,7 +97,7 @@ static int64_t weigh_plot(struct nearby_plot *plot) {
     plot->odd = plot->most - high >= low - plot->least ? plot->most : plot->least;
     double outside = fmax(plot->odd - high, low - plot->odd);
     double share = outside / fmax(fabs(plot->odd), fabs(plot->usual));
-    return outside > high - low && share >= LEAST_PLOT_CHANGE ? llround(1000 * fmin(share, 2)) : 0;
+    return outside > high - low && share >= MIN_PLOT_CHANGE ? llround(1000 * fmin(share, 2)) : 0;
 }
 
 static void note_plots(const struct scene *scene, struct table *table) {
@@ -151,11 +151,11 @@ void nearby_events_note(const struct baseline *baseline, struct table *table) {
     CLEANUP(top_n_free)
     struct top_n *messages = top_n_new(MESSAGES_NOTED, sizeof(struct message));
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    int64_t usual = MIN(baseline->median, MOST_NS_AROUND);
+    int64_t usual = MIN(baseline->median, MAX_NS_AROUND);
     struct scene scene = {instance, usual / 2, plots, messages, random};
     /* A zone's calls may be far apart, so there is a lower bound too. */
     int64_t around =
-        CLAMP(INSTANCES_AROUND * usual, MOST_NS_AROUND / INSTANCES_AROUND, MOST_NS_AROUND);
+        CLAMP(INSTANCES_AROUND * usual, MAX_NS_AROUND / INSTANCES_AROUND, MAX_NS_AROUND);
     struct scan_range range = {instance->process, instance->start - around, instance->end + around};
     struct scan scan = {&range, 1, EVENT_BIT(EVENT_PLOT) | EVENT_BIT(EVENT_MESSAGE),
                         CURSOR_ALL_THREADS};

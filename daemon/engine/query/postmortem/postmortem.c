@@ -12,7 +12,7 @@
 
 #include <inttypes.h>
 
-enum { USUAL_THREADS = 12, USUAL_LAST = 5, MOST_LAST = 100000 };
+enum { USUAL_THREADS = 12, USUAL_LAST = 5, MAX_LAST = 100000 };
 
 /* One row. What does not apply is left zero, and becomes null. */
 struct line {
@@ -239,7 +239,7 @@ static void add_process(struct process *process, const struct question *question
         return;
     CLEANUP(final_state_free)
     struct final_state *final_state = final_state_new(
-        process, report.limit, question->last ? (guint)MIN(question->last, MOST_LAST) : USUAL_LAST);
+        process, report.limit, question->last ? (guint)MIN(question->last, MAX_LAST) : USUAL_LAST);
     POINTERS_FOR_EACH(const struct thread_state, thread_state, final_state->threads)
         add_thread_state(&report, thread_state);
     add_open_spans(&report, final_state);

@@ -16,7 +16,7 @@
 #define VITAL_RSS "process.rss"
 /* In a list of keys, this marks where a zone's rates go. */
 #define RATES "rates"
-enum { MOST_PATHS = 2000, VITALS_SEARCHED = 256 };
+enum { MAX_PATHS = 2000, VITALS_SEARCHED = 256 };
 
 static bool is_running(const struct process *process) {
     return strcmp(process->state, PROCESS_RUNNING) == 0;
@@ -259,7 +259,7 @@ static int answer_activity(struct selection *selection, const struct question *q
             table, err);
     case PANE_TREE:
         part.kind = &question_tree;
-        part.top = MOST_PATHS;
+        part.top = MAX_PATHS;
         return add_filtered(selection, &part,
                             "count total_ns self_ns label name depth file line place?", table, err);
     case PANE_FRAMES:

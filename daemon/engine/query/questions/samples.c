@@ -20,7 +20,7 @@ enum sample_grouping {
 };
 enum { USUAL_ROWS = 20 };
 /* A few samples lack callers in any run, such as those in the middle of an exec. */
-enum { NOTABLE_PART = 20, LEAST_NOTABLE_SAMPLES = 10 };
+enum { NOTABLE_PART = 20, MIN_NOTABLE_SAMPLES = 10 };
 
 struct hot_row {
     char *name;
@@ -212,7 +212,7 @@ static void add_notes(struct selection *selection, struct table *table,
         table_note(table, NOTE_DETAIL,
                    "Most stacks end at once, so totals are too low. Build with "
                    "-fno-omit-frame-pointer, or sample without --stacks fp.");
-    int64_t notable = MAX(hot->count / NOTABLE_PART, LEAST_NOTABLE_SAMPLES);
+    int64_t notable = MAX(hot->count / NOTABLE_PART, MIN_NOTABLE_SAMPLES);
     if (hot->truncated > notable)
         table_note(table, NOTE_DETAIL,
                    "%s stacks were truncated, so the totals of outer callers are too low. Build "

@@ -245,7 +245,7 @@ int database_reopen(struct database *database, struct error *err) {
      * is wrong. */
     g_autofree char *real_path = realpath(database->path, NULL);
     suspension_defer();
-    if (real_path && disk_room(real_path).free < DISK_LEAST_BYTES &&
+    if (real_path && disk_room(real_path).free < DISK_MIN_BYTES &&
         disk_remove_wal(real_path, err) == -EIO)
         log_line("%s", err->text);
     suspension_allow();
@@ -273,7 +273,7 @@ static int prepare(struct database *database, struct error *err) {
         return error_set(err, -EACCES, "cannot write %s: %s", database->path, g_strerror(EACCES));
     /* Debian's default writes zeros over what is deleted, which would double retention's I/O. */
     EXECUTE(database, "PRAGMA secure_delete = FAST");
-    if (disk_room(database->real_path).free < DISK_LEAST_BYTES &&
+    if (disk_room(database->real_path).free < DISK_MIN_BYTES &&
         !disk_file_bytes(database->real_path, "-shm"))
         return error_set(err, -ENOSPC, "%s: the disk is full", database->path);
     EXECUTE(database, "PRAGMA journal_mode = WAL");

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
-enum { WAL_RESERVE_BYTES = 2 * DISK_LEAST_BYTES, COPY_STEP_BYTES = 64 << 20 };
+enum { WAL_RESERVE_BYTES = 2 * DISK_MIN_BYTES, COPY_STEP_BYTES = 64 << 20 };
 /* Offsets in the header of an SQLite file. */
 enum { JOURNAL_KIND = 18, USER_VERSION = 60, APPLICATION_ID = 68 };
 

@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 enum {
-    DISK_LEAST_BYTES = 1 << 20,  /* less is too little for a WAL and its index */
+    DISK_MIN_BYTES = 1 << 20,    /* less is too little for a WAL and its index */
     DISK_LITTLE_BYTES = 4 << 20, /* with less, transactions are kept small */
 };
 

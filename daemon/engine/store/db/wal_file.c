@@ -8,7 +8,7 @@
 /* Offsets in the file's header, and in a frame's. All numbers there are big-endian. */
 enum { HEADER_PAGE_BYTES = 8, HEADER_SALT = 16, HEADER_CHECKSUM = 24 };
 enum { FRAME_PAGE = 0, FRAME_STORE_PAGES = 4, FRAME_SALT = 8, FRAME_CHECKSUM = 16 };
-enum { MAGIC = 0x377f0682, SALT_BYTES = 8, LEAST_PAGE_BYTES = 512, MOST_PAGE_BYTES = 65536 };
+enum { MAGIC = 0x377f0682, SALT_BYTES = 8, MIN_PAGE_BYTES = 512, MAX_PAGE_BYTES = 65536 };
 
 static uint32_t number_at(const uint8_t *bytes) {
     uint32_t number;
@@ -50,8 +50,7 @@ struct wal_place wal_file_start(int fd) {
         return (struct wal_place){0};
     add_to_checksum(&place, place.header, HEADER_CHECKSUM);
     bool is_valid = (number_at(place.header) & ~1U) == MAGIC &&
-                    page_bytes(&place) >= LEAST_PAGE_BYTES &&
-                    page_bytes(&place) <= MOST_PAGE_BYTES &&
+                    page_bytes(&place) >= MIN_PAGE_BYTES && page_bytes(&place) <= MAX_PAGE_BYTES &&
                     has_checksum(&place, place.header + HEADER_CHECKSUM);
     return is_valid ? place : (struct wal_place){0};
 }

@@ -72,14 +72,14 @@ void chunks_visit_newest_first(struct process *process, chunk_visitor *visit, vo
 
 int64_t chunks_recent_start(const struct process *process, int64_t until, uint64_t types,
                             int64_t bytes) {
-    enum { LEAST_CHUNK_COST = 1024 };
+    enum { MIN_CHUNK_COST = 1024 };
     QUERY(chunks, process->selection->database,
           "SELECT end_ns, length(data) FROM chunk INDEXED BY chunk_by_time"
           " WHERE start_ns BETWEEN (SELECT min(start_ns) FROM chunk WHERE process = ?1) AND ?2"
           " AND process = ?1 AND types & ?3 ORDER BY start_ns DESC",
           INTEGER(process->id), INTEGER(until), INTEGER(types));
     for (int64_t cost = 0; rows_next(&chunks);
-         cost += MAX(rows_integer(&chunks, 1), LEAST_CHUNK_COST))
+         cost += MAX(rows_integer(&chunks, 1), MIN_CHUNK_COST))
         if (cost > bytes)
             return rows_integer(&chunks, 0) + 1;
     return 0;

@@ -11,7 +11,7 @@
  * unsummarised events each get only 1/N of the user's unpinned bytes, and are dealt with when they
  * exceed that. */
 enum { CRASH_OR_MISS_SHARE = 4, SUMMARY_SHARE = 2, UNSUMMARISED_SHARE = 16 };
-enum { SPARE_SHARE = 16, LEAST_SPARE_BYTES = 256 << 10 };
+enum { SPARE_SHARE = 16, MIN_SPARE_BYTES = 256 << 10 };
 
 /* Pins and names together must leave 1/N of the file for events. */
 enum { EVENTS_SHARE = 12 };
@@ -290,7 +290,7 @@ static int64_t spare_bytes(const struct retention *retention, int64_t used) {
     if (retention->max_bytes)
         spare = MIN(spare, MAX(retention_file_bytes(retention->max_bytes) - used, 0) +
                                retention->max_bytes / 64);
-    return MAX(spare, LEAST_SPARE_BYTES);
+    return MAX(spare, MIN_SPARE_BYTES);
 }
 
 static bool is_too_large(const struct retention *retention, int64_t used) {

@@ -8,7 +8,7 @@ enum { SPACING_BYTES = 512 << 10 };
  * small. */
 enum { CHUNK_SHARE = 24, SMALL_BYTES = 256 };
 /* A plan has windows with this many bytes, or else this many windows. */
-enum { LEAST_BYTES = 2 * SPACING_BYTES, LEAST_WINDOWS = 4 };
+enum { MIN_BYTES = 2 * SPACING_BYTES, MIN_WINDOWS = 4 };
 enum { ENOUGH_WINDOWS = 32, WINDOWS_LISTED = 256 };
 
 bool tracker_snapshot_is_due(size_t snapshot_bytes, int64_t chunk_bytes_since) {
@@ -68,7 +68,7 @@ bool tracker_snapshots_plan(struct database *database, int64_t process,
                    rows_integer(&windows, 3));
         is_due = tracker_snapshot_is_due(plan->last.data.length, last.bytes);
     }
-    if (!is_due || plan->places->len == 0 || (count < LEAST_WINDOWS && last.bytes < LEAST_BYTES)) {
+    if (!is_due || plan->places->len == 0 || (count < MIN_WINDOWS && last.bytes < MIN_BYTES)) {
         snapshot_plan_clear(plan);
         return false;
     }

@@ -3,7 +3,7 @@
 #include "proto/ticks.h"
 
 /* A smaller difference is drift, or a delay between two readings. */
-#define LEAST_STEP_NS INT64_C(2000000000)
+#define MIN_STEP_NS INT64_C(2000000000)
 
 /* CLOCK_BOOTTIME runs on through a suspend, so only a step moves the time of the boot. */
 static void read_clocks(struct wall_clock *clock) {
@@ -11,7 +11,7 @@ static void read_clocks(struct wall_clock *clock) {
     do {
         since_boot = (int64_t)clock_ns(CLOCK_BOOTTIME);
         clock->unix_ns = (int64_t)clock_ns(CLOCK_REALTIME);
-    } while ((int64_t)clock_ns(CLOCK_BOOTTIME) - since_boot > LEAST_STEP_NS / 4);
+    } while ((int64_t)clock_ns(CLOCK_BOOTTIME) - since_boot > MIN_STEP_NS / 4);
     clock->boot_unix_ns = clock->unix_ns - since_boot;
 }
 
@@ -27,7 +27,7 @@ void wall_clock_follow(struct wall_clock *clock, struct database *database, int6
     struct wall_clock now = *clock;
     read_clocks(&now);
     int64_t step = now.boot_unix_ns - clock->boot_unix_ns, offset = now.unix_ns - monotonic_ns;
-    if (ABS(step) < LEAST_STEP_NS) {
+    if (ABS(step) < MIN_STEP_NS) {
         *clock = now;
         return;
     }
@@ -37,12 +37,12 @@ void wall_clock_follow(struct wall_clock *clock, struct database *database, int6
     EXECUTE(database,
             "UPDATE run SET start_unix_ns = start_unix_ns + ?1, pinned = pinned"
             " WHERE id >= ?2 AND abs(start_unix_ns - start_ns - ?3) > ?4",
-            INTEGER(step), INTEGER(clock->first_run), INTEGER(offset), INTEGER(LEAST_STEP_NS / 2));
+            INTEGER(step), INTEGER(clock->first_run), INTEGER(offset), INTEGER(MIN_STEP_NS / 2));
     EXECUTE(database,
             "UPDATE miss SET start_unix_ns = start_unix_ns + ?1"
             " WHERE process IN (SELECT id FROM process WHERE run >= ?2)"
             " AND abs(start_unix_ns - start_ns - ?3) > ?4",
-            INTEGER(step), INTEGER(clock->first_run), INTEGER(offset), INTEGER(LEAST_STEP_NS / 2));
+            INTEGER(step), INTEGER(clock->first_run), INTEGER(offset), INTEGER(MIN_STEP_NS / 2));
     EXECUTE(database,
             "UPDATE window SET stored_unix_ns = stored_unix_ns + ?1"
             " WHERE process IN (SELECT id FROM process WHERE run >= ?2)"
