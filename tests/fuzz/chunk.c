@@ -12,17 +12,17 @@ enum blob_kind { CHUNK, TALLIES, TREE, SNAPSHOT, BLOB_KINDS, AS_IT_IS = 4 };
 
 /* What was read must be fit to store and to read again. */
 static void use_summary(const struct summary *summary) {
-    MAP_FOR_EACH(const struct tally, tally, summary->tallies) {
+    MAP_FOR_EACH(const struct site_stats, stats, summary->site_stats) {
         struct histogram all = {0};
-        histogram_merge(&all, &tally->finished);
-        histogram_merge(&all, &tally->unfinished);
+        histogram_merge(&all, &stats->finished);
+        histogram_merge(&all, &stats->unfinished);
         int64_t median = histogram_percentile(&all, 50);
         g_assert(median >= all.min && median <= all.max);
         histogram_clear(&all);
     }
-    CLEANUP(bytes_clear) struct bytes tallies = {0};
+    CLEANUP(bytes_clear) struct bytes site_stats = {0};
     CLEANUP(bytes_clear) struct bytes tree = {0};
-    summary_save(summary, &tallies, &tree);
+    summary_save(summary, &site_stats, &tree);
     CLEANUP(summary_free) struct summary *again = summary_new();
     g_assert(summary_load_tree(again, reader_of(tree.data, tree.length), NULL));
 }
@@ -45,10 +45,10 @@ static void read_chunk(struct reader blob, struct summary *summary, int64_t time
 static void read_snapshot(struct reader blob, struct summary *summary, int64_t time) {
     g_autoptr(GHashTable) snapshot = snapshot_new();
     snapshot_load(snapshot, blob);
-    MAP_FOR_EACH(struct pairing, pairing, snapshot) {
-        summary_attach(summary, pairing, 1);
-        summary_add_open(summary, pairing, time, -1);
-        summary_add_open(summary, pairing, 2 * time, 1);
+    MAP_FOR_EACH(struct zone_tracker, zone_tracker, snapshot) {
+        summary_attach(summary, zone_tracker, 1);
+        summary_add_open(summary, zone_tracker, time, -1);
+        summary_add_open(summary, zone_tracker, 2 * time, 1);
     }
     summary_seal(summary);
 }
@@ -67,7 +67,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (choice % BLOB_KINDS == CHUNK)
         read_chunk(blob, summary, time);
     else if (choice % BLOB_KINDS == TALLIES)
-        summary_load_tallies(summary, blob, NULL);
+        summary_load_site_stats(summary, blob, NULL);
     else if (choice % BLOB_KINDS == TREE)
         summary_load_tree(summary, blob, NULL);
     else
@@ -101,11 +101,11 @@ void fuzz_start(void) {
                         &(struct event){time += type * round * 9, type, 0, 2, 9, 0, "text", 4});
         }
         CLEANUP(batch_free) struct batch *batch = builder_take_batch(builder, true);
-        CLEANUP(bytes_clear) struct bytes tallies = {0};
+        CLEANUP(bytes_clear) struct bytes site_stats = {0};
         CLEANUP(bytes_clear) struct bytes tree = {0};
-        summary_save(batch->window, &tallies, &tree);
+        summary_save(batch->window, &site_stats, &tree);
         seed_blob(CHUNK, &((struct chunk *)batch->chunks->pdata[0])->blob);
-        seed_blob(TALLIES, &tallies);
+        seed_blob(TALLIES, &site_stats);
         seed_blob(TREE, &tree);
         seed_blob(SNAPSHOT, &batch->snapshot);
     }

@@ -33,10 +33,11 @@ static void check_batch(struct trial *trial, const struct batch *batch) {
     }
     if (!batch->window)
         return;
-    CLEANUP(bytes_clear) struct bytes tallies = {0};
+    CLEANUP(bytes_clear) struct bytes site_stats = {0};
     CLEANUP(bytes_clear) struct bytes tree = {0};
-    summary_save(batch->window, &tallies, &tree);
-    g_assert(summary_load_tallies(trial->windows, reader_of(tallies.data, tallies.length), NULL));
+    summary_save(batch->window, &site_stats, &tree);
+    g_assert(summary_load_site_stats(trial->windows, reader_of(site_stats.data, site_stats.length),
+                                     NULL));
 }
 
 static void start_reading(struct trial *trial) {
@@ -99,8 +100,9 @@ static bool take_step(struct trial *trial, struct reader *in) {
 
 static void compare_with_recount(const struct trial *trial) {
     summary_seal(trial->recount);
-    MAP_FOR_EACH(const struct tally, stored, trial->windows->tallies) {
-        const struct tally *counted = summary_tally(trial->recount, stored->track, stored->site);
+    MAP_FOR_EACH(const struct site_stats, stored, trial->windows->site_stats) {
+        const struct site_stats *counted =
+            summary_stats(trial->recount, stored->track, stored->site);
         g_assert(memcmp(stored->sums, counted->sums, sizeof(stored->sums)) == 0);
     }
 }

@@ -108,68 +108,70 @@ struct model_times model_measure(const struct model_zone *zone, int64_t since, i
     return times;
 }
 
-static void tally_free(void *data) {
-    struct model_tally *tally = data;
-    g_array_unref(tally->finished);
-    g_array_unref(tally->unfinished);
-    g_free(tally);
+static void site_stats_free(void *data) {
+    struct model_stats *stats = data;
+    g_array_unref(stats->finished);
+    g_array_unref(stats->unfinished);
+    g_free(stats);
 }
 
-static struct model_tally *tally_at(GHashTable *tallies, uint64_t key) {
-    struct model_tally *tally = map_ensure(tallies, key, sizeof(*tally));
-    if (!tally->finished) {
-        tally->finished = g_array_new(FALSE, FALSE, sizeof(int64_t));
-        tally->unfinished = g_array_new(FALSE, FALSE, sizeof(int64_t));
+static struct model_stats *site_stats_at(GHashTable *site_stats, uint64_t key) {
+    struct model_stats *stats = map_ensure(site_stats, key, sizeof(*stats));
+    if (!stats->finished) {
+        stats->finished = g_array_new(FALSE, FALSE, sizeof(int64_t));
+        stats->unfinished = g_array_new(FALSE, FALSE, sizeof(int64_t));
     }
-    return tally;
+    return stats;
 }
 
-static void count_call(struct model_tally *tally, struct model_times times, bool outermost) {
-    tally->sums[TALLY_COUNT]++;
-    tally->sums[TALLY_TOTAL] += times.duration;
-    tally->sums[TALLY_SELF] += times.self;
-    tally->sums[TALLY_SUSPENDED] += times.duration - times.running;
-    tally->sums[TALLY_OUTERMOST_TOTAL] += outermost ? times.duration : 0;
-    tally->sums[TALLY_OUTERMOST_SUSPENDED] += outermost ? times.duration - times.running : 0;
+static void count_call(struct model_stats *stats, struct model_times times, bool outermost) {
+    stats->sums[STAT_COUNT]++;
+    stats->sums[STAT_TOTAL] += times.duration;
+    stats->sums[STAT_SELF] += times.self;
+    stats->sums[STAT_SUSPENDED] += times.duration - times.running;
+    stats->sums[STAT_OUTERMOST_TOTAL] += outermost ? times.duration : 0;
+    stats->sums[STAT_OUTERMOST_SUSPENDED] += outermost ? times.duration - times.running : 0;
 }
 
 /* Sums are clipped at both edges; a call's own duration only at the later one. */
 static void count_zone(struct model_totals *totals, const struct model_zone *zone, int64_t since,
                        int64_t until) {
-    struct model_tally *tally = tally_at(totals->tallies, map_pair(zone->track, zone->site));
+    struct model_stats *stats =
+        site_stats_at(totals->site_stats, map_pair(zone->track, zone->site));
     struct model_times clipped = model_measure(zone, since, until);
-    count_call(tally, clipped, zone->outermost);
-    count_call(tally_at(totals->paths, zone->path), clipped, true);
+    count_call(stats, clipped, zone->outermost);
+    count_call(site_stats_at(totals->paths, zone->path), clipped, true);
     enum zone_state state = zone->end > until ? ZONE_OPEN : zone->state;
     int64_t duration = model_measure(zone, 0, until).duration;
-    g_array_append_val(state == ZONE_CLOSED ? tally->finished : tally->unfinished, duration);
-    tally->sums[TALLY_OPEN] += state == ZONE_OPEN;
-    tally->sums[TALLY_ABANDONED] += state == ZONE_ABANDONED;
+    g_array_append_val(state == ZONE_CLOSED ? stats->finished : stats->unfinished, duration);
+    stats->sums[STAT_OPEN] += state == ZONE_OPEN;
+    stats->sums[STAT_ABANDONED] += state == ZONE_ABANDONED;
 }
 
 /* Spans and late ends count whole, at the time that they end. */
 static void count_event(struct model_totals *totals, uint32_t track, const struct event *event) {
-    struct model_tally *tally = tally_at(totals->tallies, map_pair(track, event->site));
-    tally->sums[TALLY_SPANS_BEGUN] += event->type == EVENT_SPAN_BEGIN;
-    tally->sums[TALLY_SPANS_ENDED] += event->type == EVENT_SPAN_END;
-    tally->sums[TALLY_LATE] += event->type == EVENT_LATE_END;
+    struct model_stats *stats = site_stats_at(totals->site_stats, map_pair(track, event->site));
+    stats->sums[STAT_SPANS_BEGUN] += event->type == EVENT_SPAN_BEGIN;
+    stats->sums[STAT_SPANS_ENDED] += event->type == EVENT_SPAN_END;
+    stats->sums[STAT_LATE] += event->type == EVENT_LATE_END;
     if (event->type != EVENT_SPAN_END && event->type != EVENT_LATE_END)
         return;
     int64_t duration = (int64_t)(event->type == EVENT_SPAN_END ? event->b : event->a);
-    g_array_append_val(tally->finished, duration);
+    g_array_append_val(stats->finished, duration);
     if (event->type == EVENT_LATE_END && event->flags == LATE_AFTER_ABANDON) {
-        tally->sums[TALLY_TOTAL] += duration - (int64_t)event->b;
-        tally->sums[TALLY_SELF] += duration - (int64_t)event->b;
-        tally->sums[TALLY_ABANDONED]--;
+        stats->sums[STAT_TOTAL] += duration - (int64_t)event->b;
+        stats->sums[STAT_SELF] += duration - (int64_t)event->b;
+        stats->sums[STAT_ABANDONED]--;
         return;
     }
     struct model_times whole = {duration, duration, duration};
-    count_call(tally, whole, true);
-    count_call(tally_at(totals->paths, model_path(model_path(0, track), event->site)), whole, true);
+    count_call(stats, whole, true);
+    count_call(site_stats_at(totals->paths, model_path(model_path(0, track), event->site)), whole,
+               true);
 }
 
 struct model_totals model_totals(const struct model *model, int64_t since, int64_t until) {
-    struct model_totals totals = {map_new(tally_free), map_new(tally_free)};
+    struct model_totals totals = {map_new(site_stats_free), map_new(site_stats_free)};
     POINTERS_FOR_EACH(const struct model_zone, zone, model->zones)
         if (zone->end >= since && zone->start <= until && zone->state != ZONE_ENDED_ELSEWHERE)
             count_zone(&totals, zone, since, until);
@@ -181,7 +183,7 @@ struct model_totals model_totals(const struct model *model, int64_t since, int64
 }
 
 void model_totals_clear(struct model_totals *totals) {
-    g_hash_table_unref(totals->tallies);
+    g_hash_table_unref(totals->site_stats);
     g_hash_table_unref(totals->paths);
 }
 

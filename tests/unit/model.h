@@ -33,14 +33,14 @@ struct model_times {
     int64_t duration, running, self;
 };
 
-struct model_tally {
-    int64_t sums[TALLY_SUMS];
+struct model_stats {
+    int64_t sums[STAT_SUMS];
     GArray *finished, *unfinished; /* durations */
 };
 
 struct model_totals {
-    GHashTable *tallies; /* of struct model_tally, by track and site */
-    GHashTable *paths;   /* the same, by path */
+    GHashTable *site_stats; /* of struct model_stats, by track and site */
+    GHashTable *paths;      /* the same, by path */
 };
 
 void model_init(struct model *model);

@@ -28,8 +28,9 @@ static void commit(const struct stream *stream) {
 
 static void flush_steps(struct writing *writing) {
     struct builder *builder = writing->stream->builder;
-    g_assert(builder_add_steps(builder, builder_track(builder, writing->id),
-                               &(struct steps){writing->times, writing->sites, writing->n_steps}));
+    g_assert(
+        builder_add_steps(builder, builder_track(builder, writing->id),
+                          &(struct zone_steps){writing->times, writing->sites, writing->n_steps}));
     writing->n_steps = 0;
 }
 

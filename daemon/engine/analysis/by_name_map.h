@@ -5,7 +5,7 @@
 #include "store/read/selection.h"
 
 /* Every record starts with one. */
-struct namesake {
+struct named_record {
     struct process *process;
     const struct site *site; /* the first that had the name */
 };
@@ -18,7 +18,7 @@ struct by_name_map {
 
 /* @free_record frees the record itself too. */
 struct by_name_map *by_name_map_new(size_t record_bytes, GDestroyNotify free_record);
-void by_name_map_free(struct by_name_map *namesakes);
+void by_name_map_free(struct by_name_map *map);
 DEFINE_CLEANUP(struct by_name_map *, by_name_map_free)
-/* The record for the site's name; a new one is zeroed after its struct namesake. */
-void *by_name_map_get(struct by_name_map *namesakes, struct process *process, uint32_t site);
+/* The record for the site's name; a new one is zeroed after its struct named_record. */
+void *by_name_map_get(struct by_name_map *map, struct process *process, uint32_t site);

@@ -14,7 +14,7 @@ struct open_frame {
 
 /* The frames of one name. Marks are numbered apart from starts and finishes. */
 struct frame_set {
-    struct namesake name;
+    struct named_record name;
     int64_t marks, last_mark, starts;
     GQueue open;               /* the oldest first */
     GHashTable *open_by_track; /* owns the frames, and keeps finished ones to use again */

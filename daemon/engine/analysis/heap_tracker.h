@@ -14,7 +14,7 @@ struct heap_block {
 };
 
 struct heap_pool {
-    struct namesake name;
+    struct named_record name;
     GHashTable *blocks;  /* the live ones, by address */
     uint64_t live_bytes; /* of all of them, whatever the filters pick */
     void *data;          /* the sink's own, freed with g_free(); NULL at first */

@@ -4,8 +4,8 @@
 
 bool scope_picks_zone(const struct item *item) {
     bool picked = process_picks_site(item->process, item->event.site);
-    for (uint32_t depth = item->pairing->depth; !picked && depth > 0; depth--)
-        picked = process_picks_site(item->process, item->pairing->frames[depth].site);
+    for (uint32_t depth = item->zone_tracker->depth; !picked && depth > 0; depth--)
+        picked = process_picks_site(item->process, item->zone_tracker->zones[depth].site);
     return picked;
 }
 
@@ -22,9 +22,10 @@ int64_t scope_end(const struct process *process) {
 }
 
 const char *scope_zone_name(const struct item *item) {
-    const struct pairing *pairing = item->pairing;
-    return pairing->depth ? process_site(item->process, pairing->frames[pairing->depth].site)->name
-                          : NULL;
+    const struct zone_tracker *zone_tracker = item->zone_tracker;
+    return zone_tracker->depth
+               ? process_site(item->process, zone_tracker->zones[zone_tracker->depth].site)->name
+               : NULL;
 }
 
 struct origins {
@@ -69,8 +70,9 @@ static const struct origin *descend(struct origins *origins, struct process *pro
 }
 
 const struct origin *origins_find(struct origins *origins, const struct item *item, uint32_t site) {
-    uint32_t depth = MIN(item->pairing->depth, (uint32_t)ORIGIN_MAX_DEPTH);
-    const struct frame *frames = item->pairing->frames + item->pairing->depth - depth + 1;
+    uint32_t depth = MIN(item->zone_tracker->depth, (uint32_t)ORIGIN_MAX_DEPTH);
+    const struct open_zone *frames =
+        item->zone_tracker->zones + item->zone_tracker->depth - depth + 1;
     for (uint32_t level = 0; level < depth; level++)
         descend(origins, item->process, level, frames[level].site);
     return descend(origins, item->process, depth, site);

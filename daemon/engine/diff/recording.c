@@ -8,19 +8,19 @@
 
 #include <inttypes.h>
 
-static void add_tally(struct side *side, unsigned repeat, const struct profile *profile,
-                      const struct tally *tally) {
-    const struct profile_figures *sampled = profile_figures(profile, tally);
+static void add_stats(struct side *side, unsigned repeat, const struct profile *profile,
+                      const struct site_stats *stats) {
+    const struct profile_figures *sampled = profile_figures(profile, stats);
     struct side_figures figures = {
-        tally_count(tally), tally_total(tally),     tally->sums[TALLY_SELF], tally->finished,
-        sampled->samples,   sampled->self_variance, sampled->total_variance};
+        site_stats_count(stats), site_stats_total(stats), stats->sums[STAT_SELF], stats->finished,
+        sampled->samples,        sampled->self_variance,  sampled->total_variance};
     if (figures.count <= 0 && figures.total <= 0)
         return;
-    struct side_zone *zone = side_add(side, repeat, profile_site(profile, tally->site), &figures);
-    zone->is_control = !profile_picks_site(profile, tally->site);
-    enum source source = profile_source(profile, tally->site);
+    struct side_zone *zone = side_add(side, repeat, profile_site(profile, stats->site), &figures);
+    zone->is_control = !profile_picks_site(profile, stats->site);
+    enum source source = profile_source(profile, stats->site);
     /* `query` shows what was recorded of a zone that was switched off, but no gate may trust it. */
-    if (source == SOURCE_TRACED && untraced_cause(profile->process, tally->site))
+    if (source == SOURCE_TRACED && untraced_cause(profile->process, stats->site))
         source = SOURCE_DROPPED;
     zone->source = MAX(zone->source, source);
 }
@@ -28,8 +28,8 @@ static void add_tally(struct side *side, unsigned repeat, const struct profile *
 static void add_process(struct side *side, unsigned repeat, struct profile_reader *reader,
                         struct process *process, struct table *caveats) {
     CLEANUP(profile_free) struct profile *profile = profile_read(reader, process, 0);
-    MAP_FOR_EACH(const struct tally, tally, profile->summary->tallies)
-        add_tally(side, repeat, profile, tally);
+    MAP_FOR_EACH(const struct site_stats, stats, profile->summary->site_stats)
+        add_stats(side, repeat, profile, stats);
     side->zone_cost = MAX(side->zone_cost, process->zone_cost);
     side->has_crash |=
         strcmp(process->state, PROCESS_VANISHED) == 0 && process->until > process->end;

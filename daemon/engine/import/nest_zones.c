@@ -35,9 +35,9 @@ struct process_builder {
     struct import_batch output;
     int64_t stored_as;
     size_t waiting_bytes;
-    struct steps *steps;     /* shared by all processes */
-    struct builder *builder; /* NULL before the first event and after the last */
-    GPtrArray *threads;      /* those that have a track */
+    struct zone_steps *steps; /* shared by all processes */
+    struct builder *builder;  /* NULL before the first event and after the last */
+    GPtrArray *threads;       /* those that have a track */
 };
 
 struct nesting {
@@ -52,7 +52,7 @@ struct nesting {
         const struct process_builder *process; /* the one whose site number this is */
         uint32_t number;
     } * sites;
-    struct steps steps; /* of the thread that is being fed, not yet given to its builder */
+    struct zone_steps steps; /* of the thread that is being fed, not yet given to its builder */
     int64_t step_times[MAX_STEPS];
     uint32_t step_sites[MAX_STEPS];
 };
@@ -93,7 +93,7 @@ static struct nesting *nesting_new(struct import_state *state, const struct batc
                                 g_new0(struct nesting_thread, state->tracks->len + 1),
                                 g_new0(struct process_builder, state->processes->len + 1)};
     nesting->sites = g_new0(struct known_site, state->sites->len);
-    nesting->steps = (struct steps){nesting->step_times, nesting->step_sites};
+    nesting->steps = (struct zone_steps){nesting->step_times, nesting->step_sites};
     POINTERS_FOR_EACH(const struct import_track, track, state->tracks) {
         nesting->threads[track->index].source = track;
         if (track->last_time < first)
@@ -119,7 +119,7 @@ static void flush_steps(struct process_builder *process, struct nesting_thread *
 /* A @site of 0 is an end. */
 static void add_step(struct process_builder *process, struct nesting_thread *thread, int64_t time,
                      uint32_t site) {
-    struct steps *steps = process->steps;
+    struct zone_steps *steps = process->steps;
     steps->times[steps->count] = time;
     steps->sites[steps->count] = site;
     if (++steps->count == MAX_STEPS)

@@ -91,10 +91,10 @@ static bool count_earlier_zones(struct frame_summary *summary, const struct scan
     CLEANUP(summary_free) struct summary *earlier = totals.summary;
     if (totals.summarised.set || totals.forgotten.set)
         return false;
-    MAP_FOR_EACH(const struct tally, tally, earlier->tallies)
-        if (process_picks_site(process, tally->site) && !histogram_is_empty(&tally->finished))
-            find_stats(summary, FRAMES_OF_ZONES, process, tally->site)->zones_seen +=
-                (int64_t)histogram_count(&tally->finished);
+    MAP_FOR_EACH(const struct site_stats, stats, earlier->site_stats)
+        if (process_picks_site(process, stats->site) && !histogram_is_empty(&stats->finished))
+            find_stats(summary, FRAMES_OF_ZONES, process, stats->site)->zones_seen +=
+                (int64_t)histogram_count(&stats->finished);
     return true;
 }
 

@@ -18,7 +18,7 @@ struct timed_frame {
 
 /* The figures are of the frames that the filters pick, without frame 0. */
 struct frame_stats {
-    struct namesake name;
+    struct named_record name;
     enum frame_kind kind;
     int64_t zones_seen; /* counts zones for FRAMES_OF_ZONES, picked or not, to number them */
     int64_t events, count, total, first_start, last_start, unbalanced, open;

@@ -12,7 +12,7 @@ struct heap_usage {
 };
 
 struct pool_stats {
-    const struct namesake *name;
+    const struct named_record *name;
     struct heap_usage usage;
     __int128 peak_bytes;
     int64_t peak_time, unmatched_frees, double_allocations;

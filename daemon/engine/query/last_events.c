@@ -12,7 +12,7 @@
 
 /* A limit, because with --zone the search might go back through the whole store and find
  * nothing. */
-enum { PIECES_SEARCHED = 64 };
+enum { SEGMENTS_SEARCHED = 64 };
 
 static struct last_event remember(const struct item *item) {
     const struct event *event = &item->event;
@@ -26,21 +26,21 @@ static struct last_event remember(const struct item *item) {
     return last;
 }
 
-/* Returns false if the piece is damaged. */
-static bool read_piece(struct process *process, struct piece *piece, struct track_history *history,
-                       guint count) {
-    __attribute__((cleanup(pairing_clear))) struct pairing pairing;
-    pairing_init(&pairing);
-    if (!piece_start(piece, &pairing))
+/* Returns false if the segment is damaged. */
+static bool read_segment(struct process *process, struct segment *segment,
+                         struct track_history *history, guint count) {
+    __attribute__((cleanup(zone_tracker_clear))) struct zone_tracker zone_tracker;
+    zone_tracker_init(&zone_tracker);
+    if (!segment_start(segment, &zone_tracker))
         return false;
-    history->before = MIN(history->before, pairing.time);
+    history->before = MIN(history->before, zone_tracker.time);
     size_t room = count - history->events->len, seen = 0;
     g_autofree struct last_event *ring = g_new(struct last_event, room);
-    struct item item = {.process = process, .track = history->track, .pairing = &pairing};
+    struct item item = {.process = process, .track = history->track, .zone_tracker = &zone_tracker};
     int result;
-    while ((result = piece_read_event(piece, &item.event)) > 0 &&
+    while ((result = segment_read_event(segment, &item.event)) > 0 &&
            item.event.time <= process->until &&
-           (result = pairing_apply(&pairing, &item.event, &item.zone)) >= 0) {
+           (result = zone_tracker_apply(&zone_tracker, &item.event, &item.zone)) >= 0) {
         struct last_event last = remember(&item);
         item.event.site = last.event.site;
         if (!(EVENT_BIT(item.event.type) & UNTOLD_EVENTS) && scope_picks(&item))
@@ -58,13 +58,13 @@ struct event_search {
     struct process *process;
     guint count;
     GPtrArray *unfinished; /* histories */
-    GHashTable *by_track, *pieces_read;
+    GHashTable *by_track, *segments_read;
 };
 
 static bool is_finished(const struct event_search *search, const struct track_history *history) {
     return history->events->len == search->count || history->before == 0 ||
            history->before < search->process->since ||
-           GPOINTER_TO_UINT(map_get(search->pieces_read, history->track)) == PIECES_SEARCHED;
+           GPOINTER_TO_UINT(map_get(search->segments_read, history->track)) == SEGMENTS_SEARCHED;
 }
 
 static bool is_wanted(const struct event_search *search, int64_t start, int64_t end) {
@@ -78,15 +78,15 @@ static void read_chunk(struct event_search *search, int64_t id) {
     struct selection *selection = search->process->selection;
     CLEANUP(chunk_reader_free)
     struct chunk_reader *reader = chunks_open(&selection->status, id, false);
-    for (uint32_t i = 0; reader && i < reader->n_pieces; i++) {
-        uint32_t track = reader->pieces[i].track;
+    for (uint32_t i = 0; reader && i < reader->n_segments; i++) {
+        uint32_t track = reader->segments[i].track;
         struct track_history *history = map_get(search->by_track, track);
         if (!history)
             continue;
-        if (!read_piece(search->process, &reader->pieces[i], history, search->count))
+        if (!read_segment(search->process, &reader->segments[i], history, search->count))
             scan_note_damage(&selection->status, id, false);
-        map_set(search->pieces_read, track,
-                GUINT_TO_POINTER(GPOINTER_TO_UINT(map_get(search->pieces_read, track)) + 1));
+        map_set(search->segments_read, track,
+                GUINT_TO_POINTER(GPOINTER_TO_UINT(map_get(search->segments_read, track)) + 1));
         if (is_finished(search, history)) {
             map_remove(search->by_track, track);
             g_ptr_array_remove_fast(search->unfinished, history);
@@ -102,13 +102,13 @@ static bool visit_chunk(struct process *process, const struct chunk_times *chunk
     return search->unfinished->len > 0;
 }
 
-/* Each piece starts with the time of its track's previous event, which tells which chunk to read
+/* Each segment starts with the time of its track's previous event, which tells which chunk to read
  * next. */
 void last_events_read(struct process *process, GPtrArray *histories, guint count) {
     g_autoptr(GPtrArray) unfinished = g_ptr_array_new();
     g_autoptr(GHashTable) by_track = map_new(NULL);
-    g_autoptr(GHashTable) pieces_read = map_new(NULL);
-    struct event_search search = {process, count, unfinished, by_track, pieces_read};
+    g_autoptr(GHashTable) segments_read = map_new(NULL);
+    struct event_search search = {process, count, unfinished, by_track, segments_read};
     POINTERS_FOR_EACH(struct track_history, history, histories) {
         if (is_finished(&search, history))
             continue;

@@ -68,10 +68,10 @@ void histograms_write(struct selection *selection, const struct table *ranking, 
     }
     POINTERS_FOR_EACH(struct process, process, selection->processes) {
         CLEANUP(summary_free) struct summary *summary = totals_read(process, 0).summary;
-        MAP_FOR_EACH(const struct tally, tally, summary->tallies) {
-            uint32_t place = global_sites_number(places, process_site(process, tally->site));
-            if (place <= n_rows && process_picks_site(process, tally->site))
-                histogram_merge(&histograms[place - 1], &tally->finished);
+        MAP_FOR_EACH(const struct site_stats, stats, summary->site_stats) {
+            uint32_t place = global_sites_number(places, process_site(process, stats->site));
+            if (place <= n_rows && process_picks_site(process, stats->site))
+                histogram_merge(&histograms[place - 1], &stats->finished);
         }
     }
     for (size_t row = 0; row < n_rows; row++) {

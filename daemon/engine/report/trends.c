@@ -19,7 +19,7 @@ struct trend_slot {
 };
 
 struct trend {
-    struct namesake name;
+    struct named_record name;
     const char *unit;
     int64_t start, slot_ns;
     struct trend_slot *slots; /* NULL if there are too many of its kind */

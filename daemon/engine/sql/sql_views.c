@@ -70,8 +70,8 @@ static void zone_value(sqlite3_context *out, struct view_scan *scan, int column)
         break;
     }
     if (column == PARENT && zone->depth > 0)
-        sql_result_name(out,
-                        process_site(item->process, item->pairing->frames[zone->depth].site)->name);
+        sql_result_name(
+            out, process_site(item->process, item->zone_tracker->zones[zone->depth].site)->name);
     else if (column == TEXT && extras->text.length)
         result_bytes_as_text(out, extras->text.data, extras->text.length);
     else if (column == VALUE && extras->has_value)

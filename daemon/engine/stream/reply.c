@@ -196,7 +196,7 @@ void reply_add_item(struct reply *reply, enum event_group kind, const struct ite
     if (kind == EVENT_GROUP_ZONE)
         return add_zone(reply, source, item);
     if (kind == EVENT_GROUP_BEGIN)
-        return REPLY_ADD(reply, source, event->time, CELL_INT(item->pairing->depth - 1));
+        return REPLY_ADD(reply, source, event->time, CELL_INT(item->zone_tracker->depth - 1));
     if (kind == EVENT_GROUP_SPAN)
         return REPLY_ADD(
             reply, source, event->time, CELL_STRING(event_words(event)->step), CELL_INT(event->a),

@@ -9,15 +9,15 @@
 
 /* Limits on a window's size. A query over a range of time decodes the two windows at the range's
  * edges, so windows must stay small. */
-enum { WINDOW_EVENTS = 3 << 20, WINDOW_NODES = 1 << 18, WINDOW_TALLIES = 1 << 15 };
+enum { WINDOW_EVENTS = 3 << 20, WINDOW_NODES = 1 << 18, WINDOW_SITE_STATS = 1 << 15 };
 enum { WINDOW_BYTES = 64 << 20 };
 #define WINDOW_NS INT64_C(30000000000)
 
 struct track {
     uint32_t id;
-    struct pairing pairing;
-    struct piece_writer *piece;
-    uint64_t piece_of_chunk, attached_to_window; /* numbers, from 1 */
+    struct zone_tracker zone_tracker;
+    struct segment_writer *segment;
+    uint64_t segment_of_chunk, attached_to_window; /* numbers, from 1 */
 };
 
 struct builder {
@@ -36,7 +36,7 @@ struct builder {
 
 static void track_free(void *data) {
     struct track *track = data;
-    pairing_clear(&track->pairing);
+    zone_tracker_clear(&track->zone_tracker);
     g_free(track);
 }
 
@@ -78,15 +78,15 @@ static struct track *track_new(struct builder *builder, uint32_t id) {
 }
 
 bool builder_restore_tracks(struct builder *builder, struct reader snapshot) {
-    g_autoptr(GHashTable) pairings = snapshot_new();
-    if (!snapshot_load(pairings, snapshot))
+    g_autoptr(GHashTable) zone_trackers = snapshot_new();
+    if (!snapshot_load(zone_trackers, snapshot))
         return false;
     GHashTableIter iter;
-    g_hash_table_iter_init(&iter, pairings);
+    g_hash_table_iter_init(&iter, zone_trackers);
     for (void *id, *value; g_hash_table_iter_next(&iter, &id, &value);) {
-        struct pairing *pairing = value;
-        track_new(builder, GPOINTER_TO_UINT(id))->pairing = *pairing;
-        *pairing = (struct pairing){0};
+        struct zone_tracker *zone_tracker = value;
+        track_new(builder, GPOINTER_TO_UINT(id))->zone_tracker = *zone_tracker;
+        *zone_tracker = (struct zone_tracker){0};
     }
     return true;
 }
@@ -166,8 +166,8 @@ uint32_t track_id(const struct track *track) {
     return track->id;
 }
 
-const struct pairing *track_pairing(const struct track *track) {
-    return &track->pairing;
+const struct zone_tracker *track_zone_tracker(const struct track *track) {
+    return &track->zone_tracker;
 }
 
 struct track *builder_start_track(struct builder *builder, uint32_t id, enum track_kind kind,
@@ -175,7 +175,7 @@ struct track *builder_start_track(struct builder *builder, uint32_t id, enum tra
     if (builder_track(builder, id))
         return NULL;
     struct track *track = track_new(builder, id);
-    pairing_init(&track->pairing);
+    zone_tracker_init(&track->zone_tracker);
     struct track_record record = {id, TRACK_STARTED, kind, tid, time, NULL};
     g_array_append_val(builder->batch->tracks, record);
     return track;
@@ -195,10 +195,10 @@ void builder_name_track_as_site(struct builder *builder, uint32_t id, uint32_t s
 }
 
 void builder_end_track(struct builder *builder, struct track *track, int64_t time) {
-    while (track->pairing.depth > 0)
+    while (track->zone_tracker.depth > 0)
         builder_add(builder, track, &(struct event){.time = time, .type = EVENT_ABANDON});
     struct track_record record = {
-        .track = track->id, .change = TRACK_ENDED, .time = MAX(time, track->pairing.time)};
+        .track = track->id, .change = TRACK_ENDED, .time = MAX(time, track->zone_tracker.time)};
     g_array_append_val(builder->batch->tracks, record);
     map_remove(builder->tracks, track->id);
 }
@@ -219,19 +219,19 @@ static void finish_chunk(struct builder *builder) {
 static void prepare_track(struct builder *builder, struct track *track) {
     if (chunk_writer_is_full(builder->writer))
         finish_chunk(builder);
-    if (track->piece_of_chunk != builder->chunk_number) {
-        track->piece = chunk_writer_add_piece(builder->writer, track->id, &track->pairing);
-        track->piece_of_chunk = builder->chunk_number;
+    if (track->segment_of_chunk != builder->chunk_number) {
+        track->segment = chunk_writer_add_segment(builder->writer, track->id, &track->zone_tracker);
+        track->segment_of_chunk = builder->chunk_number;
     }
     if (track->attached_to_window != builder->window_number) {
-        summary_attach(builder->summary, &track->pairing, track->id);
+        summary_attach(builder->summary, &track->zone_tracker, track->id);
         track->attached_to_window = builder->window_number;
     }
 }
 
 /* Times are nearly always in order, so check several at once, by the sign bits of their
  * differences. */
-static bool are_in_order(const struct steps *steps, int64_t last) {
+static bool are_in_order(const struct zone_steps *steps, int64_t last) {
     typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
     const int64_t *times = steps->times;
     size_t at = 1, count = steps->count;
@@ -244,20 +244,21 @@ static bool are_in_order(const struct steps *steps, int64_t last) {
            times[count - 1] >= times[at - 1] && times[count - 1] <= TRACE_MAX_TIME;
 }
 
-static void put_in_order(const struct steps *steps, int64_t last) {
+static void put_in_order(const struct zone_steps *steps, int64_t last) {
     for (uint32_t at = 0; at < steps->count; at++)
         last = steps->times[at] = CLAMP(steps->times[at], last, TRACE_MAX_TIME);
 }
 
-bool builder_add_steps(struct builder *builder, struct track *track, const struct steps *steps) {
+bool builder_add_steps(struct builder *builder, struct track *track,
+                       const struct zone_steps *steps) {
     if (steps->count == 0)
         return true;
     prepare_track(builder, track);
-    if (!are_in_order(steps, track->pairing.time))
-        put_in_order(steps, track->pairing.time);
-    struct steps applied = *steps;
-    applied.count = summary_add_steps(builder->summary, &track->pairing, steps);
-    piece_write_steps(track->piece, &applied);
+    if (!are_in_order(steps, track->zone_tracker.time))
+        put_in_order(steps, track->zone_tracker.time);
+    struct zone_steps applied = *steps;
+    applied.count = summary_add_steps(builder->summary, &track->zone_tracker, steps);
+    segment_write_steps(track->segment, &applied);
     return applied.count == steps->count;
 }
 
@@ -275,27 +276,29 @@ static void count_loss(struct builder *builder, const struct track *track,
  * them. */
 static void index_event(struct builder *builder, const struct track *track,
                         const struct event *event) {
-    const struct pairing *pairing = &track->pairing;
+    const struct zone_tracker *zone_tracker = &track->zone_tracker;
     if (event->type == EVENT_LOSS)
         count_loss(builder, track, event);
     else if (event->type == EVENT_RESET)
         builder->batch->reset_time = MAX(builder->batch->reset_time, event->time);
     else if (event->type == EVENT_MISTAKE)
         builder_count_mistake(builder, event->site, event->flags);
-    else if (event->type == EVENT_ABANDON && event->flags != LATE_ALLOWED && pairing->depth > 0)
-        builder_count_mistake(builder, pairing->frames[pairing->depth].site, MISTAKE_ABANDONED);
+    else if (event->type == EVENT_ABANDON && event->flags != LATE_ALLOWED &&
+             zone_tracker->depth > 0)
+        builder_count_mistake(builder, zone_tracker->zones[zone_tracker->depth].site,
+                              MISTAKE_ABANDONED);
     else if (event->type == EVENT_LATE_END && event->flags != LATE_ALLOWED)
         builder_count_mistake(builder, event->site, MISTAKE_ENDED_ELSEWHERE);
     else if (event->type == EVENT_PLOT && !isfinite(event_plot_value(event)))
         builder_count_mistake(builder, event->site, MISTAKE_PLOT_NOT_FINITE);
-    else if (event->type == (pairing->paused ? EVENT_PAUSE : EVENT_RESUME))
+    else if (event->type == (zone_tracker->paused ? EVENT_PAUSE : EVENT_RESUME))
         builder_count_mistake(builder, event->site, MISTAKE_UNBALANCED_PAUSE);
 }
 
 bool builder_add(struct builder *builder, struct track *track, const struct event *given) {
     prepare_track(builder, track);
     struct event event = *given;
-    int64_t time_before = track->pairing.time;
+    int64_t time_before = track->zone_tracker.time;
     event.time = CLAMP(event.time, time_before, TRACE_MAX_TIME);
     g_autofree char *mended = NULL;
     if (event.text_length && !event_kinds[event.type].has_binary_text &&
@@ -306,28 +309,29 @@ bool builder_add(struct builder *builder, struct track *track, const struct even
     }
     index_event(builder, track, &event);
     struct zone ended;
-    if (summary_add_event(builder->summary, &track->pairing, &event, &ended) < 0) {
-        track->pairing.time = time_before;
+    if (summary_add_event(builder->summary, &track->zone_tracker, &event, &ended) < 0) {
+        track->zone_tracker.time = time_before;
         return false;
     }
-    piece_write_event(track->piece, &event);
-    extract_offer(builder->extract, track->id, &track->pairing, &event);
+    segment_write_event(track->segment, &event);
+    extract_offer(builder->extract, track->id, &track->zone_tracker, &event);
     return true;
 }
 
 bool builder_mark_moved(struct builder *builder, uint32_t id, uint32_t depth, uint32_t site,
                         int64_t time) {
     struct track *track = builder_track(builder, id);
-    if (!track || depth >= track->pairing.depth || track->pairing.frames[depth + 1].site != site ||
-        track->pairing.frames[depth + 1].start > time)
+    if (!track || depth >= track->zone_tracker.depth ||
+        track->zone_tracker.zones[depth + 1].site != site ||
+        track->zone_tracker.zones[depth + 1].start > time)
         return false;
-    pairing_mark_moved(&track->pairing, depth);
+    zone_tracker_mark_moved(&track->zone_tracker, depth);
     return true;
 }
 
 static bool window_is_due(const struct builder *builder) {
     return builder->window_events >= WINDOW_EVENTS || builder->summary->n_nodes >= WINDOW_NODES ||
-           g_hash_table_size(builder->summary->tallies) >= WINDOW_TALLIES ||
+           g_hash_table_size(builder->summary->site_stats) >= WINDOW_SITE_STATS ||
            builder->memory.window >= WINDOW_BYTES ||
            builder->batch->last_time - builder->window_start >= WINDOW_NS;
 }
@@ -345,8 +349,8 @@ struct batch *builder_take_batch(struct builder *builder, bool closes_window) {
     }
     CLEANUP(bytes_clear) struct bytes plain = {0};
     MAP_FOR_EACH(struct track, track, builder->tracks) {
-        builder->memory.open_zones += pairing_trim(&track->pairing);
-        snapshot_save_track(&plain, track->id, &track->pairing);
+        builder->memory.open_zones += zone_tracker_trim(&track->zone_tracker);
+        snapshot_save_track(&plain, track->id, &track->zone_tracker);
     }
     builder->memory.snapshot = plain.length;
     compress_append(&batch->snapshot, plain.data, plain.length, COMPRESS_REPEATS);

@@ -52,12 +52,13 @@ void builder_name_track_as_site(struct builder *builder, uint32_t id, uint32_t s
 /* Abandons its open zones, and frees it. */
 void builder_end_track(struct builder *builder, struct track *track, int64_t time);
 uint32_t track_id(const struct track *track);
-const struct pairing *track_pairing(const struct track *track);
+const struct zone_tracker *track_zone_tracker(const struct track *track);
 
 /* A time that is before the track's last event is raised to that event's time, in place. Both
  * functions return false for an end with no zone open, a text or value for no zone, or nesting past
  * TRACK_MAX_DEPTH. The events before the bad one are kept. */
-bool builder_add_steps(struct builder *builder, struct track *track, const struct steps *steps);
+bool builder_add_steps(struct builder *builder, struct track *track,
+                       const struct zone_steps *steps);
 bool builder_add(struct builder *builder, struct track *track, const struct event *event);
 /* The zone at @depth of @track, if it began by @time, has ended on another thread. Returns false if
  * it is not there, perhaps because its begin has not been added yet. */

@@ -1,8 +1,8 @@
 /* chunk.h: a stretch of one process's events, as compressed columns that decode alone. It has a
- * piece for each track that was active, so quiet threads share a row.
+ * segment for each track that was active, so quiet threads share a row.
  *
- * The blob is five zstd frames. The directory has the tags' sites, then for each piece its track,
- * end time, column lengths and the zones open at its start. The others are the pieces' columns:
+ * The blob is five zstd frames. The directory has the tags' sites, then for each segment its track,
+ * end time, column lengths and the zones open at its start. The others are the segments' columns:
  *
  *     tags     a byte an event: 0 ends a zone, 1 to 223 begin one, 224 + type is any event, and
  *              255 is one of type 31 or above
@@ -16,7 +16,7 @@
 #pragma once
 
 #include "base/cleanup.h"
-#include "trace/pairing.h"
+#include "trace/zone_tracker.h"
 
 enum chunk_column { COLUMN_TAGS, COLUMN_DELTAS, COLUMN_GAPS, COLUMN_DETAILS, COLUMNS };
 enum { TAG_END = 0, TAG_FIRST_EVENT = 224, TAG_ESCAPE = 255, DELTA_IN_GAPS = 255 };
@@ -53,25 +53,25 @@ void chunk_free(struct chunk *chunk);
 DEFINE_CLEANUP(struct chunk *, chunk_free)
 
 struct chunk_writer;
-struct piece_writer;
+struct segment_writer;
 
 struct chunk_writer *chunk_writer_new(void);
 void chunk_writer_free(struct chunk_writer *writer);
 DEFINE_CLEANUP(struct chunk_writer *, chunk_writer_free)
-/* The piece lasts until chunk_writer_finish(). */
-struct piece_writer *chunk_writer_add_piece(struct chunk_writer *writer, uint32_t track,
-                                            const struct pairing *before);
-void piece_write_steps(struct piece_writer *piece, const struct steps *steps);
-void piece_write_event(struct piece_writer *piece, const struct event *event);
+/* The segment lasts until chunk_writer_finish(). */
+struct segment_writer *chunk_writer_add_segment(struct chunk_writer *writer, uint32_t track,
+                                                const struct zone_tracker *before);
+void segment_write_steps(struct segment_writer *segment, const struct zone_steps *steps);
+void segment_write_event(struct segment_writer *segment, const struct event *event);
 size_t chunk_writer_events(const struct chunk_writer *writer);
 bool chunk_writer_is_full(const struct chunk_writer *writer);
 /* Returns what was written since the last call, or NULL if nothing was. */
 struct chunk *chunk_writer_finish(struct chunk_writer *writer);
 
-struct piece {
+struct segment {
     uint32_t track;
     int64_t end;
-    struct reader before; /* the zones open at the start, for pairing_load() */
+    struct reader before; /* the zones open at the start, for zone_tracker_load() */
     struct reader columns[COLUMNS];
     uint64_t lengths[COLUMNS];
     const uint32_t *sites; /* by tag, up to the last */
@@ -82,24 +82,25 @@ struct piece {
 };
 
 struct chunk_reader {
-    struct piece *pieces;
-    uint32_t n_pieces;
+    struct segment *segments;
+    uint32_t n_segments;
     uint32_t sites[TAG_FIRST_EVENT];
     struct bytes directory, columns[COLUMNS];
 };
 
-/* Returns NULL if the blob is damaged. With @directory_only, the pieces have no events to read. */
+/* Returns NULL if the blob is damaged. With @directory_only, the segments have no events to read.
+ */
 struct chunk_reader *chunk_reader_new(struct reader blob, bool directory_only);
 void chunk_reader_free(struct chunk_reader *reader);
 DEFINE_CLEANUP(struct chunk_reader *, chunk_reader_free)
-/* Loads the zones open at the piece's start into a newly initialised @pairing. */
-bool piece_start(struct piece *piece, struct pairing *pairing);
-/* Returns 1, 0 at the end, or -1 if the piece is damaged. */
-int piece_read_event(struct piece *piece, struct event *event);
+/* Loads the zones open at the segment's start into a newly initialised @zone_tracker. */
+bool segment_start(struct segment *segment, struct zone_tracker *zone_tracker);
+/* Returns 1, 0 at the end, or -1 if the segment is damaged. */
+int segment_read_event(struct segment *segment, struct event *event);
 /* Reads up to STEPS_AT_ONCE plain begins and ends, none later than @until. */
-void piece_read_steps(struct piece *piece, struct steps *steps, int64_t until);
+void segment_read_steps(struct segment *segment, struct zone_steps *steps, int64_t until);
 /* Skips the plain begins and ends that come next, up to @until. */
-void piece_skip_steps(struct piece *piece, int64_t until);
+void segment_skip_steps(struct segment *segment, int64_t until);
 
 /* The same chunk without the zones shorter than @min_duration, or NULL if @blob is damaged. */
 struct chunk *chunk_thin(struct reader blob, int64_t min_duration);

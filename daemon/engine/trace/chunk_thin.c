@@ -27,32 +27,33 @@ static bool take_back(GArray *kept, const struct zone *zone) {
     return true;
 }
 
-static bool thin_piece(struct chunk_writer *writer, struct piece *piece, int64_t min_duration) {
-    struct pairing pairing;
-    pairing_init(&pairing);
-    int result = piece_start(piece, &pairing) ? 1 : -1;
-    struct piece_writer *out = chunk_writer_add_piece(writer, piece->track, &pairing);
+static bool thin_segment(struct chunk_writer *writer, struct segment *segment,
+                         int64_t min_duration) {
+    struct zone_tracker zone_tracker;
+    zone_tracker_init(&zone_tracker);
+    int result = segment_start(segment, &zone_tracker) ? 1 : -1;
+    struct segment_writer *out = chunk_writer_add_segment(writer, segment->track, &zone_tracker);
     g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(struct event));
-    for (struct event event; result >= 0 && (result = piece_read_event(piece, &event)) > 0;) {
+    for (struct event event; result >= 0 && (result = segment_read_event(segment, &event)) > 0;) {
         struct zone zone;
-        result = pairing_apply(&pairing, &event, &zone);
+        result = zone_tracker_apply(&zone_tracker, &event, &zone);
         if (result <= 0 || event.type != EVENT_END || zone.end - zone.start >= min_duration ||
             !take_back(kept, &zone))
             g_array_append_val(kept, event);
     }
-    pairing_clear(&pairing);
+    zone_tracker_clear(&zone_tracker);
     if (result < 0)
         return false;
     ARRAY_FOR_EACH(const struct event, event, kept)
-        piece_write_event(out, event);
+        segment_write_event(out, event);
     return true;
 }
 
 struct chunk *chunk_thin(struct reader blob, int64_t min_duration) {
     CLEANUP(chunk_reader_free) struct chunk_reader *reader = chunk_reader_new(blob, false);
     CLEANUP(chunk_writer_free) struct chunk_writer *writer = chunk_writer_new();
-    for (uint32_t i = 0; reader && i < reader->n_pieces; i++)
-        if (!thin_piece(writer, &reader->pieces[i], min_duration))
+    for (uint32_t i = 0; reader && i < reader->n_segments; i++)
+        if (!thin_segment(writer, &reader->segments[i], min_duration))
             return NULL;
     return chunk_writer_finish(writer);
 }

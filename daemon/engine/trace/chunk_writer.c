@@ -7,21 +7,21 @@
 
 enum { FULL_EVENTS = 128 << 10, FULL_BYTES = 1 << 20, BUSY_STEPS = 256, QUIET_STEP_NS = 10000 };
 
-struct piece_writer {
+struct segment_writer {
     struct chunk_writer *writer;
     uint32_t track;
     int64_t time;
     struct bytes before, columns[COLUMNS];
     uint32_t last_site;
     uint64_t last_a[A_HISTORIES];
-    /* The zones that were open at the piece's start and have not ended yet. They give
+    /* The zones that were open at the segment's start and have not ended yet. They give
      * chunk_extent.reach. */
     uint32_t depth, lowest_depth;
     int64_t starts[];
 };
 
 struct chunk_writer {
-    GPtrArray *pieces;
+    GPtrArray *segments;
     struct chunk_extent extent;
     size_t events, detail_bytes;
     uint32_t sites[TAG_FIRST_EVENT], n_tags;
@@ -39,16 +39,16 @@ void chunk_free(struct chunk *chunk) {
     g_free(chunk);
 }
 
-static void piece_writer_free(void *data) {
-    struct piece_writer *piece = data;
-    bytes_clear(&piece->before);
+static void segment_writer_free(void *data) {
+    struct segment_writer *segment = data;
+    bytes_clear(&segment->before);
     for (int column = 0; column < COLUMNS; column++)
-        bytes_clear(&piece->columns[column]);
-    g_free(piece);
+        bytes_clear(&segment->columns[column]);
+    g_free(segment);
 }
 
 static void chunk_writer_reset(struct chunk_writer *writer) {
-    g_ptr_array_set_size(writer->pieces, 0);
+    g_ptr_array_set_size(writer->segments, 0);
     writer->extent = (struct chunk_extent){.start = INT64_MAX, .reach = INT64_MAX};
     writer->events = writer->detail_bytes = 0;
     for (; writer->n_tags > 0; writer->n_tags--)
@@ -57,7 +57,7 @@ static void chunk_writer_reset(struct chunk_writer *writer) {
 
 struct chunk_writer *chunk_writer_new(void) {
     struct chunk_writer *writer = g_new0(struct chunk_writer, 1);
-    writer->pieces = g_ptr_array_new_with_free_func(piece_writer_free);
+    writer->segments = g_ptr_array_new_with_free_func(segment_writer_free);
     writer->tags = g_new0(uint8_t, writer->tags_length = 64);
     chunk_writer_reset(writer);
     return writer;
@@ -66,32 +66,32 @@ struct chunk_writer *chunk_writer_new(void) {
 void chunk_writer_free(struct chunk_writer *writer) {
     if (!writer)
         return;
-    g_ptr_array_unref(writer->pieces);
+    g_ptr_array_unref(writer->segments);
     g_free(writer->tags);
     g_free(writer);
 }
 
-struct piece_writer *chunk_writer_add_piece(struct chunk_writer *writer, uint32_t track,
-                                            const struct pairing *before) {
-    struct piece_writer *piece =
-        g_malloc0(sizeof(*piece) + (before->depth + 1) * sizeof(*piece->starts));
-    piece->writer = writer;
-    piece->track = track;
-    piece->time = before->time;
-    piece->depth = piece->lowest_depth = before->depth;
+struct segment_writer *chunk_writer_add_segment(struct chunk_writer *writer, uint32_t track,
+                                                const struct zone_tracker *before) {
+    struct segment_writer *segment =
+        g_malloc0(sizeof(*segment) + (before->depth + 1) * sizeof(*segment->starts));
+    segment->writer = writer;
+    segment->track = track;
+    segment->time = before->time;
+    segment->depth = segment->lowest_depth = before->depth;
     for (uint32_t depth = 0; depth < before->depth; depth++)
-        piece->starts[depth] = before->frames[depth + 1].start;
-    piece->starts[before->depth] = INT64_MAX;
-    pairing_save(before, &piece->before);
-    g_ptr_array_add(writer->pieces, piece);
-    return piece;
+        segment->starts[depth] = before->zones[depth + 1].start;
+    segment->starts[before->depth] = INT64_MAX;
+    zone_tracker_save(before, &segment->before);
+    g_ptr_array_add(writer->segments, segment);
+    return segment;
 }
 
-static uint8_t tag_for_new_site(struct piece_writer *piece, uint32_t site) {
-    struct chunk_writer *writer = piece->writer;
+static uint8_t tag_for_new_site(struct segment_writer *segment, uint32_t site) {
+    struct chunk_writer *writer = segment->writer;
     if (writer->n_tags + 1 == TAG_FIRST_EVENT) {
-        bytes_add_signed(&piece->columns[COLUMN_DETAILS], (int64_t)site - piece->last_site);
-        piece->last_site = site;
+        bytes_add_signed(&segment->columns[COLUMN_DETAILS], (int64_t)site - segment->last_site);
+        segment->last_site = site;
         return TAG_FIRST_EVENT + EVENT_BEGIN;
     }
     if (site >= writer->tags_length) {
@@ -103,29 +103,30 @@ static uint8_t tag_for_new_site(struct piece_writer *piece, uint32_t site) {
     return writer->tags[site] = (uint8_t)writer->n_tags;
 }
 
-static void note_written(struct piece_writer *piece, uint32_t count, int64_t first, int64_t last) {
-    struct chunk_writer *writer = piece->writer;
-    piece->columns[COLUMN_TAGS].length += count;
-    piece->columns[COLUMN_DELTAS].length += count;
-    piece->time = last;
+static void note_written(struct segment_writer *segment, uint32_t count, int64_t first,
+                         int64_t last) {
+    struct chunk_writer *writer = segment->writer;
+    segment->columns[COLUMN_TAGS].length += count;
+    segment->columns[COLUMN_DELTAS].length += count;
+    segment->time = last;
     writer->events += count;
     writer->extent.start = MIN(writer->extent.start, first);
     writer->extent.end = MAX(writer->extent.end, last);
 }
 
 /* No branch here depends on whether a step begins or ends a zone. */
-static void pack_singly(struct piece_writer *piece, struct step_packing *given,
-                        const struct steps *steps, uint32_t at, uint32_t end) {
+static void pack_singly(struct segment_writer *segment, struct step_packing *given,
+                        const struct zone_steps *steps, uint32_t at, uint32_t end) {
     struct step_packing packing = *given;
     const int64_t *times = steps->times;
     const uint32_t *sites = steps->sites;
-    for (int64_t time = at ? times[at - 1] : piece->time; at < end; time = times[at++]) {
+    for (int64_t time = at ? times[at - 1] : segment->time; at < end; time = times[at++]) {
         uint32_t site = sites[at], begins = site != 0;
         uint8_t tag = G_LIKELY(site < packing.known_sites) ? packing.tag_of[site] : 0;
         if (G_UNLIKELY(tag < begins)) {
-            tag = tag_for_new_site(piece, site);
-            packing.tag_of = piece->writer->tags;
-            packing.known_sites = piece->writer->tags_length;
+            tag = tag_for_new_site(segment, site);
+            packing.tag_of = segment->writer->tags;
+            packing.known_sites = segment->writer->tags_length;
         }
         packing.tags[at] = tag;
         packing.deltas[at] = chunk_pack_delta(packing.gaps, times[at] - time);
@@ -135,8 +136,8 @@ static void pack_singly(struct piece_writer *piece, struct step_packing *given,
     *given = packing;
 }
 
-void piece_write_steps(struct piece_writer *piece, const struct steps *steps) {
-    struct chunk_writer *writer = piece->writer;
+void segment_write_steps(struct segment_writer *segment, const struct zone_steps *steps) {
+    struct chunk_writer *writer = segment->writer;
     const uint32_t count = steps->count;
     if (count == 0)
         return;
@@ -145,41 +146,41 @@ void piece_write_steps(struct piece_writer *piece, const struct steps *steps) {
     size_t room = writer->events == 0 && count >= BUSY_STEPS ? FULL_EVENTS + count : count;
     /* A quiet thread has a long gap before most steps, and each gap takes a few bytes. */
     if (steps->times[count - 1] - steps->times[0] > (int64_t)count * QUIET_STEP_NS)
-        bytes_reserve(&piece->columns[COLUMN_GAPS], 4 * (size_t)count);
+        bytes_reserve(&segment->columns[COLUMN_GAPS], 4 * (size_t)count);
     struct step_packing packing = {writer->tags,
                                    writer->tags_length,
-                                   bytes_reserve(&piece->columns[COLUMN_TAGS], room),
-                                   bytes_reserve(&piece->columns[COLUMN_DELTAS], room),
-                                   &piece->columns[COLUMN_GAPS],
-                                   piece->depth,
-                                   piece->lowest_depth};
+                                   bytes_reserve(&segment->columns[COLUMN_TAGS], room),
+                                   bytes_reserve(&segment->columns[COLUMN_DELTAS], room),
+                                   &segment->columns[COLUMN_GAPS],
+                                   segment->depth,
+                                   segment->lowest_depth};
     for (uint32_t at = 0, end; at < count; at = step_columns_pack(&packing, steps, end)) {
         end = vectors_are_used ? MIN(at + STEP_GROUP, count) : count;
-        pack_singly(piece, &packing, steps, at, end);
+        pack_singly(segment, &packing, steps, at, end);
     }
-    uint32_t begun = (count + packing.depth - piece->depth) / 2;
+    uint32_t begun = (count + packing.depth - segment->depth) / 2;
     writer->extent.zones += begun;
     writer->extent.types |=
         (begun ? EVENT_BIT(EVENT_BEGIN) : 0) | (begun < count ? EVENT_BIT(EVENT_END) : 0);
-    piece->depth = packing.depth;
-    piece->lowest_depth = packing.lowest_depth;
-    note_written(piece, count, steps->times[0], steps->times[count - 1]);
+    segment->depth = packing.depth;
+    segment->lowest_depth = packing.lowest_depth;
+    note_written(segment, count, steps->times[0], steps->times[count - 1]);
 }
 
-void piece_write_event(struct piece_writer *piece, const struct event *event) {
+void segment_write_event(struct segment_writer *segment, const struct event *event) {
     if (event->type == EVENT_BEGIN || event->type == EVENT_END) {
         int64_t time = event->time;
         uint32_t site = event->type == EVENT_BEGIN ? event->site : 0;
-        piece_write_steps(piece, &(struct steps){&time, &site, 1});
+        segment_write_steps(segment, &(struct zone_steps){&time, &site, 1});
         return;
     }
-    struct chunk_writer *writer = piece->writer;
-    *bytes_reserve(&piece->columns[COLUMN_TAGS], 1) = chunk_tag_of(event->type);
-    *bytes_reserve(&piece->columns[COLUMN_DELTAS], 1) =
-        chunk_pack_delta(&piece->columns[COLUMN_GAPS], event->time - piece->time);
-    note_written(piece, 1, event->time, event->time);
+    struct chunk_writer *writer = segment->writer;
+    *bytes_reserve(&segment->columns[COLUMN_TAGS], 1) = chunk_tag_of(event->type);
+    *bytes_reserve(&segment->columns[COLUMN_DELTAS], 1) =
+        chunk_pack_delta(&segment->columns[COLUMN_GAPS], event->time - segment->time);
+    note_written(segment, 1, event->time, event->time);
 
-    struct bytes *details = &piece->columns[COLUMN_DETAILS];
+    struct bytes *details = &segment->columns[COLUMN_DETAILS];
     size_t length_before = details->length;
     if (chunk_tag_of(event->type) == TAG_ESCAPE)
         bytes_add_unsigned(details, event->type);
@@ -187,7 +188,7 @@ void piece_write_event(struct piece_writer *piece, const struct event *event) {
                                     (event->text_length ? HAS_TEXT : 0) |
                                     (event->stack ? HAS_STACK : 0));
     bytes_add_unsigned(details, event->site);
-    uint64_t *last_a = &piece->last_a[event->type % A_HISTORIES];
+    uint64_t *last_a = &segment->last_a[event->type % A_HISTORIES];
     bytes_add_signed(details, (int64_t)(event->a - *last_a));
     *last_a = event->a;
     if (event->b)
@@ -201,8 +202,8 @@ void piece_write_event(struct piece_writer *piece, const struct event *event) {
     writer->extent.types |= EVENT_BIT(event->type);
     writer->extent.zones += event->type == EVENT_SPAN_BEGIN;
     if (event->type == EVENT_ABANDON || event->type == EVENT_MOVED) {
-        piece->depth--;
-        piece->lowest_depth = MIN(piece->lowest_depth, piece->depth);
+        segment->depth--;
+        segment->lowest_depth = MIN(segment->lowest_depth, segment->depth);
     } else if (EVENT_BIT(event->type) & EVENT_BITS_WITH_DURATION) {
         writer->extent.reach = MIN(writer->extent.reach, event->time - event_duration(event));
     }
@@ -212,7 +213,7 @@ size_t chunk_writer_events(const struct chunk_writer *writer) {
     return writer->events;
 }
 
-/* The zones open at a piece's start do not count. Otherwise a track with many of them would fill
+/* The zones open at a segment's start do not count. Otherwise a track with many of them would fill
  * each new chunk just by joining it. */
 bool chunk_writer_is_full(const struct chunk_writer *writer) {
     return writer->events >= FULL_EVENTS || writer->detail_bytes >= FULL_BYTES;
@@ -222,24 +223,24 @@ static void write_directory(const struct chunk_writer *writer, struct bytes *out
     bytes_add_unsigned(out, writer->n_tags);
     for (uint32_t tag = 1; tag <= writer->n_tags; tag++)
         bytes_add_unsigned(out, writer->sites[tag]);
-    bytes_add_unsigned(out, writer->pieces->len);
+    bytes_add_unsigned(out, writer->segments->len);
     bytes_add_unsigned(out, (uint64_t)writer->extent.end);
-    POINTERS_FOR_EACH(const struct piece_writer, piece, writer->pieces) {
-        bytes_add_unsigned(out, piece->track);
-        bytes_add_signed(out, writer->extent.end - piece->time);
+    POINTERS_FOR_EACH(const struct segment_writer, segment, writer->segments) {
+        bytes_add_unsigned(out, segment->track);
+        bytes_add_signed(out, writer->extent.end - segment->time);
         for (int column = COLUMN_DELTAS; column < COLUMNS; column++)
-            bytes_add_unsigned(out, piece->columns[column].length);
-        bytes_add_sized(out, piece->before.data, piece->before.length);
+            bytes_add_unsigned(out, segment->columns[column].length);
+        bytes_add_sized(out, segment->before.data, segment->before.length);
     }
 }
 
 static const struct bytes *join_column(const struct chunk_writer *writer, int column,
                                        struct bytes *scratch) {
-    if (writer->pieces->len == 1)
-        return &((const struct piece_writer *)writer->pieces->pdata[0])->columns[column];
+    if (writer->segments->len == 1)
+        return &((const struct segment_writer *)writer->segments->pdata[0])->columns[column];
     scratch->length = 0;
-    POINTERS_FOR_EACH(const struct piece_writer, piece, writer->pieces)
-        bytes_add(scratch, piece->columns[column].data, piece->columns[column].length);
+    POINTERS_FOR_EACH(const struct segment_writer, segment, writer->segments)
+        bytes_add(scratch, segment->columns[column].data, segment->columns[column].length);
     return scratch;
 }
 
@@ -251,8 +252,8 @@ struct chunk *chunk_writer_finish(struct chunk_writer *writer) {
     struct chunk *chunk = g_new0(struct chunk, 1);
     chunk->extent = writer->extent;
     chunk->extent.reach = MIN(chunk->extent.reach, chunk->extent.start);
-    POINTERS_FOR_EACH(const struct piece_writer, piece, writer->pieces)
-        chunk->extent.reach = MIN(chunk->extent.reach, piece->starts[piece->lowest_depth]);
+    POINTERS_FOR_EACH(const struct segment_writer, segment, writer->segments)
+        chunk->extent.reach = MIN(chunk->extent.reach, segment->starts[segment->lowest_depth]);
 
     CLEANUP(bytes_clear) struct bytes plain = {0};
     write_directory(writer, &plain);

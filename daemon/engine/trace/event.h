@@ -225,7 +225,7 @@ static inline int64_t event_duration(const struct event *event) {
 }
 
 /* Begins and ends in bulk, which is how most events arrive. A site of 0 is an end. */
-struct steps {
+struct zone_steps {
     int64_t *times;
     uint32_t *sites;
     uint32_t count;

@@ -48,13 +48,13 @@ static int compare_tracks_and_times(gconstpointer left, gconstpointer right) {
     return (a->event.time > b->event.time) - (a->event.time < b->event.time);
 }
 
-/* The piece that is being written, and the zones that are open in it. */
-struct piece_state {
-    struct piece_writer *piece;
+/* The segment that is being written, and the zones that are open in it. */
+struct segment_state {
+    struct segment_writer *segment;
     uint32_t track, depth, zones[EXTRACT_MAX_DEPTH];
 };
 
-static void write_event(struct piece_state *state, const struct kept_event *kept,
+static void write_event(struct segment_state *state, const struct kept_event *kept,
                         const struct bytes *content) {
     struct event event = kept->event;
     uint32_t zones[EXTRACT_MAX_DEPTH], same = 0;
@@ -64,27 +64,27 @@ static void write_event(struct piece_state *state, const struct kept_event *kept
     while (same < MIN(state->depth, kept->depth) && state->zones[same] == zones[same])
         same++;
     for (; state->depth > same; state->depth--)
-        piece_write_event(state->piece, &(struct event){event.time, EVENT_END});
+        segment_write_event(state->segment, &(struct event){event.time, EVENT_END});
     for (; state->depth < kept->depth; state->depth++) {
         uint32_t site = state->zones[state->depth] = zones[state->depth];
-        piece_write_event(state->piece, &(struct event){event.time, EVENT_BEGIN, .site = site});
+        segment_write_event(state->segment, &(struct event){event.time, EVENT_BEGIN, .site = site});
     }
     if (event.text_length)
         event.text = (const char *)content->data + kept->content + zone_bytes;
-    piece_write_event(state->piece, &event);
+    segment_write_event(state->segment, &event);
 }
 
 static struct chunk *write_chunk(struct extract *extract, uint64_t types) {
     CLEANUP(chunk_writer_free) struct chunk_writer *writer = chunk_writer_new();
-    struct piece_state state = {0};
+    struct segment_state state = {0};
     /* The sort is stable, so events with equal times keep their order. */
     g_array_sort(extract->events, compare_tracks_and_times);
     ARRAY_FOR_EACH(const struct kept_event, kept, extract->events) {
         if (!(types & EVENT_BIT(kept->event.type)))
             continue;
-        if (!state.piece || state.track != kept->track) {
-            struct pairing nothing_open = {.time = kept->event.time};
-            state.piece = chunk_writer_add_piece(writer, kept->track, &nothing_open);
+        if (!state.segment || state.track != kept->track) {
+            struct zone_tracker nothing_open = {.time = kept->event.time};
+            state.segment = chunk_writer_add_segment(writer, kept->track, &nothing_open);
             state.track = kept->track;
             state.depth = 0;
         }
@@ -105,7 +105,7 @@ struct chunk *extract_take(struct extract *extract, uint64_t types) {
     return chunk;
 }
 
-void extract_offer(struct extract *extract, uint32_t track, const struct pairing *around,
+void extract_offer(struct extract *extract, uint32_t track, const struct zone_tracker *around,
                    const struct event *event) {
     size_t *bytes = &extract->bytes[event->type];
     *bytes +=
@@ -114,7 +114,7 @@ void extract_offer(struct extract *extract, uint32_t track, const struct pairing
         return;
     uint32_t zones[EXTRACT_MAX_DEPTH];
     for (uint32_t depth = 0; depth < around->depth; depth++)
-        zones[depth] = around->frames[depth + 1].site;
+        zones[depth] = around->zones[depth + 1].site;
     extract_add(extract, track, zones, around->depth, event);
 }
 

@@ -24,6 +24,6 @@ struct chunk *extract_take(struct extract *extract, uint64_t types);
 
 /* These two make the extract of a chunk, as the chunk is written. It has all of the chunk's events
  * of its rarest types, as far as those take a small share of the chunk's bytes. */
-void extract_offer(struct extract *extract, uint32_t track, const struct pairing *around,
+void extract_offer(struct extract *extract, uint32_t track, const struct zone_tracker *around,
                    const struct event *event);
 struct chunk *extract_take_rarest(struct extract *extract, size_t chunk_bytes);

@@ -1,51 +1,51 @@
 #include "trace/replay.h"
 
-static bool replay_counted(struct piece *piece, struct pairing *pairing, struct summary *summary,
-                           int64_t until) {
+static bool replay_counted(struct segment *segment, struct zone_tracker *zone_tracker,
+                           struct summary *summary, int64_t until) {
     struct step_buffer buffer;
-    for (struct steps steps = steps_of(&buffer);;) {
-        piece_read_steps(piece, &steps, until);
-        if (summary_add_steps(summary, pairing, &steps) != steps.count)
+    for (struct zone_steps steps = steps_of(&buffer);;) {
+        segment_read_steps(segment, &steps, until);
+        if (summary_add_steps(summary, zone_tracker, &steps) != steps.count)
             return false;
         struct event event;
         struct zone ended;
-        int result = piece_read_event(piece, &event);
+        int result = segment_read_event(segment, &event);
         if (result <= 0 || event.time > until)
             return result >= 0;
-        if (summary_add_event(summary, pairing, &event, &ended) < 0)
+        if (summary_add_event(summary, zone_tracker, &event, &ended) < 0)
             return false;
     }
 }
 
-bool replay_steps(struct piece *piece, struct pairing *pairing, int64_t until) {
+bool replay_steps(struct segment *segment, struct zone_tracker *zone_tracker, int64_t until) {
     struct step_buffer buffer;
-    struct steps steps = steps_of(&buffer);
+    struct zone_steps steps = steps_of(&buffer);
     do {
-        piece_read_steps(piece, &steps, until);
-        if (!pairing_apply_steps(pairing, &steps))
+        segment_read_steps(segment, &steps, until);
+        if (!zone_tracker_apply_steps(zone_tracker, &steps))
             return false;
     } while (steps.count == STEPS_AT_ONCE);
     return true;
 }
 
-bool replay_piece(struct piece *piece, struct pairing *pairing, struct summary *summary,
-                  int64_t since, int64_t until) {
-    if (!piece_start(piece, pairing))
+bool replay_segment(struct segment *segment, struct zone_tracker *zone_tracker,
+                    struct summary *summary, int64_t since, int64_t until) {
+    if (!segment_start(segment, zone_tracker))
         return false;
     for (;;) {
-        if (!replay_steps(piece, pairing, summary ? MIN(since - 1, until) : until))
+        if (!replay_steps(segment, zone_tracker, summary ? MIN(since - 1, until) : until))
             return false;
         struct event event;
         struct zone ended;
-        int result = piece_read_event(piece, &event);
+        int result = segment_read_event(segment, &event);
         if (result <= 0 || event.time > until)
             return result >= 0;
         if (summary && event.time >= since) {
-            summary_attach(summary, pairing, piece->track);
-            return summary_add_event(summary, pairing, &event, &ended) >= 0 &&
-                   replay_counted(piece, pairing, summary, until);
+            summary_attach(summary, zone_tracker, segment->track);
+            return summary_add_event(summary, zone_tracker, &event, &ended) >= 0 &&
+                   replay_counted(segment, zone_tracker, summary, until);
         }
-        if (pairing_apply(pairing, &event, &ended) < 0)
+        if (zone_tracker_apply(zone_tracker, &event, &ended) < 0)
             return false;
     }
 }
@@ -53,12 +53,12 @@ bool replay_piece(struct piece *piece, struct pairing *pairing, struct summary *
 bool replay_chunk(struct chunk_reader *reader, struct summary *summary, int64_t since,
                   int64_t until) {
     bool intact = true;
-    for (uint32_t i = 0; i < reader->n_pieces; i++) {
-        struct pairing pairing;
-        pairing_init(&pairing);
-        if (reader->pieces[i].end >= since)
-            intact &= replay_piece(&reader->pieces[i], &pairing, summary, since, until);
-        pairing_clear(&pairing);
+    for (uint32_t i = 0; i < reader->n_segments; i++) {
+        struct zone_tracker zone_tracker;
+        zone_tracker_init(&zone_tracker);
+        if (reader->segments[i].end >= since)
+            intact &= replay_segment(&reader->segments[i], &zone_tracker, summary, since, until);
+        zone_tracker_clear(&zone_tracker);
     }
     return intact;
 }

@@ -4,25 +4,26 @@
 #include "base/compress.h"
 #include "base/map.h"
 
-static void pairing_free(void *pairing) {
-    pairing_clear(pairing);
-    g_free(pairing);
+static void zone_tracker_free(void *zone_tracker) {
+    zone_tracker_clear(zone_tracker);
+    g_free(zone_tracker);
 }
 
 GHashTable *snapshot_new(void) {
-    return map_new(pairing_free);
+    return map_new(zone_tracker_free);
 }
 
-struct pairing *snapshot_reset_track(GHashTable *snapshot, uint32_t track) {
-    struct pairing *pairing = g_new(struct pairing, 1);
-    pairing_init(pairing);
-    map_set(snapshot, track, pairing);
-    return pairing;
+struct zone_tracker *snapshot_reset_track(GHashTable *snapshot, uint32_t track) {
+    struct zone_tracker *zone_tracker = g_new(struct zone_tracker, 1);
+    zone_tracker_init(zone_tracker);
+    map_set(snapshot, track, zone_tracker);
+    return zone_tracker;
 }
 
-void snapshot_save_track(struct bytes *plain, uint32_t track, const struct pairing *pairing) {
+void snapshot_save_track(struct bytes *plain, uint32_t track,
+                         const struct zone_tracker *zone_tracker) {
     bytes_add_unsigned(plain, track);
-    pairing_save(pairing, plain);
+    zone_tracker_save(zone_tracker, plain);
 }
 
 bool snapshot_load(GHashTable *snapshot, struct reader blob) {
@@ -31,7 +32,7 @@ bool snapshot_load(GHashTable *snapshot, struct reader blob) {
         return false;
     for (struct reader in = reader_of(plain.data, plain.length); reader_left(&in);) {
         uint32_t track = (uint32_t)reader_unsigned(&in);
-        if (!pairing_load(snapshot_reset_track(snapshot, track), &in)) {
+        if (!zone_tracker_load(snapshot_reset_track(snapshot, track), &in)) {
             map_remove(snapshot, track);
             return false;
         }

@@ -25,7 +25,7 @@ static void pack_gaps(struct step_packing *packing, const int64_t *times, size_t
         packing->deltas[at] = chunk_pack_delta(packing->gaps, times[at] - times[at - 1]);
 }
 
-VECTOR_CODE static uint32_t pack(struct step_packing *packing, const struct steps *steps,
+VECTOR_CODE static uint32_t pack(struct step_packing *packing, const struct zone_steps *steps,
                                  size_t at) {
     const __m256i zero = _mm256_setzero_si256(), one = _mm256_set1_epi64x(1),
                   known = _mm256_set1_epi32((int)packing->known_sites);
@@ -65,19 +65,19 @@ VECTOR_CODE static uint32_t pack(struct step_packing *packing, const struct step
     return (uint32_t)at;
 }
 
-VECTOR_CODE static void unpack(struct piece *piece, struct steps *steps, int64_t until) {
-    const uint8_t *tags = piece->columns[COLUMN_TAGS].at,
-                  *deltas = piece->columns[COLUMN_DELTAS].at;
-    const uint32_t *site_of = piece->sites;
+VECTOR_CODE static void unpack(struct segment *segment, struct zone_steps *steps, int64_t until) {
+    const uint8_t *tags = segment->columns[COLUMN_TAGS].at,
+                  *deltas = segment->columns[COLUMN_DELTAS].at;
+    const uint32_t *site_of = segment->sites;
     int64_t *restrict times = steps->times + steps->count;
     uint32_t *restrict sites = steps->sites + steps->count;
     size_t at = 0, count = MIN((size_t)STEPS_AT_ONCE - steps->count,
-                               reader_left(&piece->columns[COLUMN_TAGS]));
+                               reader_left(&segment->columns[COLUMN_TAGS]));
     /* No step of a group without gaps takes more than this, so @until need not be checked. */
-    count = MIN(count, (size_t)MAX(until - piece->time, 0) / DELTA_IN_GAPS);
+    count = MIN(count, (size_t)MAX(until - segment->time, 0) / DELTA_IN_GAPS);
     const __m128i most = _mm_unpacklo_epi64(_mm_set1_epi8(DELTA_IN_GAPS - 257),
-                                            _mm_set1_epi8((char)piece->last_tag));
-    __m256i time = _mm256_set1_epi64x(piece->time);
+                                            _mm_set1_epi8((char)segment->last_tag));
+    __m256i time = _mm256_set1_epi64x(segment->time);
     for (; at + STEP_GROUP <= count; at += STEP_GROUP) {
         __m128i both = _mm_unpacklo_epi64(_mm_loadl_epi64((const void *)(deltas + at)),
                                           _mm_loadl_epi64((const void *)(tags + at)));
@@ -95,36 +95,38 @@ VECTOR_CODE static void unpack(struct piece *piece, struct steps *steps, int64_t
         for (size_t step = 0; step < STEP_GROUP; step++)
             sites[at + step] = site_of[tags[at + step]];
     }
-    piece->columns[COLUMN_TAGS].at += at;
-    piece->columns[COLUMN_DELTAS].at += at;
-    piece->time = time[0];
+    segment->columns[COLUMN_TAGS].at += at;
+    segment->columns[COLUMN_DELTAS].at += at;
+    segment->time = time[0];
     steps->count += (uint32_t)at;
 }
 
-VECTOR_CODE static void skip(struct piece *piece, int64_t until) {
-    struct reader *tags = &piece->columns[COLUMN_TAGS], *deltas = &piece->columns[COLUMN_DELTAS];
-    const __m256i zero = _mm256_setzero_si256(), last_tag = _mm256_set1_epi8((char)piece->last_tag);
+VECTOR_CODE static void skip(struct segment *segment, int64_t until) {
+    struct reader *tags = &segment->columns[COLUMN_TAGS],
+                  *deltas = &segment->columns[COLUMN_DELTAS];
+    const __m256i zero = _mm256_setzero_si256(),
+                  last_tag = _mm256_set1_epi8((char)segment->last_tag);
     for (; reader_left(tags) >= sizeof(zero); tags->at += sizeof(zero)) {
         __m256i others = _mm256_subs_epu8(load(tags->at), last_tag), bytes = load(deltas->at);
         if (!_mm256_testz_si256(others, others))
             return;
         __m256i sums = _mm256_sad_epu8(bytes, zero);
-        int64_t time = piece->time + sums[0] + sums[1] + sums[2] + sums[3];
-        struct reader gaps = piece->columns[COLUMN_GAPS];
+        int64_t time = segment->time + sums[0] + sums[1] + sums[2] + sums[3];
+        struct reader gaps = segment->columns[COLUMN_GAPS];
         for (int n_gaps = __builtin_popcount(_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, ~zero)));
              n_gaps > 0 && time <= until; n_gaps--)
             time += (int64_t)reader_at_most(&gaps, TRACE_MAX_TIME);
         if (time > until || gaps.broken)
             return;
-        piece->time = time;
-        piece->columns[COLUMN_GAPS] = gaps;
+        segment->time = time;
+        segment->columns[COLUMN_GAPS] = gaps;
         deltas->at += sizeof(zero);
     }
 }
 #endif
 
 uint32_t step_columns_pack(G_GNUC_UNUSED struct step_packing *packing,
-                           G_GNUC_UNUSED const struct steps *steps, uint32_t at) {
+                           G_GNUC_UNUSED const struct zone_steps *steps, uint32_t at) {
 #ifdef HAS_VECTORS
     if (vectors_are_used)
         return pack(packing, steps, at);
@@ -132,17 +134,17 @@ uint32_t step_columns_pack(G_GNUC_UNUSED struct step_packing *packing,
     return at;
 }
 
-void step_columns_unpack(G_GNUC_UNUSED struct piece *piece, G_GNUC_UNUSED struct steps *steps,
-                         G_GNUC_UNUSED int64_t until) {
+void step_columns_unpack(G_GNUC_UNUSED struct segment *segment,
+                         G_GNUC_UNUSED struct zone_steps *steps, G_GNUC_UNUSED int64_t until) {
 #ifdef HAS_VECTORS
     if (vectors_are_used)
-        unpack(piece, steps, until);
+        unpack(segment, steps, until);
 #endif
 }
 
-void step_columns_skip(G_GNUC_UNUSED struct piece *piece, G_GNUC_UNUSED int64_t until) {
+void step_columns_skip(G_GNUC_UNUSED struct segment *segment, G_GNUC_UNUSED int64_t until) {
 #ifdef HAS_VECTORS
     if (vectors_are_used)
-        skip(piece, until);
+        skip(segment, until);
 #endif
 }

@@ -16,8 +16,9 @@ struct step_packing {
 
 /* Packs the steps from @at on, which is not the first, until a group has a site without a tag.
  * Returns where it stopped. */
-uint32_t step_columns_pack(struct step_packing *packing, const struct steps *steps, uint32_t at);
+uint32_t step_columns_pack(struct step_packing *packing, const struct zone_steps *steps,
+                           uint32_t at);
 /* Appends to @steps, up to STEPS_AT_ONCE, until a group has a gap or is later than @until. */
-void step_columns_unpack(struct piece *piece, struct steps *steps, int64_t until);
+void step_columns_unpack(struct segment *segment, struct zone_steps *steps, int64_t until);
 /* Passes over steps, none later than @until, and keeps only their time. */
-void step_columns_skip(struct piece *piece, int64_t until);
+void step_columns_skip(struct segment *segment, int64_t until);

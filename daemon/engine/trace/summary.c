@@ -9,15 +9,15 @@ struct node_slot {
     uint32_t parent, site, node;
 };
 
-static_assert(offsetof(struct frame, node) - offsetof(struct frame, site) ==
+static_assert(offsetof(struct open_zone, node) - offsetof(struct open_zone, site) ==
                   offsetof(struct guess, node),
               "a guess is copied into a frame whole");
 
-static void tally_free(void *data) {
-    struct tally *tally = data;
-    histogram_clear(&tally->finished);
-    histogram_clear(&tally->unfinished);
-    g_free(tally);
+static void site_stats_free(void *data) {
+    struct site_stats *stats = data;
+    histogram_clear(&stats->finished);
+    histogram_clear(&stats->unfinished);
+    g_free(stats);
 }
 
 struct summary *summary_new(void) {
@@ -25,14 +25,14 @@ struct summary *summary_new(void) {
     summary->nodes = g_new0(struct node, summary->node_capacity = 16);
     summary->n_nodes = 1;
     summary->slots = g_new0(struct node_slot, (summary->slot_mask = 31) + 1);
-    summary->tallies = map_new(tally_free);
+    summary->site_stats = map_new(site_stats_free);
     return summary;
 }
 
 void summary_free(struct summary *summary) {
     if (!summary)
         return;
-    g_hash_table_unref(summary->tallies);
+    g_hash_table_unref(summary->site_stats);
     g_free(summary->nodes);
     g_free(summary->slots);
     g_free(summary);
@@ -40,17 +40,18 @@ void summary_free(struct summary *summary) {
 
 size_t summary_bytes(const struct summary *summary) {
     size_t bytes = summary->node_capacity * (sizeof(struct node) + 2 * sizeof(struct node_slot));
-    MAP_FOR_EACH(const struct tally, tally, summary->tallies)
+    MAP_FOR_EACH(const struct site_stats, stats, summary->site_stats)
         bytes +=
-            sizeof(*tally) + (tally->finished.length + tally->unfinished.length) * sizeof(uint64_t);
+            sizeof(*stats) + (stats->finished.length + stats->unfinished.length) * sizeof(uint64_t);
     return bytes;
 }
 
-struct tally *summary_tally(struct summary *summary, uint32_t track, uint32_t site) {
-    struct tally *tally = map_ensure(summary->tallies, map_pair(track, site), sizeof(*tally));
-    tally->track = track;
-    tally->site = site;
-    return tally;
+struct site_stats *summary_stats(struct summary *summary, uint32_t track, uint32_t site) {
+    struct site_stats *stats =
+        map_ensure(summary->site_stats, map_pair(track, site), sizeof(*stats));
+    stats->track = track;
+    stats->site = site;
+    return stats;
 }
 
 static struct node_slot *find_slot(const struct summary *summary, uint32_t parent, uint32_t site) {
@@ -85,27 +86,28 @@ uint32_t summary_node(struct summary *summary, uint32_t parent, uint32_t site) {
     return index;
 }
 
-static uint32_t track_of(const struct summary *summary, const struct pairing *pairing) {
-    return summary->nodes[pairing->frames[0].node].site;
+static uint32_t track_of(const struct summary *summary, const struct zone_tracker *zone_tracker) {
+    return summary->nodes[zone_tracker->zones[0].node].site;
 }
 
-static uint32_t node_with_tally(struct summary *summary, const struct pairing *pairing,
+static uint32_t node_with_stats(struct summary *summary, const struct zone_tracker *zone_tracker,
                                 uint32_t parent, uint32_t site) {
     uint32_t index = summary_node(summary, parent, site);
-    if (G_UNLIKELY(!summary->nodes[index].tally))
-        summary->nodes[index].tally = summary_tally(summary, track_of(summary, pairing), site);
+    if (G_UNLIKELY(!summary->nodes[index].stats))
+        summary->nodes[index].stats = summary_stats(summary, track_of(summary, zone_tracker), site);
     return index;
 }
 
-static void attach_from(struct summary *summary, struct pairing *pairing, uint32_t depth) {
-    for (struct frame *frames = pairing->frames; depth <= pairing->depth; depth++)
+static void attach_from(struct summary *summary, struct zone_tracker *zone_tracker,
+                        uint32_t depth) {
+    for (struct open_zone *frames = zone_tracker->zones; depth <= zone_tracker->depth; depth++)
         frames[depth].node =
-            node_with_tally(summary, pairing, frames[depth - 1].node, frames[depth].site);
+            node_with_stats(summary, zone_tracker, frames[depth - 1].node, frames[depth].site);
 }
 
-void summary_attach(struct summary *summary, struct pairing *pairing, uint32_t track) {
-    pairing->frames[0].node = summary_node(summary, 0, track);
-    attach_from(summary, pairing, 1);
+void summary_attach(struct summary *summary, struct zone_tracker *zone_tracker, uint32_t track) {
+    zone_tracker->zones[0].node = summary_node(summary, 0, track);
+    attach_from(summary, zone_tracker, 1);
 }
 
 static struct node *add_measures(struct summary *summary, const struct zone *zone, int sign) {
@@ -121,51 +123,54 @@ static void add_zone(struct summary *summary, const struct zone *zone) {
         return;
     struct node *node = add_measures(summary, zone, 1);
     node->count++;
-    struct tally *tally = node->tally;
-    histogram_add(zone->state == ZONE_CLOSED ? &tally->finished : &tally->unfinished,
+    struct site_stats *stats = node->stats;
+    histogram_add(zone->state == ZONE_CLOSED ? &stats->finished : &stats->unfinished,
                   MAX(zone->duration, 0));
-    tally->sums[TALLY_ABANDONED] += zone->state == ZONE_ABANDONED;
-    tally->sums[TALLY_OPEN] += zone->state == ZONE_OPEN;
+    stats->sums[STAT_ABANDONED] += zone->state == ZONE_ABANDONED;
+    stats->sums[STAT_OPEN] += zone->state == ZONE_OPEN;
 }
 
 /* A span has no children, so all of its time is its own. */
-static struct tally *add_span(struct summary *summary, const struct pairing *pairing, uint32_t site,
-                              int64_t duration) {
-    uint32_t node = node_with_tally(summary, pairing, pairing->frames[0].node, site);
+static struct site_stats *add_span(struct summary *summary, const struct zone_tracker *zone_tracker,
+                                   uint32_t site, int64_t duration) {
+    uint32_t node = node_with_stats(summary, zone_tracker, zone_tracker->zones[0].node, site);
     add_zone(
         summary,
         &(struct zone){.node = node, .duration = duration, .running = duration, .self = duration});
-    return summary->nodes[node].tally;
+    return summary->nodes[node].stats;
 }
 
 /* The zone's first part was counted when it was abandoned. Add the rest of its duration. */
-static void complete_abandoned(struct tally *tally, const struct event *event) {
+static void complete_abandoned(struct site_stats *stats, const struct event *event) {
     int64_t rest = (int64_t)(event->a - event->b);
-    tally->sums[TALLY_TOTAL] += rest;
-    tally->sums[TALLY_SELF] += rest;
-    tally->sums[TALLY_ABANDONED]--;
-    tally->sums[TALLY_LATE]++;
-    histogram_add(&tally->finished, MAX((int64_t)event->a, 0));
+    stats->sums[STAT_TOTAL] += rest;
+    stats->sums[STAT_SELF] += rest;
+    stats->sums[STAT_ABANDONED]--;
+    stats->sums[STAT_LATE]++;
+    histogram_add(&stats->finished, MAX((int64_t)event->a, 0));
 }
 
-int summary_add_event(struct summary *summary, struct pairing *pairing, const struct event *event,
-                      struct zone *ended) {
-    int result = pairing_apply(pairing, event, ended);
-    struct frame *top = &pairing->frames[pairing->depth];
+int summary_add_event(struct summary *summary, struct zone_tracker *zone_tracker,
+                      const struct event *event, struct zone *ended) {
+    int result = zone_tracker_apply(zone_tracker, event, ended);
+    struct open_zone *top = &zone_tracker->zones[zone_tracker->depth];
     if (result > 0)
         add_zone(summary, ended);
     else if (result == 0 && event->type == EVENT_BEGIN)
-        top->node = node_with_tally(summary, pairing, top[-1].node, event->site);
+        top->node = node_with_stats(summary, zone_tracker, top[-1].node, event->site);
     else if (result == 0 && event->type == EVENT_ZONE_NAME)
-        attach_from(summary, pairing, (uint32_t)event->b + 1);
+        attach_from(summary, zone_tracker, (uint32_t)event->b + 1);
     else if (event->type == EVENT_SPAN_BEGIN)
-        summary_tally(summary, track_of(summary, pairing), event->site)->sums[TALLY_SPANS_BEGUN]++;
+        summary_stats(summary, track_of(summary, zone_tracker), event->site)
+            ->sums[STAT_SPANS_BEGUN]++;
     else if (event->type == EVENT_SPAN_END)
-        add_span(summary, pairing, event->site, event_duration(event))->sums[TALLY_SPANS_ENDED]++;
+        add_span(summary, zone_tracker, event->site, event_duration(event))
+            ->sums[STAT_SPANS_ENDED]++;
     else if (event->type == EVENT_LATE_END && event->flags == LATE_WHILE_OPEN)
-        add_span(summary, pairing, event->site, event_duration(event))->sums[TALLY_LATE]++;
+        add_span(summary, zone_tracker, event->site, event_duration(event))->sums[STAT_LATE]++;
     else if (event->type == EVENT_LATE_END)
-        complete_abandoned(summary_tally(summary, track_of(summary, pairing), event->site), event);
+        complete_abandoned(summary_stats(summary, track_of(summary, zone_tracker), event->site),
+                           event);
     return result;
 }
 
@@ -178,7 +183,7 @@ static void count_up(uint64_t **counters, uint64_t **end) {
  * it at @next, and the caller increments the listed counters later. Returns the list's new end. */
 static inline uint64_t **add_plain_zone(struct node *node, int64_t duration, int64_t self,
                                         uint64_t **counters, uint64_t **next) {
-    struct histogram *histogram = &node->tally->finished;
+    struct histogram *histogram = &node->stats->finished;
     node->count++;
     node->total += duration;
     node->self += self;
@@ -193,15 +198,16 @@ static inline uint64_t **add_plain_zone(struct node *node, int64_t duration, int
 
 /* Runs until a step needs summary_add_event(), and returns that step's index. It is the daemon's
  * innermost loop, and is kept apart so that it has the registers to itself. */
-static G_GNUC_NO_INLINE uint32_t add_plain_steps(struct summary *summary, struct pairing *pairing,
-                                                 const struct steps *steps, size_t at) {
+static G_GNUC_NO_INLINE uint32_t add_plain_steps(struct summary *summary,
+                                                 struct zone_tracker *zone_tracker,
+                                                 const struct zone_steps *steps, size_t at) {
     const int64_t *times = steps->times;
     const uint32_t *sites = steps->sites;
     /* Stop before the last step, so that a begin can always look at the step after it. */
-    size_t room = MIN(pairing->capacity - 1, (uint32_t)TRACK_MAX_DEPTH);
+    size_t room = MIN(zone_tracker->capacity - 1, (uint32_t)TRACK_MAX_DEPTH);
     size_t last = MIN(steps->count - 1, at + STEPS_AT_ONCE);
-    struct frame *bottom = pairing->frames, *top = bottom + pairing->depth,
-                 *highest = bottom + room;
+    struct open_zone *bottom = zone_tracker->zones, *top = bottom + zone_tracker->depth,
+                     *highest = bottom + room;
     struct node *nodes = summary->nodes;
     uint64_t *counters[STEPS_AT_ONCE], **next = counters;
     struct guess unused = {0}, *guess = &unused;
@@ -243,31 +249,32 @@ static G_GNUC_NO_INLINE uint32_t add_plain_steps(struct summary *summary, struct
         }
     }
     count_up(counters, next);
-    pairing->depth = (uint32_t)(top - bottom);
+    zone_tracker->depth = (uint32_t)(top - bottom);
     return (uint32_t)at;
 }
 
-uint32_t summary_add_steps(struct summary *summary, struct pairing *pairing,
-                           const struct steps *steps) {
+uint32_t summary_add_steps(struct summary *summary, struct zone_tracker *zone_tracker,
+                           const struct zone_steps *steps) {
     uint32_t at = 0;
     for (; at < steps->count; at++) {
-        if (!pairing->suspended &&
-            (at = add_plain_steps(summary, pairing, steps, at)) == steps->count)
+        if (!zone_tracker->suspended &&
+            (at = add_plain_steps(summary, zone_tracker, steps, at)) == steps->count)
             break;
         struct event event = steps_event(steps, at);
         struct zone ended;
-        if (summary_add_event(summary, pairing, &event, &ended) < 0)
+        if (summary_add_event(summary, zone_tracker, &event, &ended) < 0)
             break;
     }
     if (at > 0)
-        pairing->time = steps->times[at - 1];
+        zone_tracker->time = steps->times[at - 1];
     return at;
 }
 
-void summary_add_open(struct summary *summary, struct pairing *pairing, int64_t time, int sign) {
-    for (uint32_t depth = 0; depth < pairing->depth; depth++) {
+void summary_add_open(struct summary *summary, struct zone_tracker *zone_tracker, int64_t time,
+                      int sign) {
+    for (uint32_t depth = 0; depth < zone_tracker->depth; depth++) {
         struct zone zone;
-        pairing_measure(pairing, depth, time, &zone);
+        zone_tracker_measure(zone_tracker, depth, time, &zone);
         if (sign > 0)
             add_zone(summary, &zone);
         else if (zone.state == ZONE_OPEN)
@@ -276,17 +283,17 @@ void summary_add_open(struct summary *summary, struct pairing *pairing, int64_t 
 }
 
 static void fold_node(const struct node *node, bool outermost) {
-    int64_t *sums = node->tally->sums;
-    sums[TALLY_COUNT] += node->count;
-    sums[TALLY_TOTAL] += node->total;
-    sums[TALLY_SELF] += node->self;
-    sums[TALLY_SUSPENDED] += node->suspended;
-    sums[TALLY_OUTERMOST_TOTAL] += outermost ? node->total : 0;
-    sums[TALLY_OUTERMOST_SUSPENDED] += outermost ? node->suspended : 0;
+    int64_t *sums = node->stats->sums;
+    sums[STAT_COUNT] += node->count;
+    sums[STAT_TOTAL] += node->total;
+    sums[STAT_SELF] += node->self;
+    sums[STAT_SUSPENDED] += node->suspended;
+    sums[STAT_OUTERMOST_TOTAL] += outermost ? node->total : 0;
+    sums[STAT_OUTERMOST_SUSPENDED] += outermost ? node->suspended : 0;
 }
 
-/* Walks the tree depth first, keeping the set of tallies on the current path. That finds recursion
- * in linear time. */
+/* Walks the tree depth first, keeping the set of site_stats on the current path. That finds
+ * recursion in linear time. */
 void summary_seal(struct summary *summary) {
     g_autofree struct links {
         uint32_t child, sibling;
@@ -299,14 +306,14 @@ void summary_seal(struct summary *summary) {
     }
     g_autoptr(GHashTable) on_path = map_new(NULL);
     for (uint32_t index = links[0].child; index;) {
-        if (nodes[index].tally) {
-            links[index].outermost = g_hash_table_add(on_path, nodes[index].tally);
+        if (nodes[index].stats) {
+            links[index].outermost = g_hash_table_add(on_path, nodes[index].stats);
             fold_node(&nodes[index], links[index].outermost);
         }
         uint32_t next = links[index].child;
         for (; !next && index; index = nodes[index].parent) {
             if (links[index].outermost)
-                g_hash_table_remove(on_path, nodes[index].tally);
+                g_hash_table_remove(on_path, nodes[index].stats);
             next = links[index].sibling;
         }
         index = next;

@@ -1,5 +1,5 @@
-/* summary.h: the totals of the zones that ended in some range of a process's time. A summary has a
- * tally for each track and site, and a call tree.
+/* summary.h: the totals of the zones that ended in some range of a process's time. A summary has
+ * one site_stats for each track and site, and a call tree.
  *
  * Every figure is a sum, so the summaries of neighbouring ranges merge exactly. To clip a zone at
  * the edge of a range, add or subtract the part that it had run by then. */
@@ -7,34 +7,34 @@
 
 #include "base/cleanup.h"
 #include "trace/histogram.h"
-#include "trace/pairing.h"
+#include "trace/zone_tracker.h"
 
-enum tally_sum {
-    TALLY_COUNT,
-    TALLY_TOTAL,           /* of every call */
-    TALLY_OUTERMOST_TOTAL, /* of calls that are not inside another of the same site */
-    TALLY_SELF,
-    TALLY_SUSPENDED,
-    TALLY_OUTERMOST_SUSPENDED,
-    TALLY_ABANDONED,
-    TALLY_OPEN,
-    TALLY_LATE,
-    TALLY_SPANS_BEGUN,
-    TALLY_SPANS_ENDED,
-    TALLY_SUMS,
+enum site_stats_sum {
+    STAT_COUNT,
+    STAT_TOTAL,           /* of every call */
+    STAT_OUTERMOST_TOTAL, /* of calls that are not inside another of the same site */
+    STAT_SELF,
+    STAT_SUSPENDED,
+    STAT_OUTERMOST_SUSPENDED,
+    STAT_ABANDONED,
+    STAT_OPEN,
+    STAT_LATE,
+    STAT_SPANS_BEGUN,
+    STAT_SPANS_ENDED,
+    STAT_SUMS,
 };
 
-struct tally {
+struct site_stats {
     struct histogram finished;
     struct histogram unfinished; /* abandoned or open: their true duration is unknown */
     uint32_t track, site;
-    int64_t sums[TALLY_SUMS];
+    int64_t sums[STAT_SUMS];
 };
 
 /* nodes[0] is the root. Its children stand for tracks, and have the track in place of a site. */
 struct node {
     int64_t count, total, self, suspended;
-    struct tally *tally;
+    struct site_stats *stats;
     uint32_t parent, site;
     /* Predictions that save a hash lookup: the child that last followed this node's begin, and the
      * sibling that last followed its end. */
@@ -48,7 +48,7 @@ struct summary {
     uint32_t n_nodes, node_capacity;
     struct node_slot *slots;
     uint32_t slot_mask;
-    GHashTable *tallies; /* by track and site */
+    GHashTable *site_stats; /* by track and site */
 };
 
 struct summary *summary_new(void);
@@ -57,23 +57,24 @@ DEFINE_CLEANUP(struct summary *, summary_free)
 
 size_t summary_bytes(const struct summary *summary);
 uint32_t summary_node(struct summary *summary, uint32_t parent, uint32_t site);
-struct tally *summary_tally(struct summary *summary, uint32_t track, uint32_t site);
+struct site_stats *summary_stats(struct summary *summary, uint32_t track, uint32_t site);
 
-/* Must be called before a pairing's events are added to this summary. */
-void summary_attach(struct summary *summary, struct pairing *pairing, uint32_t track);
-/* Applies the event to @pairing as pairing_apply() does, and adds what it ends. */
-int summary_add_event(struct summary *summary, struct pairing *pairing, const struct event *event,
-                      struct zone *ended);
+/* Must be called before a zone tracker's events are added to this summary. */
+void summary_attach(struct summary *summary, struct zone_tracker *zone_tracker, uint32_t track);
+/* Applies the event to @zone_tracker as zone_tracker_apply() does, and adds what it ends. */
+int summary_add_event(struct summary *summary, struct zone_tracker *zone_tracker,
+                      const struct event *event, struct zone *ended);
 /* The same in bulk; times must not decrease. Returns how many steps could be applied. */
-uint32_t summary_add_steps(struct summary *summary, struct pairing *pairing,
-                           const struct steps *steps);
+uint32_t summary_add_steps(struct summary *summary, struct zone_tracker *zone_tracker,
+                           const struct zone_steps *steps);
 /* Adds the zones open at @time as far as they have run; with a @sign of -1, takes that away. */
-void summary_add_open(struct summary *summary, struct pairing *pairing, int64_t time, int sign);
-/* Folds the tree's sums into the tallies. Call it once, after the last event. */
+void summary_add_open(struct summary *summary, struct zone_tracker *zone_tracker, int64_t time,
+                      int sign);
+/* Folds the tree's sums into the site_stats. Call it once, after the last event. */
 void summary_seal(struct summary *summary);
 
 /* Stored, they are two blobs, so that a ranking need not read the tree. */
-void summary_save(const struct summary *summary, struct bytes *tallies, struct bytes *tree);
+void summary_save(const struct summary *summary, struct bytes *site_stats, struct bytes *tree);
 
 /* Maps a stored track to the track that it counts towards, or returns false to leave it out. With
  * NULL, every track stays separate. */
@@ -83,21 +84,21 @@ struct track_chooser {
 };
 
 /* Both add a stored blob, and return false if it is damaged. */
-bool summary_load_tallies(struct summary *summary, struct reader blob,
-                          const struct track_chooser *chooser);
+bool summary_load_site_stats(struct summary *summary, struct reader blob,
+                             const struct track_chooser *chooser);
 bool summary_load_tree(struct summary *summary, struct reader blob,
                        const struct track_chooser *chooser);
 
-static inline int64_t tally_open_spans(const struct tally *tally) {
-    return MAX(tally->sums[TALLY_SPANS_BEGUN] - tally->sums[TALLY_SPANS_ENDED], 0);
+static inline int64_t site_stats_open_spans(const struct site_stats *stats) {
+    return MAX(stats->sums[STAT_SPANS_BEGUN] - stats->sums[STAT_SPANS_ENDED], 0);
 }
 
-static inline int64_t tally_count(const struct tally *tally) {
-    return tally->sums[TALLY_COUNT] + tally_open_spans(tally);
+static inline int64_t site_stats_count(const struct site_stats *stats) {
+    return stats->sums[STAT_COUNT] + site_stats_open_spans(stats);
 }
 
 /* Zones that end out of order may seem to be inside each other when they are not. So if a site has
  * any, none of its calls counts as recursion. */
-static inline int64_t tally_total(const struct tally *tally) {
-    return tally->sums[tally->sums[TALLY_LATE] ? TALLY_TOTAL : TALLY_OUTERMOST_TOTAL];
+static inline int64_t site_stats_total(const struct site_stats *stats) {
+    return stats->sums[stats->sums[STAT_LATE] ? STAT_TOTAL : STAT_OUTERMOST_TOTAL];
 }

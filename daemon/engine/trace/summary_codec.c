@@ -3,20 +3,20 @@
 #include "base/compress.h"
 #include "base/map.h"
 
-static void save_tallies(const struct summary *summary, struct bytes *out) {
+static void save_site_stats(const struct summary *summary, struct bytes *out) {
     CLEANUP(bytes_clear) struct bytes plain = {0};
-    MAP_FOR_EACH(const struct tally, tally, summary->tallies) {
-        bytes_add_unsigned(&plain, tally->track);
-        bytes_add_unsigned(&plain, tally->site);
+    MAP_FOR_EACH(const struct site_stats, stats, summary->site_stats) {
+        bytes_add_unsigned(&plain, stats->track);
+        bytes_add_unsigned(&plain, stats->site);
         unsigned present = 0;
-        for (int sum = 0; sum < TALLY_SUMS; sum++)
-            present |= (tally->sums[sum] != 0) << sum;
+        for (int sum = 0; sum < STAT_SUMS; sum++)
+            present |= (stats->sums[sum] != 0) << sum;
         bytes_add_unsigned(&plain, present);
-        for (int sum = 0; sum < TALLY_SUMS; sum++)
-            if (tally->sums[sum])
-                bytes_add_signed(&plain, tally->sums[sum]);
-        histogram_save(&tally->finished, &plain);
-        histogram_save(&tally->unfinished, &plain);
+        for (int sum = 0; sum < STAT_SUMS; sum++)
+            if (stats->sums[sum])
+                bytes_add_signed(&plain, stats->sums[sum]);
+        histogram_save(&stats->finished, &plain);
+        histogram_save(&stats->unfinished, &plain);
     }
     compress_append(out, plain.data, plain.length, COMPRESS_REPEATS);
 }
@@ -36,8 +36,8 @@ static void save_tree(const struct summary *summary, struct bytes *out) {
     compress_append(out, plain.data, plain.length, COMPRESS_REPEATS);
 }
 
-void summary_save(const struct summary *summary, struct bytes *tallies, struct bytes *tree) {
-    save_tallies(summary, tallies);
+void summary_save(const struct summary *summary, struct bytes *site_stats, struct bytes *tree) {
+    save_site_stats(summary, site_stats);
     save_tree(summary, tree);
 }
 
@@ -45,8 +45,8 @@ static bool choose_track(const struct track_chooser *chooser, uint32_t *track) {
     return !chooser || chooser->choose(chooser->data, track);
 }
 
-bool summary_load_tallies(struct summary *summary, struct reader blob,
-                          const struct track_chooser *chooser) {
+bool summary_load_site_stats(struct summary *summary, struct reader blob,
+                             const struct track_chooser *chooser) {
     CLEANUP(bytes_clear) struct bytes plain = {0};
     if (!compress_read(&blob, &plain))
         return false;
@@ -54,16 +54,16 @@ bool summary_load_tallies(struct summary *summary, struct reader blob,
     while (reader_left(&in) && !in.broken) {
         uint32_t track = (uint32_t)reader_unsigned(&in);
         uint32_t site = (uint32_t)reader_at_most(&in, TRACE_MAX_SITES);
-        struct tally *tally =
-            choose_track(chooser, &track) ? summary_tally(summary, track, site) : NULL;
-        uint64_t present = reader_at_most(&in, (1 << TALLY_SUMS) - 1);
-        for (int sum = 0; sum < TALLY_SUMS; sum++) {
+        struct site_stats *stats =
+            choose_track(chooser, &track) ? summary_stats(summary, track, site) : NULL;
+        uint64_t present = reader_at_most(&in, (1 << STAT_SUMS) - 1);
+        for (int sum = 0; sum < STAT_SUMS; sum++) {
             int64_t amount = present >> sum & 1 ? reader_signed(&in) : 0;
-            if (tally)
-                tally->sums[sum] += amount;
+            if (stats)
+                stats->sums[sum] += amount;
         }
-        histogram_load(tally ? &tally->finished : NULL, &in);
-        histogram_load(tally ? &tally->unfinished : NULL, &in);
+        histogram_load(stats ? &stats->finished : NULL, &in);
+        histogram_load(stats ? &stats->unfinished : NULL, &in);
     }
     return !in.broken;
 }

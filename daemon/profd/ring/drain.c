@@ -238,7 +238,7 @@ bool drain_load(struct drain *drain, struct reader saved) {
             ring->lost[kind] = reader_unsigned(&in);
         const struct track *thread =
             ring->thread ? builder_track(drain->builder, ring->thread) : NULL;
-        ring->last_time = thread ? track_pairing(thread)->time - DRAIN_CLOCK_SLACK_NS : 0;
+        ring->last_time = thread ? track_zone_tracker(thread)->time - DRAIN_CLOCK_SLACK_NS : 0;
     }
     while (reader_left(&in) && !in.broken) {
         struct fiber_slot *fiber = map_ensure(drain->fibers, reader_unsigned(&in), sizeof(*fiber));

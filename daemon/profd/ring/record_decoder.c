@@ -38,7 +38,7 @@ static int broken(const struct record_decoder *reading, const char *why) {
 }
 
 static int broken_nesting(const struct record_decoder *reading) {
-    if (track_pairing(reading->track)->depth == TRACK_MAX_DEPTH)
+    if (track_zone_tracker(reading->track)->depth == TRACK_MAX_DEPTH)
         return error_set(reading->err, -EINVAL, "its zones nest deeper than %d", TRACK_MAX_DEPTH);
     return broken(reading, "a record refers to a zone that is not open");
 }
@@ -70,7 +70,7 @@ static int64_t time_of_record(const struct record_decoder *reading, uint64_t tic
 }
 
 static void convert_steps(struct drain *drain, struct ring_cursor *ring, const uint64_t *words,
-                          uint32_t count, struct steps *steps) {
+                          uint32_t count, struct zone_steps *steps) {
     uint32_t first = steps->count;
     struct step_context context = {
         drain->sites.sites, drain->sites.n_ids, ring->base_ticks, ring->last_ticks,
@@ -102,7 +102,7 @@ static bool is_step(uint64_t word) {
 /* Returns how many words it read. */
 static int read_steps(const struct record_decoder *reading, const uint64_t *words, uint32_t count) {
     struct step_buffer buffer;
-    struct steps steps = steps_of(&buffer);
+    struct zone_steps steps = steps_of(&buffer);
     if (!reading->track)
         return broken(reading, "a ring has zones but no thread");
     count = MIN(count, STEPS_AT_ONCE);
@@ -122,7 +122,7 @@ static int read_steps(const struct record_decoder *reading, const uint64_t *word
 
 static int abandon_to(const struct record_decoder *reading, uint64_t depth, int64_t time,
                       uint8_t flags) {
-    while (reading->track && track_pairing(reading->track)->depth > depth)
+    while (reading->track && track_zone_tracker(reading->track)->depth > depth)
         TRY(add_event(reading,
                       &(struct event){.time = time, .type = EVENT_ABANDON, .flags = flags}));
     return 0;
@@ -195,7 +195,8 @@ static int enter_fiber(struct record_decoder *reading, const struct record *reco
         return abandon_to(reading, record->b >> 32, 0, 0);
     /* The processor that last ran the fiber may have a counter that is ahead of this
      * processor's. */
-    reading->drain->clock_steps += reading->track && time < track_pairing(reading->track)->time;
+    reading->drain->clock_steps +=
+        reading->track && time < track_zone_tracker(reading->track)->time;
     TRY(add_event(reading, &(struct event){.time = time,
                                            .type = EVENT_FIBER_ENTER,
                                            .site = (uint32_t)site,
@@ -219,7 +220,7 @@ static int leave_fiber(struct record_decoder *reading, int64_t time) {
     slot->entered = 0;
     ring->fiber = 0;
     find_track(reading);
-    return slot->is_timeline || (reading->track && track_pairing(reading->track)->depth == 0)
+    return slot->is_timeline || (reading->track && track_zone_tracker(reading->track)->depth == 0)
                ? 0
                : add_event(reading, &hidden);
 }
@@ -287,10 +288,12 @@ static int add_call_stack(const struct record_decoder *reading, struct event *ev
 static int add_at_given_time(const struct record_decoder *reading, struct event *event,
                              uint64_t ns) {
     event->time = (int64_t)MIN(ns, (uint64_t)TRACE_MAX_TIME);
-    const struct pairing *pairing = reading->track ? track_pairing(reading->track) : NULL;
-    if (pairing && event->time < pairing->time)
+    const struct zone_tracker *zone_tracker =
+        reading->track ? track_zone_tracker(reading->track) : NULL;
+    if (zone_tracker && event->time < zone_tracker->time)
         builder_count_mistake(reading->drain->builder,
-                              event->site ? event->site : pairing->frames[pairing->depth].site,
+                              event->site ? event->site
+                                          : zone_tracker->zones[zone_tracker->depth].site,
                               MISTAKE_TIME_BACKWARDS);
     struct ring_cursor *ring = reading->ring;
     if (!ring->fiber)

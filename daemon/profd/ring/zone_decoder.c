@@ -6,7 +6,7 @@
 #include <glib.h>
 
 static void convert_singly(struct step_context *given, const uint64_t *words, uint32_t count,
-                           struct steps *steps) {
+                           struct zone_steps *steps) {
     struct step_context context = *given;
     int64_t *restrict times = steps->times;
     uint32_t *restrict sites = steps->sites, at = steps->count;
@@ -51,7 +51,7 @@ VECTOR_CODE static inline __m256i look_up(const uint32_t *table, __m256i indices
 /* Ticks are taken as 32-bit distances from the last one. Anything that is unusual in a group, or
  * too far off for that, leaves the group to convert_singly(). */
 VECTOR_CODE static void convert_groups(struct step_context *context, const uint64_t *words,
-                                       uint32_t count, struct steps *steps) {
+                                       uint32_t count, struct zone_steps *steps) {
     const struct clock_segment *segment = &context->segment;
     const uint64_t origin = context->last_ticks, into = origin - segment->first_ticks;
     const uint64_t base_to_origin = origin - context->base_ticks;
@@ -111,7 +111,7 @@ VECTOR_CODE static void convert_groups(struct step_context *context, const uint6
 #endif
 
 void zone_decoder_convert(struct step_context *context, const uint64_t *words, uint32_t count,
-                          struct steps *steps) {
+                          struct zone_steps *steps) {
 #ifdef HAS_VECTORS
     /* Convert one group singly first. When steps are mixed with other events they come only a few
      * at a time, and vectors would not pay. */

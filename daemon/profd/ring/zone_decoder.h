@@ -15,4 +15,4 @@ struct step_context {
 /* Appends to @steps until it has @count of them. It stops early at any other kind of record, an
  * unknown site, or a time that is earlier than the last or outside the clock's segment. */
 void zone_decoder_convert(struct step_context *context, const uint64_t *words, uint32_t count,
-                          struct steps *steps);
+                          struct zone_steps *steps);

@@ -1,7 +1,7 @@
 #include "ring/zone_decoder.h"
 #include "base/vectors.h"
 #include "proto/record.h"
-#include "trace/pairing.h"
+#include "trace/zone_tracker.h"
 
 #include <criterion/criterion.h>
 
@@ -66,7 +66,7 @@ Test(zone_decoder, with_vectors_or_without_they_convert_exactly_and_stop_at_the_
             words[at] = words[count];
         for (int vectors = 0; vectors < 2; vectors++) {
             vectors_are_used = has_vectors && vectors;
-            struct steps steps = steps_of(&got);
+            struct zone_steps steps = steps_of(&got);
             zone_decoder_convert(&ends[vectors], words, STEPS_AT_ONCE, &steps);
             if (steps.count != count ||
                 memcmp(got.times, truth.times, count * sizeof(int64_t)) != 0 ||

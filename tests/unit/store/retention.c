@@ -16,16 +16,16 @@
 enum { RANGES = 24 };
 
 struct answer {
-    int64_t sums[TALLY_SUMS], events;
+    int64_t sums[STAT_SUMS], events;
     bool totals_are_whole, events_are_whole;
 };
 
 static struct answer answer_of(struct selection *selection) {
     struct answer answer = {0};
     struct totals totals = totals_read(selection->processes->pdata[0], 0);
-    MAP_FOR_EACH(const struct tally, tally, totals.summary->tallies)
-        for (int sum = 0; sum < TALLY_SUMS; sum++)
-            answer.sums[sum] += tally->sums[sum] * (tally->site + 1);
+    MAP_FOR_EACH(const struct site_stats, stats, totals.summary->site_stats)
+        for (int sum = 0; sum < STAT_SUMS; sum++)
+            answer.sums[sum] += stats->sums[sum] * (stats->site + 1);
     summary_free(totals.summary);
     CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, EVENT_BITS_ALL, 0);
     while (cursor_next(cursor))
@@ -95,7 +95,7 @@ Test(retention, an_answer_is_what_it_was_or_says_that_it_is_not) {
                               memcmp(after.sums, before[i].sums, sizeof(after.sums)) == 0,
                           "seed %u, round %d, range %d", seed, round, i);
                 cr_assert(!after.events_are_whole || after.events == before[i].events);
-                cr_assert_geq(after.sums[TALLY_TOTAL], 0, "seed %u, range %d", seed, i);
+                cr_assert_geq(after.sums[STAT_TOTAL], 0, "seed %u, range %d", seed, i);
                 unchanged += after.totals_are_whole;
                 marked += !after.totals_are_whole;
             }
@@ -157,7 +157,7 @@ Test(retention, an_excerpt_adds_up_to_what_its_range_did) {
             cr_assert_eq(
                 selection_new(&whole, target, &(struct filter){.since = {.set = true}}, &err), 0);
             struct answer got = answer_of(whole);
-            for (int sum = 0; sum < TALLY_SUMS; sum++)
+            for (int sum = 0; sum < STAT_SUMS; sum++)
                 cr_assert_eq(got.sums[sum], expected.sums[sum],
                              "seed %u, range %d, sum %d: %ld %ld", seed, i, sum,
                              (long)got.sums[sum], (long)expected.sums[sum]);

@@ -53,41 +53,41 @@ static void check_histogram(struct range range, const struct histogram *got, GAr
     }
 }
 
-static void check_tallies(struct range range, struct summary *got, GHashTable *expected) {
-    static const char *const names[TALLY_SUMS] = {
-        "count",       "total",      "outermost total",
-        "self",        "suspended",  "outermost suspended",
-        "abandoned",   "open",       "late",
-        "spans begun", "spans ended"};
+static void check_site_stats(struct range range, struct summary *got, GHashTable *expected) {
+    static const char *const names[STAT_SUMS] = {"count",       "total",      "outermost total",
+                                                 "self",        "suspended",  "outermost suspended",
+                                                 "abandoned",   "open",       "late",
+                                                 "spans begun", "spans ended"};
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, expected);
     for (void *key, *value; g_hash_table_iter_next(&iter, &key, &value);) {
-        const struct model_tally *truth = value;
-        struct tally *tally = summary_tally(got, (uintptr_t)key >> 32, (uint32_t)(uintptr_t)key);
-        for (int sum = 0; sum < TALLY_SUMS; sum++)
-            assert_same(range, names[sum], tally->sums[sum], truth->sums[sum]);
-        check_histogram(range, &tally->finished, truth->finished);
-        check_histogram(range, &tally->unfinished, truth->unfinished);
-        g_hash_table_remove(got->tallies, key);
+        const struct model_stats *truth = value;
+        struct site_stats *stats =
+            summary_stats(got, (uintptr_t)key >> 32, (uint32_t)(uintptr_t)key);
+        for (int sum = 0; sum < STAT_SUMS; sum++)
+            assert_same(range, names[sum], stats->sums[sum], truth->sums[sum]);
+        check_histogram(range, &stats->finished, truth->finished);
+        check_histogram(range, &stats->unfinished, truth->unfinished);
+        g_hash_table_remove(got->site_stats, key);
     }
-    MAP_FOR_EACH(const struct tally, tally, got->tallies)
-        for (int sum = 0; sum < TALLY_SUMS; sum++)
-            assert_same(range, "a sum of a site that was not there", tally->sums[sum], 0);
+    MAP_FOR_EACH(const struct site_stats, stats, got->site_stats)
+        for (int sum = 0; sum < STAT_SUMS; sum++)
+            assert_same(range, "a sum of a site that was not there", stats->sums[sum], 0);
 }
 
 static void check_tree(struct range range, const struct summary *got, GHashTable *expected) {
     g_autofree uint64_t *paths = g_new0(uint64_t, got->n_nodes);
     guint found = 0;
     for (uint32_t index = 1; index < got->n_nodes; index++) {
-        static const struct model_tally nothing;
+        static const struct model_stats nothing;
         const struct node *node = &got->nodes[index];
         paths[index] = model_path(paths[node->parent], node->site);
-        const struct model_tally *truth = map_get(expected, paths[index]);
+        const struct model_stats *truth = map_get(expected, paths[index]);
         found += truth != NULL;
         truth = truth ? truth : &nothing;
-        assert_same(range, "a path's count", node->count, truth->sums[TALLY_COUNT]);
-        assert_same(range, "a path's total", node->total, truth->sums[TALLY_TOTAL]);
-        assert_same(range, "a path's self", node->self, truth->sums[TALLY_SELF]);
+        assert_same(range, "a path's count", node->count, truth->sums[STAT_COUNT]);
+        assert_same(range, "a path's total", node->total, truth->sums[STAT_TOTAL]);
+        assert_same(range, "a path's self", node->self, truth->sums[STAT_SELF]);
     }
     assert_same(range, "the number of paths", found, g_hash_table_size(expected));
 }
@@ -97,11 +97,12 @@ static void check_totals(struct range range) {
     struct selection *selection = stream_select(range.stream, range.since, range.until);
     struct process *process = selection->processes->pdata[0];
     struct model_totals expected = model_totals(&range.stream->model, range.since, range.until);
-    CLEANUP(summary_free) struct summary *tallies = totals_read(process, TOTALS_BY_TRACK).summary;
+    CLEANUP(summary_free)
+    struct summary *site_stats = totals_read(process, TOTALS_BY_TRACK).summary;
     CLEANUP(summary_free)
     struct summary *tree = totals_read(process, TOTALS_BY_TRACK | TOTALS_TREE).summary;
     assert_sound(selection);
-    check_tallies(range, tallies, expected.tallies);
+    check_site_stats(range, site_stats, expected.site_stats);
     check_tree(range, tree, expected.paths);
     model_totals_clear(&expected);
 }
@@ -334,6 +335,6 @@ Test(round_trip, the_memory_of_a_deep_call_is_given_back_when_it_returns) {
         batch_free(builder_take_batch(builder, false));
         held[type] = builder_memory(builder).open_zones;
     }
-    cr_assert_geq(held[EVENT_BEGIN], TRACK_MAX_DEPTH * sizeof(struct frame));
+    cr_assert_geq(held[EVENT_BEGIN], TRACK_MAX_DEPTH * sizeof(struct open_zone));
     cr_assert_lt(held[EVENT_END], 4096);
 }

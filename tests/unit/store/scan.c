@@ -106,8 +106,8 @@ static struct result read_range(struct selection *selection, const struct scan_r
         result.picked += process_picks_site(item->process, item->event.site);
     }
     CLEANUP(summary_free) struct summary *summary = totals_of_range(status, range, 0).summary;
-    MAP_FOR_EACH(const struct tally, tally, summary->tallies)
-        result.zone_time += tally->sums[TALLY_TOTAL];
+    MAP_FOR_EACH(const struct site_stats, stats, summary->site_stats)
+        result.zone_time += stats->sums[STAT_TOTAL];
     return result;
 }
 

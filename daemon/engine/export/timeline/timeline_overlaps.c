@@ -29,7 +29,7 @@ static const char *const row_prefixes[GROUP_KINDS] = {
 
 /* The rows of one kind and one name. */
 struct row_group {
-    struct namesake name;
+    struct named_record name;
     struct row_packer slice_rows;
     struct timeline_row *counter;
 };

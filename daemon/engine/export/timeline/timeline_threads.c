@@ -96,15 +96,15 @@ static void begin_late(struct timeline *timeline, struct thread_row *thread, uin
     timeline->clipped += timeline->slices > before && thread->row->time > start;
 }
 
-/* Leaves just the outermost @depth zones of @pairing open. */
+/* Leaves just the outermost @depth zones of @zone_tracker open. */
 static void match_depth(struct timeline *timeline, struct thread_row *thread,
-                        const struct pairing *pairing, uint32_t depth) {
+                        const struct zone_tracker *zone_tracker, uint32_t depth) {
     while (thread->shown.length > depth) {
         timeline->clipped += thread->shown.data[thread->shown.length - 1];
         end_zone(timeline, thread, thread->row->time, NULL);
     }
     while (thread->shown.length < depth) {
-        const struct frame *frame = &pairing->frames[thread->shown.length + 1];
+        const struct open_zone *frame = &zone_tracker->zones[thread->shown.length + 1];
         begin_late(timeline, thread, frame->site, frame->start);
     }
 }
@@ -117,10 +117,10 @@ static void begin_open_zones(struct timeline *timeline, struct process *process)
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, snapshot);
     for (void *track, *value; g_hash_table_iter_next(&iter, &track, &value);) {
-        const struct pairing *pairing = value;
-        if (pairing->depth > 0 && process_picks_track(process, GPOINTER_TO_UINT(track)))
-            match_depth(timeline, thread_of(timeline, process, GPOINTER_TO_UINT(track)), pairing,
-                        pairing->depth);
+        const struct zone_tracker *zone_tracker = value;
+        if (zone_tracker->depth > 0 && process_picks_track(process, GPOINTER_TO_UINT(track)))
+            match_depth(timeline, thread_of(timeline, process, GPOINTER_TO_UINT(track)),
+                        zone_tracker, zone_tracker->depth);
     }
 }
 
@@ -148,15 +148,15 @@ static void add_instant(struct timeline *timeline, struct timeline_row *row,
 
 static void add_begin(struct timeline *timeline, struct thread_row *thread,
                       const struct item *item) {
-    if (G_UNLIKELY(thread->shown.length + 1 != item->pairing->depth))
-        match_depth(timeline, thread, item->pairing, item->pairing->depth - 1);
+    if (G_UNLIKELY(thread->shown.length + 1 != item->zone_tracker->depth))
+        match_depth(timeline, thread, item->zone_tracker, item->zone_tracker->depth - 1);
     hold_begin(thread, item->event.site, item->event.time);
 }
 
 static void add_end(struct timeline *timeline, struct thread_row *thread, const struct item *item) {
     const struct zone *zone = &item->zone;
     if (G_UNLIKELY(thread->shown.length != zone->depth + 1)) {
-        match_depth(timeline, thread, item->pairing,
+        match_depth(timeline, thread, item->zone_tracker,
                     zone->depth + (thread->shown.length > zone->depth));
         if (thread->shown.length == zone->depth)
             begin_late(timeline, thread, zone->site, zone->start);
@@ -179,7 +179,7 @@ static void amend_held_begin(struct thread_row *thread, const struct item *item)
 }
 
 static void add_steps_singly(struct timeline *timeline, struct thread_row *thread,
-                             const struct steps *steps, uint32_t at) {
+                             const struct zone_steps *steps, uint32_t at) {
     for (; at < steps->count; at++) {
         write_held_begin(timeline, thread);
         if (steps->sites[at])
@@ -192,7 +192,7 @@ static void add_steps_singly(struct timeline *timeline, struct thread_row *threa
 /* Most of an export is spent here, so when every zone is to be shown as it is, nothing is checked.
  */
 static void add_steps(struct timeline *timeline, struct thread_row *thread,
-                      const struct steps *steps) {
+                      const struct zone_steps *steps) {
     write_held_begin(timeline, thread);
     struct timeline_row *row = thread->row;
     struct process *process = row->owner->process;
@@ -246,7 +246,7 @@ static void add_event(struct timeline *timeline, struct thread_row *thread,
         return add_begin(timeline, thread, item);
     if (type & ZONE_EDGES)
         return add_end(timeline, thread, item);
-    match_depth(timeline, thread, item->pairing, item->pairing->depth);
+    match_depth(timeline, thread, item->zone_tracker, item->zone_tracker->depth);
     if (event_kinds[item->event.type].is_instant || !timeline->writer->turn)
         return add_instant(timeline, thread->row, item);
     struct event event = item->event;

@@ -13,7 +13,7 @@ struct shown_set {
 
 /* The sets of one name. */
 struct shown_frames {
-    struct namesake name;
+    struct named_record name;
     void *marks;             /* a struct shown_set, or NULL */
     struct row_packer pairs; /* each row is a struct shown_set */
 };

@@ -163,7 +163,7 @@ static void switch_row(struct tracy *tracy, const struct timeline_row *row, int6
     const struct row *own = row->data;
     tracy_rows_rest(tracy);
     tracy->rows->current = row;
-    /* Rows come piece by piece, so a turn may be sent in parts. */
+    /* Rows come segment by segment, so a turn may be sent in parts. */
     if (own->fiber_key)
         enter_fiber(tracy, row, own->is_in_turn ? row->time : time);
     else

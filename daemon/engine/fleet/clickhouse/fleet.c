@@ -88,7 +88,7 @@ static int read_histograms_of(GHashTable *rows, GPtrArray *sorted, int64_t limit
 static void add_title(struct table *table, const struct fleet_coverage *coverage, GPtrArray *rows) {
     int64_t zones = 0;
     POINTERS_FOR_EACH(const struct ranked, row, rows)
-        zones += tally_count(&row->tally);
+        zones += site_stats_count(&row->stats);
     table_set_title(
         table, "%s %s; %s %s; %s %s; %s lost", text_count(coverage->hosts).text,
         text_plural(coverage->hosts, "host", "hosts"), text_count(coverage->processes).text,
@@ -161,11 +161,11 @@ static void fill_side(struct side *side, GPtrArray *rows) {
         void *group = (void *)row->group[0].text;
         if (!g_hash_table_contains(repeats, group))
             g_hash_table_insert(repeats, group, GUINT_TO_POINTER(g_hash_table_size(repeats)));
-        const struct tally *tally = &row->tally;
+        const struct site_stats *stats = &row->stats;
         struct side_zone *zone =
             side_add(side, GPOINTER_TO_UINT(g_hash_table_lookup(repeats, group)), row->site,
-                     &(struct side_figures){tally_count(tally), tally_total(tally),
-                                            tally->sums[TALLY_SELF], tally->finished});
+                     &(struct side_figures){site_stats_count(stats), site_stats_total(stats),
+                                            stats->sums[STAT_SELF], stats->finished});
         zone->source = MAX(zone->source, row->source);
         side->zone_cost = MAX(side->zone_cost, row->zone_cost);
     }

@@ -67,15 +67,15 @@ static void add_rows(struct upload *upload, struct process *process,
     /* Other hosts may still record the site, so its gap needs a row even where it has no calls. */
     MAP_FOR_EACH(const struct gap, gap, process->gaps)
         if (spoils(gap, window))
-            summary_tally(window->summary, 0, gap->site);
+            summary_stats(window->summary, 0, gap->site);
     const struct process_checkpoint *checkpoint = upload_checkpoint(upload, process);
     struct bytes *row = &upload->next.windows;
-    MAP_FOR_EACH(const struct tally, tally, window->summary->tallies) {
-        const struct site *site = process_site(process, tally->site);
+    MAP_FOR_EACH(const struct site_stats, stats, window->summary->site_stats) {
+        const struct site *site = process_site(process, stats->site);
         row_add_integer(row, checkpoint->store, 8);
         row_add_integer(row, process->id, 4);
         row_add_integer(row, window->after, 8);
-        row_add_integer(row, tally->site, 4);
+        row_add_integer(row, stats->site, 4);
         row_add_integer(row, window->version, 8);
         row_add_integer(row, seconds_of(checkpoint, window->start), 4);
         upload_add_end_time(upload, row, seconds_of(checkpoint, window->end));
@@ -87,11 +87,11 @@ static void add_rows(struct upload *upload, struct process *process,
         row_add_string(row, site->file);
         row_add_integer(row, site->line, 4);
         row_add_string(row, site->category);
-        row_add_integer(row, zone_cost_in(window, process, tally->site), 8);
-#define ADD_SUM(sum, name) row_add_integer(row, tally->sums[sum], 8);
-        TALLY_COLUMNS(ADD_SUM)
-        add_histogram(row, &tally->finished);
-        add_histogram(row, &tally->unfinished);
+        row_add_integer(row, zone_cost_in(window, process, stats->site), 8);
+#define ADD_SUM(sum, name) row_add_integer(row, stats->sums[sum], 8);
+        STAT_COLUMNS(ADD_SUM)
+        add_histogram(row, &stats->finished);
+        add_histogram(row, &stats->unfinished);
         upload->next.count.summaries++;
     }
 }
@@ -110,38 +110,39 @@ static void recount(struct process *process, struct shipped_window *window, GHas
     }
     database_end_reading(selection->database);
     if (open)
-        MAP_FOR_EACH(struct pairing, pairing, open) {
-            summary_attach(unmerged, pairing, 0);
-            summary_add_open(unmerged, pairing, window->end, 1);
+        MAP_FOR_EACH(struct zone_tracker, zone_tracker, open) {
+            summary_attach(unmerged, zone_tracker, 0);
+            summary_add_open(unmerged, zone_tracker, window->end, 1);
         }
-    CLEANUP(bytes_clear) struct bytes tallies = {0};
+    CLEANUP(bytes_clear) struct bytes site_stats = {0};
     CLEANUP(bytes_clear) struct bytes tree = {0};
     summary_seal(unmerged);
-    summary_save(unmerged, &tallies, &tree);
-    summary_load_tallies(window->summary, reader_of(tallies.data, tallies.length), &one_track);
+    summary_save(unmerged, &site_stats, &tree);
+    summary_load_site_stats(window->summary, reader_of(site_stats.data, site_stats.length),
+                            &one_track);
 }
 
 /* While the window was open, it was shipped with a row for each open zone, even on an idle thread.
  * The closed window needs an empty row to replace each of those. */
-static void add_empty_tallies(struct summary *summary, struct reader saved_snapshot) {
+static void add_empty_site_stats(struct summary *summary, struct reader saved_snapshot) {
     g_autoptr(GHashTable) snapshot = snapshot_new();
     snapshot_load(snapshot, saved_snapshot);
-    MAP_FOR_EACH(struct pairing, pairing, snapshot)
-        summary_attach(summary, pairing, 0);
+    MAP_FOR_EACH(struct zone_tracker, zone_tracker, snapshot)
+        summary_attach(summary, zone_tracker, 0);
 }
 
 static void load_summary(struct process *process, int64_t id, struct shipped_window *window) {
-    CLEANUP(bytes_clear) struct bytes tallies = {0};
+    CLEANUP(bytes_clear) struct bytes site_stats = {0};
     CLEANUP(bytes_clear) struct bytes snapshot = {0};
-    bool found = shipping_read_window(process->selection->database, id, &tallies, &snapshot);
-    if (!found || !summary_load_tallies(window->summary, reader_of(tallies.data, tallies.length),
-                                        &one_track)) {
-        g_hash_table_remove_all(window->summary->tallies);
+    bool found = shipping_read_window(process->selection->database, id, &site_stats, &snapshot);
+    if (!found || !summary_load_site_stats(
+                      window->summary, reader_of(site_stats.data, site_stats.length), &one_track)) {
+        g_hash_table_remove_all(window->summary->site_stats);
         window->is_damaged = window->kept != KEPT_EVENTS || process->min_duration > 0;
         recount(process, window, NULL);
     }
     if (found)
-        add_empty_tallies(window->summary, reader_of(snapshot.data, snapshot.length));
+        add_empty_site_stats(window->summary, reader_of(snapshot.data, snapshot.length));
 }
 
 /* Reads the closed window that holds the events after @chunk. If retention has left none, @window

@@ -66,17 +66,17 @@ static bool is_kept_singly(const struct process *process, const struct zone *zon
 }
 
 /* Rows are numbered before they are filtered, so that their keys do not depend on the filter.
- * Returns false if the piece is damaged. */
-static bool add_piece(struct zone_source *source, struct piece *piece) {
-    bool picked = process_picks_track(source->process, piece->track);
-    source->tid = process_track(source->process, piece->track)->tid;
-    struct pairing pairing;
-    pairing_init(&pairing);
+ * Returns false if the segment is damaged. */
+static bool add_segment(struct zone_source *source, struct segment *segment) {
+    bool picked = process_picks_track(source->process, segment->track);
+    source->tid = process_track(source->process, segment->track)->tid;
+    struct zone_tracker zone_tracker;
+    zone_tracker_init(&zone_tracker);
     struct event event;
     struct zone zone;
-    int result = piece_start(piece, &pairing) ? 0 : -1;
-    while (result >= 0 && (result = piece_read_event(piece, &event)) > 0) {
-        result = pairing_apply(&pairing, &event, &zone);
+    int result = segment_start(segment, &zone_tracker) ? 0 : -1;
+    while (result >= 0 && (result = segment_read_event(segment, &event)) > 0) {
+        result = zone_tracker_apply(&zone_tracker, &event, &zone);
         bool is_zone = result > 0 && is_kept_singly(source->process, &zone);
         if (!is_zone && !ends_a_span(&event, &zone))
             continue;
@@ -84,7 +84,7 @@ static bool add_piece(struct zone_source *source, struct piece *piece) {
             add_row(source, &zone, is_zone ? (int)zone.state : STATE_SPAN);
         source->number++;
     }
-    pairing_clear(&pairing);
+    zone_tracker_clear(&zone_tracker);
     return result >= 0;
 }
 
@@ -93,8 +93,8 @@ static bool add_chunk(struct upload *upload, struct process *process, int64_t id
     struct chunk_reader *reader = chunks_open(&process->selection->status, id, false);
     struct zone_source source = {upload, process, upload_checkpoint(upload, process), id};
     bool intact = reader;
-    for (uint32_t i = 0; intact && i < reader->n_pieces; i++)
-        intact = add_piece(&source, &reader->pieces[i]);
+    for (uint32_t i = 0; intact && i < reader->n_segments; i++)
+        intact = add_segment(&source, &reader->segments[i]);
     return intact;
 }
 
@@ -103,15 +103,15 @@ static void add_open_zones(struct upload *upload, struct process *process) {
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, snapshot);
     for (void *key, *value; g_hash_table_iter_next(&iter, &key, &value);) {
-        struct pairing *pairing = value;
+        struct zone_tracker *zone_tracker = value;
         uint32_t track = GPOINTER_TO_UINT(key);
         struct zone_source source = {upload, process, upload_checkpoint(upload, process),
                                      CHUNK_OF_OPEN_ZONES + track,
                                      process_track(process, track)->tid};
-        for (; process_picks_track(process, track) && source.number < pairing->depth;
+        for (; process_picks_track(process, track) && source.number < zone_tracker->depth;
              source.number++) {
             struct zone zone;
-            pairing_measure(pairing, source.number, process->end, &zone);
+            zone_tracker_measure(zone_tracker, source.number, process->end, &zone);
             if (zone.state == ZONE_OPEN)
                 add_row(&source, &zone, ZONE_OPEN);
         }

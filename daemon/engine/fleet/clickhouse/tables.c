@@ -25,7 +25,7 @@ const struct fleet_table table_of_windows = {
     "store UInt64, process UInt32, after_chunk UInt64, site UInt32, version UInt64, "
     "start_time DateTime, end_time DateTime, host String, pid UInt32, program String, "
     "labels String, name String, file String, line UInt32, category String, "
-    "zone_cost_ns Int64, " TALLY_COLUMNS(SUM_COLUMN)
+    "zone_cost_ns Int64, " STAT_COLUMNS(SUM_COLUMN)
         HISTOGRAM_COLUMNS("") ", " HISTOGRAM_COLUMNS("unfinished_"),
     "ReplacingMergeTree(version) PARTITION BY toYYYYMMDD(end_time) "
     "ORDER BY (store, process, after_chunk, site)",

@@ -19,19 +19,19 @@ struct fleet_table {
 
 extern const struct fleet_table table_of_processes, table_of_windows, table_of_zones;
 
-/* A tally's sums, in the order of their columns. */
-#define TALLY_COLUMNS(X)                                                                           \
-    X(TALLY_COUNT, "calls")                                                                        \
-    X(TALLY_OUTERMOST_TOTAL, "total_ns")                                                           \
-    X(TALLY_SELF, "self_ns")                                                                       \
-    X(TALLY_TOTAL, "gross_ns")                                                                     \
-    X(TALLY_OUTERMOST_SUSPENDED, "suspended_ns")                                                   \
-    X(TALLY_SUSPENDED, "gross_suspended_ns")                                                       \
-    X(TALLY_OPEN, "open")                                                                          \
-    X(TALLY_ABANDONED, "abandoned")                                                                \
-    X(TALLY_LATE, "late")                                                                          \
-    X(TALLY_SPANS_BEGUN, "spans_begun")                                                            \
-    X(TALLY_SPANS_ENDED, "spans_ended")
+/* A site_stats's sums, in the order of their columns. */
+#define STAT_COLUMNS(X)                                                                            \
+    X(STAT_COUNT, "calls")                                                                         \
+    X(STAT_OUTERMOST_TOTAL, "total_ns")                                                            \
+    X(STAT_SELF, "self_ns")                                                                        \
+    X(STAT_TOTAL, "gross_ns")                                                                      \
+    X(STAT_OUTERMOST_SUSPENDED, "suspended_ns")                                                    \
+    X(STAT_SUSPENDED, "gross_suspended_ns")                                                        \
+    X(STAT_OPEN, "open")                                                                           \
+    X(STAT_ABANDONED, "abandoned")                                                                 \
+    X(STAT_LATE, "late")                                                                           \
+    X(STAT_SPANS_BEGUN, "spans_begun")                                                             \
+    X(STAT_SPANS_ENDED, "spans_ended")
 
 /* The column names, comma-separated. The caller frees the string. */
 char *tables_column_names(const struct fleet_table *table);

@@ -1,4 +1,4 @@
-/* The server's sums of profd_windows, as tallies. */
+/* The server's sums of profd_windows, as site_stats. */
 #include "fleet/clickhouse/selection.h"
 
 #include "fleet/clickhouse/row_binary.h"
@@ -57,20 +57,20 @@ static void read_row(GHashTable *table, struct reader *rows,
     total->site.file = row_string(rows, texts);
     total->site.line = (uint32_t)row_integer(rows, 4);
     total->site.function = total->site.unit = "";
-    struct tally *tally = &total->row.tally;
+    struct site_stats *stats = &total->row.stats;
     if (request->with_sums) {
         total->site.category = row_string(rows, texts);
         int64_t zone_cost = row_integer(rows, 8);
         total->row.zone_cost = MAX(zone_cost, 0);
         total->row.source = row_integer(rows, 1) ? SOURCE_DROPPED : SOURCE_TRACED;
-#define READ_SUM(sum, name) tally->sums[sum] = row_integer(rows, 8);
-        TALLY_COLUMNS(READ_SUM)
+#define READ_SUM(sum, name) stats->sums[sum] = row_integer(rows, 8);
+        STAT_COLUMNS(READ_SUM)
     } else if ((known = g_hash_table_lookup(table, total))) {
-        tally = &known->row.tally;
+        stats = &known->row.stats;
     }
     if (request->with_histograms) {
-        read_histogram(rows, &tally->finished);
-        read_histogram(rows, &tally->unfinished);
+        read_histogram(rows, &stats->finished);
+        read_histogram(rows, &stats->unfinished);
     }
     if (request->with_sums)
         g_hash_table_add(table, total);
@@ -85,7 +85,7 @@ int fleet_totals_read(GHashTable *rows, struct fleet_selection *selection,
         " GROUP BY grouped, name, file, line",
         request->group ? request->group : "''",
         request->with_sums ? ", max(category), max(zone_cost_ns), max(zone_cost_ns = " G_STRINGIFY(
-                                 WINDOW_DROPPED) ")" TALLY_COLUMNS(SELECT_SUM)
+                                 WINDOW_DROPPED) ")" STAT_COLUMNS(SELECT_SUM)
                            : "",
         request->with_histograms ? SELECT_HISTOGRAM("") SELECT_HISTOGRAM("unfinished_") : "",
         selection->of_processes->str, selection->of_windows->str, request->condition ? " AND " : "",

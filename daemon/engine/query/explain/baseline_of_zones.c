@@ -52,10 +52,10 @@ static void search(struct baseline *baseline, const struct wanted *wanted, struc
     }
 }
 
-static int64_t score_longest(struct process *process, const struct tally *tally, void *data) {
+static int64_t score_longest(struct process *process, const struct site_stats *stats, void *data) {
     (void)data;
-    return !histogram_is_empty(&tally->finished) && process_picks_site(process, tally->site)
-               ? tally->finished.max
+    return !histogram_is_empty(&stats->finished) && process_picks_site(process, stats->site)
+               ? stats->finished.max
                : -1;
 }
 
@@ -90,7 +90,7 @@ static GArray *running_zones(const struct wanted *wanted, struct process *proces
 /* How far the instance is over its zone's median. A zone with no other calls has no median to
  * exceed, so it ranks last. */
 static int64_t excess_of(const struct instance *instance, struct summary *summary) {
-    const struct histogram *durations = &summary_tally(summary, 0, instance->site->id)->finished;
+    const struct histogram *durations = &summary_stats(summary, 0, instance->site->id)->finished;
     return histogram_count(durations) + instance->is_open > 1
                ? instance->duration - histogram_percentile(durations, 50)
                : INT64_MIN + instance->level;
@@ -120,18 +120,18 @@ static bool has_same_name(const struct baseline *baseline, const struct site *si
 
 static void add_durations(struct baseline *baseline, struct process *process) {
     CLEANUP(summary_free) struct summary *summary = totals_read(process, 0).summary;
-    MAP_FOR_EACH(const struct tally, tally, summary->tallies)
-        if (has_same_name(baseline, process_site(process, tally->site)))
-            histogram_merge(&baseline->durations, &tally->finished);
+    MAP_FOR_EACH(const struct site_stats, stats, summary->site_stats)
+        if (has_same_name(baseline, process_site(process, stats->site)))
+            histogram_merge(&baseline->durations, &stats->finished);
 }
 
-static int64_t score_usual(struct process *process, const struct tally *tally, void *data) {
+static int64_t score_usual(struct process *process, const struct site_stats *stats, void *data) {
     const struct baseline *baseline = data;
-    if (!has_same_name(baseline, process_site(process, tally->site)))
+    if (!has_same_name(baseline, process_site(process, stats->site)))
         return -1;
     int64_t usual =
-        baseline_count_below(&tally->finished, baseline->high + baseline->high / 32 + 1) -
-        baseline_count_below(&tally->finished, baseline->low);
+        baseline_count_below(&stats->finished, baseline->high + baseline->high / 32 + 1) -
+        baseline_count_below(&stats->finished, baseline->low);
     return usual ? usual : -1;
 }
 

@@ -143,17 +143,17 @@ static bool ends_zone(const struct item *item) {
 
 /* Learns from the first event which zones were open before it. */
 static void start_walk(struct instance_walk *walk, const struct item *item) {
-    uint32_t depth = item->pairing->depth - (item->event.type == EVENT_BEGIN);
+    uint32_t depth = item->zone_tracker->depth - (item->event.type == EVENT_BEGIN);
     for (uint32_t level = walk->instance->level + 1; level <= depth; level++)
-        enter(walk, item->pairing->frames[level].site, false);
+        enter(walk, item->zone_tracker->zones[level].site, false);
     if (ends_zone(item) && depth >= walk->instance->level)
         enter(walk, item->zone.site, false);
 }
 
 static void see_event(struct instance_walk *walk, const struct item *item) {
     const struct event *event = &item->event;
-    const struct pairing *pairing = item->pairing;
-    uint32_t level = walk->instance->level, top = MAX(pairing->depth, level) - level;
+    const struct zone_tracker *zone_tracker = item->zone_tracker;
+    uint32_t level = walk->instance->level, top = MAX(zone_tracker->depth, level) - level;
     pass_time(walk, event->time);
     if (event->type == EVENT_LOCK) {
         see_lock(walk, event);
@@ -164,16 +164,16 @@ static void see_event(struct instance_walk *walk, const struct item *item) {
         parts[PART_HIDDEN] += hidden;
     } else if (event->type == EVENT_ZONE_NAME) {
         for (uint32_t place = 1; place <= MIN(walk->top, top); place++)
-            walk->open[place].path =
-                path_inside(walk, walk->open[place - 1].path, pairing->frames[level + place].site);
+            walk->open[place].path = path_inside(walk, walk->open[place - 1].path,
+                                                 zone_tracker->zones[level + place].site);
     }
     while (walk->top > top)
         add_call(walk, &walk->open[walk->top--]);
     while (walk->top < top)
-        enter(walk, pairing->frames[level + walk->top + 1].site,
+        enter(walk, zone_tracker->zones[level + walk->top + 1].site,
               event->time < walk->instance->end || event->time == walk->instance->start);
-    walk->is_paused = pairing->paused && pairing->depth <= pairing->paused_depth;
-    walk->is_suspended = pairing->suspended;
+    walk->is_paused = zone_tracker->paused && zone_tracker->depth <= zone_tracker->paused_depth;
+    walk->is_suspended = zone_tracker->suspended;
 }
 
 /* Leaves out the paths that the instance was not in. */

@@ -19,7 +19,7 @@ static const int64_t MAX_NS_AROUND = 5000000000;
 static const double MIN_PLOT_CHANGE = 0.1;
 
 struct nearby_plot {
-    struct namesake name;
+    struct named_record name;
     GArray *others; /* of double: a sample of the values from before and after */
     int64_t n_others;
     bool has_near;

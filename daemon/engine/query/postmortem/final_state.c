@@ -84,22 +84,23 @@ static struct thread_state *find_thread_state(struct final_state *final_state, u
     struct thread_state *thread_state =
         map_ensure(final_state->by_track, track, sizeof(*thread_state));
     if (!thread_state->lock_threads) {
-        struct pairing *pairing = map_get(final_state->snapshot, track);
+        struct zone_tracker *zone_tracker = map_get(final_state->snapshot, track);
         *thread_state =
-            (struct thread_state){{track, pairing ? pairing->time : 0,
+            (struct thread_state){{track, zone_tracker ? zone_tracker->time : 0,
                                    g_array_new(FALSE, FALSE, sizeof(struct last_event))},
-                                  pairing,
+                                  zone_tracker,
                                   g_ptr_array_new()};
     }
     return thread_state;
 }
 
-static bool is_alive(struct process *process, uint32_t track, const struct pairing *pairing) {
+static bool is_alive(struct process *process, uint32_t track,
+                     const struct zone_tracker *zone_tracker) {
     const struct track_info *info = process_track(process, track);
-    if (pairing->depth > 0)
+    if (zone_tracker->depth > 0)
         return true;
     if (info->kind == TRACK_FIBER)
-        return !pairing->suspended;
+        return !zone_tracker->suspended;
     return info->kind == TRACK_THREAD && (!info->end || info->end > scope_end(process));
 }
 
@@ -107,9 +108,9 @@ static void find_threads(struct final_state *final_state, int64_t limit) {
     struct process *process = final_state->process;
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, final_state->snapshot);
-    for (void *key, *pairing; g_hash_table_iter_next(&iter, &key, &pairing);) {
+    for (void *key, *zone_tracker; g_hash_table_iter_next(&iter, &key, &zone_tracker);) {
         uint32_t track = GPOINTER_TO_UINT(key);
-        if (is_alive(process, track, pairing) && process_picks_track(process, track))
+        if (is_alive(process, track, zone_tracker) && process_picks_track(process, track))
             find_thread_state(final_state, track);
     }
     POINTERS_FOR_EACH(struct lock_thread, thread, final_state->locks->threads)

@@ -9,8 +9,8 @@
 /* A thread or fiber that was alive at the end, or that left a lock held. */
 struct thread_state {
     struct track_history history;
-    struct pairing *pairing; /* its open zones; NULL if it had ended */
-    GPtrArray *lock_threads; /* for the locks that it held or waited for */
+    struct zone_tracker *zone_tracker; /* its open zones; NULL if it had ended */
+    GPtrArray *lock_threads;           /* for the locks that it held or waited for */
 };
 
 struct saved_event {
@@ -19,7 +19,7 @@ struct saved_event {
 };
 
 struct last_value {
-    struct namesake name;
+    struct named_record name;
     struct saved_event saved_event;
 };
 

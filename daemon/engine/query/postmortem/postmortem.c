@@ -65,7 +65,7 @@ static void add_open_zones(const struct postmortem_report *report,
     enum { MAX_INDENT = 8, OUTER_SHOWN = 8, INNER_SHOWN = 16 };
     struct process *process = report->process;
     bool picked = false;
-    uint32_t open = thread_state->pairing ? thread_state->pairing->depth : 0;
+    uint32_t open = thread_state->zone_tracker ? thread_state->zone_tracker->depth : 0;
     bool shortened = report->limit < INT64_MAX && open > OUTER_SHOWN + INNER_SHOWN;
     if (shortened)
         table_note(report->table, NOTE_MORE_ROWS,
@@ -73,7 +73,7 @@ static void add_open_zones(const struct postmortem_report *report,
                    label_of_thread(track).text, text_count(open).text);
     for (uint32_t depth = 0; depth < open; depth++) {
         struct zone zone;
-        pairing_measure(thread_state->pairing, depth, scope_end(process), &zone);
+        zone_tracker_measure(thread_state->zone_tracker, depth, scope_end(process), &zone);
         const struct site *site = process_site(process, zone.site);
         picked |= process_picks_site(process, zone.site);
         if (!picked || zone.state != ZONE_OPEN ||
@@ -136,12 +136,12 @@ static void add_last_event(const struct postmortem_report *report, const struct 
 static void add_thread_state(const struct postmortem_report *report,
                              const struct thread_state *thread_state) {
     const struct track_info *track = process_track(report->process, thread_state->history.track);
-    const struct pairing *pairing = thread_state->pairing;
+    const struct zone_tracker *zone_tracker = thread_state->zone_tracker;
     const char *kind = track->kind == TRACK_FIBER ? "fiber" : "thread";
-    const char *state = !pairing             ? "ended"
-                        : pairing->suspended ? "suspended"
-                        : pairing->paused    ? "paused"
-                                             : NULL;
+    const char *state = !zone_tracker             ? "ended"
+                        : zone_tracker->suspended ? "suspended"
+                        : zone_tracker->paused    ? "paused"
+                                                  : NULL;
     add_line(report, (struct line){kind, track->name, state ? state : "alive", .track = track},
              "  %s %s (tid %" PRId64 ")%s%s", kind, track->name, track->tid, state ? ", " : "",
              state ? state : "");

@@ -194,10 +194,10 @@ static bool is_overhead(struct functions *functions, const struct sample *sample
 /* The frame that opened the innermost zone, or n_frames if the stack lacks it: a stack may be cut
  * short, and a tail call leaves no frame. */
 static uint32_t find_zone_frame(struct functions *functions, const struct sample *sample) {
-    const struct pairing *zones = sample->item.pairing;
+    const struct zone_tracker *zones = sample->item.zone_tracker;
     if (zones->depth == 0)
         return sample->n_frames;
-    const struct site *site = process_site(functions->process, zones->frames[zones->depth].site);
+    const struct site *site = process_site(functions->process, zones->zones[zones->depth].site);
     const char *name = site->function[0] ? site->function : site->name;
     uint32_t i = 0;
     while (i < sample->n_frames &&
@@ -214,8 +214,9 @@ const struct sampled_calls *functions_read_stack(struct functions *functions,
     if ((calls->is_overhead = is_overhead(functions, sample)))
         return calls;
     uint32_t zone_frame = find_zone_frame(functions, sample);
-    bool may_have_short_zones = functions->process->min_duration &&
-                                (zone_frame < sample->n_frames || !sample->item.pairing->depth);
+    bool may_have_short_zones =
+        functions->process->min_duration &&
+        (zone_frame < sample->n_frames || !sample->item.zone_tracker->depth);
     bool is_inside = true;
     for (uint32_t i = 0; i < sample->n_frames; i++) {
         const struct frame_role *role = role_of(functions, sample->frames[i]);

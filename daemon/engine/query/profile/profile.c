@@ -138,7 +138,7 @@ enum source profile_source(const struct profile *profile, uint32_t id) {
 }
 
 const struct profile_figures *profile_figures(const struct profile *profile,
-                                              const struct tally *tally) {
+                                              const struct site_stats *stats) {
     static const struct profile_figures none;
-    return map_get(profile->figures, map_pair(tally->track, tally->site)) ?: &none;
+    return map_get(profile->figures, map_pair(stats->track, stats->site)) ?: &none;
 }

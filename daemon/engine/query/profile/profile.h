@@ -29,7 +29,7 @@ enum source {
                     : (source) == SOURCE_DROPPED ? "dropped"                                       \
                                                  : "")
 
-/* What sampling adds to a tally. */
+/* What sampling adds to one site_stats. */
 struct profile_figures {
     bool has_cpu_times, has_self_cpu;
     struct cpu_times cpu; /* of its total */
@@ -73,6 +73,6 @@ bool profile_picks_site(const struct profile *profile, uint32_t id);
 enum source profile_source(const struct profile *profile, uint32_t id);
 /* Zeroes if there are none. */
 const struct profile_figures *profile_figures(const struct profile *profile,
-                                              const struct tally *tally);
+                                              const struct site_stats *stats);
 struct profile_figures *profile_ensure_figures(struct profile *profile, uint32_t track,
                                                uint32_t site);

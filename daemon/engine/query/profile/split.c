@@ -48,11 +48,11 @@ static void add_share(struct split *split, const struct sampled_zone *zone, uint
 /* A dropped function's total has the time of its open zone already. */
 static void share_among_functions(struct split *split, const struct sampled_zone *zone,
                                   const struct sample *sample, const struct sampled_calls *calls) {
-    const struct pairing *open = sample->item.pairing;
+    const struct zone_tracker *open = sample->item.zone_tracker;
     double ns = (double)sample_ns(sample);
     g_hash_table_remove_all(split->counted);
     for (uint32_t depth = 1; depth <= open->depth; depth++) {
-        struct function *function = functions_of_zone(split->functions, open->frames[depth].site);
+        struct function *function = functions_of_zone(split->functions, open->zones[depth].site);
         if (function)
             g_hash_table_add(split->counted, function);
     }
@@ -67,11 +67,11 @@ static void share_among_functions(struct split *split, const struct sampled_zone
 
 static void share_among_nodes(struct split *split, const struct sampled_zone *zone,
                               const struct sample *sample, const struct sampled_calls *calls) {
-    const struct pairing *open = sample->item.pairing;
+    const struct zone_tracker *open = sample->item.zone_tracker;
     double ns = (double)sample_ns(sample);
     uint32_t node = summary_node(split->summary, 0, zone->track);
     for (uint32_t depth = 1; depth <= open->depth; depth++)
-        node = summary_node(split->summary, node, open->frames[depth].site);
+        node = summary_node(split->summary, node, open->zones[depth].site);
     for (uint32_t i = calls->n_short_zones; i-- > 0;)
         node = summary_node(split->summary, node, calls->short_zones[i]);
     *(double *)map_ensure(split->moved_of_node, node, sizeof(double)) += ns;
@@ -83,10 +83,10 @@ static void share_among_nodes(struct split *split, const struct sampled_zone *zo
 
 static void add_sample(struct split *split, const struct sample *sample) {
     const struct sampled_calls *calls = functions_read_stack(split->functions, sample);
-    const struct pairing *open = sample->item.pairing;
+    const struct zone_tracker *open = sample->item.zone_tracker;
     uint32_t track = split->by_track ? sample->running_track : 0;
     uint32_t site = calls->n_short_zones ? calls->short_zones[0]
-                    : open->depth        ? open->frames[open->depth].site
+                    : open->depth        ? open->zones[open->depth].site
                                          : 0;
     struct sampled_zone *zone = map_ensure(split->zones, map_pair(track, site), sizeof(*zone));
     bool moves = calls->is_overhead || calls->n_inside > 0;
@@ -140,13 +140,14 @@ static int64_t weigh(struct split *split, struct sampled_zone *zone) {
     return zone->self - llround(moved);
 }
 
-static void take_from_tallies(struct split *split) {
+static void take_from_site_stats(struct split *split) {
     MAP_FOR_EACH(struct sampled_zone, zone, split->zones) {
-        struct tally *tally = map_get(split->summary->tallies, map_pair(zone->track, zone->site));
-        zone->self = tally ? tally->sums[TALLY_SELF] : 0;
+        struct site_stats *stats =
+            map_get(split->summary->site_stats, map_pair(zone->track, zone->site));
+        zone->self = stats ? stats->sums[STAT_SELF] : 0;
         int64_t kept = weigh(split, zone);
-        if (tally)
-            tally->sums[TALLY_SELF] = kept;
+        if (stats)
+            stats->sums[STAT_SELF] = kept;
     }
 }
 
@@ -183,10 +184,10 @@ static void give_share(struct split *split, const struct share *share) {
         split->summary->nodes[share->target].total += total;
         return;
     }
-    int64_t *sums = summary_tally(split->summary, zone->track, share->target)->sums;
-    sums[TALLY_SELF] += self;
-    sums[TALLY_TOTAL] += total;
-    sums[TALLY_OUTERMOST_TOTAL] += total;
+    int64_t *sums = summary_stats(split->summary, zone->track, share->target)->sums;
+    sums[STAT_SELF] += self;
+    sums[STAT_TOTAL] += total;
+    sums[STAT_OUTERMOST_TOTAL] += total;
     struct profile_figures *figures =
         profile_ensure_figures(split->profile, zone->track, share->target);
     double worth = zone->self_scale * zone->ns / (double)zone->samples;
@@ -220,7 +221,7 @@ int64_t split_self_times(struct profile *profile, struct functions *functions, u
     for (const struct sample *sample; (sample = samples_next(samples)); count++)
         add_sample(&split, sample);
 
-    (split.is_tree ? take_from_nodes : take_from_tallies)(&split);
+    (split.is_tree ? take_from_nodes : take_from_site_stats)(&split);
     MAP_FOR_EACH(GHashTable, of_zone, shares)
         MAP_FOR_EACH(const struct share, share, of_zone)
             give_share(&split, share);

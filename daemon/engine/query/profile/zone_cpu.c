@@ -11,9 +11,9 @@ struct correction {
 };
 
 /* Spans, and zones that ended out of order, do not lie on one thread from start to end. */
-static bool has_only_nested_zones(const struct tally *tally) {
-    return !tally->sums[TALLY_SPANS_BEGUN] && !tally->sums[TALLY_SPANS_ENDED] &&
-           !tally->sums[TALLY_LATE];
+static bool has_only_nested_zones(const struct site_stats *stats) {
+    return !stats->sums[STAT_SPANS_BEGUN] && !stats->sums[STAT_SPANS_ENDED] &&
+           !stats->sums[STAT_LATE];
 }
 
 /* Context switches go with the events, so @range is cut to what retention has left of those. */
@@ -26,20 +26,20 @@ static void assume_running(struct correction *correction, struct scan_range *ran
         summary_free(totals.summary);
         totals = totals_of_range(&status, range, options);
     }
-    MAP_FOR_EACH(const struct tally, tally, totals.summary->tallies) {
-        if (!has_only_nested_zones(tally))
+    MAP_FOR_EACH(const struct site_stats, stats, totals.summary->site_stats) {
+        if (!has_only_nested_zones(stats))
             continue;
         struct zone_cpu *cpu =
-            map_ensure(correction->zones, map_pair(tally->track, tally->site), sizeof(*cpu));
-        cpu->total.on_cpu = tally_total(tally);
-        cpu->self.on_cpu = tally->sums[TALLY_SELF];
+            map_ensure(correction->zones, map_pair(stats->track, stats->site), sizeof(*cpu));
+        cpu->total.on_cpu = site_stats_total(stats);
+        cpu->self.on_cpu = stats->sums[STAT_SELF];
     }
     summary_free(totals.summary);
 }
 
 static bool is_recursive(const struct item *item) {
     for (uint32_t depth = item->zone.depth; depth > 0; depth--)
-        if (item->pairing->frames[depth].site == item->zone.site)
+        if (item->zone_tracker->zones[depth].site == item->zone.site)
             return true;
     return false;
 }
@@ -66,7 +66,7 @@ static void correct_by_zone(struct correction *correction, const struct item *it
         add_times(&cpu->total, of_total, 1);
     if (cpu)
         add_times(&cpu->self, of_self, 1);
-    uint32_t parent = zone->depth ? item->pairing->frames[zone->depth].site : 0;
+    uint32_t parent = zone->depth ? item->zone_tracker->zones[zone->depth].site : 0;
     if (parent && (cpu = map_get(correction->zones, map_pair(track, parent))))
         add_times(&cpu->self, of_self, -1);
 }

@@ -141,12 +141,13 @@ struct vitals {
     int chunks_searched;
 };
 
-static void read_vitals_in(struct process *process, struct piece *piece, struct vitals *vitals) {
-    __attribute__((cleanup(pairing_clear))) struct pairing pairing;
-    pairing_init(&pairing);
-    if (!piece_start(piece, &pairing))
+static void read_vitals_in(struct process *process, struct segment *segment,
+                           struct vitals *vitals) {
+    __attribute__((cleanup(zone_tracker_clear))) struct zone_tracker zone_tracker;
+    zone_tracker_init(&zone_tracker);
+    if (!segment_start(segment, &zone_tracker))
         return;
-    for (struct event event; piece_read_event(piece, &event) > 0;) {
+    for (struct event event; segment_read_event(segment, &event) > 0;) {
         const char *name = event.type == EVENT_PLOT ? process_site(process, event.site)->name : "";
         if (strcmp(name, VITAL_CPU) == 0)
             vitals->cpu = rounded(event_plot_value(&event));
@@ -161,12 +162,12 @@ static bool search_for_vitals(struct process *process, const struct chunk_times 
     struct scan_status *status = &process->selection->status;
     CLEANUP(chunk_reader_free)
     struct chunk_reader *directory = chunks_open(status, chunk->id, true);
-    for (uint32_t i = 0; directory && i < directory->n_pieces; i++) {
+    for (uint32_t i = 0; directory && i < directory->n_segments; i++) {
         CLEANUP(chunk_reader_free)
         struct chunk_reader *reader =
-            directory->pieces[i].track == 0 ? chunks_open(status, chunk->id, false) : NULL;
-        if (reader && i < reader->n_pieces)
-            read_vitals_in(process, &reader->pieces[i], vitals);
+            directory->segments[i].track == 0 ? chunks_open(status, chunk->id, false) : NULL;
+        if (reader && i < reader->n_segments)
+            read_vitals_in(process, &reader->segments[i], vitals);
     }
     return vitals->rss.type == CELL_NULL && ++vitals->chunks_searched < VITALS_SEARCHED;
 }
@@ -174,9 +175,9 @@ static bool search_for_vitals(struct process *process, const struct chunk_times 
 static int64_t count_ended_zones(struct process *process) {
     CLEANUP(summary_free) struct summary *summary = totals_read(process, 0).summary;
     int64_t count = 0;
-    MAP_FOR_EACH(const struct tally, tally, summary->tallies)
-        if (process_picks_site(process, tally->site))
-            count += tally->sums[TALLY_COUNT] - tally->sums[TALLY_OPEN];
+    MAP_FOR_EACH(const struct site_stats, stats, summary->site_stats)
+        if (process_picks_site(process, stats->site))
+            count += stats->sums[STAT_COUNT] - stats->sums[STAT_OPEN];
     return count;
 }
 

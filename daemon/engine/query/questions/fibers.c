@@ -14,7 +14,7 @@ enum { USUAL_ROWS = 20, THREADS_NAMED = 8 };
 
 /* A row: one fiber, or all that have a name. */
 struct fiber_group {
-    struct namesake name;
+    struct named_record name;
     uint32_t track;
     int64_t count, switches, moves, open, running, elapsed, longest_turn;
     GArray *threads; /* tracks, sorted */

@@ -46,7 +46,7 @@ static void note_worst(const struct frame_stats *stats, struct table *table) {
 
 static void note_how_to_explain(const struct timed_frame *frame, bool by_name,
                                 struct table *table) {
-    const struct namesake *name = &frame->stats->name;
+    const struct named_record *name = &frame->stats->name;
     struct note *note = note_suggest(table_note(table, NOTE_NEXT, "Next:"), "explain");
     suggestion_add_run(note, name->process);
     if (name->process->selection->processes->len > 1)
@@ -115,7 +115,7 @@ static void add_frames(struct selection *selection, GPtrArray *picked, int64_t l
     }
     GPtrArray *rows = top_n_rows(listing, table);
     POINTERS_FOR_EACH(const struct timed_frame, frame, rows) {
-        const struct namesake *name = &frame->stats->name;
+        const struct named_record *name = &frame->stats->name;
         const struct track_info *track = process_track(name->process, frame->track);
         TABLE_ROW(table, PROCESS_CELLS(name->process), CELL_STRING(name->site->name),
                   CELL_INT(frame->number), CELL_TIME(name->process, frame->start),

@@ -20,7 +20,7 @@ enum view { PER_NAME, PER_VALUE };
 enum { USUAL_ROWS = 40 };
 
 struct plot_stats {
-    struct namesake name;
+    struct named_record name;
     const char *unit;
     int64_t count, nan, infinite, last_time;
     bool has_doubles, is_the_daemons;

@@ -27,9 +27,9 @@ struct ranking {
 };
 
 void ranked_free(void *row) {
-    struct tally *tally = &((struct ranked *)row)->tally;
-    histogram_clear(&tally->finished);
-    histogram_clear(&tally->unfinished);
+    struct site_stats *stats = &((struct ranked *)row)->stats;
+    histogram_clear(&stats->finished);
+    histogram_clear(&stats->unfinished);
     g_free(row);
 }
 
@@ -49,7 +49,7 @@ static void add_figures(struct ranked *row, const struct profile_figures *figure
     row->self_cpu += figures->self_cpu;
 }
 
-/* Most rows have one tally, whose histogram need not be copied. */
+/* Most rows have one site_stats, whose histogram need not be copied. */
 static void take_histogram(struct histogram *into, struct histogram *from) {
     if (!histogram_is_empty(into))
         return histogram_merge(into, from);
@@ -57,37 +57,38 @@ static void take_histogram(struct histogram *into, struct histogram *from) {
     *from = (struct histogram){0};
 }
 
-static void add_tally(struct ranking *ranking, const struct profile *profile, struct tally *tally) {
+static void add_stats(struct ranking *ranking, const struct profile *profile,
+                      struct site_stats *stats) {
     struct process *process = profile->process;
-    const struct site *site = profile_site(profile, tally->site);
-    uint64_t key = map_pair(group_of(ranking, process, tally->track),
+    const struct site *site = profile_site(profile, stats->site);
+    uint64_t key = map_pair(group_of(ranking, process, stats->track),
                             global_sites_number(ranking->places, site));
     struct ranked *row = map_ensure(ranking->rows, key, sizeof(*row));
     row->site = site;
-    row->source = MAX(row->source, profile_source(profile, tally->site));
-    add_figures(row, profile_figures(profile, tally));
+    row->source = MAX(row->source, profile_source(profile, stats->site));
+    add_figures(row, profile_figures(profile, stats));
     row->group[0] = CELL_INT(process->pid);
     row->group[1] = CELL_STRING(process->name);
     if (ranking->grouping == PER_THREAD) {
-        const struct track_info *track = process_track(process, tally->track);
+        const struct track_info *track = process_track(process, stats->track);
         row->group[2] = CELL_INT(track->tid);
         row->group[3] = CELL_STRING(track->name);
     }
     row->zone_cost = MAX(row->zone_cost, process->zone_cost);
-    for (int sum = 0; sum < TALLY_SUMS; sum++)
-        row->tally.sums[sum] += tally->sums[sum];
-    take_histogram(&row->tally.finished, &tally->finished);
-    take_histogram(&row->tally.unfinished, &tally->unfinished);
+    for (int sum = 0; sum < STAT_SUMS; sum++)
+        row->stats.sums[sum] += stats->sums[sum];
+    take_histogram(&row->stats.finished, &stats->finished);
+    take_histogram(&row->stats.unfinished, &stats->unfinished);
 }
 
-static int64_t suspended_of(const struct tally *tally) {
-    return tally->sums[tally->sums[TALLY_LATE] ? TALLY_SUSPENDED : TALLY_OUTERMOST_SUSPENDED];
+static int64_t suspended_of(const struct site_stats *stats) {
+    return stats->sums[stats->sums[STAT_LATE] ? STAT_SUSPENDED : STAT_OUTERMOST_SUSPENDED];
 }
 
 /* Unfinished calls would skew the percentiles, so they stand in only when there are no others. */
-static int64_t percentile_of(const struct tally *tally, unsigned percent) {
-    bool none_finished = histogram_is_empty(&tally->finished);
-    return histogram_percentile(none_finished ? &tally->unfinished : &tally->finished, percent);
+static int64_t percentile_of(const struct site_stats *stats, unsigned percent) {
+    bool none_finished = histogram_is_empty(&stats->finished);
+    return histogram_percentile(none_finished ? &stats->unfinished : &stats->finished, percent);
 }
 
 static struct cell cell_if(bool is_known, int64_t value) {
@@ -96,18 +97,18 @@ static struct cell cell_if(bool is_known, int64_t value) {
 
 /* Only a row that has every call has figures about calls. */
 static struct cell cell_of(const struct ranked *row, enum sort_key key) {
-    const struct tally *tally = &row->tally;
+    const struct site_stats *stats = &row->stats;
     static const unsigned percents[] = {
         [BY_P99] = 99, [BY_MAX] = 100, [BY_P50] = 50, [BY_P90] = 90};
     bool has_calls = row->source == SOURCE_TRACED, has_cpu = has_calls && row->has_cpu_times;
-    return key == BY_SELF        ? CELL_INT(tally->sums[TALLY_SELF])
-           : key == BY_TOTAL     ? cell_if(row->source != SOURCE_DROPPED, tally_total(tally))
-           : key == BY_COUNT     ? cell_if(has_calls, tally_count(tally))
+    return key == BY_SELF        ? CELL_INT(stats->sums[STAT_SELF])
+           : key == BY_TOTAL     ? cell_if(row->source != SOURCE_DROPPED, site_stats_total(stats))
+           : key == BY_COUNT     ? cell_if(has_calls, site_stats_count(stats))
            : key == BY_SELF_CPU  ? cell_if(row->has_self_cpu, row->self_cpu)
            : key == BY_ON_CPU    ? cell_if(has_cpu, row->cpu.on_cpu)
            : key == BY_BLOCKED   ? cell_if(has_cpu, row->cpu.blocked)
            : key == BY_PREEMPTED ? cell_if(has_cpu, row->cpu.preempted)
-                                 : cell_if(has_calls, percentile_of(tally, percents[key]));
+                                 : cell_if(has_calls, percentile_of(stats, percents[key]));
 }
 
 static int compare_rows(gconstpointer left, gconstpointer right) {
@@ -147,7 +148,7 @@ GPtrArray *ranking_sort(GHashTable *rows, enum sort_key key, int64_t limit) {
     MAP_FOR_EACH(struct ranked, row, rows) {
         struct cell sorted_by = cell_of(row, key);
         row->key = sorted_by.type == CELL_NULL ? -1 : sorted_by.integer;
-        if (tally_count(&row->tally) > 0 || tally_total(&row->tally) > 0)
+        if (site_stats_count(&row->stats) > 0 || site_stats_total(&row->stats) > 0)
             g_ptr_array_add(sorted, row);
     }
     if (sorted->len > 0)
@@ -189,14 +190,14 @@ static void add_group_columns(struct table *table, enum zone_grouping grouping) 
 
 /* Returns whether the zone is near the cost of measuring it. */
 static bool add_row(struct table *table, const struct ranked *row) {
-    const struct tally *tally = &row->tally;
+    const struct site_stats *stats = &row->stats;
     const struct site *site = row->site;
     bool has_calls = row->source == SOURCE_TRACED;
-    bool near = has_calls && !histogram_is_empty(&tally->finished) &&
-                percentile_of(tally, 50) < NEAR_OVERHEAD_FACTOR * row->zone_cost;
+    bool near = has_calls && !histogram_is_empty(&stats->finished) &&
+                percentile_of(stats, 50) < NEAR_OVERHEAD_FACTOR * row->zone_cost;
     g_autofree char *label = g_strconcat(site->name, near ? " ~" : "", NULL);
     g_autofree char *place = place_label(site);
-    int64_t running = tally_total(tally) - suspended_of(tally);
+    int64_t running = site_stats_total(stats) - suspended_of(stats);
     struct cell cells[] = {
         CELL_STRING(label),
         CELL_STRING(site->name),
@@ -210,15 +211,15 @@ static bool add_row(struct table *table, const struct ranked *row) {
         cell_of(row, BY_ON_CPU),
         cell_of(row, BY_BLOCKED),
         cell_of(row, BY_PREEMPTED),
-        cell_if(has_calls, percentile_of(tally, 0)),
+        cell_if(has_calls, percentile_of(stats, 0)),
         cell_of(row, BY_P50),
         cell_of(row, BY_P90),
         cell_of(row, BY_P99),
         cell_of(row, BY_MAX),
         cell_if(row->source != SOURCE_DROPPED, running),
-        suspended_of(tally) ? CELL_INT(running) : CELL_NONE,
-        cell_if(has_calls, tally->sums[TALLY_OPEN] + tally_open_spans(tally)),
-        cell_if(has_calls, MAX(tally->sums[TALLY_ABANDONED], 0)),
+        suspended_of(stats) ? CELL_INT(running) : CELL_NONE,
+        cell_if(has_calls, stats->sums[STAT_OPEN] + site_stats_open_spans(stats)),
+        cell_if(has_calls, MAX(stats->sums[STAT_ABANDONED], 0)),
         CELL_STRING(site->category),
         CELL_BOOL(near),
         CELL_STRING(place),
@@ -234,7 +235,7 @@ static bool add_row(struct table *table, const struct ranked *row) {
 static void note_late_ends(struct table *table, GPtrArray *rows) {
     int noted = 0;
     POINTERS_FOR_EACH(const struct ranked, row, rows) {
-        int64_t late = row->tally.sums[TALLY_LATE];
+        int64_t late = row->stats.sums[STAT_LATE];
         if (late && noted++ < 3)
             table_note(
                 table, NOTE_MISTAKES,
@@ -247,7 +248,7 @@ static void note_late_ends(struct table *table, GPtrArray *rows) {
 static void note_open_spans(struct table *table, GPtrArray *rows) {
     int64_t open = 0;
     POINTERS_FOR_EACH(const struct ranked, row, rows)
-        open += tally_open_spans(&row->tally);
+        open += site_stats_open_spans(&row->stats);
     if (open)
         table_note(table, NOTE_LEFT_OUT, "%s %s not ended; a span's time counts only once it has.",
                    text_count(open).text, text_plural(open, "span has", "spans have"));
@@ -278,7 +279,7 @@ static void hide_cpu_columns(struct table *table) {
 }
 
 static void note_waiting(struct table *table, const struct ranked *first) {
-    if (first->has_cpu_times && first->self_cpu < first->tally.sums[TALLY_SELF] / 2 &&
+    if (first->has_cpu_times && first->self_cpu < first->stats.sums[STAT_SELF] / 2 &&
         first->cpu.blocked > first->cpu.preempted)
         table_note(table, NOTE_DETAIL, "'%s' mostly waits; --sort self_cpu ranks by time on a CPU.",
                    first->site->name);
@@ -301,9 +302,9 @@ static int answer_query(struct selection *selection, const struct question *ques
         CLEANUP(profile_free)
         struct profile *profile = profile_read(
             reader, process, PROFILE_CPU_TIMES | (grouping == PER_THREAD ? TOTALS_BY_TRACK : 0));
-        MAP_FOR_EACH(struct tally, tally, profile->summary->tallies)
-            if (profile_picks_site(profile, tally->site))
-                add_tally(&ranking, profile, tally);
+        MAP_FOR_EACH(struct site_stats, stats, profile->summary->site_stats)
+            if (profile_picks_site(profile, stats->site))
+                add_stats(&ranking, profile, stats);
         has_samples |= profile->has_samples;
     }
     profile_reader_note(reader);

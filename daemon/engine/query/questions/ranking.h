@@ -1,4 +1,4 @@
-/* ranking.h: the table of `query`, for tallies from a store or from anywhere else. */
+/* ranking.h: the table of `query`, for site_stats from a store or from anywhere else. */
 #pragma once
 
 #include "query/profile/profile.h"
@@ -21,7 +21,7 @@ enum { RANKED_GROUP_CELLS = 4 };
 
 struct ranked {
     const struct site *site;
-    struct tally tally;
+    struct site_stats stats;
     int64_t zone_cost, key;
     enum source source;
     bool has_cpu_times, has_self_cpu;

@@ -129,7 +129,7 @@ static void count_frames(struct hot_code *hot, const struct sample *sample, int6
 static void count_sample(struct hot_code *hot, const struct sample *sample) {
     static const struct site no_zone = {.name = "(no zone)", .file = ""};
     const struct item *item = &sample->item;
-    const struct pairing *zones = item->pairing;
+    const struct zone_tracker *zones = item->zone_tracker;
     int64_t ns = sample_ns(sample);
     hot->count++;
     hot->cpu_ns += ns;
@@ -141,7 +141,7 @@ static void count_sample(struct hot_code *hot, const struct sample *sample) {
         count_in(hot, row_of_zone(hot, &no_zone), ns, true);
     else
         for (uint32_t depth = 1; depth <= zones->depth; depth++)
-            count_in(hot, row_of_zone(hot, process_site(item->process, zones->frames[depth].site)),
+            count_in(hot, row_of_zone(hot, process_site(item->process, zones->zones[depth].site)),
                      ns, depth == zones->depth);
 }
 

@@ -57,7 +57,7 @@ static const char tables[] =
     /* A window summarises the chunks of one process with ids above after_chunk and up to
      * last_chunk. Each level above 0 merges eight windows of the level below. A leaf has no windows
      * below it, and lists the zones that were open at its end. `bytes` is about the size of the
-     * window's chunks. See schema.h for `kept` and `held`. */
+     * window's chunks. `tallies` has its site_stats. See schema.h for `kept` and `held`. */
     "CREATE TABLE window (id INTEGER PRIMARY KEY, process INTEGER NOT NULL, level INTEGER NOT NULL,"
     "  after_chunk INTEGER NOT NULL, last_chunk INTEGER NOT NULL, start_ns INTEGER NOT NULL,"
     "  end_ns INTEGER NOT NULL, thinned INTEGER NOT NULL, leaf INTEGER NOT NULL,"

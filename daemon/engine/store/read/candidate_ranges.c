@@ -21,12 +21,12 @@ static int64_t score_window(const struct range_search *search, struct process *p
           INTEGER(id));
     bool torn;
     if (!rows_next_unless_torn(&window, &torn) ||
-        !summary_load_tallies(summary, rows_blob(&window, 0),
-                              &(struct track_chooser){choose_track, process}))
+        !summary_load_site_stats(summary, rows_blob(&window, 0),
+                                 &(struct track_chooser){choose_track, process}))
         return INT64_MAX;
     int64_t best = -1;
-    MAP_FOR_EACH(const struct tally, tally, summary->tallies) {
-        int64_t score = search->scorer(process, tally, search->data);
+    MAP_FOR_EACH(const struct site_stats, stats, summary->site_stats) {
+        int64_t score = search->scorer(process, stats, search->data);
         best = MAX(best, score);
     }
     return best;

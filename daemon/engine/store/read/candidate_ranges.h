@@ -11,12 +11,12 @@ struct stretch {
     int64_t score;        /* INT64_MAX where there is no summary to go by */
 };
 
-/* Scores the tally of one zone on one picked thread. A negative score means that it is of no
+/* Scores the site_stats of one zone on one picked thread. A negative score means that it is of no
  * interest. */
-typedef int64_t stretch_scorer(struct process *process, const struct tally *tally, void *data);
+typedef int64_t stretch_scorer(struct process *process, const struct site_stats *stats, void *data);
 
-/* Returns the ranges that still have their single events and have a tally of interest. Each is
- * scored by its best tally, and the best come first. They may overlap a little. */
+/* Returns the ranges that still have their single events and have one site_stats of interest. Each
+ * is scored by its best site_stats, and the best come first. They may overlap a little. */
 GArray *candidate_ranges_ranked(struct selection *selection, stretch_scorer *scorer, void *data);
 /* Two times, as int64_t, for each gap that retention has left in the process's events: one well
  * inside the gap's first window, and the gap's end. Times before @since are left out. */

@@ -141,28 +141,28 @@ GPtrArray *chunks_tracker_snapshots_after_gaps(struct database *database,
     return readers;
 }
 
-static bool piece_starts_by(const struct piece *piece, int64_t time) {
-    struct reader before = piece->before;
+static bool segment_starts_by(const struct segment *segment, int64_t time) {
+    struct reader before = segment->before;
     return (int64_t)reader_unsigned(&before) <= time;
 }
 
-/* Replays the chunk's pieces into @snapshot, skipping the tracks in @settled, which a later chunk
+/* Replays the chunk's segments into @snapshot, skipping the tracks in @settled, which a later chunk
  * has already given. */
 static void settle_tracks(struct scan_status *status, int64_t id, int64_t time,
                           GHashTable *snapshot, GHashTable *settled) {
     CLEANUP(chunk_reader_free)
     struct chunk_reader *directory = chunks_open(status, id, true);
     CLEANUP(chunk_reader_free) struct chunk_reader *reader = NULL;
-    for (uint32_t i = 0; directory && i < directory->n_pieces; i++) {
-        uint32_t track = directory->pieces[i].track;
-        if (!piece_starts_by(&directory->pieces[i], time) ||
+    for (uint32_t i = 0; directory && i < directory->n_segments; i++) {
+        uint32_t track = directory->segments[i].track;
+        if (!segment_starts_by(&directory->segments[i], time) ||
             !g_hash_table_add(settled, GUINT_TO_POINTER(track)))
             continue;
         if (!reader && !(reader = chunks_open(status, id, false)))
             return;
-        if (i >= reader->n_pieces ||
-            !replay_piece(&reader->pieces[i], snapshot_reset_track(snapshot, track), NULL, 0,
-                          time)) {
+        if (i >= reader->n_segments ||
+            !replay_segment(&reader->segments[i], snapshot_reset_track(snapshot, track), NULL, 0,
+                            time)) {
             scan_note_damage(status, id, false);
             map_remove(snapshot, track);
         }

@@ -11,14 +11,14 @@
 struct open_chunk {
     struct chunk_reader *reader;
     int64_t id;
-    int pieces_left;
+    int segments_left;
 };
 
-/* A piece being read, with its next event waiting. */
+/* A segment being read, with its next event waiting. */
 struct stream {
     struct item item;
-    struct pairing pairing;
-    struct piece *piece;
+    struct zone_tracker zone_tracker;
+    struct segment *segment;
     struct open_chunk *chunk;
     int64_t since;
     bool has_only_frame_counts;
@@ -53,25 +53,25 @@ struct cursor {
     int64_t current_until; /* up to here, the current stream's events come before all others */
     /* With CURSOR_ANY_ORDER a stream stays current to its end, so its steps are read ahead. */
     enum { PACE_SINGLY, PACE_ENDS, PACE_STEPS } pace;
-    struct steps ahead, given;
+    struct zone_steps ahead, given;
     uint32_t next_step;
     struct step_buffer buffer;
 
     guint open_range;
     GHashTable *snapshot;
     GHashTableIter open_tracks;
-    struct pairing *open_pairing;
+    struct zone_tracker *open_zone_tracker;
     struct item open_item;
 };
 
 static void stream_free(struct stream *stream) {
     if (!stream)
         return;
-    if (--stream->chunk->pieces_left == 0) {
+    if (--stream->chunk->segments_left == 0) {
         chunk_reader_free(stream->chunk->reader);
         g_free(stream->chunk);
     }
-    pairing_clear(&stream->pairing);
+    zone_tracker_clear(&stream->zone_tracker);
     g_free(stream);
 }
 
@@ -207,7 +207,7 @@ static const struct chunk_row *peek_row(struct cursor *cursor) {
                : NULL;
 }
 
-/* At equal times the earlier chunk comes first, which keeps a track's pieces in order. Then the
+/* At equal times the earlier chunk comes first, which keeps a track's segments in order. Then the
  * lower track does, so that a chunk and its extract give the same order. */
 static bool comes_before(const void *left, const void *right, const void *unused) {
     (void)unused;
@@ -241,7 +241,7 @@ static bool is_wanted(const struct cursor *cursor, const struct stream *stream) 
     return start <= item->range->until;
 }
 
-/* Skips begins and ends in bulk if they are not wanted. Returns as piece_read_event() does. */
+/* Skips begins and ends in bulk if they are not wanted. Returns as segment_read_event() does. */
 static int read_event(struct cursor *cursor, struct stream *stream, int64_t until) {
     struct item *item = &stream->item;
     if (cursor->next_step < cursor->ahead.count) {
@@ -251,10 +251,11 @@ static int read_event(struct cursor *cursor, struct stream *stream, int64_t unti
     if (cursor->types & (EVENT_BIT(EVENT_BEGIN) | EVENT_BIT(EVENT_END)))
         until = MIN(stream->since - 1, until);
     if (cursor->flags & CURSOR_WITHOUT_ZONES)
-        piece_skip_steps(stream->piece, until);
-    else if (stream->piece->time <= until && !replay_steps(stream->piece, &stream->pairing, until))
+        segment_skip_steps(stream->segment, until);
+    else if (stream->segment->time <= until &&
+             !replay_steps(stream->segment, &stream->zone_tracker, until))
         return -1;
-    return piece_read_event(stream->piece, &item->event);
+    return segment_read_event(stream->segment, &item->event);
 }
 
 /* Moves to the stream's next wanted event. */
@@ -265,7 +266,8 @@ static bool stream_advance(struct cursor *cursor, struct stream *stream) {
     int result;
     item->steps = NULL;
     while ((result = read_event(cursor, stream, until)) > 0 && item->event.time <= until &&
-           (!pairs || (result = pairing_apply(&stream->pairing, &item->event, &item->zone)) >= 0))
+           (!pairs ||
+            (result = zone_tracker_apply(&stream->zone_tracker, &item->event, &item->zone)) >= 0))
         if (is_wanted(cursor, stream))
             return true;
     if (result < 0)
@@ -283,16 +285,16 @@ static bool chunk_has_picked_track(struct cursor *cursor, const struct chunk_row
         return true;
     CLEANUP(chunk_reader_free)
     struct chunk_reader *directory = chunks_open(cursor->status, row->id, true);
-    for (uint32_t i = 0; directory && i < directory->n_pieces; i++)
-        if (picks_track(cursor, row->range->process, directory->pieces[i].track))
+    for (uint32_t i = 0; directory && i < directory->n_segments; i++)
+        if (picks_track(cursor, row->range->process, directory->segments[i].track))
             return true;
     return false;
 }
 
-/* Looks at the piece's tags for a wanted type. A rare event shares its chunk with other threads'
+/* Looks at the segment's tags for a wanted type. A rare event shares its chunk with other threads'
  * zones, and this saves pairing those. */
-static bool may_have_wanted(const struct cursor *cursor, const struct piece *piece) {
-    const struct reader *tags = &piece->columns[COLUMN_TAGS];
+static bool may_have_wanted(const struct cursor *cursor, const struct segment *segment) {
+    const struct reader *tags = &segment->columns[COLUMN_TAGS];
     if (cursor->types & (EVENT_BIT(EVENT_BEGIN) | EVENT_BIT(EVENT_END)))
         return true;
     for (int type = 0; type < EVENT_TYPES && reader_left(tags); type++)
@@ -302,30 +304,30 @@ static bool may_have_wanted(const struct cursor *cursor, const struct piece *pie
     return false;
 }
 
-/* Takes @reader, which may be NULL. Each of its pieces becomes a stream like @model. */
+/* Takes @reader, which may be NULL. Each of its segments becomes a stream like @model. */
 static void add_streams(struct cursor *cursor, struct chunk_reader *reader, int64_t id,
                         const struct stream *model) {
-    if (!reader || reader->n_pieces == 0) {
+    if (!reader || reader->n_segments == 0) {
         chunk_reader_free(reader);
         return;
     }
     struct process *process = model->item.range->process;
     struct open_chunk *chunk = g_new(struct open_chunk, 1);
-    *chunk = (struct open_chunk){reader, id, (int)reader->n_pieces};
-    for (struct piece *piece = reader->pieces, *end = piece + reader->n_pieces; piece < end;
-         piece++) {
+    *chunk = (struct open_chunk){reader, id, (int)reader->n_segments};
+    for (struct segment *segment = reader->segments, *end = segment + reader->n_segments;
+         segment < end; segment++) {
         struct stream *stream = g_memdup2(model, sizeof(*model));
-        stream->piece = piece;
+        stream->segment = segment;
         stream->chunk = chunk;
         stream->item.process = process;
-        stream->item.track = piece->track;
-        stream->item.pairing = &stream->pairing;
-        pairing_init(&stream->pairing);
-        bool intact = piece_start(piece, &stream->pairing);
+        stream->item.track = segment->track;
+        stream->item.zone_tracker = &stream->zone_tracker;
+        zone_tracker_init(&stream->zone_tracker);
+        bool intact = segment_start(segment, &stream->zone_tracker);
         if (!intact)
             scan_note_damage(cursor->status, id, false);
-        if (intact && picks_track(cursor, process, piece->track) &&
-            may_have_wanted(cursor, piece) && stream_advance(cursor, stream))
+        if (intact && picks_track(cursor, process, segment->track) &&
+            may_have_wanted(cursor, segment) && stream_advance(cursor, stream))
             heap_push(cursor->heap, stream, comes_before, NULL);
         else
             stream_free(stream);
@@ -447,8 +449,9 @@ static struct stream *take_earliest(struct cursor *cursor) {
 
 static bool next_open_track(struct cursor *cursor) {
     struct item *item = &cursor->open_item;
-    void *track, *pairing;
-    while (!cursor->snapshot || !g_hash_table_iter_next(&cursor->open_tracks, &track, &pairing)) {
+    void *track, *zone_tracker;
+    while (!cursor->snapshot ||
+           !g_hash_table_iter_next(&cursor->open_tracks, &track, &zone_tracker)) {
         g_clear_pointer(&cursor->snapshot, g_hash_table_unref);
         if (cursor->open_range == cursor->ranges->len)
             return false;
@@ -461,9 +464,9 @@ static bool next_open_track(struct cursor *cursor) {
         g_hash_table_iter_init(&cursor->open_tracks, cursor->snapshot);
     }
     item->track = GPOINTER_TO_UINT(track);
-    item->pairing = cursor->open_pairing = pairing;
+    item->zone_tracker = cursor->open_zone_tracker = zone_tracker;
     item->zone.depth =
-        picks_track(cursor, item->process, item->track) ? cursor->open_pairing->depth : 0;
+        picks_track(cursor, item->process, item->track) ? cursor->open_zone_tracker->depth : 0;
     return true;
 }
 
@@ -473,7 +476,8 @@ static const struct item *next_open_zone(struct cursor *cursor) {
     while (item->zone.depth > 0 || next_open_track(cursor)) {
         if (item->zone.depth == 0)
             continue;
-        pairing_measure(cursor->open_pairing, item->zone.depth - 1, item->event.time, &item->zone);
+        zone_tracker_measure(cursor->open_zone_tracker, item->zone.depth - 1, item->event.time,
+                             &item->zone);
         if (item->zone.state == ZONE_OPEN && item->zone.start <= item->range->until &&
             item->event.time >= cursor_since(item->range))
             return item;
@@ -486,7 +490,7 @@ static const struct item *next_open_zone(struct cursor *cursor) {
 static const struct item *set_pace(struct cursor *cursor, struct stream *stream) {
     uint32_t type = stream->item.event.type;
     bool is_plain = cursor->flags & CURSOR_ANY_ORDER && type <= EVENT_END &&
-                    pairing_prepare_plain(&stream->pairing, STEPS_AT_ONCE);
+                    zone_tracker_prepare_plain(&stream->zone_tracker, STEPS_AT_ONCE);
     cursor->pace = !is_plain                                ? PACE_SINGLY
                    : cursor->flags & CURSOR_STEPS           ? PACE_STEPS
                    : cursor->types & EVENT_BIT(EVENT_BEGIN) ? PACE_SINGLY
@@ -510,7 +514,7 @@ static G_GNUC_NO_INLINE const struct item *next_singly(struct cursor *cursor) {
 
 void cursor_pass_steps(struct cursor *cursor, int64_t until) {
     struct stream *stream = cursor->current;
-    if (stream && !replay_steps(stream->piece, &stream->pairing, until))
+    if (stream && !replay_steps(stream->segment, &stream->zone_tracker, until))
         scan_note_damage(cursor->status, stream->chunk->id, false);
 }
 
@@ -519,8 +523,9 @@ static bool read_ahead(struct cursor *cursor) {
     if (cursor->next_step < cursor->ahead.count)
         return true;
     cursor->next_step = 0;
-    piece_read_steps(stream->piece, &cursor->ahead, stream->item.range->until);
-    return cursor->ahead.count && pairing_prepare_plain(&stream->pairing, cursor->ahead.count);
+    segment_read_steps(stream->segment, &cursor->ahead, stream->item.range->until);
+    return cursor->ahead.count &&
+           zone_tracker_prepare_plain(&stream->zone_tracker, cursor->ahead.count);
 }
 
 static G_GNUC_NO_INLINE const struct item *next_steps(struct cursor *cursor) {
@@ -528,11 +533,11 @@ static G_GNUC_NO_INLINE const struct item *next_steps(struct cursor *cursor) {
     if (!read_ahead(cursor))
         return next_singly(cursor);
     uint32_t first = cursor->next_step;
-    cursor->next_step = pairing_apply_inner(&stream->pairing, &cursor->ahead, first);
+    cursor->next_step = zone_tracker_apply_inner(&stream->zone_tracker, &cursor->ahead, first);
     if (cursor->next_step == first)
         return next_singly(cursor);
-    cursor->given = (struct steps){cursor->ahead.times + first, cursor->ahead.sites + first,
-                                   cursor->next_step - first};
+    cursor->given = (struct zone_steps){cursor->ahead.times + first, cursor->ahead.sites + first,
+                                        cursor->next_step - first};
     stream->item.event = steps_event(&cursor->ahead, cursor->next_step - 1);
     stream->item.steps = &cursor->given;
     return &stream->item;
@@ -542,28 +547,28 @@ static G_GNUC_NO_INLINE const struct item *next_steps(struct cursor *cursor) {
  * end, or it is not plain. */
 static inline const struct item *next_plain_end(struct cursor *cursor) {
     struct stream *stream = cursor->current;
-    struct pairing *pairing = &stream->pairing;
-    uint32_t depth = pairing->depth;
-    struct frame *top = pairing->frames + depth;
+    struct zone_tracker *zone_tracker = &stream->zone_tracker;
+    uint32_t depth = zone_tracker->depth;
+    struct open_zone *top = zone_tracker->zones + depth;
     size_t at = cursor->next_step, count = cursor->ahead.count;
     for (; at < count && cursor->buffer.sites[at]; at++, depth++)
-        top = pairing_open(top, cursor->buffer.times[at], cursor->buffer.sites[at]);
+        top = zone_tracker_open(top, cursor->buffer.times[at], cursor->buffer.sites[at]);
     if (G_UNLIKELY(at == count || depth == 0 || top->extras)) {
-        pairing->depth = depth;
+        zone_tracker->depth = depth;
         cursor->next_step = (uint32_t)at;
         return NULL;
     }
     int64_t time = cursor->buffer.times[at], duration = time - top->start;
     cursor->next_step = (uint32_t)at + 1;
-    pairing->time = stream->item.event.time = time;
+    zone_tracker->time = stream->item.event.time = time;
     stream->item.zone = (struct zone){.site = top->site,
-                                      .depth = pairing->depth = depth - 1,
+                                      .depth = zone_tracker->depth = depth - 1,
                                       .start = top->start,
                                       .end = time,
                                       .duration = duration,
                                       .running = duration,
                                       .self = duration - top->children};
-    pairing_close(top, time);
+    zone_tracker_close(top, time);
     return &stream->item;
 }
 

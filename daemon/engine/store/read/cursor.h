@@ -7,7 +7,7 @@
 #pragma once
 
 #include "store/read/scan.h"
-#include "trace/pairing.h"
+#include "trace/zone_tracker.h"
 
 enum cursor_flags {
     /* Keep time order only within each track, which is faster. The cursor may return to a track
@@ -22,7 +22,7 @@ enum cursor_flags {
     CURSOR_LATER_ENDS = 8,
     /* After the events, each zone that is still open, as an EVENT_END whose state is ZONE_OPEN. */
     CURSOR_OPEN_ZONES = 16,
-    /* Skip zones without pairing them, which is much faster. item.pairing is then invalid. */
+    /* Skip zones without pairing them, which is much faster. item.zone_tracker is then invalid. */
     CURSOR_WITHOUT_ZONES = 32,
     /* Give begins and ends in bulk. After a single begin or end, the next item may stand for many
      * more, in item.steps. Those belong to zones that have no extras, and that begin within the
@@ -34,11 +34,12 @@ struct item {
     struct event event;
     struct process *process;
     uint32_t track;
-    /* The track's open zones, after the event. frames[depth] is the innermost. In a scan for
+    /* The track's open zones, after the event. zones[depth] is the innermost. In a scan for
      * neither EVENT_BEGIN nor EVENT_END, only their sites are sure to be true. */
-    const struct pairing *pairing;
-    struct zone zone;          /* the one that the event ended, if it is of a kind that does */
-    const struct steps *steps; /* if not NULL, `event` is the last of them, and `zone` is not set */
+    const struct zone_tracker *zone_tracker;
+    struct zone zone; /* the one that the event ended, if it is of a kind that does */
+    const struct zone_steps
+        *steps; /* if not NULL, `event` is the last of them, and `zone` is not set */
     const struct scan_range *range; /* the scan's, for this process */
     bool is_restored; /* the event is a tracker snapshot's, and only for that tracker to read */
 };
@@ -58,5 +59,5 @@ const struct item *cursor_next(struct cursor *cursor);
  * this time. With CURSOR_WITH_STATE, a tracker snapshot stands for those. */
 int64_t cursor_needed_since(const struct item *item);
 /* After an EVENT_BEGIN or EVENT_END, and without CURSOR_ANY_ORDER: passes in bulk over the plain
- * begins and ends that follow on its track, up to @until. The item's pairing takes them in. */
+ * begins and ends that follow on its track, up to @until. The item's zone tracker takes them in. */
 void cursor_pass_steps(struct cursor *cursor, int64_t until);

@@ -13,7 +13,7 @@
      EVENT_BIT(EVENT_ZONE_NAME) | EVENT_BITS_FIBERS)
 
 struct track_zones {
-    struct pairing pairing;
+    struct zone_tracker zone_tracker;
     uint32_t fiber;
 };
 
@@ -32,7 +32,7 @@ struct open_zones {
 
 static void track_zones_free(void *data) {
     struct track_zones *track = data;
-    pairing_clear(&track->pairing);
+    zone_tracker_clear(&track->zone_tracker);
     g_free(track);
 }
 
@@ -59,22 +59,23 @@ static struct track_zones *track_of(struct open_zones *zones, int64_t process, u
     if (zones->last && zones->last_key == key)
         return zones->last;
     struct track_zones *track = map_ensure(zones->tracks, key, sizeof(*track));
-    if (!track->pairing.frames)
-        pairing_init(&track->pairing);
+    if (!track->zone_tracker.zones)
+        zone_tracker_init(&track->zone_tracker);
     zones->last_key = key;
     return zones->last = track;
 }
 
-static void copy_zones(struct pairing *copy, const struct pairing *original) {
+static void copy_zones(struct zone_tracker *copy, const struct zone_tracker *original) {
     uint32_t same = MIN(copy->depth, original->depth);
-    while (same > 0 && (copy->frames[same].start != original->frames[same].start ||
-                        copy->frames[same].site != original->frames[same].site))
+    while (same > 0 && (copy->zones[same].start != original->zones[same].start ||
+                        copy->zones[same].site != original->zones[same].site))
         same--;
     copy->depth = same;
-    pairing_reserve(copy, original->depth - same);
+    zone_tracker_reserve(copy, original->depth - same);
     while (copy->depth < original->depth) {
-        const struct frame *frame = &original->frames[++copy->depth];
-        copy->frames[copy->depth] = (struct frame){.start = frame->start, .site = frame->site};
+        const struct open_zone *open_zone = &original->zones[++copy->depth];
+        copy->zones[copy->depth] =
+            (struct open_zone){.start = open_zone->start, .site = open_zone->site};
     }
 }
 
@@ -101,8 +102,8 @@ static void seek_process(struct open_zones *zones, struct scan_range *range, int
     g_autoptr(GHashTable) snapshot = chunks_read_snapshot(&zones->status, process, time);
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, snapshot);
-    for (void *id, *pairing; g_hash_table_iter_next(&iter, &id, &pairing);)
-        copy_zones(&track_of(zones, process->id, GPOINTER_TO_UINT(id))->pairing, pairing);
+    for (void *id, *zone_tracker; g_hash_table_iter_next(&iter, &id, &zone_tracker);)
+        copy_zones(&track_of(zones, process->id, GPOINTER_TO_UINT(id))->zone_tracker, zone_tracker);
 }
 
 static void seek(struct open_zones *zones, int64_t time) {
@@ -122,14 +123,14 @@ static void take_event(struct open_zones *zones, const struct item *item) {
     const struct event *event = &item->event;
     if (EVENT_BIT(event->type) & EVENT_BITS_FIBERS)
         return take_fiber_event(zones, item);
-    struct pairing *copy = &track_of(zones, item->process->id, item->track)->pairing;
+    struct zone_tracker *copy = &track_of(zones, item->process->id, item->track)->zone_tracker;
     if (event->type == EVENT_ZONE_NAME)
         copy->depth = MIN(copy->depth, (uint32_t)event->b);
-    copy_zones(copy, item->pairing);
+    copy_zones(copy, item->zone_tracker);
 }
 
-const struct pairing *open_zones_at(struct open_zones *zones, const struct process *process,
-                                    uint32_t *track, int64_t time) {
+const struct zone_tracker *open_zones_at(struct open_zones *zones, const struct process *process,
+                                         uint32_t *track, int64_t time) {
     if (process->zones > 0) {
         if (!zones->cursor || (time - zones->time > LONGEST_REPLAY_NS && !zones->has_fibers))
             seek(zones, time);
@@ -143,5 +144,5 @@ const struct pairing *open_zones_at(struct open_zones *zones, const struct proce
     }
     uint32_t fiber = track_of(zones, process->id, *track)->fiber;
     *track = fiber ? fiber : *track;
-    return &track_of(zones, process->id, *track)->pairing;
+    return &track_of(zones, process->id, *track)->zone_tracker;
 }

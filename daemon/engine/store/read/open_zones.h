@@ -3,7 +3,7 @@
 #pragma once
 
 #include "store/read/scan.h"
-#include "trace/pairing.h"
+#include "trace/zone_tracker.h"
 
 struct open_zones;
 
@@ -12,5 +12,5 @@ struct open_zones *open_zones_new(struct selection *selection, GArray *ranges);
 void open_zones_free(struct open_zones *zones);
 /* If the thread was running a fiber, they are the fiber's, and *@track becomes the fiber. Only the
  * depth, sites and starts are set, and they are good until the next call. */
-const struct pairing *open_zones_at(struct open_zones *zones, const struct process *process,
-                                    uint32_t *track, int64_t time);
+const struct zone_tracker *open_zones_at(struct open_zones *zones, const struct process *process,
+                                         uint32_t *track, int64_t time);

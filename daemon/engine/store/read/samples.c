@@ -47,10 +47,10 @@ void samples_free(struct samples *samples) {
     g_free(samples);
 }
 
-static bool is_in_picked_zone(struct process *process, const struct pairing *zones) {
+static bool is_in_picked_zone(struct process *process, const struct zone_tracker *zones) {
     bool picked = !process->selection->filter.name && !process->selection->filter.category;
     for (uint32_t depth = zones->depth; !picked && depth > 0; depth--)
-        picked = process_picks_site(process, zones->frames[depth].site);
+        picked = process_picks_site(process, zones->zones[depth].site);
     return picked;
 }
 
@@ -69,7 +69,7 @@ const struct sample *samples_next(struct samples *samples) {
         const struct sampled_thread *thread =
             sampled_thread_find(samples->threads, item->process, item->track);
         uint32_t running = thread->track;
-        const struct pairing *zones =
+        const struct zone_tracker *zones =
             open_zones_at(samples->zones, item->process, &running, item->event.time);
         if ((!thread->is_picked && !process_picks_track(item->process, running)) ||
             (!samples->takes_any_zone && !is_in_picked_zone(item->process, zones)))

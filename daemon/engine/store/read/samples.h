@@ -7,7 +7,7 @@
 
 struct sample {
     /* The event's `a` is the CPU time that it stands for. The track is that of the thread's own
-     * events if it has any, and the pairing has the sites and starts of the open zones. */
+     * events if it has any, and the zone tracker has the sites and starts of the open zones. */
     struct item item;
     uint32_t running_track; /* that of the zones: the fiber, if the thread was running one */
     uint32_t n_frames;

@@ -53,13 +53,13 @@ static void add_blob(struct bytes *out, struct reader blob) {
     bytes_add(out, blob.at, reader_left(&blob));
 }
 
-bool shipping_read_window(struct database *database, int64_t id, struct bytes *tallies,
+bool shipping_read_window(struct database *database, int64_t id, struct bytes *site_stats,
                           struct bytes *snapshot) {
     QUERY(row, database, "SELECT tallies, snapshot, thinned FROM window WHERE id = ?", INTEGER(id));
     bool torn;
     if (!rows_next_unless_torn(&row, &torn))
         return false;
-    add_blob(tallies, rows_blob(&row, 0));
+    add_blob(site_stats, rows_blob(&row, 0));
     add_blob(snapshot, rows_blob(&row, 1));
     return true;
 }

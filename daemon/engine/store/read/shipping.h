@@ -25,8 +25,8 @@ struct stored_window {
 
 /* Finds the first leaf window that has chunks after @chunk. Returns false if there is none. */
 bool shipping_next_window(const struct process *process, int64_t chunk, struct stored_window *out);
-/* Appends a window's saved tallies and snapshot. Returns false if the row is gone or torn. */
-bool shipping_read_window(struct database *database, int64_t id, struct bytes *tallies,
+/* Appends a window's saved site_stats and snapshot. Returns false if the row is gone or torn. */
+bool shipping_read_window(struct database *database, int64_t id, struct bytes *site_stats,
                           struct bytes *snapshot);
 
 struct stored_chunk {

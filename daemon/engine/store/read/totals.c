@@ -30,7 +30,7 @@ static bool add_blob(struct totals_reader *reading, struct reader blob) {
     struct track_chooser chooser = {choose_track, reading};
     return reading->options & TOTALS_TREE
                ? summary_load_tree(reading->totals.summary, blob, &chooser)
-               : summary_load_tallies(reading->totals.summary, blob, &chooser);
+               : summary_load_site_stats(reading->totals.summary, blob, &chooser);
 }
 
 static bool add_window(struct totals_reader *reading, int64_t id) {
@@ -106,9 +106,9 @@ static void add_open_zones(struct totals_reader *reading, GHashTable *snapshot, 
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, snapshot);
     for (void *track, *value; g_hash_table_iter_next(&iter, &track, &value);) {
-        struct pairing *pairing = value;
-        summary_attach(reading->edges, pairing, GPOINTER_TO_UINT(track));
-        summary_add_open(reading->edges, pairing, MAX(time, pairing->time), sign);
+        struct zone_tracker *zone_tracker = value;
+        summary_attach(reading->edges, zone_tracker, GPOINTER_TO_UINT(track));
+        summary_add_open(reading->edges, zone_tracker, MAX(time, zone_tracker->time), sign);
     }
     g_hash_table_unref(snapshot);
 }
@@ -177,11 +177,11 @@ struct totals totals_of_range(struct scan_status *status, const struct scan_rang
     add_stretches(&reading, reading.since, reading.until);
     database_end_reading(status->database);
 
-    CLEANUP(bytes_clear) struct bytes tallies = {0};
+    CLEANUP(bytes_clear) struct bytes site_stats = {0};
     CLEANUP(bytes_clear) struct bytes tree = {0};
     summary_seal(edges);
-    summary_save(edges, &tallies, &tree);
-    const struct bytes *blob = options & TOTALS_TREE ? &tree : &tallies;
+    summary_save(edges, &site_stats, &tree);
+    const struct bytes *blob = options & TOTALS_TREE ? &tree : &site_stats;
     add_blob(&reading, reader_of(blob->data, blob->length));
     return reading.totals;
 }

@@ -6,7 +6,7 @@
 #include "trace/summary.h"
 
 enum totals_options {
-    TOTALS_TREE = 1,     /* the call tree, in place of tallies */
+    TOTALS_TREE = 1,     /* the call tree, in place of site_stats */
     TOTALS_BY_TRACK = 2, /* else all picked tracks count as track 0 */
 };
 

@@ -81,7 +81,7 @@ static struct track *find_track(struct clipped_process *part, uint32_t id) {
 }
 
 static void reopen_zone(struct clipped_process *part, struct track *track,
-                        const struct frame *frame, uint32_t depth) {
+                        const struct open_zone *frame, uint32_t depth) {
     struct event event = {.time = part->start, .type = EVENT_BEGIN, .site = frame->site};
     builder_add(part->builder, track, &event);
     const struct zone_extras *extras = frame->extras;
@@ -107,18 +107,19 @@ static void reopen_zones(struct clipped_process *part) {
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, snapshot);
     for (void *id, *value; g_hash_table_iter_next(&iter, &id, &value);) {
-        const struct pairing *pairing = value;
-        if ((!pairing->depth && !pairing->paused) ||
+        const struct zone_tracker *zone_tracker = value;
+        if ((!zone_tracker->depth && !zone_tracker->paused) ||
             !process_picks_track(part->process, GPOINTER_TO_UINT(id)))
             continue;
         struct track *track = find_track(part, GPOINTER_TO_UINT(id));
-        for (uint32_t depth = 0; depth <= pairing->depth; depth++) {
+        for (uint32_t depth = 0; depth <= zone_tracker->depth; depth++) {
             if (depth > 0)
-                reopen_zone(part, track, &pairing->frames[depth], depth - 1);
-            if (pairing->paused && depth == MIN(pairing->paused_depth, pairing->depth))
+                reopen_zone(part, track, &zone_tracker->zones[depth], depth - 1);
+            if (zone_tracker->paused &&
+                depth == MIN(zone_tracker->paused_depth, zone_tracker->depth))
                 builder_add(part->builder, track, &(struct event){part->start, EVENT_PAUSE});
         }
-        if (pairing->suspended)
+        if (zone_tracker->suspended)
             builder_add(part->builder, track, &(struct event){part->start, EVENT_FIBER_LEAVE});
     }
 }

@@ -4,21 +4,22 @@
 #include "store/db/schema.h"
 #include "trace/replay.h"
 
-enum { FAN_OUT = 8, MAX_MERGED_BYTES = 4 << 20, MAX_MERGED_TALLIES = 1 << 17 };
+enum { FAN_OUT = 8, MAX_MERGED_BYTES = 4 << 20, MAX_MERGED_SITE_STATS = 1 << 17 };
 
 static int compare_sites(gconstpointer left, gconstpointer right) {
-    const struct tally *a = *(struct tally *const *)left, *b = *(struct tally *const *)right;
+    const struct site_stats *a = *(struct site_stats *const *)left,
+                            *b = *(struct site_stats *const *)right;
     return (a->site > b->site) - (a->site < b->site);
 }
 
 /* In the table's order, so that each of its pages is visited once. */
 void windows_add_totals(struct database *database, int64_t process, const struct summary *summary) {
-    g_autoptr(GPtrArray) tallies = g_ptr_array_new();
-    MAP_FOR_EACH(struct tally, tally, summary->tallies)
-        g_ptr_array_add(tallies, tally);
-    g_ptr_array_sort(tallies, compare_sites);
-    POINTERS_FOR_EACH(const struct tally, tally, tallies) {
-        const struct histogram *finished = &tally->finished;
+    g_autoptr(GPtrArray) site_stats = g_ptr_array_new();
+    MAP_FOR_EACH(struct site_stats, stats, summary->site_stats)
+        g_ptr_array_add(site_stats, stats);
+    g_ptr_array_sort(site_stats, compare_sites);
+    POINTERS_FOR_EACH(const struct site_stats, stats, site_stats) {
+        const struct histogram *finished = &stats->finished;
         struct value none = {0};
         EXECUTE(database,
                 "INSERT INTO total VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
@@ -26,9 +27,9 @@ void windows_add_totals(struct database *database, int64_t process, const struct
                 " late = late + ?6, self_ns = self_ns + ?7,"
                 " min_ns = coalesce(min(min_ns, ?8), min_ns, ?8),"
                 " max_ns = coalesce(max(max_ns, ?9), max_ns, ?9)",
-                INTEGER(process), INTEGER(tally->site), INTEGER(tally->sums[TALLY_COUNT]),
-                INTEGER(tally->sums[TALLY_TOTAL]), INTEGER(tally->sums[TALLY_OUTERMOST_TOTAL]),
-                INTEGER(tally->sums[TALLY_LATE]), INTEGER(tally->sums[TALLY_SELF]),
+                INTEGER(process), INTEGER(stats->site), INTEGER(stats->sums[STAT_COUNT]),
+                INTEGER(stats->sums[STAT_TOTAL]), INTEGER(stats->sums[STAT_OUTERMOST_TOTAL]),
+                INTEGER(stats->sums[STAT_LATE]), INTEGER(stats->sums[STAT_SELF]),
                 histogram_is_empty(finished) ? none : INTEGER(finished->min),
                 histogram_is_empty(finished) ? none : INTEGER(finished->max));
     }
@@ -74,26 +75,26 @@ static bool merge_level(struct database *database, int64_t process, int level) {
           " WHERE process = ? AND level = ? ORDER BY after_chunk DESC LIMIT ?",
           INTEGER(process), INTEGER(level - 1), INTEGER(FAN_OUT));
     for (; rows_next(&parts) && rows_integer(&parts, 3) == after; count++) {
-        struct reader tallies = rows_blob(&parts, 1), tree = rows_blob(&parts, 2);
+        struct reader site_stats = rows_blob(&parts, 1), tree = rows_blob(&parts, 2);
         after = rows_integer(&parts, 0);
-        bytes += reader_left(&tallies) + reader_left(&tree);
-        if (bytes > MAX_MERGED_BYTES || !summary_load_tallies(merged, tallies, NULL) ||
-            g_hash_table_size(merged->tallies) > MAX_MERGED_TALLIES ||
+        bytes += reader_left(&site_stats) + reader_left(&tree);
+        if (bytes > MAX_MERGED_BYTES || !summary_load_site_stats(merged, site_stats, NULL) ||
+            g_hash_table_size(merged->site_stats) > MAX_MERGED_SITE_STATS ||
             !summary_load_tree(merged, tree, NULL))
             return false;
     }
     rows_finish(&parts);
     if (count != FAN_OUT)
         return false;
-    CLEANUP(bytes_clear) struct bytes tallies = {0};
+    CLEANUP(bytes_clear) struct bytes site_stats = {0};
     CLEANUP(bytes_clear) struct bytes tree = {0};
-    summary_save(merged, &tallies, &tree);
+    summary_save(merged, &site_stats, &tree);
     EXECUTE(
         database,
         "INSERT INTO window SELECT NULL, ?1, ?2, ?3, max(last_chunk), min(start_ns), max(end_ns),"
         " max(thinned), 0, max(kept), 0, max(stored_unix_ns), 0, ?4, NULL, ?5 FROM window"
         " WHERE process = ?1 AND after_chunk >= ?3 AND level = ?2 - 1",
-        INTEGER(process), INTEGER(level), INTEGER(after), BLOB(tallies), BLOB(tree));
+        INTEGER(process), INTEGER(level), INTEGER(after), BLOB(site_stats), BLOB(tree));
     return true;
 }
 
@@ -106,18 +107,18 @@ static void add_window(struct database *database, int64_t process, const struct 
         !whole ? 0
                : EXECUTE(database, "SELECT min_duration_ns FROM process WHERE id = ?",
                          INTEGER(process));
-    CLEANUP(bytes_clear) struct bytes tallies = {0};
+    CLEANUP(bytes_clear) struct bytes site_stats = {0};
     CLEANUP(bytes_clear) struct bytes tree = {0};
-    summary_save(summary, &tallies, &tree);
+    summary_save(summary, &site_stats, &tree);
     if (!whole)
-        tallies.length = tree.length = 0;
+        site_stats.length = tree.length = 0;
     int64_t last =
         EXECUTE(database,
                 "INSERT INTO window SELECT NULL, ?1, 0, ?2, max(id), min(start_ns), max(end_ns),"
                 " ?3, 1, 2, 0, ?6, (SELECT unsummarised_bytes FROM process WHERE id = ?1), ?4,"
                 " (SELECT snapshot FROM progress WHERE process = ?1), ?5"
                 " FROM chunk WHERE process = ?1 AND id > ?2 RETURNING last_chunk",
-                INTEGER(process), INTEGER(after), INTEGER(min_duration > 0), BLOB(tallies),
+                INTEGER(process), INTEGER(after), INTEGER(min_duration > 0), BLOB(site_stats),
                 BLOB(tree), INTEGER(g_get_real_time() * 1000));
     int64_t windows = EXECUTE(database,
                               "UPDATE process SET summarised_chunk = ?, windows = windows + 1,"

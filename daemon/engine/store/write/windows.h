@@ -8,7 +8,7 @@
 /* Call it inside a write transaction. @summary covers the process's chunks since its last window,
  * and its progress row is current. */
 void windows_add(struct database *database, int64_t process, const struct summary *summary);
-/* Adds the tallies to the table `total`, as windows_add() does. */
+/* Adds the site_stats to the table `total`, as windows_add() does. */
 void windows_add_totals(struct database *database, int64_t process, const struct summary *summary);
 /* Rebuilds the last window's summary from its chunks, after a crash lost the copy in memory, and
  * commits it. */

@@ -1,5 +1,6 @@
-/* pairing.h: the zones that are open on one track, and each zone's times when it ends. The daemon
- * and every reader pair zones with this same code, which is why summaries equal a recount. */
+/* zone_tracker.h: the zones that are open on one track, and each zone's times when it ends. The
+ * daemon and every reader pair zones with this same code, which is why summaries equal a recount.
+ */
 #pragma once
 
 #include "base/bytes.h"
@@ -18,7 +19,7 @@ struct zone_extras {
     struct bytes call_stack; /* 32-bit sites */
 };
 
-struct frame {
+struct open_zone {
     int64_t start;
     int64_t children; /* the running time of the zones that ended inside */
     uint32_t site;
@@ -26,8 +27,8 @@ struct frame {
     struct zone_extras *extras;
 };
 
-struct pairing {
-    struct frame *frames; /* frames[0] stands for the track itself; frames[depth] is innermost */
+struct zone_tracker {
+    struct open_zone *zones; /* zones[0] stands for the track itself; zones[depth] is innermost */
     uint32_t depth, capacity;
     int64_t time; /* of the last event */
     bool paused, suspended;
@@ -46,11 +47,11 @@ struct step_buffer {
     uint32_t sites[STEPS_AT_ONCE];
 };
 
-static inline struct steps steps_of(struct step_buffer *buffer) {
-    return (struct steps){buffer->times, buffer->sites, 0};
+static inline struct zone_steps steps_of(struct step_buffer *buffer) {
+    return (struct zone_steps){buffer->times, buffer->sites, 0};
 }
 
-static inline struct event steps_event(const struct steps *steps, uint32_t at) {
+static inline struct event steps_event(const struct zone_steps *steps, uint32_t at) {
     return (struct event){steps->times[at], steps->sites[at] ? EVENT_BEGIN : EVENT_END,
                           .site = steps->sites[at]};
 }
@@ -67,31 +68,36 @@ struct zone {
     const struct zone_extras *extras; /* NULL, or good until the next event */
 };
 
-void pairing_init(struct pairing *pairing);
-void pairing_clear(struct pairing *pairing);
-void pairing_reserve(struct pairing *pairing, uint32_t more);
+void zone_tracker_init(struct zone_tracker *zone_tracker);
+void zone_tracker_clear(struct zone_tracker *zone_tracker);
+void zone_tracker_reserve(struct zone_tracker *zone_tracker, uint32_t more);
 /* Gives back the room that a deep call once took, and returns the bytes still held. */
-size_t pairing_trim(struct pairing *pairing);
+size_t zone_tracker_trim(struct zone_tracker *zone_tracker);
 /* Returns 1 and fills @ended if the event ended a zone, 0 if not, and -1 if the event is invalid
  * here. */
-int pairing_apply(struct pairing *pairing, const struct event *event, struct zone *ended);
-/* Makes room to apply @steps steps with pairing_open() and pairing_close(). Those two may be used
- * as long as no zone that they end has extras. Returns false if they cannot be used at all. */
-bool pairing_prepare_plain(struct pairing *pairing, uint32_t steps);
+int zone_tracker_apply(struct zone_tracker *zone_tracker, const struct event *event,
+                       struct zone *ended);
+/* Makes room to apply @steps steps with zone_tracker_open() and zone_tracker_close(). Those two may
+ * be used as long as no zone that they end has extras. Returns false if they cannot be used at all.
+ */
+bool zone_tracker_prepare_plain(struct zone_tracker *zone_tracker, uint32_t steps);
 /* Applies steps from @first on, and returns the index at which it stopped. It stops before the end
- * of a zone that was already open, or at once if the pairing is not plain. */
-uint32_t pairing_apply_inner(struct pairing *pairing, const struct steps *steps, uint32_t first);
+ * of a zone that was already open, or at once if the zone tracker is not plain. */
+uint32_t zone_tracker_apply_inner(struct zone_tracker *zone_tracker, const struct zone_steps *steps,
+                                  uint32_t first);
 /* Applies all the steps. Returns false if one of them is invalid. */
-bool pairing_apply_steps(struct pairing *pairing, const struct steps *steps);
+bool zone_tracker_apply_steps(struct zone_tracker *zone_tracker, const struct zone_steps *steps);
 /* Measures the zone open at @depth, from 0, as if it ended at @time. */
-void pairing_measure(struct pairing *pairing, uint32_t depth, int64_t time, struct zone *out);
-void pairing_mark_moved(struct pairing *pairing, uint32_t depth);
-void pairing_save(const struct pairing *pairing, struct bytes *out);
-/* @pairing must be newly initialised. */
-bool pairing_load(struct pairing *pairing, struct reader *in);
+void zone_tracker_measure(struct zone_tracker *zone_tracker, uint32_t depth, int64_t time,
+                          struct zone *out);
+void zone_tracker_mark_moved(struct zone_tracker *zone_tracker, uint32_t depth);
+void zone_tracker_save(const struct zone_tracker *zone_tracker, struct bytes *out);
+/* @zone_tracker must be newly initialised. */
+bool zone_tracker_load(struct zone_tracker *zone_tracker, struct reader *in);
 
-/* Both take the innermost frame, and return the one that is innermost afterwards. */
-static inline struct frame *pairing_open(struct frame *top, int64_t time, uint32_t site) {
+/* Both take the innermost zone, and return the one that is innermost afterwards. */
+static inline struct open_zone *zone_tracker_open(struct open_zone *top, int64_t time,
+                                                  uint32_t site) {
     top[1].start = time;
     top[1].children = 0;
     top[1].site = site;
@@ -99,7 +105,7 @@ static inline struct frame *pairing_open(struct frame *top, int64_t time, uint32
     return top + 1;
 }
 
-static inline struct frame *pairing_close(struct frame *top, int64_t time) {
+static inline struct open_zone *zone_tracker_close(struct open_zone *top, int64_t time) {
     top[-1].children += time - top->start;
     return top - 1;
 }
