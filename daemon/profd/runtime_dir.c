@@ -2,8 +2,8 @@
 
 #include "collect/listener.h"
 #include "proto/folder.h"
-#include "store/db/location.h"
-#include "store/db/lock.h"
+#include "store/db/default_path.h"
+#include "store/db/file_lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -137,7 +137,7 @@ static int claim_folder(struct runtime_dir *runtime_dir, const char *folder, str
                          own);
     g_autofree char *lock = g_build_filename(runtime_dir->folder, "lock", NULL);
     g_autofree char *what = g_strconcat("the folder ", runtime_dir->folder, NULL);
-    return runtime_dir->folder_lock = lock_take(lock, what, 0600, err);
+    return runtime_dir->folder_lock = file_lock_take(lock, what, 0600, err);
 }
 
 static bool leads_to(const char *folder, const char *name, const char *path) {
@@ -201,7 +201,7 @@ int runtime_dir_new(struct runtime_dir **out, struct runtime_dir_request request
     if (!request.store_path)
         TRY(make_folder(store_folder, 0700, err));
     TRY(runtime_dir->store_lock =
-            lock_take(runtime_dir->store_path, runtime_dir->store_path, 0666, err));
+            file_lock_take(runtime_dir->store_path, runtime_dir->store_path, 0666, err));
     runtime_dir->was_passed_producers = !runtime_dir->made_producers;
     if (runtime_dir->was_passed_producers)
         touch_producers_socket(runtime_dir);

@@ -5,7 +5,7 @@
 #include "base/compress.h"
 #include "sample/receive/feed.h"
 #include "store/db/schema.h"
-#include "store/read/samples.h"
+#include "store/read/sample_cursor.h"
 #include "store/retention/removal.h"
 #include "store/write/writer.h"
 
@@ -67,10 +67,10 @@ static int64_t count_stored_samples(void) {
     CLEANUP(selection_free) struct selection *selection = NULL;
     g_assert(selection_new(&selection, producer_table.database, &(struct filter){.all_runs = true},
                            &err) == 0);
-    CLEANUP(samples_free) struct samples *samples = samples_new(selection);
+    CLEANUP(sample_cursor_free) struct sample_cursor *samples = sample_cursor_new(selection);
     int64_t count = 0;
-    for (const struct sample *sample; (sample = samples_next(samples)); count++)
-        g_assert(g_utf8_validate(samples_function(samples, sample)->name, -1, NULL));
+    for (const struct sample *sample; (sample = sample_cursor_next(samples)); count++)
+        g_assert(g_utf8_validate(sample_cursor_function(samples, sample)->name, -1, NULL));
     g_assert(selection_check(selection, &err) == 0 &&
              g_hash_table_size(selection->status.damage) == 0);
     return count;

@@ -81,7 +81,7 @@ static void read_late_range(void) {
     CLEANUP(flow_tracker_free) struct flow_tracker *flows = flow_tracker_new();
     CLEANUP(fiber_tracker_free) struct fiber_tracker *fibers = fiber_tracker_new();
     CLEANUP(cursor_free)
-    struct cursor *cursor = cursor_new(selection, EVENT_BITS_PAIRED, SCOPE_REPLAY);
+    struct cursor *cursor = cursor_new(selection, EVENT_BITS_PAIRED, CURSOR_REPLAY);
     for (const struct item *item; (item = cursor_next(cursor));) {
         /* Readers rely on this to keep made-up events out of their answers. */
         g_assert(item->is_restored == (item->event.time <= SNAPSHOT_TIME));

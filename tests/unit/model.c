@@ -3,14 +3,14 @@
 #include "base/map.h"
 
 /* Time in which a zone was not paused. */
-struct stretch {
+struct candidate_range {
     int64_t start, end;
     bool runs, is_own;
 };
 
 static void zone_free(void *data) {
     struct model_zone *zone = data;
-    g_array_unref(zone->stretches);
+    g_array_unref(zone->candidates);
     g_free(zone);
 }
 
@@ -33,10 +33,10 @@ uint64_t model_path(uint64_t parent, uint32_t site) {
 
 static void pass_time(struct model_track *track, int64_t time) {
     for (uint32_t depth = 0; depth < track->depth; depth++) {
-        struct stretch stretch = {track->time, time, !track->suspended,
-                                  !track->suspended && depth + 1 == track->depth};
+        struct candidate_range candidate = {track->time, time, !track->suspended,
+                                            !track->suspended && depth + 1 == track->depth};
         if (!track->open[depth]->paused)
-            g_array_append_val(track->open[depth]->stretches, stretch);
+            g_array_append_val(track->open[depth]->candidates, candidate);
         track->open[depth]->end = time;
     }
     track->time = time;
@@ -54,7 +54,8 @@ static void begin_zone(struct model *model, uint32_t id, const struct event *eve
                                 .end = event->time,
                                 .path = model_path(parent, event->site),
                                 .outermost = true,
-                                .stretches = g_array_new(FALSE, FALSE, sizeof(struct stretch))};
+                                .candidates =
+                                    g_array_new(FALSE, FALSE, sizeof(struct candidate_range))};
     for (uint32_t depth = 0; depth < track->depth; depth++)
         zone->outermost &= track->open[depth]->site != zone->site;
     track->open[track->depth++] = zone;
@@ -65,9 +66,9 @@ static void begin_zone(struct model *model, uint32_t id, const struct event *eve
 static void move_zone(struct model_track *track) {
     struct model_zone *zone = track->open[--track->depth];
     zone->state = ZONE_ENDED_ELSEWHERE;
-    ARRAY_FOR_EACH(const struct stretch, own, zone->stretches)
+    ARRAY_FOR_EACH(const struct candidate_range, own, zone->candidates)
         if (own->is_own && track->depth > 0)
-            ARRAY_FOR_EACH(struct stretch, same, track->open[track->depth - 1]->stretches)
+            ARRAY_FOR_EACH(struct candidate_range, same, track->open[track->depth - 1]->candidates)
                 same->is_own |= same->start == own->start && same->end == own->end;
 }
 
@@ -99,11 +100,11 @@ void model_finish(struct model *model) {
 
 struct model_times model_measure(const struct model_zone *zone, int64_t since, int64_t until) {
     struct model_times times = {0};
-    ARRAY_FOR_EACH(const struct stretch, stretch, zone->stretches) {
-        int64_t length = MAX(MIN(stretch->end, until) - MAX(stretch->start, since), 0);
+    ARRAY_FOR_EACH(const struct candidate_range, candidate, zone->candidates) {
+        int64_t length = MAX(MIN(candidate->end, until) - MAX(candidate->start, since), 0);
         times.duration += length;
-        times.running += stretch->runs ? length : 0;
-        times.self += stretch->is_own ? length : 0;
+        times.running += candidate->runs ? length : 0;
+        times.self += candidate->is_own ? length : 0;
     }
     return times;
 }

@@ -12,7 +12,7 @@ struct model_zone {
     int64_t start, end;
     uint64_t path; /* stands for the track, and the sites from the outermost to this */
     bool outermost, paused;
-    GArray *stretches;
+    GArray *candidates;
 };
 
 struct model_track {

@@ -2,7 +2,7 @@
  * which events have which. */
 #pragma once
 
-#include "analysis/scope.h"
+#include "analysis/event_filter.h"
 #include "base/cell.h"
 
 static inline struct cell cell_plotted(const struct event *event) {
@@ -38,7 +38,7 @@ static inline struct cell event_field_value(const struct item *item, enum event_
     case EVENT_FIELD_TEXT:
         return CELL_STRING(event->text);
     case EVENT_FIELD_ZONE:
-        return item->zone_tracker->depth ? CELL_STRING(scope_zone_name(item)) : CELL_NONE;
+        return item->zone_tracker->depth ? CELL_STRING(event_zone_name(item)) : CELL_NONE;
     case EVENT_FIELD_ON_TID:
         return CELL_INT(process_track(item->process, (uint32_t)event->a)->tid);
     case EVENT_FIELD_MISTAKE:

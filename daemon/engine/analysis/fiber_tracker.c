@@ -36,8 +36,9 @@ struct fiber *fiber_tracker_apply(struct fiber_tracker *tracker, const struct it
         *fiber = (struct fiber){.thread = (uint32_t)event->a};
     fiber->previous_thread = fiber->thread;
     fiber->thread = (uint32_t)event->a;
-    fiber->turn = (struct interval){process,     event->site,        item->track,
-                                    event->time, scope_end(process), .is_open = true};
+    fiber->turn = (struct interval){
+        process,        event->site, item->track, event->time, process_range_end(process),
+        .is_open = true};
     return fiber;
 }
 

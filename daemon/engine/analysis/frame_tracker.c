@@ -1,6 +1,6 @@
 #include "analysis/frame_tracker.h"
 
-#include "analysis/scope.h"
+#include "analysis/event_filter.h"
 #include "base/map.h"
 #include "store/read/candidate_ranges.h"
 
@@ -153,7 +153,8 @@ GArray *frame_tracker_open(const struct frame_tracker *tracker) {
                                         .site = set->name.site->id,
                                         .track = frame->track,
                                         .start = frame->start,
-                                        .end = MAX(scope_end(set->name.process), frame->start),
+                                        .end =
+                                            MAX(process_range_end(set->name.process), frame->start),
                                         .is_open = true};
             g_array_append_val(intervals, interval);
         }
@@ -177,7 +178,7 @@ struct frame_change frame_tracker_apply_live(struct frame_tracker *tracker,
     struct selection *selection = item->process->selection;
     struct scan_status status = scan_status_branch(&selection->status);
     struct scan_range moment = {item->process, item->event.time, item->event.time};
-    struct scan scan = {&moment, 1, FRAME_EVENTS, SCOPE_REPLAY | CURSOR_WITHOUT_ZONES, &status};
+    struct scan scan = {&moment, 1, FRAME_EVENTS, CURSOR_REPLAY | CURSOR_WITHOUT_ZONES, &status};
     CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(selection, &scan);
     for (const struct item *past; (past = cursor_next(cursor));) {
         change = frame_tracker_apply(tracker, past);

@@ -70,11 +70,11 @@ void heap_tracker_save(const struct heap_tracker *tracker, struct state_saver *s
         g_hash_table_iter_init(&iter, pool->blocks);
         for (void *address, *value; g_hash_table_iter_next(&iter, &address, &value);) {
             const struct heap_block *block = value;
-            const struct origin *origin = block->data;
+            const struct call_site *call_site = block->data;
             /* The true time is not kept. This one sorts the blocks by origin, which saves room. */
-            int64_t time = MAX(saver->time - origin->number, 0);
-            state_saver_add(saver, block->track, origin,
-                            (struct event){time, EVENT_ALLOC, .site = origin->site->id,
+            int64_t time = MAX(saver->time - call_site->number, 0);
+            state_saver_add(saver, block->track, call_site,
+                            (struct event){time, EVENT_ALLOC, .site = call_site->site->id,
                                            GPOINTER_TO_SIZE(address), block->size});
         }
     }

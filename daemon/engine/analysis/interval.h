@@ -1,9 +1,9 @@
 /* interval.h: what the trackers yield. Each kind of event that comes in pairs has one tracker, and
  * questions, SQL, streams, watches and exports all take their intervals from it.
  *
- * A tracker needs every thread's events in time order, and the state before them (SCOPE_REPLAY). It
- * keeps what is open and adds nothing up, so its state at one moment is enough to go on from there.
- * It points to the processes that it has seen, so a follower makes one for each process. */
+ * A tracker needs every thread's events in time order, and the state before them (CURSOR_REPLAY).
+ * It keeps what is open and adds nothing up, so its state at one moment is enough to go on from
+ * there. It points to the processes that it has seen, so a follower makes one for each process. */
 #pragma once
 
 #include "store/read/cursor.h"

@@ -32,7 +32,7 @@ struct lock_tracker *lock_tracker_new(lock_sink *sink, void *data) {
     struct lock_tracker *tracker = g_new(struct lock_tracker, 1);
     *tracker = (struct lock_tracker){
         .threads = g_ptr_array_new(),
-        .origins = origins_new(),
+        .call_sites = call_sites_new(),
         .threads_by_key = g_hash_table_new_full(key_hash, key_equal, g_free, NULL),
         .locks = g_hash_table_new_full(lock_hash, lock_equal, g_free, NULL),
         .drop_idle_at = IDLE_THREADS_KEPT,
@@ -45,7 +45,7 @@ void lock_tracker_free(struct lock_tracker *tracker) {
     if (!tracker)
         return;
     g_ptr_array_unref(tracker->threads);
-    origins_free(tracker->origins);
+    call_sites_free(tracker->call_sites);
     g_hash_table_unref(tracker->threads_by_key);
     g_hash_table_unref(tracker->locks);
     g_free(tracker);
@@ -54,7 +54,7 @@ void lock_tracker_free(struct lock_tracker *tracker) {
 static void drop_idle(struct lock_tracker *tracker) {
     guint kept = 0;
     POINTERS_FOR_EACH(struct lock_thread, thread, tracker->threads) {
-        if (thread->wait.origin || thread->releases_due) {
+        if (thread->wait.call_site || thread->releases_due) {
             tracker->threads->pdata[kept++] = thread;
             continue;
         }
@@ -87,9 +87,10 @@ static struct lock_thread *add_thread(struct lock_tracker *tracker, struct lock_
 }
 
 static struct lock_start start_of(struct lock_tracker *tracker, const struct item *item) {
-    return (struct lock_start){
-        origins_find(tracker->origins, item, item->event.site), item->event.time,
-        item->event.flags & LOCK_SHARED ? MODE_SHARED : MODE_EXCLUSIVE, scope_picks_place(item)};
+    return (struct lock_start){call_sites_find(tracker->call_sites, item, item->event.site),
+                               item->event.time,
+                               item->event.flags & LOCK_SHARED ? MODE_SHARED : MODE_EXCLUSIVE,
+                               event_place_is_picked(item)};
 }
 
 static struct lock_thread *first_holder(const struct lock *lock) {
@@ -121,9 +122,9 @@ static void yield(struct lock_tracker *tracker, const struct lock_thread *thread
         return;
     struct lock *lock = thread->lock;
     struct lock_interval interval = {
-        {lock->process, start->origin->site->id, thread->key.track, start->time, end, is_open},
+        {lock->process, start->call_site->site->id, thread->key.track, start->time, end, is_open},
         lock,
-        start->origin,
+        start->call_site,
         flags | (start->mode == MODE_SHARED ? LOCK_IS_SHARED : 0) |
             (start->is_picked ? LOCK_IS_PICKED : 0)};
     if (flags & LOCK_IS_HOLD)
@@ -132,10 +133,10 @@ static void yield(struct lock_tracker *tracker, const struct lock_thread *thread
 }
 
 static void forget_wait(struct lock_thread *thread) {
-    thread->lock->n_waiters -= thread->wait.origin != NULL;
+    thread->lock->n_waiters -= thread->wait.call_site != NULL;
     thread->lock->picked_waiters[thread->wait.mode] -= thread->is_counted_waiting;
     thread->is_counted_waiting = false;
-    thread->wait.origin = NULL;
+    thread->wait.call_site = NULL;
 }
 
 static void start_wait(struct lock_thread *thread, struct lock_start wait, bool is_sole_holder) {
@@ -153,7 +154,7 @@ static void start_wait(struct lock_thread *thread, struct lock_start wait, bool 
 static void end_wait(struct lock_tracker *tracker, struct lock_thread *thread,
                      const struct lock_start *outcome, unsigned flags) {
     struct lock_start wait = *outcome;
-    if (thread->wait.origin) {
+    if (thread->wait.call_site) {
         wait.time = thread->wait.time;
         flags |= LOCK_WAS_WAITING;
     }
@@ -164,7 +165,7 @@ static void end_wait(struct lock_tracker *tracker, struct lock_thread *thread,
 static void end_hold(struct lock_tracker *tracker, struct lock_thread *thread, int64_t time) {
     yield(tracker, thread, &thread->hold, time, LOCK_IS_HOLD, false);
     g_queue_unlink(&thread->lock->holders, &thread->link);
-    thread->hold.origin = NULL;
+    thread->hold.call_site = NULL;
 }
 
 /* First ends any holds that conflict with this one. Their releases were recorded late, or were
@@ -188,8 +189,8 @@ static bool is_contended(const struct lock_thread *thread) {
 
 static void acquire(struct lock_tracker *tracker, struct lock_thread *thread,
                     const struct lock_start *hold) {
-    bool was_holding = thread->hold.origin != NULL;
-    bool was_contended = thread->wait.origin && is_contended(thread);
+    bool was_holding = thread->hold.call_site != NULL;
+    bool was_contended = thread->wait.call_site && is_contended(thread);
     end_wait(tracker, thread, hold,
              LOCK_WAS_ACQUIRED | (was_contended ? LOCK_WAS_CONTENDED : 0) |
                  (was_holding ? LOCK_WAS_RECURSIVE : 0));
@@ -204,7 +205,7 @@ static bool release(struct lock_tracker *tracker, struct lock_thread *thread, in
         thread = first_holder(thread->lock);
     if (thread->releases_due == 0)
         return false;
-    if (--thread->releases_due == 0 && thread->hold.origin)
+    if (--thread->releases_due == 0 && thread->hold.call_site)
         end_hold(tracker, thread, time);
     return true;
 }
@@ -222,7 +223,7 @@ static void restore(struct lock_tracker *tracker, struct lock_thread *thread, un
         thread->lock->id = 0;
     } else {
         thread->releases_due = (int64_t)CLAMP(b, 1, (uint64_t)TRACE_MAX_TIME);
-        if (step == LOCK_ACQUIRED && !thread->hold.origin)
+        if (step == LOCK_ACQUIRED && !thread->hold.call_site)
             start_hold(tracker, thread, &start);
     }
 }
@@ -250,7 +251,7 @@ struct lock_change lock_tracker_apply(struct lock_tracker *tracker, const struct
     struct lock_start start = start_of(tracker, item);
     /* A holder that asks again waits for the other holders, if any, and not for itself. */
     if (step == LOCK_WAITING)
-        start_wait(thread, start, thread->hold.origin && lock->holders.length == 1);
+        start_wait(thread, start, thread->hold.call_site && lock->holders.length == 1);
     else if (step == LOCK_ACQUIRED)
         acquire(tracker, thread, &start);
     else if (step == LOCK_FAILED)
@@ -267,21 +268,21 @@ void lock_tracker_finish(struct lock_tracker *tracker) {
     /* Otherwise the order would depend on where the scan began, and so would ties in an answer. */
     g_ptr_array_sort(tracker->threads, compare_tracks);
     POINTERS_FOR_EACH(struct lock_thread, thread, tracker->threads) {
-        int64_t end = MAX(scope_end(thread->lock->process), thread->lock->settled);
+        int64_t end = MAX(process_range_end(thread->lock->process), thread->lock->settled);
         settle_blame(thread->lock, end);
-        if (thread->wait.origin)
+        if (thread->wait.call_site)
             yield(tracker, thread, &thread->wait, end, LOCK_WAS_WAITING, true);
-        if (thread->hold.origin)
+        if (thread->hold.call_site)
             yield(tracker, thread, &thread->hold, end, LOCK_IS_HOLD, true);
     }
 }
 
 static void save_start(struct state_saver *saver, const struct lock_thread *thread,
                        const struct lock_start *start, unsigned step, uint64_t b) {
-    state_saver_add(saver, thread->key.track, start->origin,
+    state_saver_add(saver, thread->key.track, start->call_site,
                     (struct event){start->time, EVENT_LOCK,
                                    (uint8_t)(step | (start->mode == MODE_SHARED ? LOCK_SHARED : 0)),
-                                   start->origin->site->id, thread->key.address, b});
+                                   start->call_site->site->id, thread->key.address, b});
 }
 
 /* An acquisition is a hold, and its `b` the releases due. A release has those of a hold that
@@ -289,7 +290,7 @@ static void save_start(struct state_saver *saver, const struct lock_thread *thre
 void lock_tracker_save(const struct lock_tracker *tracker, struct state_saver *saver) {
     POINTERS_FOR_EACH(const struct lock_thread, thread, tracker->threads) {
         const struct lock *lock = thread->lock;
-        const struct origin *held = thread->hold.origin, *awaited = thread->wait.origin;
+        const struct call_site *held = thread->hold.call_site, *awaited = thread->wait.call_site;
         struct event event = {saver->time, EVENT_LOCK,    LOCK_RELEASED,
                               lock->site,  lock->address, (uint64_t)thread->releases_due};
         if (held)

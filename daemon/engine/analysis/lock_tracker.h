@@ -28,7 +28,7 @@ struct lock {
 
 /* The start of a wait or a hold. */
 struct lock_start {
-    const struct origin *origin; /* NULL if there is no such wait or hold */
+    const struct call_site *call_site; /* NULL if there is no such wait or hold */
     int64_t time;
     enum lock_mode mode;
     bool is_picked; /* by --thread, --zone and --category */
@@ -67,7 +67,7 @@ enum lock_interval_flags {
 struct lock_interval {
     struct interval interval;
     struct lock *lock;
-    const struct origin *origin; /* of the acquisition or the failure, or else of the wait */
+    const struct call_site *call_site; /* of the acquisition or the failure, or else of the wait */
     unsigned flags;
     /* How long the picked threads waited during this hold, within the range. Shared holders divide
      * that time among them. */
@@ -78,7 +78,7 @@ typedef void lock_sink(void *data, const struct lock_interval *interval);
 
 struct lock_tracker {
     GPtrArray *threads; /* of struct lock_thread, oldest first; some are idle */
-    struct origins *origins;
+    struct call_sites *call_sites;
 
     GHashTable *threads_by_key, *locks;
     guint drop_idle_at; /* idle threads are dropped when @threads reaches this length */

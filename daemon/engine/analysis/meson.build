@@ -1,5 +1,6 @@
 analysis_sources = files(
   'by_name_map.c',
+  'event_filter.c',
   'fiber_tracker.c',
   'flow_tracker.c',
   'frame_tracker.c',
@@ -7,7 +8,6 @@ analysis_sources = files(
   'lock_ids.c',
   'lock_tracker.c',
   'row_packer.c',
-  'scope.c',
   'snapshot_job.c',
   'span_tracker.c',
 )

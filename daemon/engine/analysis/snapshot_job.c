@@ -28,7 +28,7 @@ struct snapshot_job {
 
 struct trackers {
     uint64_t types; /* of those that are still kept */
-    struct origins *origins;
+    struct call_sites *call_sites;
     struct span_tracker *spans;
     struct frame_tracker *frames;
     struct heap_tracker *heap;
@@ -37,20 +37,20 @@ struct trackers {
     struct fiber_tracker *fibers;
 };
 
-static void note_origin(void *origins, struct heap_pool *pool, struct heap_block *block,
+static void note_origin(void *call_sites, struct heap_pool *pool, struct heap_block *block,
                         const struct item *item) {
     (void)pool;
-    block->data = (void *)origins_find(origins, item, item->event.site);
+    block->data = (void *)call_sites_find(call_sites, item, item->event.site);
 }
 
 static struct trackers trackers_new(uint64_t types) {
     static const struct heap_sink sink = {.block_started = note_origin};
-    struct origins *origins = origins_new();
+    struct call_sites *call_sites = call_sites_new();
     return (struct trackers){types,
-                             origins,
+                             call_sites,
                              span_tracker_new(),
                              frame_tracker_new(),
-                             heap_tracker_new(&sink, origins),
+                             heap_tracker_new(&sink, call_sites),
                              lock_tracker_new(NULL, NULL),
                              flow_tracker_new(),
                              fiber_tracker_new()};
@@ -63,7 +63,7 @@ static void trackers_clear(struct trackers *trackers) {
     lock_tracker_free(trackers->locks);
     flow_tracker_free(trackers->flows);
     fiber_tracker_free(trackers->fibers);
-    origins_free(trackers->origins);
+    call_sites_free(trackers->call_sites);
 }
 
 static void apply(struct trackers *trackers, const struct item *item) {
@@ -80,7 +80,7 @@ static void apply(struct trackers *trackers, const struct item *item) {
     else if (type & FLOW_EVENTS)
         flow_tracker_apply(trackers->flows, item);
     else if (type && (fiber = fiber_tracker_apply(trackers->fibers, item)) && fiber->turn.is_open)
-        fiber->data = (void *)origins_find(trackers->origins, item, item->event.site);
+        fiber->data = (void *)call_sites_find(trackers->call_sites, item, item->event.site);
 }
 
 static void save(const struct trackers *trackers, uint64_t types, struct state_saver *saver) {
@@ -177,8 +177,8 @@ static bool is_set(void *stop) {
 /* Origins are never freed, and a recursive program may make hundreds with each event. Returns
  * whether the job has done enough. */
 static bool bound_job(const struct snapshot_job *job, struct trackers *trackers, int64_t events) {
-    size_t of_locks = origins_count(trackers->locks->origins);
-    size_t of_others = origins_count(trackers->origins);
+    size_t of_locks = call_sites_count(trackers->locks->call_sites);
+    size_t of_others = call_sites_count(trackers->call_sites);
     if (of_locks > MAX_ORIGINS)
         trackers->types &= ~LOCK_EVENTS;
     if (of_others > MAX_ORIGINS)
@@ -194,7 +194,7 @@ static void read_events(struct snapshot_job *job, struct selection *selection) {
                                end[-1].time};
     CLEANUP(cursor_free)
     struct cursor *cursor =
-        cursor_of_scan(selection, &(struct scan){&range, 1, job->plan.last.types, SCOPE_REPLAY});
+        cursor_of_scan(selection, &(struct scan){&range, 1, job->plan.last.types, CURSOR_REPLAY});
     struct trackers trackers = trackers_new(job->plan.last.types);
     for (int64_t count = 1; place < end; count++) {
         const struct item *item = cursor_next(cursor);

@@ -1,6 +1,6 @@
 #include "analysis/span_tracker.h"
 
-#include "analysis/scope.h"
+#include "analysis/event_filter.h"
 #include "base/map.h"
 
 struct span_tracker {
@@ -49,7 +49,7 @@ static int compare_starts(gconstpointer left, gconstpointer right) {
 GArray *span_tracker_open(const struct span_tracker *tracker) {
     GArray *intervals = g_array_new(FALSE, FALSE, sizeof(struct interval));
     MAP_FOR_EACH(struct interval, span, tracker->open) {
-        span->end = MAX(scope_end(span->process), span->start);
+        span->end = MAX(process_range_end(span->process), span->start);
         g_array_append_val(intervals, *span);
     }
     g_array_sort(intervals, compare_starts);

@@ -2,7 +2,7 @@
  * tracker, with item.is_restored set, before the true events that follow. */
 #pragma once
 
-#include "analysis/scope.h"
+#include "analysis/event_filter.h"
 #include "trace/extract.h"
 
 /* For an event of no thread. It is restored after the other events that have the same time. */
@@ -14,16 +14,16 @@ struct state_saver {
     size_t count;
 };
 
-/* The event will be inside the zones around @origin, which may be NULL. */
+/* The event will be inside the zones around @call_site, which may be NULL. */
 static inline void state_saver_add(struct state_saver *saver, uint32_t track,
-                                   const struct origin *origin, struct event event) {
+                                   const struct call_site *call_site, struct event event) {
     static_assert((int)ORIGIN_MAX_DEPTH <= (int)EXTRACT_MAX_DEPTH, "an origin's zones must fit");
     saver->count++;
     if (!saver->extract)
         return;
     uint32_t zones[ORIGIN_MAX_DEPTH], first = ORIGIN_MAX_DEPTH;
     /* A site that the store lacks has the number 0, which no zone may have. */
-    for (const struct origin *zone = origin ? origin->zone : NULL; zone; zone = zone->zone)
+    for (const struct call_site *zone = call_site ? call_site->zone : NULL; zone; zone = zone->zone)
         if (zone->site->id)
             zones[--first] = zone->site->id;
     extract_add(saver->extract, track, zones + first, ORIGIN_MAX_DEPTH - first, &event);

@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "query/answers.h"
-#include "query/caveats.h"
+#include "query/warnings.h"
 #include "store/db/schema.h"
 #include "store/read/untraced.h"
 
@@ -26,7 +26,7 @@ static void add_stats(struct side *side, unsigned repeat, const struct profile *
 }
 
 static void add_process(struct side *side, unsigned repeat, struct profile_reader *reader,
-                        struct process *process, struct table *caveats) {
+                        struct process *process, struct table *warnings) {
     CLEANUP(profile_free) struct profile *profile = profile_read(reader, process, 0);
     MAP_FOR_EACH(const struct site_stats, stats, profile->summary->site_stats)
         add_stats(side, repeat, profile, stats);
@@ -34,27 +34,27 @@ static void add_process(struct side *side, unsigned repeat, struct profile_reade
     side->has_crash |=
         strcmp(process->state, PROCESS_VANISHED) == 0 && process->until > process->end;
     if (strcmp(process->state, PROCESS_RUNNING) == 0 && process->until > process->end)
-        table_note_inexact(caveats, NOTE_UNFINISHED, "%s (pid %" PRId64 ") is still running.",
+        table_note_inexact(warnings, NOTE_UNFINISHED, "%s (pid %" PRId64 ") is still running.",
                            process->name, process->pid);
 }
 
 /* Whatever would make `query` inexact does so here. */
-static void take_caveats(struct side *side, const struct table *caveats) {
+static void take_warnings(struct side *side, const struct table *warnings) {
     /* Each repeat drops slightly different functions, and one such note is enough. */
     bool has_dropped = false;
     POINTERS_FOR_EACH(const struct note, note, side->notes)
         has_dropped |= note->code == NOTE_DROPPED;
-    POINTERS_FOR_EACH(const struct note, note, caveats->notes)
+    POINTERS_FOR_EACH(const struct note, note, warnings->notes)
         if (note->code != NOTE_DROPPED || !has_dropped)
             side_add_note(side, note);
-    side->lost += table_get_field(caveats, "lost").integer;
-    if (!table_get_field(caveats, "exact").integer && !side->doubts->len)
+    side->lost += table_get_field(warnings, "lost").integer;
+    if (!table_get_field(warnings, "exact").integer && !side->doubts->len)
         side_doubt(side, NOTE_DETAIL, "part of it is missing.");
 }
 
-static void note_ending(struct side *side, const struct run *run, struct table *caveats) {
+static void note_ending(struct side *side, const struct run *run, struct table *warnings) {
     if (run->recorded && !run->finished)
-        table_note_inexact(caveats, NOTE_UNFINISHED,
+        table_note_inexact(warnings, NOTE_UNFINISHED,
                            "the command of run %" PRId64 " was not seen to end.", run->id);
     else if (!side->failure && run->signal)
         side->failure = g_strdup_printf("signal %d", run->signal);
@@ -67,19 +67,19 @@ static int add_repeat(struct side *side, struct database *database, const struct
                       struct error *err) {
     CLEANUP(selection_free) struct selection *selection = NULL;
     TRY(selection_new(&selection, database, filter, err));
-    CLEANUP(table_free) struct table *caveats = table_new(NULL);
+    CLEANUP(table_free) struct table *warnings = table_new(NULL);
     CLEANUP(profile_reader_free)
-    struct profile_reader *reader = profile_reader_new(selection, caveats);
+    struct profile_reader *reader = profile_reader_new(selection, warnings);
     unsigned repeat = side->n_repeats++;
     POINTERS_FOR_EACH(struct process, process, selection->processes)
-        add_process(side, repeat, reader, process, caveats);
+        add_process(side, repeat, reader, process, warnings);
     profile_reader_note(reader);
     POINTERS_FOR_EACH(const struct run, run, selection->runs)
-        note_ending(side, run, caveats);
+        note_ending(side, run, warnings);
     if (side->zones->len == 0)
-        caveats_explain_nothing(selection, caveats, "zones", HOW_TO_RECORD_ZONES);
-    caveats_add(selection, caveat_rules_of(&question_query), caveats);
-    take_caveats(side, caveats);
+        warnings_explain_nothing(selection, warnings, "zones", HOW_TO_RECORD_ZONES);
+    warnings_add(selection, warning_rules_of(&question_query), warnings);
+    take_warnings(side, warnings);
     TRY(selection_check(selection, err));
     return selection->processes->len > 0;
 }

@@ -1,10 +1,10 @@
 #include "export/call_paths.h"
 
 #include "base/map.h"
-#include "query/caveats.h"
 #include "query/profile/profile.h"
-#include "store/read/sampled.h"
-#include "store/read/samples.h"
+#include "query/warnings.h"
+#include "store/read/sample_cursor.h"
+#include "store/read/sampled_threads.h"
 
 const struct flag call_paths_flags[] = {
     {"samples", 0, NULL, "export sampled stacks, even if the run has zones"},
@@ -83,8 +83,8 @@ static uint32_t place_of_frame(struct global_sites *places, GHashTable *known,
 static void walk_samples(struct path_walk *walk, struct export_job *job) {
     g_autoptr(GHashTable) trees = map_new((GDestroyNotify)summary_free);
     g_autoptr(GHashTable) known = map_new(NULL);
-    CLEANUP(samples_free) struct samples *samples = samples_new(job->selection);
-    for (const struct sample *sample; (sample = samples_next(samples));) {
+    CLEANUP(sample_cursor_free) struct sample_cursor *samples = sample_cursor_new(job->selection);
+    for (const struct sample *sample; (sample = sample_cursor_next(samples));) {
         struct process *process = sample->item.process;
         struct summary *tree = g_hash_table_lookup(trees, process);
         if (!tree)
@@ -93,7 +93,7 @@ static void walk_samples(struct path_walk *walk, struct export_job *job) {
         /* Frame 0 is the stand-in for what is unknown. */
         for (uint32_t i = MAX(sample->n_frames, 1); i-- > 0;) {
             const struct stack_frame *frame =
-                samples_frame(samples, process, sample->n_frames ? sample->frames[i] : 0);
+                sample_cursor_frame(samples, process, sample->n_frames ? sample->frames[i] : 0);
             node = summary_node(tree, node, place_of_frame(walk->places, known, frame));
         }
         export_note_progress(job, &sample->item);
@@ -104,8 +104,8 @@ static void walk_samples(struct path_walk *walk, struct export_job *job) {
         if (g_hash_table_contains(trees, process))
             walk_tree(walk, process, g_hash_table_lookup(trees, process));
     if (walk->visited == 0)
-        caveats_explain_nothing(job->selection, job->report, "samples",
-                                "Take some with `profctl record --sample`.");
+        warnings_explain_nothing(job->selection, job->report, "samples",
+                                 "Take some with `profctl record --sample`.");
 }
 
 static void walk_zones(struct path_walk *walk, struct export_job *job) {
@@ -122,7 +122,7 @@ static void walk_zones(struct path_walk *walk, struct export_job *job) {
     walk->profile = NULL;
     profile_reader_note(reader);
     if (walk->visited == 0)
-        caveats_explain_nothing(job->selection, job->report, "zones", HOW_TO_RECORD_ZONES);
+        warnings_explain_nothing(job->selection, job->report, "zones", HOW_TO_RECORD_ZONES);
     if (!has_samples && selection_was_sampled(job->selection))
         table_note(job->report, NOTE_DETAIL,
                    "These are the zones; --samples exports the sampled stacks.");

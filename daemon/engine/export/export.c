@@ -124,7 +124,7 @@ void export_drop_spent(struct export_job *job,
         count_runs(job, dropped);
         struct selection of_dropped = *job->selection;
         of_dropped.processes = dropped;
-        caveats_keep(&of_dropped, &job->of_dropped, job->report);
+        warnings_keep(&of_dropped, &job->of_dropped, job->report);
     }
     selection_drop_spent(job->selection, all->len ? all->pdata[0] : NULL);
 }
@@ -170,7 +170,7 @@ static int run_job(const struct exporter *exporter, const char *path, struct exp
         stop_gently_on_signals();
     if (exporter->keeps_own_place)
         return exporter->write(job, err);
-    caveats_title(job->selection, job->report);
+    warnings_title(job->selection, job->report);
     if (job->follow) {
         job->following = follow_start(job->selection, false);
         job->following.keeps_processes = true;
@@ -179,10 +179,10 @@ static int run_job(const struct exporter *exporter, const char *path, struct exp
     int result = exporter->write(job, err);
     if (job->follow) {
         count_runs(job, job->selection->processes);
-        caveats_title_with(job->selection, job->of_dropped, job->report);
+        warnings_title_with(job->selection, job->of_dropped, job->report);
     }
-    caveats_add_with(job->selection, job->of_dropped,
-                     (struct caveat_rules){.inexact_after = (1 << LOSS_KINDS) - 1}, job->report);
+    warnings_add_with(job->selection, job->of_dropped,
+                      (struct warning_rules){.inexact_after = (1 << LOSS_KINDS) - 1}, job->report);
     if (!job->output || !job->output->failure)
         TRY(result < 0 ? result : selection_check(job->selection, err));
     return job->output ? output_finish(job->output, err) : 0;

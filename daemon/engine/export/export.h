@@ -3,8 +3,8 @@
 #pragma once
 
 #include "export/output.h"
-#include "query/caveats.h"
 #include "query/suggestion.h"
+#include "query/warnings.h"
 #include "store/read/cursor.h"
 #include "store/read/follow.h"
 
@@ -25,7 +25,7 @@ struct export_job {
     void *daemon;
     bool is_idle;            /* this round has no new events */
     struct follow following; /* without --follow, it stays at the start */
-    struct caveats_kept of_dropped;
+    struct warnings_kept of_dropped;
     /* A bit for each run, since a run that was freed may get another process. */
     GHashTable *runs_read;
     bool is_last_round, has_missed_processes;

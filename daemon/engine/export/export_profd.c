@@ -1,7 +1,7 @@
 #include "export/export.h"
 
 #include "analysis/snapshot_job.h"
-#include "query/caveats.h"
+#include "query/warnings.h"
 #include "store/write/excerpt.h"
 
 #include <errno.h>
@@ -19,7 +19,7 @@ static int write_file(struct export_job *job, struct error *err) {
     CLEANUP(database_free) struct database *target = NULL;
     TRY(database_open_for_writing(&target, job->output->draft_path, err));
     if (filter->thread || filter->since.set || filter->until.set || filter->miss)
-        caveats_of_short_zones(job->selection, job->report, true);
+        warnings_of_short_zones(job->selection, job->report, true);
     TRY(excerpt_write(job->selection, target, job->show_progress, err));
     return snapshot_jobs_do_all(target, 0, commit, target, err);
 }

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "import/parsers.h"
 #include "import/writer.h"
-#include "query/caveats.h"
+#include "query/warnings.h"
 
 #include <errno.h>
 
@@ -186,7 +186,7 @@ int import_store(struct import *import, const char *store_path, struct table *su
 
     CLEANUP(selection_free) struct selection *selection = NULL;
     TRY(selection_new(&selection, writer->database, &(struct filter){.run = writer->run}, err));
-    caveats_title(selection, summary);
+    warnings_title(selection, summary);
     int64_t lost[LOSS_KINDS], all_lost = 0;
     selection_count_losses(selection, lost);
     for (int kind = 0; kind < LOSS_KINDS; kind++)

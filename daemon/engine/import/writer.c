@@ -3,7 +3,7 @@
 #include "analysis/snapshot_job.h"
 #include "proto/ticks.h"
 #include "store/db/disk.h"
-#include "store/db/lock.h"
+#include "store/db/file_lock.h"
 #include "store/db/schema.h"
 #include "store/retention/removal.h"
 
@@ -40,7 +40,7 @@ static int lock_store(struct import_writer *writer, struct error *err) {
         CLEANUP(close)
         int fd = open(writer->path, O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
         struct stat status;
-        bool is_locked = fd >= 0 && lock_take_import_turn(fd);
+        bool is_locked = fd >= 0 && file_lock_take_import_turn(fd);
         if ((!is_locked && errno != EAGAIN) || fstat(fd, &status) != 0)
             return cannot_write(writer->path, err);
         if (is_locked && status.st_nlink > 0) {
@@ -75,9 +75,9 @@ static int commit(struct import_writer *writer, struct error *err) {
     bool has_wal = disk_file_bytes(writer->database->real_path, "-wal") > 0;
     g_clear_pointer(&writer->database, database_free);
     close(steal_fd(&writer->lock_fd));
-    lock_close_deleted(-1);
+    file_lock_close_deleted(-1);
     /* With no daemon on the new file, the WAL may be the old file's, and would damage the new. */
-    if (has_wal && !lock_is_held(writer->path))
+    if (has_wal && !file_lock_is_held(writer->path))
         return store_was_lost(writer, err);
     TRY(open_store(writer, err));
     return 1;
@@ -110,11 +110,11 @@ void import_writer_free(struct import_writer *writer) {
     if (writer->database) {
         /* A daemon may have started on the new file meanwhile. */
         removes_file =
-            removes_file && !lock_is_held(writer->path) && !writer_has_runs(writer->database);
+            removes_file && !file_lock_is_held(writer->path) && !writer_has_runs(writer->database);
         if (!writer->run && !removes_file)
             remove_unfinished(writer, &(struct error){0});
     }
-    if (writer->database && !lock_is_held(writer->path))
+    if (writer->database && !file_lock_is_held(writer->path))
         database_make_portable(writer->database);
     database_free(writer->database);
     const char *const endings[] = {"", "-wal", "-shm", "-journal"};

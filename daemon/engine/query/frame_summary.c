@@ -1,7 +1,7 @@
 #include "query/frame_summary.h"
 
+#include "analysis/event_filter.h"
 #include "analysis/frame_tracker.h"
-#include "analysis/scope.h"
 #include "base/map.h"
 #include "store/read/totals.h"
 
@@ -55,7 +55,7 @@ void frame_summary_add_frames(struct frame_summary *summary, struct selection *s
     CLEANUP(frame_tracker_free) struct frame_tracker *tracker = frame_tracker_new();
     CLEANUP(cursor_free)
     struct cursor *cursor =
-        cursor_new(selection, FRAME_EVENTS, SCOPE_REPLAY | CURSOR_WITHOUT_ZONES);
+        cursor_new(selection, FRAME_EVENTS, CURSOR_REPLAY | CURSOR_WITHOUT_ZONES);
     for (const struct item *item; (item = cursor_next(cursor));) {
         struct frame_change change = frame_tracker_apply(tracker, item);
         const struct interval *frame = &change.frame;

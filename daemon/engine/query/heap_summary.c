@@ -27,13 +27,14 @@ static void usage_remove(struct heap_usage *usage, uint64_t size, bool freed) {
 static void add_block(void *data, struct heap_pool *pool, struct heap_block *block,
                       const struct item *item) {
     struct heap_summary *summary = data;
-    if (!scope_picks(item))
+    if (!event_is_picked(item))
         return;
-    const struct origin *origin = origins_find(summary->origins, item, item->event.site);
+    const struct call_site *call_site =
+        call_sites_find(summary->call_sites, item, item->event.site);
     struct allocator *allocator = block->data =
-        map_ensure(summary->allocators, origin->number, sizeof(*allocator));
+        map_ensure(summary->allocators, call_site->number, sizeof(*allocator));
     struct pool_stats *stats = stats_of(summary, pool);
-    allocator->origin = origin;
+    allocator->call_site = call_site;
     usage_add(&allocator->usage, block->size);
     usage_add(&stats->usage, block->size);
     if (stats->usage.live_bytes > stats->peak_bytes || stats->usage.allocations == 1) {
@@ -57,7 +58,7 @@ struct heap_summary *heap_summary_new(void) {
     static const struct heap_sink sink = {add_block, remove_block};
     struct heap_summary *summary = g_new(struct heap_summary, 1);
     *summary = (struct heap_summary){heap_tracker_new(&sink, summary), g_ptr_array_new(),
-                                     origins_new(), map_new(g_free)};
+                                     call_sites_new(), map_new(g_free)};
     return summary;
 }
 
@@ -66,7 +67,7 @@ void heap_summary_free(struct heap_summary *summary) {
         return;
     heap_tracker_free(summary->tracker);
     g_ptr_array_unref(summary->pools);
-    origins_free(summary->origins);
+    call_sites_free(summary->call_sites);
     g_hash_table_unref(summary->allocators);
     g_free(summary);
 }
@@ -74,7 +75,7 @@ void heap_summary_free(struct heap_summary *summary) {
 const struct pool_stats *heap_summary_add(struct heap_summary *summary, const struct item *item) {
     struct heap_change change = heap_tracker_apply(summary->tracker, item);
     struct pool_stats *stats = stats_of(summary, change.pool);
-    if (change.mistake != MISTAKES && scope_picks(item))
+    if (change.mistake != MISTAKES && event_is_picked(item))
         ++*(change.mistake == MISTAKE_DOUBLE_ALLOC ? &stats->double_allocations
                                                    : &stats->unmatched_frees);
     return stats;

@@ -2,8 +2,8 @@
  * its allocation; its free counts wherever it happens. */
 #pragma once
 
+#include "analysis/event_filter.h"
 #include "analysis/heap_tracker.h"
-#include "analysis/scope.h"
 
 /* A program may claim any size, so sums of bytes are wide. */
 struct heap_usage {
@@ -21,14 +21,14 @@ struct pool_stats {
 /* One line of source that allocates, within one chain of zones. */
 struct allocator {
     struct heap_usage usage;
-    const struct origin *origin;
+    const struct call_site *call_site;
 };
 
 struct heap_summary {
     struct heap_tracker *tracker;
     GPtrArray *pools; /* of struct pool_stats, in order of first use */
-    struct origins *origins;
-    GHashTable *allocators; /* by the origin's number */
+    struct call_sites *call_sites;
+    GHashTable *allocators; /* by the call site's number */
 };
 
 struct heap_summary *heap_summary_new(void);

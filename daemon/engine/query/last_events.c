@@ -1,6 +1,6 @@
 #include "query/last_events.h"
 
-#include "analysis/scope.h"
+#include "analysis/event_filter.h"
 #include "base/map.h"
 #include "query/columns.h"
 #include "store/read/chunks.h"
@@ -43,7 +43,7 @@ static bool read_segment(struct process *process, struct segment *segment,
            (result = zone_tracker_apply(&zone_tracker, &item.event, &item.zone)) >= 0) {
         struct last_event last = remember(&item);
         item.event.site = last.event.site;
-        if (!(EVENT_BIT(item.event.type) & UNTOLD_EVENTS) && scope_picks(&item))
+        if (!(EVENT_BIT(item.event.type) & UNTOLD_EVENTS) && event_is_picked(&item))
             ring[seen++ % room] = last;
     }
     for (size_t taken = 1; taken <= MIN(seen, room); taken++) {

@@ -10,7 +10,7 @@ enum { ENTRY_IS_OPEN = 1 << 8, ENTRY_IS_UNMATCHED_UNLOCK = 1 << 9 };
 /* What one interval adds to a lock's statistics. */
 struct lock_entry {
     unsigned flags;
-    uint32_t origin, track;
+    uint32_t call_site, track;
     int64_t length; /* within the range; 0 without LOCK_IS_PICKED */
     int64_t blocking;
 };
@@ -24,11 +24,11 @@ struct lock_summary {
     bool by_thread;
     struct lock_tracker *tracker;
     struct lock_ids *ids;
-    GArray *slots;       /* by lock id */
-    struct bytes log;    /* each entry starts with the distance back to its lock's previous one */
-    GPtrArray *added_up; /* of struct lock_stats */
-    GPtrArray *origins;  /* by number */
-    GHashTable *users;   /* by lock id and key */
+    GArray *slots;         /* by lock id */
+    struct bytes log;      /* each entry starts with the distance back to its lock's previous one */
+    GPtrArray *added_up;   /* of struct lock_stats */
+    GPtrArray *call_sites; /* by number */
+    GHashTable *users;     /* by lock id and key */
     struct lock_stats scratch; /* the last that lock_summary_stats() made from the log */
 };
 
@@ -52,10 +52,10 @@ static void add_to_sums(struct lock_sums *sums, const struct lock_entry *entry) 
 
 static struct lock_user *find_user(struct lock_summary *summary, struct lock_stats *stats,
                                    uint32_t id, const struct lock_entry *entry) {
-    uint32_t key = summary->by_thread ? entry->track : entry->origin;
+    uint32_t key = summary->by_thread ? entry->track : entry->call_site;
     struct lock_user *user = map_ensure(summary->users, map_pair(id, key), sizeof(*user));
     if (!user->lock_id) {
-        *user = (struct lock_user){id, key, summary->origins->pdata[entry->origin]};
+        *user = (struct lock_user){id, key, summary->call_sites->pdata[entry->call_site]};
         *(stats->last_user ? &stats->last_user->next : &stats->first_user) = user;
         stats->last_user = user;
     }
@@ -98,7 +98,7 @@ static void log_entry(struct bytes *log, struct lock_slot *slot, const struct lo
     size_t place = log->length;
     const uint64_t fields[] = {slot->n_entries ? place - slot->place : 0,
                                entry->flags,
-                               entry->origin,
+                               entry->call_site,
                                entry->track,
                                (uint64_t)entry->length,
                                (uint64_t)entry->blocking};
@@ -115,7 +115,7 @@ static void add_up_log(struct lock_summary *summary, struct lock_stats *stats, u
         struct reader in = reader_of(summary->log.data + place, summary->log.length - place);
         place -= reader_unsigned(&in);
         entries[i].flags = (unsigned)reader_unsigned(&in);
-        entries[i].origin = (uint32_t)reader_unsigned(&in);
+        entries[i].call_site = (uint32_t)reader_unsigned(&in);
         entries[i].track = (uint32_t)reader_unsigned(&in);
         entries[i].length = (int64_t)reader_unsigned(&in);
         entries[i].blocking = (int64_t)reader_unsigned(&in);
@@ -149,16 +149,16 @@ static void add_interval(void *data, const struct lock_interval *given) {
     uint32_t id = lock_ids_get(summary->ids, given->lock);
     int64_t since = interval->process->since;
     struct lock_entry entry = {given->flags | (interval->is_open ? ENTRY_IS_OPEN : 0),
-                               given->origin->number, interval->track, 0, given->blocking};
+                               given->call_site->number, interval->track, 0, given->blocking};
     if (interval->end < since)
         return;
     if (entry.flags & LOCK_IS_PICKED)
         entry.length = MAX(interval->end - MAX(interval->start, since), 0);
     else if (!entry.blocking)
         return;
-    if (entry.origin >= summary->origins->len)
-        g_ptr_array_set_size(summary->origins, (gint)entry.origin + 1);
-    summary->origins->pdata[entry.origin] = (void *)given->origin;
+    if (entry.call_site >= summary->call_sites->len)
+        g_ptr_array_set_size(summary->call_sites, (gint)entry.call_site + 1);
+    summary->call_sites->pdata[entry.call_site] = (void *)given->call_site;
     add_entry(summary, id, &entry);
 }
 
@@ -169,12 +169,12 @@ struct lock_summary *lock_summary_read(struct selection *selection, bool by_thre
                                      .ids = lock_ids_new(),
                                      .slots = g_array_new(FALSE, TRUE, sizeof(struct lock_slot)),
                                      .added_up = g_ptr_array_new_with_free_func(g_free),
-                                     .origins = g_ptr_array_new(),
+                                     .call_sites = g_ptr_array_new(),
                                      .users = map_new(g_free)};
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, LOCK_EVENTS, SCOPE_REPLAY);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, LOCK_EVENTS, CURSOR_REPLAY);
     for (const struct item *item; (item = cursor_next(cursor));) {
         struct lock_change change = lock_tracker_apply(summary->tracker, item);
-        if (change.mistake != MISTAKES && scope_picks(item))
+        if (change.mistake != MISTAKES && event_is_picked(item))
             add_entry(summary, lock_ids_get(summary->ids, change.thread->lock),
                       &(struct lock_entry){ENTRY_IS_UNMATCHED_UNLOCK});
     }
@@ -193,7 +193,7 @@ void lock_summary_free(struct lock_summary *summary) {
     g_array_unref(summary->slots);
     bytes_clear(&summary->log);
     g_ptr_array_unref(summary->added_up);
-    g_ptr_array_unref(summary->origins);
+    g_ptr_array_unref(summary->call_sites);
     g_hash_table_unref(summary->users);
     g_free(summary);
 }

@@ -17,8 +17,8 @@ struct lock_sums {
 /* One user of a lock: either a thread, or a source line within one chain of zones. */
 struct lock_user {
     uint32_t lock_id;
-    uint32_t key; /* the track, or the origin's number */
-    const struct origin *origin;
+    uint32_t key; /* the track, or the call site's number */
+    const struct call_site *call_site;
     struct lock_sums sums;
     uint32_t worst_track; /* whose single hold blocked most */
     int64_t worst_blocking;

@@ -1,7 +1,7 @@
 query_sources = files(
-  'caveats.c',
   'columns.c',
   'coverage.c',
+  'event_text.c',
   'explain/baseline.c',
   'explain/baseline_of_frames.c',
   'explain/baseline_of_zones.c',
@@ -41,6 +41,6 @@ query_sources = files(
   'questions/tree.c',
   'run_admin.c',
   'suggestion.c',
-  'wording.c',
+  'warnings.c',
 )
 query_uses = [sql_dep, table_dep]

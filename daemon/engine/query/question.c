@@ -1,7 +1,7 @@
 #include "query/question.h"
 
 #include "query/answers.h"
-#include "query/caveats.h"
+#include "query/warnings.h"
 
 #include <errno.h>
 
@@ -155,8 +155,8 @@ int question_answer(const struct question *question, struct database *database, 
     selection->status.interrupted = is_interrupted;
     selection->status.interrupted_data = &(struct interruption){table, interrupted, data};
     if (!question->kind->spans_all_runs)
-        caveats_title(selection, table);
+        warnings_title(selection, table);
     TRY(question->kind->answer(selection, question, table, err));
-    caveats_add(selection, caveat_rules_of(question->kind), table);
+    warnings_add(selection, warning_rules_of(question->kind), table);
     return selection_check(selection, err);
 }

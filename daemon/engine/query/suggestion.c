@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "query/question.h"
-#include "store/db/location.h"
+#include "store/db/default_path.h"
 
 static bool has_flag(const struct note *note, const char *flag) {
     return g_ptr_array_find_with_equal_func(note->command, flag, g_str_equal, NULL);

@@ -1,7 +1,7 @@
 /* The report: one page that needs no other file and no network. */
 #include "base/map.h"
 #include "base/text.h"
-#include "query/caveats.h"
+#include "query/warnings.h"
 #include "report/assets.h"
 #include "report/document.h"
 #include "report/sections.h"
@@ -43,7 +43,7 @@ static void write_facts_of_run(const struct run *run, FILE *out) {
 }
 
 static void write_facts(struct selection *selection, FILE *out) {
-    int64_t zones = 0, lost = caveats_count_lost(selection);
+    int64_t zones = 0, lost = warnings_count_lost(selection);
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
         zones += process->zones;
     fputs("<dl class=\"facts\">\n", out);
@@ -86,15 +86,15 @@ static void write_top(const struct export_job *job, FILE *out) {
     render_element(out, "<body>\n<header>\n<h1>", name, "</h1>\n");
     write_facts(job->selection, out);
     write_filters(&job->selection->filter, out);
-    CLEANUP(table_free) struct table *caveats = table_new(NULL);
-    caveats_add(job->selection,
-                (struct caveat_rules){.inexact_after = (1 << LOSS_KINDS) - 1,
-                                      .notes_mistakes = (1 << MISTAKES) - 1},
-                caveats);
+    CLEANUP(table_free) struct table *warnings = table_new(NULL);
+    warnings_add(job->selection,
+                 (struct warning_rules){.inexact_after = (1 << LOSS_KINDS) - 1,
+                                        .notes_mistakes = (1 << MISTAKES) - 1},
+                 warnings);
     POINTERS_FOR_EACH(const struct note, note, job->report->notes)
-        table_add_note(caveats, note);
-    suggestions_complete(caveats->notes, &job->scope);
-    POINTERS_FOR_EACH(const struct note, note, caveats->notes)
+        table_add_note(warnings, note);
+    suggestions_complete(warnings->notes, &job->scope);
+    POINTERS_FOR_EACH(const struct note, note, warnings->notes)
         render_html_note(out, note);
     fputs("</header>\n", out);
 }

@@ -1,6 +1,6 @@
 /* The flame graph alone: a picture anywhere, and in a browser one that zooms and searches. */
 #include "base/map.h"
-#include "query/caveats.h"
+#include "query/warnings.h"
 #include "report/assets.h"
 #include "report/document.h"
 #include "report/flame.h"
@@ -24,15 +24,16 @@ static void add_notes(GPtrArray *lines, const char *prefix, const struct table *
  * missing. */
 static GPtrArray *heading_of(struct export_job *job, const struct flame *flame) {
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
-    CLEANUP(table_free) struct table *caveats = table_new(NULL);
-    caveats_add(job->selection, (struct caveat_rules){.inexact_after = 1 << LOSS_ZONES}, caveats);
+    CLEANUP(table_free) struct table *warnings = table_new(NULL);
+    warnings_add(job->selection, (struct warning_rules){.inexact_after = 1 << LOSS_ZONES},
+                 warnings);
     g_ptr_array_add(lines, g_strdup(job->report->title));
     if (flame->base_report) {
         g_ptr_array_add(lines, g_strconcat("Red has more self time, and blue less, than in ",
                                            flame->base_report->title, NULL));
         add_notes(lines, "Base: ", flame->base_report);
     }
-    add_notes(lines, "", caveats);
+    add_notes(lines, "", warnings);
     add_notes(lines, "", job->report);
     add_notes(lines, "", flame->report);
     return lines;

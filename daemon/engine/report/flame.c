@@ -3,9 +3,9 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "export/call_paths.h"
-#include "query/caveats.h"
 #include "query/columns.h"
-#include "store/db/lock.h"
+#include "query/warnings.h"
+#include "store/db/file_lock.h"
 
 #include <errno.h>
 
@@ -102,7 +102,7 @@ static int add_base(struct flame_builder *builder, const struct selection *newer
     struct flame *flame = builder->flame;
     if (!g_ascii_string_to_signed(base, 10, 1, INT64_MAX, &filter.run, NULL)) {
         TRY(database_open_for_reading(&flame->base_file, base, err));
-        flame->base_file->has_no_writer = !lock_is_held(base);
+        flame->base_file->has_no_writer = !file_lock_is_held(base);
     }
     TRY(selection_new(&flame->base, flame->base_file ? flame->base_file : newer->database, &filter,
                       err));
@@ -113,11 +113,11 @@ static int add_base(struct flame_builder *builder, const struct selection *newer
                          "--base holds one run against another, but the filters pick several; "
                          "give --process a pid, or give the runs' numbers");
     struct table *report = flame->base_report = table_new(NULL);
-    caveats_title(flame->base, report);
+    warnings_title(flame->base, report);
     if (flame->base_file)
         table_set_title(report, "%s, %s", base, report->title);
     add_side(builder, FLAME_BASE, &(struct export_job){.selection = flame->base, .report = report});
-    caveats_add(flame->base, (struct caveat_rules){.inexact_after = 1 << LOSS_ZONES}, report);
+    warnings_add(flame->base, (struct warning_rules){.inexact_after = 1 << LOSS_ZONES}, report);
     return selection_check(flame->base, err);
 }
 

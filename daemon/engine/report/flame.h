@@ -27,10 +27,10 @@ struct flame {
     struct database *base_file; /* NULL unless the base is in another store */
     struct selection *base;     /* NULL without one */
     struct table *report;       /* notes on what is left out */
-    struct table *base_report;  /* the base's title and caveats */
+    struct table *base_report;  /* the base's title and warnings */
 };
 
-/* Reads the job's selection as its flame_flags say. Caveats go to the job's report. */
+/* Reads the job's selection as its flame_flags say. Warnings go to the job's report. */
 int flame_new(struct flame **out, struct export_job *job, struct error *err);
 void flame_free(struct flame *flame);
 DEFINE_CLEANUP(struct flame *, flame_free)

@@ -41,7 +41,7 @@ static void add_value(struct by_name_map *kind, const struct item *item, const c
     struct trend *trend = by_name_map_get(kind, process, item->event.site);
     if (!trend->unit) {
         trend->start = MIN(MAX(process->start, process->since), item->event.time);
-        trend->slot_ns = MAX(scope_end(process) - trend->start, 0) / SLOTS + 1;
+        trend->slot_ns = MAX(process_range_end(process) - trend->start, 0) / SLOTS + 1;
         trend->slots =
             kind->records->len <= MAX_OF_A_KIND ? g_new0(struct trend_slot, SLOTS) : NULL;
     }
@@ -68,7 +68,7 @@ static void add_frame(struct trends *trends, struct frame_tracker *frames,
 
 static void add_plotted(struct trends *trends, const struct item *item) {
     struct cell cell = cell_plotted(&item->event);
-    if (scope_picks(item) && isfinite(render_number(&cell)))
+    if (event_is_picked(item) && isfinite(render_number(&cell)))
         add_value(trends->kinds[item->track == 0 ? TREND_VITALS : TREND_PLOTS], item,
                   process_site(item->process, item->event.site)->unit, render_number(&cell));
 }
@@ -87,7 +87,7 @@ struct trends *trends_read(struct selection *selection) {
     CLEANUP(heap_summary_free) struct heap_summary *heap = heap_summary_new();
     CLEANUP(cursor_free)
     struct cursor *cursor =
-        cursor_new(selection, FRAME_EVENTS | HEAP_EVENTS | EVENT_BIT(EVENT_PLOT), SCOPE_REPLAY);
+        cursor_new(selection, FRAME_EVENTS | HEAP_EVENTS | EVENT_BIT(EVENT_PLOT), CURSOR_REPLAY);
     for (const struct item *item; (item = cursor_next(cursor));) {
         if (item->event.type == EVENT_FRAME)
             add_frame(trends, frames, item);

@@ -2,8 +2,8 @@
 #include "sql/sql_views.h"
 
 #include "base/map.h"
-#include "store/read/samples.h"
-#include "store/read/schedule.h"
+#include "store/read/context_switches.h"
+#include "store/read/sample_cursor.h"
 
 #include <inttypes.h>
 
@@ -125,8 +125,8 @@ static void pass_on_gaps(const struct scan_status *from, struct scan_status *to)
 }
 
 static void end_scan(struct virtual_cursor *cursor) {
-    samples_free(cursor->scan.samples);
-    schedule_free(cursor->scan.schedule);
+    sample_cursor_free(cursor->scan.samples);
+    context_switches_free(cursor->scan.schedule);
     if (cursor->selection && scope_of(cursor))
         pass_on_gaps(&cursor->selection->status, &scope_of(cursor)->status);
     cursor_free(cursor->scan.cursor);

@@ -1,19 +1,19 @@
 /* The views' columns that come from sampling. */
 #include "sql/sql_views.h"
 
-#include "analysis/scope.h"
+#include "analysis/event_filter.h"
 #include "base/map.h"
-#include "store/read/sampled.h"
-#include "store/read/samples.h"
-#include "store/read/schedule.h"
+#include "store/read/context_switches.h"
+#include "store/read/sample_cursor.h"
+#include "store/read/sampled_threads.h"
 
 void sql_result_cpu_time(sqlite3_context *out, struct view_scan *scan, enum cpu_state state) {
     const struct item *item = scan->item;
     if (!scan->schedule)
-        scan->schedule = schedule_new(scan->selection, scan->ranges);
+        scan->schedule = context_switches_new(scan->selection, scan->ranges);
     struct cpu_times times;
-    if (schedule_times(scan->schedule, item->process, item->track, item->zone.start, item->zone.end,
-                       &times))
+    if (context_switches_times(scan->schedule, item->process, item->track, item->zone.start,
+                               item->zone.end, &times))
         sqlite3_result_int64(out, state == CPU_RUNNING   ? times.on_cpu
                                   : state == CPU_BLOCKED ? times.blocked
                                                          : times.preempted);
@@ -21,12 +21,12 @@ void sql_result_cpu_time(sqlite3_context *out, struct view_scan *scan, enum cpu_
 
 void sql_next_sample(struct view_scan *scan) {
     if (!scan->samples)
-        scan->samples = samples_of_ranges(scan->selection, scan->ranges);
-    scan->sample = samples_next(scan->samples);
+        scan->samples = sample_cursor_of_ranges(scan->selection, scan->ranges);
+    scan->sample = sample_cursor_next(scan->samples);
     scan->item = scan->sample ? &scan->sample->item : NULL;
     if (!scan->sample)
         return;
-    const struct stack_frame *function = samples_function(scan->samples, scan->sample);
+    const struct stack_frame *function = sample_cursor_function(scan->samples, scan->sample);
     scan->own_site = (struct site){
         .name = function->name, .file = function->file, .line = function->line, .category = ""};
 }
@@ -35,7 +35,7 @@ static char *stack_text(struct view_scan *scan) {
     GString *lines = g_string_new(NULL);
     for (uint32_t i = 0; i < scan->sample->n_frames; i++) {
         const struct stack_frame *frame =
-            samples_frame(scan->samples, scan->item->process, scan->sample->frames[i]);
+            sample_cursor_frame(scan->samples, scan->item->process, scan->sample->frames[i]);
         g_string_append_printf(lines, "%s%s%s", i ? "\n" : "", frame->name,
                                frame->is_inlined ? " (inlined)" : "");
         if (frame->line)
@@ -51,9 +51,9 @@ void sql_sample_value(sqlite3_context *out, struct view_scan *scan, int column) 
     else if (column == WEIGHT)
         sqlite3_result_int64(out, (int64_t)scan->item->event.a);
     else if (column == MODULE)
-        sql_result_name(out, samples_function(scan->samples, scan->sample)->module);
+        sql_result_name(out, sample_cursor_function(scan->samples, scan->sample)->module);
     else if (column == ZONE)
-        sql_result_name(out, scope_zone_name(scan->item));
+        sql_result_name(out, event_zone_name(scan->item));
     else
         sqlite3_result_text(out, stack_text(scan), -1, g_free);
 }

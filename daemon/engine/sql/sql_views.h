@@ -19,8 +19,8 @@ struct view_scan {
     struct site own_site;    /* if it has a name, it replaces the item's site for this row */
     GHashTable *memo;
     struct item spare_item;
-    struct schedule *schedule;
-    struct samples *samples;
+    struct context_switches *schedule;
+    struct sample_cursor *samples;
     const struct sample *sample;
     struct span_tracker *spans;
     struct interval span; /* the present row of `spans` */

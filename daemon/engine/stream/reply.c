@@ -40,7 +40,7 @@ struct list {
 };
 
 struct reply {
-    struct outlet *outlet;
+    struct stream_sink *sink;
     struct list sources, events;
     struct table *noted;
     /* A source that another has pushed out of its slot is simply sent again. */
@@ -54,9 +54,9 @@ struct reply {
     int failure;
 };
 
-struct reply *reply_new(struct outlet *outlet) {
+struct reply *reply_new(struct stream_sink *sink) {
     struct reply *reply = g_new0(struct reply, 1);
-    reply->outlet = outlet;
+    reply->sink = sink;
     reply->noted = table_new(NULL);
     reply->number = 1;
     reply->is_behind = true;
@@ -87,7 +87,7 @@ static void move_list(msgpack_packer *packer, const char *key, struct list *list
 static void send_reply(struct reply *reply, bool caught_up, bool done) {
     if (reply->failure)
         return;
-    msgpack_packer *packer = reply->outlet->packer;
+    msgpack_packer *packer = reply->sink->packer;
     msgpack_pack_map(packer, 7);
     packed_entry_write(packer, "done", CELL_BOOL(done));
     packed_entry_write(packer, "caught_up", CELL_BOOL(caught_up));
@@ -99,7 +99,7 @@ static void send_reply(struct reply *reply, bool caught_up, bool done) {
     reply->number++;
     reply->is_behind = !caught_up;
     reply->has_gap = false;
-    reply->failure = reply->outlet->send(reply->outlet);
+    reply->failure = reply->sink->send(reply->sink);
 }
 
 static void add_source(struct list *sources, struct stream_source source) {

@@ -14,7 +14,7 @@ struct stream_source {
 
 struct reply;
 
-struct reply *reply_new(struct outlet *outlet);
+struct reply *reply_new(struct stream_sink *sink);
 void reply_free(struct reply *reply);
 DEFINE_CLEANUP(struct reply *, reply_free)
 

@@ -1,10 +1,10 @@
 #include "stream/subscription.h"
 
-#include "analysis/scope.h"
+#include "analysis/event_filter.h"
 #include "base/map.h"
-#include "query/caveats.h"
 #include "query/coverage.h"
 #include "query/message_filter.h"
+#include "query/warnings.h"
 #include "store/read/follow.h"
 #include "stream/subscription_state.h"
 
@@ -102,7 +102,7 @@ static int is_picked(const struct subscription *subscription, enum event_group k
     }
     if (kind == EVENT_GROUP_BEGIN)
         return process_picks_site(process, event->site);
-    if (!scope_picks_zone(item))
+    if (!event_zone_is_picked(item))
         return false;
     return kind == EVENT_GROUP_MESSAGE
                ? message_filter_passes(&subscription->message_filter, event, err)
@@ -190,15 +190,15 @@ static void tell_gaps(struct subscription *subscription) {
     }
     if (subscription->follow.missed_processes)
         table_note_inexact(notes, NOTE_TRIMMED, FOLLOW_MISSED_PROCESSES);
-    bool damaged = caveats_of_damage(selection, notes);
+    bool damaged = warnings_of_damage(selection, notes);
     if (trimmed->set || subscription->follow.missed_processes || damaged)
         reply_mark_gap(subscription->reply);
     g_hash_table_remove_all(selection->status.damage);
     selection->status.trimmed.set = false;
 }
 
-static void tell_trouble(struct subscription *subscription, struct outlet *outlet) {
-    g_autofree char *trouble = outlet->trouble ? outlet->trouble(outlet) : NULL;
+static void tell_trouble(struct subscription *subscription, struct stream_sink *sink) {
+    g_autofree char *trouble = sink->trouble ? sink->trouble(sink) : NULL;
     if (trouble && !subscription->trouble)
         table_note(reply_notes(subscription->reply), NOTE_STORE_ERROR,
                    "The daemon cannot store new events: %s.", trouble);
@@ -218,11 +218,11 @@ static void explain_nothing(struct subscription *subscription) {
 }
 
 static bool has_left(void *data) {
-    struct outlet *outlet = data;
-    return outlet->has_left && outlet->has_left(outlet);
+    struct stream_sink *sink = data;
+    return sink->has_left && sink->has_left(sink);
 }
 
-static int keep_telling(struct subscription *subscription, struct outlet *outlet,
+static int keep_telling(struct subscription *subscription, struct stream_sink *sink,
                         struct error *err) {
     subscription_state_meet(subscription->subscription_state, subscription->from_now);
     for (bool is_first = true, was_quiet = true;; is_first = false) {
@@ -232,7 +232,7 @@ static int keep_telling(struct subscription *subscription, struct outlet *outlet
         subscription_state_tell_endings(subscription->subscription_state);
         tell_gaps(subscription);
         if (was_quiet)
-            tell_trouble(subscription, outlet);
+            tell_trouble(subscription, sink);
         bool done = !subscription->follows || follow_has_ended(&subscription->follow);
         if (done && is_first && reply_is_blank(subscription->reply))
             explain_nothing(subscription);
@@ -240,7 +240,7 @@ static int keep_telling(struct subscription *subscription, struct outlet *outlet
         int result = reply_failure(subscription->reply);
         if (result == 0 && done)
             return 0;
-        if (result < 0 || (result = outlet->wait(outlet)) < 0)
+        if (result < 0 || (result = sink->wait(sink)) < 0)
             return error_set(err, result, "cannot write the output: %s", g_strerror(-result));
         was_quiet = result == 0;
         TRY(follow_step(&subscription->follow, err));
@@ -249,15 +249,15 @@ static int keep_telling(struct subscription *subscription, struct outlet *outlet
 }
 
 int subscription_run(const struct question *question, struct database *database,
-                     struct outlet *outlet, struct error *err) {
+                     struct stream_sink *sink, struct error *err) {
     __attribute__((cleanup(subscription_clear))) struct subscription subscription = {
-        .reply = reply_new(outlet),
+        .reply = reply_new(sink),
         .over_ns = question->over_ns,
     };
     TRY(choose_kinds(&subscription, question, err));
     TRY(message_filter_init(&subscription.message_filter, question, err));
     struct filter filter = question->filter;
-    subscription.follows = outlet->wait && !filter.until.set && !filter.miss;
+    subscription.follows = sink->wait && !filter.until.set && !filter.miss;
     subscription.from_now = subscription.follows && !filter.since.set;
     /* When starting from now, runs that have ended have nothing to send. */
     filter.all_runs &= !subscription.from_now;
@@ -265,7 +265,7 @@ int subscription_run(const struct question *question, struct database *database,
     CLEANUP(selection_free) struct selection *selection = NULL;
     TRY(selection_new(&selection, database, &filter, err));
     selection->status.interrupted = has_left;
-    selection->status.interrupted_data = outlet;
+    selection->status.interrupted_data = sink;
     subscription.subscription_state = subscription_state_new(
         selection, subscription.reply, subscription.kinds & KIND(EVENT_GROUP_PROCESS));
     subscription.follow = follow_start(selection, subscription.from_now);
@@ -274,5 +274,5 @@ int subscription_run(const struct question *question, struct database *database,
             !subscription.from_now &&
             run->forgotten > (filter.since.set ? time_bound_in_run(filter.since, run) : 0);
     coverage_note(selection, reply_notes(subscription.reply));
-    return keep_telling(&subscription, outlet, err);
+    return keep_telling(&subscription, sink, err);
 }

@@ -1,11 +1,11 @@
 #include "stream/subscription_state.h"
 
+#include "analysis/event_filter.h"
 #include "analysis/frame_tracker.h"
-#include "analysis/scope.h"
 #include "base/map.h"
 #include "store/db/schema.h"
 #include "store/read/counts.h"
-#include "store/read/samples.h"
+#include "store/read/sample_cursor.h"
 
 struct process_state {
     const char *state; /* as last sent */

@@ -21,21 +21,21 @@ static void entry_clear(void *entry) {
 }
 
 struct top_n *top_n_new(int64_t limit, size_t row_bytes) {
-    struct top_n *listing = g_new(struct top_n, 1);
-    *listing = (struct top_n){.entries = g_array_new(FALSE, FALSE, sizeof(struct top_entry)),
-                              .rows = g_ptr_array_new(),
-                              .limit = limit,
-                              .row_bytes = row_bytes};
-    g_array_set_clear_func(listing->entries, row_bytes ? entry_clear : NULL);
-    return listing;
+    struct top_n *top_n = g_new(struct top_n, 1);
+    *top_n = (struct top_n){.entries = g_array_new(FALSE, FALSE, sizeof(struct top_entry)),
+                            .rows = g_ptr_array_new(),
+                            .limit = limit,
+                            .row_bytes = row_bytes};
+    g_array_set_clear_func(top_n->entries, row_bytes ? entry_clear : NULL);
+    return top_n;
 }
 
-void top_n_free(struct top_n *listing) {
-    if (!listing)
+void top_n_free(struct top_n *top_n) {
+    if (!top_n)
         return;
-    g_array_unref(listing->entries);
-    g_ptr_array_unref(listing->rows);
-    g_free(listing);
+    g_array_unref(top_n->entries);
+    g_ptr_array_unref(top_n->rows);
+    g_free(top_n);
 }
 
 static int compare_entries(gconstpointer left, gconstpointer right) {
@@ -43,45 +43,45 @@ static int compare_entries(gconstpointer left, gconstpointer right) {
     return a->key != b->key ? (a->key < b->key ? 1 : -1) : (a->tie < b->tie) - (a->tie > b->tie);
 }
 
-static void prune(struct top_n *listing) {
-    g_array_sort(listing->entries, compare_entries);
-    listing->is_full = listing->entries->len >= listing->limit;
-    if (listing->is_full)
-        g_array_set_size(listing->entries, (guint)listing->limit);
+static void prune(struct top_n *top_n) {
+    g_array_sort(top_n->entries, compare_entries);
+    top_n->is_full = top_n->entries->len >= top_n->limit;
+    if (top_n->is_full)
+        g_array_set_size(top_n->entries, (guint)top_n->limit);
 }
 
-void top_n_add(struct top_n *listing, const void *row, int64_t key, int64_t tie) {
+void top_n_add(struct top_n *top_n, const void *row, int64_t key, int64_t tie) {
     struct top_entry entry = {key, tie, (void *)row};
-    listing->count++;
-    if (listing->limit == 0)
+    top_n->count++;
+    if (top_n->limit == 0)
         return;
-    if (listing->is_full &&
-        compare_entries(&g_array_index(listing->entries, struct top_entry, listing->limit - 1),
+    if (top_n->is_full &&
+        compare_entries(&g_array_index(top_n->entries, struct top_entry, top_n->limit - 1),
                         &entry) <= 0)
         return;
-    if (listing->row_bytes)
-        entry.row = g_memdup2(row, listing->row_bytes);
-    g_array_append_val(listing->entries, entry);
-    if (listing->entries->len / 2 >= listing->limit)
-        prune(listing);
+    if (top_n->row_bytes)
+        entry.row = g_memdup2(row, top_n->row_bytes);
+    g_array_append_val(top_n->entries, entry);
+    if (top_n->entries->len / 2 >= top_n->limit)
+        prune(top_n);
 }
 
-void top_n_add_unwanted(struct top_n *listing, int64_t count) {
-    listing->count += count;
+void top_n_add_unwanted(struct top_n *top_n, int64_t count) {
+    top_n->count += count;
 }
 
-int64_t top_n_count(const struct top_n *listing) {
-    return listing->count;
+int64_t top_n_count(const struct top_n *top_n) {
+    return top_n->count;
 }
 
-GPtrArray *top_n_rows(struct top_n *listing, struct table *table) {
-    prune(listing);
-    g_ptr_array_set_size(listing->rows, 0);
-    ARRAY_FOR_EACH(const struct top_entry, entry, listing->entries)
-        g_ptr_array_add(listing->rows, entry->row);
+GPtrArray *top_n_rows(struct top_n *top_n, struct table *table) {
+    prune(top_n);
+    g_ptr_array_set_size(top_n->rows, 0);
+    ARRAY_FOR_EACH(const struct top_entry, entry, top_n->entries)
+        g_ptr_array_add(top_n->rows, entry->row);
     if (table)
-        top_n_tell_count(table, listing->count, listing->limit);
-    return listing->rows;
+        top_n_tell_count(table, top_n->count, top_n->limit);
+    return top_n->rows;
 }
 
 void top_n_tell_count(struct table *table, int64_t count, int64_t limit) {

@@ -4,8 +4,8 @@
 #include "cli/permission_help.h"
 #include "fleet/clickhouse/fleet.h"
 #include "query/answers.h"
-#include "store/db/location.h"
-#include "store/db/lock.h"
+#include "store/db/default_path.h"
+#include "store/db/file_lock.h"
 
 #include <errno.h>
 
@@ -19,7 +19,7 @@ int ask_open_store(struct database **out, const char *path, struct error *err) {
             own);
     if (path && access(path, R_OK) != 0 && errno == EACCES)
         return permission_refusal(path, err);
-    bool has_writer = lock_is_held(path ? path : own);
+    bool has_writer = file_lock_is_held(path ? path : own);
     TRY(database_open_for_reading(out, path ? path : own, err));
     (*out)->has_no_writer = !has_writer;
     return 0;

@@ -4,8 +4,8 @@
 #include "cli/stops.h"
 #include "proto/folder.h"
 #include "proto/message.h"
-#include "store/db/identity.h"
-#include "store/db/lock.h"
+#include "store/db/file_id.h"
+#include "store/db/file_lock.h"
 #include "table/packed_table.h"
 
 #include <errno.h>

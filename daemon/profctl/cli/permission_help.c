@@ -1,6 +1,6 @@
 #include "cli/permission_help.h"
 
-#include "store/db/location.h"
+#include "store/db/default_path.h"
 
 #include <errno.h>
 #include <grp.h>

@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "cli/link.h"
 #include "import/writer.h"
-#include "store/db/location.h"
+#include "store/db/default_path.h"
 
 #include <errno.h>
 #include <signal.h>

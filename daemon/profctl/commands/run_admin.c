@@ -3,8 +3,8 @@
 #include "base/suspension.h"
 #include "cli/ask.h"
 #include "cli/link.h"
-#include "store/db/location.h"
-#include "store/db/lock.h"
+#include "store/db/default_path.h"
+#include "store/db/file_lock.h"
 #include "store/write/writer.h"
 
 #include <errno.h>
@@ -34,7 +34,7 @@ static int change_file(const char *path, const char *verb, const char *runs, str
     g_autofree char *found = g_strdup(existing->path);
     database_free(existing);
     CLEANUP(close) int lock = -1;
-    TRY(lock = lock_take(found, found, 0666, err));
+    TRY(lock = file_lock_take(found, found, 0666, err));
     CLEANUP(database_free) struct database *database = NULL;
     TRY(database_open_unprepared(&database, found, err));
     int result = change_store(database, verb, runs, table, err);

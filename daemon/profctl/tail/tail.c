@@ -11,7 +11,7 @@
 #include <errno.h>
 
 struct tail {
-    struct outlet outlet; /* for a file, whose subscription runs here */
+    struct stream_sink sink; /* for a file, whose subscription runs here */
     msgpack_sbuffer packed;
     bool as_json;
     int64_t lines_left;
@@ -96,8 +96,8 @@ static int follow_daemon(struct tail *tail, struct link *link, GHashTable *optio
     }
 }
 
-static int print_packed(struct outlet *outlet) {
-    struct tail *tail = (struct tail *)outlet;
+static int print_packed(struct stream_sink *sink) {
+    struct tail *tail = (struct tail *)sink;
     __attribute__((cleanup(msgpack_unpacked_destroy))) msgpack_unpacked reply = {0};
     if (msgpack_unpack_next(&reply, tail->packed.data, tail->packed.size, NULL) !=
         MSGPACK_UNPACK_SUCCESS)
@@ -113,8 +113,8 @@ static int read_file(struct tail *tail, const struct question *question, const c
     TRY(ask_open_store(&database, path, err));
     msgpack_packer packer;
     msgpack_packer_init(&packer, &tail->packed, msgpack_sbuffer_write);
-    tail->outlet = (struct outlet){.packer = &packer, .send = print_packed};
-    int result = subscription_run(question, database, &tail->outlet, err);
+    tail->sink = (struct stream_sink){.packer = &packer, .send = print_packed};
+    int result = subscription_run(question, database, &tail->sink, err);
     msgpack_sbuffer_destroy(&tail->packed);
     return result == -EPIPE ? 0 : result;
 }

@@ -140,13 +140,13 @@ static uint64_t length_of(const char *since) {
 }
 
 static void shift_since(struct ui_state *ui_state, int step) {
-    static const char *const stretches[] = {"-1s", "-5s", "-15s", "-60s", "-600s", "0s"};
-    int count = G_N_ELEMENTS(stretches);
-    uint64_t present = length_of(ui_state->since ? ui_state->since : stretches[1]);
+    static const char *const candidates[] = {"-1s", "-5s", "-15s", "-60s", "-600s", "0s"};
+    int count = G_N_ELEMENTS(candidates);
+    uint64_t present = length_of(ui_state->since ? ui_state->since : candidates[1]);
     for (int i = step > 0 ? 0 : count - 1; i >= 0 && i < count; i += step) {
-        if (step > 0 ? length_of(stretches[i]) <= present : length_of(stretches[i]) >= present)
+        if (step > 0 ? length_of(candidates[i]) <= present : length_of(candidates[i]) >= present)
             continue;
-        ui_state->since = stretches[i];
+        ui_state->since = candidates[i];
         return ui_state_ask(ui_state);
     }
 }

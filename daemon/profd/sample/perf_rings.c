@@ -40,7 +40,7 @@ struct perf_rings {
     struct perf_event_attr attr;
     GArray *rings; /* by CPU */
     GArray *events, *polls;
-    GHashTable *origins; /* tids, by event id */
+    GHashTable *call_sites; /* tids, by event id */
     uint64_t lost_told, lost_given;
     uint64_t record[LARGEST_RECORD / 8];
 };
@@ -61,7 +61,7 @@ void perf_rings_free(struct perf_rings *rings) {
     g_array_unref(rings->rings);
     g_array_unref(rings->events);
     g_array_unref(rings->polls);
-    g_hash_table_unref(rings->origins);
+    g_hash_table_unref(rings->call_sites);
     g_free(rings);
 }
 
@@ -181,7 +181,7 @@ static int open_thread(struct perf_rings *rings, int tid) {
         g_array_append_val(rings->events, fd);
         uint64_t id = 0;
         ioctl(fd, PERF_EVENT_IOC_ID, &id);
-        map_set(rings->origins, id, GINT_TO_POINTER(tid));
+        map_set(rings->call_sites, id, GINT_TO_POINTER(tid));
         struct perf_ring *ring = &g_array_index(rings->rings, struct perf_ring, cpu);
         if (!ring->page) {
             ring->fd = fd;
@@ -233,7 +233,7 @@ static struct perf_rings *rings_of_size(const struct sampling_settings *settings
     rings->rings = g_array_new(FALSE, FALSE, sizeof(struct perf_ring));
     rings->events = g_array_new(FALSE, FALSE, sizeof(int));
     rings->polls = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct pollfd)), 1);
-    rings->origins = map_new(NULL);
+    rings->call_sites = map_new(NULL);
     for (long cpu = sysconf(_SC_NPROCESSORS_CONF); cpu > 0; cpu--)
         g_array_append_vals(rings->rings, &(struct perf_ring){.fd = -1, .bytes = bytes}, 1);
     return rings;
@@ -335,7 +335,7 @@ static struct perf_record take_record(struct perf_rings *rings, struct perf_ring
     record.tid = identity.tid;
     bool is_sample = record.header.type == PERF_RECORD_SAMPLE;
     record.origin = GPOINTER_TO_UINT(
-        map_get(rings->origins, words[is_sample ? 1 : record.header.size / sizeof(*words) - 1]));
+        map_get(rings->call_sites, words[is_sample ? 1 : record.header.size / sizeof(*words) - 1]));
     record.body = is_sample ? reader_of(words + 2, record.header.size - 2 * sizeof(*words))
                             : reader_of(words + 1, record.header.size - 4 * sizeof(*words));
     if (is_sample)

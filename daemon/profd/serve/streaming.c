@@ -9,7 +9,7 @@
 enum { LEAVING_CHECK_MS = 250, TURN_US = 1000 };
 
 struct follower {
-    struct outlet outlet;
+    struct stream_sink sink;
     struct collector *collector;
     int socket;
     struct channel *channel;
@@ -38,8 +38,8 @@ static void step_in(struct follower *follower) {
 
 /* This is called for each chunk, so even a long search for rare events gives up its slot
  * regularly. */
-static bool has_left(struct outlet *outlet) {
-    struct follower *follower = (struct follower *)outlet;
+static bool has_left(struct stream_sink *sink) {
+    struct follower *follower = (struct follower *)sink;
     if (g_get_monotonic_time() > follower->turn_ends_us) {
         step_aside(follower);
         step_in(follower);
@@ -47,8 +47,8 @@ static bool has_left(struct outlet *outlet) {
     return session_has_left(follower->socket);
 }
 
-static int wait_for_commit(struct outlet *outlet) {
-    struct follower *follower = (struct follower *)outlet;
+static int wait_for_commit(struct stream_sink *sink) {
+    struct follower *follower = (struct follower *)sink;
     step_aside(follower);
     count_follower(follower, true);
     bool committed =
@@ -59,8 +59,8 @@ static int wait_for_commit(struct outlet *outlet) {
     return committed;
 }
 
-static int send_reply(struct outlet *outlet) {
-    struct follower *follower = (struct follower *)outlet;
+static int send_reply(struct stream_sink *sink) {
+    struct follower *follower = (struct follower *)sink;
     step_aside(follower);
     int result = channel_send(follower->channel);
     if (result == -EAGAIN) {
@@ -76,8 +76,8 @@ static void copy_trouble(const struct collector_state *state, void *trouble) {
     *(char **)trouble = g_strdup(state->store_trouble);
 }
 
-static char *ask_trouble(struct outlet *outlet) {
-    struct follower *follower = (struct follower *)outlet;
+static char *ask_trouble(struct stream_sink *sink) {
+    struct follower *follower = (struct follower *)sink;
     char *trouble = NULL;
     step_aside(follower);
     collector_call_at_once(follower->collector, copy_trouble, &trouble);
@@ -106,12 +106,12 @@ int streaming_announce_commits(const struct service *service, int socket, struct
                                struct error *err) {
     __attribute__((cleanup(follower_stop))) struct follower follower =
         follower_start(service, socket, channel);
-    for (int result = 1; result >= 0; result = wait_for_commit(&follower.outlet)) {
+    for (int result = 1; result >= 0; result = wait_for_commit(&follower.sink)) {
         if (result == 0)
             continue;
         msgpack_pack_map(channel_packer(channel), 1);
         packed_entry_write(channel_packer(channel), "done", CELL_BOOL(false));
-        if (send_reply(&follower.outlet) < 0)
+        if (send_reply(&follower.sink) < 0)
             break;
     }
     return error_set(err, -EPIPE, "the viewer has left");
@@ -124,5 +124,5 @@ int streaming_send_events(const struct service *service, int socket, struct chan
     follower.reads_events = true;
     CLEANUP(database_free) struct database *database = NULL;
     TRY(database_open_for_reading(&database, service->store_path, err));
-    return subscription_run(question, database, &follower.outlet, err);
+    return subscription_run(question, database, &follower.sink, err);
 }

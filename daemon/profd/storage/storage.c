@@ -5,7 +5,7 @@
 #include "storage/store_copy.h"
 #include "storage/store_loss.h"
 #include "store/db/disk.h"
-#include "store/db/lock.h"
+#include "store/db/file_lock.h"
 #include "store/write/writer.h"
 
 #include <errno.h>
@@ -37,7 +37,7 @@ static void close_old_files(struct storage *storage) {
     if (storage->refusal || clock_now() - storage->looked_at_old_files < SECOND_NS)
         return;
     storage->looked_at_old_files = clock_now();
-    lock_close_deleted(storage->files.index);
+    file_lock_close_deleted(storage->files.index);
     for (guint i = storage->old_files->len; i-- > 0;) {
         int fd = g_array_index(storage->old_files, int, i);
         if (fcntl(fd, F_SETLEASE, F_WRLCK) == 0 || errno != EAGAIN) {
@@ -74,7 +74,7 @@ static bool move_to_copy(struct storage *storage, pid_t holder) {
     if (old < 0)
         return false;
     g_array_append_val(storage->old_files, old);
-    g_autofree char *name = lock_describe_holder(holder);
+    g_autofree char *name = file_lock_describe_holder(holder);
     log_line("%s keeps a transaction open on %s, so the store goes on in a copy of the same name; "
              "the old file takes room until that program closes it",
              name, database->path);
@@ -108,7 +108,7 @@ static int prepare(struct storage *storage, struct error *err) {
     struct database *database = storage->database;
     int result = database_prepare(database, err);
     if (result != -EBUSY || !has_waited_for_reader(storage) ||
-        !leave_reader(storage, lock_find_reader(database->path)))
+        !leave_reader(storage, file_lock_find_reader(database->path)))
         return result;
     TRY(reopen(storage, err));
     return database_prepare(database, err);
@@ -161,13 +161,13 @@ static int bound_wal(struct storage *storage, struct error *err) {
     bool is_overrun = storage->files.wal_bytes > WAL_OVERRUN * limit;
     bool is_copying = (has_waited_for_reader(storage) || is_overrun) && start_copy(storage);
     const char *path = storage->database->path;
-    pid_t reader = lock_find_wal_reader(path);
+    pid_t reader = file_lock_find_wal_reader(path);
     if (is_copying && (is_overrun || store_copy_is_ready(storage->copy)) &&
         leave_reader(storage, reader))
         return make_ready(storage, err);
     if (!is_overrun)
         return 0;
-    g_autofree char *name = lock_describe_holder(reader);
+    g_autofree char *name = file_lock_describe_holder(reader);
     return error_set(err, -EBUSY,
                      "%s keeps a transaction open on %s, whose WAL may grow no further; %.250s",
                      name, path, storage->copy_error.text);
@@ -226,7 +226,7 @@ static int mend_fault(struct storage *storage, struct error *err) {
 static void leave_stopped_import(struct storage *storage) {
     struct database *database = storage->database;
     pid_t import = database->is_locked_out && database->is_prepared && !storage->must_reopen
-                       ? lock_find_writing_import(database->path)
+                       ? file_lock_find_writing_import(database->path)
                        : 0;
     if (import)
         move_to_copy(storage, import);

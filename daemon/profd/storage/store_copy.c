@@ -3,7 +3,7 @@
 #include "base/file_access.h"
 #include "storage/store_files.h"
 #include "store/db/disk.h"
-#include "store/db/lock.h"
+#include "store/db/file_lock.h"
 #include "store/db/wal_file.h"
 
 #include <errno.h>
@@ -88,7 +88,7 @@ int store_copy_start(struct store_copy **out, const char *store_path, int lock, 
     if ((copy->wal = open(wal, O_RDONLY | O_CLOEXEC)) < 0 && errno != ENOENT)
         return cannot_copy(copy, -errno, err);
     unlink(copy->path);
-    copy->file = lock_take(copy->path, copy->path, 0600, err);
+    copy->file = file_lock_take(copy->path, copy->path, 0600, err);
     int result = copy->file < 0 ? copy->file : file_access_copy(copy->file, store_path);
     if (result < 0)
         return cannot_copy(copy, result, err);
@@ -105,7 +105,7 @@ bool store_copy_is_ready(const struct store_copy *copy) {
 /* A connection that is starting to read holds this lock for a moment. */
 static bool bar_newcomers(int fd) {
     for (int tries = 0; tries < BAR_TRIES; tries++, g_usleep(BAR_PAUSE_US))
-        if (lock_bar(fd, LOCK_BAR_NEWCOMERS))
+        if (file_lock_bar(fd, FILE_LOCK_BAR_NEWCOMERS))
             return true;
     return false;
 }
@@ -129,7 +129,7 @@ static int put_in_place(struct store_copy *copy) {
     if (old < 0 || !bar_newcomers(copy->file) || !bar_newcomers(copy->lock) ||
         rename(copy->path, copy->store_path) != 0) {
         int cause = errno;
-        lock_bar(copy->lock, LOCK_BAR_NOBODY);
+        file_lock_bar(copy->lock, FILE_LOCK_BAR_NOBODY);
         return -cause;
     }
     /* An import that has the write lock may have committed just before the rename. */
@@ -140,7 +140,7 @@ static int put_in_place(struct store_copy *copy) {
     dup3(copy->lock, old, O_CLOEXEC);
     dup3(copy->file, copy->lock, O_CLOEXEC);
     close(steal_fd(&copy->file));
-    lock_bar(copy->lock, LOCK_BAR_NOBODY);
+    file_lock_bar(copy->lock, FILE_LOCK_BAR_NOBODY);
     return steal_fd(&old);
 }
 

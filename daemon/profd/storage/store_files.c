@@ -1,7 +1,7 @@
 #include "storage/store_files.h"
 
 #include "store/db/disk.h"
-#include "store/db/lock.h"
+#include "store/db/file_lock.h"
 #include "store/db/wal_file.h"
 
 #include <errno.h>
@@ -37,7 +37,7 @@ int store_files_start(struct store_files *files, struct database *database, stru
     g_autofree char *wal = g_strconcat(database->real_path, "-wal", NULL);
     g_autofree char *index = g_strconcat(database->real_path, "-shm", NULL);
     /* A file system that cannot share memory gets no WAL. */
-    if (((files->index = lock_lasting_descriptor(index)) < 0 ||
+    if (((files->index = file_lock_lasting_descriptor(index)) < 0 ||
          (files->wal = open(wal, O_RDONLY | O_CLOEXEC)) < 0) &&
         errno != ENOENT)
         return error_set(err, -errno, "cannot open %s: %s", wal, g_strerror(errno));

@@ -3,7 +3,7 @@
 #include "base/file_access.h"
 #include "storage/store_copy.h"
 #include "store/db/disk.h"
-#include "store/db/lock.h"
+#include "store/db/file_lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -54,7 +54,7 @@ static void move_lock(const struct store_files *files, int fd) {
 static int make_new_file(const struct store_files *files, const char *path, struct error *err) {
     g_autofree char *last = g_strdup_printf("/proc/self/fd/%d", files->store);
     int fd;
-    TRY(fd = lock_take(path, path, 0600, err));
+    TRY(fd = file_lock_take(path, path, 0600, err));
     if (lseek(fd, 0, SEEK_END) == 0)
         file_access_copy(fd, last);
     move_lock(files, fd);

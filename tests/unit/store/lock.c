@@ -1,4 +1,4 @@
-#include "store/db/lock.h"
+#include "store/db/file_lock.h"
 
 #include "store/db/database.h"
 
@@ -22,10 +22,10 @@ Test(lock, testing_it_leaves_sqlites_own_locks_alone) {
     cr_assert_eq(database_open_for_writing(&database, path, &err), 0, "%s", err.text);
     cr_assert_eq(EXECUTE(database, "SELECT count(*) FROM store"), 1);
     cr_assert(has_reader(fd));
-    cr_assert_not(lock_is_held(path));
+    cr_assert_not(file_lock_is_held(path));
     cr_assert(has_reader(fd), "a stopping daemon could now take the log from under this reader");
-    CLEANUP(close) int lock = lock_take(path, "it", 0600, &err);
-    cr_assert(lock_is_held(path));
+    CLEANUP(close) int lock = file_lock_take(path, "it", 0600, &err);
+    cr_assert(file_lock_is_held(path));
     database_free(database);
     g_unlink(path);
 }

@@ -36,6 +36,6 @@ struct perfetto_writer {
     GHashTable *stacks, *frames, *modules;
 };
 
-void perfetto_add_sample(void *data, struct timeline_row *row, struct samples *samples,
+void perfetto_add_sample(void *data, struct timeline_row *row, struct sample_cursor *samples,
                          const struct sample *sample);
 void perfetto_forget_samples(struct perfetto_writer *perfetto);

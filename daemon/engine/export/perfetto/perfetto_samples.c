@@ -64,12 +64,12 @@ static uint32_t intern_frame(struct perfetto_writer *perfetto, uint64_t key,
 }
 
 static uint32_t intern_stack(struct perfetto_writer *perfetto, const struct timeline_process *owner,
-                             struct samples *samples, const struct sample *sample) {
+                             struct sample_cursor *samples, const struct sample *sample) {
     struct bytes *out = perfetto->out;
     uint32_t ids[SAMPLE_MAX_FRAMES];
     for (uint32_t i = 0; i < sample->n_frames; i++)
         ids[i] = intern_frame(perfetto, map_pair(owner->number, sample->frames[i]),
-                              samples_frame(samples, owner->process, sample->frames[i]));
+                              sample_cursor_frame(samples, owner->process, sample->frames[i]));
     g_autoptr(GBytes) key = g_bytes_new(ids, sample->n_frames * sizeof(ids[0]));
     uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(perfetto->stacks, key));
     if (id)
@@ -83,7 +83,7 @@ static uint32_t intern_stack(struct perfetto_writer *perfetto, const struct time
     return id;
 }
 
-void perfetto_add_sample(void *data, struct timeline_row *row, struct samples *samples,
+void perfetto_add_sample(void *data, struct timeline_row *row, struct sample_cursor *samples,
                          const struct sample *sample) {
     struct perfetto_writer *perfetto = data;
     struct bytes *out = perfetto->out;

@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "store/read/call_stack.h"
-#include "store/read/sampled.h"
+#include "store/read/sampled_threads.h"
 
 /* Above any id that the kernel gives, and any fiber's. */
 enum { FIRST_MADE_UP_ID = 1 << 29 };
@@ -76,9 +76,9 @@ void timeline_free(struct timeline *timeline) {
 
 static void add_samples(struct timeline *timeline) {
     g_autoptr(GArray) ranges = follow_ranges(&timeline->job->following);
-    CLEANUP(samples_free)
-    struct samples *samples = samples_of_ranges(timeline->job->selection, ranges);
-    for (const struct sample *sample; (sample = samples_next(samples));
+    CLEANUP(sample_cursor_free)
+    struct sample_cursor *samples = sample_cursor_of_ranges(timeline->job->selection, ranges);
+    for (const struct sample *sample; (sample = sample_cursor_next(samples));
          output_pace(timeline->job->output)) {
         export_note_progress(timeline->job, &sample->item);
         timeline->left_out += !timeline->writer->sample;

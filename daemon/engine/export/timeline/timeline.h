@@ -5,7 +5,7 @@
 #pragma once
 
 #include "export/export.h"
-#include "store/read/samples.h"
+#include "store/read/sample_cursor.h"
 
 enum row_kind { ROW_THREAD, ROW_SLICES, ROW_COUNTER };
 
@@ -50,7 +50,7 @@ struct timeline_writer {
     void (*turn)(void *data, struct timeline_row *fiber, struct timeline_row *thread,
                  const struct event *event);
     /* Samples are in time order, but come later than the row's other events. */
-    void (*sample)(void *data, struct timeline_row *row, struct samples *samples,
+    void (*sample)(void *data, struct timeline_row *row, struct sample_cursor *samples,
                    const struct sample *sample);
     uint64_t own_types; /* frames, locks or memory, if the writer reads them by itself */
     /* A follower is about to free the row, whose slices have all ended. */

@@ -1,7 +1,7 @@
 #include "export/timeline/timeline_flow_ids.h"
 
+#include "analysis/event_filter.h"
 #include "analysis/flow_tracker.h"
-#include "analysis/scope.h"
 #include "base/map.h"
 
 #define FIRST_MADE_UP_ID (UINT64_C(0xf10) << 48)
@@ -69,7 +69,7 @@ static uint64_t apply_step(struct flow_ids *ids, const struct item *item) {
 
 static const struct item *next_step(struct flow_ids *ids) {
     if (!ids->cursor)
-        ids->cursor = follow_cursor(ids->follow, FLOW_EVENTS, SCOPE_REPLAY | CURSOR_WITHOUT_ZONES);
+        ids->cursor = follow_cursor(ids->follow, FLOW_EVENTS, CURSOR_REPLAY | CURSOR_WITHOUT_ZONES);
     const struct item *item;
     while ((item = cursor_next(ids->cursor)) && event_has_unknown_step(&item->event))
         continue;

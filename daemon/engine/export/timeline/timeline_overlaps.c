@@ -195,7 +195,7 @@ void overlaps_add_round(struct timeline *timeline) {
     bool needs_zones = selection->filter.name || selection->filter.category;
     CLEANUP(cursor_free)
     struct cursor *cursor = follow_cursor(&timeline->job->following, types,
-                                          SCOPE_REPLAY | (needs_zones ? 0 : CURSOR_WITHOUT_ZONES));
+                                          CURSOR_REPLAY | (needs_zones ? 0 : CURSOR_WITHOUT_ZONES));
     struct overlaps *own = NULL;
     for (const struct item *item; (item = cursor_next(cursor));
          output_pace(timeline->job->output)) {
@@ -226,7 +226,8 @@ static void finish_process(struct overlaps *own) {
     if (!own->fibers)
         return;
     MAP_FOR_EACH(struct fiber, fiber, own->fibers->fibers) {
-        fiber->turn.end = scope_end(own->process); /* a follower's process has run on since */
+        fiber->turn.end =
+            process_range_end(own->process); /* a follower's process has run on since */
         if (fiber->turn.is_open)
             add_slice(own, GROUP_FIBER, &fiber->turn);
     }

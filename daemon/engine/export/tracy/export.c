@@ -1,12 +1,12 @@
 /* Serves a selection to one Tracy viewer, as if it were a program that is being profiled. */
 #include "export/tracy/state.h"
 
-#include "analysis/scope.h"
+#include "analysis/event_filter.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "store/db/schema.h"
 #include "store/read/counts.h"
-#include "store/read/sampled.h"
+#include "store/read/sampled_threads.h"
 
 #include <errno.h>
 
@@ -58,8 +58,8 @@ static int choose_origin(struct selection *selection, int64_t *origin, struct er
 static int64_t sampling_period(struct selection *selection) {
     if (!selection_was_sampled(selection))
         return 0;
-    CLEANUP(samples_free) struct samples *samples = samples_new(selection);
-    const struct sample *first = samples_next(samples);
+    CLEANUP(sample_cursor_free) struct sample_cursor *samples = sample_cursor_new(selection);
+    const struct sample *first = sample_cursor_next(samples);
     return first ? (int64_t)first->item.event.a : 0;
 }
 
@@ -98,7 +98,7 @@ static void catch_up(struct tracy *tracy, struct process *process) {
 static void add_paired_events(struct tracy *tracy, struct export_job *job) {
     CLEANUP(cursor_free)
     struct cursor *cursor =
-        follow_cursor(&job->following, tracy_row_writer.own_types, SCOPE_REPLAY);
+        follow_cursor(&job->following, tracy_row_writer.own_types, CURSOR_REPLAY);
     for (const struct item *item; (item = cursor_next(cursor));) {
         export_note_progress(job, item);
         if (item->event.time >= item->process->since)

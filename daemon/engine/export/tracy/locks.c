@@ -151,7 +151,7 @@ static void put_step(struct tracy *tracy, const struct shown_thread *shown, enum
 
 static void start_waiting(struct tracy *tracy, struct shown_thread *shown,
                           const struct lock_start *start, int64_t time) {
-    uint64_t location = location_of(tracy, start->origin->process, start->origin->site);
+    uint64_t location = location_of(tracy, start->call_site->process, start->call_site->site);
     shown->is_waiting = true;
     shown->mode = start->mode;
     put_step(tracy, shown, TRACY_LOCK_WAIT, time);
@@ -175,7 +175,7 @@ static void give_up_waiting(struct tracy *tracy, struct shown_thread *shown, int
 }
 
 static bool is_picked(const struct lock_start *start) {
-    return start->origin && start->is_picked;
+    return start->call_site && start->is_picked;
 }
 
 static void release_if_over(struct tracy *tracy, struct shown_lock *lock,
@@ -195,7 +195,7 @@ static void update(struct tracy *tracy, const struct lock_thread *state, int64_t
     struct process_locks *own = locks_of(tracy, state->lock->process);
     struct shown_lock *lock = show_lock(own, state->lock);
     struct shown_thread *shown = map_get(own->threads, map_pair(state->lock->id, state->key.track));
-    const struct lock_start *start = state->hold.origin ? &state->hold : &state->wait;
+    const struct lock_start *start = state->hold.call_site ? &state->hold : &state->wait;
     if (shown) {
         shown->state = state;
         release_if_over(tracy, lock, shown, time);
@@ -225,13 +225,13 @@ void tracy_locks_add(struct tracy *tracy, const struct item *item) {
     struct lock_change change = lock_tracker_apply(locks_of(tracy, item->process)->tracker, item);
     if (item->event.time < item->process->since)
         return;
-    tracy->repairs[REPAIR_UNMATCHED_UNLOCK] += change.mistake != MISTAKES && scope_picks(item);
+    tracy->repairs[REPAIR_UNMATCHED_UNLOCK] += change.mistake != MISTAKES && event_is_picked(item);
     update(tracy, change.thread, item->event.time);
 }
 
 void tracy_locks_catch_up(struct tracy *tracy, struct process *process) {
     const struct lock_tracker *tracker = locks_of(tracy, process)->tracker;
     POINTERS_FOR_EACH(const struct lock_thread, state, tracker->threads)
-        if (state->hold.origin || state->wait.origin)
+        if (state->hold.call_site || state->wait.call_site)
             update(tracy, state, process->since);
 }

@@ -217,14 +217,15 @@ void tracy_put_sites(struct tracy_names *names, const struct timeline_process *o
 
 /* Their addresses come after those of the sites. */
 void tracy_put_frames(struct tracy_names *names, const struct timeline_process *owner,
-                      struct samples *samples, const struct sample *sample) {
+                      struct sample_cursor *samples, const struct sample *sample) {
     uint64_t addresses[TRACY_DEEPEST_STACK];
     size_t count = MIN(sample->n_frames, (size_t)TRACY_DEEPEST_STACK);
     for (size_t i = 0; i < count; i++) {
         addresses[i] = map_pair(owner->number, TRACE_MAX_SITES + 1 + sample->frames[i]);
         if (map_get(names->entries, addresses[i]))
             continue;
-        const struct stack_frame *frame = samples_frame(samples, owner->process, sample->frames[i]);
+        const struct stack_frame *frame =
+            sample_cursor_frame(samples, owner->process, sample->frames[i]);
         add_frame(names, owner, addresses[i],
                   (struct site){.line = frame->line,
                                 .name = frame->name,

@@ -35,4 +35,4 @@ uint16_t tracy_location_key(struct tracy_names *names, const struct timeline_pro
 void tracy_put_sites(struct tracy_names *names, const struct timeline_process *owner,
                      struct reader sites);
 void tracy_put_frames(struct tracy_names *names, const struct timeline_process *owner,
-                      struct samples *samples, const struct sample *sample);
+                      struct sample_cursor *samples, const struct sample *sample);

@@ -2,8 +2,8 @@
  * happens. A picked block's data is its pool. */
 #include "export/tracy/state.h"
 
+#include "analysis/event_filter.h"
 #include "analysis/heap_tracker.h"
-#include "analysis/scope.h"
 #include "base/map.h"
 
 #define LARGEST_BLOCK ((UINT64_C(1) << 47) - 1)
@@ -43,7 +43,7 @@ static void put_event(struct tracy *tracy, struct heap_pool *pool, uint32_t trac
 
 static void put_allocation(void *tracy, struct heap_pool *pool, struct heap_block *block,
                            const struct item *item) {
-    block->data = scope_picks_place(item) ? pool : NULL;
+    block->data = event_place_is_picked(item) ? pool : NULL;
     if (block->data)
         put_event(tracy, pool, item->track, item->event);
 }
@@ -63,7 +63,7 @@ void tracy_pools_add(struct tracy *tracy, const struct item *item) {
         map_set(tracy->pools, (uint64_t)item->process->id,
                 tracker = heap_tracker_new(&sink, tracy));
     enum mistake mistake = heap_tracker_apply(tracker, item).mistake;
-    if (mistake != MISTAKES && scope_picks(item))
+    if (mistake != MISTAKES && event_is_picked(item))
         tracy->repairs[mistake == MISTAKE_DOUBLE_ALLOC ? REPAIR_DOUBLE_ALLOC
                                                        : REPAIR_UNMATCHED_FREE]++;
 }

@@ -359,7 +359,7 @@ static void count(void *data, struct timeline_row *row, const struct event *even
     tracy_put(wire, event->a, 8);
 }
 
-static void add_sample(void *data, struct timeline_row *row, struct samples *samples,
+static void add_sample(void *data, struct timeline_row *row, struct sample_cursor *samples,
                        const struct sample *sample) {
     struct tracy *tracy = data;
     struct tracy_wire *wire = tracy->wire;

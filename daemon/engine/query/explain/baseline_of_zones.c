@@ -1,8 +1,8 @@
 /* The summaries say where the longest call and the usual ones are, so only that much is decoded. */
 #include "query/explain/baseline.h"
 
+#include "analysis/event_filter.h"
 #include "analysis/interval.h"
-#include "analysis/scope.h"
 #include "base/map.h"
 #include "store/read/candidate_ranges.h"
 #include "store/read/totals.h"
@@ -25,8 +25,8 @@ static struct instance instance_of(const struct item *item) {
                              .is_open = interval.is_open};
 }
 
-static struct cursor *read_zones(const struct stretch *stretch, unsigned flags) {
-    struct scan_range range = {stretch->process, stretch->since, stretch->until};
+static struct cursor *read_zones(const struct candidate_range *candidate, unsigned flags) {
+    struct scan_range range = {candidate->process, candidate->since, candidate->until};
     return cursor_of_scan(range.process->selection,
                           &(struct scan){&range, 1, INTERVAL_END_EVENTS, flags | CURSOR_ANY_ORDER});
 }
@@ -41,13 +41,13 @@ static bool next_picked(struct cursor *cursor, struct instance *out) {
     return false;
 }
 
-static void search(struct baseline *baseline, const struct wanted *wanted, struct stretch stretch,
-                   unsigned flags) {
-    CLEANUP(cursor_free) struct cursor *cursor = read_zones(&stretch, flags);
+static void search(struct baseline *baseline, const struct wanted *wanted,
+                   struct candidate_range candidate, unsigned flags) {
+    CLEANUP(cursor_free) struct cursor *cursor = read_zones(&candidate, flags);
     for (struct instance instance; next_picked(cursor, &instance);) {
         if (wanted_prefers(wanted, &instance, &baseline->chosen))
             baseline->chosen = instance;
-        if (!flags && instance.duration >= stretch.score)
+        if (!flags && instance.duration >= candidate.score)
             return;
     }
 }
@@ -61,24 +61,24 @@ static int64_t score_longest(struct process *process, const struct site_stats *s
 
 static void find_longest(struct baseline *baseline, struct selection *selection,
                          const struct wanted *wanted) {
-    g_autoptr(GArray) stretches = candidate_ranges_ranked(selection, score_longest, NULL);
-    ARRAY_FOR_EACH(const struct stretch, stretch, stretches)
-        if (!baseline->chosen.process || stretch->score > baseline->chosen.duration)
-            search(baseline, wanted, *stretch, 0);
+    g_autoptr(GArray) candidates = candidate_ranges_ranked(selection, score_longest, NULL);
+    ARRAY_FOR_EACH(const struct candidate_range, candidate, candidates)
+        if (!baseline->chosen.process || candidate->score > baseline->chosen.duration)
+            search(baseline, wanted, *candidate, 0);
     POINTERS_FOR_EACH(struct process, process, selection->processes)
         if (process->since <= process->end && process->end <= process->until)
-            search(baseline, wanted, (struct stretch){process, process->end, process->end},
+            search(baseline, wanted, (struct candidate_range){process, process->end, process->end},
                    CURSOR_OPEN_ZONES);
 }
 
-static struct stretch moment_of(const struct wanted *wanted, struct process *process) {
+static struct candidate_range moment_of(const struct wanted *wanted, struct process *process) {
     int64_t time = wanted_time(wanted, process);
-    return (struct stretch){process, time - WANTED_SLACK_NS, time + WANTED_SLACK_NS};
+    return (struct candidate_range){process, time - WANTED_SLACK_NS, time + WANTED_SLACK_NS};
 }
 
 static GArray *running_zones(const struct wanted *wanted, struct process *process) {
     GArray *running = g_array_new(FALSE, FALSE, sizeof(struct instance));
-    struct stretch moment = moment_of(wanted, process);
+    struct candidate_range moment = moment_of(wanted, process);
     CLEANUP(cursor_free)
     struct cursor *cursor = read_zones(&moment, CURSOR_LATER_ENDS | CURSOR_OPEN_ZONES);
     for (struct instance instance; next_picked(cursor, &instance);)
@@ -136,13 +136,14 @@ static int64_t score_usual(struct process *process, const struct site_stats *sta
 }
 
 static void find_peers(struct baseline *baseline, struct selection *selection) {
-    g_autoptr(GArray) stretches = candidate_ranges_ranked(selection, score_usual, baseline);
+    g_autoptr(GArray) candidates = candidate_ranges_ranked(selection, score_usual, baseline);
     int64_t found = 0;
-    for (guint i = 0; i < stretches->len && found < ENOUGH_USUAL_CALLS &&
+    for (guint i = 0; i < candidates->len && found < ENOUGH_USUAL_CALLS &&
                       i < (baseline->n_peers > 2 ? CANDIDATE_RANGES_SEARCHED : BASELINE_PEERS);
          i++) {
-        const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
-        CLEANUP(cursor_free) struct cursor *cursor = read_zones(stretch, 0);
+        const struct candidate_range *candidate =
+            &g_array_index(candidates, struct candidate_range, i);
+        CLEANUP(cursor_free) struct cursor *cursor = read_zones(candidate, 0);
         for (struct instance peer; found < ENOUGH_USUAL_CALLS && next_picked(cursor, &peer);)
             found += has_same_name(baseline, peer.site) && baseline_offer_peer(baseline, &peer);
     }

@@ -3,8 +3,8 @@
 #include "base/map.h"
 #include "query/global_sites.h"
 #include "store/read/chunks.h"
+#include "store/read/context_switches.h"
 #include "store/read/cursor.h"
-#include "store/read/schedule.h"
 #include "store/read/totals.h"
 #include "trace/summary.h"
 
@@ -21,7 +21,7 @@ enum { MAX_CHUNKS_WALKED = 32, SUMMARY_EFFORT = 1500000 };
 struct breakdown {
     struct summary *tree; /* only its nodes, which hold places in place of sites */
     struct global_sites *places;
-    struct schedule *schedule;
+    struct context_switches *schedule;
     GArray *sums; /* of struct path_time, by path; NULL between reads */
     int64_t effort;
 };
@@ -40,8 +40,8 @@ struct instance_walk {
 
 struct breakdown *breakdown_new(struct selection *selection) {
     struct breakdown *breakdown = g_new(struct breakdown, 1);
-    *breakdown =
-        (struct breakdown){summary_new(), global_sites_new(), schedule_new(selection, NULL)};
+    *breakdown = (struct breakdown){summary_new(), global_sites_new(),
+                                    context_switches_new(selection, NULL)};
     return breakdown;
 }
 
@@ -50,7 +50,7 @@ void breakdown_free(struct breakdown *breakdown) {
         return;
     summary_free(breakdown->tree);
     global_sites_free(breakdown->places);
-    schedule_free(breakdown->schedule);
+    context_switches_free(breakdown->schedule);
     g_free(breakdown);
 }
 
@@ -91,8 +91,8 @@ static void add_running_time(struct instance_walk *walk, struct path_time *call,
     int64_t gap = until - walk->time;
     if (walk->is_sampled && gap >= SHORTEST_ABSENCE_NS) {
         struct cpu_times times;
-        schedule_times(walk->breakdown->schedule, walk->instance->process, walk->instance->track,
-                       walk->time, until, &times);
+        context_switches_times(walk->breakdown->schedule, walk->instance->process,
+                               walk->instance->track, walk->time, until, &times);
         call->parts[PART_BLOCKED] += times.blocked;
         call->parts[PART_PREEMPTED] += times.preempted;
         gap -= times.blocked + times.preempted;
@@ -197,8 +197,8 @@ static GArray *take_sums(struct breakdown *breakdown) {
 }
 
 bool breakdown_is_sampled(struct breakdown *breakdown, const struct instance *instance) {
-    return schedule_times(breakdown->schedule, instance->process, instance->track, instance->start,
-                          instance->end, &(struct cpu_times){0});
+    return context_switches_times(breakdown->schedule, instance->process, instance->track,
+                                  instance->start, instance->end, &(struct cpu_times){0});
 }
 
 static void read_events(struct instance_walk *walk, const struct scan_range *range) {

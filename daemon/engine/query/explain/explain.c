@@ -1,16 +1,16 @@
 /* explain: why one frame or call took longer than they usually do. */
 #include "query/answers.h"
 
-#include "analysis/scope.h"
+#include "analysis/event_filter.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "query/caveats.h"
 #include "query/columns.h"
 #include "query/explain/lock_holder.h"
 #include "query/explain/nearby_events.h"
 #include "query/explain/slow_paths.h"
 #include "query/frame_summary.h"
 #include "query/suggestion.h"
+#include "query/warnings.h"
 #include "store/retention/watches.h"
 #include "table/top_n.h"
 
@@ -69,7 +69,7 @@ static void set_title(const struct baseline *baseline, struct table *table) {
                            chosen->is_open ? " and not ended" : "");
     append_standing(title, baseline);
     table_set_title(table, "%s; %s lost", title->str,
-                    text_count(caveats_count_lost(process->selection)).text);
+                    text_count(warnings_count_lost(process->selection)).text);
 }
 
 static void set_fields(const struct case_file *file, struct table *table) {
@@ -173,13 +173,13 @@ static void note_limits(const struct case_file *file, const struct excess *first
         !breakdown_is_sampled(file->breakdown, chosen))
         table_note(table, NOTE_DETAIL,
                    "Slower may mean asleep or preempted; `profctl record --sample` tells.");
-    caveats_of_short_zones(chosen->process->selection, table, false);
+    warnings_of_short_zones(chosen->process->selection, table, false);
     /* The slowest call of a dropped function may be among those that have no zone. */
     overhead_note_untraced(chosen->process->selection, table,
                            chosen->process->selection->filter.name);
     if (chosen->kind == INSTANCE_FRAME)
-        caveats_of_lost_halves(chosen->process->selection, table, LOSS_FRAMES,
-                               FRAME_LOSS_CONSEQUENCE);
+        warnings_of_lost_halves(chosen->process->selection, table, LOSS_FRAMES,
+                                FRAME_LOSS_CONSEQUENCE);
 }
 
 static void note_export(const struct instance *chosen, struct table *table) {
@@ -220,17 +220,17 @@ static int explain_nothing(struct selection *selection, const struct baseline *b
         return error_suggest(err,
                              error_set(err, -ENOENT, "there is no frame %" PRId64 "%s",
                                        wanted->number,
-                                       caveats_has_filters(selection) ? " in the filters" : ""),
+                                       warnings_has_filters(selection) ? " in the filters" : ""),
                              "frames --by frame");
     if (wanted->process)
         table_note(table, NOTE_TRIMMED, "The events of that miss are no longer stored.");
     else if (wanted->at.set && selection->processes->len)
         table_note(table, NOTE_EMPTY, "No frame or zone%s was running at that time.",
-                   caveats_has_filters(selection) ? " that matches the filters" : "");
+                   warnings_has_filters(selection) ? " that matches the filters" : "");
     else
-        caveats_explain_nothing(selection, table,
-                                selection->filter.name ? "zones or frames" : "frames",
-                                "Mark them with PROFD_FRAME, or name a zone with --zone.");
+        warnings_explain_nothing(selection, table,
+                                 selection->filter.name ? "zones or frames" : "frames",
+                                 "Mark them with PROFD_FRAME, or name a zone with --zone.");
     return 0;
 }
 

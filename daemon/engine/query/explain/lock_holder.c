@@ -23,13 +23,13 @@ static void blame_holders(struct holder_search *search, const struct lock *lock,
     int64_t gap = until - search->settled;
     for (const GList *link = lock && gap > 0 ? lock->holders.head : NULL; link; link = link->next) {
         const struct lock_thread *thread = link->data;
-        const struct origin *origin = thread->hold.origin;
+        const struct call_site *call_site = thread->hold.call_site;
         if (thread->key.track == search->waiter->track)
             continue;
-        struct blame *blame =
-            map_ensure(search->blames, map_pair(thread->key.track, origin->number), sizeof(*blame));
+        struct blame *blame = map_ensure(
+            search->blames, map_pair(thread->key.track, call_site->number), sizeof(*blame));
         blame->holder = (struct holder){process_track(lock->process, thread->key.track),
-                                        origin_zone_name(origin)};
+                                        call_site_zone_name(call_site)};
         if ((blame->time += gap) > search->worst.time)
             search->worst = *blame;
     }

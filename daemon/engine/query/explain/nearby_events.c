@@ -101,13 +101,13 @@ static int64_t weigh_plot(struct nearby_plot *plot) {
 }
 
 static void note_plots(const struct scene *scene, struct table *table) {
-    CLEANUP(top_n_free) struct top_n *listing = top_n_new(PLOTS_NOTED, 0);
+    CLEANUP(top_n_free) struct top_n *top_n = top_n_new(PLOTS_NOTED, 0);
     POINTERS_FOR_EACH(struct nearby_plot, plot, scene->plots->records) {
         int64_t weight = weigh_plot(plot);
         if (weight)
-            top_n_add(listing, plot, weight, 0);
+            top_n_add(top_n, plot, weight, 0);
     }
-    GPtrArray *unusual = top_n_rows(listing, NULL);
+    GPtrArray *unusual = top_n_rows(top_n, NULL);
     POINTERS_FOR_EACH(const struct nearby_plot, plot, unusual) {
         const struct site *site = plot->name.site;
         table_note(table, NOTE_DETAIL, "Plot '%s' was %s; usually %s.", site->name,

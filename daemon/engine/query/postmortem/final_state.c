@@ -51,11 +51,11 @@ static void see(struct final_state *final_state, const struct item *item, guint 
     if (event->type == EVENT_LOCK) {
         lock_tracker_apply(final_state->locks, item);
     } else if (event->type == EVENT_SPAN_END ||
-               (event->type == EVENT_SPAN_BEGIN && scope_picks_place(item))) {
+               (event->type == EVENT_SPAN_BEGIN && event_place_is_picked(item))) {
         span_tracker_apply(final_state->spans, item, &(struct interval){0});
-    } else if (event->type == EVENT_MESSAGE && scope_picks(item)) {
+    } else if (event->type == EVENT_MESSAGE && event_is_picked(item)) {
         see_message(final_state, item, count);
-    } else if (event->type == EVENT_PLOT && scope_picks(item)) {
+    } else if (event->type == EVENT_PLOT && event_is_picked(item)) {
         struct last_value *last = by_name_map_get(final_state->plots, item->process, event->site);
         last->saved_event = saved_event;
     }
@@ -66,14 +66,15 @@ static void see(struct final_state *final_state, const struct item *item, guint 
 static int64_t scan_end(struct final_state *final_state, uint64_t types, guint count) {
     struct process *process = final_state->process;
     struct selection *selection = process->selection;
-    int64_t horizon = selection->filter.since.set
-                          ? 0
-                          : chunks_recent_start(process, scope_end(process), types, BYTES_SEARCHED);
+    int64_t horizon =
+        selection->filter.since.set
+            ? 0
+            : chunks_recent_start(process, process_range_end(process), types, BYTES_SEARCHED);
     struct scan_range range = {process, MAX(process->since, horizon), process->until};
     /* A tracker snapshot does not keep the zones around a span's begin. */
     if (!horizon && types & SPAN_EVENTS && (selection->filter.name || selection->filter.category))
         range.since = 0;
-    struct scan scan = {&range, 1, types, horizon ? CURSOR_ALL_THREADS : SCOPE_REPLAY};
+    struct scan scan = {&range, 1, types, horizon ? CURSOR_ALL_THREADS : CURSOR_REPLAY};
     CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(selection, &scan);
     for (const struct item *item; (item = cursor_next(cursor));)
         see(final_state, item, count);
@@ -101,7 +102,7 @@ static bool is_alive(struct process *process, uint32_t track,
         return true;
     if (info->kind == TRACK_FIBER)
         return !zone_tracker->suspended;
-    return info->kind == TRACK_THREAD && (!info->end || info->end > scope_end(process));
+    return info->kind == TRACK_THREAD && (!info->end || info->end > process_range_end(process));
 }
 
 static void find_threads(struct final_state *final_state, int64_t limit) {
@@ -114,30 +115,31 @@ static void find_threads(struct final_state *final_state, int64_t limit) {
             find_thread_state(final_state, track);
     }
     POINTERS_FOR_EACH(struct lock_thread, thread, final_state->locks->threads)
-        if ((thread->hold.origin && thread->hold.is_picked) ||
-            (thread->wait.origin && thread->wait.is_picked))
+        if ((thread->hold.call_site && thread->hold.is_picked) ||
+            (thread->wait.call_site && thread->wait.is_picked))
             g_ptr_array_add(find_thread_state(final_state, thread->key.track)->lock_threads,
                             thread);
 
-    CLEANUP(top_n_free) struct top_n *listing = top_n_new(limit, 0);
+    CLEANUP(top_n_free) struct top_n *top_n = top_n_new(limit, 0);
     MAP_FOR_EACH(struct thread_state, thread_state, final_state->by_track) {
         int weight = 0;
         POINTERS_FOR_EACH(const struct lock_thread, thread, thread_state->lock_threads)
-            weight = MAX(weight, thread->hold.origin ? 2 : 1);
-        top_n_add(listing, thread_state, weight, thread_state->history.before);
+            weight = MAX(weight, thread->hold.call_site ? 2 : 1);
+        top_n_add(top_n, thread_state, weight, thread_state->history.before);
     }
-    final_state->n_threads = top_n_count(listing);
-    final_state->threads = g_ptr_array_ref(top_n_rows(listing, NULL));
+    final_state->n_threads = top_n_count(top_n);
+    final_state->threads = g_ptr_array_ref(top_n_rows(top_n, NULL));
 }
 
 struct final_state *final_state_new(struct process *process, int64_t threads, guint count) {
     struct final_state *final_state = g_new(struct final_state, 1);
-    *final_state = (struct final_state){.process = process,
-                                        .snapshot = chunks_snapshot_at(process, scope_end(process)),
-                                        .by_track = map_new(thread_state_free),
-                                        .locks = lock_tracker_new(NULL, NULL),
-                                        .plots = by_name_map_new(sizeof(struct last_value), g_free),
-                                        .spans = span_tracker_new()};
+    *final_state =
+        (struct final_state){.process = process,
+                             .snapshot = chunks_snapshot_at(process, process_range_end(process)),
+                             .by_track = map_new(thread_state_free),
+                             .locks = lock_tracker_new(NULL, NULL),
+                             .plots = by_name_map_new(sizeof(struct last_value), g_free),
+                             .spans = span_tracker_new()};
     final_state->locks_from = scan_end(final_state, LOCK_EVENTS, count);
     int64_t plots_from = scan_end(final_state, EVENT_BIT(EVENT_PLOT), count);
     int64_t spans_from =

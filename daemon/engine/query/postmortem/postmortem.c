@@ -3,10 +3,10 @@
 
 #include "base/map.h"
 #include "base/text.h"
-#include "query/caveats.h"
 #include "query/columns.h"
+#include "query/event_text.h"
 #include "query/postmortem/final_state.h"
-#include "query/wording.h"
+#include "query/warnings.h"
 #include "store/db/schema.h"
 #include "table/top_n.h"
 
@@ -46,7 +46,7 @@ add_line(const struct postmortem_report *report, struct line line, const char *f
     va_end(arguments);
     const struct process *process = report->process;
     const struct site *site = line.site;
-    int64_t ago = MAX(scope_end(process) - line.time, 0);
+    int64_t ago = MAX(process_range_end(process) - line.time, 0);
     g_autofree char *age = g_strdup_printf("%7s", text_duration(ago).text);
     TABLE_ROW(report->table, CELL_STRING(label), CELL_STRING(site ? age : ""),
               CELL_STRING(line.kind), CELL_STRING(site && !line.name ? site->name : line.name),
@@ -73,7 +73,7 @@ static void add_open_zones(const struct postmortem_report *report,
                    label_of_thread(track).text, text_count(open).text);
     for (uint32_t depth = 0; depth < open; depth++) {
         struct zone zone;
-        zone_tracker_measure(thread_state->zone_tracker, depth, scope_end(process), &zone);
+        zone_tracker_measure(thread_state->zone_tracker, depth, process_range_end(process), &zone);
         const struct site *site = process_site(process, zone.site);
         picked |= process_picks_site(process, zone.site);
         if (!picked || zone.state != ZONE_OPEN ||
@@ -110,8 +110,9 @@ static void add_lock(const struct postmortem_report *report, const struct lock_t
             lock->holders.length > 1 ? " and others" : "");
     add_line(report,
              (struct line){"lock", name, waits ? "waiting" : "held", text->len ? text->str : NULL,
-                           start->origin->site, process_track(lock->process, thread->key.track),
-                           start->time, CELL_INT(MAX(scope_end(lock->process) - start->time, 0)),
+                           start->call_site->site, process_track(lock->process, thread->key.track),
+                           start->time,
+                           CELL_INT(MAX(process_range_end(lock->process) - start->time, 0)),
                            .address = lock->address},
              "    %s %s@%06x%s%s", waits ? "WAITS for" : "HOLDS", name,
              (unsigned)(lock->address & 0xffffff), text->len ? ", " : "", text->str);
@@ -120,7 +121,7 @@ static void add_lock(const struct postmortem_report *report, const struct lock_t
 static void add_last_event(const struct postmortem_report *report, const struct last_event *last,
                            const struct track_info *track) {
     const struct event *event = &last->event;
-    g_autofree char *words = wording_of_event(report->process, event, last->duration);
+    g_autofree char *words = event_describe(report->process, event, last->duration);
     bool has_address = EVENT_BIT(event->type) &
                        (EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FREE) | EVENT_BIT(EVENT_LOCK));
     add_line(report,
@@ -147,10 +148,10 @@ static void add_thread_state(const struct postmortem_report *report,
              state ? state : "");
     add_open_zones(report, thread_state, track);
     POINTERS_FOR_EACH(const struct lock_thread, thread, thread_state->lock_threads)
-        if (thread->hold.origin)
+        if (thread->hold.call_site)
             add_lock(report, thread, &thread->hold);
     POINTERS_FOR_EACH(const struct lock_thread, thread, thread_state->lock_threads)
-        if (thread->wait.origin)
+        if (thread->wait.call_site)
             add_lock(report, thread, &thread->wait);
     for (guint i = thread_state->history.events->len; i-- > 0;)
         add_last_event(report, &g_array_index(thread_state->history.events, struct last_event, i),
@@ -293,9 +294,9 @@ static int answer_postmortem(struct selection *selection, const struct question 
     if (abridged)
         table_note(table, NOTE_DETAIL, "--process PID tells more of one that ended well.");
     if (selection->processes->len == 0)
-        caveats_explain_nothing(selection, table, "processes", HOW_TO_RECORD_ZONES);
-    caveats_of_lost_halves(selection, table, LOSS_LOCKS,
-                           "a lock whose release was lost looks held");
+        warnings_explain_nothing(selection, table, "processes", HOW_TO_RECORD_ZONES);
+    warnings_of_lost_halves(selection, table, LOSS_LOCKS,
+                            "a lock whose release was lost looks held");
     return 0;
 }
 

@@ -25,7 +25,7 @@ struct functions {
     GStringChunk *texts;
 
     struct process *process;
-    struct samples *samples;
+    struct sample_cursor *samples;
     GHashTable *roles;        /* by frame number */
     GHashTable *by_site;      /* functions */
     GHashTable *traced_sites; /* by function */
@@ -112,7 +112,7 @@ struct function *functions_get(const struct functions *functions, uint32_t id) {
 }
 
 void functions_start_process(struct functions *functions, struct process *process,
-                             struct samples *samples) {
+                             struct sample_cursor *samples) {
     functions->process = process;
     functions->samples = samples;
     g_hash_table_remove_all(functions->roles);
@@ -161,7 +161,8 @@ static const struct frame_role *role_of(struct functions *functions, uint32_t nu
     struct frame_role *role = map_get(functions->roles, number);
     if (role)
         return role;
-    const struct stack_frame *frame = samples_frame(functions->samples, functions->process, number);
+    const struct stack_frame *frame =
+        sample_cursor_frame(functions->samples, functions->process, number);
     role = map_ensure(functions->roles, number, sizeof(*role));
     role->owner = owner_of(frame);
     if (frame->is_inlined || role->owner >= CODE_OF_WRAPPER ||
@@ -200,9 +201,10 @@ static uint32_t find_zone_frame(struct functions *functions, const struct sample
     const struct site *site = process_site(functions->process, zones->zones[zones->depth].site);
     const char *name = site->function[0] ? site->function : site->name;
     uint32_t i = 0;
-    while (i < sample->n_frames &&
-           strcmp(samples_frame(functions->samples, functions->process, sample->frames[i])->name,
-                  name) != 0)
+    while (
+        i < sample->n_frames &&
+        strcmp(sample_cursor_frame(functions->samples, functions->process, sample->frames[i])->name,
+               name) != 0)
         i++;
     return i;
 }

@@ -3,7 +3,7 @@
  * so that its traced and its sampled time meet in one row. */
 #pragma once
 
-#include "store/read/samples.h"
+#include "store/read/sample_cursor.h"
 
 /* Functions' sites are numbered from here, clear of any process's own. */
 enum { FUNCTION_FIRST_SITE = TRACE_MAX_SITES + 1 };
@@ -35,7 +35,7 @@ struct function *functions_get(const struct functions *functions, uint32_t id);
 
 /* Turns to the samples of @process, which the two calls below are then about. */
 void functions_start_process(struct functions *functions, struct process *process,
-                             struct samples *samples);
+                             struct sample_cursor *samples);
 /* The result is good until the next call. */
 const struct sampled_calls *functions_read_stack(struct functions *functions,
                                                  const struct sample *sample);

@@ -1,10 +1,10 @@
 #include "query/profile/profile.h"
 
 #include "base/map.h"
-#include "query/caveats.h"
 #include "query/profile/split.h"
 #include "query/profile/zone_cpu.h"
-#include "store/read/sampled.h"
+#include "query/warnings.h"
+#include "store/read/sampled_threads.h"
 #include "store/read/untraced.h"
 
 struct profile_reader {
@@ -45,7 +45,7 @@ void profile_reader_note(const struct profile_reader *reader) {
                    "On-CPU, blocked and preempted times cover only the time whose context "
                    "switches were recorded.");
     if (reader->has_cpu_times)
-        caveats_of_short_zones(reader->selection, reader->table, false);
+        warnings_of_short_zones(reader->selection, reader->table, false);
     if (reader->samples && has_lost)
         table_note(reader->table, NOTE_LEFT_OUT,
                    "Some samples were lost, so their time stays with the traced callers.");
@@ -84,7 +84,7 @@ static void add_cpu_times(struct profile *profile, unsigned options) {
 struct profile *profile_read(struct profile_reader *reader, struct process *process,
                              unsigned options) {
     struct totals totals = totals_read(process, options & ~(unsigned)PROFILE_CPU_TIMES);
-    caveats_of_totals(process, &totals, reader->table);
+    warnings_of_totals(process, &totals, reader->table);
     bool ranks_functions =
         g_hash_table_contains(reader->runs_with_functions, process->run) || !reader->has_zones;
     bool merges = ranks_functions && process_was_sampled(process, NULL, NULL);

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "store/read/schedule.h"
+#include "store/read/context_switches.h"
 #include "store/read/totals.h"
 #include "table/table.h"
 

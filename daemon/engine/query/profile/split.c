@@ -214,11 +214,11 @@ int64_t split_self_times(struct profile *profile, struct functions *functions, u
                           .counted = counted};
     struct scan_range range = totals_usual_range(profile->process);
     g_autoptr(GArray) ranges = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(range)), range);
-    CLEANUP(samples_free)
-    struct samples *samples = samples_in_any_zone(profile->process->selection, ranges);
+    CLEANUP(sample_cursor_free)
+    struct sample_cursor *samples = samples_in_any_zone(profile->process->selection, ranges);
     functions_start_process(functions, profile->process, samples);
     int64_t count = 0;
-    for (const struct sample *sample; (sample = samples_next(samples)); count++)
+    for (const struct sample *sample; (sample = sample_cursor_next(samples)); count++)
         add_sample(&split, sample);
 
     (split.is_tree ? take_from_nodes : take_from_site_stats)(&split);

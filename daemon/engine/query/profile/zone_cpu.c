@@ -2,10 +2,10 @@
 
 #include "base/map.h"
 #include "store/read/cursor.h"
-#include "store/read/sampled.h"
+#include "store/read/sampled_threads.h"
 
 struct correction {
-    struct schedule *schedule;
+    struct context_switches *schedule;
     GHashTable *zones;
     bool by_track;
 };
@@ -54,7 +54,8 @@ static void correct_by_zone(struct correction *correction, const struct item *it
     const struct zone *zone = &item->zone;
     int64_t from = MAX(zone->start, item->range->since);
     struct cpu_times of_total;
-    schedule_times(correction->schedule, item->process, item->track, from, zone->end, &of_total);
+    context_switches_times(correction->schedule, item->process, item->track, from, zone->end,
+                           &of_total);
     /* A total includes the time that the zone's fiber was suspended, and self time does not. */
     struct cpu_times of_self = of_total;
     of_total.on_cpu -= MIN(zone->end - from, zone->duration);
@@ -103,7 +104,8 @@ GHashTable *zone_cpu_read(struct process *process, bool by_track, bool *is_parti
     struct scan_range range = {process, MAX(picked.since, from), MIN(picked.until, to)};
     g_autoptr(GArray) ranges =
         g_array_append_val(g_array_new(FALSE, FALSE, sizeof(struct scan_range)), range);
-    CLEANUP(schedule_free) struct schedule *schedule = schedule_new(process->selection, ranges);
+    CLEANUP(context_switches_free)
+    struct context_switches *schedule = context_switches_new(process->selection, ranges);
     struct correction correction = {schedule, zones, by_track};
     if (range.since <= range.until) {
         assume_running(&correction, &range);

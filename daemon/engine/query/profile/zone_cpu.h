@@ -3,7 +3,7 @@
  * them by the few zones in which the thread left its CPU. */
 #pragma once
 
-#include "store/read/schedule.h"
+#include "store/read/context_switches.h"
 #include "store/read/totals.h"
 
 struct zone_cpu {

@@ -3,8 +3,8 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "query/answers.h"
-#include "query/caveats.h"
 #include "query/columns.h"
+#include "query/warnings.h"
 #include "store/db/schema.h"
 #include "store/read/chunks.h"
 #include "store/read/counts.h"
@@ -204,7 +204,7 @@ static int add_processes(struct selection *selection, struct table *table, struc
                   CELL_INT(process->end - process->start), CELL_STRING(process->command));
     }
     if (table->rows_added == 0)
-        caveats_explain_nothing(selection, table, "processes", HOW_TO_RECORD_ZONES);
+        warnings_explain_nothing(selection, table, "processes", HOW_TO_RECORD_ZONES);
     return 0;
 }
 
@@ -231,15 +231,15 @@ static void add_title(struct selection *selection, struct table *table) {
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
         running += is_running(process);
     struct time_bound since = selection->filter.since;
-    g_autofree char *stretch = since.ns == 0
-                                   ? g_strdup("from the start")
-                                   : g_strdup_printf(since.from_end ? "the last %s" : "from %s in",
-                                                     text_duration(since.ns).text);
+    g_autofree char *candidate =
+        since.ns == 0 ? g_strdup("from the start")
+                      : g_strdup_printf(since.from_end ? "the last %s" : "from %s in",
+                                        text_duration(since.ns).text);
     table_set_title(table, "%s %s running; %s%s; %s lost",
                     running ? text_count(running).text : "no",
-                    text_plural(running, "process", "processes"), stretch,
+                    text_plural(running, "process", "processes"), candidate,
                     running || selection->runs->len == 0 ? "" : " stored",
-                    text_count(caveats_count_lost(selection)).text);
+                    text_count(warnings_count_lost(selection)).text);
     table_set_field(table, "processes_running", CELL_INT(running));
 }
 

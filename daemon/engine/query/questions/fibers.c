@@ -4,8 +4,8 @@
 #include "analysis/by_name_map.h"
 #include "analysis/fiber_tracker.h"
 #include "base/map.h"
-#include "query/caveats.h"
 #include "query/columns.h"
+#include "query/warnings.h"
 #include "table/top_n.h"
 
 #define VIEWS "name fiber"
@@ -78,13 +78,13 @@ static void count_turn(struct fiber_summary *summary, struct fiber *fiber) {
 static void scan(struct selection *selection, struct fiber_summary *summary) {
     CLEANUP(fiber_tracker_free) struct fiber_tracker *tracker = fiber_tracker_new();
     CLEANUP(cursor_free)
-    struct cursor *cursor = cursor_new(selection, EVENT_BITS_FIBERS, SCOPE_REPLAY);
+    struct cursor *cursor = cursor_new(selection, EVENT_BITS_FIBERS, CURSOR_REPLAY);
     for (const struct item *item; (item = cursor_next(cursor));) {
         struct fiber *fiber = fiber_tracker_apply(tracker, item);
         if (fiber && fiber->turn.is_open)
             fiber->is_picked =
-                scope_picks_zone(item) && (process_picks_track(item->process, item->track) ||
-                                           process_picks_track(item->process, fiber->thread));
+                event_zone_is_picked(item) && (process_picks_track(item->process, item->track) ||
+                                               process_picks_track(item->process, fiber->thread));
         else if (fiber)
             count_turn(summary, fiber);
     }
@@ -125,10 +125,10 @@ static int answer_fibers(struct selection *selection, const struct question *que
     scan(selection, &(struct fiber_summary){view, named, single});
     TRY(selection_check(selection, err));
 
-    CLEANUP(top_n_free) struct top_n *listing = top_n_new(question_limit(question), 0);
+    CLEANUP(top_n_free) struct top_n *top_n = top_n_new(question_limit(question), 0);
     GPtrArray *groups = view == PER_NAME ? named->records : single;
     POINTERS_FOR_EACH(const struct fiber_group, group, groups)
-        top_n_add(listing, group, group->running, group->elapsed);
+        top_n_add(top_n, group, group->running, group->elapsed);
     TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"name", "FIBER"},
                   {"tid", view == PER_FIBER ? "TID" : NULL},
                   {"count", view == PER_NAME ? "COUNT" : NULL, UNIT_COUNT},
@@ -137,12 +137,12 @@ static int answer_fibers(struct selection *selection, const struct question *que
                   {"moves", "MOVES", UNIT_COUNT}, {"threads"}, {"thread_names", "RAN ON"},
                   {"turn_max_ns", "MAX TURN", UNIT_DURATION, STYLE_OPTIONAL},
                   {"open", "OPEN", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL}, PLACE_COLUMNS);
-    GPtrArray *rows = top_n_rows(listing, table);
+    GPtrArray *rows = top_n_rows(top_n, table);
     POINTERS_FOR_EACH(const struct fiber_group, group, rows)
         add_group(table, group);
     if (rows->len == 0)
-        caveats_explain_nothing(selection, table, "fibers",
-                                "Put PROFD_FIBER_ENTER and PROFD_FIBER_LEAVE around each switch.");
+        warnings_explain_nothing(selection, table, "fibers",
+                                 "Put PROFD_FIBER_ENTER and PROFD_FIBER_LEAVE around each switch.");
     return 0;
 }
 

@@ -1,12 +1,12 @@
 /* flows: how long work took from start to finish as it passed between threads and processes. */
 #include "query/answers.h"
 
+#include "analysis/event_filter.h"
 #include "analysis/flow_tracker.h"
-#include "analysis/scope.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "query/caveats.h"
 #include "query/columns.h"
+#include "query/warnings.h"
 #include "table/top_n.h"
 #include "trace/histogram.h"
 
@@ -55,7 +55,7 @@ static void count_flow(struct flow_summary *summary, const struct flow *flow) {
 
 static bool is_picked(const struct flow_summary *summary, const struct item *item) {
     return map_get(summary->picked->processes_by_id, (uint64_t)item->process->id) &&
-           scope_picks(item);
+           event_is_picked(item);
 }
 
 static void add_step(struct flow_summary *summary, struct flow_change change,
@@ -89,11 +89,11 @@ static void add_names(const struct selection *selection, const GPtrArray *names,
                   {"across_processes", "LEFT PROCESS", UNIT_COUNT, SELDOM},
                   {"across_threads", "LEFT THREAD", UNIT_COUNT, SELDOM}, {"unstarted"},
                   PLACE_COLUMNS);
-    CLEANUP(top_n_free) struct top_n *listing = top_n_new(limit, 0);
+    CLEANUP(top_n_free) struct top_n *top_n = top_n_new(limit, 0);
     POINTERS_FOR_EACH(const struct flow_stats, stats, names)
         if (stats->count || stats->unstarted)
-            top_n_add(listing, stats, stats->total, stats->count);
-    GPtrArray *rows = top_n_rows(listing, table);
+            top_n_add(top_n, stats, stats->total, stats->count);
+    GPtrArray *rows = top_n_rows(top_n, table);
     POINTERS_FOR_EACH(const struct flow_stats, stats, rows) {
         const struct histogram *latencies = &stats->latencies;
         TABLE_ROW(table, CELL_INT(stats->run->id), CELL_STRING(stats->site->name),
@@ -137,8 +137,8 @@ static void note_doubts(struct selection *everyone, const GPtrArray *names, stru
         table_note(table, NOTE_MISTAKES, "%s %s no start with the same id before %s in this run.",
                    text_count(unstarted).text, text_plural(unstarted, "step has", "steps have"),
                    text_plural(unstarted, "it", "them"));
-    caveats_of_lost_halves(everyone, table, LOSS_FLOWS,
-                           "a flow whose finish was lost looks unfinished");
+    warnings_of_lost_halves(everyone, table, LOSS_FLOWS,
+                            "a flow whose finish was lost looks unfinished");
 }
 
 static int answer_flows(struct selection *selection, const struct question *question,
@@ -157,7 +157,7 @@ static int answer_flows(struct selection *selection, const struct question *ques
     struct flow_summary summary = {selection, names, view == PER_FLOW ? flows : NULL};
     CLEANUP(flow_tracker_free) struct flow_tracker *tracker = flow_tracker_new();
     g_autoptr(GArray) ranges = scan_ranges_of(everyone);
-    struct scan scan = {SCAN_RANGES(ranges), FLOW_EVENTS, SCOPE_REPLAY, &selection->status};
+    struct scan scan = {SCAN_RANGES(ranges), FLOW_EVENTS, CURSOR_REPLAY, &selection->status};
     CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(everyone, &scan);
     for (const struct item *item; (item = cursor_next(cursor));)
         add_step(&summary, flow_tracker_apply(tracker, item), item);
@@ -170,7 +170,7 @@ static int answer_flows(struct selection *selection, const struct question *ques
     else
         add_flows(everyone, flows, table);
     if (table->rows_added == 0)
-        caveats_explain_nothing(selection, table, "flows", "Mark their steps with PROFD_FLOW.");
+        warnings_explain_nothing(selection, table, "flows", "Mark their steps with PROFD_FLOW.");
     note_doubts(everyone, names, table);
     return 0;
 }

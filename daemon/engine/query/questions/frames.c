@@ -3,10 +3,10 @@
 
 #include "base/map.h"
 #include "base/text.h"
-#include "query/caveats.h"
 #include "query/columns.h"
 #include "query/frame_summary.h"
 #include "query/suggestion.h"
+#include "query/warnings.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -83,10 +83,10 @@ static void add_names(struct selection *selection, GPtrArray *picked, int64_t li
         {"p90_ns", "P90", UNIT_DURATION, STYLE_OPTIONAL}, {"p99_ns", "P99", UNIT_DURATION},
         {"max_ns", "MAX", UNIT_DURATION}, {"worst_number", "WORST #", .style = STYLE_OPTIONAL},
         {"open", "OPEN", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL}, {"unbalanced"}, PLACE_COLUMNS);
-    CLEANUP(top_n_free) struct top_n *listing = top_n_new(limit, 0);
+    CLEANUP(top_n_free) struct top_n *top_n = top_n_new(limit, 0);
     POINTERS_FOR_EACH(const struct frame_stats, stats, picked)
-        top_n_add(listing, stats, stats->count, 0);
-    GPtrArray *rows = top_n_rows(listing, table);
+        top_n_add(top_n, stats, stats->count, 0);
+    GPtrArray *rows = top_n_rows(top_n, table);
     for (guint i = 0; i < rows->len; i++) {
         add_stats(table, rows->pdata[i]);
         if (i < NAMES_NOTED)
@@ -95,7 +95,7 @@ static void add_names(struct selection *selection, GPtrArray *picked, int64_t li
     const struct frame_stats *first = rows->len ? rows->pdata[0] : NULL;
     if (first && first->count > WORST_NOTED)
         note_how_to_explain(top_n_rows(first->worst, NULL)->pdata[0],
-                            picked->len > 1 || caveats_has_filters(selection), table);
+                            picked->len > 1 || warnings_has_filters(selection), table);
 }
 
 static void add_frames(struct selection *selection, GPtrArray *picked, int64_t limit,
@@ -104,16 +104,16 @@ static void add_frames(struct selection *selection, GPtrArray *picked, int64_t l
                   {"start_ns", "STARTED", UNIT_TIME},
                   {"duration_ns", "LASTED", UNIT_DURATION, STYLE_BAR},
                   THREAD_COLUMNS("THREAD", STYLE_OPTIONAL));
-    CLEANUP(top_n_free) struct top_n *listing = top_n_new(limit, 0);
+    CLEANUP(top_n_free) struct top_n *top_n = top_n_new(limit, 0);
     POINTERS_FOR_EACH(const struct frame_stats, stats, picked) {
         GPtrArray *worst = top_n_rows(stats->worst, NULL);
         POINTERS_FOR_EACH(const struct timed_frame, frame, worst)
-            top_n_add(listing, frame, frame->duration, 0);
-        top_n_add_unwanted(listing, stats->count - worst->len);
+            top_n_add(top_n, frame, frame->duration, 0);
+        top_n_add_unwanted(top_n, stats->count - worst->len);
         if (stats->frame_0.stats)
-            top_n_add(listing, &stats->frame_0, -1, stats->frame_0.duration);
+            top_n_add(top_n, &stats->frame_0, -1, stats->frame_0.duration);
     }
-    GPtrArray *rows = top_n_rows(listing, table);
+    GPtrArray *rows = top_n_rows(top_n, table);
     POINTERS_FOR_EACH(const struct timed_frame, frame, rows) {
         const struct named_record *name = &frame->stats->name;
         const struct track_info *track = process_track(name->process, frame->track);
@@ -135,18 +135,18 @@ static void note_doubts(struct selection *selection, GPtrArray *picked, struct t
         of_zones |= stats->kind == FRAMES_OF_ZONES;
     }
     if (picked->len == 0)
-        caveats_explain_nothing(selection, table, "frames",
-                                "Mark them with PROFD_FRAME, or let a zone stand for them with "
-                                "--zone NAME.");
+        warnings_explain_nothing(selection, table, "frames",
+                                 "Mark them with PROFD_FRAME, or let a zone stand for them with "
+                                 "--zone NAME.");
     else if (frames == 0)
         table_note(table, NOTE_EMPTY,
                    "No frame is whole: one runs from a mark to the next, or from a start to "
                    "its finish.");
-    caveats_of_found_mistakes(table, MISTAKE_UNBALANCED_FRAME, unbalanced);
+    warnings_of_found_mistakes(table, MISTAKE_UNBALANCED_FRAME, unbalanced);
     if (of_zones)
-        caveats_of_short_zones(selection, table, true);
+        warnings_of_short_zones(selection, table, true);
     else
-        caveats_of_lost_halves(selection, table, LOSS_FRAMES, FRAME_LOSS_CONSEQUENCE);
+        warnings_of_lost_halves(selection, table, LOSS_FRAMES, FRAME_LOSS_CONSEQUENCE);
 }
 
 static int answer_frames(struct selection *selection, const struct question *question,

@@ -3,9 +3,9 @@
 
 #include "base/map.h"
 #include "base/text.h"
-#include "query/caveats.h"
 #include "query/columns.h"
 #include "query/lock_summary.h"
+#include "query/warnings.h"
 #include "table/top_n.h"
 
 #define VIEWS "lock holder thread"
@@ -18,7 +18,7 @@ struct lock_report {
     struct selection *selection;
     struct lock_summary *summary;
     struct table *table;
-    struct top_n *listing; /* of lock ids, or of struct lock_user */
+    struct top_n *top_n; /* of lock ids, or of struct lock_user */
     enum sort_key key;
     GHashTable *name_is_unique;
     int64_t unmatched_unlocks, locks_held, threads_waiting;
@@ -38,7 +38,7 @@ static void list_row(struct lock_report *report, const void *row, const struct l
                      bool has_more) {
     const int64_t values[] = {sums->wait, sums->hold, sums->count, sums->contended, sums->blocking};
     if (has_more || sums->count || sums->failed || sums->wait || sums->hold || sums->blocking)
-        top_n_add(report->listing, row, values[report->key], sums->hold);
+        top_n_add(report->top_n, row, values[report->key], sums->hold);
 }
 
 static void list_lock(struct lock_report *report, uint32_t id, enum view view) {
@@ -50,7 +50,7 @@ static void list_lock(struct lock_report *report, uint32_t id, enum view view) {
     report->unmatched_unlocks += stats->unmatched_unlocks;
     report->locks_held += stats->held > 0;
     report->threads_waiting += stats->waiting;
-    if (!report->with_past && stats->unmatched_unlocks && caveats_may_have_past(lock->process))
+    if (!report->with_past && stats->unmatched_unlocks && warnings_may_have_past(lock->process))
         report->with_past = lock->process;
     if (view == PER_LOCK)
         return list_row(report, GUINT_TO_POINTER(id), &stats->sums, stats->unmatched_unlocks > 0);
@@ -95,7 +95,7 @@ static void add_lock(const struct lock_report *report, uint32_t id) {
     const struct lock_stats *stats = lock_summary_stats(report->summary, id);
     const struct lock_user *user = find_worst_blocker(stats);
     const struct track_info *track = user ? process_track(lock->process, user->worst_track) : NULL;
-    const char *zone = user ? origin_zone_name(user->origin) : NULL;
+    const char *zone = user ? call_site_zone_name(user->call_site) : NULL;
     g_autofree char *label = lock_label(report, lock);
     g_autofree char *holder =
         user ? g_strdup_printf("%s on %s", zone ? zone : "(no zone)", label_of_thread(track).text)
@@ -123,7 +123,7 @@ static void add_locks(struct lock_report *report) {
                   PLACE_COLUMNS, {"wait_p99_ns", "P99 WAIT", UNIT_DURATION, STYLE_OPTIONAL},
                   {"hold_p99_ns", "P99 HOLD", UNIT_DURATION, STYLE_OPTIONAL}, {"held"}, {"waiting"},
                   {"unmatched_unlocks"});
-    GPtrArray *rows = top_n_rows(report->listing, report->table);
+    GPtrArray *rows = top_n_rows(report->top_n, report->table);
     POINTERS_FOR_EACH(const void, id, rows)
         add_lock(report, GPOINTER_TO_UINT(id));
 }
@@ -134,25 +134,25 @@ static void add_holders(struct lock_report *report) {
         {"path"}, {"path_label", "ZONE PATH", .style = STYLE_FOR_PEOPLE | STYLE_KEEP_END},
         {"holder_tid"}, {"holder_thread", "WORST ON", .style = STYLE_IF_ANY | STYLE_OPTIONAL},
         PLACE_COLUMNS);
-    GPtrArray *rows = top_n_rows(report->listing, report->table);
+    GPtrArray *rows = top_n_rows(report->top_n, report->table);
     POINTERS_FOR_EACH(const struct lock_user, user, rows) {
         const struct lock_identity *lock = identity_of(report, user->lock_id);
         const struct track_info *track =
             user->worst_blocking ? process_track(lock->process, user->worst_track) : NULL;
         g_autofree char *label = lock_label(report, lock);
-        g_autofree char *path = origin_path(user->origin);
+        g_autofree char *path = call_site_path(user->call_site);
         TABLE_ROW(report->table, LOCK_CELLS(lock, label, user->sums), CELL_INT(user->sums.blocking),
-                  CELL_STRING(origin_zone_name(user->origin)), CELL_STRING(path),
+                  CELL_STRING(call_site_zone_name(user->call_site)), CELL_STRING(path),
                   CELL_STRING(PATH_OR_NONE(path)), track ? CELL_INT(track->tid) : CELL_NONE,
-                  CELL_STRING(track ? track->name : NULL), PLACE_CELLS(user->origin->site));
+                  CELL_STRING(track ? track->name : NULL), PLACE_CELLS(user->call_site->site));
     }
-    caveats_of_zone_paths(report->selection, report->table);
+    warnings_of_zone_paths(report->selection, report->table);
 }
 
 static void add_threads(struct lock_report *report) {
     TABLE_COLUMNS(report->table, LOCK_COLUMNS(report), {"blocking_ns", "BLOCKING", UNIT_DURATION},
                   THREAD_COLUMNS("THREAD", 0));
-    GPtrArray *rows = top_n_rows(report->listing, report->table);
+    GPtrArray *rows = top_n_rows(report->top_n, report->table);
     POINTERS_FOR_EACH(const struct lock_user, user, rows) {
         const struct lock_identity *lock = identity_of(report, user->lock_id);
         const struct track_info *track = process_track(lock->process, user->key);
@@ -171,11 +171,11 @@ static void note_doubts(const struct lock_report *report) {
                                 text_count(waiting).text,
                                 text_plural(waiting, "thread was", "threads were")),
                      "postmortem");
-    caveats_of_found_mistakes(report->table, MISTAKE_UNMATCHED_UNLOCK, report->unmatched_unlocks);
+    warnings_of_found_mistakes(report->table, MISTAKE_UNMATCHED_UNLOCK, report->unmatched_unlocks);
     if (report->with_past)
-        caveats_of_past(report->table, report->with_past, true, "Locks taken");
-    caveats_of_lost_halves(report->selection, report->table, LOSS_LOCKS,
-                           "a lost release looks like a long hold, and a lost wait like none");
+        warnings_of_past(report->table, report->with_past, true, "Locks taken");
+    warnings_of_lost_halves(report->selection, report->table, LOSS_LOCKS,
+                            "a lost release looks like a long hold, and a lost wait like none");
 }
 
 static int answer_locks(struct selection *selection, const struct question *question,
@@ -188,22 +188,22 @@ static int answer_locks(struct selection *selection, const struct question *ques
     TRY(selection_check(selection, err));
 
     CLEANUP(top_n_free)
-    struct top_n *listing =
+    struct top_n *top_n =
         top_n_new(question_limit(question), view == PER_LOCK ? 0 : sizeof(struct lock_user));
     g_autoptr(GHashTable) name_is_unique = g_hash_table_new(g_str_hash, g_str_equal);
     struct lock_report report = {selection,
                                  summary,
                                  table,
-                                 listing,
+                                 top_n,
                                  view == PER_HOLDER && !question->sort ? BY_BLOCKING : key,
                                  name_is_unique};
     for (uint32_t id = 1; id <= lock_summary_ids(summary)->identities->len; id++)
         list_lock(&report, id, view);
     (view == PER_LOCK ? add_locks : view == PER_HOLDER ? add_holders : add_threads)(&report);
     if (table->rows_added == 0)
-        caveats_explain_nothing(selection, table, "lock events",
-                                "So contention is unknown. Use `profctl record --locks`, "
-                                "PROFD_LOCK or the C++ mutex wrappers.");
+        warnings_explain_nothing(selection, table, "lock events",
+                                 "So contention is unknown. Use `profctl record --locks`, "
+                                 "PROFD_LOCK or the C++ mutex wrappers.");
     note_doubts(&report);
     return 0;
 }

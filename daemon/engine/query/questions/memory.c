@@ -3,9 +3,9 @@
 
 #include "base/map.h"
 #include "base/text.h"
-#include "query/caveats.h"
 #include "query/columns.h"
 #include "query/heap_summary.h"
+#include "query/warnings.h"
 #include "table/top_n.h"
 
 #define VIEWS "pool path"
@@ -25,12 +25,12 @@ static int64_t sort_value(const struct heap_usage *usage, enum sort_key key) {
 
 static struct top_n *list_allocators(const struct heap_summary *heap, enum sort_key key,
                                      int64_t limit) {
-    struct top_n *listing = top_n_new(limit, 0);
+    struct top_n *top_n = top_n_new(limit, 0);
     MAP_FOR_EACH(const struct allocator, allocator, heap->allocators)
         if (key != BY_LIVE || allocator->usage.live_blocks)
-            top_n_add(listing, allocator, sort_value(&allocator->usage, key),
-                      -(int64_t)allocator->origin->number);
-    return listing;
+            top_n_add(top_n, allocator, sort_value(&allocator->usage, key),
+                      -(int64_t)allocator->call_site->number);
+    return top_n;
 }
 
 static void note_all_freed(const struct heap_summary *heap, struct table *table) {
@@ -39,8 +39,8 @@ static void note_all_freed(const struct heap_summary *heap, struct table *table)
 }
 
 static void note_live_paths(const struct heap_summary *heap, struct table *table) {
-    CLEANUP(top_n_free) struct top_n *listing = list_allocators(heap, BY_LIVE, PATHS_NOTED);
-    int64_t count = top_n_count(listing);
+    CLEANUP(top_n_free) struct top_n *top_n = list_allocators(heap, BY_LIVE, PATHS_NOTED);
+    int64_t count = top_n_count(top_n);
     if (count == 0)
         note_all_freed(heap, table);
     else if (count > PATHS_NOTED)
@@ -49,27 +49,27 @@ static void note_live_paths(const struct heap_summary *heap, struct table *table
                    text_count(count).text);
     else
         table_note(table, NOTE_LEAK, "Still allocated:");
-    GPtrArray *rows = top_n_rows(listing, NULL);
+    GPtrArray *rows = top_n_rows(top_n, NULL);
     POINTERS_FOR_EACH(const struct allocator, allocator, rows) {
         const struct heap_usage *usage = &allocator->usage;
-        const struct site *site = allocator->origin->site;
-        g_autofree char *whole = origin_path(allocator->origin);
+        const struct site *site = allocator->call_site->site;
+        g_autofree char *whole = call_site_path(allocator->call_site);
         g_autofree char *path = text_clip(PATH_OR_NONE(whole), NOTED_PATH_WIDTH, TRUE);
         table_note(table, NOTE_LEAK, "- %s in %s %s: %s (%s%s%s)%s",
                    text_bytes(saturated(usage->live_bytes)).text,
                    text_count(usage->live_blocks).text,
                    text_plural(usage->live_blocks, "block", "blocks"), path, site->name,
                    site->file[0] ? ", " : "", label_of_place(site).text,
-                   label_of_owner(allocator->origin->process).text);
+                   label_of_owner(allocator->call_site->process).text);
     }
 }
 
 static void add_pools(struct selection *selection, const struct heap_summary *heap,
                       enum sort_key key, int64_t limit, struct table *table) {
-    CLEANUP(top_n_free) struct top_n *listing = top_n_new(limit, 0);
+    CLEANUP(top_n_free) struct top_n *top_n = top_n_new(limit, 0);
     POINTERS_FOR_EACH(const struct pool_stats, pool, heap->pools)
         if (pool->usage.allocations || pool->unmatched_frees)
-            top_n_add(listing, pool, sort_value(&pool->usage, key), saturated(pool->peak_bytes));
+            top_n_add(top_n, pool, sort_value(&pool->usage, key), saturated(pool->peak_bytes));
     TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"name", "POOL"},
                   {"peak_bytes", "PEAK", UNIT_BYTES}, {"live_bytes", "LIVE", UNIT_BYTES},
                   {"live_blocks", "BLOCKS", UNIT_COUNT}, {"count", "ALLOCS", UNIT_COUNT},
@@ -78,7 +78,7 @@ static void add_pools(struct selection *selection, const struct heap_summary *he
                   {"unmatched_frees", "UNMATCHED", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},
                   {"double_allocations", "DOUBLE", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},
                   {"peak_time_ns", "PEAK AT", UNIT_TIME, STYLE_OPTIONAL});
-    GPtrArray *rows = top_n_rows(listing, table);
+    GPtrArray *rows = top_n_rows(top_n, table);
     POINTERS_FOR_EACH(const struct pool_stats, pool, rows) {
         const struct heap_usage *usage = &pool->usage;
         TABLE_ROW(table, PROCESS_CELLS(pool->name->process), CELL_STRING(pool->name->site->name),
@@ -93,27 +93,27 @@ static void add_pools(struct selection *selection, const struct heap_summary *he
 
 static void add_paths(struct selection *selection, const struct heap_summary *heap,
                       enum sort_key key, int64_t limit, struct table *table) {
-    CLEANUP(top_n_free) struct top_n *listing = list_allocators(heap, key, limit);
+    CLEANUP(top_n_free) struct top_n *top_n = list_allocators(heap, key, limit);
     TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"name", "POOL"},
                   {"live_bytes", "LIVE", UNIT_BYTES}, {"live_blocks", "BLOCKS", UNIT_COUNT},
                   {"count", "ALLOCS", UNIT_COUNT}, {"frees"}, {"zone"}, {"path"},
                   {"label", "ZONE PATH", .style = STYLE_FOR_PEOPLE | STYLE_KEEP_END}, PLACE_COLUMNS,
                   {"total_bytes", "ALLOCATED", UNIT_BYTES, key == BY_TOTAL ? 0 : STYLE_OPTIONAL});
-    GPtrArray *rows = top_n_rows(listing, table);
+    GPtrArray *rows = top_n_rows(top_n, table);
     POINTERS_FOR_EACH(const struct allocator, allocator, rows) {
-        const struct origin *origin = allocator->origin;
+        const struct call_site *call_site = allocator->call_site;
         const struct heap_usage *usage = &allocator->usage;
-        g_autofree char *path = origin_path(origin);
-        TABLE_ROW(table, PROCESS_CELLS(origin->process), CELL_STRING(origin->site->name),
+        g_autofree char *path = call_site_path(call_site);
+        TABLE_ROW(table, PROCESS_CELLS(call_site->process), CELL_STRING(call_site->site->name),
                   CELL_INT(saturated(usage->live_bytes)), CELL_INT(usage->live_blocks),
                   CELL_INT(usage->allocations), CELL_INT(usage->frees),
-                  CELL_STRING(origin_zone_name(origin)), CELL_STRING(path),
-                  CELL_STRING(PATH_OR_NONE(path)), PLACE_CELLS(origin->site),
+                  CELL_STRING(call_site_zone_name(call_site)), CELL_STRING(path),
+                  CELL_STRING(PATH_OR_NONE(path)), PLACE_CELLS(call_site->site),
                   CELL_INT(saturated(usage->total_bytes)));
     }
     if (rows->len == 0)
         note_all_freed(heap, table);
-    caveats_of_zone_paths(selection, table);
+    warnings_of_zone_paths(selection, table);
 }
 
 /* Returns whether the filters picked any event. */
@@ -127,17 +127,17 @@ static bool note_doubts(struct selection *selection, const struct heap_summary *
         unmatched += pool->unmatched_frees;
         doubled += pool->double_allocations;
         if (!past_shows && (pool->unmatched_frees || (!with_past && pool->usage.allocations)) &&
-            caveats_may_have_past(pool->name->process)) {
+            warnings_may_have_past(pool->name->process)) {
             with_past = pool->name->process;
             past_shows = pool->unmatched_frees > 0;
         }
     }
-    caveats_of_found_mistakes(table, MISTAKE_UNMATCHED_FREE, unmatched);
-    caveats_of_found_mistakes(table, MISTAKE_DOUBLE_ALLOC, doubled);
+    warnings_of_found_mistakes(table, MISTAKE_UNMATCHED_FREE, unmatched);
+    warnings_of_found_mistakes(table, MISTAKE_DOUBLE_ALLOC, doubled);
     if (with_past)
-        caveats_of_past(table, with_past, past_shows, "Blocks allocated");
-    caveats_of_lost_halves(selection, table, LOSS_MEMORY,
-                           "a lost free looks like a leak, and a lost allocation like a bad free");
+        warnings_of_past(table, with_past, past_shows, "Blocks allocated");
+    warnings_of_lost_halves(selection, table, LOSS_MEMORY,
+                            "a lost free looks like a leak, and a lost allocation like a bad free");
     return allocations || unmatched;
 }
 
@@ -147,15 +147,15 @@ static int answer_memory(struct selection *selection, const struct question *que
     TRY(view = question_choice("by", question->by, VIEWS, err));
     TRY(key = question_choice("sort", question->sort, SORT_KEYS, err));
     CLEANUP(heap_summary_free) struct heap_summary *heap = heap_summary_new();
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, HEAP_EVENTS, SCOPE_REPLAY);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, HEAP_EVENTS, CURSOR_REPLAY);
     for (const struct item *item; (item = cursor_next(cursor));)
         heap_summary_add(heap, item);
     TRY(selection_check(selection, err));
     (view == PER_POOL ? add_pools : add_paths)(selection, heap, key, question_limit(question),
                                                table);
     if (!note_doubts(selection, heap, table))
-        caveats_explain_nothing(selection, table, "memory events",
-                                "Use `profctl record --memory`, or PROFD_ALLOC and PROFD_FREE.");
+        warnings_explain_nothing(selection, table, "memory events",
+                                 "Use `profctl record --memory`, or PROFD_ALLOC and PROFD_FREE.");
     return 0;
 }
 

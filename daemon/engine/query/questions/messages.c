@@ -1,10 +1,10 @@
 /* messages: the log, in time order and in constant memory. */
 #include "query/answers.h"
 
-#include "analysis/scope.h"
-#include "query/caveats.h"
+#include "analysis/event_filter.h"
 #include "query/columns.h"
 #include "query/message_filter.h"
+#include "query/warnings.h"
 
 #include <stdio.h>
 
@@ -17,7 +17,7 @@ static void add_message(struct table *table, const struct item *item, const char
         snprintf(swatch, sizeof(swatch), "#%06x", color);
     TABLE_ROW(table, CELL_TIME(item->process, item->event.time), PROCESS_CELLS(item->process),
               THREAD_CELLS(track), CELL_STRING(severity_name(item->event.flags)), CELL_STRING(text),
-              PLACE_CELLS(site), CELL_STRING(scope_zone_name(item)),
+              PLACE_CELLS(site), CELL_STRING(event_zone_name(item)),
               color ? CELL_INT(color) : CELL_NONE, CELL_STRING(swatch));
 }
 
@@ -32,7 +32,7 @@ static int answer_messages(struct selection *selection, const struct question *q
     int64_t picked = 0;
     CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, EVENT_BIT(EVENT_MESSAGE), 0);
     for (const struct item *item; (item = cursor_next(cursor));) {
-        if (!scope_picks(item))
+        if (!event_is_picked(item))
             continue;
         picked++;
         int wanted;
@@ -47,8 +47,8 @@ static int answer_messages(struct selection *selection, const struct question *q
             add_message(table, item, text);
     }
     if (picked == 0)
-        caveats_explain_nothing(selection, table, "messages",
-                                "Write some with PROFD_MESSAGE or PROFD_LOG.");
+        warnings_explain_nothing(selection, table, "messages",
+                                 "Write some with PROFD_MESSAGE or PROFD_LOG.");
     else if (table->rows_added == 0)
         table_note(table, NOTE_EMPTY, "There are messages, but none passes %s.",
                    message_filter.regex && message_filter.least ? "--grep and --severity"

@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
-#include "query/caveats.h"
+#include "query/warnings.h"
 #include "store/retention/watches.h"
 
 #include <inttypes.h>

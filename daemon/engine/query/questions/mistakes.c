@@ -8,8 +8,8 @@
 #include "analysis/lock_tracker.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "query/caveats.h"
 #include "query/columns.h"
+#include "query/warnings.h"
 #include "store/read/counts.h"
 #include "table/top_n.h"
 
@@ -31,7 +31,7 @@ struct mistake_row {
     unsigned kind;
     struct process *process;
     const struct site *site;
-    const struct origin *origin; /* NULL if only the store's count tells of it */
+    const struct call_site *call_site; /* NULL if only the store's count tells of it */
     int64_t count, first_time;
     uint32_t first_track;
 };
@@ -40,9 +40,9 @@ struct mistake_search {
     struct heap_tracker *heap;
     struct lock_tracker *locks;
     struct frame_tracker *frames;
-    struct origins *origins;
+    struct call_sites *call_sites;
     GPtrArray *findings;
-    GHashTable *by_origin; /* and kind */
+    GHashTable *by_call_site; /* and kind */
     /* Stored counts by process, site and kind, less those that the scan has found. */
     GHashTable *unplaced;
     GHashTable *paused; /* a set of processes and tracks */
@@ -133,21 +133,22 @@ static void place_mistake(struct mistake_search *search, const struct item *give
         map_get(search->unplaced, key_of_site(item.process, item.event.site, kind));
     if (stored)
         stored->count--;
-    if (!scope_picks(&item))
+    if (!event_is_picked(&item))
         return;
-    const struct origin *origin = origins_find(search->origins, &item, item.event.site);
-    struct mistake_row *finding = map_get(search->by_origin, map_pair(origin->number, kind));
+    const struct call_site *call_site = call_sites_find(search->call_sites, &item, item.event.site);
+    struct mistake_row *finding = map_get(search->by_call_site, map_pair(call_site->number, kind));
     if (!finding) {
-        finding = finding_new(search, (struct mistake_row){kind, item.process, origin->site, origin,
-                                                           0, item.event.time, item.track});
-        map_set(search->by_origin, map_pair(origin->number, kind), finding);
+        finding =
+            finding_new(search, (struct mistake_row){kind, item.process, call_site->site, call_site,
+                                                     0, item.event.time, item.track});
+        map_set(search->by_call_site, map_pair(call_site->number, kind), finding);
     }
     finding->count++;
 }
 
 static bool is_shown(struct mistake_search *search, const struct mistake_row *finding) {
     const struct filter *filter = &finding->process->selection->filter;
-    if (finding->origin || finding->count <= 0)
+    if (finding->call_site || finding->count <= 0)
         return finding->count > 0;
     if (!process_picks_site(finding->process, finding->site->id))
         return false;
@@ -159,16 +160,16 @@ static bool is_shown(struct mistake_search *search, const struct mistake_row *fi
 }
 
 static void add_finding(struct table *table, const struct mistake_row *finding) {
-    const struct origin *origin = finding->origin;
-    g_autofree char *path = origin ? origin_path(origin) : NULL;
+    const struct call_site *call_site = finding->call_site;
+    g_autofree char *path = call_site ? call_site_path(call_site) : NULL;
     const struct track_info *track =
-        origin ? process_track(finding->process, finding->first_track) : NULL;
+        call_site ? process_track(finding->process, finding->first_track) : NULL;
     TABLE_ROW(table, PROCESS_CELLS(finding->process), CELL_STRING(mistake_name(finding->kind)),
               CELL_INT(finding->count), CELL_STRING(finding->site->name),
               CELL_STRING(finding->site->file), CELL_INT(finding->site->line),
               CELL_STRING(label_of_place(finding->site).text),
-              CELL_STRING(origin ? origin_zone_name(origin) : NULL), CELL_STRING(path),
-              origin ? CELL_TIME(finding->process, finding->first_time) : CELL_NONE,
+              CELL_STRING(call_site ? call_site_zone_name(call_site) : NULL), CELL_STRING(path),
+              call_site ? CELL_TIME(finding->process, finding->first_time) : CELL_NONE,
               track ? CELL_INT(track->tid) : CELL_NONE, CELL_STRING(track ? track->name : NULL),
               CELL_STRING(mistake_advice(finding->kind)));
 }
@@ -184,14 +185,14 @@ static void note_kinds(struct selection *selection, GPtrArray *rows, struct tabl
         }
         bool is_half = kind == MISTAKE_UNMATCHED_FREE || kind == MISTAKE_UNMATCHED_UNLOCK ||
                        kind == MISTAKE_UNBALANCED_FRAME;
-        if (is_half && !with_past && caveats_may_have_past(finding->process))
+        if (is_half && !with_past && warnings_may_have_past(finding->process))
             with_past = finding->process;
     }
     if (with_past)
-        caveats_of_past(table, with_past, true, "Events from");
-    caveats_of_lost_halves(selection, table, LOSS_MEMORY, "lost memory events look like mistakes");
-    caveats_of_lost_halves(selection, table, LOSS_LOCKS, "lost lock events look like mistakes");
-    caveats_of_lost_halves(selection, table, LOSS_FRAMES, "lost frame events look like mistakes");
+        warnings_of_past(table, with_past, true, "Events from");
+    warnings_of_lost_halves(selection, table, LOSS_MEMORY, "lost memory events look like mistakes");
+    warnings_of_lost_halves(selection, table, LOSS_LOCKS, "lost lock events look like mistakes");
+    warnings_of_lost_halves(selection, table, LOSS_FRAMES, "lost frame events look like mistakes");
 }
 
 static void add_findings(struct selection *selection, struct mistake_search *search, int64_t limit,
@@ -202,15 +203,15 @@ static void add_findings(struct selection *selection, struct mistake_search *sea
                   {"path", "ZONE PATH", .style = STYLE_KEEP_END | STYLE_IF_ANY},
                   {"first_time_ns", "FIRST AT", UNIT_TIME, STYLE_OPTIONAL}, {"tid"},
                   {"thread", "THREAD", .style = STYLE_OPTIONAL}, {"advice"});
-    CLEANUP(top_n_free) struct top_n *listing = top_n_new(limit, 0);
+    CLEANUP(top_n_free) struct top_n *top_n = top_n_new(limit, 0);
     POINTERS_FOR_EACH(const struct mistake_row, finding, search->findings)
         if (is_shown(search, finding))
-            top_n_add(listing, finding, finding->count, 0);
-    GPtrArray *rows = top_n_rows(listing, table);
+            top_n_add(top_n, finding, finding->count, 0);
+    GPtrArray *rows = top_n_rows(top_n, table);
     POINTERS_FOR_EACH(const struct mistake_row, finding, rows)
         add_finding(table, finding);
-    if (rows->len == 0 && (selection->processes->len == 0 || caveats_has_filters(selection)))
-        caveats_explain_nothing(selection, table, "mistakes", "");
+    if (rows->len == 0 && (selection->processes->len == 0 || warnings_has_filters(selection)))
+        warnings_explain_nothing(selection, table, "mistakes", "");
     else if (rows->len == 0)
         table_note(table, NOTE_EMPTY, "No mistakes were found.");
     if (search->left_out)
@@ -225,13 +226,13 @@ static int answer_mistakes(struct selection *selection, const struct question *q
     CLEANUP(heap_tracker_free) struct heap_tracker *heap = heap_tracker_new(NULL, NULL);
     CLEANUP(lock_tracker_free) struct lock_tracker *locks = lock_tracker_new(NULL, NULL);
     CLEANUP(frame_tracker_free) struct frame_tracker *frames = frame_tracker_new();
-    CLEANUP(origins_free) struct origins *origins = origins_new();
+    CLEANUP(call_sites_free) struct call_sites *call_sites = call_sites_new();
     g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) by_origin = map_new(NULL);
+    g_autoptr(GHashTable) by_call_site = map_new(NULL);
     g_autoptr(GHashTable) unplaced = map_new(NULL);
     g_autoptr(GHashTable) paused = map_new(NULL);
-    struct mistake_search search = {heap,     locks,     frames,   origins,
-                                    findings, by_origin, unplaced, paused};
+    struct mistake_search search = {heap,     locks,        frames,   call_sites,
+                                    findings, by_call_site, unplaced, paused};
     uint64_t events = HEAP_EVENTS | LOCK_EVENTS | FRAME_EVENTS;
     POINTERS_FOR_EACH(struct process, process, selection->processes)
         events |= load_stored(&search, process);
@@ -241,7 +242,7 @@ static int answer_mistakes(struct selection *selection, const struct question *q
         scan_ranges_extend_to_start(ranges);
     CLEANUP(cursor_free)
     struct cursor *cursor =
-        cursor_of_scan(selection, &(struct scan){SCAN_RANGES(ranges), events, SCOPE_REPLAY});
+        cursor_of_scan(selection, &(struct scan){SCAN_RANGES(ranges), events, CURSOR_REPLAY});
     unsigned kind;
     for (const struct item *item; (item = cursor_next(cursor));)
         if (judge(&search, item, &kind))

@@ -2,10 +2,10 @@
 #include "query/answers.h"
 
 #include "analysis/by_name_map.h"
-#include "analysis/scope.h"
+#include "analysis/event_filter.h"
 #include "base/map.h"
-#include "query/caveats.h"
 #include "query/columns.h"
+#include "query/warnings.h"
 #include "table/sparkline.h"
 #include "table/top_n.h"
 
@@ -97,12 +97,12 @@ static void add_plots(struct selection *selection, struct cursor *cursor, int64_
     CLEANUP(by_name_map_free)
     struct by_name_map *plots = by_name_map_new(sizeof(struct plot_stats), plot_free);
     for (const struct item *item; (item = cursor_next(cursor));)
-        if (scope_picks(item))
+        if (event_is_picked(item))
             add_value(by_name_map_get(plots, item->process, item->event.site), item);
-    CLEANUP(top_n_free) struct top_n *listing = top_n_new(limit, 0);
+    CLEANUP(top_n_free) struct top_n *top_n = top_n_new(limit, 0);
     POINTERS_FOR_EACH(const struct plot_stats, plot, plots->records)
-        top_n_add(listing, plot, !plot->is_the_daemons, -plot->name.process->id);
-    GPtrArray *rows = top_n_rows(listing, table);
+        top_n_add(top_n, plot, !plot->is_the_daemons, -plot->name.process->id);
+    GPtrArray *rows = top_n_rows(top_n, table);
     unsigned shape_style = STYLE_IF_ANY | (has_long_numbers(rows) ? STYLE_OPTIONAL : 0);
     TABLE_COLUMNS(table, {"name", "PLOT"}, {"type"}, {"count"}, {"min"}, {"mean"}, {"max"},
                   {"last"}, {"unit"}, {"min_label", "MIN", .style = STYLE_FOR_PEOPLE},
@@ -125,7 +125,7 @@ static void add_values(struct selection *selection, struct cursor *cursor, int64
                   {"name", "PLOT"}, {"value", "VALUE"}, {"unit", "UNIT", .style = STYLE_IF_ANY},
                   THREAD_COLUMNS("THREAD", STYLE_OPTIONAL), PLACE_COLUMNS);
     for (const struct item *item; (item = cursor_next(cursor));) {
-        if (!scope_picks(item))
+        if (!event_is_picked(item))
             continue;
         if (table->rows_added == limit) {
             table_note(table, NOTE_MORE_ROWS, "More follow; --top 0 shows all.");
@@ -146,7 +146,7 @@ static int answer_plots(struct selection *selection, const struct question *ques
     CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, EVENT_BIT(EVENT_PLOT), 0);
     (view == PER_NAME ? add_plots : add_values)(selection, cursor, question_limit(question), table);
     if (table->rows_added == 0)
-        caveats_explain_nothing(selection, table, "plots", "Add values with PROFD_PLOT.");
+        warnings_explain_nothing(selection, table, "plots", "Add values with PROFD_PLOT.");
     return 0;
 }
 

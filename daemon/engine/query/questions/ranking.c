@@ -4,10 +4,10 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "query/answers.h"
-#include "query/caveats.h"
 #include "query/columns.h"
 #include "query/global_sites.h"
-#include "store/read/sampled.h"
+#include "query/warnings.h"
+#include "store/read/sampled_threads.h"
 #include "table/top_n.h"
 
 #define SORT_KEYS "self total count p99 max p50 p90"
@@ -319,7 +319,7 @@ static int answer_query(struct selection *selection, const struct question *ques
     add_group_columns(table, grouping);
     ranking_add_rows(table, rows, question_limit(question));
     if (rows->len == 0)
-        caveats_explain_nothing(selection, table, "zones", HOW_TO_RECORD_ZONES);
+        warnings_explain_nothing(selection, table, "zones", HOW_TO_RECORD_ZONES);
     else if (key == BY_SELF)
         note_waiting(table, rows->pdata[0]);
     return 0;

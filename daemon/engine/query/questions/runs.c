@@ -2,7 +2,7 @@
 #include "query/answers.h"
 
 #include "base/map.h"
-#include "query/caveats.h"
+#include "query/warnings.h"
 #include "store/db/schema.h"
 #include "store/read/counts.h"
 
@@ -70,7 +70,7 @@ static int answer_runs(struct selection *selection, const struct question *quest
             add_run(table, run, sums);
     }
     if (table->rows_added == 0)
-        caveats_explain_nothing(selection, table, "runs", "");
+        warnings_explain_nothing(selection, table, "runs", "");
     return 0;
 }
 
@@ -104,7 +104,7 @@ static int answer_processes(struct selection *selection, const struct question *
             CELL_INT(process->clock_steps), CELL_STRING(process->labels),
             CELL_STRING(process->command));
     if (table->rows_added == 0)
-        caveats_explain_nothing(selection, table, "processes", HOW_TO_RECORD_ZONES);
+        warnings_explain_nothing(selection, table, "processes", HOW_TO_RECORD_ZONES);
     return 0;
 }
 

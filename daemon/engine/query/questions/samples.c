@@ -1,10 +1,10 @@
 /* samples: code ranked by how often it was found running. */
-#include "store/read/samples.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "query/caveats.h"
 #include "query/columns.h"
-#include "store/read/sampled.h"
+#include "query/warnings.h"
+#include "store/read/sample_cursor.h"
+#include "store/read/sampled_threads.h"
 #include "table/top_n.h"
 
 #define SORT_KEYS "self total"
@@ -34,7 +34,7 @@ struct hot_row {
 
 struct hot_code {
     enum sample_grouping grouping;
-    struct samples *samples;
+    struct sample_cursor *samples;
     GHashTable *rows;       /* by what tells them apart, as text */
     GHashTable *by_address; /* the same, by the frame, site, track or process */
     int64_t count, cpu_ns;
@@ -111,13 +111,13 @@ static void count_frames(struct hot_code *hot, const struct sample *sample, int6
     uint32_t counted = 0, functions = 0;
     const struct stack_frame *frame = NULL;
     for (uint32_t i = 0; i < sample->n_frames; i++) {
-        frame = samples_frame(hot->samples, sample->item.process, sample->frames[i]);
+        frame = sample_cursor_frame(hot->samples, sample->item.process, sample->frames[i]);
         functions += !frame->is_inlined;
         if (shows_inlined || !frame->is_inlined)
             count_in(hot, row_of_frame(hot, frame), ns, counted++ == 0);
     }
     if (counted == 0)
-        count_in(hot, row_of_frame(hot, samples_function(hot->samples, sample)), ns, true);
+        count_in(hot, row_of_frame(hot, sample_cursor_function(hot->samples, sample)), ns, true);
     if (frame && strcmp(frame->name, SAMPLE_TRUNCATED_NAME) == 0)
         hot->truncated++;
     else if (frame && strcmp(frame->name, SAMPLE_KERNEL_NAME) == 0)
@@ -200,7 +200,7 @@ static void add_notes(struct selection *selection, struct table *table,
                    "This run was not sampled. Use `profctl record --sample`, or `profctl "
                    "sample PID`.");
     else
-        caveats_explain_nothing(
+        warnings_explain_nothing(
             selection, table, "samples",
             "The program hardly ran; a higher rate, as in --sample=10000, sees more.");
     if (selection->filter.process && selection_lost_samples(selection)) {
@@ -224,7 +224,7 @@ static void add_notes(struct selection *selection, struct table *table,
                    "callers, sample as root, or with kernel.perf_event_paranoid at 1.",
                    text_count(hot->bare_kernel).text);
     if (hot->grouping == PER_ZONE || selection->filter.name || selection->filter.category)
-        caveats_of_zone_paths(selection, table);
+        warnings_of_zone_paths(selection, table);
 }
 
 static int answer_samples(struct selection *selection, const struct question *question,
@@ -232,12 +232,12 @@ static int answer_samples(struct selection *selection, const struct question *qu
     int by_total, grouping;
     TRY(by_total = question_choice("sort", question->sort, SORT_KEYS, err));
     TRY(grouping = question_choice("by", question->by, GROUPINGS, err));
-    CLEANUP(samples_free) struct samples *samples = samples_new(selection);
+    CLEANUP(sample_cursor_free) struct sample_cursor *samples = sample_cursor_new(selection);
     g_autoptr(GHashTable) by_key =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, hot_row_free);
     g_autoptr(GHashTable) by_address = map_new(NULL);
     struct hot_code hot = {grouping, samples, by_key, by_address};
-    for (const struct sample *sample; (sample = samples_next(samples));)
+    for (const struct sample *sample; (sample = sample_cursor_next(samples));)
         count_sample(&hot, sample);
     TRY(selection_check(selection, err));
 

@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
-#include "query/caveats.h"
+#include "query/warnings.h"
 #include "sql/sql_views.h"
 #include "store/read/counts.h"
 #include "store/read/stored_views.h"
@@ -137,7 +137,7 @@ static void adjust_sql(const struct question *question, struct database *databas
 }
 
 static void note_totals(const struct process *process, const struct totals *totals, void *table) {
-    caveats_of_totals(process, totals, table);
+    warnings_of_totals(process, totals, table);
 }
 
 static void prepare_views(struct selection *selection, const char *sql, struct table *table) {

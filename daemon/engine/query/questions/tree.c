@@ -3,10 +3,10 @@
 
 #include "base/map.h"
 #include "base/text.h"
-#include "query/caveats.h"
 #include "query/columns.h"
 #include "query/global_sites.h"
 #include "query/profile/profile.h"
+#include "query/warnings.h"
 #include "table/top_n.h"
 
 #define SORT_KEYS "total self count"
@@ -65,13 +65,13 @@ static struct top_n *weigh(const struct summary *tree, GHashTable *sources, stru
         called[index] |= node->count > 0 || node->total > 0;
         called[node->parent] |= called[index];
     }
-    struct top_n *listing = top_n_new(limit, 0);
+    struct top_n *top_n = top_n_new(limit, 0);
     for (uint32_t index = 1; index < tree->n_nodes; index++) {
         branches[index].depth = branches[tree->nodes[index].parent].depth + 1;
         if (called[index] && (max_depth == 0 || branches[index].depth <= max_depth))
-            top_n_add(listing, &branches[index], branches[index].weight, -(int64_t)index);
+            top_n_add(top_n, &branches[index], branches[index].weight, -(int64_t)index);
     }
-    return listing;
+    return top_n;
 }
 
 static char *draw_label(const struct summary *tree, const struct branch *branches, uint32_t index,
@@ -128,10 +128,10 @@ static int answer_tree(struct selection *selection, const struct question *quest
     profile_reader_note(reader);
     g_autofree struct branch *branches = g_new0(struct branch, tree->n_nodes);
     CLEANUP(top_n_free)
-    struct top_n *listing =
+    struct top_n *top_n =
         weigh(tree, sources, branches, key, question->depth, question_limit(question));
-    GPtrArray *shown = top_n_rows(listing, NULL);
-    int64_t count = top_n_count(listing);
+    GPtrArray *shown = top_n_rows(top_n, NULL);
+    int64_t count = top_n_count(top_n);
     for (guint i = shown->len; i-- > 0;) {
         uint32_t index = (uint32_t)((struct branch *)shown->pdata[i] - branches);
         struct branch *parent = &branches[tree->nodes[index].parent];
@@ -151,7 +151,7 @@ static int answer_tree(struct selection *selection, const struct question *quest
                    "%s lighter paths are left out; --top 0 shows all, --zone NAME one branch.",
                    text_count(count - shown->len).text);
     if (count == 0)
-        caveats_explain_nothing(selection, table, "zones", HOW_TO_RECORD_ZONES);
+        warnings_explain_nothing(selection, table, "zones", HOW_TO_RECORD_ZONES);
     return 0;
 }
 

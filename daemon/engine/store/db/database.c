@@ -4,7 +4,7 @@
 #include "base/procfs.h"
 #include "base/suspension.h"
 #include "store/db/disk.h"
-#include "store/db/lock.h"
+#include "store/db/file_lock.h"
 #include "store/db/migration.h"
 #include "store/db/schema.h"
 
@@ -52,7 +52,7 @@ static int wait_for_lock(void *data, int tries) {
     if (waited_ms >= database->patience_ms || database_has_moved(database))
         return false;
     if (database->is_for_writing && waited_ms > 0 && waited_ms % STOP_CHECK_MS == 0) {
-        pid_t import = lock_find_writing_import(database->path);
+        pid_t import = file_lock_find_writing_import(database->path);
         if (import && g_ascii_toupper(procfs_state((uint32_t)import)) == 'T')
             return false;
     }
@@ -67,9 +67,9 @@ void database_set_locked_out(struct database *database, bool is_locked_out) {
 
 /* In a store without a WAL, a reader also blocks writers. */
 static int name_lock_holder(struct database *database) {
-    pid_t pid = lock_find_writer(database->path);
-    g_autofree char *holder =
-        lock_describe_holder(pid || database->is_prepared ? pid : lock_find_reader(database->path));
+    pid_t pid = file_lock_find_writer(database->path);
+    g_autofree char *holder = file_lock_describe_holder(
+        pid || database->is_prepared ? pid : file_lock_find_reader(database->path));
     database_set_locked_out(database, true);
     return error_set(&database->error, -EBUSY, "%s is locked: %s has a transaction open on it",
                      database->path, holder);

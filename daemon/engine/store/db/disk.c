@@ -1,7 +1,7 @@
 #include "store/db/disk.h"
 
 #include "store/db/database.h"
-#include "store/db/lock.h"
+#include "store/db/file_lock.h"
 #include "store/db/wal_file.h"
 
 #include <errno.h>
@@ -38,7 +38,7 @@ void disk_unlink(const char *path, const char *ending) {
 bool disk_reserve_store(const char *path, int64_t bytes) {
     int64_t present = disk_file_bytes(path, "");
     return bytes <= present ||
-           fallocate(lock_lasting_descriptor(path), FALLOC_FL_KEEP_SIZE, present,
+           fallocate(file_lock_lasting_descriptor(path), FALLOC_FL_KEEP_SIZE, present,
                      bytes - present) == 0 ||
            (errno != ENOSPC && errno != EDQUOT);
 }
@@ -124,15 +124,15 @@ static int remove_wal(const char *path, int store, struct error *err) {
 }
 
 int disk_remove_wal(const char *path, struct error *err) {
-    int store = lock_lasting_descriptor(path);
+    int store = file_lock_lasting_descriptor(path);
     /* Any other file is left for SQLite to refuse. */
     if (number_in_header(store, APPLICATION_ID) != STORE_APPLICATION_ID ||
         number_in_header(store, USER_VERSION) > STORE_VERSION)
         return 0;
-    if (!lock_bar(store, LOCK_BAR_EVERYONE))
+    if (!file_lock_bar(store, FILE_LOCK_BAR_EVERYONE))
         return error_set(err, -EBUSY,
                          "%s: the disk is full, and another program has the store open", path);
     int result = remove_wal(path, store, err);
-    lock_bar(store, LOCK_BAR_NOBODY);
+    file_lock_bar(store, FILE_LOCK_BAR_NOBODY);
     return result;
 }

@@ -3,8 +3,8 @@
 #include "base/map.h"
 
 struct range_search {
-    GArray *stretches;
-    stretch_scorer *scorer;
+    GArray *candidates;
+    range_scorer *scorer;
     void *data;
 };
 
@@ -43,24 +43,26 @@ static void add_process(const struct range_search *search, struct process *proce
           INTEGER(process->id), INTEGER(process->summarised_chunk), INTEGER(process->last_chunk),
           INTEGER(process->since), INTEGER(process->until));
     while (rows_next(&windows)) {
-        struct stretch stretch = {process, rows_integer(&windows, 1), rows_integer(&windows, 2),
-                                  score_window(search, process, rows_integer(&windows, 0))};
-        if (stretch.score >= 0)
-            g_array_append_val(search->stretches, stretch);
+        struct candidate_range candidate = {
+            process, rows_integer(&windows, 1), rows_integer(&windows, 2),
+            score_window(search, process, rows_integer(&windows, 0))};
+        if (candidate.score >= 0)
+            g_array_append_val(search->candidates, candidate);
     }
 }
 
 static int compare_scores(gconstpointer left, gconstpointer right) {
-    const struct stretch *a = left, *b = right;
+    const struct candidate_range *a = left, *b = right;
     return (a->score < b->score) - (a->score > b->score);
 }
 
-GArray *candidate_ranges_ranked(struct selection *selection, stretch_scorer *scorer, void *data) {
-    struct range_search search = {g_array_new(FALSE, FALSE, sizeof(struct stretch)), scorer, data};
+GArray *candidate_ranges_ranked(struct selection *selection, range_scorer *scorer, void *data) {
+    struct range_search search = {g_array_new(FALSE, FALSE, sizeof(struct candidate_range)), scorer,
+                                  data};
     POINTERS_FOR_EACH(struct process, process, selection->processes)
         add_process(&search, process);
-    g_array_sort(search.stretches, compare_scores);
-    return search.stretches;
+    g_array_sort(search.candidates, compare_scores);
+    return search.candidates;
 }
 
 GArray *candidate_ranges_gone(struct process *process, int64_t since) {

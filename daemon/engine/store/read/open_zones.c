@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "store/read/chunks.h"
 #include "store/read/cursor.h"
-#include "store/read/sampled.h"
+#include "store/read/sampled_threads.h"
 
 /* Across a longer gap, it is quicker to start again from a snapshot. */
 #define LONGEST_REPLAY_NS INT64_C(30000000000)

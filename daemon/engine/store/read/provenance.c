@@ -1,7 +1,7 @@
 #include "store/read/provenance.h"
 
 #include "base/map.h"
-#include "store/db/lock.h"
+#include "store/db/file_lock.h"
 #include "store/db/schema.h"
 
 #include "proto/ticks.h"
@@ -50,7 +50,7 @@ int64_t provenance_unix_offset(const struct process *process) {
         return at_start;
     /* Only a process that is still being recorded is known to be of this boot. */
     bool is_live = strcmp(process->state, PROCESS_RUNNING) == 0 &&
-                   lock_is_held(process->selection->database->path);
+                   file_lock_is_held(process->selection->database->path);
     return is_live ? present : offset_at_end(process, at_start);
 }
 

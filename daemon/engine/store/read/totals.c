@@ -113,7 +113,7 @@ static void add_open_zones(struct totals_reader *reading, GHashTable *snapshot, 
     g_hash_table_unref(snapshot);
 }
 
-static void add_stretch(struct totals_reader *reading, int64_t since, int64_t until) {
+static void add_whole_range(struct totals_reader *reading, int64_t since, int64_t until) {
     struct process *process = reading->process;
     if (since > until)
         return;
@@ -140,7 +140,7 @@ static void add_stretch(struct totals_reader *reading, int64_t since, int64_t un
 
 /* Splits the range wherever retention has left not even a summary, because zones may have ended in
  * that gap. */
-static void add_stretches(struct totals_reader *reading, int64_t since, int64_t until) {
+static void add_around_gaps(struct totals_reader *reading, int64_t since, int64_t until) {
     struct totals *totals = &reading->totals;
     QUERY(gone, reading->status->database,
           "SELECT start_ns, end_ns, kept FROM window INDEXED BY window_trimmed"
@@ -153,10 +153,10 @@ static void add_stretches(struct totals_reader *reading, int64_t since, int64_t 
         time_range_widen(is_forgotten ? &totals->forgotten : &totals->summarised, start, end);
         if (!is_forgotten)
             continue;
-        add_stretch(reading, since, start - 1);
+        add_whole_range(reading, since, start - 1);
         since = MAX(since, end + 1);
     }
-    add_stretch(reading, since, until);
+    add_whole_range(reading, since, until);
 }
 
 struct totals totals_of_range(struct scan_status *status, const struct scan_range *range,
@@ -174,7 +174,7 @@ struct totals totals_of_range(struct scan_status *status, const struct scan_rang
     if (reading.since > reading.until)
         return reading.totals;
     database_begin_reading(status->database);
-    add_stretches(&reading, reading.since, reading.until);
+    add_around_gaps(&reading, reading.since, reading.until);
     database_end_reading(status->database);
 
     CLEANUP(bytes_clear) struct bytes site_stats = {0};

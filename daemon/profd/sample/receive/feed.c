@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "store/db/schema.h"
-#include "store/read/samples.h"
+#include "store/read/sample_cursor.h"
 #include "store/write/sampled_writer.h"
 
 enum { MAX_IMAGES = 1 << 15, MAX_THREADS = 1 << 18, MAX_NAME_BYTES = 256 << 20 };

@@ -2,7 +2,7 @@
  * path is the same file. */
 #include "serve/controls/control.h"
 
-#include "store/db/identity.h"
+#include "store/db/file_id.h"
 
 void control_locate(const struct collector_state *state, void *data) {
     (void)state;

@@ -1,4 +1,4 @@
-#include "store/read/sampled.h"
+#include "store/read/sampled_threads.h"
 
 #include "base/map.h"
 

@@ -1,4 +1,4 @@
-#include "store/db/lock.h"
+#include "store/db/file_lock.h"
 
 #include "base/cleanup.h"
 #include "base/map.h"
@@ -22,12 +22,12 @@ static struct flock lock_of_this_process(off_t start) {
     return (struct flock){.l_type = F_WRLCK, .l_start = start, .l_len = getpid()};
 }
 
-bool lock_take_import_turn(int fd) {
+bool file_lock_take_import_turn(int fd) {
     struct flock lock = lock_of_this_process(IMPORT_BYTE);
     return fcntl(fd, F_OFD_SETLK, &lock) == 0;
 }
 
-int lock_take(const char *path, const char *what, unsigned mode, struct error *err) {
+int file_lock_take(const char *path, const char *what, unsigned mode, struct error *err) {
     CLEANUP(close) int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, mode);
     if (fd < 0)
         return error_set(err, -errno, "cannot write %s: %s", what, g_strerror(errno));
@@ -39,7 +39,7 @@ int lock_take(const char *path, const char *what, unsigned mode, struct error *e
     return error_set(err, -EBUSY, "%s " LOCK_IN_USE " (pid %lld)", what, (long long)lock.l_len);
 }
 
-int lock_lasting_descriptor(const char *path) {
+int file_lock_lasting_descriptor(const char *path) {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lasting_mutex);
     struct stat wanted, known;
     if (stat(path, &wanted) != 0 || !S_ISREG(wanted.st_mode))
@@ -57,7 +57,7 @@ int lock_lasting_descriptor(const char *path) {
     return fd;
 }
 
-void lock_close_deleted(int spared) {
+void file_lock_close_deleted(int spared) {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lasting_mutex);
     for (guint i = lasting ? lasting->len : 0; i-- > 0;) {
         struct stat status;
@@ -71,14 +71,14 @@ void lock_close_deleted(int spared) {
 
 /* The pid that holds one of profd's own locks, as numbered in the holder's pid namespace; or 0. */
 static pid_t find_owner(const char *path, off_t start) {
-    int fd = lock_lasting_descriptor(path);
+    int fd = file_lock_lasting_descriptor(path);
     struct flock lock = lock_of_this_process(start);
     return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK
                ? (pid_t)MAX(lock.l_len, 1)
                : 0;
 }
 
-bool lock_is_held(const char *path) {
+bool file_lock_is_held(const char *path) {
     return find_owner(path, DAEMON_BYTE);
 }
 
@@ -86,30 +86,30 @@ static pid_t find_holder(const char *path, const char *ending, off_t start, off_
     g_autofree char *real = realpath(path, NULL);
     g_autofree char *file = g_strconcat(real ? real : path, ending, NULL);
     struct flock lock = {.l_type = F_WRLCK, .l_start = start, .l_len = length};
-    int fd = lock_lasting_descriptor(file);
+    int fd = file_lock_lasting_descriptor(file);
     return fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? MAX(lock.l_pid, 0)
                                                                                : 0;
 }
 
-pid_t lock_find_reader(const char *path) {
+pid_t file_lock_find_reader(const char *path) {
     return find_holder(path, "", PENDING_BYTE, FILE_LOCK_BYTES);
 }
 
-pid_t lock_find_wal_reader(const char *path) {
+pid_t file_lock_find_wal_reader(const char *path) {
     return find_holder(path, "-shm", WAL_FIRST_READ_BYTE, WAL_READ_BYTES);
 }
 
-pid_t lock_find_writer(const char *path) {
+pid_t file_lock_find_writer(const char *path) {
     pid_t pid = find_holder(path, "-shm", WAL_WRITE_BYTE, 1);
     return pid ? pid : find_holder(path, "", RESERVED_BYTE, 1);
 }
 
-pid_t lock_find_writing_import(const char *path) {
+pid_t file_lock_find_writing_import(const char *path) {
     pid_t import = find_owner(path, IMPORT_BYTE);
-    return import && import == lock_find_writer(path) ? import : 0;
+    return import && import == file_lock_find_writer(path) ? import : 0;
 }
 
-char *lock_describe_holder(pid_t pid) {
+char *file_lock_describe_holder(pid_t pid) {
     if (!pid)
         return g_strdup("another program");
     g_autofree char *name = procfs_read((uint32_t)pid, "comm", NULL);
@@ -118,9 +118,9 @@ char *lock_describe_holder(pid_t pid) {
     return g_strdup_printf("pid %d (%s)", pid, g_strchomp(name));
 }
 
-bool lock_bar(int fd, enum lock_bar whom) {
-    struct flock lock = {.l_type = whom == LOCK_BAR_NOBODY ? F_UNLCK : F_WRLCK,
+bool file_lock_bar(int fd, enum file_lock_bar whom) {
+    struct flock lock = {.l_type = whom == FILE_LOCK_BAR_NOBODY ? F_UNLCK : F_WRLCK,
                          .l_start = PENDING_BYTE,
-                         .l_len = whom == LOCK_BAR_NEWCOMERS ? 1 : FILE_LOCK_BYTES};
+                         .l_len = whom == FILE_LOCK_BAR_NEWCOMERS ? 1 : FILE_LOCK_BYTES};
     return fcntl(fd, F_OFD_SETLK, &lock) == 0;
 }

@@ -1,5 +1,6 @@
-/* sampled.h: which processes and threads were sampled. The kernel's events reach the store later
- * than a program's own, and on tracks of their own, so readers join the two by tid and time. */
+/* sampled_threads.h: which processes and threads were sampled. The kernel's events reach the store
+ * later than a program's own, and on tracks of their own, so readers join the two by tid and time.
+ */
 #pragma once
 
 #include "store/read/scan.h"

@@ -1,5 +1,5 @@
-/* lock.h: the locks that allow only one daemon for each store and each folder, and finding out who
- * holds SQLite's own locks.
+/* file_lock.h: the locks that allow only one daemon for each store and each folder, and finding out
+ * who holds SQLite's own locks.
  *
  * The daemon's lock covers bytes far past any that SQLite locks. Its length is the holder's pid,
  * which an open file description lock does not otherwise report.
@@ -18,33 +18,33 @@
 
 /* Returns the descriptor that holds the lock, creating @path if need be. @what names it in errors.
  */
-int lock_take(const char *path, const char *what, unsigned mode, struct error *err);
-bool lock_is_held(const char *path);
+int file_lock_take(const char *path, const char *what, unsigned mode, struct error *err);
+bool file_lock_is_held(const char *path);
 /* A lock of the same kind, for one import at a time. Returns false, with errno set, if it fails. */
-bool lock_take_import_turn(int fd);
+bool file_lock_take_import_turn(int fd);
 
 /* Another process that has SQLite's lock on the file itself, as any reader has; or 0. */
-pid_t lock_find_reader(const char *path);
+pid_t file_lock_find_reader(const char *path);
 /* Another process that is in a transaction on the store's WAL; or 0. */
-pid_t lock_find_wal_reader(const char *path);
+pid_t file_lock_find_wal_reader(const char *path);
 /* Another process that is in a write transaction; or 0. */
-pid_t lock_find_writer(const char *path);
+pid_t file_lock_find_writer(const char *path);
 /* The same, if that is an import. */
-pid_t lock_find_writing_import(const char *path);
+pid_t file_lock_find_writing_import(const char *path);
 /* "pid 12 (sqlite3)", or "another program" for 0. The caller frees it. */
-char *lock_describe_holder(pid_t pid);
+char *file_lock_describe_holder(pid_t pid);
 
-enum lock_bar {
-    LOCK_BAR_NOBODY,
-    LOCK_BAR_NEWCOMERS, /* connections that already have SQLite's lock on the file keep it */
-    LOCK_BAR_EVERYONE,  /* fails if anybody has that lock, in this process too */
+enum file_lock_bar {
+    FILE_LOCK_BAR_NOBODY,
+    FILE_LOCK_BAR_NEWCOMERS, /* connections that already have SQLite's lock on the file keep it */
+    FILE_LOCK_BAR_EVERYONE,  /* fails if anybody has that lock, in this process too */
 };
 
 /* Keeps SQLite connections from locking the file of @fd. Returns whether it could. */
-bool lock_bar(int fd, enum lock_bar whom);
+bool file_lock_bar(int fd, enum file_lock_bar whom);
 
 /* A descriptor of @path that the caller must not close, or -1. It is writable if the file is. */
-int lock_lasting_descriptor(const char *path);
+int file_lock_lasting_descriptor(const char *path);
 /* Closes the lasting descriptors of deleted files, except @spared. No other thread may be using
  * one. */
-void lock_close_deleted(int spared);
+void file_lock_close_deleted(int spared);

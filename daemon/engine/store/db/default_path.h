@@ -1,4 +1,4 @@
-/* location.h: where the user's store is. */
+/* default_path.h: where the user's store is. */
 #pragma once
 
 #include <glib.h>

@@ -1,5 +1,5 @@
-/* samples.h: a selection's samples in time order, each with its stack and the zones that were open.
- * It applies the whole filter: --zone and --category pick the samples inside such a zone. */
+/* sample_cursor.h: a selection's samples in time order, each with its stack and the zones that were
+ * open. It applies the whole filter: --zone and --category pick the samples inside such a zone. */
 #pragma once
 
 #include "store/read/cursor.h"
@@ -18,24 +18,25 @@ static inline int64_t sample_ns(const struct sample *sample) {
     return (int64_t)CLAMP(sample->item.event.a, 1, (uint64_t)INT32_MAX);
 }
 
-struct samples;
+struct sample_cursor;
 
 /* @ranges, of struct scan_range, must not change while the samples are read. */
-struct samples *samples_of_ranges(struct selection *selection, GArray *ranges);
+struct sample_cursor *sample_cursor_of_ranges(struct selection *selection, GArray *ranges);
 /* The same, whatever --zone and --category say. */
-struct samples *samples_in_any_zone(struct selection *selection, GArray *ranges);
+struct sample_cursor *samples_in_any_zone(struct selection *selection, GArray *ranges);
 /* Over the time that the filter picks. */
-struct samples *samples_new(struct selection *selection);
-void samples_free(struct samples *samples);
-DEFINE_CLEANUP(struct samples *, samples_free)
+struct sample_cursor *sample_cursor_new(struct selection *selection);
+void sample_cursor_free(struct sample_cursor *samples);
+DEFINE_CLEANUP(struct sample_cursor *, sample_cursor_free)
 /* Returns a sample that is good until the next call, or NULL at the end; then selection_check()
  * says whether the end was an error. */
-const struct sample *samples_next(struct samples *samples);
+const struct sample *sample_cursor_next(struct sample_cursor *samples);
 /* Never NULL. It lasts as long as @samples, and its address can be a key. */
-const struct stack_frame *samples_frame(struct samples *samples, const struct process *process,
-                                        uint32_t number);
+const struct stack_frame *sample_cursor_frame(struct sample_cursor *samples,
+                                              const struct process *process, uint32_t number);
 /* The innermost frame that is not inlined: the function whose machine code was running. */
-const struct stack_frame *samples_function(struct samples *samples, const struct sample *sample);
+const struct stack_frame *sample_cursor_function(struct sample_cursor *samples,
+                                                 const struct sample *sample);
 
 /* Adds the frames that the process has stored and @table lacks. False if some are damaged. */
 bool samples_load_frames(struct database *database, int64_t process, struct frame_table *table);

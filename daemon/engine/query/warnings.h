@@ -1,4 +1,4 @@
-/* caveats.h: the warnings on an answer: which run it shows, what was lost, and why it may be wrong
+/* warnings.h: the warnings on an answer: which run it shows, what was lost, and why it may be wrong
  * or empty. */
 #pragma once
 
@@ -7,24 +7,24 @@
 #include "store/read/totals.h"
 
 /* Which losses and mistakes affect an answer. */
-struct caveat_rules {
+struct warning_rules {
     unsigned inexact_after;  /* 1 << loss_kind for each kind of loss that spoils the answer */
     unsigned notes_mistakes; /* 1 << mistake for each stored kind that is noted */
 };
 
-static inline struct caveat_rules caveat_rules_of(const struct question_kind *kind) {
-    return (struct caveat_rules){kind->inexact_after, kind->notes_mistakes};
+static inline struct warning_rules warning_rules_of(const struct question_kind *kind) {
+    return (struct warning_rules){kind->inexact_after, kind->notes_mistakes};
 }
 
 /* Events of every kind that were dropped in the picked threads and time. */
-int64_t caveats_count_lost(struct selection *selection);
-void caveats_title(struct selection *selection, struct table *table);
+int64_t warnings_count_lost(struct selection *selection);
+void warnings_title(struct selection *selection, struct table *table);
 /* Sets the fields "lost" and "exact", and notes what makes the answer inexact. An answer that has a
  * reason of its own sets "exact" to false first. */
-void caveats_add(struct selection *selection, struct caveat_rules rules, struct table *table);
+void warnings_add(struct selection *selection, struct warning_rules rules, struct table *table);
 
 /* For a follower: what still has to be reported about the processes that it has freed. */
-struct caveats_kept {
+struct warnings_kept {
     int64_t runs; /* runs that have had a picked process, freed or not; the follower counts these */
     int64_t processes, zones, lost[LOSS_KINDS], unfinished, clock_steps;
     bool has_forgotten_run, has_folded_names;
@@ -32,37 +32,38 @@ struct caveats_kept {
 };
 
 /* Adds the selection's processes to @kept, and notes those that are worth naming. */
-void caveats_keep(struct selection *selection, struct caveats_kept *kept, struct table *table);
-void caveats_title_with(struct selection *selection, struct caveats_kept kept, struct table *table);
-void caveats_add_with(struct selection *selection, struct caveats_kept kept,
-                      struct caveat_rules rules, struct table *table);
+void warnings_keep(struct selection *selection, struct warnings_kept *kept, struct table *table);
+void warnings_title_with(struct selection *selection, struct warnings_kept kept,
+                         struct table *table);
+void warnings_add_with(struct selection *selection, struct warnings_kept kept,
+                       struct warning_rules rules, struct table *table);
 
-bool caveats_has_filters(const struct selection *selection);
+bool warnings_has_filters(const struct selection *selection);
 /* Notes why there are no @things, and says @how a program records them. */
-void caveats_explain_nothing(struct selection *selection, struct table *table, const char *things,
-                             const char *how);
+void warnings_explain_nothing(struct selection *selection, struct table *table, const char *things,
+                              const char *how);
 /* Returns whether the scans so far have met any. */
-bool caveats_of_damage(const struct selection *selection, struct table *table);
-void caveats_of_totals(const struct process *process, const struct totals *totals,
-                       struct table *table);
+bool warnings_of_damage(const struct selection *selection, struct table *table);
+void warnings_of_totals(const struct process *process, const struct totals *totals,
+                        struct table *table);
 /* For answers that pair events. A lost event makes these inexact even if it was outside the picked
  * threads and time. */
-void caveats_of_lost_halves(struct selection *selection, struct table *table, enum loss_kind kind,
-                            const char *consequence);
+void warnings_of_lost_halves(struct selection *selection, struct table *table, enum loss_kind kind,
+                             const char *consequence);
 /* For answers that name the zones around events. */
-void caveats_of_zone_paths(struct selection *selection, struct table *table);
+void warnings_of_zone_paths(struct selection *selection, struct table *table);
 /* For answers that read single zones. With @spoils, the answer is inexact if short zones are
  * missing. */
-void caveats_of_short_zones(struct selection *selection, struct table *table, bool spoils);
+void warnings_of_short_zones(struct selection *selection, struct table *table, bool spoils);
 /* For mistakes that the answer's own scan found. */
-void caveats_of_found_mistakes(struct table *table, enum mistake mistake, int64_t count);
+void warnings_of_found_mistakes(struct table *table, enum mistake mistake, int64_t count);
 /* Whether the process may be a fork or have joined late, and so have done things that were not
  * recorded. */
-bool caveats_may_have_past(const struct process *process);
+bool warnings_may_have_past(const struct process *process);
 /* Notes that @what happened before the process joined is unknown. With @shows, an unmatched event
  * proves that something did happen, and the answer is inexact. */
-void caveats_of_past(struct table *table, const struct process *process, bool shows,
-                     const char *what);
+void warnings_of_past(struct table *table, const struct process *process, bool shows,
+                      const char *what);
 
 #define MISTAKES_OF_ZONES                                                                          \
     (1 << MISTAKE_SURPLUS_END | 1 << MISTAKE_TOO_DEEP | 1 << MISTAKE_ABANDONED |                   \

@@ -1,4 +1,4 @@
-#include "query/caveats.h"
+#include "query/warnings.h"
 
 #include "base/map.h"
 #include "base/text.h"
@@ -21,7 +21,7 @@ static int64_t add_losses(struct selection *selection, int64_t lost[LOSS_KINDS])
     return total;
 }
 
-int64_t caveats_count_lost(struct selection *selection) {
+int64_t warnings_count_lost(struct selection *selection) {
     return add_losses(selection, (int64_t[LOSS_KINDS]){0});
 }
 
@@ -29,12 +29,12 @@ static bool is_in_state(const struct process *process, const char *state) {
     return strcmp(process->state, state) == 0;
 }
 
-void caveats_title(struct selection *selection, struct table *table) {
-    caveats_title_with(selection, (struct caveats_kept){0}, table);
+void warnings_title(struct selection *selection, struct table *table) {
+    warnings_title_with(selection, (struct warnings_kept){0}, table);
 }
 
-void caveats_title_with(struct selection *selection, struct caveats_kept kept,
-                        struct table *table) {
+void warnings_title_with(struct selection *selection, struct warnings_kept kept,
+                         struct table *table) {
     if (selection->runs->len == 0)
         return;
     int64_t zones = kept.zones, processes = kept.processes + selection->processes->len;
@@ -74,7 +74,7 @@ void caveats_title_with(struct selection *selection, struct caveats_kept kept,
 
 /* Returns whether any of the losses spoils the answer. */
 static bool note_losses(struct selection *selection, int64_t lost[LOSS_KINDS],
-                        struct caveat_rules rules, struct table *table) {
+                        struct warning_rules rules, struct table *table) {
     int64_t total = add_losses(selection, lost);
     table_set_field(table, "lost", CELL_INT(total));
     g_autoptr(GString) list = g_string_new(NULL);
@@ -209,7 +209,7 @@ static bool note_clocks(int64_t steps, struct table *table) {
     return steps > 0;
 }
 
-void caveats_of_found_mistakes(struct table *table, enum mistake mistake, int64_t count) {
+void warnings_of_found_mistakes(struct table *table, enum mistake mistake, int64_t count) {
     if (!count)
         return;
     struct note *note = table_note(table, NOTE_MISTAKES, "%s %s (%s); see", text_count(count).text,
@@ -240,7 +240,7 @@ static void note_mistakes(struct selection *selection, unsigned kinds, struct ta
     note_suggest(note, "mistakes");
 }
 
-bool caveats_of_damage(const struct selection *selection, struct table *table) {
+bool warnings_of_damage(const struct selection *selection, struct table *table) {
     unsigned damaged = g_hash_table_size(selection->status.damage);
     if (damaged)
         note_set(table_note_inexact(table, NOTE_DAMAGED, "%u damaged %s of the store %s skipped.",
@@ -250,7 +250,7 @@ bool caveats_of_damage(const struct selection *selection, struct table *table) {
     return damaged > 0;
 }
 
-void caveats_keep(struct selection *selection, struct caveats_kept *kept, struct table *table) {
+void warnings_keep(struct selection *selection, struct warnings_kept *kept, struct table *table) {
     kept->processes += selection->processes->len;
     POINTERS_FOR_EACH(const struct process, process, selection->processes)
         kept->zones += process->zones;
@@ -263,12 +263,12 @@ void caveats_keep(struct selection *selection, struct caveats_kept *kept, struct
     overhead_note_untraced(selection, table, false);
 }
 
-void caveats_add(struct selection *selection, struct caveat_rules rules, struct table *table) {
-    caveats_add_with(selection, (struct caveats_kept){0}, rules, table);
+void warnings_add(struct selection *selection, struct warning_rules rules, struct table *table) {
+    warnings_add_with(selection, (struct warnings_kept){0}, rules, table);
 }
 
-void caveats_add_with(struct selection *selection, struct caveats_kept kept,
-                      struct caveat_rules rules, struct table *table) {
+void warnings_add_with(struct selection *selection, struct warnings_kept kept,
+                       struct warning_rules rules, struct table *table) {
     if (rules.notes_mistakes)
         note_mistakes(selection, rules.notes_mistakes, table);
     bool inexact = note_losses(selection, kept.lost, rules, table);
@@ -276,7 +276,7 @@ void caveats_add_with(struct selection *selection, struct caveats_kept kept,
     inexact |= note_trimmed(selection, table);
     inexact |= kept.has_forgotten_run || note_forgotten_run(selection, table);
     inexact |= kept.has_folded_names || note_folded_names(selection, table);
-    inexact |= caveats_of_damage(selection, table);
+    inexact |= warnings_of_damage(selection, table);
     bool about_zones = rules.inexact_after >> LOSS_ZONES & 1;
     overhead_report(overhead_add(kept.overhead, selection), about_zones, table);
     if (about_zones)
@@ -288,7 +288,7 @@ void caveats_add_with(struct selection *selection, struct caveats_kept kept,
     table_set_field(table, "exact", CELL_BOOL(!inexact));
 }
 
-bool caveats_has_filters(const struct selection *selection) {
+bool warnings_has_filters(const struct selection *selection) {
     const struct filter *filter = &selection->filter;
     return filter->process || filter->thread || filter->name || filter->category ||
            filter->since.set || filter->until.set || filter->miss;
@@ -310,8 +310,8 @@ static void note_no_match(struct selection *selection, struct table *table, cons
         table_note(table, NOTE_EMPTY, "No %s match the filters. Try fewer of them.", things);
 }
 
-void caveats_explain_nothing(struct selection *selection, struct table *table, const char *things,
-                             const char *how) {
+void warnings_explain_nothing(struct selection *selection, struct table *table, const char *things,
+                              const char *how) {
     const struct filter *filter = &selection->filter;
     if (selection->runs->len == 0)
         table_note(table, NOTE_EMPTY, NOTHING_RECORDED);
@@ -324,7 +324,7 @@ void caveats_explain_nothing(struct selection *selection, struct table *table, c
             "No process of this run sent an event: it has no instrumentation, was built with "
             "PROFD_DISABLE, ran with PROFD_ENABLE=0, or had its environment cleared. %s",
             how);
-    else if (caveats_has_filters(selection))
+    else if (warnings_has_filters(selection))
         note_no_match(selection, table, things);
     else
         table_note(table, NOTE_EMPTY, "No %s were recorded. %s", things, how);
@@ -366,8 +366,8 @@ static void note_what_is_left(const struct process *process, const struct totals
     }
 }
 
-void caveats_of_totals(const struct process *process, const struct totals *totals,
-                       struct table *table) {
+void warnings_of_totals(const struct process *process, const struct totals *totals,
+                        struct table *table) {
     note_what_is_left(process, totals, table);
     if (totals->counts_from_reset && may_note_another_process(table, NOTE_RESET)) {
         struct note *note = table_note(
@@ -395,20 +395,20 @@ static bool has_lost(struct selection *selection, enum loss_kind kind) {
     return false;
 }
 
-void caveats_of_lost_halves(struct selection *selection, struct table *table, enum loss_kind kind,
-                            const char *consequence) {
+void warnings_of_lost_halves(struct selection *selection, struct table *table, enum loss_kind kind,
+                             const char *consequence) {
     if (!has_lost(selection, kind))
         return;
     table_set_field(table, "exact", CELL_BOOL(false));
     table_note_inexact(table, NOTE_LOST, "%s.", consequence);
 }
 
-void caveats_of_zone_paths(struct selection *selection, struct table *table) {
-    caveats_of_lost_halves(selection, table, LOSS_ZONES, "zones were lost, so paths may be short");
-    caveats_of_short_zones(selection, table, false);
+void warnings_of_zone_paths(struct selection *selection, struct table *table) {
+    warnings_of_lost_halves(selection, table, LOSS_ZONES, "zones were lost, so paths may be short");
+    warnings_of_short_zones(selection, table, false);
 }
 
-void caveats_of_short_zones(struct selection *selection, struct table *table, bool spoils) {
+void warnings_of_short_zones(struct selection *selection, struct table *table, bool spoils) {
     POINTERS_FOR_EACH(const struct process, process, selection->processes) {
         if (!process->min_duration)
             continue;
@@ -423,12 +423,12 @@ void caveats_of_short_zones(struct selection *selection, struct table *table, bo
     }
 }
 
-bool caveats_may_have_past(const struct process *process) {
+bool warnings_may_have_past(const struct process *process) {
     return !process->run->recorded || provenance_may_be_fork(process);
 }
 
-void caveats_of_past(struct table *table, const struct process *process, bool shows,
-                     const char *what) {
+void warnings_of_past(struct table *table, const struct process *process, bool shows,
+                      const char *what) {
     if (shows)
         table_set_field(table, "exact", CELL_BOOL(false));
     struct note *note = table_note_at(

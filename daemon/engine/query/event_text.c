@@ -1,11 +1,11 @@
-#include "query/wording.h"
+#include "query/event_text.h"
 
 #include "base/text.h"
 #include "query/columns.h"
 
 #include <inttypes.h>
 
-char *wording_of_event(struct process *process, const struct event *event, int64_t duration) {
+char *event_describe(struct process *process, const struct event *event, int64_t duration) {
     const struct site *site = process_site(process, event->site);
     const char *verb = event_words(event)->verb;
     switch (event->type) {

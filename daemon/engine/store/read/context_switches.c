@@ -1,8 +1,8 @@
-#include "store/read/schedule.h"
+#include "store/read/context_switches.h"
 
 #include "base/map.h"
 #include "store/read/cursor.h"
-#include "store/read/sampled.h"
+#include "store/read/sampled_threads.h"
 
 enum { CHANGES_PER_SUM = 32 };
 
@@ -19,7 +19,7 @@ struct states {
     guint last_found;
 };
 
-struct schedule {
+struct context_switches {
     struct selection *selection;
     GArray *ranges;
     GHashTable *states; /* by process and tid; NULL until loaded */
@@ -65,7 +65,7 @@ static uint64_t key_of(struct process *process, uint32_t track) {
     return map_pair((uint32_t)process->id, (uint32_t)process_track(process, track)->tid);
 }
 
-static struct states *ensure_states(struct schedule *schedule, struct process *process,
+static struct states *ensure_states(struct context_switches *schedule, struct process *process,
                                     uint32_t track) {
     struct states *states = map_ensure(schedule->states, key_of(process, track), sizeof(*states));
     if (!states->changes) {
@@ -75,7 +75,7 @@ static struct states *ensure_states(struct schedule *schedule, struct process *p
     return states;
 }
 
-static void take_event(struct schedule *schedule, const struct item *item) {
+static void take_event(struct context_switches *schedule, const struct item *item) {
     const struct event *event = &item->event;
     bool is_switch = event->type == EVENT_SCHEDULE;
     struct states *thread =
@@ -95,7 +95,7 @@ static void take_event(struct schedule *schedule, const struct item *item) {
         thread->fiber = NULL;
 }
 
-static void load(struct schedule *schedule) {
+static void load(struct context_switches *schedule) {
     schedule->states = map_new(states_free);
     g_autoptr(GArray) ranges = sampled_ranges(schedule->ranges);
     struct scan_status status = scan_status_branch(&schedule->selection->status);
@@ -109,16 +109,16 @@ static void load(struct schedule *schedule) {
         append(states, states->known_until, CPU_UNKNOWN);
 }
 
-struct schedule *schedule_new(struct selection *selection, GArray *ranges) {
-    struct schedule *schedule = g_new(struct schedule, 1);
-    *schedule =
-        (struct schedule){.selection = selection,
-                          .ranges = ranges ? g_array_ref(ranges) : scan_ranges_of(selection),
-                          .last_track = UINT64_MAX};
+struct context_switches *context_switches_new(struct selection *selection, GArray *ranges) {
+    struct context_switches *schedule = g_new(struct context_switches, 1);
+    *schedule = (struct context_switches){.selection = selection,
+                                          .ranges = ranges ? g_array_ref(ranges)
+                                                           : scan_ranges_of(selection),
+                                          .last_track = UINT64_MAX};
     return schedule;
 }
 
-void schedule_free(struct schedule *schedule) {
+void context_switches_free(struct context_switches *schedule) {
     if (!schedule)
         return;
     g_array_unref(schedule->ranges);
@@ -149,7 +149,7 @@ static struct state_times times_before(const struct states *states, guint index,
     return times;
 }
 
-static struct states *states_of(struct schedule *schedule, struct process *process,
+static struct states *states_of(struct context_switches *schedule, struct process *process,
                                 uint32_t track) {
     if (!schedule->states)
         load(schedule);
@@ -160,8 +160,8 @@ static struct states *states_of(struct schedule *schedule, struct process *proce
     return schedule->last_states;
 }
 
-struct time_range schedule_running_around(struct schedule *schedule, struct process *process,
-                                          uint32_t track, int64_t time) {
+struct time_range schedule_running_around(struct context_switches *schedule,
+                                          struct process *process, uint32_t track, int64_t time) {
     struct states *states = states_of(schedule, process, track);
     guint index = states ? find(states, time) : 0;
     /* The last state is always CPU_UNKNOWN. */
@@ -170,8 +170,8 @@ struct time_range schedule_running_around(struct schedule *schedule, struct proc
     return (struct time_range){true, time_at(states, index), time_at(states, index + 1)};
 }
 
-bool schedule_times(struct schedule *schedule, struct process *process, uint32_t track,
-                    int64_t from, int64_t to, struct cpu_times *out) {
+bool context_switches_times(struct context_switches *schedule, struct process *process,
+                            uint32_t track, int64_t from, int64_t to, struct cpu_times *out) {
     struct states *states = states_of(schedule, process, track);
     *out = (struct cpu_times){0};
     if (!states || to < from)

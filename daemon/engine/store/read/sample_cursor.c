@@ -1,10 +1,10 @@
-#include "store/read/samples.h"
+#include "store/read/sample_cursor.h"
 
 #include "base/map.h"
 #include "store/read/open_zones.h"
-#include "store/read/sampled.h"
+#include "store/read/sampled_threads.h"
 
-struct samples {
+struct sample_cursor {
     struct selection *selection;
     struct cursor *cursor;
     struct open_zones *zones;
@@ -14,8 +14,8 @@ struct samples {
     struct sample sample;
 };
 
-struct samples *samples_of_ranges(struct selection *selection, GArray *ranges) {
-    struct samples *samples = g_new0(struct samples, 1);
+struct sample_cursor *sample_cursor_of_ranges(struct selection *selection, GArray *ranges) {
+    struct sample_cursor *samples = g_new0(struct sample_cursor, 1);
     samples->selection = selection;
     samples->cursor =
         cursor_of_scan(selection, &(struct scan){SCAN_RANGES(ranges), EVENT_BIT(EVENT_SAMPLE),
@@ -26,18 +26,18 @@ struct samples *samples_of_ranges(struct selection *selection, GArray *ranges) {
     return samples;
 }
 
-struct samples *samples_in_any_zone(struct selection *selection, GArray *ranges) {
-    struct samples *samples = samples_of_ranges(selection, ranges);
+struct sample_cursor *samples_in_any_zone(struct selection *selection, GArray *ranges) {
+    struct sample_cursor *samples = sample_cursor_of_ranges(selection, ranges);
     samples->takes_any_zone = true;
     return samples;
 }
 
-struct samples *samples_new(struct selection *selection) {
+struct sample_cursor *sample_cursor_new(struct selection *selection) {
     g_autoptr(GArray) ranges = scan_ranges_of(selection);
-    return samples_of_ranges(selection, ranges);
+    return sample_cursor_of_ranges(selection, ranges);
 }
 
-void samples_free(struct samples *samples) {
+void sample_cursor_free(struct sample_cursor *samples) {
     if (!samples)
         return;
     cursor_free(samples->cursor);
@@ -54,7 +54,8 @@ static bool is_in_picked_zone(struct process *process, const struct zone_tracker
     return picked;
 }
 
-static const struct frame_table *frames_of(struct samples *samples, const struct process *process) {
+static const struct frame_table *frames_of(struct sample_cursor *samples,
+                                           const struct process *process) {
     struct frame_table *table = map_get(samples->frames, (uint64_t)process->id);
     if (!table) {
         map_set(samples->frames, (uint64_t)process->id, table = frame_table_new());
@@ -64,7 +65,7 @@ static const struct frame_table *frames_of(struct samples *samples, const struct
     return table;
 }
 
-const struct sample *samples_next(struct samples *samples) {
+const struct sample *sample_cursor_next(struct sample_cursor *samples) {
     for (const struct item *item; (item = cursor_next(samples->cursor));) {
         const struct sampled_thread *thread =
             sampled_thread_find(samples->threads, item->process, item->track);
@@ -95,15 +96,16 @@ bool samples_load_frames(struct database *database, int64_t process, struct fram
     return true;
 }
 
-const struct stack_frame *samples_frame(struct samples *samples, const struct process *process,
-                                        uint32_t number) {
+const struct stack_frame *sample_cursor_frame(struct sample_cursor *samples,
+                                              const struct process *process, uint32_t number) {
     return frame_table_get(frames_of(samples, process), number);
 }
 
-const struct stack_frame *samples_function(struct samples *samples, const struct sample *sample) {
+const struct stack_frame *sample_cursor_function(struct sample_cursor *samples,
+                                                 const struct sample *sample) {
     const struct process *process = sample->item.process;
     for (uint32_t i = 0; i < sample->n_frames; i++)
-        if (!samples_frame(samples, process, sample->frames[i])->is_inlined)
-            return samples_frame(samples, process, sample->frames[i]);
-    return samples_frame(samples, process, 0);
+        if (!sample_cursor_frame(samples, process, sample->frames[i])->is_inlined)
+            return sample_cursor_frame(samples, process, sample->frames[i]);
+    return sample_cursor_frame(samples, process, 0);
 }

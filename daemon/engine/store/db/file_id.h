@@ -1,4 +1,4 @@
-/* identity.h: a string that tells a file from another with the same path on another machine or in a
+/* file_id.h: a string that tells a file from another with the same path on another machine or in a
  * container. */
 #pragma once
 
