@@ -19,18 +19,18 @@ static int64_t count_ends(const struct item *item) {
 static int decode(const char *path, bool in_steps, struct error *err) {
     CLEANUP(database_free) struct database *database = NULL;
     TRY(database_open_for_reading(&database, path, err));
-    CLEANUP(selection_free) struct selection *selection = NULL;
-    TRY(selection_new(&selection, database, &(struct filter){0}, err));
+    CLEANUP(catalog_free) struct catalog *catalog = NULL;
+    TRY(catalog_new(&catalog, database, &(struct filter){0}, err));
     uint64_t start = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     CLEANUP(cursor_free)
     struct cursor *cursor =
-        cursor_new(selection, EVENT_BITS_ZONE_ENDS | (in_steps ? EVENT_BIT(EVENT_BEGIN) : 0),
+        cursor_new(catalog, EVENT_BITS_ZONE_ENDS | (in_steps ? EVENT_BIT(EVENT_BEGIN) : 0),
                    CURSOR_ANY_ORDER | CURSOR_OPEN_ZONES | (in_steps ? CURSOR_STEPS : 0));
     int64_t zones = 0;
     for (const struct item *item; (item = cursor_next(cursor));)
         zones += count_ends(item);
     printf("%" PRId64 " %" PRIu64 "\n", zones, clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start);
-    return selection_check(selection, err);
+    return catalog_check(catalog, err);
 }
 
 int main(int argc, char **argv) {

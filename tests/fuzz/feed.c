@@ -64,15 +64,14 @@ static bool take_step(struct feed *feed, struct reader *in) {
 
 static int64_t count_stored_samples(void) {
     struct error err;
-    CLEANUP(selection_free) struct selection *selection = NULL;
-    g_assert(selection_new(&selection, producer_table.database, &(struct filter){.all_runs = true},
-                           &err) == 0);
-    CLEANUP(sample_cursor_free) struct sample_cursor *samples = sample_cursor_new(selection);
+    CLEANUP(catalog_free) struct catalog *catalog = NULL;
+    g_assert(catalog_new(&catalog, producer_table.database, &(struct filter){.all_runs = true},
+                         &err) == 0);
+    CLEANUP(sample_cursor_free) struct sample_cursor *samples = sample_cursor_new(catalog);
     int64_t count = 0;
     for (const struct sample *sample; (sample = sample_cursor_next(samples)); count++)
         g_assert(g_utf8_validate(sample_cursor_function(samples, sample)->name, -1, NULL));
-    g_assert(selection_check(selection, &err) == 0 &&
-             g_hash_table_size(selection->status.damage) == 0);
+    g_assert(catalog_check(catalog, &err) == 0 && g_hash_table_size(catalog->status.damage) == 0);
     return count;
 }
 

@@ -70,9 +70,9 @@ static void check_open(GArray *intervals) {
 }
 
 static void read_late_range(void) {
-    CLEANUP(selection_free) struct selection *selection = NULL;
+    CLEANUP(catalog_free) struct catalog *catalog = NULL;
     struct filter filter = {.all_runs = true, .since = {.set = true, .ns = SNAPSHOT_TIME + 1}};
-    g_assert(selection_new(&selection, database, &filter, &(struct error){0}) == 0);
+    g_assert(catalog_new(&catalog, database, &filter, &(struct error){0}) == 0);
     struct lock_ids *ids = lock_ids_new();
     CLEANUP(lock_tracker_free) struct lock_tracker *locks = lock_tracker_new(check_lock, ids);
     CLEANUP(frame_tracker_free) struct frame_tracker *frames = frame_tracker_new();
@@ -81,7 +81,7 @@ static void read_late_range(void) {
     CLEANUP(flow_tracker_free) struct flow_tracker *flows = flow_tracker_new();
     CLEANUP(fiber_tracker_free) struct fiber_tracker *fibers = fiber_tracker_new();
     CLEANUP(cursor_free)
-    struct cursor *cursor = cursor_new(selection, EVENT_BITS_PAIRED, CURSOR_REPLAY);
+    struct cursor *cursor = cursor_new(catalog, EVENT_BITS_PAIRED, CURSOR_REPLAY);
     for (const struct item *item; (item = cursor_next(cursor));) {
         /* Readers rely on this to keep made-up events out of their answers. */
         g_assert(item->is_restored == (item->event.time <= SNAPSHOT_TIME));
@@ -103,7 +103,7 @@ static void read_late_range(void) {
     lock_ids_free(ids);
     check_open(frame_tracker_open(frames));
     check_open(span_tracker_open(spans));
-    g_assert(g_hash_table_size(selection->status.damage) == 0);
+    g_assert(g_hash_table_size(catalog->status.damage) == 0);
 }
 
 /* What was restored must be fit to save again. */

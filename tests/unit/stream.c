@@ -192,11 +192,11 @@ int64_t stream_random_time(struct stream *stream) {
                stream->model.end);
 }
 
-struct selection *stream_select(struct stream *stream, int64_t since, int64_t until) {
+struct catalog *stream_select(struct stream *stream, int64_t since, int64_t until) {
     struct filter filter = {.since = {since != 0, false, since - STREAM_START},
                             .until = {until != TRACE_MAX_TIME, false, until - STREAM_START}};
-    struct selection *selection;
+    struct catalog *catalog;
     struct error err;
-    cr_assert_eq(selection_new(&selection, stream->database, &filter, &err), 0, "%s", err.text);
-    return selection;
+    cr_assert_eq(catalog_new(&catalog, stream->database, &filter, &err), 0, "%s", err.text);
+    return catalog;
 }

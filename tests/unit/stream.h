@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model.h"
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 #include "store/write/writer.h"
 
 struct stream_shape {
@@ -34,4 +34,4 @@ DEFINE_CLEANUP(struct stream *, stream_free)
 /* Half of these are the time of an event, or next to it, where mistakes of one would show. */
 int64_t stream_random_time(struct stream *stream);
 /* A @since of 0 and an @until of TRACE_MAX_TIME are left unset. */
-struct selection *stream_select(struct stream *stream, int64_t since, int64_t until);
+struct catalog *stream_select(struct stream *stream, int64_t since, int64_t until);

@@ -2,7 +2,7 @@
  * the text of its name, whichever source lines use that name. */
 #pragma once
 
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 
 /* Every record starts with one. */
 struct named_record {

@@ -29,7 +29,7 @@ struct call_site {
     const struct call_site *zone; /* the zone around it; NULL outside all zones */
     const struct site *site;
     uint32_t number;
-    struct site own_site; /* a copy, which outlasts selection_advance() */
+    struct site own_site; /* a copy, which outlasts catalog_advance() */
 };
 
 struct call_sites;

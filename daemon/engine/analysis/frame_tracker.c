@@ -175,11 +175,11 @@ struct frame_change frame_tracker_apply_live(struct frame_tracker *tracker,
     if (!change.is_from_other_track || tracker->has_started_again)
         return change;
     frame_tracker_start_again(tracker);
-    struct selection *selection = item->process->selection;
-    struct scan_status status = scan_status_branch(&selection->status);
+    struct catalog *catalog = item->process->catalog;
+    struct scan_status status = scan_status_branch(&catalog->status);
     struct scan_range moment = {item->process, item->event.time, item->event.time};
     struct scan scan = {&moment, 1, FRAME_EVENTS, CURSOR_REPLAY | CURSOR_WITHOUT_ZONES, &status};
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(selection, &scan);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(catalog, &scan);
     for (const struct item *past; (past = cursor_next(cursor));) {
         change = frame_tracker_apply(tracker, past);
         if (past->event.time == item->event.time && past->track == item->track &&

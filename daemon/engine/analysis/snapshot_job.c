@@ -186,15 +186,14 @@ static bool bound_job(const struct snapshot_job *job, struct trackers *trackers,
     return job->snapshots->len && (events > ENOUGH_EVENTS || of_locks + of_others > ENOUGH_ORIGINS);
 }
 
-static void read_events(struct snapshot_job *job, struct selection *selection) {
+static void read_events(struct snapshot_job *job, struct catalog *catalog) {
     const GArray *places = job->plan.places;
     const struct snapshot_place *place = (const void *)places->data, *end = place + places->len;
-    const struct scan_status *status = &selection->status;
-    struct scan_range range = {selection->processes->pdata[0], job->plan.last.time + 1,
-                               end[-1].time};
+    const struct scan_status *status = &catalog->status;
+    struct scan_range range = {catalog->processes->pdata[0], job->plan.last.time + 1, end[-1].time};
     CLEANUP(cursor_free)
     struct cursor *cursor =
-        cursor_of_scan(selection, &(struct scan){&range, 1, job->plan.last.types, CURSOR_REPLAY});
+        cursor_of_scan(catalog, &(struct scan){&range, 1, job->plan.last.types, CURSOR_REPLAY});
     struct trackers trackers = trackers_new(job->plan.last.types);
     for (int64_t count = 1; place < end; count++) {
         const struct item *item = cursor_next(cursor);
@@ -217,14 +216,14 @@ static void read_events(struct snapshot_job *job, struct selection *selection) {
 }
 
 void snapshot_job_run(struct snapshot_job *job, struct database *database, atomic_bool *stop) {
-    CLEANUP(selection_free) struct selection *selection = NULL;
+    CLEANUP(catalog_free) struct catalog *catalog = NULL;
     struct filter filter = {.only_process = job->plan.process};
-    if (selection_new(&selection, database, &filter, &(struct error){0}) < 0 ||
-        selection->processes->len == 0)
+    if (catalog_new(&catalog, database, &filter, &(struct error){0}) < 0 ||
+        catalog->processes->len == 0)
         return;
-    selection->status.interrupted = stop ? is_set : NULL;
-    selection->status.interrupted_data = stop;
-    read_events(job, selection);
+    catalog->status.interrupted = stop ? is_set : NULL;
+    catalog->status.interrupted_data = stop;
+    read_events(job, catalog);
     database_check(database, &(struct error){0});
 }
 
@@ -241,9 +240,9 @@ bool snapshot_job_store(const struct snapshot_job *job, struct database *databas
 int snapshot_jobs_do_all(struct database *database, int64_t run,
                          int (*commit)(void *data, struct error *err), void *data,
                          struct error *err) {
-    CLEANUP(selection_free) struct selection *selection = NULL;
-    TRY(selection_new(&selection, database, &(struct filter){.all_runs = !run, .run = run}, err));
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+    CLEANUP(catalog_free) struct catalog *catalog = NULL;
+    TRY(catalog_new(&catalog, database, &(struct filter){.all_runs = !run, .run = run}, err));
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes)
         for (bool stored = true; stored;) {
             CLEANUP(snapshot_job_free)
             struct snapshot_job *job = snapshot_job_new(database, process->id);

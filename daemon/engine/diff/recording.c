@@ -65,23 +65,23 @@ static void note_ending(struct side *side, const struct run *run, struct table *
 /* Returns whether the filter picks any process, or -errno. */
 static int add_repeat(struct side *side, struct database *database, const struct filter *filter,
                       struct error *err) {
-    CLEANUP(selection_free) struct selection *selection = NULL;
-    TRY(selection_new(&selection, database, filter, err));
+    CLEANUP(catalog_free) struct catalog *catalog = NULL;
+    TRY(catalog_new(&catalog, database, filter, err));
     CLEANUP(table_free) struct table *warnings = table_new(NULL);
     CLEANUP(profile_reader_free)
-    struct profile_reader *reader = profile_reader_new(selection, warnings);
+    struct profile_reader *reader = profile_reader_new(catalog, warnings);
     unsigned repeat = side->n_repeats++;
-    POINTERS_FOR_EACH(struct process, process, selection->processes)
+    POINTERS_FOR_EACH(struct process, process, catalog->processes)
         add_process(side, repeat, reader, process, warnings);
     profile_reader_note(reader);
-    POINTERS_FOR_EACH(const struct run, run, selection->runs)
+    POINTERS_FOR_EACH(const struct run, run, catalog->runs)
         note_ending(side, run, warnings);
     if (side->zones->len == 0)
-        warnings_explain_nothing(selection, warnings, "zones", HOW_TO_RECORD_ZONES);
-    warnings_add(selection, warning_rules_of(&question_query), warnings);
+        warnings_explain_nothing(catalog, warnings, "zones", HOW_TO_RECORD_ZONES);
+    warnings_add(catalog, warning_rules_of(&question_query), warnings);
     take_warnings(side, warnings);
-    TRY(selection_check(selection, err));
-    return selection->processes->len > 0;
+    TRY(catalog_check(catalog, err));
+    return catalog->processes->len > 0;
 }
 
 int recording_read(struct side *side, struct database *database, const struct filter *filter,

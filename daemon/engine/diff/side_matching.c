@@ -1,7 +1,7 @@
 #include "diff/side_matching.h"
 
 #include "base/map.h"
-#include "store/read/catalogue.h"
+#include "store/read/process_names.h"
 
 /* Instantiations of a template that have fewer calls than this are summed, since they have too few
  * for a percentile. */

@@ -63,9 +63,9 @@ static void walk_tree(struct path_walk *walk, struct process *process, const str
 
 bool call_paths_are_sampled(const struct export_job *job) {
     int64_t zones = 0;
-    POINTERS_FOR_EACH(const struct process, process, job->selection->processes)
+    POINTERS_FOR_EACH(const struct process, process, job->catalog->processes)
         zones += process->zones;
-    return export_flag(job, "samples") || (zones == 0 && selection_was_sampled(job->selection));
+    return export_flag(job, "samples") || (zones == 0 && catalog_was_sampled(job->catalog));
 }
 
 /* Without its line, so that a function is one place. */
@@ -83,7 +83,7 @@ static uint32_t place_of_frame(struct global_sites *places, GHashTable *known,
 static void walk_samples(struct path_walk *walk, struct export_job *job) {
     g_autoptr(GHashTable) trees = map_new((GDestroyNotify)summary_free);
     g_autoptr(GHashTable) known = map_new(NULL);
-    CLEANUP(sample_cursor_free) struct sample_cursor *samples = sample_cursor_new(job->selection);
+    CLEANUP(sample_cursor_free) struct sample_cursor *samples = sample_cursor_new(job->catalog);
     for (const struct sample *sample; (sample = sample_cursor_next(samples));) {
         struct process *process = sample->item.process;
         struct summary *tree = g_hash_table_lookup(trees, process);
@@ -100,19 +100,19 @@ static void walk_samples(struct path_walk *walk, struct export_job *job) {
         tree->nodes[node].count++;
         tree->nodes[node].self += (int64_t)sample->item.event.a;
     }
-    POINTERS_FOR_EACH(struct process, process, job->selection->processes)
+    POINTERS_FOR_EACH(struct process, process, job->catalog->processes)
         if (g_hash_table_contains(trees, process))
             walk_tree(walk, process, g_hash_table_lookup(trees, process));
     if (walk->visited == 0)
-        warnings_explain_nothing(job->selection, job->report, "samples",
+        warnings_explain_nothing(job->catalog, job->report, "samples",
                                  "Take some with `profctl record --sample`.");
 }
 
 static void walk_zones(struct path_walk *walk, struct export_job *job) {
     CLEANUP(profile_reader_free)
-    struct profile_reader *reader = profile_reader_new(job->selection, job->report);
+    struct profile_reader *reader = profile_reader_new(job->catalog, job->report);
     bool has_samples = false;
-    POINTERS_FOR_EACH(struct process, process, job->selection->processes) {
+    POINTERS_FOR_EACH(struct process, process, job->catalog->processes) {
         CLEANUP(profile_free)
         struct profile *profile = profile_read(reader, process, TOTALS_TREE | TOTALS_BY_TRACK);
         walk->profile = profile;
@@ -122,8 +122,8 @@ static void walk_zones(struct path_walk *walk, struct export_job *job) {
     walk->profile = NULL;
     profile_reader_note(reader);
     if (walk->visited == 0)
-        warnings_explain_nothing(job->selection, job->report, "zones", HOW_TO_RECORD_ZONES);
-    if (!has_samples && selection_was_sampled(job->selection))
+        warnings_explain_nothing(job->catalog, job->report, "zones", HOW_TO_RECORD_ZONES);
+    if (!has_samples && catalog_was_sampled(job->catalog))
         table_note(job->report, NOTE_DETAIL,
                    "These are the zones; --samples exports the sampled stacks.");
 }

@@ -48,16 +48,16 @@ bool export_is_asked_to_stop(void) {
 }
 
 /* With --all this is never true, since more runs may come. */
-static bool is_past_range(const struct selection *selection) {
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+static bool is_past_range(const struct catalog *catalog) {
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes)
         if (process->run->end <= process->until ||
             (!process->is_spent && process->end <= process->until))
             return false;
-    return selection->processes->len > 0 && !selection->filter.all_runs && !selection->filter.live;
+    return catalog->processes->len > 0 && !catalog->filter.all_runs && !catalog->filter.live;
 }
 
 static bool has_ended(const struct export_job *job) {
-    return job->selection->database->has_no_writer || is_past_range(job->selection) ||
+    return job->catalog->database->has_no_writer || is_past_range(job->catalog) ||
            follow_has_ended(&job->following);
 }
 
@@ -69,7 +69,7 @@ static void count_runs(struct export_job *job, const GPtrArray *processes) {
 /* A name cannot be changed once it is written, so wait until functions have names instead of
  * addresses. */
 static void wait_for_names(struct export_job *job) {
-    if (job->selection->database->has_no_writer || !follow_has_new_addresses(&job->following))
+    if (job->catalog->database->has_no_writer || !follow_has_new_addresses(&job->following))
         return;
     if (job->settle)
         job->settle(&(struct error){0}); /* a daemon that has stopped has stored its names */
@@ -90,7 +90,7 @@ static int take_step(struct export_job *job, struct error *err) {
 }
 
 int export_next_round(struct export_job *job, struct error *err) {
-    TRY(selection_check(job->selection, err));
+    TRY(catalog_check(job->catalog, err));
     if (!job->follow || job->is_last_round || has_ended(job))
         return 0;
     job->show_progress = NULL;
@@ -109,12 +109,12 @@ int export_next_round(struct export_job *job, struct error *err) {
 }
 
 bool export_drops(const struct process *process) {
-    return process->is_spent && process != process->selection->processes->pdata[0];
+    return process->is_spent && process != process->catalog->processes->pdata[0];
 }
 
 void export_drop_spent(struct export_job *job,
                        void (*release)(void *data, const GPtrArray *dropped), void *data) {
-    GPtrArray *all = job->selection->processes;
+    GPtrArray *all = job->catalog->processes;
     g_autoptr(GPtrArray) dropped = g_ptr_array_new();
     POINTERS_FOR_EACH(struct process, process, all)
         if (export_drops(process))
@@ -122,11 +122,11 @@ void export_drop_spent(struct export_job *job,
     if (dropped->len > 0) {
         release(data, dropped);
         count_runs(job, dropped);
-        struct selection of_dropped = *job->selection;
+        struct catalog of_dropped = *job->catalog;
         of_dropped.processes = dropped;
         warnings_keep(&of_dropped, &job->of_dropped, job->report);
     }
-    selection_drop_spent(job->selection, all->len ? all->pdata[0] : NULL);
+    catalog_drop_spent(job->catalog, all->len ? all->pdata[0] : NULL);
 }
 
 static bool output_has_failed(void *output) {
@@ -147,8 +147,8 @@ static int open_output(struct output **out, const struct exporter *exporter, con
 
 void export_write_to(struct export_job *job, struct output *output) {
     job->output = output;
-    job->selection->status.interrupted = output_has_failed;
-    job->selection->status.interrupted_data = output;
+    job->catalog->status.interrupted = output_has_failed;
+    job->catalog->status.interrupted_data = output;
 }
 
 /* The flag that was given to have the exporter deliver by itself, or NULL. */
@@ -170,36 +170,36 @@ static int run_job(const struct exporter *exporter, const char *path, struct exp
         stop_gently_on_signals();
     if (exporter->keeps_own_place)
         return exporter->write(job, err);
-    warnings_title(job->selection, job->report);
+    warnings_title(job->catalog, job->report);
     if (job->follow) {
-        job->following = follow_start(job->selection, false);
+        job->following = follow_start(job->catalog, false);
         job->following.keeps_processes = true;
         wait_for_names(job);
     }
     int result = exporter->write(job, err);
     if (job->follow) {
-        count_runs(job, job->selection->processes);
-        warnings_title_with(job->selection, job->of_dropped, job->report);
+        count_runs(job, job->catalog->processes);
+        warnings_title_with(job->catalog, job->of_dropped, job->report);
     }
-    warnings_add_with(job->selection, job->of_dropped,
+    warnings_add_with(job->catalog, job->of_dropped,
                       (struct warning_rules){.inexact_after = (1 << LOSS_KINDS) - 1}, job->report);
     if (!job->output || !job->output->failure)
-        TRY(result < 0 ? result : selection_check(job->selection, err));
+        TRY(result < 0 ? result : catalog_check(job->catalog, err));
     return job->output ? output_finish(job->output, err) : 0;
 }
 
 int export_run(const struct exporter *exporter, struct database *database,
                const struct filter *filter, const char *path, struct export_job job,
                struct error *err) {
-    CLEANUP(selection_free) struct selection *selection = NULL;
+    CLEANUP(catalog_free) struct catalog *catalog = NULL;
     struct filter whole = *filter;
     whole.all_runs |= exporter->keeps_own_place;
-    TRY(selection_new(&selection, database, &whole, err));
-    if (selection->runs->len == 0 && !exporter->keeps_own_place)
+    TRY(catalog_new(&catalog, database, &whole, err));
+    if (catalog->runs->len == 0 && !exporter->keeps_own_place)
         return error_set(err, -ENOENT, "there is nothing to export: no run has been recorded");
     g_autoptr(GHashTable) runs_read = map_new(NULL);
     job.runs_read = runs_read;
-    job.selection = job.following.selection = selection;
+    job.catalog = job.following.catalog = catalog;
     int result = run_job(exporter, path, &job, err);
     output_free(job.output);
     return result;

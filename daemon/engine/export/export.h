@@ -1,4 +1,4 @@
-/* export.h: handing a selection to another tool, in constant memory: as a file, or by serving or
+/* export.h: handing a catalog to another tool, in constant memory: as a file, or by serving or
  * shipping it. A new format is a file and a row in profctl's commands/export.c. */
 #pragma once
 
@@ -9,7 +9,7 @@
 #include "store/read/follow.h"
 
 struct export_job {
-    struct selection *selection;
+    struct catalog *catalog;
     struct output *output;         /* NULL if the exporter delivers by itself */
     struct table *report;          /* for notes on what was folded, clipped or left out */
     struct suggestion_scope scope; /* for commands in the output; it never names the store */
@@ -54,7 +54,7 @@ extern const struct exporter exporter_clickhouse;
 bool exporter_takes(const struct exporter *exporter, const char *flag);
 
 /* Writes to @path, or to standard output if that is NULL. The caller fills in the job, all but its
- * selection and output. The report gets a title and notes. */
+ * catalog and output. The report gets a title and notes. */
 int export_run(const struct exporter *exporter, struct database *database,
                const struct filter *filter, const char *path, struct export_job job,
                struct error *err);
@@ -80,8 +80,8 @@ void export_write_to(struct export_job *job, struct output *output);
 /* Whether a follower has had its first SIGINT or SIGTERM. */
 bool export_is_asked_to_stop(void);
 
-/* Call it after writing all that the selection holds. With --follow it flushes the output, pauses
- * briefly, advances the selection and returns 1. follow_cursor() then gives only what has been
+/* Call it after writing all that the catalog holds. With --follow it flushes the output, pauses
+ * briefly, advances the catalog and returns 1. follow_cursor() then gives only what has been
  * stored since, which may be nothing.
  *
  * It returns 0 when the export is over: without --follow, once the run has ended, or after a first
@@ -91,6 +91,6 @@ int export_next_round(struct export_job *job, struct error *err);
  * with an array of them. */
 void export_drop_spent(struct export_job *job,
                        void (*release)(void *data, const GPtrArray *dropped), void *data);
-/* Whether the process has ended and been read. The selection's first process always stays, since
+/* Whether the process has ended and been read. The catalog's first process always stays, since
  * the range's end and the report are worked out from its run. */
 bool export_drops(const struct process *process);

@@ -112,7 +112,7 @@ static void count(void *data, struct timeline_row *row, const struct event *even
 static int write_trace(struct export_job *job, struct error *err) {
     static const struct timeline_writer writer = {
         add_process, add_row, begin, end, instant, count, .joins_flows = true};
-    const struct run *run = job->selection->runs->pdata[0];
+    const struct run *run = job->catalog->runs->pdata[0];
     output_text(job->output, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
     TRY(timeline_write(job, &writer, &(struct chrome_writer){job->output, run->start}, err));
     output_text(job->output, "\n]}\n");

@@ -41,7 +41,7 @@ static int settle(const struct export_job *job, struct error *err) {
  * changed, so this waits for the daemon. */
 static int wait_for_names(const struct export_job *job, struct database *database,
                           struct error *err) {
-    if (!job->settle && !job->selection->database->has_no_writer &&
+    if (!job->settle && !job->catalog->database->has_no_writer &&
         shipping_has_unnamed_sites(database))
         g_usleep(NAMING_US);
     return settle(job, err);
@@ -53,8 +53,8 @@ static int ship_round(struct shipper *shipper, struct error *err) {
     const struct export_job *job = shipper->job;
     TRY(settle(job, err));
     CLEANUP(database_free) struct database *database = NULL;
-    TRY(database_open_for_reading(&database, job->selection->database->path, err));
-    database->has_no_writer = !job->follow && job->selection->database->has_no_writer;
+    TRY(database_open_for_reading(&database, job->catalog->database->path, err));
+    database->has_no_writer = !job->follow && job->catalog->database->has_no_writer;
     int64_t store = shipping_store_id(database);
     int64_t last = database_last_id(database, "process");
     TRY(database_check(database, err));
@@ -65,10 +65,10 @@ static int ship_round(struct shipper *shipper, struct error *err) {
         TRY(upload_new(&upload, &shipper->to, database, store, err));
     TRY(clickhouse_clock_skew(shipper->to.server, &shipper->to.clock_skew, err));
     TRY(clickhouse_prepare_inserts(shipper->to.server, err));
-    CLEANUP(selection_free) struct selection *selection = NULL;
-    TRY(selection_new(&selection, database, &job->selection->filter, err));
+    CLEANUP(catalog_free) struct catalog *catalog = NULL;
+    TRY(catalog_new(&catalog, database, &job->catalog->filter, err));
     TRY(wait_for_names(job, database, err));
-    TRY(ship_store(upload, selection, last, export_flag(job, "zones"), err));
+    TRY(ship_store(upload, catalog, last, export_flag(job, "zones"), err));
     shipper->upload = STEAL(upload);
     return 0;
 }
@@ -111,7 +111,7 @@ static int ship_until_stopped(struct shipper *shipper, struct error *err) {
 
 static int read_flags(struct shipper *shipper, struct error *err) {
     const struct export_job *job = shipper->job;
-    const struct filter *filter = &job->selection->filter;
+    const struct filter *filter = &job->catalog->filter;
     const char *url = export_flag(job, "url"), *interval = export_flag(job, "interval"),
                *host = export_flag(job, "host");
     if (!url)

@@ -92,7 +92,7 @@ static int write_profile(struct export_job *job, struct error *err) {
     protobuf_number(out, ENTRY_ID, 1);
     protobuf_number(out, MAPPING_HAS_FUNCTIONS, 1);
     protobuf_close(out, mapping);
-    const struct run *run = job->selection->runs->pdata[0];
+    const struct run *run = job->catalog->runs->pdata[0];
     protobuf_number(out, PROFILE_TIME, (uint64_t)run->unix_start);
     protobuf_number(out, PROFILE_DURATION, (uint64_t)(run->end - run->start));
     call_paths_visit(job, places, write_sample, &pprof);

@@ -11,7 +11,7 @@ static int commit(void *database, struct error *err) {
 }
 
 static int write_file(struct export_job *job, struct error *err) {
-    const struct filter *filter = &job->selection->filter;
+    const struct filter *filter = &job->catalog->filter;
     if (filter->name || filter->category)
         return error_set(err, -EINVAL,
                          "export --format profd keeps every zone, so it takes no --zone or "
@@ -19,8 +19,8 @@ static int write_file(struct export_job *job, struct error *err) {
     CLEANUP(database_free) struct database *target = NULL;
     TRY(database_open_for_writing(&target, job->output->draft_path, err));
     if (filter->thread || filter->since.set || filter->until.set || filter->miss)
-        warnings_of_short_zones(job->selection, job->report, true);
-    TRY(excerpt_write(job->selection, target, job->show_progress, err));
+        warnings_of_short_zones(job->catalog, job->report, true);
+    TRY(excerpt_write(job->catalog, target, job->show_progress, err));
     return snapshot_jobs_do_all(target, 0, commit, target, err);
 }
 

@@ -78,7 +78,7 @@ static void end(void *data, struct timeline_row *row, int64_t time, const struct
 
 static int write_file(struct export_job *job, struct error *err) {
     static const struct timeline_writer writer = {add_process, add_row, begin, end};
-    const struct run *run = job->selection->runs->pdata[0];
+    const struct run *run = job->catalog->runs->pdata[0];
     struct spall_writer spall = {.out = &job->output->pending, .origin = run->start};
     const uint64_t one_ns_as_a_double = UINT64_C(0x3ff0000000000000);
     const uint64_t header[] = {MAGIC, VERSION, one_ns_as_a_double, 0};

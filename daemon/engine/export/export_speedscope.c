@@ -63,7 +63,7 @@ static int write_file(struct export_job *job, struct error *err) {
     write_member(output,
                  "{\"$schema\":\"https://www.speedscope.app/"
                  "file-format-schema.json\",\"exporter\":\"profd\",\"name\":",
-                 ((const struct run *)job->selection->runs->pdata[0])->command);
+                 ((const struct run *)job->catalog->runs->pdata[0])->command);
     output_text(output, ",\"profiles\":[");
     call_paths_visit(job, places, write_path, &file);
     if (file.track)

@@ -71,11 +71,11 @@ static int fail(sqlite3 *handle, struct error *err) {
 /* Each query gets a connection of its own, as it would from a viewer. */
 static int ask(const struct export_job *job, struct copy *copy, const char *sql,
                struct error *err) {
-    const struct selection *selection = job->selection;
+    const struct catalog *catalog = job->catalog;
     struct question question = {
-        .kind = &question_sql, .filter = selection->filter, .sql = sql, .timeout_ns = INT64_MAX};
+        .kind = &question_sql, .filter = catalog->filter, .sql = sql, .timeout_ns = INT64_MAX};
     CLEANUP(database_free) struct database *database = NULL;
-    TRY(database_open_for_reading(&database, selection->database->path, err));
+    TRY(database_open_for_reading(&database, catalog->database->path, err));
     CLEANUP(table_free) struct table *table = table_new(&copy->sink);
     int result = question_answer(&question, database, table, NULL, NULL, err);
     POINTERS_FOR_EACH(const struct note, note, table->notes)
@@ -92,7 +92,7 @@ static int copy_view(const struct export_job *job, sqlite3 *handle, const char *
     g_autoptr(GString) places = g_string_new(NULL);
     struct copy copy = {{take_columns}, handle, NULL, columns, places, job};
     if (strcmp(view, "zones") == 0)
-        POINTERS_FOR_EACH(const struct process, process, job->selection->processes)
+        POINTERS_FOR_EACH(const struct process, process, job->catalog->processes)
             copy.zones += process->zones;
     g_autofree char *describe = g_strdup_printf("PRAGMA table_info(%s)", view);
     TRY(ask(job, &copy, describe, err));

@@ -184,11 +184,11 @@ int import_store(struct import *import, const char *store_path, struct table *su
     g_autofree char *command = command_of(import);
     TRY(import_writer_finish(writer, command, RUN_START, err));
 
-    CLEANUP(selection_free) struct selection *selection = NULL;
-    TRY(selection_new(&selection, writer->database, &(struct filter){.run = writer->run}, err));
-    warnings_title(selection, summary);
+    CLEANUP(catalog_free) struct catalog *catalog = NULL;
+    TRY(catalog_new(&catalog, writer->database, &(struct filter){.run = writer->run}, err));
+    warnings_title(catalog, summary);
     int64_t lost[LOSS_KINDS], all_lost = 0;
-    selection_count_losses(selection, lost);
+    catalog_count_losses(catalog, lost);
     for (int kind = 0; kind < LOSS_KINDS; kind++)
         all_lost += lost[kind];
     table_set_field(summary, "lost", CELL_INT(all_lost));

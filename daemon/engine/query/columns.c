@@ -32,7 +32,7 @@ struct label label_of_thread(const struct track_info *track) {
 
 struct label label_of_owner(const struct process *process) {
     struct label label = {""};
-    if (process->selection->processes->len > 1)
+    if (process->catalog->processes->len > 1)
         snprintf(label.text, sizeof(label.text), " in pid %" PRId64, process->pid);
     return label;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/event_fields.h"
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 #include "table/table.h"
 #include "trace/histogram.h"
 
@@ -15,7 +15,7 @@ struct label label_of_place(const struct site *site);             /* file.c:12 *
 struct label label_of_address(uint64_t address);                  /* 0x7f00 */
 struct label label_of_thread(const struct track_info *track);     /* its name, or else its id */
 struct label label_of_value(struct cell value, const char *unit); /* 1.50 MiB */
-/* " in pid 12", or nothing if the selection has no other process. */
+/* " in pid 12", or nothing if the catalog has no other process. */
 struct label label_of_owner(const struct process *process);
 /* Whether label_of_value() shows large values in larger units. */
 bool unit_is_scaled(const char *unit);
@@ -29,10 +29,10 @@ char *text_of_event(const struct event *event);
     CELL_STRING((site)->file), CELL_INT((site)->line), CELL_STRING(label_of_place(site).text)
 
 /* A terminal shows the run and the process only if there are several. */
-#define PROCESS_COLUMNS(selection)                                                                 \
-    {"run", (selection)->runs->len > 1 ? "RUN" : NULL},                                            \
-        {"pid", (selection)->processes->len > 1 ? "PID" : NULL}, {                                 \
-        "process", (selection)->processes->len > 1 ? "PROCESS" : NULL, .style = STYLE_OPTIONAL     \
+#define PROCESS_COLUMNS(catalog)                                                                   \
+    {"run", (catalog)->runs->len > 1 ? "RUN" : NULL},                                              \
+        {"pid", (catalog)->processes->len > 1 ? "PID" : NULL}, {                                   \
+        "process", (catalog)->processes->len > 1 ? "PROCESS" : NULL, .style = STYLE_OPTIONAL       \
     }
 #define PROCESS_CELLS(process)                                                                     \
     CELL_INT((process)->run->id), CELL_INT((process)->pid), CELL_STRING((process)->name)

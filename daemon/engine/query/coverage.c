@@ -20,8 +20,8 @@ static void note_running(const struct left_out *left_out, struct table *table) {
     table_set_field(table, "running_left_out", CELL_INT(left_out->n_running));
 }
 
-static void note_imports(const struct selection *selection, struct table *table) {
-    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+static void note_imports(const struct catalog *catalog, struct table *table) {
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes) {
         if (process->run->present != RUN_LONG_PAST || process->since < TRACE_MAX_TIME)
             continue;
         table_note(table, NOTE_DETAIL,
@@ -32,12 +32,12 @@ static void note_imports(const struct selection *selection, struct table *table)
     }
 }
 
-void coverage_note(const struct selection *selection, struct table *table) {
-    const struct left_out *left_out = &selection->left_out;
+void coverage_note(const struct catalog *catalog, struct table *table) {
+    const struct left_out *left_out = &catalog->left_out;
     if (left_out->newest_run)
         note_set(table_note(table, NOTE_LEFT_OUT,
                             "The newest run, %" PRId64 ", has no such %s, and is left out.",
-                            left_out->newest_run, selection->filter.process ? "process" : "thread"),
+                            left_out->newest_run, catalog->filter.process ? "process" : "thread"),
                  "run", left_out->newest_run);
     if (left_out->n_running)
         note_running(left_out, table);
@@ -46,5 +46,5 @@ void coverage_note(const struct selection *selection, struct table *table) {
                             "Run %" PRId64 " matches too, and is left out, as are any before it.",
                             left_out->earlier_match),
                  "run", left_out->earlier_match);
-    note_imports(selection, table);
+    note_imports(catalog, table);
 }

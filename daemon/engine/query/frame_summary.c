@@ -51,11 +51,10 @@ static void add_frame(struct frame_summary *summary, struct frame_stats *stats,
         summary->see(summary->data, &frame);
 }
 
-void frame_summary_add_frames(struct frame_summary *summary, struct selection *selection) {
+void frame_summary_add_frames(struct frame_summary *summary, struct catalog *catalog) {
     CLEANUP(frame_tracker_free) struct frame_tracker *tracker = frame_tracker_new();
     CLEANUP(cursor_free)
-    struct cursor *cursor =
-        cursor_new(selection, FRAME_EVENTS, CURSOR_REPLAY | CURSOR_WITHOUT_ZONES);
+    struct cursor *cursor = cursor_new(catalog, FRAME_EVENTS, CURSOR_REPLAY | CURSOR_WITHOUT_ZONES);
     for (const struct item *item; (item = cursor_next(cursor));) {
         struct frame_change change = frame_tracker_apply(tracker, item);
         const struct interval *frame = &change.frame;
@@ -82,10 +81,9 @@ void frame_summary_add_frames(struct frame_summary *summary, struct selection *s
  * than the chunks do, or leave threads out. Returns whether it did. */
 static bool count_earlier_zones(struct frame_summary *summary, const struct scan_range *range) {
     struct process *process = range->process;
-    if (range->since <= process->start || process->min_duration ||
-        process->selection->filter.thread)
+    if (range->since <= process->start || process->min_duration || process->catalog->filter.thread)
         return false;
-    struct scan_status status = scan_status_branch(&process->selection->status);
+    struct scan_status status = scan_status_branch(&process->catalog->status);
     struct totals totals =
         totals_of_range(&status, &(struct scan_range){process, 0, range->since - 1}, 0);
     CLEANUP(summary_free) struct summary *earlier = totals.summary;
@@ -98,13 +96,13 @@ static bool count_earlier_zones(struct frame_summary *summary, const struct scan
     return true;
 }
 
-void frame_summary_add_zones(struct frame_summary *summary, struct selection *selection) {
-    g_autoptr(GArray) ranges = scan_ranges_of(selection);
+void frame_summary_add_zones(struct frame_summary *summary, struct catalog *catalog) {
+    g_autoptr(GArray) ranges = scan_ranges_of(catalog);
     ARRAY_FOR_EACH(struct scan_range, range, ranges)
         if (!count_earlier_zones(summary, range))
             range->since = 0;
     struct scan scan = {SCAN_RANGES(ranges), INTERVAL_END_EVENTS, CURSOR_ALL_THREADS};
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(selection, &scan);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(catalog, &scan);
     for (const struct item *item; (item = cursor_next(cursor));) {
         struct interval zone = interval_ended_by(item);
         if (!process_picks_site(zone.process, zone.site))

@@ -38,6 +38,6 @@ struct frame_summary {
 struct frame_summary *frame_summary_new(int64_t worst_kept);
 void frame_summary_free(struct frame_summary *summary);
 DEFINE_CLEANUP(struct frame_summary *, frame_summary_free)
-void frame_summary_add_frames(struct frame_summary *summary, struct selection *selection);
+void frame_summary_add_frames(struct frame_summary *summary, struct catalog *catalog);
 /* Counts each zone and span that --zone or --category picks as a frame. */
-void frame_summary_add_zones(struct frame_summary *summary, struct selection *selection);
+void frame_summary_add_zones(struct frame_summary *summary, struct catalog *catalog);

@@ -2,7 +2,7 @@
  * This numbers them from 1. */
 #pragma once
 
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 
 struct global_sites;
 

@@ -75,16 +75,16 @@ static bool is_wanted(const struct event_search *search, int64_t start, int64_t 
 }
 
 static void read_chunk(struct event_search *search, int64_t id) {
-    struct selection *selection = search->process->selection;
+    struct catalog *catalog = search->process->catalog;
     CLEANUP(chunk_reader_free)
-    struct chunk_reader *reader = chunks_open(&selection->status, id, false);
+    struct chunk_reader *reader = chunks_open(&catalog->status, id, false);
     for (uint32_t i = 0; reader && i < reader->n_segments; i++) {
         uint32_t track = reader->segments[i].track;
         struct track_history *history = map_get(search->by_track, track);
         if (!history)
             continue;
         if (!read_segment(search->process, &reader->segments[i], history, search->count))
-            scan_note_damage(&selection->status, id, false);
+            scan_note_damage(&catalog->status, id, false);
         map_set(search->segments_read, track,
                 GUINT_TO_POINTER(GPOINTER_TO_UINT(map_get(search->segments_read, track)) + 1));
         if (is_finished(search, history)) {

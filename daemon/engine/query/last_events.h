@@ -1,7 +1,7 @@
 /* last_events.h: the last few events of some tracks, from only the chunks that hold them. */
 #pragma once
 
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 
 struct last_event {
     struct event

@@ -162,7 +162,7 @@ static void add_interval(void *data, const struct lock_interval *given) {
     add_entry(summary, id, &entry);
 }
 
-struct lock_summary *lock_summary_read(struct selection *selection, bool by_thread) {
+struct lock_summary *lock_summary_read(struct catalog *catalog, bool by_thread) {
     struct lock_summary *summary = g_new(struct lock_summary, 1);
     *summary = (struct lock_summary){.by_thread = by_thread,
                                      .tracker = lock_tracker_new(add_interval, summary),
@@ -171,7 +171,7 @@ struct lock_summary *lock_summary_read(struct selection *selection, bool by_thre
                                      .added_up = g_ptr_array_new_with_free_func(g_free),
                                      .call_sites = g_ptr_array_new(),
                                      .users = map_new(g_free)};
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, LOCK_EVENTS, CURSOR_REPLAY);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(catalog, LOCK_EVENTS, CURSOR_REPLAY);
     for (const struct item *item; (item = cursor_next(cursor));) {
         struct lock_change change = lock_tracker_apply(summary->tracker, item);
         if (change.mistake != MISTAKES && event_is_picked(item))

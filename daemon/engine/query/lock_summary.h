@@ -34,8 +34,8 @@ struct lock_stats {
 
 struct lock_summary;
 
-/* Reads the selection's locks. With @by_thread, a lock's users are threads. */
-struct lock_summary *lock_summary_read(struct selection *selection, bool by_thread);
+/* Reads the catalog's locks. With @by_thread, a lock's users are threads. */
+struct lock_summary *lock_summary_read(struct catalog *catalog, bool by_thread);
 void lock_summary_free(struct lock_summary *summary);
 DEFINE_CLEANUP(struct lock_summary *, lock_summary_free)
 const struct lock_ids *lock_summary_ids(const struct lock_summary *summary);

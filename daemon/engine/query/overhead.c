@@ -15,8 +15,8 @@ static int64_t saturated_sum(int64_t a, int64_t b) {
     return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
 }
 
-struct overhead overhead_add(struct overhead so_far, const struct selection *selection) {
-    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+struct overhead overhead_add(struct overhead so_far, const struct catalog *catalog) {
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes) {
         so_far.measuring = saturated_sum(so_far.measuring, process->overhead);
         so_far.ring_wait = saturated_sum(so_far.ring_wait, process->ring_wait);
         so_far.measuring_is_large |= is_large(process->overhead, process);
@@ -76,25 +76,25 @@ static void set_values(struct note *note, const struct partial_sites *sites) {
 
 /* A site that was always off has no figures to be partial, unless another site or process has
  * recorded the same name. Returns the set of such names. */
-static GHashTable *find_traced_elsewhere(struct selection *selection) {
+static GHashTable *find_traced_elsewhere(struct catalog *catalog) {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    POINTERS_FOR_EACH(struct process, process, selection->processes)
+    POINTERS_FOR_EACH(struct process, process, catalog->processes)
         MAP_FOR_EACH(const struct gap, gap, process->gaps)
             if (untraced_is_always_off(process, gap->site))
                 g_hash_table_add(names, (void *)process_site(process, gap->site)->name);
     GHashTable *found = g_hash_table_new(g_str_hash, g_str_equal);
     if (g_hash_table_size(names) > 0)
-        POINTERS_FOR_EACH(const struct process, process, selection->processes)
+        POINTERS_FOR_EACH(const struct process, process, catalog->processes)
             untraced_find_traced(process, names, found);
     return found;
 }
 
-void overhead_note_untraced(struct selection *selection, struct table *table, bool counts_calls) {
+void overhead_note_untraced(struct catalog *catalog, struct table *table, bool counts_calls) {
     g_autoptr(GHashTable) dropped_names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) switched_names = g_hash_table_new(g_str_hash, g_str_equal);
     struct partial_sites dropped = {dropped_names}, switched = {switched_names};
-    g_autoptr(GHashTable) traced_elsewhere = find_traced_elsewhere(selection);
-    POINTERS_FOR_EACH(struct process, process, selection->processes)
+    g_autoptr(GHashTable) traced_elsewhere = find_traced_elsewhere(catalog);
+    POINTERS_FOR_EACH(struct process, process, catalog->processes)
         MAP_FOR_EACH(const struct gap, gap, process->gaps)
             if (process_picks_site(process, gap->site) &&
                 (!untraced_is_always_off(process, gap->site) ||

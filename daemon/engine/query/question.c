@@ -147,16 +147,16 @@ static bool is_interrupted(void *data) {
 
 int question_answer(const struct question *question, struct database *database, struct table *table,
                     bool (*interrupted)(void *data), void *data, struct error *err) {
-    CLEANUP(selection_free) struct selection *selection = NULL;
+    CLEANUP(catalog_free) struct catalog *catalog = NULL;
     struct filter adjusted = question->filter;
     if (question->kind->adjust)
         question->kind->adjust(question, database, &adjusted);
-    TRY(selection_new(&selection, database, &adjusted, err));
-    selection->status.interrupted = is_interrupted;
-    selection->status.interrupted_data = &(struct interruption){table, interrupted, data};
+    TRY(catalog_new(&catalog, database, &adjusted, err));
+    catalog->status.interrupted = is_interrupted;
+    catalog->status.interrupted_data = &(struct interruption){table, interrupted, data};
     if (!question->kind->spans_all_runs)
-        warnings_title(selection, table);
-    TRY(question->kind->answer(selection, question, table, err));
-    warnings_add(selection, warning_rules_of(question->kind), table);
-    return selection_check(selection, err);
+        warnings_title(catalog, table);
+    TRY(question->kind->answer(catalog, question, table, err));
+    warnings_add(catalog, warning_rules_of(question->kind), table);
+    return catalog_check(catalog, err);
 }

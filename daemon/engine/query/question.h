@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/flags.h"
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 #include "table/table.h"
 
 struct question;
@@ -15,7 +15,7 @@ struct question_kind {
     const char *argument; /* the option that a bare word on the command line sets, if any */
     const char *examples;
     /* The table has a title already, and is given the losses and warnings afterwards. */
-    int (*answer)(struct selection *selection, const struct question *question, struct table *table,
+    int (*answer)(struct catalog *catalog, const struct question *question, struct table *table,
                   struct error *err);
     /* May widen the filter before anything is selected. */
     void (*adjust)(const struct question *question, struct database *database,

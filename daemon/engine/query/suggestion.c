@@ -34,7 +34,7 @@ void suggestions_complete(GPtrArray *notes, const struct suggestion_scope *scope
 }
 
 void suggestion_add_run(struct note *note, const struct process *process) {
-    const char *store = process->selection->database->path;
+    const char *store = process->catalog->database->path;
     g_autofree char *usual = store_default_path();
     if (strcmp(store, usual) != 0)
         note_suggest(note, "--db", store);

@@ -1,7 +1,7 @@
 /* suggestion.h: the flags that make a suggested command read what the user asked about. */
 #pragma once
 
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 #include "table/note.h"
 
 /* What the user asked about, where that is not the newest run of the usual store. */

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "query/coverage.h"
 #include "store/db/schema.h"
-#include "store/read/catalogue.h"
 #include "store/read/counts.h"
+#include "store/read/process_names.h"
 #include "store/read/provenance.h"
 
 #include <inttypes.h>
@@ -13,42 +13,41 @@
 enum { COMMAND_WIDTH = 40, PROCESSES_NAMED = 3 };
 
 /* Returns the new total. */
-static int64_t add_losses(struct selection *selection, int64_t lost[LOSS_KINDS]) {
+static int64_t add_losses(struct catalog *catalog, int64_t lost[LOSS_KINDS]) {
     int64_t more[LOSS_KINDS], total = 0;
-    selection_count_losses(selection, more);
+    catalog_count_losses(catalog, more);
     for (int kind = 0; kind < LOSS_KINDS; kind++)
         total += lost[kind] += more[kind];
     return total;
 }
 
-int64_t warnings_count_lost(struct selection *selection) {
-    return add_losses(selection, (int64_t[LOSS_KINDS]){0});
+int64_t warnings_count_lost(struct catalog *catalog) {
+    return add_losses(catalog, (int64_t[LOSS_KINDS]){0});
 }
 
 static bool is_in_state(const struct process *process, const char *state) {
     return strcmp(process->state, state) == 0;
 }
 
-void warnings_title(struct selection *selection, struct table *table) {
-    warnings_title_with(selection, (struct warnings_kept){0}, table);
+void warnings_title(struct catalog *catalog, struct table *table) {
+    warnings_title_with(catalog, (struct warnings_kept){0}, table);
 }
 
-void warnings_title_with(struct selection *selection, struct warnings_kept kept,
-                         struct table *table) {
-    if (selection->runs->len == 0)
+void warnings_title_with(struct catalog *catalog, struct warnings_kept kept, struct table *table) {
+    if (catalog->runs->len == 0)
         return;
-    int64_t zones = kept.zones, processes = kept.processes + selection->processes->len;
+    int64_t zones = kept.zones, processes = kept.processes + catalog->processes->len;
     bool running = false;
-    const struct run *run = selection->runs->pdata[0];
+    const struct run *run = catalog->runs->pdata[0];
     g_autoptr(GHashTable) runs = map_new(NULL);
-    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes) {
         zones += process->zones;
         running |= is_in_state(process, PROCESS_RUNNING);
         g_hash_table_add(runs, (void *)(run = process->run));
     }
     g_autoptr(GString) title = g_string_new(NULL);
     int64_t n_runs =
-        selection->filter.process && processes ? g_hash_table_size(runs) : selection->runs->len;
+        catalog->filter.process && processes ? g_hash_table_size(runs) : catalog->runs->len;
     n_runs = kept.runs ? kept.runs : n_runs;
     if (n_runs == 1) {
         const char *slash = memrchr(run->command, '/', strcspn(run->command, " "));
@@ -67,18 +66,18 @@ void warnings_title_with(struct selection *selection, struct warnings_kept kept,
         g_string_append_printf(title, "; %" PRId64 " processes", processes);
     g_string_append_printf(title, "; %s %s; %s lost", text_count(zones).text,
                            text_plural(zones, "zone", "zones"),
-                           text_count(add_losses(selection, kept.lost)).text);
-    overhead_describe(overhead_add(kept.overhead, selection), title);
+                           text_count(add_losses(catalog, kept.lost)).text);
+    overhead_describe(overhead_add(kept.overhead, catalog), title);
     table_set_title(table, "%s", title->str);
 }
 
 /* Returns whether any of the losses spoils the answer. */
-static bool note_losses(struct selection *selection, int64_t lost[LOSS_KINDS],
+static bool note_losses(struct catalog *catalog, int64_t lost[LOSS_KINDS],
                         struct warning_rules rules, struct table *table) {
-    int64_t total = add_losses(selection, lost);
+    int64_t total = add_losses(catalog, lost);
     table_set_field(table, "lost", CELL_INT(total));
     g_autoptr(GString) list = g_string_new(NULL);
-    bool spoils = false, by_zone = selection->filter.name || selection->filter.category;
+    bool spoils = false, by_zone = catalog->filter.name || catalog->filter.category;
     unsigned spoiling = rules.inexact_after | by_zone << LOSS_ZONES;
     for (unsigned each = 0; each < LOSS_KINDS; each++) {
         if (lost[each])
@@ -115,8 +114,8 @@ static void set_range(struct note *note, const struct run *run, struct time_rang
     note_set(note, "end_ns", range.end - run->start);
 }
 
-static void name_unfinished(struct selection *selection, int64_t *count, struct table *table) {
-    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+static void name_unfinished(struct catalog *catalog, int64_t *count, struct table *table) {
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes) {
         bool unfinished =
             is_in_state(process, PROCESS_INCOMPLETE) || is_in_state(process, PROCESS_CUT_OFF);
         if (unfinished && process->until > process->end && ++*count <= PROCESSES_NAMED)
@@ -128,8 +127,8 @@ static void name_unfinished(struct selection *selection, int64_t *count, struct 
     }
 }
 
-static bool note_unfinished(struct selection *selection, int64_t count, struct table *table) {
-    name_unfinished(selection, &count, table);
+static bool note_unfinished(struct catalog *catalog, int64_t count, struct table *table) {
+    name_unfinished(catalog, &count, table);
     if (count > PROCESSES_NAMED)
         note_suggest(table_note(table, NOTE_UNFINISHED, "So are those of %s more; see",
                                 text_count(count - PROCESSES_NAMED).text),
@@ -142,28 +141,27 @@ static char *describe_range(const struct run *run, struct time_range range) {
                            text_duration(range.end - run->start).text);
 }
 
-static bool note_trimmed(struct selection *selection, struct table *table) {
-    bool inexact = selection->status.trimmed.set;
+static bool note_trimmed(struct catalog *catalog, struct table *table) {
+    bool inexact = catalog->status.trimmed.set;
     if (inexact) {
-        g_autofree char *range =
-            selection->runs->len == 1
-                ? describe_range(selection->runs->pdata[0], selection->status.trimmed)
-                : g_strdup("in part of the range");
+        g_autofree char *range = catalog->runs->len == 1 ? describe_range(catalog->runs->pdata[0],
+                                                                          catalog->status.trimmed)
+                                                         : g_strdup("in part of the range");
         struct note *note =
             table_note_inexact(table, NOTE_TRIMMED,
                                "retention has taken single events %s; this rests on those that are "
                                "left. Summaries still serve `tree` and",
                                range);
         note_suggest(note, "query");
-        if (selection->runs->len == 1)
-            set_range(note, selection->runs->pdata[0], selection->status.trimmed);
+        if (catalog->runs->len == 1)
+            set_range(note, catalog->runs->pdata[0], catalog->status.trimmed);
     }
     return inexact;
 }
 
-static bool note_forgotten_run(struct selection *selection, struct table *table) {
-    POINTERS_FOR_EACH(const struct run, run, selection->runs) {
-        if (!run->forgotten || selection_since(selection, run) > run->forgotten)
+static bool note_forgotten_run(struct catalog *catalog, struct table *table) {
+    POINTERS_FOR_EACH(const struct run, run, catalog->runs) {
+        if (!run->forgotten || catalog_since(catalog, run) > run->forgotten)
             continue;
         struct note *note = table_note_inexact(
             table, NOTE_TRIMMED,
@@ -175,11 +173,11 @@ static bool note_forgotten_run(struct selection *selection, struct table *table)
     return false;
 }
 
-static bool note_folded_names(struct selection *selection, struct table *table) {
+static bool note_folded_names(struct catalog *catalog, struct table *table) {
     int64_t count = 0;
     const struct process *first = NULL;
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
-        if (catalogue_count_folded(selection->database, process->id) && count++ == 0)
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes)
+        if (process_names_count_folded(catalog->database, process->id) && count++ == 0)
             first = process;
     if (!first)
         return false;
@@ -192,9 +190,9 @@ static bool note_folded_names(struct selection *selection, struct table *table) 
     return true;
 }
 
-static int64_t count_clock_steps(struct selection *selection) {
+static int64_t count_clock_steps(struct catalog *catalog) {
     int64_t steps = 0;
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes)
         steps += process->clock_steps;
     return steps;
 }
@@ -217,9 +215,9 @@ void warnings_of_found_mistakes(struct table *table, enum mistake mistake, int64
     note_suggest(note_set(note, mistake_name(mistake), count), "mistakes");
 }
 
-static void note_mistakes(struct selection *selection, unsigned kinds, struct table *table) {
+static void note_mistakes(struct catalog *catalog, unsigned kinds, struct table *table) {
     int64_t counts[MISTAKES] = {0};
-    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes) {
         g_autoptr(GArray) mistakes = counts_mistakes(process);
         ARRAY_FOR_EACH(const struct mistake_count, mistake, mistakes)
             if (mistake->kind < MISTAKES && kinds >> mistake->kind & 1)
@@ -240,8 +238,8 @@ static void note_mistakes(struct selection *selection, unsigned kinds, struct ta
     note_suggest(note, "mistakes");
 }
 
-bool warnings_of_damage(const struct selection *selection, struct table *table) {
-    unsigned damaged = g_hash_table_size(selection->status.damage);
+bool warnings_of_damage(const struct catalog *catalog, struct table *table) {
+    unsigned damaged = g_hash_table_size(catalog->status.damage);
     if (damaged)
         note_set(table_note_inexact(table, NOTE_DAMAGED, "%u damaged %s of the store %s skipped.",
                                     damaged, text_plural(damaged, "chunk", "chunks"),
@@ -250,54 +248,54 @@ bool warnings_of_damage(const struct selection *selection, struct table *table) 
     return damaged > 0;
 }
 
-void warnings_keep(struct selection *selection, struct warnings_kept *kept, struct table *table) {
-    kept->processes += selection->processes->len;
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+void warnings_keep(struct catalog *catalog, struct warnings_kept *kept, struct table *table) {
+    kept->processes += catalog->processes->len;
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes)
         kept->zones += process->zones;
-    add_losses(selection, kept->lost);
-    name_unfinished(selection, &kept->unfinished, table);
-    kept->has_forgotten_run = kept->has_forgotten_run || note_forgotten_run(selection, table);
-    kept->has_folded_names = kept->has_folded_names || note_folded_names(selection, table);
-    kept->clock_steps += count_clock_steps(selection);
-    kept->overhead = overhead_add(kept->overhead, selection);
-    overhead_note_untraced(selection, table, false);
+    add_losses(catalog, kept->lost);
+    name_unfinished(catalog, &kept->unfinished, table);
+    kept->has_forgotten_run = kept->has_forgotten_run || note_forgotten_run(catalog, table);
+    kept->has_folded_names = kept->has_folded_names || note_folded_names(catalog, table);
+    kept->clock_steps += count_clock_steps(catalog);
+    kept->overhead = overhead_add(kept->overhead, catalog);
+    overhead_note_untraced(catalog, table, false);
 }
 
-void warnings_add(struct selection *selection, struct warning_rules rules, struct table *table) {
-    warnings_add_with(selection, (struct warnings_kept){0}, rules, table);
+void warnings_add(struct catalog *catalog, struct warning_rules rules, struct table *table) {
+    warnings_add_with(catalog, (struct warnings_kept){0}, rules, table);
 }
 
-void warnings_add_with(struct selection *selection, struct warnings_kept kept,
+void warnings_add_with(struct catalog *catalog, struct warnings_kept kept,
                        struct warning_rules rules, struct table *table) {
     if (rules.notes_mistakes)
-        note_mistakes(selection, rules.notes_mistakes, table);
-    bool inexact = note_losses(selection, kept.lost, rules, table);
-    inexact |= note_unfinished(selection, kept.unfinished, table);
-    inexact |= note_trimmed(selection, table);
-    inexact |= kept.has_forgotten_run || note_forgotten_run(selection, table);
-    inexact |= kept.has_folded_names || note_folded_names(selection, table);
-    inexact |= warnings_of_damage(selection, table);
+        note_mistakes(catalog, rules.notes_mistakes, table);
+    bool inexact = note_losses(catalog, kept.lost, rules, table);
+    inexact |= note_unfinished(catalog, kept.unfinished, table);
+    inexact |= note_trimmed(catalog, table);
+    inexact |= kept.has_forgotten_run || note_forgotten_run(catalog, table);
+    inexact |= kept.has_folded_names || note_folded_names(catalog, table);
+    inexact |= warnings_of_damage(catalog, table);
     bool about_zones = rules.inexact_after >> LOSS_ZONES & 1;
-    overhead_report(overhead_add(kept.overhead, selection), about_zones, table);
+    overhead_report(overhead_add(kept.overhead, catalog), about_zones, table);
     if (about_zones)
-        overhead_note_untraced(selection, table, false);
-    coverage_note(selection, table);
-    inexact |= note_clocks(kept.clock_steps + count_clock_steps(selection), table);
+        overhead_note_untraced(catalog, table, false);
+    coverage_note(catalog, table);
+    inexact |= note_clocks(kept.clock_steps + count_clock_steps(catalog), table);
     struct cell exact = table_get_field(table, "exact");
     inexact |= exact.type != CELL_NULL && !exact.integer;
     table_set_field(table, "exact", CELL_BOOL(!inexact));
 }
 
-bool warnings_has_filters(const struct selection *selection) {
-    const struct filter *filter = &selection->filter;
+bool warnings_has_filters(const struct catalog *catalog) {
+    const struct filter *filter = &catalog->filter;
     return filter->process || filter->thread || filter->name || filter->category ||
            filter->since.set || filter->until.set || filter->miss;
 }
 
-static void note_no_match(struct selection *selection, struct table *table, const char *things) {
-    const struct filter *filter = &selection->filter;
-    const struct run *run = selection->runs->pdata[0];
-    if (selection->runs->len == 1 && filter->since.set && !filter->since.from_end &&
+static void note_no_match(struct catalog *catalog, struct table *table, const char *things) {
+    const struct filter *filter = &catalog->filter;
+    const struct run *run = catalog->runs->pdata[0];
+    if (catalog->runs->len == 1 && filter->since.set && !filter->since.from_end &&
         filter->since.ns > run->end - run->start)
         table_note(table, NOTE_EMPTY,
                    "No %s match the filters: --since is past the run's end, at %s.", things,
@@ -310,22 +308,22 @@ static void note_no_match(struct selection *selection, struct table *table, cons
         table_note(table, NOTE_EMPTY, "No %s match the filters. Try fewer of them.", things);
 }
 
-void warnings_explain_nothing(struct selection *selection, struct table *table, const char *things,
+void warnings_explain_nothing(struct catalog *catalog, struct table *table, const char *things,
                               const char *how) {
-    const struct filter *filter = &selection->filter;
-    if (selection->runs->len == 0)
+    const struct filter *filter = &catalog->filter;
+    if (catalog->runs->len == 0)
         table_note(table, NOTE_EMPTY, NOTHING_RECORDED);
-    else if (selection->processes->len == 0 && filter->process)
+    else if (catalog->processes->len == 0 && filter->process)
         note_suggest(table_note(table, NOTE_EMPTY, "No process matches '%s'; see", filter->process),
                      "processes", filter->run ? NULL : "--all");
-    else if (selection->processes->len == 0)
+    else if (catalog->processes->len == 0)
         table_note(
             table, NOTE_EMPTY,
             "No process of this run sent an event: it has no instrumentation, was built with "
             "PROFD_DISABLE, ran with PROFD_ENABLE=0, or had its environment cleared. %s",
             how);
-    else if (warnings_has_filters(selection))
-        note_no_match(selection, table, things);
+    else if (warnings_has_filters(catalog))
+        note_no_match(catalog, table, things);
     else
         table_note(table, NOTE_EMPTY, "No %s were recorded. %s", things, how);
 }
@@ -388,28 +386,28 @@ void warnings_of_totals(const struct process *process, const struct totals *tota
     }
 }
 
-static bool has_lost(struct selection *selection, enum loss_kind kind) {
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+static bool has_lost(struct catalog *catalog, enum loss_kind kind) {
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes)
         if (counts_has_lost(process, kind, process->until))
             return true;
     return false;
 }
 
-void warnings_of_lost_halves(struct selection *selection, struct table *table, enum loss_kind kind,
+void warnings_of_lost_halves(struct catalog *catalog, struct table *table, enum loss_kind kind,
                              const char *consequence) {
-    if (!has_lost(selection, kind))
+    if (!has_lost(catalog, kind))
         return;
     table_set_field(table, "exact", CELL_BOOL(false));
     table_note_inexact(table, NOTE_LOST, "%s.", consequence);
 }
 
-void warnings_of_zone_paths(struct selection *selection, struct table *table) {
-    warnings_of_lost_halves(selection, table, LOSS_ZONES, "zones were lost, so paths may be short");
-    warnings_of_short_zones(selection, table, false);
+void warnings_of_zone_paths(struct catalog *catalog, struct table *table) {
+    warnings_of_lost_halves(catalog, table, LOSS_ZONES, "zones were lost, so paths may be short");
+    warnings_of_short_zones(catalog, table, false);
 }
 
-void warnings_of_short_zones(struct selection *selection, struct table *table, bool spoils) {
-    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+void warnings_of_short_zones(struct catalog *catalog, struct table *table, bool spoils) {
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes) {
         if (!process->min_duration)
             continue;
         if (spoils)

@@ -17,11 +17,11 @@ static inline struct warning_rules warning_rules_of(const struct question_kind *
 }
 
 /* Events of every kind that were dropped in the picked threads and time. */
-int64_t warnings_count_lost(struct selection *selection);
-void warnings_title(struct selection *selection, struct table *table);
+int64_t warnings_count_lost(struct catalog *catalog);
+void warnings_title(struct catalog *catalog, struct table *table);
 /* Sets the fields "lost" and "exact", and notes what makes the answer inexact. An answer that has a
  * reason of its own sets "exact" to false first. */
-void warnings_add(struct selection *selection, struct warning_rules rules, struct table *table);
+void warnings_add(struct catalog *catalog, struct warning_rules rules, struct table *table);
 
 /* For a follower: what still has to be reported about the processes that it has freed. */
 struct warnings_kept {
@@ -31,30 +31,29 @@ struct warnings_kept {
     struct overhead overhead;
 };
 
-/* Adds the selection's processes to @kept, and notes those that are worth naming. */
-void warnings_keep(struct selection *selection, struct warnings_kept *kept, struct table *table);
-void warnings_title_with(struct selection *selection, struct warnings_kept kept,
-                         struct table *table);
-void warnings_add_with(struct selection *selection, struct warnings_kept kept,
+/* Adds the catalog's processes to @kept, and notes those that are worth naming. */
+void warnings_keep(struct catalog *catalog, struct warnings_kept *kept, struct table *table);
+void warnings_title_with(struct catalog *catalog, struct warnings_kept kept, struct table *table);
+void warnings_add_with(struct catalog *catalog, struct warnings_kept kept,
                        struct warning_rules rules, struct table *table);
 
-bool warnings_has_filters(const struct selection *selection);
+bool warnings_has_filters(const struct catalog *catalog);
 /* Notes why there are no @things, and says @how a program records them. */
-void warnings_explain_nothing(struct selection *selection, struct table *table, const char *things,
+void warnings_explain_nothing(struct catalog *catalog, struct table *table, const char *things,
                               const char *how);
 /* Returns whether the scans so far have met any. */
-bool warnings_of_damage(const struct selection *selection, struct table *table);
+bool warnings_of_damage(const struct catalog *catalog, struct table *table);
 void warnings_of_totals(const struct process *process, const struct totals *totals,
                         struct table *table);
 /* For answers that pair events. A lost event makes these inexact even if it was outside the picked
  * threads and time. */
-void warnings_of_lost_halves(struct selection *selection, struct table *table, enum loss_kind kind,
+void warnings_of_lost_halves(struct catalog *catalog, struct table *table, enum loss_kind kind,
                              const char *consequence);
 /* For answers that name the zones around events. */
-void warnings_of_zone_paths(struct selection *selection, struct table *table);
+void warnings_of_zone_paths(struct catalog *catalog, struct table *table);
 /* For answers that read single zones. With @spoils, the answer is inexact if short zones are
  * missing. */
-void warnings_of_short_zones(struct selection *selection, struct table *table, bool spoils);
+void warnings_of_short_zones(struct catalog *catalog, struct table *table, bool spoils);
 /* For mistakes that the answer's own scan found. */
 void warnings_of_found_mistakes(struct table *table, enum mistake mistake, int64_t count);
 /* Whether the process may be a fork or have joined late, and so have done things that were not

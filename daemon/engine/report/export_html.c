@@ -42,14 +42,14 @@ static void write_facts_of_run(const struct run *run, FILE *out) {
         write_fact(out, "Ended with", ending, run->signal || run->exit_status);
 }
 
-static void write_facts(struct selection *selection, FILE *out) {
-    int64_t zones = 0, lost = warnings_count_lost(selection);
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+static void write_facts(struct catalog *catalog, FILE *out) {
+    int64_t zones = 0, lost = warnings_count_lost(catalog);
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes)
         zones += process->zones;
     fputs("<dl class=\"facts\">\n", out);
-    if (selection->runs->len == 1)
-        write_facts_of_run(selection->runs->pdata[0], out);
-    write_fact(out, "Processes", text_count(selection->processes->len).text, false);
+    if (catalog->runs->len == 1)
+        write_facts_of_run(catalog->runs->pdata[0], out);
+    write_fact(out, "Processes", text_count(catalog->processes->len).text, false);
     write_fact(out, "Zones", text_count(zones).text, false);
     write_fact(out, "Lost", text_count(lost).text, lost > 0);
     fputs("</dl>\n", out);
@@ -79,15 +79,15 @@ static void write_filters(const struct filter *filter, FILE *out) {
 }
 
 static void write_top(const struct export_job *job, FILE *out) {
-    GPtrArray *runs = job->selection->runs;
+    GPtrArray *runs = job->catalog->runs;
     const struct run *run = runs->pdata[0];
     g_autofree char *name = runs->len > 1 ? g_strdup_printf("%u runs", runs->len)
                                           : g_strdup(run->name[0] ? run->name : run->command);
     render_element(out, "<body>\n<header>\n<h1>", name, "</h1>\n");
-    write_facts(job->selection, out);
-    write_filters(&job->selection->filter, out);
+    write_facts(job->catalog, out);
+    write_filters(&job->catalog->filter, out);
     CLEANUP(table_free) struct table *warnings = table_new(NULL);
-    warnings_add(job->selection,
+    warnings_add(job->catalog,
                  (struct warning_rules){.inexact_after = (1 << LOSS_KINDS) - 1,
                                         .notes_mistakes = (1 << MISTAKES) - 1},
                  warnings);

@@ -25,8 +25,7 @@ static void add_notes(GPtrArray *lines, const char *prefix, const struct table *
 static GPtrArray *heading_of(struct export_job *job, const struct flame *flame) {
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
     CLEANUP(table_free) struct table *warnings = table_new(NULL);
-    warnings_add(job->selection, (struct warning_rules){.inexact_after = 1 << LOSS_ZONES},
-                 warnings);
+    warnings_add(job->catalog, (struct warning_rules){.inexact_after = 1 << LOSS_ZONES}, warnings);
     g_ptr_array_add(lines, g_strdup(job->report->title));
     if (flame->base_report) {
         g_ptr_array_add(lines, g_strconcat("Red has more self time, and blue less, than in ",

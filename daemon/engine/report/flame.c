@@ -94,7 +94,7 @@ static void add_side(struct flame_builder *builder, enum flame_side side, struct
 
 /* @base is a file, or the number of a run in the same store. The other filters apply to the base
  * unchanged. */
-static int add_base(struct flame_builder *builder, const struct selection *newer, const char *base,
+static int add_base(struct flame_builder *builder, const struct catalog *newer, const char *base,
                     struct error *err) {
     struct filter filter = newer->filter;
     filter.run = 0;
@@ -104,8 +104,8 @@ static int add_base(struct flame_builder *builder, const struct selection *newer
         TRY(database_open_for_reading(&flame->base_file, base, err));
         flame->base_file->has_no_writer = !file_lock_is_held(base);
     }
-    TRY(selection_new(&flame->base, flame->base_file ? flame->base_file : newer->database, &filter,
-                      err));
+    TRY(catalog_new(&flame->base, flame->base_file ? flame->base_file : newer->database, &filter,
+                    err));
     if (flame->base->runs->len == 0)
         return error_set(err, -ENOENT, "%s cannot be the base: it holds no run", base);
     if (flame->base->runs->len > 1 || newer->runs->len > 1)
@@ -116,9 +116,9 @@ static int add_base(struct flame_builder *builder, const struct selection *newer
     warnings_title(flame->base, report);
     if (flame->base_file)
         table_set_title(report, "%s, %s", base, report->title);
-    add_side(builder, FLAME_BASE, &(struct export_job){.selection = flame->base, .report = report});
+    add_side(builder, FLAME_BASE, &(struct export_job){.catalog = flame->base, .report = report});
     warnings_add(flame->base, (struct warning_rules){.inexact_after = 1 << LOSS_ZONES}, report);
-    return selection_check(flame->base, err);
+    return catalog_check(flame->base, err);
 }
 
 static void add_up(GArray *frames) {
@@ -181,11 +181,11 @@ int flame_new(struct flame **out, struct export_job *job, struct error *err) {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct flame_builder builder = {flame, grouping, .children = children, .names_by_text = names};
     const char *base = export_flag(job, "base");
-    if (base && (job->selection->filter.all_runs || job->selection->filter.miss))
+    if (base && (job->catalog->filter.all_runs || job->catalog->filter.miss))
         return error_set(err, -EINVAL,
                          "--base is held against one run, so it cannot go with --all or --miss");
     if (base)
-        TRY(add_base(&builder, job->selection, base, err));
+        TRY(add_base(&builder, job->catalog, base, err));
     add_side(&builder, FLAME_NEW, job);
     add_up(flame->frames);
     keep_heaviest(flame);
@@ -203,7 +203,7 @@ void flame_free(struct flame *flame) {
     g_ptr_array_unref(flame->names);
     table_free(flame->report);
     table_free(flame->base_report);
-    selection_free(flame->base);
+    catalog_free(flame->base);
     database_free(flame->base_file);
     g_free(flame);
 }

@@ -1,4 +1,4 @@
-/* flame.h: a flame graph of a selection's call paths, optionally compared with those of a base.
+/* flame.h: a flame graph of a catalog's call paths, optionally compared with those of a base.
  * Zones with the same name share a box, so paths match across builds. Only the heaviest boxes are
  * kept. */
 #pragma once
@@ -25,12 +25,12 @@ struct flame {
     GArray *frames; /* heaviest first, so the root leads and each comes after its parent */
     GPtrArray *names;
     struct database *base_file; /* NULL unless the base is in another store */
-    struct selection *base;     /* NULL without one */
+    struct catalog *base;       /* NULL without one */
     struct table *report;       /* notes on what is left out */
     struct table *base_report;  /* the base's title and warnings */
 };
 
-/* Reads the job's selection as its flame_flags say. Warnings go to the job's report. */
+/* Reads the job's catalog as its flame_flags say. Warnings go to the job's report. */
 int flame_new(struct flame **out, struct export_job *job, struct error *err);
 void flame_free(struct flame *flame);
 DEFINE_CLEANUP(struct flame *, flame_free)

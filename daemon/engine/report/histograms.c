@@ -54,7 +54,7 @@ static void write_figure(const char *name, bool has_calls, const struct histogra
     render_element(out, "><figcaption><b>", name, "</b></figcaption></figure>\n");
 }
 
-void histograms_write(struct selection *selection, const struct table *ranking, FILE *out) {
+void histograms_write(struct catalog *catalog, const struct table *ranking, FILE *out) {
     size_t n_rows = table_rows(ranking);
     g_autofree struct site *sites = g_new0(struct site, n_rows);
     g_autofree struct histogram *histograms = g_new0(struct histogram, n_rows);
@@ -66,7 +66,7 @@ void histograms_write(struct selection *selection, const struct table *ranking, 
                                    .line = (uint32_t)table_get(ranking, row, "line").integer};
         global_sites_number(places, &sites[row]);
     }
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
         CLEANUP(summary_free) struct summary *summary = totals_read(process, 0).summary;
         MAP_FOR_EACH(const struct site_stats, stats, summary->site_stats) {
             uint32_t place = global_sites_number(places, process_site(process, stats->site));

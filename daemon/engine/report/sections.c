@@ -14,7 +14,7 @@
 enum { RANKED_ROWS = 1000, USUAL_ROWS = 100, WORST_ROWS = 10 };
 
 struct page {
-    struct selection *selection;
+    struct catalog *catalog;
     const struct suggestion_scope *scope;
     FILE *out;
     const struct trends *trends;
@@ -28,14 +28,14 @@ struct section_part {
     const char *by;
     int64_t top;
     const char *command; /* for the heading of a part that is no question */
-    void (*fill)(struct selection *selection, struct table *table); /* if it has no `kind` */
+    void (*fill)(struct catalog *catalog, struct table *table); /* if it has no `kind` */
 };
 
-static void list_losses(struct selection *selection, struct table *table) {
-    TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), THREAD_COLUMNS("THREAD", 0), {"kind", "KIND"},
+static void list_losses(struct catalog *catalog, struct table *table) {
+    TABLE_COLUMNS(table, PROCESS_COLUMNS(catalog), THREAD_COLUMNS("THREAD", 0), {"kind", "KIND"},
                   {"count", "LOST", UNIT_COUNT, STYLE_BAR}, {"start_ns", "FROM", UNIT_TIME},
                   {"end_ns", "TO", UNIT_TIME});
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
         g_autoptr(GArray) losses = counts_losses_by_track(process, false);
         ARRAY_FOR_EACH(const struct loss_count, loss, losses) {
             const struct track_info *track = process_track(process, loss->track);
@@ -75,13 +75,13 @@ static void keep_first_rows(struct table *table, int64_t top) {
 static int ask(const struct page *page, const struct section_part *part, struct table *table,
                struct error *err) {
     CLEANUP(question_free) struct question *question = question_new(part->kind);
-    question->filter = page->selection->filter;
+    question->filter = page->catalog->filter;
     question->by = part->by;
     question->top = part->top;
     if (part->kind)
-        TRY(part->kind->answer(page->selection, question, table, err));
+        TRY(part->kind->answer(page->catalog, question, table, err));
     else
-        part->fill(page->selection, table);
+        part->fill(page->catalog, table);
     for (guint i = table->notes->len; i-- > 0;)
         if (is_repeated(page, table->notes->pdata[i]))
             g_ptr_array_remove_index(table->notes, i);
@@ -89,7 +89,7 @@ static int ask(const struct page *page, const struct section_part *part, struct 
     ARRAY_FOR_EACH(struct column, column, table->columns)
         if (strcmp(column->key, "sparkline") == 0)
             column->title = NULL;
-    return selection_check(page->selection, err);
+    return catalog_check(page->catalog, err);
 }
 
 /* The heading shows the answer's command, since the answer's notes refer to that command's
@@ -129,7 +129,7 @@ static int write_ranking(const struct page *page, struct error *err) {
     fputs("</section>\n", page->out);
     open_section(page, "Latency", &(struct section_part){0});
     fputs("<div class=\"charts\">\n", page->out);
-    histograms_write(page->selection, ranking, page->out);
+    histograms_write(page->catalog, ranking, page->out);
     fputs("</div>\n", page->out);
     render_element(page->out, "<p class=\"note\">",
                    "Finished calls by duration, for the first traced zones of the table "
@@ -162,28 +162,28 @@ static void write_flame(const struct page *page, const struct flame *flame) {
     fputs("</section>\n", page->out);
 }
 
-static int64_t run_of(const struct selection *selection) {
-    return ((const struct run *)selection->runs->pdata[0])->id;
+static int64_t run_of(const struct catalog *catalog) {
+    return ((const struct run *)catalog->runs->pdata[0])->id;
 }
 
-static int read_side(struct side *side, const struct selection *selection, bool alone,
+static int read_side(struct side *side, const struct catalog *catalog, bool alone,
                      struct error *err) {
-    struct filter filter = selection->filter;
-    filter.run = run_of(selection);
-    return recording_read(side, selection->database, &filter, alone, err);
+    struct filter filter = catalog->filter;
+    filter.run = run_of(catalog);
+    return recording_read(side, catalog->database, &filter, alone, err);
 }
 
 /* As in `profctl diff`, a side is all the repeats of its recording, unless both sides are from the
  * same recording. */
 static int write_changes(const struct page *page, const struct flame *flame, struct error *err) {
-    struct database *database = page->selection->database;
+    struct database *database = page->catalog->database;
     bool alone = !flame->base_file && recording_of_run(database, run_of(flame->base)) ==
-                                          recording_of_run(database, run_of(page->selection));
+                                          recording_of_run(database, run_of(page->catalog));
     CLEANUP(side_free) struct side *base = side_new("the base");
     CLEANUP(side_free) struct side *new = side_new("this run");
     TRY(read_side(base, flame->base, alone, err));
-    TRY(read_side(new, page->selection, alone, err));
-    struct comparison_options options = {.top = USUAL_ROWS, .zone = page->selection->filter.name};
+    TRY(read_side(new, page->catalog, alone, err));
+    struct comparison_options options = {.top = USUAL_ROWS, .zone = page->catalog->filter.name};
     CLEANUP(comparison_free) struct comparison *comparison = comparison_new(base, new, &options);
     CLEANUP(table_free) struct table *table = table_new(NULL);
     comparison_to_table(comparison, table);
@@ -246,12 +246,12 @@ static int write_section(const struct page *page, const struct section *section,
 
 int sections_write(const struct export_job *job, const struct flame *flame, FILE *out,
                    struct error *err) {
-    CLEANUP(trends_free) struct trends *trends = trends_read(job->selection);
+    CLEANUP(trends_free) struct trends *trends = trends_read(job->catalog);
     CLEANUP(table_free) struct table *absences = table_new(NULL);
     g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     POINTERS_FOR_EACH(const struct note, note, job->report->notes)
         g_hash_table_add(said, g_strdup(note->text));
-    struct page page = {job->selection, &job->scope, out, trends, said, absences};
+    struct page page = {job->catalog, &job->scope, out, trends, said, absences};
     fputs("<main>\n", out);
     write_flame(&page, flame);
     if (flame->base)

@@ -1,5 +1,5 @@
 /* sections.h: the body of the report. Its tables are the answers of profctl's questions, all asked
- * of one selection, so they agree with each other while a program is still running. */
+ * of one catalog, so they agree with each other while a program is still running. */
 #pragma once
 
 #include "report/flame.h"

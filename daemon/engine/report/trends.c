@@ -79,7 +79,7 @@ static void add_memory(struct trends *trends, struct heap_summary *heap, const s
         add_value(trends->kinds[TREND_MEMORY], item, "bytes", (double)pool->usage.live_bytes);
 }
 
-struct trends *trends_read(struct selection *selection) {
+struct trends *trends_read(struct catalog *catalog) {
     struct trends *trends = g_new(struct trends, 1);
     for (int kind = 0; kind < TREND_KINDS; kind++)
         trends->kinds[kind] = by_name_map_new(sizeof(struct trend), trend_free);
@@ -87,7 +87,7 @@ struct trends *trends_read(struct selection *selection) {
     CLEANUP(heap_summary_free) struct heap_summary *heap = heap_summary_new();
     CLEANUP(cursor_free)
     struct cursor *cursor =
-        cursor_new(selection, FRAME_EVENTS | HEAP_EVENTS | EVENT_BIT(EVENT_PLOT), CURSOR_REPLAY);
+        cursor_new(catalog, FRAME_EVENTS | HEAP_EVENTS | EVENT_BIT(EVENT_PLOT), CURSOR_REPLAY);
     for (const struct item *item; (item = cursor_next(cursor));) {
         if (item->event.type == EVENT_FRAME)
             add_frame(trends, frames, item);

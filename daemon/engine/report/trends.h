@@ -3,7 +3,7 @@
  * value, so one slow frame among millions still shows. */
 #pragma once
 
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 
 #include <stdio.h>
 
@@ -11,8 +11,8 @@ enum trend_kind { TREND_FRAMES, TREND_PLOTS, TREND_VITALS, TREND_MEMORY, TREND_K
 
 struct trends;
 
-/* Errors are left for selection_check(). */
-struct trends *trends_read(struct selection *selection);
+/* Errors are left for catalog_check(). */
+struct trends *trends_read(struct catalog *catalog);
 void trends_free(struct trends *trends);
 DEFINE_CLEANUP(struct trends *, trends_free)
 void trends_write(const struct trends *trends, enum trend_kind kind, FILE *out);

@@ -9,7 +9,7 @@
 
 struct module_data {
     const struct view *view;
-    struct selection *scope;
+    struct catalog *scope;
 };
 
 struct virtual_table {
@@ -22,7 +22,7 @@ struct virtual_cursor {
     sqlite3_vtab_cursor base;
     const struct view *view;
     struct database *database;
-    struct selection *selection;
+    struct catalog *catalog;
     char *thread; /* the filter's, if a condition gave it */
     struct view_scan scan;
 };
@@ -113,7 +113,7 @@ static int cursor_open(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
     return SQLITE_OK;
 }
 
-static struct selection *scope_of(const struct virtual_cursor *cursor) {
+static struct catalog *scope_of(const struct virtual_cursor *cursor) {
     return ((struct virtual_table *)cursor->base.pVtab)->data.scope;
 }
 
@@ -127,8 +127,8 @@ static void pass_on_gaps(const struct scan_status *from, struct scan_status *to)
 static void end_scan(struct virtual_cursor *cursor) {
     sample_cursor_free(cursor->scan.samples);
     context_switches_free(cursor->scan.schedule);
-    if (cursor->selection && scope_of(cursor))
-        pass_on_gaps(&cursor->selection->status, &scope_of(cursor)->status);
+    if (cursor->catalog && scope_of(cursor))
+        pass_on_gaps(&cursor->catalog->status, &scope_of(cursor)->status);
     cursor_free(cursor->scan.cursor);
     g_clear_pointer(&cursor->scan.ranges, g_array_unref);
     span_tracker_free(cursor->scan.spans);
@@ -136,7 +136,7 @@ static void end_scan(struct virtual_cursor *cursor) {
     if (cursor->scan.memo)
         g_hash_table_unref(cursor->scan.memo);
     cursor->scan = (struct view_scan){0};
-    g_clear_pointer(&cursor->selection, selection_free);
+    g_clear_pointer(&cursor->catalog, catalog_free);
     g_clear_pointer(&cursor->thread, g_free);
 }
 
@@ -159,12 +159,11 @@ static int cursor_step(sqlite3_vtab_cursor *base) {
     } while (scan->item && !scan->own_site.name &&
              !process_picks_site(scan->item->process, item_site(scan->item)));
     struct error err;
-    if (!scan->item && selection_check(cursor->selection, &err) < 0)
+    if (!scan->item && catalog_check(cursor->catalog, &err) < 0)
         return fail(base->pVtab, &err);
     /* Without a scope, as in the extension, no note can report damage. Fail, so that a wrong sum is
      * not taken for a right one. */
-    if (!scan->item && !scope_of(cursor) &&
-        g_hash_table_size(cursor->selection->status.damage) > 0) {
+    if (!scan->item && !scope_of(cursor) && g_hash_table_size(cursor->catalog->status.damage) > 0) {
         error_format(&err, "the store has damaged chunks; `profctl sql` reads the rest");
         return fail(base->pVtab, &err);
     }
@@ -193,21 +192,21 @@ static int cursor_start(sqlite3_vtab_cursor *base, int number, const char *plan,
     (void)number;
     struct virtual_cursor *cursor = (struct virtual_cursor *)base;
     end_scan(cursor);
-    const struct selection *scope = scope_of(cursor);
+    const struct catalog *scope = scope_of(cursor);
     struct filter filter = scope ? scope->filter : (struct filter){.all_runs = true};
     for (int i = 0; i < argc; i++)
         if (plan[i] == PLAN_TID && !filter.thread && sqlite3_value_type(argv[i]) == SQLITE_INTEGER)
             filter.thread = cursor->thread =
                 g_strdup_printf("%" PRId64, (int64_t)sqlite3_value_int64(argv[i]));
     struct error err;
-    if (selection_new(&cursor->selection, cursor->database, &filter, &err) < 0)
+    if (catalog_new(&cursor->catalog, cursor->database, &filter, &err) < 0)
         return fail(base->pVtab, &err);
     if (scope) {
-        cursor->selection->status.interrupted = scope->status.interrupted;
-        cursor->selection->status.interrupted_data = scope->status.interrupted_data;
+        cursor->catalog->status.interrupted = scope->status.interrupted;
+        cursor->catalog->status.interrupted_data = scope->status.interrupted_data;
     }
     GArray *ranges = cursor->scan.ranges = g_array_new(FALSE, FALSE, sizeof(struct scan_range));
-    POINTERS_FOR_EACH(struct process, process, cursor->selection->processes) {
+    POINTERS_FOR_EACH(struct process, process, cursor->catalog->processes) {
         struct scan_range range = {process, process->since, process->until};
         bool is_wanted = true;
         for (int i = 0; i < argc; i++)
@@ -215,10 +214,10 @@ static int cursor_start(sqlite3_vtab_cursor *base, int number, const char *plan,
         if (is_wanted)
             g_array_append_val(ranges, range);
     }
-    cursor->scan.selection = cursor->selection;
+    cursor->scan.catalog = cursor->catalog;
     cursor->scan.cursor =
-        cursor_of_scan(cursor->selection, &(struct scan){SCAN_RANGES(ranges), cursor->view->types,
-                                                         cursor->view->cursor_flags});
+        cursor_of_scan(cursor->catalog, &(struct scan){SCAN_RANGES(ranges), cursor->view->types,
+                                                       cursor->view->cursor_flags});
     return cursor_step(base);
 }
 
@@ -292,7 +291,7 @@ static int cursor_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *out) {
     return SQLITE_OK;
 }
 
-int sql_views_register(sqlite3 *handle, struct selection *scope) {
+int sql_views_register(sqlite3 *handle, struct catalog *scope) {
     static const sqlite3_module module = {
         .xConnect = table_connect,
         .xBestIndex = table_plan,

@@ -10,7 +10,7 @@
 void sql_result_cpu_time(sqlite3_context *out, struct view_scan *scan, enum cpu_state state) {
     const struct item *item = scan->item;
     if (!scan->schedule)
-        scan->schedule = context_switches_new(scan->selection, scan->ranges);
+        scan->schedule = context_switches_new(scan->catalog, scan->ranges);
     struct cpu_times times;
     if (context_switches_times(scan->schedule, item->process, item->track, item->zone.start,
                                item->zone.end, &times))
@@ -21,7 +21,7 @@ void sql_result_cpu_time(sqlite3_context *out, struct view_scan *scan, enum cpu_
 
 void sql_next_sample(struct view_scan *scan) {
     if (!scan->samples)
-        scan->samples = sample_cursor_of_ranges(scan->selection, scan->ranges);
+        scan->samples = sample_cursor_of_ranges(scan->catalog, scan->ranges);
     scan->sample = sample_cursor_next(scan->samples);
     scan->item = scan->sample ? &scan->sample->item : NULL;
     if (!scan->sample)

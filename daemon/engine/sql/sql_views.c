@@ -5,7 +5,7 @@
 #include "store/read/call_stack.h"
 
 void sql_result_name(sqlite3_context *out, const char *text) {
-    /* SQLite may keep a value, as for max(), after the scan and its selection are gone. */
+    /* SQLite may keep a value, as for max(), after the scan and its catalog are gone. */
     sqlite3_result_text(out, text, -1, SQLITE_TRANSIENT);
 }
 

@@ -7,12 +7,12 @@
 /* @scope narrows every view. The views report damage to it, and ask it whether the query was
  * interrupted. It must outlive the statements that use the views. If it is NULL, the views cover
  * the whole store. */
-int sql_views_register(sqlite3 *handle, struct selection *scope);
+int sql_views_register(sqlite3 *handle, struct catalog *scope);
 
 /* The rest is private to sql_views.c, which says what each view holds, and sql_module.c. */
 
 struct view_scan {
-    struct selection *selection;
+    struct catalog *catalog;
     GArray *ranges; /* of struct scan_range, narrowed by the statement's conditions */
     struct cursor *cursor;
     const struct item *item; /* the present row */

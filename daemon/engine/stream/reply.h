@@ -30,7 +30,7 @@ void reply_add_item(struct reply *reply, enum event_group kind, const struct ite
 struct table *reply_notes(struct reply *reply);
 /* Notes that some events will never be sent. */
 void reply_mark_gap(struct reply *reply);
-/* Ends a pass over the store, and must come before the selection changes. Sends nothing if nothing
+/* Ends a pass over the store, and must come before the catalog changes. Sends nothing if nothing
  * has happened since the last. */
 void reply_catch_up(struct reply *reply, bool done);
 /* Whether no event has ever been added. */

@@ -127,13 +127,13 @@ static const struct item *tell_frames(struct subscription *subscription, struct 
 }
 
 static int tell_events(struct subscription *subscription, struct error *err) {
-    struct selection *selection = subscription->follow.selection;
+    struct catalog *catalog = subscription->follow.catalog;
     unsigned flags = 0;
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes)
         flags |= tells_open_zones(subscription, process) ? CURSOR_OPEN_ZONES : 0;
     /* A frame may start on a thread that --thread leaves out, so frames then get their own cursor.
      */
-    uint64_t apart = selection->filter.thread ? subscription->types & EVENT_BIT(EVENT_FRAME) : 0;
+    uint64_t apart = catalog->filter.thread ? subscription->types & EVENT_BIT(EVENT_FRAME) : 0;
     CLEANUP(cursor_free)
     struct cursor *frames = apart ? follow_cursor(&subscription->follow, apart,
                                                   CURSOR_ALL_THREADS | CURSOR_WITHOUT_ZONES)
@@ -171,10 +171,10 @@ static int tell_events(struct subscription *subscription, struct error *err) {
 }
 
 static void tell_gaps(struct subscription *subscription) {
-    struct selection *selection = subscription->follow.selection;
-    const struct time_range *trimmed = &selection->status.trimmed;
+    struct catalog *catalog = subscription->follow.catalog;
+    const struct time_range *trimmed = &catalog->status.trimmed;
     const struct run *run = NULL;
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes)
         if (!run || (subscription->follow.after_chunk < process->last_chunk &&
                      process->run->start <= trimmed->start))
             run = process->run;
@@ -190,11 +190,11 @@ static void tell_gaps(struct subscription *subscription) {
     }
     if (subscription->follow.missed_processes)
         table_note_inexact(notes, NOTE_TRIMMED, FOLLOW_MISSED_PROCESSES);
-    bool damaged = warnings_of_damage(selection, notes);
+    bool damaged = warnings_of_damage(catalog, notes);
     if (trimmed->set || subscription->follow.missed_processes || damaged)
         reply_mark_gap(subscription->reply);
-    g_hash_table_remove_all(selection->status.damage);
-    selection->status.trimmed.set = false;
+    g_hash_table_remove_all(catalog->status.damage);
+    catalog->status.trimmed.set = false;
 }
 
 static void tell_trouble(struct subscription *subscription, struct stream_sink *sink) {
@@ -210,7 +210,7 @@ static void explain_nothing(struct subscription *subscription) {
     struct table *notes = reply_notes(subscription->reply);
     if (subscription->from_now)
         table_note(notes, NOTE_EMPTY, "That run has ended; --since 0 gives its events.");
-    else if (subscription->follow.selection->runs->len == 0)
+    else if (subscription->follow.catalog->runs->len == 0)
         table_note(notes, NOTE_EMPTY, NOTHING_RECORDED);
     else
         table_note(notes, NOTE_EMPTY,
@@ -228,7 +228,7 @@ static int keep_telling(struct subscription *subscription, struct stream_sink *s
     for (bool is_first = true, was_quiet = true;; is_first = false) {
         TRY(tell_events(subscription, err));
         if (!reply_failure(subscription->reply))
-            TRY(selection_check(subscription->follow.selection, err));
+            TRY(catalog_check(subscription->follow.catalog, err));
         subscription_state_tell_endings(subscription->subscription_state);
         tell_gaps(subscription);
         if (was_quiet)
@@ -262,17 +262,17 @@ int subscription_run(const struct question *question, struct database *database,
     /* When starting from now, runs that have ended have nothing to send. */
     filter.all_runs &= !subscription.from_now;
     filter.live = subscription.follows && !filter.all_runs;
-    CLEANUP(selection_free) struct selection *selection = NULL;
-    TRY(selection_new(&selection, database, &filter, err));
-    selection->status.interrupted = has_left;
-    selection->status.interrupted_data = sink;
+    CLEANUP(catalog_free) struct catalog *catalog = NULL;
+    TRY(catalog_new(&catalog, database, &filter, err));
+    catalog->status.interrupted = has_left;
+    catalog->status.interrupted_data = sink;
     subscription.subscription_state = subscription_state_new(
-        selection, subscription.reply, subscription.kinds & KIND(EVENT_GROUP_PROCESS));
-    subscription.follow = follow_start(selection, subscription.from_now);
-    POINTERS_FOR_EACH(const struct run, run, selection->runs)
+        catalog, subscription.reply, subscription.kinds & KIND(EVENT_GROUP_PROCESS));
+    subscription.follow = follow_start(catalog, subscription.from_now);
+    POINTERS_FOR_EACH(const struct run, run, catalog->runs)
         subscription.follow.missed_processes |=
             !subscription.from_now &&
             run->forgotten > (filter.since.set ? time_bound_in_run(filter.since, run) : 0);
-    coverage_note(selection, reply_notes(subscription.reply));
+    coverage_note(catalog, reply_notes(subscription.reply));
     return keep_telling(&subscription, sink, err);
 }

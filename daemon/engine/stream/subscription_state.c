@@ -15,7 +15,7 @@ struct process_state {
 };
 
 struct subscription_state {
-    struct selection *selection;
+    struct catalog *catalog;
     struct reply *reply;
     bool tells_processes;
     GHashTable *process_states; /* by process id */
@@ -28,11 +28,11 @@ static void process_state_free(void *data) {
     g_free(known);
 }
 
-struct subscription_state *subscription_state_new(struct selection *selection, struct reply *reply,
+struct subscription_state *subscription_state_new(struct catalog *catalog, struct reply *reply,
                                                   bool tells_processes) {
     struct subscription_state *subscription_state = g_new(struct subscription_state, 1);
     *subscription_state =
-        (struct subscription_state){selection, reply, tells_processes, map_new(process_state_free)};
+        (struct subscription_state){catalog, reply, tells_processes, map_new(process_state_free)};
     return subscription_state;
 }
 
@@ -108,8 +108,8 @@ void subscription_state_tell_sample(struct subscription_state *subscription_stat
                                     const struct item *item) {
     struct frame_table *table = process_state_of(subscription_state, item->process)->stack_frames;
     if ((item->event.b > table->paths->len || item->event.text_length) &&
-        !samples_load_frames(subscription_state->selection->database, item->process->id, table))
-        scan_note_damage(&subscription_state->selection->status, -item->process->id, false);
+        !samples_load_frames(subscription_state->catalog->database, item->process->id, table))
+        scan_note_damage(&subscription_state->catalog->status, -item->process->id, false);
     uint32_t numbers[SAMPLE_MAX_FRAMES], count = frame_table_stack(table, &item->event, numbers);
     g_autoptr(GString) stack = g_string_new(NULL);
     for (uint32_t i = 0; i < count; i++)
@@ -135,15 +135,15 @@ static void tell_process(struct subscription_state *subscription_state, struct p
               starts || !process->cause[0] ? CELL_NONE : CELL_STRING(process->cause));
 }
 
-static gboolean is_forgotten(void *id, void *known, void *selection) {
+static gboolean is_forgotten(void *id, void *known, void *catalog) {
     (void)known;
-    return !g_hash_table_contains(((struct selection *)selection)->processes_by_id, id);
+    return !g_hash_table_contains(((struct catalog *)catalog)->processes_by_id, id);
 }
 
 void subscription_state_meet(struct subscription_state *subscription_state, bool silently) {
     g_hash_table_foreach_remove(subscription_state->process_states, is_forgotten,
-                                subscription_state->selection);
-    POINTERS_FOR_EACH(struct process, process, subscription_state->selection->processes) {
+                                subscription_state->catalog);
+    POINTERS_FOR_EACH(struct process, process, subscription_state->catalog->processes) {
         if (process_state_of(subscription_state, process))
             continue;
         struct process_state *known = g_new0(struct process_state, 1);
@@ -165,7 +165,7 @@ bool subscription_state_sees_end(struct subscription_state *subscription_state,
 }
 
 void subscription_state_tell_endings(struct subscription_state *subscription_state) {
-    POINTERS_FOR_EACH(struct process, process, subscription_state->selection->processes) {
+    POINTERS_FOR_EACH(struct process, process, subscription_state->catalog->processes) {
         struct process_state *known = process_state_of(subscription_state, process);
         tell_pending_losses(subscription_state, process, false);
         if (strcmp(process->state, known->state) != 0 &&

@@ -1,12 +1,12 @@
 /* subscription_state.h: what a subscription remembers of each process that it follows, and the
- * events that need that memory. A process is forgotten once the selection has dropped it. */
+ * events that need that memory. A process is forgotten once the catalog has dropped it. */
 #pragma once
 
 #include "stream/reply.h"
 
 struct subscription_state;
 
-struct subscription_state *subscription_state_new(struct selection *selection, struct reply *reply,
+struct subscription_state *subscription_state_new(struct catalog *catalog, struct reply *reply,
                                                   bool tells_processes);
 void subscription_state_free(struct subscription_state *subscription_state);
 

@@ -3,7 +3,7 @@
 #include "analysis/frame_tracker.h"
 #include "base/map.h"
 #include "ring/clock.h"
-#include "store/read/catalogue.h"
+#include "store/read/process_names.h"
 #include "store/retention/watches.h"
 
 /* How many misses of one watch are listed between one kept miss and the next. The rest are only
@@ -24,7 +24,7 @@ struct watcher {
     struct database *database;
     GArray *watches;
     int listed[WATCH_MAX_RULES];
-    struct selection *selection;
+    struct catalog *catalog;
     int64_t after_chunk;   /* the chunks up to this one have been judged */
     GHashTable *processes; /* by process id */
     uint64_t of_frames;
@@ -44,15 +44,15 @@ static struct watch *watch_at(const struct watcher *watcher, guint place) {
 
 struct watcher *watcher_new(struct database *database) {
     g_autoptr(GArray) watches = watches_load(database);
-    struct selection *selection;
+    struct catalog *catalog;
     if (watches->len == 0 ||
-        selection_new(&selection, database, &(struct filter){.live = true}, &(struct error){0}) < 0)
+        catalog_new(&catalog, database, &(struct filter){.live = true}, &(struct error){0}) < 0)
         return NULL;
     g_array_set_size(watches, MIN(watches->len, WATCH_MAX_RULES));
     struct watcher *watcher = g_new(struct watcher, 1);
     *watcher = (struct watcher){.database = database,
                                 .watches = STEAL(watches),
-                                .selection = selection,
+                                .catalog = catalog,
                                 .after_chunk = watches_last_judged_chunk(database),
                                 .processes = map_new(watched_process_free)};
     for (guint i = 0; i < watcher->watches->len; i++)
@@ -64,7 +64,7 @@ void watcher_free(struct watcher *watcher) {
     if (!watcher)
         return;
     g_hash_table_unref(watcher->processes);
-    selection_free(watcher->selection);
+    catalog_free(watcher->catalog);
     g_array_unref(watcher->watches);
     g_free(watcher);
 }
@@ -163,7 +163,7 @@ static uint64_t meet_process(struct watcher *watcher, struct process *process) {
 static void judge_new_chunks(struct watcher *watcher) {
     g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(struct scan_range));
     uint64_t any = 0;
-    POINTERS_FOR_EACH(struct process, process, watcher->selection->processes) {
+    POINTERS_FOR_EACH(struct process, process, watcher->catalog->processes) {
         uint64_t bearing = meet_process(watcher, process);
         struct scan_range range = {process, 0, TRACE_MAX_TIME, watcher->after_chunk};
         if (bearing)
@@ -175,7 +175,7 @@ static void judge_new_chunks(struct watcher *watcher) {
     uint64_t types = (of_frames ? FRAME_EVENTS | EVENT_BIT(EVENT_LOSS) : 0) |
                      (any & ~watcher->of_frames ? INTERVAL_END_EVENTS : 0);
     struct scan scan = {SCAN_RANGES(ranges), types, of_frames ? 0 : CURSOR_ANY_ORDER};
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(watcher->selection, &scan);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(watcher->catalog, &scan);
     struct watched_process *watched = NULL;
     for (const struct item *item; (item = cursor_next(cursor));) {
         if (!watched || watched->process != item->process)
@@ -189,15 +189,15 @@ static void judge_new_chunks(struct watcher *watcher) {
 }
 
 void watcher_catch_up(struct watcher *watcher) {
-    struct selection *selection = watcher->selection;
-    int has_news = selection_advance(selection, watcher->after_chunk, &watcher->database->error);
+    struct catalog *catalog = watcher->catalog;
+    int has_news = catalog_advance(catalog, watcher->after_chunk, &watcher->database->error);
     if (has_news < 0)
         watcher->database->failure = has_news;
     if (has_news > 0)
         judge_new_chunks(watcher);
-    watcher->after_chunk = selection->newest_chunk;
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+    watcher->after_chunk = catalog->newest_chunk;
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes)
         if (process->is_spent)
             map_remove(watcher->processes, (uint64_t)process->id);
-    selection_drop_spent(selection, NULL);
+    catalog_drop_spent(catalog, NULL);
 }

@@ -33,12 +33,11 @@ static bool step_misses_processes(struct follow *follow) {
 Test(follow, a_process_that_is_being_removed_was_missed_whether_or_not_its_start_was_seen) {
     for (int sees_start = 0; sees_start < 2; sees_start++) {
         CLEANUP(stream_free) struct stream *stream = stream_new(shape);
-        CLEANUP(selection_free) struct selection *selection = NULL;
+        CLEANUP(catalog_free) struct catalog *catalog = NULL;
         struct error err;
         cr_assert_eq(
-            selection_new(&selection, stream->database, &(struct filter){.all_runs = true}, &err),
-            0);
-        struct follow follow = follow_start(selection, true);
+            catalog_new(&catalog, stream->database, &(struct filter){.all_runs = true}, &err), 0);
+        struct follow follow = follow_start(catalog, true);
         int64_t process = start_process(stream->database);
         if (sees_start)
             cr_assert_not(step_misses_processes(&follow));
@@ -51,13 +50,13 @@ Test(follow, a_process_that_is_being_removed_was_missed_whether_or_not_its_start
 
 Test(follow, a_cursor_says_that_the_events_of_a_process_being_removed_are_gone) {
     CLEANUP(stream_free) struct stream *stream = stream_new(shape);
-    CLEANUP(selection_free) struct selection *selection = stream_select(stream, 0, TRACE_MAX_TIME);
+    CLEANUP(catalog_free) struct catalog *catalog = stream_select(stream, 0, TRACE_MAX_TIME);
     database_begin_writing(stream->database);
     removal_condemn_process(stream->database, stream->process);
     cr_assert_not(removal_step(stream->database, stream->process));
     commit(stream->database);
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, EVENT_BITS_ALL, 0);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(catalog, EVENT_BITS_ALL, 0);
     while (cursor_next(cursor)) {
     }
-    cr_assert(selection->status.trimmed.set);
+    cr_assert(catalog->status.trimmed.set);
 }

@@ -20,27 +20,27 @@ struct answer {
     bool totals_are_whole, events_are_whole;
 };
 
-static struct answer answer_of(struct selection *selection) {
+static struct answer answer_of(struct catalog *catalog) {
     struct answer answer = {0};
-    struct totals totals = totals_read(selection->processes->pdata[0], 0);
+    struct totals totals = totals_read(catalog->processes->pdata[0], 0);
     MAP_FOR_EACH(const struct site_stats, stats, totals.summary->site_stats)
         for (int sum = 0; sum < STAT_SUMS; sum++)
             answer.sums[sum] += stats->sums[sum] * (stats->site + 1);
     summary_free(totals.summary);
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, EVENT_BITS_ALL, 0);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(catalog, EVENT_BITS_ALL, 0);
     while (cursor_next(cursor))
         answer.events++;
     answer.totals_are_whole = !totals.reaches_past_range && !totals.forgotten.set;
-    answer.events_are_whole = !selection->status.trimmed.set;
+    answer.events_are_whole = !catalog->status.trimmed.set;
     struct error err;
-    cr_assert_eq(selection_check(selection, &err), 0, "%s", err.text);
-    cr_assert_eq(g_hash_table_size(selection->status.damage), 0);
+    cr_assert_eq(catalog_check(catalog, &err), 0, "%s", err.text);
+    cr_assert_eq(g_hash_table_size(catalog->status.damage), 0);
     return answer;
 }
 
 static struct answer ask(struct stream *stream, const int64_t range[2]) {
-    CLEANUP(selection_free) struct selection *selection = stream_select(stream, range[0], range[1]);
-    return answer_of(selection);
+    CLEANUP(catalog_free) struct catalog *catalog = stream_select(stream, range[0], range[1]);
+    return answer_of(catalog);
 }
 
 static void commit(struct database *database) {
@@ -146,16 +146,16 @@ Test(retention, an_excerpt_adds_up_to_what_its_range_did) {
         g_autofree char *path = g_build_filename(stream->folder, "excerpt.db", NULL);
         for (int i = 0; i < RANGES / 2; i++, g_unlink(path)) {
             struct error err;
-            CLEANUP(selection_free)
-            struct selection *range = stream_select(stream, ranges[i][0], ranges[i][1]);
+            CLEANUP(catalog_free)
+            struct catalog *range = stream_select(stream, ranges[i][0], ranges[i][1]);
             struct answer expected = answer_of(range);
             CLEANUP(database_free) struct database *target = NULL;
             cr_assert_eq(database_open_for_writing(&target, path, &err), 0, "%s", err.text);
             EXECUTE(target, "PRAGMA journal_mode = OFF");
             cr_assert_eq(excerpt_write(range, target, NULL, &err), 0, "%s", err.text);
-            CLEANUP(selection_free) struct selection *whole = NULL;
+            CLEANUP(catalog_free) struct catalog *whole = NULL;
             cr_assert_eq(
-                selection_new(&whole, target, &(struct filter){.since = {.set = true}}, &err), 0);
+                catalog_new(&whole, target, &(struct filter){.since = {.set = true}}, &err), 0);
             struct answer got = answer_of(whole);
             for (int sum = 0; sum < STAT_SUMS; sum++)
                 cr_assert_eq(got.sums[sum], expected.sums[sum],

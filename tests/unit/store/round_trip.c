@@ -36,10 +36,10 @@ static struct range random_range(struct stream *stream) {
                                         : MAX(a, b)};
 }
 
-static void assert_sound(struct selection *selection) {
+static void assert_sound(struct catalog *catalog) {
     struct error err;
-    cr_assert_eq(selection_check(selection, &err), 0, "%s", err.text);
-    cr_assert_eq(g_hash_table_size(selection->status.damage), 0);
+    cr_assert_eq(catalog_check(catalog, &err), 0, "%s", err.text);
+    cr_assert_eq(g_hash_table_size(catalog->status.damage), 0);
 }
 
 static void check_histogram(struct range range, const struct histogram *got, GArray *expected) {
@@ -93,15 +93,15 @@ static void check_tree(struct range range, const struct summary *got, GHashTable
 }
 
 static void check_totals(struct range range) {
-    CLEANUP(selection_free)
-    struct selection *selection = stream_select(range.stream, range.since, range.until);
-    struct process *process = selection->processes->pdata[0];
+    CLEANUP(catalog_free)
+    struct catalog *catalog = stream_select(range.stream, range.since, range.until);
+    struct process *process = catalog->processes->pdata[0];
     struct model_totals expected = model_totals(&range.stream->model, range.since, range.until);
     CLEANUP(summary_free)
     struct summary *site_stats = totals_read(process, TOTALS_BY_TRACK).summary;
     CLEANUP(summary_free)
     struct summary *tree = totals_read(process, TOTALS_BY_TRACK | TOTALS_TREE).summary;
-    assert_sound(selection);
+    assert_sound(catalog);
     check_site_stats(range, site_stats, expected.site_stats);
     check_tree(range, tree, expected.paths);
     model_totals_clear(&expected);
@@ -135,9 +135,9 @@ static void check_event(struct range range, const struct event *got, const struc
 
 /* Returns how many came in bulk. */
 static int64_t check_events(struct range range, uint64_t types, unsigned flags) {
-    CLEANUP(selection_free)
-    struct selection *selection = stream_select(range.stream, range.since, range.until);
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, types, flags);
+    CLEANUP(catalog_free)
+    struct catalog *catalog = stream_select(range.stream, range.since, range.until);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(catalog, types, flags);
     guint places[MODEL_TRACKS] = {0};
     int64_t last = 0, in_bulk = 0;
     for (const struct item *item; (item = cursor_next(cursor)); last = item->event.time) {
@@ -153,7 +153,7 @@ static int64_t check_events(struct range range, uint64_t types, unsigned flags) 
     for (uint32_t track = 0; track < MODEL_TRACKS; track++)
         assert_same(range, "a missing event", !!next_in_range(range, types, track, &places[track]),
                     false);
-    assert_sound(selection);
+    assert_sound(catalog);
     return in_bulk;
 }
 
@@ -176,10 +176,10 @@ static guint check_zones(struct range range, int64_t min_duration) {
             zone->end - zone->start >= min_duration && zone->state != ZONE_ENDED_ELSEWHERE)
             g_array_append_vals(expected, figures, 1);
     }
-    CLEANUP(selection_free)
-    struct selection *selection = stream_select(range.stream, range.since, range.until);
+    CLEANUP(catalog_free)
+    struct catalog *catalog = stream_select(range.stream, range.since, range.until);
     CLEANUP(cursor_free)
-    struct cursor *cursor = cursor_new(selection, EVENT_BITS_ZONE_ENDS,
+    struct cursor *cursor = cursor_new(catalog, EVENT_BITS_ZONE_ENDS,
                                        CURSOR_ANY_ORDER | CURSOR_LATER_ENDS | CURSOR_OPEN_ZONES);
     guint short_zones = 0;
     for (const struct item *item; (item = cursor_next(cursor));) {
@@ -192,7 +192,7 @@ static guint check_zones(struct range range, int64_t min_duration) {
         else
             short_zones++;
     }
-    assert_sound(selection);
+    assert_sound(catalog);
     assert_same(range, "the number of zones", got->len, expected->len);
     g_array_sort(got, compare_zones);
     g_array_sort(expected, compare_zones);

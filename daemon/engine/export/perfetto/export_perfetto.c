@@ -261,7 +261,7 @@ static void count(void *data, struct timeline_row *row, const struct event *even
 
 /* Suggests a range that would hold half of BROWSER_SLICES, if the slices were spread evenly. */
 static void suggest_a_window(const struct export_job *job) {
-    const struct process *process = job->selection->processes->pdata[0];
+    const struct process *process = job->catalog->processes->pdata[0];
     const struct run *run = process->run;
     double since_ms = (double)(MAX(process->since, run->start) - run->start) / 1e6;
     double until_ms = (double)(MIN(process->until, run->end) - run->start) / 1e6;
@@ -283,7 +283,7 @@ static int write_trace(struct export_job *job, struct error *err) {
                                                   .joins_flows = true,
                                                   .sample = perfetto_add_sample};
     struct bytes *out = &job->output->pending;
-    const struct run *run = job->selection->runs->pdata[0];
+    const struct run *run = job->catalog->runs->pdata[0];
     size_t packet = open_packet(out, SEQUENCE_OF_TRACKS, STATE_CLEARED),
            clocks = protobuf_open(out, PACKET_CLOCKS);
     write_clock(out, MONOTONIC_CLOCK, 0);

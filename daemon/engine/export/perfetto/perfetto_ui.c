@@ -89,7 +89,7 @@ int perfetto_ui_serve(struct export_job *job, int (*write)(struct export_job *, 
                                        .greeting = {LONGEST_REQUEST, END_OF_HEAD},
                                        .is_asked_to_stop = export_is_asked_to_stop};
     TRY(tcp_port_open(&port, &options, err));
-    const struct run *run = job->selection->runs->pdata[0];
+    const struct run *run = job->catalog->runs->pdata[0];
     g_autofree char *name = g_strdup_printf("run-%" PRId64 ".pftrace", run->id);
     g_autofree char *url =
         g_strdup_printf("%s%s#!/?url=http://127.0.0.1:%u/%s", ui,

@@ -77,7 +77,7 @@ void timeline_free(struct timeline *timeline) {
 static void add_samples(struct timeline *timeline) {
     g_autoptr(GArray) ranges = follow_ranges(&timeline->job->following);
     CLEANUP(sample_cursor_free)
-    struct sample_cursor *samples = sample_cursor_of_ranges(timeline->job->selection, ranges);
+    struct sample_cursor *samples = sample_cursor_of_ranges(timeline->job->catalog, ranges);
     for (const struct sample *sample; (sample = sample_cursor_next(samples));
          output_pace(timeline->job->output)) {
         export_note_progress(timeline->job, &sample->item);
@@ -98,7 +98,7 @@ void timeline_add_round(struct timeline *timeline) {
     if (timeline->flow_ids)
         flow_ids_end_round(timeline->flow_ids, timeline->job->follow);
     overlaps_add_round(timeline);
-    if (selection_was_sampled(timeline->job->selection))
+    if (catalog_was_sampled(timeline->job->catalog))
         add_samples(timeline);
     timeline->rounds++;
 }

@@ -1,4 +1,4 @@
-/* timeline.h: presents a selection as timeline viewers need it: rows of slices that nest, are all
+/* timeline.h: presents a catalog as timeline viewers need it: rows of slices that nest, are all
  * closed, and are clipped to the range. Intervals that may overlap (spans, frames, lock waits and
  * holds, a fiber's turns) are spread over rows of their own. Times never go back within a row, but
  * may between rows. */
@@ -68,7 +68,7 @@ struct timeline *timeline_new(struct export_job *job, const struct timeline_writ
                               void *data);
 void timeline_free(struct timeline *timeline);
 DEFINE_CLEANUP(struct timeline *, timeline_free)
-/* Once for each round of export_next_round(). Errors are left in the selection. */
+/* Once for each round of export_next_round(). Errors are left in the catalog. */
 void timeline_add_round(struct timeline *timeline);
 /* Closes what the spent processes have open, and frees their rows. See export_drop_spent(). */
 void timeline_release_spent(struct timeline *timeline, const GPtrArray *dropped);

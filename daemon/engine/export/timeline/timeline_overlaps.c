@@ -189,10 +189,10 @@ static void add_event(struct overlaps *own, const struct item *item) {
 
 void overlaps_add_round(struct timeline *timeline) {
     const struct timeline_writer *writer = timeline->writer;
-    struct selection *selection = timeline->job->selection;
+    struct catalog *catalog = timeline->job->catalog;
     uint64_t types = (OVERLAPS & ~writer->own_types) | (writer->turn ? 0 : EVENT_BITS_FIBERS);
     /* The zones around an event matter only to pick locks by them. */
-    bool needs_zones = selection->filter.name || selection->filter.category;
+    bool needs_zones = catalog->filter.name || catalog->filter.category;
     CLEANUP(cursor_free)
     struct cursor *cursor = follow_cursor(&timeline->job->following, types,
                                           CURSOR_REPLAY | (needs_zones ? 0 : CURSOR_WITHOUT_ZONES));

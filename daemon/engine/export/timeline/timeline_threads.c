@@ -196,7 +196,7 @@ static void add_steps(struct timeline *timeline, struct thread_row *thread,
     write_held_begin(timeline, thread);
     struct timeline_row *row = thread->row;
     struct process *process = row->owner->process;
-    const struct filter *filter = &process->selection->filter;
+    const struct filter *filter = &process->catalog->filter;
     const struct timeline_writer writer = *timeline->writer;
     if (filter->name || filter->category || steps->times[0] < row->time ||
         thread->shown.length != row->depth)
@@ -274,7 +274,7 @@ static void add_events(struct timeline *timeline, struct cursor *cursor) {
 
 void threads_add_round(struct timeline *timeline) {
     if (timeline->rounds == 0)
-        POINTERS_FOR_EACH(struct process, process, timeline->job->selection->processes)
+        POINTERS_FOR_EACH(struct process, process, timeline->job->catalog->processes)
             begin_open_zones(timeline, process);
     const struct timeline_writer *writer = timeline->writer;
     uint64_t types = ZONE_EDGES | EVENT_BIT(EVENT_ZONE_NAME) | event_instant_types() |
@@ -295,7 +295,7 @@ void threads_finish(struct timeline *timeline, bool only_spent) {
             g_array_remove_index(ranges, i);
     struct scan open_zones = {SCAN_RANGES(ranges), 0, CURSOR_OPEN_ZONES};
     CLEANUP(cursor_free)
-    struct cursor *cursor = cursor_of_scan(timeline->job->selection, &open_zones);
+    struct cursor *cursor = cursor_of_scan(timeline->job->catalog, &open_zones);
     add_events(timeline, cursor);
     MAP_FOR_EACH(struct thread_row, thread, timeline->threads) {
         const struct process *process = thread->row->owner->process;

@@ -1,4 +1,4 @@
-/* Serves a selection to one Tracy viewer, as if it were a program that is being profiled. */
+/* Serves a catalog to one Tracy viewer, as if it were a program that is being profiled. */
 #include "export/tracy/state.h"
 
 #include "analysis/event_filter.h"
@@ -26,24 +26,24 @@ static const char *const repair_notes[REPAIRS] = {
     [REPAIR_EMPTY_STACK] = "Samples left out, since they have no stack",
 };
 
-static int64_t last_time(const struct selection *selection) {
+static int64_t last_time(const struct catalog *catalog) {
     int64_t last = 0;
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes)
         last = MAX(last, process_last_time(process));
     return last;
 }
 
 /* Tracy's time 0 is the start of the range or the run. A later origin is used only if Tracy's times
  * could not otherwise hold all the events. */
-static int choose_origin(struct selection *selection, int64_t *origin, struct error *err) {
-    const struct run *run = selection->runs->pdata[0];
-    int64_t first = TRACE_MAX_TIME, last = last_time(selection);
+static int choose_origin(struct catalog *catalog, int64_t *origin, struct error *err) {
+    const struct run *run = catalog->runs->pdata[0];
+    int64_t first = TRACE_MAX_TIME, last = last_time(catalog);
     *origin = TRACE_MAX_TIME;
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
         first = MIN(first, MAX(counts_first_event_time(process), process->since));
         *origin = MIN(*origin, MIN(first, MAX(process->run->start, process->since)));
     }
-    if (selection->processes->len == 0)
+    if (catalog->processes->len == 0)
         *origin = run->start;
     if (last - *origin > TRACY_LONGEST_NS)
         *origin = first;
@@ -55,25 +55,25 @@ static int choose_origin(struct selection *selection, int64_t *origin, struct er
     return 0;
 }
 
-static int64_t sampling_period(struct selection *selection) {
-    if (!selection_was_sampled(selection))
+static int64_t sampling_period(struct catalog *catalog) {
+    if (!catalog_was_sampled(catalog))
         return 0;
-    CLEANUP(sample_cursor_free) struct sample_cursor *samples = sample_cursor_new(selection);
+    CLEANUP(sample_cursor_free) struct sample_cursor *samples = sample_cursor_new(catalog);
     const struct sample *first = sample_cursor_next(samples);
     return first ? (int64_t)first->item.event.a : 0;
 }
 
 static int wait_for_viewer(struct tracy_wire **out, struct export_job *job, struct error *err) {
-    struct selection *selection = job->selection;
-    const struct run *run = selection->runs->pdata[0];
-    const struct process *first = selection->processes->len ? selection->processes->pdata[0] : NULL;
+    struct catalog *catalog = job->catalog;
+    const struct run *run = catalog->runs->pdata[0];
+    const struct process *first = catalog->processes->len ? catalog->processes->pdata[0] : NULL;
     struct tracy_welcome welcome = {.program = run->name[0] ? run->name
                                                : first      ? first->name
                                                             : run->command,
                                     .host_info = job->report->title,
                                     .pid = first ? first->pid : 0,
-                                    .sampling_period = sampling_period(selection)};
-    TRY(choose_origin(selection, &welcome.origin, err));
+                                    .sampling_period = sampling_period(catalog)};
+    TRY(choose_origin(catalog, &welcome.origin, err));
     welcome.unix_time = run->unix_start + MAX(welcome.origin - run->start, 0);
     const char *address = export_flag(job, "listen");
     CLEANUP(tcp_port_free) struct tcp_port *port = NULL;
@@ -135,21 +135,21 @@ static void release_spent(void *data, const GPtrArray *spent) {
 }
 
 static int send_events(struct tracy *tracy, struct export_job *job, struct error *err) {
-    struct selection *selection = job->selection;
+    struct catalog *catalog = job->catalog;
     for (int more = 1; more;) {
         timeline_add_round(tracy->timeline);
         if (!job->is_idle)
             add_paired_events(tracy, job);
         tracy_wire_flush(tracy->wire);
         TRY(more = export_next_round(job, err));
-        if (last_time(selection) - tracy->wire->origin > TRACY_LONGEST_NS) {
+        if (last_time(catalog) - tracy->wire->origin > TRACY_LONGEST_NS) {
             table_note(job->report, NOTE_STOPPED,
                        "It stopped following, since Tracy holds only 39 hours.");
             break;
         }
         export_drop_spent(job, release_spent, tracy);
     }
-    POINTERS_FOR_EACH(struct process, process, selection->processes)
+    POINTERS_FOR_EACH(struct process, process, catalog->processes)
         finish_process(tracy, process);
     tracy_frames_finish(tracy, false);
     timeline_finish(tracy->timeline);
@@ -183,10 +183,10 @@ static int serve(struct export_job *job, struct error *err) {
                           .frames = tracy_frames_new(),
                           .caught_up = map_new(NULL)};
     tracy.timeline = timeline_new(job, &tracy_row_writer, &tracy);
-    job->selection->status.interrupted = viewer_has_left;
-    job->selection->status.interrupted_data = wire;
+    job->catalog->status.interrupted = viewer_has_left;
+    job->catalog->status.interrupted_data = wire;
     int result = send_events(&tracy, job, err);
-    job->selection->status.interrupted = NULL;
+    job->catalog->status.interrupted = NULL;
     bool has_left = wire->is_closed;
     if (result == 0)
         tracy_wire_finish(wire);

@@ -126,7 +126,7 @@ uint32_t tracy_own_text_key(struct tracy_names *names, const struct timeline_pro
 
 char *tracy_whole_name(const struct timeline_process *owner, const char *name) {
     const struct process *process = owner->process;
-    return g_hash_table_size(process->selection->processes_by_id) > 1
+    return g_hash_table_size(process->catalog->processes_by_id) > 1
                ? g_strdup_printf("%s[%" PRId64 "]/%s", process->name, owner->pid, name)
                : g_strdup(name);
 }

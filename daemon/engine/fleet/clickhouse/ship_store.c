@@ -122,28 +122,28 @@ static int compare_ids(gconstpointer left, gconstpointer right) {
     return (a > b) - (a < b);
 }
 
-int ship_store(struct upload *upload, struct selection *selection, int64_t last_numbered,
+int ship_store(struct upload *upload, struct catalog *catalog, int64_t last_numbered,
                bool with_zones, struct error *err) {
-    bool has_all = !selection->filter.run && !selection->filter.process && !selection->filter.miss;
+    bool has_all = !catalog->filter.run && !catalog->filter.process && !catalog->filter.miss;
     int64_t now = upload_now(upload);
     g_hash_table_unref(upload->fingerprints);
-    upload->fingerprints = provenance_fingerprints(selection->database);
-    TRY(database_check(selection->database, err));
-    g_ptr_array_sort(selection->processes, compare_ids);
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+    upload->fingerprints = provenance_fingerprints(catalog->database);
+    TRY(database_check(catalog->database, err));
+    g_ptr_array_sort(catalog->processes, compare_ids);
+    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
         if (!map_get(upload->fingerprints, (uint64_t)process->id))
-            continue; /* it has been removed since the selection was made */
+            continue; /* it has been removed since the catalog was made */
         struct process_checkpoint *checkpoint = upload_checkpoint(upload, process);
         if (!is_due(upload, checkpoint, process, with_zones))
             continue;
         describe(upload, checkpoint, process);
         if (has_all)
-            TRY(note_unseen(upload, selection->database, process->id - 1, checkpoint->start_time,
+            TRY(note_unseen(upload, catalog->database, process->id - 1, checkpoint->start_time,
                             err));
         TRY(ship_process(upload, checkpoint, process, with_zones, err));
     }
     if (has_all)
-        TRY(note_unseen(upload, selection->database, last_numbered, now, err));
-    TRY(database_check(selection->database, err));
+        TRY(note_unseen(upload, catalog->database, last_numbered, now, err));
+    TRY(database_check(catalog->database, err));
     return settle_removed(upload, now, err);
 }

@@ -98,17 +98,17 @@ static void add_rows(struct upload *upload, struct process *process,
 
 /* Adds up the window's chunks, and any zones that are @open at its end. */
 static void recount(struct process *process, struct shipped_window *window, GHashTable *open) {
-    struct selection *selection = process->selection;
+    struct catalog *catalog = process->catalog;
     CLEANUP(summary_free) struct summary *unmerged = summary_new();
-    database_begin_reading(selection->database);
+    database_begin_reading(catalog->database);
     for (struct stored_chunk chunk = {window->after};
          shipping_next_chunk(process, (struct chunk_ids){chunk.id, window->last}, &chunk);) {
         window->start = MIN(window->start, chunk.start);
         CLEANUP(chunk_reader_free)
-        struct chunk_reader *reader = chunks_open(&selection->status, chunk.id, false);
+        struct chunk_reader *reader = chunks_open(&catalog->status, chunk.id, false);
         window->is_damaged |= !reader || !replay_chunk(reader, unmerged, 0, TRACE_MAX_TIME);
     }
-    database_end_reading(selection->database);
+    database_end_reading(catalog->database);
     if (open)
         MAP_FOR_EACH(struct zone_tracker, zone_tracker, open) {
             summary_attach(unmerged, zone_tracker, 0);
@@ -134,7 +134,7 @@ static void add_empty_site_stats(struct summary *summary, struct reader saved_sn
 static void load_summary(struct process *process, int64_t id, struct shipped_window *window) {
     CLEANUP(bytes_clear) struct bytes site_stats = {0};
     CLEANUP(bytes_clear) struct bytes snapshot = {0};
-    bool found = shipping_read_window(process->selection->database, id, &site_stats, &snapshot);
+    bool found = shipping_read_window(process->catalog->database, id, &site_stats, &snapshot);
     if (!found || !summary_load_site_stats(
                       window->summary, reader_of(site_stats.data, site_stats.length), &one_track)) {
         g_hash_table_remove_all(window->summary->site_stats);
@@ -263,7 +263,7 @@ static int ship_open(struct upload *upload, struct process *process,
     rest.after = window->after;
     add_window(upload, process, &rest);
     upload_checkpoint(upload, process)->open_window = rest.version;
-    return database_check(process->selection->database, err);
+    return database_check(process->catalog->database, err);
 }
 
 static int ship_closed(struct upload *upload, struct process *process, struct error *err) {
@@ -271,10 +271,10 @@ static int ship_closed(struct upload *upload, struct process *process, struct er
     for (int64_t known = -1; checkpoint->windows_chunk < process->summarised_chunk;) {
         CLEANUP(summary_free) struct summary *summary = summary_new();
         struct shipped_window window = {.summary = summary};
-        database_begin_reading(process->selection->database);
+        database_begin_reading(process->catalog->database);
         read_window(process, checkpoint->windows_chunk, &window);
-        database_end_reading(process->selection->database);
-        TRY(database_check(process->selection->database, err));
+        database_end_reading(process->catalog->database);
+        TRY(database_check(process->catalog->database, err));
         if (may_be_open_elsewhere(process, &window))
             return ship_open(upload, process, &window, err);
         if (window.kept == KEPT_NOTHING)
@@ -303,7 +303,7 @@ int ship_windows(struct upload *upload, struct process *process, struct error *e
     struct process_checkpoint *checkpoint = upload_checkpoint(upload, process);
     if (ship_windows_is_due(checkpoint, process))
         TRY(ship_closed(upload, process, err));
-    /* A window that retention merged meanwhile may reach past the selection. */
+    /* A window that retention merged meanwhile may reach past the catalog. */
     if (checkpoint->windows_chunk > process->summarised_chunk ||
         !ship_windows_is_due(checkpoint, process))
         return 0;

@@ -90,7 +90,7 @@ static bool add_segment(struct zone_source *source, struct segment *segment) {
 
 static bool add_chunk(struct upload *upload, struct process *process, int64_t id) {
     CLEANUP(chunk_reader_free)
-    struct chunk_reader *reader = chunks_open(&process->selection->status, id, false);
+    struct chunk_reader *reader = chunks_open(&process->catalog->status, id, false);
     struct zone_source source = {upload, process, upload_checkpoint(upload, process), id};
     bool intact = reader;
     for (uint32_t i = 0; intact && i < reader->n_segments; i++)
@@ -125,7 +125,7 @@ static int64_t newest_chunk(const struct process *process) {
 /* Adds the next chunk after @after, and returns the new checkpoint. It is one read transaction, so
  * that retention cannot take a chunk unnoticed. */
 static int64_t add_next_chunk(struct upload *upload, struct process *process, int64_t after) {
-    database_begin_reading(process->selection->database);
+    database_begin_reading(process->catalog->database);
     struct stored_chunk chunk;
     bool found = shipping_next_chunk_in_range(
         process, (struct chunk_ids){after, process->last_chunk}, &chunk);
@@ -135,12 +135,12 @@ static int64_t add_next_chunk(struct upload *upload, struct process *process, in
     if (found && !add_chunk(upload, process, id))
         upload_note_gap_in_process(upload, process, "damage to the store took single zones of",
                                    chunk.start, chunk.end);
-    database_end_reading(process->selection->database);
+    database_end_reading(process->catalog->database);
     return id;
 }
 
 static int64_t filter_number(const struct process *process) {
-    const struct filter *filter = &process->selection->filter;
+    const struct filter *filter = &process->catalog->filter;
     const char *const patterns[] = {filter->thread, filter->name, filter->category};
     uint64_t number = (uint64_t)process->since * 31 + (uint64_t)process->until;
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
@@ -167,12 +167,12 @@ int ship_zones(struct upload *upload, struct process *process, struct error *err
     checkpoint->zones_filter = filter_number(process);
     while (checkpoint->zones_chunk < newest_chunk(process)) {
         checkpoint->zones_chunk = add_next_chunk(upload, process, checkpoint->zones_chunk);
-        TRY(database_check(process->selection->database, err));
+        TRY(database_check(process->catalog->database, err));
         TRY(upload_move_checkpoint(upload, checkpoint, err));
     }
     if (ship_zones_is_due(checkpoint, process)) {
         add_open_zones(upload, process);
         checkpoint->zones_chunk = CHUNK_OF_OPEN_ZONES;
     }
-    return database_check(process->selection->database, err);
+    return database_check(process->catalog->database, err);
 }

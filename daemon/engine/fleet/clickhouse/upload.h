@@ -6,7 +6,7 @@
 #include "fleet/clickhouse/checkpoints.h"
 #include "fleet/clickhouse/row_binary.h"
 #include "fleet/clickhouse/sender.h"
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 
 struct destination {
     struct clickhouse *server;
@@ -75,7 +75,7 @@ bool ship_windows_is_due(const struct process_checkpoint *checkpoint,
 bool ship_windows_is_ahead(const struct process_checkpoint *checkpoint,
                            const struct process *process);
 bool ship_zones_is_due(const struct process_checkpoint *checkpoint, const struct process *process);
-/* Ships whatever is due of @selection, and sorts its processes by id. @last_numbered is the highest
- * process id that the store had given out before the selection was made. */
-int ship_store(struct upload *upload, struct selection *selection, int64_t last_numbered,
+/* Ships whatever is due of @catalog, and sorts its processes by id. @last_numbered is the highest
+ * process id that the store had given out before the catalog was made. */
+int ship_store(struct upload *upload, struct catalog *catalog, int64_t last_numbered,
                bool with_zones, struct error *err);

@@ -4,7 +4,7 @@
  * frequent. */
 #pragma once
 
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 #include "trace/histogram.h"
 
 enum instance_kind { INSTANCE_FRAME, INSTANCE_ZONE, INSTANCE_SPAN };
@@ -45,12 +45,12 @@ struct baseline {
 void baseline_clear(struct baseline *baseline);
 DEFINE_CLEANUP(struct baseline *, baseline_clear)
 
-/* Each leaves the baseline empty if nothing fits. Errors are left for selection_check(). Where the
+/* Each leaves the baseline empty if nothing fits. Errors are left for catalog_check(). Where the
  * filter has no name, frames named "frame" come first, and then the most frequent. */
-void baseline_of_frames(struct baseline *baseline, struct selection *selection,
+void baseline_of_frames(struct baseline *baseline, struct catalog *catalog,
                         const struct wanted *wanted);
 /* With a time and no name, it takes the zone running then that is furthest over its own median. */
-void baseline_of_zones(struct baseline *baseline, struct selection *selection,
+void baseline_of_zones(struct baseline *baseline, struct catalog *catalog,
                        const struct wanted *wanted);
 
 /* The rest is shared by those two functions. Users copy times from tables, which round them, so a

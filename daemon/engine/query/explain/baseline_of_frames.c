@@ -69,7 +69,7 @@ static bool is_better(const struct wanted *wanted, const struct frame_candidates
     return is_main(a) != is_main(b) ? is_main(a) : a->count > b->count;
 }
 
-void baseline_of_frames(struct baseline *baseline, struct selection *selection,
+void baseline_of_frames(struct baseline *baseline, struct catalog *catalog,
                         const struct wanted *wanted) {
     g_autoptr(GHashTable) entries = map_new(entry_free);
     g_autoptr(GPtrArray) in_order = g_ptr_array_new();
@@ -78,11 +78,11 @@ void baseline_of_frames(struct baseline *baseline, struct selection *selection,
     struct frame_search search = {wanted, entries, in_order, random};
     summary->see = see_frame;
     summary->data = &search;
-    frame_summary_add_frames(summary, selection);
+    frame_summary_add_frames(summary, catalog);
     /* The zones need to be read in full only if a frame number was given, and zones stand in for
      * the frames. */
-    if (in_order->len == 0 && wanted->has_number && selection->filter.name)
-        frame_summary_add_zones(summary, selection);
+    if (in_order->len == 0 && wanted->has_number && catalog->filter.name)
+        frame_summary_add_zones(summary, catalog);
     const struct frame_candidates *chosen = NULL;
     POINTERS_FOR_EACH(const struct frame_candidates, entry, in_order) {
         baseline->n_seen += entry->stats->count;

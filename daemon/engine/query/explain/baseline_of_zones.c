@@ -27,7 +27,7 @@ static struct instance instance_of(const struct item *item) {
 
 static struct cursor *read_zones(const struct candidate_range *candidate, unsigned flags) {
     struct scan_range range = {candidate->process, candidate->since, candidate->until};
-    return cursor_of_scan(range.process->selection,
+    return cursor_of_scan(range.process->catalog,
                           &(struct scan){&range, 1, INTERVAL_END_EVENTS, flags | CURSOR_ANY_ORDER});
 }
 
@@ -59,13 +59,13 @@ static int64_t score_longest(struct process *process, const struct site_stats *s
                : -1;
 }
 
-static void find_longest(struct baseline *baseline, struct selection *selection,
+static void find_longest(struct baseline *baseline, struct catalog *catalog,
                          const struct wanted *wanted) {
-    g_autoptr(GArray) candidates = candidate_ranges_ranked(selection, score_longest, NULL);
+    g_autoptr(GArray) candidates = candidate_ranges_ranked(catalog, score_longest, NULL);
     ARRAY_FOR_EACH(const struct candidate_range, candidate, candidates)
         if (!baseline->chosen.process || candidate->score > baseline->chosen.duration)
             search(baseline, wanted, *candidate, 0);
-    POINTERS_FOR_EACH(struct process, process, selection->processes)
+    POINTERS_FOR_EACH(struct process, process, catalog->processes)
         if (process->since <= process->end && process->end <= process->until)
             search(baseline, wanted, (struct candidate_range){process, process->end, process->end},
                    CURSOR_OPEN_ZONES);
@@ -96,14 +96,14 @@ static int64_t excess_of(const struct instance *instance, struct summary *summar
                : INT64_MIN + instance->level;
 }
 
-static void find_running(struct baseline *baseline, struct selection *selection,
+static void find_running(struct baseline *baseline, struct catalog *catalog,
                          const struct wanted *wanted) {
     int64_t most = INT64_MIN;
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
         g_autoptr(GArray) running = running_zones(wanted, process);
         CLEANUP(summary_free)
         struct summary *summary =
-            running->len && !selection->filter.name ? totals_read(process, 0).summary : NULL;
+            running->len && !catalog->filter.name ? totals_read(process, 0).summary : NULL;
         ARRAY_FOR_EACH(const struct instance, instance, running) {
             int64_t excess = summary ? excess_of(instance, summary) : 0;
             if (summary ? excess >= most : wanted_prefers(wanted, instance, &baseline->chosen)) {
@@ -135,8 +135,8 @@ static int64_t score_usual(struct process *process, const struct site_stats *sta
     return usual ? usual : -1;
 }
 
-static void find_peers(struct baseline *baseline, struct selection *selection) {
-    g_autoptr(GArray) candidates = candidate_ranges_ranked(selection, score_usual, baseline);
+static void find_peers(struct baseline *baseline, struct catalog *catalog) {
+    g_autoptr(GArray) candidates = candidate_ranges_ranked(catalog, score_usual, baseline);
     int64_t found = 0;
     for (guint i = 0; i < candidates->len && found < ENOUGH_USUAL_CALLS &&
                       i < (baseline->n_peers > 2 ? CANDIDATE_RANGES_SEARCHED : BASELINE_PEERS);
@@ -149,14 +149,14 @@ static void find_peers(struct baseline *baseline, struct selection *selection) {
     }
 }
 
-void baseline_of_zones(struct baseline *baseline, struct selection *selection,
+void baseline_of_zones(struct baseline *baseline, struct catalog *catalog,
                        const struct wanted *wanted) {
-    (wanted->at.set ? find_running : find_longest)(baseline, selection, wanted);
+    (wanted->at.set ? find_running : find_longest)(baseline, catalog, wanted);
     if (!baseline->chosen.process)
         return;
-    POINTERS_FOR_EACH(struct process, process, selection->processes)
+    POINTERS_FOR_EACH(struct process, process, catalog->processes)
         add_durations(baseline, process);
     baseline_find_usual(baseline);
     if (histogram_count(&baseline->durations) + baseline->chosen.is_open > 1)
-        find_peers(baseline, selection);
+        find_peers(baseline, catalog);
 }

@@ -38,10 +38,10 @@ struct instance_walk {
     struct lock_wait wait;
 };
 
-struct breakdown *breakdown_new(struct selection *selection) {
+struct breakdown *breakdown_new(struct catalog *catalog) {
     struct breakdown *breakdown = g_new(struct breakdown, 1);
-    *breakdown = (struct breakdown){summary_new(), global_sites_new(),
-                                    context_switches_new(selection, NULL)};
+    *breakdown =
+        (struct breakdown){summary_new(), global_sites_new(), context_switches_new(catalog, NULL)};
     return breakdown;
 }
 
@@ -205,7 +205,7 @@ static void read_events(struct instance_walk *walk, const struct scan_range *ran
     const struct instance *instance = walk->instance;
     walk->open = g_new0(struct path_time, walk->capacity = 16);
     struct scan scan = {range, 1, EVENT_BITS_ALL, CURSOR_ANY_ORDER};
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(range->process->selection, &scan);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(range->process->catalog, &scan);
     bool started = false;
     for (const struct item *item; (item = cursor_next(cursor)); walk->breakdown->effort++) {
         if (item->track != instance->track)
@@ -228,7 +228,7 @@ static void read_summaries(struct instance_walk *walk, const struct scan_range *
     const struct instance *instance = walk->instance;
     CLEANUP(summary_free)
     struct summary *tree =
-        totals_of_range(&range->process->selection->status, range, TOTALS_TREE | TOTALS_BY_TRACK)
+        totals_of_range(&range->process->catalog->status, range, TOTALS_TREE | TOTALS_BY_TRACK)
             .summary;
     g_autofree struct {
         uint32_t path, depth;

@@ -32,7 +32,7 @@ struct path_time {
 /* Gives each path a number, which is the same in every instance and process. */
 struct breakdown;
 
-struct breakdown *breakdown_new(struct selection *selection);
+struct breakdown *breakdown_new(struct catalog *catalog);
 void breakdown_free(struct breakdown *breakdown);
 DEFINE_CLEANUP(struct breakdown *, breakdown_free)
 /* Whether its time off the CPU is known. */

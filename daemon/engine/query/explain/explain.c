@@ -69,7 +69,7 @@ static void set_title(const struct baseline *baseline, struct table *table) {
                            chosen->is_open ? " and not ended" : "");
     append_standing(title, baseline);
     table_set_title(table, "%s; %s lost", title->str,
-                    text_count(warnings_count_lost(process->selection)).text);
+                    text_count(warnings_count_lost(process->catalog)).text);
 }
 
 static void set_fields(const struct case_file *file, struct table *table) {
@@ -173,12 +173,11 @@ static void note_limits(const struct case_file *file, const struct excess *first
         !breakdown_is_sampled(file->breakdown, chosen))
         table_note(table, NOTE_DETAIL,
                    "Slower may mean asleep or preempted; `profctl record --sample` tells.");
-    warnings_of_short_zones(chosen->process->selection, table, false);
+    warnings_of_short_zones(chosen->process->catalog, table, false);
     /* The slowest call of a dropped function may be among those that have no zone. */
-    overhead_note_untraced(chosen->process->selection, table,
-                           chosen->process->selection->filter.name);
+    overhead_note_untraced(chosen->process->catalog, table, chosen->process->catalog->filter.name);
     if (chosen->kind == INSTANCE_FRAME)
-        warnings_of_lost_halves(chosen->process->selection, table, LOSS_FRAMES,
+        warnings_of_lost_halves(chosen->process->catalog, table, LOSS_FRAMES,
                                 FRAME_LOSS_CONSEQUENCE);
 }
 
@@ -203,33 +202,33 @@ static void note_export(const struct instance *chosen, struct table *table) {
 }
 
 /* With a name, look for a zone first and then for a frame. With no name, look for a frame first. */
-static void find_instance(struct baseline *baseline, struct selection *selection,
+static void find_instance(struct baseline *baseline, struct catalog *catalog,
                           const struct wanted *wanted) {
-    bool is_named = selection->filter.name || selection->filter.category;
+    bool is_named = catalog->filter.name || catalog->filter.category;
     if (is_named && !wanted->is_frame)
-        baseline_of_zones(baseline, selection, wanted);
+        baseline_of_zones(baseline, catalog, wanted);
     if (!baseline->chosen.process)
-        baseline_of_frames(baseline, selection, wanted);
+        baseline_of_frames(baseline, catalog, wanted);
     if (!baseline->chosen.process && !is_named && wanted->at.set)
-        baseline_of_zones(baseline, selection, wanted);
+        baseline_of_zones(baseline, catalog, wanted);
 }
 
-static int explain_nothing(struct selection *selection, const struct baseline *baseline,
+static int explain_nothing(struct catalog *catalog, const struct baseline *baseline,
                            const struct wanted *wanted, struct table *table, struct error *err) {
     if (wanted->has_number && baseline->n_seen)
         return error_suggest(err,
                              error_set(err, -ENOENT, "there is no frame %" PRId64 "%s",
                                        wanted->number,
-                                       warnings_has_filters(selection) ? " in the filters" : ""),
+                                       warnings_has_filters(catalog) ? " in the filters" : ""),
                              "frames --by frame");
     if (wanted->process)
         table_note(table, NOTE_TRIMMED, "The events of that miss are no longer stored.");
-    else if (wanted->at.set && selection->processes->len)
+    else if (wanted->at.set && catalog->processes->len)
         table_note(table, NOTE_EMPTY, "No frame or zone%s was running at that time.",
-                   warnings_has_filters(selection) ? " that matches the filters" : "");
+                   warnings_has_filters(catalog) ? " that matches the filters" : "");
     else
-        warnings_explain_nothing(selection, table,
-                                 selection->filter.name ? "zones or frames" : "frames",
+        warnings_explain_nothing(catalog, table,
+                                 catalog->filter.name ? "zones or frames" : "frames",
                                  "Mark them with PROFD_FRAME, or name a zone with --zone.");
     return 0;
 }
@@ -264,22 +263,22 @@ static int read_wanted(struct wanted *wanted, const struct question *question,
     return 0;
 }
 
-static int answer_explain(struct selection *selection, const struct question *question,
+static int answer_explain(struct catalog *catalog, const struct question *question,
                           struct table *table, struct error *err) {
     struct wanted wanted;
-    TRY(read_wanted(&wanted, question, selection->database, err));
-    CLEANUP(breakdown_free) struct breakdown *breakdown = breakdown_new(selection);
+    TRY(read_wanted(&wanted, question, catalog->database, err));
+    CLEANUP(breakdown_free) struct breakdown *breakdown = breakdown_new(catalog);
     struct case_file file = {.breakdown = breakdown};
     CLEANUP(baseline_clear) struct baseline *baseline = &file.baseline;
-    find_instance(baseline, selection, &wanted);
-    TRY(selection_check(selection, err));
+    find_instance(baseline, catalog, &wanted);
+    TRY(catalog_check(catalog, err));
     add_columns(table);
     if (!baseline->chosen.process)
-        return explain_nothing(selection, baseline, &wanted, table, err);
+        return explain_nothing(catalog, baseline, &wanted, table, err);
 
     __attribute__((cleanup(slow_paths_clear))) struct slow_paths paths =
         slow_paths_find(breakdown, baseline, question_limit(question));
-    TRY(selection_check(selection, err));
+    TRY(catalog_check(catalog, err));
     file.n_peers = paths.peers->len;
     set_title(baseline, table);
     set_fields(&file, table);

@@ -44,7 +44,7 @@ static bool replay(struct holder_search *search, int64_t since) {
     CLEANUP(lock_tracker_free) struct lock_tracker *locks = lock_tracker_new(NULL, NULL);
     struct scan_range range = {process, since, wait->end};
     struct scan scan = {&range, 1, LOCK_EVENTS, CURSOR_ALL_THREADS};
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(process->selection, &scan);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(process->catalog, &scan);
     bool has_unseen_holder = false;
     for (const struct item *item; (item = cursor_next(cursor));) {
         if (item->event.a != wait->address)

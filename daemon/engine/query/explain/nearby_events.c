@@ -159,7 +159,7 @@ void nearby_events_note(const struct baseline *baseline, struct table *table) {
     struct scan_range range = {instance->process, instance->start - around, instance->end + around};
     struct scan scan = {&range, 1, EVENT_BIT(EVENT_PLOT) | EVENT_BIT(EVENT_MESSAGE),
                         CURSOR_ALL_THREADS};
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(range.process->selection, &scan);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(range.process->catalog, &scan);
     for (const struct item *item; (item = cursor_next(cursor));)
         (item->event.type == EVENT_PLOT ? see_plot : see_message)(&scene, item);
     note_plots(&scene, table);

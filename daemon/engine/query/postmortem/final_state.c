@@ -65,17 +65,17 @@ static void see(struct final_state *final_state, const struct item *item, guint 
  * time that it started from if it left any out, or 0. */
 static int64_t scan_end(struct final_state *final_state, uint64_t types, guint count) {
     struct process *process = final_state->process;
-    struct selection *selection = process->selection;
+    struct catalog *catalog = process->catalog;
     int64_t horizon =
-        selection->filter.since.set
+        catalog->filter.since.set
             ? 0
             : chunks_recent_start(process, process_range_end(process), types, BYTES_SEARCHED);
     struct scan_range range = {process, MAX(process->since, horizon), process->until};
     /* A tracker snapshot does not keep the zones around a span's begin. */
-    if (!horizon && types & SPAN_EVENTS && (selection->filter.name || selection->filter.category))
+    if (!horizon && types & SPAN_EVENTS && (catalog->filter.name || catalog->filter.category))
         range.since = 0;
     struct scan scan = {&range, 1, types, horizon ? CURSOR_ALL_THREADS : CURSOR_REPLAY};
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(selection, &scan);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(catalog, &scan);
     for (const struct item *item; (item = cursor_next(cursor));)
         see(final_state, item, count);
     return horizon;

@@ -30,12 +30,12 @@ struct postmortem_report {
     int64_t limit; /* of threads and of spans; if there is one, deep stacks are shortened too */
 };
 
-static void add_columns(struct selection *selection, struct table *table) {
+static void add_columns(struct catalog *catalog, struct table *table) {
     TABLE_COLUMNS(table, {"label", "WHAT", .style = STYLE_FOR_PEOPLE},
                   {"ago", "    AGO", .style = STYLE_FOR_PEOPLE | STYLE_IF_ANY}, {"kind"}, {"name"},
                   {"state"}, {"text"}, {"time_ns"}, {"duration_ns"}, {"depth"}, {"value"},
                   {"address"}, {"file"}, {"line"}, WHERE_COLUMN, {"tid"}, {"thread"},
-                  {"run", selection->runs->len > 1 ? "RUN" : NULL}, {"pid"}, {"process"});
+                  {"run", catalog->runs->len > 1 ? "RUN" : NULL}, {"pid"}, {"process"});
 }
 
 static __attribute__((format(printf, 3, 4))) void
@@ -249,16 +249,15 @@ static void add_process(struct process *process, const struct question *question
 }
 
 /* The recorded command may be a script, or a program that sent no event. */
-static void tell_ending(struct selection *selection, const struct process *worst,
-                        struct table *table) {
-    const struct run *run = selection->runs->len == 1 ? selection->runs->pdata[0] : NULL;
+static void tell_ending(struct catalog *catalog, const struct process *worst, struct table *table) {
+    const struct run *run = catalog->runs->len == 1 ? catalog->runs->pdata[0] : NULL;
     bool known = run && run->finished;
     table_set_field(table, "state", CELL_STRING(worst ? worst->state : NULL));
     table_set_field(table, "cause", CELL_STRING(worst && worst->cause[0] ? worst->cause : NULL));
     table_set_field(table, "exit_status",
                     known && !run->signal ? CELL_INT(run->exit_status) : CELL_NONE);
     table_set_field(table, "signal", known && run->signal ? CELL_INT(run->signal) : CELL_NONE);
-    if (!known || (selection->processes->len == 1 && worst && worst->cause[0]))
+    if (!known || (catalog->processes->len == 1 && worst && worst->cause[0]))
         return;
     if (run->signal)
         table_note(table, NOTE_FAILED, "The recorded command was killed by signal %d (%s).",
@@ -268,35 +267,34 @@ static void tell_ending(struct selection *selection, const struct process *worst
                    run->exit_status);
 }
 
-static int answer_postmortem(struct selection *selection, const struct question *question,
+static int answer_postmortem(struct catalog *catalog, const struct question *question,
                              struct table *table, struct error *err) {
-    add_columns(selection, table);
+    add_columns(catalog, table);
     const struct process *worst = NULL;
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
-        TRY(selection_check(selection, err));
+    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
+        TRY(catalog_check(catalog, err));
         if (ended_well(process))
             continue;
         worst = worst ? worst : process;
         add_process(process, question, true, table);
     }
     bool all_well = !worst, abridged = false;
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
-        TRY(selection_check(selection, err));
+    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
+        TRY(catalog_check(catalog, err));
         if (!ended_well(process))
             continue;
         worst = worst && strcmp(worst->state, PROCESS_REPLACED) != 0 ? worst : process;
         bool is_prelude = strcmp(process->state, PROCESS_REPLACED) == 0 &&
-                          selection->processes->len > 1 && !question->filter.process;
+                          catalog->processes->len > 1 && !question->filter.process;
         abridged |= !all_well || is_prelude;
         add_process(process, question, all_well && !is_prelude, table);
     }
-    tell_ending(selection, worst, table);
+    tell_ending(catalog, worst, table);
     if (abridged)
         table_note(table, NOTE_DETAIL, "--process PID tells more of one that ended well.");
-    if (selection->processes->len == 0)
-        warnings_explain_nothing(selection, table, "processes", HOW_TO_RECORD_ZONES);
-    warnings_of_lost_halves(selection, table, LOSS_LOCKS,
-                            "a lock whose release was lost looks held");
+    if (catalog->processes->len == 0)
+        warnings_explain_nothing(catalog, table, "processes", HOW_TO_RECORD_ZONES);
+    warnings_of_lost_halves(catalog, table, LOSS_LOCKS, "a lock whose release was lost looks held");
     return 0;
 }
 

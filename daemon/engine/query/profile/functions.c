@@ -19,7 +19,7 @@ struct frame_role {
 };
 
 struct functions {
-    struct selection *selection;
+    struct catalog *catalog;
     GPtrArray *all;
     GHashTable *by_key;
     GStringChunk *texts;
@@ -52,7 +52,7 @@ static struct function *find_function(struct functions *functions, const struct 
     if (function)
         return function;
     function = g_new(struct function, 1);
-    *function = (struct function){*site, selection_picks_site(functions->selection, site)};
+    *function = (struct function){*site, catalog_picks_site(functions->catalog, site)};
     function->site.id = FUNCTION_FIRST_SITE + functions->all->len;
     function->site.name = g_string_chunk_insert(functions->texts, site->name);
     function->site.function = site->function[0] ? function->site.name : "";
@@ -72,10 +72,10 @@ static struct function *function_of_site(struct functions *functions, const stru
     for (const struct site *site = process_site(process, 1); site->id;                             \
          site = process_site(process, site->id + 1))
 
-struct functions *functions_new(struct selection *selection) {
+struct functions *functions_new(struct catalog *catalog) {
     struct functions *functions = g_new(struct functions, 1);
     *functions = (struct functions){
-        .selection = selection,
+        .catalog = catalog,
         .all = g_ptr_array_new_with_free_func(g_free),
         .by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .texts = g_string_chunk_new(4096),
@@ -83,7 +83,7 @@ struct functions *functions_new(struct selection *selection) {
         .by_site = map_new(NULL),
         .traced_sites = map_new(NULL),
     };
-    POINTERS_FOR_EACH(struct process, process, selection->processes)
+    POINTERS_FOR_EACH(struct process, process, catalog->processes)
         SITES_FOR_EACH(site, process) {
             struct function *function = function_of_site(functions, site);
             if (!function)

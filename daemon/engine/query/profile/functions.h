@@ -1,4 +1,4 @@
-/* functions.h: the functions that a selection's samples name, and how each relates to the zones.
+/* functions.h: the functions that a catalog's samples name, and how each relates to the zones.
  * A function is the same in every process, and has the site of its zones if any process has some,
  * so that its traced and its sampled time meet in one row. */
 #pragma once
@@ -28,7 +28,7 @@ struct sampled_calls {
 
 struct functions;
 
-struct functions *functions_new(struct selection *selection);
+struct functions *functions_new(struct catalog *catalog);
 void functions_free(struct functions *functions);
 /* By the id of its site, or NULL. It lasts as long as @functions. */
 struct function *functions_get(const struct functions *functions, uint32_t id);

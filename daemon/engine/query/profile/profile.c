@@ -8,7 +8,7 @@
 #include "store/read/untraced.h"
 
 struct profile_reader {
-    struct selection *selection;
+    struct catalog *catalog;
     struct table *table;
     GHashTable *runs_with_functions;
     bool has_zones;
@@ -18,10 +18,10 @@ struct profile_reader {
     bool lacks_samples; /* of a process whose functions were traced */
 };
 
-struct profile_reader *profile_reader_new(struct selection *selection, struct table *table) {
+struct profile_reader *profile_reader_new(struct catalog *catalog, struct table *table) {
     struct profile_reader *reader = g_new(struct profile_reader, 1);
-    *reader = (struct profile_reader){selection, table, map_new(NULL)};
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+    *reader = (struct profile_reader){catalog, table, map_new(NULL)};
+    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
         reader->has_zones |= process->zones > 0;
         if (process->traces_functions)
             g_hash_table_add(reader->runs_with_functions, (void *)process->run);
@@ -39,13 +39,13 @@ void profile_reader_free(struct profile_reader *reader) {
 
 void profile_reader_note(const struct profile_reader *reader) {
     bool has_lost =
-        (reader->samples || reader->has_cpu_times) && selection_lost_samples(reader->selection);
+        (reader->samples || reader->has_cpu_times) && catalog_lost_samples(reader->catalog);
     if (reader->has_cpu_times && (reader->cpu_times_are_partial || has_lost))
         table_note(reader->table, NOTE_LEFT_OUT,
                    "On-CPU, blocked and preempted times cover only the time whose context "
                    "switches were recorded.");
     if (reader->has_cpu_times)
-        warnings_of_short_zones(reader->selection, reader->table, false);
+        warnings_of_short_zones(reader->catalog, reader->table, false);
     if (reader->samples && has_lost)
         table_note(reader->table, NOTE_LEFT_OUT,
                    "Some samples were lost, so their time stays with the traced callers.");
@@ -95,7 +95,7 @@ struct profile *profile_read(struct profile_reader *reader, struct process *proc
     if (merges || options & PROFILE_CPU_TIMES)
         add_cpu_times(profile, options);
     if (merges && !reader->functions)
-        reader->functions = functions_new(reader->selection);
+        reader->functions = functions_new(reader->catalog);
     if (merges)
         reader->samples += split_self_times(profile, reader->functions, options);
     return profile;

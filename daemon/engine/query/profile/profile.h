@@ -54,14 +54,14 @@ enum profile_options {
 struct profile_reader;
 
 /* Notes go to @table. Sites last as long as the reader. */
-struct profile_reader *profile_reader_new(struct selection *selection, struct table *table);
+struct profile_reader *profile_reader_new(struct catalog *catalog, struct table *table);
 void profile_reader_free(struct profile_reader *reader);
 DEFINE_CLEANUP(struct profile_reader *, profile_reader_free)
 /* After the last profile: notes what the profiles leave out, and how to get it. */
 void profile_reader_note(const struct profile_reader *reader);
 
 /* Over totals_usual_range(). The profile is good until the next is read. Errors are left for
- * selection_check(). */
+ * catalog_check(). */
 struct profile *profile_read(struct profile_reader *reader, struct process *process,
                              unsigned options);
 void profile_free(struct profile *profile);

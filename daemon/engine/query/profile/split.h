@@ -9,5 +9,5 @@
 #include "query/profile/profile.h"
 
 /* Changes the summary of @profile, and its figures, which must hold the zones' CPU times. Returns
- * how many samples it used. Errors are left for selection_check(). */
+ * how many samples it used. Errors are left for catalog_check(). */
 int64_t split_self_times(struct profile *profile, struct functions *functions, unsigned options);

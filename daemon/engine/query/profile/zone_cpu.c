@@ -18,7 +18,7 @@ static bool has_only_nested_zones(const struct site_stats *stats) {
 
 /* Context switches go with the events, so @range is cut to what retention has left of those. */
 static void assume_running(struct correction *correction, struct scan_range *range) {
-    struct scan_status status = scan_status_branch(&range->process->selection->status);
+    struct scan_status status = scan_status_branch(&range->process->catalog->status);
     unsigned options = correction->by_track ? TOTALS_BY_TRACK : 0;
     struct totals totals = totals_of_range(&status, range, options);
     if (totals.summarised.set) {
@@ -74,7 +74,7 @@ static void correct_by_zone(struct correction *correction, const struct item *it
 
 static void correct(struct correction *correction, const struct scan_range *range) {
     struct scan scan = {range, 1, EVENT_BITS_ZONE_ENDS, CURSOR_ANY_ORDER | CURSOR_OPEN_ZONES};
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(range->process->selection, &scan);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(range->process->catalog, &scan);
     uint32_t track = 0;
     struct time_range running = {0};
     for (const struct item *item; (item = cursor_next(cursor));) {
@@ -105,7 +105,7 @@ GHashTable *zone_cpu_read(struct process *process, bool by_track, bool *is_parti
     g_autoptr(GArray) ranges =
         g_array_append_val(g_array_new(FALSE, FALSE, sizeof(struct scan_range)), range);
     CLEANUP(context_switches_free)
-    struct context_switches *schedule = context_switches_new(process->selection, ranges);
+    struct context_switches *schedule = context_switches_new(process->catalog, ranges);
     struct correction correction = {schedule, zones, by_track};
     if (range.since <= range.until) {
         assume_running(&correction, &range);

@@ -14,5 +14,5 @@ struct zone_cpu {
 /* Returns a map of struct zone_cpu, by map_pair(track, site), which the caller frees. As in totals,
  * every track is 0 without @by_track. It covers the part of totals_usual_range() whose context
  * switches were recorded, and sets *@is_partial if that is not the whole. Errors are left for
- * selection_check(). */
+ * catalog_check(). */
 GHashTable *zone_cpu_read(struct process *process, bool by_track, bool *is_partial);

@@ -35,7 +35,7 @@ static struct cell rounded(double value) {
 /* Passes on some of another question's columns, and for zones adds their rates. */
 struct column_filter {
     struct sink sink;
-    struct selection *selection;
+    struct catalog *catalog;
     struct table *out;
     const char *keys;
     GArray *places;    /* of the kept columns in the source; -1 for the rates */
@@ -60,7 +60,7 @@ static void choose_columns(struct column_filter *column_filter, const struct tab
         }
         struct column column = *table_column(source, place);
         bool is_owner = strcmp(*key, "pid") == 0 || strcmp(*key, "process") == 0;
-        if (mark == '-' || (is_owner && column_filter->selection->processes->len < 2))
+        if (mark == '-' || (is_owner && column_filter->catalog->processes->len < 2))
             column.title = NULL;
         column.style =
             (column.style & ~(unsigned)STYLE_OPTIONAL) | (mark == '?' ? STYLE_OPTIONAL : 0);
@@ -69,17 +69,17 @@ static void choose_columns(struct column_filter *column_filter, const struct tab
 }
 
 /* After an exec, the later image stands for the pid. */
-static const struct process *process_with_pid(const struct selection *selection, int64_t pid) {
-    guint place = selection->processes->len - 1;
-    while (place > 0 && ((struct process *)selection->processes->pdata[place])->pid != pid)
+static const struct process *process_with_pid(const struct catalog *catalog, int64_t pid) {
+    guint place = catalog->processes->len - 1;
+    while (place > 0 && ((struct process *)catalog->processes->pdata[place])->pid != pid)
         place--;
-    return selection->processes->pdata[place];
+    return catalog->processes->pdata[place];
 }
 
-static void add_rates(GArray *cells, const struct selection *selection, const struct table *source,
+static void add_rates(GArray *cells, const struct catalog *catalog, const struct table *source,
                       size_t row) {
 #define NUMBER(key) table_get(source, row, key).integer
-    const struct process *process = process_with_pid(selection, NUMBER("pid"));
+    const struct process *process = process_with_pid(catalog, NUMBER("pid"));
     double rate = per_second(process, NUMBER("count") - NUMBER("open"));
     double share = per_second(process, NUMBER("self_ns")) / 1e9;
 #undef NUMBER
@@ -103,7 +103,7 @@ static int take_filtered(struct sink *sink, const struct table *source, bool las
         g_array_set_size(cells, 0);
         ARRAY_FOR_EACH(const int, place, column_filter->places) {
             if (*place < 0)
-                add_rates(cells, column_filter->selection, source, row);
+                add_rates(cells, column_filter->catalog, source, row);
             else
                 g_array_append_vals(cells, table_cell(source, row, *place), 1);
         }
@@ -112,15 +112,15 @@ static int take_filtered(struct sink *sink, const struct table *source, bool las
     return column_filter->out->failure;
 }
 
-static int add_filtered(struct selection *selection, const struct question *question,
-                        const char *keys, struct table *table, struct error *err) {
+static int add_filtered(struct catalog *catalog, const struct question *question, const char *keys,
+                        struct table *table, struct error *err) {
     g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(int));
     struct column_filter column_filter = {
-        {take_filtered}, selection,
+        {take_filtered}, catalog,
         table,           keys,
         places,          question->kind == &question_plots && !question->filter.name};
     CLEANUP(table_free) struct table *source = table_new(&column_filter.sink);
-    TRY(question->kind->answer(selection, question, source, err));
+    TRY(question->kind->answer(catalog, question, source, err));
     table_finish(source);
     /* Leave out the other notes. They give advice about flags, or frame numbers, which here do not
      * count from the run's start. */
@@ -159,7 +159,7 @@ static void read_vitals_in(struct process *process, struct segment *segment,
 static bool search_for_vitals(struct process *process, const struct chunk_times *chunk,
                               void *data) {
     struct vitals *vitals = data;
-    struct scan_status *status = &process->selection->status;
+    struct scan_status *status = &process->catalog->status;
     CLEANUP(chunk_reader_free)
     struct chunk_reader *directory = chunks_open(status, chunk->id, true);
     for (uint32_t i = 0; directory && i < directory->n_segments; i++) {
@@ -181,7 +181,7 @@ static int64_t count_ended_zones(struct process *process) {
     return count;
 }
 
-static int add_processes(struct selection *selection, struct table *table, struct error *err) {
+static int add_processes(struct catalog *catalog, struct table *table, struct error *err) {
     TABLE_COLUMNS(table, {"pid", "PID"}, {"name", "PROCESS"}, {"run", "RUN"},
                   {"cpu_percent", "CPU %", UNIT_COUNT}, {"rss_bytes", "RSS", UNIT_BYTES},
                   {"zones_per_second"}, {"rate", "ZONES/S", UNIT_COUNT, STYLE_FOR_PEOPLE},
@@ -189,8 +189,8 @@ static int add_processes(struct selection *selection, struct table *table, struc
                   {"threads", "THREADS", UNIT_COUNT, STYLE_OPTIONAL},
                   {"duration_ns", "LASTED", UNIT_DURATION, STYLE_OPTIONAL},
                   {"command", "COMMAND", .style = STYLE_OPTIONAL});
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
-        TRY(selection_check(selection, err));
+    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
+        TRY(catalog_check(catalog, err));
         /* The daemon's last measurements, which for an idle process may be long ago. */
         struct vitals vitals = {CELL_NONE, CELL_NONE};
         if (is_running(process))
@@ -204,15 +204,15 @@ static int add_processes(struct selection *selection, struct table *table, struc
                   CELL_INT(process->end - process->start), CELL_STRING(process->command));
     }
     if (table->rows_added == 0)
-        warnings_explain_nothing(selection, table, "processes", HOW_TO_RECORD_ZONES);
+        warnings_explain_nothing(catalog, table, "processes", HOW_TO_RECORD_ZONES);
     return 0;
 }
 
-static void add_losses(struct selection *selection, struct table *table) {
-    TABLE_COLUMNS(table, {"kind", "LOST"}, PROCESS_COLUMNS(selection), THREAD_COLUMNS("THREAD", 0),
+static void add_losses(struct catalog *catalog, struct table *table) {
+    TABLE_COLUMNS(table, {"kind", "LOST"}, PROCESS_COLUMNS(catalog), THREAD_COLUMNS("THREAD", 0),
                   {"count", "LATELY", UNIT_COUNT}, {"ever", "EVER", UNIT_COUNT},
                   {"ago_ns", "AGO", UNIT_DURATION});
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
         g_autoptr(GArray) losses = counts_losses_by_track(process, true);
         ARRAY_FOR_EACH(const struct loss_count, loss, losses) {
             const struct track_info *track = process_track(process, loss->track);
@@ -226,11 +226,11 @@ static void add_losses(struct selection *selection, struct table *table) {
         table_note(table, NOTE_EMPTY, "Nothing has been lost.");
 }
 
-static void add_title(struct selection *selection, struct table *table) {
+static void add_title(struct catalog *catalog, struct table *table) {
     int64_t running = 0;
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes)
         running += is_running(process);
-    struct time_bound since = selection->filter.since;
+    struct time_bound since = catalog->filter.since;
     g_autofree char *candidate =
         since.ns == 0 ? g_strdup("from the start")
                       : g_strdup_printf(since.from_end ? "the last %s" : "from %s in",
@@ -238,30 +238,30 @@ static void add_title(struct selection *selection, struct table *table) {
     table_set_title(table, "%s %s running; %s%s; %s lost",
                     running ? text_count(running).text : "no",
                     text_plural(running, "process", "processes"), candidate,
-                    running || selection->runs->len == 0 ? "" : " stored",
-                    text_count(warnings_count_lost(selection)).text);
+                    running || catalog->runs->len == 0 ? "" : " stored",
+                    text_count(warnings_count_lost(catalog)).text);
     table_set_field(table, "processes_running", CELL_INT(running));
 }
 
-static int answer_activity(struct selection *selection, const struct question *question,
+static int answer_activity(struct catalog *catalog, const struct question *question,
                            struct table *table, struct error *err) {
     int pane;
     TRY(pane = question_choice("by", question->by, ACTIVITY_PANES, err));
-    add_title(selection, table);
-    struct question part = {.filter = selection->filter, .sort = question->sort};
+    add_title(catalog, table);
+    struct question part = {.filter = catalog->filter, .sort = question->sort};
     switch (pane) {
     case PANE_ZONES:
         part.kind = &question_query;
         part.by = "process";
         return add_filtered(
-            selection, &part,
+            catalog, &part,
             "label name pid process? " RATES
             " p50_ns? p99_ns max_ns? total_ns? self_ns? count? open? file line category place?",
             table, err);
     case PANE_TREE:
         part.kind = &question_tree;
         part.top = MAX_PATHS;
-        return add_filtered(selection, &part,
+        return add_filtered(catalog, &part,
                             "count total_ns self_ns label name depth file line place?", table, err);
     case PANE_FRAMES:
         part.kind = &question_frames;
@@ -269,20 +269,20 @@ static int answer_activity(struct selection *selection, const struct question *q
          * here the name should only choose among frames. */
         part.filter = (struct filter){0};
         return add_filtered(
-            selection, &part,
+            catalog, &part,
             "name run- pid process? per_second rate p50_ns p99_ns max_ns mean_ns? count?", table,
             err);
     case PANE_PLOTS:
         part.kind = &question_plots;
-        return add_filtered(selection, &part,
+        return add_filtered(catalog, &part,
                             "name run- pid process? last min mean max unit last_label sparkline "
                             "min_label? mean_label? max_label?",
                             table, err);
     case PANE_LOSSES:
-        add_losses(selection, table);
+        add_losses(catalog, table);
         return 0;
     default:
-        return add_processes(selection, table, err);
+        return add_processes(catalog, table, err);
     }
 }
 

@@ -75,10 +75,10 @@ static void count_turn(struct fiber_summary *summary, struct fiber *fiber) {
     add_thread(group, fiber->thread);
 }
 
-static void scan(struct selection *selection, struct fiber_summary *summary) {
+static void scan(struct catalog *catalog, struct fiber_summary *summary) {
     CLEANUP(fiber_tracker_free) struct fiber_tracker *tracker = fiber_tracker_new();
     CLEANUP(cursor_free)
-    struct cursor *cursor = cursor_new(selection, EVENT_BITS_FIBERS, CURSOR_REPLAY);
+    struct cursor *cursor = cursor_new(catalog, EVENT_BITS_FIBERS, CURSOR_REPLAY);
     for (const struct item *item; (item = cursor_next(cursor));) {
         struct fiber *fiber = fiber_tracker_apply(tracker, item);
         if (fiber && fiber->turn.is_open)
@@ -115,21 +115,21 @@ static void add_group(struct table *table, const struct fiber_group *group) {
               PLACE_CELLS(group->name.site));
 }
 
-static int answer_fibers(struct selection *selection, const struct question *question,
+static int answer_fibers(struct catalog *catalog, const struct question *question,
                          struct table *table, struct error *err) {
     int view;
     TRY(view = question_choice("by", question->by, VIEWS, err));
     g_autoptr(GPtrArray) single = g_ptr_array_new_with_free_func(group_free);
     CLEANUP(by_name_map_free)
     struct by_name_map *named = by_name_map_new(sizeof(struct fiber_group), group_free);
-    scan(selection, &(struct fiber_summary){view, named, single});
-    TRY(selection_check(selection, err));
+    scan(catalog, &(struct fiber_summary){view, named, single});
+    TRY(catalog_check(catalog, err));
 
     CLEANUP(top_n_free) struct top_n *top_n = top_n_new(question_limit(question), 0);
     GPtrArray *groups = view == PER_NAME ? named->records : single;
     POINTERS_FOR_EACH(const struct fiber_group, group, groups)
         top_n_add(top_n, group, group->running, group->elapsed);
-    TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"name", "FIBER"},
+    TABLE_COLUMNS(table, PROCESS_COLUMNS(catalog), {"name", "FIBER"},
                   {"tid", view == PER_FIBER ? "TID" : NULL},
                   {"count", view == PER_NAME ? "COUNT" : NULL, UNIT_COUNT},
                   {"running_ns", "RUNNING", UNIT_DURATION},
@@ -141,7 +141,7 @@ static int answer_fibers(struct selection *selection, const struct question *que
     POINTERS_FOR_EACH(const struct fiber_group, group, rows)
         add_group(table, group);
     if (rows->len == 0)
-        warnings_explain_nothing(selection, table, "fibers",
+        warnings_explain_nothing(catalog, table, "fibers",
                                  "Put PROFD_FIBER_ENTER and PROFD_FIBER_LEAVE around each switch.");
     return 0;
 }

@@ -24,8 +24,8 @@ struct flow_stats {
 };
 
 struct flow_summary {
-    const struct selection *picked; /* the events are from a wider selection */
-    GPtrArray *names;               /* of struct flow_stats */
+    const struct catalog *picked; /* the events are from a wider catalog */
+    GPtrArray *names;             /* of struct flow_stats */
     struct top_n *flows; /* of struct flow, unfinished and then slowest first; may be NULL */
 };
 
@@ -78,10 +78,10 @@ static void add_step(struct flow_summary *summary, struct flow_change change,
         count_flow(summary, change.flow);
 }
 
-static void add_names(const struct selection *selection, const GPtrArray *names, int64_t limit,
+static void add_names(const struct catalog *catalog, const GPtrArray *names, int64_t limit,
                       struct table *table) {
     enum { SELDOM = STYLE_IF_ANY | STYLE_OPTIONAL };
-    TABLE_COLUMNS(table, {"run", selection->runs->len > 1 ? "RUN" : NULL}, {"name", "FLOW"},
+    TABLE_COLUMNS(table, {"run", catalog->runs->len > 1 ? "RUN" : NULL}, {"name", "FLOW"},
                   {"count", "STARTED", UNIT_COUNT}, {"finished"},
                   {"unfinished", "UNFINISHED", UNIT_COUNT}, {"total_ns"}, {"min_ns"},
                   {"p50_ns", "P50", UNIT_DURATION}, {"p90_ns"}, {"p99_ns", "P99", UNIT_DURATION},
@@ -107,12 +107,12 @@ static void add_names(const struct selection *selection, const GPtrArray *names,
     }
 }
 
-static void add_flows(const struct selection *selection, struct top_n *flows, struct table *table) {
+static void add_flows(const struct catalog *catalog, struct top_n *flows, struct table *table) {
     TABLE_COLUMNS(table, {"name", "FLOW"}, {"id", "ID"}, {"start_ns", "STARTED", UNIT_TIME},
                   {"duration_ns", "LASTED", UNIT_DURATION},
                   {"passes", "PASSES", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},
-                  PROCESS_COLUMNS(selection), THREAD_COLUMNS("FROM", 0),
-                  {"last_pid", selection->processes->len > 1 ? "TO PID" : NULL}, {"last_tid"},
+                  PROCESS_COLUMNS(catalog), THREAD_COLUMNS("FROM", 0),
+                  {"last_pid", catalog->processes->len > 1 ? "TO PID" : NULL}, {"last_tid"},
                   {"last_thread", "TO"}, {"last_time_ns"});
     GPtrArray *rows = top_n_rows(flows, table);
     POINTERS_FOR_EACH(const struct flow, flow, rows) {
@@ -129,7 +129,7 @@ static void add_flows(const struct selection *selection, struct top_n *flows, st
     }
 }
 
-static void note_doubts(struct selection *everyone, const GPtrArray *names, struct table *table) {
+static void note_doubts(struct catalog *everyone, const GPtrArray *names, struct table *table) {
     int64_t unstarted = 0;
     POINTERS_FOR_EACH(const struct flow_stats, stats, names)
         unstarted += stats->unstarted;
@@ -141,27 +141,27 @@ static void note_doubts(struct selection *everyone, const GPtrArray *names, stru
                             "a flow whose finish was lost looks unfinished");
 }
 
-static int answer_flows(struct selection *selection, const struct question *question,
+static int answer_flows(struct catalog *catalog, const struct question *question,
                         struct table *table, struct error *err) {
     int view;
     TRY(view = question_choice("by", question->by, VIEWS, err));
     /* A flow that starts in a picked process may finish in any. */
-    CLEANUP(selection_free) struct selection *everyone = NULL;
-    struct filter filter = selection->filter;
+    CLEANUP(catalog_free) struct catalog *everyone = NULL;
+    struct filter filter = catalog->filter;
     filter.process = NULL;
-    TRY(selection_new(&everyone, selection->database, &filter, err));
+    TRY(catalog_new(&everyone, catalog->database, &filter, err));
 
     int64_t limit = question_limit(question);
     CLEANUP(top_n_free) struct top_n *flows = top_n_new(limit, sizeof(struct flow));
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(flow_stats_free);
-    struct flow_summary summary = {selection, names, view == PER_FLOW ? flows : NULL};
+    struct flow_summary summary = {catalog, names, view == PER_FLOW ? flows : NULL};
     CLEANUP(flow_tracker_free) struct flow_tracker *tracker = flow_tracker_new();
     g_autoptr(GArray) ranges = scan_ranges_of(everyone);
-    struct scan scan = {SCAN_RANGES(ranges), FLOW_EVENTS, CURSOR_REPLAY, &selection->status};
+    struct scan scan = {SCAN_RANGES(ranges), FLOW_EVENTS, CURSOR_REPLAY, &catalog->status};
     CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(everyone, &scan);
     for (const struct item *item; (item = cursor_next(cursor));)
         add_step(&summary, flow_tracker_apply(tracker, item), item);
-    TRY(selection_check(selection, err));
+    TRY(catalog_check(catalog, err));
     g_autoptr(GPtrArray) unfinished = flow_tracker_open(tracker);
     POINTERS_FOR_EACH(const struct flow, flow, unfinished)
         count_flow(&summary, flow);
@@ -170,7 +170,7 @@ static int answer_flows(struct selection *selection, const struct question *ques
     else
         add_flows(everyone, flows, table);
     if (table->rows_added == 0)
-        warnings_explain_nothing(selection, table, "flows", "Mark their steps with PROFD_FLOW.");
+        warnings_explain_nothing(catalog, table, "flows", "Mark their steps with PROFD_FLOW.");
     note_doubts(everyone, names, table);
     return 0;
 }

@@ -49,7 +49,7 @@ static void note_how_to_explain(const struct timed_frame *frame, bool by_name,
     const struct named_record *name = &frame->stats->name;
     struct note *note = note_suggest(table_note(table, NOTE_NEXT, "Next:"), "explain");
     suggestion_add_run(note, name->process);
-    if (name->process->selection->processes->len > 1)
+    if (name->process->catalog->processes->len > 1)
         note_suggest(note, "--process", text_integer(name->process->pid).text);
     if (by_name)
         note_suggest(note, "--zone", name->site->name);
@@ -73,10 +73,10 @@ static void add_stats(struct table *table, const struct frame_stats *stats) {
               CELL_INT(stats->unbalanced), PLACE_CELLS(stats->name.site));
 }
 
-static void add_names(struct selection *selection, GPtrArray *picked, int64_t limit,
+static void add_names(struct catalog *catalog, GPtrArray *picked, int64_t limit,
                       struct table *table) {
     TABLE_COLUMNS(
-        table, PROCESS_COLUMNS(selection), {"name", "NAME"}, {"kind"},
+        table, PROCESS_COLUMNS(catalog), {"name", "NAME"}, {"kind"},
         {"count", "FRAMES", UNIT_COUNT}, {"per_second"},
         {"rate", "FRAMES/S", .style = STYLE_FOR_PEOPLE}, {"total_ns"}, {"min_ns"},
         {"mean_ns", "MEAN", UNIT_DURATION, STYLE_OPTIONAL}, {"p50_ns", "P50", UNIT_DURATION},
@@ -95,12 +95,12 @@ static void add_names(struct selection *selection, GPtrArray *picked, int64_t li
     const struct frame_stats *first = rows->len ? rows->pdata[0] : NULL;
     if (first && first->count > WORST_NOTED)
         note_how_to_explain(top_n_rows(first->worst, NULL)->pdata[0],
-                            picked->len > 1 || warnings_has_filters(selection), table);
+                            picked->len > 1 || warnings_has_filters(catalog), table);
 }
 
-static void add_frames(struct selection *selection, GPtrArray *picked, int64_t limit,
+static void add_frames(struct catalog *catalog, GPtrArray *picked, int64_t limit,
                        struct table *table) {
-    TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"name", "NAME"}, {"number", "#"},
+    TABLE_COLUMNS(table, PROCESS_COLUMNS(catalog), {"name", "NAME"}, {"number", "#"},
                   {"start_ns", "STARTED", UNIT_TIME},
                   {"duration_ns", "LASTED", UNIT_DURATION, STYLE_BAR},
                   THREAD_COLUMNS("THREAD", STYLE_OPTIONAL));
@@ -126,7 +126,7 @@ static void add_frames(struct selection *selection, GPtrArray *picked, int64_t l
                    "Frame 0 runs from the process's start to its first mark, and is not ranked.");
 }
 
-static void note_doubts(struct selection *selection, GPtrArray *picked, struct table *table) {
+static void note_doubts(struct catalog *catalog, GPtrArray *picked, struct table *table) {
     int64_t unbalanced = 0, frames = 0;
     bool of_zones = false;
     POINTERS_FOR_EACH(const struct frame_stats, stats, picked) {
@@ -135,7 +135,7 @@ static void note_doubts(struct selection *selection, GPtrArray *picked, struct t
         of_zones |= stats->kind == FRAMES_OF_ZONES;
     }
     if (picked->len == 0)
-        warnings_explain_nothing(selection, table, "frames",
+        warnings_explain_nothing(catalog, table, "frames",
                                  "Mark them with PROFD_FRAME, or let a zone stand for them with "
                                  "--zone NAME.");
     else if (frames == 0)
@@ -144,27 +144,27 @@ static void note_doubts(struct selection *selection, GPtrArray *picked, struct t
                    "its finish.");
     warnings_of_found_mistakes(table, MISTAKE_UNBALANCED_FRAME, unbalanced);
     if (of_zones)
-        warnings_of_short_zones(selection, table, true);
+        warnings_of_short_zones(catalog, table, true);
     else
-        warnings_of_lost_halves(selection, table, LOSS_FRAMES, FRAME_LOSS_CONSEQUENCE);
+        warnings_of_lost_halves(catalog, table, LOSS_FRAMES, FRAME_LOSS_CONSEQUENCE);
 }
 
-static int answer_frames(struct selection *selection, const struct question *question,
+static int answer_frames(struct catalog *catalog, const struct question *question,
                          struct table *table, struct error *err) {
     int view;
     TRY(view = question_choice("by", question->by, VIEWS, err));
     int64_t limit = question_limit(question);
     CLEANUP(frame_summary_free)
     struct frame_summary *summary = frame_summary_new(view == PER_FRAME ? limit : WORST_NOTED);
-    frame_summary_add_frames(summary, selection);
+    frame_summary_add_frames(summary, catalog);
     g_autoptr(GPtrArray) picked = picked_stats(summary);
     if (picked->len == 0 && (question->filter.name || question->filter.category)) {
-        frame_summary_add_zones(summary, selection);
+        frame_summary_add_zones(summary, catalog);
         g_ptr_array_extend_and_steal(picked, picked_stats(summary));
     }
-    TRY(selection_check(selection, err));
-    (view == PER_NAME ? add_names : add_frames)(selection, picked, limit, table);
-    note_doubts(selection, picked, table);
+    TRY(catalog_check(catalog, err));
+    (view == PER_NAME ? add_names : add_frames)(catalog, picked, limit, table);
+    note_doubts(catalog, picked, table);
     return 0;
 }
 

@@ -15,7 +15,7 @@ enum sort_key { BY_WAIT, BY_HOLD, BY_COUNT, BY_CONTENDED, BY_BLOCKING };
 enum { USUAL_ROWS = 20 };
 
 struct lock_report {
-    struct selection *selection;
+    struct catalog *catalog;
     struct lock_summary *summary;
     struct table *table;
     struct top_n *top_n; /* of lock ids, or of struct lock_user */
@@ -68,7 +68,7 @@ static char *lock_label(const struct lock_report *report, const struct lock_iden
 }
 
 #define LOCK_COLUMNS(report)                                                                       \
-    PROCESS_COLUMNS((report)->selection), {"label", "LOCK", .style = STYLE_FOR_PEOPLE}, {"name"},  \
+    PROCESS_COLUMNS((report)->catalog), {"label", "LOCK", .style = STYLE_FOR_PEOPLE}, {"name"},    \
         {"address"}, {"count", "TAKEN", UNIT_COUNT}, {"shared"}, {"recursive"},                    \
         {"contended", "CONTENDED", UNIT_COUNT, (report)->key == BY_BLOCKING ? STYLE_OPTIONAL : 0}, \
         {"failed"}, {"wait_ns", "WAIT", UNIT_DURATION}, {"hold_ns", "HOLD", UNIT_DURATION},        \
@@ -146,7 +146,7 @@ static void add_holders(struct lock_report *report) {
                   CELL_STRING(PATH_OR_NONE(path)), track ? CELL_INT(track->tid) : CELL_NONE,
                   CELL_STRING(track ? track->name : NULL), PLACE_CELLS(user->call_site->site));
     }
-    warnings_of_zone_paths(report->selection, report->table);
+    warnings_of_zone_paths(report->catalog, report->table);
 }
 
 static void add_threads(struct lock_report *report) {
@@ -174,24 +174,24 @@ static void note_doubts(const struct lock_report *report) {
     warnings_of_found_mistakes(report->table, MISTAKE_UNMATCHED_UNLOCK, report->unmatched_unlocks);
     if (report->with_past)
         warnings_of_past(report->table, report->with_past, true, "Locks taken");
-    warnings_of_lost_halves(report->selection, report->table, LOSS_LOCKS,
+    warnings_of_lost_halves(report->catalog, report->table, LOSS_LOCKS,
                             "a lost release looks like a long hold, and a lost wait like none");
 }
 
-static int answer_locks(struct selection *selection, const struct question *question,
+static int answer_locks(struct catalog *catalog, const struct question *question,
                         struct table *table, struct error *err) {
     int view, key;
     TRY(view = question_choice("by", question->by, VIEWS, err));
     TRY(key = question_choice("sort", question->sort, SORT_KEYS, err));
     CLEANUP(lock_summary_free)
-    struct lock_summary *summary = lock_summary_read(selection, view == PER_THREAD);
-    TRY(selection_check(selection, err));
+    struct lock_summary *summary = lock_summary_read(catalog, view == PER_THREAD);
+    TRY(catalog_check(catalog, err));
 
     CLEANUP(top_n_free)
     struct top_n *top_n =
         top_n_new(question_limit(question), view == PER_LOCK ? 0 : sizeof(struct lock_user));
     g_autoptr(GHashTable) name_is_unique = g_hash_table_new(g_str_hash, g_str_equal);
-    struct lock_report report = {selection,
+    struct lock_report report = {catalog,
                                  summary,
                                  table,
                                  top_n,
@@ -201,7 +201,7 @@ static int answer_locks(struct selection *selection, const struct question *ques
         list_lock(&report, id, view);
     (view == PER_LOCK ? add_locks : view == PER_HOLDER ? add_holders : add_threads)(&report);
     if (table->rows_added == 0)
-        warnings_explain_nothing(selection, table, "lock events",
+        warnings_explain_nothing(catalog, table, "lock events",
                                  "So contention is unknown. Use `profctl record --locks`, "
                                  "PROFD_LOCK or the C++ mutex wrappers.");
     note_doubts(&report);

@@ -64,13 +64,13 @@ static void note_live_paths(const struct heap_summary *heap, struct table *table
     }
 }
 
-static void add_pools(struct selection *selection, const struct heap_summary *heap,
-                      enum sort_key key, int64_t limit, struct table *table) {
+static void add_pools(struct catalog *catalog, const struct heap_summary *heap, enum sort_key key,
+                      int64_t limit, struct table *table) {
     CLEANUP(top_n_free) struct top_n *top_n = top_n_new(limit, 0);
     POINTERS_FOR_EACH(const struct pool_stats, pool, heap->pools)
         if (pool->usage.allocations || pool->unmatched_frees)
             top_n_add(top_n, pool, sort_value(&pool->usage, key), saturated(pool->peak_bytes));
-    TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"name", "POOL"},
+    TABLE_COLUMNS(table, PROCESS_COLUMNS(catalog), {"name", "POOL"},
                   {"peak_bytes", "PEAK", UNIT_BYTES}, {"live_bytes", "LIVE", UNIT_BYTES},
                   {"live_blocks", "BLOCKS", UNIT_COUNT}, {"count", "ALLOCS", UNIT_COUNT},
                   {"frees", "FREES", UNIT_COUNT, STYLE_OPTIONAL},
@@ -91,10 +91,10 @@ static void add_pools(struct selection *selection, const struct heap_summary *he
     note_live_paths(heap, table);
 }
 
-static void add_paths(struct selection *selection, const struct heap_summary *heap,
-                      enum sort_key key, int64_t limit, struct table *table) {
+static void add_paths(struct catalog *catalog, const struct heap_summary *heap, enum sort_key key,
+                      int64_t limit, struct table *table) {
     CLEANUP(top_n_free) struct top_n *top_n = list_allocators(heap, key, limit);
-    TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"name", "POOL"},
+    TABLE_COLUMNS(table, PROCESS_COLUMNS(catalog), {"name", "POOL"},
                   {"live_bytes", "LIVE", UNIT_BYTES}, {"live_blocks", "BLOCKS", UNIT_COUNT},
                   {"count", "ALLOCS", UNIT_COUNT}, {"frees"}, {"zone"}, {"path"},
                   {"label", "ZONE PATH", .style = STYLE_FOR_PEOPLE | STYLE_KEEP_END}, PLACE_COLUMNS,
@@ -113,11 +113,11 @@ static void add_paths(struct selection *selection, const struct heap_summary *he
     }
     if (rows->len == 0)
         note_all_freed(heap, table);
-    warnings_of_zone_paths(selection, table);
+    warnings_of_zone_paths(catalog, table);
 }
 
 /* Returns whether the filters picked any event. */
-static bool note_doubts(struct selection *selection, const struct heap_summary *heap,
+static bool note_doubts(struct catalog *catalog, const struct heap_summary *heap,
                         struct table *table) {
     int64_t unmatched = 0, doubled = 0, allocations = 0;
     const struct process *with_past = NULL;
@@ -136,25 +136,24 @@ static bool note_doubts(struct selection *selection, const struct heap_summary *
     warnings_of_found_mistakes(table, MISTAKE_DOUBLE_ALLOC, doubled);
     if (with_past)
         warnings_of_past(table, with_past, past_shows, "Blocks allocated");
-    warnings_of_lost_halves(selection, table, LOSS_MEMORY,
+    warnings_of_lost_halves(catalog, table, LOSS_MEMORY,
                             "a lost free looks like a leak, and a lost allocation like a bad free");
     return allocations || unmatched;
 }
 
-static int answer_memory(struct selection *selection, const struct question *question,
+static int answer_memory(struct catalog *catalog, const struct question *question,
                          struct table *table, struct error *err) {
     int view, key;
     TRY(view = question_choice("by", question->by, VIEWS, err));
     TRY(key = question_choice("sort", question->sort, SORT_KEYS, err));
     CLEANUP(heap_summary_free) struct heap_summary *heap = heap_summary_new();
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, HEAP_EVENTS, CURSOR_REPLAY);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(catalog, HEAP_EVENTS, CURSOR_REPLAY);
     for (const struct item *item; (item = cursor_next(cursor));)
         heap_summary_add(heap, item);
-    TRY(selection_check(selection, err));
-    (view == PER_POOL ? add_pools : add_paths)(selection, heap, key, question_limit(question),
-                                               table);
-    if (!note_doubts(selection, heap, table))
-        warnings_explain_nothing(selection, table, "memory events",
+    TRY(catalog_check(catalog, err));
+    (view == PER_POOL ? add_pools : add_paths)(catalog, heap, key, question_limit(question), table);
+    if (!note_doubts(catalog, heap, table))
+        warnings_explain_nothing(catalog, table, "memory events",
                                  "Use `profctl record --memory`, or PROFD_ALLOC and PROFD_FREE.");
     return 0;
 }

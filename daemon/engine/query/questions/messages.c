@@ -21,16 +21,16 @@ static void add_message(struct table *table, const struct item *item, const char
               color ? CELL_INT(color) : CELL_NONE, CELL_STRING(swatch));
 }
 
-static int answer_messages(struct selection *selection, const struct question *question,
+static int answer_messages(struct catalog *catalog, const struct question *question,
                            struct table *table, struct error *err) {
     __attribute__((cleanup(message_filter_clear))) struct message_filter message_filter;
     TRY(message_filter_init(&message_filter, question, err));
-    TABLE_COLUMNS(table, {"time_ns", "TIME", UNIT_TIME}, PROCESS_COLUMNS(selection),
+    TABLE_COLUMNS(table, {"time_ns", "TIME", UNIT_TIME}, PROCESS_COLUMNS(catalog),
                   THREAD_COLUMNS("THREAD", 0), {"severity", "SEVERITY"}, {"text", "MESSAGE"},
                   PLACE_COLUMNS, {"zone"}, {"color"},
                   {"swatch", "COLOR", .style = STYLE_FOR_PEOPLE | STYLE_IF_ANY | STYLE_OPTIONAL});
     int64_t picked = 0;
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, EVENT_BIT(EVENT_MESSAGE), 0);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(catalog, EVENT_BIT(EVENT_MESSAGE), 0);
     for (const struct item *item; (item = cursor_next(cursor));) {
         if (!event_is_picked(item))
             continue;
@@ -47,7 +47,7 @@ static int answer_messages(struct selection *selection, const struct question *q
             add_message(table, item, text);
     }
     if (picked == 0)
-        warnings_explain_nothing(selection, table, "messages",
+        warnings_explain_nothing(catalog, table, "messages",
                                  "Write some with PROFD_MESSAGE or PROFD_LOG.");
     else if (table->rows_added == 0)
         table_note(table, NOTE_EMPTY, "There are messages, but none passes %s.",

@@ -14,7 +14,7 @@ struct listed_miss {
 };
 
 struct miss_search {
-    struct selection *selection;
+    struct catalog *catalog;
     int64_t limit, count; /* of those that are listed, and of all that the filters pick */
     GArray *listed;
 };
@@ -22,7 +22,7 @@ struct miss_search {
 static void list_if_picked(const struct stored_miss *stored, void *data) {
     struct miss_search *search = data;
     const struct miss *miss = &stored->miss;
-    struct process *process = map_get(search->selection->processes_by_id, (uint64_t)miss->process);
+    struct process *process = map_get(search->catalog->processes_by_id, (uint64_t)miss->process);
     if (process && miss->start <= process->until &&
         miss->start + miss->duration >= process->since &&
         process_picks_track(process, miss->track) && process_picks_site(process, miss->site) &&
@@ -46,10 +46,10 @@ static void add_row(struct table *table, const struct stored_miss *stored,
               CELL_INT(stored->watch));
 }
 
-static void note_counts(struct selection *selection, struct table *table) {
-    g_autoptr(GArray) watches = watches_load(selection->database);
+static void note_counts(struct catalog *catalog, struct table *table) {
+    g_autoptr(GArray) watches = watches_load(catalog->database);
     ARRAY_FOR_EACH(const struct watch, watch, watches) {
-        int64_t listed = watches_count_listed(selection->database, watch->id);
+        int64_t listed = watches_count_listed(catalog->database, watch->id);
         g_autofree char *unlisted =
             listed < watch->missed
                 ? g_strdup_printf("; %s of those are listed", text_count(listed).text)
@@ -64,12 +64,12 @@ static void note_counts(struct selection *selection, struct table *table) {
                    "Nothing is being watched. Try `profctl watch --zone NAME --over 500us`.");
 }
 
-static int answer_misses(struct selection *selection, const struct question *question,
+static int answer_misses(struct catalog *catalog, const struct question *question,
                          struct table *table, struct error *err) {
     (void)err;
     g_autoptr(GArray) misses = g_array_new(FALSE, FALSE, sizeof(struct listed_miss));
-    struct miss_search search = {selection, question_limit(question), .listed = misses};
-    watches_visit_misses(selection->database, list_if_picked, &search);
+    struct miss_search search = {catalog, question_limit(question), .listed = misses};
+    watches_visit_misses(catalog->database, list_if_picked, &search);
     int64_t count = search.count;
     table_set_title(table, "%s deadline %s%s", text_count(count).text,
                     text_plural(count, "miss", "misses"),
@@ -86,7 +86,7 @@ static int answer_misses(struct selection *selection, const struct question *que
         add_row(table, &miss->stored, miss->process);
         to_look_at = miss->stored.has_events ? miss->stored.id : to_look_at;
     }
-    note_counts(selection, table);
+    note_counts(catalog, table);
     if (to_look_at) {
         struct short_text miss = text_integer(to_look_at);
         note_suggest(table_note(table, NOTE_NEXT, "Next:"), "explain", "--miss", miss.text);

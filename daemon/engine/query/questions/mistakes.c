@@ -147,7 +147,7 @@ static void place_mistake(struct mistake_search *search, const struct item *give
 }
 
 static bool is_shown(struct mistake_search *search, const struct mistake_row *finding) {
-    const struct filter *filter = &finding->process->selection->filter;
+    const struct filter *filter = &finding->process->catalog->filter;
     if (finding->call_site || finding->count <= 0)
         return finding->count > 0;
     if (!process_picks_site(finding->process, finding->site->id))
@@ -174,7 +174,7 @@ static void add_finding(struct table *table, const struct mistake_row *finding) 
               CELL_STRING(mistake_advice(finding->kind)));
 }
 
-static void note_kinds(struct selection *selection, GPtrArray *rows, struct table *table) {
+static void note_kinds(struct catalog *catalog, GPtrArray *rows, struct table *table) {
     bool noted[MISTAKES] = {0};
     const struct process *with_past = NULL;
     POINTERS_FOR_EACH(const struct mistake_row, finding, rows) {
@@ -190,14 +190,14 @@ static void note_kinds(struct selection *selection, GPtrArray *rows, struct tabl
     }
     if (with_past)
         warnings_of_past(table, with_past, true, "Events from");
-    warnings_of_lost_halves(selection, table, LOSS_MEMORY, "lost memory events look like mistakes");
-    warnings_of_lost_halves(selection, table, LOSS_LOCKS, "lost lock events look like mistakes");
-    warnings_of_lost_halves(selection, table, LOSS_FRAMES, "lost frame events look like mistakes");
+    warnings_of_lost_halves(catalog, table, LOSS_MEMORY, "lost memory events look like mistakes");
+    warnings_of_lost_halves(catalog, table, LOSS_LOCKS, "lost lock events look like mistakes");
+    warnings_of_lost_halves(catalog, table, LOSS_FRAMES, "lost frame events look like mistakes");
 }
 
-static void add_findings(struct selection *selection, struct mistake_search *search, int64_t limit,
+static void add_findings(struct catalog *catalog, struct mistake_search *search, int64_t limit,
                          struct table *table) {
-    TABLE_COLUMNS(table, PROCESS_COLUMNS(selection), {"kind", "MISTAKE"},
+    TABLE_COLUMNS(table, PROCESS_COLUMNS(catalog), {"kind", "MISTAKE"},
                   {"count", "COUNT", UNIT_COUNT}, {"name", "NAME"}, {"file"}, {"line"},
                   {"place", "WHERE", .style = STYLE_FOR_PEOPLE | STYLE_KEEP_END}, {"zone"},
                   {"path", "ZONE PATH", .style = STYLE_KEEP_END | STYLE_IF_ANY},
@@ -210,18 +210,18 @@ static void add_findings(struct selection *selection, struct mistake_search *sea
     GPtrArray *rows = top_n_rows(top_n, table);
     POINTERS_FOR_EACH(const struct mistake_row, finding, rows)
         add_finding(table, finding);
-    if (rows->len == 0 && (selection->processes->len == 0 || warnings_has_filters(selection)))
-        warnings_explain_nothing(selection, table, "mistakes", "");
+    if (rows->len == 0 && (catalog->processes->len == 0 || warnings_has_filters(catalog)))
+        warnings_explain_nothing(catalog, table, "mistakes", "");
     else if (rows->len == 0)
         table_note(table, NOTE_EMPTY, "No mistakes were found.");
     if (search->left_out)
         table_note(table, NOTE_MISTAKES,
                    "Up to %s more have no known thread or time, and are left out.",
                    text_count(search->left_out).text);
-    note_kinds(selection, rows, table);
+    note_kinds(catalog, rows, table);
 }
 
-static int answer_mistakes(struct selection *selection, const struct question *question,
+static int answer_mistakes(struct catalog *catalog, const struct question *question,
                            struct table *table, struct error *err) {
     CLEANUP(heap_tracker_free) struct heap_tracker *heap = heap_tracker_new(NULL, NULL);
     CLEANUP(lock_tracker_free) struct lock_tracker *locks = lock_tracker_new(NULL, NULL);
@@ -234,21 +234,21 @@ static int answer_mistakes(struct selection *selection, const struct question *q
     struct mistake_search search = {heap,     locks,        frames,   call_sites,
                                     findings, by_call_site, unplaced, paused};
     uint64_t events = HEAP_EVENTS | LOCK_EVENTS | FRAME_EVENTS;
-    POINTERS_FOR_EACH(struct process, process, selection->processes)
+    POINTERS_FOR_EACH(struct process, process, catalog->processes)
         events |= load_stored(&search, process);
-    g_autoptr(GArray) ranges = scan_ranges_of(selection);
+    g_autoptr(GArray) ranges = scan_ranges_of(catalog);
     /* A stored count is of the whole process, and what no event accounts for has no known time. */
     if (findings->len)
         scan_ranges_extend_to_start(ranges);
     CLEANUP(cursor_free)
     struct cursor *cursor =
-        cursor_of_scan(selection, &(struct scan){SCAN_RANGES(ranges), events, CURSOR_REPLAY});
+        cursor_of_scan(catalog, &(struct scan){SCAN_RANGES(ranges), events, CURSOR_REPLAY});
     unsigned kind;
     for (const struct item *item; (item = cursor_next(cursor));)
         if (judge(&search, item, &kind))
             place_mistake(&search, item, kind);
-    TRY(selection_check(selection, err));
-    add_findings(selection, &search, question_limit(question), table);
+    TRY(catalog_check(catalog, err));
+    add_findings(catalog, &search, question_limit(question), table);
     return 0;
 }
 

@@ -92,7 +92,7 @@ static bool has_long_numbers(GPtrArray *plots) {
     return false;
 }
 
-static void add_plots(struct selection *selection, struct cursor *cursor, int64_t limit,
+static void add_plots(struct catalog *catalog, struct cursor *cursor, int64_t limit,
                       struct table *table) {
     CLEANUP(by_name_map_free)
     struct by_name_map *plots = by_name_map_new(sizeof(struct plot_stats), plot_free);
@@ -109,7 +109,7 @@ static void add_plots(struct selection *selection, struct cursor *cursor, int64_
                   {"mean_label", "MEAN", .style = STYLE_FOR_PEOPLE},
                   {"max_label", "MAX", .style = STYLE_FOR_PEOPLE},
                   {"last_label", "LAST", .style = STYLE_FOR_PEOPLE},
-                  {"sparkline", "OVER TIME", .style = shape_style}, PROCESS_COLUMNS(selection),
+                  {"sparkline", "OVER TIME", .style = shape_style}, PROCESS_COLUMNS(catalog),
                   {"values", "VALUES", UNIT_COUNT, STYLE_FOR_PEOPLE | STYLE_OPTIONAL},
                   {"nan", "NAN", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},
                   {"infinite", "INFINITE", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL},
@@ -119,10 +119,10 @@ static void add_plots(struct selection *selection, struct cursor *cursor, int64_
         add_plot(table, plot);
 }
 
-static void add_values(struct selection *selection, struct cursor *cursor, int64_t limit,
+static void add_values(struct catalog *catalog, struct cursor *cursor, int64_t limit,
                        struct table *table) {
-    TABLE_COLUMNS(table, {"time_ns", "TIME", UNIT_TIME}, PROCESS_COLUMNS(selection),
-                  {"name", "PLOT"}, {"value", "VALUE"}, {"unit", "UNIT", .style = STYLE_IF_ANY},
+    TABLE_COLUMNS(table, {"time_ns", "TIME", UNIT_TIME}, PROCESS_COLUMNS(catalog), {"name", "PLOT"},
+                  {"value", "VALUE"}, {"unit", "UNIT", .style = STYLE_IF_ANY},
                   THREAD_COLUMNS("THREAD", STYLE_OPTIONAL), PLACE_COLUMNS);
     for (const struct item *item; (item = cursor_next(cursor));) {
         if (!event_is_picked(item))
@@ -139,14 +139,14 @@ static void add_values(struct selection *selection, struct cursor *cursor, int64
     }
 }
 
-static int answer_plots(struct selection *selection, const struct question *question,
+static int answer_plots(struct catalog *catalog, const struct question *question,
                         struct table *table, struct error *err) {
     int view;
     TRY(view = question_choice("by", question->by, VIEWS, err));
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(selection, EVENT_BIT(EVENT_PLOT), 0);
-    (view == PER_NAME ? add_plots : add_values)(selection, cursor, question_limit(question), table);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(catalog, EVENT_BIT(EVENT_PLOT), 0);
+    (view == PER_NAME ? add_plots : add_values)(catalog, cursor, question_limit(question), table);
     if (table->rows_added == 0)
-        warnings_explain_nothing(selection, table, "plots", "Add values with PROFD_PLOT.");
+        warnings_explain_nothing(catalog, table, "plots", "Add values with PROFD_PLOT.");
     return 0;
 }
 

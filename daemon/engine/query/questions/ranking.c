@@ -285,20 +285,20 @@ static void note_waiting(struct table *table, const struct ranked *first) {
                    first->site->name);
 }
 
-static int answer_query(struct selection *selection, const struct question *question,
+static int answer_query(struct catalog *catalog, const struct question *question,
                         struct table *table, struct error *err) {
     int key, grouping;
     TRY(key = question_choice("sort", question->sort, SORT_KEYS SAMPLED_SORT_KEYS, err));
     TRY(grouping = question_choice("by", question->by, GROUPINGS, err));
     CLEANUP(profile_reader_free)
-    struct profile_reader *reader = profile_reader_new(selection, table);
+    struct profile_reader *reader = profile_reader_new(catalog, table);
     CLEANUP(global_sites_free) struct global_sites *places = global_sites_new();
     g_autoptr(GHashTable) by_place = map_new(ranked_free);
     g_autoptr(GHashTable) groups = map_new(NULL);
     struct ranking ranking = {grouping, places, by_place, groups};
     bool has_samples = false;
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
-        TRY(selection_check(selection, err));
+    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
+        TRY(catalog_check(catalog, err));
         CLEANUP(profile_free)
         struct profile *profile = profile_read(
             reader, process, PROFILE_CPU_TIMES | (grouping == PER_THREAD ? TOTALS_BY_TRACK : 0));
@@ -308,7 +308,7 @@ static int answer_query(struct selection *selection, const struct question *ques
         has_samples |= profile->has_samples;
     }
     profile_reader_note(reader);
-    if (key >= BY_SELF_CPU && !selection_was_sampled(selection))
+    if (key >= BY_SELF_CPU && !catalog_was_sampled(catalog))
         table_note(table, NOTE_DETAIL, "--sort %s needs a run that was recorded with --sample.",
                    question->sort);
 
@@ -319,7 +319,7 @@ static int answer_query(struct selection *selection, const struct question *ques
     add_group_columns(table, grouping);
     ranking_add_rows(table, rows, question_limit(question));
     if (rows->len == 0)
-        warnings_explain_nothing(selection, table, "zones", HOW_TO_RECORD_ZONES);
+        warnings_explain_nothing(catalog, table, "zones", HOW_TO_RECORD_ZONES);
     else if (key == BY_SELF)
         note_waiting(table, rows->pdata[0]);
     return 0;

@@ -41,7 +41,7 @@ static void add_run(struct table *table, const struct run *run, const struct run
               CELL_BOOL(run->pinned), CELL_STRING(run->name), CELL_STRING(run->command));
 }
 
-static int answer_runs(struct selection *selection, const struct question *question,
+static int answer_runs(struct catalog *catalog, const struct question *question,
                        struct table *table, struct error *err) {
     (void)err;
     TABLE_COLUMNS(table, {"run", "RUN"}, {"start_unix_ns", "STARTED", UNIT_DATE},
@@ -53,7 +53,7 @@ static int answer_runs(struct selection *selection, const struct question *quest
                   {"recording"}, {"pinned", "PINNED", .style = STYLE_IF_ANY},
                   {"name", "NAME", .style = STYLE_IF_ANY}, {"command", "COMMAND"});
     g_autoptr(GHashTable) sums_by_run = map_new(g_free);
-    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes) {
         struct run_sums *sums = map_ensure(sums_by_run, (uint64_t)process->run->id, sizeof(*sums));
         sums->processes++;
         sums->threads += counts_threads(process, 0, true);
@@ -62,15 +62,15 @@ static int answer_runs(struct selection *selection, const struct question *quest
         if (state_weight(process->state) >= state_weight(sums->state))
             sums->state = process->state;
     }
-    int64_t first = MAX(selection->runs->len - question_limit(question), 0);
-    for (guint i = (guint)first; i < selection->runs->len; i++) {
-        const struct run *run = selection->runs->pdata[i];
+    int64_t first = MAX(catalog->runs->len - question_limit(question), 0);
+    for (guint i = (guint)first; i < catalog->runs->len; i++) {
+        const struct run *run = catalog->runs->pdata[i];
         const struct run_sums *sums = map_ensure(sums_by_run, (uint64_t)run->id, sizeof(*sums));
         if (sums->processes || !question->filter.process)
             add_run(table, run, sums);
     }
     if (table->rows_added == 0)
-        warnings_explain_nothing(selection, table, "runs", "");
+        warnings_explain_nothing(catalog, table, "runs", "");
     return 0;
 }
 
@@ -83,10 +83,10 @@ const struct question_kind question_runs = {
     .spans_all_runs = true,
 };
 
-static int answer_processes(struct selection *selection, const struct question *question,
+static int answer_processes(struct catalog *catalog, const struct question *question,
                             struct table *table, struct error *err) {
     (void)question, (void)err;
-    TABLE_COLUMNS(table, {"run", selection->runs->len > 1 ? "RUN" : NULL}, {"pid", "PID"},
+    TABLE_COLUMNS(table, {"run", catalog->runs->len > 1 ? "RUN" : NULL}, {"pid", "PID"},
                   {"inner_pid"}, {"name", "PROCESS"}, {"start_ns", "STARTED", UNIT_TIME},
                   {"duration_ns", "LASTED", UNIT_DURATION},
                   {"threads", "THREADS", UNIT_COUNT, STYLE_OPTIONAL},
@@ -94,7 +94,7 @@ static int answer_processes(struct selection *selection, const struct question *
                   {"cause", "CAUSE", .style = STYLE_IF_ANY | STYLE_WRAP},
                   {"clock", "CLOCK", .style = STYLE_OPTIONAL}, {"clock_steps"},
                   {"labels", "LABELS", .style = STYLE_IF_ANY | STYLE_OPTIONAL}, {"command"});
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes)
         TABLE_ROW(
             table, CELL_INT(process->run->id), CELL_INT(process->pid), CELL_INT(process->inner_pid),
             CELL_STRING(process->name), CELL_INT(process->start - process->run->start),
@@ -104,7 +104,7 @@ static int answer_processes(struct selection *selection, const struct question *
             CELL_INT(process->clock_steps), CELL_STRING(process->labels),
             CELL_STRING(process->command));
     if (table->rows_added == 0)
-        warnings_explain_nothing(selection, table, "processes", HOW_TO_RECORD_ZONES);
+        warnings_explain_nothing(catalog, table, "processes", HOW_TO_RECORD_ZONES);
     return 0;
 }
 

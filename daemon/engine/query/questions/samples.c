@@ -189,21 +189,19 @@ static void add_row(struct table *table, const struct hot_code *hot, const struc
               CELL_STRING(module));
 }
 
-static void add_notes(struct selection *selection, struct table *table,
-                      const struct hot_code *hot) {
+static void add_notes(struct catalog *catalog, struct table *table, const struct hot_code *hot) {
     if (hot->count > 0)
         table_note(table, NOTE_DETAIL, "%s %s: %s on a CPU.", text_count(hot->count).text,
                    text_plural(hot->count, "sample", "samples"), text_duration(hot->cpu_ns).text);
-    else if (selection->runs->len > 0 && !selection->filter.process &&
-             !selection_was_sampled(selection))
+    else if (catalog->runs->len > 0 && !catalog->filter.process && !catalog_was_sampled(catalog))
         table_note(table, NOTE_EMPTY,
                    "This run was not sampled. Use `profctl record --sample`, or `profctl "
                    "sample PID`.");
     else
         warnings_explain_nothing(
-            selection, table, "samples",
+            catalog, table, "samples",
             "The program hardly ran; a higher rate, as in --sample=10000, sees more.");
-    if (selection->filter.process && selection_lost_samples(selection)) {
+    if (catalog->filter.process && catalog_lost_samples(catalog)) {
         table_set_field(table, "exact", CELL_BOOL(false));
         table_note_inexact(table, NOTE_LOST,
                            "samples of this run were lost, and any process may lack some.");
@@ -223,23 +221,23 @@ static void add_notes(struct selection *selection, struct table *table,
                    "%s samples in the kernel have no callers, so totals lack that time. To see the "
                    "callers, sample as root, or with kernel.perf_event_paranoid at 1.",
                    text_count(hot->bare_kernel).text);
-    if (hot->grouping == PER_ZONE || selection->filter.name || selection->filter.category)
-        warnings_of_zone_paths(selection, table);
+    if (hot->grouping == PER_ZONE || catalog->filter.name || catalog->filter.category)
+        warnings_of_zone_paths(catalog, table);
 }
 
-static int answer_samples(struct selection *selection, const struct question *question,
+static int answer_samples(struct catalog *catalog, const struct question *question,
                           struct table *table, struct error *err) {
     int by_total, grouping;
     TRY(by_total = question_choice("sort", question->sort, SORT_KEYS, err));
     TRY(grouping = question_choice("by", question->by, GROUPINGS, err));
-    CLEANUP(sample_cursor_free) struct sample_cursor *samples = sample_cursor_new(selection);
+    CLEANUP(sample_cursor_free) struct sample_cursor *samples = sample_cursor_new(catalog);
     g_autoptr(GHashTable) by_key =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, hot_row_free);
     g_autoptr(GHashTable) by_address = map_new(NULL);
     struct hot_code hot = {grouping, samples, by_key, by_address};
     for (const struct sample *sample; (sample = sample_cursor_next(samples));)
         count_sample(&hot, sample);
-    TRY(selection_check(selection, err));
+    TRY(catalog_check(catalog, err));
 
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
     MAP_FOR_EACH(struct hot_row, row, by_key) {
@@ -252,7 +250,7 @@ static int answer_samples(struct selection *selection, const struct question *qu
     for (guint i = 0; i < rows->len && i < limit; i++)
         add_row(table, &hot, rows->pdata[i]);
     table_set_field(table, "samples", CELL_INT(hot.count));
-    add_notes(selection, table, &hot);
+    add_notes(catalog, table, &hot);
     top_n_tell_count(table, rows->len, limit);
     return 0;
 }

@@ -140,52 +140,52 @@ static void note_totals(const struct process *process, const struct totals *tota
     warnings_of_totals(process, totals, table);
 }
 
-static void prepare_views(struct selection *selection, const char *sql, struct table *table) {
-    stored_views_narrow(selection);
+static void prepare_views(struct catalog *catalog, const char *sql, struct table *table) {
+    stored_views_narrow(catalog);
     if (strcasestr(sql, "zone_totals"))
-        stored_views_count_totals(selection, note_totals, table);
-    if (sql_views_register(selection->database->handle, selection) != SQLITE_OK)
-        database_fail(selection->database);
+        stored_views_count_totals(catalog, note_totals, table);
+    if (sql_views_register(catalog->database->handle, catalog) != SQLITE_OK)
+        database_fail(catalog->database);
 }
 
-static void note_no_rows(struct selection *selection, struct table *table) {
-    const struct filter *filter = &selection->filter;
+static void note_no_rows(struct catalog *catalog, struct table *table) {
+    const struct filter *filter = &catalog->filter;
     bool has_others =
-        !filter->all_runs && !filter->run && !filter->miss && counts_runs(selection->database) > 1;
+        !filter->all_runs && !filter->run && !filter->miss && counts_runs(catalog->database) > 1;
     table_note(table, NOTE_EMPTY, "No rows.%s",
                has_others ? " The store has other runs; --all covers every run." : "");
 }
 
-static int answer_sql(struct selection *selection, const struct question *question,
-                      struct table *table, struct error *err) {
+static int answer_sql(struct catalog *catalog, const struct question *question, struct table *table,
+                      struct error *err) {
     if (!question->sql)
         return error_set(err, -EINVAL,
                          "sql needs a query, as in `profctl sql 'SELECT * FROM runs'`");
-    prepare_views(selection, question->sql, table);
-    TRY(selection_check(selection, err));
-    sqlite3 *handle = selection->database->handle;
+    prepare_views(catalog, question->sql, table);
+    TRY(catalog_check(catalog, err));
+    sqlite3 *handle = catalog->database->handle;
     int64_t timeout_ns = question->timeout_ns ? question->timeout_ns : USUAL_TIMEOUT_NS;
-    struct guard guard = {selection->status.interrupted, selection->status.interrupted_data,
+    struct guard guard = {catalog->status.interrupted, catalog->status.interrupted_data,
                           g_get_monotonic_time() + timeout_ns / 1000};
-    selection->status.interrupted = must_stop;
-    selection->status.interrupted_data = &guard;
+    catalog->status.interrupted = must_stop;
+    catalog->status.interrupted_data = &guard;
     sqlite3_limit(handle, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
     sqlite3_progress_handler(handle, STEPS_BETWEEN_CHECKS, on_progress, &guard);
     sqlite3_set_authorizer(handle, authorize, &guard);
     int result = run_statement(handle, question->sql, table, err);
     sqlite3_set_authorizer(handle, NULL, NULL);
     sqlite3_progress_handler(handle, 0, NULL, NULL);
-    selection->status.interrupted = guard.interrupted;
-    selection->status.interrupted_data = guard.interrupted_data;
+    catalog->status.interrupted = guard.interrupted;
+    catalog->status.interrupted_data = guard.interrupted_data;
     if (result < 0 && guard.timed_out)
         return error_set(err, -ETIMEDOUT,
                          "the query was stopped after %s; --timeout gives it longer",
                          text_duration(timeout_ns).text);
     if (result < 0 && guard.denied)
         return error_set(err, -EROFS, "SQL may only read the store");
-    overhead_note_untraced(selection, table, guard.reads_zones);
+    overhead_note_untraced(catalog, table, guard.reads_zones);
     if (result == 0 && table->rows_added == 0)
-        note_no_rows(selection, table);
+        note_no_rows(catalog, table);
     return result;
 }
 

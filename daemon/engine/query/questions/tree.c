@@ -111,17 +111,17 @@ static void add_rows(struct table *table, const struct summary *tree, const stru
     }
 }
 
-static int answer_tree(struct selection *selection, const struct question *question,
+static int answer_tree(struct catalog *catalog, const struct question *question,
                        struct table *table, struct error *err) {
     int key;
     TRY(key = question_choice("sort", question->sort, SORT_KEYS, err));
     CLEANUP(profile_reader_free)
-    struct profile_reader *reader = profile_reader_new(selection, table);
+    struct profile_reader *reader = profile_reader_new(catalog, table);
     g_autoptr(GHashTable) sources = map_new(NULL);
     CLEANUP(global_sites_free) struct global_sites *places = global_sites_new();
     CLEANUP(summary_free) struct summary *tree = summary_new();
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
-        TRY(selection_check(selection, err));
+    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
+        TRY(catalog_check(catalog, err));
         CLEANUP(profile_free) struct profile *profile = profile_read(reader, process, TOTALS_TREE);
         merge_process(tree, places, sources, profile);
     }
@@ -151,7 +151,7 @@ static int answer_tree(struct selection *selection, const struct question *quest
                    "%s lighter paths are left out; --top 0 shows all, --zone NAME one branch.",
                    text_count(count - shown->len).text);
     if (count == 0)
-        warnings_explain_nothing(selection, table, "zones", HOW_TO_RECORD_ZONES);
+        warnings_explain_nothing(catalog, table, "zones", HOW_TO_RECORD_ZONES);
     return 0;
 }
 

@@ -17,7 +17,7 @@ static bool choose_track(void *process, uint32_t *track) {
 static int64_t score_window(const struct range_search *search, struct process *process,
                             int64_t id) {
     CLEANUP(summary_free) struct summary *summary = summary_new();
-    QUERY(window, process->selection->database, "SELECT tallies FROM window WHERE id = ?",
+    QUERY(window, process->catalog->database, "SELECT tallies FROM window WHERE id = ?",
           INTEGER(id));
     bool torn;
     if (!rows_next_unless_torn(&window, &torn) ||
@@ -34,7 +34,7 @@ static int64_t score_window(const struct range_search *search, struct process *p
 
 /* The window id 0 stands for the chunks that no window covers yet. */
 static void add_process(const struct range_search *search, struct process *process) {
-    QUERY(windows, process->selection->database,
+    QUERY(windows, process->catalog->database,
           "SELECT id, max(start_ns, ?4), min(end_ns, ?5) FROM ("
           "SELECT id, start_ns, end_ns FROM window"
           " WHERE process = ?1 AND last_chunk <= ?2 AND leaf AND kept = 2"
@@ -56,10 +56,10 @@ static int compare_scores(gconstpointer left, gconstpointer right) {
     return (a->score < b->score) - (a->score > b->score);
 }
 
-GArray *candidate_ranges_ranked(struct selection *selection, range_scorer *scorer, void *data) {
+GArray *candidate_ranges_ranked(struct catalog *catalog, range_scorer *scorer, void *data) {
     struct range_search search = {g_array_new(FALSE, FALSE, sizeof(struct candidate_range)), scorer,
                                   data};
-    POINTERS_FOR_EACH(struct process, process, selection->processes)
+    POINTERS_FOR_EACH(struct process, process, catalog->processes)
         add_process(&search, process);
     g_array_sort(search.candidates, compare_scores);
     return search.candidates;
@@ -67,7 +67,7 @@ GArray *candidate_ranges_ranked(struct selection *selection, range_scorer *score
 
 GArray *candidate_ranges_gone(struct process *process, int64_t since) {
     GArray *times = g_array_new(FALSE, FALSE, sizeof(int64_t));
-    QUERY(gaps, process->selection->database,
+    QUERY(gaps, process->catalog->database,
           "WITH leaves AS (SELECT start_ns, end_ns, kept, lag(kept, 1, 2) OVER in_order AS before,"
           "  lead(kept, 1, 2) OVER in_order AS next FROM window WHERE process = ?1 AND leaf"
           "  WINDOW in_order AS (ORDER BY after_chunk))"

@@ -1,8 +1,8 @@
-/* candidate_ranges.h: which parts of a selection are worth decoding, as far as their summaries
+/* candidate_ranges.h: which parts of a catalog are worth decoding, as far as their summaries
  * tell. */
 #pragma once
 
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 #include "trace/summary.h"
 
 struct candidate_range {
@@ -17,7 +17,7 @@ typedef int64_t range_scorer(struct process *process, const struct site_stats *s
 
 /* Returns the ranges that still have their single events and have one site_stats of interest. Each
  * is scored by its best site_stats, and the best come first. They may overlap a little. */
-GArray *candidate_ranges_ranked(struct selection *selection, range_scorer *scorer, void *data);
+GArray *candidate_ranges_ranked(struct catalog *catalog, range_scorer *scorer, void *data);
 /* Two times, as int64_t, for each gap that retention has left in the process's events: one well
  * inside the gap's first window, and the gap's end. Times before @since are left out. */
 GArray *candidate_ranges_gone(struct process *process, int64_t since);

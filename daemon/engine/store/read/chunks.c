@@ -44,7 +44,7 @@ struct chunk_ids chunks_seek(struct database *database, const struct scan_range 
 }
 
 struct chunk_count chunks_count(const struct scan_range *range) {
-    struct database *database = range->process->selection->database;
+    struct database *database = range->process->catalog->database;
     struct chunk_ids ids = chunks_seek(database, range);
     struct chunk_count count = {0};
     QUERY(chunks, database,
@@ -58,7 +58,7 @@ struct chunk_count chunks_count(const struct scan_range *range) {
 }
 
 void chunks_visit_newest_first(struct process *process, chunk_visitor *visit, void *data) {
-    QUERY(rows, process->selection->database,
+    QUERY(rows, process->catalog->database,
           "SELECT id, start_ns, end_ns FROM chunk INDEXED BY chunk_by_process"
           " WHERE process = ? AND id <= ? ORDER BY id DESC",
           INTEGER(process->id), INTEGER(process->last_chunk));
@@ -73,7 +73,7 @@ void chunks_visit_newest_first(struct process *process, chunk_visitor *visit, vo
 int64_t chunks_recent_start(const struct process *process, int64_t until, uint64_t types,
                             int64_t bytes) {
     enum { MIN_CHUNK_COST = 1024 };
-    QUERY(chunks, process->selection->database,
+    QUERY(chunks, process->catalog->database,
           "SELECT end_ns, length(data) FROM chunk INDEXED BY chunk_by_time"
           " WHERE start_ns BETWEEN (SELECT min(start_ns) FROM chunk WHERE process = ?1) AND ?2"
           " AND process = ?1 AND types & ?3 ORDER BY start_ns DESC",
@@ -215,5 +215,5 @@ GHashTable *chunks_read_snapshot(struct scan_status *status, struct process *pro
 }
 
 GHashTable *chunks_snapshot_at(struct process *process, int64_t time) {
-    return chunks_read_snapshot(&process->selection->status, process, time);
+    return chunks_read_snapshot(&process->catalog->status, process, time);
 }

@@ -58,7 +58,7 @@ GPtrArray *chunks_tracker_snapshots_after_gaps(struct database *database,
 
 /* A snapshot of the zones open on the process's tracks after all events up to @time. */
 GHashTable *chunks_read_snapshot(struct scan_status *status, struct process *process, int64_t time);
-/* chunks_read_snapshot(), with the selection's own status. */
+/* chunks_read_snapshot(), with the catalog's own status. */
 GHashTable *chunks_snapshot_at(struct process *process, int64_t time);
 /* The snapshot at the end of a leaf window. It is empty if @window is 0. */
 GHashTable *chunks_snapshot_after(struct scan_status *status, int64_t window);

@@ -20,7 +20,7 @@ struct states {
 };
 
 struct context_switches {
-    struct selection *selection;
+    struct catalog *catalog;
     GArray *ranges;
     GHashTable *states; /* by process and tid; NULL until loaded */
     uint64_t last_track;
@@ -98,23 +98,23 @@ static void take_event(struct context_switches *schedule, const struct item *ite
 static void load(struct context_switches *schedule) {
     schedule->states = map_new(states_free);
     g_autoptr(GArray) ranges = sampled_ranges(schedule->ranges);
-    struct scan_status status = scan_status_branch(&schedule->selection->status);
+    struct scan_status status = scan_status_branch(&schedule->catalog->status);
     uint64_t types =
         EVENT_BIT(EVENT_SCHEDULE) | EVENT_BIT(EVENT_FIBER_ENTER) | EVENT_BIT(EVENT_FIBER_LEAVE);
     struct scan scan = {SCAN_RANGES(ranges), types, CURSOR_ALL_THREADS, &status};
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(schedule->selection, &scan);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(schedule->catalog, &scan);
     for (const struct item *item; (item = cursor_next(cursor));)
         take_event(schedule, item);
     MAP_FOR_EACH(struct states, states, schedule->states)
         append(states, states->known_until, CPU_UNKNOWN);
 }
 
-struct context_switches *context_switches_new(struct selection *selection, GArray *ranges) {
+struct context_switches *context_switches_new(struct catalog *catalog, GArray *ranges) {
     struct context_switches *schedule = g_new(struct context_switches, 1);
-    *schedule = (struct context_switches){.selection = selection,
-                                          .ranges = ranges ? g_array_ref(ranges)
-                                                           : scan_ranges_of(selection),
-                                          .last_track = UINT64_MAX};
+    *schedule =
+        (struct context_switches){.catalog = catalog,
+                                  .ranges = ranges ? g_array_ref(ranges) : scan_ranges_of(catalog),
+                                  .last_track = UINT64_MAX};
     return schedule;
 }
 

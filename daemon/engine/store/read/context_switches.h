@@ -14,8 +14,8 @@ struct cpu_times {
 
 struct context_switches;
 
-/* For the processes of @ranges, or for all if it is NULL. Errors are left for selection_check(). */
-struct context_switches *context_switches_new(struct selection *selection, GArray *ranges);
+/* For the processes of @ranges, or for all if it is NULL. Errors are left for catalog_check(). */
+struct context_switches *context_switches_new(struct catalog *catalog, GArray *ranges);
 void context_switches_free(struct context_switches *schedule);
 DEFINE_CLEANUP(struct context_switches *, context_switches_free)
 /* @track is a thread's or a fiber's. Returns false, and zeroes, if nothing is known of it then. */

@@ -5,7 +5,7 @@ int64_t counts_runs(struct database *database) {
 }
 
 int64_t counts_threads(const struct process *process, int64_t since, bool with_sampled) {
-    return EXECUTE(process->selection->database,
+    return EXECUTE(process->catalog->database,
                    "SELECT count(*) FROM track WHERE process = ?1 AND ifnull(end_ns >= ?2, 1)"
                    " AND (kind = 'thread' OR ?3 AND kind = 'sampled' AND tid NOT IN"
                    " (SELECT tid FROM track WHERE process = ?1 AND kind = 'thread'))",
@@ -13,7 +13,7 @@ int64_t counts_threads(const struct process *process, int64_t since, bool with_s
 }
 
 int64_t counts_first_event_time(const struct process *process) {
-    return EXECUTE(process->selection->database,
+    return EXECUTE(process->catalog->database,
                    "SELECT ifnull(min(start_ns), ?2) FROM chunk INDEXED BY chunk_by_process"
                    " WHERE process = ?1",
                    INTEGER(process->id), INTEGER(process->end));
@@ -34,13 +34,13 @@ int64_t counts_all_lost(struct database *database) {
 }
 
 int64_t counts_lost(const struct process *process, int64_t since) {
-    return EXECUTE(process->selection->database,
+    return EXECUTE(process->catalog->database,
                    "SELECT sum(count) FROM loss WHERE process = ? AND end_ns >= ?",
                    INTEGER(process->id), INTEGER(since));
 }
 
 bool counts_has_lost(const struct process *process, enum loss_kind kind, int64_t until) {
-    return EXECUTE(process->selection->database,
+    return EXECUTE(process->catalog->database,
                    "SELECT 1 FROM loss WHERE process = ? AND kind = ? AND start_ns <= ? LIMIT 1",
                    INTEGER(process->id), TEXT(loss_kind_name(kind)), INTEGER(until));
 }
@@ -65,7 +65,7 @@ static GArray *read_losses(struct rows *rows) {
 }
 
 GArray *counts_losses_by_track(const struct process *process, bool with_earlier) {
-    QUERY(rows, process->selection->database,
+    QUERY(rows, process->catalog->database,
           "SELECT track, kind, sum(iif(end_ns >= ?2, count, 0)), sum(count), min(start_ns),"
           " max(end_ns) FROM loss WHERE process = ?1 AND (end_ns >= ?2 OR ?4) AND start_ns <= ?3"
           " GROUP BY track, kind ORDER BY 3 DESC, 4 DESC",
@@ -75,7 +75,7 @@ GArray *counts_losses_by_track(const struct process *process, bool with_earlier)
 }
 
 GArray *counts_pending_losses(const struct process *process) {
-    QUERY(rows, process->selection->database,
+    QUERY(rows, process->catalog->database,
           "SELECT track, kind, count, count, start_ns, end_ns FROM loss"
           " WHERE process = ? AND pending = 1 AND end_ns >= ? AND start_ns <= ? ORDER BY end_ns",
           INTEGER(process->id), INTEGER(process->since), INTEGER(process->until));
@@ -84,7 +84,7 @@ GArray *counts_pending_losses(const struct process *process) {
 
 GArray *counts_mistakes(const struct process *process) {
     GArray *mistakes = g_array_new(FALSE, FALSE, sizeof(struct mistake_count));
-    QUERY(rows, process->selection->database,
+    QUERY(rows, process->catalog->database,
           "SELECT site, kind, count FROM mistake WHERE process = ?", INTEGER(process->id));
     while (rows_next(&rows)) {
         struct mistake_count mistake = {(uint32_t)rows_integer(&rows, 0),

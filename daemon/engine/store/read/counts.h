@@ -2,7 +2,7 @@
  * an event. Errors are left for database_check(). */
 #pragma once
 
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 
 int64_t counts_runs(struct database *database);
 /* Counts the threads that had not ended by @since. With @with_sampled, includes those that only a

@@ -37,7 +37,7 @@ struct chunk_row {
 };
 
 struct cursor {
-    const struct selection *selection;
+    const struct catalog *catalog;
     struct scan_status *status;
     GArray *ranges;     /* of struct cursor_range */
     GHashTable *unread; /* the ranges that have chunks to read, by process id */
@@ -281,7 +281,7 @@ static bool picks_track(const struct cursor *cursor, struct process *process, ui
 }
 
 static bool chunk_has_picked_track(struct cursor *cursor, const struct chunk_row *row) {
-    if (!cursor->selection->filter.thread || cursor->flags & CURSOR_ALL_THREADS)
+    if (!cursor->catalog->filter.thread || cursor->flags & CURSOR_ALL_THREADS)
         return true;
     CLEANUP(chunk_reader_free)
     struct chunk_reader *directory = chunks_open(cursor->status, row->id, true);
@@ -387,7 +387,7 @@ static void add_ranges(struct cursor *cursor, const struct scan *scan) {
     ARRAY_FOR_EACH(struct cursor_range, own, cursor->ranges) {
         struct scan_range *range = &own->range;
         /* A follower that is past its first step has the state already. */
-        if (scan->flags & CURSOR_WITH_STATE && cursor->selection->filter.recent)
+        if (scan->flags & CURSOR_WITH_STATE && cursor->catalog->filter.recent)
             range->after_chunk = MAX(range->after_chunk, chunk_before(cursor, range) - 1);
         else if (scan->flags & CURSOR_WITH_STATE && range->after_chunk == 0 &&
                  !needs_other_processes(cursor, processes_by_run, range->process))
@@ -399,11 +399,11 @@ static void add_ranges(struct cursor *cursor, const struct scan *scan) {
     }
 }
 
-struct cursor *cursor_of_scan(struct selection *selection, const struct scan *scan) {
+struct cursor *cursor_of_scan(struct catalog *catalog, const struct scan *scan) {
     struct cursor *cursor = g_new(struct cursor, 1);
     *cursor = (struct cursor){
-        .selection = selection,
-        .status = scan->status ?: &selection->status,
+        .catalog = catalog,
+        .status = scan->status ?: &catalog->status,
         .ranges = g_array_new(FALSE, FALSE, sizeof(struct cursor_range)),
         .unread = map_new(NULL),
         .types = scan->types,
@@ -417,9 +417,9 @@ struct cursor *cursor_of_scan(struct selection *selection, const struct scan *sc
     return cursor;
 }
 
-struct cursor *cursor_new(struct selection *selection, uint64_t types, unsigned flags) {
-    g_autoptr(GArray) ranges = scan_ranges_of(selection);
-    return cursor_of_scan(selection, &(struct scan){SCAN_RANGES(ranges), types, flags});
+struct cursor *cursor_new(struct catalog *catalog, uint64_t types, unsigned flags) {
+    g_autoptr(GArray) ranges = scan_ranges_of(catalog);
+    return cursor_of_scan(catalog, &(struct scan){SCAN_RANGES(ranges), types, flags});
 }
 
 static bool is_stopped(struct cursor *cursor) {

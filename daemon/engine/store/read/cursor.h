@@ -47,12 +47,12 @@ struct item {
 struct cursor;
 
 /* The cursor copies the scan and its ranges. */
-struct cursor *cursor_of_scan(struct selection *selection, const struct scan *scan);
+struct cursor *cursor_of_scan(struct catalog *catalog, const struct scan *scan);
 /* Scans every process over the time that the filter picks. */
-struct cursor *cursor_new(struct selection *selection, uint64_t types, unsigned flags);
+struct cursor *cursor_new(struct catalog *catalog, uint64_t types, unsigned flags);
 void cursor_free(struct cursor *cursor);
 DEFINE_CLEANUP(struct cursor *, cursor_free)
-/* Returns an item that is good until the next call, or NULL at the end; then selection_check(),
+/* Returns an item that is good until the next call, or NULL at the end; then catalog_check(),
  * or the scan's own status, says whether the end was an error. */
 const struct item *cursor_next(struct cursor *cursor);
 /* The scan of the item's process misses nothing by the events that retention has deleted before

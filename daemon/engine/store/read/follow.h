@@ -1,4 +1,4 @@
-/* follow.h: reading a selection, and then each new part of it as it is stored. The selection's
+/* follow.h: reading a catalog, and then each new part of it as it is stored. The catalog's
  * memory stays in proportion to the running processes, however long this goes on. */
 #pragma once
 
@@ -8,7 +8,7 @@
     "retention or `profctl rm` took whole processes before they were read."
 
 struct follow {
-    struct selection *selection;
+    struct catalog *catalog;
     int64_t
         after_chunk; /* the position: the chunks up to this one, of any process, have been read */
     int64_t processes_begun; /* in the whole store, as of the last step */
@@ -17,7 +17,7 @@ struct follow {
 };
 
 /* With @from_now, what is already stored is skipped. */
-struct follow follow_start(struct selection *selection, bool from_now);
+struct follow follow_start(struct catalog *catalog, bool from_now);
 /* What is to be read at this step, as struct scan_range. The caller frees the array. */
 GArray *follow_ranges(const struct follow *follow);
 /* A cursor over follow_ranges(). */
@@ -30,5 +30,5 @@ int follow_step(struct follow *follow, struct error *err);
 bool follow_has_new_addresses(struct follow *follow);
 /* Takes in the names that have been stored since the last step. */
 void follow_reload_names(struct follow *follow);
-/* Whether no more events can come: the selection covers one run, and that run has ended. */
+/* Whether no more events can come: the catalog covers one run, and that run has ended. */
 bool follow_has_ended(const struct follow *follow);

@@ -18,7 +18,7 @@ struct track_zones {
 };
 
 struct open_zones {
-    struct selection *selection;
+    struct catalog *catalog;
     struct scan_status status;
     GArray *ranges;
     struct cursor *cursor;
@@ -36,10 +36,10 @@ static void track_zones_free(void *data) {
     g_free(track);
 }
 
-struct open_zones *open_zones_new(struct selection *selection, GArray *ranges) {
+struct open_zones *open_zones_new(struct catalog *catalog, GArray *ranges) {
     struct open_zones *zones = g_new(struct open_zones, 1);
-    *zones = (struct open_zones){.selection = selection,
-                                 .status = scan_status_branch(&selection->status),
+    *zones = (struct open_zones){.catalog = catalog,
+                                 .status = scan_status_branch(&catalog->status),
                                  .ranges = g_array_ref(ranges),
                                  .tracks = map_new(track_zones_free)};
     return zones;
@@ -90,7 +90,7 @@ static void find_running_fibers(struct open_zones *zones, struct process *proces
     struct scan scan = {&(struct scan_range){process, time, time}, 1, EVENT_BITS_FIBERS,
                         CURSOR_WITH_STATE | CURSOR_ALL_THREADS | CURSOR_WITHOUT_ZONES,
                         &zones->status};
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(zones->selection, &scan);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(zones->catalog, &scan);
     for (const struct item *item; (item = cursor_next(cursor)); zones->has_fibers = true)
         take_fiber_event(zones, item);
 }
@@ -115,7 +115,7 @@ static void seek(struct open_zones *zones, int64_t time) {
         if (range->process->zones > 0)
             seek_process(zones, range, time);
     struct scan scan = {SCAN_RANGES(ranges), WANTED, CURSOR_ALL_THREADS, &zones->status};
-    zones->cursor = cursor_of_scan(zones->selection, &scan);
+    zones->cursor = cursor_of_scan(zones->catalog, &scan);
     zones->next = cursor_next(zones->cursor);
 }
 

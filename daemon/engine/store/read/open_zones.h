@@ -7,8 +7,8 @@
 
 struct open_zones;
 
-/* For the processes of @ranges. Errors are left for selection_check(). */
-struct open_zones *open_zones_new(struct selection *selection, GArray *ranges);
+/* For the processes of @ranges. Errors are left for catalog_check(). */
+struct open_zones *open_zones_new(struct catalog *catalog, GArray *ranges);
 void open_zones_free(struct open_zones *zones);
 /* If the thread was running a fiber, they are the fiber's, and *@track becomes the fiber. Only the
  * depth, sites and starts are set, and they are good until the next call. */

@@ -7,7 +7,7 @@
  * is also a recorded run, the imported one lies before any such range. */
 #pragma once
 
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 
 /* Sets each run's `present`. The runs are in the order of their numbers. */
 void present_find(struct database *database, GPtrArray *runs);

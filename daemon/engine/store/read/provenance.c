@@ -32,7 +32,7 @@ static int64_t present_offset(void) {
  * that moment. For an incomplete process use the window before, because a later daemon may have
  * stored the last one. */
 static int64_t offset_at_end(const struct process *process, int64_t offset_at_start) {
-    QUERY(window, process->selection->database,
+    QUERY(window, process->catalog->database,
           "SELECT stored_unix_ns, end_ns FROM window WHERE process = ? AND leaf"
           " ORDER BY after_chunk DESC LIMIT 1 OFFSET ?",
           INTEGER(process->id), INTEGER(strcmp(process->state, PROCESS_INCOMPLETE) == 0));
@@ -50,12 +50,12 @@ int64_t provenance_unix_offset(const struct process *process) {
         return at_start;
     /* Only a process that is still being recorded is known to be of this boot. */
     bool is_live = strcmp(process->state, PROCESS_RUNNING) == 0 &&
-                   file_lock_is_held(process->selection->database->path);
+                   file_lock_is_held(process->catalog->database->path);
     return is_live ? present : offset_at_end(process, at_start);
 }
 
 bool provenance_may_be_fork(const struct process *process) {
-    return EXECUTE(process->selection->database,
+    return EXECUTE(process->catalog->database,
                    "SELECT count(*) > 0 AND NOT max(p.pid = ?3 OR r.pid IS ?3)"
                    " FROM process p JOIN run r ON r.id = p.run WHERE p.run = ?1 AND p.id < ?2",
                    INTEGER(process->run->id), INTEGER(process->id), INTEGER(process->pid));

@@ -2,7 +2,7 @@
  * A process's id and its times mean something only inside one copy of one store. */
 #pragma once
 
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 
 /* Maps the id of each stored process to a nonzero fingerprint. A process has the same fingerprint
  * in every copy of the store. Processes that were recorded separately into two copies have

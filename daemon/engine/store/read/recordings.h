@@ -2,7 +2,7 @@
  * Its number is that of its first run. Each function returns 0 if there is no such run. */
 #pragma once
 
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 
 int64_t recording_of_run(struct database *database, int64_t run);
 /* The recording's first run after the run @after. */

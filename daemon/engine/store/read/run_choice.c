@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "store/db/schema.h"
-#include "store/read/catalogue.h"
+#include "store/read/process_names.h"
 
 #define SELECT_CANDIDATES "SELECT run, id, pid, name FROM process"
 
@@ -57,37 +57,37 @@ static int64_t newest_named(struct database *database, const struct filter *filt
     return match;
 }
 
-static void leave_out(struct selection *selection, const struct rows *process) {
-    struct left_out *left_out = &selection->left_out;
+static void leave_out(struct catalog *catalog, const struct rows *process) {
+    struct left_out *left_out = &catalog->left_out;
     if (left_out->n_running < LEFT_OUT_NAMED)
-        left_out->running[left_out->n_running] = (struct running_process){
-            rows_integer(process, 0), rows_integer(process, 2),
-            g_string_chunk_insert(selection->texts, rows_text(process, 3))};
+        left_out->running[left_out->n_running] =
+            (struct running_process){rows_integer(process, 0), rows_integer(process, 2),
+                                     g_string_chunk_insert(catalog->texts, rows_text(process, 3))};
     left_out->n_running++;
 }
 
 /* For each running process that the filter picks, adds its run to @runs if @takes_them is set, and
  * otherwise counts the process as left out. */
-static void weigh_running(struct selection *selection, GHashTable *runs, bool takes_them) {
-    struct database *database = selection->database;
+static void weigh_running(struct catalog *catalog, GHashTable *runs, bool takes_them) {
+    struct database *database = catalog->database;
     QUERY(running, database,
           SELECT_CANDIDATES " WHERE state = '" PROCESS_RUNNING "' AND +run > 0 ORDER BY id");
     while (rows_next(&running)) {
         int64_t run = rows_integer(&running, 0);
         bool is_picked =
-            selection->filter.live ||
-            (!database->has_no_writer && names_process(database, &selection->filter, &running));
+            catalog->filter.live ||
+            (!database->has_no_writer && names_process(database, &catalog->filter, &running));
         if (is_picked && takes_them)
             add_run(runs, run);
         else if (is_picked && !has_run(runs, run))
-            leave_out(selection, &running);
+            leave_out(catalog, &running);
     }
 }
 
-GList *run_choice_make(struct selection *selection) {
-    struct database *database = selection->database;
-    const struct filter *filter = &selection->filter;
-    int64_t newest = selection->newest_run, match = newest_named(database, filter);
+GList *run_choice_make(struct catalog *catalog) {
+    struct database *database = catalog->database;
+    const struct filter *filter = &catalog->filter;
+    int64_t newest = catalog->newest_run, match = newest_named(database, filter);
     bool stands_alone =
         !match || (match == newest &&
                    (!filter->process ||
@@ -97,13 +97,13 @@ GList *run_choice_make(struct selection *selection) {
     add_run(runs, match);
     if (!match || filter->live)
         add_run(runs, newest);
-    weigh_running(selection, runs, filter->live || !stands_alone);
+    weigh_running(catalog, runs, filter->live || !stands_alone);
     if (!filter->live && !stands_alone) {
         int64_t earlier = match;
         while (has_run(runs, earlier))
             earlier = run_choice_newest_match(database, filter, earlier);
-        selection->left_out.earlier_match = earlier;
-        selection->left_out.newest_run = has_run(runs, newest) ? 0 : newest;
+        catalog->left_out.earlier_match = earlier;
+        catalog->left_out.newest_run = has_run(runs, newest) ? 0 : newest;
     }
     return g_list_sort(g_hash_table_get_keys(runs), compare_numbers);
 }

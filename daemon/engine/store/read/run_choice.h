@@ -8,11 +8,11 @@
  * A live filter also covers every running program. */
 #pragma once
 
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 
 /* Returns the runs' numbers in order, stored in the list's pointers. Fills in
- * selection->left_out. */
-GList *run_choice_make(struct selection *selection);
+ * catalog->left_out. */
+GList *run_choice_make(struct catalog *catalog);
 /* The newest run below @before with a process and a thread that @filter names, or 0. */
 int64_t run_choice_newest_match(struct database *database, const struct filter *filter,
                                 int64_t before);

@@ -5,7 +5,7 @@
 #include "store/read/sampled_threads.h"
 
 struct sample_cursor {
-    struct selection *selection;
+    struct catalog *catalog;
     struct cursor *cursor;
     struct open_zones *zones;
     GHashTable *threads; /* by process and sampled track */
@@ -14,27 +14,26 @@ struct sample_cursor {
     struct sample sample;
 };
 
-struct sample_cursor *sample_cursor_of_ranges(struct selection *selection, GArray *ranges) {
+struct sample_cursor *sample_cursor_of_ranges(struct catalog *catalog, GArray *ranges) {
     struct sample_cursor *samples = g_new0(struct sample_cursor, 1);
-    samples->selection = selection;
-    samples->cursor =
-        cursor_of_scan(selection, &(struct scan){SCAN_RANGES(ranges), EVENT_BIT(EVENT_SAMPLE),
-                                                 CURSOR_ALL_THREADS});
-    samples->zones = open_zones_new(selection, ranges);
+    samples->catalog = catalog;
+    samples->cursor = cursor_of_scan(
+        catalog, &(struct scan){SCAN_RANGES(ranges), EVENT_BIT(EVENT_SAMPLE), CURSOR_ALL_THREADS});
+    samples->zones = open_zones_new(catalog, ranges);
     samples->threads = map_new(g_free);
     samples->frames = map_new((GDestroyNotify)frame_table_free);
     return samples;
 }
 
-struct sample_cursor *samples_in_any_zone(struct selection *selection, GArray *ranges) {
-    struct sample_cursor *samples = sample_cursor_of_ranges(selection, ranges);
+struct sample_cursor *samples_in_any_zone(struct catalog *catalog, GArray *ranges) {
+    struct sample_cursor *samples = sample_cursor_of_ranges(catalog, ranges);
     samples->takes_any_zone = true;
     return samples;
 }
 
-struct sample_cursor *sample_cursor_new(struct selection *selection) {
-    g_autoptr(GArray) ranges = scan_ranges_of(selection);
-    return sample_cursor_of_ranges(selection, ranges);
+struct sample_cursor *sample_cursor_new(struct catalog *catalog) {
+    g_autoptr(GArray) ranges = scan_ranges_of(catalog);
+    return sample_cursor_of_ranges(catalog, ranges);
 }
 
 void sample_cursor_free(struct sample_cursor *samples) {
@@ -48,7 +47,7 @@ void sample_cursor_free(struct sample_cursor *samples) {
 }
 
 static bool is_in_picked_zone(struct process *process, const struct zone_tracker *zones) {
-    bool picked = !process->selection->filter.name && !process->selection->filter.category;
+    bool picked = !process->catalog->filter.name && !process->catalog->filter.category;
     for (uint32_t depth = zones->depth; !picked && depth > 0; depth--)
         picked = process_picks_site(process, zones->zones[depth].site);
     return picked;
@@ -59,8 +58,8 @@ static const struct frame_table *frames_of(struct sample_cursor *samples,
     struct frame_table *table = map_get(samples->frames, (uint64_t)process->id);
     if (!table) {
         map_set(samples->frames, (uint64_t)process->id, table = frame_table_new());
-        if (!samples_load_frames(samples->selection->database, process->id, table))
-            scan_note_damage(&samples->selection->status, -process->id, false);
+        if (!samples_load_frames(samples->catalog->database, process->id, table))
+            scan_note_damage(&samples->catalog->status, -process->id, false);
     }
     return table;
 }

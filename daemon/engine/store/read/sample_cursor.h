@@ -1,4 +1,4 @@
-/* sample_cursor.h: a selection's samples in time order, each with its stack and the zones that were
+/* sample_cursor.h: a catalog's samples in time order, each with its stack and the zones that were
  * open. It applies the whole filter: --zone and --category pick the samples inside such a zone. */
 #pragma once
 
@@ -21,14 +21,14 @@ static inline int64_t sample_ns(const struct sample *sample) {
 struct sample_cursor;
 
 /* @ranges, of struct scan_range, must not change while the samples are read. */
-struct sample_cursor *sample_cursor_of_ranges(struct selection *selection, GArray *ranges);
+struct sample_cursor *sample_cursor_of_ranges(struct catalog *catalog, GArray *ranges);
 /* The same, whatever --zone and --category say. */
-struct sample_cursor *samples_in_any_zone(struct selection *selection, GArray *ranges);
+struct sample_cursor *samples_in_any_zone(struct catalog *catalog, GArray *ranges);
 /* Over the time that the filter picks. */
-struct sample_cursor *sample_cursor_new(struct selection *selection);
+struct sample_cursor *sample_cursor_new(struct catalog *catalog);
 void sample_cursor_free(struct sample_cursor *samples);
 DEFINE_CLEANUP(struct sample_cursor *, sample_cursor_free)
-/* Returns a sample that is good until the next call, or NULL at the end; then selection_check()
+/* Returns a sample that is good until the next call, or NULL at the end; then catalog_check()
  * says whether the end was an error. */
 const struct sample *sample_cursor_next(struct sample_cursor *samples);
 /* Never NULL. It lasts as long as @samples, and its address can be a key. */

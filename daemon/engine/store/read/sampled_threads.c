@@ -3,7 +3,7 @@
 #include "base/map.h"
 
 bool process_was_sampled(struct process *process, int64_t *from, int64_t *to) {
-    QUERY(row, process->selection->database,
+    QUERY(row, process->catalog->database,
           "SELECT min(start_ns), max(end_ns) FROM track"
           " WHERE process = ? AND id >= ? AND kind = 'sampled'",
           INTEGER(process->id), INTEGER(TRACK_FIRST_SAMPLED));
@@ -16,8 +16,8 @@ bool process_was_sampled(struct process *process, int64_t *from, int64_t *to) {
     return true;
 }
 
-bool selection_was_sampled(struct selection *selection) {
-    POINTERS_FOR_EACH(struct process, process, selection->processes)
+bool catalog_was_sampled(struct catalog *catalog) {
+    POINTERS_FOR_EACH(struct process, process, catalog->processes)
         if (process_was_sampled(process, NULL, NULL))
             return true;
     return false;
@@ -49,11 +49,11 @@ const struct sampled_thread *sampled_thread_find(GHashTable *memo, struct proces
     return thread;
 }
 
-bool selection_lost_samples(struct selection *selection) {
+bool catalog_lost_samples(struct catalog *catalog) {
     const struct run *asked = NULL;
-    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes) {
         if (process->run != asked &&
-            EXECUTE(selection->database,
+            EXECUTE(catalog->database,
                     "SELECT 1 FROM process p JOIN loss l ON l.process = p.id WHERE run = ?"
                     " AND kind = 'samples' AND l.end_ns >= ? AND l.start_ns <= ? LIMIT 1",
                     INTEGER(process->run->id), INTEGER(process->since), INTEGER(process->until)))

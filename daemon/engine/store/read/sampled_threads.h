@@ -7,7 +7,7 @@
 
 /* Whether it was sampled; if so, from when until when. Either pointer may be NULL. */
 bool process_was_sampled(struct process *process, int64_t *from, int64_t *to);
-bool selection_was_sampled(struct selection *selection);
+bool catalog_was_sampled(struct catalog *catalog);
 
 struct sampled_thread {
     bool is_known, is_picked; /* by --thread, under either track's name */
@@ -20,7 +20,7 @@ const struct sampled_thread *sampled_thread_find(GHashTable *memo, struct proces
                                                  uint32_t sampled_track);
 /* Whether the kernel dropped records of the picked runs in the picked time. The kernel does not say
  * whose records they were, so losses listed under any process of those runs count. */
-bool selection_lost_samples(struct selection *selection);
+bool catalog_lost_samples(struct catalog *catalog);
 
 /* Those of @ranges whose processes were sampled, each over all time. The caller frees the array. */
 GArray *sampled_ranges(const GArray *ranges);

@@ -1,7 +1,7 @@
-/* scan.h: what to read from a selection: which processes, over what time, and which events. */
+/* scan.h: what to read from a catalog: which processes, over what time, and which events. */
 #pragma once
 
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 
 struct scan_range {
     struct process *process;
@@ -14,7 +14,7 @@ struct scan {
     size_t n_ranges;
     uint64_t types;             /* a set of EVENT_BIT(); chunks without any of them are not read */
     unsigned flags;             /* enum cursor_flags */
-    struct scan_status *status; /* NULL for the selection's own */
+    struct scan_status *status; /* NULL for the catalog's own */
 };
 
 /* The first two members of a struct scan, from a GArray of struct scan_range. */
@@ -26,9 +26,9 @@ static inline void scan_ranges_extend_to_start(GArray *ranges) {
 }
 
 /* A range for each process, over the time that the filter picks. The caller frees the array. */
-static inline GArray *scan_ranges_of(const struct selection *selection) {
+static inline GArray *scan_ranges_of(const struct catalog *catalog) {
     GArray *ranges = g_array_new(FALSE, FALSE, sizeof(struct scan_range));
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
         struct scan_range range = {process, process->since, process->until};
         g_array_append_val(ranges, range);
     }

@@ -1,4 +1,4 @@
-/* scan_status.h: everything that reading changes, apart from the selection that is read. One thread
+/* scan_status.h: everything that reading changes, apart from the catalog that is read. One thread
  * uses a status, for any number of scans. */
 #pragma once
 

@@ -19,7 +19,7 @@ bool shipping_has_unnamed_sites(struct database *database) {
 }
 
 int64_t shipping_count_lost_zones(const struct process *process, int64_t *last_time) {
-    QUERY(row, process->selection->database,
+    QUERY(row, process->catalog->database,
           "SELECT sum(count), max(end_ns) FROM loss WHERE process = ? AND kind IN (?, ?)",
           INTEGER(process->id), TEXT(loss_kind_name(LOSS_ZONES)), TEXT(loss_kind_name(LOSS_OTHER)));
     if (!rows_next(&row))
@@ -30,7 +30,7 @@ int64_t shipping_count_lost_zones(const struct process *process, int64_t *last_t
 
 /* Leaves do not overlap, so the search starts at the last one that begins by @chunk. */
 bool shipping_next_window(const struct process *process, int64_t chunk, struct stored_window *out) {
-    QUERY(row, process->selection->database,
+    QUERY(row, process->catalog->database,
           "SELECT id, after_chunk, last_chunk, start_ns, end_ns, level, kept FROM window"
           " WHERE process = ?1 AND leaf AND last_chunk > ?2 AND after_chunk >="
           " ifnull((SELECT after_chunk FROM window WHERE process = ?1 AND leaf"
@@ -66,7 +66,7 @@ bool shipping_read_window(struct database *database, int64_t id, struct bytes *s
 
 static bool next_chunk(const struct process *process, struct chunk_ids ids, int64_t since,
                        int64_t until, struct stored_chunk *out) {
-    QUERY(row, process->selection->database,
+    QUERY(row, process->catalog->database,
           "SELECT id, start_ns, end_ns FROM chunk INDEXED BY chunk_by_process WHERE process = ?"
           " AND id > ? AND id <= ? AND end_ns >= ? AND reach_ns <= ? ORDER BY id LIMIT 1",
           INTEGER(process->id), INTEGER(ids.after), INTEGER(ids.last), INTEGER(since),
@@ -90,7 +90,7 @@ bool shipping_next_chunk_in_range(const struct process *process, struct chunk_id
 
 bool shipping_find_trimmed(const struct process *process, struct chunk_ids ids, int64_t *start,
                            int64_t *end) {
-    QUERY(row, process->selection->database,
+    QUERY(row, process->catalog->database,
           "SELECT min(start_ns), max(end_ns) FROM window WHERE process = ? AND leaf AND kept < 2"
           " AND last_chunk > ? AND last_chunk <= ? AND end_ns >= ? AND start_ns <= ?",
           INTEGER(process->id), INTEGER(ids.after), INTEGER(ids.last), INTEGER(process->since),

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "store/db/schema.h"
+#include "store/read/catalog.h"
 #include "store/read/chunks.h"
-#include "store/read/selection.h"
 
 /* Copies of a store have the same id. */
 int64_t shipping_store_id(struct database *database);

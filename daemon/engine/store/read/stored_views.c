@@ -27,20 +27,20 @@ static void add_narrowed_view(GString *script, const char *view) {
                            view, view, source);
 }
 
-void stored_views_narrow(struct selection *selection) {
+void stored_views_narrow(struct catalog *catalog) {
     g_autoptr(GString) script =
         g_string_new("CREATE TEMP TABLE picked (id INTEGER PRIMARY KEY); BEGIN;");
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes)
         g_string_append_printf(script, "INSERT INTO picked VALUES (%lld);", (long long)process->id);
     for (const char *const *view = stored_view_names + 1; *view; view++)
         add_narrowed_view(script, *view);
     g_string_append(script, "COMMIT");
-    run_script(selection->database, script->str);
+    run_script(catalog->database, script->str);
 }
 
 /* Start from the stored totals, which still include what retention has deleted. */
 static struct summary *copy_stored_totals(struct process *process) {
-    struct database *database = process->selection->database;
+    struct database *database = process->catalog->database;
     EXECUTE(database, "INSERT INTO temp.total SELECT * FROM main.total WHERE process = ?",
             INTEGER(process->id));
     return totals_read_ended_after(
@@ -49,7 +49,7 @@ static struct summary *copy_stored_totals(struct process *process) {
 }
 
 static void drop_unpicked_sites(struct process *process) {
-    struct database *database = process->selection->database;
+    struct database *database = process->catalog->database;
     QUERY(sites, database, "SELECT site FROM temp.total WHERE process = ?", INTEGER(process->id));
     while (rows_next(&sites))
         if (!process_picks_site(process, (uint32_t)rows_integer(&sites, 0)))
@@ -57,12 +57,12 @@ static void drop_unpicked_sites(struct process *process) {
                     INTEGER(process->id), INTEGER(rows_integer(&sites, 0)));
 }
 
-void stored_views_count_totals(struct selection *selection,
+void stored_views_count_totals(struct catalog *catalog,
                                void (*on_read)(const struct process *process,
                                                const struct totals *totals, void *data),
                                void *data) {
-    struct database *database = selection->database;
-    const struct filter *filter = &selection->filter;
+    struct database *database = catalog->database;
+    const struct filter *filter = &catalog->filter;
     /* This temporary table hides the stored one, so windows_add_totals() writes to it too. */
     run_script(database,
                "CREATE TEMP TABLE total AS SELECT * FROM main.total LIMIT 0;"
@@ -73,7 +73,7 @@ void stored_views_count_totals(struct selection *selection,
     if (database->failure)
         return;
     database_begin_reading(database);
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
         CLEANUP(summary_free) struct summary *summary = NULL;
         if (filter->thread || filter->since.set || filter->until.set || filter->miss) {
             struct totals totals = totals_read(process, 0);

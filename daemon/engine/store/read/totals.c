@@ -187,7 +187,7 @@ struct totals totals_of_range(struct scan_status *status, const struct scan_rang
 }
 
 static bool counts_from_reset(const struct process *process) {
-    return process->reset && !process->selection->filter.since.set &&
+    return process->reset && !process->catalog->filter.since.set &&
            process->reset <= process->until;
 }
 
@@ -198,13 +198,13 @@ struct scan_range totals_usual_range(struct process *process) {
 
 struct totals totals_read(struct process *process, unsigned options) {
     struct scan_range range = totals_usual_range(process);
-    struct totals totals = totals_of_range(&process->selection->status, &range, options);
+    struct totals totals = totals_of_range(&process->catalog->status, &range, options);
     totals.counts_from_reset = counts_from_reset(process);
     return totals;
 }
 
 struct summary *totals_read_ended_after(struct process *process, int64_t chunk) {
-    struct totals_reader reading = {.status = &process->selection->status,
+    struct totals_reader reading = {.status = &process->catalog->status,
                                     .process = process,
                                     .until = TRACE_MAX_TIME,
                                     .edges = summary_new()};

@@ -24,7 +24,7 @@ struct totals {
 /* The caller frees the summary. Errors are left in @status. */
 struct totals totals_of_range(struct scan_status *status, const struct scan_range *range,
                               unsigned options);
-/* Over totals_usual_range(), with the selection's own status. */
+/* Over totals_usual_range(), with the catalog's own status. */
 struct totals totals_read(struct process *process, unsigned options);
 /* The time that the filter picks. Without --since, that starts at the program's last reset. */
 struct scan_range totals_usual_range(struct process *process);

@@ -5,7 +5,7 @@
 
 void untraced_load(struct process *process) {
     g_hash_table_remove_all(process->gaps);
-    QUERY(rows, process->selection->database,
+    QUERY(rows, process->catalog->database,
           "SELECT site, dropped, start_ns, ifnull(" GAP_END ", ?2) FROM gap"
           " WHERE process = ?1 AND start_ns IS NOT NULL",
           INTEGER(process->id), INTEGER(INT64_MAX));
@@ -30,7 +30,7 @@ bool untraced_is_always_off(const struct process *process, uint32_t site) {
 }
 
 void untraced_find_traced(const struct process *process, GHashTable *names, GHashTable *found) {
-    QUERY(rows, process->selection->database, "SELECT id, name FROM site WHERE process = ?",
+    QUERY(rows, process->catalog->database, "SELECT id, name FROM site WHERE process = ?",
           INTEGER(process->id));
     while (rows_next(&rows)) {
         char *name = g_hash_table_lookup(names, rows_text(&rows, 1));

@@ -5,7 +5,7 @@
  * look at the gaps that overlap the process's since and until, and read nothing from the store. */
 #pragma once
 
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 
 enum untraced_cause { UNTRACED_NOT, UNTRACED_BY_BUDGET, UNTRACED_BY_RULE };
 
@@ -23,5 +23,5 @@ bool untraced_is_always_off(const struct process *process, uint32_t site);
  */
 void untraced_find_traced(const struct process *process, GHashTable *names, GHashTable *found);
 
-/* Fills in process->gaps. For selection.c. */
+/* Fills in process->gaps. For catalog.c. */
 void untraced_load(struct process *process);

@@ -13,7 +13,7 @@ enum { EVENTS_A_BATCH = 1 << 18 };
 DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize)
 
 struct excerpt {
-    struct selection *selection;
+    struct catalog *catalog;
     struct database *source, *target;
     void (*show_progress)(double share);
     guint processes_done;
@@ -136,14 +136,14 @@ static void store_batch(struct clipped_process *part, bool last) {
     double share = (double)(batch->last_time - part->start) / (double)(part->end - part->start + 1);
     if (excerpt->show_progress)
         excerpt->show_progress((excerpt->processes_done + share) /
-                               excerpt->selection->processes->len);
+                               excerpt->catalog->processes->len);
 }
 
 static void add_events(struct clipped_process *part) {
-    struct selection *selection = part->excerpt->selection;
+    struct catalog *catalog = part->excerpt->catalog;
     struct scan_range range = {part->process, part->process->since, part->process->until};
     struct scan scan = {&range, 1, EVENT_BITS_ALL, CURSOR_ANY_ORDER};
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(selection, &scan);
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(catalog, &scan);
     struct track *track = NULL;
     int64_t count = 0;
     for (const struct item *item;
@@ -182,7 +182,7 @@ static void copy_part(struct excerpt *excerpt, struct process *process) {
             "UPDATE process SET start_ns = ?1, end_ns = ?1, reset_ns = 0, zones = 0,"
             " summarised_chunk = 0, windows = 0, unsummarised_bytes = 0 WHERE id = ?2",
             INTEGER(part.start), INTEGER(process->id));
-    excerpt->selection->status.trimmed.set = false;
+    excerpt->catalog->status.trimmed.set = false;
     if (process->since > process->start)
         reopen_zones(&part);
     add_events(&part);
@@ -192,52 +192,50 @@ static void copy_part(struct excerpt *excerpt, struct process *process) {
     COPY(loss, "process = ? AND start_ns <= ?3 AND end_ns >= ?2 AND (pending OR end_ns > ?3)",
          INTEGER(process->id), INTEGER(part.start), INTEGER(part.end));
     mark_clipped(excerpt, process, part.end);
-    if (excerpt->selection->status.trimmed.set || process->min_duration)
+    if (excerpt->catalog->status.trimmed.set || process->min_duration)
         EXECUTE(excerpt->target, "UPDATE run SET forgotten_ns = max(forgotten_ns, ?) WHERE id = ?",
                 INTEGER(process->min_duration
                             ? part.end
-                            : MIN(excerpt->selection->status.trimmed.end, part.end)),
+                            : MIN(excerpt->catalog->status.trimmed.end, part.end)),
                 INTEGER(process->run->id));
 }
 
 static void copy_run(struct excerpt *excerpt, const struct run *run) {
     COPY(run, "id = ?", INTEGER(run->id));
     EXECUTE(excerpt->target, "UPDATE run SET forgotten_ns = 0 WHERE id = ? AND forgotten_ns < ?",
-            INTEGER(run->id), INTEGER(selection_since(excerpt->selection, run)));
+            INTEGER(run->id), INTEGER(catalog_since(excerpt->catalog, run)));
 }
 
 static bool is_cut(const struct process *process) {
-    return process->selection->filter.thread || process->since > process->start ||
+    return process->catalog->filter.thread || process->since > process->start ||
            process->until < process->end;
 }
 
-int excerpt_write(struct selection *selection, struct database *target,
+int excerpt_write(struct catalog *catalog, struct database *target,
                   void (*show_progress)(double share), struct error *err) {
-    struct excerpt *excerpt =
-        &(struct excerpt){selection, selection->database, target, show_progress};
+    struct excerpt *excerpt = &(struct excerpt){catalog, catalog->database, target, show_progress};
     EXECUTE(target, "PRAGMA journal_mode = OFF");
     database_begin_writing(target);
-    POINTERS_FOR_EACH(const struct run, run, selection->runs)
+    POINTERS_FOR_EACH(const struct run, run, catalog->runs)
         copy_run(excerpt, run);
     /* These come first, since their chunks and windows keep their ids, and a part's get new ones.
      */
-    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes) {
         if (is_cut(process))
             continue;
         copy_whole(excerpt, process);
         excerpt->processes_done++;
     }
     struct time_range trimmed = {0};
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
         if (!is_cut(process))
             continue;
         copy_part(excerpt, process);
-        if (selection->status.trimmed.set)
-            time_range_widen(&trimmed, selection->status.trimmed.start,
-                             selection->status.trimmed.end);
+        if (catalog->status.trimmed.set)
+            time_range_widen(&trimmed, catalog->status.trimmed.start, catalog->status.trimmed.end);
         excerpt->processes_done++;
     }
-    selection->status.trimmed = trimmed;
+    catalog->status.trimmed = trimmed;
     COPY(watch, "true");
     EXECUTE(target, "UPDATE watch SET active = 0");
     EXECUTE(target, "DELETE FROM watch WHERE id NOT IN (SELECT watch FROM miss)");
@@ -245,7 +243,7 @@ int excerpt_write(struct selection *selection, struct database *target,
     EXECUTE(target, "UPDATE run SET end_ns = NULL, exit_status = NULL, signal = NULL WHERE id IN"
                     " (SELECT run FROM process WHERE state = '" PROCESS_CLIPPED "')");
     TRY(database_commit(target, err));
-    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes) {
         TRY(windows_rebuild_last(target, process->id, err));
         /* A window that is dated long after its process ended would look like a step of the wall
          * clock, so move its date back. */

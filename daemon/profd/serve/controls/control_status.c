@@ -4,8 +4,8 @@
 #include "base/text_span.h"
 #include "config.h"
 #include "store/db/disk.h"
-#include "store/read/catalogue.h"
 #include "store/read/counts.h"
+#include "store/read/process_names.h"
 #include "store/retention/accounts.h"
 #include "systemd/descriptor_store.h"
 
@@ -161,7 +161,7 @@ static void add_row(const struct collector_state *state, struct control *control
     struct producer_stats_rates rates =
         producer_stats_rates(&producer->producer_stats, producer->drain, pending, clock_now());
     int64_t capacity = (int64_t)identity->block_capacity * ARENA_BLOCK_BYTES;
-    int64_t folded = catalogue_count_folded(state->database, producer->id);
+    int64_t folded = process_names_count_folded(state->database, producer->id);
     char fill[16];
     g_snprintf(fill, sizeof(fill), "%3d%%", (int)(rates.ring_bytes * 100 / MAX(capacity, 1)));
     struct cell cells[] = {CELL_INT(producer->run),

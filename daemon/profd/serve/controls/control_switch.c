@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "proto/rules.h"
-#include "store/read/catalogue.h"
+#include "store/read/process_names.h"
 
 #include <errno.h>
 
@@ -53,7 +53,7 @@ void control_switch(const struct collector_state *state, void *data) {
                 error_set(control->err, -ENOSPC,
                           "pid %d has %d bytes of rules already; `profctl enable '*'` clears them",
                           producer->pid, ARENA_RULES_BYTES);
-        known = known || catalogue_any_site(state->database, producer->id, names_site, pattern);
+        known = known || process_names_any_site(state->database, producer->id, names_site, pattern);
         struct cell cells[] = {CELL_INT(producer->run), CELL_INT(producer->pid),
                                control_cell(control, producer->view->identity.name),
                                control_rules(control, producer)};

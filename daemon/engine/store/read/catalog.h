@@ -1,8 +1,8 @@
-/* selection.h: the catalog of the runs, processes, threads and time that a filter picks, with their
+/* catalog.h: the runs, processes, threads and time that a filter picks, with their
  * names, as the store stood at one moment. Readers change nothing in it: they pass a struct scan to
  * say what to read, and a struct scan_status to learn what was missing.
  *
- * Names are loaded on first use, through the selection's own connection. After selection_share(),
+ * Names are loaded on first use, through the catalog's own connection. After catalog_share(),
  * any number of threads may scan it, each with its own status. */
 #pragma once
 
@@ -33,9 +33,9 @@ struct filter {
     const char *name; /* of a zone, or of the plots, frames, pools or locks asked about */
     const char *category;
     struct time_bound since, until;
-    /* Set in the filter that a selection holds. A modified copy of that filter then still means the
-     * same runs, and counts back from the same moment. The copy must not outlive the selection. */
-    const struct selection *origin;
+    /* Set in the filter that a catalog holds. A modified copy of that filter then still means the
+     * same runs, and counts back from the same moment. The copy must not outlive the catalog. */
+    const struct catalog *origin;
 };
 
 /* A value for run.present that puts the run before any time that is counted back. */
@@ -76,7 +76,7 @@ struct track_info {
 };
 
 struct process {
-    struct selection *selection;
+    struct catalog *catalog;
     const struct run *run;
     int64_t id, pid, inner_pid;
     const char *name, *command, *clock, *state, *cause, *labels;
@@ -101,7 +101,7 @@ struct process {
     bool is_spent;              /* it had ended, and was fully stored, before the last advance */
 };
 
-struct selection {
+struct catalog {
     struct database *database;
     struct filter filter;
     GPtrArray *runs;
@@ -112,29 +112,29 @@ struct selection {
     struct time_range miss_range;
     struct left_out left_out;
     int exact_thread, exact_name; /* -1 until known */
-    struct scan_status status;    /* of the thread that made the selection; no other touches it */
+    struct scan_status status;    /* of the thread that made the catalog; no other touches it */
 };
 
-/* The filter's strings must outlive the selection. Fails if it names a run that is not there. */
-int selection_new(struct selection **out, struct database *database, const struct filter *filter,
-                  struct error *err);
-void selection_free(struct selection *selection);
-DEFINE_CLEANUP(struct selection *, selection_free)
-/* Loads every name, so that other threads can scan the selection. Errors are left for
- * selection_check(). */
-void selection_share(struct selection *selection);
+/* The filter's strings must outlive the catalog. Fails if it names a run that is not there. */
+int catalog_new(struct catalog **out, struct database *database, const struct filter *filter,
+                struct error *err);
+void catalog_free(struct catalog *catalog);
+DEFINE_CLEANUP(struct catalog *, catalog_free)
+/* Loads every name, so that other threads can scan the catalog. Errors are left for
+ * catalog_check(). */
+void catalog_share(struct catalog *catalog);
 
-/* selection_advance() and selection_drop_spent() change the selection, so only its follower may
+/* catalog_advance() and catalog_drop_spent() change the catalog, so only its follower may
  * call them, and only while no scan is running.
  *
  * This loads what has been stored since the last call, at a cost that does not grow with the store.
  * It adds the processes that are new or have chunks after @after_chunk, from the picked runs or,
  * under all_runs or live, from any run. Times that are counted back keep their meaning. Returns
  * whether a picked process has a chunk after @after_chunk, or -errno. */
-int selection_advance(struct selection *selection, int64_t after_chunk, struct error *err);
+int catalog_advance(struct catalog *catalog, int64_t after_chunk, struct error *err);
 /* Frees the processes that are spent, except @kept, which may be NULL. Runs left without a process
  * go too, but not the newest run. */
-void selection_drop_spent(struct selection *selection, const struct process *kept);
+void catalog_drop_spent(struct catalog *catalog, const struct process *kept);
 
 /* Neither function returns NULL: an unknown id gets a placeholder. Results last as long as the
  * process. */
@@ -145,13 +145,13 @@ GHashTable *process_tracks(struct process *process);
 bool process_picks_track(struct process *process, uint32_t id);
 /* By the filter's name and category. */
 bool process_picks_site(struct process *process, uint32_t id);
-bool selection_picks_site(struct selection *selection, const struct site *site);
+bool catalog_picks_site(struct catalog *catalog, const struct site *site);
 
 /* As an absolute time of @run. */
 int64_t time_bound_in_run(struct time_bound bound, const struct run *run);
 /* The absolute time from which the filter picks that run. */
-int64_t selection_since(const struct selection *selection, const struct run *run);
+int64_t catalog_since(const struct catalog *catalog, const struct run *run);
 /* Events lost on the picked threads in the picked time, by loss_kind. */
-void selection_count_losses(struct selection *selection, int64_t lost[LOSS_KINDS]);
+void catalog_count_losses(struct catalog *catalog, int64_t lost[LOSS_KINDS]);
 /* Returns an error from the store, or -EINTR if the read was interrupted. */
-int selection_check(struct selection *selection, struct error *err);
+int catalog_check(struct catalog *catalog, struct error *err);

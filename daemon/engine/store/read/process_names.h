@@ -1,8 +1,8 @@
-/* catalogue.h: a process's sites and tracks, read when first needed, and which of them a filter
- * picks. It implements that part of selection.h. */
+/* process_names.h: a process's sites and tracks, read when first needed, and which of them a filter
+ * picks. It implements that part of catalog.h. */
 #pragma once
 
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 
 bool pattern_is_number(const char *pattern, int64_t number);
 /* Whether @pattern equals @name or, unless @exact is set, matches it as a glob. */
@@ -13,17 +13,17 @@ const char *site_short_name(const struct site *site);
 bool pattern_matches_site(const char *pattern, const struct site *site, bool exact);
 
 /* How often the daemon folded a name of the process, because its quota of names was reached. */
-int64_t catalogue_count_folded(struct database *database, int64_t process);
+int64_t process_names_count_folded(struct database *database, int64_t process);
 
 /* Whether @matches is true of any of the process's sites. It is given only their name, function and
  * category. */
-bool catalogue_any_site(struct database *database, int64_t process,
-                        bool (*matches)(const char *pattern, const struct site *site),
-                        const char *pattern);
+bool process_names_any_site(struct database *database, int64_t process,
+                            bool (*matches)(const char *pattern, const struct site *site),
+                            const char *pattern);
 
 /* Copies a column's text. The copy lasts as long as @process. */
-const char *catalogue_text(struct process *process, const struct rows *row, int column);
+const char *process_names_text(struct process *process, const struct rows *row, int column);
 /* Loads new names, and reloads the tracks that were running at @time or had ended shortly
  * before. */
-void catalogue_refresh(struct process *process, int64_t time);
-void catalogue_clear(struct process *process);
+void process_names_refresh(struct process *process, int64_t time);
+void process_names_clear(struct process *process);

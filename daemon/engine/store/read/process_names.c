@@ -1,4 +1,4 @@
-#include "store/read/catalogue.h"
+#include "store/read/process_names.h"
 
 #include "base/map.h"
 
@@ -37,14 +37,14 @@ bool pattern_matches_site(const char *pattern, const struct site *site, bool exa
            pattern_matches(pattern, site_short_name(site), exact);
 }
 
-int64_t catalogue_count_folded(struct database *database, int64_t process) {
+int64_t process_names_count_folded(struct database *database, int64_t process) {
     return EXECUTE(database, "SELECT sum(count) FROM mistake WHERE process = ? AND kind = ?",
                    INTEGER(process), INTEGER(MISTAKE_NAME_FOLDED));
 }
 
-bool catalogue_any_site(struct database *database, int64_t process,
-                        bool (*matches)(const char *pattern, const struct site *site),
-                        const char *pattern) {
+bool process_names_any_site(struct database *database, int64_t process,
+                            bool (*matches)(const char *pattern, const struct site *site),
+                            const char *pattern) {
     QUERY(rows, database, "SELECT name, function, category FROM site WHERE process = ?",
           INTEGER(process));
     while (rows_next(&rows))
@@ -55,11 +55,11 @@ bool catalogue_any_site(struct database *database, int64_t process,
     return false;
 }
 
-const char *catalogue_text(struct process *process, const struct rows *row, int column) {
+const char *process_names_text(struct process *process, const struct rows *row, int column) {
     return g_string_chunk_insert_const(process->texts, rows_text(row, column));
 }
 
-void catalogue_clear(struct process *process) {
+void process_names_clear(struct process *process) {
     g_clear_pointer(&process->sites, g_ptr_array_unref);
     g_clear_pointer(&process->single_sites, g_hash_table_unref);
     g_clear_pointer(&process->nameless_sites, g_array_unref);
@@ -68,11 +68,14 @@ void catalogue_clear(struct process *process) {
 }
 
 static struct site read_site(struct process *process, const struct rows *row) {
-    return (struct site){
-        (uint32_t)rows_integer(row, 0),  (uint32_t)rows_integer(row, 1),
-        (uint32_t)rows_integer(row, 2),  g_string_chunk_insert(process->texts, rows_text(row, 3)),
-        catalogue_text(process, row, 4), catalogue_text(process, row, 5),
-        catalogue_text(process, row, 6), catalogue_text(process, row, 7)};
+    return (struct site){(uint32_t)rows_integer(row, 0),
+                         (uint32_t)rows_integer(row, 1),
+                         (uint32_t)rows_integer(row, 2),
+                         g_string_chunk_insert(process->texts, rows_text(row, 3)),
+                         process_names_text(process, row, 4),
+                         process_names_text(process, row, 5),
+                         process_names_text(process, row, 6),
+                         process_names_text(process, row, 7)};
 }
 
 static void load_new_sites(struct process *process) {
@@ -81,7 +84,7 @@ static void load_new_sites(struct process *process) {
         process->nameless_sites = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     }
     guint known = process->site_choices ? process->sites->len + 1 : 0;
-    QUERY(rows, process->selection->database,
+    QUERY(rows, process->catalog->database,
           SELECT_SITES " WHERE process = ? AND id > ? ORDER BY id", INTEGER(process->id),
           INTEGER(process->sites->len));
     while (rows_next(&rows) && rows_integer(&rows, 0) == process->sites->len + 1) {
@@ -100,7 +103,7 @@ static void reload_nameless_sites(struct process *process) {
     for (guint i = ids->len - MIN(ids->len, MAX_NAMELESS_SITES); i < ids->len; i++) {
         uint32_t id = g_array_index(ids, uint32_t, i);
         struct site *site = process->sites->pdata[id - 1];
-        QUERY(row, process->selection->database,
+        QUERY(row, process->catalog->database,
               SELECT_SITES " WHERE process = ? AND id = ? AND name != ?", INTEGER(process->id),
               INTEGER(id), TEXT(site->name));
         if (!rows_next(&row)) {
@@ -120,7 +123,7 @@ static const struct site *find_single_site(struct process *process, uint32_t id)
     struct site *site = map_get(process->single_sites, id);
     if (site)
         return site;
-    QUERY(row, process->selection->database, SELECT_SITES " WHERE process = ? AND id = ?",
+    QUERY(row, process->catalog->database, SELECT_SITES " WHERE process = ? AND id = ?",
           INTEGER(process->id), INTEGER(id));
     site = map_ensure(process->single_sites, id, sizeof(*site));
     *site = rows_next(&row) ? read_site(process, &row) : unknown_site;
@@ -129,7 +132,7 @@ static const struct site *find_single_site(struct process *process, uint32_t id)
 
 const struct site *process_site(struct process *process, uint32_t id) {
     if (G_UNLIKELY(!process->sites)) {
-        if (process->selection->filter.only_process)
+        if (process->catalog->filter.only_process)
             return find_single_site(process, id);
         load_new_sites(process);
     }
@@ -137,7 +140,7 @@ const struct site *process_site(struct process *process, uint32_t id) {
 }
 
 static void load_tracks(struct process *process, int64_t ended_since) {
-    QUERY(rows, process->selection->database,
+    QUERY(rows, process->catalog->database,
           "SELECT id, kind, tid, start_ns, end_ns, name FROM track"
           " WHERE process = ? AND (end_ns IS NULL OR end_ns >= ?)",
           INTEGER(process->id), INTEGER(ended_since));
@@ -147,7 +150,7 @@ static void load_tracks(struct process *process, int64_t ended_since) {
         *track = (struct track_info){
             (uint32_t)rows_integer(&rows, 0), TRACK_THREAD,
             rows_integer(&rows, 2),           rows_integer(&rows, 3),
-            rows_integer(&rows, 4),           catalogue_text(process, &rows, 5)};
+            rows_integer(&rows, 4),           process_names_text(process, &rows, 5)};
         while (track->kind < TRACK_PROCESS &&
                strcmp(track_kind_name(track->kind), rows_text(&rows, 1)) != 0)
             track->kind++;
@@ -168,29 +171,29 @@ const struct track_info *process_track(struct process *process, uint32_t id) {
     return track ? track : &unknown;
 }
 
-static bool any_process_has(struct selection *selection, const char *sql, const char *name) {
-    POINTERS_FOR_EACH(const struct process, process, selection->processes)
-        if (EXECUTE(selection->database, sql, INTEGER(process->id), TEXT(name)))
+static bool any_process_has(struct catalog *catalog, const char *sql, const char *name) {
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes)
+        if (EXECUTE(catalog->database, sql, INTEGER(process->id), TEXT(name)))
             return true;
     return false;
 }
 
 bool process_picks_track(struct process *process, uint32_t id) {
-    struct selection *selection = process->selection;
-    const char *pattern = selection->filter.thread;
+    struct catalog *catalog = process->catalog;
+    const char *pattern = catalog->filter.thread;
     if (!pattern)
         return true;
-    if (selection->exact_thread < 0)
-        selection->exact_thread = any_process_has(
-            selection, "SELECT 1 FROM track WHERE process = ? AND name = ? LIMIT 1", pattern);
+    if (catalog->exact_thread < 0)
+        catalog->exact_thread = any_process_has(
+            catalog, "SELECT 1 FROM track WHERE process = ? AND name = ? LIMIT 1", pattern);
     const struct track_info *track = process_track(process, id);
     return pattern_is_number(pattern, track->tid) ||
-           pattern_matches(pattern, track->name, selection->exact_thread);
+           pattern_matches(pattern, track->name, catalog->exact_thread);
 }
 
-static bool any_site_is_named(struct selection *selection, const char *name) {
-    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
-        QUERY(rows, selection->database,
+static bool any_site_is_named(struct catalog *catalog, const char *name) {
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes) {
+        QUERY(rows, catalog->database,
               "SELECT name, function FROM site WHERE process = ?1"
               " AND (name = ?2 OR substr(name, -length(?2) - 2) = '::' || ?2)",
               INTEGER(process->id), TEXT(name));
@@ -203,27 +206,27 @@ static bool any_site_is_named(struct selection *selection, const char *name) {
     return false;
 }
 
-bool selection_picks_site(struct selection *selection, const struct site *site) {
-    const char *pattern = selection->filter.name, *category = selection->filter.category;
-    if (pattern && selection->exact_name < 0)
-        selection->exact_name = any_site_is_named(selection, pattern);
-    return (!pattern || pattern_matches_site(pattern, site, selection->exact_name)) &&
+bool catalog_picks_site(struct catalog *catalog, const struct site *site) {
+    const char *pattern = catalog->filter.name, *category = catalog->filter.category;
+    if (pattern && catalog->exact_name < 0)
+        catalog->exact_name = any_site_is_named(catalog, pattern);
+    return (!pattern || pattern_matches_site(pattern, site, catalog->exact_name)) &&
            (!category || pattern_matches(category, site->category, false));
 }
 
 bool process_picks_site(struct process *process, uint32_t id) {
-    const struct filter *filter = &process->selection->filter;
+    const struct filter *filter = &process->catalog->filter;
     if (!filter->name && !filter->category)
         return true;
     const struct site *site = process_site(process, id);
     uint8_t *choice = &process->site_choices[site->id];
     if (*choice == CHOICE_UNKNOWN)
-        *choice = selection_picks_site(process->selection, site) ? CHOICE_YES : CHOICE_NO;
+        *choice = catalog_picks_site(process->catalog, site) ? CHOICE_YES : CHOICE_NO;
     return *choice == CHOICE_YES;
 }
 
-void selection_share(struct selection *selection) {
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+void catalog_share(struct catalog *catalog) {
+    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
         process_tracks(process);
         process_picks_track(process, 0);
         process_site(process, 0);
@@ -234,19 +237,19 @@ void selection_share(struct selection *selection) {
 
 /* An exact name wins over a glob, from the moment that the name first appears. */
 static void look_for_exact_names(struct process *process, guint known_sites) {
-    struct selection *selection = process->selection;
-    if (selection->exact_thread == 0)
-        selection->exact_thread = -1;
-    for (guint i = known_sites; selection->exact_name == 0 && i < process->sites->len; i++)
-        if (pattern_matches_site(selection->filter.name, process_site(process, i + 1), true)) {
-            selection->exact_name = 1;
-            POINTERS_FOR_EACH(struct process, other, selection->processes)
+    struct catalog *catalog = process->catalog;
+    if (catalog->exact_thread == 0)
+        catalog->exact_thread = -1;
+    for (guint i = known_sites; catalog->exact_name == 0 && i < process->sites->len; i++)
+        if (pattern_matches_site(catalog->filter.name, process_site(process, i + 1), true)) {
+            catalog->exact_name = 1;
+            POINTERS_FOR_EACH(struct process, other, catalog->processes)
                 if (other->sites)
                     memset(other->site_choices, CHOICE_UNKNOWN, other->sites->len + 1);
         }
 }
 
-void catalogue_refresh(struct process *process, int64_t time) {
+void process_names_refresh(struct process *process, int64_t time) {
     if (process->tracks)
         load_tracks(process, time - TRACK_END_LAG_NS);
     if (!process->sites)

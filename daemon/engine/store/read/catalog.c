@@ -1,10 +1,10 @@
-#include "store/read/selection.h"
+#include "store/read/catalog.h"
 
 #include "base/map.h"
 #include "store/db/schema.h"
-#include "store/read/catalogue.h"
 #include "store/read/counts.h"
 #include "store/read/present.h"
+#include "store/read/process_names.h"
 #include "store/read/run_choice.h"
 #include "store/read/untraced.h"
 
@@ -13,7 +13,7 @@
 
 static void process_free(void *data) {
     struct process *process = data;
-    catalogue_clear(process);
+    process_names_clear(process);
     g_hash_table_unref(process->gaps);
     g_string_chunk_free(process->texts);
     bytes_clear(&process->snapshot);
@@ -27,15 +27,15 @@ static void run_free(void *data) {
     g_free(run);
 }
 
-void selection_free(struct selection *selection) {
-    if (!selection)
+void catalog_free(struct catalog *catalog) {
+    if (!catalog)
         return;
-    g_ptr_array_unref(selection->processes);
-    g_ptr_array_unref(selection->runs);
-    g_hash_table_unref(selection->processes_by_id);
-    scan_status_clear(&selection->status);
-    g_string_chunk_free(selection->texts);
-    g_free(selection);
+    g_ptr_array_unref(catalog->processes);
+    g_ptr_array_unref(catalog->runs);
+    g_hash_table_unref(catalog->processes_by_id);
+    scan_status_clear(&catalog->status);
+    g_string_chunk_free(catalog->texts);
+    g_free(catalog);
 }
 
 int64_t time_bound_in_run(struct time_bound bound, const struct run *run) {
@@ -47,8 +47,8 @@ static int64_t bound_time(struct time_bound bound, const struct run *run, int64_
     return bound.set ? time_bound_in_run(bound, run) : otherwise;
 }
 
-int64_t selection_since(const struct selection *selection, const struct run *run) {
-    return bound_time(selection->filter.since, run, MAX(selection->miss_range.start, 0));
+int64_t catalog_since(const struct catalog *catalog, const struct run *run) {
+    return bound_time(catalog->filter.since, run, MAX(catalog->miss_range.start, 0));
 }
 
 #define SELECT_PROCESSES                                                                           \
@@ -73,11 +73,11 @@ static void read_process(struct process *process, const struct rows *row) {
     process->id = rows_integer(row, 0);
     process->pid = rows_integer(row, 1);
     process->inner_pid = rows_integer(row, 2);
-    process->name = catalogue_text(process, row, 3);
-    process->command = catalogue_text(process, row, 4);
-    process->clock = catalogue_text(process, row, 5);
-    process->state = catalogue_text(process, row, 6);
-    process->cause = catalogue_text(process, row, 7);
+    process->name = process_names_text(process, row, 3);
+    process->command = process_names_text(process, row, 4);
+    process->clock = process_names_text(process, row, 5);
+    process->state = process_names_text(process, row, 6);
+    process->cause = process_names_text(process, row, 7);
     process->start = rows_integer(row, 8);
     process->end = rows_integer(row, 9);
     process->reset = rows_integer(row, 10);
@@ -87,14 +87,13 @@ static void read_process(struct process *process, const struct rows *row) {
     process->min_duration = rows_integer(row, 14);
     process->summarised_chunk = rows_integer(row, 15);
     process->last_chunk = rows_integer(row, 16);
-    process->labels = catalogue_text(process, row, 18);
+    process->labels = process_names_text(process, row, 18);
     process->ring_wait = rows_integer(row, 20);
     process->traces_functions = rows_integer(row, 21);
     process->overhead = rows_integer(row, 22);
     if (rows_integer(row, 23))
         untraced_load(process);
-    if (process->selection->database->has_no_writer &&
-        strcmp(process->state, PROCESS_RUNNING) == 0) {
+    if (process->catalog->database->has_no_writer && strcmp(process->state, PROCESS_RUNNING) == 0) {
         process->state = PROCESS_INCOMPLETE;
         process->cause = CAUSE_DAEMON_KILLED;
     }
@@ -103,32 +102,32 @@ static void read_process(struct process *process, const struct rows *row) {
     bytes_add(&process->snapshot, snapshot.at, reader_left(&snapshot));
 }
 
-static bool has_process_named(struct selection *selection, int64_t run, const char *name) {
+static bool has_process_named(struct catalog *catalog, int64_t run, const char *name) {
     return name &&
-           EXECUTE(selection->database, "SELECT 1 FROM process WHERE run = ? AND name = ? LIMIT 1",
+           EXECUTE(catalog->database, "SELECT 1 FROM process WHERE run = ? AND name = ? LIMIT 1",
                    INTEGER(run), TEXT(name));
 }
 
-static void add_process(struct selection *selection, const struct run *run, const struct rows *row,
+static void add_process(struct catalog *catalog, const struct run *run, const struct rows *row,
                         bool exact) {
-    const struct filter *filter = &selection->filter;
-    const struct time_range *miss = &selection->miss_range;
+    const struct filter *filter = &catalog->filter;
+    const struct time_range *miss = &catalog->miss_range;
     if ((filter->process && !pattern_is_number(filter->process, rows_integer(row, 1)) &&
          !pattern_matches(filter->process, rows_text(row, 3), exact)) ||
         (miss->set && (rows_integer(row, 8) > miss->end || rows_integer(row, 9) < miss->start)))
         return;
     const struct process blank = {
-        .selection = selection,
+        .catalog = catalog,
         .run = run,
-        .since = selection_since(selection, run),
+        .since = catalog_since(catalog, run),
         .until = bound_time(filter->until, run, miss->set ? miss->end : TRACE_MAX_TIME),
         .texts = g_string_chunk_new(256),
         .gaps = map_new(g_free),
     };
     struct process *process = g_memdup2(&blank, sizeof(blank));
     read_process(process, row);
-    g_ptr_array_add(selection->processes, process);
-    map_set(selection->processes_by_id, (uint64_t)process->id, process);
+    g_ptr_array_add(catalog->processes, process);
+    map_set(catalog->processes_by_id, (uint64_t)process->id, process);
 }
 
 static void read_run(struct run *run, const struct rows *row) {
@@ -155,101 +154,101 @@ static void read_run(struct run *run, const struct rows *row) {
                         .present = run->present};
 }
 
-static void add_runs(struct selection *selection, struct rows *runs) {
+static void add_runs(struct catalog *catalog, struct rows *runs) {
     while (rows_next(runs)) {
         struct run *run = g_new0(struct run, 1);
         read_run(run, runs);
-        g_ptr_array_add(selection->runs, run);
+        g_ptr_array_add(catalog->runs, run);
     }
 }
 
 /* Returns @id if there is no such run, and otherwise 0. */
-static int64_t load_run(struct selection *selection, int64_t id) {
-    guint before = selection->runs->len;
-    QUERY(run, selection->database, SELECT_RUNS " WHERE id = ?", INTEGER(id));
-    add_runs(selection, &run);
-    return selection->runs->len > before ? 0 : id;
+static int64_t load_run(struct catalog *catalog, int64_t id) {
+    guint before = catalog->runs->len;
+    QUERY(run, catalog->database, SELECT_RUNS " WHERE id = ?", INTEGER(id));
+    add_runs(catalog, &run);
+    return catalog->runs->len > before ? 0 : id;
 }
 
 /* The clock starts again at each boot, so a run of another boot may seem to overlap. */
-static void load_runs_around_miss(struct selection *selection) {
-    QUERY(miss, selection->database,
+static void load_runs_around_miss(struct catalog *catalog) {
+    QUERY(miss, catalog->database,
           "SELECT ifnull(keep_start_ns, start_ns - keep_ns / 2),"
           " ifnull(keep_end_ns, start_ns + duration_ns + keep_ns / 2), start_unix_ns - start_ns"
           " FROM miss JOIN watch ON watch.id = watch WHERE miss.id = ?",
-          INTEGER(selection->filter.miss));
+          INTEGER(catalog->filter.miss));
     if (!rows_next(&miss))
         return;
-    time_range_widen(&selection->miss_range, rows_integer(&miss, 0), rows_integer(&miss, 1));
-    QUERY(runs, selection->database,
+    time_range_widen(&catalog->miss_range, rows_integer(&miss, 0), rows_integer(&miss, 1));
+    QUERY(runs, catalog->database,
           SELECT_RUNS " WHERE start_unix_ns <= ?2 + ?3 AND ?4 IN (0, id) AND EXISTS"
                       " (SELECT 1 FROM process p JOIN window w ON w.process = p.id"
                       "  WHERE run = run.id AND p.start_ns <= ?2 AND p.end_ns >= ?1"
                       "  AND stored_unix_ns >= ?1 + ?3"
                       "  UNION ALL SELECT 1 FROM process WHERE run = run.id AND start_ns <= ?2"
                       "  AND state = '" PROCESS_RUNNING "') ORDER BY id",
-          INTEGER(selection->miss_range.start), INTEGER(selection->miss_range.end),
-          INTEGER(rows_integer(&miss, 2)), INTEGER(selection->filter.run));
-    add_runs(selection, &runs);
+          INTEGER(catalog->miss_range.start), INTEGER(catalog->miss_range.end),
+          INTEGER(rows_integer(&miss, 2)), INTEGER(catalog->filter.run));
+    add_runs(catalog, &runs);
 }
 
-static void note_newest(struct selection *selection) {
-    selection->newest_run = EXECUTE(selection->database, "SELECT max(id) FROM run");
-    selection->newest_process = EXECUTE(selection->database, "SELECT max(id) FROM process");
-    selection->newest_chunk = database_last_id(selection->database, "chunk");
+static void note_newest(struct catalog *catalog) {
+    catalog->newest_run = EXECUTE(catalog->database, "SELECT max(id) FROM run");
+    catalog->newest_process = EXECUTE(catalog->database, "SELECT max(id) FROM process");
+    catalog->newest_chunk = database_last_id(catalog->database, "chunk");
 }
 
 /* Returns the number of a run that is wanted and is not there, or 0. */
-static int64_t load_runs(struct selection *selection) {
-    const struct filter *filter = &selection->filter;
+static int64_t load_runs(struct catalog *catalog) {
+    const struct filter *filter = &catalog->filter;
     int64_t missing = 0;
-    note_newest(selection);
+    note_newest(catalog);
     if (filter->only_process) {
-        load_run(selection, EXECUTE(selection->database, "SELECT run FROM process WHERE id = ?",
-                                    INTEGER(filter->only_process)));
+        load_run(catalog, EXECUTE(catalog->database, "SELECT run FROM process WHERE id = ?",
+                                  INTEGER(filter->only_process)));
     } else if (filter->miss) {
-        load_runs_around_miss(selection);
-        missing = selection->runs->len ? 0 : filter->run;
+        load_runs_around_miss(catalog);
+        missing = catalog->runs->len ? 0 : filter->run;
     } else if (filter->run) {
-        missing = load_run(selection, filter->run);
+        missing = load_run(catalog, filter->run);
     } else if (filter->all_runs) {
-        QUERY(runs, selection->database, SELECT_RUNS " ORDER BY id");
-        add_runs(selection, &runs);
+        QUERY(runs, catalog->database, SELECT_RUNS " ORDER BY id");
+        add_runs(catalog, &runs);
     } else if (filter->origin) {
         POINTERS_FOR_EACH(const struct run, run, filter->origin->runs)
-            missing = load_run(selection, run->id) ?: missing;
+            missing = load_run(catalog, run->id) ?: missing;
     } else {
-        g_autoptr(GList) chosen = run_choice_make(selection);
+        g_autoptr(GList) chosen = run_choice_make(catalog);
         for (const GList *each = chosen; each; each = each->next)
-            load_run(selection, (int64_t)GPOINTER_TO_SIZE(each->data));
+            load_run(catalog, (int64_t)GPOINTER_TO_SIZE(each->data));
     }
     return missing;
 }
 
-static void load_present(struct selection *selection) {
-    present_find(selection->database, selection->runs);
-    const struct selection *origin = selection->filter.origin;
+static void load_present(struct catalog *catalog) {
+    present_find(catalog->database, catalog->runs);
+    const struct catalog *origin = catalog->filter.origin;
     if (!origin)
         return;
     g_autoptr(GHashTable) originals = map_new(NULL);
     POINTERS_FOR_EACH(struct run, original, origin->runs)
         map_set(originals, (uint64_t)original->id, original);
-    POINTERS_FOR_EACH(struct run, run, selection->runs) {
+    POINTERS_FOR_EACH(struct run, run, catalog->runs) {
         const struct run *original = map_get(originals, (uint64_t)run->id);
         run->present = original ? original->present : run->present;
     }
 }
 
-static void load_processes(struct selection *selection) {
-    POINTERS_FOR_EACH(const struct run, run, selection->runs) {
-        bool exact = has_process_named(selection, run->id, selection->filter.process);
-        int64_t only = selection->filter.only_process;
-        QUERY(processes, selection->database,
+static void load_processes(struct catalog *catalog) {
+    POINTERS_FOR_EACH(const struct run, run, catalog->runs) {
+        bool exact = has_process_named(catalog, run->id, catalog->filter.process);
+        int64_t only = catalog->filter.only_process;
+        QUERY(processes, catalog->database,
               only ? SELECT_PROCESSES " WHERE id = ?"
                    : SELECT_PROCESSES " WHERE run = ? ORDER BY id",
               INTEGER(only ?: run->id));
         while (rows_next(&processes))
-            add_process(selection, run, &processes, exact);
+            add_process(catalog, run, &processes, exact);
     }
 }
 
@@ -259,28 +258,28 @@ static bool is_running(const struct process *process) {
 
 /* Applies filter.recent. The time counts back from the last stored time of any running process or,
  * if none is running, of any process. */
-static void keep_recent(struct selection *selection) {
+static void keep_recent(struct catalog *catalog) {
     int64_t idle = INT64_MAX, idle_running = INT64_MAX;
-    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes) {
         int64_t *least = is_running(process) ? &idle_running : &idle;
         *least = MIN(*least, process->run->present - process->end);
     }
-    for (guint i = selection->processes->len; i-- > 0;) {
-        struct process *process = selection->processes->pdata[i];
+    for (guint i = catalog->processes->len; i-- > 0;) {
+        struct process *process = catalog->processes->pdata[i];
         int64_t now = process->run->present - (idle_running < INT64_MAX ? idle_running : idle);
-        /* `since` is const for the sake of readers, and the selection has no readers yet. */
-        *(int64_t *)&process->since = CLAMP(now - selection->filter.since.ns, 0, TRACE_MAX_TIME);
+        /* `since` is const for the sake of readers, and the catalog has no readers yet. */
+        *(int64_t *)&process->since = CLAMP(now - catalog->filter.since.ns, 0, TRACE_MAX_TIME);
         if (is_running(process) || (process->end >= process->since && process->start <= now))
             continue;
-        map_remove(selection->processes_by_id, (uint64_t)process->id);
-        g_ptr_array_remove_index(selection->processes, i);
+        map_remove(catalog->processes_by_id, (uint64_t)process->id);
+        g_ptr_array_remove_index(catalog->processes, i);
     }
 }
 
-int selection_new(struct selection **out, struct database *database, const struct filter *filter,
-                  struct error *err) {
-    CLEANUP(selection_free) struct selection *selection = g_new(struct selection, 1);
-    *selection = (struct selection){
+int catalog_new(struct catalog **out, struct database *database, const struct filter *filter,
+                struct error *err) {
+    CLEANUP(catalog_free) struct catalog *catalog = g_new(struct catalog, 1);
+    *catalog = (struct catalog){
         .database = database,
         .filter = *filter,
         .runs = g_ptr_array_new_with_free_func(run_free),
@@ -292,21 +291,21 @@ int selection_new(struct selection **out, struct database *database, const struc
         .exact_name = -1,
     };
     database_begin_reading(database);
-    int64_t missing_run = load_runs(selection);
-    load_present(selection);
-    load_processes(selection);
+    int64_t missing_run = load_runs(catalog);
+    load_present(catalog);
+    load_processes(catalog);
     if (filter->recent && filter->since.from_end)
-        keep_recent(selection);
-    selection->filter.origin = selection;
+        keep_recent(catalog);
+    catalog->filter.origin = catalog;
     database_end_reading(database);
     TRY(database_check(database, err));
-    if (filter->miss && !selection->miss_range.set)
+    if (filter->miss && !catalog->miss_range.set)
         return error_suggest(
             err, error_set(err, -ENOENT, "there is no miss %" PRId64, filter->miss), "misses");
     if (missing_run)
         return error_suggest(err, error_set(err, -ENOENT, "there is no run %" PRId64, missing_run),
                              "runs");
-    *out = STEAL(selection);
+    *out = STEAL(catalog);
     return 0;
 }
 
@@ -321,119 +320,119 @@ static void refresh_process(struct process *process) {
     if (process->is_spent)
         return;
     int64_t end_before = process->end, last_chunk_before = process->last_chunk;
-    QUERY(row, process->selection->database, SELECT_PROCESSES " WHERE id = ? AND run >= 0",
+    QUERY(row, process->catalog->database, SELECT_PROCESSES " WHERE id = ? AND run >= 0",
           INTEGER(process->id));
     process->is_spent = !rows_next(&row);
     if (process->is_spent)
         return;
     read_process(process, &row);
     if (process->last_chunk > last_chunk_before)
-        catalogue_refresh(process, end_before);
+        process_names_refresh(process, end_before);
 }
 
-static struct run *find_run(const struct selection *selection, int64_t id) {
-    for (guint i = selection->runs->len; i-- > 0;)
-        if (((struct run *)selection->runs->pdata[i])->id == id)
-            return selection->runs->pdata[i];
+static struct run *find_run(const struct catalog *catalog, int64_t id) {
+    for (guint i = catalog->runs->len; i-- > 0;)
+        if (((struct run *)catalog->runs->pdata[i])->id == id)
+            return catalog->runs->pdata[i];
     return NULL;
 }
 
 /* A run that appears while the store is being followed is from the same boot as the newest run
  * before it. */
-static int64_t present_of_newcomer(const struct selection *selection, const struct run *run) {
-    for (guint i = selection->runs->len; i-- > 0;) {
-        const struct run *known = selection->runs->pdata[i];
+static int64_t present_of_newcomer(const struct catalog *catalog, const struct run *run) {
+    for (guint i = catalog->runs->len; i-- > 0;) {
+        const struct run *known = catalog->runs->pdata[i];
         if (!known->imported)
             return run->imported ? RUN_LONG_PAST : known->present;
     }
     return run->end;
 }
 
-static struct run *add_later_run(struct selection *selection, const struct rows *row) {
+static struct run *add_later_run(struct catalog *catalog, const struct rows *row) {
     struct run *run = g_new0(struct run, 1);
     read_run(run, row);
-    run->present = present_of_newcomer(selection, run);
-    g_ptr_array_add(selection->runs, run);
+    run->present = present_of_newcomer(catalog, run);
+    g_ptr_array_add(catalog->runs, run);
     return run;
 }
 
-static void add_newcomers(struct selection *selection, int64_t after_chunk) {
-    const struct filter *filter = &selection->filter;
+static void add_newcomers(struct catalog *catalog, int64_t after_chunk) {
+    const struct filter *filter = &catalog->filter;
     bool takes_all = (filter->all_runs || filter->live) && !filter->run && !filter->miss;
-    if (takes_all || selection->runs->len == 0) {
-        QUERY(runs, selection->database, SELECT_RUNS " WHERE id > ? ORDER BY id LIMIT ?",
-              INTEGER(selection->newest_run), INTEGER(takes_all ? -1 : 1));
+    if (takes_all || catalog->runs->len == 0) {
+        QUERY(runs, catalog->database, SELECT_RUNS " WHERE id > ? ORDER BY id LIMIT ?",
+              INTEGER(catalog->newest_run), INTEGER(takes_all ? -1 : 1));
         while (rows_next(&runs))
-            add_later_run(selection, &runs);
+            add_later_run(catalog, &runs);
     }
     /* A process that rejoins a restarted daemon is not new, but has new chunks. */
-    QUERY(processes, selection->database,
+    QUERY(processes, catalog->database,
           SELECT_PROCESSES " WHERE id IN (SELECT id FROM process WHERE id > ?"
                            " UNION SELECT process FROM chunk NOT INDEXED WHERE id > ?) ORDER BY id",
-          INTEGER(selection->newest_process), INTEGER(after_chunk));
+          INTEGER(catalog->newest_process), INTEGER(after_chunk));
     while (rows_next(&processes)) {
-        if (map_get(selection->processes_by_id, (uint64_t)rows_integer(&processes, 0)))
+        if (map_get(catalog->processes_by_id, (uint64_t)rows_integer(&processes, 0)))
             continue;
         int64_t run_id = rows_integer(&processes, 19);
-        const struct run *run = find_run(selection, run_id);
+        const struct run *run = find_run(catalog, run_id);
         if (!run && takes_all) {
-            QUERY(older, selection->database, SELECT_RUNS " WHERE id = ?", INTEGER(run_id));
-            run = rows_next(&older) ? add_later_run(selection, &older) : NULL;
+            QUERY(older, catalog->database, SELECT_RUNS " WHERE id = ?", INTEGER(run_id));
+            run = rows_next(&older) ? add_later_run(catalog, &older) : NULL;
         }
         if (run)
-            add_process(selection, run, &processes,
-                        has_process_named(selection, run_id, filter->process));
+            add_process(catalog, run, &processes,
+                        has_process_named(catalog, run_id, filter->process));
     }
-    note_newest(selection);
+    note_newest(catalog);
 }
 
-int selection_advance(struct selection *selection, int64_t after_chunk, struct error *err) {
+int catalog_advance(struct catalog *catalog, int64_t after_chunk, struct error *err) {
     /* A `since` that is counted back must not cut off the start of a process that is first seen
      * late. */
-    if (selection->filter.since.from_end)
-        selection->filter.since.set = false;
-    database_begin_reading(selection->database);
-    POINTERS_FOR_EACH(struct process, process, selection->processes)
+    if (catalog->filter.since.from_end)
+        catalog->filter.since.set = false;
+    database_begin_reading(catalog->database);
+    POINTERS_FOR_EACH(struct process, process, catalog->processes)
         refresh_process(process);
-    add_newcomers(selection, after_chunk);
+    add_newcomers(catalog, after_chunk);
     g_autoptr(GHashTable) changing = map_new(NULL);
     bool has_news = false;
-    POINTERS_FOR_EACH(const struct process, process, selection->processes) {
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes) {
         has_news |= process->last_chunk > after_chunk;
         if (!process->is_spent)
             g_hash_table_add(changing, (void *)process->run);
     }
-    POINTERS_FOR_EACH(struct run, run, selection->runs) {
+    POINTERS_FOR_EACH(struct run, run, catalog->runs) {
         if (!g_hash_table_contains(changing, run) && (run->finished || !run->recorded))
             continue;
-        QUERY(row, selection->database, SELECT_RUNS " WHERE id = ?", INTEGER(run->id));
+        QUERY(row, catalog->database, SELECT_RUNS " WHERE id = ?", INTEGER(run->id));
         if (rows_next(&row))
             read_run(run, &row);
     }
-    database_end_reading(selection->database);
-    TRY(database_check(selection->database, err));
+    database_end_reading(catalog->database);
+    TRY(database_check(catalog->database, err));
     return has_news;
 }
 
-void selection_drop_spent(struct selection *selection, const struct process *kept) {
+void catalog_drop_spent(struct catalog *catalog, const struct process *kept) {
     g_autoptr(GHashTable) needed = map_new(NULL);
-    for (guint i = selection->processes->len; i-- > 0;) {
-        const struct process *process = selection->processes->pdata[i];
+    for (guint i = catalog->processes->len; i-- > 0;) {
+        const struct process *process = catalog->processes->pdata[i];
         if (!process->is_spent || process == kept) {
             g_hash_table_add(needed, (void *)process->run);
             continue;
         }
-        map_remove(selection->processes_by_id, (uint64_t)process->id);
-        g_ptr_array_remove_index(selection->processes, i);
+        map_remove(catalog->processes_by_id, (uint64_t)process->id);
+        g_ptr_array_remove_index(catalog->processes, i);
     }
-    for (int i = (int)selection->runs->len - 2; i >= 0; i--)
-        if (!g_hash_table_contains(needed, selection->runs->pdata[i]))
-            g_ptr_array_remove_index(selection->runs, (guint)i);
+    for (int i = (int)catalog->runs->len - 2; i >= 0; i--)
+        if (!g_hash_table_contains(needed, catalog->runs->pdata[i]))
+            g_ptr_array_remove_index(catalog->runs, (guint)i);
 }
 
-void selection_count_losses(struct selection *selection, int64_t lost[LOSS_KINDS]) {
+void catalog_count_losses(struct catalog *catalog, int64_t lost[LOSS_KINDS]) {
     memset(lost, 0, LOSS_KINDS * sizeof(*lost));
-    POINTERS_FOR_EACH(struct process, process, selection->processes) {
+    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
         g_autoptr(GArray) losses = counts_losses_by_track(process, false);
         ARRAY_FOR_EACH(const struct loss_count, loss, losses) {
             /* A loss is counted on a thread, which may have been running the fiber asked about. */
@@ -449,9 +448,9 @@ void selection_count_losses(struct selection *selection, int64_t lost[LOSS_KINDS
     }
 }
 
-int selection_check(struct selection *selection, struct error *err) {
-    TRY(database_check(selection->database, err));
-    if (scan_is_interrupted(&selection->status))
+int catalog_check(struct catalog *catalog, struct error *err) {
+    TRY(database_check(catalog->database, err));
+    if (scan_is_interrupted(&catalog->status))
         return error_set(err, -EINTR, "interrupted");
     return 0;
 }
