@@ -1,7 +1,7 @@
 profctl_sources = files(
   'cli/ask.c',
   'cli/command.c',
-  'cli/link.c',
+  'cli/daemon_conn.c',
   'cli/permission_help.c',
   'cli/stops.c',
   'commands/diff.c',

@@ -4,7 +4,7 @@
 
 #include "collect/listener.h"
 #include "forge.h"
-#include "ring/drain.h"
+#include "ring/ring_reader.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -17,11 +17,12 @@ static struct clock *the_clock;
 static void use_arena(struct arena_view *view) {
     struct error err;
     CLEANUP(builder_free) struct builder *builder = builder_new();
-    CLEANUP(drain_free) struct drain *drain = drain_new(view, builder, the_clock);
-    if (!drain_has_past(drain) && drain_look(drain, &err) == 0)
-        drain_read(drain, 1 << 16, &err);
-    g_array_unref(drain_pending_losses(drain, 1));
-    site_map_find(&drain->sites, ARENA_SITE_FIRST, &err);
+    CLEANUP(ring_reader_free)
+    struct ring_reader *ring_reader = ring_reader_new(view, builder, the_clock);
+    if (!ring_reader_has_past(ring_reader) && ring_reader_look(ring_reader, &err) == 0)
+        ring_reader_read(ring_reader, 1 << 16, &err);
+    g_array_unref(ring_reader_pending_losses(ring_reader, 1));
+    site_map_find(&ring_reader->sites, ARENA_SITE_FIRST, &err);
     arena_view_add_rule(view, "physics*", true);
     arena_view_discard(view);
 }

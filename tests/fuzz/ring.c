@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "forge.h"
-#include "ring/drain.h"
+#include "ring/ring_reader.h"
 #include "trace/replay.h"
 
 enum { RINGS = 4, BLOCKS = 8, NAMES_BYTES = 4096, MAX_PADDING = 2040 };
@@ -17,7 +17,7 @@ struct trial {
     struct forge *forge;
     struct arena_view *view;
     struct builder *builder;
-    struct drain *drain;
+    struct ring_reader *ring_reader;
     GArray *sites;
     struct summary *windows, *recount;
 };
@@ -42,32 +42,32 @@ static void check_batch(struct trial *trial, const struct batch *batch) {
 
 static void start_reading(struct trial *trial) {
     trial->builder = builder_new();
-    trial->drain = drain_new(trial->view, trial->builder, the_clock);
+    trial->ring_reader = ring_reader_new(trial->view, trial->builder, the_clock);
 }
 
 static void restart(struct trial *trial, const struct batch *batch) {
     CLEANUP(bytes_clear) struct bytes saved = {0};
-    drain_save(trial->drain, &saved);
-    drain_free(trial->drain);
+    ring_reader_save(trial->ring_reader, &saved);
+    ring_reader_free(trial->ring_reader);
     builder_free(trial->builder);
     start_reading(trial);
     ARRAY_FOR_EACH(const struct site_record, site, trial->sites)
         builder_restore_site(trial->builder, site->site.id, site->key);
     g_assert(builder_restore_tracks(trial->builder,
                                     reader_of(batch->snapshot.data, batch->snapshot.length)));
-    g_assert(drain_load(trial->drain, reader_of(saved.data, saved.length)));
+    g_assert(ring_reader_load(trial->ring_reader, reader_of(saved.data, saved.length)));
 }
 
 /* Returns false if the producer would be cut off. */
 static bool read_rings(struct trial *trial, bool restarts) {
     struct error err;
-    bool sound =
-        drain_look(trial->drain, &err) == 0 && drain_read(trial->drain, 1 << 20, &err) == 0;
-    g_array_unref(drain_pending_losses(trial->drain, 1));
+    bool sound = ring_reader_look(trial->ring_reader, &err) == 0 &&
+                 ring_reader_read(trial->ring_reader, 1 << 20, &err) == 0;
+    g_array_unref(ring_reader_pending_losses(trial->ring_reader, 1));
     CLEANUP(batch_free)
     struct batch *batch = builder_take_batch(trial->builder, restarts || !sound);
     check_batch(trial, batch);
-    drain_release(trial->drain);
+    ring_reader_release(trial->ring_reader);
     if (restarts && sound)
         restart(trial, batch);
     return sound;
@@ -133,7 +133,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     summary_free(trial.windows);
     summary_free(trial.recount);
     g_array_unref(trial.sites);
-    drain_free(trial.drain);
+    ring_reader_free(trial.ring_reader);
     builder_free(trial.builder);
     arena_view_free(trial.view);
     forge_free(forge);

@@ -10,7 +10,8 @@
 #include <errno.h>
 #include <sys/socket.h>
 
-/* Starts @program as a sampler that is no child of ours. Returns our end of its feed, or -errno. */
+/* Starts @program as a sampler that is no child of ours. Returns our end of its connection, or
+ * -errno. */
 static inline int sampling_start(const char *program, const struct sampling_settings *settings,
                                  struct error *err) {
     int ends[2];

@@ -1,6 +1,6 @@
 #include "cli/ask.h"
 
-#include "cli/link.h"
+#include "cli/daemon_conn.h"
 #include "cli/permission_help.h"
 #include "fleet/clickhouse/fleet.h"
 #include "query/answers.h"
@@ -26,9 +26,9 @@ int ask_open_store(struct database **out, const char *path, struct error *err) {
 }
 
 static int locate_store(char **path, struct error *err) {
-    CLEANUP(link_free) struct link *link = NULL;
-    TRY(link_new(&link, NULL, err));
-    return link_locate_store(link, path, err);
+    CLEANUP(daemon_conn_free) struct daemon_conn *conn = NULL;
+    TRY(daemon_conn_new(&conn, NULL, err));
+    return daemon_conn_locate_store(conn, path, err);
 }
 
 int ask_open_current_store(struct database **out, const char *path, struct error *err) {
@@ -83,10 +83,10 @@ static int answer(const struct question_kind *kind, struct command_line *line, c
     TRY(question_set_options(question, options, err));
     if (fleet.url)
         return fleet_rank(&fleet, question, table, err);
-    CLEANUP(link_free) struct link *link = NULL;
-    int connected = path ? -ENOENT : link_new(&link, NULL, err);
+    CLEANUP(daemon_conn_free) struct daemon_conn *conn = NULL;
+    int connected = path ? -ENOENT : daemon_conn_new(&conn, NULL, err);
     if (connected != -ENOENT)
-        return connected < 0 ? connected : link_ask(link, kind->name, options, table, err);
+        return connected < 0 ? connected : daemon_conn_ask(conn, kind->name, options, table, err);
     CLEANUP(database_free) struct database *database = NULL;
     TRY(ask_open_store(&database, path, err));
     return question_answer(question, database, table, NULL, NULL, err);

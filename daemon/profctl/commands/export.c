@@ -1,7 +1,7 @@
 #include "export/export.h"
 #include "base/map.h"
 #include "cli/ask.h"
-#include "cli/link.h"
+#include "cli/daemon_conn.h"
 #include "report/flame.h"
 
 #include <errno.h>
@@ -35,8 +35,8 @@ static int find_exporter(const struct exporter **out, const char *format, struct
     return error_set(err, -EINVAL, "--format takes one of:%s; not '%s'", names->str, format);
 }
 
-static int wait_for_commit(void *link, int timeout_ms) {
-    return link_wait_for_commit(link, timeout_ms);
+static int wait_for_commit(void *conn, int timeout_ms) {
+    return daemon_conn_wait_for_commit(conn, timeout_ms);
 }
 
 static void show_progress(double share) {
@@ -104,12 +104,12 @@ static int run_export(const struct command *command, struct command_line *line, 
                              .flags = taken,
                              .follow = g_hash_table_contains(taken, "follow")};
     job.scope.store = NULL;
-    CLEANUP(link_free) struct link *link = NULL;
+    CLEANUP(daemon_conn_free) struct daemon_conn *conn = NULL;
     if (job.follow && !store_path && !exporter->keeps_own_place &&
-        link_new(&link, NULL, err) == 0) {
-        TRY(link_follow(link, err));
+        daemon_conn_new(&conn, NULL, err) == 0) {
+        TRY(daemon_conn_follow(conn, err));
         job.wait_for_commit = wait_for_commit;
-        job.daemon = link;
+        job.daemon = conn;
     }
     int result = export_run(exporter, database, &question->filter, path, job, err);
     if (result < 0)

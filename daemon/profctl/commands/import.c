@@ -1,7 +1,7 @@
 #include "import/import.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/link.h"
+#include "cli/daemon_conn.h"
 #include "import/writer.h"
 #include "store/db/default_path.h"
 
@@ -51,8 +51,8 @@ static bool report_progress(const char *stage, double share, int64_t bytes_read)
 
 /* The store that the other commands will read: the daemon's, or else the user's. */
 static int find_store(char **out, struct error *err) {
-    CLEANUP(link_free) struct link *link = NULL;
-    int result = link_new(&link, NULL, err);
+    CLEANUP(daemon_conn_free) struct daemon_conn *conn = NULL;
+    int result = daemon_conn_new(&conn, NULL, err);
     if (result == -ENOENT) {
         g_autofree char *folder = g_path_get_dirname(*out = store_default_path());
         if (g_mkdir_with_parents(folder, 0700) != 0)
@@ -61,7 +61,7 @@ static int find_store(char **out, struct error *err) {
         return import_writer_check(*out, err);
     }
     TRY(result);
-    TRY(link_locate_store(link, out, err));
+    TRY(daemon_conn_locate_store(conn, out, err));
     return import_writer_check(*out, err);
 }
 

@@ -2,7 +2,7 @@
 #include "query/run_admin.h"
 #include "base/suspension.h"
 #include "cli/ask.h"
-#include "cli/link.h"
+#include "cli/daemon_conn.h"
 #include "store/db/default_path.h"
 #include "store/db/file_lock.h"
 #include "store/write/writer.h"
@@ -52,8 +52,8 @@ static int run_admin(const struct command *command, struct command_line *line, s
         return error_suggest(err, error_set(err, -EINVAL, "a run is a number, not 'all'"), "runs");
     g_autofree char *runs = all ? g_strdup("all") : g_strjoinv(" ", line->words);
     CLEANUP(table_free) struct table *table = table_new(&ask_discard);
-    CLEANUP(link_free) struct link *link = NULL;
-    int connected = path ? -ENOENT : link_new(&link, NULL, err);
+    CLEANUP(daemon_conn_free) struct daemon_conn *conn = NULL;
+    int connected = path ? -ENOENT : daemon_conn_new(&conn, NULL, err);
     g_hash_table_insert(line->values, "runs", runs);
     if (connected == -ENOENT) {
         /* Defer Ctrl-Z, because no daemon can start on the file while this holds its lock. */
@@ -62,7 +62,8 @@ static int run_admin(const struct command *command, struct command_line *line, s
         suspension_allow();
         TRY(result);
     } else {
-        TRY(connected < 0 ? connected : link_ask(link, command->name, line->values, table, err));
+        TRY(connected < 0 ? connected
+                          : daemon_conn_ask(conn, command->name, line->values, table, err));
     }
     log_line("%s", table->title ? table->title : "done");
     for (guint i = 0; i < table->notes->len; i++)

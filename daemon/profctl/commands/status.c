@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cli/ask.h"
-#include "cli/link.h"
+#include "cli/daemon_conn.h"
 #include "store/read/counts.h"
 
 #include <errno.h>
@@ -40,15 +40,15 @@ static int run_status(const struct command *command, struct command_line *line, 
     else
         TRY(command_line_renderer(line, &renderer, err));
     CLEANUP(table_free) struct table *table = table_new(prometheus ? prometheus : &renderer->sink);
-    CLEANUP(link_free) struct link *link = NULL;
-    int connected = path ? -ENOENT : link_new(&link, NULL, err);
+    CLEANUP(daemon_conn_free) struct daemon_conn *conn = NULL;
+    int connected = path ? -ENOENT : daemon_conn_new(&conn, NULL, err);
     if (connected == -ENOENT && !path) {
         table_set_title(table, "%s", err->text);
         table_set_field(table, "running", CELL_BOOL(false));
     }
     TRY(connected == -ENOENT ? describe_store(path, table, err)
         : connected < 0      ? connected
-                             : link_ask(link, command->name, NULL, table, err));
+                             : daemon_conn_ask(conn, command->name, NULL, table, err));
     return command_print(table, err);
 }
 

@@ -1,6 +1,6 @@
 /* enable and disable. */
 #include "cli/command.h"
-#include "cli/link.h"
+#include "cli/daemon_conn.h"
 
 #include <errno.h>
 
@@ -13,10 +13,10 @@ static int run_switch(const struct command *command, struct command_line *line, 
     CLEANUP(renderer_free) struct renderer *renderer = NULL;
     TRY(command_line_renderer(line, &renderer, err));
     g_hash_table_insert(line->values, "pattern", line->words[0]);
-    CLEANUP(link_free) struct link *link = NULL;
-    TRY(link_new(&link, NULL, err));
+    CLEANUP(daemon_conn_free) struct daemon_conn *conn = NULL;
+    TRY(daemon_conn_new(&conn, NULL, err));
     CLEANUP(table_free) struct table *table = table_new(&renderer->sink);
-    TRY(link_ask(link, command->name, line->values, table, err));
+    TRY(daemon_conn_ask(conn, command->name, line->values, table, err));
     return command_print(table, err);
 }
 

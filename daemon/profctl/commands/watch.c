@@ -1,16 +1,16 @@
 #include "cli/command.h"
-#include "cli/link.h"
+#include "cli/daemon_conn.h"
 
 #include <errno.h>
 
 static int run_watch(const struct command *command, struct command_line *line, struct error *err) {
     CLEANUP(renderer_free) struct renderer *renderer = NULL;
     TRY(command_line_renderer(line, &renderer, err));
-    CLEANUP(link_free) struct link *link = NULL;
-    int connected = link_new(&link, NULL, err);
-    TRY(connected == -ENOENT ? link_start_users_daemon(&link, err) : connected);
+    CLEANUP(daemon_conn_free) struct daemon_conn *conn = NULL;
+    int connected = daemon_conn_new(&conn, NULL, err);
+    TRY(connected == -ENOENT ? daemon_conn_start_users_daemon(&conn, err) : connected);
     CLEANUP(table_free) struct table *table = table_new(&renderer->sink);
-    TRY(link_ask(link, command->name, line->values, table, err));
+    TRY(daemon_conn_ask(conn, command->name, line->values, table, err));
     return command_print(table, err);
 }
 

@@ -30,7 +30,7 @@ static void diagnosis_free(struct diagnosis *diagnosis) {
     }
     g_array_unref(diagnosis->findings);
     g_array_unref(diagnosis->recorded);
-    link_free(diagnosis->link);
+    daemon_conn_free(diagnosis->conn);
     g_free(diagnosis->folder);
     g_free(diagnosis->name);
     g_free(diagnosis);
@@ -88,24 +88,24 @@ static void examine_status(struct diagnosis *diagnosis, const struct table *stat
 }
 
 static void ask_for_status(struct diagnosis *diagnosis, bool in_general) {
-    int socket = diagnosis->link->socket;
+    int socket = diagnosis->conn->socket;
     struct ucred peer = {0};
     getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
     diagnosis->daemon_is_outside = peer.pid == 0;
     int64_t patience_us = MAX((int64_t)diagnosis->patience_ns / 1000, 1);
     struct timeval patience = {patience_us / G_USEC_PER_SEC, patience_us % G_USEC_PER_SEC};
     setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-    diagnosis->link->may_wait = true;
+    diagnosis->conn->may_wait = true;
     struct status_sink sink = {{take_status}, diagnosis->recorded};
     CLEANUP(table_free) struct table *status = table_new(&sink.sink);
     struct error err;
-    int result = link_ask(diagnosis->link, "status", NULL, status, &err);
+    int result = daemon_conn_ask(diagnosis->conn, "status", NULL, status, &err);
     table_finish(status);
     if (result == 0) {
         examine_status(diagnosis, status, in_general);
         return;
     }
-    g_clear_pointer(&diagnosis->link, link_free);
+    g_clear_pointer(&diagnosis->conn, daemon_conn_free);
     if (result == -ECONNRESET)
         diagnosis_add(diagnosis, FINDING_PROBLEM, "daemon_silent",
                       "The daemon in %s has not answered in %s. It may be stopped, far behind, "
@@ -117,14 +117,14 @@ static void ask_for_status(struct diagnosis *diagnosis, bool in_general) {
 
 static void examine_daemon(struct diagnosis *diagnosis, bool in_general) {
     struct error err;
-    int result = link_search(&diagnosis->link, &diagnosis->folder, &err);
-    bool is_remote = result == 0 && link_check_takes_programs(diagnosis->link, &err) < 0;
+    int result = daemon_conn_search(&diagnosis->conn, &diagnosis->folder, &err);
+    bool is_remote = result == 0 && daemon_conn_check_takes_programs(diagnosis->conn, &err) < 0;
     if (is_remote)
         diagnosis_add(diagnosis, FINDING_PROBLEM, "viewers_only", "%s.", err.text);
     diagnosis->daemon_runs = (result == 0 && !is_remote) || result == -EACCES;
     /* A remote daemon's pids belong to another machine. */
     if (is_remote && !in_general)
-        g_clear_pointer(&diagnosis->link, link_free);
+        g_clear_pointer(&diagnosis->conn, daemon_conn_free);
     else if (result == 0)
         ask_for_status(diagnosis, in_general);
     else if (result == -ENOENT)

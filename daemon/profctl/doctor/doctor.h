@@ -1,7 +1,7 @@
 /* doctor.h: a diagnosis, shared by the parts of `profctl doctor`. Each part adds findings. */
 #pragma once
 
-#include "cli/link.h"
+#include "cli/daemon_conn.h"
 #include "doctor/proc_info.h"
 
 enum finding_level { FINDING_OK, FINDING_WARNING, FINDING_PROBLEM };
@@ -19,10 +19,10 @@ struct recorded {
 };
 
 struct diagnosis {
-    struct link *link;      /* NULL if no daemon may be asked */
-    char *folder;           /* of the daemon that this shell's profctl asks, or would */
-    bool daemon_runs;       /* on this machine, even if we may not ask it */
-    bool daemon_is_outside; /* outside our pid namespace, so that its pids differ from ours */
+    struct daemon_conn *conn; /* NULL if no daemon may be asked */
+    char *folder;             /* of the daemon that this shell's profctl asks, or would */
+    bool daemon_runs;         /* on this machine, even if we may not ask it */
+    bool daemon_is_outside;   /* outside our pid namespace, so that its pids differ from ours */
     uint64_t patience_ns;
     GArray *recorded; /* of struct recorded */
     char *name;       /* of the process, if there is one */

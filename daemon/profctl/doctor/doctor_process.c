@@ -22,8 +22,8 @@ static struct table *ask_daemon(const struct diagnosis *diagnosis, const char *a
     g_hash_table_insert(options, (void *)option, (void *)value);
     /* Ignore errors. The daemon has just given its status, and an empty answer here only leaves out
      * one finding. */
-    if (diagnosis->link)
-        link_ask(diagnosis->link, ask, options, answer, &(struct error){0});
+    if (diagnosis->conn)
+        daemon_conn_ask(diagnosis->conn, ask, options, answer, &(struct error){0});
     return answer;
 }
 
@@ -76,7 +76,7 @@ static void examine_gone(struct diagnosis *diagnosis, pid_t pid) {
                       table_cell(past, 0, 0)->integer);
     else if (!was_refused(diagnosis, pid))
         diagnosis_add(diagnosis, FINDING_PROBLEM, "no_process", "There is no such process%s.",
-                      diagnosis->link ? ", and the store has none" : "");
+                      diagnosis->conn ? ", and the store has none" : "");
 }
 
 static void examine_recorded(struct diagnosis *diagnosis, const struct recorded *recorded) {
@@ -170,7 +170,7 @@ static bool is_within_limits(struct diagnosis *diagnosis, const struct proc_info
 
 /* For a process that can reach the daemon, but that the daemon has not heard from. */
 static void examine_silence(struct diagnosis *diagnosis, const struct proc_info *proc_info) {
-    if (proc_info->has_arena && !diagnosis->link)
+    if (proc_info->has_arena && !diagnosis->conn)
         diagnosis_add(diagnosis, FINDING_OK, "joined", "It has joined the daemon in %s.",
                       diagnosis->folder);
     else if (proc_info->state == 'T' || proc_info->state == 't')

@@ -71,8 +71,8 @@ const char *proc_info_variable(const struct proc_info *proc_info, const char *na
 }
 
 int proc_info_open(const struct proc_info *proc_info, const char *path, int flags) {
-    g_autofree char *link = procfs_path(proc_info->thread, "cwd");
-    g_autofree char *folder = g_file_read_link(link, NULL);
+    g_autofree char *conn = procfs_path(proc_info->thread, "cwd");
+    g_autofree char *folder = g_file_read_link(conn, NULL);
     g_autofree char *whole = g_build_filename(path[0] != '/' && folder ? folder : "/", path, NULL);
     /* An absolute link, such as /var/run, must not lead out of a container's root. */
     struct open_how how = {.flags = (unsigned)flags | O_PATH | O_CLOEXEC,

@@ -2,7 +2,7 @@
 
 #include "base/labels.h"
 #include "base/text.h"
-#include "cli/link.h"
+#include "cli/daemon_conn.h"
 #include "proto/patching.h"
 #include "record/patching.h"
 
@@ -39,7 +39,7 @@ static int set_labels(char ***environment, const char *given, struct error *err)
 
 static char *find_library(const char *installed, const char *built) {
     g_autofree char *relative = g_build_filename(PROFD_LIBDIR_FROM_BINDIR, installed, NULL);
-    return link_find_companion(relative, built);
+    return daemon_conn_find_companion(relative, built);
 }
 
 /* profd's libraries go first, so that they see each call before a preloaded allocator handles

@@ -38,7 +38,7 @@ void patching_share_returns(void) {
         setenv(RETURN_STUBS_VARIABLE, path, true);
 }
 
-int patching_sum_up(struct link *link, int64_t run, struct error *err) {
+int patching_sum_up(struct daemon_conn *conn, int64_t run, struct error *err) {
     enum { MAX_LINES = 6 };
     g_autoptr(GHashTable) options = options_new();
     options_set_number(options, "run", run);
@@ -46,7 +46,7 @@ int patching_sum_up(struct link *link, int64_t run, struct error *err) {
                         g_strdup("SELECT text FROM messages WHERE name = '" PATCH_SUMMARY_SITE "' "
                                  "GROUP BY text ORDER BY min(time_ns)"));
     CLEANUP(table_free) struct table *answer = table_new(NULL);
-    TRY(link_ask(link, "sql", options, answer, err));
+    TRY(daemon_conn_ask(conn, "sql", options, answer, err));
     for (size_t row = 0; row < table_rows(answer) && row < MAX_LINES; row++) {
         g_autofree char *text = text_for_terminal(table_cell(answer, row, 0)->text);
         log_line("%s", text);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "cli/link.h"
+#include "cli/daemon_conn.h"
 
 // clang-format off
 #define FLAGS_OF_PATCHING                                                                          \
@@ -17,4 +17,4 @@ int patching_parse(char ***environment, struct command_line *line, struct error 
  * process's environment. If that fails, sampled stacks end at the first traced function. */
 void patching_share_returns(void);
 /* Logs what the library said in @run about what it traced. */
-int patching_sum_up(struct link *link, int64_t run, struct error *err);
+int patching_sum_up(struct daemon_conn *conn, int64_t run, struct error *err);

@@ -40,7 +40,7 @@ static int start_run(struct recording *recording, char **argv, struct error *err
         set_number(recording, "recording", recording->first_run);
     g_hash_table_insert(recording->request, "command", g_strjoinv(" ", argv));
     CLEANUP(table_free) struct table *answer = table_new(&ask_discard);
-    TRY(link_ask(recording->recorder->link, "start_run", recording->request, answer, err));
+    TRY(daemon_conn_ask(recording->recorder->conn, "start_run", recording->request, answer, err));
     recording->run = table_get_field(answer, "run").integer;
     if (!recording->first_run) {
         recording->first_run = recording->run;
@@ -49,17 +49,17 @@ static int start_run(struct recording *recording, char **argv, struct error *err
     set_number(recording, "stores_lost", recording->stores_lost);
     set_number(recording, "refused", table_get_field(answer, "refused").integer);
     g_autofree char *hex = g_strdup_printf("%" PRIx64, (uint64_t)recording->token);
-    g_autofree char *absolute = g_canonicalize_filename(recording->recorder->link->folder, NULL);
+    g_autofree char *absolute = g_canonicalize_filename(recording->recorder->conn->folder, NULL);
     *environment = g_environ_setenv(*environment, "PROFD_RUN", hex, TRUE);
     *environment = g_environ_setenv(
         *environment, "PROFD_DIR",
-        strlen(absolute) > FOLDER_MAX_LENGTH ? recording->recorder->link->folder : absolute, TRUE);
+        strlen(absolute) > FOLDER_MAX_LENGTH ? recording->recorder->conn->folder : absolute, TRUE);
     return 0;
 }
 
 static int ask_and_log(struct recording *recording, const char *ask, struct error *err) {
     CLEANUP(table_free) struct table *answer = table_new(&ask_discard);
-    TRY(link_ask(recording->recorder->link, ask, recording->request, answer, err));
+    TRY(daemon_conn_ask(recording->recorder->conn, ask, recording->request, answer, err));
     if (answer->title)
         log_line("recorded %s", answer->title);
     suggestions_complete(answer->notes,
@@ -72,9 +72,9 @@ static int ask_and_log(struct recording *recording, const char *ask, struct erro
 static int start_sampling(pid_t pid, void *data, struct error *err) {
     struct recording *recording = data;
     recording->sampling.pid = pid;
-    int result = sampling_begin(recording->recorder->link, &recording->sampling, recording->token,
+    int result = sampling_begin(recording->recorder->conn, &recording->sampling, recording->token,
                                 g_environ_getenv(recording->environment, "PROFD_LABELS"), err);
-    if (result == 0 || recording->recorder->link->is_abandoned)
+    if (result == 0 || recording->recorder->conn->is_abandoned)
         return result;
     log_line("cannot sample: %s. Zones are still recorded.", err->text);
     recording->sampling.pid = 0;
@@ -82,12 +82,12 @@ static int start_sampling(pid_t pid, void *data, struct error *err) {
 }
 
 static void stop_sampling(struct recording *recording) {
-    struct link *link = recording->recorder->link;
+    struct daemon_conn *conn = recording->recorder->conn;
     struct error err;
     if (recording->sampling.pid &&
-        sampling_ask(link, "stop_sampling", recording->sampling.pid, &(struct sampling_state){0},
+        sampling_ask(conn, "stop_sampling", recording->sampling.pid, &(struct sampling_state){0},
                      &err) < 0 &&
-        !link->is_abandoned)
+        !conn->is_abandoned)
         log_line("the sampling ended early: %s", err.text);
 }
 
@@ -100,11 +100,11 @@ static int end_run(struct recording *recording, const struct child_end *end, str
     set_number(recording, "signal", end->signal);
     int result = ask_and_log(recording, "end_run", err);
     /* The daemon may have been restarted meanwhile. */
-    struct link *again = NULL;
+    struct daemon_conn *again = NULL;
     if (result == -ECONNRESET &&
-        link_new(&again, recording->recorder->link->folder, &(struct error){0}) == 0) {
-        link_free(recording->recorder->link);
-        recording->recorder->link = again;
+        daemon_conn_new(&again, recording->recorder->conn->folder, &(struct error){0}) == 0) {
+        daemon_conn_free(recording->recorder->conn);
+        recording->recorder->conn = again;
         result = ask_and_log(recording, "end_run", err);
     }
     TRY(result);
@@ -128,9 +128,9 @@ static int record_runs(struct recording *recording, char **argv, int64_t repeats
     if (done < repeats)
         log_line("stopped after %" PRId64 " of %" PRId64 " runs", done, repeats);
     if (recording->traces_functions && has_processes)
-        TRY(patching_sum_up(recording->recorder->link, recording->run, err));
+        TRY(patching_sum_up(recording->recorder->conn, recording->run, err));
     if (recording->sampling.pid)
-        TRY(sampling_sum_up(recording->recorder->link, recording->run, err));
+        TRY(sampling_sum_up(recording->recorder->conn, recording->run, err));
     if (has_processes)
         recorder_suggest(recording->recorder,
                          end.signal && end.signal != SIGINT ? "postmortem" : recording->question);

@@ -22,7 +22,7 @@ static int stop_private_daemon(struct recorder *recorder, struct error *err) {
     kill(pid, SIGTERM);
     int status = 0;
     for (struct stops_wait wait = {0}; waitpid(pid, &status, WNOHANG) == 0; g_usleep(EXIT_CHECK_US))
-        if ((recorder->link && recorder->link->is_abandoned) || stops_end_wait(&wait))
+        if ((recorder->conn && recorder->conn->is_abandoned) || stops_end_wait(&wait))
             return error_set(err, -EINTR, "%s is whole only once profd (pid %d) has exited",
                              recorder->output, pid);
     return status == 0 ? 0
@@ -36,7 +36,7 @@ void recorder_free(struct recorder *recorder) {
     struct error err;
     if (stop_private_daemon(recorder, &err) == -EINTR)
         log_line("%s", err.text);
-    link_free(recorder->link);
+    daemon_conn_free(recorder->conn);
     const char *const leftovers[] = {"/lock", FOLDER_PRODUCERS, FOLDER_VIEWERS, ""};
     for (size_t i = 0; recorder->private_folder && i < G_N_ELEMENTS(leftovers); i++) {
         g_autofree char *path = g_strconcat(recorder->private_folder, leftovers[i], NULL);
@@ -51,11 +51,11 @@ void recorder_free(struct recorder *recorder) {
 
 static int reach_daemon(struct recorder *recorder, struct error *err) {
     if (!recorder->output) {
-        int connected = link_new(&recorder->link, NULL, err);
+        int connected = daemon_conn_new(&recorder->conn, NULL, err);
         /* A user who may not ask the system's daemon can still have one of their own. */
         if (connected == -ENOENT || (connected == -EACCES && !getenv("PROFD_DIR")))
-            return link_start_users_daemon(&recorder->link, err);
-        return connected < 0 ? connected : link_check_takes_programs(recorder->link, err);
+            return daemon_conn_start_users_daemon(&recorder->conn, err);
+        return connected < 0 ? connected : daemon_conn_check_takes_programs(recorder->conn, err);
     }
     const char *name = "profd-XXXXXX", *parent = g_get_tmp_dir();
     g_autofree char *folder = g_build_filename(
@@ -67,8 +67,8 @@ static int reach_daemon(struct recorder *recorder, struct error *err) {
         return error_set(err, -errno, "cannot create %s: %s", folder, g_strerror(errno));
     recorder->private_folder = STEAL(folder);
     TRY(recorder->private_daemon =
-            link_start_private_daemon(recorder->private_folder, recorder->output, err));
-    return link_new(&recorder->link, recorder->private_folder, err);
+            daemon_conn_start_private_daemon(recorder->private_folder, recorder->output, err));
+    return daemon_conn_new(&recorder->conn, recorder->private_folder, err);
 }
 
 int recorder_new(struct recorder **out, const char *output, struct error *err) {

@@ -2,13 +2,13 @@
  * or a private one that leaves a portable file. */
 #pragma once
 
-#include "cli/link.h"
+#include "cli/daemon_conn.h"
 
 struct recorder {
     const char *output; /* the file, or NULL */
     char *private_folder;
     pid_t private_daemon;
-    struct link *link;
+    struct daemon_conn *conn;
 };
 
 #define FLAG_OUTPUT                                                                                \
@@ -24,6 +24,6 @@ int recorder_new_token(int64_t *token, struct error *err);
 /* Logs the profctl command that reads what was recorded. */
 void recorder_suggest(const struct recorder *recorder, const char *command);
 
-/* Options for link_ask(), which own their values. */
+/* Options for daemon_conn_ask(), which own their values. */
 GHashTable *options_new(void);
 void options_set_number(GHashTable *options, const char *name, int64_t number);

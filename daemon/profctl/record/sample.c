@@ -37,7 +37,7 @@ static int open_process(int pid, struct error *err) {
 static int sum_up(struct recorder *recorder, int64_t run, struct error *err) {
     int has_samples = 0;
     if (run)
-        TRY(has_samples = sampling_sum_up(recorder->link, run, err));
+        TRY(has_samples = sampling_sum_up(recorder->conn, run, err));
     g_autofree char *next = g_strdup_printf("samples --run %lld", (long long)run);
     if (has_samples)
         recorder_suggest(recorder, next);
@@ -45,12 +45,12 @@ static int sum_up(struct recorder *recorder, int64_t run, struct error *err) {
 }
 
 static int stop_sampling(int pid, struct error *err) {
-    struct link *link;
-    TRY(link_new(&link, NULL, err));
+    struct daemon_conn *conn;
+    TRY(daemon_conn_new(&conn, NULL, err));
     CLEANUP(recorder_free) struct recorder *recorder = g_new0(struct recorder, 1);
-    recorder->link = link;
+    recorder->conn = conn;
     struct sampling_state state;
-    TRY(sampling_ask(link, "stop_sampling", pid, &state, err));
+    TRY(sampling_ask(conn, "stop_sampling", pid, &state, err));
     if (!state.is_on)
         return error_set(err, -ESRCH, "process %d is not being sampled", pid);
     return sum_up(recorder, state.run, err);
@@ -58,14 +58,14 @@ static int stop_sampling(int pid, struct error *err) {
 
 /* If profctl gives up waiting, it still tells the daemon to stop, or the sampling would go on for
  * ever. */
-static int check_sampling(struct link *link, int pid, struct sampling_state *state,
+static int check_sampling(struct daemon_conn *conn, int pid, struct sampling_state *state,
                           struct error *err) {
-    int result = sampling_ask(link, "sampling", pid, state, err);
-    return link->is_abandoned ? sampling_ask(link, "stop_sampling", pid, state, err) : result;
+    int result = sampling_ask(conn, "sampling", pid, state, err);
+    return conn->is_abandoned ? sampling_ask(conn, "stop_sampling", pid, state, err) : result;
 }
 
 /* Until the time is up, a signal comes, the process ends, or someone else stops the sampling. */
-static int wait_for_end(struct link *link, int pid, int process, uint64_t deadline,
+static int wait_for_end(struct daemon_conn *conn, int pid, int process, uint64_t deadline,
                         struct error *err) {
     struct sampling_state state = {.is_on = true};
     for (unsigned checks = 1; state.is_on && !stops_were_asked(); checks++) {
@@ -74,7 +74,7 @@ static int wait_for_end(struct link *link, int pid, int process, uint64_t deadli
                                     (int)MIN(CHECK_MS, (deadline - now) / 1000000 + 1)) > 0)
             break;
         if (checks % ASK_AFTER_CHECKS == 0)
-            TRY(check_sampling(link, pid, &state, err));
+            TRY(check_sampling(conn, pid, &state, err));
     }
     return 0;
 }
@@ -108,11 +108,11 @@ static int run_sample(const struct command *command, struct command_line *line, 
     CLEANUP(recorder_free) struct recorder *recorder = NULL;
     TRY(recorder_new(&recorder, output, err));
     stops_hold();
-    TRY(sampling_begin(recorder->link, &settings, token,
+    TRY(sampling_begin(recorder->conn, &settings, token,
                        g_environ_getenv(environment, "PROFD_LABELS"), err));
     uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + MIN(ns, (uint64_t)INT64_MAX);
     struct sampling_state state;
-    TRY(check_sampling(recorder->link, pid, &state, err));
+    TRY(check_sampling(recorder->conn, pid, &state, err));
     g_autofree char *end = leaves     ? g_strdup_printf("`profctl sample --stop %d`", pid)
                            : duration ? g_strconcat(duration, " have passed", NULL)
                                       : g_strdup("Ctrl-C");
@@ -120,8 +120,8 @@ static int run_sample(const struct command *command, struct command_line *line, 
     if (leaves)
         return 0;
     int64_t run = state.run;
-    TRY(wait_for_end(recorder->link, pid, process, deadline, err));
-    TRY(sampling_ask(recorder->link, "stop_sampling", pid, &state, err));
+    TRY(wait_for_end(recorder->conn, pid, process, deadline, err));
+    TRY(sampling_ask(recorder->conn, "stop_sampling", pid, &state, err));
     return sum_up(recorder, state.run ? state.run : run, err);
 }
 

@@ -54,24 +54,25 @@ static GHashTable *options_with(const char *name, int64_t number) {
 
 /* Returns the sampler's socket, once the kernel has allowed the sampling. */
 static int start_own_sampler(const struct sampling_settings *settings, struct error *err) {
-    g_autofree char *program = link_find_companion("profd", "../profd/profd");
-    CLEANUP(close) int feed = -1;
-    TRY(feed = sampling_start(program, settings, err));
-    struct sampler_verdict verdict;
-    if (recv(feed, &verdict, sizeof(verdict), 0) != sizeof(verdict))
+    g_autofree char *program = daemon_conn_find_companion("profd", "../profd/profd");
+    CLEANUP(close) int sampler_fd = -1;
+    TRY(sampler_fd = sampling_start(program, settings, err));
+    struct sampler_status status;
+    if (recv(sampler_fd, &status, sizeof(status), 0) != sizeof(status))
         return error_set(err, -EIO, "the sampler stopped as it started");
-    return verdict.failure ? error_set(err, verdict.failure, "%s", verdict.why) : steal_fd(&feed);
+    return status.failure ? error_set(err, status.failure, "%s", status.why)
+                          : steal_fd(&sampler_fd);
 }
 
-static int ask_to_start(struct link *link, GHashTable *options, int fd, struct error *err) {
+static int ask_to_start(struct daemon_conn *conn, GHashTable *options, int fd, struct error *err) {
     CLEANUP(table_free) struct table *answer = table_new(&ask_discard);
-    channel_attach(link->channel, fd);
-    return link_ask(link, "start_sampling", options, answer, err);
+    channel_attach(conn->channel, fd);
+    return daemon_conn_ask(conn, "start_sampling", options, answer, err);
 }
 
-int sampling_begin(struct link *link, const struct sampling_settings *settings, int64_t token,
-                   const char *labels, struct error *err) {
-    g_autoptr(GHashTable) options = options_with("feed_version", FEED_VERSION);
+int sampling_begin(struct daemon_conn *conn, const struct sampling_settings *settings,
+                   int64_t token, const char *labels, struct error *err) {
+    g_autoptr(GHashTable) options = options_with("feed_version", SAMPLER_VERSION);
     options_set_number(options, "pid", settings->pid);
     options_set_number(options, "own_pid", getpid());
     options_set_number(options, "hz", settings->hz);
@@ -79,40 +80,40 @@ int sampling_begin(struct link *link, const struct sampling_settings *settings, 
     options_set_number(options, "switches", settings->switches);
     options_set_number(options, "token", token);
     g_hash_table_insert(options, "labels", g_strdup(labels ? labels : ""));
-    CLEANUP(close) int feed = start_own_sampler(settings, err);
-    if (feed >= 0) {
-        int result = ask_to_start(link, options, feed, err);
+    CLEANUP(close) int sampler_fd = start_own_sampler(settings, err);
+    if (sampler_fd >= 0) {
+        int result = ask_to_start(conn, options, sampler_fd, err);
         /* This ends the sampler, even if a stalled daemon has yet to take the request. */
         if (result < 0)
-            shutdown(feed, SHUT_RDWR);
+            shutdown(sampler_fd, SHUT_RDWR);
         return result;
     }
-    if ((feed != -EACCES && feed != -EPERM) || settings->from_exec)
-        return feed;
+    if ((sampler_fd != -EACCES && sampler_fd != -EPERM) || settings->from_exec)
+        return sampler_fd;
     CLEANUP(close) int process = (int)syscall(SYS_pidfd_open, settings->pid, 0);
     struct error ours = *err, theirs;
     options_set_number(options, "by_daemon", true);
-    if (ask_to_start(link, options, process, &theirs) == 0 &&
-        sampling_ask(link, "sampling", settings->pid, &(struct sampling_state){0}, &theirs) == 0)
+    if (ask_to_start(conn, options, process, &theirs) == 0 &&
+        sampling_ask(conn, "sampling", settings->pid, &(struct sampling_state){0}, &theirs) == 0)
         return 0;
-    return error_set(err, feed, "%s; and %s", ours.text, theirs.text);
+    return error_set(err, sampler_fd, "%s; and %s", ours.text, theirs.text);
 }
 
-int sampling_ask(struct link *link, const char *ask, int pid, struct sampling_state *out,
+int sampling_ask(struct daemon_conn *conn, const char *ask, int pid, struct sampling_state *out,
                  struct error *err) {
     g_autoptr(GHashTable) options = options_with("pid", pid);
     CLEANUP(table_free) struct table *answer = table_new(&ask_discard);
-    TRY(link_ask(link, ask, options, answer, err));
+    TRY(daemon_conn_ask(conn, ask, options, answer, err));
     *out = (struct sampling_state){table_get_field(answer, "sampling").integer,
                                    table_get_field(answer, "run").integer};
     return 0;
 }
 
-int sampling_sum_up(struct link *link, int64_t run, struct error *err) {
+int sampling_sum_up(struct daemon_conn *conn, int64_t run, struct error *err) {
     g_autoptr(GHashTable) options = options_with("run", run);
     g_hash_table_insert(options, "by", g_strdup("process"));
     CLEANUP(table_free) struct table *answer = table_new(&ask_discard);
-    TRY(link_ask(link, "samples", options, answer, err));
+    TRY(daemon_conn_ask(conn, "samples", options, answer, err));
     int64_t count = table_get_field(answer, "samples").integer;
     log_line("run %" PRId64 " has %s %s", run, text_count(count).text,
              text_plural(count, "sample", "samples"));

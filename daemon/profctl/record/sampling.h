@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "cli/link.h"
+#include "cli/daemon_conn.h"
 #include "proto/sampler.h"
 
 #define FLAGS_OF_SAMPLING                                                                          \
@@ -21,8 +21,8 @@ int sampling_parse(struct sampling_settings *settings, struct command_line *line
 /* Samples with the user's own rights. If the kernel refuses those, asks the daemon to sample with
  * its rights, where it allows that. Processes without zones join the run with @token. @labels may
  * be NULL. */
-int sampling_begin(struct link *link, const struct sampling_settings *settings, int64_t token,
-                   const char *labels, struct error *err);
+int sampling_begin(struct daemon_conn *conn, const struct sampling_settings *settings,
+                   int64_t token, const char *labels, struct error *err);
 
 struct sampling_state {
     bool is_on;
@@ -30,7 +30,7 @@ struct sampling_state {
 };
 
 /* Sends the request "sampling" or "stop_sampling". @out gets the state from before the request. */
-int sampling_ask(struct link *link, const char *ask, int pid, struct sampling_state *out,
+int sampling_ask(struct daemon_conn *conn, const char *ask, int pid, struct sampling_state *out,
                  struct error *err);
 /* Logs how many samples the run has, and returns whether it has any. */
-int sampling_sum_up(struct link *link, int64_t run, struct error *err);
+int sampling_sum_up(struct daemon_conn *conn, int64_t run, struct error *err);

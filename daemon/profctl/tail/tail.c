@@ -2,7 +2,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "cli/ask.h"
-#include "cli/link.h"
+#include "cli/daemon_conn.h"
 #include "proto/message.h"
 #include "stream/subscription.h"
 #include "table/packed_table.h"
@@ -79,14 +79,14 @@ static int explain_output(int result, struct error *err) {
                : error_set(err, result, "cannot write the output: %s", g_strerror(-result));
 }
 
-static int follow_daemon(struct tail *tail, struct link *link, GHashTable *options,
+static int follow_daemon(struct tail *tail, struct daemon_conn *conn, GHashTable *options,
                          struct error *err) {
-    link_send(link, SUBSCRIPTION_ASK, options);
+    daemon_conn_send(conn, SUBSCRIPTION_ASK, options);
     for (;;) {
         const msgpack_object *reply;
-        int result = link_receive(link, &reply, err);
+        int result = daemon_conn_receive(conn, &reply, err);
         if (result == -ECONNRESET)
-            return error_set(err, result, "the daemon in %s has stopped", link->folder);
+            return error_set(err, result, "the daemon in %s has stopped", conn->folder);
         TRY(result);
         if ((result = print_reply(tail, reply)) < 0)
             return explain_output(result, err);
@@ -130,10 +130,10 @@ static int run_tail(const struct command *command, struct command_line *line, st
     CLEANUP(question_free) struct question *question = question_new(NULL);
     TRY(question_set_options(question, line->values, err));
 
-    CLEANUP(link_free) struct link *link = NULL;
-    int connected = path ? -ENOENT : link_new(&link, NULL, err);
+    CLEANUP(daemon_conn_free) struct daemon_conn *conn = NULL;
+    int connected = path ? -ENOENT : daemon_conn_new(&conn, NULL, err);
     if (connected == 0)
-        return follow_daemon(&tail, link, line->values, err);
+        return follow_daemon(&tail, conn, line->values, err);
     const struct filter *filter = &question->filter;
     if (connected == -ENOENT && (path || filter->since.set || filter->until.set))
         return read_file(&tail, question, path, err);

@@ -1,7 +1,7 @@
 #include "top/poller.h"
 
 #include "cli/ask.h"
-#include "cli/link.h"
+#include "cli/daemon_conn.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -17,7 +17,7 @@ struct poller {
 
     GMutex mutex;
     GCond changed;
-    struct link *link; /* only the thread changes it */
+    struct daemon_conn *conn; /* only the thread changes it */
     GHashTable *wanted[PANES];
     unsigned wishes; /* how often @wanted has changed */
     struct poll_result *latest;
@@ -41,28 +41,28 @@ static bool is_stopping(void *data) {
     return poller->stopping;
 }
 
-static void set_link(struct poller *poller, struct link *link) {
+static void set_link(struct poller *poller, struct daemon_conn *conn) {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&poller->mutex);
-    link_free(poller->link);
-    poller->link = link;
-    poller->had_daemon |= link != NULL;
+    daemon_conn_free(poller->conn);
+    poller->conn = conn;
+    poller->had_daemon |= conn != NULL;
 }
 
 /* Once a daemon has answered, never fall back to the user's own store, because that daemon may have
  * been on another machine. */
 static int ask_pane(struct poller *poller, GHashTable *options, struct table *table, char **file,
                     struct error *err) {
-    if (!poller->path && !poller->link) {
-        struct link *link = NULL;
-        int connected = link_new(&link, NULL, err);
+    if (!poller->path && !poller->conn) {
+        struct daemon_conn *conn = NULL;
+        int connected = daemon_conn_new(&conn, NULL, err);
         if (connected < 0 && (connected != -ENOENT || poller->had_daemon))
             return connected;
-        set_link(poller, link);
+        set_link(poller, conn);
     }
     if (is_stopping(poller))
         return error_set(err, -EINTR, "interrupted");
-    if (poller->link) {
-        int result = link_ask(poller->link, question_activity.name, options, table, err);
+    if (poller->conn) {
+        int result = daemon_conn_ask(poller->conn, question_activity.name, options, table, err);
         if (result < 0 && result != -EREMOTEIO)
             set_link(poller, NULL);
         return result;
@@ -81,7 +81,7 @@ int poller_ask_once(const char *path, GHashTable *options, struct table *table, 
     g_autofree char *file = NULL;
     g_mutex_init(&poller.mutex);
     int result = ask_pane(&poller, options, table, &file, err);
-    link_free(poller.link);
+    daemon_conn_free(poller.conn);
     g_mutex_clear(&poller.mutex);
     return result;
 }
@@ -169,12 +169,12 @@ void poller_free(struct poller *poller) {
         return;
     g_mutex_lock(&poller->mutex);
     poller->stopping = true;
-    if (poller->link)
-        shutdown(poller->link->socket, SHUT_RDWR);
+    if (poller->conn)
+        shutdown(poller->conn->socket, SHUT_RDWR);
     g_mutex_unlock(&poller->mutex);
     poller_want(poller, (GHashTable *[PANES]){0});
     g_thread_join(poller->thread);
-    link_free(poller->link);
+    daemon_conn_free(poller->conn);
     g_mutex_clear(&poller->mutex);
     g_cond_clear(&poller->changed);
     g_free(poller);

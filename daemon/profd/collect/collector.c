@@ -29,7 +29,7 @@ static void schedule(struct collector *collector, int64_t now) {
     uint64_t quiet_ms = atomic_load(&collector->followers) ? FOLLOWED_POLL_MS : QUIET_POLL_MS;
     if (collector->is_behind)
         wait_ms = 0;
-    if (!feeds_are_idle(collector->feeds))
+    if (!sampler_table_are_idle(collector->sampler_table))
         wait_ms = MIN(wait_ms, quiet_ms);
     POINTERS_FOR_EACH(struct producer, producer, collector->producer_table.producers) {
         struct arena_header *header = producer->view->header;
@@ -91,7 +91,7 @@ static void stop(struct collector *collector) {
     store_all_written(collector);
     if (symbols_wait(collector->symbols))
         pass_commit(collector);
-    feeds_close(collector->feeds);
+    sampler_table_close(collector->sampler_table);
     pass_keep_up(collector);
     collector->store_fails &= atomic_load(&collector->has_producers) ||
                               g_hash_table_size(collector->producer_table.missing) > 0;
@@ -145,7 +145,7 @@ static void wait_for_call(struct collector *collector, struct collector_request 
 
 void collector_call(struct collector *collector,
                     void (*call)(const struct collector_state *state, void *data), void *data) {
-    feeds_wait(collector->feeds);
+    sampler_table_wait(collector->sampler_table);
     wait_for_call(collector, &(struct collector_request){.syncs = true});
     symbols_wait(collector->symbols);
     collector_call_at_once(collector, call, data);
@@ -232,7 +232,7 @@ int collector_new(struct collector **out, const struct runtime_dir *runtime_dir,
                                                         .on_change = on_producer_table_change,
                                                         .data = collector};
     producer_table_init(&collector->producer_table);
-    collector->feeds = feeds_new(&collector->producer_table);
+    collector->sampler_table = sampler_table_new(&collector->producer_table);
     pass_prepare(collector);
     collector->listener = listener_new(&collector->loop, runtime_dir->producers,
                                        producer_table_handler(&collector->producer_table));
@@ -243,7 +243,7 @@ int collector_new(struct collector **out, const struct runtime_dir *runtime_dir,
 }
 
 int collector_close(struct collector *collector, struct error *err) {
-    feeds_wait(collector->feeds);
+    sampler_table_wait(collector->sampler_table);
     g_mutex_lock(&collector->mutex);
     collector->stopping = true;
     ring_bell(collector);
@@ -254,7 +254,7 @@ int collector_close(struct collector *collector, struct error *err) {
     storage_free(collector->storage);
     g_ptr_array_unref(collector->named);
     clock_free(collector->clock);
-    feeds_free(collector->feeds);
+    sampler_table_free(collector->sampler_table);
     g_mutex_clear(&collector->mutex);
     g_cond_clear(&collector->call_done);
     g_cond_clear(&collector->committed);

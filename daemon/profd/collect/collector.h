@@ -17,7 +17,7 @@ struct collector_state {
     const char *store_trouble; /* why the last commit failed, or NULL */
     struct symbols *symbols;
     struct maintenance *maintenance;
-    struct feeds *feeds;
+    struct sampler_table *sampler_table;
     struct storage *storage;
 };
 

@@ -21,7 +21,7 @@ struct collector_state pass_state(struct collector *collector) {
                                     collector->store_fails ? collector->store_error.text : NULL,
                                     collector->symbols,
                                     collector->maintenance,
-                                    collector->feeds,
+                                    collector->sampler_table,
                                     collector->storage};
 }
 
@@ -100,7 +100,7 @@ static bool is_due(struct producer *producer, int64_t now, bool syncing, bool fo
         producer_note_owed(producer);
     if (!producer->ending)
         producer->has_news |=
-            proc_metrics_sample(&producer->proc_metrics, producer->pid, producer->drain, now);
+            proc_metrics_sample(&producer->proc_metrics, producer->pid, producer->ring_reader, now);
     if (producer->owes_events || producer->ending || backlog >= pass_commit_threshold(producer))
         return true;
     if (!producer->wants_commit &&
@@ -177,13 +177,13 @@ static void read_round(struct collector *collector, GPtrArray *round, uint64_t *
     }
 }
 
-/* Reads until the backlogs that were due are done, or for DRAIN_TURN_NS at most. */
+/* Reads until the backlogs that were due are done, or for RING_READER_TURN_NS at most. */
 static void read_due(struct collector *collector, bool syncing) {
     g_autoptr(GPtrArray) waiting = find_due(collector, syncing);
     g_autoptr(GPtrArray) round = g_ptr_array_new();
     clock_steer(collector->clock);
     uint64_t uncommitted = 0;
-    int64_t deadline = clock_now() + DRAIN_TURN_NS;
+    int64_t deadline = clock_now() + RING_READER_TURN_NS;
     while (waiting->len > 0 && !collector->store_fails && clock_now() < deadline) {
         g_ptr_array_set_size(round, 0);
         fair_share_pick(collector->fair_share, waiting, round);
@@ -210,19 +210,19 @@ static void remove_finished(struct collector *collector) {
         producer_table_remove(&collector->producer_table, producer);
     }
     atomic_store(&collector->has_producers,
-                 producers->len > 0 || !feeds_are_idle(collector->feeds));
+                 producers->len > 0 || !sampler_table_are_idle(collector->sampler_table));
 }
 
 static void renew_maintenance(struct collector *collector) {
     maintenance_free(collector->maintenance);
-    collector->maintenance = maintenance_new(&collector->producer_table, collector->feeds,
+    collector->maintenance = maintenance_new(&collector->producer_table, collector->sampler_table,
                                              collector->symbols, collector->storage->checkpointer);
 }
 
 /* Drops everything that holds an id from the lost store. */
 static void forget_store(struct collector *collector) {
     producer_table_forget_stored(&collector->producer_table);
-    feeds_forget_stored(collector->feeds);
+    sampler_table_forget_stored(collector->sampler_table);
     symbols_wait(collector->symbols);
     for (struct symbol_job *job; (job = symbols_take_done(collector->symbols));)
         symbol_job_free(job);
@@ -275,7 +275,7 @@ void pass_run(struct collector *collector, bool syncing) {
         waiting |= producer->batch != NULL;
     if (waiting && !collector->store_fails)
         pass_commit(collector);
-    if (feeds_pass(collector->feeds, syncing, atomic_load(&collector->followers)))
+    if (sampler_table_pass(collector->sampler_table, syncing, atomic_load(&collector->followers)))
         announce_commit(collector);
     quota_enforce(collector->producer_table.producers);
     remove_finished(collector);

@@ -6,7 +6,7 @@
 #include "collect/collector.h"
 #include "collect/fair_share.h"
 #include "collect/worker_pool.h"
-#include "sample/receive/feeds.h"
+#include "sample/receive/sampler_table.h"
 
 struct collector {
     uv_loop_t loop;
@@ -27,7 +27,7 @@ struct collector {
     bool is_behind; /* the last pass ended with producers still waiting */
     uint64_t maintenance_wait_ms;
     struct maintenance *maintenance;
-    struct feeds *feeds;
+    struct sampler_table *sampler_table;
     bool store_fails;
     struct error store_error;
 
@@ -41,7 +41,7 @@ struct collector {
     atomic_int followers;
 };
 
-/* Call it once, when the storage, producer table, feeds and symbols are there. */
+/* Call it once, when the storage, producer table, sampler table and symbols are there. */
 void pass_prepare(struct collector *collector);
 /* With @syncing, a viewer is waiting for all that is in the rings now; see pass_owes_events(). */
 void pass_run(struct collector *collector, bool syncing);

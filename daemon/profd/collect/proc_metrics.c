@@ -21,17 +21,18 @@ static int64_t read_cpu_ns(pid_t pid) {
     return used.tv_sec * 1000000000 + used.tv_nsec;
 }
 
-static void add_plot(struct drain *drain, const char *name, const char *unit, struct event event) {
-    struct track *track = builder_track(drain->builder, 0);
+static void add_plot(struct ring_reader *ring_reader, const char *name, const char *unit,
+                     struct event event) {
+    struct track *track = builder_track(ring_reader->builder, 0);
     if (!track)
-        track = builder_start_track(drain->builder, 0, TRACK_PROCESS, 0, event.time);
+        track = builder_start_track(ring_reader->builder, 0, TRACK_PROCESS, 0, event.time);
     event.type = EVENT_PLOT;
-    event.site = site_map_add_own(&drain->sites, name, unit);
-    builder_add(drain->builder, track, &event);
+    event.site = site_map_add_own(&ring_reader->sites, name, unit);
+    builder_add(ring_reader->builder, track, &event);
 }
 
-bool proc_metrics_sample(struct proc_metrics *proc_metrics, pid_t pid, struct drain *drain,
-                         int64_t now) {
+bool proc_metrics_sample(struct proc_metrics *proc_metrics, pid_t pid,
+                         struct ring_reader *ring_reader, int64_t now) {
     if (now < proc_metrics->due || pid <= 0)
         return false;
     int64_t cpu_ns = read_cpu_ns(pid);
@@ -39,14 +40,14 @@ bool proc_metrics_sample(struct proc_metrics *proc_metrics, pid_t pid, struct dr
     int64_t rss_bytes = busy ? read_rss(pid) : proc_metrics->rss_bytes;
     bool changed = cpu_ns >= 0 && rss_bytes > 0 && (busy || proc_metrics->was_busy);
     if (changed)
-        add_plot(drain, "process.rss", "bytes",
+        add_plot(ring_reader, "process.rss", "bytes",
                  (struct event){.time = now, .a = (uint64_t)rss_bytes});
     if (changed && proc_metrics->sampled) {
         struct event event = {.time = now, .flags = PLOT_IS_DOUBLE};
         int64_t permille = (cpu_ns - proc_metrics->cpu_ns) * 1000 / (now - proc_metrics->sampled);
         double percent = (double)permille / 10;
         memcpy(&event.a, &percent, sizeof(percent));
-        add_plot(drain, "process.cpu", "%", event);
+        add_plot(ring_reader, "process.cpu", "%", event);
     }
     int64_t interval =
         changed ? INTERVAL_NS : MIN(2 * (now - proc_metrics->sampled), QUIET_INTERVAL_NS);
@@ -54,17 +55,17 @@ bool proc_metrics_sample(struct proc_metrics *proc_metrics, pid_t pid, struct dr
     return changed;
 }
 
-void proc_metrics_name_threads(pid_t pid, struct drain *drain) {
+void proc_metrics_name_threads(pid_t pid, struct ring_reader *ring_reader) {
     /* If the process is in another pid namespace, the tids that its threads recorded are not the
      * ones in our /proc. */
-    if (pid != drain->view->identity.pid)
+    if (pid != ring_reader->view->identity.pid)
         return;
-    ARRAY_FOR_EACH(const struct ring_cursor, ring, drain->rings) {
+    ARRAY_FOR_EACH(const struct ring_cursor, ring, ring_reader->rings) {
         if (!ring->thread)
             continue;
         g_autofree char *name = procfs_name((uint32_t)pid, ring->tid);
         if (name[0])
-            builder_name_track(drain->builder, ring->thread, (struct text){name, strlen(name)},
-                               false);
+            builder_name_track(ring_reader->builder, ring->thread,
+                               (struct text){name, strlen(name)}, false);
     }
 }

@@ -2,7 +2,7 @@
  * plots, and the names of its threads. */
 #pragma once
 
-#include "ring/drain.h"
+#include "ring/ring_reader.h"
 
 #include <sys/types.h>
 
@@ -13,7 +13,7 @@ struct proc_metrics {
 };
 
 /* Samples if it is time to, less often while nothing changes. Returns whether it added events. */
-bool proc_metrics_sample(struct proc_metrics *proc_metrics, pid_t pid, struct drain *drain,
-                         int64_t now);
+bool proc_metrics_sample(struct proc_metrics *proc_metrics, pid_t pid,
+                         struct ring_reader *ring_reader, int64_t now);
 /* For threads that were renamed after their last event. */
-void proc_metrics_name_threads(pid_t pid, struct drain *drain);
+void proc_metrics_name_threads(pid_t pid, struct ring_reader *ring_reader);

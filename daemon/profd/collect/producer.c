@@ -32,7 +32,7 @@ void producer_free(struct producer *producer) {
     if (!producer)
         return;
     forget_batch(producer);
-    drain_free(producer->drain);
+    ring_reader_free(producer->ring_reader);
     builder_free(producer->builder);
     arena_view_free(producer->view);
     close_cleanup(&producer->pidfd);
@@ -55,16 +55,17 @@ static int take_up(struct producer *producer, struct database *database, struct 
         return error_set(err, -EPERM, "its arena's id is another user's");
     /* A process that was stored as missing has no saved state. */
     if ((known && !stored.can_resume) ||
-        (saved.length && !drain_load(producer->drain, reader_of(saved.data, saved.length))) ||
-        drain_has_past(producer->drain)) {
+        (saved.length &&
+         !ring_reader_load(producer->ring_reader, reader_of(saved.data, saved.length))) ||
+        ring_reader_has_past(producer->ring_reader)) {
         arena_view_start_over(producer->view);
         return 0;
     }
     producer->id = stored.id;
     producer->run = stored.run;
-    producer->drain->clock_steps = stored.clock_steps;
+    producer->ring_reader->clock_steps = stored.clock_steps;
     /* The previous daemon may have died after its commit but before it released the rings. */
-    drain_release(producer->drain);
+    ring_reader_release(producer->ring_reader);
     return 1;
 }
 
@@ -92,7 +93,7 @@ int producer_new(struct producer **out, struct hello_request *hello_request,
     TRY(arena_view_new(&producer->view, steal_fd(&hello_request->arena_fd), err));
     if (producer->view->identity.id != hello_request->hello.arena_id)
         return error_set(err, -EINVAL, "its hello and its arena have different ids");
-    producer->drain = drain_new(producer->view, producer->builder, clock);
+    producer->ring_reader = ring_reader_new(producer->view, producer->builder, clock);
     int readable;
     TRY(readable = take_up(producer, database, err));
     *out = readable ? STEAL(producer) : NULL;
@@ -139,7 +140,7 @@ void producer_cut_off(struct producer *producer, const char *reason) {
 }
 
 static uint64_t backlog_of(const struct producer *producer) {
-    return producer->broken ? 0 : drain_backlog(producer->drain);
+    return producer->broken ? 0 : ring_reader_backlog(producer->ring_reader);
 }
 
 /* A process that was killed did not record when. Normally the daemon sees the death at once, and
@@ -164,13 +165,13 @@ void producer_check_death(struct producer *producer) {
 static int64_t end_time(const struct producer *producer) {
     uint64_t ticks = atomic_load(&producer->view->header->exited_ticks);
     return ticks && strcmp(producer->ending, PROCESS_EXITED) == 0
-               ? MIN(drain_time(producer->drain, ticks), producer->looked)
+               ? MIN(ring_reader_time(producer->ring_reader, ticks), producer->looked)
                : producer->ended;
 }
 
 uint64_t producer_look(struct producer *producer, int64_t now) {
     struct error err;
-    if (!producer->ending && drain_look(producer->drain, &err) < 0)
+    if (!producer->ending && ring_reader_look(producer->ring_reader, &err) < 0)
         producer_cut_off(producer, err.text);
     uint64_t backlog = backlog_of(producer);
     double growth = (double)(backlog - MIN(producer->unread, backlog));
@@ -189,19 +190,19 @@ static int64_t sum_losses(GArray *losses) {
 }
 
 int64_t producer_pending_losses(const struct producer *producer) {
-    g_autoptr(GArray) losses = drain_pending_losses(producer->drain, 0);
+    g_autoptr(GArray) losses = ring_reader_pending_losses(producer->ring_reader, 0);
     return sum_losses(losses);
 }
 
 size_t producer_bytes(const struct producer *producer) {
-    const struct site_map *sites = &producer->drain->sites;
+    const struct site_map *sites = &producer->ring_reader->sites;
     return builder_memory(producer->builder).open_zones + producer->function_name_bytes +
            sites->n_ids * sizeof(*sites->sites) +
            sites->addresses->len * sizeof(struct address_site);
 }
 
 void producer_note_owed(struct producer *producer) {
-    drain_mark(producer->drain);
+    ring_reader_save_goals(producer->ring_reader);
     producer->owes_events = true;
     producer->owed_cpu_ns = 0;
 }
@@ -223,14 +224,16 @@ static int check_costs(const struct producer *producer, struct error *err) {
 void producer_make_batch(struct producer *producer, int64_t now) {
     struct error err;
     uint64_t cpu_before = producer->owes_events ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
-    if (!producer->broken && (check_costs(producer, &err) < 0 ||
-                              drain_read(producer->drain, producer->batch_bytes, &err) < 0))
+    if (!producer->broken &&
+        (check_costs(producer, &err) < 0 ||
+         ring_reader_read(producer->ring_reader, producer->batch_bytes, &err) < 0))
         producer_cut_off(producer, err.text);
     if (producer->threads_want_names)
-        proc_metrics_name_threads(producer->pid, producer->drain);
+        proc_metrics_name_threads(producer->pid, producer->ring_reader);
     producer->threads_want_names = false;
     producer->unread = backlog_of(producer);
-    producer->owes_events &= producer->unread && !drain_is_past_mark(producer->drain);
+    producer->owes_events &=
+        producer->unread && !ring_reader_is_past_saved_goals(producer->ring_reader);
     bool last = producer->ending && producer->unread == 0;
     producer->batch = builder_take_batch(producer->builder, last || producer->closes_window);
     /* With a backlog, the zones that look open may have ended long before now. */
@@ -240,12 +243,13 @@ void producer_make_batch(struct producer *producer, int64_t now) {
                                    : producer->seen_alive,
         .state = last ? producer->ending : PROCESS_RUNNING,
         .cause = last ? producer->cause : NULL,
-        .clock_steps = producer->drain->clock_steps,
-        .pending_losses = producer->broken ? NULL : drain_pending_losses(producer->drain, now),
+        .clock_steps = producer->ring_reader->clock_steps,
+        .pending_losses =
+            producer->broken ? NULL : ring_reader_pending_losses(producer->ring_reader, now),
     };
     producer->is_finished = last;
     producer->has_news = producer->wants_commit = producer->closes_window = false;
-    drain_save(producer->drain, &producer->progress.reader);
+    ring_reader_save(producer->ring_reader, &producer->progress.reader);
     if (cpu_before)
         producer->owed_cpu_ns += (int64_t)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
 }
@@ -271,8 +275,8 @@ static struct symbol_job *start_job(const struct producer *producer, uint32_t mo
     if (fd < 0 || (fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
         return NULL;
     struct symbol_job *job =
-        symbol_job_new(producer->id, fd, site_map_build_id(&producer->drain->sites, module));
-    job->file.modified_ns = site_map_modified_ns(&producer->drain->sites, module);
+        symbol_job_new(producer->id, fd, site_map_build_id(&producer->ring_reader->sites, module));
+    job->file.modified_ns = site_map_modified_ns(&producer->ring_reader->sites, module);
     for (enum debug_path which = 0; which < DEBUG_PATHS; which++) {
         fd = module_fd(producer, hello_debug_file_id(module, which));
         if (fd >= 0 && (fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) >= 0)
@@ -283,7 +287,7 @@ static struct symbol_job *start_job(const struct producer *producer, uint32_t mo
 
 /* An address stays listed if its module has not come yet, or the reader is far behind. */
 static void submit_addresses(struct producer *producer, struct symbols *symbols) {
-    GArray *addresses = producer->drain->sites.addresses;
+    GArray *addresses = producer->ring_reader->sites.addresses;
     g_autoptr(GHashTable) jobs = map_new(NULL);
     bool has_room = symbols_have_room(symbols);
     /* Even with no address, a job has the worker take the file before it can be overwritten. */
@@ -314,11 +318,11 @@ void producer_batch_committed(struct producer *producer, struct symbols *symbols
     producer->committed = now;
     producer->losses_stored =
         producer->progress.pending_losses ? sum_losses(producer->progress.pending_losses) : 0;
-    producer_stats_count(&producer->producer_stats, producer->batch, producer->drain,
+    producer_stats_count(&producer->producer_stats, producer->batch, producer->ring_reader,
                          producer->losses_stored, now);
     forget_batch(producer);
-    drain_release(producer->drain);
-    if (producer->drain->sites.addresses->len > 0 || producer->new_modules->len > 0)
+    ring_reader_release(producer->ring_reader);
+    if (producer->ring_reader->sites.addresses->len > 0 || producer->new_modules->len > 0)
         submit_addresses(producer, symbols);
 }
 

@@ -23,7 +23,7 @@ struct producer {
     uv_poll_t *death_watch;
     struct arena_view *view;
     struct builder *builder;
-    struct drain *drain;
+    struct ring_reader *ring_reader;
     struct proc_metrics proc_metrics;
     struct producer_stats producer_stats;
     GHashTable *modules;        /* descriptors + 1 of modules and debug files, by id */

@@ -4,10 +4,11 @@
 
 #define SECOND INT64_C(1000000000)
 
-static int64_t ring_bytes(const struct drain *drain) {
-    uint64_t capacity = (uint64_t)drain->view->identity.block_capacity * ARENA_BLOCK_BYTES, sum = 0;
-    for (guint i = 0; i < drain->rings->len; i++) {
-        const struct arena_ring *ring = &drain->view->rings[i];
+static int64_t ring_bytes(const struct ring_reader *ring_reader) {
+    uint64_t capacity = (uint64_t)ring_reader->view->identity.block_capacity * ARENA_BLOCK_BYTES,
+             sum = 0;
+    for (guint i = 0; i < ring_reader->rings->len; i++) {
+        const struct arena_ring *ring = &ring_reader->view->rings[i];
         uint64_t bytes = atomic_load(&ring->head) - atomic_load(&ring->tail);
         sum += MIN(bytes, capacity);
     }
@@ -27,14 +28,15 @@ int64_t producer_stats_lost(const struct producer_stats *producer_stats, int64_t
 }
 
 void producer_stats_count(struct producer_stats *producer_stats, const struct batch *batch,
-                          const struct drain *drain, int64_t pending_losses, int64_t now) {
+                          const struct ring_reader *ring_reader, int64_t pending_losses,
+                          int64_t now) {
     struct producer_stats_reading *latest = &producer_stats->latest;
     POINTERS_FOR_EACH(const struct chunk, chunk, batch->chunks)
         latest->zones += chunk->extent.zones;
     MAP_FOR_EACH(const struct loss_record, loss, batch->losses)
         producer_stats->recorded_losses += loss->count;
     latest->lost = producer_stats_lost(producer_stats, pending_losses);
-    int64_t waiting = ring_bytes(drain);
+    int64_t waiting = ring_bytes(ring_reader);
     latest->ring_bytes = MAX(latest->ring_bytes, waiting);
     latest->time = now;
     if (now - producer_stats->earlier[0].time < SECOND)
@@ -46,9 +48,9 @@ void producer_stats_count(struct producer_stats *producer_stats, const struct ba
 }
 
 struct producer_stats_rates producer_stats_rates(const struct producer_stats *producer_stats,
-                                                 const struct drain *drain, int64_t pending_losses,
-                                                 int64_t now) {
-    int64_t since = now - PRODUCER_STATS_SECONDS * SECOND, peak = ring_bytes(drain);
+                                                 const struct ring_reader *ring_reader,
+                                                 int64_t pending_losses, int64_t now) {
+    int64_t since = now - PRODUCER_STATS_SECONDS * SECOND, peak = ring_bytes(ring_reader);
     const struct producer_stats_reading *base = &producer_stats->latest;
     for (size_t i = 0; i < G_N_ELEMENTS(producer_stats->earlier) && base->time > since; i++) {
         peak = MAX(peak, base->ring_bytes);

@@ -2,7 +2,7 @@
  * rates, and how full its rings were. The collector's thread owns the stats. */
 #pragma once
 
-#include "ring/drain.h"
+#include "ring/ring_reader.h"
 #include "trace/batch.h"
 
 enum { PRODUCER_STATS_SECONDS = 10 };
@@ -28,10 +28,11 @@ void producer_stats_start(struct producer_stats *producer_stats, int64_t pending
                           int64_t now);
 /* Call it when @batch is committed, before its space in the rings is given back. */
 void producer_stats_count(struct producer_stats *producer_stats, const struct batch *batch,
-                          const struct drain *drain, int64_t pending_losses, int64_t now);
+                          const struct ring_reader *ring_reader, int64_t pending_losses,
+                          int64_t now);
 /* Events lost so far, with those that only the arena has counted yet. */
 int64_t producer_stats_lost(const struct producer_stats *producer_stats, int64_t pending_losses);
 /* Over the last PRODUCER_STATS_SECONDS or so; ring_bytes is the peak. */
 struct producer_stats_rates producer_stats_rates(const struct producer_stats *producer_stats,
-                                                 const struct drain *drain, int64_t pending_losses,
-                                                 int64_t now);
+                                                 const struct ring_reader *ring_reader,
+                                                 int64_t pending_losses, int64_t now);

@@ -153,7 +153,8 @@ void producer_table_forget_stored(struct producer_table *producer_table) {
 static void end_replaced_image(struct producer_table *producer_table,
                                const struct producer *newcomer) {
     int64_t started =
-        MIN(drain_time(newcomer->drain, newcomer->view->identity.started_ticks), clock_now());
+        MIN(ring_reader_time(newcomer->ring_reader, newcomer->view->identity.started_ticks),
+            clock_now());
     POINTERS_FOR_EACH(struct producer, other, producer_table->producers) {
         if (other->pid != newcomer->pid || other->pid == 0 ||
             other->view->identity.image == newcomer->view->identity.image)
@@ -211,7 +212,7 @@ static int admit(struct producer_table *producer_table, struct hello_request *he
         return result;
     }
     map_remove(producer_table->missing, hello_request->hello.arena_id);
-    struct name_share *share = &(*out)->drain->sites.share;
+    struct name_share *share = &(*out)->ring_reader->sites.share;
     *share = name_quota_join(producer_table->names, hello_request->uid);
     if ((*out)->id)
         name_share_resume(share, producer_table->database, (*out)->id);

@@ -12,7 +12,8 @@ struct quota_usage {
 
 static void charge(struct quota_usage *usage, struct producer *producer) {
     const uint64_t used[RESOURCES] = {
-        producer->drain->rings->len, g_hash_table_size(producer->modules), producer_bytes(producer),
+        producer->ring_reader->rings->len, g_hash_table_size(producer->modules),
+        producer_bytes(producer),
         producer->closes_window ? 0 : builder_memory(producer->builder).window};
     for (int resource = 0; resource < RESOURCES; resource++) {
         usage->sums[resource] += used[resource];

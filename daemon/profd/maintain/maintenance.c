@@ -19,7 +19,7 @@ enum { AT_ONCE_MS = 1, SETTLED_MS = 500, AGE_CHECK_MS = 1000, RETRY_MS = 1000 };
 
 struct maintenance {
     struct producer_table *producer_table;
-    struct feeds *feeds;
+    struct sampler_table *sampler_table;
     struct database *database;
     struct symbols *symbols;
     struct checkpointer *checkpointer;
@@ -33,11 +33,12 @@ struct maintenance {
     int64_t settled_at, settled_changes; /* when there was last nothing to do */
 };
 
-struct maintenance *maintenance_new(struct producer_table *producer_table, struct feeds *feeds,
-                                    struct symbols *symbols, struct checkpointer *checkpointer) {
+struct maintenance *maintenance_new(struct producer_table *producer_table,
+                                    struct sampler_table *sampler_table, struct symbols *symbols,
+                                    struct checkpointer *checkpointer) {
     struct maintenance *maintenance = g_new(struct maintenance, 1);
     *maintenance = (struct maintenance){producer_table,
-                                        feeds,
+                                        sampler_table,
                                         producer_table->database,
                                         symbols,
                                         checkpointer,
@@ -127,7 +128,7 @@ uint64_t maintenance_batch_bytes(const struct maintenance *maintenance) {
 static void close_windows(struct maintenance *maintenance, int64_t larger_than, int64_t uid) {
     g_autoptr(GArray) processes = windows_list_open(maintenance->database, larger_than, uid);
     ARRAY_FOR_EACH(const int64_t, process, processes) {
-        feeds_close_window(maintenance->feeds, *process);
+        sampler_table_close_window(maintenance->sampler_table, *process);
         POINTERS_FOR_EACH(struct producer, producer, maintenance->producer_table->producers)
             if (producer->id == *process)
                 producer->closes_window = producer->has_news = producer->wants_commit = true;

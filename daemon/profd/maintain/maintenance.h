@@ -3,14 +3,15 @@
  * ring fill. */
 #pragma once
 
-#include "sample/receive/feeds.h"
+#include "sample/receive/sampler_table.h"
 #include "storage/checkpoint.h"
 #include "store/retention/policy.h"
 
 struct maintenance;
 
-struct maintenance *maintenance_new(struct producer_table *producer_table, struct feeds *feeds,
-                                    struct symbols *symbols, struct checkpointer *checkpointer);
+struct maintenance *maintenance_new(struct producer_table *producer_table,
+                                    struct sampler_table *sampler_table, struct symbols *symbols,
+                                    struct checkpointer *checkpointer);
 void maintenance_free(struct maintenance *maintenance);
 
 void maintenance_set_policy(struct maintenance *maintenance, const struct policy *policy);

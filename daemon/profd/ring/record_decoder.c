@@ -15,7 +15,7 @@ static_assert((int)RECORD_NOTE_WITHOUT_ZONE == (int)MISTAKE_NOTE_WITHOUT_ZONE, "
 enum { FIRST_FIBER_TID = 1 << 24 };
 
 struct record_decoder {
-    struct drain *drain;
+    struct ring_reader *ring_reader;
     struct ring_cursor *ring;
     struct track *track; /* the fiber's, else the thread's, else NULL */
     struct error *err;
@@ -30,7 +30,7 @@ struct record {
 
 static void find_track(struct record_decoder *reading) {
     uint32_t id = reading->ring->fiber ? reading->ring->fiber : reading->ring->thread;
-    reading->track = id ? builder_track(reading->drain->builder, id) : NULL;
+    reading->track = id ? builder_track(reading->ring_reader->builder, id) : NULL;
 }
 
 static int broken(const struct record_decoder *reading, const char *why) {
@@ -46,40 +46,42 @@ static int broken_nesting(const struct record_decoder *reading) {
 static int add_event(const struct record_decoder *reading, const struct event *event) {
     if (!reading->track)
         return broken(reading, "a ring has events but no thread");
-    return builder_add(reading->drain->builder, reading->track, event) ? 0
-                                                                       : broken_nesting(reading);
+    return builder_add(reading->ring_reader->builder, reading->track, event)
+               ? 0
+               : broken_nesting(reading);
 }
 
 static int find_site(const struct record_decoder *reading, uint32_t id) {
     if (id == ARENA_SITE_INLINE && reading->ring->inline_site)
         return (int)reading->ring->inline_site;
-    return site_map_find(&reading->drain->sites, id, reading->err);
+    return site_map_find(&reading->ring_reader->sites, id, reading->err);
 }
 
 /* Converts a tick that the ring's thread read as it wrote the record. The builder silently clamps a
  * time that goes back, so this counts it as a clock step. It also counts the first time in a
  * segment that is an estimate. */
 static int64_t time_of_record(const struct record_decoder *reading, uint64_t ticks) {
-    struct drain *drain = reading->drain;
+    struct ring_reader *ring_reader = reading->ring_reader;
     ticks &= RECORD_TIME_MASK;
     struct clock_segment segment =
-        clock_segment_at(drain->clock, (int)drain->view->identity.clock, ticks);
+        clock_segment_at(ring_reader->clock, (int)ring_reader->view->identity.clock, ticks);
     int64_t time = clock_segment_time(&segment, ticks), last_time = reading->ring->last_time;
-    drain->clock_steps += time < last_time || (segment.is_estimate && last_time < segment.ns);
+    ring_reader->clock_steps += time < last_time || (segment.is_estimate && last_time < segment.ns);
     return reading->ring->last_time = time;
 }
 
-static void convert_steps(struct drain *drain, struct ring_cursor *ring, const uint64_t *words,
-                          uint32_t count, struct zone_steps *steps) {
+static void convert_steps(struct ring_reader *ring_reader, struct ring_cursor *ring,
+                          const uint64_t *words, uint32_t count, struct zone_steps *steps) {
     uint32_t first = steps->count;
     struct step_context context = {
-        drain->sites.sites, drain->sites.n_ids, ring->base_ticks, ring->last_ticks,
-        clock_segment_at(drain->clock, (int)drain->view->identity.clock, ring->last_ticks)};
+        ring_reader->sites.sites, ring_reader->sites.n_ids, ring->base_ticks, ring->last_ticks,
+        clock_segment_at(ring_reader->clock, (int)ring_reader->view->identity.clock,
+                         ring->last_ticks)};
     zone_decoder_convert(&context, words, count, steps);
     ring->last_ticks = context.last_ticks;
     if (steps->count == first)
         return;
-    drain->clock_steps += steps->times[first] < ring->last_time;
+    ring_reader->clock_steps += steps->times[first] < ring->last_time;
     ring->last_time = steps->times[steps->count - 1];
 }
 
@@ -108,14 +110,14 @@ static int read_steps(const struct record_decoder *reading, const uint64_t *word
     count = MIN(count, STEPS_AT_ONCE);
     int failure = 0;
     while (failure >= 0) {
-        convert_steps(reading->drain, reading->ring, words, count, &steps);
+        convert_steps(reading->ring_reader, reading->ring, words, count, &steps);
         uint32_t at = steps.count;
         if (at == count || !is_step(words[at]))
             break;
         failure = convert_one_step(reading, words[at], &steps.times[at], &steps.sites[at]);
         steps.count += failure >= 0;
     }
-    if (!builder_add_steps(reading->drain->builder, reading->track, &steps))
+    if (!builder_add_steps(reading->ring_reader->builder, reading->track, &steps))
         return broken_nesting(reading);
     return failure < 0 ? failure : (int)steps.count;
 }
@@ -131,9 +133,9 @@ static int abandon_to(const struct record_decoder *reading, uint64_t depth, int6
 static int start_thread(struct record_decoder *reading, const struct record *record) {
     struct ring_cursor *ring = reading->ring;
     if (ring->thread || (uint32_t)record->a == 0 ||
-        !builder_start_track(reading->drain->builder, (uint32_t)record->a,
+        !builder_start_track(reading->ring_reader->builder, (uint32_t)record->a,
                              record->flags & 1 ? TRACK_EPILOGUE : TRACK_THREAD, (int32_t)record->b,
-                             drain_time(reading->drain, record->ticks)))
+                             ring_reader_time(reading->ring_reader, record->ticks)))
         return broken(reading, "a thread started twice");
     ring->thread = (uint32_t)record->a;
     ring->tid = (uint32_t)record->b;
@@ -144,7 +146,7 @@ static int start_thread(struct record_decoder *reading, const struct record *rec
 static int end_thread(struct record_decoder *reading, int64_t time) {
     if (!reading->track || reading->ring->fiber)
         return broken(reading, "a thread ended that was not running");
-    builder_end_track(reading->drain->builder, reading->track, time);
+    builder_end_track(reading->ring_reader->builder, reading->track, time);
     reading->ring->thread = 0;
     reading->track = NULL;
     return 0;
@@ -156,7 +158,7 @@ static int start_fiber(const struct record_decoder *reading, struct fiber_slot *
     slot->is_timeline = record->text.length == sizeof(own_tid);
     if (slot->is_timeline)
         memcpy(&own_tid, record->text.bytes, sizeof(own_tid));
-    struct builder *builder = reading->drain->builder;
+    struct builder *builder = reading->ring_reader->builder;
     struct track *evicted = slot->track ? builder_track(builder, slot->track) : NULL;
     if (evicted)
         builder_end_track(builder, evicted, 0);
@@ -174,7 +176,7 @@ static int enter_fiber(struct record_decoder *reading, const struct record *reco
     uint32_t id = (uint32_t)record->a, number = (uint32_t)record->b;
     if (!reading->track || ring->fiber || number >= ARENA_MAX_FIBERS)
         return broken(reading, "a fiber was entered where none can be");
-    struct fiber_slot *slot = map_ensure(reading->drain->fibers, number, sizeof(*slot));
+    struct fiber_slot *slot = map_ensure(reading->ring_reader->fibers, number, sizeof(*slot));
     if (slot->next_turn != record->a >> 32 || slot->entered)
         return RECORD_DECODER_WAIT_FOR_FIBER;
     int site;
@@ -184,7 +186,7 @@ static int enter_fiber(struct record_decoder *reading, const struct record *reco
         TRY(start_fiber(reading, slot, record, time));
     if (!slot->name || (record->id != ARENA_SITE_NONE && slot->name != (uint32_t)site)) {
         slot->name = (uint32_t)site;
-        builder_name_track_as_site(reading->drain->builder, id, slot->name);
+        builder_name_track_as_site(reading->ring_reader->builder, id, slot->name);
     }
     slot->next_turn++;
     slot->entered = MAX(time, 1);
@@ -195,7 +197,7 @@ static int enter_fiber(struct record_decoder *reading, const struct record *reco
         return abandon_to(reading, record->b >> 32, 0, 0);
     /* The processor that last ran the fiber may have a counter that is ahead of this
      * processor's. */
-    reading->drain->clock_steps +=
+    reading->ring_reader->clock_steps +=
         reading->track && time < track_zone_tracker(reading->track)->time;
     TRY(add_event(reading, &(struct event){.time = time,
                                            .type = EVENT_FIBER_ENTER,
@@ -209,7 +211,7 @@ static int enter_fiber(struct record_decoder *reading, const struct record *reco
 static int leave_fiber(struct record_decoder *reading, int64_t time) {
     struct ring_cursor *ring = reading->ring;
     struct fiber_slot *slot =
-        ring->fiber ? map_get(reading->drain->fibers, ring->fiber_slot) : NULL;
+        ring->fiber ? map_get(reading->ring_reader->fibers, ring->fiber_slot) : NULL;
     if (!slot)
         return broken(reading, "a fiber was left that was not entered");
     if (!slot->is_timeline)
@@ -226,21 +228,22 @@ static int leave_fiber(struct record_decoder *reading, int64_t time) {
 }
 
 static int add_losses(const struct record_decoder *reading, const struct record *record) {
-    struct drain *drain = reading->drain;
+    struct ring_reader *ring_reader = reading->ring_reader;
     uint64_t counts[ARENA_LOSS_KINDS];
     struct record_decoder on_thread = *reading;
     on_thread.track =
-        reading->ring->thread ? builder_track(drain->builder, reading->ring->thread) : NULL;
+        reading->ring->thread ? builder_track(ring_reader->builder, reading->ring->thread) : NULL;
     if (record->text.length != sizeof(counts))
         return broken(reading, "a loss record has the wrong length");
     memcpy(counts, record->text.bytes, sizeof(counts));
-    int64_t first = drain_time(drain, record->a), last = drain_time(drain, record->b);
+    int64_t first = ring_reader_time(ring_reader, record->a),
+            last = ring_reader_time(ring_reader, record->b);
     for (int kind = 0; kind < ARENA_LOSS_KINDS; kind++) {
         reading->ring->lost[kind] += counts[kind];
-        int64_t count = MIN((int64_t)counts[kind], DRAIN_MAX_LOSSES - drain->losses);
+        int64_t count = MIN((int64_t)counts[kind], RING_READER_MAX_LOSSES - ring_reader->losses);
         if (count <= 0)
             continue;
-        drain->losses += count;
+        ring_reader->losses += count;
         TRY(add_event(&on_thread, &(struct event){.time = last,
                                                   .type = EVENT_LOSS,
                                                   .flags = (uint8_t)kind,
@@ -252,20 +255,20 @@ static int add_losses(const struct record_decoder *reading, const struct record 
 
 static int add_late_end(const struct record_decoder *reading, const struct record *record,
                         struct event *event) {
-    struct drain *drain = reading->drain;
+    struct ring_reader *ring_reader = reading->ring_reader;
     int64_t start = record->flags & RECORD_LATE_START_IN_NS
                         ? (int64_t)MIN(record->a, (uint64_t)TRACE_MAX_TIME)
-                        : drain_time(drain, record->a);
+                        : ring_reader_time(ring_reader, record->a);
     bool still_open = record->flags & RECORD_LATE_STILL_OPEN;
     event->flags = still_open                            ? LATE_WHILE_OPEN
                    : record->flags & RECORD_LATE_ALLOWED ? LATE_ALLOWED
                                                          : LATE_AFTER_ABANDON;
     event->a = (uint64_t)MAX(event->time - start, 0);
-    event->b = still_open ? 0 : (uint64_t)MAX(drain_time(drain, record->b) - start, 0);
+    event->b = still_open ? 0 : (uint64_t)MAX(ring_reader_time(ring_reader, record->b) - start, 0);
     struct moved_zone moved = {(uint32_t)record->b, (uint32_t)(record->b >> 32), event->site,
                                event->time, false};
-    if (still_open && drain->moved->len < ARENA_MAX_DEPTH)
-        g_array_append_val(drain->moved, moved);
+    if (still_open && ring_reader->moved->len < ARENA_MAX_DEPTH)
+        g_array_append_val(ring_reader->moved, moved);
     return add_event(reading, event);
 }
 
@@ -291,13 +294,13 @@ static int add_at_given_time(const struct record_decoder *reading, struct event 
     const struct zone_tracker *zone_tracker =
         reading->track ? track_zone_tracker(reading->track) : NULL;
     if (zone_tracker && event->time < zone_tracker->time)
-        builder_count_mistake(reading->drain->builder,
+        builder_count_mistake(reading->ring_reader->builder,
                               event->site ? event->site
                                           : zone_tracker->zones[zone_tracker->depth].site,
                               MISTAKE_TIME_BACKWARDS);
     struct ring_cursor *ring = reading->ring;
     if (!ring->fiber)
-        ring->last_time = MAX(ring->last_time, event->time - DRAIN_CLOCK_SLACK_NS);
+        ring->last_time = MAX(ring->last_time, event->time - RING_READER_CLOCK_SLACK_NS);
     return add_event(reading, event);
 }
 
@@ -308,9 +311,10 @@ static int add_sited_event(const struct record_decoder *reading, const struct re
     /* A zone's texts, values and colours have no time of their own, and take the time of the
      * track's last event. */
     bool is_written_late = record->type == RECORD_MISTAKE || record->type == RECORD_LATE_END;
-    struct event event = {.time = !record->ticks    ? 0
-                                  : is_written_late ? drain_time(reading->drain, record->ticks)
-                                                    : time_of_record(reading, record->ticks),
+    struct event event = {.time = !record->ticks ? 0
+                                  : is_written_late
+                                      ? ring_reader_time(reading->ring_reader, record->ticks)
+                                      : time_of_record(reading, record->ticks),
                           .type = (uint8_t)type,
                           .flags = (uint8_t)record->flags,
                           .site = (uint32_t)site,
@@ -325,18 +329,18 @@ static int add_sited_event(const struct record_decoder *reading, const struct re
     if (record->type == RECORD_ZONE_STACK)
         return add_call_stack(reading, &event);
     if (record->type == RECORD_SPAN_END)
-        event.b = (uint64_t)MAX(event.time - drain_time(reading->drain, record->b), 0);
+        event.b = (uint64_t)MAX(event.time - ring_reader_time(reading->ring_reader, record->b), 0);
     return add_event(reading, &event);
 }
 
 static int add_tracing(const struct record_decoder *reading, const struct record *record) {
-    uint32_t known_sites = builder_site_count(reading->drain->builder);
+    uint32_t known_sites = builder_site_count(reading->ring_reader->builder);
     int site;
     TRY(site = find_site(reading, record->id));
     /* Equal sites of the program are one site here, and another of them may have had zones. */
     bool was_never_on = record->flags == RECORD_NEVER_ON && (uint32_t)site > known_sites;
-    int64_t time = was_never_on ? 0 : drain_time(reading->drain, record->ticks);
-    builder_change_tracing(reading->drain->builder, (uint32_t)site,
+    int64_t time = was_never_on ? 0 : ring_reader_time(reading->ring_reader, record->ticks);
+    builder_change_tracing(reading->ring_reader->builder, (uint32_t)site,
                            record->flags == RECORD_SWITCHED_ON ? TRACING_RESUMED
                            : record->flags == RECORD_DROPPED   ? TRACING_DROPPED
                                                                : TRACING_SWITCHED_OFF,
@@ -351,14 +355,14 @@ static int read_event(struct record_decoder *reading, const struct record *recor
     case RECORD_THREAD_START:
         return start_thread(reading, record);
     case RECORD_THREAD_NAME:
-        builder_name_track(reading->drain->builder, (uint32_t)record->a, record->text,
+        builder_name_track(reading->ring_reader->builder, (uint32_t)record->a, record->text,
                            record->flags & 1);
         return 0;
     case RECORD_RUN_NAME:
-        builder_name_run(reading->drain->builder, record->text);
+        builder_name_run(reading->ring_reader->builder, record->text);
         return 0;
     case RECORD_SITE:
-        TRY(site = site_map_add_entry(&reading->drain->sites, record->text.bytes,
+        TRY(site = site_map_add_entry(&reading->ring_reader->sites, record->text.bytes,
                                       record->text.length, reading->err));
         reading->ring->inline_site = (uint32_t)site;
         return 0;
@@ -367,7 +371,7 @@ static int read_event(struct record_decoder *reading, const struct record *recor
     case RECORD_LOSS:
         return add_losses(reading, record);
     case RECORD_DEPTH:
-        return abandon_to(reading, record->a, drain_time(reading->drain, record->ticks),
+        return abandon_to(reading, record->a, ring_reader_time(reading->ring_reader, record->ticks),
                           record->flags & 1 ? LATE_ALLOWED : 0);
     case RECORD_FIBER_ENTER:
         return enter_fiber(reading, record);
@@ -405,7 +409,7 @@ static int read_event(struct record_decoder *reading, const struct record *recor
 
 static int read_word(struct record_decoder *reading, uint64_t word) {
     uint64_t value = record_value_of(word);
-    int64_t time = value ? drain_time(reading->drain, value) : 0;
+    int64_t time = value ? ring_reader_time(reading->ring_reader, value) : 0;
     switch (record_kind_of(word)) {
     case RECORD_BASE:
         reading->ring->base_ticks = value;
@@ -429,16 +433,17 @@ static int read_word(struct record_decoder *reading, uint64_t word) {
 static int follow_link(const struct record_decoder *reading, uint64_t word) {
     struct ring_cursor *ring = reading->ring;
     uint64_t next = (ring->position / ARENA_BLOCK_BYTES + 1) * ARENA_BLOCK_BYTES;
-    if (next > ring->goal || record_value_of(word) >= reading->drain->view->identity.block_capacity)
+    if (next > ring->goal ||
+        record_value_of(word) >= reading->ring_reader->view->identity.block_capacity)
         return broken(reading, "a ring is linked to a block that is not there");
     ring->position = next;
     ring->block = (uint32_t)record_value_of(word);
     return RECORD_DECODER_READ;
 }
 
-int record_decoder_read(struct drain *drain, struct ring_cursor *ring, const uint64_t *words,
-                        size_t count, struct error *err) {
-    struct record_decoder reading = {.drain = drain, .ring = ring, .err = err};
+int record_decoder_read(struct ring_reader *ring_reader, struct ring_cursor *ring,
+                        const uint64_t *words, size_t count, struct error *err) {
+    struct record_decoder reading = {.ring_reader = ring_reader, .ring = ring, .err = err};
     find_track(&reading);
     for (size_t at = 0, length; at < count; at += length, ring->position += length * 8) {
         uint64_t word = words[at];

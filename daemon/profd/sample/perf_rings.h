@@ -4,7 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
-#include "sample/feed_record.h"
+#include "sample/sampler_record.h"
 #include "symbols/unwind_rule.h"
 
 #include <linux/perf_event.h>

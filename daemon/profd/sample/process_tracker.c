@@ -34,16 +34,16 @@ struct process_tracker {
     bool has_begun, infers_kernel;
 };
 
-static void tell(struct process_tracker *process_tracker, struct feed_record record) {
+static void tell(struct process_tracker *process_tracker, struct sampler_record record) {
     record.time = record.time ? record.time : process_tracker->time;
-    feed_record_write(process_tracker->notices, &record);
+    sampler_record_write(process_tracker->notices, &record);
 }
 
 static void tell_state(struct process_tracker *process_tracker, const struct task *task,
                        enum cpu_state state, uint32_t cpu) {
     if (process_tracker->settings->switches)
-        tell(process_tracker, (struct feed_record){FEED_STATE, task->group->pid, task->tid,
-                                                   .value = (uint64_t)cpu * CPU_STATES + state});
+        tell(process_tracker, (struct sampler_record){SAMPLER_STATE, task->group->pid, task->tid,
+                                                      .value = (uint64_t)cpu * CPU_STATES + state});
 }
 
 static int64_t period_of(const struct process_tracker *process_tracker) {
@@ -53,7 +53,8 @@ static int64_t period_of(const struct process_tracker *process_tracker) {
 static void tell_missed_ticks(struct process_tracker *process_tracker, struct task *task) {
     for (int64_t time; (time = missed_ticks_next(&task->ticks, period_of(process_tracker),
                                                  process_tracker->time));)
-        tell(process_tracker, (struct feed_record){FEED_SAMPLE, task->group->pid, task->tid, time});
+        tell(process_tracker,
+             (struct sampler_record){SAMPLER_SAMPLE, task->group->pid, task->tid, time});
 }
 
 /* A thread writes each of its records while it runs. */
@@ -133,17 +134,18 @@ static struct task_group *start_group(struct process_tracker *process_tracker, u
     process_tracker->has_begun = true;
     g_autoptr(GString) texts = g_string_append_c(g_string_new(name), '\0');
     g_string_append(texts, group->command);
-    tell(process_tracker,
-         (struct feed_record){FEED_PROCESS, pid, .value = map_pair(group->inner_pid, group->uid),
-                              .data = reader_of(texts->str, texts->len)});
+    tell(process_tracker, (struct sampler_record){SAMPLER_PROCESS, pid,
+                                                  .value = map_pair(group->inner_pid, group->uid),
+                                                  .data = reader_of(texts->str, texts->len)});
     return group;
 }
 
 static void name_task(struct process_tracker *process_tracker, struct task *task,
                       const char *name) {
     g_strlcpy(task->name, name, sizeof(task->name));
-    tell(process_tracker, (struct feed_record){FEED_THREAD_NAME, task->group->pid, task->tid,
-                                               .data = reader_of(task->name, strlen(task->name))});
+    tell(process_tracker,
+         (struct sampler_record){SAMPLER_THREAD_NAME, task->group->pid, task->tid,
+                                 .data = reader_of(task->name, strlen(task->name))});
 }
 
 static struct task *start_task(struct process_tracker *process_tracker, struct task_group *group,
@@ -154,8 +156,8 @@ static struct task *start_task(struct process_tracker *process_tracker, struct t
     group->threads++;
     g_autofree char *status = procfs_read(tid, "status", NULL);
     tell(process_tracker,
-         (struct feed_record){FEED_THREAD, group->pid, tid,
-                              .value = (uint64_t)procfs_number(status, "NSpid", tid)});
+         (struct sampler_record){SAMPLER_THREAD, group->pid, tid,
+                                 .value = (uint64_t)procfs_number(status, "NSpid", tid)});
     name_task(process_tracker, task, name);
     return task;
 }
@@ -165,11 +167,11 @@ static void end_task(struct process_tracker *process_tracker, uint32_t tid) {
     if (!task)
         return;
     struct task_group *group = task->group;
-    tell(process_tracker, (struct feed_record){FEED_THREAD_END, group->pid, tid});
+    tell(process_tracker, (struct sampler_record){SAMPLER_THREAD_END, group->pid, tid});
     map_remove(process_tracker->tasks, tid);
     if (--group->threads > 0)
         return;
-    tell(process_tracker, (struct feed_record){FEED_PROCESS_END, group->pid});
+    tell(process_tracker, (struct sampler_record){SAMPLER_PROCESS_END, group->pid});
     map_remove(process_tracker->groups, group->pid);
 }
 
@@ -181,7 +183,7 @@ static void tell_perf_map(struct process_tracker *process_tracker, struct task_g
     struct perf_map *map = perf_map_new(group->root_fd, group->inner_pid,
                                         (uint32_t)procfs_number(status, "Uid", group->uid));
     tell(process_tracker,
-         (struct feed_record){NOTICE_PERF_MAP, group->pid, .value = (uintptr_t)map});
+         (struct sampler_record){NOTICE_PERF_MAP, group->pid, .value = (uintptr_t)map});
 }
 
 /* Anonymous memory, but not [vdso] or [vsyscall]; or shared memory, which shows as deleted. */
@@ -197,8 +199,8 @@ static void add_mapping(struct process_tracker *process_tracker, const struct ta
     if (!task->group->has_generated_code && may_be_generated(name))
         tell_perf_map(process_tracker, task->group, task->tid);
     mapped_files_find(process_tracker->files, task->tid, task->group->root_fd, name, &mapping);
-    tell(process_tracker, (struct feed_record){NOTICE_MAPPING, task->group->pid,
-                                               .data = reader_of(&mapping, sizeof(mapping))});
+    tell(process_tracker, (struct sampler_record){NOTICE_MAPPING, task->group->pid,
+                                                  .data = reader_of(&mapping, sizeof(mapping))});
 }
 
 static void read_mappings(struct process_tracker *process_tracker, const struct task *task) {
@@ -265,7 +267,8 @@ static void take_exec(struct process_tracker *process_tracker, const struct perf
     if (g_hash_table_steal_extended(process_tracker->groups, GUINT_TO_POINTER(record->pid), NULL,
                                     (void **)&before)) {
         g_hash_table_foreach_remove(process_tracker->tasks, is_in_group, before);
-        tell(process_tracker, (struct feed_record){FEED_PROCESS_END, record->pid, .value = 1});
+        tell(process_tracker,
+             (struct sampler_record){SAMPLER_PROCESS_END, record->pid, .value = 1});
     }
     struct task *task =
         start_task(process_tracker, start_group(process_tracker, record->pid, name, before, false),
@@ -289,7 +292,7 @@ static void take_fork(struct process_tracker *process_tracker, const struct task
     if (!group) {
         group = start_group(process_tracker, child.pid, parent->name, parent->group, true);
         tell(process_tracker,
-             (struct feed_record){NOTICE_FORK, child.pid, .value = parent->group->pid});
+             (struct sampler_record){NOTICE_FORK, child.pid, .value = parent->group->pid});
         if (parent->group->has_generated_code)
             tell_perf_map(process_tracker, group, child.tid);
     }
@@ -343,8 +346,8 @@ void process_tracker_take(void *data, const struct perf_record *record) {
     task = task ? task : discover_task(process_tracker, record->pid, record->tid);
     task->origin = record->origin;
     if (type == PERF_RECORD_SAMPLE) {
-        tell(process_tracker,
-             (struct feed_record){FEED_SAMPLE, task->group->pid, task->tid, .data = record->body});
+        tell(process_tracker, (struct sampler_record){SAMPLER_SAMPLE, task->group->pid, task->tid,
+                                                      .data = record->body});
     } else if (type == PERF_RECORD_SWITCH) {
         tell_state(process_tracker, task, state_after(record->header.misc), record->cpu);
     } else if (type == PERF_RECORD_FORK) {
@@ -369,14 +372,14 @@ void process_tracker_lose(struct process_tracker *process_tracker, uint64_t coun
     MAP_FOR_EACH(const struct task, task, process_tracker->tasks) {
         /* Each thread's last state is unknown from its last record on. */
         if (process_tracker->settings->switches)
-            tell(process_tracker,
-                 (struct feed_record){FEED_STATE, task->group->pid, task->tid, since, CPU_UNKNOWN});
+            tell(process_tracker, (struct sampler_record){SAMPLER_STATE, task->group->pid,
+                                                          task->tid, since, CPU_UNKNOWN});
         if (procfs_state(task->tid) == 'X')
             g_array_append_val(gone, task->tid);
         else if (g_hash_table_add(told, task->group))
             read_mappings(process_tracker, task);
     }
-    tell(process_tracker, (struct feed_record){FEED_LOSS, .value = count});
+    tell(process_tracker, (struct sampler_record){SAMPLER_LOSS, .value = count});
     ARRAY_FOR_EACH(const uint32_t, tid, gone)
         end_task(process_tracker, *tid);
 }

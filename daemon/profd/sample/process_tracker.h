@@ -5,12 +5,12 @@
 #include "sample/mapped_files.h"
 #include "sample/perf_rings.h"
 
-/* Notices are feed records, but a FEED_SAMPLE's data is still the kernel's. These are not
+/* Notices are sampler records, but a SAMPLER_SAMPLE's data is still the kernel's. These are not
  * passed on. */
 enum {
-    NOTICE_MAPPING = FEED_TYPES, /* data: a struct mapping */
-    NOTICE_FORK,                 /* value: the pid whose mappings it starts with */
-    NOTICE_PERF_MAP,             /* value: a struct perf_map, for the reader to free */
+    NOTICE_MAPPING = SAMPLER_TYPES, /* data: a struct mapping */
+    NOTICE_FORK,                    /* value: the pid whose mappings it starts with */
+    NOTICE_PERF_MAP,                /* value: a struct perf_map, for the reader to free */
 };
 
 struct process_tracker;

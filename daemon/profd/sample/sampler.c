@@ -36,9 +36,9 @@ static void send_packet(struct sampler *sampler) {
     sampler->packet.length = 0;
 }
 
-static void pass_on(struct sampler *sampler, const struct feed_record *record) {
-    feed_record_write(&sampler->packet, record);
-    if (sampler->packet.length >= FULL_PACKET_BYTES || record->type == FEED_UNTIL)
+static void pass_on(struct sampler *sampler, const struct sampler_record *record) {
+    sampler_record_write(&sampler->packet, record);
+    if (sampler->packet.length >= FULL_PACKET_BYTES || record->type == SAMPLER_UNTIL)
         send_packet(sampler);
 }
 
@@ -47,11 +47,11 @@ static void pass_on_frames(void *data) {
     CLEANUP(bytes_clear) struct bytes blob = {0};
     frame_writer_take(sampler->frames, &blob);
     if (blob.length)
-        pass_on(sampler,
-                &(struct feed_record){FEED_FRAMES, .data = reader_of(blob.data, blob.length)});
+        pass_on(sampler, &(struct sampler_record){SAMPLER_FRAMES,
+                                                  .data = reader_of(blob.data, blob.length)});
 }
 
-static void name_sample(struct sampler *sampler, struct feed_record *record) {
+static void name_sample(struct sampler *sampler, struct sampler_record *record) {
     struct raw_sample sample;
     uint32_t frames[SAMPLE_MAX_FRAMES];
     perf_parse_sample(record->data, &sampler->settings, &sample);
@@ -61,7 +61,7 @@ static void name_sample(struct sampler *sampler, struct feed_record *record) {
     record->data = reader_of(sampler->stack.data, sampler->stack.length);
 }
 
-static void take_notice(struct sampler *sampler, struct feed_record record) {
+static void take_notice(struct sampler *sampler, struct sampler_record record) {
     if (record.type == NOTICE_PERF_MAP)
         return stacks_add_perf_map(sampler->stacks, record.pid, GSIZE_TO_POINTER(record.value));
     if (atomic_load(&sampler->is_unwanted))
@@ -73,9 +73,9 @@ static void take_notice(struct sampler *sampler, struct feed_record record) {
     }
     if (record.type == NOTICE_FORK)
         return stacks_fork(sampler->stacks, record.pid, (uint32_t)record.value);
-    if (record.type == FEED_PROCESS_END)
+    if (record.type == SAMPLER_PROCESS_END)
         stacks_forget(sampler->stacks, record.pid);
-    if (record.type == FEED_SAMPLE)
+    if (record.type == SAMPLER_SAMPLE)
         name_sample(sampler, &record);
     pass_on(sampler, &record);
 }
@@ -89,7 +89,7 @@ static void *run_namer(void *data) {
         struct bytes *report = next;
         struct reader in = reader_of(report->data, report->length);
         while (reader_left(&in))
-            take_notice(sampler, feed_record_read(&in));
+            take_notice(sampler, sampler_record_read(&in));
         atomic_fetch_sub(&sampler->backlog, report->length);
         bytes_clear(report);
         g_free(report);
@@ -113,7 +113,8 @@ static bool hear_daemon(struct sampler *sampler, uint64_t *serial) {
 }
 
 static void report(struct sampler *sampler, struct bytes *notices, int64_t until, uint64_t serial) {
-    feed_record_write(notices, &(struct feed_record){FEED_UNTIL, .time = until, .value = serial});
+    sampler_record_write(notices,
+                         &(struct sampler_record){SAMPLER_UNTIL, .time = until, .value = serial});
     atomic_fetch_add(&sampler->backlog, notices->length);
     g_async_queue_push(sampler->reports, g_memdup2(notices, sizeof(*notices)));
     *notices = (struct bytes){0};
@@ -188,12 +189,12 @@ int sampler_main(int argc, char **argv) {
     }
     prepare_process();
     CLEANUP(perf_rings_free) struct perf_rings *rings = NULL;
-    struct sampler_verdict verdict = {0};
+    struct sampler_status status = {0};
     struct error err = {""};
-    verdict.failure = perf_rings_new(&rings, &sampler.settings, &err);
-    g_strlcpy(verdict.why, err.text, sizeof(verdict.why));
+    status.failure = perf_rings_new(&rings, &sampler.settings, &err);
+    g_strlcpy(status.why, err.text, sizeof(status.why));
     int64_t started = clock_now();
-    if (send(STDIN_FILENO, &verdict, sizeof(verdict), MSG_NOSIGNAL) < 0 || verdict.failure)
+    if (send(STDIN_FILENO, &status, sizeof(status), MSG_NOSIGNAL) < 0 || status.failure)
         return 2;
     struct mapped_files *files = mapped_files_new();
     sampler.reports = g_async_queue_new();

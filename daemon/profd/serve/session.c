@@ -2,7 +2,7 @@
 
 #include "proto/message.h"
 #include "query/questions/activity.h"
-#include "sample/receive/feeds.h"
+#include "sample/receive/sampler_table.h"
 #include "serve/controls/controls.h"
 #include "serve/streaming.h"
 #include "stream/subscription.h"
@@ -121,7 +121,7 @@ static void note_store_trouble(const struct collector_state *state, void *data) 
         error_format(&report->loss, "%s", storage_recent_loss(state->storage));
         table_note(table, NOTE_STORE_LOST, "An earlier store was lost: %s.", report->loss.text);
     }
-    if (!state->store_trouble && !feeds_are_stalled(state->feeds))
+    if (!state->store_trouble && !sampler_table_are_stalled(state->sampler_table))
         return;
     table_set_field(table, "exact", CELL_BOOL(false));
     if (state->store_trouble)

@@ -4,7 +4,7 @@
 #include "base/labels.h"
 #include "base/procfs.h"
 #include "base/sampler_start.h"
-#include "sample/receive/feeds.h"
+#include "sample/receive/sampler_table.h"
 
 #include <fcntl.h>
 
@@ -13,10 +13,10 @@
 static int read_settings(const struct control *control, struct sampling_settings *settings) {
     int64_t version = control->options.feed_version, pid = control->options.pid,
             hz = control->options.hz, bytes = control->options.stack_bytes;
-    if (version != FEED_VERSION)
+    if (version != SAMPLER_VERSION)
         return error_set(control->err, -EPROTONOSUPPORT,
                          "the sampler speaks version %lld, and this profd version %d; restart it",
-                         (long long)version, FEED_VERSION);
+                         (long long)version, SAMPLER_VERSION);
     if (pid < 1 || pid > INT32_MAX || hz < 1 || hz > SAMPLING_MAX_HZ || bytes < 0 ||
         bytes > SAMPLING_MAX_STACK_BYTES || !labels_are_valid(control->options.labels))
         return error_set(control->err, -EINVAL, "start_sampling has an impossible option");
@@ -25,7 +25,7 @@ static int read_settings(const struct control *control, struct sampling_settings
     return 0;
 }
 
-/* Returns the feed of the sampler that the viewer has started. */
+/* Returns the connection of the sampler that the viewer has started. */
 static int take_sampler(const struct control *control, bool *is_foreign) {
     struct ucred starter;
     int fd = control->service->attached, type;
@@ -57,15 +57,16 @@ static int start_sampling(const struct collector_state *state, struct control *c
     TRY(read_settings(control, &settings));
     if (state->store_trouble)
         return error_set(control->err, -EIO, "cannot write the store: %s", state->store_trouble);
-    if (feeds_find(state->feeds, settings.pid, true))
+    if (sampler_table_find(state->sampler_table, settings.pid, true))
         return error_set(control->err, -EBUSY, "process %d is being sampled already", settings.pid);
     bool by_daemon = control->options.by_daemon, is_foreign = false;
     int socket;
     TRY(socket = by_daemon ? start_sampler(control, settings) : take_sampler(control, &is_foreign));
-    feeds_add(state->feeds,
-              feed_new(state->producer_table, &settings, (uint64_t)control->options.token,
-                       control->options.labels, is_foreign),
-              socket, by_daemon);
+    sampler_table_add(state->sampler_table,
+                      sampler_conn_new(state->producer_table, &settings,
+                                       (uint64_t)control->options.token, control->options.labels,
+                                       is_foreign),
+                      socket, by_daemon);
     return 0;
 }
 
@@ -78,10 +79,10 @@ void control_start_sampling(const struct collector_state *state, void *data) {
 void control_sampling(const struct collector_state *state, void *data) {
     struct control *control = data;
     int pid = (int)control->options.pid;
-    const struct feed *feed = feeds_find(state->feeds, pid, false);
-    const char *failure = feeds_failure(state->feeds, pid);
-    table_set_field(control->table, "sampling", CELL_BOOL(feed));
-    table_set_field(control->table, "run", CELL_INT(feed ? feed->run : 0));
+    const struct sampler_conn *conn = sampler_table_find(state->sampler_table, pid, false);
+    const char *failure = sampler_table_failure(state->sampler_table, pid);
+    table_set_field(control->table, "sampling", CELL_BOOL(conn));
+    table_set_field(control->table, "run", CELL_INT(conn ? conn->run : 0));
     if (failure)
         control->result = error_set(control->err, -EIO, "%s", failure);
 }
@@ -89,7 +90,8 @@ void control_sampling(const struct collector_state *state, void *data) {
 void control_stop_sampling(const struct collector_state *state, void *data) {
     struct control *control = data;
     control_sampling(state, control);
-    struct feed *feed = feeds_find(state->feeds, (int)control->options.pid, false);
-    if (feed)
-        feeds_stop(state->feeds, feed);
+    struct sampler_conn *conn =
+        sampler_table_find(state->sampler_table, (int)control->options.pid, false);
+    if (conn)
+        sampler_table_stop(state->sampler_table, conn);
 }

@@ -153,13 +153,13 @@ static void add_row(const struct collector_state *state, struct control *control
     const struct arena_identity *identity = &producer->view->identity;
     struct process_counts stored = counts_of_process(state->database, producer->id);
     int64_t threads = 0;
-    ARRAY_FOR_EACH(const struct ring_cursor, ring, producer->drain->rings)
+    ARRAY_FOR_EACH(const struct ring_cursor, ring, producer->ring_reader->rings)
         threads += ring->thread != 0;
     /* While the store cannot be written, only the arena has the latest count. */
     int64_t pending = producer_pending_losses(producer);
     int64_t lost = stored.lost + MAX(pending - producer->losses_stored, 0);
-    struct producer_stats_rates rates =
-        producer_stats_rates(&producer->producer_stats, producer->drain, pending, clock_now());
+    struct producer_stats_rates rates = producer_stats_rates(
+        &producer->producer_stats, producer->ring_reader, pending, clock_now());
     int64_t capacity = (int64_t)identity->block_capacity * ARENA_BLOCK_BYTES;
     int64_t folded = process_names_count_folded(state->database, producer->id);
     char fill[16];

@@ -1,5 +1,5 @@
-/* The half of a feed that writes the store. */
-#include "sample/receive/feed.h"
+/* The half of a connection that writes the store. */
+#include "sample/receive/sampler_conn.h"
 
 #include "base/map.h"
 #include "proto/ticks.h"
@@ -13,53 +13,53 @@
  * and zones are stored under one process. */
 enum { SHORTEST_IMAGE_NS = 10000000, HELLO_NS = 200000000 };
 
-static bool is_same_process(const struct feed *feed, const struct image *image, int64_t pid,
+static bool is_same_process(const struct sampler_conn *conn, const struct image *image, int64_t pid,
                             int64_t inner_pid, uint64_t token) {
-    return feed->is_foreign ? image->inner_pid == inner_pid && token == feed->token
+    return conn->is_foreign ? image->inner_pid == inner_pid && token == conn->token
                             : image->pid == pid;
 }
 
 /* A producer matches the last image of its pid that began before the producer's first event. */
-static void match_producers(struct feed *feed, bool is_open) {
+static void match_producers(struct sampler_conn *conn, bool is_open) {
     g_autoptr(GArray) processes =
-        sampled_writer_list_recording(feed->producer_table->database, feed->seen_process);
+        sampled_writer_list_recording(conn->producer_table->database, conn->seen_process);
     bool all_settled = true;
     ARRAY_FOR_EACH(const struct recording_process, process, processes) {
         struct image *match = NULL;
-        POINTERS_FOR_EACH(struct image, image, feed->images)
-            if (is_same_process(feed, image, process->pid, process->inner_pid,
+        POINTERS_FOR_EACH(struct image, image, conn->images)
+            if (is_same_process(conn, image, process->pid, process->inner_pid,
                                 process->run_token) &&
                 (!match || image->start <= process->start))
                 match = image;
         /* If the producer started after what the sampler has reported so far, there may be an exec
          * that we have not heard of yet. */
-        bool is_settled = process->start <= feed->until || !is_open;
+        bool is_settled = process->start <= conn->until || !is_open;
         if (match && is_settled && !match->target.is_shared)
             match->producer_process = process->id;
         if ((all_settled &= is_settled))
-            feed->seen_process = process->id;
+            conn->seen_process = process->id;
     }
 }
 
-static bool awaits_producer(const struct feed *feed, const struct image *image) {
-    POINTERS_FOR_EACH(const struct producer, producer, feed->producer_table->producers)
+static bool awaits_producer(const struct sampler_conn *conn, const struct image *image) {
+    POINTERS_FOR_EACH(const struct producer, producer, conn->producer_table->producers)
         if (!producer->id &&
-            is_same_process(feed, image, producer->pid, producer->view->identity.pid,
+            is_same_process(conn, image, producer->pid, producer->view->identity.pid,
                             producer->view->identity.run_token))
             return true;
     return false;
 }
 
-bool feed_take_batches(struct feed *feed, bool hellos_are_heard, bool *postponed) {
-    match_producers(feed, g_hash_table_size(feed->running) > 0);
+bool sampler_conn_take_batches(struct sampler_conn *conn, bool hellos_are_heard, bool *postponed) {
+    match_producers(conn, g_hash_table_size(conn->running) > 0);
     bool any = false;
-    POINTERS_FOR_EACH(struct image, image, feed->images) {
-        int64_t until = image->ending ? image->end : feed->until;
+    POINTERS_FOR_EACH(struct image, image, conn->images) {
+        int64_t until = image->ending ? image->end : conn->until;
         bool has_target = image->target.process || image->producer_process;
         if (image->batch) {
             any = true;
         } else if (!image->target.is_shared &&
-                   (awaits_producer(feed, image) ||
+                   (awaits_producer(conn, image) ||
                     (image->ending && !hellos_are_heard && clock_now() - image->end < HELLO_NS))) {
             *postponed = true;
         } else if (has_target || image->is_wanted || until - image->start >= SHORTEST_IMAGE_NS) {
@@ -77,10 +77,10 @@ bool feed_take_batches(struct feed *feed, bool hellos_are_heard, bool *postponed
     return any;
 }
 
-static int64_t start_process(struct feed *feed, const struct image *image) {
-    struct database *database = feed->producer_table->database;
+static int64_t start_process(struct sampler_conn *conn, const struct image *image) {
+    struct database *database = conn->producer_table->database;
     int64_t unix_time = (int64_t)clock_ns(CLOCK_REALTIME) - (clock_now() - image->start);
-    int64_t run = writer_start_run(database, &(struct run_start){.token = feed->token,
+    int64_t run = writer_start_run(database, &(struct run_start){.token = conn->token,
                                                                  .command = image->command,
                                                                  .time = image->start,
                                                                  .unix_time = unix_time});
@@ -92,11 +92,11 @@ static int64_t start_process(struct feed *feed, const struct image *image) {
                                                         .command = image->command,
                                                         .clock = "kernel",
                                                         .time = image->start,
-                                                        .labels = feed->labels});
+                                                        .labels = conn->labels});
 }
 
-static void settle_target(struct feed *feed, struct image *image) {
-    struct database *database = feed->producer_table->database;
+static void settle_target(struct sampler_conn *conn, struct image *image) {
+    struct database *database = conn->producer_table->database;
     struct image_target *target = &image->written;
     *target = image->target;
     /* The merge fails if another sampler has already stored samples under that process. */
@@ -104,19 +104,19 @@ static void settle_target(struct feed *feed, struct image *image) {
         sampled_writer_merge(database, target->process, image->producer_process, image->start))
         *target = (struct image_target){image->producer_process, true, target->until};
     if (!target->process)
-        target->process = start_process(feed, image);
+        target->process = start_process(conn, image);
 }
 
-static void write_image(struct feed *feed, struct image *image) {
-    struct database *database = feed->producer_table->database;
-    settle_target(feed, image);
+static void write_image(struct sampler_conn *conn, struct image *image) {
+    struct database *database = conn->producer_table->database;
+    settle_target(conn, image);
     struct image_target *target = &image->written;
     int64_t run;
     bool is_running;
     if (!sampled_writer_find(database, target->process, &run, &is_running))
         return;
-    if (!feed->written_run)
-        feed->written_run = run;
+    if (!conn->written_run)
+        conn->written_run = run;
     /* A running producer's windows cover every chunk of its process, including these, so drop our
      * own window. */
     if (target->is_shared && is_running)
@@ -134,23 +134,23 @@ static void write_image(struct feed *feed, struct image *image) {
     target->until = image->batch_until;
 }
 
-void feed_write_batches(struct feed *feed) {
-    feed->written_run = feed->run;
-    POINTERS_FOR_EACH(struct image, image, feed->images)
+void sampler_conn_write_batches(struct sampler_conn *conn) {
+    conn->written_run = conn->run;
+    POINTERS_FOR_EACH(struct image, image, conn->images)
         if (image->batch)
-            write_image(feed, image);
+            write_image(conn, image);
 }
 
-void feed_batches_committed(struct feed *feed) {
-    feed->run = feed->written_run;
-    for (guint i = feed->images->len; i-- > 0;) {
-        struct image *image = feed->images->pdata[i];
+void sampler_conn_batches_committed(struct sampler_conn *conn) {
+    conn->run = conn->written_run;
+    for (guint i = conn->images->len; i-- > 0;) {
+        struct image *image = conn->images->pdata[i];
         if (image->batch) {
             image->target = image->written;
             image->producer_process = 0;
         }
         g_clear_pointer(&image->batch, batch_free);
         if (image->is_finished)
-            g_ptr_array_remove_index(feed->images, i);
+            g_ptr_array_remove_index(conn->images, i);
     }
 }

@@ -1,10 +1,10 @@
-/* feed.h: what one sampler has sent, from its socket to the store. The collector's thread owns it.
- * A sampled process has a trace builder of its own. If it is instrumented, its samples are stored
- * under its producer's process, however late that joins. */
+/* sampler_conn.h: what one sampler has sent, from its socket to the store. The collector's thread
+ * owns it. A sampled process has a trace builder of its own. If it is instrumented, its samples are
+ * stored under its producer's process, however late that joins. */
 #pragma once
 
 #include "collect/producer_table.h"
-#include "sample/feed_record.h"
+#include "sample/sampler_record.h"
 
 /* What becomes of a process that outlives a sampling which was stopped on purpose. */
 #define PROCESS_LEFT_RUNNING "left running"
@@ -22,7 +22,7 @@ struct image {
     char *name, *command;
     struct builder *builder;
     GHashTable *tracks; /* by tid, as the sampler sees it */
-    GHashTable *frames; /* the builder's numbers, by the feed's */
+    GHashTable *frames; /* the builder's numbers, by the connection's */
     struct name_share names;
     uint32_t first_track, next_track;
     int64_t start, end;
@@ -36,7 +36,7 @@ struct image {
     int64_t batch_until;
 };
 
-struct feed {
+struct sampler_conn {
     struct sampling_settings settings;
     uint64_t token; /* of the run */
     char *labels;
@@ -52,15 +52,15 @@ struct feed {
     int64_t seen_process; /* producers up to this one have been matched with images */
 };
 
-struct feed *feed_new(struct producer_table *producer_table,
-                      const struct sampling_settings *settings, uint64_t token, const char *labels,
-                      bool is_foreign);
-void feed_free(struct feed *feed);
+struct sampler_conn *sampler_conn_new(struct producer_table *producer_table,
+                                      const struct sampling_settings *settings, uint64_t token,
+                                      const char *labels, bool is_foreign);
+void sampler_conn_free(struct sampler_conn *conn);
 /* On failure, the records before the bad one are kept. */
-int feed_read_packet(struct feed *feed, struct reader packet, struct error *err);
-void feed_end(struct feed *feed, const char *state, const char *cause);
+int sampler_conn_read_packet(struct sampler_conn *conn, struct reader packet, struct error *err);
+void sampler_conn_end(struct sampler_conn *conn, const char *state, const char *cause);
 
 /* Returns whether there is anything to write. *@postponed is set if some must wait a moment. */
-bool feed_take_batches(struct feed *feed, bool hellos_are_heard, bool *postponed);
-void feed_write_batches(struct feed *feed);
-void feed_batches_committed(struct feed *feed);
+bool sampler_conn_take_batches(struct sampler_conn *conn, bool hellos_are_heard, bool *postponed);
+void sampler_conn_write_batches(struct sampler_conn *conn);
+void sampler_conn_batches_committed(struct sampler_conn *conn);

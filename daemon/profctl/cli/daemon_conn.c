@@ -1,4 +1,4 @@
-#include "cli/link.h"
+#include "cli/daemon_conn.h"
 
 #include "cli/permission_help.h"
 #include "cli/stops.h"
@@ -19,13 +19,13 @@
 
 enum { MAX_REPLY_BYTES = 1 << 30, RIVAL_TRIES = 100, RIVAL_PAUSE_US = 30000, PATIENCE_MS = 10000 };
 
-void link_free(struct link *link) {
-    if (!link)
+void daemon_conn_free(struct daemon_conn *conn) {
+    if (!conn)
         return;
-    channel_free(link->channel);
-    close_cleanup(&link->socket);
-    g_free(link->folder);
-    g_free(link);
+    channel_free(conn->channel);
+    close_cleanup(&conn->socket);
+    g_free(conn->folder);
+    g_free(conn);
 }
 
 /* @option is SO_RCVTIMEO or SO_SNDTIMEO. 0 ms means no limit. */
@@ -59,7 +59,7 @@ static int no_daemon(const char *folder, const char *path, struct error *err) {
                      folder, target);
 }
 
-static int connect_in(struct link **out, const char *folder, struct error *err) {
+static int connect_in(struct daemon_conn **out, const char *folder, struct error *err) {
     struct sockaddr_un address;
     if (!folder_address(&address, folder, FOLDER_VIEWERS))
         return error_set(err, -ENAMETOOLONG,
@@ -69,14 +69,14 @@ static int connect_in(struct link **out, const char *folder, struct error *err) 
         return error_set(err, -ENOENT,
                          "no daemon is running in %s: %s leads to another user's socket", folder,
                          address.sun_path);
-    CLEANUP(link_free) struct link *link = g_new0(struct link, 1);
-    link->folder = g_strdup(folder);
-    link->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    CLEANUP(daemon_conn_free) struct daemon_conn *conn = g_new0(struct daemon_conn, 1);
+    conn->folder = g_strdup(folder);
+    conn->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     /* connect() waits if a stopped daemon's backlog has filled up. */
-    if (link->socket >= 0)
-        set_time_limit(link->socket, SO_SNDTIMEO, PATIENCE_MS);
-    if (link->socket < 0 ||
-        TEMP_FAILURE_RETRY(connect(link->socket, (struct sockaddr *)&address, sizeof(address)))) {
+    if (conn->socket >= 0)
+        set_time_limit(conn->socket, SO_SNDTIMEO, PATIENCE_MS);
+    if (conn->socket < 0 ||
+        TEMP_FAILURE_RETRY(connect(conn->socket, (struct sockaddr *)&address, sizeof(address)))) {
         if (errno == EAGAIN)
             return not_taken(folder, err);
         if (errno == ENOENT || errno == ECONNREFUSED)
@@ -86,10 +86,10 @@ static int connect_in(struct link **out, const char *folder, struct error *err) 
         return error_set(err, -errno, "cannot reach the daemon at %s: %s", address.sun_path,
                          g_strerror(errno));
     }
-    set_time_limit(link->socket, SO_SNDTIMEO, 0);
-    if (!(link->channel = channel_new(link->socket, MAX_REPLY_BYTES)))
+    set_time_limit(conn->socket, SO_SNDTIMEO, 0);
+    if (!(conn->channel = channel_new(conn->socket, MAX_REPLY_BYTES)))
         return error_set(err, -ENOMEM, "out of memory");
-    *out = STEAL(link);
+    *out = STEAL(conn);
     return 0;
 }
 
@@ -98,7 +98,7 @@ static const char *chosen_folder(void) {
     return folder && folder[0] ? folder : NULL;
 }
 
-int link_search(struct link **out, char **folder, struct error *err) {
+int daemon_conn_search(struct daemon_conn **out, char **folder, struct error *err) {
     char users[FOLDER_BYTES];
     folder_of_user(users);
     struct folder_search search = {chosen_folder(), users};
@@ -117,11 +117,11 @@ int link_search(struct link **out, char **folder, struct error *err) {
     return result;
 }
 
-int link_new(struct link **out, const char *folder, struct error *err) {
+int daemon_conn_new(struct daemon_conn **out, const char *folder, struct error *err) {
     if (folder)
         return connect_in(out, folder, err);
     g_autofree char *tried = NULL;
-    int result = link_search(out, &tried, err);
+    int result = daemon_conn_search(out, &tried, err);
     bool is_systems = !chosen_folder() && strcmp(tried, FOLDER_SYSTEM) == 0;
     return result == -EACCES && is_systems ? permission_fall_back(err) : result;
 }
@@ -144,64 +144,65 @@ static void pack_request(msgpack_packer *packer, const char *ask, GHashTable *op
     }
 }
 
-void link_send(struct link *link, const char *ask, GHashTable *options) {
-    pack_request(channel_packer(link->channel), ask, options);
+void daemon_conn_send(struct daemon_conn *conn, const char *ask, GHashTable *options) {
+    pack_request(channel_packer(conn->channel), ask, options);
     /* Ignore a failure here. The daemon may have sent its reason for closing, which the next
      * receive will report. */
-    channel_send(link->channel);
+    channel_send(conn->channel);
 }
 
 /* An answer may take any time, but a daemon reads a request at once. An unread request has reached
  * a socket with no daemon behind it, such as systemd keeps when the daemon cannot start. */
-static bool request_is_unread(const struct link *link) {
+static bool request_is_unread(const struct daemon_conn *conn) {
     int unread = 0;
-    return ioctl(link->socket, SIOCOUTQ, &unread) == 0 && unread > 0;
+    return ioctl(conn->socket, SIOCOUTQ, &unread) == 0 && unread > 0;
 }
 
 /* This and the next return whether there is a reply, or fail. */
-static int receive_plainly(struct link *link, const msgpack_object **reply, struct error *err) {
-    if (!link->may_wait &&
+static int receive_plainly(struct daemon_conn *conn, const msgpack_object **reply,
+                           struct error *err) {
+    if (!conn->may_wait &&
         TEMP_FAILURE_RETRY(
-            poll(&(struct pollfd){.fd = link->socket, .events = POLLIN}, 1, PATIENCE_MS)) == 0 &&
-        request_is_unread(link))
-        return not_taken(link->folder, err);
-    return channel_receive(link->channel, reply) > 0;
+            poll(&(struct pollfd){.fd = conn->socket, .events = POLLIN}, 1, PATIENCE_MS)) == 0 &&
+        request_is_unread(conn))
+        return not_taken(conn->folder, err);
+    return channel_receive(conn->channel, reply) > 0;
 }
 
-static int abandoned(const struct link *link, struct error *err) {
+static int abandoned(const struct daemon_conn *conn, struct error *err) {
     return error_set(err, -EINTR,
                      "stopped waiting for the daemon in %s; it will store what was recorded once "
                      "it goes on",
-                     link->folder);
+                     conn->folder);
 }
 
-static int receive_unless_stopped(struct link *link, const msgpack_object **reply,
+static int receive_unless_stopped(struct daemon_conn *conn, const msgpack_object **reply,
                                   struct error *err) {
-    set_time_limit(link->socket, SO_RCVTIMEO, STOPS_CHECK_MS);
+    set_time_limit(conn->socket, SO_RCVTIMEO, STOPS_CHECK_MS);
     struct stops_wait wait = {0};
     int result;
-    for (int checks = 1; (result = channel_receive(link->channel, reply)) == -EAGAIN; checks++) {
-        link->is_abandoned = stops_end_wait(&wait);
-        bool is_ignored = checks >= PATIENCE_MS / STOPS_CHECK_MS && request_is_unread(link);
-        if (is_ignored && !link->may_wait)
-            return not_taken(link->folder, err);
+    for (int checks = 1; (result = channel_receive(conn->channel, reply)) == -EAGAIN; checks++) {
+        conn->is_abandoned = stops_end_wait(&wait);
+        bool is_ignored = checks >= PATIENCE_MS / STOPS_CHECK_MS && request_is_unread(conn);
+        if (is_ignored && !conn->may_wait)
+            return not_taken(conn->folder, err);
         /* If a signal ended the recording, its sender, such as timeout(1), may never send a second
          * one. So give up without one. */
-        link->is_abandoned |= is_ignored && stops_were_asked();
-        if (link->is_abandoned)
-            return abandoned(link, err);
+        conn->is_abandoned |= is_ignored && stops_were_asked();
+        if (conn->is_abandoned)
+            return abandoned(conn, err);
     }
     return result > 0;
 }
 
-int link_receive(struct link *link, const msgpack_object **reply, struct error *err) {
+int daemon_conn_receive(struct daemon_conn *conn, const msgpack_object **reply, struct error *err) {
     int has_reply;
-    TRY(has_reply = stops_are_held() ? receive_unless_stopped(link, reply, err)
-                                     : receive_plainly(link, reply, err));
-    link->may_wait = true;
+    TRY(has_reply = stops_are_held() ? receive_unless_stopped(conn, reply, err)
+                                     : receive_plainly(conn, reply, err));
+    conn->may_wait = true;
     if (!has_reply)
         return error_set(err, -ECONNRESET, "the daemon in %s stopped before it answered",
-                         link->folder);
+                         conn->folder);
     const msgpack_object *error = message_get(*reply, "error");
     if (error->type != MSGPACK_OBJECT_STR)
         return 0;
@@ -212,33 +213,33 @@ int link_receive(struct link *link, const msgpack_object **reply, struct error *
 
 /* Sends a request without waiting for the answer. It uses a new connection, since the daemon closes
  * a connection on which it cannot deliver a reply. */
-static int leave_request(const struct link *link, const char *ask, GHashTable *options,
+static int leave_request(const struct daemon_conn *conn, const char *ask, GHashTable *options,
                          struct error *err) {
-    CLEANUP(link_free) struct link *other = NULL;
-    TRY(connect_in(&other, link->folder, err));
-    link_send(other, ask, options);
-    return abandoned(link, err);
+    CLEANUP(daemon_conn_free) struct daemon_conn *other = NULL;
+    TRY(connect_in(&other, conn->folder, err));
+    daemon_conn_send(other, ask, options);
+    return abandoned(conn, err);
 }
 
-int link_ask(struct link *link, const char *ask, GHashTable *options, struct table *table,
-             struct error *err) {
-    if (link->is_abandoned)
-        return leave_request(link, ask, options, err);
-    link_send(link, ask, options);
+int daemon_conn_ask(struct daemon_conn *conn, const char *ask, GHashTable *options,
+                    struct table *table, struct error *err) {
+    if (conn->is_abandoned)
+        return leave_request(conn, ask, options, err);
+    daemon_conn_send(conn, ask, options);
     for (int last = 0; !last && !table->failure;) {
         const msgpack_object *reply;
-        TRY(link_receive(link, &reply, err));
+        TRY(daemon_conn_receive(conn, &reply, err));
         if ((last = packed_table_read(table, reply)) < 0)
             return error_set(err, -EBADMSG, "the daemon in %s sent a malformed answer",
-                             link->folder);
+                             conn->folder);
     }
     return 0;
 }
 
-int link_locate_store(struct link *link, char **path, struct error *err) {
-    link_send(link, "locate", NULL);
+int daemon_conn_locate_store(struct daemon_conn *conn, char **path, struct error *err) {
+    daemon_conn_send(conn, "locate", NULL);
     const msgpack_object *reply;
-    TRY(link_receive(link, &reply, err));
+    TRY(daemon_conn_receive(conn, &reply, err));
     const msgpack_object *fields = message_get(reply, "fields");
     g_autofree char *store = packed_text(message_get(fields, "store"));
     g_autofree char *host = packed_text(message_get(fields, "host"));
@@ -257,32 +258,32 @@ int link_locate_store(struct link *link, char **path, struct error *err) {
     return 0;
 }
 
-int link_check_takes_programs(const struct link *link, struct error *err) {
-    g_autofree char *path = g_strconcat(link->folder, FOLDER_PRODUCERS, NULL);
+int daemon_conn_check_takes_programs(const struct daemon_conn *conn, struct error *err) {
+    g_autofree char *path = g_strconcat(conn->folder, FOLDER_PRODUCERS, NULL);
     if (g_file_test(path, G_FILE_TEST_EXISTS))
         return 0;
     return error_set(
         err, -EREMOTE,
         "%s has only a viewers' socket, such as ssh forwards, and programs record only "
         "to a daemon on their own machine; run this there, or unset PROFD_DIR",
-        link->folder);
+        conn->folder);
 }
 
-int link_follow(struct link *link, struct error *err) {
-    link_send(link, "follow", NULL);
+int daemon_conn_follow(struct daemon_conn *conn, struct error *err) {
+    daemon_conn_send(conn, "follow", NULL);
     const msgpack_object *reply;
-    return link_receive(link, &reply, err);
+    return daemon_conn_receive(conn, &reply, err);
 }
 
 /* Later replies carry no information, so they are not parsed. */
-int link_wait_for_commit(struct link *link, int timeout_ms) {
-    if (poll(&(struct pollfd){.fd = link->socket, .events = POLLIN}, 1, timeout_ms) <= 0)
+int daemon_conn_wait_for_commit(struct daemon_conn *conn, int timeout_ms) {
+    if (poll(&(struct pollfd){.fd = conn->socket, .events = POLLIN}, 1, timeout_ms) <= 0)
         return 0;
     char replies[4096];
-    return recv(link->socket, replies, sizeof(replies), 0) > 0 ? 1 : -ECONNRESET;
+    return recv(conn->socket, replies, sizeof(replies), 0) > 0 ? 1 : -ECONNRESET;
 }
 
-char *link_find_companion(const char *installed, const char *built) {
+char *daemon_conn_find_companion(const char *installed, const char *built) {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(self ? self : ".");
     g_autofree char *in_build = g_canonicalize_filename(built, folder);
@@ -302,7 +303,7 @@ static void leave_terminal(void *is_private) {
 /* Returns the daemon's pid once it is ready. The user's daemon outlives us, so it must not keep our
  * output open; it logs to /dev/null. */
 static pid_t start_daemon(const char *const *arguments, bool is_private, struct error *err) {
-    g_autofree char *program = link_find_companion("profd", "../profd/profd");
+    g_autofree char *program = daemon_conn_find_companion("profd", "../profd/profd");
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, program, "--ready-fd", "3", NULL);
     g_strv_builder_addv(builder, (const char **)arguments);
@@ -330,17 +331,18 @@ static pid_t start_daemon(const char *const *arguments, bool is_private, struct 
                      word[0] ? word : "profd stopped as it started");
 }
 
-pid_t link_start_private_daemon(const char *folder, const char *store_path, struct error *err) {
+pid_t daemon_conn_start_private_daemon(const char *folder, const char *store_path,
+                                       struct error *err) {
     return start_daemon((const char *[]){"--private", "--dir", folder, "--db", store_path, NULL},
                         true, err);
 }
 
-int link_start_users_daemon(struct link **out, struct error *err) {
+int daemon_conn_start_users_daemon(struct daemon_conn **out, struct error *err) {
     /* Another profctl may be starting one too, or the last one may be just stopping. */
     for (int tries = 0;; tries++) {
         pid_t pid = start_daemon((const char *[]){"--exit-when-idle", NULL}, false, err);
         struct error ignored;
-        if (link_new(out, NULL, pid < 0 ? &ignored : err) == 0)
+        if (daemon_conn_new(out, NULL, pid < 0 ? &ignored : err) == 0)
             return 0;
         if (pid != -EBUSY || tries == RIVAL_TRIES)
             return pid < 0 ? pid : -EIO;

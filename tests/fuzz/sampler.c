@@ -3,7 +3,7 @@
 #include "fuzz.h"
 
 #include "base/compress.h"
-#include "sample/receive/feed.h"
+#include "sample/receive/sampler_conn.h"
 #include "store/db/schema.h"
 #include "store/read/sample_cursor.h"
 #include "store/retention/removal.h"
@@ -20,13 +20,13 @@ static void end_transaction(void) {
         g_error("%s", err.text);
 }
 
-static void commit(struct feed *feed) {
-    if (!feed_take_batches(feed, true, &(bool){false}))
+static void commit(struct sampler_conn *conn) {
+    if (!sampler_conn_take_batches(conn, true, &(bool){false}))
         return;
     database_begin_writing(producer_table.database);
-    feed_write_batches(feed);
+    sampler_conn_write_batches(conn);
     end_transaction();
-    feed_batches_committed(feed);
+    sampler_conn_batches_committed(conn);
 }
 
 static void add_producer(struct reader *in) {
@@ -42,13 +42,13 @@ static void add_producer(struct reader *in) {
 
 /* Returns false if the sampler would be cut off. A checksum would stop nearly every mutation of
  * frames, so they are compressed here. */
-static bool take_step(struct feed *feed, struct reader *in) {
+static bool take_step(struct sampler_conn *conn, struct reader *in) {
     struct error err;
     enum step step = fuzz_byte(in) % STEPS;
     if (step == PACKET)
-        return feed_read_packet(feed, fuzz_part(in), &err) == 0;
+        return sampler_conn_read_packet(conn, fuzz_part(in), &err) == 0;
     if (step != FRAMES) {
-        step == COMMIT ? commit(feed) : add_producer(in);
+        step == COMMIT ? commit(conn) : add_producer(in);
         return true;
     }
     CLEANUP(bytes_clear) struct bytes blob = {0};
@@ -57,9 +57,9 @@ static bool take_step(struct feed *feed, struct reader *in) {
         struct reader part = fuzz_part(in);
         compress_append(&blob, part.at, reader_left(&part), COMPRESS_REPEATS);
     }
-    feed_record_write(
-        &packet, &(struct feed_record){FEED_FRAMES, .data = reader_of(blob.data, blob.length)});
-    return feed_read_packet(feed, reader_of(packet.data, packet.length), &err) == 0;
+    sampler_record_write(&packet, &(struct sampler_record){
+                                      SAMPLER_FRAMES, .data = reader_of(blob.data, blob.length)});
+    return sampler_conn_read_packet(conn, reader_of(packet.data, packet.length), &err) == 0;
 }
 
 static int64_t count_stored_samples(void) {
@@ -88,24 +88,25 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct reader in = reader_of(data, size);
     unsigned choices = fuzz_byte(&in);
     struct sampling_settings settings = {PID, SAMPLING_USUAL_HZ, .switches = choices & SWITCHES};
-    struct feed *feed = feed_new(&producer_table, &settings, TOKEN, "", choices & FOREIGN);
-    while (reader_left(&in) && take_step(feed, &in))
+    struct sampler_conn *conn =
+        sampler_conn_new(&producer_table, &settings, TOKEN, "", choices & FOREIGN);
+    while (reader_left(&in) && take_step(conn, &in))
         continue;
-    feed_end(feed, PROCESS_INCOMPLETE, NULL);
-    commit(feed);
-    g_assert(feed->images->len == 0 && feed->threads == 0);
-    g_assert(count_stored_samples() == feed->samples);
-    feed_free(feed);
+    sampler_conn_end(conn, PROCESS_INCOMPLETE, NULL);
+    commit(conn);
+    g_assert(conn->images->len == 0 && conn->threads == 0);
+    g_assert(count_stored_samples() == conn->samples);
+    sampler_conn_free(conn);
     empty_store();
     return 0;
 }
 
 #define DATA(literal) reader_of(literal, sizeof(literal) - 1)
 
-static void seed_records(struct bytes *seed, const struct feed_record *records, size_t count) {
+static void seed_records(struct bytes *seed, const struct sampler_record *records, size_t count) {
     CLEANUP(bytes_clear) struct bytes packet = {0};
     for (size_t i = 0; i < count; i++)
-        feed_record_write(&packet, &records[i]);
+        sampler_record_write(&packet, &records[i]);
     bytes_add_byte(seed, PACKET);
     bytes_add_sized(seed, packet.data, packet.length);
     bytes_add_byte(seed, COMMIT);
@@ -131,23 +132,23 @@ void fuzz_start(void) {
     EXECUTE(producer_table.database, "PRAGMA synchronous = OFF");
     producer_table.producers = g_ptr_array_new();
     producer_table.names = name_quota_new();
-    const struct feed_record first[] = {
-        {FEED_PROCESS, PID, 0, 10, (uint64_t)PID << 32, DATA("make\0make all")},
-        {FEED_THREAD, PID, PID, 10, PID},
-        {FEED_THREAD_NAME, PID, PID, 10, 0, DATA("make")},
-        {FEED_STATE, PID, PID, 20, CPU_RUNNING},
-        {FEED_SAMPLE, PID, PID, 30, 0, DATA("\1\2")},
-        {FEED_UNTIL, .time = 40},
+    const struct sampler_record first[] = {
+        {SAMPLER_PROCESS, PID, 0, 10, (uint64_t)PID << 32, DATA("make\0make all")},
+        {SAMPLER_THREAD, PID, PID, 10, PID},
+        {SAMPLER_THREAD_NAME, PID, PID, 10, 0, DATA("make")},
+        {SAMPLER_STATE, PID, PID, 20, CPU_RUNNING},
+        {SAMPLER_SAMPLE, PID, PID, 30, 0, DATA("\1\2")},
+        {SAMPLER_UNTIL, .time = 40},
     };
-    const struct feed_record second[] = {
-        {FEED_PROCESS, CHILD, 0, 50, (uint64_t)CHILD << 32, DATA("cc\0cc -c")},
-        {FEED_THREAD, CHILD, CHILD, 50, CHILD},
-        {FEED_SAMPLE, CHILD, CHILD, 60, 0, DATA("\1")},
-        {FEED_LOSS, .time = 70, .value = 3},
-        {FEED_THREAD_END, CHILD, CHILD, 80},
-        {FEED_PROCESS_END, CHILD, 0, 80, 1},
-        {FEED_SAMPLE, PID, PID, 90, 0, DATA("\2")},
-        {FEED_UNTIL, .time = 100},
+    const struct sampler_record second[] = {
+        {SAMPLER_PROCESS, CHILD, 0, 50, (uint64_t)CHILD << 32, DATA("cc\0cc -c")},
+        {SAMPLER_THREAD, CHILD, CHILD, 50, CHILD},
+        {SAMPLER_SAMPLE, CHILD, CHILD, 60, 0, DATA("\1")},
+        {SAMPLER_LOSS, .time = 70, .value = 3},
+        {SAMPLER_THREAD_END, CHILD, CHILD, 80},
+        {SAMPLER_PROCESS_END, CHILD, 0, 80, 1},
+        {SAMPLER_SAMPLE, PID, PID, 90, 0, DATA("\2")},
+        {SAMPLER_UNTIL, .time = 100},
     };
     for (uint8_t choices = 0; choices < 8; choices++) {
         struct bytes seed = {0};

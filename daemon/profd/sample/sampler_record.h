@@ -1,17 +1,17 @@
-/* feed_record.h: writing and reading the records of proto/sampler.h. */
+/* sampler_record.h: writing and reading the records of proto/sampler.h. */
 #pragma once
 
 #include "base/bytes.h"
 #include "proto/sampler.h"
 
-struct feed_record {
+struct sampler_record {
     uint32_t type, pid, tid;
     int64_t time;
     uint64_t value;
     struct reader data;
 };
 
-static inline void feed_record_write(struct bytes *out, const struct feed_record *record) {
+static inline void sampler_record_write(struct bytes *out, const struct sampler_record *record) {
     const uint64_t fields[] = {record->type, record->pid, record->tid, (uint64_t)record->time,
                                record->value};
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
@@ -19,8 +19,8 @@ static inline void feed_record_write(struct bytes *out, const struct feed_record
     bytes_add_sized(out, record->data.at, reader_left(&record->data));
 }
 
-static inline struct feed_record feed_record_read(struct reader *in) {
-    struct feed_record record;
+static inline struct sampler_record sampler_record_read(struct reader *in) {
+    struct sampler_record record;
     record.type = (uint32_t)reader_at_most(in, INT32_MAX);
     record.pid = (uint32_t)reader_at_most(in, INT32_MAX);
     record.tid = (uint32_t)reader_at_most(in, INT32_MAX);
