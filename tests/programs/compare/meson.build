@@ -1,5 +1,5 @@
-executable('planted', 'planted.c', dependencies: program_deps)
-executable('hitch', 'hitch.c', dependencies: program_deps)
+executable('exact-zones', 'exact_zones.c', dependencies: program_deps)
+executable('slow-frame', 'slow_frame.c', dependencies: program_deps)
 executable('methods', 'methods.cpp', dependencies: program_deps)
 # Its zones are named as libprofclient 0.1.0 named those of PROFD_FUNCTION.
 executable('classless-methods', 'methods.cpp',

@@ -1,1 +1,1 @@
-executable('arcade', 'arcade.c', dependencies: program_deps)
+executable('endless-game', 'endless_game.c', dependencies: program_deps)

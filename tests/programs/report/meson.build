@@ -1,4 +1,4 @@
-foreach name : ['fairground', 'named', 'staged']
-  executable(name, name + '.c', dependencies: program_deps)
+foreach name : ['sample-game', 'named', 'stdin-zones']
+  executable(name, name.underscorify() + '.c', dependencies: program_deps)
 endforeach
 executable('workers', 'workers.c', dependencies: program_deps)

@@ -1,3 +1,3 @@
-executable('bulky', 'bulky.c', dependencies: program_deps)
+executable('fill-store', 'fill_store.c', dependencies: program_deps)
 executable('arena-file', 'arena_file.c', dependencies: [forge_dep, glib_dep])
 executable('coarsen', 'coarsen.c', dependencies: store_dep)

@@ -15,7 +15,7 @@ static void assert_refused(const char *command, int status, const char *cause) {
 }
 
 Test(bad_input, bad_usage_gets_one_line_that_names_it) {
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     const char *cases[][2] = {
         {"profctl", "command is missing"},
         {"profctl qeury", "'qeury'"},
@@ -49,14 +49,14 @@ Test(bad_input, record_fails_with_125_before_it_makes_a_file) {
     run_ok("touch plain");
     const char *cases[][2] = {
         {"profctl record -o run.profd", "needs a command"},
-        {"profctl record -o run.profd --colour -- town", "--colour"},
+        {"profctl record -o run.profd --colour -- ten-rounds", "--colour"},
         {"profctl record -o run.profd -- no-such-program", "no-such-program: command not found"},
         {"profctl record -o run.profd -- ./plain", "Permission denied"},
         {"profctl record -o run.profd -- /", "Is a directory"},
-        {"profctl record -o run.profd --min-duration 5 -- town", "unit"},
-        {"PROFD_MEMORY=lots profctl record -o run.profd -- town", "PROFD_MEMORY"},
-        {"PROFD_ON_FULL=block profctl record -o run.profd -- town", "drop or wait"},
-        {"profctl record -o missing/run.profd -- town", "missing/run.profd: No such file"},
+        {"profctl record -o run.profd --min-duration 5 -- ten-rounds", "unit"},
+        {"PROFD_MEMORY=lots profctl record -o run.profd -- ten-rounds", "PROFD_MEMORY"},
+        {"PROFD_ON_FULL=block profctl record -o run.profd -- ten-rounds", "drop or wait"},
+        {"profctl record -o missing/run.profd -- ten-rounds", "missing/run.profd: No such file"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         assert_refused(cases[i][0], 125, cases[i][1]);
@@ -73,7 +73,7 @@ Test(bad_input, a_file_that_is_no_store_is_refused_and_left_as_it_was) {
     const char *names[] = {"notes", "byte", "other.db", "wal.db", "program"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         assert_refused(text("profctl query --db files/%s", names[i]), 2, "is not a profd store");
-        assert_refused(text("profctl record -o files/%s -- town", names[i]), 125,
+        assert_refused(text("profctl record -o files/%s -- ten-rounds", names[i]), 125,
                        "is not a profd store");
         assert_refused(text("profd --db files/%s", names[i]), 2, "is not a profd store");
     }
@@ -84,12 +84,12 @@ Test(bad_input, a_file_that_is_no_store_is_refused_and_left_as_it_was) {
 }
 
 Test(bad_input, a_newer_store_is_refused_naming_both_versions) {
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     const char *ours = run_ok("sqlite3 run.profd 'PRAGMA user_version' 'PRAGMA user_version = 99'");
     const char *before = run_ok("sha256sum run.profd*");
     const char *cause = text("format 99, and this profd reads up to format %s", ours);
     assert_refused("profctl query --db run.profd", 2, cause);
-    assert_refused("profctl record -o run.profd -- town", 125, cause);
+    assert_refused("profctl record -o run.profd -- ten-rounds", 125, cause);
     cr_assert_str_eq(run_ok("sha256sum run.profd*"), before);
 }
 
@@ -97,8 +97,8 @@ Test(bad_input, an_unwritable_folder_is_named_and_a_store_in_one_still_reads) {
     /* Without the capability that lets root ignore modes. */
     const char *plainly =
         geteuid() == 0 ? "setpriv --bounding-set -dac_override --inh-caps -dac_override" : "";
-    run_ok("mkdir shut && profctl record -o shut/old.profd -- town && chmod 555 shut");
-    assert_refused(text("%s profctl record -o shut/run.profd -- town", plainly), 125,
+    run_ok("mkdir shut && profctl record -o shut/old.profd -- ten-rounds && chmod 555 shut");
+    assert_refused(text("%s profctl record -o shut/run.profd -- ten-rounds", plainly), 125,
                    "shut/run.profd: Permission denied");
     assert_refused(text("%s profd --dir shut --db store.db", plainly), 2,
                    "shut: Permission denied");
@@ -118,7 +118,7 @@ Test(bad_input, a_socket_path_that_is_too_long_is_named) {
     setenv("PROFD_DIR", text("%s/%0120d", run_ok("pwd"), 0), 1);
     assert_refused("profd --db store.db", 2, "too long");
     assert_refused("profctl query", 2, "too long");
-    assert_refused("profctl record -- town", 125, "too long");
-    run_ok("town");
+    assert_refused("profctl record -- ten-rounds", 125, "too long");
+    run_ok("ten-rounds");
     cr_assert_str_empty(run_ok("ls"));
 }

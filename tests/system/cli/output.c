@@ -47,7 +47,7 @@ Test(output, odd_names_cannot_steer_the_terminal) {
 }
 
 Test(output, tables_fit_the_terminal_with_units_and_bars) {
-    run_ok("profctl record -o run.profd -- sh -c 'town; odd-names "
+    run_ok("profctl record -o run.profd -- sh -c 'ten-rounds; odd-names "
            "物理演算物理演算物理演算物理演算物理演算物理演算 %0300d'",
            0);
     const char *commands[] = {"query", "tree"};
@@ -66,7 +66,7 @@ Test(output, tables_fit_the_terminal_with_units_and_bars) {
 }
 
 Test(output, colour_is_for_terminals_and_no_color_turns_it_off) {
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     setenv("TERM", "xterm", 1);
     assert_contains(on_terminal(80, "profctl query --db run.profd"), "\033[");
     cr_assert_null(strchr(on_terminal(80, "NO_COLOR=1 profctl query --db run.profd"), '\033'));
@@ -75,7 +75,7 @@ Test(output, colour_is_for_terminals_and_no_color_turns_it_off) {
 
 Test(output, csv_json_the_daemon_and_the_file_give_the_same_figures) {
     pid_t daemon = start_daemon();
-    run_ok("profctl record -- town");
+    run_ok("profctl record -- ten-rounds");
     const char *from_daemon = run_ok("profctl query --format json; profctl tree");
     const char *from_json = run_ok("profctl query --format json | jq -r '.rows[] | [.[]] | map(if "
                                    ". == null then \"\" else tostring end) | join(\",\")'");
@@ -87,7 +87,7 @@ Test(output, csv_json_the_daemon_and_the_file_give_the_same_figures) {
 }
 
 Test(output, the_columns_of_the_first_release_keep_their_places_in_csv) {
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     cr_assert(g_str_has_prefix(
         run_ok("profctl query --by process --db run.profd --format csv"),
         "name,file,line,count,total_ns,self_ns,on_cpu_ns,blocked_ns,preempted_ns,min_ns,p50_ns,"
@@ -118,7 +118,7 @@ Test(output, a_command_in_a_note_is_not_broken_across_lines) {
 }
 
 Test(output, a_closed_pipe_ends_it_quietly) {
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     struct outcome outcome =
         run("trap '' PIPE; profctl sql --db run.profd --format csv 'WITH RECURSIVE n(i) AS"
             " (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n' | head -2");

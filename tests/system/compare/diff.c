@@ -8,7 +8,7 @@ SYSTEM_SUITE(diff);
 #define SLOWER_BUILD "tick:a.c:5:200:1000 { solve:a.c:17:1:1200000 draw:a.c:27:1:3000000 }"
 
 static void record(const char *file, const char *calls) {
-    run_ok("profctl record -o %s -- planted %s", file, calls);
+    run_ok("profctl record -o %s -- exact-zones %s", file, calls);
 }
 
 Test(diff, a_zone_that_is_a_fifth_slower_and_has_moved_ranks_first_and_fails) {
@@ -59,8 +59,8 @@ Test(diff, zones_match_by_name_and_file_even_from_another_folder) {
 
 Test(diff, a_side_is_all_the_repeats_of_a_recording) {
     start_daemon();
-    run_ok("profctl record --repeat 3 -- planted " BASE_BUILD);
-    run_ok("profctl record --repeat 4 -- planted " SLOWER_BUILD);
+    run_ok("profctl record --repeat 3 -- exact-zones " BASE_BUILD);
+    run_ok("profctl record --repeat 4 -- exact-zones " SLOWER_BUILD);
     yajl_val answer = ask("diff 2 7");
     assert_integer(answer, "base_repeats", 3);
     assert_integer(answer, "new_repeats", 4);
@@ -90,11 +90,11 @@ Test(diff, lost_events_a_failed_command_or_an_unfinished_recording_cannot_tell) 
            " SELECT id, 0, 0, 'zones', start_ns, end_ns, 7 FROM process\"");
     assert_contains(diff_to(3, "base lossy --fail-if 'p50>10%'"), "7 lost");
     cr_assert_not(boolean(ask("diff lossy base"), "exact"));
-    run("profctl record -o failed -- sh -c 'planted " BASE_BUILD "; exit 9'");
+    run("profctl record -o failed -- sh -c 'exact-zones " BASE_BUILD "; exit 9'");
     assert_contains(diff_to(3, "base failed --fail-if 'p50>10%'"), "status 9");
 
     pid_t daemon = start_daemon();
-    pid_t program = start("hitch wait");
+    pid_t program = start("slow-frame wait");
     wait_until("profctl query | grep -q pathfind");
     assert_contains(diff_to(3, "1 1 --fail-if 'count>10%'"), "still running");
     finish(daemon, SIGKILL);

@@ -5,8 +5,8 @@ SYSTEM_SUITE(explain);
 enum { HITCH_NS = 400000000 };
 
 /* By number, since on a busy machine any other frame may be the worst. */
-static yajl_val explain_hitch(const char *flags, const char *cause, const char *name) {
-    run_ok("profctl record %s -o run.profd -- hitch %s", flags, cause);
+static yajl_val explain_slow_frame(const char *flags, const char *cause, const char *name) {
+    run_ok("profctl record %s -o run.profd -- slow-frame %s", flags, cause);
     yajl_val answer = ask("explain --db run.profd --frame 25"), first = row_at(answer, 0);
     assert_integer(answer, "count", 40);
     assert_text(first, "name", name);
@@ -15,7 +15,7 @@ static yajl_val explain_hitch(const char *flags, const char *cause, const char *
 }
 
 Test(explain, more_calls_come_first_with_the_unusual_plot_and_the_message) {
-    yajl_val answer = explain_hitch("", "calls", "pathfind"), first = row_at(answer, 0);
+    yajl_val answer = explain_slow_frame("", "calls", "pathfind"), first = row_at(answer, 0);
     assert_text(first, "cause", "more_calls");
     assert_text(first, "path", "update > pathfind");
     assert_integer(first, "count", 8000);
@@ -27,7 +27,7 @@ Test(explain, more_calls_come_first_with_the_unusual_plot_and_the_message) {
 }
 
 Test(explain, a_slower_child_comes_first_and_the_export_has_that_frame_alone) {
-    yajl_val answer = explain_hitch("", "child", "draw");
+    yajl_val answer = explain_slow_frame("", "child", "draw");
     assert_text(row_at(answer, 0), "cause", "slower_calls");
     const char *command = string(answer, "export");
     run_ok("%s && test -s slow.pftrace", command);
@@ -42,7 +42,7 @@ Test(explain, a_slower_child_comes_first_and_the_export_has_that_frame_alone) {
 }
 
 Test(explain, a_held_lock_comes_first_with_its_holder) {
-    yajl_val first = row_at(explain_hitch("", "lock", "update"), 0);
+    yajl_val first = row_at(explain_slow_frame("", "lock", "update"), 0);
     assert_text(first, "cause", "lock_wait");
     assert_text(first, "why", "waited for nav_lock, held by loader in rebuild_nav");
     cr_assert_geq(integer(first, "lock_wait_ns"), HITCH_NS * 0.9);
@@ -54,15 +54,15 @@ Test(explain, a_held_lock_comes_first_with_its_holder) {
 }
 
 Test(explain, a_sleep_comes_first_without_context_switches) {
-    yajl_val answer = explain_hitch("", "sleep", "present");
+    yajl_val answer = explain_slow_frame("", "sleep", "present");
     cr_assert(is_null(row_at(answer, 0), "blocked_ns"));
     assert_contains(notes(answer), "--sample");
-    run_ok("profctl record -o bare.profd -- hitch bare");
+    run_ok("profctl record -o bare.profd -- slow-frame bare");
     assert_text(row_at(ask("explain --db bare.profd --frame 25"), 0), "path", "");
 }
 
 Test(explain, a_sleep_is_time_off_the_cpu_with_them) {
-    yajl_val first = row_at(explain_hitch("--sample", "sleep", "present"), 0);
+    yajl_val first = row_at(explain_slow_frame("--sample", "sleep", "present"), 0);
     if (is_null(first, "blocked_ns"))
         cr_skip_test("this kernel does not let context switches be recorded");
     assert_text(first, "cause", "blocked");
@@ -70,7 +70,7 @@ Test(explain, a_sleep_is_time_off_the_cpu_with_them) {
 }
 
 Test(explain, a_call_that_never_ended_is_explained_as_far_as_it_ran) {
-    run("profctl record -o run.profd -- hitch hang");
+    run("profctl record -o run.profd -- slow-frame hang");
     const char *at = run_ok("profctl sql --db run.profd --format csv"
                             " \"SELECT max(start_ns) FROM zones WHERE name = 'render'\" | tail -1");
     yajl_val answer = ask("explain --db run.profd --zone render --at %sns", at);
@@ -82,11 +82,11 @@ Test(explain, a_call_that_never_ended_is_explained_as_far_as_it_ran) {
 
 Test(explain, the_extra_times_of_a_zone_are_exact_and_the_daemon_agrees) {
     start_daemon();
-    run_ok(
-        "profctl record -- planted all:a.c:9:1:0 { " USUAL(30) "job:a.c:1:1:100 { "
-                                                               "find:a.c:2:40:1000 "
-                                                               "draw:a.c:3:1:7000 log:a.c:4:1:500 "
-                                                               "} " USUAL(30) "}");
+    run_ok("profctl record -- exact-zones all:a.c:9:1:0 { " USUAL(
+        30) "job:a.c:1:1:100 { "
+            "find:a.c:2:40:1000 "
+            "draw:a.c:3:1:7000 log:a.c:4:1:500 "
+            "} " USUAL(30) "}");
     yajl_val answer = ask("explain --zone 'j*'");
     assert_integer(answer, "duration_ns", 47600);
     assert_between(integer(answer, "p50_ns"), 9100 * 0.99, 9100 * 1.01);
@@ -113,7 +113,7 @@ Test(explain, the_extra_times_of_a_zone_are_exact_and_the_daemon_agrees) {
 }
 
 Test(explain, an_instance_too_long_to_decode_is_read_from_the_summaries) {
-    run_ok("profctl record -o run.profd -- planted " USUAL(
+    run_ok("profctl record -o run.profd -- exact-zones " USUAL(
         9) "job:a.c:1:1:100 { find:a.c:2:2500000:100 draw:a.c:3:1:6000 } " USUAL(9));
     yajl_val answer = ask("explain --db run.profd --zone job");
     cr_assert_eq(row_count(answer), 2);
@@ -123,7 +123,8 @@ Test(explain, an_instance_too_long_to_decode_is_read_from_the_summaries) {
 }
 
 Test(explain, says_why_there_is_nothing_to_explain) {
-    run_ok("profctl record -o zones -- planted " USUAL(3) "&& profctl record -o frames -- hitch");
+    run_ok("profctl record -o zones -- exact-zones " USUAL(
+        3) "&& profctl record -o frames -- slow-frame");
     assert_contains(notes(ask("explain --db zones")), "--zone");
     assert_contains(notes(ask("explain --db zones --zone absent")), "match the filters");
     assert_contains(notes(ask("explain --db zones --at 1h")), "at that time");

@@ -17,7 +17,7 @@ static const char *first_line(const char *arguments) {
 
 /* Three zones whose calls take @ns or a tenth more, but for one that takes @longest times that. */
 static void record_server(const char *file, int ns, int longest) {
-    run_ok("profctl record -o %s -- planted $(for zone in parse command write; do"
+    run_ok("profctl record -o %s -- exact-zones $(for zone in parse command write; do"
            " echo $zone:a.c:1:150:%d $zone:a.c:1:150:%d $zone:a.c:1:1:%d; done)",
            file, ns, ns + ns / 10, ns * longest);
 }
@@ -36,10 +36,11 @@ Test(headline, a_long_tail_does_not_hide_that_every_zone_is_slower) {
 }
 
 Test(headline, no_change_is_said_only_where_a_change_would_have_shown) {
-    run_ok("profctl record -o empty -- true && profctl record -o few -- planted rare:a.c:1:3:90000"
-           " && profctl record -o steady -- planted main:a.c:1:1:1000 { hot:a.c:2:200:1000000 }"
-           " && cp steady lossy && sqlite3 lossy \"INSERT INTO loss"
-           " SELECT id, 0, 0, 'zones', start_ns, end_ns, 7 FROM process\"");
+    run_ok(
+        "profctl record -o empty -- true && profctl record -o few -- exact-zones rare:a.c:1:3:90000"
+        " && profctl record -o steady -- exact-zones main:a.c:1:1:1000 { hot:a.c:2:200:1000000 }"
+        " && cp steady lossy && sqlite3 lossy \"INSERT INTO loss"
+        " SELECT id, 0, 0, 'zones', start_ns, end_ns, 7 FROM process\"");
     assert_headline("steady steady", "no change beyond the noise in 1 of 2 zones;");
     assert_headline("steady steady --sort count",
                     "no change beyond the noise in 2 zones, by count");
@@ -51,8 +52,9 @@ Test(headline, no_change_is_said_only_where_a_change_would_have_shown) {
 }
 
 Test(headline, the_runs_of_a_file_that_are_left_out_are_counted) {
-    run_ok("profctl record -o base -- planted solve:a.c:1:200:100000 && for ns in 300000 100000; do"
-           " profctl record --repeat 2 -o new -- planted solve:a.c:1:200:$ns; done");
+    run_ok("profctl record -o base -- exact-zones solve:a.c:1:200:100000 && for ns in 300000 "
+           "100000; do"
+           " profctl record --repeat 2 -o new -- exact-zones solve:a.c:1:200:$ns; done");
     assert_contains(first_line("base new"),
                     "new (2 repeats) (2 other runs left out) against base;");
     yajl_val answer = ask("diff base new");
@@ -64,7 +66,7 @@ Test(headline, the_runs_of_a_file_that_are_left_out_are_counted) {
 
 Test(headline, a_second_benchmark_in_a_file_is_found_by_name_and_never_passed_over) {
     run_ok(
-        "for name in physics audio; do ln -s $(command -v planted) $name; done &&"
+        "for name in physics audio; do ln -s $(command -v exact-zones) $name; done &&"
         " profctl record -o base -- ./physics solve:a.c:1:200:100000 &&"
         " profctl record -o new -- ./physics solve:a.c:1:200:300000 &&"
         " for file in base new; do profctl record -o $file -- ./audio mix:b.c:1:200:100000; done");
@@ -80,9 +82,9 @@ Test(headline, a_second_benchmark_in_a_file_is_found_by_name_and_never_passed_ov
 }
 
 Test(headline, a_repeat_that_recorded_nothing_or_a_worker_that_died_is_no_speedup) {
-    run_ok("profctl record --repeat 3 -o base -- planted solve:a.c:1:200:100000 &&"
+    run_ok("profctl record --repeat 3 -o base -- exact-zones solve:a.c:1:200:100000 &&"
            " profctl record --repeat 3 -o gap -- sh -c"
-           " 'if [ -e ran ]; then planted solve:a.c:1:200:100000; fi; touch ran'");
+           " 'if [ -e ran ]; then exact-zones solve:a.c:1:200:100000; fi; touch ran'");
     assert_contains(diff_to(3, "base gap" GATE), "run 1 lacks the processes");
     run_ok("profctl record -o whole -- one-zone job && profctl record -o died -- sh -c"
            " 'one-zone job die; true'");

@@ -71,9 +71,9 @@ Test(methods, compare_with_a_recording_that_lacks_their_classes) {
 }
 
 Test(methods, files_of_one_name_are_told_apart_by_their_folders) {
-    run_ok(
-        "profctl record -o base -- planted init:/old/a/util.c:1:100:9 init:/old/b/util.c:1:900:9");
-    run_ok(
-        "profctl record -o new -- planted init:/new/a/util.c:1:900:9 init:/new/b/util.c:1:100:9");
+    run_ok("profctl record -o base -- exact-zones init:/old/a/util.c:1:100:9 "
+           "init:/old/b/util.c:1:900:9");
+    run_ok("profctl record -o new -- exact-zones init:/new/a/util.c:1:900:9 "
+           "init:/new/b/util.c:1:100:9");
     assert_contains(diff_to(1, "base new --fail-if 'count>10%'"), "in 1 of 2 zones");
 }

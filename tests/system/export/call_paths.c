@@ -4,7 +4,7 @@
 SYSTEM_SUITE(call_paths);
 
 static yajl_val record_and_rank(void) {
-    run_ok("profctl record -o run.profd -- sh -c \"town; odd-names 'semi;colon'\"");
+    run_ok("profctl record -o run.profd -- sh -c \"ten-rounds; odd-names 'semi;colon'\"");
     return ask("query --db run.profd");
 }
 
@@ -43,7 +43,7 @@ Test(call_paths, speedscope_has_a_profile_for_each_thread_whose_weights_add_up) 
     run_ok("profctl export --db run.profd --format speedscope -o profile.json");
     cr_assert_str_eq(
         run_ok("jq -r '[.profiles[].name | split(\" \")[0]] | sort | join(\" \")' profile.json"),
-        "child odd-names town worker-1 worker-2");
+        "child odd-names ten-rounds worker-1 worker-2");
     for (size_t i = 0; i < row_count(ranking); i++)
         cr_assert_str_eq(run_ok("jq --arg name '%s' '.shared.frames as $frames | [.profiles[] | "
                                 "[.samples, .weights] |"

@@ -11,7 +11,7 @@
 static void setup(void) {
     harness_setup();
     umask(022);
-    run_ok("profctl record -o run.profd -- town && cp \"$(command -v profctl)\" .");
+    run_ok("profctl record -o run.profd -- ten-rounds && cp \"$(command -v profctl)\" .");
 }
 
 TestSuite(files, .init = setup, .fini = harness_teardown);
@@ -54,7 +54,7 @@ Test(files, a_file_keeps_its_mode_and_a_new_one_follows_the_umask) {
                               EXPORT "profd",
                               "profctl report --db run.profd",
                               "profctl import trace.json",
-                              "f() { profctl record \"$@\" -- town; }; f"};
+                              "f() { profctl record \"$@\" -- ten-rounds; }; f"};
     const char *modes[] = {"600", "664"};
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         for (size_t m = 0; m < G_N_ELEMENTS(modes); m++)

@@ -35,7 +35,7 @@ Test(following, the_title_counts_every_run_process_zone_and_loss) {
     run_ok("profctl record -- odd-names first");
     pid_t follower = start("profctl export --format perfetto --follow --all -o trace 2>log");
     wait_until("test -s trace");
-    run_ok("kill -STOP %1$d; PROFD_MEMORY=64K past-tracy names 30000; kill -CONT %1$d", daemon);
+    run_ok("kill -STOP %1$d; PROFD_MEMORY=64K tracy-limits names 30000; kill -CONT %1$d", daemon);
     run_ok("profctl record -- sh -c 'every-kind; every-kind'");
     wait_until_closed(2);
     run_ok("profctl record -- every-kind");
@@ -47,8 +47,8 @@ Test(following, the_title_counts_every_run_process_zone_and_loss) {
 
 Test(following, the_title_of_one_run_is_as_of_its_end) {
     start_daemon();
-    pid_t program =
-        start("profctl record -- sh -c 'every-kind; until test -e go; do sleep 0.05; done; town'");
+    pid_t program = start(
+        "profctl record -- sh -c 'every-kind; until test -e go; do sleep 0.05; done; ten-rounds'");
     wait_until("profctl query | grep step");
     pid_t follower = start("profctl export --format perfetto --follow -o trace 2>log");
     wait_until("test -s trace");

@@ -28,7 +28,7 @@ Test(perfetto_streams, a_follower_writes_as_the_run_goes_and_ends_with_it) {
 Test(perfetto_streams, ctrl_c_or_the_daemons_end_leaves_a_followers_trace_whole) {
     const char *read = processor();
     pid_t daemon = start_daemon();
-    start("town wait >out");
+    start("ten-rounds wait >out");
     wait_until("grep -q waiting out");
     pid_t first = start("profctl export --format perfetto --follow -o first.gz");
     pid_t second = start("profctl export --format perfetto --follow -o second 2>log");
@@ -51,7 +51,8 @@ static const char *fetch(const char *port, const char *options, const char *path
 }
 
 Test(perfetto_streams, open_starts_a_browser_and_serves_the_uis_origin_alone) {
-    run_ok("profctl record -o run.profd -- town && profctl export --db run.profd --format perfetto "
+    run_ok("profctl record -o run.profd -- ten-rounds && profctl export --db run.profd --format "
+           "perfetto "
            "-o trace && printf '#!/bin/sh\\necho \"$1\" >opened' >xdg-open && chmod +x xdg-open");
     struct served served = serve("--db run.profd --format perfetto --open");
     wait_until("test -s opened");
@@ -75,7 +76,8 @@ Test(perfetto_streams, open_starts_a_browser_and_serves_the_uis_origin_alone) {
 
 Test(perfetto_streams, open_gives_another_user_nothing_and_goes_on_waiting) {
     need_another_user();
-    run_ok("profctl record -o run.profd -- town && profctl export --db run.profd --format perfetto "
+    run_ok("profctl record -o run.profd -- ten-rounds && profctl export --db run.profd --format "
+           "perfetto "
            "-o trace && ln -s /bin/true xdg-open");
     struct served served = serve("--db run.profd --format perfetto --open");
     const char *ui = "-H 'Origin: https://ui.perfetto.dev'";

@@ -7,7 +7,7 @@ static const char *const formats[] = {"perfetto", "chrome"};
 
 Test(timelines, every_slices_start_duration_and_depth_equal_the_stores) {
     const char *read = processor();
-    run_ok("profctl record -o run.profd -- sh -c 'town; equal-times'");
+    run_ok("profctl record -o run.profd -- sh -c 'ten-rounds; equal-times'");
     const char *expected = stored_slices(0, INT64_MAX / 2);
     cr_assert_str_eq(run_ok("wc -l <rows"), "311");
     run_ok("profctl export --db run.profd --format perfetto -o trace.gz && gzip -t trace.gz");
@@ -16,7 +16,7 @@ Test(timelines, every_slices_start_duration_and_depth_equal_the_stores) {
 
 Test(timelines, a_window_clips_the_zones_that_cross_its_edges) {
     const char *read = processor();
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     yajl_val edges = row_at(ask("sql --db run.profd \"SELECT min(start_ns) + 1000 AS since, "
                                 "max(start_ns) + 1000 AS until"
                                 " FROM zones WHERE name = 'shop 0'\""),
@@ -32,7 +32,7 @@ Test(timelines, a_window_clips_the_zones_that_cross_its_edges) {
 
 Test(timelines, chrome_json_has_the_same_slices) {
     const char *read = processor();
-    run_ok("profctl record -o run.profd -- sh -c 'town; equal-times' && profctl export --db "
+    run_ok("profctl record -o run.profd -- sh -c 'ten-rounds; equal-times' && profctl export --db "
            "run.profd --format chrome >trace.json");
     cr_assert_str_eq(run_ok("%s trace.json " CLEAN_STATS " " THREAD_SLICES, read),
                      stored_slices(0, INT64_MAX / 2));
@@ -81,7 +81,7 @@ Test(timelines, a_running_program_is_exported_through_its_daemon_with_odd_names_
     cr_assert_str_eq(run_ok("profctl export --format chrome | jq -c '[.traceEvents[] | select(.ph "
                             "== \"B\") | .name]'"),
                      "[\"say \\\"hi\\\"\",\"two\\nlines\",\"物理\"]");
-    start("town wait >out");
+    start("ten-rounds wait >out");
     wait_until("grep -q waiting out");
     cr_assert_str_eq(
         run_ok("profctl export --format chrome | jq -r '.traceEvents[] | .args.state // empty'"),
@@ -108,7 +108,7 @@ Test(timelines, a_failure_leaves_no_half_file_and_a_closed_pipe_is_no_error) {
 }
 
 Test(timelines, a_spall_file_has_the_same_slices) {
-    run_ok("profctl record -o run.profd -- sh -c 'town; equal-times; equal-times 20000' &&"
+    run_ok("profctl record -o run.profd -- sh -c 'ten-rounds; equal-times; equal-times 20000' &&"
            " profctl export --db run.profd --format spall -o trace");
     const char *expected = stored_slices(0, INT64_MAX / 2);
     const char *read = run_ok(

@@ -9,7 +9,8 @@ SYSTEM_SUITE(tracy_export);
 static const int protocols[] = {69, 74, 76, 82};
 
 #define ODD_SCENES                                                                                 \
-    "sh -c 'every-kind; town; equal-times; mixed-rounds 50; past-tracy straddle; for s in "        \
+    "sh -c 'every-kind; ten-rounds; equal-times; mixed-rounds 50; tracy-limits straddle; for s "   \
+    "in "                                                                                          \
     "contention readers odd_locks bad_memory inherited_memory extreme_plots odd_messages fibers "  \
     "mistakes unbalanced_frames unbalanced_fibers dying_child; do scenes $s; done'"
 
@@ -53,7 +54,7 @@ Test(tracy_export, a_program_looks_the_same_through_profd_as_with_tracys_own_cli
 }
 
 Test(tracy_export, every_zones_start_duration_and_depth_equal_the_stores_in_each_protocol) {
-    run_ok("profctl record -o run.profd -- sh -c 'town; equal-times; mixed-rounds 50'");
+    run_ok("profctl record -o run.profd -- sh -c 'ten-rounds; equal-times; mixed-rounds 50'");
     for (size_t i = 0; i < G_N_ELEMENTS(protocols); i++) {
         view_in_tracy(protocols[i], "");
         assert_zones_equal_the_stores("--db run.profd");
@@ -65,7 +66,7 @@ Test(tracy_export, every_zones_start_duration_and_depth_equal_the_stores_in_each
 }
 
 Test(tracy_export, times_are_exact_on_both_sides_of_each_short_form) {
-    run_ok("profctl record -o run.profd -- past-tracy gaps");
+    run_ok("profctl record -o run.profd -- tracy-limits gaps");
     view_in_tracy(82, "");
     cr_assert_str_eq(seen("zone", "5"), "0\n65535\n65536\n4295032831\n4295032832");
 }
@@ -93,7 +94,7 @@ Test(tracy_export, every_kind_of_event_arrives) {
 }
 
 Test(tracy_export, a_window_starts_with_what_was_open_held_and_live) {
-    run_ok("profctl record -o run.profd -- past-tracy straddle");
+    run_ok("profctl record -o run.profd -- tracy-limits straddle");
     view_in_tracy(82, "");
     cr_assert_str_eq(seen("zone", "3,10 | grep -c '^renamed\t.*main'"), "1");
     const char *said = view_in_tracy(82, text("--since %sns", seen("message", "4")));
@@ -152,20 +153,20 @@ Test(tracy_export, a_thousand_threads_on_one_lock_get_sixteen_locks) {
 }
 
 Test(tracy_export, names_past_tracys_limit_share_a_location_and_keep_their_names) {
-    run_ok("profctl record -o run.profd -- past-tracy names 34000");
+    run_ok("profctl record -o run.profd -- tracy-limits names 34000");
     assert_contains(view_in_tracy(82, ""), "30,000 source locations: 4,000.");
     assert_zones_equal_the_stores("--db run.profd");
 }
 
 Test(tracy_export, threads_past_the_limit_share_lanes) {
-    run_ok("profctl record -o run.profd -- past-tracy threads 4500");
+    run_ok("profctl record -o run.profd -- tracy-limits threads 4500");
     assert_contains(view_in_tracy(82, ""), "past the first 4,096");
     assert_zones_equal_the_stores("--db run.profd");
     cr_assert_lt(strtol(run_ok("grep -c '^thread\t' seen"), NULL, 10), 4200);
 }
 
 Test(tracy_export, spans_past_the_limit_share_a_lane) {
-    run_ok("profctl record -o run.profd -- past-tracy spans 4500");
+    run_ok("profctl record -o run.profd -- tracy-limits spans 4500");
     view_in_tracy(82, "");
     cr_assert_str_eq(seen("zone", "3 | grep -c '^span '"), "4500");
     cr_assert_str_eq(seen("zone", "2 | grep other | sort -u"), "(other threads 1)");
@@ -188,7 +189,7 @@ Test(tracy_export, a_follower_gets_all_of_a_run_and_ends_with_it) {
 
 Test(tracy_export, ctrl_c_ends_a_follower_with_its_zones_closed_and_named) {
     start_daemon();
-    start("town wait >out");
+    start("ten-rounds wait >out");
     wait_until("grep -q waiting out");
     struct served served = serve("--format tracy --follow --all");
     pid_t viewer = start(VIEWER " 127.0.0.1 %s 76 >seen", served.port);
@@ -213,7 +214,7 @@ Test(tracy_export, followers_keep_nothing_of_ended_processes_and_still_name_thei
     pid_t viewer = start(VIEWER " 127.0.0.1 %s 82 >seen", served.port);
     int64_t tracy_kb = 0, perfetto_kb = 0;
     for (int round = 1; round <= ROUNDS; round++) {
-        run_ok("for _ in $(seq %d); do past-tracy long-names; done", EACH);
+        run_ok("for _ in $(seq %d); do tracy-limits long-names; done", EACH);
         wait_until("test $(grep -c ^joined seen) = %d", 1 + round * EACH);
         /* Each has that message, as a name and as a body. */
         wait_until("test $(grep -ao middle trace | wc -l) = %d", 2 * round * EACH);
@@ -230,8 +231,9 @@ Test(tracy_export, followers_keep_nothing_of_ended_processes_and_still_name_thei
     assert_contains(read_file("log"), "exported 61 runs; 61 processes; ");
     const char *kinds[] = {"thread", "frame", "lock", "alloc"};
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        cr_assert_str_eq(seen(kinds[i], "2 | grep -o '^past-tracy\\[[0-9]*\\]' | sort -u | wc -l"),
-                         "60", "%s", kinds[i]);
+        cr_assert_str_eq(
+            seen(kinds[i], "2 | grep -o '^tracy-limits\\[[0-9]*\\]' | sort -u | wc -l"), "60", "%s",
+            kinds[i]);
     /* A stack that was stored a round after its zone's begin is in the zone's text. */
     cr_assert_str_eq(seen("zone", "3,7,10 | grep -c '^renamed\t.*main'"), "60");
 }
@@ -247,7 +249,7 @@ static const char *listening_addresses(const char *port) {
 }
 
 Test(tracy_export, it_listens_on_loopback_and_turns_others_away_by_name) {
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     struct served served = serve("--db run.profd --format tracy");
     cr_assert_str_eq(listening_addresses(served.port),
                      has_ipv6() ? "0100007F\n00000000000000000000000001000000" : "0100007F");
@@ -284,7 +286,7 @@ static void assert_owner_gets_it_all(struct served served, const char *address) 
 
 Test(tracy_export, another_user_gets_nothing_and_the_owner_still_gets_it_all) {
     need_another_user();
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     struct served served = serve("--db run.profd --format tracy");
     cr_assert_str_eq(run_ok(AS_STRANGER GREET("127.0.0.1"), served.port), "0");
     if (has_ipv6())
@@ -309,7 +311,7 @@ Test(tracy_export, another_user_gets_nothing_and_the_owner_still_gets_it_all) {
 
 Test(tracy_export, a_user_without_privilege_serves_that_user_and_root) {
     need_another_user();
-    run_ok("profctl record -o run.profd -- town && chmod a+r run.profd &&"
+    run_ok("profctl record -o run.profd -- ten-rounds && chmod a+r run.profd &&"
            " cp \"$(command -v profctl)\" .");
     const char *viewers[] = {AS_OWNER, ""};
     for (size_t i = 0; i < G_N_ELEMENTS(viewers); i++) {
@@ -322,7 +324,7 @@ Test(tracy_export, a_user_without_privilege_serves_that_user_and_root) {
 
 /* The viewer would time out if each of them were waited for. */
 Test(tracy_export, connections_that_stay_silent_hold_up_no_viewer) {
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     struct served served = serve("--db run.profd --format tracy");
     start("bash -c 'for _ in {1..100}; do exec {fd}<>/dev/tcp/127.0.0.1/%s; printf T >&$fd; done;"
           " touch held; exec sleep 1000'",
@@ -332,7 +334,7 @@ Test(tracy_export, connections_that_stay_silent_hold_up_no_viewer) {
 }
 
 Test(tracy_export, flags_that_do_not_fit_are_refused_by_name) {
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     const char *cases[][2] = {
         {"tracy -o file", "tracy takes no --output"},
         {"tracy --port 65536", "from 0 to 65535"},
@@ -369,7 +371,7 @@ Test(tracy_export, tracy_capture_takes_it_all_and_csvexport_lists_the_stores_zon
     cr_assert_str_eq(run_ok("tracy-csvexport -m run.tracy | grep -ac '3 left,'"), "1");
     assert_contains(run_ok("tracy-csvexport -u -p run.tracy | grep -a 'heat (K)'"), "0.5");
     run_ok("rm run.profd; profctl record -o run.profd --"
-           " sh -c 'town; mixed-rounds 50; scenes crowd; past-tracy threads 100'");
+           " sh -c 'ten-rounds; mixed-rounds 50; scenes crowd; tracy-limits threads 100'");
     capture();
     /* Its statistics, from which the list is made, leave out zones of no length. */
     run_ok(

@@ -52,7 +52,7 @@ static void check_clusters(void) {
 
 Test(access, https_passwords_and_clusters_work_and_a_refusal_has_the_servers_words) {
     pid_t second = start_cluster(2);
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     check_https_and_passwords();
     check_clusters();
     finish(second, SIGKILL);
@@ -64,7 +64,7 @@ Test(access, https_passwords_and_clusters_work_and_a_refusal_has_the_servers_wor
 Test(access, a_password_crosses_no_network_unencrypted_unless_that_is_asked_for) {
     start_cluster(1);
     start_gateway("http", "");
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     unsetenv("no_proxy");
     unsetenv("NO_PROXY");
     setenv("http_proxy", getenv("GATEWAY"), 1);
@@ -98,7 +98,7 @@ Test(access, a_password_crosses_no_network_unencrypted_unless_that_is_asked_for)
 }
 
 Test(access, bad_flags_are_refused_before_anything_is_sent) {
-    run_ok("profctl record -o run.profd -- town && $SOURCE/tests/system/fleet/shards.py . 1");
+    run_ok("profctl record -o run.profd -- ten-rounds && $SOURCE/tests/system/fleet/shards.py . 1");
     setenv("URL", read_file("shard0/url"), 1);
     static const char *const cases[][2] = {
         {SHIP "--db run.profd", "needs --url"},

@@ -7,20 +7,20 @@ SYSTEM_SUITE(answers);
 
 static void check_that_they_are_the_local_ones(void) {
     setenv("ODD", ODD_NAME, 1);
-    run_ok("export PROFD_LABELS=\"team=o'brien\"; profctl record -- sh -c 'town; every-kind;"
+    run_ok("export PROFD_LABELS=\"team=o'brien\"; profctl record -- sh -c 'ten-rounds; every-kind;"
            " own-timelines; odd-names \"$ODD\" \"$ODD too\"; PROFD_MIN_DURATION=1ms orders 9 500'");
     run_ok("profctl record -- traced-orders 0 0");
     run_ok(SHIP "--url $GATEWAY --zones --host \"o'host\"");
     for (const char *const *options =
              (const char *[]){"", "--top 3", "--top 4 --sort p99", "--zone 'o*'", "--zone \"$ODD\"",
-                              "--process town --top 2 --sort total", NULL};
+                              "--process ten-rounds --top 2 --sort total", NULL};
          *options; options++)
         assert_same_ranking(ask("query " FLEET "%s", *options), ask("query --all %s", *options));
     assert_integer(row_named(ask("query " FLEET "--host \"o'h*\" --label \"team=o'brien\""
                                  " --by team --zone \"$ODD\" --top 1"),
                              ODD_NAME),
                    "count", 1);
-    cr_assert_eq(run("grep -E 'DROP|brien|o.host|team|town' gateway.log").status, 1);
+    cr_assert_eq(run("grep -E 'DROP|brien|o.host|team|ten-rounds' gateway.log").status, 1);
     cr_assert_str_eq(
         server_says("SELECT count(), sum(duration_ns), sum(self_ns), sum(depth) FROM profd_zones"
                     " FINAL WHERE state != 'span' FORMAT CSV"),
@@ -47,7 +47,7 @@ static void check_groups(void) {
     assert_between(integer(find_row(by_version, "labels", "version=1.4"), "p99_ns"), 130000,
                    134000);
     cr_assert(find_row(ask("query " FLEET "--by label"), "labels", "version=1.4,rack=7"));
-    cr_assert(find_row(ask("query " FLEET "--by process"), "process", "town"));
+    cr_assert(find_row(ask("query " FLEET "--by process"), "process", "ten-rounds"));
 
     /* 400 slow calls among 9,800 move the p99 and not the p90. */
     yajl_val merged = row_named(ask("query " FLEET "--label rack=7"), "charge");

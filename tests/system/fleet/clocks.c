@@ -80,12 +80,12 @@ static void check_a_clock_that_is_wrong_while_shipping(void) {
 /* Here the skew stands for a recording that was made an hour before an excerpt of it. */
 static void check_that_old_zones_stay_old(void) {
     set_skew(-3600);
-    run_ok("export PROFD_DIR=$PWD/none; " SKEWED "profctl record -o old.profd -- town &&"
+    run_ok("export PROFD_DIR=$PWD/none; " SKEWED "profctl record -o old.profd -- ten-rounds &&"
            " profctl export --db old.profd --format profd --thread '*' -o part.profd &&"
            " for file in old part; do " SHIP "--url $URL0 --db $file.profd --host $file; done");
-    assert_integer(ask("query --clickhouse $URL0 --process town --since -70m --until -50m"),
+    assert_integer(ask("query --clickhouse $URL0 --process ten-rounds --since -70m --until -50m"),
                    "hosts", 2);
-    cr_assert_eq(row_count(ask("query --clickhouse $URL0 --process town --since -50m")), 0);
+    cr_assert_eq(row_count(ask("query --clickhouse $URL0 --process ten-rounds --since -50m")), 0);
 }
 
 Test(clocks, zones_are_dated_when_they_ran_whatever_the_hosts_clock_did) {

@@ -149,7 +149,8 @@ static void check_a_running_process(void) {
 
 static void check_a_server_that_lost_its_tables(void) {
     pid_t shipper = start(SHIP "--url $GATEWAY --follow --interval 50ms 2>shipper.log");
-    run_ok("echo refuse profd_windows >gateway.fault; rm gateway.faults; profctl record -- town");
+    run_ok("echo refuse profd_windows >gateway.fault; rm gateway.faults; profctl record -- "
+           "ten-rounds");
     wait_until("sleep 0.1; test -s gateway.faults");
     int64_t first = g_get_monotonic_time();
     run_ok("rm gateway.faults");
@@ -164,14 +165,15 @@ static void check_a_server_that_lost_its_tables(void) {
 }
 
 static void check_a_server_that_buffers_inserts(void) {
-    run_ok("touch gateway.async && profctl record -o buffered.profd -- town && " SHIP
+    run_ok("touch gateway.async && profctl record -o buffered.profd -- ten-rounds && " SHIP
            "--db buffered.profd --url $GATEWAY/?wait_for_async_insert=0 --host buffered");
     assert_same_ranking(ask("query --clickhouse $URL0 --host buffered"),
                         ask("query --db buffered.profd"));
 }
 
 static void check_a_store_that_lost_its_last_commits(void) {
-    run_ok("profctl record -o cut.profd -- town && " SHIP "--db cut.profd --url $URL0 --host cut");
+    run_ok("profctl record -o cut.profd -- ten-rounds && " SHIP
+           "--db cut.profd --url $URL0 --host cut");
     run_ok("profctl record -o later.profd -- orders 5 100 && sqlite3 later.profd"
            " \"UPDATE store SET id = $(sqlite3 cut.profd 'SELECT id FROM store')\"");
     run_ok(SHIP "--db later.profd --url $URL0 --host cut");

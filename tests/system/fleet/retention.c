@@ -74,7 +74,7 @@ static void check_forgotten_windows(void) {
 }
 
 static void check_folded_names(void) {
-    run_ok("profctl record -- bulky users=10000 && " SHIP "--url $URL0 --host folding");
+    run_ok("profctl record -- fill-store users=10000 && " SHIP "--url $URL0 --host folding");
     yajl_val fleet = ask("query --clickhouse $URL0 --host folding --zone 'GET /user/9999'");
     cr_assert_not(boolean(fleet, "exact"));
     assert_contains(notes(fleet), "folded into their sites for 1 process on folding");

@@ -240,7 +240,8 @@ static void check_round_trip(const char *program, const char *format, const char
 }
 
 Test(formats, zones_survive_export_and_import) {
-    const char *formats[] = {"chrome", "perfetto", "spall"}, *program = "sh -c 'town; equal-times'";
+    const char *formats[] = {"chrome", "perfetto", "spall"},
+               *program = "sh -c 'ten-rounds; equal-times'";
     run_ok("profctl record -o run.profd -- %s", program);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         check_round_trip(program, formats[i],

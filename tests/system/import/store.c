@@ -19,8 +19,9 @@ Test(store, a_daemon_goes_on_storing_beside_a_large_import) {
     start_daemon();
     run_ok("unsorted-trace 8 >trace 2>expected");
     pid_t import = start("sh -c 'profctl import trace >summary; touch finished'");
-    int rounds = atoi(run_ok("n=0; until town >/dev/null; n=$((n + 1)); test -f finished -o $n = "
-                             "50; do :; done; echo $n"));
+    int rounds =
+        atoi(run_ok("n=0; until ten-rounds >/dev/null; n=$((n + 1)); test -f finished -o $n = "
+                    "50; do :; done; echo $n"));
     cr_assert_eq(finish(import, 0), 0);
     cr_assert_str_eq(
         run_ok(
@@ -94,7 +95,7 @@ Test(store, a_suspended_import_holds_no_lock) {
     run_ok("unsorted-trace 9 >big 2>expected");
     start_daemon();
     pid_t tracer, import = suspend_import("TSTP", &tracer);
-    run_ok("town");
+    run_ok("ten-rounds");
     cr_assert(boolean(ask("query"), "exact"));
     cr_assert_null(strstr(read_file("daemon.log"), "cannot"), "%s", read_file("daemon.log"));
     resume_import(import, tracer);
@@ -104,7 +105,7 @@ Test(store, one_that_is_stopped_with_the_lock_is_left_behind_and_goes_on_in_a_co
     run_ok("unsorted-trace 9 >big 2>expected");
     start_daemon();
     pid_t tracer, import = suspend_import("STOP", &tracer);
-    run_ok("town");
+    run_ok("ten-rounds");
     wait_until("grep -q 'pid %d .*goes on in a copy' daemon.log", import);
     cr_assert(boolean(ask("query"), "exact"));
     resume_import(import, tracer);

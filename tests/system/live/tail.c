@@ -73,7 +73,7 @@ Test(tail, the_filters_mean_what_they_mean_elsewhere) {
 
 Test(tail, frames_are_timed_and_a_killed_programs_end_is_told) {
     start_daemon();
-    pid_t game = start("arcade");
+    pid_t game = start("endless-game");
     wait_until("profctl runs --format json | grep running");
     pid_t tail = start("profctl tail --run 1 --since 0 --format json >events");
     const char *frames = run_ok("profctl tail --kind frame --over 9ms --count 3 --format json |"

@@ -34,14 +34,14 @@ Test(top, it_shows_processes_zones_frames_and_plots_and_fits_the_window) {
     start_daemon();
     open_top("");
     wait_for_screen("no processes running(?s).*Nothing has been recorded");
-    pid_t game = start("arcade");
+    pid_t game = start("endless-game");
     wait_for_screen(text("^1 process running; the last 5.00 s; 0 lost(?s).*"
-                         "%d +arcade +1 +[\\d.]+ +[\\d.]+ .iB +[\\d,.]+ .*running.*"
+                         "%d +endless-game +1 +[\\d.]+ +[\\d.]+ .iB +[\\d,.]+ .*running.*"
                          "^NAME.*P99.*^frame +[\\d.]+ .*^enemies +[45]\\d .*"
                          "^ZONE +CALLS/S +SELF %%▾ +P50 +P99[^\n]*\ncollide ",
                          game));
     run_ok(TMUX "resize-window -x 150 -y 40");
-    wait_for_screen("^collide .* arcade.c:\\d+$");
+    wait_for_screen("^collide .* endless_game.c:\\d+$");
     run_ok(TMUX "resize-window -x 3 -y 2");
     press("2 End 0 Tab 1", "\\A[^\n]{1,3}\n");
     run_ok(TMUX "resize-window -x 80 -y 24");
@@ -52,7 +52,7 @@ Test(top, it_shows_processes_zones_frames_and_plots_and_fits_the_window) {
 
 Test(top, it_sorts_filters_and_drills_into_the_tree) {
     start_daemon();
-    pid_t game = start("arcade");
+    pid_t game = start("endless-game");
     open_top("--pane zones --since 0");
     wait_for_screen("SELF %▾.*\ncollide ");
     press("'<'", "CALLS/S▾.*\ndraw ");
@@ -72,7 +72,8 @@ Test(top, it_sorts_filters_and_drills_into_the_tree) {
 
 Test(top, hostile_names_stay_text_and_in_their_columns) {
     start_daemon();
-    start("arcade \"$(printf '\\033]0;x\\007\\033[2J\\n\\377%%%%s')\" 日本語 $(printf %%0900d 0)");
+    start("endless-game \"$(printf '\\033]0;x\\007\\033[2J\\n\\377%%%%s')\" 日本語 $(printf "
+          "%%0900d 0)");
     open_top("--pane zones");
     wait_for_screen("^\\\\x1b\\]0;x\\\\x07\\\\x1b\\[2J\\\\n\uFFFD%s ");
     wait_for_screen("^0+… +[\\d.]+ +[\\d.]+ .*$");
@@ -100,7 +101,7 @@ Test(top, it_shows_losses_outlives_a_daemon_and_quits_while_one_is_stopped) {
 
 Test(top, its_rates_are_the_counts_over_the_time_covered) {
     start_daemon();
-    pid_t game = start("arcade");
+    pid_t game = start("endless-game");
     run_ok("profctl tail --kind frame --count 40");
     finish(game, SIGKILL);
     wait_until("profctl runs --format json | jq -e '.rows[0].state == \"no clean exit\"'");
@@ -118,8 +119,8 @@ Test(top, its_rates_are_the_counts_over_the_time_covered) {
 Test(top, it_covers_every_running_program_and_no_old_one) {
     start_daemon();
     run_ok("odd-names old");
-    start("arcade one");
-    start("arcade two");
+    start("endless-game one");
+    start("endless-game two");
     wait_until("test $(profctl top --pane processes --since -100ms --format json |"
                " jq -c '[.processes_running, (.rows | length)]') = '[2,2]'");
     wait_until("test $(profctl top --zone '[ot][nlw]*' --format csv --since -100ms |"

@@ -30,7 +30,7 @@ for name in game server a.out program unedited-program plain-build; do
     ln -s /run/bin/actor $name
 done
 benchmark() {
-    printf '#!/bin/sh\nexec planted solve:a.c:17:200:%s draw:a.c:27:200:3000000 %s\n' \
+    printf '#!/bin/sh\nexec exact-zones solve:a.c:17:200:%s draw:a.c:27:200:3000000 %s\n' \
         $2 physics:a.c:5:200:4000000 >$1
     chmod +x $1
 }
@@ -75,7 +75,7 @@ def isolate(source: Path, build: Path) -> None:
         meson install -C '{build}' --no-rebuild --quiet --destdir /run/tree
         sed -i 's|^prefix=/|prefix=/run/tree/|' $(find /run/tree -name '*.pc')
         cp -r '{HERE}/stand-ins' /run/bin
-        cp '{build}'/tests/{{system/manual/actor,programs/compare/planted}} /run/bin
+        cp '{build}'/tests/{{system/manual/actor,programs/compare/exact-zones}} /run/bin
         cp '{build}/tests/programs/sampling/duktape-plain' /run/bin
         cp '{source}/tests/programs/duktape/demo.js' /run/bin
         cp '{source}'/tests/system/{{export/tracy_viewer,fleet/shards}}.py /run/bin

@@ -3,7 +3,7 @@
 
 SYSTEM_SUITE(installed);
 
-#define APP "$SOURCE/tests/programs/common/town.c"
+#define APP "$SOURCE/tests/programs/common/ten_rounds.c"
 
 static void need_plain_build(void) {
     if (harness_is_sanitized())
@@ -22,7 +22,7 @@ static void need(const char *program) {
         cr_skip_test("%s is missing; ./dev oracles installs it", program);
 }
 
-static void assert_town_records(const char *program) {
+static void assert_ten_rounds_records(const char *program) {
     run_ok("profctl record -o run.profd -- %s", program);
     assert_integer(row_named(ask("query --db run.profd"), "round"), "count", 30);
 }
@@ -42,8 +42,8 @@ Test(installed, cmake_finds_the_shared_static_and_disabled_targets) {
            "endforeach()\n"
            "END\n"
            "cmake -G Ninja -S app -B out -DCMAKE_PREFIX_PATH=$PREFIX && cmake --build out");
-    assert_town_records("out/client");
-    assert_town_records("out/client_static");
+    assert_ten_rounds_records("out/client");
+    assert_ten_rounds_records("out/client_static");
     cr_assert_str_eq(run_ok("readelf -d out/client* out/disabled | grep -c libprofclient"), "1");
     run_ok("out/disabled && ! nm out/disabled | grep profd_zone");
 }
@@ -53,13 +53,13 @@ Test(installed, as_a_subproject_it_needs_no_other_library_and_installs_nothing) 
     run_ok("mkdir -p app/subprojects app/own && ln -s $SOURCE app/subprojects/profd &&"
            " cp " APP " app && cat >app/meson.build <<END\n"
            "project('app', 'c', default_options: ['buildtype=plain', 'werror=true'])\n"
-           "executable('town', 'town.c', install: true,\n"
+           "executable('ten-rounds', 'ten_rounds.c', install: true,\n"
            "  dependencies: dependency('profclient', fallback: 'profd', static: true))\n"
            "END\n"
            "PKG_CONFIG_LIBDIR=$PWD/app/own meson setup out app &&"
            " meson install -C out --destdir $PWD/tree");
-    cr_assert_str_eq(run_ok("find tree ! -type d -printf '%%f\\n'"), "town");
-    assert_town_records("out/town");
+    cr_assert_str_eq(run_ok("find tree ! -type d -printf '%%f\\n'"), "ten-rounds");
+    assert_ten_rounds_records("out/ten-rounds");
 }
 
 Test(installed, the_exported_symbols_and_the_version_are_those_that_the_package_promises) {
@@ -151,7 +151,7 @@ Test(installed, zsh_completes_commands_flags_values_files_and_zones) {
 
 Test(installed, every_choice_that_completion_offers_is_taken) {
     need_plain_build();
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     const char *choices =
         run_ok("sed -n \"s/^ *\\['\\([a-z]* --\\(sort\\|by\\)\\)'\\]='\\(.*\\)'/\\1 \\3/p\""
                " $BUILD/docs/man/profctl | tee choices");

@@ -4,7 +4,7 @@ SYSTEM_SUITE(frames);
 
 Test(frames, the_command_that_it_suggests_explains_the_worst) {
     run_ok("profctl record -o \"it's.profd\" -- scenes frames && profctl record -o \"it's.profd\" "
-           "-- town");
+           "-- ten-rounds");
     const char *const choices[] = {"--run 1", "--run 1 --zone audio", "--zone round"};
     for (size_t i = 0; i < G_N_ELEMENTS(choices); i++) {
         yajl_val frames = ask("frames --db \"it's.profd\" %s", choices[i]);

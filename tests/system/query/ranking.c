@@ -65,14 +65,14 @@ static int64_t count_of(const char *name, const char *filters) {
 }
 
 Test(ranking, filters_pick_processes_threads_zones_and_categories) {
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     cr_assert_eq(count_of("round", ""), 30);
     cr_assert_eq(count_of("round", "--thread worker-1"), 10);
     cr_assert_eq(count_of("round", "--thread 'worker*'"), 20);
     yajl_val child = find_row(ask("query --db run.profd --by thread"), "thread", "child");
     cr_assert_eq(count_of("round", text("--process %ld", integer(child, "pid"))), 10);
     cr_assert_eq(count_of("round", text("--thread %ld", integer(child, "tid"))), 10);
-    cr_assert_eq(count_of("round", "--process 'to*'"), 30);
+    cr_assert_eq(count_of("round", "--process 'te*'"), 30);
     cr_assert_eq(count_of("shop 1", ""), 2);
     cr_assert_eq(row_count(ask("query --db run.profd --category work")), 1);
     cr_assert_eq(row_count(ask("query --db run.profd --zone 'operator*'")), 2);
@@ -95,7 +95,7 @@ Test(ranking, an_exact_name_wins_over_a_glob) {
 }
 
 Test(ranking, each_sort_key_orders_the_rows) {
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     const char *keys[][2] = {{"", "self_ns"},
                              {"--sort total", "total_ns"},
                              {"--sort count", "count"},
@@ -115,7 +115,7 @@ static int64_t sql_number(const char *query) {
 }
 
 Test(ranking, recursion_adds_to_the_total_once) {
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     yajl_val row = row_named(ask("query --db run.profd"), "descend");
     assert_integer(row, "count", 150);
     assert_integer(
@@ -125,7 +125,7 @@ Test(ranking, recursion_adds_to_the_total_once) {
 }
 
 Test(ranking, zones_that_cross_the_edges_of_a_range_are_clipped) {
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     int64_t start = sql_number("SELECT min(start_ns) FROM zones WHERE name = 'shop 1'");
     yajl_val answer =
         ask("query --db run.profd --since %ldns --until %ldns", start + 1000000, start + 6000000);
@@ -137,7 +137,7 @@ Test(ranking, zones_that_cross_the_edges_of_a_range_are_clipped) {
 }
 
 Test(ranking, the_tree_gives_each_call_path_with_its_depth) {
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     yajl_val tree = ask("tree --db run.profd --zone round");
     cr_assert_eq(row_count(tree), 8);
     cr_assert_str_eq(string(row_at(tree, 0), "name"), "round");

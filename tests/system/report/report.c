@@ -6,7 +6,7 @@ SYSTEM_SUITE(report);
 #define COMPILER "+main 1000000 +parse 1000000 +lex 4000000 - - +parse 1000000 - +emit 1000000 - -"
 
 static void stage(const char *file, const char *words) {
-    run_ok("echo '%s' | profctl record -o %s -- staged", words, file);
+    run_ok("echo '%s' | profctl record -o %s -- stdin-zones", words, file);
 }
 
 /* The picture's frames as an XML parser finds them: left, top, width, shade and title. */
@@ -29,7 +29,8 @@ Test(report, a_flame_graph_is_a_true_picture_without_its_script) {
                                                      "75.00% 36 12.50% warm emit: 1.00 ms, 12.5%");
     assert_contains(frames_drawn("--db run.profd --zone parse"), "18 100.00% warm parse: 6.00 ms");
     assert_contains(frames_drawn("--db run.profd --by thread"), "18 100.00% warm stage: 8.00 ms");
-    assert_contains(frames_drawn("--db run.profd --by process"), "18 100.00% warm staged: 8.00 ms");
+    assert_contains(frames_drawn("--db run.profd --by process"),
+                    "18 100.00% warm stdin-zones: 8.00 ms");
 }
 
 Test(report, the_page_does_not_say_where_its_store_was) {
@@ -57,7 +58,7 @@ Test(report, against_a_base_only_what_changed_has_a_colour) {
 Test(report, a_wide_and_deep_run_gives_a_small_page_that_says_what_it_leaves_out) {
     run_ok("{ for i in $(seq 300); do echo +deep 10000; done; printf -- '-\\n%%.0s' $(seq 300);"
            " awk 'BEGIN { for (i = 0; i < 30000; i++) print \"+a\" i %% 1200, \"+b\" int(i / 1200),"
-           " 500 + i %% 77, \"- -\" }'; } | profctl record -o run.profd -- staged &&"
+           " 500 + i %% 77, \"- -\" }'; } | profctl record -o run.profd -- stdin-zones &&"
            " profctl report --db run.profd -o page.html");
     const char *page = read_file("page.html");
     cr_assert_lt(strlen(page), 2000000);
@@ -121,7 +122,7 @@ Test(report, an_empty_run_says_why_and_a_bad_request_leaves_no_file) {
 Test(report, it_works_in_a_browser_and_hostile_names_stay_text) {
     if (run("command -v chromium").status != 0)
         cr_skip_test("chromium is missing; ./dev oracles installs it");
-    stage("staged.profd", COMPILER);
-    stage("staged.profd", "+main 1000000 +parse 2000000 - +emit 5000000 - -");
+    stage("stdin-zones.profd", COMPILER);
+    stage("stdin-zones.profd", "+main 1000000 +parse 2000000 - +emit 5000000 - -");
     run_ok("/usr/bin/python3 -B $SOURCE/tests/system/report/visit.py");
 }

@@ -39,8 +39,8 @@ def zones(browser: Browser) -> list[str]:
 
 
 def zoom_sort_and_search(browser: Browser) -> None:
-    profctl("report", "--db=staged.profd", "--run=1", "-o", "staged.html")
-    browser.open("staged.html")
+    profctl("report", "--db=stdin-zones.profd", "--run=1", "-o", "stdin-zones.html")
+    browser.open("stdin-zones.html")
     whole = {"all": 100, "main": 100, "parse": 75, "lex": 50, "emit": 12.5}
     same(widths(browser), whole)
     browser.point(".flame g > svg", "parse")
@@ -72,8 +72,8 @@ def zoom_sort_and_search(browser: Browser) -> None:
 
 
 def compare_with_a_base(browser: Browser) -> None:
-    profctl("report", "--db=staged.profd", "--base=1", "-o", "change.html")
-    profctl("export", "--format=svg", "--db=staged.profd", "--base=1", "-o", "change.svg")
+    profctl("report", "--db=stdin-zones.profd", "--base=1", "-o", "change.html")
+    profctl("export", "--format=svg", "--db=stdin-zones.profd", "--base=1", "-o", "change.svg")
     for file, control in [("change.html", "button"), ("change.svg", "tspan")]:
         browser.open(file)
         same(widths(browser), {"all": 100, "main": 100, "parse": 25, "emit": 62.5})
@@ -91,27 +91,27 @@ def compare_with_a_base(browser: Browser) -> None:
 
 
 def read_the_charts(browser: Browser) -> None:
-    profctl("record", "-o", "fairground.profd", "--", "fairground", "100")
-    profctl("report", "--db=fairground.profd", "-o", "fairground.html")
-    browser.open("fairground.html")
+    profctl("record", "-o", "sample-game.profd", "--", "sample-game", "100")
+    profctl("report", "--db=sample-game.profd", "-o", "sample-game.html")
+    browser.open("sample-game.html")
     same(browser.each("nav a"), ["Flame graph", "Zones", "Latency", "Frames", "Plots", "Locks",
                                  "Memory", "Messages", "Processes"])
     counted = browser.each(".histogram", "[it.querySelector('b').textContent, it.dataset.bars]")
     same({name: sum(map(int, bars.split()[1::2])) for name, bars in counted},
-         {row["name"]: row["count"] for row in rows_of("query", "--db=fairground.profd")})
+         {row["name"]: row["count"] for row in rows_of("query", "--db=sample-game.profd")})
     for kind, key in [("frames", "max_ns"), ("plots", "max"), ("memory", "peak_bytes")]:
         data = browser.each(f"#{kind} .trend", "it.dataset.slots")[0]
         slots = [[float(word) for word in slot.split()] for slot in data.split(",")]
-        answer = rows_of(kind, "--db=fairground.profd")[0]
+        answer = rows_of(kind, "--db=sample-game.profd")[0]
         same(max(max(slot[2:]) for slot in slots), answer[key])
         same(sum(slot[1] for slot in slots), answer["count"] + answer.get("frees", 0))
 
     browser.click("#plots th", "MAX")
-    by_max = sorted(rows_of("plots", "--db=fairground.profd"), key=lambda row: -row["max"])
+    by_max = sorted(rows_of("plots", "--db=sample-game.profd"), key=lambda row: -row["max"])
     same(browser.each("#plots td:first-child")[0], by_max[0]["name"])
 
     browser.drag("#frames .trend > div", 0.25, 0.75)
-    profctl(*shlex.split(browser.each("#frames .trend code")[0])[1:], "--db=fairground.profd")
+    profctl(*shlex.split(browser.each("#frames .trend code")[0])[1:], "--db=sample-game.profd")
     browser.open("part.html")
     assert browser.each("body > header code")[0].startswith("--since ")
 

@@ -11,7 +11,7 @@ static int64_t time_of_message(const char *text) {
 
 Test(caps, ten_times_the_cap_flows_through_and_totals_still_cover_all) {
     pid_t daemon = start_small_daemon();
-    run_ok("profctl record -- bulky say=first rounds=40000 say=last");
+    run_ok("profctl record -- fill-store say=first rounds=40000 say=last");
     yajl_val ranking = ask("query");
     assert_integer(row_named(ranking, "round"), "count", 40000);
     cr_assert(boolean(ranking, "exact"));
@@ -32,7 +32,7 @@ Test(caps, ten_times_the_cap_flows_through_and_totals_still_cover_all) {
 
 Test(caps, a_dropped_functions_count_stays_withheld_once_its_events_are_gone) {
     start_small_daemon();
-    run_ok("profctl record -- sh -c 'zones-budget phases; bulky rounds=12000'");
+    run_ok("profctl record -- sh -c 'zones-budget phases; fill-store rounds=12000'");
     cr_assert_eq(number_in_run(1, "SELECT count(*) FROM zones WHERE name = 'late'"), 0);
     yajl_val ranking = ask("query");
     cr_assert(is_null(row_named(ranking, "late"), "count"));
@@ -41,8 +41,9 @@ Test(caps, a_dropped_functions_count_stays_withheld_once_its_events_are_gone) {
 
 Test(caps, a_range_is_exact_where_events_are_left_and_says_so_where_they_are_not) {
     start_small_daemon();
-    pid_t program = start("profctl record -- bulky rounds=1 say=early slow=1 wait=go rounds=12000 "
-                          "say=mark rounds=100");
+    pid_t program =
+        start("profctl record -- fill-store rounds=1 say=early slow=1 wait=go rounds=12000 "
+              "say=mark rounds=100");
     wait_until("profctl messages --grep '^early$' --format csv | grep ,early");
     int64_t early = time_of_message("early");
     run_ok("touch go");
@@ -59,9 +60,9 @@ Test(caps, a_range_is_exact_where_events_are_left_and_says_so_where_they_are_not
 
 Test(caps, a_pinned_run_and_the_end_of_a_crashed_one_outlast_later_runs) {
     pid_t daemon = start_small_daemon();
-    run_ok("profctl record -- bulky rounds=300 && profctl pin 1");
-    run("PROFD_MEMORY=256K profctl record -- bulky rounds=1500 say=dying crash");
-    run_ok("profctl record -- bulky rounds=300");
+    run_ok("profctl record -- fill-store rounds=300 && profctl pin 1");
+    run("PROFD_MEMORY=256K profctl record -- fill-store rounds=1500 say=dying crash");
+    run_ok("profctl record -- fill-store rounds=300");
     turn_the_store_over();
     cr_assert_eq(number_in_run(1, "SELECT count(*) FROM messages"), 300);
     const char *postmortem = run_ok("profctl postmortem --run 2");
@@ -78,7 +79,7 @@ Test(caps, a_pinned_run_and_the_end_of_a_crashed_one_outlast_later_runs) {
 
 Test(caps, pins_do_not_lift_the_cap) {
     pid_t daemon = start_small_daemon();
-    pid_t program = start("profctl record -- bulky rounds=1 wait=go rounds=8000");
+    pid_t program = start("profctl record -- fill-store rounds=1 wait=go rounds=8000");
     wait_until("profctl pin 1");
     run_ok("touch go");
     cr_assert_eq(finish(program, 0), 0);
@@ -89,7 +90,7 @@ Test(caps, pins_do_not_lift_the_cap) {
 
 Test(caps, a_pin_says_so_if_pins_have_more_than_their_share) {
     start_small_daemon();
-    run_ok("profctl record -- bulky rounds=2500 && profctl record -- bulky rounds=650");
+    run_ok("profctl record -- fill-store rounds=2500 && profctl record -- fill-store rounds=650");
     cr_assert_null(strstr(run("profctl pin 1").err, "raise max_size"));
     assert_contains(run("profctl pin 2").err, "only 3.00 MiB of the cap is theirs");
     assert_between(integer(ask("status"), "pinned_bytes"), 3 << 20, SMALL_CAP);
@@ -97,7 +98,7 @@ Test(caps, a_pin_says_so_if_pins_have_more_than_their_share) {
 
 Test(caps, when_names_and_summaries_fill_the_store_the_oldest_runs_go_whole) {
     pid_t daemon = start_small_daemon();
-    run_ok("for run in $(seq 12); do profctl record -- bulky names=2000; done");
+    run_ok("for run in $(seq 12); do profctl record -- fill-store names=2000; done");
     yajl_val runs = ask("runs");
     assert_between(row_count(runs), 2, 9);
     assert_integer(row_at(runs, row_count(runs) - 1), "run", 12);
@@ -109,7 +110,8 @@ Test(caps, when_names_and_summaries_fill_the_store_the_oldest_runs_go_whole) {
 
 Test(caps, a_run_that_has_lost_a_whole_process_says_so) {
     start_configured_daemon("[store]\nmax_age = 1s");
-    pid_t program = start("profctl record -- sh -c 'bulky rounds=5; bulky slow=1 wait=go'");
+    pid_t program =
+        start("profctl record -- sh -c 'fill-store rounds=5; fill-store slow=1 wait=go'");
     wait_until("profctl query --run 1 | grep 'is no longer stored'");
     yajl_val ranking = ask("query");
     cr_assert_not(boolean(ranking, "exact"));
@@ -119,9 +121,9 @@ Test(caps, a_run_that_has_lost_a_whole_process_says_so) {
 
 Test(caps, age_takes_all_but_what_is_pinned_and_gives_the_space_back) {
     finish(start_daemon(), SIGTERM);
-    run_ok(
-        "profctl record -o store.db -- bulky rounds=10 && profctl pin 1 --db store.db &&"
-        " profctl record -o store.db -- bulky rounds=3000 && profctl record -o store.db -- true");
+    run_ok("profctl record -o store.db -- fill-store rounds=10 && profctl pin 1 --db store.db &&"
+           " profctl record -o store.db -- fill-store rounds=3000 && profctl record -o store.db -- "
+           "true");
     cr_assert_gt(store_bytes(), 3000000);
     pid_t daemon = start_configured_daemon("[store]\nmax_age = 1s");
     wait_until("test $(sqlite3 store.db 'SELECT group_concat(run) FROM runs') = 1 &&"
@@ -133,7 +135,7 @@ Test(caps, age_takes_all_but_what_is_pinned_and_gives_the_space_back) {
 
 Test(caps, a_daemons_store_has_no_cap_while_record_writes_it_as_a_file) {
     finish(start_small_daemon(), SIGTERM);
-    run_ok("profctl record -o store.db -- bulky rounds=8000");
+    run_ok("profctl record -o store.db -- fill-store rounds=8000");
     cr_assert_eq(row_count(ask("messages --db store.db --grep . --top 0")), 8000);
     assert_within_cap_and_sound(start_daemon());
     assert_integer(row_named(ask("query --db store.db"), "round"), "count", 8000);
@@ -142,7 +144,7 @@ Test(caps, a_daemons_store_has_no_cap_while_record_writes_it_as_a_file) {
 Test(caps, a_daemon_killed_while_it_trims_keeps_exact_totals) {
     pid_t daemon = start_small_daemon();
     pid_t program =
-        start("env PROFD_ON_FULL=wait PROFD_MEMORY=1M bulky rounds=30000 say=end wait=go");
+        start("env PROFD_ON_FULL=wait PROFD_MEMORY=1M fill-store rounds=30000 say=end wait=go");
     for (int kills = 1; kills <= 3; kills++) {
         wait_until("test $(sqlite3 store.db 'SELECT ifnull(sum(zones), 0) FROM runs') -gt %d",
                    kills * 12000);
@@ -159,7 +161,7 @@ Test(caps, a_daemon_killed_while_it_trims_keeps_exact_totals) {
 }
 
 Test(caps, a_recorded_file_is_trimmed_only_to_caps_that_are_named_for_it) {
-    run_ok("profctl record -o store.db -- bulky say=first rounds=8000 && touch empty.conf");
+    run_ok("profctl record -o store.db -- fill-store say=first rounds=8000 && touch empty.conf");
     const char *firsts = "$(profctl messages --grep '^first$' --format json | jq '.rows | length')";
     pid_t daemon = start_configured_daemon("[store]\nmax_size = 4 MiB\nmax_age = 1ms");
     run_ok("kill -HUP %d", daemon);

@@ -16,7 +16,7 @@ static const char *runs_in(const char *store) {
 }
 
 Test(commands, rm_takes_runs_from_a_file_and_makes_it_smaller) {
-    run_ok("for n in 10 3000 20; do profctl record -o store.db -- bulky rounds=$n; done");
+    run_ok("for n in 10 3000 20; do profctl record -o store.db -- fill-store rounds=$n; done");
     assert_refused("profctl rm 2 9 --db store.db", "there is no run 9");
     assert_refused("profctl rm two --db store.db", "not 'two'");
     assert_refused("profctl rm --db store.db", "name a run");
@@ -33,8 +33,8 @@ Test(commands, rm_takes_runs_from_a_file_and_makes_it_smaller) {
 
 Test(commands, rm_through_the_daemon_spares_what_is_pinned_or_running) {
     start_daemon();
-    run_ok("profctl record -- bulky rounds=1 && profctl record -- bulky rounds=3000");
-    start("bulky rounds=1 wait=never");
+    run_ok("profctl record -- fill-store rounds=1 && profctl record -- fill-store rounds=3000");
+    start("fill-store rounds=1 wait=never");
     wait_until("profctl processes --run 3 | grep running");
     run_ok("profctl pin 1");
     cr_assert(boolean(row_at(ask("runs"), 0), "pinned"));
@@ -56,7 +56,8 @@ static void assert_same_answer(const char *question, const char *filters) {
 }
 
 Test(commands, a_window_cut_from_a_store_is_small_and_answers_as_that_window_did) {
-    run_ok("profctl record -o store.db -- bulky rounds=1000 slow=40 rounds=50 slow=40 rounds=1000");
+    run_ok("profctl record -o store.db -- fill-store rounds=1000 slow=40 rounds=50 slow=40 "
+           "rounds=1000");
     yajl_val stalls = ask("sql --db store.db \"SELECT start_ns + duration_ns / 2 AS middle"
                           " FROM zones WHERE name = 'stall' ORDER BY 1\"");
     long long since = integer(row_at(stalls, 0), "middle"),
@@ -80,10 +81,10 @@ Test(commands, a_window_cut_from_a_store_is_small_and_answers_as_that_window_did
 }
 
 Test(commands, a_window_may_cut_one_process_and_hold_all_of_a_later_one) {
-    run_ok(
-        "profctl record -o store.db -- sh -c 'bulky rounds=3 touch=begun wait=go say=cut rounds=2 &"
-        " until test -e begun; do sleep 0.01; done; bulky rounds=4;"
-        " until profctl processes | grep -q exited; do sleep 0.01; done; touch go; wait'");
+    run_ok("profctl record -o store.db -- sh -c 'fill-store rounds=3 touch=begun wait=go say=cut "
+           "rounds=2 &"
+           " until test -e begun; do sleep 0.01; done; fill-store rounds=4;"
+           " until profctl processes | grep -q exited; do sleep 0.01; done; touch go; wait'");
     run_ok("profctl export --db store.db --format profd -o cut.profd --until $(profctl sql"
            " --db store.db --format csv \"SELECT time_ns FROM messages WHERE text = 'cut'\" |"
            " tail -n 1)ns");
@@ -106,11 +107,11 @@ Test(commands, a_whole_run_is_copied_with_the_summaries_of_what_retention_took) 
 
 Test(commands, an_export_that_follows_says_when_a_run_went_before_it_was_read) {
     start_daemon();
-    run_ok("profctl record -- bulky rounds=1");
+    run_ok("profctl record -- fill-store rounds=1");
     pid_t follower = start("profctl export --format perfetto --follow --all -o trace 2>log");
     wait_until("test -s trace");
     kill(follower, SIGSTOP);
-    run_ok("profctl record -- bulky rounds=1 && profctl rm 2");
+    run_ok("profctl record -- fill-store rounds=1 && profctl rm 2");
     wait_until("test $(sqlite3 store.db 'SELECT count(*) FROM process') = 1");
     kill(follower, SIGCONT);
     cr_assert_eq(finish(follower, SIGINT), 0);

@@ -13,7 +13,7 @@ pid_t start_small_daemon(void) {
 }
 
 void turn_the_store_over(void) {
-    run_ok("profctl record -- bulky rounds=8000");
+    run_ok("profctl record -- fill-store rounds=8000");
 }
 
 int64_t store_bytes(void) {

@@ -34,7 +34,7 @@ Test(formats, each_frozen_store_reads_unchanged_and_takes_new_runs) {
         run_ok("gunzip <%s/store.profd.gz | cmp - store.db", *folder);
         cr_assert_eq(finish(start_daemon(), SIGTERM), 0);
         assert_same_answers(*folder, "store");
-        run_ok("profctl record -o store.db -- bulky rounds=7");
+        run_ok("profctl record -o store.db -- fill-store rounds=7");
         assert_integer(row_named(ask("query --db store.db"), "round"), "count", 7);
     }
 }

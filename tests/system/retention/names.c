@@ -5,7 +5,7 @@
 
 SYSTEM_SUITE(names);
 
-#define BULKY "env PROFD_ON_FULL=wait PROFD_MEMORY=1M bulky "
+#define FILL "env PROFD_ON_FULL=wait PROFD_MEMORY=1M fill-store "
 #define FOLDED "(other names)"
 
 static int64_t count_zones(const char *condition) {
@@ -20,7 +20,7 @@ static void assert_says_folded(yajl_val answer) {
 /* Past 65,536, names travel with their events, so this covers both ways. */
 Test(names, past_the_quota_they_fold_into_their_site_and_every_zone_is_counted) {
     pid_t daemon = start_small_daemon();
-    pid_t program = start(BULKY "users=100000 plots=3 touch=done wait=go");
+    pid_t program = start(FILL "users=100000 plots=3 touch=done wait=go");
     wait_until("test -e done");
     yajl_val status = ask("status"), ranking = ask("query");
     int64_t folded = integer(row_named(ranking, FOLDED), "count");
@@ -48,24 +48,24 @@ Test(names, past_the_quota_they_fold_into_their_site_and_every_zone_is_counted) 
 
 Test(names, a_flood_leaves_names_to_the_other_programs_of_its_user) {
     start_small_daemon();
-    start(BULKY "users=20000 touch=done wait=never");
+    start(FILL "users=20000 touch=done wait=never");
     wait_until("test -e done");
     assert_says_folded(ask("query"));
-    run_ok("profctl record -- bulky users=1000");
+    run_ok("profctl record -- fill-store users=1000");
     cr_assert(boolean(ask("query --run 2"), "exact"));
 }
 
 Test(names, the_quota_comes_back_when_its_program_ends) {
     start_small_daemon();
     for (int run = 1; run <= 3; run++) {
-        run_ok("profctl record -- bulky users=20000");
+        run_ok("profctl record -- fill-store users=20000");
         assert_between(number_in_run(run, "SELECT count(*) FROM sites"), 4000, 10000);
     }
 }
 
 Test(names, a_restart_gives_no_new_quota) {
     pid_t daemon = start_small_daemon();
-    pid_t program = start(BULKY "users=20000 touch=done wait=go users=20000 wait=end");
+    pid_t program = start(FILL "users=20000 touch=done wait=go users=20000 wait=end");
     wait_until("test -e done");
     int64_t before = number_in_run(1, "SELECT count(*) FROM sites");
     finish(daemon, SIGKILL);
@@ -79,7 +79,7 @@ Test(names, a_restart_gives_no_new_quota) {
 
 Test(names, endless_source_lines_fold_into_one_site) {
     pid_t daemon = start_small_daemon();
-    start(BULKY "lines=60000 touch=done wait=never");
+    start(FILL "lines=60000 touch=done wait=never");
     wait_until("test -e done");
     yajl_val ranking = ask("query --zone '" FOLDED "'");
     cr_assert_eq(row_count(ranking), 1);

@@ -8,12 +8,12 @@ SYSTEM_SUITE(users);
 
 #define STRANGER                                                                                   \
     "setpriv --reuid 65534 --regid 65534 --clear-groups env LD_LIBRARY_PATH=. PROFD_ON_FULL=wait " \
-    "PROFD_MEMORY=1M ./bulky "
+    "PROFD_MEMORY=1M ./fill-store "
 
 static pid_t start_shared_daemon(void) {
     if (geteuid() != 0)
         cr_skip_test("only root can run a program as another user");
-    run_ok("chmod 777 . && cp $BUILD/client/libprofclient.so.0 \"$(command -v bulky)\" .");
+    run_ok("chmod 777 . && cp $BUILD/client/libprofclient.so.0 \"$(command -v fill-store)\" .");
     return start_small_daemon();
 }
 
@@ -31,8 +31,8 @@ static void flood(const char *steps) {
 
 static void assert_only_the_flood_pays(const char *steps) {
     pid_t daemon = start_shared_daemon();
-    run_ok("profctl record -- bulky rounds=300 && profctl pin 1");
-    run_ok("profctl record -- bulky rounds=600");
+    run_ok("profctl record -- fill-store rounds=300 && profctl pin 1");
+    run_ok("profctl record -- fill-store rounds=600");
     flood(steps);
     wait_until_within_cap();
     assert_whole(1, 300);
@@ -51,13 +51,13 @@ Test(users, a_flood_of_fibers_trims_only_its_own_user) {
 
 Test(users, a_flood_of_names_trims_only_its_own_user_and_leaves_room_for_other_names) {
     pid_t daemon = start_shared_daemon();
-    run_ok("profctl record -- bulky rounds=300 && profctl pin 1");
-    run_ok("profctl record -- bulky rounds=600");
+    run_ok("profctl record -- fill-store rounds=300 && profctl pin 1");
+    run_ok("profctl record -- fill-store rounds=600");
     flood("users=100000 plots=20000");
     wait_until_within_cap();
     assert_whole(1, 300);
     assert_whole(2, 600);
-    run_ok("profctl record -- bulky users=1000");
+    run_ok("profctl record -- fill-store users=1000");
     yajl_val answer = ask("query --run 4");
     cr_assert_eq(row_count(answer), 1001);
     cr_assert(boolean(answer, "exact"));
@@ -97,7 +97,7 @@ Test(users, two_floods_end_with_about_half_each_even_across_a_restart) {
 
 Test(users, a_flood_leaves_a_pinned_run_that_has_more_than_half_of_the_store) {
     pid_t daemon = start_shared_daemon();
-    run_ok("profctl record -- bulky rounds=2400 && profctl pin 1");
+    run_ok("profctl record -- fill-store rounds=2400 && profctl pin 1");
     cr_assert_gt(used_bytes(), SMALL_CAP / 10 * 6);
     flood("users=30000 rounds=6000");
     wait_until_within_cap();
@@ -109,7 +109,7 @@ Test(users, a_flood_leaves_a_pinned_run_that_has_more_than_half_of_the_store) {
 Test(users, a_run_that_is_pinned_after_a_flood_of_names_stays_whole) {
     pid_t daemon = start_shared_daemon();
     flood("users=30000");
-    pid_t program = start("profctl record -- bulky rounds=1 wait=go rounds=2499");
+    pid_t program = start("profctl record -- fill-store rounds=1 wait=go rounds=2499");
     wait_until("profctl pin 2");
     run_ok("touch go");
     cr_assert_eq(finish(program, 0), 0);
@@ -121,8 +121,8 @@ Test(users, a_run_that_is_pinned_after_a_flood_of_names_stays_whole) {
 
 Test(users, one_users_pins_leave_another_its_runs_pinned_or_not) {
     pid_t daemon = start_shared_daemon();
-    run_ok("profctl record -- bulky rounds=200 && profctl pin 1");
-    run_ok("profctl record -- bulky rounds=200");
+    run_ok("profctl record -- fill-store rounds=200 && profctl pin 1");
+    run_ok("profctl record -- fill-store rounds=200");
     pid_t program = start(STRANGER "rounds=1 wait=go rounds=12000");
     wait_until("profctl pin 3");
     run_ok("touch go");

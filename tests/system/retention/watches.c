@@ -14,12 +14,12 @@ Test(watches,
     /* Each run fits its ring, so no frame waits for the daemon. */
     start_configured_daemon("[store]\nmax_size = 40M");
     run_ok("profctl watch --frames --over " DEADLINE " --keep 2ms");
-    pid_t neighbour = start("bulky say=neighbour wait=go");
-    wait_until("profctl processes | grep bulky");
-    run_ok("profctl record -- bulky rounds=4000 say=before " SLOW
+    pid_t neighbour = start("fill-store say=neighbour wait=go");
+    wait_until("profctl processes | grep fill-store");
+    run_ok("profctl record -- fill-store rounds=4000 say=before " SLOW
            " say=after rounds=6000; touch go");
     finish(neighbour, 0);
-    run_ok("for run in 3 4; do profctl record -- bulky rounds=22000; done");
+    run_ok("for run in 3 4; do profctl record -- fill-store rounds=22000; done");
     yajl_val misses = ask("misses");
     cr_assert_eq(row_count(misses), 1, "%s", notes(misses));
     assert_integer(row_at(misses, 0), "run", 2);
@@ -47,11 +47,11 @@ Test(watches,
 
 Test(watches, every_miss_is_counted_and_few_are_listed_or_kept) {
     start_daemon();
-    run_ok("profctl record -- bulky late=5000");
+    run_ok("profctl record -- fill-store late=5000");
     run_ok("profctl watch --zone 'sl?t' --over 500us --every 5s");
     run_ok("profctl watch --zone slot --over 99us --every 1h");
     run_ok("profctl watch --zone slot --over 0 --process other");
-    run_ok("profctl record -- bulky late=120000");
+    run_ok("profctl record -- fill-store late=120000");
     yajl_val watches = ask("watch");
     assert_integer(row_at(watches, 0), "count", 120000);
     assert_integer(row_at(watches, 0), "misses", 120);
@@ -67,7 +67,7 @@ Test(watches, every_miss_is_counted_and_few_are_listed_or_kept) {
 Test(watches, a_watch_and_its_counts_outlive_the_daemon) {
     pid_t daemon = start_daemon();
     run_ok("profctl watch --zone slot --over 500us");
-    pid_t program = start("env PROFD_ON_FULL=wait PROFD_MEMORY=256K bulky late=3000 wait=go"
+    pid_t program = start("env PROFD_ON_FULL=wait PROFD_MEMORY=256K fill-store late=3000 wait=go"
                           " late=200000 wait=end");
     wait_until("profctl misses | grep '3 of 3,000'");
     finish(daemon, SIGKILL);
@@ -76,7 +76,7 @@ Test(watches, a_watch_and_its_counts_outlive_the_daemon) {
     wait_until("profctl misses | grep '203 of 203,000'");
     run_ok("touch end");
     finish(program, 0);
-    run_ok("profctl watch --remove 1 && profctl record -- bulky late=1000");
+    run_ok("profctl watch --remove 1 && profctl record -- fill-store late=1000");
     cr_assert_eq(row_count(ask("watch")), 0);
     cr_assert_eq(row_count(ask("misses --run 2")), 0);
     cr_assert_gt(row_count(ask("misses --run 1")), 100);
@@ -84,7 +84,7 @@ Test(watches, a_watch_and_its_counts_outlive_the_daemon) {
 
 Test(watches, the_configuration_sets_watches_and_a_reload_replaces_them) {
     pid_t daemon = start_configured_daemon("[watch radio]\nzone = slot\nover = 500 us");
-    run_ok("profctl record -- bulky late=2000");
+    run_ok("profctl record -- fill-store late=2000");
     yajl_val watch = row_at(ask("watch"), 0);
     assert_integer(watch, "misses", 2);
     cr_assert_str_eq(string(watch, "source"), "configuration");

@@ -118,7 +118,7 @@ Test(attaching, past_the_quota_of_names_samples_still_count_but_add_no_frame) {
     run_ok("mkdir -p config/profd && printf '[store]\\nmax_size = 4M' >config/profd/profd.conf");
     start_daemon();
     for (int i = 0; i < 2; i++) {
-        start("env PROFD_ON_FULL=wait bulky lines=30000 touch=full%d wait=never", i);
+        start("env PROFD_ON_FULL=wait fill-store lines=30000 touch=full%d wait=never", i);
         wait_until("test -e full%d && profctl status", i);
     }
     pid_t program = start_waiting("zoned @a loose @b");

@@ -13,7 +13,7 @@ SAMPLING_SUITE(interrupting_samples);
  * only once record has exited. Returns the daemon's pid. */
 static pid_t record_and_interrupt(const char *flags, const char *daemon, int signal) {
     pid_t recorder = start("profctl record %s -- sh -c 'echo %s >daemon; kill -STOP $(cat daemon);"
-                           " town; echo $$ >command; exit 7' 2>err",
+                           " ten-rounds; echo $$ >command; exit 7' 2>err",
                            flags, daemon);
     wait_until("test -s command && ! test -e /proc/$(cat command)");
     /* The first signal may be taken for one that was meant for the command. */

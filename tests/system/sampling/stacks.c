@@ -144,7 +144,7 @@ Test(stacks, flags_that_make_no_sense_are_refused_before_anything_runs) {
         cr_assert_eq(outcome.status, cases[i][0][0] == 'r' ? 125 : 2, "%s", cases[i][0]);
         assert_contains(outcome.err, cases[i][1]);
     }
-    run_ok("test ! -e ran && profctl record -o run.profd -- town");
+    run_ok("test ! -e ran && profctl record -o run.profd -- ten-rounds");
     assert_contains(notes(ASK("samples")), "was not sampled");
     cr_assert(is_null(row_at(ASK("query"), 0), "on_cpu_ns"));
 }

@@ -85,7 +85,8 @@ Test(symbols, a_program_that_was_replaced_on_disk_is_named_as_it_runs) {
     pid_t program = start("sh -c 'cp $(which burner) mine && exec ./mine @go calls' >out");
     wait_until("grep -q awaiting out");
     start_daemon();
-    run_ok("rm mine && cp $(which town) mine && profctl sample --start %d && touch go", program);
+    run_ok("rm mine && cp $(which ten-rounds) mine && profctl sample --start %d && touch go",
+           program);
     finish(program, 0);
     assert_burnt(ask("samples"), "heavy", 90);
 }

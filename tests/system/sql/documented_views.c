@@ -3,7 +3,8 @@
 SYSTEM_SUITE(documented_views);
 
 Test(documented_views, it_lists_every_sql_view_with_the_columns_that_it_has) {
-    run_ok("profctl record -o run.profd -- town && profctl export --db run.profd --format sqlite "
+    run_ok("profctl record -o run.profd -- ten-rounds && profctl export --db run.profd --format "
+           "sqlite "
            "-o plain.db");
     g_auto(GStrv) views =
         g_strsplit(run_ok("sqlite3 plain.db 'SELECT name FROM sqlite_schema'"), "\n", -1);

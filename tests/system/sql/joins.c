@@ -3,7 +3,7 @@
 SYSTEM_SUITE(joins);
 
 Test(joins, an_outer_join_gives_each_zone_once_whether_or_not_it_matched) {
-    run_ok("profctl record --repeat 2 -o run.profd -- town");
+    run_ok("profctl record --repeat 2 -o run.profd -- ten-rounds");
     yajl_val zones = row_at(
         ask("sql --db run.profd 'SELECT count(*) AS n, sum(run = 2) AS second FROM zones'"), 0);
     const char *const others[][2] = {{"runs", "n"}, {"(SELECT 2 AS run)", "second"}};

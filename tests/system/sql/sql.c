@@ -34,20 +34,21 @@ Test(sql, each_kind_of_event_has_a_view) {
 }
 
 Test(sql, stock_sqlite3_reads_runs_threads_sites_and_totals_with_no_extension) {
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     cr_assert_str_eq(
         run_ok("sqlite3 run.profd 'SELECT command, processes, zones, lost FROM runs'"
                " 'SELECT count(*) FROM processes' 'SELECT count(*) FROM threads'"
                " \"SELECT DISTINCT category FROM sites WHERE name = 'round'\""
                " \"SELECT sum(count), sum(total_ns) FROM zone_totals WHERE name = 'descend'\""),
-        text("town|2|305|0\n2\n4\nwork\n150|%ld",
+        text("ten-rounds|2|305|0\n2\n4\nwork\n150|%ld",
              integer(row_named(ask("query --db run.profd"), "descend"), "total_ns")));
 }
 
 Test(sql, the_extension_and_the_export_give_the_same_rows_as_profctl) {
     if (harness_is_sanitized())
         cr_skip_test("a sanitized extension cannot be loaded into a plain host");
-    run_ok("profctl record -o run.profd -- town && profctl export --db run.profd --format sqlite "
+    run_ok("profctl record -o run.profd -- ten-rounds && profctl export --db run.profd --format "
+           "sqlite "
            "-o plain.db");
     const char *query = "SELECT pid, tid, name, start_ns, duration_ns, self_ns, depth FROM zones "
                         "ORDER BY 4, 7, 2, 5, 3";
@@ -73,7 +74,7 @@ Test(sql, the_extension_and_the_export_give_the_same_rows_as_profctl) {
 
 Test(sql, conditions_that_skip_chunks_change_no_answer) {
     start_daemon();
-    run_ok("profctl record -- town && profctl record -- town");
+    run_ok("profctl record -- ten-rounds && profctl record -- ten-rounds");
     const char *middle = rows_of("", "SELECT min(start_ns) FROM zones WHERE name = 'shop 1'");
     const char *tid = rows_of("", "SELECT tid FROM threads WHERE name = 'worker-2'");
     const char *conditions[] = {text("@start_ns < %s", middle),
@@ -96,11 +97,12 @@ Test(sql, conditions_that_skip_chunks_change_no_answer) {
 }
 
 Test(sql, a_condition_on_run_thread_or_time_does_not_read_other_chunks) {
-    run_ok("profctl record -o run.profd -- sh -c 'odd-names early; town' && profctl record -o "
-           "run.profd -- town &&"
-           " sqlite3 run.profd \"UPDATE chunk SET data = substr(data, 1, length(data) - 1) WHERE "
-           "process = 1\"");
-    const char *late = rows_of("--db run.profd --run 1 --process town",
+    run_ok(
+        "profctl record -o run.profd -- sh -c 'odd-names early; ten-rounds' && profctl record -o "
+        "run.profd -- ten-rounds &&"
+        " sqlite3 run.profd \"UPDATE chunk SET data = substr(data, 1, length(data) - 1) WHERE "
+        "process = 1\"");
+    const char *late = rows_of("--db run.profd --run 1 --process ten-rounds",
                                "SELECT min(start_ns) FROM zones WHERE name = 'shop 1'");
     const char *tid =
         rows_of("--db run.profd --run 1", "SELECT tid FROM threads WHERE name = 'worker-1'");
@@ -114,7 +116,8 @@ Test(sql, a_condition_on_run_thread_or_time_does_not_read_other_chunks) {
 }
 
 Test(sql, it_sees_the_newest_run_unless_it_is_told_or_names_the_run_column) {
-    run_ok("profctl record -o run.profd -- town && profctl record -o run.profd -- odd-names only");
+    run_ok("profctl record -o run.profd -- ten-rounds && profctl record -o run.profd -- odd-names "
+           "only");
     cr_assert_str_eq(rows_of("--db run.profd", "SELECT count(*) FROM zones"), "1");
     cr_assert_str_eq(rows_of("--db run.profd", "SELECT name FROM zone_totals"), "only");
     cr_assert_str_eq(rows_of("--db run.profd --all", "SELECT count(*) FROM zones"), "306");
@@ -156,7 +159,7 @@ Test(sql, zone_totals_are_up_to_date_while_a_program_runs) {
 }
 
 Test(sql, zone_totals_follow_the_filters) {
-    run_ok("profctl record -o run.profd -- town");
+    run_ok("profctl record -o run.profd -- ten-rounds");
     const char *middle =
         rows_of("--db run.profd", "SELECT min(start_ns) FROM zones WHERE name = 'shop 1'");
     const char *const filters[] = {"--thread child", "--zone 'r*'", "--category work",
@@ -175,7 +178,7 @@ Test(sql, zone_totals_follow_the_filters) {
 
 Test(sql, it_cannot_write_and_bad_sql_gets_sqlites_message) {
     start_daemon();
-    run_ok("profctl record -- town");
+    run_ok("profctl record -- ten-rounds");
     const char *cases[][2] = {
         {"DELETE FROM run", "only read"},
         {"DROP VIEW runs", "only read"},
@@ -199,7 +202,7 @@ Test(sql, it_cannot_write_and_bad_sql_gets_sqlites_message) {
 
 Test(sql, it_stops_at_its_deadline_and_when_its_asker_is_interrupted) {
     pid_t daemon = start_daemon();
-    run_ok("profctl record -- town");
+    run_ok("profctl record -- ten-rounds");
     struct outcome outcome = run("profctl sql --timeout 100ms " ENDLESS);
     cr_assert_eq(outcome.status, 2);
     assert_contains(outcome.err, "stopped after 100 ms");
@@ -212,7 +215,8 @@ Test(sql, it_stops_at_its_deadline_and_when_its_asker_is_interrupted) {
 }
 
 Test(sql, an_export_replaces_only_an_earlier_export_and_leaves_no_half_file) {
-    run_ok("profctl record -o run.profd -- town && profctl export --db run.profd --format sqlite "
+    run_ok("profctl record -o run.profd -- ten-rounds && profctl export --db run.profd --format "
+           "sqlite "
            "-o plain.db &&"
            " profctl export --db run.profd --format sqlite -o plain.db --thread child");
     cr_assert_str_eq(run_ok("sqlite3 plain.db 'SELECT count(*) FROM zones'"), "100");

@@ -1,4 +1,4 @@
-/* bulky STEP...: fills a store quickly. The steps, in order:
+/* fill-store STEP...: fills a store quickly. The steps, in order:
  *
  *     rounds=N   N frames, each a zone "round" with a zone "note" and 1 KB that does not compress
  *     slow=MS    a round that also sleeps in a zone "stall"
@@ -160,7 +160,7 @@ int main(int argc, char **argv) {
             PROFD_ZONE("doomed");
             raise(SIGKILL);
         } else if (!take_counted_step(argv[i], number)) {
-            fprintf(stderr, "bulky: there is no step %s\n", argv[i]);
+            fprintf(stderr, "fill-store: there is no step %s\n", argv[i]);
             return 2;
         }
     }

@@ -1,4 +1,5 @@
-/* Zones whose counts are known: town [wait]. Two workers and a forked child do the same rounds. */
+/* Zones whose counts are known: ten-rounds [wait]. Two workers and a forked child do the same
+ * rounds. */
 #include <profd/profd.h>
 
 #include <pthread.h>

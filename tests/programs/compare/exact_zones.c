@@ -1,4 +1,4 @@
-/* planted CALL...: zones with exact durations, on a timeline of their own, one after another.
+/* exact-zones CALL...: zones with exact durations, on a timeline of their own, one after another.
  * A CALL is NAME:FILE:LINE:COUNT:NS, and "{" and "}" put the calls between inside each call of the
  * one before, after its own NS. */
 #include <profd/profd.h>
@@ -62,7 +62,7 @@ int main(int argc, char **argv) {
     now = (uint64_t)start.tv_sec * 1000000000 + (uint64_t)start.tv_nsec;
     if (argc > MAX_WORDS)
         return 2;
-    profd_timeline_enter("planted", PROFD_TO_NUL, 1);
+    profd_timeline_enter("exact-zones", PROFD_TO_NUL, 1);
     play(parse(argv, &(int){1}));
     profd_timeline_leave();
     return 0;

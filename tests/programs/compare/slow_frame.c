@@ -1,6 +1,6 @@
-/* hitch CAUSE: 40 frames on the real clock, of which the 25th is at least 400 ms slow for CAUSE:
- * calls, child, lock, sleep, bare (a sleep outside all zones) or hang (it never ends).
- * With "wait", the program stays after its frames. */
+/* slow-frame CAUSE: 40 frames on the real clock, of which the 25th is at least 400 ms slow for
+ * CAUSE: calls, child, lock, sleep, bare (a sleep outside all zones) or hang (it never ends). With
+ * "wait", the program stays after its frames. */
 #include <profd/profd.h>
 
 #include <pthread.h>

@@ -1,4 +1,4 @@
-/* past-tracy WHAT [COUNT]: what Tracy's viewer cannot take as it comes. */
+/* tracy-limits WHAT [COUNT]: what Tracy's viewer cannot take as it comes. */
 #include <profd/profd.h>
 
 #include <pthread.h>

@@ -1,4 +1,4 @@
-/* fairground FRAMES [SLOWNESS]: a make-believe game with events of most kinds. Every 97th frame is
+/* sample-game FRAMES [SLOWNESS]: a make-believe game with events of most kinds. Every 97th frame is
  * slow, and SLOWNESS multiplies the time that finding paths takes. */
 #include <profd/profd.h>
 
@@ -87,7 +87,7 @@ static void render(int enemies) {
 int main(int argc, char **argv) {
     int frames = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 100;
     int slowness = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 1;
-    profd_run_name("fairground");
+    profd_run_name("sample-game");
     pthread_t loader;
     if (pthread_create(&loader, NULL, load, NULL) != 0)
         return 1;

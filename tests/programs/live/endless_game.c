@@ -1,7 +1,7 @@
-/* arcade [NAME...]: a game that runs until it is stopped, at up to 100 frames a second. Its zones'
- * times are far apart, so that their ranks hold on a busy machine: `tick` has `physics`, `collide`
- * inside that, and `draw`, which is called most. Each NAME is one more zone, plot and message,
- * and names the thread. */
+/* endless-game [NAME...]: a game that runs until it is stopped, at up to 100 frames a second. Its
+ * zones' times are far apart, so that their ranks hold on a busy machine: `tick` has `physics`,
+ * `collide` inside that, and `draw`, which is called most. Each NAME is one more zone, plot and
+ * message, and names the thread. */
 #include <profd/profd.h>
 
 #include <unistd.h>
