@@ -34,7 +34,9 @@ struct budget {
     int64_t credit_ns;
     uint64_t thread_ns; /* the thread's clock when it was last credited */
     uint64_t period_ticks, period_ns, earned_ns, spent_ns, calls;
-    double cost_ticks, cutoff, lowest_cutoff, calls_to_drop; /* of the round under way */
+    /* Of the round under way. Floating point would set the program's exception flags, or trap. */
+    uint64_t cost_milliticks, cutoff, lowest_cutoff;
+    int64_t calls_to_drop;
     uint32_t next_tally;
     uint32_t depth;                          /* from no fixed base */
     struct counted_zone open[TRACKED_DEPTH]; /* the innermost ones, by depth */
@@ -191,9 +193,11 @@ void budget_end_thread(struct ring *ring) {
 
 /* The function's calls divided by their mean duration. Tracing costs more the more calls there are,
  * and tells more the longer they last. 0 for a function that must not be dropped. */
-static double score_of(const struct tally *tally, double cost_ticks) {
-    double mean_ticks = tally->calls ? (double)tally->ticks / tally->calls : 0;
-    return mean_ticks < LONG_ENOUGH * cost_ticks ? tally->calls / (mean_ticks + cost_ticks) : 0;
+static uint64_t score_of(const struct tally *tally, uint64_t cost_milliticks) {
+    uint64_t mean_milliticks = tally->calls ? tally->ticks * 1000 / tally->calls : 0;
+    return mean_milliticks < LONG_ENOUGH * cost_milliticks
+               ? ((uint64_t)tally->calls << 32) / (mean_milliticks + cost_milliticks)
+               : 0;
 }
 
 static void start_round(struct ring *ring) {
@@ -204,12 +208,14 @@ static void start_round(struct ring *ring) {
         if (!(LOAD(&zone->key) & KEY_UNWRITTEN))
             add_time(budget, zone->site,
                      zone->start > budget->period_ticks ? zone->start : budget->period_ticks, now);
-    double cost_ns = (double)(budget->spent_ns + 1) / (double)(budget->calls + 1);
-    budget->cost_ticks = cost_ns * (double)(now - budget->period_ticks) / (double)(ns + 1);
-    budget->calls_to_drop = ((double)budget->spent_ns - (double)budget->earned_ns) / cost_ns / 2;
+    uint64_t cost_ps = budget->spent_ns * 1000 / (budget->calls + 1) + 1;
+    uint64_t ticks_per_us = (now - budget->period_ticks) / (ns / 1000 + 1);
+    budget->cost_milliticks = cost_ps * ticks_per_us / 1000 + 1;
+    budget->calls_to_drop =
+        ((int64_t)budget->spent_ns - (int64_t)budget->earned_ns) * 1000 / (int64_t)cost_ps / 2;
     for (const struct tally *tally = budget->tallies; tally < budget->tallies + TALLIES; tally++)
-        if (score_of(tally, budget->cost_ticks) > budget->cutoff)
-            budget->cutoff = score_of(tally, budget->cost_ticks);
+        if (score_of(tally, budget->cost_milliticks) > budget->cutoff)
+            budget->cutoff = score_of(tally, budget->cost_milliticks);
     budget->lowest_cutoff = budget->cutoff / SCORE_RANGE;
     budget->next_tally = 0;
 }
@@ -221,10 +227,10 @@ uint32_t budget_next_to_drop(struct ring *ring) {
         start_round(ring);
     while (budget->calls_to_drop > 0 && budget->cutoff > budget->lowest_cutoff) {
         struct tally *tally = &budget->tallies[budget->next_tally++];
-        bool is_chosen = tally->calls && score_of(tally, budget->cost_ticks) >= budget->cutoff;
+        bool is_chosen = tally->calls && score_of(tally, budget->cost_milliticks) >= budget->cutoff;
         if (budget->next_tally == TALLIES) {
             budget->next_tally = 0;
-            budget->cutoff /= 1.5;
+            budget->cutoff = budget->cutoff / 3 * 2;
         }
         if (is_chosen) {
             budget->calls_to_drop -= tally->calls;
