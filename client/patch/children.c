@@ -14,6 +14,8 @@
 
 static struct {
     __typeof__(&execve) execve, execvpe;
+    __typeof__(&execv) execv, execvp;
+    __typeof__(&fexecve) fexecve;
     __typeof__(&posix_spawn) posix_spawn, posix_spawnp;
 } next;
 
@@ -23,6 +25,9 @@ __attribute__((constructor)) static void find_next(void) {
         return;
     next.execve = dlsym(RTLD_NEXT, "execve");
     next.execvpe = dlsym(RTLD_NEXT, "execvpe");
+    next.execv = dlsym(RTLD_NEXT, "execv");
+    next.execvp = dlsym(RTLD_NEXT, "execvp");
+    next.fexecve = dlsym(RTLD_NEXT, "fexecve");
     next.posix_spawn = dlsym(RTLD_NEXT, "posix_spawn");
     next.posix_spawnp = dlsym(RTLD_NEXT, "posix_spawnp");
 }
@@ -49,29 +54,59 @@ EXPORT int execvpe(const char *file, char *const argv[], char *const envp[]) {
 
 EXPORT int execv(const char *path, char *const argv[]) {
     check(path, environ);
-    return next.execve(path, argv, environ);
+    return next.execv(path, argv);
 }
 
 EXPORT int execvp(const char *file, char *const argv[]) {
     check(file, environ);
-    return next.execvpe(file, argv, environ);
+    return next.execvp(file, argv);
+}
+
+EXPORT int fexecve(int fd, char *const argv[], char *const envp[]) {
+    check(argv[0] ? basename(argv[0]) : "a child", envp);
+    return next.fexecve(fd, argv, envp);
+}
+
+enum list_kind { LIST_PLAIN, LIST_SEARCHES_PATH, LIST_HAS_ENVIRONMENT };
+
+static int exec_list(enum list_kind kind, const char *path, const char *first, va_list rest) {
+    va_list counted;
+    size_t count = 1;
+    va_copy(counted, rest);
+    while (va_arg(counted, char *))
+        count++;
+    va_end(counted);
+    char **argv = alloca((count + 1) * sizeof(*argv));
+    argv[0] = (char *)first;
+    for (size_t i = 1; i <= count; i++)
+        argv[i] = va_arg(rest, char *);
+    char **envp = kind == LIST_HAS_ENVIRONMENT ? va_arg(rest, char **) : environ;
+    check(path, envp);
+    return (kind == LIST_SEARCHES_PATH ? next.execvpe : next.execve)(path, argv, envp);
+}
+
+EXPORT int execl(const char *path, const char *arg, ...) {
+    va_list rest;
+    va_start(rest, arg);
+    int result = exec_list(LIST_PLAIN, path, arg, rest);
+    va_end(rest);
+    return result;
+}
+
+EXPORT int execlp(const char *file, const char *arg, ...) {
+    va_list rest;
+    va_start(rest, arg);
+    int result = exec_list(LIST_SEARCHES_PATH, file, arg, rest);
+    va_end(rest);
+    return result;
 }
 
 EXPORT int execle(const char *path, const char *arg, ...) {
     va_list rest;
-    size_t count = 1;
     va_start(rest, arg);
-    while (va_arg(rest, char *))
-        count++;
-    char **envp = va_arg(rest, char **), **argv = alloca((count + 1) * sizeof(*argv));
+    int result = exec_list(LIST_HAS_ENVIRONMENT, path, arg, rest);
     va_end(rest);
-    argv[0] = (char *)arg;
-    va_start(rest, arg);
-    for (size_t i = 1; i <= count; i++)
-        argv[i] = va_arg(rest, char *);
-    va_end(rest);
-    check(path, envp);
-    return next.execve(path, argv, envp);
+    return result;
 }
 
 EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *file_actions,

@@ -1,9 +1,13 @@
 #include "client/patch/hooks.h"
 
 #include "client/patch/code.h"
+#include "client/patch/module.h"
 #include "client/patch/return_stubs.h"
 
 #include <errno.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -14,10 +18,41 @@
 
 struct vector_state vector_state;
 
+/* The most stack that hook_enter() or hook_leave() takes, with the vector registers. */
+enum { HOOK_STACK_BYTES = 8 << 10 };
+
+/* The end of this thread's signal stack, where the hooks have no room. A stack of SIGSTKSZ bytes is
+ * usual, and often has no guard page. */
+static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
+    uintptr_t start, bytes;
+} stack_end;
+static atomic_bool has_lacked_stack;
+
+__attribute__((visibility("default"))) int sigaltstack(const stack_t *ss, stack_t *oss) {
+    if (syscall(SYS_sigaltstack, ss, oss) != 0)
+        return -1;
+    stack_t now; /* @oss may have overwritten @ss */
+    if (ss && syscall(SYS_sigaltstack, NULL, &now) == 0) {
+        stack_end.start = (uintptr_t)now.ss_sp;
+        stack_end.bytes = now.ss_size < HOOK_STACK_BYTES ? now.ss_size : HOOK_STACK_BYTES;
+    }
+    return 0;
+}
+
+__attribute__((destructor)) static void report_lack_of_stack(void) {
+    if (atomic_load(&has_lacked_stack))
+        report_warning(program_invocation_short_name,
+                       "some calls were not traced, since their signal stack had under 8 KiB left");
+}
+
 /* After a tail call the return address is a stub's already, and that stub ends both zones. */
 enum hook_result hook_try_enter(struct patch *patch, uintptr_t *return_address, uintptr_t frame) {
     if (atomic_load_explicit(&patch->is_dropped, memory_order_relaxed))
         return HOOK_SAME_RETURN;
+    if ((uintptr_t)return_address - stack_end.start < stack_end.bytes) {
+        atomic_store_explicit(&has_lacked_stack, true, memory_order_relaxed);
+        return HOOK_SAME_RETURN;
+    }
     bool is_tail = return_stubs_hold(*return_address);
     uintptr_t stub = is_tail ? *return_address : return_stubs_find(*return_address);
     if (!stub)

@@ -19,8 +19,11 @@ enum refusal {
     REFUSAL_MAY_FAULT,
     REFUSAL_USES_RETURN_ADDRESS,
     REFUSAL_ODD_CODE,
+    REFUSAL_CALLED_BY_TRACER,
     REFUSALS,
 };
+
+#define HAZARD_SPLIT_STACKS "it has split stacks"
 
 /* One for each entry of the unwind tables. Not every such stretch of code is a function. */
 struct function {
@@ -61,6 +64,10 @@ struct module {
     /* The slots in the GOT of dlopen() and the like, which act on their return address. */
     uintptr_t caller_slots[MAX_CALLER_SLOTS];
     size_t n_caller_slots;
+    const ElfW(Sym) * dynamic_symbols;
+    size_t n_dynamic_symbols;
+    const ElfW(Rela) * plt_relocations; /* in the order of their slots */
+    size_t n_plt_relocations;
     uintptr_t hook_slots[MAX_HOOK_SLOTS]; /* those of -finstrument-functions' hooks */
     size_t n_hook_slots;
     uintptr_t entry_list, entry_list_end; /* the compiler's list of patchable entries */
@@ -73,6 +80,9 @@ struct module {
     size_t n_patched;
 };
 
+/* start.c. Whether @path is this library, or one that it brings into the process. */
+bool is_tracer_library(const char *path);
+
 /* patcher.c. Patches the module if it can, and says what it did. */
 void module_patch(const struct dl_phdr_info *loaded);
 
@@ -83,6 +93,8 @@ unsigned function_flags(const struct function *function);
 void symbols_open(struct module *module, const char *path);
 void symbols_read(struct module *module);
 void symbols_close(struct module *module);
+/* Where a jump through @slot leads, if the module itself defines that function. */
+uintptr_t symbols_slot_target(const struct module *module, uintptr_t slot);
 
 /* hook_calls.c. The first says whether the module imports the hooks, without reading its file. */
 bool hook_calls_are_in(const struct dl_phdr_info *loaded);
@@ -107,7 +119,7 @@ void scan_add_target(struct module *module, uintptr_t address);
 bool scan_has_target(const struct module *module, uintptr_t start, uintptr_t end);
 /* A direct jump. @has_frame says that the stack is not as it was at the entry of @from. */
 void scan_add_jump(struct module *module, struct function *from, uintptr_t target, bool has_frame);
-/* A tail call through a slot of the GOT. */
+/* A tail call through a slot of the GOT. @slot may be 0. */
 void scan_add_slot_jump(struct module *module, struct function *from, uintptr_t slot);
 /* How many bytes from @address on belong to one readable segment of the module. */
 size_t module_readable_bytes(const struct module *module, uintptr_t address);

@@ -166,6 +166,8 @@ static void patch_functions(struct module *module) {
     if (!capacity)
         return;
     scan_module(module);
+    if (module->hazard)
+        return;
     struct patched_module *patched = map_zeroes(patched_bytes(capacity));
     if (!patched) {
         module->hazard = NO_MEMORY;

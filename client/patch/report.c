@@ -20,6 +20,7 @@ static const char *const reasons[REFUSALS] = {
         "a first instruction that may fault, in a program that unwinds from signals",
     [REFUSAL_USES_RETURN_ADDRESS] = "use of the return address",
     [REFUSAL_ODD_CODE] = "code that does not follow the calling convention",
+    [REFUSAL_CALLED_BY_TRACER] = "taking the place of a function of libc that tracing calls",
 };
 
 void report_warning(const char *subject, const char *text) {

@@ -44,9 +44,17 @@ bool scan_has_target(const struct module *module, uintptr_t start, uintptr_t end
     return false;
 }
 
+static void add_tail_call(struct module *module, struct function *from, struct function *to) {
+    module->tail_calls[module->n_tail_calls++] = (struct tail_call){
+        (uint32_t)(from - module->functions), (uint32_t)(to - module->functions)};
+}
+
 void scan_add_slot_jump(struct module *module, struct function *from, uintptr_t slot) {
     for (size_t i = 0; i < module->n_caller_slots; i++)
         from->uses_return_address |= module->caller_slots[i] == slot;
+    struct function *to = module_find_function(module, symbols_slot_target(module, slot));
+    if (to)
+        add_tail_call(module, from, to);
 }
 
 void scan_add_jump(struct module *module, struct function *from, uintptr_t target, bool has_frame) {
@@ -57,17 +65,20 @@ void scan_add_jump(struct module *module, struct function *from, uintptr_t targe
         return;
     }
     uintptr_t slot = machine_plt_slot(module, target);
-    scan_add_slot_jump(module, from, slot);
+    if (slot)
+        scan_add_slot_jump(module, from, slot);
     struct function *to = module_find_function(module, target);
-    if (!to)
+    /* Code without unwind tables is not scanned, so it may do anything. Padding does nothing. */
+    if (!to) {
+        from->uses_return_address |= !slot && target != from->end;
         return;
+    }
     /* The top of the stack is then no return address. */
     if (has_frame && target == to->start)
         function_refuse(to, REFUSAL_ODD_CODE);
     /* The whole PLT has one unwind entry. */
     if (!slot)
-        module->tail_calls[module->n_tail_calls++] = (struct tail_call){
-            (uint32_t)(from - module->functions), (uint32_t)(to - module->functions)};
+        add_tail_call(module, from, to);
 }
 
 struct row_scan {
@@ -112,6 +123,24 @@ static void scan_data(struct module *module) {
     }
 }
 
+/* A module may define strlen() or mmap() for the whole process. The tracer's own calls would then
+ * count as the program's. Its libraries are bound at load, so their GOTs show which these are. */
+static int refuse_tracer_imports(struct dl_phdr_info *library, size_t size, void *module) {
+    (void)size;
+    for (size_t i = 0; i < library->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+        if (segment->p_type != PT_GNU_RELRO || !is_tracer_library(library->dlpi_name))
+            continue;
+        const uintptr_t *words = (const uintptr_t *)(library->dlpi_addr + segment->p_vaddr);
+        for (size_t word = 0; word < segment->p_filesz / sizeof(*words); word++) {
+            struct function *function = module_find_function(module, words[word]);
+            if (function)
+                function_refuse(function, REFUSAL_CALLED_BY_TRACER);
+        }
+    }
+    return 0;
+}
+
 /* A function that is reached by a tail call sees the return address of the one that made it. */
 static void follow_tail_calls(struct module *module) {
     for (bool has_changed = true; has_changed;) {
@@ -145,6 +174,7 @@ void scan_module(struct module *module) {
         scan_function(module, i);
     scan_data(module);
     follow_tail_calls(module);
+    dl_iterate_phdr(refuse_tracer_imports, module);
     for (size_t i = 0; i < module->tables.count; i++)
         if (module->functions[i].is_candidate && !module->functions[i].refusal)
             module->functions[i].refusal = judge(module, &module->functions[i]);

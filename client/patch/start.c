@@ -13,16 +13,24 @@ static enum { NOT_STARTED, PATCHING, REFUSED } stage;
 /* The modules that were loaded with the program. They stay first in the loader's list. */
 static size_t n_first_modules;
 
+static bool has_any_prefix(const char *path, const char *const *prefixes) {
+    for (; *prefixes; prefixes++)
+        if (strncmp(basename(path), *prefixes, strlen(*prefixes)) == 0)
+            return true;
+    return false;
+}
+
+bool is_tracer_library(const char *path) {
+    return has_any_prefix(path, (const char *[]){"libZydis.", "libprofclient", "libprofd-", NULL});
+}
+
 /* The hooks run on these, or they switch and unwind stacks. */
 static bool is_off_limits(const char *path) {
     static const char *const prefixes[] = {
-        "linux-vdso", "ld-linux",  "libc.so",   "libpthread.so", "libdl.so",
-        "libgcc_s.",  "libunwind", "libZydis.", "libprofclient", "libprofd-",
+        "linux-vdso", "ld-linux",  "libc.so",   "libpthread.so",
+        "libdl.so",   "libgcc_s.", "libunwind", NULL,
     };
-    for (size_t i = 0; i < sizeof(prefixes) / sizeof(*prefixes); i++)
-        if (strncmp(basename(path), prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return false;
+    return is_tracer_library(path) || has_any_prefix(path, prefixes);
 }
 
 static void patch_if_wanted(const struct dl_phdr_info *loaded) {

@@ -14,6 +14,7 @@
 enum trait {
     TRAIT_GO,
     TRAIT_RUNTIME,
+    TRAIT_SPLIT_STACKS,
     TRAIT_GPROF,
     TRAIT_INSTRUMENTED,
     TRAIT_CLIENT, /* only where it is defined */
@@ -31,7 +32,7 @@ static const struct {
 } signs[] = {
     {"crosscall2", TRAIT_GO},
     {"runtime.goexit", TRAIT_GO},
-    {"__morestack", TRAIT_RUNTIME},
+    {"__morestack", TRAIT_SPLIT_STACKS},
     {"caml_start_program", TRAIT_RUNTIME},
     {"caml_call_gc", TRAIT_RUNTIME},
     {"hs_init", TRAIT_RUNTIME},
@@ -186,6 +187,12 @@ static void find_slots(struct module *module, const ElfW(Shdr) * section) {
     struct symbol_table table = symbol_table_at(module, section->sh_link);
     struct table relocations =
         file_table(module, section->sh_offset, section->sh_size, sizeof(ElfW(Rela)));
+    if (section->sh_flags & SHF_INFO_LINK) {
+        module->dynamic_symbols = table.symbols.items;
+        module->n_dynamic_symbols = table.symbols.count;
+        module->plt_relocations = relocations.items;
+        module->n_plt_relocations = relocations.count;
+    }
     for (size_t i = 0; i < relocations.count; i++) {
         const ElfW(Rela) *relocation = (const ElfW(Rela) *)relocations.items + i;
         const char *name = name_at(&table, ELF64_R_SYM(relocation->r_info));
@@ -199,6 +206,23 @@ static void find_slots(struct module *module, const ElfW(Shdr) * section) {
                 module->n_caller_slots < MAX_CALLER_SLOTS)
                 module->caller_slots[module->n_caller_slots++] = slot;
     }
+}
+
+uintptr_t symbols_slot_target(const struct module *module, uintptr_t slot) {
+    uintptr_t base = module->loaded->dlpi_addr;
+    /* The PLT's slots are in a row. One that is bound lazily does not hold its target yet. */
+    const ElfW(Rela) *relocations = module->plt_relocations;
+    size_t place = relocations ? (slot - base - relocations->r_offset) / sizeof(slot) : SIZE_MAX;
+    if (place < module->n_plt_relocations && base + relocations[place].r_offset == slot) {
+        size_t symbol = ELF64_R_SYM(relocations[place].r_info);
+        return symbol < module->n_dynamic_symbols &&
+                       module->dynamic_symbols[symbol].st_shndx != SHN_UNDEF
+                   ? base + module->dynamic_symbols[symbol].st_value
+                   : 0;
+    }
+    return slot % sizeof(slot) == 0 && module_readable_bytes(module, slot) >= sizeof(slot)
+               ? *(const uintptr_t *)slot
+               : 0;
 }
 
 static bool is_entry_list(const struct module *module, const ElfW(Shdr) * section) {
@@ -217,6 +241,8 @@ static const char *hazard_of(const bool has[TRAITS]) {
         return "it has Go code, whose stacks move";
     if (has[TRAIT_RUNTIME])
         return "its language's runtime reads return addresses";
+    if (has[TRAIT_SPLIT_STACKS])
+        return HAZARD_SPLIT_STACKS;
     if (has[TRAIT_GPROF])
         return "it is built with -pg, which reads return addresses";
     if (has[TRAIT_CLIENT])

@@ -40,6 +40,22 @@ static bool has_memory_operand(const struct instruction *instruction) {
            !is(instruction, ZYDIS_MNEMONIC_NOP);
 }
 
+/* The bits that extend a memory operand's registers to r8 and above. */
+struct extension {
+    bool index, base;
+};
+
+static struct extension extension_of(const ZydisDecodedInstruction *decoded) {
+    const ZydisDecodedInstructionRaw *raw = &decoded->raw;
+    if (decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX)
+        return (struct extension){!raw->vex.X, !raw->vex.B};
+    if (decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX)
+        return (struct extension){!raw->evex.X, !raw->evex.B};
+    if (decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_XOP)
+        return (struct extension){!raw->xop.X, !raw->xop.B};
+    return (struct extension){raw->rex.X, raw->rex.B};
+}
+
 /* The register to which the memory operand adds its displacement and nothing else, or NO_BASE. */
 static int base_of(const struct instruction *instruction) {
     const ZydisDecodedInstructionRaw *raw = &instruction->decoded.raw;
@@ -48,11 +64,11 @@ static int base_of(const struct instruction *instruction) {
     if (raw->modrm.mod == 0 && raw->modrm.rm == RBP)
         return RIP;
     bool has_sib = raw->modrm.rm == RSP;
-    if (instruction->decoded.encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY ||
-        (has_sib && (raw->sib.index != RSP || raw->rex.X)) ||
+    struct extension extension = extension_of(&instruction->decoded);
+    if ((has_sib && (raw->sib.index != RSP || extension.index)) ||
         (has_sib && raw->modrm.mod == 0 && raw->sib.base == RBP))
         return NO_BASE;
-    return (has_sib ? raw->sib.base : raw->modrm.rm) | raw->rex.B << 3;
+    return (has_sib ? raw->sib.base : raw->modrm.rm) | extension.base << 3;
 }
 
 static uintptr_t rip_operand(const struct instruction *instruction) {
@@ -108,9 +124,12 @@ bool machine_has_patchable_entry(const struct function *function) {
 
 uintptr_t machine_plt_slot(const struct module *module, uintptr_t address) {
     uintptr_t end = address + module_readable_bytes(module, address);
+    address = after_end_branch(address, end);
+    /* mold's entries first move their number to %r11d. */
+    if (address + 6 <= end && memcmp((const void *)address, "\x41\xbb", 2) == 0)
+        address += 6;
     struct instruction jump;
-    return decode(&jump, after_end_branch(address, end), end) && is(&jump, ZYDIS_MNEMONIC_JMP) &&
-                   base_of(&jump) == RIP
+    return decode(&jump, address, end) && is(&jump, ZYDIS_MNEMONIC_JMP) && base_of(&jump) == RIP
                ? rip_operand(&jump)
                : 0;
 }
@@ -140,11 +159,21 @@ static void scan_address(struct code_scan *scan, uintptr_t address) {
 
 static bool touches_return_address(const struct instruction *instruction,
                                    const struct call_frame_row *row) {
-    int64_t displacement = instruction->decoded.raw.disp.value;
+    const ZydisDecodedInstruction *decoded = &instruction->decoded;
+    /* EVEX counts a short displacement in operands, and an address takes 8 bytes. */
+    bool is_scaled =
+        decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX && decoded->raw.modrm.mod == 1;
+    int64_t displacement = decoded->raw.disp.value * (is_scaled ? 8 : 1);
     if (row->cfa_register != STACK_REGISTER)
         return base_of(instruction) == RBP && displacement == 8;
     return (base_of(instruction) == RSP && displacement == row->cfa_offset - 8) ||
            (is(instruction, ZYDIS_MNEMONIC_POP) && row_is_as_at_entry(row));
+}
+
+/* -fsplit-stack compares the stack pointer with a limit at %fs:0x70. */
+static bool checks_stack_limit(const struct instruction *instruction) {
+    return is(instruction, ZYDIS_MNEMONIC_CMP) && instruction->decoded.raw.disp.value == 0x70 &&
+           *(const uint8_t *)instruction->at == 0x64;
 }
 
 static void scan_instruction(struct code_scan *scan, const struct instruction *instruction,
@@ -153,6 +182,8 @@ static void scan_instruction(struct code_scan *scan, const struct instruction *i
     const ZydisDecodedInstructionRaw *raw = &instruction->decoded.raw;
     bool is_rip_relative = base_of(instruction) == RIP;
     function->uses_return_address |= touches_return_address(instruction, row);
+    if (checks_stack_limit(instruction))
+        scan->module->hazard = HAZARD_SPLIT_STACKS;
     if (is_direct_branch(instruction) && is(instruction, ZYDIS_MNEMONIC_CALL)) {
         scan_add_target(scan->module, branch_target(instruction));
     } else if (is_direct_branch(instruction)) {

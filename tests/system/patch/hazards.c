@@ -149,6 +149,48 @@ Test(hazards, first_instructions_are_moved_or_else_refused_with_a_reason) {
     assert_contains(messages(), "5 left alone for a jump into the first instructions");
 }
 
+#define ENVIRONMENT PLAIN " " PROGRAMS "/environment.c -lm -Wl,-z,now"
+
+Test(hazards, the_budget_raises_no_floating_point_exception) {
+    run_ok("gcc " ENVIRONMENT);
+    play_with("--functions", "float_traps");
+    cr_assert_str_eq(rows_of("SELECT DISTINCT name FROM untraced WHERE cause = 'budget'"), "leaf");
+}
+
+Test(hazards, a_small_signal_stack_does_not_overflow) {
+    run_ok("gcc " ENVIRONMENT);
+    assert_contains(play_with(EVERY_CALL, "small_signal_stack"), "some calls were not traced");
+    cr_assert_str_eq(rows_of("SELECT count(*) FROM zones WHERE name = 'on_signal'"), "1");
+}
+
+Test(hazards, a_thread_may_be_cancelled_anywhere_unless_it_has_destructors) {
+    run_ok("gcc " ENVIRONMENT);
+    play("cancellation");
+    cr_assert_str_eq(rows_of("SELECT count(*) FROM zones WHERE name = 'spin'"), "40");
+    run_ok("gcc -fexceptions " ENVIRONMENT " -Wl,-u,__gcc_personality_v0");
+    assert_contains(play_with(EVERY_CALL, "own_strlen"), "may cancel a thread at any instruction");
+}
+
+Test(hazards, the_tracers_own_calls_are_not_counted) {
+    run_ok("gcc " ENVIRONMENT);
+    assert_contains(play_with(EVERY_CALL " --pick strlen", "own_strlen"),
+                    "strlen is picked but not traced: taking the place of a function of libc");
+    cr_assert(boolean(ask("query --db run.profd"), "exact"));
+}
+
+Test(hazards, a_return_address_is_kept_however_it_is_reached) {
+    run_ok("mkdir plugins && gcc " PLAIN " -shared -fPIC -DPLUGIN_WORK=first_work " PROGRAMS
+           "/plugin.c -o plugins/libfirst.so");
+    const char *const bindings[] = {"-Wl,-z,lazy", "-fno-plt"};
+    for (size_t i = 0; i < G_N_ELEMENTS(bindings); i++) {
+        run_ok("gcc " PLAIN " %s -shared -fPIC " PROGRAMS "/callers.c -o libcallers.so "
+               "-Wl,-rpath,'$ORIGIN/plugins' && gcc -L. -lcallers -Wl,-rpath,'$ORIGIN'",
+               bindings[i]);
+        assert_unchanged(EVERY_CALL " --library 'libcallers*'", "./a.out");
+        assert_calls("main", "1 at 0");
+    }
+}
+
 #define ARM64_LIBRARY "$BUILD/tests/programs/patch/libprofd-patch.so"
 #define ARM64_CC                                                                                   \
     "aarch64-linux-gnu-gcc -O2 -g -D_GNU_SOURCE -fpatchable-function-entry=2 "                     \

@@ -68,6 +68,35 @@ Test(modules, so_are_runtimes_that_read_their_stacks) {
     }
 }
 
+Test(modules, so_are_split_stacks_even_in_a_stripped_file) {
+    skip_unless_x86_64();
+    const char *const builds[] = {"", "-s -rdynamic"};
+    for (size_t i = 0; i < G_N_ELEMENTS(builds); i++) {
+        run_ok("gcc " PLAIN " -fsplit-stack " PROGRAMS "/registers.c %s", builds[i]);
+        assert_contains(assert_unchanged(EVERY_CALL, "./a.out arguments"), "it has split stacks");
+    }
+}
+
+Test(modules, a_thread_that_starts_before_the_patcher_stops_it_but_a_later_one_does_not) {
+    const char *build = "gcc -shared -fPIC " PROGRAMS "/early_thread.c -o libearly.so";
+    run_ok("%s", build);
+    build_host("-Wl,--no-as-needed ./libearly.so");
+    assert_unchanged(EVERY_CALL " --library 'libfirst*'", "./a.out libfirst.so");
+    cr_assert_str_eq(rows_of(WORK_COUNTS), "first_work,2");
+    run_ok("%s -nostartfiles -Wl,-z,initfirst", build);
+    assert_contains(assert_unchanged(EVERY_CALL " --library 'libfirst*'", "./a.out libfirst.so"),
+                    "other threads were already running");
+    cr_assert_str_eq(rows_of(WORK_COUNTS), "");
+}
+
+Test(modules, every_kind_of_exec_mentions_a_child_that_is_not_traced) {
+    run_ok("gcc " PLAIN " " PROGRAMS "/environment.c -lm");
+    const char *said = assert_unchanged(EVERY_CALL, "./a.out children");
+    const char *const children[] = {"echo", "printf", "printenv", "seq"};
+    for (size_t i = 0; i < G_N_ELEMENTS(children); i++)
+        assert_contains(said, text("%s: not traced", children[i]));
+}
+
 Test(modules, a_child_with_its_own_environment_keeps_it_and_is_mentioned) {
     const char *said = assert_unchanged(EVERY_CALL, "env -i ONLY=this /usr/bin/printenv");
     assert_contains(said, "printenv: not traced, since it was started with an environment of its");
