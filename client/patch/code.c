@@ -1,7 +1,8 @@
 #include "client/patch/code.h"
 
+#include <limits.h>
 #include <linux/futex.h>
-#include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -47,18 +48,29 @@ bool code_set_writable(uintptr_t start, uintptr_t end, bool writable) {
                     PROT_READ | PROT_EXEC | (writable ? PROT_WRITE : 0)) == 0;
 }
 
-/* Keeps one thread from protecting a page that another is about to write. */
-static atomic_flag is_replacing = ATOMIC_FLAG_INIT;
+/* Keeps one thread from protecting a page that another is about to write. It is the holder's pid,
+ * since after fork() the holder may be a thread that this process does not have. */
+static _Atomic pid_t holder;
 
-/* The wait is bounded: the holder may be this thread under a signal, or a thread before fork(). */
-static bool lock(void) {
-    enum { TRIES = 200 };
-    for (int tries = 0; tries < TRIES; tries++) {
-        if (!atomic_flag_test_and_set(&is_replacing))
+static void unlock(uint64_t blocked) {
+    atomic_store(&holder, 0);
+    syscall(SYS_futex, &holder, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof(blocked));
+}
+
+/* Blocks every signal, so that no handler or cancellation keeps the holder from unlocking. */
+static bool lock(uint64_t *blocked) {
+    pid_t self = getpid();
+    for (pid_t seen = 0;; seen = 0) {
+        syscall(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){UINT64_MAX}, blocked,
+                sizeof(*blocked));
+        if (atomic_compare_exchange_strong(&holder, &seen, self))
             return true;
-        sched_yield();
+        syscall(SYS_rt_sigprocmask, SIG_SETMASK, blocked, NULL, sizeof(*blocked));
+        if (seen != self)
+            return false;
+        syscall(SYS_futex, &holder, FUTEX_WAIT_PRIVATE, self, NULL, NULL, 0);
     }
-    return false;
 }
 
 #if defined(__x86_64__)
@@ -93,7 +105,8 @@ static bool is_writable(uintptr_t at) {
 }
 
 bool code_replace(uintptr_t at, const void *expected, const void *bytes, size_t length) {
-    if (!lock())
+    uint64_t blocked;
+    if (!lock(&blocked))
         return false;
     /* A page that the program has made writable itself must stay so. */
     bool was_writable = is_writable(at);
@@ -103,12 +116,13 @@ bool code_replace(uintptr_t at, const void *expected, const void *bytes, size_t 
         if (!was_writable)
             code_set_writable(at, at + 1, false);
     }
-    atomic_flag_clear(&is_replacing);
+    unlock(blocked);
     return is_replaced;
 }
 
 void code_edit_bytes(const struct code_edit *edits, size_t count) {
-    if (!lock())
+    uint64_t blocked;
+    if (!lock(&blocked))
         return;
     for (const struct code_edit *edit = edits, *end = edits + count; edit < end;) {
         uintptr_t page = page_start(edit->at);
@@ -120,5 +134,5 @@ void code_edit_bytes(const struct code_edit *edits, size_t count) {
         if (!was_writable)
             code_set_writable(page, page + 1, false);
     }
-    atomic_flag_clear(&is_replacing);
+    unlock(blocked);
 }
