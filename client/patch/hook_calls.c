@@ -158,17 +158,8 @@ void hook_calls_add_module(struct module *module) {
 
 bool hook_calls_are_in(const struct dl_phdr_info *loaded) {
     static const char name[] = "__cyg_profile_func_enter";
-    uintptr_t names = 0;
-    size_t bytes = 0;
-    for (size_t i = 0; i < loaded->dlpi_phnum; i++) {
-        if (loaded->dlpi_phdr[i].p_type != PT_DYNAMIC)
-            continue;
-        const ElfW(Dyn) *entry = (const void *)(loaded->dlpi_addr + loaded->dlpi_phdr[i].p_vaddr);
-        for (; entry->d_tag != DT_NULL; entry++) {
-            names = entry->d_tag == DT_STRTAB ? entry->d_un.d_ptr : names;
-            bytes = entry->d_tag == DT_STRSZ ? entry->d_un.d_val : bytes;
-        }
-    }
+    uintptr_t names = imports_dynamic_entry(loaded, DT_STRTAB);
+    size_t bytes = imports_dynamic_entry(loaded, DT_STRSZ);
     /* The loader has relocated the entry, unless the section is read-only. */
     return module_readable_bytes(&(struct module){loaded}, names) >= bytes && bytes &&
            memmem((const void *)names, bytes, name, sizeof(name));

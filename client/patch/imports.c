@@ -63,6 +63,44 @@ static bool is_read_only(const struct dl_phdr_info *loaded, uintptr_t page, uint
     return false;
 }
 
+static bool write_slot(const struct dl_phdr_info *loaded, const void **slot, const void *value) {
+    uintptr_t page_bytes = getauxval(AT_PAGESZ), page = (uintptr_t)slot & -page_bytes;
+    bool is_protected = is_read_only(loaded, page, page_bytes);
+    if (is_protected && mprotect((void *)page, page_bytes, PROT_READ | PROT_WRITE) != 0)
+        return false;
+    *slot = value;
+    if (is_protected)
+        mprotect((void *)page, page_bytes, PROT_READ);
+    return true;
+}
+
+uintptr_t imports_dynamic_entry(const struct dl_phdr_info *loaded, int tag) {
+    for (size_t i = 0; i < loaded->dlpi_phnum; i++) {
+        if (loaded->dlpi_phdr[i].p_type != PT_DYNAMIC)
+            continue;
+        const ElfW(Dyn) *entry = (const void *)(loaded->dlpi_addr + loaded->dlpi_phdr[i].p_vaddr);
+        for (; entry->d_tag != DT_NULL; entry++)
+            if (entry->d_tag == tag)
+                return entry->d_un.d_val;
+    }
+    return 0;
+}
+
+bool imports_unbind(const struct dl_phdr_info *loaded, const void *function) {
+    const ElfW(Rela) *relocations = (const void *)imports_dynamic_entry(loaded, DT_RELA);
+    size_t bytes = imports_dynamic_entry(loaded, DT_RELASZ);
+    /* The loader has relocated the entry, unless the section is read-only. */
+    if ((uintptr_t)relocations < loaded->dlpi_addr)
+        relocations = (const void *)((uintptr_t)relocations + loaded->dlpi_addr);
+    for (size_t i = 0; i < bytes / sizeof(*relocations); i++) {
+        const void **slot = (const void **)(loaded->dlpi_addr + relocations[i].r_offset);
+        uint32_t type = ELF64_R_TYPE(relocations[i].r_info);
+        if ((type == R_X86_64_GLOB_DAT || type == R_AARCH64_GLOB_DAT) && *slot == function)
+            return write_slot(loaded, slot, NULL);
+    }
+    return false;
+}
+
 static void redirect(const struct module *module, const void **slot, const void *real,
                      const void *ours) {
     if (!slot || !real || module_readable_bytes(module, (uintptr_t)real))
@@ -70,13 +108,7 @@ static void redirect(const struct module *module, const void **slot, const void 
     /* A library that is bound lazily may yet get a runtime of its own. */
     if (*slot != real && module->loaded->dlpi_name[0])
         return;
-    uintptr_t page_bytes = getauxval(AT_PAGESZ), page = (uintptr_t)slot & -page_bytes;
-    bool is_protected = is_read_only(module->loaded, page, page_bytes);
-    if (is_protected && mprotect((void *)page, page_bytes, PROT_READ | PROT_WRITE) != 0)
-        return;
-    *slot = ours;
-    if (is_protected)
-        mprotect((void *)page, page_bytes, PROT_READ);
+    write_slot(module->loaded, slot, ours);
 }
 
 void imports_redirect(const struct module *module) {

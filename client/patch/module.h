@@ -103,6 +103,10 @@ void hook_calls_add_module(struct module *module);
 /* imports.c */
 void imports_note_slot(struct module *module, const char *name, uintptr_t slot);
 void imports_redirect(const struct module *module);
+/* The value for @tag in the dynamic section, or 0. */
+uintptr_t imports_dynamic_entry(const struct dl_phdr_info *loaded, int tag);
+/* Makes a weak import of @function null. Returns false if the module has none, or has no more. */
+bool imports_unbind(const struct dl_phdr_info *loaded, const void *function);
 
 /* report.c */
 void report_refusal(struct module *module, const char *symbol, enum choice choice,

@@ -86,33 +86,55 @@ __attribute__((constructor)) static void start(void) {
     errno = saved_errno;
 }
 
-struct search {
-    uintptr_t address;
-    size_t place;
-    struct dl_phdr_info found;
-};
-
-static int find_module(struct dl_phdr_info *loaded, size_t size, void *data) {
-    (void)size;
-    struct search *search = data;
-    if (!module_readable_bytes(&(struct module){loaded}, search->address)) {
-        search->place++;
-        return 0;
-    }
-    search->found = *loaded;
-    return 1;
-}
-
 /* Every module's _init() calls this hook of gprof's, if it is defined. Replacing dlopen() would not
  * do: that would change which library it searches for, and come after the constructors. */
 __attribute__((visibility("default"))) void __gmon_start__(void);
 
+/* The loader's list of modules, as __gmon_start__() finds it. */
+struct listing {
+    uintptr_t caller;
+    size_t caller_place, count;
+    uint64_t loads; /* since the process began */
+};
+
+static int list_module(struct dl_phdr_info *loaded, size_t size, void *data) {
+    (void)size;
+    struct listing *listing = data;
+    if (module_readable_bytes(&(struct module){loaded}, listing->caller))
+        listing->caller_place = listing->count;
+    listing->count++;
+    listing->loads = loaded->dlpi_adds;
+    return 0;
+}
+
+/* A module that is still bound to __gmon_start__() has neither been patched nor begun to run. */
+static int patch_new_module(struct dl_phdr_info *loaded, size_t size, void *data) {
+    (void)size;
+    size_t *to_pass = data;
+    if (*to_pass)
+        --*to_pass;
+    else if (imports_unbind(loaded, (const void *)__gmon_start__))
+        patch_if_wanted(loaded);
+    return 0;
+}
+
+/* Patches all that a dlopen() has loaded, at its first _init(). Later would be too late: one
+ * library's constructor may start a thread that runs the code of another. */
 void __gmon_start__(void) {
+    static uint64_t loads_seen;
     start();
+    if (stage != PATCHING)
+        return;
     int saved_errno = errno;
-    struct search search = {(uintptr_t)__builtin_return_address(0)};
-    if (stage == PATCHING && dl_iterate_phdr(find_module, &search) &&
-        search.place >= n_first_modules)
-        patch_if_wanted(&search.found);
+    struct listing listing = {(uintptr_t)__builtin_return_address(0)};
+    dl_iterate_phdr(list_module, &listing);
+    if (listing.caller_place >= n_first_modules) {
+        /* New modules come last, so the others need no search. */
+        uint64_t most_new = listing.loads - loads_seen;
+        size_t to_pass =
+            most_new < listing.count - n_first_modules ? listing.count - most_new : n_first_modules;
+        loads_seen = listing.loads;
+        dl_iterate_phdr(patch_new_module, &to_pass);
+    }
     errno = saved_errno;
 }

@@ -89,6 +89,16 @@ Test(modules, a_thread_that_starts_before_the_patcher_stops_it_but_a_later_one_d
     cr_assert_str_eq(rows_of(WORK_COUNTS), "");
 }
 
+/* The thread's call is counted only if the plugin was patched before the thread began. */
+Test(modules, a_library_is_patched_before_the_constructors_of_those_that_it_needs) {
+    build_host("");
+    run_ok("gcc -shared -fPIC " PROGRAMS "/early_thread.c -o libearly.so && gcc " PLAIN
+           " -shared -fPIC -DPLUGIN_WORK=first_work " PROGRAMS "/plugin.c -o plugins/libfirst.so "
+           "-Wl,--no-as-needed ./libearly.so");
+    assert_unchanged(EVERY_CALL " --library 'libfirst*'", "./a.out libfirst.so libfirst.so");
+    cr_assert_str_eq(rows_of(WORK_COUNTS), "first_work,6");
+}
+
 Test(modules, every_kind_of_exec_mentions_a_child_that_is_not_traced) {
     run_ok("gcc " PLAIN " " PROGRAMS "/environment.c -lm");
     const char *said = assert_unchanged(EVERY_CALL, "./a.out children");
