@@ -9,7 +9,8 @@ Test(clocks, both_record_the_same_events) {
         run_ok("PROFD_CLOCK=%1$s PROFD_OFF=off profctl record -o %1$s -- zones-script repeat 50 [ "
                "begin outer write inner 100 names named 3 begin off write kept 2 end end ]",
                clocks[i]);
-        run_ok("PROFD_CLOCK=%1$s profctl record -o %1$s -- zones-ordinary", clocks[i]);
+        run_ok("PROFD_CLOCK=%1$s PROFD_FUNCTIONS=all profctl record -o %1$s -- zones-ordinary",
+               clocks[i]);
         rows[i] = run_ok("profctl sql --db %s --all --format csv \"SELECT name, parent, depth, "
                          "state, count(*) FROM zones GROUP BY 1, 2, 3, 4 UNION ALL SELECT name, "
                          "min(value), max(value), 0, count(*) FROM plots WHERE name = 'level'\"",

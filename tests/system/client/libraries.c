@@ -1,6 +1,8 @@
 #include "checks.h"
 
-#define PLUGINS "cd $BUILD/tests/programs/client && "
+/* These tests count every call, and a slow build would pass the budget. */
+#define EVERY_CALL "export PROFD_FUNCTIONS=all; "
+#define PLUGINS EVERY_CALL "cd $BUILD/tests/programs/client && "
 
 SYSTEM_SUITE(libraries);
 
@@ -25,7 +27,7 @@ Test(libraries, a_library_loaded_with_the_program_keeps_its_names_beside_a_plugi
 Test(libraries, a_plugin_whose_file_was_replaced_keeps_its_exported_names_and_every_zone) {
     start_daemon();
     run_ok("cp $BUILD/tests/programs/client/apple.so . && echo text >other");
-    run_ok("zones-host --replace-with other ./apple.so");
+    run_ok(EVERY_CALL "zones-host --replace-with other ./apple.so");
     yajl_val answer = ask_exact();
     assert_equal(count_of(answer, "zone of apple"), 1000);
     assert_equal(count_of(answer, "plugin_run"), 1000);

@@ -29,7 +29,7 @@ Test(mistakes, an_early_return_abandons_zones_and_later_depths_are_right) {
 
 Test(mistakes, longjmp_over_an_instrumented_recursion_ends_the_right_call) {
     start_daemon();
-    run_ok("zones-functions longjmp");
+    run_ok("PROFD_FUNCTIONS=all zones-functions longjmp");
     assert_rows(SHAPE, "jump,1,closed,1; later,3,closed,100; later,4,closed,100; main,0,closed,1; "
                        "recurse,2,closed,100; recurse,3,closed,100; recurse,4,closed,100; "
                        "recurse,5,abandoned,100; recurse,6,abandoned,100; "

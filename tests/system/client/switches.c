@@ -21,7 +21,7 @@ Test(switches, a_category_switched_100_times_in_mid_zone_stays_balanced) {
 
 Test(switches, an_instrumented_function_is_switched_by_name_and_its_callees_stay) {
     start_daemon();
-    pid_t program = start("zones-functions switched");
+    pid_t program = start("env PROFD_FUNCTIONS=all zones-functions switched");
     wait_for_file("on");
     assert_contains(run("profctl disable noisy --process %dx", program).err, "no running program");
     run_ok("profctl disable noisy --process %d && touch disabled", program);

@@ -45,7 +45,9 @@ Test(rights, where_the_kernel_refuses_zones_are_still_recorded) {
 
 Test(rights, a_user_with_no_privilege_samples_their_own_program) {
     prepare_other_users();
-    run_ok("ulimit -l 0; " AS_VIEWER "bin/" RECORD "-- bin/burner calls");
+    /* A uid of its own, since all of a uid's samplers share what they may lock. */
+    run_ok("chown -R 61003 . && ulimit -l 0 && setpriv --reuid 61003 --regid 61003 --clear-groups "
+           "bin/" RECORD "-- bin/burner calls");
     assert_contains(usual_stack("heavy"), "heavy < middle < main < ");
 }
 
