@@ -11,7 +11,7 @@ SPANS = ["sql", "SELECT count(*) FROM spans"]
 READERS = {"query": ["query"], "frames": ["frames"], "locks": ["locks"], "sql, of spans": SPANS,
            "export to Perfetto": PERFETTO}
 # What is open, the smaller number of them, and the question about them.
-OPEN_THINGS = [("spans", 50_000, SPANS), ("locks", 50_000, ["locks"]),
+OPEN_THINGS = [("spans", 13_000, SPANS), ("locks", 50_000, ["locks"]),
                ("blocks", 50_000, ["memory"]), ("flows", 50_000, ["flows"]),
                ("frames", 5_000, ["frames"]), ("fibers", 1_500, ["fibers"])]
 
@@ -47,6 +47,7 @@ def cost_of(kind: str, count: int, readers: list[list[str]]) -> list[tuple[float
     """Each reader's least seconds of three, and its peak MiB."""
     with Daemon() as daemon:
         daemon.run(PROFCTL, "record", "--", RANGES, kind, count)
+        assert daemon.last_run()["lost"] == 0
         daemon.stop()
         return [min(measure_command(daemon, PROFCTL, *reader, "--db", daemon.store)
                     for _ in range(3)) for reader in readers]

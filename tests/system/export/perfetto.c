@@ -103,3 +103,17 @@ Test(perfetto_streams, a_large_export_shows_progress_warns_and_leaves_nothing_af
     cr_assert_eq(finish(exporter, SIGINT), 128 + SIGINT);
     cr_assert_str_eq(run_ok("ls"), "run.profd");
 }
+
+Test(perfetto_streams, many_rows_with_a_name_each_take_little_memory_and_keep_their_names) {
+    const char *read = processor();
+    run_ok("{ seq 40000; yes 40000 | head -n 30 || true; } |"
+           " awk '{ print 0, \"frame 1 set\" $1, 0; print 0, \"frame 2 set\" $1, 0 }' |"
+           " profctl record -o run.profd -- scripted");
+    run_ok("/usr/bin/time -f %%M -o peak profctl export --db run.profd --format perfetto -o trace");
+    if (!harness_is_sanitized())
+        cr_assert_lt(g_ascii_strtoll(read_file("peak"), NULL, 10), 120 << 10, "KiB");
+    cr_assert_str_eq(run_ok("%s trace " CLEAN_STATS " \"SELECT count(DISTINCT name),"
+                            " sum(name = 'set40000') FROM slice\"",
+                            read),
+                     "40000,31");
+}

@@ -30,7 +30,7 @@ enum { LOCATION_FUNCTION = 3, LOCATION_LINE = 4 };
 enum { DEEPEST = 250, BROWSER_SLICES = 15000000 };
 
 struct row_sequence {
-    uint64_t messages;
+    uint64_t messages, descriptions;
     size_t length;
     uint8_t interned[]; /* a bit for each site */
 };
@@ -113,8 +113,13 @@ static inline bool is_interned(const struct timeline_row *row, uint32_t id) {
     return id / 8 < sequence->length && sequence->interned[id / 8] >> id % 8 & 1;
 }
 
+/* A row earns the room for its bits as it describes sites. Otherwise many rows with one late site
+ * each would take rows times sites. Until then, a late site is described again at each use. */
 static void mark_interned(struct timeline_row *row, uint32_t id) {
+    enum { BYTES_A_DESCRIPTION = 256 };
     struct row_sequence *sequence = row->data;
+    if (id / 8 >= BYTES_A_DESCRIPTION * ++sequence->descriptions)
+        return;
     if (G_UNLIKELY(id / 8 >= sequence->length)) {
         size_t length = id / 4 + 1;
         row->data = sequence = g_realloc(sequence, sizeof(*sequence) + length);
