@@ -112,8 +112,8 @@ Test(perfetto_streams, many_rows_with_a_name_each_take_little_memory_and_keep_th
     run_ok("/usr/bin/time -f %%M -o peak profctl export --db run.profd --format perfetto -o trace");
     if (!harness_is_sanitized())
         cr_assert_lt(g_ascii_strtoll(read_file("peak"), NULL, 10), 120 << 10, "KiB");
-    cr_assert_str_eq(run_ok("%s trace " CLEAN_STATS " \"SELECT count(DISTINCT name),"
-                            " sum(name = 'set40000') FROM slice\"",
-                            read),
-                     "40000,31");
+    run_ok("profctl export --db run.profd --format perfetto -o trace --zone 'set4000*'");
+    cr_assert_str_eq(
+        run_ok("%s trace " CLEAN_STATS " 'SELECT name, count(*) FROM slice GROUP BY 1'", read),
+        "set4000,1\nset40000,31");
 }
