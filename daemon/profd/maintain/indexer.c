@@ -7,6 +7,9 @@
 
 /* After a job, it rests for this many times the job's CPU time. */
 enum { REST_FACTOR = 9 };
+/* It looks for new windows only this often, since a job for several costs little more than for one.
+ */
+enum { LOOK_EVERY_MS = 250 };
 enum { JOB_POLL_MS = 10, AT_ONCE_MS = 1 };
 
 struct indexer {
@@ -14,7 +17,7 @@ struct indexer {
     int64_t last_window, seen_changes;
     GQueue waiting;         /* the ids of processes that may need snapshots */
     GHashTable *is_waiting; /* the same, as a set */
-    int64_t rests_until;
+    int64_t rests_until, looks_at;
 
     struct snapshot_job *job; /* or NULL */
     int64_t process;
@@ -88,18 +91,19 @@ static void start_job(struct indexer *indexer) {
         finish_job(indexer);
 }
 
+static bool has_news(const struct indexer *indexer) {
+    return indexer->seen_changes != sqlite3_total_changes(indexer->database->handle);
+}
+
 /* Returns whether more windows are left to look at. */
 static bool look_at_windows(struct indexer *indexer) {
-    int64_t changes = sqlite3_total_changes(indexer->database->handle);
-    if (changes == indexer->seen_changes)
-        return false;
     g_autoptr(GArray) processes = g_array_new(FALSE, FALSE, sizeof(int64_t));
     bool has_more =
         tracker_snapshots_list_changed(indexer->database, &indexer->last_window, processes);
     ARRAY_FOR_EACH(const int64_t, process, processes)
         add_waiting(indexer, *process);
     has_more &= database_check(indexer->database, &(struct error){0}) == 0;
-    indexer->seen_changes = has_more ? -1 : changes;
+    indexer->seen_changes = has_more ? -1 : sqlite3_total_changes(indexer->database->handle);
     return has_more;
 }
 
@@ -114,10 +118,11 @@ uint64_t indexer_run(struct indexer *indexer) {
     int64_t now = clock_now();
     if (now < indexer->rests_until)
         return (uint64_t)((indexer->rests_until - now) / ms + 1);
-    bool has_more = look_at_windows(indexer);
+    if (now >= indexer->looks_at && has_news(indexer) && !look_at_windows(indexer))
+        indexer->looks_at = now + LOOK_EVERY_MS * ms;
     while (!indexer->job && indexer->waiting.length && clock_now() - now < turn_ns)
         start_job(indexer);
-    return indexer->job                          ? JOB_POLL_MS
-           : has_more || indexer->waiting.length ? AT_ONCE_MS
-                                                 : UINT64_MAX;
+    if (indexer->job || indexer->waiting.length)
+        return indexer->job ? JOB_POLL_MS : AT_ONCE_MS;
+    return has_news(indexer) ? (uint64_t)(MAX(indexer->looks_at - now, 0) / ms + 1) : UINT64_MAX;
 }
