@@ -58,8 +58,10 @@ static struct top_n *weigh(const struct summary *tree, GHashTable *sources, stru
     g_autofree bool *called = g_new0(bool, tree->n_nodes);
     for (uint32_t index = tree->n_nodes - 1; index > 0; index--) {
         const struct node *node = &tree->nodes[index];
-        int64_t count = source_of(sources, node->site) == SOURCE_TRACED ? node->count : 0;
-        int64_t own = key == BY_TOTAL ? node->total : key == BY_SELF ? node->self : count;
+        int64_t own = key == BY_TOTAL                                   ? node->total
+                      : key == BY_SELF                                  ? node->self
+                      : source_of(sources, node->site) == SOURCE_TRACED ? node->count
+                                                                        : 0;
         branches[index].weight = MAX(branches[index].weight, own);
         branches[node->parent].weight = MAX(branches[node->parent].weight, branches[index].weight);
         called[index] |= node->count > 0 || node->total > 0;

@@ -36,10 +36,23 @@ void disk_unlink(const char *path, const char *ending) {
 }
 
 bool disk_reserve_store(const char *path, int64_t bytes) {
-    int64_t present = disk_file_bytes(path, "");
-    return bytes <= present ||
-           fallocate(file_lock_lasting_descriptor(path), FALLOC_FL_KEEP_SIZE, present,
-                     bytes - present) == 0 ||
+    /* st_blocks also counts the file system's own blocks, which SLACK_SHARE allows for. */
+    enum {
+        AHEAD_BYTES = 4 << 20,
+        AMPLE_BYTES = 1 << 30,
+        BUSY_BYTES = 256 << 10,
+        SLACK_SHARE = 4096
+    };
+    struct stat status = {0};
+    stat(path, &status);
+    int64_t missing = bytes - status.st_size;
+    if (missing <= 0 || status.st_blocks * 512 >= bytes + bytes / SLACK_SHARE + BUSY_BYTES)
+        return true;
+    /* A call for each commit would take several percent of a busy daemon's time. */
+    if (missing > BUSY_BYTES && disk_room(path).free > AMPLE_BYTES)
+        missing += AHEAD_BYTES;
+    return fallocate(file_lock_lasting_descriptor(path), FALLOC_FL_KEEP_SIZE, status.st_size,
+                     missing) == 0 ||
            (errno != ENOSPC && errno != EDQUOT);
 }
 
