@@ -98,6 +98,11 @@ void database_fail(struct database *database) {
             error_set(err, -EIO, "%s: %s", database->path, sqlite3_errmsg(database->handle));
 }
 
+void database_run_script(struct database *database, const char *script) {
+    if (!database->failure && sqlite3_exec(database->handle, script, NULL, NULL, NULL) != SQLITE_OK)
+        database_fail(database);
+}
+
 int database_check(struct database *database, struct error *err) {
     int failure = database->failure;
     if (failure)

@@ -124,6 +124,8 @@ void rows_finish(struct rows *rows);
 /* Runs a statement to its end, and yields the first column of its first row, or 0. */
 #define EXECUTE(database, sql, ...) rows_execute(rows_start(database, sql, VALUES_(__VA_ARGS__)))
 int64_t rows_execute(struct rows rows);
+/* For several statements, or SQL that is no literal. */
+void database_run_script(struct database *database, const char *script);
 
 int64_t rows_integer(const struct rows *rows, int column);
 bool rows_is_null(const struct rows *rows, int column);

@@ -6,11 +6,6 @@ static int64_t count_schema(struct database *database) {
     return EXECUTE(database, "SELECT count(*) FROM main.sqlite_schema");
 }
 
-static void run_script(struct database *database, const char *script) {
-    if (!database->failure && sqlite3_exec(database->handle, script, NULL, NULL, NULL) != SQLITE_OK)
-        database_fail(database);
-}
-
 /* SQL that creates in @schema what the file lacks. */
 static char *migration_script(struct database *database, const char *schema) {
     GString *script = g_string_new(NULL);
@@ -35,7 +30,7 @@ void migration_add_stand_ins(struct database *database) {
     if (script[0])
         database->outdated_schema = count_schema(database);
     database_end_reading(database);
-    run_script(database, script);
+    database_run_script(database, script);
 }
 
 bool migration_has_happened(struct database *database) {
@@ -52,7 +47,7 @@ int migration_apply(struct database *database, struct error *err) {
     for (const struct schema_addition *added = schema_additions; added->name; added++)
         g_string_append_printf(script, "DROP %s IF EXISTS temp.%s;", added->type, added->name);
     g_string_append_printf(script, "PRAGMA user_version = %d", STORE_VERSION);
-    run_script(database, script->str);
+    database_run_script(database, script->str);
     TRY(database_commit(database, err));
     database->outdated_schema = 0;
     return 0;

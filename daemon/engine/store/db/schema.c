@@ -188,6 +188,5 @@ void schema_create(struct database *database) {
         "PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s %s COMMIT;"
         "PRAGMA synchronous = NORMAL",
         STORE_APPLICATION_ID, STORE_VERSION, tables, views, additions->str);
-    if (sqlite3_exec(database->handle, script, NULL, NULL, NULL) != SQLITE_OK)
-        database_fail(database);
+    database_run_script(database, script);
 }

@@ -8,11 +8,6 @@
 const char *const stored_view_names[] = {"runs",        "processes", "threads",  "sites",
                                          "zone_totals", "losses",    "untraced", NULL};
 
-static void run_script(struct database *database, const char *script) {
-    if (sqlite3_exec(database->handle, script, NULL, NULL, NULL) != SQLITE_OK)
-        database_fail(database);
-}
-
 /* A file of an earlier format lacks the added views, and has temporary stand-ins for them. */
 static void add_narrowed_view(GString *script, const char *view) {
     g_autofree char *source = g_strconcat("main.", view, NULL);
@@ -35,7 +30,7 @@ void stored_views_narrow(struct catalog *catalog) {
     for (const char *const *view = stored_view_names + 1; *view; view++)
         add_narrowed_view(script, *view);
     g_string_append(script, "COMMIT");
-    run_script(catalog->database, script->str);
+    database_run_script(catalog->database, script->str);
 }
 
 /* Start from the stored totals, which still include what retention has deleted. */
@@ -64,12 +59,12 @@ void stored_views_count_totals(struct catalog *catalog,
     struct database *database = catalog->database;
     const struct filter *filter = &catalog->filter;
     /* This temporary table hides the stored one, so windows_add_totals() writes to it too. */
-    run_script(database,
-               "CREATE TEMP TABLE total AS SELECT * FROM main.total LIMIT 0;"
-               "CREATE UNIQUE INDEX temp.total_by_site ON total (process, site);"
-               "CREATE TEMP TABLE dropped (process INTEGER, site INTEGER);"
-               "DROP VIEW temp.zone_totals; CREATE TEMP VIEW zone_totals AS " SELECT_ZONE_TOTALS(
-                   "(process, site) IN temp.dropped"));
+    database_run_script(
+        database, "CREATE TEMP TABLE total AS SELECT * FROM main.total LIMIT 0;"
+                  "CREATE UNIQUE INDEX temp.total_by_site ON total (process, site);"
+                  "CREATE TEMP TABLE dropped (process INTEGER, site INTEGER);"
+                  "DROP VIEW temp.zone_totals; CREATE TEMP VIEW zone_totals AS " SELECT_ZONE_TOTALS(
+                      "(process, site) IN temp.dropped"));
     if (database->failure)
         return;
     database_begin_reading(database);
