@@ -349,11 +349,17 @@ static void open_chunk(struct cursor *cursor, const struct chunk_row *row) {
                 &(struct stream){.item.range = row->range, .since = cursor_since(row->range)});
 }
 
-/* Flows are paired across the processes of a run, and a snapshot knows only one process. */
-static bool needs_other_processes(const struct cursor *cursor, GHashTable *processes_by_run,
-                                  const struct process *process) {
-    return cursor->types & EVENT_BIT(EVENT_FLOW) &&
-           GPOINTER_TO_UINT(g_hash_table_lookup(processes_by_run, process->run)) > 1;
+/* Flows are paired across the processes of a run, and a snapshot knows only one process. So a scan
+ * of flows restores nothing in the runs of which it has several processes. */
+static GHashTable *runs_without_snapshots(const struct scan *scan) {
+    GHashTable *runs = map_new(NULL);
+    g_autoptr(GHashTable) seen = map_new(NULL);
+    for (size_t i = 0; scan->types & EVENT_BIT(EVENT_FLOW) && i < scan->n_ranges; i++) {
+        void *run = (void *)scan->ranges[i].process->run;
+        if (!g_hash_table_add(seen, run))
+            g_hash_table_add(runs, run);
+    }
+    return runs;
 }
 
 static void restore_state(struct cursor *cursor, struct cursor_range *own) {
@@ -375,14 +381,12 @@ static void restore_state(struct cursor *cursor, struct cursor_range *own) {
 }
 
 static void add_ranges(struct cursor *cursor, const struct scan *scan) {
-    g_autoptr(GHashTable) processes_by_run = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) unrestored =
+        scan->flags & CURSOR_WITH_STATE ? runs_without_snapshots(scan) : NULL;
     for (const struct scan_range *range = scan->ranges; range < scan->ranges + scan->n_ranges;
          range++) {
         int64_t since = scan->flags & CURSOR_WITH_STATE ? 0 : range->since;
         g_array_append_vals(cursor->ranges, &(struct cursor_range){*range, since, since}, 1);
-        void *run = (void *)range->process->run;
-        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(processes_by_run, run));
-        g_hash_table_insert(processes_by_run, run, GUINT_TO_POINTER(count + 1));
     }
     ARRAY_FOR_EACH(struct cursor_range, own, cursor->ranges) {
         struct scan_range *range = &own->range;
@@ -390,7 +394,7 @@ static void add_ranges(struct cursor *cursor, const struct scan *scan) {
         if (scan->flags & CURSOR_WITH_STATE && cursor->catalog->filter.recent)
             range->after_chunk = MAX(range->after_chunk, chunk_before(cursor, range) - 1);
         else if (scan->flags & CURSOR_WITH_STATE && range->after_chunk == 0 &&
-                 !needs_other_processes(cursor, processes_by_run, range->process))
+                 !g_hash_table_contains(unrestored, range->process->run))
             restore_state(cursor, own);
         if (range->after_chunk >= range->process->last_chunk)
             continue;
