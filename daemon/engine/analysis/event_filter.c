@@ -32,7 +32,7 @@ struct call_sites {
     GHashTable *inner;     /* by the zone's number and the site */
     GHashTable *outermost; /* by process and site */
     /* The chain that call_sites_find() returned last. The next chain usually shares most of it. */
-    const struct call_site *chain[ORIGIN_MAX_DEPTH + 1];
+    const struct call_site *chain[CALL_SITE_MAX_DEPTH + 1];
 };
 
 struct call_sites *call_sites_new(void) {
@@ -72,7 +72,7 @@ static const struct call_site *descend(struct call_sites *call_sites, struct pro
 
 const struct call_site *call_sites_find(struct call_sites *call_sites, const struct item *item,
                                         uint32_t site) {
-    uint32_t depth = MIN(item->zone_tracker->depth, (uint32_t)ORIGIN_MAX_DEPTH);
+    uint32_t depth = MIN(item->zone_tracker->depth, (uint32_t)CALL_SITE_MAX_DEPTH);
     const struct open_zone *frames =
         item->zone_tracker->zones + item->zone_tracker->depth - depth + 1;
     for (uint32_t level = 0; level < depth; level++)

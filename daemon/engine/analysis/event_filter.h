@@ -20,7 +20,7 @@ int64_t process_range_end(const struct process *process);
 const char *event_zone_name(const struct item *item);
 
 /* Past this, only the innermost zones are kept, so that deep recursion stays cheap. */
-enum { ORIGIN_MAX_DEPTH = 256 };
+enum { CALL_SITE_MAX_DEPTH = 256 };
 
 /* A site together with the chain of zones around it. Each is stored once, so its address or number
  * can be a key. */

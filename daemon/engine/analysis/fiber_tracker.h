@@ -24,5 +24,5 @@ void fiber_tracker_free(struct fiber_tracker *tracker);
 DEFINE_CLEANUP(struct fiber_tracker *, fiber_tracker_free)
 /* Returns the fiber whose turn the event began or ended, or NULL. */
 struct fiber *fiber_tracker_apply(struct fiber_tracker *tracker, const struct item *item);
-/* Each fiber's data must be the origin of its last enter. */
+/* Each fiber's data must be the call site of its last enter. */
 void fiber_tracker_save(const struct fiber_tracker *tracker, struct state_saver *saver);

@@ -71,7 +71,8 @@ void heap_tracker_save(const struct heap_tracker *tracker, struct state_saver *s
         for (void *address, *value; g_hash_table_iter_next(&iter, &address, &value);) {
             const struct heap_block *block = value;
             const struct call_site *call_site = block->data;
-            /* The true time is not kept. This one sorts the blocks by origin, which saves room. */
+            /* The true time is not kept. This one sorts the blocks by call site, which saves room.
+             */
             int64_t time = MAX(saver->time - call_site->number, 0);
             state_saver_add(saver, block->track, call_site,
                             (struct event){time, EVENT_ALLOC, .site = call_site->site->id,

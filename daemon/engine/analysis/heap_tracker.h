@@ -47,5 +47,5 @@ struct heap_tracker *heap_tracker_new(const struct heap_sink *sink, void *data);
 void heap_tracker_free(struct heap_tracker *tracker);
 DEFINE_CLEANUP(struct heap_tracker *, heap_tracker_free)
 struct heap_change heap_tracker_apply(struct heap_tracker *tracker, const struct item *item);
-/* Each block's data must be its origin. */
+/* Each block's data must be its call site. */
 void heap_tracker_save(const struct heap_tracker *tracker, struct state_saver *saver);

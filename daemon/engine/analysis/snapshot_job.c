@@ -8,9 +8,9 @@
 #include "analysis/span_tracker.h"
 #include "store/write/tracker_snapshots.h"
 
-/* A job that has a snapshot ends after this many events or origins, which keeps it short and small.
- * One that has none yet gives up the trackers that have MAX_ORIGINS. */
-enum { ENOUGH_EVENTS = 1 << 20, ENOUGH_ORIGINS = 1 << 16, MAX_ORIGINS = 1 << 18 };
+/* A job that has a snapshot ends after this many events or call sites, which keeps it short and
+ * small. One that has none yet gives up the trackers that have MAX_CALL_SITES. */
+enum { ENOUGH_EVENTS = 1 << 20, ENOUGH_CALL_SITES = 1 << 16, MAX_CALL_SITES = 1 << 18 };
 enum { EVENTS_BETWEEN_CHECKS = 64 };
 
 #define SPAN_PAIRS (SPAN_EVENTS & EVENT_BITS_PAIRED)
@@ -37,14 +37,14 @@ struct trackers {
     struct fiber_tracker *fibers;
 };
 
-static void note_origin(void *call_sites, struct heap_pool *pool, struct heap_block *block,
-                        const struct item *item) {
+static void note_call_site(void *call_sites, struct heap_pool *pool, struct heap_block *block,
+                           const struct item *item) {
     (void)pool;
     block->data = (void *)call_sites_find(call_sites, item, item->event.site);
 }
 
 static struct trackers trackers_new(uint64_t types) {
-    static const struct heap_sink sink = {.block_started = note_origin};
+    static const struct heap_sink sink = {.block_started = note_call_site};
     struct call_sites *call_sites = call_sites_new();
     return (struct trackers){types,
                              call_sites,
@@ -174,16 +174,17 @@ static bool is_set(void *stop) {
     return atomic_load((atomic_bool *)stop);
 }
 
-/* Origins are never freed, and a recursive program may make hundreds with each event. Returns
+/* Call sites are never freed, and a recursive program may make hundreds with each event. Returns
  * whether the job has done enough. */
 static bool bound_job(const struct snapshot_job *job, struct trackers *trackers, int64_t events) {
     size_t of_locks = call_sites_count(trackers->locks->call_sites);
     size_t of_others = call_sites_count(trackers->call_sites);
-    if (of_locks > MAX_ORIGINS)
+    if (of_locks > MAX_CALL_SITES)
         trackers->types &= ~LOCK_EVENTS;
-    if (of_others > MAX_ORIGINS)
+    if (of_others > MAX_CALL_SITES)
         trackers->types &= ~(HEAP_EVENTS | EVENT_BITS_FIBERS);
-    return job->snapshots->len && (events > ENOUGH_EVENTS || of_locks + of_others > ENOUGH_ORIGINS);
+    return job->snapshots->len &&
+           (events > ENOUGH_EVENTS || of_locks + of_others > ENOUGH_CALL_SITES);
 }
 
 static void read_events(struct snapshot_job *job, struct catalog *catalog) {

@@ -17,14 +17,15 @@ struct state_saver {
 /* The event will be inside the zones around @call_site, which may be NULL. */
 static inline void state_saver_add(struct state_saver *saver, uint32_t track,
                                    const struct call_site *call_site, struct event event) {
-    static_assert((int)ORIGIN_MAX_DEPTH <= (int)EXTRACT_MAX_DEPTH, "an origin's zones must fit");
+    static_assert((int)CALL_SITE_MAX_DEPTH <= (int)EXTRACT_MAX_DEPTH,
+                  "a call site's zones must fit");
     saver->count++;
     if (!saver->extract)
         return;
-    uint32_t zones[ORIGIN_MAX_DEPTH], first = ORIGIN_MAX_DEPTH;
+    uint32_t zones[CALL_SITE_MAX_DEPTH], first = CALL_SITE_MAX_DEPTH;
     /* A site that the store lacks has the number 0, which no zone may have. */
     for (const struct call_site *zone = call_site ? call_site->zone : NULL; zone; zone = zone->zone)
         if (zone->site->id)
             zones[--first] = zone->site->id;
-    extract_add(saver->extract, track, zones + first, ORIGIN_MAX_DEPTH - first, &event);
+    extract_add(saver->extract, track, zones + first, CALL_SITE_MAX_DEPTH - first, &event);
 }
