@@ -10,6 +10,7 @@ daemon_args = [
   '-fwrapv',
 ]
 
+subdir('web')
 subdir('engine')
 subdir('profd')
 subdir('profctl')

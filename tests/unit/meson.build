@@ -28,3 +28,4 @@ test('unit',
   ),
   timeout: 600,
 )
+test('web', find_program('web/run'), timeout: 120)

@@ -1,0 +1,6 @@
+/* web_assets.h: the pages, scripts and style sheets that the build bundles from this folder. A hash
+ * reads "sha256-...", and goes between single quotes in a content security policy. */
+#pragma once
+
+extern const char asset_viewer_html[], asset_viewer_html_script_hash[],
+    asset_viewer_html_style_hash[];
