@@ -9,8 +9,8 @@ engine_flags = declare_dependency(compile_args: daemon_args, include_directories
 # Lowest first. Each layer's include path is a folder with one link, to that layer. So a file can
 # include only the headers of the layers that its meson.build depends on.
 layers = [
-  'base', 'trace', 'store', 'analysis', 'sql', 'table', 'query', 'diff', 'stream', 'fleet', 'export',
-  'report', 'import',
+  'base', 'trace', 'store', 'analysis', 'sql', 'table', 'query', 'timeline', 'diff', 'stream',
+  'fleet', 'export', 'report', 'import',
 ]
 foreach layer : layers
   folder = meson.current_build_dir() / 'headers' / layer

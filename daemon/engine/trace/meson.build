@@ -7,12 +7,14 @@ trace_sources = files(
   'event.c',
   'extract.c',
   'histogram.c',
+  'outline.c',
   'replay.c',
   'snapshot.c',
   'stack_frames.c',
   'step_columns.c',
   'summary.c',
   'summary_codec.c',
+  'zone_outline.c',
   'zone_tracker.c',
 )
 trace_uses = [base_dep, libm_dep]

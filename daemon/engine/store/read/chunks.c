@@ -57,6 +57,22 @@ struct chunk_count chunks_count(const struct scan_range *range) {
     return count;
 }
 
+GArray *chunks_list_zone_ends(const struct scan_range *range, int64_t last) {
+    GArray *chunks = g_array_new(FALSE, FALSE, sizeof(struct chunk_times));
+    QUERY(rows, range->process->catalog->database,
+          "SELECT id, start_ns, end_ns FROM chunk INDEXED BY chunk_by_process WHERE process = ?"
+          " AND id > ? AND id <= ? AND end_ns >= ? AND reach_ns <= ? AND types & ? ORDER BY id",
+          INTEGER(range->process->id), INTEGER(range->after_chunk), INTEGER(last),
+          INTEGER(range->since), INTEGER(range->until),
+          INTEGER(EVENT_BITS_ZONE_ENDS | EVENT_BIT(EVENT_MOVED)));
+    while (rows_next(&rows)) {
+        struct chunk_times chunk = {rows_integer(&rows, 0), rows_integer(&rows, 1),
+                                    rows_integer(&rows, 2)};
+        g_array_append_val(chunks, chunk);
+    }
+    return chunks;
+}
+
 void chunks_visit_newest_first(struct process *process, chunk_visitor *visit, void *data) {
     QUERY(rows, process->catalog->database,
           "SELECT id, start_ns, end_ns FROM chunk INDEXED BY chunk_by_process"

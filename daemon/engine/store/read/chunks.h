@@ -25,6 +25,10 @@ struct chunk_times {
     int64_t id, start, end;
 };
 
+/* The chunks up to @last in which a zone that overlaps the range may end, as struct chunk_times.
+ * The caller frees the array. */
+GArray *chunks_list_zone_ends(const struct scan_range *range, int64_t last);
+
 /* Returns whether to go on to the chunk before. */
 typedef bool chunk_visitor(struct process *process, const struct chunk_times *chunk, void *data);
 void chunks_visit_newest_first(struct process *process, chunk_visitor *visit, void *data);

@@ -1,0 +1,59 @@
+/* outline.h: the boxes of some tracks at one level, row by row. An outline can be folded to a
+ * higher level, and joined to the one that follows it in time. Either gives the boxes that the
+ * single items would have given. For zones, a row is a depth. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/cleanup.h"
+#include "trace/box.h"
+
+enum { OUTLINE_MAX_LEVEL = 61, OUTLINE_MAX_ROWS = 1 << 16 };
+
+struct outline_row {
+    /* The box of the last bucket stays here, and not in `boxes`, until outline_seal(). */
+    int64_t bucket_end; /* 0 if `last` is empty */
+    struct box last;
+    struct box *boxes;
+    uint32_t n_boxes, capacity;
+};
+
+struct outline_track {
+    uint64_t id;
+    struct outline_row *rows;
+    uint32_t n_rows;
+};
+
+struct outline {
+    int level;
+    bool limits_itself; /* it raises its level to keep about one box for some dozens of items */
+    GHashTable *tracks; /* of struct outline_track */
+    size_t n_boxes, n_rows, n_items;
+};
+
+struct outline *outline_new(int level);
+void outline_free(struct outline *outline);
+DEFINE_CLEANUP(struct outline *, outline_free)
+/* About how much memory it holds. */
+size_t outline_bytes(const struct outline *outline);
+
+/* The track's rows may move at the next call for the same track. */
+struct outline_track *outline_track(struct outline *outline, uint64_t id, uint32_t n_rows);
+/* The items of a row must come in time order, and their times must not be negative. */
+void outline_add(struct outline *outline, uint64_t track, uint32_t row, const struct box *box);
+void outline_row_add(struct outline *outline, struct outline_row *row, const struct box *box);
+void outline_row_add_longer(struct outline *outline, struct outline_row *row, int64_t start,
+                            int64_t duration, uint32_t site);
+
+/* outline_row_add() for one item that has no colour, flags or rank. */
+static inline void outline_row_add_plain(struct outline *outline, struct outline_row *row,
+                                         int64_t start, int64_t duration, uint32_t site) {
+    if (G_UNLIKELY(start >= row->bucket_end || duration > row->last.duration))
+        return outline_row_add_longer(outline, row, start, duration, site);
+    row->last.count++;
+    row->last.busy += duration;
+}
+
+/* Call it before reading the rows. More items may be added afterwards. */
+void outline_seal(struct outline *outline);
+/* Folds the boxes to @level, unless that is lower than the outline's. Leaves the outline sealed. */
+void outline_coarsen(struct outline *outline, int level);
