@@ -13,6 +13,7 @@ struct lock_entry {
     uint32_t call_site, track;
     int64_t length; /* within the range; 0 without LOCK_IS_PICKED */
     int64_t blocking;
+    int64_t wait_start; /* 0 unless it is a contended wait, which keeps the log small */
 };
 
 struct lock_slot {
@@ -78,6 +79,11 @@ static void add_to_stats(struct lock_summary *summary, struct lock_stats *stats,
     if (!(entry->flags & LOCK_IS_PICKED))
         return;
     bool is_hold = entry->flags & LOCK_IS_HOLD;
+    if (entry->wait_start && entry->length > stats->longest_wait) {
+        stats->longest_wait = entry->length;
+        stats->longest_wait_start = entry->wait_start;
+        stats->longest_wait_track = entry->track;
+    }
     if (is_hold || entry->flags & (LOCK_WAS_WAITING | LOCK_WAS_ACQUIRED))
         histogram_add(is_hold ? &stats->holds : &stats->waits, entry->length);
     if (entry->flags & ENTRY_IS_OPEN)
@@ -96,12 +102,13 @@ static void clear_stats(struct lock_summary *summary, struct lock_stats *stats) 
 
 static void log_entry(struct bytes *log, struct lock_slot *slot, const struct lock_entry *entry) {
     size_t place = log->length;
-    const uint64_t fields[] = {slot->n_entries ? place - slot->place : 0,
-                               entry->flags,
-                               entry->call_site,
-                               entry->track,
-                               (uint64_t)entry->length,
-                               (uint64_t)entry->blocking};
+    const uint64_t fields[] = {
+        slot->n_entries ? place - slot->place : 0,
+        entry->flags,
+        entry->call_site,
+        entry->track,
+        (uint64_t)entry->length,
+        (uint64_t)(entry->flags & LOCK_IS_HOLD ? entry->blocking : entry->wait_start)};
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         bytes_add_unsigned(log, fields[i]);
     *slot = (struct lock_slot){slot->n_entries + 1, place};
@@ -118,7 +125,9 @@ static void add_up_log(struct lock_summary *summary, struct lock_stats *stats, u
         entries[i].call_site = (uint32_t)reader_unsigned(&in);
         entries[i].track = (uint32_t)reader_unsigned(&in);
         entries[i].length = (int64_t)reader_unsigned(&in);
-        entries[i].blocking = (int64_t)reader_unsigned(&in);
+        int64_t last = (int64_t)reader_unsigned(&in);
+        entries[i].blocking = entries[i].flags & LOCK_IS_HOLD ? last : 0;
+        entries[i].wait_start = entries[i].flags & LOCK_IS_HOLD ? 0 : last;
     }
     for (size_t i = 0; i < count; i++)
         add_to_stats(summary, stats, id, &entries[i]);
@@ -156,6 +165,8 @@ static void add_interval(void *data, const struct lock_interval *given) {
         entry.length = MAX(interval->end - MAX(interval->start, since), 0);
     else if (!entry.blocking)
         return;
+    if (entry.length && entry.flags & LOCK_WAS_CONTENDED && !(entry.flags & LOCK_IS_HOLD))
+        entry.wait_start = interval->end - entry.length;
     if (entry.call_site >= summary->call_sites->len)
         g_ptr_array_set_size(summary->call_sites, (gint)entry.call_site + 1);
     summary->call_sites->pdata[entry.call_site] = (void *)given->call_site;

@@ -29,6 +29,8 @@ struct lock_stats {
     struct lock_sums sums;
     struct histogram waits, holds;
     int64_t unmatched_unlocks, held, waiting; /* the last two count threads at the end */
+    int64_t longest_wait, longest_wait_start; /* of the contended waits, within the range; or 0 */
+    uint32_t longest_wait_track;
     struct lock_user *first_user, *last_user;
 };
 

@@ -20,6 +20,12 @@ Test(locks, a_wait_is_measured_and_blamed_on_the_zone_and_thread_that_held_the_l
     yajl_val waiter = find_row(ASK("locks --by thread"), "thread", "consumer");
     assert_within(integer(waiter, "wait_ns"), sum_of(truth, "wait"));
     assert_integer(waiter, "blocking_ns", 0);
+
+    yajl_val began = row_at(ASK("sql \"SELECT * FROM locks WHERE step = 'waiting' AND tid = %lld\"",
+                                (long long)integer(waiter, "tid")),
+                            0);
+    assert_integer(queue, "wait_max_time_ns", integer(began, "time_ns"));
+    assert_integer(queue, "wait_max_tid", integer(began, "tid"));
 }
 
 Test(locks, a_filter_picks_the_waiter_and_still_names_the_holder) {

@@ -108,7 +108,11 @@ static void add_lock(const struct lock_report *report, uint32_t id) {
               cell_percentile(&stats->holds, 50), cell_percentile(&stats->holds, 90),
               cell_percentile(&stats->holds, 100), PLACE_CELLS(site_of(lock)),
               cell_percentile(&stats->waits, 99), cell_percentile(&stats->holds, 99),
-              CELL_INT(stats->held), CELL_INT(stats->waiting), CELL_INT(stats->unmatched_unlocks));
+              CELL_INT(stats->held), CELL_INT(stats->waiting), CELL_INT(stats->unmatched_unlocks),
+              stats->longest_wait ? CELL_TIME(lock->process, stats->longest_wait_start) : CELL_NONE,
+              stats->longest_wait
+                  ? CELL_INT(process_track(lock->process, stats->longest_wait_track)->tid)
+                  : CELL_NONE);
 }
 
 static void add_locks(struct lock_report *report) {
@@ -122,7 +126,7 @@ static void add_locks(struct lock_report *report) {
                   {"hold_p90_ns"}, {"hold_max_ns", "MAX HOLD", UNIT_DURATION, STYLE_OPTIONAL},
                   PLACE_COLUMNS, {"wait_p99_ns", "P99 WAIT", UNIT_DURATION, STYLE_OPTIONAL},
                   {"hold_p99_ns", "P99 HOLD", UNIT_DURATION, STYLE_OPTIONAL}, {"held"}, {"waiting"},
-                  {"unmatched_unlocks"});
+                  {"unmatched_unlocks"}, {"wait_max_time_ns"}, {"wait_max_tid"});
     GPtrArray *rows = top_n_rows(report->top_n, report->table);
     POINTERS_FOR_EACH(const void, id, rows)
         add_lock(report, GPOINTER_TO_UINT(id));
