@@ -19,4 +19,6 @@ extern const struct question_kind question_postmortem;
 extern const struct question_kind question_sql;
 extern const struct question_kind question_samples;
 extern const struct question_kind question_explain;
+extern const struct question_kind question_calls;
+extern const struct question_kind question_call;
 extern const struct question_kind question_misses;

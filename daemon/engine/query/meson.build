@@ -1,4 +1,6 @@
 query_sources = files(
+  'calls/call.c',
+  'calls/calls.c',
   'columns.c',
   'coverage.c',
   'event_text.c',

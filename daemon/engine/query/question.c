@@ -6,18 +6,23 @@
 #include <errno.h>
 
 const struct question_kind *const question_kinds[] = {
-    &question_runs,       &question_processes, &question_query,
-    &question_tree,       &question_explain,   &question_samples,
-    &question_memory,     &question_locks,     &question_frames,
-    &question_plots,      &question_messages,  &question_fibers,
-    &question_flows,      &question_misses,    &question_mistakes,
-    &question_postmortem, &question_sql,       NULL,
+    &question_runs,     &question_processes,  &question_query,  &question_tree,
+    &question_explain,  &question_calls,      &question_call,   &question_samples,
+    &question_memory,   &question_locks,      &question_frames, &question_plots,
+    &question_messages, &question_fibers,     &question_flows,  &question_misses,
+    &question_mistakes, &question_postmortem, &question_sql,    NULL,
 };
 
 static int parse_optional_count(void *field, const char *text, struct error *err) {
     struct optional_number *number = field;
     number->set = true;
     return flag_parse_count(&number->value, text, err);
+}
+
+static int parse_optional_duration(void *field, const char *text, struct error *err) {
+    struct optional_number *number = field;
+    number->set = true;
+    return flag_parse_duration(&number->value, text, err);
 }
 
 static int parse_bound(void *field, const char *text, struct error *err) {
@@ -59,6 +64,20 @@ const struct flag question_options[] = {
      FIELD(flag_parse_duration, over_ns)},
     {"frame", 0, "N", "the frame of this number", FIELD(parse_optional_count, frame)},
     {"at", 0, "TIME", "what was running this far into the run", FIELD(parse_bound, at)},
+    {"search", 0, "TEXT", "only names that contain this text or match it as a glob, in any case",
+     FIELD(flag_parse_text, search)},
+    {"under", 0, "TIME", "only calls that are shorter than this",
+     FIELD(parse_optional_duration, under)},
+    {"starts-after", 0, "TIME", "only calls that start this far into the run, or later",
+     FIELD(parse_bound, starts_after)},
+    {"starts-before", 0, "TIME", "only calls that start this far into the run, or earlier",
+     FIELD(parse_bound, starts_before)},
+    {"at-depth", 0, "N", "only zones that are inside this many others",
+     FIELD(parse_optional_count, at_depth)},
+    {"process-key", 0, "N", "only the process that has this process_key",
+     FIELD(parse_optional_count, process_key)},
+    {"thread-key", 0, "N", "only threads or fibers that have this thread_key",
+     FIELD(parse_optional_count, thread_key)},
     {0},
 };
 

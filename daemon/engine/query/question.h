@@ -33,15 +33,15 @@ struct question {
     int64_t top;   /* 0 for no limit */
     int64_t depth; /* 0 for no limit */
     int64_t last;  /* 0 for the usual number */
-    const char *sort, *by, *grep, *severity, *sql;
+    const char *sort, *by, *grep, *search, *severity, *sql;
     int64_t timeout_ns;
     const char *event_kinds;
     int64_t over_ns;
     struct optional_number {
         bool set;
         int64_t value;
-    } frame;
-    struct time_bound at;
+    } frame, under, at_depth, process_key, thread_key;
+    struct time_bound at, starts_after, starts_before;
     GStringChunk *texts;
 };
 

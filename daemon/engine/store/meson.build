@@ -7,6 +7,7 @@ store_sources = files(
   'db/soundness.c',
   'db/transaction.c',
   'db/wal_file.c',
+  'read/call_search.c',
   'read/call_stack.c',
   'read/candidate_ranges.c',
   'read/catalog.c',

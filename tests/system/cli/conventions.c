@@ -68,6 +68,8 @@ Test(conventions, a_key_has_one_type_in_every_answer) {
                                             "processes",
                                             "query --by thread",
                                             "tree",
+                                            "calls",
+                                            "call",
                                             "memory",
                                             "locks",
                                             "locks --by thread",

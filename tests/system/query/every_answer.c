@@ -19,6 +19,8 @@ static const struct view {
     {"fibers --by fiber", "fibers", "No fibers"},
     {"flows", "flows", "No flows"},
     {"flows --by flow", "flows", "No flows"},
+    {"calls --zone download", "fibers"},
+    {"call --zone download", "fibers"},
     {"mistakes", "mistakes", "No mistakes"},
     {"postmortem", "spans"},
 };

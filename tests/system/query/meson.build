@@ -1,5 +1,6 @@
 test('query',
   executable('test-query',
+    'calls.c',
     'common.c',
     'every_answer.c',
     'every_kind.c',

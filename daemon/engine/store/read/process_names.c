@@ -37,6 +37,13 @@ bool pattern_matches_site(const char *pattern, const struct site *site, bool exa
            pattern_matches(pattern, site_short_name(site), exact);
 }
 
+bool site_matches_search(const char *text, const struct site *site) {
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_autofree char *pattern = g_utf8_casefold(valid, -1);
+    g_autofree char *name = g_utf8_casefold(site->name, -1);
+    return strstr(name, pattern) || pattern_matches(pattern, name, false);
+}
+
 int64_t process_names_count_folded(struct database *database, int64_t process) {
     return EXECUTE(database, "SELECT sum(count) FROM mistake WHERE process = ? AND kind = ?",
                    INTEGER(process), INTEGER(MISTAKE_NAME_FOLDED));

@@ -11,6 +11,9 @@ bool pattern_matches(const char *pattern, const char *name, bool exact);
 const char *site_short_name(const struct site *site);
 /* pattern_matches() on the site's name, or else on its short name. */
 bool pattern_matches_site(const char *pattern, const struct site *site, bool exact);
+/* What --search and the viewer's search find: a name that contains @text, or matches it as a glob.
+ * Case does not matter. */
+bool site_matches_search(const char *text, const struct site *site);
 
 /* How often the daemon folded a name of the process, because its quota of names was reached. */
 int64_t process_names_count_folded(struct database *database, int64_t process);
