@@ -200,7 +200,7 @@ static int answer_call(struct catalog *catalog, const struct question *question,
 
 const struct question_kind question_call = {
     .name = "call",
-    .summary = "show one call with its parents and children: the first that `calls` lists, or "
+    .summary = "show one call with its parents and children; the first that `calls` lists, or "
                "the innermost with --at",
     .options = OPTIONS_OF_CALLS "top",
     .examples = "profctl call --zone request\nprofctl call --at 12.5s --thread main",
