@@ -1,3 +1,8 @@
+# Loaded on first use: it brings GnuTLS, which would add 3 ms to the start of every command.
+microhttpd_headers = dependency('libmicrohttpd', version: '>= 0.9.72').partial_dependency(
+  compile_args: true,
+  includes: true,
+)
 export_sources = files(
   'call_paths.c',
   'export.c',
@@ -13,6 +18,8 @@ export_sources = files(
   'perfetto/export_perfetto.c',
   'perfetto/perfetto_samples.c',
   'perfetto/perfetto_ui.c',
+  'serve/browser.c',
+  'serve/http_server.c',
   'tcp_peer.c',
   'tcp_port.c',
   'timeline/timeline.c',
@@ -27,4 +34,4 @@ export_sources = files(
   'tracy/rows.c',
   'tracy/wire.c',
 )
-export_uses = [fleet_dep, dependency('liblz4')]
+export_uses = [fleet_dep, dependency('liblz4'), microhttpd_headers]

@@ -101,19 +101,28 @@ int tcp_port_open(struct tcp_port **out, const struct tcp_port_options *options,
         return error_set(err, result, "cannot listen on port %u of %s: %s%s", (unsigned)number,
                          address ? address : "localhost", g_strerror(-result),
                          result == -EADDRINUSE ? "; end what is there, or choose a --port" : "");
-    TRY(tcp_peer_check_support(port->sockets[0], err));
+    if (!options->admits_strangers)
+        TRY(tcp_peer_check_support(port->sockets[0], err));
     *out = STEAL(port);
     return 0;
 }
 
-static bool may_enter(struct tcp_port *port, int connection) {
+int tcp_port_socket(const struct tcp_port *port, int index) {
+    return index < port->n_sockets ? port->sockets[index] : -1;
+}
+
+enum tcp_admission tcp_port_admit(struct tcp_port *port, int connection) {
     uid_t uid = 0;
     enum tcp_peer peer = tcp_peer_identify(connection, &uid);
+    if (peer == TCP_PEER_OWNER || peer == TCP_PEER_REMOTE)
+        return TCP_ADMITTED;
+    if (port->options.admits_strangers)
+        return TCP_ADMITTED_AS_STRANGER;
     if (peer == TCP_PEER_STRANGER && uid != port->last_stranger) {
         port->last_stranger = uid;
         log_line("turned away uid %u, since only your own user and root are served", uid);
     }
-    return peer == TCP_PEER_OWNER || peer == TCP_PEER_REMOTE;
+    return TCP_REFUSED;
 }
 
 static int take_caller(struct tcp_port *port, int listener, struct error *err) {
@@ -121,7 +130,7 @@ static int take_caller(struct tcp_port *port, int listener, struct error *err) {
     /* Any other error is that one connection's own. */
     if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM))
         return error_set(err, -errno, "cannot accept a connection: %s", g_strerror(errno));
-    if (fd < 0 || !may_enter(port, fd))
+    if (fd < 0 || tcp_port_admit(port, fd) == TCP_REFUSED)
         return 0;
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     if (port->callers->len == MAX_CALLERS)

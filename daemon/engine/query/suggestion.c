@@ -28,6 +28,20 @@ void suggestion_complete(struct note *note, const struct suggestion_scope *scope
         note_suggest(note, "--thread", scope->thread);
 }
 
+struct suggestion_scope suggestion_scope_of(GHashTable *options) {
+    return (struct suggestion_scope){
+        g_hash_table_lookup(options, "db"), g_hash_table_lookup(options, "run"),
+        g_hash_table_contains(options, "all"), g_hash_table_lookup(options, "process"),
+        g_hash_table_lookup(options, "thread")};
+}
+
+struct note *suggestion_of_error(const struct error *err, const struct suggestion_scope *scope) {
+    struct note *note = note_new(NOTE_INFO, NOTE_NEXT, "");
+    g_auto(GStrv) arguments = g_strsplit(err->suggestion, " ", -1);
+    suggestion_complete(note_add_arguments(note, (const char *const *)arguments), scope);
+    return note;
+}
+
 void suggestions_complete(GPtrArray *notes, const struct suggestion_scope *scope) {
     POINTERS_FOR_EACH(struct note, note, notes)
         suggestion_complete(note, scope);

@@ -11,6 +11,10 @@ struct suggestion_scope {
     const char *process, *thread; /* as given; they may have picked another run than the newest */
 };
 
+/* @options maps names to texts, which must outlive the scope. */
+struct suggestion_scope suggestion_scope_of(GHashTable *options);
+/* A note that has the command that @err suggests, completed. The caller frees it. */
+struct note *suggestion_of_error(const struct error *err, const struct suggestion_scope *scope);
 /* Adds the flags of @scope that the note's command takes and lacks. */
 void suggestion_complete(struct note *note, const struct suggestion_scope *scope);
 void suggestions_complete(GPtrArray *notes, const struct suggestion_scope *scope);

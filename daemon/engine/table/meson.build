@@ -10,6 +10,7 @@ table_sources = files(
   'render_text.c',
   'sparkline.c',
   'table.c',
+  'table_json.c',
   'top_n.c',
 )
 table_uses = [base_dep, proto_dep, libm_dep, yajl_dep]

@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-enum { BATCH_ROWS = 2048 };
+enum { BATCH_ROWS = 2048, BATCH_TEXT_BYTES = 4 << 20 };
 
 struct table *table_new(struct sink *sink) {
     struct table *table = g_new0(struct table, 1);
@@ -58,14 +58,17 @@ static void hand_over(struct table *table, bool last) {
         table->failure = table->sink->take(table->sink, table, last);
     g_array_set_size(table->cells, 0);
     g_string_chunk_clear(table->row_texts);
+    table->row_text_bytes = 0;
 }
 
 void table_add_row(struct table *table, const struct cell *cells, size_t count) {
     assert(count == table->columns->len);
-    if (table->sink && table_rows(table) == BATCH_ROWS)
+    if (table->sink &&
+        (table_rows(table) == BATCH_ROWS || table->row_text_bytes > BATCH_TEXT_BYTES))
         hand_over(table, false);
     for (size_t i = 0; i < count; i++) {
         struct cell cell = keep_cell(table->row_texts, cells[i]);
+        table->row_text_bytes += cell.type == CELL_TEXT ? strlen(cell.text) : 0;
         g_array_append_val(table->cells, cell);
     }
     table->rows_added++;

@@ -48,6 +48,7 @@ struct table {
     GArray *columns, *cells, *fields;
     GPtrArray *notes; /* of struct note */
     GStringChunk *texts, *row_texts;
+    size_t row_text_bytes; /* of the present rows */
     int64_t rows_added;
     int failure; /* the sink's; later rows are dropped */
 };

@@ -124,9 +124,7 @@ static GArray *all_flags(const struct command *command) {
 }
 
 static void word_suggestion(struct error *err, const struct suggestion_scope *scope) {
-    CLEANUP(note_free) struct note *note = note_new(NOTE_INFO, NOTE_NEXT, "");
-    g_auto(GStrv) arguments = g_strsplit(err->suggestion, " ", -1);
-    suggestion_complete(note_add_arguments(note, (const char *const *)arguments), scope);
+    CLEANUP(note_free) struct note *note = suggestion_of_error(err, scope);
     g_autofree char *command = note_command_line(note);
     error_format(err, "%s; try `%s`", err->text, command);
 }
@@ -142,10 +140,7 @@ int command_run(const struct command *command, int argc, char **argv, struct err
     TRY(wants_help = parse(&whole, argc, argv, &line, texts, err));
     if (wants_help)
         return print_help(&whole), 0;
-    line.scope = (struct suggestion_scope){
-        g_hash_table_lookup(values, "db"), g_hash_table_lookup(values, "run"),
-        g_hash_table_contains(values, "all"), g_hash_table_lookup(values, "process"),
-        g_hash_table_lookup(values, "thread")};
+    line.scope = suggestion_scope_of(values);
     int status = command->run(command, &line, err);
     if (status < 0 && err->suggestion[0])
         word_suggestion(err, &line.scope);

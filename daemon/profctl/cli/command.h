@@ -39,6 +39,7 @@ extern const struct command command_status;
 extern const struct command command_enable;
 extern const struct command command_disable;
 extern const struct command command_export;
+extern const struct command command_view;
 extern const struct command command_top;
 extern const struct command command_tail;
 extern const struct command command_import;

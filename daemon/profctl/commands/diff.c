@@ -1,3 +1,5 @@
+#include "commands/diff.h"
+
 #include "cli/ask.h"
 #include "diff/comparison.h"
 #include "diff/recording.h"
@@ -50,6 +52,28 @@ static int parse_options(struct comparison_options *options, struct question *qu
     return 0;
 }
 
+int diff_compare(struct command_line *line, const char *store_path, const char *url,
+                 int64_t usual_top, struct table *table, struct error *err) {
+    CLEANUP(question_free) struct question *question = question_new(NULL);
+    question->top = usual_top;
+    struct comparison_options options = {0};
+    TRY(parse_options(&options, question, line, err));
+
+    CLEANUP(side_free) struct side *base = NULL;
+    CLEANUP(side_free) struct side *new = NULL;
+    for (int side = BASE; side < SIDES; side++) {
+        struct side **out = side == BASE ? &base : &new;
+        TRY(url ? fleet_read_side(out, url, line->words[side], &question->filter, err)
+                : read_side(out, line->words[side], run_number(line->words[!side]), store_path,
+                            &question->filter, err));
+    }
+    CLEANUP(comparison_free) struct comparison *comparison = comparison_new(base, new, &options);
+    comparison_to_table(comparison, table);
+    if (options.gate.n_rules == 0 || comparison->result == GATE_PASS)
+        return 0;
+    return comparison->result == GATE_FAIL ? EXIT_GATE_FAILED : EXIT_GATE_CANNOT_TELL;
+}
+
 static int run_diff(const struct command *command, struct command_line *line, struct error *err) {
     (void)command;
     if (line->n_words != SIDES)
@@ -63,26 +87,12 @@ static int run_diff(const struct command *command, struct command_line *line, st
         return error_set(err, -EINVAL, "--db and --clickhouse each say what to read; give one");
     CLEANUP(renderer_free) struct renderer *renderer = NULL;
     TRY(command_line_renderer(line, &renderer, err));
-    CLEANUP(question_free) struct question *question = question_new(NULL);
-    question->top = renderer->format->for_people ? USUAL_ROWS : 0;
-    struct comparison_options options = {0};
-    TRY(parse_options(&options, question, line, err));
-
-    CLEANUP(side_free) struct side *base = NULL;
-    CLEANUP(side_free) struct side *new = NULL;
-    for (int side = BASE; side < SIDES; side++) {
-        struct side **out = side == BASE ? &base : &new;
-        TRY(url ? fleet_read_side(out, url, line->words[side], &question->filter, err)
-                : read_side(out, line->words[side], run_number(line->words[!side]), store_path,
-                            &question->filter, err));
-    }
-    CLEANUP(comparison_free) struct comparison *comparison = comparison_new(base, new, &options);
     CLEANUP(table_free) struct table *table = table_new(&renderer->sink);
-    comparison_to_table(comparison, table);
+    int status;
+    TRY(status = diff_compare(line, store_path, url, renderer->format->for_people ? USUAL_ROWS : 0,
+                              table, err));
     TRY(command_print(table, err));
-    if (options.gate.n_rules == 0 || comparison->result == GATE_PASS)
-        return 0;
-    return comparison->result == GATE_FAIL ? EXIT_GATE_FAILED : EXIT_GATE_CANNOT_TELL;
+    return status;
 }
 
 static void print_more_help(void) {

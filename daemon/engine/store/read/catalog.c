@@ -170,6 +170,16 @@ static int64_t load_run(struct catalog *catalog, int64_t id) {
     return catalog->runs->len > before ? 0 : id;
 }
 
+/* Returns the first number in the list if none of its runs is there, and otherwise 0. */
+static int64_t load_listed_runs(struct catalog *catalog) {
+    const char *list = catalog->filter.run_list;
+    QUERY(runs, catalog->database,
+          SELECT_RUNS " WHERE id IN (SELECT value FROM json_each('[' || ? || ']')) ORDER BY id",
+          TEXT(list));
+    add_runs(catalog, &runs);
+    return catalog->runs->len ? 0 : g_ascii_strtoll(list, NULL, 10);
+}
+
 /* The clock starts again at each boot, so a run of another boot may seem to overlap. */
 static void load_runs_around_miss(struct catalog *catalog) {
     QUERY(miss, catalog->database,
@@ -211,6 +221,8 @@ static int64_t load_runs(struct catalog *catalog) {
         missing = catalog->runs->len ? 0 : filter->run;
     } else if (filter->run) {
         missing = load_run(catalog, filter->run);
+    } else if (filter->run_list) {
+        missing = load_listed_runs(catalog);
     } else if (filter->all_runs) {
         QUERY(runs, catalog->database, SELECT_RUNS " ORDER BY id");
         add_runs(catalog, &runs);

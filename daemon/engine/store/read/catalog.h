@@ -28,7 +28,8 @@ struct filter {
      * needed, so that the cost does not grow with the store or with the process's names. */
     int64_t only_process;
     int64_t run;
-    int64_t miss; /* a deadline miss: picks every run, for the time kept around the miss */
+    const char *run_list; /* numbers with commas between; those that are gone are left out */
+    int64_t miss;         /* a deadline miss: picks every run, for the time kept around the miss */
     const char *process, *thread;
     const char *name; /* of a zone, or of the plots, frames, pools or locks asked about */
     const char *category;

@@ -1,0 +1,39 @@
+/* /api/changes: waits until the timeline is no longer as the page last saw it. It looks at the
+ * store and not at the daemon, so it works for any writer, and through a restart. */
+#include "view/route.h"
+#include "view/timeline_cache.h"
+
+#include <inttypes.h>
+
+enum { LIVE_CHECK_MS = 10, IDLE_CHECK_MS = 40, LONGEST_WAIT_US = 10000000 };
+/* A tab still counts as following for this long, while it draws and has no request waiting. */
+enum { FOLLOW_LINGER_US = 1000000 };
+
+static char *version_of(const struct timeline_state *state) {
+    return g_strdup_printf("%" PRIx64 "-%" PRIx64 "-%" PRIx64 "-%d", state->layout,
+                           state->last_chunk, state->end, state->is_live);
+}
+
+static int answer_changes(struct route_request *request, struct error *err) {
+    const char *runs = route_take_runs(request), *after = route_take(request, "after");
+    bool follows = g_strcmp0(route_take(request, "follow"), "0") != 0;
+    int64_t deadline_us = g_get_monotonic_time() + LONGEST_WAIT_US;
+    struct timeline_state state;
+    g_autofree char *version = NULL;
+    do {
+        TRY(timeline_cache_read(request->view->timelines, runs, NULL, &state, err));
+        /* Runs that have ended gain nothing from prompt commits. */
+        if (follows && (state.is_live || !runs))
+            request->view->followed_until_us = g_get_monotonic_time() + FOLLOW_LINGER_US;
+        g_free(version);
+        version = version_of(&state);
+    } while (g_strcmp0(version, after) == 0 && g_get_monotonic_time() < deadline_us &&
+             !http_has_left(request->exchange, state.is_live ? LIVE_CHECK_MS : IDLE_CHECK_MS));
+    yajl_gen_map_open(request->json);
+    json_member(request->json, "version", CELL_STRING(version));
+    timeline_state_write(&state, request->json);
+    yajl_gen_map_close(request->json);
+    return 0;
+}
+
+const struct route route_changes = {"/api/changes", ROUTE_PLAIN, answer_changes};

@@ -1,0 +1,27 @@
+/* timeline_cache.h: what has changed in the runs that a page shows. Any thread may call it, and all
+ * tabs share the work. @runs is as for timeline_catalog_new(). */
+#pragma once
+
+#include "view/store_pool.h"
+
+#include <yajl/yajl_gen.h>
+
+struct timeline_state {
+    int64_t end; /* in ns from the origin */
+    bool is_live;
+    int64_t last_chunk;
+    uint64_t layout; /* see timeline_write_json() */
+};
+
+struct timeline_cache;
+
+struct timeline_cache *timeline_cache_new(struct store_pool *store);
+void timeline_cache_free(struct timeline_cache *cache);
+DEFINE_CLEANUP(struct timeline_cache *, timeline_cache_free)
+
+/* Without @json, this is cheap enough to call all the time, so a state that is slow to read may
+ * lag. With @json, it reads the store now, and also calls timeline_write_json(). */
+int timeline_cache_read(struct timeline_cache *cache, const char *runs, yajl_gen json,
+                        struct timeline_state *state, struct error *err);
+/* Writes the members `end_ns`, `live` and `layout`. */
+void timeline_state_write(const struct timeline_state *state, yajl_gen json);
