@@ -106,10 +106,23 @@ Test(explain, the_extra_times_of_a_zone_are_exact_and_the_daemon_agrees) {
     assert_integer(ask("explain --zone job --at %lldns", start), "duration_ns", 47600);
     assert_integer(ask("explain --zone job --frame 31"), "start_ns", start);
     assert_text(ask("explain --at %lldns", start + 20001), "name", "job");
+    assert_integer(ask("explain"), "start_ns", start);
     yajl_val next = ask("explain --zone job --at %lldns", start + 47600);
     assert_integer(next, "duration_ns", 9100);
     assert_contains(notes(next), "No call path took longer");
     assert_contains(notes(ask("explain --zone all")), "no usual one");
+}
+
+Test(explain, without_frames_the_worst_miss_comes_before_the_worst_outlier) {
+    start_daemon();
+    run_ok("profctl watch --zone draw --over 6us && profctl record -- exact-zones " USUAL(
+        5) "job:a.c:1:1:100 { find:a.c:2:400:1000 draw:a.c:3:1:7000 } "
+           "job:a.c:1:1:100 { draw:a.c:3:1:9000 } job:a.c:1:1:100 { draw:a.c:3:1:8000 }");
+    wait_until("profctl misses | grep '^3 deadline misses'");
+    yajl_val answer = ask("explain");
+    assert_text(answer, "name", "draw");
+    assert_integer(answer, "duration_ns", 9000);
+    assert_contains(notes(answer), "this is miss 2,");
 }
 
 Test(explain, an_instance_too_long_to_decode_is_read_from_the_summaries) {
@@ -125,7 +138,7 @@ Test(explain, an_instance_too_long_to_decode_is_read_from_the_summaries) {
 Test(explain, says_why_there_is_nothing_to_explain) {
     run_ok("profctl record -o zones -- exact-zones " USUAL(
         3) "&& profctl record -o frames -- slow-frame");
-    assert_contains(notes(ask("explain --db zones")), "--zone");
+    assert_contains(notes(ask("explain --db zones")), "Mark them with PROFD_FRAME");
     assert_contains(notes(ask("explain --db zones --zone absent")), "match the filters");
     assert_contains(notes(ask("explain --db zones --at 1h")), "at that time");
     assert_refused("explain --db frames --frame 41", "no frame 41");

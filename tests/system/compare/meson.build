@@ -1,4 +1,5 @@
 test('compare',
-  executable('test-compare', 'diff.c', 'headline.c', 'explain.c', 'methods.c', dependencies: harness_dep),
+  executable('test-compare', 'diff.c', 'headline.c', 'explain.c', 'waits.c', 'methods.c',
+    dependencies: harness_dep),
   timeout: 600,
 )

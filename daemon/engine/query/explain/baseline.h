@@ -7,7 +7,8 @@
 #include "store/read/catalog.h"
 #include "trace/histogram.h"
 
-enum instance_kind { INSTANCE_FRAME, INSTANCE_ZONE, INSTANCE_SPAN };
+/* INSTANCE_STRETCH is a stretch of one thread's time, which may begin and end anywhere. */
+enum instance_kind { INSTANCE_FRAME, INSTANCE_ZONE, INSTANCE_SPAN, INSTANCE_STRETCH };
 
 struct instance {
     struct process *process; /* NULL if there is no instance */
@@ -28,6 +29,7 @@ struct wanted {
     struct time_bound at;
     int64_t process, track; /* ids; a process of 0 stands for any, on any track */
     bool is_frame;          /* even if a zone has that name */
+    const char *name;       /* of the zone, if the filter has none; or NULL */
 };
 
 enum { BASELINE_PEERS = 15 };
@@ -52,9 +54,11 @@ void baseline_of_frames(struct baseline *baseline, struct catalog *catalog,
 /* With a time and no name, it takes the zone running then that is furthest over its own median. */
 void baseline_of_zones(struct baseline *baseline, struct catalog *catalog,
                        const struct wanted *wanted);
+/* The name of the zone whose longest call is furthest over its median, or NULL. */
+const char *baseline_worst_outlier(struct catalog *catalog);
 
-/* The rest is shared by those two functions. Users copy times from tables, which round them, so a
- * start within WANTED_SLACK_NS of the wanted time is a match. */
+/* The rest is shared by baseline_of_frames() and baseline_of_zones(). Users copy times from tables,
+ * which round them, so a start within WANTED_SLACK_NS of the wanted time is a match. */
 enum { WANTED_SLACK_NS = 500 };
 int64_t wanted_time(const struct wanted *wanted, const struct process *process);
 /* Whether @instance fits @wanted, and fits it better than @rival, which may be empty. */

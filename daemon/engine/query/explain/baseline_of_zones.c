@@ -31,9 +31,14 @@ static struct cursor *read_zones(const struct candidate_range *candidate, unsign
                           &(struct scan){&range, 1, INTERVAL_END_EVENTS, flags | CURSOR_ANY_ORDER});
 }
 
-static bool next_picked(struct cursor *cursor, struct instance *out) {
+static bool picks_site(const struct wanted *wanted, struct process *process, uint32_t site) {
+    return wanted->name ? strcmp(process_site(process, site)->name, wanted->name) == 0
+                        : process_picks_site(process, site);
+}
+
+static bool next_picked(struct cursor *cursor, const struct wanted *wanted, struct instance *out) {
     for (const struct item *item; (item = cursor_next(cursor));) {
-        if (process_picks_site(item->process, interval_ended_by(item).site)) {
+        if (picks_site(wanted, item->process, interval_ended_by(item).site)) {
             *out = instance_of(item);
             return true;
         }
@@ -44,7 +49,7 @@ static bool next_picked(struct cursor *cursor, struct instance *out) {
 static void search(struct baseline *baseline, const struct wanted *wanted,
                    struct candidate_range candidate, unsigned flags) {
     CLEANUP(cursor_free) struct cursor *cursor = read_zones(&candidate, flags);
-    for (struct instance instance; next_picked(cursor, &instance);) {
+    for (struct instance instance; next_picked(cursor, wanted, &instance);) {
         if (wanted_prefers(wanted, &instance, &baseline->chosen))
             baseline->chosen = instance;
         if (!flags && instance.duration >= candidate.score)
@@ -53,15 +58,14 @@ static void search(struct baseline *baseline, const struct wanted *wanted,
 }
 
 static int64_t score_longest(struct process *process, const struct site_stats *stats, void *data) {
-    (void)data;
-    return !histogram_is_empty(&stats->finished) && process_picks_site(process, stats->site)
+    return !histogram_is_empty(&stats->finished) && picks_site(data, process, stats->site)
                ? stats->finished.max
                : -1;
 }
 
 static void find_longest(struct baseline *baseline, struct catalog *catalog,
                          const struct wanted *wanted) {
-    g_autoptr(GArray) candidates = candidate_ranges_ranked(catalog, score_longest, NULL);
+    g_autoptr(GArray) candidates = candidate_ranges_ranked(catalog, score_longest, (void *)wanted);
     ARRAY_FOR_EACH(const struct candidate_range, candidate, candidates)
         if (!baseline->chosen.process || candidate->score > baseline->chosen.duration)
             search(baseline, wanted, *candidate, 0);
@@ -81,7 +85,7 @@ static GArray *running_zones(const struct wanted *wanted, struct process *proces
     struct candidate_range moment = moment_of(wanted, process);
     CLEANUP(cursor_free)
     struct cursor *cursor = read_zones(&moment, CURSOR_LATER_ENDS | CURSOR_OPEN_ZONES);
-    for (struct instance instance; next_picked(cursor, &instance);)
+    for (struct instance instance; next_picked(cursor, wanted, &instance);)
         if (wanted_prefers(wanted, &instance, &(struct instance){0}))
             g_array_append_val(running, instance);
     return running;
@@ -135,7 +139,8 @@ static int64_t score_usual(struct process *process, const struct site_stats *sta
     return usual ? usual : -1;
 }
 
-static void find_peers(struct baseline *baseline, struct catalog *catalog) {
+static void find_peers(struct baseline *baseline, struct catalog *catalog,
+                       const struct wanted *wanted) {
     g_autoptr(GArray) candidates = candidate_ranges_ranked(catalog, score_usual, baseline);
     int64_t found = 0;
     for (guint i = 0; i < candidates->len && found < ENOUGH_USUAL_CALLS &&
@@ -144,7 +149,8 @@ static void find_peers(struct baseline *baseline, struct catalog *catalog) {
         const struct candidate_range *candidate =
             &g_array_index(candidates, struct candidate_range, i);
         CLEANUP(cursor_free) struct cursor *cursor = read_zones(candidate, 0);
-        for (struct instance peer; found < ENOUGH_USUAL_CALLS && next_picked(cursor, &peer);)
+        for (struct instance peer;
+             found < ENOUGH_USUAL_CALLS && next_picked(cursor, wanted, &peer);)
             found += has_same_name(baseline, peer.site) && baseline_offer_peer(baseline, &peer);
     }
 }
@@ -158,5 +164,23 @@ void baseline_of_zones(struct baseline *baseline, struct catalog *catalog,
         add_durations(baseline, process);
     baseline_find_usual(baseline);
     if (histogram_count(&baseline->durations) + baseline->chosen.is_open > 1)
-        find_peers(baseline, catalog);
+        find_peers(baseline, catalog, wanted);
+}
+
+const char *baseline_worst_outlier(struct catalog *catalog) {
+    const char *name = NULL;
+    int64_t most = 0;
+    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
+        CLEANUP(summary_free) struct summary *summary = totals_read(process, 0).summary;
+        MAP_FOR_EACH(const struct site_stats, stats, summary->site_stats) {
+            if (histogram_count(&stats->finished) < 2)
+                continue;
+            int64_t excess = stats->finished.max - histogram_percentile(&stats->finished, 50);
+            if (excess > most) {
+                most = excess;
+                name = process_site(process, stats->site)->name;
+            }
+        }
+    }
+    return name;
 }

@@ -22,7 +22,8 @@ struct breakdown {
     struct summary *tree; /* only its nodes, which hold places in place of sites */
     struct global_sites *places;
     struct context_switches *schedule;
-    GArray *sums; /* of struct path_time, by path; NULL between reads */
+    GArray *sums;  /* of struct path_time, by path; NULL between reads */
+    GArray *waits; /* of struct lock_wait, from 1 */
     int64_t effort;
 };
 
@@ -40,8 +41,9 @@ struct instance_walk {
 
 struct breakdown *breakdown_new(struct catalog *catalog) {
     struct breakdown *breakdown = g_new(struct breakdown, 1);
-    *breakdown =
-        (struct breakdown){summary_new(), global_sites_new(), context_switches_new(catalog, NULL)};
+    *breakdown = (struct breakdown){
+        summary_new(), global_sites_new(), context_switches_new(catalog, NULL),
+        .waits = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct lock_wait)), 1)};
     return breakdown;
 }
 
@@ -51,7 +53,12 @@ void breakdown_free(struct breakdown *breakdown) {
     summary_free(breakdown->tree);
     global_sites_free(breakdown->places);
     context_switches_free(breakdown->schedule);
+    g_array_unref(breakdown->waits);
     g_free(breakdown);
+}
+
+struct context_switches *breakdown_schedule(const struct breakdown *breakdown) {
+    return breakdown->schedule;
 }
 
 static uint32_t path_inside(struct instance_walk *walk, uint32_t parent, uint32_t id) {
@@ -68,23 +75,45 @@ static void enter(struct instance_walk *walk, uint32_t site, bool counts) {
     if (++walk->top == walk->capacity)
         walk->open = g_renew(struct path_time, walk->open, walk->capacity *= 2);
     struct path_time *call = &walk->open[walk->top];
-    *call = (struct path_time){.path = path_inside(walk, call[-1].path, site), .count = counts};
+    *call = (struct path_time){.path = path_inside(walk, call[-1].path, site),
+                               .count = counts,
+                               .longest_call.start = walk->time};
 }
 
-static int64_t length_of(const struct lock_wait *wait) {
-    return wait->end - wait->start;
+static void keep_longer(struct stretch *longest, struct stretch stretch) {
+    if (stretch_length(stretch) > stretch_length(*longest))
+        *longest = stretch;
+}
+
+static struct path_time *sum_of(struct instance_walk *walk, uint32_t path) {
+    GArray *sums = walk->breakdown->sums;
+    if (path >= sums->len)
+        g_array_set_size(sums, path + 1);
+    return &g_array_index(sums, struct path_time, path);
 }
 
 static void add_call(struct instance_walk *walk, const struct path_time *call) {
-    GArray *sums = walk->breakdown->sums;
-    if (call->path >= sums->len)
-        g_array_set_size(sums, call->path + 1);
-    struct path_time *sum = &g_array_index(sums, struct path_time, call->path);
+    struct path_time *sum = sum_of(walk, call->path);
     sum->count += call->count;
     for (int part = 0; part < TIME_PARTS; part++)
         sum->parts[part] += call->parts[part];
-    if (length_of(&call->longest_wait) > length_of(&sum->longest_wait))
-        sum->longest_wait = call->longest_wait;
+    keep_longer(&sum->longest_call, call->longest_call);
+    keep_longer(&sum->longest_block, call->longest_block);
+}
+
+static void leave(struct instance_walk *walk, struct path_time *call) {
+    call->longest_call.end = walk->time;
+    add_call(walk, call);
+}
+
+static void find_longest_block(struct instance_walk *walk, struct path_time *call, int64_t until) {
+    for (int64_t time = walk->time; time < until;) {
+        struct cpu_stretch stretch = context_switches_stretch(
+            walk->breakdown->schedule, walk->instance->process, walk->instance->track, time);
+        if (stretch.state == CPU_BLOCKED)
+            keep_longer(&call->longest_block, (struct stretch){time, MIN(stretch.end, until)});
+        time = stretch.end;
+    }
 }
 
 static void add_running_time(struct instance_walk *walk, struct path_time *call, int64_t until) {
@@ -96,8 +125,25 @@ static void add_running_time(struct instance_walk *walk, struct path_time *call,
         call->parts[PART_BLOCKED] += times.blocked;
         call->parts[PART_PREEMPTED] += times.preempted;
         gap -= times.blocked + times.preempted;
+        if (times.blocked > stretch_length(call->longest_block))
+            find_longest_block(walk, call, until);
+    } else if (!walk->is_sampled) {
+        keep_longer(&call->longest_block, (struct stretch){walk->time, until});
     }
     call->parts[PART_WORK] += gap;
+}
+
+/* The path need not be the one that asked for the lock: mutex::lock() may be traced. */
+static void add_waiting_time(struct instance_walk *walk, struct path_time *call, int64_t until) {
+    GArray *waits = walk->breakdown->waits;
+    struct path_time *sum = sum_of(walk, call->path);
+    if (!sum->longest_wait)
+        sum->longest_wait = g_array_set_size(waits, waits->len + 1)->len - 1;
+    struct lock_wait *longest = &g_array_index(waits, struct lock_wait, sum->longest_wait);
+    walk->wait.time = (struct stretch){walk->time, until};
+    if (stretch_length(walk->wait.time) > stretch_length(longest->time))
+        *longest = walk->wait;
+    call->parts[PART_LOCK] += until - walk->time;
 }
 
 static void pass_time(struct instance_walk *walk, int64_t until) {
@@ -110,29 +156,21 @@ static void pass_time(struct instance_walk *walk, int64_t until) {
         walk->open[place].count = 1;
     if (walk->is_paused)
         call->parts[PART_PAUSED] += walk->instance->level ? 0 : gap;
-    else if (walk->is_suspended || walk->is_waiting)
-        call->parts[walk->is_suspended ? PART_SUSPENDED : PART_LOCK] += gap;
+    else if (walk->is_suspended)
+        call->parts[PART_SUSPENDED] += gap;
+    else if (walk->is_waiting)
+        add_waiting_time(walk, call, until);
     else
         add_running_time(walk, call, until);
     walk->time = until;
 }
 
-static void stop_waiting(struct instance_walk *walk) {
-    struct lock_wait *longest = &walk->open[walk->top].longest_wait;
-    walk->wait.end = walk->time;
-    if (walk->is_waiting && length_of(&walk->wait) > length_of(longest))
-        *longest = walk->wait;
-    walk->is_waiting = false;
-}
-
 static void see_lock(struct instance_walk *walk, const struct event *event) {
     unsigned step = event->flags & ~(unsigned)LOCK_SHARED;
-    if (step != LOCK_RELEASED)
-        stop_waiting(walk);
-    if (step == LOCK_WAITING) {
-        walk->wait = (struct lock_wait){event->a, event->site, event->time};
-        walk->is_waiting = true;
-    }
+    if (step == LOCK_RELEASED)
+        return;
+    walk->is_waiting = step == LOCK_WAITING;
+    walk->wait = (struct lock_wait){event->a, event->site};
 }
 
 static bool ends_zone(const struct item *item) {
@@ -148,6 +186,26 @@ static void start_walk(struct instance_walk *walk, const struct item *item) {
         enter(walk, item->zone_tracker->zones[level].site, false);
     if (ends_zone(item) && depth >= walk->instance->level)
         enter(walk, item->zone.site, false);
+}
+
+/* A stretch may have no event, and may begin while its thread waits for a lock. Returns the time
+ * from which the events are still to be read. */
+static int64_t start_stretch(struct instance_walk *walk) {
+    const struct instance *instance = walk->instance;
+    g_autoptr(GHashTable) snapshot = chunks_snapshot_at(instance->process, instance->start);
+    const struct zone_tracker *zones = map_get(snapshot, instance->track);
+    if (!zones)
+        return instance->start;
+    for (uint32_t level = 1; level <= zones->depth; level++)
+        enter(walk, zones->zones[level].site, false);
+    walk->is_suspended = zones->suspended;
+    struct scan_range last = {instance->process, zones->time, zones->time};
+    struct scan scan = {&last, 1, EVENT_BIT(EVENT_LOCK), CURSOR_ALL_THREADS};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(last.process->catalog, &scan);
+    for (const struct item *item; (item = cursor_next(cursor));)
+        if (item->track == instance->track)
+            see_lock(walk, &item->event);
+    return instance->start + 1;
 }
 
 static void see_event(struct instance_walk *walk, const struct item *item) {
@@ -168,7 +226,7 @@ static void see_event(struct instance_walk *walk, const struct item *item) {
                                                  zone_tracker->zones[level + place].site);
     }
     while (walk->top > top)
-        add_call(walk, &walk->open[walk->top--]);
+        leave(walk, &walk->open[walk->top--]);
     while (walk->top < top)
         enter(walk, zone_tracker->zones[level + walk->top + 1].site,
               event->time < walk->instance->end || event->time == walk->instance->start);
@@ -201,12 +259,15 @@ bool breakdown_is_sampled(struct breakdown *breakdown, const struct instance *in
                                   instance->start, instance->end, &(struct cpu_times){0});
 }
 
-static void read_events(struct instance_walk *walk, const struct scan_range *range) {
+static void read_events(struct instance_walk *walk, struct scan_range range) {
     const struct instance *instance = walk->instance;
     walk->open = g_new0(struct path_time, walk->capacity = 16);
-    struct scan scan = {range, 1, EVENT_BITS_ALL, CURSOR_ANY_ORDER};
-    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(range->process->catalog, &scan);
-    bool started = false;
+    walk->open[0].longest_call.start = instance->start;
+    bool started = instance->kind == INSTANCE_STRETCH;
+    if (started)
+        range.since = start_stretch(walk);
+    struct scan scan = {&range, 1, EVENT_BITS_ALL, CURSOR_ANY_ORDER | CURSOR_ALL_THREADS};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(range.process->catalog, &scan);
     for (const struct item *item; (item = cursor_next(cursor)); walk->breakdown->effort++) {
         if (item->track != instance->track)
             continue;
@@ -216,9 +277,8 @@ static void read_events(struct instance_walk *walk, const struct scan_range *ran
         see_event(walk, item);
     }
     pass_time(walk, instance->end);
-    stop_waiting(walk);
     for (uint32_t place = 0; place <= walk->top; place++)
-        add_call(walk, &walk->open[place]);
+        leave(walk, &walk->open[place]);
     g_free(walk->open);
 }
 
@@ -242,7 +302,7 @@ static void read_summaries(struct instance_walk *walk, const struct scan_range *
             ours[index].is_ours = node->site == instance->track;
         else if (ours[index].is_ours && ++ours[index].depth > instance->level) {
             ours[index].path = path_inside(walk, ours[index].path, node->site);
-            add_call(walk, &(struct path_time){ours[index].path, node->count,
+            add_call(walk, &(struct path_time){ours[index].path, .count = node->count,
                                                .parts[PART_WORK] = node->self});
             rest -= node->self;
         }
@@ -263,11 +323,15 @@ GArray *breakdown_read(struct breakdown *breakdown, const struct instance *insta
     struct scan_range range = {instance->process, instance->start, instance->end};
     struct chunk_count count = chunks_count(&range);
     if (count.chunks > MAX_CHUNKS_WALKED && !(count.types & UNSUMMARISED_EVENTS) &&
-        !walk.is_sampled)
+        !walk.is_sampled && process_picks_track(instance->process, instance->track))
         read_summaries(&walk, &range);
     else
-        read_events(&walk, &range);
+        read_events(&walk, range);
     return take_sums(breakdown);
+}
+
+struct lock_wait breakdown_wait(const struct breakdown *breakdown, const struct path_time *time) {
+    return g_array_index(breakdown->waits, struct lock_wait, time->longest_wait);
 }
 
 int64_t breakdown_effort(const struct breakdown *breakdown) {
@@ -279,6 +343,24 @@ const struct site *breakdown_site(const struct breakdown *breakdown,
     return path ? global_sites_site(breakdown->places, breakdown->tree->nodes[path].site)
            : instance->level ? instance->site
                              : NULL;
+}
+
+uint32_t breakdown_path_of(struct breakdown *breakdown, const struct instance *instance,
+                           const struct zone_tracker *zones) {
+    uint32_t path = 0;
+    for (uint32_t level = instance->level + 1; level <= zones->depth; level++) {
+        const struct site *site = process_site(instance->process, zones->zones[level].site);
+        path = summary_node(breakdown->tree, path, global_sites_number(breakdown->places, site));
+    }
+    return path;
+}
+
+uint32_t breakdown_depth(const struct breakdown *breakdown, const struct instance *instance,
+                         uint32_t path) {
+    uint32_t depth = instance->level;
+    for (; path; path = breakdown->tree->nodes[path].parent)
+        depth++;
+    return depth;
 }
 
 char *breakdown_path(const struct breakdown *breakdown, const struct instance *instance,

@@ -5,9 +5,9 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "query/columns.h"
-#include "query/explain/lock_holder.h"
+#include "query/explain/call_details.h"
 #include "query/explain/nearby_events.h"
-#include "query/explain/slow_paths.h"
+#include "query/explain/rows.h"
 #include "query/frame_summary.h"
 #include "query/suggestion.h"
 #include "query/warnings.h"
@@ -17,9 +17,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-/* Each search for a holder reads events again, so only the first rows get one. */
-enum { HOLDERS_SOUGHT = 8 };
-enum { USUAL_ROWS = 5, PATH_WIDTH = 80 };
+enum { USUAL_ROWS = 5 };
 
 static const char *const kind_names[] = {"frame", "zone", "span"};
 
@@ -27,6 +25,7 @@ struct case_file {
     struct baseline baseline;
     struct breakdown *breakdown;
     unsigned n_peers;
+    struct call_details call;
 };
 
 static int64_t count_of(const struct baseline *baseline) {
@@ -59,12 +58,14 @@ static void append_standing(GString *title, const struct baseline *baseline) {
     g_string_append_printf(title, " of %s", text_count(count).text);
 }
 
-static void set_title(const struct baseline *baseline, struct table *table) {
+static void set_title(const struct case_file *file, struct table *table) {
+    const struct baseline *baseline = &file->baseline;
     const struct instance *chosen = &baseline->chosen;
     const struct process *process = chosen->process;
     g_autoptr(GString) title = g_string_new(chosen->site->name);
     if (has_number(chosen))
         g_string_append_printf(title, " %" PRId64, chosen->number);
+    call_details_append(title, &file->call);
     g_string_append_printf(title, ": %s%s", text_duration(chosen->duration).text,
                            chosen->is_open ? " and not ended" : "");
     append_standing(title, baseline);
@@ -89,73 +90,13 @@ static void set_fields(const struct case_file *file, struct table *table) {
         {"p50_ns", cell_percentile(&baseline->durations, 50)},
         {"count", CELL_INT(count_of(baseline))},
         {"peers", CELL_INT(file->n_peers)},
+        {"process_key", CELL_INT(chosen->process->id)},
+        {"thread_key", CELL_INT(chosen->track)},
+        {"text", CELL_STRING(file->call.text)},
+        {"value", file->call.value},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         table_set_field(table, fields[i].key, fields[i].value);
-}
-
-static struct label label_of_time(const struct path_time *time, bool with_count) {
-    struct label label = {"0"};
-    if (time->self)
-        g_snprintf(label.text, sizeof(label.text), "%s%s%s", text_duration(time->self).text,
-                   with_count ? " x " : "", with_count ? text_count(time->count).text : "");
-    return label;
-}
-
-static char *explain_row(const struct case_file *file, const struct excess *excess,
-                         const char *lock, struct holder holder) {
-    g_autofree char *wording = cause_text(excess);
-    bool is_plain = excess->cause == CAUSE_MORE_CALLS || excess->cause == CAUSE_SLOWER_CALLS;
-    GString *why = g_string_new(file->n_peers || !is_plain ? wording : "");
-    if (lock)
-        g_string_append_printf(why, " %s", lock);
-    if (holder.track)
-        g_string_append_printf(why, ", held by %s", label_of_thread(holder.track).text);
-    if (holder.zone)
-        g_string_append_printf(why, " in %s", holder.zone);
-    return g_string_free(why, FALSE);
-}
-
-static void add_columns(struct table *table) {
-    TABLE_COLUMNS(table, {"extra", "EXTRA", .style = STYLE_FOR_PEOPLE},
-                  {"own", "THIS ONE", .style = STYLE_FOR_PEOPLE | STYLE_OPTIONAL},
-                  {"usual", "USUAL", .style = STYLE_FOR_PEOPLE | STYLE_OPTIONAL},
-                  {"path_label", "ZONE PATH", .style = STYLE_FOR_PEOPLE | STYLE_KEEP_END}, {"name"},
-                  {"path"}, {"file"}, {"line"}, {"extra_ns"}, {"self_ns"}, {"usual_self_ns"},
-                  {"count"}, {"usual_count"}, {"cause"},
-                  {"why", "WHY", .style = STYLE_IF_ANY | STYLE_WRAP}, {"lock_wait_ns"}, {"lock"},
-                  {"holder_tid"}, {"holder_thread"}, {"holder_zone"}, {"blocked_ns"},
-                  {"preempted_ns"});
-}
-
-static void add_row(const struct case_file *file, const struct excess *excess,
-                    struct table *table) {
-    const struct instance *chosen = &file->baseline.chosen;
-    const struct path_time *own = &excess->own;
-    const struct site *site = breakdown_site(file->breakdown, chosen, own->path);
-    bool waited = excess->cause == CAUSE_LOCK,
-         is_sampled = breakdown_is_sampled(file->breakdown, chosen);
-    const char *lock = waited ? process_site(chosen->process, own->longest_wait.site)->name : NULL;
-    struct holder holder = waited && table->rows_added < HOLDERS_SOUGHT
-                               ? holder_during(chosen, &own->longest_wait)
-                               : (struct holder){0};
-    g_autofree char *path = breakdown_path(file->breakdown, chosen, own->path);
-    g_autofree char *path_label = text_clip(PATH_OR_NONE(path), PATH_WIDTH, TRUE);
-    g_autofree char *why = explain_row(file, excess, lock, holder);
-    g_autofree char *extra = g_strconcat("+", text_duration(excess->extra).text, NULL);
-    bool with_counts = MAX(own->count, excess->usual.count) > 1;
-    TABLE_ROW(table, CELL_STRING(extra), CELL_STRING(label_of_time(own, with_counts).text),
-              CELL_STRING(label_of_time(&excess->usual, with_counts).text), CELL_STRING(path_label),
-              CELL_STRING(site ? site->name : NULL), CELL_STRING(path),
-              CELL_STRING(site ? site->file : NULL), site ? CELL_INT(site->line) : CELL_NONE,
-              CELL_INT(excess->extra), CELL_INT(own->self), CELL_INT(excess->usual.self),
-              CELL_INT(own->count), CELL_INT(excess->usual.count),
-              CELL_STRING(why[0] ? cause_name(excess->cause) : NULL), CELL_STRING(why),
-              CELL_INT(own->parts[PART_LOCK]), CELL_STRING(lock),
-              holder.track ? CELL_INT(holder.track->tid) : CELL_NONE,
-              CELL_STRING(holder.track ? holder.track->name : NULL), CELL_STRING(holder.zone),
-              is_sampled ? CELL_INT(own->parts[PART_BLOCKED]) : CELL_NONE,
-              is_sampled ? CELL_INT(own->parts[PART_PREEMPTED]) : CELL_NONE);
 }
 
 static void note_limits(const struct case_file *file, const struct excess *first,
@@ -169,7 +110,7 @@ static void note_limits(const struct case_file *file, const struct excess *first
     if (chosen->kind == INSTANCE_SPAN)
         table_note(table, NOTE_DETAIL,
                    "A span has no zones inside; these are of the thread that it ended on.");
-    if (first && first->cause == CAUSE_SLOWER_CALLS &&
+    if (first && first->causes[0] == CAUSE_SLOWER_CALLS &&
         !breakdown_is_sampled(file->breakdown, chosen))
         table_note(table, NOTE_DETAIL,
                    "Slower may mean asleep or preempted; `profctl record --sample` tells.");
@@ -201,16 +142,64 @@ static void note_export(const struct instance *chosen, struct table *table) {
     table_set_field(table, "export", CELL_STRING(line));
 }
 
+/* What is explained when there are no frames, and the user has picked nothing. */
+struct stand_in {
+    struct catalog *catalog;
+    struct wanted wanted;
+    int64_t miss, missed_by; /* 0 if it is no miss */
+};
+
+static void see_miss(const struct stored_miss *stored, void *data) {
+    struct stand_in *stand_in = data;
+    const struct miss *miss = &stored->miss;
+    struct process *process = map_get(stand_in->catalog->processes_by_id, (uint64_t)miss->process);
+    if (!process || !stored->has_events || miss->duration - stored->over <= stand_in->missed_by ||
+        miss->start > process->until || miss->start + miss->duration < process->since ||
+        !process_picks_track(process, miss->track))
+        return;
+    stand_in->miss = stored->id;
+    stand_in->missed_by = miss->duration - stored->over;
+    stand_in->wanted = (struct wanted){.at = {.set = true, .ns = miss->start - process->run->start},
+                                       .process = miss->process,
+                                       .track = miss->track,
+                                       .name = process_site(process, miss->site)->name};
+}
+
+static void find_stand_in(struct baseline *baseline, struct stand_in *stand_in) {
+    watches_visit_misses(stand_in->catalog->database, see_miss, stand_in);
+    if (!stand_in->miss)
+        stand_in->wanted.name = baseline_worst_outlier(stand_in->catalog);
+    if (stand_in->wanted.name)
+        baseline_of_zones(baseline, stand_in->catalog, &stand_in->wanted);
+}
+
+static void note_stand_in(const struct stand_in *stand_in, struct table *table) {
+    if (stand_in->miss)
+        note_set(table_note(table, NOTE_WORST,
+                            "There are no frames, so this is miss %" PRId64
+                            ", the furthest over its deadline. --miss or --zone picks another.",
+                            stand_in->miss),
+                 "miss", stand_in->miss);
+    else if (stand_in->wanted.name)
+        table_note(table, NOTE_WORST,
+                   "There are no frames, so this is the call that is furthest over its zone's "
+                   "median. --zone picks another.");
+}
+
 /* With a name, look for a zone first and then for a frame. With no name, look for a frame first. */
 static void find_instance(struct baseline *baseline, struct catalog *catalog,
-                          const struct wanted *wanted) {
+                          const struct wanted *wanted, struct stand_in *stand_in) {
     bool is_named = catalog->filter.name || catalog->filter.category;
     if (is_named && !wanted->is_frame)
         baseline_of_zones(baseline, catalog, wanted);
     if (!baseline->chosen.process)
         baseline_of_frames(baseline, catalog, wanted);
-    if (!baseline->chosen.process && !is_named && wanted->at.set)
+    if (baseline->chosen.process || is_named || wanted->has_number)
+        return;
+    if (wanted->at.set)
         baseline_of_zones(baseline, catalog, wanted);
+    else
+        find_stand_in(baseline, stand_in);
 }
 
 static int explain_nothing(struct catalog *catalog, const struct baseline *baseline,
@@ -270,9 +259,10 @@ static int answer_explain(struct catalog *catalog, const struct question *questi
     CLEANUP(breakdown_free) struct breakdown *breakdown = breakdown_new(catalog);
     struct case_file file = {.breakdown = breakdown};
     CLEANUP(baseline_clear) struct baseline *baseline = &file.baseline;
-    find_instance(baseline, catalog, &wanted);
+    struct stand_in stand_in = {catalog};
+    find_instance(baseline, catalog, &wanted, &stand_in);
     TRY(catalog_check(catalog, err));
-    add_columns(table);
+    rows_add_columns(table);
     if (!baseline->chosen.process)
         return explain_nothing(catalog, baseline, &wanted, table, err);
 
@@ -280,16 +270,16 @@ static int answer_explain(struct catalog *catalog, const struct question *questi
         slow_paths_find(breakdown, baseline, question_limit(question));
     TRY(catalog_check(catalog, err));
     file.n_peers = paths.peers->len;
-    set_title(baseline, table);
+    CLEANUP(call_details_clear) struct call_details *call = &file.call;
+    *call = call_details_find(&baseline->chosen, baseline->chosen.level,
+                              (struct stretch){baseline->chosen.start, baseline->chosen.end});
+    set_title(&file, table);
     set_fields(&file, table);
     GPtrArray *rows = top_n_rows(paths.ranking, table);
-    struct excess first = {0};
-    POINTERS_FOR_EACH(const struct path_time, own, rows) {
-        struct excess excess = slow_paths_excess(&paths, own);
-        if (own == rows->pdata[0])
-            first = excess;
-        add_row(&file, &excess, table);
-    }
+    rows_add(table, breakdown, baseline, &paths, rows);
+    struct excess first =
+        rows->len ? slow_paths_excess(&paths, rows->pdata[0]) : (struct excess){0};
+    note_stand_in(&stand_in, table);
     nearby_events_note(baseline, table);
     note_limits(&file, rows->len ? &first : NULL, table);
     note_export(&baseline->chosen, table);
@@ -298,8 +288,8 @@ static int answer_explain(struct catalog *catalog, const struct question *questi
 
 const struct question_kind question_explain = {
     .name = "explain",
-    .summary = "say why a frame or a call was slow; the worst frame, unless --frame, --zone or "
-               "--at picks another",
+    .summary = "say why a frame or a call was slow; the worst frame, miss or outlier, unless "
+               "--frame, --zone or --at picks another",
     .options = "run process thread zone category since until top frame at miss",
     .examples = "profctl explain\nprofctl explain --frame 8812\nprofctl explain --zone request\n"
                 "profctl explain --at 12.5s --zone request --thread worker-3",

@@ -7,6 +7,7 @@
 struct holder {
     const struct track_info *track; /* NULL if nobody was seen to hold it */
     const char *zone;               /* that it took the lock in, or NULL */
+    struct stretch time;            /* its longest hold, clipped to the wait */
 };
 
 /* If there were several holders, returns the one that held the lock for the largest part of the

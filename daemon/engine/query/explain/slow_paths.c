@@ -46,30 +46,75 @@ static struct path_time usual_time(const GPtrArray *readings, const struct path_
         const GArray *times = readings->pdata[i];
         peers[i] = bsearch(own, times->data, times->len, sizeof(*own), compare_paths);
     }
-    struct path_time usual = {own->path, median_of(peers, count, offsetof(struct path_time, count)),
-                              median_of(peers, count, offsetof(struct path_time, self))};
+    struct path_time usual = {own->path,
+                              .count = median_of(peers, count, offsetof(struct path_time, count)),
+                              .self = median_of(peers, count, offsetof(struct path_time, self))};
     for (size_t part = 0; usual.self && part < TIME_PARTS; part++)
         usual.parts[part] =
             median_of(peers, count, offsetof(struct path_time, parts) + part * sizeof(int64_t));
     return usual;
 }
 
-/* CAUSE_MORE_CALLS if the number of calls grew by a larger factor than the cost of one call.
- * Otherwise, the time_part that grew most beyond what the extra calls account for. */
-static enum cause find_cause(const struct excess *excess) {
+/* A call that works for longer than a time slice is preempted whenever its CPU is shared, for a
+ * time that grows with its work. The work is then the cause, and the preemption follows from it. */
+static bool work_explains_preemption(const struct excess *excess, enum cause work) {
+    enum { TIME_SLICE_NS = 1000000, MOST_THREADS_ON_A_CPU = 64 };
+    int64_t extra_work = excess->by_cause[work];
+    return extra_work > MAX(excess->usual.parts[PART_WORK], TIME_SLICE_NS) &&
+           extra_work > excess->by_cause[CAUSE_PREEMPTED] / MOST_THREADS_ON_A_CPU;
+}
+
+/* Each time_part is charged with what it grew by, beyond what the extra calls account for. More
+ * calls and slower calls count as one cause, which is named after the one with the larger factor.
+ * Returns that cause. */
+static enum cause divide_extra(struct excess *excess) {
     const struct path_time *own = &excess->own, *usual = &excess->usual;
-    double growth = usual->count ? (double)own->count / (double)usual->count : 0, most = 0;
-    enum cause cause = CAUSE_MORE_CALLS;
-    if (growth > 1 && growth * growth * (double)usual->self >= (double)own->self)
-        return cause;
-    for (int part = 0; part < TIME_PARTS; part++) {
-        double rest = (double)own->parts[part] - growth * (double)usual->parts[part];
-        if (rest > most) {
-            most = rest;
-            cause = part;
-        }
-    }
-    return cause == CAUSE_SLOWER_CALLS && !usual->count ? CAUSE_MORE_CALLS : cause;
+    double growth = usual->count ? (double)own->count / (double)usual->count : 0;
+    for (int part = 0; part < TIME_PARTS; part++)
+        excess->by_cause[part] =
+            own->parts[part] -
+            (int64_t)MIN(growth * (double)usual->parts[part], (double)own->parts[part]);
+    int64_t of_calls =
+        growth > 1 ? (int64_t)MIN((growth - 1) * (double)usual->self, (double)excess->extra) : 0;
+    int64_t of_work = excess->by_cause[CAUSE_SLOWER_CALLS];
+    bool is_more = !usual->count || (double)of_calls * growth >= (double)MAX(of_work, 1);
+    enum cause work = is_more ? CAUSE_MORE_CALLS : CAUSE_SLOWER_CALLS;
+    excess->by_cause[CAUSE_SLOWER_CALLS] = 0;
+    excess->by_cause[work] = of_calls + of_work;
+    return work;
+}
+
+bool excess_has_cause(const struct excess *excess, enum cause cause) {
+    for (unsigned i = 0; i < excess->n_causes; i++)
+        if (excess->causes[i] == cause)
+            return true;
+    return false;
+}
+
+/* The largest of those that are not listed yet, or CAUSES. */
+static enum cause next_cause(const struct excess *excess) {
+    enum cause next = CAUSES;
+    for (enum cause cause = 0; cause < CAUSES; cause++)
+        if (!excess_has_cause(excess, cause) &&
+            excess->by_cause[cause] > (next == CAUSES ? 0 : excess->by_cause[next]))
+            next = cause;
+    return next;
+}
+
+static struct excess excess_over(const struct path_time *own, struct path_time usual) {
+    struct excess excess = {*own, usual, own->self - usual.self};
+    enum cause work = divide_extra(&excess), cause = next_cause(&excess);
+    if (cause == CAUSES || (cause == CAUSE_PREEMPTED && work_explains_preemption(&excess, work)))
+        cause = work;
+    do {
+        excess.causes[excess.n_causes++] = cause;
+        cause = next_cause(&excess);
+    } while (cause != CAUSES && is_large_part(excess.by_cause[cause], excess.extra));
+    return excess;
+}
+
+struct excess excess_of_all(const struct path_time *own) {
+    return excess_over(own, (struct path_time){own->path, .count = own->count});
 }
 
 struct slow_paths slow_paths_find(struct breakdown *breakdown, const struct baseline *baseline,
@@ -95,21 +140,18 @@ void slow_paths_clear(struct slow_paths *paths) {
 }
 
 struct excess slow_paths_excess(const struct slow_paths *paths, const struct path_time *own) {
-    struct excess excess = {*own, usual_time(paths->peers, own)};
-    excess.extra = excess.own.self - excess.usual.self;
-    excess.cause = find_cause(&excess);
-    return excess;
+    return excess_over(own, usual_time(paths->peers, own));
 }
 
-char *cause_text(const struct excess *excess) {
+char *cause_text(const struct excess *excess, enum cause cause) {
     const struct path_time *own = &excess->own, *usual = &excess->usual;
-    if (causes[excess->cause].wording)
-        return g_strdup(causes[excess->cause].wording);
+    if (causes[cause].wording)
+        return g_strdup(causes[cause].wording);
     if (!usual->count)
         return g_strdup("not usually called");
     double cost = (double)own->self / (double)MAX(own->count, 1);
     double usual_cost = (double)usual->self / (double)usual->count;
-    if (excess->cause == CAUSE_MORE_CALLS)
+    if (cause == CAUSE_MORE_CALLS)
         return g_strconcat("more calls, ",
                            cost > usual_cost * SAME_COST   ? "and slower"
                            : cost * SAME_COST < usual_cost ? "each cheaper"

@@ -189,3 +189,22 @@ bool context_switches_times(struct context_switches *schedule, struct process *p
                               after.ns[CPU_PREEMPTED] - before.ns[CPU_PREEMPTED]};
     return first != last || state_at(states, first) != CPU_UNKNOWN;
 }
+
+static enum cpu_state stretch_state_at(const struct states *states, guint index) {
+    return state_at(states, index) == CPU_PREEMPTED ? CPU_RUNNING : state_at(states, index);
+}
+
+struct cpu_stretch context_switches_stretch(struct context_switches *schedule,
+                                            struct process *process, uint32_t track, int64_t time) {
+    struct states *states = states_of(schedule, process, track);
+    if (!states)
+        return (struct cpu_stretch){CPU_UNKNOWN, 0, TRACE_MAX_TIME};
+    guint first = find(states, time), after = first + 1, count = states->changes->len;
+    enum cpu_state state = stretch_state_at(states, first);
+    while (first > 0 && stretch_state_at(states, first - 1) == state)
+        first--;
+    while (after < count && stretch_state_at(states, after) == state)
+        after++;
+    return (struct cpu_stretch){state, time_at(states, first),
+                                after < count ? time_at(states, after) : TRACE_MAX_TIME};
+}

@@ -24,3 +24,13 @@ bool context_switches_times(struct context_switches *schedule, struct process *p
 /* The stretch around @time in which @track ran without a break; empty if it was not running. */
 struct time_range schedule_running_around(struct context_switches *schedule,
                                           struct process *process, uint32_t track, int64_t time);
+
+/* A stretch of time in which a thread was blocked, or wanted a CPU, or nothing is known of it. */
+struct cpu_stretch {
+    enum cpu_state state; /* CPU_RUNNING stands for CPU_PREEMPTED too */
+    int64_t start, end;
+};
+
+/* The whole stretch that @time is in. It ends after @time, unless that is TRACE_MAX_TIME. */
+struct cpu_stretch context_switches_stretch(struct context_switches *schedule,
+                                            struct process *process, uint32_t track, int64_t time);

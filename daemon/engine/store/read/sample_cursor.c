@@ -11,6 +11,7 @@ struct sample_cursor {
     GHashTable *threads; /* by process and sampled track */
     GHashTable *frames;  /* tables, by process */
     bool takes_any_zone;
+    uint32_t only_track; /* in place of the filter's thread; or 0 */
     struct sample sample;
 };
 
@@ -28,6 +29,12 @@ struct sample_cursor *sample_cursor_of_ranges(struct catalog *catalog, GArray *r
 struct sample_cursor *samples_in_any_zone(struct catalog *catalog, GArray *ranges) {
     struct sample_cursor *samples = sample_cursor_of_ranges(catalog, ranges);
     samples->takes_any_zone = true;
+    return samples;
+}
+
+struct sample_cursor *samples_of_track(struct catalog *catalog, GArray *ranges, uint32_t track) {
+    struct sample_cursor *samples = samples_in_any_zone(catalog, ranges);
+    samples->only_track = track;
     return samples;
 }
 
@@ -71,8 +78,10 @@ const struct sample *sample_cursor_next(struct sample_cursor *samples) {
         uint32_t running = thread->track;
         const struct zone_tracker *zones =
             open_zones_at(samples->zones, item->process, &running, item->event.time);
-        if ((!thread->is_picked && !process_picks_track(item->process, running)) ||
-            (!samples->takes_any_zone && !is_in_picked_zone(item->process, zones)))
+        bool is_picked = samples->only_track
+                             ? running == samples->only_track
+                             : thread->is_picked || process_picks_track(item->process, running);
+        if (!is_picked || (!samples->takes_any_zone && !is_in_picked_zone(item->process, zones)))
             continue;
         struct sample *sample = &samples->sample;
         sample->item = (struct item){item->event, item->process, thread->track, zones};

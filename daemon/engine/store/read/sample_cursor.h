@@ -24,6 +24,8 @@ struct sample_cursor;
 struct sample_cursor *sample_cursor_of_ranges(struct catalog *catalog, GArray *ranges);
 /* The same, whatever --zone and --category say. */
 struct sample_cursor *samples_in_any_zone(struct catalog *catalog, GArray *ranges);
+/* The samples of one thread or fiber, whatever the filter says. */
+struct sample_cursor *samples_of_track(struct catalog *catalog, GArray *ranges, uint32_t track);
 /* Over the time that the filter picks. */
 struct sample_cursor *sample_cursor_new(struct catalog *catalog);
 void sample_cursor_free(struct sample_cursor *samples);
