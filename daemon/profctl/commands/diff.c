@@ -10,6 +10,8 @@
 
 enum { USUAL_ROWS = 20, EXIT_GATE_FAILED = 1, EXIT_GATE_CANNOT_TELL = 3 };
 
+#define DIFF_OPTIONS "top sort process thread zone category since until"
+
 /* Returns 0 if @word is not a run's number. */
 static int64_t run_number(const char *word) {
     guint64 number;
@@ -42,7 +44,7 @@ static int parse_options(struct comparison_options *options, struct question *qu
                          struct command_line *line, struct error *err) {
     const char *rules = command_line_take(line, "fail-if");
     TRY(gate_parse(&options->gate, rules, command_line_take(line, "min-change"), err));
-    TRY(question_set_options(question, line->values, err));
+    TRY(question_set_options_of(question, "diff", DIFF_OPTIONS, line->values, err));
     int metric;
     TRY(metric = question_choice("sort", question->sort, METRIC_NAMES, err));
     options->metric = metric;
@@ -122,7 +124,7 @@ const struct command command_diff = {
             FLAG_FORMAT,
             {0},
         },
-    .engine_options = "top sort process thread zone category since until",
+    .engine_options = DIFF_OPTIONS,
     .print_more_help = print_more_help,
     .run = run_diff,
 };

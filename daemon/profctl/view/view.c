@@ -29,7 +29,7 @@ static int find_store(char **path, const char *given, const struct filter *filte
     CLEANUP(catalog_free) struct catalog *catalog = NULL;
     if (filter->run)
         TRY(catalog_new(&catalog, database, filter, err));
-    *path = g_canonicalize_filename(database->path, NULL);
+    *path = g_strdup(database->path);
     return 0;
 }
 

@@ -107,7 +107,7 @@ static int run_statement(sqlite3 *handle, const char *sql, struct table *table, 
     g_autofree struct cell *cells = g_new(struct cell, table->columns->len + 1);
     g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
     int result;
-    while ((result = sqlite3_step(statement)) == SQLITE_ROW) {
+    while ((result = sqlite3_step(statement)) == SQLITE_ROW && !table->failure) {
         for (guint i = 0; i < table->columns->len; i++)
             cells[i] = cell_of(statement, (int)i, owned);
         table_add_row(table, cells, table->columns->len);
