@@ -6,6 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 from typing import Any
+from urllib.parse import urljoin
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--disable-extensions",
@@ -26,7 +27,7 @@ class Browser:
         self.pending = b""
         self.calls = 0
         self.session: dict[str, str] = {}
-        self.address = ""
+        self.allowed: tuple[str, ...] = ()
         self.reply_to_prompt = ""
         target = self.call("Target.createTarget", url="about:blank")
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
@@ -61,7 +62,7 @@ class Browser:
         event = message.get("method")
         assert event not in TROUBLES and "error" not in message, message
         if event == "Network.requestWillBeSent":
-            assert message["params"]["request"]["url"] == self.address, message
+            assert message["params"]["request"]["url"].startswith(self.allowed), message
         if event == "Page.javascriptDialogOpening":
             assert self.reply_to_prompt and message["params"]["type"] == "prompt", message
             self.send("Page.handleJavaScriptDialog", accept=True, promptText=self.reply_to_prompt)
@@ -73,10 +74,14 @@ class Browser:
             pass
         return message["result"]
 
-    def open(self, path: str) -> None:
-        self.address = Path(path).resolve().as_uri()
-        self.call("Page.navigate", url=self.address)
-        while self.value("document.readyState == 'complete' && document.URL") != self.address:
+    def open(self, place: str) -> None:
+        """Takes a file's path, or an address. A served page may ask its own server for more."""
+        is_served = place.startswith("http://")
+        address = place if is_served else Path(place).resolve().as_uri()
+        self.allowed = (urljoin(address, "/"), "data:") if is_served else (address,)
+        self.call("Page.navigate", url=address)
+        while not self.value("document.readyState == 'complete' &&"
+                             f" document.URL.startsWith({json.dumps(address.split('#')[0])})"):
             time.sleep(0.02)
 
     def resize(self, width: int, height: int) -> None:

@@ -65,6 +65,7 @@ void harness_setup(void) {
     setenv("G_DEBUG", "fatal-warnings", 1);
     setenv("BUILD", BUILD_ROOT, 1);
     setenv("SOURCE", SOURCE_ROOT, 1);
+    setenv("PYTHONPATH", SOURCE_ROOT "/tests/system", 1); /* for browser.py */
     const char *daemon_folder = getenv("PROFD_TEST_DAEMON_FOLDER");
     setenv("PATH",
            text("%s:" BUILD_ROOT "/daemon/profctl:" PROGRAM_PATH ":%s",

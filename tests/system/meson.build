@@ -25,6 +25,7 @@ foreach area : [
   'fleet',
   'compare',
   'report',
+  'view',
   'sampling',
   'patch',
   'service',

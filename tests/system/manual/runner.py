@@ -17,7 +17,7 @@ from examples import Example, headings_of
 from machine import TIMEOUT_S, wait_until
 
 # These wait for a viewer, the clock or Ctrl-C. They get Ctrl-C once they have nothing left to do.
-ENDLESS = re.compile(r"profctl (tail|sample (?!.*--start)|export .*--follow)")
+ENDLESS = re.compile(r"profctl (view|tail|sample (?!.*--start)|export .*--follow)")
 # The output that goes with the status 1.
 BAD_NEWS = re.compile(r"FAILED|problem:")
 CLIENT = "$(pkg-config --cflags --libs profclient)"
