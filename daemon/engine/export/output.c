@@ -86,10 +86,10 @@ int output_new(struct output **out, const char *path, bool gzip, struct error *e
     return 0;
 }
 
-struct output *output_of_socket(int socket) {
+struct output *output_of_pipe(int fd) {
     signal(SIGPIPE, SIG_IGN);
     struct output *output = output_allocate();
-    output->file = gzdopen(socket, "wbT");
+    output->file = gzdopen(fd, "wbT");
     return output;
 }
 
@@ -145,10 +145,14 @@ void output_publish(struct output *output) {
     put_in_place(output);
 }
 
-int output_finish(struct output *output, struct error *err) {
+void output_close(struct output *output) {
     output_flush(output);
-    if (gzclose(STEAL(output->file)) != Z_OK && !output->failure)
+    if (output->file && gzclose(STEAL(output->file)) != Z_OK && !output->failure)
         output->failure = errno ? errno : EIO;
+}
+
+int output_finish(struct output *output, struct error *err) {
+    output_close(output);
     put_in_place(output);
     if (output->failure)
         return error_set(err, -output->failure, "cannot write %s: %s",

@@ -18,8 +18,8 @@ struct output {
 
 /* A @path of NULL is standard output. Refuses to replace a database that is no export. */
 int output_new(struct output **out, const char *path, bool gzip, struct error *err);
-/* Takes the socket. */
-struct output *output_of_socket(int socket);
+/* Takes @fd. */
+struct output *output_of_pipe(int fd);
 /* Removes the draft, unless output_finish() has succeeded. */
 void output_free(struct output *output);
 DEFINE_CLEANUP(struct output *, output_free)
@@ -27,6 +27,8 @@ void output_flush(struct output *output);
 /* For a reader that follows the export: flushes the output, and gives the file its final name
  * early. */
 void output_publish(struct output *output);
+/* Ends the bytes early, for a reader that waits for their end. output_finish() reports errors. */
+void output_close(struct output *output);
 /* Fails with -EPIPE if the reader has left. */
 int output_finish(struct output *output, struct error *err);
 

@@ -7,7 +7,6 @@
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <string.h>
 
 enum { MAX_SOCKETS = 4, MAX_CALLERS = 64, STOP_CHECK_MS = 200, TRIES_FOR_ANY_PORT = 8 };
 
@@ -141,23 +140,22 @@ static int take_caller(struct tcp_port *port, int listener, struct error *err) {
 }
 
 /* Returns 1 if its greeting is whole, 0 if more is to come, and -1 if it has left. */
-static int hear(struct caller *caller, const struct tcp_greeting_form *form) {
+static int hear(struct caller *caller, size_t greeting_bytes) {
     GString *greeting = caller->greeting;
     char bytes[4096];
-    ssize_t got = recv(caller->socket, bytes, MIN(sizeof(bytes), form->most_bytes - greeting->len),
+    ssize_t got = recv(caller->socket, bytes, MIN(sizeof(bytes), greeting_bytes - greeting->len),
                        MSG_DONTWAIT);
     if (got <= 0)
         return got < 0 && errno == EAGAIN ? 0 : -1;
     g_string_append_len(greeting, bytes, got);
-    return greeting->len == form->most_bytes ||
-           (form->ending && strstr(greeting->str, form->ending));
+    return greeting->len == greeting_bytes;
 }
 
 /* Returns the socket of a caller whose greeting is whole, or -1. */
 static int hear_callers(struct tcp_port *port, GString *greeting) {
     for (guint i = port->callers->len; i-- > 0;) {
         struct caller *caller = &g_array_index(port->callers, struct caller, i);
-        int heard = hear(caller, &port->options.greeting), socket = -1;
+        int heard = hear(caller, port->options.greeting_bytes), socket = -1;
         if (heard > 0) {
             g_string_append_len(g_string_truncate(greeting, 0), caller->greeting->str,
                                 (gssize)caller->greeting->len);

@@ -11,18 +11,13 @@
 #define EXPORT_FLAG_PORT                                                                           \
     { "port", 0, "N", "serve on this TCP port; 0 for any that is free" }
 
-/* What a viewer sends first: @most_bytes, or fewer if they hold @ending, which may be NULL. */
-struct tcp_greeting_form {
-    size_t most_bytes;
-    const char *ending;
-};
-
 struct tcp_port_options {
     const char *address; /* NULL for 127.0.0.1 and ::1 */
     const char *number;  /* the text of --port, or NULL for @usual_number */
     unsigned usual_number;
     bool admits_strangers; /* the server asks for a token */
-    struct tcp_greeting_form greeting;
+    /* For tcp_port_accept(). */
+    size_t greeting_bytes; /* that a viewer sends first */
     bool (*is_asked_to_stop)(void);
 };
 

@@ -80,7 +80,7 @@ static int wait_for_viewer(struct tracy_wire **out, struct export_job *job, stru
     struct tcp_port_options options = {.address = address,
                                        .number = export_flag(job, "port"),
                                        .usual_number = USUAL_PORT,
-                                       .greeting = {sizeof(struct tracy_greeting)},
+                                       .greeting_bytes = sizeof(struct tracy_greeting),
                                        .is_asked_to_stop = export_is_asked_to_stop};
     TRY(tcp_port_open(&port, &options, err));
     log_line("waiting for Tracy's viewer or tracy-capture to connect to %s, port %u",
