@@ -2,7 +2,7 @@
  * as the default, and names interned on first use. */
 #include "export/perfetto/perfetto_packet.h"
 #include "export/perfetto/perfetto_ui.h"
-#include "export/tcp_port.h"
+#include "export/serve/tcp_port.h"
 
 #include "base/map.h"
 #include "base/text.h"

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "export/tcp_port.h"
+#include "export/serve/tcp_port.h"
 
 enum http_status {
     HTTP_OK = 200,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "export/tcp_port.h"
+#include "export/serve/tcp_port.h"
 
 /* wire.c has the number of each in each version. */
 enum tracy_item {

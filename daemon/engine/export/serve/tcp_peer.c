@@ -1,4 +1,4 @@
-#include "export/tcp_peer.h"
+#include "export/serve/tcp_peer.h"
 
 #include "base/cleanup.h"
 #include "base/procfs.h"

@@ -1,7 +1,7 @@
-#include "export/tcp_port.h"
+#include "export/serve/tcp_port.h"
 
 #include "base/map.h"
-#include "export/tcp_peer.h"
+#include "export/serve/tcp_peer.h"
 
 #include <errno.h>
 #include <netdb.h>
