@@ -309,9 +309,18 @@ int database_open_for_writing(struct database **out, const char *path, struct er
 void database_make_portable(struct database *database) {
     if (!database->is_prepared || database_has_moved(database))
         return;
-    database->patience_ms = PORTABLE_PATIENCE_MS;
+    /* SQLite does not wait for the lock that this needs, so try again. */
+    database->patience_ms = 0;
     suspension_defer();
-    sqlite3_exec(database->handle, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
+    int result, waited_ms = 0;
+    while ((result = sqlite3_exec(database->handle, "PRAGMA journal_mode = DELETE", NULL, NULL,
+                                  NULL)) == SQLITE_BUSY &&
+           waited_ms < PORTABLE_PATIENCE_MS)
+        waited_ms += sqlite3_sleep(LOCK_PAUSE_MS);
+    /* A reader cannot checkpoint when it closes, so a copy of the file would lack the last commits.
+     */
+    if (result == SQLITE_BUSY)
+        sqlite3_wal_checkpoint_v2(database->handle, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
     suspension_allow();
 }
 
