@@ -1,5 +1,6 @@
 #include "cli/daemon_conn.h"
 
+#include "base/procfs.h"
 #include "cli/permission_help.h"
 #include "cli/stops.h"
 #include "proto/folder.h"
@@ -335,6 +336,14 @@ pid_t daemon_conn_start_private_daemon(const char *folder, const char *store_pat
                                        struct error *err) {
     return start_daemon((const char *[]){"--private", "--dir", folder, "--db", store_path, NULL},
                         true, err);
+}
+
+char *daemon_conn_private_folder(pid_t daemon) {
+    static const char before[] = "\0--private\0--dir";
+    size_t length;
+    g_autofree char *arguments = procfs_read((uint32_t)daemon, "cmdline", &length);
+    const char *found = memmem(arguments, length, before, sizeof(before));
+    return found ? g_strdup(found + sizeof(before)) : NULL;
 }
 
 int daemon_conn_start_users_daemon(struct daemon_conn **out, struct error *err) {

@@ -57,5 +57,8 @@ int daemon_conn_start_users_daemon(struct daemon_conn **out, struct error *err);
 /* Starts a daemon that stops when this process does. Returns its pid. */
 pid_t daemon_conn_start_private_daemon(const char *folder, const char *store_path,
                                        struct error *err);
+/* The folder of the daemon with this pid, if the call above started it; else NULL. The caller frees
+ * it. */
+char *daemon_conn_private_folder(pid_t daemon);
 /* The path of a file that is installed with profctl, or built beside it. */
 char *daemon_conn_find_companion(const char *installed, const char *built);

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+enum { WRITER_CHECK_US = 5000 };
 /* What a reader may keep between requests. */
 enum { MAX_KEPT_CATALOGS = 256, MAX_KEPT_NAMES = 20000 };
 
@@ -13,14 +14,14 @@ enum { MAX_KEPT_CATALOGS = 256, MAX_KEPT_NAMES = 20000 };
 struct store_file {
     dev_t device;
     ino_t inode;
-    bool has_writer;
+    pid_t writer; /* the daemon, or 0 */
 };
 
 struct store_pool {
     GMutex mutex; /* for all the rest */
     char *path;
     struct store_file file; /* as it was last seen */
-    int64_t epoch;          /* grows when that changes */
+    _Atomic int64_t epoch;  /* grows when that changes */
     GPtrArray *idle;        /* of struct store_reader */
 
     /* SQLite's data versions differ among connections, so one connection watches for all. */
@@ -66,21 +67,26 @@ void store_pool_set_path(struct store_pool *pool, const char *path) {
     pool->path = g_strdup(path);
 }
 
+/* Those that are lent are closed as they come back. */
+static void close_readers(struct store_pool *pool) {
+    pool->epoch++;
+    pool->version++;
+    g_ptr_array_set_size(pool->idle, 0);
+    reader_free(STEAL(pool->watcher));
+}
+
 /* Closes the connections if the path leads to another file, or a daemon has come or gone. */
 static void look_at_file(struct store_pool *pool) {
     struct stat status;
     struct store_file file = {0};
     /* A new store is empty until its daemon has made the schema. */
     if (stat(pool->path, &status) == 0 && status.st_size > 0)
-        file = (struct store_file){status.st_dev, status.st_ino, file_lock_is_held(pool->path)};
+        file = (struct store_file){status.st_dev, status.st_ino, file_lock_find_daemon(pool->path)};
     if (file.device == pool->file.device && file.inode == pool->file.inode &&
-        file.has_writer == pool->file.has_writer)
+        file.writer == pool->file.writer)
         return;
     pool->file = file;
-    pool->epoch++;
-    pool->version++;
-    g_ptr_array_set_size(pool->idle, 0);
-    reader_free(STEAL(pool->watcher));
+    close_readers(pool);
     file_lock_close_deleted(-1);
 }
 
@@ -88,7 +94,7 @@ static int open_database(const struct store_pool *pool, struct database **out, s
     if (!pool->file.inode)
         return error_set(err, -ENODATA, "nothing has been recorded in %s", pool->path);
     TRY(database_open_for_reading(out, pool->path, err));
-    (*out)->has_no_writer = !pool->file.has_writer;
+    (*out)->has_no_writer = !pool->file.writer;
     return 0;
 }
 
@@ -137,6 +143,11 @@ static bool keeps_too_much(const struct store_reader *reader) {
 void store_pool_give_back(struct store_pool *pool, struct store_reader *reader) {
     if (!reader)
         return;
+    /* Not under the mutex, which store_pool_let_writer_finish() holds while it waits for this. */
+    if (reader->epoch != pool->epoch) {
+        reader_free(reader);
+        return;
+    }
     if (database_check(reader->database, &(struct error){0}) < 0 || keeps_too_much(reader))
         g_hash_table_remove_all(reader->catalogs);
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&pool->mutex);
@@ -162,6 +173,21 @@ int store_reader_process(struct store_reader *reader, int64_t id, struct process
     catalog->status = scan_status_new(reader->database);
     *out = catalog->processes->pdata[0];
     return 0;
+}
+
+pid_t store_pool_writer(struct store_pool *pool) {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&pool->mutex);
+    look_at_file(pool);
+    return pool->file.writer;
+}
+
+void store_pool_let_writer_finish(struct store_pool *pool) {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&pool->mutex);
+    close_readers(pool);
+    int64_t deadline_us = g_get_monotonic_time() + G_USEC_PER_SEC;
+    while (pool->file.writer && file_lock_find_daemon(pool->path) == pool->file.writer &&
+           g_get_monotonic_time() < deadline_us)
+        g_usleep(WRITER_CHECK_US);
 }
 
 int64_t store_pool_version(struct store_pool *pool) {

@@ -32,5 +32,12 @@ void store_pool_give_back(struct store_pool *pool, struct store_reader *reader);
 int store_reader_process(struct store_reader *reader, int64_t id, struct process **out,
                          struct error *err);
 
+/* The pid of the daemon that writes the store, or 0. */
+pid_t store_pool_writer(struct store_pool *pool);
+/* A daemon that stops makes the store one file again, which any open connection would prevent. This
+ * closes the pool's connections, and holds up requests until the daemon has gone, or for a second.
+ */
+void store_pool_let_writer_finish(struct store_pool *pool);
+
 /* A number that grows whenever the store may have changed. */
 int64_t store_pool_version(struct store_pool *pool);

@@ -12,3 +12,23 @@ Test(view_server, only_a_local_request_with_the_token_is_answered_and_bad_ones_f
 Test(view_server, its_answers_equal_profctls) {
     run_ok(SCRIPT "answers.py");
 }
+
+Test(view_server, it_follows_a_daemon_through_a_restart_and_a_recording_to_its_end) {
+    run_ok(SCRIPT "following.py");
+}
+
+Test(view_server, another_users_connections_take_none_of_the_owners_places) {
+    need_another_user();
+    run_ok("profctl record -o run.profd -- every-kind");
+    start("profctl view --db run.profd --no-open >address");
+    wait_until("grep -q token address");
+    const char *port = run_ok("sed -E 's,.*:([0-9]+)/.*,\\1,' address");
+    /* The owner's connection is the oldest, and idle: the first that would give way. */
+    assert_contains(run_ok("exec 3<>/dev/tcp/127.0.0.1/%s && " AS_STRANGER "bash -c '"
+                           "for i in {1..200}; do exec {fd}<>/dev/tcp/127.0.0.1/%s; done;"
+                           " printf \"GET / HTTP/1.0\\r\\n\\r\\n\" >&$fd; cat <&$fd' && "
+                           "printf 'GET /%%s HTTP/1.0\\r\\nHost: localhost\\r\\n\\r\\n'"
+                           " \"$(grep -o '?.*' address)\" >&3 && cat <&3",
+                           port, port),
+                    " 200 OK");
+}

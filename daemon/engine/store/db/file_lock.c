@@ -78,8 +78,12 @@ static pid_t find_owner(const char *path, off_t start) {
                : 0;
 }
 
-bool file_lock_is_held(const char *path) {
+pid_t file_lock_find_daemon(const char *path) {
     return find_owner(path, DAEMON_BYTE);
+}
+
+bool file_lock_is_held(const char *path) {
+    return file_lock_find_daemon(path);
 }
 
 static pid_t find_holder(const char *path, const char *ending, off_t start, off_t length) {

@@ -20,6 +20,8 @@
  */
 int file_lock_take(const char *path, const char *what, unsigned mode, struct error *err);
 bool file_lock_is_held(const char *path);
+/* The pid that holds it, as numbered in its own pid namespace; or 0. */
+pid_t file_lock_find_daemon(const char *path);
 /* A lock of the same kind, for one import at a time. Returns false, with errno set, if it fails. */
 bool file_lock_take_import_turn(int fd);
 
