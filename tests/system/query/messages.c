@@ -28,6 +28,16 @@ Test(messages, are_picked_by_pattern_severity_zone_and_thread) {
     assert_contains(notes(ASK("messages --grep absent")), "none passes --grep");
 }
 
+Test(messages, sorted_by_severity_the_worst_come_first_however_late) {
+    play("messages");
+    yajl_val answer = ASK("messages --sort severity --top 2");
+    assert_rows(answer, 2);
+    cr_assert_gt(integer(row_at(answer, 0), "time_ns"), integer(row_at(answer, 1), "time_ns"));
+    assert_string(row_at(answer, 1), "severity", "warning");
+    assert_contains(notes(answer), "the most severe of 4");
+    assert_rows(ASK("messages --sort severity"), 4);
+}
+
 Test(messages, a_bad_pattern_or_severity_gets_a_clear_error_and_no_output) {
     play("messages");
     struct outcome outcome = run("profctl messages --db run.profd --grep 'a(b'");
