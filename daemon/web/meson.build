@@ -1,5 +1,9 @@
 esbuild = find_program('esbuild')
 web_entries = {
+  'picture_css': ['report/picture.css'],
+  'picture_js': ['report/picture.ts'],
+  'report_css': ['report/page.css'],
+  'report_js': ['report/page.ts'],
   'viewer_html': ['viewer/page.html', 'viewer/main.ts', 'viewer/viewer.css'],
 }
 web_assets = []

@@ -123,7 +123,7 @@ static void walk_zones(struct path_walk *walk, struct export_job *job) {
     profile_reader_note(reader);
     if (walk->visited == 0)
         warnings_explain_nothing(job->catalog, job->report, "zones", HOW_TO_RECORD_ZONES);
-    if (!has_samples && catalog_was_sampled(job->catalog))
+    if (!has_samples && !job->shows_samples_apart && catalog_was_sampled(job->catalog))
         table_note(job->report, NOTE_DETAIL,
                    "These are the zones; --samples exports the sampled stacks.");
 }

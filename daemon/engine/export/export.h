@@ -12,14 +12,16 @@ struct export_job {
     struct catalog *catalog;
     struct output *output;         /* NULL if the exporter delivers by itself */
     struct table *report;          /* for notes on what was folded, clipped or left out */
-    struct suggestion_scope scope; /* for commands in the output; it never names the store */
+    struct suggestion_scope scope; /* for commands in the output */
+    GHashTable *filters;           /* the same: the filter's options by name, as they were given */
     /* Called now and then with the share that is done, if not NULL. */
     void (*show_progress)(double share);
     uint32_t items; /* see export_note_progress() */
     /* Has the daemon store what programs have written; NULL if a file is being read. */
     int (*settle)(struct error *err);
-    GHashTable *flags; /* see export_flag() */
-    bool follow;       /* go on with export_next_round() after what is stored */
+    GHashTable *flags;        /* see export_flag() */
+    bool shows_samples_apart; /* so call paths of zones need no note on --samples */
+    bool follow;              /* go on with export_next_round() after what is stored */
     /* As link_wait_for_commit(); NULL if a file is being followed. */
     int (*wait_for_commit)(void *daemon, int timeout_ms);
     void *daemon;

@@ -20,3 +20,21 @@ void document_deliver(struct document *document, struct output *output) {
         g_error("out of memory");
     bytes_add(&output->pending, document->text, document->length);
 }
+
+/* These characters can only be inside a string, where JSON lets them be spelled as escapes. An XML
+ * parser stops at U+FFFE and U+FFFF. */
+static void print_in_markup(void *out, const char *text, size_t length) {
+    for (const char *at = text; at < text + length; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        if (strchr("<>&'", *at) || (character | 1) == 0xffff)
+            fprintf(out, "\\u%04x", character);
+        else
+            fwrite(at, 1, (size_t)(g_utf8_next_char(at) - at), out);
+    }
+}
+
+yajl_gen json_in_markup_new(FILE *out) {
+    yajl_gen json = yajl_gen_alloc(NULL);
+    yajl_gen_config(json, yajl_gen_print_callback, print_in_markup, out);
+    return json;
+}

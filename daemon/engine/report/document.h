@@ -3,6 +3,7 @@
 #pragma once
 
 #include "export/output.h"
+#include "table/table_json.h"
 
 #include <stdio.h>
 
@@ -17,3 +18,6 @@ void document_free(struct document *document);
 DEFINE_CLEANUP(struct document *, document_free)
 /* Adds all that has been written to it to @output. */
 void document_deliver(struct document *document, struct output *output);
+
+/* Writes JSON to @out that can stand in an element, or between single quotes, in HTML and XML. */
+yajl_gen json_in_markup_new(FILE *out);

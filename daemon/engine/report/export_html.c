@@ -1,29 +1,25 @@
 /* The report: one page that needs no other file and no network. */
 #include "base/map.h"
 #include "base/text.h"
+#include "query/question.h"
 #include "query/warnings.h"
-#include "report/assets.h"
+#include "report/commands.h"
 #include "report/document.h"
 #include "report/sections.h"
 #include "table/render.h"
+#include "web_assets.h"
 
 /* The content security policy lets only this script run, and lets nothing load, even if a user's
  * name did get into the markup unescaped. */
-static void write_head(const char *title, const char *script, FILE *out) {
-    guint8 digest[32];
-    gsize length = sizeof(digest);
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    g_checksum_update(checksum, (const guchar *)script, -1);
-    g_checksum_get_digest(checksum, digest, &length);
-    g_autofree char *hash = g_base64_encode(digest, length);
+static void write_head(const char *title, FILE *out) {
     fprintf(out,
             "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
             "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-            "style-src 'unsafe-inline'; script-src 'sha256-%s'\">\n"
+            "style-src 'unsafe-inline'; script-src '%s'\">\n"
             "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n",
-            hash);
+            asset_report_js_script_hash);
     render_element(out, "<title>", title, "</title>\n");
-    fprintf(out, "<style>\n%s%s</style>\n</head>\n", asset_page_css, asset_flame_css);
+    fprintf(out, "<style>\n%s</style>\n</head>\n", asset_report_css);
 }
 
 static void write_fact(FILE *out, const char *label, const char *value, bool is_bad) {
@@ -56,26 +52,13 @@ static void write_facts(struct catalog *catalog, FILE *out) {
 }
 
 /* The page is read long after the command line that made it, so it lists its filters. */
-static void write_filters(const struct filter *filter, FILE *out) {
-    g_autoptr(GString) flags = g_string_new(NULL);
-    const char *const patterns[][2] = {{"process", filter->process},
-                                       {"thread", filter->thread},
-                                       {"zone", filter->name},
-                                       {"category", filter->category}};
-    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
-        g_autofree char *quoted = patterns[i][1] ? g_shell_quote(patterns[i][1]) : NULL;
-        if (quoted)
-            g_string_append_printf(flags, " --%s %s", patterns[i][0], quoted);
-    }
-    const struct time_bound *bounds[] = {&filter->since, &filter->until};
-    for (size_t i = 0; i < G_N_ELEMENTS(bounds); i++)
-        if (bounds[i]->set)
-            g_string_append_printf(flags, " --%s %s%.10gs", i ? "until" : "since",
-                                   bounds[i]->from_end ? "-" : "", (double)bounds[i]->ns / 1e9);
-    if (filter->miss)
-        g_string_append_printf(flags, " --miss %lld", (long long)filter->miss);
-    if (flags->len)
-        render_element(out, "<p class=\"note\">Limited to <code>", flags->str + 1, "</code></p>\n");
+static void write_filters(const struct export_job *job, FILE *out) {
+    g_autoptr(GHashTable) options = options_of_run(job, NULL);
+    options_set(options, "run", NULL);
+    options_set(options, "all", NULL);
+    g_autofree char *flags = options_text(options, OPTIONS_OF_EVENTS);
+    if (flags[0])
+        render_element(out, "<p class=\"note\">Limited to <code>", flags + 1, "</code></p>\n");
 }
 
 static void write_top(const struct export_job *job, FILE *out) {
@@ -85,7 +68,7 @@ static void write_top(const struct export_job *job, FILE *out) {
                                           : g_strdup(run->name[0] ? run->name : run->command);
     render_element(out, "<body>\n<header>\n<h1>", name, "</h1>\n");
     write_facts(job->catalog, out);
-    write_filters(&job->catalog->filter, out);
+    write_filters(job, out);
     CLEANUP(table_free) struct table *warnings = table_new(NULL);
     warnings_add(job->catalog,
                  (struct warning_rules){.inexact_after = (1 << LOSS_KINDS) - 1,
@@ -93,24 +76,21 @@ static void write_top(const struct export_job *job, FILE *out) {
                  warnings);
     POINTERS_FOR_EACH(const struct note, note, job->report->notes)
         table_add_note(warnings, note);
-    suggestions_complete(warnings->notes, &job->scope);
+    commands_complete(job, warnings->notes);
     POINTERS_FOR_EACH(const struct note, note, warnings->notes)
         render_html_note(out, note);
     fputs("</header>\n", out);
 }
 
 static int write_page(struct export_job *job, struct error *err) {
-    CLEANUP(flame_free) struct flame *flame = NULL;
-    TRY(flame_new(&flame, job, err));
+    job->shows_samples_apart = true;
     /* The top of the page is written last, because only reading the data finds what is damaged or
      * trimmed. */
     CLEANUP(document_free) struct document *body = document_new();
-    TRY(sections_write(job, flame, body->out, err));
-    g_autofree char *script =
-        g_strconcat(asset_units_js, asset_flame_js, asset_charts_js, asset_page_js, NULL);
-    fprintf(body->out, "<script>%s</script>\n</body>\n</html>\n", script);
+    TRY(sections_write(job, body->out, err));
+    fprintf(body->out, "<script>%s</script>\n</body>\n</html>\n", asset_report_js);
     CLEANUP(document_free) struct document *top = document_new();
-    write_head(job->report->title, script, top->out);
+    write_head(job->report->title, top->out);
     write_top(job, top->out);
     document_deliver(top, job->output);
     document_deliver(body, job->output);

@@ -1,10 +1,10 @@
 /* The flame graph alone: a picture anywhere, and in a browser one that zooms and searches. */
 #include "base/map.h"
 #include "query/warnings.h"
-#include "report/assets.h"
 #include "report/document.h"
 #include "report/flame.h"
 #include "table/render.h"
+#include "web_assets.h"
 
 enum { WIDTH = 1200, LINE_HEIGHT = 18, LINE_BYTES = 160, MARGIN = 8 };
 
@@ -44,14 +44,15 @@ static int write_picture(struct export_job *job, struct error *err) {
     g_autoptr(GPtrArray) heading = heading_of(job, flame);
     CLEANUP(document_free) struct document *document = document_new();
     FILE *out = document->out;
-    int top = (int)heading->len * LINE_HEIGHT + 2 * MARGIN;
+    /* The script uses one more line, for the figures of the box that is pointed at. */
+    int top = (int)(heading->len + 1) * LINE_HEIGHT + 2 * MARGIN;
     fprintf(
         out,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
         "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"alone\" width=\"%d\" height=\"%d\">\n",
         WIDTH, top + flame_height(flame));
     render_element(out, "<title>", job->report->title, "</title>\n");
-    fprintf(out, "<style><![CDATA[\n%s]]></style>\n", asset_flame_css);
+    fprintf(out, "<style><![CDATA[\n%s]]></style>\n", asset_picture_css);
     fputs("<rect class=\"paper\" width=\"100%\" height=\"100%\"/>\n", out);
     for (guint line = 0; line < heading->len; line++) {
         fprintf(out, "<text class=\"%s\" x=\"%d\" y=\"%u\">", line ? "remark" : "heading", MARGIN,
@@ -59,8 +60,7 @@ static int write_picture(struct export_job *job, struct error *err) {
         render_element(out, "", heading->pdata[line], "</text>\n");
     }
     flame_write(flame, out, top);
-    fprintf(out, "<script><![CDATA[\n%s%s%s]]></script>\n</svg>\n", asset_units_js, asset_flame_js,
-            asset_flame_alone_js);
+    fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", asset_picture_js);
     document_deliver(document, job->output);
     POINTERS_FOR_EACH(const struct note, note, flame->report->notes)
         table_add_note(job->report, note);

@@ -6,16 +6,18 @@
 #include "query/columns.h"
 #include "query/warnings.h"
 #include "store/db/file_lock.h"
+#include "table/table_json.h"
 
 #include <errno.h>
 
 #define GROUPINGS "zone thread process"
 enum flame_grouping { PER_ZONE, PER_THREAD, PER_PROCESS };
-enum { MAX_FRAMES = 20000, MAX_LEVELS = 200, LONGEST_NAME = 200 };
+enum { MAX_FRAMES = 20000, MAX_LEVELS = 200, MAX_NAME_BYTES = 4 << 20 };
 
 const struct flag flame_flags[] = {
     {"base", 0, "RUN|FILE", FLAME_HELP_OF_BASE},
     {"by", 0, "WHAT", FLAME_HELP_OF_BY},
+    {"samples", 0, NULL, FLAME_HELP_OF_SAMPLES},
     {0},
 };
 
@@ -37,7 +39,7 @@ static struct flame_frame *frame_at(GArray *frames, uint32_t index) {
 static uint32_t name_number(struct flame_builder *builder, const char *name) {
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(builder->names_by_text, name));
     if (!number) {
-        g_ptr_array_add(builder->flame->names, text_clip(name, LONGEST_NAME, FALSE));
+        g_ptr_array_add(builder->flame->names, g_utf8_make_valid(name, -1));
         number = builder->flame->names->len;
         g_hash_table_insert(builder->names_by_text, g_strdup(name), GUINT_TO_POINTER(number));
     }
@@ -68,17 +70,16 @@ static void add_path(void *data, const struct call_path *path) {
     struct flame_builder *builder = data;
     uint32_t index = 0;
     if (builder->grouping != PER_ZONE) {
-        g_autofree char *group =
-            g_utf8_make_valid(builder->grouping == PER_THREAD ? label_of_thread(path->track).text
-                                                              : path->process->name,
-                              -1);
+        struct label thread = label_of_thread(path->track);
+        const char *group = builder->grouping == PER_THREAD ? thread.text : path->process->name;
         index = child_of(builder, 0, name_number(builder, group));
     }
     for (uint32_t depth = 0; depth < MIN(path->depth, MAX_LEVELS); depth++)
         index = child_of(builder, index, name_of_place(builder, path->places[depth]));
     struct flame_sums *sums = &frame_at(builder->flame->frames, index)->sums[builder->side];
     sums->self += path->self;
-    if (path->depth <= MAX_LEVELS && sums->count != FLAME_SAMPLED)
+    bool is_counted = path->depth <= MAX_LEVELS || builder->flame->is_of_samples;
+    if (is_counted && sums->count != FLAME_SAMPLED)
         sums->count = path->is_sampled ? FLAME_SAMPLED : sums->count + path->count;
     builder->is_too_deep |= path->depth > MAX_LEVELS;
 }
@@ -94,8 +95,9 @@ static void add_side(struct flame_builder *builder, enum flame_side side, struct
 
 /* @base is a file, or the number of a run in the same store. The other filters apply to the base
  * unchanged. */
-static int add_base(struct flame_builder *builder, const struct catalog *newer, const char *base,
+static int add_base(struct flame_builder *builder, const struct export_job *job, const char *base,
                     struct error *err) {
+    const struct catalog *newer = job->catalog;
     struct filter filter = newer->filter;
     filter.run = 0;
     filter.origin = NULL;
@@ -116,12 +118,17 @@ static int add_base(struct flame_builder *builder, const struct catalog *newer, 
     warnings_title(flame->base, report);
     if (flame->base_file)
         table_set_title(report, "%s, %s", base, report->title);
-    add_side(builder, FLAME_BASE, &(struct export_job){.catalog = flame->base, .report = report});
+    add_side(builder, FLAME_BASE,
+             &(struct export_job){.catalog = flame->base,
+                                  .report = report,
+                                  .flags = job->flags,
+                                  .shows_samples_apart = job->shows_samples_apart});
     warnings_add(flame->base, (struct warning_rules){.inexact_after = 1 << LOSS_ZONES}, report);
     return catalog_check(flame->base, err);
 }
 
-static void add_up(GArray *frames) {
+static void add_up(struct flame *flame) {
+    GArray *frames = flame->frames;
     for (uint32_t index = frames->len; index-- > 0;) {
         struct flame_frame *frame = frame_at(frames, index);
         for (int side = 0; side < FLAME_SIDES; side++) {
@@ -129,8 +136,11 @@ static void add_up(GArray *frames) {
             /* Clamped, so that no parent is lighter than its child, whatever a program claims. */
             sums->self = CLAMP(sums->self, 0, TRACE_MAX_TIME);
             sums->total = MIN(sums->total + sums->self, TRACE_MAX_TIME);
-            int64_t *above = &frame_at(frames, frame->parent)->sums[side].total;
-            *above = index ? MIN(*above + sums->total, TRACE_MAX_TIME) : *above;
+            if (index == 0)
+                continue;
+            struct flame_sums *above = &frame_at(frames, frame->parent)->sums[side];
+            above->total = MIN(above->total + sums->total, TRACE_MAX_TIME);
+            above->count += flame->is_of_samples ? sums->count : 0;
         }
     }
 }
@@ -153,19 +163,29 @@ static void keep_heaviest(struct flame *flame) {
     g_array_sort_with_data(order, compare_weights, all);
     g_autofree uint32_t *ranks = g_new0(uint32_t, all->len);
     flame->frames = g_array_new(FALSE, FALSE, sizeof(struct flame_frame));
-    for (uint32_t rank = 0; rank < MIN(order->len, MAX_FRAMES); rank++) {
-        uint32_t index = g_array_index(order, uint32_t, rank);
+    g_autoptr(GPtrArray) all_names = STEAL(flame->names);
+    g_autofree uint32_t *new_names = g_new0(uint32_t, all_names->len); /* plus 1 */
+    flame->names = g_ptr_array_new_with_free_func(g_free);
+    uint32_t kept = 0;
+    for (size_t bytes = 0; kept < MIN(order->len, MAX_FRAMES) && bytes < MAX_NAME_BYTES; kept++) {
+        uint32_t index = g_array_index(order, uint32_t, kept);
         struct flame_frame frame = *frame_at(all, index);
-        ranks[index] = rank;
+        if (!new_names[frame.name]) {
+            bytes += strlen(all_names->pdata[frame.name]);
+            g_ptr_array_add(flame->names, STEAL(all_names->pdata[frame.name]));
+            new_names[frame.name] = flame->names->len;
+        }
+        ranks[index] = kept;
         frame.parent = ranks[frame.parent];
+        frame.name = new_names[frame.name] - 1;
         g_array_append_val(flame->frames, frame);
     }
-    if (order->len > MAX_FRAMES)
+    if (order->len > kept)
         table_note(flame->report, NOTE_DETAIL,
                    "%s paths of %s or less each are not drawn, but count in their callers' "
                    "widths; --zone NAME draws one branch in more detail.",
-                   text_count(order->len - MAX_FRAMES).text,
-                   text_duration(weight_of(frame_at(flame->frames, MAX_FRAMES - 1))).text);
+                   text_count(order->len - kept).text,
+                   text_duration(weight_of(frame_at(flame->frames, kept - 1))).text);
 }
 
 int flame_new(struct flame **out, struct export_job *job, struct error *err) {
@@ -174,6 +194,7 @@ int flame_new(struct flame **out, struct export_job *job, struct error *err) {
     CLEANUP(flame_free) struct flame *flame = g_new(struct flame, 1);
     *flame = (struct flame){.frames = g_array_new(FALSE, TRUE, sizeof(struct flame_frame)),
                             .names = g_ptr_array_new_with_free_func(g_free),
+                            .is_of_samples = call_paths_are_sampled(job),
                             .report = table_new(NULL)};
     g_array_set_size(flame->frames, 1);
     g_ptr_array_add(flame->names, g_strdup("all"));
@@ -185,15 +206,39 @@ int flame_new(struct flame **out, struct export_job *job, struct error *err) {
         return error_set(err, -EINVAL,
                          "--base is held against one run, so it cannot go with --all or --miss");
     if (base)
-        TRY(add_base(&builder, job->catalog, base, err));
+        TRY(add_base(&builder, job, base, err));
     add_side(&builder, FLAME_NEW, job);
-    add_up(flame->frames);
+    add_up(flame);
     keep_heaviest(flame);
     if (builder.is_too_deep)
         table_note(flame->report, NOTE_DETAIL,
                    "Zones more than %d deep count as self time at that depth.", MAX_LEVELS);
     *out = STEAL(flame);
     return 0;
+}
+
+static void write_box(const struct flame *flame, const struct flame_frame *frame, yajl_gen json) {
+    yajl_gen_array_open(json);
+    yajl_gen_integer(json, frame->parent);
+    yajl_gen_integer(json, frame->name);
+    for (int side = 0; side < (flame->base ? FLAME_SIDES : 1); side++) {
+        yajl_gen_integer(json, frame->sums[side].count);
+        yajl_gen_integer(json, frame->sums[side].total);
+        yajl_gen_integer(json, frame->sums[side].self);
+    }
+    yajl_gen_array_close(json);
+}
+
+void flame_to_json(const struct flame *flame, yajl_gen json) {
+    yajl_gen_map_open(json);
+    json_member(json, "counts", CELL_STRING(flame->is_of_samples ? "sample" : "call"));
+    json_texts(json, "names", flame->names);
+    json_text(json, "boxes");
+    yajl_gen_array_open(json);
+    ARRAY_FOR_EACH(const struct flame_frame, frame, flame->frames)
+        write_box(flame, frame, json);
+    yajl_gen_array_close(json);
+    yajl_gen_map_close(json);
 }
 
 void flame_free(struct flame *flame) {

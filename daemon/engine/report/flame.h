@@ -6,9 +6,11 @@
 #include "export/export.h"
 
 #include <stdio.h>
+#include <yajl/yajl_gen.h>
 
 #define FLAME_HELP_OF_BASE "colour the flame graph by the change from this run or store"
 #define FLAME_HELP_OF_BY "split the flame graph by thread or process"
+#define FLAME_HELP_OF_SAMPLES "draw the flame graph of sampled stacks, and not that of zones"
 extern const struct flag flame_flags[];
 
 enum { FLAME_SAMPLED = -1 };
@@ -24,6 +26,7 @@ struct flame_frame {
 struct flame {
     GArray *frames; /* heaviest first, so the root leads and each comes after its parent */
     GPtrArray *names;
+    bool is_of_samples;         /* its paths are sampled stacks, and its counts are of samples */
     struct database *base_file; /* NULL unless the base is in another store */
     struct catalog *base;       /* NULL without one */
     struct table *report;       /* notes on what is left out */
@@ -35,8 +38,10 @@ int flame_new(struct flame **out, struct export_job *job, struct error *err);
 void flame_free(struct flame *flame);
 DEFINE_CLEANUP(struct flame *, flame_free)
 
-/* Writes an <svg> element that is a complete picture without a script, and also holds the data that
- * flame.js needs to redraw it. It starts @top pixels down in its parent. */
+/* Writes the FlameData of web/common/flame_boxes.ts. */
+void flame_to_json(const struct flame *flame, yajl_gen json);
+/* Writes an <svg> element that is a complete picture without a script, and also holds that JSON. It
+ * starts @top pixels down in its parent. */
 void flame_write(const struct flame *flame, FILE *out, int top);
 int flame_height(const struct flame *flame);
 

@@ -3,13 +3,14 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "report/document.h"
 #include "table/render.h"
 
-#include <inttypes.h>
 #include <math.h>
 
-/* flame.js draws with the same measures. */
-enum { ROW_HEIGHT = 18, WARM_SHADES = 8, CHANGE_SHADES = 4, MAX_DRAWN = 1500 };
+/* web/common/flame.ts draws with the same measures. */
+enum { ROW_HEIGHT = 18, CHANGE_SHADES = 4 };
+enum { WARM_SHADES = 8, MAX_DRAWN = 1500, LONGEST_NAME = 200 };
 #define NARROWEST_PERCENT 0.1
 #define NARROWEST_LABEL_PERCENT 2
 /* The strongest shade always stands for at least this share of all the time. Otherwise the tiny
@@ -69,7 +70,7 @@ int flame_height(const struct flame *flame) {
 /* An inner <svg> cuts its label off at its edge, whatever the font. */
 static void draw_frame(const struct flame *flame, const struct flame_frame *frame, double left,
                        struct shade shade, FILE *out) {
-    const char *name = flame->names->pdata[frame->name];
+    g_autofree char *name = text_clip(flame->names->pdata[frame->name], LONGEST_NAME, FALSE);
     double percent = percent_of(flame, frame);
     fprintf(out, "<svg x=\"%.2f%%\" y=\"%u\" width=\"%.2f%%\" height=\"%d\" class=\"%s\">", left,
             frame->depth * ROW_HEIGHT, percent, ROW_HEIGHT, shade.class);
@@ -79,29 +80,6 @@ static void draw_frame(const struct flame *flame, const struct flame_frame *fram
     if (percent >= NARROWEST_LABEL_PERCENT)
         render_element(out, "<text x=\"4\" y=\"13\">", name, "</text>");
     fputs("</svg>\n", out);
-}
-
-/* Writes a line for each box: its parent's line number, its shade, and the calls, total and self
- * time of each side. Then comes either a tab and its name, or a space and the number of the first
- * line that has that name. */
-static void write_data(const struct flame *flame, double strongest, FILE *out) {
-    g_autofree uint32_t *first_lines = g_new0(uint32_t, flame->names->len);
-    fputs("<metadata>", out);
-    for (uint32_t line = 0; line < flame->frames->len; line++) {
-        const struct flame_frame *frame = &frames_of(flame)[line];
-        fprintf(out, "%s%u %s", line ? "\n" : "", frame->parent,
-                shade_of(flame, frame, strongest).class);
-        for (int side = 0; side < (flame->base_report ? FLAME_SIDES : 1); side++)
-            fprintf(out, " %" PRId64 " %" PRId64 " %" PRId64, frame->sums[side].count,
-                    frame->sums[side].total, frame->sums[side].self);
-        if (first_lines[frame->name]) {
-            fprintf(out, " %u", first_lines[frame->name]);
-        } else {
-            render_element(out, "\t", flame->names->pdata[frame->name], "");
-            first_lines[frame->name] = line;
-        }
-    }
-    fputs("</metadata>\n", out);
 }
 
 void flame_write(const struct flame *flame, FILE *out, int top) {
@@ -119,7 +97,9 @@ void flame_write(const struct flame *flame, FILE *out, int top) {
         if (is_drawn(flame, frame))
             draw_frame(flame, frame, left, shade_of(flame, frame, strongest), out);
     }
-    fputs("</g>\n", out);
-    write_data(flame, strongest, out);
-    fputs("</svg>\n", out);
+    fputs("</g>\n<metadata>", out);
+    yajl_gen json = json_in_markup_new(out);
+    flame_to_json(flame, json);
+    yajl_gen_free(json);
+    fputs("</metadata>\n</svg>\n", out);
 }

@@ -1,10 +1,5 @@
-report_assets = custom_target('report-assets',
-  input: ['flame.css', 'page.css', 'units.js', 'flame.js', 'flame_alone.js', 'charts.js', 'page.js'],
-  output: 'report_assets.c',
-  command: [find_program('embed'), '@INPUT@'],
-  capture: true,
-)
 report_sources = files(
+  'commands.c',
   'document.c',
   'export_html.c',
   'export_svg.c',
@@ -14,5 +9,4 @@ report_sources = files(
   'sections.c',
   'trends.c',
 )
-report_sources += report_assets
-report_uses = [export_dep]
+report_uses = [export_dep, web_dep]

@@ -6,16 +6,21 @@
 #include "diff/recording.h"
 #include "query/answers.h"
 #include "query/columns.h"
+#include "report/commands.h"
+#include "report/document.h"
 #include "report/histograms.h"
 #include "report/trends.h"
 #include "store/read/counts.h"
+#include "store/read/sampled_threads.h"
 #include "table/render.h"
 
-enum { RANKED_ROWS = 1000, USUAL_ROWS = 100, WORST_ROWS = 10 };
+#include <errno.h>
+
+enum { RANKED_ROWS = 1000, USUAL_ROWS = 100, WORST_ROWS = 10, EXPLAINED_ROWS = 5 };
 
 struct page {
     struct catalog *catalog;
-    const struct suggestion_scope *scope;
+    struct export_job *job;
     FILE *out;
     const struct trends *trends;
     GHashTable *said;       /* the notes so far, so that none is repeated */
@@ -27,8 +32,10 @@ struct section_part {
     const struct question_kind *kind;
     const char *by;
     int64_t top;
-    const char *command; /* for the heading of a part that is no question */
+    const char *sort_if_cut; /* picks the rows to keep, if there are more than `top` */
     void (*fill)(struct catalog *catalog, struct table *table); /* if it has no `kind` */
+    /* Writes what follows from the part's rows, of which there is at least one. */
+    int (*follow)(const struct page *page, const struct table *table, struct error *err);
 };
 
 static void list_losses(struct catalog *catalog, struct table *table) {
@@ -72,65 +79,97 @@ static void keep_first_rows(struct table *table, int64_t top) {
                text_count(more).text);
 }
 
-static int ask(const struct page *page, const struct section_part *part, struct table *table,
-               struct error *err) {
-    CLEANUP(question_free) struct question *question = question_new(part->kind);
-    question->filter = page->catalog->filter;
-    question->by = part->by;
-    question->top = part->top;
-    if (part->kind)
-        TRY(part->kind->answer(page->catalog, question, table, err));
-    else
-        part->fill(page->catalog, table);
+static void drop_repeated_notes(const struct page *page, struct table *table) {
     for (guint i = table->notes->len; i-- > 0;)
         if (is_repeated(page, table->notes->pdata[i]))
             g_ptr_array_remove_index(table->notes, i);
-    keep_first_rows(table, part->top);
-    ARRAY_FOR_EACH(struct column, column, table->columns)
+}
+
+/* A table, and the command that gives it. The heading shows the command, since the table's notes
+ * refer to that command's flags. */
+struct answer {
+    struct table *table;
+    char *command; /* or NULL */
+};
+
+static void answer_clear(struct answer *answer) {
+    g_clear_pointer(&answer->table, table_free);
+    g_clear_pointer(&answer->command, g_free);
+}
+
+static int ask_sorted(const struct page *page, const struct section_part *part, const char *sort,
+                      struct answer *answer, struct error *err) {
+    answer_clear(answer);
+    answer->table = table_new(NULL);
+    if (!part->kind) {
+        part->fill(page->catalog, answer->table);
+        return 0;
+    }
+    g_autoptr(GHashTable) options = options_of_job(page->job);
+    options_set(options, "by", part->by);
+    options_set(options, "sort", sort);
+    answer->command = command_text(page->job, part->kind->name, options, part->kind->options);
+    CLEANUP(question_free) struct question *question = question_new(part->kind);
+    question->filter = page->catalog->filter;
+    question->by = part->by;
+    question->sort = sort;
+    question->top = part->top;
+    return part->kind->answer(page->catalog, question, answer->table, err);
+}
+
+static int ask(const struct page *page, const struct section_part *part, struct answer *answer,
+               struct error *err) {
+    TRY(ask_sorted(page, part, NULL, answer, err));
+    if (part->sort_if_cut && table_has_note(answer->table, NOTE_MORE_ROWS))
+        TRY(ask_sorted(page, part, part->sort_if_cut, answer, err));
+    drop_repeated_notes(page, answer->table);
+    keep_first_rows(answer->table, part->top);
+    ARRAY_FOR_EACH(struct column, column, answer->table->columns)
         if (strcmp(column->key, "sparkline") == 0)
             column->title = NULL;
     return catalog_check(page->catalog, err);
 }
 
-/* The heading shows the answer's command, since the answer's notes refer to that command's
- * flags. */
 static void write_heading(const struct page *page, const char *tag, const char *heading,
-                          const struct section_part *part) {
+                          const char *command) {
     fprintf(page->out, "<header><%s>%s</%s>", tag, heading, tag);
-    const char *command = part->kind ? part->kind->name : part->command;
     if (command)
-        fprintf(page->out, "<code>profctl %s%s%s</code>", command, part->by ? " --by " : "",
-                part->by ? part->by : "");
+        render_element(page->out, "<code>", command, "</code>");
     fputs("</header>\n", page->out);
 }
 
-static void open_section(const struct page *page, const char *heading,
-                         const struct section_part *part) {
+static void open_section(const struct page *page, const char *heading, const char *command) {
     g_autofree char *id = g_strdelimit(g_ascii_strdown(heading, -1), " ", '-');
     fprintf(page->out, "<section id=\"%s\">\n", id);
-    write_heading(page, "h2", heading, part);
+    write_heading(page, "h2", heading, command);
 }
 
-static void write_table(const struct page *page, const struct table *table) {
+static void render_table(const struct page *page, const struct table *table) {
     struct renderer renderer = {.out = page->out};
-    suggestions_complete(table->notes, page->scope);
     render_html(&renderer, table, true);
     g_free(renderer.state);
 }
 
+static void write_table(const struct page *page, const struct table *table) {
+    commands_complete(page->job, table->notes);
+    render_table(page, table);
+}
+
 static int write_ranking(const struct page *page, struct error *err) {
     const struct section_part part = {.kind = &question_query, .top = RANKED_ROWS};
-    CLEANUP(table_free) struct table *ranking = table_new(NULL);
-    TRY(ask(page, &part, ranking, err));
-    if (ranking->rows_added == 0)
+    __attribute__((cleanup(answer_clear))) struct answer ranking = {0};
+    TRY(ask(page, &part, &ranking, err));
+    if (ranking.table->rows_added == 0)
         return 0;
-    open_section(page, "Zones", &part);
-    write_table(page, ranking);
+    open_section(page, "Zones", ranking.command);
+    write_table(page, ranking.table);
     fputs("</section>\n", page->out);
-    open_section(page, "Latency", &(struct section_part){0});
-    fputs("<div class=\"charts\">\n", page->out);
-    histograms_write(page->catalog, ranking, page->out);
-    fputs("</div>\n", page->out);
+    open_section(page, "Latency", NULL);
+    fputs("<div class=\"charts\" data-histograms='", page->out);
+    yajl_gen json = json_in_markup_new(page->out);
+    histograms_of_ranking(page->catalog, ranking.table, json);
+    yajl_gen_free(json);
+    fputs("'></div>\n", page->out);
     render_element(page->out, "<p class=\"note\">",
                    "Finished calls by duration, for the first traced zones of the table "
                    "above as it is sorted and searched. Time is on a logarithmic "
@@ -143,7 +182,7 @@ static int write_ranking(const struct page *page, struct error *err) {
 static void write_flame(const struct page *page, const struct flame *flame) {
     if (flame->frames->len == 1)
         return;
-    open_section(page, "Flame graph", &(struct section_part){0});
+    open_section(page, flame->is_of_samples ? "Sampled stacks" : "Flame graph", NULL);
     if (flame->base_report) {
         render_element(
             page->out,
@@ -160,6 +199,20 @@ static void write_flame(const struct page *page, const struct flame *flame) {
     fputs("</div>\n", page->out);
     write_table(page, flame->report);
     fputs("</section>\n", page->out);
+}
+
+/* The flame graph of a run's samples, which stands beside that of its zones. */
+static int read_sampled_flame(struct flame **out, const struct export_job *job, struct error *err) {
+    g_autoptr(GHashTable) flags = g_hash_table_new(g_str_hash, g_str_equal);
+    for (const struct flag *flag = flame_flags; flag->name; flag++)
+        g_hash_table_insert(flags, (void *)flag->name, (void *)export_flag(job, flag->name));
+    g_hash_table_insert(flags, "samples", "true");
+    /* Its only note would say that there are no samples, as the section on samples does. */
+    CLEANUP(table_free) struct table *report = table_new(NULL);
+    struct export_job of_samples = *job;
+    of_samples.flags = flags;
+    of_samples.report = report;
+    return flame_new(out, &of_samples, err);
 }
 
 static int64_t run_of(const struct catalog *catalog) {
@@ -187,10 +240,49 @@ static int write_changes(const struct page *page, const struct flame *flame, str
     CLEANUP(comparison_free) struct comparison *comparison = comparison_new(base, new, &options);
     CLEANUP(table_free) struct table *table = table_new(NULL);
     comparison_to_table(comparison, table);
-    open_section(page, "Changes", &(struct section_part){.command = "diff"});
-    /* The page's scope is not the base's. */
-    write_table(&(struct page){.scope = &(struct suggestion_scope){0}, .out = page->out}, table);
+    g_autofree char *base_word = text_for_shell(export_flag(page->job, "base"));
+    g_autofree char *words =
+        g_strdup_printf("diff %s %s", base_word, text_integer(run_of(page->catalog)).text);
+    g_autoptr(GHashTable) filters = options_of_run(page->job, NULL);
+    options_set(filters, "run", NULL);
+    g_autofree char *command = command_text(page->job, words, filters, OPTIONS_OF_EVENTS);
+    open_section(page, "Changes", command);
+    /* Its notes may be about the base, so the page's store and run do not complete them. */
+    render_table(page, table);
     fputs("</section>\n", page->out);
+    return 0;
+}
+
+static const struct run *run_numbered(const struct catalog *catalog, int64_t id) {
+    POINTERS_FOR_EACH(const struct run, run, catalog->runs)
+        if (run->id == id)
+            return run;
+    return NULL;
+}
+
+/* @worst is the answer of `frames --by frame`. Its first frame is explained through a catalog of
+ * its own, since the page's may hold several runs and names. */
+static int write_explanation(const struct page *page, const struct table *worst,
+                             struct error *err) {
+    const struct run *run = run_numbered(page->catalog, table_get(worst, 0, "run").integer);
+    g_autoptr(GHashTable) options = options_of_run(page->job, run);
+    options_set(options, "frame", text_integer(table_get(worst, 0, "number").integer).text);
+    options_set(options, "zone", table_get(worst, 0, "name").text);
+    if (page->catalog->processes->len > 1)
+        options_set(options, "process", text_integer(table_get(worst, 0, "pid").integer).text);
+    CLEANUP(question_free) struct question *question = question_new(&question_explain);
+    TRY(question_set_options(question, options, err));
+    question->top = EXPLAINED_ROWS;
+    CLEANUP(table_free) struct table *table = table_new(NULL);
+    int result = question_answer(question, page->catalog->database, table, NULL, NULL, err);
+    /* A daemon's retention may have taken the frame since the page's catalog was made. */
+    if (result < 0)
+        return result == -ENOENT ? 0 : result;
+    drop_repeated_notes(page, table);
+    g_autofree char *command =
+        command_text(page->job, "explain", options, question_explain.options);
+    write_heading(page, "h3", "What ran in the worst", command);
+    write_table(page, table);
     return 0;
 }
 
@@ -203,7 +295,7 @@ static const struct section {
     {"Frames",
      1 << TREND_FRAMES,
      {{NULL, &question_frames, NULL, USUAL_ROWS},
-      {"The worst", &question_frames, "frame", WORST_ROWS}}},
+      {"The worst", &question_frames, "frame", WORST_ROWS, .follow = write_explanation}}},
     {"Plots", 1 << TREND_PLOTS | 1 << TREND_VITALS, {{NULL, &question_plots, NULL, USUAL_ROWS}}},
     {"Locks",
      0,
@@ -213,50 +305,61 @@ static const struct section {
      1 << TREND_MEMORY,
      {{NULL, &question_memory, NULL, USUAL_ROWS},
       {"Still allocated", &question_memory, "path", USUAL_ROWS}}},
-    {"Messages", 0, {{NULL, &question_messages, NULL, USUAL_ROWS}}},
+    {"Messages", 0, {{NULL, &question_messages, NULL, USUAL_ROWS, "severity"}}},
     {"Losses", 0, {{.top = USUAL_ROWS, .fill = list_losses}}},
     {"Processes", 0, {{NULL, &question_processes, NULL, USUAL_ROWS}}},
 };
 
+static int write_second_part(const struct page *page, const struct section_part *part,
+                             struct error *err) {
+    __attribute__((cleanup(answer_clear))) struct answer answer = {0};
+    TRY(ask(page, part, &answer, err));
+    if (answer.table->rows_added == 0)
+        return 0;
+    write_heading(page, "h3", part->heading, answer.command);
+    write_table(page, answer.table);
+    return part->follow ? part->follow(page, answer.table, err) : 0;
+}
+
 static int write_section(const struct page *page, const struct section *section,
                          struct error *err) {
-    CLEANUP(table_free) struct table *first = table_new(NULL);
-    TRY(ask(page, &section->parts[0], first, err));
-    if (first->rows_added == 0) {
-        POINTERS_FOR_EACH(const struct note, note, first->notes)
+    __attribute__((cleanup(answer_clear))) struct answer first = {0};
+    TRY(ask(page, &section->parts[0], &first, err));
+    if (first.table->rows_added == 0) {
+        POINTERS_FOR_EACH(const struct note, note, first.table->notes)
             table_add_note(page->absences, note);
         return 0;
     }
-    open_section(page, section->heading, &section->parts[0]);
+    open_section(page, section->heading, first.command);
     for (int kind = 0; kind < TREND_KINDS; kind++)
         if (section->trends >> kind & 1)
-            trends_write(page->trends, kind, page->out);
-    write_table(page, first);
-    if (section->parts[1].kind) {
-        CLEANUP(table_free) struct table *second = table_new(NULL);
-        TRY(ask(page, &section->parts[1], second, err));
-        if (second->rows_added > 0) {
-            write_heading(page, "h3", section->parts[1].heading, &section->parts[1]);
-            write_table(page, second);
-        }
-    }
+            trends_write(page->trends, kind, page->job, page->out);
+    write_table(page, first.table);
+    if (section->parts[1].kind)
+        TRY(write_second_part(page, &section->parts[1], err));
     fputs("</section>\n", page->out);
     return 0;
 }
 
-int sections_write(const struct export_job *job, const struct flame *flame, FILE *out,
-                   struct error *err) {
+int sections_write(struct export_job *job, FILE *out, struct error *err) {
+    CLEANUP(flame_free) struct flame *flame = NULL;
+    CLEANUP(flame_free) struct flame *sampled_flame = NULL;
+    TRY(flame_new(&flame, job, err));
+    if (!flame->is_of_samples && catalog_was_sampled(job->catalog))
+        TRY(read_sampled_flame(&sampled_flame, job, err));
     CLEANUP(trends_free) struct trends *trends = trends_read(job->catalog);
     CLEANUP(table_free) struct table *absences = table_new(NULL);
     g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     POINTERS_FOR_EACH(const struct note, note, job->report->notes)
         g_hash_table_add(said, g_strdup(note->text));
-    struct page page = {job->catalog, &job->scope, out, trends, said, absences};
+    struct page page = {job->catalog, job, out, trends, said, absences};
     fputs("<main>\n", out);
     write_flame(&page, flame);
     if (flame->base)
         TRY(write_changes(&page, flame, err));
     TRY(write_ranking(&page, err));
+    if (sampled_flame)
+        write_flame(&page, sampled_flame);
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
         TRY(write_section(&page, &sections[i], err));
     fputs("</main>\n<footer>\n", out);

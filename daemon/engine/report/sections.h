@@ -4,7 +4,6 @@
 
 #include "report/flame.h"
 
-/* Each section has an id and an <h2>, from which page.js makes the menu. The notes that are in the
- * job's report already are not repeated. */
-int sections_write(const struct export_job *job, const struct flame *flame, FILE *out,
-                   struct error *err);
+/* Each section has an id and an <h2>, from which web/report/page.ts makes the menu. Warnings that
+ * belong at the top of the page go to the job's report, and are not repeated. */
+int sections_write(struct export_job *job, FILE *out, struct error *err);

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "query/columns.h"
 #include "query/heap_summary.h"
+#include "query/question.h"
+#include "report/commands.h"
 #include "table/render.h"
 
 #include <inttypes.h>
@@ -121,29 +123,37 @@ static void write_slots(const struct trend *trend, FILE *out) {
     }
 }
 
-static void write_trend(const struct trend *trend, enum trend_kind kind, FILE *out) {
+static void write_trend(const struct trend *trend, enum trend_kind kind,
+                        const struct export_job *job, FILE *out) {
     const struct process *process = trend->name.process;
+    /* The script adds the range that the reader chooses. */
+    g_autoptr(GHashTable) options = options_of_run(job, process->run);
+    options_set(options, "since", NULL);
+    options_set(options, "until", NULL);
+    g_autofree char *command = command_text(job, "report -o part.html", options, OPTIONS_OF_EVENTS);
     fprintf(out,
-            "<figure class=\"trend %s\" data-run=\"%" PRId64 "\" data-start=\"%" PRId64
-            "\" data-step=\"%" PRId64 "\" data-length=\"%d\" data-slots=\"",
+            "<figure class=\"trend %s\" data-start=\"%" PRId64 "\" data-step=\"%" PRId64
+            "\" data-length=\"%d\" data-slots=\"",
             kind == TREND_FRAMES   ? "frames"
             : kind == TREND_MEMORY ? "level"
                                    : "plot",
-            process->run->id, trend->start - process->run->start, trend->slot_ns, SLOTS);
+            trend->start - process->run->start, trend->slot_ns, SLOTS);
     write_slots(trend, out);
+    render_element(out, "\" data-command=\"", command, "");
     render_element(out, "\" data-unit=\"", trend->unit, "\">");
     render_element(out, "<figcaption><b>", trend->name.site->name, "</b>");
     render_element(out, "", label_of_owner(process).text, "</figcaption></figure>\n");
 }
 
-void trends_write(const struct trends *trends, enum trend_kind kind, FILE *out) {
+void trends_write(const struct trends *trends, enum trend_kind kind, const struct export_job *job,
+                  FILE *out) {
     GPtrArray *records = trends->kinds[kind]->records;
     if (records->len == 0)
         return;
     fputs("<div class=\"charts\">\n", out);
     POINTERS_FOR_EACH(const struct trend, trend, records)
         if (trend->slots)
-            write_trend(trend, kind, out);
+            write_trend(trend, kind, job, out);
     fputs("</div>\n", out);
     if (records->len > MAX_OF_A_KIND)
         fprintf(out, "<p class=\"note\">%s more are not drawn; --zone and --process choose.</p>\n",

@@ -1,9 +1,9 @@
-/* trends.h: frame times, plots and live memory over time, as <figure> elements that charts.js
- * draws. Time is cut into a fixed number of slots, each of which keeps its least, mean and greatest
- * value, so one slow frame among millions still shows. */
+/* trends.h: frame times, plots and live memory over time, as <figure> elements that
+ * web/report/trend.ts draws. Time is cut into a fixed number of slots, each of which keeps its
+ * least, mean and greatest value, so one slow frame among millions still shows. */
 #pragma once
 
-#include "store/read/catalog.h"
+#include "export/export.h"
 
 #include <stdio.h>
 
@@ -15,4 +15,5 @@ struct trends;
 struct trends *trends_read(struct catalog *catalog);
 void trends_free(struct trends *trends);
 DEFINE_CLEANUP(struct trends *, trends_free)
-void trends_write(const struct trends *trends, enum trend_kind kind, FILE *out);
+void trends_write(const struct trends *trends, enum trend_kind kind, const struct export_job *job,
+                  FILE *out);

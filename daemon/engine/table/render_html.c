@@ -1,5 +1,5 @@
-/* A fragment of a page: the title, a table and the notes. A number's cell also has its plain value,
- * to sort by. */
+/* A fragment of a page: the title, a table and the notes. For scripts, a number's cell also has its
+ * plain value, a heading its unit and style, and a row its whole name. */
 #include "table/render.h"
 
 #include "base/map.h"
@@ -62,10 +62,15 @@ static void write_cell(FILE *out, const struct cell *cell, enum unit unit,
 
 static void write_header(FILE *out, const struct table *table, const struct layout *layouts) {
     fputs("<div class=\"table\"><table>\n<thead><tr>", out);
-    for (size_t i = 0; i < table->columns->len; i++)
-        if (layouts[i].shown)
-            render_element(out, layouts[i].is_text ? "<th class=\"text\">" : "<th>",
-                           table_column(table, i)->title, "</th>");
+    for (size_t i = 0; i < table->columns->len; i++) {
+        const struct column *column = table_column(table, i);
+        if (!layouts[i].shown)
+            continue;
+        fprintf(out, "<th%s data-unit=\"%s\" data-style=\"%u\"",
+                layouts[i].is_text ? " class=\"text\"" : "", unit_name(column->unit),
+                column->style);
+        render_element(out, ">", column->title, "</th>");
+    }
     fputs("</tr></thead>\n<tbody>\n", out);
 }
 
@@ -80,7 +85,11 @@ void render_html(struct renderer *renderer, const struct table *table, bool last
     }
     const struct layout *layouts = renderer->state;
     for (size_t row = 0; row < table_rows(table); row++) {
-        fputs("<tr>", out);
+        struct cell name = table_get(table, row, "name");
+        if (name.type == CELL_TEXT)
+            render_element(out, "<tr data-name=\"", name.text, "\">");
+        else
+            fputs("<tr>", out);
         for (size_t i = 0; i < table->columns->len; i++)
             if (layouts[i].shown)
                 write_cell(out, table_cell(table, row, i), table_column(table, i)->unit,

@@ -99,11 +99,11 @@ static int run_export(const struct command *command, struct command_line *line, 
         isatty(STDERR_FILENO) && (path || exporter->delivers_itself || !isatty(STDOUT_FILENO));
     struct export_job job = {.report = report,
                              .scope = line->scope,
+                             .filters = line->values,
                              .show_progress = watched ? show_progress : NULL,
                              .settle = store_path ? NULL : ask_to_settle,
                              .flags = taken,
                              .follow = g_hash_table_contains(taken, "follow")};
-    job.scope.store = NULL;
     CLEANUP(daemon_conn_free) struct daemon_conn *conn = NULL;
     if (job.follow && !store_path && !exporter->keeps_own_place &&
         daemon_conn_new(&conn, NULL, err) == 0) {

@@ -22,6 +22,7 @@ const struct command command_report = {
             {"output", 'o', "FILE", "the page to write; - for standard output"},
             {"base", 0, "RUN|FILE", FLAME_HELP_OF_BASE},
             {"by", 0, "WHAT", FLAME_HELP_OF_BY},
+            {"samples", 0, NULL, FLAME_HELP_OF_SAMPLES},
             FLAG_DB,
             {0},
         },

@@ -64,7 +64,7 @@ const ESCAPES: Record<string, string> = {'\n': '\\n', '\t': '\\t', '\r': '\\r'};
 
 /** Users' text, with control and direction characters spelled as escapes. */
 export function visibleText(text: string): string {
-    return text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, character => {
+    return text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069\ufffe\uffff]/gu, character => {
         const code = character.charCodeAt(0);
         return ESCAPES[character] ?? (code < 0x80 ? `\\x${code.toString(16).padStart(2, '0')}`
             : `\\u${code.toString(16).padStart(4, '0')}`);
@@ -73,7 +73,7 @@ export function visibleText(text: string): string {
 
 /** The number in a text such as "+1.5 ms", in its least unit; NaN if it is other text. */
 export function numberIn(text: string): number {
-    const [, digits, unit] = /^[+±]?(-?[\d,]*\.?\d+(?:e[-+]\d+)?)(?: ?(\S+))?$/.exec(text) ?? [];
+    const [, digits, unit] = /^ *[+±]?(-?[\d,]*\.?\d+(?:e[-+]\d+)?)(?: ?(\S+))?$/.exec(text) ?? [];
     const factor = 1000 ** (['us', 'ms', 's'].indexOf(unit) + 1) *
         1024 ** (['KiB', 'MiB', 'GiB', 'TiB'].indexOf(unit) + 1);
     return digits ? Number(digits.replace(/,/g, '')) * factor : NaN;

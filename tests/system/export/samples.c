@@ -65,6 +65,13 @@ Test(exported_samples, sums_have_them_unasked_where_there_are_no_zones) {
     assert_contains(run_ok("%s profile.json", read), "|main|");
 }
 
+Test(exported_samples, a_report_has_a_flame_graph_of_the_zones_and_one_of_the_samples) {
+    if (run("command -v chromium").status != 0)
+        cr_skip_test("chromium is missing; ./dev oracles installs it");
+    record_zoned();
+    run_ok("/usr/bin/python3 -B $SOURCE/tests/system/report/visit.py samples");
+}
+
 Test(exported_samples, a_flame_graph_takes_a_sampled_run_as_its_base) {
     run_ok(RECORD "-- burner calls && mv run.profd base.profd");
     run_ok(RECORD "-- burner calls");

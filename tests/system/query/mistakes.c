@@ -69,7 +69,7 @@ Test(mistakes, a_note_has_its_values_and_its_command_as_data_from_a_daemon_as_fr
     assert_contains(run("profctl explain --run 2 --frame 9999").err,
                     "try `profctl frames --by frame --run 2`");
     assert_contains(run_ok("profctl report --db store.db --run 1 -o page.html && cat page.html"),
-                    "<code>profctl mistakes --run 1</code>");
+                    "<code>profctl mistakes --db store.db --run 1</code>");
 }
 
 Test(mistakes, a_name_that_looks_like_a_suggested_command_is_left_alone) {

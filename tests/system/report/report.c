@@ -33,10 +33,11 @@ Test(report, a_flame_graph_is_a_true_picture_without_its_script) {
                     "18 100.00% warm stdin-zones: 8.00 ms");
 }
 
-Test(report, the_page_does_not_say_where_its_store_was) {
-    run_ok("profctl record -o private-place.profd -- scenes frames");
-    const char *page = run_ok("profctl report --db private-place.profd -o -");
-    assert_contains(page, "FRAMES/S");
+Test(report, the_page_names_its_store_as_it_was_given_and_not_where_that_is) {
+    run_ok(
+        "mkdir private-place && cd private-place && profctl record -o run.profd -- scenes frames");
+    const char *page = run_ok("cd private-place && profctl report --db run.profd -o -");
+    assert_contains(page, "<code>profctl frames --db run.profd --run 1</code>");
     cr_assert_null(strstr(page, "private-place"));
 }
 
