@@ -49,18 +49,18 @@ function selectionText(selection: Selection): string {
         const {process, key, row, site, detail, name} = selection;
         fields.push(process, key, row, site, detail, name.slice(0, MAX_NAME_IN_ADDRESS));
     }
-    return fields.join('_');
+    return fields.join('*');
 }
 
 function selectionIn(text: string): Selection | null {
-    const fields = text.split('_');
+    const fields = text.split('*');
     const numbers = fields.slice(1, 8).map(Number);
     const [start, end, process, key, row, site, detail] = numbers;
     if (!numbers.every(Number.isFinite) || !(start <= end)) return null;
     if (fields[0] === 'range') return {kind: 'range', start, end};
     const kind = TRACK_KINDS.find(known => known === fields[0]);
     if (!kind || fields.length < 9) return null;
-    return {kind, start, end, process, key, row, site, detail, name: fields.slice(8).join('_')};
+    return {kind, start, end, process, key, row, site, detail, name: fields.slice(8).join('*')};
 }
 
 export function stateText(state: State): string {

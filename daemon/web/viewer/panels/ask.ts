@@ -1,0 +1,43 @@
+// Asks the engine's questions, and reads their rows.
+import {Answer, Row, rowOf} from '../../common/answer';
+import {FlameData} from '../../common/flame_view';
+import {HistogramData} from '../../common/histogram';
+import {Options, requestJson} from '../api';
+
+/** The name of a question, and its options as profctl spells them. */
+export type Question = Options & {question: string};
+
+export function ask(question: Question, signal: AbortSignal): Promise<Answer> {
+    return requestJson<Answer>('ask', question, signal);
+}
+
+/** The graph is null if there is nothing to draw, and the table's notes then say why. */
+export function askFlame(options: Options,
+    signal: AbortSignal): Promise<{graph: FlameData | null; table: Answer}> {
+    return requestJson('flame', options, signal);
+}
+
+export async function askHistogram(options: Options, signal: AbortSignal): Promise<HistogramData> {
+    return (await requestJson<{graph: HistogramData}>('histogram', options, signal)).graph;
+}
+
+export function rowsOf(answer: Answer): Row[] {
+    return answer.rows.map((_, index) => rowOf(answer, index));
+}
+
+/** A time as an option. A negative one would count back from the end. */
+export function ns(time: number): string {
+    return `${Math.max(Math.round(time), 0)}ns`;
+}
+
+/** The first of `keys` that holds a number. */
+export function numberAt(row: Row, ...keys: string[]): number | undefined {
+    return keys.map(key => row[key]).find((cell): cell is number => typeof cell === 'number');
+}
+
+/** The answer as a table shows it, without the columns of `keys`. Its rows keep those cells. */
+export function hiding(answer: Answer, ...keys: string[]): Answer {
+    const columns = answer.columns.map(column =>
+        keys.includes(column.key) ? {...column, title: null} : column);
+    return {...answer, columns};
+}

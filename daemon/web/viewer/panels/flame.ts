@@ -1,0 +1,65 @@
+// The flame graph of the scope.
+import {button, element} from '../../common/dom';
+import {FlameView} from '../../common/flame_view';
+import {noteElements} from '../../common/table';
+import {Options} from '../api';
+import {Viewer} from '../viewer';
+import {ask, askFlame, rowsOf} from './ask';
+import {Panel, section} from './panel';
+import {callOf} from './places';
+import {zoneOptions} from './ranking';
+import {ScopedPanel} from './scope';
+
+/** Loads a flame graph into `view`, with its notes. The viewer's search marks its boxes. */
+export function flamePart(panel: Panel, view: FlameView, input: () => Options | null,
+    idle?: () => string): HTMLElement {
+    const notes = element('div');
+    panel.watch(() => panel.viewer.state.search, text => view.search(text));
+    return panel.loader(element('div', {class: 'answer'}, view.element, notes), {
+        input,
+        fetch: askFlame,
+        show: ({graph, table}) => {
+            view.element.hidden = view.controls.hidden = !graph;
+            if (graph)
+                view.show(graph);
+            notes.replaceChildren(...noteElements(table.notes));
+        },
+        idle,
+    }).element;
+}
+
+export function flamePanel(viewer: Viewer): Panel {
+    const panel = new ScopedPanel(viewer, 'flame');
+    let name = '';
+    const longest = button('Its longest call', () => panel.goToFound(async signal => {
+        const question = panel.question('calls', {zone: name, top: 1});
+        const [row] = question ? rowsOf(await ask(question, signal)) : [];
+        return row ? callOf(viewer, row) : null;
+    }, 'That box has no single calls: it was sampled, or its events are no longer stored.'),
+    {class: 'button', hidden: true});
+    const histogram = button('Its histogram', () => viewer.update(
+        {panel: 'ranking', options: {...viewer.state.options, ...zoneOptions(name)}}),
+    {class: 'button', hidden: true});
+    const view = new FlameView({choose: box => {
+        name = box.name;
+        longest.hidden = histogram.hidden = box.path.length === 0;
+    }});
+
+    view.controls.addEventListener('click',
+        () => viewer.setOptions({'bottom-up': view.flame.isBottomUp ? '1' : ''}));
+    panel.watch(() => !!panel.option('bottom-up'), isBottomUp => {
+        if (isBottomUp !== view.flame.isBottomUp)
+            view.flame.turnOver();
+    });
+
+    const samples = panel.toggle('samples', 'Samples only');
+    const hasSamples = (): boolean =>
+        viewer.listing.processes.some(({tracks}) => tracks.some(({kind}) => kind === 'samples'));
+    panel.watch(hasSamples, has => samples.hidden = !has);
+    panel.toolbar.append(samples, view.controls, longest, histogram);
+    panel.body.append(section(null, flamePart(panel, view, () => {
+        const scope = panel.scope();
+        return scope && {...scope, samples: hasSamples() ? panel.option('samples') : undefined};
+    }, panel.idle)));
+    return panel;
+}

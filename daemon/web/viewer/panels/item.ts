@@ -1,0 +1,156 @@
+// Anything else that was picked on the timeline: a wait for a lock, a message, a sample, a loss.
+import {element} from '../../common/dom';
+import {durationText, timeText, visibleText} from '../../common/units';
+import {Table} from '../../common/table';
+import {Item} from '../state';
+import {Viewer} from '../viewer';
+import {ask, hiding, ns, Question, rowsOf} from './ask';
+import {inProcess} from './calls';
+import {GAP_ROWS, LOCK_IS_WAIT, SEVERITIES} from './lists';
+import {Panel, section} from './panel';
+import {callOf, goTo, nearest, originOf, selectedItem, slackOf} from './places';
+import {facts, lines} from './widgets';
+
+const ROWS = 100;
+const FLOW_STEP = 8;
+const CPU_STATES = ['Not sampled', 'Running', 'Blocked', 'Preempted'];
+
+interface Description {
+    title: string;
+    /** What is asked about the item's thread and time, and a heading for the answer. */
+    heading?: string;
+    question?: Question;
+    advice?: string;
+}
+
+function sql(statement: string): Question {
+    return {question: 'sql', sql: `${statement} LIMIT ${ROWS}`};
+}
+
+function describeGap(item: Item, start: number, end: number): Description {
+    if (item.row === GAP_ROWS.trimmed) {
+        return {
+            title: 'Trimmed time',
+            advice: 'Retention has deleted the events of this time. profctl pin protects a run.',
+        };
+    }
+    return {
+        title: 'Lost events',
+        heading: 'What was lost',
+        question: sql('SELECT kind, count, tid, start_ns, end_ns FROM losses WHERE process_key = ' +
+            `${item.process} AND end_ns >= ${start} AND start_ns <= ${end}`),
+        advice: 'The program wrote events faster than they were stored, so figures for this time ' +
+            'are too low.',
+    };
+}
+
+function describeInstant({detail}: Item): Description {
+    if (detail < SEVERITIES.length)
+        return {title: 'Message', heading: 'Messages', question: {question: 'messages', top: ROWS}};
+    if (detail === FLOW_STEP) {
+        const question = sql('SELECT time_ns, name, step, id, zone FROM flows');
+        return {title: 'Step of a flow', heading: 'Steps', question};
+    }
+    const question = {question: 'postmortem', since: undefined, last: 3};
+    return {title: 'Event', heading: 'The thread at that moment', question};
+}
+
+function describe(item: Item, start: number, end: number): Description {
+    const zone = item.name || undefined;
+    switch (item.kind) {
+    case 'gaps':
+        return describeGap(item, start, end);
+    case 'events':
+        return describeInstant(item);
+    case 'locks':
+        return item.detail & LOCK_IS_WAIT
+            ? {title: 'Wait for a lock', heading: 'Who held it',
+                question: {question: 'locks', by: 'holder', zone}}
+            : {title: 'Hold of a lock', heading: 'Who waited for it',
+                question: {question: 'locks', by: 'thread', zone, thread: undefined}};
+    case 'samples':
+        return {title: 'Sample', heading: 'Samples',
+            question: sql('SELECT time_ns, name, module, zone, cpu_ns, stack FROM samples')};
+    case 'cpu':
+        return {title: CPU_STATES[item.detail] ?? 'Off the CPU', heading: 'Context switches',
+            question: sql('SELECT time_ns, state, cpu FROM context_switches')};
+    case 'fiber_runs':
+        return {title: 'Turn of a fiber', heading: 'Fibers',
+            question: {question: 'fibers', by: 'fiber'}};
+    case 'memory':
+        return {title: 'Memory', heading: 'Allocated by then, and not freed',
+            question: {question: 'memory', by: 'path', zone, since: undefined, top: ROWS}};
+    default:
+        return {title: 'Plot', heading: 'Values',
+            question: {question: 'plots', by: 'value', zone, top: ROWS}};
+    }
+}
+
+export function itemPanel(viewer: Viewer): Panel {
+    const panel = new Panel(viewer, 'item');
+    const trackOf = (item: Item) => viewer.process(item.process)?.tracks
+        .find(({kind, key}) => kind === item.kind && key === item.key);
+    const timesOf = ({process, start, end}: Item): number[] =>
+        [start, end].map(time => Math.round(time - originOf(viewer, process)));
+
+    const title = element('h2');
+    const own = element('div', {class: 'scrolls'});
+    const heading = element('span');
+    const table = new Table({label: 'Details'});
+    const found = section(heading, table.element);
+    const zones = section('Zones that were open', panel.table({
+        label: 'Zones that were open',
+        question: () => {
+            const item = selectedItem(viewer);
+            const thread = item && trackOf(item)?.tid;
+            if (!item || !thread)
+                return null;
+            const [start, end] = timesOf(item);
+            return {
+                question: 'calls', ...inProcess(viewer, item.process), thread,
+                at: ns((start + end) / 2), sort: 'earliest', top: ROWS,
+            };
+        },
+        activate: row => goTo(viewer, callOf(viewer, row)),
+        adapt: answer => hiding(answer, 'thread_label', 'self_ns'),
+    }).element);
+
+    const loader = panel.loader(element('div', {class: 'parts'}, section('This one', own), found, zones), {
+        input: () => selectedItem(viewer),
+        fetch: async (item, signal) => {
+            const [start, end] = timesOf(item);
+            // Figures are clipped to the range, so only an instant's range is widened.
+            const slack = start === end || item.kind === 'gaps' ? slackOf(viewer) : 0;
+            const {question} = describe(item, start - slack, end + slack);
+            return question && ask({
+                ...inProcess(viewer, item.process), thread: trackOf(item)?.tid || undefined,
+                since: ns(start - slack), until: ns(end + slack), ...question,
+            }, signal);
+        },
+        show: (answer, item) => {
+            const [start, end] = timesOf(item);
+            const description = describe(item, start, end);
+            const instants = answer && start === end ? rowsOf(answer).filter(own => 'time_ns' in own) : [];
+            const row = nearest(instants, own => Number(own.time_ns) - start);
+            const {tid, name} = trackOf(item) ?? {};
+            title.replaceChildren(element('b', {}, description.title),
+                element('span', {class: 'aside'}, visibleText(item.name)));
+            own.replaceChildren(facts(
+                ['Text', item.kind === 'events' && !!row?.text && lines(String(row.text))],
+                ['Severity', row?.severity ? String(row.severity) : null],
+                [end > start ? 'Started' : 'Time', timeText(Number(row?.time_ns ?? start))],
+                ['Lasted', end > start && durationText(end - start)],
+                ['Thread', !!tid && `${visibleText(name ?? '')} (${tid})`],
+                ['Stack', !!row?.stack && lines(String(row.stack))]),
+            element('p', {class: 'hint'}, description.advice));
+            heading.textContent = description.heading ?? '';
+            found.hidden = !answer;
+            zones.hidden = !tid;
+            if (answer)
+                table.show(hiding(answer, 'stack'));
+        },
+    });
+    panel.toolbar.append(title);
+    panel.body.append(loader.element);
+    return panel;
+}

@@ -1,0 +1,108 @@
+// The panels that are a table whose rows lead to their moment.
+import {Row} from '../../common/answer';
+import {Viewer} from '../viewer';
+import {Choices, Panel, section} from './panel';
+import {goTo, momentOf} from './places';
+import {ScopedPanel} from './scope';
+
+const ROWS = 1000;
+export const SEVERITIES = ['trace', 'debug', 'info', 'warning', 'error', 'fatal'];
+/** The rows of a track of gaps. */
+export const GAP_ROWS = {loss: 0, miss: 1, trimmed: 2};
+/** The bit of an item's detail, on a track of locks. */
+export const LOCK_IS_WAIT = 2;
+
+export function messagesPanel(viewer: Viewer): Panel {
+    const panel = new ScopedPanel(viewer, 'messages');
+    const severities: Choices = SEVERITIES.map((severity, rank) =>
+        [severity, rank === 0 ? 'any' : severity === 'fatal' ? severity : `${severity} or worse`]);
+    panel.toolbar.append(panel.input('grep', 'Text', 'regular expression'),
+        panel.select('severity', 'Severity', () => severities));
+    panel.body.append(section(null, panel.table({
+        label: 'Messages',
+        question: () => panel.question('messages',
+            {grep: panel.option('grep'), severity: panel.chosen('severity', severities), top: ROWS}),
+        activate: row => goTo(viewer, momentOf(viewer, row, 'events',
+            {detail: SEVERITIES.indexOf(String(row.severity))})),
+        idle: panel.idle,
+    }).element));
+    return panel;
+}
+
+export function locksPanel(viewer: Viewer): Panel {
+    const panel = new ScopedPanel(viewer, 'locks');
+    const views: Choices = [['lock', 'lock'], ['holder', 'holder'], ['thread', 'thread']];
+    const activate = (row: Row): void => {
+        if (typeof row.wait_max_time_ns !== 'number') {
+            viewer.emit('message', 'wait_max_time_ns' in row ? 'No thread had to wait for that lock.'
+                : 'The row of a lock leads to its longest wait: choose a row for each lock.');
+            return;
+        }
+        const wait = {
+            ...row, start_ns: row.wait_max_time_ns, duration_ns: row.wait_max_ns, tid: row.wait_max_tid,
+        };
+        goTo(viewer, momentOf(viewer, wait, 'locks', {detail: LOCK_IS_WAIT}));
+    };
+    panel.toolbar.append(panel.select('locks', 'A row for each', () => views));
+    panel.body.append(section(null, panel.table({
+        label: 'Locks',
+        question: () => panel.question('locks', {by: panel.chosen('locks', views), top: ROWS}),
+        activate,
+        idle: panel.idle,
+    }).element));
+    return panel;
+}
+
+export function memoryPanel(viewer: Viewer): Panel {
+    const panel = new ScopedPanel(viewer, 'memory');
+    const views: Choices = [['pool', 'pool'], ['path', 'path of zones']];
+    const sorts: Choices = [['live', 'live bytes'], ['total', 'bytes allocated'], ['count', 'blocks']];
+    const activate = (row: Row): void => {
+        if (typeof row.peak_time_ns === 'number')
+            goTo(viewer, momentOf(viewer, {...row, time_ns: row.peak_time_ns}, 'memory'));
+        else
+            viewer.emit('message', 'The row of a pool leads to its peak: choose a row for each pool.');
+    };
+    panel.toolbar.append(panel.select('memory', 'A row for each', () => views),
+        panel.select('memory-sort', 'Rank by', () => sorts));
+    panel.body.append(section(null, panel.table({
+        label: 'Memory',
+        question: () => panel.question('memory',
+            {by: panel.chosen('memory', views), sort: panel.chosen('memory-sort', sorts), top: ROWS}),
+        activate,
+        idle: panel.idle,
+    }).element));
+    return panel;
+}
+
+export function framesPanel(viewer: Viewer): Panel {
+    const panel = new ScopedPanel(viewer, 'frames');
+    const rates = panel.table({
+        label: 'Frame rates',
+        question: () => panel.question('frames', {top: ROWS}),
+        activate: row => viewer.setOptions({frames: String(row.name)}),
+        idle: panel.idle,
+    });
+    const worst = panel.table({
+        label: 'The worst frames',
+        question: () =>
+            panel.question('frames', {by: 'frame', zone: panel.option('frames'), top: ROWS}),
+        activate: row => goTo(viewer, momentOf(viewer, row, 'frames'), 'selection'),
+        adapt: answer => ({...answer, notes: []}),
+    });
+    panel.toolbar.append(panel.input('frames', 'Name', 'name or glob'));
+    panel.body.append(section('Rates', rates.element), section('The worst', worst.element));
+    return panel;
+}
+
+export function missesPanel(viewer: Viewer): Panel {
+    const panel = new ScopedPanel(viewer, 'misses');
+    panel.body.append(section(null, panel.table({
+        label: 'Deadline misses',
+        question: () => panel.question('misses', {top: ROWS}),
+        activate: row => goTo(viewer,
+            momentOf(viewer, row, 'gaps', {row: GAP_ROWS.miss, site: Number(row.miss)}), 'selection'),
+        idle: panel.idle,
+    }).element));
+    return panel;
+}

@@ -1,0 +1,72 @@
+// The store's runs: the list to open one from, and two of them compared.
+import {button, element} from '../../common/dom';
+import {FlameView} from '../../common/flame_view';
+import {Options} from '../api';
+import {Viewer} from '../viewer';
+import {ask, rowsOf} from './ask';
+import {flamePart} from './flame';
+import {Choices, Panel, section} from './panel';
+import {runLabel} from './scope';
+
+const RUNS = {question: 'runs', top: 1000};
+const COMPARED_ROWS = 500;
+
+export function runsPanel(viewer: Viewer): Panel {
+    const panel = new Panel(viewer, 'runs');
+    const now = button('Show what is running now', () => viewer.openRuns([]), {class: 'button'});
+    panel.toolbar.append(element('span', {class: 'hint'}, 'Choose a run to open it.'), now);
+    panel.body.append(section(null, panel.table({
+        label: 'Runs',
+        question: () => RUNS,
+        activate: row => viewer.openRuns([Number(row.run)]),
+        adapt: answer => ({...answer, rows: [...answer.rows].reverse()}),
+    }).element));
+    return panel;
+}
+
+export function comparePanel(viewer: Viewer): Panel {
+    const panel = new Panel(viewer, 'compare');
+    /** The newest first. */
+    let runs: Choices = [];
+    const startingWith = (isFirst: (run: number) => boolean, choices: Choices): Choices => {
+        const first = choices.find(([run]) => isFirst(Number(run)));
+        return first ? [first, ...choices.filter(choice => choice !== first)] : choices;
+    };
+    const news = (): Choices => startingWith(run => !!viewer.run(run), runs);
+    const bases = (): Choices => {
+        const chosen = panel.chosen('new', news());
+        return startingWith(run => run < Number(chosen), runs.filter(([run]) => run !== chosen));
+    };
+    const sides = (): Options | null => runs.length < 2 ? null
+        : {base: panel.chosen('base', bases()), new: panel.chosen('new', news())};
+
+    const title = element('span', {class: 'hint'});
+    const table = panel.table({
+        label: 'Comparison',
+        question: () => sides() && {question: 'diff', ...sides(), top: COMPARED_ROWS},
+        adapt: answer => {
+            title.textContent = answer.title ?? '';
+            return answer;
+        },
+        idle: () => 'This store has fewer than two runs. Record the program again, and the two ' +
+            'are compared here. To compare two files, use profctl diff.',
+    });
+    const view = new FlameView({});
+    const flame = flamePart(panel, view, () => {
+        const chosen = sides();
+        return chosen && {run: chosen.new, base: chosen.base};
+    });
+    const parts = element('div', {class: 'parts'}, section(null, table.element), section(null, flame));
+    panel.toolbar.append(panel.select('base', 'Base', bases), panel.select('new', 'New', news), title);
+    panel.body.append(panel.loader(parts, {
+        input: () => RUNS,
+        fetch: async (question, signal) => rowsOf(await ask(question, signal)).map(
+            ({run, name, command}): Choices[0] =>
+                [`${run}`, runLabel({run: Number(run), name: `${name}`, command: `${command}`})]),
+        show: choices => {
+            runs = [...choices].reverse();
+            panel.sync();
+        },
+    }).element);
+    return panel;
+}
