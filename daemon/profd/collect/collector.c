@@ -7,8 +7,8 @@
 #include <errno.h>
 
 enum {
-    BUSY_POLL_MS = 1,
-    RESERVED_POLL_MS = 5,
+    RING_POLL_MS = 5,
+    POLLED_PASS_MS = 100, /* between passes, while polls find no backlog to read */
     FOLLOWED_POLL_MS = 20,
     QUIET_POLL_MS = 500,
     EMPTY_POLL_MS = 8000,
@@ -23,9 +23,25 @@ struct collector_request {
 
 static void on_timer(uv_timer_t *timer);
 
+/* How long a growing backlog may be left: until it will be worth a commit at its present rate, but
+ * not so long that a sudden burst could fill a small arena. */
+static uint64_t busy_poll_ms(const struct producer *producer, uint64_t threshold) {
+    enum { BURST_BYTES_PER_MS = 128 << 10 };
+    uint64_t until_due = (threshold - producer->unread) / (producer->growth_per_ms + 1);
+    return CLAMP(MIN(until_due, threshold / BURST_BYTES_PER_MS), 1, RING_POLL_MS);
+}
+
+/* What is left of @interval_ms since the last pass, or of a shorter one that maintenance or the
+ * watchdog has asked for. */
+static uint64_t ms_until_pass(struct collector *collector, uint64_t interval_ms, int64_t now) {
+    uint64_t asked_ms = MIN(collector->maintenance_wait_ms, atomic_load(&collector->pulse_ms));
+    uint64_t wait_ms = MIN(interval_ms, asked_ms);
+    return wait_ms - MIN(wait_ms, (uint64_t)(now - collector->passed) / 1000000);
+}
+
 /* Busy rings are polled, which costs their threads nothing. Quiet ones are asked to wake us. */
 static void schedule(struct collector *collector, int64_t now) {
-    uint64_t wait_ms = MIN(collector->maintenance_wait_ms, atomic_load(&collector->pulse_ms));
+    uint64_t wait_ms = ms_until_pass(collector, EMPTY_POLL_MS, now);
     uint64_t quiet_ms = atomic_load(&collector->followers) ? FOLLOWED_POLL_MS : QUIET_POLL_MS;
     if (collector->is_behind)
         wait_ms = 0;
@@ -34,10 +50,11 @@ static void schedule(struct collector *collector, int64_t now) {
     POINTERS_FOR_EACH(struct producer, producer, collector->producer_table.producers) {
         struct arena_header *header = producer->view->header;
         bool busy = now < producer->growing_until;
-        bool behind = producer->ending || producer->unread >= pass_commit_threshold(producer);
-        wait_ms = MIN(wait_ms, behind                                  ? 0
-                               : busy                                  ? BUSY_POLL_MS
-                               : atomic_load(&header->reserved_blocks) ? RESERVED_POLL_MS
+        uint64_t threshold = pass_commit_threshold(producer);
+        bool behind = producer->ending || producer->unread >= threshold;
+        wait_ms = MIN(wait_ms, behind ? 0
+                               : busy ? busy_poll_ms(producer, threshold)
+                               : atomic_load(&header->reserved_blocks) ? RING_POLL_MS
                                                                        : quiet_ms);
         atomic_fetch_add(&header->heartbeat, 1);
         atomic_store(&header->wants_wake, !busy && !collector->store_fails);
@@ -52,7 +69,8 @@ static void schedule(struct collector *collector, int64_t now) {
 
 static void make_pass(struct collector *collector, bool syncing) {
     pass_run(collector, syncing);
-    schedule(collector, clock_now());
+    collector->passed = clock_now();
+    schedule(collector, collector->passed);
 }
 
 /* Reads in several passes, so that one long backlog does not leave other producers' rings to
@@ -63,8 +81,24 @@ static void store_all_written(struct collector *collector) {
         make_pass(collector, false);
 }
 
+/* A pass makes dozens of system calls, and a look at the rings makes none. */
+static bool needs_pass(struct collector *collector, int64_t now) {
+    /* The timer counts whole milliseconds, so it may fire up to one early. */
+    if (ms_until_pass(collector, POLLED_PASS_MS, now) <= 1 || collector->is_behind ||
+        collector->store_fails || atomic_load(&collector->followers))
+        return true;
+    POINTERS_FOR_EACH(struct producer, producer, collector->producer_table.producers)
+        if (producer_look(producer, now) >= pass_commit_threshold(producer) || producer->ending)
+            return true;
+    return false;
+}
+
 static void on_timer(uv_timer_t *timer) {
-    make_pass(timer->data, false);
+    int64_t now = clock_now();
+    if (needs_pass(timer->data, now))
+        make_pass(timer->data, false);
+    else
+        schedule(timer->data, now);
 }
 
 static void on_store_change(uv_poll_t *poll, int status, int events) {

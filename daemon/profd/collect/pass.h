@@ -24,6 +24,7 @@ struct collector {
     GPtrArray *named; /* finished symbol jobs, not yet committed */
     struct worker_pool *worker_pool;
     struct fair_share *fair_share;
+    int64_t passed; /* when the last pass ended */
     bool is_behind; /* the last pass ended with producers still waiting */
     uint64_t maintenance_wait_ms;
     struct maintenance *maintenance;

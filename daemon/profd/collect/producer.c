@@ -175,9 +175,12 @@ uint64_t producer_look(struct producer *producer, int64_t now) {
         producer_cut_off(producer, err.text);
     uint64_t backlog = backlog_of(producer);
     double growth = (double)(backlog - MIN(producer->unread, backlog));
+    int64_t elapsed = MAX(now - producer->looked, 1);
     if (growth * GROWING_NS > (double)arena_commit_bytes(producer->view->identity.block_capacity) *
-                                  (double)MAX(now - producer->looked, GROWING_NS / 100))
+                                  (double)MAX(elapsed, GROWING_NS / 100)) {
         producer->growing_until = now + GROWING_NS / 4;
+        producer->growth_per_ms = (uint64_t)(growth * 1e6 / (double)elapsed);
+    }
     producer->looked = now;
     return producer->unread = backlog;
 }

@@ -43,6 +43,7 @@ struct producer {
 
     /* Until growing_until, the backlog is growing fast enough to poll. */
     int64_t looked, growing_until;
+    uint64_t growth_per_ms; /* in bytes, when it last grew that fast */
     uint64_t unread;
     uint64_t batch_bytes; /* the most backlog that the next batch may take */
     bool owes_events;     /* a viewer is waiting for events that were written before it asked */

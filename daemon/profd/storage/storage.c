@@ -151,9 +151,14 @@ static bool is_wal_held_up(struct storage *storage, int64_t limit) {
 }
 
 static int bound_wal(struct storage *storage, struct error *err) {
+    /* Finding the limit takes several system calls, and an idle store's WAL does not grow. */
+    if (storage->files.wal_bytes == storage->wal_bytes_in_limit && !storage->held_up_at &&
+        !storage->copy)
+        return 0;
     int64_t limit = wal_limit(storage);
     if (!is_wal_held_up(storage, limit)) {
         storage->held_up_at = 0;
+        storage->wal_bytes_in_limit = storage->files.wal_bytes;
         if (storage->copy && store_copy_is_ready(storage->copy))
             g_clear_pointer(&storage->copy, store_copy_free);
         return 0;

@@ -23,7 +23,8 @@ struct storage {
     struct store_copy *copy;
     struct error copy_error;
     int64_t copy_failed_at, held_up_at, checkpoint_tried_at;
-    GArray *old_files; /* descriptors of the store files that copies have replaced */
+    int64_t wal_bytes_in_limit; /* the WAL's size when it was last found not to be held up */
+    GArray *old_files;          /* descriptors of the store files that copies have replaced */
     int64_t looked_at_old_files;
 };
 
