@@ -90,6 +90,7 @@ struct ring {
      * dropped since its state was read. A thread can be preempted there for milliseconds. */
     _Atomic uintptr_t entering;
     uint32_t slow_enters, slow_skips; /* hooks on the slow path whose cost is not counted yet */
+    uint32_t unwound_stubs;           /* likewise, return stubs that exceptions have passed */
     struct budget *budget;            /* NULL until a block with functions is full */
     uint64_t block_base_ticks;
     bool is_over_budget;

@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    BUDGET_PERCENT = 5,
+    /* Profiles of real programs show up to a quarter more than is charged, which makes 5%. */
+    BUDGET_PERCENT = 4,
     FIRST_CREDIT_NS = 2000000, /* so that a short program keeps every call */
     MAX_CREDIT_NS = 10000000,
     ROUND_CREDIT_NS = 500000, /* buys the calls that the next round is judged by */
@@ -14,6 +15,8 @@ enum {
     LONG_ENOUGH = 1000,
     /* A round leaves the functions whose score is this many times below the highest. */
     SCORE_RANGE = 16,
+    /* libgcc walks each frame twice for an exception, and that costs as much as this many calls. */
+    UNWOUND_STUB_CALLS = 12,
     TALLIES = 1024,
     TALLY_PROBES = 4,
     TRACKED_DEPTH = 256,
@@ -85,14 +88,26 @@ static struct tally *find_tally(struct budget *budget, uint32_t site) {
     return least;
 }
 
-/* Returns whether the zone is under the budget. */
-static bool count_begin(struct ring *ring, uint32_t site, uint64_t ticks) {
-    struct budget *budget = ring->budget;
-    struct tally *tally = find_tally(budget, site);
+/* Returns whether the site is under the budget. */
+static inline bool add_calls(struct ring *ring, uint32_t site, uint32_t calls) {
+    struct tally *tally = find_tally(ring->budget, site);
     if (UNLIKELY(tally->site != site) && functions_droppable(ring->process, site))
         *tally = (struct tally){.site = site};
     bool counts = site && tally->site == site;
-    tally->calls += counts;
+    tally->calls += counts ? calls : 0;
+    return counts;
+}
+
+/* Counted as calls that took no time, which raises the function's score as its cost has risen. */
+void budget_count_unwound(struct ring *ring, uint32_t site) {
+    if (!ring->budget || add_calls(ring, site, UNWOUND_STUB_CALLS))
+        ring->unwound_stubs++;
+}
+
+/* Returns whether the zone is under the budget. */
+static bool count_begin(struct ring *ring, uint32_t site, uint64_t ticks) {
+    struct budget *budget = ring->budget;
+    bool counts = add_calls(ring, site, 1);
     budget->depth++;
     budget->open[budget->depth % TRACKED_DEPTH] =
         (struct counted_zone){counts ? site : 0, budget->depth, ticks};
@@ -170,13 +185,16 @@ void budget_count_block(struct ring *ring) {
     struct budget *budget = ring->budget;
     uint64_t calls = budget ? read_block(ring) : (uint64_t)(ring->next - ring->block) / 2;
     uint64_t extra_ps = take_extra_ps(ring, calls);
+    uint64_t unwound_calls = (uint64_t)ring->unwound_stubs * UNWOUND_STUB_CALLS;
+    ring->unwound_stubs = 0;
+    extra_ps += unwound_calls * (2 * (uint64_t)LOAD(&header->zone_cost_ps));
     if (extra_ps)
         atomic_fetch_add(&header->extra_cost_ns, extra_ps / 1000);
     if (!budget)
         return;
     earn(ring);
     uint64_t spent = (calls * LOAD(&header->zone_cost_ps) + extra_ps) / 1000;
-    budget->calls += calls;
+    budget->calls += calls + unwound_calls;
     budget->spent_ns += spent;
     budget->credit_ns -= (int64_t)spent;
     if (budget->credit_ns >= MAX_CREDIT_NS)

@@ -12,6 +12,9 @@
 /* What a hook costs on the slow path, in zones. A library that can be unloaded always takes it. */
 enum { SLOW_HOOK_ZONES = 4 };
 
+/* An exception has passed the return stub of a call of @site, which was one more frame to unwind.
+ */
+void budget_count_unwound(struct ring *ring, uint32_t site);
 /* Call this just before the ring leaves its block. */
 void budget_count_block(struct ring *ring);
 /* Call this before the ring passes to another thread. */

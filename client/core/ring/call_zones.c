@@ -1,5 +1,6 @@
 #include "client/core/ring/call_zones.h"
 
+#include "client/core/ring/budget.h"
 #include "profd/function.h"
 
 #include <signal.h>
@@ -62,6 +63,13 @@ bool call_zones_make_way(struct ring *ring, uintptr_t function, uintptr_t frame,
     return is_above_caller;
 }
 
+/* Only a patched function returns through a stub, and only its zone has an odd stack pointer. */
+static void count_unwound(struct ring *ring, const struct open_zone *outermost) {
+    for (const struct open_zone *zone = LOAD(&ring->stack->top); zone >= outermost; zone--)
+        if (is_function(zone) && zone->stack_pointer % 2)
+            budget_count_unwound(ring, zone->site);
+}
+
 /* A call may have no zone any more: it began before fork(), or on a stack that was switched away.
  */
 void call_zones_end(struct ring *ring, uintptr_t frame, int how) {
@@ -69,8 +77,10 @@ void call_zones_end(struct ring *ring, uintptr_t frame, int how) {
     uint64_t ticks = process_ticks(ring->process);
     if (how == PROFD_CALL_CAUGHT) {
         struct open_zone *left = find_left(stack, frame, false);
-        if (left)
+        if (left) {
+            count_unwound(ring, left);
             end_through(ring, left, ticks);
+        }
         return;
     }
     struct open_zone *zone = LOAD(&stack->top);

@@ -2,6 +2,7 @@
 #include "scenes.h"
 
 #include <csignal>
+#include <ctime>
 #include <pthread.h>
 #include <stdexcept>
 #include <unistd.h>
@@ -49,6 +50,29 @@ KEPT static void exceptions() {
         idle();
     }
     WORK();
+}
+
+KEPT static void descend(int depth) {
+    if (depth == 0)
+        throw depth;
+    if (depth > 0)
+        descend(depth - 1);
+    WORK();
+}
+
+// The calls alone would be well within the budget, but unwinding their stubs would not.
+KEPT static void many_exceptions() {
+    int caught = 0;
+    for (int i = 0; i < 1000; i++) {
+        for (clock_t start = clock(); clock() - start < 40 * CLOCKS_PER_SEC / 1000000;)
+            continue;
+        try {
+            descend(19);
+        } catch (int) {
+            caught++;
+        }
+    }
+    printf("%d\n", caught);
 }
 
 static pthread_barrier_t barrier;
@@ -103,7 +127,10 @@ KEPT static void faults() {
 }
 
 int main(int argc, char **argv) {
-    static const scene scenes[] = {
-        {"exceptions", exceptions}, {"thread_ends", thread_ends}, {"faults", faults}, {}};
+    static const scene scenes[] = {{"exceptions", exceptions},
+                                   {"thread_ends", thread_ends},
+                                   {"faults", faults},
+                                   {"many_exceptions", many_exceptions},
+                                   {}};
     return argc < 2 || scenes_run(scenes, argv[1]);
 }
