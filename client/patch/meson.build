@@ -11,6 +11,7 @@ patch_sources = files(
   'imports.c', 'options.c', 'patcher.c', 'report.c',
   'return_stubs.c', 'scan.c', 'start.c', 'symbols.c',
 )
+patch_decoder_source = files('x86_instruction.c')
 patch_arm64_sources = files('arm64.c', 'hooks_arm64.S')
 
 # The hooks run with only the general registers saved.
@@ -19,7 +20,7 @@ no_vectors = is_x86 ? ['-mno-sse', '-mno-mmx'] : ['-mgeneral-regs-only']
 if zydis_dep.found()
   shared_library('profd-patch', patch_sources,
     files('../core/unwind/call_frame.c', '../core/unwind/eh_frame.c'),
-    is_x86 ? files('x86_64.c', 'hooks_x86_64.S') : patch_arm64_sources,
+    is_x86 ? files('x86_64.c', 'hooks_x86_64.S') + patch_decoder_source : patch_arm64_sources,
     c_args: client_args + no_vectors + '-DHAS_DEMANGLER=@0@'.format(demangler_dep.found().to_int()),
     include_directories: root_inc,
     dependencies: [profclient_dep, zydis_dep, demangler_dep],

@@ -1,94 +1,30 @@
 /* A function's first five bytes become a jump, so the instructions there move to its trampoline. A
  * patchable entry is the case in which they are no-ops. */
 #include "client/patch/machine.h"
+#include "client/patch/x86_instruction.h"
 
-#include <Zydis/Zydis.h>
 #include <string.h>
 
 #define END_BRANCH "\xf3\x0f\x1e\xfa"
 
-enum { RSP = 4, RBP = 5, NO_BASE = -1, RIP = -2 };
-
-struct instruction {
-    uintptr_t at, next;
-    ZydisDecodedInstruction decoded;
-};
-
-static bool decode(struct instruction *instruction, uintptr_t at, uintptr_t end) {
-    static ZydisDecoder decoder;
-    static bool is_ready;
-    if (!is_ready) {
-        ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-        ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
-        is_ready = true;
-    }
-    if (at >= end || !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, (const void *)at,
-                                                                 end - at, &instruction->decoded)))
-        return false;
-    instruction->at = at;
-    instruction->next = at + instruction->decoded.length;
-    return true;
-}
-
 static bool is(const struct instruction *instruction, ZydisMnemonic mnemonic) {
-    return instruction->decoded.mnemonic == mnemonic;
+    return instruction->form.mnemonic == mnemonic;
 }
 
-static bool has_memory_operand(const struct instruction *instruction) {
-    const ZydisDecodedInstruction *decoded = &instruction->decoded;
-    return decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM && decoded->raw.modrm.mod != 3 &&
-           !is(instruction, ZYDIS_MNEMONIC_NOP);
+static int64_t displacement_of(const struct instruction *instruction) {
+    return instruction_value(instruction, instruction->form.displacement);
 }
 
-/* The bits that extend a memory operand's registers to r8 and above. */
-struct extension {
-    bool index, base;
-};
-
-static struct extension extension_of(const ZydisDecodedInstruction *decoded) {
-    const ZydisDecodedInstructionRaw *raw = &decoded->raw;
-    if (decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX)
-        return (struct extension){!raw->vex.X, !raw->vex.B};
-    if (decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX)
-        return (struct extension){!raw->evex.X, !raw->evex.B};
-    if (decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_XOP)
-        return (struct extension){!raw->xop.X, !raw->xop.B};
-    return (struct extension){raw->rex.X, raw->rex.B};
-}
-
-/* The register to which the memory operand adds its displacement and nothing else, or NO_BASE. */
-static int base_of(const struct instruction *instruction) {
-    const ZydisDecodedInstructionRaw *raw = &instruction->decoded.raw;
-    if (!has_memory_operand(instruction))
-        return NO_BASE;
-    if (raw->modrm.mod == 0 && raw->modrm.rm == RBP)
-        return RIP;
-    bool has_sib = raw->modrm.rm == RSP;
-    struct extension extension = extension_of(&instruction->decoded);
-    if ((has_sib && (raw->sib.index != RSP || extension.index)) ||
-        (has_sib && raw->modrm.mod == 0 && raw->sib.base == RBP))
-        return NO_BASE;
-    return (has_sib ? raw->sib.base : raw->modrm.rm) | extension.base << 3;
+static uintptr_t immediate_of(const struct instruction *instruction) {
+    return (uintptr_t)instruction_value(instruction, instruction->form.immediate);
 }
 
 static uintptr_t rip_operand(const struct instruction *instruction) {
-    return instruction->next + (uintptr_t)instruction->decoded.raw.disp.value;
-}
-
-static bool is_direct_branch(const struct instruction *instruction) {
-    return instruction->decoded.raw.imm[0].is_relative;
+    return instruction->next + (uintptr_t)displacement_of(instruction);
 }
 
 static uintptr_t branch_target(const struct instruction *instruction) {
-    return instruction->next + (uintptr_t)instruction->decoded.raw.imm[0].value.s;
-}
-
-/* The condition of a jcc, or -1. */
-static int condition_of(const struct instruction *instruction) {
-    const ZydisDecodedInstruction *decoded = &instruction->decoded;
-    int row = decoded->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT ? 0x70 : 0x80;
-    return is_direct_branch(instruction) && (decoded->opcode & 0xf0) == row ? decoded->opcode & 15
-                                                                            : -1;
+    return instruction->next + immediate_of(instruction);
 }
 
 static bool is_trap(const struct instruction *instruction) {
@@ -116,12 +52,13 @@ uintptr_t machine_skip_entry(uintptr_t address, uintptr_t end) {
 bool machine_has_patchable_entry(const struct function *function) {
     uintptr_t start = after_end_branch(function->start, function->end), at = start;
     struct instruction instruction;
-    while (at < start + JUMP_BYTES && decode(&instruction, at, function->end) &&
+    while (at < start + JUMP_BYTES && instruction_decode_cached(&instruction, at, function->end) &&
            is(&instruction, ZYDIS_MNEMONIC_NOP))
         at = instruction.next;
     return at >= start + JUMP_BYTES;
 }
 
+/* hook_scan.c calls this on any thread, so it does not use the cache. */
 uintptr_t machine_plt_slot(const struct module *module, uintptr_t address) {
     uintptr_t end = address + module_readable_bytes(module, address);
     address = after_end_branch(address, end);
@@ -129,7 +66,8 @@ uintptr_t machine_plt_slot(const struct module *module, uintptr_t address) {
     if (address + 6 <= end && memcmp((const void *)address, "\x41\xbb", 2) == 0)
         address += 6;
     struct instruction jump;
-    return decode(&jump, address, end) && is(&jump, ZYDIS_MNEMONIC_JMP) && base_of(&jump) == RIP
+    return instruction_decode(&jump, address, end) && is(&jump, ZYDIS_MNEMONIC_JMP) &&
+                   jump.form.base == RIP
                ? rip_operand(&jump)
                : 0;
 }
@@ -159,34 +97,30 @@ static void scan_address(struct code_scan *scan, uintptr_t address) {
 
 static bool touches_return_address(const struct instruction *instruction,
                                    const struct call_frame_row *row) {
-    const ZydisDecodedInstruction *decoded = &instruction->decoded;
-    /* EVEX counts a short displacement in operands, and an address takes 8 bytes. */
-    bool is_scaled =
-        decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX && decoded->raw.modrm.mod == 1;
-    int64_t displacement = decoded->raw.disp.value * (is_scaled ? 8 : 1);
-    if (row->cfa_register != STACK_REGISTER)
-        return base_of(instruction) == RBP && displacement == 8;
-    return (base_of(instruction) == RSP && displacement == row->cfa_offset - 8) ||
-           (is(instruction, ZYDIS_MNEMONIC_POP) && row_is_as_at_entry(row));
+    if (is(instruction, ZYDIS_MNEMONIC_POP) && row_is_as_at_entry(row))
+        return true;
+    bool has_frame_pointer = row->cfa_register != STACK_REGISTER;
+    int64_t scale = instruction->form.has_scaled_displacement ? sizeof(uintptr_t) : 1;
+    return instruction->form.base == (has_frame_pointer ? RBP : RSP) &&
+           displacement_of(instruction) * scale == (has_frame_pointer ? 8 : row->cfa_offset - 8);
 }
 
 /* -fsplit-stack compares the stack pointer with a limit at %fs:0x70. */
 static bool checks_stack_limit(const struct instruction *instruction) {
-    return is(instruction, ZYDIS_MNEMONIC_CMP) && instruction->decoded.raw.disp.value == 0x70 &&
-           *(const uint8_t *)instruction->at == 0x64;
+    return is(instruction, ZYDIS_MNEMONIC_CMP) && *(const uint8_t *)instruction->at == 0x64 &&
+           displacement_of(instruction) == 0x70;
 }
 
 static void scan_instruction(struct code_scan *scan, const struct instruction *instruction,
                              const struct call_frame_row *row) {
     struct function *function = scan->function;
-    const ZydisDecodedInstructionRaw *raw = &instruction->decoded.raw;
-    bool is_rip_relative = base_of(instruction) == RIP;
+    bool is_rip_relative = instruction->form.base == RIP;
     function->uses_return_address |= touches_return_address(instruction, row);
     if (checks_stack_limit(instruction))
         scan->module->hazard = HAZARD_SPLIT_STACKS;
-    if (is_direct_branch(instruction) && is(instruction, ZYDIS_MNEMONIC_CALL)) {
+    if (instruction->form.is_direct_branch && is(instruction, ZYDIS_MNEMONIC_CALL)) {
         scan_add_target(scan->module, branch_target(instruction));
-    } else if (is_direct_branch(instruction)) {
+    } else if (instruction->form.is_direct_branch) {
         /* hook_scan.c follows a function's own jumps, and must know the other ways in. */
         uintptr_t target = branch_target(instruction);
         if (!scan->module->is_instrumented || target < function->start || target >= function->end)
@@ -199,8 +133,8 @@ static void scan_instruction(struct code_scan *scan, const struct instruction *i
         scan_address(scan, rip_operand(instruction));
         scan_jump_table(scan, rip_operand(instruction));
     } else if (!scan->module->loaded->dlpi_addr) {
-        scan_address(scan, raw->imm[0].value.u);
-        scan_address(scan, (uintptr_t)raw->disp.value);
+        scan_address(scan, immediate_of(instruction));
+        scan_address(scan, (uintptr_t)displacement_of(instruction));
     }
     if (!is(instruction, ZYDIS_MNEMONIC_NOP))
         scan->falls_through = !leaves(instruction);
@@ -209,7 +143,7 @@ static void scan_instruction(struct code_scan *scan, const struct instruction *i
 void machine_scan(struct code_scan *scan, const struct call_frame_row *row) {
     struct instruction instruction;
     while (scan->at < row->end) {
-        if (!decode(&instruction, scan->at, scan->function->end)) {
+        if (!instruction_decode_cached(&instruction, scan->at, scan->function->end)) {
             function_refuse(scan->function, REFUSAL_ODD_CODE);
             scan->at = scan->function->end;
             return;
@@ -221,18 +155,18 @@ void machine_scan(struct code_scan *scan, const struct call_frame_row *row) {
 
 static bool can_move(const struct instruction *instruction) {
     if (is_trap(instruction) || is(instruction, ZYDIS_MNEMONIC_SYSCALL) ||
-        instruction->decoded.address_width != 64)
+        !instruction->form.has_64_bit_address)
         return false;
     if (is(instruction, ZYDIS_MNEMONIC_CALL))
-        return is_direct_branch(instruction) || base_of(instruction) == RIP;
-    return !is_direct_branch(instruction) || is(instruction, ZYDIS_MNEMONIC_JMP) ||
-           condition_of(instruction) >= 0;
+        return instruction->form.is_direct_branch || instruction->form.base == RIP;
+    return !instruction->form.is_direct_branch || is(instruction, ZYDIS_MNEMONIC_JMP) ||
+           instruction->form.condition >= 0;
 }
 
 static bool may_fault(const struct instruction *instruction) {
-    int base = base_of(instruction);
+    int base = instruction->form.base;
     return is(instruction, ZYDIS_MNEMONIC_DIV) || is(instruction, ZYDIS_MNEMONIC_IDIV) ||
-           (has_memory_operand(instruction) && !is(instruction, ZYDIS_MNEMONIC_LEA) &&
+           (instruction->form.has_memory_operand && !is(instruction, ZYDIS_MNEMONIC_LEA) &&
             base != RIP && base != RSP);
 }
 
@@ -242,7 +176,7 @@ enum refusal machine_plan(const struct module *module, struct function *function
     if (jump_end > function->end)
         return REFUSAL_TOO_SHORT;
     for (struct instruction instruction; at < jump_end; at = instruction.next) {
-        if (!decode(&instruction, at, function->end) || !can_move(&instruction))
+        if (!instruction_decode_cached(&instruction, at, function->end) || !can_move(&instruction))
             return REFUSAL_UNMOVABLE;
         if (leaves(&instruction) && instruction.next < jump_end)
             return REFUSAL_JUMP_INTO_PROLOGUE;
@@ -283,21 +217,21 @@ static void put_relative(struct writer *out, const char *opcode, uintptr_t targe
 static void move(struct writer *out, const struct instruction *instruction) {
     if (is(instruction, ZYDIS_MNEMONIC_CALL)) {
         /* The callee returns to the function itself, which has unwind tables. */
-        bool is_direct = is_direct_branch(instruction);
+        bool is_direct = instruction->form.is_direct_branch;
         put_relative(out, PUSH_FROM, (uintptr_t)out->at + (is_direct ? 11 : 12));
         put_relative(out, is_direct ? JUMP : JUMP_THROUGH,
                      is_direct ? branch_target(instruction) : rip_operand(instruction));
         put(out, &instruction->next, sizeof(instruction->next));
-    } else if (condition_of(instruction) >= 0) {
-        put_relative(out, (char[]){0x0f, (char)(0x80 | condition_of(instruction)), 0},
+    } else if (instruction->form.condition >= 0) {
+        put_relative(out, (char[]){0x0f, (char)(0x80 | instruction->form.condition), 0},
                      branch_target(instruction));
-    } else if (is_direct_branch(instruction)) {
+    } else if (instruction->form.is_direct_branch) {
         put_relative(out, JUMP, branch_target(instruction));
     } else if (!is(instruction, ZYDIS_MNEMONIC_NOP)) {
         uint8_t *copy = out->at;
-        put(out, (const void *)instruction->at, instruction->decoded.length);
-        if (base_of(instruction) == RIP)
-            set_distance(out, copy + instruction->decoded.raw.disp.offset,
+        put(out, (const void *)instruction->at, instruction->form.length);
+        if (instruction->form.base == RIP)
+            set_distance(out, copy + instruction->form.displacement.offset,
                          rip_operand(instruction));
     }
 }
@@ -315,7 +249,7 @@ enum refusal machine_write_trampoline(const struct function *function, struct pa
 
     uintptr_t end = function->patch_at + function->moved_bytes;
     struct instruction instruction = {.next = function->patch_at};
-    while (decode(&instruction, instruction.next, end))
+    while (instruction_decode_cached(&instruction, instruction.next, end))
         move(&out, &instruction);
     if (!is(&instruction, ZYDIS_MNEMONIC_CALL))
         put_relative(&out, JUMP, end);
