@@ -7,6 +7,8 @@
 #include <dlfcn.h>
 #include <spawn.h>
 #include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,6 +18,8 @@ static struct {
     __typeof__(&execve) execve, execvpe;
     __typeof__(&execv) execv, execvp;
     __typeof__(&fexecve) fexecve;
+    __typeof__(&system) system;
+    __typeof__(&popen) popen;
     __typeof__(&posix_spawn) posix_spawn, posix_spawnp;
 } next;
 
@@ -28,6 +32,8 @@ __attribute__((constructor)) static void find_next(void) {
     next.execv = dlsym(RTLD_NEXT, "execv");
     next.execvp = dlsym(RTLD_NEXT, "execvp");
     next.fexecve = dlsym(RTLD_NEXT, "fexecve");
+    next.system = dlsym(RTLD_NEXT, "system");
+    next.popen = dlsym(RTLD_NEXT, "popen");
     next.posix_spawn = dlsym(RTLD_NEXT, "posix_spawn");
     next.posix_spawnp = dlsym(RTLD_NEXT, "posix_spawnp");
 }
@@ -120,4 +126,15 @@ EXPORT int posix_spawnp(pid_t *pid, const char *file,
                         const posix_spawnattr_t *attrp, char *const argv[], char *const envp[]) {
     check(file, envp);
     return next.posix_spawnp(pid, file, file_actions, attrp, argv, envp);
+}
+
+/* libc starts the shell for these two by a call that does not come here. */
+EXPORT int system(const char *command) {
+    check("sh", environ);
+    return next.system(command);
+}
+
+EXPORT FILE *popen(const char *command, const char *modes) {
+    check("sh", environ);
+    return next.popen(command, modes);
 }

@@ -115,11 +115,22 @@ KEPT static void children(void) {
     }
 }
 
+KEPT static void shell_by_system(void) {
+    clearenv();
+    printf("%d\n", system("exit 3"));
+}
+
+KEPT static void shell_by_popen(void) {
+    clearenv();
+    printf("%d\n", pclose(popen("exit 3", "r")));
+}
+
 int main(int argc, char **argv) {
     static const struct scene scenes[] = {
         {"float_traps", float_traps},   {"small_signal_stack", small_signal_stack},
         {"cancellation", cancellation}, {"own_strlen", own_strlen},
-        {"children", children},         {NULL},
+        {"children", children},         {"system", shell_by_system},
+        {"popen", shell_by_popen},      {NULL},
     };
     return argc < 2 || scenes_run(scenes, argv[1]);
 }

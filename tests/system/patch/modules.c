@@ -105,6 +105,8 @@ Test(modules, every_kind_of_exec_mentions_a_child_that_is_not_traced) {
     const char *const children[] = {"echo", "printf", "printenv", "seq"};
     for (size_t i = 0; i < G_N_ELEMENTS(children); i++)
         assert_contains(said, text("%s: not traced", children[i]));
+    assert_contains(assert_unchanged(EVERY_CALL, "./a.out system"), "sh: not traced");
+    assert_contains(assert_unchanged(EVERY_CALL, "./a.out popen"), "sh: not traced");
 }
 
 Test(modules, a_child_with_its_own_environment_keeps_it_and_is_mentioned) {
