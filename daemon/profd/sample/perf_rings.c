@@ -321,12 +321,21 @@ static struct reader trim_sample(const struct perf_event_attr *attr, struct read
     return rest.broken ? body : reader_of(body.at, (size_t)(room.at - body.at) + filled);
 }
 
+/* Only a record that wraps around is copied, since most of a sample is usually unused room. */
+static const uint64_t *next_words(struct perf_rings *rings, const struct perf_ring *ring,
+                                  size_t length) {
+    size_t offset = ring->tail & (ring->bytes - 1);
+    if (offset + length <= ring->bytes)
+        return (const void *)((const char *)ring->page + getpagesize() + offset);
+    copy_out(ring, ring->tail, rings->record, length);
+    return rings->record;
+}
+
 static struct perf_record take_record(struct perf_rings *rings, struct perf_ring *ring) {
     struct perf_record record = {.cpu = (uint32_t)(ring - (struct perf_ring *)rings->rings->data),
                                  .time = ring->next_time};
-    const uint64_t *words = rings->record;
     copy_out(ring, ring->tail, &record.header, sizeof(record.header));
-    copy_out(ring, ring->tail, rings->record, record.header.size);
+    const uint64_t *words = next_words(rings, ring, record.header.size);
     ring->tail += record.header.size;
     peek(ring);
     struct identity identity;
@@ -369,7 +378,7 @@ uint64_t perf_rings_read(struct perf_rings *rings, int64_t until,
             break;
         struct perf_record record = take_record(rings, first);
         if (record.header.type == PERF_RECORD_LOST)
-            rings->lost_told += rings->record[2];
+            rings->lost_told += ((const uint64_t *)record.body.at)[1]; /* after the event's id */
         throttled += record.header.type == PERF_RECORD_THROTTLE;
         take(data, &record);
     }
@@ -378,7 +387,7 @@ uint64_t perf_rings_read(struct perf_rings *rings, int64_t until,
         if (!ring->page)
             continue;
         uint64_t old_tail = ring->page->data_tail;
-        /* Release pairs with the kernel's read of data_tail: records are copied before reuse. */
+        /* Release pairs with the kernel's read of data_tail: records are read before reuse. */
         __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_SEQ_CST);
         was_full |= __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) - old_tail >=
                     ring->bytes - LARGEST_RECORD;

@@ -84,7 +84,7 @@ static void *run_namer(void *data) {
     struct sampler *sampler = data;
     sampler->frames = frame_writer_new();
     frame_writer_limit(sampler->frames, FULL_PACKET_BYTES, pass_on_frames, sampler);
-    sampler->stacks = stacks_new(sampler->frames);
+    sampler->stacks = stacks_new(sampler->frames, &sampler->settings);
     for (void *next; (next = g_async_queue_pop(sampler->reports)) != sampler;) {
         struct bytes *report = next;
         struct reader in = reader_of(report->data, report->length);

@@ -1,6 +1,7 @@
 #include "sample/stacks.h"
 
 #include "base/map.h"
+#include "base/procfs.h"
 #include "proto/patching.h"
 
 #include <fcntl.h>
@@ -33,6 +34,7 @@ struct stacks {
     GHashTable *spaces;    /* by pid: arrays of struct mapping, in order, none overlapping */
     GHashTable *perf_maps; /* by pid */
     int returns_fd;        /* the file of proto/patching.h, or -1 */
+    GHashTable *returns;   /* what has been read from that file, by stub; it never changes */
 };
 
 struct stack_walk {
@@ -45,14 +47,31 @@ struct stack_walk {
     bool is_truncated;
 };
 
-struct stacks *stacks_new(struct frame_writer *frames) {
+/* A running process has the file's path in its environment. One that has yet to exec will get the
+ * sampler's own value. */
+static int open_returns(const struct sampling_settings *settings) {
+    uint32_t thread = procfs_live_thread((uint32_t)settings->pid);
+    g_auto(GStrv) environment = settings->from_exec ? g_get_environ() : procfs_environment(thread);
+    const char *named = g_environ_getenv(environment, RETURN_STUBS_VARIABLE);
+    if (!named || !g_str_has_prefix(named, "/proc/"))
+        return -1;
+    g_autofree char *root = settings->from_exec ? g_strdup("") : procfs_path(thread, "root");
+    g_autofree char *path = g_strconcat(root, named, NULL);
+    CLEANUP(close) int place = open(path, O_PATH | O_CLOEXEC);
+    struct stat status;
+    return fstat(place, &status) == 0 && status.st_size == RETURN_STUBS_FILE_BYTES
+               ? module_file_reopen(steal_fd(&place))
+               : -1;
+}
+
+struct stacks *stacks_new(struct frame_writer *frames, const struct sampling_settings *settings) {
     struct stacks *stacks = g_new(struct stacks, 1);
     *stacks = (struct stacks){.frames = frames,
                               .symbols = symbol_cache_new(frames),
                               .spaces = map_new((GDestroyNotify)g_array_unref),
-                              .perf_maps = map_new((GDestroyNotify)perf_map_free)};
-    const char *returns = getenv(RETURN_STUBS_VARIABLE);
-    stacks->returns_fd = returns ? open(returns, O_RDONLY | O_CLOEXEC) : -1;
+                              .perf_maps = map_new((GDestroyNotify)perf_map_free),
+                              .returns_fd = open_returns(settings),
+                              .returns = map_new(NULL)};
     return stacks;
 }
 
@@ -60,6 +79,7 @@ void stacks_free(struct stacks *stacks) {
     symbol_cache_free(stacks->symbols);
     g_hash_table_unref(stacks->spaces);
     g_hash_table_unref(stacks->perf_maps);
+    g_hash_table_unref(stacks->returns);
     if (stacks->returns_fd >= 0)
         close(stacks->returns_fd);
     g_free(stacks);
@@ -123,14 +143,16 @@ static const struct mapping *mapping_at(const struct stack_walk *walk, uint64_t 
 
 /* If @address is in the return stub of a patched function, returns the real return address. */
 static uint64_t behind_stub(const struct stack_walk *walk, uint64_t address) {
-    const struct mapping *mapping = walk->stacks->returns_fd < 0 ? NULL : mapping_at(walk, address);
-    uint64_t real;
-    return mapping && mapping->file && mapping->file->path &&
-                   g_str_has_suffix(mapping->file->path, "/" PATCH_LIBRARY) &&
-                   pread(walk->stacks->returns_fd, &real, sizeof(real),
-                         (off_t)(address - address % RETURN_STUB_BYTES)) == sizeof(real)
-               ? real
-               : 0;
+    struct stacks *stacks = walk->stacks;
+    const struct mapping *mapping = stacks->returns_fd < 0 ? NULL : mapping_at(walk, address);
+    if (!mapping || !mapping->file || !mapping->file->path ||
+        !g_str_has_suffix(mapping->file->path, "/" PATCH_LIBRARY))
+        return 0;
+    uint64_t stub = address - address % RETURN_STUB_BYTES;
+    uint64_t real = GPOINTER_TO_SIZE(map_get(stacks->returns, stub));
+    if (!real && pread(stacks->returns_fd, &real, sizeof(real), (off_t)stub) > 0 && real)
+        map_set(stacks->returns, stub, GSIZE_TO_POINTER(real));
+    return real;
 }
 
 /* Returns false, and adds nothing, if the address is not in code or there is no more room. */

@@ -9,7 +9,7 @@
 
 struct stacks;
 
-struct stacks *stacks_new(struct frame_writer *frames);
+struct stacks *stacks_new(struct frame_writer *frames, const struct sampling_settings *settings);
 void stacks_free(struct stacks *stacks);
 /* It takes the place of whatever it overlaps. */
 void stacks_map(struct stacks *stacks, uint32_t pid, const struct mapping *mapping);

@@ -57,6 +57,22 @@ Test(attaching, ctrl_c_ends_the_sampling_and_not_the_program) {
     cr_assert_eq(finish(program, 0), 0);
 }
 
+Test(attaching, callers_are_found_through_the_patched_functions_of_a_running_program) {
+#if !defined(__x86_64__)
+    cr_skip_test("only on x86-64 are functions without a patchable entry traced");
+#endif
+    if (harness_is_sanitized())
+        cr_skip_test("a sanitized client cannot be preloaded into a plain build");
+    pid_t recorder =
+        start_waiting("profctl record -o traced.profd --functions -- burner-no-fp @a calls @b");
+    pid_t sampler =
+        start("profctl sample -o run.profd $(pgrep -P %d -x burner-no-fp) 2>err", recorder);
+    wait_until("grep -q 'until Ctrl-C' err");
+    let_run("a", "b");
+    cr_assert_eq(finish(sampler, SIGINT), 0);
+    assert_contains(usual_stack("heavy"), "heavy < middle < main < ");
+}
+
 Test(attaching, a_program_whose_main_thread_has_exited_has_its_names_and_command) {
     start_daemon();
     pid_t program = start_waiting("burner orphan");
