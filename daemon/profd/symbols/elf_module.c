@@ -292,6 +292,21 @@ static const Dwarf_Die *find_definition(struct elf_module *module, Dwarf_Die *un
     return find_die(ranges, address);
 }
 
+struct source_place elf_module_entry_place(struct elf_module *module, uint64_t address) {
+    index_module(module);
+    address -= module->dwarf_bias;
+    Dwarf_Die *unit = find_die(module->units, address);
+    const Dwarf_Die *found = unit ? find_definition(module, unit, address) : NULL;
+    if (!found)
+        return (struct source_place){0};
+    /* Compilers list the part with the entry first. */
+    Dwarf_Die function = *found;
+    Dwarf_Addr base, start, end;
+    return dwarf_ranges(&function, 0, &base, &start, &end) > 0
+               ? elf_module_place(module, start + module->dwarf_bias, true)
+               : (struct source_place){0};
+}
+
 static struct inlined_call describe_call(const struct elf_module *module, Dwarf_Die *call,
                                          Dwarf_Die *unit) {
     Dwarf_Attribute attribute;

@@ -35,6 +35,8 @@ const char *elf_module_function(struct elf_module *module, uint64_t address);
 uint64_t elf_module_function_start(const struct elf_module *module, uint64_t address);
 /* @is_entry picks the function's own line from those at its first address. */
 struct source_place elf_module_place(struct elf_module *module, uint64_t address, bool is_entry);
+/* The place of the entry of the function whose code has @address, even from a cold part. */
+struct source_place elf_module_entry_place(struct elf_module *module, uint64_t address);
 /* The calls that were inlined at @address, outermost first. Returns how many. */
 size_t elf_module_inlined(struct elf_module *module, uint64_t address, struct inlined_call *calls,
                           size_t room);

@@ -122,6 +122,15 @@ static void look_up_function(struct elf_module *module, uint64_t address, struct
     add_frame(reply, elf_module_function(module, address), elf_module_place(module, address, true));
 }
 
+static char *name_function(struct elf_module *module, const char *path, uint64_t address,
+                           bool is_signal) {
+    const char *name = elf_module_function(module, address);
+    if (name || is_signal)
+        return g_strdup(name ? name : "(signal)");
+    g_autofree char *file_name = g_path_get_basename(path);
+    return g_strdup_printf("%s+0x%" PRIx64, file_name, elf_module_function_start(module, address));
+}
+
 static void look_up_stack(struct elf_module *module, const char *path, uint64_t offset,
                           struct bytes *reply) {
     struct unwind_rule rule = {.frame.base = BASE_NONE};
@@ -134,20 +143,22 @@ static void look_up_stack(struct elf_module *module, const char *path, uint64_t 
         return bytes_add_unsigned(reply, 0);
     struct inlined_call calls[ELF_MAX_INLINED];
     struct source_place place = elf_module_place(module, address, false);
-    size_t n_calls = elf_module_inlined(module, address, calls, ELF_MAX_INLINED);
-    bytes_add_unsigned(reply, n_calls + 1);
+    size_t n_calls = elf_module_inlined(module, address, calls, ELF_MAX_INLINED - 1);
+    /* A function is known by its name and its file, but some of its lines may be in another file,
+     * through #include or #line. Those count as inlined into it. */
+    struct source_place entry = elf_module_entry_place(module, address);
+    const char *file = n_calls ? calls[0].called_at.file : place.file;
+    bool is_elsewhere = entry.file && g_strcmp0(file, entry.file) != 0;
+    bytes_add_unsigned(reply, n_calls + is_elsewhere + 1);
     for (size_t i = n_calls; i-- > 0;) {
         add_frame(reply, calls[i].name, place);
         place = calls[i].called_at;
         g_free(calls[i].name);
     }
-    const char *name = elf_module_function(module, address);
-    if (name || rule.is_signal)
-        return add_frame(reply, name ? name : "(signal)", place);
-    g_autofree char *file_name = g_path_get_basename(path);
-    g_autofree char *stand_in =
-        g_strdup_printf("%s+0x%" PRIx64, file_name, elf_module_function_start(module, address));
-    add_frame(reply, stand_in, place);
+    g_autofree char *name = name_function(module, path, address, rule.is_signal);
+    add_frame(reply, name, place);
+    if (is_elsewhere)
+        add_frame(reply, name, entry);
 }
 
 static bool send_reply(struct worker *worker, const struct elf_request *request,

@@ -53,6 +53,21 @@ Test(names, the_clones_of_a_function_share_its_row) {
     cr_assert_str_eq(run_ok("profctl samples --db run.profd --format csv | grep -c mix"), "1");
 }
 
+Test(names, a_function_with_lines_in_two_files_is_one_and_two_statics_of_one_name_are_two) {
+    write_source("other.c", "static KEPT void work(void) { burn(30); }\n"
+                            "void other(void) { work(); }");
+    write_source("app.c", "void other(void);\n"
+                          "static KEPT void work(void) { burn(30);\n"
+                          "#line 7 \"grammar.y\"\n"
+                          "burn(60); }\n"
+                          "int main(void) { work(), other(); }");
+    run_ok("gcc " BUSY "app.c other.c && " RECORD "-- ./a.out");
+    cr_assert_str_eq(run_ok("profctl query --top 0 --db run.profd --format csv | grep ^work, |"
+                            " grep -o '[a-z]*[.][cy],' | sort | paste -sd' '"),
+                     "app.c, other.c,");
+    assert_contains(run_ok("profctl samples --db run.profd --by line --top 0"), "grammar.y:7");
+}
+
 Test(names, very_long_names_are_demangled_and_stay_distinct) {
     /* Box's argument spells out as 2^depth words, and the two names differ only in the middle. */
     write_source("app.cpp",
