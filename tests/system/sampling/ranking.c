@@ -63,13 +63,14 @@ Test(ranking, the_tree_the_flame_graph_and_the_ranking_agree) {
                     ">sampled<");
 }
 
-Test(ranking, blocked_time_stays_with_the_zone_and_self_cpu_leaves_it_out) {
+Test(ranking, blocked_time_stays_with_the_zone_and_the_usual_order_leaves_it_out) {
     run_ok(RECORD_FUNCTIONS "-- partly-traced nap outside");
-    yajl_val by_cpu = ASK("query --sort self_cpu"), nap = row_named(by_cpu, "nap");
+    yajl_val by_cpu = ASK("query"), nap = row_named(by_cpu, "nap");
     cr_assert_str_eq(string(row_at(by_cpu, 0), "name"), "outside");
     cr_assert_geq(integer(nap, "self_ns"), 395e6);
     cr_assert_lt(integer(nap, "self_cpu_ns"), 20e6);
-    assert_contains(notes(ASK("query --zone nap")), "--sort self_cpu");
+    assert_contains(notes(ASK("query --zone nap")), "--sort self ");
+    assert_contains(notes(ASK("query --zone nap --sort self")), "--sort self_cpu");
 }
 
 Test(ranking, a_dropped_function_is_one_row_without_a_count) {

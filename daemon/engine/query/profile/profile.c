@@ -16,6 +16,7 @@ struct profile_reader {
     int64_t samples;
     bool has_cpu_times, cpu_times_are_partial;
     bool lacks_samples; /* of a process whose functions were traced */
+    bool has_sampled_functions, has_unmerged_zones;
 };
 
 struct profile_reader *profile_reader_new(struct catalog *catalog, struct table *table) {
@@ -56,6 +57,12 @@ void profile_reader_note(const struct profile_reader *reader) {
                    "kernel.perf_event_paranoid is 2 or less.");
 }
 
+bool profile_reader_has_function_cpu(const struct profile_reader *reader) {
+    /* Retention may have left neither samples nor context switches in the range. */
+    return reader->has_sampled_functions && !reader->has_unmerged_zones &&
+           (reader->samples || reader->has_cpu_times);
+}
+
 struct profile_figures *profile_ensure_figures(struct profile *profile, uint32_t track,
                                                uint32_t site) {
     return map_ensure(profile->figures, map_pair(track, site), sizeof(struct profile_figures));
@@ -89,6 +96,8 @@ struct profile *profile_read(struct profile_reader *reader, struct process *proc
         g_hash_table_contains(reader->runs_with_functions, process->run) || !reader->has_zones;
     bool merges = ranks_functions && process_was_sampled(process, NULL, NULL);
     reader->lacks_samples |= process->traces_functions && !merges;
+    reader->has_sampled_functions |= process->traces_functions && merges;
+    reader->has_unmerged_zones |= process->zones > 0 && !merges;
 
     struct profile *profile = g_new(struct profile, 1);
     *profile = (struct profile){process, totals.summary, reader, merges, map_new(g_free)};

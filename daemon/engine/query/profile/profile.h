@@ -59,6 +59,9 @@ void profile_reader_free(struct profile_reader *reader);
 DEFINE_CLEANUP(struct profile_reader *, profile_reader_free)
 /* After the last profile: notes what the profiles leave out, and how to get it. */
 void profile_reader_note(const struct profile_reader *reader);
+/* After the last profile: whether they are of traced functions, and all have self times on a CPU.
+ */
+bool profile_reader_has_function_cpu(const struct profile_reader *reader);
 
 /* Over totals_usual_range(). The profile is good until the next is read. Errors are left for
  * catalog_check(). */

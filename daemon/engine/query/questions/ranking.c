@@ -278,11 +278,22 @@ static void hide_cpu_columns(struct table *table) {
             NULL;
 }
 
-static void note_waiting(struct table *table, const struct ranked *first) {
-    if (first->has_cpu_times && first->self_cpu < first->stats.sums[STAT_SELF] / 2 &&
-        first->cpu.blocked > first->cpu.preempted)
+/* If the row with the most self time mostly waits, the two orders differ where it matters. */
+static void note_waiting(struct table *table, GPtrArray *rows, enum sort_key key) {
+    const struct ranked *longest = rows->pdata[0];
+    POINTERS_FOR_EACH(const struct ranked, row, rows)
+        if (row->stats.sums[STAT_SELF] > longest->stats.sums[STAT_SELF])
+            longest = row;
+    int64_t self = longest->stats.sums[STAT_SELF];
+    if (!longest->has_cpu_times || longest->self_cpu >= self / 2 ||
+        longest->cpu.blocked <= longest->cpu.preempted)
+        return;
+    if (key == BY_SELF)
         table_note(table, NOTE_DETAIL, "'%s' mostly waits; --sort self_cpu ranks by time on a CPU.",
-                   first->site->name);
+                   longest->site->name);
+    else
+        table_note(table, NOTE_DETAIL, "'%s' waits for %s; --sort self ranks with the waits.",
+                   longest->site->name, text_duration(self - longest->self_cpu).text);
 }
 
 static int answer_query(struct catalog *catalog, const struct question *question,
@@ -308,6 +319,9 @@ static int answer_query(struct catalog *catalog, const struct question *question
         has_samples |= profile->has_samples;
     }
     profile_reader_note(reader);
+    /* Nobody chose these zones, so every idle thread has some that only wait. */
+    if (!question->sort && profile_reader_has_function_cpu(reader))
+        key = BY_SELF_CPU;
     if (key >= BY_SELF_CPU && !catalog_was_sampled(catalog))
         table_note(table, NOTE_DETAIL, "--sort %s needs a run that was recorded with --sample.",
                    question->sort);
@@ -320,8 +334,8 @@ static int answer_query(struct catalog *catalog, const struct question *question
     ranking_add_rows(table, rows, question_limit(question));
     if (rows->len == 0)
         warnings_explain_nothing(catalog, table, "zones", HOW_TO_RECORD_ZONES);
-    else if (key == BY_SELF)
-        note_waiting(table, rows->pdata[0]);
+    else if (key == BY_SELF || !question->sort)
+        note_waiting(table, rows, key);
     return 0;
 }
 
