@@ -15,10 +15,11 @@ PROGRAMS: dict[str, list[object]] = {
     "Lua (C++, exceptions)": [FOLDER / "lua"],
     "xz (two threads)": [FOLDER / "xz", "/usr/share/duktape/duktape.c"],
 }
-TURNS = int(os.environ.get("BENCH_TURNS", "9"))
+TURNS = max(int(os.environ.get("BENCH_TURNS", "9")), 2)
 PERF_HZ = 10000
 KERNEL, LIBRARIES = "(kernel)", "(libraries)"
 
+Times = list[tuple[str, int]]
 Shares = defaultdict[str, float]
 
 
@@ -38,7 +39,7 @@ def functions_of(daemon: Daemon, program: object) -> dict[str, str]:
     return names
 
 
-def shares(times: list[tuple[str, int]], names: dict[str, str]) -> Shares:
+def shares(times: Times, names: dict[str, str]) -> Shares:
     """Shared libraries count as one function: each tool has its own names for stripped code."""
     whole = sum(time for _, time in times)
     sums: Shares = defaultdict(float)
@@ -47,7 +48,7 @@ def shares(times: list[tuple[str, int]], names: dict[str, str]) -> Shares:
     return sums
 
 
-def times_by_perf(daemon: Daemon, command: list[object]) -> list[tuple[str, int]]:
+def times_by_perf(daemon: Daemon, command: list[object]) -> Times:
     data = Path(daemon.folder.name, "perf.data")
     daemon.run("perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", PERF_HZ, "-o", data, "--",
                *command)
@@ -66,24 +67,32 @@ def bench_program(title: str, command: list[object]) -> None:
     timed = ["bash", "-c", 'TIMEFORMAT=%R; { time "$@" >/dev/null; } 2>&1', "-", *command]
     with Daemon() as daemon:
         names = functions_of(daemon, command[0])
-        truth, again = (shares(times_by_perf(daemon, command), names) for _ in range(2))
-        slowdowns, wrong, wrong_on_cpu, pooled = [], [], [], []
-        for _ in range(TURNS):
+        # A program's shares differ from run to run, so no one run of perf is the truth.
+        by_perf = [times_by_perf(daemon, command)]
+        slowdowns, by_self, by_cpu = [], [], []
+        for turn in range(TURNS):
+            if turn % 2 == 1:
+                by_perf.append(times_by_perf(daemon, command))
             alone = float(daemon.run(*timed))
             slowdowns.append(float(daemon.run(PROFCTL, "record", "--functions", "--", *timed))
                              / alone)
             rows = daemon.ask("query", "--top", 0, "--process", Path(str(command[0])).name)["rows"]
-            for key, errors in ("self_ns", wrong), ("self_cpu_ns", wrong_on_cpu):
-                ours = shares([(row["name"], row[key] or 0) for row in rows], names)
-                errors.append(misplaced(ours, truth))
-            pooled += [(row["name"], row["self_cpu_ns"] or 0) for row in rows]
-    error, slowdown = statistics.median(wrong_on_cpu), statistics.median(slowdowns)
+            by_self.append([(row["name"], row["self_ns"]) for row in rows])
+            by_cpu.append([(row["name"], row["self_cpu_ns"] or 0) for row in rows])
+
+    def wrong(ours: Times, runs_of_perf: list[Times]) -> float:
+        return misplaced(shares(ours, names), shares(sum(runs_of_perf, []), names))
+
+    error = statistics.median(wrong(times, by_perf) for times in by_cpu)
+    with_waits = statistics.median(wrong(times, by_perf) for times in by_self)
+    of_perf = statistics.median(wrong(times, by_perf[:i] + by_perf[i + 1:])
+                                for i, times in enumerate(by_perf))
+    slowdown = statistics.median(slowdowns)
     traced = [row for row in rows if row["source"] == "traced"]
-    report(f"{title}: wrong function",
-           f"{error:.1f}% by self_cpu, {statistics.median(wrong):.1f}% by self",
+    report(f"{title}: wrong function", f"{error:.1f}%; {with_waits:.1f}% with --sort self",
            "10%", error <= 10)
-    report("  with less chance in it", f"{misplaced(shares(pooled, names), truth):.1f}% over all "
-           f"turns; perf against perf {misplaced(again, truth):.1f}%")
+    report("  with less chance in it", f"{wrong(sum(by_cpu, []), by_perf):.1f}% over all turns; "
+           f"perf against perf {of_perf:.1f}%")
     report("  slowdown", f"{slowdown:.3f} x; from {min(slowdowns):.2f} to {max(slowdowns):.2f}",
            "1.15", slowdown <= 1.15)
     report("  traced throughout",
