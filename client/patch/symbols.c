@@ -187,7 +187,10 @@ static void find_slots(struct module *module, const ElfW(Shdr) * section) {
     struct symbol_table table = symbol_table_at(module, section->sh_link);
     struct table relocations =
         file_table(module, section->sh_offset, section->sh_size, sizeof(ElfW(Rela)));
-    if (section->sh_flags & SHF_INFO_LINK) {
+    /* The loader has relocated the entry, unless the dynamic section is read-only. */
+    uintptr_t of_plt = imports_dynamic_entry(module->loaded, DT_JMPREL);
+    if (relocations.count &&
+        (of_plt == section->sh_addr || of_plt == module->loaded->dlpi_addr + section->sh_addr)) {
         module->dynamic_symbols = table.symbols.items;
         module->n_dynamic_symbols = table.symbols.count;
         module->plt_relocations = relocations.items;

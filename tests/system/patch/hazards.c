@@ -133,6 +133,12 @@ Test(hazards, an_exception_may_be_thrown_for_a_fault_or_by_a_static_runtime) {
     assert_calls("idle()", "20 at 2");
 }
 
+Test(hazards, the_budget_pays_for_the_stubs_that_exceptions_pass) {
+    run_ok("g++ " PLAIN " " PROGRAMS "/unwinding.cpp");
+    play_with("--functions --no-sample", "many_exceptions");
+    cr_assert_str_eq(rows_of("SELECT name FROM untraced WHERE cause = 'budget'"), "descend(int)");
+}
+
 Test(hazards, an_instrumented_build_is_counted_once_and_its_exceptions_end_zones) {
     run_ok("clang++ " PLAIN " -finstrument-functions-after-inlining " PROGRAMS "/unwinding.cpp");
     check_exceptions();
@@ -181,7 +187,7 @@ Test(hazards, the_tracers_own_calls_are_not_counted) {
 Test(hazards, a_return_address_is_kept_however_it_is_reached) {
     run_ok("mkdir plugins && gcc " PLAIN " -shared -fPIC -DPLUGIN_WORK=first_work " PROGRAMS
            "/plugin.c -o plugins/libfirst.so");
-    const char *const bindings[] = {"-Wl,-z,lazy", "-fno-plt"};
+    const char *const bindings[] = {"-Wl,-z,lazy", "-fno-plt", "-fuse-ld=mold"};
     for (size_t i = 0; i < G_N_ELEMENTS(bindings); i++) {
         run_ok("gcc " PLAIN " %s -shared -fPIC " PROGRAMS "/callers.c -o libcallers.so "
                "-Wl,-rpath,'$ORIGIN/plugins' && gcc -L. -lcallers -Wl,-rpath,'$ORIGIN'",
