@@ -5,8 +5,9 @@
 /* This many idle lock_threads are kept, so that locks in steady use need no allocation. */
 enum { IDLE_THREADS_KEPT = 16384 };
 
-/* The `b` of a saved wait. */
+/* The `b` of a saved wait, and of a saved failure. */
 enum { SAVED_CONTENDED = 1, SAVED_SOLE_HOLDER = 2 };
+enum { SAVED_HANDED_OVER = 1 };
 
 static guint lock_hash(gconstpointer data) {
     const struct lock *lock = data;
@@ -54,7 +55,8 @@ void lock_tracker_free(struct lock_tracker *tracker) {
 static void drop_idle(struct lock_tracker *tracker) {
     guint kept = 0;
     POINTERS_FOR_EACH(struct lock_thread, thread, tracker->threads) {
-        if (thread->wait.call_site || thread->releases_due) {
+        if (thread->wait.call_site || thread->releases_due ||
+            (thread->lock->is_handed_over && thread->lock->n_threads == 1)) {
             tracker->threads->pdata[kept++] = thread;
             continue;
         }
@@ -201,8 +203,10 @@ static void acquire(struct lock_tracker *tracker, struct lock_thread *thread,
 
 /* The event's mode is ignored, since pthread_rwlock_unlock() does not know it. */
 static bool release(struct lock_tracker *tracker, struct lock_thread *thread, int64_t time) {
-    if (thread->releases_due == 0 && is_held_against(thread->lock, MODE_SHARED))
+    if (thread->releases_due == 0 && is_held_against(thread->lock, MODE_SHARED)) {
         thread = first_holder(thread->lock);
+        thread->lock->is_handed_over = true;
+    }
     if (thread->releases_due == 0)
         return false;
     if (--thread->releases_due == 0 && thread->hold.call_site)
@@ -221,6 +225,7 @@ static void restore(struct lock_tracker *tracker, struct lock_thread *thread, un
     } else if (step == LOCK_FAILED) {
         thread->lock->site = item->event.site;
         thread->lock->id = 0;
+        thread->lock->is_handed_over = b & SAVED_HANDED_OVER;
     } else {
         thread->releases_due = (int64_t)CLAMP(b, 1, (uint64_t)TRACE_MAX_TIME);
         if (step == LOCK_ACQUIRED && !thread->hold.call_site)
@@ -270,8 +275,11 @@ void lock_tracker_finish(struct lock_tracker *tracker) {
     POINTERS_FOR_EACH(struct lock_thread, thread, tracker->threads) {
         int64_t end = MAX(process_range_end(thread->lock->process), thread->lock->settled);
         settle_blame(thread->lock, end);
+        bool never_ended = end >= thread->lock->process->end;
         if (thread->wait.call_site)
-            yield(tracker, thread, &thread->wait, end, LOCK_WAS_WAITING, true);
+            yield(tracker, thread, &thread->wait, end,
+                  LOCK_WAS_WAITING | (never_ended || is_contended(thread) ? LOCK_WAS_CONTENDED : 0),
+                  true);
         if (thread->hold.call_site)
             yield(tracker, thread, &thread->hold, end, LOCK_IS_HOLD, true);
     }
@@ -286,7 +294,8 @@ static void save_start(struct state_saver *saver, const struct lock_thread *thre
 }
 
 /* An acquisition is a hold, and its `b` the releases due. A release has those of a hold that
- * another has ended. A failure has the site that names the lock. */
+ * another has ended. A failure has what belongs to the lock itself, such as the site that names it.
+ */
 void lock_tracker_save(const struct lock_tracker *tracker, struct state_saver *saver) {
     POINTERS_FOR_EACH(const struct lock_thread, thread, tracker->threads) {
         const struct lock *lock = thread->lock;
@@ -303,7 +312,9 @@ void lock_tracker_save(const struct lock_tracker *tracker, struct state_saver *s
                        (is_contended(thread) ? SAVED_CONTENDED : 0) |
                            (thread->is_counted_waiting ? 0 : SAVED_SOLE_HOLDER));
         event.flags = LOCK_FAILED;
-        if ((held && held->site->id != lock->site) || (awaited && awaited->site->id != lock->site))
+        event.b = lock->is_handed_over ? SAVED_HANDED_OVER : 0;
+        if (event.b || (held && held->site->id != lock->site) ||
+            (awaited && awaited->site->id != lock->site))
             state_saver_add(saver, thread->key.track, NULL, event);
     }
 }

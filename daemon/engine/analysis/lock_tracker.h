@@ -18,6 +18,8 @@ struct lock {
     uint32_t site;  /* of the first event since it was last idle, which names it */
     uint32_t id;    /* cached by lock_ids_get(); 0 whenever @site changes */
     GQueue holders; /* of struct lock_thread: one exclusive, or any number of shared ones */
+    /* It has been released by a thread that did not take it. Such a lock is never forgotten. */
+    bool is_handed_over;
 
     int64_t n_threads, n_waiters, picked_waiters[LOCK_MODES], turns[LOCK_MODES];
     /* The total waiting, up to @settled, that a thread would be blamed for if it had held the lock
@@ -58,7 +60,8 @@ enum lock_interval_flags {
      * length. */
     LOCK_WAS_WAITING = 1 << 3,
     LOCK_WAS_ACQUIRED = 1 << 4,
-    LOCK_WAS_CONTENDED = 1 << 5, /* another thread held the lock during the wait */
+    LOCK_WAS_CONTENDED =
+        1 << 5, /* another thread held it during the wait, or the wait never ended */
     LOCK_WAS_RECURSIVE = 1 << 6, /* its thread held the lock already */
     LOCK_HAS_FAILED = 1 << 7,
 };

@@ -21,6 +21,8 @@ query_sources = files(
   'heap_summary.c',
   'last_events.c',
   'lock_summary.c',
+  'locks/deadlocks.c',
+  'locks/wait_graph.c',
   'message_filter.c',
   'overhead.c',
   'postmortem/final_state.c',

@@ -31,6 +31,7 @@
     X(NEAR_COST, "near_cost")                                                                      \
     X(WORST, "worst")                                                                              \
     X(LEAK, "leak")                                                                                \
+    X(DEADLOCK, "deadlock")                                                                        \
     X(NEXT, "next")                                                                                \
     X(COMMAND, "command")                                                                          \
     X(NOISE, "noise")                                                                              \

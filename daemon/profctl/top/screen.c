@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "table/render.h"
 
 #include <curses.h>
 
@@ -59,14 +60,24 @@ static void draw_title(const struct ui_state *ui_state) {
     put(0, ui_state->is_paused ? put(0, 0, WARNING, "Paused. ") : 0, A_BOLD, title->str);
 }
 
-static const char *first_warning(const struct ui_state *ui_state) {
+static const char *first_note(const struct ui_state *ui_state, bool of_deadlock) {
     for (enum pane pane = 0; pane < PANES; pane++)
         if (ui_state->panes[pane].pane_data)
             POINTERS_FOR_EACH(const struct note, note,
                               ui_state->panes[pane].pane_data->table->notes)
-                if (note->severity == NOTE_INEXACT)
+                if (of_deadlock ? note->code == NOTE_DEADLOCK : note->severity == NOTE_INEXACT)
                     return note->text;
     return NULL;
+}
+
+/* Draws it above the line @end, on at most a third of the screen. Returns its first line. */
+static int draw_deadlock(const struct ui_state *ui_state, int end) {
+    const char *text = first_note(ui_state, true);
+    g_auto(GStrv) lines = text ? render_wrap(text, COLS) : NULL;
+    int count = lines ? MIN((int)g_strv_length(lines), LINES / 3) : 0;
+    for (int i = 0; i < count; i++)
+        put(end - count + i, 0, WARNING, lines[i]);
+    return end - count;
 }
 
 /* Returns how many lines it took. */
@@ -77,7 +88,7 @@ static int draw_footer(const struct ui_state *ui_state) {
                                 : NULL;
     const char *warning = slow                ? slow
                           : ui_state->trouble ? ui_state->trouble
-                                              : first_warning(ui_state);
+                                              : first_note(ui_state, false);
     if (warning)
         put(LINES - 2, 0, WARNING, warning);
     int column = 0;
@@ -171,7 +182,7 @@ void screen_draw(struct ui_state *ui_state) {
     erase();
     for (enum pane pane = 0; pane < PANES; pane++)
         ui_state->panes[pane].rows_shown = 0;
-    int end = LINES - draw_footer(ui_state);
+    int end = draw_deadlock(ui_state, LINES - draw_footer(ui_state));
     draw_title(ui_state);
     draw_tabs(ui_state, 1);
     if (ui_state->shows_help) {

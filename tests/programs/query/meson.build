@@ -1,5 +1,5 @@
 executable('scenes',
-  'scenes.c', 'frames_plots_messages.c', 'locks.c', 'memory.c', 'mistakes.c', 'tasks.c',
+  'scenes.c', 'frames_plots_messages.c', 'locks.c', 'deadlocks.c', 'memory.c', 'mistakes.c', 'tasks.c',
   dependencies: program_deps,
 )
 executable('mixed-rounds', 'mixed_rounds.c', dependencies: program_deps)

@@ -6,6 +6,7 @@ static void assert_deadlock(yajl_val answer) {
     assert_string(answer, "state", "killed");
     assert_integer(answer, "signal", SIGKILL);
     cr_assert_str_eq(joined(answer, "thread", "name"), "main|saver");
+    cr_assert_str_eq(joined(answer, "deadlock", "name"), "journal|index");
     cr_assert_str_eq(joined(answer, "zone", "name"), "serve|compact|save");
     cr_assert_str_eq(joined(answer, "lock", "name"), "index|journal|journal|index");
     cr_assert_str_eq(joined(answer, "lock", "state"), "held|waiting|held|waiting");

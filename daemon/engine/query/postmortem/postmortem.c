@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "query/columns.h"
 #include "query/event_text.h"
+#include "query/locks/deadlocks.h"
 #include "query/postmortem/final_state.h"
 #include "query/warnings.h"
 #include "store/db/schema.h"
@@ -116,6 +117,40 @@ static void add_lock(const struct postmortem_report *report, const struct lock_t
                            .address = lock->address},
              "    %s %s@%06x%s%s", waits ? "WAITS for" : "HOLDS", name,
              (unsigned)(lock->address & 0xffffff), text->len ? ", " : "", text->str);
+}
+
+static bool may_be_deadlocked(const struct final_state *final_state) {
+    POINTERS_FOR_EACH(const struct lock_thread, thread, final_state->locks->threads)
+        if (thread->wait.call_site)
+            return true;
+    return final_state->locks_from && deadlocks_are_possible(final_state->process);
+}
+
+/* The rows of one deadlock have the same value. */
+static void add_deadlocks(const struct postmortem_report *report) {
+    struct deadlocks deadlocks = deadlocks_read(report->process);
+    for (guint i = 0; i < deadlocks.found->len; i++) {
+        const struct deadlock *deadlock = &g_array_index(deadlocks.found, struct deadlock, i);
+        ARRAY_FOR_EACH(const struct deadlock_link, link, deadlock->links) {
+            const struct lock_thread *waiter = link->waiter;
+            struct process *process = waiter->lock->process;
+            const char *name = process_site(process, waiter->lock->site)->name;
+            g_autofree char *text = deadlock_link_text(deadlock, link);
+            add_line(report,
+                     (struct line){"deadlock", name, deadlock_kind_name(deadlock->kind), text,
+                                   waiter->wait.call_site->site,
+                                   process_track(process, waiter->key.track), waiter->wait.time,
+                                   CELL_INT(process_range_end(report->process) - waiter->wait.time),
+                                   .value = CELL_INT(i + 1), .address = waiter->lock->address},
+                     "  %8s %s → %s → %s%s",
+                     link == (void *)deadlock->links->data ? "DEADLOCK" : "",
+                     label_of_thread(process_track(process, waiter->key.track)).text, name,
+                     label_of_thread(process_track(process, link->blocker->key.track)).text,
+                     deadlock->kind == DEADLOCK_ORPHANED ? " (exited)" : "");
+        }
+    }
+    deadlocks_note_found(&deadlocks, report->process, report->table);
+    deadlocks_clear(&deadlocks);
 }
 
 static void add_last_event(const struct postmortem_report *report, const struct last_event *last,
@@ -241,6 +276,8 @@ static void add_process(struct process *process, const struct question *question
     CLEANUP(final_state_free)
     struct final_state *final_state = final_state_new(
         process, report.limit, question->last ? (guint)MIN(question->last, MAX_LAST) : USUAL_LAST);
+    if (may_be_deadlocked(final_state))
+        add_deadlocks(&report);
     POINTERS_FOR_EACH(const struct thread_state, thread_state, final_state->threads)
         add_thread_state(&report, thread_state);
     add_open_spans(&report, final_state);
@@ -300,7 +337,8 @@ static int answer_postmortem(struct catalog *catalog, const struct question *que
 
 const struct question_kind question_postmortem = {
     .name = "postmortem",
-    .summary = "show how a run ended: open zones, held locks and last events; --top counts threads",
+    .summary = "show how a run ended: deadlocks, open zones, held locks and last events; "
+               "--top counts threads",
     .options = OPTIONS_OF_EVENTS "top last",
     .examples = "profctl postmortem\nprofctl postmortem --thread render --last 50\n"
                 "profctl postmortem --until 12.5s",

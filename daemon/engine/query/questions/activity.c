@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "query/answers.h"
 #include "query/columns.h"
+#include "query/locks/deadlocks.h"
 #include "query/warnings.h"
 #include "store/db/schema.h"
 #include "store/read/chunks.h"
@@ -243,11 +244,8 @@ static void add_title(struct catalog *catalog, struct table *table) {
     table_set_field(table, "processes_running", CELL_INT(running));
 }
 
-static int answer_activity(struct catalog *catalog, const struct question *question,
-                           struct table *table, struct error *err) {
-    int pane;
-    TRY(pane = question_choice("by", question->by, ACTIVITY_PANES, err));
-    add_title(catalog, table);
+static int add_pane(struct catalog *catalog, const struct question *question, enum pane pane,
+                    struct table *table, struct error *err) {
     struct question part = {.filter = catalog->filter, .sort = question->sort};
     switch (pane) {
     case PANE_ZONES:
@@ -284,6 +282,18 @@ static int answer_activity(struct catalog *catalog, const struct question *quest
     default:
         return add_processes(catalog, table, err);
     }
+}
+
+static int answer_activity(struct catalog *catalog, const struct question *question,
+                           struct table *table, struct error *err) {
+    int pane;
+    TRY(pane = question_choice("by", question->by, ACTIVITY_PANES, err));
+    add_title(catalog, table);
+    TRY(add_pane(catalog, question, pane, table, err));
+    POINTERS_FOR_EACH(struct process, process, catalog->processes)
+        if ((pane == PANE_PROCESSES || pane == PANE_ZONES) && deadlocks_are_possible(process))
+            deadlocks_note(process, table);
+    return 0;
 }
 
 static void choose_the_living(const struct question *question, struct database *database,

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "query/columns.h"
 #include "query/lock_summary.h"
+#include "query/locks/deadlocks.h"
 #include "query/warnings.h"
 #include "table/top_n.h"
 
@@ -21,6 +22,7 @@ struct lock_report {
     struct top_n *top_n; /* of lock ids, or of struct lock_user */
     enum sort_key key;
     GHashTable *name_is_unique;
+    GHashTable *with_waiters; /* the processes in which a thread was waiting at the end */
     int64_t unmatched_unlocks, locks_held, threads_waiting;
     /* A process whose unmatched unlocks may be of holds from before it joined. */
     const struct process *with_past;
@@ -50,6 +52,8 @@ static void list_lock(struct lock_report *report, uint32_t id, enum view view) {
     report->unmatched_unlocks += stats->unmatched_unlocks;
     report->locks_held += stats->held > 0;
     report->threads_waiting += stats->waiting;
+    if (stats->waiting)
+        g_hash_table_add(report->with_waiters, lock->process);
     if (!report->with_past && stats->unmatched_unlocks && warnings_may_have_past(lock->process))
         report->with_past = lock->process;
     if (view == PER_LOCK)
@@ -168,6 +172,9 @@ static void add_threads(struct lock_report *report) {
 
 static void note_doubts(const struct lock_report *report) {
     int64_t held = report->locks_held, waiting = report->threads_waiting;
+    POINTERS_FOR_EACH(struct process, process, report->catalog->processes)
+        if (g_hash_table_contains(report->with_waiters, process))
+            deadlocks_note(process, report->table);
     if (held || waiting)
         note_suggest(table_note(report->table, NOTE_DETAIL,
                                 "At the end, %s %s held and %s %s waiting; see",
@@ -195,12 +202,14 @@ static int answer_locks(struct catalog *catalog, const struct question *question
     struct top_n *top_n =
         top_n_new(question_limit(question), view == PER_LOCK ? 0 : sizeof(struct lock_user));
     g_autoptr(GHashTable) name_is_unique = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) with_waiters = map_new(NULL);
     struct lock_report report = {catalog,
                                  summary,
                                  table,
                                  top_n,
                                  view == PER_HOLDER && !question->sort ? BY_BLOCKING : key,
-                                 name_is_unique};
+                                 name_is_unique,
+                                 with_waiters};
     for (uint32_t id = 1; id <= lock_summary_ids(summary)->identities->len; id++)
         list_lock(&report, id, view);
     (view == PER_LOCK ? add_locks : view == PER_HOLDER ? add_holders : add_threads)(&report);
