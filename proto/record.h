@@ -38,17 +38,17 @@ enum record_type {
     RECORD_ZONE_TEXT,        /* these four: b: the zone's depth */
     RECORD_ZONE_VALUE,       /* a: value */
     RECORD_ZONE_COLOR,       /* a: colour */
-    RECORD_ZONE_STACK,       /* text: 32-bit sites, innermost first */
+    RECORD_ZONE_STACK,       /* a: stack; older programs give a RECORD_STACK's text instead */
     RECORD_LATE_END,         /* a: start; flags: record_late, which also explains b */
     RECORD_SPAN_BEGIN,       /* a: id */
     RECORD_SPAN_END,         /* a: id; b: start ticks */
     RECORD_FLOW,             /* a: id; flags: profd_flow_step */
     RECORD_FRAME,            /* flags: profd_frame_step */
     RECORD_PLOT,             /* a: value; flags: 1 for a double */
-    RECORD_MESSAGE,          /* a: colour; flags: profd_severity; text */
+    RECORD_MESSAGE,          /* a: colour; b: stack; flags: profd_severity; text */
     RECORD_ALLOC,            /* a: address; b: size */
-    RECORD_FREE,             /* a: address */
-    RECORD_LOCK,             /* a: address; flags: profd_lock_step */
+    RECORD_FREE,             /* a: address; b: stack */
+    RECORD_LOCK,             /* a: address; b: stack; flags: profd_lock_step */
     RECORD_FIBER_ENTER,      /* a: turn : 32 | track : 32; b: open zones : 32 | slot : 32;
                               * text: for a timeline of the caller's own, its 32-bit tid */
     RECORD_PAUSE,
@@ -57,6 +57,10 @@ enum record_type {
     RECORD_ZONE_NAME, /* the site is the zone's new one; b: its depth */
     RECORD_RUN_NAME,  /* text */
     RECORD_TRACING,   /* the site's calls stop or start being recorded; flags: record_tracing */
+    /* a: the number that events on any ring call it by; flags: 1 if it is cut short; text: 32-bit
+     * sites, innermost first */
+    RECORD_STACK,
+    RECORD_ALLOC_WITH_STACK, /* a: address; b: size : 40 | stack : 24; flags: as in EVENT_ALLOC */
     RECORD_TYPES,
 };
 
@@ -86,7 +90,12 @@ enum record_mistake {
     RECORD_NOTE_WITHOUT_ZONE,
 };
 
-enum { RECORD_EVENT_WORDS = 4, RECORD_TEXT_BYTES = 8192, RECORD_STACK_FRAMES = 64 };
+enum { RECORD_EVENT_WORDS = 4, RECORD_TEXT_BYTES = 8192 };
+enum {
+    RECORD_STACK_FRAMES = 128,
+    RECORD_STACK_BITS = 24,
+    RECORD_STACK_MASK = (1 << RECORD_STACK_BITS) - 1
+};
 
 #define RECORD_TIME_MASK ((UINT64_C(1) << 60) - 1)
 

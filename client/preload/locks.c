@@ -59,13 +59,22 @@ struct claim {
     profd_site *site;
     void *lock;
     int mode;
+    profd_stack stack;
 };
 #define MUTEX(mutex) ((struct claim){&mutex_site, mutex, 0})
 #define READER(rwlock) ((struct claim){&rwlock_site, rwlock, PROFD_LOCK_SHARED})
 #define WRITER(rwlock) ((struct claim){&rwlock_site, rwlock, 0})
 
+/* Adds the stack of the program's call. Call it before the lock is tried, so that the walk does not
+ * lengthen the hold. */
+static inline __attribute__((always_inline)) struct claim with_stack(struct claim claim) {
+    claim.stack = profd_stack_take(PROFD_WHOLE_STACK, __builtin_return_address(0));
+    return claim;
+}
+
 static void record(struct claim claim, int step) {
-    profd_lock(claim.site, NULL, 0, (uintptr_t)claim.lock, claim.mode | step);
+    profd_lock_with_stack(claim.site, NULL, 0, (uintptr_t)claim.lock, claim.mode | step,
+                          claim.stack);
 }
 
 static bool is_acquired(int result) {
@@ -85,10 +94,16 @@ static bool must_ask_again(struct claim claim, int tried) {
 
 /* First tries the lock. If that fails, makes the call that the program asked for, and returns its
  * result. */
-#define TAKE(claim, try, call)                                                                     \
+#define TAKE(of_lock, try, call)                                                                   \
     __extension__({                                                                                \
+        struct claim claim = with_stack(of_lock);                                                  \
         int tried = (try);                                                                         \
         conclude(claim, must_ask_again(claim, tried) ? (call) : tried);                            \
+    })
+#define TRY(of_lock, try)                                                                          \
+    __extension__({                                                                                \
+        struct claim claim = with_stack(of_lock);                                                  \
+        conclude(claim, try);                                                                      \
     })
 
 /* Check the deadline first. Otherwise the try could succeed where the program's call would fail for
@@ -115,7 +130,7 @@ EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex) {
 }
 
 EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex) {
-    return conclude(MUTEX(mutex), NEXT(mutex_trylock)(mutex));
+    return TRY(MUTEX(mutex), NEXT(mutex_trylock)(mutex));
 }
 
 EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *abstime) {
@@ -139,7 +154,7 @@ EXPORT int pthread_rwlock_rdlock(pthread_rwlock_t *rwlock) {
 }
 
 EXPORT int pthread_rwlock_tryrdlock(pthread_rwlock_t *rwlock) {
-    return conclude(READER(rwlock), NEXT(rwlock_tryrdlock)(rwlock));
+    return TRY(READER(rwlock), NEXT(rwlock_tryrdlock)(rwlock));
 }
 
 EXPORT int pthread_rwlock_timedrdlock(pthread_rwlock_t *rwlock, const struct timespec *abstime) {
@@ -158,7 +173,7 @@ EXPORT int pthread_rwlock_wrlock(pthread_rwlock_t *rwlock) {
 }
 
 EXPORT int pthread_rwlock_trywrlock(pthread_rwlock_t *rwlock) {
-    return conclude(WRITER(rwlock), NEXT(rwlock_trywrlock)(rwlock));
+    return TRY(WRITER(rwlock), NEXT(rwlock_trywrlock)(rwlock));
 }
 
 EXPORT int pthread_rwlock_timedwrlock(pthread_rwlock_t *rwlock, const struct timespec *abstime) {
@@ -179,16 +194,17 @@ EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *rwlock) {
     return NEXT(rwlock_unlock)(rwlock);
 }
 
-static void record_taken_again(void *mutex) {
-    record(MUTEX(mutex), PROFD_LOCK_ACQUIRED);
+static void record_taken_again(void *claim) {
+    record(*(struct claim *)claim, PROFD_LOCK_ACQUIRED);
 }
 
 /* A thread that is cancelled in the wait holds the mutex again when its cleanup handlers run. */
-static int wait_on(enum call call, pthread_cond_t *cond, pthread_mutex_t *mutex, clockid_t clock,
+static int wait_on(enum call call, pthread_cond_t *cond, struct claim claim, clockid_t clock,
                    const struct timespec *time) {
+    pthread_mutex_t *mutex = claim.lock;
     int result;
     record(MUTEX(mutex), PROFD_LOCK_RELEASED);
-    pthread_cleanup_push(record_taken_again, mutex);
+    pthread_cleanup_push(record_taken_again, &claim);
     if (call == CALL_cond_wait)
         result = NEXT(cond_wait)(cond, mutex);
     else if (call == CALL_cond_timedwait)
@@ -200,15 +216,15 @@ static int wait_on(enum call call, pthread_cond_t *cond, pthread_mutex_t *mutex,
 }
 
 EXPORT int pthread_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex) {
-    return wait_on(CALL_cond_wait, cond, mutex, CLOCK_REALTIME, NULL);
+    return wait_on(CALL_cond_wait, cond, with_stack(MUTEX(mutex)), CLOCK_REALTIME, NULL);
 }
 
 EXPORT int pthread_cond_timedwait(pthread_cond_t *cond, pthread_mutex_t *mutex,
                                   const struct timespec *abstime) {
-    return wait_on(CALL_cond_timedwait, cond, mutex, CLOCK_REALTIME, abstime);
+    return wait_on(CALL_cond_timedwait, cond, with_stack(MUTEX(mutex)), CLOCK_REALTIME, abstime);
 }
 
 EXPORT int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex, clockid_t clock_id,
                                   const struct timespec *abstime) {
-    return wait_on(CALL_cond_clockwait, cond, mutex, clock_id, abstime);
+    return wait_on(CALL_cond_clockwait, cond, with_stack(MUTEX(mutex)), clock_id, abstime);
 }

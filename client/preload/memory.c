@@ -153,7 +153,7 @@ static bool is_the_programs_call(void) {
     return !depth && !sanitizers_are_starting();
 }
 
-static void *allocated(void *block, size_t size) {
+static void *allocated_by(const void *caller, void *block, size_t size) {
     uintptr_t address = (uintptr_t)block;
     if (!block || !is_the_programs_call())
         return block;
@@ -161,9 +161,11 @@ static void *allocated(void *block, size_t size) {
      * allocation. */
     if (atomic_load_explicit(moving_slot(address), memory_order_acquire) == address)
         moving_await(address);
-    profd_alloc(&site, NULL, 0, address, size);
+    profd_alloc_with_stack(&site, NULL, 0, address, size,
+                           profd_stack_take(PROFD_WHOLE_STACK, caller));
     return block;
 }
+#define allocated(block, size) allocated_by(__builtin_return_address(0), block, size)
 
 /* Parameters keep the names that libc declares, less its underscores. */
 

@@ -10,8 +10,9 @@
 #define PROFD_VERSION_MAJOR 0
 #define PROFD_VERSION_MINOR 1
 
-typedef uint64_t profd_zone; /* calls ignore a handle of 0 */
-typedef uint64_t profd_span; /* calls ignore a handle of 0 */
+typedef uint64_t profd_zone;  /* calls ignore a handle of 0 */
+typedef uint64_t profd_span;  /* calls ignore a handle of 0 */
+typedef uint32_t profd_stack; /* a call stack of this process; 0 for none */
 
 /* A place in the source. It must be writable, and its strings must not change. */
 typedef struct profd_site {
@@ -35,6 +36,8 @@ typedef struct profd_site {
 #define PROFD_TO_NUL SIZE_MAX
 /* As the address of a free: every block of the pool. */
 #define PROFD_WHOLE_POOL UINTPTR_MAX
+/* As the depth of a call stack: as many frames as profd keeps. */
+#define PROFD_WHOLE_STACK 0x7fffffff
 
 enum profd_severity {
     PROFD_TRACE,
@@ -62,14 +65,14 @@ enum profd_lock_step {
 #endif
 
 /* Names that end in an underscore are the headers' own. Their functions are never emitted, and are
- * not static, so that inline functions may call them. */
+ * not static, so that inline functions may call them. `artificial` keeps them out of stacks. */
 #ifdef __cplusplus
-#define PROFD_INLINE_ inline __attribute__((always_inline, no_instrument_function))
+#define PROFD_INLINE_ inline __attribute__((always_inline, artificial, no_instrument_function))
 #define PROFD_NULL_ nullptr
 #define PROFD_CAST_(type, value) (static_cast<type>(value))
 #else
 #define PROFD_INLINE_                                                                              \
-    extern __inline__ __attribute__((gnu_inline, always_inline, no_instrument_function))
+    extern __inline__ __attribute__((gnu_inline, always_inline, artificial, no_instrument_function))
 #define PROFD_NULL_ NULL
 #define PROFD_CAST_(type, value) ((type)(value))
 #endif
@@ -131,6 +134,24 @@ PROFD_API void profd_timeline_leave(void);
 PROFD_API void profd_pause(profd_site *site);
 PROFD_API void profd_resume(profd_site *site);
 PROFD_API void profd_reset(void);
+
+/* Takes up to @depth frames of the call stack, for the calls below. It starts at the caller's line,
+ * or at the frame whose address is @from: a wrapper passes __builtin_return_address(0). */
+PROFD_API profd_stack profd_stack_take(int depth, const void *from);
+PROFD_API void profd_zone_with_stack(profd_zone zone, profd_stack stack);
+PROFD_API void profd_message_with_stack(profd_site *site, int severity, uint32_t color,
+                                        const char *text, size_t length, profd_stack stack);
+PROFD_API void profd_alloc_with_stack(profd_site *site, const char *pool, size_t length,
+                                      uintptr_t address, size_t size, profd_stack stack);
+PROFD_API void profd_free_with_stack(profd_site *site, const char *pool, size_t length,
+                                     uintptr_t address, profd_stack stack);
+PROFD_API void profd_lock_with_stack(profd_site *site, const char *name, size_t length,
+                                     uintptr_t lock, int step, profd_stack stack);
+/* For a block that was picked with the chance 1 - exp(-size / 2^interval_bits). Answers scale it
+ * up. Record the frees of the picked blocks, and no others. */
+PROFD_API void profd_alloc_sampled(profd_site *site, const char *pool, size_t length,
+                                   uintptr_t address, size_t size, profd_stack stack,
+                                   unsigned interval_bits);
 
 PROFD_API void profd_thread_name(const char *name);
 PROFD_API void profd_run_name(const char *name);
@@ -312,6 +333,15 @@ PROFD_PLOTS_(long double, profd_plot_long_)
     PROFD_CALL_(profd_alloc, pool, PROFD_ADDRESS_(pointer), size)
 #define PROFD_FREE_IN(pool, pointer) PROFD_CALL_(profd_free, pool, PROFD_ADDRESS_(pointer))
 #define PROFD_LOCK(name, pointer, step) PROFD_CALL_(profd_lock, name, PROFD_ADDRESS_(pointer), step)
+#define PROFD_ALLOC_STACK(pool, pointer, size, depth)                                              \
+    PROFD_CALL_(profd_alloc_with_stack, pool, PROFD_ADDRESS_(pointer), size,                       \
+                profd_stack_take(depth, PROFD_NULL_))
+#define PROFD_LOCK_STACK(name, pointer, step, depth)                                               \
+    PROFD_CALL_(profd_lock_with_stack, name, PROFD_ADDRESS_(pointer), step,                        \
+                profd_stack_take(depth, PROFD_NULL_))
+#define PROFD_MESSAGE_STACK(text, depth)                                                           \
+    profd_message_with_stack(PROFD_HERE(), PROFD_INFO, 0, text, PROFD_TO_NUL,                      \
+                             profd_stack_take(depth, PROFD_NULL_))
 #define PROFD_FIBER_ENTER(name, id) PROFD_CALL_(profd_fiber_enter, name, id)
 #define PROFD_FIBER_LEAVE() profd_fiber_leave(PROFD_HERE())
 #define PROFD_PAUSE() profd_pause(PROFD_HERE())
@@ -379,6 +409,9 @@ PROFD_INLINE_ uint64_t profd_inert_(void) {
 #define PROFD_ALLOC_IN(pool, pointer, size) PROFD_SKIP_(pool, pointer, size)
 #define PROFD_FREE_IN(pool, pointer) PROFD_SKIP_(pool, pointer)
 #define PROFD_LOCK(name, pointer, step) PROFD_SKIP_(name, pointer, step)
+#define PROFD_ALLOC_STACK(pool, pointer, size, depth) PROFD_SKIP_(pool, pointer, size, depth)
+#define PROFD_LOCK_STACK(name, pointer, step, depth) PROFD_SKIP_(name, pointer, step, depth)
+#define PROFD_MESSAGE_STACK(text, depth) PROFD_SKIP_(text, depth)
 #define PROFD_FIBER_ENTER(name, id) PROFD_SKIP_(name, id)
 #define PROFD_FIBER_LEAVE() ((void)0)
 #define PROFD_PAUSE() ((void)0)
@@ -417,6 +450,13 @@ PROFD_INLINE_ uint64_t profd_inert_(void) {
 #define profd_pause(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_resume(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_reset() ((void)0)
+#define profd_stack_take(...) PROFD_CAST_(profd_stack, PROFD_NONE_(__VA_ARGS__))
+#define profd_zone_with_stack(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_message_with_stack(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_alloc_with_stack(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_free_with_stack(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_lock_with_stack(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_alloc_sampled(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_thread_name(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_run_name(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_thread_reserve(...) PROFD_ZERO_(__VA_ARGS__)

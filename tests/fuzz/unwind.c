@@ -22,7 +22,7 @@ static void unwind_each(const struct eh_index *index) {
             frame.registers[number] = stack[number];
         call_frame_step(&frame, &function,
                         (struct eh_reader){(uintptr_t)stack, (uintptr_t)(stack + STACK_WORDS)},
-                        (struct eh_reader){0});
+                        (struct eh_reader){0}, &(struct simple_rule){0});
     }
 }
 

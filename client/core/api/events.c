@@ -72,6 +72,45 @@ void profd_lock(profd_site *site, const char *name, size_t length, uintptr_t loc
          (step & 3) == PROFD_LOCK_ACQUIRED);
 }
 
+/* A size too large for the record beside a stack is always sampled, and goes without the stack. */
+static inline __attribute__((always_inline)) void emit_alloc(profd_site *site, const char *pool,
+                                                             size_t length, uintptr_t address,
+                                                             size_t size, profd_stack stack,
+                                                             unsigned interval_bits) {
+    if ((uint64_t)size >> (64 - RECORD_STACK_BITS) || (!stack && !interval_bits))
+        profd_alloc(site, pool, length, address, size);
+    else if (address)
+        emit(site, pool, length, RECORD_ALLOC_WITH_STACK, interval_bits, address,
+             (uint64_t)size << RECORD_STACK_BITS | (stack & RECORD_STACK_MASK), true);
+}
+
+void profd_alloc_with_stack(profd_site *site, const char *pool, size_t length, uintptr_t address,
+                            size_t size, profd_stack stack) {
+    emit_alloc(site, pool, length, address, size, stack, 0);
+}
+
+void profd_alloc_sampled(profd_site *site, const char *pool, size_t length, uintptr_t address,
+                         size_t size, profd_stack stack, unsigned interval_bits) {
+    emit_alloc(site, pool, length, address, size, stack, interval_bits);
+}
+
+void profd_free_with_stack(profd_site *site, const char *pool, size_t length, uintptr_t address,
+                           profd_stack stack) {
+    if (address)
+        emit(site, pool, length, RECORD_FREE, 0, address, stack, true);
+}
+
+void profd_lock_with_stack(profd_site *site, const char *name, size_t length, uintptr_t lock,
+                           int step, profd_stack stack) {
+    emit(site, name, length, RECORD_LOCK, (unsigned)step, lock, stack,
+         (step & 3) == PROFD_LOCK_ACQUIRED);
+}
+
+void profd_zone_with_stack(profd_zone zone, profd_stack stack) {
+    if (zone && stack)
+        SUBMIT(.operation = REQUEST_NOTE, .type = RECORD_ZONE_STACK, .a = stack, .b = zone);
+}
+
 void profd_pause(profd_site *site) {
     emit(site, NULL, 0, RECORD_PAUSE, 0, 0, 0, false);
 }
@@ -89,6 +128,13 @@ void profd_message(profd_site *site, int severity, uint32_t color, const char *t
     if (!thread_is_idle())
         SUBMIT(.operation = REQUEST_EVENT, .type = RECORD_MESSAGE, .flags = (uint8_t)severity,
                .site = site, .a = color, .text = text, .text_length = length);
+}
+
+void profd_message_with_stack(profd_site *site, int severity, uint32_t color, const char *text,
+                              size_t length, profd_stack stack) {
+    if (!thread_is_idle())
+        SUBMIT(.operation = REQUEST_EVENT, .type = RECORD_MESSAGE, .flags = (uint8_t)severity,
+               .site = site, .a = color, .b = stack, .text = text, .text_length = length);
 }
 
 void profd_messagef(profd_site *site, int severity, uint32_t color, const char *format, ...) {

@@ -1,6 +1,7 @@
 #include "client/core/api/operations.h"
 
 #include "client/core/api/calibration.h"
+#include "client/core/api/new_stack.h"
 #include "client/core/connect/functions.h"
 #include "client/core/process/names.h"
 #include "client/core/process/recent_names.h"
@@ -29,6 +30,7 @@ static int loss_kind_of_type(enum record_type type) {
     case RECORD_MESSAGE:
         return ARENA_LOST_MESSAGES;
     case RECORD_ALLOC:
+    case RECORD_ALLOC_WITH_STACK:
     case RECORD_FREE:
         return ARENA_LOST_MEMORY;
     case RECORD_LOCK:
@@ -308,19 +310,11 @@ static void note_zone(struct ring *ring, const struct request *request) {
                                .site = zone->site,
                                .a = request->a,
                                .b = zone_stack_written_below(ring->stack, zone)};
-    uint32_t sites[RECORD_STACK_FRAMES];
-    if (request->type == RECORD_ZONE_TEXT) {
+    if (request->type == RECORD_ZONE_TEXT)
         attach_text(ring, &event, request);
-    } else if (request->type == RECORD_ZONE_STACK) {
-        const uintptr_t *addresses = request->text;
-        for (size_t i = 0; i < request->text_length && i < RECORD_STACK_FRAMES; i++) {
-            const struct address_slot *slot =
-                modules_find_slot(ring->process, addresses[i], ARENA_SITE_RETURN, 0);
-            sites[i] = slot ? LOAD(&slot->state) & SITE_STATE_ID_MASK : ARENA_SITE_NONE;
-            event.text_bytes += sizeof(sites[i]);
-        }
-        event.text = sites;
-    }
+    /* A follower from an earlier release passes the addresses themselves. */
+    if (request->type == RECORD_ZONE_STACK && request->text)
+        event.a = new_stack_write(ring, request);
     write_or_count(ring, &event, lacks_room);
 }
 
@@ -450,6 +444,8 @@ uint64_t operation_run(struct ring *ring, const struct request *request, uint64_
     case REQUEST_EVENT:
         write_event(ring, request);
         break;
+    case REQUEST_STACK:
+        return new_stack_write(ring, request);
     case REQUEST_FIBER_ENTER:
         enter_fiber(ring, request->a, request->flags, name_site(ring, request).lasting_id);
         break;

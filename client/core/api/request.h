@@ -33,6 +33,8 @@ enum request_operation {
     REQUEST_FUNCTION_BEGIN, /* text: a profd_function */
     REQUEST_CALL_BEGIN,     /* text: a profd_function; b: frame; flags: 1 for a tail call */
     REQUEST_CALL_END,       /* b: frame; flags: how */
+    /* text: return addresses, text_length of them; a: their hash, or 0; flags: 1 if cut short */
+    REQUEST_STACK,
     REQUEST_OPERATIONS,
 };
 

@@ -4,6 +4,7 @@
 #include "client/core/connect/hello.h"
 #include "client/core/connect/loaded_file.h"
 #include "client/core/process/names.h"
+#include "client/core/system/loaded_module.h"
 #include "client/support/hash.h"
 #include "profd/function.h"
 
@@ -11,7 +12,6 @@
 #include <errno.h>
 #include <link.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,7 +21,7 @@
 
 /* Return addresses go into a small table until that is full, so that most programs never map the
  * large one. */
-enum { FIRST_RETURN_SLOTS = 1 << 13, FIRST_PAGE_BYTES = 4096, MODULE_KEY_SHIFT = 48 };
+enum { FIRST_RETURN_SLOTS = 1 << 13, MODULE_KEY_SHIFT = 48 };
 
 struct module {
     _Atomic uint32_t id; /* set last */
@@ -29,57 +29,6 @@ struct module {
     uint64_t fingerprint;
     bool permanent;
 };
-
-struct build_id {
-    const char *bytes;
-    size_t length;
-};
-
-/* Linkers put the note in the first page, which is sure to be mapped. */
-static struct build_id find_build_id(const struct dl_find_object *object) {
-    const char *start = object->dlfo_map_start;
-    const ElfW(Ehdr) *elf = object->dlfo_map_start;
-    if (!start || memcmp(start, ELFMAG, SELFMAG) != 0 ||
-        elf->e_phoff + elf->e_phnum * sizeof(ElfW(Phdr)) > FIRST_PAGE_BYTES)
-        return (struct build_id){"", 0};
-    const ElfW(Phdr) *segments = (const void *)(start + elf->e_phoff);
-    for (const ElfW(Phdr) *segment = segments; segment < segments + elf->e_phnum; segment++) {
-        uint64_t at = segment->p_offset, end = at + segment->p_filesz;
-        while (segment->p_type == PT_NOTE && end <= FIRST_PAGE_BYTES &&
-               at + sizeof(ElfW(Nhdr)) <= end) {
-            const ElfW(Nhdr) *note = (const void *)(start + at);
-            uint64_t body = at + sizeof(*note) + ((note->n_namesz + 3ULL) & ~3ULL);
-            if (note->n_type == NT_GNU_BUILD_ID && body + note->n_descsz <= end)
-                return (struct build_id){start + body, note->n_descsz};
-            at = body + ((note->n_descsz + 3ULL) & ~3ULL);
-        }
-    }
-    return (struct build_id){"", 0};
-}
-
-static bool is_program(const struct dl_find_object *object) {
-    return !object->dlfo_link_map->l_name[0];
-}
-
-/* Libraries that come before the loader in its list were loaded with the program, and so are never
- * unloaded. That part of the list does not change, and can be read without its lock. */
-static bool is_permanent(const struct dl_find_object *object) {
-    struct dl_find_object loader;
-    if (is_program(object))
-        return true;
-    if (_dl_find_object((void *)getauxval(AT_BASE), &loader) != 0)
-        return false;
-    const struct link_map *earlier = loader.dlfo_link_map;
-    while (earlier && earlier != object->dlfo_link_map)
-        earlier = earlier->l_prev;
-    return earlier;
-}
-
-static uint64_t fingerprint_of(const struct dl_find_object *object) {
-    struct build_id id = find_build_id(object);
-    const char *path = object->dlfo_link_map->l_name;
-    return id.length ? names_hash(id.bytes, id.length, 0) : names_hash(path, strlen(path), 0);
-}
 
 /* Takes over @fd. */
 static void send_module(struct process *process, uint32_t id, int fd) {
@@ -122,7 +71,7 @@ append_module(struct process *process, const struct dl_find_object *object, int 
     loaded_file_open(&file, object);
     *fd = file.fd;
     struct site_draft draft = {.head = {.kind = ARENA_SITE_MODULE, .address = file.modified_ns}};
-    struct build_id build_id = find_build_id(object);
+    struct build_id build_id = loaded_module_build_id(object);
     site_draft_set(&draft, SITE_NAME, file.path, strlen(file.path));
     site_draft_set(&draft, SITE_FUNCTION, build_id.bytes, build_id.length);
     return names_append(process, &draft);
@@ -132,7 +81,7 @@ append_module(struct process *process, const struct dl_find_object *object, int 
 static int find_module(struct process *process, struct module *table,
                        const struct dl_find_object *object) {
     uintptr_t start = (uintptr_t)object->dlfo_map_start, end = (uintptr_t)object->dlfo_map_end;
-    uint64_t fingerprint = fingerprint_of(object);
+    uint64_t fingerprint = loaded_module_fingerprint(object).hash;
     uint32_t used = atomic_load(&process->modules_used);
     for (uint32_t i = 0; i < used && i < ARENA_MAX_MODULES; i++)
         if (atomic_load_explicit(&table[i].id, memory_order_acquire) && table[i].start == start &&
@@ -148,7 +97,7 @@ static int find_module(struct process *process, struct module *table,
     table[place].start = start;
     table[place].end = end;
     table[place].fingerprint = fingerprint;
-    table[place].permanent = is_permanent(object);
+    table[place].permanent = loaded_module_is_permanent(object);
     atomic_store(&table[place].id, id);
     send_module(process, id, fd);
     return (int)place;

@@ -2,9 +2,11 @@
 
 #include "client/core/connect/modules.h"
 #include "client/core/process/names.h"
+#include "client/core/process/stack_table.h"
 #include "client/core/ring/fiber.h"
 #include "client/core/ring/pending_spans.h"
 #include "client/core/ring/zone_stack.h"
+#include "client/core/unwind/rule_cache.h"
 
 #include <errno.h>
 
@@ -27,7 +29,8 @@ int reservation_make(struct ring *ring, size_t bytes) {
     struct process *process = ring->process;
     if (!zone_stack_grow(ring, ring->thread_stack, RESERVED_DEPTH) || !names_reserve(process) ||
         !pending_spans_reserve(process, bytes) || !fiber_reserve(process) ||
-        !modules_reserve(process))
+        !modules_reserve(process) || !stack_table_reserve(process) ||
+        !rule_cache_reserve(&process->tables))
         return -ENOMEM;
     int error = ring_reserve(ring, bytes);
     if (error)

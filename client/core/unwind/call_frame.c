@@ -171,12 +171,18 @@ static bool load(const struct interpreter *state, uintptr_t *value) {
     return !in.broken;
 }
 
+static bool is_known(const struct call_frame *frame, uint64_t number) {
+    return frame->has_only_pointers
+               ? number == STACK_REGISTER || number == FRAME_REGISTER || number == RETURN_REGISTER
+               : number < REGISTERS;
+}
+
 /* For an operation that only pushes a value. Returns false, having read nothing, for any other. */
 static bool read_operand(unsigned operation, struct eh_reader *in, const struct call_frame *frame,
                          uintptr_t *out) {
     if (operation >= OP_LIT0 && operation <= OP_LIT31)
         *out = operation - OP_LIT0;
-    else if (operation >= OP_BREG0 && operation < OP_BREG0 + REGISTERS)
+    else if (operation >= OP_BREG0 && is_known(frame, operation - OP_BREG0))
         *out = frame->registers[operation - OP_BREG0] + eh_read_leb128(in, true);
     else if (operation >= OP_CONST1U && operation <= OP_CONST8S)
         *out = eh_read_fixed(in, 1U << (operation - OP_CONST1U) / 2, operation & 1);
@@ -239,7 +245,7 @@ static bool apply(const struct interpreter *state, struct rule rule, uintptr_t b
         return true;
     case IN_REGISTER:
         *value = state->frame->registers[(uint32_t)rule.value % REGISTERS];
-        return (uint32_t)rule.value < REGISTERS;
+        return is_known(state->frame, (uint32_t)rule.value);
     case AT_OFFSET:
     case IS_OFFSET:
         *value = base + (uintptr_t)rule.value;
@@ -250,16 +256,34 @@ static bool apply(const struct interpreter *state, struct rule rule, uintptr_t b
     }
 }
 
+static struct simple_rule simplify(const struct rules *rules, const struct eh_function *function) {
+    struct rule back = rules->of[function->return_register], fp = rules->of[FRAME_REGISTER];
+    if (back.kind == UNDEFINED)
+        return (struct simple_rule){RULE_OUTERMOST};
+    bool is_from_fp = rules->cfa_register == FRAME_REGISTER;
+    if (function->is_signal_frame || rules->cfa.kind != IS_OFFSET ||
+        (!is_from_fp && rules->cfa_register != STACK_REGISTER) || back.kind != AT_OFFSET ||
+        (fp.kind != SAME && (fp.kind != AT_OFFSET || fp.value == 0)) ||
+        rules->of[STACK_REGISTER].kind != SAME)
+        return (struct simple_rule){RULE_NOT_SIMPLE};
+    return (struct simple_rule){is_from_fp ? RULE_FROM_FP : RULE_FROM_SP, rules->cfa.value,
+                                back.value, fp.value};
+}
+
 bool call_frame_step(struct call_frame *frame, const struct eh_function *function,
-                     struct eh_reader stack, struct eh_reader code) {
+                     struct eh_reader stack, struct eh_reader code, struct simple_rule *simple) {
+    simple->kind = RULE_NOT_SIMPLE;
     struct interpreter state = {function, frame, stack, code, .location = function->start};
     const struct rules *rules = &state.now;
     if (function->return_register >= REGISTERS || !run(&state, function->common))
         return false;
     state.initial = state.now;
+    if (!run(&state, function->own))
+        return false;
+    *simple = simplify(rules, function);
     uintptr_t cfa = 0;
-    if (!run(&state, function->own) || rules->of[function->return_register].kind == UNDEFINED ||
-        rules->cfa_register >= REGISTERS ||
+    if (simple->kind == RULE_OUTERMOST || rules->cfa_register >= REGISTERS ||
+        (rules->cfa.kind == IS_OFFSET && !is_known(frame, rules->cfa_register)) ||
         !apply(&state, rules->cfa, frame->registers[rules->cfa_register], &cfa) || !cfa)
         return false;
 
@@ -276,8 +300,9 @@ bool call_frame_step(struct call_frame *frame, const struct eh_function *functio
     }
     caller.pc = caller.registers[function->return_register];
     caller.was_interrupted = function->is_signal_frame;
+    caller.has_only_pointers &= !function->is_signal_frame;
     *frame = caller;
-    return frame->pc;
+    return true;
 }
 
 static struct call_frame_row row_until(const struct interpreter *state, uintptr_t end) {

@@ -5,15 +5,25 @@
 
 /* DWARF's numbers. Vector registers, which come later, play no part in finding a caller. */
 #if defined(__x86_64__)
-enum { FRAME_REGISTER = 6, STACK_REGISTER = 7, REGISTERS = 17 };
+enum { FRAME_REGISTER = 6, STACK_REGISTER = 7, RETURN_REGISTER = 16, REGISTERS = 17 };
 #else
-enum { FRAME_REGISTER = 29, STACK_REGISTER = 31, REGISTERS = 32 };
+enum { FRAME_REGISTER = 29, RETURN_REGISTER = 30, STACK_REGISTER = 31, REGISTERS = 32 };
 #endif
 
 struct call_frame {
     uintptr_t registers[REGISTERS];
     uintptr_t pc;
     bool was_interrupted; /* pc is the next instruction to run, and no return address */
+    /* Only the three registers that are named above have their true values. */
+    bool has_only_pointers;
+};
+
+/* The rules of most functions come down to this. Offsets are from the CFA, which is the caller's
+ * stack pointer. */
+struct simple_rule {
+    enum { RULE_OUTERMOST, RULE_FROM_SP, RULE_FROM_FP, RULE_RETURN_STUB, RULE_NOT_SIMPLE } kind;
+    int32_t cfa_offset, return_offset;
+    int32_t fp_offset; /* 0 if the frame pointer is unchanged */
 };
 
 /* An address inside the frame's function, even if a call is that function's last instruction. */
@@ -22,12 +32,12 @@ static inline uintptr_t call_frame_address(const struct call_frame *frame) {
 }
 
 /* Turns @frame, which is in @function, into its caller's. It reads saved registers from @stack
- * and @code alone. Returns false if there is no caller, or the instructions make no sense. */
+ * and @code alone. Returns false if there is no caller, or the instructions make no sense.
+ * Either way it fills in @simple. */
 bool call_frame_step(struct call_frame *frame, const struct eh_function *function,
-                     struct eh_reader stack, struct eh_reader code);
+                     struct eh_reader stack, struct eh_reader code, struct simple_rule *simple);
 
-/* How a function's frame stands, for the code before @end. The CFA is the caller's stack pointer.
- */
+/* How a function's frame stands, for the code before @end. */
 struct call_frame_row {
     uintptr_t end;
     uint64_t cfa_register; /* REGISTERS if an expression gives the CFA */

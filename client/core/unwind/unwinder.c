@@ -1,7 +1,9 @@
 #include "client/core/unwind/unwinder.h"
 
-#include "client/core/unwind/call_frame.h"
+#include "client/core/system/loaded_module.h"
 #include "client/core/unwind/unwind_tables.h"
+#include "client/support/hash.h"
+#include "proto/patching.h"
 
 #include <dlfcn.h>
 #include <signal.h>
@@ -10,6 +12,7 @@
 /* A saved register must lie within these distances of the stack pointer. If assembly code has wrong
  * tables, the walk then ends instead of using some other value as an address. */
 enum { RED_ZONE_BYTES = 128, LARGEST_FRAME_BYTES = 64 << 20 };
+enum { MAX_SKIPPED_FRAMES = 32 };
 
 #if defined(__x86_64__)
 static uintptr_t without_signature(uintptr_t address) {
@@ -53,6 +56,7 @@ static bool step_out_of_handler(struct call_frame *frame) {
     frame->registers[STACK_REGISTER] = context->uc_mcontext.sp;
     frame->pc = context->uc_mcontext.pc;
     frame->was_interrupted = true;
+    frame->has_only_pointers = false;
     return true;
 }
 
@@ -62,50 +66,210 @@ static bool step_out_of_plt(struct call_frame *frame) {
 }
 #endif
 
-/* Turns @frame into its caller's. Returns false if there is none, or it cannot be found. */
-static bool step(struct call_frame *frame) {
+enum step {
+    STEP_MADE,
+    STEP_THROUGH_STUB, /* the frame was a patched function's return stub, and not the program's */
+    STEP_OUTERMOST,
+    STEP_FAILED,
+    STEP_NEEDS_REGISTERS, /* it may have failed for want of those that cached rules pass over */
+};
+
+/* The library that the walk last met, of those that may be unloaded. */
+struct library {
+    uintptr_t start, bytes;
+    uint64_t salt; /* added to its addresses, so that a later library in its place has other keys */
+    bool can_be_cached;
+};
+
+struct walk {
+    struct rule_cache cache;
+    bool uses_cache;
+    struct call_frame frame;
+    struct library library;
+    uint64_t key; /* of the frame that step_slowly() last left */
+};
+
+static uintptr_t address_behind_stub(uintptr_t pc) {
+    return *(const uintptr_t *)(pc - pc % RETURN_STUB_BYTES +
+                                (uintptr_t)RETURN_STUBS * RETURN_STUB_BYTES);
+}
+
+static enum step step_by_tables(struct call_frame *frame, struct simple_rule *rule) {
     struct eh_function function;
     bool has_tables = unwind_tables_find(call_frame_address(frame), &function);
     if ((!has_tables || function.is_signal_frame) && !frame->was_interrupted &&
         step_out_of_handler(frame))
-        return true;
-    if (!has_tables && frame->was_interrupted)
-        return step_out_of_plt(frame);
-    uintptr_t top = frame->registers[STACK_REGISTER];
+        return STEP_MADE;
+    if (!has_tables)
+        return frame->was_interrupted && step_out_of_plt(frame) ? STEP_MADE : STEP_FAILED;
+    uintptr_t top = frame->registers[STACK_REGISTER], pc = frame->pc;
+    bool has_called = !frame->was_interrupted;
     struct eh_reader stack = {top - RED_ZONE_BYTES, top + LARGEST_FRAME_BYTES};
     /* The return stubs of patched functions keep the real addresses inside their own range. */
-    if (!has_tables ||
-        !call_frame_step(frame, &function, stack, (struct eh_reader){function.start, function.end}))
-        return false;
+    struct eh_reader code = {function.start, function.end};
+    if (!call_frame_step(frame, &function, stack, code, rule))
+        return rule->kind == RULE_OUTERMOST ? STEP_OUTERMOST
+               : frame->has_only_pointers   ? STEP_NEEDS_REGISTERS
+                                            : STEP_FAILED;
     frame->pc = without_signature(frame->pc);
-    return true;
+    /* Only a return stub has made a call, and yet takes no stack. */
+    if (!has_called || frame->registers[STACK_REGISTER] != top)
+        return STEP_MADE;
+    if (function.end - pc > (uintptr_t)RETURN_STUBS * RETURN_STUB_BYTES &&
+        without_signature(address_behind_stub(pc)) == frame->pc)
+        *rule = (struct simple_rule){RULE_RETURN_STUB};
+    return STEP_THROUGH_STUB;
 }
 
-__attribute__((noinline)) size_t unwinder_walk(uintptr_t *addresses, size_t most) {
+/* The three values that a cached rule reads and changes. */
+struct pointers {
+    uintptr_t pc, sp, fp;
+};
+
+static inline __attribute__((always_inline)) enum step step_by_entry(uint64_t entry,
+                                                                     struct pointers *at) {
+    const uintptr_t *cfa = (const uintptr_t *)at->sp + rule_cfa_words(entry);
+    if (UNLIKELY(rule_kind(entry) != RULE_FROM_SP)) {
+        if (rule_kind(entry) == RULE_OUTERMOST)
+            return STEP_OUTERMOST;
+        if (rule_kind(entry) == RULE_RETURN_STUB) {
+            at->pc = without_signature(address_behind_stub(at->pc));
+            return STEP_THROUGH_STUB;
+        }
+        cfa = (const uintptr_t *)at->fp + rule_cfa_words(entry);
+        if ((uintptr_t)cfa - at->sp > LARGEST_FRAME_BYTES)
+            return STEP_FAILED;
+    }
+    if (entry & RULE_SAVES_FP)
+        at->fp = *(cfa - rule_fp_slot(entry));
+    at->pc = without_signature(*(cfa - rule_return_slot(entry)));
+    at->sp = (uintptr_t)cfa;
+    return STEP_MADE;
+}
+
+static struct pointers pointers_of(const struct call_frame *frame) {
+    return (struct pointers){frame->pc, frame->registers[STACK_REGISTER],
+                             frame->registers[FRAME_REGISTER]};
+}
+
+static void set_pointers(struct call_frame *frame, struct pointers at) {
+    frame->pc = frame->registers[RETURN_REGISTER] = at.pc;
+    frame->registers[STACK_REGISTER] = at.sp;
+    frame->registers[FRAME_REGISTER] = at.fp;
+    frame->was_interrupted = false;
+    frame->has_only_pointers = true;
+}
+
+static uint64_t key_in(const struct library *library, uintptr_t address) {
+    return (address + library->salt) % (UINT64_C(1) << RULE_KEY_BITS);
+}
+
+static struct library library_of(const struct dl_find_object *object) {
+    uintptr_t start = (uintptr_t)object->dlfo_map_start;
+    struct fingerprint fingerprint = loaded_module_fingerprint(object);
+    return (struct library){start, (uintptr_t)object->dlfo_map_end - start,
+                            hash_word(fingerprint.hash, start) >> (64 - RULE_KEY_BITS),
+                            fingerprint.is_of_content};
+}
+
+/* Sets the frame's key. Returns whether its rule may be cached. */
+static bool find_key(struct walk *walk) {
+    uintptr_t address = call_frame_address(&walk->frame);
+    struct dl_find_object object;
+    walk->key = address + 1;
+    if (_dl_find_object((void *)address, &object) != 0)
+        return false;
+    if (loaded_module_is_permanent(&object))
+        return true;
+    walk->library = library_of(&object);
+    walk->key = key_in(&walk->library, walk->key);
+    return walk->library.can_be_cached;
+}
+
+static __attribute__((noinline)) enum step step_slowly(struct walk *walk) {
+    struct call_frame *frame = &walk->frame;
+    bool can_be_cached = find_key(walk) && walk->uses_cache;
+    uint64_t entry;
+    if (can_be_cached && rule_cache_find(walk->cache, walk->key, &entry)) {
+        struct pointers at = pointers_of(frame);
+        enum step step = step_by_entry(entry, &at);
+        set_pointers(frame, at);
+        return step;
+    }
+    struct simple_rule rule = {RULE_NOT_SIMPLE};
+    enum step step = step_by_tables(frame, &rule);
+    if (can_be_cached)
+        rule_cache_add(walk->cache, walk->key, rule);
+    return step;
+}
+
+/* @start is the frame of the caller, which must not have returned. */
+static enum step walk_from(struct walk *walk, const struct pointers *start, uintptr_t from,
+                           uint32_t most, struct walked_stack *out) {
+    struct rule_cache cache = walk->cache;
+    struct call_frame *frame = &walk->frame;
+    struct pointers at = *start;
+    /* The symbol lookup subtracts 1 from a return address, to land inside the call. An interrupted
+     * frame's pc is exact, so @address has 1 added to cancel that. */
+    uintptr_t address = at.pc + 1, *next = out->addresses, *end = next + most;
+    bool frame_is_current = true;
+    int skips_left = MAX_SKIPPED_FRAMES;
+    uint64_t hash = 0;
+    enum step step = STEP_MADE;
+    while (step <= STEP_THROUGH_STUB && next < end) {
+        if (UNLIKELY(skips_left) && at.pc == from)
+            skips_left = 0;
+        uintptr_t kept = address;
+        uint64_t key = address, entry;
+        if (UNLIKELY(address - walk->library.start < walk->library.bytes))
+            key = key_in(&walk->library, address);
+        if (LIKELY(walk->uses_cache && rule_cache_find(cache, key, &entry))) {
+            step = step_by_entry(entry, &at);
+            address = at.pc;
+            frame_is_current = false;
+        } else {
+            if (!frame_is_current)
+                set_pointers(frame, at);
+            step = at.pc ? step_slowly(walk) : STEP_OUTERMOST;
+            key = walk->key;
+            at = pointers_of(frame);
+            address = at.pc + frame->was_interrupted;
+            frame_is_current = true;
+        }
+        if (UNLIKELY(skips_left)) {
+            step = --skips_left ? step : STEP_FAILED;
+        } else if (LIKELY(step != STEP_THROUGH_STUB && kept)) {
+            *next++ = kept;
+            hash = hash_word(hash, key);
+        }
+    }
+    out->count = (uint32_t)(next - out->addresses);
+    out->is_cut = step != STEP_OUTERMOST && (next < end || most == RECORD_STACK_FRAMES);
+    out->hash = hash_word(hash, out->is_cut);
+    return step;
+}
+
+__attribute__((noinline)) void unwinder_walk(struct rule_cache cache, uintptr_t from, uint32_t most,
+                                             struct walked_stack *out) {
     /* This saves the caller's other registers in this frame, where the first step finds them. */
     __builtin_unwind_init();
-    struct call_frame frame = {.was_interrupted = true};
+    struct pointers start;
 #if defined(__x86_64__)
     __asm__ volatile("mov %%rbp, %1; mov %%rsp, %2; lea 0(%%rip), %0"
 #else
     __asm__ volatile("str x29, %1; mov %0, sp; str %0, %2; adr %0, ."
 #endif
-                     : "=&r"(frame.pc), "=m"(frame.registers[FRAME_REGISTER]),
-                       "=m"(frame.registers[STACK_REGISTER]));
-    size_t count = 0;
-    if (!step(&frame))
-        return 0;
-    /* One step more than is kept, since the last address may turn out to be a return stub's. */
-    for (struct call_frame inner = frame; step(&frame); inner = frame) {
-        /* A frame that has made a call but takes no stack is a patched function's return stub. */
-        if (count && !inner.was_interrupted &&
-            inner.registers[STACK_REGISTER] == frame.registers[STACK_REGISTER])
-            count--;
-        if (count == most)
+                     : "=&r"(start.pc), "=m"(start.fp), "=m"(start.sp));
+    /* The second walk uses no cached rule, and so keeps every register. */
+    for (int attempt = 0; attempt < 2; attempt++) {
+        struct walk walk;
+        walk.cache = cache;
+        walk.uses_cache = attempt == 0;
+        walk.library = (struct library){0};
+        set_pointers(&walk.frame, start);
+        walk.frame.was_interrupted = true;
+        walk.frame.has_only_pointers = false;
+        if (walk_from(&walk, &start, from, most, out) != STEP_NEEDS_REGISTERS)
             break;
-        /* The symbol lookup subtracts 1 from a return address, to land inside the call. An
-         * interrupted frame's pc is exact, so add 1 to cancel that. */
-        addresses[count++] = frame.pc + frame.was_interrupted;
     }
-    return count;
 }

@@ -2,9 +2,18 @@
  * takes locks, calls malloc() and aborts, none of which an event may do. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "client/core/unwind/rule_cache.h"
+#include "proto/record.h"
 
-/* Stores up to @most return addresses, from the one into the caller's caller outwards, and returns
- * how many. The walk ends early at code that has no tables. */
-size_t unwinder_walk(uintptr_t *addresses, size_t most);
+struct walked_stack {
+    uint32_t count;
+    bool is_cut; /* the walk ended at code without usable tables, or at RECORD_STACK_FRAMES */
+    /* Of all this. It differs for a library that is loaded where another was. */
+    uint64_t hash;
+    uintptr_t addresses[RECORD_STACK_FRAMES]; /* return addresses, innermost first */
+};
+
+/* Keeps up to @most frames, from the one whose pc is @from outwards. It keeps none if that frame is
+ * not among the innermost few. */
+void unwinder_walk(struct rule_cache cache, uintptr_t from, uint32_t most,
+                   struct walked_stack *out);

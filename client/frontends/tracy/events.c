@@ -1,5 +1,5 @@
 /* The calls that need no state: frames, messages, memory, fibers and the profiler's own life. */
-#include <tracy/TracyC.h>
+#include "sites.h"
 
 #include <errno.h>
 #include <sys/prctl.h>
@@ -71,34 +71,37 @@ void ___tracy_emit_frame_image(const void *image, uint16_t width, uint16_t heigh
     (void)image, (void)width, (void)height, (void)offset, (void)flip;
 }
 
+static void say(int severity, uint32_t color, const char *text, size_t length, profd_stack stack) {
+    profd_message_with_stack(NULL, severity, color, length ? text : "", length, stack);
+}
+
 void ___tracy_emit_logString(int8_t severity, int32_t color, int32_t depth, size_t length,
                              const char *text) {
-    (void)depth;
-    profd_message(NULL, severity, (uint32_t)color, length ? text : "", length);
+    say(severity, (uint32_t)color, text, length, CALLERS_STACK(depth));
 }
 
 void ___tracy_emit_logStringL(int8_t severity, int32_t color, int32_t depth, const char *text) {
-    ___tracy_emit_logString(severity, color, depth, PROFD_TO_NUL, text);
+    say(severity, (uint32_t)color, text, PROFD_TO_NUL, CALLERS_STACK(depth));
 }
 
 void ___tracy_emit_messageC(const char *text, size_t length, uint32_t color, int32_t depth) {
-    ___tracy_emit_logString(PROFD_INFO, (int32_t)color, depth, length, text);
+    say(PROFD_INFO, color, text, length, CALLERS_STACK(depth));
 }
 
 void ___tracy_emit_messageLC(const char *text, uint32_t color, int32_t depth) {
-    ___tracy_emit_messageC(text, PROFD_TO_NUL, color, depth);
+    say(PROFD_INFO, color, text, PROFD_TO_NUL, CALLERS_STACK(depth));
 }
 
 void ___tracy_emit_message(const char *text, size_t length, int32_t depth) {
-    ___tracy_emit_messageC(text, length, 0, depth);
+    say(PROFD_INFO, 0, text, length, CALLERS_STACK(depth));
 }
 
 void ___tracy_emit_messageL(const char *text, int32_t depth) {
-    ___tracy_emit_messageC(text, PROFD_TO_NUL, 0, depth);
+    say(PROFD_INFO, 0, text, PROFD_TO_NUL, CALLERS_STACK(depth));
 }
 
 void ___tracy_emit_message_appinfo(const char *text, size_t length) {
-    ___tracy_emit_messageC(text, length, 0, 0);
+    say(PROFD_INFO, 0, text, length, 0);
 }
 
 /* The default pool has a site, which spares each event a search for its name. */
@@ -106,40 +109,45 @@ static profd_site heap = {.size = sizeof(profd_site), .name = "heap"};
 
 void ___tracy_emit_memory_alloc_callstack_named(const void *pointer, size_t size, int32_t depth,
                                                 int32_t secure, const char *pool) {
-    (void)depth, (void)secure;
-    profd_alloc(&heap, pool, PROFD_TO_NUL, (uintptr_t)pointer, size);
+    (void)secure;
+    profd_alloc_with_stack(&heap, pool, PROFD_TO_NUL, (uintptr_t)pointer, size,
+                           CALLERS_STACK(depth));
 }
 
 void ___tracy_emit_memory_alloc_named(const void *pointer, size_t size, int32_t secure,
                                       const char *pool) {
-    ___tracy_emit_memory_alloc_callstack_named(pointer, size, 0, secure, pool);
+    (void)secure;
+    profd_alloc(&heap, pool, PROFD_TO_NUL, (uintptr_t)pointer, size);
 }
 
 void ___tracy_emit_memory_alloc_callstack(const void *pointer, size_t size, int32_t depth,
                                           int32_t secure) {
-    ___tracy_emit_memory_alloc_callstack_named(pointer, size, depth, secure, NULL);
+    (void)secure;
+    profd_alloc_with_stack(&heap, NULL, 0, (uintptr_t)pointer, size, CALLERS_STACK(depth));
 }
 
 void ___tracy_emit_memory_alloc(const void *pointer, size_t size, int32_t secure) {
-    ___tracy_emit_memory_alloc_callstack_named(pointer, size, 0, secure, NULL);
+    ___tracy_emit_memory_alloc_named(pointer, size, secure, NULL);
 }
 
 void ___tracy_emit_memory_free_callstack_named(const void *pointer, int32_t depth, int32_t secure,
                                                const char *pool) {
-    (void)depth, (void)secure;
-    profd_free(&heap, pool, PROFD_TO_NUL, (uintptr_t)pointer);
+    (void)secure;
+    profd_free_with_stack(&heap, pool, PROFD_TO_NUL, (uintptr_t)pointer, CALLERS_STACK(depth));
 }
 
 void ___tracy_emit_memory_free_named(const void *pointer, int32_t secure, const char *pool) {
-    ___tracy_emit_memory_free_callstack_named(pointer, 0, secure, pool);
+    (void)secure;
+    profd_free(&heap, pool, PROFD_TO_NUL, (uintptr_t)pointer);
 }
 
 void ___tracy_emit_memory_free_callstack(const void *pointer, int32_t depth, int32_t secure) {
-    ___tracy_emit_memory_free_callstack_named(pointer, depth, secure, NULL);
+    (void)secure;
+    profd_free_with_stack(&heap, NULL, 0, (uintptr_t)pointer, CALLERS_STACK(depth));
 }
 
 void ___tracy_emit_memory_free(const void *pointer, int32_t secure) {
-    ___tracy_emit_memory_free_callstack_named(pointer, 0, secure, NULL);
+    ___tracy_emit_memory_free_named(pointer, secure, NULL);
 }
 
 void profd_tracy_discard(profd_site *site, const char *pool) {

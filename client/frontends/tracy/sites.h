@@ -28,3 +28,6 @@ profd_site site_of_location(const struct ___tracy_source_location_data *location
  * addresses, as Tracy does; the second copies them. */
 profd_site *sites_find_location(const struct ___tracy_source_location_data *location);
 profd_site *sites_find_texts(const struct site_texts *texts);
+
+/* For use in a function that the program calls. The stack starts at that call. */
+#define CALLERS_STACK(depth) profd_stack_take(depth, __builtin_return_address(0))

@@ -68,8 +68,9 @@ TracyCZoneCtx ___tracy_emit_zone_begin(const struct ___tracy_source_location_dat
 TracyCZoneCtx
 ___tracy_emit_zone_begin_callstack(const struct ___tracy_source_location_data *location,
                                    int32_t depth, int32_t active) {
-    return profd_tracy_context_(
-        profd_tracy_with_stack_(active ? profd_tracy_begin(location) : 0, depth));
+    profd_zone zone = active ? profd_tracy_begin(location) : 0;
+    profd_zone_with_stack(zone, zone ? CALLERS_STACK(depth) : 0);
+    return profd_tracy_context_(zone);
 }
 
 TracyCZoneCtx ___tracy_emit_zone_begin_alloc(uint64_t location, int32_t active) {
@@ -78,7 +79,9 @@ TracyCZoneCtx ___tracy_emit_zone_begin_alloc(uint64_t location, int32_t active) 
 
 TracyCZoneCtx ___tracy_emit_zone_begin_alloc_callstack(uint64_t location, int32_t depth,
                                                        int32_t active) {
-    return profd_tracy_context_(profd_tracy_with_stack_(spend_location(location, active), depth));
+    profd_zone zone = spend_location(location, active);
+    profd_zone_with_stack(zone, zone ? CALLERS_STACK(depth) : 0);
+    return profd_tracy_context_(zone);
 }
 
 void ___tracy_emit_zone_end(TracyCZoneCtx zone) {

@@ -4,6 +4,7 @@
 
 #include "analysis/event_filter.h"
 #include "base/cell.h"
+#include "store/read/call_stack.h"
 
 static inline struct cell cell_plotted(const struct event *event) {
     return event->flags & PLOT_IS_DOUBLE ? CELL_DOUBLE(event_plot_value(event))
@@ -49,6 +50,12 @@ static inline struct cell event_field_value(const struct item *item, enum event_
         return CELL_STRING(cpu_state_name(event->flags));
     case EVENT_FIELD_CPU:
         return event->flags == CPU_UNKNOWN ? CELL_NONE : CELL_INT(event->a);
+    case EVENT_FIELD_STACK:
+        return event->stack ? CELL_STRING(call_stack_text(
+                                  item->process, call_stack_of(item->process, event->stack)))
+                            : CELL_NONE;
+    case EVENT_FIELD_WEIGHT:
+        return event->type == EVENT_FREE ? CELL_NONE : CELL_DOUBLE(event_weight(event));
     case EVENT_NO_FIELD:
     case EVENT_FIELDS:
         break;

@@ -77,7 +77,9 @@ static void zone_value(sqlite3_context *out, struct view_scan *scan, int column)
     else if (column == VALUE && extras->has_value)
         sqlite3_result_int64(out, extras->value);
     else if (column == STACK && extras->call_stack.length)
-        sqlite3_result_text(out, call_stack_text(item->process, &extras->call_stack), -1, g_free);
+        sql_result_name(
+            out,
+            call_stack_text(item->process, call_stack_of_zone(item->process, &extras->call_stack)));
 }
 
 /* Zones under the minimum duration stay in the newest chunks until those are thinned, so skip them

@@ -178,8 +178,8 @@ static void add_zone(struct reply *reply, struct stream_source source, const str
     g_autofree char *text = extras->text.length ? g_utf8_make_valid((const char *)extras->text.data,
                                                                     (gssize)extras->text.length)
                                                 : NULL;
-    g_autofree char *stack =
-        extras->call_stack.length ? call_stack_text(item->process, &extras->call_stack) : NULL;
+    const struct call_stack *frames = call_stack_of_zone(item->process, &extras->call_stack);
+    const char *stack = frames ? call_stack_text(item->process, frames) : NULL;
     source.site = zone->site;
     REPLY_ADD(reply, source, event->time, CELL_TIME(item->process, zone->start),
               CELL_INT(zone->duration), CELL_INT(zone->self), CELL_INT(zone->depth),

@@ -27,5 +27,6 @@ void batch_free(struct batch *batch) {
     summary_free(batch->window);
     bytes_clear(&batch->snapshot);
     bytes_clear(&batch->stack_frames);
+    bytes_clear(&batch->stacks);
     g_free(batch);
 }

@@ -63,6 +63,7 @@ struct batch {
     /* New stack frames and paths, if any; the next member is the number of the first. */
     struct bytes stack_frames;
     uint32_t first_stack_frame;
+    struct bytes stacks;  /* events' new call stacks, if any; see stack_codec.h */
     const char *run_name; /* NULL if it has not changed */
     int64_t last_time, reset_time;
     struct process_cost cost;

@@ -26,6 +26,7 @@ struct builder {
     struct chunk_writer *writer;
     struct extract *extract;
     struct frame_writer *stack_frames; /* NULL until there are samples */
+    struct stack_writer stacks;
     struct summary *summary;
     struct batch *batch;
     uint64_t chunk_number, window_number;
@@ -60,6 +61,7 @@ void builder_free(struct builder *builder) {
     chunk_writer_free(builder->writer);
     extract_free(builder->extract);
     frame_writer_free(builder->stack_frames);
+    bytes_clear(&builder->stacks.plain);
     summary_free(builder->summary);
     batch_free(builder->batch);
     g_free(builder);
@@ -143,6 +145,10 @@ struct frame_writer *builder_stack_frames(struct builder *builder) {
     if (!builder->stack_frames)
         builder->stack_frames = frame_writer_new();
     return builder->stack_frames;
+}
+
+struct stack_writer *builder_stacks(struct builder *builder) {
+    return &builder->stacks;
 }
 
 void builder_name_run(struct builder *builder, struct text name) {
@@ -356,6 +362,7 @@ struct batch *builder_take_batch(struct builder *builder, bool closes_window) {
     compress_append(&batch->snapshot, plain.data, plain.length, COMPRESS_REPEATS);
     if (builder->stack_frames)
         batch->first_stack_frame = frame_writer_take(builder->stack_frames, &batch->stack_frames);
+    stack_writer_take(&builder->stacks, &batch->stacks);
     builder->batch = batch_new();
     return batch;
 }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "trace/batch.h"
-#include "trace/stack_frames.h"
+#include "trace/stack_codec.h"
 
 struct builder;
 struct track;
@@ -38,6 +38,8 @@ uint32_t builder_batch_rows(const struct builder *builder);
 
 /* The writer that numbers the stack frames of samples. New frames go into the next batch. */
 struct frame_writer *builder_stack_frames(struct builder *builder);
+/* The writer of the call stacks that events name. New stacks go into the next batch. */
+struct stack_writer *builder_stacks(struct builder *builder);
 
 void builder_name_run(struct builder *builder, struct text name);
 

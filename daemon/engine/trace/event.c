@@ -1,6 +1,7 @@
 #include "trace/event.h"
 
 #include <glib.h>
+#include <math.h>
 #include <string.h>
 
 #define NAME_IN(names, index) ((index) < G_N_ELEMENTS(names) ? (names)[index] : "unknown")
@@ -73,6 +74,7 @@ const struct event_field_info event_fields[] = {
     [EVENT_FIELD_ZONE] = {"zone", "TEXT"},          [EVENT_FIELD_ON_TID] = {"on_tid", "INTEGER"},
     [EVENT_FIELD_MISTAKE] = {"mistake", "TEXT"},    [EVENT_FIELD_ADVICE] = {"advice", "TEXT"},
     [EVENT_FIELD_STATE] = {"state", "TEXT"},        [EVENT_FIELD_CPU] = {"cpu", "INTEGER"},
+    [EVENT_FIELD_STACK] = {"stack", "TEXT"},        [EVENT_FIELD_WEIGHT] = {"weight", "REAL"},
 };
 static_assert(G_N_ELEMENTS(event_fields) == EVENT_FIELDS, "each field needs a row");
 
@@ -86,15 +88,15 @@ const struct event_group_info event_groups[] = {
     [EVENT_GROUP_VITAL] = {"vital", NULL, {F(VALUE)}, .only_if_asked = true},
     [EVENT_GROUP_MESSAGE] = {"message",
                              "messages",
-                             {F(SEVERITY), F(COLOR), F(TEXT), F(ZONE)},
+                             {F(SEVERITY), F(COLOR), F(TEXT), F(ZONE), F(STACK)},
                              {F(SEVERITY), F(TEXT), F(ZONE), F(COLOR)}},
     [EVENT_GROUP_ALLOCATION] = {"allocation",
                                 "allocations",
-                                {F(STEP), F(ADDRESS), F(ZONE), F(SIZE)},
+                                {F(STEP), F(ADDRESS), F(ZONE), F(SIZE), F(STACK), F(WEIGHT)},
                                 {F(STEP), F(ADDRESS), F(SIZE), F(ZONE)}},
     [EVENT_GROUP_LOCK] = {"lock",
                           "locks",
-                          {F(STEP), F(ADDRESS), F(ZONE), F(SHARED)},
+                          {F(STEP), F(ADDRESS), F(ZONE), F(SHARED), F(STACK)},
                           {F(STEP), F(ADDRESS), F(SHARED), F(ZONE)}},
     [EVENT_GROUP_FLOW] = {"flow", "flows", {F(STEP), F(ID), F(ZONE)}},
     [EVENT_GROUP_FIBER] = {"fiber", "fiber_switches", {F(STEP), F(ON_TID)}},
@@ -120,6 +122,12 @@ uint64_t event_instant_types(void) {
     for (int type = 0; type < EVENT_TYPES; type++)
         types |= event_kinds[type].is_instant ? EVENT_BIT(type) : 0;
     return types;
+}
+
+double event_weight(const struct event *event) {
+    if (!event->flags || !event->b)
+        return 1;
+    return round(1024 / -expm1(-ldexp((double)event->b, -(event->flags & 63)))) / 1024;
 }
 
 const struct event_words *event_words(const struct event *event) {

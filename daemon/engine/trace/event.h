@@ -19,14 +19,14 @@ enum event_type {
     EVENT_ZONE_TEXT,  /* these four: b: the zone's depth */
     EVENT_ZONE_VALUE, /* a */
     EVENT_ZONE_COLOR, /* a */
-    EVENT_ZONE_STACK, /* text: 32-bit sites, innermost first */
+    EVENT_ZONE_STACK, /* text: see ZONE_STACK_IS_NUMBER */
     EVENT_FRAME,      /* flags: frame_step */
     EVENT_PLOT,       /* a: the value's bits; flags: PLOT_IS_DOUBLE */
     EVENT_MESSAGE,    /* a: colour; flags: severity; text */
-    EVENT_ALLOC,      /* the site's name is the pool; a: address; b: size */
-    EVENT_FREE,       /* a: address */
-    EVENT_LOCK,       /* a: address; flags: lock_step */
-    EVENT_FLOW,       /* a: id; flags: flow_step */
+    EVENT_ALLOC, /* the site's name is the pool; a: address; b: size; flags: see event_weight() */
+    EVENT_FREE,  /* a: address */
+    EVENT_LOCK,  /* a: address; flags: lock_step */
+    EVENT_FLOW,  /* a: id; flags: flow_step */
     EVENT_FIBER_ENTER, /* on the fiber's track; a: the thread's track */
     EVENT_FIBER_LEAVE,
     EVENT_PAUSE,
@@ -94,6 +94,8 @@ enum event_field {
     EVENT_FIELD_ADVICE,
     EVENT_FIELD_STATE,
     EVENT_FIELD_CPU,
+    EVENT_FIELD_STACK,
+    EVENT_FIELD_WEIGHT,
     EVENT_FIELDS,
 };
 
@@ -154,6 +156,9 @@ enum cpu_state { CPU_UNKNOWN, CPU_RUNNING, CPU_BLOCKED, CPU_PREEMPTED, CPU_STATE
 enum { SEVERITY_INFO = 2, SEVERITY_WARNING = 3, SEVERITY_FATAL = 5 };
 enum { PLOT_IS_DOUBLE = 1 };
 #define FREE_WHOLE_POOL UINT64_MAX /* as the address of an EVENT_FREE */
+/* A zone's stack is one 32-bit word: this bit and a stack's number. From older programs it is a
+ * list of 32-bit sites, innermost first. */
+#define ZONE_STACK_IS_NUMBER (UINT32_C(1) << 31)
 
 enum loss_kind {
     LOSS_ZONES,
@@ -215,7 +220,7 @@ struct event {
     uint64_t a, b;
     const char *text; /* not NUL-terminated */
     uint32_t text_length;
-    uint32_t stack; /* the call stack that made it, as a path of stack_frames.h; or 0 */
+    uint32_t stack; /* the call stack that made it, by its number in the process; or 0 */
 };
 
 /* The duration of the span or late zone that an event of EVENT_BITS_WITH_DURATION ends. */
@@ -244,6 +249,10 @@ struct site {
 uint64_t event_group_types(enum event_group group);
 uint64_t event_instant_types(void);
 const struct event_words *event_words(const struct event *event);
+/* How many blocks an EVENT_ALLOC stands for. That is 1 if its flags are 0. Otherwise it was
+ * sampled, with the chance 1 - exp(-size / 2^flags). Sums of weights are exact, as each is a
+ * multiple of 1/1024. */
+double event_weight(const struct event *event);
 
 const char *mistake_name(unsigned mistake);
 const char *mistake_advice(unsigned mistake);

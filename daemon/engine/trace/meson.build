@@ -10,6 +10,7 @@ trace_sources = files(
   'outline.c',
   'replay.c',
   'snapshot.c',
+  'stack_codec.c',
   'stack_frames.c',
   'step_columns.c',
   'summary.c',

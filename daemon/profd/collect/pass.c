@@ -40,6 +40,8 @@ static void write_names(struct collector *collector) {
                 producer_learn_names(producer, job);
     }
     POINTERS_FOR_EACH(const struct symbol_job, job, collector->named)
+        writer_add_site_frames(collector->database, job->process, job->frames);
+    POINTERS_FOR_EACH(const struct symbol_job, job, collector->named)
         ARRAY_FOR_EACH(const struct symbol, symbol, job->symbols)
             if (symbol->name)
                 writer_name_site(collector->database, job->process,

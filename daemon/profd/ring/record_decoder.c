@@ -272,19 +272,54 @@ static int add_late_end(const struct record_decoder *reading, const struct recor
     return add_event(reading, event);
 }
 
-static int add_call_stack(const struct record_decoder *reading, struct event *event) {
-    uint32_t sites[RECORD_STACK_FRAMES];
-    size_t count = MIN(event->text_length / sizeof(*sites), G_N_ELEMENTS(sites));
-    memcpy(sites, event->text, count * sizeof(*sites));
+/* Returns how many sites the record's text has, or -errno. */
+static int read_stack_sites(const struct record_decoder *reading, const struct record *record,
+                            uint32_t sites[RECORD_STACK_FRAMES]) {
+    size_t count = MIN(record->text.length / sizeof(*sites), (size_t)RECORD_STACK_FRAMES);
+    memcpy(sites, record->text.bytes, count * sizeof(*sites));
     for (size_t i = 0; i < count; i++) {
         int site;
         TRY(site = find_site(reading, sites[i]));
         sites[i] = (uint32_t)site;
     }
-    struct event named = *event;
-    named.text = (const char *)sites;
-    named.text_length = (uint32_t)(count * sizeof(*sites));
-    return add_event(reading, &named);
+    return (int)count;
+}
+
+/* Past the quota of names a stack is left out, and readers show it as unknown. */
+static int add_stack(const struct record_decoder *reading, const struct record *record) {
+    static_assert((int)RECORD_STACK_FRAMES < (int)STACK_MAX_SITES, "a stack must fit");
+    struct name_share *share = &reading->ring_reader->sites.share;
+    if (name_share_room(share) == ROOM_FOR_NOTHING)
+        return 0;
+    uint32_t sites[RECORD_STACK_FRAMES];
+    int count;
+    TRY(count = read_stack_sites(reading, record, sites));
+    name_share_charge(share,
+                      (int64_t)stack_writer_add(builder_stacks(reading->ring_reader->builder),
+                                                record->a & RECORD_STACK_MASK, sites,
+                                                (uint32_t)count, record->flags & 1));
+    return 0;
+}
+
+static int add_zone_stack(const struct record_decoder *reading, const struct record *record,
+                          struct event event) {
+    uint32_t words[RECORD_STACK_FRAMES] = {ZONE_STACK_IS_NUMBER | (record->a & RECORD_STACK_MASK)};
+    int count = 1;
+    if (!record->a)
+        TRY(count = read_stack_sites(reading, record, words));
+    event.a = 0;
+    event.text = (const char *)words;
+    event.text_length = (uint32_t)((size_t)count * sizeof(*words));
+    return add_event(reading, &event);
+}
+
+/* Moves the stack's number out of `b`, for the types of record that have it there. */
+static void take_stack(const struct record *record, struct event *event) {
+    if (record->type == RECORD_ALLOC_WITH_STACK || record->type == RECORD_FREE ||
+        record->type == RECORD_LOCK || record->type == RECORD_MESSAGE) {
+        event->stack = record->b & RECORD_STACK_MASK;
+        event->b = record->b >> RECORD_STACK_BITS;
+    }
 }
 
 /* A time that the caller gave is used as it is, unless it is before the track's last event. */
@@ -327,7 +362,8 @@ static int add_sited_event(const struct record_decoder *reading, const struct re
     if (record->type == RECORD_LATE_END)
         return add_late_end(reading, record, &event);
     if (record->type == RECORD_ZONE_STACK)
-        return add_call_stack(reading, &event);
+        return add_zone_stack(reading, record, event);
+    take_stack(record, &event);
     if (record->type == RECORD_SPAN_END)
         event.b = (uint64_t)MAX(event.time - ring_reader_time(reading->ring_reader, record->b), 0);
     return add_event(reading, &event);
@@ -377,6 +413,10 @@ static int read_event(struct record_decoder *reading, const struct record *recor
         return enter_fiber(reading, record);
     case RECORD_BEGIN_AT:
         return add_sited_event(reading, record, EVENT_BEGIN);
+    case RECORD_STACK:
+        return add_stack(reading, record);
+    case RECORD_ALLOC_WITH_STACK:
+        return add_sited_event(reading, record, EVENT_ALLOC);
 #define SAME(name)                                                                                 \
     case RECORD_##name:                                                                            \
         return add_sited_event(reading, record, EVENT_##name)

@@ -317,9 +317,12 @@ static struct inlined_call describe_call(const struct elf_module *module, Dwarf_
     dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line);
     bool has_file = dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) == 0 &&
                     dwarf_getsrcfiles(unit, &files, NULL) == 0;
+    bool is_artificial = false;
+    dwarf_formflag(dwarf_attr_integrate(call, DW_AT_artificial, &attribute), &is_artificial);
     return (struct inlined_call){
         symbol_name_new(name ? name : "(unnamed)", language_of(module, unit)),
-        {has_file ? dwarf_filesrc(files, file, NULL, NULL) : NULL, (int)line}};
+        {has_file ? dwarf_filesrc(files, file, NULL, NULL) : NULL, (int)line},
+        is_artificial};
 }
 
 /* Moves @scope to its child that has the address. */

@@ -18,6 +18,7 @@ struct source_place {
 struct inlined_call {
     char *name; /* for the caller to free */
     struct source_place called_at;
+    bool is_artificial; /* a wrapper that debuggers pass over, such as those in profd's headers */
 };
 
 /* Returns NULL if @file cannot be read as ELF. The module keeps descriptors of its own. */

@@ -19,6 +19,8 @@ enum elf_lookup {
     /* For an offset in the file, the answer is a struct unwind_rule, a count, and that many frames,
      * innermost first. All but the last were inlined. */
     ELF_LOOKUP_STACK,
+    /* For an address as the module numbers them, the answer is such a count and frames. */
+    ELF_LOOKUP_CALL,
 };
 
 /* ELF_READ_MODIFIED: the file was read, but its mtime is no longer that of the request. */

@@ -131,6 +131,31 @@ static char *name_function(struct elf_module *module, const char *path, uint64_t
     return g_strdup_printf("%s+0x%" PRIx64, file_name, elf_module_function_start(module, address));
 }
 
+/* Adds a frame for each inlined call, innermost first, and frees their names. @place is the line
+ * in the innermost. Returns the line in the function that holds them all. */
+static struct source_place add_inlined_frames(struct bytes *reply, struct inlined_call *calls,
+                                              size_t n_calls, struct source_place place) {
+    for (size_t i = n_calls; i-- > 0;) {
+        add_frame(reply, calls[i].name, place);
+        place = calls[i].called_at;
+        g_free(calls[i].name);
+    }
+    return place;
+}
+
+static void look_up_call(struct elf_module *module, uint64_t address, struct bytes *reply) {
+    struct inlined_call calls[ELF_MAX_INLINED];
+    struct source_place place = elf_module_place(module, address, false);
+    size_t n_calls = elf_module_inlined(module, address, calls, ELF_MAX_INLINED);
+    while (n_calls > 0 && calls[n_calls - 1].is_artificial) {
+        place = calls[--n_calls].called_at;
+        g_free(calls[n_calls].name);
+    }
+    bytes_add_unsigned(reply, n_calls + 1);
+    place = add_inlined_frames(reply, calls, n_calls, place);
+    add_frame(reply, elf_module_function(module, address), place);
+}
+
 static void look_up_stack(struct elf_module *module, const char *path, uint64_t offset,
                           struct bytes *reply) {
     struct unwind_rule rule = {.frame.base = BASE_NONE};
@@ -150,11 +175,7 @@ static void look_up_stack(struct elf_module *module, const char *path, uint64_t 
     const char *file = n_calls ? calls[0].called_at.file : place.file;
     bool is_elsewhere = entry.file && g_strcmp0(file, entry.file) != 0;
     bytes_add_unsigned(reply, n_calls + is_elsewhere + 1);
-    for (size_t i = n_calls; i-- > 0;) {
-        add_frame(reply, calls[i].name, place);
-        place = calls[i].called_at;
-        g_free(calls[i].name);
-    }
+    place = add_inlined_frames(reply, calls, n_calls, place);
     g_autofree char *name = name_function(module, path, address, rule.is_signal);
     add_frame(reply, name, place);
     if (is_elsewhere)
@@ -173,6 +194,8 @@ static bool send_reply(struct worker *worker, const struct elf_request *request,
     for (uint32_t i = 0; module && i < request->count; i++) {
         if (request->lookup == ELF_LOOKUP_FUNCTION)
             look_up_function(module, addresses[i], &reply);
+        else if (request->lookup == ELF_LOOKUP_CALL)
+            look_up_call(module, addresses[i], &reply);
         else
             look_up_stack(module, worker->file.path, addresses[i], &reply);
     }

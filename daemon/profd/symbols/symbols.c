@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "symbols/elf_worker.h"
+#include "trace/stack_codec.h"
 
 #include <signal.h>
 
@@ -40,27 +41,70 @@ void symbol_job_free(struct symbol_job *job) {
     module_file_clear(&job->file);
     g_bytes_unref(job->build_id);
     g_array_unref(job->symbols);
+    bytes_clear(&job->frames);
     g_free(job);
 }
 
-static bool run_job(struct elf_worker *worker, struct symbol_job *job) {
+static void name_symbol(struct symbol *symbol, struct elf_frame frame) {
+    *symbol = (struct symbol){symbol->place, frame.name, frame.file, frame.line};
+    if (!symbol->name[0])
+        g_clear_pointer(&symbol->name, g_free);
+}
+
+/* The symbol gets the last frame, which is the one that was not inlined. */
+static void read_call(struct elf_reply *reply, const char *module, struct symbol *symbol,
+                      struct site_frames_writer *writer) {
+    struct stack_frame frames[ELF_MAX_INLINED + 1];
+    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+    uint32_t count = (uint32_t)reader_at_most(&reply->answers, G_N_ELEMENTS(frames));
+    for (uint32_t i = 0; i < count; i++) {
+        struct elf_frame frame = elf_reply_read_frame(reply);
+        frames[i] = (struct stack_frame){frame.name, frame.file, module, frame.line, i + 1 < count};
+        if (frames[i].is_inlined) {
+            g_ptr_array_add(texts, frame.name);
+            g_ptr_array_add(texts, frame.file);
+        } else {
+            name_symbol(symbol, frame);
+        }
+    }
+    if (symbol->name)
+        site_frames_add(writer, symbol->place.site, frames, count);
+}
+
+static bool read_calls(struct symbol_job *job, struct elf_reply *reply) {
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", job->file.fd);
+    g_autofree char *path = g_file_read_link(link, NULL);
+    g_autofree char *module = g_utf8_make_valid(path ? path : "", -1);
+    struct site_frames_writer writer = {0};
+    ARRAY_FOR_EACH(struct symbol, symbol, job->symbols)
+        if (symbol->place.is_return)
+            read_call(reply, module, symbol, &writer);
+    site_frames_finish(&writer, &job->frames);
+    return !reply->answers.broken;
+}
+
+/* Looks up either the job's return addresses, or its functions. */
+static bool look_up(struct elf_worker *worker, struct symbol_job *job, bool returns) {
     g_autofree uint64_t *addresses = g_new(uint64_t, job->symbols->len);
     uint32_t count = 0;
     /* A return address is that of the instruction after the call. */
     ARRAY_FOR_EACH(const struct symbol, symbol, job->symbols)
-        addresses[count++] = symbol->place.address - symbol->place.is_return;
+        if (symbol->place.is_return == returns)
+            addresses[count++] = symbol->place.address - returns;
+    if (returns && count == 0)
+        return true;
     struct elf_reply reply;
-    if (!elf_worker_ask(worker, &job->file, ELF_LOOKUP_FUNCTION, addresses, count, &reply))
+    if (!elf_worker_ask(worker, &job->file, returns ? ELF_LOOKUP_CALL : ELF_LOOKUP_FUNCTION,
+                        addresses, count, &reply))
         return false;
     job->is_no_elf = reply.status == ELF_NOT_ELF;
     if (!elf_reply_is_about(&reply, job->build_id))
         return true;
-    ARRAY_FOR_EACH(struct symbol, symbol, job->symbols) {
-        struct elf_frame frame = elf_reply_read_frame(&reply);
-        *symbol = (struct symbol){symbol->place, frame.name, frame.file, frame.line};
-        if (!symbol->name[0])
-            g_clear_pointer(&symbol->name, g_free);
-    }
+    if (returns)
+        return read_calls(job, &reply);
+    ARRAY_FOR_EACH(struct symbol, symbol, job->symbols)
+        if (!symbol->place.is_return)
+            name_symbol(symbol, elf_reply_read_frame(&reply));
     return !reply.answers.broken;
 }
 
@@ -82,7 +126,7 @@ static void *symbols_run(void *data) {
         if (!next)
             continue;
         struct symbol_job *job = next;
-        if (!run_job(&symbols->worker, job)) {
+        if (!look_up(&symbols->worker, job, false) || !look_up(&symbols->worker, job, true)) {
             log_line("cannot read a module's symbols; its functions keep their addresses as names");
             elf_worker_stop(&symbols->worker);
         }

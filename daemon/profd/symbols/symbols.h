@@ -2,6 +2,7 @@
  * its own asks the elf_worker, since reading a module may take seconds. */
 #pragma once
 
+#include "base/bytes.h"
 #include "symbols/module_file.h"
 
 #include <glib.h>
@@ -25,6 +26,7 @@ struct symbol_job {
     GBytes *build_id;
     GArray *symbols; /* of struct symbol */
     bool is_no_elf;
+    struct bytes frames; /* at the return addresses; see site_frames_finish() */
 };
 
 struct symbol_job *symbol_job_new(int64_t process, int fd, GBytes *build_id);

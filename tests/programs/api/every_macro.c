@@ -118,6 +118,16 @@ static void functions(void) {
         profd_alloc(site, "pool", 4, 16, 1);
         profd_free(site, "pool", 4, 16);
         profd_free(site, "pool", 4, PROFD_WHOLE_POOL);
+        profd_stack stack = profd_stack_take(PROFD_WHOLE_STACK, block);
+        profd_zone_with_stack(zone, stack);
+        profd_message_with_stack(site, PROFD_INFO, 0, "message", 7, stack);
+        profd_alloc_with_stack(site, "pool", 4, 16, 1, stack);
+        profd_alloc_sampled(site, "pool", 4, 16, 1, stack, 10);
+        profd_free_with_stack(site, "pool", 4, 16, stack);
+        profd_lock_with_stack(site, "lock", 4, 16, PROFD_LOCK_FAILED, stack);
+        PROFD_ALLOC_STACK("pool", block, sizeof(block), 4);
+        PROFD_LOCK_STACK("lock", block, PROFD_LOCK_FAILED, 4);
+        PROFD_MESSAGE_STACK("message", 4);
         profd_zone_rename(zone, "renamed", 7);
         profd_timeline_enter("timeline", 8, 1);
         profd_timeline_leave();

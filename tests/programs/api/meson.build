@@ -1,5 +1,16 @@
 executable('zone-details', 'zone_details.c', dependencies: program_deps)
 executable('class-user', 'class_user.cpp', dependencies: program_deps)
+executable('stack-user', 'stack_user.c',
+  dependencies: program_deps,
+  override_options: ['optimization=2', 'debug=true'],
+)
+foreach name, room : {'narrow': 256, 'wide': 1024}
+  shared_module(name + '-frame', 'stack_plugin.c',
+    c_args: ['-DNAME=' + name, '-DROOM=@0@'.format(room)],
+    link_args: '-Wl,--build-id',
+    override_options: ['optimization=2', 'b_sanitize=none'],
+  )
+endforeach
 
 examples = meson.project_source_root() / 'docs' / 'examples'
 executable('example-game-loop', examples / 'game_loop.c', dependencies: program_deps)

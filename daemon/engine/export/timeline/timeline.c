@@ -184,8 +184,9 @@ GArray *timeline_zone_details(const struct timeline_row *row, const struct zone 
         add_detail(details, "paused_ns", NULL, extras->paused);
     if (extras->suspended)
         add_detail(details, "running_ns", NULL, zone->running);
-    if (extras->call_stack.length)
-        add_detail(details, "stack", call_stack_text(row->owner->process, &extras->call_stack), 0);
+    const struct call_stack *stack = call_stack_of_zone(row->owner->process, &extras->call_stack);
+    if (stack)
+        add_detail(details, "stack", g_strdup(call_stack_text(row->owner->process, stack)), 0);
     return details;
 }
 

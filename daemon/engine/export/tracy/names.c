@@ -197,25 +197,26 @@ static void add_frame(struct tracy_names *names, const struct timeline_process *
     g_array_append_val(know_process(names, owner)->keys, address);
 }
 
-/* An address is the process's number and the site. */
-void tracy_put_sites(struct tracy_names *names, const struct timeline_process *owner,
-                     struct reader sites) {
+static struct site site_of_frame(const struct stack_frame *frame) {
+    return (struct site){
+        .line = frame->line, .name = frame->name, .file = frame->file, .category = frame->module};
+}
+
+/* An address is the process's number, and a frame's number with this bit if it is no sample's. */
+#define FRAME_OF_EVENT (UINT32_C(1) << 31)
+
+void tracy_put_call_stack(struct tracy_names *names, const struct timeline_process *owner,
+                          const struct call_stack *stack) {
     uint64_t addresses[TRACY_DEEPEST_STACK];
-    size_t count = MIN(reader_left(&sites) / sizeof(uint32_t), (size_t)TRACY_DEEPEST_STACK);
-    for (size_t i = 0; i < count; i++) {
-        uint32_t id;
-        memcpy(&id, sites.at + i * sizeof(id), sizeof(id));
-        addresses[i] = map_pair(owner->number, id);
-        if (map_get(names->entries, addresses[i]))
-            continue;
-        struct site frame = *process_site(owner->process, id);
-        frame.category = owner->process->name;
-        add_frame(names, owner, addresses[i], frame);
+    size_t count = 0;
+    for (; stack && count < TRACY_DEEPEST_STACK; stack = stack->callers, count++) {
+        addresses[count] = map_pair(owner->number, FRAME_OF_EVENT | stack->frame_number);
+        if (!map_get(names->entries, addresses[count]))
+            add_frame(names, owner, addresses[count], site_of_frame(stack->frame));
     }
     tracy_put_stack(names->wire, addresses, count);
 }
 
-/* Their addresses come after those of the sites. */
 void tracy_put_frames(struct tracy_names *names, const struct timeline_process *owner,
                       struct sample_cursor *samples, const struct sample *sample) {
     uint64_t addresses[TRACY_DEEPEST_STACK];
@@ -226,11 +227,7 @@ void tracy_put_frames(struct tracy_names *names, const struct timeline_process *
             continue;
         const struct stack_frame *frame =
             sample_cursor_frame(samples, owner->process, sample->frames[i]);
-        add_frame(names, owner, addresses[i],
-                  (struct site){.line = frame->line,
-                                .name = frame->name,
-                                .file = frame->file,
-                                .category = frame->module});
+        add_frame(names, owner, addresses[i], site_of_frame(frame));
     }
     tracy_put_stack(names->wire, addresses, count);
 }

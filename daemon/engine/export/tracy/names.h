@@ -5,6 +5,7 @@
 
 #include "export/timeline/timeline.h"
 #include "export/tracy/wire.h"
+#include "store/read/call_stack.h"
 
 /* A location with this bit lacks the site's name, since Tracy has no room for more of them. */
 enum { TRACY_LOCATION_IS_SHARED = 1 << 15 };
@@ -32,7 +33,7 @@ uint32_t tracy_name_key(struct tracy_names *names, const struct timeline_process
 uint16_t tracy_location_key(struct tracy_names *names, const struct timeline_process *owner,
                             const struct site *site);
 /* Writes a payload for the next item, from 32-bit sites with the innermost first. */
-void tracy_put_sites(struct tracy_names *names, const struct timeline_process *owner,
-                     struct reader sites);
+void tracy_put_call_stack(struct tracy_names *names, const struct timeline_process *owner,
+                          const struct call_stack *stack);
 void tracy_put_frames(struct tracy_names *names, const struct timeline_process *owner,
                       struct sample_cursor *samples, const struct sample *sample);

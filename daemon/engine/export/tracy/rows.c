@@ -260,7 +260,8 @@ static void begin(void *data, struct timeline_row *row, int64_t time, const stru
     own->zones[row->depth] = (struct shown_zone){site->id, stack != NULL};
     go_to_row(tracy, row, time);
     if (G_UNLIKELY(stack)) {
-        tracy_put_sites(tracy->names, row->owner, reader_of(stack->data, stack->length));
+        tracy_put_call_stack(tracy->names, row->owner,
+                             call_stack_of_zone(row->owner->process, stack));
         tracy_put_item(wire, TRACY_STACK);
     }
     uint16_t location = tracy_location_key(tracy->names, row->owner, site);

@@ -137,7 +137,8 @@ static void describe(struct table *table, const struct call *call) {
     for (guint i = 0; i < own->columns->len; i++)
         if (!(table_column(own, i)->style & STYLE_FOR_PEOPLE))
             table_set_field(table, table_column(own, i)->key, *table_cell(own, 0, i));
-    g_autofree char *stack = call_stack_text(call->process, &call->extras.call_stack);
+    const char *stack =
+        call_stack_text(call->process, call_stack_of_zone(call->process, &call->extras.call_stack));
     table_set_field(table, "stack", CELL_STRING(stack[0] ? stack : NULL));
     if (call->extras.has_value)
         table_note(table, NOTE_DETAIL, "Value: %" PRId64, call->extras.value);

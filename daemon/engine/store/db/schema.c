@@ -173,6 +173,12 @@ const struct schema_addition schema_additions[] = {
     {"TABLE", "cost",
      "(process INTEGER PRIMARY KEY, zone_ps INTEGER NOT NULL, extra_ns INTEGER NOT NULL,"
      "  ring_wait_ns INTEGER NOT NULL, traces_functions INTEGER NOT NULL)"},
+
+    /* A row has some of events' call stacks, or the frames at some of their sites; see
+     * trace/stack_codec.h. */
+    {"TABLE", "stack",
+     "(id INTEGER PRIMARY KEY, process INTEGER NOT NULL, has_frames INTEGER NOT NULL,"
+     "  data BLOB NOT NULL, UNIQUE (process, id))"},
     {0},
 };
 

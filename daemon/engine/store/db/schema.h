@@ -36,7 +36,7 @@
 #define GAP_END "iif(resumed_ns > stopped_ns AND NOT dropped, resumed_ns, NULL)"
 
 /* The tables whose rows belong to a process, by a column of that name. */
-#define TABLES_OF_NAMES(X) X(site) X(sample_frame)
+#define TABLES_OF_NAMES(X) X(site) X(sample_frame) X(stack)
 #define TABLES_OF_EVENTS(X) X(chunk) X(extract) X(tracker_snapshot) X(window)
 #define TABLES_OF_FIGURES(X) X(total) X(loss) X(mistake) X(miss) X(gap) X(cost)
 #define TABLES_OF_PROCESSES(X)                                                                     \

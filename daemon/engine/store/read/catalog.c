@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "store/db/schema.h"
+#include "store/read/call_stack.h"
 #include "store/read/counts.h"
 #include "store/read/present.h"
 #include "store/read/process_names.h"
@@ -14,6 +15,7 @@
 static void process_free(void *data) {
     struct process *process = data;
     process_names_clear(process);
+    call_stacks_free(process->stacks);
     g_hash_table_unref(process->gaps);
     g_string_chunk_free(process->texts);
     bytes_clear(&process->snapshot);

@@ -94,6 +94,7 @@ struct process {
     GPtrArray *sites;
     GHashTable *single_sites; /* in place of those, under filter.only_process */
     GHashTable *tracks;
+    struct call_stacks *stacks;
     uint8_t *site_choices;
     GStringChunk *texts;
     GArray *nameless_sites;     /* addresses whose symbols had not been read */

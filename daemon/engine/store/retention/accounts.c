@@ -55,6 +55,7 @@ static const struct charged_table {
       {"misses", "@.bytes * (@.held = 2)"},
       {"rest", "200 + length(@.tallies) + length(@.tree) + ifnull(length(@.snapshot), 0)"}}},
     {"sample_frame", NULL, {{"names", "32 + length(@.data)"}}},
+    {"stack", NULL, {{"names", "32 + length(@.data)"}}},
     {"track", NULL, {{"rest", TRACK_BYTES("@.name")}}, true},
     {"loss", NULL, {{"rest", "56"}}},
     {"mistake", NULL, {{"rest", "20"}}},

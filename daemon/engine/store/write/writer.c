@@ -72,6 +72,14 @@ void writer_name_site(struct database *database, int64_t process, const struct s
             INTEGER(process), INTEGER(site->id));
 }
 
+/* Retention may have deleted the process while its modules were being read. */
+void writer_add_site_frames(struct database *database, int64_t process, struct bytes blob) {
+    if (blob.length)
+        EXECUTE(database,
+                "INSERT INTO stack SELECT NULL, id, 1, ? FROM process WHERE id = ? AND run >= 0",
+                BLOB(blob), INTEGER(process));
+}
+
 /* One thread may name another, and its ring may be read first. So these are upserts. */
 static void change_track(struct database *database, int64_t process,
                          const struct track_record *record) {
@@ -190,6 +198,9 @@ void writer_add_batch(struct database *database, int64_t process, const struct b
     if (batch->stack_frames.length)
         EXECUTE(database, "INSERT INTO sample_frame VALUES (?, ?, ?)", INTEGER(process),
                 INTEGER(batch->first_stack_frame), BLOB(batch->stack_frames));
+    if (batch->stacks.length)
+        EXECUTE(database, "INSERT INTO stack VALUES (NULL, ?, 0, ?)", INTEGER(process),
+                BLOB(batch->stacks));
     add_losses(database, process, batch, progress);
     MAP_FOR_EACH(const struct mistake_record, mistake, batch->mistakes)
         EXECUTE(

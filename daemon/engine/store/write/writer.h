@@ -45,6 +45,8 @@ int64_t writer_start_process(struct database *database, int64_t run,
 void writer_add_batch(struct database *database, int64_t process, const struct batch *batch,
                       const struct process_progress *progress);
 void writer_name_site(struct database *database, int64_t process, const struct site *site);
+/* @blob is from site_frames_finish(), and may be empty. */
+void writer_add_site_frames(struct database *database, int64_t process, struct bytes blob);
 /* Marks the processes that an earlier daemon left running as incomplete, and summarises their last
  * chunks. Unlike the other functions here, it makes its own transactions. */
 int writer_recover(struct database *database, struct error *err);

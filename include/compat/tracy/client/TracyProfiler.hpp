@@ -36,13 +36,14 @@ PROFD_INLINE_ void profd_plot_(profd_site *site, const char *name, size_t length
     profd_tracy_plot(site, name, length, static_cast<double>(value));
 }
 
-PROFD_INLINE_ void profd_log_(profd_site *site, MessageSeverity severity, uint32_t color, int32_t,
-                              size_t length, const char *text) {
-    profd_message(site, static_cast<int>(severity), color, text, length);
+PROFD_INLINE_ void profd_log_(profd_site *site, MessageSeverity severity, uint32_t color,
+                              int32_t depth, size_t length, const char *text) {
+    profd_message_with_stack(site, static_cast<int>(severity), color, text, length,
+                             profd_tracy_stack_(depth));
 }
-PROFD_INLINE_ void profd_log_(profd_site *site, MessageSeverity severity, uint32_t color, int32_t,
-                              const char *text) {
-    profd_log_(site, severity, color, 0, PROFD_TO_NUL, text);
+PROFD_INLINE_ void profd_log_(profd_site *site, MessageSeverity severity, uint32_t color,
+                              int32_t depth, const char *text) {
+    profd_log_(site, severity, color, depth, PROFD_TO_NUL, text);
 }
 
 class Profiler {

@@ -98,6 +98,9 @@ PROFD_INLINE_ profd_zone profd_tracy_with_stack_(profd_zone zone, int depth) {
         profd_zone_stack(zone, depth);
     return zone;
 }
+PROFD_INLINE_ profd_stack profd_tracy_stack_(int depth) {
+    return depth > 0 ? profd_stack_take(depth, PROFD_NULL_) : 0;
+}
 PROFD_INLINE_ void profd_tracy_frame_(profd_site *site, const char *name, int step) {
     profd_frame(site, name ? name : "frame", PROFD_TO_NUL, step);
 }
@@ -156,11 +159,14 @@ PROFD_INLINE_ void profd_tracy_fiber_(profd_site *site, const char *name) {
 #define PROFD_TRACY_FRAME_(name, step)                                                             \
     profd_tracy_frame_(PROFD_TRACY_HERE_, name, PROFD_FRAME_##step)
 #define PROFD_TRACY_LOG_(text, length, color, depth)                                               \
-    (PROFD_TRACY_IGNORE_(depth), profd_message(PROFD_TRACY_HERE_, PROFD_INFO, color, text, length))
+    profd_message_with_stack(PROFD_TRACY_HERE_, PROFD_INFO, color, text, length,                   \
+                             profd_tracy_stack_(depth))
 #define PROFD_TRACY_ALLOC_(pointer, size, depth, pool)                                             \
-    (PROFD_TRACY_IGNORE_(depth), PROFD_CALL_(profd_alloc, pool, profd_tracy_address_(pointer), size))
+    PROFD_CALL_(profd_alloc_with_stack, pool, profd_tracy_address_(pointer), size,                 \
+                profd_tracy_stack_(depth))
 #define PROFD_TRACY_FREE_(pointer, depth, pool)                                                    \
-    (PROFD_TRACY_IGNORE_(depth), PROFD_CALL_(profd_free, pool, profd_tracy_address_(pointer)))
+    PROFD_CALL_(profd_free_with_stack, pool, profd_tracy_address_(pointer),                        \
+                profd_tracy_stack_(depth))
 #define PROFD_TRACY_DISCARD_(pool, depth)                                                          \
     (PROFD_TRACY_IGNORE_(depth), profd_tracy_discard(PROFD_TRACY_HERE_, pool))
 #define PROFD_TRACY_PLOT_CONFIG_(name, format, step, fill, color)                                  \

@@ -97,27 +97,31 @@
 #define FrameImage(image, width, height, offset, flip)                                             \
     PROFD_TRACY_(::tracy::Profiler::SendFrameImage(image, width, height, offset, flip))
 
-#define TracyMessage(text, length) PROFD_TRACY_(PROFD_TRACY_LOG_(text, length, 0, 0))
-#define TracyMessageL(text) PROFD_TRACY_(PROFD_TRACY_LOG_(text, PROFD_TO_NUL, 0, 0))
-#define TracyMessageC(text, length, color) PROFD_TRACY_(PROFD_TRACY_LOG_(text, length, color, 0))
-#define TracyMessageLC(text, color) PROFD_TRACY_(PROFD_TRACY_LOG_(text, PROFD_TO_NUL, color, 0))
+#define TracyMessage(text, length) PROFD_TRACY_(PROFD_TRACY_LOG_(text, length, 0, TRACY_CALLSTACK))
+#define TracyMessageL(text) PROFD_TRACY_(PROFD_TRACY_LOG_(text, PROFD_TO_NUL, 0, TRACY_CALLSTACK))
+#define TracyMessageC(text, length, color)                                                         \
+    PROFD_TRACY_(PROFD_TRACY_LOG_(text, length, color, TRACY_CALLSTACK))
+#define TracyMessageLC(text, color)                                                                \
+    PROFD_TRACY_(PROFD_TRACY_LOG_(text, PROFD_TO_NUL, color, TRACY_CALLSTACK))
 #define TracyMessageS(text, length, depth) PROFD_TRACY_(PROFD_TRACY_LOG_(text, length, 0, depth))
 #define TracyMessageLS(text, depth) PROFD_TRACY_(PROFD_TRACY_LOG_(text, PROFD_TO_NUL, 0, depth))
 #define TracyMessageCS(text, length, color, depth)                                                 \
     PROFD_TRACY_(PROFD_TRACY_LOG_(text, length, color, depth))
 #define TracyMessageLCS(text, color, depth)                                                        \
     PROFD_TRACY_(PROFD_TRACY_LOG_(text, PROFD_TO_NUL, color, depth))
-#define TracyAppInfo(text, length) TracyMessage(text, length)
+#define TracyAppInfo(text, length) TracyMessageS(text, length, 0)
 
-#define TracyAlloc(pointer, size) PROFD_TRACY_(PROFD_TRACY_ALLOC_(pointer, size, 0, "heap"))
+#define TracyAlloc(pointer, size)                                                                  \
+    PROFD_TRACY_(PROFD_TRACY_ALLOC_(pointer, size, TRACY_CALLSTACK, "heap"))
 #define TracyAllocS(pointer, size, depth)                                                          \
     PROFD_TRACY_(PROFD_TRACY_ALLOC_(pointer, size, depth, "heap"))
-#define TracyAllocN(pointer, size, pool) PROFD_TRACY_(PROFD_TRACY_ALLOC_(pointer, size, 0, pool))
+#define TracyAllocN(pointer, size, pool)                                                           \
+    PROFD_TRACY_(PROFD_TRACY_ALLOC_(pointer, size, TRACY_CALLSTACK, pool))
 #define TracyAllocNS(pointer, size, depth, pool)                                                   \
     PROFD_TRACY_(PROFD_TRACY_ALLOC_(pointer, size, depth, pool))
-#define TracyFree(pointer) PROFD_TRACY_(PROFD_TRACY_FREE_(pointer, 0, "heap"))
+#define TracyFree(pointer) PROFD_TRACY_(PROFD_TRACY_FREE_(pointer, TRACY_CALLSTACK, "heap"))
 #define TracyFreeS(pointer, depth) PROFD_TRACY_(PROFD_TRACY_FREE_(pointer, depth, "heap"))
-#define TracyFreeN(pointer, pool) PROFD_TRACY_(PROFD_TRACY_FREE_(pointer, 0, pool))
+#define TracyFreeN(pointer, pool) PROFD_TRACY_(PROFD_TRACY_FREE_(pointer, TRACY_CALLSTACK, pool))
 #define TracyFreeNS(pointer, depth, pool) PROFD_TRACY_(PROFD_TRACY_FREE_(pointer, depth, pool))
 #define TracyMemoryDiscard(pool) PROFD_TRACY_(PROFD_TRACY_DISCARD_(pool, 0))
 #define TracyMemoryDiscardS(pool, depth) PROFD_TRACY_(PROFD_TRACY_DISCARD_(pool, depth))

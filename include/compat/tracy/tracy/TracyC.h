@@ -76,11 +76,14 @@ typedef TracyCLockCtx TracyCSharedLockCtx;
 #define TracyCFrameImage(image, width, height, offset, flip)                                       \
     PROFD_TRACY_DO_(___tracy_emit_frame_image(image, width, height, offset, flip))
 
-#define TracyCMessage(text, length) PROFD_TRACY_DO_(PROFD_TRACY_LOG_(text, length, 0, 0))
-#define TracyCMessageL(text) PROFD_TRACY_DO_(PROFD_TRACY_LOG_(text, PROFD_TO_NUL, 0, 0))
+#define TracyCMessage(text, length)                                                                \
+    PROFD_TRACY_DO_(PROFD_TRACY_LOG_(text, length, 0, TRACY_CALLSTACK))
+#define TracyCMessageL(text)                                                                       \
+    PROFD_TRACY_DO_(PROFD_TRACY_LOG_(text, PROFD_TO_NUL, 0, TRACY_CALLSTACK))
 #define TracyCMessageC(text, length, color)                                                        \
-    PROFD_TRACY_DO_(PROFD_TRACY_LOG_(text, length, color, 0))
-#define TracyCMessageLC(text, color) PROFD_TRACY_DO_(PROFD_TRACY_LOG_(text, PROFD_TO_NUL, color, 0))
+    PROFD_TRACY_DO_(PROFD_TRACY_LOG_(text, length, color, TRACY_CALLSTACK))
+#define TracyCMessageLC(text, color)                                                               \
+    PROFD_TRACY_DO_(PROFD_TRACY_LOG_(text, PROFD_TO_NUL, color, TRACY_CALLSTACK))
 #define TracyCMessageS(text, length, depth)                                                        \
     PROFD_TRACY_DO_(PROFD_TRACY_LOG_(text, length, 0, depth))
 #define TracyCMessageLS(text, depth) PROFD_TRACY_DO_(PROFD_TRACY_LOG_(text, PROFD_TO_NUL, 0, depth))
@@ -88,18 +91,20 @@ typedef TracyCLockCtx TracyCSharedLockCtx;
     PROFD_TRACY_DO_(PROFD_TRACY_LOG_(text, length, color, depth))
 #define TracyCMessageLCS(text, color, depth)                                                       \
     PROFD_TRACY_DO_(PROFD_TRACY_LOG_(text, PROFD_TO_NUL, color, depth))
-#define TracyCAppInfo(text, length) TracyCMessage(text, length)
+#define TracyCAppInfo(text, length) TracyCMessageS(text, length, 0)
 
-#define TracyCAlloc(pointer, size) PROFD_TRACY_DO_(PROFD_TRACY_ALLOC_(pointer, size, 0, "heap"))
+#define TracyCAlloc(pointer, size)                                                                 \
+    PROFD_TRACY_DO_(PROFD_TRACY_ALLOC_(pointer, size, TRACY_CALLSTACK, "heap"))
 #define TracyCAllocS(pointer, size, depth)                                                         \
     PROFD_TRACY_DO_(PROFD_TRACY_ALLOC_(pointer, size, depth, "heap"))
 #define TracyCAllocN(pointer, size, pool)                                                          \
-    PROFD_TRACY_DO_(PROFD_TRACY_ALLOC_(pointer, size, 0, pool))
+    PROFD_TRACY_DO_(PROFD_TRACY_ALLOC_(pointer, size, TRACY_CALLSTACK, pool))
 #define TracyCAllocNS(pointer, size, depth, pool)                                                  \
     PROFD_TRACY_DO_(PROFD_TRACY_ALLOC_(pointer, size, depth, pool))
-#define TracyCFree(pointer) PROFD_TRACY_DO_(PROFD_TRACY_FREE_(pointer, 0, "heap"))
+#define TracyCFree(pointer) PROFD_TRACY_DO_(PROFD_TRACY_FREE_(pointer, TRACY_CALLSTACK, "heap"))
 #define TracyCFreeS(pointer, depth) PROFD_TRACY_DO_(PROFD_TRACY_FREE_(pointer, depth, "heap"))
-#define TracyCFreeN(pointer, pool) PROFD_TRACY_DO_(PROFD_TRACY_FREE_(pointer, 0, pool))
+#define TracyCFreeN(pointer, pool)                                                                 \
+    PROFD_TRACY_DO_(PROFD_TRACY_FREE_(pointer, TRACY_CALLSTACK, pool))
 #define TracyCFreeNS(pointer, depth, pool) PROFD_TRACY_DO_(PROFD_TRACY_FREE_(pointer, depth, pool))
 #define TracyCMemoryDiscard(pool) PROFD_TRACY_DO_(PROFD_TRACY_DISCARD_(pool, 0))
 #define TracyCMemoryDiscardS(pool, depth) PROFD_TRACY_DO_(PROFD_TRACY_DISCARD_(pool, depth))
