@@ -2,9 +2,13 @@
 import base64
 import json
 import os
+import re
 import subprocess
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any
 from urllib.parse import urljoin
 
@@ -13,6 +17,34 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
          "--disable-dev-shm-usage", "--host-resolver-rules=MAP * ~NOTFOUND",
          "--remote-debugging-pipe"]
 TROUBLES = {"Runtime.exceptionThrown", "Log.entryAdded", "Runtime.consoleAPICalled"}
+MODIFIERS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
+# Chromium's own actions, such as Tab and scrolling, go by a key's number.
+NAMED_KEYS = {"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27, "PageUp": 33, "PageDown": 34,
+              "End": 35, "Home": 36, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39,
+              "ArrowDown": 40, "Delete": 46}
+# A US keyboard: each key's code, its number, and what it types without and with Shift.
+TYPING_KEYS = [
+    *((f"Key{letter}", ord(letter), letter.lower() + letter) for letter in ascii_uppercase),
+    *((f"Digit{n}", ord(str(n)), f"{n}{sign}") for n, sign in enumerate(")!@#$%^&*(")),
+    ("Space", 32, "  "), ("Semicolon", 186, ";:"), ("Equal", 187, "=+"), ("Comma", 188, ",<"),
+    ("Minus", 189, "-_"), ("Period", 190, ".>"), ("Slash", 191, "/?"), ("Backquote", 192, "`~"),
+    ("BracketLeft", 219, "[{"), ("Backslash", 220, "\\|"), ("BracketRight", 221, "]}"),
+    ("Quote", 222, "'\"")]
+
+
+def key_event(chord: str) -> dict[str, Any]:
+    """Takes a key's name, code or character after any modifiers: "w", "?", "Control+Enter"."""
+    *held, key = re.split(r"(?<=\w)\+", chord)
+    modifiers = sum(MODIFIERS[name] for name in held)
+    if key in NAMED_KEYS:
+        code, number, text = key, NAMED_KEYS[key], "\r" * (key == "Enter")
+    else:
+        code, number, typed = next(row for row in TYPING_KEYS if key in (row[0], *row[2]))
+        if key == typed[1] != typed[0]:
+            modifiers |= MODIFIERS["Shift"]
+        key = text = typed[bool(modifiers & MODIFIERS["Shift"])]
+    return {"key": key, "code": code, "windowsVirtualKeyCode": number, "modifiers": modifiers,
+            "text": "" if modifiers & ~MODIFIERS["Shift"] else text}
 
 
 class Browser:
@@ -126,8 +158,18 @@ class Browser:
     def type(self, text: str) -> None:
         self.call("Input.insertText", text=text)
 
-    def press(self, key: str) -> None:
-        self.call("Input.dispatchKeyEvent", type="keyDown", key=key)
+    @contextmanager
+    def hold(self, chord: str, **other_layout: str) -> Iterator[None]:
+        """See key_event(). With key="z", say, the physical key types that instead."""
+        event = key_event(chord) | other_layout
+        self.call("Input.dispatchKeyEvent", type="keyDown", **event)
+        yield
+        self.call("Input.dispatchKeyEvent", type="keyUp", **event | {"text": ""})
+
+    def press(self, *chords: str) -> None:
+        for chord in chords:
+            with self.hold(chord):
+                pass
 
     def screenshot(self, path: str) -> None:
         Path(path).write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))

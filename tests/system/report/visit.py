@@ -44,8 +44,7 @@ def tip(browser: Browser) -> list[str]:
 
 
 def search(browser: Browser, text: str) -> None:
-    browser.press("Escape")
-    browser.press("/")
+    browser.press("Escape", "/")
     browser.type(text)
 
 
@@ -53,13 +52,12 @@ def matched(browser: Browser) -> str:
     return browser.each("#flame-graph [role=status]")[0]
 
 
-def press(browser: Browser, keys: str, focus: str = "", shift: bool = False) -> None:
+def press(browser: Browser, keys: str, focus: str = "") -> None:
     """Starts from the element `focus`, which the Tab key must be able to reach."""
     if focus:
         same(browser.each(focus, "it.getAttribute('tabindex')")[0], "0")
         browser.value(f"document.querySelector({json.dumps(focus)}).focus()")
-    for key in keys.split():
-        browser.call("Input.dispatchKeyEvent", type="keyDown", key=key, modifiers=8 * shift)
+    browser.press(*keys.split())
 
 
 def terminal_rows(command: str) -> list[str]:
@@ -224,7 +222,7 @@ def find_the_slow_frame(browser: Browser) -> None:
 
     press(browser, "Home " + "ArrowRight " * heights.index(max(heights)), "#frames .chart")
     assert tip(browser)[0].endswith(longest), tip(browser)
-    press(browser, "End", shift=True)
+    press(browser, "Shift+End")
     command = browser.each("#frames .trend code")[0]
     assert "--process stutter" in command, command
     profctl(*shlex.split(command)[1:])
