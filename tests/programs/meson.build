@@ -15,6 +15,7 @@ foreach area : [
   'fleet',
   'compare',
   'report',
+  'view',
   'sampling',
   'patch',
   'service',

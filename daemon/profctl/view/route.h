@@ -35,7 +35,7 @@ struct route {
 };
 
 extern const struct route route_page, route_timeline, route_changes, route_tile, route_ask,
-    route_source;
+    route_flame, route_histogram, route_source;
 
 /* Removes and returns an argument, or NULL. */
 const char *route_take(struct route_request *request, const char *name);

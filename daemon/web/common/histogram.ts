@@ -35,9 +35,12 @@ export function barsOf(data: HistogramData): Bar[] {
         left: xOf(edges[at], data), right: xOf(edges[at + 1], data)})).filter(bar => bar.count);
 }
 
-/** `activate` is called when a bar is clicked, or Enter is pressed on it. */
+/**
+ * `activate` is called when a bar is clicked, or Enter is pressed on it. A line marks `ownNs`, the
+ * duration of one call.
+ */
 export function histogramFigure(name: string, data: HistogramData,
-    activate?: (range: DurationRange) => void): HTMLElement {
+    activate?: (range: DurationRange) => void, ownNs?: number): HTMLElement {
     const {edges, p50, p99} = data;
     const bars = barsOf(data);
     const figure = element('figure', {class: 'histogram'}, element('figcaption', {},
@@ -56,6 +59,8 @@ export function histogramFigure(name: string, data: HistogramData,
     }
     for (const ns of [p50, p99])
         chart.addMark('path', {class: 'rank', d: `M${xOf(ns, data)} 0V1`});
+    if (ownNs !== undefined)
+        chart.addMark('path', {class: 'own', d: `M${Math.min(Math.max(xOf(ownNs, data), 0), 1)} 0V1`});
     const [first, last] = [edges[0] + 1, edges[edges.length - 1] + 1];
     for (const x of [0, 0.5, 1])
         chart.addTick(x, durationText(first * (last / first) ** x - 1));

@@ -36,7 +36,7 @@ export async function zonesAt(viewer: Viewer, place: ZonePlace, filter: Options,
 
 /** The zone that a box stands for. The box's times may be rounded, or cut at a tile's edge. */
 export async function findZone(viewer: Viewer, box: ZonePlace,
-    signal: AbortSignal): Promise<Selection | null> {
+    signal: AbortSignal): Promise<Item | null> {
     const slack = slackOf(viewer);
     const {search, onlyMatches} = viewer.state;
     const zones = await zonesAt(viewer, {...box, start: box.start - slack, end: box.end + slack},

@@ -1,0 +1,1 @@
+executable('small-game', 'small_game.c', dependencies: program_deps)
