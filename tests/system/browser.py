@@ -14,8 +14,8 @@ from urllib.parse import urljoin
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--disable-extensions",
-         "--disable-dev-shm-usage", "--host-resolver-rules=MAP * ~NOTFOUND",
-         "--remote-debugging-pipe"]
+         "--disable-dev-shm-usage", "--remote-debugging-pipe",
+         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 TROUBLES = {"Runtime.exceptionThrown", "Log.entryAdded", "Runtime.consoleAPICalled"}
 MODIFIERS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
 # Chromium's own actions, such as Tab and scrolling, go by a key's number.
@@ -111,7 +111,7 @@ class Browser:
         is_served = place.startswith("http://")
         address = place if is_served else Path(place).resolve().as_uri()
         self.allowed = (urljoin(address, "/"), "data:") if is_served else (address,)
-        self.call("Page.navigate", url=address)
+        assert "errorText" not in (loaded := self.call("Page.navigate", url=address)), loaded
         while not self.value("document.readyState == 'complete' &&"
                              f" document.URL.startsWith({json.dumps(address.split('#')[0])})"):
             time.sleep(0.02)
