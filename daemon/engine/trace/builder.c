@@ -47,7 +47,7 @@ struct builder *builder_new(void) {
     builder->site_ids = map_new(NULL);
     builder->writer = chunk_writer_new();
     builder->extract = extract_new();
-    builder->summary = summary_new();
+    builder->summary = summary_new_outlined();
     builder->batch = batch_new();
     builder->chunk_number = builder->window_number = 1;
     return builder;
@@ -348,7 +348,7 @@ struct batch *builder_take_batch(struct builder *builder, bool closes_window) {
     builder->memory = (struct builder_memory){.window = summary_bytes(builder->summary)};
     if (builder->window_events > 0 && (closes_window || window_is_due(builder))) {
         summary_seal(batch->window = builder->summary);
-        builder->summary = summary_new();
+        builder->summary = summary_new_outlined();
         builder->window_number++;
         builder->window_events = builder->memory.window = 0;
         builder->window_start = 0;

@@ -8,6 +8,7 @@ trace_sources = files(
   'extract.c',
   'histogram.c',
   'outline.c',
+  'outline_codec.c',
   'replay.c',
   'snapshot.c',
   'stack_codec.c',

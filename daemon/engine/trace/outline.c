@@ -20,6 +20,12 @@ struct outline *outline_new(int level) {
     return outline;
 }
 
+struct outline *outline_new_limited(void) {
+    struct outline *outline = outline_new(0);
+    outline->limits_itself = true;
+    return outline;
+}
+
 void outline_free(struct outline *outline) {
     if (!outline)
         return;
@@ -34,11 +40,14 @@ size_t outline_bytes(const struct outline *outline) {
 }
 
 struct outline_track *outline_track(struct outline *outline, uint64_t id, uint32_t n_rows) {
-    struct outline_track *track = map_ensure(outline->tracks, id, sizeof(*track));
+    struct outline_track *track = outline->last_track;
+    if (G_UNLIKELY(!track || track->id != id)) {
+        outline->last_track = track = map_ensure(outline->tracks, id, sizeof(*track));
+        track->id = id;
+    }
     if (G_LIKELY(n_rows <= track->n_rows))
         return track;
     n_rows = MAX(n_rows, MIN(track->n_rows + track->n_rows / 4, OUTLINE_MAX_ROWS));
-    track->id = id;
     track->rows = g_renew(struct outline_row, track->rows, n_rows);
     memset(track->rows + track->n_rows, 0, (n_rows - track->n_rows) * sizeof(*track->rows));
     outline->n_rows += n_rows - track->n_rows;
@@ -91,6 +100,15 @@ void outline_coarsen(struct outline *outline, int level) {
     MAP_FOR_EACH(struct outline_track, track, outline->tracks)
         for (uint32_t i = 0; i < track->n_rows; i++)
             coarsen_row(outline, &track->rows[i], level);
+}
+
+int64_t outline_start(const struct outline *outline) {
+    int64_t start = INT64_MAX;
+    MAP_FOR_EACH(const struct outline_track, track, outline->tracks)
+        for (const struct outline_row *row = track->rows; row < track->rows + track->n_rows; row++)
+            if (row->n_boxes)
+                start = MIN(start, row->boxes[0].start >> outline->level << outline->level);
+    return start;
 }
 
 static inline bool is_too_large(const struct outline *outline) {

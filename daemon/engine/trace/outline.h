@@ -7,7 +7,7 @@
 #include "base/cleanup.h"
 #include "trace/box.h"
 
-enum { OUTLINE_MAX_LEVEL = 61, OUTLINE_MAX_ROWS = 1 << 16 };
+enum { OUTLINE_MAX_LEVEL = 60, OUTLINE_MAX_ROWS = 1 << 16 };
 
 struct outline_row {
     /* The box of the last bucket stays here, and not in `boxes`, until outline_seal(). */
@@ -25,12 +25,15 @@ struct outline_track {
 
 struct outline {
     int level;
-    bool limits_itself; /* it raises its level to keep about one box for some dozens of items */
+    bool limits_itself;
     GHashTable *tracks; /* of struct outline_track */
+    struct outline_track *last_track;
     size_t n_boxes, n_rows, n_items;
 };
 
 struct outline *outline_new(int level);
+/* An outline that raises its own level, so as to keep about one box for a few dozen items. */
+struct outline *outline_new_limited(void);
 void outline_free(struct outline *outline);
 DEFINE_CLEANUP(struct outline *, outline_free)
 /* About how much memory it holds. */
@@ -57,3 +60,16 @@ static inline void outline_row_add_plain(struct outline *outline, struct outline
 void outline_seal(struct outline *outline);
 /* Folds the boxes to @level, unless that is lower than the outline's. Leaves the outline sealed. */
 void outline_coarsen(struct outline *outline, int level);
+/* The start of a sealed outline's first box, rounded down to its bucket; or INT64_MAX. */
+int64_t outline_start(const struct outline *outline);
+
+/* Replaces @out with the outline, which is coarsened until it takes @budget bytes at most. It takes
+ * more if @max_level is reached, or if the rows have hardly more than a box each. Returns the saved
+ * level.
+ *
+ * Counts, and wide boxes, are kept exactly. A narrow box's start is rounded down to its bucket, its
+ * duration down by less than 1/16, and its `busy` by 1/32 at most. No box may be coarse. */
+int outline_save(struct outline *outline, size_t budget, int max_level, struct bytes *out);
+/* Adds a saved outline that follows @outline in time, and coarsens @outline to that one's level.
+ * Leaves it sealed. Returns false if @blob is damaged. */
+bool outline_load(struct outline *outline, struct reader blob);

@@ -1,6 +1,7 @@
 #include "trace/summary.h"
 
 #include "base/map.h"
+#include "trace/zone_outline.h"
 
 #include <assert.h>
 
@@ -29,10 +30,17 @@ struct summary *summary_new(void) {
     return summary;
 }
 
+struct summary *summary_new_outlined(void) {
+    struct summary *summary = summary_new();
+    summary->outline = outline_new_limited();
+    return summary;
+}
+
 void summary_free(struct summary *summary) {
     if (!summary)
         return;
     g_hash_table_unref(summary->site_stats);
+    outline_free(summary->outline);
     g_free(summary->nodes);
     g_free(summary->slots);
     g_free(summary);
@@ -43,7 +51,7 @@ size_t summary_bytes(const struct summary *summary) {
     MAP_FOR_EACH(const struct site_stats, stats, summary->site_stats)
         bytes +=
             sizeof(*stats) + (stats->finished.length + stats->unfinished.length) * sizeof(uint64_t);
-    return bytes;
+    return bytes + (summary->outline ? outline_bytes(summary->outline) : 0);
 }
 
 struct site_stats *summary_stats(struct summary *summary, uint32_t track, uint32_t site) {
@@ -154,6 +162,8 @@ int summary_add_event(struct summary *summary, struct zone_tracker *zone_tracker
                       const struct event *event, struct zone *ended) {
     int result = zone_tracker_apply(zone_tracker, event, ended);
     struct open_zone *top = &zone_tracker->zones[zone_tracker->depth];
+    if (result > 0 && summary->outline)
+        zone_outline_add(summary->outline, track_of(summary, zone_tracker), ended);
     if (result > 0)
         add_zone(summary, ended);
     else if (result == 0 && event->type == EVENT_BEGIN)
@@ -197,14 +207,22 @@ static inline uint64_t **add_plain_zone(struct node *node, int64_t duration, int
 }
 
 /* Runs until a step needs summary_add_event(), and returns that step's index. It is the daemon's
- * innermost loop, and is kept apart so that it has the registers to itself. */
-static G_GNUC_NO_INLINE uint32_t add_plain_steps(struct summary *summary,
-                                                 struct zone_tracker *zone_tracker,
-                                                 const struct zone_steps *steps, size_t at) {
+ * innermost loop. */
+G_ALWAYS_INLINE static inline uint32_t add_plain_steps(struct summary *summary,
+                                                       struct zone_tracker *zone_tracker,
+                                                       const struct zone_steps *steps, size_t at,
+                                                       bool has_outline) {
     const int64_t *times = steps->times;
     const uint32_t *sites = steps->sites;
     /* Stop before the last step, so that a begin can always look at the step after it. */
     size_t room = MIN(zone_tracker->capacity - 1, (uint32_t)TRACK_MAX_DEPTH);
+    struct outline_row *row = NULL; /* of the next zone to begin */
+    if (has_outline) {
+        const struct outline_track *track = outline_track(
+            summary->outline, track_of(summary, zone_tracker), zone_tracker->depth + 1);
+        room = MIN(room, track->n_rows);
+        row = track->rows + zone_tracker->depth;
+    }
     size_t last = MIN(steps->count - 1, at + STEPS_AT_ONCE);
     struct open_zone *bottom = zone_tracker->zones, *top = bottom + zone_tracker->depth,
                      *highest = bottom + room;
@@ -225,6 +243,8 @@ static G_GNUC_NO_INLINE uint32_t add_plain_steps(struct summary *summary,
             struct node *node = &nodes[guess->node];
             if (sites[at + 1]) {
                 top++;
+                if (has_outline)
+                    row++;
                 top->start = times[at++];
                 top->children = 0;
                 memcpy(&top->site, guess, sizeof(*guess));
@@ -234,6 +254,8 @@ static G_GNUC_NO_INLINE uint32_t add_plain_steps(struct summary *summary,
             }
             int64_t duration = times[at + 1] - times[at];
             top->children += duration;
+            if (has_outline)
+                outline_row_add_plain(summary->outline, row, times[at], duration, site);
             next = add_plain_zone(node, duration, duration, counters, next);
             guess = &node->guesses[1];
             at += 2;
@@ -242,6 +264,8 @@ static G_GNUC_NO_INLINE uint32_t add_plain_steps(struct summary *summary,
                 break;
             int64_t duration = times[at++] - top->start;
             struct node *node = &nodes[top->node];
+            if (has_outline)
+                outline_row_add_plain(summary->outline, --row, top->start, duration, top->site);
             top--;
             top->children += duration;
             next = add_plain_zone(node, duration, duration - top[1].children, counters, next);
@@ -253,12 +277,28 @@ static G_GNUC_NO_INLINE uint32_t add_plain_steps(struct summary *summary,
     return (uint32_t)at;
 }
 
+/* These two are kept apart, so that each loop has the registers to itself. */
+static G_GNUC_NO_INLINE uint32_t add_steps_with_outline(struct summary *summary,
+                                                        struct zone_tracker *zone_tracker,
+                                                        const struct zone_steps *steps, size_t at) {
+    return add_plain_steps(summary, zone_tracker, steps, at, true);
+}
+
+static G_GNUC_NO_INLINE uint32_t add_steps_without_outline(struct summary *summary,
+                                                           struct zone_tracker *zone_tracker,
+                                                           const struct zone_steps *steps,
+                                                           size_t at) {
+    return add_plain_steps(summary, zone_tracker, steps, at, false);
+}
+
 uint32_t summary_add_steps(struct summary *summary, struct zone_tracker *zone_tracker,
                            const struct zone_steps *steps) {
     uint32_t at = 0;
     for (; at < steps->count; at++) {
-        if (!zone_tracker->suspended &&
-            (at = add_plain_steps(summary, zone_tracker, steps, at)) == steps->count)
+        if (!zone_tracker->suspended)
+            at = summary->outline ? add_steps_with_outline(summary, zone_tracker, steps, at)
+                                  : add_steps_without_outline(summary, zone_tracker, steps, at);
+        if (at == steps->count)
             break;
         struct event event = steps_event(steps, at);
         struct zone ended;

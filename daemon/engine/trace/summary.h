@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "trace/histogram.h"
+#include "trace/outline.h"
 #include "trace/zone_tracker.h"
 
 enum site_stats_sum {
@@ -48,10 +49,13 @@ struct summary {
     uint32_t n_nodes, node_capacity;
     struct node_slot *slots;
     uint32_t slot_mask;
-    GHashTable *site_stats; /* by track and site */
+    GHashTable *site_stats;  /* by track and site */
+    struct outline *outline; /* of the zones that events have ended; or NULL */
 };
 
 struct summary *summary_new(void);
+/* A summary with an outline, as a window needs. */
+struct summary *summary_new_outlined(void);
 void summary_free(struct summary *summary);
 DEFINE_CLEANUP(struct summary *, summary_free)
 

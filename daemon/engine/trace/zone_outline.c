@@ -16,6 +16,11 @@ struct box zone_box(const struct zone *zone) {
     };
 }
 
+void zone_outline_add(struct outline *outline, uint32_t track, const struct zone *zone) {
+    struct box box = zone_box(zone);
+    outline_add(outline, track, zone->depth, &box);
+}
+
 static inline bool is_chosen(const struct zone_choice *choice, int64_t start, uint32_t site) {
     return start <= choice->until &&
            (!choice->picks_site || choice->picks_site(choice->data, site));
@@ -60,10 +65,8 @@ static bool add_event(struct outline *outline, uint32_t track, struct zone_track
                       const struct event *event, const struct zone_choice *choice) {
     struct zone zone;
     int result = zone_tracker_apply(zone_tracker, event, &zone);
-    if (result > 0 && zone.end >= choice->since && is_chosen(choice, zone.start, zone.site)) {
-        struct box box = zone_box(&zone);
-        outline_add(outline, track, zone.depth, &box);
-    }
+    if (result > 0 && zone.end >= choice->since && is_chosen(choice, zone.start, zone.site))
+        zone_outline_add(outline, track, &zone);
     return result >= 0;
 }
 

@@ -8,6 +8,8 @@
 /* From the zone's start to its end, with any time that it was paused or suspended. */
 struct box zone_box(const struct zone *zone);
 
+void zone_outline_add(struct outline *outline, uint32_t track, const struct zone *zone);
+
 /* Which zones are wanted. Some that lie outside the times may be added too. */
 struct zone_choice {
     int64_t since, until;
