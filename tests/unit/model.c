@@ -82,6 +82,10 @@ void model_add(struct model *model, uint32_t id, const struct event *event) {
     } else if (event->type == EVENT_END || event->type == EVENT_ABANDON) {
         track->open[--track->depth]->state =
             event->type == EVENT_END ? ZONE_CLOSED : ZONE_ABANDONED;
+    } else if (event->type == EVENT_ZONE_NAME) {
+        track->open[event->b]->site = event->site; /* its path is not kept up */
+    } else if (event->type == EVENT_ZONE_COLOR) {
+        track->open[event->b]->color = (uint32_t)event->a;
     } else if (event->type == EVENT_MOVED) {
         move_zone(track);
     } else if (event->type == EVENT_FIBER_ENTER || event->type == EVENT_FIBER_LEAVE) {

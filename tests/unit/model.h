@@ -7,7 +7,7 @@
 enum { MODEL_TRACKS = 64, MODEL_DEPTH = 24 };
 
 struct model_zone {
-    uint32_t track, site, depth;
+    uint32_t track, site, depth, color;
     enum zone_state state;
     int64_t start, end;
     uint64_t path; /* stands for the track, and the sites from the outermost to this */

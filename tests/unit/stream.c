@@ -86,6 +86,11 @@ static void add_random_event(struct writing *writing) {
     uint32_t site = 1 + (uint32_t)below(stream, stream->shape.sites);
     if (track->suspended)
         add(writing, (struct event){.type = EVENT_FIBER_ENTER, .a = 1});
+    else if (stream->shape.amends_zones && track->depth && below(stream, 100) == 0)
+        add(writing, (struct event){.type = below(stream, 2) ? EVENT_ZONE_NAME : EVENT_ZONE_COLOR,
+                                    .site = site,
+                                    .a = site,
+                                    .b = (uint64_t)below(stream, track->depth)});
     else if (below(stream, stream->shape.is_busy && !track->paused ? 300 : 7) == 0)
         add_rare_event(writing, site);
     else if (below(stream, MODEL_DEPTH / 2) >= (int)track->depth)

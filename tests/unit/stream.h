@@ -12,7 +12,8 @@ struct stream_shape {
     int events_per_batch; /* on average */
     bool moves_zones;
     int64_t min_duration;
-    bool is_busy; /* long bursts of plain zones, close together */
+    bool is_busy;      /* long bursts of plain zones, close together */
+    bool amends_zones; /* renames and colours open ones */
 };
 
 struct stream {

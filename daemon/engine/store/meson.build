@@ -7,6 +7,8 @@ store_sources = files(
   'db/soundness.c',
   'db/transaction.c',
   'db/wal_file.c',
+  'outlines/outlines.c',
+  'outlines/spare_outlines.c',
   'read/call_search.c',
   'read/call_stack.c',
   'read/candidate_ranges.c',

@@ -114,11 +114,11 @@ bool tile_picks_site(struct tile *tile, uint32_t site) {
     if (site >= tile->site_choices->len)
         g_array_set_size(tile->site_choices, site + 1);
     uint8_t *choice = &g_array_index(tile->site_choices, uint8_t, site);
-    if (*choice == CHOICE_UNKNOWN)
-        *choice =
-            pattern_matches_site(tile->request->match, process_site(tile->process, site), false)
-                ? CHOICE_YES
-                : CHOICE_NO;
+    if (*choice == CHOICE_UNKNOWN) {
+        const struct site *named = process_site(tile->process, site);
+        tile->awaits_names |= site_is_nameless(named);
+        *choice = site_matches_search(tile->request->match, named) ? CHOICE_YES : CHOICE_NO;
+    }
     return *choice == CHOICE_YES;
 }
 

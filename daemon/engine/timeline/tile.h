@@ -46,6 +46,7 @@ struct tile {
     size_t n_cells;
     GHashTable *site_names; /* from tile_name_site() */
     GArray *site_choices;   /* for tile_picks_site() */
+    bool awaits_names;      /* the search has met a site that may yet get a name */
 };
 
 struct tile_track {

@@ -1,6 +1,6 @@
 #include "timeline/tile_cache.h"
 
-enum { MAX_BYTES = 32 << 20 };
+enum { MAX_BYTES = 32 << 20, ENTRY_BYTES = 256 };
 
 struct entry {
     struct cached_outline cached;
@@ -14,6 +14,7 @@ struct tile_cache {
     GHashTable *entries; /* by key */
     GQueue by_use;       /* the last used first */
     size_t bytes;
+    struct spare_outlines *spares;
 };
 
 static void entry_clear(void *data) {
@@ -31,6 +32,7 @@ struct tile_cache *tile_cache_new(void) {
     g_mutex_init(&cache->mutex);
     cache->entries = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
                                            (GDestroyNotify)cached_outline_release);
+    cache->spares = spare_outlines_new();
     return cache;
 }
 
@@ -39,7 +41,12 @@ void tile_cache_free(struct tile_cache *cache) {
         return;
     g_hash_table_unref(cache->entries);
     g_mutex_clear(&cache->mutex);
+    spare_outlines_free(cache->spares);
     g_free(cache);
+}
+
+struct spare_outlines *tile_cache_spares(const struct tile_cache *cache) {
+    return cache->spares;
 }
 
 struct cached_outline *tile_cache_find(struct tile_cache *cache, const char *key, int level) {
@@ -61,9 +68,9 @@ static void drop(struct tile_cache *cache, struct entry *entry) {
 struct cached_outline *tile_cache_add(struct tile_cache *cache, const char *key,
                                       struct outline *outline) {
     struct entry *entry = g_atomic_rc_box_new(struct entry);
-    *entry = (struct entry){
-        {outline}, g_strdup(key), sizeof(*entry) + strlen(key) + outline_bytes(outline), {entry}};
-    if (entry->bytes > MAX_BYTES / 8)
+    *entry =
+        (struct entry){{outline}, g_strdup(key), ENTRY_BYTES + outline_bytes(outline), {entry}};
+    if (!key || entry->bytes > MAX_BYTES / 8)
         return &entry->cached;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->mutex);
     struct entry *old = g_hash_table_lookup(cache->entries, key);

@@ -92,7 +92,7 @@ static bool write_sites(const struct tile *tile, yajl_gen json, GHashTable *site
         uint32_t id = GPOINTER_TO_UINT(key);
         const char *given = map_get(tile->site_names, id);
         const struct site *site = given ? NULL : process_site(tile->process, id);
-        has_nameless |= site && !site->line && strstr(site->name, "0x");
+        has_nameless |= site && site_is_nameless(site);
         write_text(json, text_integer(id).text);
         yajl_gen_array_open(json);
         write_text(json, site ? site->name : given);
@@ -110,7 +110,7 @@ void tile_encode(const struct tile *tile, enum tile_state state, struct bytes *o
     yajl_gen_map_open(json);
     write_rows(tile, json, &cells, sites);
     write_heights(tile, json);
-    bool has_nameless = write_sites(tile, json, sites);
+    bool has_nameless = write_sites(tile, json, sites) || tile->awaits_names;
     write_text(json, "final");
     yajl_gen_bool(json, state == TILE_FINAL && !has_nameless);
     write_text(json, "complete");

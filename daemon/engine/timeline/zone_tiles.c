@@ -1,26 +1,130 @@
+/* A tile has the zones that ended in each window that reaches into it, those of the chunks that no
+ * window covers yet, and those that are still open. */
 #include "timeline/zone_tiles.h"
 
-#include "store/read/chunks.h"
+#include "store/read/process_names.h"
+#include "timeline/zone_drawing.h"
 #include "trace/zone_outline.h"
 
-static bool picks_site(void *tile, uint32_t site) {
-    return tile_picks_site(tile, site);
+/* An outline cannot tell which of its narrow zones a search finds. So a search splits the windows
+ * that have matches until there are this many. It decodes them if they are few or small, and
+ * otherwise draws their summaries. */
+enum { SEARCH_WINDOWS = 24, SEARCH_DECODED_WINDOWS = 2, SEARCH_DECODED_BYTES = 1536 << 10 };
+
+static bool reaches_tile(const struct tile *tile, const struct outlined_window *window) {
+    int64_t reach = window->outline.level >= 0    ? window->outline.reach
+                    : window->kept == KEPT_EVENTS ? 0
+                                                  : window->start;
+    return window->kept != KEPT_NOTHING && window->end >= tile->since && reach <= tile->until;
 }
 
-static void draw_chunk(struct tile *tile, GPtrArray *tracks, int64_t id) {
-    CLEANUP(chunk_reader_free)
-    struct chunk_reader *reader = chunks_open(&tile->catalog->status, id, false);
-    CLEANUP(outline_free) struct outline *outline = outline_new(tile->level);
-    struct zone_choice choice = {tile->since, tile->until, picks_site, tile};
-    for (uint32_t i = 0; reader && i < reader->n_segments; i++)
-        zone_outline_add_segment(outline, &reader->segments[i], &choice);
-    outline_seal(outline);
-    POINTERS_FOR_EACH(struct tile_track, track, tracks)
-        tile_add_outline_rows(track, outline, track->key);
+static bool has_exact_outline(const struct zone_drawing *drawing,
+                              const struct outlined_window *window) {
+    return window->outline.level >= 0 &&
+           window->outline.level <= zone_drawing_max_level(drawing, window->start);
 }
 
-static void draw_open_zones(struct tile *tile, struct tile_track *track,
-                            struct zone_tracker *zone_tracker) {
+static GArray *list_parts(struct zone_drawing *drawing, const struct outlined_window *window) {
+    GArray *parts = outlines_list_windows(&drawing->source, window);
+    /* Retention has just changed them. */
+    if (window->last_chunk > window->after_chunk &&
+        (parts->len == 0 ||
+         g_array_index(parts, struct outlined_window, parts->len - 1).last_chunk <
+             window->last_chunk))
+        drawing->state = TILE_GROWING;
+    return parts;
+}
+
+/* Retention shrinks and deletes outlines, so those below a window may not be the finer ones. */
+static bool are_finer(const GArray *parts, const struct outlined_window *window) {
+    if (window->kept == KEPT_EVENTS || window->outline.level < 0)
+        return true;
+    ARRAY_FOR_EACH(const struct outlined_window, part, parts)
+        if (part->outline.level < 0 || part->outline.level > window->outline.level)
+            return false;
+    return parts->len > 0;
+}
+
+static void draw_leaf(struct zone_drawing *drawing, const struct outlined_window *window) {
+    bool has_events = window->kept == KEPT_EVENTS;
+    bool is_coarse = (!has_events || window->is_thinned) && zone_draw_coarsely(drawing, window);
+    if (has_events)
+        zone_draw_chunks(drawing, (struct chunk_ids){window->after_chunk, window->last_chunk},
+                         is_coarse ? window : NULL);
+}
+
+static void draw_window(struct zone_drawing *drawing, const struct outlined_window *window) {
+    if (!reaches_tile(drawing->tile, window) || tile_is_stopped(drawing->tile) ||
+        (has_exact_outline(drawing, window) && zone_draw_outline(drawing, window)))
+        return;
+    if (window->is_leaf)
+        return draw_leaf(drawing, window);
+    g_autoptr(GArray) parts = list_parts(drawing, window);
+    if (are_finer(parts, window) || !zone_draw_coarsely(drawing, window))
+        ARRAY_FOR_EACH(const struct outlined_window, part, parts)
+            draw_window(drawing, part);
+}
+
+/* Appends to @found those of @windows whose narrow zones may match. */
+static void find_matches(struct zone_drawing *drawing, const GArray *windows, GArray *found) {
+    struct tile *tile = drawing->tile;
+    ARRAY_FOR_EACH(const struct outlined_window, window, windows) {
+        if (!reaches_tile(tile, window) || tile_is_stopped(tile))
+            continue;
+        /* Then only its wide zones reach the tile. */
+        bool is_far = has_exact_outline(drawing, window) &&
+                      window->start - tile->until >= INT64_C(2) << window->outline.level;
+        if (!(is_far && zone_draw_outline(drawing, window)) &&
+            zone_drawing_may_match(drawing, window))
+            g_array_append_val(found, *window);
+    }
+}
+
+/* Returns the index of the window to split next, or -1. */
+static int choose_split(const struct zone_drawing *drawing, const GArray *found) {
+    int chosen = -1;
+    int64_t widest = INT64_C(1) << drawing->tile->level;
+    for (guint i = 0; i < found->len; i++) {
+        const struct outlined_window *window = &g_array_index(found, struct outlined_window, i);
+        if (!window->is_leaf && !has_exact_outline(drawing, window))
+            return (int)i;
+        if (!window->is_leaf && found->len < SEARCH_WINDOWS &&
+            window->end - window->start > widest) {
+            widest = window->end - window->start;
+            chosen = (int)i;
+        }
+    }
+    return chosen;
+}
+
+static void draw_search(struct zone_drawing *drawing, const GArray *windows) {
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct outlined_window));
+    find_matches(drawing, windows, found);
+    for (int at; (at = choose_split(drawing, found)) >= 0;) {
+        struct outlined_window window = g_array_index(found, struct outlined_window, at);
+        g_array_remove_index(found, (guint)at);
+        g_autoptr(GArray) parts = list_parts(drawing, &window);
+        if (are_finer(parts, &window) || !zone_draw_coarsely(drawing, &window))
+            find_matches(drawing, parts, found);
+    }
+    int64_t bytes = 0;
+    ARRAY_FOR_EACH(const struct outlined_window, window, found)
+        bytes += window->event_bytes;
+    bool are_few = found->len <= SEARCH_DECODED_WINDOWS || bytes <= SEARCH_DECODED_BYTES;
+    ARRAY_FOR_EACH(const struct outlined_window, window, found) {
+        if (tile_is_stopped(drawing->tile))
+            return;
+        /* A window that would be decoded without the search is decoded with it too. */
+        if (window->is_leaf && (are_few || !has_exact_outline(drawing, window)))
+            draw_leaf(drawing, window);
+        else if (!zone_draw_coarsely(drawing, window) && window->kept == KEPT_EVENTS)
+            zone_draw_chunks(drawing, (struct chunk_ids){window->after_chunk, window->last_chunk},
+                             NULL);
+    }
+}
+
+static void draw_open_zones(struct tile_track *track, struct zone_tracker *zone_tracker) {
+    struct tile *tile = track->tile;
     for (uint32_t depth = 0; depth < zone_tracker->depth; depth++) {
         struct zone zone;
         zone_tracker_measure(zone_tracker, depth, tile->process->end, &zone);
@@ -32,16 +136,45 @@ static void draw_open_zones(struct tile *tile, struct tile_track *track,
     }
 }
 
+/* A track's events are stored in order, but at any time after those of other tracks. A zone that
+ * began in the tile is surely wide once the track is a bucket past it. @zone_tracker is NULL if the
+ * track has ended, or has not started. */
+static enum tile_state state_of_track(const struct tile_track *track,
+                                      const struct zone_tracker *zone_tracker) {
+    const struct tile *tile = track->tile;
+    if (tile_process_has_ended(tile))
+        return TILE_FINAL;
+    if (!zone_tracker)
+        return process_names_has_track_ended(tile->process, track->key) ? TILE_FINAL : TILE_GROWING;
+    if (zone_tracker->time <= tile->until + (INT64_C(1) << tile->level))
+        return TILE_GROWING;
+    bool has_open_zone = zone_tracker->depth > 0 && zone_tracker->zones[1].start <= tile->until;
+    /* With another name, that zone may join the search or leave it. */
+    return !has_open_zone ? TILE_FINAL : tile->request->match ? TILE_GROWING : TILE_COMPLETE;
+}
+
 enum tile_state zone_tiles_fill(struct tile *tile, GPtrArray *tracks) {
     struct process *process = tile->process;
-    g_autoptr(GArray) chunks = chunks_list_zone_ends(
-        &(struct scan_range){process, tile->since, tile->until}, process->last_chunk);
-    ARRAY_FOR_EACH(const struct chunk_times, chunk, chunks)
-        if (!tile_is_stopped(tile))
-            draw_chunk(tile, tracks, chunk->id);
+    __attribute__((cleanup(zone_drawing_clear))) struct zone_drawing drawing =
+        zone_drawing_new(tile, tracks);
+    g_autoptr(GArray) windows =
+        list_parts(&drawing, &(struct outlined_window){.process = process->id,
+                                                       .last_chunk = process->summarised_chunk,
+                                                       .level = INT_MAX});
+    if (tile->request->match)
+        draw_search(&drawing, windows);
+    else
+        ARRAY_FOR_EACH(const struct outlined_window, window, windows)
+            draw_window(&drawing, window);
+    zone_draw_chunks(&drawing, (struct chunk_ids){process->summarised_chunk, process->last_chunk},
+                     NULL);
     g_autoptr(GHashTable) snapshot = chunks_snapshot_at(process, process->end);
-    POINTERS_FOR_EACH(struct tile_track, track, tracks)
-        if (map_get(snapshot, track->key))
-            draw_open_zones(tile, track, map_get(snapshot, track->key));
-    return tile_process_has_ended(tile) ? TILE_FINAL : TILE_GROWING;
+    POINTERS_FOR_EACH(struct tile_track, track, tracks) {
+        struct zone_tracker *zone_tracker = map_get(snapshot, track->key);
+        enum tile_state state = state_of_track(track, zone_tracker);
+        drawing.state = MIN(drawing.state, state);
+        if (zone_tracker)
+            draw_open_zones(track, zone_tracker);
+    }
+    return drawing.state;
 }

@@ -152,6 +152,12 @@ const struct schema_addition schema_additions[] = {
      "  last_chunk INTEGER NOT NULL, types INTEGER NOT NULL, whole INTEGER NOT NULL,"
      "  data BLOB NOT NULL, UNIQUE (process, time_ns))"},
 
+    /* The zones that ended in the window with this id, in buckets of 2^level ns; see
+     * trace/outline_codec.c. None of its boxes starts before reach_ns. */
+    {"TABLE", "outline",
+     "(process INTEGER NOT NULL, id INTEGER NOT NULL, level INTEGER NOT NULL,"
+     "  reach_ns INTEGER NOT NULL, data BLOB NOT NULL, PRIMARY KEY (process, id))"},
+
     /* When a site's calls first and last stopped being recorded, and when they last resumed. The
      * start is 0 if the site was off at its first use, and NULL if only a resumption has come. */
     {"TABLE", "gap",

@@ -37,7 +37,7 @@
 
 /* The tables whose rows belong to a process, by a column of that name. */
 #define TABLES_OF_NAMES(X) X(site) X(sample_frame) X(stack)
-#define TABLES_OF_EVENTS(X) X(chunk) X(extract) X(tracker_snapshot) X(window)
+#define TABLES_OF_EVENTS(X) X(chunk) X(extract) X(tracker_snapshot) X(outline) X(window)
 #define TABLES_OF_FIGURES(X) X(total) X(loss) X(mistake) X(miss) X(gap) X(cost)
 #define TABLES_OF_PROCESSES(X)                                                                     \
     TABLES_OF_NAMES(X) X(progress) X(track) TABLES_OF_EVENTS(X) TABLES_OF_FIGURES(X)

@@ -57,13 +57,13 @@ struct chunk_count chunks_count(const struct scan_range *range) {
     return count;
 }
 
-GArray *chunks_list_zone_ends(const struct scan_range *range, int64_t last) {
+GArray *chunks_list_zone_ends(struct database *database, int64_t process, struct chunk_ids ids,
+                              int64_t since, int64_t until) {
     GArray *chunks = g_array_new(FALSE, FALSE, sizeof(struct chunk_times));
-    QUERY(rows, range->process->catalog->database,
+    QUERY(rows, database,
           "SELECT id, start_ns, end_ns FROM chunk INDEXED BY chunk_by_process WHERE process = ?"
           " AND id > ? AND id <= ? AND end_ns >= ? AND reach_ns <= ? AND types & ? ORDER BY id",
-          INTEGER(range->process->id), INTEGER(range->after_chunk), INTEGER(last),
-          INTEGER(range->since), INTEGER(range->until),
+          INTEGER(process), INTEGER(ids.after), INTEGER(ids.last), INTEGER(since), INTEGER(until),
           INTEGER(EVENT_BITS_ZONE_ENDS | EVENT_BIT(EVENT_MOVED)));
     while (rows_next(&rows)) {
         struct chunk_times chunk = {rows_integer(&rows, 0), rows_integer(&rows, 1),

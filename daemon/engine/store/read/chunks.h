@@ -25,9 +25,10 @@ struct chunk_times {
     int64_t id, start, end;
 };
 
-/* The chunks up to @last in which a zone that overlaps the range may end, as struct chunk_times.
+/* Those of the chunks in which a zone may end that overlaps the two times, as struct chunk_times.
  * The caller frees the array. */
-GArray *chunks_list_zone_ends(const struct scan_range *range, int64_t last);
+GArray *chunks_list_zone_ends(struct database *database, int64_t process, struct chunk_ids ids,
+                              int64_t since, int64_t until);
 
 /* Returns whether to go on to the chunk before. */
 typedef bool chunk_visitor(struct process *process, const struct chunk_times *chunk, void *data);

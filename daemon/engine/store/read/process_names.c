@@ -44,6 +44,17 @@ bool site_matches_search(const char *text, const struct site *site) {
     return strstr(name, pattern) || pattern_matches(pattern, name, false);
 }
 
+bool site_is_nameless(const struct site *site) {
+    return !site->line && strstr(site->name, "0x");
+}
+
+bool process_names_has_track_ended(const struct process *process, uint32_t track) {
+    return EXECUTE(process->catalog->database,
+                   "SELECT 1 FROM track WHERE process = ?1 AND id = ?2 AND end_ns IS NOT NULL"
+                   " AND NOT EXISTS (SELECT 1 FROM chunk WHERE process = ?1 AND id > ?3)",
+                   INTEGER(process->id), INTEGER(track), INTEGER(process->last_chunk));
+}
+
 int64_t process_names_count_folded(struct database *database, int64_t process) {
     return EXECUTE(database, "SELECT sum(count) FROM mistake WHERE process = ? AND kind = ?",
                    INTEGER(process), INTEGER(MISTAKE_NAME_FOLDED));
@@ -97,7 +108,7 @@ static void load_new_sites(struct process *process) {
     while (rows_next(&rows) && rows_integer(&rows, 0) == process->sites->len + 1) {
         struct site site = read_site(process, &rows);
         g_ptr_array_add(process->sites, g_memdup2(&site, sizeof(site)));
-        if (!site.line && strstr(site.name, "0x"))
+        if (site_is_nameless(&site))
             g_array_append_val(process->nameless_sites, site.id);
     }
     process->site_choices = g_realloc(process->site_choices, process->sites->len + 1);

@@ -15,6 +15,11 @@ bool pattern_matches_site(const char *pattern, const struct site *site, bool exa
  * Case does not matter. */
 bool site_matches_search(const char *text, const struct site *site);
 
+/* Whether the site is an address, which the daemon may yet give a name. */
+bool site_is_nameless(const struct site *site);
+
+/* Whether the track has ended, and the catalog has all of its events. */
+bool process_names_has_track_ended(const struct process *process, uint32_t track);
 /* How often the daemon folded a name of the process, because its quota of names was reached. */
 int64_t process_names_count_folded(struct database *database, int64_t process);
 

@@ -9,20 +9,20 @@ static const char tables[] =
     "CREATE TEMP TABLE charge (process INTEGER PRIMARY KEY, uid INTEGER NOT NULL, importing,"
     "  pinned DEFAULT 0, running DEFAULT 0, empty_since, last_site DEFAULT 0, run_name DEFAULT 0,"
     "  names DEFAULT 0, events DEFAULT 0, unsummarised DEFAULT 0, rest DEFAULT 0,"
-    "  crashes DEFAULT 0, misses DEFAULT 0);"
+    "  crashes DEFAULT 0, misses DEFAULT 0, outlines DEFAULT 0);"
     "CREATE INDEX temp.charge_empty ON charge (uid, pinned, empty_since)"
     "  WHERE empty_since IS NOT NULL;"
     "CREATE INDEX temp.charge_importing ON charge (process) WHERE importing;"
     "CREATE TEMP TABLE account (uid INTEGER PRIMARY KEY, processes DEFAULT 0, pinned DEFAULT 0,"
     "  unpinned DEFAULT 0, events DEFAULT 0, crashes DEFAULT 0, misses DEFAULT 0,"
     "  running DEFAULT 0, running_names DEFAULT 0, unsummarised DEFAULT 0,"
-    "  pinned_running_names DEFAULT 0, pinned_unsummarised DEFAULT 0);"
+    "  pinned_running_names DEFAULT 0, pinned_unsummarised DEFAULT 0, outlines DEFAULT 0);"
     "CREATE TEMP TABLE queue (uid INTEGER, held INTEGER, stage INTEGER, level INTEGER,"
     "  stored_unix_ns INTEGER, id INTEGER, process INTEGER,"
     "  PRIMARY KEY (uid, held, stage, level, stored_unix_ns, id)) WITHOUT ROWID;"
-    /* Every process up to this one has been measured. */
-    "CREATE TEMP TABLE measured (process, data_version);"
-    "INSERT INTO measured VALUES (0, 0);";
+    /* Every process up to this one has been measured, and every outline up to this rowid. */
+    "CREATE TEMP TABLE measured (process, data_version, outline);"
+    "INSERT INTO measured SELECT 0, 0, ifnull(max(rowid), 0) FROM outline;";
 
 /* In the SQL below, @ stands for a row: `new`, `old` or a table. */
 
@@ -34,7 +34,9 @@ static const char tables[] =
     WITH_OVERFLOW(BYTES_OF("@.name || @.function || @.file || @.category || @.unit"))              \
     " + " G_STRINGIFY(ACCOUNT_SITE_BYTES)
 #define TRACK_BYTES(name) "36 + " WITH_OVERFLOW(BYTES_OF(name))
-#define CHARGE_BYTES "(@.names + @.events + @.unsummarised + @.rest)"
+#define CHARGE_BYTES "(@.names + @.events + @.unsummarised + @.outlines + @.rest)"
+/* A smaller outline counts as part of its window's summary. */
+#define CAN_SHRINK(data) "(length(" data ") >= 512)"
 
 /* A column of sums, and what one row adds to it. */
 struct term {
@@ -54,6 +56,10 @@ static const struct charged_table {
       {"crashes", "@.bytes * (@.held = 1)"},
       {"misses", "@.bytes * (@.held = 2)"},
       {"rest", "200 + length(@.tallies) + length(@.tree) + ifnull(length(@.snapshot), 0)"}}},
+    {"outline",
+     NULL,
+     {{"outlines", "length(@.data) * " CAN_SHRINK("@.data")},
+      {"rest", "48 + length(@.data) * (NOT " CAN_SHRINK("@.data") ")"}}},
     {"sample_frame", NULL, {{"names", "32 + length(@.data)"}}},
     {"stack", NULL, {{"names", "32 + length(@.data)"}}},
     {"track", NULL, {{"rest", TRACK_BYTES("@.name")}}, true},
@@ -79,6 +85,7 @@ static const struct term account_terms[] = {
     {"unsummarised", "@.unsummarised * (@.running AND NOT @.pinned)"},
     {"pinned_running_names", "@.names * (@.running AND @.pinned)"},
     {"pinned_unsummarised", "@.unsummarised * (@.running AND @.pinned)"},
+    {"outlines", "@.outlines * (NOT @.pinned)"},
     {0},
 };
 
@@ -143,6 +150,31 @@ static void add_table_triggers(GString *sql, const struct charged_table *table) 
 #define DEQUEUE                                                                                    \
     "DELETE FROM queue WHERE (uid, held, stage, level, stored_unix_ns, id) ="                      \
     " ((SELECT uid FROM charge WHERE process = @.process), " QUEUE_KEY ");"
+
+/* The entries of outlines `o` whose windows are `w`, to be followed by a condition. In place of a
+ * level they have the number of octal digits in their size, so that the largest come first. */
+#define OUTLINE_ENTRIES(columns)                                                                   \
+    "SELECT uid, w.held, 3, -length(printf('%o', length(o.data))), w.stored_unix_ns, w.id" columns \
+    " FROM window w CROSS JOIN outline o ON o.process = w.process AND o.id = w.id"                 \
+    " CROSS JOIN charge c ON c.process = w.process WHERE w.kept = 1 AND " CAN_SHRINK(              \
+        "o.data") " AND "
+#define ENQUEUE_OUTLINES "INSERT OR IGNORE INTO queue " OUTLINE_ENTRIES(", w.process")
+#define DEQUEUE_OUTLINE                                                                            \
+    "DELETE FROM queue WHERE (uid, held, stage, level, stored_unix_ns, id) ="                      \
+    " (" OUTLINE_ENTRIES("") "w.id = old.id);"
+
+static void add_outline_triggers(GString *sql) {
+    begin_trigger(sql, "outline", "AFTER INSERT");
+    g_string_append(sql, ENQUEUE_OUTLINES
+                    "w.id = new.id;"
+                    "UPDATE measured SET outline = new.rowid WHERE outline >= new.rowid - 1; END;");
+    begin_trigger(sql, "outline", "BEFORE DELETE");
+    g_string_append(sql, DEQUEUE_OUTLINE "END;");
+    begin_trigger(sql, "window", "BEFORE UPDATE OF held, kept, stored_unix_ns");
+    g_string_append(sql, DEQUEUE_OUTLINE "END;");
+    begin_trigger(sql, "window", "AFTER UPDATE OF held, kept, stored_unix_ns");
+    g_string_append(sql, ENQUEUE_OUTLINES "w.id = new.id; END;");
+}
 
 static void add_queue_triggers(GString *sql) {
     begin_trigger(sql, "window", "AFTER INSERT");
@@ -226,6 +258,7 @@ static void add_measurement(GString *sql) {
                 "INSERT INTO queue SELECT new.uid, " QUEUE_KEY ", new.process FROM window w"
                 " WHERE w.process = new.process AND " IS_QUEUED ";",
                 "w");
+    g_string_append(sql, ENQUEUE_OUTLINES "w.process = new.process;");
 }
 
 static void add_charge_triggers(GString *sql) {
@@ -258,6 +291,7 @@ void accounts_open(struct database *database) {
     for (size_t i = 0; i < G_N_ELEMENTS(charged_tables); i++)
         add_table_triggers(sql, &charged_tables[i]);
     add_queue_triggers(sql);
+    add_outline_triggers(sql);
     add_process_triggers(sql);
     add_charge_triggers(sql);
     g_string_append(sql, MEASURE "state = '" PROCESS_RUNNING "'");
@@ -310,8 +344,15 @@ void accounts_measure_imports(struct database *database) {
     if (EXECUTE(database,
                 "UPDATE measured SET data_version = ?1 WHERE data_version != ?1"
                 " RETURNING 1",
-                INTEGER(version)))
+                INTEGER(version))) {
+        /* A viewer may have added the outlines that a process lacked. */
+        EXECUTE(database,
+                "UPDATE charge SET importing = 1 WHERE process IN (SELECT process"
+                " FROM outline NOT INDEXED WHERE rowid > (SELECT outline FROM measured))");
+        EXECUTE(database,
+                "UPDATE measured SET outline = (SELECT ifnull(max(rowid), 0) FROM outline)");
         measure_imports(database);
+    }
 }
 
 bool accounts_catch_up(struct database *database) {
@@ -334,14 +375,14 @@ GArray *accounts_list(struct database *database) {
     GArray *accounts = g_array_new(FALSE, FALSE, sizeof(struct account));
     QUERY(rows, database,
           "SELECT uid, pinned, unpinned, events, crashes, misses, running, running_names,"
-          " unsummarised, pinned_running_names, pinned_unsummarised"
+          " unsummarised, pinned_running_names, pinned_unsummarised, outlines"
           " FROM account ORDER BY unpinned DESC");
     while (rows_next(&rows)) {
         struct account account = {
-            rows_integer(&rows, 0), rows_integer(&rows, 1), rows_integer(&rows, 2),
-            rows_integer(&rows, 3), rows_integer(&rows, 4), rows_integer(&rows, 5),
-            rows_integer(&rows, 6), rows_integer(&rows, 7), rows_integer(&rows, 8),
-            rows_integer(&rows, 9), rows_integer(&rows, 10)};
+            rows_integer(&rows, 0), rows_integer(&rows, 1),  rows_integer(&rows, 2),
+            rows_integer(&rows, 3), rows_integer(&rows, 4),  rows_integer(&rows, 5),
+            rows_integer(&rows, 6), rows_integer(&rows, 7),  rows_integer(&rows, 8),
+            rows_integer(&rows, 9), rows_integer(&rows, 10), rows_integer(&rows, 11)};
         g_array_append_val(accounts, account);
     }
     return accounts;
@@ -368,7 +409,9 @@ struct aged accounts_oldest_window(struct database *database, int64_t uid, enum 
     for (;; start_over(database)) {
         QUERY(row, database,
               "SELECT id, stored_unix_ns, EXISTS (SELECT 1 FROM window w WHERE w.id = q.id AND"
-              " (w.process, w.held, iif(leaf, kept, 0)) = (q.process, q.held, stage)) FROM queue q"
+              " (w.process, w.held) = (q.process, q.held) AND iif(stage = 3, kept = 1 AND EXISTS"
+              " (SELECT 1 FROM outline o WHERE o.process = w.process AND o.id = w.id),"
+              " iif(leaf, kept, 0) = stage)) FROM queue q"
               " WHERE uid = ? AND held = ? AND stage = ? ORDER BY level, stored_unix_ns LIMIT 1",
               INTEGER(uid), INTEGER(held), INTEGER(stage));
         if (!rows_next(&row))

@@ -33,6 +33,7 @@ struct account {
     int64_t unsummarised;    /* their events that are in no window yet */
     /* The same two parts of the pinned: */
     int64_t pinned_running_names, pinned_unsummarised;
+    int64_t outlines; /* of the unpinned, apart from the smallest */
 };
 
 /* Makes the tables, unless the connection has them. Call it before any of the others. */
@@ -62,13 +63,16 @@ enum window_stage {
     STAGE_PARENT,                 /* the windows below it, which have no events left */
     STAGE_SUMMARY = KEPT_SUMMARY, /* a leaf's summary */
     STAGE_EVENTS = KEPT_EVENTS,
+    STAGE_OUTLINE, /* detail of its outline, once it has no events; beside either of the first two
+                    */
 };
 
 struct aged {
     int64_t id, unix_ns; /* an id of 0 for none */
 };
 
-/* For STAGE_PARENT, returns the oldest window of the lowest level. */
+/* For STAGE_PARENT, returns the oldest window of the lowest level. For STAGE_OUTLINE, the oldest of
+ * those whose outlines are about the largest. */
 struct aged accounts_oldest_window(struct database *database, int64_t uid, enum held held,
                                    enum window_stage stage);
 /* Looks among the ended processes that have no windows. Other processes are removed with their last

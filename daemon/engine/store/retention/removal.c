@@ -72,7 +72,15 @@ static void delete_chunks(struct database *database, struct window_row window) {
             INTEGER(has_later_events ? window.end : INT64_MAX));
 }
 
+static void delete_outline(struct database *database, int64_t id) {
+    EXECUTE(database,
+            "DELETE FROM outline WHERE process = (SELECT process FROM window WHERE id = ?1)"
+            " AND id = ?1",
+            INTEGER(id));
+}
+
 static void delete_window(struct database *database, int64_t id) {
+    delete_outline(database, id);
     EXECUTE(database, "DELETE FROM window WHERE id = ?", INTEGER(id));
 }
 
@@ -96,6 +104,10 @@ void removal_coarsen(struct database *database, int64_t id) {
             "UPDATE window SET leaf = 1, snapshot = (SELECT snapshot FROM window"
             " WHERE" WINDOWS_WITHIN " AND leaf ORDER BY after_chunk DESC LIMIT 1) WHERE id = ?4",
             RANGE_OF(window), INTEGER(id));
+    EXECUTE(database,
+            "DELETE FROM outline WHERE process = ?1 AND id IN"
+            " (SELECT id FROM window WHERE" WINDOWS_WITHIN " AND level < ?4)",
+            RANGE_OF(window), INTEGER(window.level));
     EXECUTE(database, "DELETE FROM window WHERE" WINDOWS_WITHIN " AND level < ?4", RANGE_OF(window),
             INTEGER(window.level));
 }
@@ -157,6 +169,7 @@ static int64_t start_of_unsummarised(struct database *database, struct window_ro
 
 void removal_forget(struct database *database, int64_t id) {
     struct window_row tombstone = find_window(database, id);
+    delete_outline(database, id);
     for (struct window_row above = parent_of(database, tombstone); above.id;
          above = parent_of(database, above))
         delete_window(database, above.id);
@@ -228,8 +241,9 @@ bool removal_condemn_run(struct database *database, int64_t run) {
 
 bool removal_step(struct database *database, int64_t process) {
     if (DELETE_SOME(chunk, CHUNKS_A_STEP) || DELETE_SOME(extract, EXTRACTS_A_STEP) ||
-        DELETE_SOME(window, WINDOWS_A_STEP) || DELETE_SOME(tracker_snapshot, WINDOWS_A_STEP) ||
-        DELETE_SOME(site, SITES_A_STEP) || DELETE_SOME(track, TRACKS_A_STEP))
+        DELETE_SOME(outline, WINDOWS_A_STEP) || DELETE_SOME(window, WINDOWS_A_STEP) ||
+        DELETE_SOME(tracker_snapshot, WINDOWS_A_STEP) || DELETE_SOME(site, SITES_A_STEP) ||
+        DELETE_SOME(track, TRACKS_A_STEP))
         return false;
     TABLES_OF_PROCESSES(DELETE_ALL)
     EXECUTE(database, "DELETE FROM process WHERE id = ?", INTEGER(process));

@@ -1,16 +1,17 @@
 #include "store/retention/retention.h"
 
 #include "base/map.h"
+#include "store/outlines/outlines.h"
 #include "store/retention/accounts.h"
 #include "store/retention/removal.h"
 
 #define SECOND_NS INT64_C(1000000000)
 #define ABANDONED_IMPORT_NS (86400 * SECOND_NS)
 
-/* A user's unprotected events are normally deleted first. But crashes, misses, summaries and
- * unsummarised events each get only 1/N of the user's unpinned bytes, and are dealt with when they
- * exceed that. */
-enum { CRASH_OR_MISS_SHARE = 4, SUMMARY_SHARE = 2, UNSUMMARISED_SHARE = 16 };
+/* A user's unprotected events are normally deleted first. But crashes, misses, outlines, summaries
+ * and unsummarised events each get only 1/N of the user's unpinned bytes, and are dealt with when
+ * they exceed that. */
+enum { CRASH_OR_MISS_SHARE = 4, OUTLINE_SHARE = 4, SUMMARY_SHARE = 2, UNSUMMARISED_SHARE = 16 };
 enum { SPARE_SHARE = 16, MIN_SPARE_BYTES = 256 << 10 };
 
 /* Pins and names together must leave 1/N of the file for events. */
@@ -151,6 +152,11 @@ static bool take_summary(struct database *database, int64_t uid) {
                : take_unless_held(database, window, removal_forget);
 }
 
+static bool take_outline(struct database *database, int64_t uid) {
+    return take_unless_held(
+        database, accounts_oldest_window(database, uid, HELD_NOT, STAGE_OUTLINE), outlines_shrink);
+}
+
 static bool take_held_events(struct database *database, int64_t uid, enum held held) {
     return take_anyway(database, accounts_oldest_window(database, uid, held, STAGE_EVENTS),
                        removal_drop_events);
@@ -165,14 +171,17 @@ static enum retention_result take_unpinned(struct retention *retention, struct d
          take_held_events(database, uid, HELD_BY_CRASH)) ||
         (account->misses > share / CRASH_OR_MISS_SHARE &&
          take_held_events(database, uid, HELD_BY_MISS)) ||
-        (removable - account->events > share / SUMMARY_SHARE && take_summary(database, uid)) ||
+        (account->outlines > share / OUTLINE_SHARE && take_outline(database, uid)) ||
+        (removable - account->events - account->outlines > share / SUMMARY_SHARE &&
+         take_summary(database, uid)) ||
         take_unless_held(database, accounts_oldest_window(database, uid, HELD_NOT, STAGE_EVENTS),
                          removal_drop_events))
         return RETENTION_MORE;
     retention->uid = uid;
     if (account->unsummarised > MAX(share, retention->max_bytes / 16) / UNSUMMARISED_SHARE)
         return RETENTION_NEEDS_WINDOWS;
-    return take_summary(database, uid) || take_held_events(database, uid, HELD_BY_CRASH) ||
+    return take_outline(database, uid) || take_summary(database, uid) ||
+                   take_held_events(database, uid, HELD_BY_CRASH) ||
                    take_held_events(database, uid, HELD_BY_MISS)
                ? RETENTION_MORE
                : RETENTION_DONE;
@@ -185,7 +194,9 @@ static enum retention_result ask_for_cut_off(struct retention *retention, struct
 }
 
 static bool take_pinned_summary(struct database *database, int64_t uid) {
-    return take_anyway(database, accounts_oldest_window(database, uid, HELD_BY_PIN, STAGE_PARENT),
+    return take_anyway(database, accounts_oldest_window(database, uid, HELD_BY_PIN, STAGE_OUTLINE),
+                       outlines_shrink) ||
+           take_anyway(database, accounts_oldest_window(database, uid, HELD_BY_PIN, STAGE_PARENT),
                        removal_coarsen) ||
            take_anyway(database, accounts_oldest_empty_process(database, uid, true),
                        removal_condemn_process) ||

@@ -50,6 +50,7 @@ static void move_process(struct database *database, int64_t from, int64_t to) {
         "UPDATE OR REPLACE track SET process = ?2 WHERE process = ?1",
         "UPDATE loss SET process = ?2 WHERE process = ?1",
         "UPDATE sample_frame SET process = ?2 WHERE process = ?1",
+        "DELETE FROM outline WHERE process = ?1 AND ?2",
         "DELETE FROM window WHERE process = ?1 AND ?2",
         "DELETE FROM tracker_snapshot WHERE process = ?1 AND ?2",
         "DELETE FROM progress WHERE process = ?1 AND ?2",

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "store/db/schema.h"
+#include "store/outlines/outlines.h"
 #include "trace/replay.h"
 
 enum { FAN_OUT = 8, MAX_MERGED_BYTES = 4 << 20, MAX_MERGED_SITE_STATS = 1 << 17 };
@@ -89,12 +90,13 @@ static bool merge_level(struct database *database, int64_t process, int level) {
     CLEANUP(bytes_clear) struct bytes site_stats = {0};
     CLEANUP(bytes_clear) struct bytes tree = {0};
     summary_save(merged, &site_stats, &tree);
-    EXECUTE(
+    int64_t id = EXECUTE(
         database,
         "INSERT INTO window SELECT NULL, ?1, ?2, ?3, max(last_chunk), min(start_ns), max(end_ns),"
         " max(thinned), 0, max(kept), 0, max(stored_unix_ns), 0, ?4, NULL, ?5 FROM window"
-        " WHERE process = ?1 AND after_chunk >= ?3 AND level = ?2 - 1",
+        " WHERE process = ?1 AND after_chunk >= ?3 AND level = ?2 - 1 RETURNING id",
         INTEGER(process), INTEGER(level), INTEGER(after), BLOB(site_stats), BLOB(tree));
+    outlines_add(database, id, NULL);
     return true;
 }
 
@@ -112,21 +114,23 @@ static void add_window(struct database *database, int64_t process, const struct 
     summary_save(summary, &site_stats, &tree);
     if (!whole)
         site_stats.length = tree.length = 0;
-    int64_t last =
+    int64_t id =
         EXECUTE(database,
                 "INSERT INTO window SELECT NULL, ?1, 0, ?2, max(id), min(start_ns), max(end_ns),"
                 " ?3, 1, 2, 0, ?6, (SELECT unsummarised_bytes FROM process WHERE id = ?1), ?4,"
                 " (SELECT snapshot FROM progress WHERE process = ?1), ?5"
-                " FROM chunk WHERE process = ?1 AND id > ?2 RETURNING last_chunk",
+                " FROM chunk WHERE process = ?1 AND id > ?2 RETURNING id",
                 INTEGER(process), INTEGER(after), INTEGER(min_duration > 0), BLOB(site_stats),
                 BLOB(tree), INTEGER(g_get_real_time() * 1000));
     int64_t windows = EXECUTE(database,
-                              "UPDATE process SET summarised_chunk = ?, windows = windows + 1,"
-                              " unsummarised_bytes = 0 WHERE id = ? RETURNING windows",
-                              INTEGER(last), INTEGER(process));
+                              "UPDATE process SET windows = windows + 1, unsummarised_bytes = 0,"
+                              " summarised_chunk = (SELECT last_chunk FROM window WHERE id = ?)"
+                              " WHERE id = ? RETURNING windows",
+                              INTEGER(id), INTEGER(process));
     windows_add_totals(database, process, summary);
     if (min_duration > 0)
         thin_chunks(database, process, after, min_duration);
+    outlines_add(database, id, summary->outline);
     for (int level = 1; windows > 0 && windows % FAN_OUT == 0; level++, windows /= FAN_OUT)
         if (!merge_level(database, process, level))
             break;
@@ -150,7 +154,7 @@ static bool recount_chunk(struct database *database, int64_t id, struct summary 
 
 /* The chunks are read first, since SQLite lets no transaction write once it has met a torn page. */
 int windows_rebuild_last(struct database *database, int64_t process, struct error *err) {
-    CLEANUP(summary_free) struct summary *summary = summary_new();
+    CLEANUP(summary_free) struct summary *summary = summary_new_outlined();
     bool any = false, whole = true;
     QUERY(
         chunks, database,
