@@ -34,6 +34,7 @@ profctl_sources = files(
   'top/top.c',
   'top/ui_state.c',
   'view/daemon_link.c',
+  'view/outline_maker.c',
   'view/redirect_file.c',
   'view/route.c',
   'view/router.c',

@@ -25,6 +25,7 @@ struct timeline_cache {
     struct store_pool *store;
     GMutex mutex;        /* for what follows */
     GHashTable *entries; /* by their lists of runs */
+    struct preparation preparing;
 };
 
 struct timeline_cache *timeline_cache_new(struct store_pool *store) {
@@ -118,12 +119,24 @@ int timeline_cache_read(struct timeline_cache *cache, const char *runs, yajl_gen
     if (result < 0)
         *entry = (struct entry){0};
     *state = entry->state;
+    state->preparing = cache->preparing;
     return result;
+}
+
+void timeline_cache_set_preparing(struct timeline_cache *cache, struct preparation preparing) {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&cache->mutex);
+    cache->preparing = preparing;
 }
 
 void timeline_state_write(const struct timeline_state *state, yajl_gen json) {
     json_member(json, "end_ns", CELL_INT(state->end));
     json_member(json, "live", CELL_BOOL(state->is_live));
     json_member(json, "layout", CELL_STRING(text_integer((int64_t)state->layout).text));
-    json_member(json, "preparing", CELL_NONE);
+    if (!state->preparing.total)
+        return json_member(json, "preparing", CELL_NONE);
+    json_text(json, "preparing");
+    yajl_gen_map_open(json);
+    json_member(json, "done", CELL_INT(state->preparing.done));
+    json_member(json, "total", CELL_INT(state->preparing.total));
+    yajl_gen_map_close(json);
 }

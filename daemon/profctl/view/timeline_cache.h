@@ -6,11 +6,17 @@
 
 #include <yajl/yajl_gen.h>
 
+/* How far the making of outlines is. Its total is 0 if none are being made. */
+struct preparation {
+    int64_t done, total;
+};
+
 struct timeline_state {
     int64_t end; /* in ns from the origin */
     bool is_live;
     int64_t last_chunk;
     uint64_t layout; /* see timeline_write_json() */
+    struct preparation preparing;
 };
 
 struct timeline_cache;
@@ -23,5 +29,6 @@ DEFINE_CLEANUP(struct timeline_cache *, timeline_cache_free)
  * lag. With @json, it reads the store now, and also calls timeline_write_json(). */
 int timeline_cache_read(struct timeline_cache *cache, const char *runs, yajl_gen json,
                         struct timeline_state *state, struct error *err);
-/* Writes the members `end_ns`, `live` and `layout`. */
+void timeline_cache_set_preparing(struct timeline_cache *cache, struct preparation preparing);
+/* Writes the members `end_ns`, `live`, `layout` and `preparing`. */
 void timeline_state_write(const struct timeline_state *state, yajl_gen json);

@@ -5,8 +5,9 @@
 #include "cli/stops.h"
 #include "export/serve/browser.h"
 #include "store/db/default_path.h"
-#include "timeline/tile_cache.h"
+#include "timeline/missing_outlines.h"
 #include "view/daemon_link.h"
+#include "view/outline_maker.h"
 #include "view/redirect_file.h"
 #include "view/router.h"
 #include "view/timeline_cache.h"
@@ -97,7 +98,13 @@ static int run_view(const struct command *command, struct command_line *line, st
     CLEANUP(timeline_cache_free) struct timeline_cache *timelines = timeline_cache_new(store);
     CLEANUP(tile_cache_free) struct tile_cache *tiles = tile_cache_new();
     struct view view = {line->scope, store, timelines, tiles};
-    return serve(&view, port, opens_browser, err);
+    struct outline_maker *maker = outline_maker_start(&view, path);
+    int result = serve(&view, port, opens_browser, err);
+    if (outline_maker_stop(maker)) {
+        store_pool_free(STEAL(store));
+        missing_outlines_finish(path);
+    }
+    return result;
 }
 
 const struct command command_view = {

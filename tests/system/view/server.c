@@ -17,6 +17,10 @@ Test(view_server, it_follows_a_daemon_through_a_restart_and_a_recording_to_its_e
     run_ok(SCRIPT "following.py");
 }
 
+Test(view_server, an_upgraded_store_gets_its_outlines_and_one_of_format_1_stays_as_it_is) {
+    run_ok(SCRIPT "outlines.py");
+}
+
 Test(view_server, another_users_connections_take_none_of_the_owners_places) {
     need_another_user();
     run_ok("profctl record -o run.profd -- every-kind");

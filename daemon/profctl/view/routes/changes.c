@@ -10,8 +10,10 @@ enum { LIVE_CHECK_MS = 10, IDLE_CHECK_MS = 40, LONGEST_WAIT_US = 10000000 };
 enum { FOLLOW_LINGER_US = 1000000 };
 
 static char *version_of(const struct timeline_state *state) {
-    return g_strdup_printf("%" PRIx64 "-%" PRIx64 "-%" PRIx64 "-%d", state->layout,
-                           state->last_chunk, state->end, state->is_live);
+    const struct preparation *preparing = &state->preparing;
+    int percent_prepared = preparing->total ? (int)(100 * preparing->done / preparing->total) : -1;
+    return g_strdup_printf("%" PRIx64 "-%" PRIx64 "-%" PRIx64 "-%d-%d", state->layout,
+                           state->last_chunk, state->end, state->is_live, percent_prepared);
 }
 
 static int answer_changes(struct route_request *request, struct error *err) {
