@@ -4,7 +4,8 @@
  *
  * A tile is encoded in little-endian: the length of a JSON header as a u32; the header, padded with
  * spaces to a multiple of 8; and the cells of each row, in time order. Times are ns from the tile's
- * start, and are clipped to the tile.
+ * start, and are clipped to the tile. But `busy` of a single item is its whole duration, or 0 if
+ * that is not known yet.
  *
  *     header      {"final": BOOL, "complete": BOOL, "rows": [[KIND, KEY, ROW, OFFSET, CELLS]],
  *                  "heights": {"KIND:KEY": ROWS}, "sites": {"ID": [NAME, COLOUR]}}

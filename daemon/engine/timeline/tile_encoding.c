@@ -16,21 +16,24 @@ struct box_cell {
     uint32_t flags_and_color;
 };
 
+static double busy_in_cell(const struct box *box, int64_t shown_ns) {
+    if (box->flags & BOX_COARSE)
+        return (double)box->busy * (double)shown_ns / (double)MAX(box->duration, 1);
+    return box->count == 1 && box->flags & (BOX_BEGAN_BEFORE | BOX_GOES_ON) ? 0 : (double)box->busy;
+}
+
 static struct box_cell clip_box(const struct tile *tile, const struct box *box) {
     int64_t end = box->start + box->duration;
     int64_t shown_start = MAX(box->start, tile->since), shown_end = MIN(end, tile->until + 1);
     uint32_t flags = box->flags | (box->start < shown_start ? BOX_BEGAN_BEFORE : 0) |
                      (end > shown_end ? BOX_GOES_ON : 0);
-    double share = box_is_wide(box, tile->level) && box->duration
-                       ? (double)(shown_end - shown_start) / (double)box->duration
-                       : 1;
+    float busy = (float)busy_in_cell(box, shown_end - shown_start);
     /* Rounding up could move the start into the next bucket. */
     float start = (float)(shown_start - tile->since);
     if ((int64_t)start > shown_start - tile->since)
         start = nextafterf(start, 0);
-    return (struct box_cell){
-        start,      (float)(shown_end - shown_start),   box->site,
-        box->count, (float)((double)box->busy * share), flags << 24 | (box->color & 0xffffff)};
+    return (struct box_cell){start, (float)(shown_end - shown_start),     box->site, box->count,
+                             busy,  flags << 24 | (box->color & 0xffffff)};
 }
 
 static void add_boxes(const struct tile_track *track, const GArray *boxes, struct bytes *cells,

@@ -5,6 +5,7 @@ import {TilePart} from './tile_cache';
 const BEGAN_BEFORE = 1;
 const GOES_ON = 2;
 const UNFINISHED = 4;
+const COARSE = 8;
 const NO_SITE: Site = {name: '', label: '', color: 0x9db8d9};
 
 /** One item, or a bucket of items that are too narrow to show. */
@@ -14,6 +15,8 @@ export class Box {
     count = 0;
     /** The share of the box that its items fill. */
     busy = 1;
+    /** Its items lie somewhere in it, and nothing is known of any one. */
+    isCoarse = false;
     /** The rest is of the one item, or of the bucket's longest. */
     itemStart = 0;
     /** If `isCut`, only the part that the tiles at hand hold. */
@@ -52,6 +55,7 @@ export function forEachBox(parts: TilePart[], row: number, visit: (box: Box) => 
             const joins =
                 isHeld &&
                 beganBefore &&
+                (flags & COARSE) === 0 &&
                 siteId === box.siteId &&
                 part.start - box.end < tile.bucket;
             if (isHeld && !joins) visit(box);
@@ -63,8 +67,18 @@ export function forEachBox(parts: TilePart[], row: number, visit: (box: Box) => 
             box.color = words[at + 5] & 0xffffff || box.site.color;
             box.detail = flags >>> 4;
             box.isUnfinished = (flags & UNFINISHED) !== 0;
-            box.isOutlier = floats[at + 1] > cells.outlierAbove && floats[at + 1] < 2 * tile.bucket;
-            if (count > 1) {
+            box.isCoarse = (flags & COARSE) !== 0;
+            box.isOutlier =
+                !box.isCoarse &&
+                floats[at + 1] > cells.outlierAbove &&
+                floats[at + 1] < 2 * tile.bucket;
+            if (box.isCoarse) {
+                box.start = box.itemStart = Math.max(start, part.start);
+                box.end = Math.min(end, part.end);
+                box.busy = Math.min(floats[at + 4] / floats[at + 1], 1);
+                box.duration = box.end - box.start;
+                box.isCut = true;
+            } else if (count > 1) {
                 box.start = tile.start + Math.floor(floats[at] / tile.bucket) * tile.bucket;
                 box.end = box.start + tile.bucket;
                 box.busy = Math.min(floats[at + 4] / tile.bucket, 1);
@@ -81,7 +95,7 @@ export function forEachBox(parts: TilePart[], row: number, visit: (box: Box) => 
                 box.duration = floats[at + 4] || box.end - box.start;
                 box.isCut = floats[at + 4] === 0 && (cutAtStart || goesOn);
             }
-            isHeld = count === 1 && goesOn;
+            isHeld = count === 1 && goesOn && !box.isCoarse;
             if (!isHeld) visit(box);
         }
     }

@@ -5,7 +5,7 @@ import {Box, forEachBox} from '../boxes';
 import {AMBER, DARK_INK, LIGHT_INK} from '../theme';
 import {Painter, Row, TrackType} from './track_type';
 
-const MIN_LABEL_PIXELS = 26;
+const MIN_LABEL_PIXELS = 32;
 /** A bucket that its items hardly fill is still this strong, so that one rare item shows. */
 const LEAST_STRENGTH = 0.45;
 const CPU_PREEMPTED = 3;
@@ -21,6 +21,7 @@ export function lengthText(box: Box): string {
 }
 
 export function describeInterval(name: string, box: Box, thing: string): string[] {
+    if (box.isCoarse) return [name, `among ${countText(box.count, thing)} somewhere here`];
     return box.count === 1
         ? [name, lengthText(box)]
         : [name, `${lengthText(box)}, the longest of ${countText(box.count, thing)} here`];
@@ -89,7 +90,7 @@ export function paintIntervals(painter: Painter, row: Row, look: Look, leastWidt
             );
             if (box.isOutlier && !isDimmed) outliers.push(Math.floor(left));
             if (box.isUnfinished && gap) unfinished.push(right);
-            if (hasLabels && right - left >= MIN_LABEL_PIXELS * picture.scale)
+            if (hasLabels && !box.isCoarse && right - left >= MIN_LABEL_PIXELS * picture.scale)
                 addLabel(
                     painter,
                     box,
