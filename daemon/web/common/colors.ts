@@ -6,12 +6,17 @@ const PALETTE: readonly number[] = [
     0x9db8d9, 0x79c7b0, 0xdcc58f, 0x9fa9f2, 0x86c9ee, 0xa9d08a, 0xd3aee6, 0xe8d877,
 ];
 
+/** With these, a zone and its parent seldom get the same colour. */
+const TINTS: readonly number[] = [0, 0.2, 0.4];
+
 /** As 0xRRGGBB. */
 export function colorOfName(name: string): number {
     let hash = 0x811c9dc5;
     for (let i = 0; i < name.length; i++)
         hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);
-    return PALETTE[((hash ^ (hash >>> 15)) >>> 0) % PALETTE.length];
+    const choice = (hash ^ (hash >>> 15)) >>> 0;
+    const tint = TINTS[Math.floor(choice / PALETTE.length) % TINTS.length];
+    return mix(PALETTE[choice % PALETTE.length], 0xffffff, tint);
 }
 
 export function cssColor(color: number): string {

@@ -16,8 +16,12 @@ import {GapRow} from './tracks/gaps';
 import {Painter} from './tracks/track_type';
 
 /** The strip is a guide, so with many tracks it shows some of them. */
-const MAX_TRACKS = 8;
+const MAX_TRACKS = 16;
 const REFRESH_MS = 500;
+
+function someOf(sources: Source[]): Source[] {
+    return sources.filter((_, i) => i % Math.ceil(sources.length / MAX_TRACKS) === 0);
+}
 
 function sourcesOf(listing: Listing): Source[] {
     const all = listing.processes.flatMap(process =>
@@ -25,11 +29,8 @@ function sourcesOf(listing: Listing): Source[] {
     );
     const of = (kind: string): Source[] => all.filter(({track}) => track.kind === kind);
     const [frames] = of('frames');
-    const deepest = of('zones').sort((one, other) => other.track.rows - one.track.rows);
-    return [
-        ...(frames ? [frames] : deepest.slice(0, MAX_TRACKS)),
-        ...of('gaps').slice(0, MAX_TRACKS),
-    ];
+    const byDepth = of('zones').sort((one, other) => other.track.rows - one.track.rows);
+    return [...(frames ? [frames] : someOf(byDepth)), ...someOf(of('gaps'))];
 }
 
 function paintDepth(painter: Painter, tracks: TilePart[][]): void {
