@@ -61,6 +61,7 @@ class Browser:
         self.session: dict[str, str] = {}
         self.allowed: tuple[str, ...] = ()
         self.reply_to_prompt = ""
+        self.may_fail_requests = False
         target = self.call("Target.createTarget", url="about:blank")
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
         for domain in ("Page", "Runtime", "Log", "Network"):
@@ -92,7 +93,10 @@ class Browser:
         text, self.pending = self.pending.split(b"\0", 1)
         message = json.loads(text)
         event = message.get("method")
-        assert event not in TROUBLES and "error" not in message, message
+        if event == "Log.entryAdded" and message["params"]["entry"]["source"] == "network":
+            assert self.may_fail_requests, message
+        else:
+            assert event not in TROUBLES and "error" not in message, message
         if event == "Network.requestWillBeSent":
             assert message["params"]["request"]["url"].startswith(self.allowed), message
         if event == "Page.javascriptDialogOpening":

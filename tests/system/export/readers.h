@@ -47,6 +47,11 @@ static inline const char *pprof_top(void) {
     return "GOCACHE=$PWD/cache go tool pprof -top -nodefraction=0";
 }
 
+static inline void need_chromium(void) {
+    if (run("command -v chromium").status != 0)
+        cr_skip_test("Chromium is missing; ./dev oracles installs it");
+}
+
 #define SPEEDSCOPE "$SOURCE/build-oracles/speedscope/node_modules/speedscope/dist/release"
 
 /* It takes a file, and prints the rows of the sandwich view as "|total|self|name|". */

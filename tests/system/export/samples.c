@@ -66,8 +66,7 @@ Test(exported_samples, sums_have_them_unasked_where_there_are_no_zones) {
 }
 
 Test(exported_samples, a_report_has_a_flame_graph_of_the_zones_and_one_of_the_samples) {
-    if (run("command -v chromium").status != 0)
-        cr_skip_test("chromium is missing; ./dev oracles installs it");
+    need_chromium();
     record_zoned();
     run_ok("/usr/bin/python3 -B $SOURCE/tests/system/report/visit.py samples");
 }

@@ -1,4 +1,4 @@
-#include "harness.h"
+#include "../export/readers.h"
 
 SYSTEM_SUITE(report);
 
@@ -121,8 +121,7 @@ Test(report, an_empty_run_says_why_and_a_bad_request_leaves_no_file) {
 }
 
 Test(report, it_works_in_a_browser_and_hostile_names_stay_text) {
-    if (run("command -v chromium").status != 0)
-        cr_skip_test("chromium is missing; ./dev oracles installs it");
+    need_chromium();
     stage("stdin-zones.profd", COMPILER);
     stage("stdin-zones.profd", "+main 1000000 +parse 2000000 - +emit 5000000 - -");
     run_ok("/usr/bin/python3 -B $SOURCE/tests/system/report/visit.py");

@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from view_server import TIMEOUT_S, ViewServer, profctl, wait_until
+from view_server import ViewServer, profctl, start_daemon, stop, wait_until
 
 # Without a follower, the daemon commits once a second.
 PROMPT_NS, USUAL_NS = 200e6, 700e6
@@ -31,17 +31,6 @@ class Tab:
 
     def wait_for_prompt_commits(self) -> None:
         wait_until(lambda: all(0 < self.step_ns() < PROMPT_NS for _ in range(4)))
-
-
-def start_daemon() -> subprocess.Popen[bytes]:
-    daemon = subprocess.Popen(["profd", "--db", "store.db"])
-    wait_until(lambda: subprocess.run(["profctl", "status"], capture_output=True).returncode == 0)
-    return daemon
-
-
-def stop(process: subprocess.Popen[bytes], number: int = signal.SIGTERM) -> None:
-    process.send_signal(number)
-    process.wait(TIMEOUT_S)
 
 
 def can_restart_wal() -> bool:

@@ -1,5 +1,6 @@
 test('view',
   executable('test-view',
+    'page.c',
     'server.c',
     dependencies: harness_dep,
   ),

@@ -185,10 +185,11 @@ def help_opens_and_the_theme_follows_the_system(page):
     assert "W" in page.each(".help[open] kbd")
     page.press("Escape")
     assert not page.each(".help[open]")
-    light = page.colors(page.heights(MARKUP).stop + 60)[-1]
+    y = page.heights(MARKUP).stop + 60
+    light = page.colors(y)[-1]
     page.prefer("dark")
     assert page.theme_color("ground") != light
-    wait_until(lambda: page.colors(page.heights(MARKUP).stop + 60)[-1] == page.theme_color("ground"))
+    wait_until(lambda: page.colors(y)[-1] == page.theme_color("ground"))
 
 
 write_trace()

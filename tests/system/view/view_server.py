@@ -25,6 +25,17 @@ def wait_until(condition: Callable[[], Any]) -> Any:
     return result
 
 
+def start_daemon() -> subprocess.Popen[bytes]:
+    daemon = subprocess.Popen(["profd", "--db", "store.db"])
+    wait_until(lambda: subprocess.run(["profctl", "status"], capture_output=True).returncode == 0)
+    return daemon
+
+
+def stop(process: subprocess.Popen[bytes], number: int = signal.SIGTERM) -> None:
+    process.send_signal(number)
+    process.wait(TIMEOUT_S)
+
+
 class ViewServer:
     """At the end of a `with`, it gets Ctrl-C and must exit cleanly."""
 
