@@ -103,20 +103,21 @@ struct flow_change flow_tracker_apply(struct flow_tracker *tracker, const struct
     if (!link)
         return (struct flow_change){group};
     struct flow *flow = link->data;
+    struct flow_point before = flow->last;
     flow->last = here;
     flow->left_process |= here.process != flow->first.process;
     flow->left_thread |= flow->left_process || here.track != flow->first.track;
     flow->is_finished = event->flags == FLOW_FINISH;
     if (!flow->is_finished) {
         flow->passes++;
-        return (struct flow_change){group, flow};
+        return (struct flow_change){group, flow, before};
     }
     tracker->finished = *flow;
     g_free(flow);
     g_queue_delete_link(queue, link);
     if (queue->length == 0)
         map_remove(run->under_way, event->a);
-    return (struct flow_change){group, &tracker->finished};
+    return (struct flow_change){group, &tracker->finished, before};
 }
 
 GPtrArray *flow_tracker_open(const struct flow_tracker *tracker) {

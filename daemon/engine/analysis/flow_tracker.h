@@ -36,6 +36,7 @@ struct flow {
 struct flow_change {
     struct flow_group *group; /* of the step's own name; NULL if the step is of no known kind */
     struct flow *flow;        /* NULL if the step has no start; good until the next event */
+    struct flow_point before; /* the flow's previous step; zero for a start */
 };
 
 struct flow_tracker;

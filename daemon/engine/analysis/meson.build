@@ -8,6 +8,10 @@ analysis_sources = files(
   'lock_ids.c',
   'lock_tracker.c',
   'row_packer.c',
+  'slices/outline_job.c',
+  'slices/outliner.c',
+  'slices/slice_tracker.c',
+  'slices/slice_tracks.c',
   'snapshot_job.c',
   'span_tracker.c',
 )

@@ -16,6 +16,7 @@ trace_sources = files(
   'step_columns.c',
   'summary.c',
   'summary_codec.c',
+  'value_outline.c',
   'zone_outline.c',
   'zone_tracker.c',
 )

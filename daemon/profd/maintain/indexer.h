@@ -1,6 +1,6 @@
-/* indexer.h: makes the tracker snapshots of the windows that have closed. The collector's thread
+/* indexer.h: makes tracker snapshots and slice outlines as windows close. The collector's thread
  * plans each job and stores its results, and a thread of the job's own reads the events. Jobs take
- * at most a tenth of a core, so the snapshots of a program with very many locks or allocations may
+ * at most a tenth of a core, so those of a program with very many locks or allocations may
  * lag behind. */
 #pragma once
 

@@ -324,6 +324,16 @@ void database_make_portable(struct database *database) {
     suspension_allow();
 }
 
+int database_open_temporary(struct database **out, struct error *err) {
+    CLEANUP(database_free) struct database *database = database_new("a temporary file");
+    if (sqlite3_open("", &database->handle) != SQLITE_OK)
+        database_fail(database);
+    schema_create(database);
+    TRY(database_check(database, err));
+    *out = STEAL(database);
+    return 0;
+}
+
 int database_borrow(struct database **out, sqlite3 *handle, struct error *err) {
     const char *path = sqlite3_db_filename(handle, "main");
     CLEANUP(database_free)

@@ -67,6 +67,8 @@ int database_reopen(struct database *database, struct error *err);
 void database_keep_wal(struct database *database);
 /* Whether the database's file has been deleted, or its path now leads to another file. */
 bool database_has_moved(struct database *database);
+/* An empty store in a file that has no name, and goes when it is closed. */
+int database_open_temporary(struct database **out, struct error *err);
 /* Uses a connection that someone else opened and will close. */
 int database_borrow(struct database **out, sqlite3 *handle, struct error *err);
 /* Takes the store out of WAL mode, so that it is one file, which can be opened in a read-only

@@ -158,6 +158,14 @@ const struct schema_addition schema_additions[] = {
      "(process INTEGER NOT NULL, id INTEGER NOT NULL, level INTEGER NOT NULL,"
      "  reach_ns INTEGER NOT NULL, data BLOB NOT NULL, PRIMARY KEY (process, id))"},
 
+    /* The tracks other than those of zones; see store/outlines/slice_outlines.h. */
+    {"TABLE", "slice_outline",
+     "(id INTEGER PRIMARY KEY, process INTEGER NOT NULL, series INTEGER NOT NULL,"
+     "  types INTEGER NOT NULL, tier INTEGER NOT NULL, start_ns INTEGER NOT NULL,"
+     "  end_ns INTEGER NOT NULL, last_chunk INTEGER NOT NULL, level INTEGER NOT NULL,"
+     "  cost INTEGER NOT NULL, state BLOB, tracks BLOB, boxes BLOB, plotted BLOB,"
+     "  UNIQUE (process, series, tier, end_ns), UNIQUE (process, end_ns, series, tier))"},
+
     /* When a site's calls first and last stopped being recorded, and when they last resumed. The
      * start is 0 if the site was off at its first use, and NULL if only a resumption has come. */
     {"TABLE", "gap",

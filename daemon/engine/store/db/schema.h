@@ -35,9 +35,16 @@
 /* Of a row of `gap`; NULL if the site is still not traced. */
 #define GAP_END "iif(resumed_ns > stopped_ns AND NOT dropped, resumed_ns, NULL)"
 
+/* What a scan for @types reads of the chunk `c`. Opening one costs as much as reading 1 KiB. */
+#define CHUNK_BYTES_READ(types)                                                                    \
+    "max(1024, ifnull((SELECT length(data) FROM extract e WHERE e.process = c.process AND e.id = " \
+    "c.id"                                                                                         \
+    " AND e.types & c.types & " types " = c.types & " types "), length(c.data)))"
+
 /* The tables whose rows belong to a process, by a column of that name. */
 #define TABLES_OF_NAMES(X) X(site) X(sample_frame) X(stack)
-#define TABLES_OF_EVENTS(X) X(chunk) X(extract) X(tracker_snapshot) X(outline) X(window)
+#define TABLES_OF_EVENTS(X)                                                                        \
+    X(chunk) X(extract) X(tracker_snapshot) X(outline) X(slice_outline) X(window)
 #define TABLES_OF_FIGURES(X) X(total) X(loss) X(mistake) X(miss) X(gap) X(cost)
 #define TABLES_OF_PROCESSES(X)                                                                     \
     TABLES_OF_NAMES(X) X(progress) X(track) TABLES_OF_EVENTS(X) TABLES_OF_FIGURES(X)

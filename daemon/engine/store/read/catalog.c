@@ -408,7 +408,8 @@ int catalog_advance(struct catalog *catalog, int64_t after_chunk, struct error *
     database_begin_reading(catalog->database);
     POINTERS_FOR_EACH(struct process, process, catalog->processes)
         refresh_process(process);
-    add_newcomers(catalog, after_chunk);
+    if (!catalog->filter.only_process)
+        add_newcomers(catalog, after_chunk);
     g_autoptr(GHashTable) changing = map_new(NULL);
     bool has_news = false;
     POINTERS_FOR_EACH(const struct process, process, catalog->processes) {

@@ -1,6 +1,7 @@
 #include "store/read/chunks.h"
 
 #include "base/map.h"
+#include "store/db/schema.h"
 #include "trace/replay.h"
 #include "trace/snapshot.h"
 
@@ -99,6 +100,25 @@ int64_t chunks_recent_start(const struct process *process, int64_t until, uint64
         if (cost > bytes)
             return rows_integer(&chunks, 0) + 1;
     return 0;
+}
+
+int64_t chunks_reach(const struct catalog *catalog, uint64_t types, int64_t time, int64_t bytes) {
+    struct time_range all = {0};
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes)
+        time_range_widen(&all, process->start, process->end);
+#define SELECT_NEAR(condition)                                                                     \
+    "SELECT process, start_ns, end_ns, " CHUNK_BYTES_READ(                                         \
+        "?1") " FROM chunk c INDEXED BY chunk_by_time"                                             \
+              " WHERE types & ?1 AND " condition
+    QUERY(chunks, catalog->database,
+          bytes < 0 ? SELECT_NEAR("start_ns BETWEEN ?3 AND ?2 ORDER BY start_ns DESC")
+                    : SELECT_NEAR("start_ns BETWEEN ?2 AND ?3 ORDER BY start_ns"),
+          INTEGER(types), INTEGER(time), INTEGER(bytes < 0 ? all.start : all.end));
+    for (int64_t left = ABS(bytes); rows_next(&chunks);)
+        if (map_get(catalog->processes_by_id, (uint64_t)rows_integer(&chunks, 0)) &&
+            (left -= rows_integer(&chunks, 3)) < 0)
+            return rows_integer(&chunks, bytes < 0 ? 1 : 2);
+    return bytes < 0 ? 0 : TRACE_MAX_TIME;
 }
 
 struct chunk_reader *chunks_open(struct scan_status *status, int64_t id, bool directory_only) {

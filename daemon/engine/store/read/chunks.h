@@ -39,6 +39,10 @@ void chunks_visit_newest_first(struct process *process, chunk_visitor *visit, vo
 int64_t chunks_recent_start(const struct process *process, int64_t until, uint64_t types,
                             int64_t bytes);
 
+/* The time up to which the catalog's chunks with any of @types take about @bytes after @time, or
+ * before it if @bytes is negative. */
+int64_t chunks_reach(const struct catalog *catalog, uint64_t types, int64_t time, int64_t bytes);
+
 /* Returns NULL if the chunk is gone, or is damaged, which is noted in @status. */
 struct chunk_reader *chunks_open(struct scan_status *status, int64_t id, bool directory_only);
 /* The chunk's extract if it has all of the chunk's events of @types, or else NULL. */

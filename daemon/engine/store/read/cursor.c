@@ -396,6 +396,9 @@ static void add_ranges(struct cursor *cursor, const struct scan *scan) {
         else if (scan->flags & CURSOR_WITH_STATE && range->after_chunk == 0 &&
                  !g_hash_table_contains(unrestored, range->process->run))
             restore_state(cursor, own);
+        else if (reader_left(&scan->state))
+            add_streams(cursor, chunk_reader_new(scan->state, false), AFTER_EVERY_CHUNK,
+                        &(struct stream){.item = {.range = range, .is_restored = true}});
         if (range->after_chunk >= range->process->last_chunk)
             continue;
         map_set(cursor->unread, (uint64_t)range->process->id, range);

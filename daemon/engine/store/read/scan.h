@@ -15,6 +15,9 @@ struct scan {
     uint64_t types;             /* a set of EVENT_BIT(); chunks without any of them are not read */
     unsigned flags;             /* enum cursor_flags */
     struct scan_status *status; /* NULL for the catalog's own */
+    /* For a scan of one range: what its trackers had open just before it, laid out as a tracker
+     * snapshot is. It stands in for CURSOR_WITH_STATE. */
+    struct reader state;
 };
 
 /* The first two members of a struct scan, from a GArray of struct scan_range. */

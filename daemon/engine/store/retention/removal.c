@@ -1,6 +1,7 @@
 #include "store/retention/removal.h"
 
 #include "store/db/schema.h"
+#include "store/outlines/slice_outlines.h"
 #include "trace/event.h"
 
 enum { CHUNKS_A_STEP = 64, EXTRACTS_A_STEP = 1024, WINDOWS_A_STEP = 64 };
@@ -87,6 +88,7 @@ static void delete_window(struct database *database, int64_t id) {
 void removal_drop_events(struct database *database, int64_t id) {
     struct window_row window = find_window(database, id);
     delete_chunks(database, window);
+    slice_outlines_coarsen(database, window.process, window.start, window.end);
     do {
         EXECUTE(database,
                 "UPDATE window SET kept = 1, bytes = 0, held = iif(held = ?, held, 0) WHERE id = ?",
@@ -110,6 +112,7 @@ void removal_coarsen(struct database *database, int64_t id) {
             RANGE_OF(window), INTEGER(window.level));
     EXECUTE(database, "DELETE FROM window WHERE" WINDOWS_WITHIN " AND level < ?4", RANGE_OF(window),
             INTEGER(window.level));
+    slice_outlines_coarsen(database, window.process, window.start, window.end);
 }
 
 /* Tracks are numbered as they start, so the search ends at the first that started too late. A
@@ -200,6 +203,7 @@ void removal_forget(struct database *database, int64_t id) {
     /* Over the whole tombstone, since the indexer may have stored a snapshot after its window had
      * gone. */
     delete_chunks(database, tombstone);
+    slice_outlines_forget(database, tombstone.process, before.id ? before.end : 0, tombstone.end);
     if (!before.id && !after.id &&
         EXECUTE(database,
                 "UPDATE process SET windows = 0 WHERE id = ?"
@@ -242,7 +246,8 @@ bool removal_condemn_run(struct database *database, int64_t run) {
 bool removal_step(struct database *database, int64_t process) {
     if (DELETE_SOME(chunk, CHUNKS_A_STEP) || DELETE_SOME(extract, EXTRACTS_A_STEP) ||
         DELETE_SOME(outline, WINDOWS_A_STEP) || DELETE_SOME(window, WINDOWS_A_STEP) ||
-        DELETE_SOME(tracker_snapshot, WINDOWS_A_STEP) || DELETE_SOME(site, SITES_A_STEP) ||
+        DELETE_SOME(tracker_snapshot, WINDOWS_A_STEP) ||
+        DELETE_SOME(slice_outline, WINDOWS_A_STEP) || DELETE_SOME(site, SITES_A_STEP) ||
         DELETE_SOME(track, TRACKS_A_STEP))
         return false;
     TABLES_OF_PROCESSES(DELETE_ALL)

@@ -1,6 +1,8 @@
 #include "store/write/sampled_writer.h"
 
 #include "store/db/schema.h"
+#include "store/outlines/slice_outlines.h"
+#include "trace/event.h"
 
 int64_t sampled_writer_newest_process(struct database *database) {
     return EXECUTE(database, "SELECT max(id) FROM process");
@@ -44,6 +46,7 @@ static void move_process(struct database *database, int64_t from, int64_t to) {
         " end_ns = max(end_ns, moved_end) FROM (SELECT ifnull(sum(length(data)), 0) moved_bytes,"
         " ifnull(max(end_ns), 0) moved_end FROM chunk WHERE process = ?1) WHERE id = ?2",
         INTEGER(from), INTEGER(to));
+    slice_outlines_delete_from(database, to, EVENT_BIT(EVENT_SAMPLE), 0);
     static const char *const steps[] = {
         "UPDATE chunk SET process = ?2 WHERE process = ?1",
         "UPDATE extract SET process = ?2 WHERE process = ?1",
@@ -53,6 +56,7 @@ static void move_process(struct database *database, int64_t from, int64_t to) {
         "DELETE FROM outline WHERE process = ?1 AND ?2",
         "DELETE FROM window WHERE process = ?1 AND ?2",
         "DELETE FROM tracker_snapshot WHERE process = ?1 AND ?2",
+        "DELETE FROM slice_outline WHERE process = ?1 AND ?2",
         "DELETE FROM progress WHERE process = ?1 AND ?2",
         "DELETE FROM process WHERE id = ?1 AND ?2",
     };

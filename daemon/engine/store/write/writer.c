@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "store/db/schema.h"
+#include "store/outlines/slice_outlines.h"
 #include "store/retention/accounts.h"
 #include "store/write/windows.h"
 
@@ -147,10 +148,11 @@ static size_t add_chunk(struct database *database, int64_t process, const struct
     if (extract)
         EXECUTE(database, "INSERT INTO extract VALUES (?, last_insert_rowid(), ?, ?)",
                 INTEGER(process), INTEGER(extract->extent.types), BLOB(extract->blob));
-    /* Its events may be earlier than those that a snapshot has taken in. */
+    /* Its events may be earlier than those that a snapshot or a slice outline has taken in. */
     if (extent->types & EVENT_BITS_PAIRED)
         EXECUTE(database, "DELETE FROM tracker_snapshot WHERE process = ? AND time_ns >= ?",
                 INTEGER(process), INTEGER(extent->start));
+    slice_outlines_delete_from(database, process, extent->types, extent->start);
     return CHUNK_ROW_BYTES + chunk->blob.length + (extract ? extract->blob.length : 0);
 }
 
