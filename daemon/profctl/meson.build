@@ -40,6 +40,7 @@ profctl_sources = files(
   'view/router.c',
   'view/routes/ask.c',
   'view/routes/changes.c',
+  'view/routes/flows.c',
   'view/routes/graphs.c',
   'view/routes/page.c',
   'view/routes/source.c',

@@ -14,6 +14,7 @@
  */
 #pragma once
 
+#include "analysis/slices/slice_tracks.h"
 #include "store/read/catalog.h"
 #include "timeline/tile_cache.h"
 #include "trace/outline.h"
@@ -26,6 +27,7 @@ struct tile_request {
     const char *tracks;   /* such as "zones:1,plot:7" */
     int64_t first_row;    /* of the TILE_ROWS that it has of each track */
     const char *match;    /* keeps only what a search for this text finds; or NULL */
+    struct track_index *tracks_index; /* for all kinds but zones and gaps */
 };
 
 /* Appends the encoded tile to @out. The process's catalog should have filter.only_process. Fails
@@ -71,8 +73,9 @@ struct tile_kind {
     /* Called once for all of a request's tracks whose kinds have this function, as struct
      * tile_track. Errors are left for catalog_check(). */
     enum tile_state (*fill)(struct tile *tile, GPtrArray *tracks);
-    bool has_values;   /* in place of boxes */
-    bool has_no_sites; /* its boxes use `site` for something else */
+    bool has_values;            /* in place of boxes */
+    bool has_no_sites;          /* its boxes use `site` for something else */
+    enum slice_kind slice_kind; /* for slice_tiles_fill() */
 };
 
 struct value_cell {

@@ -34,8 +34,8 @@ struct route {
     const char *type; /* of the reply; NULL for JSON */
 };
 
-extern const struct route route_page, route_timeline, route_changes, route_tile, route_ask,
-    route_flame, route_histogram, route_source;
+extern const struct route route_page, route_timeline, route_changes, route_tile, route_flows,
+    route_ask, route_flame, route_histogram, route_source;
 
 /* Removes and returns an argument, or NULL. */
 const char *route_take(struct route_request *request, const char *name);

@@ -9,8 +9,8 @@
 #include <sys/random.h>
 
 static const struct route *const routes[] = {
-    &route_page,  &route_timeline,  &route_changes, &route_tile, &route_ask,
-    &route_flame, &route_histogram, &route_source,  NULL,
+    &route_page, &route_timeline, &route_changes,   &route_tile,   &route_flows,
+    &route_ask,  &route_flame,    &route_histogram, &route_source, NULL,
 };
 
 enum { TOKEN_BYTES = 24, TOKEN_DIGITS = 2 * TOKEN_BYTES };

@@ -3,11 +3,13 @@
 #include "base/text.h"
 #include "store/db/schema.h"
 #include "table/table_json.h"
+#include "timeline/track_list.h"
 
 #include <errno.h>
 
 struct layout_writer {
     yajl_gen json; /* or NULL */
+    struct track_index *tracks;
     uint64_t hash;
     int64_t origin;
 };
@@ -58,25 +60,18 @@ static void open_list(struct layout_writer *writer, const char *key) {
     put_mark(writer, yajl_gen_array_open);
 }
 
-static int compare_tracks(gconstpointer left, gconstpointer right) {
-    const struct track_info *a = left, *b = right;
-    return (a->id > b->id) - (a->id < b->id);
-}
-
 static void put_tracks(struct layout_writer *writer, struct process *process) {
-    g_autoptr(GList) tracks =
-        g_list_sort(g_hash_table_get_values(process_tracks(process)), compare_tracks);
-    for (const GList *each = tracks; each; each = each->next) {
-        const struct track_info *track = each->data;
-        if (track->kind > TRACK_EPILOGUE)
-            continue;
+    g_autoptr(GArray) tracks = track_list_new(writer->tracks, process);
+    ARRAY_FOR_EACH(const struct listed_track, track, tracks) {
         put_mark(writer, yajl_gen_map_open);
-        put(writer, "kind", CELL_STRING(track->kind == TRACK_FIBER ? "fiber" : "zones"));
-        put(writer, "key", CELL_INT(track->id));
+        put(writer, "kind", CELL_STRING(track->kind));
+        put(writer, "key", CELL_INT(track->key));
         put(writer, "name", CELL_STRING(track->name));
         put(writer, "tid", CELL_INT(track->tid));
-        put(writer, "unit", CELL_STRING(""));
-        put(writer, "rows", CELL_INT(1));
+        put(writer, "unit", CELL_STRING(track->unit));
+        /* Tiles tell of more rows too, so this is no part of the layout. */
+        if (writer->json)
+            json_member(writer->json, "rows", CELL_INT(track->rows));
         put_mark(writer, yajl_gen_map_close);
     }
 }
@@ -116,8 +111,9 @@ static void put_runs(struct layout_writer *writer, const struct catalog *catalog
     }
 }
 
-uint64_t timeline_write_json(yajl_gen json, const char *store_path, struct catalog *catalog) {
-    struct layout_writer writer = {json};
+uint64_t timeline_write_json(yajl_gen json, const char *store_path, struct catalog *catalog,
+                             struct track_index *tracks) {
+    struct layout_writer writer = {json, tracks};
     if (catalog) {
         hash(&writer, (uint64_t)catalog->database->followed_store);
         writer.origin = timeline_origin(catalog);

@@ -1,7 +1,7 @@
 /* timeline_json.h: the runs, processes and tracks that a page shows. */
 #pragma once
 
-#include "store/read/catalog.h"
+#include "timeline/track_index.h"
 
 #include <yajl/yajl_gen.h>
 
@@ -14,4 +14,5 @@ int64_t timeline_origin(const struct catalog *catalog);
 /* Writes the members `store`, `origin`, `runs` and `processes`, unless @json is NULL. Returns their
  * layout: a hash that leaves out the ends, which move all the time. @catalog is NULL if there is no
  * store yet. */
-uint64_t timeline_write_json(yajl_gen json, const char *store_path, struct catalog *catalog);
+uint64_t timeline_write_json(yajl_gen json, const char *store_path, struct catalog *catalog,
+                             struct track_index *tracks);

@@ -95,9 +95,11 @@ static int run_view(const struct command *command, struct command_line *line, st
     /* Each arena keeps the memory of the largest request that it has served. */
     mallopt(M_ARENA_MAX, MAX_MALLOC_ARENAS);
     CLEANUP(store_pool_free) struct store_pool *store = store_pool_new(path);
-    CLEANUP(timeline_cache_free) struct timeline_cache *timelines = timeline_cache_new(store);
+    CLEANUP(track_index_free) struct track_index *tracks = track_index_new();
+    CLEANUP(timeline_cache_free)
+    struct timeline_cache *timelines = timeline_cache_new(store, tracks);
     CLEANUP(tile_cache_free) struct tile_cache *tiles = tile_cache_new();
-    struct view view = {line->scope, store, timelines, tiles};
+    struct view view = {line->scope, store, timelines, tiles, tracks};
     struct outline_maker *maker = outline_maker_start(&view, path);
     int result = serve(&view, port, opens_browser, err);
     if (outline_maker_stop(maker)) {

@@ -30,7 +30,9 @@ static int answer_changes(struct route_request *request, struct error *err) {
         g_free(version);
         version = version_of(&state);
     } while (g_strcmp0(version, after) == 0 && g_get_monotonic_time() < deadline_us &&
-             !http_has_left(request->exchange, state.is_live ? LIVE_CHECK_MS : IDLE_CHECK_MS));
+             !http_has_left(request->exchange, state.is_live || state.preparing.total
+                                                   ? LIVE_CHECK_MS
+                                                   : IDLE_CHECK_MS));
     yajl_gen_map_open(request->json);
     json_member(request->json, "version", CELL_STRING(version));
     timeline_state_write(&state, request->json);

@@ -5,7 +5,8 @@
 
 static int answer_tile(struct route_request *request, struct error *err) {
     struct tile_request tile = {.tracks = route_take(request, "tracks") ?: "",
-                                .match = route_take(request, "match")};
+                                .match = route_take(request, "match"),
+                                .tracks_index = request->view->tracks};
     int64_t id;
     TRY(route_take_number(request, "process", 1, INT64_MAX, &id, err));
     TRY(route_take_number(request, "level", 0, TILE_MAX_LEVEL, &tile.level, err));
