@@ -71,17 +71,17 @@ class Tile:
                 else (make_box(kind, row, cell, header["sites"]) for cell in cells))
         return header
 
+    def length_shown(self, item: Item) -> int:
+        return min(item.end, self.end) - max(item.start, self.start)
+
     def check_boxes(self, track: TrackName, items: list[Item]) -> None:
         """Each bucket is summed over the rows, since the model has none."""
         bucket = 1 << self.level
-        shown = [Item(max(start, self.start), min(end, self.end), label)
-                 if end - start >= bucket else Item(start, end, label)
-                 for start, end, label in items
-                 if start < self.end
+        shown = [Item(start, end, label) for start, end, label in items if start < self.end
                  and (start >= self.start or end > self.start and end - start >= bucket)]
         wanted, drawn = defaultdict(list), defaultdict(list)
         for item in shown:
-            wanted[item.start - self.start >> self.level].append(item)
+            wanted[max(item.start - self.start, 0) >> self.level].append(item)
         for box in self.cells[track]:
             assert not box.flags & COARSE, box
             drawn[int(box.start) >> self.level].append(box)
@@ -92,8 +92,8 @@ class Tile:
         for before, after in pairwise(wide):
             assert before.row != after.row or (
                 before.start + before.duration <= after.start + bucket / 1000), (before, after)
-        starts = sorted(item.start - self.start for item in shown
-                        if item.end - item.start > bucket * 1.001)
+        starts = sorted(max(item.start - self.start, 0) for item in shown
+                        if self.length_shown(item) > bucket * 1.001)
         for given, start in zip(sorted(box.start for box in wide), starts, strict=True):
             assert abs(given - start) <= bucket / 1000, (given, start)
 
@@ -107,11 +107,13 @@ class Tile:
             assert worst < WARNING or boxes[0].label == worst, (boxes, items)
         # Outlines round these for narrow items, once at each merge.
         tolerance = 1e-6 if min(durations) >> self.level else 0.1
-        assert isclose(sum(box.busy for box in boxes), sum(durations),
-                       rel_tol=tolerance), (boxes, items)
-        # The tile's end cuts even a narrow box.
-        assert any(box.flags & GOES_ON for box in boxes) or isclose(
-            max(box.duration for box in boxes), max(durations), rel_tol=tolerance), (boxes, items)
+        # The length of an item that ends long after the tile may be unknown.
+        assert any(box.flags & GOES_ON and not box.busy for box in boxes) or isclose(
+            sum(box.busy for box in boxes), sum(durations), rel_tol=tolerance), (boxes, items)
+        # An outline moves a narrow item to its bucket's start, where the tile's end cuts less.
+        if min(durations) >> self.level or not any(item.end > self.end for item in items):
+            assert isclose(max(box.duration for box in boxes), max(map(self.length_shown, items)),
+                           rel_tol=tolerance), (boxes, items)
 
     def check_values(self, track: TrackName, values: list[tuple[int, float]]) -> None:
         buckets: dict[int, list[tuple[int, float]]] = defaultdict(list)
