@@ -1,4 +1,4 @@
-/* The server of `profctl view`, without a browser. The scripts beside this file do the asking. */
+/* The server of `profctl view`. The scripts beside this file do the asking. */
 #include "../export/users.h"
 
 SYSTEM_SUITE(view_server);
@@ -35,4 +35,10 @@ Test(view_server, another_users_connections_take_none_of_the_owners_places) {
                            " \"$(grep -o '?.*' address)\" >&3 && cat <&3",
                            port, port),
                     " 200 OK");
+}
+
+Test(view_server, firefox_draws_the_timeline_directly_and_through_a_forwarded_port) {
+    if (run("command -v firefox-esr").status != 0)
+        cr_skip_test("firefox-esr is missing; ./dev oracles installs it");
+    run_ok(SCRIPT "firefox.py");
 }

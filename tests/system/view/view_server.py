@@ -16,9 +16,9 @@ def profctl(*words: str) -> bytes:
                           timeout=TIMEOUT_S).stdout
 
 
-def wait_until(condition: Callable[[], Any]) -> Any:
+def wait_until(condition: Callable[[], Any], timeout_s: float = TIMEOUT_S) -> Any:
     """Returns the first result of the condition that is true."""
-    deadline = time.monotonic() + TIMEOUT_S
+    deadline = time.monotonic() + timeout_s
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.01)
