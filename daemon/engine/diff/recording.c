@@ -67,6 +67,8 @@ static int add_repeat(struct side *side, struct database *database, const struct
                       struct error *err) {
     CLEANUP(catalog_free) struct catalog *catalog = NULL;
     TRY(catalog_new(&catalog, database, filter, err));
+    catalog->status.interrupted = side->interrupted;
+    catalog->status.interrupted_data = side->interrupted_data;
     CLEANUP(table_free) struct table *warnings = table_new(NULL);
     CLEANUP(profile_reader_free)
     struct profile_reader *reader = profile_reader_new(catalog, warnings);

@@ -40,6 +40,9 @@ struct side {
     GPtrArray *notes;  /* the other notes */
     GHashTable *zones_by_site;
     GStringChunk *texts;
+    /* For the scans that read it from a store; see scan_status.h. */
+    bool (*interrupted)(void *data);
+    void *interrupted_data;
 };
 
 /* @label names it in the output: "run 3", "base.profd". */

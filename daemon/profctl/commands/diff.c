@@ -18,22 +18,25 @@ static int64_t run_number(const char *word) {
     return g_ascii_string_to_unsigned(word, 10, 1, INT64_MAX, &number, NULL) ? (int64_t)number : 0;
 }
 
-/* @word is a file, or the number of a run in the store at @store_path (NULL for the usual one). It
+/* @word is a file, or the number of a run in the source's store. It
  * stands for all the repeats of the file's newest recording, or of that run's. If the run @other
  * (or 0) is another of those repeats, it stands for its own run alone. */
-static int read_side(struct side **out, const char *word, int64_t other, const char *store_path,
-                     const struct filter *filter, struct error *err) {
+static int read_side(struct side **out, const char *word, int64_t other,
+                     const struct diff_source *source, const struct filter *filter,
+                     struct error *err) {
     struct filter own = *filter;
     own.run = run_number(word);
     CLEANUP(database_free) struct database *database = NULL;
-    TRY(ask_open_current_store(&database, own.run ? store_path : word, err));
+    TRY(ask_open_current_store(&database, own.run ? source->store_path : word, err));
     bool alone = own.run && other && other != own.run &&
                  recording_of_run(database, own.run) == recording_of_run(database, other);
     g_autofree char *label = own.run ? g_strdup_printf("run %" PRId64, own.run) : g_strdup(word);
     CLEANUP(side_free) struct side *side = side_new(label);
+    side->interrupted = source->interrupted;
+    side->interrupted_data = source->interrupted_data;
     TRY(own.run ? recording_read(side, database, &own, alone, err)
                 : recording_read_file(side, database, &own, err));
-    struct suggestion_scope scope = {own.run ? store_path : word, own.run ? word : NULL};
+    struct suggestion_scope scope = {own.run ? source->store_path : word, own.run ? word : NULL};
     suggestions_complete(side->doubts, &scope);
     suggestions_complete(side->notes, &scope);
     *out = STEAL(side);
@@ -54,8 +57,8 @@ static int parse_options(struct comparison_options *options, struct question *qu
     return 0;
 }
 
-int diff_compare(struct command_line *line, const char *store_path, const char *url,
-                 int64_t usual_top, struct table *table, struct error *err) {
+int diff_compare(struct command_line *line, const struct diff_source *source, int64_t usual_top,
+                 struct table *table, struct error *err) {
     CLEANUP(question_free) struct question *question = question_new(NULL);
     question->top = usual_top;
     struct comparison_options options = {0};
@@ -65,8 +68,9 @@ int diff_compare(struct command_line *line, const char *store_path, const char *
     CLEANUP(side_free) struct side *new = NULL;
     for (int side = BASE; side < SIDES; side++) {
         struct side **out = side == BASE ? &base : &new;
-        TRY(url ? fleet_read_side(out, url, line->words[side], &question->filter, err)
-                : read_side(out, line->words[side], run_number(line->words[!side]), store_path,
+        TRY(source->url
+                ? fleet_read_side(out, source->url, line->words[side], &question->filter, err)
+                : read_side(out, line->words[side], run_number(line->words[!side]), source,
                             &question->filter, err));
     }
     CLEANUP(comparison_free) struct comparison *comparison = comparison_new(base, new, &options);
@@ -83,16 +87,16 @@ static int run_diff(const struct command *command, struct command_line *line, st
             err, -EINVAL,
             "diff takes BASE and NEW, each a file, a run's number or with --clickhouse a "
             "label; see `profctl diff --help`");
-    const char *store_path = command_line_take(line, "db"),
-               *url = command_line_take(line, "clickhouse");
-    if (url && store_path)
+    const struct diff_source source = {command_line_take(line, "db"),
+                                       command_line_take(line, "clickhouse")};
+    if (source.url && source.store_path)
         return error_set(err, -EINVAL, "--db and --clickhouse each say what to read; give one");
     CLEANUP(renderer_free) struct renderer *renderer = NULL;
     TRY(command_line_renderer(line, &renderer, err));
     CLEANUP(table_free) struct table *table = table_new(&renderer->sink);
     int status;
-    TRY(status = diff_compare(line, store_path, url, renderer->format->for_people ? USUAL_ROWS : 0,
-                              table, err));
+    TRY(status =
+            diff_compare(line, &source, renderer->format->for_people ? USUAL_ROWS : 0, table, err));
     TRY(command_print(table, err));
     return status;
 }

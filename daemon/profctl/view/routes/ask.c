@@ -50,7 +50,8 @@ static int compare_runs(struct route_request *request, struct table *table, stru
     TRY(route_take_number(request, "new", 1, INT64_MAX, &new, err));
     struct short_text words[] = {text_integer(base), text_integer(new)};
     struct command_line line = {request->arguments, (char *[]){words[0].text, words[1].text}, 2};
-    return diff_compare(&line, request->database->path, NULL, 0, table, err);
+    const struct diff_source source = {request->database->path, NULL, route_is_abandoned, request};
+    return diff_compare(&line, &source, 0, table, err);
 }
 
 static int ask(struct route_request *request, const char *name, struct table *table,
