@@ -12,6 +12,7 @@ from typing import Any
 
 BUILD = Path(sys.argv[1]).resolve()
 SOURCE = Path(__file__).resolve().parents[2]
+PROFD = BUILD / "daemon/profd/profd"
 PROFCTL = BUILD / "daemon/profctl/profctl"
 COSTS = BUILD / "tests/bench/costs"
 LOADS = BUILD / "tests/bench/loads"
@@ -24,7 +25,8 @@ MIB = 1 << 20
 class Daemon:
     """A daemon with a fresh store, and the programs that are run against it."""
 
-    def __init__(self, configuration: str = "", wrapper: tuple[str, ...] = ()) -> None:
+    def __init__(self, configuration: str = "", wrapper: tuple[str, ...] = (),
+                 program: Path = PROFD) -> None:
         self.folder = tempfile.TemporaryDirectory(prefix="profd-bench-")
         Path(self.folder.name, "profd").mkdir()
         Path(self.folder.name, "profd/profd.conf").write_text(configuration)
@@ -33,7 +35,7 @@ class Daemon:
                             if not name.startswith("PROFD_")}
         self.environment |= {"PROFD_DIR": self.folder.name, "XDG_CONFIG_HOME": self.folder.name}
         self.process = subprocess.Popen(
-            [*wrapper, BUILD / "daemon/profd/profd", "--db", self.store, "--ready-fd", "1"],
+            [*wrapper, program, "--db", self.store, "--ready-fd", "1"],
             env=self.environment, stdout=subprocess.PIPE, text=True)
         if self.process.stdout is None or self.process.stdout.read() != "ready":
             sys.exit("the daemon did not start")

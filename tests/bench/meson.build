@@ -16,6 +16,6 @@ static_library('peers',
   include_directories: root_inc,
   build_by_default: false,
 )
-foreach area : ['live', 'compare', 'retention', 'functions']
+foreach area : ['live', 'compare', 'retention', 'functions', 'view']
   subdir(area)
 endforeach
