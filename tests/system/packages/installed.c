@@ -106,6 +106,7 @@ static const char *const completions[][2] = {
     {"profctl export --format spee\t-o run.p\t", "profctl|export|--format|speedscope|-o|run.profd"},
     {"profctl tree --format mark\t", "profctl|tree|--format|markdown"},
     {"profctl top --sort tot\t--pane fr\t", "profctl|top|--sort|total|--pane|frames"},
+    {"profctl vie\t--no-o\t--db run.p\t", "profctl|view|--no-open|--db|run.profd"},
     {"profctl tail --format j\t", "profctl|tail|--format|json"},
     {"profctl messages --severity w\t", "profctl|messages|--severity|warning"},
     {"profctl diff ru\ttw\t", "profctl|diff|run.profd|two words"},
