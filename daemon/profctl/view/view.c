@@ -115,7 +115,7 @@ const struct command command_view = {
                "newest run",
     .examples = "profctl view\n"
                 "profctl view --db game.profd\n"
-                "ssh -L 8000:127.0.0.1:8000 HOST profctl view --port 8000",
+                "ssh -t -L 8000:127.0.0.1:8000 HOST profctl view --port 8000",
     .flags =
         (const struct flag[]){
             {"db", 0, "FILE", "show this store, in place of the daemon's"},

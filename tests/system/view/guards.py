@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import sqlite3
 import subprocess
@@ -154,7 +155,8 @@ def check_start(server: ViewServer) -> None:
 def check_opening() -> None:
     """A browser from a snap can read only the home folder."""
     Path("home/snap").mkdir(parents=True)
-    Path("xdg-open").write_text('#!/bin/sh\necho "$@" >opening && mv opening opened\n')
+    Path("xdg-open").write_text('#!/bin/sh\nenv >environment\n'
+                                'echo "$@" >opening && mv opening opened\n')
     Path("xdg-open").chmod(0o755)
     environment = os.environ | {"PATH": f"{os.getcwd()}:{os.environ['PATH']}", "DISPLAY": ":9",
                                 "HOME": os.path.abspath("home")}
@@ -162,10 +164,22 @@ def check_opening() -> None:
         wait_until(Path("opened").exists)
         redirect = Path(Path("opened").read_text().strip())
         assert server.token not in str(redirect) and redirect.parent.samefile("home")
+        assert server.token not in Path("environment").read_text()
         assert redirect.stat().st_mode & 0o777 == 0o600
         assert f'url={server.address}"' in redirect.read_text()
         assert status_of(server, "/") == 200
         wait_until(lambda: not redirect.exists())
+
+
+def check_hanging_up() -> None:
+    """As when the connection of `ssh -t` is lost. No browser starts on the far machine."""
+    environment = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
+    with ViewServer("--db", "run.profd", opens_browser=True, stderr=subprocess.PIPE,
+                    env=environment | {"SSH_CONNECTION": "::1 1 ::1 22"},
+                    preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)) as server:
+        server.process.send_signal(signal.SIGHUP)
+        log = server.process.communicate(timeout=TIMEOUT_S)[1]
+    assert f"ssh -L {server.port}:127.0.0.1:{server.port} " in log, log
 
 
 profctl("record", "-o", "run.profd", "--", "every-kind")
@@ -176,4 +190,5 @@ with ViewServer("--db", "run.profd") as shared:
         check(shared)
 check_sources()
 check_opening()
+check_hanging_up()
 assert Path("run.profd").read_bytes() == before

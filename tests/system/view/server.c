@@ -5,6 +5,14 @@ SYSTEM_SUITE(view_server);
 
 #define SCRIPT "/usr/bin/python3 -B $SOURCE/tests/system/view/"
 
+/* Returns its port. Its address is in the file `address`. */
+static const char *start_viewer(void) {
+    run_ok("profctl record -o run.profd -- every-kind");
+    start("profctl view --db run.profd --no-open >address");
+    wait_until("grep -q token address");
+    return run_ok("sed -E 's,.*:([0-9]+)/.*,\\1,' address");
+}
+
 Test(view_server, only_a_local_request_with_the_token_is_answered_and_bad_ones_fail_quickly) {
     run_ok(SCRIPT "guards.py");
 }
@@ -21,12 +29,18 @@ Test(view_server, an_upgraded_store_gets_its_outlines_and_one_of_format_1_stays_
     run_ok(SCRIPT "outlines.py");
 }
 
+Test(view_server, another_user_is_answered_only_with_the_token) {
+    need_another_user();
+    const char *port = start_viewer();
+    const char *status = AS_STRANGER "curl -s --noproxy '*' -o /dev/null -w '%{http_code}'";
+    cr_assert_str_eq(run_ok("%s http://127.0.0.1:%s/api/timeline", status, port), "403");
+    /* As with a forwarder that runs under an account of its own. */
+    cr_assert_str_eq(run_ok("%s \"$(cat address)\"", status), "200");
+}
+
 Test(view_server, another_users_connections_take_none_of_the_owners_places) {
     need_another_user();
-    run_ok("profctl record -o run.profd -- every-kind");
-    start("profctl view --db run.profd --no-open >address");
-    wait_until("grep -q token address");
-    const char *port = run_ok("sed -E 's,.*:([0-9]+)/.*,\\1,' address");
+    const char *port = start_viewer();
     /* The owner's connection is the oldest, and idle: the first that would give way. */
     assert_contains(run_ok("exec 3<>/dev/tcp/127.0.0.1/%s && " AS_STRANGER "bash -c '"
                            "for i in {1..200}; do exec {fd}<>/dev/tcp/127.0.0.1/%s; done;"
