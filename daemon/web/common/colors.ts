@@ -7,7 +7,7 @@ const PALETTE: readonly number[] = [
 ];
 
 /** With these, a zone and its parent seldom get the same colour. */
-const TINTS: readonly number[] = [0, 0.2, 0.4];
+const TINTS: readonly number[] = [0, 0.14, 0.28];
 
 /** As 0xRRGGBB. */
 export function colorOfName(name: string): number {

@@ -12,6 +12,10 @@ Test(view_page, the_timeline_draws_zones_where_they_were_and_moves_by_keys_and_m
     visit("timeline.py");
 }
 
+Test(view_page, each_kind_of_track_shows_what_sql_says) {
+    visit("track_kinds.py");
+}
+
 Test(view_page, it_follows_a_program_through_a_restart_and_says_what_to_do_without_one) {
     visit("live.py");
 }

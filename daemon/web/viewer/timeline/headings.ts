@@ -43,6 +43,7 @@ export class Headings {
             // The name stays in sight while a tall group scrolls by.
             const hidden = Math.min(Math.max(clipTop - top, 0), group.height - NAME_HEIGHT);
             made?.style.setProperty('--hidden', `${hidden}px`);
+            made?.classList.toggle('cut', hidden > 0);
         }
     }
 
@@ -105,7 +106,7 @@ export class Headings {
 
         const made = element('div', {class: isHeading ? 'group process' : 'group'});
         made.style.height = `${group.height}px`;
-        for (const strip of group.strips.filter(({top}) => top >= NAME_HEIGHT - 6)) {
+        for (const strip of group.strips.filter(({top}) => top >= NAME_HEIGHT - 8)) {
             const label = element('span', {class: 'strip'}, TRACK_TYPES[strip.track.kind].title);
             label.style.top = `${strip.top}px`;
             label.style.lineHeight = `${strip.rowHeight}px`;

@@ -79,7 +79,8 @@ export function groupsOf(process: Process): Group[] {
     const groups = [...byId].map(([id, tracks]): Group => {
         tracks.sort((one, other) => order(one) - order(other));
         const main = mainTrack({tracks});
-        const title = main.name || TRACK_TYPES[main.kind].title;
+        const isNamed = main.name !== '' && main.kind !== 'gaps' && main.kind !== 'spans';
+        const title = isNamed ? main.name : TRACK_TYPES[main.kind].title;
         const tid = id.startsWith('t') ? main.tid : 0;
         return {id: `${process.id}.${id}`, process, title, tid, isHeading: false, tracks};
     });

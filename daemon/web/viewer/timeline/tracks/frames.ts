@@ -49,7 +49,7 @@ export function paintFrames(painter: Painter, {parts, row, top, bottom}: Omit<Ro
 }
 
 export const frames: TrackType = {
-    title: 'Frames',
+    title: 'frames',
     isOfThread: false,
     rowHeight: 40,
     paint: paintFrames,

@@ -37,7 +37,7 @@ const look: Look = {
 };
 
 export const gaps: TrackType = {
-    title: 'Losses and misses',
+    title: 'losses and misses',
     isOfThread: false,
     rowHeight: 14,
     paint: (painter, row) => paintIntervals({...painter, isDimmed: () => false}, row, look, 3),

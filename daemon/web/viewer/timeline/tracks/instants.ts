@@ -19,7 +19,7 @@ function isTrouble(box: Box): boolean {
 
 function eventColor(box: Box, {theme}: Painter): number {
     if (isTrouble(box)) return box.detail === WARNING ? AMBER : theme.bad;
-    return box.detail < WARNING ? theme.mark : mix(theme.card, theme.faint, 0.7);
+    return box.detail < WARNING ? theme.mark : mix(theme.card, theme.faint, 0.45);
 }
 
 export const samples: TrackType = {

@@ -9,6 +9,8 @@ const MIN_LABEL_PIXELS = 32;
 /** A bucket that its items hardly fill is still this strong, so that one rare item shows. */
 const LEAST_STRENGTH = 0.45;
 const CPU_PREEMPTED = 3;
+const LOCK_SHARED = 1;
+const LOCK_WAIT = 2;
 
 export interface Look {
     color(box: Box, painter: Painter, row: Row): number;
@@ -127,7 +129,7 @@ const BY_SITE: Look = {color: box => box.color, label: box => box.site.label};
 
 export const zones = intervals('zones', true, 18, 'zone', BY_SITE);
 
-export const spans = intervals('Spans', false, 18, 'span', BY_SITE);
+export const spans = intervals('spans', false, 18, 'span', BY_SITE);
 
 export const fiberRuns = intervals('fibers', true, 14, 'run', {
     color: box => box.color,
@@ -135,9 +137,10 @@ export const fiberRuns = intervals('fibers', true, 14, 'run', {
 });
 
 export const locks = intervals('locks', true, 14, 'use', {
-    color: (_box, {theme}, {row}) => (row === 0 ? theme.tail : 0x8fc9b4),
-    label: (box, {row}) =>
-        `${row === 0 ? 'waits for' : 'holds'} ${box.site.label}${box.detail ? ', shared' : ''}`,
+    color: (box, {theme}) => (box.detail & LOCK_WAIT ? theme.tail : 0x8fc9b4),
+    label: ({detail, site}) =>
+        `${detail & LOCK_WAIT ? 'waits for' : 'holds'} ${site.label}` +
+        (detail & LOCK_SHARED ? ', shared' : ''),
 });
 
 export const cpu = intervals('off the CPU', true, 13, 'stop', {

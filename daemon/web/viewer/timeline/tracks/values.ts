@@ -89,7 +89,7 @@ function paint(painter: Painter, {strip, parts, top, bottom}: Row): void {
 }
 
 export const values: TrackType = {
-    title: 'Plot',
+    title: 'plot',
     isOfThread: false,
     rowHeight: 40,
     paint,

@@ -1,0 +1,83 @@
+"""Each kind of track shows on the page, where and as long as profctl says."""
+import json
+import math
+import subprocess
+
+from view_server import ViewServer, profctl, start_daemon, stop, wait_until
+from viewer_page import ViewerPage
+
+GAPS = "losses and misses"
+
+
+def row(statement, store="store.db"):
+    return json.loads(profctl("sql", "--db", store, "--format", "json", statement))["rows"][0]
+
+
+def middle(interval):
+    return interval["start_ns"] + interval["duration_ns"] / 2
+
+
+def tips(page, title, time):
+    """The tooltips down one group of tracks, by their first lines."""
+    x = page.x_of(time)
+    return {tip[0]: tip[1:] for y in page.heights(title)[4::6] if (tip := page.tip_at(x, y))}
+
+
+def assert_lasts(tip, interval):
+    number, unit = tip[0].split()
+    shown = float(number) * {"us": 1e3, "ms": 1e6, "s": 1e9}[unit]
+    assert math.isclose(shown, interval["duration_ns"], rel_tol=0.01), (tip, interval)
+
+
+def look_at(page, start, end):
+    page.value(f"location.hash = 'range={math.floor(start)}_{math.ceil(end)}'")
+    wait_until(lambda: page.sight()[0] == math.floor(start))
+    page.settle()
+
+
+def a_slow_frame_shows_what_held_it_up(page):
+    hold = row("SELECT min(time_ns) AS start_ns, max(time_ns) - min(time_ns) AS duration_ns"
+               " FROM locks WHERE thread LIKE '%loader%' AND step <> 'waiting'")
+    time = middle(hold)
+    request = row(f"SELECT * FROM spans WHERE {time} - start_ns BETWEEN 0 AND duration_ns")
+    frame = row("SELECT start_ns, time_ns - start_ns AS duration_ns FROM frames,"
+                f" (SELECT max(time_ns) AS start_ns FROM frames WHERE time_ns < {time})"
+                f" WHERE time_ns > {time} ORDER BY time_ns")
+    look_at(page, frame["start_ns"], frame["start_ns"] + 2 * frame["duration_ns"])
+    assert_lasts(tips(page, "frame", time)["frame"], frame)
+    assert_lasts(tips(page, "spans", time)["request"], request)
+    assert_lasts(tips(page, "<b>loader</b>", time)["holds map lock"], hold)
+    assert list(tips(page, "main", time))[-3:] == ["waits for map lock", "update", "find_path"]
+    assert tips(page, "sprites", time) == {"sprites": [str(11 % 9)]}
+    assert tips(page, "heap", time) == {"heap": ["10.7 KiB"]}
+    assert any(tip.startswith("deadline miss") for tip in tips(page, GAPS, time))
+    error = row("SELECT time_ns FROM messages WHERE severity = 'error'")
+    assert any("error" in " ".join([first, *rest])
+               for first, rest in tips(page, "<b>loader</b>", error["time_ns"]).items())
+
+
+def lost_time_is_named_and_striped(page):
+    loss = row("SELECT * FROM losses ORDER BY end_ns - start_ns DESC", "lossy.db")
+    length = loss["end_ns"] - loss["start_ns"]
+    look_at(page, loss["start_ns"] - length, loss["end_ns"] + length)
+    assert any(tip.startswith(f"{loss['count']:,} ") and tip.endswith(" lost")
+               for tip in tips(page, GAPS, loss["start_ns"] + length / 2))
+    # The process's heading has nothing else that is red.
+    line = [bytes.fromhex(color[1:]) for color in page.colors(30)]
+    stripes = [x for x, (red, green, _) in enumerate(line) if red > green + 20]
+    assert 0 <= stripes[0] - int(page.x_of(loss["start_ns"])) < 8, stripes
+    assert 0 <= page.x_of(loss["end_ns"]) - stripes[-1] < 8, stripes
+
+
+daemon = start_daemon()
+profctl("watch", "--zone", "update", "--over", "30ms", "--keep", "1ms", "--every", "1ms")
+profctl("record", "--", "small-game")
+stop(daemon)
+subprocess.run(["random-slices", "lossy.db", "2"], check=True)
+with (ViewServer("--db", "store.db") as game, ViewServer("--db", "lossy.db") as lossy,
+      ViewerPage() as opened):
+    opened.resize(1280, 1100)
+    opened.show(game.address)
+    a_slow_frame_shows_what_held_it_up(opened)
+    opened.show(lossy.address)
+    lost_time_is_named_and_striped(opened)
