@@ -26,7 +26,8 @@ function paintAxis(painter: Painter, ticks: Tick[]): void {
             bottom,
             mix(theme.rule, theme.faint, 0.35),
         );
-        if (label) picture.label(label, x + 5 * scale, 11 * scale, picture.width, theme.faint);
+        if (label && x >= 0)
+            picture.label(label, x + 5 * scale, 11 * scale, picture.width, theme.faint);
     }
 }
 
