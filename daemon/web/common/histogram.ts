@@ -23,9 +23,20 @@ interface Bar extends Part, DurationRange {
     count: number;
 }
 
-function xOf(ns: number, {edges}: HistogramData): number {
-    const first = edges[0] + 1;
-    return Math.log((ns + 1) / first) / Math.log((edges[edges.length - 1] + 1) / first);
+/** So that calls of one duration make a thin bar, on an axis whose ends differ. */
+const LEAST_AXIS_RATIO = 1.1;
+const LEAST_BAR_WIDTH = 0.012;
+
+/** The ends of the logarithmic axis, each plus 1 ns. */
+function axisOf({edges}: HistogramData): [number, number] {
+    const [first, last] = [edges[0] + 1, edges[edges.length - 1] + 1];
+    const widening = Math.sqrt(Math.max(LEAST_AXIS_RATIO * first / last, 1));
+    return [first / widening, last * widening];
+}
+
+function xOf(ns: number, data: HistogramData): number {
+    const [first, last] = axisOf(data);
+    return Math.log((ns + 1) / first) / Math.log(last / first);
 }
 
 /** Those that hold a call. */
@@ -41,7 +52,7 @@ export function barsOf(data: HistogramData): Bar[] {
  */
 export function histogramFigure(name: string, data: HistogramData,
     activate?: (range: DurationRange) => void, ownNs?: number): HTMLElement {
-    const {edges, p50, p99} = data;
+    const {p50, p99} = data;
     const bars = barsOf(data);
     const figure = element('figure', {class: 'histogram'}, element('figcaption', {},
         element('b', {}, visibleText(name)),
@@ -55,13 +66,13 @@ export function histogramFigure(name: string, data: HistogramData,
     for (const bar of bars) {
         const height = Math.max(heightOf(bar) / tallest, 0.025);
         chart.addMark('rect', {class: bar.least > p99 ? 'bar tail' : 'bar', x: bar.left,
-            y: 1 - height, width: (bar.right - bar.left) * 0.9, height});
+            y: 1 - height, width: Math.max((bar.right - bar.left) * 0.9, LEAST_BAR_WIDTH), height});
     }
     for (const ns of [p50, p99])
         chart.addMark('path', {class: 'rank', d: `M${xOf(ns, data)} 0V1`});
     if (ownNs !== undefined)
         chart.addMark('path', {class: 'own', d: `M${Math.min(Math.max(xOf(ownNs, data), 0), 1)} 0V1`});
-    const [first, last] = [edges[0] + 1, edges[edges.length - 1] + 1];
+    const [first, last] = axisOf(data);
     for (const x of [0, 0.5, 1])
         chart.addTick(x, durationText(first * (last / first) ** x - 1));
     const calls = bars.reduce((sum, bar) => sum + bar.count, 0);

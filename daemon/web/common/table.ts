@@ -9,6 +9,8 @@ export interface TableOptions {
     label: string;
     /** A row was clicked, or Enter was pressed on it. `index` is its place in the answer. */
     activate?: (row: Row, index: number) => void;
+    /** A class for the row. widgets.css has `bad`, `warning`, `good`, `faint` and `strong`. */
+    tone?: (row: Row) => string | undefined;
     /** The rows were sorted or searched. */
     changed?: () => void;
     /** How many rows are made at a time. More are made as the user scrolls. */
@@ -57,7 +59,7 @@ export class Table {
         element('thead', {}, this.head), this.body);
     private readonly scroller = element('div', {class: 'rows'}, this.grid);
     private readonly noMatch = element('p', {class: 'note', hidden: true}, 'No row matches.');
-    private readonly notes = element('div');
+    private readonly notes = element('div', {class: 'notes'});
     readonly element = element('div', {class: 'answer'}, this.scroller, this.noMatch, this.notes);
 
     private readonly id = `table-${++tablesMade}`;
@@ -176,10 +178,11 @@ export class Table {
     }
 
     private makeRows(least: number): void {
-        const {rowsAtOnce = 200} = this.options;
+        const {rowsAtOnce = 200, tone} = this.options;
         const end = Math.ceil(least / rowsAtOnce) * rowsAtOnce;
         this.body.append(...this.order.slice(this.body.rows.length, end).map(index =>
-            element('tr', {}, ...this.columns.map(column => this.makeCell(index, column)))));
+            element('tr', {class: tone?.(rowOf(this.answer, index))},
+                ...this.columns.map(column => this.makeCell(index, column)))));
     }
 
     private makeCell(index: number, {at, isText, bars}: ShownColumn): HTMLElement {

@@ -62,7 +62,7 @@ listenToKeys({
         search.input.select();
     },
     focusTrackFilter: () => filter.focus(),
-    focusPanels: () => panels.querySelector<HTMLElement>('[aria-selected="true"], button')?.focus(),
+    focusPanels: () => panels.querySelector<HTMLElement>('[role=tab][aria-selected=true]')?.focus(),
     findNext: direction => void search.findNext(direction),
     toggleOnlyMatches: () => search.toggleOnlyMatches(),
 });

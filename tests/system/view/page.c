@@ -19,3 +19,7 @@ Test(view_page, each_kind_of_track_shows_what_sql_says) {
 Test(view_page, it_follows_a_program_through_a_restart_and_says_what_to_do_without_one) {
     visit("live.py");
 }
+
+Test(view_page, the_panels_show_what_profctl_prints_and_their_rows_lead_to_the_timeline) {
+    visit("panels.py");
+}

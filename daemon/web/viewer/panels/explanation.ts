@@ -1,35 +1,47 @@
 // Why a frame, a miss or a call took as long as it did. The rows lead to the zones.
-import {Answer} from '../../common/answer';
+import {Answer, Note} from '../../common/answer';
 import {element} from '../../common/dom';
-import {Table} from '../../common/table';
+import {noteElements, Table} from '../../common/table';
+import {visibleText} from '../../common/units';
 import {Item} from '../state';
 import {Viewer} from '../viewer';
 import {ask, ns, Question, rowsOf} from './ask';
 import {inProcess} from './calls';
 import {Panel, section} from './panel';
 import {callOf, goTo, momentOf, nearest, originOf, selectedItem, slackOf} from './places';
-import {titleOf} from './widgets';
 
 const ROWS = 100;
 
-/** `question` gives the options that pick what `input` stands for. */
-export function explanationPart<Input>(panel: Panel, input: () => Input | null,
+/** The notes, but for the two that say how to export the moment, which is in sight here. */
+function remarksOf({notes, fields}: Answer): Note[] {
+    const command = notes.findIndex(({code}) => code === 'command');
+    return fields?.export ? notes.filter((_, at) => at !== command && at !== command - 1) : notes;
+}
+
+/** `question` gives the options that pick what `input` stands for. `verdict` gets the title. */
+export function explanationPart<Input>(panel: Panel, verdict: HTMLElement,
+    input: () => Input | null,
     question: (input: Input, signal: AbortSignal) => Promise<Question>): HTMLElement {
     const {viewer} = panel;
-    let run: Question['run'];
-    const verdict = element('p', {class: 'verdict'});
-    const table = new Table({label: 'Explanation', activate: own => {
-        const row = {...own, run: Number(run)};
-        goTo(viewer, callOf(viewer, row) ?? momentOf(viewer, row));
-    }});
-    return panel.loader(element('div', {class: 'stack'}, verdict, table.element), {
+    const table = new Table({
+        label: 'Explanation',
+        activate: row => goTo(viewer, callOf(viewer, row) ?? momentOf(viewer, row)),
+        tone: row => row.level ? 'faint' : undefined,
+    });
+    const notes = element('div', {class: 'scrolls'});
+    const remarks = section('Notes', notes);
+    const parts = element('div', {class: 'parts explanation'}, section(null, table.element), remarks);
+    panel.watch(input, () => verdict.textContent = '');
+    return panel.loader(parts, {
         input,
         fetch: async (wanted, signal): Promise<Answer> =>
             ask({...await question(wanted, signal), top: ROWS}, signal),
         show: answer => {
-            run = viewer.process(selectedItem(viewer)?.process ?? 0)?.run;
-            verdict.textContent = answer.title ?? '';
-            table.show(answer);
+            verdict.textContent = verdict.title = visibleText(answer.title ?? '');
+            const isEmpty = answer.rows.length === 0;
+            table.show({...answer, notes: isEmpty ? remarksOf(answer) : []});
+            notes.replaceChildren(...noteElements(remarksOf(answer)));
+            remarks.hidden = isEmpty || !notes.hasChildNodes();
         },
     }).element;
 }
@@ -54,12 +66,12 @@ async function frameQuestion(viewer: Viewer, item: Item, signal: AbortSignal): P
 /** For a selected frame or miss. */
 export function explanationPanel(viewer: Viewer): Panel {
     const panel = new Panel(viewer, 'explanation');
-    const title = element('h2');
-    panel.watch(() => selectedItem(viewer), item => title.replaceChildren(...item?.kind === 'frames'
-        ? titleOf(item.name, null, 'a frame') : [element('b', {}, `Deadline miss ${item?.site}`)]));
-    panel.toolbar.append(title);
-    panel.body.append(section(null, explanationPart(panel, () => selectedItem(viewer),
+    const [verdict, aside] = [element('b'), element('span', {class: 'aside'})];
+    panel.watch(() => selectedItem(viewer),
+        item => aside.textContent = item?.kind === 'gaps' ? `deadline miss ${item.site}` : '');
+    panel.toolbar.append(element('h2', {}, verdict, aside));
+    panel.body.append(explanationPart(panel, verdict, () => selectedItem(viewer),
         async (item, signal) => item.kind === 'frames' ? frameQuestion(viewer, item, signal)
-            : {question: 'explain', miss: item.site})));
+            : {question: 'explain', miss: item.site}));
     return panel;
 }

@@ -6,22 +6,27 @@ import {Options} from '../api';
 import {Viewer} from '../viewer';
 import {ask, askFlame, rowsOf} from './ask';
 import {Panel, section} from './panel';
-import {callOf} from './places';
-import {zoneOptions} from './ranking';
+import {callOf, hasTrack} from './places';
+import {showZone} from './ranking';
 import {ScopedPanel} from './scope';
 
 /** Loads a flame graph into `view`, with its notes. The viewer's search marks its boxes. */
 export function flamePart(panel: Panel, view: FlameView, input: () => Options | null,
     idle?: () => string): HTMLElement {
-    const notes = element('div');
+    const notes = element('div', {class: 'notes'});
+    let shownOptions = '';
     panel.watch(() => panel.viewer.state.search, text => view.search(text));
     return panel.loader(element('div', {class: 'answer'}, view.element, notes), {
         input,
         fetch: askFlame,
-        show: ({graph, table}) => {
+        show: ({graph, table}, options) => {
             view.element.hidden = view.controls.hidden = !graph;
             if (graph)
                 view.show(graph);
+            // Turned over, the root is at the bottom. A refresh must not scroll there again.
+            if (JSON.stringify(options) !== shownOptions)
+                view.flame.revealCursor();
+            shownOptions = JSON.stringify(options);
             notes.replaceChildren(...noteElements(table.notes));
         },
         idle,
@@ -37,9 +42,8 @@ export function flamePanel(viewer: Viewer): Panel {
         return row ? callOf(viewer, row) : null;
     }, 'That box has no single calls: it was sampled, or its events are no longer stored.'),
     {class: 'button', hidden: true});
-    const histogram = button('Its histogram', () => viewer.update(
-        {panel: 'ranking', options: {...viewer.state.options, ...zoneOptions(name)}}),
-    {class: 'button', hidden: true});
+    const histogram = button('Its histogram', () => showZone(viewer, name),
+        {class: 'button', hidden: true});
     const view = new FlameView({choose: box => {
         name = box.name;
         longest.hidden = histogram.hidden = box.path.length === 0;
@@ -53,8 +57,7 @@ export function flamePanel(viewer: Viewer): Panel {
     });
 
     const samples = panel.toggle('samples', 'Samples only');
-    const hasSamples = (): boolean =>
-        viewer.listing.processes.some(({tracks}) => tracks.some(({kind}) => kind === 'samples'));
+    const hasSamples = (): boolean => hasTrack(viewer, 'samples');
     panel.watch(hasSamples, has => samples.hidden = !has);
     panel.toolbar.append(samples, view.controls, longest, histogram);
     panel.body.append(section(null, flamePart(panel, view, () => {

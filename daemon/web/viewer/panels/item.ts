@@ -1,25 +1,28 @@
 // Anything else that was picked on the timeline: a wait for a lock, a message, a sample, a loss.
+import {Answer, rowOf} from '../../common/answer';
 import {element} from '../../common/dom';
 import {durationText, timeText, visibleText} from '../../common/units';
 import {Table} from '../../common/table';
 import {Item} from '../state';
+import {GapRow} from '../timeline/tracks/gaps';
+import {FLOW_STEP, SEVERITIES} from '../timeline/tracks/instants';
+import {CPU_PREEMPTED, LOCK_WAIT} from '../timeline/tracks/intervals';
 import {Viewer} from '../viewer';
 import {ask, hiding, ns, Question, rowsOf} from './ask';
 import {inProcess} from './calls';
-import {GAP_ROWS, LOCK_IS_WAIT, SEVERITIES} from './lists';
 import {Panel, section} from './panel';
 import {callOf, goTo, nearest, originOf, selectedItem, slackOf} from './places';
-import {facts, lines} from './widgets';
+import {facts, lines, stackList} from './widgets';
 
 const ROWS = 100;
-const FLOW_STEP = 8;
-const CPU_STATES = ['Not sampled', 'Running', 'Blocked', 'Preempted'];
 
 interface Description {
     title: string;
     /** What is asked about the item's thread and time, and a heading for the answer. */
     heading?: string;
     question?: Question;
+    /** What the table shows of the answer. */
+    adapt?: (answer: Answer) => Answer;
     advice?: string;
 }
 
@@ -27,8 +30,21 @@ function sql(statement: string): Question {
     return {question: 'sql', sql: `${statement} LIMIT ${ROWS}`};
 }
 
+/** Keeps the locks' rows that have time under `key`, and the columns of `shown`. */
+function lockRows(key: string, none: string, ...shown: string[]): Description['adapt'] {
+    return answer => {
+        const rows = answer.rows.filter((_, index) => rowOf(answer, index)[key]);
+        const notes = answer.notes.filter(note => note.inexact || note.code === 'deadlock');
+        if (rows.length === 0)
+            notes.push({code: 'empty', text: none, inexact: false});
+        const hidden = answer.columns.map(column => column.key)
+            .filter(each => each !== key && !shown.includes(each));
+        return hiding({...answer, rows, notes}, ...hidden);
+    };
+}
+
 function describeGap(item: Item, start: number, end: number): Description {
-    if (item.row === GAP_ROWS.trimmed) {
+    if (item.row === GapRow.Trimmed) {
         return {
             title: 'Trimmed time',
             advice: 'Retention has deleted the events of this time. profctl pin protects a run.',
@@ -63,16 +79,20 @@ function describe(item: Item, start: number, end: number): Description {
     case 'events':
         return describeInstant(item);
     case 'locks':
-        return item.detail & LOCK_IS_WAIT
+        return item.detail & LOCK_WAIT
             ? {title: 'Wait for a lock', heading: 'Who held it',
-                question: {question: 'locks', by: 'holder', zone}}
+                question: {question: 'locks', by: 'holder', zone},
+                adapt: lockRows('blocking_ns', 'No other thread held it.',
+                    'path_label', 'holder_thread', 'place')}
             : {title: 'Hold of a lock', heading: 'Who waited for it',
-                question: {question: 'locks', by: 'thread', zone, thread: undefined}};
+                question: {question: 'locks', by: 'thread', zone, thread: undefined},
+                adapt: lockRows('wait_ns', 'No thread waited for it.', 'contended', 'thread_label')};
     case 'samples':
         return {title: 'Sample', heading: 'Samples',
             question: sql('SELECT time_ns, name, module, zone, cpu_ns, stack FROM samples')};
     case 'cpu':
-        return {title: CPU_STATES[item.detail] ?? 'Off the CPU', heading: 'Context switches',
+        return {title: item.detail === CPU_PREEMPTED ? 'Preempted' : 'Slept or blocked',
+            heading: 'Context switches',
             question: sql('SELECT time_ns, state, cpu FROM context_switches')};
     case 'fiber_runs':
         return {title: 'Turn of a fiber', heading: 'Fibers',
@@ -112,7 +132,7 @@ export function itemPanel(viewer: Viewer): Panel {
             };
         },
         activate: row => goTo(viewer, callOf(viewer, row)),
-        adapt: answer => hiding(answer, 'thread_label', 'self_ns'),
+        adapt: answer => hiding(answer, 'thread_label', 'self_ns', 'value'),
     }).element);
 
     const loader = panel.loader(element('div', {class: 'parts'}, section('This one', own), found, zones), {
@@ -141,13 +161,13 @@ export function itemPanel(viewer: Viewer): Panel {
                 [end > start ? 'Started' : 'Time', timeText(Number(row?.time_ns ?? start))],
                 ['Lasted', end > start && durationText(end - start)],
                 ['Thread', !!tid && `${visibleText(name ?? '')} (${tid})`],
-                ['Stack', !!row?.stack && lines(String(row.stack))]),
+                ['Stack', !!row?.stack && stackList(String(row.stack))]),
             element('p', {class: 'hint'}, description.advice));
             heading.textContent = description.heading ?? '';
             found.hidden = !answer;
             zones.hidden = !tid;
             if (answer)
-                table.show(hiding(answer, 'stack'));
+                table.show(description.adapt?.(answer) ?? hiding(answer, 'stack'));
         },
     });
     panel.toolbar.append(title);

@@ -1,27 +1,36 @@
 // The panels that are a table whose rows lead to their moment.
-import {Row} from '../../common/answer';
+import {Cell, Row} from '../../common/answer';
+import {GapRow} from '../timeline/tracks/gaps';
+import {SEVERITIES} from '../timeline/tracks/instants';
+import {LOCK_WAIT} from '../timeline/tracks/intervals';
 import {Viewer} from '../viewer';
+import {hiding} from './ask';
 import {Choices, Panel, section} from './panel';
 import {goTo, momentOf} from './places';
 import {ScopedPanel} from './scope';
 
 const ROWS = 1000;
-export const SEVERITIES = ['trace', 'debug', 'info', 'warning', 'error', 'fatal'];
-/** The rows of a track of gaps. */
-export const GAP_ROWS = {loss: 0, miss: 1, trimmed: 2};
-/** The bit of an item's detail, on a track of locks. */
-export const LOCK_IS_WAIT = 2;
+
+export function toneOfSeverity(severity: Cell): string | undefined {
+    return severity === 'warning' ? severity
+        : severity === 'error' || severity === 'fatal' ? 'bad' : undefined;
+}
 
 export function messagesPanel(viewer: Viewer): Panel {
     const panel = new ScopedPanel(viewer, 'messages');
     const severities: Choices = SEVERITIES.map((severity, rank) =>
         [severity, rank === 0 ? 'any' : severity === 'fatal' ? severity : `${severity} or worse`]);
+    const sorts: Choices = [['time', 'the earliest'], ['severity', 'the most severe']];
     panel.toolbar.append(panel.input('grep', 'Text', 'regular expression'),
-        panel.select('severity', 'Severity', () => severities));
+        panel.select('severity', 'Severity', () => severities),
+        panel.select('messages', 'First', () => sorts));
     panel.body.append(section(null, panel.table({
         label: 'Messages',
-        question: () => panel.question('messages',
-            {grep: panel.option('grep'), severity: panel.chosen('severity', severities), top: ROWS}),
+        question: () => panel.question('messages', {
+            grep: panel.option('grep'), severity: panel.chosen('severity', severities),
+            sort: panel.chosen('messages', sorts), top: ROWS,
+        }),
+        tone: row => toneOfSeverity(row.severity),
         activate: row => goTo(viewer, momentOf(viewer, row, 'events',
             {detail: SEVERITIES.indexOf(String(row.severity))})),
         idle: panel.idle,
@@ -41,7 +50,7 @@ export function locksPanel(viewer: Viewer): Panel {
         const wait = {
             ...row, start_ns: row.wait_max_time_ns, duration_ns: row.wait_max_ns, tid: row.wait_max_tid,
         };
-        goTo(viewer, momentOf(viewer, wait, 'locks', {detail: LOCK_IS_WAIT}));
+        goTo(viewer, momentOf(viewer, wait, 'locks', {detail: LOCK_WAIT}));
     };
     panel.toolbar.append(panel.select('locks', 'A row for each', () => views));
     panel.body.append(section(null, panel.table({
@@ -81,13 +90,14 @@ export function framesPanel(viewer: Viewer): Panel {
         label: 'Frame rates',
         question: () => panel.question('frames', {top: ROWS}),
         activate: row => viewer.setOptions({frames: String(row.name)}),
+        adapt: answer => hiding(answer, 'place'),
         idle: panel.idle,
     });
     const worst = panel.table({
         label: 'The worst frames',
         question: () =>
             panel.question('frames', {by: 'frame', zone: panel.option('frames'), top: ROWS}),
-        activate: row => goTo(viewer, momentOf(viewer, row, 'frames'), 'selection'),
+        activate: row => goTo(viewer, momentOf(viewer, row, 'frames'), true),
         adapt: answer => ({...answer, notes: []}),
     });
     panel.toolbar.append(panel.input('frames', 'Name', 'name or glob'));
@@ -101,7 +111,7 @@ export function missesPanel(viewer: Viewer): Panel {
         label: 'Deadline misses',
         question: () => panel.question('misses', {top: ROWS}),
         activate: row => goTo(viewer,
-            momentOf(viewer, row, 'gaps', {row: GAP_ROWS.miss, site: Number(row.miss)}), 'selection'),
+            momentOf(viewer, row, 'gaps', {row: GapRow.Misses, site: Number(row.miss)}), true),
         idle: panel.idle,
     }).element));
     return panel;

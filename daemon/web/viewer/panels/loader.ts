@@ -1,10 +1,11 @@
 // Keeps a part of a panel in step with the server, and shows when it is loading or has failed.
 import {button, element} from '../../common/dom';
+import {noteElements} from '../../common/table';
 import {errorText} from '../api';
 
 /** A running program's figures are fetched again at most this often, and in this share of the time. */
 const REFRESH_MS = 1000;
-const REFRESH_SHARE = 0.2;
+const REFRESH_SHARE = 0.1;
 /** An input that changes faster than it loads, as during a drag, must rest this long. */
 const SETTLE_MS = 100;
 
@@ -26,6 +27,7 @@ export class Loader<Input, Reply> {
     /** The JSON of the input that is loaded or loading, and of the reply that is shown. */
     private inputText = '';
     private replyText = '';
+    private statusText = '';
     private running?: AbortController;
     private isStale = false;
     private refreshAt = 0;
@@ -43,6 +45,7 @@ export class Loader<Input, Reply> {
         if (input === null) {
             this.stop();
             this.inputText = '';
+            this.element.setAttribute('aria-busy', 'false');
             this.say(this.source.idle?.() ?? '');
         } else if (JSON.stringify(input) !== this.inputText) {
             this.element.setAttribute('aria-busy', 'true');
@@ -79,8 +82,11 @@ export class Loader<Input, Reply> {
         this.content.hidden = true;
         this.replyText = '';
         this.status.classList.toggle('failed', !!retry);
-        if (this.status.firstChild?.textContent !== text)
-            this.status.replaceChildren(element('p', {}, text), retry ?? '');
+        if (text !== this.statusText) {
+            this.status.replaceChildren(...noteElements([{code: 'status', text, inexact: false}]),
+                retry ?? '');
+        }
+        this.statusText = text;
         this.status.hidden = false;
     }
 

@@ -1,7 +1,7 @@
 // What every panel is made of: a toolbar whose choices live in the address, and parts that load.
-import {Answer, Row} from '../../common/answer';
+import {Answer} from '../../common/answer';
 import {button, Child, element} from '../../common/dom';
-import {Table} from '../../common/table';
+import {Table, TableOptions} from '../../common/table';
 import {errorText} from '../api';
 import {Selection} from '../state';
 import {Viewer} from '../viewer';
@@ -14,10 +14,8 @@ const TYPING_MS = 250;
 /** Values with their labels. The first is the default. */
 export type Choices = [string, string][];
 
-export interface TableSource {
-    label: string;
+export interface TableSource extends TableOptions {
     question(): Question | null;
-    activate?: (row: Row) => void;
     /** Sees each new answer, and returns what the table shows of it. */
     adapt?: (answer: Answer) => Answer;
     idle?: () => string;
@@ -77,7 +75,7 @@ export class Panel {
 
     /** A table of one question's answer. */
     table(source: TableSource): Loader<Question, Answer> {
-        const table = new Table({label: source.label, activate: source.activate});
+        const table = new Table(source);
         return this.loader(table.element, {
             ...source,
             input: source.question,

@@ -1,12 +1,17 @@
 // The dock under the timeline: its tabs, and which panel is open.
 import {button, element} from '../../common/dom';
+import {TrackKind} from '../listing';
 import {State} from '../state';
+import {GapRow} from '../timeline/tracks/gaps';
 import {Viewer} from '../viewer';
 import {explanationPanel} from './explanation';
 import {flamePanel} from './flame';
 import {itemPanel} from './item';
-import {framesPanel, GAP_ROWS, locksPanel, memoryPanel, messagesPanel, missesPanel} from './lists';
+import {framesPanel, locksPanel, memoryPanel, messagesPanel, missesPanel} from './lists';
 import {Panel} from './panel';
+import {hasTrack} from './places';
+import {postmortemPanel} from './postmortem';
+import {samplesPanel, treePanel} from './profiles';
 import {rankingPanel} from './ranking';
 import {comparePanel, runsPanel} from './runs';
 import {rangeOption} from './scope';
@@ -16,16 +21,22 @@ import {zonePanel} from './zone';
 type PanelMaker = (viewer: Viewer) => Panel;
 
 const DEFAULT_TAB = 'ranking';
-/** By the name in the address. The selection's panel depends on what is selected. */
-const TABS = new Map<string, {label: string; make?: PanelMaker}>([
+/**
+ * By the name in the address. The selection's panel depends on what is selected. A tab is pale
+ * while the runs have no track of the kind that it `needs`.
+ */
+const TABS = new Map<string, {label: string; make?: PanelMaker; needs?: TrackKind}>([
     ['selection', {label: 'Selection'}],
     ['ranking', {label: 'Ranking', make: rankingPanel}],
     ['flame', {label: 'Flame graph', make: flamePanel}],
-    ['frames', {label: 'Frames', make: framesPanel}],
-    ['misses', {label: 'Misses', make: missesPanel}],
-    ['messages', {label: 'Messages', make: messagesPanel}],
-    ['locks', {label: 'Locks', make: locksPanel}],
-    ['memory', {label: 'Memory', make: memoryPanel}],
+    ['tree', {label: 'Call tree', make: treePanel}],
+    ['samples', {label: 'Samples', make: samplesPanel, needs: 'samples'}],
+    ['frames', {label: 'Frames', make: framesPanel, needs: 'frames'}],
+    ['misses', {label: 'Misses', make: missesPanel, needs: 'gaps'}],
+    ['messages', {label: 'Messages', make: messagesPanel, needs: 'events'}],
+    ['locks', {label: 'Locks', make: locksPanel, needs: 'locks'}],
+    ['memory', {label: 'Memory', make: memoryPanel, needs: 'memory'}],
+    ['postmortem', {label: 'Postmortem', make: postmortemPanel}],
     ['sql', {label: 'SQL', make: sqlPanel}],
     ['runs', {label: 'Runs', make: runsPanel}],
     ['compare', {label: 'Compare', make: comparePanel}],
@@ -51,7 +62,7 @@ function selectionPanel({selection}: State): PanelMaker {
     case 'frames':
         return explanationPanel;
     default:
-        return selection?.kind === 'gaps' && selection.row === GAP_ROWS.miss ? explanationPanel
+        return selection?.kind === 'gaps' && selection.row === GapRow.Misses ? explanationPanel
             : itemPanel;
     }
 }
@@ -80,6 +91,8 @@ function tabList(viewer: Viewer): HTMLElement {
     const list = element('div', {role: 'tablist', 'aria-label': 'Panels'},
         ...[...TABS].map(([panel, {label}]) =>
             button(label, () => viewer.update({panel}), {role: 'tab', id: `tab-${panel}`})));
+    viewer.on('listing', () => [...TABS.values()].forEach(({needs}, at) =>
+        list.children[at].classList.toggle('is-empty', !!needs && !hasTrack(viewer, needs))));
     list.addEventListener('keydown', event => {
         const at = names.indexOf(openTab(viewer.state));
         const places: Record<string, number | undefined> =

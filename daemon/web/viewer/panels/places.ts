@@ -64,17 +64,21 @@ export function momentOf(viewer: Viewer, row: Row, kind?: TrackKind,
 }
 
 /**
- * Selects it and moves the timeline there. The open panel stays, unless `panel` names another: the
- * dock leaves a change alone if it comes with new options.
+ * Selects it and moves the timeline there. The open panel stays, unless `showsDetails`: the dock
+ * leaves a change alone if it comes with new options.
  */
-export function goTo(viewer: Viewer, selection: Selection | null,
-    panel = viewer.state.panel): void {
+export function goTo(viewer: Viewer, selection: Selection | null, showsDetails = false): void {
     if (!selection) {
         viewer.emit('message', 'That row has no place on the timeline that is shown.');
         return;
     }
+    const panel = showsDetails && selection.kind !== 'range' ? 'selection' : viewer.state.panel;
     viewer.update({selection, panel, options: {...viewer.state.options}});
     viewer.emit('reveal', selection);
+}
+
+export function hasTrack({listing}: Viewer, kind: TrackKind): boolean {
+    return listing.processes.some(({tracks}) => tracks.some(track => track.kind === kind));
 }
 
 /** How far the time of something that was picked from the drawing may be off. */

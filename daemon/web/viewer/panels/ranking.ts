@@ -15,19 +15,16 @@ const RANKED_ROWS = 500;
 const LONGEST_CALLS = 10;
 const EARLIEST_CALLS = 200;
 const SORTS: Choices = [
-    ['self', 'self time'], ['total', 'total time'], ['count', 'calls'], ['p50', 'median'],
+    ['', 'automatic'], ['self', 'self time'], ['total', 'total time'], ['count', 'calls'], ['p50', 'median'],
     ['p99', '99th percentile'], ['max', 'longest call'], ['self_cpu', 'self time on a CPU'],
 ];
 const GROUPINGS: Choices = [['zone', 'zone'], ['thread', 'thread'], ['process', 'process']];
 
-/** The options that make the ranking show this zone's calls. */
-export function zoneOptions(name: string): Record<string, string> {
-    return {zone: name, bar: ''};
-}
-
-/** The options that make the ranking show the calls in one bar of the zone's histogram. */
-export function barOptions(name: string, bar: DurationRange): Record<string, string> {
-    return {zone: name, bar: `${bar.least}_${bar.most}`};
+/** Opens the ranking, with the zone's longest calls or else those in one bar of its histogram. */
+export function showZone(viewer: Viewer, zone: string, bar?: DurationRange,
+    more: Record<string, string> = {}): void {
+    const chosen = {zone, bar: bar ? `${bar.least}_${bar.most}` : ''};
+    viewer.update({panel: 'ranking', options: {...viewer.state.options, ...chosen, ...more}});
 }
 
 export function rankingPanel(viewer: Viewer): Panel {
@@ -44,9 +41,11 @@ export function rankingPanel(viewer: Viewer): Panel {
 
     const ranking = panel.table({
         label: 'Ranking',
-        question: () => panel.question('query',
-            {sort: panel.chosen('sort', SORTS), by: panel.chosen('by', GROUPINGS), top: RANKED_ROWS}),
-        activate: row => viewer.setOptions(zoneOptions(String(row.name))),
+        question: () => panel.question('query', {
+            sort: panel.chosen('sort', SORTS) || undefined, by: panel.chosen('by', GROUPINGS),
+            top: RANKED_ROWS,
+        }),
+        activate: row => showZone(viewer, String(row.name)),
         adapt: answer => {
             rows = rowsOf(answer);
             const traced = rows.filter(row => row.count).map(row => String(row.name));
@@ -67,7 +66,7 @@ export function rankingPanel(viewer: Viewer): Panel {
         show: (data, options) => {
             const name = String(options.zone);
             replaceKeepingFocus(figure,
-                histogramFigure(name, data, chosen => viewer.setOptions(barOptions(name, chosen))));
+                histogramFigure(name, data, chosen => showZone(viewer, name, chosen)));
         },
         idle: () => isSampled() ? `${zone()} was sampled, and not traced, so it has no single ` +
             'calls. The flame graph shows where it ran.' : '',
@@ -77,7 +76,8 @@ export function rankingPanel(viewer: Viewer): Panel {
         label: 'Calls',
         question: () => {
             const chosen = bar();
-            return zone() && !isSampled() ? panel.question('calls', chosen ? {
+            // Single calls come from events. Until a zone is chosen, only summaries are read.
+            return panel.option('zone') && !isSampled() ? panel.question('calls', chosen ? {
                 zone: zone(), over: ns(chosen.least), under: ns(chosen.most + 1), sort: 'earliest',
                 top: EARLIEST_CALLS,
             } : {zone: zone(), top: LONGEST_CALLS}) : null;
@@ -85,15 +85,16 @@ export function rankingPanel(viewer: Viewer): Panel {
         activate: row => goTo(viewer, callOf(viewer, row)),
         adapt: answer => hiding({...answer, notes: answer.notes.filter(note =>
             note.inexact || note.code === 'empty' || note.code === 'short_zones' ||
-            (note.code === 'more_rows' && bar()))}, 'name'),
+            (note.code === 'more_rows' && bar()))}, 'name', 'self_ns', 'process', 'text', 'value'),
+        idle: () => isSampled() ? '' : 'Choose a zone, or a bar, to list its calls.',
     });
 
     const heading = element('h3');
     const longest = button('Show the longest', () => viewer.setOptions({bar: ''}), {class: 'link'});
     const details = section(null, histogram.element, heading, calls.element);
-    panel.watch(() => [zone(), isSampled(), bar()] as const, ([name, sampled, chosen]) => {
+    panel.watch(() => [zone(), isSampled(), bar(), panel.option('zone')] as const, ([name, sampled, chosen]) => {
         details.hidden = !name;
-        heading.hidden = sampled;
+        heading.hidden = sampled || !panel.option('zone');
         heading.replaceChildren(...chosen
             ? [`Calls of ${durationText(chosen.least)} to ${durationText(chosen.most)}`, longest]
             : ['The longest calls']);

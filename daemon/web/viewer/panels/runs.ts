@@ -1,31 +1,42 @@
 // The store's runs: the list to open one from, and two of them compared.
 import {button, element} from '../../common/dom';
 import {FlameView} from '../../common/flame_view';
+import {visibleText} from '../../common/units';
 import {Options} from '../api';
 import {Viewer} from '../viewer';
-import {ask, rowsOf} from './ask';
+import {ask, hiding, rowsOf} from './ask';
 import {flamePart} from './flame';
 import {Choices, Panel, section} from './panel';
+import {showZone} from './ranking';
 import {runLabel} from './scope';
 
 const RUNS = {question: 'runs', top: 1000};
 const COMPARED_ROWS = 500;
 
+/** No word comes of runs that are not shown, so it asks again whenever it is opened. */
+class StorePanel extends Panel {
+    override stop(): void {
+        super.stop();
+        this.markStale();
+    }
+}
+
 export function runsPanel(viewer: Viewer): Panel {
-    const panel = new Panel(viewer, 'runs');
+    const panel = new StorePanel(viewer, 'runs');
     const now = button('Show what is running now', () => viewer.openRuns([]), {class: 'button'});
     panel.toolbar.append(element('span', {class: 'hint'}, 'Choose a run to open it.'), now);
     panel.body.append(section(null, panel.table({
         label: 'Runs',
         question: () => RUNS,
         activate: row => viewer.openRuns([Number(row.run)]),
+        tone: row => viewer.run(Number(row.run)) && 'strong',
         adapt: answer => ({...answer, rows: [...answer.rows].reverse()}),
     }).element));
     return panel;
 }
 
 export function comparePanel(viewer: Viewer): Panel {
-    const panel = new Panel(viewer, 'compare');
+    const panel = new StorePanel(viewer, 'compare');
     /** The newest first. */
     let runs: Choices = [];
     const startingWith = (isFirst: (run: number) => boolean, choices: Choices): Choices => {
@@ -44,14 +55,19 @@ export function comparePanel(viewer: Viewer): Panel {
     const table = panel.table({
         label: 'Comparison',
         question: () => sides() && {question: 'diff', ...sides(), top: COMPARED_ROWS},
+        activate: row => {
+            viewer.openRuns([Number(sides()?.new)]);
+            showZone(viewer, String(row.name));
+        },
+        tone: ({verdict}) => verdict === 'slower' ? 'bad' : verdict === 'faster' ? 'good' : undefined,
         adapt: answer => {
-            title.textContent = answer.title ?? '';
-            return answer;
+            title.textContent = visibleText(answer.title ?? '');
+            return hiding(answer, 'place');
         },
         idle: () => 'This store has fewer than two runs. Record the program again, and the two ' +
             'are compared here. To compare two files, use profctl diff.',
     });
-    const view = new FlameView({});
+    const view = new FlameView();
     const flame = flamePart(panel, view, () => {
         const chosen = sides();
         return chosen && {run: chosen.new, base: chosen.base};

@@ -16,6 +16,14 @@ export function lines(text: string): HTMLElement {
     return element('pre', {}, text.split('\n').map(visibleText).join('\n'));
 }
 
+/** A call stack has a line for each frame: "name (file:line)", or only the name. */
+export function stackList(stack: string): HTMLElement {
+    return element('ol', {class: 'call-stack'}, ...stack.split('\n').map(visibleText).map(frame => {
+        const [, name = frame, place] = /^(.*) \((?:[^()]*\/)?([^/()]*:\d+)\)$/.exec(frame) ?? [];
+        return element('li', {title: frame}, name, place && element('span', {}, ` ${place}`));
+    }));
+}
+
 /** A name beside the colour that the timeline gives it. */
 export function titleOf(name: string, color: number | null, ...more: Child[]): HTMLElement[] {
     const swatch = element('span', {class: 'swatch'});

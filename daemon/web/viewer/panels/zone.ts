@@ -11,10 +11,10 @@ import {findNext, inProcess, zonesAt} from './calls';
 import {explanationPart} from './explanation';
 import {Panel, section} from './panel';
 import {callOf, goTo, nearest, originOf, selectedItem} from './places';
-import {barOptions} from './ranking';
+import {showZone} from './ranking';
 import {rangeOption} from './scope';
 import {sourcePart} from './source';
-import {facts, lines, replaceKeepingFocus, titleOf} from './widgets';
+import {facts, lines, replaceKeepingFocus, stackList, titleOf} from './widgets';
 
 const CHILDREN = 200;
 const SPANS_AT_ONCE = 10000;
@@ -68,7 +68,7 @@ function factsOf(call: Row): HTMLElement {
         ['Process', `${visibleText(String(call.process))} (${call.pid})`],
         ['Value', call.value !== null && String(call.value)],
         ['Text', call.text !== null && lines(String(call.text))],
-        ['Stack', call.stack !== null && lines(String(call.stack))]);
+        ['Stack', call.stack !== null && stackList(String(call.stack))]);
 }
 
 function standingOf(call: Row): string {
@@ -96,13 +96,9 @@ function namesakesPart(panel: Panel, call: () => Row | null): HTMLElement {
         if (!shown || own?.name !== shown.zone)
             return;
         const {zone, data} = shown;
-        replaceKeepingFocus(figure, histogramFigure(zone, data, bar => viewer.update({
-            panel: 'ranking',
-            options: {
-                ...viewer.state.options, ...barOptions(zone, bar), ...rangeOption(null),
-                run: `${own.run}`, process: '', thread: '',
-            },
-        }), Number(own.duration_ns)));
+        const wholeRun = {...rangeOption(null), run: `${own.run}`, process: '', thread: ''};
+        replaceKeepingFocus(figure, histogramFigure(zone, data,
+            bar => showZone(viewer, zone, bar, wholeRun), Number(own.duration_ns)));
     };
     const loader = panel.loader(figure, {
         input: () => {
@@ -125,7 +121,7 @@ function family(answer: Answer): Answer {
     const name = answer.columns.findIndex(({key}) => key === 'name');
     const own = rows.findIndex(row => row.role === 'call');
     const label = (row: Row, index: number): string =>
-        '  '.repeat(Math.min(index, own + 1, 12)) + (index === own ? '▸ ' : '') + String(row.name);
+        '  '.repeat(Math.min(index, own + 1, 12)) + String(row.name);
     return hiding({
         ...answer,
         columns: [{...answer.columns[name], key: 'label'}, ...answer.columns],
@@ -159,7 +155,11 @@ export function zonePanel(viewer: Viewer): Panel {
 
     const title = element('h2');
     const own = element('div', {class: 'scrolls'});
-    const relatives = new Table({label: 'Parents and children', activate: goToRelative});
+    const relatives = new Table({
+        label: 'Parents and children',
+        activate: goToRelative,
+        tone: row => row.role === 'call' ? 'strong' : undefined,
+    });
     const isExplained = (): boolean => !!panel.option('explain');
     const details = [
         namesakesPart(panel, () => isExplained() ? null : call),
@@ -168,7 +168,8 @@ export function zonePanel(viewer: Viewer): Panel {
             ? {process: Number(call.process_key), site: Number(call.site_key), line: Number(call.line)}
             : null),
     ];
-    const explanation = section('Explanation', explanationPart(panel, () => call && isExplained() ? {
+    const verdict = element('p', {class: 'verdict'});
+    const explanation = section(null, verdict, explanationPart(panel, verdict, () => call && isExplained() ? {
         question: 'explain', ...inProcess(viewer, Number(call.process_key)), zone: String(call.name),
         thread: Number(call.tid), at: ns(Number(call.start_ns)),
     } : null, async question => question));

@@ -5,9 +5,9 @@ import {Box, forEachBox} from '../boxes';
 import {AMBER} from '../theme';
 import {Painter, TrackType} from './track_type';
 
-const SEVERITIES = ['trace', 'debug', 'info', 'warning', 'error', 'fatal'];
+export const SEVERITIES = ['trace', 'debug', 'info', 'warning', 'error', 'fatal'];
 const WARNING = SEVERITIES.indexOf('warning');
-const FLOW_STEP = 8;
+export const FLOW_STEP = 8;
 
 function others(box: Box, thing: string): string[] {
     return box.count > 1 ? [`among ${countText(box.count, thing)} here`] : [];

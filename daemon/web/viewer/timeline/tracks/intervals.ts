@@ -8,9 +8,9 @@ import {Painter, Row, TrackType} from './track_type';
 const MIN_LABEL_PIXELS = 32;
 /** A bucket that its items hardly fill is still this strong, so that one rare item shows. */
 const LEAST_STRENGTH = 0.45;
-const CPU_PREEMPTED = 3;
+export const CPU_PREEMPTED = 3;
 const LOCK_SHARED = 1;
-const LOCK_WAIT = 2;
+export const LOCK_WAIT = 2;
 
 export interface Look {
     color(box: Box, painter: Painter, row: Row): number;

@@ -1,0 +1,47 @@
+// How the run ended, or what it was doing at the end of the range: crashes, deadlocks, open zones.
+import {Row} from '../../common/answer';
+import {Selection} from '../state';
+import {SEVERITIES} from '../timeline/tracks/instants';
+import {LOCK_WAIT} from '../timeline/tracks/intervals';
+import {Viewer} from '../viewer';
+import {toneOfSeverity} from './lists';
+import {Panel, section} from './panel';
+import {goTo, momentOf} from './places';
+import {ScopedPanel} from './scope';
+
+const THREADS = 100;
+
+function placeOf(viewer: Viewer, row: Row): Selection | null {
+    switch (row.kind) {
+    case 'zone':
+        return momentOf(viewer, row, 'zones', {row: Number(row.depth)});
+    case 'deadlock':
+    case 'lock':
+        return momentOf(viewer, row, 'locks', row.state === 'held' ? {row: 1} : {detail: LOCK_WAIT});
+    case 'message':
+        return momentOf(viewer, row, 'events', {detail: SEVERITIES.indexOf(String(row.state))});
+    case 'span':
+        return momentOf(viewer, row);
+    default:
+        // These have the time at which their duration ended.
+        return momentOf(viewer, {...row, duration_ns: null});
+    }
+}
+
+function toneOf({kind, state}: Row): string | undefined {
+    if (kind === 'process' || kind === 'thread' || kind === 'fiber')
+        return 'strong';
+    return kind === 'deadlock' || state === 'waiting' ? 'bad' : toneOfSeverity(state);
+}
+
+export function postmortemPanel(viewer: Viewer): Panel {
+    const panel = new ScopedPanel(viewer, 'postmortem');
+    panel.body.append(section(null, panel.table({
+        label: 'Postmortem',
+        question: () => panel.question('postmortem', {since: undefined, top: THREADS}),
+        activate: row => goTo(viewer, placeOf(viewer, row)),
+        tone: toneOf,
+        idle: panel.idle,
+    }).element));
+    return panel;
+}
