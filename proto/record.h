@@ -61,6 +61,8 @@ enum record_type {
      * sites, innermost first */
     RECORD_STACK,
     RECORD_ALLOC_WITH_STACK, /* a: address; b: size : 40 | stack : 24; flags: as in EVENT_ALLOC */
+    /* a: address; b: RECORD_CRASH_OVERFLOW and an 8-bit si_code : 40 | stack : 24; flags: signal */
+    RECORD_CRASH,
     RECORD_TYPES,
 };
 
@@ -90,6 +92,7 @@ enum record_mistake {
     RECORD_NOTE_WITHOUT_ZONE,
 };
 
+enum { RECORD_CRASH_OVERFLOW = 1 << 8 };
 enum { RECORD_EVENT_WORDS = 4, RECORD_TEXT_BYTES = 8192 };
 enum {
     RECORD_STACK_FRAMES = 128,

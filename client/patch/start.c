@@ -3,6 +3,7 @@
 #include "client/patch/hooks.h"
 #include "client/patch/module.h"
 #include "client/patch/return_stubs.h"
+#include "client/support/sanitizers.h"
 
 #include <errno.h>
 #include <string.h>
@@ -53,12 +54,7 @@ static int patch_first_module(struct dl_phdr_info *loaded, size_t size, void *da
 /* Every sanitizer's runtime has this. They intercept mmap(), and read return addresses. */
 __attribute__((weak)) void __sanitizer_print_stack_trace(void);
 
-/* Without this, gcc's AddressSanitizer refuses to run after a preloaded library. */
-__attribute__((visibility("default"))) const char *__asan_default_options(void);
-
-const char *__asan_default_options(void) {
-    return "verify_asan_link_order=0";
-}
+SANITIZERS_ALLOW_PRELOAD
 
 static const char *prepare(void) {
     if (__sanitizer_print_stack_trace)

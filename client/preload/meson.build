@@ -25,3 +25,15 @@ foreach name, versions : preloads
     install_rpath: '$ORIGIN/..',
   )
 endforeach
+
+shared_library('profd-crashes',
+  'crashes/actions.c', 'crashes/handler.c', 'crashes/report.c', 'crashes/signal_stacks.c',
+  c_args: client_args,
+  include_directories: support_inc,
+  dependencies: profclient_dep,
+  gnu_symbol_visibility: 'hidden',
+  link_args: '-Wl,-z,now',
+  install: true,
+  install_dir: get_option('libdir') / 'profd',
+  install_rpath: '$ORIGIN/..',
+)

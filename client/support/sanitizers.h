@@ -31,6 +31,13 @@ __attribute__((weak)) void __msan_scoped_enable_interceptor_checks(void);
 __attribute__((weak)) void __lsan_register_root_region(const void *memory, size_t bytes);
 // NOLINTEND(bugprone-reserved-identifier)
 
+/* Without this in a preloaded library, gcc's AddressSanitizer refuses to run after it. */
+#define SANITIZERS_ALLOW_PRELOAD                                                                   \
+    __attribute__((visibility("default"))) const char *__asan_default_options(void);               \
+    const char *__asan_default_options(void) {                                                     \
+        return "verify_asan_link_order=0";                                                         \
+    }
+
 static inline void sanitizers_call(void (*function)(void)) {
     if (!SANITIZERS_SEE_THE_CLIENT && __builtin_expect(!!function, 0))
         function();

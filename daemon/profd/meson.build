@@ -2,6 +2,7 @@ profd_inc = include_directories('.')
 profd_sources = files(
   'collect/collector.c',
   'collect/fair_share.c',
+  'collect/fatal_signal.c',
   'collect/listener.c',
   'collect/pass.c',
   'collect/proc_metrics.c',

@@ -35,6 +35,7 @@ enum request_operation {
     REQUEST_CALL_END,       /* b: frame; flags: how */
     /* text: return addresses, text_length of them; a: their hash, or 0; flags: 1 if cut short */
     REQUEST_STACK,
+    REQUEST_ABANDON_EVENT, /* the event that a signal interrupted will never go on */
     REQUEST_OPERATIONS,
 };
 

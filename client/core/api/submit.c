@@ -92,8 +92,10 @@ static __attribute__((noinline)) uint64_t submit_slowly(const struct request *re
     if (now == ROLE_SWITCHED_OFF)
         thread_self()->countdown = INT_MAX;
     if (now == ROLE_LEADER && request->operation < REQUEST_OPERATIONS) {
-        if (request->operation == REQUEST_RESERVE)
+        if (request->operation == REQUEST_RESERVE || request->operation == REQUEST_ABANDON_EVENT)
             connection_join(true);
+        if (request->operation == REQUEST_ABANDON_EVENT)
+            thread_abandon_event();
         struct ring *ring = thread_enter(request->stack_pointer, operation_loss_kind(request));
         if (ring) {
             answer = operation_run(ring, request, answer);

@@ -315,6 +315,15 @@ struct ring *thread_enter(uintptr_t stack_pointer, int loss) {
     return ring;
 }
 
+void thread_abandon_event(void) {
+    struct thread *self = thread_self();
+    self->starting = 0;
+    if (self->ring->process && self->ring->busy) {
+        recover(self->ring);
+        self->ring->busy = 0;
+    }
+}
+
 void thread_leave(struct ring *ring) {
     struct thread *self = thread_self();
     if (self->ended && stack_depth(ring->stack) == 0) {

@@ -68,6 +68,8 @@ bool thread_prepare(void);
  * of the kind @loss, unless @loss is -1. */
 struct ring *thread_enter(uintptr_t stack_pointer, int loss);
 void thread_leave(struct ring *ring);
+/* Frees the ring from an event that will never finish, wherever that is on the stack. */
+void thread_abandon_event(void);
 /* Writes the records that found no room earlier. Returns false if one still finds none. */
 bool thread_catch_up(struct ring *ring);
 int thread_reserve(struct ring *ring);

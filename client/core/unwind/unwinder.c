@@ -2,6 +2,7 @@
 
 #include "client/core/system/loaded_module.h"
 #include "client/core/unwind/unwind_tables.h"
+#include "client/support/context.h"
 #include "client/support/hash.h"
 #include "proto/patching.h"
 
@@ -19,6 +20,21 @@ static uintptr_t without_signature(uintptr_t address) {
     return address;
 }
 
+static void load_context(struct call_frame *frame, const ucontext_t *context) {
+    static const uint8_t places[REGISTERS] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                              REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                              REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    *frame = (struct call_frame){.pc = context_pc(context), .was_interrupted = true};
+    for (size_t i = 0; i < REGISTERS; i++)
+        frame->registers[i] = (uintptr_t)context->uc_mcontext.gregs[places[i]];
+}
+
+/* For a frame whose function has not run its first instruction. */
+static uintptr_t pop_return_address(struct call_frame *frame) {
+    frame->registers[STACK_REGISTER] += sizeof(uintptr_t);
+    return ((const uintptr_t *)frame->registers[STACK_REGISTER])[-1];
+}
+
 /* libc's tables describe the signal frame. */
 static bool step_out_of_handler(struct call_frame *frame) {
     (void)frame;
@@ -32,8 +48,7 @@ static bool step_out_of_plt(struct call_frame *frame) {
     if (_dl_find_object((void *)frame->pc, &object) != 0 ||
         memcmp((const void *)frame->pc, "\xff\x25", 2) != 0)
         return false;
-    frame->pc = *(const uintptr_t *)frame->registers[STACK_REGISTER];
-    frame->registers[STACK_REGISTER] += sizeof(uintptr_t);
+    frame->pc = pop_return_address(frame);
     frame->was_interrupted = false;
     return true;
 }
@@ -44,19 +59,23 @@ static uintptr_t without_signature(uintptr_t address) {
     return link;
 }
 
+static void load_context(struct call_frame *frame, const ucontext_t *context) {
+    *frame = (struct call_frame){.pc = context_pc(context), .was_interrupted = true};
+    for (size_t i = 0; i < STACK_REGISTER; i++)
+        frame->registers[i] = context->uc_mcontext.regs[i];
+    frame->registers[STACK_REGISTER] = context_sp(context);
+}
+
+static uintptr_t pop_return_address(struct call_frame *frame) {
+    return without_signature(frame->registers[RETURN_REGISTER]);
+}
+
 /* The kernel's return from a handler has no full tables, and is known by its two instructions. */
 static bool step_out_of_handler(struct call_frame *frame) {
     const uint32_t *code = (const uint32_t *)frame->pc;
     if (frame->pc % 4 || code[0] != 0xd2801168 || code[1] != 0xd4000001)
         return false;
-    const ucontext_t *context =
-        (const ucontext_t *)(frame->registers[STACK_REGISTER] + sizeof(siginfo_t));
-    for (size_t i = 0; i < STACK_REGISTER; i++)
-        frame->registers[i] = context->uc_mcontext.regs[i];
-    frame->registers[STACK_REGISTER] = context->uc_mcontext.sp;
-    frame->pc = context->uc_mcontext.pc;
-    frame->was_interrupted = true;
-    frame->has_only_pointers = false;
+    load_context(frame, (const ucontext_t *)(frame->registers[STACK_REGISTER] + sizeof(siginfo_t)));
     return true;
 }
 
@@ -272,4 +291,24 @@ __attribute__((noinline)) void unwinder_walk(struct rule_cache cache, uintptr_t 
         if (walk_from(&walk, &start, from, most, out) != STEP_NEEDS_REGISTERS)
             break;
     }
+}
+
+/* It needs no cache, and so no memory. */
+void unwinder_walk_context(const ucontext_t *context, bool has_called_no_code, uint32_t most,
+                           struct walked_stack *out) {
+    struct call_frame frame;
+    load_context(&frame, context);
+    if (has_called_no_code) {
+        frame.pc = pop_return_address(&frame);
+        frame.was_interrupted = false;
+    }
+    enum step step = STEP_MADE;
+    out->count = 0;
+    out->hash = 0;
+    while (step <= STEP_THROUGH_STUB && frame.pc && out->count < most) {
+        out->addresses[out->count] = frame.pc + frame.was_interrupted;
+        step = step_by_tables(&frame, &(struct simple_rule){RULE_NOT_SIMPLE});
+        out->count += step != STEP_THROUGH_STUB;
+    }
+    out->is_cut = step != STEP_OUTERMOST && frame.pc;
 }

@@ -5,6 +5,8 @@
 #include "client/core/unwind/rule_cache.h"
 #include "proto/record.h"
 
+#include <ucontext.h>
+
 struct walked_stack {
     uint32_t count;
     bool is_cut; /* the walk ended at code without usable tables, or at RECORD_STACK_FRAMES */
@@ -17,3 +19,7 @@ struct walked_stack {
  * not among the innermost few. */
 void unwinder_walk(struct rule_cache cache, uintptr_t from, uint32_t most,
                    struct walked_stack *out);
+/* Keeps up to @most frames from the pc of @context, or from its caller if @has_called_no_code, as
+ * through a null pointer. The stack is cut unless it is whole. */
+void unwinder_walk_context(const ucontext_t *context, bool has_called_no_code, uint32_t most,
+                           struct walked_stack *out);

@@ -5,6 +5,7 @@
 #include "analysis/event_filter.h"
 #include "base/cell.h"
 #include "store/read/call_stack.h"
+#include "trace/crash.h"
 
 static inline struct cell cell_plotted(const struct event *event) {
     return event->flags & PLOT_IS_DOUBLE ? CELL_DOUBLE(event_plot_value(event))
@@ -22,8 +23,10 @@ static inline struct cell event_field_value(const struct item *item, enum event_
     case EVENT_FIELD_STEP:
         return CELL_STRING(event_words(event)->step);
     case EVENT_FIELD_ID:
-    case EVENT_FIELD_ADDRESS:
         return CELL_INT(event->a);
+    case EVENT_FIELD_ADDRESS:
+        return event->type != EVENT_CRASH || crash_has_address(event) ? CELL_INT(event->a)
+                                                                      : CELL_NONE;
     case EVENT_FIELD_SIZE:
         return event->type == EVENT_FREE ? CELL_NONE : CELL_INT(event->b);
     case EVENT_FIELD_SHARED:
@@ -56,6 +59,10 @@ static inline struct cell event_field_value(const struct item *item, enum event_
                             : CELL_NONE;
     case EVENT_FIELD_WEIGHT:
         return event->type == EVENT_FREE ? CELL_NONE : CELL_DOUBLE(event_weight(event));
+    case EVENT_FIELD_SIGNAL:
+        return CELL_INT(event->flags);
+    case EVENT_FIELD_REASON:
+        return CELL_STRING(crash_reason(event));
     case EVENT_NO_FIELD:
     case EVENT_FIELDS:
         break;

@@ -31,8 +31,10 @@ static void add_process(struct side *side, unsigned repeat, struct profile_reade
     MAP_FOR_EACH(const struct site_stats, stats, profile->summary->site_stats)
         add_stats(side, repeat, profile, stats);
     side->zone_cost = MAX(side->zone_cost, process->zone_cost);
-    side->has_crash |=
-        strcmp(process->state, PROCESS_VANISHED) == 0 && process->until > process->end;
+    /* The command's own signal is the side's failure. */
+    bool has_died = strcmp(process->state, PROCESS_VANISHED) == 0 ||
+                    (strcmp(process->state, PROCESS_KILLED) == 0 && !process->run->signal);
+    side->has_crash |= has_died && process->until > process->end;
     if (strcmp(process->state, PROCESS_RUNNING) == 0 && process->until > process->end)
         table_note_inexact(warnings, NOTE_UNFINISHED, "%s (pid %" PRId64 ") is still running.",
                            process->name, process->pid);

@@ -62,6 +62,10 @@ const struct event_kind event_kinds[] = {
     [EVENT_ZONE_NAME] = {ROLE_ZONE_NOTE},
     [EVENT_SAMPLE] = {ROLE_STANDALONE, EVENT_GROUP_SAMPLE, .has_binary_text = true},
     [EVENT_SCHEDULE] = {ROLE_STANDALONE, EVENT_GROUP_SCHEDULE},
+    [EVENT_CRASH] = {ROLE_STANDALONE,
+                     EVENT_GROUP_CRASH,
+                     {{"crash", "crashed with"}},
+                     .is_instant = true},
 };
 static_assert(G_N_ELEMENTS(event_kinds) == EVENT_TYPES, "each type of event needs a row");
 
@@ -75,6 +79,7 @@ const struct event_field_info event_fields[] = {
     [EVENT_FIELD_MISTAKE] = {"mistake", "TEXT"},    [EVENT_FIELD_ADVICE] = {"advice", "TEXT"},
     [EVENT_FIELD_STATE] = {"state", "TEXT"},        [EVENT_FIELD_CPU] = {"cpu", "INTEGER"},
     [EVENT_FIELD_STACK] = {"stack", "TEXT"},        [EVENT_FIELD_WEIGHT] = {"weight", "REAL"},
+    [EVENT_FIELD_SIGNAL] = {"signal", "INTEGER"},   [EVENT_FIELD_REASON] = {"reason", "TEXT"},
 };
 static_assert(G_N_ELEMENTS(event_fields) == EVENT_FIELDS, "each field needs a row");
 
@@ -106,6 +111,10 @@ const struct event_group_info event_groups[] = {
     [EVENT_GROUP_SCHEDULE] = {"context_switch", NULL, {F(STATE), F(CPU)}, .only_if_asked = true},
     [EVENT_GROUP_PROCESS] = {"process"},
     [EVENT_GROUP_LOSS] = {"loss"},
+    [EVENT_GROUP_CRASH] = {"crash",
+                           "crashes",
+                           {F(SIGNAL), F(REASON), F(ADDRESS), F(ZONE), F(STACK)},
+                           {F(SIGNAL), F(REASON), F(ADDRESS), F(ZONE)}},
 };
 #undef F
 static_assert(G_N_ELEMENTS(event_groups) == EVENT_GROUPS, "each group of events needs a row");

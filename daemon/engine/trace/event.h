@@ -39,6 +39,7 @@ enum event_type {
     EVENT_ZONE_NAME, /* the site is the zone's from now on; b: its depth */
     EVENT_SAMPLE,    /* a: the CPU time that it stands for; b, text: see stack_frames.h */
     EVENT_SCHEDULE,  /* flags: the thread's cpu_state from now on; a: the CPU */
+    EVENT_CRASH, /* flags: the signal, which the site is named after; a: address; b: see crash.h */
     EVENT_TYPES,
 };
 
@@ -72,6 +73,7 @@ enum event_group {
     EVENT_GROUP_SCHEDULE,
     EVENT_GROUP_PROCESS,
     EVENT_GROUP_LOSS,
+    EVENT_GROUP_CRASH,
     EVENT_GROUPS,
 };
 
@@ -96,6 +98,8 @@ enum event_field {
     EVENT_FIELD_CPU,
     EVENT_FIELD_STACK,
     EVENT_FIELD_WEIGHT,
+    EVENT_FIELD_SIGNAL,
+    EVENT_FIELD_REASON,
     EVENT_FIELDS,
 };
 

@@ -4,6 +4,7 @@ trace_sources = files(
   'chunk_reader.c',
   'chunk_thin.c',
   'chunk_writer.c',
+  'crash.c',
   'event.c',
   'extract.c',
   'histogram.c',

@@ -75,6 +75,7 @@ int environment_new(char ***out, struct command_line *line, struct error *err) {
         {"functions", "libprofclient.so.0", "../../client/libprofclient.so.0"},
         {"memory", "profd/libprofd-memory.so", "../../client/preload/libprofd-memory.so"},
         {"locks", "profd/libprofd-locks.so", "../../client/preload/libprofd-locks.so"},
+        {"crashes", "profd/libprofd-crashes.so", "../../client/preload/libprofd-crashes.so"},
     };
     g_auto(GStrv) environment = g_get_environ();
     const char *policy = getenv("PROFD_ON_FULL"),

@@ -22,7 +22,7 @@ struct recording {
     char **environment;
     GHashTable *request;  /* what start_run and end_run are told */
     const char *question; /* to ask next, if the command ends well */
-    bool traces_functions;
+    bool traces_functions, keeps_crashes;
     int64_t token, run, first_run;
     int64_t stores_lost; /* by the daemon, before the first run */
 };
@@ -113,6 +113,26 @@ static int end_run(struct recording *recording, const struct child_end *end, str
     return ask_and_log(recording, "processes", err);
 }
 
+/* Returns whether there were any. */
+static int tell_crashes(struct recording *recording, struct error *err) {
+    g_autoptr(GHashTable) options = options_new();
+    options_set_number(options, "run", recording->run);
+    g_hash_table_insert(options, "sql",
+                        g_strdup("SELECT pid, name, reason FROM crashes ORDER BY time_ns"));
+    CLEANUP(table_free) struct table *answer = table_new(NULL);
+    TRY(daemon_conn_ask(recording->recorder->conn, "sql", options, answer, err));
+    size_t count = table_rows(answer);
+    if (count == 0) {
+        log_line("no crash was seen");
+        return false;
+    }
+    g_autofree char *name = text_for_terminal(table_cell(answer, 0, 1)->text);
+    g_autofree char *more = g_strdup_printf("; %zu more followed", count - 1);
+    log_line("pid %" PRId64 " crashed with %s: %s%s", table_cell(answer, 0, 0)->integer, name,
+             table_cell(answer, 0, 2)->text, count > 1 ? more : "");
+    return true;
+}
+
 /* Returns the last command's status. */
 static int record_runs(struct recording *recording, char **argv, int64_t repeats,
                        struct error *err) {
@@ -131,9 +151,12 @@ static int record_runs(struct recording *recording, char **argv, int64_t repeats
         TRY(patching_sum_up(recording->recorder->conn, recording->run, err));
     if (recording->sampling.pid)
         TRY(sampling_sum_up(recording->recorder->conn, recording->run, err));
+    int has_crashed = false;
+    if (recording->keeps_crashes)
+        TRY(has_crashed = tell_crashes(recording, err));
+    has_crashed |= end.signal && end.signal != SIGINT;
     if (has_processes)
-        recorder_suggest(recording->recorder,
-                         end.signal && end.signal != SIGINT ? "postmortem" : recording->question);
+        recorder_suggest(recording->recorder, has_crashed ? "postmortem" : recording->question);
     if (end.signal)
         return 128 + end.signal;
     /* If fewer runs were made than were asked for, report a failure even though the last run
@@ -175,6 +198,7 @@ static int run_record(const struct command *command, struct command_line *line, 
     TRY(sampling_parse(&recording.sampling, line, "sample", true, err));
     recording.sampling.from_exec = true;
     recording.traces_functions = g_hash_table_contains(line->values, "functions");
+    recording.keeps_crashes = g_hash_table_contains(line->values, "crashes");
     if (recording.traces_functions && recording.sampling.hz)
         patching_share_returns();
     TRY(environment_new(&recording.environment, line, err));
@@ -195,6 +219,7 @@ const struct command command_record = {
     .examples = "profctl record -- ./game --level 3\n"
                 "profctl record -o game.profd -- ./game\n"
                 "profctl record --repeat 5 --label branch=main -o base.profd -- ./benchmark\n"
+                "profctl record --crashes -- make test\n"
                 "profctl record --sample -- ./unedited-program\n"
                 "profctl record --functions --library 'libpng*' -- ./plain-build",
     .flags =
@@ -208,6 +233,7 @@ const struct command command_record = {
             FLAGS_OF_PATCHING,
             {"memory", 0, NULL, "record malloc and free"},
             {"locks", 0, NULL, "record pthread mutexes and rwlocks"},
+            {"crashes", 0, NULL, "record the signal, thread and stack of a crash"},
             {"min-duration", 0, "TIME",
              "store only zones this long or longer; totals still count all"},
             {"repeat", 0, "N", "run it N times, as one recording; a failure ends the series"},

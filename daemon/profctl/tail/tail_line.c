@@ -73,6 +73,7 @@ static const struct key_format {
     {"severity", " "},
     {"mistake", " "},
     {"advice", ": "},
+    {"reason", ": "},
     {"loss", " "},
     {"count", ": ", UNIT_COUNT},
     {"duration_ns", " ", UNIT_DURATION},

@@ -1,10 +1,12 @@
 #include "collect/producer.h"
 
 #include "base/map.h"
+#include "collect/fatal_signal.h"
 #include "collect/process_rows.h"
 #include "proto/rules.h"
 #include "proto/ticks.h"
 #include "store/db/schema.h"
+#include "trace/crash.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -224,6 +226,21 @@ static int check_costs(const struct producer *producer, struct error *err) {
     return 0;
 }
 
+/* This is left until its last batch, by when its parent has usually reaped it. */
+static void find_cause(struct producer *producer) {
+    bool has_vanished = strcmp(producer->ending, PROCESS_VANISHED) == 0;
+    if (!has_vanished && strcmp(producer->ending, PROCESS_EXITED) != 0)
+        return;
+    int signal = fatal_signal_of(producer->pid, producer->pidfd, has_vanished);
+    if (signal) {
+        producer->ending = PROCESS_KILLED;
+        producer->cause = crash_signal_text(signal);
+    } else if (producer->ring_reader->crash_signal) {
+        g_autofree char *text = crash_signal_text(producer->ring_reader->crash_signal);
+        producer->cause = g_strconcat("after ", text, NULL);
+    }
+}
+
 void producer_make_batch(struct producer *producer, int64_t now) {
     struct error err;
     uint64_t cpu_before = producer->owes_events ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
@@ -238,6 +255,8 @@ void producer_make_batch(struct producer *producer, int64_t now) {
     producer->owes_events &=
         producer->unread && !ring_reader_is_past_saved_goals(producer->ring_reader);
     bool last = producer->ending && producer->unread == 0;
+    if (last && !producer->cause)
+        find_cause(producer);
     producer->batch = builder_take_batch(producer->builder, last || producer->closes_window);
     /* With a backlog, the zones that look open may have ended long before now. */
     producer->progress = (struct process_progress){

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "proto/record.h"
 #include "ring/zone_decoder.h"
+#include "trace/crash.h"
 
 #include <errno.h>
 
@@ -10,6 +11,7 @@ static_assert((int)ARENA_LOSS_KINDS == (int)LOSS_SAMPLES &&
                   (int)ARENA_LOST_LOCKS == (int)LOSS_LOCKS,
               "losses are passed on by number");
 static_assert((int)RECORD_NOTE_WITHOUT_ZONE == (int)MISTAKE_NOTE_WITHOUT_ZONE, "so are mistakes");
+static_assert((int)RECORD_CRASH_OVERFLOW == (int)CRASH_IS_OVERFLOW, "and so is an overflow");
 
 /* Fibers have no id from the kernel; theirs start above any that it gives. */
 enum { FIRST_FIBER_TID = 1 << 24 };
@@ -316,7 +318,8 @@ static int add_zone_stack(const struct record_decoder *reading, const struct rec
 /* Moves the stack's number out of `b`, for the types of record that have it there. */
 static void take_stack(const struct record *record, struct event *event) {
     if (record->type == RECORD_ALLOC_WITH_STACK || record->type == RECORD_FREE ||
-        record->type == RECORD_LOCK || record->type == RECORD_MESSAGE) {
+        record->type == RECORD_LOCK || record->type == RECORD_MESSAGE ||
+        record->type == RECORD_CRASH) {
         event->stack = record->b & RECORD_STACK_MASK;
         event->b = record->b >> RECORD_STACK_BITS;
     }
@@ -417,6 +420,10 @@ static int read_event(struct record_decoder *reading, const struct record *recor
         return add_stack(reading, record);
     case RECORD_ALLOC_WITH_STACK:
         return add_sited_event(reading, record, EVENT_ALLOC);
+    case RECORD_CRASH:
+        if (!reading->ring_reader->crash_signal)
+            reading->ring_reader->crash_signal = (int)record->flags;
+        return add_sited_event(reading, record, EVENT_CRASH);
 #define SAME(name)                                                                                 \
     case RECORD_##name:                                                                            \
         return add_sited_event(reading, record, EVENT_##name)

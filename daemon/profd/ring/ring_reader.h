@@ -49,6 +49,7 @@ struct ring_reader {
     GArray *moved;      /* of struct moved_zone, to be marked when their own ring has been read */
     uint32_t first_ring;
     int64_t clock_steps, losses;
+    int crash_signal; /* of the first RECORD_CRASH, or 0 */
 };
 
 /* The three arguments must outlive it. */

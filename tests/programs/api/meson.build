@@ -25,6 +25,9 @@ unedited = {
 executable('allocator-user', 'allocator_user.c', kwargs: unedited)
 executable('new-user', 'new_user.cpp', cpp_args: '-fno-builtin', kwargs: unedited)
 executable('lock-user', 'lock_user.c', kwargs: unedited)
+crashing = {'override_options': ['optimization=1', 'debug=true', 'b_ndebug=false', 'b_sanitize=none']}
+executable('crasher', 'crasher.c', dependencies: threads_dep, kwargs: crashing)
+executable('crashing-zones', 'crashing_zones.cpp', dependencies: program_deps, kwargs: crashing)
 shared_library('other-allocator', 'other_allocator.c', kwargs: unedited)
 shared_library('allocating-dlsym', 'allocating_dlsym.c', kwargs: unedited)
 

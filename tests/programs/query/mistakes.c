@@ -98,7 +98,7 @@ SCENE(dying_child) {
     if (fork() == 0) {
         PROFD_ZONE_AS(zone, "parse");
         PROFD_TEXT(zone, "input.txt");
-        raise(SIGKILL);
+        _exit(1);
     }
     wait(NULL);
 }

@@ -1,6 +1,7 @@
 test('api',
   executable('test-api',
     'classes.c',
+    'crashes.c',
     'documented_api.c',
     'headers.c',
     'locks.c',

@@ -72,7 +72,7 @@ Test(runs, a_bare_question_names_the_running_programs_that_it_leaves_out) {
     cr_assert_null(strstr(notes(ask("query --run 2")), "left out"));
     cr_assert_null(strstr(notes(ask("query --all")), "left out"));
     finish(server, SIGKILL);
-    wait_until("profctl processes --run 1 | grep 'no clean exit'");
+    wait_until("profctl processes --run 1 | grep -E 'killed|no clean exit'");
     cr_assert_null(strstr(notes(ask("query")), "left out"));
 }
 

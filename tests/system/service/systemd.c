@@ -78,8 +78,10 @@ static void assert_last_words_stored(const char *as, int pid) {
     cr_assert_str_eq(
         sql(as, text("SELECT name, count(*), state FROM zones WHERE pid = %d GROUP BY 1, 3", pid)),
         "last_word,1000,closed\nlife,1,open\nmain,1,open");
-    cr_assert_str_eq(sql(as, text("SELECT uid, state, lost FROM processes WHERE pid = %d", pid)),
-                     "1002,no clean exit,0");
+    cr_assert_str_eq(sql(as, text("SELECT uid, state IN ('killed', 'no clean exit'), lost FROM "
+                                  "processes WHERE pid = %d",
+                                  pid)),
+                     "1002,1,0");
 }
 
 Test(systemd, the_units_are_sound_and_the_system_service_is_well_confined) {

@@ -343,6 +343,8 @@ static void instant(void *data, struct timeline_row *row, const struct event *ev
         g_autofree char *text =
             g_strdup_printf("flow %s %" PRIu64 ": %s", name, event->a, event_words(event)->step);
         put_message(tracy->wire, event->time, SEVERITY_INFO, 0, text);
+    } else if (event->type == EVENT_CRASH) {
+        put_message(tracy->wire, event->time, SEVERITY_FATAL, WARNING_COLOR, name);
     } else if (event->type == EVENT_LOSS || event->type == EVENT_MISTAKE) {
         put_message(tracy->wire, event->time, SEVERITY_WARNING, WARNING_COLOR, name);
     } else {

@@ -30,6 +30,7 @@ void final_state_free(struct final_state *final_state) {
     g_ptr_array_unref(final_state->threads);
     g_hash_table_unref(final_state->by_track);
     g_hash_table_unref(final_state->snapshot);
+    g_array_unref(final_state->crashes);
     lock_tracker_free(final_state->locks);
     g_queue_clear_full(&final_state->messages, saved_event_free);
     by_name_map_free(final_state->plots);
@@ -55,6 +56,8 @@ static void see(struct final_state *final_state, const struct item *item, guint 
         span_tracker_apply(final_state->spans, item, &(struct interval){0});
     } else if (event->type == EVENT_MESSAGE && event_is_picked(item)) {
         see_message(final_state, item, count);
+    } else if (event->type == EVENT_CRASH && process_picks_track(item->process, item->track)) {
+        g_array_append_val(final_state->crashes, saved_event);
     } else if (event->type == EVENT_PLOT && event_is_picked(item)) {
         struct last_value *last = by_name_map_get(final_state->plots, item->process, event->site);
         last->saved_event = saved_event;
@@ -125,6 +128,8 @@ static void find_threads(struct final_state *final_state, int64_t limit) {
         int weight = 0;
         POINTERS_FOR_EACH(const struct lock_thread, thread, thread_state->lock_threads)
             weight = MAX(weight, thread->hold.call_site ? 2 : 1);
+        ARRAY_FOR_EACH(const struct saved_event, crash, final_state->crashes)
+            weight = crash->track == thread_state->history.track ? 3 : weight;
         top_n_add(top_n, thread_state, weight, thread_state->history.before);
     }
     final_state->n_threads = top_n_count(top_n);
@@ -137,9 +142,11 @@ struct final_state *final_state_new(struct process *process, int64_t threads, gu
         (struct final_state){.process = process,
                              .snapshot = chunks_snapshot_at(process, process_range_end(process)),
                              .by_track = map_new(thread_state_free),
+                             .crashes = g_array_new(FALSE, FALSE, sizeof(struct saved_event)),
                              .locks = lock_tracker_new(NULL, NULL),
                              .plots = by_name_map_new(sizeof(struct last_value), g_free),
                              .spans = span_tracker_new()};
+    scan_end(final_state, EVENT_BIT(EVENT_CRASH), count);
     final_state->locks_from = scan_end(final_state, LOCK_EVENTS, count);
     int64_t plots_from = scan_end(final_state, EVENT_BIT(EVENT_PLOT), count);
     int64_t spans_from =

@@ -26,8 +26,10 @@ struct last_value {
 struct final_state {
     struct process *process;
     GHashTable *snapshot, *by_track;
-    GPtrArray *threads; /* those to show: any that have a lock first, then the last active */
-    int64_t n_threads;  /* before the limit */
+    GPtrArray
+        *threads; /* those to show: any that crashed or have a lock first, then the last active */
+    int64_t n_threads; /* before the limit */
+    GArray *crashes;   /* of saved events, oldest first */
     struct lock_tracker *locks;
     GQueue messages; /* of saved events, oldest first */
     struct by_name_map *plots;

@@ -9,11 +9,13 @@
 #include "query/postmortem/final_state.h"
 #include "query/warnings.h"
 #include "store/db/schema.h"
+#include "store/read/call_stack.h"
 #include "table/top_n.h"
+#include "trace/crash.h"
 
 #include <inttypes.h>
 
-enum { USUAL_THREADS = 12, USUAL_LAST = 5, MAX_LAST = 100000 };
+enum { USUAL_THREADS = 12, USUAL_LAST = 5, USUAL_FRAMES = 24, MAX_LAST = 100000 };
 
 /* One row. What does not apply is left zero, and becomes null. */
 struct line {
@@ -23,6 +25,7 @@ struct line {
     int64_t time;
     struct cell duration, depth, value;
     uint64_t address;
+    bool has_address; /* even if that is 0 */
 };
 
 struct postmortem_report {
@@ -49,15 +52,17 @@ add_line(const struct postmortem_report *report, struct line line, const char *f
     const struct site *site = line.site;
     int64_t ago = MAX(process_range_end(process) - line.time, 0);
     g_autofree char *age = g_strdup_printf("%7s", text_duration(ago).text);
-    TABLE_ROW(report->table, CELL_STRING(label), CELL_STRING(site ? age : ""),
-              CELL_STRING(line.kind), CELL_STRING(site && !line.name ? site->name : line.name),
-              CELL_STRING(line.state), CELL_STRING(line.text),
-              line.time ? CELL_TIME(process, line.time) : CELL_NONE, line.duration, line.depth,
-              line.value, CELL_STRING(line.address ? label_of_address(line.address).text : NULL),
-              CELL_STRING(site ? site->file : NULL), site ? CELL_INT(site->line) : CELL_NONE,
-              CELL_STRING(site ? label_of_place(site).text : ""),
-              line.track ? CELL_INT(line.track->tid) : CELL_NONE,
-              CELL_STRING(line.track ? line.track->name : NULL), PROCESS_CELLS(process));
+    TABLE_ROW(
+        report->table, CELL_STRING(label), CELL_STRING(site && line.time ? age : ""),
+        CELL_STRING(line.kind), CELL_STRING(site && !line.name ? site->name : line.name),
+        CELL_STRING(line.state), CELL_STRING(line.text),
+        line.time ? CELL_TIME(process, line.time) : CELL_NONE, line.duration, line.depth,
+        line.value,
+        CELL_STRING(line.address || line.has_address ? label_of_address(line.address).text : NULL),
+        CELL_STRING(site ? site->file : NULL), site ? CELL_INT(site->line) : CELL_NONE,
+        CELL_STRING(site ? label_of_place(site).text : ""),
+        line.track ? CELL_INT(line.track->tid) : CELL_NONE,
+        CELL_STRING(line.track ? line.track->name : NULL), PROCESS_CELLS(process));
 }
 
 static void add_open_zones(const struct postmortem_report *report,
@@ -151,6 +156,45 @@ static void add_deadlocks(const struct postmortem_report *report) {
     }
     deadlocks_note_found(&deadlocks, report->process, report->table);
     deadlocks_clear(&deadlocks);
+}
+
+static struct site site_of_frame(const struct stack_frame *frame) {
+    return (struct site){.name = frame->name, .file = frame->file, .line = frame->line};
+}
+
+static void add_frames(const struct postmortem_report *report, const struct call_stack *stack,
+                       const struct track_info *track) {
+    for (int depth = 0; stack; stack = stack->callers, depth++) {
+        if (depth == USUAL_FRAMES && report->limit < INT64_MAX) {
+            table_note(report->table, NOTE_MORE_ROWS,
+                       "The stack of %s goes on; --top 0 shows all of it.",
+                       label_of_thread(track).text);
+            return;
+        }
+        struct site site = site_of_frame(stack->frame);
+        add_line(report,
+                 (struct line){"frame", .state = stack->frame->is_inlined ? "inlined" : NULL,
+                               .site = &site, .track = track, .depth = CELL_INT(depth)},
+                 "    #%d %s", depth, site.name);
+    }
+}
+
+/* The crash's own place is the innermost line of the user's code, and not one in abort(). */
+static void add_crash(const struct postmortem_report *report, const struct saved_event *crash) {
+    const struct event *event = &crash->event;
+    const struct track_info *track = process_track(report->process, crash->track);
+    const struct call_stack *stack = call_stack_of(report->process, event->stack);
+    const struct site *signal = process_site(report->process, event->site);
+    struct site site = stack ? site_of_frame(call_stack_own_part(stack)->frame) : *signal;
+    bool has_address = crash_has_address(event);
+    add_line(report,
+             (struct line){"crash", signal->name, crash_reason(event), stack ? site.name : NULL,
+                           &site, track, event->time, .value = CELL_INT(event->flags),
+                           .address = event->a, .has_address = has_address},
+             "  CRASH %s on %s: %s%s%s", signal->name, label_of_thread(track).text,
+             crash_reason(event), has_address ? " at " : "",
+             has_address ? label_of_address(event->a).text : "");
+    add_frames(report, stack, track);
 }
 
 static void add_last_event(const struct postmortem_report *report, const struct last_event *last,
@@ -276,6 +320,8 @@ static void add_process(struct process *process, const struct question *question
     CLEANUP(final_state_free)
     struct final_state *final_state = final_state_new(
         process, report.limit, question->last ? (guint)MIN(question->last, MAX_LAST) : USUAL_LAST);
+    ARRAY_FOR_EACH(const struct saved_event, crash, final_state->crashes)
+        add_crash(&report, crash);
     if (may_be_deadlocked(final_state))
         add_deadlocks(&report);
     POINTERS_FOR_EACH(const struct thread_state, thread_state, final_state->threads)
@@ -337,7 +383,7 @@ static int answer_postmortem(struct catalog *catalog, const struct question *que
 
 const struct question_kind question_postmortem = {
     .name = "postmortem",
-    .summary = "show how a run ended: deadlocks, open zones, held locks and last events; "
+    .summary = "show how a run ended: crashes, deadlocks, open zones, held locks and last events; "
                "--top counts threads",
     .options = OPTIONS_OF_EVENTS "top last",
     .examples = "profctl postmortem\nprofctl postmortem --thread render --last 50\n"

@@ -2,12 +2,13 @@
 #include "query/answers.h"
 
 #include "base/map.h"
+#include "base/text.h"
 #include "query/warnings.h"
 #include "store/db/schema.h"
 #include "store/read/counts.h"
 
 struct run_sums {
-    int64_t processes, threads, zones, lost;
+    int64_t processes, threads, zones, lost, killed;
     const char *state; /* that of the process that matters most */
 };
 
@@ -29,13 +30,16 @@ static const char *run_state(const struct run *run, const struct run_sums *sums)
 
 static void add_run(struct table *table, const struct run *run, const struct run_sums *sums) {
     const char *state = run_state(run, sums);
-    g_autofree char *ending = run->signal ? g_strdup_printf("%s, signal %d", state, run->signal)
-                              : run->exit_status
-                                  ? g_strdup_printf("%s, status %d", state, run->exit_status)
-                                  : g_strdup(state);
+    g_autoptr(GString) ending = g_string_new(state);
+    if (run->signal)
+        g_string_append_printf(ending, ", signal %d", run->signal);
+    else if (run->exit_status)
+        g_string_append_printf(ending, ", status %d", run->exit_status);
+    if (sums->killed && strcmp(state, PROCESS_KILLED) != 0)
+        g_string_append_printf(ending, "; %s killed", text_count(sums->killed).text);
     TABLE_ROW(table, CELL_INT(run->id), CELL_INT(run->unix_start), CELL_INT(run->end - run->start),
               CELL_INT(sums->processes), CELL_INT(sums->threads), CELL_INT(sums->zones),
-              CELL_INT(sums->lost), CELL_STRING(state), CELL_STRING(ending),
+              CELL_INT(sums->lost), CELL_STRING(state), CELL_STRING(ending->str),
               run->finished && !run->signal ? CELL_INT(run->exit_status) : CELL_NONE,
               run->signal ? CELL_INT(run->signal) : CELL_NONE, CELL_INT(run->recording),
               CELL_BOOL(run->pinned), CELL_STRING(run->name), CELL_STRING(run->command));
@@ -57,6 +61,7 @@ static int answer_runs(struct catalog *catalog, const struct question *question,
         struct run_sums *sums = map_ensure(sums_by_run, (uint64_t)process->run->id, sizeof(*sums));
         sums->processes++;
         sums->threads += counts_threads(process, 0, true);
+        sums->killed += strcmp(process->state, PROCESS_KILLED) == 0;
         sums->zones += process->zones;
         sums->lost += counts_lost(process, 0);
         if (state_weight(process->state) >= state_weight(sums->state))

@@ -194,7 +194,7 @@ const struct question_kind question_sql = {
     .summary = "run a read-only SQL query; it covers the newest run, unless it names the column "
                "run; the views are zones, spans, frames, plots, messages, "
                "allocations, locks, flows, fiber_switches, pauses, samples, context_switches, "
-               "runs, processes, threads, "
+               "crashes, runs, processes, threads, "
                "sites, zone_totals, losses and untraced",
     .options = OPTIONS_OF_EVENTS "sql timeout",
     .argument = "sql",

@@ -5,6 +5,7 @@
 #include "store/outlines/slice_outlines.h"
 #include "store/retention/accounts.h"
 #include "store/write/windows.h"
+#include "trace/crash.h"
 
 #include <string.h>
 
@@ -31,9 +32,8 @@ void writer_end_run(struct database *database, const struct run_end *run) {
                          " signal = nullif(?5, 0) WHERE token = ?1 RETURNING id",
                          INTEGER(run->token), INTEGER(run->pid), INTEGER(run->time),
                          INTEGER(run->exit_status), INTEGER(run->signal));
-    g_autofree char *cause =
-        run->signal ? g_strdup_printf("signal %d (%s)", run->signal, g_strsignal(run->signal))
-                    : g_strdup_printf("status %d", run->exit_status);
+    g_autofree char *cause = run->signal ? crash_signal_text(run->signal)
+                                         : g_strdup_printf("status %d", run->exit_status);
     EXECUTE(database,
             "UPDATE process SET state = ?3, cause = ?4 WHERE id ="
             " (SELECT id FROM process WHERE run = ?1 AND ?2 IN (pid, inner_pid)"
