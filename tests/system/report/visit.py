@@ -127,6 +127,17 @@ def use_the_keys_alone(browser: Browser) -> None:
     assert tip(browser)[0].endswith(" to 5.00 ms"), tip(browser)
 
 
+def tab_through_the_graphs(browser: Browser) -> None:
+    browser.open("sample-game.html")
+    graphs = ".flame, table, .chart"
+    reached = set()
+    for _ in browser.each("a, input, button, [tabindex]"):
+        browser.press("Tab")
+        reached.add(browser.value(f"[...document.querySelectorAll('{graphs}')]"
+                                  ".indexOf(document.activeElement)"))
+    same(reached - {-1}, set(range(len(browser.each(graphs)))))
+
+
 def compare_with_a_base(browser: Browser) -> None:
     profctl("report", "--db=stdin-zones.profd", "--base=1", "-o", "change.html")
     profctl("export", "--format=svg", "--db=stdin-zones.profd", "--base=1", "-o", "change.svg")
@@ -209,9 +220,14 @@ def find_the_slow_frame(browser: Browser) -> None:
         if " plots " not in command:  # A terminal adds a sparkline.
             same((command, [row[:60] for row in terminal_rows(command)][:len(rows)]),
                  (command, rows))
+    for command in browser.each("code"):
+        if command.startswith("profctl "):
+            assert "--db 'stutter game.profd'" in command and "--run 1" in command, command
+            profctl(*shlex.split(command)[1:])
     [worst] = rows_of("frames", "--db=stutter game.profd", "--process=stutter")
     assert f"--frame {worst['worst_number']}" in browser.each("#frames header code")[-1]
     assert browser.each("#frames > h3")[0].startswith(f"frame {worst['worst_number']}: ")
+    assert "load_level" in browser.each("#frames .answer")[-1]
 
     heights = browser.each("#frames .chart .bar", "Number(it.getAttribute('height'))")
     bar = f"#frames .chart :nth-child({heights.index(max(heights)) + 1} of .bar)"
@@ -313,7 +329,8 @@ def read_hostile_names(browser: Browser) -> None:
 
 
 VISITS = (zoom_sort_and_search, use_the_keys_alone, compare_with_a_base, read_the_charts,
-          find_the_slow_frame, follow_one_name, read_a_source_line, read_hostile_names)
+          tab_through_the_graphs, find_the_slow_frame, follow_one_name, read_a_source_line,
+          read_hostile_names)
 
 with Browser() as shared:
     for visit in [see_zones_and_samples] if sys.argv[1:] == ["samples"] else VISITS:
