@@ -383,8 +383,8 @@ static int answer_postmortem(struct catalog *catalog, const struct question *que
 
 const struct question_kind question_postmortem = {
     .name = "postmortem",
-    .summary = "show how a run ended: crashes, deadlocks, open zones, held locks and last events; "
-               "--top counts threads",
+    .summary = "show how a run ended; its crashes, deadlocks, open zones, held locks and last "
+               "events; --top counts threads",
     .options = OPTIONS_OF_EVENTS "top last",
     .examples = "profctl postmortem\nprofctl postmortem --thread render --last 50\n"
                 "profctl postmortem --until 12.5s",
