@@ -62,6 +62,14 @@ Test(overhead, an_answer_that_counts_a_dropped_functions_zones_is_inexact) {
                     "'late'");
 }
 
+Test(overhead, call_holds_no_call_against_the_partial_count_of_a_dropped_function) {
+    run_ok("profctl record -o run -- zones-budget phases");
+    yajl_val dropped = ask("call --db run --zone late");
+    cr_assert_str_eq(string(dropped, "name"), "late");
+    cr_assert(is_null(dropped, "count") && is_null(dropped, "p50_ns"));
+    cr_assert_gt(integer(ask("call --db run --zone slow"), "count"), 0);
+}
+
 Test(overhead, top_shows_no_rate_for_a_dropped_function) {
     run_ok("profctl record -o run -- zones-budget phases");
     yajl_val pane = ask("top --db run --pane zones --since 0");

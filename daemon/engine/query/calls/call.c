@@ -9,6 +9,7 @@
 #include "query/explain/baseline.h"
 #include "query/warnings.h"
 #include "store/read/call_stack.h"
+#include "store/read/untraced.h"
 #include "table/top_n.h"
 
 #include <inttypes.h>
@@ -38,12 +39,22 @@ static bool is_inside(const struct call *inner, const struct call *outer) {
     return outer->zone.start <= inner->zone.start && inner->zone.end <= outer->zone.end;
 }
 
+/* Whether the budget stopped tracing @site before @call ended, so that its sums there are partial.
+ */
+static bool is_dropped_within(const struct call *call, uint32_t site) {
+    const struct gap *gap = map_get(call->process->gaps, site);
+    return gap && gap->cause == UNTRACED_BY_BUDGET && gap->start < call->zone.end;
+}
+
 static void add_row(struct table *table, const char *role, const struct call *call,
                     const struct child *sums, int64_t depth) {
     const struct site *site = process_site(call->process, sums->site);
     bool is_single = strcmp(role, "child") != 0;
-    TABLE_ROW(table, CELL_STRING(role), CELL_STRING(site->name), CELL_INT(sums->count),
-              CELL_INT(sums->total), CELL_INT(sums->self),
+    bool is_whole = is_single || !is_dropped_within(call, sums->site);
+    TABLE_ROW(table, CELL_STRING(role), CELL_STRING(site->name),
+              is_whole ? CELL_INT(sums->count) : CELL_NONE,
+              is_whole ? CELL_INT(sums->total) : CELL_NONE,
+              is_whole ? CELL_INT(sums->self) : CELL_NONE,
               is_single ? CELL_TIME(call->process, call->zone.start) : CELL_NONE,
               is_single ? CELL_TIME(call->process, call->zone.end) : CELL_NONE,
               depth < 0 ? CELL_NONE : CELL_INT(depth), PLACE_CELLS(site), CELL_INT(sums->site));
@@ -119,15 +130,23 @@ static void add_children(struct table *table, const struct call *call, int64_t l
         add_row(table, "child", call, child, call_depth(call) + 1);
 }
 
-/* The finished calls of the same name, in the filter's processes, threads and time. */
-static void read_namesakes(struct histogram *durations, const struct call *call) {
+/* The finished calls of the same name, in the filter's processes, threads and time. Returns
+ * false, and leaves none, if the budget stopped tracing them. */
+static bool read_namesakes(struct histogram *durations, const struct call *call) {
     const char *name = process_site(call->process, call->zone.site)->name;
-    POINTERS_FOR_EACH(struct process, process, call->process->catalog->processes) {
+    GPtrArray *processes = call->process->catalog->processes;
+    POINTERS_FOR_EACH(struct process, process, processes)
+        MAP_FOR_EACH(const struct gap, gap, process->gaps)
+            if (gap->cause == UNTRACED_BY_BUDGET &&
+                strcmp(process_site(process, gap->site)->name, name) == 0)
+                return false;
+    POINTERS_FOR_EACH(struct process, process, processes) {
         CLEANUP(summary_free) struct summary *summary = totals_read(process, 0).summary;
         MAP_FOR_EACH(const struct site_stats, stats, summary->site_stats)
             if (strcmp(process_site(process, stats->site)->name, name) == 0)
                 histogram_merge(durations, &stats->finished);
     }
+    return true;
 }
 
 static void describe(struct table *table, const struct call *call) {
@@ -150,12 +169,12 @@ static void describe(struct table *table, const struct call *call) {
 
 static void compare_with_namesakes(struct table *table, const struct call *call) {
     __attribute__((cleanup(histogram_clear))) struct histogram durations = {0};
-    read_namesakes(&durations, call);
+    bool is_whole = read_namesakes(&durations, call);
     int64_t count = (int64_t)histogram_count(&durations);
     int64_t shorter = baseline_count_below(&durations, MAX(call->zone.duration, 0));
     const struct field fields[] = {
-        {"count", CELL_INT(count)},
-        {"shorter", CELL_INT(shorter)},
+        {"count", is_whole ? CELL_INT(count) : CELL_NONE},
+        {"shorter", is_whole ? CELL_INT(shorter) : CELL_NONE},
         {"min_ns", cell_percentile(&durations, 0)},
         {"p50_ns", cell_percentile(&durations, 50)},
         {"p90_ns", cell_percentile(&durations, 90)},

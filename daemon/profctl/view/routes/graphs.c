@@ -2,6 +2,7 @@
  */
 #include "base/map.h"
 #include "base/text.h"
+#include "query/overhead.h"
 #include "query/suggestion.h"
 #include "query/warnings.h"
 #include "report/flame.h"
@@ -70,10 +71,11 @@ static int answer_flame(struct route_request *request, struct error *err) {
 
 static int write_histogram(struct catalog *catalog, GHashTable *flags, struct table *table,
                            yajl_gen json, struct error *err) {
-    (void)flags, (void)table, (void)err;
+    (void)flags, (void)err;
     __attribute__((cleanup(histogram_clear))) struct histogram sum = {0};
     histograms_read_picked(catalog, &sum);
     histogram_to_json(&sum, json);
+    overhead_note_untraced(catalog, table, true);
     return 0;
 }
 
