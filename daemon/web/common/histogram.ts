@@ -70,8 +70,10 @@ export function histogramFigure(name: string, data: HistogramData,
     }
     for (const ns of [p50, p99])
         chart.addMark('path', {class: 'rank', d: `M${xOf(ns, data)} 0V1`});
-    if (ownNs !== undefined)
-        chart.addMark('path', {class: 'own', d: `M${Math.min(Math.max(xOf(ownNs, data), 0), 1)} 0V1`});
+    if (ownNs !== undefined) {
+        const x = Math.min(Math.max(xOf(ownNs, data), 0), 1);
+        chart.addMark('path', {class: 'own', d: `M${x} 0V1`});
+    }
     const [first, last] = axisOf(data);
     for (const x of [0, 0.5, 1])
         chart.addTick(x, durationText(first * (last / first) ** x - 1));

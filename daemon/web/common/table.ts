@@ -13,6 +13,8 @@ export interface TableOptions {
     tone?: (row: Row) => string | undefined;
     /** The rows were sorted or searched. */
     changed?: () => void;
+    /** The column `name` keeps room for this many characters, even if the table must scroll. */
+    nameWidth?: number;
     /** How many rows are made at a time. More are made as the user scrolls. */
     rowsAtOnce?: number;
 }
@@ -147,11 +149,11 @@ export class Table {
     private trackOf({at, isText, bars}: ShownColumn): string {
         if (!isText)
             return `minmax(max-content, ${bars ? '11rem' : 'auto'})`;
-        const {title, unit} = this.answer.columns[at];
+        const {key, title, unit} = this.answer.columns[at];
         const longest = this.answer.rows.reduce(
             (most, row) => Math.max(most, cellText(row[at], unit).length), title?.length ?? 0);
-        return longest <= NARROWEST_TEXT ? 'minmax(max-content, auto)'
-            : `minmax(${NARROWEST_TEXT}ch, auto)`;
+        const least = key === 'name' && this.options.nameWidth || NARROWEST_TEXT;
+        return longest <= least ? 'minmax(max-content, auto)' : `minmax(${least}ch, auto)`;
     }
 
     private rearrange(): void {

@@ -17,8 +17,9 @@ export function askFlame(options: Options,
     return requestJson('flame', options, signal);
 }
 
-export async function askHistogram(options: Options, signal: AbortSignal): Promise<HistogramData> {
-    return (await requestJson<{graph: HistogramData}>('histogram', options, signal)).graph;
+export function askHistogram(options: Options,
+    signal: AbortSignal): Promise<{graph: HistogramData; table: Answer}> {
+    return requestJson('histogram', options, signal);
 }
 
 export function rowsOf(answer: Answer): Row[] {

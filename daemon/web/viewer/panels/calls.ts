@@ -53,7 +53,7 @@ function isSame(a: Item, b: Selection | null): boolean {
         a.start === b.start;
 }
 
-/** The nearest call that `filter` picks and that starts at `from` or beyond, but for the selected. */
+/** The nearest call that `filter` picks, from `from` on in that direction. Skips the selected. */
 export async function findNext(viewer: Viewer, filter: Options, from: number, direction: number,
     signal: AbortSignal): Promise<Item | null> {
     const runs = viewer.listing.runs.filter(run => direction > 0 || run.start_ns <= from);

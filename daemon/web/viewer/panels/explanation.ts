@@ -7,7 +7,7 @@ import {Item} from '../state';
 import {Viewer} from '../viewer';
 import {ask, ns, Question, rowsOf} from './ask';
 import {inProcess} from './calls';
-import {Panel, section} from './panel';
+import {Panel, section, sideBySide} from './panel';
 import {callOf, goTo, momentOf, nearest, originOf, selectedItem, slackOf} from './places';
 
 const ROWS = 100;
@@ -30,7 +30,8 @@ export function explanationPart<Input>(panel: Panel, verdict: HTMLElement,
     });
     const notes = element('div', {class: 'scrolls'});
     const remarks = section('Notes', notes);
-    const parts = element('div', {class: 'parts explanation'}, section(null, table.element), remarks);
+    const parts = sideBySide(section(null, table.element), remarks);
+    parts.classList.add('explanation');
     panel.watch(input, () => verdict.textContent = '');
     return panel.loader(parts, {
         input,

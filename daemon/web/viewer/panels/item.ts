@@ -3,14 +3,12 @@ import {Answer, rowOf} from '../../common/answer';
 import {element} from '../../common/dom';
 import {durationText, timeText, visibleText} from '../../common/units';
 import {Table} from '../../common/table';
+import {CPU_PREEMPTED, FLOW_STEP, GapRow, LOCK_WAIT, SEVERITIES} from '../details';
 import {Item} from '../state';
-import {GapRow} from '../timeline/tracks/gaps';
-import {FLOW_STEP, SEVERITIES} from '../timeline/tracks/instants';
-import {CPU_PREEMPTED, LOCK_WAIT} from '../timeline/tracks/intervals';
 import {Viewer} from '../viewer';
 import {ask, hiding, ns, Question, rowsOf} from './ask';
 import {inProcess} from './calls';
-import {Panel, section} from './panel';
+import {Panel, section, sideBySide} from './panel';
 import {callOf, goTo, nearest, originOf, selectedItem, slackOf} from './places';
 import {facts, lines, stackList} from './widgets';
 
@@ -86,7 +84,8 @@ function describe(item: Item, start: number, end: number): Description {
                     'path_label', 'holder_thread', 'place')}
             : {title: 'Hold of a lock', heading: 'Who waited for it',
                 question: {question: 'locks', by: 'thread', zone, thread: undefined},
-                adapt: lockRows('wait_ns', 'No thread waited for it.', 'contended', 'thread_label')};
+                adapt: lockRows('wait_ns', 'No thread waited for it.',
+                    'contended', 'thread_label')};
     case 'samples':
         return {title: 'Sample', heading: 'Samples',
             question: sql('SELECT time_ns, name, module, zone, cpu_ns, stack FROM samples')};
@@ -135,7 +134,7 @@ export function itemPanel(viewer: Viewer): Panel {
         adapt: answer => hiding(answer, 'thread_label', 'self_ns', 'value'),
     }).element);
 
-    const loader = panel.loader(element('div', {class: 'parts'}, section('This one', own), found, zones), {
+    const loader = panel.loader(sideBySide(section('This one', own), found, zones), {
         input: () => selectedItem(viewer),
         fetch: async (item, signal) => {
             const [start, end] = timesOf(item);
@@ -150,7 +149,8 @@ export function itemPanel(viewer: Viewer): Panel {
         show: (answer, item) => {
             const [start, end] = timesOf(item);
             const description = describe(item, start, end);
-            const instants = answer && start === end ? rowsOf(answer).filter(own => 'time_ns' in own) : [];
+            const instants =
+                answer && start === end ? rowsOf(answer).filter(own => 'time_ns' in own) : [];
             const row = nearest(instants, own => Number(own.time_ns) - start);
             const {tid, name} = trackOf(item) ?? {};
             title.replaceChildren(element('b', {}, description.title),

@@ -1,8 +1,6 @@
 // The panels that are a table whose rows lead to their moment.
 import {Cell, Row} from '../../common/answer';
-import {GapRow} from '../timeline/tracks/gaps';
-import {SEVERITIES} from '../timeline/tracks/instants';
-import {LOCK_WAIT} from '../timeline/tracks/intervals';
+import {GapRow, LOCK_WAIT, SEVERITIES} from '../details';
 import {Viewer} from '../viewer';
 import {hiding} from './ask';
 import {Choices, Panel, section} from './panel';
@@ -43,12 +41,14 @@ export function locksPanel(viewer: Viewer): Panel {
     const views: Choices = [['lock', 'lock'], ['holder', 'holder'], ['thread', 'thread']];
     const activate = (row: Row): void => {
         if (typeof row.wait_max_time_ns !== 'number') {
-            viewer.emit('message', 'wait_max_time_ns' in row ? 'No thread had to wait for that lock.'
-                : 'The row of a lock leads to its longest wait: choose a row for each lock.');
+            viewer.emit('message', 'wait_max_time_ns' in row
+                ? 'No thread had to wait for that lock.'
+                : 'Only the row of a lock leads to a moment, its longest wait.');
             return;
         }
         const wait = {
-            ...row, start_ns: row.wait_max_time_ns, duration_ns: row.wait_max_ns, tid: row.wait_max_tid,
+            ...row, start_ns: row.wait_max_time_ns, duration_ns: row.wait_max_ns,
+            tid: row.wait_max_tid,
         };
         goTo(viewer, momentOf(viewer, wait, 'locks', {detail: LOCK_WAIT}));
     };
@@ -65,19 +65,21 @@ export function locksPanel(viewer: Viewer): Panel {
 export function memoryPanel(viewer: Viewer): Panel {
     const panel = new ScopedPanel(viewer, 'memory');
     const views: Choices = [['pool', 'pool'], ['path', 'path of zones']];
-    const sorts: Choices = [['live', 'live bytes'], ['total', 'bytes allocated'], ['count', 'blocks']];
+    const sorts: Choices =
+        [['live', 'live bytes'], ['total', 'bytes allocated'], ['count', 'blocks']];
     const activate = (row: Row): void => {
         if (typeof row.peak_time_ns === 'number')
             goTo(viewer, momentOf(viewer, {...row, time_ns: row.peak_time_ns}, 'memory'));
         else
-            viewer.emit('message', 'The row of a pool leads to its peak: choose a row for each pool.');
+            viewer.emit('message', 'Only the row of a pool leads to a moment, its peak.');
     };
     panel.toolbar.append(panel.select('memory', 'A row for each', () => views),
         panel.select('memory-sort', 'Rank by', () => sorts));
     panel.body.append(section(null, panel.table({
         label: 'Memory',
-        question: () => panel.question('memory',
-            {by: panel.chosen('memory', views), sort: panel.chosen('memory-sort', sorts), top: ROWS}),
+        question: () => panel.question('memory', {
+            by: panel.chosen('memory', views), sort: panel.chosen('memory-sort', sorts), top: ROWS,
+        }),
         activate,
         idle: panel.idle,
     }).element));

@@ -3,7 +3,7 @@ import {button, element} from '../../common/dom';
 import {noteElements} from '../../common/table';
 import {errorText} from '../api';
 
-/** A running program's figures are fetched again at most this often, and in this share of the time. */
+/** A running program's figures are fetched at most this often, and in this share of the time. */
 const REFRESH_MS = 1000;
 const REFRESH_SHARE = 0.1;
 /** An input that changes faster than it loads, as during a drag, must rest this long. */
@@ -17,6 +17,8 @@ export interface Source<Input, Reply> {
     show(reply: Reply, input: Input): void;
     /** What to say while the input is null. */
     idle?: () => string;
+    /** A failure is a usual state, and is not shown in red. */
+    oftenFails?: boolean;
     /** It does not follow a running program. */
     isManual?: boolean;
 }
@@ -81,7 +83,7 @@ export class Loader<Input, Reply> {
     private say(text: string, retry?: HTMLElement): void {
         this.content.hidden = true;
         this.replyText = '';
-        this.status.classList.toggle('failed', !!retry);
+        this.status.classList.toggle('failed', !!retry && !this.source.oftenFails);
         if (text !== this.statusText) {
             this.status.replaceChildren(...noteElements([{code: 'status', text, inexact: false}]),
                 retry ?? '');
@@ -104,8 +106,9 @@ export class Loader<Input, Reply> {
             if (!signal.aborted)
                 this.show(reply, input);
         } catch (error) {
+            const retry = button('Try again', () => this.reload(), {class: 'button'});
             if (!signal.aborted)
-                this.say(errorText(error), button('Try again', () => this.reload(), {class: 'button'}));
+                this.say(errorText(error), retry);
         }
         if (signal.aborted)
             return;

@@ -10,6 +10,7 @@ import {Loader, Source} from './loader';
 import {goTo} from './places';
 
 const TYPING_MS = 250;
+const NAME_WIDTH = 28;
 
 /** Values with their labels. The first is the default. */
 export type Choices = [string, string][];
@@ -27,9 +28,13 @@ export function section(heading: Child, ...children: Child[]): HTMLElement {
     return element('section', {class: 'part'}, heading && element('h3', {}, heading), ...children);
 }
 
+export function sideBySide(...sections: Child[]): HTMLElement {
+    return element('div', {class: 'parts'}, ...sections);
+}
+
 export class Panel {
     readonly toolbar = element('div', {class: 'panel-toolbar'});
-    readonly body = element('div', {class: 'parts'});
+    readonly body = sideBySide();
     readonly element: HTMLElement;
     private readonly watchers: (() => void)[] = [];
     private readonly loaders: Pick<Loader<never, never>, 'sync' | 'stop' | 'markStale'>[] = [];
@@ -75,7 +80,7 @@ export class Panel {
 
     /** A table of one question's answer. */
     table(source: TableSource): Loader<Question, Answer> {
-        const table = new Table(source);
+        const table = new Table({nameWidth: NAME_WIDTH, ...source});
         return this.loader(table.element, {
             ...source,
             input: source.question,
@@ -109,7 +114,8 @@ export class Panel {
         const field = element('label', {}, label, list);
         list.addEventListener('change', () => this.viewer.setOptions({[name]: list.value}));
         this.watch(choices, offered => {
-            list.replaceChildren(...offered.map(([value, text]) => element('option', {value}, text)));
+            list.replaceChildren(
+                ...offered.map(([value, text]) => element('option', {value}, text)));
             list.value = this.chosen(name, offered) ?? '';
             field.hidden = offered.length < 2;
         });
@@ -122,7 +128,8 @@ export class Panel {
         let timer = 0;
         input.addEventListener('input', () => {
             window.clearTimeout(timer);
-            timer = window.setTimeout(() => this.viewer.setOptions({[name]: input.value}), TYPING_MS);
+            timer = window.setTimeout(
+                () => this.viewer.setOptions({[name]: input.value}), TYPING_MS);
         });
         this.watch(() => this.option(name) ?? '', value => input.value = value);
         return element('label', {}, label, input);
@@ -131,7 +138,8 @@ export class Panel {
     toggle(name: string, label: string): HTMLElement {
         const press = (): void => this.viewer.setOptions({[name]: this.option(name) ? '' : '1'});
         const toggle = button(label, press, {class: 'button'});
-        this.watch(() => !!this.option(name), isOn => toggle.setAttribute('aria-pressed', `${isOn}`));
+        this.watch(() => !!this.option(name),
+            isOn => toggle.setAttribute('aria-pressed', `${isOn}`));
         return toggle;
     }
 }

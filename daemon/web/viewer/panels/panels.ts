@@ -1,8 +1,8 @@
 // The dock under the timeline: its tabs, and which panel is open.
 import {button, element} from '../../common/dom';
+import {GapRow} from '../details';
 import {TrackKind} from '../listing';
 import {State} from '../state';
-import {GapRow} from '../timeline/tracks/gaps';
 import {Viewer} from '../viewer';
 import {explanationPanel} from './explanation';
 import {flamePanel} from './flame';

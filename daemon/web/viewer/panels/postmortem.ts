@@ -1,8 +1,7 @@
 // How the run ended, or what it was doing at the end of the range: crashes, deadlocks, open zones.
 import {Row} from '../../common/answer';
+import {LOCK_WAIT, SEVERITIES} from '../details';
 import {Selection} from '../state';
-import {SEVERITIES} from '../timeline/tracks/instants';
-import {LOCK_WAIT} from '../timeline/tracks/intervals';
 import {Viewer} from '../viewer';
 import {toneOfSeverity} from './lists';
 import {Panel, section} from './panel';
@@ -17,13 +16,14 @@ function placeOf(viewer: Viewer, row: Row): Selection | null {
         return momentOf(viewer, row, 'zones', {row: Number(row.depth)});
     case 'deadlock':
     case 'lock':
-        return momentOf(viewer, row, 'locks', row.state === 'held' ? {row: 1} : {detail: LOCK_WAIT});
+        return momentOf(viewer, row, 'locks',
+            row.state === 'held' ? {row: 1} : {detail: LOCK_WAIT});
     case 'message':
         return momentOf(viewer, row, 'events', {detail: SEVERITIES.indexOf(String(row.state))});
     case 'span':
         return momentOf(viewer, row);
     default:
-        // These have the time at which their duration ended.
+        // A duration here is one that ended at that time.
         return momentOf(viewer, {...row, duration_ns: null});
     }
 }
@@ -31,7 +31,8 @@ function placeOf(viewer: Viewer, row: Row): Selection | null {
 function toneOf({kind, state}: Row): string | undefined {
     if (kind === 'process' || kind === 'thread' || kind === 'fiber')
         return 'strong';
-    return kind === 'deadlock' || state === 'waiting' ? 'bad' : toneOfSeverity(state);
+    return kind === 'crash' || kind === 'deadlock' || state === 'waiting' ? 'bad'
+        : toneOfSeverity(state);
 }
 
 export function postmortemPanel(viewer: Viewer): Panel {

@@ -1,7 +1,8 @@
-// The ranking of zones and functions. Beside it, one zone's histogram, whose bars lead to its calls.
+// The ranking of zones and functions, and one zone's histogram, whose bars lead to its calls.
 import {Row} from '../../common/answer';
 import {button, element} from '../../common/dom';
 import {DurationRange, histogramFigure} from '../../common/histogram';
+import {noteElements} from '../../common/table';
 import {durationText} from '../../common/units';
 import {Viewer} from '../viewer';
 import {askHistogram, hiding, ns, rowsOf} from './ask';
@@ -15,8 +16,9 @@ const RANKED_ROWS = 500;
 const LONGEST_CALLS = 10;
 const EARLIEST_CALLS = 200;
 const SORTS: Choices = [
-    ['', 'automatic'], ['self', 'self time'], ['total', 'total time'], ['count', 'calls'], ['p50', 'median'],
-    ['p99', '99th percentile'], ['max', 'longest call'], ['self_cpu', 'self time on a CPU'],
+    ['', 'automatic'], ['self', 'self time'], ['total', 'total time'], ['count', 'calls'],
+    ['p50', 'median'], ['p99', '99th percentile'], ['max', 'longest call'],
+    ['self_cpu', 'self time on a CPU'],
 ];
 const GROUPINGS: Choices = [['zone', 'zone'], ['thread', 'thread'], ['process', 'process']];
 
@@ -34,6 +36,8 @@ export function rankingPanel(viewer: Viewer): Panel {
     let firstTraced: string | undefined;
     const zone = (): string | undefined => panel.option('zone') ?? firstTraced;
     const isSampled = (): boolean => rows.find(row => row.name === zone())?.source === 'sampled';
+    // Single calls come from events. Until a zone is chosen, only summaries are read.
+    const listsCalls = (): boolean => !!panel.option('zone') && !isSampled();
     const bar = (): DurationRange | null => {
         const [least, most] = (panel.option('bar') ?? '').split('_').map(Number);
         return least <= most ? {least, most} : null;
@@ -63,10 +67,11 @@ export function rankingPanel(viewer: Viewer): Panel {
             return scope && zone() && !isSampled() ? {...scope, zone: zone()} : null;
         },
         fetch: askHistogram,
-        show: (data, options) => {
+        show: ({graph, table}, options) => {
             const name = String(options.zone);
             replaceKeepingFocus(figure,
-                histogramFigure(name, data, chosen => showZone(viewer, name, chosen)));
+                histogramFigure(name, graph, chosen => showZone(viewer, name, chosen)),
+                ...noteElements(table.notes.filter(note => note.inexact)));
         },
         idle: () => isSampled() ? `${zone()} was sampled, and not traced, so it has no single ` +
             'calls. The flame graph shows where it ran.' : '',
@@ -76,8 +81,7 @@ export function rankingPanel(viewer: Viewer): Panel {
         label: 'Calls',
         question: () => {
             const chosen = bar();
-            // Single calls come from events. Until a zone is chosen, only summaries are read.
-            return panel.option('zone') && !isSampled() ? panel.question('calls', chosen ? {
+            return listsCalls() ? panel.question('calls', chosen ? {
                 zone: zone(), over: ns(chosen.least), under: ns(chosen.most + 1), sort: 'earliest',
                 top: EARLIEST_CALLS,
             } : {zone: zone(), top: LONGEST_CALLS}) : null;
@@ -92,9 +96,9 @@ export function rankingPanel(viewer: Viewer): Panel {
     const heading = element('h3');
     const longest = button('Show the longest', () => viewer.setOptions({bar: ''}), {class: 'link'});
     const details = section(null, histogram.element, heading, calls.element);
-    panel.watch(() => [zone(), isSampled(), bar(), panel.option('zone')] as const, ([name, sampled, chosen]) => {
+    panel.watch(() => [zone(), listsCalls(), bar()] as const, ([name, isListed, chosen]) => {
         details.hidden = !name;
-        heading.hidden = sampled || !panel.option('zone');
+        heading.hidden = !isListed;
         heading.replaceChildren(...chosen
             ? [`Calls of ${durationText(chosen.least)} to ${durationText(chosen.most)}`, longest]
             : ['The longest calls']);

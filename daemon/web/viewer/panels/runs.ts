@@ -6,7 +6,7 @@ import {Options} from '../api';
 import {Viewer} from '../viewer';
 import {ask, hiding, rowsOf} from './ask';
 import {flamePart} from './flame';
-import {Choices, Panel, section} from './panel';
+import {Choices, Panel, section, sideBySide} from './panel';
 import {showZone} from './ranking';
 import {runLabel} from './scope';
 
@@ -59,7 +59,8 @@ export function comparePanel(viewer: Viewer): Panel {
             viewer.openRuns([Number(sides()?.new)]);
             showZone(viewer, String(row.name));
         },
-        tone: ({verdict}) => verdict === 'slower' ? 'bad' : verdict === 'faster' ? 'good' : undefined,
+        tone: ({verdict}) =>
+            verdict === 'slower' ? 'bad' : verdict === 'faster' ? 'good' : undefined,
         adapt: answer => {
             title.textContent = visibleText(answer.title ?? '');
             return hiding(answer, 'place');
@@ -72,8 +73,9 @@ export function comparePanel(viewer: Viewer): Panel {
         const chosen = sides();
         return chosen && {run: chosen.new, base: chosen.base};
     });
-    const parts = element('div', {class: 'parts'}, section(null, table.element), section(null, flame));
-    panel.toolbar.append(panel.select('base', 'Base', bases), panel.select('new', 'New', news), title);
+    const parts = sideBySide(section(null, table.element), section(null, flame));
+    panel.toolbar.append(panel.select('base', 'Base', bases), panel.select('new', 'New', news),
+        title);
     panel.body.append(panel.loader(parts, {
         input: () => RUNS,
         fetch: async (question, signal) => rowsOf(await ask(question, signal)).map(

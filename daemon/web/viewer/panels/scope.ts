@@ -4,6 +4,7 @@ import {durationText, timeText, visibleText} from '../../common/units';
 import {Options} from '../api';
 import {Run} from '../listing';
 import {Range} from '../state';
+import {spanOf} from '../timeline/range';
 import {Viewer} from '../viewer';
 import {ns, Question} from './ask';
 import {Choices, Panel} from './panel';
@@ -81,9 +82,8 @@ export class ScopedPanel extends Panel {
         const label = element('span', {class: 'scope'}, text, clear);
         this.watch(() => [rangeOf(this.viewer), this.run()?.start_ns ?? 0] as const,
             ([range, origin]) => {
-                text.textContent = range
-                    ? `${durationText(range.end - range.start)} from ${timeText(range.start - origin)}`
-                    : 'The whole run';
+                text.textContent = !range ? 'The whole run'
+                    : `${durationText(spanOf(range))} from ${timeText(range.start - origin)}`;
                 label.title = range ? '' : 'Select a range on the timeline to narrow this';
                 label.classList.toggle('is-range', !!range);
                 clear.hidden = !range;

@@ -39,6 +39,7 @@ export function sourcePart(panel: Panel, place: () => SitePlace | null): HTMLEle
             code.scrollTop = (shown[line - first]?.offsetTop ?? 0) - code.clientHeight / 3;
         },
         idle: () => 'This zone has no source line. Functions get one from debug information (-g).',
+        oftenFails: true,
         isManual: true,
     });
     panel.watch(() => place()?.line, () => file.textContent = '');

@@ -16,7 +16,8 @@ export function sqlPanel(viewer: Viewer): Panel {
         {'aria-label': 'SQL', placeholder: EXAMPLE, spellcheck: 'false'});
     const result = panel.table({
         label: 'Result',
-        question: () => panel.option('sql') ? panel.question('sql', {sql: panel.option('sql')}) : null,
+        question: () =>
+            panel.option('sql') ? panel.question('sql', {sql: panel.option('sql')}) : null,
         activate: row => {
             const inRun = {run: panel.scope()?.run ?? null, ...row};
             goTo(viewer, callOf(viewer, inRun) ?? momentOf(viewer, inRun));

@@ -29,12 +29,13 @@ export function titleOf(name: string, color: number | null, ...more: Child[]): H
     const swatch = element('span', {class: 'swatch'});
     swatch.style.background = cssColor(color ?? colorOfName(name));
     const shown = visibleText(name);
-    return [swatch, element('b', {title: shown}, shown), element('span', {class: 'aside'}, ...more)];
+    const aside = element('span', {class: 'aside'}, ...more);
+    return [swatch, element('b', {title: shown}, shown), aside];
 }
 
 /** If the focus was in what is replaced, it goes to the same place in what is new. */
 export function replaceKeepingFocus(parent: HTMLElement, ...children: Node[]): void {
-    const place = [...parent.querySelectorAll(FOCUSABLE)].indexOf(document.activeElement as Element);
+    const place = [...parent.querySelectorAll(FOCUSABLE)].findIndex(each => each.matches(':focus'));
     parent.replaceChildren(...children);
     parent.querySelectorAll<HTMLElement>(FOCUSABLE)[place]?.focus({preventScroll: true});
 }

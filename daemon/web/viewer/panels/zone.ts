@@ -6,10 +6,10 @@ import {noteElements, Table} from '../../common/table';
 import {countText, durationText, timeText, visibleText} from '../../common/units';
 import {Item} from '../state';
 import {Viewer} from '../viewer';
-import {ask, askHistogram, hiding, ns, numberAt, rowsOf} from './ask';
+import {ask, askHistogram, hiding, ns, numberAt, Question, rowsOf} from './ask';
 import {findNext, inProcess, zonesAt} from './calls';
 import {explanationPart} from './explanation';
-import {Panel, section} from './panel';
+import {Panel, section, sideBySide} from './panel';
 import {callOf, goTo, nearest, originOf, selectedItem} from './places';
 import {showZone} from './ranking';
 import {rangeOption} from './scope';
@@ -72,6 +72,8 @@ function factsOf(call: Row): HTMLElement {
 }
 
 function standingOf(call: Row): string {
+    if (call.count === null)
+        return 'Tracing of this function stopped, so its other calls are not known.';
     const count = Number(call.count);
     if (count === 0)
         return 'No call of this name has finished.';
@@ -80,8 +82,8 @@ function standingOf(call: Row): string {
     const ratio = Number(call.duration_ns) / Number(call.p50_ns);
     const place = Number(call.duration_ns) >= Number(call.max_ns) ? 'The longest'
         : `Longer than ${Math.floor(100 * Number(call.shorter) / count)}%`;
-    const times = Number.isFinite(ratio)
-        ? `; ${ratio >= 100 ? countText(Math.round(ratio)) : ratio.toPrecision(2)} × the median` : '';
+    const factor = ratio >= 99.5 ? countText(Math.round(ratio)) : ratio.toPrecision(2);
+    const times = Number.isFinite(ratio) ? `; ${factor} × the median` : '';
     return `${place} of ${countText(count, 'call')}${times}.`;
 }
 
@@ -106,8 +108,8 @@ function namesakesPart(panel: Panel, call: () => Row | null): HTMLElement {
             return own?.count ? {run: Number(own.run), zone: String(own.name)} : null;
         },
         fetch: askHistogram,
-        show: (data, {zone}) => {
-            shown = {zone: String(zone), data};
+        show: ({graph}, {zone}) => {
+            shown = {zone: String(zone), data: graph};
             draw();
         },
     });
@@ -140,15 +142,17 @@ export function zonePanel(viewer: Viewer): Panel {
         if (!item || row.role !== 'child')
             return goTo(viewer, callOf(viewer, {...call, ...row}));
         const inset = Math.min(1, (item.end - item.start) >> 1);
-        const place = {...item, row: item.row + 1, start: item.start + inset, end: item.end - inset};
-        panel.goToFound(async signal =>
-            (await zonesAt(viewer, place, {zone: String(row.name), top: 1}, signal))[0] ?? null,
+        const place =
+            {...item, row: item.row + 1, start: item.start + inset, end: item.end - inset};
+        const longest = {zone: String(row.name), top: 1};
+        panel.goToFound(async signal => (await zonesAt(viewer, place, longest, signal))[0] ?? null,
             'Those calls are not stored individually.');
     };
     const step = (label: string, direction: number): HTMLElement => button(label, () => {
         const from = call && callOf(viewer, call);
         if (from) {
-            panel.goToFound(signal => findNext(viewer, {zone: from.name}, from.start, direction, signal),
+            panel.goToFound(
+                signal => findNext(viewer, {zone: from.name}, from.start, direction, signal),
                 `There is no ${direction > 0 ? 'later' : 'earlier'} call of this name.`);
         }
     }, {class: 'button'});
@@ -164,22 +168,24 @@ export function zonePanel(viewer: Viewer): Panel {
     const details = [
         namesakesPart(panel, () => isExplained() ? null : call),
         section('Parents and children', relatives.element),
-        sourcePart(panel, () => call && !isExplained()
-            ? {process: Number(call.process_key), site: Number(call.site_key), line: Number(call.line)}
-            : null),
+        sourcePart(panel, () => call && !isExplained() ? {
+            process: Number(call.process_key), site: Number(call.site_key), line: Number(call.line),
+        } : null),
     ];
     const verdict = element('p', {class: 'verdict'});
-    const explanation = section(null, verdict, explanationPart(panel, verdict, () => call && isExplained() ? {
-        question: 'explain', ...inProcess(viewer, Number(call.process_key)), zone: String(call.name),
-        thread: Number(call.tid), at: ns(Number(call.start_ns)),
-    } : null, async question => question));
+    const explain = (): Question | null => call && isExplained() ? {
+        question: 'explain', ...inProcess(viewer, Number(call.process_key)),
+        zone: String(call.name), thread: Number(call.tid), at: ns(Number(call.start_ns)),
+    } : null;
+    const explanation = section(null, verdict,
+        explanationPart(panel, verdict, explain, async question => question));
     explanation.classList.add('wide');
     panel.watch(() => [!!call, isExplained()], ([isFound, explained]) => {
         details.forEach(part => part.hidden = !isFound || explained);
         explanation.hidden = !isFound || !explained;
     });
 
-    const parts = element('div', {class: 'parts'}, section('This call', own), ...details, explanation);
+    const parts = sideBySide(section('This call', own), ...details, explanation);
     const loader = panel.loader(parts, {
         input: () => selectedItem(viewer),
         fetch: (item, signal) => askAbout(viewer, item, signal),
@@ -189,7 +195,7 @@ export function zonePanel(viewer: Viewer): Panel {
                 ? 'abandoned' : call?.kind === 'span' ? 'a span' : '';
             title.replaceChildren(...titleOf(String(call?.name ?? item.name),
                 (call && numberAt(call, 'color')) ?? null, state));
-            const notes = answer.notes.filter(({code}) => code !== 'detail' && code !== 'more_rows');
+            const notes = answer.notes.filter(({code}) => !['detail', 'more_rows'].includes(code));
             own.replaceChildren(call ? factsOf(call) : '', ...noteElements(notes));
             relatives.show(family(answer));
             panel.sync();

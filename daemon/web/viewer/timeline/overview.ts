@@ -1,6 +1,7 @@
 // The strip that shows the whole run: its frames, or else how deep its threads' zones go.
 import {mix} from '../../common/colors';
 import {element} from '../../common/dom';
+import {GapRow} from '../details';
 import {Listing} from '../listing';
 import {Range} from '../state';
 import {forEachBox} from './boxes';
@@ -12,7 +13,6 @@ import {AMBER, Theme} from './theme';
 import {ROWS_PER_TILE} from './tile';
 import {Source, TileCache, TilePart} from './tile_cache';
 import {paintFrames} from './tracks/frames';
-import {GapRow} from './tracks/gaps';
 import {Painter} from './tracks/track_type';
 
 /** The strip is a guide, so with many tracks it shows some of them. */

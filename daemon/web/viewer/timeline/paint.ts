@@ -1,13 +1,13 @@
 // Paints one frame of the timeline: the axis, the rows, and the selection over them.
 import {cssColor, mix} from '../../common/colors';
 import {durationText} from '../../common/units';
+import {GapRow} from '../details';
 import {Item, Range, Selection} from '../state';
 import {forEachBox} from './boxes';
 import {spanOf} from './range';
 import {AXIS_HEIGHT, Rows, ShownGroup} from './rows';
 import {Tick, ticksOf} from './ticks';
 import {TilePart} from './tile_cache';
-import {GapRow} from './tracks/gaps';
 import {Painter} from './tracks/track_type';
 import {TRACK_TYPES} from './tracks/types';
 

@@ -1,16 +1,11 @@
 // Losses, deadline misses and the time that retention has trimmed.
 import {mix} from '../../../common/colors';
 import {countText} from '../../../common/units';
+import {GapRow} from '../../details';
 import {Box} from '../boxes';
 import {AMBER} from '../theme';
 import {Look, describeInterval, paintIntervals} from './intervals';
 import {TrackType} from './track_type';
-
-export enum GapRow {
-    Losses,
-    Misses,
-    Trimmed,
-}
 
 /** What was lost, by the engine's enum loss_kind. */
 const LOST = [

@@ -1,13 +1,12 @@
 // Tracks of moments: samples, and messages with other single events.
 import {mix} from '../../../common/colors';
 import {countText} from '../../../common/units';
+import {FLOW_STEP, SEVERITIES} from '../../details';
 import {Box, forEachBox} from '../boxes';
 import {AMBER} from '../theme';
 import {Painter, TrackType} from './track_type';
 
-export const SEVERITIES = ['trace', 'debug', 'info', 'warning', 'error', 'fatal'];
 const WARNING = SEVERITIES.indexOf('warning');
-export const FLOW_STEP = 8;
 
 function others(box: Box, thing: string): string[] {
     return box.count > 1 ? [`among ${countText(box.count, thing)} here`] : [];

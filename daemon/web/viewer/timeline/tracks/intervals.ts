@@ -1,6 +1,7 @@
 // Tracks of labelled boxes: zones, spans, lock waits and holds, fibers' runs and time off the CPU.
 import {isDark, mix} from '../../../common/colors';
 import {countText, durationText} from '../../../common/units';
+import {CPU_PREEMPTED, LOCK_SHARED, LOCK_WAIT} from '../../details';
 import {Box, forEachBox} from '../boxes';
 import {AMBER, DARK_INK, LIGHT_INK} from '../theme';
 import {Painter, Row, TrackType} from './track_type';
@@ -8,9 +9,6 @@ import {Painter, Row, TrackType} from './track_type';
 const MIN_LABEL_PIXELS = 32;
 /** A bucket that its items hardly fill is still this strong, so that one rare item shows. */
 const LEAST_STRENGTH = 0.45;
-export const CPU_PREEMPTED = 3;
-const LOCK_SHARED = 1;
-export const LOCK_WAIT = 2;
 
 export interface Look {
     color(box: Box, painter: Painter, row: Row): number;
