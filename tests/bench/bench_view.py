@@ -6,7 +6,6 @@ import shutil
 import sqlite3
 import statistics
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Callable, NamedTuple
 
@@ -21,6 +20,8 @@ GAME = BUILD / "tests/bench/view/game"
 PLAIN_PROFD = BUILD / "tests/bench/view/profd-without-outlines"
 NO_CAP = "[store]\nmax_size = none\n"
 NARROWEST_NS, MS = 10_000, 1_000_000
+
+Sight = tuple[int, int]
 
 
 class Figures(NamedTuple):
@@ -45,29 +46,34 @@ def p99_of(values: list[float]) -> float:
     return sorted(values)[len(values) * 99 // 100]
 
 
-def walk(duration_ns: int) -> Iterator[tuple[int, int]]:
-    """Dives to one random moment after another: a zoom by four, then a pan by a whole width."""
+def plan_moves(daemon: Daemon, duration_ns: int, count: int) -> list[Sight]:
+    """Dives to one random zone of the main thread after another. At each level it zooms by four to
+    the time beside the zone, and then pans onto it."""
     chance = random.Random(1)
-    while True:
-        middle, span = chance.uniform(0, duration_ns), duration_ns / chance.uniform(4, 16)
+    moves: list[Sight] = []
+    while len(moves) < count:
+        # The ends are left out, since viewers differ in where they put them.
+        after = round(duration_ns * chance.uniform(0.15, 0.75))
+        moment = daemon.ask("calls", "--db", daemon.store, "--thread", "main", "--starts-after",
+                            f"{after}ns", "--sort", "earliest", "--top", 1)["rows"][0]["start_ns"]
+        span = round(duration_ns / chance.uniform(4, 16))
         while span > NARROWEST_NS:
-            # The ends are left out, since viewers differ in where they put them.
-            middle = min(max(middle, 0.05 * duration_ns + span / 2), 0.95 * duration_ns - span / 2)
-            for pan in (0, span if middle < duration_ns / 2 else -span):
-                middle += pan
-                yield round(middle - span / 2), round(middle + span / 2)
-            span /= 4
+            start = min(moment - span // 2, duration_ns - span)
+            beside = start + (span if moment < duration_ns / 2 else -span)
+            moves += [(beside, beside + span), (start, start + span)]
+            span //= 4
+    return moves[:count]
 
 
-def explore(tab: Tab, duration_ns: int, moves: int) -> tuple[float, float, float]:
+def explore(tab: Tab, moves: list[Sight]) -> tuple[float, float, float]:
     """Returns the median and the p99 of the moves, and the frames a second."""
     rate = tab.frames_a_second()
     tab.drawn_at()
-    times = [tab.move_ms(*sight) for sight, _ in zip(walk(duration_ns), range(moves))]
+    times = [tab.move_ms(*sight) for sight in moves]
     return statistics.median(times), p99_of(times), rate
 
 
-def measure_ours(daemon: Daemon, duration_ns: int, moves: int) -> tuple[Figures, float]:
+def measure_ours(daemon: Daemon, moves: list[Sight]) -> tuple[Figures, float]:
     """Also returns the ms of the very first opening."""
     openings = []
     with new_tab(OURS) as tab:
@@ -78,13 +84,14 @@ def measure_ours(daemon: Daemon, duration_ns: int, moves: int) -> tuple[Figures,
                 tab.open(server.address)
                 openings.append(1000 * (tab.drawn_at() - began))
                 if turn == TURNS:
+                    tab.lower_panels()
                     with tab.watching_memory():
-                        moving = explore(tab, duration_ns, moves)
+                        moving = explore(tab, moves)
                     server_mib = status_mib(server.process.pid, "VmHWM")
         return Figures(statistics.median(openings), *moving, server_mib, tab.peak_mib), openings[0]
 
 
-def measure_perfetto(ui: Path, trace: Path, run: Any, moves: int) -> Figures:
+def measure_perfetto(ui: Path, trace: Path, zones: int, moves: list[Sight]) -> Figures:
     with serve_perfetto(ui, trace) as address, new_tab(PERFETTOS) as tab:
         began = time.time()
         tab.open(address)
@@ -92,11 +99,11 @@ def measure_perfetto(ui: Path, trace: Path, run: Any, moves: int) -> Figures:
             tab.drawn_at()
             tab.run("globals.commandManager.runCommand('perfetto.CoreCommands#ExpandAllGroups');")
             open_ms = 1000 * (tab.drawn_at() - began)
-            moving = explore(tab, run["duration_ns"], moves)
+            moving = explore(tab, moves)
         slices = tab.run("""const [engine] = globals.engines.values();
                             const rows = await engine.query('SELECT count(*) AS n FROM slice');
                             return rows.firstRow({n: 0}).n;""")
-        assert slices >= run["zones"], f"Perfetto has only {slices} slices"
+        assert slices >= zones, f"Perfetto has only {slices} slices"
         return Figures(open_ms, *moving, 0, tab.peak_mib)
 
 
@@ -125,7 +132,7 @@ def store_bytes(store: Path) -> tuple[int, int]:
 def measure_size(zones: int) -> Figures:
     with Daemon(NO_CAP) as daemon:
         run, _ = record(daemon, zones)
-        figures, first_ms = measure_ours(daemon, run["duration_ns"], MOVES)
+        figures, first_ms = measure_ours(daemon, plan_moves(daemon, run["duration_ns"], MOVES))
         outlines, rest = store_bytes(daemon.store)
     report(f"view of {run['zones']:,} zones",
            f"{run['duration_ns'] / 1e9:.1f} s of them; first opened in {first_ms:,.0f} ms")
@@ -198,8 +205,9 @@ def compare_with_perfetto() -> None:
         run, _ = record(daemon, ZONES // 200)
         trace = Path(daemon.folder.name, "trace")
         daemon.run(PROFCTL, "export", "--db", daemon.store, "--format", "perfetto", "-o", trace)
-        ours, _ = measure_ours(daemon, run["duration_ns"], MOVES // 3)
-        theirs = measure_perfetto(ui, trace, run, MOVES // 3)
+        moves = plan_moves(daemon, run["duration_ns"], MOVES // 3)
+        ours, _ = measure_ours(daemon, moves)
+        theirs = measure_perfetto(ui, trace, run["zones"], moves)
     report(f"view of {run['zones']:,} zones", "profd; Perfetto's UI")
     for (what, unit, _, _), our, their in zip(TARGETS, ours, theirs):
         report(f"  {what}", f"{our:,.0f} {unit}; " + (f"{their:,.0f}" if their else "none"))

@@ -83,7 +83,8 @@ static void *work(void *data) {
     struct worker own = {.number = *(uint32_t *)data}, *worker = &own;
     struct timespec deadline;
     clock_gettime(CLOCK_MONOTONIC, &deadline);
-    profd_thread_name(worker->number ? "worker" : "main");
+    if (worker->number > 0)
+        profd_thread_name("worker");
     for (long frame = 0; frame < frames; frame++) {
         pthread_barrier_wait(&frame_is_done);
         profd_zone update = begin(worker, worker->number);
@@ -115,6 +116,7 @@ int main(int argc, char **argv) {
     frames = strtol(argv[1], NULL, 10) / THREADS / ZONES_A_FRAME + 1;
     is_paced = argc > 2;
     name_sites();
+    profd_thread_name("main"); /* before the others start, so that its track is the first */
     pthread_barrier_init(&frame_is_done, NULL, THREADS);
     pthread_t threads[THREADS];
     uint32_t numbers[THREADS] = {0};
