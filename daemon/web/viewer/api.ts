@@ -2,6 +2,9 @@
 
 export type Options = Record<string, string | number | undefined>;
 
+/** The server takes 64 KiB of address and headers, and cannot say why it refuses more. */
+const MAX_QUERY_BYTES = 60_000;
+
 /** Its message is a sentence for the user. */
 export class RequestError extends Error {}
 
@@ -14,6 +17,8 @@ export async function request(
     for (const [name, value] of Object.entries(options)) {
         if (value !== undefined) query.set(name, String(value));
     }
+    if (query.toString().length > MAX_QUERY_BYTES)
+        throw new RequestError('This is too long for the viewer. Ask it with profctl.');
     const token = new URLSearchParams(location.search).get('token') ?? '';
     const headers = {Authorization: `Bearer ${token}`};
     let response: Response;

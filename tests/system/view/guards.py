@@ -58,6 +58,7 @@ def check_bad_requests(server: ViewServer) -> None:
     for header, status in ({"Content-Length": str(1 << 40)}, 413), \
             ({"Transfer-Encoding": "chunked"}, 411):
         assert status_of(server, "/api/ask", server.bearer() | header, "POST") == status
+    assert server.get("ask", question="sql", sql="SELECT 1 --" + "x" * 60_000)["rows"]
     with contextlib.suppress(ConnectionError):
         assert status_of(server, "/api/ask?sql=" + "x" * 100_000) == 414
 
