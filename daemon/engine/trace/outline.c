@@ -4,7 +4,9 @@
 
 /* An outline that limits itself may have this many boxes, two more for each row, and one more for
  * every ITEMS_A_BOX items. */
-enum { FREE_BOXES = 2048, ITEMS_A_BOX = 32 };
+enum { FREE_BOXES = 2048, ITEMS_A_BOX = 64 };
+/* A full window is never stored at a lower level, so finer boxes would be wasted work. */
+enum { FIRST_LIMITED_LEVEL = 13 };
 
 static void track_free(void *data) {
     struct outline_track *track = data;
@@ -21,7 +23,7 @@ struct outline *outline_new(int level) {
 }
 
 struct outline *outline_new_limited(void) {
-    struct outline *outline = outline_new(0);
+    struct outline *outline = outline_new(FIRST_LIMITED_LEVEL);
     outline->limits_itself = true;
     return outline;
 }

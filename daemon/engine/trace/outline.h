@@ -50,10 +50,14 @@ void outline_row_add_longer(struct outline *outline, struct outline_row *row, in
 /* outline_row_add() for one item that has no colour, flags or rank. */
 static inline void outline_row_add_plain(struct outline *outline, struct outline_row *row,
                                          int64_t start, int64_t duration, uint32_t site) {
-    if (G_UNLIKELY(start >= row->bucket_end || duration > row->last.duration))
-        return outline_row_add_longer(outline, row, start, duration, site);
-    row->last.count++;
-    row->last.busy += duration;
+    /* With G_LIKELY, GCC 12 moves the usual case out of line. */
+    if (__builtin_expect(start < row->bucket_end, 1) &&
+        __builtin_expect(duration <= row->last.duration, 1)) {
+        row->last.count++;
+        row->last.busy += duration;
+    } else {
+        outline_row_add_longer(outline, row, start, duration, site);
+    }
 }
 
 /* Call it before reading the rows. More items may be added afterwards. */

@@ -216,10 +216,11 @@ G_ALWAYS_INLINE static inline uint32_t add_plain_steps(struct summary *summary,
     const uint32_t *sites = steps->sites;
     /* Stop before the last step, so that a begin can always look at the step after it. */
     size_t room = MIN(zone_tracker->capacity - 1, (uint32_t)TRACK_MAX_DEPTH);
+    struct outline *outline = summary->outline;
     struct outline_row *row = NULL; /* of the next zone to begin */
     if (has_outline) {
-        const struct outline_track *track = outline_track(
-            summary->outline, track_of(summary, zone_tracker), zone_tracker->depth + 1);
+        const struct outline_track *track =
+            outline_track(outline, track_of(summary, zone_tracker), zone_tracker->depth + 1);
         room = MIN(room, track->n_rows);
         row = track->rows + zone_tracker->depth;
     }
@@ -253,9 +254,9 @@ G_ALWAYS_INLINE static inline uint32_t add_plain_steps(struct summary *summary,
                 continue;
             }
             int64_t duration = times[at + 1] - times[at];
-            top->children += duration;
             if (has_outline)
-                outline_row_add_plain(summary->outline, row, times[at], duration, site);
+                outline_row_add_plain(outline, row, times[at], duration, site);
+            top->children += duration;
             next = add_plain_zone(node, duration, duration, counters, next);
             guess = &node->guesses[1];
             at += 2;
@@ -265,7 +266,7 @@ G_ALWAYS_INLINE static inline uint32_t add_plain_steps(struct summary *summary,
             int64_t duration = times[at++] - top->start;
             struct node *node = &nodes[top->node];
             if (has_outline)
-                outline_row_add_plain(summary->outline, --row, top->start, duration, top->site);
+                outline_row_add_plain(outline, --row, top->start, duration, top->site);
             top--;
             top->children += duration;
             next = add_plain_zone(node, duration, duration - top[1].children, counters, next);
