@@ -5,6 +5,7 @@
 #include "store/retention/accounts.h"
 #include "store/retention/removal.h"
 #include "store/retention/retention.h"
+#include "timeline/missing_outlines.h"
 
 #include <criterion/criterion.h>
 
@@ -62,11 +63,12 @@ static char *describe_accounts(struct database *database) {
     GString *text = g_string_new(NULL);
     g_autoptr(GArray) accounts = accounts_list(database);
     ARRAY_FOR_EACH(const struct account, account, accounts) {
-        g_string_append_printf(text, "uid %ld: %ld %ld %ld %ld %ld %ld; oldest", (long)account->uid,
-                               (long)account->pinned, (long)account->unpinned,
+        g_string_append_printf(text, "uid %ld: %ld %ld %ld %ld %ld %ld %ld; oldest",
+                               (long)account->uid, (long)account->pinned, (long)account->unpinned,
                                (long)account->events, (long)account->running,
-                               (long)account->running_names, (long)account->unsummarised);
-        for (enum window_stage stage = STAGE_PARENT; stage <= STAGE_EVENTS; stage++)
+                               (long)account->running_names, (long)account->unsummarised,
+                               (long)account->outlines);
+        for (enum window_stage stage = STAGE_PARENT; stage <= STAGE_OUTLINE; stage++)
             g_string_append_printf(
                 text, " %ld",
                 (long)accounts_oldest_window(database, account->uid, HELD_NOT, stage).id);
@@ -135,6 +137,57 @@ Test(accounts, they_take_in_what_another_connection_wrote_or_deleted) {
     EXECUTE(other, "DELETE FROM window WHERE process = ?", INTEGER(import));
     cr_assert_eq(accounts_oldest_window(stream->database, NEIGHBOUR, HELD_NOT, STAGE_EVENTS).id, 0);
     assert_same_as_measured_afresh(stream);
+}
+
+static int64_t charged_outlines(struct database *database) {
+    g_autoptr(GArray) accounts = accounts_list(database);
+    cr_assert_eq(accounts->len, 1);
+    return g_array_index(accounts, struct account, 0).outlines;
+}
+
+static bool go_on(void *data, int64_t done, int64_t total) {
+    (void)data;
+    return done <= total;
+}
+
+Test(accounts, outlines_are_charged_whoever_made_them_outlast_the_events_and_shrink_to_fit) {
+    CLEANUP(stream_free)
+    struct stream *stream = stream_new((struct stream_shape){2, 60000, 5, 1500, .is_busy = true});
+    struct database *database = stream->database;
+    EXECUTE(database, "DELETE FROM outline");
+    /* As in a long recording, whose outlines are far larger than its summaries. */
+    EXECUTE(database, "UPDATE window SET bytes = 50 * bytes, tallies = x'', tree = x''");
+    catch_up(database);
+    cr_assert_eq(charged_outlines(database), 0);
+    CLEANUP(tile_cache_free) struct tile_cache *cache = tile_cache_new();
+    cr_assert_eq(missing_outlines_make(database->path, cache, go_on, NULL, &(struct error){0}), 0);
+    catch_up(database);
+    cr_assert_gt(charged_outlines(database), 0);
+    assert_same_as_measured_afresh(stream);
+
+    const char *old_outlines = "SELECT count(*) FROM outline JOIN window USING (process, id)"
+                               " WHERE kept = 1 AND length(data) >= 512";
+    int64_t most_kept = 0, shrunk = 0;
+    struct retention retention = {.max_bytes = 1};
+    database_begin_writing(database);
+    for (int step = 0; step < 1000 && EXECUTE(database, "SELECT sum(kept) FROM window"); step++) {
+        int64_t windows = EXECUTE(database, "SELECT count(*) FROM window WHERE kept > 0");
+        int64_t before = charged_outlines(database);
+        retention.max_bytes = database_size(database).used;
+        retention_step(&retention, database, 1);
+        most_kept = MAX(most_kept, EXECUTE(database, old_outlines));
+        shrunk += charged_outlines(database) < before &&
+                  windows == EXECUTE(database, "SELECT count(*) FROM window WHERE kept > 0");
+        if (step % 16 == 0) {
+            commit(database);
+            assert_same_as_measured_afresh(stream);
+            database_begin_writing(database);
+        }
+    }
+    commit(database);
+    cr_assert(most_kept > 0 && shrunk > 0, "%ld and %ld", (long)most_kept, (long)shrunk);
+    cr_assert_eq(EXECUTE(database, "SELECT count(*) FROM outline"), 0);
+    cr_assert_eq(charged_outlines(database), 0);
 }
 
 Test(accounts, a_running_process_keeps_no_thread_or_loss_of_its_own_where_its_windows_have_gone) {

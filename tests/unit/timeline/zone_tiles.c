@@ -110,8 +110,9 @@ static void check_box(const struct view *view, const struct drawn_box *box,
     }
     CHECK(view, box->key == zones[0]->track && box->row == zones[0]->depth);
     CHECK(view, box->count == count);
-    CHECK(view, is_wide(view, zones[0]) ||
-                    is_near(box->busy, busy, view->is_rounded ? (double)busy / 8 : 0));
+    bool is_open = count == 1 && zones[0]->state == ZONE_OPEN;
+    bool is_rounded = view->is_rounded && !is_wide(view, zones[0]);
+    CHECK(view, is_near(box->busy, is_open ? 0 : busy, is_rounded ? (double)busy / 8 : 0));
     bool shows_longest = false;
     for (guint i = 0; i < count; i++)
         shows_longest |=

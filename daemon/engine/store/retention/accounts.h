@@ -63,8 +63,8 @@ enum window_stage {
     STAGE_PARENT,                 /* the windows below it, which have no events left */
     STAGE_SUMMARY = KEPT_SUMMARY, /* a leaf's summary */
     STAGE_EVENTS = KEPT_EVENTS,
-    STAGE_OUTLINE, /* detail of its outline, once it has no events; beside either of the first two
-                    */
+    /* The detail of its outline, once it has no events. It is then also at one of the first two. */
+    STAGE_OUTLINE,
 };
 
 struct aged {
