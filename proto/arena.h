@@ -125,6 +125,7 @@ enum arena_site_kind {
     ARENA_SITE_FUNCTION, /* module and address name it */
     ARENA_SITE_RETURN,   /* the same, for a frame of a call stack */
     ARENA_SITE_MODULE,   /* name is the path, function the build id, address the mtime or 0 */
+    ARENA_SITE_VARIABLE, /* module and address name it */
 };
 
 enum arena_site_text { SITE_NAME, SITE_FUNCTION, SITE_FILE, SITE_CATEGORY, SITE_UNIT, SITE_TEXTS };

@@ -1,28 +1,35 @@
-/* libprofd-locks.so: records pthread mutexes and rwlocks. A release is written before the real
+/* libprofd-locks.so: records the locks of pthreads and of C11. A release is written before the real
  * unlock and an acquisition after the real lock, so holds never seem to overlap. Each lock is tried
  * first, so a wait is written only if there is one. */
 #include <profd/profd.h>
 
+#include <assert.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <threads.h>
 
 #define EXPORT __attribute__((visibility("default")))
 
 // clang-format off
 #define FOR_EACH_CALL(X)                                                                           \
-    X(mutex_lock) X(mutex_trylock) X(mutex_timedlock) X(mutex_clocklock) X(mutex_unlock)           \
-    X(rwlock_rdlock) X(rwlock_tryrdlock) X(rwlock_timedrdlock) X(rwlock_clockrdlock)               \
-    X(rwlock_wrlock) X(rwlock_trywrlock) X(rwlock_timedwrlock) X(rwlock_clockwrlock)               \
-    X(rwlock_unlock) X(cond_wait) X(cond_timedwait) X(cond_clockwait)
+    X(pthread_mutex_lock) X(pthread_mutex_trylock) X(pthread_mutex_timedlock)                      \
+    X(pthread_mutex_clocklock) X(pthread_mutex_unlock)                                             \
+    X(pthread_rwlock_rdlock) X(pthread_rwlock_tryrdlock) X(pthread_rwlock_timedrdlock)             \
+    X(pthread_rwlock_clockrdlock) X(pthread_rwlock_wrlock) X(pthread_rwlock_trywrlock)             \
+    X(pthread_rwlock_timedwrlock) X(pthread_rwlock_clockwrlock) X(pthread_rwlock_unlock)           \
+    X(pthread_spin_lock) X(pthread_spin_trylock) X(pthread_spin_unlock)                            \
+    X(mtx_lock) X(mtx_trylock) X(mtx_timedlock) X(mtx_unlock) X(cnd_wait) X(cnd_timedwait)         \
+    X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait)
 // clang-format on
 
 #define AS_NUMBER(call) CALL_##call,
-#define AS_NAME(call) "pthread_" #call,
-enum call { FOR_EACH_CALL(AS_NUMBER) CALLS };
-static const char *const call_names[CALLS] = {FOR_EACH_CALL(AS_NAME)};
+#define AS_NAME(call) #call,
+enum call { CALL_old_cond_wait, CALL_old_cond_timedwait, FOR_EACH_CALL(AS_NUMBER) CALLS };
+static const char *const call_names[CALLS] = {"pthread_cond_wait", "pthread_cond_timedwait",
+                                              FOR_EACH_CALL(AS_NAME)};
 static void *_Atomic next_calls[CALLS];
 
 static __attribute__((cold)) void *resolve(enum call call) {
@@ -30,8 +37,10 @@ static __attribute__((cold)) void *resolve(enum call call) {
     void *found = NULL;
 #if HAS_TWO_CONDITIONS
     /* Before glibc 2.36, dlsym() gives the older version, which has another pthread_cond_t. */
-    if (call == CALL_cond_wait || call == CALL_cond_timedwait)
+    if (call == CALL_pthread_cond_wait || call == CALL_pthread_cond_timedwait)
         found = dlvsym(RTLD_NEXT, call_names[call], "GLIBC_2.3.2");
+    else if (call == CALL_old_cond_wait || call == CALL_old_cond_timedwait)
+        found = dlvsym(RTLD_NEXT, call_names[call], "GLIBC_2.2.5");
 #endif
     if (!found)
         found = dlsym(RTLD_NEXT, call_names[call]);
@@ -44,7 +53,8 @@ static inline void *next_call(enum call call) {
     void *found = atomic_load_explicit(&next_calls[call], memory_order_relaxed);
     return found ? found : resolve(call);
 }
-#define NEXT(call) ((__typeof__(&pthread_##call))next_call(CALL_##call))
+#define NEXT_AS(function, call) ((__typeof__(&function))next_call(call))
+#define NEXT(function) NEXT_AS(function, CALL_##function)
 
 /* dlsym() takes the loader's lock, which could deadlock once the program holds locks of its own. */
 __attribute__((constructor)) static void locks_start(void) {
@@ -52,8 +62,11 @@ __attribute__((constructor)) static void locks_start(void) {
         next_call(call);
 }
 
+/* These name the locks that are in no variable. */
 static profd_site mutex_site = {.size = sizeof(profd_site), .name = "pthread_mutex"};
 static profd_site rwlock_site = {.size = sizeof(profd_site), .name = "pthread_rwlock"};
+static profd_site spin_lock_site = {.size = sizeof(profd_site), .name = "pthread_spinlock"};
+static profd_site c11_mutex_site = {.size = sizeof(profd_site), .name = "mtx"};
 
 struct claim {
     profd_site *site;
@@ -64,6 +77,8 @@ struct claim {
 #define MUTEX(mutex) ((struct claim){&mutex_site, mutex, 0})
 #define READER(rwlock) ((struct claim){&rwlock_site, rwlock, PROFD_LOCK_SHARED})
 #define WRITER(rwlock) ((struct claim){&rwlock_site, rwlock, 0})
+#define SPIN_LOCK(lock) ((struct claim){&spin_lock_site, (void *)(lock), 0})
+#define C11_MUTEX(mutex) ((struct claim){&c11_mutex_site, mutex, 0})
 
 /* Adds the stack of the program's call. Call it before the lock is tried, so that the walk does not
  * lengthen the hold. */
@@ -73,8 +88,7 @@ static inline __attribute__((always_inline)) struct claim with_stack(struct clai
 }
 
 static void record(struct claim claim, int step) {
-    profd_lock_with_stack(claim.site, NULL, 0, (uintptr_t)claim.lock, claim.mode | step,
-                          claim.stack);
+    profd_lock_by_symbol(claim.site, (uintptr_t)claim.lock, claim.mode | step, claim.stack);
 }
 
 static bool is_acquired(int result) {
@@ -120,78 +134,118 @@ static bool is_deadline(clockid_t clock, const struct timespec *time) {
 static int try_mutex(pthread_mutex_t *mutex) {
     enum { KIND_ROBUST = 16 };
     if (!(__atomic_load_n(&mutex->__data.__kind, __ATOMIC_RELAXED) & KIND_ROBUST))
-        return NEXT(mutex_trylock)(mutex);
-    int result = NEXT(mutex_timedlock)(mutex, &(struct timespec){0});
+        return NEXT(pthread_mutex_trylock)(mutex);
+    int result = NEXT(pthread_mutex_timedlock)(mutex, &(struct timespec){0});
     return result == ETIMEDOUT ? EBUSY : result;
 }
 
 EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex) {
-    return TAKE(MUTEX(mutex), try_mutex(mutex), NEXT(mutex_lock)(mutex));
+    return TAKE(MUTEX(mutex), try_mutex(mutex), NEXT(pthread_mutex_lock)(mutex));
 }
 
 EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex) {
-    return TRY(MUTEX(mutex), NEXT(mutex_trylock)(mutex));
+    return TRY(MUTEX(mutex), NEXT(pthread_mutex_trylock)(mutex));
 }
 
 EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *abstime) {
     return TAKE_BY(CLOCK_REALTIME, abstime, MUTEX(mutex), try_mutex(mutex),
-                   NEXT(mutex_timedlock)(mutex, abstime));
+                   NEXT(pthread_mutex_timedlock)(mutex, abstime));
 }
 
 EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clockid,
                                    const struct timespec *abstime) {
     return TAKE_BY(clockid, abstime, MUTEX(mutex), try_mutex(mutex),
-                   NEXT(mutex_clocklock)(mutex, clockid, abstime));
+                   NEXT(pthread_mutex_clocklock)(mutex, clockid, abstime));
 }
 
 EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex) {
     record(MUTEX(mutex), PROFD_LOCK_RELEASED);
-    return NEXT(mutex_unlock)(mutex);
+    return NEXT(pthread_mutex_unlock)(mutex);
 }
 
 EXPORT int pthread_rwlock_rdlock(pthread_rwlock_t *rwlock) {
-    return TAKE(READER(rwlock), NEXT(rwlock_tryrdlock)(rwlock), NEXT(rwlock_rdlock)(rwlock));
+    return TAKE(READER(rwlock), NEXT(pthread_rwlock_tryrdlock)(rwlock),
+                NEXT(pthread_rwlock_rdlock)(rwlock));
 }
 
 EXPORT int pthread_rwlock_tryrdlock(pthread_rwlock_t *rwlock) {
-    return TRY(READER(rwlock), NEXT(rwlock_tryrdlock)(rwlock));
+    return TRY(READER(rwlock), NEXT(pthread_rwlock_tryrdlock)(rwlock));
 }
 
 EXPORT int pthread_rwlock_timedrdlock(pthread_rwlock_t *rwlock, const struct timespec *abstime) {
-    return TAKE_BY(CLOCK_REALTIME, abstime, READER(rwlock), NEXT(rwlock_tryrdlock)(rwlock),
-                   NEXT(rwlock_timedrdlock)(rwlock, abstime));
+    return TAKE_BY(CLOCK_REALTIME, abstime, READER(rwlock), NEXT(pthread_rwlock_tryrdlock)(rwlock),
+                   NEXT(pthread_rwlock_timedrdlock)(rwlock, abstime));
 }
 
 EXPORT int pthread_rwlock_clockrdlock(pthread_rwlock_t *rwlock, clockid_t clockid,
                                       const struct timespec *abstime) {
-    return TAKE_BY(clockid, abstime, READER(rwlock), NEXT(rwlock_tryrdlock)(rwlock),
-                   NEXT(rwlock_clockrdlock)(rwlock, clockid, abstime));
+    return TAKE_BY(clockid, abstime, READER(rwlock), NEXT(pthread_rwlock_tryrdlock)(rwlock),
+                   NEXT(pthread_rwlock_clockrdlock)(rwlock, clockid, abstime));
 }
 
 EXPORT int pthread_rwlock_wrlock(pthread_rwlock_t *rwlock) {
-    return TAKE(WRITER(rwlock), NEXT(rwlock_trywrlock)(rwlock), NEXT(rwlock_wrlock)(rwlock));
+    return TAKE(WRITER(rwlock), NEXT(pthread_rwlock_trywrlock)(rwlock),
+                NEXT(pthread_rwlock_wrlock)(rwlock));
 }
 
 EXPORT int pthread_rwlock_trywrlock(pthread_rwlock_t *rwlock) {
-    return TRY(WRITER(rwlock), NEXT(rwlock_trywrlock)(rwlock));
+    return TRY(WRITER(rwlock), NEXT(pthread_rwlock_trywrlock)(rwlock));
 }
 
 EXPORT int pthread_rwlock_timedwrlock(pthread_rwlock_t *rwlock, const struct timespec *abstime) {
-    return TAKE_BY(CLOCK_REALTIME, abstime, WRITER(rwlock), NEXT(rwlock_trywrlock)(rwlock),
-                   NEXT(rwlock_timedwrlock)(rwlock, abstime));
+    return TAKE_BY(CLOCK_REALTIME, abstime, WRITER(rwlock), NEXT(pthread_rwlock_trywrlock)(rwlock),
+                   NEXT(pthread_rwlock_timedwrlock)(rwlock, abstime));
 }
 
 EXPORT int pthread_rwlock_clockwrlock(pthread_rwlock_t *rwlock, clockid_t clockid,
                                       const struct timespec *abstime) {
-    return TAKE_BY(clockid, abstime, WRITER(rwlock), NEXT(rwlock_trywrlock)(rwlock),
-                   NEXT(rwlock_clockwrlock)(rwlock, clockid, abstime));
+    return TAKE_BY(clockid, abstime, WRITER(rwlock), NEXT(pthread_rwlock_trywrlock)(rwlock),
+                   NEXT(pthread_rwlock_clockwrlock)(rwlock, clockid, abstime));
 }
 
 /* The caller holds the lock, so if it has a writer, that is the caller. */
 EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *rwlock) {
     bool writes = __atomic_load_n(&rwlock->__data.__cur_writer, __ATOMIC_RELAXED);
     record(writes ? WRITER(rwlock) : READER(rwlock), PROFD_LOCK_RELEASED);
-    return NEXT(rwlock_unlock)(rwlock);
+    return NEXT(pthread_rwlock_unlock)(rwlock);
+}
+
+EXPORT int pthread_spin_lock(pthread_spinlock_t *lock) {
+    return TAKE(SPIN_LOCK(lock), NEXT(pthread_spin_trylock)(lock), NEXT(pthread_spin_lock)(lock));
+}
+
+EXPORT int pthread_spin_trylock(pthread_spinlock_t *lock) {
+    return TRY(SPIN_LOCK(lock), NEXT(pthread_spin_trylock)(lock));
+}
+
+EXPORT int pthread_spin_unlock(pthread_spinlock_t *lock) {
+    record(SPIN_LOCK(lock), PROFD_LOCK_RELEASED);
+    return NEXT(pthread_spin_unlock)(lock);
+}
+
+static_assert(thrd_success == 0, "is_acquired() also judges C11's results");
+
+static int try_c11_mutex(mtx_t *mutex) {
+    int result = NEXT(mtx_trylock)(mutex);
+    return result == thrd_busy ? EBUSY : result;
+}
+
+EXPORT int mtx_lock(mtx_t *mutex) {
+    return TAKE(C11_MUTEX(mutex), try_c11_mutex(mutex), NEXT(mtx_lock)(mutex));
+}
+
+EXPORT int mtx_trylock(mtx_t *mutex) {
+    return TRY(C11_MUTEX(mutex), NEXT(mtx_trylock)(mutex));
+}
+
+EXPORT int mtx_timedlock(mtx_t *mutex, const struct timespec *time_point) {
+    return TAKE_BY(CLOCK_REALTIME, time_point, C11_MUTEX(mutex), try_c11_mutex(mutex),
+                   NEXT(mtx_timedlock)(mutex, time_point));
+}
+
+EXPORT int mtx_unlock(mtx_t *mutex) {
+    record(C11_MUTEX(mutex), PROFD_LOCK_RELEASED);
+    return NEXT(mtx_unlock)(mutex);
 }
 
 static void record_taken_again(void *claim) {
@@ -199,32 +253,63 @@ static void record_taken_again(void *claim) {
 }
 
 /* A thread that is cancelled in the wait holds the mutex again when its cleanup handlers run. */
-static int wait_on(enum call call, pthread_cond_t *cond, struct claim claim, clockid_t clock,
+static int wait_on(enum call call, void *cond, struct claim claim, clockid_t clock,
                    const struct timespec *time) {
-    pthread_mutex_t *mutex = claim.lock;
     int result;
-    record(MUTEX(mutex), PROFD_LOCK_RELEASED);
+    bool is_c11 = call == CALL_cnd_wait || call == CALL_cnd_timedwait;
+    record((struct claim){claim.site, claim.lock}, PROFD_LOCK_RELEASED);
     pthread_cleanup_push(record_taken_again, &claim);
-    if (call == CALL_cond_wait)
-        result = NEXT(cond_wait)(cond, mutex);
-    else if (call == CALL_cond_timedwait)
-        result = NEXT(cond_timedwait)(cond, mutex, time);
+    if (call == CALL_pthread_cond_wait || call == CALL_old_cond_wait)
+        result = NEXT_AS(pthread_cond_wait, call)(cond, claim.lock);
+    else if (call == CALL_pthread_cond_timedwait || call == CALL_old_cond_timedwait)
+        result = NEXT_AS(pthread_cond_timedwait, call)(cond, claim.lock, time);
+    else if (call == CALL_pthread_cond_clockwait)
+        result = NEXT(pthread_cond_clockwait)(cond, claim.lock, clock, time);
+    else if (call == CALL_cnd_wait)
+        result = NEXT(cnd_wait)(cond, claim.lock);
     else
-        result = NEXT(cond_clockwait)(cond, mutex, clock, time);
-    pthread_cleanup_pop(result != EPERM && result != ENOTRECOVERABLE);
+        result = NEXT(cnd_timedwait)(cond, claim.lock, time);
+    pthread_cleanup_pop(is_c11 || (result != EPERM && result != ENOTRECOVERABLE));
     return result;
 }
 
 EXPORT int pthread_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex) {
-    return wait_on(CALL_cond_wait, cond, with_stack(MUTEX(mutex)), CLOCK_REALTIME, NULL);
+    return wait_on(CALL_pthread_cond_wait, cond, with_stack(MUTEX(mutex)), CLOCK_REALTIME, NULL);
 }
 
 EXPORT int pthread_cond_timedwait(pthread_cond_t *cond, pthread_mutex_t *mutex,
                                   const struct timespec *abstime) {
-    return wait_on(CALL_cond_timedwait, cond, with_stack(MUTEX(mutex)), CLOCK_REALTIME, abstime);
+    return wait_on(CALL_pthread_cond_timedwait, cond, with_stack(MUTEX(mutex)), CLOCK_REALTIME,
+                   abstime);
 }
 
 EXPORT int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex, clockid_t clock_id,
                                   const struct timespec *abstime) {
-    return wait_on(CALL_cond_clockwait, cond, with_stack(MUTEX(mutex)), clock_id, abstime);
+    return wait_on(CALL_pthread_cond_clockwait, cond, with_stack(MUTEX(mutex)), clock_id, abstime);
 }
+
+EXPORT int cnd_wait(cnd_t *cond, mtx_t *mutex) {
+    return wait_on(CALL_cnd_wait, cond, with_stack(C11_MUTEX(mutex)), CLOCK_REALTIME, NULL);
+}
+
+EXPORT int cnd_timedwait(cnd_t *cond, mtx_t *mutex, const struct timespec *time_point) {
+    return wait_on(CALL_cnd_timedwait, cond, with_stack(C11_MUTEX(mutex)), CLOCK_REALTIME,
+                   time_point);
+}
+
+#if HAS_TWO_CONDITIONS
+/* Programs that are bound to these have another pthread_cond_t. */
+EXPORT int old_cond_wait(void *cond, pthread_mutex_t *mutex);
+EXPORT int old_cond_timedwait(void *cond, pthread_mutex_t *mutex, const struct timespec *abstime);
+__asm__(".symver old_cond_wait, pthread_cond_wait@GLIBC_2.2.5");
+__asm__(".symver old_cond_timedwait, pthread_cond_timedwait@GLIBC_2.2.5");
+
+int old_cond_wait(void *cond, pthread_mutex_t *mutex) {
+    return wait_on(CALL_old_cond_wait, cond, with_stack(MUTEX(mutex)), CLOCK_REALTIME, NULL);
+}
+
+int old_cond_timedwait(void *cond, pthread_mutex_t *mutex, const struct timespec *abstime) {
+    return wait_on(CALL_old_cond_timedwait, cond, with_stack(MUTEX(mutex)), CLOCK_REALTIME,
+                   abstime);
+}
+#endif

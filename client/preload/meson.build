@@ -1,4 +1,4 @@
-# Where libc keeps an older condition variable beside the current one, only the current is replaced.
+# Where libc keeps an older condition variable beside the current one, both are replaced.
 locks_map = meson.current_source_dir() / 'locks.map'
 has_two_conditions = cc.links('''
   int wait_now(void *, void *);

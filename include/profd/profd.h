@@ -54,7 +54,8 @@ enum profd_lock_step {
     PROFD_LOCK_ACQUIRED,
     PROFD_LOCK_FAILED, /* a try or a timed wait that did not get the lock */
     PROFD_LOCK_RELEASED,
-    PROFD_LOCK_SHARED = 4 /* combine it with a step, by bitwise or */
+    PROFD_LOCK_SHARED = 4, /* combine it with a step, by bitwise or */
+    PROFD_LOCK_MARK = 16   /* just after an acquisition: this is the line that took the lock */
 };
 
 /* Treat the rest as a system header, so that the user's warning flags do not apply to it. That also
@@ -147,6 +148,8 @@ PROFD_API void profd_free_with_stack(profd_site *site, const char *pool, size_t 
                                      uintptr_t address, profd_stack stack);
 PROFD_API void profd_lock_with_stack(profd_site *site, const char *name, size_t length,
                                      uintptr_t lock, int step, profd_stack stack);
+/* A lock in a global or static variable is named by its symbol, and any other by @site. */
+PROFD_API void profd_lock_by_symbol(profd_site *site, uintptr_t lock, int step, profd_stack stack);
 /* For a block that was picked with the chance 1 - exp(-size / 2^interval_bits). Answers scale it
  * up. Record the frees of the picked blocks, and no others. */
 PROFD_API void profd_alloc_sampled(profd_site *site, const char *pool, size_t length,
@@ -456,6 +459,7 @@ PROFD_INLINE_ uint64_t profd_inert_(void) {
 #define profd_alloc_with_stack(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_free_with_stack(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_lock_with_stack(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_lock_by_symbol(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_alloc_sampled(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_thread_name(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_run_name(...) PROFD_SKIP_(__VA_ARGS__)

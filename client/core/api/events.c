@@ -2,6 +2,7 @@
 #include "client/core/api/fast.h"
 #include "client/core/api/submit.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -104,6 +105,28 @@ void profd_lock_with_stack(profd_site *site, const char *name, size_t length, ui
                            int step, profd_stack stack) {
     emit(site, name, length, RECORD_LOCK, (unsigned)step, lock, stack,
          (step & 3) == PROFD_LOCK_ACQUIRED);
+}
+
+static bool emit_variable_fast(uintptr_t lock, int step, profd_stack stack) {
+    struct ring *ring = thread_enter_fast();
+    if (!ring)
+        return false;
+    bool is_written = emit_fast(
+        ring, (step & 3) == PROFD_LOCK_ACQUIRED ? FAST_ORDERED_COUNTER : FAST_COUNTER,
+        modules_variable_state(ring->process, lock), RECORD_LOCK, (unsigned)step, lock, stack);
+    thread_leave_fast(ring);
+    return is_written;
+}
+
+void profd_lock_by_symbol(profd_site *site, uintptr_t lock, int step, profd_stack stack) {
+    if (emit_variable_fast(lock, step, stack))
+        return;
+    struct dl_find_object module;
+    if (_dl_find_object((void *)lock, &module) != 0)
+        profd_lock_with_stack(site, NULL, 0, lock, step, stack);
+    else if (!thread_is_idle())
+        SUBMIT(.operation = REQUEST_EVENT, .type = RECORD_LOCK, .flags = step & 63, .site = site,
+               .a = lock, .b = stack, .text = "");
 }
 
 void profd_zone_with_stack(profd_zone zone, profd_stack stack) {

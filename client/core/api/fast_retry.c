@@ -16,6 +16,8 @@ static bool can_be_ignored(const struct ring *ring, uint64_t state) {
 }
 
 FAST uint64_t state_of(const struct ring *ring, const struct request *request) {
+    if (request_is_by_symbol(request))
+        return modules_variable_state(ring->process, request->a);
     return fast_state(ring, request->site, request->name, request->name_length);
 }
 

@@ -354,8 +354,16 @@ static void end_span(struct ring *ring, profd_span span, uint64_t ticks) {
     write_or_count(ring, &event, !thread_catch_up(ring));
 }
 
+static struct named_site name_event(struct ring *ring, const struct request *request) {
+    const struct address_slot *slot =
+        request_is_by_symbol(request)
+            ? modules_find_slot(ring->process, request->a, ARENA_SITE_VARIABLE, 0)
+            : NULL;
+    return slot ? site_from_state(ring, atomic_load(&slot->state)) : name_site(ring, request);
+}
+
 static void write_event(struct ring *ring, const struct request *request) {
-    struct named_site site = name_site(ring, request);
+    struct named_site site = name_event(ring, request);
     /* Memory and lock events cannot be switched off: an unrecorded free or release would look like
      * a leak or a held lock. */
     bool switchable = request->type == RECORD_PLOT || request->type == RECORD_MESSAGE ||

@@ -8,7 +8,9 @@
 #pragma once
 
 #include "profd/profd.h"
+#include "proto/record.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum request_operation {
@@ -22,8 +24,9 @@ enum request_operation {
     REQUEST_FUNCTION_EXIT,  /* the same; flags: 1 if the function's frame is already gone */
     REQUEST_NOTE,           /* type: a RECORD_ZONE_*; b: zone */
     REQUEST_SPAN_BEGIN,
-    REQUEST_SPAN_END,    /* a: span */
-    REQUEST_EVENT,       /* type, flags, a, b and text as in the record */
+    REQUEST_SPAN_END, /* a: span */
+    /* type, flags, a, b and text as in the record. A lock with any text is named by its symbol. */
+    REQUEST_EVENT,
     REQUEST_FIBER_ENTER, /* a: id; flags: 1 for a timeline of the caller's own */
     REQUEST_FIBER_LEAVE,
     REQUEST_THREAD_NAME,
@@ -50,3 +53,7 @@ struct request {
     /* The program's stack pointer at its call, which is the same whichever path the event takes. */
     uintptr_t stack_pointer;
 };
+
+static inline bool request_is_by_symbol(const struct request *request) {
+    return request->type == RECORD_LOCK && request->text;
+}

@@ -125,7 +125,9 @@ static struct module *module_table(struct process *process) {
 }
 
 static size_t slots_of(enum table which) {
-    return which == TABLE_FIRST_RETURNS ? FIRST_RETURN_SLOTS : ADDRESS_SLOTS;
+    return which == TABLE_FIRST_RETURNS ? FIRST_RETURN_SLOTS
+           : which == TABLE_VARIABLES   ? VARIABLE_SLOTS
+                                        : ADDRESS_SLOTS;
 }
 
 static struct address_slot *address_table(struct process *process, enum table which) {
@@ -140,8 +142,9 @@ bool modules_reserve(struct process *process) {
 static struct address_slot *find_slot(struct process *process, enum table which, uintptr_t address,
                                       uint64_t key) {
     struct address_slot *slots = address_table(process, which);
-    _Atomic uint32_t *used =
-        which == TABLE_FIRST_RETURNS ? &process->first_returns_seen : &process->functions_seen;
+    _Atomic uint32_t *used = which == TABLE_FIRST_RETURNS ? &process->first_returns_seen
+                             : which == TABLE_VARIABLES   ? &process->variables_seen
+                                                          : &process->functions_seen;
     for (size_t at = address_home(address); slots; at++) {
         struct address_slot *slot = &slots[at & (slots_of(which) - 1)];
         uint64_t seen = LOAD(&slot->key);
@@ -178,7 +181,8 @@ struct address_slot *modules_find_slot(struct process *process, uintptr_t addres
 
     struct address_slot *slot =
         kind == ARENA_SITE_RETURN ? find_slot(process, TABLE_FIRST_RETURNS, address, key) : NULL;
-    if (!slot && !(slot = find_slot(process, TABLE_ADDRESSES, address, key)))
+    enum table table = kind == ARENA_SITE_VARIABLE ? TABLE_VARIABLES : TABLE_ADDRESSES;
+    if (!slot && !(slot = find_slot(process, table, address, key)))
         return NULL;
     if (modules_refresh(process, slot))
         return slot;

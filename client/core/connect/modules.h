@@ -1,10 +1,10 @@
-/* modules.h: sites for code addresses. The daemon names them from the module's file, which it is
- * sent as a descriptor. */
+/* modules.h: sites for addresses in modules. The daemon names them from the module's file, which it
+ * is sent as a descriptor. */
 #pragma once
 
 #include "client/core/process/process.h"
 
-enum { ADDRESS_SLOTS = 1 << 18 };
+enum { ADDRESS_SLOTS = 1 << 18, VARIABLE_SLOTS = 1 << 13 };
 
 /* The key is a code address. It has the bit ADDRESS_UNLOADABLE if its library was not loaded with
  * the program. That bit keeps the fast path from matching, because another library may later be
@@ -31,6 +31,20 @@ static inline bool state_is_silent(uint64_t state) {
 /* Functions that are near each other share a cache line. */
 static inline size_t address_home(uintptr_t address) {
     return address / 32 % ADDRESS_SLOTS;
+}
+
+/* The cached state of a variable in a module that cannot be unloaded, or 0. */
+static inline uint64_t modules_variable_state(struct process *process, uintptr_t address) {
+    struct address_slot *slots = tables_find(&process->tables, TABLE_VARIABLES);
+    for (size_t at = address_home(address); slots; at++) {
+        struct address_slot *slot = &slots[at % VARIABLE_SLOTS];
+        uint64_t key = LOAD(&slot->key);
+        if (key == address)
+            return atomic_load_explicit(&slot->state, memory_order_acquire);
+        if (!key)
+            break;
+    }
+    return 0;
 }
 
 /* Maps the tables that the first call stacks need. */

@@ -69,6 +69,7 @@ struct process {
     _Atomic uint32_t *block_successors;
 
     _Atomic uint32_t blocks_used, tracks_used, names_interned, functions_seen, modules_used;
+    _Atomic uint32_t variables_seen;
     _Atomic uint32_t first_returns_seen, stacks_written, next_victim, next_ring_to_check;
     _Atomic uint32_t skip_cost_ps;      /* of one hook of a function that is not traced */
     _Atomic uint32_t function_extra_ns; /* as the latest profd_function gave it */

@@ -26,11 +26,24 @@ void profd_tracy_lock_rename(TracyCLockCtx lock, const char *name, size_t length
         __atomic_store_n(&lock->site, site, __ATOMIC_RELEASE);
 }
 
-void profd_tracy_lock_step(TracyCLockCtx lock, int step) {
+static void record(TracyCLockCtx lock, int step, profd_stack stack) {
     if (!lock)
         return;
     profd_site *site = __atomic_load_n(&lock->site, __ATOMIC_ACQUIRE);
-    profd_lock(site, site ? NULL : "lock", PROFD_TO_NUL, (uintptr_t)lock, step);
+    profd_lock_with_stack(site, site ? NULL : "lock", PROFD_TO_NUL, (uintptr_t)lock, step, stack);
+}
+
+void profd_tracy_lock_step(TracyCLockCtx lock, int step) {
+    record(lock, step, 0);
+}
+
+void profd_tracy_lock_take(TracyCLockCtx lock, int step, int depth) {
+    record(lock, step, CALLERS_STACK(depth));
+}
+
+void profd_tracy_lock_mark(TracyCLockCtx lock, profd_site *site) {
+    if (lock)
+        profd_lock(site, NULL, 0, (uintptr_t)lock, PROFD_LOCK_MARK);
 }
 
 int32_t profd_tracy_lock_before(TracyCLockCtx lock, int mode) {
@@ -84,7 +97,8 @@ void ___tracy_after_try_lock_lockable_ctx(TracyCLockCtx lock, int32_t acquired) 
 
 void ___tracy_mark_lockable_ctx(TracyCLockCtx lock,
                                 const struct ___tracy_source_location_data *location) {
-    (void)lock, (void)location;
+    if (location)
+        profd_tracy_lock_mark(lock, sites_find_location(location));
 }
 
 void ___tracy_custom_name_lockable_ctx(TracyCLockCtx lock, const char *name, size_t length) {

@@ -1,6 +1,7 @@
 #include "analysis/lock_tracker.h"
 
 #include "base/map.h"
+#include "trace/lock_mark.h"
 
 /* This many idle lock_threads are kept, so that locks in steady use need no allocation. */
 enum { IDLE_THREADS_KEPT = 16384 };
@@ -92,7 +93,7 @@ static struct lock_start start_of(struct lock_tracker *tracker, const struct ite
     return (struct lock_start){call_sites_find(tracker->call_sites, item, item->event.site),
                                item->event.time,
                                item->event.flags & LOCK_SHARED ? MODE_SHARED : MODE_EXCLUSIVE,
-                               event_place_is_picked(item)};
+                               event_place_is_picked(item), item->event.stack};
 }
 
 static struct lock_thread *first_holder(const struct lock *lock) {
@@ -126,9 +127,10 @@ static void yield(struct lock_tracker *tracker, const struct lock_thread *thread
     struct lock_interval interval = {
         {lock->process, start->call_site->site->id, thread->key.track, start->time, end, is_open},
         lock,
-        start->call_site,
+        lock_start_call_site(start),
         flags | (start->mode == MODE_SHARED ? LOCK_IS_SHARED : 0) |
-            (start->is_picked ? LOCK_IS_PICKED : 0)};
+            (start->is_picked ? LOCK_IS_PICKED : 0),
+        .stack = start->stack};
     if (flags & LOCK_IS_HOLD)
         interval.blocking = (int64_t)MIN(lock->blame - thread->blame_at_hold + 0.5, TRACE_MAX_TIME);
     tracker->sink(tracker->data, &interval);
@@ -158,6 +160,7 @@ static void end_wait(struct lock_tracker *tracker, struct lock_thread *thread,
     struct lock_start wait = *outcome;
     if (thread->wait.call_site) {
         wait.time = thread->wait.time;
+        wait.stack = wait.stack ? wait.stack : thread->wait.stack;
         flags |= LOCK_WAS_WAITING;
     }
     yield(tracker, thread, &wait, outcome->time, flags, false);
@@ -239,6 +242,12 @@ struct lock_change lock_tracker_apply(struct lock_tracker *tracker, const struct
     struct lock_thread *thread = g_hash_table_lookup(tracker->threads_by_key, &key);
     if (!thread)
         thread = add_thread(tracker, key);
+    if (G_UNLIKELY(event_is_lock_mark(event))) {
+        /* A recursive hold belongs to its outermost acquisition. */
+        if (thread->hold.call_site && (thread->releases_due == 1 || item->is_restored))
+            thread->hold.mark = call_sites_find(tracker->call_sites, item, event->site);
+        return (struct lock_change){thread, MISTAKES};
+    }
     struct lock *lock = thread->lock;
     if (!lock->holders.length && !lock->n_waiters && lock->site != event->site) {
         lock->site = event->site;
@@ -290,7 +299,8 @@ static void save_start(struct state_saver *saver, const struct lock_thread *thre
     state_saver_add(saver, thread->key.track, start->call_site,
                     (struct event){start->time, EVENT_LOCK,
                                    (uint8_t)(step | (start->mode == MODE_SHARED ? LOCK_SHARED : 0)),
-                                   start->call_site->site->id, thread->key.address, b});
+                                   start->call_site->site->id, thread->key.address, b,
+                                   .stack = start->stack});
 }
 
 /* An acquisition is a hold, and its `b` the releases due. A release has those of a hold that
@@ -306,6 +316,9 @@ void lock_tracker_save(const struct lock_tracker *tracker, struct state_saver *s
             save_start(saver, thread, &thread->hold, LOCK_ACQUIRED, event.b);
         else if (thread->releases_due)
             state_saver_add(saver, thread->key.track, NULL, event);
+        if (held && thread->hold.mark)
+            save_start(saver, thread, &(struct lock_start){thread->hold.mark, saver->time},
+                       LOCK_MARK, 0);
         /* With no filter, only a sole holder's wait is not counted. */
         if (awaited)
             save_start(saver, thread, &thread->wait, LOCK_WAITING,

@@ -33,8 +33,15 @@ struct lock_start {
     const struct call_site *call_site; /* NULL if there is no such wait or hold */
     int64_t time;
     enum lock_mode mode;
-    bool is_picked; /* by --thread, --zone and --category */
+    bool is_picked;               /* by --thread, --zone and --category */
+    uint32_t stack;               /* the event's */
+    const struct call_site *mark; /* of a hold's LOCK_MARK, or NULL */
 };
+
+/* The nearest that a wait or a hold has to the line that asked for the lock, short of its stack. */
+static inline const struct call_site *lock_start_call_site(const struct lock_start *start) {
+    return start->mark ? start->mark : start->call_site;
+}
 
 /* What one thread or fiber is doing with one lock. */
 struct lock_thread {
@@ -70,11 +77,13 @@ enum lock_interval_flags {
 struct lock_interval {
     struct interval interval;
     struct lock *lock;
-    const struct call_site *call_site; /* of the acquisition or the failure, or else of the wait */
+    /* Of a hold's mark, of the acquisition or the failure, or else of the wait. */
+    const struct call_site *call_site;
     unsigned flags;
     /* How long the picked threads waited during this hold, within the range. Shared holders divide
      * that time among them. */
     int64_t blocking;
+    uint32_t stack;
 };
 
 typedef void lock_sink(void *data, const struct lock_interval *interval);

@@ -30,6 +30,15 @@ struct label label_of_thread(const struct track_info *track) {
     return label;
 }
 
+struct label label_of_thread_beside(const struct track_info *track,
+                                    const struct track_info *other) {
+    struct label label = label_of_thread(track);
+    if (other && other->tid != track->tid && track->name[0] &&
+        strcmp(track->name, other->name) == 0)
+        snprintf(label.text, sizeof(label.text), "%.64s/%" PRId64, track->name, track->tid);
+    return label;
+}
+
 struct label label_of_owner(const struct process *process) {
     struct label label = {""};
     if (process->catalog->processes->len > 1)

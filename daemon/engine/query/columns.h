@@ -15,6 +15,8 @@ struct label label_of_place(const struct site *site);             /* file.c:12 *
 struct label label_of_address(uint64_t address);                  /* 0x7f00 */
 struct label label_of_thread(const struct track_info *track);     /* its name, or else its id */
 struct label label_of_value(struct cell value, const char *unit); /* 1.50 MiB */
+/* "name/12" if @other, which may be NULL, is another thread of the same name. */
+struct label label_of_thread_beside(const struct track_info *track, const struct track_info *other);
 /* " in pid 12", or nothing if the catalog has no other process. */
 struct label label_of_owner(const struct process *process);
 /* Whether label_of_value() shows large values in larger units. */

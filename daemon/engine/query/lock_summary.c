@@ -1,6 +1,7 @@
 #include "query/lock_summary.h"
 
 #include "base/map.h"
+#include "trace/lock_mark.h"
 
 /* This many entries take about as much room as a struct lock_stats with its histograms. */
 enum { MAX_ENTRIES_LOGGED = 64, ENTRIES_ADDED_UP = 255 };
@@ -10,7 +11,7 @@ enum { ENTRY_IS_OPEN = 1 << 8, ENTRY_IS_UNMATCHED_UNLOCK = 1 << 9 };
 /* What one interval adds to a lock's statistics. */
 struct lock_entry {
     unsigned flags;
-    uint32_t call_site, track;
+    uint32_t call_site, stack, track;
     int64_t length; /* within the range; 0 without LOCK_IS_PICKED */
     int64_t blocking;
     int64_t wait_start; /* 0 unless it is a contended wait, which keeps the log small */
@@ -21,8 +22,14 @@ struct lock_slot {
     uint64_t place : 56;    /* of the last entry in the log, or of the lock in added_up */
 };
 
+/* A thread's last acquisition. It is held back, since a mark may still say whose it was. */
+struct unmarked_wait {
+    uint32_t id; /* the lock's; 0 if there is none */
+    struct lock_entry entry;
+};
+
 struct lock_summary {
-    bool by_thread;
+    enum lock_users kind_of_users;
     struct lock_tracker *tracker;
     struct lock_ids *ids;
     GArray *slots;         /* by lock id */
@@ -30,6 +37,9 @@ struct lock_summary {
     GPtrArray *added_up;   /* of struct lock_stats */
     GPtrArray *call_sites; /* by number */
     GHashTable *users;     /* by lock id and key */
+    GHashTable *stack_keys;    /* users' keys, by the call site's number and the event's stack */
+    GHashTable *place_keys;    /* the same keys, by what tells users apart */
+    GHashTable *unmarked;      /* struct unmarked_wait, by process and track */
     struct lock_stats scratch; /* the last that lock_summary_stats() made from the log */
 };
 
@@ -51,12 +61,35 @@ static void add_to_sums(struct lock_sums *sums, const struct lock_entry *entry) 
     sums->failed += !!(flags & LOCK_HAS_FAILED);
 }
 
+/* Keys that come from stacks count down, clear of the call sites' numbers. */
+static uint32_t key_of_user(struct lock_summary *summary, const struct lock_entry *entry) {
+    if (summary->kind_of_users == USERS_ARE_THREADS)
+        return entry->track;
+    if (!entry->stack)
+        return entry->call_site;
+    uint64_t event = map_pair(entry->call_site, entry->stack);
+    void *key = map_get(summary->stack_keys, event);
+    if (key)
+        return GPOINTER_TO_UINT(key);
+    const struct call_site *call_site = summary->call_sites->pdata[entry->call_site];
+    const struct call_stack *stack = call_stack_of(call_site->process, entry->stack);
+    uint64_t place = summary->kind_of_users == USERS_ARE_STACKS
+                         ? stack->number
+                         : map_pair(entry->call_site, call_stack_own_part(stack)->frame_number);
+    if (!(key = map_get(summary->place_keys, place)))
+        map_set(summary->place_keys, place,
+                key = GUINT_TO_POINTER(UINT32_MAX - g_hash_table_size(summary->place_keys)));
+    map_set(summary->stack_keys, event, key);
+    return GPOINTER_TO_UINT(key);
+}
+
 static struct lock_user *find_user(struct lock_summary *summary, struct lock_stats *stats,
                                    uint32_t id, const struct lock_entry *entry) {
-    uint32_t key = summary->by_thread ? entry->track : entry->call_site;
+    uint32_t key = key_of_user(summary, entry);
     struct lock_user *user = map_ensure(summary->users, map_pair(id, key), sizeof(*user));
     if (!user->lock_id) {
-        *user = (struct lock_user){id, key, summary->call_sites->pdata[entry->call_site]};
+        *user =
+            (struct lock_user){id, key, summary->call_sites->pdata[entry->call_site], entry->stack};
         *(stats->last_user ? &stats->last_user->next : &stats->first_user) = user;
         stats->last_user = user;
     }
@@ -75,6 +108,7 @@ static void add_to_stats(struct lock_summary *summary, struct lock_stats *stats,
     if (entry->blocking > user->worst_blocking) {
         user->worst_blocking = entry->blocking;
         user->worst_track = entry->track;
+        user->stack = entry->stack;
     }
     if (!(entry->flags & LOCK_IS_PICKED))
         return;
@@ -106,6 +140,7 @@ static void log_entry(struct bytes *log, struct lock_slot *slot, const struct lo
         slot->n_entries ? place - slot->place : 0,
         entry->flags,
         entry->call_site,
+        entry->stack,
         entry->track,
         (uint64_t)entry->length,
         (uint64_t)(entry->flags & LOCK_IS_HOLD ? entry->blocking : entry->wait_start)};
@@ -123,6 +158,7 @@ static void add_up_log(struct lock_summary *summary, struct lock_stats *stats, u
         place -= reader_unsigned(&in);
         entries[i].flags = (unsigned)reader_unsigned(&in);
         entries[i].call_site = (uint32_t)reader_unsigned(&in);
+        entries[i].stack = (uint32_t)reader_unsigned(&in);
         entries[i].track = (uint32_t)reader_unsigned(&in);
         entries[i].length = (int64_t)reader_unsigned(&in);
         int64_t last = (int64_t)reader_unsigned(&in);
@@ -152,13 +188,42 @@ static void add_entry(struct lock_summary *summary, uint32_t id, const struct lo
     add_to_stats(summary, summary->added_up->pdata[slot->place], id, entry);
 }
 
+static uint32_t keep_call_site(struct lock_summary *summary, const struct call_site *call_site) {
+    if (call_site->number >= summary->call_sites->len)
+        g_ptr_array_set_size(summary->call_sites, (gint)call_site->number + 1);
+    summary->call_sites->pdata[call_site->number] = (void *)call_site;
+    return call_site->number;
+}
+
+static struct unmarked_wait *unmarked_of(struct lock_summary *summary,
+                                         const struct process *process, uint32_t track) {
+    return map_ensure(summary->unmarked, map_pair((uint32_t)process->id, track),
+                      sizeof(struct unmarked_wait));
+}
+
+static void add_unmarked(struct lock_summary *summary, struct unmarked_wait *wait) {
+    if (wait->id)
+        add_entry(summary, wait->id, &wait->entry);
+    wait->id = 0;
+}
+
+static void see_mark(struct lock_summary *summary, const struct lock_thread *thread) {
+    struct unmarked_wait *wait = unmarked_of(summary, thread->key.process, thread->key.track);
+    if (thread->hold.call_site && thread->hold.mark && wait->id == thread->lock->id)
+        wait->entry.call_site = keep_call_site(summary, thread->hold.mark);
+}
+
 static void add_interval(void *data, const struct lock_interval *given) {
     struct lock_summary *summary = data;
     const struct interval *interval = &given->interval;
     uint32_t id = lock_ids_get(summary->ids, given->lock);
     int64_t since = interval->process->since;
     struct lock_entry entry = {given->flags | (interval->is_open ? ENTRY_IS_OPEN : 0),
-                               given->call_site->number, interval->track, 0, given->blocking};
+                               keep_call_site(summary, given->call_site),
+                               given->stack,
+                               interval->track,
+                               0,
+                               given->blocking};
     if (interval->end < since)
         return;
     if (entry.flags & LOCK_IS_PICKED)
@@ -167,29 +232,38 @@ static void add_interval(void *data, const struct lock_interval *given) {
         return;
     if (entry.length && entry.flags & LOCK_WAS_CONTENDED && !(entry.flags & LOCK_IS_HOLD))
         entry.wait_start = interval->end - entry.length;
-    if (entry.call_site >= summary->call_sites->len)
-        g_ptr_array_set_size(summary->call_sites, (gint)entry.call_site + 1);
-    summary->call_sites->pdata[entry.call_site] = (void *)given->call_site;
-    add_entry(summary, id, &entry);
+    struct unmarked_wait *wait = unmarked_of(summary, interval->process, interval->track);
+    add_unmarked(summary, wait);
+    if (entry.flags & LOCK_WAS_ACQUIRED)
+        *wait = (struct unmarked_wait){id, entry};
+    else
+        add_entry(summary, id, &entry);
 }
 
-struct lock_summary *lock_summary_read(struct catalog *catalog, bool by_thread) {
+struct lock_summary *lock_summary_read(struct catalog *catalog, enum lock_users users) {
     struct lock_summary *summary = g_new(struct lock_summary, 1);
-    *summary = (struct lock_summary){.by_thread = by_thread,
+    *summary = (struct lock_summary){.kind_of_users = users,
                                      .tracker = lock_tracker_new(add_interval, summary),
                                      .ids = lock_ids_new(),
                                      .slots = g_array_new(FALSE, TRUE, sizeof(struct lock_slot)),
                                      .added_up = g_ptr_array_new_with_free_func(g_free),
                                      .call_sites = g_ptr_array_new(),
-                                     .users = map_new(g_free)};
+                                     .users = map_new(g_free),
+                                     .stack_keys = map_new(NULL),
+                                     .place_keys = map_new(NULL),
+                                     .unmarked = map_new(g_free)};
     CLEANUP(cursor_free) struct cursor *cursor = cursor_new(catalog, LOCK_EVENTS, CURSOR_REPLAY);
     for (const struct item *item; (item = cursor_next(cursor));) {
         struct lock_change change = lock_tracker_apply(summary->tracker, item);
+        if (event_is_lock_mark(&item->event))
+            see_mark(summary, change.thread);
         if (change.mistake != MISTAKES && event_is_picked(item))
             add_entry(summary, lock_ids_get(summary->ids, change.thread->lock),
                       &(struct lock_entry){ENTRY_IS_UNMATCHED_UNLOCK});
     }
     lock_tracker_finish(summary->tracker);
+    MAP_FOR_EACH(struct unmarked_wait, wait, summary->unmarked)
+        add_unmarked(summary, wait);
     return summary;
 }
 
@@ -206,6 +280,9 @@ void lock_summary_free(struct lock_summary *summary) {
     g_ptr_array_unref(summary->added_up);
     g_ptr_array_unref(summary->call_sites);
     g_hash_table_unref(summary->users);
+    g_hash_table_unref(summary->stack_keys);
+    g_hash_table_unref(summary->place_keys);
+    g_hash_table_unref(summary->unmarked);
     g_free(summary);
 }
 

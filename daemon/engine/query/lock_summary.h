@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analysis/lock_ids.h"
+#include "query/locks/lock_place.h"
 #include "trace/histogram.h"
 
 struct lock_sums {
@@ -14,11 +15,15 @@ struct lock_sums {
     int64_t blocking; /* how long others waited meanwhile, added up */
 };
 
-/* One user of a lock: either a thread, or a source line within one chain of zones. */
+/* What a lock's users are. A line is one within one chain of zones, and it also stands in for a
+ * missing stack. */
+enum lock_users { USERS_ARE_LINES, USERS_ARE_THREADS, USERS_ARE_STACKS };
+
 struct lock_user {
     uint32_t lock_id;
-    uint32_t key; /* the track, or the call site's number */
+    uint32_t key; /* the track, if users are threads */
     const struct call_site *call_site;
+    uint32_t stack; /* of the hold that blocked most, or else of its first event */
     struct lock_sums sums;
     uint32_t worst_track; /* whose single hold blocked most */
     int64_t worst_blocking;
@@ -36,8 +41,7 @@ struct lock_stats {
 
 struct lock_summary;
 
-/* Reads the catalog's locks. With @by_thread, a lock's users are threads. */
-struct lock_summary *lock_summary_read(struct catalog *catalog, bool by_thread);
+struct lock_summary *lock_summary_read(struct catalog *catalog, enum lock_users users);
 void lock_summary_free(struct lock_summary *summary);
 DEFINE_CLEANUP(struct lock_summary *, lock_summary_free)
 const struct lock_ids *lock_summary_ids(const struct lock_summary *summary);

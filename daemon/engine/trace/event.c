@@ -1,5 +1,7 @@
 #include "trace/event.h"
 
+#include "trace/lock_mark.h"
+
 #include <glib.h>
 #include <math.h>
 #include <string.h>
@@ -141,6 +143,9 @@ double event_weight(const struct event *event) {
 
 const struct event_words *event_words(const struct event *event) {
     static const struct event_words unknown = {"unknown", "did something unknown to", "unknown"};
+    static const struct event_words lock_mark = {"lock_marked", "marked a lock in", "marked"};
+    if (event_is_lock_mark(event))
+        return &lock_mark;
     const struct event_words *words = event_kinds[event->type].words;
     unsigned step = event->type == EVENT_LOCK ? event->flags & ~LOCK_SHARED
                     : words[1].name           ? event->flags

@@ -359,7 +359,7 @@ void producer_learn_names(struct producer *producer, const struct symbol_job *jo
     arena_view_copy_rules(producer->view, rules);
     bool any_judged = false;
     ARRAY_FOR_EACH(const struct symbol, symbol, job->symbols) {
-        if (!symbol->name || symbol->place.is_return)
+        if (!symbol->name || symbol->place.kind != ARENA_SITE_FUNCTION)
             continue;
         map_set(producer->function_names, symbol->place.id, g_strdup(symbol->name));
         producer->function_name_bytes += strlen(symbol->name) + NAME_OVERHEAD_BYTES;

@@ -130,8 +130,7 @@ static int add_address(struct site_map *map, uint32_t id, const struct site_entr
     if (!site && find_room(map) == ROOM_FOR_NOTHING)
         return (int)fold_into(map, 0);
     site = site ? site : store_site(map, &source);
-    struct address_site address = {id, site, head->module, head->kind == ARENA_SITE_RETURN,
-                                   head->address};
+    struct address_site address = {id, site, head->module, head->kind, head->address};
     if (head->module)
         g_array_append_val(map->addresses, address);
     return (int)site;
@@ -140,7 +139,8 @@ static int add_address(struct site_map *map, uint32_t id, const struct site_entr
 static int add_entry(struct site_map *map, uint32_t id, struct site_entry *entry,
                      struct error *err) {
     entry->head.switched_off = 0;
-    if (id && (entry->head.kind == ARENA_SITE_FUNCTION || entry->head.kind == ARENA_SITE_RETURN))
+    if (id && (entry->head.kind == ARENA_SITE_FUNCTION || entry->head.kind == ARENA_SITE_RETURN ||
+               entry->head.kind == ARENA_SITE_VARIABLE))
         return add_address(map, id, entry, err);
     if (entry->head.kind != ARENA_SITE_SOURCE)
         return error_set(err, -EINVAL, "an event names site %u, which does not exist", id);

@@ -26,9 +26,10 @@ struct elf_module {
     uint64_t unwind_index_address;
     Dwarf_Addr dwarf_bias;
     bool is_go, has_sought_debug_file;
-    struct symbol_table *symbols; /* this and the next are NULL until needed */
-    GArray *units, *stubs;        /* the ranges of compilation units, and of the PLT's sections */
-    GHashTable *definitions;      /* the ranges of a unit's functions, by unit */
+    struct symbol_table *variables; /* NULL until needed */
+    struct symbol_table *symbols;   /* this and the next are NULL until needed */
+    GArray *units, *stubs;          /* the ranges of compilation units, and of the PLT's sections */
+    GHashTable *definitions;        /* the ranges of a unit's functions, by unit */
     GPtrArray *dies;
 };
 
@@ -74,7 +75,7 @@ static void attach_shared_dwarf(struct elf_module *module) {
 static void index_module(struct elf_module *module) {
     if (module->symbols)
         return;
-    module->symbols = symbol_table_new(module->module);
+    module->symbols = symbol_table_new(module->module, STT_FUNC);
     module->units = range_index_new();
     module->stubs = range_index_new();
     index_sections(module);
@@ -95,6 +96,7 @@ void elf_module_free(struct elf_module *module) {
     close_cleanup(&module->shared_fd);
     g_free(module->dwarf_path);
     symbol_table_free(module->symbols);
+    symbol_table_free(module->variables);
     g_clear_pointer(&module->stubs, g_array_unref);
     g_clear_pointer(&module->units, g_array_unref);
     g_hash_table_unref(module->definitions);
@@ -209,6 +211,14 @@ const char *elf_module_function(struct elf_module *module, uint64_t address) {
     /* A function in assembly may have no size, or a shorter symbol inside it. */
     name = symbol_table_name(module->symbols, elf_module_function_start(module, address), language);
     return name && is_in_unwind_table(module, address) ? name : NULL;
+}
+
+char *elf_module_variable(struct elf_module *module, uint64_t address) {
+    if (!module->variables)
+        module->variables = symbol_table_new(module->module, STT_OBJECT);
+    const char *name = symbol_table_name(module->variables, address, LANGUAGE_EVIDENT);
+    uint64_t offset = name ? symbol_table_offset(module->variables, address) : 0;
+    return offset ? g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", name, offset) : g_strdup(name);
 }
 
 uint64_t elf_module_function_start(const struct elf_module *module, uint64_t address) {

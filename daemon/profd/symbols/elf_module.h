@@ -31,6 +31,8 @@ bool elf_module_address(const struct elf_module *module, uint64_t offset, uint64
 
 /* As symbol_table_name() gives it. */
 const char *elf_module_function(struct elf_module *module, uint64_t address);
+/* "queue" or "queue+0x28", for the caller to free; or NULL. */
+char *elf_module_variable(struct elf_module *module, uint64_t address);
 /* Finds the start in the unwind table, which even a stripped file has. Returns @address itself if
  * that fails. */
 uint64_t elf_module_function_start(const struct elf_module *module, uint64_t address);

@@ -21,6 +21,8 @@ enum elf_lookup {
     ELF_LOOKUP_STACK,
     /* For an address as the module numbers them, the answer is such a count and frames. */
     ELF_LOOKUP_CALL,
+    /* For such an address in a variable, the answer is one frame that has only a name. */
+    ELF_LOOKUP_VARIABLE,
 };
 
 /* ELF_READ_MODIFIED: the file was read, but its mtime is no longer that of the request. */

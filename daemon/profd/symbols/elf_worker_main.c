@@ -122,6 +122,11 @@ static void look_up_function(struct elf_module *module, uint64_t address, struct
     add_frame(reply, elf_module_function(module, address), elf_module_place(module, address, true));
 }
 
+static void look_up_variable(struct elf_module *module, uint64_t address, struct bytes *reply) {
+    g_autofree char *name = elf_module_variable(module, address);
+    add_frame(reply, name, (struct source_place){0});
+}
+
 static char *name_function(struct elf_module *module, const char *path, uint64_t address,
                            bool is_signal) {
     const char *name = elf_module_function(module, address);
@@ -194,6 +199,8 @@ static bool send_reply(struct worker *worker, const struct elf_request *request,
     for (uint32_t i = 0; module && i < request->count; i++) {
         if (request->lookup == ELF_LOOKUP_FUNCTION)
             look_up_function(module, addresses[i], &reply);
+        else if (request->lookup == ELF_LOOKUP_VARIABLE)
+            look_up_variable(module, addresses[i], &reply);
         else if (request->lookup == ELF_LOOKUP_CALL)
             look_up_call(module, addresses[i], &reply);
         else

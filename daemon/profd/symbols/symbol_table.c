@@ -16,7 +16,7 @@ struct candidate {
     bool is_weak;
 };
 
-struct symbol_table *symbol_table_new(Dwfl_Module *module) {
+struct symbol_table *symbol_table_new(Dwfl_Module *module, int kind) {
     struct symbol_table *table = g_new(struct symbol_table, 1);
     *table = (struct symbol_table){module, range_index_new(), map_new(g_free)};
     for (int i = 0, count = dwfl_module_getsymtab(module); i < count; i++) {
@@ -27,7 +27,7 @@ struct symbol_table *symbol_table_new(Dwfl_Module *module) {
             continue;
         int type = GELF_ST_TYPE(symbol.st_info);
         /* Assembly often leaves out the type. */
-        if (type == STT_FUNC || (type == STT_NOTYPE && symbol.st_size))
+        if (type == kind || (type == STT_NOTYPE && symbol.st_size))
             g_array_append_vals(
                 table->ranges,
                 &(struct range){address, address + MAX(symbol.st_size, 1), GINT_TO_POINTER(i)}, 1);
@@ -108,4 +108,8 @@ const char *symbol_table_name(struct symbol_table *table, uint64_t address,
         map_set(table->names, range->start, name = join_names(candidates, language));
     }
     return name[0] ? name : NULL;
+}
+
+uint64_t symbol_table_offset(const struct symbol_table *table, uint64_t address) {
+    return address - range_index_find(table->ranges, address)->start;
 }

@@ -77,25 +77,28 @@ static bool read_calls(struct symbol_job *job, struct elf_reply *reply) {
     g_autofree char *module = g_utf8_make_valid(path ? path : "", -1);
     struct site_frames_writer writer = {0};
     ARRAY_FOR_EACH(struct symbol, symbol, job->symbols)
-        if (symbol->place.is_return)
+        if (symbol->place.kind == ARENA_SITE_RETURN)
             read_call(reply, module, symbol, &writer);
     site_frames_finish(&writer, &job->frames);
     return !reply->answers.broken;
 }
 
-/* Looks up either the job's return addresses, or its functions. */
-static bool look_up(struct elf_worker *worker, struct symbol_job *job, bool returns) {
+/* Looks up the job's addresses of one kind. */
+static bool look_up(struct elf_worker *worker, struct symbol_job *job, enum arena_site_kind kind) {
+    static const enum elf_lookup lookups[] = {[ARENA_SITE_FUNCTION] = ELF_LOOKUP_FUNCTION,
+                                              [ARENA_SITE_RETURN] = ELF_LOOKUP_CALL,
+                                              [ARENA_SITE_VARIABLE] = ELF_LOOKUP_VARIABLE};
+    bool returns = kind == ARENA_SITE_RETURN;
     g_autofree uint64_t *addresses = g_new(uint64_t, job->symbols->len);
     uint32_t count = 0;
     /* A return address is that of the instruction after the call. */
     ARRAY_FOR_EACH(const struct symbol, symbol, job->symbols)
-        if (symbol->place.is_return == returns)
+        if (symbol->place.kind == kind)
             addresses[count++] = symbol->place.address - returns;
-    if (returns && count == 0)
+    if (kind != ARENA_SITE_FUNCTION && count == 0)
         return true;
     struct elf_reply reply;
-    if (!elf_worker_ask(worker, &job->file, returns ? ELF_LOOKUP_CALL : ELF_LOOKUP_FUNCTION,
-                        addresses, count, &reply))
+    if (!elf_worker_ask(worker, &job->file, lookups[kind], addresses, count, &reply))
         return false;
     job->is_no_elf = reply.status == ELF_NOT_ELF;
     if (!elf_reply_is_about(&reply, job->build_id))
@@ -103,7 +106,7 @@ static bool look_up(struct elf_worker *worker, struct symbol_job *job, bool retu
     if (returns)
         return read_calls(job, &reply);
     ARRAY_FOR_EACH(struct symbol, symbol, job->symbols)
-        if (!symbol->place.is_return)
+        if (symbol->place.kind == kind)
             name_symbol(symbol, elf_reply_read_frame(&reply));
     return !reply.answers.broken;
 }
@@ -126,7 +129,9 @@ static void *symbols_run(void *data) {
         if (!next)
             continue;
         struct symbol_job *job = next;
-        if (!look_up(&symbols->worker, job, false) || !look_up(&symbols->worker, job, true)) {
+        if (!look_up(&symbols->worker, job, ARENA_SITE_FUNCTION) ||
+            !look_up(&symbols->worker, job, ARENA_SITE_RETURN) ||
+            !look_up(&symbols->worker, job, ARENA_SITE_VARIABLE)) {
             log_line("cannot read a module's symbols; its functions keep their addresses as names");
             elf_worker_stop(&symbols->worker);
         }

@@ -1,8 +1,9 @@
-/* symbols.h: the daemon's queue of code addresses that wait for names and source lines. A thread of
+/* symbols.h: the daemon's queue of addresses that wait for names and source lines. A thread of
  * its own asks the elf_worker, since reading a module may take seconds. */
 #pragma once
 
 #include "base/bytes.h"
+#include "proto/arena.h"
 #include "symbols/module_file.h"
 
 #include <glib.h>
@@ -10,7 +11,7 @@
 struct address_site {
     uint32_t id, site; /* the arena's, and the builder's */
     uint32_t module;
-    bool is_return;
+    enum arena_site_kind kind;
     uint64_t address;
 };
 

@@ -125,6 +125,7 @@ static void functions(void) {
         profd_alloc_sampled(site, "pool", 4, 16, 1, stack, 10);
         profd_free_with_stack(site, "pool", 4, 16, stack);
         profd_lock_with_stack(site, "lock", 4, 16, PROFD_LOCK_FAILED, stack);
+        profd_lock_by_symbol(site, 16, PROFD_LOCK_FAILED, stack);
         PROFD_ALLOC_STACK("pool", block, sizeof(block), 4);
         PROFD_LOCK_STACK("lock", block, PROFD_LOCK_FAILED, 4);
         PROFD_MESSAGE_STACK("message", 4);

@@ -1,10 +1,13 @@
 /* Uses pthread locks, knowing nothing of profd, and checks each call's result. */
 #include "check.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdlib.h>
+#include <threads.h>
 #include <time.h>
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -57,7 +60,7 @@ static void *wait_for_mutex(void *unused) {
     return unused;
 }
 
-static void contended(void) {
+static __attribute__((noinline)) void contended(void) {
     pthread_mutex_lock(&mutex);
     pthread_t thread = start(wait_for_mutex);
     while (!other_tid)
@@ -103,6 +106,89 @@ static void timed_conditions(void) {
     CHECK(pthread_cond_timedwait(&condition, &mutex, &past) == ETIMEDOUT);
     CHECK(pthread_cond_clockwait(&condition, &mutex, CLOCK_MONOTONIC, &past) == ETIMEDOUT);
     pthread_mutex_unlock(&mutex);
+}
+
+static mtx_t c11_mutex;
+static cnd_t c11_condition;
+
+static void *signal_c11(void *unused) {
+    CHECK(mtx_lock(&c11_mutex) == thrd_success);
+    other_tid = gettid();
+    cnd_signal(&c11_condition);
+    CHECK(mtx_unlock(&c11_mutex) == thrd_success);
+    return unused;
+}
+
+static void c11(void) {
+    mtx_init(&c11_mutex, mtx_timed);
+    cnd_init(&c11_condition);
+    CHECK(mtx_lock(&c11_mutex) == thrd_success);
+    CHECK(mtx_trylock(&c11_mutex) == thrd_busy);
+    CHECK(mtx_timedlock(&c11_mutex, &past) == thrd_timedout);
+    CHECK(cnd_timedwait(&c11_condition, &c11_mutex, &past) == thrd_timedout);
+    pthread_t thread = start(signal_c11);
+    while (!other_tid)
+        CHECK(cnd_wait(&c11_condition, &c11_mutex) == thrd_success);
+    CHECK(mtx_unlock(&c11_mutex) == thrd_success);
+    pthread_join(thread, NULL);
+}
+
+static void spin(void) {
+    pthread_spinlock_t lock;
+    pthread_spin_init(&lock, PTHREAD_PROCESS_PRIVATE);
+    CHECK(pthread_spin_lock(&lock) == 0 && pthread_spin_trylock(&lock) == EBUSY);
+    CHECK(pthread_spin_unlock(&lock) == 0);
+}
+
+static void take(pthread_mutex_t *which) {
+    CHECK(pthread_mutex_lock(which) == 0 && pthread_mutex_unlock(which) == 0);
+}
+
+enum { STRIPES = 7000 };
+static pthread_mutex_t stripes[STRIPES];
+struct {
+    char items[0x28];
+    pthread_mutex_t lock;
+} queue;
+
+/* There are more stripes than can have names. */
+static void names(void) {
+    static pthread_mutex_t local;
+    pthread_mutex_t *in_library = dlsym(dlopen(getenv("PLUGIN"), RTLD_NOW), "plugin_lock");
+    pthread_mutex_t *on_heap = calloc(1, sizeof(*on_heap));
+    pthread_mutex_t *locks[] = {&mutex, &queue.lock, &local, in_library, on_heap};
+    for (int i = 0; i < 3 * 5; i++)
+        take(locks[i % 5]);
+    for (int i = 0; i < 2 * STRIPES; i++)
+        take(&stripes[i % STRIPES]);
+    free(on_heap);
+}
+
+static __attribute__((noinline)) void hold_while_waited_for(void) {
+    contended();
+    CHECK(other_tid);
+}
+
+static void two_callers(void) {
+    hold_while_waited_for();
+    other_tid = 0;
+    contended();
+    CHECK(other_tid);
+}
+
+static void *take_in_reverse(void *unused) {
+    CHECK(pthread_mutex_lock(&queue.lock) == 0);
+    other_tid = gettid();
+    CHECK(pthread_mutex_lock(&mutex) == 0);
+    return unused;
+}
+
+static void deadlock(void) {
+    pthread_mutex_lock(&mutex);
+    start(take_in_reverse);
+    while (!other_tid)
+        usleep(200);
+    CHECK(pthread_mutex_lock(&queue.lock) == 0);
 }
 
 #ifdef __x86_64__
@@ -177,6 +263,11 @@ int main(int argc, char **argv) {
         {"timed-conditions", timed_conditions},
         {"cancelled", cancelled},
         {"turns", turns},
+        {"c11", c11},
+        {"spin", spin},
+        {"names", names},
+        {"two-callers", two_callers},
+        {"deadlock", deadlock},
 #ifdef __x86_64__
         {"old-condition", old_condition},
 #endif

@@ -28,6 +28,7 @@ executable('lock-user', 'lock_user.c', kwargs: unedited)
 crashing = {'override_options': ['optimization=1', 'debug=true', 'b_ndebug=false', 'b_sanitize=none']}
 executable('crasher', 'crasher.c', dependencies: threads_dep, kwargs: crashing)
 executable('crashing-zones', 'crashing_zones.cpp', dependencies: program_deps, kwargs: crashing)
+shared_module('lock-plugin', 'lock_plugin.c', kwargs: unedited)
 shared_library('other-allocator', 'other_allocator.c', kwargs: unedited)
 shared_library('allocating-dlsym', 'allocating_dlsym.c', kwargs: unedited)
 

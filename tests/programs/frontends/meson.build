@@ -27,6 +27,7 @@ executable('tracy-every-macro', 'tracy/every_macro.c', 'tracy/every_macro.cpp',
   dependencies: tracy_deps,
 )
 executable('tracy-newer', 'tracy/newer.cpp', dependencies: tracy_deps)
+executable('tracy-conditions', 'tracy/conditions.cpp', dependencies: tracy_deps)
 executable('tracy-binding', 'tracy/binding.c', dependencies: tracy_deps)
 executable('tracy-modules', 'tracy/module.cpp',
   cpp_args: '-DWITH_MAIN',

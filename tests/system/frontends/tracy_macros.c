@@ -26,8 +26,8 @@ static void assert_c_macros_are_recorded(void) {
                 "load,12.5,% float,0.25,null int,-3,null");
     assert_rows("SELECT text, color FROM messages " IN_C "time_ns", MESSAGES);
     assert_rows(ALLOCATIONS "WHERE thread = 'c thread' GROUP BY 1, 2", POOLS);
-    assert_rows(LOCKS IN_C "time_ns",
-                "c lock,acquired c lock,failed c lock,released c lock,acquired c lock,released");
+    assert_rows(LOCKS IN_C "time_ns", "c lock,acquired locks,marked c lock,failed c lock,released "
+                                      "c lock,acquired c lock,released");
     assert_rows("SELECT thread FROM zones WHERE name = 'in c fiber'", "c fiber");
 }
 
@@ -67,10 +67,25 @@ Test(macros, every_other_cxx_macro_is_recorded) {
                 "program name: every macro,null " MESSAGES);
     assert_rows(ALLOCATIONS "WHERE thread != 'c thread' GROUP BY 1, 2", POOLS);
     assert_rows(
-        LOCKS "WHERE name != 'c lock' ORDER BY time_ns",
-        "std::mutex plain,acquired described,acquired described,released std::shared_timed_mutex "
+        LOCKS "WHERE thread != 'c thread' ORDER BY time_ns",
+        "std::mutex plain,acquired locks,marked described,acquired described,released "
+        "std::shared_timed_mutex "
         "table,acquired* custom,acquired custom,failed* custom,released std::shared_timed_mutex "
         "table,released* std::mutex plain,released");
+}
+
+Test(macros, a_mark_names_the_holder_and_not_the_lock) {
+    record("-- tracy-conditions");
+    assert_clean();
+    yajl_val holders = ask("locks --db run.profd --by holder");
+    yajl_val marked = find_row(holders, "function", "marked");
+    cr_assert_str_eq(string(marked, "name"), "wrapped");
+    assert_integer(marked, "count", 2);
+    cr_assert_gt(integer(marked, "hold_ns"), 0);
+    cr_assert_eq(integer(marked, "line"),
+                 atoi(run_ok("grep -n -m1 'LockMark(' " PROGRAMS "conditions.cpp")));
+    assert_integer(find_row(ask("postmortem --db run.profd"), "state", "held"), "line",
+                   integer(find_row(holders, "function", "main"), "line"));
 }
 
 Test(macros, with_no_daemon_a_program_runs_unconnected) {

@@ -54,6 +54,8 @@ void baseline_of_frames(struct baseline *baseline, struct catalog *catalog,
 /* With a time and no name, it takes the zone running then that is furthest over its own median. */
 void baseline_of_zones(struct baseline *baseline, struct catalog *catalog,
                        const struct wanted *wanted);
+/* The longest contended wait for any lock, as an INSTANCE_STRETCH without peers. */
+void baseline_of_locks(struct baseline *baseline, struct catalog *catalog);
 /* The name of the zone whose longest call is furthest over its median, or NULL. */
 const char *baseline_worst_outlier(struct catalog *catalog);
 

@@ -170,7 +170,7 @@ static void see_lock(struct instance_walk *walk, const struct event *event) {
     if (step == LOCK_RELEASED)
         return;
     walk->is_waiting = step == LOCK_WAITING;
-    walk->wait = (struct lock_wait){event->a, event->site};
+    walk->wait = (struct lock_wait){event->a, event->site, event->stack};
 }
 
 static bool ends_zone(const struct item *item) {

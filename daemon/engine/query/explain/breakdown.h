@@ -26,7 +26,7 @@ static inline int64_t stretch_length(struct stretch stretch) {
 
 struct lock_wait {
     uint64_t address;
-    uint32_t site;
+    uint32_t site, stack;
     struct stretch time;
 };
 

@@ -19,7 +19,7 @@
 
 enum { USUAL_ROWS = 5 };
 
-static const char *const kind_names[] = {"frame", "zone", "span"};
+static const char *const kind_names[] = {"frame", "zone", "span", "wait"};
 
 struct case_file {
     struct baseline baseline;
@@ -62,7 +62,8 @@ static void set_title(const struct case_file *file, struct table *table) {
     const struct baseline *baseline = &file->baseline;
     const struct instance *chosen = &baseline->chosen;
     const struct process *process = chosen->process;
-    g_autoptr(GString) title = g_string_new(chosen->site->name);
+    g_autoptr(GString) title = g_string_new(chosen->kind == INSTANCE_STRETCH ? "wait for " : "");
+    g_string_append(title, chosen->site->name);
     if (has_number(chosen))
         g_string_append_printf(title, " %" PRId64, chosen->number);
     call_details_append(title, &file->call);
@@ -104,7 +105,7 @@ static void note_limits(const struct case_file *file, const struct excess *first
     const struct instance *chosen = &file->baseline.chosen;
     if (!first)
         table_note(table, NOTE_EMPTY, "No call path took longer than usual.");
-    if (!file->n_peers)
+    if (!file->n_peers && chosen->kind != INSTANCE_STRETCH)
         table_note(table, NOTE_DETAIL,
                    "There is no usual one to hold it against, so all of its time is extra.");
     if (chosen->kind == INSTANCE_SPAN)
@@ -171,9 +172,12 @@ static void find_stand_in(struct baseline *baseline, struct stand_in *stand_in) 
         stand_in->wanted.name = baseline_worst_outlier(stand_in->catalog);
     if (stand_in->wanted.name)
         baseline_of_zones(baseline, stand_in->catalog, &stand_in->wanted);
+    else
+        baseline_of_locks(baseline, stand_in->catalog);
 }
 
-static void note_stand_in(const struct stand_in *stand_in, struct table *table) {
+static void note_stand_in(const struct stand_in *stand_in, const struct instance *chosen,
+                          struct table *table) {
     if (stand_in->miss)
         note_set(table_note(table, NOTE_WORST,
                             "There are no frames, so this is miss %" PRId64
@@ -184,6 +188,10 @@ static void note_stand_in(const struct stand_in *stand_in, struct table *table) 
         table_note(table, NOTE_WORST,
                    "There are no frames, so this is the call that is furthest over its zone's "
                    "median. --zone picks another.");
+    else if (chosen->kind == INSTANCE_STRETCH)
+        table_note(
+            table, NOTE_WORST,
+            "There are no frames or repeated zones, so this is the longest wait for a lock.");
 }
 
 /* With a name, look for a zone first and then for a frame. With no name, look for a frame first. */
@@ -279,7 +287,7 @@ static int answer_explain(struct catalog *catalog, const struct question *questi
     rows_add(table, breakdown, baseline, &paths, rows);
     struct excess first =
         rows->len ? slow_paths_excess(&paths, rows->pdata[0]) : (struct excess){0};
-    note_stand_in(&stand_in, table);
+    note_stand_in(&stand_in, &baseline->chosen, table);
     nearby_events_note(baseline, table);
     note_limits(&file, rows->len ? &first : NULL, table);
     note_export(&baseline->chosen, table);
@@ -288,8 +296,9 @@ static int answer_explain(struct catalog *catalog, const struct question *questi
 
 const struct question_kind question_explain = {
     .name = "explain",
-    .summary = "say why a frame or a call was slow; the worst frame, miss or outlier, unless "
-               "--frame, --zone or --at picks another",
+    .summary =
+        "say why a frame or a call was slow; the worst frame, miss, outlier or lock wait, unless "
+        "--frame, --zone or --at picks another",
     .options = "run process thread zone category since until top frame at miss",
     .examples = "profctl explain\nprofctl explain --frame 8812\nprofctl explain --zone request\n"
                 "profctl explain --at 12.5s --zone request --thread worker-3",

@@ -23,7 +23,7 @@ static void blame_holders(struct holder_search *search, const struct lock *lock,
     int64_t gap = until - search->settled;
     for (const GList *link = lock && gap > 0 ? lock->holders.head : NULL; link; link = link->next) {
         const struct lock_thread *thread = link->data;
-        const struct call_site *call_site = thread->hold.call_site;
+        const struct call_site *call_site = lock_start_call_site(&thread->hold);
         if (thread->key.track == search->waiter->track)
             continue;
         struct blame *blame = map_ensure(
@@ -31,7 +31,7 @@ static void blame_holders(struct holder_search *search, const struct lock *lock,
         struct stretch hold = {MAX(thread->hold.time, search->wait->time.start), until};
         if (stretch_length(hold) > stretch_length(blame->holder.time))
             blame->holder = (struct holder){process_track(lock->process, thread->key.track),
-                                            call_site_zone_name(call_site), hold};
+                                            lock_place_of_start(&thread->hold), hold};
         if ((blame->time += gap) > search->worst.time)
             search->worst = *blame;
     }

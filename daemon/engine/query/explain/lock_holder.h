@@ -3,10 +3,11 @@
 #pragma once
 
 #include "query/explain/breakdown.h"
+#include "query/locks/lock_place.h"
 
 struct holder {
     const struct track_info *track; /* NULL if nobody was seen to hold it */
-    const char *zone;               /* that it took the lock in, or NULL */
+    struct lock_place place;        /* where it took the lock */
     struct stretch time;            /* its longest hold, clipped to the wait */
 };
 

@@ -44,6 +44,7 @@ struct path_row {
     struct call_details call;
     const char *lock;
     struct holder holder;
+    struct lock_place asked_at; /* for that lock; else zeroes */
 };
 
 void rows_add_columns(struct table *table) {
@@ -78,6 +79,10 @@ static struct label label_of_time(int64_t time, int64_t count) {
     return label;
 }
 
+static const struct track_info *track_of(const struct hop *hop) {
+    return process_track(hop->instance->process, hop->instance->track);
+}
+
 static void append_link(GString *why, const struct hop *hop) {
     if (hop->link.evidence == EVIDENCE_LOCK)
         g_string_append(why, "held the lock");
@@ -99,13 +104,24 @@ static void append_cause(GString *why, const struct path_row *row, enum cause ca
     g_string_append_printf(why, "%s%s", why->len ? "; " : "", wording);
     if (cause == CAUSE_LOCK) {
         g_string_append_printf(why, " %s", row->lock);
+        g_autofree char *held_in = row->holder.track ? lock_place_text(&row->holder.place) : NULL;
+        if (row->depth && row->asked_at.stack && row->asked_at.site.line)
+            g_string_append_printf(why, " at %s", label_of_place(&row->asked_at.site).text);
         if (row->holder.track)
-            g_string_append_printf(why, ", held by %s", label_of_thread(row->holder.track).text);
-        if (row->holder.zone)
-            g_string_append_printf(why, " in %s", row->holder.zone);
+            g_string_append_printf(
+                why, ", held by %s",
+                label_of_thread_beside(row->holder.track, track_of(row->hop)).text);
+        if (held_in)
+            g_string_append_printf(why, " in %s", held_in);
     }
     if (excess->n_causes > 1)
         g_string_append_printf(why, " (%s)", text_duration(excess->by_cause[cause]).text);
+}
+
+/* Outside all zones, a lock's event may tell where the thread was. Returns NULL if none does. */
+static const struct site *site_outside_zones(const struct path_row *row) {
+    const struct site *site = row->lock ? &row->asked_at.site : &row->hop->link.place.site;
+    return site->name && site->name[0] ? site : NULL;
 }
 
 static char *label_of_path(const struct path_row *row, const char *path) {
@@ -115,7 +131,7 @@ static char *label_of_path(const struct path_row *row, const char *path) {
     GString *label = g_string_new(NULL);
     if (hop->waiter)
         g_string_printf(label, "%*s%s%s: ", 2 * (int)hop->level, "",
-                        label_of_thread(process_track(instance->process, instance->track)).text,
+                        label_of_thread_beside(track_of(hop), track_of(hop->waiter)).text,
                         instance->process == hop->waiter->instance->process
                             ? ""
                             : label_of_owner(instance->process).text);
@@ -132,10 +148,11 @@ static void add_path_row(const struct row_writer *writer, const struct path_row 
     const struct excess *excess = &row->excess;
     const struct path_time *own = &excess->own, *usual = &excess->usual;
     const struct site *site = breakdown_site(writer->breakdown, instance, own->path);
+    site = site ? site : site_outside_zones(row);
     const struct track_info *track = process_track(instance->process, instance->track),
                             *holder = row->holder.track;
     g_autofree char *path = breakdown_path(writer->breakdown, instance, own->path);
-    g_autofree char *label = label_of_path(row, path);
+    g_autofree char *label = label_of_path(row, !path[0] && site ? site->name : path);
     g_autofree char *extra = g_strconcat("+", text_duration(excess->extra).text, NULL);
     g_autoptr(GString) why = g_string_new(NULL);
     g_autoptr(GString) causes = g_string_new(NULL);
@@ -159,7 +176,7 @@ static void add_path_row(const struct row_writer *writer, const struct path_row 
         CELL_STRING(why->len ? cause_name(excess->causes[0]) : NULL), CELL_STRING(why->str),
         CELL_INT(own->parts[PART_LOCK]), CELL_STRING(row->lock),
         holder ? CELL_INT(holder->tid) : CELL_NONE, CELL_STRING(holder ? holder->name : NULL),
-        CELL_STRING(row->holder.zone),
+        CELL_STRING(row->holder.place.zone),
         row->is_sampled ? CELL_INT(own->parts[PART_BLOCKED]) : CELL_NONE,
         row->is_sampled ? CELL_INT(own->parts[PART_PREEMPTED]) : CELL_NONE,
         CELL_STRING(why->len ? causes->str : NULL), CELL_STRING(is_first ? "path" : "wait"),
@@ -249,7 +266,7 @@ static void add_details(struct row_writer *writer, const struct path_row *row, e
     if (cause == CAUSE_LOCK && row->holder.track && may_follow(writer, hop))
         add_waker(writer, hop,
                   (struct waker){hop->instance->process, row->holder.track->id, row->holder.time,
-                                 EVIDENCE_LOCK, CONFIDENCE_CERTAIN});
+                                 EVIDENCE_LOCK, CONFIDENCE_CERTAIN, row->holder.place});
     else if (may_have_blocked && stretch_length(own->longest_block) > 0 && may_follow(writer, hop))
         add_waker(writer, hop, waker_find(writer->breakdown, hop->instance, own->longest_block));
     else if (is_work && row->is_sampled)
@@ -264,8 +281,10 @@ static void add_path(struct row_writer *writer, struct hop *hop, struct excess e
                            breakdown_depth(writer->breakdown, instance, own->path)};
     row.call = call_details_find(instance, in_detail ? row.depth : 0, own->longest_call);
     struct lock_wait wait = breakdown_wait(writer->breakdown, own);
-    if (excess_has_cause(&excess, CAUSE_LOCK))
+    if (excess_has_cause(&excess, CAUSE_LOCK)) {
         row.lock = process_site(instance->process, wait.site)->name;
+        row.asked_at = lock_place_of_event(instance->process, wait.site, wait.stack);
+    }
     if (row.lock && in_detail)
         row.holder = holder_during(instance, &wait);
     add_path_row(writer, &row);

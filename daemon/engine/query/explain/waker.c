@@ -23,8 +23,9 @@ struct waker_search {
     const struct instance *waiter;
     struct stretch wait;
     int64_t close, near;
-    bool is_sampled;      /* otherwise the waiter may have been working */
-    GHashTable *suspects; /* by process and track */
+    bool is_sampled;                /* otherwise the waiter may have been working */
+    GHashTable *suspects;           /* by process and track */
+    struct lock_place signalled_at; /* for EVIDENCE_CONDITION, which only one thread can have */
 };
 
 static bool is_waiter(const struct waker_search *search, struct process *process, uint32_t track) {
@@ -178,8 +179,11 @@ static void weigh_condition(struct waker_search *search) {
         const struct event *event = &item->event;
         if (item->track != waiter->track) {
             if (event->a == mutex && event->flags == LOCK_ACQUIRED &&
-                event->time <= search->wait.end)
+                event->time <= search->wait.end) {
                 signaller = (struct flow_point){item->process, item->track, event->time};
+                search->signalled_at =
+                    lock_place_of_event(item->process, event->site, event->stack);
+            }
         } else if (event->time <= search->wait.start) {
             mutex = event->flags == LOCK_RELEASED ? event->a : 0;
         } else {
@@ -234,5 +238,7 @@ struct waker waker_find(struct breakdown *breakdown, const struct instance *wait
         return (struct waker){0};
     struct waker waker = best->waker;
     waker.confidence = weight_of(best) >= STRONG ? CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE;
+    if (waker.evidence == EVIDENCE_CONDITION)
+        waker.place = search.signalled_at;
     return waker;
 }

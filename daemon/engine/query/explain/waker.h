@@ -9,6 +9,7 @@
 #pragma once
 
 #include "query/explain/breakdown.h"
+#include "query/locks/lock_place.h"
 
 /* The stronger comes later. */
 enum evidence { EVIDENCE_TIMING, EVIDENCE_FLOW, EVIDENCE_CONDITION, EVIDENCE_LOCK };
@@ -20,6 +21,7 @@ struct waker {
     struct stretch time; /* the part of the wait that it accounts for */
     enum evidence evidence;
     enum confidence confidence; /* CONFIDENCE_NONE if no thread was found */
+    struct lock_place place;    /* where it took the lock or the condition's mutex; else zeroes */
 };
 
 /* Reads about twice the time of @wait, in the processes of the waiter's run. */

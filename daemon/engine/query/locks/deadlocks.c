@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "query/columns.h"
+#include "query/locks/lock_place.h"
 #include "store/read/chunks.h"
 
 enum { LIVE_BYTES_SEARCHED = 2 << 20 };
@@ -115,16 +116,20 @@ const char *deadlock_kind_name(enum deadlock_kind kind) {
 }
 
 static void append_place(GString *text, const struct lock_start *start) {
-    const struct site *site = start->call_site->site;
-    if (site->line)
-        g_string_append_printf(text, " at %s", label_of_place(site).text);
+    struct lock_place place = lock_place_of_start(start);
+    if (place.stack || start->mark)
+        g_string_append_printf(text, " in %s", place.site.name);
+    if (place.site.line)
+        g_string_append_printf(text, " at %s", label_of_place(&place.site).text);
 }
 
 char *deadlock_link_text(const struct deadlock *deadlock, const struct deadlock_link *link) {
     const struct lock_thread *waiter = link->waiter, *blocker = link->blocker;
     struct process *process = waiter->lock->process;
-    struct label other = label_of_thread(process_track(process, blocker->key.track));
-    GString *text = g_string_new(label_of_thread(process_track(process, waiter->key.track)).text);
+    const struct track_info *waiting = process_track(process, waiter->key.track),
+                            *blocking = process_track(process, blocker->key.track);
+    struct label other = label_of_thread_beside(blocking, waiting);
+    GString *text = g_string_new(label_of_thread_beside(waiting, blocking).text);
     g_string_append_printf(text, " waits for %s", process_site(process, waiter->lock->site)->name);
     append_place(text, &waiter->wait);
     if (deadlock_link_is_queued(link)) {
@@ -149,20 +154,22 @@ static void note_deadlock(const struct deadlock *deadlock, struct process *proce
     if (deadlock->links->len > LINKS_NOTED)
         g_string_append_printf(links, "; and %u more", deadlock->links->len - LINKS_NOTED);
     int64_t lasted = MAX(process_range_end(process) - deadlock->since, 0);
-    struct note *note = table_note(table, NOTE_DEADLOCK, "Deadlock%s for %s: %s.",
-                                   label_of_owner(process).text, text_duration(lasted).text,
-                                   links->str);
+    struct note *note =
+        table_note(table, NOTE_DEADLOCK, "Deadlock%s for %s: %s.", label_of_owner(process).text,
+                   text_duration(lasted).text, links->str);
     note_set(note, "pid", process->pid);
     note_set(note, "threads", deadlock->links->len);
     note_set(note, "start_ns", deadlock->since - process->run->start);
 }
 
-void deadlocks_note_found(const struct deadlocks *deadlocks, struct process *process, struct table *table) {
+void deadlocks_note_found(const struct deadlocks *deadlocks, struct process *process,
+                          struct table *table) {
     guint count = deadlocks->found->len;
     for (guint i = 0; i < MIN(count, DEADLOCKS_NOTED); i++)
         note_deadlock(&g_array_index(deadlocks->found, struct deadlock, i), process, table);
     if (count > DEADLOCKS_NOTED)
-        table_note(table, NOTE_MORE_NOTES, "There are %u deadlocks%s; the rows of `postmortem` have all.", count,
+        table_note(table, NOTE_MORE_NOTES,
+                   "There are %u deadlocks%s; the rows of `postmortem` have all.", count,
                    label_of_owner(process).text);
 }
 

@@ -6,6 +6,7 @@
 #include "query/columns.h"
 #include "query/event_text.h"
 #include "query/locks/deadlocks.h"
+#include "query/locks/lock_place.h"
 #include "query/postmortem/final_state.h"
 #include "query/warnings.h"
 #include "store/db/schema.h"
@@ -105,6 +106,7 @@ static void add_lock(const struct postmortem_report *report, const struct lock_t
                      const struct lock_start *start) {
     const struct lock *lock = thread->lock;
     const char *name = process_site(lock->process, lock->site)->name;
+    struct lock_place place = lock_place_of_start(start);
     bool waits = start == &thread->wait;
     const struct lock_thread *holder =
         waits && lock->holders.head ? lock->holders.head->data : NULL;
@@ -116,7 +118,7 @@ static void add_lock(const struct postmortem_report *report, const struct lock_t
             lock->holders.length > 1 ? " and others" : "");
     add_line(report,
              (struct line){"lock", name, waits ? "waiting" : "held", text->len ? text->str : NULL,
-                           start->call_site->site, process_track(lock->process, thread->key.track),
+                           &place.site, process_track(lock->process, thread->key.track),
                            start->time,
                            CELL_INT(MAX(process_range_end(lock->process) - start->time, 0)),
                            .address = lock->address},
@@ -140,17 +142,19 @@ static void add_deadlocks(const struct postmortem_report *report) {
             const struct lock_thread *waiter = link->waiter;
             struct process *process = waiter->lock->process;
             const char *name = process_site(process, waiter->lock->site)->name;
+            struct lock_place place = lock_place_of_start(&waiter->wait);
+            const struct track_info *waiting = process_track(process, waiter->key.track),
+                                    *blocking = process_track(process, link->blocker->key.track);
             g_autofree char *text = deadlock_link_text(deadlock, link);
             add_line(report,
                      (struct line){"deadlock", name, deadlock_kind_name(deadlock->kind), text,
-                                   waiter->wait.call_site->site,
-                                   process_track(process, waiter->key.track), waiter->wait.time,
+                                   &place.site, waiting, waiter->wait.time,
                                    CELL_INT(process_range_end(report->process) - waiter->wait.time),
                                    .value = CELL_INT(i + 1), .address = waiter->lock->address},
                      "  %8s %s → %s → %s%s",
                      link == (void *)deadlock->links->data ? "DEADLOCK" : "",
-                     label_of_thread(process_track(process, waiter->key.track)).text, name,
-                     label_of_thread(process_track(process, link->blocker->key.track)).text,
+                     label_of_thread_beside(waiting, blocking).text, name,
+                     label_of_thread_beside(blocking, waiting).text,
                      deadlock->kind == DEADLOCK_ORPHANED ? " (exited)" : "");
         }
     }

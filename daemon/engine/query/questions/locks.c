@@ -9,8 +9,8 @@
 #include "query/warnings.h"
 #include "table/top_n.h"
 
-#define VIEWS "lock holder thread"
-enum view { PER_LOCK, PER_HOLDER, PER_THREAD };
+#define VIEWS "lock holder thread stack"
+enum view { PER_LOCK, PER_HOLDER, PER_THREAD, PER_STACK };
 #define SORT_KEYS "wait hold count contended blocking"
 enum sort_key { BY_WAIT, BY_HOLD, BY_COUNT, BY_CONTENDED, BY_BLOCKING };
 enum { USUAL_ROWS = 20 };
@@ -86,62 +86,110 @@ static char *lock_label(const struct lock_report *report, const struct lock_iden
         CELL_INT((sums).failed), CELL_INT((sums).wait), CELL_INT((sums).hold),                     \
         CELL_INT((sums).shared_wait), CELL_INT((sums).shared_hold)
 
-static const struct lock_user *find_worst_blocker(const struct lock_stats *stats) {
-    const struct lock_user *worst = NULL;
-    for (const struct lock_user *user = stats->first_user; user; user = user->next)
-        if (user->sums.blocking > (worst ? worst->sums.blocking : 0))
-            worst = user;
+/* The users that blocked others, waited and held the lock longest. Each is NULL if none did. */
+struct worst_users {
+    const struct lock_user *blocker, *waiter, *holder;
+};
+
+static struct worst_users find_worst_users(const struct lock_stats *stats) {
+    struct worst_users worst = {0};
+    for (const struct lock_user *user = stats->first_user; user; user = user->next) {
+        if (user->sums.blocking > (worst.blocker ? worst.blocker->sums.blocking : 0))
+            worst.blocker = user;
+        if (user->sums.wait > (worst.waiter ? worst.waiter->sums.wait : 0))
+            worst.waiter = user;
+        if (user->sums.hold > (worst.holder ? worst.holder->sums.hold : 0))
+            worst.holder = user;
+    }
     return worst;
 }
+
+static struct lock_place place_of(const struct lock_user *user) {
+    return user ? lock_place_of(user->call_site, user->stack)
+                : (struct lock_place){.site.name = ""};
+}
+
+#define USER_COLUMNS(role)                                                                         \
+    {role "_function"}, {role "_file"}, {role "_line"}, {                                          \
+        role "_stack"                                                                              \
+    }
+#define USER_CELLS(place, stack)                                                                   \
+    CELL_STRING((place).site.name[0] ? (place).site.name : NULL), CELL_STRING((place).site.file),  \
+        (place).site.file ? CELL_INT((place).site.line) : CELL_NONE,                               \
+        CELL_STRING((stack)[0] ? (stack) : NULL)
 
 static void add_lock(const struct lock_report *report, uint32_t id) {
     const struct lock_identity *lock = identity_of(report, id);
     const struct lock_stats *stats = lock_summary_stats(report->summary, id);
-    const struct lock_user *user = find_worst_blocker(stats);
-    const struct track_info *track = user ? process_track(lock->process, user->worst_track) : NULL;
-    const char *zone = user ? call_site_zone_name(user->call_site) : NULL;
+    struct worst_users worst = find_worst_users(stats);
+    const struct track_info *track =
+        worst.blocker ? process_track(lock->process, worst.blocker->worst_track) : NULL;
+    struct lock_place blocker = place_of(worst.blocker), waiter = place_of(worst.waiter),
+                      longest = place_of(worst.holder);
+    const struct site *site = !site_of(lock)->line && longest.stack ? &longest.site : site_of(lock);
     g_autofree char *label = lock_label(report, lock);
+    g_autofree char *blocker_text = lock_place_text(&blocker),
+                    *waiter_text = lock_place_text(&waiter);
+    g_autofree char *blocker_stack = lock_place_stack(&blocker),
+                    *waiter_stack = lock_place_stack(&waiter);
     g_autofree char *holder =
-        user ? g_strdup_printf("%s on %s", zone ? zone : "(no zone)", label_of_thread(track).text)
-             : NULL;
-    TABLE_ROW(report->table, LOCK_CELLS(lock, label, stats->sums), CELL_INT(stats->sums.blocking),
-              CELL_STRING(holder), CELL_STRING(zone), track ? CELL_INT(track->tid) : CELL_NONE,
-              CELL_STRING(track ? track->name : NULL), CELL_INT(stats->sums.failed),
-              CELL_INT(stats->sums.shared), cell_percentile(&stats->waits, 50),
-              cell_percentile(&stats->waits, 90), cell_percentile(&stats->waits, 100),
-              cell_percentile(&stats->holds, 50), cell_percentile(&stats->holds, 90),
-              cell_percentile(&stats->holds, 100), PLACE_CELLS(site_of(lock)),
-              cell_percentile(&stats->waits, 99), cell_percentile(&stats->holds, 99),
-              CELL_INT(stats->held), CELL_INT(stats->waiting), CELL_INT(stats->unmatched_unlocks),
-              stats->longest_wait ? CELL_TIME(lock->process, stats->longest_wait_start) : CELL_NONE,
-              stats->longest_wait
-                  ? CELL_INT(process_track(lock->process, stats->longest_wait_track)->tid)
-                  : CELL_NONE);
+        track ? g_strdup_printf("%s on %s", blocker_text ? blocker_text : "(no zone)",
+                                label_of_thread_beside(
+                                    track, process_track(lock->process, stats->longest_wait_track))
+                                    .text)
+              : NULL;
+    TABLE_ROW(
+        report->table, LOCK_CELLS(lock, label, stats->sums), CELL_INT(stats->sums.blocking),
+        CELL_STRING(holder), CELL_STRING(blocker.zone), track ? CELL_INT(track->tid) : CELL_NONE,
+        CELL_STRING(track ? track->name : NULL), CELL_INT(stats->sums.failed),
+        CELL_INT(stats->sums.shared), cell_percentile(&stats->waits, 50),
+        cell_percentile(&stats->waits, 90), cell_percentile(&stats->waits, 100),
+        cell_percentile(&stats->holds, 50), cell_percentile(&stats->holds, 90),
+        cell_percentile(&stats->holds, 100), PLACE_CELLS(site), cell_percentile(&stats->waits, 99),
+        cell_percentile(&stats->holds, 99), CELL_INT(stats->held), CELL_INT(stats->waiting),
+        CELL_INT(stats->unmatched_unlocks),
+        stats->longest_wait ? CELL_TIME(lock->process, stats->longest_wait_start) : CELL_NONE,
+        stats->longest_wait ? CELL_INT(process_track(lock->process, stats->longest_wait_track)->tid)
+                            : CELL_NONE,
+        USER_CELLS(blocker, blocker_stack), USER_CELLS(waiter, waiter_stack),
+        CELL_STRING(waiter_text));
 }
 
 static void add_locks(struct lock_report *report) {
     enum { SELDOM = STYLE_FOR_PEOPLE | STYLE_IF_ANY | STYLE_OPTIONAL };
-    TABLE_COLUMNS(report->table, LOCK_COLUMNS(report), {"blocking_ns"},
-                  {"holder", "BLOCKED BY", .style = STYLE_FOR_PEOPLE | STYLE_IF_ANY},
-                  {"holder_zone"}, {"holder_tid"}, {"holder_thread"},
-                  {"failed_tries", "FAILED", UNIT_COUNT, SELDOM},
-                  {"shared_takes", "SHARED", UNIT_COUNT, SELDOM}, {"wait_p50_ns"}, {"wait_p90_ns"},
-                  {"wait_max_ns", "MAX WAIT", UNIT_DURATION, STYLE_OPTIONAL}, {"hold_p50_ns"},
-                  {"hold_p90_ns"}, {"hold_max_ns", "MAX HOLD", UNIT_DURATION, STYLE_OPTIONAL},
-                  PLACE_COLUMNS, {"wait_p99_ns", "P99 WAIT", UNIT_DURATION, STYLE_OPTIONAL},
-                  {"hold_p99_ns", "P99 HOLD", UNIT_DURATION, STYLE_OPTIONAL}, {"held"}, {"waiting"},
-                  {"unmatched_unlocks"}, {"wait_max_time_ns"}, {"wait_max_tid"});
+    TABLE_COLUMNS(
+        report->table, LOCK_COLUMNS(report), {"blocking_ns"},
+        {"holder", "BLOCKED BY", .style = STYLE_FOR_PEOPLE | STYLE_IF_ANY}, {"holder_zone"},
+        {"holder_tid"}, {"holder_thread"}, {"failed_tries", "FAILED", UNIT_COUNT, SELDOM},
+        {"shared_takes", "SHARED", UNIT_COUNT, SELDOM}, {"wait_p50_ns"}, {"wait_p90_ns"},
+        {"wait_max_ns", "MAX WAIT", UNIT_DURATION, STYLE_OPTIONAL}, {"hold_p50_ns"},
+        {"hold_p90_ns"}, {"hold_max_ns", "MAX HOLD", UNIT_DURATION, STYLE_OPTIONAL}, PLACE_COLUMNS,
+        {"wait_p99_ns", "P99 WAIT", UNIT_DURATION, STYLE_OPTIONAL},
+        {"hold_p99_ns", "P99 HOLD", UNIT_DURATION, STYLE_OPTIONAL}, {"held"}, {"waiting"},
+        {"unmatched_unlocks"}, {"wait_max_time_ns"}, {"wait_max_tid"}, USER_COLUMNS("holder"),
+        USER_COLUMNS("waiter"), {"waiter", "WAITED IN", .style = SELDOM});
     GPtrArray *rows = top_n_rows(report->top_n, report->table);
     POINTERS_FOR_EACH(const void, id, rows)
         add_lock(report, GPOINTER_TO_UINT(id));
 }
 
-static void add_holders(struct lock_report *report) {
-    TABLE_COLUMNS(
-        report->table, LOCK_COLUMNS(report), {"blocking_ns", "BLOCKING", UNIT_DURATION}, {"zone"},
-        {"path"}, {"path_label", "ZONE PATH", .style = STYLE_FOR_PEOPLE | STYLE_KEEP_END},
-        {"holder_tid"}, {"holder_thread", "WORST ON", .style = STYLE_IF_ANY | STYLE_OPTIONAL},
-        PLACE_COLUMNS);
+/* The caller frees it. A stack has its line, since a long one leaves no room for that column. */
+static char *label_of_user(const struct lock_place *place, const char *path, enum view view) {
+    if (view != PER_STACK || !place->stack)
+        return g_strdup(path[0] ? path : place->site.name);
+    g_autofree char *stack = call_stack_path(call_stack_own_part(place->stack));
+    return place->site.line ? g_strdup_printf("%s (%s)", stack, label_of_place(&place->site).text)
+                            : STEAL(stack);
+}
+
+static void add_holders(struct lock_report *report, enum view view) {
+    TABLE_COLUMNS(report->table, LOCK_COLUMNS(report), {"blocking_ns", "BLOCKING", UNIT_DURATION},
+                  {"zone"}, {"path"},
+                  {"path_label", view == PER_STACK ? "STACK" : "TAKEN IN",
+                   .style = STYLE_FOR_PEOPLE | STYLE_KEEP_END},
+                  {"holder_tid"},
+                  {"holder_thread", "WORST ON", .style = STYLE_IF_ANY | STYLE_OPTIONAL},
+                  PLACE_COLUMNS, {"function"}, {"stack"});
     GPtrArray *rows = top_n_rows(report->top_n, report->table);
     POINTERS_FOR_EACH(const struct lock_user, user, rows) {
         const struct lock_identity *lock = identity_of(report, user->lock_id);
@@ -149,10 +197,14 @@ static void add_holders(struct lock_report *report) {
             user->worst_blocking ? process_track(lock->process, user->worst_track) : NULL;
         g_autofree char *label = lock_label(report, lock);
         g_autofree char *path = call_site_path(user->call_site);
+        struct lock_place place = place_of(user);
+        g_autofree char *stack = lock_place_stack(&place);
+        g_autofree char *taken_in = label_of_user(&place, path, view);
         TABLE_ROW(report->table, LOCK_CELLS(lock, label, user->sums), CELL_INT(user->sums.blocking),
                   CELL_STRING(call_site_zone_name(user->call_site)), CELL_STRING(path),
-                  CELL_STRING(PATH_OR_NONE(path)), track ? CELL_INT(track->tid) : CELL_NONE,
-                  CELL_STRING(track ? track->name : NULL), PLACE_CELLS(user->call_site->site));
+                  CELL_STRING(PATH_OR_NONE(taken_in)), track ? CELL_INT(track->tid) : CELL_NONE,
+                  CELL_STRING(track ? track->name : NULL), PLACE_CELLS(&place.site),
+                  CELL_STRING(place.site.name), CELL_STRING(stack));
     }
     warnings_of_zone_paths(report->catalog, report->table);
 }
@@ -172,8 +224,9 @@ static void add_threads(struct lock_report *report) {
 
 static void note_doubts(const struct lock_report *report) {
     int64_t held = report->locks_held, waiting = report->threads_waiting;
+    /* A live view looks for deadlocks itself, since they may be older than its range. */
     POINTERS_FOR_EACH(struct process, process, report->catalog->processes)
-        if (g_hash_table_contains(report->with_waiters, process))
+        if (g_hash_table_contains(report->with_waiters, process) && !report->catalog->filter.recent)
             deadlocks_note(process, report->table);
     if (held || waiting)
         note_suggest(table_note(report->table, NOTE_DETAIL,
@@ -195,7 +248,10 @@ static int answer_locks(struct catalog *catalog, const struct question *question
     TRY(view = question_choice("by", question->by, VIEWS, err));
     TRY(key = question_choice("sort", question->sort, SORT_KEYS, err));
     CLEANUP(lock_summary_free)
-    struct lock_summary *summary = lock_summary_read(catalog, view == PER_THREAD);
+    struct lock_summary *summary =
+        lock_summary_read(catalog, view == PER_THREAD  ? USERS_ARE_THREADS
+                                   : view == PER_STACK ? USERS_ARE_STACKS
+                                                       : USERS_ARE_LINES);
     TRY(catalog_check(catalog, err));
 
     CLEANUP(top_n_free)
@@ -203,16 +259,22 @@ static int answer_locks(struct catalog *catalog, const struct question *question
         top_n_new(question_limit(question), view == PER_LOCK ? 0 : sizeof(struct lock_user));
     g_autoptr(GHashTable) name_is_unique = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) with_waiters = map_new(NULL);
-    struct lock_report report = {catalog,
-                                 summary,
-                                 table,
-                                 top_n,
-                                 view == PER_HOLDER && !question->sort ? BY_BLOCKING : key,
-                                 name_is_unique,
-                                 with_waiters};
+    struct lock_report report = {
+        catalog,
+        summary,
+        table,
+        top_n,
+        (view == PER_HOLDER || view == PER_STACK) && !question->sort ? BY_BLOCKING : key,
+        name_is_unique,
+        with_waiters};
     for (uint32_t id = 1; id <= lock_summary_ids(summary)->identities->len; id++)
         list_lock(&report, id, view);
-    (view == PER_LOCK ? add_locks : view == PER_HOLDER ? add_holders : add_threads)(&report);
+    if (view == PER_LOCK)
+        add_locks(&report);
+    else if (view == PER_THREAD)
+        add_threads(&report);
+    else
+        add_holders(&report, view);
     if (table->rows_added == 0)
         warnings_explain_nothing(catalog, table, "lock events",
                                  "So contention is unknown. Use `profctl record --locks`, "
@@ -223,10 +285,12 @@ static int answer_locks(struct catalog *catalog, const struct question *question
 
 const struct question_kind question_locks = {
     .name = "locks",
-    .summary = "show waits for locks, and who caused them; --by lock, holder or thread; --sort "
-               "wait, hold, count, contended or blocking",
+    .summary =
+        "show waits for locks, and who caused them; --by lock, holder, thread or stack; --sort "
+        "wait, hold, count, contended or blocking",
     .options = OPTIONS_OF_EVENTS "top sort by",
     .examples = "profctl locks\nprofctl locks --by holder --thread render\n"
+                "profctl locks --by stack --sort wait\n"
                 "profctl locks --by thread --zone 'queue lock'",
     .answer = answer_locks,
     .inexact_after = 1 << LOSS_LOCKS,

@@ -30,7 +30,9 @@ class LockableCtx {
     PROFD_INLINE_ void AfterTryLock(bool acquired) {
         profd_tracy_lock_tried(&lock_, 0, acquired);
     }
-    PROFD_INLINE_ void Mark(const SourceLocationData *) {}
+    PROFD_INLINE_ void Mark(const SourceLocationData *location) {
+        ___tracy_mark_lockable_ctx(&lock_, location);
+    }
     PROFD_INLINE_ void CustomName(const char *name, size_t length) {
         profd_tracy_lock_rename(&lock_, name, length);
     }
@@ -81,7 +83,9 @@ template <typename Mutex> class Lockable {
         record(PROFD_LOCK_RELEASED);
         mutex_.unlock();
     }
-    PROFD_INLINE_ void Mark(const SourceLocationData *) {}
+    PROFD_INLINE_ void Mark(const SourceLocationData *location) {
+        ___tracy_mark_lockable_ctx(&lock_, location);
+    }
     PROFD_INLINE_ void CustomName(const char *name, size_t length) {
         profd_tracy_lock_rename(&lock_, name, length);
     }
@@ -96,7 +100,10 @@ template <typename Mutex> class Lockable {
         return false;
     }
     PROFD_INLINE_ void record(int step) {
-        profd_tracy_lock_step(&lock_, step);
+        if (TRACY_CALLSTACK > 0 && (step & ~PROFD_LOCK_SHARED) != PROFD_LOCK_RELEASED)
+            profd_tracy_lock_take(&lock_, step, TRACY_CALLSTACK);
+        else
+            profd_tracy_lock_step(&lock_, step);
     }
     PROFD_INLINE_ bool outcome(int mode, bool acquired) {
         record(mode | (acquired ? PROFD_LOCK_ACQUIRED : PROFD_LOCK_FAILED));

@@ -83,6 +83,9 @@ TRACY_API void profd_tracy_lock_init(struct __tracy_lockable_context_data *lock,
 TRACY_API void profd_tracy_lock_rename(struct __tracy_lockable_context_data *lock, const char *name,
                                        size_t length);
 TRACY_API void profd_tracy_lock_step(struct __tracy_lockable_context_data *lock, int step);
+TRACY_API void profd_tracy_lock_take(struct __tracy_lockable_context_data *lock, int step,
+                                     int depth);
+TRACY_API void profd_tracy_lock_mark(struct __tracy_lockable_context_data *lock, profd_site *site);
 TRACY_API int32_t profd_tracy_lock_before(struct __tracy_lockable_context_data *lock, int mode);
 TRACY_API void profd_tracy_lock_tried(struct __tracy_lockable_context_data *lock, int mode,
                                       int acquired);

@@ -152,7 +152,13 @@
     PROFD_TRACY_LOCK_(SharedLockable, type, variable, name)
 #define LockableBase(type) PROFD_TRACY_EITHER_(::tracy::Lockable<type>, type)
 #define SharedLockableBase(type) PROFD_TRACY_EITHER_(::tracy::SharedLockable<type>, type)
-#define LockMark(variable) static_cast<void>(variable)
+#define LockMark(variable)                                                                         \
+    PROFD_TRACY_EITHER_((variable).Mark(__extension__({                                            \
+        static constexpr ::tracy::SourceLocationData profd_tracy_location_{                        \
+            nullptr, TracyFunction, TracyFile, static_cast<uint32_t>(TracyLine), 0};               \
+        &profd_tracy_location_;                                                                    \
+    })),                                                                                           \
+                        static_cast<void>(variable))
 #define LockableName(variable, text, length) PROFD_TRACY_((variable).CustomName(text, length))
 
 #define TracySectionEnter(...) TracySectionEnterCategory(0, __VA_ARGS__)

@@ -140,7 +140,7 @@ typedef TracyCLockCtx TracyCSharedLockCtx;
 #define TracyCLockAfterUnlock(lock) PROFD_TRACY_DO_(___tracy_after_unlock_lockable_ctx(lock))
 #define TracyCLockAfterTryLock(lock, acquired)                                                     \
     PROFD_TRACY_DO_(___tracy_after_try_lock_lockable_ctx(lock, acquired))
-#define TracyCLockMark(lock) PROFD_TRACY_DO_(PROFD_TRACY_IGNORE_(lock))
+#define TracyCLockMark(lock) PROFD_TRACY_DO_(profd_tracy_lock_mark(lock, PROFD_TRACY_HERE_))
 #define TracyCLockCustomName(lock, name, length)                                                   \
     PROFD_TRACY_DO_(___tracy_custom_name_lockable_ctx(lock, name, length))
 
