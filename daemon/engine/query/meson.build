@@ -37,6 +37,7 @@ query_sources = files(
   'questions/activity.c',
   'questions/fibers.c',
   'questions/flows.c',
+  'questions/frame_graph.c',
   'questions/frames.c',
   'questions/locks.c',
   'questions/memory.c',

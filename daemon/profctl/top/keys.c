@@ -9,8 +9,8 @@ enum { ESCAPE = 27, DELETE = 127, CONTROL_L = 12, CONTROL_U = 21, LONGEST_FILTER
 
 /* clang-format off */
 const char *const keys_help[] = {
-    "1 to 6",      "one pane alone: processes, zones, tree, frames, plots, losses",
-    "0",           "all panes but the tree",
+    "1 to 9",      "one pane alone; that of frames has a graph of the selected row",
+    "0",           "all panes but the tree, locks and memory",
     "Tab",         "the next pane",
     "Up Down",     "select a row; so do j, k, PgUp, PgDn, Home and End",
     "Enter",       "a process: show it alone; a zone: the tree from there",

@@ -73,9 +73,12 @@ const char *pane_data_next_column(const struct pane_data *pane_data, const char 
 }
 
 static void append_identity(GString *out, const struct pane_data *pane_data, guint row) {
-    for (const char *const *key = (const char *const[]){"name", "file", "kind", NULL}; *key; key++)
+    for (const char *const *key =
+             (const char *const[]){"name", "file", "kind", "address", "path", NULL};
+         *key; key++)
         g_string_append_printf(out, "%s\n", text_at(pane_data, row, *key));
-    for (const char *const *key = (const char *const[]){"line", "pid", "tid", NULL}; *key; key++)
+    for (const char *const *key = (const char *const[]){"line", "pid", "tid", "time_ns", NULL};
+         *key; key++)
         g_string_append_printf(out, "%" PRId64 "\n", pane_data_cell(pane_data, row, *key).integer);
 }
 
@@ -101,8 +104,9 @@ static bool is_folded(const struct pane_data *pane_data, const struct arrangemen
 }
 
 static bool mentions(const struct pane_data *pane_data, guint row, const char *wanted) {
-    for (const char *const *key = (const char *const[]){"name", "process", "kind", NULL}; *key;
-         key++) {
+    for (const char *const *key =
+             (const char *const[]){"name", "process", "kind", "text", "path", NULL};
+         *key; key++) {
         g_autofree char *text = g_utf8_casefold(text_at(pane_data, row, *key), -1);
         if (strstr(text, wanted))
             return true;

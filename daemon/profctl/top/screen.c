@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "query/questions/frame_graph.h"
 #include "table/render.h"
 
 #include <curses.h>
@@ -41,11 +42,17 @@ static int put(int line, int column, attr_t style, const char *text) {
 }
 
 static void draw_tabs(const struct ui_state *ui_state, int line) {
+    enum { WIDTH_OF_LONG_TABS = 96 };
+    static const char *const short_names[PANES] = {
+        [PANE_PROCESSES] = "procs", [PANE_MEMORY] = "mem", [PANE_MESSAGES] = "msgs"};
+    bool is_narrow = COLS < WIDTH_OF_LONG_TABS;
     int column = put(line, 0, ui_state->place.alone ? A_DIM : A_REVERSE, "0 all");
     for (enum pane pane = 0; pane < PANES; pane++) {
-        g_autofree char *tab = g_strdup_printf("%d %s", pane + 1, pane_name(pane));
+        g_autofree char *tab =
+            g_strdup_printf("%d %s", pane + 1,
+                            is_narrow && short_names[pane] ? short_names[pane] : pane_name(pane));
         bool chosen = ui_state->place.alone && ui_state->place.focus == pane;
-        column = put(line, column + 2, chosen ? A_REVERSE : A_DIM, tab);
+        column = put(line, column + (is_narrow ? 1 : 2), chosen ? A_REVERSE : A_DIM, tab);
     }
 }
 
@@ -153,9 +160,34 @@ static void draw_rest(const struct pane_state *state, enum pane pane, int line) 
         put(line, 0, A_DIM, text);
 }
 
+/* Draws the selected row's graph below the room that the rows need. Returns its first line, or
+ * @end if it does not fit. */
+static int draw_frame_graph(const struct pane_state *state, int line, int end) {
+    enum { SCALE_WIDTH = 9, LEAST_HEIGHT = 3, MOST_HEIGHT = 20 };
+    if (!state->order || state->order->len == 0)
+        return end;
+    guint row = g_array_index(state->order, guint, state->selected);
+    struct cell points = pane_data_cell(state->pane_data, row, "graph_ns");
+    int first = line + MIN((int)state->order->len + 2, (end - line) / 2);
+    int height = MIN(end - first - 1, MOST_HEIGHT), width = COLS - SCALE_WIDTH;
+    if (points.type != CELL_TEXT || height < LEAST_HEIGHT || width <= 0)
+        return end;
+    struct frame_graph graph = frame_graph_load(points.text);
+    put(first, 0, HEADER, "LONGEST FRAME AT EACH MOMENT, OLDEST FIRST");
+    for (int i = 0; i < height; i++) {
+        g_autofree char *bars = frame_graph_draw(&graph, width, height - 1 - i, height);
+        if (i % 4 == 0)
+            put(first + 1 + i, 0, A_DIM,
+                text_duration(frame_graph_column(&graph, 0, 1) / height * (height - i)).text);
+        put(first + 1 + i, SCALE_WIDTH, A_NORMAL, bars);
+    }
+    return first;
+}
+
 /* The small panes take what they need, up to a share of the screen, and the zones get the rest. */
 static void draw_all(struct ui_state *ui_state, int line, int end) {
-    static const enum pane small[] = {PANE_PROCESSES, PANE_LOSSES, PANE_FRAMES, PANE_PLOTS};
+    static const enum pane small[] = {PANE_PROCESSES, PANE_LOSSES, PANE_FRAMES, PANE_PLOTS,
+                                      PANE_MESSAGES};
     int most = MAX((end - line) / SHARE_OF_SMALL_PANES, 1), least_for_zones = (end - line) / 3;
     for (size_t i = 0; i < G_N_ELEMENTS(small); i++) {
         const struct pane_state *state = &ui_state->panes[small[i]];
@@ -188,6 +220,8 @@ void screen_draw(struct ui_state *ui_state) {
     if (ui_state->shows_help) {
         draw_help(2, end);
     } else if (ui_state->place.alone) {
+        if (ui_state->place.focus == PANE_FRAMES)
+            end = draw_frame_graph(&ui_state->panes[PANE_FRAMES], 2, end);
         draw_pane(ui_state, ui_state->place.focus, 2, end - 3);
         draw_rest(&ui_state->panes[ui_state->place.focus], ui_state->place.focus, end - 1);
     } else {

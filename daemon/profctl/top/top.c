@@ -126,7 +126,7 @@ const struct command command_top = {
     .name = "top",
     .summary = "watch the running programs on a full screen; it covers the last 5 s, unless given "
                "--since; --sort self, total, count, p50, p99 or max; --pane processes, zones, "
-               "tree, frames, plots or losses",
+               "tree, frames, plots, losses, locks, memory or messages",
     .examples = "profctl top\n"
                 "profctl top --process game --sort p99 --since -60s\n"
                 "profctl top --pane frames --format json",

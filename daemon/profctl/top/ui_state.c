@@ -1,8 +1,8 @@
 #include "top/ui_state.h"
 
 const char *pane_name(enum pane pane) {
-    static const char *const names[PANES] = {"processes", "zones", "tree",
-                                             "frames",    "plots", "losses"};
+    static const char *const names[PANES] = {"processes", "zones", "tree",   "frames",  "plots",
+                                             "losses",    "locks", "memory", "messages"};
     return names[pane];
 }
 
@@ -17,7 +17,9 @@ struct ui_state *ui_state_new(struct poller *poller, GHashTable *options, struct
                   [PANE_ZONES].sort = "percent",
                   [PANE_TREE].sort = "total_ns",
                   [PANE_FRAMES].sort = "name",
-                  [PANE_PLOTS].sort = "name"},
+                  [PANE_PLOTS].sort = "name",
+                  [PANE_LOCKS].sort = "wait_ns",
+                  [PANE_MEMORY].sort = "total_bytes"},
         .since = g_hash_table_lookup(options, "since"),
         .filter = g_string_new(NULL),
         .folded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -44,8 +46,10 @@ void ui_state_free(struct ui_state *ui_state) {
     g_free(ui_state);
 }
 
+/* Locks and memory need every such event of the range, which would slow the other panes down. */
 static bool ui_state_shows(const struct ui_state *ui_state, enum pane pane) {
-    return ui_state->place.alone ? pane == ui_state->place.focus : pane != PANE_TREE;
+    return ui_state->place.alone ? pane == ui_state->place.focus
+                                 : pane != PANE_TREE && pane != PANE_LOCKS && pane != PANE_MEMORY;
 }
 
 struct arrangement ui_state_arrangement(const struct ui_state *ui_state, enum pane pane) {

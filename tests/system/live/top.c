@@ -50,6 +50,32 @@ Test(top, it_shows_processes_zones_frames_and_plots_and_fits_the_window) {
     press("x q", "^status 0");
 }
 
+Test(top, it_graphs_frames_and_lists_the_newest_messages_first) {
+    start_daemon();
+    start("endless-game");
+    open_top("--pane frames");
+    wait_for_screen("^frame .*[▁-█](?s).*^LONGEST FRAME.*^[\\d.]+ m?s +.*█");
+    press("9", "9 msgs\n.*AGO.*MESSAGE.*\n.* info +frame \\d+");
+    yajl_val messages = ask("top --pane messages");
+    cr_assert_gt(integer(row_at(messages, 0), "time_ns"), integer(row_at(messages, 1), "time_ns"));
+}
+
+Test(top, its_locks_memory_and_graph_agree_with_the_questions) {
+    run_ok("profctl record -o run.profd --locks --memory -- lock-user two-callers");
+    yajl_val lock = row_named(ask("top --db run.profd --since 0 --pane locks"), "mutex");
+    assert_integer(lock, "wait_ns",
+                   integer(row_named(ask("locks --db run.profd"), "mutex"), "wait_ns"));
+    cr_assert_str_eq(string(lock, "holder_function"), "contended");
+    assert_integer(
+        row_at(ask("top --db run.profd --since 0 --pane memory"), 0), "total_bytes",
+        integer(row_at(ask("memory --db run.profd --by path --sort total"), 0), "total_bytes"));
+    run_ok("profctl record -o game.profd -- example-game-loop");
+    cr_assert_str_eq(
+        run_ok("profctl top --db game.profd --since 0 --pane frames --format json | jq "
+               "'.rows[0] | .max_ns == (.graph_ns | split(\" \") | map(tonumber) | max)'"),
+        "true");
+}
+
 Test(top, it_sorts_filters_and_drills_into_the_tree) {
     start_daemon();
     pid_t game = start("endless-game");
@@ -132,7 +158,8 @@ Test(top, the_manual_lists_each_panes_keys_and_an_empty_pane_says_why) {
     record_every_kind();
     start_daemon();
     for (const char *const *pane =
-             (const char *const[]){"processes", "zones", "tree", "frames", "plots", "losses", NULL};
+             (const char *const[]){"processes", "zones", "tree", "frames", "plots", "losses",
+                                   "locks", "memory", "messages", NULL};
          *pane; pane++) {
         cr_expect_str_eq(
             run_ok("grep '^| `%s` |' $SOURCE/docs/live.md | cut -d'|' -f3 | sed 's/([^)]*)//' | tr "

@@ -1,5 +1,6 @@
 #include "query/questions/activity.h"
 
+#include "analysis/event_filter.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "query/answers.h"
@@ -17,7 +18,7 @@
 #define VITAL_RSS "process.rss"
 /* In a list of keys, this marks where a zone's rates go. */
 #define RATES "rates"
-enum { MAX_PATHS = 2000, VITALS_SEARCHED = 256 };
+enum { MAX_PATHS = 2000, MAX_ROWS = 200, VITALS_SEARCHED = 256 };
 
 static bool is_running(const struct process *process) {
     return strcmp(process->state, PROCESS_RUNNING) == 0;
@@ -113,6 +114,14 @@ static int take_filtered(struct sink *sink, const struct table *source, bool las
     return column_filter->out->failure;
 }
 
+/* Most notes give advice about flags, or frame numbers, which here do not count from the run's
+ * start. And a free or a release is unmatched here if its other half was before the range. */
+static bool is_for_live_view(const struct note *note, const struct table *source) {
+    return note->code != NOTE_MISTAKES && note->code != NOTE_JOINED_LATE &&
+           (source->rows_added == 0 || note->severity == NOTE_INEXACT ||
+            note->code == NOTE_NEAR_COST);
+}
+
 static int add_filtered(struct catalog *catalog, const struct question *question, const char *keys,
                         struct table *table, struct error *err) {
     g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(int));
@@ -123,11 +132,8 @@ static int add_filtered(struct catalog *catalog, const struct question *question
     CLEANUP(table_free) struct table *source = table_new(&column_filter.sink);
     TRY(question->kind->answer(catalog, question, source, err));
     table_finish(source);
-    /* Leave out the other notes. They give advice about flags, or frame numbers, which here do not
-     * count from the run's start. */
     POINTERS_FOR_EACH(const struct note, note, source->notes)
-        if (source->rows_added == 0 || note->severity == NOTE_INEXACT ||
-            note->code == NOTE_NEAR_COST)
+        if (is_for_live_view(note, source))
             table_add_note(table, note);
     if (table->rows_added == 0 && source->rows_added > 0)
         table_note(table, NOTE_EMPTY, "No values were plotted. Add some with PROFD_PLOT.");
@@ -227,6 +233,46 @@ static void add_losses(struct catalog *catalog, struct table *table) {
         table_note(table, NOTE_EMPTY, "Nothing has been lost.");
 }
 
+struct kept_message {
+    struct process *process;
+    uint32_t track;
+    struct event event;
+    char *text;
+};
+
+static void add_messages(struct catalog *catalog, struct table *table) {
+    TABLE_COLUMNS(table, {"ago_ns", "AGO", UNIT_DURATION}, {"time_ns"}, PROCESS_COLUMNS(catalog),
+                  THREAD_COLUMNS("THREAD", STYLE_OPTIONAL), {"severity", "SEVERITY"},
+                  {"text", "MESSAGE"}, PLACE_COLUMNS);
+    struct kept_message newest[MAX_ROWS] = {0};
+    int64_t count = 0, present = 0;
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(catalog, EVENT_BIT(EVENT_MESSAGE), 0);
+    for (const struct item *item; (item = cursor_next(cursor));) {
+        if (!event_is_picked(item))
+            continue;
+        struct kept_message *kept = &newest[count++ % MAX_ROWS];
+        g_free(kept->text);
+        *kept = (struct kept_message){item->process, item->track, item->event,
+                                      text_of_event(&item->event)};
+    }
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes)
+        present = MAX(present, process->end);
+    for (int64_t i = count - 1; i >= MAX(count - MAX_ROWS, 0); i--) {
+        const struct kept_message *kept = &newest[i % MAX_ROWS];
+        const struct track_info *track = process_track(kept->process, kept->track);
+        const struct site *site = process_site(kept->process, kept->event.site);
+        TABLE_ROW(table, CELL_INT(MAX(present - kept->event.time, 0)),
+                  CELL_TIME(kept->process, kept->event.time), PROCESS_CELLS(kept->process),
+                  THREAD_CELLS(track), CELL_STRING(severity_name(kept->event.flags)),
+                  CELL_STRING(kept->text), PLACE_CELLS(site));
+        g_free(kept->text);
+    }
+    table_set_field(table, "rows_available", CELL_INT(count));
+    if (count == 0)
+        warnings_explain_nothing(catalog, table, "messages",
+                                 "Write some with PROFD_MESSAGE or PROFD_LOG.");
+}
+
 static void add_title(struct catalog *catalog, struct table *table) {
     int64_t running = 0;
     POINTERS_FOR_EACH(const struct process, process, catalog->processes)
@@ -266,16 +312,37 @@ static int add_pane(struct catalog *catalog, const struct question *question, en
         /* Clear the filter. Otherwise `frames` would count the zones of that name as frames, when
          * here the name should only choose among frames. */
         part.filter = (struct filter){0};
-        return add_filtered(
-            catalog, &part,
-            "name run- pid process? per_second rate p50_ns p99_ns max_ns mean_ns? count?", table,
-            err);
+        return add_filtered(catalog, &part,
+                            "name run- pid process? per_second rate p50_ns p99_ns max_ns sparkline "
+                            "mean_ns? count? graph_ns",
+                            table, err);
     case PANE_PLOTS:
         part.kind = &question_plots;
         return add_filtered(catalog, &part,
                             "name run- pid process? last min mean max unit last_label sparkline "
                             "min_label? mean_label? max_label?",
                             table, err);
+    case PANE_LOCKS:
+        part =
+            (struct question){.kind = &question_locks, .filter = catalog->filter, .top = MAX_ROWS};
+        return add_filtered(
+            catalog, &part,
+            "label name address run- pid process? count contended wait_ns hold_ns holder "
+            "wait_max_ns? waiter? place? holder_function holder_file holder_line waiting",
+            table, err);
+    case PANE_MEMORY:
+        part = (struct question){.kind = &question_memory,
+                                 .filter = catalog->filter,
+                                 .top = MAX_ROWS,
+                                 .by = "path",
+                                 .sort = "total"};
+        return add_filtered(catalog, &part,
+                            "label name run- pid process? count total_bytes live_bytes "
+                            "live_blocks? path file line place",
+                            table, err);
+    case PANE_MESSAGES:
+        add_messages(catalog, table);
+        return 0;
     case PANE_LOSSES:
         add_losses(catalog, table);
         return 0;
@@ -291,7 +358,8 @@ static int answer_activity(struct catalog *catalog, const struct question *quest
     add_title(catalog, table);
     TRY(add_pane(catalog, question, pane, table, err));
     POINTERS_FOR_EACH(struct process, process, catalog->processes)
-        if ((pane == PANE_PROCESSES || pane == PANE_ZONES) && deadlocks_are_possible(process))
+        if ((pane == PANE_PROCESSES || pane == PANE_ZONES || pane == PANE_LOCKS) &&
+            deadlocks_are_possible(process))
             deadlocks_note(process, table);
     return 0;
 }

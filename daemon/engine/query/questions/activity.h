@@ -5,8 +5,19 @@
 
 #include "query/question.h"
 
-#define ACTIVITY_PANES "processes zones tree frames plots losses"
-enum pane { PANE_PROCESSES, PANE_ZONES, PANE_TREE, PANE_FRAMES, PANE_PLOTS, PANE_LOSSES, PANES };
+#define ACTIVITY_PANES "processes zones tree frames plots losses locks memory messages"
+enum pane {
+    PANE_PROCESSES,
+    PANE_ZONES,
+    PANE_TREE,
+    PANE_FRAMES,
+    PANE_PLOTS,
+    PANE_LOSSES,
+    PANE_LOCKS,
+    PANE_MEMORY,
+    PANE_MESSAGES,
+    PANES
+};
 
 #define ACTIVITY_OPTIONS "run process thread zone category since "
 

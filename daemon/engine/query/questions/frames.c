@@ -5,8 +5,10 @@
 #include "base/text.h"
 #include "query/columns.h"
 #include "query/frame_summary.h"
+#include "query/questions/frame_graph.h"
 #include "query/suggestion.h"
 #include "query/warnings.h"
+#include "table/sparkline.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -56,7 +58,17 @@ static void note_how_to_explain(const struct timed_frame *frame, bool by_name,
     note_suggest(note, "--frame", text_integer(frame->number).text);
 }
 
-static void add_stats(struct table *table, const struct frame_stats *stats) {
+static void add_to_graph(void *graphs, const struct timed_frame *frame) {
+    if (frame->number)
+        frame_graph_add(map_ensure(graphs, (uintptr_t)frame->stats, sizeof(struct frame_graph)),
+                        frame);
+}
+
+/* @graph is NULL except in a live view. */
+static void add_stats(struct table *table, const struct frame_stats *stats,
+                      const struct frame_graph *graph) {
+    g_autofree char *shape = graph ? frame_graph_draw(graph, SPARKLINE_WIDTH, 0, 1) : NULL;
+    g_autofree char *points = graph ? frame_graph_save(graph) : NULL;
     GPtrArray *frames = top_n_rows(stats->worst, NULL);
     const struct timed_frame *worst = frames->len ? frames->pdata[0] : NULL;
     const struct histogram *durations = &stats->durations;
@@ -70,10 +82,11 @@ static void add_stats(struct table *table, const struct frame_stats *stats) {
               cell_percentile(durations, 50), cell_percentile(durations, 90),
               cell_percentile(durations, 99), cell_percentile(durations, 100),
               worst ? CELL_INT(worst->number) : CELL_NONE, CELL_INT(stats->open),
-              CELL_INT(stats->unbalanced), PLACE_CELLS(stats->name.site));
+              CELL_INT(stats->unbalanced), PLACE_CELLS(stats->name.site), CELL_STRING(shape),
+              CELL_STRING(points));
 }
 
-static void add_names(struct catalog *catalog, GPtrArray *picked, int64_t limit,
+static void add_names(struct catalog *catalog, GPtrArray *picked, GHashTable *graphs, int64_t limit,
                       struct table *table) {
     TABLE_COLUMNS(
         table, PROCESS_COLUMNS(catalog), {"name", "NAME"}, {"kind"},
@@ -82,13 +95,15 @@ static void add_names(struct catalog *catalog, GPtrArray *picked, int64_t limit,
         {"mean_ns", "MEAN", UNIT_DURATION, STYLE_OPTIONAL}, {"p50_ns", "P50", UNIT_DURATION},
         {"p90_ns", "P90", UNIT_DURATION, STYLE_OPTIONAL}, {"p99_ns", "P99", UNIT_DURATION},
         {"max_ns", "MAX", UNIT_DURATION}, {"worst_number", "WORST #", .style = STYLE_OPTIONAL},
-        {"open", "OPEN", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL}, {"unbalanced"}, PLACE_COLUMNS);
+        {"open", "OPEN", UNIT_COUNT, STYLE_IF_ANY | STYLE_OPTIONAL}, {"unbalanced"}, PLACE_COLUMNS,
+        {"sparkline", "OVER TIME", .style = STYLE_FOR_PEOPLE | STYLE_IF_ANY},
+        {"graph_ns", .style = catalog->filter.recent ? 0 : STYLE_FOR_PEOPLE});
     CLEANUP(top_n_free) struct top_n *top_n = top_n_new(limit, 0);
     POINTERS_FOR_EACH(const struct frame_stats, stats, picked)
         top_n_add(top_n, stats, stats->count, 0);
     GPtrArray *rows = top_n_rows(top_n, table);
     for (guint i = 0; i < rows->len; i++) {
-        add_stats(table, rows->pdata[i]);
+        add_stats(table, rows->pdata[i], map_get(graphs, (uintptr_t)rows->pdata[i]));
         if (i < NAMES_NOTED)
             note_worst(rows->pdata[i], table);
     }
@@ -156,6 +171,9 @@ static int answer_frames(struct catalog *catalog, const struct question *questio
     int64_t limit = question_limit(question);
     CLEANUP(frame_summary_free)
     struct frame_summary *summary = frame_summary_new(view == PER_FRAME ? limit : WORST_NOTED);
+    g_autoptr(GHashTable) graphs = map_new(g_free);
+    summary->see = catalog->filter.recent ? add_to_graph : NULL;
+    summary->data = graphs;
     frame_summary_add_frames(summary, catalog);
     g_autoptr(GPtrArray) picked = picked_stats(summary);
     if (picked->len == 0 && (question->filter.name || question->filter.category)) {
@@ -163,7 +181,10 @@ static int answer_frames(struct catalog *catalog, const struct question *questio
         g_ptr_array_extend_and_steal(picked, picked_stats(summary));
     }
     TRY(catalog_check(catalog, err));
-    (view == PER_NAME ? add_names : add_frames)(catalog, picked, limit, table);
+    if (view == PER_NAME)
+        add_names(catalog, picked, graphs, limit, table);
+    else
+        add_frames(catalog, picked, limit, table);
     note_doubts(catalog, picked, table);
     return 0;
 }
