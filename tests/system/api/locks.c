@@ -115,7 +115,8 @@ Test(preloaded_locks, without_zones_answers_name_the_code_of_holder_and_waiter) 
 Test(preloaded_locks, a_deadlock_is_told_by_symbols_and_lines) {
     start_daemon();
     start("profctl record --locks -- lock-user deadlock");
-    wait_until("profctl locks --format json | grep -E 'waits for queue.0x28 in deadlock at "
+    wait_until("profctl locks --format json | jq -r '.notes[]' | "
+               "grep -E 'waits for queue.0x28 in deadlock at "
                "lock_user.c:[0-9]+, which lock-user/[0-9]+ took in take_in_reverse at "
                "lock_user.c:[0-9]+'");
 }

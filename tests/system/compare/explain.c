@@ -44,16 +44,13 @@ Test(explain, a_slower_child_comes_first_and_the_export_has_that_frame_alone) {
 Test(explain, a_held_lock_comes_first_with_its_holder) {
     yajl_val first = row_at(explain_slow_frame("", "lock", "update"), 0);
     assert_text(first, "cause", "lock_wait");
-    const char *why = text("waited for nav_lock, held by loader in rebuild_nav (slow_frame.c:%s)",
-                           run_ok("grep -n -m1 PROFD_LOCK_ACQUIRED "
-                                  "$SOURCE/tests/programs/compare/slow_frame.c | cut -d: -f1"));
-    assert_text(first, "why", why);
+    assert_text(first, "why", "waited for nav_lock, held by loader in rebuild_nav");
     cr_assert_geq(integer(first, "lock_wait_ns"), HITCH_NS * 0.9);
     assert_text(row_at(ask("explain --db run.profd --frame 25 --thread main"), 0), "holder_thread",
                 "loader");
     assert_contains(
         run_ok("COLUMNS=60 profctl explain --db run.profd --frame 25 | xargs -d '\\n' | tr -s ' '"),
-        why);
+        "waited for nav_lock, held by loader in rebuild_nav");
 }
 
 Test(explain, a_sleep_comes_first_without_context_switches) {

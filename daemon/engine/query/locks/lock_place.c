@@ -29,7 +29,7 @@ struct lock_place lock_place_of_start(const struct lock_start *start) {
 
 char *lock_place_text(const struct lock_place *place) {
     const char *name = place->zone ? place->zone : place->site.name;
-    if (!place->site.name[0] || !place->site.line)
+    if (!place->site.name[0] || !place->site.line || (place->zone && !place->stack))
         return name[0] ? g_strdup(name) : NULL;
     return g_strdup_printf("%s (%s)", name, label_of_place(&place->site).text);
 }

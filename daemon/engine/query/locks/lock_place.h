@@ -19,7 +19,7 @@ struct lock_place lock_place_of_event(struct process *process, uint32_t site_id,
 struct lock_place lock_place_of_start(const struct lock_start *start);
 
 /* The caller frees these. This is "refill (queue.c:12)", by the zone or else by the function, or
- * NULL if neither is known. */
+ * NULL if neither is known. A zone has the line only if a stack gave it. */
 char *lock_place_text(const struct lock_place *place);
 /* "outer > inner"; without a stack, the function alone. */
 char *lock_place_stack(const struct lock_place *place);

@@ -114,7 +114,9 @@ static void add_lock(const struct postmortem_report *report, const struct lock_t
     if (holder)
         g_string_append_printf(
             text, "%sheld by %s%s", text->len ? ", " : "",
-            label_of_thread(process_track(lock->process, holder->key.track)).text,
+            label_of_thread_beside(process_track(lock->process, holder->key.track),
+                                   process_track(lock->process, thread->key.track))
+                .text,
             lock->holders.length > 1 ? " and others" : "");
     add_line(report,
              (struct line){"lock", name, waits ? "waiting" : "held", text->len ? text->str : NULL,
