@@ -110,7 +110,7 @@ static void read_late_range(void) {
 static void make_next_snapshots(void) {
     CLEANUP(snapshot_job_free) struct snapshot_job *job = snapshot_job_new(database, 1);
     g_assert(job && snapshot_job_has_events(job));
-    snapshot_job_run(job, database, NULL);
+    snapshot_job_run(job, database, &(atomic_bool){false});
     g_assert(snapshot_job_store(job, database));
 }
 

@@ -5,6 +5,7 @@ analysis_sources = files(
   'flow_tracker.c',
   'frame_tracker.c',
   'heap_tracker.c',
+  'index_job.c',
   'lock_ids.c',
   'lock_tracker.c',
   'row_packer.c',

@@ -222,7 +222,7 @@ void snapshot_job_run(struct snapshot_job *job, struct database *database, atomi
     if (catalog_new(&catalog, database, &filter, &(struct error){0}) < 0 ||
         catalog->processes->len == 0)
         return;
-    catalog->status.interrupted = stop ? is_set : NULL;
+    catalog->status.interrupted = is_set;
     catalog->status.interrupted_data = stop;
     read_events(job, catalog);
     database_check(database, &(struct error){0});
@@ -236,26 +236,4 @@ bool snapshot_job_store(const struct snapshot_job *job, struct database *databas
         any = true;
     }
     return any;
-}
-
-int snapshot_jobs_do_all(struct database *database, int64_t run,
-                         int (*commit)(void *data, struct error *err), void *data,
-                         struct error *err) {
-    CLEANUP(catalog_free) struct catalog *catalog = NULL;
-    TRY(catalog_new(&catalog, database, &(struct filter){.all_runs = !run, .run = run}, err));
-    POINTERS_FOR_EACH(const struct process, process, catalog->processes)
-        for (bool stored = true; stored;) {
-            CLEANUP(snapshot_job_free)
-            struct snapshot_job *job = snapshot_job_new(database, process->id);
-            if (!job)
-                break;
-            if (snapshot_job_has_events(job))
-                snapshot_job_run(job, database, NULL);
-            database_begin_writing(database);
-            stored = snapshot_job_store(job, database);
-            int result = commit(data, err);
-            if (result)
-                return result;
-        }
-    return database_check(database, err);
 }

@@ -18,14 +18,7 @@ void snapshot_job_free(struct snapshot_job *job);
 DEFINE_CLEANUP(struct snapshot_job *, snapshot_job_free)
 /* If not, the job has nothing to read, and needs no snapshot_job_run(). */
 bool snapshot_job_has_events(const struct snapshot_job *job);
-/* Ends early once *@stop is set; @stop may be NULL. A job that meets an error or damage makes no
- * more snapshots. */
+/* Ends early once *@stop is set. A job that meets an error or damage makes no more snapshots. */
 void snapshot_job_run(struct snapshot_job *job, struct database *database, atomic_bool *stop);
 /* In a write transaction. Returns whether it stored any snapshot. */
 bool snapshot_job_store(const struct snapshot_job *job, struct database *database);
-
-/* Does all the jobs of a run's processes, or of every process if @run is 0. @commit ends each
- * write transaction, and anything but 0 from it ends the work and is returned. */
-int snapshot_jobs_do_all(struct database *database, int64_t run,
-                         int (*commit)(void *data, struct error *err), void *data,
-                         struct error *err);

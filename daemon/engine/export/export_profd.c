@@ -1,6 +1,6 @@
 #include "export/export.h"
 
-#include "analysis/snapshot_job.h"
+#include "analysis/index_job.h"
 #include "query/warnings.h"
 #include "store/write/excerpt.h"
 
@@ -21,7 +21,7 @@ static int write_file(struct export_job *job, struct error *err) {
     if (filter->thread || filter->since.set || filter->until.set || filter->miss)
         warnings_of_short_zones(job->catalog, job->report, true);
     TRY(excerpt_write(job->catalog, target, job->show_progress, err));
-    return snapshot_jobs_do_all(target, 0, commit, target, err);
+    return index_jobs_do_all(target, 0, commit, target, err);
 }
 
 const struct exporter exporter_profd = {

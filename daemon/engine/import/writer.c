@@ -1,6 +1,6 @@
 #include "import/writer.h"
 
-#include "analysis/snapshot_job.h"
+#include "analysis/index_job.h"
 #include "proto/ticks.h"
 #include "store/db/disk.h"
 #include "store/db/file_lock.h"
@@ -193,7 +193,7 @@ struct batch_sink import_writer_sink(struct import_writer *writer) {
     return (struct batch_sink){take_batch, writer};
 }
 
-static int commit_snapshots(void *writer, struct error *err) {
+static int commit_index(void *writer, struct error *err) {
     return commit(writer, err);
 }
 
@@ -214,7 +214,6 @@ int import_writer_finish(struct import_writer *writer, const char *command, int6
     if (!writer->run)
         return store_was_lost(writer, err);
     /* The import is whole without them, so a failure here is none of its own. */
-    snapshot_jobs_do_all(writer->database, writer->run, commit_snapshots, writer,
-                         &(struct error){0});
+    index_jobs_do_all(writer->database, writer->run, commit_index, writer, &(struct error){0});
     return 0;
 }

@@ -1,7 +1,6 @@
 #include "maintain/indexer.h"
 
-#include "analysis/slices/outline_job.h"
-#include "analysis/snapshot_job.h"
+#include "analysis/index_job.h"
 #include "proto/ticks.h"
 #include "ring/clock.h"
 #include "store/write/tracker_snapshots.h"
@@ -20,11 +19,10 @@ struct indexer {
     GHashTable *is_waiting; /* the same, as a set */
     int64_t rests_until, looks_at;
 
-    GHashTable *given_up; /* for outline_job_new() */
+    GHashTable *given_up; /* for index_job_new() */
 
-    int64_t process;                /* whose jobs are under way, or 0 */
-    struct snapshot_job *snapshots; /* either may be NULL */
-    struct outline_job *outlines;
+    struct index_job *job; /* or NULL */
+    int64_t process;
     GThread *thread;
     char *path;
     int64_t job_cpu_ns;
@@ -38,17 +36,11 @@ struct indexer *indexer_new(struct database *database) {
     return indexer;
 }
 
-static void drop_jobs(struct indexer *indexer) {
-    g_clear_pointer(&indexer->snapshots, snapshot_job_free);
-    g_clear_pointer(&indexer->outlines, outline_job_free);
-    indexer->process = 0;
-}
-
 void indexer_free(struct indexer *indexer) {
     atomic_store(&indexer->must_stop, true);
     if (indexer->thread)
         g_thread_join(indexer->thread);
-    drop_jobs(indexer);
+    index_job_free(indexer->job);
     g_hash_table_unref(indexer->given_up);
     g_queue_clear(&indexer->waiting);
     g_hash_table_unref(indexer->is_waiting);
@@ -56,18 +48,11 @@ void indexer_free(struct indexer *indexer) {
     g_free(indexer);
 }
 
-static bool snapshots_need_events(const struct indexer *indexer) {
-    return indexer->snapshots && snapshot_job_has_events(indexer->snapshots);
-}
-
 static void *run_job(void *data) {
     struct indexer *indexer = data;
     struct database *own;
     if (database_open_for_reading(&own, indexer->path, &(struct error){0}) == 0) {
-        if (snapshots_need_events(indexer))
-            snapshot_job_run(indexer->snapshots, own, &indexer->must_stop);
-        if (indexer->outlines)
-            outline_job_run(indexer->outlines, own, &indexer->must_stop);
+        index_job_run(indexer->job, own, &indexer->must_stop);
         database_free(own);
     }
     indexer->job_cpu_ns = (int64_t)clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -86,26 +71,24 @@ static void finish_job(struct indexer *indexer) {
         indexer->rests_until = clock_now() + REST_FACTOR * indexer->job_cpu_ns;
     }
     database_begin_writing(indexer->database);
-    bool stored = indexer->snapshots && snapshot_job_store(indexer->snapshots, indexer->database);
-    if (indexer->outlines)
-        stored |= outline_job_store(indexer->outlines, indexer->database, indexer->given_up);
+    bool stored = index_job_store(indexer->job, indexer->database);
     /* After a failure, the process's next window brings another try. */
     if (database_commit(indexer->database, &(struct error){0}) == 0 && stored)
         add_waiting(indexer, indexer->process);
-    drop_jobs(indexer);
+    g_clear_pointer(&indexer->job, index_job_free);
 }
 
 static void start_job(struct indexer *indexer) {
     void *process = g_queue_pop_head(&indexer->waiting);
     g_hash_table_remove(indexer->is_waiting, process);
     indexer->process = (int64_t)GPOINTER_TO_SIZE(process);
-    indexer->snapshots = snapshot_job_new(indexer->database, indexer->process);
-    indexer->outlines = outline_job_new(indexer->database, indexer->process, indexer->given_up);
-    if (database_check(indexer->database, &(struct error){0}) < 0 ||
-        !(indexer->snapshots || indexer->outlines))
-        return drop_jobs(indexer);
+    indexer->job = index_job_new(indexer->database, indexer->process, indexer->given_up);
+    if (database_check(indexer->database, &(struct error){0}) < 0)
+        g_clear_pointer(&indexer->job, index_job_free);
+    if (!indexer->job)
+        return;
     atomic_store(&indexer->is_done, false);
-    if (snapshots_need_events(indexer) || indexer->outlines)
+    if (index_job_has_events(indexer->job))
         indexer->thread = g_thread_new("indexer", run_job, indexer);
     else
         finish_job(indexer);
@@ -131,18 +114,18 @@ uint64_t indexer_run(struct indexer *indexer) {
     const int64_t turn_ns = 2000000, ms = 1000000;
     if (!indexer->database->is_prepared)
         return UINT64_MAX;
-    if (indexer->process && atomic_load(&indexer->is_done))
+    if (indexer->job && atomic_load(&indexer->is_done))
         finish_job(indexer);
-    if (indexer->process)
+    if (indexer->job)
         return JOB_POLL_MS;
     int64_t now = clock_now();
     if (now < indexer->rests_until)
         return (uint64_t)((indexer->rests_until - now) / ms + 1);
     if (now >= indexer->looks_at && has_news(indexer) && !look_at_windows(indexer))
         indexer->looks_at = now + LOOK_EVERY_MS * ms;
-    while (!indexer->process && indexer->waiting.length && clock_now() - now < turn_ns)
+    while (!indexer->job && indexer->waiting.length && clock_now() - now < turn_ns)
         start_job(indexer);
-    if (indexer->process || indexer->waiting.length)
-        return indexer->process ? JOB_POLL_MS : AT_ONCE_MS;
+    if (indexer->job || indexer->waiting.length)
+        return indexer->job ? JOB_POLL_MS : AT_ONCE_MS;
     return has_news(indexer) ? (uint64_t)(MAX(indexer->looks_at - now, 0) / ms + 1) : UINT64_MAX;
 }

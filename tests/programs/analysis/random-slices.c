@@ -1,8 +1,8 @@
 /* random-slices STORE SEED [BLOCKS]: writes one process with random events of every kind that a
  * timeline draws beside zones, mistakes included. Calm times and bursts take turns, and each
- * track's events reach the store at their own pace. The daemon's outline jobs run during the first
+ * track's events reach the store at their own pace. The daemon's index jobs run during the first
  * three quarters. Half way come BLOCKS allocations that are never freed. */
-#include "analysis/slices/outline_job.h"
+#include "analysis/index_job.h"
 #include "base/map.h"
 #include "store/db/schema.h"
 #include "store/write/writer.h"
@@ -135,15 +135,15 @@ static void store_batch(struct writing *writing, int number) {
     writer_add_batch(
         writing->database, writing->process, batch,
         &(struct process_progress){.state = is_last ? PROCESS_EXITED : PROCESS_RUNNING});
-    struct outline_job *job =
+    struct index_job *job =
         closes_window && number < BATCHES / 4 * 3
-            ? outline_job_new(writing->database, writing->process, writing->given_up)
+            ? index_job_new(writing->database, writing->process, writing->given_up)
             : NULL;
     if (job) {
-        outline_job_run(job, writing->database, &(atomic_bool){false});
-        outline_job_store(job, writing->database, writing->given_up);
+        index_job_run(job, writing->database, &(atomic_bool){false});
+        index_job_store(job, writing->database);
     }
-    outline_job_free(job);
+    index_job_free(job);
 }
 
 static void start_process(struct writing *writing) {

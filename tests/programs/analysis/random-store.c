@@ -2,7 +2,7 @@
  * random zones, mistakes included, with tracker snapshots. Events are 1 us apart, and each thread's
  * reach the store at their own pace. Half way come BLOCKS allocations that are never freed, and
  * DEPTH nested zones that each allocate the same block. */
-#include "analysis/snapshot_job.h"
+#include "analysis/index_job.h"
 #include "base/map.h"
 #include "store/db/schema.h"
 #include "store/write/writer.h"
@@ -109,7 +109,7 @@ static int store_batch(struct writing *writing, bool is_last, struct error *err)
     writer_add_batch(writing->database, writing->process, batch,
                      &(struct process_progress){.state = PROCESS_EXITED});
     TRY(database_commit(writing->database, err));
-    return snapshot_jobs_do_all(writing->database, 0, commit, writing->database, err);
+    return index_jobs_do_all(writing->database, 0, commit, writing->database, err);
 }
 
 static void start_process(struct writing *writing) {

@@ -17,6 +17,13 @@ Test(view_tracks, they_grow_while_a_program_runs_and_are_exact_at_its_end) {
     run_ok(CHECK "live");
 }
 
+Test(view_tracks, a_copy_gets_stored_outlines) {
+    run_ok("random-slices store.db 3 && profctl export --format profd --db store.db -o copy.db");
+    cr_assert_str_eq(run_ok("sqlite3 copy.db 'SELECT count(DISTINCT series) FROM slice_outline"
+                            " WHERE end_ns = (SELECT end_ns FROM process)'"),
+                     "3");
+}
+
 Test(view_tracks, a_format_1_store_has_them) {
     run_ok("gunzip <$SOURCE/tests/system/retention/frozen/1/store.profd.gz >old.db && " CHECK
            "store old.db frames plot memory spans locks events fiber_runs");

@@ -4,13 +4,13 @@
 #include "base/map.h"
 
 /* A job ends at the first state after this many outlines of a series, which keeps it short. */
-enum { ENOUGH_OUTLINES = 8 };
+enum { ENOUGH_OUTLINES = 16 };
 enum { MAX_THINGS = 1 << 16 };
 /* A stretch that is not full gets its outline once it is this long, so that the outline is there
  * before retention takes the events. */
 #define LONG_STRETCH_NS INT64_C(120000000000)
 /* A process that has ended with less than this is quick to draw from its events. */
-enum { FEW_BYTES = SLICE_OUTLINE_BYTES / 4 };
+enum { FEW_BYTES = SLICE_OUTLINE_BYTES / 2 };
 
 struct outline_job {
     int64_t process;

@@ -5,7 +5,7 @@
 #include "trace/value_outline.h"
 
 /* Each blob of an outline may take about 1/CHUNK_SHARE of its chunks' bytes, unless it is small. */
-enum { CHUNK_SHARE = 24, SMALL_BYTES = 4096 };
+enum { CHUNK_SHARE = 32, SMALL_BYTES = 2048 };
 /* A state takes about this much for each thing. One with more things is too slow to restore. */
 enum { THING_BYTES = 4, MAX_SAVED_THINGS = 1 << 16 };
 /* Passing over this many bytes of zones takes about as long as reading one event. */

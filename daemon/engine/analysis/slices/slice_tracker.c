@@ -211,6 +211,9 @@ static void end_schedules(struct slice_tracker *tracker) {
 }
 
 static void apply_sample(struct slice_tracker *tracker, const struct item *item) {
+    /* That is the stack of a blocked thread. */
+    if (item->event.a == 0)
+        return;
     uint32_t frames[SAMPLE_MAX_FRAMES];
     struct slice slice = {.start = item->event.time};
     slice.site = sample_unpack_stack(&item->event, frames)

@@ -23,6 +23,11 @@ enum { SLICE_SITE_OF_PATH = 1 << 30, SLICE_SITE_OF_FRAME = 3 << 29 };
     (EVENT_BIT(EVENT_FRAME) | EVENT_BIT(EVENT_LOCK) | EVENT_BIT(EVENT_ALLOC) |                     \
      EVENT_BIT(EVENT_FREE))
 
+/* These are among the events of each kind of track whose slices have a length. */
+#define SLICE_EVENTS_OF_INTERVALS                                                                  \
+    (EVENT_BIT(EVENT_FRAME) | EVENT_BIT(EVENT_LOCK) | EVENT_BIT(EVENT_SPAN_END) |                  \
+     EVENT_BITS_FIBERS | EVENT_BIT(EVENT_SCHEDULE))
+
 /* As trace/box.h has it. */
 struct box slice_box(const struct slice_track *track, const struct slice *slice);
 /* The types of event that tracks of @kind are made from. */

@@ -72,7 +72,7 @@ void slice_outlines_forget(struct database *database, int64_t process, int64_t s
 /* The rest is about the chunks that a series is made from. */
 
 /* About how many bytes of chunks a row of tier 0 stands for. */
-enum { SLICE_OUTLINE_BYTES = 256 << 10 };
+enum { SLICE_OUTLINE_BYTES = 128 << 10 };
 
 struct slice_series_times {
     int64_t start, end; /* of the process; 0 if it is gone, or is still being imported */

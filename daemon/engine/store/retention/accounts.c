@@ -27,7 +27,6 @@ static const char tables[] =
 /* In the SQL below, @ stands for a row: `new`, `old` or a table. */
 
 #define BYTES_OF(text) "length(CAST(" text " AS BLOB))"
-#define BLOB_BYTES(column) "ifnull(length(@." column "), 0)"
 #define WITH_OVERFLOW(bytes)                                                                       \
     "(" bytes " + iif(" bytes                                                                      \
     " > " G_STRINGIFY(ACCOUNT_LONG_ROW_BYTES) ", " G_STRINGIFY(ACCOUNT_PAGE_BYTES) ", 0))"
@@ -63,8 +62,8 @@ static const struct charged_table {
       {"rest", "48 + length(@.data) * (NOT " CAN_SHRINK("@.data") ")"}}},
     {"slice_outline",
      NULL,
-     {{"rest", "120 + " BLOB_BYTES("state") " + " BLOB_BYTES("tracks") " + " BLOB_BYTES(
-                   "boxes") " + " BLOB_BYTES("plotted")}}},
+     {{"rest", "120 + ifnull(length(@.state), 0) + ifnull(length(@.tracks), 0)"
+               " + ifnull(length(@.boxes), 0) + ifnull(length(@.plotted), 0)"}}},
     {"sample_frame", NULL, {{"names", "32 + length(@.data)"}}},
     {"stack", NULL, {{"names", "32 + length(@.data)"}}},
     {"track", NULL, {{"rest", TRACK_BYTES("@.name")}}, true},
