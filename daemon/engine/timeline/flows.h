@@ -11,6 +11,7 @@ struct flow_arrow {
 };
 
 /* The arrows that touch the range of stored times, as struct flow_arrow, or NULL if there are too
- * many. It reads only so far around the range, so it leaves out an arrow that spans many thousands
- * of other steps. The caller frees the array. Errors are left for catalog_check(). */
+ * many. It reads only so far around the range. So an arrow that spans many thousands of other steps
+ * is left out, or leads from its flow's start. The caller frees the array. Errors are left for
+ * catalog_check(). */
 GArray *flows_find_arrows(struct catalog *catalog, int64_t since, int64_t until);

@@ -6,9 +6,11 @@
 #include "trace/value_outline.h"
 
 /* A tile reads about this many events at most, which takes about a tenth of a second. */
-enum { MAX_COST = 1 << 20 };
+enum { MAX_COST = 1 << 19 };
 /* And about this many bytes of chunks that have no outline yet. */
 enum { MAX_UNOUTLINED_BYTES = 8 * SLICE_OUTLINE_BYTES };
+/* It reads about this many bytes past its end, to learn how long the slices are that it cuts. */
+enum { LOOK_AHEAD_BYTES = 16 << 10 };
 
 /* One series of one tile. */
 struct drawing {
@@ -70,12 +72,12 @@ static struct slice_outline_head outline_before(const struct drawing *drawing, i
 
 /* A mark starts a frame only if another mark follows, which in a running process it still may. */
 static bool is_last_mark(struct drawing *drawing, const struct slice_track *source,
-                         const struct slice *slice) {
+                         const struct slice *slice, int64_t time) {
     const struct tile *tile = drawing->tile;
     if (source->kind != SLICE_FRAMES || slice->id != SLICE_AFTER_MARK ||
         !tile_process_has_ended(tile))
         return false;
-    if (drawing->until == tile->process->end)
+    if (time >= tile->process->end)
         return true;
     g_autoptr(GArray) known = g_array_new(FALSE, FALSE, sizeof(struct indexed_track));
     bool is_whole =
@@ -96,7 +98,7 @@ static void draw_open_slices(struct drawing *drawing, const struct slice_tracks 
     POINTERS_FOR_EACH(const struct slice_track, source, tracks->all)
         for (uint32_t row = 0; source->data && row < source->rows->len; row++) {
             struct slice slice = g_array_index(source->rows, struct slice, row);
-            if (!slice.is_open || is_last_mark(drawing, source, &slice) ||
+            if (!slice.is_open || is_last_mark(drawing, source, &slice, time) ||
                 (source->kind == SLICE_SPANS && !tile_picks_site(tile, slice.site)))
                 continue;
             slice.end = MAX(MIN(time, tile->process->end), slice.start);
@@ -179,11 +181,22 @@ static bool find_state(const struct drawing *drawing, int64_t time, int64_t *bud
     return true;
 }
 
+/* Returns the time to read up to, for a tile that needs the events up to @time. */
+static int64_t look_ahead(struct database *database, const struct slice_series *needed,
+                          int64_t time, int64_t process_end) {
+    if (!(needed->types & SLICE_EVENTS_OF_INTERVALS) || time >= process_end)
+        return time;
+    int64_t end =
+        slice_series_measure(database, needed, time + 1, process_end, LOOK_AHEAD_BYTES).end;
+    return slice_series_is_trimmed(database, needed, time, end) ? time : end;
+}
+
 /* Draws the pieces from @first to @last from their events, or returns false. */
 static bool draw_events(struct drawing *drawing, const struct slice_outline_head *first,
                         const struct slice_outline_head *last, int64_t *budget, bool is_last) {
     struct process *process = drawing->tile->process;
     struct database *database = process->catalog->database;
+    struct slice_series needed = {process->id, drawing->series.number, drawing->types};
     int64_t until = is_last ? MIN(last->end, drawing->until) : last->end;
     struct slice_outline_head head;
     if (!find_state(drawing, first->start, budget, &head))
@@ -195,13 +208,14 @@ static bool draw_events(struct drawing *drawing, const struct slice_outline_head
         if (*budget < 0 || slice_series_is_trimmed(database, &drawing->series, time + 1, until))
             return false;
     } else {
-        struct slice_series needed = {process->id, drawing->series.number, drawing->types};
         struct slice_outline_head before = outline_before(drawing, first->start);
         if (slice_series_measure(database, &needed, before.id ? before.end + 1 : 0, until,
                                  MAX_UNOUTLINED_BYTES)
                 .is_full)
             return false;
     }
+    if (is_last)
+        until = look_ahead(database, &needed, until, process->end);
     CLEANUP(slice_outline_clear) struct slice_outline outline = read_outline(drawing, &head);
     CLEANUP(slice_tracks_free) struct slice_tracks *tracks = load_tracks(drawing, &outline);
     CLEANUP(slice_tracker_free)

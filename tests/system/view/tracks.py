@@ -238,6 +238,13 @@ def check_retention(seed: str) -> None:
                        if box.row == TRIMMED), trimmed_end, abs_tol=2**whole.level)
 
 
+def check_cut_frame(server: ViewServer, listing: Any, tracks: Tracks) -> None:
+    """A frame's bar is as high as the frame is long, even in a tile that shows little of it."""
+    track, (frame, *_) = next(each for each in tracks.items.items() if each[0][0] == "frames")
+    [box] = Tile(server, listing, tracks.process, 0, (frame.start + frame.end) // 2).cells[track]
+    assert box.flags & GOES_ON and isclose(box.busy, frame.end - frame.start, rel_tol=1e-6)
+
+
 def check_live() -> None:
     """Tracks appear and grow while the program runs, and are exact once it has ended."""
     def count_frames() -> int:
@@ -260,7 +267,9 @@ def check_live() -> None:
         recorder.wait(TIMEOUT_S)
         wait_until(lambda: not server.get("changes")["live"])
         listing = wait_for_listing(server)
-        check_tiles(server, listing, Tracks("store.db", listing["processes"][0]), 1)
+        tracks = Tracks("store.db", listing["processes"][0])
+        check_tiles(server, listing, tracks, 1)
+        check_cut_frame(server, listing, tracks)
 
 
 if __name__ == "__main__":
