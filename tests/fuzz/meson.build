@@ -23,16 +23,18 @@ foreach name, runs : fuzz_targets
     timeout: 300,
   )
 endforeach
-test('fuzz-trackers',
-  executable('fuzz-trackers', 'trackers.c',
-    link_args: '-fsanitize=fuzzer',
-    link_whole: fuzz_seeds,
-    dependencies: analysis_dep,
-  ),
-  args: ['-seed=1', '-runs=1000', '-timeout=60'],
-  suite: 'fuzz',
-  timeout: 300,
-)
+foreach name, runs : {'trackers': 1000, 'slices': 10000}
+  test('fuzz-' + name,
+    executable('fuzz-' + name, name + '.c',
+      link_args: '-fsanitize=fuzzer',
+      link_whole: fuzz_seeds,
+      dependencies: analysis_dep,
+    ),
+    args: ['-seed=1', '-runs=@0@'.format(runs), '-timeout=60'],
+    suite: 'fuzz',
+    timeout: 300,
+  )
+endforeach
 test('fuzz-unwind',
   executable('fuzz-unwind', 'unwind.c', '../../client/core/unwind/call_frame.c', '../../client/core/unwind/eh_frame.c',
     link_args: '-fsanitize=fuzzer',

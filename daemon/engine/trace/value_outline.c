@@ -47,15 +47,20 @@ static bool can_shrink(const struct value_outline *outline) {
            outline->level < OUTLINE_MAX_LEVEL;
 }
 
-static void add_cell(struct value_outline *outline, uint64_t track, struct outlined_value cell) {
+/* Returns false, and adds nothing, if @cell is earlier than the track's last. */
+static bool add_cell(struct value_outline *outline, uint64_t track, struct outlined_value cell) {
     GArray *cells = map_get(outline->tracks, track);
+    struct outlined_value *last =
+        cells ? &g_array_index(cells, struct outlined_value, cells->len - 1) : NULL;
+    if (last && cell.time < last->time)
+        return false;
+    if (last && fold(last, &cell, outline->level))
+        return true;
     if (!cells)
         map_set(outline->tracks, track, cells = g_array_new(FALSE, FALSE, sizeof(cell)));
-    else if (fold(&g_array_index(cells, struct outlined_value, cells->len - 1), &cell,
-                  outline->level))
-        return;
     g_array_append_val(cells, cell);
     outline->n_cells++;
+    return true;
 }
 
 void value_outline_add(struct value_outline *outline, uint64_t track, int64_t time, double value) {
@@ -137,8 +142,7 @@ bool value_outline_load(struct value_outline *outline, struct reader blob) {
             cell.last = read_value(&in, cell.last);
             cell.min = read_value(&in, cell.last);
             cell.max = read_value(&in, cell.last);
-            if (!in.broken)
-                add_cell(outline, track, cell);
+            in.broken = in.broken || !add_cell(outline, track, cell);
         }
     }
     return !in.broken;
