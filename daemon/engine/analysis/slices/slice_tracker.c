@@ -237,6 +237,8 @@ static void apply_instant(struct slice_tracker *tracker, const struct item *item
     if (event->type == EVENT_MESSAGE) {
         slice.detail = MIN(event->flags, (uint8_t)SEVERITY_FATAL);
         slice.color = (uint32_t)event->a & 0xffffff;
+    } else if (event->type == EVENT_CRASH) {
+        slice.detail = SEVERITY_FATAL;
     }
     slice_add_instant(tracker->tracks, slice_tracks_get(tracker->tracks, SLICE_EVENTS, item->track),
                       slice);
