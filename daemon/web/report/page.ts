@@ -80,6 +80,7 @@ function addMenu(): void {
         } else if (event.key === 'Escape') {
             flames.forEach(view => view.flame.zoomOut());
             search('');
+            field.blur();
         }
     });
 }
