@@ -37,7 +37,7 @@ static bool is_from_abort(const struct fault *fault) {
         return false;
     const uintptr_t *words = (const uintptr_t *)fault->sp;
     for (size_t i = 0; i < ABORT_FRAME_WORDS; i++)
-        if (words[i] - abort_start < abort_bytes)
+        if (words[i] > abort_start && words[i] - abort_start < abort_bytes)
             return true;
     return false;
 }

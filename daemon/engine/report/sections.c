@@ -11,6 +11,7 @@
 #include "report/histograms.h"
 #include "report/trends.h"
 #include "store/read/counts.h"
+#include "store/read/cursor.h"
 #include "store/read/sampled_threads.h"
 #include "table/render.h"
 
@@ -341,6 +342,11 @@ static int write_section(const struct page *page, const struct section *section,
     return 0;
 }
 
+static bool has_crash(struct catalog *catalog) {
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_new(catalog, EVENT_BIT(EVENT_CRASH), 0);
+    return cursor_next(cursor) != NULL;
+}
+
 int sections_write(struct export_job *job, FILE *out, struct error *err) {
     CLEANUP(flame_free) struct flame *flame = NULL;
     CLEANUP(flame_free) struct flame *sampled_flame = NULL;
@@ -354,6 +360,9 @@ int sections_write(struct export_job *job, FILE *out, struct error *err) {
         g_hash_table_add(said, g_strdup(note->text));
     struct page page = {job->catalog, job, out, trends, said, absences};
     fputs("<main>\n", out);
+    const struct section crash = {"Crash", 0, {{NULL, &question_postmortem, NULL, USUAL_ROWS}}};
+    if (has_crash(job->catalog))
+        TRY(write_section(&page, &crash, err));
     write_flame(&page, flame);
     if (flame->base)
         TRY(write_changes(&page, flame, err));

@@ -219,7 +219,7 @@ const struct command command_record = {
     .examples = "profctl record -- ./game --level 3\n"
                 "profctl record -o game.profd -- ./game\n"
                 "profctl record --repeat 5 --label branch=main -o base.profd -- ./benchmark\n"
-                "profctl record --crashes -- make test\n"
+                "profctl record --crashes -- ./server\n"
                 "profctl record --sample -- ./unedited-program\n"
                 "profctl record --functions --library 'libpng*' -- ./plain-build",
     .flags =

@@ -56,10 +56,11 @@ APART void damage_and_abort(void *gap) {
 }
 
 static void *abort_on_damaged_stack(void *gap) {
-    volatile char room[zero + 16];
+    /* This gives the function a frame pointer. */
+    volatile char *room = __builtin_alloca((size_t)zero + 16);
     room[0] = 0;
     damage_and_abort(gap);
-    return (void *)(long)room[0];
+    return NULL;
 }
 
 static void in_thread(void *(*routine)(void *)) {

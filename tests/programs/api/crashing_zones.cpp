@@ -10,6 +10,7 @@ static __attribute__((noinline)) void parse(int argc) {
         throw std::runtime_error("bad input"); /* throws */
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape)
 int main(int argc, char **argv) {
     PROFD_ZONE_AS(zone, "load");
     if (std::strcmp(argv[1], "text") == 0)

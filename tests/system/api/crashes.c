@@ -58,6 +58,7 @@ Test(crashes, a_fault_in_any_process_has_its_signal_address_thread_and_stack) {
     assert_bad_write("", "sh -c 'crasher child; true'");
     assert_contains(run_ok("profctl tail --until 1h --kind crash"),
                     "SIGSEGV: address not mapped at 0x10");
+    assert_contains(run_ok("profctl report -o -"), "#0 write_badly");
     assert_contains(run_ok("profctl runs"), "exited; 1 killed");
     yajl_val row =
         assert_crash(crash("", "crasher blocked"), "SIGSEGV", "address not mapped", "bad write");
