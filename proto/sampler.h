@@ -35,7 +35,7 @@ enum sampler_type {
     SAMPLER_THREAD_NAME, /* data */
     SAMPLER_THREAD_END,
     SAMPLER_SAMPLE, /* data: as an EVENT_SAMPLE's text */
-    SAMPLER_STATE,  /* value: the CPU * CPU_STATES + a cpu_state */
+    SAMPLER_STATE,  /* value: the CPU * CPU_STATES + a cpu_state; data: a wait's stack, if any */
     SAMPLER_LOSS,   /* value: how many records of any thread, since the last SAMPLER_UNTIL */
     SAMPLER_UNTIL,  /* all up to this time has been sent; value: the last serial number heard */
     SAMPLER_TYPES,

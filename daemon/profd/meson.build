@@ -24,6 +24,7 @@ profd_sources = files(
   'ring/site_map.c',
   'ring/zone_decoder.c',
   'runtime_dir.c',
+  'sample/blocked_thread.c',
   'sample/mapped_files.c',
   'sample/missed_ticks.c',
   'sample/perf_rings.c',

@@ -74,15 +74,23 @@ static int add_repeat(struct side *side, struct database *database, const struct
     CLEANUP(table_free) struct table *warnings = table_new(NULL);
     CLEANUP(profile_reader_free)
     struct profile_reader *reader = profile_reader_new(catalog, warnings);
+    if (side->is_of_samples)
+        profile_reader_use_only_samples(reader);
     unsigned repeat = side->n_repeats++;
     POINTERS_FOR_EACH(struct process, process, catalog->processes)
         add_process(side, repeat, reader, process, warnings);
     profile_reader_note(reader);
     POINTERS_FOR_EACH(const struct run, run, catalog->runs)
         note_ending(side, run, warnings);
-    if (side->zones->len == 0)
+    if (side->zones->len == 0 && side->is_of_samples)
+        warnings_explain_nothing(catalog, warnings, "samples",
+                                 "Take some with `profctl record --sample`.");
+    else if (side->zones->len == 0)
         warnings_explain_nothing(catalog, warnings, "zones", HOW_TO_RECORD_ZONES);
-    warnings_add(catalog, warning_rules_of(&question_query), warnings);
+    /* Lost samples would pass for a function that has become faster. */
+    warnings_add(catalog,
+                 warning_rules_of(side->is_of_samples ? &question_samples : &question_query),
+                 warnings);
     take_warnings(side, warnings);
     TRY(catalog_check(catalog, err));
     return catalog->processes->len > 0;
@@ -131,6 +139,7 @@ static int look_at_other_commands(struct side *side, struct database *database,
     struct filter of_other = *filter;
     for (guint i = 0; i < runs->len && !side->zones_left_out; i++) {
         CLEANUP(side_free) struct side *other = side_new("");
+        other->is_of_samples = side->is_of_samples;
         of_other.run = g_array_index(runs, int64_t, i);
         TRY(add_repeat(other, database, &of_other, err));
         const char *name = zone_not_among(other, names);

@@ -27,7 +27,8 @@ struct side_zone {
 struct side {
     char *label;
     unsigned n_repeats;
-    bool per_call; /* the repeats did unequal work, so compare means per call, and no counts */
+    bool per_call;      /* the repeats did unequal work, so compare means per call, and no counts */
+    bool is_of_samples; /* it leaves the zones out; set this before reading a recording into it */
     GPtrArray *zones;
     int64_t lost;      /* events */
     int64_t zone_cost; /* the ns that measuring a zone takes; 0 if unknown */

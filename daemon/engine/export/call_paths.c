@@ -2,12 +2,13 @@
 
 #include "base/map.h"
 #include "query/profile/profile.h"
+#include "query/profile/sampled_stacks.h"
 #include "query/warnings.h"
-#include "store/read/sample_cursor.h"
 #include "store/read/sampled_threads.h"
 
 const struct flag call_paths_flags[] = {
     {"samples", 0, NULL, "export sampled stacks, even if the run has zones"},
+    {"blocked", 0, NULL, "export the stacks where threads were blocked, weighted by the time"},
     {0},
 };
 
@@ -65,47 +66,29 @@ bool call_paths_are_sampled(const struct export_job *job) {
     int64_t zones = 0;
     POINTERS_FOR_EACH(const struct process, process, job->catalog->processes)
         zones += process->zones;
-    return export_flag(job, "samples") || (zones == 0 && catalog_was_sampled(job->catalog));
-}
-
-/* Without its line, so that a function is one place. */
-static uint32_t place_of_frame(struct global_sites *places, GHashTable *known,
-                               const struct stack_frame *frame) {
-    uint32_t place = GPOINTER_TO_UINT(g_hash_table_lookup(known, frame));
-    if (place)
-        return place;
-    struct site site = {.name = frame->name, .file = frame->file[0] ? frame->file : frame->module};
-    place = global_sites_number(places, &site);
-    g_hash_table_insert(known, (void *)frame, GUINT_TO_POINTER(place));
-    return place;
+    return export_flag(job, "samples") || export_flag(job, "blocked") ||
+           (zones == 0 && catalog_was_sampled(job->catalog));
 }
 
 static void walk_samples(struct path_walk *walk, struct export_job *job) {
     g_autoptr(GHashTable) trees = map_new((GDestroyNotify)summary_free);
-    g_autoptr(GHashTable) known = map_new(NULL);
-    CLEANUP(sample_cursor_free) struct sample_cursor *samples = sample_cursor_new(job->catalog);
-    for (const struct sample *sample; (sample = sample_cursor_next(samples));) {
+    CLEANUP(sampled_stacks_free)
+    struct sampled_stacks *stacks = sampled_stacks_new(job->catalog, export_flag(job, "blocked"));
+    for (const struct sample *sample; (sample = sampled_stacks_next(stacks));) {
         struct process *process = sample->item.process;
         struct summary *tree = g_hash_table_lookup(trees, process);
         if (!tree)
             g_hash_table_insert(trees, process, tree = summary_new());
-        uint32_t node = summary_node(tree, 0, sample->item.track);
-        /* Frame 0 is the stand-in for what is unknown. */
-        for (uint32_t i = MAX(sample->n_frames, 1); i-- > 0;) {
-            const struct stack_frame *frame =
-                sample_cursor_frame(samples, process, sample->n_frames ? sample->frames[i] : 0);
-            node = summary_node(tree, node, place_of_frame(walk->places, known, frame));
-        }
+        uint32_t node = sampled_stacks_node(stacks, sample, walk->places, tree,
+                                            summary_node(tree, 0, sample->item.track));
         export_note_progress(job, &sample->item);
         tree->nodes[node].count++;
-        tree->nodes[node].self += (int64_t)sample->item.event.a;
+        tree->nodes[node].self += sample_ns(sample);
     }
     POINTERS_FOR_EACH(struct process, process, job->catalog->processes)
         if (g_hash_table_contains(trees, process))
             walk_tree(walk, process, g_hash_table_lookup(trees, process));
-    if (walk->visited == 0)
-        warnings_explain_nothing(job->catalog, job->report, "samples",
-                                 "Take some with `profctl record --sample`.");
+    sampled_stacks_note(stacks, job->report);
 }
 
 static void walk_zones(struct path_walk *walk, struct export_job *job) {

@@ -17,7 +17,7 @@ struct call_path {
 /* For the exporters' flags. */
 extern const struct flag call_paths_flags[];
 /* Whether the paths are samples' stacks: if asked for, or if there are samples and no zones. Then
- * the count is of samples, and the time is CPU time. */
+ * the count is of samples, and the time is CPU time; with the flag `blocked`, they are of waits. */
 bool call_paths_are_sampled(const struct export_job *job);
 /* Picked zones are the roots of the paths, as in `profctl tree`. */
 void call_paths_visit(struct export_job *job, struct global_sites *places,

@@ -84,8 +84,9 @@ static int write_profile(struct export_job *job, struct error *err) {
     struct pprof pprof = {job->output, strings, 0};
     string_index(&pprof, "");
     bool is_sampled = call_paths_are_sampled(job);
-    write_sample_type(&pprof, is_sampled ? "samples" : "calls", "count");
-    write_sample_type(&pprof, is_sampled ? "cpu" : "wall", "nanoseconds");
+    bool is_blocked = export_flag(job, "blocked");
+    write_sample_type(&pprof, is_blocked ? "waits" : is_sampled ? "samples" : "calls", "count");
+    write_sample_type(&pprof, is_blocked ? "blocked" : is_sampled ? "cpu" : "wall", "nanoseconds");
     /* Unless a mapping says that it has its functions' names, pprof looks for a binary to get them
      * from. */
     size_t mapping = protobuf_open(out, PROFILE_MAPPING);

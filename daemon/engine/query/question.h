@@ -34,6 +34,7 @@ struct question {
     int64_t depth; /* 0 for no limit */
     int64_t last;  /* 0 for the usual number */
     const char *sort, *by, *grep, *search, *severity, *sql;
+    bool callers, samples, blocked;
     int64_t timeout_ns;
     const char *event_kinds;
     int64_t over_ns;

@@ -18,6 +18,7 @@ const struct flag flame_flags[] = {
     {"base", 0, "RUN|FILE", FLAME_HELP_OF_BASE},
     {"by", 0, "WHAT", FLAME_HELP_OF_BY},
     {"samples", 0, NULL, FLAME_HELP_OF_SAMPLES},
+    {"blocked", 0, NULL, FLAME_HELP_OF_BLOCKED},
     {0},
 };
 
@@ -195,6 +196,7 @@ int flame_new(struct flame **out, struct export_job *job, struct error *err) {
     *flame = (struct flame){.frames = g_array_new(FALSE, TRUE, sizeof(struct flame_frame)),
                             .names = g_ptr_array_new_with_free_func(g_free),
                             .is_of_samples = call_paths_are_sampled(job),
+                            .is_of_waits = export_flag(job, "blocked"),
                             .report = table_new(NULL)};
     g_array_set_size(flame->frames, 1);
     g_ptr_array_add(flame->names, g_strdup("all"));
@@ -231,7 +233,10 @@ static void write_box(const struct flame *flame, const struct flame_frame *frame
 
 void flame_to_json(const struct flame *flame, yajl_gen json) {
     yajl_gen_map_open(json);
-    json_member(json, "counts", CELL_STRING(flame->is_of_samples ? "sample" : "call"));
+    json_member(json, "counts",
+                CELL_STRING(flame->is_of_waits     ? "wait"
+                            : flame->is_of_samples ? "sample"
+                                                   : "call"));
     json_texts(json, "names", flame->names);
     json_text(json, "boxes");
     yajl_gen_array_open(json);

@@ -11,6 +11,7 @@
 #define FLAME_HELP_OF_BASE "colour the flame graph by the change from this run or store"
 #define FLAME_HELP_OF_BY "split the flame graph by thread or process"
 #define FLAME_HELP_OF_SAMPLES "draw the flame graph of sampled stacks, and not that of zones"
+#define FLAME_HELP_OF_BLOCKED "draw the stacks where threads were blocked, weighted by the time"
 extern const struct flag flame_flags[];
 
 enum { FLAME_SAMPLED = -1 };
@@ -27,6 +28,7 @@ struct flame {
     GArray *frames; /* heaviest first, so the root leads and each comes after its parent */
     GPtrArray *names;
     bool is_of_samples;         /* its paths are sampled stacks, and its counts are of samples */
+    bool is_of_waits;           /* and those samples are waits */
     struct database *base_file; /* NULL unless the base is in another store */
     struct catalog *base;       /* NULL without one */
     struct table *report;       /* notes on what is left out */

@@ -183,7 +183,11 @@ static int write_ranking(const struct page *page, struct error *err) {
 static void write_flame(const struct page *page, const struct flame *flame) {
     if (flame->frames->len == 1)
         return;
-    open_section(page, flame->is_of_samples ? "Sampled stacks" : "Flame graph", NULL);
+    open_section(page,
+                 flame->is_of_waits     ? "Blocked stacks"
+                 : flame->is_of_samples ? "Sampled stacks"
+                                        : "Flame graph",
+                 NULL);
     if (flame->base_report) {
         render_element(
             page->out,

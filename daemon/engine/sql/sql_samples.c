@@ -65,7 +65,7 @@ void sql_next_switch(struct view_scan *scan) {
     while ((scan->item = cursor_next(scan->cursor))) {
         const struct sampled_thread *thread =
             sampled_thread_find(scan->memo, scan->item->process, scan->item->track);
-        if (!thread->is_picked)
+        if (!thread->is_picked || event_is_wait_stack(&scan->item->event))
             continue;
         scan->spare_item = *scan->item;
         scan->spare_item.track = thread->track;

@@ -32,6 +32,7 @@ store_sources = files(
   'read/stored_views.c',
   'read/totals.c',
   'read/untraced.c',
+  'read/wait_list.c',
   'retention/accounts.c',
   'retention/removal.c',
   'retention/retention.c',

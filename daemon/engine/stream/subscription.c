@@ -7,6 +7,7 @@
 #include "query/warnings.h"
 #include "store/read/follow.h"
 #include "stream/subscription_state.h"
+#include "trace/stack_frames.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -163,7 +164,7 @@ static int tell_events(struct subscription *subscription, struct error *err) {
                 subscription->kinds & KIND(kind) ? is_picked(subscription, kind, item, err) : 0);
         if (picked && kind == EVENT_GROUP_SAMPLE)
             subscription_state_tell_sample(subscription->subscription_state, item);
-        else if (picked)
+        else if (picked && !event_is_wait_stack(&item->event))
             reply_add_item(subscription->reply, kind, item);
     }
     tell_frames(subscription, frames, next_frame, INT64_MAX);

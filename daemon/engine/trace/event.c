@@ -63,7 +63,7 @@ const struct event_kind event_kinds[] = {
                        .is_instant = true},
     [EVENT_ZONE_NAME] = {ROLE_ZONE_NOTE},
     [EVENT_SAMPLE] = {ROLE_STANDALONE, EVENT_GROUP_SAMPLE, .has_binary_text = true},
-    [EVENT_SCHEDULE] = {ROLE_STANDALONE, EVENT_GROUP_SCHEDULE},
+    [EVENT_SCHEDULE] = {ROLE_STANDALONE, EVENT_GROUP_SCHEDULE, .has_binary_text = true},
     [EVENT_CRASH] = {ROLE_STANDALONE,
                      EVENT_GROUP_CRASH,
                      {{"crash", "crashed with"}},

@@ -74,3 +74,9 @@ void sample_pack_stack(struct bytes *text, const uint32_t *frames, uint32_t coun
 uint32_t sample_unpack_stack(const struct event *event, uint32_t *frames);
 uint32_t frame_table_stack(const struct frame_table *table, const struct event *event,
                            uint32_t *frames);
+
+/* An EVENT_SCHEDULE that has a stack, as a sample would, is no context switch. It repeats that the
+ * thread is blocked, and says where. */
+static inline bool event_is_wait_stack(const struct event *event) {
+    return event->type == EVENT_SCHEDULE && (event->b || event->text_length);
+}

@@ -10,7 +10,7 @@
 
 enum { USUAL_ROWS = 20, EXIT_GATE_FAILED = 1, EXIT_GATE_CANNOT_TELL = 3 };
 
-#define DIFF_OPTIONS "top sort process thread zone category since until"
+#define DIFF_OPTIONS "top sort process thread zone category since until samples"
 
 /* Returns 0 if @word is not a run's number. */
 static int64_t run_number(const char *word) {
@@ -22,9 +22,9 @@ static int64_t run_number(const char *word) {
  * stands for all the repeats of the file's newest recording, or of that run's. If the run @other
  * (or 0) is another of those repeats, it stands for its own run alone. */
 static int read_side(struct side **out, const char *word, int64_t other,
-                     const struct diff_source *source, const struct filter *filter,
+                     const struct diff_source *source, const struct question *question,
                      struct error *err) {
-    struct filter own = *filter;
+    struct filter own = question->filter;
     own.run = run_number(word);
     CLEANUP(database_free) struct database *database = NULL;
     TRY(ask_open_current_store(&database, own.run ? source->store_path : word, err));
@@ -32,6 +32,7 @@ static int read_side(struct side **out, const char *word, int64_t other,
                  recording_of_run(database, own.run) == recording_of_run(database, other);
     g_autofree char *label = own.run ? g_strdup_printf("run %" PRId64, own.run) : g_strdup(word);
     CLEANUP(side_free) struct side *side = side_new(label);
+    side->is_of_samples = question->samples;
     side->interrupted = source->interrupted;
     side->interrupted_data = source->interrupted_data;
     TRY(own.run ? recording_read(side, database, &own, alone, err)
@@ -63,6 +64,8 @@ int diff_compare(struct command_line *line, const struct diff_source *source, in
     question->top = usual_top;
     struct comparison_options options = {0};
     TRY(parse_options(&options, question, line, err));
+    if (source->url && question->samples)
+        return error_set(err, -EINVAL, "ClickHouse has no samples, so --samples needs recordings");
 
     CLEANUP(side_free) struct side *base = NULL;
     CLEANUP(side_free) struct side *new = NULL;
@@ -71,7 +74,7 @@ int diff_compare(struct command_line *line, const struct diff_source *source, in
         TRY(source->url
                 ? fleet_read_side(out, source->url, line->words[side], &question->filter, err)
                 : read_side(out, line->words[side], run_number(line->words[!side]), source,
-                            &question->filter, err));
+                            question, err));
     }
     CLEANUP(comparison_free) struct comparison *comparison = comparison_new(base, new, &options);
     comparison_to_table(comparison, table);
@@ -115,6 +118,7 @@ const struct command command_diff = {
                 "profctl record --repeat 10 -o new.profd -- ./benchmark\n"
                 "profctl diff base.profd new.profd --fail-if 'p99>10%' --zone 'physics*'\n"
                 "profctl diff base.profd new.profd --fail-if 'self>5%' --min-change 2ms\n"
+                "profctl diff base.profd new.profd --samples\n"
                 "profctl diff base.profd new.profd --format markdown >comment.md\n"
                 "profctl diff --clickhouse http://HOST:8123 version=1.3 version=1.4 --since -1h",
     .flags =

@@ -23,6 +23,7 @@ const struct command command_report = {
             {"base", 0, "RUN|FILE", FLAME_HELP_OF_BASE},
             {"by", 0, "WHAT", FLAME_HELP_OF_BY},
             {"samples", 0, NULL, FLAME_HELP_OF_SAMPLES},
+            {"blocked", 0, NULL, FLAME_HELP_OF_BLOCKED},
             FLAG_DB,
             {0},
         },

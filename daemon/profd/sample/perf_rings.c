@@ -15,6 +15,12 @@ enum { USUAL_RING_BYTES = 512 << 10, LARGE_RING_BYTES = 8 << 20, LARGEST_RECORD 
 enum { FITTED_FILLS_PER_S = 10, MIN_FITTED_BYTES = 512, MAX_FITTED_BYTES = 32 << 10 };
 enum { ALL_FITTED_RINGS_BYTES = 128 << 20 };
 enum { LOOKS_FOR_THREADS = 8, FORMAT_LOST = 1 << 4 };
+/* The rate of samples at context switches on each CPU, and how much of it may be saved up. */
+enum {
+    SWITCH_SAMPLE_EVERY_NS = 1000000,
+    SWITCH_BURST_NS = 500000000,
+    SHORTEST_PAUSE_NS = 50000000
+};
 
 /* DWARF's number for each of perf's registers, or -1 for one that is not wanted. */
 #if defined(__x86_64__)
@@ -34,6 +40,13 @@ struct perf_ring {
     struct perf_event_mmap_page *page;
     uint64_t bytes, head, tail;
     int64_t next_time;
+    int64_t paid_until; /* when the rate will have made up for the samples at switches so far */
+    bool is_paused;
+};
+
+struct perf_event {
+    int fd;
+    const struct perf_ring *ring;
 };
 
 struct perf_rings {
@@ -42,6 +55,7 @@ struct perf_rings {
     GArray *events, *polls;
     GHashTable *call_sites; /* tids, by event id */
     uint64_t lost_told, lost_given;
+    struct perf_rings *of_switches; /* for the samples at context switches; or NULL */
     uint64_t record[LARGEST_RECORD / 8];
 };
 
@@ -50,18 +64,19 @@ struct identity {
     uint64_t time;
 };
 
-void perf_rings_free(struct perf_rings *rings) {
+void perf_rings_free(struct perf_rings *rings) { // NOLINT(misc-no-recursion)
     if (!rings)
         return;
     ARRAY_FOR_EACH(const struct perf_ring, ring, rings->rings)
         if (ring->page)
             munmap(ring->page, ring->bytes + (size_t)getpagesize());
-    ARRAY_FOR_EACH(const int, fd, rings->events)
-        close(*fd);
+    ARRAY_FOR_EACH(const struct perf_event, event, rings->events)
+        close(event->fd);
     g_array_unref(rings->rings);
     g_array_unref(rings->events);
     g_array_unref(rings->polls);
     g_hash_table_unref(rings->call_sites);
+    perf_rings_free(rings->of_switches);
     g_free(rings);
 }
 
@@ -178,11 +193,11 @@ static int open_thread(struct perf_rings *rings, int tid) {
         if (fd == -ENODEV) /* the CPU is offline */
             continue;
         TRY(fd);
-        g_array_append_val(rings->events, fd);
+        struct perf_ring *ring = &g_array_index(rings->rings, struct perf_ring, cpu);
+        g_array_append_vals(rings->events, &(struct perf_event){fd, ring}, 1);
         uint64_t id = 0;
         ioctl(fd, PERF_EVENT_IOC_ID, &id);
         map_set(rings->call_sites, id, GINT_TO_POINTER(tid));
-        struct perf_ring *ring = &g_array_index(rings->rings, struct perf_ring, cpu);
         if (!ring->page) {
             ring->fd = fd;
             void *page = mmap(NULL, ring->bytes + (size_t)getpagesize(), PROT_READ | PROT_WRITE,
@@ -227,16 +242,26 @@ static int open_threads(struct perf_rings *rings, int pid) {
     return rings->events->len > 0 ? 0 : -ESRCH;
 }
 
-static struct perf_rings *rings_of_size(const struct sampling_settings *settings, uint64_t bytes) {
+static struct perf_rings *rings_of_size(struct perf_event_attr attr, uint64_t bytes) {
     struct perf_rings *rings = g_new0(struct perf_rings, 1);
-    rings->attr = describe_event(settings, bytes);
+    rings->attr = attr;
     rings->rings = g_array_new(FALSE, FALSE, sizeof(struct perf_ring));
-    rings->events = g_array_new(FALSE, FALSE, sizeof(int));
+    rings->events = g_array_new(FALSE, FALSE, sizeof(struct perf_event));
     rings->polls = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct pollfd)), 1);
     rings->call_sites = map_new(NULL);
     for (long cpu = sysconf(_SC_NPROCESSORS_CONF); cpu > 0; cpu--)
         g_array_append_vals(rings->rings, &(struct perf_ring){.fd = -1, .bytes = bytes}, 1);
     return rings;
+}
+
+/* Returns NULL if there are no descriptors or no locked memory left for them. */
+static struct perf_rings *sample_switches(struct perf_event_attr attr, int pid, uint64_t bytes) {
+    attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+    attr.sample_period = 1;
+    attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.context_switch = 0;
+    attr.wakeup_watermark = (uint32_t)(bytes / 4);
+    CLEANUP(perf_rings_free) struct perf_rings *rings = rings_of_size(attr, bytes);
+    return open_threads(rings, pid) < 0 ? NULL : STEAL(rings);
 }
 
 int perf_rings_new(struct perf_rings **out, const struct sampling_settings *settings,
@@ -247,12 +272,19 @@ int perf_rings_new(struct perf_rings **out, const struct sampling_settings *sett
                          settings->hz, (int)most_hz);
     for (uint64_t bytes = wanted_ring_bytes(settings); bytes >= 2 * (uint64_t)LARGEST_RECORD;
          bytes /= 2) {
-        CLEANUP(perf_rings_free) struct perf_rings *rings = rings_of_size(settings, bytes);
+        CLEANUP(perf_rings_free)
+        struct perf_rings *rings = rings_of_size(describe_event(settings, bytes), bytes);
         int result = open_threads(rings, settings->pid);
         if (result == -ENOBUFS)
             continue;
         if (result < 0)
             return explain_refusal(rings, settings->pid, result, err);
+        /* The event happens in the kernel. */
+        if (settings->switches && perf_rings_sample_kernel(rings))
+            rings->of_switches = sample_switches(rings->attr, settings->pid, bytes / 2);
+        if (rings->of_switches)
+            g_array_append_vals(rings->polls, (struct pollfd *)rings->of_switches->polls->data + 1,
+                                rings->of_switches->polls->len - 1);
         *out = STEAL(rings);
         return 0;
     }
@@ -354,34 +386,60 @@ static struct perf_record take_record(struct perf_rings *rings, struct perf_ring
 
 static uint64_t count_lost(const struct perf_rings *rings) {
     uint64_t sum = 0;
-    ARRAY_FOR_EACH(const int, fd, rings->events) {
+    ARRAY_FOR_EACH(const struct perf_event, event, rings->events) {
         uint64_t values[2];
-        if (read(*fd, values, sizeof(values)) == sizeof(values))
+        if (read(event->fd, values, sizeof(values)) == sizeof(values))
             sum += values[1];
     }
     return sum;
 }
 
-uint64_t perf_rings_read(struct perf_rings *rings, int64_t until,
-                         void (*take)(void *data, const struct perf_record *record), void *data) {
+static uint64_t lost_count_of(const struct perf_record *record) {
+    return ((const uint64_t *)record->body.at)[1]; /* after the event's id */
+}
+
+static void find_heads(struct perf_rings *rings) {
     ARRAY_FOR_EACH(struct perf_ring, ring, rings->rings) {
         /* Acquire pairs with the kernel's release of data_head. */
         ring->head = ring->page ? __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) : 0;
         peek(ring);
     }
-    uint64_t throttled = 0;
-    for (;;) {
-        struct perf_ring *first = (struct perf_ring *)rings->rings->data;
-        ARRAY_FOR_EACH(struct perf_ring, ring, rings->rings)
-            first = ring->next_time < first->next_time ? ring : first;
-        if (first->next_time > until)
-            break;
-        struct perf_record record = take_record(rings, first);
-        if (record.header.type == PERF_RECORD_LOST)
-            rings->lost_told += ((const uint64_t *)record.body.at)[1]; /* after the event's id */
-        throttled += record.header.type == PERF_RECORD_THROTTLE;
+}
+
+static struct perf_ring *earliest_ring(struct perf_rings *rings) {
+    struct perf_ring *first = (struct perf_ring *)rings->rings->data;
+    ARRAY_FOR_EACH(struct perf_ring, ring, rings->rings)
+        first = ring->next_time < first->next_time ? ring : first;
+    return first;
+}
+
+/* Samples that the kernel dropped for want of room count too, since they also cost the program. */
+static void take_switch_sample(struct perf_rings *rings, struct perf_ring *ring,
+                               void (*take)(void *data, const struct perf_record *record),
+                               void *data) {
+    struct perf_record record = take_record(rings, ring);
+    record.is_leaving_cpu = true;
+    uint64_t count = record.header.type == PERF_RECORD_LOST ? lost_count_of(&record) : 1;
+    ring->paid_until = MAX(ring->paid_until, record.time - SWITCH_BURST_NS) +
+                       (int64_t)count * SWITCH_SAMPLE_EVERY_NS;
+    if (record.header.type == PERF_RECORD_SAMPLE)
         take(data, &record);
-    }
+}
+
+/* Switches a CPU's events off while it has had more than its share of samples. */
+static void limit_rate(struct perf_rings *rings, struct perf_ring *ring, int64_t now) {
+    if (ring->is_paused == (ring->paid_until > now))
+        return;
+    ring->is_paused = !ring->is_paused;
+    if (ring->is_paused)
+        ring->paid_until = CLAMP(ring->paid_until, now + SHORTEST_PAUSE_NS, now + SWITCH_BURST_NS);
+    ARRAY_FOR_EACH(const struct perf_event, event, rings->events)
+        if (event->ring == ring)
+            ioctl(event->fd, ring->is_paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+}
+
+/* Returns whether any ring may have been full. */
+static bool give_back_room(struct perf_rings *rings) {
     bool was_full = false;
     ARRAY_FOR_EACH(const struct perf_ring, ring, rings->rings) {
         if (!ring->page)
@@ -392,6 +450,36 @@ uint64_t perf_rings_read(struct perf_rings *rings, int64_t until,
         was_full |= __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) - old_tail >=
                     ring->bytes - LARGEST_RECORD;
     }
+    return was_full;
+}
+
+uint64_t perf_rings_read(struct perf_rings *rings, int64_t until,
+                         void (*take)(void *data, const struct perf_record *record), void *data) {
+    find_heads(rings);
+    if (rings->of_switches)
+        find_heads(rings->of_switches);
+    uint64_t throttled = 0;
+    for (;;) {
+        struct perf_ring *first = earliest_ring(rings);
+        struct perf_ring *leaving = rings->of_switches ? earliest_ring(rings->of_switches) : NULL;
+        if (leaving && leaving->next_time <= MIN(first->next_time, until)) {
+            take_switch_sample(rings->of_switches, leaving, take, data);
+            continue;
+        }
+        if (first->next_time > until)
+            break;
+        struct perf_record record = take_record(rings, first);
+        if (record.header.type == PERF_RECORD_LOST)
+            rings->lost_told += lost_count_of(&record);
+        throttled += record.header.type == PERF_RECORD_THROTTLE;
+        take(data, &record);
+    }
+    if (rings->of_switches) {
+        ARRAY_FOR_EACH(struct perf_ring, ring, rings->of_switches->rings)
+            limit_rate(rings->of_switches, ring, until);
+        give_back_room(rings->of_switches);
+    }
+    bool was_full = give_back_room(rings);
     uint64_t before = rings->lost_given, counted = was_full ? count_lost(rings) : 0;
     rings->lost_given = MAX(before, MAX(rings->lost_told, counted));
     return rings->lost_given - before + throttled;

@@ -1,5 +1,9 @@
 /* perf_rings.h: the kernel's side of sampling: perf events on a process's threads, which their
- * children inherit, and a ring for each CPU. */
+ * children inherit, and a ring for each CPU.
+ *
+ * Where it is allowed, a second set of events takes a sample whenever a thread leaves its CPU.
+ * Those have rings of their own, so they crowd out no other record. They are paused when they come
+ * too often, so a program that switches very often pays for few of them. */
 #pragma once
 
 #include "base/cleanup.h"
@@ -28,6 +32,7 @@ struct raw_sample {
     struct reader chain; /* 64-bit return addresses, by frame pointers, innermost first */
     bool has_all_registers;
     struct stack_copy stack;
+    bool has_unknown_registers; /* all but the stack pointer are given as 0 */
 };
 
 struct perf_record {
@@ -35,7 +40,8 @@ struct perf_record {
     uint32_t pid, tid, cpu;
     uint32_t origin; /* the thread on which its event was opened */
     int64_t time;
-    struct reader body; /* what is particular to its type */
+    struct reader body;  /* what is particular to its type */
+    bool is_leaving_cpu; /* a sample that was taken at a context switch, and not by the timer */
 };
 
 struct perf_rings;

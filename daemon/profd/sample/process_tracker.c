@@ -2,6 +2,8 @@
 
 #include "base/map.h"
 #include "base/procfs.h"
+#include "ring/clock.h"
+#include "sample/blocked_thread.h"
 #include "sample/missed_ticks.h"
 #include "symbols/perf_map.h"
 #include "trace/event.h"
@@ -10,12 +12,14 @@
 #include <sys/sysmacros.h>
 
 enum { NAME_BYTES = 16, MAX_COMMAND_BYTES = 4096 };
+/* Each look copies a few stacks of new waits, and more of those that have lasted since the last. */
+enum { LOOK_EVERY_NS = 10000000, NEW_WAITS_A_LOOK = 4, WAITS_A_LOOK = 32 };
 
 struct task_group {
     uint32_t pid, inner_pid, threads, uid;
     int root_fd;
     char *command;
-    bool has_generated_code;
+    bool has_generated_code, is_unreadable;
 };
 
 struct task {
@@ -23,6 +27,12 @@ struct task {
     struct task_group *group;
     char name[NAME_BYTES];
     struct missed_ticks ticks;
+    uint32_t cpu;
+    int64_t stackless_since; /* when it blocked, until its stack is taken; otherwise 0 */
+    /* Where it waits: the kernel's sample as it leaves its CPU, or a copy from /proc. A copy is
+     * good only if it turns out that the thread did not run before `copied_at`. */
+    struct bytes stack;
+    int64_t copied_at;
 };
 
 struct process_tracker {
@@ -32,6 +42,7 @@ struct process_tracker {
     GHashTable *groups, *tasks;
     int64_t time;
     bool has_begun, infers_kernel;
+    int64_t looked_at;
 };
 
 static void tell(struct process_tracker *process_tracker, struct sampler_record record) {
@@ -39,11 +50,32 @@ static void tell(struct process_tracker *process_tracker, struct sampler_record 
     sampler_record_write(process_tracker->notices, &record);
 }
 
-static void tell_state(struct process_tracker *process_tracker, const struct task *task,
+/* Tells the copy of a blocked thread's stack, if the thread is known to have slept until @time. */
+static void settle_copy(struct process_tracker *process_tracker, struct task *task, int64_t time) {
+    if (!task->copied_at)
+        return;
+    if (task->copied_at <= time)
+        tell(process_tracker, (struct sampler_record){
+                                  NOTICE_BLOCKED_THREAD, task->group->pid, task->tid,
+                                  task->copied_at, (uint64_t)task->cpu * CPU_STATES + CPU_BLOCKED,
+                                  reader_of(task->stack.data, task->stack.length)});
+    task->copied_at = 0;
+    bytes_clear(&task->stack);
+}
+
+static void tell_state(struct process_tracker *process_tracker, struct task *task,
                        enum cpu_state state, uint32_t cpu) {
-    if (process_tracker->settings->switches)
-        tell(process_tracker, (struct sampler_record){SAMPLER_STATE, task->group->pid, task->tid,
-                                                      .value = (uint64_t)cpu * CPU_STATES + state});
+    if (!process_tracker->settings->switches)
+        return;
+    struct sampler_record record = {SAMPLER_STATE, task->group->pid, task->tid,
+                                    .value = (uint64_t)cpu * CPU_STATES + state};
+    tell(process_tracker, record);
+    record.data = reader_of(task->stack.data, task->stack.length);
+    if (state == CPU_BLOCKED && task->stack.length)
+        tell(process_tracker, record);
+    task->cpu = cpu;
+    task->stackless_since = state == CPU_BLOCKED && !task->stack.length ? process_tracker->time : 0;
+    bytes_clear(&task->stack);
 }
 
 static int64_t period_of(const struct process_tracker *process_tracker) {
@@ -83,6 +115,7 @@ static void forget_ticks(struct process_tracker *process_tracker) {
 
 static void task_free(void *data) {
     missed_ticks_clear(&((struct task *)data)->ticks);
+    bytes_clear(&((struct task *)data)->stack);
     g_free(data);
 }
 
@@ -152,6 +185,7 @@ static struct task *start_task(struct process_tracker *process_tracker, struct t
                                uint32_t tid, const char *name) {
     struct task *task = map_ensure(process_tracker->tasks, tid, sizeof(*task));
     missed_ticks_clear(&task->ticks);
+    bytes_clear(&task->stack);
     *task = (struct task){.tid = tid, .group = group};
     group->threads++;
     g_autofree char *status = procfs_read(tid, "status", NULL);
@@ -333,8 +367,17 @@ void process_tracker_take(void *data, const struct perf_record *record) {
      * report everything twice. Use only one. */
     if ((int32_t)record->tid <= 0 || (task && task->origin && task->origin != record->origin))
         return;
-    if (task)
+    if (task) {
+        settle_copy(process_tracker, task, record->time);
         follow_ticks(process_tracker, task, record);
+    }
+    if (record->is_leaving_cpu) {
+        if (task) {
+            task->stack.length = 0;
+            bytes_add(&task->stack, record->body.at, reader_left(&record->body));
+        }
+        return;
+    }
     if (type == PERF_RECORD_COMM && record->header.misc & PERF_RECORD_MISC_COMM_EXEC)
         return take_exec(process_tracker, record,
                          (const char *)record->body.at + 2 * sizeof(uint32_t));
@@ -369,7 +412,9 @@ void process_tracker_lose(struct process_tracker *process_tracker, uint64_t coun
     forget_ticks(process_tracker);
     g_autoptr(GHashTable) told = map_new(NULL);
     g_autoptr(GArray) gone = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    MAP_FOR_EACH(const struct task, task, process_tracker->tasks) {
+    MAP_FOR_EACH(struct task, task, process_tracker->tasks) {
+        task->stackless_since = task->copied_at = 0;
+        bytes_clear(&task->stack);
         /* Each thread's last state is unknown from its last record on. */
         if (process_tracker->settings->switches)
             tell(process_tracker, (struct sampler_record){SAMPLER_STATE, task->group->pid,
@@ -382,6 +427,24 @@ void process_tracker_lose(struct process_tracker *process_tracker, uint64_t coun
     tell(process_tracker, (struct sampler_record){SAMPLER_LOSS, .value = count});
     ARRAY_FOR_EACH(const uint32_t, tid, gone)
         end_task(process_tracker, *tid);
+}
+
+void process_tracker_look_at_blocked(struct process_tracker *process_tracker, int64_t time) {
+    if (time - process_tracker->looked_at < LOOK_EVERY_NS)
+        return;
+    process_tracker->looked_at = time;
+    int copies = 0;
+    MAP_FOR_EACH(struct task, task, process_tracker->tasks) {
+        settle_copy(process_tracker, task, time);
+        bool is_new = time - task->stackless_since < LOOK_EVERY_NS;
+        if (!task->stackless_since || task->group->is_unreadable ||
+            copies >= (is_new ? NEW_WAITS_A_LOOK : WAITS_A_LOOK))
+            continue;
+        copies++;
+        task->stackless_since = 0;
+        task->group->is_unreadable = !blocked_thread_copy(task->tid, &task->stack);
+        task->copied_at = task->stack.length ? clock_now() : 0;
+    }
 }
 
 void process_tracker_advance(struct process_tracker *process_tracker, int64_t time) {

@@ -5,12 +5,13 @@
 #include "sample/mapped_files.h"
 #include "sample/perf_rings.h"
 
-/* Notices are sampler records, but a SAMPLER_SAMPLE's data is still the kernel's. These are not
+/* Notices are sampler records, but their stacks are still the kernel's samples. These are not
  * passed on. */
 enum {
     NOTICE_MAPPING = SAMPLER_TYPES, /* data: a struct mapping */
     NOTICE_FORK,                    /* value: the pid whose mappings it starts with */
     NOTICE_PERF_MAP,                /* value: a struct perf_map, for the reader to free */
+    NOTICE_BLOCKED_THREAD,          /* a SAMPLER_STATE whose data is from blocked_thread_copy() */
 };
 
 struct process_tracker;
@@ -26,6 +27,9 @@ void process_tracker_take(void *data, const struct perf_record *record);
 /* Records were lost between the two times. */
 void process_tracker_lose(struct process_tracker *process_tracker, uint64_t count, int64_t since,
                           int64_t time);
+/* Every record up to @time has been taken. Now and then, this copies the stacks of threads that are
+ * blocked and have none yet. */
+void process_tracker_look_at_blocked(struct process_tracker *process_tracker, int64_t time);
 /* Every record up to @time has been taken. */
 void process_tracker_advance(struct process_tracker *process_tracker, int64_t time);
 /* Whether every process has ended. */

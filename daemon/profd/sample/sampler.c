@@ -1,6 +1,7 @@
 #include "sample/sampler.h"
 
 #include "ring/clock.h"
+#include "sample/blocked_thread.h"
 #include "sample/process_tracker.h"
 #include "sample/stacks.h"
 
@@ -54,7 +55,15 @@ static void pass_on_frames(void *data) {
 static void name_sample(struct sampler *sampler, struct sampler_record *record) {
     struct raw_sample sample;
     uint32_t frames[SAMPLE_MAX_FRAMES];
-    perf_parse_sample(record->data, &sampler->settings, &sample);
+    if (record->type == NOTICE_BLOCKED_THREAD)
+        blocked_thread_parse(record->data, &sample);
+    else
+        perf_parse_sample(record->data, &sampler->settings, &sample);
+    /* Every wait is in the kernel, so its stack needs no frame to say so. */
+    if (record->type != SAMPLER_SAMPLE) {
+        record->type = SAMPLER_STATE;
+        sample.is_in_kernel = false;
+    }
     uint32_t count = stacks_walk(sampler->stacks, record->pid, record->time, &sample, frames);
     pass_on_frames(sampler);
     sample_pack_stack(&sampler->stack, frames, count);
@@ -75,7 +84,8 @@ static void take_notice(struct sampler *sampler, struct sampler_record record) {
         return stacks_fork(sampler->stacks, record.pid, (uint32_t)record.value);
     if (record.type == SAMPLER_PROCESS_END)
         stacks_forget(sampler->stacks, record.pid);
-    if (record.type == SAMPLER_SAMPLE)
+    if (record.type == SAMPLER_SAMPLE || record.type == NOTICE_BLOCKED_THREAD ||
+        (record.type == SAMPLER_STATE && reader_left(&record.data)))
         name_sample(sampler, &record);
     pass_on(sampler, &record);
 }
@@ -144,6 +154,7 @@ static void watch(struct sampler *sampler, struct perf_rings *rings, struct mapp
         if (lost)
             process_tracker_lose(process_tracker, lost, read_until, now);
         read_until = now;
+        process_tracker_look_at_blocked(process_tracker, now);
         quiet_polls = notices.length > length_before ? 0 : MIN(quiet_polls + 1, QUIET_AFTER_POLLS);
         bool is_done = process_tracker_is_done(process_tracker);
         if (is_asked || is_done || notices.length >= REPORT_BYTES || now - reported >= REPORT_NS) {

@@ -265,6 +265,9 @@ static void walk_by_tables(struct stack_walk *walk, const struct raw_sample *sam
         if (!add_caller(walk, registers[rule->return_register]))
             return;
     }
+    /* The outermost function's rule has no return address, and needs no other register. */
+    walk->is_truncated |=
+        sample->has_unknown_registers && (!walk->rule || walk->rule->frame.base != REGISTER_SP);
     if (walk->rule && step == STEP_IMPOSSIBLE)
         return;
     bool has_table = walk->rule;

@@ -12,6 +12,7 @@ foreach name : ['first', 'second']
   )
 endforeach
 executable('zoned', 'zoned.c', c_args: with_pointers, dependencies: program_deps)
+executable('waiting', 'waiting.c', dependencies: program_deps)
 executable('without-perf', 'without_perf.c')
 executable('duktape-plain', duktape_source,
   c_args: with_pointers + ['-w'],

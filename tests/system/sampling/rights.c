@@ -51,6 +51,16 @@ Test(rights, a_user_with_no_privilege_samples_their_own_program) {
     assert_contains(usual_stack("heavy"), "heavy < middle < main < ");
 }
 
+Test(rights, a_long_wait_has_its_stack_even_if_the_kernel_cannot_be_sampled) {
+    prepare_other_users();
+    if (run("grep -qs [1-3] /proc/sys/kernel/yama/ptrace_scope").status == 0)
+        cr_skip_test("Yama keeps the sampler from reading another process");
+    run_ok(
+        "cp $(which waiting) bin && chown -R 61004 . && LD_LIBRARY_PATH=lib setpriv --reuid 61004"
+        " --regid 61004 --clear-groups bin/" RECORD "-- bin/waiting naps");
+    cr_assert_gt(integer(row_named(ASK("samples --blocked"), "long_nap"), "total_ns"), 290e6);
+}
+
 Test(rights, time_in_the_kernel_has_its_share_even_if_the_kernel_cannot_be_sampled) {
     prepare_other_users();
     const char *flags[] = {"", "--no-switches"};

@@ -6,13 +6,14 @@
 struct function_samples {
     struct sampled_function function;
     uint32_t path;
-    GHashTable *by_line; /* counts of samples */
-    guint most_on_a_line;
+    GHashTable *by_line; /* times */
+    int64_t most_on_a_line;
 };
 
 struct path_samples {
     GHashTable *functions; /* by path, name and file */
     GStringChunk *texts;
+    bool are_waits;
 };
 
 static void function_samples_free(void *data) {
@@ -32,16 +33,15 @@ static struct function_samples *find_function(struct path_samples *samples, uint
         .function.site = {.name = g_string_chunk_insert(samples->texts, frame->name),
                           .file = g_string_chunk_insert_const(samples->texts, file)},
         .path = path,
-        .by_line = map_new(NULL)};
+        .by_line = map_new(g_free)};
     g_hash_table_insert(samples->functions, STEAL(key), found);
     return found;
 }
 
-static void count_line(struct function_samples *found, uint32_t line) {
-    guint count = GPOINTER_TO_UINT(map_get(found->by_line, line)) + 1;
-    map_set(found->by_line, line, GUINT_TO_POINTER(count));
-    if (count > found->most_on_a_line) {
-        found->most_on_a_line = count;
+static void count_line(struct function_samples *found, uint32_t line, int64_t ns) {
+    int64_t *time = map_ensure(found->by_line, line, sizeof(*time));
+    if ((*time += ns) > found->most_on_a_line) {
+        found->most_on_a_line = *time;
         found->function.site.line = line;
     }
 }
@@ -73,9 +73,11 @@ static void add_instance(struct path_samples *samples, struct breakdown *breakdo
     g_array_append_vals(ranges,
                         &(struct scan_range){instance->process, instance->start, instance->end}, 1);
     CLEANUP(sample_cursor_free)
-    struct sample_cursor *cursor =
-        samples_of_track(instance->process->catalog, ranges, instance->track);
+    struct sample_cursor *cursor = (samples->are_waits ? waits_of_track : samples_of_track)(
+        instance->process->catalog, ranges, instance->track);
     for (const struct sample *sample; (sample = sample_cursor_next(cursor));) {
+        if (samples->are_waits && !sample->n_frames)
+            continue;
         const struct stack_frame *frame = own_frame(cursor, sample);
         struct function_samples *found = find_function(
             samples, breakdown_path_of(breakdown, instance, sample->item.zone_tracker), frame);
@@ -83,17 +85,18 @@ static void add_instance(struct path_samples *samples, struct breakdown *breakdo
             found->function.usual += sample_ns(sample) / n_peers;
         } else {
             found->function.own += sample_ns(sample);
-            count_line(found, frame->line);
+            count_line(found, frame->line, sample_ns(sample));
         }
     }
 }
 
 struct path_samples *path_samples_read(struct breakdown *breakdown, const struct instance *instance,
-                                       const struct instance *peers, unsigned n_peers) {
+                                       const struct instance *peers, unsigned n_peers,
+                                       bool of_waits) {
     struct path_samples *samples = g_new(struct path_samples, 1);
     *samples = (struct path_samples){
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, function_samples_free),
-        g_string_chunk_new(1024)};
+        g_string_chunk_new(1024), of_waits};
     add_instance(samples, breakdown, instance, 0);
     for (unsigned i = 0; i < n_peers && g_hash_table_size(samples->functions); i++)
         add_instance(samples, breakdown, &peers[i], n_peers);

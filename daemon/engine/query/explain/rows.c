@@ -33,7 +33,7 @@ struct hop {
     unsigned level;
     const struct instance *peers;
     unsigned n_peers;
-    struct path_samples *samples; /* NULL until needed */
+    struct path_samples *samples, *waits; /* NULL until needed */
 };
 
 struct path_row {
@@ -185,12 +185,12 @@ static void add_path_row(const struct row_writer *writer, const struct path_row 
 }
 
 static void add_function_row(const struct row_writer *writer, const struct path_row *row,
-                             const struct sampled_function *function) {
+                             const struct sampled_function *function, bool is_wait) {
     const struct hop *hop = row->hop;
     const struct instance *instance = hop->instance;
     const struct track_info *track = process_track(instance->process, instance->track);
     /* A sample stands for a whole period, which may be longer than the path's time on the CPU. */
-    int64_t own = MIN(function->own, row->excess.own.parts[PART_WORK]);
+    int64_t own = MIN(function->own, row->excess.own.parts[is_wait ? PART_BLOCKED : PART_WORK]);
     g_autofree char *path = breakdown_path(writer->breakdown, instance, row->excess.own.path);
     g_autofree char *name = text_clip(function->site.name, PATH_WIDTH, FALSE);
     g_autofree char *label = g_strdup_printf("%*s%s", 2 * (int)hop->level + 2, "", name);
@@ -199,24 +199,27 @@ static void add_function_row(const struct row_writer *writer, const struct path_
               CELL_STRING(label), CELL_STRING(function->site.name), CELL_STRING(path),
               PLACE_CELLS(&function->site), CELL_NONE, CELL_INT(own),
               hop->n_peers ? CELL_INT(function->usual) : CELL_NONE, CELL_NONE, CELL_NONE, CELL_NONE,
-              CELL_STRING("sampled"), CELL_NONE, CELL_NONE, CELL_NONE, CELL_NONE, CELL_NONE,
-              CELL_NONE, CELL_NONE, CELL_NONE, CELL_STRING("function"), CELL_INT(hop->level + 1),
-              CELL_NONE, CELL_NONE, CALL_CELLS(row, instance, track));
+              CELL_STRING(is_wait ? "blocked here" : "sampled"), CELL_NONE, CELL_NONE, CELL_NONE,
+              CELL_NONE, CELL_NONE, CELL_NONE, CELL_NONE, CELL_NONE, CELL_STRING("function"),
+              CELL_INT(hop->level + 1), CELL_NONE, CELL_NONE, CALL_CELLS(row, instance, track));
 }
 
-static void add_functions(const struct row_writer *writer, const struct path_row *row) {
+static void add_functions(const struct row_writer *writer, const struct path_row *row,
+                          bool of_waits) {
     struct hop *hop = row->hop;
     const struct excess *excess = &row->excess;
-    if (!hop->samples)
-        hop->samples =
-            path_samples_read(writer->breakdown, hop->instance, hop->peers, hop->n_peers);
-    g_autoptr(GPtrArray) functions = path_samples_ranked(hop->samples, excess->own.path);
-    int64_t extra_work = excess->own.parts[PART_WORK] - excess->usual.parts[PART_WORK];
+    struct path_samples **samples = of_waits ? &hop->waits : &hop->samples;
+    if (!*samples)
+        *samples =
+            path_samples_read(writer->breakdown, hop->instance, hop->peers, hop->n_peers, of_waits);
+    g_autoptr(GPtrArray) functions = path_samples_ranked(*samples, excess->own.path);
+    int part = of_waits ? PART_BLOCKED : PART_WORK;
+    int64_t extra_of_path = excess->own.parts[part] - excess->usual.parts[part];
     for (guint i = 0; i < MIN(functions->len, FUNCTIONS_OF_A_PATH); i++) {
         const struct sampled_function *function = functions->pdata[i];
         int64_t extra = function->own - function->usual;
-        if (i == 0 ? extra > 0 : is_large_part(extra, extra_work))
-            add_function_row(writer, row, function);
+        if (i == 0 ? extra > 0 : is_large_part(extra, extra_of_path))
+            add_function_row(writer, row, function, of_waits);
     }
 }
 
@@ -249,6 +252,7 @@ static void add_waker(struct row_writer *writer, const struct hop *waiter, struc
         if (time == largest->pdata[0] || is_large_part(time->self, stretch.duration))
             add_path(writer, &hop, excess_of_all(time), true, true);
     path_samples_free(hop.samples);
+    path_samples_free(hop.waits);
 }
 
 static bool may_follow(struct row_writer *writer, const struct hop *hop) {
@@ -263,6 +267,8 @@ static void add_details(struct row_writer *writer, const struct path_row *row, e
     bool may_have_blocked =
         cause == CAUSE_BLOCKED || (is_work && !row->is_sampled &&
                                    stretch_length(own->longest_block) >= row->excess.extra / 2);
+    if (cause == CAUSE_BLOCKED)
+        add_functions(writer, row, true);
     if (cause == CAUSE_LOCK && row->holder.track && may_follow(writer, hop))
         add_waker(writer, hop,
                   (struct waker){hop->instance->process, row->holder.track->id, row->holder.time,
@@ -270,7 +276,7 @@ static void add_details(struct row_writer *writer, const struct path_row *row, e
     else if (may_have_blocked && stretch_length(own->longest_block) > 0 && may_follow(writer, hop))
         add_waker(writer, hop, waker_find(writer->breakdown, hop->instance, own->longest_block));
     else if (is_work && row->is_sampled)
-        add_functions(writer, row);
+        add_functions(writer, row, false);
 }
 
 static void add_path(struct row_writer *writer, struct hop *hop, struct excess excess,
@@ -305,4 +311,5 @@ void rows_add(struct table *table, struct breakdown *breakdown, const struct bas
                  i == 0 || (in_detail && is_large_part(excess.extra, all_extra)));
     }
     path_samples_free(hop.samples);
+    path_samples_free(hop.waits);
 }

@@ -23,6 +23,7 @@ struct functions {
     GPtrArray *all;
     GHashTable *by_key;
     GStringChunk *texts;
+    bool knows_zones;
 
     struct process *process;
     struct sample_cursor *samples;
@@ -41,8 +42,11 @@ static const char *base_name(const char *path) {
  * different paths and version numbers. */
 static char *key_of(const struct site *site, bool has_source) {
     const char *file = has_source ? site->file : base_name(site->file);
-    int length = (int)(has_source ? strlen(file) : strcspn(file, "."));
-    return g_strdup_printf("%s\n%.*s", site->name, length, file);
+    size_t length = strlen(file);
+    for (const char *dot = file; !has_source && (dot = strchr(dot, '.')); dot++)
+        if (g_ascii_isdigit(dot[1]) || strcmp(dot, ".so") == 0 || g_str_has_prefix(dot, ".so."))
+            length = MIN(length, (size_t)(dot - file));
+    return g_strdup_printf("%s\n%.*s", site->name, (int)length, file);
 }
 
 static struct function *find_function(struct functions *functions, const struct site *site,
@@ -65,17 +69,19 @@ static struct function *find_function(struct functions *functions, const struct 
 /* A function without a symbol has only its address for a name. */
 static struct function *function_of_site(struct functions *functions, const struct site *site) {
     bool is_function = site->function[0] ? strcmp(site->name, site->function) == 0 : !site->line;
-    return is_function ? find_function(functions, site, site->line > 0) : NULL;
+    return is_function && functions->knows_zones ? find_function(functions, site, site->line > 0)
+                                                 : NULL;
 }
 
 #define SITES_FOR_EACH(site, process)                                                              \
     for (const struct site *site = process_site(process, 1); site->id;                             \
          site = process_site(process, site->id + 1))
 
-struct functions *functions_new(struct catalog *catalog) {
+struct functions *functions_new(struct catalog *catalog, bool knows_zones) {
     struct functions *functions = g_new(struct functions, 1);
     *functions = (struct functions){
         .catalog = catalog,
+        .knows_zones = knows_zones,
         .all = g_ptr_array_new_with_free_func(g_free),
         .by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .texts = g_string_chunk_new(4096),
@@ -104,6 +110,10 @@ void functions_free(struct functions *functions) {
     g_hash_table_unref(functions->by_site);
     g_hash_table_unref(functions->traced_sites);
     g_free(functions);
+}
+
+bool functions_know_zones(const struct functions *functions) {
+    return functions->knows_zones;
 }
 
 struct function *functions_get(const struct functions *functions, uint32_t id) {
@@ -200,13 +210,21 @@ static uint32_t find_zone_frame(struct functions *functions, const struct sample
         return sample->n_frames;
     const struct site *site = process_site(functions->process, zones->zones[zones->depth].site);
     const char *name = site->function[0] ? site->function : site->name;
-    uint32_t i = 0;
-    while (
-        i < sample->n_frames &&
-        strcmp(sample_cursor_frame(functions->samples, functions->process, sample->frames[i])->name,
-               name) != 0)
-        i++;
-    return i;
+    const struct function *timed = functions_of_zone(functions, site->id);
+    /* Another file may have a function of the same name. But a zone's own file may also be spelt
+     * otherwise than in the debug information, so the name alone is better than nothing. */
+    uint32_t namesake = sample->n_frames;
+    for (uint32_t i = 0; i < sample->n_frames; i++) {
+        uint32_t frame = sample->frames[i];
+        if (strcmp(sample_cursor_frame(functions->samples, functions->process, frame)->name,
+                   name) != 0)
+            continue;
+        const struct function *function = role_of(functions, frame)->function;
+        if (!timed || !function || function == timed)
+            return i;
+        namesake = MIN(namesake, i);
+    }
+    return namesake;
 }
 
 const struct sampled_calls *functions_read_stack(struct functions *functions,

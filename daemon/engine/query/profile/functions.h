@@ -28,7 +28,9 @@ struct sampled_calls {
 
 struct functions;
 
-struct functions *functions_new(struct catalog *catalog);
+/* Without @knows_zones, every function is taken to be untraced. */
+struct functions *functions_new(struct catalog *catalog, bool knows_zones);
+bool functions_know_zones(const struct functions *functions);
 void functions_free(struct functions *functions);
 /* By the id of its site, or NULL. It lasts as long as @functions. */
 struct function *functions_get(const struct functions *functions, uint32_t id);

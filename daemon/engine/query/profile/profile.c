@@ -16,7 +16,7 @@ struct profile_reader {
     int64_t samples;
     bool has_cpu_times, cpu_times_are_partial;
     bool lacks_samples; /* of a process whose functions were traced */
-    bool has_sampled_functions, has_unmerged_zones;
+    bool has_sampled_functions, has_unmerged_zones, uses_only_samples;
 };
 
 struct profile_reader *profile_reader_new(struct catalog *catalog, struct table *table) {
@@ -28,6 +28,11 @@ struct profile_reader *profile_reader_new(struct catalog *catalog, struct table 
             g_hash_table_add(reader->runs_with_functions, (void *)process->run);
     }
     return reader;
+}
+
+void profile_reader_use_only_samples(struct profile_reader *reader) {
+    reader->uses_only_samples = true;
+    reader->functions = functions_new(reader->catalog, false);
 }
 
 void profile_reader_free(struct profile_reader *reader) {
@@ -88,8 +93,18 @@ static void add_cpu_times(struct profile *profile, unsigned options) {
     }
 }
 
+static struct profile *read_only_samples(struct profile_reader *reader, struct process *process,
+                                         unsigned options) {
+    struct profile *profile = g_new(struct profile, 1);
+    *profile = (struct profile){process, summary_new(), reader, true, map_new(g_free)};
+    reader->samples += split_self_times(profile, reader->functions, options);
+    return profile;
+}
+
 struct profile *profile_read(struct profile_reader *reader, struct process *process,
                              unsigned options) {
+    if (reader->uses_only_samples)
+        return read_only_samples(reader, process, options);
     struct totals totals = totals_read(process, options & ~(unsigned)PROFILE_CPU_TIMES);
     warnings_of_totals(process, &totals, reader->table);
     bool ranks_functions =
@@ -104,7 +119,7 @@ struct profile *profile_read(struct profile_reader *reader, struct process *proc
     if (merges || options & PROFILE_CPU_TIMES)
         add_cpu_times(profile, options);
     if (merges && !reader->functions)
-        reader->functions = functions_new(reader->catalog);
+        reader->functions = functions_new(reader->catalog, true);
     if (merges)
         reader->samples += split_self_times(profile, reader->functions, options);
     return profile;

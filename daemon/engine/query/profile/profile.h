@@ -55,6 +55,8 @@ struct profile_reader;
 
 /* Notes go to @table. Sites last as long as the reader. */
 struct profile_reader *profile_reader_new(struct catalog *catalog, struct table *table);
+/* Before the first profile: leaves out all zones, so that every function is a sampled one. */
+void profile_reader_use_only_samples(struct profile_reader *reader);
 void profile_reader_free(struct profile_reader *reader);
 DEFINE_CLEANUP(struct profile_reader *, profile_reader_free)
 /* After the last profile: notes what the profiles leave out, and how to get it. */

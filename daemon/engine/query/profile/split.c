@@ -215,7 +215,9 @@ int64_t split_self_times(struct profile *profile, struct functions *functions, u
     struct scan_range range = totals_usual_range(profile->process);
     g_autoptr(GArray) ranges = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(range)), range);
     CLEANUP(sample_cursor_free)
-    struct sample_cursor *samples = samples_in_any_zone(profile->process->catalog, ranges);
+    struct sample_cursor *samples =
+        (functions_know_zones(functions) ? samples_in_any_zone : samples_without_zones)(
+            profile->process->catalog, ranges);
     functions_start_process(functions, profile->process, samples);
     int64_t count = 0;
     for (const struct sample *sample; (sample = sample_cursor_next(samples)); count++)

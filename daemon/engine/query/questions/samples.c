@@ -1,9 +1,9 @@
-/* samples: code ranked by how often it was found running. */
+/* samples: code ranked by how often it was found running, or by how long it was blocked. */
 #include "base/map.h"
 #include "base/text.h"
 #include "query/columns.h"
+#include "query/profile/sampled_stacks.h"
 #include "query/warnings.h"
-#include "store/read/sample_cursor.h"
 #include "store/read/sampled_threads.h"
 #include "table/top_n.h"
 
@@ -34,10 +34,9 @@ struct hot_row {
 
 struct hot_code {
     enum sample_grouping grouping;
-    struct sample_cursor *samples;
+    struct sampled_stacks *stacks;
     GHashTable *rows;       /* by what tells them apart, as text */
     GHashTable *by_address; /* the same, by the frame, site, track or process */
-    int64_t count, cpu_ns;
     int64_t without_callers, truncated, bare_kernel; /* samples whose stacks are not whole */
 };
 
@@ -50,8 +49,8 @@ static struct hot_row *add_like(struct hot_code *hot, const void *address, const
                                 struct hot_row like) {
     bool by_line = hot->grouping == PER_LINE || hot->grouping == PER_ZONE;
     char *key = g_strdup_printf("%s\n%s\n%s\n%u %lld %lld", name, like.module ? like.module : "",
-                                by_line ? like.place.file : "", by_line ? like.place.line : 0,
-                                (long long)like.pid, (long long)like.tid);
+                                like.place.file, by_line ? like.place.line : 0, (long long)like.pid,
+                                (long long)like.tid);
     struct hot_row *row = g_hash_table_lookup(hot->rows, key);
     if (row) {
         g_free(key);
@@ -98,8 +97,8 @@ static struct hot_row *row_of_owner(struct hot_code *hot, const struct item *ite
 }
 
 static void count_in(struct hot_code *hot, struct hot_row *row, int64_t ns, bool is_own) {
-    bool is_new = row->last_sample != hot->count;
-    row->last_sample = hot->count;
+    bool is_new = row->last_sample != hot->stacks->count;
+    row->last_sample = hot->stacks->count;
     row->self += is_own;
     row->self_ns += is_own * ns;
     row->total += is_new;
@@ -111,13 +110,14 @@ static void count_frames(struct hot_code *hot, const struct sample *sample, int6
     uint32_t counted = 0, functions = 0;
     const struct stack_frame *frame = NULL;
     for (uint32_t i = 0; i < sample->n_frames; i++) {
-        frame = sample_cursor_frame(hot->samples, sample->item.process, sample->frames[i]);
+        frame = sample_cursor_frame(hot->stacks->cursor, sample->item.process, sample->frames[i]);
         functions += !frame->is_inlined;
         if (shows_inlined || !frame->is_inlined)
             count_in(hot, row_of_frame(hot, frame), ns, counted++ == 0);
     }
     if (counted == 0)
-        count_in(hot, row_of_frame(hot, sample_cursor_function(hot->samples, sample)), ns, true);
+        count_in(hot, row_of_frame(hot, sample_cursor_function(hot->stacks->cursor, sample)), ns,
+                 true);
     if (frame && strcmp(frame->name, SAMPLE_TRUNCATED_NAME) == 0)
         hot->truncated++;
     else if (frame && strcmp(frame->name, SAMPLE_KERNEL_NAME) == 0)
@@ -131,8 +131,6 @@ static void count_sample(struct hot_code *hot, const struct sample *sample) {
     const struct item *item = &sample->item;
     const struct zone_tracker *zones = item->zone_tracker;
     int64_t ns = sample_ns(sample);
-    hot->count++;
-    hot->cpu_ns += ns;
     if (hot->grouping < PER_ZONE)
         count_frames(hot, sample, ns);
     else if (hot->grouping > PER_ZONE)
@@ -153,19 +151,23 @@ static int compare_rows(gconstpointer left, gconstpointer right) {
     return by_name ? by_name : (int)a->place.line - (int)b->place.line;
 }
 
-static void add_columns(struct table *table, enum sample_grouping grouping, bool by_total) {
+static void add_columns(struct table *table, enum sample_grouping grouping, bool by_total,
+                        bool are_waits) {
+    bool has_self_bar = !by_total && !are_waits;
     static const char *const titles[] = {"FUNCTION", "FUNCTION", "FUNCTION", "MODULE",
                                          "ZONE",     "THREAD",   "PROCESS"};
-    TABLE_COLUMNS(table, {"label", titles[grouping], .style = STYLE_FOR_PEOPLE}, {"name"},
-                  {"samples", "SAMPLES", UNIT_COUNT, by_total ? 0 : STYLE_BAR},
-                  {"share", "SELF", .style = STYLE_FOR_PEOPLE},
-                  {"total_samples", by_total ? "WITHIN" : NULL, UNIT_COUNT, STYLE_BAR},
-                  {"total_share", grouping > PER_ZONE ? NULL : "TOTAL", .style = STYLE_FOR_PEOPLE},
-                  {"self_ns", NULL, UNIT_DURATION}, {"total_ns", NULL, UNIT_DURATION}, {"inlined"},
-                  {"pid", "PID", .style = STYLE_IF_ANY}, {"tid", "TID", .style = STYLE_IF_ANY},
-                  {"module"}, PLACE_COLUMNS,
-                  {"module_label", grouping < PER_MODULE ? "MODULE" : NULL,
-                   .style = STYLE_FOR_PEOPLE | STYLE_OPTIONAL});
+    TABLE_COLUMNS(
+        table, {"label", titles[grouping], .style = STYLE_FOR_PEOPLE}, {"name"},
+        {"samples", are_waits ? "WAITS" : "SAMPLES", UNIT_COUNT, has_self_bar ? STYLE_BAR : 0},
+        {"share", "SELF", .style = STYLE_FOR_PEOPLE},
+        {"total_samples", by_total && !are_waits ? "WITHIN" : NULL, UNIT_COUNT, STYLE_BAR},
+        {"total_share", grouping > PER_ZONE ? NULL : "TOTAL", .style = STYLE_FOR_PEOPLE},
+        {"self_ns", are_waits && !by_total ? "BLOCKED" : NULL, UNIT_DURATION, STYLE_BAR},
+        {"total_ns", are_waits && by_total ? "WITHIN" : NULL, UNIT_DURATION, STYLE_BAR},
+        {"inlined"}, {"pid", "PID", .style = STYLE_IF_ANY}, {"tid", "TID", .style = STYLE_IF_ANY},
+        {"module"}, PLACE_COLUMNS,
+        {"module_label", grouping < PER_MODULE ? "MODULE" : NULL,
+         .style = STYLE_FOR_PEOPLE | STYLE_OPTIONAL});
 }
 
 static struct short_text share_of(int64_t part, int64_t whole) {
@@ -181,8 +183,8 @@ static void add_row(struct table *table, const struct hot_code *hot, const struc
     g_autofree char *label = g_strconcat(hot->grouping == PER_MODULE && slash ? module : row->name,
                                          row->is_inlined ? " (inlined)" : "", NULL);
     TABLE_ROW(table, CELL_STRING(label), CELL_STRING(row->name), CELL_INT(row->self),
-              CELL_STRING(share_of(row->self_ns, hot->cpu_ns).text), CELL_INT(row->total),
-              CELL_STRING(share_of(row->total_ns, hot->cpu_ns).text), CELL_INT(row->self_ns),
+              CELL_STRING(share_of(row->self_ns, hot->stacks->ns).text), CELL_INT(row->total),
+              CELL_STRING(share_of(row->total_ns, hot->stacks->ns).text), CELL_INT(row->self_ns),
               CELL_INT(row->total_ns), CELL_BOOL(row->is_inlined),
               row->pid ? CELL_INT(row->pid) : CELL_NONE, row->tid ? CELL_INT(row->tid) : CELL_NONE,
               row->module ? CELL_STRING(row->module) : CELL_NONE, PLACE_CELLS(&row->place),
@@ -190,28 +192,25 @@ static void add_row(struct table *table, const struct hot_code *hot, const struc
 }
 
 static void add_notes(struct catalog *catalog, struct table *table, const struct hot_code *hot) {
-    if (hot->count > 0)
-        table_note(table, NOTE_DETAIL, "%s %s: %s on a CPU.", text_count(hot->count).text,
-                   text_plural(hot->count, "sample", "samples"), text_duration(hot->cpu_ns).text);
-    else if (catalog->runs->len > 0 && !catalog->filter.process && !catalog_was_sampled(catalog))
-        table_note(table, NOTE_EMPTY,
-                   "This run was not sampled. Use `profctl record --sample`, or `profctl "
-                   "sample PID`.");
-    else
-        warnings_explain_nothing(
-            catalog, table, "samples",
-            "The program hardly ran; a higher rate, as in --sample=10000, sees more.");
+    const struct sampled_stacks *stacks = hot->stacks;
+    if (stacks->count > 0 && stacks->are_waits)
+        table_note(table, NOTE_DETAIL, "%s %s: %s blocked.", text_count(stacks->count).text,
+                   text_plural(stacks->count, "wait", "waits"), text_duration(stacks->ns).text);
+    else if (stacks->count > 0)
+        table_note(table, NOTE_DETAIL, "%s %s: %s on a CPU.", text_count(stacks->count).text,
+                   text_plural(stacks->count, "sample", "samples"), text_duration(stacks->ns).text);
+    sampled_stacks_note(stacks, table);
     if (catalog->filter.process && catalog_lost_samples(catalog)) {
         table_set_field(table, "exact", CELL_BOOL(false));
         table_note_inexact(table, NOTE_LOST,
                            "samples of this run were lost, and any process may lack some.");
     }
-    if (hot->without_callers > hot->count / 2)
+    if (!stacks->are_waits && hot->without_callers > hot->stacks->count / 2)
         table_note(table, NOTE_DETAIL,
                    "Most stacks end at once, so totals are too low. Build with "
                    "-fno-omit-frame-pointer, or sample without --stacks fp.");
-    int64_t notable = MAX(hot->count / NOTABLE_PART, MIN_NOTABLE_SAMPLES);
-    if (hot->truncated > notable)
+    int64_t notable = MAX(hot->stacks->count / NOTABLE_PART, MIN_NOTABLE_SAMPLES);
+    if (!stacks->are_waits && hot->truncated > notable)
         table_note(table, NOTE_DETAIL,
                    "%s stacks were truncated, so the totals of outer callers are too low. Build "
                    "with -fno-omit-frame-pointer, or sample with --stack-copy 63K.",
@@ -230,12 +229,13 @@ static int answer_samples(struct catalog *catalog, const struct question *questi
     int by_total, grouping;
     TRY(by_total = question_choice("sort", question->sort, SORT_KEYS, err));
     TRY(grouping = question_choice("by", question->by, GROUPINGS, err));
-    CLEANUP(sample_cursor_free) struct sample_cursor *samples = sample_cursor_new(catalog);
+    CLEANUP(sampled_stacks_free)
+    struct sampled_stacks *stacks = sampled_stacks_new(catalog, question->blocked);
     g_autoptr(GHashTable) by_key =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, hot_row_free);
     g_autoptr(GHashTable) by_address = map_new(NULL);
-    struct hot_code hot = {grouping, samples, by_key, by_address};
-    for (const struct sample *sample; (sample = sample_cursor_next(samples));)
+    struct hot_code hot = {grouping, stacks, by_key, by_address};
+    for (const struct sample *sample; (sample = sampled_stacks_next(stacks));)
         count_sample(&hot, sample);
     TRY(catalog_check(catalog, err));
 
@@ -245,11 +245,11 @@ static int answer_samples(struct catalog *catalog, const struct question *questi
         g_ptr_array_add(rows, row);
     }
     g_ptr_array_sort(rows, compare_rows);
-    add_columns(table, grouping, by_total);
+    add_columns(table, grouping, by_total, question->blocked);
     int64_t limit = question_limit(question);
     for (guint i = 0; i < rows->len && i < limit; i++)
         add_row(table, &hot, rows->pdata[i]);
-    table_set_field(table, "samples", CELL_INT(hot.count));
+    table_set_field(table, "samples", CELL_INT(stacks->count));
     add_notes(catalog, table, &hot);
     top_n_tell_count(table, rows->len, limit);
     return 0;
@@ -259,9 +259,10 @@ const struct question_kind question_samples = {
     .name = "samples",
     .summary = "rank sampled functions; --sort self or total; --by function, inlined, line, "
                "module, zone, thread or process",
-    .options = OPTIONS_OF_EVENTS "top sort by",
+    .options = OPTIONS_OF_EVENTS "top sort by blocked",
     .examples = "profctl samples --top 20\n"
                 "profctl samples --zone physics --by line\n"
+                "profctl samples --blocked --sort total\n"
                 "profctl samples --sort total --thread 'worker*' --format json",
     .answer = answer_samples,
     .inexact_after = 1 << LOSS_SAMPLES,

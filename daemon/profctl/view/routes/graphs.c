@@ -60,6 +60,8 @@ static int answer_flame(struct route_request *request, struct error *err) {
     g_autoptr(GHashTable) flags = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     if (route_take(request, "samples"))
         g_hash_table_insert(flags, "samples", g_strdup("true"));
+    if (route_take(request, "blocked"))
+        g_hash_table_insert(flags, "blocked", g_strdup("true"));
     /* flame_new() would open any other text as a file. */
     if (g_hash_table_contains(request->arguments, "base")) {
         int64_t base;

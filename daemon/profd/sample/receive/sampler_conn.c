@@ -121,14 +121,12 @@ static void start_image(struct sampler_conn *conn, const struct sampler_record *
         join_producer(conn, image, producer->id);
 }
 
-static void add_sample(struct sampler_conn *conn, struct image *image, struct track *track,
-                       const struct sampler_record *record) {
+/* Adds @event with the stack of @record. */
+static void add_with_stack(struct sampler_conn *conn, struct image *image, struct track *track,
+                           struct event event, const struct sampler_record *record) {
     uint32_t frames[SAMPLE_MAX_FRAMES];
-    struct event event = {.time = record->time,
-                          .type = EVENT_SAMPLE,
-                          .a = 1000000000 / (uint64_t)conn->settings.hz,
-                          .text = (const char *)record->data.at,
-                          .text_length = (uint32_t)reader_left(&record->data)};
+    event.text = (const char *)record->data.at;
+    event.text_length = (uint32_t)reader_left(&record->data);
     uint32_t count = sample_unpack_stack(&event, frames);
     /* Past the quota of names, a new frame is stored as unknown, and a stack is written out in its
      * event instead of as a path. */
@@ -151,8 +149,27 @@ static void add_sample(struct sampler_conn *conn, struct image *image, struct tr
     event.text = (const char *)stack.data;
     event.text_length = (uint32_t)stack.length;
     builder_add(image->builder, track, &event);
+}
+
+static void add_sample(struct sampler_conn *conn, struct image *image, struct track *track,
+                       const struct sampler_record *record) {
+    struct event event = {
+        .time = record->time, .type = EVENT_SAMPLE, .a = 1000000000 / (uint64_t)conn->settings.hz};
+    add_with_stack(conn, image, track, event, record);
     image->is_wanted = true;
     conn->samples++;
+}
+
+static bool add_state(struct sampler_conn *conn, struct image *image, struct track *track,
+                      const struct sampler_record *record) {
+    struct event event = {.time = record->time,
+                          .type = EVENT_SCHEDULE,
+                          .flags = record->value % CPU_STATES,
+                          .a = record->value / CPU_STATES};
+    if (!reader_left(&record->data))
+        return builder_add(image->builder, track, &event);
+    add_with_stack(conn, image, track, event, record);
+    return true;
 }
 
 /* The kernel does not say whose records were lost. Charge them to the oldest process that was
@@ -205,11 +222,7 @@ static bool take_thread_record(struct sampler_conn *conn, struct image *image,
         add_sample(conn, image, track, record);
         return true;
     default:
-        return builder_add(image->builder, track,
-                           &(struct event){.time = record->time,
-                                           .type = EVENT_SCHEDULE,
-                                           .flags = record->value % CPU_STATES,
-                                           .a = record->value / CPU_STATES});
+        return add_state(conn, image, track, record);
     }
 }
 
