@@ -269,6 +269,9 @@ struct source_place elf_module_place(struct elf_module *module, uint64_t address
     index_module(module);
     address -= module->dwarf_bias;
     Dwarf_Die *unit = find_die(module->units, address);
+    if (!unit)
+        return (struct source_place){
+            symbol_table_file(module->symbols, address + module->dwarf_bias)};
     Dwarf_Line *line = is_entry ? find_entry_line(unit, address) : dwarf_getsrc_die(unit, address);
     struct source_place place = {0};
     if (line && dwarf_lineno(line, &place.line) == 0)

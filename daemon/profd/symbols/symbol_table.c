@@ -9,6 +9,7 @@ struct symbol_table {
     Dwfl_Module *module;
     GArray *ranges;    /* `what` is the symbol's index */
     GHashTable *names; /* by start */
+    GHashTable *files; /* by start, for symbol_table_file(); NULL until needed */
 };
 
 struct candidate {
@@ -41,6 +42,7 @@ void symbol_table_free(struct symbol_table *table) {
         return;
     g_array_unref(table->ranges);
     g_hash_table_unref(table->names);
+    g_clear_pointer(&table->files, g_hash_table_unref);
     g_free(table);
 }
 
@@ -112,4 +114,68 @@ const char *symbol_table_name(struct symbol_table *table, uint64_t address,
 
 uint64_t symbol_table_offset(const struct symbol_table *table, uint64_t address) {
     return address - range_index_find(table->ranges, address)->start;
+}
+
+/* A function, or a clone or piece of one. */
+struct named_code {
+    const char *symbol, *file; /* the file is "" unless the symbol is static */
+    uint64_t start;
+};
+
+/* Compares symbols without the suffixes of clones. */
+static int compare_stems(gconstpointer left, gconstpointer right) {
+    const char *a = ((const struct named_code *)left)->symbol,
+               *b = ((const struct named_code *)right)->symbol;
+    size_t length = strcspn(a, "."), other_length = strcspn(b, ".");
+    return length != other_length ? (length > other_length ? 1 : -1) : memcmp(a, b, length);
+}
+
+/* In the table, the static symbols of each source file follow a symbol with that file's name. */
+static GArray *list_code(Dwfl_Module *module) {
+    GArray *list = g_array_new(FALSE, FALSE, sizeof(struct named_code));
+    const char *file = "";
+    for (int i = 0, count = dwfl_module_getsymtab(module); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, NULL, NULL, NULL);
+        if (name && GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+            file = name;
+        if (!name || !address || GELF_ST_TYPE(symbol.st_info) != STT_FUNC)
+            continue;
+        struct named_code code = {name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? file : "",
+                                  address};
+        g_array_append_val(list, code);
+    }
+    return list;
+}
+
+/* A global function's clones are static too. So a file counts only if it has the plain name. */
+static void note_namesakes(GHashTable *files, const struct named_code *codes, guint count) {
+    g_autoptr(GHashTable) owners = g_hash_table_new(g_str_hash, g_str_equal);
+    bool has_global = false;
+    for (guint i = 0; i < count; i++)
+        has_global |= !codes[i].file[0];
+    for (guint i = 0; i < count; i++)
+        if (!has_global || !strchr(codes[i].symbol, '.'))
+            g_hash_table_add(owners, (void *)codes[i].file);
+    for (guint i = 0; i < count && g_hash_table_size(owners) > 1; i++)
+        if (codes[i].file[0] && g_hash_table_contains(owners, codes[i].file))
+            map_set(files, codes[i].start, (void *)codes[i].file);
+}
+
+const char *symbol_table_file(struct symbol_table *table, uint64_t address) {
+    if (!table->files) {
+        table->files = map_new(NULL);
+        g_autoptr(GArray) list = list_code(table->module);
+        g_array_sort(list, compare_stems);
+        const struct named_code *codes = (const struct named_code *)list->data;
+        for (guint first = 0, end = 0; first < list->len; first = end) {
+            while (end < list->len && compare_stems(&codes[first], &codes[end]) == 0)
+                end++;
+            if (end - first > 1)
+                note_namesakes(table->files, codes + first, end - first);
+        }
+    }
+    const struct range *range = range_index_find(table->ranges, address);
+    return range ? map_get(table->files, range->start) : NULL;
 }

@@ -16,3 +16,6 @@ const char *symbol_table_name(struct symbol_table *table, uint64_t address,
                               enum symbol_language language);
 /* How far @address, which must have a name, is into its symbol. */
 uint64_t symbol_table_offset(const struct symbol_table *table, uint64_t address);
+/* For a static function that shares its name with another function: the name of its source file,
+ * which tells them apart even without debug information. Otherwise NULL. */
+const char *symbol_table_file(struct symbol_table *table, uint64_t address);

@@ -53,6 +53,27 @@ Test(names, the_clones_of_a_function_share_its_row) {
     cr_assert_str_eq(run_ok("profctl samples --db run.profd --format csv | grep -c mix"), "1");
 }
 
+Test(names, a_static_that_calls_its_namesake_stays_apart_with_or_without_debug_information) {
+    write_source("other.c", "static KEPT void work(void) { burn(90); }\n"
+                            "void other(void) { work(); }");
+    write_source("app.c", "void other(void);\n"
+                          "static KEPT void work(void) { burn(30); other(); NOT_LAST(); }\n"
+                          "int main(void) { work(); }");
+    const char *debug[] = {"-g", "-g0"};
+    for (size_t i = 0; i < G_N_ELEMENTS(debug); i++) {
+        run_ok("gcc -c " BUSY "%s other.c && gcc " BUSY TRACED "%s app.c other.o && rm -f run.profd"
+               " && " RECORD "--functions --skip other -- ./a.out",
+               debug[i], debug[i]);
+        const char *questions[] = {"samples", "query"};
+        for (size_t j = 0; j < G_N_ELEMENTS(questions); j++)
+            cr_assert_str_eq(
+                run_ok("profctl %s --db run.profd --format json | jq -r '.rows[] | select(.name =="
+                       " \"work\" and (.self_cpu_ns // .self_ns) > 10e6) | .file' | sed 's,.*/,,'",
+                       questions[j]),
+                "other.c\napp.c", "%s, built with %s", questions[j], debug[i]);
+    }
+}
+
 Test(names, a_function_with_lines_in_two_files_is_one_and_two_statics_of_one_name_are_two) {
     write_source("other.c", "static KEPT void work(void) { burn(30); }\n"
                             "void other(void) { work(); }");
