@@ -42,6 +42,49 @@ Test(exported_samples, tracy_has_them_on_the_thread_of_its_zones_with_their_call
     }
 }
 
+/* Returns how often and for how long the store has threads on a CPU, and how often they blocked. */
+static const char *record_switches(void) {
+    run_ok(RECORD "-- burner family family");
+    return sql_cell(
+        "--db run.profd",
+        "SELECT count(*) || ',' || sum(until - time_ns) || ',' || sum(next = 'blocked')"
+        " FROM (SELECT state, time_ns, lead(time_ns) OVER thread until, lead(state) OVER"
+        " thread next FROM context_switches WINDOW thread AS (PARTITION BY pid, tid"
+        " ORDER BY time_ns)) WHERE state = 'running'");
+}
+
+Test(exported_samples, perfetto_has_the_context_switches) {
+    const char *read = processor(), *stored = record_switches();
+    run_ok("profctl export --db run.profd --format perfetto -o trace");
+    cr_assert_str_eq(run_ok("%s trace " CLEAN_STATS " \"SELECT count(*), sum(dur), sum(end_state ="
+                            " 'S') FROM sched JOIN thread USING (utid) JOIN process USING (upid)"
+                            " WHERE process.name = 'burner'\"",
+                            read),
+                     stored);
+}
+
+Test(exported_samples, tracy_has_the_context_switches) {
+    const char *stored = record_switches();
+    const int protocols[] = {69, 74, 76, 82};
+    for (size_t i = 0; i < G_N_ELEMENTS(protocols); i++) {
+        view_in_tracy(protocols[i], "");
+        cr_assert_str_eq(run_ok("awk -F '\t' '$1 == \"run\" && $3 == \"burner\" { n++; ns += $5;"
+                                " blocked += $6 == 104 } END { printf \"%%d,%%.0f,%%d\", n, ns,"
+                                " blocked }' seen"),
+                         stored);
+    }
+    assert_contains(seen("run", "2"), "/helper");
+}
+
+Test(exported_samples, a_range_with_no_switch_in_it_has_the_thread_that_was_running) {
+    run_ok(RECORD "-- burner calls");
+    int64_t time = strtol(sql_cell("--db run.profd", "SELECT time_ns FROM samples WHERE name ="
+                                                     " 'heavy' LIMIT 1"),
+                          NULL, 10);
+    view_in_tracy(82, text("--since %ldns --until %ldns", time - 10, time + 10));
+    cr_assert_str_eq(seen("run", "3,5"), "burner,20");
+}
+
 Test(exported_samples, sums_have_them_on_request_where_there_are_zones) {
     const char *top = pprof_top();
     int64_t samples = record_zoned();

@@ -16,6 +16,7 @@ from typing import Any
 PROTOCOLS = (69, 74, 76, 82)
 FRAME_BYTES, HISTORY_BYTES, MOST_QUERIES = 256 << 10, 64 << 10, 4096
 STRING, THREAD, LOCATION, PLOT, FRAME_SET, FIBER, ADDRESS, SYMBOL = 1, 2, 3, 4, 5, 7, 10, 11
+CPU_THREAD, CPU_PROGRAM = 8, -8  # One query asks for both.
 
 # A run of items that are numbered one after another: the first's number in each protocol, then
 # for each a method, its fields, and any argument that comes before them.
@@ -31,6 +32,7 @@ RUNS: list[tuple[tuple[int, int, int, int], list[Any]]] = [
                         ("release", "IqI"), ("lock_name", "I"),
                         None, ("alloc", "qIQ6s"), None, ("free", "qIQ")]),
     ((43, 45, 45, 55), [("plot", "Qqq"), ("plot", "Qqf"), ("plot", "Qqd")]),
+    ((46, 48, 48, 58), [("switch", "qIIBBB3x")]),
     ((50, 52, 53, 63), [("frames_at", "QB"), ("symbol", "IQ")]),
     ((55, 57, 58, 68), [("enter", "qQIi"), ("leave", "qI")]),
     ((57, 59, 60, 73), [("terminate", ""), ("ignore", "")]),
@@ -46,8 +48,10 @@ RUNS: list[tuple[tuple[int, int, int, int], list[Any]]] = [
     ((98, 100, 101, 116), [("pool", "Q"), ("group", "Ii")]),
     ((100, 102, 104, 119), [("name", "QH", STRING), ("name", "QH", THREAD), ("name", "QH", PLOT),
                             None, ("payload", "QH"), None, ("name", "QH", FRAME_SET)]),
+    ((108, 110, 112, 127), [("name", "QH", CPU_PROGRAM), ("name", "QH", CPU_THREAD)]),
     ((112, 114, 116, 131), [("name", "QH", FIBER)]),
 ]
+ONLY_IN_69: dict[int, tuple[Any, ...]] = {46: ("switch", "qIIBBB")}
 ONLY_IN_82: dict[int, tuple[Any, ...]] = {
     2: ("message", "q0sB"), 3: ("message", "q3sB"), 114: ("text", "B", 2), 115: ("text", "B", 3)}
 for form, delta in enumerate("qIH"):
@@ -98,13 +102,14 @@ class Viewer:
                  for first, run in RUNS for offset, item in enumerate(run) if item}
         self.items = {number: (getattr(self, "on_" + method), struct.Struct("<" + fields), before)
                       for number, (method, fields, *before)
-                      in (items | (ONLY_IN_82 if self.is_compact else {})).items()}
+                      in (items | {69: ONLY_IN_69, 82: ONLY_IN_82}.get(protocol, {})).items()}
         self.answers: dict[tuple[int, int], Any] = {}
         self.merged_by_name: set[tuple[int, str]] = set()
         self.unsent: deque[tuple[int, int]] = deque()
         self.unanswered: set[tuple[int, int]] = set()
         self.location_queue: deque[int] = deque()
-        self.references = {"thread": 0, "serial": 0, "sample": 0}
+        self.references = {"thread": 0, "serial": 0, "sample": 0, "switch": 0}
+        self.running: dict[int, tuple[int, int]] = {}  # The thread and its start, by CPU.
         self.threads: dict[tuple[int, int], Thread] = {}
         self.locks: dict[int, Lock] = {}
         self.blocks: dict[tuple[int, int], int] = {}
@@ -293,6 +298,22 @@ class Viewer:
 
     def on_short_sample(self, form: int, thread: int, delta: int) -> None:
         self.on_sample(unbias(form, delta), thread)
+
+    def on_switch(self, delta: int, old: int, new: int, cpu: int, reason: int, state: int) -> None:
+        moment = self.in_order(("cpu", cpu), self.advance("switch", delta))
+        if old:
+            thread, start = self.running.pop(cpu)
+            assert thread == old, "a thread leaves a CPU that it was not on"
+            self.lines.append(("run", (CPU_THREAD, old), (CPU_PROGRAM, old), cpu, moment - start,
+                               state))
+        if new:
+            assert cpu not in self.running, "a CPU runs two threads"
+            assert all(thread != new for thread, _ in self.running.values()), "it runs on two CPUs"
+            self.running[cpu] = (new, moment)
+            if (CPU_THREAD, new) not in self.answers:
+                self.unanswered.add((CPU_PROGRAM, new))
+            self.ask(CPU_THREAD, new)
+        self.in_order(("switches", old or new), moment)
 
     def on_plot_config(self, key: int, style: int, *rest: int) -> None:
         self.lines.append(("format", self.ask(PLOT, key), style))

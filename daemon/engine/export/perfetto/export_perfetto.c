@@ -286,12 +286,14 @@ static int write_trace(struct export_job *job, struct error *err) {
                                                   count,
                                                   DEEPEST,
                                                   .joins_flows = true,
-                                                  .sample = perfetto_add_sample};
+                                                  .sample = perfetto_add_sample,
+                                                  .cpu_switch = perfetto_add_switch};
     struct bytes *out = &job->output->pending;
     const struct run *run = job->catalog->runs->pdata[0];
     size_t packet = open_packet(out, SEQUENCE_OF_TRACKS, STATE_CLEARED),
            clocks = protobuf_open(out, PACKET_CLOCKS);
     write_clock(out, MONOTONIC_CLOCK, 0);
+    write_clock(out, BOOT_CLOCK, 0); /* readers take ftrace's times to be by this one */
     write_clock(out, REALTIME_CLOCK, run->unix_start - run->start);
     protobuf_number(out, CLOCKS_PRIMARY, MONOTONIC_CLOCK);
     protobuf_close(out, clocks);

@@ -1,4 +1,4 @@
-/* perfetto_packet.h: what export_perfetto.c shares with perfetto_samples.c. */
+/* perfetto_packet.h: what export_perfetto.c shares with the writers of samples and switches. */
 #pragma once
 
 #include "base/protobuf.h"
@@ -9,7 +9,7 @@ enum { TRACE_PACKET = 1 };
 enum { PACKET_CLOCKS = 6, PACKET_TIME = 8, PACKET_SEQUENCE = 10, PACKET_EVENT = 11, PACKET_INTERNED = 12,
        PACKET_FLAGS = 13, PACKET_CLOCK_ID = 58, PACKET_DEFAULTS = 59, PACKET_TRACK = 60, PACKET_SAMPLE = 66 };
 enum { STATE_CLEARED = 1, NEEDS_STATE = 2 };
-enum { REALTIME_CLOCK = 1, MONOTONIC_CLOCK = 3, SEQUENCE_CLOCK = 64 };
+enum { REALTIME_CLOCK = 1, MONOTONIC_CLOCK = 3, BOOT_CLOCK = 6, SEQUENCE_CLOCK = 64 };
 enum { ENTRY_ID = 1, ENTRY_TEXT = 2 };
 /* Sequence 1 is Perfetto's own. */
 enum { SEQUENCE_OF_TRACKS = 2, SEQUENCE_OF_SAMPLES, FIRST_ROW_SEQUENCE };
@@ -39,3 +39,5 @@ struct perfetto_writer {
 void perfetto_add_sample(void *data, struct timeline_row *row, struct sample_cursor *samples,
                          const struct sample *sample);
 void perfetto_forget_samples(struct perfetto_writer *perfetto);
+void perfetto_add_switch(void *data, struct timeline_row *row, int64_t time, uint32_t cpu,
+                         enum cpu_state state);

@@ -59,6 +59,7 @@ struct timeline *timeline_new(struct export_job *job, const struct timeline_writ
     timeline->flow_ids = writer->joins_flows ? flow_ids_new(&job->following) : NULL;
     threads_init(timeline);
     overlaps_init(timeline);
+    switches_init(timeline);
     return timeline;
 }
 
@@ -70,6 +71,7 @@ void timeline_free(struct timeline *timeline) {
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
     flow_ids_free(timeline->flow_ids);
+    switches_free(timeline->switches);
     g_ptr_array_unref(timeline->rows);
     g_free(timeline);
 }
@@ -98,12 +100,16 @@ void timeline_add_round(struct timeline *timeline) {
     if (timeline->flow_ids)
         flow_ids_end_round(timeline->flow_ids, timeline->job->follow);
     overlaps_add_round(timeline);
-    if (catalog_was_sampled(timeline->job->catalog))
+    if (catalog_was_sampled(timeline->job->catalog)) {
+        if (timeline->writer->cpu_switch)
+            switches_add_round(timeline);
         add_samples(timeline);
+    }
     timeline->rounds++;
 }
 
 void timeline_finish(struct timeline *timeline) {
+    switches_finish(timeline, false);
     threads_finish(timeline, false);
     overlaps_finish(timeline, false);
     struct export_job *job = timeline->job;
@@ -124,6 +130,7 @@ void timeline_finish(struct timeline *timeline) {
 }
 
 void timeline_release_spent(struct timeline *timeline, const GPtrArray *dropped) {
+    switches_finish(timeline, true);
     threads_finish(timeline, true);
     overlaps_finish(timeline, true);
     for (guint i = timeline->rows->len; i-- > 0;) {

@@ -52,6 +52,11 @@ struct timeline_writer {
     /* Samples are in time order, but come later than the row's other events. */
     void (*sample)(void *data, struct timeline_row *row, struct sample_cursor *samples,
                    const struct sample *sample);
+    /* The thread enters @cpu if @state is CPU_RUNNING, and otherwise leaves it. The two take turns
+     * on each CPU and each thread, in time order. These too come later than the row's other events.
+     */
+    void (*cpu_switch)(void *data, struct timeline_row *row, int64_t time, uint32_t cpu,
+                       enum cpu_state state);
     uint64_t own_types; /* frames, locks or memory, if the writer reads them by itself */
     /* A follower is about to free the row, whose slices have all ended. */
     void (*remove_row)(void *data, struct timeline_row *row);

@@ -1,4 +1,4 @@
-/* timeline_state.h: what timeline.c shares with timeline_threads.c and timeline_overlaps.c. */
+/* timeline_state.h: what timeline.c shares with the files beside it. */
 #pragma once
 
 #include "export/timeline/timeline.h"
@@ -14,13 +14,14 @@ struct timeline {
     int64_t rounds, slices, clipped, folded, left_out;
     struct flow_ids *flow_ids; /* NULL unless the writer joins flows */
     GHashTable *overlaps;      /* by process id */
+    struct switches *switches;
 };
 
 /* @wanted has its kind, track, tid, name and unit. */
 struct timeline_row *timeline_add_row(struct timeline *timeline, struct process *process,
                                       struct timeline_row wanted);
 
-/* threads_finish() and overlaps_finish() close what is open, and forget it. */
+/* Each finish function closes what is open, and forgets it. */
 void threads_init(struct timeline *timeline);
 void threads_add_round(struct timeline *timeline);
 void threads_finish(struct timeline *timeline, bool only_spent);
@@ -28,3 +29,8 @@ void threads_finish(struct timeline *timeline, bool only_spent);
 void overlaps_init(struct timeline *timeline);
 void overlaps_add_round(struct timeline *timeline);
 void overlaps_finish(struct timeline *timeline, bool only_spent);
+
+void switches_init(struct timeline *timeline);
+void switches_free(struct switches *switches);
+void switches_add_round(struct timeline *timeline);
+void switches_finish(struct timeline *timeline, bool only_spent);

@@ -24,6 +24,7 @@ static const char *const repair_notes[REPAIRS] = {
     [REPAIR_UNBALANCED_FRAME] = "Frames left out, for a second start or for want of one",
     [REPAIR_OUT_OF_ORDER] = "Lock, memory and frame events moved later, to keep them in order",
     [REPAIR_EMPTY_STACK] = "Samples left out, since they have no stack",
+    [REPAIR_HIGH_CPU] = "Context switches left out, since Tracy has only 256 CPUs",
 };
 
 static int64_t last_time(const struct catalog *catalog) {

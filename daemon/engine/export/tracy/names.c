@@ -9,7 +9,7 @@ enum { MAX_NAMED_LOCATIONS = 30000, MAX_LOCATIONS = 32000 };
 
 // clang-format off
 enum { QUERY_STRING = 1, QUERY_THREAD, QUERY_LOCATION, QUERY_PLOT, QUERY_FRAME_SET, QUERY_FIBER = 7,
-       QUERY_ADDRESS = 10, QUERY_SYMBOL, QUERY_CODE, QUERY_SOURCE };
+       QUERY_THREAD_ON_CPU, QUERY_ADDRESS = 10, QUERY_SYMBOL, QUERY_CODE, QUERY_SOURCE };
 // clang-format on
 
 struct location {
@@ -22,6 +22,7 @@ struct name_entry {
     bool was_asked, has_ended; /* it is freed once it was asked for and its process has ended */
     bool is_symbol;            /* it stands for its function, in later processes too */
     struct site frame;         /* whose category is the module */
+    const char *program;       /* the name of a text's process */
     char text[];
 };
 
@@ -116,10 +117,15 @@ uint32_t tracy_text_key(struct tracy_names *names, const char *text) {
     return key;
 }
 
+static const char *keep(struct tracy_names *names, const char *text) {
+    return text_of(names, tracy_text_key(names, text));
+}
+
 uint32_t tracy_own_text_key(struct tracy_names *names, const struct timeline_process *owner,
                             const char *text) {
+    const char *program = keep(names, owner->process->name);
     uint64_t key = ++names->last_key;
-    add_entry(names, key, text);
+    add_entry(names, key, text)->program = program;
     g_array_append_val(know_process(names, owner)->keys, key);
     return (uint32_t)key;
 }
@@ -182,10 +188,6 @@ uint16_t tracy_location_key(struct tracy_names *names, const struct timeline_pro
     if (G_UNLIKELY(!*key))
         *key = choose_location(names, site);
     return *key;
-}
-
-static const char *keep(struct tracy_names *names, const char *text) {
-    return text_of(names, tracy_text_key(names, text));
 }
 
 static void add_frame(struct tracy_names *names, const struct timeline_process *owner,
@@ -286,6 +288,14 @@ static void answer_location(struct tracy_names *names, uint64_t key) {
     tracy_put(names->wire, location->color, 3);
 }
 
+/* The view of the CPUs asks for names by itself. */
+static void answer_thread_on_cpu(struct tracy_names *names, uint64_t key) {
+    const struct name_entry *entry = map_get(names->entries, key);
+    tracy_put_keyed_text(names->wire, TRACY_CPU_THREAD_NAME, key, text_of(names, key));
+    tracy_put_keyed_text(names->wire, TRACY_CPU_PROGRAM_NAME, key,
+                         entry && entry->program ? entry->program : "");
+}
+
 static void note_asked(struct tracy_names *names, uint64_t key) {
     struct name_entry *entry = map_get(names->entries, key);
     if (!entry)
@@ -310,6 +320,8 @@ static void answer(void *data, const struct tracy_query *query) {
     switch (query->type) {
     case QUERY_LOCATION:
         return answer_location(names, key);
+    case QUERY_THREAD_ON_CPU:
+        return answer_thread_on_cpu(names, key);
     case QUERY_ADDRESS:
         answer_address(names, key);
         return note_asked(names, key);

@@ -382,6 +382,29 @@ static void add_sample(void *data, struct timeline_row *row, struct sample_curso
     introduce(tracy, row);
 }
 
+static void cpu_switch(void *data, struct timeline_row *row, int64_t time, uint32_t cpu,
+                       enum cpu_state state) {
+    /* Tracy's numbers for Linux's states. */
+    enum { NO_REASON = 100, RUNNABLE = 103, SLEEPING = 104, DEAD = 108 };
+    struct tracy *tracy = data;
+    struct tracy_wire *wire = tracy->wire;
+    uint32_t thread = ((const struct row *)row->data)->key;
+    if (!thread || cpu > UINT8_MAX) {
+        tracy->repairs[thread ? REPAIR_HIGH_CPU : REPAIR_NO_THREAD]++;
+        return;
+    }
+    tracy_wire_pace(wire);
+    tracy_put_item(wire, TRACY_CPU_SWITCH);
+    tracy_put_delta(wire, &wire->switch_time, time);
+    tracy_put(wire, state == CPU_RUNNING ? 0 : thread, 4);
+    tracy_put(wire, state == CPU_RUNNING ? thread : 0, 4);
+    tracy_put(wire, cpu, 1);
+    tracy_put(wire, NO_REASON, 1);
+    tracy_put(wire, state == CPU_BLOCKED ? SLEEPING : state == CPU_UNKNOWN ? DEAD : RUNNABLE, 1);
+    tracy_put(wire, 0,
+              wire->has_priorities ? 3 : 0); /* the CPU's sleep state, and two priorities */
+}
+
 /* It is not known which thread was at fault, so the report is on the process's own row. */
 void tracy_report_crash(struct tracy *tracy, struct process *process) {
     const struct timeline_row *row = timeline_thread(tracy->timeline, process, 0);
@@ -405,6 +428,7 @@ const struct timeline_writer tracy_row_writer = {
     .takes_stacks = true,
     .turn = turn,
     .sample = add_sample,
+    .cpu_switch = cpu_switch,
     .remove_row = remove_row,
     .own_types = EVENT_BIT(EVENT_FRAME) | EVENT_BIT(EVENT_LOCK) | EVENT_BIT(EVENT_ALLOC) |
                  EVENT_BIT(EVENT_FREE),

@@ -23,6 +23,7 @@ enum tracy_repair {
     REPAIR_UNBALANCED_FRAME,
     REPAIR_OUT_OF_ORDER,
     REPAIR_EMPTY_STACK,
+    REPAIR_HIGH_CPU,
     REPAIRS,
 };
 

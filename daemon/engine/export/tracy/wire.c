@@ -77,6 +77,9 @@ static const uint8_t numbers[TRACY_ITEMS][VERSIONS] = {
     [TRACY_STACK_PAYLOAD] = {104, 106, 108, 123},
     [TRACY_FRAME_NAME] = {106, 108, 110, 125},
     [TRACY_FIBER_NAME] = {112, 114, 116, 131},
+    [TRACY_CPU_SWITCH] = {46, 48, 48, 58},
+    [TRACY_CPU_PROGRAM_NAME] = {108, 110, 112, 127},
+    [TRACY_CPU_THREAD_NAME] = {109, 111, 113, 128},
 };
 
 void tracy_wire_free(struct tracy_wire *wire) {
@@ -267,6 +270,7 @@ int tracy_wire_accept(struct tracy_wire **out, struct tcp_port *port,
     }
     struct tracy_wire *wire = *out = g_new(struct tracy_wire, 1);
     *wire = (struct tracy_wire){.is_compact = releases[version].protocol >= 82,
+                                .has_priorities = releases[version].protocol >= 74,
                                 .origin = welcome->origin,
                                 .socket = socket,
                                 .release = releases[version].name,

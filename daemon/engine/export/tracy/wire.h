@@ -18,7 +18,8 @@ enum tracy_item {
     TRACY_LOCK_ANNOUNCE, TRACY_LOCK_MARK, TRACY_STACK_FRAME, TRACY_PID_OF_THREAD, TRACY_PLOT_CONFIG,
     TRACY_NOTHING, TRACY_NO_SOURCE, TRACY_NO_CODE, TRACY_FIRST_TEXT, TRACY_SECOND_TEXT, TRACY_POOL,
     TRACY_THREAD_GROUP, TRACY_STRING, TRACY_THREAD_NAME, TRACY_PLOT_NAME, TRACY_STACK_PAYLOAD,
-    TRACY_FRAME_NAME, TRACY_FIBER_NAME, TRACY_ITEMS,
+    TRACY_FRAME_NAME, TRACY_FIBER_NAME, TRACY_CPU_SWITCH, TRACY_CPU_PROGRAM_NAME,
+    TRACY_CPU_THREAD_NAME, TRACY_ITEMS,
     // clang-format on
 };
 
@@ -46,10 +47,11 @@ struct tracy_welcome {
 struct tracy_wire {
     uint8_t *at, *full; /* past @full, the frame is due to be sent */
     uint8_t types[TRACY_ITEMS];
-    bool is_compact; /* protocol 82: short times and texts, and messages with a severity */
+    bool is_compact;     /* protocol 82: short times and texts, and messages with a severity */
+    bool has_priorities; /* in context switches, from protocol 74 */
     int64_t origin;
-    /* What the three kinds of time delta count from. */
-    int64_t thread_time, serial_time, sample_time;
+    /* What the four kinds of time delta count from. */
+    int64_t thread_time, serial_time, sample_time, switch_time;
     uint32_t thread;
 
     int socket;
