@@ -6,10 +6,12 @@
 #include <assert.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <threads.h>
+#include <unistd.h>
 
 #define EXPORT __attribute__((visibility("default")))
 
@@ -129,10 +131,30 @@ static bool is_deadline(clockid_t clock, const struct timespec *time) {
 #define TAKE_BY(clock, time, claim, try, call)                                                     \
     TAKE(claim, is_deadline(clock, time) ? (try) : EINVAL, call)
 
+/* Bits of glibc's `__kind`. */
+enum { KIND_TYPE = 3, KIND_ROBUST = 16, KIND_INHERITS_PRIORITY = 32 };
+
+/* The thread that holds a mutex which checks its owner; otherwise 0. */
+static pid_t checked_owner(const pthread_mutex_t *mutex) {
+    int kind = __atomic_load_n(&mutex->__data.__kind, __ATOMIC_RELAXED), type = kind & KIND_TYPE;
+    if (kind & (KIND_ROBUST | KIND_INHERITS_PRIORITY))
+        return __atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED) & FUTEX_TID_MASK;
+    return type == PTHREAD_MUTEX_RECURSIVE || type == PTHREAD_MUTEX_ERRORCHECK
+               ? __atomic_load_n(&mutex->__data.__owner, __ATOMIC_RELAXED)
+               : 0;
+}
+
+/* A release that libc is about to refuse must not end another thread's hold. */
+static void record_release(struct claim claim) {
+    static _Thread_local pid_t tid; /* read again on a mismatch, since fork() changes it */
+    pid_t owner = checked_owner(claim.lock);
+    if (!owner || owner == tid || owner == (tid = gettid()))
+        record((struct claim){claim.site, claim.lock}, PROFD_LOCK_RELEASED);
+}
+
 /* glibc's trylock leaves an unrecoverable robust mutex locked, and the next caller would hang. A
  * deadline that has passed does the same job without that. */
 static int try_mutex(pthread_mutex_t *mutex) {
-    enum { KIND_ROBUST = 16 };
     if (!(__atomic_load_n(&mutex->__data.__kind, __ATOMIC_RELAXED) & KIND_ROBUST))
         return NEXT(pthread_mutex_trylock)(mutex);
     int result = NEXT(pthread_mutex_timedlock)(mutex, &(struct timespec){0});
@@ -159,7 +181,7 @@ EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clockid,
 }
 
 EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex) {
-    record(MUTEX(mutex), PROFD_LOCK_RELEASED);
+    record_release(MUTEX(mutex));
     return NEXT(pthread_mutex_unlock)(mutex);
 }
 
@@ -244,7 +266,7 @@ EXPORT int mtx_timedlock(mtx_t *mutex, const struct timespec *time_point) {
 }
 
 EXPORT int mtx_unlock(mtx_t *mutex) {
-    record(C11_MUTEX(mutex), PROFD_LOCK_RELEASED);
+    record_release(C11_MUTEX(mutex));
     return NEXT(mtx_unlock)(mutex);
 }
 
@@ -257,7 +279,7 @@ static int wait_on(enum call call, void *cond, struct claim claim, clockid_t clo
                    const struct timespec *time) {
     int result;
     bool is_c11 = call == CALL_cnd_wait || call == CALL_cnd_timedwait;
-    record((struct claim){claim.site, claim.lock}, PROFD_LOCK_RELEASED);
+    record_release(claim);
     pthread_cleanup_push(record_taken_again, &claim);
     if (call == CALL_pthread_cond_wait || call == CALL_old_cond_wait)
         result = NEXT_AS(pthread_cond_wait, call)(cond, claim.lock);

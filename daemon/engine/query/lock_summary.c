@@ -37,9 +37,11 @@ struct lock_summary {
     GPtrArray *added_up;   /* of struct lock_stats */
     GPtrArray *call_sites; /* by number */
     GHashTable *users;     /* by lock id and key */
-    GHashTable *stack_keys;    /* users' keys, by the call site's number and the event's stack */
-    GHashTable *place_keys;    /* the same keys, by what tells users apart */
-    GHashTable *unmarked;      /* struct unmarked_wait, by process and track */
+    GHashTable *stack_keys; /* users' keys, by the call site's number and the event's stack */
+    GHashTable *place_keys; /* the same keys, by what tells users apart */
+    GHashTable *unmarked;   /* struct unmarked_wait, by process and track */
+    struct unmarked_wait *last_unmarked; /* the last that was looked up, and its key */
+    uint64_t last_thread;
     struct lock_stats scratch; /* the last that lock_summary_stats() made from the log */
 };
 
@@ -197,8 +199,12 @@ static uint32_t keep_call_site(struct lock_summary *summary, const struct call_s
 
 static struct unmarked_wait *unmarked_of(struct lock_summary *summary,
                                          const struct process *process, uint32_t track) {
-    return map_ensure(summary->unmarked, map_pair((uint32_t)process->id, track),
-                      sizeof(struct unmarked_wait));
+    uint64_t thread = map_pair((uint32_t)process->id, track);
+    if (!summary->last_unmarked || thread != summary->last_thread)
+        summary->last_unmarked =
+            map_ensure(summary->unmarked, thread, sizeof(struct unmarked_wait));
+    summary->last_thread = thread;
+    return summary->last_unmarked;
 }
 
 static void add_unmarked(struct lock_summary *summary, struct unmarked_wait *wait) {

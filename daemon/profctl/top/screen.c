@@ -41,19 +41,32 @@ static int put(int line, int column, attr_t style, const char *text) {
     return column + text_width(clipped);
 }
 
-static void draw_tabs(const struct ui_state *ui_state, int line) {
-    enum { WIDTH_OF_LONG_TABS = 96 };
+/* Tab 0 is that of all panes. The caller frees the text. */
+static char *tab_text(int tab) {
+    enum { WIDTH_OF_LONG_TABS = 97 };
     static const char *const short_names[PANES] = {
         [PANE_PROCESSES] = "procs", [PANE_MEMORY] = "mem", [PANE_MESSAGES] = "msgs"};
     bool is_narrow = COLS < WIDTH_OF_LONG_TABS;
-    int column = put(line, 0, ui_state->place.alone ? A_DIM : A_REVERSE, "0 all");
-    for (enum pane pane = 0; pane < PANES; pane++) {
-        g_autofree char *tab =
-            g_strdup_printf("%d %s", pane + 1,
-                            is_narrow && short_names[pane] ? short_names[pane] : pane_name(pane));
-        bool chosen = ui_state->place.alone && ui_state->place.focus == pane;
-        column = put(line, column + (is_narrow ? 1 : 2), chosen ? A_REVERSE : A_DIM, tab);
+    const char *name = tab == 0                            ? "all"
+                       : is_narrow && short_names[tab - 1] ? short_names[tab - 1]
+                                                           : pane_name(tab - 1);
+    return g_strdup_printf("%d %s%s", tab, name, is_narrow ? " " : "  ");
+}
+
+/* The first tabs are left out if the chosen one would not fit after them. */
+static void draw_tabs(const struct ui_state *ui_state, int line) {
+    int chosen = ui_state->place.alone ? (int)ui_state->place.focus + 1 : 0, first = 0;
+    int columns[PANES + 2] = {0};
+    g_auto(GStrv) tabs = g_new0(char *, PANES + 2);
+    for (int tab = 0; tab <= PANES; tab++) {
+        tabs[tab] = tab_text(tab);
+        columns[tab + 1] = columns[tab] + text_width(tabs[tab]);
     }
+    while (first < chosen && columns[chosen + 1] - columns[first] > COLS)
+        first++;
+    for (int tab = first; tab <= PANES; tab++)
+        put(line, columns[tab] - columns[first], tab == chosen ? A_REVERSE : A_DIM,
+            g_strchomp(tabs[tab]));
 }
 
 static void draw_title(const struct ui_state *ui_state) {

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "store/db/schema.h"
 #include "store/write/writer.h"
+#include "trace/lock_mark.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,7 +63,7 @@ static void add_random_event(struct writing *writing) {
     static const uint8_t lock_steps[] = {LOCK_WAITING,  LOCK_WAITING | LOCK_SHARED,
                                          LOCK_ACQUIRED, LOCK_ACQUIRED | LOCK_SHARED,
                                          LOCK_FAILED,   LOCK_RELEASED,
-                                         LOCK_RELEASED, LOCK_RELEASED};
+                                         LOCK_RELEASED, LOCK_MARK};
     uint32_t thread = 1 + below(writing, THREADS), site = 1 + below(writing, SITES);
     uint32_t kind = below(writing, 11), *depth = &writing->depths[thread];
     struct event event = {.site = site, .a = 1 + below(writing, 6)};
@@ -75,6 +76,7 @@ static void add_random_event(struct writing *writing) {
         *depth += event.type == EVENT_BEGIN ? 1 : -1;
     } else if (kind < 7) {
         event.type = EVENT_LOCK;
+        event.stack = site % 2;
         event.flags = lock_steps[below(writing, G_N_ELEMENTS(lock_steps))];
     } else if (kind < 9) {
         event.type = kind == 7 ? EVENT_FRAME : EVENT_FLOW;

@@ -101,6 +101,27 @@ static void kinds(void) {
     CHECK(pthread_mutex_unlock(&checked) == 0);
 }
 
+static void *release_anothers(void *unused) {
+    CHECK(pthread_mutex_unlock(&mutex) == EPERM);
+    CHECK(pthread_cond_timedwait(&condition, &mutex, &past) == EPERM);
+    return unused;
+}
+
+static void refused_releases(void) {
+    pthread_mutexattr_t attributes[3];
+    for (int i = 0; i < 3; i++)
+        pthread_mutexattr_init(&attributes[i]);
+    pthread_mutexattr_settype(&attributes[0], PTHREAD_MUTEX_ERRORCHECK);
+    pthread_mutexattr_settype(&attributes[1], PTHREAD_MUTEX_RECURSIVE);
+    pthread_mutexattr_setrobust(&attributes[2], PTHREAD_MUTEX_ROBUST);
+    for (int i = 0; i < 3; i++) {
+        pthread_mutex_init(&mutex, &attributes[i]);
+        CHECK(pthread_mutex_lock(&mutex) == 0);
+        pthread_join(start(release_anothers), NULL);
+        CHECK(pthread_mutex_unlock(&mutex) == 0 && pthread_mutex_destroy(&mutex) == 0);
+    }
+}
+
 static void timed_conditions(void) {
     pthread_mutex_lock(&mutex);
     CHECK(pthread_cond_timedwait(&condition, &mutex, &past) == ETIMEDOUT);
@@ -263,6 +284,7 @@ int main(int argc, char **argv) {
         {"timed-conditions", timed_conditions},
         {"cancelled", cancelled},
         {"turns", turns},
+        {"refused-releases", refused_releases},
         {"c11", c11},
         {"spin", spin},
         {"names", names},

@@ -43,6 +43,10 @@ Test(preloaded_locks, recursive_and_error_checking_mutexes_behave_as_before) {
     assert_steps("kinds", "acquired acquired released released acquired waiting failed released");
 }
 
+Test(preloaded_locks, a_release_that_is_refused_ends_no_hold) {
+    assert_steps("refused-releases", "acquired released acquired released acquired released");
+}
+
 Test(preloaded_locks, a_condition_that_times_out_releases_the_mutex_and_takes_it_again) {
     assert_steps("timed-conditions", "acquired released acquired released acquired released");
 }

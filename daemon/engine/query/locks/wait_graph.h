@@ -2,7 +2,7 @@
  * process's end. A deadlock is a cycle of threads that wait for each other, which may be one thread
  * long, or a wait for a lock whose holder has exited.
  *
- * What is in doubt is left out: a wait with a time limit, a lock that one thread takes and another
+ * What is in doubt is left out: a lock that one thread takes and another
  * releases, and a thread that has lost lock events since. */
 #pragma once
 
@@ -18,7 +18,8 @@ struct deadlock_link {
 
 static inline bool deadlock_link_is_queued(const struct deadlock_link *link) {
     const struct lock_start *hold = &link->blocker->hold;
-    return !hold->call_site || (hold->mode == MODE_SHARED && link->waiter->wait.mode == MODE_SHARED);
+    return !hold->call_site ||
+           (hold->mode == MODE_SHARED && link->waiter->wait.mode == MODE_SHARED);
 }
 
 struct deadlock {
