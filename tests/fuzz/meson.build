@@ -6,7 +6,7 @@ fuzz_seeds = static_library('fuzz-seeds', 'seeds.c', dependencies: base_dep)
 # Each target, and how many inputs take it a few seconds.
 fuzz_targets = {
   'ring': 5000, 'hello': 20000, 'viewer': 2000, 'chunk': 10000, 'sampler': 500,
-  'chrome': 3000, 'spall': 3000, 'perfetto': 3000,
+  'chrome': 3000, 'spall': 3000, 'perfetto': 3000, 'outline': 5000,
 }
 foreach name, runs : fuzz_targets
   imports = name in ['chrome', 'spall', 'perfetto']

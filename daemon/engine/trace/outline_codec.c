@@ -219,6 +219,8 @@ static struct box get_box(struct reader *parts, int level, int64_t *bucket,
         box.rank = (uint8_t)(flags >> 8);
         box.color = (uint32_t)reader_at_most(&parts[REST], UINT32_MAX);
     }
+    parts[REST].broken |= box_is_wide(&box, level) != !!(head & IS_WIDE) ||
+                          box.flags & BOX_COARSE || box.duration > TRACE_MAX_TIME - box.start;
     return box;
 }
 
@@ -241,7 +243,8 @@ static bool decode(struct outline *outline, struct reader *parts) {
             known.count = 0;
             for (int64_t bucket = first_bucket; n_boxes-- > 0 && !parts[REST].broken;) {
                 struct box box = get_box(parts, level, &bucket, &known);
-                outline_row_add(outline, &track->rows[i], &box);
+                if (!parts[REST].broken)
+                    outline_row_add(outline, &track->rows[i], &box);
             }
         }
     }
