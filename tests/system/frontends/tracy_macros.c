@@ -112,7 +112,9 @@ Test(macros, modules_built_with_different_flags_share_zones_and_locks) {
     assert_clean();
     assert_rows("SELECT name, depth, state, stack NOT NULL FROM zones ORDER BY depth",
                 "handed over,0,closed,0 inner,1,closed,1");
-    assert_rows(LOCKS "ORDER BY time_ns", "handed over,acquired handed over,released");
+    assert_rows("SELECT name, step, stack NOT NULL FROM locks ORDER BY time_ns",
+                "handed over,acquired,0 handed over,released,0 handed over,acquired,1 handed "
+                "over,released,0");
 }
 
 Test(macros, a_binding_keeps_more_locations_than_the_table_holds) {

@@ -15,7 +15,7 @@ static const char *const expected[] = {
 static void assert_all_are_named(yajl_val answer) {
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++)
         assert_contains(notes(answer), expected[i]);
-    cr_assert_null(strstr(notes(answer), "There are"), "%s", notes(answer));
+    cr_assert_null(strstr(notes(answer), "deadlocks"), "%s", notes(answer));
 }
 
 Test(deadlocks, of_every_kind_are_named_once_with_their_cycles) {
@@ -23,6 +23,7 @@ Test(deadlocks, of_every_kind_are_named_once_with_their_cycles) {
     yajl_val postmortem = ASK("postmortem"), locks = ASK("locks");
     assert_all_are_named(postmortem);
     assert_all_are_named(locks);
+    assert_all_are_named(ASK("explain"));
     assert_all_are_named(ASK("locks --thread one"));
     cr_assert_str_eq(joined(postmortem, "deadlock", "state"),
                      "cycle|cycle|cycle|cycle|cycle|self|orphaned|cycle|cycle");

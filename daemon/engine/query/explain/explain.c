@@ -9,6 +9,7 @@
 #include "query/explain/nearby_events.h"
 #include "query/explain/rows.h"
 #include "query/frame_summary.h"
+#include "query/locks/deadlocks.h"
 #include "query/suggestion.h"
 #include "query/warnings.h"
 #include "store/retention/watches.h"
@@ -288,6 +289,9 @@ static int answer_explain(struct catalog *catalog, const struct question *questi
     struct excess first =
         rows->len ? slow_paths_excess(&paths, rows->pdata[0]) : (struct excess){0};
     note_stand_in(&stand_in, &baseline->chosen, table);
+    struct process *process = baseline->chosen.process;
+    if (baseline->chosen.end >= process->end && deadlocks_are_possible(process))
+        deadlocks_note(process, table);
     nearby_events_note(baseline, table);
     note_limits(&file, rows->len ? &first : NULL, table);
     note_export(&baseline->chosen, table);

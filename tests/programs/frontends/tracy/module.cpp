@@ -25,6 +25,8 @@ int main() {
 void finish(handover &state) {
     { ZoneScopedN("inner"); }
     state.lock.unlock();
+    state.lock.lock();
+    state.lock.unlock();
     TracyCZoneEnd(state.zone);
     state.last = sizeof(state);
 }
