@@ -108,9 +108,10 @@ static void read_late_range(void) {
 
 /* What was restored must be fit to save again. */
 static void make_next_snapshots(void) {
+    atomic_bool stop = false;
     CLEANUP(snapshot_job_free) struct snapshot_job *job = snapshot_job_new(database, 1);
     g_assert(job && snapshot_job_has_events(job));
-    snapshot_job_run(job, database, &(atomic_bool){false});
+    snapshot_job_run(job, database, &stop);
     g_assert(snapshot_job_store(job, database));
 }
 

@@ -47,13 +47,14 @@ int index_jobs_do_all(struct database *database, int64_t run,
     CLEANUP(catalog_free) struct catalog *catalog = NULL;
     TRY(catalog_new(&catalog, database, &(struct filter){.all_runs = !run, .run = run}, err));
     g_autoptr(GHashTable) given_up = map_new(NULL);
+    atomic_bool stop = false;
     POINTERS_FOR_EACH(const struct process, process, catalog->processes)
         for (bool stored = true; stored;) {
             CLEANUP(index_job_free)
             struct index_job *job = index_job_new(database, process->id, given_up);
             if (!job)
                 break;
-            index_job_run(job, database, &(atomic_bool){false});
+            index_job_run(job, database, &stop);
             database_begin_writing(database);
             stored = index_job_store(job, database);
             int result = commit(data, err);

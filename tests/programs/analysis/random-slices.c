@@ -120,6 +120,7 @@ static void add_random_event(struct writing *writing, bool is_early) {
 
 static void store_batch(struct writing *writing, int number) {
     bool is_last = number == BATCHES - 1;
+    atomic_bool stop = false;
     for (uint32_t track = 1; track < TRACKS; track++) {
         /* One thread is now and then late by far more than the outlines wait. */
         if (!is_last && (below(writing, 4) == 0 || (track == 1 && number % 1000 > 600)))
@@ -140,7 +141,7 @@ static void store_batch(struct writing *writing, int number) {
             ? index_job_new(writing->database, writing->process, writing->given_up)
             : NULL;
     if (job) {
-        index_job_run(job, writing->database, &(atomic_bool){false});
+        index_job_run(job, writing->database, &stop);
         index_job_store(job, writing->database);
     }
     index_job_free(job);
