@@ -58,7 +58,9 @@ static inline struct cell event_field_value(const struct item *item, enum event_
                                   item->process, call_stack_of(item->process, event->stack)))
                             : CELL_NONE;
     case EVENT_FIELD_WEIGHT:
-        return event->type == EVENT_FREE ? CELL_NONE : CELL_DOUBLE(event_weight(event));
+        return event->type == EVENT_FREE
+                   ? CELL_NONE
+                   : CELL_DOUBLE((double)event_weight(event->b, event->flags) / EVENT_WEIGHT_UNIT);
     case EVENT_FIELD_SIGNAL:
         return CELL_INT(event->flags);
     case EVENT_FIELD_REASON:

@@ -24,7 +24,7 @@ void heap_tracker_free(struct heap_tracker *tracker) {
 
 static void end_block(struct heap_tracker *tracker, struct heap_pool *pool,
                       const struct heap_block *block, uint64_t address, const struct item *item) {
-    pool->live_bytes -= block->size;
+    pool->live_bytes -= heap_block_estimate(block).bytes;
     if (tracker->sink && tracker->sink->block_ended)
         tracker->sink->block_ended(tracker->data, pool, block, address, item);
 }
@@ -57,8 +57,8 @@ struct heap_change heap_tracker_apply(struct heap_tracker *tracker, const struct
     }
     if (!was_live)
         map_set(pool->blocks, event->a, block = g_new(struct heap_block, 1));
-    *block = (struct heap_block){event->b, item->track};
-    pool->live_bytes += block->size;
+    *block = (struct heap_block){event->b, item->track, event->stack, event->flags};
+    pool->live_bytes += heap_block_estimate(block).bytes;
     if (tracker->sink)
         tracker->sink->block_started(tracker->data, pool, block, item);
     return (struct heap_change){pool, was_live ? MISTAKE_DOUBLE_ALLOC : MISTAKES};
@@ -76,7 +76,8 @@ void heap_tracker_save(const struct heap_tracker *tracker, struct state_saver *s
             int64_t time = MAX(saver->time - call_site->number, 0);
             state_saver_add(saver, block->track, call_site,
                             (struct event){time, EVENT_ALLOC, .site = call_site->site->id,
-                                           GPOINTER_TO_SIZE(address), block->size});
+                                           GPOINTER_TO_SIZE(address), block->size,
+                                           .flags = block->interval_bits, .stack = block->stack});
         }
     }
 }

@@ -9,14 +9,28 @@
 
 struct heap_block {
     uint64_t size;
-    uint32_t track; /* that allocated it */
-    void *data;     /* the sink's own; NULL at first */
+    uint32_t track;                         /* that allocated it */
+    uint32_t stack : 24, interval_bits : 8; /* its event's stack and flags */
+    void *data;                             /* the sink's own; NULL at first */
 };
+
+/* What a block stands for, which is more than itself if it was sampled. */
+struct heap_estimate {
+    uint64_t bytes, weight; /* see event_weight() */
+};
+
+static inline struct heap_estimate heap_block_estimate(const struct heap_block *block) {
+    if (G_LIKELY(!block->interval_bits))
+        return (struct heap_estimate){block->size, EVENT_WEIGHT_UNIT};
+    uint64_t weight = event_weight(block->size, block->interval_bits);
+    return (struct heap_estimate){(uint64_t)((__int128)block->size * weight / EVENT_WEIGHT_UNIT),
+                                  weight};
+}
 
 struct heap_pool {
     struct named_record name;
     GHashTable *blocks;  /* the live ones, by address */
-    uint64_t live_bytes; /* of all of them, whatever the filters pick */
+    uint64_t live_bytes; /* estimated for all of them, whatever the filters pick */
     void *data;          /* the sink's own, freed with g_free(); NULL at first */
 };
 

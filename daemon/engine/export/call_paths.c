@@ -1,14 +1,18 @@
 #include "export/call_paths.h"
 
 #include "base/map.h"
+#include "export/heap_paths.h"
 #include "query/profile/profile.h"
 #include "query/profile/sampled_stacks.h"
 #include "query/warnings.h"
 #include "store/read/sampled_threads.h"
 
+#include <errno.h>
+
 const struct flag call_paths_flags[] = {
     {"samples", 0, NULL, "export sampled stacks, even if the run has zones"},
     {"blocked", 0, NULL, "export the stacks where threads were blocked, weighted by the time"},
+    CALL_PATHS_FLAG_MEMORY,
     {0},
 };
 
@@ -62,7 +66,25 @@ static void walk_tree(struct path_walk *walk, struct process *process, const str
     }
 }
 
+static int heap_measure_of(const struct export_job *job, struct error *err) {
+    return question_choice("memory", export_flag(job, "memory"), HEAP_MEASURE_NAMES, err);
+}
+
+int call_paths_check(const struct export_job *job, struct error *err) {
+    TRY(heap_measure_of(job, err));
+    if (call_paths_are_of_memory(job) &&
+        (export_flag(job, "samples") || export_flag(job, "blocked")))
+        return error_set(err, -EINVAL, "--memory cannot go with --samples or --blocked");
+    return 0;
+}
+
+bool call_paths_are_of_memory(const struct export_job *job) {
+    return export_flag(job, "memory") != NULL;
+}
+
 bool call_paths_are_sampled(const struct export_job *job) {
+    if (call_paths_are_of_memory(job))
+        return false;
     int64_t zones = 0;
     POINTERS_FOR_EACH(const struct process, process, job->catalog->processes)
         zones += process->zones;
@@ -114,7 +136,9 @@ static void walk_zones(struct path_walk *walk, struct export_job *job) {
 void call_paths_visit(struct export_job *job, struct global_sites *places,
                       void (*visit)(void *data, const struct call_path *path), void *data) {
     struct path_walk walk = {places, visit, data};
-    if (call_paths_are_sampled(job))
+    if (call_paths_are_of_memory(job))
+        heap_paths_visit(job, heap_measure_of(job, &(struct error){0}), places, visit, data);
+    else if (call_paths_are_sampled(job))
         walk_samples(&walk, job);
     else
         walk_zones(&walk, job);

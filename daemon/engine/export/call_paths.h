@@ -1,5 +1,5 @@
-/* call_paths.h: self time by call path, for the formats that hold sums and no timeline. The paths
- * of zones are those that `profctl tree` shows. */
+/* call_paths.h: self time or bytes by call path, for the formats that hold sums and no timeline.
+ * The paths of zones are those that `profctl tree` shows. */
 #pragma once
 
 #include "export/export.h"
@@ -16,6 +16,12 @@ struct call_path {
 
 /* For the exporters' flags. */
 extern const struct flag call_paths_flags[];
+#define CALL_PATHS_FLAG_MEMORY                                                                     \
+    { "memory", 0, "WHAT", "use bytes in place of time: live, peak or allocated" }
+/* Refuses flags that make no sense. Call it before the functions below. */
+int call_paths_check(const struct export_job *job, struct error *err);
+/* Whether --memory was given. Then a path's count is of blocks, and its `self` is their bytes. */
+bool call_paths_are_of_memory(const struct export_job *job);
 /* Whether the paths are samples' stacks: if asked for, or if there are samples and no zones. Then
  * the count is of samples, and the time is CPU time; with the flag `blocked`, they are of waits. */
 bool call_paths_are_sampled(const struct export_job *job);

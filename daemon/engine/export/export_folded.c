@@ -1,4 +1,4 @@
-/* A line for each call path of each thread, with its self time in ns. */
+/* A line for each call path of each thread, with its self time in ns or its bytes. */
 #include "export/call_paths.h"
 
 #include "base/text.h"
@@ -31,7 +31,7 @@ static void write_path(void *data, const struct call_path *path) {
 }
 
 static int write_paths(struct export_job *job, struct error *err) {
-    (void)err;
+    TRY(call_paths_check(job, err));
     CLEANUP(global_sites_free) struct global_sites *places = global_sites_new();
     call_paths_visit(job, places, write_path, &(struct folded){job->output, places});
     return 0;

@@ -39,6 +39,32 @@ static void write_sample_type(struct pprof *pprof, const char *type, const char 
     write_pair(&pprof->output->pending, PROFILE_SAMPLE_TYPE, type_index, unit_index);
 }
 
+/* Those of live and allocated memory have the names that Go's heap profiles use. */
+static void write_sample_types(struct pprof *pprof, const struct export_job *job) {
+    const char *memory = export_flag(job, "memory");
+    bool is_sampled = call_paths_are_sampled(job), is_blocked = export_flag(job, "blocked");
+    if (!memory) {
+        write_sample_type(pprof, is_blocked ? "waits" : is_sampled ? "samples" : "calls", "count");
+        write_sample_type(pprof,
+                          is_blocked   ? "blocked"
+                          : is_sampled ? "cpu"
+                                       : "wall",
+                          "nanoseconds");
+        return;
+    }
+    bool is_live = strcmp(memory, "live") == 0, is_peak = strcmp(memory, "peak") == 0;
+    write_sample_type(pprof,
+                      is_live   ? "inuse_objects"
+                      : is_peak ? "peak_objects"
+                                : "alloc_objects",
+                      "count");
+    write_sample_type(pprof,
+                      is_live   ? "inuse_space"
+                      : is_peak ? "peak_space"
+                                : "alloc_space",
+                      "bytes");
+}
+
 static void write_sample(void *data, const struct call_path *path) {
     struct pprof *pprof = data;
     struct bytes *out = &pprof->output->pending;
@@ -77,16 +103,13 @@ static void write_place(struct pprof *pprof, uint32_t id, const struct site *sit
 }
 
 static int write_profile(struct export_job *job, struct error *err) {
-    (void)err;
+    TRY(call_paths_check(job, err));
     struct bytes *out = &job->output->pending;
     CLEANUP(global_sites_free) struct global_sites *places = global_sites_new();
     g_autoptr(GHashTable) strings = g_hash_table_new(g_str_hash, g_str_equal);
     struct pprof pprof = {job->output, strings, 0};
     string_index(&pprof, "");
-    bool is_sampled = call_paths_are_sampled(job);
-    bool is_blocked = export_flag(job, "blocked");
-    write_sample_type(&pprof, is_blocked ? "waits" : is_sampled ? "samples" : "calls", "count");
-    write_sample_type(&pprof, is_blocked ? "blocked" : is_sampled ? "cpu" : "wall", "nanoseconds");
+    write_sample_types(&pprof, job);
     /* Unless a mapping says that it has its functions' names, pprof looks for a binary to get them
      * from. */
     size_t mapping = protobuf_open(out, PROFILE_MAPPING);

@@ -9,6 +9,7 @@ struct speedscope {
     struct output *output;
     const struct track_info *track;
     GArray *weights;
+    const char *unit;
     uint32_t n_places;
 };
 
@@ -39,8 +40,8 @@ static void write_path(void *data, const struct call_path *path) {
         g_autofree char *name =
             g_strdup_printf("%s (%" PRId64 ")", path->track->name, path->track->tid);
         output_text(file->output, file->track ? ",\n" : "\n");
-        write_member(file->output,
-                     "{\"type\":\"sampled\",\"unit\":\"nanoseconds\",\"name\":", name);
+        write_member(file->output, "{\"type\":\"sampled\",\"unit\":", file->unit);
+        write_member(file->output, ",\"name\":", name);
         output_text(file->output, ",\"samples\":[");
         file->track = path->track;
     }
@@ -55,11 +56,13 @@ static void write_path(void *data, const struct call_path *path) {
 }
 
 static int write_file(struct export_job *job, struct error *err) {
-    (void)err;
+    TRY(call_paths_check(job, err));
     struct output *output = job->output;
     CLEANUP(global_sites_free) struct global_sites *places = global_sites_new();
     g_autoptr(GArray) weights = g_array_new(FALSE, FALSE, sizeof(int64_t));
-    struct speedscope file = {.output = output, .weights = weights};
+    struct speedscope file = {.output = output,
+                              .weights = weights,
+                              .unit = call_paths_are_of_memory(job) ? "bytes" : "nanoseconds"};
     write_member(output,
                  "{\"$schema\":\"https://www.speedscope.app/"
                  "file-format-schema.json\",\"exporter\":\"profd\",\"name\":",

@@ -14,6 +14,7 @@ export_sources = files(
   'export_spall.c',
   'export_speedscope.c',
   'export_sqlite.c',
+  'heap_paths.c',
   'output.c',
   'perfetto/export_perfetto.c',
   'perfetto/perfetto_samples.c',

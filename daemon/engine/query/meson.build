@@ -25,6 +25,8 @@ query_sources = files(
   'locks/deadlocks.c',
   'locks/lock_place.c',
   'locks/wait_graph.c',
+  'memory/heap_groups.c',
+  'memory/heap_warnings.c',
   'message_filter.c',
   'overhead.c',
   'postmortem/final_state.c',

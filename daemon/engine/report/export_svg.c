@@ -27,9 +27,12 @@ static GPtrArray *heading_of(struct export_job *job, const struct flame *flame) 
     CLEANUP(table_free) struct table *warnings = table_new(NULL);
     warnings_add(job->catalog, (struct warning_rules){.inexact_after = 1 << LOSS_ZONES}, warnings);
     g_ptr_array_add(lines, g_strdup(job->report->title));
+    if (flame->is_of_memory)
+        g_ptr_array_add(lines, g_strconcat("Bytes: ", export_flag(job, "memory"), NULL));
     if (flame->base_report) {
-        g_ptr_array_add(lines, g_strconcat("Red has more self time, and blue less, than in ",
-                                           flame->base_report->title, NULL));
+        g_ptr_array_add(lines,
+                        g_strconcat("Red has more ", flame->is_of_memory ? "bytes" : "self time",
+                                    ", and blue less, than in ", flame->base_report->title, NULL));
         add_notes(lines, "Base: ", flame->base_report);
     }
     add_notes(lines, "", warnings);

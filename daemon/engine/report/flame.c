@@ -19,6 +19,7 @@ const struct flag flame_flags[] = {
     {"by", 0, "WHAT", FLAME_HELP_OF_BY},
     {"samples", 0, NULL, FLAME_HELP_OF_SAMPLES},
     {"blocked", 0, NULL, FLAME_HELP_OF_BLOCKED},
+    CALL_PATHS_FLAG_MEMORY,
     {0},
 };
 
@@ -67,6 +68,11 @@ static uint32_t child_of(struct flame_builder *builder, uint32_t parent, uint32_
     return child;
 }
 
+/* Whether a box's count takes in those of the boxes below it. */
+static bool counts_add_up(const struct flame *flame) {
+    return flame->is_of_samples || flame->is_of_memory;
+}
+
 static void add_path(void *data, const struct call_path *path) {
     struct flame_builder *builder = data;
     uint32_t index = 0;
@@ -78,8 +84,8 @@ static void add_path(void *data, const struct call_path *path) {
     for (uint32_t depth = 0; depth < MIN(path->depth, MAX_LEVELS); depth++)
         index = child_of(builder, index, name_of_place(builder, path->places[depth]));
     struct flame_sums *sums = &frame_at(builder->flame->frames, index)->sums[builder->side];
-    sums->self += path->self;
-    bool is_counted = path->depth <= MAX_LEVELS || builder->flame->is_of_samples;
+    sums->self = MIN(sums->self + MIN(path->self, TRACE_MAX_TIME), TRACE_MAX_TIME);
+    bool is_counted = path->depth <= MAX_LEVELS || counts_add_up(builder->flame);
     if (is_counted && sums->count != FLAME_SAMPLED)
         sums->count = path->is_sampled ? FLAME_SAMPLED : sums->count + path->count;
     builder->is_too_deep |= path->depth > MAX_LEVELS;
@@ -141,7 +147,7 @@ static void add_up(struct flame *flame) {
                 continue;
             struct flame_sums *above = &frame_at(frames, frame->parent)->sums[side];
             above->total = MIN(above->total + sums->total, TRACE_MAX_TIME);
-            above->count += flame->is_of_samples ? sums->count : 0;
+            above->count += counts_add_up(flame) ? sums->count : 0;
         }
     }
 }
@@ -186,10 +192,11 @@ static void keep_heaviest(struct flame *flame) {
                    "%s paths of %s or less each are not drawn, but count in their callers' "
                    "widths; --zone NAME draws one branch in more detail.",
                    text_count(order->len - kept).text,
-                   text_duration(weight_of(frame_at(flame->frames, kept - 1))).text);
+                   flame_figure(flame, weight_of(frame_at(flame->frames, kept - 1))).text);
 }
 
 int flame_new(struct flame **out, struct export_job *job, struct error *err) {
+    TRY(call_paths_check(job, err));
     int grouping;
     TRY(grouping = question_choice("by", export_flag(job, "by"), GROUPINGS, err));
     CLEANUP(flame_free) struct flame *flame = g_new(struct flame, 1);
@@ -197,6 +204,7 @@ int flame_new(struct flame **out, struct export_job *job, struct error *err) {
                             .names = g_ptr_array_new_with_free_func(g_free),
                             .is_of_samples = call_paths_are_sampled(job),
                             .is_of_waits = export_flag(job, "blocked"),
+                            .is_of_memory = call_paths_are_of_memory(job),
                             .report = table_new(NULL)};
     g_array_set_size(flame->frames, 1);
     g_ptr_array_add(flame->names, g_strdup("all"));
@@ -219,6 +227,10 @@ int flame_new(struct flame **out, struct export_job *job, struct error *err) {
     return 0;
 }
 
+struct short_text flame_figure(const struct flame *flame, int64_t figure) {
+    return (flame->is_of_memory ? text_bytes : text_duration)(figure);
+}
+
 static void write_box(const struct flame *flame, const struct flame_frame *frame, yajl_gen json) {
     yajl_gen_array_open(json);
     yajl_gen_integer(json, frame->parent);
@@ -234,7 +246,8 @@ static void write_box(const struct flame *flame, const struct flame_frame *frame
 void flame_to_json(const struct flame *flame, yajl_gen json) {
     yajl_gen_map_open(json);
     json_member(json, "counts",
-                CELL_STRING(flame->is_of_waits     ? "wait"
+                CELL_STRING(flame->is_of_memory    ? "block"
+                            : flame->is_of_waits   ? "wait"
                             : flame->is_of_samples ? "sample"
                                                    : "call"));
     json_texts(json, "names", flame->names);

@@ -3,6 +3,7 @@
  * kept. */
 #pragma once
 
+#include "base/text.h"
 #include "export/export.h"
 
 #include <stdio.h>
@@ -29,6 +30,7 @@ struct flame {
     GPtrArray *names;
     bool is_of_samples;         /* its paths are sampled stacks, and its counts are of samples */
     bool is_of_waits;           /* and those samples are waits */
+    bool is_of_memory;          /* its times are bytes, and its counts are of blocks */
     struct database *base_file; /* NULL unless the base is in another store */
     struct catalog *base;       /* NULL without one */
     struct table *report;       /* notes on what is left out */
@@ -40,6 +42,8 @@ int flame_new(struct flame **out, struct export_job *job, struct error *err);
 void flame_free(struct flame *flame);
 DEFINE_CLEANUP(struct flame *, flame_free)
 
+/* A total or a self figure, for people. */
+struct short_text flame_figure(const struct flame *flame, int64_t figure);
 /* Writes the FlameData of web/common/flame_boxes.ts. */
 void flame_to_json(const struct flame *flame, yajl_gen json);
 /* Writes an <svg> element that is a complete picture without a script, and also holds that JSON. It

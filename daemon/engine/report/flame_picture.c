@@ -76,7 +76,7 @@ static void draw_frame(const struct flame *flame, const struct flame_frame *fram
             frame->depth * ROW_HEIGHT, percent, ROW_HEIGHT, shade.class);
     render_element(out, "<title>", name, ": ");
     fprintf(out, "%s, %.1f%%</title><rect width=\"100%%\" height=\"100%%\"/>",
-            text_duration(frame->sums[FLAME_NEW].total).text, percent);
+            flame_figure(flame, frame->sums[FLAME_NEW].total).text, percent);
     if (percent >= NARROWEST_LABEL_PERCENT)
         render_element(out, "<text x=\"4\" y=\"13\">", name, "</text>");
     fputs("</svg>\n", out);

@@ -180,20 +180,14 @@ static int write_ranking(const struct page *page, struct error *err) {
     return 0;
 }
 
-static void write_flame(const struct page *page, const struct flame *flame) {
-    if (flame->frames->len == 1)
-        return;
-    open_section(page,
-                 flame->is_of_waits     ? "Blocked stacks"
-                 : flame->is_of_samples ? "Sampled stacks"
-                                        : "Flame graph",
-                 NULL);
+#define MORE_OR_LESS "<p class=\"legend\"><b class=\"more\">More</b> or <b class=\"less\">less</b> "
+
+static void draw_flame(const struct page *page, const struct flame *flame) {
     if (flame->base_report) {
-        render_element(
-            page->out,
-            "<p class=\"legend\"><b class=\"more\">More</b> or <b class=\"less\">less</b> "
-            "self time than in ",
-            flame->base_report->title, "</p>\n");
+        render_element(page->out,
+                       flame->is_of_memory ? MORE_OR_LESS "memory than in "
+                                           : MORE_OR_LESS "self time than in ",
+                       flame->base_report->title, "</p>\n");
         POINTERS_FOR_EACH(const struct note, note, flame->base_report->notes) {
             CLEANUP(note_free) struct note *of_base = note_copy(note, "Base");
             render_html_note(page->out, of_base);
@@ -203,21 +197,50 @@ static void write_flame(const struct page *page, const struct flame *flame) {
     flame_write(flame, page->out, 0);
     fputs("</div>\n", page->out);
     write_table(page, flame->report);
+}
+
+static void write_flame(const struct page *page, const struct flame *flame) {
+    if (flame->frames->len == 1)
+        return;
+    open_section(page,
+                 flame->is_of_waits     ? "Blocked stacks"
+                 : flame->is_of_samples ? "Sampled stacks"
+                                        : "Flame graph",
+                 NULL);
+    draw_flame(page, flame);
     fputs("</section>\n", page->out);
 }
 
-/* The flame graph of a run's samples, which stands beside that of its zones. */
-static int read_sampled_flame(struct flame **out, const struct export_job *job, struct error *err) {
+/* A further flame graph, of samples or of memory, as the flag @name says. */
+static int read_other_flame(struct flame **out, const struct export_job *job, const char *name,
+                            const char *value, struct error *err) {
     g_autoptr(GHashTable) flags = g_hash_table_new(g_str_hash, g_str_equal);
     for (const struct flag *flag = flame_flags; flag->name; flag++)
         g_hash_table_insert(flags, (void *)flag->name, (void *)export_flag(job, flag->name));
-    g_hash_table_insert(flags, "samples", "true");
-    /* Its only note would say that there are no samples, as the section on samples does. */
+    g_hash_table_remove(flags, "samples");
+    g_hash_table_remove(flags, "blocked");
+    g_hash_table_remove(flags, "memory");
+    g_hash_table_insert(flags, (void *)name, (void *)value);
+    /* Its notes would repeat those of the section on samples or memory. */
     CLEANUP(table_free) struct table *report = table_new(NULL);
-    struct export_job of_samples = *job;
-    of_samples.flags = flags;
-    of_samples.report = report;
-    return flame_new(out, &of_samples, err);
+    struct export_job other = *job;
+    other.flags = flags;
+    other.report = report;
+    return flame_new(out, &other, err);
+}
+
+static int write_memory_flames(const struct page *page, struct error *err) {
+    static const char *const graphs[][2] = {
+        {"live", "Live bytes"}, {"peak", "Bytes at the peak"}, {"allocated", "Allocated bytes"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(graphs); i++) {
+        CLEANUP(flame_free) struct flame *flame = NULL;
+        TRY(read_other_flame(&flame, page->job, "memory", graphs[i][0], err));
+        if (flame->frames->len == 1)
+            continue;
+        write_heading(page, "h3", graphs[i][1], NULL);
+        draw_flame(page, flame);
+    }
+    return 0;
 }
 
 static int64_t run_of(const struct catalog *catalog) {
@@ -295,6 +318,7 @@ static const struct section {
     const char *heading;
     unsigned trends; /* 1 << trend_kind for each kind that it draws */
     struct section_part parts[2];
+    int (*write_more)(const struct page *page, struct error *err); /* or NULL */
 } sections[] = {
     {"Samples", 0, {{NULL, &question_samples, NULL, USUAL_ROWS}}},
     {"Frames",
@@ -309,7 +333,8 @@ static const struct section {
     {"Memory",
      1 << TREND_MEMORY,
      {{NULL, &question_memory, NULL, USUAL_ROWS},
-      {"Still allocated", &question_memory, "path", USUAL_ROWS}}},
+      {"Still allocated", &question_memory, "path", USUAL_ROWS}},
+     write_memory_flames},
     {"Messages", 0, {{NULL, &question_messages, NULL, USUAL_ROWS, "severity"}}},
     {"Losses", 0, {{.top = USUAL_ROWS, .fill = list_losses}}},
     {"Processes", 0, {{NULL, &question_processes, NULL, USUAL_ROWS}}},
@@ -342,6 +367,8 @@ static int write_section(const struct page *page, const struct section *section,
     write_table(page, first.table);
     if (section->parts[1].kind)
         TRY(write_second_part(page, &section->parts[1], err));
+    if (section->write_more)
+        TRY(section->write_more(page, err));
     fputs("</section>\n", page->out);
     return 0;
 }
@@ -356,7 +383,7 @@ int sections_write(struct export_job *job, FILE *out, struct error *err) {
     CLEANUP(flame_free) struct flame *sampled_flame = NULL;
     TRY(flame_new(&flame, job, err));
     if (!flame->is_of_samples && catalog_was_sampled(job->catalog))
-        TRY(read_sampled_flame(&sampled_flame, job, err));
+        TRY(read_other_flame(&sampled_flame, job, "samples", "true", err));
     CLEANUP(trends_free) struct trends *trends = trends_read(job->catalog);
     CLEANUP(table_free) struct table *absences = table_new(NULL);
     g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

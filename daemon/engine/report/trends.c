@@ -77,8 +77,9 @@ static void add_plotted(struct trends *trends, const struct item *item) {
 
 static void add_memory(struct trends *trends, struct heap_summary *heap, const struct item *item) {
     const struct pool_stats *pool = heap_summary_add(heap, item);
-    if (pool->usage.allocations)
-        add_value(trends->kinds[TREND_MEMORY], item, "bytes", (double)pool->usage.live_bytes);
+    if (pool->peaks)
+        add_value(trends->kinds[TREND_MEMORY], item, "bytes",
+                  (double)pool->usage.of[HEAP_LIVE].bytes);
 }
 
 struct trends *trends_read(struct catalog *catalog) {

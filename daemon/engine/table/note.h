@@ -22,6 +22,8 @@
     X(RING_WAIT, "ring_wait")                                                                      \
     X(NOT_SAMPLED, "not_sampled")                                                                  \
     X(JOINED_LATE, "joined_late")                                                                  \
+    X(ESTIMATED, "estimated")                                                                      \
+    X(UNSEEN_ALLOCATOR, "unseen_allocator")                                                        \
     X(RESET, "reset")                                                                              \
     X(MISTAKES, "mistakes")                                                                        \
     X(LEFT_OUT, "left_out")                                                                        \

@@ -135,10 +135,11 @@ uint64_t event_instant_types(void) {
     return types;
 }
 
-double event_weight(const struct event *event) {
-    if (!event->flags || !event->b)
-        return 1;
-    return round(1024 / -expm1(-ldexp((double)event->b, -(event->flags & 63)))) / 1024;
+uint64_t event_weight(uint64_t size, unsigned flags) {
+    if (!flags)
+        return EVENT_WEIGHT_UNIT;
+    double intervals = ldexp((double)MAX(size, 1), -(int)MIN(flags, EVENT_MAX_INTERVAL_BITS));
+    return (uint64_t)llround(EVENT_WEIGHT_UNIT / -expm1(-intervals));
 }
 
 const struct event_words *event_words(const struct event *event) {

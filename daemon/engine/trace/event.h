@@ -253,10 +253,11 @@ struct site {
 uint64_t event_group_types(enum event_group group);
 uint64_t event_instant_types(void);
 const struct event_words *event_words(const struct event *event);
-/* How many blocks an EVENT_ALLOC stands for. That is 1 if its flags are 0. Otherwise it was
- * sampled, with the chance 1 - exp(-size / 2^flags). Sums of weights are exact, as each is a
- * multiple of 1/1024. */
-double event_weight(const struct event *event);
+/* How many blocks an EVENT_ALLOC stands for, in units of 1 / EVENT_WEIGHT_UNIT, which add up
+ * exactly. That is one block if its flags are 0. Otherwise it was sampled, with the chance
+ * 1 - exp(-size / 2^flags), where an empty block counts as one byte. */
+enum { EVENT_WEIGHT_UNIT = 1024, EVENT_MAX_INTERVAL_BITS = 40 };
+uint64_t event_weight(uint64_t size, unsigned flags);
 
 const char *mistake_name(unsigned mistake);
 const char *mistake_advice(unsigned mistake);

@@ -78,7 +78,8 @@ export class Flame {
     /** How much of the time the search matches, as a sentence; empty without a search. */
     get matchText(): string {
         const time = this.finder && matchedTime(this.boxes[0], this.side, this.finder);
-        return time === null ? '' : time ? `${this.shareText(time)} of the time matches`
+        const whole = this.data.counts === 'block' ? 'memory' : 'time';
+        return time === null ? '' : time ? `${this.shareText(time)} of the ${whole} matches`
             : 'No box matches';
     }
 

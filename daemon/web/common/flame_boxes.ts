@@ -1,11 +1,11 @@
 // A flame graph's boxes and their layout, with no drawing.
 import {Finder} from './search';
-import {countText, durationText, visibleText} from './units';
+import {bytesText, countText, durationText, visibleText} from './units';
 
 /** What flame_to_json() writes. */
 export interface FlameData {
     names: string[];
-    /** What a box's count is of: "call" or "sample". */
+    /** What a box's count is of: "call", "sample" or "block". With blocks, times are bytes. */
     counts: string;
     /**
      * The root, then each box after its parent: the indices of its parent and its name, then count,
@@ -151,26 +151,27 @@ export function changeShader(root: Box, boxes: Box[]): (box: Box) => string {
     };
 }
 
-function changeText(now: number, before: number): string {
+function changeText(now: number, before: number, figureText: (figure: number) => string): string {
     const sign = now >= before ? '+' : '';
     const share = before ? `${sign}${(100 * (now - before) / before).toFixed(1)}%` : 'new';
-    return now === before ? 'the same' : `${sign}${durationText(now - before)} (${share})`;
+    return now === before ? 'the same' : `${sign}${figureText(now - before)} (${share})`;
 }
 
 /** The lines that give a box's figures. `counts` is FlameData's. */
 export function figuresOf(box: Box, counts: string): string[] {
     const [now, before] = box.sides;
+    const figureText = counts === 'block' ? bytesText : durationText;
     if (box instanceof CallerBox) {
         const [innermost] = pathOf(box);
         const whose = innermost && innermost !== box ? ` in ${visibleText(innermost.name)}` : '';
-        return [`self ${durationText(now.total)}${whose}`,
-            ...before ? [`change: ${changeText(now.total, before.total)}`] : []];
+        return [`self ${figureText(now.total)}${whose}`,
+            ...before ? [`change: ${changeText(now.total, before.total, figureText)}`] : []];
     }
     const sumsText = (sums: Sums) =>
-        `total ${durationText(sums.total)}, self ${durationText(sums.self)}` +
+        `total ${figureText(sums.total)}, self ${figureText(sums.self)}` +
         (sums.count > 0 ? `, ${countText(sums.count, counts)}` : '') +
         (sums.count === SAMPLED ? ', sampled' : '');
     return !before ? [sumsText(now)] : [sumsText(now), `base: ${sumsText(before)}`,
-        `change: total ${changeText(now.total, before.total)}, ` +
-        `self ${changeText(now.self, before.self)}`];
+        `change: total ${changeText(now.total, before.total, figureText)}, ` +
+        `self ${changeText(now.self, before.self, figureText)}`];
 }

@@ -51,8 +51,9 @@ static int write_flame(struct catalog *catalog, GHashTable *flags, struct table 
         return 0;
     }
     yajl_gen_null(json);
-    warnings_explain_nothing(catalog, table, flame->is_of_samples ? "samples" : "zones",
-                             HOW_TO_RECORD_ZONES);
+    if (!flame->is_of_memory)
+        warnings_explain_nothing(catalog, table, flame->is_of_samples ? "samples" : "zones",
+                                 HOW_TO_RECORD_ZONES);
     return 0;
 }
 
@@ -62,6 +63,9 @@ static int answer_flame(struct route_request *request, struct error *err) {
         g_hash_table_insert(flags, "samples", g_strdup("true"));
     if (route_take(request, "blocked"))
         g_hash_table_insert(flags, "blocked", g_strdup("true"));
+    const char *memory = route_take(request, "memory");
+    if (memory)
+        g_hash_table_insert(flags, "memory", g_strdup(memory));
     /* flame_new() would open any other text as a file. */
     if (g_hash_table_contains(request->arguments, "base")) {
         int64_t base;
