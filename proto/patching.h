@@ -9,6 +9,8 @@
 #define PATCH_LIBRARY "libprofd-patch.so"
 /* The site of the library's messages that `profctl record` shows. */
 #define PATCH_SUMMARY_SITE "profd patch"
+/* If it is set, the library traces no function. */
+#define PATCH_ALLOCATORS_ONLY_VARIABLE "PROFD_ALLOCATORS_ONLY"
 
 #define RETURN_STUBS_VARIABLE "PROFD_RETURNS"
 #define RETURN_STUBS_FILE_BYTES (1ULL << 57)

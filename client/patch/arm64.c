@@ -1,10 +1,13 @@
-/* The first no-op of a patchable entry becomes a branch. No instruction moves. */
+/* The first no-op of a patchable entry becomes a branch. Only an allocator's functions,
+ * which have none, get an instruction moved. */
 #include "client/patch/machine.h"
 
 #include <string.h>
 
 #define NOP 0xd503201fU
-#define STRIP_SIGNATURE 0xd50320ffU /* xpaclri */
+#define SIGN_RETURN 0xd503233fU         /* paciasp */
+#define AUTHENTICATE_RETURN 0xd50323bfU /* autiasp */
+#define STRIP_SIGNATURE 0xd50320ffU     /* xpaclri */
 
 static uint32_t instruction_at(uintptr_t address) {
     return *(const uint32_t *)address;
@@ -83,10 +86,26 @@ void machine_scan(struct code_scan *scan, const struct call_frame_row *row) {
     }
 }
 
+/* Of those that depend on their own address, only jumps and adrp are handled. */
+static bool can_move(uint32_t instruction) {
+    return (instruction & 0xfc000000) != 0x94000000 && /* bl */
+           (instruction & 0xfe000000) != 0xd6000000 && /* br, blr, ret */
+           (instruction & 0x9f000000) != 0x10000000 && /* adr */
+           (instruction & 0x3b000000) != 0x18000000 && /* ldr of a literal */
+           instruction != (SIGN_RETURN | 0x40);        /* pacibsp */
+}
+
 enum refusal machine_plan(const struct module *module, struct function *function) {
     (void)module;
     function->patch_at = after_landing_pad(function->start, function->end);
     function->moved_bytes = JUMP_BYTES;
+    if (function->allocator_call) {
+        /* This is a landing pad too, so it stays. */
+        function->patch_at += instruction_at(function->patch_at) == SIGN_RETURN ? 4 : 0;
+        return function->patch_at < function->end && can_move(instruction_at(function->patch_at))
+                   ? REFUSAL_NONE
+                   : REFUSAL_UNMOVABLE;
+    }
     return function->patch_at < function->end && instruction_at(function->patch_at) == NOP
                ? REFUSAL_NONE
                : REFUSAL_NO_NOPS;
@@ -96,19 +115,60 @@ static uint32_t branch(uintptr_t from, uintptr_t to) {
     return 0x14000000 | (uint32_t)((to - from) / 4 & 0x3ffffff);
 }
 
+/* Writes up to three instructions that do what the one at @from does. Returns their end. */
+static uint32_t *move(uint32_t *out, uintptr_t from) {
+    uint32_t instruction = instruction_at(from);
+    if (is_page_address(instruction)) {
+        uint32_t pages = (uint32_t)(field(instruction, 5, 19) * 4 + (instruction >> 29 & 3) +
+                                    (intptr_t)(from / 4096 - (uintptr_t)out / 4096));
+        instruction = (instruction & 0x9f00001f) | (pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5;
+    }
+    if (!jump_target(from)) {
+        *out = instruction;
+        return out + 1;
+    }
+    /* A conditional jump reaches less far, so it only skips to a plain one. */
+    if ((instruction & 0xfc000000) != 0x14000000) {
+        uint32_t distance_mask = (instruction & 0x7e000000) == 0x36000000 ? 0x3fff : 0x7ffff;
+        out[0] = (instruction & ~(distance_mask << 5)) | 2 << 5;
+        out[1] = branch(0, 8);
+        out += 2;
+    }
+    *out = branch((uintptr_t)out, jump_target(from));
+    return out + 1;
+}
+
+static void write_allocator_code(const struct function *function, struct patch *patch,
+                                 uint32_t *out) {
+    bool is_signed = function->patch_at > function->start &&
+                     instruction_at(function->patch_at - 4) == SIGN_RETURN;
+    *out++ = is_signed ? AUTHENTICATE_RETURN : NOP;
+    *out++ = 0x5cffff60; /* ldr d0, the argument */
+    *out++ = 0x58ffff90; /* ldr x16, the hook */
+    *out++ = 0xd61f0200; /* br x16 */
+    patch->moved_code = (uintptr_t)out;
+    *out++ = is_signed ? SIGN_RETURN : NOP;
+    out = move(out, function->patch_at);
+    *out = branch((uintptr_t)out, function->patch_at + JUMP_BYTES);
+}
+
 enum refusal machine_write_trampoline(const struct function *function, struct patch *patch,
                                       uint8_t *trampoline) {
+    struct hook_target target = hook_target_of(function, patch);
+    uint32_t *start = mempcpy(trampoline, &target, sizeof(target));
     const uint32_t code[] = {
         0xa9bf7bf0, /* stp x16, x30, [sp, #-16]! */
-        0x580000b0, /* ldr x16, the patch */
-        0x580000de, /* ldr x30, hook_entry */
+        0x58ffff70, /* ldr x16, the argument */
+        0x58ffff9e, /* ldr x30, the hook */
         0xd63f03c0, /* blr x30 */
         0xa8c17bf0, /* ldp x16, x30, [sp], #16 */
-        branch((uintptr_t)trampoline + 20, function->patch_at + JUMP_BYTES),
+        branch((uintptr_t)start + 20, function->patch_at + JUMP_BYTES),
     };
-    memcpy(mempcpy(trampoline, code, sizeof(code)),
-           (uintptr_t[]){(uintptr_t)patch, (uintptr_t)hook_entry}, 2 * sizeof(uintptr_t));
-    uint32_t jump = branch(function->patch_at, (uintptr_t)trampoline);
+    if (function->allocator_call)
+        write_allocator_code(function, patch, start);
+    else
+        memcpy(start, code, sizeof(code));
+    uint32_t jump = branch(function->patch_at, (uintptr_t)start);
     memcpy(patch->jump, &jump, sizeof(jump));
     return REFUSAL_NONE;
 }

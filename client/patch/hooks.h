@@ -6,6 +6,8 @@
  * hook_leave() in the same way. So the `try` functions must not touch a vector register. */
 #pragma once
 
+#include "client/preload/memory/allocator_calls.h"
+
 #include <profd/function.h>
 
 #include <stdatomic.h>
@@ -24,6 +26,7 @@ struct patch {
     uintptr_t at; /* where @jump has replaced @original */
     uint8_t original[JUMP_BYTES], jump[JUMP_BYTES];
     atomic_bool is_dropped;
+    struct allocator_patch allocator; /* if it leads to profd_allocator_hook(), and is not traced */
 };
 
 /* A frame is the stack pointer of the caller, as it is before the call and after the return. */

@@ -27,6 +27,18 @@ static inline bool row_is_as_at_entry(const struct call_frame_row *row) {
     return row->cfa_register == STACK_REGISTER && row->cfa_offset == ENTRY_CFA_OFFSET;
 }
 
+/* The two addresses that a trampoline holds. */
+struct hook_target {
+    uintptr_t argument, hook;
+};
+
+static inline struct hook_target hook_target_of(const struct function *function,
+                                                struct patch *patch) {
+    return function->allocator_call
+               ? (struct hook_target){(uintptr_t)&patch->allocator, (uintptr_t)profd_allocator_hook}
+               : (struct hook_target){(uintptr_t)patch, (uintptr_t)hook_entry};
+}
+
 /* Passes the no-ops and the landing pad that compilers put before a function's unwind entry. */
 uintptr_t machine_skip_entry(uintptr_t address, uintptr_t end);
 bool machine_has_patchable_entry(const struct function *function);

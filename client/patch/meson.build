@@ -7,7 +7,7 @@ endif
 demangler_dep = cc.find_library('iberty', has_headers: 'libiberty/demangle.h', required: false)
 
 patch_sources = files(
-  'children.c', 'code.c', 'hook_calls.c', 'hook_scan.c', 'hooks.c',
+  'allocators.c', 'children.c', 'code.c', 'hook_calls.c', 'hook_scan.c', 'hooks.c',
   'imports.c', 'options.c', 'patcher.c', 'report.c',
   'return_stubs.c', 'scan.c', 'start.c', 'symbols.c',
 )

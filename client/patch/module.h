@@ -6,6 +6,7 @@
 
 #include "client/core/unwind/call_frame.h"
 #include "client/patch/options.h"
+#include "client/preload/memory/allocator_calls.h"
 
 #include <link.h>
 
@@ -28,7 +29,8 @@ enum refusal {
 /* One for each entry of the unwind tables. Not every such stretch of code is a function. */
 struct function {
     uintptr_t start, end;
-    const char *symbol; /* or NULL */
+    const char *symbol;                          /* or NULL */
+    const struct allocator_call *allocator_call; /* or NULL */
     uintptr_t patch_at;
     uint8_t moved_bytes; /* from patch_at */
     uint8_t choice, refusal;
@@ -48,6 +50,9 @@ struct refused {
 };
 
 enum { MAX_CALLER_SLOTS = 16, MAX_HOOK_SLOTS = 4, IMPORTS = 2 };
+
+/* ALLOCATOR_OTHER has a malloc(), but is none of jemalloc, tcmalloc and mimalloc. */
+enum allocator_kind { ALLOCATOR_NONE, ALLOCATOR_OTHER, ALLOCATOR_KNOWN };
 
 struct module {
     const struct dl_phdr_info *loaded;
@@ -73,6 +78,10 @@ struct module {
     uintptr_t entry_list, entry_list_end; /* the compiler's list of patchable entries */
     uintptr_t import_slots[IMPORTS];      /* for imports.c; 0 if there is none */
 
+    bool is_traced; /* otherwise only its allocator is patched */
+    enum allocator_kind allocator;
+    const char *unpatched_allocator_call; /* the symbol of one, or NULL */
+
     bool is_stripped, is_instrumented;
     bool unwinds_from_signals;
     const char *hazard; /* why the whole module is left alone, or NULL */
@@ -84,17 +93,25 @@ struct module {
 bool is_tracer_library(const char *path);
 
 /* patcher.c. Patches the module if it can, and says what it did. */
-void module_patch(const struct dl_phdr_info *loaded);
+void module_patch(const struct dl_phdr_info *loaded, bool is_traced);
 
 /* As a profd_function's flags. */
 unsigned function_flags(const struct function *function);
 
 /* symbols.c. These set module->hazard if the module must be left alone. */
 void symbols_open(struct module *module, const char *path);
+enum allocator_kind symbols_find_allocator(const struct module *module);
 void symbols_read(struct module *module);
 void symbols_close(struct module *module);
 /* Where a jump through @slot leads, if the module itself defines that function. */
 uintptr_t symbols_slot_target(const struct module *module, uintptr_t slot);
+
+/* allocators.c. The others may be called only if the first returns true. */
+bool allocators_are_wanted(void);
+enum allocator_kind allocators_kind_shown_by(const ElfW(Sym) * symbol, const char *name);
+/* @function is NULL if the symbol has no unwind tables. */
+void allocators_note_symbol(struct module *module, struct function *function, const char *name);
+void allocators_report(const struct module *module);
 
 /* hook_calls.c. The first says whether the module imports the hooks, without reading its file. */
 bool hook_calls_are_in(const struct dl_phdr_info *loaded);

@@ -1,5 +1,6 @@
 #include "client/patch/options.h"
 
+#include "proto/patching.h"
 #include "proto/rules.h"
 
 #include <unistd.h>
@@ -25,7 +26,14 @@ static void read_patterns(char patterns[ARENA_RULES_BYTES], const char *name) {
         memcpy(patterns, value, strnlen(value, ARENA_RULES_BYTES - 1));
 }
 
+static bool traces_functions = true;
+
+bool options_trace_functions(void) {
+    return traces_functions;
+}
+
 void options_read(void) {
+    traces_functions = !options_find(environ, PATCH_ALLOCATORS_ONLY_VARIABLE);
     read_patterns(libraries, "PROFD_LIBRARIES");
     read_patterns(picks, "PROFD_PICK");
     read_patterns(skips, "PROFD_SKIP");

@@ -10,6 +10,8 @@ enum choice { CHOICE_USUAL, CHOICE_SKIPPED, CHOICE_PICKED };
 const char *options_find(char *const *environment, const char *name);
 /* Copies the patterns, since a program may overwrite its environment. */
 void options_read(void);
+/* False if the library is loaded only to patch allocators. */
+bool options_trace_functions(void);
 bool options_name_library(const char *path);
 /* A pick wins over a skip. */
 enum choice options_choose_function(const char *symbol);

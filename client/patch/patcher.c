@@ -92,13 +92,16 @@ static void list_functions(struct module *module) {
 
 /* A patchable entry marks a function even in a stripped file. */
 static size_t choose_candidates(struct module *module) {
+    bool traces = module->is_traced && !module->is_instrumented;
     bool wants_unnamed = module->is_stripped && options_choose_function("") != CHOICE_SKIPPED;
     size_t count = 0;
     for (size_t i = 0; i < module->tables.count; i++) {
         struct function *function = &module->functions[i];
-        function->is_candidate = function->symbol
-                                     ? !function->is_fragment && function->choice != CHOICE_SKIPPED
-                                     : wants_unnamed && machine_has_patchable_entry(function);
+        function->is_candidate =
+            function->allocator_call ||
+            (traces &&
+             (function->symbol ? !function->is_fragment && function->choice != CHOICE_SKIPPED
+                               : wants_unnamed && machine_has_patchable_entry(function)));
         count += function->is_candidate;
     }
     return count;
@@ -120,10 +123,14 @@ static size_t write_trampolines(struct module *module, struct patched_module *pa
         if (!function->refusal)
             function->refusal = machine_write_trampoline(
                 function, patch, patched->trampolines + count * TRAMPOLINE_BYTES);
-        if (function->refusal) {
+        if (function->refusal && function->allocator_call)
+            module->unpatched_allocator_call = function->allocator_call->name;
+        else if (function->refusal)
             report_refusal(module, function->symbol, function->choice, function->refusal);
+        if (function->refusal)
             continue;
-        }
+        module->n_patched += !function->allocator_call;
+        patch->allocator = (struct allocator_patch){patch->moved_code, function->allocator_call};
         patch->at = function->patch_at;
         memcpy(patch->original, (const void *)patch->at, JUMP_BYTES);
         patch->function = (profd_function){.size = sizeof(profd_function),
@@ -151,7 +158,6 @@ static const char *install(struct module *module, struct patched_module *patched
         for (size_t i = 0; i < JUMP_BYTES; i++)
             ((volatile uint8_t *)patch->at)[i] = patch->jump[i];
     code_set_writable(module->code_start, module->code_end, false);
-    module->n_patched = count;
     return NULL;
 }
 
@@ -160,9 +166,9 @@ static const char *install(struct module *module, struct patched_module *patched
 static void patch_functions(struct module *module) {
     list_functions(module);
     symbols_read(module);
-    if (!module->hazard && module->is_instrumented)
+    if (!module->hazard && module->is_instrumented && module->is_traced)
         hook_calls_add_module(module);
-    size_t capacity = module->hazard || module->is_instrumented ? 0 : choose_candidates(module);
+    size_t capacity = module->hazard ? 0 : choose_candidates(module);
     if (!capacity)
         return;
     scan_module(module);
@@ -181,32 +187,41 @@ static void patch_functions(struct module *module) {
         patched_modules = patched;
 }
 
-void module_patch(const struct dl_phdr_info *loaded) {
+static void patch_module(struct module *module) {
+    /* A jump takes at least two bytes. Only the pages that are used cost memory. */
+    size_t code_bytes = module->code_end - module->code_start;
+    size_t function_bytes = module->tables.count * sizeof(struct function);
+    size_t tail_call_bytes = (code_bytes / 2 + module->tables.count) * sizeof(struct tail_call);
+    module->functions = map_zeroes(function_bytes);
+    module->targets = map_zeroes(code_bytes / 8);
+    module->tail_calls = map_zeroes(tail_call_bytes);
+    if (!module->functions || !module->targets || !module->tail_calls)
+        module->hazard = NO_MEMORY;
+    if (!module->hazard)
+        patch_functions(module);
+    if (!module->hazard && module->is_traced && (module->n_patched || module->is_instrumented))
+        imports_redirect(module);
+    if (module->is_traced)
+        report_module(module);
+    if (module->allocator)
+        allocators_report(module);
+    unmap(module->functions, function_bytes);
+    unmap(module->targets, code_bytes / 8);
+    unmap(module->tail_calls, tail_call_bytes);
+}
+
+void module_patch(const struct dl_phdr_info *loaded, bool is_traced) {
     char program[OWN_PROC_PATH_BYTES];
     bool is_program = !loaded->dlpi_name[0];
-    struct module module = {loaded, is_program ? program_invocation_short_name
-                                               : basename(loaded->dlpi_name)};
+    struct module module = {
+        loaded, is_program ? program_invocation_short_name : basename(loaded->dlpi_name),
+        .is_traced = is_traced};
     read_segments(&module);
     forget_unloaded(&module);
-    if (!module.hazard)
-        symbols_open(&module, is_program ? own_proc_path(program, "exe") : loaded->dlpi_name);
-
-    /* A jump takes at least two bytes. Only the pages that are used cost memory. */
-    size_t code_bytes = module.code_end - module.code_start;
-    size_t function_bytes = module.tables.count * sizeof(struct function);
-    size_t tail_call_bytes = (code_bytes / 2 + module.tables.count) * sizeof(struct tail_call);
-    module.functions = map_zeroes(function_bytes);
-    module.targets = map_zeroes(code_bytes / 8);
-    module.tail_calls = map_zeroes(tail_call_bytes);
-    if (!module.functions || !module.targets || !module.tail_calls)
-        module.hazard = NO_MEMORY;
-    if (!module.hazard)
-        patch_functions(&module);
-    if (!module.hazard && (module.n_patched || module.is_instrumented))
-        imports_redirect(&module);
-    report_module(&module);
-    unmap(module.functions, function_bytes);
-    unmap(module.targets, code_bytes / 8);
-    unmap(module.tail_calls, tail_call_bytes);
+    symbols_open(&module, is_program ? own_proc_path(program, "exe") : loaded->dlpi_name);
+    if (allocators_are_wanted() && module.file_bytes >= sizeof(ElfW(Ehdr)))
+        module.allocator = symbols_find_allocator(&module);
+    if (is_traced || module.allocator)
+        patch_module(&module);
     symbols_close(&module);
 }

@@ -28,6 +28,8 @@ void report_warning(const char *subject, const char *text) {
 }
 
 void report_child(const char *name) {
+    if (!options_trace_functions())
+        return;
     static const char why[] = ": not traced, since it was started with an environment of its own";
     char text[NAME_MAX + sizeof(why)];
     memcpy(mempcpy(text, name, strnlen(name, NAME_MAX)), why, sizeof(why));

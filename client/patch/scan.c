@@ -134,7 +134,7 @@ static int refuse_tracer_imports(struct dl_phdr_info *library, size_t size, void
         const uintptr_t *words = (const uintptr_t *)(library->dlpi_addr + segment->p_vaddr);
         for (size_t word = 0; word < segment->p_filesz / sizeof(*words); word++) {
             struct function *function = module_find_function(module, words[word]);
-            if (function)
+            if (function && !function->allocator_call)
                 function_refuse(function, REFUSAL_CALLED_BY_TRACER);
         }
     }
@@ -155,7 +155,7 @@ static void follow_tail_calls(struct module *module) {
 }
 
 static enum refusal judge(const struct module *module, struct function *function) {
-    if (function->uses_return_address)
+    if (function->uses_return_address && !function->allocator_call)
         return REFUSAL_USES_RETURN_ADDRESS;
     enum refusal refusal = machine_plan(module, function);
     if (refusal)

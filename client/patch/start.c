@@ -1,5 +1,6 @@
 /* libprofd-patch.so: traces the functions of a program that was not built for it, by patching each
- * module after the loader has relocated it and before its constructors run. */
+ * module after the loader has relocated it and before its constructors run. It patches an
+ * allocator's entry points in the same way, for libprofd-memory.so. */
 #include "client/patch/hooks.h"
 #include "client/patch/module.h"
 #include "client/patch/return_stubs.h"
@@ -36,11 +37,13 @@ static bool is_off_limits(const char *path) {
 
 static void patch_if_wanted(const struct dl_phdr_info *loaded) {
     const char *path = loaded->dlpi_name;
-    if (!path[0] ||
-        (!is_off_limits(path) && (options_name_library(path) || hook_calls_are_in(loaded))))
-        module_patch(loaded);
+    bool may_patch = !path[0] || !is_off_limits(path);
+    bool is_traced = may_patch && options_trace_functions() &&
+                     (!path[0] || options_name_library(path) || hook_calls_are_in(loaded));
+    if (is_traced || (may_patch && allocators_are_wanted()))
+        module_patch(loaded, is_traced);
     /* A pattern that names every library does not ask for these. */
-    else if (options_name_library(path) && !options_name_library("lib.so"))
+    else if (!may_patch && options_name_library(path) && !options_name_library("lib.so"))
         report_warning(basename(path), "not patched, since tracing relies on it");
 }
 
@@ -61,6 +64,8 @@ static const char *prepare(void) {
         return "not patched, since it is built with a sanitizer";
     if (!__libc_single_threaded)
         return "not patched, since other threads were already running";
+    if (!options_trace_functions())
+        return NULL;
     if (!hooks_prepare())
         return "not patched, since the process has a shadow stack";
     if (!return_stubs_prepare(options_find(environ, RETURN_STUBS_VARIABLE)))
@@ -75,10 +80,10 @@ __attribute__((constructor)) static void start(void) {
     options_read();
     const char *refusal = prepare();
     stage = refusal ? REFUSED : PATCHING;
-    if (refusal)
-        report_warning(program_invocation_short_name, refusal);
-    else
+    if (!refusal)
         dl_iterate_phdr(patch_first_module, NULL);
+    else if (options_trace_functions())
+        report_warning(program_invocation_short_name, refusal);
     errno = saved_errno;
 }
 

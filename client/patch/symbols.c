@@ -159,7 +159,8 @@ static struct function *function_at(struct module *module, uintptr_t address, si
 static void add_function(struct module *module, const ElfW(Sym) * symbol, const char *name) {
     struct function *function =
         function_at(module, module->loaded->dlpi_addr + symbol->st_value, symbol->st_size);
-    enum choice choice = options_choose_function(name);
+    allocators_note_symbol(module, function, name);
+    enum choice choice = module->is_traced ? options_choose_function(name) : CHOICE_SKIPPED;
     if (!function) {
         if (symbol->st_size && choice != CHOICE_SKIPPED && !is_fragment(name))
             report_refusal(module, name, choice, REFUSAL_NO_TABLES);
@@ -254,6 +255,25 @@ static const char *hazard_of(const bool has[TRAITS]) {
     if (has[TRAIT_CANCELS_ANYWHERE] && has[TRAIT_HAS_CLEANUPS])
         return "it may cancel a thread at any instruction, and has destructors to run";
     return NULL;
+}
+
+enum allocator_kind symbols_find_allocator(const struct module *module) {
+    struct table headers = section_headers(module);
+    const ElfW(Shdr) *sections = headers.items;
+    enum allocator_kind kind = ALLOCATOR_NONE;
+    for (size_t i = 0; i < headers.count; i++) {
+        if (sections[i].sh_type != SHT_SYMTAB && sections[i].sh_type != SHT_DYNSYM)
+            continue;
+        struct symbol_table table = symbol_table_at(module, i);
+        const ElfW(Sym) *symbols = table.symbols.items;
+        for (size_t at = 0; at < table.symbols.count; at++) {
+            if (symbols[at].st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbols[at].st_info) != STT_FUNC)
+                continue;
+            enum allocator_kind shown = allocators_kind_shown_by(&symbols[at], name_at(&table, at));
+            kind = shown > kind ? shown : kind;
+        }
+    }
+    return kind;
 }
 
 void symbols_read(struct module *module) {

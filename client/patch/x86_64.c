@@ -180,7 +180,7 @@ enum refusal machine_plan(const struct module *module, struct function *function
             return REFUSAL_UNMOVABLE;
         if (leaves(&instruction) && instruction.next < jump_end)
             return REFUSAL_JUMP_INTO_PROLOGUE;
-        if (module->unwinds_from_signals && may_fault(&instruction))
+        if (module->unwinds_from_signals && !function->allocator_call && may_fault(&instruction))
             return REFUSAL_MAY_FAULT;
     }
     function->moved_bytes = (uint8_t)(at - function->patch_at);
@@ -213,6 +213,7 @@ static void put_relative(struct writer *out, const char *opcode, uintptr_t targe
 #define JUMP "\xe9"
 #define JUMP_THROUGH "\xff\x25"
 #define PUSH_FROM "\xff\x35"
+#define LOAD_XMM0_FROM "\xf3\x0f\x7e\x05"
 
 static void move(struct writer *out, const struct instruction *instruction) {
     if (is(instruction, ZYDIS_MNEMONIC_CALL)) {
@@ -236,14 +237,16 @@ static void move(struct writer *out, const struct instruction *instruction) {
     }
 }
 
-/* At most 16 bytes of addresses, 12 to reach the hook, and 32 for two jcc and a call. */
+/* At most 16 bytes of addresses, 14 to reach the hook, and 32 for two jcc and a call. */
 enum refusal machine_write_trampoline(const struct function *function, struct patch *patch,
                                       uint8_t *trampoline) {
     struct writer out = {trampoline};
-    put(&out, (uintptr_t[]){(uintptr_t)patch, (uintptr_t)hook_entry}, 2 * sizeof(uintptr_t));
+    struct hook_target target = hook_target_of(function, patch);
+    put(&out, &target, sizeof(target));
     int32_t distance = (int32_t)((uintptr_t)out.at - function->patch_at - JUMP_BYTES);
     memcpy(mempcpy(patch->jump, JUMP, 1), &distance, sizeof(distance));
-    put_relative(&out, PUSH_FROM, (uintptr_t)trampoline);
+    put_relative(&out, function->allocator_call ? LOAD_XMM0_FROM : PUSH_FROM,
+                 (uintptr_t)trampoline);
     put_relative(&out, JUMP_THROUGH, (uintptr_t)trampoline + sizeof(uintptr_t));
     patch->moved_code = (uintptr_t)out.at;
 

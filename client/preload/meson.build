@@ -10,12 +10,16 @@ preloads = {
   'memory': [],
   'locks': has_two_conditions ? ['-Wl,--version-script=' + locks_map] : [],
 }
+memory_sources = files(
+  'memory/allocator_calls.c', 'memory/blocks.c', 'memory/byte_sampler.c', 'memory/libc_calls.c',
+  'memory/sampled_set.c',
+)
 foreach name, versions : preloads
-  shared_library('profd-' + name, name + '.c',
+  shared_library('profd-' + name, name == 'memory' ? memory_sources : name + '.c',
     # The compiler must not turn a replacement into a call to itself, or trust libc's nonnull.
     c_args: client_args + ['-fno-builtin', '-fno-delete-null-pointer-checks',
       '-DHAS_TWO_CONDITIONS=@0@'.format(has_two_conditions.to_int())],
-    include_directories: support_inc,
+    include_directories: [support_inc, root_inc],
     dependencies: profclient_dep,
     gnu_symbol_visibility: 'hidden',
     link_args: versions + ['-Wl,-z,now'],

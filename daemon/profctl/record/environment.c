@@ -3,6 +3,7 @@
 #include "base/labels.h"
 #include "base/text.h"
 #include "cli/daemon_conn.h"
+#include "proto/heap.h"
 #include "proto/patching.h"
 #include "record/patching.h"
 
@@ -59,12 +60,33 @@ static int add_preload(char ***environment, const char *installed, const char *b
 }
 
 /* A build for x86-64 lacks the library if it had no Zydis. */
-static int add_patcher(char ***environment, struct error *err) {
+static int add_patcher(char ***environment, bool traces_functions, struct error *err) {
+    *environment = traces_functions
+                       ? g_environ_unsetenv(*environment, PATCH_ALLOCATORS_ONLY_VARIABLE)
+                       : g_environ_setenv(*environment, PATCH_ALLOCATORS_ONLY_VARIABLE, "1", TRUE);
     const char *installed = "profd/" PATCH_LIBRARY, *built = "../../client/patch/" PATCH_LIBRARY;
     g_autofree char *path = find_library(installed, built);
     if (access(path, F_OK) == 0)
         return add_preload(environment, installed, built, err);
-    log_line("only -finstrument-functions builds are traced, since there is no %s", path);
+    if (traces_functions)
+        log_line("only -finstrument-functions builds are traced, since there is no %s", path);
+    return 0;
+}
+
+/* @mode is the value of --memory. */
+static int set_alloc_interval(char ***environment, const char *mode, struct error *err) {
+    if (strcmp(mode, "true") == 0) {
+        *environment = g_environ_unsetenv(*environment, HEAP_INTERVAL_VARIABLE);
+        return 0;
+    }
+    const char *interval = strcmp(mode, "sampled") == 0 ? HEAP_USUAL_INTERVAL : mode;
+    if (!heap_interval_bits(interval))
+        return error_set(
+            err, -EINVAL,
+            "--memory takes =sampled, or the bytes between samples as " HEAP_INTERVAL_EXPECTED
+            "; not '%s'",
+            mode);
+    *environment = g_environ_setenv(*environment, HEAP_INTERVAL_VARIABLE, interval, TRUE);
     return 0;
 }
 
@@ -98,11 +120,14 @@ int environment_new(char ***out, struct command_line *line, struct error *err) {
     TRY(environment_parse(environment, &settings, err));
     TRY(set_labels(&environment, command_line_take(line, "label"), err));
     TRY(patching_parse(&environment, line, err));
+    const char *memory = g_hash_table_lookup(line->values, "memory");
+    if (memory)
+        TRY(set_alloc_interval(&environment, memory, err));
     for (size_t i = 0; i < G_N_ELEMENTS(preloads); i++)
         if (command_line_take(line, preloads[i].flag))
             TRY(add_preload(&environment, preloads[i].installed, preloads[i].built, err));
-    if (functions)
-        TRY(add_patcher(&environment, err));
+    if (functions || memory)
+        TRY(add_patcher(&environment, functions != NULL, err));
     /* NVTX loads one tool, so one that the user has named is left in place. */
     const char *nvtx_tool = getenv("NVTX_INJECTION64_PATH");
     g_autofree char *nvtx =

@@ -231,7 +231,9 @@ const struct command command_record = {
              "trace functions, within 5% of the time; with =all, every call at any cost"},
             {"no-sample", 0, NULL, "with --functions, trace without sampling"},
             FLAGS_OF_PATCHING,
-            {"memory", 0, NULL, "record malloc and free"},
+            {"memory", 0, "[=sampled]",
+             "record allocations with their stacks; =sampled, or a size such as =64K, estimates "
+             "cheaply"},
             {"locks", 0, NULL, "record pthread mutexes and rwlocks"},
             {"crashes", 0, NULL, "record the signal, thread and stack of a crash"},
             {"min-duration", 0, "TIME",

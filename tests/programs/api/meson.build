@@ -24,6 +24,10 @@ unedited = {
 }
 executable('allocator-user', 'allocator_user.c', kwargs: unedited)
 executable('new-user', 'new_user.cpp', cpp_args: '-fno-builtin', kwargs: unedited)
+executable('leaker', 'leaker.c',
+  dependencies: threads_dep,
+  override_options: ['b_sanitize=none', 'optimization=0', 'debug=true'],
+)
 executable('lock-user', 'lock_user.c', kwargs: unedited)
 crashing = {'override_options': ['optimization=1', 'debug=true', 'b_ndebug=false', 'b_sanitize=none']}
 executable('crasher', 'crasher.c', dependencies: threads_dep, kwargs: crashing)
@@ -34,7 +38,8 @@ shared_library('allocating-dlsym', 'allocating_dlsym.c', kwargs: unedited)
 
 # The tests compile these themselves, in many ways. The target gives clang-tidy their flags.
 static_library('header-users',
-  'every_class.cpp', 'every_macro.c', 'shared_inline_main.cpp', 'shared_inline_other.cpp',
+  'entry_points.cpp', 'every_class.cpp', 'every_macro.c',
+  'shared_inline_main.cpp', 'shared_inline_other.cpp',
   dependencies: program_deps,
   build_by_default: false,
 )

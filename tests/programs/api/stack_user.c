@@ -24,10 +24,10 @@ FRAME void each_event(void) {
     inlined();                                            /* calls inlined */
     PROFD_LOCK_STACK("own", block, PROFD_LOCK_FAILED, 1); /* own lock */
     PROFD_MESSAGE_STACK("own", 1);                        /* own message */
-    profd_free_with_stack(NULL, "own", 3, (uintptr_t)block,
-                          profd_stack_take(1, NULL)); /* own free */
-    kept = malloc(70001);                             /* plain malloc */
-    pthread_mutex_lock(&mutex);                       /* plain lock */
+    profd_stack stack = profd_stack_take(1, NULL);        /* own free */
+    profd_free_with_stack(NULL, "own", 3, (uintptr_t)block, stack);
+    kept = malloc(70001);       /* plain malloc */
+    pthread_mutex_lock(&mutex); /* plain lock */
     pthread_mutex_unlock(&mutex);
     NO_JUMP();
 }

@@ -17,8 +17,12 @@ static bool is_named_like_allocator(const char *name) {
 /* Every block of a program may come through its one wrapper, whose line then tells nothing. */
 static const struct call_stack *own_part_above_wrappers(const struct call_stack *stack) {
     const struct call_stack *own = call_stack_own_part(stack);
-    while (own && own->callers && is_named_like_allocator(own->frame->name))
-        own = call_stack_own_part(own->callers);
+    while (own && is_named_like_allocator(own->frame->name)) {
+        const struct call_stack *caller = call_stack_own_part(own->callers);
+        if (!caller || stack_frame_is_system_code(caller->frame))
+            break;
+        own = caller;
+    }
     return own;
 }
 

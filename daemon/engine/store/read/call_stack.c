@@ -206,7 +206,7 @@ static bool has_any_prefix(const char *text, const char *const *prefixes) {
     return *prefixes != NULL;
 }
 
-static bool is_system_code(const struct stack_frame *frame) {
+bool stack_frame_is_system_code(const struct stack_frame *frame) {
     static const char *const folders[] = {"/usr/include/", "/usr/lib/gcc/", "/usr/bin/../",
                                           "/rustc/", NULL};
     static const char *const libraries[] = {"libc.so",      "libstdc++.so",  "libc++.so",
@@ -215,7 +215,8 @@ static bool is_system_code(const struct stack_frame *frame) {
     static const char *const names[] = {"operator new",
                                         "std::", "__gnu_cxx::", SAMPLE_TRUNCATED_NAME, NULL};
     const char *slash = strrchr(frame->module, '/');
-    return has_any_prefix(frame->file, folders) || has_any_prefix(frame->name, names) ||
+    return has_any_prefix(frame->file, folders) || strcmp(frame->name, "_start") == 0 ||
+           has_any_prefix(frame->name, names) ||
            has_any_prefix(slash ? slash + 1 : frame->module, libraries);
 }
 
@@ -228,7 +229,7 @@ static bool is_installed_library(const struct stack_frame *frame) {
 const struct call_stack *call_stack_own_part(const struct call_stack *stack) {
     const struct call_stack *in_library = NULL;
     for (const struct call_stack *at = stack; at; at = at->callers) {
-        if (is_system_code(at->frame) || strcmp(at->frame->name, "_start") == 0)
+        if (stack_frame_is_system_code(at->frame))
             continue;
         if (!is_installed_library(at->frame))
             return at;

@@ -25,6 +25,8 @@ void call_stacks_free(struct call_stacks *stacks);
 char *call_stack_path(const struct call_stack *stack);
 /* A line for each frame, innermost first, with its place. Good until the process's next call. */
 const char *call_stack_text(struct process *process, const struct call_stack *stack);
+/* Whether it is of libc, the C++ runtime, the system's headers or profd. */
+bool stack_frame_is_system_code(const struct stack_frame *frame);
 /* The part of @stack that ends in the user's own code. It passes over the system's libraries and
  * headers, and the C++ operator new. Returns @stack if all of it is such. */
 const struct call_stack *call_stack_own_part(const struct call_stack *stack);
