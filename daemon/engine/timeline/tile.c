@@ -11,16 +11,19 @@ enum { MAX_CELLS = 1 << 19, MAX_MATCH_BYTES = 4096 };
 enum { FOLD_EVERY = 4096 };
 enum { CHOICE_UNKNOWN, CHOICE_NO, CHOICE_YES };
 
+/* An item of no length comes before the one that starts as it ends. */
 static int compare_boxes(gconstpointer left, gconstpointer right) {
     const struct box *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
+    if (a->start == b->start)
+        return (a->duration > 0) - (b->duration > 0);
+    return a->start > b->start ? 1 : -1;
 }
 
 /* Sorts the boxes, and folds those of each bucket. Wide boxes may lie between them. */
 static void fold_row(struct tile *tile, GArray *row) {
     struct box *boxes = (struct box *)row->data, *narrow = NULL;
     guint kept = 1;
-    while (kept < row->len && boxes[kept - 1].start <= boxes[kept].start)
+    while (kept < row->len && compare_boxes(&boxes[kept - 1], &boxes[kept]) <= 0)
         kept++;
     if (kept < row->len)
         g_array_sort(row, compare_boxes);

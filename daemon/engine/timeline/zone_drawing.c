@@ -61,12 +61,13 @@ struct box_rule {
     int narrow_level; /* if not -1, boxes that are wide at this level are left out */
     bool checks_search;
     const struct outlined_window *coarse; /* its narrow boxes become coarse; or NULL */
+    bool has_long_zones_drawn;            /* those that are left in that window's thinned chunks */
 };
 
 static void draw_coarse_box(struct tile_track *track, uint32_t row, struct box box,
-                            const struct outlined_window *window) {
-    /* If the window still has its chunks, they have every zone that is long enough. */
-    if (window->kept == KEPT_EVENTS && box.count == 1 &&
+                            const struct box_rule *rule) {
+    const struct outlined_window *window = rule->coarse;
+    if (rule->has_long_zones_drawn && box.count == 1 &&
         box.duration >= track->tile->process->min_duration)
         return;
     box.duration = INT64_C(1) << window->outline.level;
@@ -83,7 +84,7 @@ static void draw_box(struct tile_track *track, uint32_t row, const struct box *b
         (rule->checks_search && !(box_is_wide(box, level) && tile_picks_site(tile, box->site))))
         return;
     if (rule->coarse && !box_is_wide(box, level))
-        draw_coarse_box(track, row, *box, rule->coarse);
+        draw_coarse_box(track, row, *box, rule);
     else
         tile_add_box(track, row, *box);
 }
@@ -157,8 +158,9 @@ static bool draw_chunk(struct zone_drawing *drawing, const struct chunk_times *c
     return true;
 }
 
-void zone_draw_chunks(struct zone_drawing *drawing, struct chunk_ids ids,
-                      const struct outlined_window *thinned) {
+/* If @thinned is not NULL, leaves out the zones that are wide in that window's outline. */
+static void draw_chunks(struct zone_drawing *drawing, struct chunk_ids ids,
+                        const struct outlined_window *thinned) {
     struct tile *tile = drawing->tile;
     g_autoptr(GArray) chunks = chunks_list_zone_ends(drawing->source.database, tile->process->id,
                                                      ids, tile->since, tile->until);
@@ -169,6 +171,10 @@ void zone_draw_chunks(struct zone_drawing *drawing, struct chunk_ids ids,
     /* The window that closes over these chunks may round or thin them. */
     if (chunks->len > 0 && ids.last > tile->process->summarised_chunk)
         drawing->state = MIN(drawing->state, TILE_COMPLETE);
+}
+
+void zone_draw_chunks(struct zone_drawing *drawing, struct chunk_ids ids) {
+    draw_chunks(drawing, ids, NULL);
 }
 
 /* At @level, or at the outline's own if that is higher. NULL if it is missing or damaged. */
@@ -309,12 +315,24 @@ static bool draw_matches(struct zone_drawing *drawing, const struct outlined_win
     return true;
 }
 
-bool zone_draw_coarsely(struct zone_drawing *drawing, const struct outlined_window *window) {
+static bool draw_coarsely(struct zone_drawing *drawing, const struct outlined_window *window,
+                          bool has_long_zones_drawn) {
     CLEANUP(cached_outline_release)
     struct cached_outline *cached = find_outline(drawing, window, 0);
     bool has_search = drawing->tile->request->match;
     if (!cached || (has_search && !draw_matches(drawing, window, cached->outline)))
         return false;
-    draw_rows(drawing, cached->outline, (struct box_rule){-1, has_search, window});
+    draw_rows(drawing, cached->outline,
+              (struct box_rule){-1, has_search, window, has_long_zones_drawn});
     return true;
+}
+
+bool zone_draw_coarsely(struct zone_drawing *drawing, const struct outlined_window *window) {
+    return draw_coarsely(drawing, window, false);
+}
+
+void zone_draw_events(struct zone_drawing *drawing, const struct outlined_window *window) {
+    bool is_coarse = window->is_thinned && draw_coarsely(drawing, window, true);
+    draw_chunks(drawing, (struct chunk_ids){window->after_chunk, window->last_chunk},
+                is_coarse ? window : NULL);
 }

@@ -23,10 +23,10 @@ void zone_drawing_clear(struct zone_drawing *drawing);
  * tile's own level, that is because only wide zones can reach back into the tile. */
 int zone_drawing_max_level(const struct zone_drawing *drawing, int64_t start);
 
-/* Decodes the chunks that reach into the tile. If @thinned is not NULL, leaves out the zones that
- * are wide in that window's outline. */
-void zone_draw_chunks(struct zone_drawing *drawing, struct chunk_ids ids,
-                      const struct outlined_window *thinned);
+/* Decodes the chunks that reach into the tile. */
+void zone_draw_chunks(struct zone_drawing *drawing, struct chunk_ids ids);
+/* The same for a window's chunks. Zones that a minimum duration took out are drawn coarsely. */
+void zone_draw_events(struct zone_drawing *drawing, const struct outlined_window *window);
 
 /* These two return false, and draw nothing, if the outline is missing or damaged. */
 

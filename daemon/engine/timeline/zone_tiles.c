@@ -6,10 +6,13 @@
 #include "timeline/zone_drawing.h"
 #include "trace/zone_outline.h"
 
+/* Where thousands of tracks run at once, an outline has room for few buckets. These bound a tile's
+ * work there: past them, it has coarse boxes. */
+enum { MAX_DECODED_WINDOWS = 2, MAX_DECODED_BYTES = 1536 << 10, MAX_OUTLINE_BYTES = 1 << 20 };
 /* An outline cannot tell which of its narrow zones a search finds. So a search splits the windows
- * that have matches until there are this many. It decodes them if they are few or small, and
- * otherwise draws their summaries. */
-enum { SEARCH_WINDOWS = 24, SEARCH_DECODED_WINDOWS = 2, SEARCH_DECODED_BYTES = 1536 << 10 };
+ * that have matches until there are this many, and draws their summaries unless it can decode them.
+ */
+enum { SEARCH_WINDOWS = 24 };
 
 static bool reaches_tile(const struct tile *tile, const struct outlined_window *window) {
     int64_t reach = window->outline.level >= 0    ? window->outline.reach
@@ -45,24 +48,38 @@ static bool are_finer(const GArray *parts, const struct outlined_window *window)
     return parts->len > 0;
 }
 
-static void draw_leaf(struct zone_drawing *drawing, const struct outlined_window *window) {
-    bool has_events = window->kept == KEPT_EVENTS;
-    bool is_coarse = (!has_events || window->is_thinned) && zone_draw_coarsely(drawing, window);
-    if (has_events)
-        zone_draw_chunks(drawing, (struct chunk_ids){window->after_chunk, window->last_chunk},
-                         is_coarse ? window : NULL);
+/* Supposes that the rest of the tile is like @window. */
+static bool are_too_many(const struct tile *tile, const GArray *parts,
+                         const struct outlined_window *window) {
+    int64_t bytes = 0;
+    ARRAY_FOR_EACH(const struct outlined_window, part, parts)
+        bytes += part->outline.bytes;
+    int64_t span = MIN(tile->until, tile->process->end) - MAX(tile->since, tile->process->start);
+    return bytes > 0 && span / MAX(window->end - window->start, 1) > MAX_OUTLINE_BYTES / bytes;
 }
 
-static void draw_window(struct zone_drawing *drawing, const struct outlined_window *window) {
-    if (!reaches_tile(drawing->tile, window) || tile_is_stopped(drawing->tile) ||
-        (has_exact_outline(drawing, window) && zone_draw_outline(drawing, window)))
-        return;
-    if (window->is_leaf)
-        return draw_leaf(drawing, window);
-    g_autoptr(GArray) parts = list_parts(drawing, window);
-    if (are_finer(parts, window) || !zone_draw_coarsely(drawing, window))
-        ARRAY_FOR_EACH(const struct outlined_window, part, parts)
-            draw_window(drawing, part);
+/* Returns the windows below @window, unless it has drawn that one coarsely in their place. */
+static GArray *split(struct zone_drawing *drawing, const struct outlined_window *window) {
+    GArray *parts = list_parts(drawing, window);
+    if ((!are_finer(parts, window) || are_too_many(drawing->tile, parts, window)) &&
+        zone_draw_coarsely(drawing, window))
+        g_array_set_size(parts, 0);
+    return parts;
+}
+
+/* Draws what outlines show exactly, and appends the other leaves to @left. */
+static void draw_outlines(struct zone_drawing *drawing, const GArray *windows, GArray *left) {
+    ARRAY_FOR_EACH(const struct outlined_window, window, windows) {
+        if (!reaches_tile(drawing->tile, window) || tile_is_stopped(drawing->tile) ||
+            (has_exact_outline(drawing, window) && zone_draw_outline(drawing, window)))
+            continue;
+        if (window->is_leaf) {
+            g_array_append_val(left, *window);
+            continue;
+        }
+        g_autoptr(GArray) parts = split(drawing, window);
+        draw_outlines(drawing, parts, left);
+    }
 }
 
 /* Appends to @found those of @windows whose narrow zones may match. */
@@ -97,29 +114,29 @@ static int choose_split(const struct zone_drawing *drawing, const GArray *found)
     return chosen;
 }
 
-static void draw_search(struct zone_drawing *drawing, const GArray *windows) {
-    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct outlined_window));
+/* Appends to @found the windows that are left to draw. */
+static void search(struct zone_drawing *drawing, const GArray *windows, GArray *found) {
     find_matches(drawing, windows, found);
     for (int at; (at = choose_split(drawing, found)) >= 0;) {
         struct outlined_window window = g_array_index(found, struct outlined_window, at);
         g_array_remove_index(found, (guint)at);
-        g_autoptr(GArray) parts = list_parts(drawing, &window);
-        if (are_finer(parts, &window) || !zone_draw_coarsely(drawing, &window))
-            find_matches(drawing, parts, found);
+        g_autoptr(GArray) parts = split(drawing, &window);
+        find_matches(drawing, parts, found);
     }
+}
+
+static void draw_rest(struct zone_drawing *drawing, const GArray *windows) {
     int64_t bytes = 0;
-    ARRAY_FOR_EACH(const struct outlined_window, window, found)
+    ARRAY_FOR_EACH(const struct outlined_window, window, windows)
         bytes += window->event_bytes;
-    bool are_few = found->len <= SEARCH_DECODED_WINDOWS || bytes <= SEARCH_DECODED_BYTES;
-    ARRAY_FOR_EACH(const struct outlined_window, window, found) {
+    bool are_few = windows->len <= MAX_DECODED_WINDOWS || bytes <= MAX_DECODED_BYTES;
+    ARRAY_FOR_EACH(const struct outlined_window, window, windows) {
         if (tile_is_stopped(drawing->tile))
             return;
-        /* A window that would be decoded without the search is decoded with it too. */
-        if (window->is_leaf && (are_few || !has_exact_outline(drawing, window)))
-            draw_leaf(drawing, window);
-        else if (!zone_draw_coarsely(drawing, window) && window->kept == KEPT_EVENTS)
-            zone_draw_chunks(drawing, (struct chunk_ids){window->after_chunk, window->last_chunk},
-                             NULL);
+        bool has_events = window->kept == KEPT_EVENTS;
+        if (((are_few && has_events && window->is_leaf) || !zone_draw_coarsely(drawing, window)) &&
+            has_events)
+            zone_draw_events(drawing, window);
     }
 }
 
@@ -161,13 +178,13 @@ enum tile_state zone_tiles_fill(struct tile *tile, GPtrArray *tracks) {
         list_parts(&drawing, &(struct outlined_window){.process = process->id,
                                                        .last_chunk = process->summarised_chunk,
                                                        .level = INT_MAX});
+    g_autoptr(GArray) rest = g_array_new(FALSE, FALSE, sizeof(struct outlined_window));
     if (tile->request->match)
-        draw_search(&drawing, windows);
+        search(&drawing, windows, rest);
     else
-        ARRAY_FOR_EACH(const struct outlined_window, window, windows)
-            draw_window(&drawing, window);
-    zone_draw_chunks(&drawing, (struct chunk_ids){process->summarised_chunk, process->last_chunk},
-                     NULL);
+        draw_outlines(&drawing, windows, rest);
+    draw_rest(&drawing, rest);
+    zone_draw_chunks(&drawing, (struct chunk_ids){process->summarised_chunk, process->last_chunk});
     g_autoptr(GHashTable) snapshot = chunks_snapshot_at(process, process->end);
     POINTERS_FOR_EACH(struct tile_track, track, tracks) {
         struct zone_tracker *zone_tracker = map_get(snapshot, track->key);

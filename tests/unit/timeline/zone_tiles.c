@@ -309,6 +309,15 @@ Test(zone_tiles, every_zone_is_still_counted_once_after_its_events_have_gone) {
     cr_assert_eq(COUNT(stream, "outline"), COUNT(stream, "window"));
 }
 
+Test(zone_tiles, where_decoding_would_take_too_long_every_zone_is_counted_in_coarse_boxes) {
+    CLEANUP(stream_free) struct stream *stream = named_stream(shapes[1]);
+    CLEANUP(tile_cache_free) struct tile_cache *cache = tile_cache_new();
+    EXECUTE(stream->database, "UPDATE window SET bytes = 1000000 WHERE leaf");
+    struct coverage coverage = check_coverage(whole_run(stream, cache, fine_level(stream) - 1));
+    cr_assert_gt(coverage.coarse, 0);
+    cr_assert_eq(coverage.counted, coverage.zones);
+}
+
 Test(zone_tiles, zones_that_a_minimum_duration_took_out_are_still_drawn) {
     struct stream_shape shape = shapes[1];
     shape.min_duration = 5000;
