@@ -267,8 +267,6 @@ static void add_details(struct row_writer *writer, const struct path_row *row, e
     bool may_have_blocked =
         cause == CAUSE_BLOCKED || (is_work && !row->is_sampled &&
                                    stretch_length(own->longest_block) >= row->excess.extra / 2);
-    if (cause == CAUSE_BLOCKED)
-        add_functions(writer, row, true);
     if (cause == CAUSE_LOCK && row->holder.track && may_follow(writer, hop))
         add_waker(writer, hop,
                   (struct waker){hop->instance->process, row->holder.track->id, row->holder.time,
@@ -277,6 +275,8 @@ static void add_details(struct row_writer *writer, const struct path_row *row, e
         add_waker(writer, hop, waker_find(writer->breakdown, hop->instance, own->longest_block));
     else if (is_work && row->is_sampled)
         add_functions(writer, row, false);
+    if (cause == CAUSE_BLOCKED)
+        add_functions(writer, row, true);
 }
 
 static void add_path(struct row_writer *writer, struct hop *hop, struct excess excess,

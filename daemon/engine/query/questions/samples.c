@@ -37,6 +37,7 @@ struct hot_code {
     struct sampled_stacks *stacks;
     GHashTable *rows;       /* by what tells them apart, as text */
     GHashTable *by_address; /* the same, by the frame, site, track or process */
+    bool has_entry_files;   /* the current sample has */
     int64_t without_callers, truncated, bare_kernel; /* samples whose stacks are not whole */
 };
 
@@ -48,9 +49,10 @@ static void hot_row_free(void *data) {
 static struct hot_row *add_like(struct hot_code *hot, const void *address, const char *name,
                                 struct hot_row like) {
     bool by_line = hot->grouping == PER_LINE || hot->grouping == PER_ZONE;
-    char *key = g_strdup_printf("%s\n%s\n%s\n%u %lld %lld", name, like.module ? like.module : "",
-                                like.place.file, by_line ? like.place.line : 0, (long long)like.pid,
-                                (long long)like.tid);
+    char *key =
+        g_strdup_printf("%s\n%s\n%s\n%u %lld %lld", name, like.module ? like.module : "",
+                        by_line || hot->has_entry_files ? like.place.file : "",
+                        by_line ? like.place.line : 0, (long long)like.pid, (long long)like.tid);
     struct hot_row *row = g_hash_table_lookup(hot->rows, key);
     if (row) {
         g_free(key);
@@ -131,6 +133,7 @@ static void count_sample(struct hot_code *hot, const struct sample *sample) {
     const struct item *item = &sample->item;
     const struct zone_tracker *zones = item->zone_tracker;
     int64_t ns = sample_ns(sample);
+    hot->has_entry_files = hot->stacks->are_waits || item->event.flags & SAMPLE_HAS_ENTRY_FILES;
     if (hot->grouping < PER_ZONE)
         count_frames(hot, sample, ns);
     else if (hot->grouping > PER_ZONE)

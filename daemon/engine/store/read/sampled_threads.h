@@ -5,6 +5,10 @@
 
 #include "store/read/scan.h"
 
+/* In a sample's flags: each function's frame has the file of the function's entry, so a file tells
+ * namesakes apart. In format 1 it has the file of the line, and a function may have several. */
+enum { SAMPLE_HAS_ENTRY_FILES = 1 };
+
 /* Whether it was sampled; if so, from when until when. Either pointer may be NULL. */
 bool process_was_sampled(struct process *process, int64_t *from, int64_t *to);
 bool catalog_was_sampled(struct catalog *catalog);

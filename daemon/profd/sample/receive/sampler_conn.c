@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "store/db/schema.h"
 #include "store/read/sample_cursor.h"
+#include "store/read/sampled_threads.h"
 #include "store/write/sampled_writer.h"
 
 enum { MAX_IMAGES = 1 << 15, MAX_THREADS = 1 << 18, MAX_NAME_BYTES = 256 << 20 };
@@ -153,8 +154,10 @@ static void add_with_stack(struct sampler_conn *conn, struct image *image, struc
 
 static void add_sample(struct sampler_conn *conn, struct image *image, struct track *track,
                        const struct sampler_record *record) {
-    struct event event = {
-        .time = record->time, .type = EVENT_SAMPLE, .a = 1000000000 / (uint64_t)conn->settings.hz};
+    struct event event = {.time = record->time,
+                          .type = EVENT_SAMPLE,
+                          .flags = SAMPLE_HAS_ENTRY_FILES,
+                          .a = 1000000000 / (uint64_t)conn->settings.hz};
     add_with_stack(conn, image, track, event, record);
     image->is_wanted = true;
     conn->samples++;
