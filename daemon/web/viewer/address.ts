@@ -1,4 +1,4 @@
-// Keeps the state in the address, so that a view can be bookmarked and Back returns to the last one.
+// Keeps the state in the address, so that a view can be bookmarked and Back works.
 import {stateIn, stateText} from './state';
 import {Viewer} from './viewer';
 

@@ -49,8 +49,8 @@ export function addHelp(): () => void {
             'p',
             {},
             'Where zones are too narrow to show, the colour is that of the longest, ',
-            'and is paler the less time they fill. A red flag marks one that is far longer than those ',
-            'around it. Stripes mark time with lost or deleted events.',
+            'and is paler the less time they fill. A red flag marks one that is far longer than ',
+            'those around it. Stripes mark time with lost or deleted events.',
         ),
     );
     document.body.append(dialog);

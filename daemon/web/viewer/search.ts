@@ -3,6 +3,7 @@ import {button, element} from '../common/dom';
 import {visibleText} from '../common/units';
 import {errorText} from './api';
 import {findMatch} from './panels/calls';
+import {Selection} from './state';
 import {Camera} from './timeline/camera';
 import {Viewer} from './viewer';
 
@@ -53,7 +54,7 @@ export class Search {
         this.viewer.update({onlyMatches: !this.viewer.state.onlyMatches});
     }
 
-    /** From the selection if it is in sight, or else from the edge of the view; and then round again. */
+    /** From the selection if it is in sight, or else from the view's edge; then round again. */
     async findNext(direction: number): Promise<void> {
         const {viewer} = this;
         const {search, selection} = viewer.state;
@@ -69,28 +70,19 @@ export class Search {
             selection.kind !== 'range' &&
             selection.end >= range.start &&
             selection.start <= range.end;
-        const from = isInSight ? selection.start : direction > 0 ? range.start : range.end;
+        const edge = direction > 0 ? 'start' : 'end';
+        const find = (from: number): Promise<Selection | null> =>
+            findMatch(viewer, search, from, direction, signal);
         viewer.emit('message', 'Searching…');
         try {
-            const near = await findMatch(viewer, search, from, direction, signal);
-            const found =
-                near ??
-                (await findMatch(
-                    viewer,
-                    search,
-                    direction > 0 ? whole.start : whole.end,
-                    direction,
-                    signal,
-                ));
-            viewer.emit(
-                'message',
-                near
-                    ? ''
-                    : found
-                      ? `The search went on from the ${direction > 0 ? 'start' : 'end'}.`
-                      : `No zone matches “${visibleText(search)}”.`,
-            );
-            if (found) viewer.reveal(found);
+            const near = await find(isInSight ? selection.start : range[edge]);
+            const found = near ?? (await find(whole[edge]));
+            if (found) {
+                viewer.emit('message', near ? '' : `The search went on from the ${edge}.`);
+                viewer.reveal(found);
+            } else {
+                viewer.emit('message', `No zone matches “${visibleText(search)}”.`);
+            }
         } catch (error) {
             if (!signal.aborted) viewer.emit('message', errorText(error));
         }

@@ -25,7 +25,7 @@ export type Selection = Item | (Range & {kind: 'range'});
 export interface State {
     /** Empty for what is running now, or else the newest run. */
     runs: number[];
-    /** The time in sight. It is null while the view follows the end, or shows a finished run whole. */
+    /** The time in sight; null while the view follows the end, or shows a finished run whole. */
     range: Range | null;
     selection: Selection | null;
     search: string;

@@ -7,11 +7,8 @@ import {Viewer} from './viewer';
 const THEME_KEY = 'profd-theme';
 
 function titleOf({runs}: Listing): string {
-    return runs.length === 1
-        ? visibleText(runs[0].name || runs[0].command)
-        : runs.length > 1
-          ? countText(runs.length, 'run')
-          : '';
+    if (runs.length === 1) return visibleText(runs[0].name || runs[0].command);
+    return runs.length > 1 ? countText(runs.length, 'run') : '';
 }
 
 function factsOf({runs, processes, end_ns}: Listing): string {

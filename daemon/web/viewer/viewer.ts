@@ -39,7 +39,7 @@ export class Viewer {
         for (const listener of this.listeners[name]) listener(value);
     }
 
-    /** The address follows. A range or a selection fixes the runs, since it means nothing in others. */
+    /** A range or a selection fixes the runs, since it means nothing in others. */
     update(changes: Partial<State>): void {
         const before = this.state;
         this.state = {...before, ...changes};

@@ -118,8 +118,8 @@ function laidOut(tracks: Track[], address: string) {
 
 const GAME = [
     track('plot', 9, 'enemies'),
-    track('zones', 1, 'main', 40),
     track('zones', 2, 'audio', 41),
+    track('zones', 1, 'main', 40),
     track('cpu', 7, 'main', 40),
     track('frames', 5, 'frame'),
 ];

@@ -6,7 +6,7 @@ import {keptNear, middleOf, padded, shifted, showing, spanOf, zoomed} from './ra
 const FIRST_LIVE_SPAN_NS = 2e9;
 
 export class Camera {
-    /** How far the data in the picture goes. It lags the listing's end while tiles are on the way. */
+    /** Where the picture's data ends. It lags the listing's end while tiles are on the way. */
     storedEnd = 0;
     private liveSpan = FIRST_LIVE_SPAN_NS;
 

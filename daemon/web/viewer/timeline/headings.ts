@@ -1,6 +1,7 @@
 // The names beside the tracks, with their buttons. Only those in sight are in the document.
 import {button, element} from '../../common/dom';
 import {visibleText} from '../../common/units';
+import {Process} from '../listing';
 import {Viewer} from '../viewer';
 import {PlacedGroup} from './layout';
 import {AXIS_HEIGHT, Rows} from './rows';
@@ -15,6 +16,10 @@ function without(ids: string[], id: string): string[] {
 function detailOf({isHeading, isPinned, process, tid}: PlacedGroup): string {
     if (isHeading) return String(process.pid);
     return [tid || '', isPinned ? visibleText(process.name) : ''].join(' ').trim();
+}
+
+function processTip({command, state, cause}: Process): string {
+    return `${visibleText(command)}\n${state} ${visibleText(cause)}`;
 }
 
 export class Headings {
@@ -78,12 +83,7 @@ export class Headings {
                 id: `fold-${id}`,
                 class: 'fold',
                 'aria-expanded': String(!isFolded),
-                title: isHeading
-                    ? visibleText(`${process.command}\n${process.state} ${process.cause}`).replace(
-                          '\\n',
-                          '\n',
-                      )
-                    : title,
+                title: isHeading ? processTip(process) : title,
             },
         );
         fold.append(element('b', {}, title), element('small', {}, detailOf(group)));

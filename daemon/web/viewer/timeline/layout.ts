@@ -60,18 +60,18 @@ function mainTrack(group: Pick<Group, 'tracks'>): Track {
     return group.tracks.find(({kind}) => kind === 'zones') ?? group.tracks[group.tracks.length - 1];
 }
 
+function groupId({kind, key, tid}: Track, fibers: Set<number>): string {
+    const {isOfThread} = TRACK_TYPES[kind];
+    if (isOfThread && fibers.has(key)) return `f${key}`;
+    if (tid) return `t${tid}`;
+    return isOfThread ? `k${key}` : `${kind}${key}`;
+}
+
 export function groupsOf(process: Process): Group[] {
     const fibers = new Set(process.tracks.filter(({kind}) => kind === 'fiber').map(({key}) => key));
     const byId = new Map<string, Track[]>();
     for (const track of process.tracks) {
-        const isOfFiber = TRACK_TYPES[track.kind].isOfThread && fibers.has(track.key);
-        const id = isOfFiber
-            ? `f${track.key}`
-            : track.tid
-              ? `t${track.tid}`
-              : TRACK_TYPES[track.kind].isOfThread
-                ? `k${track.key}`
-                : `${track.kind}${track.key}`;
+        const id = groupId(track, fibers);
         const tracks = byId.get(id) ?? [];
         byId.set(id, tracks);
         tracks.push(track);
@@ -86,6 +86,8 @@ export function groupsOf(process: Process): Group[] {
     });
     const rank = (group: Group): number =>
         group.tid ? TRACK_KINDS.indexOf('zones') : order(mainTrack(group));
+    const isMain = (group: Group): number => Number(group.tid === process.pid);
+    groups.sort((one, other) => rank(one) - rank(other) || isMain(other) - isMain(one));
     const heading = {
         id: String(process.id),
         process,
@@ -94,7 +96,7 @@ export function groupsOf(process: Process): Group[] {
         isHeading: true,
         tracks: [],
     };
-    return [heading, ...groups.sort((one, other) => rank(one) - rank(other))];
+    return [heading, ...groups];
 }
 
 function addTo(

@@ -26,7 +26,7 @@ export class Rows {
     scrolledTop = AXIS_HEIGHT;
     layout: Layout;
     private groups: Group[][] = [];
-    /** The most rows that any tile of a track has had, so that tracks keep still while the view moves. */
+    /** The most rows that any tile of a track has had, so that tracks keep their places. */
     private readonly heights = new Map<string, number>();
 
     constructor(

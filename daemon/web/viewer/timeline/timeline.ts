@@ -165,15 +165,14 @@ export class Timeline {
     }
 
     private takeSearch(): void {
-        const matches = nameMatcher(this.viewer.state.search);
+        const {search} = this.viewer.state;
+        const matches = nameMatcher(search);
         const known = new WeakMap<Site, boolean>();
-        this.isDimmed =
-            this.viewer.state.search === ''
-                ? () => false
-                : site => {
-                      if (!known.has(site)) known.set(site, !matches(site.name));
-                      return known.get(site) === true;
-                  };
+        this.isDimmed = site => {
+            if (search === '') return false;
+            if (!known.has(site)) known.set(site, !matches(site.name));
+            return known.get(site) === true;
+        };
     }
 
     private takeListing(): void {
@@ -244,7 +243,7 @@ export class Timeline {
         const {cache} = this;
         const gaps = this.gather();
         const isCurrent = cache.missing + cache.outdated === 0;
-        // While following, the last picture stays until the next is whole, so the end does not flicker.
+        // While following, a picture stays until the next is whole, so the end does not flicker.
         if (isCurrent || this.isStale || !this.camera.isFollowing) this.paint(gaps, isCurrent);
         if (isCurrent && this.isBehind) {
             this.catchUp();

@@ -16,6 +16,11 @@ function isTrouble(box: Box): boolean {
     return box.detail >= WARNING && box.detail < SEVERITIES.length;
 }
 
+function eventText(detail: number): string {
+    if (detail < SEVERITIES.length) return `a message (${SEVERITIES[detail]})`;
+    return detail === FLOW_STEP ? 'a step of a flow' : 'an event';
+}
+
 function eventColor(box: Box, {theme}: Painter): number {
     if (isTrouble(box)) return box.detail === WARNING ? AMBER : theme.bad;
     return box.detail < WARNING ? theme.mark : mix(theme.card, theme.faint, 0.45);
@@ -58,13 +63,6 @@ export const events: TrackType = {
             });
         }
     },
-    describe(box) {
-        const what =
-            box.detail < SEVERITIES.length
-                ? `a message (${SEVERITIES[box.detail]})`
-                : box.detail === FLOW_STEP
-                  ? 'a step of a flow'
-                  : 'an event';
-        return [...(box.site.label ? [box.site.label] : []), what, ...others(box, 'event')];
-    },
+    describe: box =>
+        [box.site.label, eventText(box.detail), ...others(box, 'event')].filter(Boolean),
 };
