@@ -58,6 +58,6 @@ GArray *outlines_list_missing(struct database *database);
 void outlines_put(struct database *database, const struct outlined_window *window,
                   const struct stored_outline *stored);
 /* For a new window. @outline is NULL if the window merges others. */
-void outlines_add(struct database *database, int64_t window, struct outline *outline);
+void outlines_add(struct database *database, int64_t id, struct outline *outline);
 /* Makes the window's outline about eight times smaller, or deletes one that cannot shrink. */
-void outlines_shrink(struct database *database, int64_t window);
+void outlines_shrink(struct database *database, int64_t id);
