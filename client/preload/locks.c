@@ -247,25 +247,47 @@ EXPORT int pthread_spin_unlock(pthread_spinlock_t *lock) {
 
 static_assert(thrd_success == 0, "is_acquired() also judges C11's results");
 
+/* A library may bring its own C11 threads, with other types and results. Calls to those are only
+ * passed on, and the pthread locks inside them are recorded. */
+static bool c11_is_libcs(void) {
+    static _Atomic enum { UNKNOWN, OF_LIBC, OF_ANOTHER } origin;
+    struct dl_find_object c11, libc;
+    if (origin == UNKNOWN)
+        origin = _dl_find_object(next_call(CALL_mtx_lock), &c11) == 0 &&
+                         _dl_find_object(next_call(CALL_pthread_cond_clockwait), &libc) == 0 &&
+                         c11.dlfo_link_map == libc.dlfo_link_map
+                     ? OF_LIBC
+                     : OF_ANOTHER;
+    return origin == OF_LIBC;
+}
+
 static int try_c11_mutex(mtx_t *mutex) {
     int result = NEXT(mtx_trylock)(mutex);
     return result == thrd_busy ? EBUSY : result;
 }
 
 EXPORT int mtx_lock(mtx_t *mutex) {
+    if (!c11_is_libcs())
+        return NEXT(mtx_lock)(mutex);
     return TAKE(C11_MUTEX(mutex), try_c11_mutex(mutex), NEXT(mtx_lock)(mutex));
 }
 
 EXPORT int mtx_trylock(mtx_t *mutex) {
+    if (!c11_is_libcs())
+        return NEXT(mtx_trylock)(mutex);
     return TRY(C11_MUTEX(mutex), NEXT(mtx_trylock)(mutex));
 }
 
 EXPORT int mtx_timedlock(mtx_t *mutex, const struct timespec *time_point) {
+    if (!c11_is_libcs())
+        return NEXT(mtx_timedlock)(mutex, time_point);
     return TAKE_BY(CLOCK_REALTIME, time_point, C11_MUTEX(mutex), try_c11_mutex(mutex),
                    NEXT(mtx_timedlock)(mutex, time_point));
 }
 
 EXPORT int mtx_unlock(mtx_t *mutex) {
+    if (!c11_is_libcs())
+        return NEXT(mtx_unlock)(mutex);
     record_release(C11_MUTEX(mutex));
     return NEXT(mtx_unlock)(mutex);
 }
@@ -311,10 +333,14 @@ EXPORT int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex, 
 }
 
 EXPORT int cnd_wait(cnd_t *cond, mtx_t *mutex) {
+    if (!c11_is_libcs())
+        return NEXT(cnd_wait)(cond, mutex);
     return wait_on(CALL_cnd_wait, cond, with_stack(C11_MUTEX(mutex)), CLOCK_REALTIME, NULL);
 }
 
 EXPORT int cnd_timedwait(cnd_t *cond, mtx_t *mutex, const struct timespec *time_point) {
+    if (!c11_is_libcs())
+        return NEXT(cnd_timedwait)(cond, mutex, time_point);
     return wait_on(CALL_cnd_timedwait, cond, with_stack(C11_MUTEX(mutex)), CLOCK_REALTIME,
                    time_point);
 }

@@ -154,6 +154,11 @@ static void c11(void) {
     pthread_join(thread, NULL);
 }
 
+/* With the calls of lock_plugin.c. */
+static void other_c11(void) {
+    CHECK(mtx_lock(&c11_mutex) == 1 && mtx_unlock(&c11_mutex) == 1);
+}
+
 static void spin(void) {
     pthread_spinlock_t lock;
     pthread_spin_init(&lock, PTHREAD_PROCESS_PRIVATE);
@@ -286,6 +291,7 @@ int main(int argc, char **argv) {
         {"turns", turns},
         {"refused-releases", refused_releases},
         {"c11", c11},
+        {"other-c11", other_c11},
         {"spin", spin},
         {"names", names},
         {"two-callers", two_callers},

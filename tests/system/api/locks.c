@@ -78,6 +78,12 @@ Test(preloaded_locks, cxx_conditions_release_plain_and_wrapped_mutexes) {
     assert_clean();
 }
 
+Test(preloaded_locks, a_librarys_own_c11_calls_are_passed_on) {
+    record("--locks -- sh -c 'LD_PRELOAD=$LD_PRELOAD:$BUILD/tests/programs/api/liblock-plugin.so "
+           "exec lock-user other-c11'");
+    assert_rows(LOCK_STEPS "ORDER BY time_ns", "acquired released");
+}
+
 Test(preloaded_locks, spin_locks_are_recorded) {
     assert_steps("spin", "acquired failed released");
 }
