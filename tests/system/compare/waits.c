@@ -8,10 +8,7 @@ static yajl_val explain(const char *zone) {
 
 static yajl_val assert_waker(yajl_val answer, size_t level, const char *thread,
                              const char *evidence) {
-    /* The line that blocked may come before each. */
-    yajl_val row = NULL;
-    for (size_t i = 1, waits = 0; waits < level; i++)
-        waits += strcmp(string(row = row_at(answer, i), "kind"), "function") != 0;
+    yajl_val row = row_at(answer, level);
     assert_text(row, "kind", "wait");
     assert_integer(row, "level", (int64_t)level);
     assert_text(row, "thread", thread);
