@@ -109,10 +109,6 @@ static struct lock_place place_of(const struct lock_user *user) {
                 : (struct lock_place){.site.name = ""};
 }
 
-#define USER_COLUMNS(role)                                                                         \
-    {role "_function"}, {role "_file"}, {role "_line"}, {                                          \
-        role "_stack"                                                                              \
-    }
 #define USER_CELLS(place, stack)                                                                   \
     CELL_STRING((place).site.name[0] ? (place).site.name : NULL), CELL_STRING((place).site.file),  \
         (place).site.file ? CELL_INT((place).site.line) : CELL_NONE,                               \
@@ -166,8 +162,9 @@ static void add_locks(struct lock_report *report) {
         {"hold_p90_ns"}, {"hold_max_ns", "MAX HOLD", UNIT_DURATION, STYLE_OPTIONAL}, PLACE_COLUMNS,
         {"wait_p99_ns", "P99 WAIT", UNIT_DURATION, STYLE_OPTIONAL},
         {"hold_p99_ns", "P99 HOLD", UNIT_DURATION, STYLE_OPTIONAL}, {"held"}, {"waiting"},
-        {"unmatched_unlocks"}, {"wait_max_time_ns"}, {"wait_max_tid"}, USER_COLUMNS("holder"),
-        USER_COLUMNS("waiter"), {"waiter", "WAITED IN", .style = SELDOM});
+        {"unmatched_unlocks"}, {"wait_max_time_ns"}, {"wait_max_tid"}, {"holder_function"},
+        {"holder_file"}, {"holder_line"}, {"holder_stack"}, {"waiter_function"}, {"waiter_file"},
+        {"waiter_line"}, {"waiter_stack"}, {"waiter", "WAITED IN", .style = SELDOM});
     GPtrArray *rows = top_n_rows(report->top_n, report->table);
     POINTERS_FOR_EACH(const void, id, rows)
         add_lock(report, GPOINTER_TO_UINT(id));
