@@ -1,4 +1,5 @@
 """Call stacks beside libunwind, --memory beside heaptrack, and the cost of sampling."""
+import re
 import shutil
 import statistics
 from collections import Counter
@@ -8,16 +9,16 @@ from typing import Callable
 from bench import BUILD, MIB, PROFCTL, Daemon, report
 
 COSTS = BUILD / "tests/bench/memory-costs"
-# Perl calls malloc() for each string, and leaves its data allocated at exit.
-PERL = ["perl", "-e", """
-    my %kept;
-    for my $round (1 .. 150000) {
-        my @words = map { "word$_" x (1 + $_ % 5) } $round .. $round + 3;
-        my %entry = (words => [sort @words], text => join(" ", @words));
-        $entry{text} =~ s/(\\d+)/<$1>/;
-        $kept{$round % 5000} = \\%entry;
-    }
-    our $all = \\%kept;"""]
+# Lua allocates each string and table by itself, and os.exit() leaves them allocated.
+LUA = ["lua5.4", "-e", """
+    kept = {}
+    for round = 1, 300000 do
+        local words = {}
+        for i = 1, 4 do words[i] = ("word" .. round + i):rep(1 + i % 5) end
+        table.sort(words)
+        kept[round % 5000 + 1] = {words, (table.concat(words, " "):gsub("%d+", "<%0>"))}
+    end
+    os.exit(0)"""]
 TURNS = 5
 
 
@@ -39,26 +40,24 @@ def bench_sampling(daemon: Daemon) -> None:
 
 
 def leaks_by_function(folded: str) -> Counter[str]:
-    """The bytes in and below each of Perl's exported functions, which both tools can name."""
+    """The bytes in and below each of Lua's exported functions, which both tools can name."""
     leaks: Counter[str] = Counter()
     for line in folded.splitlines():
         stack, size = line.rsplit(" ", 1)
         names = {frame.split(" ")[0] for frame in stack.split(";")}
-        leaks.update({name: int(size) for name in names if name.startswith("Perl_")})
+        leaks.update({name: int(size) for name in names if re.fullmatch(r"lua\w+", name)})
     return +leaks
 
 
 def bench_heaptrack(daemon: Daemon) -> None:
-    if not shutil.which("heaptrack"):
-        report("--memory beside heaptrack", "heaptrack is missing")
+    if not shutil.which("heaptrack") or not shutil.which(LUA[0]):
+        report("--memory beside heaptrack", "heaptrack or Lua is missing")
         return
     folder = Path(daemon.folder.name)
-    own_file, folded = folder / "perl.profd", folder / "leaked.txt"
-    # An environment of one size, and a fixed hash seed, give the same allocations each time.
-    daemon.environment |= {"PERL_HASH_SEED": "1", "LC_ALL": "C"}
+    own_file, folded = folder / "lua.profd", folder / "leaked.txt"
     ways: dict[str, list[object]] = {
-        "alone": PERL, "profd": [PROFCTL, "record", "--memory", "-o", own_file, "--", *PERL],
-        "heaptrack": ["heaptrack", "-o", folder / "heaptrack", *PERL]}
+        "alone": [*LUA], "profd": [PROFCTL, "record", "--memory", "-o", own_file, "--", *LUA],
+        "heaptrack": ["heaptrack", "-o", folder / "heaptrack", *LUA]}
     turns = []
     for _ in range(TURNS):
         own_file.unlink(missing_ok=True)
@@ -66,7 +65,7 @@ def bench_heaptrack(daemon: Daemon) -> None:
     alone, own, other = (statistics.median(turn[name] for turn in turns) for name in ways)
     other_file, = folder.glob("heaptrack.*")
     count = daemon.ask("memory", "--db", own_file)["rows"][0]["count"]
-    report(f"Perl, with {count:,} allocations", f"{own:.2f} s; heaptrack {other:.2f} s; "
+    report(f"Lua, with {count:,} allocations", f"{own:.2f} s; heaptrack {other:.2f} s; "
            f"alone {alone:.2f} s", "heaptrack's", own < other)
     own_size, other_size = own_file.stat().st_size, other_file.stat().st_size
     report("  its file", f"{own_size / MIB:.2f} MiB; heaptrack {other_size / MIB:.2f} MiB",
