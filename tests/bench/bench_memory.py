@@ -74,7 +74,7 @@ def bench_heaptrack(daemon: Daemon) -> None:
                "--disable-builtin-suppressions")
     theirs = leaks_by_function(folded.read_text())
     ours = leaks_by_function(daemon.run(PROFCTL, "export", "--db", own_file, "--format", "folded",
-                                        "--memory", "live"))
+                                        "--heap", "live"))
     names = set(ours) | set(theirs)
     differing = sorted(name for name in names if ours[name] != theirs[name])
     report("  leaked bytes by function", f"equal for {len(names) - len(differing)} of {len(names)}",

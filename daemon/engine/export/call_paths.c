@@ -12,7 +12,7 @@
 const struct flag call_paths_flags[] = {
     {"samples", 0, NULL, "export sampled stacks, even if the run has zones"},
     {"blocked", 0, NULL, "export the stacks where threads were blocked, weighted by the time"},
-    CALL_PATHS_FLAG_MEMORY,
+    CALL_PATHS_FLAG_HEAP,
     {0},
 };
 
@@ -67,19 +67,19 @@ static void walk_tree(struct path_walk *walk, struct process *process, const str
 }
 
 static int heap_measure_of(const struct export_job *job, struct error *err) {
-    return question_choice("memory", export_flag(job, "memory"), HEAP_MEASURE_NAMES, err);
+    return question_choice("heap", export_flag(job, "heap"), HEAP_MEASURE_NAMES, err);
 }
 
 int call_paths_check(const struct export_job *job, struct error *err) {
     TRY(heap_measure_of(job, err));
     if (call_paths_are_of_memory(job) &&
         (export_flag(job, "samples") || export_flag(job, "blocked")))
-        return error_set(err, -EINVAL, "--memory cannot go with --samples or --blocked");
+        return error_set(err, -EINVAL, "--heap cannot go with --samples or --blocked");
     return 0;
 }
 
 bool call_paths_are_of_memory(const struct export_job *job) {
-    return export_flag(job, "memory") != NULL;
+    return export_flag(job, "heap") != NULL;
 }
 
 bool call_paths_are_sampled(const struct export_job *job) {

@@ -16,11 +16,11 @@ struct call_path {
 
 /* For the exporters' flags. */
 extern const struct flag call_paths_flags[];
-#define CALL_PATHS_FLAG_MEMORY                                                                     \
-    { "memory", 0, "WHAT", "use bytes in place of time: live, peak or allocated" }
+#define CALL_PATHS_FLAG_HEAP                                                                       \
+    { "heap", 0, "WHAT", "use bytes in place of time: live, peak or allocated" }
 /* Refuses flags that make no sense. Call it before the functions below. */
 int call_paths_check(const struct export_job *job, struct error *err);
-/* Whether --memory was given. Then a path's count is of blocks, and its `self` is their bytes. */
+/* Whether --heap was given. Then a path's count is of blocks, and its `self` is their bytes. */
 bool call_paths_are_of_memory(const struct export_job *job);
 /* Whether the paths are samples' stacks: if asked for, or if there are samples and no zones. Then
  * the count is of samples, and the time is CPU time; with the flag `blocked`, they are of waits. */

@@ -41,7 +41,7 @@ static void write_sample_type(struct pprof *pprof, const char *type, const char 
 
 /* Those of live and allocated memory have the names that Go's heap profiles use. */
 static void write_sample_types(struct pprof *pprof, const struct export_job *job) {
-    const char *memory = export_flag(job, "memory");
+    const char *memory = export_flag(job, "heap");
     bool is_sampled = call_paths_are_sampled(job), is_blocked = export_flag(job, "blocked");
     if (!memory) {
         write_sample_type(pprof, is_blocked ? "waits" : is_sampled ? "samples" : "calls", "count");

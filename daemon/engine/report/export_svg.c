@@ -28,7 +28,7 @@ static GPtrArray *heading_of(struct export_job *job, const struct flame *flame) 
     warnings_add(job->catalog, (struct warning_rules){.inexact_after = 1 << LOSS_ZONES}, warnings);
     g_ptr_array_add(lines, g_strdup(job->report->title));
     if (flame->is_of_memory)
-        g_ptr_array_add(lines, g_strconcat("Bytes: ", export_flag(job, "memory"), NULL));
+        g_ptr_array_add(lines, g_strconcat("Bytes: ", export_flag(job, "heap"), NULL));
     if (flame->base_report) {
         g_ptr_array_add(lines,
                         g_strconcat("Red has more ", flame->is_of_memory ? "bytes" : "self time",

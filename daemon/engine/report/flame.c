@@ -19,7 +19,7 @@ const struct flag flame_flags[] = {
     {"by", 0, "WHAT", FLAME_HELP_OF_BY},
     {"samples", 0, NULL, FLAME_HELP_OF_SAMPLES},
     {"blocked", 0, NULL, FLAME_HELP_OF_BLOCKED},
-    CALL_PATHS_FLAG_MEMORY,
+    CALL_PATHS_FLAG_HEAP,
     {0},
 };
 

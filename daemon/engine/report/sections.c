@@ -219,7 +219,7 @@ static int read_other_flame(struct flame **out, const struct export_job *job, co
         g_hash_table_insert(flags, (void *)flag->name, (void *)export_flag(job, flag->name));
     g_hash_table_remove(flags, "samples");
     g_hash_table_remove(flags, "blocked");
-    g_hash_table_remove(flags, "memory");
+    g_hash_table_remove(flags, "heap");
     g_hash_table_insert(flags, (void *)name, (void *)value);
     /* Its notes would repeat those of the section on samples or memory. */
     CLEANUP(table_free) struct table *report = table_new(NULL);
@@ -234,7 +234,7 @@ static int write_memory_flames(const struct page *page, struct error *err) {
         {"live", "Live bytes"}, {"peak", "Bytes at the peak"}, {"allocated", "Allocated bytes"}};
     for (size_t i = 0; i < G_N_ELEMENTS(graphs); i++) {
         CLEANUP(flame_free) struct flame *flame = NULL;
-        TRY(read_other_flame(&flame, page->job, "memory", graphs[i][0], err));
+        TRY(read_other_flame(&flame, page->job, "heap", graphs[i][0], err));
         if (flame->frames->len == 1)
             continue;
         write_heading(page, "h3", graphs[i][1], NULL);

@@ -77,3 +77,21 @@ Test(allocators, a_program_that_takes_the_address_of_libcs_malloc_is_exact) {
     record("--memory -- ./a.out");
     cr_assert(boolean(ask("memory --db run.profd"), "exact"));
 }
+
+#define ARM64_PATCHER "$BUILD/tests/programs/patch/libprofd-patch.so"
+
+Test(allocators, entry_points_are_patched_and_have_stacks_on_arm64) {
+    if (run("test -f " ARM64_PATCHER " && command -v qemu-aarch64").status != 0)
+        cr_skip_test("it needs qemu-user, and gcc-aarch64-linux-gnu when the build is set up");
+    run_ok("aarch64-linux-gnu-gcc -O2 -D_GNU_SOURCE -shared -fPIC -fno-builtin -fvisibility=hidden"
+           " -I$SOURCE -I$SOURCE/include -I$SOURCE/client/support -o libprofd-memory.so"
+           " $SOURCE/client/preload/memory/*.c");
+    run_ok("aarch64-linux-gnu-gcc $SOURCE/tests/programs/api/allocator_arm64.S");
+    record("-- qemu-aarch64 -cpu max,pauth-impdef=on -L /usr/aarch64-linux-gnu"
+           " -E PROFD_ALLOCATORS_ONLY=1 -E LD_PRELOAD=" ARM64_PATCHER ":$PWD/libprofd-memory.so"
+           " ./a.out");
+    assert_rows("SELECT step, size_bytes, stack GLOB 'main*_start*' FROM allocations"
+                " ORDER BY time_ns",
+                "alloc,60001,1 free,null,null alloc,60002,1");
+    cr_assert(boolean(ask("memory --db run.profd"), "exact"));
+}

@@ -34,7 +34,7 @@ Test(memory_stacks, answers_end_at_the_line_that_calls_the_wrapper) {
 }
 
 static const char *folded(const char *measure) {
-    return run_ok("profctl export --db run.profd --format folded --memory %s |"
+    return run_ok("profctl export --db run.profd --format folded --heap %s |"
                   " sed 's/.*;main;//' | sort | paste -sd,",
                   measure);
 }
@@ -44,17 +44,17 @@ Test(memory_stacks, exports_and_the_report_have_live_peak_and_allocated_bytes) {
     cr_assert_str_eq(folded("live"), "load_mesh;xmalloc 1000,load_texture;xmalloc 500000");
     cr_assert_str_eq(folded("peak"), "load_mesh;xmalloc 1000,unpack;xmalloc 2000000");
     assert_contains(folded("allocated"), "churn;xmalloc 3000000,");
-    assert_contains(run_ok("profctl export --db run.profd --format svg --memory live"),
+    assert_contains(run_ok("profctl export --db run.profd --format svg --heap live"),
                     "<title>load_texture: 488 KiB, 99.8%");
     const char *page = run_ok("profctl report --db run.profd -o -");
     assert_contains(page, "<title>load_texture: 488 KiB, 99.8%");
     assert_contains(page, "<title>unpack: 1.91 MiB, 100.0%");
     assert_contains(page, "<title>churn: 2.86 MiB, 54.5%");
-    assert_contains(run("profctl export --db run.profd --format folded --memory all").err,
+    assert_contains(run("profctl export --db run.profd --format folded --heap all").err,
                     "live peak allocated");
 
     const char *top = pprof_top();
-    run_ok("profctl export --db run.profd --format pprof --memory allocated -o profile");
+    run_ok("profctl export --db run.profd --format pprof --heap allocated -o profile");
     assert_contains(run_ok("%s -unit=B profile | awk '{ print $4, $6 }'", top), "\n3000000B churn");
     assert_contains(run_ok("%s -sample_index=alloc_objects profile | awk '{ print $4, $6 }'", top),
                     "\n30 churn");

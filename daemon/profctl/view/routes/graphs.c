@@ -65,7 +65,7 @@ static int answer_flame(struct route_request *request, struct error *err) {
         g_hash_table_insert(flags, "blocked", g_strdup("true"));
     const char *memory = route_take(request, "memory");
     if (memory)
-        g_hash_table_insert(flags, "memory", g_strdup(memory));
+        g_hash_table_insert(flags, "heap", g_strdup(memory));
     /* flame_new() would open any other text as a file. */
     if (g_hash_table_contains(request->arguments, "base")) {
         int64_t base;
