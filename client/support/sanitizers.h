@@ -29,6 +29,7 @@ __attribute__((weak)) void __tsan_ignore_thread_end(void);
 __attribute__((weak)) void __msan_scoped_disable_interceptor_checks(void);
 __attribute__((weak)) void __msan_scoped_enable_interceptor_checks(void);
 __attribute__((weak)) void __lsan_register_root_region(const void *memory, size_t bytes);
+__attribute__((weak)) void __sanitizer_print_stack_trace(void); /* every one has this */
 // NOLINTEND(bugprone-reserved-identifier)
 
 /* Without this in a preloaded library, gcc's AddressSanitizer refuses to run after it. */
@@ -59,8 +60,8 @@ static inline void sanitizers_keep_reachable(const void *memory, size_t bytes) {
         __lsan_register_root_region(memory, bytes);
 }
 
-/* ThreadSanitizer starts before libc names the program. It allocates while its replacements for
+/* A sanitizer starts before libc names the program. It allocates while its replacements for
  * libc's functions are only half ready, so a hook on malloc() must not call the client then. */
 static inline bool sanitizers_are_starting(void) {
-    return __tsan_ignore_thread_begin && !program_invocation_name[0];
+    return __sanitizer_print_stack_trace && !program_invocation_name[0];
 }

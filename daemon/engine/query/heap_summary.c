@@ -59,6 +59,7 @@ static void add_block(void *data, struct heap_pool *pool, struct heap_block *blo
                       const struct item *item) {
     struct heap_summary *summary = data;
     struct pool_stats *stats = stats_of(summary, pool);
+    stats->interval_bits = MAX(stats->interval_bits, (unsigned)block->interval_bits);
     if (!event_is_picked(item) ||
         (!block->size && !strcmp(pool->name.site->name, HEAP_UNSEEN_POOL)))
         return;
@@ -68,7 +69,6 @@ static void add_block(void *data, struct heap_pool *pool, struct heap_block *blo
     add_amount(origin, HEAP_LIVE, estimate.bytes, estimate.weight);
     add_amount(origin, HEAP_ALLOCATED, estimate.bytes, estimate.weight);
     stats->samples += block->interval_bits > 0;
-    stats->interval_bits = MAX(stats->interval_bits, (unsigned)block->interval_bits);
     struct heap_amount *amounts = stats->usage.of;
     if (amounts[HEAP_LIVE].bytes > amounts[HEAP_PEAK].bytes || stats->peaks == 0) {
         amounts[HEAP_PEAK] = amounts[HEAP_LIVE];

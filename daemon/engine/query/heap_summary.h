@@ -34,7 +34,7 @@ struct pool_stats {
     int64_t peaks; /* how often the peak has risen */
     int64_t peak_time, unmatched_frees, double_allocations;
     int64_t samples;        /* the picked blocks that stand for others */
-    unsigned interval_bits; /* the largest of theirs */
+    unsigned interval_bits; /* the largest of any block, picked or not */
 };
 
 /* The blocks of one call site and call stack. */

@@ -61,7 +61,10 @@ function startTable(written: HTMLTableElement): void {
 
 function startFlame(picture: Element): void {
     const view = new FlameView();
-    picture.closest('section')?.querySelector('header')?.append(view.controls);
+    let before = picture.parentElement?.previousElementSibling;
+    while (before && !before.matches('header'))
+        before = before.previousElementSibling;
+    before?.append(view.controls);
     picture.parentElement?.replaceWith(view.element);
     view.show(readFlame(picture));
     flames.push(view);

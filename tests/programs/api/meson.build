@@ -40,6 +40,7 @@ shared_library('allocating-dlsym', 'allocating_dlsym.c', kwargs: unedited)
 static_library('header-users',
   'entry_points.cpp', 'every_class.cpp', 'every_macro.c',
   'shared_inline_main.cpp', 'shared_inline_other.cpp',
+  cpp_args: '-fsized-deallocation',
   dependencies: program_deps,
   build_by_default: false,
 )

@@ -71,6 +71,11 @@ Test(allocators, mimalloc_is_seen_and_what_cannot_be_followed_is_not_called_exac
     assert_inexact("sh -c 'LD_PRELOAD=${LD_PRELOAD#*:} exec ./a.out'", "was not patched");
 }
 
+Test(allocators, a_program_with_address_sanitizer_runs_and_is_not_called_exact) {
+    run_ok("echo 'int main(void) {}' | gcc -fsanitize=address -x c -");
+    assert_inexact("./a.out", "was not patched");
+}
+
 Test(allocators, a_program_that_takes_the_address_of_libcs_malloc_is_exact) {
     run_ok("echo 'void *malloc(unsigned long); void *(*volatile f)(unsigned long);"
            " int main(void) { f = malloc; return !f(10); }' | cc -fno-pie -no-pie -x c -");

@@ -7,6 +7,7 @@ SYSTEM_SUITE(macros);
 #define IN_CXX "WHERE thread = 'c++ thread' ORDER BY start_ns, depth"
 #define IN_C "WHERE thread = 'c thread' ORDER BY "
 #define MESSAGES "info,null m,null L,null C,1 LC,2 S,null LS,null CS,3 LCS,4"
+#define STARTS_IN_PROGRAM "substr(stack, 1, instr(stack, char(10))) GLOB '*every_macro.c*'"
 #define FRAMES "frame,mark tick,mark job,start job,finish"
 #define ALLOCATIONS                                                                                \
     "SELECT name, step, count(*), sum(iif(step = 'alloc', size_bytes, 0)) FROM allocations "
@@ -26,6 +27,9 @@ static void assert_c_macros_are_recorded(void) {
                 "load,12.5,% float,0.25,null int,-3,null");
     assert_rows("SELECT text, color FROM messages " IN_C "time_ns", MESSAGES);
     assert_rows(ALLOCATIONS "WHERE thread = 'c thread' GROUP BY 1, 2", POOLS);
+    assert_rows("SELECT text FROM messages WHERE thread = 'c thread' AND " STARTS_IN_PROGRAM
+                " ORDER BY time_ns",
+                "S LS CS LCS");
     assert_rows(LOCKS IN_C "time_ns", "c lock,acquired locks,marked c lock,failed c lock,released "
                                       "c lock,acquired c lock,released");
     assert_rows("SELECT thread FROM zones WHERE name = 'in c fiber'", "c fiber");
@@ -66,6 +70,9 @@ Test(macros, every_other_cxx_macro_is_recorded) {
     assert_rows("SELECT text, color FROM messages WHERE thread != 'c thread' ORDER BY time_ns",
                 "program name: every macro,null " MESSAGES);
     assert_rows(ALLOCATIONS "WHERE thread != 'c thread' GROUP BY 1, 2", POOLS);
+    assert_rows("SELECT text FROM messages WHERE thread != 'c thread' AND " STARTS_IN_PROGRAM
+                " ORDER BY time_ns",
+                "S LS CS LCS");
     assert_rows(
         LOCKS "WHERE thread != 'c thread' ORDER BY time_ns",
         "std::mutex plain,acquired locks,marked described,acquired described,released "

@@ -12,7 +12,7 @@ static void note_estimates(const struct heap_summary *heap, struct table *table)
         samples += pool->samples;
         interval = MAX(interval, INT64_C(1) << pool->interval_bits);
     }
-    if (!samples)
+    if (interval <= 1)
         return;
     table_set_field(table, "exact", CELL_BOOL(false));
     struct note *note = table_note_inexact(

@@ -13,7 +13,7 @@
 enum view { PER_POOL, PER_PATH, PER_STACK };
 #define SORT_KEYS "live total count peak"
 enum sort_key { BY_LIVE, BY_TOTAL, BY_COUNT, BY_PEAK };
-enum { USUAL_ROWS = 20, PATHS_NOTED = 5, NOTED_PATH_WIDTH = 38 };
+enum { USUAL_ROWS = 20, PATHS_NOTED = 5, NOTED_PATH_WIDTH = 38, LABEL_FRAMES = 4 };
 
 static enum heap_measure measure_of(enum sort_key key) {
     return key == BY_LIVE ? HEAP_LIVE : key == BY_PEAK ? HEAP_PEAK : HEAP_ALLOCATED;
@@ -37,7 +37,20 @@ static char *label_of_line(const struct heap_group *group) {
     const char *function = group->own ? group->own->frame->name : NULL;
     if (!function || g_strcmp0(function, call_site_zone_name(group->first->call_site)) == 0)
         return g_strdup(PATH_OR_NONE(path));
-    return g_strconcat(path, path[0] ? " > " : "", function, NULL);
+    return g_strconcat(path, path[0] ? ", in " : "", function, NULL);
+}
+
+/* The last few of the user's frames. */
+static char *label_of_stack(const struct heap_group *group) {
+    GString *label = g_string_new(group->own->frame->name);
+    int count = 1;
+    for (const struct call_stack *at = group->own->callers; at && count < LABEL_FRAMES;
+         at = at->callers)
+        if (!stack_frame_is_system_code(at->frame)) {
+            g_string_prepend(g_string_prepend(label, " > "), at->frame->name);
+            count++;
+        }
+    return g_string_free(label, FALSE);
 }
 
 static void note_all_freed(const struct heap_summary *heap, struct table *table) {
@@ -107,7 +120,7 @@ static void add_group(const struct heap_group *group, enum view view, struct tab
     struct site place = heap_group_place(group);
     bool by_stack = view == PER_STACK && group->stack;
     g_autofree char *path = by_stack ? call_stack_path(group->stack) : call_site_path(call_site);
-    g_autofree char *label = by_stack ? call_stack_path(group->own) : label_of_line(group);
+    g_autofree char *label = by_stack ? label_of_stack(group) : label_of_line(group);
     const char *frames = by_stack ? call_stack_text(call_site->process, group->stack) : NULL;
     TABLE_ROW(table, PROCESS_CELLS(call_site->process), CELL_STRING(place.name), BYTES(HEAP_LIVE),
               BLOCKS(HEAP_LIVE), BLOCKS(HEAP_ALLOCATED), BLOCKS(HEAP_FREED),
