@@ -13,7 +13,7 @@ export interface TableOptions {
     tone?: (row: Row) => string | undefined;
     /** The rows were sorted or searched. */
     changed?: () => void;
-    /** The column `name` keeps room for this many characters, even if the table must scroll. */
+    /** A column of names keeps room for this many characters, even if the table must scroll. */
     nameWidth?: number;
     /** How many rows are made at a time. More are made as the user scrolls. */
     rowsAtOnce?: number;
@@ -152,7 +152,8 @@ export class Table {
         const {key, title, unit} = this.answer.columns[at];
         const longest = this.answer.rows.reduce(
             (most, row) => Math.max(most, cellText(row[at], unit).length), title?.length ?? 0);
-        const least = key === 'name' && this.options.nameWidth || NARROWEST_TEXT;
+        const isName = key === 'name' || key === 'label';
+        const least = isName && this.options.nameWidth || NARROWEST_TEXT;
         return longest <= least ? 'minmax(max-content, auto)' : `minmax(${least}ch, auto)`;
     }
 

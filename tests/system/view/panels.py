@@ -133,7 +133,7 @@ def a_zone_has_its_figures_relatives_and_source(page: Panels) -> None:
         f'{call["line"]}    PROFD_ZONE_AS(zone, "update");']
     page.click("button", "Next call")
     wait_until(lambda: page.facts()["Value"] == str(int(SLOW_FRAME) + 1))
-    page.activate("Parents and children", f"  {ODD_ZONE}")
+    page.activate("Parents and children", f"   {ODD_ZONE}")
     wait_until(lambda: page.each(f"{OPEN} h2 b") == [ODD_ZONE])
 
 

@@ -28,7 +28,18 @@ function sql(statement: string): Question {
     return {question: 'sql', sql: `${statement} LIMIT ${ROWS}`};
 }
 
-/** Keeps the locks' rows that have time under `key`, and the columns of `shown`. */
+/** Gives the columns of SQL the headings and the units that other answers have. */
+function worded(answer: Answer): Answer {
+    const columns = answer.columns.map(column => column.title !== column.key ? column : {
+        ...column,
+        title: column.key.replace(/_ns$/, '').toUpperCase(),
+        unit: /^(time|start|end)_ns$/.test(column.key) ? 'time_ns'
+            : column.key.endsWith('_ns') ? 'duration_ns' : column.unit,
+    });
+    return {...answer, columns};
+}
+
+/** Keeps the locks' rows whose `key` is not 0, and the columns of `shown`. */
 function lockRows(key: string, none: string, ...shown: string[]): Description['adapt'] {
     return answer => {
         const rows = answer.rows.filter((_, index) => rowOf(answer, index)[key]);
@@ -84,8 +95,8 @@ function describe(item: Item, start: number, end: number): Description {
                     'path_label', 'holder_thread', 'place')}
             : {title: 'Hold of a lock', heading: 'Who waited for it',
                 question: {question: 'locks', by: 'thread', zone, thread: undefined},
-                adapt: lockRows('wait_ns', 'No thread waited for it.',
-                    'contended', 'thread_label')};
+                adapt: lockRows('contended', 'No thread waited for it.',
+                    'wait_ns', 'thread_label')};
     case 'samples':
         return {title: 'Sample', heading: 'Samples',
             question: sql('SELECT time_ns, name, module, zone, cpu_ns, stack FROM samples')};
@@ -131,7 +142,7 @@ export function itemPanel(viewer: Viewer): Panel {
             };
         },
         activate: row => goTo(viewer, callOf(viewer, row)),
-        adapt: answer => hiding(answer, 'thread_label', 'self_ns', 'value'),
+        adapt: answer => hiding(answer, 'thread_label', 'self_ns', 'value', 'text'),
     }).element);
 
     const loader = panel.loader(sideBySide(section('This one', own), found, zones), {
@@ -153,6 +164,9 @@ export function itemPanel(viewer: Viewer): Panel {
                 answer && start === end ? rowsOf(answer).filter(own => 'time_ns' in own) : [];
             const row = nearest(instants, own => Number(own.time_ns) - start);
             const {tid, name} = trackOf(item) ?? {};
+            // The tracks that come from the kernel have the kernel's name for the thread.
+            const thread = viewer.process(item.process)?.tracks
+                .find(track => track.kind === 'zones' && track.tid === tid)?.name ?? name;
             title.replaceChildren(element('b', {}, description.title),
                 element('span', {class: 'aside'}, visibleText(item.name)));
             own.replaceChildren(facts(
@@ -160,14 +174,14 @@ export function itemPanel(viewer: Viewer): Panel {
                 ['Severity', row?.severity ? String(row.severity) : null],
                 [end > start ? 'Started' : 'Time', timeText(Number(row?.time_ns ?? start))],
                 ['Lasted', end > start && durationText(end - start)],
-                ['Thread', !!tid && `${visibleText(name ?? '')} (${tid})`],
+                ['Thread', !!tid && `${visibleText(thread ?? '')} (${tid})`],
                 ['Stack', !!row?.stack && stackList(String(row.stack))]),
             element('p', {class: 'hint'}, description.advice));
             heading.textContent = description.heading ?? '';
             found.hidden = !answer;
             zones.hidden = !tid;
             if (answer)
-                table.show(description.adapt?.(answer) ?? hiding(answer, 'stack'));
+                table.show(description.adapt?.(answer) ?? hiding(worded(answer), 'stack'));
         },
     });
     panel.toolbar.append(title);

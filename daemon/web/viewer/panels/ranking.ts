@@ -100,7 +100,8 @@ export function rankingPanel(viewer: Viewer): Panel {
         details.hidden = !name;
         heading.hidden = !isListed;
         heading.replaceChildren(...chosen
-            ? [`Calls of ${durationText(chosen.least)} to ${durationText(chosen.most)}`, longest]
+            ? ['Calls', element('span', {class: 'aside'},
+                `of ${durationText(chosen.least)} to ${durationText(chosen.most)}`), longest]
             : ['The longest calls']);
     });
     panel.toolbar.append(panel.select('sort', 'Rank by', () => SORTS),

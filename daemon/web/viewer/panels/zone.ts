@@ -17,6 +17,7 @@ import {sourcePart} from './source';
 import {facts, lines, replaceKeepingFocus, stackList, titleOf} from './widgets';
 
 const CHILDREN = 200;
+const MOST_PARENTS = 256;
 const SPANS_AT_ONCE = 10000;
 
 /** A span's times come from the drawing, so this finds the true one that fits them best. */
@@ -83,7 +84,7 @@ function standingOf(call: Row): string {
     const place = Number(call.duration_ns) >= Number(call.max_ns) ? 'The longest'
         : `Longer than ${Math.floor(100 * Number(call.shorter) / count)}%`;
     const factor = ratio >= 99.5 ? countText(Math.round(ratio)) : ratio.toPrecision(2);
-    const times = Number.isFinite(ratio) ? `; ${factor} × the median` : '';
+    const times = Number.isFinite(ratio) ? `; ${factor}× the median` : '';
     return `${place} of ${countText(count, 'call')}${times}.`;
 }
 
@@ -117,17 +118,14 @@ function namesakesPart(panel: Panel, call: () => Row | null): HTMLElement {
     return section('Against its namesakes', standing, loader.element);
 }
 
-/** The rows of `call`, with each name indented by its depth. */
+/** The rows of `call`, with the children's names indented. */
 function family(answer: Answer): Answer {
-    const rows = rowsOf(answer);
     const name = answer.columns.findIndex(({key}) => key === 'name');
-    const own = rows.findIndex(row => row.role === 'call');
-    const label = (row: Row, index: number): string =>
-        '  '.repeat(Math.min(index, own + 1, 12)) + String(row.name);
+    const labels = rowsOf(answer).map(row => (row.role === 'child' ? '   ' : '') + String(row.name));
     return hiding({
         ...answer,
         columns: [{...answer.columns[name], key: 'label'}, ...answer.columns],
-        rows: answer.rows.map((cells, index) => [label(rows[index], index), ...cells]),
+        rows: answer.rows.map((cells, index) => [labels[index], ...cells]),
         notes: answer.notes.filter(({code}) => code === 'more_rows'),
     }, 'name', 'role', 'start_ns', 'place');
 }
@@ -136,6 +134,7 @@ export function zonePanel(viewer: Viewer): Panel {
     const panel = new Panel(viewer, 'zone');
     /** The fields of `call`. They are of the last selection while the next one is loading. */
     let call: Row | null = null;
+    let shownItem: Item | undefined;
 
     const goToRelative = (row: Row): void => {
         const item = call && callOf(viewer, call);
@@ -162,7 +161,8 @@ export function zonePanel(viewer: Viewer): Panel {
     const relatives = new Table({
         label: 'Parents and children',
         activate: goToRelative,
-        tone: row => row.role === 'call' ? 'strong' : undefined,
+        tone: ({role}) => role === 'call' ? 'strong' : role === 'parent' ? 'faint' : undefined,
+        rowsAtOnce: MOST_PARENTS + 1 + CHILDREN,
     });
     const isExplained = (): boolean => !!panel.option('explain');
     const details = [
@@ -199,6 +199,9 @@ export function zonePanel(viewer: Viewer): Panel {
             own.replaceChildren(call ? factsOf(call) : '', ...noteElements(notes));
             relatives.show(family(answer));
             panel.sync();
+            if (item !== shownItem)
+                relatives.element.querySelector('.strong td')?.scrollIntoView({block: 'center'});
+            shownItem = item;
         },
     });
     panel.toolbar.append(title, step('Previous call', -1), step('Next call', 1),
