@@ -31,7 +31,8 @@ export function noteElements(notes: Note[]): HTMLElement[] {
         const pieces = visibleText(note.text).split(/`(profctl [^`]*)`/);
         const children = note.code === 'command' ? [element('code', {}, pieces.join('').trim())]
             : pieces.map((piece, at) => at % 2 ? element('code', {}, piece) : piece);
-        return element('p', {class: note.inexact ? 'note inexact' : 'note'}, ...children);
+        const stress = note.inexact ? ' inexact' : note.code === 'deadlock' ? ' deadlock' : '';
+        return element('p', {class: `note${stress}`}, ...children);
     });
 }
 

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <semaphore.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <time.h>
@@ -11,10 +12,11 @@
 
 #define MARKUP "<img src=x onerror=alert(1)>"
 
-enum { SLOW_FRAME = 12, SLOW_US = 60000 };
+enum { SLOW_FRAME = 12, SLOW_US = 60000, STACK_DEPTH = 4 };
 
 static pthread_mutex_t map_lock = PTHREAD_MUTEX_INITIALIZER;
 static sem_t is_held;
+static atomic_long waits_begun;
 static char blocks[64];
 
 static void compute(long microseconds) {
@@ -23,9 +25,10 @@ static void compute(long microseconds) {
 }
 
 static void lock_map(void) {
-    PROFD_LOCK("map lock", &map_lock, PROFD_LOCK_WAITING);
+    PROFD_LOCK_STACK("map lock", &map_lock, PROFD_LOCK_WAITING, STACK_DEPTH);
+    waits_begun++;
     pthread_mutex_lock(&map_lock);
-    PROFD_LOCK("map lock", &map_lock, PROFD_LOCK_ACQUIRED);
+    PROFD_LOCK_STACK("map lock", &map_lock, PROFD_LOCK_ACQUIRED, STACK_DEPTH);
 }
 
 static void unlock_map(void) {
@@ -37,8 +40,12 @@ static void *load(void *unused) {
     profd_thread_name("<b>loader</b>");
     PROFD_ZONE("rebuild_map");
     lock_map();
+    long own_wait = waits_begun;
     sem_post(&is_held);
-    PROFD_LOG(PROFD_ERROR, 0, "cannot read " MARKUP);
+    profd_message_with_stack(PROFD_HERE(), PROFD_ERROR, 0, "cannot read " MARKUP, PROFD_TO_NUL,
+                             profd_stack_take(STACK_DEPTH, NULL));
+    while (waits_begun == own_wait)
+        usleep(100);
     usleep(SLOW_US);
     unlock_map();
     return unused;
@@ -48,7 +55,7 @@ static __attribute__((noinline)) void update(long frame) {
     PROFD_ZONE_AS(zone, "update");
     PROFD_TEXT(zone, "level " MARKUP);
     PROFD_VALUE(zone, frame);
-    PROFD_STACK(zone, 4);
+    PROFD_STACK(zone, STACK_DEPTH);
     {
         PROFD_ZONE("find_path");
         lock_map();
@@ -75,7 +82,7 @@ static void play(long frame) {
     PROFD_PLOT("sprites", frame % 9);
     PROFD_LOG(PROFD_INFO, 0, "drew frame %ld", frame);
     if (frame < (long)sizeof(blocks))
-        PROFD_ALLOC(&blocks[frame], 1000);
+        PROFD_ALLOC_STACK("heap", &blocks[frame], 1000, STACK_DEPTH);
     usleep(1000);
 }
 

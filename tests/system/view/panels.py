@@ -164,6 +164,7 @@ def tables_lead_to_their_moments(page: Panels) -> None:
     page.wait_for_selection("events", error["time_ns"], error["time_ns"])
     page.open_tab("Selection")
     assert page.facts()["Text"] == f"cannot read {MARKUP}"
+    assert page.facts()["Stack"].startswith("load small_game.c")
     assert [row[0] for row in page.rows("Zones that were open")] == ["rebuild_map"]
 
     page.open_tab("Locks")
@@ -172,7 +173,8 @@ def tables_lead_to_their_moments(page: Panels) -> None:
     page.expect_selected(
         "locks", {"start_ns": lock["wait_max_time_ns"], "duration_ns": lock["wait_max_ns"]})
     page.open_tab("Selection")
-    assert [row[1:3] for row in page.rows("Details")] == [["rebuild_map", "<b>loader</b>"]]
+    assert [row[2] for row in page.rows("Details")] == ["<b>loader</b>"]
+    assert "load small_game.c" in page.facts()["Holder"] and "update " in page.facts()["Stack"]
 
     page.open_tab("Memory")
     pool, = page.expect_table("Memory", "memory")
@@ -182,11 +184,30 @@ def tables_lead_to_their_moments(page: Panels) -> None:
     page.expect_table("Postmortem", "postmortem")
     page.open_tab("Call tree")
     page.expect_table("Call tree", "tree")
+    page.click("button", "Callers")
+    page.choose("roots", "find")
+    page.expect_table("Call tree", "tree", "--callers", "--search", "find")
+
+
+def locks_and_memory_have_their_call_stacks(page: Panels) -> None:
+    for label, question in (("Locks", "locks"), ("Memory", "memory")):
+        page.open_tab(label)
+        page.choose(question, "stack")
+        rows = page.expect_table(label, question, "--by", "stack")
+        page.click(f"{OPEN} tbody tr:last-child td")
+        assert page.each(f"{OPEN} .call-stack li", "it.title") == rows[-1]["frames"].split("\n")
+    page.open_tab("Flame graph")
+    page.choose("flame", "live")
+    page.point(f"{OPEN} .flame svg")
+    assert page.each(".tip div")[2].startswith("total 29.3 KiB"), "30 blocks of 1,000 bytes"
+    page.choose("flame", "")
 
 
 def a_range_narrows_the_figures_and_the_flame_graph_turns_over(page: Panels) -> None:
     page.open_tab("Ranking")
-    page.drag_at(300, 900, 8)
+    page.do("0")
+    draws = answer("calls", "--zone", "draw", "--sort", "earliest", "--top", "0")["rows"]
+    page.drag_at(page.x_of(draws[5]["start_ns"]), page.x_of(draws[20]["start_ns"]), 8)
     start, end = wait_until(lambda: page.state("panel.range")).split("_")
     scope = "--since", f"{start}ns", "--until", f"{end}ns"
     rows = page.expect_table("Ranking", "query", *scope)
@@ -277,6 +298,7 @@ with Panels() as opened, ViewServer() as server:
                  a_span_on_the_timeline_has_its_figures,
                  a_miss_is_explained,
                  tables_lead_to_their_moments,
+                 locks_and_memory_have_their_call_stacks,
                  a_range_narrows_the_figures_and_the_flame_graph_turns_over,
                  sql_fails_in_words_and_is_cancelled_when_left,
                  runs_are_compared_and_opened,

@@ -186,7 +186,7 @@ static void add_holders(struct lock_report *report, enum view view) {
                    .style = STYLE_FOR_PEOPLE | STYLE_KEEP_END},
                   {"holder_tid"},
                   {"holder_thread", "WORST ON", .style = STYLE_IF_ANY | STYLE_OPTIONAL},
-                  PLACE_COLUMNS, {"function"}, {"stack"});
+                  PLACE_COLUMNS, {"function"}, {"stack"}, {"frames"});
     GPtrArray *rows = top_n_rows(report->top_n, report->table);
     POINTERS_FOR_EACH(const struct lock_user, user, rows) {
         const struct lock_identity *lock = identity_of(report, user->lock_id);
@@ -197,11 +197,13 @@ static void add_holders(struct lock_report *report, enum view view) {
         struct lock_place place = place_of(user);
         g_autofree char *stack = lock_place_stack(&place);
         g_autofree char *taken_in = label_of_user(&place, path, view);
+        const char *frames =
+            view == PER_STACK && place.stack ? call_stack_text(lock->process, place.stack) : NULL;
         TABLE_ROW(report->table, LOCK_CELLS(lock, label, user->sums), CELL_INT(user->sums.blocking),
                   CELL_STRING(call_site_zone_name(user->call_site)), CELL_STRING(path),
                   CELL_STRING(PATH_OR_NONE(taken_in)), track ? CELL_INT(track->tid) : CELL_NONE,
                   CELL_STRING(track ? track->name : NULL), PLACE_CELLS(&place.site),
-                  CELL_STRING(place.site.name), CELL_STRING(stack));
+                  CELL_STRING(place.site.name), CELL_STRING(stack), CELL_STRING(frames));
     }
     warnings_of_zone_paths(report->catalog, report->table);
 }

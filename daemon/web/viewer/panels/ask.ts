@@ -31,6 +31,11 @@ export function ns(time: number): string {
     return `${Math.max(Math.round(time), 0)}ns`;
 }
 
+/** The option that turns on the switch of that name, if there is one. */
+export function switchOn(name: string | undefined): Options {
+    return name ? {[name]: 'true'} : {};
+}
+
 /** The first of `keys` that holds a number. */
 export function numberAt(row: Row, ...keys: string[]): number | undefined {
     return keys.map(key => row[key]).find((cell): cell is number => typeof cell === 'number');

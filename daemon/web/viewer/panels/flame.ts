@@ -4,11 +4,15 @@ import {FlameView} from '../../common/flame_view';
 import {noteElements} from '../../common/table';
 import {Options} from '../api';
 import {Viewer} from '../viewer';
-import {ask, askFlame, rowsOf} from './ask';
-import {Panel, section} from './panel';
+import {ask, askFlame, rowsOf, switchOn} from './ask';
+import {Choices, Panel, section} from './panel';
 import {callOf, hasTrack} from './places';
+import {sampledMeasures} from './profiles';
 import {showZone} from './ranking';
 import {ScopedPanel} from './scope';
+
+const OF_MEMORY: Choices =
+    [['live', 'live bytes'], ['peak', 'bytes at the peak'], ['allocated', 'bytes allocated']];
 
 /** Loads a flame graph into `view`, with its notes. The viewer's search marks its boxes. */
 export function flamePart(panel: Panel, view: FlameView, input: () => Options | null,
@@ -46,7 +50,7 @@ export function flamePanel(viewer: Viewer): Panel {
         {class: 'button', hidden: true});
     const view = new FlameView({choose: box => {
         name = box.name;
-        longest.hidden = histogram.hidden = box.path.length === 0;
+        longest.hidden = histogram.hidden = box.path.length === 0 || !!measure();
     }});
 
     view.controls.addEventListener('click',
@@ -56,13 +60,15 @@ export function flamePanel(viewer: Viewer): Panel {
             view.flame.turnOver();
     });
 
-    const samples = panel.toggle('samples', 'Samples only');
-    const hasSamples = (): boolean => hasTrack(viewer, 'samples');
-    panel.watch(hasSamples, has => samples.hidden = !has);
-    panel.toolbar.append(samples, view.controls, longest, histogram);
+    const measures = (): Choices =>
+        [['', 'zones'], ...sampledMeasures(viewer), ...hasTrack(viewer, 'memory') ? OF_MEMORY : []];
+    const measure = (): string | undefined => panel.chosen('flame', measures());
+    panel.watch(measure, () => longest.hidden = histogram.hidden = true);
+    panel.toolbar.append(panel.select('flame', 'Of', measures), view.controls, longest, histogram);
     panel.body.append(section(null, flamePart(panel, view, () => {
         const scope = panel.scope();
-        return scope && {...scope, samples: hasSamples() ? panel.option('samples') : undefined};
+        const isOfMemory = OF_MEMORY.some(([value]) => value === measure());
+        return scope && {...scope, ...isOfMemory ? {memory: measure()} : switchOn(measure())};
     }, panel.idle)));
     return panel;
 }

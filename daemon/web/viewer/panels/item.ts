@@ -1,6 +1,6 @@
 // Anything else that was picked on the timeline: a wait for a lock, a message, a sample, a loss.
-import {Answer, rowOf} from '../../common/answer';
-import {element} from '../../common/dom';
+import {Answer, Cell, rowOf} from '../../common/answer';
+import {Child, element} from '../../common/dom';
 import {durationText, timeText, visibleText} from '../../common/units';
 import {Table} from '../../common/table';
 import {CPU_PREEMPTED, FLOW_STEP, GapRow, LOCK_WAIT, SEVERITIES} from '../details';
@@ -34,7 +34,8 @@ function worded(answer: Answer): Answer {
         ...column,
         title: column.key.replace(/_ns$/, '').toUpperCase(),
         unit: /^(time|start|end)_ns$/.test(column.key) ? 'time_ns'
-            : column.key.endsWith('_ns') ? 'duration_ns' : column.unit,
+            : column.key.endsWith('_ns') ? 'duration_ns'
+                : column.key === 'count' ? 'count' : column.unit,
     });
     return {...answer, columns};
 }
@@ -70,8 +71,12 @@ function describeGap(item: Item, start: number, end: number): Description {
 }
 
 function describeInstant({detail}: Item): Description {
-    if (detail < SEVERITIES.length)
-        return {title: 'Message', heading: 'Messages', question: {question: 'messages', top: ROWS}};
+    if (detail < SEVERITIES.length) {
+        // A crash is drawn as a fatal message is.
+        const question = sql('SELECT time_ns, severity, text, stack FROM messages UNION ALL ' +
+            `SELECT time_ns, 'crash', name || ifnull(': ' || reason, ''), stack FROM crashes`);
+        return {title: 'Message', heading: 'At that moment', question};
+    }
     if (detail === FLOW_STEP) {
         const question = sql('SELECT time_ns, name, step, id, zone FROM flows');
         return {title: 'Step of a flow', heading: 'Steps', question};
@@ -90,7 +95,7 @@ function describe(item: Item, start: number, end: number): Description {
     case 'locks':
         return item.detail & LOCK_WAIT
             ? {title: 'Wait for a lock', heading: 'Who held it',
-                question: {question: 'locks', by: 'holder', zone},
+                question: {question: 'locks', by: 'stack', zone},
                 adapt: lockRows('blocking_ns', 'No other thread held it.',
                     'path_label', 'holder_thread', 'place')}
             : {title: 'Hold of a lock', heading: 'Who waited for it',
@@ -101,9 +106,12 @@ function describe(item: Item, start: number, end: number): Description {
         return {title: 'Sample', heading: 'Samples',
             question: sql('SELECT time_ns, name, module, zone, cpu_ns, stack FROM samples')};
     case 'cpu':
-        return {title: item.detail === CPU_PREEMPTED ? 'Preempted' : 'Slept or blocked',
-            heading: 'Context switches',
-            question: sql('SELECT time_ns, state, cpu FROM context_switches')};
+        return item.detail === CPU_PREEMPTED
+            ? {title: 'Preempted', heading: 'Context switches',
+                question: sql('SELECT time_ns, state, cpu FROM context_switches')}
+            : {title: 'Slept or blocked', heading: 'Where it blocked',
+                question: {question: 'tree', blocked: 'true', callers: 'true', top: ROWS},
+                adapt: answer => hiding(answer, 'count', 'self_ns', 'source')};
     case 'fiber_runs':
         return {title: 'Turn of a fiber', heading: 'Fibers',
             question: {question: 'fibers', by: 'fiber'}};
@@ -114,6 +122,10 @@ function describe(item: Item, start: number, end: number): Description {
         return {title: 'Plot', heading: 'Values',
             question: {question: 'plots', by: 'value', zone, top: ROWS}};
     }
+}
+
+function stackOf(frames: Cell | undefined): Child {
+    return !!frames && stackList(String(frames));
 }
 
 export function itemPanel(viewer: Viewer): Panel {
@@ -160,14 +172,15 @@ export function itemPanel(viewer: Viewer): Panel {
         show: (answer, item) => {
             const [start, end] = timesOf(item);
             const description = describe(item, start, end);
-            const instants =
-                answer && start === end ? rowsOf(answer).filter(own => 'time_ns' in own) : [];
+            const rows = answer ? rowsOf(answer) : [];
+            const instants = start === end ? rows.filter(own => 'time_ns' in own) : [];
             const row = nearest(instants, own => Number(own.time_ns) - start);
             const {tid, name} = trackOf(item) ?? {};
             // The tracks that come from the kernel have the kernel's name for the thread.
             const thread = viewer.process(item.process)?.tracks
                 .find(track => track.kind === 'zones' && track.tid === tid)?.name ?? name;
-            title.replaceChildren(element('b', {}, description.title),
+            title.replaceChildren(
+                element('b', {}, row?.severity === 'crash' ? 'Crash' : description.title),
                 element('span', {class: 'aside'}, visibleText(item.name)));
             own.replaceChildren(facts(
                 ['Text', item.kind === 'events' && !!row?.text && lines(String(row.text))],
@@ -175,7 +188,8 @@ export function itemPanel(viewer: Viewer): Panel {
                 [end > start ? 'Started' : 'Time', timeText(Number(row?.time_ns ?? start))],
                 ['Lasted', end > start && durationText(end - start)],
                 ['Thread', !!tid && `${visibleText(thread ?? '')} (${tid})`],
-                ['Stack', !!row?.stack && stackList(String(row.stack))]),
+                ['Stack', stackOf(row?.stack ?? rows.find(each => each.wait_ns)?.frames)],
+                ['Holder', stackOf(rows.find(each => each.blocking_ns)?.frames)]),
             element('p', {class: 'hint'}, description.advice));
             heading.textContent = description.heading ?? '';
             found.hidden = !answer;

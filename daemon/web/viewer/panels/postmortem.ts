@@ -20,6 +20,8 @@ function placeOf(viewer: Viewer, row: Row): Selection | null {
             row.state === 'held' ? {row: 1} : {detail: LOCK_WAIT});
     case 'message':
         return momentOf(viewer, row, 'events', {detail: SEVERITIES.indexOf(String(row.state))});
+    case 'crash':
+        return momentOf(viewer, row, 'events', {detail: SEVERITIES.indexOf('fatal')});
     case 'span':
         return momentOf(viewer, row);
     default:

@@ -1,5 +1,5 @@
 // The ranking of zones and functions, and one zone's histogram, whose bars lead to its calls.
-import {Row} from '../../common/answer';
+import {Note, Row} from '../../common/answer';
 import {button, element} from '../../common/dom';
 import {DurationRange, histogramFigure} from '../../common/histogram';
 import {noteElements} from '../../common/table';
@@ -32,6 +32,9 @@ export function showZone(viewer: Viewer, zone: string, bar?: DurationRange,
 export function rankingPanel(viewer: Viewer): Panel {
     const panel = new ScopedPanel(viewer, 'ranking');
     let rows: Row[] = [];
+    let notes: Note[] = [];
+    const isNewWarning = (note: Note): boolean =>
+        note.inexact && !notes.some(({text}) => text === note.text);
     // It stays while its row does, so that a running program's ranking does not change it.
     let firstTraced: string | undefined;
     const zone = (): string | undefined => panel.option('zone') ?? firstTraced;
@@ -51,7 +54,7 @@ export function rankingPanel(viewer: Viewer): Panel {
         }),
         activate: row => showZone(viewer, String(row.name)),
         adapt: answer => {
-            rows = rowsOf(answer);
+            [rows, notes] = [rowsOf(answer), answer.notes];
             const traced = rows.filter(row => row.count).map(row => String(row.name));
             firstTraced = traced.find(name => name === firstTraced) ?? traced[0];
             panel.sync();
@@ -71,7 +74,7 @@ export function rankingPanel(viewer: Viewer): Panel {
             const name = String(options.zone);
             replaceKeepingFocus(figure,
                 histogramFigure(name, graph, chosen => showZone(viewer, name, chosen)),
-                ...noteElements(table.notes.filter(note => note.inexact)));
+                ...noteElements(table.notes.filter(isNewWarning)));
         },
         idle: () => isSampled() ? `${zone()} was sampled, and not traced, so it has no single ` +
             'calls. The flame graph shows where it ran.' : '',
@@ -88,7 +91,7 @@ export function rankingPanel(viewer: Viewer): Panel {
         },
         activate: row => goTo(viewer, callOf(viewer, row)),
         adapt: answer => hiding({...answer, notes: answer.notes.filter(note =>
-            note.inexact || note.code === 'empty' || note.code === 'short_zones' ||
+            isNewWarning(note) || note.code === 'empty' || note.code === 'short_zones' ||
             (note.code === 'more_rows' && bar()))}, 'name', 'self_ns', 'process', 'text', 'value'),
         idle: () => isSampled() ? '' : 'Choose a zone, or a bar, to list its calls.',
     });

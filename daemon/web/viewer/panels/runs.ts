@@ -4,9 +4,10 @@ import {FlameView} from '../../common/flame_view';
 import {visibleText} from '../../common/units';
 import {Options} from '../api';
 import {Viewer} from '../viewer';
-import {ask, hiding, rowsOf} from './ask';
+import {ask, hiding, rowsOf, switchOn} from './ask';
 import {flamePart} from './flame';
 import {Choices, Panel, section, sideBySide} from './panel';
+import {hasTrack} from './places';
 import {showZone} from './ranking';
 import {runLabel} from './scope';
 
@@ -50,11 +51,12 @@ export function comparePanel(viewer: Viewer): Panel {
     };
     const sides = (): Options | null => runs.length < 2 ? null
         : {base: panel.chosen('base', bases()), new: panel.chosen('new', news())};
+    const measure = (): Options => switchOn(panel.option('diff-samples') && 'samples');
 
     const title = element('span', {class: 'hint'});
     const table = panel.table({
         label: 'Comparison',
-        question: () => sides() && {question: 'diff', ...sides(), top: COMPARED_ROWS},
+        question: () => sides() && {question: 'diff', ...sides(), ...measure(), top: COMPARED_ROWS},
         activate: row => {
             viewer.openRuns([Number(sides()?.new)]);
             showZone(viewer, String(row.name));
@@ -71,11 +73,14 @@ export function comparePanel(viewer: Viewer): Panel {
     const view = new FlameView();
     const flame = flamePart(panel, view, () => {
         const chosen = sides();
-        return chosen && {run: chosen.new, base: chosen.base};
+        return chosen && {run: chosen.new, base: chosen.base, ...measure()};
     });
+    const samples = panel.toggle('diff-samples', 'Samples');
+    panel.watch(() => hasTrack(viewer, 'samples') || !!panel.option('diff-samples'),
+        isOffered => samples.hidden = !isOffered);
     const parts = sideBySide(section(null, table.element), section(null, flame));
     panel.toolbar.append(panel.select('base', 'Base', bases), panel.select('new', 'New', news),
-        title);
+        samples, title);
     panel.body.append(panel.loader(parts, {
         input: () => RUNS,
         fetch: async (question, signal) => rowsOf(await ask(question, signal)).map(
