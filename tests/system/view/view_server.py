@@ -1,6 +1,7 @@
 """A running `profctl view`, and requests to it."""
 import http.client
 import json
+import os
 import signal
 import subprocess
 import time
@@ -26,8 +27,12 @@ def wait_until(condition: Callable[[], Any], timeout_s: float = TIMEOUT_S) -> An
 
 
 def start_daemon() -> subprocess.Popen[bytes]:
-    daemon = subprocess.Popen(["profd", "--db", "store.db"])
-    wait_until(lambda: subprocess.run(["profctl", "status"], capture_output=True).returncode == 0)
+    reader, writer = os.pipe()
+    daemon = subprocess.Popen(["profd", "--db", "store.db", "--ready-fd", str(writer)],
+                              pass_fds=[writer])
+    os.close(writer)
+    with open(reader) as pipe:
+        assert pipe.readline().strip() == "ready"
     return daemon
 
 
