@@ -74,7 +74,8 @@ function describeInstant({detail}: Item): Description {
     if (detail < SEVERITIES.length) {
         // A crash is drawn as a fatal message is.
         const question = sql('SELECT time_ns, severity, text, stack FROM messages UNION ALL ' +
-            `SELECT time_ns, 'crash', name || ifnull(': ' || reason, ''), stack FROM crashes`);
+            'SELECT time_ns, \'crash\', name || ifnull(\': \' || reason, \'\'), stack ' +
+            'FROM crashes');
         return {title: 'Message', heading: 'At that moment', question};
     }
     if (detail === FLOW_STEP) {

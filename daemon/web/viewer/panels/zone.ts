@@ -121,7 +121,8 @@ function namesakesPart(panel: Panel, call: () => Row | null): HTMLElement {
 /** The rows of `call`, with the children's names indented. */
 function family(answer: Answer): Answer {
     const name = answer.columns.findIndex(({key}) => key === 'name');
-    const labels = rowsOf(answer).map(row => (row.role === 'child' ? '   ' : '') + String(row.name));
+    const labels =
+        rowsOf(answer).map(row => (row.role === 'child' ? '   ' : '') + String(row.name));
     return hiding({
         ...answer,
         columns: [{...answer.columns[name], key: 'label'}, ...answer.columns],
