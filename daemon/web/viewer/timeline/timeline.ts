@@ -47,6 +47,7 @@ export class Timeline {
     private isDimmed: (site: Site) => boolean = () => false;
     private overviewTimer = 0;
     private lastFailure = '';
+    private scrollbarTop = 0;
 
     constructor(readonly viewer: Viewer) {
         this.camera = new Camera(viewer);
@@ -70,9 +71,7 @@ export class Timeline {
         );
         this.pointer = new Pointer(this, this.picture.canvas);
         this.takeSearch();
-        this.scrollbar.addEventListener('scroll', () =>
-            this.scrollBy(Math.round(this.scrollbar.scrollTop) - this.rows.scrollTop),
-        );
+        this.scrollbar.addEventListener('scroll', () => this.takeScrollbar());
         new ResizeObserver(() => this.redraw()).observe(this.picture.canvas);
         viewer.on('state', before => this.takeState(before));
         viewer.on('listing', () => this.takeListing());
@@ -162,6 +161,13 @@ export class Timeline {
             DRAWN_FIELDS.some(field => state[field] !== before[field])
         )
             this.redraw();
+    }
+
+    /** Its event also comes, late, after paint() has moved it. That must not undo a key since. */
+    private takeScrollbar(): void {
+        const top = Math.round(this.scrollbar.scrollTop);
+        if (top !== this.scrollbarTop) this.scrollBy(top - this.rows.scrollTop);
+        this.scrollbarTop = top;
     }
 
     private takeSearch(): void {
@@ -284,8 +290,10 @@ export class Timeline {
             '--content',
             `${rows.scrolledTop + rows.layout.scrolled.height}px`,
         );
-        if (Math.round(scrollbar.scrollTop) !== rows.scrollTop)
+        if (this.scrollbarTop !== rows.scrollTop) {
             scrollbar.scrollTop = rows.scrollTop;
+            this.scrollbarTop = Math.round(scrollbar.scrollTop);
+        }
         this.pointer.hover();
         Object.assign(
             this.element.dataset,
