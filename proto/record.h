@@ -41,7 +41,7 @@ enum record_type {
     RECORD_ZONE_STACK,       /* a: stack; older programs give a RECORD_STACK's text instead */
     RECORD_LATE_END,         /* a: start; flags: record_late, which also explains b */
     RECORD_SPAN_BEGIN,       /* a: id */
-    RECORD_SPAN_END,         /* a: id; b: start ticks */
+    RECORD_SPAN_END,         /* a: as a RECORD_SPAN_NOTE's b; b: start ticks */
     RECORD_FLOW,             /* a: id; flags: profd_flow_step */
     RECORD_FRAME,            /* flags: profd_frame_step */
     RECORD_PLOT,             /* a: value; flags: 1 for a double */
@@ -63,10 +63,26 @@ enum record_type {
     RECORD_ALLOC_WITH_STACK, /* a: address; b: size : 40 | stack : 24; flags: as in EVENT_ALLOC */
     /* a: address; b: RECORD_CRASH_OVERFLOW and an 8-bit si_code : 40 | stack : 24; flags: signal */
     RECORD_CRASH,
+    /* The site's name is the key; flags: record_note; a or text: the value; b: the zone's depth */
+    RECORD_ZONE_ATTRIBUTE,
+    /* The same for a span; ticks: its start; b: its notes so far, on any ring : 24 | its id : 40 */
+    RECORD_SPAN_NOTE,
     RECORD_TYPES,
 };
 
 static_assert(RECORD_TYPES <= 64, "a record's type has six bits");
+
+enum record_note {
+    RECORD_INTEGER,
+    RECORD_DOUBLE,
+    RECORD_STRING,
+    RECORD_BOOLEAN,
+    RECORD_UNSIGNED,
+    RECORD_SPAN_TEXT = 16, /* these two have no key */
+    RECORD_SPAN_VALUE,
+};
+
+enum { RECORD_SPAN_ID_BITS = 40 };
 
 enum record_late {
     RECORD_LATE_STILL_OPEN = 1, /* b: depth : 32 | track : 32; without it, ticks when abandoned */

@@ -12,6 +12,6 @@ client_sources = files(
   'ring/ring.c', 'ring/pending_spans.c',
   'ring/reservation.c', 'ring/thread.c', 'ring/untraced.c', 'ring/zone_stack.c',
   'api/calibration.c', 'api/call_stack.c', 'api/instances.c', 'api/events.c', 'api/operations.c',
-  'api/calls.c', 'api/crash.c',
+  'api/attributes.c', 'api/calls.c', 'api/crash.c',
   'api/fast_retry.c', 'api/new_stack.c', 'api/submit.c', 'api/zones.c',
 )

@@ -104,6 +104,7 @@ PROFD_API void profd_zone_end_at(profd_zone zone, uint64_t time_ns);
 /* Both return the zone's level among pushed zones, from 0; a surplus pop returns -1. */
 PROFD_API int profd_zone_push(profd_site *site, const char *name, size_t length);
 PROFD_API int profd_zone_pop(void);
+/* These two also take a span. */
 PROFD_API void profd_zone_text(profd_zone zone, const char *text, size_t length);
 PROFD_API void profd_zone_value(profd_zone zone, int64_t value);
 PROFD_API void profd_zone_color(profd_zone zone, uint32_t color);
@@ -112,6 +113,19 @@ PROFD_API void profd_zone_stack(profd_zone zone, int depth);
 
 PROFD_API profd_span profd_span_begin(profd_site *site, const char *name, size_t length);
 PROFD_API void profd_span_end(profd_span span);
+/* These set an attribute of a zone or a span. The key is @key or, if that is NULL, the name of
+ * @site. A key's site has nothing but its name, and may be NULL if @key is given. */
+PROFD_API void profd_attr_int(uint64_t zone_or_span, profd_site *site, const char *key,
+                              size_t key_length, int64_t value);
+PROFD_API void profd_attr_unsigned(uint64_t zone_or_span, profd_site *site, const char *key,
+                                   size_t key_length, uint64_t value);
+PROFD_API void profd_attr_double(uint64_t zone_or_span, profd_site *site, const char *key,
+                                 size_t key_length, double value);
+PROFD_API void profd_attr_bool(uint64_t zone_or_span, profd_site *site, const char *key,
+                               size_t key_length, int value);
+PROFD_API void profd_attr_string(uint64_t zone_or_span, profd_site *site, const char *key,
+                                 size_t key_length, const char *text, size_t length);
+
 PROFD_API void profd_flow(profd_site *site, const char *name, size_t length, uint64_t id, int step);
 PROFD_API void profd_frame(profd_site *site, const char *name, size_t length, int step);
 PROFD_API void profd_plot(profd_site *site, const char *name, size_t length, double value);
@@ -211,16 +225,17 @@ extern "C++" constexpr const char *profd_same_(const char *name) {
 
 /* The variable's name has no __COUNTER__ in it: the linker merges an inline function's statics by
  * name, and would mix up sites from files where the counter differs. */
-#define PROFD_SITE_OF_(name, function, flags, category, unit, color)                               \
+#define PROFD_SITE_AT_(file, line, name, function, flags, category, unit, color)                   \
     __extension__({                                                                                \
         enum { profd_anchor_ }; /* gcc warns if a static variable is the first thing in an inline function's block */      \
         PROFD_REQUIRE_CONSTANT_(category, unit, color)                                             \
         PROFD_STATIC_(profd_site profd_site_ = {                                                   \
-            0, sizeof(profd_site), __LINE__, name, function, __FILE__, category, unit, color,      \
+            0, sizeof(profd_site), line, name, function, file, category, unit, color,              \
             flags})                                                                                \
         &profd_site_;                                                                              \
     })
 // clang-format on
+#define PROFD_SITE_OF_(...) PROFD_SITE_AT_(__FILE__, __LINE__, __VA_ARGS__)
 #define PROFD_SITE_(name, category, unit, color)                                                   \
     PROFD_SITE_OF_(name, __func__, 0, category, unit, color)
 #ifdef __cplusplus
@@ -295,6 +310,62 @@ PROFD_PLOTS_(long double, profd_plot_long_)
 #endif
 // clang-format on
 
+#define PROFD_SETTER_(name, type, function, ...)                                                   \
+    PROFD_INLINE_ void name(uint64_t handle, profd_site *site, const char *key, type value) {      \
+        if (handle)                                                                                \
+            function(handle, site, key, PROFD_TO_NUL, __VA_ARGS__);                                \
+    }
+// clang-format off
+#ifdef __cplusplus
+extern "C++" {
+PROFD_SETTER_(profd_set_, bool, profd_attr_bool, value)
+PROFD_SETTER_(profd_set_, int, profd_attr_int, value)
+PROFD_SETTER_(profd_set_, unsigned, profd_attr_int, value)
+PROFD_SETTER_(profd_set_, long, profd_attr_int, value)
+PROFD_SETTER_(profd_set_, unsigned long, profd_attr_unsigned, value)
+PROFD_SETTER_(profd_set_, long long, profd_attr_int, value)
+PROFD_SETTER_(profd_set_, unsigned long long, profd_attr_unsigned, value)
+PROFD_SETTER_(profd_set_, double, profd_attr_double, value)
+PROFD_SETTER_(profd_set_, long double, profd_attr_double, static_cast<double>(value))
+PROFD_SETTER_(profd_set_, const char *, profd_attr_string, value, PROFD_TO_NUL)
+/* Any other pointer would be taken for a bool. */
+void profd_set_(uint64_t, profd_site *, const char *, const volatile void *) = delete;
+/* For std::string, std::string_view and their like; an empty view may hold a null pointer. */
+template <typename String>
+PROFD_INLINE_ auto profd_set_(uint64_t handle, profd_site *site, const char *key, const String &value)
+    -> decltype(profd_attr_string(handle, site, key, 0, value.data(), value.size())) {
+    if (handle)
+        profd_attr_string(handle, site, key, PROFD_TO_NUL, value.size() ? value.data() : "",
+                          value.size());
+}
+}
+#define PROFD_SETTER_FOR_(value) profd_set_
+#else
+PROFD_SETTER_(profd_set_bool_, _Bool, profd_attr_bool, value)
+PROFD_SETTER_(profd_set_int_, int64_t, profd_attr_int, value)
+PROFD_SETTER_(profd_set_unsigned_, uint64_t, profd_attr_unsigned, value)
+PROFD_SETTER_(profd_set_double_, double, profd_attr_double, value)
+PROFD_SETTER_(profd_set_long_, long double, profd_attr_double, (double)value)
+PROFD_SETTER_(profd_set_string_, const char *, profd_attr_string, value, PROFD_TO_NUL)
+#define PROFD_SETTER_FOR_(value)                                                                   \
+    _Generic(value, _Bool: profd_set_bool_, char *: profd_set_string_,                             \
+             const char *: profd_set_string_, float: profd_set_double_,                            \
+             double: profd_set_double_, long double: profd_set_long_,                              \
+             unsigned long: profd_set_unsigned_, unsigned long long: profd_set_unsigned_,          \
+             default: profd_set_int_)
+#endif
+// clang-format on
+/* A key's site has no place, so that one key is the same key wherever it is set. */
+#define PROFD_ATTR_AS_(literal, handle, key, value)                                                \
+    __extension__({                                                                                \
+        PROFD_IS_LITERAL_(literal, key);                                                           \
+        PROFD_SETTER_FOR_(value)                                                                   \
+        (handle,                                                                                   \
+         PROFD_SITE_AT_(PROFD_NULL_, 0, PROFD_KEPT_(literal, key), PROFD_NULL_, 0, PROFD_NULL_,    \
+                        PROFD_NULL_, 0),                                                           \
+         PROFD_PASSED_(literal, key), value);                                                      \
+    })
+
 #define PROFD_SCOPED_(variable, begin)                                                             \
     __attribute__((cleanup(profd_scope_end_), unused)) const profd_zone variable = begin
 
@@ -315,6 +386,8 @@ PROFD_PLOTS_(long double, profd_plot_long_)
 #define PROFD_POP() profd_zone_pop()
 #define PROFD_TEXT(zone, text) profd_zone_text(zone, text, PROFD_TO_NUL)
 #define PROFD_VALUE(zone, value) profd_zone_value(zone, PROFD_CAST_(int64_t, value))
+#define PROFD_ATTR(zone_or_span, key, value)                                                       \
+    PROFD_ATTR_AS_(PROFD_UNIQUE_(profd_literal_), zone_or_span, key, value)
 #define PROFD_COLOR(zone, color) profd_zone_color(zone, color)
 #define PROFD_STACK(zone, depth) profd_zone_stack(zone, depth)
 
@@ -394,6 +467,7 @@ PROFD_INLINE_ uint64_t profd_inert_(void) {
 #define PROFD_POP() profd_zero_()
 #define PROFD_TEXT(zone, text) PROFD_SKIP_(zone, text)
 #define PROFD_VALUE(zone, value) PROFD_SKIP_(zone, value)
+#define PROFD_ATTR(zone_or_span, key, value) PROFD_SKIP_(zone_or_span, key, value)
 #define PROFD_COLOR(zone, color) PROFD_SKIP_(zone, color)
 #define PROFD_STACK(zone, depth) PROFD_SKIP_(zone, depth)
 #define PROFD_SPAN_BEGIN(name) PROFD_NONE_(name)
@@ -437,6 +511,11 @@ PROFD_INLINE_ uint64_t profd_inert_(void) {
 #define profd_zone_stack(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_span_begin(...) PROFD_NONE_(__VA_ARGS__)
 #define profd_span_end(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_attr_int(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_attr_unsigned(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_attr_double(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_attr_bool(...) PROFD_SKIP_(__VA_ARGS__)
+#define profd_attr_string(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_flow(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_frame(...) PROFD_SKIP_(__VA_ARGS__)
 #define profd_plot(...) PROFD_SKIP_(__VA_ARGS__)

@@ -34,8 +34,33 @@ using lock_site = profd_site *(*)();
 /* Files built with and without PROFD_DISABLE must not share these classes' symbols. */
 inline namespace PROFD_VARIANT_ {
 
+/* What zones and spans have in common. For attributes, pass handle() to PROFD_ATTR. */
+template <typename Owner> class annotated_ {
+  public:
+    PROFD_INLINE_ Owner &text(const char *bytes, size_t length = PROFD_TO_NUL) noexcept {
+        profd_zone_text(owner().handle(), bytes, length);
+        return owner();
+    }
+    /* For std::string, std::string_view and their like; an empty view may hold a null pointer. */
+    template <typename String>
+    PROFD_INLINE_ auto text(const String &string) -> decltype(text(string.data(), string.size())) {
+        if (owner().handle())
+            text(string.size() ? string.data() : "", string.size());
+        return owner();
+    }
+    template <typename Integer> PROFD_INLINE_ Owner &value(const Integer &number) noexcept {
+        PROFD_VALUE(owner().handle(), number);
+        return owner();
+    }
+
+  private:
+    PROFD_INLINE_ Owner &owner() noexcept {
+        return static_cast<Owner &>(*this);
+    }
+};
+
 /* Owns a zone: scoped_zone zone{PROFD_BEGIN("parse")}; */
-class scoped_zone {
+class scoped_zone : public annotated_<scoped_zone> {
   public:
     PROFD_INLINE_ explicit scoped_zone(profd_zone zone = 0) noexcept : zone_(zone) {}
     PROFD_INLINE_ scoped_zone(scoped_zone &&other) noexcept : zone_(other.release()) {}
@@ -58,21 +83,6 @@ class scoped_zone {
         return zone;
     }
 
-    PROFD_INLINE_ scoped_zone &text(const char *bytes, size_t length = PROFD_TO_NUL) noexcept {
-        profd_zone_text(zone_, bytes, length);
-        return *this;
-    }
-    /* For std::string, std::string_view and their like; an empty view may hold a null pointer. */
-    template <typename String>
-    PROFD_INLINE_ auto text(const String &string) -> decltype(text(string.data(), string.size())) {
-        if (zone_)
-            text(string.size() ? string.data() : "", string.size());
-        return *this;
-    }
-    template <typename Integer> PROFD_INLINE_ scoped_zone &value(const Integer &number) noexcept {
-        PROFD_VALUE(zone_, number);
-        return *this;
-    }
     PROFD_INLINE_ scoped_zone &color(uint32_t rgb) noexcept {
         PROFD_COLOR(zone_, rgb);
         return *this;
@@ -87,7 +97,7 @@ class scoped_zone {
 };
 
 /* Owns a span, and may be moved to another thread: scoped_span span{PROFD_SPAN_BEGIN("job")}; */
-class scoped_span {
+class scoped_span : public annotated_<scoped_span> {
   public:
     PROFD_INLINE_ explicit scoped_span(profd_span span = 0) noexcept : span_(span) {}
     PROFD_INLINE_ scoped_span(scoped_span &&other) noexcept : span_(other.release()) {}

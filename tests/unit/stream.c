@@ -80,12 +80,35 @@ static void add_rare_event(struct writing *writing, uint32_t site) {
     add(writing, events[below(stream, G_N_ELEMENTS(events) - (track->depth ? 0 : NEEDING_A_ZONE))]);
 }
 
+static void annotate(struct writing *writing, uint32_t site) {
+    /* Extras with one attribute, as zone_extras_save() writes them. */
+    static const char saved[] = {8, 0, 0, 0, 0, 0, 0, 0, 0, 5, 1, ATTRIBUTE_STRING, 2, 'x', 0};
+    const struct stream *stream = writing->stream;
+    uint32_t depth = stream->model.tracks[writing->id].depth;
+    if (depth && below(stream, 4))
+        add(writing, (struct event){.type = EVENT_ZONE_ATTRIBUTE,
+                                    ATTRIBUTE_STRING,
+                                    site,
+                                    .b = (uint64_t)below(stream, depth),
+                                    "a value",
+                                    (uint32_t)below(stream, 8)});
+    else
+        add(writing, (struct event){.type = EVENT_SPAN_END,
+                                    .site = site,
+                                    site,
+                                    (uint64_t)below(stream, 1000000),
+                                    saved,
+                                    sizeof(saved)});
+}
+
 static void add_random_event(struct writing *writing) {
     const struct stream *stream = writing->stream;
     const struct model_track *track = &stream->model.tracks[writing->id];
     uint32_t site = 1 + (uint32_t)below(stream, stream->shape.sites);
     if (track->suspended)
         add(writing, (struct event){.type = EVENT_FIBER_ENTER, .a = 1});
+    else if (stream->shape.annotates && below(stream, 150) == 0)
+        annotate(writing, site);
     else if (stream->shape.amends_zones && track->depth && below(stream, 100) == 0)
         add(writing, (struct event){.type = below(stream, 2) ? EVENT_ZONE_NAME : EVENT_ZONE_COLOR,
                                     .site = site,

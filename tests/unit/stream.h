@@ -14,6 +14,7 @@ struct stream_shape {
     int64_t min_duration;
     bool is_busy;      /* long bursts of plain zones, close together */
     bool amends_zones; /* renames and colours open ones */
+    bool annotates;    /* gives attributes to a few zones and spans */
 };
 
 struct stream {

@@ -1,6 +1,6 @@
 #include "client/core/api/fast_retry.h"
 
-#include "client/core/api/fast.h"
+#include "client/core/api/fast_attribute.h"
 #include "client/core/connect/connection.h"
 #include "client/core/ring/pending_spans.h"
 #include "client/core/system/settings.h"
@@ -52,8 +52,14 @@ static __attribute__((noinline)) bool end_span(struct ring *ring, profd_span spa
         !pending_spans_take(ring->process, span, &pending))
         return false;
     write_event_fast(ring, record_event(RECORD_SPAN_END, 0, pending.site, 0), ticks,
-                     handle_serial(span), pending.start);
+                     pending_span_id(span, pending.n_notes), pending.start);
     return true;
+}
+
+static __attribute__((noinline)) bool set_attribute(struct ring *ring,
+                                                    const struct request *request) {
+    return attribute_fast(ring, request->b, state_of(ring, request), request->flags, request->a,
+                          request->text, request->text_length);
 }
 
 FAST bool run(struct ring *ring, const struct request *request, uint64_t *answer) {
@@ -86,6 +92,8 @@ FAST bool run(struct ring *ring, const struct request *request, uint64_t *answer
         return begin_span(ring, request, answer);
     case REQUEST_SPAN_END:
         return end_span(ring, request->a);
+    case REQUEST_ATTRIBUTE:
+        return set_attribute(ring, request);
     case REQUEST_EVENT:
         return request->type != RECORD_MESSAGE && request->type != RECORD_RUN_NAME &&
                emit_fast(ring, FAST_ANY_ORDERED_CLOCK, state_of(ring, request), request->type,

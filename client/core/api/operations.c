@@ -54,6 +54,7 @@ int operation_loss_kind(const struct request *request) {
         return ARENA_LOST_ZONES;
     case REQUEST_EVENT:
     case REQUEST_NOTE:
+    case REQUEST_ATTRIBUTE:
     case REQUEST_RENAME:
     case REQUEST_FIBER_ENTER:
     case REQUEST_SPAN_END:
@@ -301,21 +302,64 @@ static void rename_zone(struct ring *ring, const struct request *request) {
         write_or_count(ring, &event, site.lacks_room);
 }
 
-static void note_zone(struct ring *ring, const struct request *request) {
-    bool lacks_room = !thread_catch_up(ring);
-    struct open_zone *zone = find_zone_to_note(ring, request->b);
-    if (!zone || LOAD(&zone->key) & KEY_UNWRITTEN)
+/* A zone that was dropped may yet be written, so the notes that it misses count as lost. */
+static void note_zone(struct ring *ring, const struct open_zone *zone, struct ring_event *event,
+                      bool lacks_room) {
+    event->b = zone_stack_written_below(ring->stack, zone);
+    if (!(LOAD(&zone->key) & KEY_UNWRITTEN))
+        write_or_count(ring, event, lacks_room);
+    else if (LOAD(&zone->flags) & ZONE_DROPPED)
+        ring_count_loss(ring, ARENA_LOST_OTHER);
+}
+
+/* The note is counted only once it has room, since the daemon waits for each one that was. */
+static void note_span(struct ring *ring, profd_span span, struct ring_event *event,
+                      bool lacks_room) {
+    event->type = RECORD_SPAN_NOTE;
+    if (lacks_room || !ring_make_room(ring, ring_event_words(event) + 1))
+        ring_count_loss(ring, ARENA_LOST_OTHER);
+    else if (pending_spans_note(ring->process, span, event))
+        ring_write_event(ring, event);
+    else
+        report(ring, RECORD_NOTE_WITHOUT_ZONE, LOAD(&ring->stack->top)->site);
+}
+
+static void add_note(struct ring *ring, const struct request *request) {
+    bool lacks_room = !thread_catch_up(ring), is_text = request->type == RECORD_ZONE_TEXT;
+    bool is_of_span = handle_is_our_span(ring->process, request->b) &&
+                      (is_text || request->type == RECORD_ZONE_VALUE);
+    struct open_zone *zone = is_of_span ? NULL : find_zone_to_note(ring, request->b);
+    if (!zone && !is_of_span)
         return;
-    struct ring_event event = {.type = request->type,
-                               .site = zone->site,
-                               .a = request->a,
-                               .b = zone_stack_written_below(ring->stack, zone)};
-    if (request->type == RECORD_ZONE_TEXT)
+    struct ring_event event = {
+        .type = request->type, .site = zone ? zone->site : ARENA_SITE_NONE, .a = request->a};
+    if (is_text)
         attach_text(ring, &event, request);
     /* A follower from an earlier release passes the addresses themselves. */
     if (request->type == RECORD_ZONE_STACK && request->text)
         event.a = new_stack_write(ring, request);
-    write_or_count(ring, &event, lacks_room);
+    if (zone) {
+        note_zone(ring, zone, &event, lacks_room);
+        return;
+    }
+    event.flags = is_text ? RECORD_SPAN_TEXT : RECORD_SPAN_VALUE;
+    note_span(ring, request->b, &event, lacks_room);
+}
+
+static void add_attribute(struct ring *ring, const struct request *request) {
+    struct named_site key = name_site(ring, request);
+    struct ring_event event = {
+        .type = RECORD_ZONE_ATTRIBUTE, .flags = request->flags, .site = key.id, .a = request->a};
+    if (request->flags == RECORD_STRING) {
+        attach_text(ring, &event, request);
+        if (!request->text)
+            return;
+    }
+    struct open_zone *zone;
+    if (handle_is_our_span(ring->process, request->b))
+        note_span(ring, request->b, &event, key.lacks_room);
+    else if ((zone = find_zone_to_note(ring, request->b)))
+        note_zone(ring, zone, &event, key.lacks_room);
 }
 
 static profd_span begin_span(struct ring *ring, const struct request *request) {
@@ -349,7 +393,7 @@ static void end_span(struct ring *ring, profd_span span, uint64_t ticks) {
     struct ring_event event = {.type = RECORD_SPAN_END,
                                .site = pending.site,
                                .ticks = ticks,
-                               .a = handle_serial(span),
+                               .a = pending_span_id(span, pending.n_notes),
                                .b = pending.start};
     write_or_count(ring, &event, !thread_catch_up(ring));
 }
@@ -439,7 +483,10 @@ uint64_t operation_run(struct ring *ring, const struct request *request, uint64_
         exit_function(ring, request, process_ticks(process));
         break;
     case REQUEST_NOTE:
-        note_zone(ring, request);
+        add_note(ring, request);
+        break;
+    case REQUEST_ATTRIBUTE:
+        add_attribute(ring, request);
         break;
     case REQUEST_RENAME:
         rename_zone(ring, request);

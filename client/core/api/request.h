@@ -22,7 +22,7 @@ enum request_operation {
     REQUEST_POP,
     REQUEST_FUNCTION_ENTER, /* a: address; b: stack pointer */
     REQUEST_FUNCTION_EXIT,  /* the same; flags: 1 if the function's frame is already gone */
-    REQUEST_NOTE,           /* type: a RECORD_ZONE_*; b: zone */
+    REQUEST_NOTE,           /* type: a RECORD_ZONE_*; b: zone or span */
     REQUEST_SPAN_BEGIN,
     REQUEST_SPAN_END, /* a: span */
     /* type, flags, a, b and text as in the record. A lock with any text is named by its symbol. */
@@ -39,6 +39,8 @@ enum request_operation {
     /* text: return addresses, text_length of them; a: their hash, or 0; flags: 1 if cut short */
     REQUEST_STACK,
     REQUEST_ABANDON_EVENT, /* the event that a signal interrupted will never go on */
+    REQUEST_ATTRIBUTE,     /* the site or name is the key; flags: record_note; a or text; b: zone or
+                              span */
     REQUEST_OPERATIONS,
 };
 

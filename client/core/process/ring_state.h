@@ -130,6 +130,10 @@ struct ring_event {
     size_t text_bytes;
 };
 
+static inline size_t ring_event_words(const struct ring_event *event) {
+    return RECORD_EVENT_WORDS + (event->text_bytes + 7) / 8;
+}
+
 static inline void ring_publish(struct ring *ring, uint64_t *next) {
     /* A signal handler may leave by longjmp() here, and later events carry on from next. */
     atomic_signal_fence(memory_order_seq_cst);

@@ -1,7 +1,5 @@
 #include "client/core/ring/pending_spans.h"
 
-#include "client/core/ring/handles.h"
-
 /* An entry goes in the later table only if the first has no room. */
 enum { FIRST_SLOTS = 1 << 13, LATER_SLOTS = 1 << 17, PROBES = 16, EMPTY = 0, IN_USE = 1 };
 
@@ -69,23 +67,38 @@ bool pending_spans_add(struct ring *ring, uint64_t handle, const struct pending_
            add_to(process, TABLE_FIRST_PENDING, true, handle, pending);
 }
 
-static bool take_from(struct process *process, enum table which, uint64_t handle,
-                      struct pending_span *out) {
+static inline struct pending_slot *find_in(struct process *process, enum table which,
+                                           uint64_t handle) {
     struct pending_slot *table = tables_find(&process->tables, which);
     for (int attempt = 0; table && attempt < PROBES; attempt++) {
         struct pending_slot *slot = probe(table, which, handle, attempt);
-        uint64_t seen = handle;
-        if (LOAD(&slot->handle) == handle &&
-            atomic_compare_exchange_strong(&slot->handle, &seen, IN_USE)) {
-            *out = slot->pending;
-            atomic_store_explicit(&slot->handle, EMPTY, memory_order_release);
-            return true;
-        }
+        /* Acquire pairs with the release in fill(): who sees the handle sees the start. */
+        if (atomic_load_explicit(&slot->handle, memory_order_acquire) == handle)
+            return slot;
     }
-    return false;
+    return NULL;
+}
+
+static inline struct pending_slot *find(struct process *process, uint64_t handle) {
+    return find_in(process, TABLE_FIRST_PENDING, handle)
+               ?: find_in(process, TABLE_LATER_PENDING, handle);
 }
 
 bool pending_spans_take(struct process *process, uint64_t handle, struct pending_span *out) {
-    return take_from(process, TABLE_FIRST_PENDING, handle, out) ||
-           take_from(process, TABLE_LATER_PENDING, handle, out);
+    struct pending_slot *slot = find(process, handle);
+    if (!slot || !atomic_compare_exchange_strong(&slot->handle, &handle, IN_USE))
+        return false;
+    *out = slot->pending;
+    atomic_store_explicit(&slot->handle, EMPTY, memory_order_release);
+    return true;
+}
+
+bool pending_spans_note(struct process *process, uint64_t handle, struct ring_event *note) {
+    struct pending_slot *slot = find(process, handle);
+    if (!slot)
+        return false;
+    note->ticks = slot->pending.start;
+    note->b =
+        pending_span_id(handle, __atomic_fetch_add(&slot->pending.n_notes, 1, __ATOMIC_RELAXED));
+    return true;
 }

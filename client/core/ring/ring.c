@@ -222,10 +222,11 @@ bool ring_write_begin(struct ring *ring, uint32_t site, uint64_t ticks) {
 }
 
 bool ring_write_event(struct ring *ring, const struct ring_event *event) {
-    size_t words = RECORD_EVENT_WORDS + (event->text_bytes + 7) / 8;
+    size_t words = ring_event_words(event);
     if (!ring_make_room(ring, words + 1))
         return false;
-    if (event->ticks)
+    /* A span's note has the span's start, which may be long ago. */
+    if (event->ticks && event->type != RECORD_SPAN_NOTE)
         ring_renew_base(ring, event->ticks);
     uint64_t *next = ring->next;
     next[0] = record_event(event->type, event->flags, event->site, event->text_bytes);

@@ -14,6 +14,8 @@ struct interval {
     uint32_t track; /* for --thread: the track where it ended or, if it is open, where it began */
     int64_t start, end;
     bool is_open; /* it had not ended by @end, which is where the range or the process ends */
+    /* Of a zone or a span; or NULL. They last as long as the item, or the tracker if it is open. */
+    const struct zone_extras *extras;
 };
 
 /* The events that carry their own duration, and so need no tracker. */
@@ -29,7 +31,8 @@ static inline struct interval interval_ended_by(const struct item *item) {
                              .start =
                                  is_zone ? item->zone.start : event->time - event_duration(event),
                              .end = event->time,
-                             .is_open = is_zone && item->zone.state == ZONE_OPEN};
+                             .is_open = is_zone && item->zone.state == ZONE_OPEN,
+                             .extras = item->zone.extras};
 }
 
 /* The same zone's or span's duration, which leaves out a zone's pauses. */

@@ -1,12 +1,14 @@
 /* span_tracker.h: the spans of a scan, and the zones that ended out of order, which have no place
- * in their track's nesting. An end carries its duration, so a span is whole even if its begin is
- * before the scan or has been deleted. The begins are kept only to find the spans left open. */
+ * in their track's nesting. An end carries its duration and extras, so a span is whole even if its
+ * begin is before the scan or has been deleted. Begins and notes are kept only for the spans that
+ * are left open. */
 #pragma once
 
 #include "analysis/interval.h"
 #include "analysis/state_saver.h"
 
-#define SPAN_EVENTS (EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BITS_WITH_DURATION)
+#define SPAN_EVENTS                                                                                \
+    (EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BIT(EVENT_SPAN_NOTE) | EVENT_BITS_WITH_DURATION)
 
 struct span_tracker;
 

@@ -63,6 +63,14 @@ struct short_text text_integer(int64_t number) {
     return out;
 }
 
+struct short_text text_real(double number) {
+    struct short_text out;
+    g_ascii_formatd(out.text, sizeof(out.text), "%.15g", number);
+    if (g_ascii_strtod(out.text, NULL) != number)
+        g_ascii_dtostr(out.text, sizeof(out.text), number);
+    return out;
+}
+
 struct short_text text_count(int64_t count) {
     char digits[24];
     int length = snprintf(digits, sizeof(digits), "%" PRId64, count);

@@ -19,6 +19,7 @@ struct short_text {
 };
 
 struct short_text text_integer(int64_t number); /* 1234567 */
+struct short_text text_real(double number);     /* the shortest digits that read back as it */
 struct short_text text_count(int64_t count);    /* 1,234,567 */
 struct short_text text_duration(int64_t ns);    /* 1.23 ms */
 struct short_text text_bytes(int64_t bytes);    /* 1.23 MiB */

@@ -5,10 +5,11 @@
 #include "query/columns.h"
 #include "store/read/chunks.h"
 
-/* Bookkeeping events, and a zone's texts and values, say nothing about what a thread was doing. */
+/* Bookkeeping events, and notes on zones and spans, say nothing about what a thread was doing. */
 #define UNTOLD_EVENTS                                                                              \
     (EVENT_BIT(EVENT_HIDDEN) | EVENT_BIT(EVENT_MOVED) | EVENT_BIT(EVENT_ZONE_VALUE) |              \
-     EVENT_BIT(EVENT_ZONE_COLOR) | EVENT_BIT(EVENT_ZONE_STACK) | EVENT_BIT(EVENT_ZONE_TEXT))
+     EVENT_BIT(EVENT_ZONE_COLOR) | EVENT_BIT(EVENT_ZONE_STACK) | EVENT_BIT(EVENT_ZONE_TEXT) |      \
+     EVENT_BIT(EVENT_ZONE_ATTRIBUTE) | EVENT_BIT(EVENT_SPAN_NOTE))
 
 /* A limit, because with --zone the search might go back through the whole store and find
  * nothing. */

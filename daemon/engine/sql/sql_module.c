@@ -304,6 +304,9 @@ int sql_views_register(sqlite3 *handle, struct catalog *scope) {
         .xColumn = cursor_value,
         .xRowid = cursor_rowid,
     };
+    /* This fails, harmlessly, if the host has the function and is running a statement, as it is
+     * during load_extension(). */
+    sql_percentile_register(handle);
     int result = SQLITE_OK;
     for (const struct view *view = sql_views(); view->name && result == SQLITE_OK; view++)
         result = sqlite3_create_module_v2(

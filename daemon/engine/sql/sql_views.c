@@ -2,6 +2,7 @@
 
 #include "analysis/event_fields.h"
 #include "base/map.h"
+#include "store/read/attributes.h"
 #include "store/read/call_stack.h"
 
 void sql_result_name(sqlite3_context *out, const char *text) {
@@ -22,6 +23,21 @@ static void result_color(sqlite3_context *out, uint32_t color) {
         sqlite3_result_int64(out, color & 0xffffff);
 }
 
+/* The columns that zones and spans share, in this order. */
+enum note_column { NOTED_TEXT, NOTED_VALUE, NOTED_ATTRIBUTES };
+
+static void result_note(sqlite3_context *out, struct process *process,
+                        const struct zone_extras *extras, enum note_column column) {
+    if (!extras)
+        return;
+    if (column == NOTED_TEXT && extras->text.length)
+        result_bytes_as_text(out, extras->text.data, extras->text.length);
+    else if (column == NOTED_VALUE && extras->has_value)
+        sqlite3_result_int64(out, extras->value);
+    else if (column == NOTED_ATTRIBUTES && extras->attributes.length)
+        sqlite3_result_text(out, attributes_json(process, extras), -1, g_free);
+}
+
 static void zone_value(sqlite3_context *out, struct view_scan *scan, int column) {
     const struct item *item = scan->item;
     enum {
@@ -39,7 +55,8 @@ static void zone_value(sqlite3_context *out, struct view_scan *scan, int column)
         STACK,
         ON_CPU,
         BLOCKED,
-        PREEMPTED
+        PREEMPTED,
+        ATTRIBUTES
     };
     static const struct zone_extras none;
     const struct zone *zone = &item->zone;
@@ -66,16 +83,17 @@ static void zone_value(sqlite3_context *out, struct view_scan *scan, int column)
     case BLOCKED:
     case PREEMPTED:
         return sql_result_cpu_time(out, scan, CPU_RUNNING + column - ON_CPU);
+    case TEXT:
+    case VALUE:
+        return result_note(out, item->process, extras, NOTED_TEXT + column - TEXT);
+    case ATTRIBUTES:
+        return result_note(out, item->process, extras, NOTED_ATTRIBUTES);
     default:
         break;
     }
     if (column == PARENT && zone->depth > 0)
         sql_result_name(
             out, process_site(item->process, item->zone_tracker->zones[zone->depth].site)->name);
-    else if (column == TEXT && extras->text.length)
-        result_bytes_as_text(out, extras->text.data, extras->text.length);
-    else if (column == VALUE && extras->has_value)
-        sqlite3_result_int64(out, extras->value);
     else if (column == STACK && extras->call_stack.length)
         sql_result_name(
             out,
@@ -93,7 +111,7 @@ static void next_zone(struct view_scan *scan) {
 }
 
 static void span_value(sqlite3_context *out, struct view_scan *scan, int column) {
-    enum { START, DURATION, STATE, KIND };
+    enum { START, DURATION, STATE, KIND, FIRST_NOTE };
     const struct interval *span = &scan->span;
     if (column == START)
         sql_result_time(out, scan->item, span->start);
@@ -101,8 +119,10 @@ static void span_value(sqlite3_context *out, struct view_scan *scan, int column)
         sqlite3_result_int64(out, (span->is_open ? span->process->end : span->end) - span->start);
     else if (column == STATE)
         sql_result_name(out, zone_state_name(span->is_open ? ZONE_OPEN : ZONE_CLOSED));
-    else
+    else if (column == KIND)
         sql_result_name(out, scan->item->event.type == EVENT_LATE_END ? "zone" : "span");
+    else
+        result_note(out, span->process, span->extras, column - FIRST_NOTE);
 }
 
 static void next_span(struct view_scan *scan) {
@@ -149,11 +169,14 @@ static const struct view own_views[] = {
     {"zones",
      "start_ns INTEGER, duration_ns INTEGER, self_ns INTEGER, depth INTEGER, state TEXT,"
      " running_ns INTEGER, paused_ns INTEGER, parent TEXT, color INTEGER, text TEXT, value INTEGER,"
-     " stack TEXT, on_cpu_ns INTEGER, blocked_ns INTEGER, preempted_ns INTEGER",
-     15, EVENT_BITS_ZONE_ENDS, CURSOR_ANY_ORDER | CURSOR_LATER_ENDS | CURSOR_OPEN_ZONES, zone_value,
+     " stack TEXT, on_cpu_ns INTEGER, blocked_ns INTEGER, preempted_ns INTEGER, attributes TEXT",
+     16, EVENT_BITS_ZONE_ENDS, CURSOR_ANY_ORDER | CURSOR_LATER_ENDS | CURSOR_OPEN_ZONES, zone_value,
      next_zone},
-    {"spans", "start_ns INTEGER, duration_ns INTEGER, state TEXT, kind TEXT", 4, SPAN_EVENTS,
-     CURSOR_WITH_STATE | CURSOR_ALL_THREADS | CURSOR_LATER_ENDS, span_value, next_span},
+    {"spans",
+     "start_ns INTEGER, duration_ns INTEGER, state TEXT, kind TEXT, text TEXT, value INTEGER, "
+     "attributes TEXT",
+     7, SPAN_EVENTS, CURSOR_WITH_STATE | CURSOR_ALL_THREADS | CURSOR_LATER_ENDS, span_value,
+     next_span},
     {"samples", "time_ns INTEGER, cpu_ns INTEGER, module TEXT, zone TEXT, stack TEXT", 5, 0, 0,
      sql_sample_value, sql_next_sample},
     {"context_switches", "time_ns INTEGER, state TEXT, cpu INTEGER", 3, EVENT_BIT(EVENT_SCHEDULE),

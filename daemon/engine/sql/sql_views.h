@@ -69,3 +69,5 @@ void sql_result_cpu_time(sqlite3_context *out, struct view_scan *scan, enum cpu_
 void sql_next_sample(struct view_scan *scan);
 void sql_sample_value(sqlite3_context *out, struct view_scan *scan, int column);
 void sql_next_switch(struct view_scan *scan);
+
+int sql_percentile_register(sqlite3 *handle);

@@ -11,6 +11,7 @@ store_sources = files(
   'outlines/outlines.c',
   'outlines/slice_outlines.c',
   'outlines/spare_outlines.c',
+  'read/attributes.c',
   'read/call_search.c',
   'read/call_stack.c',
   'read/candidate_ranges.c',
@@ -44,4 +45,4 @@ store_sources = files(
   'write/windows.c',
   'write/writer.c',
 )
-store_uses = [trace_dep, sqlite_dep]
+store_uses = [trace_dep, sqlite_dep, yajl_dep]

@@ -41,15 +41,21 @@ static void track_free(void *data) {
     g_free(track);
 }
 
+static void start_window(struct builder *builder) {
+    builder->summary = summary_new_outlined();
+    builder->summary->extract = builder->extract;
+    builder->window_number++;
+}
+
 struct builder *builder_new(void) {
     struct builder *builder = g_new0(struct builder, 1);
     builder->tracks = map_new(track_free);
     builder->site_ids = map_new(NULL);
     builder->writer = chunk_writer_new();
     builder->extract = extract_new();
-    builder->summary = summary_new_outlined();
+    start_window(builder);
     builder->batch = batch_new();
-    builder->chunk_number = builder->window_number = 1;
+    builder->chunk_number = 1;
     return builder;
 }
 
@@ -210,12 +216,13 @@ void builder_end_track(struct builder *builder, struct track *track, int64_t tim
 }
 
 static void finish_chunk(struct builder *builder) {
-    builder->window_events += chunk_writer_events(builder->writer);
+    size_t events = chunk_writer_events(builder->writer);
+    builder->window_events += events;
     struct chunk *chunk = chunk_writer_finish(builder->writer);
     builder->chunk_number++;
     if (!chunk)
         return;
-    chunk->extract = extract_take_rarest(builder->extract, chunk->blob.length);
+    chunk->extract = extract_take_rarest(builder->extract, chunk->blob.length, events);
     g_ptr_array_add(builder->batch->chunks, chunk);
     builder->batch->last_time = MAX(builder->batch->last_time, chunk->extent.end);
     if (!builder->window_start)
@@ -301,24 +308,41 @@ static void index_event(struct builder *builder, const struct track *track,
         builder_count_mistake(builder, event->site, MISTAKE_UNBALANCED_PAUSE);
 }
 
+char *builder_mend_text(struct builder *builder, struct event *event) {
+    if (!event->text_length || event_kinds[event->type].has_binary_text ||
+        g_utf8_validate_len(event->text, event->text_length, NULL))
+        return NULL;
+    char *mended = g_utf8_make_valid(event->text, event->text_length);
+    event->text = mended;
+    event->text_length = (uint32_t)strlen(mended);
+    builder_count_mistake(builder, event->site, MISTAKE_INVALID_UTF8);
+    return mended;
+}
+
+static uint32_t notes_dropped(const struct zone_tracker *zone_tracker, const struct event *event) {
+    const struct zone_extras *extras =
+        event_kinds[event->type].role == ROLE_ZONE_NOTE && event->b < zone_tracker->depth
+            ? zone_tracker->zones[event->b + 1].extras
+            : NULL;
+    return extras ? extras->n_dropped : 0;
+}
+
 bool builder_add(struct builder *builder, struct track *track, const struct event *given) {
     prepare_track(builder, track);
     struct event event = *given;
     int64_t time_before = track->zone_tracker.time;
     event.time = CLAMP(event.time, time_before, TRACE_MAX_TIME);
-    g_autofree char *mended = NULL;
-    if (event.text_length && !event_kinds[event.type].has_binary_text &&
-        !g_utf8_validate_len(event.text, event.text_length, NULL)) {
-        event.text = mended = g_utf8_make_valid(event.text, event.text_length);
-        event.text_length = (uint32_t)strlen(mended);
-        builder_count_mistake(builder, event.site, MISTAKE_INVALID_UTF8);
-    }
+    g_autofree char *mended = builder_mend_text(builder, &event);
     index_event(builder, track, &event);
+    uint32_t dropped_before = notes_dropped(&track->zone_tracker, &event);
     struct zone ended;
     if (summary_add_event(builder->summary, &track->zone_tracker, &event, &ended) < 0) {
         track->zone_tracker.time = time_before;
         return false;
     }
+    if (notes_dropped(&track->zone_tracker, &event) != dropped_before)
+        builder_count_mistake(builder, track->zone_tracker.zones[event.b + 1].site,
+                              MISTAKE_TOO_MANY_NOTES);
     segment_write_event(track->segment, &event);
     extract_offer(builder->extract, track->id, &track->zone_tracker, &event);
     return true;
@@ -348,8 +372,8 @@ struct batch *builder_take_batch(struct builder *builder, bool closes_window) {
     builder->memory = (struct builder_memory){.window = summary_bytes(builder->summary)};
     if (builder->window_events > 0 && (closes_window || window_is_due(builder))) {
         summary_seal(batch->window = builder->summary);
-        builder->summary = summary_new_outlined();
-        builder->window_number++;
+        batch->window->extract = NULL;
+        start_window(builder);
         builder->window_events = builder->memory.window = 0;
         builder->window_start = 0;
     }

@@ -62,6 +62,9 @@ const struct zone_tracker *track_zone_tracker(const struct track *track);
 bool builder_add_steps(struct builder *builder, struct track *track,
                        const struct zone_steps *steps);
 bool builder_add(struct builder *builder, struct track *track, const struct event *event);
+/* Makes the event's text valid UTF-8, as builder_add() does. The caller frees the result, which is
+ * the new text, or NULL if none was needed. */
+char *builder_mend_text(struct builder *builder, struct event *event);
 /* The zone at @depth of @track, if it began by @time, has ended on another thread. Returns false if
  * it is not there, perhaps because its begin has not been added yet. */
 bool builder_mark_moved(struct builder *builder, uint32_t track, uint32_t depth, uint32_t site,

@@ -38,9 +38,9 @@ static inline uint8_t chunk_pack_delta(struct bytes *gaps, int64_t delta) {
 /* What the store indexes a chunk by. */
 struct chunk_extent {
     int64_t start, end;
-    int64_t reach; /* the earliest start of a zone or span that ends in it */
-    uint64_t types;
-    int64_t zones; /* begun in it */
+    int64_t reach;  /* the earliest start of a zone or span that ends in it */
+    uint64_t types; /* with EVENT_ANNOTATED_END if event_has_extras() holds for some event */
+    int64_t zones;  /* begun in it */
 };
 
 struct chunk {

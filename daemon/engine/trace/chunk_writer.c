@@ -206,6 +206,7 @@ void segment_write_event(struct segment_writer *segment, const struct event *eve
         segment->lowest_depth = MIN(segment->lowest_depth, segment->depth);
     } else if (EVENT_BIT(event->type) & EVENT_BITS_WITH_DURATION) {
         writer->extent.reach = MIN(writer->extent.reach, event->time - event_duration(event));
+        writer->extent.types |= event_has_extras(event) ? EVENT_BIT(EVENT_ANNOTATED_END) : 0;
     }
 }
 

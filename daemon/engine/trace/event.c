@@ -13,11 +13,17 @@ const struct event_kind event_kinds[] = {
     [EVENT_END] = {ROLE_NESTING, EVENT_GROUP_ZONE, {{"end", "ended"}}},
     [EVENT_ABANDON] = {ROLE_NESTING, EVENT_GROUP_ZONE, {{"abandon", "abandoned"}}},
     [EVENT_MOVED] = {ROLE_NESTING},
-    [EVENT_LATE_END] = {ROLE_STANDALONE, EVENT_GROUP_ZONE, {{"end", "ended"}}},
+    [EVENT_LATE_END] = {ROLE_STANDALONE,
+                        EVENT_GROUP_ZONE,
+                        {{"end", "ended"}},
+                        .has_binary_text = true},
     [EVENT_SPAN_BEGIN] = {ROLE_STANDALONE,
                           EVENT_GROUP_SPAN,
                           {{"span_begin", "began span", "begin"}}},
-    [EVENT_SPAN_END] = {ROLE_STANDALONE, EVENT_GROUP_SPAN, {{"span_end", "ended span", "end"}}},
+    [EVENT_SPAN_END] = {ROLE_STANDALONE,
+                        EVENT_GROUP_SPAN,
+                        {{"span_end", "ended span", "end"}},
+                        .has_binary_text = true},
     [EVENT_ZONE_TEXT] = {ROLE_ZONE_NOTE},
     [EVENT_ZONE_VALUE] = {ROLE_ZONE_NOTE},
     [EVENT_ZONE_COLOR] = {ROLE_ZONE_NOTE},
@@ -68,6 +74,9 @@ const struct event_kind event_kinds[] = {
                      EVENT_GROUP_CRASH,
                      {{"crash", "crashed with"}},
                      .is_instant = true},
+    [EVENT_ZONE_ATTRIBUTE] = {ROLE_ZONE_NOTE},
+    [EVENT_SPAN_NOTE] = {ROLE_STANDALONE},
+    [EVENT_ANNOTATED_END] = {ROLE_STANDALONE, .has_binary_text = true},
 };
 static_assert(G_N_ELEMENTS(event_kinds) == EVENT_TYPES, "each type of event needs a row");
 
@@ -164,8 +173,9 @@ static const struct {
     [MISTAKE_FIBER_BUSY] = {"fiber_busy", "the fiber had not been left on another thread"},
     [MISTAKE_SURPLUS_FIBER_LEAVE] = {"surplus_fiber_leave", "no fiber had been entered"},
     [MISTAKE_TOO_MANY_FIBERS] = {"too_many_fibers", "too many fibers had zones open"},
-    [MISTAKE_NOTE_WITHOUT_ZONE] = {"note_without_zone",
-                                   "a text or value named a zone not open here"},
+    [MISTAKE_NOTE_WITHOUT_ZONE] =
+        {"note_without_zone",
+         "a text, value or attribute named no open span, or zone of its thread"},
     [MISTAKE_ABANDONED] = {"abandoned", "still open when an outer zone or its thread ended"},
     [MISTAKE_ENDED_ELSEWHERE] = {"ended_elsewhere",
                                  "ended out of order or on another thread; use a span or a fiber"},
@@ -180,6 +190,9 @@ static const struct {
                                 "a given time was before the thread's last event"},
     [MISTAKE_NAME_FOLDED] = {"name_folded",
                              "the quota of names was reached; put what varies in a zone's text"},
+    [MISTAKE_TOO_MANY_NOTES] =
+        {"too_many_notes",
+         "a zone or span keeps 128 attributes, 16 KiB of them, and 16 KiB of text"},
 };
 
 const char *mistake_name(unsigned mistake) {

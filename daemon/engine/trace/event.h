@@ -13,9 +13,11 @@ enum event_type {
     EVENT_ABANDON, /* ends the innermost zone, whose own end did not come in time */
     /* Removes the innermost zone; an EVENT_LATE_END on another track has its duration. */
     EVENT_MOVED,
-    EVENT_LATE_END,   /* a: whole duration; b: the part counted at EVENT_ABANDON; flags: late_end */
+    /* a: whole duration; b: the part counted at EVENT_ABANDON; flags: late_end; text: any extras,
+     * from zone_extras_save() */
+    EVENT_LATE_END,
     EVENT_SPAN_BEGIN, /* a: id */
-    EVENT_SPAN_END,   /* a: id; b: duration */
+    EVENT_SPAN_END,   /* a: id; b: duration; text: any extras, as for EVENT_LATE_END */
     EVENT_ZONE_TEXT,  /* these four: b: the zone's depth */
     EVENT_ZONE_VALUE, /* a */
     EVENT_ZONE_COLOR, /* a */
@@ -40,6 +42,11 @@ enum event_type {
     EVENT_SAMPLE,    /* a: the CPU time that it stands for; b, text: see stack_frames.h */
     EVENT_SCHEDULE,  /* flags: the thread's cpu_state from now on; a: the CPU */
     EVENT_CRASH, /* flags: the signal, which the site is named after; a: address; b: see crash.h */
+    /* The site's name is the key; flags: note_type; a or text: the value; b: the zone's depth. */
+    EVENT_ZONE_ATTRIBUTE,
+    /* The same for a span, whose id is b. Only a span that is left open needs these. */
+    EVENT_SPAN_NOTE,
+    EVENT_ANNOTATED_END, /* only in an extract; see extract.h */
     EVENT_TYPES,
 };
 
@@ -148,7 +155,7 @@ extern const struct event_kind event_kinds[];
 #define EVENT_BITS_PAIRED                                                                          \
     (EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BIT(EVENT_SPAN_END) | EVENT_BIT(EVENT_FRAME) |            \
      EVENT_BIT(EVENT_ALLOC) | EVENT_BIT(EVENT_FREE) | EVENT_BIT(EVENT_LOCK) |                      \
-     EVENT_BIT(EVENT_FLOW) | EVENT_BITS_FIBERS)
+     EVENT_BIT(EVENT_FLOW) | EVENT_BITS_FIBERS | EVENT_BIT(EVENT_SPAN_NOTE))
 
 /* LATE_ALLOWED is LATE_AFTER_ABANDON for a zone that was meant to outlive its parent, which is no
  * mistake. That zone's EVENT_ABANDON has the same flags. */
@@ -159,6 +166,15 @@ enum lock_step { LOCK_WAITING, LOCK_ACQUIRED, LOCK_FAILED, LOCK_RELEASED, LOCK_S
 enum cpu_state { CPU_UNKNOWN, CPU_RUNNING, CPU_BLOCKED, CPU_PREEMPTED, CPU_STATES };
 enum { SEVERITY_INFO = 2, SEVERITY_WARNING = 3, SEVERITY_FATAL = 5 };
 enum { PLOT_IS_DOUBLE = 1 };
+/* The types of attribute. The last two are a span's text and its value, which have no key. */
+enum note_type {
+    ATTRIBUTE_INTEGER,
+    ATTRIBUTE_DOUBLE,
+    ATTRIBUTE_STRING,
+    ATTRIBUTE_BOOLEAN,
+    SPAN_TEXT = 16,
+    SPAN_VALUE,
+};
 #define FREE_WHOLE_POOL UINT64_MAX /* as the address of an EVENT_FREE */
 /* A zone's stack is one 32-bit word: this bit and a stack's number. From older programs it is a
  * list of 32-bit sites, innermost first. */
@@ -197,6 +213,7 @@ enum mistake {
     MISTAKE_UNBALANCED_FRAME,
     MISTAKE_TIME_BACKWARDS,
     MISTAKE_NAME_FOLDED,
+    MISTAKE_TOO_MANY_NOTES,
     MISTAKES,
 };
 
@@ -231,6 +248,10 @@ struct event {
 static inline int64_t event_duration(const struct event *event) {
     uint64_t duration = event->type == EVENT_SPAN_END ? event->b : event->a;
     return duration < (uint64_t)event->time ? (int64_t)duration : event->time;
+}
+
+static inline bool event_has_extras(const struct event *event) {
+    return event->text_length && EVENT_BIT(event->type) & EVENT_BITS_WITH_DURATION;
 }
 
 /* Begins and ends in bulk, which is how most events arrive. A site of 0 is an end. */

@@ -6,6 +6,11 @@
 enum { CHUNK_SHARE = 24 };
 /* Estimates of stored sizes. A type that passes MAX_TYPE_BYTES is no longer collected. */
 enum { EMPTY_BYTES = 100, EVENT_BYTES = 6, MAX_TYPE_BYTES = 4096 };
+/* Annotated ends are kept if they take at most a byte, before compression, for each event of the
+ * chunk. Where there are more, or the chunk is small, reading the chunk costs little extra. */
+enum { ANNOTATED_END_BYTES = 16, MAX_ANNOTATED_BYTES = 128 << 10, MIN_CHUNK_EVENTS = 4096 };
+/* An annotated end's flags have the true end's type, and below that its flags. */
+enum { TRUE_TYPE_SHIFT = 2 };
 
 struct kept_event {
     struct event event;
@@ -15,7 +20,7 @@ struct kept_event {
 
 struct extract {
     GArray *events;
-    struct bytes content;
+    struct bytes content, saved_extras;
     size_t bytes[EVENT_TYPES]; /* estimates, of all that were offered */
 };
 
@@ -30,6 +35,7 @@ void extract_free(struct extract *extract) {
         return;
     g_array_unref(extract->events);
     bytes_clear(&extract->content);
+    bytes_clear(&extract->saved_extras);
     g_free(extract);
 }
 
@@ -101,21 +107,79 @@ struct chunk *extract_take(struct extract *extract, uint64_t types) {
     /* The memory goes too, since a daemon has an extract for each process. */
     g_free(g_array_steal(extract->events, NULL));
     bytes_clear(&extract->content);
+    bytes_clear(&extract->saved_extras);
     memset(extract->bytes, 0, sizeof(extract->bytes));
     return chunk;
 }
 
-void extract_offer(struct extract *extract, uint32_t track, const struct zone_tracker *around,
-                   const struct event *event) {
+static void offer(struct extract *extract, uint32_t track, const struct zone_tracker *around,
+                  const struct event *event) {
+    bool is_annotated_end = event->type == EVENT_ANNOTATED_END;
     size_t *bytes = &extract->bytes[event->type];
-    *bytes +=
-        around->depth > EXTRACT_MAX_DEPTH ? MAX_TYPE_BYTES + 1 : EVENT_BYTES + event->text_length;
-    if (*bytes > MAX_TYPE_BYTES || event_kinds[event->type].role != ROLE_STANDALONE)
+    size_t limit = is_annotated_end ? MAX_ANNOTATED_BYTES : MAX_TYPE_BYTES;
+    *bytes += around->depth > EXTRACT_MAX_DEPTH
+                  ? limit + 1
+                  : (is_annotated_end ? ANNOTATED_END_BYTES : EVENT_BYTES) + event->text_length;
+    if (*bytes > limit || event_kinds[event->type].role != ROLE_STANDALONE)
         return;
     uint32_t zones[EXTRACT_MAX_DEPTH];
     for (uint32_t depth = 0; depth < around->depth; depth++)
         zones[depth] = around->zones[depth + 1].site;
     extract_add(extract, track, zones, around->depth, event);
+}
+
+static void offer_annotated_end(struct extract *extract, uint32_t track,
+                                const struct zone_tracker *around, struct event end) {
+    end.flags = (uint8_t)(end.type << TRUE_TYPE_SHIFT | end.flags % (1 << TRUE_TYPE_SHIFT));
+    end.type = EVENT_ANNOTATED_END;
+    offer(extract, track, around, &end);
+}
+
+void extract_offer(struct extract *extract, uint32_t track, const struct zone_tracker *around,
+                   const struct event *event) {
+    offer(extract, track, around, event);
+    if (event_has_extras(event))
+        offer_annotated_end(extract, track, around, *event);
+}
+
+void extract_offer_zone(struct extract *extract, uint32_t track, const struct zone_tracker *around,
+                        const struct event *end, const struct zone *zone) {
+    if (end->type == EVENT_MOVED || extract->bytes[EVENT_ANNOTATED_END] > MAX_ANNOTATED_BYTES)
+        return;
+    struct bytes *saved = &extract->saved_extras;
+    saved->length = 0;
+    zone_extras_save(zone->extras, saved);
+    offer_annotated_end(extract, track, around,
+                        (struct event){end->time, end->type, end->flags, zone->site,
+                                       .a = (uint64_t)(zone->running - zone->self),
+                                       .b = (uint64_t)(zone->end - zone->start),
+                                       .text = (const char *)saved->data,
+                                       .text_length = (uint32_t)saved->length});
+}
+
+bool extract_read_annotated_end(struct event *event, uint32_t depth, struct zone *zone,
+                                struct zone_extras *extras) {
+    event->type = event->flags >> TRUE_TYPE_SHIFT;
+    event->flags %= 1 << TRUE_TYPE_SHIFT;
+    if (EVENT_BIT(event->type) & EVENT_BITS_WITH_DURATION)
+        return true;
+    struct reader in = reader_of(event->text, event->text_length);
+    *extras = zone_extras_view(&in);
+    if (in.broken || !(EVENT_BIT(event->type) & EVENT_BITS_ZONE_ENDS) ||
+        event->b > (uint64_t)event->time)
+        return false;
+    int64_t duration = (int64_t)event->b - extras->paused, running = duration - extras->suspended;
+    *zone = (struct zone){.site = event->site,
+                          .depth = depth,
+                          .state = event->type == EVENT_END ? ZONE_CLOSED : ZONE_ABANDONED,
+                          .start = event->time - (int64_t)event->b,
+                          .end = event->time,
+                          .duration = duration,
+                          .running = running,
+                          .self = running - (int64_t)event->a,
+                          .extras = extras};
+    *event = (struct event){event->time, event->type, event->flags};
+    return true;
 }
 
 /* Returns EVENT_TYPES if no type is left that was collected whole. */
@@ -129,12 +193,20 @@ static unsigned rarest_type(const struct extract *extract, uint64_t taken) {
     return rarest;
 }
 
-struct chunk *extract_take_rarest(struct extract *extract, size_t chunk_bytes) {
+struct chunk *extract_take_rarest(struct extract *extract, size_t chunk_bytes,
+                                  size_t chunk_events) {
     size_t room = chunk_bytes / CHUNK_SHARE, bytes = EMPTY_BYTES;
     uint64_t types = 0;
-    for (unsigned type; (type = rarest_type(extract, types)) < EVENT_TYPES &&
-                        (bytes += extract->bytes[type]) <= room;)
+    for (unsigned type;
+         (type = rarest_type(extract, types | EVENT_BIT(EVENT_ANNOTATED_END))) < EVENT_TYPES &&
+         (bytes += extract->bytes[type]) <= room;)
         types |= EVENT_BIT(type);
+    size_t annotated_bytes = extract->bytes[EVENT_ANNOTATED_END];
+    if (annotated_bytes && chunk_events >= MIN_CHUNK_EVENTS &&
+        annotated_bytes <= MIN(chunk_events, (size_t)MAX_ANNOTATED_BYTES)) {
+        types |= EVENT_BIT(EVENT_ANNOTATED_END);
+        room += EMPTY_BYTES + annotated_bytes;
+    }
     struct chunk *chunk = extract_take(extract, types);
     /* The estimate leaves out the zones around the events. */
     if (chunk && chunk->blob.length > 2 * room)

@@ -18,6 +18,7 @@ trace_sources = files(
   'summary.c',
   'summary_codec.c',
   'value_outline.c',
+  'zone_extras.c',
   'zone_outline.c',
   'zone_tracker.c',
 )

@@ -28,6 +28,19 @@ bool replay_steps(struct segment *segment, struct zone_tracker *zone_tracker, in
     return true;
 }
 
+bool replay_inner_steps(struct segment *segment, struct zone_tracker *zone_tracker, int64_t until) {
+    struct reader *tags = &segment->columns[COLUMN_TAGS];
+    const uint8_t *end = tags->end, *at = tags->at;
+    for (int depth = 0; at < end && *at <= segment->last_tag && (depth += *at ? 1 : -1) >= 0;)
+        at++;
+    if (at == tags->at)
+        return true;
+    tags->end = at;
+    bool is_intact = replay_steps(segment, zone_tracker, until);
+    tags->end = end;
+    return is_intact;
+}
+
 bool replay_segment(struct segment *segment, struct zone_tracker *zone_tracker,
                     struct summary *summary, int64_t since, int64_t until) {
     if (!segment_start(segment, zone_tracker))

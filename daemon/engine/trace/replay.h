@@ -15,3 +15,5 @@ bool replay_chunk(struct chunk_reader *reader, struct summary *summary, int64_t 
                   int64_t until);
 /* Applies the plain begins and ends that come next, up to @until. */
 bool replay_steps(struct segment *segment, struct zone_tracker *zone_tracker, int64_t until);
+/* The same, but it stops before the end of a zone that is already open. */
+bool replay_inner_steps(struct segment *segment, struct zone_tracker *zone_tracker, int64_t until);

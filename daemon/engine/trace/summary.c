@@ -1,6 +1,7 @@
 #include "trace/summary.h"
 
 #include "base/map.h"
+#include "trace/extract.h"
 #include "trace/zone_outline.h"
 
 #include <assert.h>
@@ -164,6 +165,9 @@ int summary_add_event(struct summary *summary, struct zone_tracker *zone_tracker
     struct open_zone *top = &zone_tracker->zones[zone_tracker->depth];
     if (result > 0 && summary->outline)
         zone_outline_add(summary->outline, track_of(summary, zone_tracker), ended);
+    if (result > 0 && zone_is_annotated(ended->extras) && summary->extract)
+        extract_offer_zone(summary->extract, track_of(summary, zone_tracker), zone_tracker, event,
+                           ended);
     if (result > 0)
         add_zone(summary, ended);
     else if (result == 0 && event->type == EVENT_BEGIN)

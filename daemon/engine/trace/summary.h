@@ -51,6 +51,7 @@ struct summary {
     uint32_t slot_mask;
     GHashTable *site_stats;  /* by track and site */
     struct outline *outline; /* of the zones that events have ended; or NULL */
+    struct extract *extract; /* borrowed, and offered the annotated zones that end; or NULL */
 };
 
 struct summary *summary_new(void);

@@ -1,13 +1,5 @@
 #include "trace/zone_tracker.h"
 
-static void extras_free(struct zone_extras *extras) {
-    if (extras) {
-        bytes_clear(&extras->text);
-        bytes_clear(&extras->call_stack);
-        g_free(extras);
-    }
-}
-
 static struct zone_extras *extras_of(struct open_zone *open_zone) {
     if (!open_zone->extras)
         open_zone->extras = g_new0(struct zone_extras, 1);
@@ -20,8 +12,8 @@ void zone_tracker_init(struct zone_tracker *zone_tracker) {
 
 void zone_tracker_clear(struct zone_tracker *zone_tracker) {
     for (uint32_t depth = 1; depth <= zone_tracker->depth; depth++)
-        extras_free(zone_tracker->zones[depth].extras);
-    extras_free(zone_tracker->last_extras);
+        zone_extras_free(zone_tracker->zones[depth].extras);
+    zone_extras_free(zone_tracker->last_extras);
     g_free(zone_tracker->zones);
     *zone_tracker = (struct zone_tracker){0};
 }
@@ -33,10 +25,6 @@ void zone_tracker_reserve(struct zone_tracker *zone_tracker, uint32_t more) {
     zone_tracker->zones = g_renew(struct open_zone, zone_tracker->zones, zone_tracker->capacity);
 }
 
-static size_t extras_bytes(const struct zone_extras *extras) {
-    return extras ? sizeof(*extras) + extras->text.capacity + extras->call_stack.capacity : 0;
-}
-
 size_t zone_tracker_trim(struct zone_tracker *zone_tracker) {
     enum { SPARE_FRAMES = 32 };
     if (zone_tracker->capacity > 4 * (zone_tracker->depth + SPARE_FRAMES)) {
@@ -44,10 +32,10 @@ size_t zone_tracker_trim(struct zone_tracker *zone_tracker) {
         zone_tracker->zones =
             g_renew(struct open_zone, zone_tracker->zones, zone_tracker->capacity);
     }
-    extras_free(g_steal_pointer(&zone_tracker->last_extras));
+    zone_extras_free(g_steal_pointer(&zone_tracker->last_extras));
     size_t bytes = zone_tracker->capacity * sizeof(struct open_zone);
     for (uint32_t depth = 1; depth <= zone_tracker->depth; depth++)
-        bytes += extras_bytes(zone_tracker->zones[depth].extras);
+        bytes += zone_extras_bytes(zone_tracker->zones[depth].extras);
     return bytes;
 }
 
@@ -109,7 +97,7 @@ static int end_zone(struct zone_tracker *zone_tracker, const struct event *event
                                                   : ZONE_ENDED_ELSEWHERE;
     struct open_zone *open_zone = &zone_tracker->zones[zone_tracker->depth--];
     if (open_zone->extras) {
-        extras_free(zone_tracker->last_extras);
+        zone_extras_free(zone_tracker->last_extras);
         zone_tracker->last_extras = open_zone->extras;
     }
     open_zone[-1].children += event->type == EVENT_MOVED ? open_zone->children : ended->running;
@@ -129,20 +117,7 @@ static int end_zone(struct zone_tracker *zone_tracker, const struct event *event
 static int note_zone(struct zone_tracker *zone_tracker, const struct event *event) {
     if (event->b >= zone_tracker->depth)
         return -1;
-    struct zone_extras *extras = extras_of(&zone_tracker->zones[event->b + 1]);
-    if (event->type == EVENT_ZONE_VALUE) {
-        extras->value = (int64_t)event->a;
-        extras->has_value = true;
-    } else if (event->type == EVENT_ZONE_COLOR) {
-        extras->color = (uint32_t)event->a;
-    } else if (event->type == EVENT_ZONE_STACK) {
-        extras->call_stack.length = 0;
-        bytes_add(&extras->call_stack, event->text, event->text_length & ~3U);
-    } else if (extras->text.length + event->text_length < ZONE_MAX_TEXT) {
-        if (extras->text.length)
-            bytes_add_byte(&extras->text, '\n');
-        bytes_add(&extras->text, event->text, event->text_length);
-    }
+    zone_extras_apply(extras_of(&zone_tracker->zones[event->b + 1]), event);
     return 0;
 }
 
@@ -198,6 +173,7 @@ int zone_tracker_apply(struct zone_tracker *zone_tracker, const struct event *ev
     case EVENT_ZONE_VALUE:
     case EVENT_ZONE_COLOR:
     case EVENT_ZONE_STACK:
+    case EVENT_ZONE_ATTRIBUTE:
         return note_zone(zone_tracker, event);
     case EVENT_FIBER_ENTER:
     case EVENT_FIBER_LEAVE:
@@ -258,33 +234,6 @@ void zone_tracker_mark_moved(struct zone_tracker *zone_tracker, uint32_t depth) 
     extras_of(&zone_tracker->zones[depth + 1])->moved = true;
 }
 
-static void extras_save(const struct zone_extras *extras, struct bytes *out) {
-    bytes_add_unsigned(out,
-                       extras->has_value | extras->moved << 1 | extras->parent_was_paused << 2);
-    bytes_add_signed(out, extras->self_in_pause);
-    bytes_add_signed(out, extras->paused);
-    bytes_add_signed(out, extras->suspended);
-    bytes_add_signed(out, extras->value);
-    bytes_add_unsigned(out, extras->color);
-    bytes_add_sized(out, extras->text.data, extras->text.length);
-    bytes_add_sized(out, extras->call_stack.data, extras->call_stack.length);
-}
-
-static void extras_load(struct zone_extras *extras, struct reader *in) {
-    uint64_t flags = reader_unsigned(in);
-    extras->has_value = flags & 1;
-    extras->moved = flags & 2;
-    extras->parent_was_paused = flags & 4;
-    extras->self_in_pause = reader_signed(in);
-    extras->paused = reader_signed(in);
-    extras->suspended = reader_signed(in);
-    extras->value = reader_signed(in);
-    extras->color = (uint32_t)reader_unsigned(in);
-    struct reader text = reader_sized(in), call_stack = reader_sized(in);
-    bytes_add(&extras->text, text.at, reader_left(&text));
-    bytes_add(&extras->call_stack, call_stack.at, reader_left(&call_stack) & ~(size_t)3);
-}
-
 void zone_tracker_save(const struct zone_tracker *zone_tracker, struct bytes *out) {
     bytes_add_unsigned(out, (uint64_t)zone_tracker->time);
     bytes_add_unsigned(out, (uint64_t)zone_tracker->depth << 2 | zone_tracker->suspended << 1 |
@@ -300,7 +249,7 @@ void zone_tracker_save(const struct zone_tracker *zone_tracker, struct bytes *ou
         bytes_add_unsigned(out, (uint64_t)(zone_tracker->time - open_zone->start));
         bytes_add_signed(out, open_zone->children);
         if (open_zone->extras)
-            extras_save(open_zone->extras, out);
+            zone_extras_save(open_zone->extras, out);
     }
 }
 
@@ -322,8 +271,10 @@ bool zone_tracker_load(struct zone_tracker *zone_tracker, struct reader *in) {
         open_zone->start =
             zone_tracker->time - (int64_t)reader_at_most(in, (uint64_t)zone_tracker->time);
         open_zone->children = reader_signed(in);
-        if (site & 1)
-            extras_load(extras_of(open_zone), in);
+        if (site & 1) {
+            struct zone_extras view = zone_extras_view(in);
+            open_zone->extras = zone_extras_copy(&view);
+        }
     }
     return !in->broken;
 }

@@ -3,21 +3,7 @@
  */
 #pragma once
 
-#include "base/bytes.h"
-#include "trace/event.h"
-
-enum { ZONE_MAX_TEXT = 16 << 10 };
-
-/* Details that few zones have, kept apart so that the others stay small. */
-struct zone_extras {
-    int64_t paused, suspended;
-    int64_t self_in_pause; /* its self time, if it was opened during a pause */
-    int64_t value;
-    uint32_t color;
-    bool has_value, moved, parent_was_paused;
-    struct bytes text;       /* each text on a line of its own */
-    struct bytes call_stack; /* 32-bit sites */
-};
+#include "trace/zone_extras.h"
 
 struct open_zone {
     int64_t start;

@@ -12,6 +12,9 @@ static_assert((int)ARENA_LOSS_KINDS == (int)LOSS_SAMPLES &&
               "losses are passed on by number");
 static_assert((int)RECORD_NOTE_WITHOUT_ZONE == (int)MISTAKE_NOTE_WITHOUT_ZONE, "so are mistakes");
 static_assert((int)RECORD_CRASH_OVERFLOW == (int)CRASH_IS_OVERFLOW, "and so is an overflow");
+static_assert((int)RECORD_BOOLEAN == (int)ATTRIBUTE_BOOLEAN &&
+                  (int)RECORD_SPAN_VALUE == (int)SPAN_VALUE,
+              "and the types of notes");
 
 /* Fibers have no id from the kernel; theirs start above any that it gives. */
 enum { FIRST_FIBER_TID = 1 << 24 };
@@ -124,11 +127,18 @@ static int read_steps(const struct record_decoder *reading, const uint64_t *word
     return failure < 0 ? failure : (int)steps.count;
 }
 
+/* For an EVENT_ABANDON or an EVENT_MOVED. */
+static int leave_zone(const struct record_decoder *reading, const struct event *event) {
+    if (reading->track)
+        note_joiner_leave_zone(&reading->ring_reader->notes, track_zone_tracker(reading->track));
+    return add_event(reading, event);
+}
+
 static int abandon_to(const struct record_decoder *reading, uint64_t depth, int64_t time,
                       uint8_t flags) {
     while (reading->track && track_zone_tracker(reading->track)->depth > depth)
-        TRY(add_event(reading,
-                      &(struct event){.time = time, .type = EVENT_ABANDON, .flags = flags}));
+        TRY(leave_zone(reading,
+                       &(struct event){.time = time, .type = EVENT_ABANDON, .flags = flags}));
     return 0;
 }
 
@@ -180,7 +190,7 @@ static int enter_fiber(struct record_decoder *reading, const struct record *reco
         return broken(reading, "a fiber was entered where none can be");
     struct fiber_slot *slot = map_ensure(reading->ring_reader->fibers, number, sizeof(*slot));
     if (slot->next_turn != record->a >> 32 || slot->entered)
-        return RECORD_DECODER_WAIT_FOR_FIBER;
+        return RECORD_DECODER_WAIT;
     int site;
     TRY(site = find_site(reading, record->id));
     int64_t time = time_of_record(reading, record->ticks);
@@ -229,12 +239,19 @@ static int leave_fiber(struct record_decoder *reading, int64_t time) {
                : add_event(reading, &hidden);
 }
 
+/* For events that belong to the thread, whichever fiber or timeline it is in. */
+static struct record_decoder on_its_thread(const struct record_decoder *reading) {
+    struct record_decoder on_thread = *reading;
+    uint32_t thread = reading->ring->thread;
+    if (reading->ring->fiber)
+        on_thread.track = thread ? builder_track(reading->ring_reader->builder, thread) : NULL;
+    return on_thread;
+}
+
 static int add_losses(const struct record_decoder *reading, const struct record *record) {
     struct ring_reader *ring_reader = reading->ring_reader;
     uint64_t counts[ARENA_LOSS_KINDS];
-    struct record_decoder on_thread = *reading;
-    on_thread.track =
-        reading->ring->thread ? builder_track(ring_reader->builder, reading->ring->thread) : NULL;
+    struct record_decoder on_thread = on_its_thread(reading);
     if (record->text.length != sizeof(counts))
         return broken(reading, "a loss record has the wrong length");
     memcpy(counts, record->text.bytes, sizeof(counts));
@@ -255,6 +272,29 @@ static int add_losses(const struct record_decoder *reading, const struct record 
     return 0;
 }
 
+/* The zone of a RECORD_LATE_END, if its own track still has it. */
+static const struct open_zone *find_open_zone(const struct record_decoder *reading,
+                                              const struct record *record, int64_t start) {
+    const struct track *owner = builder_track(reading->ring_reader->builder, (uint32_t)record->b);
+    const struct zone_tracker *zones = owner ? track_zone_tracker(owner) : NULL;
+    uint64_t depth = (record->b >> 32) + 1;
+    return zones && depth <= zones->depth && zones->zones[depth].start == start
+               ? &zones->zones[depth]
+               : NULL;
+}
+
+/* Whether the ring that holds the zone of a RECORD_LATE_END may have notes for it still unread. */
+static bool owner_is_behind(const struct record_decoder *reading, const struct record *record) {
+    const struct ring_reader *ring_reader = reading->ring_reader;
+    uint32_t owner = (uint32_t)record->b;
+    int64_t time = ring_reader_time(ring_reader, record->ticks);
+    ARRAY_FOR_EACH(const struct ring_cursor, ring, ring_reader->rings)
+        if (ring != reading->ring && ring->position < ring->goal && ring->last_time < time &&
+            (ring->thread == owner || !ring->thread || ring->fiber == owner))
+            return true;
+    return false;
+}
+
 static int add_late_end(const struct record_decoder *reading, const struct record *record,
                         struct event *event) {
     struct ring_reader *ring_reader = reading->ring_reader;
@@ -271,6 +311,8 @@ static int add_late_end(const struct record_decoder *reading, const struct recor
                                event->time, false};
     if (still_open && ring_reader->moved->len < ARENA_MAX_DEPTH)
         g_array_append_val(ring_reader->moved, moved);
+    note_joiner_end_late(&ring_reader->notes, event, start,
+                         still_open ? find_open_zone(reading, record, start) : NULL);
     return add_event(reading, event);
 }
 
@@ -342,13 +384,48 @@ static int add_at_given_time(const struct record_decoder *reading, struct event 
     return add_event(reading, event);
 }
 
+static int add_note(const struct record_decoder *reading, struct event event) {
+    /* No type of the store, or of most readers, holds such a number exactly. */
+    char digits[24];
+    if (event.flags == RECORD_UNSIGNED && event.a > INT64_MAX) {
+        event.text_length =
+            (uint32_t)g_snprintf(digits, sizeof(digits), "%" G_GUINT64_FORMAT, event.a);
+        event.text = digits;
+        event.flags = ATTRIBUTE_STRING;
+        event.a = 0;
+    } else if (event.flags == RECORD_UNSIGNED) {
+        event.flags = ATTRIBUTE_INTEGER;
+    }
+    if (event.type == EVENT_ZONE_ATTRIBUTE)
+        return add_event(reading, &event);
+    g_autofree char *mended = builder_mend_text(reading->ring_reader->builder, &event);
+    note_joiner_add_note(&reading->ring_reader->notes, &event);
+    struct record_decoder on_thread = on_its_thread(reading);
+    return add_event(&on_thread, &event);
+}
+
+static int add_span_end(const struct record_decoder *reading, const struct record *record,
+                        struct event event) {
+    struct ring_reader *ring_reader = reading->ring_reader;
+    int64_t missing = MIN(note_joiner_missing_at_end(&ring_reader->notes, record->a),
+                          RING_READER_MAX_LOSSES - ring_reader->losses);
+    event.b = (uint64_t)MAX(event.time - ring_reader_time(ring_reader, record->b), 0);
+    ring_reader->losses += missing;
+    if (missing)
+        TRY(add_event(reading,
+                      &(struct event){event.time, EVENT_LOSS, LOSS_OTHER, .a = (uint64_t)missing}));
+    note_joiner_end_span(&ring_reader->notes, ring_reader->builder, &event);
+    return add_event(reading, &event);
+}
+
 static int add_sited_event(const struct record_decoder *reading, const struct record *record,
                            enum event_type type) {
     int site;
     TRY(site = find_site(reading, record->id));
-    /* A zone's texts, values and colours have no time of their own, and take the time of the
+    /* A zone's notes have no time of their own, and take the time of the
      * track's last event. */
-    bool is_written_late = record->type == RECORD_MISTAKE || record->type == RECORD_LATE_END;
+    bool is_written_late = record->type == RECORD_MISTAKE || record->type == RECORD_LATE_END ||
+                           record->type == RECORD_SPAN_NOTE;
     struct event event = {.time = !record->ticks ? 0
                                   : is_written_late
                                       ? ring_reader_time(reading->ring_reader, record->ticks)
@@ -366,9 +443,11 @@ static int add_sited_event(const struct record_decoder *reading, const struct re
         return add_late_end(reading, record, &event);
     if (record->type == RECORD_ZONE_STACK)
         return add_zone_stack(reading, record, event);
-    take_stack(record, &event);
+    if (record->type == RECORD_ZONE_ATTRIBUTE || record->type == RECORD_SPAN_NOTE)
+        return add_note(reading, event);
     if (record->type == RECORD_SPAN_END)
-        event.b = (uint64_t)MAX(event.time - ring_reader_time(reading->ring_reader, record->b), 0);
+        return add_span_end(reading, record, event);
+    take_stack(record, &event);
     return add_event(reading, &event);
 }
 
@@ -387,7 +466,20 @@ static int add_tracing(const struct record_decoder *reading, const struct record
     return 0;
 }
 
+static bool waits_for_notes(const struct record_decoder *reading, const struct record *record) {
+    const struct note_joiner *notes = &reading->ring_reader->notes;
+    if (reading->ring->stops_waiting)
+        return reading->ring->stops_waiting = false;
+    if (record->type == RECORD_LATE_END)
+        return record->flags & RECORD_LATE_STILL_OPEN && owner_is_behind(reading, record);
+    return record->type == RECORD_SPAN_NOTE
+               ? note_joiner_missing_at_note(notes, record->b)
+               : record->type == RECORD_SPAN_END && note_joiner_missing_at_end(notes, record->a);
+}
+
 static int read_event(struct record_decoder *reading, const struct record *record) {
+    if (waits_for_notes(reading, record))
+        return RECORD_DECODER_WAIT;
     int site;
     /* With no default, the compiler finds a type that has no case. */
     switch ((enum record_type)record->type) {
@@ -433,6 +525,8 @@ static int read_event(struct record_decoder *reading, const struct record *recor
         SAME(ZONE_COLOR);
         SAME(ZONE_STACK);
         SAME(ZONE_NAME);
+        SAME(ZONE_ATTRIBUTE);
+        SAME(SPAN_NOTE);
         SAME(SPAN_BEGIN);
         SAME(SPAN_END);
         SAME(LATE_END);
@@ -464,9 +558,9 @@ static int read_word(struct record_decoder *reading, uint64_t word) {
     case RECORD_END_AT:
         return add_at_given_time(reading, &(struct event){.type = EVENT_END}, value);
     case RECORD_ABANDON:
-        return add_event(reading, &(struct event){.time = time, .type = EVENT_ABANDON});
+        return leave_zone(reading, &(struct event){.time = time, .type = EVENT_ABANDON});
     case RECORD_MOVED:
-        return add_event(reading, &(struct event){.time = time, .type = EVENT_MOVED});
+        return leave_zone(reading, &(struct event){.time = time, .type = EVENT_MOVED});
     case RECORD_FIBER_LEAVE:
         return leave_fiber(reading, time);
     case RECORD_THREAD_END:

@@ -3,7 +3,8 @@
 
 #include "ring/ring_reader.h"
 
-enum record_decoder_outcome { RECORD_DECODER_READ, RECORD_DECODER_WAIT_FOR_FIBER };
+/* A record may have to wait for one in another ring: a fiber's leave, or a span's note. */
+enum record_decoder_outcome { RECORD_DECODER_READ, RECORD_DECODER_WAIT };
 
 /* @words lie at the ring's position, within one block. Advances the position past what it reads,
  * and returns a record_decoder_outcome or -errno. */

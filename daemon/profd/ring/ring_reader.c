@@ -22,6 +22,7 @@ struct ring_reader *ring_reader_new(struct arena_view *view, struct builder *bui
         .moved = g_array_new(FALSE, FALSE, sizeof(struct moved_zone)),
     };
     site_map_init(&ring_reader->sites, view, builder);
+    note_joiner_init(&ring_reader->notes);
     return ring_reader;
 }
 
@@ -29,6 +30,7 @@ void ring_reader_free(struct ring_reader *ring_reader) {
     if (!ring_reader)
         return;
     site_map_clear(&ring_reader->sites);
+    note_joiner_clear(&ring_reader->notes);
     g_array_unref(ring_reader->rings);
     g_hash_table_unref(ring_reader->fibers);
     g_array_unref(ring_reader->moved);
@@ -86,7 +88,7 @@ static bool turn_is_over(const struct ring_reader *ring_reader, int64_t deadline
     return builder_batch_rows(ring_reader->builder) >= TURN_ROWS || clock_now() > deadline;
 }
 
-/* Returns the bytes read, which are fewer than were there if the ring must wait for a fiber. */
+/* Returns the bytes read, which are fewer than were there if the ring must wait for another. */
 static int64_t read_ring(struct ring_reader *ring_reader, struct ring_cursor *ring,
                          int64_t deadline, struct error *err) {
     uint64_t start = ring->position, words[ARENA_BLOCK_WORDS];
@@ -98,7 +100,7 @@ static int64_t read_ring(struct ring_reader *ring_reader, struct ring_cursor *ri
                              ring->block);
         int outcome;
         TRY(outcome = record_decoder_read(ring_reader, ring, words, bytes / 8, err));
-        if (outcome == RECORD_DECODER_WAIT_FOR_FIBER || turn_is_over(ring_reader, deadline))
+        if (outcome == RECORD_DECODER_WAIT || turn_is_over(ring_reader, deadline))
             break;
     }
     return (int64_t)(ring->position - start);
@@ -129,9 +131,20 @@ static struct process_cost cost_of(const struct arena_header *header) {
                                  atomic_load(&header->traces_functions)};
 }
 
+/* In a round without progress, every ring waits for a record in another. That was written before
+ * the waiting one, so a second look at the heads must find it. Only a note may never come. */
+static int end_stall(struct ring_reader *ring_reader, int idle_rounds, struct error *err) {
+    if (idle_rounds == 1)
+        return ring_reader_look(ring_reader, err);
+    if (idle_rounds == 2)
+        ARRAY_FOR_EACH(struct ring_cursor, ring, ring_reader->rings)
+            ring->stops_waiting = ring->position < ring->goal;
+    return idle_rounds > 2 ? error_set(err, -EINVAL, "a fiber was entered out of turn") : 0;
+}
+
 int ring_reader_read(struct ring_reader *ring_reader, uint64_t budget, struct error *err) {
     builder_set_cost(ring_reader->builder, cost_of(ring_reader->view->header));
-    bool looked_again = false;
+    int idle_rounds = 0;
     int64_t deadline = clock_now() + RING_READER_TURN_NS;
     for (uint64_t total = 0; total < budget && ring_reader_backlog(ring_reader) > 0;) {
         uint64_t before = total;
@@ -145,12 +158,8 @@ int ring_reader_read(struct ring_reader *ring_reader, uint64_t budget, struct er
             if (bytes > 0 && turn_is_over(ring_reader, deadline))
                 budget = total;
         }
-        /* No progress: every ring is waiting for another to leave a fiber. That leave was written
-         * before the waiting entry, so a second look at the heads must find it. */
-        if (total == before && looked_again)
-            return error_set(err, -EINVAL, "a fiber was entered out of turn");
-        if ((looked_again = total == before))
-            TRY(ring_reader_look(ring_reader, err));
+        idle_rounds = total == before ? idle_rounds + 1 : 0;
+        TRY(end_stall(ring_reader, idle_rounds, err));
     }
     mark_moved_zones(ring_reader);
     return 0;
@@ -223,6 +232,7 @@ void ring_reader_save(const struct ring_reader *ring_reader, struct bytes *out) 
         bytes_add_signed(&plain, fiber->entered);
     }
     compress_append(out, plain.data, plain.length, COMPRESS_REPEATS);
+    note_joiner_save(&ring_reader->notes, out);
 }
 
 bool ring_reader_load(struct ring_reader *ring_reader, struct reader saved) {
@@ -255,7 +265,7 @@ bool ring_reader_load(struct ring_reader *ring_reader, struct reader saved) {
         fiber->is_timeline = reader_unsigned(&in);
         fiber->entered = reader_signed(&in);
     }
-    return !in.broken;
+    return !in.broken && note_joiner_load(&ring_reader->notes, saved);
 }
 
 bool ring_reader_has_past(const struct ring_reader *ring_reader) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "ring/clock.h"
+#include "ring/note_joiner.h"
 #include "ring/site_map.h"
 
 /* A process's losses are counted up to this, since SQLite fails a sum that overflows. */
@@ -25,6 +26,7 @@ struct ring_cursor {
     uint64_t base_ticks, last_ticks;
     int64_t last_time; /* a later record with an earlier time counts as a clock step */
     uint64_t lost[ARENA_LOSS_KINDS]; /* the losses that RECORD_LOSS has reported */
+    bool stops_waiting;              /* for earlier notes; it holds for the next record only */
 };
 
 struct fiber_slot {
@@ -47,6 +49,7 @@ struct ring_reader {
     GArray *rings;      /* of struct ring_cursor */
     GHashTable *fibers; /* of struct fiber_slot, by slot */
     GArray *moved;      /* of struct moved_zone, to be marked when their own ring has been read */
+    struct note_joiner notes;
     uint32_t first_ring;
     int64_t clock_steps, losses;
     int crash_signal; /* of the first RECORD_CRASH, or 0 */

@@ -7,6 +7,7 @@ zones_deps = [profclient_dep, zones_support]
 instrumented = ['-finstrument-functions']
 
 executable('zones-script', 'script.c', 'sandbox.c', dependencies: zones_deps)
+executable('zones-attributes', 'attributes.c', 'sandbox.c', dependencies: zones_deps)
 foreach name : ['backwards', 'edges', 'hooks', 'host', 'mistakes', 'once', 'signals', 'stacks', 'token']
   executable('zones-' + name, name + '.c', dependencies: zones_deps)
 endforeach

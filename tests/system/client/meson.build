@@ -1,5 +1,6 @@
 test('client',
   executable('test-client',
+    'attributes.c',
     'budget.c', 'checks.c', 'clocks.c', 'endings.c', 'libraries.c', 'limits.c', 'locked.c',
     'mistakes.c', 'overload.c', 'plugins.c', 'processes.c', 'ring.c', 'sanitizers.c', 'stacks.c', 'switches.c',
     include_directories: root_inc,

@@ -27,7 +27,7 @@ uint64_t slice_kind_events(enum slice_kind kind) {
         [SLICE_FRAMES] = FRAME_EVENTS,
         [SLICE_PLOT] = EVENT_BIT(EVENT_PLOT),
         [SLICE_MEMORY] = HEAP_EVENTS,
-        [SLICE_SPANS] = SPAN_EVENTS,
+        [SLICE_SPANS] = SPAN_EVENTS & ~EVENT_BIT(EVENT_SPAN_NOTE),
         [SLICE_FIBER_RUNS] = EVENT_BITS_FIBERS,
         [SLICE_LOCKS] = LOCK_EVENTS,
         [SLICE_CPU] = EVENT_BIT(EVENT_SCHEDULE),

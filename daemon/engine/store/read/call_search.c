@@ -103,21 +103,15 @@ static bool is_better_candidate(const void *left, const void *right, const void 
 
 static void call_free(void *data) {
     struct call *call = data;
-    bytes_clear(&call->extras.text);
-    bytes_clear(&call->extras.call_stack);
+    zone_extras_free((struct zone_extras *)call->zone.extras);
     g_free(call);
 }
 
 static struct call *call_copy(const struct call *call) {
     struct call *copy = g_memdup2(call, sizeof(*call));
-    const struct zone_extras *extras = call->zone.extras;
-    if (!extras)
-        return copy;
-    copy->extras = *extras;
-    copy->extras.text = copy->extras.call_stack = (struct bytes){0};
-    bytes_add(&copy->extras.text, extras->text.data, extras->text.length);
-    bytes_add(&copy->extras.call_stack, extras->call_stack.data, extras->call_stack.length);
-    copy->zone.extras = &copy->extras;
+    copy->zone.extras = zone_extras_copy(call->zone.extras);
+    if (copy->zone.extras)
+        copy->extras = *copy->zone.extras;
     return copy;
 }
 

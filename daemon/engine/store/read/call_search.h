@@ -32,8 +32,8 @@ struct call {
     struct process *process;
     uint32_t track; /* a span's is the one that it ended on */
     bool is_span;   /* so is a zone that ended out of order, since it has no place in the nesting */
-    struct zone zone; /* its `extras` is NULL, or points to the copy below */
-    struct zone_extras extras;
+    struct zone zone;          /* it owns its `extras` */
+    struct zone_extras extras; /* a view of those, which is empty if they are NULL */
 };
 
 /* A search that any call passes. */

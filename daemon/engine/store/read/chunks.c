@@ -140,6 +140,24 @@ struct chunk_reader *chunks_open_extract(struct scan_status *status, const struc
     return rows_next_unless_torn(&row, &torn) ? chunk_reader_new(rows_blob(&row, 0), false) : NULL;
 }
 
+bool chunks_may_end_annotated(struct scan_status *status, int64_t id, uint64_t types,
+                              int64_t reach) {
+    if (types & (EVENT_BIT(EVENT_ZONE_TEXT) | EVENT_BIT(EVENT_ZONE_VALUE) |
+                 EVENT_BIT(EVENT_ZONE_ATTRIBUTE) | EVENT_BIT(EVENT_ANNOTATED_END)))
+        return true;
+    CLEANUP(chunk_reader_free) struct chunk_reader *directory = chunks_open(status, id, true);
+    bool may = !directory;
+    for (uint32_t i = 0; !may && i < directory->n_segments; i++) {
+        struct zone_tracker open;
+        zone_tracker_init(&open);
+        may = !segment_start(&directory->segments[i], &open);
+        for (uint32_t depth = open.depth; depth > 0 && open.zones[depth].start >= reach; depth--)
+            may |= zone_is_annotated(open.zones[depth].extras);
+        zone_tracker_clear(&open);
+    }
+    return may;
+}
+
 struct tracker_snapshot chunks_find_tracker_snapshot(struct database *database,
                                                      const struct scan_range *range,
                                                      uint64_t types) {

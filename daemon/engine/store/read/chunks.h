@@ -45,6 +45,10 @@ int64_t chunks_reach(const struct catalog *catalog, uint64_t types, int64_t time
 
 /* Returns NULL if the chunk is gone, or is damaged, which is noted in @status. */
 struct chunk_reader *chunks_open(struct scan_status *status, int64_t id, bool directory_only);
+/* Whether an annotated zone or span may end in the chunk, whose extent has @types and @reach. It
+ * decodes no events. */
+bool chunks_may_end_annotated(struct scan_status *status, int64_t id, uint64_t types,
+                              int64_t reach);
 /* The chunk's extract if it has all of the chunk's events of @types, or else NULL. */
 struct chunk_reader *chunks_open_extract(struct scan_status *status, const struct process *process,
                                          int64_t id, uint64_t types);

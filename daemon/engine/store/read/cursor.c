@@ -3,10 +3,12 @@
 #include "base/heap.h"
 #include "base/map.h"
 #include "store/read/chunks.h"
+#include "trace/extract.h"
 #include "trace/replay.h"
 
 /* As a tracker snapshot's chunk id: its events follow the true ones that have the same time. */
 #define AFTER_EVERY_CHUNK INT64_MAX
+#define ALL_ENDS (EVENT_BITS_ZONE_ENDS | EVENT_BITS_WITH_DURATION)
 
 struct open_chunk {
     struct chunk_reader *reader;
@@ -22,6 +24,8 @@ struct stream {
     struct open_chunk *chunk;
     int64_t since;
     bool has_only_frame_counts;
+    bool has_annotated_ends;   /* it is an extract, whose EVENT_ANNOTATED_END are the true ends */
+    struct zone_extras extras; /* a view of the event's, if it carries them */
 };
 
 struct cursor_range {
@@ -34,6 +38,7 @@ struct chunk_row {
     int64_t id, start, end;
     const struct scan_range *range;
     uint64_t types;
+    int64_t reach;
 };
 
 struct cursor {
@@ -179,10 +184,12 @@ static void read_page(struct cursor *cursor) {
             cursor->no_more_rows = true;
             return;
         }
-        struct chunk_row row = {rows_integer(&rows, 0), rows_integer(&rows, 1),
+        struct chunk_row row = {rows_integer(&rows, 0),
+                                rows_integer(&rows, 1),
                                 rows_integer(&rows, 3),
                                 map_get(cursor->unread, (uint64_t)rows_integer(&rows, 2)),
-                                (uint64_t)rows_integer(&rows, 5)};
+                                (uint64_t)rows_integer(&rows, 5),
+                                rows_integer(&rows, 4)};
         cursor->last_row = row;
         const struct scan_range *range = row.range;
         if (range && row.id > range->after_chunk && row.id <= range->process->last_chunk &&
@@ -234,6 +241,9 @@ static bool is_wanted(const struct cursor *cursor, const struct stream *stream) 
         return false;
     if (G_UNLIKELY(item->is_restored))
         return is_state(stream);
+    if (cursor->flags & CURSOR_ANNOTATED && EVENT_BIT(event->type) & ALL_ENDS &&
+        !zone_is_annotated(item->zone.extras))
+        return false;
     int64_t start = event->type == EVENT_END || event->type == EVENT_ABANDON ? item->zone.start
                     : EVENT_BIT(event->type) & EVENT_BITS_WITH_DURATION
                         ? event->time - event_duration(event)
@@ -248,6 +258,10 @@ static int read_event(struct cursor *cursor, struct stream *stream, int64_t unti
         item->event = steps_event(&cursor->ahead, cursor->next_step++);
         return 1;
     }
+    if (cursor->flags & CURSOR_ANNOTATED)
+        return replay_inner_steps(stream->segment, &stream->zone_tracker, until)
+                   ? segment_read_event(stream->segment, &item->event)
+                   : -1;
     if (cursor->types & (EVENT_BIT(EVENT_BEGIN) | EVENT_BIT(EVENT_END)))
         until = MIN(stream->since - 1, until);
     if (cursor->flags & CURSOR_WITHOUT_ZONES)
@@ -256,6 +270,29 @@ static int read_event(struct cursor *cursor, struct stream *stream, int64_t unti
              !replay_steps(stream->segment, &stream->zone_tracker, until))
         return -1;
     return segment_read_event(stream->segment, &item->event);
+}
+
+/* Sets the extras of an event that carries its own. Returns false if the event must be passed over.
+ */
+static bool unpack_extras(struct cursor *cursor, struct stream *stream) {
+    struct item *item = &stream->item;
+    struct event *event = &item->event;
+    bool is_intact = true;
+    if (stream->has_annotated_ends && EVENT_BIT(event->type) & ALL_ENDS)
+        return false;
+    if (stream->has_annotated_ends && event->type == EVENT_ANNOTATED_END)
+        is_intact = extract_read_annotated_end(event, stream->zone_tracker.depth, &item->zone,
+                                               &stream->extras);
+    if (event_has_extras(event)) {
+        struct reader in = reader_of(event->text, event->text_length);
+        stream->extras = zone_extras_view(&in);
+        is_intact = !in.broken;
+    }
+    if (EVENT_BIT(event->type) & EVENT_BITS_WITH_DURATION)
+        item->zone.extras = event->text_length ? &stream->extras : NULL;
+    if (!is_intact)
+        scan_note_damage(cursor->status, stream->chunk->id, false);
+    return is_intact;
 }
 
 /* Moves to the stream's next wanted event. */
@@ -268,7 +305,7 @@ static bool stream_advance(struct cursor *cursor, struct stream *stream) {
     while ((result = read_event(cursor, stream, until)) > 0 && item->event.time <= until &&
            (!pairs ||
             (result = zone_tracker_apply(&stream->zone_tracker, &item->event, &item->zone)) >= 0))
-        if (is_wanted(cursor, stream))
+        if (unpack_extras(cursor, stream) && is_wanted(cursor, stream))
             return true;
     if (result < 0)
         scan_note_damage(cursor->status, stream->chunk->id, false);
@@ -293,9 +330,10 @@ static bool chunk_has_picked_track(struct cursor *cursor, const struct chunk_row
 
 /* Looks at the segment's tags for a wanted type. A rare event shares its chunk with other threads'
  * zones, and this saves pairing those. */
-static bool may_have_wanted(const struct cursor *cursor, const struct segment *segment) {
-    const struct reader *tags = &segment->columns[COLUMN_TAGS];
-    if (cursor->types & (EVENT_BIT(EVENT_BEGIN) | EVENT_BIT(EVENT_END)))
+static bool may_have_wanted(const struct cursor *cursor, const struct stream *stream) {
+    const struct reader *tags = &stream->segment->columns[COLUMN_TAGS];
+    if (stream->has_annotated_ends ||
+        cursor->types & (EVENT_BIT(EVENT_BEGIN) | EVENT_BIT(EVENT_END)))
         return true;
     for (int type = 0; type < EVENT_TYPES && reader_left(tags); type++)
         if (cursor->types & EVENT_BIT(type) &&
@@ -327,26 +365,40 @@ static void add_streams(struct cursor *cursor, struct chunk_reader *reader, int6
         if (!intact)
             scan_note_damage(cursor->status, id, false);
         if (intact && picks_track(cursor, process, segment->track) &&
-            may_have_wanted(cursor, segment) && stream_advance(cursor, stream))
+            may_have_wanted(cursor, stream) && stream_advance(cursor, stream))
             heap_push(cursor->heap, stream, comes_before, NULL);
         else
             stream_free(stream);
     }
 }
 
+/* The types of an extract that would serve for the chunk. */
+static uint64_t types_to_extract(const struct cursor *cursor, const struct chunk_row *row) {
+    uint64_t types = row->types & cursor->types;
+    return cursor->flags & CURSOR_ANNOTATED ? (types & ~ALL_ENDS) | EVENT_BIT(EVENT_ANNOTATED_END)
+                                            : types;
+}
+
 static void open_chunk(struct cursor *cursor, const struct chunk_row *row) {
-    /* An extract's own begins and ends are made up, so a scan for zones must not meet them. */
-    struct chunk_reader *reader = cursor->types & (EVENT_BIT(EVENT_BEGIN) | EVENT_BIT(EVENT_END))
-                                      ? NULL
-                                      : chunks_open_extract(cursor->status, row->range->process,
-                                                            row->id, row->types & cursor->types);
+    bool wants_annotated = cursor->flags & CURSOR_ANNOTATED;
+    uint64_t types = types_to_extract(cursor, row);
+    /* An extract's own begins and ends are made up, so a scan for all zones must not meet them. */
+    struct chunk_reader *reader =
+        cursor->types & (EVENT_BIT(EVENT_BEGIN) | EVENT_BIT(EVENT_END)) && !wants_annotated
+            ? NULL
+            : chunks_open_extract(cursor->status, row->range->process, row->id, types);
+    struct stream model = {.item.range = row->range,
+                           .since = cursor_since(row->range),
+                           .has_annotated_ends = reader && wants_annotated};
+    if (!reader && types == EVENT_BIT(EVENT_ANNOTATED_END) &&
+        !chunks_may_end_annotated(cursor->status, row->id, row->types, row->reach))
+        return;
     if (!reader && chunk_has_picked_track(cursor, row))
         reader = chunks_open(cursor->status, row->id, false);
     if (!reader &&
         !EXECUTE(cursor->status->database, "SELECT 1 FROM chunk WHERE id = ?", INTEGER(row->id)))
         time_range_widen(&cursor->status->trimmed, row->start, row->end);
-    add_streams(cursor, reader, row->id,
-                &(struct stream){.item.range = row->range, .since = cursor_since(row->range)});
+    add_streams(cursor, reader, row->id, &model);
 }
 
 /* Flows are paired across the processes of a run, and a snapshot knows only one process. So a scan
@@ -413,7 +465,7 @@ struct cursor *cursor_of_scan(struct catalog *catalog, const struct scan *scan) 
         .status = scan->status ?: &catalog->status,
         .ranges = g_array_new(FALSE, FALSE, sizeof(struct cursor_range)),
         .unread = map_new(NULL),
-        .types = scan->types,
+        .types = scan->types & ~EVENT_BIT(EVENT_ANNOTATED_END),
         .flags = scan->flags,
         .rows = g_array_new(FALSE, FALSE, sizeof(struct chunk_row)),
         .last_row.start = TRACE_MAX_TIME,
@@ -485,6 +537,8 @@ static const struct item *next_open_zone(struct cursor *cursor) {
             continue;
         zone_tracker_measure(cursor->open_zone_tracker, item->zone.depth - 1, item->event.time,
                              &item->zone);
+        if (cursor->flags & CURSOR_ANNOTATED && !zone_is_annotated(item->zone.extras))
+            continue;
         if (item->zone.state == ZONE_OPEN && item->zone.start <= item->range->until &&
             item->event.time >= cursor_since(item->range))
             return item;
@@ -496,7 +550,8 @@ static const struct item *next_open_zone(struct cursor *cursor) {
  * wanted until the range ends, and they can be read in bulk. */
 static const struct item *set_pace(struct cursor *cursor, struct stream *stream) {
     uint32_t type = stream->item.event.type;
-    bool is_plain = cursor->flags & CURSOR_ANY_ORDER && type <= EVENT_END &&
+    bool is_plain = (cursor->flags & (CURSOR_ANY_ORDER | CURSOR_ANNOTATED)) == CURSOR_ANY_ORDER &&
+                    type <= EVENT_END &&
                     zone_tracker_prepare_plain(&stream->zone_tracker, STEPS_AT_ONCE);
     cursor->pace = !is_plain                                ? PACE_SINGLY
                    : cursor->flags & CURSOR_STEPS           ? PACE_STEPS

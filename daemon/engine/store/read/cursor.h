@@ -28,6 +28,10 @@ enum cursor_flags {
      * more, in item.steps. Those belong to zones that have no extras, and that begin within the
      * same item. It needs CURSOR_ANY_ORDER, and both EVENT_BEGIN and EVENT_END. */
     CURSOR_STEPS = 64,
+    /* Of the ends of zones and spans, give only those with a text, a value or an attribute. Where
+     * they are few, the other zones are not decoded, and only the sites of item.zone_tracker are
+     * true. It goes with neither EVENT_BEGIN, CURSOR_STEPS nor CURSOR_WITHOUT_ZONES. */
+    CURSOR_ANNOTATED = 128,
 };
 
 struct item {
@@ -37,7 +41,9 @@ struct item {
     /* The track's open zones, after the event. zones[depth] is the innermost. In a scan for
      * neither EVENT_BEGIN nor EVENT_END, only their sites are sure to be true. */
     const struct zone_tracker *zone_tracker;
-    struct zone zone; /* the one that the event ended, if it is of a kind that does */
+    /* The one that the event ended, if it is of a kind that does. EVENT_BITS_WITH_DURATION set only
+     * its `extras`. */
+    struct zone zone;
     const struct zone_steps
         *steps; /* if not NULL, `event` is the last of them, and `zone` is not set */
     const struct scan_range *range; /* the scan's, for this process */

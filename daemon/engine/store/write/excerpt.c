@@ -80,25 +80,23 @@ static struct track *find_track(struct clipped_process *part, uint32_t id) {
     return builder_start_track(part->builder, id, info->kind, info->tid, info->start);
 }
 
+struct reopened_zone {
+    struct builder *builder;
+    struct track *track;
+};
+
+static void add_note(void *data, const struct event *note) {
+    const struct reopened_zone *zone = data;
+    builder_add(zone->builder, zone->track, note);
+}
+
 static void reopen_zone(struct clipped_process *part, struct track *track,
                         const struct open_zone *frame, uint32_t depth) {
     struct event event = {.time = part->start, .type = EVENT_BEGIN, .site = frame->site};
     builder_add(part->builder, track, &event);
-    const struct zone_extras *extras = frame->extras;
-    if (!extras)
-        return;
-    const struct event notes[] = {
-        {part->start, EVENT_ZONE_VALUE, .a = (uint64_t)extras->value, .b = depth},
-        {part->start, EVENT_ZONE_COLOR, .a = extras->color, .b = depth},
-        {part->start, EVENT_ZONE_TEXT, .b = depth, .text = (const char *)extras->text.data,
-         .text_length = (uint32_t)extras->text.length},
-        {part->start, EVENT_ZONE_STACK, .b = depth, .text = (const char *)extras->call_stack.data,
-         .text_length = (uint32_t)extras->call_stack.length},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(notes); i++)
-        if (notes[i].a || notes[i].text_length || (i == 0 && extras->has_value))
-            builder_add(part->builder, track, &notes[i]);
-    if (extras->moved)
+    zone_extras_replay(frame->extras, (struct event){part->start, EVENT_ZONE_ATTRIBUTE, .b = depth},
+                       add_note, &(struct reopened_zone){part->builder, track});
+    if (frame->extras && frame->extras->moved)
         builder_mark_moved(part->builder, track_id(track), depth, frame->site, part->start);
 }
 

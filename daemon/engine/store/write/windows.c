@@ -59,6 +59,9 @@ static void thin_chunks(struct database *database, int64_t process, int64_t afte
             INTEGER(process), INTEGER(after), INTEGER(id), INTEGER(thin->blob.length));
         EXECUTE(database, "UPDATE chunk SET types = ?, data = ? WHERE id = ?",
                 INTEGER(thin->extent.types), BLOB(thin->blob), INTEGER(id));
+        /* The extract's annotated zones may be among those that were taken out. */
+        EXECUTE(database, "UPDATE extract SET types = types & ~? WHERE process = ? AND id = ?",
+                INTEGER(EVENT_BIT(EVENT_ANNOTATED_END)), INTEGER(process), INTEGER(id));
     }
 }
 
