@@ -21,6 +21,7 @@ store_sources = files(
   'read/counts.c',
   'read/cursor.c',
   'read/follow.c',
+  'read/frame_index.c',
   'read/open_zones.c',
   'read/present.c',
   'read/process_names.c',

@@ -3,6 +3,8 @@
 #include "base/compress.h"
 #include "base/map.h"
 
+enum { BUILD_ID_MAX_DIGITS = 128 };
+
 struct stack_path {
     uint32_t callers, frame;
 };
@@ -11,7 +13,7 @@ struct frame_writer {
     GHashTable *texts, *frames; /* numbers, by content */
     GHashTable *paths;          /* numbers, by callers and frame */
     uint32_t count, n_paths, taken, texts_taken;
-    struct bytes fresh, fresh_paths;
+    struct bytes fresh, fresh_paths, fresh_build_ids;
     size_t limit;
     void (*take)(void *data);
     void *data;
@@ -34,6 +36,7 @@ void frame_writer_free(struct frame_writer *writer) {
     g_hash_table_unref(writer->paths);
     bytes_clear(&writer->fresh);
     bytes_clear(&writer->fresh_paths);
+    bytes_clear(&writer->fresh_build_ids);
     g_free(writer);
 }
 
@@ -69,12 +72,14 @@ uint32_t frame_writer_add(struct frame_writer *writer, const struct stack_frame 
     /* If the frame turns out to be known, it added no new text, so what is written here can be
      * undone. */
     size_t length_before = writer->fresh.length;
-    uint64_t fields[4];
+    const char *build_id = frame->build_id ? frame->build_id : "";
+    uint64_t fields[5];
     fields[0] = write_text(writer, frame->name);
     fields[1] = write_text(writer, frame->file);
     fields[2] = write_text(writer, frame->module);
     fields[3] = (uint64_t)frame->line << 1 | frame->is_inlined;
     bytes_add_unsigned(&writer->fresh, fields[3]);
+    fields[4] = g_str_hash(build_id);
     g_autoptr(GBytes) key = g_bytes_new(fields, sizeof(fields));
     uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(writer->frames, key));
     if (known) {
@@ -82,7 +87,8 @@ uint32_t frame_writer_add(struct frame_writer *writer, const struct stack_frame 
         return known;
     }
     g_hash_table_insert(writer->frames, STEAL(key), GUINT_TO_POINTER(++writer->count));
-    if (writer->take && writer->fresh.length >= writer->limit)
+    bytes_add_sized(&writer->fresh_build_ids, build_id, strlen(build_id));
+    if (writer->take && writer->fresh.length + writer->fresh_build_ids.length >= writer->limit)
         writer->take(writer->data);
     return writer->count;
 }
@@ -115,8 +121,12 @@ uint32_t frame_writer_take(struct frame_writer *writer, struct bytes *blob) {
         bytes_add_unsigned(&writer->fresh, writer->texts_taken);
     compress_append(blob, writer->fresh.data, writer->fresh.length, COMPRESS_REPEATS);
     compress_append(blob, writer->fresh_paths.data, writer->fresh_paths.length, COMPRESS_REPEATS);
+    if (writer->fresh_build_ids.length)
+        compress_append(blob, writer->fresh_build_ids.data, writer->fresh_build_ids.length,
+                        COMPRESS_REPEATS);
     bytes_clear(&writer->fresh);
     bytes_clear(&writer->fresh_paths);
+    bytes_clear(&writer->fresh_build_ids);
     writer->taken = writer->count + writer->n_paths;
     writer->texts_taken = g_hash_table_size(writer->texts);
     return first;
@@ -124,9 +134,9 @@ uint32_t frame_writer_take(struct frame_writer *writer, struct bytes *blob) {
 
 struct frame_table *frame_table_new(void) {
     struct frame_table *table = g_new(struct frame_table, 1);
-    *table = (struct frame_table){g_ptr_array_new_with_free_func(g_free),
-                                  g_ptr_array_new_with_free_func(g_free),
-                                  g_array_new(FALSE, FALSE, sizeof(struct stack_path))};
+    *table = (struct frame_table){
+        g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(g_free),
+        g_array_new(FALSE, FALSE, sizeof(struct stack_path)), g_string_chunk_new(256)};
     return table;
 }
 
@@ -136,6 +146,7 @@ void frame_table_free(struct frame_table *table) {
     g_ptr_array_unref(table->frames);
     g_ptr_array_unref(table->texts);
     g_array_unref(table->paths);
+    g_string_chunk_free(table->build_ids);
     g_free(table);
 }
 
@@ -160,6 +171,29 @@ static bool load_paths(GArray *paths, struct reader in) {
     return true;
 }
 
+/* For the frames from @first on. */
+static bool load_build_ids(struct frame_table *table, guint first, struct reader in) {
+    for (guint i = first; i < table->frames->len; i++) {
+        struct reader text = reader_take(&in, reader_at_most(&in, BUILD_ID_MAX_DIGITS));
+        char digits[BUILD_ID_MAX_DIGITS + 1] = "";
+        memcpy(digits, text.at, reader_left(&text));
+        if (in.broken || strspn(digits, "0123456789abcdef") != reader_left(&text))
+            return false;
+        ((struct stack_frame *)table->frames->pdata[i])->build_id =
+            digits[0] ? g_string_chunk_insert_const(table->build_ids, digits) : NULL;
+    }
+    return true;
+}
+
+char *build_id_text(struct reader id) {
+    if (reader_left(&id) == 0 || 2 * reader_left(&id) > BUILD_ID_MAX_DIGITS)
+        return NULL;
+    GString *text = g_string_new(NULL);
+    for (; id.at < id.end; id.at++)
+        g_string_append_printf(text, "%02x", *id.at);
+    return g_string_free(text, FALSE);
+}
+
 uint32_t frame_table_entries(const struct frame_table *table) {
     return table->frames->len + table->paths->len;
 }
@@ -171,8 +205,9 @@ bool frame_table_load(struct frame_table *table, struct reader blob) {
     table->bytes += plain.length;
     struct reader in = reader_of(plain.data, plain.length);
     guint first = table->texts->len - (guint)reader_at_most(&in, table->texts->len);
+    guint first_frame = table->frames->len;
     while (reader_left(&in) && table->frames->len < TRACE_MAX_STACK_FRAMES) {
-        struct stack_frame frame;
+        struct stack_frame frame = {0};
         frame.name = read_text(table->texts, first, &in);
         frame.file = read_text(table->texts, first, &in);
         frame.module = read_text(table->texts, first, &in);
@@ -183,8 +218,12 @@ bool frame_table_load(struct frame_table *table, struct reader blob) {
             return false;
         g_ptr_array_add(table->frames, g_memdup2(&frame, sizeof(frame)));
     }
-    return !in.broken && compress_read(&blob, &plain) &&
-           load_paths(table->paths, reader_of(plain.data, plain.length));
+    if (in.broken || !compress_read(&blob, &plain) ||
+        !load_paths(table->paths, reader_of(plain.data, plain.length)))
+        return false;
+    return !reader_left(&blob) ||
+           (compress_read(&blob, &plain) &&
+            load_build_ids(table, first_frame, reader_of(plain.data, plain.length)));
 }
 
 const struct stack_frame *frame_table_get(const struct frame_table *table, uint32_t number) {

@@ -5,7 +5,8 @@
  * A blob is two zstd frames. The first has the count of texts that its writer had given before,
  * then for each stack frame its name, file and module, and its line * 2 + is_inlined; a text is its
  * number, or 0 and a new one. The second has each path's frame * 2, plus 1 if its callers' path
- * follows; otherwise that is the path before it.
+ * follows; otherwise that is the path before it. A third zstd frame may follow, with each stack
+ * frame's build id as a sized text.
  *
  * An EVENT_SAMPLE's `b` is a path. Its text has any frames further in, once there is no more room
  * for paths, as varints from the outermost. */
@@ -31,7 +32,11 @@ struct stack_frame {
     const char *name, *file, *module; /* valid UTF-8, never NULL */
     uint32_t line;                    /* where it was running, or calling from */
     bool is_inlined;                  /* into the next frame outwards */
+    const char *build_id;             /* the module's, in hexadecimal; NULL if it is unknown */
 };
+
+/* For a stack frame; NULL if @id is empty or too long. The caller frees it. */
+char *build_id_text(struct reader id);
 
 struct frame_writer;
 struct frame_table;
@@ -56,6 +61,7 @@ uint32_t frame_writer_take(struct frame_writer *writer, struct bytes *blob);
 struct frame_table {
     GPtrArray *frames, *texts;
     GArray *paths;
+    GStringChunk *build_ids;
     size_t bytes; /* of texts and numbers */
 };
 

@@ -15,6 +15,7 @@ struct cached_module {
     GHashTable *places; /* by offset */
     bool is_unreadable;
     GBytes *build_id; /* NULL until it has been read */
+    char *build_id_text;
 };
 
 struct symbol_cache {
@@ -28,6 +29,7 @@ static void cached_module_free(void *data) {
     struct cached_module *module = data;
     g_hash_table_unref(module->places);
     g_bytes_unref(module->build_id);
+    g_free(module->build_id_text);
     g_free(module);
 }
 
@@ -58,8 +60,11 @@ static struct elf_reply ask(struct symbol_cache *cache, struct cached_module *mo
                    ELF_LOOKUP_STACK, &offset, 1, &reply);
     module->is_unreadable = !elf_reply_is_about(&reply, module->build_id);
     cache->last_asked = module->is_unreadable ? NULL : module;
-    if (!module->build_id)
+    if (!module->build_id) {
         module->build_id = g_bytes_new(reply.build_id.at, reader_left(&reply.build_id));
+        /* A file that has changed has another build id than the code that ran. */
+        module->build_id_text = module->is_unreadable ? NULL : build_id_text(reply.build_id);
+    }
     return module->is_unreadable ? empty : reply;
 }
 
@@ -86,8 +91,9 @@ static const struct unwind_rule *read_rule(struct symbol_cache *cache, struct re
     return g_bytes_get_data(g_hash_table_lookup(cache->rules, rule), NULL);
 }
 
-static uint32_t add_stand_in(struct symbol_cache *cache, const struct module_file *file,
+static uint32_t add_stand_in(struct symbol_cache *cache, const struct cached_module *module,
                              uint64_t offset) {
+    const struct module_file *file = module->file;
     const char *path = file ? file->path : "";
     if (path[0] != '/' || g_str_has_prefix(path, "//anon"))
         return frame_writer_add(cache->frames, &(struct stack_frame){path[0] == '[' ? path
@@ -95,7 +101,8 @@ static uint32_t add_stand_in(struct symbol_cache *cache, const struct module_fil
                                                                             : "(unknown)",
                                                                      "", ""});
     g_autofree char *name = g_strdup_printf("%s+0x%" PRIx64, strrchr(path, '/') + 1, offset);
-    return frame_writer_add(cache->frames, &(struct stack_frame){name, "", path});
+    return frame_writer_add(
+        cache->frames, &(struct stack_frame){name, "", path, .build_id = module->build_id_text});
 }
 
 static struct code_place *describe(struct symbol_cache *cache, struct cached_module *module,
@@ -108,13 +115,13 @@ static struct code_place *describe(struct symbol_cache *cache, struct cached_mod
         struct elf_frame frame = elf_reply_read_frame(&reply);
         frames[i] = frame_writer_add(
             cache->frames, &(struct stack_frame){frame.name, frame.file, module->file->path,
-                                                 frame.line, i + 1 < count});
+                                                 frame.line, i + 1 < count, module->build_id_text});
         g_free(frame.name);
         g_free(frame.file);
     }
     bool is_outside_elf = count == 0;
     if (is_outside_elf)
-        frames[count++] = add_stand_in(cache, module->file, offset);
+        frames[count++] = add_stand_in(cache, module, offset);
     struct code_place *place = g_malloc(sizeof(*place) + count * sizeof(*frames));
     *place = (struct code_place){rule, is_outside_elf, count};
     memcpy(place->frames, frames, count * sizeof(*frames));

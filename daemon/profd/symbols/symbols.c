@@ -51,15 +51,16 @@ static void name_symbol(struct symbol *symbol, struct elf_frame frame) {
         g_clear_pointer(&symbol->name, g_free);
 }
 
-/* The symbol gets the last frame, which is the one that was not inlined. */
-static void read_call(struct elf_reply *reply, const char *module, struct symbol *symbol,
-                      struct site_frames_writer *writer) {
+/* The symbol gets the last of its @count frames, which is the one that was not inlined. @module has
+ * the path and the build id for them. */
+static void read_frames(struct elf_reply *reply, uint32_t count, const struct stack_frame *module,
+                        struct symbol *symbol, struct site_frames_writer *writer) {
     struct stack_frame frames[ELF_MAX_INLINED + 1];
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-    uint32_t count = (uint32_t)reader_at_most(&reply->answers, G_N_ELEMENTS(frames));
     for (uint32_t i = 0; i < count; i++) {
         struct elf_frame frame = elf_reply_read_frame(reply);
-        frames[i] = (struct stack_frame){frame.name, frame.file, module, frame.line, i + 1 < count};
+        frames[i] = (struct stack_frame){frame.name, frame.file,    module->module,
+                                         frame.line, i + 1 < count, module->build_id};
         if (frames[i].is_inlined) {
             g_ptr_array_add(texts, frame.name);
             g_ptr_array_add(texts, frame.file);
@@ -71,20 +72,27 @@ static void read_call(struct elf_reply *reply, const char *module, struct symbol
         site_frames_add(writer, symbol->place.site, frames, count);
 }
 
-static bool read_calls(struct symbol_job *job, struct elf_reply *reply) {
+/* A function has one frame, which is stored to tell its module. */
+static bool read_code(struct symbol_job *job, struct elf_reply *reply, enum arena_site_kind kind,
+                      struct site_frames_writer *writer) {
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", job->file.fd);
     g_autofree char *path = g_file_read_link(link, NULL);
-    g_autofree char *module = g_utf8_make_valid(path ? path : "", -1);
-    struct site_frames_writer writer = {0};
-    ARRAY_FOR_EACH(struct symbol, symbol, job->symbols)
-        if (symbol->place.kind == ARENA_SITE_RETURN)
-            read_call(reply, module, symbol, &writer);
-    site_frames_finish(&writer, &job->frames);
+    g_autofree char *valid_path = g_utf8_make_valid(path ? path : "", -1);
+    g_autofree char *build_id = build_id_text(reply->build_id);
+    struct stack_frame module = {.module = valid_path, .build_id = build_id};
+    ARRAY_FOR_EACH(struct symbol, symbol, job->symbols) {
+        if (symbol->place.kind != kind)
+            continue;
+        uint64_t count =
+            kind == ARENA_SITE_RETURN ? reader_at_most(&reply->answers, ELF_MAX_INLINED + 1) : 1;
+        read_frames(reply, (uint32_t)count, &module, symbol, writer);
+    }
     return !reply->answers.broken;
 }
 
 /* Looks up the job's addresses of one kind. */
-static bool look_up(struct elf_worker *worker, struct symbol_job *job, enum arena_site_kind kind) {
+static bool look_up(struct elf_worker *worker, struct symbol_job *job, enum arena_site_kind kind,
+                    struct site_frames_writer *writer) {
     static const enum elf_lookup lookups[] = {[ARENA_SITE_FUNCTION] = ELF_LOOKUP_FUNCTION,
                                               [ARENA_SITE_RETURN] = ELF_LOOKUP_CALL,
                                               [ARENA_SITE_VARIABLE] = ELF_LOOKUP_VARIABLE};
@@ -103,8 +111,8 @@ static bool look_up(struct elf_worker *worker, struct symbol_job *job, enum aren
     job->is_no_elf = reply.status == ELF_NOT_ELF;
     if (!elf_reply_is_about(&reply, job->build_id))
         return true;
-    if (returns)
-        return read_calls(job, &reply);
+    if (kind != ARENA_SITE_VARIABLE)
+        return read_code(job, &reply, kind, writer);
     ARRAY_FOR_EACH(struct symbol, symbol, job->symbols)
         if (symbol->place.kind == kind)
             name_symbol(symbol, elf_reply_read_frame(&reply));
@@ -129,12 +137,14 @@ static void *symbols_run(void *data) {
         if (!next)
             continue;
         struct symbol_job *job = next;
-        if (!look_up(&symbols->worker, job, ARENA_SITE_FUNCTION) ||
-            !look_up(&symbols->worker, job, ARENA_SITE_RETURN) ||
-            !look_up(&symbols->worker, job, ARENA_SITE_VARIABLE)) {
+        struct site_frames_writer writer = {0};
+        if (!look_up(&symbols->worker, job, ARENA_SITE_FUNCTION, &writer) ||
+            !look_up(&symbols->worker, job, ARENA_SITE_RETURN, &writer) ||
+            !look_up(&symbols->worker, job, ARENA_SITE_VARIABLE, &writer)) {
             log_line("cannot read a module's symbols; its functions keep their addresses as names");
             elf_worker_stop(&symbols->worker);
         }
+        site_frames_finish(&writer, &job->frames);
         size_t n_files = 1 + job->file.n_debug_fds;
         module_file_clear(&job->file);
         g_mutex_lock(&symbols->mutex);

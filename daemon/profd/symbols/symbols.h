@@ -27,7 +27,7 @@ struct symbol_job {
     GBytes *build_id;
     GArray *symbols; /* of struct symbol */
     bool is_no_elf;
-    struct bytes frames; /* at the return addresses; see site_frames_finish() */
+    struct bytes frames; /* at the addresses of code; see site_frames_finish() */
 };
 
 struct symbol_job *symbol_job_new(int64_t process, int fd, GBytes *build_id);
