@@ -7,7 +7,7 @@ if meson.can_run_host_binaries()
     command: [find_program('generate'), '@OUTDIR@', profd, profctl],
     depend_files: [
       'completion.bash', 'completion.zsh', 'completions.py', 'helps.py', 'pages.md', 'roff.py',
-      '../api.md', '../questions.md', '../service.md', '../viewer.md',
+      '../api.md', '../production.md', '../questions.md', '../service.md', '../viewer.md',
       '../../debian/changelog', '../../systemd/profd.conf',
     ],
     install: true,

@@ -45,5 +45,6 @@ store_sources = files(
   'write/wall_clock.c',
   'write/windows.c',
   'write/writer.c',
+  'write/zone_series.c',
 )
 store_uses = [trace_dep, sqlite_dep, yajl_dep]

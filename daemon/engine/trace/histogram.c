@@ -36,9 +36,16 @@ void histogram_merge(struct histogram *histogram, const struct histogram *other)
         histogram->counts[bucket - histogram->first] += other->counts[bucket - other->first];
 }
 
+static int width_shift(uint32_t bucket) {
+    return bucket < 128 ? 0 : (int)(bucket / 64) - 1;
+}
+
+int64_t histogram_bucket_start(uint32_t bucket) {
+    return (int64_t)(bucket - 64U * width_shift(bucket)) << width_shift(bucket);
+}
+
 int64_t histogram_bucket_middle(uint32_t bucket) {
-    int shift = bucket < 128 ? 0 : (int)(bucket / 64) - 1;
-    return ((int64_t)(bucket - 64U * shift) << shift) + ((INT64_C(1) << shift) >> 1);
+    return histogram_bucket_start(bucket) + ((INT64_C(1) << width_shift(bucket)) >> 1);
 }
 
 uint64_t histogram_count(const struct histogram *histogram) {

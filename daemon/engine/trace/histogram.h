@@ -15,6 +15,7 @@ static inline uint32_t histogram_bucket(int64_t value) {
     return (uint32_t)(shift * 64 + (value >> shift));
 }
 
+int64_t histogram_bucket_start(uint32_t bucket);
 int64_t histogram_bucket_middle(uint32_t bucket);
 void histogram_widen(struct histogram *histogram, int64_t value);
 

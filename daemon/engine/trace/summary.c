@@ -135,6 +135,7 @@ static void add_zone(struct summary *summary, const struct zone *zone) {
     struct site_stats *stats = node->stats;
     histogram_add(zone->state == ZONE_CLOSED ? &stats->finished : &stats->unfinished,
                   MAX(zone->duration, 0));
+    stats->unfinished_ns += zone->state == ZONE_CLOSED ? MIN(zone->duration, 0) : zone->duration;
     stats->sums[STAT_ABANDONED] += zone->state == ZONE_ABANDONED;
     stats->sums[STAT_OPEN] += zone->state == ZONE_OPEN;
 }
@@ -154,6 +155,7 @@ static void complete_abandoned(struct site_stats *stats, const struct event *eve
     int64_t rest = (int64_t)(event->a - event->b);
     stats->sums[STAT_TOTAL] += rest;
     stats->sums[STAT_SELF] += rest;
+    stats->unfinished_ns += rest - MAX((int64_t)event->a, 0);
     stats->sums[STAT_ABANDONED]--;
     stats->sums[STAT_LATE]++;
     histogram_add(&stats->finished, MAX((int64_t)event->a, 0));

@@ -30,6 +30,7 @@ struct site_stats {
     struct histogram unfinished; /* abandoned or open: their true duration is unknown */
     uint32_t track, site;
     int64_t sums[STAT_SUMS];
+    int64_t unfinished_ns; /* the part of STAT_TOTAL that `finished` lacks; it is not stored */
 };
 
 /* nodes[0] is the root. Its children stand for tracks, and have the track in place of a site. */

@@ -36,6 +36,7 @@ struct command {
 
 extern const struct command command_record;
 extern const struct command command_status;
+extern const struct command command_metrics;
 extern const struct command command_enable;
 extern const struct command command_disable;
 extern const struct command command_export;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/ask.h"
 #include "cli/daemon_conn.h"
+#include "metrics/prometheus.h"
 #include "store/read/counts.h"
 
 #include <errno.h>
@@ -31,24 +32,36 @@ static int describe_store(const char *path, struct table *table, struct error *e
     return database_check(database, err);
 }
 
-static int run_status(const struct command *command, struct command_line *line, struct error *err) {
-    const char *path = command_line_take(line, "db");
-    CLEANUP(renderer_free) struct renderer *renderer = NULL;
-    CLEANUP(prometheus_sink_free) struct sink *prometheus = NULL;
-    if (g_strcmp0(g_hash_table_lookup(line->values, "format"), "prometheus") == 0)
-        prometheus = prometheus_sink_new();
-    else
-        TRY(command_line_renderer(line, &renderer, err));
-    CLEANUP(table_free) struct table *table = table_new(prometheus ? prometheus : &renderer->sink);
+int status_ask(const char *path, struct table *table, struct error *err) {
     CLEANUP(daemon_conn_free) struct daemon_conn *conn = NULL;
     int connected = path ? -ENOENT : daemon_conn_new(&conn, NULL, err);
     if (connected == -ENOENT && !path) {
         table_set_title(table, "%s", err->text);
         table_set_field(table, "running", CELL_BOOL(false));
     }
-    TRY(connected == -ENOENT ? describe_store(path, table, err)
-        : connected < 0      ? connected
-                             : daemon_conn_ask(conn, command->name, NULL, table, err));
+    return connected == -ENOENT ? describe_store(path, table, err)
+           : connected < 0      ? connected
+                                : daemon_conn_ask(conn, "status", NULL, table, err);
+}
+
+static int print_for_prometheus(const char *path, struct error *err) {
+    CLEANUP(table_free) struct table *table = table_new(NULL);
+    TRY(status_ask(path, table, err));
+    g_autoptr(GString) text = g_string_new(NULL);
+    prometheus_add_daemon(text, table);
+    prometheus_add_processes(text, table);
+    return prometheus_print(text, err);
+}
+
+static int run_status(const struct command *command, struct command_line *line, struct error *err) {
+    (void)command;
+    const char *path = command_line_take(line, "db");
+    if (g_strcmp0(g_hash_table_lookup(line->values, "format"), "prometheus") == 0)
+        return print_for_prometheus(path, err);
+    CLEANUP(renderer_free) struct renderer *renderer = NULL;
+    TRY(command_line_renderer(line, &renderer, err));
+    CLEANUP(table_free) struct table *table = table_new(&renderer->sink);
+    TRY(status_ask(path, table, err));
     return command_print(table, err);
 }
 

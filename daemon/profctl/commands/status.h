@@ -8,7 +8,5 @@ static inline const char *status_text(struct cell cell) {
     return cell.type == CELL_TEXT ? cell.text : "";
 }
 
-/* A sink that writes a status to standard output in Prometheus's text format. */
-struct sink *prometheus_sink_new(void);
-void prometheus_sink_free(struct sink *sink);
-DEFINE_CLEANUP(struct sink *, prometheus_sink_free)
+/* Fills @table with the daemon's status; or with the store's, if there is a @path or no daemon. */
+int status_ask(const char *path, struct table *table, struct error *err);

@@ -19,7 +19,8 @@ def undocumented(manual: str) -> list[str]:
     def output_of(words: str) -> str:
         return subprocess.check_output(["profctl", *words.split()], encoding="utf-8")
     keys = {"metrics": set(re.findall(r"^# TYPE profd_(\w+)",
-                                      output_of("status --format prometheus"), re.MULTILINE))}
+                                      output_of("status --format prometheus") +
+                                      output_of("metrics"), re.MULTILINE))}
     for command in ANSWERS:
         answer = json.loads(output_of(f"{command} --format json"))
         keys[command] = {*answer, *answer["rows"][0]}

@@ -17,7 +17,8 @@ from examples import Example, headings_of
 from machine import TIMEOUT_S, wait_until
 
 # These wait for a viewer, the clock or Ctrl-C. They get Ctrl-C once they have nothing left to do.
-ENDLESS = re.compile(r"profctl (view|tail|sample (?!.*--start)|export .*--follow)")
+ENDLESS = re.compile(r"profctl (view|tail|sample (?!.*--start)|export .*--follow"
+                     r"|metrics .*--port|watch .*-- )")
 # The output that goes with the status 1.
 BAD_NEWS = re.compile(r"FAILED|problem:")
 CLIENT = "$(pkg-config --cflags --libs profclient)"
@@ -33,6 +34,10 @@ LANGUAGES = {
     "meson": ("lines.meson", "{ echo \"project('app', 'c')\"; cat lines.meson; } >meson.build &&"
               " meson setup by-meson"),
     "ini": ("profd.conf", "profd --check-config --config profd.conf"),
+    "yaml": ("block.yml", "promtool check $(grep -q ^groups: block.yml && echo rules"
+             " || echo config) block.yml"),
+    "promql": ("query.txt", "jq -Rs '{groups: [{name: \"a\", rules: [{record: \"a\", expr: .}]}]}'"
+               " query.txt >rules.yml && promtool check rules rules.yml"),
     "sql": ("query.sql", 'profctl sql "$(cat query.sql)"'),
     "clickhouse": ("query.sql",
                    "curl -sS --fail-with-body clickhouse:8123 --data-binary @query.sql"),

@@ -55,8 +55,7 @@ static int load_library(struct error *err) {
     bool found = library;
 #define FIND(name) found = found && (mhd.name = dlsym(library, "MHD_" #name));
     MHD_FUNCTIONS(FIND)
-    return found ? 0
-                 : error_set(err, -ELIBACC, "serving a browser needs libmicrohttpd: %s", dlerror());
+    return found ? 0 : error_set(err, -ELIBACC, "serving HTTP needs libmicrohttpd: %s", dlerror());
 }
 
 static void turn_away(struct client *client) {

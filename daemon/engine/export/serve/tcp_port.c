@@ -113,13 +113,15 @@ int tcp_port_socket(const struct tcp_port *port, int index) {
 enum tcp_admission tcp_port_admit(struct tcp_port *port, int connection) {
     uid_t uid = 0;
     enum tcp_peer peer = tcp_peer_identify(connection, &uid);
-    if (peer == TCP_PEER_OWNER || peer == TCP_PEER_REMOTE)
+    if (peer == TCP_PEER_OWNER || peer == TCP_PEER_REMOTE ||
+        (peer == TCP_PEER_STRANGER && uid == port->options.guest))
         return TCP_ADMITTED;
     if (port->options.admits_strangers)
         return TCP_ADMITTED_AS_STRANGER;
     if (peer == TCP_PEER_STRANGER && uid != port->last_stranger) {
         port->last_stranger = uid;
-        log_line("turned away uid %u, since only your own user and root are served", uid);
+        log_line("turned away uid %u, since only your own user and root are served%s", uid,
+                 port->options.guest ? ", and the user of --allow" : "");
     }
     return TCP_REFUSED;
 }

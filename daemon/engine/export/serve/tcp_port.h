@@ -1,12 +1,13 @@
 /* tcp_port.h: listening for the viewers that recordings are served to. Among this machine's users,
- * only our own user and root may connect, unless the server has another guard. Other machines may
- * connect if the address is not loopback. */
+ * only our own user, root and a guest may connect, unless the server has another guard. Other
+ * machines may connect if the address is not loopback. */
 #pragma once
 
 #include "base/cleanup.h"
 #include "base/error.h"
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 #define EXPORT_FLAG_PORT                                                                           \
     { "port", 0, "N", "serve on this TCP port; 0 for any that is free" }
@@ -16,6 +17,7 @@ struct tcp_port_options {
     const char *number;  /* the text of --port, or NULL for @usual_number */
     unsigned usual_number;
     bool admits_strangers; /* the server asks for a token */
+    uid_t guest;           /* another user who may connect, unless it is 0 */
     /* For tcp_port_accept(). */
     size_t greeting_bytes; /* that a viewer sends first */
     bool (*is_asked_to_stop)(void);

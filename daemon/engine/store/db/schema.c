@@ -193,6 +193,11 @@ const struct schema_addition schema_additions[] = {
     {"TABLE", "stack",
      "(id INTEGER PRIMARY KEY, process INTEGER NOT NULL, has_frames INTEGER NOT NULL,"
      "  data BLOB NOT NULL, UNIQUE (process, id))"},
+
+    /* See store/write/zone_series.h. */
+    {"TABLE", "zone_series",
+     "(uid INTEGER, program TEXT, service TEXT, zone TEXT, used_unix_s INTEGER NOT NULL,"
+     "  data BLOB NOT NULL, PRIMARY KEY (uid, program, service, zone)) WITHOUT ROWID"},
     {0},
 };
 

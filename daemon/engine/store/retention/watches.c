@@ -125,6 +125,41 @@ bool watches_find_miss(struct database *database, int64_t id, GStringChunk *text
     return true;
 }
 
+static void miss_report_clear(void *data) {
+    struct miss_report *report = data;
+    g_free(report->name);
+    g_free(report->process);
+    g_free(report->thread);
+}
+
+GArray *watches_report_kept(struct database *database, int64_t watch, int64_t after, int limit,
+                            int64_t *n_older) {
+    GArray *reports = g_array_new(FALSE, FALSE, sizeof(struct miss_report));
+    g_array_set_clear_func(reports, miss_report_clear);
+    QUERY(rows, database,
+          "SELECT m.id, w.id, w.missed, p.run, p.pid, t.tid, m.start_unix_ns, m.duration_ns,"
+          " w.over_ns, s.name, p.name, t.name FROM miss m NOT INDEXED"
+          " CROSS JOIN watch w ON w.id = m.watch CROSS JOIN process p ON p.id = m.process"
+          " LEFT JOIN site s ON s.process = m.process AND s.id = m.site"
+          " LEFT JOIN track t ON t.process = m.process AND t.id = m.track"
+          " WHERE m.id > ? AND ? IN (0, m.watch) AND keep_end_ns IS NOT NULL AND p.run > 0"
+          " ORDER BY m.id DESC",
+          INTEGER(after), INTEGER(watch));
+    while (reports->len < (guint)limit && rows_next(&rows)) {
+        struct miss_report report = {
+            rows_integer(&rows, 0),         rows_integer(&rows, 1),
+            rows_integer(&rows, 2),         rows_integer(&rows, 3),
+            rows_integer(&rows, 4),         rows_integer(&rows, 5),
+            rows_integer(&rows, 6),         rows_integer(&rows, 7),
+            rows_integer(&rows, 8),         g_strdup(rows_text(&rows, 9)),
+            g_strdup(rows_text(&rows, 10)), g_strdup(rows_text(&rows, 11))};
+        g_array_prepend_val(reports, report);
+    }
+    for (*n_older = 0; reports->len == (guint)limit && rows_next(&rows);)
+        ++*n_older;
+    return reports;
+}
+
 int64_t watches_last_judged_chunk(struct database *database) {
     return EXECUTE(database, "SELECT watched_chunk FROM store");
 }

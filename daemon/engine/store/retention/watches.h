@@ -52,6 +52,16 @@ struct miss_place {
 bool watches_find_miss(struct database *database, int64_t id, GStringChunk *texts,
                        struct miss_place *out);
 
+struct miss_report {
+    int64_t id, watch, misses_of_watch, run, pid, tid, start_unix_ns, duration, over;
+    char *name, *process, *thread;
+};
+
+/* Of struct miss_report, oldest first: the newest @limit kept misses after @after, of @watch or, if
+ * that is 0, of all. *@n_older counts those past the limit. The caller frees the array. */
+GArray *watches_report_kept(struct database *database, int64_t watch, int64_t after, int limit,
+                            int64_t *n_older);
+
 /* The chunks up to this one have been judged by the watches. */
 int64_t watches_last_judged_chunk(struct database *database);
 /* Counts every stored chunk as judged. */

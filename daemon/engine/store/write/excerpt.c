@@ -250,5 +250,7 @@ int excerpt_write(struct catalog *catalog, struct database *target,
                 " ?2 + (SELECT end_ns FROM process WHERE id = ?1)) WHERE process = ?1",
                 INTEGER(process->id), INTEGER(provenance_unix_offset(process)));
     }
+    /* They would count only the calls of the windows that were rebuilt. */
+    EXECUTE(target, "DELETE FROM zone_series");
     return database_check(target, err);
 }

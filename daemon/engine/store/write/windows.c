@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "store/db/schema.h"
 #include "store/outlines/outlines.h"
+#include "store/write/zone_series.h"
 #include "trace/replay.h"
 
 enum { FAN_OUT = 8, MAX_MERGED_BYTES = 4 << 20, MAX_MERGED_SITE_STATS = 1 << 17 };
@@ -131,6 +132,7 @@ static void add_window(struct database *database, int64_t process, const struct 
                               " WHERE id = ? RETURNING windows",
                               INTEGER(id), INTEGER(process));
     windows_add_totals(database, process, summary);
+    zone_series_add(database, process, summary);
     if (min_duration > 0)
         thin_chunks(database, process, after, min_duration);
     outlines_add(database, id, summary->outline);
@@ -155,9 +157,8 @@ static bool recount_chunk(struct database *database, int64_t id, struct summary 
     return false;
 }
 
-/* The chunks are read first, since SQLite lets no transaction write once it has met a torn page. */
-int windows_rebuild_last(struct database *database, int64_t process, struct error *err) {
-    CLEANUP(summary_free) struct summary *summary = summary_new_outlined();
+enum recount windows_recount_open(struct database *database, int64_t process,
+                                  struct summary *summary) {
     bool any = false, whole = true;
     QUERY(
         chunks, database,
@@ -166,9 +167,16 @@ int windows_rebuild_last(struct database *database, int64_t process, struct erro
     for (; rows_next(&chunks); any = true)
         whole &= recount_chunk(database, rows_integer(&chunks, 0), summary);
     summary_seal(summary);
+    return !any ? RECOUNT_EMPTY : whole ? RECOUNT_WHOLE : RECOUNT_DAMAGED;
+}
+
+/* The chunks are read first, since SQLite lets no transaction write once it has met a torn page. */
+int windows_rebuild_last(struct database *database, int64_t process, struct error *err) {
+    CLEANUP(summary_free) struct summary *summary = summary_new_outlined();
+    enum recount recount = windows_recount_open(database, process, summary);
     database_begin_writing(database);
-    if (any)
-        add_window(database, process, summary, whole);
+    if (recount != RECOUNT_EMPTY)
+        add_window(database, process, summary, recount == RECOUNT_WHOLE);
     return database_commit(database, err);
 }
 

@@ -10,6 +10,10 @@
 void windows_add(struct database *database, int64_t process, const struct summary *summary);
 /* Adds the site_stats to the table `total`, as windows_add() does. */
 void windows_add_totals(struct database *database, int64_t process, const struct summary *summary);
+enum recount { RECOUNT_EMPTY, RECOUNT_WHOLE, RECOUNT_DAMAGED };
+/* Adds the chunks since the process's last window to @summary, and seals it. */
+enum recount windows_recount_open(struct database *database, int64_t process,
+                                  struct summary *summary);
 /* Rebuilds the last window's summary from its chunks, after a crash lost the copy in memory, and
  * commits it. */
 int windows_rebuild_last(struct database *database, int64_t process, struct error *err);
