@@ -9,6 +9,7 @@ analysis_sources = files(
   'lock_ids.c',
   'lock_tracker.c',
   'row_packer.c',
+  'slices/heap_spill.c',
   'slices/outline_job.c',
   'slices/outliner.c',
   'slices/slice_tracker.c',

@@ -7,6 +7,7 @@ store_sources = files(
   'db/soundness.c',
   'db/transaction.c',
   'db/wal_file.c',
+  'outlines/block_file.c',
   'outlines/gap_rows.c',
   'outlines/outlines.c',
   'outlines/slice_outlines.c',

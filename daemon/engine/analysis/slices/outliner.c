@@ -80,11 +80,10 @@ static bool is_forgotten(void *process, const struct slice_track *track) {
 static void save_state_if_due(struct outliner *outliner, struct slice_outline *outline) {
     size_t things = slice_tracker_count(outliner->tracker);
     int64_t room = MAX(outliner->bytes_since_state / CHUNK_SHARE, SMALL_BYTES);
-    outline->head.has_state = things <= MAX_SAVED_THINGS && (int64_t)things * THING_BYTES <= room;
-    if (!outline->head.has_state)
-        return;
-    slice_tracker_save(outliner->tracker, &outline->state);
-    outliner->bytes_since_state = 0;
+    outline->head.has_state = things <= MAX_SAVED_THINGS && (int64_t)things * THING_BYTES <= room &&
+                              slice_tracker_save(outliner->tracker, &outline->state);
+    if (outline->head.has_state)
+        outliner->bytes_since_state = 0;
 }
 
 bool outliner_step(struct outliner *outliner, struct slice_stretch stretch,

@@ -1,8 +1,8 @@
 #include "analysis/slices/slice_tracker.h"
 
 #include "analysis/frame_tracker.h"
-#include "analysis/heap_tracker.h"
 #include "analysis/lock_tracker.h"
+#include "analysis/slices/heap_spill.h"
 #include "analysis/span_tracker.h"
 #include "base/map.h"
 #include "trace/stack_frames.h"
@@ -20,6 +20,7 @@ struct slice_tracker {
     struct frame_tracker *frames;
     struct lock_tracker *locks;
     struct heap_tracker *heap;
+    struct heap_spill spill;
 };
 
 uint64_t slice_kind_events(enum slice_kind kind) {
@@ -152,7 +153,7 @@ static void note_call_site(void *data, struct heap_pool *pool, struct heap_block
 }
 
 static void apply_heap(struct slice_tracker *tracker, const struct item *item) {
-    const struct heap_pool *pool = heap_tracker_apply(tracker->heap, item).pool;
+    const struct heap_pool *pool = heap_spill_apply(&tracker->spill, tracker->heap, item);
     if (!item->is_restored)
         slice_set_value(tracker->tracks, named_track(tracker, SLICE_MEMORY, item), item->event.time,
                         (double)pool->live_bytes);
@@ -282,6 +283,7 @@ void slice_tracker_free(struct slice_tracker *tracker) {
     frame_tracker_free(tracker->frames);
     lock_tracker_free(tracker->locks);
     heap_tracker_free(tracker->heap);
+    heap_spill_clear(&tracker->spill);
     call_sites_free(tracker->call_sites);
     g_free(tracker);
 }
@@ -325,12 +327,12 @@ static void save_frames_and_locks(const struct slice_tracker *tracker, struct st
 size_t slice_tracker_count(const struct slice_tracker *tracker) {
     struct state_saver counter = {.time = tracker->time};
     save_frames_and_locks(tracker, &counter);
-    POINTERS_FOR_EACH(const struct heap_pool, pool, tracker->heap->pools->records)
-        counter.count += g_hash_table_size(pool->blocks);
-    return counter.count;
+    return counter.count + heap_spill_count(&tracker->spill, tracker->heap);
 }
 
-void slice_tracker_save(const struct slice_tracker *tracker, struct bytes *state) {
+bool slice_tracker_save(struct slice_tracker *tracker, struct bytes *state) {
+    if (!heap_spill_restore(&tracker->spill, tracker->heap))
+        return false;
     CLEANUP(extract_free) struct extract *extract = extract_new();
     struct state_saver saver = {extract, tracker->time};
     save_frames_and_locks(tracker, &saver);
@@ -338,4 +340,5 @@ void slice_tracker_save(const struct slice_tracker *tracker, struct bytes *state
     CLEANUP(chunk_free) struct chunk *chunk = extract_take(extract, SLICE_EVENTS_WITH_STATE);
     if (chunk)
         bytes_add(state, chunk->blob.data, chunk->blob.length);
+    return true;
 }

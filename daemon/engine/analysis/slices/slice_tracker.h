@@ -47,5 +47,6 @@ DEFINE_CLEANUP(struct slice_tracker *, slice_tracker_free)
 int64_t slice_tracker_advance(struct slice_tracker *tracker, int64_t time, size_t max_things);
 /* About how many things slice_tracker_save() would write. */
 size_t slice_tracker_count(const struct slice_tracker *tracker);
-/* What is needed to go on from here, apart from the tracks. */
-void slice_tracker_save(const struct slice_tracker *tracker, struct bytes *state);
+/* What is needed to go on from here, apart from the tracks. Returns false if it is not to be had.
+ */
+bool slice_tracker_save(struct slice_tracker *tracker, struct bytes *state);
