@@ -73,13 +73,19 @@ int missing_outlines_make(const char *store_path, struct tile_cache *cache,
     return 0;
 }
 
-void missing_outlines_finish(const char *store_path) {
+void missing_outlines_finish(const char *store_path, struct track_index *index) {
     struct database *reader = NULL;
     if (file_lock_is_held(store_path) ||
         database_open_for_reading(&reader, store_path, &(struct error){0}) < 0)
         return;
     CLEANUP(database_free) struct database *writer = open_writer(reader);
+    int64_t store_id = reader->followed_store;
     database_free(reader);
-    if (writer)
-        database_make_portable(writer);
+    if (!writer)
+        return;
+    database_begin_writing(writer);
+    track_index_store_outlines(index, writer, store_id);
+    /* They only save time, so a failure is no matter. */
+    database_commit(writer, &(struct error){0});
+    database_make_portable(writer);
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "timeline/tile_cache.h"
+#include "timeline/track_index.h"
 
 /* It is told of work in bytes of chunks, and returns whether to go on. */
 typedef bool outline_progress(void *data, int64_t done, int64_t total);
@@ -14,6 +15,7 @@ typedef bool outline_progress(void *data, int64_t done, int64_t total);
  * kept with @cache. Fails with -EINTR if @progress says to stop. */
 int missing_outlines_make(const char *store_path, struct tile_cache *cache,
                           outline_progress *progress, void *data, struct error *err);
-/* Writing leaves the store in WAL mode. This makes it one file again, unless a daemon has it. The
+/* Adds the outlines that @index has made. Writing leaves the store in WAL mode, so this then makes
+ * it one file again. It does neither if a daemon has the store, or if that cannot be written. The
  * caller must have closed its own connections. */
-void missing_outlines_finish(const char *store_path);
+void missing_outlines_finish(const char *store_path, struct track_index *index);

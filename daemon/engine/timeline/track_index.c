@@ -22,6 +22,8 @@ struct followed_series {
 };
 
 struct followed_process {
+    int64_t id;
+    bool was_running;        /* so its outlines are many and small */
     struct catalog *catalog; /* NULL while there is nothing more to read */
     int64_t last_chunk, end; /* as they were when it was last read to the end */
     struct followed_series series[SLICE_SERIES];
@@ -179,6 +181,8 @@ static int follow_process(struct track_index *index, struct followed_process *fo
         return true;
     }
     struct process *process = followed->catalog->processes->pdata[0];
+    followed->id = id;
+    followed->was_running |= g_str_equal(process->state, PROCESS_RUNNING);
     bool has_caught_up = true;
     for (int number = 0; number < SLICE_SERIES; number++)
         has_caught_up &= follow_series(index, &followed->series[number], process,
@@ -241,6 +245,51 @@ int track_index_update(struct track_index *index, const struct catalog *shown,
     if (!shown || result < 0)
         forget_all(index);
     return result;
+}
+
+/* The outlines of a series that are worth storing, as struct slice_outline_head: those of a process
+ * that had ended, if they reach its end, and took more than a moment to make. */
+static GArray *list_made(struct track_index *index, const struct followed_process *followed,
+                         const struct slice_series *series) {
+    GArray *heads = slice_outlines_list(index->own, series, 0, 0, INT64_MAX);
+    return followed->was_running || followed->catalog || heads->len < 2 ? g_array_set_size(heads, 0)
+                                                                        : heads;
+}
+
+bool track_index_has_made_outlines(struct track_index *index) {
+    MAP_FOR_EACH(const struct followed_process, followed, index->processes)
+        for (int number = 0; number < SLICE_SERIES; number++) {
+            struct slice_series series = slice_series_of(followed->id, number);
+            g_autoptr(GArray) heads = list_made(index, followed, &series);
+            if (heads->len)
+                return true;
+        }
+    return false;
+}
+
+/* A daemon may have had the store since, and added chunks or outlines, or removed the process. */
+static bool still_fit(struct database *store, const struct followed_process *followed,
+                      const struct slice_series *series) {
+    struct slice_outline_head last = slice_outlines_last_state(store, series);
+    return (last.id ? last.end + 1 : 0) == followed->series[series->number].own_since &&
+           slice_series_first_time_after(store, series, followed->last_chunk) == INT64_MAX;
+}
+
+void track_index_store_outlines(struct track_index *index, struct database *writer,
+                                int64_t store_id) {
+    MAP_FOR_EACH(const struct followed_process, followed, index->processes)
+        for (int number = 0; number < SLICE_SERIES && store_id == index->store_id; number++) {
+            struct slice_series series = slice_series_of(followed->id, number);
+            g_autoptr(GArray) heads = list_made(index, followed, &series);
+            if (!heads->len || !still_fit(writer, followed, &series))
+                continue;
+            ARRAY_FOR_EACH(const struct slice_outline_head, head, heads) {
+                CLEANUP(slice_outline_clear) struct slice_outline outline = {0};
+                if (!slice_outlines_read(index->own, &series, head, &outline))
+                    break;
+                slice_outlines_add(writer, &series, &outline);
+            }
+        }
 }
 
 /* Under the mutex. NULL if the index has not read it. */

@@ -1,6 +1,6 @@
 /* track_index.h: what a viewer knows of a store's tracks, beyond what the store holds. It follows
  * each process on from its last stored outlines (analysis/slices/outliner.h), and keeps those that
- * it makes in a temporary file. So it knows every track, and it never writes the store.
+ * it makes in a temporary file. So it knows every track, and reading it never writes the store.
  *
  * One thread at a time may update it, while any others read it. Each uses its own connection to the
  * store, and the index keeps none open. */
@@ -23,6 +23,13 @@ struct track_index_progress {
  * `done` is `total`. It forgets everything if @shown is NULL, or is of another store. */
 int track_index_update(struct track_index *index, const struct catalog *shown,
                        struct track_index_progress *progress, struct error *err);
+
+/* Whether it has made outlines that are worth adding to the store. */
+bool track_index_has_made_outlines(struct track_index *index);
+/* Adds those through @writer, in its write transaction, if it is the same store and they still fit.
+ * No thread may be updating the index. */
+void track_index_store_outlines(struct track_index *index, struct database *writer,
+                                int64_t store_id);
 
 struct indexed_track {
     enum slice_kind kind;

@@ -102,9 +102,9 @@ static int run_view(const struct command *command, struct command_line *line, st
     struct view view = {line->scope, store, timelines, tiles, tracks};
     struct outline_maker *maker = outline_maker_start(&view, path);
     int result = serve(&view, port, opens_browser, err);
-    if (outline_maker_stop(maker)) {
+    if (outline_maker_stop(maker) || track_index_has_made_outlines(tracks)) {
         store_pool_free(STEAL(store));
-        missing_outlines_finish(path);
+        missing_outlines_finish(path, tracks);
     }
     return result;
 }
