@@ -10,8 +10,13 @@ struct flow_arrow {
     const char *name; /* of the step that it leads to */
 };
 
-/* The arrows that touch the range of stored times, as struct flow_arrow, or NULL if there are too
- * many. It reads only so far around the range. So an arrow that spans many thousands of other steps
- * is left out, or leads from its flow's start. The caller frees the array. Errors are left for
- * catalog_check(). */
-GArray *flows_find_arrows(struct catalog *catalog, int64_t since, int64_t until);
+enum flows_found {
+    FLOWS_ALL,
+    FLOWS_SOME, /* others may be missing, since it reads only so far around the range */
+    FLOWS_TOO_MANY,
+};
+
+/* Appends to @arrows those that touch the range of stored times, as struct flow_arrow; or none, if
+ * there are too many. Errors are left for catalog_check(). */
+enum flows_found flows_find_arrows(struct catalog *catalog, int64_t since, int64_t until,
+                                   GArray *arrows);

@@ -18,13 +18,15 @@ static int answer_flows(struct route_request *request, struct error *err) {
     catalog->status.interrupted = route_is_abandoned;
     catalog->status.interrupted_data = request;
     int64_t origin = timeline_origin(catalog);
-    g_autoptr(GArray) arrows = flows_find_arrows(catalog, origin + since, origin + until);
+    g_autoptr(GArray) arrows = g_array_new(FALSE, FALSE, sizeof(struct flow_arrow));
+    enum flows_found found = flows_find_arrows(catalog, origin + since, origin + until, arrows);
     yajl_gen json = request->json;
     yajl_gen_map_open(json);
-    json_member(json, "too_many", CELL_BOOL(!arrows));
+    json_member(json, "too_many", CELL_BOOL(found == FLOWS_TOO_MANY));
+    json_member(json, "incomplete", CELL_BOOL(found == FLOWS_SOME));
     json_text(json, "arrows");
     yajl_gen_array_open(json);
-    for (guint i = 0; arrows && i < arrows->len; i++) {
+    for (guint i = 0; i < arrows->len; i++) {
         const struct flow_arrow *arrow = &g_array_index(arrows, struct flow_arrow, i);
         yajl_gen_array_open(json);
         write_point(json, &arrow->from, origin);

@@ -23,6 +23,8 @@ type Arrow = [
 
 interface Reply {
     too_many: boolean;
+    /** Some may be missing. */
+    incomplete: boolean;
     arrows: Arrow[];
 }
 
@@ -56,7 +58,7 @@ export class Flows {
         this.isFetching = true;
         // The tiles' requests fail too if this one does, and they tell the user.
         void requestJson<Reply>('flows', options)
-            .catch(() => ({too_many: false, arrows: []}))
+            .catch(() => ({too_many: false, incomplete: true, arrows: []}))
             .then(reply => {
                 this.fetched = {...reply, range: wider, storedEnd, runs};
                 this.isFetching = false;
@@ -91,6 +93,11 @@ export class Flows {
         context.rect(0, top * scale, width, height);
         context.clip();
         context.strokeStyle = context.fillStyle = cssColor(painter.theme.ink);
+        if (this.fetched?.incomplete) {
+            context.textAlign = 'right';
+            context.fillText('Arrows of flows may be missing here', width - 8 * scale,
+                height - 10 * scale);
+        }
         context.globalAlpha = arrows.length > 40 ? 0.25 : 0.6;
         context.lineWidth = scale;
         for (const [fromProcess, fromTrack, from, toProcess, toTrack, to] of arrows) {
