@@ -36,11 +36,14 @@ export interface Tile {
     /** The rows that the track has here, which may be more than one tile holds. */
     height: number;
     isFinal: boolean;
+    /** No item will come or go, but one that is still open may get another name or colour. */
+    isComplete: boolean;
     bytes: number;
 }
 
 interface Header {
     final: boolean;
+    complete: boolean;
     rows: [kind: TrackKind, key: number, row: number, offset: number, cells: number][];
     heights: Record<string, number | undefined>;
     sites: Record<string, [name: string, color: number]>;
@@ -98,6 +101,7 @@ export function decodeTiles(
                 sites,
                 height: header.heights[trackName(track)] ?? 0,
                 isFinal: header.final,
+                isComplete: header.complete,
                 bytes: OBJECT_BYTES + (OBJECT_BYTES * sites.size + 4 * headerBytes) / tracks.length,
             },
         ]),

@@ -10,6 +10,8 @@ const MAX_REQUESTS = 4;
 const MAX_TRACKS_IN_REQUEST = 256;
 const MAX_COARSER_LEVELS = 12;
 const RETRY_MS = 1000;
+/** A tile that is complete but not final seldom changes, and is fetched again only this often. */
+const COMPLETE_TILE_MS = 1000;
 
 /** The rows of one track that one tile can hold, at any time and level. */
 export interface Source {
@@ -28,6 +30,8 @@ interface Entry {
     tile: Tile;
     /** The cache's version when the tile was asked for. */
     version: number;
+    /** It is not fetched again before this time. */
+    restsUntil: number;
 }
 
 interface Batch {
@@ -56,6 +60,7 @@ export class TileCache {
     /** The least recently used comes first. */
     private readonly entries = new Map<string, Entry>();
     private bytes = 0;
+    private wakeTimer = 0;
     private readonly wanted = new Set<string>();
     private readonly batches = new Map<string, Batch>();
     private readonly requests = new Map<AbortController, string[]>();
@@ -89,10 +94,14 @@ export class TileCache {
         const last = tileIndex(this.origin, level, range.end);
         for (let index = first; index <= last; index++) {
             const entry = this.use(tileKey(key, level, index));
-            if (!entry) this.missing++;
-            else if (!entry.tile.isFinal && entry.version < version) this.outdated++;
-            if (!entry || (!entry.tile.isFinal && entry.version < version))
+            const isOutdated = entry && !entry.tile.isFinal && entry.version < version;
+            if (isOutdated && performance.now() < entry.restsUntil) {
+                this.wakeAt(entry.restsUntil);
+            } else if (!entry || isOutdated) {
+                if (entry) this.outdated++;
+                else this.missing++;
                 this.want(source, level, index);
+            }
             parts.push(
                 ...(entry ? [this.part(entry, level, index)] : this.standIns(key, level, index)),
             );
@@ -110,6 +119,13 @@ export class TileCache {
         }
         for (const batch of [...this.batches.values()].slice(0, MAX_REQUESTS - this.requests.size))
             void this.fetch(batch);
+    }
+
+    private wakeAt(time: number): void {
+        this.wakeTimer ||= window.setTimeout(() => {
+            this.wakeTimer = 0;
+            this.arrived();
+        }, time - performance.now());
     }
 
     private use(key: string): Entry | undefined {
@@ -183,7 +199,10 @@ export class TileCache {
                 tracks,
                 tileStart(this.origin, level, index),
                 level,
-            ).forEach((tile, i) => this.store(keys[i], {tile, version}));
+            ).forEach((tile, i) => {
+                const restsUntil = tile.isComplete ? performance.now() + COMPLETE_TILE_MS : 0;
+                this.store(keys[i], {tile, version, restsUntil});
+            });
             this.failure = '';
         } catch (error) {
             if (controller.signal.aborted) return;
