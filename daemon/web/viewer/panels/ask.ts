@@ -1,5 +1,5 @@
 // Asks the engine's questions, and reads their rows.
-import {Answer, Row, rowOf} from '../../common/answer';
+import {Answer, Note, Row, rowOf} from '../../common/answer';
 import {FlameData} from '../../common/flame_view';
 import {HistogramData} from '../../common/histogram';
 import {Options, requestJson} from '../api';
@@ -7,8 +7,18 @@ import {Options, requestJson} from '../api';
 /** The name of a question, and its options as profctl spells them. */
 export type Question = Options & {question: string};
 
-export function ask(question: Question, signal: AbortSignal): Promise<Answer> {
-    return requestJson<Answer>('ask', question, signal);
+/** The engine's notes suggest flags, which the panels do not have. */
+function forPanels(note: Note): Note {
+    const text = note.code === 'command' ? note.text : note.text
+        .replace(/; (?=--\w)/, '; in profctl, ')
+        .replace(/(^|\. )(?=--\w)/, '$1In profctl, ')
+        .replace(/\b(ask) (?=with --\w)/i, '$1 profctl ');
+    return {...note, text};
+}
+
+export async function ask(question: Question, signal: AbortSignal): Promise<Answer> {
+    const answer = await requestJson<Answer>('ask', question, signal);
+    return {...answer, notes: answer.notes.map(forPanels)};
 }
 
 /** The graph is null if there is nothing to draw, and the table's notes then say why. */
