@@ -47,6 +47,7 @@ profctl_sources = files(
   'view/routes/flows.c',
   'view/routes/graphs.c',
   'view/routes/page.c',
+  'view/routes/slice.c',
   'view/routes/source.c',
   'view/routes/tile.c',
   'view/routes/timeline.c',

@@ -1,4 +1,5 @@
 timeline_sources = files(
+  'exact_slice.c',
   'flows.c',
   'gap_tiles.c',
   'missing_outlines.c',

@@ -201,9 +201,9 @@ static enum tile_state fill_tracks(struct tile *tile) {
     return state;
 }
 
-int tile_make(struct bytes *out, struct process *process, struct tile_cache *cache,
-              const struct tile_request *request, struct error *err) {
-    __attribute__((cleanup(tile_clear))) struct tile tile = {
+static struct tile tile_new(struct process *process, struct tile_cache *cache,
+                            const struct tile_request *request) {
+    return (struct tile){
         .request = request,
         .catalog = process->catalog,
         .process = process,
@@ -212,15 +212,37 @@ int tile_make(struct bytes *out, struct process *process, struct tile_cache *cac
         .site_names = map_new(g_free),
         .site_choices = g_array_new(FALSE, TRUE, 1),
     };
-    TRY(read_request(&tile, request, err));
-    enum tile_state state = fill_tracks(&tile);
-    TRY(catalog_check(tile.catalog, err));
-    if (tile.n_cells > MAX_CELLS)
+}
+
+static int fill_tile(struct tile *tile, enum tile_state *state, struct error *err) {
+    TRY(read_request(tile, tile->request, err));
+    *state = fill_tracks(tile);
+    TRY(catalog_check(tile->catalog, err));
+    if (tile->n_cells > MAX_CELLS)
         return error_set(err, -E2BIG, "the tile has too many cells; ask for fewer tracks at once");
-    ARRAY_FOR_EACH(const struct tile_track, track, tile.tracks)
+    ARRAY_FOR_EACH(const struct tile_track, track, tile->tracks)
         for (int row = 0; row < TILE_ROWS && !track->kind->has_values; row++)
             if (track->rows[row])
-                fold_row(&tile, track->rows[row]);
+                fold_row(tile, track->rows[row]);
+    return 0;
+}
+
+int tile_make(struct bytes *out, struct process *process, struct tile_cache *cache,
+              const struct tile_request *request, struct error *err) {
+    __attribute__((cleanup(tile_clear))) struct tile tile = tile_new(process, cache, request);
+    enum tile_state state;
+    TRY(fill_tile(&tile, &state, err));
     tile_encode(&tile, state, out);
     return database_check(tile.catalog->database, err);
+}
+
+int tile_read_row(GArray *boxes, struct process *process, struct tile_cache *cache,
+                  const struct tile_request *request, struct error *err) {
+    __attribute__((cleanup(tile_clear))) struct tile tile = tile_new(process, cache, request);
+    enum tile_state state;
+    TRY(fill_tile(&tile, &state, err));
+    const struct tile_track *track = &g_array_index(tile.tracks, struct tile_track, 0);
+    if (track->rows[0] && !track->kind->has_values)
+        g_array_append_vals(boxes, track->rows[0]->data, track->rows[0]->len);
+    return 0;
 }

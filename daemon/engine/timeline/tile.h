@@ -35,6 +35,10 @@ struct tile_request {
  * does. */
 int tile_make(struct bytes *out, struct process *process, struct tile_cache *cache,
               const struct tile_request *request, struct error *err);
+/* Appends to @boxes those of the first row of the first track, as struct box. They are not cut at
+ * the tile's edges. Fails as tile_make() does. */
+int tile_read_row(GArray *boxes, struct process *process, struct tile_cache *cache,
+                  const struct tile_request *request, struct error *err);
 
 /* The rest is for the kinds of track. */
 

@@ -1,5 +1,7 @@
 #include "view/route.h"
 
+#include "view/store_pool.h"
+
 #include <errno.h>
 #include <inttypes.h>
 
@@ -21,6 +23,15 @@ int route_take_number(struct route_request *request, const char *name, int64_t l
 const char *route_take_runs(struct route_request *request) {
     const char *runs = route_take(request, "run");
     return runs ? runs : request->view->scope.run;
+}
+
+int route_take_process(struct route_request *request, struct process **process, struct error *err) {
+    int64_t id;
+    TRY(route_take_number(request, "process", 1, INT64_MAX, &id, err));
+    TRY(store_reader_process(request->reader, id, process, err));
+    (*process)->catalog->status.interrupted = route_is_abandoned;
+    (*process)->catalog->status.interrupted_data = request;
+    return 0;
 }
 
 bool route_is_abandoned(void *request) {

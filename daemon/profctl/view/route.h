@@ -7,6 +7,8 @@
 #include "table/table_json.h"
 #include "view/view.h"
 
+struct process;
+
 struct route_request {
     struct view *view;
     struct http_exchange *exchange;
@@ -34,8 +36,8 @@ struct route {
     const char *type; /* of the reply; NULL for JSON */
 };
 
-extern const struct route route_page, route_timeline, route_changes, route_tile, route_flows,
-    route_ask, route_flame, route_histogram, route_source;
+extern const struct route route_page, route_timeline, route_changes, route_tile, route_slice,
+    route_flows, route_ask, route_flame, route_histogram, route_source;
 
 /* Removes and returns an argument, or NULL. */
 const char *route_take(struct route_request *request, const char *name);
@@ -44,5 +46,7 @@ int route_take_number(struct route_request *request, const char *name, int64_t l
                       int64_t *number, struct error *err);
 /* Takes `run`, which lists runs with commas between. Returns NULL for what is running now. */
 const char *route_take_runs(struct route_request *request);
+/* Takes `process`, for a ROUTE_DRAWING. Its scans stop once the request is abandoned. */
+int route_take_process(struct route_request *request, struct process **process, struct error *err);
 /* For scan_status.interrupted, with the request as the data. */
 bool route_is_abandoned(void *request);

@@ -9,7 +9,7 @@
 #include <sys/random.h>
 
 static const struct route *const routes[] = {
-    &route_page, &route_timeline, &route_changes,   &route_tile,   &route_flows,
+    &route_page, &route_timeline, &route_changes,   &route_tile,   &route_slice, &route_flows,
     &route_ask,  &route_flame,    &route_histogram, &route_source, NULL,
 };
 

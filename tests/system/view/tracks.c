@@ -17,6 +17,14 @@ Test(view_tracks, they_grow_while_a_program_runs_and_are_exact_at_its_end) {
     run_ok(CHECK "live");
 }
 
+Test(view_tracks, a_large_heap_is_exact_and_its_outlines_are_kept) {
+    run_ok(CHECK "large_heap");
+}
+
+Test(view_tracks, an_arrow_that_spans_many_steps_is_right_or_is_said_to_be_missing) {
+    run_ok(CHECK "long_arrow");
+}
+
 Test(view_tracks, a_copy_gets_stored_outlines) {
     run_ok("random-slices store.db 3 && profctl export --format profd --db store.db -o copy.db");
     cr_assert_str_eq(run_ok("sqlite3 copy.db 'SELECT count(DISTINCT series) FROM slice_outline"

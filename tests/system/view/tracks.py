@@ -8,13 +8,14 @@ import sys
 from collections import Counter, defaultdict
 from itertools import pairwise
 from math import isclose
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from track_model import FLOW_STEP, Item, TrackName, Tracks
 from view_server import TIMEOUT_S, ViewServer, profctl, wait_until
 
 TILE_SHIFT, TILE_ROWS = 9, 64
-GOES_ON, COARSE, DETAIL_SHIFT = 2, 8, 4
+GOES_ON, IS_CUT, COARSE, DETAIL_SHIFT = 2, 3, 8, 4
 LOCK_IS_WAIT, WARNING = 2, 3
 LOSSES, MISSES, TRIMMED = range(3)
 TILES_A_PROCESS = 16
@@ -166,6 +167,28 @@ def check_tiles(server: ViewServer, listing: Any, tracks: Tracks, seed: int) -> 
         tile.check(tracks)
 
 
+def check_exact_times(server: ViewServer, listing: Any, tracks: Tracks, seed: int) -> None:
+    """Those of a picked box, which may be rounded, folded with others, or cut by its tile."""
+    draw, origin = random.Random(seed), int(listing["origin"])
+    for track in tracks.process["tracks"]:
+        if track["kind"] not in ("locks", "cpu", "fiber_runs", "spans"):
+            continue
+        items = tracks.items[name_of(track)]
+        for level in 2, 19, 30:
+            item = max(draw.sample(items, 20), key=lambda each: each.end - each.start)
+            tile = Tile(server, listing, tracks.process, level, (item.start + item.end) // 2)
+            box = draw.choice(tile.cells[name_of(track)])
+            is_wide = box.count == 1 and (box.flags & IS_CUT or box.duration >= 1 << level)
+            time = tile.start + int(box.start + (box.duration / 2 if is_wide else 0))
+            found = server.get("slice", process=tracks.process["id"], row=box.row, level=level,
+                               track=f"{track['kind']}:{track['key']}", time=origin + time,
+                               **({"wide": 1} if is_wide else {}))
+            assert found, (track, level, box)
+            start, duration = time + found["offset_ns"], found["duration_ns"]
+            assert (start, start + duration) in [each[:2] for each in items], (track, level, box)
+            assert box.flags & IS_CUT or isclose(duration, box.duration, rel_tol=0.1), (found, box)
+
+
 def check_arrows(server: ViewServer, tracks: Tracks, seed: int) -> None:
     draw, arrows = random.Random(seed), list(tracks.arrows())
     tids = {track["key"]: track["tid"] for track in tracks.process["tracks"] if track["tid"]}
@@ -193,7 +216,45 @@ def check_random(seed: str, blocks: str = "0") -> None:
             assert listing["processes"] == [tracks.process]
             check_tiles(server, listing, tracks, int(seed) + attempt)
             check_arrows(server, tracks, int(seed) + attempt)
+            check_exact_times(server, listing, tracks, int(seed) + attempt)
         sqlite("DELETE FROM slice_outline")
+
+
+def record(*command: str) -> None:
+    profctl("record", "-o", "store.db", "--", *command)
+
+
+def check_large_heap() -> None:
+    """The daemon gives up on it. The viewer follows it in a file, and stores its outlines."""
+    record("much-open", "heap")
+    pools = json.loads(profctl("memory", "--db", "store.db", "--format", "json"))["rows"]
+    outlined = ("SELECT count(*) FROM slice_outline WHERE series = 1 AND tier = 0"
+                " AND end_ns = (SELECT end_ns FROM process)")
+    for stored in "0", "1":
+        assert sqlite(outlined) == [stored]
+        with ViewServer("--db", "store.db") as server:
+            listing = wait_for_listing(server)
+            tile = Tile(server, listing, listing["processes"][0], whole_level(listing), 0)
+        assert len(pools) == 2
+        for pool in pools:
+            cells = tile.cells["memory", pool["name"]]
+            assert max(cell[2] for cell in cells) == pool["peak_bytes"], pool
+            assert cells[-1][3] == pool["live_bytes"], pool
+    assert sqlite("PRAGMA journal_mode") == ["delete"]
+
+
+def check_long_arrow() -> None:
+    """It is right, or else it is left out and the reply says so."""
+    for others, is_near in (30_000, True), (400_000, False):
+        record("much-open", "flows", str(others))
+        _, passed, _, finish = (row["time_ns"] for row in json.loads(profctl(
+            "sql", "--db", "store.db", "--format", "json",
+            "SELECT time_ns FROM flows WHERE id = 1 ORDER BY time_ns"))["rows"])
+        with ViewServer("--db", "store.db") as server:
+            reply = server.get("flows", since=finish, until=finish)
+        assert [(arrow[2], arrow[5]) for arrow in reply["arrows"]] == [(passed, finish)] * is_near
+        assert reply["incomplete"] != is_near
+        Path("store.db").unlink()
 
 
 def check_store(store: str, *wanted_kinds: str) -> None:

@@ -1,22 +1,17 @@
 /* /api/tile: the drawing of some tracks of a process; see timeline/tile.h. */
 #include "timeline/tile.h"
 #include "view/route.h"
-#include "view/store_pool.h"
 
 static int answer_tile(struct route_request *request, struct error *err) {
     struct tile_request tile = {.tracks = route_take(request, "tracks") ?: "",
                                 .match = route_take(request, "match"),
                                 .tracks_index = request->view->tracks};
-    int64_t id;
-    TRY(route_take_number(request, "process", 1, INT64_MAX, &id, err));
     TRY(route_take_number(request, "level", 0, TILE_MAX_LEVEL, &tile.level, err));
     TRY(route_take_number(request, "index", 0, INT64_MAX, &tile.index, err));
     if (g_hash_table_contains(request->arguments, "first_row"))
         TRY(route_take_number(request, "first_row", 0, INT32_MAX, &tile.first_row, err));
     struct process *process;
-    TRY(store_reader_process(request->reader, id, &process, err));
-    process->catalog->status.interrupted = route_is_abandoned;
-    process->catalog->status.interrupted_data = request;
+    TRY(route_take_process(request, &process, err));
     return tile_make(request->body, process, request->view->tiles, &tile, err);
 }
 

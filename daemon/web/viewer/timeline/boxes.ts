@@ -17,6 +17,8 @@ export class Box {
     busy = 1;
     /** Its items lie somewhere in it, and nothing is known of any one. */
     isCoarse = false;
+    /** Of its tile. */
+    bucket = 1;
     /** The rest is of the one item, or of the bucket's longest. */
     itemStart = 0;
     /** If `isCut`, only the part that the tiles at hand hold. */
@@ -64,6 +66,7 @@ export function forEachBox(parts: TilePart[], row: number, visit: (box: Box) => 
                 box.site = tile.sites.get(siteId) ?? NO_SITE;
             }
             box.count = count;
+            box.bucket = tile.bucket;
             box.color = words[at + 5] & 0xffffff || box.site.color;
             box.detail = flags >>> 4;
             box.isUnfinished = (flags & UNFINISHED) !== 0;

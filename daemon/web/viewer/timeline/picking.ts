@@ -1,11 +1,16 @@
 // Selects the item at a point, or one beside the selected item.
-import {errorText} from '../api';
+import {errorText, requestJson} from '../api';
 import {findZone} from '../panels/calls';
 import {Item} from '../state';
+import {Viewer} from '../viewer';
 import {Box, boxAt, boxBeside} from './boxes';
 import {middleOf, spanOf} from './range';
+import {trackName} from './tile';
 import {Timeline} from './timeline';
 import {Row} from './tracks/track_type';
+
+/** The tracks other than zones whose items last for a time. */
+const SLICE_KINDS = ['frames', 'spans', 'locks', 'cpu', 'fiber_runs'];
 
 function itemOf(box: Box, {strip, row}: Row): Item {
     const start = Math.floor(box.itemStart);
@@ -22,12 +27,39 @@ function itemOf(box: Box, {strip, row}: Row): Item {
     };
 }
 
+/** The item with its exact times, or null if they are not known. */
+async function findSlice(
+    viewer: Viewer,
+    item: Item,
+    box: Box,
+    signal: AbortSignal,
+): Promise<Item | null> {
+    const isWide = box.count === 1 && (box.isCut || box.duration >= box.bucket);
+    const time = Math.floor(isWide ? middleOf(box) : box.itemStart);
+    const options = {
+        process: item.process,
+        track: trackName(item),
+        row: item.row,
+        level: Math.round(Math.log2(box.bucket)),
+        time: String(BigInt(viewer.listing.origin) + BigInt(time)),
+        wide: isWide ? 1 : undefined,
+    };
+    const found = await requestJson<{offset_ns: number; duration_ns: number} | null>(
+        'slice',
+        options,
+        signal,
+    );
+    if (!found) return null;
+    const start = time + found.offset_ns;
+    return {...item, start, end: start + found.duration_ns};
+}
+
 export class Picker {
     private lookup = new AbortController();
 
     constructor(private readonly timeline: Timeline) {}
 
-    /** A tile's times are rounded, so a zone's exact ones are asked for. */
+    /** A tile's times are rounded, so the exact ones are asked for. */
     async pick(box: Box | null, row: Row | undefined, then?: (item: Item) => void): Promise<void> {
         const {viewer} = this.timeline;
         this.lookup.abort();
@@ -41,6 +73,8 @@ export class Picker {
         try {
             if (item.kind === 'zones' || item.kind === 'fiber')
                 item = (await findZone(viewer, item, signal)) ?? item;
+            else if (SLICE_KINDS.includes(item.kind))
+                item = (await findSlice(viewer, item, box, signal)) ?? item;
             viewer.select(item);
             then?.(item);
         } catch (error) {
