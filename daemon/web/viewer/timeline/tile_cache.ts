@@ -122,7 +122,8 @@ export class TileCache {
     }
 
     private wakeAt(time: number): void {
-        this.wakeTimer ||= window.setTimeout(() => {
+        if (this.wakeTimer) return;
+        this.wakeTimer = window.setTimeout(() => {
             this.wakeTimer = 0;
             this.arrived();
         }, time - performance.now());
