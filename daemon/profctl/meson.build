@@ -27,6 +27,7 @@ profctl_sources = files(
   'record/patching.c',
   'record/record.c',
   'record/recorder.c',
+  'record/runner.c',
   'record/sample.c',
   'record/sampling.c',
   'tail/tail.c',

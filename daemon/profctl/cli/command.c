@@ -153,6 +153,15 @@ const char *command_line_take(struct command_line *line, const char *flag) {
     return value;
 }
 
+int command_line_take_number(struct command_line *line, const char *flag, int least, int most,
+                             int64_t *value, struct error *err) {
+    const char *text = command_line_take(line, flag);
+    if (text && !g_ascii_string_to_signed(text, 10, least, most, value, NULL))
+        return error_set(err, -EINVAL, "--%s takes a number from %d to %d, not '%s'", flag, least,
+                         most, text);
+    return 0;
+}
+
 static int terminal_width(void) {
     const char *columns = getenv("COLUMNS");
     gint64 width;

@@ -59,6 +59,9 @@ int command_run(const struct command *command, int argc, char **argv, struct err
 void command_print_entry(const char *name, const char *text);
 /* Removes and returns a flag's value, or NULL. */
 const char *command_line_take(struct command_line *line, const char *flag);
+/* Takes a flag that has a whole number. If the flag is absent, *@value stays as it is. */
+int command_line_take_number(struct command_line *line, const char *flag, int least, int most,
+                             int64_t *value, struct error *err);
 /* A renderer for standard output in the line's --format, which it takes. */
 int command_line_renderer(struct command_line *line, struct renderer **out, struct error *err);
 /* Finishes the table. A reader that has closed the pipe is no error. */

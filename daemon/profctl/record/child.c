@@ -21,8 +21,9 @@ int child_check(const char *name, struct error *err) {
 }
 
 /* fork(), since posix_spawn() does not hand a script without "#!" to the shell. */
-static pid_t start(char **argv, char **environment, const sigset_t *mask, child_prepare *prepare,
-                   void *data, struct error *err) {
+static pid_t start(const struct child *child, char **environment, const sigset_t *mask,
+                   child_prepare *prepare, void *data, struct error *err) {
+    char **argv = child->argv;
     int ends[2], cause = 0;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_set(err, -errno, "cannot run %s: %s", argv[0], g_strerror(errno));
@@ -31,6 +32,8 @@ static pid_t start(char **argv, char **environment, const sigset_t *mask, child_
         close(ends[0]);
         if (read(ends[1], &cause, 1) != 1)
             _exit(1);
+        for (int fd = 0; child->streams && fd <= STDERR_FILENO; fd++)
+            dup2(child->streams[fd], fd);
         sigprocmask(SIG_SETMASK, mask, NULL);
         execvpe(argv[0], argv, environment);
         cause = errno;
@@ -51,7 +54,7 @@ static pid_t start(char **argv, char **environment, const sigset_t *mask, child_
     return cause ? error_set(err, -cause, "cannot run %s: %s", argv[0], g_strerror(cause)) : pid;
 }
 
-int child_run(char **argv, char **environment, child_prepare *prepare, void *data,
+int child_run(const struct child *child, char **environment, child_prepare *prepare, void *data,
               struct child_end *end, struct error *err) {
     /* Every child gets the mask that we were started with. */
     const sigset_t *before = stops_hold();
@@ -60,7 +63,7 @@ int child_run(char **argv, char **environment, child_prepare *prepare, void *dat
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &awaited, NULL);
     pid_t pid;
-    TRY(pid = start(argv, environment, before, prepare, data, err));
+    TRY(pid = start(child, environment, before, prepare, data, err));
     int status = 0;
     while (waitpid(pid, &status, WNOHANG) == 0) {
         siginfo_t info;

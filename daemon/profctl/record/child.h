@@ -6,6 +6,11 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+struct child {
+    char **argv;
+    const int *streams; /* its standard input, output and error; NULL to give it ours */
+};
+
 struct child_end {
     pid_t pid;
     int exit_status, signal;
@@ -17,5 +22,5 @@ int child_check(const char *name, struct error *err);
 typedef int child_prepare(pid_t pid, void *data, struct error *err);
 /* Runs the command and waits for it, forwarding the stop signals to it. Those signals stay blocked
  * afterwards. @prepare may be NULL. */
-int child_run(char **argv, char **environment, child_prepare *prepare, void *data,
+int child_run(const struct child *child, char **environment, child_prepare *prepare, void *data,
               struct child_end *end, struct error *err);
