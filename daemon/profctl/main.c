@@ -4,25 +4,10 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &command_record,
-    &command_sample,
-    &command_import,
-    &command_view,
-    &command_top,
-    &command_tail,
-    &command_diff,
-    &command_report,
-    &command_export,
-    &command_watch,
-    &command_enable,
-    &command_disable,
-    &command_pin,
-    &command_unpin,
-    &command_rm,
-    &command_status,
-    &command_metrics,
-    &command_doctor,
-    NULL,
+    &command_record, &command_sample,  &command_import,  &command_view,   &command_top,
+    &command_tail,   &command_compare, &command_diff,    &command_report, &command_export,
+    &command_watch,  &command_enable,  &command_disable, &command_pin,    &command_unpin,
+    &command_rm,     &command_status,  &command_metrics, &command_doctor, NULL,
 };
 
 static void print_line(const char *name, const char *summary) {

@@ -8,10 +8,10 @@ FOLDERS = ("DIR", "FOLDER")
 
 def kind_of(name_of_value: str) -> str:
     """What the completion scripts offer for it."""
+    if "FILE" in name_of_value or name_of_value.startswith("BASE"):
+        return "file"
     if "COMMAND" in name_of_value:
         return "command"
-    if "FILE" in name_of_value or name_of_value == "BASE NEW":
-        return "file"
     return "folder" if name_of_value in FOLDERS else "zone" if "ZONE" in name_of_value else "none"
 
 

@@ -7,6 +7,9 @@
 #include <math.h>
 
 enum { MIN_CONTROL_ZONES = 3 };
+/* No zone is decided with fewer than MIN_PAIRS. A zone that cannot change the result is waited for
+ * until PATIENT_PAIRS, so that the table names every zone that is clearly slower. */
+enum { MIN_PAIRS = 8, PATIENT_PAIRS = 30 };
 
 /* The accepted chance that any zone seems slower when the two sides are really equal. */
 static const double FALSE_ALARM_RISK = 0.01;
@@ -19,6 +22,7 @@ static void match_zones(struct comparison *comparison) {
     ARRAY_FOR_EACH(const struct zone_match, match, comparison->matching->matches) {
         struct compared_zone zone = {.pair = {{base, new}, {match->zones[BASE], match->zones[NEW]}},
                                      .match = match};
+        zone.pair.took_turns = comparison->took_turns;
         g_array_append_val(comparison->zones, zone);
     }
 }
@@ -41,17 +45,18 @@ static bool has_both(const struct zone_pair *pair) {
 }
 
 /* How much the machine's speed changed between the sides, estimated from the median of the control
- * zones. */
-static struct drift common_drift(const struct comparison *comparison, enum metric metric) {
+ * zones. Without enough of them it may have changed by any amount, and a gate must allow for that.
+ */
+static struct drift common_drift(const struct comparison *comparison) {
     g_autofree double *logs = g_new(double, comparison->zones->len + 1);
     size_t count = 0;
     ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones) {
-        double ratio = has_both(&zone->pair) ? noise_control_ratio(&zone->pair, metric) : NAN;
+        double ratio = has_both(&zone->pair) ? noise_control_ratio(&zone->pair) : NAN;
         if (ratio > 0)
             logs[count++] = log(ratio);
     }
     if (count < MIN_CONTROL_ZONES)
-        return (struct drift){NAN, NAN, NAN};
+        return (struct drift){.size = comparison->options->gate.n_rules ? INFINITY : 0};
     qsort(logs, count, sizeof(*logs), compare_doubles);
     double middle = logs[(count - 1) / 2];
     for (size_t i = 0; i < count; i++)
@@ -76,9 +81,8 @@ static double shifted_self(const struct comparison *comparison) {
 /* Zones that the filters did not pick count towards the shares and the drift, and are then
  * dropped. */
 static void weigh_zones(struct comparison *comparison) {
-    struct drift usual_drift = common_drift(comparison, METRIC_P50),
-                 fastest_drift = common_drift(comparison, METRIC_MIN);
-    comparison->slowdown = usual_drift.slowdown;
+    struct drift drift = comparison->took_turns ? (struct drift){0} : common_drift(comparison);
+    comparison->slowdown = drift.slowdown;
     double sums[SIDES] = {1, 1};
     ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones)
         for (int side = 0; side < SIDES; side++)
@@ -89,8 +93,7 @@ static void weigh_zones(struct comparison *comparison) {
         struct zone_pair *pair = &zone->pair;
         pair->share = fmax(self_time(pair, BASE) / sums[BASE], self_time(pair, NEW) / sums[NEW]);
         pair->shifted_self = shifted;
-        pair->usual_drift = usual_drift;
-        pair->fastest_drift = fastest_drift;
+        pair->drift = drift;
         if ((pair->zones[BASE] && !pair->zones[BASE]->is_control) ||
             (pair->zones[NEW] && !pair->zones[NEW]->is_control))
             g_array_index(comparison->zones, struct compared_zone, kept++) = *zone;
@@ -105,9 +108,9 @@ static void share_risk(struct comparison *comparison) {
     double shares = DBL_MIN;
     ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones)
         shares += zone->pair.share;
-    /* Each rule is one test. With no rules there are two tests: slower, and faster. */
-    unsigned n_rules = comparison->options->gate.n_rules;
-    double risk = FALSE_ALARM_RISK / (n_rules ? n_rules : 2);
+    /* Each rule is one test. With no rules there are two tests: slower, and faster. A single rule
+     * gets no more than those, so that a zone which fails it is also slower without it. */
+    double risk = FALSE_ALARM_RISK / MAX(comparison->options->gate.n_rules, 2);
     ARRAY_FOR_EACH(struct compared_zone, zone, comparison->zones)
         zone->pair.risk = risk * (1.0 / comparison->zones->len + zone->pair.share / shares) / 2;
 }
@@ -128,7 +131,8 @@ struct change compared_zone_aside(const struct compared_zone *zone, enum metric 
 /* The change's size, shrunk by how much of it may be noise. */
 static double credible_size(const struct zone_pair *pair, enum metric metric) {
     struct change change = measure(pair, metric);
-    double size = fabs(fmax(change.new, 0) - fmax(change.base, 0));
+    double size =
+        fabs(change.has_too_few ? fmax(change.new, 0) - fmax(change.base, 0) : change.rise);
     for (int side = 0; side < SIDES; side++)
         if (pair->zones[side] && !noise_has_enough_samples(pair->zones[side]))
             return 0;
@@ -147,43 +151,45 @@ static double cost_of_change(const struct zone_pair *pair) {
     if (!(median > 0) || !pair->zones[NEW])
         return cost;
     double own = usual(pair, NEW, METRIC_SELF) / fmax(usual(pair, NEW, METRIC_TOTAL), 1);
-    struct change fastest = noise_measure_fastest(pair, METRIC_P50);
-    double each = fmax(credible_size(pair, METRIC_P50),
-                       change_is_real(&fastest) ? fabs(fastest.new - fastest.base) : 0);
+    double each = credible_size(pair, METRIC_P50);
     return fmax(cost, each * usual(pair, NEW, METRIC_COUNT) * own * own);
 }
 
-/* A busy machine or a few long calls blur a sum, but not the fastest call or the median. */
-static void judge_by_single_calls(struct compared_zone *zone) {
-    if (zone->change.is_unsteady) {
-        struct change fastest = noise_measure_fastest(&zone->pair, METRIC_P50);
-        if (change_is_real(&fastest)) {
-            zone->metric = METRIC_MIN;
-            zone->change = noise_measure_fastest(&zone->pair, METRIC_MIN);
-            return;
-        }
-    }
+/* A busy machine or a few long calls blur a sum, but not the median. */
+static void judge_by_median(struct compared_zone *zone) {
     struct change median = compared_zone_aside(zone, METRIC_P50);
-    if (!change_is_small(&zone->change) && change_is_real(&median) &&
-        noise_is_own_work(&zone->pair, 0.5)) {
+    if (change_is_real(&median) && noise_is_own_work(&zone->pair)) {
         zone->metric = METRIC_P50;
         zone->change = median;
     }
 }
 
+static bool can_be_judged(const struct zone_pair *pair, enum metric metric) {
+    return has_both(pair) && metric_is_known(pair->zones[BASE], metric) &&
+           metric_is_known(pair->zones[NEW], metric);
+}
+
+static bool is_clear(const struct change *change) {
+    return change_is_real(change) || (change->is_small && isfinite(change->noise));
+}
+
 static void judge(struct compared_zone *zone, const struct comparison_options *options) {
     const struct gate *gate = &options->gate;
     for (const struct gate_rule *rule = gate->rules; rule < gate->rules + gate->n_rules; rule++) {
-        struct judgement judgement = has_both(&zone->pair)
-                                         ? gate_judge(gate, rule, &zone->pair)
-                                         : (struct judgement){GATE_UNKNOWN, rule->metric,
-                                                              measure(&zone->pair, rule->metric)};
-        if (rule == gate->rules || judgement.result > zone->gate) {
-            zone->gate = judgement.result;
-            zone->metric = judgement.metric;
-            zone->change = judgement.change;
+        struct change change = measure(&zone->pair, rule->metric);
+        enum gate_result result = gate_judge(gate, rule, &change, zone->pair.took_turns);
+        /* A pass takes fewer pairs than a failure, but is not final until it could have failed. */
+        zone->is_open |= can_be_judged(&zone->pair, rule->metric) &&
+                         (result == GATE_UNKNOWN || isinf(change.noise));
+        zone->seems_over |= !change.has_too_few && isfinite(change.noise) &&
+                            change.rise > gate_limit(gate, rule, change.base);
+        if (rule == gate->rules || result > zone->gate) {
+            zone->gate = result;
+            zone->metric = rule->metric;
+            zone->change = change;
         }
     }
+    zone->is_open &= zone->gate != GATE_FAIL;
     /* One function's rise may hide behind another's fall. */
     if (gate->n_rules && zone->gate == GATE_PASS && zone->match->mixes_functions)
         zone->gate = GATE_UNKNOWN;
@@ -191,8 +197,10 @@ static void judge(struct compared_zone *zone, const struct comparison_options *o
         zone->metric = options->metric;
         zone->change = measure(&zone->pair, zone->metric);
     }
-    if (gate->n_rules == 0 && !options->is_sorted && !change_is_real(&zone->change))
-        judge_by_single_calls(zone);
+    if (gate->n_rules == 0 && !options->is_sorted && !is_clear(&zone->change))
+        judge_by_median(zone);
+    if (gate->n_rules == 0)
+        zone->is_open = can_be_judged(&zone->pair, zone->metric) && !is_clear(&zone->change);
     zone->weight = options->is_sorted ? credible_size(&zone->pair, options->metric)
                                       : cost_of_change(&zone->pair);
 }
@@ -236,6 +244,7 @@ struct comparison *comparison_new(const struct side *base, const struct side *ne
         .sides = {base, new},
         .options = options,
         .zones = g_array_new(FALSE, FALSE, sizeof(struct compared_zone)),
+        .took_turns = options->took_turns || sides_took_turns(base, new),
         .is_exact = !base->doubts->len && !new->doubts->len,
         .ended_alike =
             g_strcmp0(base->failure, new->failure) == 0 && base->has_crash == new->has_crash,
@@ -249,6 +258,27 @@ struct comparison *comparison_new(const struct side *base, const struct side *ne
     decide(comparison);
     g_array_sort_with_data(comparison->zones, compare_zones, &comparison->result);
     return comparison;
+}
+
+bool comparison_is_settled(const struct comparison *comparison) {
+    if (!comparison->is_exact || !comparison->ended_alike)
+        return true;
+    unsigned pairs = comparison->sides[BASE]->n_repeats;
+    bool has_gate = comparison->options->gate.n_rules;
+    double open_share = 0;
+    ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones) {
+        if (!zone->is_open)
+            continue;
+        if (pairs < PATIENT_PAIRS && !zone->change.has_too_few)
+            return false;
+        if (comparison->result == GATE_FAIL)
+            continue;
+        open_share += zone->pair.share;
+        if (has_gate ? comparison->result == GATE_UNKNOWN || zone->seems_over
+                     : comparison->options->zone || open_share * 100 >= COMPARISON_MINOR_PERCENT)
+            return false;
+    }
+    return pairs >= MIN_PAIRS;
 }
 
 void comparison_free(struct comparison *comparison) {

@@ -12,6 +12,7 @@ struct comparison_options {
     enum metric metric;
     int64_t top;      /* 0 for no limit */
     const char *zone; /* the --zone pattern, if any; then every picked zone must be judged */
+    bool took_turns;  /* the sides did, even if they have too few repeats to show it */
 };
 
 struct compared_zone {
@@ -20,6 +21,8 @@ struct compared_zone {
     enum metric metric;    /* the one that decided, or else the one asked for */
     struct change change;  /* of that metric; has_too_few if a side lacks the zone */
     enum gate_result gate; /* by its worst rule */
+    bool is_open;          /* undecided, and more repeats could decide it */
+    bool seems_over;       /* it has enough data for a test, and its rise is over a limit */
 
     double weight; /* what it is ranked by */
 };
@@ -31,7 +34,8 @@ struct comparison {
     GArray *zones; /* of struct compared_zone, ranked */
     enum gate_result result;
     unsigned counts[GATE_FAIL + 1]; /* of zones */
-    double slowdown;                /* of most zones' medians, as a share; NAN if too few show it */
+    double slowdown;                /* of most zones' medians, as a share; 0 if too few show it */
+    bool took_turns;
     bool is_exact;
     bool ended_alike;   /* the commands both succeeded, or both failed in the same way */
     bool is_whole;      /* neither side leaves zones of its file out */
@@ -47,6 +51,8 @@ struct comparison *comparison_new(const struct side *base, const struct side *ne
                                   const struct comparison_options *options);
 void comparison_free(struct comparison *comparison);
 DEFINE_CLEANUP(struct comparison *, comparison_free)
+/* For sides that take turns: whether there is no use in another pair. */
+bool comparison_is_settled(const struct comparison *comparison);
 /* Fills @table, but does not finish it. */
 void comparison_to_table(const struct comparison *comparison, struct table *table);
 

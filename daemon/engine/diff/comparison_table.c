@@ -55,13 +55,13 @@ static enum verdict verdict_of(const struct comparison *comparison,
         return zone->pair.zones[NEW] ? ADDED : REMOVED;
     if (change->has_too_few)
         return TOO_FEW;
-    bool is_gated = has_gate(comparison) && is_sound(comparison), rose = change->new > change->base;
+    bool is_gated = has_gate(comparison) && is_sound(comparison), rose = change->rise > 0;
     if (zone->match->mixes_functions && !change_is_real(change))
         return AMBIGUOUS;
     if (is_gated && zone->gate == GATE_UNKNOWN && !zone->match->mixes_functions)
         return TOO_NOISY;
     if (!change_is_real(change))
-        return is_gated || change_is_small(change) ? SAME : TOO_NOISY;
+        return is_gated || change->is_small ? SAME : TOO_NOISY;
     if (zone->metric == METRIC_COUNT)
         return rose ? MORE_CALLS : FEWER_CALLS;
     return rose ? SLOWER : FASTER;
@@ -83,8 +83,7 @@ static struct short_text text_of_percent(const char *sign, double percent) {
 static struct short_text text_of_change(const struct change *change) {
     if (!change_is_real(change) || change->base <= 0)
         return (struct short_text){""};
-    return text_of_percent(change->new > change->base ? "+" : "-",
-                           100 * (change->new / change->base - 1));
+    return text_of_percent(change->rise > 0 ? "+" : "-", 100 * change->rise / change->base);
 }
 
 static struct short_text text_of_noise(struct cell percent) {
@@ -108,7 +107,7 @@ static struct cell cell_usual(const struct compared_zone *zone, int side, enum m
 }
 
 static struct cell cell_percent(const struct change *change, double amount) {
-    return change->has_too_few || change->base <= 0
+    return change->has_too_few || change->base <= 0 || isinf(amount)
                ? CELL_NONE
                : CELL_DOUBLE(round(1e4 * amount / change->base) / 100);
 }
@@ -157,7 +156,7 @@ static void add_row(const struct comparison *comparison, const struct compared_z
               CELL_STRING(text_of_figure(change->base, zone->metric).text),
               CELL_STRING(text_of_figure(change->new, zone->metric).text),
               CELL_STRING(text_of_change(change).text), CELL_STRING(text_of_noise(noise).text),
-              cell_percent(change, change->new - change->base), noise,
+              cell_percent(change, change->rise), noise,
               CELL_STRING(verdict_names[verdict_of(comparison, zone)]),
               CELL_STRING(has_gate(comparison) ? gate_result_name(zone->gate) : NULL),
               CELL_STRING(text_of_other_change(zone, METRIC_COUNT).text),
@@ -301,9 +300,9 @@ static void note_unjudged(const struct comparison *comparison, struct table *tab
                                "'*' leaves nothing out.",
                                COMPARISON_MINOR_PERCENT);
     else if (comparison->result == GATE_UNKNOWN)
-        g_string_append(list, wants_more ? " Record more calls or repeats, for some seconds in "
-                                           "all, or pick zones with --zone."
-                                         : " Pick zones that both sides have with --zone.");
+        g_string_append(list, wants_more
+                                  ? " Record more calls or repeats, or pick zones with --zone."
+                                  : " Pick zones that both sides have with --zone.");
     table_note(table, NOTE_DETAIL, "%s", list->str);
 }
 
@@ -319,9 +318,9 @@ static void add_notes(const struct comparison *comparison, struct table *table) 
         table_note(table, NOTE_DETAIL, "No gate passes or fails on inexact figures.");
     else if (has_gate(comparison) && comparison->counts[GATE_UNKNOWN])
         note_unjudged(comparison, table);
-    bool went_by_fastest = false, lacks_calls = false, mixes_functions = false;
+    bool is_noisy = false, lacks_calls = false, mixes_functions = false;
     ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones) {
-        went_by_fastest |= zone->metric == METRIC_MIN;
+        is_noisy |= verdict_of(comparison, zone) == TOO_NOISY;
         mixes_functions |= zone->match->mixes_functions;
         lacks_calls |= verdict_of(comparison, zone) == NOT_COUNTED;
     }
@@ -333,10 +332,6 @@ static void add_notes(const struct comparison *comparison, struct table *table) 
         table_note(table, NOTE_DETAIL,
                    "Some functions of one name are added up, since one side has more of them "
                    "and nothing shows which is which.");
-    if (went_by_fastest)
-        table_note(
-            table, NOTE_NOISE,
-            "The machine's speed varied, so some zones are judged by their fastest call (min).");
     if (base->per_call)
         table_note(table, NOTE_DETAIL,
                    "Total and self times are means for a call, and counts are not compared.");
@@ -345,11 +340,12 @@ static void add_notes(const struct comparison *comparison, struct table *table) 
     if (has_few && base->per_call)
         table_note(table, NOTE_NOISE, "With fewer than %d hosts a side, the noise is a guess.",
                    NOISE_ENOUGH_REPEATS);
-    else if (has_few)
+    else if (!comparison->took_turns && !base->per_call &&
+             (has_few || is_noisy || comparison->slowdown >= NOTABLE_SLOWDOWN))
         table_note(table, NOTE_NOISE,
-                   "With fewer than %d repeats a side, the noise is a guess, and a machine that "
-                   "slowed down looks like a program that did. Use `profctl record --repeat 10`.",
-                   NOISE_ENOUGH_REPEATS);
+                   "%sA slower machine looks like a slower program. `profctl compare` tells them "
+                   "apart, by running the two in turns.",
+                   has_few ? "With so few repeats, the noise is a guess. " : "");
 }
 
 void comparison_to_table(const struct comparison *comparison, struct table *table) {
@@ -368,6 +364,7 @@ void comparison_to_table(const struct comparison *comparison, struct table *tabl
     table_set_field(table, "new", CELL_STRING(comparison->sides[NEW]->label));
     table_set_field(table, "new_repeats", CELL_INT(comparison->sides[NEW]->n_repeats));
     table_set_field(table, "new_runs_left_out", CELL_INT(comparison->sides[NEW]->runs_left_out));
+    table_set_field(table, "took_turns", CELL_BOOL(comparison->took_turns));
     table_set_field(table, "exact", CELL_BOOL(is_sound(comparison)));
     table_set_field(table, "rows_available", CELL_INT(count));
     if (count > shown)

@@ -69,38 +69,19 @@ int gate_parse(struct gate *gate, const char *rules, const char *least_changes, 
     return least_changes ? parse_list(gate, least_changes, set_least_change, err) : 0;
 }
 
-static double limit_of(const struct gate *gate, const struct gate_rule *rule, double base) {
+double gate_limit(const struct gate *gate, const struct gate_rule *rule, double base) {
     return fmax(base * rule->percent / 100,
                 (double)(rule->metric == METRIC_COUNT ? gate->least_calls : gate->least_ns));
 }
 
-static enum gate_result judge_change(const struct change *change, double limit) {
-    double rise = change->new - change->base;
+enum gate_result gate_judge(const struct gate *gate, const struct gate_rule *rule,
+                            const struct change *change, bool took_turns) {
     if (change->has_too_few)
         return GATE_UNKNOWN;
-    if (rise > limit)
-        return change_is_real(change) ? GATE_FAIL : GATE_UNKNOWN;
-    return rise + change->reach <= 2 * limit ? GATE_PASS : GATE_UNKNOWN;
-}
-
-/* A busy machine only ever adds time. So a zone fails if even its fastest call is slower, and
- * passes if both its fastest call and its best repeat are within the limit. */
-struct judgement gate_judge(const struct gate *gate, const struct gate_rule *rule,
-                            const struct zone_pair *pair) {
-    struct change change = noise_measure(pair, rule->metric);
-    enum gate_result result = judge_change(&change, limit_of(gate, rule, change.base));
-    if (result != GATE_UNKNOWN || !change.is_unsteady)
-        return (struct judgement){result, rule->metric, change};
-    struct change scaled = noise_measure_fastest(pair, rule->metric),
-                  fastest = noise_measure_fastest(pair, METRIC_MIN);
-    if (judge_change(&scaled, limit_of(gate, rule, scaled.base)) == GATE_FAIL)
-        return (struct judgement){GATE_FAIL, METRIC_MIN, fastest};
-    bool has_kept_up =
-        change.best[NEW] - change.best[BASE] <= limit_of(gate, rule, change.best[BASE]) &&
-        scaled.new + scaled.reach - scaled.base <= limit_of(gate, rule, scaled.base);
-    if (has_kept_up && (!scaled.has_too_few || change.is_best_confirmed))
-        return (struct judgement){GATE_PASS, METRIC_MIN, fastest};
-    return (struct judgement){GATE_UNKNOWN, rule->metric, change};
+    double limit = gate_limit(gate, rule, change->base);
+    if (change->rise > limit)
+        return change->rise - change->noise > (took_turns ? limit : 0) ? GATE_FAIL : GATE_UNKNOWN;
+    return change->highest <= 2 * limit ? GATE_PASS : GATE_UNKNOWN;
 }
 
 char *gate_text(const struct gate *gate) {

@@ -7,12 +7,6 @@
 /* From best to worst. */
 enum gate_result { GATE_PASS, GATE_UNKNOWN, GATE_FAIL };
 
-struct judgement {
-    enum gate_result result;
-    enum metric metric; /* the rule's, or METRIC_MIN where that decided */
-    struct change change;
-};
-
 /* A zeroed gate has no rules. */
 struct gate {
     struct gate_rule {
@@ -25,12 +19,13 @@ struct gate {
 
 /* Both texts are lists with commas, as typed, or NULL. */
 int gate_parse(struct gate *gate, const char *rules, const char *least_changes, struct error *err);
-/* A zone fails if its rise is over the limit and beyond the noise. It passes if its rise is within
- * the limit, unless the noise could hide a rise of twice the limit. If neither holds and the
- * machine's speed varied, the fastest calls and the best repeats decide. The pair must have both
- * zones. */
-struct judgement gate_judge(const struct gate *gate, const struct gate_rule *rule,
-                            const struct zone_pair *pair);
+/* The largest rise from @base that is within the rule. */
+double gate_limit(const struct gate *gate, const struct gate_rule *rule, double base);
+/* A zone fails if its rise is over the limit and beyond the noise. If the sides took turns, it must
+ * be over the limit by more than the noise, since the next pair can always show more. A zone passes
+ * if its rise is within the limit, unless the noise could hide a rise of twice the limit. */
+enum gate_result gate_judge(const struct gate *gate, const struct gate_rule *rule,
+                            const struct change *change, bool took_turns);
 /* "p99>10%, count>0%". The caller frees it. */
 char *gate_text(const struct gate *gate);
 const char *gate_result_name(enum gate_result result);

@@ -6,5 +6,6 @@ diff_sources = files(
   'recording.c',
   'side.c',
   'side_matching.c',
+  'sign_test.c',
 )
 diff_uses = [query_dep]

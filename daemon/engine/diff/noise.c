@@ -1,9 +1,9 @@
 #include "diff/noise.h"
 
 #include "base/map.h"
+#include "diff/sign_test.h"
 #include "query/order.h"
 
-#include <float.h>
 #include <math.h>
 
 /* Consecutive calls are not independent, because they share the machine's current speed. With no
@@ -13,42 +13,32 @@ enum { INDEPENDENT_CALLS = 12 };
 enum { MIN_SAMPLES = 10 };
 /* Past this, Student's t is as good as the normal distribution. */
 enum { MAX_FREEDOM = 200 };
-/* The gap between the fastest call and the call of this rank measures how much of the fastest is
- * luck. */
-enum { FOLLOWER_RANK = 5 };
+/* A sampled function's pairs are added up until they have this many samples. With fewer, most pairs
+ * would be ties, and a median would show no change. */
+enum { SAMPLES_OF_A_PAIR = 40 };
 /* The least that equal runs are assumed to differ: without enough repeats to see it, and with them,
  * since histograms have a limited resolution. */
 static const double UNSEEN_DRIFT = 0.03, SEEN_DRIFT = 0.01;
-static const double REACH_RISK = 0.05;
+/* The chance that the true rise is beyond one of change.lowest and change.highest, and the change
+ * that is too small to matter. Taking turns can afford stricter values. */
+static const double BOUND_RISK = 0.05, SMALL_CHANGE = 0.2;
+static const double PAIRED_BOUND_RISK = 0.01, PAIRED_SMALL_CHANGE = 0.05;
 /* A shared machine changes speed for seconds at a time, and consecutive repeats understate that. So
  * the noise also includes WANDER_FACTOR times the spread of the repeats' fast calls, or
  * DRIFT_FACTOR times the typical change of the control zones. */
 static const double WANDER_FACTOR = 3, DRIFT_FACTOR = 2, MAX_DRIFT = 1.2, STEADY_WITHIN = 0.02;
-/* On a shared machine, even the fastest calls of equal builds differ by FASTEST_DRIFT, or by
- * BRIEF_DRIFT in a short recording. They differ by more for a zone with a small share of the time,
- * in proportion to how much other zones' fastest calls differ. */
-static const double FASTEST_DRIFT = 0.1, BRIEF_DRIFT = 0.135, MIN_UNREST = 0.005;
-/* A zone that has run for this long on both sides has probably met a calm moment on each. */
-static const double CALM_WITHIN_NS = 1e9;
-/* Two results of lead_of_fastest() that come from the same randomness are within this factor of
- * each other. */
-static const double ALIKE_LEADS = 3;
-/* The best repeat counts as confirmed if the second best is this close to it. */
-static const double CONFIRMED_WITHIN = 0.1;
-/* The fastest call can stand in for a figure that is up to this many times as large. */
-static const double FASTEST_REACH = 2.5;
 
 static const struct {
     const char *name;
     unsigned percent;
     int64_t least_calls; /* in all of a side's repeats together */
 } metrics[] = {
-    {"self", 0, 10}, {"total", 0, 10}, {"count", 0, 1}, {"p50", 50, 10},
-    {"p90", 90, 20}, {"p99", 99, 100}, {"min", 0, 10},
+    {"self", 0, 10}, {"total", 0, 10}, {"count", 0, 1},
+    {"p50", 50, 10}, {"p90", 90, 20},  {"p99", 99, 100},
 };
 
 struct estimate {
-    double value, least, second_least;
+    double value, least;
     unsigned repeats, kept;
     double scatter; /* the Winsorised sum of squared deviations */
     int64_t calls;
@@ -113,8 +103,6 @@ static double figure_of(const struct side *side, const struct side_figures *figu
         return histogram_is_empty(&figures->durations)
                    ? NAN
                    : (double)histogram_percentile(&figures->durations, metrics[metric].percent);
-    if (metric == METRIC_MIN)
-        return histogram_is_empty(&figures->durations) ? NAN : (double)figures->durations.min;
     if (metric == METRIC_COUNT)
         return side->per_call && figures->count == 0 ? NAN : (double)figures->count;
     return (double)(metric == METRIC_SELF ? figures->self : figures->total) *
@@ -139,7 +127,6 @@ static struct estimate estimate(const struct side *side, const struct side_zone 
         return (struct estimate){.value = NAN};
     qsort(values, out.repeats, sizeof(*values), compare_doubles);
     out.least = values[0];
-    out.second_least = values[out.repeats > 1];
     unsigned first = out.repeats / 5, last = out.repeats - 1 - first;
     out.kept = last - first + 1;
     double sum = 0;
@@ -218,10 +205,15 @@ static double wander(const struct side *side, const struct side_zone *zone) {
     return count ? fmax(fast[count * 3 / 4], 1) / fmax(fast[count / 20], 1) - 1 : 0;
 }
 
+static bool is_sampled(const struct zone_pair *pair) {
+    return pair->zones[BASE]->source == SOURCE_SAMPLED ||
+           pair->zones[NEW]->source == SOURCE_SAMPLED;
+}
+
 /* If all of a zone's calls take the same time, a timer sets their length, so they say nothing about
  * the machine's speed. */
 static bool has_jitter(const struct zone_pair *pair) {
-    if (pair->zones[BASE]->source == SOURCE_SAMPLED || pair->zones[NEW]->source == SOURCE_SAMPLED)
+    if (is_sampled(pair))
         return true;
     for (int side = 0; side < SIDES; side++)
         ARRAY_FOR_EACH(const struct side_figures, figures, pair->zones[side]->repeats)
@@ -231,101 +223,103 @@ static bool has_jitter(const struct zone_pair *pair) {
     return false;
 }
 
-bool noise_is_own_work(const struct zone_pair *pair, double share) {
+bool noise_is_own_work(const struct zone_pair *pair) {
     for (int side = 0; side < SIDES; side++)
         if (noise_usual(pair->sides[side], pair->zones[side], METRIC_SELF) <
-            share * noise_usual(pair->sides[side], pair->zones[side], METRIC_TOTAL))
+            noise_usual(pair->sides[side], pair->zones[side], METRIC_TOTAL) / 2)
             return false;
     return true;
 }
 
-double noise_control_ratio(const struct zone_pair *pair, enum metric metric) {
-    struct estimate base = estimate(pair->sides[BASE], pair->zones[BASE], metric),
-                    new = estimate(pair->sides[NEW], pair->zones[NEW], metric);
-    if (MIN(base.calls, new.calls) < metrics[metric].least_calls || base.least <= 0 ||
-        !has_jitter(pair) || !noise_is_own_work(pair, 0.5))
+double noise_control_ratio(const struct zone_pair *pair) {
+    struct estimate base = estimate(pair->sides[BASE], pair->zones[BASE], METRIC_P50),
+                    new = estimate(pair->sides[NEW], pair->zones[NEW], METRIC_P50);
+    if (MIN(base.calls, new.calls) < metrics[METRIC_P50].least_calls || base.least <= 0 ||
+        !has_jitter(pair) || !noise_is_own_work(pair))
         return NAN;
-    return metric == METRIC_MIN ? new.least / base.least : new.value / base.value;
+    return new.value / base.value;
 }
 
 static void allow_for_machine(struct change *change, const struct zone_pair *pair,
-                              bool has_repeats) {
+                              const struct estimate *slower) {
     double wandered = fmax(wander(pair->sides[BASE], pair->zones[BASE]),
                            wander(pair->sides[NEW], pair->zones[NEW]));
-    struct drift drift = has_jitter(pair) ? pair->usual_drift : (struct drift){0};
-    double drifted = fmin(DRIFT_FACTOR * fmax(drift.size, 0), MAX_DRIFT);
-    change->noise += fmin(change->base, change->new) * fmax(WANDER_FACTOR * wandered, drifted);
-    change->reach += change->base * wandered + change->new *fmax(drift.speedup, 0);
+    struct drift drift = has_jitter(pair) ? pair->drift : (struct drift){0};
+    double drifted = fmin(DRIFT_FACTOR * drift.size, MAX_DRIFT);
     /* Stalls miss the fast calls, but inflate sums and high percentiles. They affect the best
      * repeat least, so the distance from it counts as noise. */
-    change->noise += change->new > change->base ? change->new - change->best[NEW]
-                                                : change->base - change->best[BASE];
-    change->is_unsteady = has_repeats && fmax(wandered, drifted) > STEADY_WITHIN;
+    double stalled = slower->value - slower->least;
+    change->noise +=
+        fmax(fmin(change->base, change->new) * fmax(WANDER_FACTOR * wandered, drifted), stalled);
+    change->lowest -= change->base * wandered;
+    change->highest += change->base * wandered + change->new *drift.speedup;
 }
 
-/* How far the fastest call is ahead of the call at FOLLOWER_RANK. For work of a fixed size this
- * lead is small, since many calls come near the minimum. For work of a random size it is large. */
-static double lead_of_fastest(const struct zone_pair *pair, int side) {
-    struct histogram all = {0};
-    ARRAY_FOR_EACH(const struct side_figures, figures, pair->zones[side]->repeats)
-        histogram_merge(&all, &figures->durations);
-    int64_t lead = histogram_at_rank(&all, FOLLOWER_RANK) - all.min;
-    histogram_clear(&all);
-    return (double)lead;
+static void measure_apart(struct change *change, const struct zone_pair *pair, enum metric metric,
+                          const struct estimate *base, const struct estimate *new) {
+    bool has_repeats = MIN(base->repeats, new->repeats) >= NOISE_ENOUGH_REPEATS;
+    double inner = sqrt(inner_variance(pair->sides[BASE], pair->zones[BASE], metric, has_repeats) +
+                        inner_variance(pair->sides[NEW], pair->zones[NEW], metric, has_repeats));
+    change->noise = inner * normal_deviate(pair->risk);
+    double reach = inner * normal_deviate(BOUND_RISK);
+    unsigned freedom = base->kept + new->kept - 2;
+    if (freedom > 0) {
+        double outer =
+            sqrt((base->scatter + new->scatter) / freedom * (1.0 / base->kept + 1.0 / new->kept));
+        change->noise = fmax(change->noise, outer * noise_student(pair->risk, freedom));
+        reach = fmax(reach, outer * noise_student(BOUND_RISK, freedom));
+    }
+    change->lowest = change->rise - reach;
+    change->highest = change->rise + reach;
+    /* A fleet's hosts differ permanently in speed, and the scatter between them has already
+     * measured that. */
+    if (metric != METRIC_COUNT && !pair->sides[BASE]->per_call)
+        allow_for_machine(change, pair, change->rise > 0 ? new : base);
 }
 
-static bool has_met_calm(const struct zone_pair *pair) {
-    for (int side = 0; side < SIDES; side++)
-        if (noise_usual(pair->sides[side], pair->zones[side], METRIC_TOTAL) *
-                pair->sides[side]->n_repeats <
-            CALM_WITHIN_NS)
-            return false;
-    return true;
+/* Fills @rises with the rise in each pair that has the zone, in order of size, and returns their
+ * number. The machine's speed scales both of a pair's figures, so each rise is scaled to @usual. */
+static unsigned list_rises(double *rises, const struct zone_pair *pair, enum metric metric,
+                           double usual) {
+    unsigned count = 0;
+    double sums[SIDES] = {0};
+    int64_t seen = 0;
+    for (unsigned repeat = 0; repeat < pair->sides[BASE]->n_repeats; repeat++) {
+        for (int side = 0; side < SIDES; side++) {
+            const struct side_figures *figures = side_figures(pair->zones[side], repeat);
+            sums[side] += figure_of(pair->sides[side], figures, metric);
+            seen += figures->samples + figures->count;
+        }
+        if (seen < (is_sampled(pair) ? SAMPLES_OF_A_PAIR : 1) && !metrics[metric].percent)
+            continue;
+        double rise = sums[NEW] - sums[BASE];
+        if (!isnan(rise))
+            rises[count++] = sums[BASE] > 0 && usual > 0 ? rise * (usual / sums[BASE]) : rise;
+        sums[BASE] = sums[NEW] = 0;
+        seen = 0;
+    }
+    qsort(rises, count, sizeof(*rises), compare_doubles);
+    return count;
 }
 
-/* How much of the fastest call may be luck. Work of a random size has a lead on both sides. A lead
- * on only one side means that the machine was seldom quiet, and a short recording on the other side
- * may have had no quiet moment at all. */
-static double luck_of_fastest(const struct zone_pair *pair, bool is_long) {
-    double base = lead_of_fastest(pair, BASE), new = lead_of_fastest(pair, NEW);
-    double larger = fmax(base, new), smaller = fmin(base, new);
-    return is_long ? fmin(larger, ALIKE_LEADS * smaller) + smaller : larger;
-}
-
-struct change noise_measure_fastest(const struct zone_pair *pair, enum metric metric) {
-    struct estimate base = estimate(pair->sides[BASE], pair->zones[BASE], METRIC_MIN),
-                    new = estimate(pair->sides[NEW], pair->zones[NEW], METRIC_MIN);
-    bool is_sum = metric == METRIC_SELF || metric == METRIC_TOTAL;
-    double scales[SIDES];
-    for (int side = 0; side < SIDES; side++)
-        scales[side] = is_sum ? noise_usual(pair->sides[side], pair->zones[side], METRIC_COUNT) : 1;
-    struct change change = {base.least * scales[BASE], new.least *scales[NEW]};
-    double best = estimate(pair->sides[BASE], pair->zones[BASE], metric).least;
-    change.has_too_few = MIN(base.repeats, new.repeats) < NOISE_ENOUGH_REPEATS ||
-                         MIN(base.calls, new.calls) < metrics[METRIC_MIN].least_calls ||
-                         pair->sides[BASE]->per_call || best > FASTEST_REACH * change.base ||
-                         (metric == METRIC_SELF && !noise_is_own_work(pair, 0.9));
-    double unrest = isnan(pair->fastest_drift.size)
-                        ? UNSEEN_DRIFT
-                        : CLAMP(pair->fastest_drift.size / 2, MIN_UNREST, FASTEST_DRIFT);
-    bool is_long = has_met_calm(pair);
-    /* A zone that takes most of a long recording needs no extra allowance for the drift of other
-     * zones. */
-    double share = pair->share > 0.5 && is_long ? 1 : fmax(pair->share, DBL_EPSILON);
-    double drift = fmax(is_long ? FASTEST_DRIFT : BRIEF_DRIFT, unrest / share);
-    double luck = luck_of_fastest(pair, is_long);
-    change.noise = scales[BASE] * (drift * fmin(base.least, new.least) + luck +
-                                   3 * (double)pair->sides[BASE]->zone_cost);
-    change.reach = change.new *fmax(pair->fastest_drift.speedup, 0);
-    return change;
+static void measure_in_turns(struct change *change, const struct zone_pair *pair,
+                             enum metric metric) {
+    g_autofree double *rises = g_new(double, pair->sides[BASE]->n_repeats + 1);
+    unsigned count = list_rises(rises, pair, metric, change->base);
+    if (count)
+        change->rise = (rises[(count - 1) / 2] + rises[count / 2]) / 2;
+    unsigned rank = sign_test_rank(count, pair->risk);
+    change->noise =
+        rank ? fabs(change->rise - rises[change->rise > 0 ? rank - 1 : count - rank]) : INFINITY;
+    rank = sign_test_rank(count, PAIRED_BOUND_RISK);
+    change->lowest = rank ? rises[rank - 1] : -INFINITY;
+    change->highest = rank ? rises[count - rank] : INFINITY;
 }
 
 struct change noise_measure(const struct zone_pair *pair, enum metric metric) {
     struct estimate base = estimate(pair->sides[BASE], pair->zones[BASE], metric),
                     new = estimate(pair->sides[NEW], pair->zones[NEW], metric);
-    struct change change = {base.value, new.value, .best = {base.least, new.least},
-                            .is_best_confirmed =
-                                base.second_least <= (1 + CONFIRMED_WITHIN) * base.least};
+    struct change change = {base.value, new.value, .rise = new.value - base.value};
     bool has_repeats = MIN(base.repeats, new.repeats) >= NOISE_ENOUGH_REPEATS;
     /* A sum gives one measurement for each repeat, however few calls it has. */
     int64_t least_calls = has_repeats && !metrics[metric].percent ? 1 : metrics[metric].least_calls;
@@ -336,24 +330,16 @@ struct change noise_measure(const struct zone_pair *pair, enum metric metric) {
                               !noise_has_enough_samples(pair->zones[side]);
     if (change.has_too_few)
         return change;
-    double inner = sqrt(inner_variance(pair->sides[BASE], pair->zones[BASE], metric, has_repeats) +
-                        inner_variance(pair->sides[NEW], pair->zones[NEW], metric, has_repeats));
-    change.noise = inner * normal_deviate(pair->risk);
-    change.reach = inner * normal_deviate(REACH_RISK);
-    unsigned freedom = base.kept + new.kept - 2;
-    if (freedom > 0) {
-        double outer =
-            sqrt((base.scatter + new.scatter) / freedom * (1.0 / base.kept + 1.0 / new.kept));
-        change.noise = fmax(change.noise, outer * noise_student(pair->risk, freedom));
-        change.reach = fmax(change.reach, outer * noise_student(REACH_RISK, freedom));
-    }
+    if (pair->took_turns)
+        measure_in_turns(&change, pair, metric);
+    else
+        measure_apart(&change, pair, metric, &base, &new);
     if (metric == METRIC_SELF) {
         change.noise += pair->shifted_self;
-        change.reach += pair->shifted_self;
+        change.lowest -= pair->shifted_self;
+        change.highest += pair->shifted_self;
     }
-    /* A fleet's hosts differ permanently in speed, and the scatter between them has already
-     * measured that. */
-    if (metric != METRIC_COUNT && !pair->sides[BASE]->per_call)
-        allow_for_machine(&change, pair, has_repeats);
+    change.is_small = fmax(-change.lowest, change.highest) <=
+                      (pair->took_turns ? PAIRED_SMALL_CHANGE : SMALL_CHANGE) * change.base;
     return change;
 }

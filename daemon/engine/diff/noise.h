@@ -1,7 +1,7 @@
 /* noise.h: how much one figure of a zone differs between two sides, and how much it could differ by
- * chance. The noise is the scatter between repeats or the scatter between calls, whichever is
- * larger, plus an allowance for changes in the machine's speed. docs/diff.md explains the
- * estimate. */
+ * chance. Sides that took turns are compared pair by pair, with a sign test. For sides that were
+ * recorded apart, the noise is the scatter between repeats or between calls, whichever is larger,
+ * plus an allowance for changes in the machine's speed. docs/diff.md explains both. */
 #pragma once
 
 #include "diff/side.h"
@@ -15,7 +15,6 @@ enum metric {
     METRIC_P90,
     METRIC_P99,
     METRICS,
-    METRIC_MIN = METRICS, /* the fastest call, which no rule names */
 };
 
 /* With this many repeats on each side, their scatter can be trusted by itself. */
@@ -23,7 +22,7 @@ enum { NOISE_ENOUGH_REPEATS = 3 };
 
 enum { BASE, NEW, SIDES };
 
-/* The typical change of the control zones, as fractions; NAN if there are too few of them. */
+/* The typical change in the medians of the control zones, as fractions. */
 struct drift {
     double size;              /* ignoring each change's direction */
     double speedup, slowdown; /* of the new side, or 0 */
@@ -36,17 +35,20 @@ struct zone_pair {
     double risk;         /* its share of the accepted risk of a false alarm */
     double share;        /* of all self time, on the side where its share is larger */
     double shifted_self; /* by how much dropped functions may have changed any self time */
-    struct drift usual_drift, fastest_drift; /* of medians, and of fastest calls */
+    struct drift drift;
+    bool took_turns; /* each repeat of one side ran next to the same repeat of the other */
 };
 
 struct change {
     double base, new;
-    double noise;       /* chance exceeds this with the probability zone_pair.risk */
-    double reach;       /* chance exceeds this one time in twenty */
-    bool has_too_few;   /* too few calls, so `noise` and `reach` are invalid */
-    bool is_unsteady;   /* there are repeats, and the machine's speed varied in or between them */
-    double best[SIDES]; /* the lowest figure of any one repeat */
-    bool is_best_confirmed; /* another of the base's repeats is close to its best */
+    bool has_too_few; /* too few calls, so the figures below are invalid */
+    /* From base to new. If the sides took turns, it is the median rise within a pair. */
+    double rise;
+    /* Chance moves the rise this far from zero with the probability zone_pair.risk. This and the
+     * bounds are infinite while there are too few pairs. */
+    double noise;
+    double lowest, highest; /* the true rise is unlikely to be outside these */
+    bool is_small;          /* those bounds leave room for no change that matters */
 };
 
 /* Whether @zone, which may be NULL, has that figure at all: a sampled function has no calls. */
@@ -59,23 +61,14 @@ const char *metric_name(enum metric metric);
 double noise_usual(const struct side *side, const struct side_zone *zone, enum metric metric);
 /* The pair must have both zones. */
 struct change noise_measure(const struct zone_pair *pair, enum metric metric);
-/* The change in the fastest call of all repeats, which a busy machine disturbs least. It is scaled
- * to stand in for @metric. If it cannot stand in, has_too_few is set. */
-struct change noise_measure_fastest(const struct zone_pair *pair, enum metric metric);
-/* The zone's new @metric divided by its base @metric. NAN if the zone is no good as a control,
- * which shows the machine's speed. */
-double noise_control_ratio(const struct zone_pair *pair, enum metric metric);
-/* Whether self time is at least that share of the zone's total, on both sides. */
-bool noise_is_own_work(const struct zone_pair *pair, double share);
+/* The zone's new median divided by its base median. NAN if the zone is no good as a control, which
+ * shows the machine's speed. */
+double noise_control_ratio(const struct zone_pair *pair);
+/* Whether self time is at least half of the zone's total, on both sides. */
+bool noise_is_own_work(const struct zone_pair *pair);
 /* The value that Student's t exceeds with the probability @risk. */
 double noise_student(double risk, unsigned freedom);
 
 static inline bool change_is_real(const struct change *change) {
-    return !change->has_too_few && ABS(change->new - change->base) > change->noise;
-}
-
-/* Whether the noise could not hide a change of a fifth. */
-static inline bool change_is_small(const struct change *change) {
-    return !change->has_too_few &&
-           ABS(change->new - change->base) + change->reach <= 0.2 * change->base;
+    return !change->has_too_few && ABS(change->rise) > change->noise;
 }

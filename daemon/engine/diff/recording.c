@@ -80,8 +80,10 @@ static int add_repeat(struct side *side, struct database *database, const struct
     POINTERS_FOR_EACH(struct process, process, catalog->processes)
         add_process(side, repeat, reader, process, warnings);
     profile_reader_note(reader);
-    POINTERS_FOR_EACH(const struct run, run, catalog->runs)
+    POINTERS_FOR_EACH(const struct run, run, catalog->runs) {
         note_ending(side, run, warnings);
+        g_array_append_vals(side->runs, &run->id, 1);
+    }
     if (side->zones->len == 0 && side->is_of_samples)
         warnings_explain_nothing(catalog, warnings, "samples",
                                  "Take some with `profctl record --sample`.");

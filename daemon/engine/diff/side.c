@@ -27,6 +27,7 @@ struct side *side_new(const char *label) {
     struct side *side = g_new(struct side, 1);
     *side = (struct side){.label = g_strdup(label),
                           .zones = g_ptr_array_new_with_free_func(side_zone_free),
+                          .runs = g_array_new(FALSE, FALSE, sizeof(int64_t)),
                           .doubts = notes_new(),
                           .notes = notes_new(),
                           .zones_by_site = g_hash_table_new(site_hash, site_equal),
@@ -39,6 +40,7 @@ void side_free(struct side *side) {
         return;
     g_hash_table_unref(side->zones_by_site);
     g_ptr_array_unref(side->zones);
+    g_array_unref(side->runs);
     g_ptr_array_unref(side->doubts);
     g_ptr_array_unref(side->notes);
     g_string_chunk_free(side->texts);
@@ -101,6 +103,20 @@ struct side_zone *side_zone_new_sum(const GPtrArray *zones) {
             zone_add(sum, repeat, side_figures(zone, repeat));
     }
     return sum;
+}
+
+bool sides_took_turns(const struct side *base, const struct side *new) {
+    guint pairs = base->n_repeats;
+    if (pairs < 2 || new->n_repeats != pairs || base->runs->len != pairs || new->runs->len != pairs)
+        return false;
+    int64_t last = 0;
+    for (guint i = 0; i < pairs; i++) {
+        int64_t a = g_array_index(base->runs, int64_t, i), b = g_array_index(new->runs, int64_t, i);
+        if (a == b || MIN(a, b) <= last)
+            return false;
+        last = MAX(a, b);
+    }
+    return true;
 }
 
 const struct side_figures *side_figures(const struct side_zone *zone, unsigned repeat) {

@@ -30,6 +30,7 @@ struct side {
     bool per_call;      /* the repeats did unequal work, so compare means per call, and no counts */
     bool is_of_samples; /* it leaves the zones out; set this before reading a recording into it */
     GPtrArray *zones;
+    GArray *runs;      /* the number of each repeat's run, as int64_t, if the repeats are runs */
     int64_t lost;      /* events */
     int64_t zone_cost; /* the ns that measuring a zone takes; 0 if unknown */
     char *failure;     /* how the recorded command failed, such as "status 1"; NULL if it did not */
@@ -55,6 +56,8 @@ DEFINE_CLEANUP(struct side *, side_free)
  * without any zone counts only if n_repeats is raised to cover it. */
 struct side_zone *side_add(struct side *side, unsigned repeat, const struct site *site,
                            const struct side_figures *figures);
+/* Whether the sides' runs came in pairs, as `profctl compare` makes them. */
+bool sides_took_turns(const struct side *base, const struct side *new);
 /* Zeroes if the zone was not called in that repeat, or if @zone is NULL. */
 const struct side_figures *side_figures(const struct side_zone *zone, unsigned repeat);
 /* The sum of @zones, of which there is at least one, with the first one's site. */

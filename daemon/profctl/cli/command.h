@@ -45,6 +45,7 @@ extern const struct command command_top;
 extern const struct command command_tail;
 extern const struct command command_import;
 extern const struct command command_sample;
+extern const struct command command_compare;
 extern const struct command command_diff;
 extern const struct command command_report;
 extern const struct command command_watch;

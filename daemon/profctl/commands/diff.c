@@ -1,16 +1,13 @@
 #include "commands/diff.h"
 
 #include "cli/ask.h"
-#include "diff/comparison.h"
 #include "diff/recording.h"
 #include "fleet/clickhouse/fleet.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
-enum { USUAL_ROWS = 20, EXIT_GATE_FAILED = 1, EXIT_GATE_CANNOT_TELL = 3 };
-
-#define DIFF_OPTIONS "top sort process thread zone category since until samples"
+enum { EXIT_GATE_FAILED = 1, EXIT_GATE_CANNOT_TELL = 3 };
 
 /* Returns 0 if @word is not a run's number. */
 static int64_t run_number(const char *word) {
@@ -44,8 +41,8 @@ static int read_side(struct side **out, const char *word, int64_t other,
     return 0;
 }
 
-static int parse_options(struct comparison_options *options, struct question *question,
-                         struct command_line *line, struct error *err) {
+int diff_parse_options(struct comparison_options *options, struct question *question,
+                       struct command_line *line, struct error *err) {
     const char *rules = command_line_take(line, "fail-if");
     TRY(gate_parse(&options->gate, rules, command_line_take(line, "min-change"), err));
     TRY(question_set_options_of(question, "diff", DIFF_OPTIONS, line->values, err));
@@ -58,12 +55,18 @@ static int parse_options(struct comparison_options *options, struct question *qu
     return 0;
 }
 
+int diff_status(const struct comparison *comparison) {
+    if (comparison->options->gate.n_rules == 0 || comparison->result == GATE_PASS)
+        return 0;
+    return comparison->result == GATE_FAIL ? EXIT_GATE_FAILED : EXIT_GATE_CANNOT_TELL;
+}
+
 int diff_compare(struct command_line *line, const struct diff_source *source, int64_t usual_top,
                  struct table *table, struct error *err) {
     CLEANUP(question_free) struct question *question = question_new(NULL);
     question->top = usual_top;
     struct comparison_options options = {0};
-    TRY(parse_options(&options, question, line, err));
+    TRY(diff_parse_options(&options, question, line, err));
     if (source->url && question->samples)
         return error_set(err, -EINVAL, "ClickHouse has no samples, so --samples needs recordings");
 
@@ -78,9 +81,7 @@ int diff_compare(struct command_line *line, const struct diff_source *source, in
     }
     CLEANUP(comparison_free) struct comparison *comparison = comparison_new(base, new, &options);
     comparison_to_table(comparison, table);
-    if (options.gate.n_rules == 0 || comparison->result == GATE_PASS)
-        return 0;
-    return comparison->result == GATE_FAIL ? EXIT_GATE_FAILED : EXIT_GATE_CANNOT_TELL;
+    return diff_status(comparison);
 }
 
 static int run_diff(const struct command *command, struct command_line *line, struct error *err) {
@@ -98,16 +99,15 @@ static int run_diff(const struct command *command, struct command_line *line, st
     TRY(command_line_renderer(line, &renderer, err));
     CLEANUP(table_free) struct table *table = table_new(&renderer->sink);
     int status;
-    TRY(status =
-            diff_compare(line, &source, renderer->format->for_people ? USUAL_ROWS : 0, table, err));
+    TRY(status = diff_compare(line, &source, renderer->format->for_people ? DIFF_USUAL_ROWS : 0,
+                              table, err));
     TRY(command_print(table, err));
     return status;
 }
 
 static void print_more_help(void) {
-    printf("\nBASE and NEW are files or run numbers. Each stands for all of its repeats.\n"
-           "Rules and --sort take self, total, count, p50, p90 or p99.\n"
-           "Exit status: 0 passed or no gate, 1 failed, 2 an error, 3 cannot tell.\n");
+    printf("\nBASE and NEW are files or run numbers. Each stands for all of its "
+           "repeats.\n" DIFF_HELP_ON_RULES);
 }
 
 const struct command command_diff = {
@@ -123,10 +123,7 @@ const struct command command_diff = {
                 "profctl diff --clickhouse http://HOST:8123 version=1.3 version=1.4 --since -1h",
     .flags =
         (const struct flag[]){
-            {"fail-if", 0, "RULE", "fail if a zone rose by more, as in 'p99>10%'; may be repeated",
-             .repeats = true},
-            {"min-change", 0, "TIME|N", "a smaller rise, in time or calls, never fails",
-             .repeats = true},
+            FLAGS_OF_GATE,
             {"db", 0, "FILE", "the store that has the numbered runs"},
             {"clickhouse", 0, "URL", "compare two labels across a fleet, each KEY=VALUE"},
             FLAG_FORMAT,

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/daemon_conn.h"
+#include "cli/progress.h"
 #include "import/writer.h"
 #include "store/db/default_path.h"
 
@@ -23,29 +24,8 @@ static void catch_signals(void) {
             signal(numbers[i], SIG_IGN);
 }
 
-static void draw_progress(const char *stage, double share, int64_t bytes_read) {
-    enum { WIDTH = 30 };
-    char bar[WIDTH + 1] = "";
-    memset(bar, '#', (size_t)(CLAMP(share, 0, 1) * WIDTH));
-    if (share >= 0)
-        fprintf(stderr, "\r\033[K%-8s [%-*s] %3.0f%%", stage, WIDTH, bar, 100 * MIN(share, 1));
-    else
-        fprintf(stderr, "\r\033[K%s %s", stage, bytes_read ? text_bytes(bytes_read).text : "");
-}
-
 static bool report_progress(const char *stage, double share, int64_t bytes_read) {
-    enum { DRAW_EVERY_US = 100000 };
-    static gint64 due;
-    static bool is_drawn;
-    gint64 now = g_get_monotonic_time();
-    if (!stage && is_drawn)
-        fputs("\r\033[K", stderr);
-    is_drawn &= stage != NULL;
-    if (stage && now >= due) {
-        due = now + DRAW_EVERY_US;
-        if ((is_drawn = isatty(STDERR_FILENO) && g_strcmp0(getenv("TERM"), "dumb") != 0))
-            draw_progress(stage, share, bytes_read);
-    }
+    progress_show(stage, share, share < 0 && bytes_read ? text_bytes(bytes_read).text : "");
     return !stopping_signal;
 }
 
@@ -101,7 +81,7 @@ static int run_import(const struct command *command, struct command_line *line, 
     TRY(choose_store(&store_path, output, err));
     CLEANUP(table_free) struct table *summary = table_new(&renderer->sink);
     int result = import_files(line->words, store_path, summary, err);
-    report_progress(NULL, 1, 0);
+    progress_clear();
     if (result == -EINTR && stopping_signal) {
         log_line("interrupted; nothing was imported");
         signal(stopping_signal, SIG_DFL);

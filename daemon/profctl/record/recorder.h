@@ -7,6 +7,7 @@
 struct recorder {
     const char *output; /* the file, or NULL */
     char *private_folder;
+    char *scratch; /* the file, if it is in the private folder and goes with it */
     pid_t private_daemon;
     struct daemon_conn *conn;
 };
@@ -15,6 +16,8 @@ struct recorder {
     { "output", 'o', "FILE", "add the run to this portable file, in place of the daemon's store" }
 
 int recorder_new(struct recorder **out, const char *output, struct error *err);
+/* With a private daemon, whose store is deleted when the recorder is freed. */
+int recorder_new_scratch(struct recorder **out, struct error *err);
 void recorder_free(struct recorder *recorder);
 DEFINE_CLEANUP(struct recorder *, recorder_free)
 /* Stops a private daemon, and fails if that could not store everything. */

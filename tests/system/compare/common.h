@@ -1,4 +1,4 @@
-/* common.h: what the tests of diff and explain share. */
+/* common.h: what the tests of diff, compare and explain share. */
 #pragma once
 
 #include "harness.h"

@@ -1,5 +1,5 @@
 test('compare',
   executable('test-compare', 'diff.c', 'headline.c', 'explain.c', 'waits.c', 'methods.c',
-    dependencies: harness_dep),
+    'turns.c', dependencies: harness_dep),
   timeout: 600,
 )

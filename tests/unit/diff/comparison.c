@@ -10,6 +10,7 @@ struct world {
     unsigned zones, repeats, calls;
     double jitter, scatter; /* of calls and of repeats, as shares */
     double busy;            /* the chance that a recording is mostly made at up to half speed */
+    bool is_never_calm;     /* and then none of its repeats is spared */
 };
 
 static double normal(GRand *random) {
@@ -20,7 +21,8 @@ static struct side *record(const struct world *world, double slowdown, GRand *ra
     struct side *side = side_new("side");
     double load = g_rand_double(random) < world->busy ? g_rand_double_range(random, 1.3, 2) : 1;
     for (unsigned repeat = 0; repeat < world->repeats; repeat++) {
-        double speed = exp(world->scatter * normal(random)) * (repeat % 5 == 3 ? 1 : load);
+        double speed = exp(world->scatter * normal(random)) *
+                       (repeat % 5 == 3 && !world->is_never_calm ? 1 : load);
         for (unsigned zone = 0; zone < world->zones; zone++) {
             struct side_figures figures = {world->calls};
             for (unsigned call = 0; call < world->calls; call++) {
@@ -75,12 +77,14 @@ Test(comparison, on_a_calm_machine_equal_builds_pass_and_a_fifth_slower_fails) {
     assert_rate(95, 100, &calm, "self>10%", 1.2, GATE_FAIL);
 }
 
-Test(comparison, a_machine_that_changes_speed_neither_makes_nor_hides_a_slowdown) {
-    const struct world shared = {4, REPEATS, 20, .jitter = 0.02, .scatter = 0.01, .busy = 0.5};
+Test(comparison, a_machine_that_changes_speed_fails_no_equal_build_and_passes_no_slower_one) {
+    struct world shared = {4, REPEATS, 20, .jitter = 0.02, .scatter = 0.01, .busy = 0.5};
     assert_rate(0, 2, &shared, "p50>10%", 1, GATE_FAIL);
-    assert_rate(90, 100, &shared, "p50>10%", 1, GATE_PASS);
-    assert_rate(90, 100, &shared, "p50>10%", 1.2, GATE_FAIL);
     assert_rate(0, 2, &shared, "total>10%", 1.2, GATE_PASS);
+    shared.is_never_calm = true;
+    assert_rate(0, 2, &shared, "p50>10%,self>10%", 1, GATE_FAIL);
+    shared.zones = 1;
+    assert_rate(0, 2, &shared, "p50>10%,self>10%", 1, GATE_FAIL);
 }
 
 Test(comparison, many_wild_zones_raise_no_more_false_alarms_than_one) {
