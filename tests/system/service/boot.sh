@@ -45,6 +45,8 @@ install_profd() {
             printf '[Unit]\nDefaultDependencies=no\n' >"/mnt/$kind/$target.target"
         done
     done
+    sed -E 's,^(ExecStart=)/.*/profctl,\1/mnt/bin/profctl,' \
+        "$BUILD/systemd/system/profd-metrics.service" >/mnt/system/profd-metrics.service
     cp "$SOURCE/systemd/profd.sysusers" /mnt/users.conf
     cp "$SOURCE/systemd/profd.tmpfiles" /mnt/files.conf
 }

@@ -99,6 +99,19 @@ Test(systemd, the_units_are_sound_and_the_system_service_is_well_confined) {
     run_ok("systemd-analyze security --offline=true --threshold=20 system/profd.service");
 }
 
+#define SCRAPE "curl -sf 127.0.0.1:9464/metrics"
+
+Test(systemd, the_metrics_service_reads_the_store_and_serves_one_user) {
+    boot();
+    RUN_INSIDE(WRITER "steady 1 100");
+    RUN_INSIDE("mkdir /etc/profd && echo METRICS_USER=reader >/etc/profd/metrics.env &&"
+               " systemctl start profd-metrics");
+    WAIT_INSIDE(READER SCRAPE " || { journalctl -u profd-metrics; false; }");
+    assert_contains(RUN_INSIDE(READER SCRAPE),
+                    "_count{program=\"steady\",uid=\"1002\",zone=\"round\"} 100\n");
+    cr_assert_neq(TRY_INSIDE(WRITER SCRAPE).status, 0);
+}
+
 Test(systemd, anyone_records_and_only_the_group_reads) {
     boot();
     cr_assert_str_eq(property("ActiveState"), "inactive");
