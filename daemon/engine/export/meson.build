@@ -24,6 +24,7 @@ export_sources = files(
   'serve/http_server.c',
   'serve/tcp_peer.c',
   'serve/tcp_port.c',
+  'shipper.c',
   'timeline/timeline.c',
   'timeline/timeline_flow_ids.c',
   'timeline/timeline_overlaps.c',

@@ -32,6 +32,8 @@ store_sources = files(
   'read/sample_cursor.c',
   'read/sampled_threads.c',
   'read/shipping.c',
+  'read/shipping_windows.c',
+  'read/shipping_zones.c',
   'read/stored_views.c',
   'read/totals.c',
   'read/untraced.c',

@@ -34,16 +34,13 @@ static void address_clear(void *data) {
 
 /* No message repeats the URL, since a wrong one may hold a password. */
 static int add_address(GArray *addresses, GUri *uri, struct error *err) {
-    const char *scheme = uri ? g_uri_get_scheme(uri) : "", *host = uri ? g_uri_get_host(uri) : NULL;
-    if (!host || !host[0] || (strcmp(scheme, "http") != 0 && strcmp(scheme, "https") != 0))
+    if (!uri)
         return error_set(err, -EINVAL,
                          "ClickHouse's URL must be like http://HOST:8123 or https://HOST:8443");
     const char *query = g_uri_get_query(uri), *path = g_uri_get_path(uri);
-    int port = g_uri_get_port(uri);
     g_autofree char *parameters = g_strconcat(query ? query : "", query ? "&" : "", NULL);
-    struct address address = {g_uri_join(G_URI_FLAGS_ENCODED, scheme, NULL, host, port, "", 0, 0),
-                              g_uri_join(G_URI_FLAGS_ENCODED, scheme, NULL, host, port,
-                                         path[0] ? path : "/", parameters, NULL)};
+    struct address address = {http_server_name(uri)};
+    address.prefix = g_strconcat(address.name, path[0] ? path : "/", "?", parameters, NULL);
     g_array_append_val(addresses, address);
     return 0;
 }
@@ -62,7 +59,7 @@ int clickhouse_new(struct clickhouse **out, const char *urls, struct error *err)
     g_auto(GStrv) list = g_strsplit(urls[0] ? urls : " ", ",", -1);
     g_autoptr(GPtrArray) uris = g_ptr_array_new_with_free_func((GDestroyNotify)g_uri_unref);
     for (char **url = list; *url; url++) {
-        g_autoptr(GUri) uri = g_uri_parse(g_strstrip(*url), G_URI_FLAGS_ENCODED, NULL);
+        g_autoptr(GUri) uri = http_parse_url(g_strstrip(*url));
         TRY(add_address(server->addresses, uri, err));
         g_ptr_array_add(uris, STEAL(uri));
     }
@@ -93,14 +90,11 @@ const char *clickhouse_name(const struct clickhouse *server) {
 }
 
 static int refusal(const struct clickhouse *server, int status, struct error *err) {
-    struct reader reply = reader_of(server->reply.data, server->reply.length);
-    g_autofree char *valid = g_utf8_make_valid((const char *)reply.at, (gssize)reader_left(&reply));
-    g_autofree char *words = http_hide_password(server->http, valid);
-    g_autoptr(GRegex) spaces = g_regex_new("\\s+", 0, 0, NULL);
-    g_autofree char *line = g_regex_replace_literal(spaces, g_strstrip(words), -1, 0, " ", 0, NULL);
+    g_autofree char *line =
+        http_quote(server->http, reader_of(server->reply.data, server->reply.length));
     /* A shard that lacks a table is reported like one that is down, so only the message tells them
      * apart. */
-    bool lacks_table = g_regex_match_simple("Code: 60\\b|There is no table", valid, 0, 0);
+    bool lacks_table = g_regex_match_simple("Code: 60\\b|There is no table", line, 0, 0);
     return error_set(err, lacks_table ? -ENOENT : -EREMOTEIO, "%s answered %d: %s",
                      clickhouse_name(server), status, line);
 }
@@ -177,7 +171,8 @@ int clickhouse_insert(struct clickhouse *server, const char *into, struct bytes 
                       struct error *err) {
     g_autoptr(GString) parameters = query_parameter("INSERT INTO ", into);
     g_string_append(parameters, insert_settings(server));
-    TRY(post(server, parameters->str, (struct http_request){.body = rows, .compress = compress},
+    TRY(post(server, parameters->str,
+             (struct http_request){.body = rows, .encoding = compress ? HTTP_DEFLATE : HTTP_PLAIN},
              err));
     /* ClickHouse answers a successful insert with an empty body. Any other body is a late error, or
      * comes from another kind of server. */

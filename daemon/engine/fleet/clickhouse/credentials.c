@@ -2,7 +2,6 @@
 
 #include "base/map.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <stdio.h>
 
@@ -36,28 +35,15 @@ static int read_credentials(const char *path, char content[MAX_FILE_BYTES + 2],
     return 0;
 }
 
-static bool is_loopback(const char *host) {
-    struct in_addr v4;
-    struct in6_addr v6;
-    return g_ascii_strcasecmp(host, "localhost") == 0 ||
-           (inet_pton(AF_INET, host, &v4) == 1 && ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET) ||
-           (inet_pton(AF_INET6, host, &v6) == 1 && IN6_IS_ADDR_LOOPBACK(&v6));
-}
-
 static int keep_password_private(struct http_credentials *credentials, const GPtrArray *servers,
                                  struct error *err) {
     /* To a server, what follows a colon in the user's name is a password too. */
     bool has_password = (credentials->password && credentials->password[0]) ||
                         (credentials->user && strchr(credentials->user, ':'));
-    if (!has_password || g_strcmp0(variable(CREDENTIALS_ALLOW_HTTP), "1") == 0)
+    if (!has_password)
         return 0;
     POINTERS_FOR_EACH(GUri, server, servers)
-        if (strcmp(g_uri_get_scheme(server), "https") != 0 && !is_loopback(g_uri_get_host(server)))
-            return error_set(err, -EINVAL,
-                             "http:// would send the password to %s unencrypted; use https://, or "
-                             "set " CREDENTIALS_ALLOW_HTTP "=1 if the network is trusted",
-                             g_uri_get_host(server));
-    credentials->skips_http_proxy = true;
+        TRY(http_keep_private(credentials, server, "the password", CREDENTIALS_ALLOW_HTTP, err));
     return 0;
 }
 

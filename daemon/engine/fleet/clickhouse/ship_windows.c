@@ -9,28 +9,15 @@
 #include "fleet/clickhouse/tables.h"
 #include "store/read/shipping.h"
 #include "store/read/untraced.h"
-#include "trace/replay.h"
-#include "trace/snapshot.h"
 
 #include <inttypes.h>
 
 /* Above every open window's version. A closed window adds its level. */
 #define VERSION_CLOSED (INT64_C(1) << 62)
 
-struct shipped_window {
-    int64_t after, last, start, end, version;
-    enum kept kept;
-    bool is_merged, is_damaged;
-    struct summary *summary;
-};
-
-static bool onto_one_track(void *data, uint32_t *track) {
-    (void)data;
-    *track = 0;
-    return true;
+static int64_t closed_version(const struct shipped_window *window) {
+    return VERSION_CLOSED + 1 + window->level;
 }
-
-static const struct track_chooser one_track = {onto_one_track};
 
 static void add_histogram(struct bytes *row, const struct histogram *histogram) {
     row_add_integer(row, histogram->min, 8);
@@ -63,7 +50,10 @@ static int64_t zone_cost_in(const struct shipped_window *window, const struct pr
 }
 
 static void add_rows(struct upload *upload, struct process *process,
-                     const struct shipped_window *window) {
+                     const struct shipped_window *window, int64_t version) {
+    if (window->is_damaged)
+        upload_note_gap_in_process(upload, process, "damage to the store took zones of",
+                                   window->start, window->end);
     /* Other hosts may still record the site, so its gap needs a row even where it has no calls. */
     MAP_FOR_EACH(const struct gap, gap, process->gaps)
         if (spoils(gap, window))
@@ -76,7 +66,7 @@ static void add_rows(struct upload *upload, struct process *process,
         row_add_integer(row, process->id, 4);
         row_add_integer(row, window->after, 8);
         row_add_integer(row, stats->site, 4);
-        row_add_integer(row, window->version, 8);
+        row_add_integer(row, version, 8);
         row_add_integer(row, seconds_of(checkpoint, window->start), 4);
         upload_add_end_time(upload, row, seconds_of(checkpoint, window->end));
         row_add_string(row, upload->to->host);
@@ -94,78 +84,6 @@ static void add_rows(struct upload *upload, struct process *process,
         add_histogram(row, &stats->unfinished);
         upload->next.count.summaries++;
     }
-}
-
-/* Adds up the window's chunks, and any zones that are @open at its end. */
-static void recount(struct process *process, struct shipped_window *window, GHashTable *open) {
-    struct catalog *catalog = process->catalog;
-    CLEANUP(summary_free) struct summary *unmerged = summary_new();
-    database_begin_reading(catalog->database);
-    for (struct stored_chunk chunk = {window->after};
-         shipping_next_chunk(process, (struct chunk_ids){chunk.id, window->last}, &chunk);) {
-        window->start = MIN(window->start, chunk.start);
-        CLEANUP(chunk_reader_free)
-        struct chunk_reader *reader = chunks_open(&catalog->status, chunk.id, false);
-        window->is_damaged |= !reader || !replay_chunk(reader, unmerged, 0, TRACE_MAX_TIME);
-    }
-    database_end_reading(catalog->database);
-    if (open)
-        MAP_FOR_EACH(struct zone_tracker, zone_tracker, open) {
-            summary_attach(unmerged, zone_tracker, 0);
-            summary_add_open(unmerged, zone_tracker, window->end, 1);
-        }
-    CLEANUP(bytes_clear) struct bytes site_stats = {0};
-    CLEANUP(bytes_clear) struct bytes tree = {0};
-    summary_seal(unmerged);
-    summary_save(unmerged, &site_stats, &tree);
-    summary_load_site_stats(window->summary, reader_of(site_stats.data, site_stats.length),
-                            &one_track);
-}
-
-/* While the window was open, it was shipped with a row for each open zone, even on an idle thread.
- * The closed window needs an empty row to replace each of those. */
-static void add_empty_site_stats(struct summary *summary, struct reader saved_snapshot) {
-    g_autoptr(GHashTable) snapshot = snapshot_new();
-    snapshot_load(snapshot, saved_snapshot);
-    MAP_FOR_EACH(struct zone_tracker, zone_tracker, snapshot)
-        summary_attach(summary, zone_tracker, 0);
-}
-
-static void load_summary(struct process *process, int64_t id, struct shipped_window *window) {
-    CLEANUP(bytes_clear) struct bytes site_stats = {0};
-    CLEANUP(bytes_clear) struct bytes snapshot = {0};
-    bool found = shipping_read_window(process->catalog->database, id, &site_stats, &snapshot);
-    if (!found || !summary_load_site_stats(
-                      window->summary, reader_of(site_stats.data, site_stats.length), &one_track)) {
-        g_hash_table_remove_all(window->summary->site_stats);
-        window->is_damaged = window->kept != KEPT_EVENTS || process->min_duration > 0;
-        recount(process, window, NULL);
-    }
-    if (found)
-        add_empty_site_stats(window->summary, reader_of(snapshot.data, snapshot.length));
-}
-
-/* Reads the closed window that holds the events after @chunk. If retention has left none, @window
- * covers the gap, with KEPT_NOTHING. */
-static void read_window(struct process *process, int64_t chunk, struct shipped_window *window) {
-    struct stored_window stored;
-    bool found = shipping_next_window(process, chunk, &stored);
-    if (!found || stored.after_chunk > chunk) {
-        window->last = found ? stored.after_chunk : process->summarised_chunk;
-        window->start = process->start;
-        window->end = found ? stored.start : process->end;
-        return;
-    }
-    *window = (struct shipped_window){.after = stored.after_chunk,
-                                      .last = stored.last_chunk,
-                                      .start = stored.start,
-                                      .end = stored.end,
-                                      .version = VERSION_CLOSED + 1 + stored.level,
-                                      .kept = stored.kept,
-                                      .is_merged = stored.level > 0,
-                                      .summary = window->summary};
-    if (window->kept != KEPT_NOTHING)
-        load_summary(process, stored.id, window);
 }
 
 /* Erases the windows that start from chunk @first up to @end, and are older than @version, by
@@ -224,16 +142,8 @@ static int erase_parts(struct upload *upload, struct process *process,
     if (!has_parts)
         TRY(has_parts = has_window_from(upload, process, window->after + 1, known, err));
     return has_parts ? erase_windows(upload, process, window->after + 1, window->last,
-                                     window->version, err)
+                                     closed_version(window), err)
                      : 0;
-}
-
-static void add_window(struct upload *upload, struct process *process,
-                       const struct shipped_window *window) {
-    if (window->is_damaged)
-        upload_note_gap_in_process(upload, process, "damage to the store took zones of",
-                                   window->start, window->end);
-    add_rows(upload, process, window);
 }
 
 /* The store may be a copy, made while the process ran. The original then closes the last window
@@ -241,28 +151,20 @@ static void add_window(struct upload *upload, struct process *process,
 static bool may_be_open_elsewhere(const struct process *process,
                                   const struct shipped_window *window) {
     return strcmp(process->state, PROCESS_INCOMPLETE) == 0 && window->last == process->last_chunk &&
-           window->kept != KEPT_NOTHING && !window->is_merged;
+           window->kept != KEPT_NOTHING && window->level == 0;
 }
 
 /* A version number that grows whenever the open window changes. */
 static int64_t open_version(const struct process *process) {
-    return process->end + MAX(process->last_chunk, process->summarised_chunk) +
-           process->summarised_chunk + 1;
+    return process->end + shipping_newest_chunk(process) + process->summarised_chunk + 1;
 }
 
 /* Adds to the window's summary the chunks after the last closed window, and the open zones. */
-static int ship_open(struct upload *upload, struct process *process,
-                     const struct shipped_window *window, struct error *err) {
-    struct shipped_window rest = *window;
-    rest.after = process->summarised_chunk;
-    rest.last = process->last_chunk;
-    rest.end = process->end;
-    rest.version = open_version(process);
-    g_autoptr(GHashTable) open = chunks_snapshot_at(process, process->end);
-    recount(process, &rest, open);
-    rest.after = window->after;
-    add_window(upload, process, &rest);
-    upload_checkpoint(upload, process)->open_window = rest.version;
+static int ship_open(struct upload *upload, struct process *process, struct shipped_window *window,
+                     struct error *err) {
+    shipping_add_open_window(process, true, window);
+    add_rows(upload, process, window, open_version(process));
+    upload_checkpoint(upload, process)->open_window = open_version(process);
     return database_check(process->catalog->database, err);
 }
 
@@ -271,17 +173,15 @@ static int ship_closed(struct upload *upload, struct process *process, struct er
     for (int64_t known = -1; checkpoint->windows_chunk < process->summarised_chunk;) {
         CLEANUP(summary_free) struct summary *summary = summary_new();
         struct shipped_window window = {.summary = summary};
-        database_begin_reading(process->catalog->database);
-        read_window(process, checkpoint->windows_chunk, &window);
-        database_end_reading(process->catalog->database);
+        shipping_read_closed_window(process, checkpoint->windows_chunk, &window);
         TRY(database_check(process->catalog->database, err));
         if (may_be_open_elsewhere(process, &window))
             return ship_open(upload, process, &window, err);
         if (window.kept == KEPT_NOTHING)
             TRY(skip_taken(upload, process, &window, &known, err));
-        else if (window.is_merged)
+        else if (window.level > 0)
             TRY(erase_parts(upload, process, &window, &known, err));
-        add_window(upload, process, &window);
+        add_rows(upload, process, &window, closed_version(&window));
         checkpoint->windows_chunk = window.last;
         TRY(upload_move_checkpoint(upload, checkpoint, err));
     }
