@@ -4,7 +4,12 @@
 
 #define SERVER "/usr/sbin/clickhouse-server"
 
+/* The library of a current engine, which `./dev chdb` has the tests use in place of the server. */
+#define CHDB "PROFD_TEST_CHDB"
+
 static pid_t launch_shard(int number) {
+    if (getenv(CHDB))
+        return start("$SOURCE/tests/system/fleet/embedded.py $" CHDB " shard0 >shard0/log 2>&1");
     return start(SERVER " --config-file $PWD/shard%d/config.xml >shard%d/out 2>&1", number, number);
 }
 
@@ -19,7 +24,9 @@ pid_t start_shard(int number) {
 }
 
 pid_t start_cluster(int shards) {
-    if (access(SERVER, X_OK) != 0)
+    if (getenv(CHDB) && shards > 1)
+        cr_skip_test("chDB cannot be a cluster");
+    if (!getenv(CHDB) && access(SERVER, X_OK) != 0)
         cr_skip_test("clickhouse-server is missing; ./dev oracles installs it");
     setenv("no_proxy", "*", 1);
     run_ok("$SOURCE/tests/system/fleet/shards.py . %d", shards);
