@@ -51,7 +51,8 @@ void harness_setup(void) {
     cr_assert(folder && chdir(folder) == 0);
     g_auto(GStrv) names = g_listenv();
     for (char **name = names; *name; name++)
-        if (g_str_has_prefix(*name, "PROFD_") && !g_str_has_prefix(*name, "PROFD_TEST_"))
+        if ((g_str_has_prefix(*name, "PROFD_") && !g_str_has_prefix(*name, "PROFD_TEST_")) ||
+            g_str_has_prefix(*name, "OTEL_"))
             unsetenv(*name);
     unsetenv("COLUMNS");
     unsetenv("DEBUGINFOD_URLS");

@@ -153,23 +153,14 @@ void export_write_to(struct export_job *job, struct output *output) {
 
 /* The flag that was given to have the exporter deliver by itself, or NULL. */
 static const char *delivering_flag(const struct exporter *exporter, const struct export_job *job) {
-    const char *flag = exporter->delivery_flag;
-    return flag && export_flag(job, flag) ? flag : NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(exporter->delivery_flags); i++)
+        if (exporter->delivery_flags[i] && export_flag(job, exporter->delivery_flags[i]))
+            return exporter->delivery_flags[i];
+    return NULL;
 }
 
-static int run_job(const struct exporter *exporter, const char *path, struct export_job *job,
-                   struct error *err) {
-    const char *delivering = delivering_flag(exporter, job);
-    if (delivering && path)
-        return error_set(err, -EINVAL, "--%s writes no file, so it takes no --output", delivering);
-    if (!exporter->delivers_itself && !delivering) {
-        TRY(open_output(&job->output, exporter, path, err));
-        export_write_to(job, job->output);
-    }
-    if (job->follow)
-        stop_gently_on_signals();
-    if (exporter->keeps_own_place)
-        return exporter->write(job, err);
+static int write_and_report(const struct exporter *exporter, struct export_job *job,
+                            struct error *err) {
     warnings_title(job->catalog, job->report);
     if (job->follow) {
         job->following = follow_start(job->catalog, false);
@@ -183,8 +174,24 @@ static int run_job(const struct exporter *exporter, const char *path, struct exp
     }
     warnings_add_with(job->catalog, job->of_dropped,
                       (struct warning_rules){.inexact_after = (1 << LOSS_KINDS) - 1}, job->report);
+    return result < 0 ? result : catalog_check(job->catalog, err);
+}
+
+static int run_job(const struct exporter *exporter, const char *path, struct export_job *job,
+                   struct error *err) {
+    const char *delivering = delivering_flag(exporter, job);
+    if (delivering && path)
+        return error_set(err, -EINVAL, "--%s writes no file, so it takes no --output", delivering);
+    if (!exporter->delivers_itself && !delivering) {
+        TRY(open_output(&job->output, exporter, path, err));
+        export_write_to(job, job->output);
+    }
+    if (job->follow)
+        stop_gently_on_signals();
+    int result = exporter_keeps_place(exporter, job->follow) ? exporter->write(job, err)
+                                                             : write_and_report(exporter, job, err);
     if (!job->output || !job->output->failure)
-        TRY(result < 0 ? result : catalog_check(job->catalog, err));
+        TRY(result);
     return job->output ? output_finish(job->output, err) : 0;
 }
 
@@ -193,9 +200,9 @@ int export_run(const struct exporter *exporter, struct database *database,
                struct error *err) {
     CLEANUP(catalog_free) struct catalog *catalog = NULL;
     struct filter whole = *filter;
-    whole.all_runs |= exporter->keeps_own_place;
+    whole.all_runs |= exporter_keeps_place(exporter, job.follow);
     TRY(catalog_new(&catalog, database, &whole, err));
-    if (catalog->runs->len == 0 && !exporter->keeps_own_place)
+    if (catalog->runs->len == 0 && !exporter_keeps_place(exporter, job.follow))
         return error_set(err, -ENOENT, "there is nothing to export: no run has been recorded");
     g_autoptr(GHashTable) runs_read = map_new(NULL);
     job.runs_read = runs_read;

@@ -38,22 +38,27 @@ struct exporter {
     const char *name, *summary;
     int (*write)(struct export_job *job, struct error *err);
     bool is_binary, is_always_gzipped, needs_a_file;
-    const struct flag *flags;  /* its own, ended by a NULL name; or NULL */
-    const char *delivery_flag; /* the one of @flags with which it delivers by itself, or NULL */
+    const struct flag *flags;      /* its own, ended by a NULL name; or NULL */
+    const char *delivery_flags[2]; /* those of @flags with which it delivers by itself */
     bool can_follow;
     bool delivers_itself; /* it serves or ships, so it takes no -o and gets no output */
     /* The exporter remembers how far it got. It takes all runs unless one is named, even if there
      * are none yet. It follows at its own pace, and writes its own report. */
     bool keeps_own_place;
+    bool follows_by_shipping; /* the same, but only with --follow */
 };
 
 extern const struct exporter exporter_perfetto, exporter_chrome, exporter_spall;
 extern const struct exporter exporter_speedscope, exporter_folded, exporter_pprof, exporter_sqlite;
 extern const struct exporter exporter_profd;
 extern const struct exporter exporter_tracy;
-extern const struct exporter exporter_clickhouse;
+extern const struct exporter exporter_clickhouse, exporter_otlp;
 
 bool exporter_takes(const struct exporter *exporter, const char *flag);
+
+static inline bool exporter_keeps_place(const struct exporter *exporter, bool follow) {
+    return exporter->keeps_own_place || (follow && exporter->follows_by_shipping);
+}
 
 /* Writes to @path, or to standard output if that is NULL. The caller fills in the job, all but its
  * catalog and output. The report gets a title and notes. */

@@ -21,8 +21,7 @@ static int ship_round(void *data, const struct shipping_round *round, struct err
         TRY(upload_new(&upload, &shipper->to, round->catalog->database, round->store, err));
     TRY(clickhouse_clock_skew(shipper->to.server, &shipper->to.clock_skew, err));
     TRY(clickhouse_prepare_inserts(shipper->to.server, err));
-    TRY(ship_store(upload, round->catalog, round->last_numbered,
-                   export_flag(shipper->rounds.job, "zones"), err));
+    TRY(ship_store(upload, round->catalog, round->last_numbered, err));
     shipper->upload = STEAL(upload);
     return 0;
 }
@@ -33,8 +32,9 @@ static int read_flags(struct clickhouse_shipper *shipper, struct error *err) {
     const char *url = export_flag(job, "url");
     if (!url)
         return error_set(err, -EINVAL, "--format clickhouse needs --url, such as http://HOST:8123");
-    if (!export_flag(job, "zones") && (filter->thread || filter->name || filter->category ||
-                                       filter->since.set || filter->until.set || filter->miss))
+    shipper->to.ships_zones = export_flag(job, "zones");
+    if (!shipper->to.ships_zones && (filter->thread || filter->name || filter->category ||
+                                     filter->since.set || filter->until.set || filter->miss))
         return error_set(err, -EINVAL,
                          "summaries are shipped whole; --thread, --zone, --category, --since, "
                          "--until and --miss choose single zones, and need --zones");
@@ -55,8 +55,8 @@ static void report(const struct clickhouse_shipper *shipper) {
                                              text_plural(shipped->zones, "zone", "zones"));
     table_set_title(table, "%s %s%s to %s, as host %s", text_count(shipped->summaries).text,
                     text_plural(shipped->summaries, "summary", "summaries"),
-                    export_flag(shipper->rounds.job, "zones") ? zones : "",
-                    clickhouse_name(shipper->to.server), shipper->to.host);
+                    shipper->to.ships_zones ? zones : "", clickhouse_name(shipper->to.server),
+                    shipper->to.host);
     if (!shipped->summaries && !shipped->zones)
         table_note(table, NOTE_EMPTY,
                    g_hash_table_size(shipper->upload->checkpoints)

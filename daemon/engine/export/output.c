@@ -170,9 +170,9 @@ static void append_json(void *bytes, const char *text, size_t length) {
     bytes_add(bytes, text, length);
 }
 
-void output_json_string(struct output *output, const char *text, size_t length) {
+void output_add_json_string(struct bytes *out, const char *text, size_t length) {
     yajl_gen json = yajl_gen_alloc(NULL);
-    yajl_gen_config(json, yajl_gen_print_callback, append_json, &output->pending);
+    yajl_gen_config(json, yajl_gen_print_callback, append_json, out);
     yajl_gen_string(json, (const unsigned char *)text, length);
     yajl_gen_free(json);
 }

@@ -44,6 +44,10 @@ static inline void output_text(struct output *output, const char *text) {
 
 void output_number(struct output *output, int64_t number);
 /* With its quotes. The text is valid UTF-8. */
-void output_json_string(struct output *output, const char *text, size_t length);
+void output_add_json_string(struct bytes *out, const char *text, size_t length);
+
+static inline void output_json_string(struct output *output, const char *text, size_t length) {
+    output_add_json_string(&output->pending, text, length);
+}
 
 #define EXPORT_APPLICATION_ID 1886545528 /* "prfx" */

@@ -58,8 +58,7 @@ static int64_t about(int64_t us) {
     return (int64_t)((double)us * g_random_double_range(0.75, 1.0));
 }
 
-/* Failures that differ only in numbers, such as how long the attempt took, are logged once. */
-static bool says_the_same(const char *a, const char *b) {
+bool shipper_says_the_same(const char *a, const char *b) {
     for (;; a++, b++) {
         a += strspn(a, G_CSET_DIGITS);
         b += strspn(b, G_CSET_DIGITS);
@@ -70,7 +69,7 @@ static bool says_the_same(const char *a, const char *b) {
 
 void backoff_wait(struct backoff *backoff, const struct export_job *job,
                   const struct error *failure, int64_t asked_us) {
-    if (job->follow && !says_the_same(failure->text, backoff->logged.text)) {
+    if (job->follow && !shipper_says_the_same(failure->text, backoff->logged.text)) {
         log_line("%s; the store keeps what is not shipped, and shipping will be tried again",
                  failure->text);
         backoff->logged = *failure;

@@ -42,3 +42,5 @@ struct backoff {
 void backoff_wait(struct backoff *backoff, const struct export_job *job,
                   const struct error *failure, int64_t asked_us);
 void backoff_succeed(struct backoff *backoff);
+/* Failures that differ only in numbers, such as how long the attempt took, are logged once. */
+bool shipper_says_the_same(const char *a, const char *b);

@@ -7,19 +7,13 @@
 #include <errno.h>
 
 static const struct exporter *const exporters[] = {
-    &exporter_tracy,
-    &exporter_perfetto,
-    &exporter_chrome,
-    &exporter_spall,
-    &exporter_folded,
-    &exporter_svg,
-    &exporter_speedscope,
-    &exporter_pprof,
-    &exporter_html,
-    &exporter_profd,
-    &exporter_sqlite,
-    &exporter_clickhouse,
-    NULL,
+    &exporter_tracy,      &exporter_perfetto,
+    &exporter_chrome,     &exporter_spall,
+    &exporter_folded,     &exporter_svg,
+    &exporter_speedscope, &exporter_pprof,
+    &exporter_html,       &exporter_profd,
+    &exporter_sqlite,     &exporter_clickhouse,
+    &exporter_otlp,       NULL,
 };
 
 static int find_exporter(const struct exporter **out, const char *format, struct error *err) {
@@ -105,7 +99,7 @@ static int run_export(const struct command *command, struct command_line *line, 
                              .flags = taken,
                              .follow = g_hash_table_contains(taken, "follow")};
     CLEANUP(daemon_conn_free) struct daemon_conn *conn = NULL;
-    if (job.follow && !store_path && !exporter->keeps_own_place &&
+    if (job.follow && !store_path && !exporter_keeps_place(exporter, true) &&
         daemon_conn_new(&conn, NULL, err) == 0) {
         TRY(daemon_conn_follow(conn, err));
         job.wait_for_commit = wait_for_commit;
@@ -140,6 +134,7 @@ const struct command command_export = {
                 "profctl export --format perfetto --open\n"
                 "profctl export --format tracy --follow\n"
                 "profctl export --format clickhouse --url http://HOST:8123 --follow\n"
+                "profctl export --format otlp --zone request --over 50ms --zones -o slow.jsonl\n"
                 "profctl export --format folded | flamegraph.pl > flame.svg\n"
                 "profctl export --format sqlite -o plain.db",
     .add_flags = add_flags,

@@ -140,3 +140,24 @@ Test(answers, a_count_that_is_partial_on_one_host_is_not_shown_or_gated) {
     cr_assert_not(boolean(ask("query --clickhouse $URL0"), "exact"));
     cr_assert(boolean(ask("query --clickhouse $URL0 --zone slow"), "exact"));
 }
+
+#define KINDS_OF_JOBS                                                                              \
+    "curl -sSf $URL0 -d \"SELECT visitParamExtractString(attributes, 'kind') AS kind"              \
+    " FROM profd_zones FINAL WHERE name = 'job' AND kind != '' ORDER BY kind\" | xargs"
+
+/* The gateway plays a server that lets the shipper alter no table. */
+Test(answers,
+     attributes_ship_and_a_table_of_the_first_release_gains_their_column_or_works_without) {
+    start_cluster(1);
+    start_gateway("http", "");
+    run_ok("for host in a b c; do profctl record -o $host -- otlp-requests jobs; done");
+    run_ok(SHIP "--db a --url $URL0 --zones");
+    cr_assert_str_eq(run_ok(KINDS_OF_JOBS), "first lone moved second");
+
+    server_says("ALTER TABLE profd_zones DROP COLUMN attributes");
+    assert_contains(run_ok("touch gateway.unalterable; " SHIP "--db b --url $GATEWAY --zones 2>&1"),
+                    "without their attributes");
+    run_ok(SHIP "--db c --url $URL0 --zones");
+    cr_assert_str_eq(run_ok(KINDS_OF_JOBS), "first lone moved second");
+    cr_assert_str_eq(server_says("SELECT count() FROM profd_zones FINAL WHERE name = 'job'"), "12");
+}

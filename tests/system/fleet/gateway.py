@@ -9,6 +9,8 @@ stores all. Each then fails, and adds a line to gateway.faults.
 While the file gateway.async exists, it acts as a newer server that buffers inserts of summaries and
 then crashes: it acknowledges them and stores nothing, unless wait_for_async_insert is 1.
 
+While the file gateway.unalterable exists, it refuses to alter a table.
+
 It also works as a proxy, for any host's name. Under /redirect it sends the client to SERVER_URL,
 and under /quote it refuses the request and quotes its login.
 """
@@ -53,6 +55,8 @@ class Gateway(BaseHTTPRequestHandler):
         elif (Path("gateway.async").exists() and statement.startswith("INSERT INTO profd_windows ")
               and parameters.get(WAIT, ["0"])[-1] != "1"):
             status, reply = 200, b""
+        elif statement.startswith("ALTER ") and Path("gateway.unalterable").exists():
+            status, reply = 403, b"not enough privileges"
         elif how and statement.startswith(f"INSERT INTO {table} "):
             if how != "refuse":
                 self.forward(body[:len(body) // 2] if how == "half" else body)

@@ -12,7 +12,9 @@ import signal
 import socket
 import struct
 import subprocess
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Callable, Iterator
 
@@ -142,6 +144,19 @@ def scene() -> Iterator[None]:
     finally:
         os.chdir("/run")
         shell("rm -rf /run/scene /run/home/* /run/home/.[a-z]*")
+
+
+class Collector(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response_only(200)
+        self.end_headers()
+
+
+def start_collector() -> None:
+    """Takes whatever is posted to OTLP's usual port."""
+    server = HTTPServer(("127.0.0.1", 4318), Collector)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
 
 
 @contextlib.contextmanager

@@ -319,7 +319,7 @@ const struct exporter exporter_perfetto = {
     .summary = "a timeline of every kind of event, for ui.perfetto.dev",
     .write = write_or_serve,
     .is_binary = true,
-    .delivery_flag = "open",
+    .delivery_flags = {"open"},
     .flags =
         (const struct flag[]){
             {"open", 0, NULL, "show it in the Perfetto UI, served from loopback port 9001"},

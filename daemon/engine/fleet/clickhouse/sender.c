@@ -39,7 +39,8 @@ static void log_warnings(GPtrArray *warnings) {
 
 static int insert_all(struct sender *sender) {
     TRY(insert(sender, &table_of_windows, &sender->windows));
-    TRY(insert(sender, &table_of_zones, &sender->zones));
+    TRY(insert(sender, sender->has_attributes ? &table_of_zones : &table_of_plain_zones,
+               &sender->zones));
     return insert(sender, &table_of_processes, &sender->checkpoints);
 }
 

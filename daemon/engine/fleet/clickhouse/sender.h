@@ -12,6 +12,7 @@ struct shipped {
 struct sender {
     struct clickhouse *server;
     struct bytes windows, zones, checkpoints;
+    bool has_attributes; /* whether the zones have that column */
     struct shipped count;
     GPtrArray *warnings; /* logged once their checkpoints have arrived */
     GThread *thread;

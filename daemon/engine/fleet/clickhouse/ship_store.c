@@ -48,7 +48,7 @@ static bool is_ours(const struct upload *upload, const struct process_checkpoint
 }
 
 static bool is_due(const struct upload *upload, const struct process_checkpoint *checkpoint,
-                   const struct process *process, bool with_zones) {
+                   const struct process *process) {
     /* The store was copied while the process ran, and the original store has shipped more of it
      * since. */
     if (ship_windows_is_ahead(checkpoint, process) &&
@@ -58,14 +58,14 @@ static bool is_due(const struct upload *upload, const struct process_checkpoint 
      * process from a stopped shipper. */
     return is_unfinished(checkpoint) || strcmp(checkpoint->state, process->state) != 0 ||
            ship_windows_is_due(checkpoint, process) ||
-           (with_zones && ship_zones_is_due(checkpoint, process));
+           (upload->to->ships_zones && ship_zones_is_due(checkpoint, process));
 }
 
 static int ship_process(struct upload *upload, struct process_checkpoint *checkpoint,
-                        struct process *process, bool with_zones, struct error *err) {
+                        struct process *process, struct error *err) {
     checkpoint->behind = true;
     TRY(ship_windows(upload, process, err));
-    if (with_zones)
+    if (upload->to->ships_zones)
         TRY(ship_zones(upload, process, err));
     checkpoint->behind = ship_windows_is_due(checkpoint, process);
     return upload_move_checkpoint(upload, checkpoint, err);
@@ -123,7 +123,7 @@ static int compare_ids(gconstpointer left, gconstpointer right) {
 }
 
 int ship_store(struct upload *upload, struct catalog *catalog, int64_t last_numbered,
-               bool with_zones, struct error *err) {
+               struct error *err) {
     bool has_all = !catalog->filter.run && !catalog->filter.process && !catalog->filter.miss;
     int64_t now = upload_now(upload);
     g_hash_table_unref(upload->fingerprints);
@@ -134,13 +134,13 @@ int ship_store(struct upload *upload, struct catalog *catalog, int64_t last_numb
         if (!map_get(upload->fingerprints, (uint64_t)process->id))
             continue; /* it has been removed since the catalog was made */
         struct process_checkpoint *checkpoint = upload_checkpoint(upload, process);
-        if (!is_due(upload, checkpoint, process, with_zones))
+        if (!is_due(upload, checkpoint, process))
             continue;
         describe(upload, checkpoint, process);
         if (has_all)
             TRY(note_unseen(upload, catalog->database, process->id - 1, checkpoint->start_time,
                             err));
-        TRY(ship_process(upload, checkpoint, process, with_zones, err));
+        TRY(ship_process(upload, checkpoint, process, err));
     }
     if (has_all)
         TRY(note_unseen(upload, catalog->database, last_numbered, now, err));

@@ -52,8 +52,7 @@ static int64_t zone_cost_in(const struct shipped_window *window, const struct pr
 static void add_rows(struct upload *upload, struct process *process,
                      const struct shipped_window *window, int64_t version) {
     if (window->is_damaged)
-        upload_note_gap_in_process(upload, process, "damage to the store took zones of",
-                                   window->start, window->end);
+        upload_note_gap_in_process(upload, process, SHIPPING_DAMAGED, window->start, window->end);
     /* Other hosts may still record the site, so its gap needs a row even where it has no calls. */
     MAP_FOR_EACH(const struct gap, gap, process->gaps)
         if (spoils(gap, window))
@@ -130,8 +129,7 @@ static int skip_taken(struct upload *upload, struct process *process,
      * again in a later window. */
     if (has_rows)
         TRY(erase_windows(upload, process, first, window->last, VERSION_CLOSED, err));
-    upload_note_gap_in_process(upload, process, "retention took summaries of", window->start,
-                               window->end);
+    upload_note_gap_in_process(upload, process, SHIPPING_FORGOTTEN, window->start, window->end);
     return 0;
 }
 

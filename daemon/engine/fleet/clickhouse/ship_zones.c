@@ -2,6 +2,7 @@
  * has been shipped. */
 #include "fleet/clickhouse/upload.h"
 
+#include "store/read/attributes.h"
 #include "store/read/shipping.h"
 
 enum { STATE_SPAN = 3 };
@@ -43,6 +44,10 @@ static void add_row(void *data, const struct shipped_zone *shipped) {
     row_add_integer(row, shipped->is_span ? STATE_SPAN : (int)zone->state, 1);
     struct bytes text = zone->extras ? zone->extras->text : (struct bytes){0};
     bytes_add_sized(row, text.data, text.length);
+    if (upload->next.has_attributes) {
+        g_autofree char *json = zone->extras ? attributes_json(process, zone->extras) : NULL;
+        row_add_string(row, json ?: "");
+    }
     upload->next.count.zones++;
 }
 
@@ -50,14 +55,14 @@ static void add_row(void *data, const struct shipped_zone *shipped) {
 static int64_t add_next_chunk(struct zone_source *source, int64_t after) {
     struct process *process = source->process;
     struct shipped_chunk chunk =
-        shipping_next_chunk(&(struct scan_range){process, process->since, process->until, after});
+        shipping_next_chunk(&(struct scan_range){process, process->since, process->until, after},
+                            shipping_newest_chunk(process));
     if (chunk.trimmed.set)
-        upload_note_gap_in_process(source->upload, process, "retention took single zones of",
-                                   chunk.trimmed.start, chunk.trimmed.end);
+        upload_note_gap_in_process(source->upload, process, SHIPPING_TRIMMED, chunk.trimmed.start,
+                                   chunk.trimmed.end);
     if (chunk.found && !shipping_visit_zones(process, chunk.id, add_row, source))
-        upload_note_gap_in_process(source->upload, process,
-                                   "retention or damage to the store took single zones of",
-                                   chunk.start, chunk.end);
+        upload_note_gap_in_process(source->upload, process, SHIPPING_UNREADABLE, chunk.start,
+                                   chunk.end);
     return chunk.id;
 }
 

@@ -32,11 +32,17 @@ const struct fleet_table table_of_windows = {
     true,
 };
 
+#define PLAIN_ZONE_COLUMNS                                                                         \
+    "store UInt64, process UInt32, chunk UInt64, host String, number UInt32, end_time DateTime, "  \
+    "tid UInt32, name String, start_unix_ns Int64, duration_ns Int64, self_ns Int64, "             \
+    "depth UInt16, state Enum8('closed'=0,'abandoned'=1,'open'=2,'span'=3), text String"
+#define ATTRIBUTES_COLUMN "attributes String"
+
+const struct fleet_table table_of_plain_zones = {"profd_zones", PLAIN_ZONE_COLUMNS};
+
 const struct fleet_table table_of_zones = {
     "profd_zones",
-    "store UInt64, process UInt32, chunk UInt64, host String, number UInt32, end_time DateTime, "
-    "tid UInt32, name String, start_unix_ns Int64, duration_ns Int64, self_ns Int64, depth UInt16, "
-    "state Enum8('closed'=0,'abandoned'=1,'open'=2,'span'=3), text String",
+    PLAIN_ZONE_COLUMNS ", " ATTRIBUTES_COLUMN,
     "ReplacingMergeTree() PARTITION BY toYYYYMMDD(end_time) "
     "ORDER BY (store, process, chunk, number)",
     false,
@@ -109,14 +115,20 @@ static int create(struct clickhouse *server, const struct cluster_layout *layout
     return probe(server, err);
 }
 
-static int check_cluster(struct clickhouse *server, const char *cluster, GStringChunk *texts,
-                         struct error *err) {
-    g_autoptr(GPtrArray) plain = g_ptr_array_new();
-    TRY(clickhouse_select_strings(server,
-                                  "SELECT name FROM system.tables WHERE engine != 'Distributed' AND"
-                                  " database = currentDatabase() AND name = 'profd_windows'",
-                                  NULL, plain, texts, err));
-    if (plain->len)
+static int has_row(struct clickhouse *server, const char *sql, struct error *err) {
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(64);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    TRY(clickhouse_select_strings(server, sql, NULL, names, texts, err));
+    return names->len > 0;
+}
+
+static int check_cluster(struct clickhouse *server, const char *cluster, struct error *err) {
+    int is_plain;
+    TRY(is_plain = has_row(server,
+                           "SELECT name FROM system.tables WHERE engine != 'Distributed' AND"
+                           " database = currentDatabase() AND name = 'profd_windows'",
+                           err));
+    if (is_plain)
         return error_set(err, -EINVAL,
                          "the tables at %s were made without --cluster; drop them, or use another "
                          "database, to spread them over '%s'",
@@ -127,7 +139,7 @@ static int check_cluster(struct clickhouse *server, const char *cluster, GString
 int tables_ensure(struct clickhouse *server, const char *cluster, struct error *err) {
     g_autoptr(GStringChunk) texts = g_string_chunk_new(64);
     if (cluster)
-        TRY(check_cluster(server, cluster, texts, err));
+        TRY(check_cluster(server, cluster, err));
     int result = probe(server, err);
     if (result != -ENOENT)
         return result;
@@ -146,4 +158,29 @@ int tables_ensure(struct clickhouse *server, const char *cluster, struct error *
                                   "ZooKeeper or Keeper, --url must list every shard once. %s",
                                   cluster, cause.text)
                       : 0;
+}
+
+/* A cluster is left alone: if one shard were missed, every host's inserts would fail. */
+int tables_ensure_attributes(struct clickhouse *server, struct error *err) {
+    const char *column = "SELECT name FROM system.columns WHERE database = currentDatabase()"
+                         " AND table = 'profd_zones' AND name = 'attributes'";
+    int has_column = has_row(server, column, err), is_spread;
+    if (has_column != 0)
+        return has_column;
+    TRY(is_spread = has_row(server,
+                            "SELECT name FROM system.tables WHERE database = currentDatabase()"
+                            " AND name = 'profd_zones' AND engine = 'Distributed'",
+                            err));
+    struct error cause = {"it is spread over a cluster"};
+    /* This also fails if another host has just done it. */
+    if (!is_spread &&
+        clickhouse_execute(server, "ALTER TABLE profd_zones ADD COLUMN " ATTRIBUTES_COLUMN,
+                           &cause) == -ENOTCONN)
+        return *err = cause, -ENOTCONN;
+    TRY(has_column = has_row(server, column, err));
+    if (!has_column)
+        log_line("zones are shipped without their attributes; add the column `" ATTRIBUTES_COLUMN
+                 "` to profd_zones, and restart the shipper. It was not added here: %s",
+                 cause.text);
+    return has_column;
 }

@@ -18,6 +18,8 @@ struct fleet_table {
 };
 
 extern const struct fleet_table table_of_processes, table_of_windows, table_of_zones;
+/* profd_zones as release 0.1 made it, without the last column, `attributes`. */
+extern const struct fleet_table table_of_plain_zones;
 
 /* A site_stats's sums, in the order of their columns. */
 #define STAT_COLUMNS(X)                                                                            \
@@ -38,3 +40,6 @@ char *tables_column_names(const struct fleet_table *table);
 int tables_check_cluster_name(const char *cluster, struct error *err);
 /* Creates the tables that are missing. @cluster may be NULL. */
 int tables_ensure(struct clickhouse *server, const char *cluster, struct error *err);
+/* Returns whether profd_zones has the column `attributes`. It adds that if it can, and otherwise
+ * logs why not. */
+int tables_ensure_attributes(struct clickhouse *server, struct error *err);

@@ -1,11 +1,10 @@
 #include "fleet/clickhouse/upload.h"
 
 #include "base/map.h"
-#include "base/text.h"
 #include "fleet/clickhouse/tables.h"
 #include "store/read/provenance.h"
+#include "store/read/shipping.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 
 /* ClickHouse refuses an insert that touches over a hundred partitions. */
@@ -25,6 +24,10 @@ int upload_new(struct upload **out, struct destination *to, struct database *dat
     sender_init(&upload->under_way, to->server);
     TRY(database_check(database, err));
     TRY(tables_ensure(to->server, to->cluster, err));
+    int has_attributes = false;
+    if (to->ships_zones)
+        TRY(has_attributes = tables_ensure_attributes(to->server, err));
+    upload->next.has_attributes = upload->under_way.has_attributes = has_attributes;
     TRY(checkpoints_fetch(to->server,
                           &(struct checkpoints_request){store, upload->fingerprints, to->host},
                           upload->checkpoints, upload->texts, err));
@@ -131,9 +134,6 @@ void upload_note_gap(struct upload *upload, struct process_checkpoint *checkpoin
 void upload_note_gap_in_process(struct upload *upload, const struct process *process,
                                 const char *what, int64_t start, int64_t end) {
     struct process_checkpoint *checkpoint = upload_checkpoint(upload, process);
-    upload_note_gap(
-        upload, checkpoint, seconds_of(checkpoint, end),
-        "%s %s (pid %" PRId64 ") between %s and %s of run %" PRId64 " before they could be shipped",
-        what, process->name, process->pid, text_duration(MAX(start - process->run->start, 0)).text,
-        text_duration(end - process->run->start).text, process->run->id);
+    g_autofree char *words = shipping_describe_gap(process, what, start, end);
+    upload_note_gap(upload, checkpoint, seconds_of(checkpoint, end), "%s", words);
 }

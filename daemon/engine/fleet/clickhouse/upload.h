@@ -11,6 +11,7 @@
 struct destination {
     struct clickhouse *server;
     const char *cluster, *host;
+    bool ships_zones;
     int64_t clock_skew;     /* from clickhouse_clock_skew() */
     struct shipped shipped; /* by all uploads so far */
 };
@@ -78,4 +79,4 @@ bool ship_zones_is_due(const struct process_checkpoint *checkpoint, const struct
 /* Ships whatever is due of @catalog, and sorts its processes by id. @last_numbered is the highest
  * process id that the store had given out before the catalog was made. */
 int ship_store(struct upload *upload, struct catalog *catalog, int64_t last_numbered,
-               bool with_zones, struct error *err);
+               struct error *err);

@@ -1,5 +1,9 @@
 #include "store/read/shipping.h"
 
+#include "base/text.h"
+
+#include <inttypes.h>
+
 int64_t shipping_store_id(struct database *database) {
     return EXECUTE(database, "SELECT id FROM store");
 }
@@ -31,4 +35,13 @@ int64_t shipping_count_lost_zones(const struct process *process, int64_t *last_t
 bool shipping_has_ended(const struct process *process) {
     return strcmp(process->state, PROCESS_RUNNING) != 0 &&
            strcmp(process->state, PROCESS_INCOMPLETE) != 0;
+}
+
+char *shipping_describe_gap(const struct process *process, const char *what, int64_t start,
+                            int64_t end) {
+    const struct run *run = process->run;
+    return g_strdup_printf(
+        "%s %s (pid %" PRId64 ") between %s and %s of run %" PRId64 " before they could be shipped",
+        what, process->name, process->pid, text_duration(MAX(start - run->start, 0)).text,
+        text_duration(end - run->start).text, run->id);
 }

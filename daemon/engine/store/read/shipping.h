@@ -72,10 +72,19 @@ struct shipped_chunk {
     struct time_range trimmed; /* where retention took single zones, between the two checkpoints */
 };
 
-/* Finds the first chunk after the range's `after_chunk` in which a zone of the range may end. */
-struct shipped_chunk shipping_next_chunk(const struct scan_range *range);
+/* Finds the first chunk after the range's `after_chunk`, and up to @last, in which a zone of the
+ * range may end. */
+struct shipped_chunk shipping_next_chunk(const struct scan_range *range, int64_t last);
 /* Returns false if the chunk is damaged, or has been deleted since it was found. */
 bool shipping_visit_zones(struct process *process, int64_t chunk, shipped_zone_visitor *visit,
                           void *data);
 /* Those that are open at the process's end, innermost first. */
 void shipping_visit_open_zones(struct process *process, shipped_zone_visitor *visit, void *data);
+
+/* What can be missing, and a sentence on that for the log, which the caller frees. */
+#define SHIPPING_FORGOTTEN "retention took summaries of"
+#define SHIPPING_DAMAGED "damage to the store took zones of"
+#define SHIPPING_TRIMMED "retention took single zones of"
+#define SHIPPING_UNREADABLE "retention or damage to the store took single zones of"
+char *shipping_describe_gap(const struct process *process, const char *what, int64_t start,
+                            int64_t end);

@@ -2,15 +2,15 @@
  * chunk, and not through a cursor. */
 #include "store/read/shipping.h"
 
-static struct shipped_chunk find_chunk(const struct scan_range *range) {
+static struct shipped_chunk find_chunk(const struct scan_range *range, int64_t last) {
     const struct process *process = range->process;
     QUERY(row, process->catalog->database,
           "SELECT id, start_ns, end_ns FROM chunk INDEXED BY chunk_by_process WHERE process = ?"
           " AND id > ? AND id <= ? AND end_ns >= ? AND reach_ns <= ? ORDER BY id LIMIT 1",
-          INTEGER(process->id), INTEGER(range->after_chunk), INTEGER(process->last_chunk),
-          INTEGER(range->since), INTEGER(range->until));
+          INTEGER(process->id), INTEGER(range->after_chunk),
+          INTEGER(MIN(last, process->last_chunk)), INTEGER(range->since), INTEGER(range->until));
     if (!rows_next(&row))
-        return (struct shipped_chunk){shipping_newest_chunk(process)};
+        return (struct shipped_chunk){last};
     return (struct shipped_chunk){rows_integer(&row, 0), true, rows_integer(&row, 1),
                                   rows_integer(&row, 2)};
 }
@@ -26,16 +26,21 @@ static struct time_range find_trimmed(const struct scan_range *range, int64_t la
     return (struct time_range){true, rows_integer(&row, 0), rows_integer(&row, 1)};
 }
 
-struct shipped_chunk shipping_next_chunk(const struct scan_range *range) {
+struct shipped_chunk shipping_next_chunk(const struct scan_range *range, int64_t last) {
     struct database *database = range->process->catalog->database;
     database_begin_reading(database);
-    struct shipped_chunk chunk = find_chunk(range);
+    struct shipped_chunk chunk = find_chunk(range, last);
     chunk.trimmed = find_trimmed(range, chunk.id);
     database_end_reading(database);
     return chunk;
 }
 
-static void take_span(const struct event *end, struct shipped_zone *out) {
+/* @extras points into the event afterwards. Returns false if they are damaged. */
+static bool take_span(const struct event *end, struct zone_extras *extras,
+                      struct shipped_zone *out) {
+    struct reader saved = reader_of(end->text, end->text_length);
+    if (end->text_length)
+        *extras = zone_extras_view(&saved);
     int64_t duration = event_duration(end);
     out->span = end->type == EVENT_SPAN_END ? end->a : 0;
     out->zone = (struct zone){.site = end->site,
@@ -44,7 +49,8 @@ static void take_span(const struct event *end, struct shipped_zone *out) {
                               .duration = duration,
                               .running = duration,
                               .self = duration,
-                              .extras = out->zone.extras};
+                              .extras = end->text_length ? extras : NULL};
+    return !saved.broken;
 }
 
 /* Zones under the minimum duration stay in a chunk until it is thinned. They get no number, so that
@@ -61,15 +67,15 @@ static bool visit_segment(const struct process *process, struct segment *segment
     zone_tracker_init(&zone_tracker);
     next->track = segment->track;
     struct event event;
+    struct zone_extras span_extras;
     int result = segment_start(segment, &zone_tracker) ? 0 : -1;
     while (result >= 0 && (result = segment_read_event(segment, &event)) > 0) {
         next->span = 0;
-        next->zone.extras = NULL;
         result = zone_tracker_apply(&zone_tracker, &event, &next->zone);
         next->is_span = EVENT_BIT(event.type) & EVENT_BITS_WITH_DURATION;
-        if (next->is_span)
-            take_span(&event, next);
-        else if (result <= 0 || !is_kept_singly(process, &next->zone))
+        if (next->is_span && !take_span(&event, &span_extras, next))
+            result = -1;
+        if (result < 0 || !(next->is_span || (result > 0 && is_kept_singly(process, &next->zone))))
             continue;
         visit(data, next);
         next->number++;
