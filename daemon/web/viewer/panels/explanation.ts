@@ -8,7 +8,7 @@ import {Viewer} from '../viewer';
 import {ask, ns, Question, rowsOf} from './ask';
 import {inProcess} from './calls';
 import {Panel, section, sideBySide} from './panel';
-import {callOf, goTo, momentOf, nearest, originOf, selectedItem, slackOf} from './places';
+import {callOf, goTo, momentOf, originOf, selectedItem} from './places';
 
 const ROWS = 100;
 
@@ -51,17 +51,14 @@ export function explanationPart<Input>(panel: Panel, verdict: HTMLElement,
 async function frameQuestion(viewer: Viewer, item: Item, signal: AbortSignal): Promise<Question> {
     const origin = originOf(viewer, item.process);
     const [start, end] = [item.start - origin, item.end - origin];
-    const slack = slackOf(viewer);
     const process = inProcess(viewer, item.process);
-    const ending = rowsOf(await ask({
-        question: 'frames', ...process, by: 'frame', since: ns(end - slack), until: ns(end + slack),
+    const frame = rowsOf(await ask({
+        question: 'frames', ...process, by: 'frame', since: ns(end - 1), until: ns(end + 1),
         top: ROWS,
-    }, signal)).filter(row => String(row.name).startsWith(item.name));
-    const frame = nearest(ending, row => Math.abs(Number(row.start_ns) - start) +
-        Math.abs(Number(row.duration_ns) - (end - start)));
-    return frame
-        ? {question: 'explain', ...process, zone: String(frame.name), frame: Number(frame.number)}
-        : {question: 'explain', ...process, zone: item.name, at: ns((start + end) / 2)};
+    }, signal)).find(row => String(row.name).startsWith(item.name) && row.start_ns === start);
+    if (!frame)
+        throw new Error('This frame has no figures: it has not ended, or is no longer stored.');
+    return {question: 'explain', ...process, zone: String(frame.name), frame: Number(frame.number)};
 }
 
 /** For a selected frame or miss. */

@@ -20,16 +20,15 @@ const CHILDREN = 200;
 const MOST_PARENTS = 256;
 const SPANS_AT_ONCE = 10000;
 
-/** A span's times come from the drawing, so this finds the true one that fits them best. */
+/** The drawing knows a span only by its times. One that was open may have ended since. */
 async function findSpan(viewer: Viewer, item: Item, signal: AbortSignal): Promise<Row | undefined> {
     const origin = originOf(viewer, item.process);
     const [start, end] = [item.start - origin, item.end - origin];
     const spans = rowsOf(await ask({
         question: 'calls', run: viewer.process(item.process)?.run, 'process-key': item.process,
         search: item.name, at: ns((start + end) / 2), top: SPANS_AT_ONCE,
-    }, signal)).filter(row => row.kind === 'span');
-    return nearest(spans,
-        row => Math.abs(Number(row.start_ns) - start) + Math.abs(Number(row.end_ns) - end));
+    }, signal)).filter(row => row.kind === 'span' && row.start_ns === start);
+    return nearest(spans, row => Number(row.end_ns) - end);
 }
 
 async function askAbout(viewer: Viewer, item: Item, signal: AbortSignal): Promise<Answer> {
