@@ -64,8 +64,7 @@ int exact_slice_find(struct box *slice, struct process *process, struct tile_cac
         TRY(read_tile(&search, level, box.start, err));
         box = longest_box(search.boxes, box.start & -bucket, bucket);
     }
-    /* A tile reads only a little past its end. So go on with the widest in which the box is wide.
-     */
+    /* A tile reads only a little past its end, so go on with wider ones. */
     for (int64_t known = 0; box.flags & BOX_GOES_ON && box.duration > known;) {
         known = box.duration;
         level = MIN((int)g_bit_storage((gulong)known) - 1, TILE_MAX_LEVEL);

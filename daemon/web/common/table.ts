@@ -28,7 +28,7 @@ let tablesMade = 0;
 
 export function noteElements(notes: Note[]): HTMLElement[] {
     return notes.map(note => {
-        const pieces = visibleText(note.text).split(/`(profctl [^`]*)`/);
+        const pieces = visibleText(note.text).split(/`((?:profctl|record) [^`]*)`/);
         const children = note.code === 'command' ? [element('code', {}, pieces.join('').trim())]
             : pieces.map((piece, at) => at % 2 ? element('code', {}, piece) : piece);
         const stress = note.inexact ? ' inexact' : note.code === 'deadlock' ? ' deadlock' : '';

@@ -56,6 +56,23 @@ def a_slow_frame_shows_what_held_it_up(page):
                for first, rest in tips(page, "<b>loader</b>", error["time_ns"]).items())
 
 
+def a_click_selects_exact_times(page):
+    """The whole run is in sight, so the tiles' own times are rounded."""
+    page.do("0")
+    hold = row("SELECT min(time_ns) AS start_ns, max(time_ns) AS end_ns"
+               " FROM locks WHERE thread LIKE '%loader%' AND step <> 'waiting'")
+    time = (hold["start_ns"] + hold["end_ns"]) // 2
+    x = page.x_of(time)
+    page.click_at(x, next(y for y in page.heights("<b>loader</b>")[4::6]
+                          if page.tip_at(x, y)[:1] == ["holds map lock"]))
+    page.wait_for_selection("locks", hold["start_ns"], hold["end_ns"])
+    value = row(f"SELECT max(time_ns) AS time_ns FROM plots WHERE name = 'sprites'"
+                f" AND time_ns < {time}")
+    page.click_at(x, page.heights("sprites")[10])
+    page.wait_for_selection("plot", value["time_ns"], value["time_ns"])
+    wait_until(lambda: page.each(".panel.is-open [aria-label=Details] tbody tr"))
+
+
 def lost_time_is_named_and_striped(page):
     loss = row("SELECT * FROM losses ORDER BY end_ns - start_ns DESC", "lossy.db")
     length = loss["end_ns"] - loss["start_ns"]
@@ -79,5 +96,6 @@ with (ViewServer("--db", "store.db") as game, ViewServer("--db", "lossy.db") as 
     opened.resize(1280, 1100)
     opened.show(game.address)
     a_slow_frame_shows_what_held_it_up(opened)
+    a_click_selects_exact_times(opened)
     opened.show(lossy.address)
     lost_time_is_named_and_striped(opened)

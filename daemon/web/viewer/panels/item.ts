@@ -1,5 +1,5 @@
 // Anything else that was picked on the timeline: a wait for a lock, a message, a sample, a loss.
-import {Answer, Cell} from '../../common/answer';
+import {Answer, Cell, rowOf} from '../../common/answer';
 import {Child, element} from '../../common/dom';
 import {durationText, timeText, visibleText} from '../../common/units';
 import {Table} from '../../common/table';
@@ -13,6 +13,8 @@ import {callOf, goTo, nearest, originOf, selectedItem, slackOf} from './places';
 import {facts, lines, stackList} from './widgets';
 
 const OPEN_ZONES = 100;
+/** Their times come from the drawing. Those of the other kinds are exact. */
+const ROUNDED_KINDS = ['events', 'samples', 'gaps'];
 
 /** Gives the columns of SQL the headings and the units that other answers have. */
 function worded(answer: Answer): Answer {
@@ -24,6 +26,11 @@ function worded(answer: Answer): Answer {
                 : column.key === 'count' ? 'count' : column.unit,
     });
     return {...answer, columns};
+}
+
+/** A span counts as a call of the thread that ends it, where it need not have been before. */
+function withoutSpans(answer: Answer): Answer {
+    return {...answer, rows: answer.rows.filter((_, at) => rowOf(answer, at).kind !== 'span')};
 }
 
 function stackOf(frames: Cell | undefined): Child {
@@ -56,15 +63,14 @@ export function itemPanel(viewer: Viewer): Panel {
             };
         },
         activate: row => goTo(viewer, callOf(viewer, row)),
-        adapt: answer => hiding(answer, 'thread_label', 'self_ns', 'value', 'text'),
+        adapt: answer => hiding(withoutSpans(answer), 'thread_label', 'self_ns', 'value', 'text'),
     }).element);
 
     const loader = panel.loader(sideBySide(section('This one', own), found, zones), {
         input: () => selectedItem(viewer),
         fetch: async (item, signal) => {
             const [start, end] = timesOf(item);
-            // Figures are clipped to the range, so only an instant's range is widened.
-            const slack = start === end || item.kind === 'gaps' ? slackOf(viewer) : 0;
+            const slack = ROUNDED_KINDS.includes(item.kind) ? slackOf(viewer) : 0;
             const {question} = describe(item, start - slack, end + slack);
             return question && ask({
                 ...inProcess(viewer, item.process), thread: trackOf(item)?.tid || undefined,

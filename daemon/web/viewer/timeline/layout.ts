@@ -9,6 +9,7 @@ const GROUP_MARGIN = 3;
 const STRIP_GAP = 2;
 /** With more groups than this in all, they start folded. */
 const MAX_UNFOLDED = 48;
+const UNNAMED_TITLES: Record<string, string | undefined> = {zones: 'thread', fiber: 'fiber'};
 
 /** Where one track is drawn. */
 export interface Strip {
@@ -80,7 +81,8 @@ export function groupsOf(process: Process): Group[] {
         tracks.sort((one, other) => order(one) - order(other));
         const main = mainTrack({tracks});
         const isNamed = main.name !== '' && main.kind !== 'gaps' && main.kind !== 'spans';
-        const title = isNamed ? main.name : TRACK_TYPES[main.kind].title;
+        const unnamed = UNNAMED_TITLES[main.kind] ?? TRACK_TYPES[main.kind].title;
+        const title = isNamed ? main.name : unnamed;
         const tid = id.startsWith('t') ? main.tid : 0;
         return {id: `${process.id}.${id}`, process, title, tid, isHeading: false, tracks};
     });

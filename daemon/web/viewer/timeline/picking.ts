@@ -8,6 +8,7 @@ import {middleOf, spanOf} from './range';
 import {trackName} from './tile';
 import {Timeline} from './timeline';
 import {Row} from './tracks/track_type';
+import {stepsIn} from './tracks/values';
 
 /** The tracks other than zones whose items last for a time. */
 const SLICE_KINDS = ['frames', 'spans', 'locks', 'cpu', 'fiber_runs'];
@@ -80,6 +81,17 @@ export class Picker {
         } catch (error) {
             if (!signal.aborted) viewer.emit('message', errorText(error));
         }
+    }
+
+    /** Selects the change of a plot or a pool that holds at `time`. */
+    pickValue({strip: {process, track}, parts}: Row, time: number): void {
+        const {viewer, camera} = this.timeline;
+        const step = stepsIn(parts, {start: camera.range.start, end: time}).at(-1);
+        const {kind, key, name} = track;
+        const place = {kind, process: process.id, key, row: 0, site: 0, detail: 0, name};
+        this.lookup.abort();
+        camera.moveTo(camera.range);
+        viewer.select(step ? {...place, start: step.time, end: step.time} : null);
     }
 
     /** The zone nearest to the middle of the view, in the first row that has any. */

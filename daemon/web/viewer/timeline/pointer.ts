@@ -6,6 +6,7 @@ import {onDrag} from './drag';
 import {between, keptNear, shifted, spanOf, timeAt} from './range';
 import {AXIS_HEIGHT} from './rows';
 import {momentText} from './ticks';
+import {hasValues} from './tile';
 import {Timeline} from './timeline';
 import {Row} from './tracks/track_type';
 import {TRACK_TYPES} from './tracks/types';
@@ -65,7 +66,10 @@ export class Pointer {
             };
             return {
                 move: first.shiftKey || y < AXIS_HEIGHT ? select : pan,
-                click: () => void timeline.picker.pick(box, row),
+                click: () =>
+                    row && hasValues(row.strip.track.kind)
+                        ? timeline.picker.pickValue(row, time + pixelNs)
+                        : void timeline.picker.pick(box, row),
             };
         });
     }
