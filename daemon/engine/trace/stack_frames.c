@@ -134,9 +134,10 @@ uint32_t frame_writer_take(struct frame_writer *writer, struct bytes *blob) {
 
 struct frame_table *frame_table_new(void) {
     struct frame_table *table = g_new(struct frame_table, 1);
-    *table = (struct frame_table){
-        g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(g_free),
-        g_array_new(FALSE, FALSE, sizeof(struct stack_path)), g_string_chunk_new(256)};
+    *table = (struct frame_table){g_ptr_array_new_with_free_func(g_free),
+                                  g_ptr_array_new_with_free_func(g_free),
+                                  g_array_new(FALSE, FALSE, sizeof(struct stack_path)),
+                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     return table;
 }
 
@@ -146,7 +147,7 @@ void frame_table_free(struct frame_table *table) {
     g_ptr_array_unref(table->frames);
     g_ptr_array_unref(table->texts);
     g_array_unref(table->paths);
-    g_string_chunk_free(table->build_ids);
+    g_hash_table_unref(table->build_ids);
     g_free(table);
 }
 
@@ -179,8 +180,14 @@ static bool load_build_ids(struct frame_table *table, guint first, struct reader
         memcpy(digits, text.at, reader_left(&text));
         if (in.broken || strspn(digits, "0123456789abcdef") != reader_left(&text))
             return false;
-        ((struct stack_frame *)table->frames->pdata[i])->build_id =
-            digits[0] ? g_string_chunk_insert_const(table->build_ids, digits) : NULL;
+        if (!digits[0])
+            continue;
+        if (!g_hash_table_contains(table->build_ids, digits)) {
+            g_hash_table_add(table->build_ids, g_strdup(digits));
+            table->bytes += sizeof(digits);
+        }
+        struct stack_frame *frame = table->frames->pdata[i];
+        frame->build_id = g_hash_table_lookup(table->build_ids, digits);
     }
     return true;
 }

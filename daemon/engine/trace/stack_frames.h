@@ -61,8 +61,8 @@ uint32_t frame_writer_take(struct frame_writer *writer, struct bytes *blob);
 struct frame_table {
     GPtrArray *frames, *texts;
     GArray *paths;
-    GStringChunk *build_ids;
-    size_t bytes; /* of texts and numbers */
+    GHashTable *build_ids; /* a set */
+    size_t bytes;          /* of texts and numbers */
 };
 
 struct frame_table *frame_table_new(void);
