@@ -83,11 +83,11 @@ def bench_heaptrack(daemon: Daemon) -> None:
         report(f"    {name}", f"{ours[name]:,}; heaptrack {theirs[name]:,}")
 
 
-def bench_memory() -> None:
+def bench_stacks() -> None:
     with Daemon() as daemon:
         bench_stack(daemon)
         bench_sampling(daemon)
         bench_heaptrack(daemon)
 
 
-BENCHMARKS: dict[str, Callable[[], None]] = {"memory": bench_memory}
+BENCHMARKS: dict[str, Callable[[], None]] = {"stacks": bench_stacks}
