@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import time
 from collections import Counter
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Callable, Iterator
 
@@ -62,15 +63,17 @@ def five_zones(slower: set[int]) -> str:
     return shlex.join([str(FIVE_ZONES), *("111" if zone in slower else "100" for zone in range(5))])
 
 
-def measure_turns(machine: str, trials: int) -> None:
+def measure_turns(machine: str, trials: int, at_once: int) -> None:
     cases: dict[str, Callable[[int], set[int]]] = {
         "equal": lambda trial: set(),
         "one zone +11%": lambda trial: {trial % 5},
         "all zones +11%": lambda trial: set(range(5))}
     for name, slower in cases.items():
         start = time.perf_counter()
-        statuses = Counter(gate("compare", five_zones(set()), five_zones(slower(trial)), "p50>5%")
-                           for trial in range(trials))
+        with ThreadPool(at_once) as pool:
+            statuses = Counter(pool.starmap(gate, [
+                ("compare", five_zones(set()), five_zones(slower(trial)), "p50>5%")
+                for trial in range(trials)], chunksize=1))
         passed, failed, unknown = (statuses[status] for status in (0, 1, 3))
         target, met = (("1% fail, 10% cannot tell",
                         100 * failed <= trials and 10 * unknown <= trials)
@@ -80,9 +83,10 @@ def measure_turns(machine: str, trials: int) -> None:
 
 
 def bench_compare(trials: int = 100) -> None:
-    measure_turns("idle", trials)
-    with varying_load(len(os.sched_getaffinity(0))):
-        measure_turns("loaded", trials)
+    measure_turns("idle", trials, 1)
+    cores = len(os.sched_getaffinity(0))
+    with varying_load(cores):
+        measure_turns("loaded", trials, cores)
 
 
 def measure_gate(daemon: Daemon, repeats: int, frames: int, trials: int) -> None:

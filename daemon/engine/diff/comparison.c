@@ -9,7 +9,7 @@
 enum { MIN_CONTROL_ZONES = 3 };
 /* No zone is decided with fewer than MIN_PAIRS. A zone that cannot change the result is waited for
  * until PATIENT_PAIRS, so that the table names every zone that is clearly slower. */
-enum { MIN_PAIRS = 8, PATIENT_PAIRS = 30 };
+enum { MIN_PAIRS = 8, PATIENT_PAIRS = 20 };
 
 /* The accepted chance that any zone seems slower when the two sides are really equal. */
 static const double FALSE_ALARM_RISK = 0.01;
@@ -181,7 +181,7 @@ static void judge(struct compared_zone *zone, const struct comparison_options *o
         /* A pass takes fewer pairs than a failure, but is not final until it could have failed. */
         zone->is_open |= can_be_judged(&zone->pair, rule->metric) &&
                          (result == GATE_UNKNOWN || isinf(change.noise));
-        zone->seems_over |= !change.has_too_few && isfinite(change.noise) &&
+        zone->seems_over |= !change.has_too_few && isfinite(change.highest) &&
                             change.rise > gate_limit(gate, rule, change.base);
         if (rule == gate->rules || result > zone->gate) {
             zone->gate = result;

@@ -80,7 +80,8 @@ enum gate_result gate_judge(const struct gate *gate, const struct gate_rule *rul
         return GATE_UNKNOWN;
     double limit = gate_limit(gate, rule, change->base);
     if (change->rise > limit)
-        return change->rise - change->noise > (took_turns ? limit : 0) ? GATE_FAIL : GATE_UNKNOWN;
+        return change->rise - change->noise > (took_turns ? limit / 2 : 0) ? GATE_FAIL
+                                                                           : GATE_UNKNOWN;
     return change->highest <= 2 * limit ? GATE_PASS : GATE_UNKNOWN;
 }
 

@@ -21,9 +21,10 @@ struct gate {
 int gate_parse(struct gate *gate, const char *rules, const char *least_changes, struct error *err);
 /* The largest rise from @base that is within the rule. */
 double gate_limit(const struct gate *gate, const struct gate_rule *rule, double base);
-/* A zone fails if its rise is over the limit and beyond the noise. If the sides took turns, it must
- * be over the limit by more than the noise, since the next pair can always show more. A zone passes
- * if its rise is within the limit, unless the noise could hide a rise of twice the limit. */
+/* A zone fails if its rise is over the limit and beyond the noise. If the sides took turns, the
+ * rise must also be over half the limit by more than the noise, since the next pair can always show
+ * more. A zone passes if its rise is within the limit, unless the noise could hide a rise of twice
+ * the limit. */
 enum gate_result gate_judge(const struct gate *gate, const struct gate_rule *rule,
                             const struct change *change, bool took_turns);
 /* "p99>10%, count>0%". The caller frees it. */

@@ -55,7 +55,7 @@ static int take_turns(struct turns *turns, const struct limits *limits,
                           limits->ns && pairs ? ns / (double)limits->ns : 0);
         if (used >= 1)
             break;
-        progress_show("at most", used, detail);
+        progress_show("running", used, detail);
         TRY(turns_add_pair(turns, err));
         if (++pairs < judge_at)
             continue;
@@ -63,8 +63,8 @@ static int take_turns(struct turns *turns, const struct limits *limits,
         CLEANUP(comparison_free) struct comparison *comparison = judge(turns, options);
         if (comparison_is_settled(comparison))
             break;
-        g_snprintf(detail, sizeof(detail), "pair %" PRId64 ", %u of %u undecided", pairs,
-                   count_open_zones(comparison), comparison->zones->len);
+        g_snprintf(detail, sizeof(detail), "%" PRId64 "/%" PRId64 " pairs, %u undecided", pairs,
+                   limits->pairs, count_open_zones(comparison));
     }
     return 0;
 }

@@ -1,12 +1,11 @@
-/* five-zones PERCENT...: twenty frames of five kinds of work, each a zone of some microseconds. The
+/* five-zones PERCENT...: ten frames of five kinds of work, each a zone of some microseconds. The
  * five percentages say how much of its work each zone does. */
 #include <profd/profd.h>
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-enum { ZONES = 5, FRAMES = 20, CELLS = 1 << 13, SORTED = 8, COPIED = 8192 };
+enum { ZONES = 5, FRAMES = 10, CELLS = 1 << 13, SORTED = 8 };
 
 static uint32_t cells[CELLS];
 static uint64_t state = 1;
@@ -50,14 +49,14 @@ static void format(long rounds) {
         state += (uint64_t)snprintf(text, sizeof(text), "%f", next() / 7.0);
 }
 
-static void copy(long rounds) {
+static void search(long rounds) {
     PROFD_FUNCTION();
-    for (long i = 0; i < rounds; i++)
-        memmove(cells, cells + next() % (CELLS / 2), COPIED);
+    for (long i = 0; i < 2 * rounds; i++)
+        state += bsearch(&(uint32_t){next()}, cells, CELLS, sizeof(*cells), compare) != NULL;
 }
 
 int main(int argc, char **argv) {
-    void (*const zones[ZONES])(long) = {multiply, walk, sort, format, copy};
+    void (*const zones[ZONES])(long) = {multiply, walk, sort, format, search};
     if (argc != ZONES + 1)
         return 2;
     for (int frame = 0; frame < FRAMES; frame++)

@@ -109,8 +109,11 @@ Test(turns, a_bound_that_is_looked_at_after_every_value_keeps_to_its_risk) {
     }
 }
 
-Test(turns, on_a_busy_machine_equal_builds_pass) {
-    expect_at_most(busy, "p50>5%", 100, 10, 1);
+Test(turns, on_a_busy_machine_equal_builds_pass_and_a_rise_of_half_the_limit_does_not_fail) {
+    struct world world = busy;
+    expect_at_most(world, "p50>5%", 100, 10, 1);
+    world.first_rise = world.other_rises = 0.025;
+    expect_at_most(world, "p50>5%", 100, 10, 1);
 }
 
 Test(turns, on_a_busy_machine_a_rise_is_caught_in_one_small_zone_or_in_all) {
@@ -119,6 +122,11 @@ Test(turns, on_a_busy_machine_a_rise_is_caught_in_one_small_zone_or_in_all) {
     expect_at_most(world, "p50>5%", 2, 3, 100);
     world.other_rises = 0.11;
     expect_at_most(world, "p50>5%", 1, 4, 100);
+}
+
+/* As on a core whose other hardware thread comes and goes. */
+Test(turns, a_rise_is_caught_in_a_zone_that_varies_as_much_between_runs) {
+    expect_at_most((struct world){3, .jitter = 0.08, .first_rise = 0.11}, "p50>5%", 2, 3, 100);
 }
 
 /* The hardest case: every test is on its limit, and runs until the last pair. */
