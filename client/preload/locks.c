@@ -1,6 +1,8 @@
 /* libprofd-locks.so: records the locks of pthreads and of C11. A release is written before the real
  * unlock and an acquisition after the real lock, so holds never seem to overlap. Each lock is tried
  * first, so a wait is written only if there is one. */
+#include "preload.h"
+
 #include <profd/profd.h>
 
 #include <assert.h>
@@ -12,8 +14,6 @@
 #include <stdbool.h>
 #include <threads.h>
 #include <unistd.h>
-
-#define EXPORT __attribute__((visibility("default")))
 
 // clang-format off
 #define FOR_EACH_CALL(X)                                                                           \
@@ -75,6 +75,7 @@ struct claim {
     void *lock;
     int mode;
     profd_stack stack;
+    bool is_timed;
 };
 #define MUTEX(mutex) ((struct claim){&mutex_site, mutex, 0})
 #define READER(rwlock) ((struct claim){&rwlock_site, rwlock, PROFD_LOCK_SHARED})
@@ -104,7 +105,7 @@ static int conclude(struct claim claim, int result) {
 
 static bool must_ask_again(struct claim claim, int tried) {
     if (tried == EBUSY)
-        record(claim, PROFD_LOCK_WAITING);
+        record(claim, PROFD_LOCK_WAITING | (claim.is_timed ? PROFD_LOCK_TIMED : 0));
     return !is_acquired(tried);
 }
 
@@ -128,8 +129,13 @@ static bool is_deadline(clockid_t clock, const struct timespec *time) {
     return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) && time && time->tv_nsec >= 0 &&
            time->tv_nsec < 1000000000;
 }
+
+static struct claim timed(struct claim claim) {
+    claim.is_timed = true;
+    return claim;
+}
 #define TAKE_BY(clock, time, claim, try, call)                                                     \
-    TAKE(claim, is_deadline(clock, time) ? (try) : EINVAL, call)
+    TAKE(timed(claim), is_deadline(clock, time) ? (try) : EINVAL, call)
 
 /* Bits of glibc's `__kind`. */
 enum { KIND_TYPE = 3, KIND_ROBUST = 16, KIND_INHERITS_PRIORITY = 32 };
@@ -146,7 +152,7 @@ static pid_t checked_owner(const pthread_mutex_t *mutex) {
 
 /* A release that libc is about to refuse must not end another thread's hold. */
 static void record_release(struct claim claim) {
-    static _Thread_local pid_t tid; /* read again on a mismatch, since fork() changes it */
+    static THREAD_LOCAL pid_t tid; /* read again on a mismatch, since fork() changes it */
     pid_t owner = checked_owner(claim.lock);
     if (!owner || owner == tid || owner == (tid = gettid()))
         record((struct claim){claim.site, claim.lock}, PROFD_LOCK_RELEASED);

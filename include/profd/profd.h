@@ -55,6 +55,7 @@ enum profd_lock_step {
     PROFD_LOCK_FAILED, /* a try or a timed wait that did not get the lock */
     PROFD_LOCK_RELEASED,
     PROFD_LOCK_SHARED = 4, /* combine it with a step, by bitwise or */
+    PROFD_LOCK_TIMED = 8,  /* combine it with PROFD_LOCK_WAITING, if the wait has a deadline */
     PROFD_LOCK_MARK = 16   /* just after an acquisition: this is the line that took the lock */
 };
 

@@ -172,12 +172,12 @@ template <typename Mutex> class lockable {
     }
     template <typename Duration> PROFD_INLINE_ bool try_lock_for(const Duration &duration) {
         attempt taking(*this, 0);
-        return taking.last(taking.first(records && mutex_.try_lock()) ||
+        return taking.last(taking.first(records && mutex_.try_lock(), PROFD_LOCK_TIMED) ||
                            mutex_.try_lock_for(duration));
     }
     template <typename Time> PROFD_INLINE_ bool try_lock_until(const Time &deadline) {
         attempt taking(*this, 0);
-        return taking.last(taking.first(records && mutex_.try_lock()) ||
+        return taking.last(taking.first(records && mutex_.try_lock(), PROFD_LOCK_TIMED) ||
                            mutex_.try_lock_until(deadline));
     }
     /* The release is written first, so that no later holder's event can precede it. */
@@ -197,12 +197,12 @@ template <typename Mutex> class lockable {
     }
     template <typename Duration> PROFD_INLINE_ bool try_lock_shared_for(const Duration &duration) {
         attempt taking(*this, PROFD_LOCK_SHARED);
-        return taking.last(taking.first(records && mutex_.try_lock_shared()) ||
+        return taking.last(taking.first(records && mutex_.try_lock_shared(), PROFD_LOCK_TIMED) ||
                            mutex_.try_lock_shared_for(duration));
     }
     template <typename Time> PROFD_INLINE_ bool try_lock_shared_until(const Time &deadline) {
         attempt taking(*this, PROFD_LOCK_SHARED);
-        return taking.last(taking.first(records && mutex_.try_lock_shared()) ||
+        return taking.last(taking.first(records && mutex_.try_lock_shared(), PROFD_LOCK_TIMED) ||
                            mutex_.try_lock_shared_until(deadline));
     }
     PROFD_INLINE_ void unlock_shared() {
@@ -226,9 +226,9 @@ template <typename Mutex> class lockable {
         PROFD_INLINE_ ~attempt() {
             owner_.record(mode_ | (acquired_ ? PROFD_LOCK_ACQUIRED : PROFD_LOCK_FAILED));
         }
-        PROFD_INLINE_ bool first(bool acquired) const noexcept {
+        PROFD_INLINE_ bool first(bool acquired, int timed = 0) const noexcept {
             if (!acquired)
-                owner_.record(mode_ | PROFD_LOCK_WAITING);
+                owner_.record(mode_ | timed | PROFD_LOCK_WAITING);
             return acquired;
         }
         PROFD_INLINE_ bool last(bool acquired) noexcept {

@@ -3,16 +3,14 @@
  * process will end, since garbage collectors and JIT compilers take faults as they work. */
 #pragma once
 
+#include "preload.h"
+
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <ucontext.h>
-
-#define EXPORT __attribute__((visibility("default")))
-/* The other models may allocate. */
-#define PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))
 
 /* Defines next_NAME(), which gives the function that ours replaces. dlsym() is not signal-safe, so
  * a constructor looks it up, unless an earlier constructor has needed it. */

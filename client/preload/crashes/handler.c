@@ -21,7 +21,7 @@ DEFINE_NEXT(_exit)
 
 /* The last that the program's handler was given and has not returned from, and the last that it has
  * returned from. The first is out of date if the handler left by longjmp(). */
-static PER_THREAD struct fault handled, returned;
+static THREAD_LOCAL struct fault handled, returned;
 /* It reads as 0 after a _Fork() or clone(), which run no atfork handler. */
 static pid_t *own_pid;
 static uintptr_t abort_start, abort_bytes;

@@ -13,7 +13,7 @@
 enum { STACK_BYTES = 128 << 10, MOST_FRAMES = 128, NAP_NS = 1000000, MAX_NAPS = 5000 };
 
 static atomic_flag is_taken;
-static PER_THREAD bool is_running, has_reported;
+static THREAD_LOCAL bool is_running, has_reported;
 
 static struct {
     const struct fault *handled, *fatal;

@@ -22,7 +22,7 @@ struct signal_stack {
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
-static PER_THREAD struct signal_stack *threads_own;
+static THREAD_LOCAL struct signal_stack *threads_own;
 
 bool signal_stack_is_in_use(void) {
     return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)threads_own < sizeof(*threads_own);

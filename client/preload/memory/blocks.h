@@ -9,8 +9,6 @@
 
 #include <unistd.h>
 
-#define EXPORT __attribute__((visibility("default")))
-
 #pragma GCC visibility push(hidden)
 /* An allocator may implement one call with another, and only the outermost is the program's. */
 extern THREAD_LOCAL unsigned allocator_depth;

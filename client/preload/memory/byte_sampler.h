@@ -3,12 +3,11 @@
  * allocations can bias the estimates. An empty block counts as one byte. */
 #pragma once
 
+#include "preload.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-/* The other models may allocate. */
-#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
 /* Until the next sample. It stays 0 until byte_sampler_restart() is first called. */
 extern __attribute__((visibility("hidden"))) THREAD_LOCAL uint64_t byte_sampler_bytes_left;

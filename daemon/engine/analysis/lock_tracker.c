@@ -1,7 +1,6 @@
 #include "analysis/lock_tracker.h"
 
 #include "base/map.h"
-#include "trace/lock_mark.h"
 
 /* This many idle lock_threads are kept, so that locks in steady use need no allocation. */
 enum { IDLE_THREADS_KEPT = 16384 };
@@ -93,7 +92,9 @@ static struct lock_start start_of(struct lock_tracker *tracker, const struct ite
     return (struct lock_start){call_sites_find(tracker->call_sites, item, item->event.site),
                                item->event.time,
                                item->event.flags & LOCK_SHARED ? MODE_SHARED : MODE_EXCLUSIVE,
-                               event_place_is_picked(item), item->event.stack};
+                               event_place_is_picked(item),
+                               item->event.stack,
+                               .is_timed = item->event.flags & LOCK_TIMED};
 }
 
 static struct lock_thread *first_holder(const struct lock *lock) {
@@ -254,7 +255,7 @@ struct lock_change lock_tracker_apply(struct lock_tracker *tracker, const struct
         lock->id = 0;
     }
     settle_blame(lock, event->time);
-    unsigned step = event->flags & ~(unsigned)LOCK_SHARED;
+    unsigned step = event_lock_step(event);
     if (G_UNLIKELY(item->is_restored)) {
         restore(tracker, thread, step, item);
         return (struct lock_change){thread, MISTAKES};
@@ -296,9 +297,10 @@ void lock_tracker_finish(struct lock_tracker *tracker) {
 
 static void save_start(struct state_saver *saver, const struct lock_thread *thread,
                        const struct lock_start *start, unsigned step, uint64_t b) {
+    unsigned flags =
+        step | (start->mode == MODE_SHARED ? LOCK_SHARED : 0) | (start->is_timed ? LOCK_TIMED : 0);
     state_saver_add(saver, thread->key.track, start->call_site,
-                    (struct event){start->time, EVENT_LOCK,
-                                   (uint8_t)(step | (start->mode == MODE_SHARED ? LOCK_SHARED : 0)),
+                    (struct event){start->time, EVENT_LOCK, (uint8_t)flags,
                                    start->call_site->site->id, thread->key.address, b,
                                    .stack = start->stack});
 }

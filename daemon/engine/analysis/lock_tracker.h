@@ -36,6 +36,7 @@ struct lock_start {
     bool is_picked;               /* by --thread, --zone and --category */
     uint32_t stack;               /* the event's */
     const struct call_site *mark; /* of a hold's LOCK_MARK, or NULL */
+    bool is_timed;                /* a wait that has a deadline */
 };
 
 /* The nearest that a wait or a hold has to the line that asked for the lock, short of its stack. */

@@ -1,7 +1,6 @@
 #include "query/lock_summary.h"
 
 #include "base/map.h"
-#include "trace/lock_mark.h"
 
 /* This many entries take about as much room as a struct lock_stats with its histograms. */
 enum { MAX_ENTRIES_LOGGED = 64, ENTRIES_ADDED_UP = 255 };

@@ -1,7 +1,5 @@
 #include "trace/event.h"
 
-#include "trace/lock_mark.h"
-
 #include <glib.h>
 #include <math.h>
 #include <string.h>
@@ -157,7 +155,7 @@ const struct event_words *event_words(const struct event *event) {
     if (event_is_lock_mark(event))
         return &lock_mark;
     const struct event_words *words = event_kinds[event->type].words;
-    unsigned step = event->type == EVENT_LOCK ? event->flags & ~LOCK_SHARED
+    unsigned step = event->type == EVENT_LOCK ? event_lock_step(event)
                     : words[1].name           ? event->flags
                                               : 0;
     return step < MAX_EVENT_STEPS && words[step].name ? &words[step] : &unknown;

@@ -163,6 +163,10 @@ enum late_end { LATE_AFTER_ABANDON, LATE_WHILE_OPEN, LATE_ALLOWED };
 enum frame_step { FRAME_MARK, FRAME_START, FRAME_FINISH };
 enum flow_step { FLOW_START, FLOW_PASS, FLOW_FINISH };
 enum lock_step { LOCK_WAITING, LOCK_ACQUIRED, LOCK_FAILED, LOCK_RELEASED, LOCK_SHARED = 4 };
+enum { LOCK_TIMED = 8 }; /* beside LOCK_WAITING: the wait has a deadline */
+/* A lock event that is no step. It follows an acquisition on the same thread, and its site is the
+ * line that took the lock. That site does not name the lock. */
+enum { LOCK_MARK = 16 };
 enum cpu_state { CPU_UNKNOWN, CPU_RUNNING, CPU_BLOCKED, CPU_PREEMPTED, CPU_STATES };
 enum { SEVERITY_INFO = 2, SEVERITY_WARNING = 3, SEVERITY_FATAL = 5 };
 enum { PLOT_IS_DOUBLE = 1 };
@@ -286,11 +290,20 @@ const char *loss_kind_name(unsigned kind);
 const char *severity_name(unsigned severity);
 const char *track_kind_name(unsigned kind);
 const char *cpu_state_name(unsigned state);
+
+static inline unsigned event_lock_step(const struct event *event) {
+    return event->flags & ~(unsigned)(LOCK_SHARED | LOCK_TIMED);
+}
+
 /* A program may pass any number as a step. Whatever pairs frames, flows or locks skips these. */
 static inline bool event_has_unknown_step(const struct event *event) {
     return (event->type == EVENT_FRAME && event->flags > FRAME_FINISH) ||
            (event->type == EVENT_FLOW && event->flags > FLOW_FINISH) ||
-           (event->type == EVENT_LOCK && (event->flags & ~LOCK_SHARED) > LOCK_RELEASED);
+           (event->type == EVENT_LOCK && event_lock_step(event) > LOCK_RELEASED);
+}
+
+static inline bool event_is_lock_mark(const struct event *event) {
+    return event->type == EVENT_LOCK && event_lock_step(event) == LOCK_MARK;
 }
 
 double event_plot_value(const struct event *event);

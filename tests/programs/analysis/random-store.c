@@ -6,7 +6,6 @@
 #include "base/map.h"
 #include "store/db/schema.h"
 #include "store/write/writer.h"
-#include "trace/lock_mark.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -217,6 +217,30 @@ static void deadlock(void) {
     CHECK(pthread_mutex_lock(&queue.lock) == 0);
 }
 
+static void *take_in_reverse_within_an_hour(void *unused) {
+    CHECK(pthread_mutex_lock(&queue.lock) == 0 && pthread_mutex_trylock(&mutex) == EBUSY);
+    other_tid = gettid();
+    CHECK(pthread_mutex_timedlock(&mutex, &(struct timespec){time(NULL) + 3600}) == 0);
+    return unused;
+}
+
+static void *exit_once_main_waits(void *unused) {
+    await_sleep(other_tid);
+    while (queue.lock.__data.__lock != 2) /* glibc's value for a mutex with waiters */
+        usleep(200);
+    _exit(0);
+    return unused;
+}
+
+static void timed_cycle(void) {
+    pthread_mutex_lock(&mutex);
+    start(take_in_reverse_within_an_hour);
+    while (!other_tid)
+        usleep(200);
+    start(exit_once_main_waits);
+    CHECK(pthread_mutex_lock(&queue.lock) == 0);
+}
+
 #ifdef __x86_64__
 /* As a program built before glibc 2.3.2 binds it. Its condition is one pointer, at first null. */
 int old_cond_timedwait(void **cond, pthread_mutex_t *held, const struct timespec *deadline);
@@ -296,6 +320,7 @@ int main(int argc, char **argv) {
         {"names", names},
         {"two-callers", two_callers},
         {"deadlock", deadlock},
+        {"timed-cycle", timed_cycle},
 #ifdef __x86_64__
         {"old-condition", old_condition},
 #endif

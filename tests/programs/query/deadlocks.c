@@ -66,6 +66,8 @@ THREAD(producer, step("slot", ACQUIRED), thread_run("consumer", consumer), step(
 THREAD(stubborn, step("p", ACQUIRED), step("q", WAITING), stay())
 THREAD(yielding, step("q", ACQUIRED), step("p", WAITING), sem_post(&played), sem_wait(&may_go_on),
        step("p", FAILED), stay())
+THREAD(untimed, step("r", ACQUIRED), step("s", WAITING), stay())
+THREAD(timed, step("s", ACQUIRED), step("r", WAITING | PROFD_LOCK_TIMED), stay())
 
 /* Waits that look like deadlocks. The message is sent while a cycle lasts that then comes apart. */
 SCENE(long_waits) {
@@ -74,6 +76,7 @@ SCENE(long_waits) {
     PLAY(left_reader), PLAY(right_reader);
     PLAY(producer);
     PLAY(stubborn), PLAY(yielding);
+    PLAY(untimed), PLAY(timed);
     sleep_ms(150);
     PROFD_MESSAGE("in a cycle");
     sem_post(&may_go_on);

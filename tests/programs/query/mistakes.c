@@ -49,7 +49,7 @@ SCENE(unknown_steps) {
     for (int i = 0; i < 2; i++) {
         profd_frame(NULL, "odd frame", PROFD_TO_NUL, 3);
         profd_flow(NULL, "odd flow", PROFD_TO_NUL, 1, 3);
-        profd_lock(NULL, "odd lock", PROFD_TO_NUL, 1, 8);
+        profd_lock(NULL, "odd lock", PROFD_TO_NUL, 1, 32);
     }
 }
 

@@ -131,6 +131,14 @@ Test(preloaded_locks, a_deadlock_is_told_by_symbols_and_lines) {
                "lock_user.c:[0-9]+'");
 }
 
+Test(preloaded_locks, a_cycle_through_a_wait_with_a_deadline_is_no_deadlock) {
+    record("--locks -- lock-user timed-cycle");
+    yajl_val locks = ask("locks --db run.profd");
+    assert_integer(row_named(locks, "mutex"), "waiting", 1);
+    assert_integer(row_named(locks, "queue+0x28"), "waiting", 1);
+    cr_assert_null(strstr(notes(locks), "Deadlock"), "%s", notes(locks));
+}
+
 Test(preloaded_locks, holds_never_overlap_while_threads_take_turns) {
     record("--locks -- lock-user turns");
     assert_rows("SELECT count(*) >= 2000 FROM locks WHERE step = 'acquired'", "1");

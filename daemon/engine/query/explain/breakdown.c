@@ -166,7 +166,7 @@ static void pass_time(struct instance_walk *walk, int64_t until) {
 }
 
 static void see_lock(struct instance_walk *walk, const struct event *event) {
-    unsigned step = event->flags & ~(unsigned)LOCK_SHARED;
+    unsigned step = event_lock_step(event);
     if (step == LOCK_RELEASED)
         return;
     walk->is_waiting = step == LOCK_WAITING;

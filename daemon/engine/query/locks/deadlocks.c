@@ -39,7 +39,7 @@ static bool has_last_request(const struct scan_range *range, GHashTable *snapsho
         const struct zone_tracker *zones = map_get(snapshot, item->track);
         if (!zones || zones->time > range->until)
             continue;
-        if ((item->event.flags & ~LOCK_SHARED) == LOCK_WAITING)
+        if (event_lock_step(&item->event) == LOCK_WAITING)
             map_set(waiting, item->track, waiting);
         else
             map_remove(waiting, item->track);

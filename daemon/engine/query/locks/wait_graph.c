@@ -50,7 +50,8 @@ static void add_thread(struct wait_graph *graph, const struct lock_thread *threa
 
 static bool is_stuck(const struct wait_graph *graph, const struct node *node) {
     const struct lock_thread *waiter = node->waiter;
-    return waiter && waiter->wait.time >= MAX(node->last_start, node->last_loss) &&
+    return waiter && !waiter->wait.is_timed &&
+           waiter->wait.time >= MAX(node->last_start, node->last_loss) &&
            !waiter->lock->is_handed_over && !process_track(graph->process, waiter->key.track)->end;
 }
 
@@ -87,7 +88,8 @@ static void add_deadlock(struct wait_graph *graph, enum deadlock_kind kind, guin
         node_of(graph, step->link.waiter->key.track)->state = DONE;
     }
     if (kind == DEADLOCK_ORPHANED)
-        g_hash_table_add(graph->orphaned, g_array_index(deadlock.links, struct deadlock_link, 0).waiter->lock);
+        g_hash_table_add(graph->orphaned,
+                         g_array_index(deadlock.links, struct deadlock_link, 0).waiter->lock);
 }
 
 /* Returns NULL once the waiter has no more. */
@@ -157,8 +159,8 @@ GArray *wait_graph_deadlocks(const struct lock_tracker *tracker, struct process 
     g_autoptr(GHashTable) first_writers = map_new(NULL);
     g_autoptr(GHashTable) orphaned = map_new(NULL);
     g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(struct step));
-    struct wait_graph graph = {process, nodes, first_writers, orphaned, path,
-                               g_array_new(FALSE, FALSE, sizeof(struct deadlock))};
+    struct wait_graph graph = {process,  nodes, first_writers,
+                               orphaned, path,  g_array_new(FALSE, FALSE, sizeof(struct deadlock))};
     g_array_set_clear_func(graph.deadlocks, deadlock_clear);
     POINTERS_FOR_EACH(const struct lock_thread, thread, tracker->threads)
         add_thread(&graph, thread);

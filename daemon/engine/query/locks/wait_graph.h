@@ -2,8 +2,8 @@
  * process's end. A deadlock is a cycle of threads that wait for each other, which may be one thread
  * long, or a wait for a lock whose holder has exited.
  *
- * What is in doubt is left out: a lock that one thread takes and another
- * releases, and a thread that has lost lock events since. */
+ * A wait with a deadline will end, and so is in none. What is in doubt is left out too: a lock that
+ * one thread takes and another releases, and a thread that has lost lock events since. */
 #pragma once
 
 #include "analysis/lock_tracker.h"
