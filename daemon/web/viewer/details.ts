@@ -2,6 +2,7 @@
 
 /** On a track of events, a message's detail is its place in this list. */
 export const SEVERITIES = ['trace', 'debug', 'info', 'warning', 'error', 'fatal'];
+export const CRASH = 6;
 export const FLOW_STEP = 8;
 
 /** Bits, on a track of locks. */

@@ -86,16 +86,26 @@ def lost_time_is_named_and_striped(page):
     assert 0 <= page.x_of(loss["end_ns"]) - stripes[-1] < 8, stripes
 
 
+def a_crash_is_marked_on_its_thread(page):
+    time = row("SELECT time_ns FROM crashes", "crash.db")["time_ns"]
+    look_at(page, time - 100000, time + 1000)
+    assert tips(page, "crashing-zones", time)["SIGABRT"] == ["a crash"]
+
+
 daemon = start_daemon()
 profctl("watch", "--zone", "update", "--over", "30ms", "--keep", "1ms", "--every", "1ms")
 profctl("record", "--", "small-game")
 stop(daemon)
 subprocess.run(["random-slices", "lossy.db", "2"], check=True)
+subprocess.run("ulimit -c 0; profctl record --crashes -o crash.db -- crashing-zones throw",
+               shell=True, check=False)
 with (ViewServer("--db", "store.db") as game, ViewServer("--db", "lossy.db") as lossy,
-      ViewerPage() as opened):
+      ViewServer("--db", "crash.db") as crashed, ViewerPage() as opened):
     opened.resize(1280, 1100)
     opened.show(game.address)
     a_slow_frame_shows_what_held_it_up(opened)
     a_click_selects_exact_times(opened)
     opened.show(lossy.address)
     lost_time_is_named_and_striped(opened)
+    opened.show(crashed.address)
+    a_crash_is_marked_on_its_thread(opened)

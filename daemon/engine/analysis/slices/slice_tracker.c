@@ -43,7 +43,7 @@ struct box slice_box(const struct slice_track *track, const struct slice *slice)
     /* A warning matters more than a flow step, and that more than a plain message. */
     bool is_instant = track->kind == SLICE_EVENTS;
     int rank = !is_instant || slice->detail < SEVERITY_WARNING ? 0
-               : slice->detail > SEVERITY_FATAL                ? 1
+               : slice->detail > SLICE_CRASH                   ? 1
                                                                : slice->detail - 1;
     return (struct box){
         slice->start,
@@ -134,7 +134,7 @@ static void end_lock_slice(void *data, const struct lock_interval *ended) {
 static void apply_lock(struct slice_tracker *tracker, const struct item *item) {
     const struct event *event = &item->event;
     lock_tracker_apply(tracker->locks, item);
-    unsigned step = event->flags & ~(unsigned)LOCK_SHARED;
+    unsigned step = event_lock_step(event);
     if (item->is_restored || step > LOCK_ACQUIRED)
         return;
     bool is_wait = step == LOCK_WAITING;
@@ -239,7 +239,7 @@ static void apply_instant(struct slice_tracker *tracker, const struct item *item
         slice.detail = MIN(event->flags, (uint8_t)SEVERITY_FATAL);
         slice.color = (uint32_t)event->a & 0xffffff;
     } else if (event->type == EVENT_CRASH) {
-        slice.detail = SEVERITY_FATAL;
+        slice.detail = SLICE_CRASH;
     }
     slice_add_instant(tracker->tracks, slice_tracks_get(tracker->tracks, SLICE_EVENTS, item->track),
                       slice);

@@ -11,7 +11,7 @@
 /* A lock slice's detail. */
 enum { SLICE_LOCK_IS_SHARED = 1, SLICE_LOCK_IS_WAIT = 2 };
 /* An instant's detail, if it is not a message's severity. */
-enum { SLICE_FLOW_STEP = 8, SLICE_OTHER_INSTANT = 9 };
+enum { SLICE_CRASH = SEVERITY_FATAL + 1, SLICE_FLOW_STEP = 8, SLICE_OTHER_INSTANT = 9 };
 /* A sample's site is one of these plus a number of trace/stack_frames.h. */
 enum { SLICE_SITE_OF_PATH = 1 << 30, SLICE_SITE_OF_FRAME = 3 << 29 };
 /* The id of the frame that a mark has started. It is a frame only if another mark comes. */

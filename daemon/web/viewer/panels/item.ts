@@ -88,7 +88,7 @@ export function itemPanel(viewer: Viewer): Panel {
             const thread = viewer.process(item.process)?.tracks
                 .find(track => track.kind === 'zones' && track.tid === tid)?.name ?? name;
             title.replaceChildren(
-                element('b', {}, row?.severity === 'crash' ? 'Crash' : description.title),
+                element('b', {}, description.title),
                 element('span', {class: 'aside'}, visibleText(item.name)));
             own.replaceChildren(facts(
                 ['Text', item.kind === 'events' && !!row?.text && lines(String(row.text))],

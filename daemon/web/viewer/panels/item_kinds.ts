@@ -1,6 +1,6 @@
 // What the engine is asked about each kind of item that has no panel of its own.
 import {Answer, rowOf} from '../../common/answer';
-import {CPU_PREEMPTED, FLOW_STEP, GapRow, LOCK_WAIT, SEVERITIES} from '../details';
+import {CPU_PREEMPTED, CRASH, FLOW_STEP, GapRow, LOCK_WAIT, SEVERITIES} from '../details';
 import {Item} from '../state';
 import {hiding, Question} from './ask';
 
@@ -57,12 +57,13 @@ function describeGap(item: Item, start: number, end: number): Description {
 
 function describeInstant({detail}: Item, time: number): Description {
     if (detail < SEVERITIES.length) {
-        // A crash is drawn as a fatal message is.
         const question = nearestFirst('SELECT time_ns, severity, text, stack FROM messages ' +
-            `WHERE severity = '${SEVERITIES[detail]}' UNION ALL ` +
-            'SELECT time_ns, \'crash\', name || ifnull(\': \' || reason, \'\'), stack ' +
-            `FROM crashes WHERE '${SEVERITIES[detail]}' = 'fatal'`, time);
+            `WHERE severity = '${SEVERITIES[detail]}'`, time);
         return {title: 'Message', heading: 'At that moment', question};
+    }
+    if (detail === CRASH) {
+        const question = nearestFirst('SELECT time_ns, name, reason, stack FROM crashes', time);
+        return {title: 'Crash', heading: 'At that moment', question};
     }
     if (detail === FLOW_STEP) {
         const question = nearestFirst('SELECT time_ns, name, step, id, zone FROM flows', time);

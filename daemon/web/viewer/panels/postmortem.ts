@@ -1,6 +1,6 @@
 // How the run ended, or what it was doing at the end of the range: crashes, deadlocks, open zones.
 import {Row} from '../../common/answer';
-import {LOCK_WAIT, SEVERITIES} from '../details';
+import {CRASH, LOCK_WAIT, SEVERITIES} from '../details';
 import {Selection} from '../state';
 import {Viewer} from '../viewer';
 import {toneOfSeverity} from './lists';
@@ -21,7 +21,7 @@ function placeOf(viewer: Viewer, row: Row): Selection | null {
     case 'message':
         return momentOf(viewer, row, 'events', {detail: SEVERITIES.indexOf(String(row.state))});
     case 'crash':
-        return momentOf(viewer, row, 'events', {detail: SEVERITIES.indexOf('fatal')});
+        return momentOf(viewer, row, 'events', {detail: CRASH});
     case 'span':
         return momentOf(viewer, row);
     default:

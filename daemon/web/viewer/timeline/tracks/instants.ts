@@ -1,7 +1,7 @@
 // Tracks of moments: samples, and messages with other single events.
 import {mix} from '../../../common/colors';
 import {countText} from '../../../common/units';
-import {FLOW_STEP, SEVERITIES} from '../../details';
+import {CRASH, FLOW_STEP, SEVERITIES} from '../../details';
 import {Box, forEachBox} from '../boxes';
 import {AMBER} from '../theme';
 import {Painter, TrackType} from './track_type';
@@ -13,11 +13,12 @@ function others(box: Box, thing: string): string[] {
 }
 
 function isTrouble(box: Box): boolean {
-    return box.detail >= WARNING && box.detail < SEVERITIES.length;
+    return box.detail >= WARNING && box.detail <= CRASH;
 }
 
 function eventText(detail: number): string {
     if (detail < SEVERITIES.length) return `a message (${SEVERITIES[detail]})`;
+    if (detail === CRASH) return 'a crash';
     return detail === FLOW_STEP ? 'a step of a flow' : 'an event';
 }
 
