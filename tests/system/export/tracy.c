@@ -139,6 +139,25 @@ Test(tracy_export, more_hours_than_tracy_holds_are_refused_and_a_window_of_them_
     cr_assert_str_eq(seen("zone", "3,5"), "hour 40,1000");
 }
 
+Test(tracy_export, a_hold_has_the_place_of_its_mark_or_stack) {
+    run_ok("profctl record -o run.profd -- tracy-conditions");
+    view_in_tracy(82, "");
+    cr_assert_str_eq(seen("mark", "2,3 | grep -c wrapped.marked"), "2");
+    need_plain_libraries();
+    run_ok("rm run.profd && profctl record --locks -o run.profd -- lock-user contended");
+    view_in_tracy(82, "");
+    cr_assert_str_eq(seen("mark", "2,3"), "mutex,contended\nmutex,wait_for_mutex");
+}
+
+Test(tracy_export, sampled_blocks_add_up_to_the_estimate) {
+    need_plain_libraries();
+    run_ok("profctl record --memory=sampled -o run.profd -- awk"
+           " 'BEGIN { for (i = 0; i < 2e5; i++) kept[i] = sprintf(\"%%200d\", i) }'");
+    assert_contains(view_in_tracy(82, ""), "Sampled blocks, each enlarged");
+    assert_integer(row_at(ask("memory --db run.profd"), 0), "total_bytes",
+                   atoll(seen("alloc", "4 | jq -s add")));
+}
+
 Test(tracy_export, a_killed_program_is_a_crash) {
     run("profctl record -o run.profd -- mixed-rounds 10 kill");
     view_in_tracy(76, "");

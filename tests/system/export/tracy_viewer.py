@@ -372,7 +372,7 @@ class Viewer:
 
     def on_lock_mark(self, thread: int, number: int, location: int) -> None:
         assert thread in self.locks[number].threads
-        self.ask(LOCATION, location)
+        self.lines.append(("mark", self.locks[number], self.ask(LOCATION, location)))
 
     def on_lock(self, step: str, thread: int, number: int, delta: int) -> None:
         lock = self.locks[number]

@@ -25,6 +25,7 @@ static const char *const repair_notes[REPAIRS] = {
     [REPAIR_OUT_OF_ORDER] = "Lock, memory and frame events moved later, to keep them in order",
     [REPAIR_EMPTY_STACK] = "Samples left out, since they have no stack",
     [REPAIR_HIGH_CPU] = "Context switches left out, since Tracy has only 256 CPUs",
+    [REPAIR_SAMPLED_BLOCK] = "Sampled blocks, each enlarged to the bytes that it stands for",
 };
 
 static int64_t last_time(const struct catalog *catalog) {

@@ -4,6 +4,7 @@
 
 #include "analysis/lock_ids.h"
 #include "base/map.h"
+#include "query/locks/lock_place.h"
 
 enum { MAX_THREADS_ON_A_LOCK = 64, KIND_SHARED = 1 };
 
@@ -149,16 +150,26 @@ static void put_step(struct tracy *tracy, const struct shown_thread *shown, enum
     tracy_put(wire, shown->thread, is_release && is_shared ? 4 : 0);
 }
 
-static void start_waiting(struct tracy *tracy, struct shown_thread *shown,
-                          const struct lock_start *start, int64_t time) {
-    uint64_t location = location_of(tracy, start->call_site->process, start->call_site->site);
-    shown->is_waiting = true;
-    shown->mode = start->mode;
-    put_step(tracy, shown, TRACY_LOCK_WAIT, time);
+/* Gives the thread's last wait or hold its line. */
+static void put_mark(struct tracy *tracy, const struct shown_thread *shown,
+                     const struct lock_start *start) {
+    struct lock_place place = lock_place_of_start(start);
+    const struct call_site *call_site = lock_start_call_site(start);
+    uint64_t location = place.stack
+                            ? tracy_place_key(tracy->names, &place.site) & ~TRACY_LOCATION_IS_SHARED
+                            : location_of(tracy, call_site->process, call_site->site);
     tracy_put_item(tracy->wire, TRACY_LOCK_MARK);
     tracy_put(tracy->wire, shown->thread, 4);
     tracy_put(tracy->wire, shown->part->id, 4);
     tracy_put(tracy->wire, location, 8);
+}
+
+static void start_waiting(struct tracy *tracy, struct shown_thread *shown,
+                          const struct lock_start *start, int64_t time) {
+    shown->is_waiting = true;
+    shown->mode = start->mode;
+    put_step(tracy, shown, TRACY_LOCK_WAIT, time);
+    put_mark(tracy, shown, start);
 }
 
 /* Ends a wait that failed. In the viewer only a hold can end a wait, so send a hold of no length.
@@ -221,12 +232,24 @@ static void update(struct tracy *tracy, const struct lock_thread *state, int64_t
     g_ptr_array_add(lock->holders, shown);
 }
 
+static void mark_hold(struct tracy *tracy, const struct lock_thread *state) {
+    struct process_locks *own = locks_of(tracy, state->lock->process);
+    const struct shown_thread *shown =
+        map_get(own->threads, map_pair(state->lock->id, state->key.track));
+    if (!shown || !shown->is_holding)
+        return;
+    tracy_wire_pace(tracy->wire);
+    put_mark(tracy, shown, &state->hold);
+}
+
 void tracy_locks_add(struct tracy *tracy, const struct item *item) {
     struct lock_change change = lock_tracker_apply(locks_of(tracy, item->process)->tracker, item);
     if (item->event.time < item->process->since)
         return;
     tracy->repairs[REPAIR_UNMATCHED_UNLOCK] += change.mistake != MISTAKES && event_is_picked(item);
     update(tracy, change.thread, item->event.time);
+    if (event_is_lock_mark(&item->event))
+        mark_hold(tracy, change.thread);
 }
 
 void tracy_locks_catch_up(struct tracy *tracy, struct process *process) {

@@ -161,7 +161,7 @@ static uint16_t find_location(struct tracy_names *names, struct location locatio
     return (uint16_t)(count + 1);
 }
 
-static uint16_t choose_location(struct tracy_names *names, const struct site *site) {
+uint16_t tracy_place_key(struct tracy_names *names, const struct site *site) {
     bool has_room = g_hash_table_size(names->location_keys) < MAX_NAMED_LOCATIONS;
     struct location location = {
         has_room ? tracy_text_key(names, site->name)
@@ -186,7 +186,7 @@ uint16_t tracy_location_key(struct tracy_names *names, const struct timeline_pro
         bytes_add(cache, &(uint16_t){0}, sizeof(uint16_t));
     uint16_t *key = (uint16_t *)cache->data + site->id;
     if (G_UNLIKELY(!*key))
-        *key = choose_location(names, site);
+        *key = tracy_place_key(names, site);
     return *key;
 }
 

@@ -32,7 +32,9 @@ uint32_t tracy_name_key(struct tracy_names *names, const struct timeline_process
                         const char *name, bool distinct);
 uint16_t tracy_location_key(struct tracy_names *names, const struct timeline_process *owner,
                             const struct site *site);
-/* Writes a payload for the next item, from 32-bit sites with the innermost first. */
+/* The same, but slower, for a site that has no id, such as a line of a stack. */
+uint16_t tracy_place_key(struct tracy_names *names, const struct site *site);
+/* These two write a stack, as the payload of the next item. */
 void tracy_put_call_stack(struct tracy_names *names, const struct timeline_process *owner,
                           const struct call_stack *stack);
 void tracy_put_frames(struct tracy_names *names, const struct timeline_process *owner,

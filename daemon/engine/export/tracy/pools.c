@@ -38,14 +38,23 @@ static void put_event(struct tracy *tracy, struct heap_pool *pool, uint32_t trac
     tracy_put_delta(wire, &wire->serial_time, tracy_keep_order(tracy, &shown->time, event.time));
     tracy_put(wire, thread, 4);
     tracy_put(wire, event.a, 8);
-    tracy_put(wire, MIN(event.b, LARGEST_BLOCK), event.type == EVENT_ALLOC ? 6 : 0);
+    tracy_put(wire, event.b, event.type == EVENT_ALLOC ? 6 : 0);
+}
+
+static void put_block(struct tracy *tracy, struct heap_pool *pool, const struct heap_block *block,
+                      uint64_t address, int64_t time) {
+    tracy->repairs[REPAIR_SAMPLED_BLOCK] +=
+        block->interval_bits && time >= pool->name.process->since;
+    uint64_t bytes = (uint64_t)MIN(heap_block_estimate(block).bytes, LARGEST_BLOCK);
+    put_event(tracy, pool, block->track,
+              (struct event){.type = EVENT_ALLOC, .time = time, .a = address, .b = bytes});
 }
 
 static void put_allocation(void *tracy, struct heap_pool *pool, struct heap_block *block,
                            const struct item *item) {
     block->data = event_place_is_picked(item) ? pool : NULL;
     if (block->data)
-        put_event(tracy, pool, item->track, item->event);
+        put_block(tracy, pool, block, item->event.a, item->event.time);
 }
 
 /* A whole pool is freed block by block, since the oldest Tracy has no item for that. */
@@ -78,11 +87,7 @@ void tracy_pools_catch_up(struct tracy *tracy, struct process *process) {
         for (void *address, *value; g_hash_table_iter_next(&iter, &address, &value);) {
             const struct heap_block *block = value;
             if (block->data)
-                put_event(tracy, pool, block->track,
-                          (struct event){.type = EVENT_ALLOC,
-                                         .time = process->since,
-                                         .a = GPOINTER_TO_SIZE(address),
-                                         .b = block->size});
+                put_block(tracy, pool, block, GPOINTER_TO_SIZE(address), process->since);
         }
     }
 }

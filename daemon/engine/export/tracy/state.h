@@ -24,6 +24,7 @@ enum tracy_repair {
     REPAIR_OUT_OF_ORDER,
     REPAIR_EMPTY_STACK,
     REPAIR_HIGH_CPU,
+    REPAIR_SAMPLED_BLOCK,
     REPAIRS,
 };
 
