@@ -32,6 +32,8 @@ struct export_job {
     GHashTable *runs_read;
     bool is_last_round, has_missed_processes;
     int64_t slices; /* that timeline_write() wrote */
+    /* The catalog's, with threads kept apart, if the caller has read it for several jobs. */
+    const struct heap_summary *heap;
 };
 
 struct exporter {

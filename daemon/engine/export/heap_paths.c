@@ -31,7 +31,9 @@ static void list_places(GArray *path, struct global_sites *places, const struct 
 void heap_paths_visit(struct export_job *job, enum heap_measure measure,
                       struct global_sites *places,
                       void (*visit)(void *data, const struct call_path *path), void *data) {
-    CLEANUP(heap_summary_free) struct heap_summary *heap = heap_summary_read(job->catalog, true);
+    CLEANUP(heap_summary_free)
+    struct heap_summary *own = job->heap ? NULL : heap_summary_read(job->catalog, true);
+    const struct heap_summary *heap = own ? own : job->heap;
     g_autoptr(GPtrArray) groups = heap_groups_new(heap, HEAP_BY_STACK);
     g_ptr_array_sort(groups, compare_threads);
     g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(uint32_t));

@@ -6,6 +6,7 @@
 #include "diff/recording.h"
 #include "query/answers.h"
 #include "query/columns.h"
+#include "query/heap_summary.h"
 #include "report/commands.h"
 #include "report/document.h"
 #include "report/histograms.h"
@@ -232,9 +233,13 @@ static int read_other_flame(struct flame **out, const struct export_job *job, co
 static int write_memory_flames(const struct page *page, struct error *err) {
     static const char *const graphs[][2] = {
         {"live", "Live bytes"}, {"peak", "Bytes at the peak"}, {"allocated", "Allocated bytes"}};
+    CLEANUP(heap_summary_free)
+    struct heap_summary *heap = heap_summary_read(page->job->catalog, true);
+    struct export_job job = *page->job;
+    job.heap = heap;
     for (size_t i = 0; i < G_N_ELEMENTS(graphs); i++) {
         CLEANUP(flame_free) struct flame *flame = NULL;
-        TRY(read_other_flame(&flame, page->job, "heap", graphs[i][0], err));
+        TRY(read_other_flame(&flame, &job, "heap", graphs[i][0], err));
         if (flame->frames->len == 1)
             continue;
         write_heading(page, "h3", graphs[i][1], NULL);
