@@ -24,9 +24,11 @@ static inline uintptr_t context_sp(const ucontext_t *context) {
 }
 #endif
 
-/* A bad access this near to the stack pointer is taken for the end of the stack. */
+/* A bad access this near to the stack pointer is taken for the end of the stack, unless it is a
+ * jump into the stack. */
 static inline bool context_has_overflowed(const ucontext_t *context, const siginfo_t *info) {
     const uintptr_t near = 4096;
     return info->si_signo == SIGSEGV && info->si_code > 0 &&
+           (uintptr_t)info->si_addr != context_pc(context) &&
            (uintptr_t)info->si_addr - context_sp(context) + near < 2 * near;
 }

@@ -139,7 +139,9 @@ APART void die(const char *death) {
         write_badly(NULL); /* calls write */
     if (is(death, "child"))
         wait(NULL);
-    if (is(death, "call"))
+    if (is(death, "call_stack"))
+        no_function = (void (*)(void))(void *)&thread;
+    if (is(death, "call") || is(death, "call_stack"))
         no_function(); /* bad call */
     if (is(death, "trap"))
         __builtin_trap(); /* trap */

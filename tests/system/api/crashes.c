@@ -65,6 +65,7 @@ Test(crashes, a_fault_in_any_process_has_its_signal_address_thread_and_stack) {
     cr_assert_str_eq(string(row, "thread"), "worker");
     cr_assert_neq(integer(row, "tid"), integer(row, "pid"));
     assert_crash(crash("", "crasher call"), "SIGSEGV", "address not mapped", "bad call");
+    assert_crash(crash("", "crasher call_stack"), "SIGSEGV", "access not allowed", "bad call");
     assert_integer(find_row(crash("", "crasher trap"), "kind", "crash"), "line", line_of("trap"));
 }
 
