@@ -1,6 +1,7 @@
 #include "query/explain/path_samples.h"
 
 #include "base/map.h"
+#include "store/read/call_stack.h"
 #include "store/read/sample_cursor.h"
 
 struct function_samples {
@@ -46,13 +47,9 @@ static void count_line(struct function_samples *found, uint32_t line, int64_t ns
     }
 }
 
+/* A module in brackets is the kernel's. */
 static bool stack_frame_is_users(const struct stack_frame *frame) {
-    static const char *const system_modules[] = {"[", "libc.so", "libstdc++", "libprof", "ld-"};
-    const char *slash = strrchr(frame->module, '/'), *module = slash ? slash + 1 : frame->module;
-    for (size_t i = 0; i < G_N_ELEMENTS(system_modules); i++)
-        if (g_str_has_prefix(module, system_modules[i]))
-            return false;
-    return module[0] && !g_str_has_prefix(frame->file, "/usr/include/");
+    return frame->module[0] && frame->module[0] != '[' && !stack_frame_is_system_code(frame);
 }
 
 static const struct stack_frame *own_frame(struct sample_cursor *cursor,
