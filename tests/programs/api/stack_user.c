@@ -1,12 +1,14 @@
 /* Takes call stacks in every way. A line that a test looks for ends in a comment. The arguments are
- * two plugins, which are loaded in turn. */
+ * two plugins, which are loaded in turn. With none, it takes stacks in a signal handler. */
 #include "check.h"
 
 #include <profd/profd.h>
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/time.h>
 
 #define FRAME __attribute__((noinline)) static
 #define NO_JUMP() __asm__ volatile("" ::: "memory")
@@ -67,7 +69,32 @@ FRAME void *run_plugin(const char *path) {
     return run;
 }
 
+static volatile sig_atomic_t signals;
+
+static void on_timer(int signal) {
+    (void)signal;
+    PROFD_MESSAGE_STACK("handler", PROFD_WHOLE_STACK); /* in handler */
+    signals++;
+}
+
+/* Most signals arrive while another stack is being walked, numbered or written. The timer is set
+ * again for each, so that handlers cannot take all of the time. */
+FRAME void be_interrupted(void) {
+    signal(SIGALRM, on_timer);
+    raise(SIGALRM);
+    for (unsigned bits = 0; signals < 300;) {
+        sig_atomic_t before = signals;
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 1 + before % 40}, NULL);
+        while (signals == before)
+            branch(2048 + bits++ % 2048);
+    }
+}
+
 int main(int argc, char **argv) {
+    if (argc == 1) {
+        be_interrupted();
+        return 0;
+    }
     CHECK(argc == 3);
     /* The second round is answered from the caches. The loop must not be unrolled. */
     for (volatile int round = 0; round < 2; round++) {

@@ -65,3 +65,12 @@ Test(event_stacks, they_leave_out_the_stubs_that_patched_functions_return_to) {
     assert_rows("SELECT count(*) FROM zones WHERE name = 'each_event'", "2");
     assert_every_stack_is_right();
 }
+
+Test(event_stacks, those_of_a_signal_handler_go_on_through_the_code_that_it_interrupted) {
+    record("-- stack-user");
+    /* One that interrupts the writing of another event is dropped. */
+    long long kept = 300 - integer(ask("messages --db run.profd"), "lost");
+    cr_assert_str_eq(stacks_of("messages WHERE text = 'handler'", 1),
+                     text("%s x%lld", frame("on_timer", "in handler"), kept));
+    assert_rows("SELECT DISTINCT stack GLOB '*?main (*_start*' FROM messages", "1");
+}

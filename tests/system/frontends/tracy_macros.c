@@ -124,6 +124,14 @@ Test(macros, modules_built_with_different_flags_share_zones_and_locks) {
                 "over,released,0");
 }
 
+Test(macros, tracy_callstack_gives_every_event_a_stack_from_its_own_line) {
+    record("-- tracy-modules");
+    assert_rows("SELECT stack GLOB 'finish*module.cpp:' || line || ')?main (*' FROM (SELECT line, "
+                "stack FROM zones WHERE depth UNION ALL SELECT line, stack FROM messages UNION ALL "
+                "SELECT line, stack FROM allocations)",
+                "1 1 1 1");
+}
+
 Test(macros, a_binding_keeps_more_locations_than_the_table_holds) {
     record("-- tracy-binding 40000");
     assert_clean();

@@ -24,6 +24,9 @@ int main() {
 #else
 void finish(handover &state) {
     { ZoneScopedN("inner"); }
+    TracyMessageL("with a stack");
+    TracyAlloc(&state, 1);
+    TracyFree(&state);
     state.lock.unlock();
     state.lock.lock();
     state.lock.unlock();
