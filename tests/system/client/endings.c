@@ -1,4 +1,5 @@
 #include "checks.h"
+#include "kernel.h"
 
 SYSTEM_SUITE(endings);
 
@@ -52,11 +53,11 @@ static void assert_survives(const char *death, int status) {
     assert_equal(count_of(ask_exact(), "work"), 50000);
     assert_rows("SELECT name, depth FROM zones WHERE state = 'open' ORDER BY name",
                 "last,1; main,0; other,0");
-    /* Not every kernel tells the signal. */
-    assert_rows(text("SELECT state = 'no clean exit' OR state = 'killed' AND"
-                     " cause GLOB 'signal %d *' FROM processes",
-                     status - 128),
-                "1");
+    if (kernel_keeps_exit_status())
+        assert_rows(text("SELECT state, cause GLOB 'signal %d *' FROM processes", status - 128),
+                    "killed,1");
+    else
+        assert_rows("SELECT state FROM processes", "no clean exit");
 }
 
 Test(endings, sigkill_loses_nothing_and_leaves_the_open_zones_listed) {

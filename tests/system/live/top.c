@@ -129,9 +129,10 @@ Test(top, its_rates_are_the_counts_over_the_time_covered) {
     start_daemon();
     pid_t game = start("endless-game");
     run_ok("profctl tail --kind frame --count 40");
-    finish(game, SIGKILL);
-    wait_until(
-        "profctl runs --format json | jq -e '.rows[0].state | test(\"killed|no clean exit\")'");
+    /* Until it is reaped, every kernel tells the signal. */
+    kill(game, SIGKILL);
+    wait_until("profctl runs --format json | jq -e '.rows[0].state == \"killed\"'");
+    finish(game, 0);
     /* With nothing running, the present is the end of the run, as it is for other questions. */
     yajl_val draw = row_named(ask("top --since -200ms --sort count"), "draw");
     assert_integer(draw, "count", integer(row_named(ask("query --since -200ms"), "draw"), "count"));

@@ -71,8 +71,10 @@ Test(runs, a_bare_question_names_the_running_programs_that_it_leaves_out) {
     assert_contains(run("profctl tail --until 1h").err, named);
     cr_assert_null(strstr(notes(ask("query --run 2")), "left out"));
     cr_assert_null(strstr(notes(ask("query --all")), "left out"));
-    finish(server, SIGKILL);
-    wait_until("profctl processes --run 1 | grep -E 'killed|no clean exit'");
+    /* Until it is reaped, every kernel tells the signal. */
+    kill(server, SIGKILL);
+    wait_until("profctl processes --run 1 | grep killed");
+    finish(server, 0);
     cr_assert_null(strstr(notes(ask("query")), "left out"));
 }
 

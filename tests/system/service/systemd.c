@@ -1,5 +1,6 @@
 /* The installed units, under the real systemd; see boot.sh. */
 #include "common.h"
+#include "kernel.h"
 
 #define READER "setpriv --reuid reader --regid reader --init-groups env HOME=/home/reader "
 #define WRITER                                                                                     \
@@ -78,6 +79,7 @@ static void assert_last_words_stored(const char *as, int pid) {
     cr_assert_str_eq(
         sql(as, text("SELECT name, count(*), state FROM zones WHERE pid = %d GROUP BY 1, 3", pid)),
         "last_word,1000,closed\nlife,1,open\nmain,1,open");
+    /* Another user's signal is told only after the reaping, which a running daemon may precede. */
     cr_assert_str_eq(sql(as, text("SELECT uid, state IN ('killed', 'no clean exit'), lost FROM "
                                   "processes WHERE pid = %d",
                                   pid)),
@@ -165,6 +167,8 @@ Test(systemd, a_program_that_dies_while_the_daemon_is_down_loses_nothing) {
 
         RUN_INSIDE("systemctl restart profd");
         assert_last_words_stored(READER, before);
+        cr_assert_str_eq(sql(READER, text("SELECT state FROM processes WHERE pid = %d", before)),
+                         kernel_keeps_exit_status() ? "killed" : "no clean exit");
         assert_last_words_stored(READER, meanwhile);
         cr_assert_str_eq(sql(READER, text("SELECT state FROM processes WHERE pid = %d", survivor)),
                          "running");

@@ -153,8 +153,10 @@ Test(sql, zone_totals_are_up_to_date_while_a_program_runs) {
     cr_assert_str_eq(rows_of("", query), expected);
     run_ok("profctl export --format sqlite -o plain.db");
     cr_assert_str_eq(run_ok("sqlite3 -separator , plain.db '%s'", query), expected);
-    finish(program, SIGKILL);
-    wait_until("profctl processes | grep -E 'killed|no clean exit'");
+    /* Until it is reaped, every kernel tells the signal. */
+    kill(program, SIGKILL);
+    wait_until("profctl processes | grep killed");
+    finish(program, 0);
     cr_assert_str_eq(rows_of("", query), expected);
 }
 
