@@ -1,5 +1,6 @@
 profctl_sources = files(
   'cli/ask.c',
+  'cli/clock_options.c',
   'cli/command.c',
   'cli/daemon_conn.c',
   'cli/permission_help.c',

@@ -55,3 +55,12 @@ int flag_parse_duration(void *field, const char *text, struct error *err) {
         return error_set(err, -EINVAL, "a time with a unit, such as 1.5s or 200ms");
     return 0;
 }
+
+int flag_parse_unix_time(void *field, const char *text, struct error *err) {
+    static const struct quantity_unit seconds[] = {{"", 1000000000}, {NULL, 0}};
+    /* The limit is in the year 2223, and leaves room to add times to it. */
+    if (text[0] != '@' || !quantity_parse(text + 1, strlen(text + 1), seconds, field) ||
+        *(int64_t *)field > INT64_C(8000000000000000000))
+        return error_set(err, -EINVAL, "seconds since 1970, such as @1799046020.5");
+    return 0;
+}

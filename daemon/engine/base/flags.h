@@ -25,9 +25,10 @@ const struct flag *flag_find(const struct flag *flags, const char *name);
 /* Parses @text into the flag's field of @target. A text field points to @text itself. */
 int flag_set(const struct flag *flag, void *target, const char *text, struct error *err);
 
-flag_parser flag_parse_text;     /* const char * */
-flag_parser flag_parse_switch;   /* bool */
-flag_parser flag_parse_integer;  /* int64_t */
-flag_parser flag_parse_count;    /* int64_t, from 0 up */
-flag_parser flag_parse_positive; /* int64_t, from 1 up */
-flag_parser flag_parse_duration; /* int64_t, in ns */
+flag_parser flag_parse_text;      /* const char * */
+flag_parser flag_parse_switch;    /* bool */
+flag_parser flag_parse_integer;   /* int64_t */
+flag_parser flag_parse_count;     /* int64_t, from 0 up */
+flag_parser flag_parse_positive;  /* int64_t, from 1 up */
+flag_parser flag_parse_duration;  /* int64_t, in ns */
+flag_parser flag_parse_unix_time; /* int64_t, in ns since 1970, from "@SECONDS" */

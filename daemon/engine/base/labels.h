@@ -50,3 +50,15 @@ static inline bool labels_are_valid(const char *text) {
     char normalized[256];
     return strlen(text) < sizeof(normalized) && labels_normalize(text, strlen(text), normalized);
 }
+
+/* Whether @labels has every pair of @wanted. Both are normalized, and @wanted may be NULL. */
+static inline bool labels_include(const char *labels, const char *wanted) {
+    if (!wanted)
+        return true;
+    g_auto(GStrv) pairs = g_strsplit(labels, ",", -1);
+    g_auto(GStrv) wanted_pairs = g_strsplit(wanted, ",", -1);
+    for (char **pair = wanted_pairs; *pair; pair++)
+        if (!g_strv_contains((const char *const *)pairs, *pair))
+            return false;
+    return true;
+}

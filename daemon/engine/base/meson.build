@@ -1,4 +1,5 @@
 base_sources = files(
+  'clock_time.c',
   'compress.c',
   'error.c',
   'file_access.c',

@@ -246,7 +246,8 @@ static void set_title(const struct comparison *comparison, struct table *table) 
         const struct side *side = comparison->sides[which];
         g_string_append_printf(title, which == NEW ? "; %s" : " against %s", side->label);
         if (side->n_repeats > 1)
-            g_string_append_printf(title, " (%s repeats)", text_count(side->n_repeats).text);
+            g_string_append_printf(title, " (%s %s)", text_count(side->n_repeats).text,
+                                   side->per_call && !side->is_fleet ? "periods" : "repeats");
         if (side->runs_left_out)
             g_string_append_printf(title, " (%s other %s left out)",
                                    text_count(side->runs_left_out).text,
@@ -334,12 +335,15 @@ static void add_notes(const struct comparison *comparison, struct table *table) 
                    "and nothing shows which is which.");
     if (base->per_call)
         table_note(table, NOTE_DETAIL,
-                   "Total and self times are means for a call, and counts are not compared.");
+                   "Total and self times are means for a call, and counts are not compared.%s",
+                   base->is_fleet
+                       ? ""
+                       : " Counts are of one period. A busier machine shows as a slower program.");
     bool has_few =
         comparison->zones->len && MIN(base->n_repeats, new->n_repeats) < NOISE_ENOUGH_REPEATS;
     if (has_few && base->per_call)
-        table_note(table, NOTE_NOISE, "With fewer than %d hosts a side, the noise is a guess.",
-                   NOISE_ENOUGH_REPEATS);
+        table_note(table, NOTE_NOISE, "With fewer than %d %s a side, the noise is a guess.",
+                   NOISE_ENOUGH_REPEATS, base->is_fleet ? "hosts" : "periods of calls");
     else if (!comparison->took_turns && !base->per_call &&
              (has_few || is_noisy || comparison->slowdown >= NOTABLE_SLOWDOWN))
         table_note(table, NOTE_NOISE,

@@ -7,5 +7,6 @@ diff_sources = files(
   'side.c',
   'side_matching.c',
   'sign_test.c',
+  'traffic.c',
 )
 diff_uses = [query_dep]

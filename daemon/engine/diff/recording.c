@@ -40,20 +40,6 @@ static void add_process(struct side *side, unsigned repeat, struct profile_reade
                            process->name, process->pid);
 }
 
-/* Whatever would make `query` inexact does so here. */
-static void take_warnings(struct side *side, const struct table *warnings) {
-    /* Each repeat drops slightly different functions, and one such note is enough. */
-    bool has_dropped = false;
-    POINTERS_FOR_EACH(const struct note, note, side->notes)
-        has_dropped |= note->code == NOTE_DROPPED;
-    POINTERS_FOR_EACH(const struct note, note, warnings->notes)
-        if (note->code != NOTE_DROPPED || !has_dropped)
-            side_add_note(side, note);
-    side->lost += table_get_field(warnings, "lost").integer;
-    if (!table_get_field(warnings, "exact").integer && !side->doubts->len)
-        side_doubt(side, NOTE_DETAIL, "part of it is missing.");
-}
-
 static void note_ending(struct side *side, const struct run *run, struct table *warnings) {
     if (run->recorded && !run->finished)
         table_note_inexact(warnings, NOTE_UNFINISHED,
@@ -93,7 +79,7 @@ static int add_repeat(struct side *side, struct database *database, const struct
     warnings_add(catalog,
                  warning_rules_of(side->is_of_samples ? &question_samples : &question_query),
                  warnings);
-    take_warnings(side, warnings);
+    side_take_warnings(side, warnings);
     TRY(catalog_check(catalog, err));
     return catalog->processes->len > 0;
 }

@@ -139,3 +139,16 @@ void side_note(struct side *side, enum note_code code, const char *sentence) {
     CLEANUP(note_free) struct note *note = note_new(NOTE_INFO, code, sentence);
     side_add_note(side, note);
 }
+
+void side_take_warnings(struct side *side, const struct table *warnings) {
+    /* Each repeat drops slightly different functions, and one such note is enough. */
+    bool has_dropped = false;
+    POINTERS_FOR_EACH(const struct note, note, side->notes)
+        has_dropped |= note->code == NOTE_DROPPED;
+    POINTERS_FOR_EACH(const struct note, note, warnings->notes)
+        if (note->code != NOTE_DROPPED || !has_dropped)
+            side_add_note(side, note);
+    side->lost += table_get_field(warnings, "lost").integer;
+    if (!table_get_field(warnings, "exact").integer && !side->doubts->len)
+        side_doubt(side, NOTE_DETAIL, "part of it is missing.");
+}

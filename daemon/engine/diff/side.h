@@ -28,6 +28,7 @@ struct side {
     char *label;
     unsigned n_repeats;
     bool per_call;      /* the repeats did unequal work, so compare means per call, and no counts */
+    bool is_fleet;      /* its repeats are hosts */
     bool is_of_samples; /* it leaves the zones out; set this before reading a recording into it */
     GPtrArray *zones;
     GArray *runs;      /* the number of each repeat's run, as int64_t, if the repeats are runs */
@@ -68,3 +69,7 @@ void side_zone_free(void *zone);
 void side_add_note(struct side *side, const struct note *note);
 void side_doubt(struct side *side, enum note_code code, const char *sentence);
 void side_note(struct side *side, enum note_code code, const char *sentence);
+/* Takes the notes and losses of an answer's @warnings. What would make `query` inexact does so
+ * here.
+ */
+void side_take_warnings(struct side *side, const struct table *warnings);

@@ -203,7 +203,8 @@ int export_run(const struct exporter *exporter, struct database *database,
     whole.all_runs |= exporter_keeps_place(exporter, job.follow);
     TRY(catalog_new(&catalog, database, &whole, err));
     if (catalog->runs->len == 0 && !exporter_keeps_place(exporter, job.follow))
-        return error_set(err, -ENOENT, "there is nothing to export: no run has been recorded");
+        return error_set(err, -ENOENT, "there is nothing to export: no run %s",
+                         catalog->newest_run ? "matches the filters" : "has been recorded");
     g_autoptr(GHashTable) runs_read = map_new(NULL);
     job.runs_read = runs_read;
     job.catalog = job.following.catalog = catalog;

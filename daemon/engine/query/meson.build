@@ -48,6 +48,7 @@ query_sources = files(
   'questions/messages.c',
   'questions/misses.c',
   'questions/mistakes.c',
+  'questions/over_time.c',
   'questions/plots.c',
   'questions/ranking.c',
   'questions/runs.c',

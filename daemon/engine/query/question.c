@@ -1,5 +1,6 @@
 #include "query/question.h"
 
+#include "base/labels.h"
 #include "query/answers.h"
 #include "query/warnings.h"
 
@@ -25,10 +26,25 @@ static int parse_optional_duration(void *field, const char *text, struct error *
     return flag_parse_duration(&number->value, text, err);
 }
 
-static int parse_bound(void *field, const char *text, struct error *err) {
+static int parse_time_in_run(void *field, const char *text, struct error *err) {
     struct time_bound *bound = field;
     *bound = (struct time_bound){.set = true, .from_end = text[0] == '-'};
     return flag_parse_duration(&bound->ns, text + bound->from_end, err);
+}
+
+/* profctl turns dates and times of day into "@SECONDS". */
+static int parse_bound(void *field, const char *text, struct error *err) {
+    if (text[0] != '@')
+        return parse_time_in_run(field, text, err);
+    struct time_bound *bound = field;
+    *bound = (struct time_bound){.set = true, .is_clock = true};
+    return flag_parse_unix_time(&bound->ns, text, err);
+}
+
+static int parse_period(void *field, const char *text, struct error *err) {
+    if (flag_parse_duration(field, text, err) < 0 || *(int64_t *)field == 0)
+        return error_set(err, -EINVAL, "a time above 0 with a unit, such as 1min or 10s");
+    return 0;
 }
 
 #define FIELD(parser, name) .parse = (parser), .offset = offsetof(struct question, name)
@@ -37,6 +53,8 @@ const struct flag question_options[] = {
     {"top", 0, "N", "the most rows to show; 0 for all", FIELD(flag_parse_count, top)},
     {"sort", 0, "KEY", "what to rank by", FIELD(flag_parse_text, sort)},
     {"by", 0, "WHAT", "what each row stands for", FIELD(flag_parse_text, by)},
+    {"every", 0, "TIME", "a row for each zone and period of this length, oldest first",
+     FIELD(parse_period, every_ns)},
     {"depth", 0, "N", "the most levels to show", FIELD(flag_parse_count, depth)},
     {"callers", 0, NULL, "turn the tree upside down: under each row are its callers",
      FIELD(flag_parse_switch, callers)},
@@ -54,30 +72,35 @@ const struct flag question_options[] = {
      FIELD(flag_parse_positive, filter.run)},
     {"all", 0, NULL, "every run", FIELD(flag_parse_switch, filter.all_runs)},
     {"process", 0, "PID|GLOB", "only these processes", FIELD(flag_parse_text, filter.process)},
+    {"label", 0, "KEY=VALUE", "only processes with this label, in every run; may be repeated",
+     .repeats = true, FIELD(flag_parse_text, filter.labels)},
     {"thread", 0, "TID|GLOB", "only these threads or fibers",
      FIELD(flag_parse_text, filter.thread)},
     {"zone", 0, "GLOB", "only these zones or names; an exact name wins over a glob",
      FIELD(flag_parse_text, filter.name)},
     {"category", 0, "GLOB", "only zones of these categories",
      FIELD(flag_parse_text, filter.category)},
-    {"since", 0, "TIME", "from this far into the run; -10s counts back from the last run's end",
+    {"since", 0, "TIME",
+     "from this far into the run, or from a clock time such as 07:00 or '2027-01-04 07:00:20'; "
+     "-10s counts back from the last run's end",
      FIELD(parse_bound, filter.since)},
-    {"until", 0, "TIME", "up to this far into the run", FIELD(parse_bound, filter.until)},
+    {"until", 0, "TIME", "up to this time, in the same forms", FIELD(parse_bound, filter.until)},
     {"miss", 0, "N", "every process, in the time kept around this deadline miss",
      FIELD(flag_parse_positive, filter.miss)},
     {"kind", 0, "KIND,...", "only these kinds of event", FIELD(flag_parse_text, event_kinds)},
     {"over", 0, "TIME", "only zones, spans and frames that last this long or longer",
      FIELD(flag_parse_duration, over_ns)},
     {"frame", 0, "N", "the frame of this number", FIELD(parse_optional_count, frame)},
-    {"at", 0, "TIME", "what was running this far into the run", FIELD(parse_bound, at)},
+    {"at", 0, "TIME", "what was running this far into the run, or at this clock time",
+     FIELD(parse_bound, at)},
     {"search", 0, "TEXT", "only names that contain this text or match it as a glob, in any case",
      FIELD(flag_parse_text, search)},
     {"under", 0, "TIME", "only calls that are shorter than this",
      FIELD(parse_optional_duration, under)},
     {"starts-after", 0, "TIME", "only calls that start this far into the run, or later",
-     FIELD(parse_bound, starts_after)},
+     FIELD(parse_time_in_run, starts_after)},
     {"starts-before", 0, "TIME", "only calls that start this far into the run, or earlier",
-     FIELD(parse_bound, starts_before)},
+     FIELD(parse_time_in_run, starts_before)},
     {"at-depth", 0, "N", "only zones that are inside this many others",
      FIELD(parse_optional_count, at_depth)},
     {"process-key", 0, "N", "only the process that has this process_key",
@@ -133,9 +156,19 @@ void question_free(struct question *question) {
 static int check_range(const struct filter *filter, struct error *err) {
     if (filter->since.set && filter->until.set &&
         filter->since.from_end == filter->until.from_end &&
+        filter->since.is_clock == filter->until.is_clock &&
         (filter->since.from_end ? filter->since.ns < filter->until.ns
                                 : filter->since.ns > filter->until.ns))
         return error_set(err, -EINVAL, "--since is later than --until");
+    return 0;
+}
+
+static int normalize_labels(struct question *question, struct error *err) {
+    const char *given = question->filter.labels;
+    g_autofree char *labels = g_malloc(strlen(given) + 1);
+    if (!labels_are_valid(given) || !labels_normalize(given, strlen(given), labels) || !labels[0])
+        return error_set(err, -EINVAL, "labels are " LABELS_EXPECTED "; not '%s'", given);
+    question->filter.labels = g_string_chunk_insert(question->texts, labels);
     return 0;
 }
 
@@ -155,6 +188,9 @@ int question_set_options_of(struct question *question, const char *command, cons
             return error_set(err, -EINVAL, "%s has no option --%s", command, (const char *)name);
         TRY(flag_set(option, question, g_string_chunk_insert(question->texts, text), err));
     }
+    if (question->filter.labels)
+        TRY(normalize_labels(question, err));
+    question->filter.running_at = question->at.is_clock ? question->at.ns : 0;
     return check_range(&question->filter, err);
 }
 

@@ -38,6 +38,7 @@ struct question {
     int64_t timeout_ns;
     const char *event_kinds;
     int64_t over_ns;
+    int64_t every_ns; /* 0 for no periods */
     struct optional_number {
         bool set;
         int64_t value;
@@ -46,7 +47,7 @@ struct question {
     GStringChunk *texts;
 };
 
-#define OPTIONS_OF_RUNS "run all process "
+#define OPTIONS_OF_RUNS "run all process label "
 #define OPTIONS_OF_EVENTS OPTIONS_OF_RUNS "thread zone category since until miss "
 
 /* Both end with a NULL name. */

@@ -9,6 +9,7 @@ struct suggestion_scope {
     const char *store, *run; /* as given to --db and --run, or NULL */
     bool all_runs;
     const char *process, *thread; /* as given; they may have picked another run than the newest */
+    const char *labels, *since, *until; /* so may these, and they say which part of it */
 };
 
 /* @options maps names to texts, which must outlive the scope. */
@@ -18,5 +19,8 @@ struct note *suggestion_of_error(const struct error *err, const struct suggestio
 /* Adds the flags of @scope that the note's command takes and lacks. */
 void suggestion_complete(struct note *note, const struct suggestion_scope *scope);
 void suggestions_complete(GPtrArray *notes, const struct suggestion_scope *scope);
+/* Adds --since and --until for these times of @process, rounded outwards to microseconds. */
+void suggestion_add_range(struct note *note, const struct process *process, int64_t start,
+                          int64_t end);
 /* Adds --run for the run of @process, after --db unless the store is the usual one. */
 void suggestion_add_run(struct note *note, const struct process *process);

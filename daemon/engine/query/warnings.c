@@ -46,8 +46,9 @@ void warnings_title_with(struct catalog *catalog, struct warnings_kept kept, str
         g_hash_table_add(runs, (void *)(run = process->run));
     }
     g_autoptr(GString) title = g_string_new(NULL);
-    int64_t n_runs =
-        catalog->filter.process && processes ? g_hash_table_size(runs) : catalog->runs->len;
+    int64_t n_runs = (catalog->filter.process || catalog->filter.labels) && processes
+                         ? g_hash_table_size(runs)
+                         : catalog->runs->len;
     n_runs = kept.runs ? kept.runs : n_runs;
     if (n_runs == 1) {
         const char *slash = memrchr(run->command, '/', strcspn(run->command, " "));
@@ -289,14 +290,14 @@ void warnings_add_with(struct catalog *catalog, struct warnings_kept kept,
 bool warnings_has_filters(const struct catalog *catalog) {
     const struct filter *filter = &catalog->filter;
     return filter->process || filter->thread || filter->name || filter->category ||
-           filter->since.set || filter->until.set || filter->miss;
+           filter->labels || filter->since.set || filter->until.set || filter->miss;
 }
 
 static void note_no_match(struct catalog *catalog, struct table *table, const char *things) {
     const struct filter *filter = &catalog->filter;
     const struct run *run = catalog->runs->pdata[0];
     if (catalog->runs->len == 1 && filter->since.set && !filter->since.from_end &&
-        filter->since.ns > run->end - run->start)
+        !filter->since.is_clock && filter->since.ns > run->end - run->start)
         table_note(table, NOTE_EMPTY,
                    "No %s match the filters: --since is past the run's end, at %s.", things,
                    text_duration(run->end - run->start).text);
@@ -308,10 +309,22 @@ static void note_no_match(struct catalog *catalog, struct table *table, const ch
         table_note(table, NOTE_EMPTY, "No %s match the filters. Try fewer of them.", things);
 }
 
+static void note_no_process(const struct filter *filter, struct table *table) {
+    bool by_clock = filter_has_clock_time(filter);
+    struct note *note =
+        table_note(table, NOTE_EMPTY, "No %sprocess%s%s was recorded%s; see",
+                   filter->process || filter->thread ? "such " : "", filter->labels ? " with " : "",
+                   filter->labels ? filter->labels : "", by_clock ? " at that time" : "");
+    note_suggest(note, by_clock ? "runs" : "processes", by_clock ? NULL : "--all");
+}
+
 void warnings_explain_nothing(struct catalog *catalog, struct table *table, const char *things,
                               const char *how) {
     const struct filter *filter = &catalog->filter;
-    if (catalog->runs->len == 0)
+    if (catalog->newest_run && catalog->processes->len == 0 &&
+        (filter->labels || filter_has_clock_time(filter)))
+        note_no_process(filter, table);
+    else if (catalog->runs->len == 0)
         table_note(table, NOTE_EMPTY, NOTHING_RECORDED);
     else if (catalog->processes->len == 0 && filter->process)
         note_suggest(table_note(table, NOTE_EMPTY, "No process matches '%s'; see", filter->process),
@@ -384,6 +397,19 @@ void warnings_of_totals(const struct process *process, const struct totals *tota
             process->name, process->pid, text_duration(process->min_duration).text);
         note_set(set_process(note, process), "min_duration_ns", process->min_duration);
     }
+}
+
+void warnings_of_periods(struct catalog *catalog, bool has_gap, struct table *table) {
+    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
+        bool was_reset = totals_usual_range(process).since != process->since;
+        warnings_of_totals(process, &(struct totals){.counts_from_reset = was_reset}, table);
+    }
+    if (!has_gap)
+        return;
+    table_set_field(table, "exact", CELL_BOOL(false));
+    table_note_inexact(table, NOTE_TRIMMED,
+                       "retention has taken even summaries of a part of this time; this counts "
+                       "what is left.");
 }
 
 static bool has_lost(struct catalog *catalog, enum loss_kind kind) {

@@ -45,6 +45,8 @@ void warnings_explain_nothing(struct catalog *catalog, struct table *table, cons
 bool warnings_of_damage(const struct catalog *catalog, struct table *table);
 void warnings_of_totals(const struct process *process, const struct totals *totals,
                         struct table *table);
+/* @has_gap is what periods_read() returned. */
+void warnings_of_periods(struct catalog *catalog, bool has_gap, struct table *table);
 /* For answers that pair events. A lost event makes these inexact even if it was outside the picked
  * threads and time. */
 void warnings_of_lost_halves(struct catalog *catalog, struct table *table, enum loss_kind kind,

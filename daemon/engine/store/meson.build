@@ -24,6 +24,7 @@ store_sources = files(
   'read/follow.c',
   'read/frame_index.c',
   'read/open_zones.c',
+  'read/periods.c',
   'read/present.c',
   'read/process_names.c',
   'read/provenance.c',

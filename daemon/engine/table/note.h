@@ -44,7 +44,8 @@
     X(STORE_LOST, "store_lost")                                                                    \
     X(REFUSED, "refused")                                                                          \
     X(CONFIG_ERROR, "config_error")                                                                \
-    X(DETAIL, "detail")
+    X(DETAIL, "detail")                                                                            \
+    X(SPARKLINE, "sparkline")
 
 #define NOTE_ENUMERATOR(code, name) NOTE_##code,
 enum note_code { NOTE_CODES(NOTE_ENUMERATOR) };

@@ -1,6 +1,9 @@
 #include "table/sparkline.h"
 
 #include <glib.h>
+#include <math.h>
+
+static const char *const heights[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
 
 static void halve(struct sparkline *sparkline) {
     for (int slot = 0; slot < SPARKLINE_SLOTS; slot++) {
@@ -27,7 +30,6 @@ void sparkline_add(struct sparkline *sparkline, int64_t time, long double value)
 }
 
 char *sparkline_draw(const struct sparkline *sparkline) {
-    static const char *const heights[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     int width = MIN(sparkline->used, SPARKLINE_WIDTH);
     long double means[SPARKLINE_WIDTH], low = 0, high = 0;
     for (int cell = 0, slot = 0; cell < width; cell++) {
@@ -49,5 +51,20 @@ char *sparkline_draw(const struct sparkline *sparkline) {
     for (int cell = 0; cell < width; cell++)
         g_string_append(
             line, heights[high > low ? (int)((means[cell] - low) / (high - low) * 7.999L) : 0]);
+    return g_string_free(line, FALSE);
+}
+
+char *sparkline_of_peaks(const double *values, size_t count, size_t width) {
+    double high = DBL_MIN;
+    for (size_t i = 0; i < count; i++)
+        high = fmax(high, values[i]);
+    width = MIN(width, count);
+    GString *line = g_string_new(NULL);
+    for (size_t cell = 0, i = 0; cell < width; cell++) {
+        double peak = NAN;
+        for (; i < (cell + 1) * count / width; i++)
+            peak = fmax(peak, values[i]);
+        g_string_append(line, isnan(peak) ? "·" : heights[(int)(fmax(peak, 0) / high * 7.999)]);
+    }
     return g_string_free(line, FALSE);
 }

@@ -2,6 +2,7 @@
  * empty. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum { SPARKLINE_SLOTS = 64, SPARKLINE_WIDTH = 16 };
@@ -17,3 +18,6 @@ struct sparkline {
 void sparkline_add(struct sparkline *sparkline, int64_t time, long double value);
 /* Each cell is the mean of its time, or repeats the cell before. The caller frees it. */
 char *sparkline_draw(const struct sparkline *sparkline);
+/* Up to @width cells, each the largest of some @values, so that one spike shows. Heights count from
+ * zero, and a cell that has only NANs is a dot. The caller frees it. */
+char *sparkline_of_peaks(const double *values, size_t count, size_t width);

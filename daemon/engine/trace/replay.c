@@ -1,22 +1,5 @@
 #include "trace/replay.h"
 
-static bool replay_counted(struct segment *segment, struct zone_tracker *zone_tracker,
-                           struct summary *summary, int64_t until) {
-    struct step_buffer buffer;
-    for (struct zone_steps steps = steps_of(&buffer);;) {
-        segment_read_steps(segment, &steps, until);
-        if (summary_add_steps(summary, zone_tracker, &steps) != steps.count)
-            return false;
-        struct event event;
-        struct zone ended;
-        int result = segment_read_event(segment, &event);
-        if (result <= 0 || event.time > until)
-            return result >= 0;
-        if (summary_add_event(summary, zone_tracker, &event, &ended) < 0)
-            return false;
-    }
-}
-
 bool replay_steps(struct segment *segment, struct zone_tracker *zone_tracker, int64_t until) {
     struct step_buffer buffer;
     struct zone_steps steps = steps_of(&buffer);
@@ -41,26 +24,45 @@ bool replay_inner_steps(struct segment *segment, struct zone_tracker *zone_track
     return is_intact;
 }
 
-bool replay_segment(struct segment *segment, struct zone_tracker *zone_tracker,
-                    struct summary *summary, int64_t since, int64_t until) {
+static bool add_steps(struct segment *segment, struct zone_tracker *zone_tracker,
+                      struct summary *summary, int64_t until) {
+    struct step_buffer buffer;
+    struct zone_steps steps = steps_of(&buffer);
+    segment_read_steps(segment, &steps, until);
+    return summary_add_steps(summary, zone_tracker, &steps) == steps.count;
+}
+
+bool replay_in_parts(struct segment *segment, struct zone_tracker *zone_tracker,
+                     summary_finder *find, void *data, int64_t since, int64_t until) {
     if (!segment_start(segment, zone_tracker))
         return false;
-    for (;;) {
-        if (!replay_steps(segment, zone_tracker, summary ? MIN(since - 1, until) : until))
+    struct summary *summary = NULL;
+    for (int64_t part_end = since - 1;;) {
+        if (summary ? !add_steps(segment, zone_tracker, summary, MIN(part_end, until))
+                    : !replay_steps(segment, zone_tracker, MIN(part_end, until)))
             return false;
         struct event event;
         struct zone ended;
         int result = segment_read_event(segment, &event);
         if (result <= 0 || event.time > until)
             return result >= 0;
-        if (summary && event.time >= since) {
+        if (event.time > part_end && (summary = find(data, event.time, &part_end)))
             summary_attach(summary, zone_tracker, segment->track);
-            return summary_add_event(summary, zone_tracker, &event, &ended) >= 0 &&
-                   replay_counted(segment, zone_tracker, summary, until);
-        }
-        if (zone_tracker_apply(zone_tracker, &event, &ended) < 0)
+        if ((summary ? summary_add_event(summary, zone_tracker, &event, &ended)
+                     : zone_tracker_apply(zone_tracker, &event, &ended)) < 0)
             return false;
     }
+}
+
+static struct summary *find_the_one(void *summary, int64_t time, int64_t *until) {
+    (void)time;
+    *until = INT64_MAX;
+    return summary;
+}
+
+bool replay_segment(struct segment *segment, struct zone_tracker *zone_tracker,
+                    struct summary *summary, int64_t since, int64_t until) {
+    return replay_in_parts(segment, zone_tracker, find_the_one, summary, since, until);
 }
 
 bool replay_chunk(struct chunk_reader *reader, struct summary *summary, int64_t since,

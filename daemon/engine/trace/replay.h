@@ -10,7 +10,12 @@
  * segment is damaged. */
 bool replay_segment(struct segment *segment, struct zone_tracker *zone_tracker,
                     struct summary *summary, int64_t since, int64_t until);
-/* The same for each segment that reaches @since. */
+/* Returns the summary for the zones that end at @time, and sets the last time that it is for. */
+typedef struct summary *summary_finder(void *data, int64_t time, int64_t *until);
+/* The same in one pass, where each part of the time has a summary of its own. */
+bool replay_in_parts(struct segment *segment, struct zone_tracker *zone_tracker,
+                     summary_finder *find, void *data, int64_t since, int64_t until);
+/* replay_segment() for each segment that reaches @since. */
 bool replay_chunk(struct chunk_reader *reader, struct summary *summary, int64_t since,
                   int64_t until);
 /* Applies the plain begins and ends that come next, up to @until. */

@@ -57,32 +57,24 @@ static const struct flag *const flags_of_query = (const struct flag[]){
     FLAG_FORMAT,
     {"clickhouse", 0, "URL", "rank a fleet; --by then takes host, process, label or a label's key"},
     {"host", 0, "GLOB", "with --clickhouse, only these machines"},
-    {"label", 0, "KEY=VALUE", "with --clickhouse, only processes with this label", .repeats = true},
     {0},
 };
 
 static int take_fleet(struct fleet_filter *fleet, struct command_line *line, const char *path,
                       struct error *err) {
-    *fleet =
-        (struct fleet_filter){command_line_take(line, "clickhouse"),
-                              command_line_take(line, "host"), command_line_take(line, "label")};
+    *fleet = (struct fleet_filter){command_line_take(line, "clickhouse"),
+                                   command_line_take(line, "host")};
     if (fleet->url && path)
         return error_set(err, -EINVAL, "--db and --clickhouse each say what to read; give one");
-    if (!fleet->url && (fleet->host || fleet->labels))
-        return error_set(err, -EINVAL, "--%s needs --clickhouse", fleet->host ? "host" : "label");
+    if (!fleet->url && fleet->host)
+        return error_set(err, -EINVAL, "--host needs --clickhouse");
     return 0;
 }
 
-static int answer(const struct question_kind *kind, struct command_line *line, const char *path,
-                  struct table *table, struct error *err) {
-    struct fleet_filter fleet = {0};
-    if (kind == &question_query)
-        TRY(take_fleet(&fleet, line, path, err));
-    GHashTable *options = line->values;
+int ask_question(const struct question_kind *kind, GHashTable *options, const char *path,
+                 struct table *table, struct error *err) {
     CLEANUP(question_free) struct question *question = question_new(kind);
     TRY(question_set_options(question, options, err));
-    if (fleet.url)
-        return fleet_rank(&fleet, question, table, err);
     CLEANUP(daemon_conn_free) struct daemon_conn *conn = NULL;
     int connected = path ? -ENOENT : daemon_conn_new(&conn, NULL, err);
     if (connected != -ENOENT)
@@ -90,6 +82,18 @@ static int answer(const struct question_kind *kind, struct command_line *line, c
     CLEANUP(database_free) struct database *database = NULL;
     TRY(ask_open_store(&database, path, err));
     return question_answer(question, database, table, NULL, NULL, err);
+}
+
+static int answer(const struct question_kind *kind, struct command_line *line, const char *path,
+                  struct table *table, struct error *err) {
+    struct fleet_filter fleet = {0};
+    if (kind == &question_query)
+        TRY(take_fleet(&fleet, line, path, err));
+    if (!fleet.url)
+        return ask_question(kind, line->values, path, table, err);
+    CLEANUP(question_free) struct question *question = question_new(kind);
+    TRY(question_set_options(question, line->values, err));
+    return fleet_rank(&fleet, question, table, err);
 }
 
 static int run_question(const struct command *command, struct command_line *line,

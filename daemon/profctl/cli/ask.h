@@ -5,6 +5,9 @@
 #include "query/question.h"
 
 int ask_run(const struct question_kind *kind, int argc, char **argv, struct error *err);
+/* Asks the daemon, or else reads the store at @path or the user's. It does not finish @table. */
+int ask_question(const struct question_kind *kind, GHashTable *options, const char *path,
+                 struct table *table, struct error *err);
 /* Opens @path, or the user's store if @path is NULL. Fails with -ENOENT if the user has no
  * store. */
 int ask_open_store(struct database **out, const char *path, struct error *err);

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "cli/clock_options.h"
 #include "query/question.h"
 
 #include <errno.h>
@@ -140,6 +141,9 @@ int command_run(const struct command *command, int argc, char **argv, struct err
     TRY(wants_help = parse(&whole, argc, argv, &line, texts, err));
     if (wants_help)
         return print_help(&whole), 0;
+    if (!command->resolves_clock_times)
+        TRY(clock_options_resolve(values, g_hash_table_lookup(values, "db"),
+                                  g_hash_table_contains(values, "clickhouse"), texts, err));
     line.scope = suggestion_scope_of(values);
     int status = command->run(command, &line, err);
     if (status < 0 && err->suggestion[0])

@@ -22,6 +22,7 @@ struct command {
     const struct flag *flags;         /* ended by a NULL name */
     const char *engine_options;       /* more flags, by their names in question_options */
     bool words_end_flags;             /* the words are another command, with flags of its own */
+    bool resolves_clock_times;        /* by itself, since it reads several stores */
     int failure_status;               /* 0 for EXIT_ERROR */
     void (*add_flags)(GArray *flags); /* more flags, from other tables; may be NULL */
     void (*print_more_help)(void);

@@ -3,3 +3,4 @@ executable('scenes',
   dependencies: program_deps,
 )
 executable('mixed-rounds', 'mixed_rounds.c', dependencies: program_deps)
+executable('past-service', 'past_service.c', dependencies: store_dep)

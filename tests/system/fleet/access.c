@@ -118,7 +118,7 @@ Test(access, bad_flags_are_refused_before_anything_is_sent) {
         {"profctl query --clickhouse $URL --run 1", "no --run"},
         {"profctl query --clickhouse $URL --since 5s", "back from now"},
         {"profctl query --clickhouse $URL --since -1m --until -2m", "later than --until"},
-        {"profctl query --db run.profd --label a=b", "needs --clickhouse"},
+        {"profctl query --db run.profd --host a", "needs --clickhouse"},
         {"profctl diff --clickhouse $URL 1.3 1.4", "key=value"},
         {"echo sesame >f; PROFD_CLICKHOUSE_CREDENTIALS=f profctl query --clickhouse $URL",
          "USER:PASSWORD"},

@@ -1,6 +1,7 @@
 test('query',
   executable('test-query',
     'calls.c',
+    'clock_times.c',
     'common.c',
     'deadlocks.c',
     'every_answer.c',

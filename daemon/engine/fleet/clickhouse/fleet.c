@@ -152,6 +152,8 @@ static int explain_missing_table(int result, struct error *err) {
 
 int fleet_rank(const struct fleet_filter *fleet, const struct question *question,
                struct table *table, struct error *err) {
+    if (question->every_ns)
+        return error_set(err, -EINVAL, "--every reads one store, so --clickhouse does not take it");
     return explain_missing_table(rank(fleet, question, table, err), err);
 }
 
@@ -185,7 +187,7 @@ static int read_side(struct side *side, const struct fleet_filter *fleet,
                           err));
     g_autoptr(GPtrArray) sorted = ranking_sort(rows, BY_SELF, INT64_MAX);
     fill_side(side, sorted);
-    side->per_call = true;
+    side->per_call = side->is_fleet = true;
     side->lost = coverage.lost;
     if (sorted->len == 0) {
         side_doubt(side, NOTE_EMPTY, "it has no zones.");
@@ -198,11 +200,7 @@ static int read_side(struct side *side, const struct fleet_filter *fleet,
     return 0;
 }
 
-int fleet_read_side(struct side **out, const char *url, const char *labels,
-                    const struct filter *filter, struct error *err) {
-    CLEANUP(side_free) struct side *side = side_new(labels);
-    TRY(explain_missing_table(
-        read_side(side, &(struct fleet_filter){url, .labels = labels}, filter, err), err));
-    *out = STEAL(side);
-    return 0;
+int fleet_read_side(struct side *side, const char *url, const struct filter *filter,
+                    struct error *err) {
+    return explain_missing_table(read_side(side, &(struct fleet_filter){url}, filter, err), err);
 }

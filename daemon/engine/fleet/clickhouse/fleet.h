@@ -7,13 +7,12 @@
 
 struct fleet_filter {
     const char *url;
-    const char *host;   /* a name or a glob, or NULL */
-    const char *labels; /* "key=value,key=value", all of which a process must have; or NULL */
+    const char *host; /* a name or a glob, or NULL */
 };
 
 /* Answers `query`. Fills @table, but does not finish it. */
 int fleet_rank(const struct fleet_filter *fleet, const struct question *question,
                struct table *table, struct error *err);
-/* The processes with @labels as a side of `diff`. Its repeats are hosts, or groups of them. */
-int fleet_read_side(struct side **out, const char *url, const char *labels,
-                    const struct filter *filter, struct error *err);
+/* What @filter picks, as a side of `diff`. Its repeats are hosts, or groups of them. */
+int fleet_read_side(struct side *side, const char *url, const struct filter *filter,
+                    struct error *err);

@@ -73,31 +73,19 @@ static int apply_pattern(struct fleet_selection *selection, const struct pattern
     return 0;
 }
 
-static bool has_labels(const char *labels, char **wanted) {
-    g_auto(GStrv) pairs = g_strsplit(labels, ",", -1);
-    while (*wanted && g_strv_contains((const char *const *)pairs, *wanted))
-        wanted++;
-    return !*wanted;
-}
-
 static int apply_labels(struct fleet_selection *selection, const char *labels, struct error *err) {
     if (!labels)
         return 0;
-    g_autofree char *normalized = g_malloc(strlen(labels) + 1);
-    if (!labels_are_valid(labels) || !labels_normalize(labels, strlen(labels), normalized) ||
-        !normalized[0])
-        return error_set(err, -EINVAL, "labels are " LABELS_EXPECTED "; not '%s'", labels);
-    g_auto(GStrv) wanted = g_strsplit(normalized, ",", -1);
     g_autoptr(GPtrArray) all = g_ptr_array_new();
     TRY(fleet_selection_list(selection, "labels", all, err));
     g_autoptr(GPtrArray) matches = g_ptr_array_new();
     POINTERS_FOR_EACH(char, each, all)
-        if (has_labels(each, wanted))
+        if (labels_include(each, labels))
             g_ptr_array_add(matches, each);
     if (all->len && !matches->len && !selection->mismatch)
         selection->mismatch = g_strdup_printf(
             "No process has the %s %s; `query --by label` lists those that there are.",
-            wanted[1] ? "labels" : "label", normalized);
+            strchr(labels, ',') ? "labels" : "label", labels);
     narrow(selection, selection->of_processes, "labels", "picked_labels", matches);
     return 0;
 }
@@ -111,25 +99,29 @@ static int check_filter(const struct filter *filter, struct error *err) {
     if (filter->thread)
         return error_set(err, -EINVAL,
                          "shipped summaries add up the threads, so --clickhouse takes no --thread");
-    if ((filter->since.set && !filter->since.from_end && filter->since.ns) ||
-        (filter->until.set && !filter->until.from_end))
+    if ((filter->since.set && !filter->since.from_end && !filter->since.is_clock &&
+         filter->since.ns) ||
+        (filter->until.set && !filter->until.from_end && !filter->until.is_clock))
         return error_set(err, -EINVAL,
                          "a fleet has no start, so with --clickhouse times count back from now, "
-                         "as in --since -10m");
-    if (filter->since.from_end && filter->until.set && filter->since.ns < filter->until.ns)
-        return error_set(err, -EINVAL, "--since is later than --until");
+                         "as in --since -10m, or have a date");
     return 0;
+}
+
+static int64_t seconds_of(struct time_bound bound, int64_t now) {
+    return row_seconds(bound.is_clock ? bound.ns : now - bound.ns);
 }
 
 static int apply_times(struct fleet_selection *selection, const struct filter *filter,
                        struct error *err) {
     int64_t skew = 0;
-    if (filter->since.from_end || filter->until.set)
+    if (filter->since.from_end || filter->until.from_end)
         TRY(clickhouse_clock_skew(selection->server, &skew, err));
     int64_t now = g_get_real_time() * 1000 + skew;
-    selection->since = filter->since.from_end ? row_seconds(now - filter->since.ns) : 0;
-    selection->until = filter->until.set ? row_seconds(now - filter->until.ns) : UINT32_MAX;
-    if (filter->since.from_end)
+    bool has_since = filter->since.from_end || filter->since.is_clock;
+    selection->since = has_since ? seconds_of(filter->since, now) : 0;
+    selection->until = filter->until.set ? seconds_of(filter->until, now) : UINT32_MAX;
+    if (has_since)
         g_string_append_printf(selection->of_windows, " AND end_time >= toDateTime(%" PRId64 ")",
                                selection->since);
     if (filter->until.set)
@@ -146,7 +138,7 @@ static int apply_filters(struct fleet_selection *selection, const struct fleet_f
                   g_ascii_string_to_unsigned(filter->process, 10, 0, UINT32_MAX, &pid, NULL);
     if (by_pid)
         g_string_append_printf(selection->of_processes, " AND pid = %" PRIu64, pid);
-    TRY(apply_labels(selection, fleet->labels, err));
+    TRY(apply_labels(selection, filter->labels, err));
     const struct pattern patterns[] = {
         {fleet->host, "host", "picked_hosts", "host"},
         {by_pid ? NULL : filter->process, "program", "picked_programs", "process"},

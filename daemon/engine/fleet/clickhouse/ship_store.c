@@ -124,7 +124,9 @@ static int compare_ids(gconstpointer left, gconstpointer right) {
 
 int ship_store(struct upload *upload, struct catalog *catalog, int64_t last_numbered,
                struct error *err) {
-    bool has_all = !catalog->filter.run && !catalog->filter.process && !catalog->filter.miss;
+    const struct filter *filter = &catalog->filter;
+    bool has_all = !filter->run && !filter->process && !filter->miss && !filter->labels &&
+                   !filter_has_clock_time(filter);
     int64_t now = upload_now(upload);
     g_hash_table_unref(upload->fingerprints);
     upload->fingerprints = provenance_fingerprints(catalog->database);

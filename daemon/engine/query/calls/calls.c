@@ -36,6 +36,11 @@ int call_rows_search(struct call_search *out, const struct catalog *catalog,
         out->track = question->thread_key.value;
     if (catalog->runs->len == 0)
         return 0;
+    if (question->at.is_clock && catalog->runs->len > 1)
+        return error_suggest(
+            err,
+            error_set(err, -EINVAL, "several runs were going on then; give --run or --process"),
+            "runs");
     if (question->starts_after.set)
         out->start.least = time_in_run(catalog, question->starts_after);
     if (question->starts_before.set)

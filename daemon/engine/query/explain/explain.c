@@ -126,7 +126,7 @@ static void note_limits(const struct case_file *file, const struct excess *first
 
 static void note_export(const struct instance *chosen, struct table *table) {
     const struct process *process = chosen->process;
-    int64_t start = chosen->start - process->run->start, end = chosen->end - process->run->start;
+    int64_t start = chosen->start - process->run->start;
     table_note(table, NOTE_DETAIL,
                "It began %.6f s into run %" PRId64 ", on thread %s%s. To see that moment:",
                (double)start / 1e9, process->run->id,
@@ -135,12 +135,8 @@ static void note_export(const struct instance *chosen, struct table *table) {
     struct note *note = table_note(table, NOTE_COMMAND, "%s", "");
     note_suggest(note, "export", "--format", "perfetto", "-o", "slow.pftrace");
     suggestion_add_run(note, process);
-    /* Round outwards to whole microseconds, so that the range includes the marks at the frame's
-     * ends. */
-    g_autofree char *since = g_strdup_printf("%" PRId64 "us", MAX(start - 1, 0) / 1000);
-    g_autofree char *until = g_strdup_printf("%" PRId64 "us", MAX(end, 0) / 1000 + 1);
-    g_autofree char *line =
-        note_command_line(note_suggest(note, "--since", since, "--until", until));
+    suggestion_add_range(note, process, chosen->start, chosen->end);
+    g_autofree char *line = note_command_line(note);
     table_set_field(table, "export", CELL_STRING(line));
 }
 
@@ -303,7 +299,7 @@ const struct question_kind question_explain = {
     .summary =
         "say why a frame or a call was slow; the worst frame, miss, outlier or lock wait, unless "
         "--frame, --zone or --at picks another",
-    .options = "run process thread zone category since until top frame at miss",
+    .options = "run process label thread zone category since until top frame at miss",
     .examples = "profctl explain\nprofctl explain --frame 8812\nprofctl explain --zone request\n"
                 "profctl explain --at 12.5s --zone request --thread worker-3",
     .answer = answer_explain,

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "query/columns.h"
 #include "query/order.h"
+#include "query/suggestion.h"
 #include "store/read/cursor.h"
 #include "table/top_n.h"
 
@@ -137,11 +138,16 @@ static void note_messages(const struct scene *scene, struct table *table) {
                    message->text);
     }
     int64_t more = top_n_count(scene->messages) - messages->len;
-    if (more)
-        note_suggest(table_note(table, NOTE_MORE_NOTES, "%s more %s near it; see",
-                                text_count(more).text,
-                                text_plural(more, "message is", "messages are")),
-                     "messages");
+    if (!more)
+        return;
+    struct note *note =
+        table_note(table, NOTE_MORE_NOTES, "%s more %s near it; see", text_count(more).text,
+                   text_plural(more, "message is", "messages are"));
+    struct process *process = instance->process;
+    note_suggest(note, "messages", "--process", text_integer(process->pid).text);
+    suggestion_add_run(note, process);
+    suggestion_add_range(note, process, instance->start - scene->margin,
+                         instance->end + scene->margin);
 }
 
 void nearby_events_note(const struct baseline *baseline, struct table *table) {

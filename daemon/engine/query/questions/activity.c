@@ -280,8 +280,11 @@ static void add_title(struct catalog *catalog, struct table *table) {
     struct time_bound since = catalog->filter.since;
     g_autofree char *candidate =
         since.ns == 0 ? g_strdup("from the start")
-                      : g_strdup_printf(since.from_end ? "the last %s" : "from %s in",
-                                        text_duration(since.ns).text);
+        : since.is_clock
+            ? g_strdup_printf("the last %s",
+                              text_duration(MAX(g_get_real_time() * 1000 - since.ns, 0)).text)
+            : g_strdup_printf(since.from_end ? "the last %s" : "from %s in",
+                              text_duration(since.ns).text);
     table_set_title(table, "%s %s running; %s%s; %s lost",
                     running ? text_count(running).text : "no",
                     text_plural(running, "process", "processes"), candidate,

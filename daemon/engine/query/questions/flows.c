@@ -148,7 +148,7 @@ static int answer_flows(struct catalog *catalog, const struct question *question
     /* A flow that starts in a picked process may finish in any. */
     CLEANUP(catalog_free) struct catalog *everyone = NULL;
     struct filter filter = catalog->filter;
-    filter.process = NULL;
+    filter.process = filter.labels = NULL;
     TRY(catalog_new(&everyone, catalog->database, &filter, err));
 
     int64_t limit = question_limit(question);

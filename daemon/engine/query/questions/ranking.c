@@ -6,6 +6,7 @@
 #include "query/answers.h"
 #include "query/columns.h"
 #include "query/global_sites.h"
+#include "query/questions/over_time.h"
 #include "query/warnings.h"
 #include "store/read/sampled_threads.h"
 #include "table/top_n.h"
@@ -298,6 +299,8 @@ static void note_waiting(struct table *table, GPtrArray *rows, enum sort_key key
 
 static int answer_query(struct catalog *catalog, const struct question *question,
                         struct table *table, struct error *err) {
+    if (question->every_ns)
+        return over_time_answer(catalog, question, table, err);
     int key, grouping;
     TRY(key = question_choice("sort", question->sort, SORT_KEYS SAMPLED_SORT_KEYS, err));
     TRY(grouping = question_choice("by", question->by, GROUPINGS, err));
@@ -344,9 +347,10 @@ const struct question_kind question_query = {
     .summary = "rank zones and functions; --sort self, self_cpu, total, count, p50, p90, p99, max, "
                "on_cpu, blocked or preempted; "
                "--by zone, thread or process",
-    .options = OPTIONS_OF_EVENTS "top sort by",
+    .options = OPTIONS_OF_EVENTS "top sort by every",
     .examples = "profctl query --top 20\n"
                 "profctl query --sort p99 --thread 'worker*' --since -10s\n"
+                "profctl query --label service=shop --since 07:00 --until 08:00 --every 1min\n"
                 "profctl query --db game.profd --zone 'physics*' --format json\n"
                 "profctl query --clickhouse http://HOST:8123 --by host --since -10m",
     .answer = answer_query,

@@ -71,7 +71,7 @@ static int answer_runs(struct catalog *catalog, const struct question *question,
     for (guint i = (guint)first; i < catalog->runs->len; i++) {
         const struct run *run = catalog->runs->pdata[i];
         const struct run_sums *sums = map_ensure(sums_by_run, (uint64_t)run->id, sizeof(*sums));
-        if (sums->processes || !question->filter.process)
+        if (sums->processes || (!question->filter.process && !question->filter.labels))
             add_run(table, run, sums);
     }
     if (table->rows_added == 0)

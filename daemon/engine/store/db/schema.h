@@ -20,6 +20,9 @@
  * imported, so these words are part of the format. */
 #define CAUSE_DAMAGED_IMPORT "its file "
 
+/* The import of a damaged file leaves its processes incomplete. */
+#define PROCESS_WAS_IMPORTED                                                                       \
+    "state = '" PROCESS_IMPORTED "' OR cause GLOB '" CAUSE_DAMAGED_IMPORT "*'"
 #define PROCESS_HAS_CRASHED "state IN ('" PROCESS_KILLED "', '" PROCESS_VANISHED "')"
 
 /* The view zone_totals. A row for which @is_partial holds has only its self time. */

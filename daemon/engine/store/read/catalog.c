@@ -1,5 +1,6 @@
 #include "store/read/catalog.h"
 
+#include "base/labels.h"
 #include "base/map.h"
 #include "store/db/schema.h"
 #include "store/read/call_stack.h"
@@ -40,7 +41,13 @@ void catalog_free(struct catalog *catalog) {
     g_free(catalog);
 }
 
+int64_t run_unix_offset(const struct run *run) {
+    return CLAMP(run->unix_start, 0, INT64_MAX / 2) - CLAMP(run->start, 0, TRACE_MAX_TIME);
+}
+
 int64_t time_bound_in_run(struct time_bound bound, const struct run *run) {
+    if (bound.is_clock)
+        return CLAMP(bound.ns - run_unix_offset(run), 0, TRACE_MAX_TIME);
     int64_t ns = CLAMP(bound.ns, -TRACE_MAX_TIME, TRACE_MAX_TIME);
     return CLAMP(bound.from_end ? run->present - ns : run->start + ns, 0, TRACE_MAX_TIME);
 }
@@ -62,9 +69,6 @@ int64_t catalog_since(const struct catalog *catalog, const struct run *run) {
     " EXISTS (SELECT 1 FROM gap WHERE process = p.id)"                                             \
     " FROM process p LEFT JOIN progress g ON g.process = p.id LEFT JOIN cost c ON c.process = "    \
     "p.id"
-/* The import of a damaged file leaves its processes incomplete. */
-#define PROCESS_WAS_IMPORTED                                                                       \
-    "state = '" PROCESS_IMPORTED "' OR cause GLOB '" CAUSE_DAMAGED_IMPORT "*'"
 #define SELECT_RUNS                                                                                \
     "SELECT id, command, start_ns, max(ifnull(end_ns, start_ns), forgotten_ns,"                    \
     " ifnull((SELECT max(end_ns) FROM process WHERE run = run.id), 0)), start_unix_ns, recorded,"  \
@@ -116,7 +120,10 @@ static void add_process(struct catalog *catalog, const struct run *run, const st
     const struct time_range *miss = &catalog->miss_range;
     if ((filter->process && !pattern_is_number(filter->process, rows_integer(row, 1)) &&
          !pattern_matches(filter->process, rows_text(row, 3), exact)) ||
-        (miss->set && (rows_integer(row, 8) > miss->end || rows_integer(row, 9) < miss->start)))
+        (miss->set && (rows_integer(row, 8) > miss->end || rows_integer(row, 9) < miss->start)) ||
+        !labels_include(rows_text(row, 18), filter->labels) ||
+        !run_choice_is_in_time(filter, run, rows_integer(row, 8), rows_integer(row, 9),
+                               rows_text(row, 6)))
         return;
     const struct process blank = {
         .catalog = catalog,

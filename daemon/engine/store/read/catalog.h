@@ -9,13 +9,15 @@
 #include "store/read/scan_status.h"
 #include "trace/event.h"
 
-/* A time is in ns from a run's start, or back from the last end of the picked runs. */
+/* A time is in ns from a run's start, or back from the last end of the picked runs, or by the
+ * clock, since 1970. */
 struct time_bound {
     bool set, from_end;
     int64_t ns;
+    bool is_clock;
 };
 
-/* A zeroed filter picks the newest run; run_choice.h says which runs a process or a thread picks. A
+/* A zeroed filter picks the newest run; run_choice.h says which runs the others pick. A
  * pattern is a number, an exact name or else a glob. */
 struct filter {
     bool all_runs;
@@ -33,11 +35,17 @@ struct filter {
     const char *process, *thread;
     const char *name; /* of a zone, or of the plots, frames, pools or locks asked about */
     const char *category;
+    const char *labels; /* normalized, as in labels.h; a process must have them all */
     struct time_bound since, until;
+    int64_t running_at; /* only processes that ran at this clock time; or 0 */
     /* Set in the filter that a catalog holds. A modified copy of that filter then still means the
      * same runs, and counts back from the same moment. The copy must not outlive the catalog. */
     const struct catalog *origin;
 };
+
+static inline bool filter_has_clock_time(const struct filter *filter) {
+    return filter->since.is_clock || filter->until.is_clock || filter->running_at;
+}
 
 /* A value for run.present that puts the run before any time that is counted back. */
 #define RUN_LONG_PAST (3 * TRACE_MAX_TIME)
@@ -149,6 +157,9 @@ bool process_picks_track(struct process *process, uint32_t id);
 bool process_picks_site(struct process *process, uint32_t id);
 bool catalog_picks_site(struct catalog *catalog, const struct site *site);
 
+/* What turns the run's absolute times into ns since 1970: when its machine booted, by the wall
+ * clock as it stood when the run began. */
+int64_t run_unix_offset(const struct run *run);
 /* As an absolute time of @run. */
 int64_t time_bound_in_run(struct time_bound bound, const struct run *run);
 /* The absolute time from which the filter picks that run. */

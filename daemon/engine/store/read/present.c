@@ -10,11 +10,6 @@ static int64_t clamped(int64_t time) {
     return CLAMP(time, -TRACE_MAX_TIME, TRACE_MAX_TIME);
 }
 
-/* When the run's machine booted, by the wall clock as it stood when the run began. */
-static int64_t boot_time(const struct run *run) {
-    return CLAMP(run->unix_start, 0, INT64_MAX / 2) - clamped(run->start);
-}
-
 /* Whether some run up to @earlier was still being recorded once @later had begun. */
 static bool have_overlapped(struct database *database, const struct run *earlier,
                             const struct run *later) {
@@ -27,12 +22,12 @@ static bool have_overlapped(struct database *database, const struct run *earlier
 }
 
 /* When @earlier's machine booted, in @later's times; 0 if both ran in the same boot. The store has
- * no boot ids, and a step of the wall clock also moves boot_time(). So this assumes a reboot only
- * if the runs did not overlap, and either the boot came after @earlier ended or the stored times
- * went back. */
+ * no boot ids, and a step of the wall clock also moves run_unix_offset(). So this assumes a reboot
+ * only if the runs did not overlap, and either the boot came after @earlier ended or the stored
+ * times went back. */
 static int64_t boot_before(struct database *database, const struct run *earlier,
                            const struct run *later) {
-    int64_t between = clamped(boot_time(later) - boot_time(earlier));
+    int64_t between = clamped(run_unix_offset(later) - run_unix_offset(earlier));
     bool booted_after_end = between >= earlier->end, time_went_back = later->end < earlier->start;
     if (ABS(between) < SAME_BOOT_WITHIN_NS || !(booted_after_end || time_went_back) ||
         have_overlapped(database, earlier, later))

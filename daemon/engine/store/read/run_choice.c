@@ -1,15 +1,18 @@
 #include "store/read/run_choice.h"
 
+#include "base/labels.h"
 #include "base/map.h"
 #include "store/db/schema.h"
 #include "store/read/process_names.h"
 
-#define SELECT_CANDIDATES "SELECT run, id, pid, name FROM process"
+#define SELECT_CANDIDATES "SELECT run, id, pid, name, labels FROM process"
 
 static bool names_process(struct database *database, const struct filter *filter,
                           const struct rows *process) {
     if (filter->process && !pattern_is_number(filter->process, rows_integer(process, 2)) &&
         !pattern_matches(filter->process, rows_text(process, 3), false))
+        return false;
+    if (!labels_include(rows_text(process, 4), filter->labels))
         return false;
     if (!filter->thread)
         return true;
@@ -84,7 +87,39 @@ static void weigh_running(struct catalog *catalog, GHashTable *runs, bool takes_
     }
 }
 
-GList *run_choice_make(struct catalog *catalog) {
+bool run_choice_is_in_time(const struct filter *filter, const struct run *run, int64_t start,
+                           int64_t end, const char *state) {
+    int64_t offset = run_unix_offset(run), at = filter->running_at;
+    /* A follower goes on with a running process, whose stored end is only where it has got to. */
+    if (filter->live && strcmp(state, PROCESS_RUNNING) == 0)
+        end = INT64_MAX;
+    return (!filter->since.is_clock || end >= filter->since.ns - offset) &&
+           (!filter->until.is_clock || start <= filter->until.ns - offset) &&
+           (!at || (start <= at - offset && end >= at - offset));
+}
+
+/* An imported run has the date of its import, so a clock time picks it only if it picks no other.
+ */
+static void add_every_match(struct catalog *catalog, GHashTable *runs) {
+    const struct filter *filter = &catalog->filter;
+    g_autoptr(GHashTable) imports = map_new(NULL);
+    QUERY(rows, catalog->database,
+          "SELECT run, p.id, p.pid, p.name, labels, p.start_ns, p.end_ns, state, r.start_ns,"
+          " start_unix_ns, " PROCESS_WAS_IMPORTED " FROM process p JOIN run r ON r.id = run");
+    while (rows_next(&rows)) {
+        struct run run = {.start = rows_integer(&rows, 8), .unix_start = rows_integer(&rows, 9)};
+        bool is_import = rows_integer(&rows, 10) && filter_has_clock_time(filter);
+        if (run_choice_is_in_time(filter, &run, rows_integer(&rows, 5), rows_integer(&rows, 6),
+                                  rows_text(&rows, 7)) &&
+            names_process(catalog->database, filter, &rows))
+            add_run(is_import ? imports : runs, rows_integer(&rows, 0));
+    }
+    g_autoptr(GList) imported = g_hash_table_size(runs) ? NULL : g_hash_table_get_keys(imports);
+    for (const GList *each = imported; each; each = each->next)
+        g_hash_table_add(runs, each->data);
+}
+
+static void add_newest_match(struct catalog *catalog, GHashTable *runs) {
     struct database *database = catalog->database;
     const struct filter *filter = &catalog->filter;
     int64_t newest = catalog->newest_run, match = newest_named(database, filter);
@@ -93,7 +128,6 @@ GList *run_choice_make(struct catalog *catalog) {
                    (!filter->process ||
                     EXECUTE(database, "SELECT recorded FROM run WHERE id = ?", INTEGER(match))));
 
-    g_autoptr(GHashTable) runs = map_new(NULL);
     add_run(runs, match);
     if (!match || filter->live)
         add_run(runs, newest);
@@ -105,5 +139,17 @@ GList *run_choice_make(struct catalog *catalog) {
         catalog->left_out.earlier_match = earlier;
         catalog->left_out.newest_run = has_run(runs, newest) ? 0 : newest;
     }
+}
+
+GList *run_choice_make(struct catalog *catalog) {
+    const struct filter *filter = &catalog->filter;
+    g_autoptr(GHashTable) runs = map_new(NULL);
+    /* A follower that starts from now, or shows the last seconds, needs no run that has ended. */
+    bool looks_back = !filter->live || (filter->since.set && !filter->recent);
+    bool takes_every_match = filter_has_clock_time(filter) || (filter->labels && looks_back);
+    if (takes_every_match)
+        add_every_match(catalog, runs);
+    if (!takes_every_match || filter->live)
+        add_newest_match(catalog, runs);
     return g_list_sort(g_hash_table_get_keys(runs), compare_numbers);
 }

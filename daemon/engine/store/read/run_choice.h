@@ -5,6 +5,9 @@
  * which the store's newest run has a match and is covered alone: `profctl record` made that run, or
  * the filter names only a thread, since unrelated programs give their threads the same names.
  *
+ * With labels or a clock time it covers every run that has a match in that time, so that it follows
+ * a service through its restarts.
+ *
  * A live filter also covers every running program. */
 #pragma once
 
@@ -16,3 +19,6 @@ GList *run_choice_make(struct catalog *catalog);
 /* The newest run below @before with a process and a thread that @filter names, or 0. */
 int64_t run_choice_newest_match(struct database *database, const struct filter *filter,
                                 int64_t before);
+/* Whether a process of @run that has these times and this state meets the filter's clock times. */
+bool run_choice_is_in_time(const struct filter *filter, const struct run *run, int64_t start,
+                           int64_t end, const char *state);
