@@ -239,7 +239,7 @@ def check_secrets(post: str) -> None:
     shell(f"{secret} PROFD_OTLP_ALLOW_HTTP=1 {post} --url http://far.invalid")
     assert proxy.posts[0].path == "http://far.invalid/v1/traces"
     near.usual = Reply(403, b"sesame is no key")
-    assert "*** is no key" in shell(f"{secret} {post} --url {near.url}", 2).stderr
+    assert "*** is no key" in shell(f"{secret} {post} --url {near.url}/sesame", 2).stderr
 
 
 def settings() -> None:

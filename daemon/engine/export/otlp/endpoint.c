@@ -183,9 +183,10 @@ static int judge_reply(const struct otlp_endpoint *endpoint, int status, struct 
     g_autofree char *words = reply.words;
     if (is_success && !reply.is_otlp)
         return error_set(err, -EINVAL, "%s is not an OTLP/HTTP receiver; it answered: %s",
-                         endpoint->url, words);
+                         endpoint->name, words);
     if (!is_success || reply.rejected > 0 || words[0])
-        error_format(err, "%s answered %d%s%s", endpoint->url, status, words[0] ? ": " : "", words);
+        error_format(err, "for %s, %s answered %d%s%s", otlp_signal_name(endpoint->signal),
+                     endpoint->name, status, words[0] ? ": " : "", words);
     if (is_success)
         return (int)CLAMP(reply.rejected, 0, n_items);
     if (status == 429 || (status >= 502 && status <= 504))

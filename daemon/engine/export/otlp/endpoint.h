@@ -9,7 +9,7 @@ struct otlp_endpoint {
     const struct export_job *job;
     enum otlp_signal signal;
     bool is_json;
-    char *url, *name; /* the name is fit for messages */
+    char *url, *name; /* messages have the name, since a path may hold a token */
     struct http *http;
     struct http_request request;
 };

@@ -225,6 +225,9 @@ static void add_window(struct otlp_histograms *histograms, struct otlp_source *s
 int otlp_histograms_export(struct otlp_histograms *histograms, struct otlp_source *source,
                            bool is_quiet, struct error *err) {
     struct process *process = source->process;
+    if (shipping_newest_chunk(process) <= histograms->last_chunk &&
+        process->end <= histograms->last_time)
+        return 0;
     histograms->start = histograms->start ?: process->start + source->unix_offset;
     POINTERS_FOR_EACH(struct series, series, histograms->all)
         calls_clear(&series->open);
