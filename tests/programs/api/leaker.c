@@ -35,8 +35,12 @@ static void churn(void) {
 enum { ROUNDS = 200000 };
 static void *blocks[ROUNDS];
 
+static void *mem_alloc_checked(size_t size) {
+    return xmalloc(size);
+}
+
 static void keep_small(void) {
-    kept = xmalloc(24);
+    kept = mem_alloc_checked(24);
 }
 
 static void grow(int round) {

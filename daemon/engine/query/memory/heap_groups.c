@@ -2,10 +2,10 @@
 
 #include "base/map.h"
 
-/* Such as xmalloc, b2Alloc, Pool::allocate or g_strdup; but not allocate_mesh. */
+/* Such as xmalloc, b2Alloc, Pool::allocate, g_strdup or mem_alloc_zeroed; but not allocate_mesh. */
 static bool is_named_like_allocator(const char *name) {
-    static const char *const anywhere[] = {"malloc",   "calloc", "realloc",
-                                           "memalign", "strdup", "strndup"};
+    static const char *const anywhere[] = {"malloc", "calloc",  "realloc",  "memalign",
+                                           "strdup", "strndup", "memalloc", "mem_alloc"};
     const char *colon = strrchr(name, ':');
     g_autofree char *lower = g_ascii_strdown(colon ? colon + 1 : name, -1);
     for (size_t i = 0; i < G_N_ELEMENTS(anywhere); i++)
