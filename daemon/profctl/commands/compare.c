@@ -152,8 +152,8 @@ const struct command command_compare = {
     .summary = "run two commands in turns, and compare their zones; --fail-if makes it a gate",
     .words = "BASE_COMMAND NEW_COMMAND",
     .examples = "profctl compare ./old/benchmark ./new/benchmark\n"
-                "profctl compare --fail-if 'p50>5%' 'old/benchmark -q' 'new/benchmark -q'\n"
-                "profctl compare --functions --fail-if 'self>10%' old/benchmark new/benchmark\n"
+                "profctl compare --fail-if 'p50>5%' 'old/benchmark -q' './benchmark -q'\n"
+                "profctl compare --functions --repeat 20 old/benchmark new/benchmark\n"
                 "profctl compare -o both.profd --max-time 10min ./benchmark 'CACHE=0 ./benchmark'",
     .flags =
         (const struct flag[]){

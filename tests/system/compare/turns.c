@@ -18,7 +18,8 @@ static struct outcome compare_to(int status, const char *arguments) {
 }
 
 Test(turns, a_slower_zone_fails_and_diff_says_the_same_of_the_file) {
-    struct outcome outcome = compare_to(1, GATE "-o both " BASE_BUILD " " SLOWER_BUILD);
+    struct outcome outcome =
+        compare_to(1, GATE "-o both --label ci=7 " BASE_BUILD " " SLOWER_BUILD);
     assert_contains(outcome.out, "FAILED p50>5% in 1 of 2 zones");
     const char *suggested = strstr(outcome.err, "profctl diff");
     cr_assert_not_null(suggested, "%s", outcome.err);
@@ -29,6 +30,7 @@ Test(turns, a_slower_zone_fails_and_diff_says_the_same_of_the_file) {
     assert_between(integer(answer, "new_repeats"), 8, 15);
     assert_text(row_at(answer, 0), "name", "solve");
     cr_assert_eq(real(row_at(answer, 0), "change_percent"), 11);
+    assert_contains(run_ok("profctl processes --db both --format json"), "ci=7");
     cr_assert_str_empty(run_ok("find . -name 'both?*'"));
 }
 
