@@ -2,6 +2,7 @@
 
 #include "base/text_span.h"
 #include "proto/quantity.h"
+#include "store/where/conditions.h"
 
 #include <errno.h>
 #include <ini.h>
@@ -10,7 +11,7 @@
 enum { MAX_FILE_BYTES = 1 << 20 };
 
 enum config_section { SECTION_NONE, SECTION_STORE, SECTION_WATCH };
-enum key { MAX_SIZE, MAX_AGE, ZONE, FRAMES, PROCESS, OVER, KEEP, EVERY, KEYS };
+enum key { MAX_SIZE, MAX_AGE, ZONE, FRAMES, PROCESS, OVER, KEEP, EVERY, WHERE, KEYS };
 
 static const struct {
     const char *name;
@@ -18,7 +19,7 @@ static const struct {
 } keys[KEYS] = {
     {"max_size", SECTION_STORE}, {"max_age", SECTION_STORE}, {"zone", SECTION_WATCH},
     {"frames", SECTION_WATCH},   {"process", SECTION_WATCH}, {"over", SECTION_WATCH},
-    {"keep", SECTION_WATCH},     {"every", SECTION_WATCH},
+    {"keep", SECTION_WATCH},     {"every", SECTION_WATCH},   {"where", SECTION_WATCH},
 };
 static const char *const headings[] = {NULL, "[store]", "[watch NAME]"};
 
@@ -91,6 +92,16 @@ static const char *read_pattern(struct config_parser *parser, enum key key, cons
     return g_string_chunk_insert(parser->config->texts, main_frames ? "" : value);
 }
 
+static void add_condition(struct config_parser *parser, const char *value) {
+    struct watch_rule *watch = &parser->watch;
+    g_autofree char *all =
+        g_strjoin("\n", watch->where ?: value, watch->where ? value : NULL, NULL);
+    struct error expected;
+    if (flag_parse_conditions(&watch->where, g_string_chunk_insert(parser->config->texts, all),
+                              &expected) < 0)
+        fail(parser, parser->line, "where takes %s, not '%s'", expected.text, value);
+}
+
 static void set(struct config_parser *parser, enum key key, const char *value) {
     struct watch_rule *watch = &parser->watch;
     if (key == MAX_SIZE)
@@ -99,6 +110,8 @@ static void set(struct config_parser *parser, enum key key, const char *value) {
         parser->config->policy.max_age_ns = read_age_cap(parser, value);
     else if (key == ZONE || key == FRAMES)
         watch->name = read_pattern(parser, key, value);
+    else if (key == WHERE)
+        add_condition(parser, value);
     else if (key == PROCESS)
         watch->process = read_pattern(parser, key, value);
     else
@@ -138,7 +151,7 @@ static int on_pair(void *data, const char *section, const char *name, const char
         fail_on_unknown_key(parser, name);
     } else if (keys[key].section != parser->section) {
         fail(parser, parser->line, "%s belongs under %s", name, headings[keys[key].section]);
-    } else if (parser->set_at[key]) {
+    } else if (parser->set_at[key] && key != WHERE) {
         fail(parser, parser->line, "%s is set on line %d already", name, parser->set_at[key]);
     } else {
         parser->set_at[key] = parser->line;
@@ -152,6 +165,8 @@ static void end_section(struct config_parser *parser) {
         return;
     if (!parser->set_at[ZONE] == !parser->set_at[FRAMES])
         fail(parser, parser->section_line, "a watch needs either zone or frames");
+    else if (parser->set_at[FRAMES] && parser->set_at[WHERE])
+        fail(parser, parser->set_at[WHERE], "frames have no attributes, so where needs zone");
     else if (!parser->set_at[OVER])
         fail(parser, parser->section_line, "a watch needs over, such as over = 20ms");
     else if (parser->config->watches->len == WATCH_MAX_RULES)

@@ -4,7 +4,7 @@ import subprocess
 from dataclasses import dataclass, field
 
 OPTION = re.compile(r"  (?:-(\w), )?--([\w-]+)(\[=\S+\]| [^\s]+)? +(\S.*)")
-LIST = r"[a-z]\w*(?:(?:, | or )[a-z]\w*)*"
+LIST = r"[a-z]\w*:?(?:(?:, | or )[a-z]\w*:?)*"
 SEVERITIES = ["trace", "debug", "info", "warning", "error", "fatal"]
 
 

@@ -5,6 +5,7 @@ executable('costs', 'costs.c',
 )
 executable('loads', 'loads.c', dependencies: [profclient_dep, threads_dep], include_directories: root_inc)
 executable('ranges', 'ranges.c', dependencies: [profclient_dep, threads_dep])
+executable('sparse-attributes', 'sparse_attributes.c', dependencies: profclient_dep)
 executable('names', 'names.c', dependencies: profclient_dep)
 executable('memory-costs', 'memory_costs.c', dependencies: profclient_dep, include_directories: root_inc)
 executable('tracy-costs', 'tracy_costs.cpp', dependencies: profclient_tracy_dep, include_directories: root_inc)

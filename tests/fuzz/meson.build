@@ -23,7 +23,7 @@ foreach name, runs : fuzz_targets
     timeout: 300,
   )
 endforeach
-foreach name, runs : {'trackers': 1000, 'slices': 10000, 'clock_time': 20000}
+foreach name, runs : {'trackers': 1000, 'slices': 10000, 'clock_time': 20000, 'conditions': 20000}
   test('fuzz-' + name,
     executable('fuzz-' + name, name + '.c',
       link_args: '-fsanitize=fuzzer',

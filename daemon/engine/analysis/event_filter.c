@@ -1,12 +1,13 @@
 #include "analysis/event_filter.h"
 
 #include "base/map.h"
+#include "store/where/matches.h"
 
 bool event_zone_is_picked(const struct item *item) {
     bool picked = process_picks_site(item->process, item->event.site);
     for (uint32_t depth = item->zone_tracker->depth; !picked && depth > 0; depth--)
         picked = process_picks_site(item->process, item->zone_tracker->zones[depth].site);
-    return picked;
+    return picked && item_meets_conditions(item);
 }
 
 bool event_place_is_picked(const struct item *item) {

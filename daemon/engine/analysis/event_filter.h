@@ -8,7 +8,8 @@
  * any earlier time. */
 enum { CURSOR_REPLAY = CURSOR_WITH_STATE | CURSOR_ALL_THREADS };
 
-/* --zone and --category pick an event by its own site, or by any zone that it is inside. */
+/* --zone and --category pick an event by its own site, or by any zone that it is inside.
+ * --where applies too. */
 bool event_zone_is_picked(const struct item *item);
 /* event_zone_is_picked(), and also --thread. */
 bool event_place_is_picked(const struct item *item);

@@ -6,7 +6,7 @@
  * there. It points to the processes that it has seen, so a follower makes one for each process. */
 #pragma once
 
-#include "store/read/cursor.h"
+#include "store/where/matches.h"
 
 struct interval {
     struct process *process;
@@ -40,16 +40,25 @@ static inline int64_t interval_duration_ended_by(const struct item *item) {
     return item->event.type == EVENT_END ? item->zone.duration : event_duration(&item->event);
 }
 
-/* Tests the interval's own site and track only. A frame or a span does not belong to the zones that
- * happen to be open at its end. */
+static inline bool interval_meets_conditions(const struct interval *interval) {
+    enum position_kind kind = interval->is_open ? POSITION_OPEN_SPAN : POSITION_INTERVAL;
+    return process_picks_position(
+        interval->process, (struct position){kind, interval->track, interval->site,
+                                             .start = interval->start, .end = interval->end});
+}
+
+/* Tests the interval's own site and track only, and --where. A frame or a span does not belong to
+ * the zones that happen to be open at its end. */
 static inline bool interval_is_picked(const struct interval *interval) {
     return interval->end >= interval->process->since &&
            process_picks_track(interval->process, interval->track) &&
-           process_picks_site(interval->process, interval->site);
+           process_picks_site(interval->process, interval->site) &&
+           interval_meets_conditions(interval);
 }
 
 /* The same test, for the frame or span that an event would end. */
 static inline bool interval_end_is_picked(const struct item *item) {
-    return interval_is_picked(
-        &(struct interval){item->process, item->event.site, item->track, .end = item->event.time});
+    struct process *process = item->process;
+    return item->event.time >= process->since && process_picks_track(process, item->track) &&
+           process_picks_site(process, item->event.site) && item_meets_conditions(item);
 }

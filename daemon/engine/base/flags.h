@@ -18,6 +18,7 @@ struct flag {
     bool repeats;       /* its values are joined with commas */
     flag_parser *parse; /* NULL if the flag's user reads the text itself */
     size_t offset;      /* of the field for @parse, in the struct that the table fills */
+    bool has_lines;     /* with @repeats: a value may have commas, so each goes on a line */
 };
 
 /* Returns NULL if there is no such flag. @flags may be NULL. */

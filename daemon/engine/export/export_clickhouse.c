@@ -32,6 +32,8 @@ static int read_flags(struct clickhouse_shipper *shipper, struct error *err) {
     const char *url = export_flag(job, "url");
     if (!url)
         return error_set(err, -EINVAL, "--format clickhouse needs --url, such as http://HOST:8123");
+    if (filter->where)
+        return error_set(err, -EINVAL, "--format clickhouse takes no --where");
     shipper->to.ships_zones = export_flag(job, "zones");
     if (!shipper->to.ships_zones && (filter->thread || filter->name || filter->category ||
                                      filter->since.set || filter->until.set || filter->miss))

@@ -12,10 +12,10 @@ static int commit(void *database, struct error *err) {
 
 static int write_file(struct export_job *job, struct error *err) {
     const struct filter *filter = &job->catalog->filter;
-    if (filter->name || filter->category)
+    if (filter->name || filter->category || filter->where)
         return error_set(err, -EINVAL,
-                         "export --format profd keeps every zone, so it takes no --zone or "
-                         "--category");
+                         "export --format profd keeps every zone, so it takes no --zone, "
+                         "--category or --where");
     CLEANUP(database_free) struct database *target = NULL;
     TRY(database_open_for_writing(&target, job->output->draft_path, err));
     if (filter->thread || filter->since.set || filter->until.set || filter->miss)

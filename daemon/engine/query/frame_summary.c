@@ -109,7 +109,8 @@ void frame_summary_add_zones(struct frame_summary *summary, struct catalog *cata
             continue;
         struct frame_stats *stats = find_stats(summary, FRAMES_OF_ZONES, zone.process, zone.site);
         stats->zones_seen++;
-        if (!interval_is_picked(&zone))
+        if (zone.end < zone.process->since || !process_picks_track(zone.process, zone.track) ||
+            !item_meets_conditions(item))
             continue;
         stats->events++;
         add_frame(summary, stats,

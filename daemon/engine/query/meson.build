@@ -14,6 +14,7 @@ query_sources = files(
   'explain/lock_holder.c',
   'explain/nearby_events.c',
   'explain/path_samples.c',
+  'explain/request.c',
   'explain/rows.c',
   'explain/slow_paths.c',
   'explain/waker.c',
@@ -57,6 +58,9 @@ query_sources = files(
   'questions/tree.c',
   'run_admin.c',
   'suggestion.c',
+  'values/attribute_notes.c',
+  'values/ranking_by_value.c',
+  'values/value_groups.c',
   'warnings.c',
 )
 query_uses = [sql_dep, table_dep]

@@ -3,6 +3,7 @@
 #include "base/labels.h"
 #include "query/answers.h"
 #include "query/warnings.h"
+#include "store/where/conditions.h"
 
 #include <errno.h>
 
@@ -80,6 +81,11 @@ const struct flag question_options[] = {
      FIELD(flag_parse_text, filter.name)},
     {"category", 0, "GLOB", "only zones of these categories",
      FIELD(flag_parse_text, filter.category)},
+    {"where", 0, "KEY=VALUE",
+     "only calls with this attribute, and what is inside them; also != < <= > >=; may be repeated",
+     .repeats = true, .has_lines = true, FIELD(flag_parse_conditions, filter.where)},
+    {"own", 0, NULL, "with --where, not the calls that are just inside a matching one",
+     FIELD(flag_parse_switch, own)},
     {"since", 0, "TIME",
      "from this far into the run, or from a clock time such as 07:00 or '2027-01-04 07:00:20'; "
      "-10s counts back from the last run's end",

@@ -34,7 +34,7 @@ struct question {
     int64_t depth; /* 0 for no limit */
     int64_t last;  /* 0 for the usual number */
     const char *sort, *by, *grep, *search, *severity, *sql;
-    bool callers, samples, blocked;
+    bool callers, samples, blocked, own;
     int64_t timeout_ns;
     const char *event_kinds;
     int64_t over_ns;
@@ -48,7 +48,7 @@ struct question {
 };
 
 #define OPTIONS_OF_RUNS "run all process label "
-#define OPTIONS_OF_EVENTS OPTIONS_OF_RUNS "thread zone category since until miss "
+#define OPTIONS_OF_EVENTS OPTIONS_OF_RUNS "thread zone category where since until miss "
 
 /* Both end with a NULL name. */
 extern const struct question_kind *const question_kinds[];

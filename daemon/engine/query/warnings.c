@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "query/coverage.h"
+#include "query/values/attribute_notes.h"
 #include "store/db/schema.h"
 #include "store/read/counts.h"
 #include "store/read/process_names.h"
@@ -78,7 +79,8 @@ static bool note_losses(struct catalog *catalog, int64_t lost[LOSS_KINDS],
     int64_t total = add_losses(catalog, lost);
     table_set_field(table, "lost", CELL_INT(total));
     g_autoptr(GString) list = g_string_new(NULL);
-    bool spoils = false, by_zone = catalog->filter.name || catalog->filter.category;
+    bool spoils = false,
+         by_zone = catalog->filter.name || catalog->filter.category || catalog->filter.where;
     unsigned spoiling = rules.inexact_after | by_zone << LOSS_ZONES;
     for (unsigned each = 0; each < LOSS_KINDS; each++) {
         if (lost[each])
@@ -270,6 +272,10 @@ void warnings_add_with(struct catalog *catalog, struct warnings_kept kept,
                        struct warning_rules rules, struct table *table) {
     if (rules.notes_mistakes)
         note_mistakes(catalog, rules.notes_mistakes, table);
+    if (catalog->conditions) {
+        attribute_notes_of_filter(catalog, table);
+        warnings_of_short_zones(catalog, table, true);
+    }
     bool inexact = note_losses(catalog, kept.lost, rules, table);
     inexact |= note_unfinished(catalog, kept.unfinished, table);
     inexact |= note_trimmed(catalog, table);
@@ -290,7 +296,8 @@ void warnings_add_with(struct catalog *catalog, struct warnings_kept kept,
 bool warnings_has_filters(const struct catalog *catalog) {
     const struct filter *filter = &catalog->filter;
     return filter->process || filter->thread || filter->name || filter->category ||
-           filter->labels || filter->since.set || filter->until.set || filter->miss;
+           filter->labels || filter->where || filter->since.set || filter->until.set ||
+           filter->miss;
 }
 
 static void note_no_match(struct catalog *catalog, struct table *table, const char *things) {
@@ -301,7 +308,7 @@ static void note_no_match(struct catalog *catalog, struct table *table, const ch
         table_note(table, NOTE_EMPTY,
                    "No %s match the filters: --since is past the run's end, at %s.", things,
                    text_duration(run->end - run->start).text);
-    else if (filter->name || filter->category || filter->thread)
+    else if (!filter->where && (filter->name || filter->category || filter->thread))
         table_note(table, NOTE_EMPTY,
                    "No %s match the filters. Try fewer of them, or a glob such as '*name*'.",
                    things);
@@ -404,7 +411,8 @@ void warnings_of_periods(struct catalog *catalog, bool has_gap, struct table *ta
         bool was_reset = totals_usual_range(process).since != process->since;
         warnings_of_totals(process, &(struct totals){.counts_from_reset = was_reset}, table);
     }
-    if (!has_gap)
+    /* Under --where a gap is one of single events, which warnings_add() notes. */
+    if (!has_gap || catalog->conditions)
         return;
     table_set_field(table, "exact", CELL_BOOL(false));
     table_note_inexact(table, NOTE_TRIMMED,

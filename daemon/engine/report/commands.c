@@ -51,10 +51,13 @@ char *options_text(GHashTable *options, const char *takes) {
         const char *value = g_hash_table_lookup(options, option->name);
         if (!value || !question_kind_takes(&(struct question_kind){.options = takes}, option->name))
             continue;
-        g_autofree char *quoted = text_for_shell(value);
-        g_string_append_printf(text, " --%s", option->name);
-        if (option->value)
-            g_string_append_printf(text, " %s", quoted);
+        g_auto(GStrv) values = g_strsplit(value, "\n", option->has_lines ? -1 : 1);
+        for (guint i = 0; i < MAX(g_strv_length(values), 1); i++) {
+            g_autofree char *quoted = text_for_shell(values[i] ?: "");
+            g_string_append_printf(text, " --%s", option->name);
+            if (option->value)
+                g_string_append_printf(text, " %s", quoted);
+        }
     }
     return g_string_free(text, FALSE);
 }

@@ -157,7 +157,8 @@ static int cursor_step(sqlite3_vtab_cursor *base) {
         else
             scan->item = cursor_next(scan->cursor);
     } while (scan->item && !scan->own_site.name &&
-             !process_picks_site(scan->item->process, item_site(scan->item)));
+             !(process_picks_site(scan->item->process, item_site(scan->item)) &&
+               item_meets_conditions(scan->item)));
     struct error err;
     if (!scan->item && catalog_check(cursor->catalog, &err) < 0)
         return fail(base->pVtab, &err);
@@ -215,9 +216,10 @@ static int cursor_start(sqlite3_vtab_cursor *base, int number, const char *plan,
             g_array_append_val(ranges, range);
     }
     cursor->scan.catalog = cursor->catalog;
-    cursor->scan.cursor =
-        cursor_of_scan(cursor->catalog, &(struct scan){SCAN_RANGES(ranges), cursor->view->types,
-                                                       cursor->view->cursor_flags});
+    struct scan scan = {SCAN_RANGES(ranges), cursor->view->types, cursor->view->cursor_flags};
+    if (ranges->len == 1 && !(scan.flags & CURSOR_WITH_STATE))
+        scan.within = process_match_scopes(scan.ranges->process);
+    cursor->scan.cursor = cursor_of_scan(cursor->catalog, &scan);
     return cursor_step(base);
 }
 

@@ -6,6 +6,7 @@
 #include "query/message_filter.h"
 #include "query/warnings.h"
 #include "store/read/follow.h"
+#include "store/where/matches.h"
 #include "stream/subscription_state.h"
 #include "trace/stack_frames.h"
 
@@ -40,7 +41,7 @@ static unsigned usual_kinds(const struct question *question) {
     const struct filter *filter = &question->filter;
     unsigned implied = (question->over_ns ? TIMED_KINDS : 0) |
                        (question->grep || question->severity ? KIND(EVENT_GROUP_MESSAGE) : 0);
-    bool is_narrow = filter->thread || filter->name || filter->category;
+    bool is_narrow = filter->thread || filter->name || filter->category || filter->where;
     unsigned left_out = is_narrow ? KIND(EVENT_GROUP_PROCESS) : 0;
     for (int kind = 0; kind < EVENT_GROUPS; kind++)
         left_out |= event_groups[kind].only_if_asked ? KIND(kind) : 0;
@@ -90,6 +91,8 @@ static int is_picked(const struct subscription *subscription, enum event_group k
                      const struct item *item, struct error *err) {
     const struct event *event = &item->event;
     struct process *process = item->process;
+    if (!item_meets_conditions(item))
+        return false;
     if (kind == EVENT_GROUP_ZONE && event->type != EVENT_LATE_END) {
         /* Zones under the minimum duration stay in the newest chunks until those are thinned, so
          * skip them here. */

@@ -30,7 +30,8 @@ static void draw_slice(void *data, struct slice_track *source, uint32_t row,
     const struct drawing *drawing = data;
     struct tile_track *track = source->data;
     if (track && slice->end >= drawing->drawn_since &&
-        (source->kind != SLICE_SPANS || tile_picks_site(drawing->tile, slice->site)))
+        (source->kind != SLICE_SPANS ||
+         tile_picks_span(drawing->tile, slice->site, slice->start, slice->start)))
         tile_add_box(track, row, slice_box(source, slice));
 }
 
@@ -99,7 +100,8 @@ static void draw_open_slices(struct drawing *drawing, const struct slice_tracks 
         for (uint32_t row = 0; source->data && row < source->rows->len; row++) {
             struct slice slice = g_array_index(source->rows, struct slice, row);
             if (!slice.is_open || is_last_mark(drawing, source, &slice, time) ||
-                (source->kind == SLICE_SPANS && !tile_picks_site(tile, slice.site)))
+                (source->kind == SLICE_SPANS &&
+                 !tile_picks_span(tile, slice.site, slice.start, slice.start)))
                 continue;
             slice.end = MAX(MIN(time, tile->process->end), slice.start);
             struct box box = slice_box(source, &slice);
@@ -125,7 +127,12 @@ static void draw_outlined_boxes(struct tile_track *track, const struct outline *
     for (uint32_t row = 0; source && row < source->n_rows; row++)
         for (uint32_t i = 0; i < source->rows[row].n_boxes; i++) {
             struct box box = source->rows[row].boxes[i];
-            if (kind == SLICE_SPANS && !tile_picks_site(track->tile, box.site))
+            /* A narrow box's start is known only to its bucket. */
+            int64_t rounding =
+                box_is_wide(&box, boxes->level) ? 0 : (INT64_C(1) << boxes->level) - 1;
+            if (kind == SLICE_SPANS &&
+                !tile_picks_span(track->tile, box.site, box.start & ~rounding,
+                                 box.start | rounding))
                 continue;
             if (boxes->level > track->tile->level && !box_is_wide(&box, boxes->level)) {
                 box.start = box.start >> boxes->level << boxes->level;

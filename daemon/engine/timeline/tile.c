@@ -2,6 +2,7 @@
 
 #include "store/db/schema.h"
 #include "store/read/process_names.h"
+#include "store/where/matches.h"
 #include "timeline/tile_encoding.h"
 
 #include <errno.h>
@@ -125,6 +126,22 @@ bool tile_picks_site(struct tile *tile, uint32_t site) {
     return *choice == CHOICE_YES;
 }
 
+bool tile_picks_span(struct tile *tile, uint32_t site, int64_t earliest, int64_t latest) {
+    if (!tile->matches ||
+        matches_have(tile->matches,
+                     &(struct position){POSITION_OPEN_SPAN, .site = site, .start = earliest}))
+        return tile_picks_site(tile, site);
+    const GArray *spans = scopes_spans(tile->matches->scopes);
+    for (guint at = scopes_first_span(tile->matches->scopes, earliest); at < spans->len; at++) {
+        const struct position *span = &g_array_index(spans, struct labeled_span, at).position;
+        if (span->start > latest)
+            break;
+        if (span->site == site && matches_have(tile->matches, span))
+            return tile_picks_site(tile, site);
+    }
+    return false;
+}
+
 bool tile_process_has_ended(const struct tile *tile) {
     const char *state = tile->process->state;
     return tile->process->run->imported ||
@@ -216,7 +233,18 @@ static struct tile tile_new(struct process *process, struct tile_cache *cache,
 
 static int fill_tile(struct tile *tile, enum tile_state *state, struct error *err) {
     TRY(read_request(tile, tile->request, err));
+    const char *where = tile->request->where;
+    CLEANUP(conditions_free) struct conditions *conditions = NULL;
+    if (where && conditions_new(&conditions, where, err) < 0)
+        return error_set(err, -EINVAL, "a search by attribute takes %s", err->text);
+    CLEANUP(matches_free) struct matches *matches = where ? matches_new(conditions) : NULL;
+    if ((tile->matches = matches))
+        matches_update(matches, (struct scan_range){tile->process, tile->since, tile->until});
     *state = fill_tracks(tile);
+    tile->matches = NULL;
+    /* A call that is still open may yet get the attribute. */
+    if (matches && !tile_process_has_ended(tile))
+        *state = TILE_GROWING;
     TRY(catalog_check(tile->catalog, err));
     if (tile->n_cells > MAX_CELLS)
         return error_set(err, -E2BIG, "the tile has too many cells; ask for fewer tracks at once");

@@ -27,6 +27,7 @@ struct tile_request {
     const char *tracks;   /* such as "zones:1,plot:7" */
     int64_t first_row;    /* of the TILE_ROWS that it has of each track */
     const char *match;    /* keeps only what a search for this text finds; or NULL */
+    const char *where;    /* keeps only the zones and spans that these conditions pick; or NULL */
     struct track_index *tracks_index; /* for all kinds but zones and gaps */
 };
 
@@ -51,9 +52,10 @@ struct tile {
     int64_t since, until; /* stored times; both belong to the tile */
     GArray *tracks;       /* of struct tile_track */
     size_t n_cells;
-    GHashTable *site_names; /* from tile_name_site() */
-    GArray *site_choices;   /* for tile_picks_site() */
-    bool awaits_names;      /* the search has met a site that may yet get a name */
+    GHashTable *site_names;  /* from tile_name_site() */
+    GArray *site_choices;    /* for tile_picks_site() */
+    bool awaits_names;       /* the search has met a site that may yet get a name */
+    struct matches *matches; /* of request->where, in the tile's time; or NULL */
 };
 
 struct tile_track {
@@ -102,6 +104,8 @@ void tile_name_site(struct tile *tile, uint32_t site, const char *name);
 
 /* Whether the request's search finds the site. */
 bool tile_picks_site(struct tile *tile, uint32_t site);
+/* Whether the request picks a span of that site that starts between the two times. */
+bool tile_picks_span(struct tile *tile, uint32_t site, int64_t earliest, int64_t latest);
 /* Whether the process can record nothing more. */
 bool tile_process_has_ended(const struct tile *tile);
 /* Whether to give up, because the request was interrupted or has failed. */

@@ -3,6 +3,7 @@
 #include "timeline/zone_tiles.h"
 
 #include "store/read/process_names.h"
+#include "store/where/matches.h"
 #include "timeline/zone_drawing.h"
 #include "trace/zone_outline.h"
 
@@ -140,16 +141,20 @@ static void draw_rest(struct zone_drawing *drawing, const GArray *windows) {
     }
 }
 
+static void draw_zone(struct tile_track *track, const struct zone *zone) {
+    struct box box = zone_box(zone);
+    if (zone->state == ZONE_OPEN)
+        box.flags = BOX_GOES_ON | (tile_process_has_ended(track->tile) ? BOX_UNFINISHED : 0);
+    if (tile_picks_site(track->tile, zone->site))
+        tile_add_box(track, zone->depth, box);
+}
+
 static void draw_open_zones(struct tile_track *track, struct zone_tracker *zone_tracker) {
     struct tile *tile = track->tile;
     for (uint32_t depth = 0; depth < zone_tracker->depth; depth++) {
         struct zone zone;
         zone_tracker_measure(zone_tracker, depth, tile->process->end, &zone);
-        struct box box = zone_box(&zone);
-        if (zone.state == ZONE_OPEN)
-            box.flags = BOX_GOES_ON | (tile_process_has_ended(tile) ? BOX_UNFINISHED : 0);
-        if (tile_picks_site(tile, zone.site))
-            tile_add_box(track, depth, box);
+        draw_zone(track, &zone);
     }
 }
 
@@ -170,7 +175,29 @@ static enum tile_state state_of_track(const struct tile_track *track,
     return !has_open_zone ? TILE_FINAL : tile->request->match ? TILE_GROWING : TILE_COMPLETE;
 }
 
+/* Outlines and summaries know nothing of attributes, so this decodes the chunks that have matches.
+ */
+static void draw_matching_zones(struct tile *tile, GPtrArray *tracks) {
+    g_autoptr(GHashTable) by_key = map_new(NULL);
+    POINTERS_FOR_EACH(struct tile_track, track, tracks)
+        map_set(by_key, track->key, track);
+    struct scan scan = {
+        &(struct scan_range){tile->process, tile->since, tile->until}, 1, EVENT_BITS_ZONE_ENDS,
+        CURSOR_ANY_ORDER | CURSOR_LATER_ENDS | CURSOR_OPEN_ZONES, .within = tile->matches->scopes};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(tile->catalog, &scan);
+    for (const struct item *item; (item = cursor_next(cursor));) {
+        struct tile_track *track = map_get(by_key, item->track);
+        struct position position = position_of_item(item);
+        if (track && matches_have(tile->matches, &position))
+            draw_zone(track, &item->zone);
+    }
+}
+
 enum tile_state zone_tiles_fill(struct tile *tile, GPtrArray *tracks) {
+    if (tile->matches) {
+        draw_matching_zones(tile, tracks);
+        return TILE_FINAL;
+    }
     struct process *process = tile->process;
     __attribute__((cleanup(zone_drawing_clear))) struct zone_drawing drawing =
         zone_drawing_new(tile, tracks);

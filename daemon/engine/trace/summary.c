@@ -99,12 +99,17 @@ static uint32_t track_of(const struct summary *summary, const struct zone_tracke
     return summary->nodes[zone_tracker->zones[0].node].site;
 }
 
-static uint32_t node_with_stats(struct summary *summary, const struct zone_tracker *zone_tracker,
-                                uint32_t parent, uint32_t site) {
+uint32_t summary_counted_node(struct summary *summary, uint32_t track, uint32_t parent,
+                              uint32_t site) {
     uint32_t index = summary_node(summary, parent, site);
     if (G_UNLIKELY(!summary->nodes[index].stats))
-        summary->nodes[index].stats = summary_stats(summary, track_of(summary, zone_tracker), site);
+        summary->nodes[index].stats = summary_stats(summary, track, site);
     return index;
+}
+
+static uint32_t node_with_stats(struct summary *summary, const struct zone_tracker *zone_tracker,
+                                uint32_t parent, uint32_t site) {
+    return summary_counted_node(summary, track_of(summary, zone_tracker), parent, site);
 }
 
 static void attach_from(struct summary *summary, struct zone_tracker *zone_tracker,
@@ -140,10 +145,17 @@ static void add_zone(struct summary *summary, const struct zone *zone) {
     stats->sums[STAT_OPEN] += zone->state == ZONE_OPEN;
 }
 
+void summary_add_zone(struct summary *summary, const struct zone *zone, int sign) {
+    if (sign > 0)
+        add_zone(summary, zone);
+    else if (zone->state == ZONE_OPEN)
+        add_measures(summary, zone, sign);
+}
+
 /* A span has no children, so all of its time is its own. */
-static struct site_stats *add_span(struct summary *summary, const struct zone_tracker *zone_tracker,
-                                   uint32_t site, int64_t duration) {
-    uint32_t node = node_with_stats(summary, zone_tracker, zone_tracker->zones[0].node, site);
+static struct site_stats *add_span(struct summary *summary, uint32_t track, uint32_t site,
+                                   int64_t duration) {
+    uint32_t node = summary_counted_node(summary, track, summary_node(summary, 0, track), site);
     add_zone(
         summary,
         &(struct zone){.node = node, .duration = duration, .running = duration, .self = duration});
@@ -159,6 +171,15 @@ static void complete_abandoned(struct site_stats *stats, const struct event *eve
     stats->sums[STAT_ABANDONED]--;
     stats->sums[STAT_LATE]++;
     histogram_add(&stats->finished, MAX((int64_t)event->a, 0));
+}
+
+void summary_add_span_end(struct summary *summary, uint32_t track, const struct event *event) {
+    if (event->type == EVENT_SPAN_END)
+        add_span(summary, track, event->site, event_duration(event))->sums[STAT_SPANS_ENDED]++;
+    else if (event->flags == LATE_WHILE_OPEN)
+        add_span(summary, track, event->site, event_duration(event))->sums[STAT_LATE]++;
+    else
+        complete_abandoned(summary_stats(summary, track, event->site), event);
 }
 
 int summary_add_event(struct summary *summary, struct zone_tracker *zone_tracker,
@@ -179,14 +200,8 @@ int summary_add_event(struct summary *summary, struct zone_tracker *zone_tracker
     else if (event->type == EVENT_SPAN_BEGIN)
         summary_stats(summary, track_of(summary, zone_tracker), event->site)
             ->sums[STAT_SPANS_BEGUN]++;
-    else if (event->type == EVENT_SPAN_END)
-        add_span(summary, zone_tracker, event->site, event_duration(event))
-            ->sums[STAT_SPANS_ENDED]++;
-    else if (event->type == EVENT_LATE_END && event->flags == LATE_WHILE_OPEN)
-        add_span(summary, zone_tracker, event->site, event_duration(event))->sums[STAT_LATE]++;
-    else if (event->type == EVENT_LATE_END)
-        complete_abandoned(summary_stats(summary, track_of(summary, zone_tracker), event->site),
-                           event);
+    else if (EVENT_BIT(event->type) & EVENT_BITS_WITH_DURATION)
+        summary_add_span_end(summary, track_of(summary, zone_tracker), event);
     return result;
 }
 
@@ -322,10 +337,7 @@ void summary_add_open(struct summary *summary, struct zone_tracker *zone_tracker
     for (uint32_t depth = 0; depth < zone_tracker->depth; depth++) {
         struct zone zone;
         zone_tracker_measure(zone_tracker, depth, time, &zone);
-        if (sign > 0)
-            add_zone(summary, &zone);
-        else if (zone.state == ZONE_OPEN)
-            add_measures(summary, &zone, sign);
+        summary_add_zone(summary, &zone, sign);
     }
 }
 

@@ -76,6 +76,14 @@ uint32_t summary_add_steps(struct summary *summary, struct zone_tracker *zone_tr
 /* Adds the zones open at @time as far as they have run; with a @sign of -1, takes that away. */
 void summary_add_open(struct summary *summary, struct zone_tracker *zone_tracker, int64_t time,
                       int sign);
+/* These three add calls one by one, for a caller that chooses their nodes. This is summary_node()
+ * for a node that zones are added to. */
+uint32_t summary_counted_node(struct summary *summary, uint32_t track, uint32_t parent,
+                              uint32_t site);
+/* With a @sign of -1, takes away the part that an open zone has run. */
+void summary_add_zone(struct summary *summary, const struct zone *zone, int sign);
+/* @event is one of EVENT_BITS_WITH_DURATION. */
+void summary_add_span_end(struct summary *summary, uint32_t track, const struct event *event);
 /* Folds the tree's sums into the site_stats. Call it once, after the last event. */
 void summary_seal(struct summary *summary);
 

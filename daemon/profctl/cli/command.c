@@ -60,7 +60,7 @@ static void set_flag(struct command_line *line, const struct flag *flag, const c
                      GStringChunk *texts) {
     const char *earlier = g_hash_table_lookup(line->values, flag->name);
     if (earlier && flag->repeats) {
-        g_autofree char *both = g_strjoin(",", earlier, value, NULL);
+        g_autofree char *both = g_strjoin(flag->has_lines ? "\n" : ",", earlier, value, NULL);
         value = g_string_chunk_insert(texts, both);
     }
     g_hash_table_insert(line->values, (void *)flag->name, (void *)value);

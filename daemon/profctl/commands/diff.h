@@ -8,7 +8,7 @@
 
 enum { DIFF_USUAL_ROWS = 20 };
 
-#define DIFF_OPTIONS "top sort process thread zone category since until samples"
+#define DIFF_OPTIONS "top sort process thread zone category where since until samples"
 // clang-format off
 #define FLAGS_OF_GATE                                                                              \
     {"fail-if", 0, "RULE", "fail if a zone rose by more, as in 'p99>10%'; may be repeated", true}, \

@@ -64,6 +64,8 @@ const struct command command_watch = {
             {"zone", 0, "GLOB", "the zones to watch, or with --frames the frames of this name"},
             {"frames", 0, NULL, "watch frames; the main ones, unless --zone names others"},
             {"process", 0, "PID|GLOB", "only in these processes"},
+            {"where", 0, "KEY=VALUE", "only calls with this attribute, or inside one that has it",
+             .repeats = true, .has_lines = true},
             {"over", 0, "TIME", "the deadline"},
             {"keep", 0, "TIME", "the time to keep, half before a miss and half after (2s)"},
             {"every", 0, "TIME", "keep at most one miss in each such period (10s)"},

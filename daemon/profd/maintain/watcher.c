@@ -5,6 +5,7 @@
 #include "ring/clock.h"
 #include "store/read/process_names.h"
 #include "store/retention/watches.h"
+#include "store/where/matches.h"
 
 /* How many misses of one watch are listed between one kept miss and the next. The rest are only
  * counted. */
@@ -18,12 +19,14 @@ struct watched_process {
     uint64_t any;
     unsigned renamings;
     struct frame_tracker *frames;
+    GHashTable *matches; /* by the place of a watch that has conditions */
 };
 
 struct watcher {
     struct database *database;
     GArray *watches;
     int listed[WATCH_MAX_RULES];
+    struct conditions *conditions[WATCH_MAX_RULES];
     struct catalog *catalog;
     int64_t after_chunk;   /* the chunks up to this one have been judged */
     GHashTable *processes; /* by process id */
@@ -35,6 +38,7 @@ static void watched_process_free(void *data) {
     struct watched_process *watched = data;
     g_array_unref(watched->masks);
     frame_tracker_free(watched->frames);
+    g_hash_table_unref(watched->matches);
     g_free(watched);
 }
 
@@ -55,8 +59,12 @@ struct watcher *watcher_new(struct database *database) {
                                 .catalog = catalog,
                                 .after_chunk = watches_last_judged_chunk(database),
                                 .processes = map_new(watched_process_free)};
-    for (guint i = 0; i < watcher->watches->len; i++)
-        watcher->of_frames |= (uint64_t)watch_at(watcher, i)->rule.of_frames << i;
+    for (guint i = 0; i < watcher->watches->len; i++) {
+        const struct watch_rule *rule = &watch_at(watcher, i)->rule;
+        watcher->of_frames |= (uint64_t)rule->of_frames << i;
+        if (rule->where[0])
+            conditions_new(&watcher->conditions[i], rule->where, &(struct error){0});
+    }
     return watcher;
 }
 
@@ -64,20 +72,24 @@ void watcher_free(struct watcher *watcher) {
     if (!watcher)
         return;
     g_hash_table_unref(watcher->processes);
+    for (guint i = 0; i < watcher->watches->len; i++)
+        conditions_free(watcher->conditions[i]);
     catalog_free(watcher->catalog);
     g_array_unref(watcher->watches);
     g_free(watcher);
 }
 
+static bool is_of_process(const struct watch_rule *rule, const struct process *process) {
+    return !rule->process[0] || pattern_is_number(rule->process, process->pid) ||
+           pattern_matches(rule->process, process->name, false);
+}
+
 static uint64_t watches_naming(const struct watched_process *watched, uint32_t site) {
-    const struct process *process = watched->process;
     const struct site *named = process_site(watched->process, site);
     uint64_t mask = 0;
     for (guint i = 0; i < watched->watcher->watches->len; i++) {
         const struct watch_rule *rule = &watch_at(watched->watcher, i)->rule;
-        if ((!rule->process[0] || pattern_is_number(rule->process, process->pid) ||
-             pattern_matches(rule->process, process->name, false)) &&
-            pattern_matches_site(rule->name, named, false))
+        if (is_of_process(rule, watched->process) && pattern_matches_site(rule->name, named, false))
             mask |= UINT64_C(1) << i;
     }
     return mask;
@@ -96,8 +108,16 @@ static void match_sites(struct watched_process *watched) {
     }
 }
 
-static void judge(struct watched_process *watched, uint64_t kinds, const struct interval *interval,
-                  int64_t duration) {
+static bool meets_conditions(const struct watched_process *watched, guint watch,
+                             const struct item *item) {
+    if (!watched->watcher->conditions[watch])
+        return true;
+    struct position position = position_of_item(item);
+    return matches_have(map_get(watched->matches, watch), &position);
+}
+
+static void judge(struct watched_process *watched, uint64_t kinds, const struct item *item,
+                  const struct interval *interval, int64_t duration) {
     struct watcher *watcher = watched->watcher;
     uint64_t mask = interval->site < watched->masks->len
                         ? g_array_index(watched->masks, uint64_t, interval->site)
@@ -105,6 +125,8 @@ static void judge(struct watched_process *watched, uint64_t kinds, const struct 
     for (mask &= kinds; mask; mask &= mask - 1) {
         guint place = (guint)__builtin_ctzll(mask);
         struct watch *watch = watch_at(watcher, place);
+        if (!meets_conditions(watched, place, item))
+            continue;
         watch->seen++;
         watch->worst = MAX(watch->worst, duration);
         if (duration <= watch->rule.over)
@@ -139,10 +161,26 @@ static void judge_item(struct watched_process *watched, const struct item *item)
     } else if (event->type == EVENT_FRAME) {
         struct frame_change change = frame_tracker_apply_live(watched->frames, item);
         if (frame_change_has_ordinary_frame(&change))
-            judge(watched, of_frames, &change.frame, change.frame.end - change.frame.start);
+            judge(watched, of_frames, item, &change.frame, change.frame.end - change.frame.start);
     } else {
         struct interval zone = interval_ended_by(item);
-        judge(watched, ~of_frames, &zone, interval_duration_ended_by(item));
+        judge(watched, ~of_frames, item, &zone, interval_duration_ended_by(item));
+    }
+}
+
+/* The watched zone may be new to the process, and inside a span that began earlier. So a watch's
+ * matches are kept current from the start. */
+static void update_matches(struct watched_process *watched) {
+    const struct watcher *watcher = watched->watcher;
+    for (guint i = 0; i < watcher->watches->len; i++) {
+        if (!watcher->conditions[i] ||
+            !is_of_process(&watch_at(watcher, i)->rule, watched->process))
+            continue;
+        if (!map_get(watched->matches, i))
+            map_set(watched->matches, i, matches_new(watcher->conditions[i]));
+        matches_update(
+            map_get(watched->matches, i),
+            (struct scan_range){watched->process, 0, TRACE_MAX_TIME, watcher->after_chunk});
     }
 }
 
@@ -153,10 +191,11 @@ static uint64_t meet_process(struct watcher *watcher, struct process *process) {
     struct watched_process *watched =
         map_ensure(watcher->processes, (uint64_t)process->id, sizeof(*watched));
     if (!watched->watcher)
-        *watched =
-            (struct watched_process){watcher, process, g_array_new(FALSE, FALSE, sizeof(uint64_t)),
-                                     .frames = frame_tracker_new()};
+        *watched = (struct watched_process){
+            watcher, process, g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+            .frames = frame_tracker_new(), .matches = map_new((GDestroyNotify)matches_free)};
     match_sites(watched);
+    update_matches(watched);
     return watched->any;
 }
 

@@ -1,4 +1,4 @@
-// The search box: it finds the next or the previous zone with a name, or hides all others.
+// The search box: it finds the next or the previous zone by name or attribute, or hides all others.
 import {button, element} from '../common/dom';
 import {visibleText} from '../common/units';
 import {errorText} from './api';
@@ -10,7 +10,7 @@ import {Viewer} from './viewer';
 export class Search {
     readonly input = element('input', {
         type: 'search',
-        placeholder: 'Search zones',
+        placeholder: 'Search zones, or key=value',
         'aria-label': 'Search zones',
         spellcheck: 'false',
     });

@@ -4,3 +4,4 @@ executable('scenes',
 )
 executable('mixed-rounds', 'mixed_rounds.c', dependencies: program_deps)
 executable('past-service', 'past_service.c', dependencies: store_dep)
+executable('requests', 'requests.c', dependencies: program_deps)

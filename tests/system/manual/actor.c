@@ -8,7 +8,13 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { QUICK_FRAMES = 9000, FULL_FRAMES = 10, REQUESTS = 140, LONGEST_STAY_S = 120 };
+enum {
+    QUICK_FRAMES = 9000,
+    FULL_FRAMES = 10,
+    REQUESTS = 140,
+    SLOW_REQUEST = 70,
+    LONGEST_STAY_S = 120
+};
 #define REQUEST_NS UINT64_C(100000000)
 
 static int queue;
@@ -26,7 +32,14 @@ static void serve_requests(void) {
     profd_timeline_enter("worker-3", PROFD_TO_NUL, 3);
     for (int i = 0; i < REQUESTS; i++, now += REQUEST_NS) {
         profd_zone request = profd_zone_begin_at(NULL, "request", PROFD_TO_NUL, now);
+        PROFD_ATTR(request, "route", i % 10 ? "/item" : "/cart");
+        PROFD_ATTR(request, "id", i);
+        PROFD_ATTR(request, "status", i % 50 ? 200 : 500);
+        PROFD_ATTR(request, "user", i == SLOW_REQUEST ? 4417 : i);
         pass_time(i < FULL_FRAMES ? "tx_slot" : "charge", now, REQUEST_NS / 2);
+        profd_zone db = profd_zone_begin_at(NULL, "db", PROFD_TO_NUL, now + REQUEST_NS / 2);
+        PROFD_TEXT(db, "SELECT 1");
+        profd_zone_end_at(db, now + REQUEST_NS / 2 + REQUEST_NS / (i == SLOW_REQUEST ? 4 : 100));
         profd_zone_end_at(request, now + REQUEST_NS);
     }
     profd_timeline_leave();

@@ -1,5 +1,6 @@
 test('query',
   executable('test-query',
+    'attributes.c',
     'calls.c',
     'clock_times.c',
     'common.c',

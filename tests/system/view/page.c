@@ -23,3 +23,7 @@ Test(view_page, it_follows_a_program_through_a_restart_and_says_what_to_do_witho
 Test(view_page, the_panels_show_what_profctl_prints_and_their_rows_lead_to_the_timeline) {
     visit("panels.py");
 }
+
+Test(view_page, attributes_are_searched_for_shown_alone_and_grouped_by) {
+    visit("attributes.py");
+}

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "store/read/chunks.h"
+#include "store/where/matches.h"
 
 #include <inttypes.h>
 
@@ -13,7 +14,7 @@ struct thread_row {
     struct bytes shown; /* for each open zone, whether its begin was written */
     /* The innermost begin is held back, since a rename or a call stack may follow it. */
     uint32_t held_site;
-    int64_t held_time;
+    int64_t held_time, held_start; /* the first is within the range */
     struct bytes held_stack;
 };
 
@@ -51,7 +52,7 @@ struct timeline_row *timeline_thread(struct timeline *timeline, struct process *
 
 static void hold_begin(struct thread_row *thread, uint32_t site, int64_t time) {
     thread->held_site = site;
-    thread->held_time = time;
+    thread->held_time = thread->held_start = time;
     thread->held_stack.length = 0;
 }
 
@@ -61,7 +62,10 @@ static void write_held_begin(struct timeline *timeline, struct thread_row *threa
     struct timeline_row *row = thread->row;
     struct process *process = row->owner->process;
     uint32_t site = thread->held_site, max_depth = timeline->writer->max_depth;
-    bool picked = process_picks_site(process, site);
+    struct position position = {
+        POSITION_ZONE,      row->track,     site, (uint32_t)thread->shown.length,
+        thread->held_start, POSITION_NO_END};
+    bool picked = process_picks_site(process, site) && process_picks_position(process, position);
     bool shown = picked && (!max_depth || row->depth < max_depth);
     bytes_add_byte(&thread->shown, shown);
     thread->held_site = 0;
@@ -92,6 +96,7 @@ static void begin_late(struct timeline *timeline, struct thread_row *thread, uin
                        int64_t start) {
     int64_t before = timeline->slices;
     hold_begin(thread, site, MAX(start, thread->row->owner->process->since));
+    thread->held_start = start;
     write_held_begin(timeline, thread);
     timeline->clipped += timeline->slices > before && thread->row->time > start;
 }
@@ -130,7 +135,8 @@ static void add_instant(struct timeline *timeline, struct timeline_row *row,
     const struct site *site = process_site(item->process, event.site);
     if (event.type == EVENT_FLOW && timeline->flow_ids)
         event.a = flow_ids_get(timeline->flow_ids, item);
-    if (event.type != EVENT_LOSS && !process_picks_site(item->process, event.site))
+    if (event.type != EVENT_LOSS &&
+        !(process_picks_site(item->process, event.site) && item_meets_conditions(item)))
         return;
     timeline->left_out += !timeline->writer->instant;
     if (!timeline->writer->instant)
@@ -198,7 +204,7 @@ static void add_steps(struct timeline *timeline, struct thread_row *thread,
     struct process *process = row->owner->process;
     const struct filter *filter = &process->catalog->filter;
     const struct timeline_writer writer = *timeline->writer;
-    if (filter->name || filter->category || steps->times[0] < row->time ||
+    if (filter->name || filter->category || filter->where || steps->times[0] < row->time ||
         thread->shown.length != row->depth)
         return add_steps_singly(timeline, thread, steps, 0);
     /* The last may be a begin, to be held. */

@@ -96,6 +96,9 @@ static int check_filter(const struct filter *filter, struct error *err) {
                          "each machine numbers its own %s, so --clickhouse takes no --%s; "
                          "use --host, --label or --since",
                          filter->run ? "runs" : "misses", filter->run ? "run" : "miss");
+    if (filter->where)
+        return error_set(err, -EINVAL,
+                         "shipped summaries have no attributes, so --clickhouse takes no --where");
     if (filter->thread)
         return error_set(err, -EINVAL,
                          "shipped summaries add up the threads, so --clickhouse takes no --thread");

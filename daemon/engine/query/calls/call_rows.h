@@ -5,7 +5,7 @@
 #include "store/read/call_search.h"
 
 #define OPTIONS_OF_CALLS                                                                           \
-    OPTIONS_OF_EVENTS "search over under at starts-after starts-before at-depth process-key "      \
+    OPTIONS_OF_EVENTS "own search over under at starts-after starts-before at-depth process-key "  \
                       "thread-key sort "
 
 /* The search that the question's options ask for. Without --sort, it has @usual_order. */

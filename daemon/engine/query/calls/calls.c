@@ -7,6 +7,8 @@
 #include "query/columns.h"
 #include "query/warnings.h"
 
+#include <errno.h>
+
 #define ORDERS "longest shortest earliest latest"
 
 /* All rows are held until the last is known, and each may have 16 KiB of text. */
@@ -25,6 +27,9 @@ int call_rows_search(struct call_search *out, const struct catalog *catalog,
     *out = call_search_of_all(question->sort ? (enum call_order)order : usual_order, 1);
     out->is_filtered = true;
     out->text = question->search;
+    out->is_own_match = question->own;
+    if (question->own && !catalog->conditions)
+        return error_set(err, -EINVAL, "--own needs --where");
     out->duration.least = question->over_ns;
     if (question->under.set)
         out->duration.most = question->under.value - 1;
@@ -123,6 +128,7 @@ const struct question_kind question_calls = {
     .summary = "list single calls of zones and spans; --sort longest, shortest, earliest or latest",
     .options = OPTIONS_OF_CALLS "top",
     .examples = "profctl calls --zone request --top 5\n"
+                "profctl calls --zone request --where route=/cart --where 'status>=500'\n"
                 "profctl calls --search parse --over 2ms --sort earliest\n"
                 "profctl calls --at 12.5s --thread main",
     .answer = answer_calls,

@@ -54,6 +54,10 @@ void baseline_of_frames(struct baseline *baseline, struct catalog *catalog,
 /* With a time and no name, it takes the zone running then that is furthest over its own median. */
 void baseline_of_zones(struct baseline *baseline, struct catalog *catalog,
                        const struct wanted *wanted);
+/* For a call that has been found. Its peers may be limited to those that --where picks. */
+void baseline_of_call(struct baseline *baseline, const struct instance *call, bool among_matches);
+/* How many calls of the same name --where picks. */
+int64_t baseline_count_matching(const struct instance *call);
 /* The longest contended wait for any lock, as an INSTANCE_STRETCH without peers. */
 void baseline_of_locks(struct baseline *baseline, struct catalog *catalog);
 /* The name of the zone whose longest call is furthest over its median, or NULL. */

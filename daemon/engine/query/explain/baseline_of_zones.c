@@ -5,7 +5,7 @@
 #include "analysis/interval.h"
 #include "base/map.h"
 #include "store/read/candidate_ranges.h"
-#include "store/read/totals.h"
+#include "store/where/grouped_totals.h"
 
 /* The search for peers stops when it reaches either limit. */
 enum { ENOUGH_USUAL_CALLS = 4 * BASELINE_PEERS, CANDIDATE_RANGES_SEARCHED = 4 };
@@ -122,8 +122,12 @@ static bool has_same_name(const struct baseline *baseline, const struct site *si
     return site == baseline->chosen.site || strcmp(site->name, baseline->chosen.site->name) == 0;
 }
 
-static void add_durations(struct baseline *baseline, struct process *process) {
-    CLEANUP(summary_free) struct summary *summary = totals_read(process, 0).summary;
+static void add_durations(struct baseline *baseline, struct process *process, bool among_matches) {
+    struct scan_range range = totals_usual_range(process);
+    CLEANUP(summary_free)
+    struct summary *summary =
+        (among_matches ? totals_of_matches : totals_of_range)(&process->catalog->status, &range, 0)
+            .summary;
     MAP_FOR_EACH(const struct site_stats, stats, summary->site_stats)
         if (has_same_name(baseline, process_site(process, stats->site)))
             histogram_merge(&baseline->durations, &stats->finished);
@@ -155,16 +159,45 @@ static void find_peers(struct baseline *baseline, struct catalog *catalog,
     }
 }
 
+static void find_matching_peers(struct baseline *baseline, struct process *process) {
+    struct scan_range range = totals_usual_range(process);
+    struct scan scan = {&range, 1, INTERVAL_END_EVENTS, CURSOR_ANY_ORDER,
+                        .within = process_match_scopes(process)};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(process->catalog, &scan);
+    int64_t found = 0;
+    for (const struct item *item; found < ENOUGH_USUAL_CALLS && (item = cursor_next(cursor));) {
+        struct instance peer = instance_of(item);
+        found += has_same_name(baseline, peer.site) && item_meets_conditions(item) &&
+                 baseline_offer_peer(baseline, &peer);
+    }
+}
+
+void baseline_of_call(struct baseline *baseline, const struct instance *call, bool among_matches) {
+    struct catalog *catalog = call->process->catalog;
+    baseline->chosen = *call;
+    POINTERS_FOR_EACH(struct process, process, catalog->processes)
+        add_durations(baseline, process, among_matches);
+    baseline_find_usual(baseline);
+    if (histogram_count(&baseline->durations) + call->is_open <= 1)
+        return;
+    if (!among_matches)
+        return find_peers(baseline, catalog, &(struct wanted){.name = call->site->name});
+    POINTERS_FOR_EACH(struct process, process, catalog->processes)
+        find_matching_peers(baseline, process);
+}
+
+int64_t baseline_count_matching(const struct instance *call) {
+    CLEANUP(baseline_clear) struct baseline *matching = &(struct baseline){*call};
+    POINTERS_FOR_EACH(struct process, process, call->process->catalog->processes)
+        add_durations(matching, process, true);
+    return (int64_t)histogram_count(&matching->durations) + call->is_open;
+}
+
 void baseline_of_zones(struct baseline *baseline, struct catalog *catalog,
                        const struct wanted *wanted) {
     (wanted->at.set ? find_running : find_longest)(baseline, catalog, wanted);
-    if (!baseline->chosen.process)
-        return;
-    POINTERS_FOR_EACH(struct process, process, catalog->processes)
-        add_durations(baseline, process);
-    baseline_find_usual(baseline);
-    if (histogram_count(&baseline->durations) + baseline->chosen.is_open > 1)
-        find_peers(baseline, catalog, wanted);
+    if (baseline->chosen.process)
+        baseline_of_call(baseline, &baseline->chosen, false);
 }
 
 const char *baseline_worst_outlier(struct catalog *catalog) {

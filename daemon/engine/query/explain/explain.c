@@ -7,6 +7,7 @@
 #include "query/columns.h"
 #include "query/explain/call_details.h"
 #include "query/explain/nearby_events.h"
+#include "query/explain/request.h"
 #include "query/explain/rows.h"
 #include "query/frame_summary.h"
 #include "query/locks/deadlocks.h"
@@ -27,7 +28,12 @@ struct case_file {
     struct breakdown *breakdown;
     unsigned n_peers;
     struct call_details call;
+    struct request request; /* under --where */
 };
+
+static bool has_parts(const struct case_file *file) {
+    return file->request.parts && file->request.parts->len;
+}
 
 static int64_t count_of(const struct baseline *baseline) {
     return MAX((int64_t)histogram_count(&baseline->durations) + baseline->chosen.is_open, 1);
@@ -104,12 +110,12 @@ static void set_fields(const struct case_file *file, struct table *table) {
 static void note_limits(const struct case_file *file, const struct excess *first,
                         struct table *table) {
     const struct instance *chosen = &file->baseline.chosen;
-    if (!first)
+    if (table->rows_added == 0)
         table_note(table, NOTE_EMPTY, "No call path took longer than usual.");
     if (!file->n_peers && chosen->kind != INSTANCE_STRETCH)
         table_note(table, NOTE_DETAIL,
                    "There is no usual one to hold it against, so all of its time is extra.");
-    if (chosen->kind == INSTANCE_SPAN)
+    if (chosen->kind == INSTANCE_SPAN && !has_parts(file) && !file->request.has_inside)
         table_note(table, NOTE_DETAIL,
                    "A span has no zones inside; these are of the thread that it ended on.");
     if (first && first->causes[0] == CAUSE_SLOWER_CALLS &&
@@ -222,7 +228,9 @@ static int explain_nothing(struct catalog *catalog, const struct baseline *basel
                    warnings_has_filters(catalog) ? " that matches the filters" : "");
     else
         warnings_explain_nothing(catalog, table,
-                                 catalog->filter.name ? "zones or frames" : "frames",
+                                 catalog->conditions    ? "calls"
+                                 : catalog->filter.name ? "zones or frames"
+                                                        : "frames",
                                  "Mark them with PROFD_FRAME, or name a zone with --zone.");
     return 0;
 }
@@ -244,6 +252,8 @@ static int read_wanted(struct wanted *wanted, const struct question *question,
                               .is_frame = question->frame.set};
     if (question->frame.set + question->at.set + !!question->filter.miss > 1)
         return error_set(err, -EINVAL, "give only one of --frame, --at and --miss");
+    if (question->filter.where && (question->frame.set || question->filter.miss))
+        return error_set(err, -EINVAL, "--where picks a call, so it takes no --frame or --miss");
     if (!question->filter.miss)
         return 0;
     struct miss_place miss;
@@ -265,7 +275,11 @@ static int answer_explain(struct catalog *catalog, const struct question *questi
     struct case_file file = {.breakdown = breakdown};
     CLEANUP(baseline_clear) struct baseline *baseline = &file.baseline;
     struct stand_in stand_in = {catalog};
-    find_instance(baseline, catalog, &wanted, &stand_in);
+    __attribute__((cleanup(request_clear))) struct request request = {0};
+    if (catalog->conditions)
+        file.request = request = request_find(baseline, catalog, question);
+    else
+        find_instance(baseline, catalog, &wanted, &stand_in);
     TRY(catalog_check(catalog, err));
     rows_add_columns(table);
     if (!baseline->chosen.process)
@@ -280,8 +294,13 @@ static int answer_explain(struct catalog *catalog, const struct question *questi
                               (struct stretch){baseline->chosen.start, baseline->chosen.end});
     set_title(&file, table);
     set_fields(&file, table);
-    GPtrArray *rows = top_n_rows(paths.ranking, table);
-    rows_add(table, breakdown, baseline, &paths, rows);
+    GPtrArray *rows = top_n_rows(paths.ranking, has_parts(&file) ? NULL : table);
+    if (has_parts(&file))
+        request_add_rows(&request, breakdown, baseline, &paths, question_limit(question), table);
+    else
+        rows_add(table, breakdown, baseline, &paths, rows);
+    if (catalog->conditions)
+        request_note(&request, baseline, table);
     struct excess first =
         rows->len ? slow_paths_excess(&paths, rows->pdata[0]) : (struct excess){0};
     note_stand_in(&stand_in, &baseline->chosen, table);
@@ -298,9 +317,10 @@ const struct question_kind question_explain = {
     .name = "explain",
     .summary =
         "say why a frame or a call was slow; the worst frame, miss, outlier or lock wait, unless "
-        "--frame, --zone or --at picks another",
-    .options = "run process label thread zone category since until top frame at miss",
+        "--frame, --zone, --where or --at picks another",
+    .options = "run process label thread zone category where since until top frame at miss",
     .examples = "profctl explain\nprofctl explain --frame 8812\nprofctl explain --zone request\n"
+                "profctl explain --where id=70\n"
                 "profctl explain --at 12.5s --zone request --thread worker-3",
     .answer = answer_explain,
     .adjust = widen_miss,

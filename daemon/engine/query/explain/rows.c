@@ -34,6 +34,7 @@ struct hop {
     const struct instance *peers;
     unsigned n_peers;
     struct path_samples *samples, *waits; /* NULL until needed */
+    bool is_part, is_whole_span;          /* see rows_add_of_part() */
 };
 
 struct path_row {
@@ -135,6 +136,9 @@ static char *label_of_path(const struct path_row *row, const char *path) {
                         instance->process == hop->waiter->instance->process
                             ? ""
                             : label_of_owner(instance->process).text);
+    else if (hop->is_part && !hop->is_whole_span)
+        g_string_printf(label, "%s%s: ", label_of_thread(track_of(hop)).text,
+                        label_of_owner(instance->process).text);
     g_string_append(label, clipped);
     /* The title has those of the explained call. */
     if (row->excess.own.path)
@@ -148,7 +152,7 @@ static void add_path_row(const struct row_writer *writer, const struct path_row 
     const struct excess *excess = &row->excess;
     const struct path_time *own = &excess->own, *usual = &excess->usual;
     const struct site *site = breakdown_site(writer->breakdown, instance, own->path);
-    site = site ? site : site_outside_zones(row);
+    site = site ? site : hop->is_whole_span ? instance->site : site_outside_zones(row);
     const struct track_info *track = process_track(instance->process, instance->track),
                             *holder = row->holder.track;
     g_autofree char *path = breakdown_path(writer->breakdown, instance, own->path);
@@ -310,6 +314,17 @@ void rows_add(struct table *table, struct breakdown *breakdown, const struct bas
         add_path(&writer, &hop, excess, in_detail,
                  i == 0 || (in_detail && is_large_part(excess.extra, all_extra)));
     }
+    path_samples_free(hop.samples);
+    path_samples_free(hop.waits);
+}
+
+void rows_add_of_part(struct table *table, struct breakdown *breakdown,
+                      const struct baseline *baseline, const struct slow_paths *paths,
+                      struct excess excess, bool is_large) {
+    struct hop hop = {&baseline->chosen, .peers = baseline->peers,
+                      .n_peers = paths ? paths->peers->len : baseline->n_peers, .is_part = true,
+                      .is_whole_span = !paths};
+    add_path(&(struct row_writer){table, breakdown}, &hop, excess, is_large, is_large && paths);
     path_samples_free(hop.samples);
     path_samples_free(hop.waits);
 }

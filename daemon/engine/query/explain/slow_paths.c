@@ -19,6 +19,7 @@ static const struct {
     [PART_PAUSED] = {"paused", "paused"},
     [PART_HIDDEN] = {"hidden", "in fibers, or zones too short to keep"},
     [CAUSE_MORE_CALLS] = {"more_calls"},
+    [CAUSE_BETWEEN_PARTS] = {"between_parts", "in none of its zones: queued, or waiting"},
 };
 
 const char *cause_name(enum cause cause) {

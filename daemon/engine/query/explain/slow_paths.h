@@ -11,6 +11,7 @@ enum cause {
     CAUSE_BLOCKED = PART_BLOCKED,
     CAUSE_PREEMPTED = PART_PREEMPTED,
     CAUSE_MORE_CALLS = TIME_PARTS,
+    CAUSE_BETWEEN_PARTS, /* of a request; see request.h */
     CAUSES
 };
 

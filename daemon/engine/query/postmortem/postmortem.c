@@ -11,6 +11,7 @@
 #include "query/warnings.h"
 #include "store/db/schema.h"
 #include "store/read/call_stack.h"
+#include "store/where/matches.h"
 #include "table/top_n.h"
 #include "trace/crash.h"
 
@@ -84,6 +85,7 @@ static void add_open_zones(const struct postmortem_report *report,
         const struct site *site = process_site(process, zone.site);
         picked |= process_picks_site(process, zone.site);
         if (!picked || zone.state != ZONE_OPEN ||
+            !process_picks_position(process, position_of_zone(track->id, &zone)) ||
             (shortened && depth >= OUTER_SHOWN && depth < open - INNER_SHOWN))
             continue;
         const struct zone_extras *extras = zone.extras;

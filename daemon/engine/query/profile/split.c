@@ -1,6 +1,7 @@
 #include "query/profile/split.h"
 
 #include "base/map.h"
+#include "store/where/matches.h"
 
 #include <math.h>
 
@@ -45,6 +46,13 @@ static void add_share(struct split *split, const struct sampled_zone *zone, uint
         (struct share){zone, target, share->samples + 1, share->self + self, share->total + total};
 }
 
+/* Under --where, the summary lacks the zones around the matching calls. */
+static bool is_counted(const struct sample *sample, uint32_t level) {
+    return process_picks_position(
+        sample->item.process,
+        position_of_open_zone(sample->running_track, sample->item.zone_tracker, level));
+}
+
 /* A dropped function's total has the time of its open zone already. */
 static void share_among_functions(struct split *split, const struct sampled_zone *zone,
                                   const struct sample *sample, const struct sampled_calls *calls) {
@@ -71,7 +79,8 @@ static void share_among_nodes(struct split *split, const struct sampled_zone *zo
     double ns = (double)sample_ns(sample);
     uint32_t node = summary_node(split->summary, 0, zone->track);
     for (uint32_t depth = 1; depth <= open->depth; depth++)
-        node = summary_node(split->summary, node, open->zones[depth].site);
+        if (is_counted(sample, depth))
+            node = summary_node(split->summary, node, open->zones[depth].site);
     for (uint32_t i = calls->n_short_zones; i-- > 0;)
         node = summary_node(split->summary, node, calls->short_zones[i]);
     *(double *)map_ensure(split->moved_of_node, node, sizeof(double)) += ns;

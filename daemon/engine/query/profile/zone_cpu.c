@@ -3,6 +3,8 @@
 #include "base/map.h"
 #include "store/read/cursor.h"
 #include "store/read/sampled_threads.h"
+#include "store/where/grouped_totals.h"
+#include "store/where/matches.h"
 
 struct correction {
     struct context_switches *schedule;
@@ -20,11 +22,11 @@ static bool has_only_nested_zones(const struct site_stats *stats) {
 static void assume_running(struct correction *correction, struct scan_range *range) {
     struct scan_status status = scan_status_branch(&range->process->catalog->status);
     unsigned options = correction->by_track ? TOTALS_BY_TRACK : 0;
-    struct totals totals = totals_of_range(&status, range, options);
+    struct totals totals = totals_of_matches(&status, range, options);
     if (totals.summarised.set) {
         range->since = totals.summarised.end + 1;
         summary_free(totals.summary);
-        totals = totals_of_range(&status, range, options);
+        totals = totals_of_matches(&status, range, options);
     }
     MAP_FOR_EACH(const struct site_stats, stats, totals.summary->site_stats) {
         if (!has_only_nested_zones(stats))
@@ -37,10 +39,15 @@ static void assume_running(struct correction *correction, struct scan_range *ran
     summary_free(totals.summary);
 }
 
+static bool is_counted(const struct item *item, uint32_t level) {
+    return process_picks_position(item->process,
+                                  position_of_open_zone(item->track, item->zone_tracker, level));
+}
+
 static bool is_recursive(const struct item *item) {
     for (uint32_t depth = item->zone.depth; depth > 0; depth--)
         if (item->zone_tracker->zones[depth].site == item->zone.site)
-            return true;
+            return is_counted(item, depth);
     return false;
 }
 
@@ -68,12 +75,14 @@ static void correct_by_zone(struct correction *correction, const struct item *it
     if (cpu)
         add_times(&cpu->self, of_self, 1);
     uint32_t parent = zone->depth ? item->zone_tracker->zones[zone->depth].site : 0;
-    if (parent && (cpu = map_get(correction->zones, map_pair(track, parent))))
+    if (parent && is_counted(item, zone->depth) &&
+        (cpu = map_get(correction->zones, map_pair(track, parent))))
         add_times(&cpu->self, of_self, -1);
 }
 
 static void correct(struct correction *correction, const struct scan_range *range) {
-    struct scan scan = {range, 1, EVENT_BITS_ZONE_ENDS, CURSOR_ANY_ORDER | CURSOR_OPEN_ZONES};
+    struct scan scan = {range, 1, EVENT_BITS_ZONE_ENDS, CURSOR_ANY_ORDER | CURSOR_OPEN_ZONES,
+                        .within = process_match_scopes(range->process)};
     CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(range->process->catalog, &scan);
     uint32_t track = 0;
     struct time_range running = {0};
@@ -81,7 +90,7 @@ static void correct(struct correction *correction, const struct scan_range *rang
         const struct zone *zone = &item->zone;
         if (item->track == track && zone->start >= running.start && zone->end <= running.end)
             continue;
-        if (zone->state != ZONE_ENDED_ELSEWHERE)
+        if (zone->state != ZONE_ENDED_ELSEWHERE && item_meets_conditions(item))
             correct_by_zone(correction, item);
         track = item->track;
         running = schedule_running_around(correction->schedule, range->process, track, zone->end);

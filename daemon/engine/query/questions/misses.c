@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "query/warnings.h"
 #include "store/retention/watches.h"
+#include "store/where/matches.h"
 
 #include <inttypes.h>
 
@@ -19,6 +20,13 @@ struct miss_search {
     GArray *listed;
 };
 
+/* A miss does not say whether it is of a zone or a span, nor how deep the zone was. */
+static bool meets_conditions(struct process *process, const struct miss *miss) {
+    return process_picks_position(process, (struct position){POSITION_INTERVAL, miss->track,
+                                                             miss->site, .start = miss->start,
+                                                             .end = miss->start + miss->duration});
+}
+
 static void list_if_picked(const struct stored_miss *stored, void *data) {
     struct miss_search *search = data;
     const struct miss *miss = &stored->miss;
@@ -26,7 +34,7 @@ static void list_if_picked(const struct stored_miss *stored, void *data) {
     if (process && miss->start <= process->until &&
         miss->start + miss->duration >= process->since &&
         process_picks_track(process, miss->track) && process_picks_site(process, miss->site) &&
-        ++search->count <= search->limit)
+        meets_conditions(process, miss) && ++search->count <= search->limit)
         g_array_append_vals(search->listed, &(struct listed_miss){*stored, process}, 1);
 }
 
@@ -54,10 +62,11 @@ static void note_counts(struct catalog *catalog, struct table *table) {
             listed < watch->missed
                 ? g_strdup_printf("; %s of those are listed", text_count(listed).text)
                 : g_strdup("");
-        table_note(table, NOTE_DETAIL, "Watch %" PRId64 ": %s of %s %s named %s ran over %s%s.",
+        g_autofree char *where = g_strdelimit(g_strdup(watch->rule.where), "\n", ' ');
+        table_note(table, NOTE_DETAIL, "Watch %" PRId64 ": %s of %s %s named %s%s%s ran over %s%s.",
                    watch->id, text_count(watch->missed).text, text_count(watch->seen).text,
                    watch->rule.of_frames ? "frames" : "zones", watch->rule.name,
-                   text_duration(watch->rule.over).text, unlisted);
+                   where[0] ? " with " : "", where, text_duration(watch->rule.over).text, unlisted);
     }
     if (watches->len == 0 && table->rows_added == 0)
         table_note(table, NOTE_EMPTY,

@@ -152,7 +152,7 @@ static bool is_shown(struct mistake_search *search, const struct mistake_row *fi
         return finding->count > 0;
     if (!process_picks_site(finding->process, finding->site->id))
         return false;
-    bool needs_event = filter->thread || filter->since.set || filter->until.set;
+    bool needs_event = filter->thread || filter->where || filter->since.set || filter->until.set;
     bool has_no_event =
         finding->kind == MISTAKE_INVALID_UTF8 || finding->kind == MISTAKE_TIME_BACKWARDS;
     search->left_out += needs_event && has_no_event ? finding->count : 0;

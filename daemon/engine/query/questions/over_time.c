@@ -246,7 +246,7 @@ int over_time_answer(struct catalog *catalog, const struct question *question, s
     if (question->by && strcmp(question->by, "zone") != 0)
         return error_set(err, -EINVAL,
                          "--every has a row for each zone and period, so it takes no --by %s; "
-                         "pick with --process, --thread or --label",
+                         "pick with --process, --thread, --label or --where",
                          question->by);
     __attribute__((cleanup(history_clear))) struct history history = {
         .places = global_sites_new(),

@@ -7,13 +7,16 @@
 #include "query/columns.h"
 #include "query/global_sites.h"
 #include "query/questions/over_time.h"
+#include "query/values/ranking_by_value.h"
+#include "query/values/value_groups.h"
 #include "query/warnings.h"
 #include "store/read/sampled_threads.h"
+#include "store/where/conditions.h"
 #include "table/top_n.h"
 
 #define SORT_KEYS "self total count p99 max p50 p90"
 #define SAMPLED_SORT_KEYS " self_cpu on_cpu blocked preempted"
-#define GROUPINGS "zone thread process"
+#define GROUPINGS "zone thread process text attr:KEY"
 enum zone_grouping { PER_ZONE, PER_THREAD, PER_PROCESS };
 
 /* NEAR_OVERHEAD_FACTOR: a zone that lasts under this many times the cost of measuring it is mostly
@@ -58,6 +61,15 @@ static void take_histogram(struct histogram *into, struct histogram *from) {
     *from = (struct histogram){0};
 }
 
+void ranked_take_stats(struct ranked *row, const struct process *process,
+                       struct site_stats *stats) {
+    row->zone_cost = MAX(row->zone_cost, process->zone_cost);
+    for (int sum = 0; sum < STAT_SUMS; sum++)
+        row->stats.sums[sum] += stats->sums[sum];
+    take_histogram(&row->stats.finished, &stats->finished);
+    take_histogram(&row->stats.unfinished, &stats->unfinished);
+}
+
 static void add_stats(struct ranking *ranking, const struct profile *profile,
                       struct site_stats *stats) {
     struct process *process = profile->process;
@@ -75,11 +87,7 @@ static void add_stats(struct ranking *ranking, const struct profile *profile,
         row->group[2] = CELL_INT(track->tid);
         row->group[3] = CELL_STRING(track->name);
     }
-    row->zone_cost = MAX(row->zone_cost, process->zone_cost);
-    for (int sum = 0; sum < STAT_SUMS; sum++)
-        row->stats.sums[sum] += stats->sums[sum];
-    take_histogram(&row->stats.finished, &stats->finished);
-    take_histogram(&row->stats.unfinished, &stats->unfinished);
+    ranked_take_stats(row, process, stats);
 }
 
 static int64_t suspended_of(const struct site_stats *stats) {
@@ -199,7 +207,10 @@ static bool add_row(struct table *table, const struct ranked *row) {
     g_autofree char *label = g_strconcat(site->name, near ? " ~" : "", NULL);
     g_autofree char *place = place_label(site);
     int64_t running = site_stats_total(stats) - suspended_of(stats);
+    bool has_value = g_str_equal(table_column(table, 0)->key, "value_label");
+    g_autofree char *value = has_value ? call_value_text(row->group[0]) : NULL;
     struct cell cells[] = {
+        CELL_STRING(value),
         CELL_STRING(label),
         CELL_STRING(site->name),
         CELL_STRING(site->file),
@@ -229,7 +240,7 @@ static bool add_row(struct table *table, const struct ranked *row) {
         row->group[2],
         row->group[3],
     };
-    table_add_row(table, cells, table->columns->len);
+    table_add_row(table, cells + !has_value, table->columns->len);
     return near;
 }
 
@@ -301,6 +312,9 @@ static int answer_query(struct catalog *catalog, const struct question *question
                         struct table *table, struct error *err) {
     if (question->every_ns)
         return over_time_answer(catalog, question, table, err);
+    const char *attribute = value_groups_key(question->by);
+    if (attribute)
+        return ranking_by_value(catalog, question, attribute, table, err);
     int key, grouping;
     TRY(key = question_choice("sort", question->sort, SORT_KEYS SAMPLED_SORT_KEYS, err));
     TRY(grouping = question_choice("by", question->by, GROUPINGS, err));
@@ -346,11 +360,12 @@ const struct question_kind question_query = {
     .name = "query",
     .summary = "rank zones and functions; --sort self, self_cpu, total, count, p50, p90, p99, max, "
                "on_cpu, blocked or preempted; "
-               "--by zone, thread or process",
+               "--by zone, thread, process, text or attr:KEY",
     .options = OPTIONS_OF_EVENTS "top sort by every",
     .examples = "profctl query --top 20\n"
                 "profctl query --sort p99 --thread 'worker*' --since -10s\n"
                 "profctl query --label service=shop --since 07:00 --until 08:00 --every 1min\n"
+                "profctl query --zone request --by attr:route --where 'status>=500'\n"
                 "profctl query --db game.profd --zone 'physics*' --format json\n"
                 "profctl query --clickhouse http://HOST:8123 --by host --since -10m",
     .answer = answer_query,

@@ -8,16 +8,18 @@
 #include "query/profile/call_tree.h"
 #include "query/profile/profile.h"
 #include "query/profile/sampled_stacks.h"
+#include "query/values/value_groups.h"
 #include "query/warnings.h"
 #include "store/read/process_names.h"
 #include "store/read/sampled_threads.h"
+#include "store/where/conditions.h"
 #include "table/top_n.h"
 
 #include <errno.h>
 
 #define SORT_KEYS "total self count"
 enum sort_key { BY_TOTAL, BY_SELF, BY_COUNT };
-enum { USUAL_ROWS = 40, MAX_DRAWN_DEPTH = 24 };
+enum { USUAL_ROWS = 40, MAX_DRAWN_DEPTH = 24, MOST_VALUES = 100 };
 
 /* Upside down, every node has a chain of its own, so a tree would grow by the square of its depth.
  */
@@ -52,12 +54,25 @@ static void note_place(struct merged_tree *tree, uint32_t place, enum source sou
         (!search || site_matches_search(search, global_sites_site(tree->places, place)));
 }
 
-static void merge_process(struct merged_tree *merged, const struct profile *profile) {
+/* The root that stands for one value of --by. */
+static uint32_t root_of_value(struct merged_tree *merged, struct cell value) {
+    g_autofree char *text = call_value_text(value);
+    g_autofree char *name = g_strconcat(value_groups_key(merged->question->by), "=", text, NULL);
+    uint32_t place = global_sites_number(merged->places, &(struct site){.name = name, .file = ""});
+    note_place(merged, place, SOURCE_TRACED, true);
+    return summary_node(merged->calls, 0, place);
+}
+
+/* With @values, the profile has their numbers in place of threads. */
+static void merge_process(struct merged_tree *merged, const struct profile *profile,
+                          const struct value_groups *values) {
     const struct summary *tree = profile->summary;
     g_autofree uint32_t *ours = g_new0(uint32_t, tree->n_nodes);
     g_autoptr(GHashTable) numbers = map_new(NULL);
     for (uint32_t index = 1; index < tree->n_nodes; index++) {
         const struct node *node = &tree->nodes[index];
+        if (node->parent == 0 && values)
+            ours[index] = root_of_value(merged, value_groups_value(values, node->site));
         if (node->parent == 0) /* a thread */
             continue;
         uint32_t place = GPOINTER_TO_UINT(map_get(numbers, node->site));
@@ -76,6 +91,54 @@ static void merge_process(struct merged_tree *merged, const struct profile *prof
     }
 }
 
+static bool is_in_picked_zone(void *unused, struct process *process, uint32_t site,
+                              bool is_inside) {
+    (void)unused;
+    return is_inside || process_picks_site(process, site);
+}
+
+/* A span's time is that of the zones inside it, so a root is as heavy as its spans or its zones. */
+static void add_up_roots(struct merged_tree *tree, const GPtrArray *summaries,
+                         const struct value_groups *values) {
+    POINTERS_FOR_EACH(const struct summary, summary, summaries) {
+        g_autofree struct node(*sums)[2] = g_malloc0_n(summary->n_nodes, sizeof(*sums));
+        for (uint32_t index = summary->n_nodes - 1; index > 0; index--) {
+            const struct node *node = &summary->nodes[index];
+            if (node->parent) {
+                struct node *sum = &sums[node->parent][node->stats->sums[STAT_SPANS_ENDED] > 0];
+                sum->count += node->count;
+                sum->total += node->total;
+                continue;
+            }
+            const struct node *sum = &sums[index][sums[index][1].total > sums[index][0].total];
+            uint32_t root = root_of_value(tree, value_groups_value(values, node->site));
+            tree->calls->nodes[root].count += sum->count;
+            tree->calls->nodes[root].total += sum->total;
+        }
+    }
+}
+
+static int read_by_value(struct merged_tree *tree, struct catalog *catalog, struct table *table,
+                         struct error *err) {
+    const struct question *question = tree->question;
+    const char *key = value_groups_key(question->by);
+    if (!key)
+        return error_set(err, -EINVAL, "--by takes text or attr:KEY; not '%s'", question->by);
+    if (tree->is_of_stacks || question->callers || question->search)
+        return error_set(err, -EINVAL,
+                         "--by takes no --callers, --search, --samples or --blocked; "
+                         "pick one value with --where");
+    CLEANUP(value_groups_free)
+    struct value_groups *values = value_groups_new(catalog, key, WEIGH_TOTAL, MOST_VALUES);
+    g_autoptr(GPtrArray) summaries = value_groups_read_inherited(values, is_in_picked_zone, NULL);
+    for (guint i = 0; i < summaries->len; i++)
+        merge_process(tree, &(struct profile){catalog->processes->pdata[i], summaries->pdata[i]},
+                      values);
+    add_up_roots(tree, summaries, values);
+    value_groups_note(values, table);
+    return catalog_check(catalog, err);
+}
+
 static int read_zones(struct merged_tree *tree, struct catalog *catalog, struct table *table,
                       struct error *err) {
     CLEANUP(profile_reader_free)
@@ -83,7 +146,7 @@ static int read_zones(struct merged_tree *tree, struct catalog *catalog, struct 
     POINTERS_FOR_EACH(struct process, process, catalog->processes) {
         TRY(catalog_check(catalog, err));
         CLEANUP(profile_free) struct profile *profile = profile_read(reader, process, TOTALS_TREE);
-        merge_process(tree, profile);
+        merge_process(tree, profile, NULL);
     }
     profile_reader_note(reader);
     return 0;
@@ -225,8 +288,11 @@ static int answer_tree(struct catalog *catalog, const struct question *question,
     struct merged_tree merged = {question,           question->samples || question->blocked,
                                  summary_new(),      global_sites_new(),
                                  g_byte_array_new(), g_byte_array_new()};
-    TRY((merged.is_of_stacks ? read_stacks : read_zones)(&merged, catalog, table, err));
-    choose_roots(&merged, table);
+    TRY((question->by          ? read_by_value
+         : merged.is_of_stacks ? read_stacks
+                               : read_zones)(&merged, catalog, table, err));
+    if (!question->by)
+        choose_roots(&merged, table);
     /* By their totals, main() and its like would lead a tree in which every function is a root. */
     bool picks_roots = question->search || (!merged.is_of_stacks && catalog->filter.name);
     if (question->callers && !question->sort && !picks_roots)
@@ -272,8 +338,9 @@ static int answer_tree(struct catalog *catalog, const struct question *question,
 
 const struct question_kind question_tree = {
     .name = "tree",
-    .summary = "show the heaviest call paths, or callers; --sort total, self or count",
-    .options = OPTIONS_OF_EVENTS "top sort depth search callers samples blocked",
+    .summary = "show the heaviest call paths, or callers; --sort total, self or count; --by text "
+               "or attr:KEY",
+    .options = OPTIONS_OF_EVENTS "top sort by depth search callers samples blocked",
     .examples =
         "profctl tree\nprofctl tree --zone update --depth 3\nprofctl tree --thread render "
         "--top 100\nprofctl tree --samples --callers --search malloc\nprofctl tree --blocked",

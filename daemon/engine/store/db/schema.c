@@ -198,6 +198,9 @@ const struct schema_addition schema_additions[] = {
     {"TABLE", "zone_series",
      "(uid INTEGER, program TEXT, service TEXT, zone TEXT, used_unix_s INTEGER NOT NULL,"
      "  data BLOB NOT NULL, PRIMARY KEY (uid, program, service, zone)) WITHOUT ROWID"},
+
+    /* The --where of the watch with this id, a condition on each line. */
+    {"TABLE", "watch_condition", "(id INTEGER PRIMARY KEY, conditions TEXT NOT NULL)"},
     {0},
 };
 

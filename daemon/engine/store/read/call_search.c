@@ -5,6 +5,7 @@
 #include "store/db/schema.h"
 #include "store/read/chunks.h"
 #include "store/read/process_names.h"
+#include "store/where/matches.h"
 #include "trace/summary.h"
 
 #define CALL_ENDS (EVENT_BITS_ZONE_ENDS | EVENT_BITS_WITH_DURATION)
@@ -23,7 +24,8 @@ struct process_search {
     const struct call_search *search;
     struct process *process;
     struct limits start, end;
-    GByteArray *sites;  /* SITE_UNKNOWN and so on, by id */
+    const struct matches *matches; /* or NULL */
+    GByteArray *sites;             /* SITE_UNKNOWN and so on, by id */
     GPtrArray *windows; /* in the order of their chunks; one precedes those that it was made of */
     GPtrArray *leaves;
 };
@@ -153,10 +155,18 @@ static inline bool is_of_use(const struct searcher *searcher, struct process_sea
            limits_hold(owner->start, zone->start) && limits_hold(owner->end, zone->end);
 }
 
+static bool meets_conditions(const struct process_search *owner, const struct call *call) {
+    struct position position = position_of_zone(call->track, &call->zone);
+    if (call->is_span)
+        position.kind = call->is_late ? POSITION_LATE_ZONE : POSITION_INTERVAL;
+    return !owner->matches || (owner->search->is_own_match ? matches_have_own : matches_have)(
+                                  owner->matches, &position);
+}
+
 static void offer(struct searcher *searcher, struct process_search *owner, struct call *call) {
     const struct call_search *search = searcher->search;
     if (call->zone.state == ZONE_ENDED_ELSEWHERE || !is_of_use(searcher, owner, &call->zone) ||
-        !limits_hold(search->depth, call_depth(call)))
+        !limits_hold(search->depth, call_depth(call)) || !meets_conditions(owner, call))
         return;
     call->process = owner->process;
     heap_push(searcher->found, call_copy(call), is_worse_call, search);
@@ -171,6 +181,7 @@ static bool take_event(struct searcher *searcher, struct process_search *owner, 
     if (EVENT_BIT(event->type) & EVENT_BITS_WITH_DURATION) {
         int64_t duration = event_duration(event);
         call.is_span = true;
+        call.is_late = event->type == EVENT_LATE_END;
         call.zone = (struct zone){.site = event->site,
                                   .start = event->time - duration,
                                   .end = event->time,
@@ -367,13 +378,15 @@ static void process_search_free(void *data) {
 static struct process_search *process_search_new(const struct call_search *search,
                                                  struct process *process) {
     struct process_search *owner = g_new(struct process_search, 1);
-    *owner = (struct process_search){search,
-                                     process,
-                                     limits_from(process->run->start, search->start),
-                                     limits_from(process->run->start, search->end),
-                                     g_byte_array_new(),
-                                     g_ptr_array_new_with_free_func(g_free),
-                                     g_ptr_array_new()};
+    *owner = (struct process_search){
+        search,
+        process,
+        limits_from(process->run->start, search->start),
+        limits_from(process->run->start, search->end),
+        search->is_filtered || search->is_own_match ? process_matches(process) : NULL,
+        g_byte_array_new(),
+        g_ptr_array_new_with_free_func(g_free),
+        g_ptr_array_new()};
     if (search->is_filtered) {
         owner->start.most = MIN(owner->start.most, process->until);
         owner->end.least = MAX(owner->end.least, process->since);
@@ -407,7 +420,8 @@ static GArray *list_candidates(struct catalog *catalog, GHashTable *owners) {
         int64_t id = rows_integer(&rows, 0), reach = rows_integer(&rows, 2);
         struct limits ends = {rows_integer(&rows, 3), rows_integer(&rows, 4)};
         if (!owner || id > owner->process->last_chunk || reach < 0 ||
-            limits_are_empty(limits_shared(owner->end, ends)))
+            limits_are_empty(limits_shared(owner->end, ends)) ||
+            (owner->matches && !scopes_overlap(owner->matches->scopes, reach, ends.most)))
             continue;
         struct candidate chunk = {
             owner, id, limits_shared(owner->start, (struct limits){reach, ends.most}),

@@ -23,15 +23,17 @@ struct call_search {
     int64_t process, track; /* ids, or -1 for any */
     struct limits start, end, duration;
     struct limits depth; /* a span's is -1 */
-    /* Unless it is set, any name and any time will do, whatever the filter says. */
+    /* Unless it is set, any name, time and attributes will do, whatever the filter says. */
     bool is_filtered;
-    const char *text; /* for site_matches_search(), or NULL */
+    const char *text;  /* for site_matches_search(), or NULL */
+    bool is_own_match; /* only what matches_have_own(), even if it is not filtered */
 };
 
 struct call {
     struct process *process;
     uint32_t track; /* a span's is the one that it ended on */
     bool is_span;   /* so is a zone that ended out of order, since it has no place in the nesting */
+    bool is_late;   /* it is such a zone */
     struct zone zone;          /* it owns its `extras` */
     struct zone_extras extras; /* a view of those, which is empty if they are NULL */
 };

@@ -9,6 +9,7 @@
 #include "store/read/process_names.h"
 #include "store/read/run_choice.h"
 #include "store/read/untraced.h"
+#include "store/where/matches.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -17,6 +18,7 @@ static void process_free(void *data) {
     struct process *process = data;
     process_names_clear(process);
     call_stacks_free(process->stacks);
+    matches_free(process->matches);
     g_hash_table_unref(process->gaps);
     g_string_chunk_free(process->texts);
     bytes_clear(&process->snapshot);
@@ -36,6 +38,7 @@ void catalog_free(struct catalog *catalog) {
     g_ptr_array_unref(catalog->processes);
     g_ptr_array_unref(catalog->runs);
     g_hash_table_unref(catalog->processes_by_id);
+    conditions_free(catalog->conditions);
     scan_status_clear(&catalog->status);
     g_string_chunk_free(catalog->texts);
     g_free(catalog);
@@ -311,6 +314,8 @@ int catalog_new(struct catalog **out, struct database *database, const struct fi
         .exact_thread = -1,
         .exact_name = -1,
     };
+    if (filter->where)
+        TRY(conditions_new(&catalog->conditions, filter->where, err));
     database_begin_reading(database);
     int64_t missing_run = load_runs(catalog);
     load_present(catalog);
@@ -412,6 +417,7 @@ int catalog_advance(struct catalog *catalog, int64_t after_chunk, struct error *
      * late. */
     if (catalog->filter.since.from_end)
         catalog->filter.since.set = false;
+    catalog->followed_chunk = after_chunk;
     database_begin_reading(catalog->database);
     POINTERS_FOR_EACH(struct process, process, catalog->processes)
         refresh_process(process);

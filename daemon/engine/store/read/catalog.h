@@ -36,6 +36,7 @@ struct filter {
     const char *name; /* of a zone, or of the plots, frames, pools or locks asked about */
     const char *category;
     const char *labels; /* normalized, as in labels.h; a process must have them all */
+    const char *where;  /* conditions, a line each; see where/matches.h */
     struct time_bound since, until;
     int64_t running_at; /* only processes that ran at this clock time; or 0 */
     /* Set in the filter that a catalog holds. A modified copy of that filter then still means the
@@ -103,6 +104,7 @@ struct process {
     GHashTable *single_sites; /* in place of those, under filter.only_process */
     GHashTable *tracks;
     struct call_stacks *stacks;
+    struct matches *matches; /* for process_matches() */
     uint8_t *site_choices;
     GStringChunk *texts;
     GArray *nameless_sites;     /* addresses whose symbols had not been read */
@@ -114,6 +116,8 @@ struct process {
 struct catalog {
     struct database *database;
     struct filter filter;
+    struct conditions *conditions; /* of filter.where; or NULL */
+    int64_t followed_chunk;        /* a follower reads only the chunks after this one */
     GPtrArray *runs;
     GPtrArray *processes; /* in the order in which they joined */
     GHashTable *processes_by_id;

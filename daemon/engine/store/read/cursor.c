@@ -3,6 +3,7 @@
 #include "base/heap.h"
 #include "base/map.h"
 #include "store/read/chunks.h"
+#include "store/where/scopes.h"
 #include "trace/extract.h"
 #include "trace/replay.h"
 
@@ -48,6 +49,7 @@ struct cursor {
     GHashTable *unread; /* the ranges that have chunks to read, by process id */
     uint64_t types;
     unsigned flags;
+    const struct scopes *within;
     int64_t latest_start; /* of any chunk to read */
     GArray *rows;         /* the next few chunks to open */
     guint next_row;
@@ -194,6 +196,7 @@ static void read_page(struct cursor *cursor) {
         const struct scan_range *range = row.range;
         if (range && row.id > range->after_chunk && row.id <= range->process->last_chunk &&
             row.end >= cursor_since(range) &&
+            (!cursor->within || scopes_overlap(cursor->within, row.reach, row.end)) &&
             rows_integer(&rows, cursor->flags & CURSOR_LATER_ENDS ? 4 : 1) <= range->until)
             g_array_append_val(cursor->rows, row);
     }
@@ -467,6 +470,7 @@ struct cursor *cursor_of_scan(struct catalog *catalog, const struct scan *scan) 
         .unread = map_new(NULL),
         .types = scan->types & ~EVENT_BIT(EVENT_ANNOTATED_END),
         .flags = scan->flags,
+        .within = scan->within,
         .rows = g_array_new(FALSE, FALSE, sizeof(struct chunk_row)),
         .last_row.start = TRACE_MAX_TIME,
         .heap = g_ptr_array_new(),

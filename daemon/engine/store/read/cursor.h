@@ -2,8 +2,8 @@
  * current event, and keeps no transaction open between chunks. It skips damaged chunks. The scan's
  * status records that damage, and any events that retention has deleted.
  *
- * The cursor applies the filter's thread. The caller must apply the name and the category, since
- * what they apply to depends on the question. */
+ * The cursor applies the filter's thread. The caller must apply the name, the category and
+ * --where, since what they apply to depends on the question. */
 #pragma once
 
 #include "store/read/scan.h"

@@ -9,7 +9,8 @@ static bool is_running(const struct process *process) {
 }
 
 struct follow follow_start(struct catalog *catalog, bool from_now) {
-    return (struct follow){catalog, from_now ? catalog->newest_chunk : 0,
+    catalog->followed_chunk = from_now ? catalog->newest_chunk : 0;
+    return (struct follow){catalog, catalog->followed_chunk,
                            database_last_id(catalog->database, "process")};
 }
 

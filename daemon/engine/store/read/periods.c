@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "store/db/schema.h"
 #include "store/read/chunks.h"
-#include "store/read/totals.h"
+#include "store/where/grouped_totals.h"
 #include "trace/replay.h"
 
 /* A window or a chunk, to be read when its first period comes. */
@@ -172,6 +172,8 @@ static void source_start(struct source *source) {
     const struct process *process = source->range.process;
     source->pieces = map_new((GDestroyNotify)g_array_unref);
     source->summaries = map_new((GDestroyNotify)summary_free);
+    if (process->catalog->conditions)
+        return;
     schedule_windows(source, (struct chunk_ids){0, process->summarised_chunk}, INT_MAX);
     schedule_chunks(source, (struct chunk_ids){process->summarised_chunk, process->last_chunk});
 }
@@ -270,8 +272,23 @@ static void read_piece(struct source *source, int64_t number, struct piece piece
         summary_free(piece.summary);
 }
 
+/* Summaries know nothing of attributes, so under --where no piece is scheduled. */
+static void read_matches(struct source *source, int64_t number, struct period *period,
+                         const struct period_visitor *visitor) {
+    struct scan_range range = {source->range.process, period_end(source, number - 1) + 1,
+                               period_end(source, number)};
+    struct scan_status status = scan_status_branch(status_of(source));
+    CLEANUP(summary_free)
+    struct summary *summary = totals_of_matches(&status, &range, TOTALS_OF_ENDS).summary;
+    period->has_gap |= status.trimmed.set;
+    MAP_FOR_EACH(const struct site_stats, stats, summary->site_stats)
+        visitor->add(visitor->data, range.process, stats);
+}
+
 static void read_period(struct source *source, int64_t number, struct period *period,
                         const struct period_visitor *visitor) {
+    if (source->range.process->catalog->conditions)
+        return read_matches(source, number, period, visitor);
     /* A damaged window adds more pieces on the way. */
     GArray *pieces = map_get(source->pieces, (uint64_t)number);
     for (guint i = 0; pieces && i < pieces->len; i++) {

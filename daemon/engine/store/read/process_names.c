@@ -3,6 +3,7 @@
 #include "base/map.h"
 
 #include "proto/function_name.h"
+#include "store/where/matches.h"
 
 #include <fnmatch.h>
 
@@ -250,6 +251,7 @@ void catalog_share(struct catalog *catalog) {
         process_site(process, 0);
         for (uint32_t id = 0; id <= process->sites->len; id++)
             process_picks_site(process, id);
+        process_matches(process);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "store/read/open_zones.h"
 #include "store/read/sampled_threads.h"
 #include "store/read/wait_list.h"
+#include "store/where/matches.h"
 
 struct sample_cursor {
     struct catalog *catalog;
@@ -126,9 +127,12 @@ const struct sample *sample_cursor_next(struct sample_cursor *samples) {
         uint32_t running = thread->track;
         const struct zone_tracker *zones =
             open_zones_at(samples->zones, item->process, &running, item->event.time);
-        bool is_picked = samples->only_track
-                             ? running == samples->only_track
-                             : thread->is_picked || process_picks_track(item->process, running);
+        bool is_picked =
+            samples->only_track
+                ? running == samples->only_track
+                : (thread->is_picked || process_picks_track(item->process, running)) &&
+                      process_picks_position(item->process,
+                                             position_of_moment(running, item->event.time));
         if (!is_picked || (!samples->takes_any_zone && !is_in_picked_zone(item->process, zones)))
             continue;
         struct sample *sample = &samples->sample;

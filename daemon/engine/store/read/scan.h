@@ -18,6 +18,8 @@ struct scan {
     /* For a scan of one range: what its trackers had open just before it, laid out as a tracker
      * snapshot is. It stands in for CURSOR_WITH_STATE. */
     struct reader state;
+    /* For a scan of one range: chunks with nothing inside these are not read. It may be NULL. */
+    const struct scopes *within;
 };
 
 /* The first two members of a struct scan, from a GArray of struct scan_range. */

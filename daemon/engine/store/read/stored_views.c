@@ -70,7 +70,8 @@ void stored_views_count_totals(struct catalog *catalog,
     database_begin_reading(database);
     POINTERS_FOR_EACH(struct process, process, catalog->processes) {
         CLEANUP(summary_free) struct summary *summary = NULL;
-        if (filter->thread || filter->since.set || filter->until.set || filter->miss) {
+        if (filter->thread || filter->since.set || filter->until.set || filter->miss ||
+            filter->where) {
             struct totals totals = totals_read(process, 0);
             on_read(process, &totals, data);
             summary = totals.summary;

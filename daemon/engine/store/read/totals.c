@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "store/db/schema.h"
 #include "store/read/chunks.h"
+#include "store/where/grouped_totals.h"
 #include "trace/replay.h"
 
 struct totals_reader {
@@ -198,7 +199,7 @@ struct scan_range totals_usual_range(struct process *process) {
 
 struct totals totals_read(struct process *process, unsigned options) {
     struct scan_range range = totals_usual_range(process);
-    struct totals totals = totals_of_range(&process->catalog->status, &range, options);
+    struct totals totals = totals_of_matches(&process->catalog->status, &range, options);
     totals.counts_from_reset = counts_from_reset(process);
     return totals;
 }

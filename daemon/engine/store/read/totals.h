@@ -8,6 +8,7 @@
 enum totals_options {
     TOTALS_TREE = 1,     /* the call tree, in place of site_stats */
     TOTALS_BY_TRACK = 2, /* else all picked tracks count as track 0 */
+    TOTALS_OF_ENDS = 4,  /* for grouped_totals.h: the calls that end in the range, each whole */
 };
 
 struct totals {
@@ -24,7 +25,7 @@ struct totals {
 /* The caller frees the summary. Errors are left in @status. */
 struct totals totals_of_range(struct scan_status *status, const struct scan_range *range,
                               unsigned options);
-/* Over totals_usual_range(), with the catalog's own status. */
+/* Over totals_usual_range(), with the catalog's own status. Only this one applies --where. */
 struct totals totals_read(struct process *process, unsigned options);
 /* The time that the filter picks. Without --since, that starts at the program's last reset. */
 struct scan_range totals_usual_range(struct process *process);

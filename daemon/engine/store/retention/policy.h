@@ -19,6 +19,7 @@ struct watch_rule {
     int64_t over;        /* ns */
     int64_t keep;        /* half before a miss, and half after */
     int64_t every;       /* the least time from one kept miss to the next */
+    const char *where;   /* conditions, a line each; NULL or "" for none */
 };
 
 struct policy {

@@ -2,10 +2,14 @@
 
 enum { MAX_MISSES_LISTED = 10000 };
 
+#define CONDITIONS_OF(watch)                                                                       \
+    "ifnull((SELECT conditions FROM watch_condition c WHERE c.id = " watch "), '')"
+
 static void watch_clear(void *data) {
     struct watch *watch = data;
     g_free((char *)watch->rule.name);
     g_free((char *)watch->rule.process);
+    g_free((char *)watch->rule.where);
 }
 
 GArray *watches_load(struct database *database) {
@@ -14,13 +18,14 @@ GArray *watches_load(struct database *database) {
     QUERY(rows, database,
           "SELECT id, of_frames, name, of_process, over_ns, keep_ns, every_ns, configured, seen,"
           " missed, worst_ns, (SELECT max(start_unix_ns) FROM miss INDEXED BY miss_kept"
-          " WHERE keep_end_ns IS NOT NULL AND watch = w.id) FROM watch w WHERE active ORDER BY id");
+          " WHERE keep_end_ns IS NOT NULL AND watch = w.id), " CONDITIONS_OF(
+              "w.id") " FROM watch w WHERE active ORDER BY id");
     while (rows_next(&rows)) {
         struct watch watch = {
             .id = rows_integer(&rows, 0),
             .rule = {rows_integer(&rows, 1), g_strdup(rows_text(&rows, 2)),
                      g_strdup(rows_text(&rows, 3)), rows_integer(&rows, 4), rows_integer(&rows, 5),
-                     rows_integer(&rows, 6)},
+                     rows_integer(&rows, 6), g_strdup(rows_text(&rows, 12))},
             .configured = rows_integer(&rows, 7),
             .seen = rows_integer(&rows, 8),
             .missed = rows_integer(&rows, 9),
@@ -38,15 +43,20 @@ int64_t watches_add(struct database *database, const struct watch_rule *rule, bo
     INTEGER(rule->of_frames), TEXT(rule->name ? rule->name : ""),                                  \
         TEXT(rule->process ? rule->process : ""), INTEGER(rule->over), INTEGER(rule->keep),        \
         INTEGER(rule->every), INTEGER(configured)
-    int64_t id = EXECUTE(database,
-                         "UPDATE watch SET active = 1 WHERE " RULE_COLUMNS
-                         " = (?, ?, ?, ?, ?, ?, ?) RETURNING id",
-                         RULE_VALUES);
-    return id ? id
-              : EXECUTE(database,
-                        "INSERT INTO watch " RULE_COLUMNS
-                        " VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
-                        RULE_VALUES);
+    int64_t id =
+        EXECUTE(database,
+                "UPDATE watch SET active = 1 WHERE " RULE_COLUMNS
+                " = (?, ?, ?, ?, ?, ?, ?) AND " CONDITIONS_OF("watch.id") " = ? RETURNING id",
+                RULE_VALUES, TEXT(rule->where ?: ""));
+    if (id)
+        return id;
+    id = EXECUTE(database,
+                 "INSERT INTO watch " RULE_COLUMNS " VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+                 RULE_VALUES);
+    if (rule->where && rule->where[0])
+        EXECUTE(database, "INSERT INTO watch_condition VALUES (?, ?)", INTEGER(id),
+                TEXT(rule->where));
+    return id;
 }
 
 bool watches_remove(struct database *database, int64_t id) {

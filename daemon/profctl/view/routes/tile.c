@@ -5,6 +5,7 @@
 static int answer_tile(struct route_request *request, struct error *err) {
     struct tile_request tile = {.tracks = route_take(request, "tracks") ?: "",
                                 .match = route_take(request, "match"),
+                                .where = route_take(request, "where"),
                                 .tracks_index = request->view->tracks};
     TRY(route_take_number(request, "level", 0, TILE_MAX_LEVEL, &tile.level, err));
     TRY(route_take_number(request, "index", 0, INT64_MAX, &tile.index, err));

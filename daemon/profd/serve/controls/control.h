@@ -6,7 +6,7 @@
 
 /* The options of all controls. A text that was not given is "", and a number 0 unless noted. */
 struct control_options {
-    const char *command, *labels, *pattern, *process, *runs, *zone;
+    const char *command, *labels, *pattern, *process, *runs, *zone, *where;
     int64_t run, pid, token, recording, time, exit_status, signal, refused;
     int64_t stores_lost; /* INT64_MAX if not given */
     int64_t feed_version, own_pid, hz, stack_bytes;

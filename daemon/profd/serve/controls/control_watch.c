@@ -18,6 +18,7 @@ static int read_rule(struct control *control, struct watch_rule *rule) {
     *rule = (struct watch_rule){.of_frames = options->frames,
                                 .name = options->zone,
                                 .process = options->process,
+                                .where = options->where,
                                 .over = options->over,
                                 .keep = options->keep < 0 ? WATCH_DEFAULT_KEEP_NS : options->keep};
     rule->every = options->every < 0 ? MAX(WATCH_DEFAULT_EVERY_NS, rule->keep) : options->every;
@@ -25,6 +26,9 @@ static int read_rule(struct control *control, struct watch_rule *rule) {
         rule->name = "frame"; /* as PROFD_FRAME() names them */
     if (!rule->name[0])
         return error_set(control->err, -EINVAL, "a watch needs --zone NAME or --frames");
+    if (rule->of_frames && rule->where[0])
+        return error_set(control->err, -EINVAL,
+                         "frames have no attributes, so --frames takes no --where");
     if (rule->over < 0)
         return error_set(control->err, -EINVAL, "a watch needs a deadline, as in --over 500us");
     if (MAX(rule->over, MAX(rule->keep, rule->every)) > TRACE_MAX_TIME)
@@ -78,6 +82,7 @@ void control_watch(const struct collector_state *state, void *data) {
         return;
     TABLE_COLUMNS(control->table, {"watch", "WATCH"}, {"kind", "OF"}, {"name", "NAME"},
                   {"process", "PROCESS", .style = STYLE_IF_ANY},
+                  {"where", "WHERE", .style = STYLE_IF_ANY | STYLE_LAST_KEY},
                   {"over_ns", "DEADLINE", UNIT_DURATION}, {"keep_ns", "KEEP", UNIT_DURATION},
                   {"every_ns", "EVERY", UNIT_DURATION, STYLE_OPTIONAL},
                   {"count", "SEEN", UNIT_COUNT}, {"misses", "MISSES", UNIT_COUNT},
@@ -85,10 +90,12 @@ void control_watch(const struct collector_state *state, void *data) {
     g_autoptr(GArray) watches = watches_load(state->database);
     ARRAY_FOR_EACH(const struct watch, watch, watches) {
         const struct watch_rule *rule = &watch->rule;
+        g_autofree char *where = g_strdelimit(g_strdup(rule->where), "\n", ' ');
         struct cell cells[] = {CELL_INT(watch->id),
                                CELL_STRING(rule->of_frames ? "frames" : "zones"),
                                control_cell(control, rule->name),
                                control_cell(control, rule->process),
+                               control_cell(control, where),
                                CELL_INT(rule->over),
                                CELL_INT(rule->keep),
                                CELL_INT(rule->every),

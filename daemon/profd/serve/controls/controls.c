@@ -1,6 +1,7 @@
 #include "serve/controls/control.h"
 
 #include "base/flags.h"
+#include "store/where/conditions.h"
 
 #include <errno.h>
 
@@ -8,20 +9,26 @@
     { #field, .parse = flag_parse_##type, .offset = offsetof(struct control_options, field) }
 
 static const struct flag known_options[] = {
-    OPTION(command, text),        OPTION(labels, text),       OPTION(pattern, text),
-    OPTION(process, text),        OPTION(runs, text),         OPTION(zone, text),
-    OPTION(run, count),           OPTION(pid, count),         OPTION(recording, count),
-    OPTION(refused, count),       OPTION(stores_lost, count), OPTION(feed_version, count),
-    OPTION(own_pid, count),       OPTION(hz, count),          OPTION(stack_bytes, count),
-    OPTION(remove, count),        OPTION(token, integer),     OPTION(time, integer),
-    OPTION(exit_status, integer), OPTION(signal, integer),    OPTION(over, duration),
-    OPTION(keep, duration),       OPTION(every, duration),    OPTION(switches, switch),
-    OPTION(by_daemon, switch),    OPTION(frames, switch),     {0},
+    OPTION(command, text),        OPTION(labels, text),
+    OPTION(pattern, text),        OPTION(process, text),
+    OPTION(runs, text),           OPTION(zone, text),
+    OPTION(run, count),           OPTION(pid, count),
+    OPTION(recording, count),     OPTION(refused, count),
+    OPTION(stores_lost, count),   OPTION(feed_version, count),
+    OPTION(own_pid, count),       OPTION(hz, count),
+    OPTION(stack_bytes, count),   OPTION(remove, count),
+    OPTION(token, integer),       OPTION(time, integer),
+    OPTION(exit_status, integer), OPTION(signal, integer),
+    OPTION(over, duration),       OPTION(keep, duration),
+    OPTION(every, duration),      OPTION(switches, switch),
+    OPTION(by_daemon, switch),    OPTION(frames, switch),
+    OPTION(where, conditions),    {0},
 };
 
 /* Unknown options are ignored, so that a newer profctl can still control this daemon. */
 static int parse_options(struct control_options *options, GHashTable *given, struct error *err) {
     *options = (struct control_options){"",
+                                        "",
                                         "",
                                         "",
                                         "",

@@ -1,5 +1,6 @@
 // Finds single zones for the timeline: under a click, and for the search.
 import {Options} from '../api';
+import {conditionsIn, searchOptions} from '../conditions';
 import {Item, Selection} from '../state';
 import {Viewer} from '../viewer';
 import {ask, ns, rowsOf} from './ask';
@@ -40,7 +41,7 @@ export async function findZone(viewer: Viewer, box: ZonePlace,
     const slack = slackOf(viewer);
     const {search, onlyMatches} = viewer.state;
     const zones = await zonesAt(viewer, {...box, start: box.start - slack, end: box.end + slack},
-        {search: onlyMatches ? search : undefined, top: CALLS_AT_A_CLICK}, signal);
+        {...onlyMatches ? searchOptions(search) : {}, top: CALLS_AT_A_CLICK}, signal);
     const middle = (box.start + box.end) / 2;
     const covering = zones.find(({start, end}) =>
         start <= middle && middle <= end && 2 * (end - start) >= box.end - box.start);
@@ -74,5 +75,6 @@ export async function findNext(viewer: Viewer, filter: Options, from: number, di
 /** `direction` is 1 for the next match, and -1 for the previous. */
 export function findMatch(viewer: Viewer, text: string, from: number, direction: number,
     signal: AbortSignal): Promise<Selection | null> {
-    return findNext(viewer, {search: text}, from, direction, signal);
+    const own = conditionsIn(text) ? 'true' : undefined;
+    return findNext(viewer, {...searchOptions(text), own}, from, direction, signal);
 }

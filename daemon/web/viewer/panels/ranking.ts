@@ -4,6 +4,7 @@ import {button, element} from '../../common/dom';
 import {DurationRange, histogramFigure} from '../../common/histogram';
 import {noteElements} from '../../common/table';
 import {durationText} from '../../common/units';
+import {conditionFor} from '../conditions';
 import {Viewer} from '../viewer';
 import {askHistogram, hiding, ns, rowsOf} from './ask';
 import {Choices, Panel, section} from './panel';
@@ -20,7 +21,10 @@ const SORTS: Choices = [
     ['p50', 'median'], ['p99', '99th percentile'], ['max', 'longest call'],
     ['self_cpu', 'self time on a CPU'],
 ];
-const GROUPINGS: Choices = [['zone', 'zone'], ['thread', 'thread'], ['process', 'process']];
+const GROUPINGS: Choices = [
+    ['zone', 'zone'], ['thread', 'thread'], ['process', 'process'], ['attr:', 'attribute'],
+    ['text', 'text'],
+];
 
 /** Opens the ranking, with the zone's longest calls or else those in one bar of its histogram. */
 export function showZone(viewer: Viewer, zone: string, bar?: DurationRange,
@@ -46,13 +50,20 @@ export function rankingPanel(viewer: Viewer): Panel {
         return least <= most ? {least, most} : null;
     };
 
+    const grouping = (): string | undefined => panel.chosen('by', GROUPINGS);
+    const key = (): string => grouping() === 'text' ? 'text' : panel.option('key') ?? '';
+    // A value's row narrows all the panels to that value.
+    const showValue = (row: Row): void => showZone(viewer, String(row.name), undefined, {
+        by: '', where: `${panel.option('where') ?? ''} ${conditionFor(key(), row.value)}`.trim(),
+    });
+
     const ranking = panel.table({
         label: 'Ranking',
         question: () => panel.question('query', {
-            sort: panel.chosen('sort', SORTS) || undefined, by: panel.chosen('by', GROUPINGS),
-            top: RANKED_ROWS,
+            sort: panel.chosen('sort', SORTS) || undefined, top: RANKED_ROWS,
+            by: grouping() === 'attr:' ? `attr:${key()}` : grouping(),
         }),
-        activate: row => showZone(viewer, String(row.name)),
+        activate: row => 'value' in row ? showValue(row) : showZone(viewer, String(row.name)),
         adapt: answer => {
             [rows, notes] = [rowsOf(answer), answer.notes];
             const traced = rows.filter(row => row.count).map(row => String(row.name));
@@ -107,8 +118,10 @@ export function rankingPanel(viewer: Viewer): Panel {
                 `of ${durationText(chosen.least)} to ${durationText(chosen.most)}`), longest]
             : ['The longest calls']);
     });
+    const keyField = panel.input('key', 'Key', 'such as route');
+    panel.watch(grouping, chosen => keyField.hidden = chosen !== 'attr:');
     panel.toolbar.append(panel.select('sort', 'Rank by', () => SORTS),
-        panel.select('by', 'A row for each', () => GROUPINGS));
+        panel.select('by', 'A row for each', () => GROUPINGS), keyField);
     panel.body.append(section(null, ranking.element), details);
     return panel;
 }

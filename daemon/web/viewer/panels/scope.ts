@@ -2,6 +2,7 @@
 import {button, element} from '../../common/dom';
 import {durationText, timeText, visibleText} from '../../common/units';
 import {Options} from '../api';
+import {conditionsIn} from '../conditions';
 import {Run} from '../listing';
 import {Range} from '../state';
 import {spanOf} from '../timeline/range';
@@ -31,19 +32,22 @@ export class ScopedPanel extends Panel {
         super(viewer, name);
         this.toolbar.append(this.rangeLabel(), this.select('run', 'Run', () => this.runs()),
             this.select('process', 'Process', () => this.processes()),
-            this.input('thread', 'Thread', 'name, glob or tid'));
+            this.input('thread', 'Thread', 'name, glob or tid'),
+            this.input('where', 'Where', 'key=value'));
     }
 
     /** Null while no run is shown. */
     scope(): Options | null {
         const run = this.run();
         const range = rangeOf(this.viewer);
+        const where = this.option('where');
         return run ? {
             run: run.run,
             since: range ? ns(range.start - run.start_ns) : undefined,
             until: range ? ns(range.end - run.start_ns) : undefined,
             process: this.chosen('process', this.processes()) || undefined,
             thread: this.option('thread'),
+            where: where && (conditionsIn(where) ?? where),
         } : null;
     }
 

@@ -1,5 +1,6 @@
 // Gives each frame the tiles that are at hand, and then fetches those that the frame lacked.
 import {errorText, request} from '../api';
+import {conditionsIn} from '../conditions';
 import {Process, Track} from '../listing';
 import {Range} from '../state';
 import {BUCKET_BITS, Tile, decodeTiles, tileIndex, tileStart, trackName} from './tile';
@@ -179,6 +180,7 @@ export class TileCache {
         const keys = [...sources.keys()];
         const tracks = [...sources.values()].map(({track}) => track);
         const [{process, firstRow, match}] = sources.values();
+        const where = conditionsIn(match);
         const {version} = this;
         this.requests.set(controller, keys);
         keys.forEach(key => this.onTheWay.add(key));
@@ -191,7 +193,8 @@ export class TileCache {
                     index: String(index),
                     tracks: tracks.map(trackName).join(),
                     first_row: firstRow || undefined,
-                    match: match || undefined,
+                    match: (!where && match) || undefined,
+                    where: where ?? undefined,
                 },
                 controller.signal,
             );

@@ -1,5 +1,6 @@
 // The timeline. Each frame is drawn from the tiles at hand, and never waits for the server.
 import {element} from '../../common/dom';
+import {conditionsIn} from '../conditions';
 import {Listing, NO_LISTING, Track} from '../listing';
 import {Range, Selection, State} from '../state';
 import {Viewer} from '../viewer';
@@ -174,8 +175,9 @@ export class Timeline {
         const {search} = this.viewer.state;
         const matches = nameMatcher(search);
         const known = new WeakMap<Site, boolean>();
+        const isByName = search !== '' && !conditionsIn(search);
         this.isDimmed = site => {
-            if (search === '') return false;
+            if (!isByName) return false;
             if (!known.has(site)) known.set(site, !matches(site.name));
             return known.get(site) === true;
         };
