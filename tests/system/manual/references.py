@@ -36,7 +36,7 @@ def unknown_words(page: Path, helps: dict[str, str]) -> list[str]:
     problems = []
     for quoted in re.findall(r"`([^`]+)`", prose_of(page.read_text("utf-8"))):
         words = quoted.split()
-        words = words[:words.index("--")] if "--" in words else words
+        words = words[:words.index("--", 1)] if "--" in words[1:] else words
         if words[0] == "profctl" and len(words) > 1 and words[1].isalpha() and words[1].islower():
             known = helps.get(f"profctl {words[1]}")
         elif words[0] == "profd" or words[0].startswith("--"):
