@@ -104,6 +104,8 @@ def check_spans() -> None:
     trees = {attributes(span)["kind"]: tree(spans, span) for span in spans if span.name == "job"}
     assert trees == {"lone": "job(step)", "first": "job", "second": "job(resumed(step))",
                      "moved": "job"} and len(spans) == 7, trees
+    chosen = spans_of(exported("--db jobs --where kind=lone --zones"))
+    assert tree(chosen, chosen[0]) == "job(step)" and len(chosen) == 2
     shell("profctl record -o stuck -- otlp-requests stuck")
     spans = spans_of(exported("--db stuck --zone request --zones"))
     assert tree(spans, spans[0]) == "request(db parse)"

@@ -172,8 +172,6 @@ static int open_batches(struct otlp_export *export, struct error *err) {
 
 static int read_flags(struct otlp_export *export, struct error *err) {
     const struct export_job *job = export->shipper.job;
-    if (job->catalog->filter.where)
-        return error_set(err, -EINVAL, "--format otlp takes no --where; use --zone and --over");
     const char *over = export_flag(job, "over");
     uint64_t ns = 0;
     if (over && !quantity_parse_time(over, strlen(over), &ns))

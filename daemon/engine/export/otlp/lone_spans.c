@@ -2,7 +2,8 @@
 
 #include "store/read/cursor.h"
 
-/* The spans of one site that began on one thread. */
+/* The spans of one name that began on one thread. Names with the same hash share a group, which
+ * can only leave zones out. */
 struct span_group {
     int64_t n_open;
     uint64_t lone; /* the open span that has been alone so far, or 0 */
@@ -24,7 +25,8 @@ GHashTable *lone_spans_find(const struct scan_range *range) {
         uint64_t id = item->event.a;
         struct span_group *group = map_get(open, id);
         if (item->event.type == EVENT_SPAN_BEGIN && !group) {
-            group = map_ensure(groups, map_pair(item->track, item->event.site), sizeof(*group));
+            const char *name = process_site(item->process, item->event.site)->name;
+            group = map_ensure(groups, map_pair(item->track, g_str_hash(name)), sizeof(*group));
             *group = (struct span_group){group->n_open + 1, group->n_open ? 0 : id, item->track};
             map_set(open, id, group);
         } else if (item->event.type == EVENT_SPAN_END && group) {

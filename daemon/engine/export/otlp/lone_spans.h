@@ -1,5 +1,5 @@
 /* lone_spans.h: the spans that had a thread to themselves. Such a span began and ended on one
- * thread, and no other span of its site was open there meanwhile. So the zones of that thread and
+ * thread, and no other span of its name was open there meanwhile. So the zones of that thread and
  * time are its own. In an event loop they could be any open span's. */
 #pragma once
 

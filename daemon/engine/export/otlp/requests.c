@@ -1,5 +1,7 @@
 #include "export/otlp/requests.h"
 
+#include "store/where/conditions.h"
+
 /* Chunks are read until this many requests wait. Their members are then found together, so that a
  * chunk is not decoded again for each. */
 enum { REQUESTS_AT_ONCE = 1024 };
@@ -10,16 +12,24 @@ struct request_reader {
     GArray *waiting; /* of struct request */
 };
 
+/* By its own attributes, or each zone inside a matching request would start a trace. */
+static bool meets_conditions(struct process *process, const struct zone *zone) {
+    const struct conditions *conditions = process->catalog->conditions;
+    return !conditions || (zone->extras && conditions_met_by(conditions, process, zone->extras) ==
+                                               conditions_all(conditions));
+}
+
 /* An abandoned zone has no true end. If it ends later, that makes a span. */
 bool request_is_chosen(const struct request_choice *choice, struct process *process,
                        const struct shipped_zone *shipped, const struct otlp_ids *given) {
     const struct zone *zone = &shipped->zone;
     const struct filter *filter = &process->catalog->filter;
-    bool is_named = filter->name || filter->category;
+    bool is_named = filter->name || filter->category || filter->where;
     return (is_named || shipped->span || otlp_has_trace(given)) &&
            zone->duration >= choice->over_ns && zone->state != ZONE_ABANDONED &&
            zone->end >= process->since && zone->start <= process->until &&
-           process_picks_site(process, zone->site) && process_picks_track(process, shipped->track);
+           process_picks_site(process, zone->site) &&
+           process_picks_track(process, shipped->track) && meets_conditions(process, zone);
 }
 
 static void request_clear(void *data) {
